@@ -1,0 +1,2 @@
+// Package peers compares Framerail with other libraries on the same workloads.
+package peers

@@ -1,0 +1,56 @@
+// Package geom holds the 2D vectors and transforms that stages exchange, so
+// that physics, audio, AI and rendering agree on them without importing each
+// other.
+package geom
+
+import "math"
+
+// Vec is a point or a direction.
+type Vec struct{ X, Y float32 }
+
+// V returns Vec{x, y}.
+func V(x, y float32) Vec { return Vec{x, y} }
+
+// Add returns v+w.
+func (v Vec) Add(w Vec) Vec { return Vec{v.X + w.X, v.Y + w.Y} }
+
+// Sub returns v-w.
+func (v Vec) Sub(w Vec) Vec { return Vec{v.X - w.X, v.Y - w.Y} }
+
+// Scale returns v times s.
+func (v Vec) Scale(s float32) Vec { return Vec{v.X * s, v.Y * s} }
+
+// Neg returns -v.
+func (v Vec) Neg() Vec { return Vec{-v.X, -v.Y} }
+
+// Dot returns the dot product of v and w.
+func (v Vec) Dot(w Vec) float32 { return v.X*w.X + v.Y*w.Y }
+
+// Cross returns the z of the cross product, positive when w is to the left of v.
+func (v Vec) Cross(w Vec) float32 { return v.X*w.Y - v.Y*w.X }
+
+// Perp returns v turned a quarter turn, from +X toward +Y.
+func (v Vec) Perp() Vec { return Vec{-v.Y, v.X} }
+
+// LenSq returns the squared length of v.
+func (v Vec) LenSq() float32 { return v.Dot(v) }
+
+// Len returns the length of v.
+func (v Vec) Len() float32 { return float32(math.Sqrt(float64(v.LenSq()))) }
+
+// Unit returns v at length 1, or the zero vector if v has no direction.
+func (v Vec) Unit() Vec {
+	if l := v.Len(); l > 0 {
+		return v.Scale(1 / l)
+	}
+	return Vec{}
+}
+
+// Lerp returns the point a fraction t of the way from v to w.
+func (v Vec) Lerp(w Vec, t float32) Vec { return v.Add(w.Sub(v).Scale(t)) }
+
+// Finite reports whether v is free of NaN and infinity.
+func (v Vec) Finite() bool { return Finite(v.X) && Finite(v.Y) }
+
+// Finite reports whether x is neither NaN nor infinite.
+func Finite(x float32) bool { return x >= -math.MaxFloat32 && x <= math.MaxFloat32 }
