@@ -1,0 +1,289 @@
+package timer
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+	"weak"
+)
+
+// modelTimer is the obvious implementation, which the wheel must match.
+type modelTimer struct {
+	handle            Timer
+	due, period, last time.Duration
+	phase             phase
+	held              bool
+}
+
+type model struct {
+	t      *testing.T
+	random *rand.Rand
+	wheel  *Wheel[int]
+	timers []*modelTimer
+	now    time.Duration
+	unit   time.Duration
+}
+
+func (m *model) delay() time.Duration {
+	return m.unit * time.Duration(m.random.Int64N(1<<m.random.IntN(14)))
+}
+
+func (m *model) act(inCallback bool) {
+	d := m.delay()
+	action := m.random.IntN(20)
+	if action < 8 || len(m.timers) == 0 {
+		timer := &modelTimer{phase: running, last: notFired, held: inCallback}
+		if action == 0 {
+			d += 40 * m.unit
+			timer.period, timer.handle = d, m.wheel.Every(d, len(m.timers))
+		} else {
+			timer.handle = m.wheel.After(d, len(m.timers))
+		}
+		timer.due = m.now + d
+		m.timers = append(m.timers, timer)
+		return
+	}
+	timer := m.timers[len(m.timers)-1-m.random.IntN(min(len(m.timers), 60))]
+	if action < 11 {
+		if got := timer.handle.Stop(); got != (timer.phase == running) {
+			m.t.Fatalf("Stop returned %v in phase %v", got, timer.phase)
+		}
+		timer.phase = ended
+		return
+	}
+	if timer.period > 0 {
+		d += 40 * m.unit
+		timer.period = d
+	}
+	if got := timer.handle.Reset(d); got != (timer.phase != ended) {
+		m.t.Fatalf("Reset returned %v in phase %v", got, timer.phase)
+	} else if got {
+		timer.due, timer.phase, timer.held = m.now+d, running, inCallback
+	}
+}
+
+// first returns the running timer that is due first, or -1.
+func (m *model) first() int {
+	first := -1
+	for i, timer := range m.timers {
+		if timer.phase == running && !timer.held && (first < 0 || timer.due < m.timers[first].due) {
+			first = i
+		}
+	}
+	return first
+}
+
+func (m *model) advance() {
+	if i := m.first(); i >= 0 && m.wheel.nextDue() > m.timers[i].due {
+		m.t.Fatalf("nextDue is %v, after %v", m.wheel.nextDue(), m.timers[i].due)
+	}
+	m.now += m.delay() / 16
+	m.wheel.Advance(m.now, func(due time.Duration, i int) {
+		timer := m.timers[i]
+		if want := m.first(); i != want || due != timer.due || due > m.now {
+			m.t.Fatalf("timer %d fired for %v at %v, want timer %d", i, due, m.now, want)
+		}
+		timer.last, timer.due = due, due+timer.period
+		if timer.period == 0 {
+			timer.phase = firing
+		}
+		if m.random.IntN(3) == 0 {
+			m.act(true)
+		}
+		if timer.phase == firing {
+			timer.phase = ended
+		}
+	})
+	if i := m.first(); i >= 0 && m.timers[i].due <= m.now {
+		m.t.Fatalf("timer %d, due at %v, has not fired at %v", i, m.timers[i].due, m.now)
+	}
+	count := 0
+	for i, timer := range m.timers {
+		timer.held = false
+		if timer.handle.Running() != (timer.phase == running) {
+			m.t.Fatalf("timer %d: wrong Running in phase %v", i, timer.phase)
+		}
+		if timer.phase != running {
+			continue
+		}
+		count++
+		if last, ok := timer.handle.LastFired(); ok != (timer.last != notFired) || ok && last != timer.last {
+			m.t.Fatalf("timer %d last fired at %v, %v; want %v", i, last, ok, timer.last)
+		}
+	}
+	if m.wheel.Len() != count {
+		m.t.Fatalf("Len is %d, want %d", m.wheel.Len(), count)
+	}
+}
+
+func TestWheelMatchesModel(t *testing.T) {
+	for seed := range uint64(60) {
+		random := rand.New(rand.NewPCG(seed, 1))
+		m := &model{t: t, random: random, unit: 1 + time.Duration(random.Int64N(1<<random.IntN(42)))}
+		m.wheel = NewWheel[int](time.Duration(random.Int64N(1 << random.IntN(63))))
+		for range 30 {
+			for range random.IntN(1 << random.IntN(10)) {
+				m.act(false)
+			}
+			m.advance()
+		}
+	}
+}
+
+func collect[T any](w *Wheel[T], now time.Duration) (values []T) {
+	w.Advance(now, func(_ time.Duration, value T) { values = append(values, value) })
+	return values
+}
+
+func TestRepeatFiresOncePerElapsedPeriod(t *testing.T) {
+	w := NewWheel[int](time.Second)
+	w.Every(50*time.Millisecond, 0)
+	for frame := range time.Duration(5) {
+		if got := len(collect(w, (frame+1)*time.Second)); got != 20 {
+			t.Fatalf("fired %d times in frame %d", got, frame)
+		}
+	}
+}
+
+func TestTiesFireInOrderOfCreation(t *testing.T) {
+	w := NewWheel[int](time.Millisecond)
+	timers := make([]Timer, 500)
+	for i := range timers {
+		timers[i] = w.After(time.Hour, i)
+	}
+	for _, timer := range slices.Backward(timers) {
+		timer.Reset(time.Second)
+	}
+	if got := collect(w, time.Minute); len(got) != len(timers) || !slices.IsSorted(got) {
+		t.Errorf("fired %v", got)
+	}
+}
+
+func TestEndedAndZeroTimers(t *testing.T) {
+	w := NewWheel[string](0)
+	old := w.After(5, "old")
+	collect(w, 9)
+	if last, ok := old.LastFired(); last != 5 || !ok {
+		t.Errorf("LastFired is %v, %v", last, ok)
+	}
+	w.After(5, "new")
+	for _, timer := range []Timer{old, {}} {
+		if _, fired := timer.LastFired(); timer.Stop() || timer.Reset(100) || timer.Running() || fired {
+			t.Errorf("%v is alive", timer)
+		}
+	}
+	if got := collect(w, 14); !slices.Equal(got, []string{"new"}) {
+		t.Errorf("fired %v", got)
+	}
+}
+
+func TestExtremeTimes(t *testing.T) {
+	w := NewWheel[string](never)
+	collect(w, 10)
+	w.After(never, "never")
+	w.After(-time.Hour, "now")
+	w.Every(never/2, "half")
+	if got := collect(w, 0); !slices.Equal(got, []string{"now"}) {
+		t.Errorf("fired %v at a time in the past", got)
+	}
+	if got := collect(w, never); !slices.Equal(got, []string{"half"}) || w.Len() != 2 {
+		t.Errorf("fired %v at the end of time, leaving %d", got, w.Len())
+	}
+}
+
+func TestStampWrapsSafely(t *testing.T) {
+	w := NewWheel[int](0)
+	timer := w.After(1, 0)
+	timer.Stop() // leaves an entry with stamp 0
+	w.records.at(0).stamp = math.MaxInt32
+	w.After(1, 0).Stop()
+	w.records.at(0).stamp = math.MaxUint32
+	w.After(1, 1).Reset(100)
+	if got := collect(w, 50); len(got) != 0 {
+		t.Errorf("fired %v early", got)
+	}
+}
+
+func panicOf(f func()) (message string) {
+	defer func() { message = fmt.Sprint(recover()) }()
+	f()
+	return ""
+}
+
+func TestMisusePanicsAndLeavesTheWheelWhole(t *testing.T) {
+	w := NewWheel[int](0)
+	w.After(1, 1)
+	w.After(2, 2)
+	repeat := w.Every(3, 3)
+	for want, misuse := range map[string]func(){
+		"period is 0s":   func() { w.Every(0, 0) },
+		"period is -1ns": func() { repeat.Reset(-1) },
+		"callback":       func() { w.Advance(3, func(time.Duration, int) { collect(w, 4) }) },
+	} {
+		if got := panicOf(misuse); !strings.Contains(got, want) {
+			t.Errorf("panic %q lacks %q", got, want)
+		}
+	}
+	if got := collect(w, 3); !slices.Equal(got, []int{2, 3}) {
+		t.Errorf("fired %v", got)
+	}
+}
+
+func TestEndedTimersLetGoOfTheirValues(t *testing.T) {
+	w := NewWheel[*[64]byte](0)
+	stopped, fired := new([64]byte), new([64]byte)
+	watched := []weak.Pointer[[64]byte]{weak.Make(stopped), weak.Make(fired)}
+	w.After(9, stopped).Stop()
+	w.After(1, fired)
+	collect(w, 1)
+	runtime.GC()
+	if watched[0].Value() != nil || watched[1].Value() != nil {
+		t.Error("a value is still alive")
+	}
+	runtime.KeepAlive(w)
+}
+
+func TestSteadyUseDoesNotAllocate(t *testing.T) {
+	w := NewWheel[int](time.Millisecond)
+	w.Every(3*time.Millisecond, 0)
+	idle, now := w.After(time.Hour, 0), time.Duration(0)
+	if n := testing.AllocsPerRun(1, func() {
+		for range 5000 {
+			w.After(20*time.Millisecond, 1)
+			w.After(time.Minute, 2).Stop()
+			idle.Reset(time.Hour)
+			now += time.Millisecond
+			w.Advance(now, func(time.Duration, int) {})
+		}
+	}); n != 0 {
+		t.Errorf("%v allocations", n)
+	}
+}
+
+func TestMemoryPerTimer(t *testing.T) {
+	heap := func() int {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	const count, valueSize = 100_000, 8
+	timers, random := make([]Timer, count), rand.New(rand.NewPCG(1, 1))
+	before := heap()
+	w := NewWheel[int64](time.Millisecond)
+	for i := range 3 * count { // restarting timers leaves stale entries, the worst case
+		timers[i%count].Stop()
+		timers[i%count] = w.After(time.Duration(random.Int64N(int64(time.Minute))), 0)
+	}
+	if each := (heap()-before)/count - valueSize; each > 64 {
+		t.Errorf("%d bytes a timer", each)
+	} else {
+		t.Logf("%d bytes a timer", each)
+	}
+	runtime.KeepAlive(timers)
+}
