@@ -1,0 +1,121 @@
+package collide
+
+import (
+	"math"
+
+	"github.com/framerail/framerail/stage/geom"
+)
+
+// Ray returns where the ray from origin first enters h, as a fraction of
+// delta no greater than limit. A ray that starts inside h misses it.
+func (h *Hull) Ray(origin, delta geom.Vec, limit float32) (fraction float32, normal geom.Vec, hit bool) {
+	faces := int(h.Count)
+	switch {
+	case h.Count == 1:
+		faces = 0
+	case h.OneSided:
+		faces = 1
+	}
+	for i, n := range h.Normals[:faces] {
+		from, to := h.edge(i)
+		height, descent := n.Dot(origin.Sub(from))-h.Radius, -n.Dot(delta)
+		if height < 0 || descent <= 0 || height > limit*descent {
+			continue
+		}
+		// The tolerance closes the cracks that rounding opens between edges.
+		const tolerance = Slop / 100
+		t, tangent := height/descent, n.Perp()
+		if p := origin.Add(delta.Scale(t)); tangent.Dot(p.Sub(from)) >= -tolerance && tangent.Dot(p.Sub(to)) <= tolerance {
+			return t, n, true
+		}
+	}
+	if h.Radius == 0 || delta.LenSq() == 0 {
+		return 0, normal, false
+	}
+	for _, v := range h.Vertices[:h.Count] {
+		// Measuring from the point of closest approach keeps long rays precise.
+		closest := v.Sub(origin).Dot(delta) / delta.LenSq()
+		miss := origin.Sub(v).Add(delta.Scale(closest))
+		if chord := h.Radius*h.Radius - miss.LenSq(); chord >= 0 {
+			back := float32(math.Sqrt(float64(chord / delta.LenSq())))
+			if t := closest - back; t >= 0 && t <= limit {
+				limit, normal, hit = t, miss.Sub(delta.Scale(back)).Unit(), true
+			}
+		}
+	}
+	if hit && h.Count > 1 {
+		_, distance := h.Distance(origin)
+		hit = distance >= 0
+	}
+	return limit, normal, hit
+}
+
+// A Sweep is a body's motion over a step: its centre of mass moves in a line
+// while it turns at a steady rate.
+type Sweep struct {
+	Start geom.Transform // of the centre of mass
+	Move  geom.Vec
+	Turn  float32  // radians
+	Pivot geom.Vec // the centre of mass in the body's frame
+}
+
+// At returns the body's transform at fraction t of the sweep.
+func (s *Sweep) At(t float32) geom.Transform {
+	rot := Turn(s.Start.Rot, s.Turn*t)
+	return geom.Transform{Pos: s.Start.Pos.Add(s.Move.Scale(t)).Sub(rot.Apply(s.Pivot)), Rot: rot}
+}
+
+// Turn returns r turned by an angle within ±π/2, at unit length.
+func Turn(r geom.Rot, angle float32) geom.Rot {
+	sq := angle * angle
+	cos, sin := 1+sq*(-1./2+sq*(1./24-sq*(1./720))), angle+angle*sq*(-1./6+sq*(1./120-sq*(1./5040)))
+	c, s := r.Cos*cos-r.Sin*sin, r.Sin*cos+r.Cos*sin
+	scale := 1.5 - 0.5*(c*c+s*s) // one Newton step, since the length is near 1 already
+	return geom.Rot{Cos: c * scale, Sin: s * scale}
+}
+
+// Impact returns the fraction of the sweep at which b strikes the fixed hull
+// a, or limit if it does not do so sooner. The sweep is in a's frame.
+func Impact(a, b *Hull, sweep *Sweep, limit float32) float32 {
+	if a.Count > 1 {
+		reach, from := b.Reach(sweep.Pivot)+b.Radius+a.Radius, sweep.Start.Pos
+		if a.OneSided && a.Normals[0].Dot(sweep.At(0).Apply(b.Center).Sub(a.Vertices[0])) < 0 {
+			return limit
+		}
+		for i, n := range a.Normals[:a.Count] {
+			if height := n.Dot(from.Sub(a.Vertices[i])); height > reach && height+n.Dot(sweep.Move) > reach {
+				return limit
+			}
+		}
+	}
+	// Stopping a little inside a lets b skim a floor of many pieces.
+	thickness := b.Thickness()
+	if t := advance(a, b, sweep, min(Slop, (thickness+a.Radius)/4), limit); t > 0 {
+		return t
+	}
+	// They already touch, so the solver has them. Only keep b's middle from crossing.
+	core := Circle(b.Center, thickness/4)
+	if t := advance(a, &core, sweep, 0, limit); t > 0 {
+		return t
+	}
+	return limit
+}
+
+// advance moves b until it is depth inside a, by Mirtich's conservative
+// advancement: no point of b can close a gap faster than a known bound.
+func advance(a, b *Hull, sweep *Sweep, depth, limit float32) (t float32) {
+	spin := Abs(sweep.Turn) * b.Reach(sweep.Pivot)
+	var m Manifold
+	for range 64 {
+		Separate(a, b, sweep.At(t), &m)
+		gap, closing := m.Separation+depth, spin-m.Normal.Dot(sweep.Move)
+		if gap < Slop/10 {
+			return t
+		}
+		if gap >= closing*(limit-t) {
+			return limit
+		}
+		t += gap / closing
+	}
+	return t
+}
