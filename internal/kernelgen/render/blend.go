@@ -1,0 +1,66 @@
+package main
+
+import "github.com/framerail/framerail/internal/kernelgen/lanes"
+
+// Pixels are premultiplied RGBA. A weight runs from 0 to 256, so that 0 changes
+// nothing and 256 replaces exactly. One 32-bit multiplication weighs two
+// channels, which lie 16 bits apart.
+
+// roundSmall is Round for 0 to 2^23, where Go can do it with one addition.
+var roundSmall = &lanes.Op{Go: "int32(math.Float32bits({a}+(1<<23)) & (1<<23 - 1))", AVX2: "VCVTPS2DQ [a], {r}"}
+
+func round(x lanes.F) lanes.I { return lanes.Apply[lanes.I](roundSmall, 0, x) }
+
+// pairs is a pixel as red with blue, and green with alpha.
+type pairs [2]lanes.I
+
+func (r *region) split(pixel lanes.I) pairs { return pairs{pixel.And(r.I(0x00ff00ff)), pixel.Shr16(8)} }
+
+func (p pairs) times(weight lanes.I) pairs { return pairs{p[0].Mul(weight), p[1].Mul(weight)} }
+
+func (p pairs) plus(q pairs) pairs { return pairs{p[0].Add(q[0]), p[1].Add(q[1])} }
+
+// nearest prepares weighted pairs for a division by 256 that rounds.
+func (r *region) nearest(p pairs) pairs { return p.plus(pairs{r.I(0x00800080), r.I(0x00800080)}) }
+
+// unweigh divides weighted pairs by 256.
+func (r *region) unweigh(p pairs) pairs {
+	p = r.nearest(p)
+	return pairs{p[0].Shr16(8), p[1].Shr16(8)}
+}
+
+// join divides weighted pairs by 256 and makes a pixel of them.
+func (r *region) join(p pairs) lanes.I {
+	p = r.nearest(p)
+	return p[0].Shr16(8).Or(p[1].And(r.I(0xff00ff00)))
+}
+
+// mix is a weighted from a toward b.
+func (r *region) mix(a, b pairs, weight lanes.I) pairs {
+	return a.times(r.I(256).Sub(weight)).plus(b.times(weight))
+}
+
+// A blend puts a colour, at a weight, on the pixels under it.
+type blend func(r *region, under lanes.I, color pairs, weight lanes.I) lanes.I
+
+var blends = [2]struct {
+	name  string
+	solid blend
+}{{"Over", opaqueOver}, {"Add", texelsAdd}}
+
+// opaqueOver is texelsOver for a colour whose alpha is 255.
+func opaqueOver(r *region, under lanes.I, color pairs, weight lanes.I) lanes.I {
+	return r.join(r.mix(r.split(under), color, weight))
+}
+
+func texelsOver(r *region, under lanes.I, color pairs, weight lanes.I) lanes.I {
+	color = color.times(weight)
+	// This is the weighted alpha over 255, rounded. With no channel above alpha, the sum below fits in 16 bits.
+	alpha := color[1].Shr(16).Add(r.I(128))
+	alpha = alpha.Add(alpha.Shr(8)).Shr(8)
+	return r.join(r.split(under).times(r.I(256).Sub(alpha)).plus(color))
+}
+
+func texelsAdd(r *region, under lanes.I, color pairs, weight lanes.I) lanes.I {
+	return under.AddSat8(r.join(color.times(weight)))
+}

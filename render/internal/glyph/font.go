@@ -1,0 +1,203 @@
+// Package glyph lays out text, and caches the outlines and masks of a font.
+// Lengths are in ems unless they say otherwise, and Y points down.
+package glyph
+
+import (
+	"bytes"
+	"math"
+
+	"go.uber.org/atomic"
+	"golang.org/x/image/font"
+	"golang.org/x/image/font/sfnt"
+	"golang.org/x/image/math/fixed"
+
+	"github.com/framerail/framerail/stage/geom"
+)
+
+const (
+	denseGlyphs = 256
+	tabSpaces   = 4
+
+	// flatness is how far a flattened curve may stray: a tenth of a pixel at 400 pixels to the em.
+	flatness = 1.0 / 4000
+)
+
+// Font is a parsed font and its caches. Any goroutine may use it.
+type Font struct {
+	Ascent, LineHeight float32
+
+	file   *sfnt.Font
+	scale  fixed.Int26_6 // asks sfnt for unrounded font units
+	byRune *table[Glyph]
+	byID   *table[Glyph] // so that all missing runes share one glyph
+	kerns  *table[float32]
+	masks  atomic.Pointer[maskCache]
+}
+
+// Glyph is one shape of a font, with its origin on the baseline.
+type Glyph struct {
+	Points []geom.Vec // every contour, one after another
+	Ends   []int      // where each contour ends in Points
+	Bounds geom.Rect
+	Reach  float32 // no point is further from the origin
+
+	id      sfnt.GlyphIndex
+	advance float32
+}
+
+// Placed is a glyph at its place in a text.
+type Placed struct {
+	*Glyph
+	At geom.Vec
+}
+
+// Parse reads a TrueType or OpenType font, or the first of a collection.
+func Parse(data []byte) (*Font, error) {
+	collection, err := sfnt.ParseCollectionReaderAt(bytes.NewReader(data))
+	if err != nil {
+		return nil, err
+	}
+	file, err := collection.Font(0)
+	if err != nil {
+		return nil, err
+	}
+	f := &Font{
+		file: file, scale: fixed.Int26_6(file.UnitsPerEm()),
+		byRune: newTable[Glyph](denseGlyphs), byID: newTable[Glyph](0), kerns: newTable[float32](128 * 128),
+	}
+	metrics, err := file.Metrics(nil, f.scale, font.HintingNone)
+	if err != nil {
+		return nil, err
+	}
+	f.Ascent, f.LineHeight = f.ems(metrics.Ascent), f.ems(metrics.Height)
+	f.masks.Store(newMaskCache())
+	return f, nil
+}
+
+func (f *Font) ems(units fixed.Int26_6) float32 { return float32(units) / float32(f.scale) }
+
+// Layout appends the visible glyphs of text to dst, and returns the size of
+// the block. The block's top is at 0, and align says which fraction of each
+// line lies to the left of 0.
+func (f *Font) Layout(dst []Placed, text string, align float32) ([]Placed, geom.Vec) {
+	pen, lineStart := geom.V(0, f.Ascent), len(dst)
+	var size geom.Vec
+	var last *Glyph
+	endLine := func() {
+		if align != 0 {
+			for i := lineStart; i < len(dst); i++ {
+				dst[i].At.X -= float32(pen.X * align)
+			}
+		}
+		size = geom.V(max(size.X, pen.X), size.Y+f.LineHeight)
+		pen, lineStart, last = geom.V(0, pen.Y+f.LineHeight), len(dst), nil
+	}
+	for _, r := range text {
+		switch {
+		case r == '\n':
+			endLine()
+		case r == '\t':
+			if stop := tabSpaces * f.glyph(' ').advance; stop > 0 {
+				pen.X, last = float32(math.Floor(float64(pen.X/stop)+1.001))*stop, nil
+			}
+		case r < ' ' || r == '\uFEFF': // carriage returns and byte order marks come with text from files
+		default:
+			g := f.glyph(r)
+			if last != nil {
+				pen.X += f.kern(last.id, g.id)
+			}
+			if len(g.Points) > 0 {
+				dst = append(dst, Placed{g, pen})
+			}
+			pen.X, last = pen.X+g.advance, g
+		}
+	}
+	endLine()
+	return dst, size
+}
+
+func (f *Font) glyph(r rune) *Glyph {
+	if g := f.byRune.load(uint64(r)); g != nil {
+		return g
+	}
+	id, _ := f.file.GlyphIndex(nil, r) // 0 on any failure, which is the font's sign for a missing character
+	g := f.byID.load(uint64(id))
+	if g == nil {
+		g = f.byID.store(uint64(id), f.load(id))
+	}
+	return f.byRune.store(uint64(r), g)
+}
+
+func (f *Font) kern(left, right sfnt.GlyphIndex) float32 {
+	l, r := uint64(left), uint64(right)
+	key := (l>>7)<<30 | (r>>7)<<14 | (l&127)<<7 | r&127 // dense when both are below 128
+	if k := f.kerns.load(key); k != nil {
+		return *k
+	}
+	units, _ := f.file.Kern(nil, left, right, f.scale, font.HintingNone) // an error means that the pair has no kerning
+	return *f.kerns.store(key, new(f.ems(units)))
+}
+
+// load flattens a glyph. One that has no outline to load, such as a colour
+// emoji, is drawn as the sign for a missing character.
+func (f *Font) load(id sfnt.GlyphIndex) *Glyph {
+	segments, err := f.file.LoadGlyph(nil, id, f.scale, nil)
+	if err != nil && id != 0 {
+		return f.load(0)
+	}
+	advance, _ := f.file.GlyphAdvance(nil, id, f.scale, font.HintingNone)
+	g := &Glyph{id: id, advance: f.ems(advance)}
+	for _, s := range segments {
+		var p [3]geom.Vec
+		for i, arg := range s.Args {
+			p[i] = geom.V(f.ems(arg.X), f.ems(arg.Y))
+		}
+		switch s.Op {
+		case sfnt.SegmentOpMoveTo:
+			g.endContour()
+			g.Points = append(g.Points, p[0])
+		case sfnt.SegmentOpLineTo:
+			g.Points = append(g.Points, p[0])
+		case sfnt.SegmentOpQuadTo:
+			g.curve(p[:2])
+		case sfnt.SegmentOpCubeTo:
+			g.curve(p[:3])
+		}
+	}
+	g.endContour()
+	g.Bounds = geom.Bounds(g.Points)
+	for _, p := range g.Points {
+		g.Reach = max(g.Reach, p.Len())
+	}
+	return g
+}
+
+func (g *Glyph) endContour() {
+	if len(g.Points) > 0 {
+		g.Ends = append(g.Ends, len(g.Points))
+	}
+}
+
+// curve appends a Bézier curve from the last point, in as many steps as Wang's formula asks for.
+func (g *Glyph) curve(rest []geom.Vec) {
+	if len(g.Points) == 0 {
+		return
+	}
+	control := append([]geom.Vec{g.Points[len(g.Points)-1]}, rest...)
+	degree := len(rest)
+	var bend float32
+	for i := range degree - 1 {
+		bend = max(bend, control[i].Add(control[i+2]).Sub(control[i+1].Scale(2)).Len())
+	}
+	steps := min(64, 1+int(math.Sqrt(float64(bend)*float64(degree*(degree-1))/(8*flatness))))
+	for step := 1; step <= steps; step++ {
+		var p [4]geom.Vec
+		copy(p[:], control)
+		for n := degree; n > 0; n-- {
+			for i := range n {
+				p[i] = p[i].Lerp(p[i+1], float32(step)/float32(steps))
+			}
+		}
+		g.Points = append(g.Points, p[0])
+	}
+}

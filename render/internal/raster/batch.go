@@ -1,0 +1,172 @@
+package raster
+
+import (
+	"math"
+	"slices"
+
+	"github.com/framerail/framerail/render/internal/command"
+	"github.com/framerail/framerail/render/internal/glyph"
+	"github.com/framerail/framerail/stage/geom"
+)
+
+// batch is a stretch of the drawing order, projected and sorted into tiles.
+type batch struct {
+	prims    []prim
+	masks    []*glyph.Mask
+	sprites  []sprite
+	paths    []path
+	edges    []edge
+	segments []prim
+	indexes  []int32 // the column indexes of long paths
+
+	tiles    buckets
+	hasCover bool
+
+	// The state of the run being projected.
+	view  Projection
+	clip  window
+	blend uint8
+	color uint32
+	gain  float32
+
+	contour, cut []point
+	columns      buckets
+}
+
+func (b *batch) reset() {
+	clear(b.masks)
+	clear(b.sprites)
+	b.prims, b.masks, b.sprites, b.paths = b.prims[:0], b.masks[:0], b.sprites[:0], b.paths[:0]
+	b.edges, b.segments, b.indexes = b.edges[:0], b.segments[:0], b.indexes[:0]
+}
+
+// enter takes on a run's state, and reports whether anything can be seen in it.
+func (b *batch) enter(s *command.State, screen rect, world *Projection) bool {
+	b.view, b.blend = *world, 0
+	if s.Additive {
+		b.blend = 1
+	}
+	var origin point
+	if s.Screen { // on a whole pixel, so that an anchored panel is as crisp at an odd size
+		origin = point{math.Floor(float64(s.Anchor.X) * float64(screen.x1)), math.Floor(float64(s.Anchor.Y) * float64(screen.y1))}
+		b.view = Projection{to: origin, turn: point{1, 0}, zoom: 1, flip: 1}
+	}
+	b.clip = screen.window()
+	if s.Clipped {
+		lo, hi := s.Clip.Min, s.Clip.Max
+		b.clip = b.clip.touched(float64(lo.X)+origin.x, float64(lo.Y)+origin.y, float64(hi.X)+origin.x, float64(hi.Y)+origin.y).window()
+	}
+	return !b.clip.empty() && b.view.usable()
+}
+
+func (b *batch) project(buf *command.Buffer, commands []command.Command) {
+	for i := range commands {
+		c := &commands[i]
+		var border float64 // half the stroke; 0 for a fill
+		if c.Stroked {
+			border = float64(c.Width) * 0.5 * b.view.zoom
+		}
+		if c.Color.A == 0 || c.Stroked && !(border > 0 && finite(border)) {
+			continue
+		}
+		b.color = uint32(c.Color.R) | uint32(c.Color.G)<<8 | uint32(c.Color.B)<<16 | 0xff<<24
+		b.gain = float32(int(c.Color.A)*256) / 255
+
+		switch at := widen(c.A); c.Kind {
+		case command.Circle:
+			b.circle(b.view.point(at), float64(c.C.X)*b.view.zoom, border)
+		case command.Capsule:
+			s := segment(at, widen(c.B))
+			b.view.slab(&s)
+			b.capsule(&s, float64(c.C.X)*b.view.zoom, border)
+		case command.Line:
+			if s := segment(at, widen(c.B)); c.C.X > 0 {
+				s.v = s.v.grow(float64(c.C.X))
+				b.box(&s, 0)
+			}
+		case command.Rect:
+			r := geom.Bounds([]geom.Vec{c.A, c.B})
+			b.box(&slab{point{1, 0}, interval{float64(r.Min.X), float64(r.Max.X)}, interval{float64(r.Min.Y), float64(r.Max.Y)}}, border)
+		case command.Box:
+			axis := widen(c.B).unit()
+			b.box(&slab{axis, around(axis.dot(at), math.Abs(float64(c.C.X))), around(axis.cross(at), math.Abs(float64(c.C.Y)))}, border)
+		case command.Polygon, command.Polyline:
+			if c.Stroked {
+				b.stroke(buf.Points[c.Lo:c.Hi], c.Kind == command.Polygon, border)
+			} else {
+				b.polygon(buf.Points[c.Lo:c.Hi])
+			}
+		case command.Sprite:
+			b.sprite(c, buf.Sprites[c.Lo])
+		case command.Text:
+			block := buf.Texts[c.Lo]
+			b.text(c, block.Font, buf.Glyphs[block.Lo:block.Hi])
+		}
+	}
+}
+
+// add appends a prim in the present colour, for the caller to fill in.
+func (b *batch) add(bounds rect) *prim {
+	b.prims = append(b.prims, prim{})
+	p := &b.prims[len(b.prims)-1]
+	p.Gain, p.Color, p.bounds, p.blend = b.gain, b.color, bounds, b.blend
+	return p
+}
+
+// bin sorts the prims into the tiles that their bounds touch, in order.
+func (b *batch) bin(columns, rows int) {
+	b.hasCover = false
+	b.tiles.reset(columns * rows)
+	for i := range b.prims {
+		p := &b.prims[i]
+		b.hasCover = b.hasCover || p.canHide()
+		left, top, right, bottom := p.bounds.tiles()
+		for row := top; row <= bottom; row++ {
+			b.tiles.count(row*columns+left, row*columns+right)
+		}
+	}
+	b.tiles.allot()
+	for i := range b.prims {
+		left, top, right, bottom := b.prims[i].bounds.tiles()
+		for row := top; row <= bottom; row++ {
+			b.tiles.put(row*columns+left, row*columns+right, i)
+		}
+	}
+}
+
+func (b *batch) binned(tile int) []int32 {
+	return b.tiles.items[b.tiles.starts[tile]:b.tiles.starts[tile+1]]
+}
+
+// buckets is a counting sort of items that each belong in a range of buckets:
+// reset, count each item, allot, then put each item. Bucket i is then
+// items[starts[i]:starts[i+1]].
+type buckets struct{ starts, items []int32 }
+
+func (s *buckets) reset(buckets int) {
+	s.starts = slices.Grow(s.starts[:0], buckets+2)[:buckets+2]
+	clear(s.starts)
+}
+
+func (s *buckets) count(first, last int) {
+	for i := first; i <= last; i++ {
+		s.starts[i+2]++
+	}
+}
+
+// allot leaves each bucket's start one place to the right, where put advances it to the next one's.
+func (s *buckets) allot() {
+	var total int32
+	for i, count := range s.starts {
+		total += count
+		s.starts[i] = total
+	}
+	s.items = slices.Grow(s.items[:0], int(total))[:total]
+}
+
+func (s *buckets) put(first, last, item int) {
+	for i := first; i <= last; i++ {
+		s.items[s.starts[i+1]] = int32(item)
+		s.starts[i+1]++
+	}
+}

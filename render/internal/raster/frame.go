@@ -1,0 +1,196 @@
+// Package raster turns recorded commands into pixels, in two parallel passes.
+//
+// [Frame.Project] takes the commands in drawing order, in batches. It culls
+// each one, cuts it down to what can be seen, and expresses it in pixels as
+// prims, which it sorts into the tiles that they touch. [Frame.Paint] then
+// paints each tile in a buffer that fits the processor's cache, batch by batch,
+// and copies it out. [Frame.Mesh] makes quads for a GPU instead.
+//
+// Invariants: in the first pass a batch has one writer, and in the second a
+// tile has; all else is read-only. Tiles are fixed, and batches only divide one
+// order, so the pixels do not depend on the number of threads.
+package raster
+
+import (
+	"image"
+	"image/color"
+	"slices"
+	"sort"
+	"sync"
+
+	"github.com/framerail/framerail/render/internal/command"
+	"github.com/framerail/framerail/render/internal/kernel"
+	"github.com/framerail/framerail/stage"
+)
+
+// MaxSize is the most pixels along a side of a picture or a texture. Within it,
+// float32 places a shape to a five-hundredth of a pixel.
+const MaxSize = 16384
+
+const (
+	tileWidth  = kernel.TileWidth
+	tileHeight = 64
+
+	maxBatches    = 32 // every tile visits every batch
+	leastCommands = 128
+	leastTiles    = 2
+)
+
+// Frame is a projected drawing. The zero value is ready, and reuses its memory.
+type Frame struct {
+	Buffers    []*command.Buffer // to be filled before Project
+	Background color.NRGBA
+
+	screen        rect
+	world         Projection
+	columns, rows int
+	runs          []run
+	order         []runKey
+	batches       []*batch
+	target        *image.RGBA
+
+	projectChunk, paintChunk func(stage.Chunk) // kept, so that a frame makes no closures
+
+	mu    sync.Mutex
+	spare []*tile
+}
+
+// run is commands that share a state.
+type run struct {
+	buf      *command.Buffer
+	state    *command.State
+	commands []command.Command
+	before   int // commands drawn before it
+}
+
+// runKey sorts by layer, then by index in runs, which is in the low half.
+type runKey int64
+
+func (f *Frame) run(key runKey) *run { return &f.runs[uint32(key)] }
+
+var zeroState command.State
+
+// Project prepares f.Buffers for a picture of the given size.
+func (f *Frame) Project(p stage.Parallel, width, height int, world Projection) {
+	if f.projectChunk == nil {
+		f.projectChunk, f.paintChunk = f.projectBatch, f.paintTiles
+	}
+	f.screen, f.world = rect{0, 0, int16(width), int16(height)}, world
+	f.columns, f.rows = ceilDiv(width, tileWidth), ceilDiv(height, tileHeight)
+
+	commands := f.merge()
+	grain := max(leastCommands, ceilDiv(commands, maxBatches))
+	f.batches = slices.Grow(f.batches[:0], maxBatches)[:ceilDiv(commands, grain)]
+	stage.For(p, commands, grain, f.projectChunk)
+}
+
+func ceilDiv(n, d int) int { return (n + d - 1) / d }
+
+// merge orders the runs of all buffers, and counts their commands.
+func (f *Frame) merge() (commands int) {
+	f.runs, f.order = f.runs[:0], f.order[:0]
+	add := func(buf *command.Buffer, state *command.State, lo, hi int) {
+		if lo < hi {
+			f.order = append(f.order, runKey(state.Layer)<<32|runKey(len(f.runs)))
+			f.runs = append(f.runs, run{buf: buf, state: state, commands: buf.Commands[lo:hi]})
+		}
+	}
+	for _, buf := range f.Buffers {
+		state, start := &zeroState, 0
+		for i := range buf.Runs {
+			add(buf, state, start, buf.Runs[i].Start)
+			state, start = &buf.Runs[i].State, buf.Runs[i].Start
+		}
+		add(buf, state, start, len(buf.Commands))
+	}
+	slices.Sort(f.order)
+	for _, key := range f.order {
+		r := f.run(key)
+		r.before = commands
+		commands += len(r.commands)
+	}
+	return commands
+}
+
+func (f *Frame) projectBatch(c stage.Chunk) {
+	if f.batches[c.Index] == nil {
+		f.batches[c.Index] = &batch{}
+	}
+	b := f.batches[c.Index]
+	b.reset()
+	first := sort.Search(len(f.order), func(i int) bool { return f.run(f.order[i]).before > c.Lo }) - 1
+	for _, key := range f.order[first:] {
+		r := f.run(key)
+		if r.before >= c.Hi {
+			break
+		}
+		if b.enter(r.state, f.screen, &f.world) {
+			b.project(r.buf, r.commands[max(c.Lo-r.before, 0):min(c.Hi-r.before, len(r.commands))])
+		}
+	}
+	b.bin(f.columns, f.rows)
+}
+
+// Paint writes every pixel of dst, which has the size that was projected for.
+func (f *Frame) Paint(p stage.Parallel, dst *image.RGBA) {
+	f.target = dst
+	tiles := f.columns * f.rows
+	stage.For(p, tiles, max(leastTiles, tiles/128), f.paintChunk)
+}
+
+func (f *Frame) paintTiles(c stage.Chunk) {
+	t := f.borrowTile()
+	background := premultiply(f.Background)
+	for i := c.Lo; i < c.Hi; i++ {
+		t.begin(tileAt(i%f.columns, i/f.columns).intersect(f.screen), background)
+		firstBatch, hidden := f.lastCover(i, t.area)
+		for _, b := range f.batches[firstBatch:] {
+			for _, prim := range b.binned(i) {
+				if prim >= hidden {
+					t.paint(b, &b.prims[prim])
+				}
+			}
+			hidden = 0
+		}
+		t.copyTo(f.target.Pix[f.target.Stride*int(t.area.y0)+4*int(t.area.x0):], f.target.Stride)
+	}
+	f.returnTile(t)
+}
+
+// lastCover finds the last prim that hides all that came before it in a tile.
+func (f *Frame) lastCover(tile int, area rect) (batch int, prim int32) {
+	for i, b := range slices.Backward(f.batches) {
+		if !b.hasCover {
+			continue
+		}
+		for _, prim := range slices.Backward(b.binned(tile)) {
+			if p := &b.prims[prim]; p.canHide() && p.bounds.intersect(area) == area && p.classify(area) == inside {
+				return i, prim
+			}
+		}
+	}
+	return 0, 0
+}
+
+// borrowTile does not use a sync.Pool, which would allocate again after each collection.
+func (f *Frame) borrowTile() *tile {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if last := len(f.spare) - 1; last >= 0 {
+		t := f.spare[last]
+		f.spare = f.spare[:last]
+		return t
+	}
+	return &tile{}
+}
+
+func (f *Frame) returnTile(t *tile) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.spare = append(f.spare, t)
+}
+
+func premultiply(c color.NRGBA) uint32 {
+	scale := func(x uint8) uint32 { return (uint32(x)*uint32(c.A) + 127) / 255 }
+	return scale(c.R) | scale(c.G)<<8 | scale(c.B)<<16 | uint32(c.A)<<24
+}

@@ -1,0 +1,84 @@
+package raster
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/framerail/framerail/render/internal/command"
+	"github.com/framerail/framerail/render/internal/kernel"
+)
+
+// sprite is the rest of a prim that shows a picture.
+type sprite struct {
+	kernel.Source
+	picture *command.Picture
+}
+
+// leastSprite is the smallest side, in pixels, that can change a pixel. It also keeps texel scales finite.
+const leastSprite = 1.0 / 512
+
+func (b *batch) sprite(c *command.Command, picture *command.Picture) {
+	at, axis, size := widen(c.A), widen(c.B).unit(), widen(c.C)
+	pivot := point{float64(picture.Pivot.X) * size.x, float64(picture.Pivot.Y) * size.y * b.view.flip}
+	s := slab{axis, around(axis.dot(at)-pivot.x, math.Abs(size.x)/2), around(axis.cross(at)-pivot.y, math.Abs(size.y)/2)}
+	b.view.slab(&s)
+	size = size.scale(b.view.zoom)
+	if math.Abs(size.x) < leastSprite || math.Abs(size.y) < leastSprite {
+		return
+	}
+	whole := s
+	p := b.addBox(&s)
+	if p == nil {
+		return
+	}
+
+	region, texture := picture.Region, picture.Texture
+	texels := point{float64(region.Dx()), float64(region.Dy())}
+	scale := point{texels.x / size.x, texels.y / size.y}
+	source := kernel.Source{
+		First: unsafe.Pointer(&texture.Pix[region.Min.Y*texture.Width+region.Min.X]), Stride: int32(texture.Width),
+		ScaleU: float32(scale.x), AtU: float32((s.u.middle()-whole.u.middle())*scale.x + texels.x/2), LastU: float32(texels.x - 1),
+		ScaleV: float32(scale.y), AtV: float32((s.v.middle()-whole.v.middle())*scale.y + texels.y/2), LastV: float32(texels.y - 1),
+	}
+	p.op = kernel.Bilinear
+	if picture.Nearest {
+		p.op = kernel.Nearest
+	}
+	if math.Abs(s.axis.x*s.axis.y) < 1e-6 && !b.sharpen(p, &s) {
+		b.prims = b.prims[:len(b.prims)-1]
+		return
+	}
+	if p.Cos == 1 && p.Sin == 0 && source.ScaleU == 1 && source.ScaleV == 1 && p.blits(&source, picture.Nearest) {
+		p.op = kernel.Blit
+	}
+	if p.Color != math.MaxUint32 {
+		p.op++ // its tinted form
+	}
+	p.extra, p.ref = spriteExtra, int32(len(b.sprites))
+	b.sprites = append(b.sprites, sprite{source, picture})
+}
+
+// sharpen gives an upright sprite exactly the pixels whose centres it covers,
+// since soft edges would show as seams in a map of tiles. It reports whether there are any.
+func (b *batch) sharpen(p *prim, s *slab) bool {
+	// Neighbours must round their shared edge the same way, though each works it out for itself.
+	const bias = 0.5 - 1.0/128 - 1.0/3000
+	from, to := s.axis.rotate(point{s.u.lo, s.v.lo}), s.axis.rotate(point{s.u.hi, s.v.hi})
+	snap := func(x float64) float64 { return math.Floor(x + bias) }
+	p.bounds = b.clip.touched(snap(lesser(from.x, to.x)), snap(lesser(from.y, to.y)), snap(greater(from.x, to.x)), snap(greater(from.y, to.y)))
+	p.ReachU, p.ReachV = p.ReachU+1, p.ReachV+1
+	return !p.bounds.empty()
+}
+
+// firstTexel returns the place of a pixel's centre in an unscaled, unturned source.
+func (p *prim) firstTexel(source *kernel.Source, x, y int16) (s, t float64) {
+	return float64(x) + 0.5 - float64(p.X) + float64(source.AtU), float64(y) + 0.5 - float64(p.Y) + float64(source.AtV)
+}
+
+// blits reports whether each pixel of p is simply one texel, and all of them are in the source.
+func (p *prim) blits(source *kernel.Source, nearest bool) bool {
+	s, t := p.firstTexel(source, p.bounds.x0, p.bounds.y0)
+	centred := func(x float64) bool { return math.Abs(x-math.Floor(x)-0.5) < 1.0/512 }
+	return (nearest || centred(s) && centred(t)) && s >= 0 && t >= 0 &&
+		int(s)+p.bounds.width()-1 <= int(source.LastU) && int(t)+p.bounds.height()-1 <= int(source.LastV)
+}

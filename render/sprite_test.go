@@ -1,0 +1,99 @@
+package render_test
+
+import (
+	"fmt"
+	"image"
+	"testing"
+
+	xdraw "golang.org/x/image/draw"
+	"golang.org/x/image/math/f64"
+
+	"github.com/framerail/framerail/render"
+	"github.com/framerail/framerail/stage/geom"
+)
+
+func TestSpritesAgreeWithImageDraw(t *testing.T) {
+	texture := seeded(1).texture(40, 30)
+	for _, c := range []struct {
+		sampling  render.Sampling
+		reference xdraw.Interpolator
+	}{{render.Bilinear, xdraw.ApproxBiLinear}, {render.Nearest, xdraw.NearestNeighbor}} {
+		for _, pose := range [][3]float32{{0, 1, 1}, {0, 3, -2}, {0.7, 1, 1}, {2.5, -4, 3}} {
+			at, scale := geom.At(v(130, 70), pose[0]), v(pose[1], pose[2])
+			size := v(40*scale.X, 30*scale.Y)
+			got := picture(260, 140, func(l *render.List) { l.Sprite(must(render.NewSprite(texture, c.sampling)), at, size, render.White) })
+			x, y, corner := at.Rot.Apply(v(scale.X, 0)), at.Rot.Apply(v(0, scale.Y)), at.Apply(size.Scale(-0.5))
+			want := blank(260, 140)
+			matrix := f64.Aff3{float64(x.X), float64(y.X), float64(corner.X), float64(x.Y), float64(y.Y), float64(corner.Y)}
+			c.reference.Transform(want, matrix, texture, texture.Rect, xdraw.Over, nil)
+
+			// The reference has hard edges, and a pixel on the line between two texels may take either.
+			inside := picture(260, 140, func(l *render.List) { l.Box(at, size.Scale(0.5), white) })
+			var compared, wrong int
+			for i := range got.Pix {
+				if cover := inside.Pix[i&^3]; cover == 0 || cover == 255 {
+					compared += int(cover / 255)
+					if d := int(got.Pix[i]) - int(want.Pix[i]); d < -3 || d > 3 {
+						wrong++
+					}
+				}
+			}
+			if compared == 0 || wrong > int(c.sampling)*compared/100 {
+				t.Errorf("sampling %d, pose %v: %d of %d channels differ", c.sampling, pose, wrong, compared)
+				keep(t, fmt.Sprint("sprite", c.sampling, pose), got)
+			}
+		}
+	}
+}
+
+func quarters() *render.Sprite {
+	img := image.NewRGBA(image.Rect(5, 5, 9, 9))
+	for i := range 16 {
+		img.Set(5+i%4, 5+i/4, []render.Color{red, green, blue, render.White}[i%4/2+i/8*2])
+	}
+	return must(render.NewSprite(img, render.Bilinear))
+}
+
+func TestAtlasCellsDoNotBleedAndTilesHaveNoSeams(t *testing.T) {
+	cells := must(quarters().Grid(2, 2))
+	for i, want := range []render.Color{red, green, blue, render.White} {
+		r := seeded(uint64(i))
+		s := scene(90, 70, &render.List{})
+		s.Background, s.Camera = render.Color{}, render.Camera{Center: v(r.between(9, 11), 10), Zoom: []float32{7, 9.5, r.between(7, 9), 8}[i], YUp: i%2 == 0}
+		for tile := range 400 {
+			s.Lists[0].Sprite(cells[i], geom.At(v(float32(tile%20), float32(tile/20)), 0), v(1, 1), render.Fade(render.White, 0.5))
+		}
+		img := draw(s)
+		for p := range 90 * 70 {
+			wantPixel(t, img, p%90, p/90, render.Fade(want, 0.5))
+			if t.Failed() {
+				return
+			}
+		}
+	}
+}
+
+func TestSpriteIsUprightTintedAndPlacedByItsPivot(t *testing.T) {
+	for _, yUp := range []bool{false, true} {
+		s := scene(40, 40, &render.List{})
+		s.Camera = render.Camera{Zoom: 1, YUp: yUp}
+		s.Lists[0].Sprite(quarters().WithPivot(v(0, 1)), geom.Transform{}, v(16, 16), render.RGB(255, 100, 0))
+		img := draw(s)
+		wantPixel(t, img, 20, 4, red)
+		wantPixel(t, img, 35, 19, render.RGB(255, 100, 0))
+		wantPixel(t, img, 35, 20, black)
+		wantPixel(t, img, 19, 4, black)
+	}
+}
+
+func TestBadSpritesAreRefused(t *testing.T) {
+	_, endless := render.NewSprite(image.NewUniform(red), render.Nearest)
+	_, outside := quarters().Sub(image.Rect(2, 2, 5, 4))
+	_, uneven := quarters().Grid(3, 1)
+	if endless == nil || outside == nil || uneven == nil {
+		t.Errorf("want three errors, got %v, %v, %v", endless, outside, uneven)
+	}
+	if got := must(must(quarters().Sub(image.Rect(1, 1, 4, 4))).Sub(image.Rect(1, 1, 3, 2))); got.Size() != v(2, 1) {
+		t.Errorf("a part of a part has size %v", got.Size())
+	}
+}

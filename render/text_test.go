@@ -1,0 +1,70 @@
+package render_test
+
+import (
+	"fmt"
+	"image"
+	"math"
+	"testing"
+
+	"golang.org/x/image/font"
+	"golang.org/x/image/font/gofont/gomono"
+	"golang.org/x/image/font/gofont/goregular"
+	"golang.org/x/image/font/opentype"
+	"golang.org/x/image/math/fixed"
+
+	"github.com/framerail/framerail/render"
+	"github.com/framerail/framerail/stage/geom"
+)
+
+func text(s string, style render.TextStyle) *image.RGBA {
+	return picture(240, 120, func(l *render.List) { l.Text(v(120, 10), s, style, render.White) })
+}
+
+func TestGlyphsAgreeWithImageFont(t *testing.T) {
+	for _, size := range []float64{13, 40, 90} { // the last is drawn from outlines
+		face := must(opentype.NewFace(must(opentype.Parse(goregular.TTF)), &opentype.FaceOptions{Size: size, DPI: 72}))
+		for _, letter := range []string{"g", "Ж", "é"} {
+			want, baseline := blank(240, 120), fixed.I(10)+face.Metrics().Ascent
+			if size <= 64 {
+				baseline = fixed.I(baseline.Round())
+			}
+			(&font.Drawer{Dst: want, Src: image.White, Face: face, Dot: fixed.Point26_6{X: fixed.I(120), Y: baseline}}).DrawString(letter)
+			wantClose(t, fmt.Sprint(letter, size), text(letter, render.TextStyle{Size: float32(size)}), want, 48) // the reference flattens curves coarsely
+		}
+	}
+}
+
+func TestTextLayout(t *testing.T) {
+	mono := render.TextStyle{Font: must(render.ParseFont(gomono.TTF)), Size: 20}
+	one, block := mono.Measure("m"), mono.Measure("ab\nabcde\n")
+	if math.Abs(float64(block.X-5*one.X)) > 0.01 || math.Abs(float64(block.Y-3*one.Y)) > 0.01 {
+		t.Errorf("one letter measures %v, and three lines of up to five %v", one, block)
+	}
+	wantClose(t, "tab", text("a\tb", mono), text("a   b", mono), 0)
+	wantClose(t, "file", text("\uFEFFa\r\nb", mono), text("a\nb", mono), 0)
+	wantClose(t, "invalid", text("a\xffb", mono), text("a\uFFFDb", mono), 0)
+	if ink(text("漢", mono)) == 0 {
+		t.Error("a missing character leaves no sign")
+	}
+	for align, shift := range []float32{0, 2, 4} {
+		aligned := mono
+		aligned.Align = render.Align(align)
+		want := picture(240, 120, func(l *render.List) { l.Text(v(120-shift*one.X, 10), "abcd", mono, render.White) })
+		wantClose(t, fmt.Sprint("align", align), text("abcd", aligned), want, 0)
+	}
+}
+
+func TestTurnedTextHasTheSameInk(t *testing.T) {
+	level, turned := ink(text("Rail", render.TextStyle{Size: 30})), ink(text("Rail", render.TextStyle{Size: 30, Rot: geom.Angle(1)}))
+	if level == 0 || math.Abs(turned/level-1) > 0.01 {
+		t.Errorf("level text covers %.1f pixels, and turned text %.1f", level, turned)
+	}
+}
+
+func TestParseFontRefusesOtherFiles(t *testing.T) {
+	for _, data := range [][]byte{nil, []byte("<html>"), goregular.TTF[:1000]} {
+		if _, err := render.ParseFont(data); err == nil {
+			t.Errorf("%d bytes that are no font were accepted", len(data))
+		}
+	}
+}
