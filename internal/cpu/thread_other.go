@@ -1,0 +1,38 @@
+//go:build !linux
+
+package cpu
+
+import (
+	"runtime"
+	"time"
+)
+
+// CanPin reports whether Pin does anything on this system.
+const CanPin = false
+
+// Thread stands for the calling goroutine. It is left unlocked: without a
+// futex it sleeps in the Go scheduler, where a locked goroutine wakes slowly.
+type Thread struct{}
+
+// Claim returns a Thread that leaves placement to the system.
+func Claim() *Thread { return &Thread{} }
+
+// Release undoes Claim.
+func (*Thread) Release() {}
+
+// Pin reports that the system does not allow it.
+func (*Thread) Pin(int) bool { return false }
+
+// Unpin undoes Pin.
+func (*Thread) Unpin() {}
+
+// Usage returns zeros: the system does not say.
+func (*Thread) Usage() (ran, waited time.Duration) { return 0, 0 }
+
+// Background runs work at the usual priority.
+func Background(work func()) { work() }
+
+// Spare returns zero: the system does not say.
+func (Machine) Spare([]byte) time.Duration { return 0 }
+
+func affinity() []int { return firstCPUs(runtime.NumCPU()) }

@@ -1,0 +1,15 @@
+#include "textflag.h"
+
+TEXT ·pause(SB), NOSPLIT, $0-0
+	PAUSE
+	RET
+
+TEXT ·Prefetch(SB), NOSPLIT, $0-8
+	MOVQ p+0(FP), AX
+	PREFETCHT0 (AX)
+	RET
+
+TEXT ·PrefetchForWrite(SB), NOSPLIT, $0-8
+	MOVQ p+0(FP), AX
+	BYTE $0x0f; BYTE $0x0d; BYTE $0x08 // PREFETCHW (AX), which the assembler lacks
+	RET

@@ -1,0 +1,98 @@
+package park
+
+import (
+	"runtime"
+	"time"
+
+	"github.com/framerail/framerail/internal/clock"
+)
+
+const (
+	// The runtime preempts a goroutine that has not passed through its scheduler
+	// for 10 ms, and system calls do not count. Yielding in idle time keeps that
+	// out of the work that follows a sleep.
+	yieldEvery = 5 * time.Millisecond
+	yieldRoom  = 300 * time.Microsecond
+
+	// A long sleep ends this far before the deadline, and a short one follows.
+	// The yield goes between them, and short sleeps overshoot less.
+	approach = 700 * time.Microsecond
+
+	minMargin = 10 * time.Microsecond
+)
+
+// Sleeper meets deadlines to within a microsecond: it sleeps until a margin
+// before the deadline, and spins through the rest. The margin follows how late
+// the OS wakes it. It works best on a thread taken with cpu.Claim.
+type Sleeper struct {
+	*Parker
+	margin    time.Duration
+	lastYield time.Duration
+}
+
+// NewSleeper returns a Sleeper for one goroutine.
+func NewSleeper() *Sleeper {
+	return &Sleeper{Parker: NewParker(), margin: 100 * time.Microsecond}
+}
+
+// Until returns true at the deadline, or false as soon as interrupted reports
+// true. Whoever makes it true must then call Unpark.
+func (s *Sleeper) Until(deadline time.Duration, interrupted func() bool) bool {
+	s.Approach(deadline, interrupted)
+	for !interrupted() {
+		if clock.Now() >= deadline {
+			return true
+		}
+		Relax()
+	}
+	return false
+}
+
+// Approach is the sleeping part of Until. It returns shortly before the
+// deadline, or as soon as interrupted reports true.
+func (s *Sleeper) Approach(deadline time.Duration, interrupted func() bool) {
+	now := clock.Now()
+	margin := min(s.margin, maxMargin(deadline-now))
+	if deadline-now > 3*approach+margin {
+		now = s.sleep(deadline-approach-margin, interrupted)
+	}
+	if deadline-s.lastYield > yieldEvery && deadline-now > yieldRoom && !interrupted() {
+		runtime.Gosched()
+		now = clock.Now()
+		s.lastYield = now
+	}
+	if wake := deadline - margin; wake-now > minMargin {
+		if overshoot := s.sleep(wake, interrupted) - wake; overshoot >= 0 {
+			s.learn(margin, overshoot)
+		}
+	}
+}
+
+// sleep returns the time at which it woke.
+func (s *Sleeper) sleep(until time.Duration, interrupted func() bool) time.Duration {
+	for {
+		now := clock.Now()
+		if now >= until || interrupted() {
+			return now
+		}
+		s.Park(until, interrupted)
+	}
+}
+
+// learn moves the margin up fast and down slowly, so that it settles where
+// about one wake-up in 500 is late.
+func (s *Sleeper) learn(margin, overshoot time.Duration) {
+	if overshoot > margin {
+		s.margin = max(s.margin, margin+margin/2)
+	} else {
+		s.margin = max(minMargin, s.margin-s.margin/1024)
+	}
+}
+
+// maxMargin bounds the share of a wait that is spent spinning.
+func maxMargin(wait time.Duration) time.Duration {
+	if !haveFutex {
+		return min(wait/2, 2*time.Millisecond)
+	}
+	return min(max(wait/14, 40*time.Microsecond), 150*time.Microsecond)
+}
