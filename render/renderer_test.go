@@ -195,7 +195,7 @@ func TestRecordingInParallelKeepsOrderAndState(t *testing.T) {
 	wantClose(t, "for", draw(scene(200, 100, &l)), draw(want), 0)
 }
 
-func TestLerpFollowsIDs(t *testing.T) {
+func TestMotionFollowsIDs(t *testing.T) {
 	thing := func(l *render.List, id uint32, x float32) {
 		l.SetID(id)
 		y := float32(id) * 20
@@ -213,17 +213,19 @@ func TestLerpFollowsIDs(t *testing.T) {
 	}
 	a, b, w := scene(100, 80, &from), scene(100, 80, &to), scene(100, 80, &want)
 	a.Camera, b.Camera, w.Camera = render.Camera{Center: v(40, 30), Zoom: 1}, render.Camera{Center: v(60, 30), Zoom: 1}, render.Camera{Center: v(50, 30), Zoom: 1}
-	var between render.Copy
-	between.Lerp(a, b, 0.5)
-	wantClose(t, "lerp", draw(&between.Scene), draw(w), 1)
+	var kept render.Motion
+	kept.Set(&render.Motion{From: *a, To: *b})
+	from.Reset()
+	to.Reset()
+	wantClose(t, "lerp", draw(kept.At(0.5)), draw(w), 1)
 }
 
 func TestASteadyFrameAllocatesNothing(t *testing.T) {
 	var scenery, l render.List
 	seeded(1).everything(&scenery, 300, 300, 200, unchanged)
 	var r render.Renderer
-	var between render.Copy
 	s, score := scene(300, 200, &l), []byte("12,345")
+	motion := render.Motion{From: *s, To: *s}
 	body := func(l *render.List, c stage.Chunk) {
 		l.SetID(uint32(c.Lo))
 		l.Polygon([]geom.Vec{v(0, 0), v(9, 0), v(0, 9)}, white)
@@ -233,8 +235,7 @@ func TestASteadyFrameAllocatesNothing(t *testing.T) {
 		l.Append(&scenery)
 		l.For(nil, 10, 3, body)
 		l.TextBytes(render.TextStyle{}.Measure("score"), score, render.TextStyle{}, red)
-		between.Lerp(s, s, 0.5)
-		must(r.Draw(nil, &between.Scene))
+		must(r.Draw(nil, motion.At(0.5)))
 	}
 	if allocations := testing.AllocsPerRun(3, frame); allocations != 0 {
 		t.Errorf("a frame makes %v allocations", allocations)

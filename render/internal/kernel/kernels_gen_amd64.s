@@ -4112,30 +4112,29 @@ l2:
 	RET
 
 // func paintNearestOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestOverAVX2(SB), $544-48
+TEXT ·paintNearestOverAVX2(SB), $608-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R9
-	MOVQ         width+8(FP), DI
-	MOVQ         height+16(FP), R10
-	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+0(SB), Y11
+	MOVQ         dst+0(FP), R8
+	MOVQ         width+8(FP), SI
+	MOVQ         height+16(FP), R9
+	MOVQ         shape+32(FP), DI
+	VMOVUPS      constants<>+0(SB), Y9
 	VMOVUPS      constants<>+128(SB), Y15
-	VMOVUPS      constants<>+448(SB), Y10
-	VMOVUPS      constants<>+512(SB), Y14
-	VMOVUPS      constants<>+256(SB), Y9
+	VMOVUPS      constants<>+448(SB), Y8
+	VMOVUPS      constants<>+256(SB), Y7
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, 32(R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 64(R14)
-	VBROADCASTSS 16(R8), Y0
+	VBROADCASTSS 16(DI), Y0
 	VMOVUPS      Y0, 96(R14)
 	VADDPS       Y0, Y0, Y0
 	VSUBPS       constants<>+64(SB), Y0, Y0
 	VMAXPS       Y15, Y0, Y0
 	VMINPS       constants<>+64(SB), Y0, Y0
 	VMOVUPS      Y0, 128(R14)
-	VBROADCASTSS 20(R8), Y0
+	VBROADCASTSS 20(DI), Y0
 	VMOVUPS      Y0, 160(R14)
 	VADDPS       Y0, Y0, Y0
 	VSUBPS       constants<>+64(SB), Y0, Y0
@@ -4148,7 +4147,6 @@ TEXT ·paintNearestOverAVX2(SB), $544-48
 	VMOVUPS      Y0, 224(R14)
 	VBROADCASTSS 20(AX), Y0
 	VMULPS       constants<>+576(SB), Y0, Y0
-	VSUBPS       constants<>+640(SB), Y0, Y0
 	VMOVUPS      Y0, 256(R14)
 	VBROADCASTSS 28(AX), Y0
 	VMULPS       constants<>+576(SB), Y0, Y0
@@ -4158,7 +4156,6 @@ TEXT ·paintNearestOverAVX2(SB), $544-48
 	VMOVUPS      Y0, 320(R14)
 	VBROADCASTSS 24(AX), Y0
 	VMULPS       constants<>+576(SB), Y0, Y0
-	VSUBPS       constants<>+640(SB), Y0, Y0
 	VMOVUPS      Y0, 352(R14)
 	VBROADCASTSS 32(AX), Y0
 	VMULPS       constants<>+576(SB), Y0, Y0
@@ -4166,77 +4163,80 @@ TEXT ·paintNearestOverAVX2(SB), $544-48
 	MOVQ         (AX), R13
 	VBROADCASTSS 8(AX), Y0
 	VMOVUPS      Y0, 416(R14)
-	VMOVQ        DI, X0
+	VMOVQ        SI, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 448(R14)
-	MOVQ         $+0, R11
-	CMPQ         R11, DI
+	MOVQ         $+0, R10
+	CMPQ         R10, SI
 	JGE          l2
 
 l1:
-	VMOVQ        R11, X0
+	VMOVQ        R10, X0
 	VPBROADCASTD X0, Y0
 	VPADDD       constants<>+384(SB), Y0, Y0
 	VMOVUPS      448(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VBROADCASTSS 40(R8), Y1
-	VPAND        Y1, Y0, Y6
-	VMOVQ        R11, X0
+	VBROADCASTSS 40(DI), Y1
+	VPAND        Y1, Y0, Y0
+	VMOVUPS      Y0, 480(R14)
+	VMOVQ        R10, X0
 	VPBROADCASTD X0, Y0
 	VPADDD       constants<>+384(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       32(R14), Y0, Y0
-	VBROADCASTSS 8(R8), Y8
-	VBROADCASTSS 12(R8), Y7
-	VMULPS       Y8, Y0, Y1
-	VMULPS       64(R14), Y7, Y2
-	VADDPS       Y2, Y1, Y1
-	VSUBPS       Y7, Y1, Y1
-	VMOVUPS      Y1, Y13
-	VMULPS       64(R14), Y8, Y1
-	VMULPS       Y7, Y0, Y0
-	VSUBPS       Y0, Y1, Y0
-	VSUBPS       Y8, Y0, Y0
-	VMOVUPS      Y0, Y12
-	MOVQ         $+0, R12
-	CMPQ         R12, R10
+	VBROADCASTSS 8(DI), Y6
+	VBROADCASTSS 12(DI), Y1
+	VMOVUPS      Y1, 512(R14)
+	VMULPS       Y6, Y0, Y2
+	VMULPS       64(R14), Y1, Y3
+	VADDPS       Y3, Y2, Y2
+	VSUBPS       Y1, Y2, Y2
+	VMOVUPS      Y2, Y11
+	VMULPS       64(R14), Y6, Y2
+	VMULPS       Y1, Y0, Y0
+	VSUBPS       Y0, Y2, Y0
+	VSUBPS       Y6, Y0, Y0
+	VMOVUPS      Y0, Y10
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
 	JGE          l4
 
 l3:
-	IMUL3Q      $+576, R12, AX
-	MOVQ        R9, BX
-	ADDQ        AX, BX
-	VMOVUPS     Y13, Y0
-	VADDPS      Y7, Y0, Y0
-	VMOVUPS     Y0, Y13
-	VMOVUPS     Y12, Y1
-	VADDPS      Y8, Y1, Y1
-	VMOVUPS     Y1, Y12
-	VPAND       Y10, Y0, Y2
-	VMOVUPS     96(R14), Y3
-	VSUBPS      Y2, Y3, Y2
-	VMAXPS      Y15, Y2, Y2
-	VMINPS      128(R14), Y2, Y2
-	VPAND       Y10, Y1, Y3
-	VMOVUPS     160(R14), Y4
-	VSUBPS      Y3, Y4, Y3
-	VMAXPS      Y15, Y3, Y3
-	VMINPS      192(R14), Y3, Y3
-	VMULPS      Y3, Y2, Y2
-	VMULPS      Y6, Y2, Y2
-	VCVTPS2DQ   Y2, Y2
-	VMULPS      224(R14), Y0, Y0
+	IMUL3Q      $+576, R11, AX
+	MOVQ        R8, R12
+	ADDQ        AX, R12
+	VMOVUPS     Y11, Y0
+	VADDPS      512(R14), Y0, Y14
+	VMOVUPS     Y14, Y11
+	VMOVUPS     Y10, Y0
+	VADDPS      Y6, Y0, Y13
+	VMOVUPS     Y13, Y10
+	VPAND       Y8, Y14, Y0
+	VMOVUPS     96(R14), Y1
+	VSUBPS      Y0, Y1, Y0
+	VMAXPS      Y15, Y0, Y0
+	VMINPS      128(R14), Y0, Y0
+	VPAND       Y8, Y13, Y1
+	VMOVUPS     160(R14), Y2
+	VSUBPS      Y1, Y2, Y1
+	VMAXPS      Y15, Y1, Y1
+	VMINPS      192(R14), Y1, Y1
+	VMULPS      Y1, Y0, Y0
+	VMULPS      480(R14), Y0, Y0
+	VCVTPS2DQ   Y0, Y12
+	VPCMPGTD    Y15, Y12, Y0
+	VPTEST      Y0, Y0
+	JEQ         l5
+	VMULPS      224(R14), Y14, Y0
 	VADDPS      256(R14), Y0, Y0
 	VMAXPS      Y15, Y0, Y0
 	VMINPS      288(R14), Y0, Y0
 	VCVTPS2DQ   Y0, Y0
-	VMULPS      320(R14), Y1, Y1
+	VMULPS      320(R14), Y13, Y1
 	VADDPS      352(R14), Y1, Y1
 	VMAXPS      Y15, Y1, Y1
 	VMINPS      384(R14), Y1, Y1
 	VCVTPS2DQ   Y1, Y1
-	VPADDD      Y14, Y0, Y0
-	VPADDD      Y14, Y1, Y1
 	VPSRLD      $+8, Y1, Y1
 	VPMULLD     416(R14), Y1, Y1
 	VPSRLD      $+8, Y0, Y0
@@ -4259,37 +4259,39 @@ l3:
 	MOVLQSX     28(R14), AX
 	VPINSRD     $+3, (R13)(AX*4), X1, X1
 	VINSERTF128 $+1, X1, Y0, Y0
-	VPAND       Y11, Y0, Y1
+	VPAND       Y9, Y0, Y1
 	VPSRLW      $+8, Y0, Y0
-	VMOVUPS     (BX)(R11*4), Y3
-	VPMULLD     Y2, Y1, Y1
-	VPMULLD     Y2, Y0, Y0
-	VPSRLD      $+16, Y0, Y2
-	VPADDD      Y14, Y2, Y2
-	VPSRLD      $+8, Y2, Y4
-	VPADDD      Y4, Y2, Y2
-	VPSRLD      $+8, Y2, Y2
-	VPAND       Y11, Y3, Y4
-	VPSRLW      $+8, Y3, Y3
+	VMOVUPS     (R12)(R10*4), Y2
+	VPMULLD     Y12, Y1, Y1
+	VPMULLD     Y12, Y0, Y0
+	VPSRLD      $+16, Y0, Y3
+	VPADDD      constants<>+512(SB), Y3, Y3
+	VPSRLD      $+8, Y3, Y4
+	VPADDD      Y4, Y3, Y3
+	VPSRLD      $+8, Y3, Y3
+	VPAND       Y9, Y2, Y4
+	VPSRLW      $+8, Y2, Y2
 	VMOVUPS     constants<>+192(SB), Y5
-	VPSUBD      Y2, Y5, Y2
-	VPMULLD     Y2, Y4, Y4
-	VPMULLD     Y2, Y3, Y2
+	VPSUBD      Y3, Y5, Y3
+	VPMULLD     Y3, Y4, Y4
+	VPMULLD     Y3, Y2, Y2
 	VPADDD      Y1, Y4, Y1
 	VPADDD      Y0, Y2, Y0
-	VPADDD      Y9, Y1, Y1
-	VPADDD      Y9, Y0, Y0
+	VPADDD      Y7, Y1, Y1
+	VPADDD      Y7, Y0, Y0
 	VPSRLW      $+8, Y1, Y1
 	VPAND       constants<>+320(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
-	VMOVUPS     Y0, (BX)(R11*4)
-	ADDQ        $+1, R12
-	CMPQ        R12, R10
-	JLT         l3
+	VMOVUPS     Y0, (R12)(R10*4)
+
+l5:
+	ADDQ $+1, R11
+	CMPQ R11, R9
+	JLT  l3
 
 l4:
-	ADDQ $+8, R11
-	CMPQ R11, DI
+	ADDQ $+8, R10
+	CMPQ R10, SI
 	JLT  l1
 
 l2:
@@ -4297,122 +4299,124 @@ l2:
 	RET
 
 // func paintNearestOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestOverAVX512(SB), $192-48
+TEXT ·paintNearestOverAVX512(SB), $320-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R9
-	MOVQ         width+8(FP), DI
-	MOVQ         height+16(FP), R10
-	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+0(SB), Z27
+	MOVQ         dst+0(FP), R8
+	MOVQ         width+8(FP), SI
+	MOVQ         height+16(FP), R9
+	MOVQ         shape+32(FP), DI
+	VMOVUPS      constants<>+0(SB), Z25
 	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+448(SB), Z26
-	VMOVUPS      constants<>+512(SB), Z30
-	VMOVUPS      constants<>+192(SB), Z21
-	VMOVUPS      constants<>+256(SB), Z25
-	VMOVUPS      constants<>+320(SB), Z20
-	VMOVUPS      constants<>+384(SB), Z8
-	VBROADCASTSS x+24(FP), Z6
-	VBROADCASTSS y+28(FP), Z7
-	VBROADCASTSS 16(R8), Z19
-	VADDPS       Z19, Z19, Z0
+	VMOVUPS      constants<>+448(SB), Z24
+	VMOVUPS      constants<>+512(SB), Z19
+	VMOVUPS      constants<>+192(SB), Z18
+	VMOVUPS      constants<>+256(SB), Z23
+	VMOVUPS      constants<>+320(SB), Z17
+	VBROADCASTSS x+24(FP), Z0
+	VMOVUPS      Z0, 64(R14)
+	VBROADCASTSS y+28(FP), Z0
+	VMOVUPS      Z0, 128(R14)
+	VBROADCASTSS 16(DI), Z16
+	VADDPS       Z16, Z16, Z0
 	VSUBPS       constants<>+64(SB), Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z18
-	VBROADCASTSS 20(R8), Z17
-	VADDPS       Z17, Z17, Z0
+	VMINPS       constants<>+64(SB), Z0, Z15
+	VBROADCASTSS 20(DI), Z14
+	VADDPS       Z14, Z14, Z0
 	VSUBPS       constants<>+64(SB), Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z16
+	VMINPS       constants<>+64(SB), Z0, Z13
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z15
-	VBROADCASTSS 20(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z0
-	VSUBPS       constants<>+640(SB), Z0, Z14
-	VBROADCASTSS 28(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z13
-	VBROADCASTSS 16(AX), Z0
 	VMULPS       constants<>+576(SB), Z0, Z12
-	VBROADCASTSS 24(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z0
-	VSUBPS       constants<>+640(SB), Z0, Z11
-	VBROADCASTSS 32(AX), Z0
+	VBROADCASTSS 20(AX), Z0
+	VMULPS       constants<>+576(SB), Z0, Z11
+	VBROADCASTSS 28(AX), Z0
 	VMULPS       constants<>+576(SB), Z0, Z10
+	VBROADCASTSS 16(AX), Z0
+	VMULPS       constants<>+576(SB), Z0, Z9
+	VBROADCASTSS 24(AX), Z0
+	VMULPS       constants<>+576(SB), Z0, Z8
+	VBROADCASTSS 32(AX), Z0
+	VMULPS       constants<>+576(SB), Z0, Z7
 	MOVQ         (AX), R13
-	VBROADCASTSS 8(AX), Z9
-	VMOVQ        DI, X0
+	VBROADCASTSS 8(AX), Z6
+	VMOVQ        SI, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 64(R14)
-	MOVQ         $+0, R11
-	CMPQ         R11, DI
+	VMOVUPS      Z0, 192(R14)
+	MOVQ         $+0, R10
+	CMPQ         R10, SI
 	JGE          l2
 
 l1:
-	VMOVQ        R11, X0
+	VMOVQ        R10, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z8, Z0, Z0
-	VMOVUPS      64(R14), Z1
+	VPADDD       constants<>+384(SB), Z0, Z0
+	VMOVUPS      192(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(R8), Z1
-	VPANDD       Z1, Z0, Z22
-	VMOVQ        R11, X0
+	VBROADCASTSS 40(DI), Z1
+	VPANDD       Z1, Z0, Z20
+	VMOVQ        R10, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z8, Z0, Z0
+	VPADDD       constants<>+384(SB), Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VADDPS       Z6, Z0, Z0
-	VBROADCASTSS 8(R8), Z24
-	VBROADCASTSS 12(R8), Z23
-	VMULPS       Z24, Z0, Z1
-	VMULPS       Z23, Z7, Z2
+	VADDPS       64(R14), Z0, Z0
+	VBROADCASTSS 8(DI), Z22
+	VBROADCASTSS 12(DI), Z21
+	VMULPS       Z22, Z0, Z1
+	VMULPS       128(R14), Z21, Z2
 	VADDPS       Z2, Z1, Z1
-	VSUBPS       Z23, Z1, Z1
-	VMOVUPS      Z1, Z29
-	VMULPS       Z24, Z7, Z1
-	VMULPS       Z23, Z0, Z0
+	VSUBPS       Z21, Z1, Z1
+	VMOVUPS      Z1, Z27
+	VMULPS       128(R14), Z22, Z1
+	VMULPS       Z21, Z0, Z0
 	VSUBPS       Z0, Z1, Z0
-	VSUBPS       Z24, Z0, Z0
-	VMOVUPS      Z0, Z28
-	MOVQ         $+0, R12
-	CMPQ         R12, R10
+	VSUBPS       Z22, Z0, Z0
+	VMOVUPS      Z0, Z26
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
 	JGE          l4
 
 l3:
-	IMUL3Q       $+576, R12, AX
-	MOVQ         R9, BX
-	ADDQ         AX, BX
-	VMOVUPS      Z29, Z0
-	VADDPS       Z23, Z0, Z0
-	VMOVUPS      Z0, Z29
-	VMOVUPS      Z28, Z1
-	VADDPS       Z24, Z1, Z1
-	VMOVUPS      Z1, Z28
-	VPANDD       Z26, Z0, Z2
-	VSUBPS       Z2, Z19, Z2
-	VMAXPS       Z31, Z2, Z2
-	VMINPS       Z18, Z2, Z2
-	VPANDD       Z26, Z1, Z3
-	VSUBPS       Z3, Z17, Z3
-	VMAXPS       Z31, Z3, Z3
-	VMINPS       Z16, Z3, Z3
-	VMULPS       Z3, Z2, Z2
-	VMULPS       Z22, Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VMULPS       Z15, Z0, Z0
-	VADDPS       Z14, Z0, Z0
+	IMUL3Q       $+576, R11, AX
+	MOVQ         R8, R12
+	ADDQ         AX, R12
+	VMOVUPS      Z27, Z0
+	VADDPS       Z21, Z0, Z30
+	VMOVUPS      Z30, Z27
+	VMOVUPS      Z26, Z0
+	VADDPS       Z22, Z0, Z29
+	VMOVUPS      Z29, Z26
+	VPANDD       Z24, Z30, Z0
+	VSUBPS       Z0, Z16, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z13, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VMULPS       Z12, Z1, Z1
-	VADDPS       Z11, Z1, Z1
+	VMINPS       Z15, Z0, Z0
+	VPANDD       Z24, Z29, Z1
+	VSUBPS       Z1, Z14, Z1
 	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z10, Z1, Z1
+	VMINPS       Z13, Z1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMULPS       Z20, Z0, Z0
+	VCVTPS2DQ    Z0, Z28
+	VPCMPGTD     Z31, Z28, K1
+	VPMOVM2D     K1, Z0
+	VPTESTMD     Z0, Z0, K1
+	KORTESTW     K1, K1
+	JEQ          l5
+	VMULPS       Z12, Z30, Z0
+	VADDPS       Z11, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z10, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VMULPS       Z9, Z29, Z1
+	VADDPS       Z8, Z1, Z1
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z7, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
-	VPADDD       Z30, Z0, Z0
-	VPADDD       Z30, Z1, Z1
 	VPSRLD       $+8, Z1, Z1
-	VPMULLD      Z9, Z1, Z1
+	VPMULLD      Z6, Z1, Z1
 	VPSRLD       $+8, Z0, Z0
 	VPADDD       Z0, Z1, Z0
 	VMOVUPS      Z0, (R14)
@@ -4451,36 +4455,38 @@ l3:
 	MOVLQSX      60(R14), AX
 	VPINSRD      $+3, (R13)(AX*4), X1, X1
 	VINSERTF32X4 $+3, X1, Z0, Z0
-	VPANDD       Z27, Z0, Z1
+	VPANDD       Z25, Z0, Z1
 	VPSRLW       $+8, Z0, Z0
-	VMOVUPS      (BX)(R11*4), Z3
-	VPMULLD      Z2, Z1, Z1
-	VPMULLD      Z2, Z0, Z0
-	VPSRLD       $+16, Z0, Z2
-	VPADDD       Z30, Z2, Z2
-	VPSRLD       $+8, Z2, Z4
-	VPADDD       Z4, Z2, Z2
-	VPSRLD       $+8, Z2, Z2
-	VPANDD       Z27, Z3, Z4
-	VPSRLW       $+8, Z3, Z3
-	VPSUBD       Z2, Z21, Z2
-	VPMULLD      Z2, Z4, Z4
-	VPMULLD      Z2, Z3, Z2
+	VMOVUPS      (R12)(R10*4), Z2
+	VPMULLD      Z28, Z1, Z1
+	VPMULLD      Z28, Z0, Z0
+	VPSRLD       $+16, Z0, Z3
+	VPADDD       Z19, Z3, Z3
+	VPSRLD       $+8, Z3, Z4
+	VPADDD       Z4, Z3, Z3
+	VPSRLD       $+8, Z3, Z3
+	VPANDD       Z25, Z2, Z4
+	VPSRLW       $+8, Z2, Z2
+	VPSUBD       Z3, Z18, Z3
+	VPMULLD      Z3, Z4, Z4
+	VPMULLD      Z3, Z2, Z2
 	VPADDD       Z1, Z4, Z1
 	VPADDD       Z0, Z2, Z0
-	VPADDD       Z25, Z1, Z1
-	VPADDD       Z25, Z0, Z0
+	VPADDD       Z23, Z1, Z1
+	VPADDD       Z23, Z0, Z0
 	VPSRLW       $+8, Z1, Z1
-	VPANDD       Z20, Z0, Z0
+	VPANDD       Z17, Z0, Z0
 	VPORD        Z0, Z1, Z0
-	VMOVUPS      Z0, (BX)(R11*4)
-	ADDQ         $+1, R12
-	CMPQ         R12, R10
-	JLT          l3
+	VMOVUPS      Z0, (R12)(R10*4)
+
+l5:
+	ADDQ $+1, R11
+	CMPQ R11, R9
+	JLT  l3
 
 l4:
-	ADDQ $+16, R11
-	CMPQ R11, DI
+	ADDQ $+16, R10
+	CMPQ R10, SI
 	JLT  l1
 
 l2:
@@ -4488,24 +4494,23 @@ l2:
 	RET
 
 // func paintNearestTintedOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestTintedOverAVX2(SB), $608-48
+TEXT ·paintNearestTintedOverAVX2(SB), $672-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R9
-	MOVQ         width+8(FP), DI
-	MOVQ         height+16(FP), R10
-	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+0(SB), Y10
+	MOVQ         dst+0(FP), R8
+	MOVQ         width+8(FP), SI
+	MOVQ         height+16(FP), R9
+	MOVQ         shape+32(FP), DI
+	VMOVUPS      constants<>+0(SB), Y8
 	VMOVUPS      constants<>+128(SB), Y15
-	VMOVUPS      constants<>+448(SB), Y9
-	VMOVUPS      constants<>+512(SB), Y13
+	VMOVUPS      constants<>+448(SB), Y7
 	VMOVUPS      constants<>+256(SB), Y14
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, 32(R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 64(R14)
-	VBROADCASTSS 44(R8), Y0
-	VPAND        Y10, Y0, Y1
+	VBROADCASTSS 44(DI), Y0
+	VPAND        Y8, Y0, Y1
 	VPSRLW       $+8, Y0, Y0
 	VPSRLW       $+7, Y1, Y2
 	VPADDD       Y2, Y1, Y1
@@ -4513,14 +4518,14 @@ TEXT ·paintNearestTintedOverAVX2(SB), $608-48
 	VPSRLW       $+7, Y0, Y1
 	VPADDD       Y1, Y0, Y0
 	VMOVUPS      Y0, 128(R14)
-	VBROADCASTSS 16(R8), Y0
+	VBROADCASTSS 16(DI), Y0
 	VMOVUPS      Y0, 160(R14)
 	VADDPS       Y0, Y0, Y0
 	VSUBPS       constants<>+64(SB), Y0, Y0
 	VMAXPS       Y15, Y0, Y0
 	VMINPS       constants<>+64(SB), Y0, Y0
 	VMOVUPS      Y0, 192(R14)
-	VBROADCASTSS 20(R8), Y0
+	VBROADCASTSS 20(DI), Y0
 	VMOVUPS      Y0, 224(R14)
 	VADDPS       Y0, Y0, Y0
 	VSUBPS       constants<>+64(SB), Y0, Y0
@@ -4533,7 +4538,6 @@ TEXT ·paintNearestTintedOverAVX2(SB), $608-48
 	VMOVUPS      Y0, 288(R14)
 	VBROADCASTSS 20(AX), Y0
 	VMULPS       constants<>+576(SB), Y0, Y0
-	VSUBPS       constants<>+640(SB), Y0, Y0
 	VMOVUPS      Y0, 320(R14)
 	VBROADCASTSS 28(AX), Y0
 	VMULPS       constants<>+576(SB), Y0, Y0
@@ -4543,7 +4547,6 @@ TEXT ·paintNearestTintedOverAVX2(SB), $608-48
 	VMOVUPS      Y0, 384(R14)
 	VBROADCASTSS 24(AX), Y0
 	VMULPS       constants<>+576(SB), Y0, Y0
-	VSUBPS       constants<>+640(SB), Y0, Y0
 	VMOVUPS      Y0, 416(R14)
 	VBROADCASTSS 32(AX), Y0
 	VMULPS       constants<>+576(SB), Y0, Y0
@@ -4551,77 +4554,80 @@ TEXT ·paintNearestTintedOverAVX2(SB), $608-48
 	MOVQ         (AX), R13
 	VBROADCASTSS 8(AX), Y0
 	VMOVUPS      Y0, 480(R14)
-	VMOVQ        DI, X0
+	VMOVQ        SI, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 512(R14)
-	MOVQ         $+0, R11
-	CMPQ         R11, DI
+	MOVQ         $+0, R10
+	CMPQ         R10, SI
 	JGE          l2
 
 l1:
-	VMOVQ        R11, X0
+	VMOVQ        R10, X0
 	VPBROADCASTD X0, Y0
 	VPADDD       constants<>+384(SB), Y0, Y0
 	VMOVUPS      512(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VBROADCASTSS 40(R8), Y1
-	VPAND        Y1, Y0, Y6
-	VMOVQ        R11, X0
+	VBROADCASTSS 40(DI), Y1
+	VPAND        Y1, Y0, Y0
+	VMOVUPS      Y0, 544(R14)
+	VMOVQ        R10, X0
 	VPBROADCASTD X0, Y0
 	VPADDD       constants<>+384(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       32(R14), Y0, Y0
-	VBROADCASTSS 8(R8), Y8
-	VBROADCASTSS 12(R8), Y7
-	VMULPS       Y8, Y0, Y1
-	VMULPS       64(R14), Y7, Y2
-	VADDPS       Y2, Y1, Y1
-	VSUBPS       Y7, Y1, Y1
-	VMOVUPS      Y1, Y12
-	VMULPS       64(R14), Y8, Y1
-	VMULPS       Y7, Y0, Y0
-	VSUBPS       Y0, Y1, Y0
-	VSUBPS       Y8, Y0, Y0
-	VMOVUPS      Y0, Y11
-	MOVQ         $+0, R12
-	CMPQ         R12, R10
+	VBROADCASTSS 8(DI), Y6
+	VBROADCASTSS 12(DI), Y1
+	VMOVUPS      Y1, 576(R14)
+	VMULPS       Y6, Y0, Y2
+	VMULPS       64(R14), Y1, Y3
+	VADDPS       Y3, Y2, Y2
+	VSUBPS       Y1, Y2, Y2
+	VMOVUPS      Y2, Y10
+	VMULPS       64(R14), Y6, Y2
+	VMULPS       Y1, Y0, Y0
+	VSUBPS       Y0, Y2, Y0
+	VSUBPS       Y6, Y0, Y0
+	VMOVUPS      Y0, Y9
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
 	JGE          l4
 
 l3:
-	IMUL3Q      $+576, R12, AX
-	MOVQ        R9, BX
-	ADDQ        AX, BX
-	VMOVUPS     Y12, Y0
-	VADDPS      Y7, Y0, Y0
-	VMOVUPS     Y0, Y12
-	VMOVUPS     Y11, Y1
-	VADDPS      Y8, Y1, Y1
-	VMOVUPS     Y1, Y11
-	VPAND       Y9, Y0, Y2
-	VMOVUPS     160(R14), Y3
-	VSUBPS      Y2, Y3, Y2
-	VMAXPS      Y15, Y2, Y2
-	VMINPS      192(R14), Y2, Y2
-	VPAND       Y9, Y1, Y3
-	VMOVUPS     224(R14), Y4
-	VSUBPS      Y3, Y4, Y3
-	VMAXPS      Y15, Y3, Y3
-	VMINPS      256(R14), Y3, Y3
-	VMULPS      Y3, Y2, Y2
-	VMULPS      Y6, Y2, Y2
-	VCVTPS2DQ   Y2, Y2
-	VMULPS      288(R14), Y0, Y0
+	IMUL3Q      $+576, R11, AX
+	MOVQ        R8, R12
+	ADDQ        AX, R12
+	VMOVUPS     Y10, Y0
+	VADDPS      576(R14), Y0, Y13
+	VMOVUPS     Y13, Y10
+	VMOVUPS     Y9, Y0
+	VADDPS      Y6, Y0, Y12
+	VMOVUPS     Y12, Y9
+	VPAND       Y7, Y13, Y0
+	VMOVUPS     160(R14), Y1
+	VSUBPS      Y0, Y1, Y0
+	VMAXPS      Y15, Y0, Y0
+	VMINPS      192(R14), Y0, Y0
+	VPAND       Y7, Y12, Y1
+	VMOVUPS     224(R14), Y2
+	VSUBPS      Y1, Y2, Y1
+	VMAXPS      Y15, Y1, Y1
+	VMINPS      256(R14), Y1, Y1
+	VMULPS      Y1, Y0, Y0
+	VMULPS      544(R14), Y0, Y0
+	VCVTPS2DQ   Y0, Y11
+	VPCMPGTD    Y15, Y11, Y0
+	VPTEST      Y0, Y0
+	JEQ         l5
+	VMULPS      288(R14), Y13, Y0
 	VADDPS      320(R14), Y0, Y0
 	VMAXPS      Y15, Y0, Y0
 	VMINPS      352(R14), Y0, Y0
 	VCVTPS2DQ   Y0, Y0
-	VMULPS      384(R14), Y1, Y1
+	VMULPS      384(R14), Y12, Y1
 	VADDPS      416(R14), Y1, Y1
 	VMAXPS      Y15, Y1, Y1
 	VMINPS      448(R14), Y1, Y1
 	VCVTPS2DQ   Y1, Y1
-	VPADDD      Y13, Y0, Y0
-	VPADDD      Y13, Y1, Y1
 	VPSRLD      $+8, Y1, Y1
 	VPMULLD     480(R14), Y1, Y1
 	VPSRLD      $+8, Y0, Y0
@@ -4644,7 +4650,7 @@ l3:
 	MOVLQSX     28(R14), AX
 	VPINSRD     $+3, (R13)(AX*4), X1, X1
 	VINSERTF128 $+1, X1, Y0, Y0
-	VPAND       Y10, Y0, Y1
+	VPAND       Y8, Y0, Y1
 	VPSRLW      $+8, Y0, Y0
 	VPMULLW     96(R14), Y1, Y1
 	VPMULLW     128(R14), Y0, Y0
@@ -4652,20 +4658,20 @@ l3:
 	VPADDD      Y14, Y0, Y0
 	VPSRLW      $+8, Y1, Y1
 	VPSRLW      $+8, Y0, Y0
-	VMOVUPS     (BX)(R11*4), Y3
-	VPMULLD     Y2, Y1, Y1
-	VPMULLD     Y2, Y0, Y0
-	VPSRLD      $+16, Y0, Y2
-	VPADDD      Y13, Y2, Y2
-	VPSRLD      $+8, Y2, Y4
-	VPADDD      Y4, Y2, Y2
-	VPSRLD      $+8, Y2, Y2
-	VPAND       Y10, Y3, Y4
-	VPSRLW      $+8, Y3, Y3
+	VMOVUPS     (R12)(R10*4), Y2
+	VPMULLD     Y11, Y1, Y1
+	VPMULLD     Y11, Y0, Y0
+	VPSRLD      $+16, Y0, Y3
+	VPADDD      constants<>+512(SB), Y3, Y3
+	VPSRLD      $+8, Y3, Y4
+	VPADDD      Y4, Y3, Y3
+	VPSRLD      $+8, Y3, Y3
+	VPAND       Y8, Y2, Y4
+	VPSRLW      $+8, Y2, Y2
 	VMOVUPS     constants<>+192(SB), Y5
-	VPSUBD      Y2, Y5, Y2
-	VPMULLD     Y2, Y4, Y4
-	VPMULLD     Y2, Y3, Y2
+	VPSUBD      Y3, Y5, Y3
+	VPMULLD     Y3, Y4, Y4
+	VPMULLD     Y3, Y2, Y2
 	VPADDD      Y1, Y4, Y1
 	VPADDD      Y0, Y2, Y0
 	VPADDD      Y14, Y1, Y1
@@ -4673,14 +4679,16 @@ l3:
 	VPSRLW      $+8, Y1, Y1
 	VPAND       constants<>+320(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
-	VMOVUPS     Y0, (BX)(R11*4)
-	ADDQ        $+1, R12
-	CMPQ        R12, R10
-	JLT         l3
+	VMOVUPS     Y0, (R12)(R10*4)
+
+l5:
+	ADDQ $+1, R11
+	CMPQ R11, R9
+	JLT  l3
 
 l4:
-	ADDQ $+8, R11
-	CMPQ R11, DI
+	ADDQ $+8, R10
+	CMPQ R10, SI
 	JLT  l1
 
 l2:
@@ -4688,131 +4696,133 @@ l2:
 	RET
 
 // func paintNearestTintedOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestTintedOverAVX512(SB), $320-48
+TEXT ·paintNearestTintedOverAVX512(SB), $448-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R9
-	MOVQ         width+8(FP), DI
-	MOVQ         height+16(FP), R10
-	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+0(SB), Z26
+	MOVQ         dst+0(FP), R8
+	MOVQ         width+8(FP), SI
+	MOVQ         height+16(FP), R9
+	MOVQ         shape+32(FP), DI
+	VMOVUPS      constants<>+0(SB), Z24
 	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+448(SB), Z25
-	VMOVUPS      constants<>+512(SB), Z29
+	VMOVUPS      constants<>+448(SB), Z23
 	VMOVUPS      constants<>+256(SB), Z30
-	VMOVUPS      constants<>+192(SB), Z21
-	VMOVUPS      constants<>+320(SB), Z20
-	VMOVUPS      constants<>+384(SB), Z6
+	VMOVUPS      constants<>+512(SB), Z19
+	VMOVUPS      constants<>+192(SB), Z18
+	VMOVUPS      constants<>+320(SB), Z17
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, 64(R14)
 	VBROADCASTSS y+28(FP), Z0
 	VMOVUPS      Z0, 128(R14)
-	VBROADCASTSS 44(R8), Z0
-	VPANDD       Z26, Z0, Z1
+	VBROADCASTSS 44(DI), Z0
+	VPANDD       Z24, Z0, Z1
 	VPSRLW       $+8, Z0, Z0
 	VPSRLW       $+7, Z1, Z2
-	VPADDD       Z2, Z1, Z19
+	VPADDD       Z2, Z1, Z16
 	VPSRLW       $+7, Z0, Z1
-	VPADDD       Z1, Z0, Z18
-	VBROADCASTSS 16(R8), Z17
-	VADDPS       Z17, Z17, Z0
+	VPADDD       Z1, Z0, Z15
+	VBROADCASTSS 16(DI), Z14
+	VADDPS       Z14, Z14, Z0
 	VSUBPS       constants<>+64(SB), Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z16
-	VBROADCASTSS 20(R8), Z15
-	VADDPS       Z15, Z15, Z0
+	VMINPS       constants<>+64(SB), Z0, Z13
+	VBROADCASTSS 20(DI), Z12
+	VADDPS       Z12, Z12, Z0
 	VSUBPS       constants<>+64(SB), Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z14
+	VMINPS       constants<>+64(SB), Z0, Z11
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z13
-	VBROADCASTSS 20(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z0
-	VSUBPS       constants<>+640(SB), Z0, Z12
-	VBROADCASTSS 28(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z11
-	VBROADCASTSS 16(AX), Z0
 	VMULPS       constants<>+576(SB), Z0, Z10
-	VBROADCASTSS 24(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z0
-	VSUBPS       constants<>+640(SB), Z0, Z9
-	VBROADCASTSS 32(AX), Z0
+	VBROADCASTSS 20(AX), Z0
+	VMULPS       constants<>+576(SB), Z0, Z9
+	VBROADCASTSS 28(AX), Z0
 	VMULPS       constants<>+576(SB), Z0, Z8
-	MOVQ         (AX), R13
-	VBROADCASTSS 8(AX), Z7
-	VMOVQ        DI, X0
-	VPBROADCASTD X0, Z0
+	VBROADCASTSS 16(AX), Z0
+	VMULPS       constants<>+576(SB), Z0, Z7
+	VBROADCASTSS 24(AX), Z0
+	VMULPS       constants<>+576(SB), Z0, Z6
+	VBROADCASTSS 32(AX), Z0
+	VMULPS       constants<>+576(SB), Z0, Z0
 	VMOVUPS      Z0, 192(R14)
-	MOVQ         $+0, R11
-	CMPQ         R11, DI
+	MOVQ         (AX), R13
+	VBROADCASTSS 8(AX), Z0
+	VMOVUPS      Z0, 256(R14)
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      Z0, 320(R14)
+	MOVQ         $+0, R10
+	CMPQ         R10, SI
 	JGE          l2
 
 l1:
-	VMOVQ        R11, X0
+	VMOVQ        R10, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z6, Z0, Z0
-	VMOVUPS      192(R14), Z1
+	VPADDD       constants<>+384(SB), Z0, Z0
+	VMOVUPS      320(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(R8), Z1
-	VPANDD       Z1, Z0, Z22
-	VMOVQ        R11, X0
+	VBROADCASTSS 40(DI), Z1
+	VPANDD       Z1, Z0, Z20
+	VMOVQ        R10, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z6, Z0, Z0
+	VPADDD       constants<>+384(SB), Z0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VADDPS       64(R14), Z0, Z0
-	VBROADCASTSS 8(R8), Z24
-	VBROADCASTSS 12(R8), Z23
-	VMULPS       Z24, Z0, Z1
-	VMULPS       128(R14), Z23, Z2
+	VBROADCASTSS 8(DI), Z22
+	VBROADCASTSS 12(DI), Z21
+	VMULPS       Z22, Z0, Z1
+	VMULPS       128(R14), Z21, Z2
 	VADDPS       Z2, Z1, Z1
-	VSUBPS       Z23, Z1, Z1
-	VMOVUPS      Z1, Z28
-	VMULPS       128(R14), Z24, Z1
-	VMULPS       Z23, Z0, Z0
+	VSUBPS       Z21, Z1, Z1
+	VMOVUPS      Z1, Z26
+	VMULPS       128(R14), Z22, Z1
+	VMULPS       Z21, Z0, Z0
 	VSUBPS       Z0, Z1, Z0
-	VSUBPS       Z24, Z0, Z0
-	VMOVUPS      Z0, Z27
-	MOVQ         $+0, R12
-	CMPQ         R12, R10
+	VSUBPS       Z22, Z0, Z0
+	VMOVUPS      Z0, Z25
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
 	JGE          l4
 
 l3:
-	IMUL3Q       $+576, R12, AX
-	MOVQ         R9, BX
-	ADDQ         AX, BX
-	VMOVUPS      Z28, Z0
-	VADDPS       Z23, Z0, Z0
-	VMOVUPS      Z0, Z28
-	VMOVUPS      Z27, Z1
-	VADDPS       Z24, Z1, Z1
-	VMOVUPS      Z1, Z27
-	VPANDD       Z25, Z0, Z2
-	VSUBPS       Z2, Z17, Z2
-	VMAXPS       Z31, Z2, Z2
-	VMINPS       Z16, Z2, Z2
-	VPANDD       Z25, Z1, Z3
-	VSUBPS       Z3, Z15, Z3
-	VMAXPS       Z31, Z3, Z3
-	VMINPS       Z14, Z3, Z3
-	VMULPS       Z3, Z2, Z2
-	VMULPS       Z22, Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VMULPS       Z13, Z0, Z0
-	VADDPS       Z12, Z0, Z0
+	IMUL3Q       $+576, R11, AX
+	MOVQ         R8, R12
+	ADDQ         AX, R12
+	VMOVUPS      Z26, Z0
+	VADDPS       Z21, Z0, Z29
+	VMOVUPS      Z29, Z26
+	VMOVUPS      Z25, Z0
+	VADDPS       Z22, Z0, Z28
+	VMOVUPS      Z28, Z25
+	VPANDD       Z23, Z29, Z0
+	VSUBPS       Z0, Z14, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z11, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VMULPS       Z10, Z1, Z1
-	VADDPS       Z9, Z1, Z1
+	VMINPS       Z13, Z0, Z0
+	VPANDD       Z23, Z28, Z1
+	VSUBPS       Z1, Z12, Z1
 	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z8, Z1, Z1
+	VMINPS       Z11, Z1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMULPS       Z20, Z0, Z0
+	VCVTPS2DQ    Z0, Z27
+	VPCMPGTD     Z31, Z27, K1
+	VPMOVM2D     K1, Z0
+	VPTESTMD     Z0, Z0, K1
+	KORTESTW     K1, K1
+	JEQ          l5
+	VMULPS       Z10, Z29, Z0
+	VADDPS       Z9, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z8, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VMULPS       Z7, Z28, Z1
+	VADDPS       Z6, Z1, Z1
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       192(R14), Z1, Z1
 	VCVTPS2DQ    Z1, Z1
-	VPADDD       Z29, Z0, Z0
-	VPADDD       Z29, Z1, Z1
 	VPSRLD       $+8, Z1, Z1
-	VPMULLD      Z7, Z1, Z1
+	VPMULLD      256(R14), Z1, Z1
 	VPSRLD       $+8, Z0, Z0
 	VPADDD       Z0, Z1, Z0
 	VMOVUPS      Z0, (R14)
@@ -4851,42 +4861,44 @@ l3:
 	MOVLQSX      60(R14), AX
 	VPINSRD      $+3, (R13)(AX*4), X1, X1
 	VINSERTF32X4 $+3, X1, Z0, Z0
-	VPANDD       Z26, Z0, Z1
+	VPANDD       Z24, Z0, Z1
 	VPSRLW       $+8, Z0, Z0
-	VPMULLW      Z19, Z1, Z1
-	VPMULLW      Z18, Z0, Z0
+	VPMULLW      Z16, Z1, Z1
+	VPMULLW      Z15, Z0, Z0
 	VPADDD       Z30, Z1, Z1
 	VPADDD       Z30, Z0, Z0
 	VPSRLW       $+8, Z1, Z1
 	VPSRLW       $+8, Z0, Z0
-	VMOVUPS      (BX)(R11*4), Z3
-	VPMULLD      Z2, Z1, Z1
-	VPMULLD      Z2, Z0, Z0
-	VPSRLD       $+16, Z0, Z2
-	VPADDD       Z29, Z2, Z2
-	VPSRLD       $+8, Z2, Z4
-	VPADDD       Z4, Z2, Z2
-	VPSRLD       $+8, Z2, Z2
-	VPANDD       Z26, Z3, Z4
-	VPSRLW       $+8, Z3, Z3
-	VPSUBD       Z2, Z21, Z2
-	VPMULLD      Z2, Z4, Z4
-	VPMULLD      Z2, Z3, Z2
+	VMOVUPS      (R12)(R10*4), Z2
+	VPMULLD      Z27, Z1, Z1
+	VPMULLD      Z27, Z0, Z0
+	VPSRLD       $+16, Z0, Z3
+	VPADDD       Z19, Z3, Z3
+	VPSRLD       $+8, Z3, Z4
+	VPADDD       Z4, Z3, Z3
+	VPSRLD       $+8, Z3, Z3
+	VPANDD       Z24, Z2, Z4
+	VPSRLW       $+8, Z2, Z2
+	VPSUBD       Z3, Z18, Z3
+	VPMULLD      Z3, Z4, Z4
+	VPMULLD      Z3, Z2, Z2
 	VPADDD       Z1, Z4, Z1
 	VPADDD       Z0, Z2, Z0
 	VPADDD       Z30, Z1, Z1
 	VPADDD       Z30, Z0, Z0
 	VPSRLW       $+8, Z1, Z1
-	VPANDD       Z20, Z0, Z0
+	VPANDD       Z17, Z0, Z0
 	VPORD        Z0, Z1, Z0
-	VMOVUPS      Z0, (BX)(R11*4)
-	ADDQ         $+1, R12
-	CMPQ         R12, R10
-	JLT          l3
+	VMOVUPS      Z0, (R12)(R10*4)
+
+l5:
+	ADDQ $+1, R11
+	CMPQ R11, R9
+	JLT  l3
 
 l4:
-	ADDQ $+16, R11
-	CMPQ R11, DI
+	ADDQ $+16, R10
+	CMPQ R10, SI
 	JLT  l1
 
 l2:
@@ -4897,22 +4909,20 @@ l2:
 TEXT ·paintNearestAddAVX2(SB), $608-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R9
-	MOVQ         width+8(FP), DI
-	MOVQ         height+16(FP), R10
-	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+0(SB), Y6
+	MOVQ         dst+0(FP), R8
+	MOVQ         width+8(FP), SI
+	MOVQ         height+16(FP), R9
+	MOVQ         shape+32(FP), DI
+	VMOVUPS      constants<>+0(SB), Y4
 	VMOVUPS      constants<>+128(SB), Y15
-	VMOVUPS      constants<>+448(SB), Y11
-	VMOVUPS      constants<>+512(SB), Y10
+	VMOVUPS      constants<>+448(SB), Y8
 	VMOVUPS      constants<>+256(SB), Y14
-	VMOVUPS      constants<>+320(SB), Y5
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, 32(R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 64(R14)
-	VBROADCASTSS 44(R8), Y0
-	VPAND        Y6, Y0, Y1
+	VBROADCASTSS 44(DI), Y0
+	VPAND        Y4, Y0, Y1
 	VPSRLW       $+8, Y0, Y0
 	VPSRLW       $+7, Y1, Y2
 	VPADDD       Y2, Y1, Y1
@@ -4920,14 +4930,14 @@ TEXT ·paintNearestAddAVX2(SB), $608-48
 	VPSRLW       $+7, Y0, Y1
 	VPADDD       Y1, Y0, Y0
 	VMOVUPS      Y0, 128(R14)
-	VBROADCASTSS 16(R8), Y0
+	VBROADCASTSS 16(DI), Y0
 	VMOVUPS      Y0, 160(R14)
 	VADDPS       Y0, Y0, Y0
 	VSUBPS       constants<>+64(SB), Y0, Y0
 	VMAXPS       Y15, Y0, Y0
 	VMINPS       constants<>+64(SB), Y0, Y0
 	VMOVUPS      Y0, 192(R14)
-	VBROADCASTSS 20(R8), Y0
+	VBROADCASTSS 20(DI), Y0
 	VMOVUPS      Y0, 224(R14)
 	VADDPS       Y0, Y0, Y0
 	VSUBPS       constants<>+64(SB), Y0, Y0
@@ -4940,7 +4950,6 @@ TEXT ·paintNearestAddAVX2(SB), $608-48
 	VMOVUPS      Y0, 288(R14)
 	VBROADCASTSS 20(AX), Y0
 	VMULPS       constants<>+576(SB), Y0, Y0
-	VSUBPS       constants<>+640(SB), Y0, Y0
 	VMOVUPS      Y0, 320(R14)
 	VBROADCASTSS 28(AX), Y0
 	VMULPS       constants<>+576(SB), Y0, Y0
@@ -4950,7 +4959,6 @@ TEXT ·paintNearestAddAVX2(SB), $608-48
 	VMOVUPS      Y0, 384(R14)
 	VBROADCASTSS 24(AX), Y0
 	VMULPS       constants<>+576(SB), Y0, Y0
-	VSUBPS       constants<>+640(SB), Y0, Y0
 	VMOVUPS      Y0, 416(R14)
 	VBROADCASTSS 32(AX), Y0
 	VMULPS       constants<>+576(SB), Y0, Y0
@@ -4958,77 +4966,78 @@ TEXT ·paintNearestAddAVX2(SB), $608-48
 	MOVQ         (AX), R13
 	VBROADCASTSS 8(AX), Y0
 	VMOVUPS      Y0, 480(R14)
-	VMOVQ        DI, X0
+	VMOVQ        SI, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 512(R14)
-	MOVQ         $+0, R11
-	CMPQ         R11, DI
+	MOVQ         $+0, R10
+	CMPQ         R10, SI
 	JGE          l2
 
 l1:
-	VMOVQ        R11, X0
+	VMOVQ        R10, X0
 	VPBROADCASTD X0, Y0
 	VPADDD       constants<>+384(SB), Y0, Y0
 	VMOVUPS      512(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VBROADCASTSS 40(R8), Y1
-	VPAND        Y1, Y0, Y7
-	VMOVQ        R11, X0
+	VBROADCASTSS 40(DI), Y1
+	VPAND        Y1, Y0, Y5
+	VMOVQ        R10, X0
 	VPBROADCASTD X0, Y0
 	VPADDD       constants<>+384(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       32(R14), Y0, Y0
-	VBROADCASTSS 8(R8), Y9
-	VBROADCASTSS 12(R8), Y8
-	VMULPS       Y9, Y0, Y1
-	VMULPS       64(R14), Y8, Y2
+	VBROADCASTSS 8(DI), Y7
+	VBROADCASTSS 12(DI), Y6
+	VMULPS       Y7, Y0, Y1
+	VMULPS       64(R14), Y6, Y2
 	VADDPS       Y2, Y1, Y1
-	VSUBPS       Y8, Y1, Y1
-	VMOVUPS      Y1, Y13
-	VMULPS       64(R14), Y9, Y1
-	VMULPS       Y8, Y0, Y0
+	VSUBPS       Y6, Y1, Y1
+	VMOVUPS      Y1, Y10
+	VMULPS       64(R14), Y7, Y1
+	VMULPS       Y6, Y0, Y0
 	VSUBPS       Y0, Y1, Y0
-	VSUBPS       Y9, Y0, Y0
-	VMOVUPS      Y0, Y12
-	MOVQ         $+0, R12
-	CMPQ         R12, R10
+	VSUBPS       Y7, Y0, Y0
+	VMOVUPS      Y0, Y9
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
 	JGE          l4
 
 l3:
-	IMUL3Q      $+576, R12, AX
-	MOVQ        R9, BX
-	ADDQ        AX, BX
-	VMOVUPS     Y13, Y0
-	VADDPS      Y8, Y0, Y0
-	VMOVUPS     Y0, Y13
-	VMOVUPS     Y12, Y1
-	VADDPS      Y9, Y1, Y1
-	VMOVUPS     Y1, Y12
-	VPAND       Y11, Y0, Y2
-	VMOVUPS     160(R14), Y3
-	VSUBPS      Y2, Y3, Y2
-	VMAXPS      Y15, Y2, Y2
-	VMINPS      192(R14), Y2, Y2
-	VPAND       Y11, Y1, Y3
-	VMOVUPS     224(R14), Y4
-	VSUBPS      Y3, Y4, Y3
-	VMAXPS      Y15, Y3, Y3
-	VMINPS      256(R14), Y3, Y3
-	VMULPS      Y3, Y2, Y2
-	VMULPS      Y7, Y2, Y2
-	VCVTPS2DQ   Y2, Y2
-	VMULPS      288(R14), Y0, Y0
+	IMUL3Q      $+576, R11, AX
+	MOVQ        R8, R12
+	ADDQ        AX, R12
+	VMOVUPS     Y10, Y0
+	VADDPS      Y6, Y0, Y13
+	VMOVUPS     Y13, Y10
+	VMOVUPS     Y9, Y0
+	VADDPS      Y7, Y0, Y12
+	VMOVUPS     Y12, Y9
+	VPAND       Y8, Y13, Y0
+	VMOVUPS     160(R14), Y1
+	VSUBPS      Y0, Y1, Y0
+	VMAXPS      Y15, Y0, Y0
+	VMINPS      192(R14), Y0, Y0
+	VPAND       Y8, Y12, Y1
+	VMOVUPS     224(R14), Y2
+	VSUBPS      Y1, Y2, Y1
+	VMAXPS      Y15, Y1, Y1
+	VMINPS      256(R14), Y1, Y1
+	VMULPS      Y1, Y0, Y0
+	VMULPS      Y5, Y0, Y0
+	VCVTPS2DQ   Y0, Y11
+	VPCMPGTD    Y15, Y11, Y0
+	VPTEST      Y0, Y0
+	JEQ         l5
+	VMULPS      288(R14), Y13, Y0
 	VADDPS      320(R14), Y0, Y0
 	VMAXPS      Y15, Y0, Y0
 	VMINPS      352(R14), Y0, Y0
 	VCVTPS2DQ   Y0, Y0
-	VMULPS      384(R14), Y1, Y1
+	VMULPS      384(R14), Y12, Y1
 	VADDPS      416(R14), Y1, Y1
 	VMAXPS      Y15, Y1, Y1
 	VMINPS      448(R14), Y1, Y1
 	VCVTPS2DQ   Y1, Y1
-	VPADDD      Y10, Y0, Y0
-	VPADDD      Y10, Y1, Y1
 	VPSRLD      $+8, Y1, Y1
 	VPMULLD     480(R14), Y1, Y1
 	VPSRLD      $+8, Y0, Y0
@@ -5051,7 +5060,7 @@ l3:
 	MOVLQSX     28(R14), AX
 	VPINSRD     $+3, (R13)(AX*4), X1, X1
 	VINSERTF128 $+1, X1, Y0, Y0
-	VPAND       Y6, Y0, Y1
+	VPAND       Y4, Y0, Y1
 	VPSRLW      $+8, Y0, Y0
 	VPMULLW     96(R14), Y1, Y1
 	VPMULLW     128(R14), Y0, Y0
@@ -5059,23 +5068,25 @@ l3:
 	VPADDD      Y14, Y0, Y0
 	VPSRLW      $+8, Y1, Y1
 	VPSRLW      $+8, Y0, Y0
-	VMOVUPS     (BX)(R11*4), Y3
-	VPMULLD     Y2, Y1, Y1
-	VPMULLD     Y2, Y0, Y0
+	VMOVUPS     (R12)(R10*4), Y2
+	VPMULLD     Y11, Y1, Y1
+	VPMULLD     Y11, Y0, Y0
 	VPADDD      Y14, Y1, Y1
 	VPADDD      Y14, Y0, Y0
 	VPSRLW      $+8, Y1, Y1
-	VPAND       Y5, Y0, Y0
+	VPAND       constants<>+320(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
-	VPADDUSB    Y0, Y3, Y0
-	VMOVUPS     Y0, (BX)(R11*4)
-	ADDQ        $+1, R12
-	CMPQ        R12, R10
-	JLT         l3
+	VPADDUSB    Y0, Y2, Y0
+	VMOVUPS     Y0, (R12)(R10*4)
+
+l5:
+	ADDQ $+1, R11
+	CMPQ R11, R9
+	JLT  l3
 
 l4:
-	ADDQ $+8, R11
-	CMPQ R11, DI
+	ADDQ $+8, R10
+	CMPQ R10, SI
 	JLT  l1
 
 l2:
@@ -5083,128 +5094,129 @@ l2:
 	RET
 
 // func paintNearestAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestAddAVX512(SB), $192-48
+TEXT ·paintNearestAddAVX512(SB), $256-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R9
-	MOVQ         width+8(FP), DI
-	MOVQ         height+16(FP), R10
-	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+0(SB), Z22
+	MOVQ         dst+0(FP), R8
+	MOVQ         width+8(FP), SI
+	MOVQ         height+16(FP), R9
+	MOVQ         shape+32(FP), DI
+	VMOVUPS      constants<>+0(SB), Z20
 	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+448(SB), Z27
-	VMOVUPS      constants<>+512(SB), Z26
+	VMOVUPS      constants<>+448(SB), Z24
 	VMOVUPS      constants<>+256(SB), Z30
-	VMOVUPS      constants<>+320(SB), Z21
-	VMOVUPS      constants<>+384(SB), Z7
-	VBROADCASTSS x+24(FP), Z5
-	VBROADCASTSS y+28(FP), Z6
-	VBROADCASTSS 44(R8), Z0
-	VPANDD       Z22, Z0, Z1
+	VMOVUPS      constants<>+320(SB), Z19
+	VMOVUPS      constants<>+384(SB), Z5
+	VBROADCASTSS x+24(FP), Z0
+	VMOVUPS      Z0, 64(R14)
+	VBROADCASTSS y+28(FP), Z4
+	VBROADCASTSS 44(DI), Z0
+	VPANDD       Z20, Z0, Z1
 	VPSRLW       $+8, Z0, Z0
 	VPSRLW       $+7, Z1, Z2
-	VPADDD       Z2, Z1, Z20
+	VPADDD       Z2, Z1, Z18
 	VPSRLW       $+7, Z0, Z1
-	VPADDD       Z1, Z0, Z19
-	VBROADCASTSS 16(R8), Z18
-	VADDPS       Z18, Z18, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z17
-	VBROADCASTSS 20(R8), Z16
+	VPADDD       Z1, Z0, Z17
+	VBROADCASTSS 16(DI), Z16
 	VADDPS       Z16, Z16, Z0
 	VSUBPS       constants<>+64(SB), Z0, Z0
 	VMAXPS       Z31, Z0, Z0
 	VMINPS       constants<>+64(SB), Z0, Z15
+	VBROADCASTSS 20(DI), Z14
+	VADDPS       Z14, Z14, Z0
+	VSUBPS       constants<>+64(SB), Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       constants<>+64(SB), Z0, Z13
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z14
-	VBROADCASTSS 20(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z0
-	VSUBPS       constants<>+640(SB), Z0, Z13
-	VBROADCASTSS 28(AX), Z0
 	VMULPS       constants<>+576(SB), Z0, Z12
-	VBROADCASTSS 16(AX), Z0
+	VBROADCASTSS 20(AX), Z0
 	VMULPS       constants<>+576(SB), Z0, Z11
-	VBROADCASTSS 24(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z0
-	VSUBPS       constants<>+640(SB), Z0, Z10
-	VBROADCASTSS 32(AX), Z0
+	VBROADCASTSS 28(AX), Z0
+	VMULPS       constants<>+576(SB), Z0, Z10
+	VBROADCASTSS 16(AX), Z0
 	VMULPS       constants<>+576(SB), Z0, Z9
+	VBROADCASTSS 24(AX), Z0
+	VMULPS       constants<>+576(SB), Z0, Z8
+	VBROADCASTSS 32(AX), Z0
+	VMULPS       constants<>+576(SB), Z0, Z7
 	MOVQ         (AX), R13
-	VBROADCASTSS 8(AX), Z8
-	VMOVQ        DI, X0
+	VBROADCASTSS 8(AX), Z6
+	VMOVQ        SI, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 64(R14)
-	MOVQ         $+0, R11
-	CMPQ         R11, DI
+	VMOVUPS      Z0, 128(R14)
+	MOVQ         $+0, R10
+	CMPQ         R10, SI
 	JGE          l2
 
 l1:
-	VMOVQ        R11, X0
+	VMOVQ        R10, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z7, Z0, Z0
-	VMOVUPS      64(R14), Z1
+	VPADDD       Z5, Z0, Z0
+	VMOVUPS      128(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(R8), Z1
-	VPANDD       Z1, Z0, Z23
-	VMOVQ        R11, X0
+	VBROADCASTSS 40(DI), Z1
+	VPANDD       Z1, Z0, Z21
+	VMOVQ        R10, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z7, Z0, Z0
+	VPADDD       Z5, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VADDPS       Z5, Z0, Z0
-	VBROADCASTSS 8(R8), Z25
-	VBROADCASTSS 12(R8), Z24
-	VMULPS       Z25, Z0, Z1
-	VMULPS       Z24, Z6, Z2
+	VADDPS       64(R14), Z0, Z0
+	VBROADCASTSS 8(DI), Z23
+	VBROADCASTSS 12(DI), Z22
+	VMULPS       Z23, Z0, Z1
+	VMULPS       Z22, Z4, Z2
 	VADDPS       Z2, Z1, Z1
-	VSUBPS       Z24, Z1, Z1
-	VMOVUPS      Z1, Z29
-	VMULPS       Z25, Z6, Z1
-	VMULPS       Z24, Z0, Z0
+	VSUBPS       Z22, Z1, Z1
+	VMOVUPS      Z1, Z26
+	VMULPS       Z23, Z4, Z1
+	VMULPS       Z22, Z0, Z0
 	VSUBPS       Z0, Z1, Z0
-	VSUBPS       Z25, Z0, Z0
-	VMOVUPS      Z0, Z28
-	MOVQ         $+0, R12
-	CMPQ         R12, R10
+	VSUBPS       Z23, Z0, Z0
+	VMOVUPS      Z0, Z25
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
 	JGE          l4
 
 l3:
-	IMUL3Q       $+576, R12, AX
-	MOVQ         R9, BX
-	ADDQ         AX, BX
-	VMOVUPS      Z29, Z0
-	VADDPS       Z24, Z0, Z0
-	VMOVUPS      Z0, Z29
-	VMOVUPS      Z28, Z1
-	VADDPS       Z25, Z1, Z1
-	VMOVUPS      Z1, Z28
-	VPANDD       Z27, Z0, Z2
-	VSUBPS       Z2, Z18, Z2
-	VMAXPS       Z31, Z2, Z2
-	VMINPS       Z17, Z2, Z2
-	VPANDD       Z27, Z1, Z3
-	VSUBPS       Z3, Z16, Z3
-	VMAXPS       Z31, Z3, Z3
-	VMINPS       Z15, Z3, Z3
-	VMULPS       Z3, Z2, Z2
-	VMULPS       Z23, Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VMULPS       Z14, Z0, Z0
-	VADDPS       Z13, Z0, Z0
+	IMUL3Q       $+576, R11, AX
+	MOVQ         R8, R12
+	ADDQ         AX, R12
+	VMOVUPS      Z26, Z0
+	VADDPS       Z22, Z0, Z29
+	VMOVUPS      Z29, Z26
+	VMOVUPS      Z25, Z0
+	VADDPS       Z23, Z0, Z28
+	VMOVUPS      Z28, Z25
+	VPANDD       Z24, Z29, Z0
+	VSUBPS       Z0, Z16, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z12, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VMULPS       Z11, Z1, Z1
-	VADDPS       Z10, Z1, Z1
+	VMINPS       Z15, Z0, Z0
+	VPANDD       Z24, Z28, Z1
+	VSUBPS       Z1, Z14, Z1
 	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z9, Z1, Z1
+	VMINPS       Z13, Z1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMULPS       Z21, Z0, Z0
+	VCVTPS2DQ    Z0, Z27
+	VPCMPGTD     Z31, Z27, K1
+	VPMOVM2D     K1, Z0
+	VPTESTMD     Z0, Z0, K1
+	KORTESTW     K1, K1
+	JEQ          l5
+	VMULPS       Z12, Z29, Z0
+	VADDPS       Z11, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z10, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VMULPS       Z9, Z28, Z1
+	VADDPS       Z8, Z1, Z1
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z7, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
-	VPADDD       Z26, Z0, Z0
-	VPADDD       Z26, Z1, Z1
 	VPSRLD       $+8, Z1, Z1
-	VPMULLD      Z8, Z1, Z1
+	VPMULLD      Z6, Z1, Z1
 	VPSRLD       $+8, Z0, Z0
 	VPADDD       Z0, Z1, Z0
 	VMOVUPS      Z0, (R14)
@@ -5243,31 +5255,33 @@ l3:
 	MOVLQSX      60(R14), AX
 	VPINSRD      $+3, (R13)(AX*4), X1, X1
 	VINSERTF32X4 $+3, X1, Z0, Z0
-	VPANDD       Z22, Z0, Z1
+	VPANDD       Z20, Z0, Z1
 	VPSRLW       $+8, Z0, Z0
-	VPMULLW      Z20, Z1, Z1
-	VPMULLW      Z19, Z0, Z0
+	VPMULLW      Z18, Z1, Z1
+	VPMULLW      Z17, Z0, Z0
 	VPADDD       Z30, Z1, Z1
 	VPADDD       Z30, Z0, Z0
 	VPSRLW       $+8, Z1, Z1
 	VPSRLW       $+8, Z0, Z0
-	VMOVUPS      (BX)(R11*4), Z3
-	VPMULLD      Z2, Z1, Z1
-	VPMULLD      Z2, Z0, Z0
+	VMOVUPS      (R12)(R10*4), Z2
+	VPMULLD      Z27, Z1, Z1
+	VPMULLD      Z27, Z0, Z0
 	VPADDD       Z30, Z1, Z1
 	VPADDD       Z30, Z0, Z0
 	VPSRLW       $+8, Z1, Z1
-	VPANDD       Z21, Z0, Z0
+	VPANDD       Z19, Z0, Z0
 	VPORD        Z0, Z1, Z0
-	VPADDUSB     Z0, Z3, Z0
-	VMOVUPS      Z0, (BX)(R11*4)
-	ADDQ         $+1, R12
-	CMPQ         R12, R10
-	JLT          l3
+	VPADDUSB     Z0, Z2, Z0
+	VMOVUPS      Z0, (R12)(R10*4)
+
+l5:
+	ADDQ $+1, R11
+	CMPQ R11, R9
+	JLT  l3
 
 l4:
-	ADDQ $+16, R11
-	CMPQ R11, DI
+	ADDQ $+16, R10
+	CMPQ R10, SI
 	JLT  l1
 
 l2:
@@ -5278,265 +5292,240 @@ l2:
 TEXT ·paintBilinearOverAVX2(SB), $768-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R8
-	MOVQ         width+8(FP), SI
-	MOVQ         height+16(FP), R9
-	MOVQ         shape+32(FP), DI
+	MOVQ         dst+0(FP), DI
+	MOVQ         height+16(FP), R8
+	MOVQ         shape+32(FP), SI
 	VMOVUPS      constants<>+0(SB), Y14
 	VMOVUPS      constants<>+128(SB), Y13
 	VMOVUPS      constants<>+192(SB), Y12
 	VMOVUPS      constants<>+256(SB), Y15
 	VBROADCASTSS x+24(FP), Y0
-	VMOVUPS      Y0, 128(R14)
+	VMOVUPS      Y0, 64(R14)
 	VBROADCASTSS y+28(FP), Y0
+	VMOVUPS      Y0, 96(R14)
+	VBROADCASTSS 16(SI), Y0
+	VMOVUPS      Y0, 128(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+64(SB), Y0, Y0
+	VMAXPS       Y13, Y0, Y0
+	VMINPS       constants<>+64(SB), Y0, Y0
 	VMOVUPS      Y0, 160(R14)
-	VBROADCASTSS 16(DI), Y0
+	VBROADCASTSS 20(SI), Y0
 	VMOVUPS      Y0, 192(R14)
 	VADDPS       Y0, Y0, Y0
 	VSUBPS       constants<>+64(SB), Y0, Y0
 	VMAXPS       Y13, Y0, Y0
 	VMINPS       constants<>+64(SB), Y0, Y0
 	VMOVUPS      Y0, 224(R14)
-	VBROADCASTSS 20(DI), Y0
-	VMOVUPS      Y0, 256(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y13, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      Y0, 288(R14)
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Y0
 	VMULPS       constants<>+576(SB), Y0, Y0
-	VMOVUPS      Y0, 320(R14)
+	VMOVUPS      Y0, 256(R14)
 	VBROADCASTSS 20(AX), Y0
 	VMULPS       constants<>+576(SB), Y0, Y0
+	VBROADCASTSS 28(AX), Y1
+	VMULPS       constants<>+576(SB), Y1, Y1
+	VMOVUPS      Y1, 288(R14)
 	VSUBPS       constants<>+640(SB), Y0, Y0
-	VMOVUPS      Y0, 352(R14)
-	VBROADCASTSS 28(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
-	VMOVUPS      Y0, 384(R14)
+	VMOVUPS      Y0, 320(R14)
 	VBROADCASTSS 16(AX), Y0
 	VMULPS       constants<>+576(SB), Y0, Y0
-	VMOVUPS      Y0, 416(R14)
+	VMOVUPS      Y0, 352(R14)
 	VBROADCASTSS 24(AX), Y0
 	VMULPS       constants<>+576(SB), Y0, Y0
+	VBROADCASTSS 32(AX), Y1
+	VMULPS       constants<>+576(SB), Y1, Y1
+	VMOVUPS      Y1, 384(R14)
 	VSUBPS       constants<>+640(SB), Y0, Y0
-	VMOVUPS      Y0, 448(R14)
-	VBROADCASTSS 32(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
-	VMOVUPS      Y0, 480(R14)
+	VMOVUPS      Y0, 416(R14)
 	MOVQ         (AX), R13
 	MOVLQSX      8(AX), BX
 	IMUL3Q       $+4, BX, BX
 	MOVQ         R13, R12
 	ADDQ         BX, R12
 	VBROADCASTSS 8(AX), Y0
-	VMOVUPS      Y0, 512(R14)
-	VMOVQ        SI, X0
+	VMOVUPS      Y0, 448(R14)
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 544(R14)
-	MOVQ         $+0, R10
-	CMPQ         R10, SI
+	VMOVUPS      Y0, 480(R14)
+	MOVQ         $+0, R9
+	CMPQ         R9, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R10, X0
+	VMOVQ        R9, X0
 	VPBROADCASTD X0, Y0
 	VPADDD       constants<>+384(SB), Y0, Y0
-	VMOVUPS      544(R14), Y1
+	VMOVUPS      480(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VBROADCASTSS 40(DI), Y1
+	VBROADCASTSS 40(SI), Y1
 	VPAND        Y1, Y0, Y0
-	VMOVUPS      Y0, 576(R14)
-	VMOVQ        R10, X0
+	VMOVUPS      Y0, 512(R14)
+	VMOVQ        R9, X0
 	VPBROADCASTD X0, Y0
 	VPADDD       constants<>+384(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VADDPS       128(R14), Y0, Y0
-	VBROADCASTSS 8(DI), Y1
-	VMOVUPS      Y1, 608(R14)
-	VBROADCASTSS 12(DI), Y2
-	VMOVUPS      Y2, 640(R14)
+	VADDPS       64(R14), Y0, Y0
+	VBROADCASTSS 8(SI), Y1
+	VMOVUPS      Y1, 544(R14)
+	VBROADCASTSS 12(SI), Y2
+	VMOVUPS      Y2, 576(R14)
 	VMULPS       Y1, Y0, Y3
-	VMULPS       160(R14), Y2, Y4
+	VMULPS       96(R14), Y2, Y4
 	VADDPS       Y4, Y3, Y3
 	VSUBPS       Y2, Y3, Y3
-	VMOVUPS      Y3, Y11
-	VMULPS       160(R14), Y1, Y3
+	VMOVUPS      Y3, 608(R14)
+	VMULPS       96(R14), Y1, Y3
 	VMULPS       Y2, Y0, Y0
 	VSUBPS       Y0, Y3, Y0
 	VSUBPS       Y1, Y0, Y0
-	VMOVUPS      Y0, 672(R14)
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	VMOVUPS      Y0, 640(R14)
+	MOVQ         $+0, R10
+	CMPQ         R10, R8
 	JGE          l4
 
 l3:
-	IMUL3Q      $+576, R11, AX
-	MOVQ        R8, BX
-	ADDQ        AX, BX
+	IMUL3Q      $+576, R10, AX
+	MOVQ        DI, R11
+	ADDQ        AX, R11
+	VMOVUPS     608(R14), Y0
+	VADDPS      576(R14), Y0, Y11
 	VMOVUPS     Y11, Y0
-	VADDPS      640(R14), Y0, Y0
-	VMOVUPS     Y0, Y11
-	VMOVUPS     672(R14), Y1
-	VADDPS      608(R14), Y1, Y1
-	VMOVUPS     Y1, Y2
-	VMOVUPS     Y2, 672(R14)
-	VPAND       constants<>+448(SB), Y0, Y2
-	VMOVUPS     192(R14), Y3
-	VSUBPS      Y2, Y3, Y2
-	VMAXPS      Y13, Y2, Y2
-	VMINPS      224(R14), Y2, Y2
-	VPAND       constants<>+448(SB), Y1, Y3
-	VMOVUPS     256(R14), Y4
-	VSUBPS      Y3, Y4, Y3
-	VMAXPS      Y13, Y3, Y3
-	VMINPS      288(R14), Y3, Y3
-	VMULPS      Y3, Y2, Y2
-	VMULPS      576(R14), Y2, Y2
-	VCVTPS2DQ   Y2, Y2
-	VMULPS      320(R14), Y0, Y0
-	VADDPS      352(R14), Y0, Y0
+	VMOVUPS     Y0, 608(R14)
+	VMOVUPS     640(R14), Y0
+	VADDPS      544(R14), Y0, Y10
+	VMOVUPS     Y10, Y0
+	VMOVUPS     Y0, 640(R14)
+	VPAND       constants<>+448(SB), Y11, Y0
+	VMOVUPS     128(R14), Y1
+	VSUBPS      Y0, Y1, Y0
 	VMAXPS      Y13, Y0, Y0
-	VMINPS      384(R14), Y0, Y0
-	VCVTPS2DQ   Y0, Y0
-	VMULPS      416(R14), Y1, Y1
-	VADDPS      448(R14), Y1, Y1
+	VMINPS      160(R14), Y0, Y0
+	VPAND       constants<>+448(SB), Y10, Y1
+	VMOVUPS     192(R14), Y2
+	VSUBPS      Y1, Y2, Y1
 	VMAXPS      Y13, Y1, Y1
-	VMINPS      480(R14), Y1, Y1
+	VMINPS      224(R14), Y1, Y1
+	VMULPS      Y1, Y0, Y0
+	VMULPS      512(R14), Y0, Y0
+	VCVTPS2DQ   Y0, Y0
+	VMOVUPS     Y0, 672(R14)
+	VPCMPGTD    Y13, Y0, Y0
+	VPTEST      Y0, Y0
+	JEQ         l5
+	VMULPS      256(R14), Y11, Y0
+	VADDPS      320(R14), Y0, Y0
+	VMAXPS      Y13, Y0, Y0
+	VMINPS      288(R14), Y0, Y0
+	VCVTPS2DQ   Y0, Y0
+	VMULPS      352(R14), Y10, Y1
+	VADDPS      416(R14), Y1, Y1
+	VMAXPS      Y13, Y1, Y1
+	VMINPS      384(R14), Y1, Y1
 	VCVTPS2DQ   Y1, Y1
-	VPSRLD      $+8, Y1, Y3
-	VPMULLD     512(R14), Y3, Y3
-	VPSRLD      $+8, Y0, Y4
-	VPADDD      Y4, Y3, Y3
+	VPSRLD      $+8, Y1, Y2
+	VPMULLD     448(R14), Y2, Y2
+	VPSRLD      $+8, Y0, Y3
+	VPADDD      Y3, Y2, Y2
 	VPAND       constants<>+704(SB), Y0, Y0
 	VPAND       constants<>+704(SB), Y1, Y1
-	VMOVUPS     Y3, (R14)
+	VMOVUPS     Y2, (R14)
 	MOVLQSX     (R14), AX
-	VMOVD       (R13)(AX*4), X4
+	VMOVQ       (R13)(AX*4), X3
 	MOVLQSX     4(R14), AX
-	VPINSRD     $+1, (R13)(AX*4), X4, X4
-	MOVLQSX     8(R14), AX
-	VPINSRD     $+2, (R13)(AX*4), X4, X4
-	MOVLQSX     12(R14), AX
-	VPINSRD     $+3, (R13)(AX*4), X4, X4
+	VMOVHPS     (R13)(AX*4), X3, X3
 	MOVLQSX     16(R14), AX
-	VMOVD       (R13)(AX*4), X5
+	VMOVQ       (R13)(AX*4), X4
 	MOVLQSX     20(R14), AX
-	VPINSRD     $+1, (R13)(AX*4), X5, X5
+	VMOVHPS     (R13)(AX*4), X4, X4
+	VINSERTF128 $+1, X4, Y3, Y3
+	MOVLQSX     8(R14), AX
+	VMOVQ       (R13)(AX*4), X4
+	MOVLQSX     12(R14), AX
+	VMOVHPS     (R13)(AX*4), X4, X4
 	MOVLQSX     24(R14), AX
-	VPINSRD     $+2, (R13)(AX*4), X5, X5
+	VMOVQ       (R13)(AX*4), X5
 	MOVLQSX     28(R14), AX
-	VPINSRD     $+3, (R13)(AX*4), X5, X5
+	VMOVHPS     (R13)(AX*4), X5, X5
 	VINSERTF128 $+1, X5, Y4, Y4
-	VPAND       Y14, Y4, Y5
+	VSHUFPS     $+136, Y4, Y3, Y5
+	VSHUFPS     $+221, Y4, Y3, Y3
+	VPAND       Y14, Y5, Y4
+	VPSRLW      $+8, Y5, Y5
+	VPAND       Y14, Y3, Y6
+	VPSRLW      $+8, Y3, Y3
+	VPSUBD      Y0, Y12, Y7
+	VPMULLD     Y7, Y4, Y4
+	VPMULLD     Y7, Y5, Y5
+	VPMULLD     Y0, Y6, Y6
+	VPMULLD     Y0, Y3, Y3
+	VPADDD      Y6, Y4, Y4
+	VPADDD      Y3, Y5, Y3
+	VPADDD      Y15, Y4, Y4
+	VPADDD      Y15, Y3, Y3
 	VPSRLW      $+8, Y4, Y4
-	VMOVUPS     Y3, 32(R14)
+	VPSRLW      $+8, Y3, Y3
+	VMOVUPS     Y2, 32(R14)
 	MOVLQSX     32(R14), AX
-	VMOVD       4(R13)(AX*4), X6
+	VMOVQ       (R12)(AX*4), X2
 	MOVLQSX     36(R14), AX
-	VPINSRD     $+1, 4(R13)(AX*4), X6, X6
-	MOVLQSX     40(R14), AX
-	VPINSRD     $+2, 4(R13)(AX*4), X6, X6
-	MOVLQSX     44(R14), AX
-	VPINSRD     $+3, 4(R13)(AX*4), X6, X6
+	VMOVHPS     (R12)(AX*4), X2, X2
 	MOVLQSX     48(R14), AX
-	VMOVD       4(R13)(AX*4), X7
+	VMOVQ       (R12)(AX*4), X5
 	MOVLQSX     52(R14), AX
-	VPINSRD     $+1, 4(R13)(AX*4), X7, X7
+	VMOVHPS     (R12)(AX*4), X5, X5
+	VINSERTF128 $+1, X5, Y2, Y2
+	MOVLQSX     40(R14), AX
+	VMOVQ       (R12)(AX*4), X5
+	MOVLQSX     44(R14), AX
+	VMOVHPS     (R12)(AX*4), X5, X5
 	MOVLQSX     56(R14), AX
-	VPINSRD     $+2, 4(R13)(AX*4), X7, X7
+	VMOVQ       (R12)(AX*4), X6
 	MOVLQSX     60(R14), AX
-	VPINSRD     $+3, 4(R13)(AX*4), X7, X7
-	VINSERTF128 $+1, X7, Y6, Y6
-	VPAND       Y14, Y6, Y7
+	VMOVHPS     (R12)(AX*4), X6, X6
+	VINSERTF128 $+1, X6, Y5, Y5
+	VSHUFPS     $+136, Y5, Y2, Y6
+	VSHUFPS     $+221, Y5, Y2, Y2
+	VPAND       Y14, Y6, Y5
 	VPSRLW      $+8, Y6, Y6
+	VPAND       Y14, Y2, Y7
+	VPSRLW      $+8, Y2, Y2
 	VPSUBD      Y0, Y12, Y8
 	VPMULLD     Y8, Y5, Y5
-	VPMULLD     Y8, Y4, Y4
+	VPMULLD     Y8, Y6, Y6
 	VPMULLD     Y0, Y7, Y7
-	VPMULLD     Y0, Y6, Y6
-	VPADDD      Y7, Y5, Y5
-	VPADDD      Y6, Y4, Y4
-	VPADDD      Y15, Y5, Y5
-	VPADDD      Y15, Y4, Y4
-	VPSRLW      $+8, Y5, Y5
-	VPSRLW      $+8, Y4, Y4
-	VMOVUPS     Y3, 64(R14)
-	MOVLQSX     64(R14), AX
-	VMOVD       (R12)(AX*4), X6
-	MOVLQSX     68(R14), AX
-	VPINSRD     $+1, (R12)(AX*4), X6, X6
-	MOVLQSX     72(R14), AX
-	VPINSRD     $+2, (R12)(AX*4), X6, X6
-	MOVLQSX     76(R14), AX
-	VPINSRD     $+3, (R12)(AX*4), X6, X6
-	MOVLQSX     80(R14), AX
-	VMOVD       (R12)(AX*4), X7
-	MOVLQSX     84(R14), AX
-	VPINSRD     $+1, (R12)(AX*4), X7, X7
-	MOVLQSX     88(R14), AX
-	VPINSRD     $+2, (R12)(AX*4), X7, X7
-	MOVLQSX     92(R14), AX
-	VPINSRD     $+3, (R12)(AX*4), X7, X7
-	VINSERTF128 $+1, X7, Y6, Y6
-	VPAND       Y14, Y6, Y7
-	VPSRLW      $+8, Y6, Y6
-	VMOVUPS     Y3, 96(R14)
-	MOVLQSX     96(R14), AX
-	VMOVD       4(R12)(AX*4), X3
-	MOVLQSX     100(R14), AX
-	VPINSRD     $+1, 4(R12)(AX*4), X3, X3
-	MOVLQSX     104(R14), AX
-	VPINSRD     $+2, 4(R12)(AX*4), X3, X3
-	MOVLQSX     108(R14), AX
-	VPINSRD     $+3, 4(R12)(AX*4), X3, X3
-	MOVLQSX     112(R14), AX
-	VMOVD       4(R12)(AX*4), X8
-	MOVLQSX     116(R14), AX
-	VPINSRD     $+1, 4(R12)(AX*4), X8, X8
-	MOVLQSX     120(R14), AX
-	VPINSRD     $+2, 4(R12)(AX*4), X8, X8
-	MOVLQSX     124(R14), AX
-	VPINSRD     $+3, 4(R12)(AX*4), X8, X8
-	VINSERTF128 $+1, X8, Y3, Y3
-	VPAND       Y14, Y3, Y8
-	VPSRLW      $+8, Y3, Y3
-	VPSUBD      Y0, Y12, Y9
-	VPMULLD     Y9, Y7, Y7
-	VPMULLD     Y9, Y6, Y6
-	VPMULLD     Y0, Y8, Y8
-	VPMULLD     Y0, Y3, Y0
-	VPADDD      Y8, Y7, Y3
+	VPMULLD     Y0, Y2, Y0
+	VPADDD      Y7, Y5, Y2
 	VPADDD      Y0, Y6, Y0
-	VPADDD      Y15, Y3, Y3
+	VPADDD      Y15, Y2, Y2
 	VPADDD      Y15, Y0, Y0
-	VPSRLW      $+8, Y3, Y3
+	VPSRLW      $+8, Y2, Y2
 	VPSRLW      $+8, Y0, Y0
-	VPSUBD      Y1, Y12, Y6
-	VPMULLD     Y6, Y5, Y5
-	VPMULLD     Y6, Y4, Y4
-	VPMULLD     Y1, Y3, Y3
+	VPSUBD      Y1, Y12, Y5
+	VPMULLD     Y5, Y4, Y4
+	VPMULLD     Y5, Y3, Y3
+	VPMULLD     Y1, Y2, Y2
 	VPMULLD     Y1, Y0, Y0
-	VPADDD      Y3, Y5, Y1
-	VPADDD      Y0, Y4, Y0
+	VPADDD      Y2, Y4, Y1
+	VPADDD      Y0, Y3, Y0
 	VPADDD      Y15, Y1, Y1
 	VPADDD      Y15, Y0, Y0
 	VPSRLW      $+8, Y1, Y1
 	VPSRLW      $+8, Y0, Y0
-	VMOVUPS     (BX)(R10*4), Y3
-	VPMULLD     Y2, Y1, Y1
-	VPMULLD     Y2, Y0, Y0
-	VPSRLD      $+16, Y0, Y2
-	VPADDD      constants<>+512(SB), Y2, Y2
-	VPSRLD      $+8, Y2, Y4
-	VPADDD      Y4, Y2, Y2
-	VPSRLD      $+8, Y2, Y2
-	VPAND       Y14, Y3, Y4
-	VPSRLW      $+8, Y3, Y3
-	VPSUBD      Y2, Y12, Y2
-	VPMULLD     Y2, Y4, Y4
-	VPMULLD     Y2, Y3, Y2
+	VMOVUPS     (R11)(R9*4), Y2
+	VPMULLD     672(R14), Y1, Y1
+	VPMULLD     672(R14), Y0, Y0
+	VPSRLD      $+16, Y0, Y3
+	VPADDD      constants<>+512(SB), Y3, Y3
+	VPSRLD      $+8, Y3, Y4
+	VPADDD      Y4, Y3, Y3
+	VPSRLD      $+8, Y3, Y3
+	VPAND       Y14, Y2, Y4
+	VPSRLW      $+8, Y2, Y2
+	VPSUBD      Y3, Y12, Y3
+	VPMULLD     Y3, Y4, Y4
+	VPMULLD     Y3, Y2, Y2
 	VPADDD      Y1, Y4, Y1
 	VPADDD      Y0, Y2, Y0
 	VPADDD      Y15, Y1, Y1
@@ -5544,14 +5533,17 @@ l3:
 	VPSRLW      $+8, Y1, Y1
 	VPAND       constants<>+320(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
-	VMOVUPS     Y0, (BX)(R10*4)
-	ADDQ        $+1, R11
-	CMPQ        R11, R9
-	JLT         l3
+	VMOVUPS     Y0, (R11)(R9*4)
+
+l5:
+	ADDQ $+1, R10
+	CMPQ R10, R8
+	JLT  l3
 
 l4:
-	ADDQ $+8, R10
-	CMPQ R10, SI
+	ADDQ $+8, R9
+	MOVQ width+8(FP), AX
+	CMPQ R9, AX
 	JLT  l1
 
 l2:
@@ -5562,48 +5554,49 @@ l2:
 TEXT ·paintBilinearOverAVX512(SB), $704-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R8
-	MOVQ         width+8(FP), SI
-	MOVQ         height+16(FP), R9
-	MOVQ         shape+32(FP), DI
+	MOVQ         dst+0(FP), DI
+	MOVQ         height+16(FP), R8
+	MOVQ         shape+32(FP), SI
 	VMOVUPS      constants<>+0(SB), Z30
 	VMOVUPS      constants<>+128(SB), Z29
-	VMOVUPS      constants<>+448(SB), Z25
-	VMOVUPS      constants<>+704(SB), Z24
+	VMOVUPS      constants<>+448(SB), Z22
+	VMOVUPS      constants<>+704(SB), Z21
 	VMOVUPS      constants<>+192(SB), Z28
 	VMOVUPS      constants<>+256(SB), Z31
-	VMOVUPS      constants<>+512(SB), Z20
-	VMOVUPS      constants<>+320(SB), Z19
+	VMOVUPS      constants<>+512(SB), Z17
+	VMOVUPS      constants<>+320(SB), Z16
 	VBROADCASTSS x+24(FP), Z0
-	VMOVUPS      Z0, 256(R14)
+	VMOVUPS      Z0, 128(R14)
 	VBROADCASTSS y+28(FP), Z0
-	VMOVUPS      Z0, 320(R14)
-	VBROADCASTSS 16(DI), Z18
-	VADDPS       Z18, Z18, Z0
+	VMOVUPS      Z0, 192(R14)
+	VBROADCASTSS 16(SI), Z15
+	VADDPS       Z15, Z15, Z0
 	VSUBPS       constants<>+64(SB), Z0, Z0
 	VMAXPS       Z29, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z17
-	VBROADCASTSS 20(DI), Z16
-	VADDPS       Z16, Z16, Z0
+	VMINPS       constants<>+64(SB), Z0, Z14
+	VBROADCASTSS 20(SI), Z13
+	VADDPS       Z13, Z13, Z0
 	VSUBPS       constants<>+64(SB), Z0, Z0
 	VMAXPS       Z29, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z15
+	VMINPS       constants<>+64(SB), Z0, Z12
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z14
+	VMULPS       constants<>+576(SB), Z0, Z11
 	VBROADCASTSS 20(AX), Z0
 	VMULPS       constants<>+576(SB), Z0, Z0
-	VSUBPS       constants<>+640(SB), Z0, Z13
-	VBROADCASTSS 28(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z12
+	VBROADCASTSS 28(AX), Z1
+	VMULPS       constants<>+576(SB), Z1, Z10
+	VSUBPS       constants<>+640(SB), Z0, Z0
+	VMOVUPS      Z0, 256(R14)
 	VBROADCASTSS 16(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z11
+	VMULPS       constants<>+576(SB), Z0, Z0
+	VMOVUPS      Z0, 320(R14)
 	VBROADCASTSS 24(AX), Z0
 	VMULPS       constants<>+576(SB), Z0, Z0
+	VBROADCASTSS 32(AX), Z1
+	VMULPS       constants<>+576(SB), Z1, Z1
+	VMOVUPS      Z1, 384(R14)
 	VSUBPS       constants<>+640(SB), Z0, Z0
-	VMOVUPS      Z0, 384(R14)
-	VBROADCASTSS 32(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z0
 	VMOVUPS      Z0, 448(R14)
 	MOVQ         (AX), R13
 	MOVLQSX      8(AX), BX
@@ -5612,293 +5605,240 @@ TEXT ·paintBilinearOverAVX512(SB), $704-48
 	ADDQ         BX, R12
 	VBROADCASTSS 8(AX), Z0
 	VMOVUPS      Z0, 512(R14)
-	VMOVQ        SI, X0
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      Z0, 576(R14)
-	MOVQ         $+0, R10
-	CMPQ         R10, SI
+	MOVQ         $+0, R9
+	CMPQ         R9, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R10, X0
+	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       constants<>+384(SB), Z0, Z0
 	VMOVUPS      576(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(DI), Z1
-	VPANDD       Z1, Z0, Z21
-	VMOVQ        R10, X0
+	VBROADCASTSS 40(SI), Z1
+	VPANDD       Z1, Z0, Z18
+	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       constants<>+384(SB), Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VADDPS       256(R14), Z0, Z0
-	VBROADCASTSS 8(DI), Z23
-	VBROADCASTSS 12(DI), Z22
-	VMULPS       Z23, Z0, Z1
-	VMULPS       320(R14), Z22, Z2
+	VADDPS       128(R14), Z0, Z0
+	VBROADCASTSS 8(SI), Z20
+	VBROADCASTSS 12(SI), Z19
+	VMULPS       Z20, Z0, Z1
+	VMULPS       192(R14), Z19, Z2
 	VADDPS       Z2, Z1, Z1
-	VSUBPS       Z22, Z1, Z1
-	VMOVUPS      Z1, Z27
-	VMULPS       320(R14), Z23, Z1
-	VMULPS       Z22, Z0, Z0
+	VSUBPS       Z19, Z1, Z1
+	VMOVUPS      Z1, Z24
+	VMULPS       192(R14), Z20, Z1
+	VMULPS       Z19, Z0, Z0
 	VSUBPS       Z0, Z1, Z0
-	VSUBPS       Z23, Z0, Z0
-	VMOVUPS      Z0, Z26
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	VSUBPS       Z20, Z0, Z0
+	VMOVUPS      Z0, Z23
+	MOVQ         $+0, R10
+	CMPQ         R10, R8
 	JGE          l4
 
 l3:
-	IMUL3Q       $+576, R11, AX
-	MOVQ         R8, BX
-	ADDQ         AX, BX
-	VMOVUPS      Z27, Z0
-	VADDPS       Z22, Z0, Z0
-	VMOVUPS      Z0, Z27
-	VMOVUPS      Z26, Z1
-	VADDPS       Z23, Z1, Z1
-	VMOVUPS      Z1, Z26
-	VPANDD       Z25, Z0, Z2
-	VSUBPS       Z2, Z18, Z2
-	VMAXPS       Z29, Z2, Z2
-	VMINPS       Z17, Z2, Z2
-	VPANDD       Z25, Z1, Z3
-	VSUBPS       Z3, Z16, Z3
-	VMAXPS       Z29, Z3, Z3
-	VMINPS       Z15, Z3, Z3
-	VMULPS       Z3, Z2, Z2
-	VMULPS       Z21, Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VMULPS       Z14, Z0, Z0
-	VADDPS       Z13, Z0, Z0
+	IMUL3Q       $+576, R10, AX
+	MOVQ         DI, R11
+	ADDQ         AX, R11
+	VMOVUPS      Z24, Z0
+	VADDPS       Z19, Z0, Z27
+	VMOVUPS      Z27, Z24
+	VMOVUPS      Z23, Z0
+	VADDPS       Z20, Z0, Z26
+	VMOVUPS      Z26, Z23
+	VPANDD       Z22, Z27, Z0
+	VSUBPS       Z0, Z15, Z0
 	VMAXPS       Z29, Z0, Z0
-	VMINPS       Z12, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VMULPS       Z11, Z1, Z1
-	VADDPS       384(R14), Z1, Z1
+	VMINPS       Z14, Z0, Z0
+	VPANDD       Z22, Z26, Z1
+	VSUBPS       Z1, Z13, Z1
 	VMAXPS       Z29, Z1, Z1
-	VMINPS       448(R14), Z1, Z1
+	VMINPS       Z12, Z1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMULPS       Z18, Z0, Z0
+	VCVTPS2DQ    Z0, Z25
+	VPCMPGTD     Z29, Z25, K1
+	VPMOVM2D     K1, Z0
+	VPTESTMD     Z0, Z0, K1
+	KORTESTW     K1, K1
+	JEQ          l5
+	VMULPS       Z11, Z27, Z0
+	VADDPS       256(R14), Z0, Z0
+	VMAXPS       Z29, Z0, Z0
+	VMINPS       Z10, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VMULPS       320(R14), Z26, Z1
+	VADDPS       448(R14), Z1, Z1
+	VMAXPS       Z29, Z1, Z1
+	VMINPS       384(R14), Z1, Z1
 	VCVTPS2DQ    Z1, Z1
-	VPSRLD       $+8, Z1, Z3
-	VPMULLD      512(R14), Z3, Z3
-	VPSRLD       $+8, Z0, Z4
-	VPADDD       Z4, Z3, Z3
-	VPANDD       Z24, Z0, Z0
-	VPANDD       Z24, Z1, Z1
-	VMOVUPS      Z3, (R14)
+	VPSRLD       $+8, Z1, Z2
+	VPMULLD      512(R14), Z2, Z2
+	VPSRLD       $+8, Z0, Z3
+	VPADDD       Z3, Z2, Z2
+	VPANDD       Z21, Z0, Z0
+	VPANDD       Z21, Z1, Z1
+	VMOVUPS      Z2, (R14)
 	MOVLQSX      (R14), AX
-	VMOVD        (R13)(AX*4), X4
+	VMOVQ        (R13)(AX*4), X3
 	MOVLQSX      4(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X4, X4
-	MOVLQSX      8(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X4, X4
-	MOVLQSX      12(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X4, X4
+	VMOVHPS      (R13)(AX*4), X3, X3
 	MOVLQSX      16(R14), AX
-	VMOVD        (R13)(AX*4), X5
+	VMOVQ        (R13)(AX*4), X4
 	MOVLQSX      20(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X5, X5
-	MOVLQSX      24(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X5, X5
-	MOVLQSX      28(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X5, X5
-	VINSERTF32X4 $+1, X5, Z4, Z4
+	VMOVHPS      (R13)(AX*4), X4, X4
+	VINSERTF32X4 $+1, X4, Z3, Z3
 	MOVLQSX      32(R14), AX
-	VMOVD        (R13)(AX*4), X5
+	VMOVQ        (R13)(AX*4), X4
 	MOVLQSX      36(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X5, X5
-	MOVLQSX      40(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X5, X5
-	MOVLQSX      44(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X5, X5
-	VINSERTF32X4 $+2, X5, Z4, Z4
+	VMOVHPS      (R13)(AX*4), X4, X4
+	VINSERTF32X4 $+2, X4, Z3, Z3
 	MOVLQSX      48(R14), AX
-	VMOVD        (R13)(AX*4), X5
+	VMOVQ        (R13)(AX*4), X4
 	MOVLQSX      52(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X5, X5
+	VMOVHPS      (R13)(AX*4), X4, X4
+	VINSERTF32X4 $+3, X4, Z3, Z3
+	MOVLQSX      8(R14), AX
+	VMOVQ        (R13)(AX*4), X4
+	MOVLQSX      12(R14), AX
+	VMOVHPS      (R13)(AX*4), X4, X4
+	MOVLQSX      24(R14), AX
+	VMOVQ        (R13)(AX*4), X5
+	MOVLQSX      28(R14), AX
+	VMOVHPS      (R13)(AX*4), X5, X5
+	VINSERTF32X4 $+1, X5, Z4, Z4
+	MOVLQSX      40(R14), AX
+	VMOVQ        (R13)(AX*4), X5
+	MOVLQSX      44(R14), AX
+	VMOVHPS      (R13)(AX*4), X5, X5
+	VINSERTF32X4 $+2, X5, Z4, Z4
 	MOVLQSX      56(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X5, X5
+	VMOVQ        (R13)(AX*4), X5
 	MOVLQSX      60(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X5, X5
+	VMOVHPS      (R13)(AX*4), X5, X5
 	VINSERTF32X4 $+3, X5, Z4, Z4
-	VPANDD       Z30, Z4, Z5
+	VSHUFPS      $+136, Z4, Z3, Z5
+	VSHUFPS      $+221, Z4, Z3, Z3
+	VPANDD       Z30, Z5, Z4
+	VPSRLW       $+8, Z5, Z5
+	VPANDD       Z30, Z3, Z6
+	VPSRLW       $+8, Z3, Z3
+	VPSUBD       Z0, Z28, Z7
+	VPMULLD      Z7, Z4, Z4
+	VPMULLD      Z7, Z5, Z5
+	VPMULLD      Z0, Z6, Z6
+	VPMULLD      Z0, Z3, Z3
+	VPADDD       Z6, Z4, Z4
+	VPADDD       Z3, Z5, Z3
+	VPADDD       Z31, Z4, Z4
+	VPADDD       Z31, Z3, Z3
 	VPSRLW       $+8, Z4, Z4
-	VMOVUPS      Z3, 64(R14)
+	VPSRLW       $+8, Z3, Z3
+	VMOVUPS      Z2, 64(R14)
 	MOVLQSX      64(R14), AX
-	VMOVD        4(R13)(AX*4), X6
+	VMOVQ        (R12)(AX*4), X2
 	MOVLQSX      68(R14), AX
-	VPINSRD      $+1, 4(R13)(AX*4), X6, X6
-	MOVLQSX      72(R14), AX
-	VPINSRD      $+2, 4(R13)(AX*4), X6, X6
-	MOVLQSX      76(R14), AX
-	VPINSRD      $+3, 4(R13)(AX*4), X6, X6
+	VMOVHPS      (R12)(AX*4), X2, X2
 	MOVLQSX      80(R14), AX
-	VMOVD        4(R13)(AX*4), X7
+	VMOVQ        (R12)(AX*4), X5
 	MOVLQSX      84(R14), AX
-	VPINSRD      $+1, 4(R13)(AX*4), X7, X7
-	MOVLQSX      88(R14), AX
-	VPINSRD      $+2, 4(R13)(AX*4), X7, X7
-	MOVLQSX      92(R14), AX
-	VPINSRD      $+3, 4(R13)(AX*4), X7, X7
-	VINSERTF32X4 $+1, X7, Z6, Z6
+	VMOVHPS      (R12)(AX*4), X5, X5
+	VINSERTF32X4 $+1, X5, Z2, Z2
 	MOVLQSX      96(R14), AX
-	VMOVD        4(R13)(AX*4), X7
+	VMOVQ        (R12)(AX*4), X5
 	MOVLQSX      100(R14), AX
-	VPINSRD      $+1, 4(R13)(AX*4), X7, X7
-	MOVLQSX      104(R14), AX
-	VPINSRD      $+2, 4(R13)(AX*4), X7, X7
-	MOVLQSX      108(R14), AX
-	VPINSRD      $+3, 4(R13)(AX*4), X7, X7
-	VINSERTF32X4 $+2, X7, Z6, Z6
+	VMOVHPS      (R12)(AX*4), X5, X5
+	VINSERTF32X4 $+2, X5, Z2, Z2
 	MOVLQSX      112(R14), AX
-	VMOVD        4(R13)(AX*4), X7
+	VMOVQ        (R12)(AX*4), X5
 	MOVLQSX      116(R14), AX
-	VPINSRD      $+1, 4(R13)(AX*4), X7, X7
+	VMOVHPS      (R12)(AX*4), X5, X5
+	VINSERTF32X4 $+3, X5, Z2, Z2
+	MOVLQSX      72(R14), AX
+	VMOVQ        (R12)(AX*4), X5
+	MOVLQSX      76(R14), AX
+	VMOVHPS      (R12)(AX*4), X5, X5
+	MOVLQSX      88(R14), AX
+	VMOVQ        (R12)(AX*4), X6
+	MOVLQSX      92(R14), AX
+	VMOVHPS      (R12)(AX*4), X6, X6
+	VINSERTF32X4 $+1, X6, Z5, Z5
+	MOVLQSX      104(R14), AX
+	VMOVQ        (R12)(AX*4), X6
+	MOVLQSX      108(R14), AX
+	VMOVHPS      (R12)(AX*4), X6, X6
+	VINSERTF32X4 $+2, X6, Z5, Z5
 	MOVLQSX      120(R14), AX
-	VPINSRD      $+2, 4(R13)(AX*4), X7, X7
+	VMOVQ        (R12)(AX*4), X6
 	MOVLQSX      124(R14), AX
-	VPINSRD      $+3, 4(R13)(AX*4), X7, X7
-	VINSERTF32X4 $+3, X7, Z6, Z6
-	VPANDD       Z30, Z6, Z7
+	VMOVHPS      (R12)(AX*4), X6, X6
+	VINSERTF32X4 $+3, X6, Z5, Z5
+	VSHUFPS      $+136, Z5, Z2, Z6
+	VSHUFPS      $+221, Z5, Z2, Z2
+	VPANDD       Z30, Z6, Z5
 	VPSRLW       $+8, Z6, Z6
+	VPANDD       Z30, Z2, Z7
+	VPSRLW       $+8, Z2, Z2
 	VPSUBD       Z0, Z28, Z8
 	VPMULLD      Z8, Z5, Z5
-	VPMULLD      Z8, Z4, Z4
+	VPMULLD      Z8, Z6, Z6
 	VPMULLD      Z0, Z7, Z7
-	VPMULLD      Z0, Z6, Z6
-	VPADDD       Z7, Z5, Z5
-	VPADDD       Z6, Z4, Z4
-	VPADDD       Z31, Z5, Z5
-	VPADDD       Z31, Z4, Z4
-	VPSRLW       $+8, Z5, Z5
-	VPSRLW       $+8, Z4, Z4
-	VMOVUPS      Z3, 128(R14)
-	MOVLQSX      128(R14), AX
-	VMOVD        (R12)(AX*4), X6
-	MOVLQSX      132(R14), AX
-	VPINSRD      $+1, (R12)(AX*4), X6, X6
-	MOVLQSX      136(R14), AX
-	VPINSRD      $+2, (R12)(AX*4), X6, X6
-	MOVLQSX      140(R14), AX
-	VPINSRD      $+3, (R12)(AX*4), X6, X6
-	MOVLQSX      144(R14), AX
-	VMOVD        (R12)(AX*4), X7
-	MOVLQSX      148(R14), AX
-	VPINSRD      $+1, (R12)(AX*4), X7, X7
-	MOVLQSX      152(R14), AX
-	VPINSRD      $+2, (R12)(AX*4), X7, X7
-	MOVLQSX      156(R14), AX
-	VPINSRD      $+3, (R12)(AX*4), X7, X7
-	VINSERTF32X4 $+1, X7, Z6, Z6
-	MOVLQSX      160(R14), AX
-	VMOVD        (R12)(AX*4), X7
-	MOVLQSX      164(R14), AX
-	VPINSRD      $+1, (R12)(AX*4), X7, X7
-	MOVLQSX      168(R14), AX
-	VPINSRD      $+2, (R12)(AX*4), X7, X7
-	MOVLQSX      172(R14), AX
-	VPINSRD      $+3, (R12)(AX*4), X7, X7
-	VINSERTF32X4 $+2, X7, Z6, Z6
-	MOVLQSX      176(R14), AX
-	VMOVD        (R12)(AX*4), X7
-	MOVLQSX      180(R14), AX
-	VPINSRD      $+1, (R12)(AX*4), X7, X7
-	MOVLQSX      184(R14), AX
-	VPINSRD      $+2, (R12)(AX*4), X7, X7
-	MOVLQSX      188(R14), AX
-	VPINSRD      $+3, (R12)(AX*4), X7, X7
-	VINSERTF32X4 $+3, X7, Z6, Z6
-	VPANDD       Z30, Z6, Z7
-	VPSRLW       $+8, Z6, Z6
-	VMOVUPS      Z3, 192(R14)
-	MOVLQSX      192(R14), AX
-	VMOVD        4(R12)(AX*4), X3
-	MOVLQSX      196(R14), AX
-	VPINSRD      $+1, 4(R12)(AX*4), X3, X3
-	MOVLQSX      200(R14), AX
-	VPINSRD      $+2, 4(R12)(AX*4), X3, X3
-	MOVLQSX      204(R14), AX
-	VPINSRD      $+3, 4(R12)(AX*4), X3, X3
-	MOVLQSX      208(R14), AX
-	VMOVD        4(R12)(AX*4), X8
-	MOVLQSX      212(R14), AX
-	VPINSRD      $+1, 4(R12)(AX*4), X8, X8
-	MOVLQSX      216(R14), AX
-	VPINSRD      $+2, 4(R12)(AX*4), X8, X8
-	MOVLQSX      220(R14), AX
-	VPINSRD      $+3, 4(R12)(AX*4), X8, X8
-	VINSERTF32X4 $+1, X8, Z3, Z3
-	MOVLQSX      224(R14), AX
-	VMOVD        4(R12)(AX*4), X8
-	MOVLQSX      228(R14), AX
-	VPINSRD      $+1, 4(R12)(AX*4), X8, X8
-	MOVLQSX      232(R14), AX
-	VPINSRD      $+2, 4(R12)(AX*4), X8, X8
-	MOVLQSX      236(R14), AX
-	VPINSRD      $+3, 4(R12)(AX*4), X8, X8
-	VINSERTF32X4 $+2, X8, Z3, Z3
-	MOVLQSX      240(R14), AX
-	VMOVD        4(R12)(AX*4), X8
-	MOVLQSX      244(R14), AX
-	VPINSRD      $+1, 4(R12)(AX*4), X8, X8
-	MOVLQSX      248(R14), AX
-	VPINSRD      $+2, 4(R12)(AX*4), X8, X8
-	MOVLQSX      252(R14), AX
-	VPINSRD      $+3, 4(R12)(AX*4), X8, X8
-	VINSERTF32X4 $+3, X8, Z3, Z3
-	VPANDD       Z30, Z3, Z8
-	VPSRLW       $+8, Z3, Z3
-	VPSUBD       Z0, Z28, Z9
-	VPMULLD      Z9, Z7, Z7
-	VPMULLD      Z9, Z6, Z6
-	VPMULLD      Z0, Z8, Z8
-	VPMULLD      Z0, Z3, Z0
-	VPADDD       Z8, Z7, Z3
+	VPMULLD      Z0, Z2, Z0
+	VPADDD       Z7, Z5, Z2
 	VPADDD       Z0, Z6, Z0
-	VPADDD       Z31, Z3, Z3
+	VPADDD       Z31, Z2, Z2
 	VPADDD       Z31, Z0, Z0
-	VPSRLW       $+8, Z3, Z3
+	VPSRLW       $+8, Z2, Z2
 	VPSRLW       $+8, Z0, Z0
-	VPSUBD       Z1, Z28, Z6
-	VPMULLD      Z6, Z5, Z5
-	VPMULLD      Z6, Z4, Z4
-	VPMULLD      Z1, Z3, Z3
+	VPSUBD       Z1, Z28, Z5
+	VPMULLD      Z5, Z4, Z4
+	VPMULLD      Z5, Z3, Z3
+	VPMULLD      Z1, Z2, Z2
 	VPMULLD      Z1, Z0, Z0
-	VPADDD       Z3, Z5, Z1
-	VPADDD       Z0, Z4, Z0
+	VPADDD       Z2, Z4, Z1
+	VPADDD       Z0, Z3, Z0
 	VPADDD       Z31, Z1, Z1
 	VPADDD       Z31, Z0, Z0
 	VPSRLW       $+8, Z1, Z1
 	VPSRLW       $+8, Z0, Z0
-	VMOVUPS      (BX)(R10*4), Z3
-	VPMULLD      Z2, Z1, Z1
-	VPMULLD      Z2, Z0, Z0
-	VPSRLD       $+16, Z0, Z2
-	VPADDD       Z20, Z2, Z2
-	VPSRLD       $+8, Z2, Z4
-	VPADDD       Z4, Z2, Z2
-	VPSRLD       $+8, Z2, Z2
-	VPANDD       Z30, Z3, Z4
-	VPSRLW       $+8, Z3, Z3
-	VPSUBD       Z2, Z28, Z2
-	VPMULLD      Z2, Z4, Z4
-	VPMULLD      Z2, Z3, Z2
+	VMOVUPS      (R11)(R9*4), Z2
+	VPMULLD      Z25, Z1, Z1
+	VPMULLD      Z25, Z0, Z0
+	VPSRLD       $+16, Z0, Z3
+	VPADDD       Z17, Z3, Z3
+	VPSRLD       $+8, Z3, Z4
+	VPADDD       Z4, Z3, Z3
+	VPSRLD       $+8, Z3, Z3
+	VPANDD       Z30, Z2, Z4
+	VPSRLW       $+8, Z2, Z2
+	VPSUBD       Z3, Z28, Z3
+	VPMULLD      Z3, Z4, Z4
+	VPMULLD      Z3, Z2, Z2
 	VPADDD       Z1, Z4, Z1
 	VPADDD       Z0, Z2, Z0
 	VPADDD       Z31, Z1, Z1
 	VPADDD       Z31, Z0, Z0
 	VPSRLW       $+8, Z1, Z1
-	VPANDD       Z19, Z0, Z0
+	VPANDD       Z16, Z0, Z0
 	VPORD        Z0, Z1, Z0
-	VMOVUPS      Z0, (BX)(R10*4)
-	ADDQ         $+1, R11
-	CMPQ         R11, R9
-	JLT          l3
+	VMOVUPS      Z0, (R11)(R9*4)
+
+l5:
+	ADDQ $+1, R10
+	CMPQ R10, R8
+	JLT  l3
 
 l4:
-	ADDQ $+16, R10
-	CMPQ R10, SI
+	ADDQ $+16, R9
+	MOVQ width+8(FP), AX
+	CMPQ R9, AX
 	JLT  l1
 
 l2:
@@ -5909,280 +5849,255 @@ l2:
 TEXT ·paintBilinearTintedOverAVX2(SB), $832-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R8
-	MOVQ         width+8(FP), SI
-	MOVQ         height+16(FP), R9
-	MOVQ         shape+32(FP), DI
+	MOVQ         dst+0(FP), DI
+	MOVQ         height+16(FP), R8
+	MOVQ         shape+32(FP), SI
 	VMOVUPS      constants<>+0(SB), Y14
 	VMOVUPS      constants<>+128(SB), Y13
 	VMOVUPS      constants<>+192(SB), Y12
 	VMOVUPS      constants<>+256(SB), Y15
 	VBROADCASTSS x+24(FP), Y0
-	VMOVUPS      Y0, 128(R14)
+	VMOVUPS      Y0, 64(R14)
 	VBROADCASTSS y+28(FP), Y0
-	VMOVUPS      Y0, 160(R14)
-	VBROADCASTSS 44(DI), Y0
+	VMOVUPS      Y0, 96(R14)
+	VBROADCASTSS 44(SI), Y0
 	VPAND        Y14, Y0, Y1
 	VPSRLW       $+8, Y0, Y0
 	VPSRLW       $+7, Y1, Y2
 	VPADDD       Y2, Y1, Y1
-	VMOVUPS      Y1, 192(R14)
+	VMOVUPS      Y1, 128(R14)
 	VPSRLW       $+7, Y0, Y1
 	VPADDD       Y1, Y0, Y0
+	VMOVUPS      Y0, 160(R14)
+	VBROADCASTSS 16(SI), Y0
+	VMOVUPS      Y0, 192(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+64(SB), Y0, Y0
+	VMAXPS       Y13, Y0, Y0
+	VMINPS       constants<>+64(SB), Y0, Y0
 	VMOVUPS      Y0, 224(R14)
-	VBROADCASTSS 16(DI), Y0
+	VBROADCASTSS 20(SI), Y0
 	VMOVUPS      Y0, 256(R14)
 	VADDPS       Y0, Y0, Y0
 	VSUBPS       constants<>+64(SB), Y0, Y0
 	VMAXPS       Y13, Y0, Y0
 	VMINPS       constants<>+64(SB), Y0, Y0
 	VMOVUPS      Y0, 288(R14)
-	VBROADCASTSS 20(DI), Y0
-	VMOVUPS      Y0, 320(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y13, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      Y0, 352(R14)
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Y0
 	VMULPS       constants<>+576(SB), Y0, Y0
-	VMOVUPS      Y0, 384(R14)
+	VMOVUPS      Y0, 320(R14)
 	VBROADCASTSS 20(AX), Y0
 	VMULPS       constants<>+576(SB), Y0, Y0
+	VBROADCASTSS 28(AX), Y1
+	VMULPS       constants<>+576(SB), Y1, Y1
+	VMOVUPS      Y1, 352(R14)
 	VSUBPS       constants<>+640(SB), Y0, Y0
-	VMOVUPS      Y0, 416(R14)
-	VBROADCASTSS 28(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
-	VMOVUPS      Y0, 448(R14)
+	VMOVUPS      Y0, 384(R14)
 	VBROADCASTSS 16(AX), Y0
 	VMULPS       constants<>+576(SB), Y0, Y0
-	VMOVUPS      Y0, 480(R14)
+	VMOVUPS      Y0, 416(R14)
 	VBROADCASTSS 24(AX), Y0
 	VMULPS       constants<>+576(SB), Y0, Y0
+	VBROADCASTSS 32(AX), Y1
+	VMULPS       constants<>+576(SB), Y1, Y1
+	VMOVUPS      Y1, 448(R14)
 	VSUBPS       constants<>+640(SB), Y0, Y0
-	VMOVUPS      Y0, 512(R14)
-	VBROADCASTSS 32(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
-	VMOVUPS      Y0, 544(R14)
+	VMOVUPS      Y0, 480(R14)
 	MOVQ         (AX), R13
 	MOVLQSX      8(AX), BX
 	IMUL3Q       $+4, BX, BX
 	MOVQ         R13, R12
 	ADDQ         BX, R12
 	VBROADCASTSS 8(AX), Y0
-	VMOVUPS      Y0, 576(R14)
-	VMOVQ        SI, X0
+	VMOVUPS      Y0, 512(R14)
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 608(R14)
-	MOVQ         $+0, R10
-	CMPQ         R10, SI
+	VMOVUPS      Y0, 544(R14)
+	MOVQ         $+0, R9
+	CMPQ         R9, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R10, X0
+	VMOVQ        R9, X0
 	VPBROADCASTD X0, Y0
 	VPADDD       constants<>+384(SB), Y0, Y0
-	VMOVUPS      608(R14), Y1
+	VMOVUPS      544(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VBROADCASTSS 40(DI), Y1
+	VBROADCASTSS 40(SI), Y1
 	VPAND        Y1, Y0, Y0
-	VMOVUPS      Y0, 640(R14)
-	VMOVQ        R10, X0
+	VMOVUPS      Y0, 576(R14)
+	VMOVQ        R9, X0
 	VPBROADCASTD X0, Y0
 	VPADDD       constants<>+384(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VADDPS       128(R14), Y0, Y0
-	VBROADCASTSS 8(DI), Y1
-	VMOVUPS      Y1, 672(R14)
-	VBROADCASTSS 12(DI), Y2
-	VMOVUPS      Y2, 704(R14)
+	VADDPS       64(R14), Y0, Y0
+	VBROADCASTSS 8(SI), Y1
+	VMOVUPS      Y1, 608(R14)
+	VBROADCASTSS 12(SI), Y2
+	VMOVUPS      Y2, 640(R14)
 	VMULPS       Y1, Y0, Y3
-	VMULPS       160(R14), Y2, Y4
+	VMULPS       96(R14), Y2, Y4
 	VADDPS       Y4, Y3, Y3
 	VSUBPS       Y2, Y3, Y3
-	VMOVUPS      Y3, Y11
-	VMULPS       160(R14), Y1, Y3
+	VMOVUPS      Y3, 672(R14)
+	VMULPS       96(R14), Y1, Y3
 	VMULPS       Y2, Y0, Y0
 	VSUBPS       Y0, Y3, Y0
 	VSUBPS       Y1, Y0, Y0
-	VMOVUPS      Y0, 736(R14)
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	VMOVUPS      Y0, 704(R14)
+	MOVQ         $+0, R10
+	CMPQ         R10, R8
 	JGE          l4
 
 l3:
-	IMUL3Q      $+576, R11, AX
-	MOVQ        R8, BX
-	ADDQ        AX, BX
+	IMUL3Q      $+576, R10, AX
+	MOVQ        DI, R11
+	ADDQ        AX, R11
+	VMOVUPS     672(R14), Y0
+	VADDPS      640(R14), Y0, Y11
 	VMOVUPS     Y11, Y0
-	VADDPS      704(R14), Y0, Y0
-	VMOVUPS     Y0, Y11
-	VMOVUPS     736(R14), Y1
-	VADDPS      672(R14), Y1, Y1
-	VMOVUPS     Y1, Y2
-	VMOVUPS     Y2, 736(R14)
-	VPAND       constants<>+448(SB), Y0, Y2
-	VMOVUPS     256(R14), Y3
-	VSUBPS      Y2, Y3, Y2
-	VMAXPS      Y13, Y2, Y2
-	VMINPS      288(R14), Y2, Y2
-	VPAND       constants<>+448(SB), Y1, Y3
-	VMOVUPS     320(R14), Y4
-	VSUBPS      Y3, Y4, Y3
-	VMAXPS      Y13, Y3, Y3
-	VMINPS      352(R14), Y3, Y3
-	VMULPS      Y3, Y2, Y2
-	VMULPS      640(R14), Y2, Y2
-	VCVTPS2DQ   Y2, Y2
-	VMULPS      384(R14), Y0, Y0
-	VADDPS      416(R14), Y0, Y0
+	VMOVUPS     Y0, 672(R14)
+	VMOVUPS     704(R14), Y0
+	VADDPS      608(R14), Y0, Y10
+	VMOVUPS     Y10, Y0
+	VMOVUPS     Y0, 704(R14)
+	VPAND       constants<>+448(SB), Y11, Y0
+	VMOVUPS     192(R14), Y1
+	VSUBPS      Y0, Y1, Y0
 	VMAXPS      Y13, Y0, Y0
-	VMINPS      448(R14), Y0, Y0
-	VCVTPS2DQ   Y0, Y0
-	VMULPS      480(R14), Y1, Y1
-	VADDPS      512(R14), Y1, Y1
+	VMINPS      224(R14), Y0, Y0
+	VPAND       constants<>+448(SB), Y10, Y1
+	VMOVUPS     256(R14), Y2
+	VSUBPS      Y1, Y2, Y1
 	VMAXPS      Y13, Y1, Y1
-	VMINPS      544(R14), Y1, Y1
+	VMINPS      288(R14), Y1, Y1
+	VMULPS      Y1, Y0, Y0
+	VMULPS      576(R14), Y0, Y0
+	VCVTPS2DQ   Y0, Y0
+	VMOVUPS     Y0, 736(R14)
+	VPCMPGTD    Y13, Y0, Y0
+	VPTEST      Y0, Y0
+	JEQ         l5
+	VMULPS      320(R14), Y11, Y0
+	VADDPS      384(R14), Y0, Y0
+	VMAXPS      Y13, Y0, Y0
+	VMINPS      352(R14), Y0, Y0
+	VCVTPS2DQ   Y0, Y0
+	VMULPS      416(R14), Y10, Y1
+	VADDPS      480(R14), Y1, Y1
+	VMAXPS      Y13, Y1, Y1
+	VMINPS      448(R14), Y1, Y1
 	VCVTPS2DQ   Y1, Y1
-	VPSRLD      $+8, Y1, Y3
-	VPMULLD     576(R14), Y3, Y3
-	VPSRLD      $+8, Y0, Y4
-	VPADDD      Y4, Y3, Y3
+	VPSRLD      $+8, Y1, Y2
+	VPMULLD     512(R14), Y2, Y2
+	VPSRLD      $+8, Y0, Y3
+	VPADDD      Y3, Y2, Y2
 	VPAND       constants<>+704(SB), Y0, Y0
 	VPAND       constants<>+704(SB), Y1, Y1
-	VMOVUPS     Y3, (R14)
+	VMOVUPS     Y2, (R14)
 	MOVLQSX     (R14), AX
-	VMOVD       (R13)(AX*4), X4
+	VMOVQ       (R13)(AX*4), X3
 	MOVLQSX     4(R14), AX
-	VPINSRD     $+1, (R13)(AX*4), X4, X4
-	MOVLQSX     8(R14), AX
-	VPINSRD     $+2, (R13)(AX*4), X4, X4
-	MOVLQSX     12(R14), AX
-	VPINSRD     $+3, (R13)(AX*4), X4, X4
+	VMOVHPS     (R13)(AX*4), X3, X3
 	MOVLQSX     16(R14), AX
-	VMOVD       (R13)(AX*4), X5
+	VMOVQ       (R13)(AX*4), X4
 	MOVLQSX     20(R14), AX
-	VPINSRD     $+1, (R13)(AX*4), X5, X5
+	VMOVHPS     (R13)(AX*4), X4, X4
+	VINSERTF128 $+1, X4, Y3, Y3
+	MOVLQSX     8(R14), AX
+	VMOVQ       (R13)(AX*4), X4
+	MOVLQSX     12(R14), AX
+	VMOVHPS     (R13)(AX*4), X4, X4
 	MOVLQSX     24(R14), AX
-	VPINSRD     $+2, (R13)(AX*4), X5, X5
+	VMOVQ       (R13)(AX*4), X5
 	MOVLQSX     28(R14), AX
-	VPINSRD     $+3, (R13)(AX*4), X5, X5
+	VMOVHPS     (R13)(AX*4), X5, X5
 	VINSERTF128 $+1, X5, Y4, Y4
-	VPAND       Y14, Y4, Y5
+	VSHUFPS     $+136, Y4, Y3, Y5
+	VSHUFPS     $+221, Y4, Y3, Y3
+	VPAND       Y14, Y5, Y4
+	VPSRLW      $+8, Y5, Y5
+	VPAND       Y14, Y3, Y6
+	VPSRLW      $+8, Y3, Y3
+	VPSUBD      Y0, Y12, Y7
+	VPMULLD     Y7, Y4, Y4
+	VPMULLD     Y7, Y5, Y5
+	VPMULLD     Y0, Y6, Y6
+	VPMULLD     Y0, Y3, Y3
+	VPADDD      Y6, Y4, Y4
+	VPADDD      Y3, Y5, Y3
+	VPADDD      Y15, Y4, Y4
+	VPADDD      Y15, Y3, Y3
 	VPSRLW      $+8, Y4, Y4
-	VMOVUPS     Y3, 32(R14)
+	VPSRLW      $+8, Y3, Y3
+	VMOVUPS     Y2, 32(R14)
 	MOVLQSX     32(R14), AX
-	VMOVD       4(R13)(AX*4), X6
+	VMOVQ       (R12)(AX*4), X2
 	MOVLQSX     36(R14), AX
-	VPINSRD     $+1, 4(R13)(AX*4), X6, X6
-	MOVLQSX     40(R14), AX
-	VPINSRD     $+2, 4(R13)(AX*4), X6, X6
-	MOVLQSX     44(R14), AX
-	VPINSRD     $+3, 4(R13)(AX*4), X6, X6
+	VMOVHPS     (R12)(AX*4), X2, X2
 	MOVLQSX     48(R14), AX
-	VMOVD       4(R13)(AX*4), X7
+	VMOVQ       (R12)(AX*4), X5
 	MOVLQSX     52(R14), AX
-	VPINSRD     $+1, 4(R13)(AX*4), X7, X7
+	VMOVHPS     (R12)(AX*4), X5, X5
+	VINSERTF128 $+1, X5, Y2, Y2
+	MOVLQSX     40(R14), AX
+	VMOVQ       (R12)(AX*4), X5
+	MOVLQSX     44(R14), AX
+	VMOVHPS     (R12)(AX*4), X5, X5
 	MOVLQSX     56(R14), AX
-	VPINSRD     $+2, 4(R13)(AX*4), X7, X7
+	VMOVQ       (R12)(AX*4), X6
 	MOVLQSX     60(R14), AX
-	VPINSRD     $+3, 4(R13)(AX*4), X7, X7
-	VINSERTF128 $+1, X7, Y6, Y6
-	VPAND       Y14, Y6, Y7
+	VMOVHPS     (R12)(AX*4), X6, X6
+	VINSERTF128 $+1, X6, Y5, Y5
+	VSHUFPS     $+136, Y5, Y2, Y6
+	VSHUFPS     $+221, Y5, Y2, Y2
+	VPAND       Y14, Y6, Y5
 	VPSRLW      $+8, Y6, Y6
+	VPAND       Y14, Y2, Y7
+	VPSRLW      $+8, Y2, Y2
 	VPSUBD      Y0, Y12, Y8
 	VPMULLD     Y8, Y5, Y5
-	VPMULLD     Y8, Y4, Y4
+	VPMULLD     Y8, Y6, Y6
 	VPMULLD     Y0, Y7, Y7
-	VPMULLD     Y0, Y6, Y6
-	VPADDD      Y7, Y5, Y5
-	VPADDD      Y6, Y4, Y4
-	VPADDD      Y15, Y5, Y5
-	VPADDD      Y15, Y4, Y4
-	VPSRLW      $+8, Y5, Y5
-	VPSRLW      $+8, Y4, Y4
-	VMOVUPS     Y3, 64(R14)
-	MOVLQSX     64(R14), AX
-	VMOVD       (R12)(AX*4), X6
-	MOVLQSX     68(R14), AX
-	VPINSRD     $+1, (R12)(AX*4), X6, X6
-	MOVLQSX     72(R14), AX
-	VPINSRD     $+2, (R12)(AX*4), X6, X6
-	MOVLQSX     76(R14), AX
-	VPINSRD     $+3, (R12)(AX*4), X6, X6
-	MOVLQSX     80(R14), AX
-	VMOVD       (R12)(AX*4), X7
-	MOVLQSX     84(R14), AX
-	VPINSRD     $+1, (R12)(AX*4), X7, X7
-	MOVLQSX     88(R14), AX
-	VPINSRD     $+2, (R12)(AX*4), X7, X7
-	MOVLQSX     92(R14), AX
-	VPINSRD     $+3, (R12)(AX*4), X7, X7
-	VINSERTF128 $+1, X7, Y6, Y6
-	VPAND       Y14, Y6, Y7
-	VPSRLW      $+8, Y6, Y6
-	VMOVUPS     Y3, 96(R14)
-	MOVLQSX     96(R14), AX
-	VMOVD       4(R12)(AX*4), X3
-	MOVLQSX     100(R14), AX
-	VPINSRD     $+1, 4(R12)(AX*4), X3, X3
-	MOVLQSX     104(R14), AX
-	VPINSRD     $+2, 4(R12)(AX*4), X3, X3
-	MOVLQSX     108(R14), AX
-	VPINSRD     $+3, 4(R12)(AX*4), X3, X3
-	MOVLQSX     112(R14), AX
-	VMOVD       4(R12)(AX*4), X8
-	MOVLQSX     116(R14), AX
-	VPINSRD     $+1, 4(R12)(AX*4), X8, X8
-	MOVLQSX     120(R14), AX
-	VPINSRD     $+2, 4(R12)(AX*4), X8, X8
-	MOVLQSX     124(R14), AX
-	VPINSRD     $+3, 4(R12)(AX*4), X8, X8
-	VINSERTF128 $+1, X8, Y3, Y3
-	VPAND       Y14, Y3, Y8
-	VPSRLW      $+8, Y3, Y3
-	VPSUBD      Y0, Y12, Y9
-	VPMULLD     Y9, Y7, Y7
-	VPMULLD     Y9, Y6, Y6
-	VPMULLD     Y0, Y8, Y8
-	VPMULLD     Y0, Y3, Y0
-	VPADDD      Y8, Y7, Y3
+	VPMULLD     Y0, Y2, Y0
+	VPADDD      Y7, Y5, Y2
 	VPADDD      Y0, Y6, Y0
-	VPADDD      Y15, Y3, Y3
+	VPADDD      Y15, Y2, Y2
 	VPADDD      Y15, Y0, Y0
-	VPSRLW      $+8, Y3, Y3
+	VPSRLW      $+8, Y2, Y2
 	VPSRLW      $+8, Y0, Y0
-	VPSUBD      Y1, Y12, Y6
-	VPMULLD     Y6, Y5, Y5
-	VPMULLD     Y6, Y4, Y4
-	VPMULLD     Y1, Y3, Y3
+	VPSUBD      Y1, Y12, Y5
+	VPMULLD     Y5, Y4, Y4
+	VPMULLD     Y5, Y3, Y3
+	VPMULLD     Y1, Y2, Y2
 	VPMULLD     Y1, Y0, Y0
-	VPADDD      Y3, Y5, Y1
-	VPADDD      Y0, Y4, Y0
+	VPADDD      Y2, Y4, Y1
+	VPADDD      Y0, Y3, Y0
 	VPADDD      Y15, Y1, Y1
 	VPADDD      Y15, Y0, Y0
 	VPSRLW      $+8, Y1, Y1
 	VPSRLW      $+8, Y0, Y0
-	VPMULLW     192(R14), Y1, Y1
-	VPMULLW     224(R14), Y0, Y0
+	VPMULLW     128(R14), Y1, Y1
+	VPMULLW     160(R14), Y0, Y0
 	VPADDD      Y15, Y1, Y1
 	VPADDD      Y15, Y0, Y0
 	VPSRLW      $+8, Y1, Y1
 	VPSRLW      $+8, Y0, Y0
-	VMOVUPS     (BX)(R10*4), Y3
-	VPMULLD     Y2, Y1, Y1
-	VPMULLD     Y2, Y0, Y0
-	VPSRLD      $+16, Y0, Y2
-	VPADDD      constants<>+512(SB), Y2, Y2
-	VPSRLD      $+8, Y2, Y4
-	VPADDD      Y4, Y2, Y2
-	VPSRLD      $+8, Y2, Y2
-	VPAND       Y14, Y3, Y4
-	VPSRLW      $+8, Y3, Y3
-	VPSUBD      Y2, Y12, Y2
-	VPMULLD     Y2, Y4, Y4
-	VPMULLD     Y2, Y3, Y2
+	VMOVUPS     (R11)(R9*4), Y2
+	VPMULLD     736(R14), Y1, Y1
+	VPMULLD     736(R14), Y0, Y0
+	VPSRLD      $+16, Y0, Y3
+	VPADDD      constants<>+512(SB), Y3, Y3
+	VPSRLD      $+8, Y3, Y4
+	VPADDD      Y4, Y3, Y3
+	VPSRLD      $+8, Y3, Y3
+	VPAND       Y14, Y2, Y4
+	VPSRLW      $+8, Y2, Y2
+	VPSUBD      Y3, Y12, Y3
+	VPMULLD     Y3, Y4, Y4
+	VPMULLD     Y3, Y2, Y2
 	VPADDD      Y1, Y4, Y1
 	VPADDD      Y0, Y2, Y0
 	VPADDD      Y15, Y1, Y1
@@ -6190,14 +6105,17 @@ l3:
 	VPSRLW      $+8, Y1, Y1
 	VPAND       constants<>+320(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
-	VMOVUPS     Y0, (BX)(R10*4)
-	ADDQ        $+1, R11
-	CMPQ        R11, R9
-	JLT         l3
+	VMOVUPS     Y0, (R11)(R9*4)
+
+l5:
+	ADDQ $+1, R10
+	CMPQ R10, R8
+	JLT  l3
 
 l4:
-	ADDQ $+8, R10
-	CMPQ R10, SI
+	ADDQ $+8, R9
+	MOVQ width+8(FP), AX
+	CMPQ R9, AX
 	JLT  l1
 
 l2:
@@ -6208,57 +6126,58 @@ l2:
 TEXT ·paintBilinearTintedOverAVX512(SB), $832-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R8
-	MOVQ         width+8(FP), SI
-	MOVQ         height+16(FP), R9
-	MOVQ         shape+32(FP), DI
+	MOVQ         dst+0(FP), DI
+	MOVQ         height+16(FP), R8
+	MOVQ         shape+32(FP), SI
 	VMOVUPS      constants<>+0(SB), Z30
 	VMOVUPS      constants<>+128(SB), Z29
-	VMOVUPS      constants<>+448(SB), Z25
-	VMOVUPS      constants<>+704(SB), Z24
+	VMOVUPS      constants<>+448(SB), Z22
+	VMOVUPS      constants<>+704(SB), Z21
 	VMOVUPS      constants<>+192(SB), Z28
 	VMOVUPS      constants<>+256(SB), Z31
-	VMOVUPS      constants<>+512(SB), Z20
-	VMOVUPS      constants<>+320(SB), Z19
+	VMOVUPS      constants<>+512(SB), Z17
+	VMOVUPS      constants<>+320(SB), Z16
 	VBROADCASTSS x+24(FP), Z0
-	VMOVUPS      Z0, 256(R14)
+	VMOVUPS      Z0, 128(R14)
 	VBROADCASTSS y+28(FP), Z0
-	VMOVUPS      Z0, 320(R14)
-	VBROADCASTSS 44(DI), Z0
+	VMOVUPS      Z0, 192(R14)
+	VBROADCASTSS 44(SI), Z0
 	VPANDD       Z30, Z0, Z1
 	VPSRLW       $+8, Z0, Z0
 	VPSRLW       $+7, Z1, Z2
-	VPADDD       Z2, Z1, Z18
+	VPADDD       Z2, Z1, Z15
 	VPSRLW       $+7, Z0, Z1
-	VPADDD       Z1, Z0, Z17
-	VBROADCASTSS 16(DI), Z16
-	VADDPS       Z16, Z16, Z0
+	VPADDD       Z1, Z0, Z14
+	VBROADCASTSS 16(SI), Z13
+	VADDPS       Z13, Z13, Z0
 	VSUBPS       constants<>+64(SB), Z0, Z0
 	VMAXPS       Z29, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z15
-	VBROADCASTSS 20(DI), Z14
-	VADDPS       Z14, Z14, Z0
+	VMINPS       constants<>+64(SB), Z0, Z12
+	VBROADCASTSS 20(SI), Z11
+	VADDPS       Z11, Z11, Z0
 	VSUBPS       constants<>+64(SB), Z0, Z0
 	VMAXPS       Z29, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z13
+	VMINPS       constants<>+64(SB), Z0, Z10
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z12
+	VMULPS       constants<>+576(SB), Z0, Z0
+	VMOVUPS      Z0, 256(R14)
 	VBROADCASTSS 20(AX), Z0
 	VMULPS       constants<>+576(SB), Z0, Z0
-	VSUBPS       constants<>+640(SB), Z0, Z11
-	VBROADCASTSS 28(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z0
+	VBROADCASTSS 28(AX), Z1
+	VMULPS       constants<>+576(SB), Z1, Z1
+	VMOVUPS      Z1, 320(R14)
+	VSUBPS       constants<>+640(SB), Z0, Z0
 	VMOVUPS      Z0, 384(R14)
 	VBROADCASTSS 16(AX), Z0
 	VMULPS       constants<>+576(SB), Z0, Z0
 	VMOVUPS      Z0, 448(R14)
 	VBROADCASTSS 24(AX), Z0
 	VMULPS       constants<>+576(SB), Z0, Z0
+	VBROADCASTSS 32(AX), Z1
+	VMULPS       constants<>+576(SB), Z1, Z1
+	VMOVUPS      Z1, 512(R14)
 	VSUBPS       constants<>+640(SB), Z0, Z0
-	VMOVUPS      Z0, 512(R14)
-	VBROADCASTSS 32(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z0
 	VMOVUPS      Z0, 576(R14)
 	MOVQ         (AX), R13
 	MOVLQSX      8(AX), BX
@@ -6267,299 +6186,246 @@ TEXT ·paintBilinearTintedOverAVX512(SB), $832-48
 	ADDQ         BX, R12
 	VBROADCASTSS 8(AX), Z0
 	VMOVUPS      Z0, 640(R14)
-	VMOVQ        SI, X0
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      Z0, 704(R14)
-	MOVQ         $+0, R10
-	CMPQ         R10, SI
+	MOVQ         $+0, R9
+	CMPQ         R9, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R10, X0
+	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       constants<>+384(SB), Z0, Z0
 	VMOVUPS      704(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(DI), Z1
-	VPANDD       Z1, Z0, Z21
-	VMOVQ        R10, X0
+	VBROADCASTSS 40(SI), Z1
+	VPANDD       Z1, Z0, Z18
+	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       constants<>+384(SB), Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VADDPS       256(R14), Z0, Z0
-	VBROADCASTSS 8(DI), Z23
-	VBROADCASTSS 12(DI), Z22
-	VMULPS       Z23, Z0, Z1
-	VMULPS       320(R14), Z22, Z2
+	VADDPS       128(R14), Z0, Z0
+	VBROADCASTSS 8(SI), Z20
+	VBROADCASTSS 12(SI), Z19
+	VMULPS       Z20, Z0, Z1
+	VMULPS       192(R14), Z19, Z2
 	VADDPS       Z2, Z1, Z1
-	VSUBPS       Z22, Z1, Z1
-	VMOVUPS      Z1, Z27
-	VMULPS       320(R14), Z23, Z1
-	VMULPS       Z22, Z0, Z0
+	VSUBPS       Z19, Z1, Z1
+	VMOVUPS      Z1, Z24
+	VMULPS       192(R14), Z20, Z1
+	VMULPS       Z19, Z0, Z0
 	VSUBPS       Z0, Z1, Z0
-	VSUBPS       Z23, Z0, Z0
-	VMOVUPS      Z0, Z26
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	VSUBPS       Z20, Z0, Z0
+	VMOVUPS      Z0, Z23
+	MOVQ         $+0, R10
+	CMPQ         R10, R8
 	JGE          l4
 
 l3:
-	IMUL3Q       $+576, R11, AX
-	MOVQ         R8, BX
-	ADDQ         AX, BX
-	VMOVUPS      Z27, Z0
-	VADDPS       Z22, Z0, Z0
-	VMOVUPS      Z0, Z27
-	VMOVUPS      Z26, Z1
-	VADDPS       Z23, Z1, Z1
-	VMOVUPS      Z1, Z26
-	VPANDD       Z25, Z0, Z2
-	VSUBPS       Z2, Z16, Z2
-	VMAXPS       Z29, Z2, Z2
-	VMINPS       Z15, Z2, Z2
-	VPANDD       Z25, Z1, Z3
-	VSUBPS       Z3, Z14, Z3
-	VMAXPS       Z29, Z3, Z3
-	VMINPS       Z13, Z3, Z3
-	VMULPS       Z3, Z2, Z2
-	VMULPS       Z21, Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VMULPS       Z12, Z0, Z0
-	VADDPS       Z11, Z0, Z0
+	IMUL3Q       $+576, R10, AX
+	MOVQ         DI, R11
+	ADDQ         AX, R11
+	VMOVUPS      Z24, Z0
+	VADDPS       Z19, Z0, Z27
+	VMOVUPS      Z27, Z24
+	VMOVUPS      Z23, Z0
+	VADDPS       Z20, Z0, Z26
+	VMOVUPS      Z26, Z23
+	VPANDD       Z22, Z27, Z0
+	VSUBPS       Z0, Z13, Z0
 	VMAXPS       Z29, Z0, Z0
-	VMINPS       384(R14), Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VMULPS       448(R14), Z1, Z1
-	VADDPS       512(R14), Z1, Z1
+	VMINPS       Z12, Z0, Z0
+	VPANDD       Z22, Z26, Z1
+	VSUBPS       Z1, Z11, Z1
 	VMAXPS       Z29, Z1, Z1
-	VMINPS       576(R14), Z1, Z1
+	VMINPS       Z10, Z1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMULPS       Z18, Z0, Z0
+	VCVTPS2DQ    Z0, Z25
+	VPCMPGTD     Z29, Z25, K1
+	VPMOVM2D     K1, Z0
+	VPTESTMD     Z0, Z0, K1
+	KORTESTW     K1, K1
+	JEQ          l5
+	VMULPS       256(R14), Z27, Z0
+	VADDPS       384(R14), Z0, Z0
+	VMAXPS       Z29, Z0, Z0
+	VMINPS       320(R14), Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VMULPS       448(R14), Z26, Z1
+	VADDPS       576(R14), Z1, Z1
+	VMAXPS       Z29, Z1, Z1
+	VMINPS       512(R14), Z1, Z1
 	VCVTPS2DQ    Z1, Z1
-	VPSRLD       $+8, Z1, Z3
-	VPMULLD      640(R14), Z3, Z3
-	VPSRLD       $+8, Z0, Z4
-	VPADDD       Z4, Z3, Z3
-	VPANDD       Z24, Z0, Z0
-	VPANDD       Z24, Z1, Z1
-	VMOVUPS      Z3, (R14)
+	VPSRLD       $+8, Z1, Z2
+	VPMULLD      640(R14), Z2, Z2
+	VPSRLD       $+8, Z0, Z3
+	VPADDD       Z3, Z2, Z2
+	VPANDD       Z21, Z0, Z0
+	VPANDD       Z21, Z1, Z1
+	VMOVUPS      Z2, (R14)
 	MOVLQSX      (R14), AX
-	VMOVD        (R13)(AX*4), X4
+	VMOVQ        (R13)(AX*4), X3
 	MOVLQSX      4(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X4, X4
-	MOVLQSX      8(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X4, X4
-	MOVLQSX      12(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X4, X4
+	VMOVHPS      (R13)(AX*4), X3, X3
 	MOVLQSX      16(R14), AX
-	VMOVD        (R13)(AX*4), X5
+	VMOVQ        (R13)(AX*4), X4
 	MOVLQSX      20(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X5, X5
-	MOVLQSX      24(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X5, X5
-	MOVLQSX      28(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X5, X5
-	VINSERTF32X4 $+1, X5, Z4, Z4
+	VMOVHPS      (R13)(AX*4), X4, X4
+	VINSERTF32X4 $+1, X4, Z3, Z3
 	MOVLQSX      32(R14), AX
-	VMOVD        (R13)(AX*4), X5
+	VMOVQ        (R13)(AX*4), X4
 	MOVLQSX      36(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X5, X5
-	MOVLQSX      40(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X5, X5
-	MOVLQSX      44(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X5, X5
-	VINSERTF32X4 $+2, X5, Z4, Z4
+	VMOVHPS      (R13)(AX*4), X4, X4
+	VINSERTF32X4 $+2, X4, Z3, Z3
 	MOVLQSX      48(R14), AX
-	VMOVD        (R13)(AX*4), X5
+	VMOVQ        (R13)(AX*4), X4
 	MOVLQSX      52(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X5, X5
+	VMOVHPS      (R13)(AX*4), X4, X4
+	VINSERTF32X4 $+3, X4, Z3, Z3
+	MOVLQSX      8(R14), AX
+	VMOVQ        (R13)(AX*4), X4
+	MOVLQSX      12(R14), AX
+	VMOVHPS      (R13)(AX*4), X4, X4
+	MOVLQSX      24(R14), AX
+	VMOVQ        (R13)(AX*4), X5
+	MOVLQSX      28(R14), AX
+	VMOVHPS      (R13)(AX*4), X5, X5
+	VINSERTF32X4 $+1, X5, Z4, Z4
+	MOVLQSX      40(R14), AX
+	VMOVQ        (R13)(AX*4), X5
+	MOVLQSX      44(R14), AX
+	VMOVHPS      (R13)(AX*4), X5, X5
+	VINSERTF32X4 $+2, X5, Z4, Z4
 	MOVLQSX      56(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X5, X5
+	VMOVQ        (R13)(AX*4), X5
 	MOVLQSX      60(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X5, X5
+	VMOVHPS      (R13)(AX*4), X5, X5
 	VINSERTF32X4 $+3, X5, Z4, Z4
-	VPANDD       Z30, Z4, Z5
+	VSHUFPS      $+136, Z4, Z3, Z5
+	VSHUFPS      $+221, Z4, Z3, Z3
+	VPANDD       Z30, Z5, Z4
+	VPSRLW       $+8, Z5, Z5
+	VPANDD       Z30, Z3, Z6
+	VPSRLW       $+8, Z3, Z3
+	VPSUBD       Z0, Z28, Z7
+	VPMULLD      Z7, Z4, Z4
+	VPMULLD      Z7, Z5, Z5
+	VPMULLD      Z0, Z6, Z6
+	VPMULLD      Z0, Z3, Z3
+	VPADDD       Z6, Z4, Z4
+	VPADDD       Z3, Z5, Z3
+	VPADDD       Z31, Z4, Z4
+	VPADDD       Z31, Z3, Z3
 	VPSRLW       $+8, Z4, Z4
-	VMOVUPS      Z3, 64(R14)
+	VPSRLW       $+8, Z3, Z3
+	VMOVUPS      Z2, 64(R14)
 	MOVLQSX      64(R14), AX
-	VMOVD        4(R13)(AX*4), X6
+	VMOVQ        (R12)(AX*4), X2
 	MOVLQSX      68(R14), AX
-	VPINSRD      $+1, 4(R13)(AX*4), X6, X6
-	MOVLQSX      72(R14), AX
-	VPINSRD      $+2, 4(R13)(AX*4), X6, X6
-	MOVLQSX      76(R14), AX
-	VPINSRD      $+3, 4(R13)(AX*4), X6, X6
+	VMOVHPS      (R12)(AX*4), X2, X2
 	MOVLQSX      80(R14), AX
-	VMOVD        4(R13)(AX*4), X7
+	VMOVQ        (R12)(AX*4), X5
 	MOVLQSX      84(R14), AX
-	VPINSRD      $+1, 4(R13)(AX*4), X7, X7
-	MOVLQSX      88(R14), AX
-	VPINSRD      $+2, 4(R13)(AX*4), X7, X7
-	MOVLQSX      92(R14), AX
-	VPINSRD      $+3, 4(R13)(AX*4), X7, X7
-	VINSERTF32X4 $+1, X7, Z6, Z6
+	VMOVHPS      (R12)(AX*4), X5, X5
+	VINSERTF32X4 $+1, X5, Z2, Z2
 	MOVLQSX      96(R14), AX
-	VMOVD        4(R13)(AX*4), X7
+	VMOVQ        (R12)(AX*4), X5
 	MOVLQSX      100(R14), AX
-	VPINSRD      $+1, 4(R13)(AX*4), X7, X7
-	MOVLQSX      104(R14), AX
-	VPINSRD      $+2, 4(R13)(AX*4), X7, X7
-	MOVLQSX      108(R14), AX
-	VPINSRD      $+3, 4(R13)(AX*4), X7, X7
-	VINSERTF32X4 $+2, X7, Z6, Z6
+	VMOVHPS      (R12)(AX*4), X5, X5
+	VINSERTF32X4 $+2, X5, Z2, Z2
 	MOVLQSX      112(R14), AX
-	VMOVD        4(R13)(AX*4), X7
+	VMOVQ        (R12)(AX*4), X5
 	MOVLQSX      116(R14), AX
-	VPINSRD      $+1, 4(R13)(AX*4), X7, X7
+	VMOVHPS      (R12)(AX*4), X5, X5
+	VINSERTF32X4 $+3, X5, Z2, Z2
+	MOVLQSX      72(R14), AX
+	VMOVQ        (R12)(AX*4), X5
+	MOVLQSX      76(R14), AX
+	VMOVHPS      (R12)(AX*4), X5, X5
+	MOVLQSX      88(R14), AX
+	VMOVQ        (R12)(AX*4), X6
+	MOVLQSX      92(R14), AX
+	VMOVHPS      (R12)(AX*4), X6, X6
+	VINSERTF32X4 $+1, X6, Z5, Z5
+	MOVLQSX      104(R14), AX
+	VMOVQ        (R12)(AX*4), X6
+	MOVLQSX      108(R14), AX
+	VMOVHPS      (R12)(AX*4), X6, X6
+	VINSERTF32X4 $+2, X6, Z5, Z5
 	MOVLQSX      120(R14), AX
-	VPINSRD      $+2, 4(R13)(AX*4), X7, X7
+	VMOVQ        (R12)(AX*4), X6
 	MOVLQSX      124(R14), AX
-	VPINSRD      $+3, 4(R13)(AX*4), X7, X7
-	VINSERTF32X4 $+3, X7, Z6, Z6
-	VPANDD       Z30, Z6, Z7
+	VMOVHPS      (R12)(AX*4), X6, X6
+	VINSERTF32X4 $+3, X6, Z5, Z5
+	VSHUFPS      $+136, Z5, Z2, Z6
+	VSHUFPS      $+221, Z5, Z2, Z2
+	VPANDD       Z30, Z6, Z5
 	VPSRLW       $+8, Z6, Z6
+	VPANDD       Z30, Z2, Z7
+	VPSRLW       $+8, Z2, Z2
 	VPSUBD       Z0, Z28, Z8
 	VPMULLD      Z8, Z5, Z5
-	VPMULLD      Z8, Z4, Z4
+	VPMULLD      Z8, Z6, Z6
 	VPMULLD      Z0, Z7, Z7
-	VPMULLD      Z0, Z6, Z6
-	VPADDD       Z7, Z5, Z5
-	VPADDD       Z6, Z4, Z4
-	VPADDD       Z31, Z5, Z5
-	VPADDD       Z31, Z4, Z4
-	VPSRLW       $+8, Z5, Z5
-	VPSRLW       $+8, Z4, Z4
-	VMOVUPS      Z3, 128(R14)
-	MOVLQSX      128(R14), AX
-	VMOVD        (R12)(AX*4), X6
-	MOVLQSX      132(R14), AX
-	VPINSRD      $+1, (R12)(AX*4), X6, X6
-	MOVLQSX      136(R14), AX
-	VPINSRD      $+2, (R12)(AX*4), X6, X6
-	MOVLQSX      140(R14), AX
-	VPINSRD      $+3, (R12)(AX*4), X6, X6
-	MOVLQSX      144(R14), AX
-	VMOVD        (R12)(AX*4), X7
-	MOVLQSX      148(R14), AX
-	VPINSRD      $+1, (R12)(AX*4), X7, X7
-	MOVLQSX      152(R14), AX
-	VPINSRD      $+2, (R12)(AX*4), X7, X7
-	MOVLQSX      156(R14), AX
-	VPINSRD      $+3, (R12)(AX*4), X7, X7
-	VINSERTF32X4 $+1, X7, Z6, Z6
-	MOVLQSX      160(R14), AX
-	VMOVD        (R12)(AX*4), X7
-	MOVLQSX      164(R14), AX
-	VPINSRD      $+1, (R12)(AX*4), X7, X7
-	MOVLQSX      168(R14), AX
-	VPINSRD      $+2, (R12)(AX*4), X7, X7
-	MOVLQSX      172(R14), AX
-	VPINSRD      $+3, (R12)(AX*4), X7, X7
-	VINSERTF32X4 $+2, X7, Z6, Z6
-	MOVLQSX      176(R14), AX
-	VMOVD        (R12)(AX*4), X7
-	MOVLQSX      180(R14), AX
-	VPINSRD      $+1, (R12)(AX*4), X7, X7
-	MOVLQSX      184(R14), AX
-	VPINSRD      $+2, (R12)(AX*4), X7, X7
-	MOVLQSX      188(R14), AX
-	VPINSRD      $+3, (R12)(AX*4), X7, X7
-	VINSERTF32X4 $+3, X7, Z6, Z6
-	VPANDD       Z30, Z6, Z7
-	VPSRLW       $+8, Z6, Z6
-	VMOVUPS      Z3, 192(R14)
-	MOVLQSX      192(R14), AX
-	VMOVD        4(R12)(AX*4), X3
-	MOVLQSX      196(R14), AX
-	VPINSRD      $+1, 4(R12)(AX*4), X3, X3
-	MOVLQSX      200(R14), AX
-	VPINSRD      $+2, 4(R12)(AX*4), X3, X3
-	MOVLQSX      204(R14), AX
-	VPINSRD      $+3, 4(R12)(AX*4), X3, X3
-	MOVLQSX      208(R14), AX
-	VMOVD        4(R12)(AX*4), X8
-	MOVLQSX      212(R14), AX
-	VPINSRD      $+1, 4(R12)(AX*4), X8, X8
-	MOVLQSX      216(R14), AX
-	VPINSRD      $+2, 4(R12)(AX*4), X8, X8
-	MOVLQSX      220(R14), AX
-	VPINSRD      $+3, 4(R12)(AX*4), X8, X8
-	VINSERTF32X4 $+1, X8, Z3, Z3
-	MOVLQSX      224(R14), AX
-	VMOVD        4(R12)(AX*4), X8
-	MOVLQSX      228(R14), AX
-	VPINSRD      $+1, 4(R12)(AX*4), X8, X8
-	MOVLQSX      232(R14), AX
-	VPINSRD      $+2, 4(R12)(AX*4), X8, X8
-	MOVLQSX      236(R14), AX
-	VPINSRD      $+3, 4(R12)(AX*4), X8, X8
-	VINSERTF32X4 $+2, X8, Z3, Z3
-	MOVLQSX      240(R14), AX
-	VMOVD        4(R12)(AX*4), X8
-	MOVLQSX      244(R14), AX
-	VPINSRD      $+1, 4(R12)(AX*4), X8, X8
-	MOVLQSX      248(R14), AX
-	VPINSRD      $+2, 4(R12)(AX*4), X8, X8
-	MOVLQSX      252(R14), AX
-	VPINSRD      $+3, 4(R12)(AX*4), X8, X8
-	VINSERTF32X4 $+3, X8, Z3, Z3
-	VPANDD       Z30, Z3, Z8
-	VPSRLW       $+8, Z3, Z3
-	VPSUBD       Z0, Z28, Z9
-	VPMULLD      Z9, Z7, Z7
-	VPMULLD      Z9, Z6, Z6
-	VPMULLD      Z0, Z8, Z8
-	VPMULLD      Z0, Z3, Z0
-	VPADDD       Z8, Z7, Z3
+	VPMULLD      Z0, Z2, Z0
+	VPADDD       Z7, Z5, Z2
 	VPADDD       Z0, Z6, Z0
-	VPADDD       Z31, Z3, Z3
+	VPADDD       Z31, Z2, Z2
 	VPADDD       Z31, Z0, Z0
-	VPSRLW       $+8, Z3, Z3
+	VPSRLW       $+8, Z2, Z2
 	VPSRLW       $+8, Z0, Z0
-	VPSUBD       Z1, Z28, Z6
-	VPMULLD      Z6, Z5, Z5
-	VPMULLD      Z6, Z4, Z4
-	VPMULLD      Z1, Z3, Z3
+	VPSUBD       Z1, Z28, Z5
+	VPMULLD      Z5, Z4, Z4
+	VPMULLD      Z5, Z3, Z3
+	VPMULLD      Z1, Z2, Z2
 	VPMULLD      Z1, Z0, Z0
-	VPADDD       Z3, Z5, Z1
-	VPADDD       Z0, Z4, Z0
+	VPADDD       Z2, Z4, Z1
+	VPADDD       Z0, Z3, Z0
 	VPADDD       Z31, Z1, Z1
 	VPADDD       Z31, Z0, Z0
 	VPSRLW       $+8, Z1, Z1
 	VPSRLW       $+8, Z0, Z0
-	VPMULLW      Z18, Z1, Z1
-	VPMULLW      Z17, Z0, Z0
+	VPMULLW      Z15, Z1, Z1
+	VPMULLW      Z14, Z0, Z0
 	VPADDD       Z31, Z1, Z1
 	VPADDD       Z31, Z0, Z0
 	VPSRLW       $+8, Z1, Z1
 	VPSRLW       $+8, Z0, Z0
-	VMOVUPS      (BX)(R10*4), Z3
-	VPMULLD      Z2, Z1, Z1
-	VPMULLD      Z2, Z0, Z0
-	VPSRLD       $+16, Z0, Z2
-	VPADDD       Z20, Z2, Z2
-	VPSRLD       $+8, Z2, Z4
-	VPADDD       Z4, Z2, Z2
-	VPSRLD       $+8, Z2, Z2
-	VPANDD       Z30, Z3, Z4
-	VPSRLW       $+8, Z3, Z3
-	VPSUBD       Z2, Z28, Z2
-	VPMULLD      Z2, Z4, Z4
-	VPMULLD      Z2, Z3, Z2
+	VMOVUPS      (R11)(R9*4), Z2
+	VPMULLD      Z25, Z1, Z1
+	VPMULLD      Z25, Z0, Z0
+	VPSRLD       $+16, Z0, Z3
+	VPADDD       Z17, Z3, Z3
+	VPSRLD       $+8, Z3, Z4
+	VPADDD       Z4, Z3, Z3
+	VPSRLD       $+8, Z3, Z3
+	VPANDD       Z30, Z2, Z4
+	VPSRLW       $+8, Z2, Z2
+	VPSUBD       Z3, Z28, Z3
+	VPMULLD      Z3, Z4, Z4
+	VPMULLD      Z3, Z2, Z2
 	VPADDD       Z1, Z4, Z1
 	VPADDD       Z0, Z2, Z0
 	VPADDD       Z31, Z1, Z1
 	VPADDD       Z31, Z0, Z0
 	VPSRLW       $+8, Z1, Z1
-	VPANDD       Z19, Z0, Z0
+	VPANDD       Z16, Z0, Z0
 	VPORD        Z0, Z1, Z0
-	VMOVUPS      Z0, (BX)(R10*4)
-	ADDQ         $+1, R11
-	CMPQ         R11, R9
-	JLT          l3
+	VMOVUPS      Z0, (R11)(R9*4)
+
+l5:
+	ADDQ $+1, R10
+	CMPQ R10, R8
+	JLT  l3
 
 l4:
-	ADDQ $+16, R10
-	CMPQ R10, SI
+	ADDQ $+16, R9
+	MOVQ width+8(FP), AX
+	CMPQ R9, AX
 	JLT  l1
 
 l2:
@@ -6567,287 +6433,264 @@ l2:
 	RET
 
 // func paintBilinearAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearAddAVX2(SB), $832-48
+TEXT ·paintBilinearAddAVX2(SB), $800-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R8
-	MOVQ         width+8(FP), SI
-	MOVQ         height+16(FP), R9
-	MOVQ         shape+32(FP), DI
-	VMOVUPS      constants<>+0(SB), Y14
-	VMOVUPS      constants<>+128(SB), Y13
-	VMOVUPS      constants<>+192(SB), Y12
+	MOVQ         dst+0(FP), DI
+	MOVQ         height+16(FP), R8
+	MOVQ         shape+32(FP), SI
+	VMOVUPS      constants<>+0(SB), Y13
+	VMOVUPS      constants<>+128(SB), Y14
 	VMOVUPS      constants<>+256(SB), Y15
 	VBROADCASTSS x+24(FP), Y0
-	VMOVUPS      Y0, 128(R14)
+	VMOVUPS      Y0, 64(R14)
 	VBROADCASTSS y+28(FP), Y0
-	VMOVUPS      Y0, 160(R14)
-	VBROADCASTSS 44(DI), Y0
-	VPAND        Y14, Y0, Y1
+	VMOVUPS      Y0, 96(R14)
+	VBROADCASTSS 44(SI), Y0
+	VPAND        Y13, Y0, Y1
 	VPSRLW       $+8, Y0, Y0
 	VPSRLW       $+7, Y1, Y2
 	VPADDD       Y2, Y1, Y1
-	VMOVUPS      Y1, 192(R14)
+	VMOVUPS      Y1, 128(R14)
 	VPSRLW       $+7, Y0, Y1
 	VPADDD       Y1, Y0, Y0
+	VMOVUPS      Y0, 160(R14)
+	VBROADCASTSS 16(SI), Y0
+	VMOVUPS      Y0, 192(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+64(SB), Y0, Y0
+	VMAXPS       Y14, Y0, Y0
+	VMINPS       constants<>+64(SB), Y0, Y0
 	VMOVUPS      Y0, 224(R14)
-	VBROADCASTSS 16(DI), Y0
+	VBROADCASTSS 20(SI), Y0
 	VMOVUPS      Y0, 256(R14)
 	VADDPS       Y0, Y0, Y0
 	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y13, Y0, Y0
+	VMAXPS       Y14, Y0, Y0
 	VMINPS       constants<>+64(SB), Y0, Y0
 	VMOVUPS      Y0, 288(R14)
-	VBROADCASTSS 20(DI), Y0
-	VMOVUPS      Y0, 320(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y13, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      Y0, 352(R14)
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Y0
 	VMULPS       constants<>+576(SB), Y0, Y0
-	VMOVUPS      Y0, 384(R14)
+	VMOVUPS      Y0, 320(R14)
 	VBROADCASTSS 20(AX), Y0
 	VMULPS       constants<>+576(SB), Y0, Y0
+	VBROADCASTSS 28(AX), Y1
+	VMULPS       constants<>+576(SB), Y1, Y1
+	VMOVUPS      Y1, 352(R14)
 	VSUBPS       constants<>+640(SB), Y0, Y0
-	VMOVUPS      Y0, 416(R14)
-	VBROADCASTSS 28(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
-	VMOVUPS      Y0, 448(R14)
+	VMOVUPS      Y0, 384(R14)
 	VBROADCASTSS 16(AX), Y0
 	VMULPS       constants<>+576(SB), Y0, Y0
-	VMOVUPS      Y0, 480(R14)
+	VMOVUPS      Y0, 416(R14)
 	VBROADCASTSS 24(AX), Y0
 	VMULPS       constants<>+576(SB), Y0, Y0
+	VBROADCASTSS 32(AX), Y1
+	VMULPS       constants<>+576(SB), Y1, Y1
+	VMOVUPS      Y1, 448(R14)
 	VSUBPS       constants<>+640(SB), Y0, Y0
-	VMOVUPS      Y0, 512(R14)
-	VBROADCASTSS 32(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
-	VMOVUPS      Y0, 544(R14)
+	VMOVUPS      Y0, 480(R14)
 	MOVQ         (AX), R13
 	MOVLQSX      8(AX), BX
 	IMUL3Q       $+4, BX, BX
 	MOVQ         R13, R12
 	ADDQ         BX, R12
 	VBROADCASTSS 8(AX), Y0
-	VMOVUPS      Y0, 576(R14)
-	VMOVQ        SI, X0
+	VMOVUPS      Y0, 512(R14)
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 608(R14)
-	MOVQ         $+0, R10
-	CMPQ         R10, SI
+	VMOVUPS      Y0, 544(R14)
+	MOVQ         $+0, R9
+	CMPQ         R9, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R10, X0
+	VMOVQ        R9, X0
 	VPBROADCASTD X0, Y0
 	VPADDD       constants<>+384(SB), Y0, Y0
-	VMOVUPS      608(R14), Y1
+	VMOVUPS      544(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VBROADCASTSS 40(DI), Y1
+	VBROADCASTSS 40(SI), Y1
 	VPAND        Y1, Y0, Y0
-	VMOVUPS      Y0, 640(R14)
-	VMOVQ        R10, X0
+	VMOVUPS      Y0, 576(R14)
+	VMOVQ        R9, X0
 	VPBROADCASTD X0, Y0
 	VPADDD       constants<>+384(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VADDPS       128(R14), Y0, Y0
-	VBROADCASTSS 8(DI), Y1
-	VMOVUPS      Y1, 672(R14)
-	VBROADCASTSS 12(DI), Y2
-	VMOVUPS      Y2, 704(R14)
+	VADDPS       64(R14), Y0, Y0
+	VBROADCASTSS 8(SI), Y1
+	VMOVUPS      Y1, 608(R14)
+	VBROADCASTSS 12(SI), Y2
+	VMOVUPS      Y2, 640(R14)
 	VMULPS       Y1, Y0, Y3
-	VMULPS       160(R14), Y2, Y4
+	VMULPS       96(R14), Y2, Y4
 	VADDPS       Y4, Y3, Y3
 	VSUBPS       Y2, Y3, Y3
-	VMOVUPS      Y3, Y11
-	VMULPS       160(R14), Y1, Y3
+	VMOVUPS      Y3, 672(R14)
+	VMULPS       96(R14), Y1, Y3
 	VMULPS       Y2, Y0, Y0
 	VSUBPS       Y0, Y3, Y0
 	VSUBPS       Y1, Y0, Y0
-	VMOVUPS      Y0, 736(R14)
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	VMOVUPS      Y0, 704(R14)
+	MOVQ         $+0, R10
+	CMPQ         R10, R8
 	JGE          l4
 
 l3:
-	IMUL3Q      $+576, R11, AX
-	MOVQ        R8, BX
-	ADDQ        AX, BX
+	IMUL3Q      $+576, R10, AX
+	MOVQ        DI, R11
+	ADDQ        AX, R11
+	VMOVUPS     672(R14), Y0
+	VADDPS      640(R14), Y0, Y12
+	VMOVUPS     Y12, Y0
+	VMOVUPS     Y0, 672(R14)
+	VMOVUPS     704(R14), Y0
+	VADDPS      608(R14), Y0, Y11
 	VMOVUPS     Y11, Y0
-	VADDPS      704(R14), Y0, Y0
-	VMOVUPS     Y0, Y11
-	VMOVUPS     736(R14), Y1
-	VADDPS      672(R14), Y1, Y1
-	VMOVUPS     Y1, Y2
-	VMOVUPS     Y2, 736(R14)
-	VPAND       constants<>+448(SB), Y0, Y2
-	VMOVUPS     256(R14), Y3
-	VSUBPS      Y2, Y3, Y2
-	VMAXPS      Y13, Y2, Y2
-	VMINPS      288(R14), Y2, Y2
-	VPAND       constants<>+448(SB), Y1, Y3
-	VMOVUPS     320(R14), Y4
-	VSUBPS      Y3, Y4, Y3
-	VMAXPS      Y13, Y3, Y3
-	VMINPS      352(R14), Y3, Y3
-	VMULPS      Y3, Y2, Y2
-	VMULPS      640(R14), Y2, Y2
-	VCVTPS2DQ   Y2, Y2
-	VMULPS      384(R14), Y0, Y0
-	VADDPS      416(R14), Y0, Y0
-	VMAXPS      Y13, Y0, Y0
-	VMINPS      448(R14), Y0, Y0
+	VMOVUPS     Y0, 704(R14)
+	VPAND       constants<>+448(SB), Y12, Y0
+	VMOVUPS     192(R14), Y1
+	VSUBPS      Y0, Y1, Y0
+	VMAXPS      Y14, Y0, Y0
+	VMINPS      224(R14), Y0, Y0
+	VPAND       constants<>+448(SB), Y11, Y1
+	VMOVUPS     256(R14), Y2
+	VSUBPS      Y1, Y2, Y1
+	VMAXPS      Y14, Y1, Y1
+	VMINPS      288(R14), Y1, Y1
+	VMULPS      Y1, Y0, Y0
+	VMULPS      576(R14), Y0, Y0
+	VCVTPS2DQ   Y0, Y10
+	VPCMPGTD    Y14, Y10, Y0
+	VPTEST      Y0, Y0
+	JEQ         l5
+	VMULPS      320(R14), Y12, Y0
+	VADDPS      384(R14), Y0, Y0
+	VMAXPS      Y14, Y0, Y0
+	VMINPS      352(R14), Y0, Y0
 	VCVTPS2DQ   Y0, Y0
-	VMULPS      480(R14), Y1, Y1
-	VADDPS      512(R14), Y1, Y1
-	VMAXPS      Y13, Y1, Y1
-	VMINPS      544(R14), Y1, Y1
+	VMULPS      416(R14), Y11, Y1
+	VADDPS      480(R14), Y1, Y1
+	VMAXPS      Y14, Y1, Y1
+	VMINPS      448(R14), Y1, Y1
 	VCVTPS2DQ   Y1, Y1
-	VPSRLD      $+8, Y1, Y3
-	VPMULLD     576(R14), Y3, Y3
-	VPSRLD      $+8, Y0, Y4
-	VPADDD      Y4, Y3, Y3
+	VPSRLD      $+8, Y1, Y2
+	VPMULLD     512(R14), Y2, Y2
+	VPSRLD      $+8, Y0, Y3
+	VPADDD      Y3, Y2, Y2
 	VPAND       constants<>+704(SB), Y0, Y0
 	VPAND       constants<>+704(SB), Y1, Y1
-	VMOVUPS     Y3, (R14)
+	VMOVUPS     Y2, (R14)
 	MOVLQSX     (R14), AX
-	VMOVD       (R13)(AX*4), X4
+	VMOVQ       (R13)(AX*4), X3
 	MOVLQSX     4(R14), AX
-	VPINSRD     $+1, (R13)(AX*4), X4, X4
-	MOVLQSX     8(R14), AX
-	VPINSRD     $+2, (R13)(AX*4), X4, X4
-	MOVLQSX     12(R14), AX
-	VPINSRD     $+3, (R13)(AX*4), X4, X4
+	VMOVHPS     (R13)(AX*4), X3, X3
 	MOVLQSX     16(R14), AX
-	VMOVD       (R13)(AX*4), X5
+	VMOVQ       (R13)(AX*4), X4
 	MOVLQSX     20(R14), AX
-	VPINSRD     $+1, (R13)(AX*4), X5, X5
+	VMOVHPS     (R13)(AX*4), X4, X4
+	VINSERTF128 $+1, X4, Y3, Y3
+	MOVLQSX     8(R14), AX
+	VMOVQ       (R13)(AX*4), X4
+	MOVLQSX     12(R14), AX
+	VMOVHPS     (R13)(AX*4), X4, X4
 	MOVLQSX     24(R14), AX
-	VPINSRD     $+2, (R13)(AX*4), X5, X5
+	VMOVQ       (R13)(AX*4), X5
 	MOVLQSX     28(R14), AX
-	VPINSRD     $+3, (R13)(AX*4), X5, X5
+	VMOVHPS     (R13)(AX*4), X5, X5
 	VINSERTF128 $+1, X5, Y4, Y4
-	VPAND       Y14, Y4, Y5
-	VPSRLW      $+8, Y4, Y4
-	VMOVUPS     Y3, 32(R14)
-	MOVLQSX     32(R14), AX
-	VMOVD       4(R13)(AX*4), X6
-	MOVLQSX     36(R14), AX
-	VPINSRD     $+1, 4(R13)(AX*4), X6, X6
-	MOVLQSX     40(R14), AX
-	VPINSRD     $+2, 4(R13)(AX*4), X6, X6
-	MOVLQSX     44(R14), AX
-	VPINSRD     $+3, 4(R13)(AX*4), X6, X6
-	MOVLQSX     48(R14), AX
-	VMOVD       4(R13)(AX*4), X7
-	MOVLQSX     52(R14), AX
-	VPINSRD     $+1, 4(R13)(AX*4), X7, X7
-	MOVLQSX     56(R14), AX
-	VPINSRD     $+2, 4(R13)(AX*4), X7, X7
-	MOVLQSX     60(R14), AX
-	VPINSRD     $+3, 4(R13)(AX*4), X7, X7
-	VINSERTF128 $+1, X7, Y6, Y6
-	VPAND       Y14, Y6, Y7
-	VPSRLW      $+8, Y6, Y6
-	VPSUBD      Y0, Y12, Y8
-	VPMULLD     Y8, Y5, Y5
-	VPMULLD     Y8, Y4, Y4
-	VPMULLD     Y0, Y7, Y7
-	VPMULLD     Y0, Y6, Y6
-	VPADDD      Y7, Y5, Y5
-	VPADDD      Y6, Y4, Y4
-	VPADDD      Y15, Y5, Y5
-	VPADDD      Y15, Y4, Y4
+	VSHUFPS     $+136, Y4, Y3, Y5
+	VSHUFPS     $+221, Y4, Y3, Y3
+	VPAND       Y13, Y5, Y4
 	VPSRLW      $+8, Y5, Y5
-	VPSRLW      $+8, Y4, Y4
-	VMOVUPS     Y3, 64(R14)
-	MOVLQSX     64(R14), AX
-	VMOVD       (R12)(AX*4), X6
-	MOVLQSX     68(R14), AX
-	VPINSRD     $+1, (R12)(AX*4), X6, X6
-	MOVLQSX     72(R14), AX
-	VPINSRD     $+2, (R12)(AX*4), X6, X6
-	MOVLQSX     76(R14), AX
-	VPINSRD     $+3, (R12)(AX*4), X6, X6
-	MOVLQSX     80(R14), AX
-	VMOVD       (R12)(AX*4), X7
-	MOVLQSX     84(R14), AX
-	VPINSRD     $+1, (R12)(AX*4), X7, X7
-	MOVLQSX     88(R14), AX
-	VPINSRD     $+2, (R12)(AX*4), X7, X7
-	MOVLQSX     92(R14), AX
-	VPINSRD     $+3, (R12)(AX*4), X7, X7
-	VINSERTF128 $+1, X7, Y6, Y6
-	VPAND       Y14, Y6, Y7
-	VPSRLW      $+8, Y6, Y6
-	VMOVUPS     Y3, 96(R14)
-	MOVLQSX     96(R14), AX
-	VMOVD       4(R12)(AX*4), X3
-	MOVLQSX     100(R14), AX
-	VPINSRD     $+1, 4(R12)(AX*4), X3, X3
-	MOVLQSX     104(R14), AX
-	VPINSRD     $+2, 4(R12)(AX*4), X3, X3
-	MOVLQSX     108(R14), AX
-	VPINSRD     $+3, 4(R12)(AX*4), X3, X3
-	MOVLQSX     112(R14), AX
-	VMOVD       4(R12)(AX*4), X8
-	MOVLQSX     116(R14), AX
-	VPINSRD     $+1, 4(R12)(AX*4), X8, X8
-	MOVLQSX     120(R14), AX
-	VPINSRD     $+2, 4(R12)(AX*4), X8, X8
-	MOVLQSX     124(R14), AX
-	VPINSRD     $+3, 4(R12)(AX*4), X8, X8
-	VINSERTF128 $+1, X8, Y3, Y3
-	VPAND       Y14, Y3, Y8
+	VPAND       Y13, Y3, Y6
 	VPSRLW      $+8, Y3, Y3
-	VPSUBD      Y0, Y12, Y9
-	VPMULLD     Y9, Y7, Y7
+	VMOVUPS     constants<>+192(SB), Y7
+	VPSUBD      Y0, Y7, Y8
+	VPMULLD     Y8, Y4, Y4
+	VPMULLD     Y8, Y5, Y5
+	VPMULLD     Y0, Y6, Y6
+	VPMULLD     Y0, Y3, Y3
+	VPADDD      Y6, Y4, Y4
+	VPADDD      Y3, Y5, Y3
+	VPADDD      Y15, Y4, Y4
+	VPADDD      Y15, Y3, Y3
+	VPSRLW      $+8, Y4, Y4
+	VPSRLW      $+8, Y3, Y3
+	VMOVUPS     Y2, 32(R14)
+	MOVLQSX     32(R14), AX
+	VMOVQ       (R12)(AX*4), X2
+	MOVLQSX     36(R14), AX
+	VMOVHPS     (R12)(AX*4), X2, X2
+	MOVLQSX     48(R14), AX
+	VMOVQ       (R12)(AX*4), X5
+	MOVLQSX     52(R14), AX
+	VMOVHPS     (R12)(AX*4), X5, X5
+	VINSERTF128 $+1, X5, Y2, Y2
+	MOVLQSX     40(R14), AX
+	VMOVQ       (R12)(AX*4), X5
+	MOVLQSX     44(R14), AX
+	VMOVHPS     (R12)(AX*4), X5, X5
+	MOVLQSX     56(R14), AX
+	VMOVQ       (R12)(AX*4), X6
+	MOVLQSX     60(R14), AX
+	VMOVHPS     (R12)(AX*4), X6, X6
+	VINSERTF128 $+1, X6, Y5, Y5
+	VSHUFPS     $+136, Y5, Y2, Y6
+	VSHUFPS     $+221, Y5, Y2, Y2
+	VPAND       Y13, Y6, Y5
+	VPSRLW      $+8, Y6, Y6
+	VPAND       Y13, Y2, Y8
+	VPSRLW      $+8, Y2, Y2
+	VPSUBD      Y0, Y7, Y9
+	VPMULLD     Y9, Y5, Y5
 	VPMULLD     Y9, Y6, Y6
 	VPMULLD     Y0, Y8, Y8
-	VPMULLD     Y0, Y3, Y0
-	VPADDD      Y8, Y7, Y3
+	VPMULLD     Y0, Y2, Y0
+	VPADDD      Y8, Y5, Y2
 	VPADDD      Y0, Y6, Y0
-	VPADDD      Y15, Y3, Y3
+	VPADDD      Y15, Y2, Y2
 	VPADDD      Y15, Y0, Y0
-	VPSRLW      $+8, Y3, Y3
+	VPSRLW      $+8, Y2, Y2
 	VPSRLW      $+8, Y0, Y0
-	VPSUBD      Y1, Y12, Y6
-	VPMULLD     Y6, Y5, Y5
-	VPMULLD     Y6, Y4, Y4
-	VPMULLD     Y1, Y3, Y3
+	VPSUBD      Y1, Y7, Y5
+	VPMULLD     Y5, Y4, Y4
+	VPMULLD     Y5, Y3, Y3
+	VPMULLD     Y1, Y2, Y2
 	VPMULLD     Y1, Y0, Y0
-	VPADDD      Y3, Y5, Y1
-	VPADDD      Y0, Y4, Y0
+	VPADDD      Y2, Y4, Y1
+	VPADDD      Y0, Y3, Y0
 	VPADDD      Y15, Y1, Y1
 	VPADDD      Y15, Y0, Y0
 	VPSRLW      $+8, Y1, Y1
 	VPSRLW      $+8, Y0, Y0
-	VPMULLW     192(R14), Y1, Y1
-	VPMULLW     224(R14), Y0, Y0
+	VPMULLW     128(R14), Y1, Y1
+	VPMULLW     160(R14), Y0, Y0
 	VPADDD      Y15, Y1, Y1
 	VPADDD      Y15, Y0, Y0
 	VPSRLW      $+8, Y1, Y1
 	VPSRLW      $+8, Y0, Y0
-	VMOVUPS     (BX)(R10*4), Y3
-	VPMULLD     Y2, Y1, Y1
-	VPMULLD     Y2, Y0, Y0
+	VMOVUPS     (R11)(R9*4), Y2
+	VPMULLD     Y10, Y1, Y1
+	VPMULLD     Y10, Y0, Y0
 	VPADDD      Y15, Y1, Y1
 	VPADDD      Y15, Y0, Y0
 	VPSRLW      $+8, Y1, Y1
 	VPAND       constants<>+320(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
-	VPADDUSB    Y0, Y3, Y0
-	VMOVUPS     Y0, (BX)(R10*4)
-	ADDQ        $+1, R11
-	CMPQ        R11, R9
-	JLT         l3
+	VPADDUSB    Y0, Y2, Y0
+	VMOVUPS     Y0, (R11)(R9*4)
+
+l5:
+	ADDQ $+1, R10
+	CMPQ R10, R8
+	JLT  l3
 
 l4:
-	ADDQ $+8, R10
-	CMPQ R10, SI
+	ADDQ $+8, R9
+	MOVQ width+8(FP), AX
+	CMPQ R9, AX
 	JLT  l1
 
 l2:
@@ -6858,55 +6701,56 @@ l2:
 TEXT ·paintBilinearAddAVX512(SB), $768-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R8
-	MOVQ         width+8(FP), SI
-	MOVQ         height+16(FP), R9
-	MOVQ         shape+32(FP), DI
-	VMOVUPS      constants<>+0(SB), Z30
-	VMOVUPS      constants<>+128(SB), Z29
-	VMOVUPS      constants<>+448(SB), Z25
-	VMOVUPS      constants<>+704(SB), Z24
-	VMOVUPS      constants<>+192(SB), Z28
+	MOVQ         dst+0(FP), DI
+	MOVQ         height+16(FP), R8
+	MOVQ         shape+32(FP), SI
+	VMOVUPS      constants<>+0(SB), Z29
+	VMOVUPS      constants<>+128(SB), Z30
+	VMOVUPS      constants<>+448(SB), Z22
+	VMOVUPS      constants<>+704(SB), Z21
+	VMOVUPS      constants<>+192(SB), Z25
 	VMOVUPS      constants<>+256(SB), Z31
-	VMOVUPS      constants<>+320(SB), Z20
+	VMOVUPS      constants<>+320(SB), Z17
 	VBROADCASTSS x+24(FP), Z0
-	VMOVUPS      Z0, 256(R14)
+	VMOVUPS      Z0, 128(R14)
 	VBROADCASTSS y+28(FP), Z0
-	VMOVUPS      Z0, 320(R14)
-	VBROADCASTSS 44(DI), Z0
-	VPANDD       Z30, Z0, Z1
+	VMOVUPS      Z0, 192(R14)
+	VBROADCASTSS 44(SI), Z0
+	VPANDD       Z29, Z0, Z1
 	VPSRLW       $+8, Z0, Z0
 	VPSRLW       $+7, Z1, Z2
-	VPADDD       Z2, Z1, Z19
+	VPADDD       Z2, Z1, Z16
 	VPSRLW       $+7, Z0, Z1
-	VPADDD       Z1, Z0, Z18
-	VBROADCASTSS 16(DI), Z17
-	VADDPS       Z17, Z17, Z0
+	VPADDD       Z1, Z0, Z15
+	VBROADCASTSS 16(SI), Z14
+	VADDPS       Z14, Z14, Z0
 	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z29, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z16
-	VBROADCASTSS 20(DI), Z15
-	VADDPS       Z15, Z15, Z0
+	VMAXPS       Z30, Z0, Z0
+	VMINPS       constants<>+64(SB), Z0, Z13
+	VBROADCASTSS 20(SI), Z12
+	VADDPS       Z12, Z12, Z0
 	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z29, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z14
+	VMAXPS       Z30, Z0, Z0
+	VMINPS       constants<>+64(SB), Z0, Z11
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z13
+	VMULPS       constants<>+576(SB), Z0, Z10
 	VBROADCASTSS 20(AX), Z0
 	VMULPS       constants<>+576(SB), Z0, Z0
-	VSUBPS       constants<>+640(SB), Z0, Z12
-	VBROADCASTSS 28(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z11
+	VBROADCASTSS 28(AX), Z1
+	VMULPS       constants<>+576(SB), Z1, Z1
+	VMOVUPS      Z1, 256(R14)
+	VSUBPS       constants<>+640(SB), Z0, Z0
+	VMOVUPS      Z0, 320(R14)
 	VBROADCASTSS 16(AX), Z0
 	VMULPS       constants<>+576(SB), Z0, Z0
 	VMOVUPS      Z0, 384(R14)
 	VBROADCASTSS 24(AX), Z0
 	VMULPS       constants<>+576(SB), Z0, Z0
+	VBROADCASTSS 32(AX), Z1
+	VMULPS       constants<>+576(SB), Z1, Z1
+	VMOVUPS      Z1, 448(R14)
 	VSUBPS       constants<>+640(SB), Z0, Z0
-	VMOVUPS      Z0, 448(R14)
-	VBROADCASTSS 32(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z0
 	VMOVUPS      Z0, 512(R14)
 	MOVQ         (AX), R13
 	MOVLQSX      8(AX), BX
@@ -6915,288 +6759,235 @@ TEXT ·paintBilinearAddAVX512(SB), $768-48
 	ADDQ         BX, R12
 	VBROADCASTSS 8(AX), Z0
 	VMOVUPS      Z0, 576(R14)
-	VMOVQ        SI, X0
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      Z0, 640(R14)
-	MOVQ         $+0, R10
-	CMPQ         R10, SI
+	MOVQ         $+0, R9
+	CMPQ         R9, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R10, X0
+	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       constants<>+384(SB), Z0, Z0
 	VMOVUPS      640(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(DI), Z1
-	VPANDD       Z1, Z0, Z21
-	VMOVQ        R10, X0
+	VBROADCASTSS 40(SI), Z1
+	VPANDD       Z1, Z0, Z18
+	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       constants<>+384(SB), Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VADDPS       256(R14), Z0, Z0
-	VBROADCASTSS 8(DI), Z23
-	VBROADCASTSS 12(DI), Z22
-	VMULPS       Z23, Z0, Z1
-	VMULPS       320(R14), Z22, Z2
+	VADDPS       128(R14), Z0, Z0
+	VBROADCASTSS 8(SI), Z20
+	VBROADCASTSS 12(SI), Z19
+	VMULPS       Z20, Z0, Z1
+	VMULPS       192(R14), Z19, Z2
 	VADDPS       Z2, Z1, Z1
-	VSUBPS       Z22, Z1, Z1
-	VMOVUPS      Z1, Z27
-	VMULPS       320(R14), Z23, Z1
-	VMULPS       Z22, Z0, Z0
+	VSUBPS       Z19, Z1, Z1
+	VMOVUPS      Z1, Z24
+	VMULPS       192(R14), Z20, Z1
+	VMULPS       Z19, Z0, Z0
 	VSUBPS       Z0, Z1, Z0
-	VSUBPS       Z23, Z0, Z0
-	VMOVUPS      Z0, Z26
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	VSUBPS       Z20, Z0, Z0
+	VMOVUPS      Z0, Z23
+	MOVQ         $+0, R10
+	CMPQ         R10, R8
 	JGE          l4
 
 l3:
-	IMUL3Q       $+576, R11, AX
-	MOVQ         R8, BX
-	ADDQ         AX, BX
-	VMOVUPS      Z27, Z0
-	VADDPS       Z22, Z0, Z0
-	VMOVUPS      Z0, Z27
-	VMOVUPS      Z26, Z1
-	VADDPS       Z23, Z1, Z1
-	VMOVUPS      Z1, Z26
-	VPANDD       Z25, Z0, Z2
-	VSUBPS       Z2, Z17, Z2
-	VMAXPS       Z29, Z2, Z2
-	VMINPS       Z16, Z2, Z2
-	VPANDD       Z25, Z1, Z3
-	VSUBPS       Z3, Z15, Z3
-	VMAXPS       Z29, Z3, Z3
-	VMINPS       Z14, Z3, Z3
-	VMULPS       Z3, Z2, Z2
-	VMULPS       Z21, Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VMULPS       Z13, Z0, Z0
-	VADDPS       Z12, Z0, Z0
-	VMAXPS       Z29, Z0, Z0
-	VMINPS       Z11, Z0, Z0
+	IMUL3Q       $+576, R10, AX
+	MOVQ         DI, R11
+	ADDQ         AX, R11
+	VMOVUPS      Z24, Z0
+	VADDPS       Z19, Z0, Z28
+	VMOVUPS      Z28, Z24
+	VMOVUPS      Z23, Z0
+	VADDPS       Z20, Z0, Z27
+	VMOVUPS      Z27, Z23
+	VPANDD       Z22, Z28, Z0
+	VSUBPS       Z0, Z14, Z0
+	VMAXPS       Z30, Z0, Z0
+	VMINPS       Z13, Z0, Z0
+	VPANDD       Z22, Z27, Z1
+	VSUBPS       Z1, Z12, Z1
+	VMAXPS       Z30, Z1, Z1
+	VMINPS       Z11, Z1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMULPS       Z18, Z0, Z0
+	VCVTPS2DQ    Z0, Z26
+	VPCMPGTD     Z30, Z26, K1
+	VPMOVM2D     K1, Z0
+	VPTESTMD     Z0, Z0, K1
+	KORTESTW     K1, K1
+	JEQ          l5
+	VMULPS       Z10, Z28, Z0
+	VADDPS       320(R14), Z0, Z0
+	VMAXPS       Z30, Z0, Z0
+	VMINPS       256(R14), Z0, Z0
 	VCVTPS2DQ    Z0, Z0
-	VMULPS       384(R14), Z1, Z1
-	VADDPS       448(R14), Z1, Z1
-	VMAXPS       Z29, Z1, Z1
-	VMINPS       512(R14), Z1, Z1
+	VMULPS       384(R14), Z27, Z1
+	VADDPS       512(R14), Z1, Z1
+	VMAXPS       Z30, Z1, Z1
+	VMINPS       448(R14), Z1, Z1
 	VCVTPS2DQ    Z1, Z1
-	VPSRLD       $+8, Z1, Z3
-	VPMULLD      576(R14), Z3, Z3
-	VPSRLD       $+8, Z0, Z4
-	VPADDD       Z4, Z3, Z3
-	VPANDD       Z24, Z0, Z0
-	VPANDD       Z24, Z1, Z1
-	VMOVUPS      Z3, (R14)
+	VPSRLD       $+8, Z1, Z2
+	VPMULLD      576(R14), Z2, Z2
+	VPSRLD       $+8, Z0, Z3
+	VPADDD       Z3, Z2, Z2
+	VPANDD       Z21, Z0, Z0
+	VPANDD       Z21, Z1, Z1
+	VMOVUPS      Z2, (R14)
 	MOVLQSX      (R14), AX
-	VMOVD        (R13)(AX*4), X4
+	VMOVQ        (R13)(AX*4), X3
 	MOVLQSX      4(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X4, X4
-	MOVLQSX      8(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X4, X4
-	MOVLQSX      12(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X4, X4
+	VMOVHPS      (R13)(AX*4), X3, X3
 	MOVLQSX      16(R14), AX
-	VMOVD        (R13)(AX*4), X5
+	VMOVQ        (R13)(AX*4), X4
 	MOVLQSX      20(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X5, X5
-	MOVLQSX      24(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X5, X5
-	MOVLQSX      28(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X5, X5
-	VINSERTF32X4 $+1, X5, Z4, Z4
+	VMOVHPS      (R13)(AX*4), X4, X4
+	VINSERTF32X4 $+1, X4, Z3, Z3
 	MOVLQSX      32(R14), AX
-	VMOVD        (R13)(AX*4), X5
+	VMOVQ        (R13)(AX*4), X4
 	MOVLQSX      36(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X5, X5
-	MOVLQSX      40(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X5, X5
-	MOVLQSX      44(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X5, X5
-	VINSERTF32X4 $+2, X5, Z4, Z4
+	VMOVHPS      (R13)(AX*4), X4, X4
+	VINSERTF32X4 $+2, X4, Z3, Z3
 	MOVLQSX      48(R14), AX
-	VMOVD        (R13)(AX*4), X5
+	VMOVQ        (R13)(AX*4), X4
 	MOVLQSX      52(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X5, X5
+	VMOVHPS      (R13)(AX*4), X4, X4
+	VINSERTF32X4 $+3, X4, Z3, Z3
+	MOVLQSX      8(R14), AX
+	VMOVQ        (R13)(AX*4), X4
+	MOVLQSX      12(R14), AX
+	VMOVHPS      (R13)(AX*4), X4, X4
+	MOVLQSX      24(R14), AX
+	VMOVQ        (R13)(AX*4), X5
+	MOVLQSX      28(R14), AX
+	VMOVHPS      (R13)(AX*4), X5, X5
+	VINSERTF32X4 $+1, X5, Z4, Z4
+	MOVLQSX      40(R14), AX
+	VMOVQ        (R13)(AX*4), X5
+	MOVLQSX      44(R14), AX
+	VMOVHPS      (R13)(AX*4), X5, X5
+	VINSERTF32X4 $+2, X5, Z4, Z4
 	MOVLQSX      56(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X5, X5
+	VMOVQ        (R13)(AX*4), X5
 	MOVLQSX      60(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X5, X5
+	VMOVHPS      (R13)(AX*4), X5, X5
 	VINSERTF32X4 $+3, X5, Z4, Z4
-	VPANDD       Z30, Z4, Z5
-	VPSRLW       $+8, Z4, Z4
-	VMOVUPS      Z3, 64(R14)
-	MOVLQSX      64(R14), AX
-	VMOVD        4(R13)(AX*4), X6
-	MOVLQSX      68(R14), AX
-	VPINSRD      $+1, 4(R13)(AX*4), X6, X6
-	MOVLQSX      72(R14), AX
-	VPINSRD      $+2, 4(R13)(AX*4), X6, X6
-	MOVLQSX      76(R14), AX
-	VPINSRD      $+3, 4(R13)(AX*4), X6, X6
-	MOVLQSX      80(R14), AX
-	VMOVD        4(R13)(AX*4), X7
-	MOVLQSX      84(R14), AX
-	VPINSRD      $+1, 4(R13)(AX*4), X7, X7
-	MOVLQSX      88(R14), AX
-	VPINSRD      $+2, 4(R13)(AX*4), X7, X7
-	MOVLQSX      92(R14), AX
-	VPINSRD      $+3, 4(R13)(AX*4), X7, X7
-	VINSERTF32X4 $+1, X7, Z6, Z6
-	MOVLQSX      96(R14), AX
-	VMOVD        4(R13)(AX*4), X7
-	MOVLQSX      100(R14), AX
-	VPINSRD      $+1, 4(R13)(AX*4), X7, X7
-	MOVLQSX      104(R14), AX
-	VPINSRD      $+2, 4(R13)(AX*4), X7, X7
-	MOVLQSX      108(R14), AX
-	VPINSRD      $+3, 4(R13)(AX*4), X7, X7
-	VINSERTF32X4 $+2, X7, Z6, Z6
-	MOVLQSX      112(R14), AX
-	VMOVD        4(R13)(AX*4), X7
-	MOVLQSX      116(R14), AX
-	VPINSRD      $+1, 4(R13)(AX*4), X7, X7
-	MOVLQSX      120(R14), AX
-	VPINSRD      $+2, 4(R13)(AX*4), X7, X7
-	MOVLQSX      124(R14), AX
-	VPINSRD      $+3, 4(R13)(AX*4), X7, X7
-	VINSERTF32X4 $+3, X7, Z6, Z6
-	VPANDD       Z30, Z6, Z7
-	VPSRLW       $+8, Z6, Z6
-	VPSUBD       Z0, Z28, Z8
-	VPMULLD      Z8, Z5, Z5
-	VPMULLD      Z8, Z4, Z4
-	VPMULLD      Z0, Z7, Z7
-	VPMULLD      Z0, Z6, Z6
-	VPADDD       Z7, Z5, Z5
-	VPADDD       Z6, Z4, Z4
-	VPADDD       Z31, Z5, Z5
-	VPADDD       Z31, Z4, Z4
+	VSHUFPS      $+136, Z4, Z3, Z5
+	VSHUFPS      $+221, Z4, Z3, Z3
+	VPANDD       Z29, Z5, Z4
 	VPSRLW       $+8, Z5, Z5
-	VPSRLW       $+8, Z4, Z4
-	VMOVUPS      Z3, 128(R14)
-	MOVLQSX      128(R14), AX
-	VMOVD        (R12)(AX*4), X6
-	MOVLQSX      132(R14), AX
-	VPINSRD      $+1, (R12)(AX*4), X6, X6
-	MOVLQSX      136(R14), AX
-	VPINSRD      $+2, (R12)(AX*4), X6, X6
-	MOVLQSX      140(R14), AX
-	VPINSRD      $+3, (R12)(AX*4), X6, X6
-	MOVLQSX      144(R14), AX
-	VMOVD        (R12)(AX*4), X7
-	MOVLQSX      148(R14), AX
-	VPINSRD      $+1, (R12)(AX*4), X7, X7
-	MOVLQSX      152(R14), AX
-	VPINSRD      $+2, (R12)(AX*4), X7, X7
-	MOVLQSX      156(R14), AX
-	VPINSRD      $+3, (R12)(AX*4), X7, X7
-	VINSERTF32X4 $+1, X7, Z6, Z6
-	MOVLQSX      160(R14), AX
-	VMOVD        (R12)(AX*4), X7
-	MOVLQSX      164(R14), AX
-	VPINSRD      $+1, (R12)(AX*4), X7, X7
-	MOVLQSX      168(R14), AX
-	VPINSRD      $+2, (R12)(AX*4), X7, X7
-	MOVLQSX      172(R14), AX
-	VPINSRD      $+3, (R12)(AX*4), X7, X7
-	VINSERTF32X4 $+2, X7, Z6, Z6
-	MOVLQSX      176(R14), AX
-	VMOVD        (R12)(AX*4), X7
-	MOVLQSX      180(R14), AX
-	VPINSRD      $+1, (R12)(AX*4), X7, X7
-	MOVLQSX      184(R14), AX
-	VPINSRD      $+2, (R12)(AX*4), X7, X7
-	MOVLQSX      188(R14), AX
-	VPINSRD      $+3, (R12)(AX*4), X7, X7
-	VINSERTF32X4 $+3, X7, Z6, Z6
-	VPANDD       Z30, Z6, Z7
-	VPSRLW       $+8, Z6, Z6
-	VMOVUPS      Z3, 192(R14)
-	MOVLQSX      192(R14), AX
-	VMOVD        4(R12)(AX*4), X3
-	MOVLQSX      196(R14), AX
-	VPINSRD      $+1, 4(R12)(AX*4), X3, X3
-	MOVLQSX      200(R14), AX
-	VPINSRD      $+2, 4(R12)(AX*4), X3, X3
-	MOVLQSX      204(R14), AX
-	VPINSRD      $+3, 4(R12)(AX*4), X3, X3
-	MOVLQSX      208(R14), AX
-	VMOVD        4(R12)(AX*4), X8
-	MOVLQSX      212(R14), AX
-	VPINSRD      $+1, 4(R12)(AX*4), X8, X8
-	MOVLQSX      216(R14), AX
-	VPINSRD      $+2, 4(R12)(AX*4), X8, X8
-	MOVLQSX      220(R14), AX
-	VPINSRD      $+3, 4(R12)(AX*4), X8, X8
-	VINSERTF32X4 $+1, X8, Z3, Z3
-	MOVLQSX      224(R14), AX
-	VMOVD        4(R12)(AX*4), X8
-	MOVLQSX      228(R14), AX
-	VPINSRD      $+1, 4(R12)(AX*4), X8, X8
-	MOVLQSX      232(R14), AX
-	VPINSRD      $+2, 4(R12)(AX*4), X8, X8
-	MOVLQSX      236(R14), AX
-	VPINSRD      $+3, 4(R12)(AX*4), X8, X8
-	VINSERTF32X4 $+2, X8, Z3, Z3
-	MOVLQSX      240(R14), AX
-	VMOVD        4(R12)(AX*4), X8
-	MOVLQSX      244(R14), AX
-	VPINSRD      $+1, 4(R12)(AX*4), X8, X8
-	MOVLQSX      248(R14), AX
-	VPINSRD      $+2, 4(R12)(AX*4), X8, X8
-	MOVLQSX      252(R14), AX
-	VPINSRD      $+3, 4(R12)(AX*4), X8, X8
-	VINSERTF32X4 $+3, X8, Z3, Z3
-	VPANDD       Z30, Z3, Z8
+	VPANDD       Z29, Z3, Z6
 	VPSRLW       $+8, Z3, Z3
-	VPSUBD       Z0, Z28, Z9
-	VPMULLD      Z9, Z7, Z7
-	VPMULLD      Z9, Z6, Z6
-	VPMULLD      Z0, Z8, Z8
-	VPMULLD      Z0, Z3, Z0
-	VPADDD       Z8, Z7, Z3
-	VPADDD       Z0, Z6, Z0
+	VPSUBD       Z0, Z25, Z7
+	VPMULLD      Z7, Z4, Z4
+	VPMULLD      Z7, Z5, Z5
+	VPMULLD      Z0, Z6, Z6
+	VPMULLD      Z0, Z3, Z3
+	VPADDD       Z6, Z4, Z4
+	VPADDD       Z3, Z5, Z3
+	VPADDD       Z31, Z4, Z4
 	VPADDD       Z31, Z3, Z3
-	VPADDD       Z31, Z0, Z0
+	VPSRLW       $+8, Z4, Z4
 	VPSRLW       $+8, Z3, Z3
+	VMOVUPS      Z2, 64(R14)
+	MOVLQSX      64(R14), AX
+	VMOVQ        (R12)(AX*4), X2
+	MOVLQSX      68(R14), AX
+	VMOVHPS      (R12)(AX*4), X2, X2
+	MOVLQSX      80(R14), AX
+	VMOVQ        (R12)(AX*4), X5
+	MOVLQSX      84(R14), AX
+	VMOVHPS      (R12)(AX*4), X5, X5
+	VINSERTF32X4 $+1, X5, Z2, Z2
+	MOVLQSX      96(R14), AX
+	VMOVQ        (R12)(AX*4), X5
+	MOVLQSX      100(R14), AX
+	VMOVHPS      (R12)(AX*4), X5, X5
+	VINSERTF32X4 $+2, X5, Z2, Z2
+	MOVLQSX      112(R14), AX
+	VMOVQ        (R12)(AX*4), X5
+	MOVLQSX      116(R14), AX
+	VMOVHPS      (R12)(AX*4), X5, X5
+	VINSERTF32X4 $+3, X5, Z2, Z2
+	MOVLQSX      72(R14), AX
+	VMOVQ        (R12)(AX*4), X5
+	MOVLQSX      76(R14), AX
+	VMOVHPS      (R12)(AX*4), X5, X5
+	MOVLQSX      88(R14), AX
+	VMOVQ        (R12)(AX*4), X6
+	MOVLQSX      92(R14), AX
+	VMOVHPS      (R12)(AX*4), X6, X6
+	VINSERTF32X4 $+1, X6, Z5, Z5
+	MOVLQSX      104(R14), AX
+	VMOVQ        (R12)(AX*4), X6
+	MOVLQSX      108(R14), AX
+	VMOVHPS      (R12)(AX*4), X6, X6
+	VINSERTF32X4 $+2, X6, Z5, Z5
+	MOVLQSX      120(R14), AX
+	VMOVQ        (R12)(AX*4), X6
+	MOVLQSX      124(R14), AX
+	VMOVHPS      (R12)(AX*4), X6, X6
+	VINSERTF32X4 $+3, X6, Z5, Z5
+	VSHUFPS      $+136, Z5, Z2, Z6
+	VSHUFPS      $+221, Z5, Z2, Z2
+	VPANDD       Z29, Z6, Z5
+	VPSRLW       $+8, Z6, Z6
+	VPANDD       Z29, Z2, Z7
+	VPSRLW       $+8, Z2, Z2
+	VPSUBD       Z0, Z25, Z8
+	VPMULLD      Z8, Z5, Z5
+	VPMULLD      Z8, Z6, Z6
+	VPMULLD      Z0, Z7, Z7
+	VPMULLD      Z0, Z2, Z0
+	VPADDD       Z7, Z5, Z2
+	VPADDD       Z0, Z6, Z0
+	VPADDD       Z31, Z2, Z2
+	VPADDD       Z31, Z0, Z0
+	VPSRLW       $+8, Z2, Z2
 	VPSRLW       $+8, Z0, Z0
-	VPSUBD       Z1, Z28, Z6
-	VPMULLD      Z6, Z5, Z5
-	VPMULLD      Z6, Z4, Z4
-	VPMULLD      Z1, Z3, Z3
+	VPSUBD       Z1, Z25, Z5
+	VPMULLD      Z5, Z4, Z4
+	VPMULLD      Z5, Z3, Z3
+	VPMULLD      Z1, Z2, Z2
 	VPMULLD      Z1, Z0, Z0
-	VPADDD       Z3, Z5, Z1
-	VPADDD       Z0, Z4, Z0
+	VPADDD       Z2, Z4, Z1
+	VPADDD       Z0, Z3, Z0
 	VPADDD       Z31, Z1, Z1
 	VPADDD       Z31, Z0, Z0
 	VPSRLW       $+8, Z1, Z1
 	VPSRLW       $+8, Z0, Z0
-	VPMULLW      Z19, Z1, Z1
-	VPMULLW      Z18, Z0, Z0
+	VPMULLW      Z16, Z1, Z1
+	VPMULLW      Z15, Z0, Z0
 	VPADDD       Z31, Z1, Z1
 	VPADDD       Z31, Z0, Z0
 	VPSRLW       $+8, Z1, Z1
 	VPSRLW       $+8, Z0, Z0
-	VMOVUPS      (BX)(R10*4), Z3
-	VPMULLD      Z2, Z1, Z1
-	VPMULLD      Z2, Z0, Z0
+	VMOVUPS      (R11)(R9*4), Z2
+	VPMULLD      Z26, Z1, Z1
+	VPMULLD      Z26, Z0, Z0
 	VPADDD       Z31, Z1, Z1
 	VPADDD       Z31, Z0, Z0
 	VPSRLW       $+8, Z1, Z1
-	VPANDD       Z20, Z0, Z0
+	VPANDD       Z17, Z0, Z0
 	VPORD        Z0, Z1, Z0
-	VPADDUSB     Z0, Z3, Z0
-	VMOVUPS      Z0, (BX)(R10*4)
-	ADDQ         $+1, R11
-	CMPQ         R11, R9
-	JLT          l3
+	VPADDUSB     Z0, Z2, Z0
+	VMOVUPS      Z0, (R11)(R9*4)
+
+l5:
+	ADDQ $+1, R10
+	CMPQ R10, R8
+	JLT  l3
 
 l4:
-	ADDQ $+16, R10
-	CMPQ R10, SI
+	ADDQ $+16, R9
+	MOVQ width+8(FP), AX
+	CMPQ R9, AX
 	JLT  l1
 
 l2:

@@ -145,11 +145,7 @@ func (f *Frame) paintTiles(c stage.Chunk) {
 		t.begin(tileAt(i%f.columns, i/f.columns).intersect(f.screen), background)
 		firstBatch, hidden := f.lastCover(i, t.area)
 		for _, b := range f.batches[firstBatch:] {
-			for _, prim := range b.binned(i) {
-				if prim >= hidden {
-					t.paint(b, &b.prims[prim])
-				}
-			}
+			t.paintAll(b, b.binned(i)[hidden:])
 			hidden = 0
 		}
 		t.copyTo(f.target.Pix[f.target.Stride*int(t.area.y0)+4*int(t.area.x0):], f.target.Stride)
@@ -157,15 +153,15 @@ func (f *Frame) paintTiles(c stage.Chunk) {
 	f.returnTile(t)
 }
 
-// lastCover finds the last prim that hides all that came before it in a tile.
-func (f *Frame) lastCover(tile int, area rect) (batch int, prim int32) {
+// lastCover finds the last prim that hides all that came before it in a tile: its batch, and its place in the bin.
+func (f *Frame) lastCover(tile int, area rect) (batch, place int) {
 	for i, b := range slices.Backward(f.batches) {
 		if !b.hasCover {
 			continue
 		}
-		for _, prim := range slices.Backward(b.binned(tile)) {
+		for place, prim := range slices.Backward(b.binned(tile)) {
 			if p := &b.prims[prim]; p.canHide() && p.bounds.intersect(area) == area && p.classify(area) == inside {
-				return i, prim
+				return i, place
 			}
 		}
 	}

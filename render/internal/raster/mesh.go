@@ -18,6 +18,7 @@ type Quad struct {
 
 	Picture *command.Picture // of a SpriteQuad
 	Source  *kernel.Source   // of a SpriteQuad
+	Sharp   bool             // a SpriteQuad covers all of Bounds
 	Stencil image.Point      // of a StencilQuad: its top left in the sheet
 }
 
@@ -97,6 +98,7 @@ func (m *Mesh) prim(b *batch, p *prim) {
 		return
 	case p.extra == spriteExtra:
 		kind, m.quad.Picture, m.quad.Source = SpriteQuad, b.sprites[p.ref].picture, &b.sprites[p.ref].Source
+		m.quad.Sharp = b.sprites[p.ref].sharp
 	case p.round():
 		kind = RoundQuad
 	}
@@ -139,7 +141,7 @@ func (m *Mesh) path(b *batch, p *prim, part rect) {
 	m.white = *p
 	m.white.Color, m.white.Gain, m.white.blend = math.MaxUint32, 256, 0
 	m.tile.begin(part, 0)
-	m.tile.paint(b, &m.white)
+	m.tile.paint(b, &m.white, part)
 	switch {
 	case !m.tile.plain:
 		at, texels := m.place(part.width(), part.height())

@@ -115,3 +115,39 @@ func (p *prim) walk(r rect, leaf int, visit func(part rect, solid bool)) {
 		p.walk(b, leaf, visit)
 	}
 }
+
+// cut visits parts of r that are a good size for the kernels, and include all that p touches.
+func (p *prim) cut(r rect, visit func(part rect, solid bool)) {
+	const leaf, thin = 16, 6
+	switch {
+	case min(r.width(), r.height()) <= leaf/2:
+		visit(r, false)
+	case p.ReachV <= thin && p.ReachU > leaf:
+		p.follow(r, visit)
+	default:
+		p.walk(r, leaf*leaf, visit)
+	}
+}
+
+// follow steps along a line, in whichever direction it mostly runs, and visits the pixels on each side of it.
+func (p *prim) follow(r rect, visit func(part rect, solid bool)) {
+	const step = 8
+	centre, axis := point{float64(p.X), float64(p.Y)}, point{float64(p.Cos), float64(p.Sin)}
+	steep := math.Abs(axis.y) > math.Abs(axis.x)
+	if steep {
+		r, centre, axis = r.transposed(), point{centre.y, centre.x}, point{axis.y, axis.x}
+	}
+	slope := axis.y / axis.x
+	spread := math.Abs(float64(p.ReachV)/axis.x) + math.Abs(slope)*(step-1)/2
+	top, bottom := float64(r.y0), float64(r.y1)
+	for x := r.x0; x < r.x1; x += step {
+		y := centre.y + (float64(x)+step/2-centre.x)*slope + 0.5 // the half makes truncation find pixel centres
+		part := rect{x, int16(clamp(y-spread, top, bottom)), min(x+step, r.x1), int16(clamp(y+spread, top, bottom))}
+		if steep {
+			part = part.transposed()
+		}
+		if !part.empty() {
+			visit(part, false)
+		}
+	}
+}

@@ -21,6 +21,8 @@ func (r rect) image() image.Rectangle {
 	return image.Rect(int(r.x0), int(r.y0), int(r.x1), int(r.y1))
 }
 
+func (r rect) transposed() rect { return rect{r.y0, r.x0, r.y1, r.x1} }
+
 func (r rect) intersect(s rect) rect {
 	return rect{max(r.x0, s.x0), max(r.y0, s.y0), min(r.x1, s.x1), min(r.y1, s.y1)}
 }

@@ -12,6 +12,7 @@ import (
 type sprite struct {
 	kernel.Source
 	picture *command.Picture
+	sharp   bool
 }
 
 // leastSprite is the smallest side, in pixels, that can change a pixel. It also keeps texel scales finite.
@@ -44,7 +45,8 @@ func (b *batch) sprite(c *command.Command, picture *command.Picture) {
 	if picture.Nearest {
 		p.op = kernel.Nearest
 	}
-	if math.Abs(s.axis.x*s.axis.y) < 1e-6 && !b.sharpen(p, &s) {
+	upright := math.Abs(s.axis.x*s.axis.y) < 1e-6
+	if upright && !b.sharpen(p, &s) {
 		b.prims = b.prims[:len(b.prims)-1]
 		return
 	}
@@ -55,7 +57,7 @@ func (b *batch) sprite(c *command.Command, picture *command.Picture) {
 		p.op++ // its tinted form
 	}
 	p.extra, p.ref = spriteExtra, int32(len(b.sprites))
-	b.sprites = append(b.sprites, sprite{source, picture})
+	b.sprites = append(b.sprites, sprite{source, picture, upright})
 }
 
 // sharpen gives an upright sprite exactly the pixels whose centres it covers,

@@ -2,13 +2,11 @@ package raster
 
 import (
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/framerail/framerail/render/internal/kernel"
 )
-
-// leafArea is the size of the parts into which the outline of a large shape is cut.
-const leafArea = 16 * 16
 
 // tile is one thread's canvas.
 type tile struct {
@@ -16,6 +14,7 @@ type tile struct {
 	cells  [tileHeight * kernel.Stride]float32 // a path's coverage; all zero between prims
 	source kernel.Source
 	area   rect
+	parts  [32]rect
 
 	// While plain, every pixel is pixels[0], and only that one is kept. So a
 	// shape that covers the whole tile costs one pixel.
@@ -66,9 +65,20 @@ func (t *tile) fill(p *prim, r rect) {
 	}
 }
 
-// paint paints the part of p that lies in the tile.
-func (t *tile) paint(b *batch, p *prim) {
-	r := p.bounds.intersect(t.area)
+// paintAll reads the bounds of a group of prims before it paints any, so that their cache misses overlap.
+func (t *tile) paintAll(b *batch, prims []int32) {
+	for group := range slices.Chunk(prims, len(t.parts)) {
+		for i, prim := range group {
+			t.parts[i] = b.prims[prim].bounds
+		}
+		for i, prim := range group {
+			t.paint(b, &b.prims[prim], t.parts[i].intersect(t.area))
+		}
+	}
+}
+
+// paint paints the part r of p.
+func (t *tile) paint(b *batch, p *prim, r rect) {
 	switch p.extra {
 	case noExtra:
 		if p.bounds.small() {
@@ -91,7 +101,7 @@ func (t *tile) paint(b *batch, p *prim) {
 }
 
 func (t *tile) paintLarge(p *prim, r rect) {
-	p.walk(r, leafArea, func(part rect, solid bool) {
+	p.cut(r, func(part rect, solid bool) {
 		if solid {
 			t.fill(p, part)
 		} else {
@@ -110,7 +120,7 @@ func (t *tile) paintSprite(p *prim, r rect, source *kernel.Source) {
 	case p.bounds.small():
 		t.run(p.op, p, r, source)
 	default:
-		p.walk(r, leafArea, func(part rect, _ bool) { t.run(p.op, p, part, source) })
+		p.cut(r, func(part rect, _ bool) { t.run(p.op, p, part, source) })
 	}
 }
 
@@ -127,7 +137,7 @@ func (t *tile) paintStroke(b *batch, p *prim, r rect) {
 	for _, piece := range pieces {
 		s := &b.segments[first+int(piece)]
 		if part := s.bounds.intersect(r); !part.empty() {
-			s.walk(part, 2*leafArea, func(part rect, _ bool) {
+			s.cut(part, func(part rect, _ bool) {
 				traced = traced.union(part)
 				cells := (*uint32)(unsafe.Pointer(&t.cells[t.offset(part)]))
 				kernel.Trace(cells, part.width(), part.height(), float32(part.x0)+0.5-s.X, float32(part.y0)+0.5-s.Y, &s.Shape, nil)
