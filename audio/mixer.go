@@ -142,12 +142,6 @@ func frameAt(t time.Duration, rate int) int64 {
 	return whole*int64(rate) + (part*int64(rate)+int64(time.Second/2))/int64(time.Second)
 }
 
-// framesBefore is how much output can be mixed when the next command comes at about t. It rounds down further than
-// frameAt, since a frame's Time plus its Delta may be a nanosecond past the next frame's Time.
-func framesBefore(t time.Duration, rate int) int64 {
-	return frameAt(t-time.Second/time.Duration(4*rate), rate)
-}
-
 // Mix fills out with the next len(out)/2 frames, left and right in turn. The same commands give the same samples,
 // however the output is cut into calls. It allocates nothing, and waits only for music that is not yet decoded.
 func (m *Mixer) Mix(out []float32) {
@@ -167,7 +161,7 @@ func (m *Mixer) MixLive(out []float32) {
 
 // Follow tells a live mixer that every command before time t has been given. Call it at the end of each frame.
 // The mixer's time then trails t, however the two clocks drift or stall, while sounds play on undisturbed.
-func (m *Mixer) Follow(t time.Duration) { m.horizon.Store(max(1, framesBefore(t, m.config.Rate))) }
+func (m *Mixer) Follow(t time.Duration) { m.horizon.Store(max(1, frameAt(t, m.config.Rate))) }
 
 func (m *Mixer) mix(out []float32) {
 	clear(out[len(out)&^1:])

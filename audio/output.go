@@ -37,7 +37,7 @@ func (s *sink) Start(m *Mixer) error {
 }
 
 func (s *sink) Advance(t time.Duration) error {
-	for end := framesBefore(t, s.mixer.Rate()); ; {
+	for end := frameAt(t, s.mixer.Rate()); ; {
 		// Even a mix of nothing applies the commands that are due.
 		samples := s.buffer[:min(max(2*(end-s.mixed), 0), int64(len(s.buffer)))]
 		s.mixer.Mix(samples)

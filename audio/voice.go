@@ -15,8 +15,9 @@ const legFrames = 256
 
 // A voice is one playing clip or piece of music.
 type voice struct {
-	name Voice
-	rank int64 // see rankOf
+	name     Voice
+	rank     int64  // see rankOf
+	sameHash *voice // see names
 
 	clip     *Clip
 	stream   *stream
@@ -80,7 +81,7 @@ func (v *voice) stop(frames int64) {
 	}
 	if !v.stopping() || frames < v.fade.length-v.fade.age {
 		v.fade.aim(0, frames)
-		v.name, v.rank, v.leg = 0, 0, 0
+		v.rank, v.leg = 0, 0
 	}
 }
 

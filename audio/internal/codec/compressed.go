@@ -13,10 +13,16 @@ import (
 var errUnknownFormat = errors.New("it is not a WAV, Ogg Vorbis, FLAC or MP3 file; convert it to one of those")
 
 func openVorbis(in *bufio.Reader) (format, error) {
-	if start, _ := in.Peek(64); len(start) == 64 && !bytes.Contains(start, []byte("\x01vorbis")) {
+	start, _ := in.Peek(64)
+	_, header, isVorbis := bytes.Cut(start, []byte("\x01vorbis"))
+	if len(start) == 64 && !isVorbis {
 		return format{}, errors.New("it is an Ogg file that holds no Vorbis, perhaps Opus; convert it to Ogg Vorbis")
 	}
+	surround := len(header) > 4 && header[4] == 6
 	reader, err := oggvorbis.NewReader(in)
+	if err != nil && surround { // the library fails on the way that libvorbis couples six channels
+		return format{}, errors.New("this 5.1 Ogg Vorbis cannot be decoded; export it as stereo, FLAC or WAV")
+	}
 	if err != nil {
 		return format{}, damaged(err)
 	}

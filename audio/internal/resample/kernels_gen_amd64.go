@@ -6,7 +6,7 @@ import "unsafe"
 import "github.com/framerail/framerail/internal/simd"
 
 // linearMono interpolates n frames and adds them to the bus at steady gains.
-func linearMono(left []float32, right []float32, gains *Gains, source []float32, n int, phase int32, step int32) {
+func linearMono(left []float32, right []float32, gains *Gains, source []float32, n int, phase int, step int) {
 	switch simd.Active() {
 	case simd.AVX2:
 		linearMonoAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(left))), (*byte)(unsafe.Pointer(unsafe.SliceData(right))), (*byte)(unsafe.Pointer(gains)), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), n, phase, step)
@@ -18,13 +18,13 @@ func linearMono(left []float32, right []float32, gains *Gains, source []float32,
 }
 
 //go:noescape
-func linearMonoAVX2(left *byte, right *byte, gains *byte, source *byte, n int, phase int32, step int32)
+func linearMonoAVX2(left *byte, right *byte, gains *byte, source *byte, n int, phase int, step int)
 
 //go:noescape
-func linearMonoAVX512(left *byte, right *byte, gains *byte, source *byte, n int, phase int32, step int32)
+func linearMonoAVX512(left *byte, right *byte, gains *byte, source *byte, n int, phase int, step int)
 
 // linearRampMono interpolates n frames and adds them to the bus at moving gains.
-func linearRampMono(left []float32, right []float32, gains *Gains, source []float32, n int, phase int32, step int32) {
+func linearRampMono(left []float32, right []float32, gains *Gains, source []float32, n int, phase int, step int) {
 	switch simd.Active() {
 	case simd.AVX2:
 		linearRampMonoAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(left))), (*byte)(unsafe.Pointer(unsafe.SliceData(right))), (*byte)(unsafe.Pointer(gains)), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), n, phase, step)
@@ -36,10 +36,10 @@ func linearRampMono(left []float32, right []float32, gains *Gains, source []floa
 }
 
 //go:noescape
-func linearRampMonoAVX2(left *byte, right *byte, gains *byte, source *byte, n int, phase int32, step int32)
+func linearRampMonoAVX2(left *byte, right *byte, gains *byte, source *byte, n int, phase int, step int)
 
 //go:noescape
-func linearRampMonoAVX512(left *byte, right *byte, gains *byte, source *byte, n int, phase int32, step int32)
+func linearRampMonoAVX512(left *byte, right *byte, gains *byte, source *byte, n int, phase int, step int)
 
 // convolveMono filters n frames, and leaves 16 partial sums for each.
 func convolveMono(sums []float32, source []float32, table []float32, n int, phase int, step int, phases int, groups int) {
@@ -58,6 +58,60 @@ func convolveMonoAVX2(sums *byte, source *byte, table *byte, n int, phase int, s
 
 //go:noescape
 func convolveMonoAVX512(sums *byte, source *byte, table *byte, n int, phase int, step int, phases int, groups int)
+
+// convolveMono32 is unrolled for that many taps.
+func convolveMono32(sums []float32, source []float32, table []float32, n int, phase int, step int, phases int, groups int) {
+	switch simd.Active() {
+	case simd.AVX2:
+		convolveMono32AVX2((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
+	case simd.AVX512:
+		convolveMono32AVX512((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
+	default:
+		convolveMono32Go((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
+	}
+}
+
+//go:noescape
+func convolveMono32AVX2(sums *byte, source *byte, table *byte, n int, phase int, step int, phases int, groups int)
+
+//go:noescape
+func convolveMono32AVX512(sums *byte, source *byte, table *byte, n int, phase int, step int, phases int, groups int)
+
+// convolveMono48 is unrolled for that many taps.
+func convolveMono48(sums []float32, source []float32, table []float32, n int, phase int, step int, phases int, groups int) {
+	switch simd.Active() {
+	case simd.AVX2:
+		convolveMono48AVX2((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
+	case simd.AVX512:
+		convolveMono48AVX512((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
+	default:
+		convolveMono48Go((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
+	}
+}
+
+//go:noescape
+func convolveMono48AVX2(sums *byte, source *byte, table *byte, n int, phase int, step int, phases int, groups int)
+
+//go:noescape
+func convolveMono48AVX512(sums *byte, source *byte, table *byte, n int, phase int, step int, phases int, groups int)
+
+// convolveMono64 is unrolled for that many taps.
+func convolveMono64(sums []float32, source []float32, table []float32, n int, phase int, step int, phases int, groups int) {
+	switch simd.Active() {
+	case simd.AVX2:
+		convolveMono64AVX2((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
+	case simd.AVX512:
+		convolveMono64AVX512((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
+	default:
+		convolveMono64Go((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
+	}
+}
+
+//go:noescape
+func convolveMono64AVX2(sums *byte, source *byte, table *byte, n int, phase int, step int, phases int, groups int)
+
+//go:noescape
+func convolveMono64AVX512(sums *byte, source *byte, table *byte, n int, phase int, step int, phases int, groups int)
 
 // totalMono finishes convolve's sums and adds them to the bus.
 func totalMono(left []float32, right []float32, gains *Gains, sums []float32, n int) {
@@ -78,7 +132,7 @@ func totalMonoAVX2(left *byte, right *byte, gains *byte, sums *byte, n int)
 func totalMonoAVX512(left *byte, right *byte, gains *byte, sums *byte, n int)
 
 // linearStereo interpolates n frames and adds them to the bus at steady gains.
-func linearStereo(left []float32, right []float32, gains *Gains, source []float32, n int, phase int32, step int32) {
+func linearStereo(left []float32, right []float32, gains *Gains, source []float32, n int, phase int, step int) {
 	switch simd.Active() {
 	case simd.AVX2:
 		linearStereoAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(left))), (*byte)(unsafe.Pointer(unsafe.SliceData(right))), (*byte)(unsafe.Pointer(gains)), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), n, phase, step)
@@ -90,13 +144,13 @@ func linearStereo(left []float32, right []float32, gains *Gains, source []float3
 }
 
 //go:noescape
-func linearStereoAVX2(left *byte, right *byte, gains *byte, source *byte, n int, phase int32, step int32)
+func linearStereoAVX2(left *byte, right *byte, gains *byte, source *byte, n int, phase int, step int)
 
 //go:noescape
-func linearStereoAVX512(left *byte, right *byte, gains *byte, source *byte, n int, phase int32, step int32)
+func linearStereoAVX512(left *byte, right *byte, gains *byte, source *byte, n int, phase int, step int)
 
 // linearRampStereo interpolates n frames and adds them to the bus at moving gains.
-func linearRampStereo(left []float32, right []float32, gains *Gains, source []float32, n int, phase int32, step int32) {
+func linearRampStereo(left []float32, right []float32, gains *Gains, source []float32, n int, phase int, step int) {
 	switch simd.Active() {
 	case simd.AVX2:
 		linearRampStereoAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(left))), (*byte)(unsafe.Pointer(unsafe.SliceData(right))), (*byte)(unsafe.Pointer(gains)), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), n, phase, step)
@@ -108,10 +162,10 @@ func linearRampStereo(left []float32, right []float32, gains *Gains, source []fl
 }
 
 //go:noescape
-func linearRampStereoAVX2(left *byte, right *byte, gains *byte, source *byte, n int, phase int32, step int32)
+func linearRampStereoAVX2(left *byte, right *byte, gains *byte, source *byte, n int, phase int, step int)
 
 //go:noescape
-func linearRampStereoAVX512(left *byte, right *byte, gains *byte, source *byte, n int, phase int32, step int32)
+func linearRampStereoAVX512(left *byte, right *byte, gains *byte, source *byte, n int, phase int, step int)
 
 // convolveStereo filters n frames, and leaves 16 partial sums for each.
 func convolveStereo(sums []float32, source []float32, table []float32, n int, phase int, step int, phases int, groups int) {
@@ -130,6 +184,60 @@ func convolveStereoAVX2(sums *byte, source *byte, table *byte, n int, phase int,
 
 //go:noescape
 func convolveStereoAVX512(sums *byte, source *byte, table *byte, n int, phase int, step int, phases int, groups int)
+
+// convolveStereo32 is unrolled for that many taps.
+func convolveStereo32(sums []float32, source []float32, table []float32, n int, phase int, step int, phases int, groups int) {
+	switch simd.Active() {
+	case simd.AVX2:
+		convolveStereo32AVX2((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
+	case simd.AVX512:
+		convolveStereo32AVX512((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
+	default:
+		convolveStereo32Go((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
+	}
+}
+
+//go:noescape
+func convolveStereo32AVX2(sums *byte, source *byte, table *byte, n int, phase int, step int, phases int, groups int)
+
+//go:noescape
+func convolveStereo32AVX512(sums *byte, source *byte, table *byte, n int, phase int, step int, phases int, groups int)
+
+// convolveStereo48 is unrolled for that many taps.
+func convolveStereo48(sums []float32, source []float32, table []float32, n int, phase int, step int, phases int, groups int) {
+	switch simd.Active() {
+	case simd.AVX2:
+		convolveStereo48AVX2((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
+	case simd.AVX512:
+		convolveStereo48AVX512((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
+	default:
+		convolveStereo48Go((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
+	}
+}
+
+//go:noescape
+func convolveStereo48AVX2(sums *byte, source *byte, table *byte, n int, phase int, step int, phases int, groups int)
+
+//go:noescape
+func convolveStereo48AVX512(sums *byte, source *byte, table *byte, n int, phase int, step int, phases int, groups int)
+
+// convolveStereo64 is unrolled for that many taps.
+func convolveStereo64(sums []float32, source []float32, table []float32, n int, phase int, step int, phases int, groups int) {
+	switch simd.Active() {
+	case simd.AVX2:
+		convolveStereo64AVX2((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
+	case simd.AVX512:
+		convolveStereo64AVX512((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
+	default:
+		convolveStereo64Go((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
+	}
+}
+
+//go:noescape
+func convolveStereo64AVX2(sums *byte, source *byte, table *byte, n int, phase int, step int, phases int, groups int)
+
+//go:noescape
+func convolveStereo64AVX512(sums *byte, source *byte, table *byte, n int, phase int, step int, phases int, groups int)
 
 // totalStereo finishes convolve's sums and adds them to the bus.
 func totalStereo(left []float32, right []float32, gains *Gains, sums []float32, n int) {

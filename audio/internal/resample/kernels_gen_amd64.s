@@ -2,377 +2,474 @@
 
 #include "textflag.h"
 
-// func linearMonoAVX2(left *byte, right *byte, gains *byte, source *byte, n int, phase int32, step int32)
-TEXT ·linearMonoAVX2(SB), $128-48
+// func linearMonoAVX2(left *byte, right *byte, gains *byte, source *byte, n int, phase int, step int)
+TEXT ·linearMonoAVX2(SB), $96-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         left+0(FP), R11
-	MOVQ         right+8(FP), R10
-	MOVQ         source+24(FP), R13
+	MOVQ         left+0(FP), R10
+	MOVQ         right+8(FP), R9
+	MOVQ         source+24(FP), R12
+	MOVQ         phase+40(FP), R8
+	MOVQ         step+48(FP), R13
 	VMOVUPS      constants<>+0(SB), Y15
 	VMOVUPS      constants<>+64(SB), Y14
 	VMOVUPS      constants<>+128(SB), Y13
-	VBROADCASTSS phase+40(FP), Y12
-	VBROADCASTSS step+44(FP), Y11
 	MOVQ         gains+16(FP), AX
-	VBROADCASTSS (AX), Y10
-	VBROADCASTSS 4(AX), Y9
-	MOVQ         n+32(FP), R9
-	ANDQ         $-8, R9
-	MOVQ         $+0, R12
-	CMPQ         R12, R9
+	VBROADCASTSS (AX), Y12
+	VBROADCASTSS 4(AX), Y11
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Y10
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Y9
+	MOVQ         n+32(FP), DI
+	ANDQ         $-8, DI
+	MOVQ         $+0, R11
+	CMPQ         R11, DI
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R11, X0
 	VPBROADCASTD X0, Y0
 	VPADDD       Y13, Y0, Y0
-	VPMULLD      Y11, Y0, Y0
-	VPADDD       Y12, Y0, Y0
-	VPSRLD       $+20, Y0, Y1
-	VMOVUPS      Y1, (R14)
-	MOVLQSX      (R14), AX
-	VMOVQ        (R13)(AX*4), X1
-	MOVLQSX      4(R14), AX
-	VMOVHPS      (R13)(AX*4), X1, X1
-	MOVLQSX      16(R14), AX
-	VMOVQ        (R13)(AX*4), X2
-	MOVLQSX      20(R14), AX
-	VMOVHPS      (R13)(AX*4), X2, X2
-	VINSERTF128  $+1, X2, Y1, Y1
-	MOVLQSX      8(R14), AX
-	VMOVQ        (R13)(AX*4), X2
-	MOVLQSX      12(R14), AX
-	VMOVHPS      (R13)(AX*4), X2, X2
-	MOVLQSX      24(R14), AX
-	VMOVQ        (R13)(AX*4), X3
-	MOVLQSX      28(R14), AX
-	VMOVHPS      (R13)(AX*4), X3, X3
-	VINSERTF128  $+1, X3, Y2, Y2
-	VSHUFPS      $+136, Y2, Y1, Y3
-	VSHUFPS      $+221, Y2, Y1, Y1
+	VPMULLD      Y9, Y0, Y0
+	VPADDD       Y10, Y0, Y0
 	VPAND        Y15, Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VMULPS       Y14, Y0, Y0
+	MOVQ         R11, AX
+	IMULQ        R13, AX
+	ADDQ         R8, AX
+	IMUL3Q       $+0, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVQ        (R12)(BX*4), X1
+	IMUL3Q       $+1, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVHPS      (R12)(BX*4), X1, X1
+	IMUL3Q       $+4, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVQ        (R12)(BX*4), X2
+	IMUL3Q       $+5, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVHPS      (R12)(BX*4), X2, X2
+	VINSERTF128  $+1, X2, Y1, Y1
+	IMUL3Q       $+2, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVQ        (R12)(BX*4), X2
+	IMUL3Q       $+3, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVHPS      (R12)(BX*4), X2, X2
+	IMUL3Q       $+6, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVQ        (R12)(BX*4), X3
+	IMUL3Q       $+7, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVHPS      (R12)(BX*4), X3, X3
+	VINSERTF128  $+1, X3, Y2, Y2
+	VSHUFPS      $+136, Y2, Y1, Y3
+	VSHUFPS      $+221, Y2, Y1, Y1
 	VSUBPS       Y3, Y1, Y1
 	VMULPS       Y0, Y1, Y0
 	VADDPS       Y3, Y0, Y0
-	VMULPS       Y10, Y0, Y1
-	VMOVUPS      (R11)(R12*4), Y2
+	VMULPS       Y12, Y0, Y1
+	VMOVUPS      (R10)(R11*4), Y2
 	VADDPS       Y2, Y1, Y1
-	VMOVUPS      Y1, (R11)(R12*4)
-	VMULPS       Y9, Y0, Y0
-	VMOVUPS      (R10)(R12*4), Y1
+	VMOVUPS      Y1, (R10)(R11*4)
+	VMULPS       Y11, Y0, Y0
+	VMOVUPS      (R9)(R11*4), Y1
 	VADDPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (R10)(R12*4)
-	ADDQ         $+8, R12
-	CMPQ         R12, R9
+	VMOVUPS      Y0, (R9)(R11*4)
+	ADDQ         $+8, R11
+	CMPQ         R11, DI
 	JLT          l1
 
 l2:
 	MOVQ         n+32(FP), AX
-	CMPQ         R12, AX
+	CMPQ         R11, AX
 	JGE          l3
 	MOVQ         n+32(FP), AX
-	SUBQ         R12, AX
+	SUBQ         R11, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     Y13, Y0, Y0
-	VMOVQ        R12, X1
+	VMOVQ        R11, X1
 	VPBROADCASTD X1, Y1
 	VPADDD       Y13, Y1, Y1
-	VPMULLD      Y11, Y1, Y1
-	VPADDD       Y12, Y1, Y1
-	VPSRLD       $+20, Y1, Y2
-	VPBROADCASTD X2, Y3
-	VBLENDVPS    Y0, Y2, Y3, Y2
-	VMOVUPS      Y2, 32(R14)
-	MOVLQSX      32(R14), AX
-	VMOVQ        (R13)(AX*4), X2
-	MOVLQSX      36(R14), AX
-	VMOVHPS      (R13)(AX*4), X2, X2
-	MOVLQSX      48(R14), AX
-	VMOVQ        (R13)(AX*4), X3
-	MOVLQSX      52(R14), AX
-	VMOVHPS      (R13)(AX*4), X3, X3
-	VINSERTF128  $+1, X3, Y2, Y2
-	MOVLQSX      40(R14), AX
-	VMOVQ        (R13)(AX*4), X3
-	MOVLQSX      44(R14), AX
-	VMOVHPS      (R13)(AX*4), X3, X3
-	MOVLQSX      56(R14), AX
-	VMOVQ        (R13)(AX*4), X4
-	MOVLQSX      60(R14), AX
-	VMOVHPS      (R13)(AX*4), X4, X4
-	VINSERTF128  $+1, X4, Y3, Y3
-	VSHUFPS      $+136, Y3, Y2, Y4
-	VSHUFPS      $+221, Y3, Y2, Y2
+	VPMULLD      Y9, Y1, Y1
+	VPADDD       Y10, Y1, Y1
 	VPAND        Y15, Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VMULPS       Y14, Y1, Y1
+	VMOVQ        R11, X2
+	VPBROADCASTD X2, Y2
+	VPADDD       Y13, Y2, Y2
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Y3
+	VPMULLD      Y3, Y2, Y2
+	VMOVQ        R8, X3
+	VPBROADCASTD X3, Y3
+	VPADDD       Y3, Y2, Y2
+	VPSRAD       $+20, Y2, Y2
+	VPBROADCASTD X2, Y3
+	VBLENDVPS    Y0, Y2, Y3, Y2
+	VMOVUPS      Y2, (R14)
+	MOVLQSX      (R14), AX
+	VMOVQ        (R12)(AX*4), X2
+	MOVLQSX      4(R14), AX
+	VMOVHPS      (R12)(AX*4), X2, X2
+	MOVLQSX      16(R14), AX
+	VMOVQ        (R12)(AX*4), X3
+	MOVLQSX      20(R14), AX
+	VMOVHPS      (R12)(AX*4), X3, X3
+	VINSERTF128  $+1, X3, Y2, Y2
+	MOVLQSX      8(R14), AX
+	VMOVQ        (R12)(AX*4), X3
+	MOVLQSX      12(R14), AX
+	VMOVHPS      (R12)(AX*4), X3, X3
+	MOVLQSX      24(R14), AX
+	VMOVQ        (R12)(AX*4), X4
+	MOVLQSX      28(R14), AX
+	VMOVHPS      (R12)(AX*4), X4, X4
+	VINSERTF128  $+1, X4, Y3, Y3
+	VSHUFPS      $+136, Y3, Y2, Y4
+	VSHUFPS      $+221, Y3, Y2, Y2
 	VSUBPS       Y4, Y2, Y2
 	VMULPS       Y1, Y2, Y1
 	VADDPS       Y4, Y1, Y1
-	VMULPS       Y10, Y1, Y2
-	VMASKMOVPS   (R11)(R12*4), Y0, Y3
+	VMULPS       Y12, Y1, Y2
+	VMASKMOVPS   (R10)(R11*4), Y0, Y3
 	VADDPS       Y3, Y2, Y2
-	VMASKMOVPS   Y2, Y0, (R11)(R12*4)
-	VMULPS       Y9, Y1, Y1
-	VMASKMOVPS   (R10)(R12*4), Y0, Y2
+	VMASKMOVPS   Y2, Y0, (R10)(R11*4)
+	VMULPS       Y11, Y1, Y1
+	VMASKMOVPS   (R9)(R11*4), Y0, Y2
 	VADDPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (R10)(R12*4)
+	VMASKMOVPS   Y1, Y0, (R9)(R11*4)
 
 l3:
 	VZEROUPPER
 	RET
 
-// func linearMonoAVX512(left *byte, right *byte, gains *byte, source *byte, n int, phase int32, step int32)
-TEXT ·linearMonoAVX512(SB), $192-48
+// func linearMonoAVX512(left *byte, right *byte, gains *byte, source *byte, n int, phase int, step int)
+TEXT ·linearMonoAVX512(SB), $128-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         left+0(FP), R11
-	MOVQ         right+8(FP), R10
-	MOVQ         source+24(FP), R13
+	MOVQ         left+0(FP), R10
+	MOVQ         right+8(FP), R9
+	MOVQ         source+24(FP), R12
+	MOVQ         phase+40(FP), R8
+	MOVQ         step+48(FP), R13
 	VMOVUPS      constants<>+0(SB), Z31
 	VMOVUPS      constants<>+64(SB), Z30
 	VMOVUPS      constants<>+128(SB), Z29
-	VBROADCASTSS phase+40(FP), Z28
-	VBROADCASTSS step+44(FP), Z27
 	MOVQ         gains+16(FP), AX
-	VBROADCASTSS (AX), Z26
-	VBROADCASTSS 4(AX), Z25
-	MOVQ         n+32(FP), R9
-	ANDQ         $-16, R9
-	MOVQ         $+0, R12
-	CMPQ         R12, R9
+	VBROADCASTSS (AX), Z28
+	VBROADCASTSS 4(AX), Z27
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Z26
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z25
+	MOVQ         n+32(FP), DI
+	ANDQ         $-16, DI
+	MOVQ         $+0, R11
+	CMPQ         R11, DI
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R11, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       Z29, Z0, Z0
-	VPMULLD      Z27, Z0, Z0
-	VPADDD       Z28, Z0, Z0
-	VPSRLD       $+20, Z0, Z1
-	VMOVUPS      Z1, (R14)
-	MOVLQSX      (R14), AX
-	VMOVQ        (R13)(AX*4), X1
-	MOVLQSX      4(R14), AX
-	VMOVHPS      (R13)(AX*4), X1, X1
-	MOVLQSX      16(R14), AX
-	VMOVQ        (R13)(AX*4), X2
-	MOVLQSX      20(R14), AX
-	VMOVHPS      (R13)(AX*4), X2, X2
-	VINSERTF32X4 $+1, X2, Z1, Z1
-	MOVLQSX      32(R14), AX
-	VMOVQ        (R13)(AX*4), X2
-	MOVLQSX      36(R14), AX
-	VMOVHPS      (R13)(AX*4), X2, X2
-	VINSERTF32X4 $+2, X2, Z1, Z1
-	MOVLQSX      48(R14), AX
-	VMOVQ        (R13)(AX*4), X2
-	MOVLQSX      52(R14), AX
-	VMOVHPS      (R13)(AX*4), X2, X2
-	VINSERTF32X4 $+3, X2, Z1, Z1
-	MOVLQSX      8(R14), AX
-	VMOVQ        (R13)(AX*4), X2
-	MOVLQSX      12(R14), AX
-	VMOVHPS      (R13)(AX*4), X2, X2
-	MOVLQSX      24(R14), AX
-	VMOVQ        (R13)(AX*4), X3
-	MOVLQSX      28(R14), AX
-	VMOVHPS      (R13)(AX*4), X3, X3
-	VINSERTF32X4 $+1, X3, Z2, Z2
-	MOVLQSX      40(R14), AX
-	VMOVQ        (R13)(AX*4), X3
-	MOVLQSX      44(R14), AX
-	VMOVHPS      (R13)(AX*4), X3, X3
-	VINSERTF32X4 $+2, X3, Z2, Z2
-	MOVLQSX      56(R14), AX
-	VMOVQ        (R13)(AX*4), X3
-	MOVLQSX      60(R14), AX
-	VMOVHPS      (R13)(AX*4), X3, X3
-	VINSERTF32X4 $+3, X3, Z2, Z2
-	VSHUFPS      $+136, Z2, Z1, Z3
-	VSHUFPS      $+221, Z2, Z1, Z1
+	VPMULLD      Z25, Z0, Z0
+	VPADDD       Z26, Z0, Z0
 	VPANDD       Z31, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VMULPS       Z30, Z0, Z0
+	MOVQ         R11, AX
+	IMULQ        R13, AX
+	ADDQ         R8, AX
+	IMUL3Q       $+0, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVQ        (R12)(BX*4), X1
+	IMUL3Q       $+1, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVHPS      (R12)(BX*4), X1, X1
+	IMUL3Q       $+4, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVQ        (R12)(BX*4), X2
+	IMUL3Q       $+5, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVHPS      (R12)(BX*4), X2, X2
+	VINSERTF32X4 $+1, X2, Z1, Z1
+	IMUL3Q       $+8, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVQ        (R12)(BX*4), X2
+	IMUL3Q       $+9, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVHPS      (R12)(BX*4), X2, X2
+	VINSERTF32X4 $+2, X2, Z1, Z1
+	IMUL3Q       $+12, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVQ        (R12)(BX*4), X2
+	IMUL3Q       $+13, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVHPS      (R12)(BX*4), X2, X2
+	VINSERTF32X4 $+3, X2, Z1, Z1
+	IMUL3Q       $+2, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVQ        (R12)(BX*4), X2
+	IMUL3Q       $+3, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVHPS      (R12)(BX*4), X2, X2
+	IMUL3Q       $+6, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVQ        (R12)(BX*4), X3
+	IMUL3Q       $+7, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVHPS      (R12)(BX*4), X3, X3
+	VINSERTF32X4 $+1, X3, Z2, Z2
+	IMUL3Q       $+10, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVQ        (R12)(BX*4), X3
+	IMUL3Q       $+11, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVHPS      (R12)(BX*4), X3, X3
+	VINSERTF32X4 $+2, X3, Z2, Z2
+	IMUL3Q       $+14, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVQ        (R12)(BX*4), X3
+	IMUL3Q       $+15, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVHPS      (R12)(BX*4), X3, X3
+	VINSERTF32X4 $+3, X3, Z2, Z2
+	VSHUFPS      $+136, Z2, Z1, Z3
+	VSHUFPS      $+221, Z2, Z1, Z1
 	VSUBPS       Z3, Z1, Z1
 	VMULPS       Z0, Z1, Z0
 	VADDPS       Z3, Z0, Z0
-	VMULPS       Z26, Z0, Z1
-	VMOVUPS      (R11)(R12*4), Z2
+	VMULPS       Z28, Z0, Z1
+	VMOVUPS      (R10)(R11*4), Z2
 	VADDPS       Z2, Z1, Z1
-	VMOVUPS      Z1, (R11)(R12*4)
-	VMULPS       Z25, Z0, Z0
-	VMOVUPS      (R10)(R12*4), Z1
+	VMOVUPS      Z1, (R10)(R11*4)
+	VMULPS       Z27, Z0, Z0
+	VMOVUPS      (R9)(R11*4), Z1
 	VADDPS       Z1, Z0, Z0
-	VMOVUPS      Z0, (R10)(R12*4)
-	ADDQ         $+16, R12
-	CMPQ         R12, R9
+	VMOVUPS      Z0, (R9)(R11*4)
+	ADDQ         $+16, R11
+	CMPQ         R11, DI
 	JLT          l1
 
 l2:
 	MOVQ         n+32(FP), AX
-	CMPQ         R12, AX
+	CMPQ         R11, AX
 	JGE          l3
 	MOVQ         n+32(FP), AX
-	SUBQ         R12, AX
+	SUBQ         R11, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     Z29, Z0, K1
 	VPMOVM2D     K1, Z0
-	VMOVQ        R12, X1
+	VMOVQ        R11, X1
 	VPBROADCASTD X1, Z1
 	VPADDD       Z29, Z1, Z1
-	VPMULLD      Z27, Z1, Z1
-	VPADDD       Z28, Z1, Z1
-	VPSRLD       $+20, Z1, Z2
-	VPBROADCASTD X2, Z3
-	VPTESTMD     Z0, Z0, K1
-	VBLENDMPS    Z2, Z3, K1, Z2
-	VMOVUPS      Z2, 64(R14)
-	MOVLQSX      64(R14), AX
-	VMOVQ        (R13)(AX*4), X2
-	MOVLQSX      68(R14), AX
-	VMOVHPS      (R13)(AX*4), X2, X2
-	MOVLQSX      80(R14), AX
-	VMOVQ        (R13)(AX*4), X3
-	MOVLQSX      84(R14), AX
-	VMOVHPS      (R13)(AX*4), X3, X3
-	VINSERTF32X4 $+1, X3, Z2, Z2
-	MOVLQSX      96(R14), AX
-	VMOVQ        (R13)(AX*4), X3
-	MOVLQSX      100(R14), AX
-	VMOVHPS      (R13)(AX*4), X3, X3
-	VINSERTF32X4 $+2, X3, Z2, Z2
-	MOVLQSX      112(R14), AX
-	VMOVQ        (R13)(AX*4), X3
-	MOVLQSX      116(R14), AX
-	VMOVHPS      (R13)(AX*4), X3, X3
-	VINSERTF32X4 $+3, X3, Z2, Z2
-	MOVLQSX      72(R14), AX
-	VMOVQ        (R13)(AX*4), X3
-	MOVLQSX      76(R14), AX
-	VMOVHPS      (R13)(AX*4), X3, X3
-	MOVLQSX      88(R14), AX
-	VMOVQ        (R13)(AX*4), X4
-	MOVLQSX      92(R14), AX
-	VMOVHPS      (R13)(AX*4), X4, X4
-	VINSERTF32X4 $+1, X4, Z3, Z3
-	MOVLQSX      104(R14), AX
-	VMOVQ        (R13)(AX*4), X4
-	MOVLQSX      108(R14), AX
-	VMOVHPS      (R13)(AX*4), X4, X4
-	VINSERTF32X4 $+2, X4, Z3, Z3
-	MOVLQSX      120(R14), AX
-	VMOVQ        (R13)(AX*4), X4
-	MOVLQSX      124(R14), AX
-	VMOVHPS      (R13)(AX*4), X4, X4
-	VINSERTF32X4 $+3, X4, Z3, Z3
-	VSHUFPS      $+136, Z3, Z2, Z4
-	VSHUFPS      $+221, Z3, Z2, Z2
+	VPMULLD      Z25, Z1, Z1
+	VPADDD       Z26, Z1, Z1
 	VPANDD       Z31, Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VMULPS       Z30, Z1, Z1
+	VMOVQ        R11, X2
+	VPBROADCASTD X2, Z2
+	VPADDD       Z29, Z2, Z2
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Z3
+	VPMULLD      Z3, Z2, Z2
+	VMOVQ        R8, X3
+	VPBROADCASTD X3, Z3
+	VPADDD       Z3, Z2, Z2
+	VPSRAD       $+20, Z2, Z2
+	VPBROADCASTD X2, Z3
+	VPTESTMD     Z0, Z0, K1
+	VBLENDMPS    Z2, Z3, K1, Z2
+	VMOVUPS      Z2, (R14)
+	MOVLQSX      (R14), AX
+	VMOVQ        (R12)(AX*4), X2
+	MOVLQSX      4(R14), AX
+	VMOVHPS      (R12)(AX*4), X2, X2
+	MOVLQSX      16(R14), AX
+	VMOVQ        (R12)(AX*4), X3
+	MOVLQSX      20(R14), AX
+	VMOVHPS      (R12)(AX*4), X3, X3
+	VINSERTF32X4 $+1, X3, Z2, Z2
+	MOVLQSX      32(R14), AX
+	VMOVQ        (R12)(AX*4), X3
+	MOVLQSX      36(R14), AX
+	VMOVHPS      (R12)(AX*4), X3, X3
+	VINSERTF32X4 $+2, X3, Z2, Z2
+	MOVLQSX      48(R14), AX
+	VMOVQ        (R12)(AX*4), X3
+	MOVLQSX      52(R14), AX
+	VMOVHPS      (R12)(AX*4), X3, X3
+	VINSERTF32X4 $+3, X3, Z2, Z2
+	MOVLQSX      8(R14), AX
+	VMOVQ        (R12)(AX*4), X3
+	MOVLQSX      12(R14), AX
+	VMOVHPS      (R12)(AX*4), X3, X3
+	MOVLQSX      24(R14), AX
+	VMOVQ        (R12)(AX*4), X4
+	MOVLQSX      28(R14), AX
+	VMOVHPS      (R12)(AX*4), X4, X4
+	VINSERTF32X4 $+1, X4, Z3, Z3
+	MOVLQSX      40(R14), AX
+	VMOVQ        (R12)(AX*4), X4
+	MOVLQSX      44(R14), AX
+	VMOVHPS      (R12)(AX*4), X4, X4
+	VINSERTF32X4 $+2, X4, Z3, Z3
+	MOVLQSX      56(R14), AX
+	VMOVQ        (R12)(AX*4), X4
+	MOVLQSX      60(R14), AX
+	VMOVHPS      (R12)(AX*4), X4, X4
+	VINSERTF32X4 $+3, X4, Z3, Z3
+	VSHUFPS      $+136, Z3, Z2, Z4
+	VSHUFPS      $+221, Z3, Z2, Z2
 	VSUBPS       Z4, Z2, Z2
 	VMULPS       Z1, Z2, Z1
 	VADDPS       Z4, Z1, Z1
-	VMULPS       Z26, Z1, Z2
+	VMULPS       Z28, Z1, Z2
 	VPTESTMD     Z0, Z0, K1
-	VMOVUPS.Z    (R11)(R12*4), K1, Z3
+	VMOVUPS.Z    (R10)(R11*4), K1, Z3
 	VADDPS       Z3, Z2, Z2
 	VPTESTMD     Z0, Z0, K1
-	VMOVUPS      Z2, K1, (R11)(R12*4)
-	VMULPS       Z25, Z1, Z1
+	VMOVUPS      Z2, K1, (R10)(R11*4)
+	VMULPS       Z27, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
-	VMOVUPS.Z    (R10)(R12*4), K1, Z2
+	VMOVUPS.Z    (R9)(R11*4), K1, Z2
 	VADDPS       Z2, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
-	VMOVUPS      Z1, K1, (R10)(R12*4)
+	VMOVUPS      Z1, K1, (R9)(R11*4)
 
 l3:
 	VZEROUPPER
 	RET
 
-// func linearRampMonoAVX2(left *byte, right *byte, gains *byte, source *byte, n int, phase int32, step int32)
-TEXT ·linearRampMonoAVX2(SB), $128-48
+// func linearRampMonoAVX2(left *byte, right *byte, gains *byte, source *byte, n int, phase int, step int)
+TEXT ·linearRampMonoAVX2(SB), $96-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         left+0(FP), R11
-	MOVQ         right+8(FP), R10
-	MOVQ         source+24(FP), R13
+	MOVQ         left+0(FP), R10
+	MOVQ         right+8(FP), R9
+	MOVQ         source+24(FP), R11
+	MOVQ         phase+40(FP), R8
+	MOVQ         step+48(FP), R13
 	VMOVUPS      constants<>+0(SB), Y14
 	VMOVUPS      constants<>+64(SB), Y13
 	VMOVUPS      constants<>+128(SB), Y15
-	VBROADCASTSS phase+40(FP), Y12
-	VBROADCASTSS step+44(FP), Y11
 	MOVQ         gains+16(FP), AX
-	VBROADCASTSS (AX), Y10
-	VBROADCASTSS 4(AX), Y9
-	VBROADCASTSS 8(AX), Y8
-	VBROADCASTSS 12(AX), Y7
-	VBROADCASTSS 16(AX), Y6
-	MOVQ         n+32(FP), R9
-	ANDQ         $-8, R9
+	VBROADCASTSS (AX), Y12
+	VBROADCASTSS 4(AX), Y11
+	VBROADCASTSS 8(AX), Y10
+	VBROADCASTSS 12(AX), Y9
+	VBROADCASTSS 16(AX), Y8
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Y7
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Y6
+	MOVQ         n+32(FP), DI
+	ANDQ         $-8, DI
 	MOVQ         $+0, R12
-	CMPQ         R12, R9
+	CMPQ         R12, DI
 	JGE          l2
 
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
 	VPADDD       Y15, Y0, Y0
-	VPMULLD      Y11, Y0, Y0
-	VPADDD       Y12, Y0, Y0
-	VPSRLD       $+20, Y0, Y1
-	VMOVUPS      Y1, (R14)
-	MOVLQSX      (R14), AX
-	VMOVQ        (R13)(AX*4), X1
-	MOVLQSX      4(R14), AX
-	VMOVHPS      (R13)(AX*4), X1, X1
-	MOVLQSX      16(R14), AX
-	VMOVQ        (R13)(AX*4), X2
-	MOVLQSX      20(R14), AX
-	VMOVHPS      (R13)(AX*4), X2, X2
-	VINSERTF128  $+1, X2, Y1, Y1
-	MOVLQSX      8(R14), AX
-	VMOVQ        (R13)(AX*4), X2
-	MOVLQSX      12(R14), AX
-	VMOVHPS      (R13)(AX*4), X2, X2
-	MOVLQSX      24(R14), AX
-	VMOVQ        (R13)(AX*4), X3
-	MOVLQSX      28(R14), AX
-	VMOVHPS      (R13)(AX*4), X3, X3
-	VINSERTF128  $+1, X3, Y2, Y2
-	VSHUFPS      $+136, Y2, Y1, Y3
-	VSHUFPS      $+221, Y2, Y1, Y1
+	VPMULLD      Y6, Y0, Y0
+	VPADDD       Y7, Y0, Y0
 	VPAND        Y14, Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VMULPS       Y13, Y0, Y0
+	MOVQ         R12, AX
+	IMULQ        R13, AX
+	ADDQ         R8, AX
+	IMUL3Q       $+0, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVQ        (R11)(BX*4), X1
+	IMUL3Q       $+1, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVHPS      (R11)(BX*4), X1, X1
+	IMUL3Q       $+4, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVQ        (R11)(BX*4), X2
+	IMUL3Q       $+5, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVHPS      (R11)(BX*4), X2, X2
+	VINSERTF128  $+1, X2, Y1, Y1
+	IMUL3Q       $+2, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVQ        (R11)(BX*4), X2
+	IMUL3Q       $+3, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVHPS      (R11)(BX*4), X2, X2
+	IMUL3Q       $+6, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVQ        (R11)(BX*4), X3
+	IMUL3Q       $+7, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVHPS      (R11)(BX*4), X3, X3
+	VINSERTF128  $+1, X3, Y2, Y2
+	VSHUFPS      $+136, Y2, Y1, Y3
+	VSHUFPS      $+221, Y2, Y1, Y1
 	VSUBPS       Y3, Y1, Y1
 	VMULPS       Y0, Y1, Y0
 	VADDPS       Y3, Y0, Y0
 	VMOVQ        R12, X1
 	VPBROADCASTD X1, Y1
 	VPADDD       Y15, Y1, Y1
-	VPADDD       Y6, Y1, Y1
+	VPADDD       Y8, Y1, Y1
 	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y1, Y8, Y2
-	VADDPS       Y2, Y10, Y2
+	VMULPS       Y1, Y10, Y2
+	VADDPS       Y2, Y12, Y2
 	VMULPS       Y2, Y0, Y2
-	VMOVUPS      (R11)(R12*4), Y3
+	VMOVUPS      (R10)(R12*4), Y3
 	VADDPS       Y3, Y2, Y2
-	VMOVUPS      Y2, (R11)(R12*4)
-	VMULPS       Y1, Y7, Y1
-	VADDPS       Y1, Y9, Y1
+	VMOVUPS      Y2, (R10)(R12*4)
+	VMULPS       Y1, Y9, Y1
+	VADDPS       Y1, Y11, Y1
 	VMULPS       Y1, Y0, Y0
-	VMOVUPS      (R10)(R12*4), Y1
+	VMOVUPS      (R9)(R12*4), Y1
 	VADDPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (R10)(R12*4)
+	VMOVUPS      Y0, (R9)(R12*4)
 	ADDQ         $+8, R12
-	CMPQ         R12, R9
+	CMPQ         R12, DI
 	JLT          l1
 
 l2:
@@ -387,246 +484,301 @@ l2:
 	VMOVQ        R12, X1
 	VPBROADCASTD X1, Y1
 	VPADDD       Y15, Y1, Y1
-	VPMULLD      Y11, Y1, Y1
-	VPADDD       Y12, Y1, Y1
-	VPSRLD       $+20, Y1, Y2
-	VPBROADCASTD X2, Y3
-	VBLENDVPS    Y0, Y2, Y3, Y2
-	VMOVUPS      Y2, 32(R14)
-	MOVLQSX      32(R14), AX
-	VMOVQ        (R13)(AX*4), X2
-	MOVLQSX      36(R14), AX
-	VMOVHPS      (R13)(AX*4), X2, X2
-	MOVLQSX      48(R14), AX
-	VMOVQ        (R13)(AX*4), X3
-	MOVLQSX      52(R14), AX
-	VMOVHPS      (R13)(AX*4), X3, X3
-	VINSERTF128  $+1, X3, Y2, Y2
-	MOVLQSX      40(R14), AX
-	VMOVQ        (R13)(AX*4), X3
-	MOVLQSX      44(R14), AX
-	VMOVHPS      (R13)(AX*4), X3, X3
-	MOVLQSX      56(R14), AX
-	VMOVQ        (R13)(AX*4), X4
-	MOVLQSX      60(R14), AX
-	VMOVHPS      (R13)(AX*4), X4, X4
-	VINSERTF128  $+1, X4, Y3, Y3
-	VSHUFPS      $+136, Y3, Y2, Y4
-	VSHUFPS      $+221, Y3, Y2, Y2
+	VPMULLD      Y6, Y1, Y1
+	VPADDD       Y7, Y1, Y1
 	VPAND        Y14, Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VMULPS       Y13, Y1, Y1
+	VMOVQ        R12, X2
+	VPBROADCASTD X2, Y2
+	VPADDD       Y15, Y2, Y2
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Y3
+	VPMULLD      Y3, Y2, Y2
+	VMOVQ        R8, X3
+	VPBROADCASTD X3, Y3
+	VPADDD       Y3, Y2, Y2
+	VPSRAD       $+20, Y2, Y2
+	VPBROADCASTD X2, Y3
+	VBLENDVPS    Y0, Y2, Y3, Y2
+	VMOVUPS      Y2, (R14)
+	MOVLQSX      (R14), AX
+	VMOVQ        (R11)(AX*4), X2
+	MOVLQSX      4(R14), AX
+	VMOVHPS      (R11)(AX*4), X2, X2
+	MOVLQSX      16(R14), AX
+	VMOVQ        (R11)(AX*4), X3
+	MOVLQSX      20(R14), AX
+	VMOVHPS      (R11)(AX*4), X3, X3
+	VINSERTF128  $+1, X3, Y2, Y2
+	MOVLQSX      8(R14), AX
+	VMOVQ        (R11)(AX*4), X3
+	MOVLQSX      12(R14), AX
+	VMOVHPS      (R11)(AX*4), X3, X3
+	MOVLQSX      24(R14), AX
+	VMOVQ        (R11)(AX*4), X4
+	MOVLQSX      28(R14), AX
+	VMOVHPS      (R11)(AX*4), X4, X4
+	VINSERTF128  $+1, X4, Y3, Y3
+	VSHUFPS      $+136, Y3, Y2, Y4
+	VSHUFPS      $+221, Y3, Y2, Y2
 	VSUBPS       Y4, Y2, Y2
 	VMULPS       Y1, Y2, Y1
 	VADDPS       Y4, Y1, Y1
 	VMOVQ        R12, X2
 	VPBROADCASTD X2, Y2
 	VPADDD       Y15, Y2, Y2
-	VPADDD       Y6, Y2, Y2
+	VPADDD       Y8, Y2, Y2
 	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y2, Y8, Y3
-	VADDPS       Y3, Y10, Y3
+	VMULPS       Y2, Y10, Y3
+	VADDPS       Y3, Y12, Y3
 	VMULPS       Y3, Y1, Y3
-	VMASKMOVPS   (R11)(R12*4), Y0, Y4
+	VMASKMOVPS   (R10)(R12*4), Y0, Y4
 	VADDPS       Y4, Y3, Y3
-	VMASKMOVPS   Y3, Y0, (R11)(R12*4)
-	VMULPS       Y2, Y7, Y2
-	VADDPS       Y2, Y9, Y2
+	VMASKMOVPS   Y3, Y0, (R10)(R12*4)
+	VMULPS       Y2, Y9, Y2
+	VADDPS       Y2, Y11, Y2
 	VMULPS       Y2, Y1, Y1
-	VMASKMOVPS   (R10)(R12*4), Y0, Y2
+	VMASKMOVPS   (R9)(R12*4), Y0, Y2
 	VADDPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (R10)(R12*4)
+	VMASKMOVPS   Y1, Y0, (R9)(R12*4)
 
 l3:
 	VZEROUPPER
 	RET
 
-// func linearRampMonoAVX512(left *byte, right *byte, gains *byte, source *byte, n int, phase int32, step int32)
-TEXT ·linearRampMonoAVX512(SB), $192-48
+// func linearRampMonoAVX512(left *byte, right *byte, gains *byte, source *byte, n int, phase int, step int)
+TEXT ·linearRampMonoAVX512(SB), $128-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         left+0(FP), R11
-	MOVQ         right+8(FP), R10
-	MOVQ         source+24(FP), R13
+	MOVQ         left+0(FP), R10
+	MOVQ         right+8(FP), R9
+	MOVQ         source+24(FP), R12
+	MOVQ         phase+40(FP), R8
+	MOVQ         step+48(FP), R13
 	VMOVUPS      constants<>+0(SB), Z30
 	VMOVUPS      constants<>+64(SB), Z29
 	VMOVUPS      constants<>+128(SB), Z31
-	VBROADCASTSS phase+40(FP), Z28
-	VBROADCASTSS step+44(FP), Z27
 	MOVQ         gains+16(FP), AX
-	VBROADCASTSS (AX), Z26
-	VBROADCASTSS 4(AX), Z25
-	VBROADCASTSS 8(AX), Z24
-	VBROADCASTSS 12(AX), Z23
-	VBROADCASTSS 16(AX), Z22
-	MOVQ         n+32(FP), R9
-	ANDQ         $-16, R9
-	MOVQ         $+0, R12
-	CMPQ         R12, R9
+	VBROADCASTSS (AX), Z28
+	VBROADCASTSS 4(AX), Z27
+	VBROADCASTSS 8(AX), Z26
+	VBROADCASTSS 12(AX), Z25
+	VBROADCASTSS 16(AX), Z24
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Z23
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z22
+	MOVQ         n+32(FP), DI
+	ANDQ         $-16, DI
+	MOVQ         $+0, R11
+	CMPQ         R11, DI
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R11, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       Z31, Z0, Z0
-	VPMULLD      Z27, Z0, Z0
-	VPADDD       Z28, Z0, Z0
-	VPSRLD       $+20, Z0, Z1
-	VMOVUPS      Z1, (R14)
-	MOVLQSX      (R14), AX
-	VMOVQ        (R13)(AX*4), X1
-	MOVLQSX      4(R14), AX
-	VMOVHPS      (R13)(AX*4), X1, X1
-	MOVLQSX      16(R14), AX
-	VMOVQ        (R13)(AX*4), X2
-	MOVLQSX      20(R14), AX
-	VMOVHPS      (R13)(AX*4), X2, X2
-	VINSERTF32X4 $+1, X2, Z1, Z1
-	MOVLQSX      32(R14), AX
-	VMOVQ        (R13)(AX*4), X2
-	MOVLQSX      36(R14), AX
-	VMOVHPS      (R13)(AX*4), X2, X2
-	VINSERTF32X4 $+2, X2, Z1, Z1
-	MOVLQSX      48(R14), AX
-	VMOVQ        (R13)(AX*4), X2
-	MOVLQSX      52(R14), AX
-	VMOVHPS      (R13)(AX*4), X2, X2
-	VINSERTF32X4 $+3, X2, Z1, Z1
-	MOVLQSX      8(R14), AX
-	VMOVQ        (R13)(AX*4), X2
-	MOVLQSX      12(R14), AX
-	VMOVHPS      (R13)(AX*4), X2, X2
-	MOVLQSX      24(R14), AX
-	VMOVQ        (R13)(AX*4), X3
-	MOVLQSX      28(R14), AX
-	VMOVHPS      (R13)(AX*4), X3, X3
-	VINSERTF32X4 $+1, X3, Z2, Z2
-	MOVLQSX      40(R14), AX
-	VMOVQ        (R13)(AX*4), X3
-	MOVLQSX      44(R14), AX
-	VMOVHPS      (R13)(AX*4), X3, X3
-	VINSERTF32X4 $+2, X3, Z2, Z2
-	MOVLQSX      56(R14), AX
-	VMOVQ        (R13)(AX*4), X3
-	MOVLQSX      60(R14), AX
-	VMOVHPS      (R13)(AX*4), X3, X3
-	VINSERTF32X4 $+3, X3, Z2, Z2
-	VSHUFPS      $+136, Z2, Z1, Z3
-	VSHUFPS      $+221, Z2, Z1, Z1
+	VPMULLD      Z22, Z0, Z0
+	VPADDD       Z23, Z0, Z0
 	VPANDD       Z30, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VMULPS       Z29, Z0, Z0
+	MOVQ         R11, AX
+	IMULQ        R13, AX
+	ADDQ         R8, AX
+	IMUL3Q       $+0, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVQ        (R12)(BX*4), X1
+	IMUL3Q       $+1, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVHPS      (R12)(BX*4), X1, X1
+	IMUL3Q       $+4, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVQ        (R12)(BX*4), X2
+	IMUL3Q       $+5, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVHPS      (R12)(BX*4), X2, X2
+	VINSERTF32X4 $+1, X2, Z1, Z1
+	IMUL3Q       $+8, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVQ        (R12)(BX*4), X2
+	IMUL3Q       $+9, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVHPS      (R12)(BX*4), X2, X2
+	VINSERTF32X4 $+2, X2, Z1, Z1
+	IMUL3Q       $+12, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVQ        (R12)(BX*4), X2
+	IMUL3Q       $+13, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVHPS      (R12)(BX*4), X2, X2
+	VINSERTF32X4 $+3, X2, Z1, Z1
+	IMUL3Q       $+2, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVQ        (R12)(BX*4), X2
+	IMUL3Q       $+3, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVHPS      (R12)(BX*4), X2, X2
+	IMUL3Q       $+6, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVQ        (R12)(BX*4), X3
+	IMUL3Q       $+7, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVHPS      (R12)(BX*4), X3, X3
+	VINSERTF32X4 $+1, X3, Z2, Z2
+	IMUL3Q       $+10, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVQ        (R12)(BX*4), X3
+	IMUL3Q       $+11, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVHPS      (R12)(BX*4), X3, X3
+	VINSERTF32X4 $+2, X3, Z2, Z2
+	IMUL3Q       $+14, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVQ        (R12)(BX*4), X3
+	IMUL3Q       $+15, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVHPS      (R12)(BX*4), X3, X3
+	VINSERTF32X4 $+3, X3, Z2, Z2
+	VSHUFPS      $+136, Z2, Z1, Z3
+	VSHUFPS      $+221, Z2, Z1, Z1
 	VSUBPS       Z3, Z1, Z1
 	VMULPS       Z0, Z1, Z0
 	VADDPS       Z3, Z0, Z0
-	VMOVQ        R12, X1
+	VMOVQ        R11, X1
 	VPBROADCASTD X1, Z1
 	VPADDD       Z31, Z1, Z1
-	VPADDD       Z22, Z1, Z1
+	VPADDD       Z24, Z1, Z1
 	VCVTDQ2PS    Z1, Z1
-	VMULPS       Z1, Z24, Z2
-	VADDPS       Z2, Z26, Z2
+	VMULPS       Z1, Z26, Z2
+	VADDPS       Z2, Z28, Z2
 	VMULPS       Z2, Z0, Z2
-	VMOVUPS      (R11)(R12*4), Z3
+	VMOVUPS      (R10)(R11*4), Z3
 	VADDPS       Z3, Z2, Z2
-	VMOVUPS      Z2, (R11)(R12*4)
-	VMULPS       Z1, Z23, Z1
-	VADDPS       Z1, Z25, Z1
+	VMOVUPS      Z2, (R10)(R11*4)
+	VMULPS       Z1, Z25, Z1
+	VADDPS       Z1, Z27, Z1
 	VMULPS       Z1, Z0, Z0
-	VMOVUPS      (R10)(R12*4), Z1
+	VMOVUPS      (R9)(R11*4), Z1
 	VADDPS       Z1, Z0, Z0
-	VMOVUPS      Z0, (R10)(R12*4)
-	ADDQ         $+16, R12
-	CMPQ         R12, R9
+	VMOVUPS      Z0, (R9)(R11*4)
+	ADDQ         $+16, R11
+	CMPQ         R11, DI
 	JLT          l1
 
 l2:
 	MOVQ         n+32(FP), AX
-	CMPQ         R12, AX
+	CMPQ         R11, AX
 	JGE          l3
 	MOVQ         n+32(FP), AX
-	SUBQ         R12, AX
+	SUBQ         R11, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     Z31, Z0, K1
 	VPMOVM2D     K1, Z0
-	VMOVQ        R12, X1
+	VMOVQ        R11, X1
 	VPBROADCASTD X1, Z1
 	VPADDD       Z31, Z1, Z1
-	VPMULLD      Z27, Z1, Z1
-	VPADDD       Z28, Z1, Z1
-	VPSRLD       $+20, Z1, Z2
-	VPBROADCASTD X2, Z3
-	VPTESTMD     Z0, Z0, K1
-	VBLENDMPS    Z2, Z3, K1, Z2
-	VMOVUPS      Z2, 64(R14)
-	MOVLQSX      64(R14), AX
-	VMOVQ        (R13)(AX*4), X2
-	MOVLQSX      68(R14), AX
-	VMOVHPS      (R13)(AX*4), X2, X2
-	MOVLQSX      80(R14), AX
-	VMOVQ        (R13)(AX*4), X3
-	MOVLQSX      84(R14), AX
-	VMOVHPS      (R13)(AX*4), X3, X3
-	VINSERTF32X4 $+1, X3, Z2, Z2
-	MOVLQSX      96(R14), AX
-	VMOVQ        (R13)(AX*4), X3
-	MOVLQSX      100(R14), AX
-	VMOVHPS      (R13)(AX*4), X3, X3
-	VINSERTF32X4 $+2, X3, Z2, Z2
-	MOVLQSX      112(R14), AX
-	VMOVQ        (R13)(AX*4), X3
-	MOVLQSX      116(R14), AX
-	VMOVHPS      (R13)(AX*4), X3, X3
-	VINSERTF32X4 $+3, X3, Z2, Z2
-	MOVLQSX      72(R14), AX
-	VMOVQ        (R13)(AX*4), X3
-	MOVLQSX      76(R14), AX
-	VMOVHPS      (R13)(AX*4), X3, X3
-	MOVLQSX      88(R14), AX
-	VMOVQ        (R13)(AX*4), X4
-	MOVLQSX      92(R14), AX
-	VMOVHPS      (R13)(AX*4), X4, X4
-	VINSERTF32X4 $+1, X4, Z3, Z3
-	MOVLQSX      104(R14), AX
-	VMOVQ        (R13)(AX*4), X4
-	MOVLQSX      108(R14), AX
-	VMOVHPS      (R13)(AX*4), X4, X4
-	VINSERTF32X4 $+2, X4, Z3, Z3
-	MOVLQSX      120(R14), AX
-	VMOVQ        (R13)(AX*4), X4
-	MOVLQSX      124(R14), AX
-	VMOVHPS      (R13)(AX*4), X4, X4
-	VINSERTF32X4 $+3, X4, Z3, Z3
-	VSHUFPS      $+136, Z3, Z2, Z4
-	VSHUFPS      $+221, Z3, Z2, Z2
+	VPMULLD      Z22, Z1, Z1
+	VPADDD       Z23, Z1, Z1
 	VPANDD       Z30, Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VMULPS       Z29, Z1, Z1
+	VMOVQ        R11, X2
+	VPBROADCASTD X2, Z2
+	VPADDD       Z31, Z2, Z2
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Z3
+	VPMULLD      Z3, Z2, Z2
+	VMOVQ        R8, X3
+	VPBROADCASTD X3, Z3
+	VPADDD       Z3, Z2, Z2
+	VPSRAD       $+20, Z2, Z2
+	VPBROADCASTD X2, Z3
+	VPTESTMD     Z0, Z0, K1
+	VBLENDMPS    Z2, Z3, K1, Z2
+	VMOVUPS      Z2, (R14)
+	MOVLQSX      (R14), AX
+	VMOVQ        (R12)(AX*4), X2
+	MOVLQSX      4(R14), AX
+	VMOVHPS      (R12)(AX*4), X2, X2
+	MOVLQSX      16(R14), AX
+	VMOVQ        (R12)(AX*4), X3
+	MOVLQSX      20(R14), AX
+	VMOVHPS      (R12)(AX*4), X3, X3
+	VINSERTF32X4 $+1, X3, Z2, Z2
+	MOVLQSX      32(R14), AX
+	VMOVQ        (R12)(AX*4), X3
+	MOVLQSX      36(R14), AX
+	VMOVHPS      (R12)(AX*4), X3, X3
+	VINSERTF32X4 $+2, X3, Z2, Z2
+	MOVLQSX      48(R14), AX
+	VMOVQ        (R12)(AX*4), X3
+	MOVLQSX      52(R14), AX
+	VMOVHPS      (R12)(AX*4), X3, X3
+	VINSERTF32X4 $+3, X3, Z2, Z2
+	MOVLQSX      8(R14), AX
+	VMOVQ        (R12)(AX*4), X3
+	MOVLQSX      12(R14), AX
+	VMOVHPS      (R12)(AX*4), X3, X3
+	MOVLQSX      24(R14), AX
+	VMOVQ        (R12)(AX*4), X4
+	MOVLQSX      28(R14), AX
+	VMOVHPS      (R12)(AX*4), X4, X4
+	VINSERTF32X4 $+1, X4, Z3, Z3
+	MOVLQSX      40(R14), AX
+	VMOVQ        (R12)(AX*4), X4
+	MOVLQSX      44(R14), AX
+	VMOVHPS      (R12)(AX*4), X4, X4
+	VINSERTF32X4 $+2, X4, Z3, Z3
+	MOVLQSX      56(R14), AX
+	VMOVQ        (R12)(AX*4), X4
+	MOVLQSX      60(R14), AX
+	VMOVHPS      (R12)(AX*4), X4, X4
+	VINSERTF32X4 $+3, X4, Z3, Z3
+	VSHUFPS      $+136, Z3, Z2, Z4
+	VSHUFPS      $+221, Z3, Z2, Z2
 	VSUBPS       Z4, Z2, Z2
 	VMULPS       Z1, Z2, Z1
 	VADDPS       Z4, Z1, Z1
-	VMOVQ        R12, X2
+	VMOVQ        R11, X2
 	VPBROADCASTD X2, Z2
 	VPADDD       Z31, Z2, Z2
-	VPADDD       Z22, Z2, Z2
+	VPADDD       Z24, Z2, Z2
 	VCVTDQ2PS    Z2, Z2
-	VMULPS       Z2, Z24, Z3
-	VADDPS       Z3, Z26, Z3
+	VMULPS       Z2, Z26, Z3
+	VADDPS       Z3, Z28, Z3
 	VMULPS       Z3, Z1, Z3
 	VPTESTMD     Z0, Z0, K1
-	VMOVUPS.Z    (R11)(R12*4), K1, Z4
+	VMOVUPS.Z    (R10)(R11*4), K1, Z4
 	VADDPS       Z4, Z3, Z3
 	VPTESTMD     Z0, Z0, K1
-	VMOVUPS      Z3, K1, (R11)(R12*4)
-	VMULPS       Z2, Z23, Z2
-	VADDPS       Z2, Z25, Z2
+	VMOVUPS      Z3, K1, (R10)(R11*4)
+	VMULPS       Z2, Z25, Z2
+	VADDPS       Z2, Z27, Z2
 	VMULPS       Z2, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
-	VMOVUPS.Z    (R10)(R12*4), K1, Z2
+	VMOVUPS.Z    (R9)(R11*4), K1, Z2
 	VADDPS       Z2, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
-	VMOVUPS      Z1, K1, (R10)(R12*4)
+	VMOVUPS      Z1, K1, (R9)(R11*4)
 
 l3:
 	VZEROUPPER
@@ -697,21 +849,21 @@ l3:
 
 l5:
 	IMUL3Q  $+64, R12, AX
+	VMOVUPS Y15, Y0
 	MOVQ    R9, BX
 	ADDQ    AX, BX
 	MOVQ    R10, CX
 	ADDQ    AX, CX
 	MOVQ    R8, DX
 	ADDQ    AX, DX
-	VMOVUPS (CX)(R13*4), Y0
-	VMOVUPS (DX)(R13*4), Y1
-	VSUBPS  Y0, Y1, Y1
-	VMULPS  Y14, Y1, Y1
+	VMOVUPS (CX)(R13*4), Y1
+	VMOVUPS (DX)(R13*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMULPS  Y14, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	VMOVUPS (BX)(R13*4), Y2
+	VMULPS  Y2, Y1, Y1
 	VADDPS  Y0, Y1, Y0
-	VMOVUPS (BX)(R13*4), Y1
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS Y15, Y1
-	VADDPS  Y1, Y0, Y0
 	VMOVUPS Y0, Y15
 	ADDQ    $+1, R12
 	CMPQ    R12, R11
@@ -802,21 +954,21 @@ l3:
 
 l5:
 	IMUL3Q  $+64, R12, AX
+	VMOVUPS Z31, Z0
 	MOVQ    R9, BX
 	ADDQ    AX, BX
 	MOVQ    R10, CX
 	ADDQ    AX, CX
 	MOVQ    R8, DX
 	ADDQ    AX, DX
-	VMOVUPS (CX)(R13*4), Z0
-	VMOVUPS (DX)(R13*4), Z1
-	VSUBPS  Z0, Z1, Z1
-	VMULPS  Z30, Z1, Z1
+	VMOVUPS (CX)(R13*4), Z1
+	VMOVUPS (DX)(R13*4), Z2
+	VSUBPS  Z1, Z2, Z2
+	VMULPS  Z30, Z2, Z2
+	VADDPS  Z1, Z2, Z1
+	VMOVUPS (BX)(R13*4), Z2
+	VMULPS  Z2, Z1, Z1
 	VADDPS  Z0, Z1, Z0
-	VMOVUPS (BX)(R13*4), Z1
-	VMULPS  Z1, Z0, Z0
-	VMOVUPS Z31, Z1
-	VADDPS  Z1, Z0, Z0
 	VMOVUPS Z0, Z31
 	ADDQ    $+1, R12
 	CMPQ    R12, R11
@@ -836,6 +988,552 @@ l4:
 	MOVQ AX, 24(R14)
 	MOVQ n+24(FP), BX
 	CMPQ AX, BX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func convolveMono32AVX2(sums *byte, source *byte, table *byte, n int, phase int, step int, phases int, groups int)
+TEXT ·convolveMono32AVX2(SB), $72-64
+	LEAQ    63(SP), R14
+	ANDQ    $-64, R14
+	VMOVUPS constants<>+0(SB), Y13
+	VMOVUPS constants<>+64(SB), Y12
+	VMOVUPS constants<>+192(SB), Y14
+	MOVQ    $+1048575, AX
+	MOVQ    AX, (R14)
+	MOVQ    $+16, R8
+	MOVQ    groups+56(FP), AX
+	IMUL3Q  $+64, AX, SI
+	MOVQ    $+0, DI
+	MOVQ    n+24(FP), AX
+	CMPQ    DI, AX
+	JGE     l2
+
+l1:
+	MOVQ         DI, AX
+	MOVQ         step+40(FP), BX
+	IMULQ        BX, AX
+	MOVQ         phase+32(FP), BX
+	ADDQ         BX, AX
+	MOVQ         AX, BX
+	MOVQ         (R14), CX
+	ANDQ         CX, BX
+	MOVQ         phases+48(FP), CX
+	IMULQ        CX, BX
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VPAND        Y13, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       Y12, Y0, Y15
+	SARQ         $+20, AX
+	IMUL3Q       $+4, AX, AX
+	MOVQ         source+8(FP), R11
+	ADDQ         AX, R11
+	MOVQ         BX, AX
+	SARQ         $+20, AX
+	IMULQ        SI, AX
+	MOVQ         table+16(FP), R12
+	ADDQ         AX, R12
+	MOVQ         R12, R10
+	ADDQ         SI, R10
+	IMUL3Q       $+64, DI, AX
+	MOVQ         sums+0(FP), R9
+	ADDQ         AX, R9
+	MOVQ         $+0, R13
+	CMPQ         R13, R8
+	JGE          l4
+
+l3:
+	VMOVUPS (R12)(R13*4), Y0
+	VMOVUPS (R10)(R13*4), Y1
+	VSUBPS  Y0, Y1, Y1
+	VMULPS  Y15, Y1, Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS (R11)(R13*4), Y1
+	VMULPS  Y1, Y0, Y0
+	VADDPS  Y14, Y0, Y0
+	VMOVUPS 64(R12)(R13*4), Y1
+	VMOVUPS 64(R10)(R13*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMULPS  Y15, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	VMOVUPS 64(R11)(R13*4), Y2
+	VMULPS  Y2, Y1, Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS Y0, (R9)(R13*4)
+	ADDQ    $+8, R13
+	CMPQ    R13, R8
+	JLT     l3
+
+l4:
+	ADDQ $+1, DI
+	MOVQ n+24(FP), AX
+	CMPQ DI, AX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func convolveMono32AVX512(sums *byte, source *byte, table *byte, n int, phase int, step int, phases int, groups int)
+TEXT ·convolveMono32AVX512(SB), $72-64
+	LEAQ    63(SP), R14
+	ANDQ    $-64, R14
+	VMOVUPS constants<>+0(SB), Z29
+	VMOVUPS constants<>+64(SB), Z28
+	VMOVUPS constants<>+192(SB), Z30
+	MOVQ    $+1048575, AX
+	MOVQ    AX, (R14)
+	MOVQ    $+16, R8
+	MOVQ    groups+56(FP), AX
+	IMUL3Q  $+64, AX, SI
+	MOVQ    $+0, DI
+	MOVQ    n+24(FP), AX
+	CMPQ    DI, AX
+	JGE     l2
+
+l1:
+	MOVQ         DI, AX
+	MOVQ         step+40(FP), BX
+	IMULQ        BX, AX
+	MOVQ         phase+32(FP), BX
+	ADDQ         BX, AX
+	MOVQ         AX, BX
+	MOVQ         (R14), CX
+	ANDQ         CX, BX
+	MOVQ         phases+48(FP), CX
+	IMULQ        CX, BX
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	VPANDD       Z29, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       Z28, Z0, Z31
+	SARQ         $+20, AX
+	IMUL3Q       $+4, AX, AX
+	MOVQ         source+8(FP), R11
+	ADDQ         AX, R11
+	MOVQ         BX, AX
+	SARQ         $+20, AX
+	IMULQ        SI, AX
+	MOVQ         table+16(FP), R12
+	ADDQ         AX, R12
+	MOVQ         R12, R10
+	ADDQ         SI, R10
+	IMUL3Q       $+64, DI, AX
+	MOVQ         sums+0(FP), R9
+	ADDQ         AX, R9
+	MOVQ         $+0, R13
+	CMPQ         R13, R8
+	JGE          l4
+
+l3:
+	VMOVUPS (R12)(R13*4), Z0
+	VMOVUPS (R10)(R13*4), Z1
+	VSUBPS  Z0, Z1, Z1
+	VMULPS  Z31, Z1, Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS (R11)(R13*4), Z1
+	VMULPS  Z1, Z0, Z0
+	VADDPS  Z30, Z0, Z0
+	VMOVUPS 64(R12)(R13*4), Z1
+	VMOVUPS 64(R10)(R13*4), Z2
+	VSUBPS  Z1, Z2, Z2
+	VMULPS  Z31, Z2, Z2
+	VADDPS  Z1, Z2, Z1
+	VMOVUPS 64(R11)(R13*4), Z2
+	VMULPS  Z2, Z1, Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS Z0, (R9)(R13*4)
+	ADDQ    $+16, R13
+	CMPQ    R13, R8
+	JLT     l3
+
+l4:
+	ADDQ $+1, DI
+	MOVQ n+24(FP), AX
+	CMPQ DI, AX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func convolveMono48AVX2(sums *byte, source *byte, table *byte, n int, phase int, step int, phases int, groups int)
+TEXT ·convolveMono48AVX2(SB), $72-64
+	LEAQ    63(SP), R14
+	ANDQ    $-64, R14
+	VMOVUPS constants<>+0(SB), Y13
+	VMOVUPS constants<>+64(SB), Y12
+	VMOVUPS constants<>+192(SB), Y14
+	MOVQ    $+1048575, AX
+	MOVQ    AX, (R14)
+	MOVQ    $+16, R8
+	MOVQ    groups+56(FP), AX
+	IMUL3Q  $+64, AX, SI
+	MOVQ    $+0, DI
+	MOVQ    n+24(FP), AX
+	CMPQ    DI, AX
+	JGE     l2
+
+l1:
+	MOVQ         DI, AX
+	MOVQ         step+40(FP), BX
+	IMULQ        BX, AX
+	MOVQ         phase+32(FP), BX
+	ADDQ         BX, AX
+	MOVQ         AX, BX
+	MOVQ         (R14), CX
+	ANDQ         CX, BX
+	MOVQ         phases+48(FP), CX
+	IMULQ        CX, BX
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VPAND        Y13, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       Y12, Y0, Y15
+	SARQ         $+20, AX
+	IMUL3Q       $+4, AX, AX
+	MOVQ         source+8(FP), R11
+	ADDQ         AX, R11
+	MOVQ         BX, AX
+	SARQ         $+20, AX
+	IMULQ        SI, AX
+	MOVQ         table+16(FP), R12
+	ADDQ         AX, R12
+	MOVQ         R12, R10
+	ADDQ         SI, R10
+	IMUL3Q       $+64, DI, AX
+	MOVQ         sums+0(FP), R9
+	ADDQ         AX, R9
+	MOVQ         $+0, R13
+	CMPQ         R13, R8
+	JGE          l4
+
+l3:
+	VMOVUPS (R12)(R13*4), Y0
+	VMOVUPS (R10)(R13*4), Y1
+	VSUBPS  Y0, Y1, Y1
+	VMULPS  Y15, Y1, Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS (R11)(R13*4), Y1
+	VMULPS  Y1, Y0, Y0
+	VADDPS  Y14, Y0, Y0
+	VMOVUPS 64(R12)(R13*4), Y1
+	VMOVUPS 64(R10)(R13*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMULPS  Y15, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	VMOVUPS 64(R11)(R13*4), Y2
+	VMULPS  Y2, Y1, Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS 128(R12)(R13*4), Y1
+	VMOVUPS 128(R10)(R13*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMULPS  Y15, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	VMOVUPS 128(R11)(R13*4), Y2
+	VMULPS  Y2, Y1, Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS Y0, (R9)(R13*4)
+	ADDQ    $+8, R13
+	CMPQ    R13, R8
+	JLT     l3
+
+l4:
+	ADDQ $+1, DI
+	MOVQ n+24(FP), AX
+	CMPQ DI, AX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func convolveMono48AVX512(sums *byte, source *byte, table *byte, n int, phase int, step int, phases int, groups int)
+TEXT ·convolveMono48AVX512(SB), $72-64
+	LEAQ    63(SP), R14
+	ANDQ    $-64, R14
+	VMOVUPS constants<>+0(SB), Z29
+	VMOVUPS constants<>+64(SB), Z28
+	VMOVUPS constants<>+192(SB), Z30
+	MOVQ    $+1048575, AX
+	MOVQ    AX, (R14)
+	MOVQ    $+16, R8
+	MOVQ    groups+56(FP), AX
+	IMUL3Q  $+64, AX, SI
+	MOVQ    $+0, DI
+	MOVQ    n+24(FP), AX
+	CMPQ    DI, AX
+	JGE     l2
+
+l1:
+	MOVQ         DI, AX
+	MOVQ         step+40(FP), BX
+	IMULQ        BX, AX
+	MOVQ         phase+32(FP), BX
+	ADDQ         BX, AX
+	MOVQ         AX, BX
+	MOVQ         (R14), CX
+	ANDQ         CX, BX
+	MOVQ         phases+48(FP), CX
+	IMULQ        CX, BX
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	VPANDD       Z29, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       Z28, Z0, Z31
+	SARQ         $+20, AX
+	IMUL3Q       $+4, AX, AX
+	MOVQ         source+8(FP), R11
+	ADDQ         AX, R11
+	MOVQ         BX, AX
+	SARQ         $+20, AX
+	IMULQ        SI, AX
+	MOVQ         table+16(FP), R12
+	ADDQ         AX, R12
+	MOVQ         R12, R10
+	ADDQ         SI, R10
+	IMUL3Q       $+64, DI, AX
+	MOVQ         sums+0(FP), R9
+	ADDQ         AX, R9
+	MOVQ         $+0, R13
+	CMPQ         R13, R8
+	JGE          l4
+
+l3:
+	VMOVUPS (R12)(R13*4), Z0
+	VMOVUPS (R10)(R13*4), Z1
+	VSUBPS  Z0, Z1, Z1
+	VMULPS  Z31, Z1, Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS (R11)(R13*4), Z1
+	VMULPS  Z1, Z0, Z0
+	VADDPS  Z30, Z0, Z0
+	VMOVUPS 64(R12)(R13*4), Z1
+	VMOVUPS 64(R10)(R13*4), Z2
+	VSUBPS  Z1, Z2, Z2
+	VMULPS  Z31, Z2, Z2
+	VADDPS  Z1, Z2, Z1
+	VMOVUPS 64(R11)(R13*4), Z2
+	VMULPS  Z2, Z1, Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS 128(R12)(R13*4), Z1
+	VMOVUPS 128(R10)(R13*4), Z2
+	VSUBPS  Z1, Z2, Z2
+	VMULPS  Z31, Z2, Z2
+	VADDPS  Z1, Z2, Z1
+	VMOVUPS 128(R11)(R13*4), Z2
+	VMULPS  Z2, Z1, Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS Z0, (R9)(R13*4)
+	ADDQ    $+16, R13
+	CMPQ    R13, R8
+	JLT     l3
+
+l4:
+	ADDQ $+1, DI
+	MOVQ n+24(FP), AX
+	CMPQ DI, AX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func convolveMono64AVX2(sums *byte, source *byte, table *byte, n int, phase int, step int, phases int, groups int)
+TEXT ·convolveMono64AVX2(SB), $72-64
+	LEAQ    63(SP), R14
+	ANDQ    $-64, R14
+	VMOVUPS constants<>+0(SB), Y13
+	VMOVUPS constants<>+64(SB), Y12
+	VMOVUPS constants<>+192(SB), Y14
+	MOVQ    $+1048575, AX
+	MOVQ    AX, (R14)
+	MOVQ    $+16, R8
+	MOVQ    groups+56(FP), AX
+	IMUL3Q  $+64, AX, SI
+	MOVQ    $+0, DI
+	MOVQ    n+24(FP), AX
+	CMPQ    DI, AX
+	JGE     l2
+
+l1:
+	MOVQ         DI, AX
+	MOVQ         step+40(FP), BX
+	IMULQ        BX, AX
+	MOVQ         phase+32(FP), BX
+	ADDQ         BX, AX
+	MOVQ         AX, BX
+	MOVQ         (R14), CX
+	ANDQ         CX, BX
+	MOVQ         phases+48(FP), CX
+	IMULQ        CX, BX
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VPAND        Y13, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       Y12, Y0, Y15
+	SARQ         $+20, AX
+	IMUL3Q       $+4, AX, AX
+	MOVQ         source+8(FP), R11
+	ADDQ         AX, R11
+	MOVQ         BX, AX
+	SARQ         $+20, AX
+	IMULQ        SI, AX
+	MOVQ         table+16(FP), R12
+	ADDQ         AX, R12
+	MOVQ         R12, R10
+	ADDQ         SI, R10
+	IMUL3Q       $+64, DI, AX
+	MOVQ         sums+0(FP), R9
+	ADDQ         AX, R9
+	MOVQ         $+0, R13
+	CMPQ         R13, R8
+	JGE          l4
+
+l3:
+	VMOVUPS (R12)(R13*4), Y0
+	VMOVUPS (R10)(R13*4), Y1
+	VSUBPS  Y0, Y1, Y1
+	VMULPS  Y15, Y1, Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS (R11)(R13*4), Y1
+	VMULPS  Y1, Y0, Y0
+	VADDPS  Y14, Y0, Y0
+	VMOVUPS 64(R12)(R13*4), Y1
+	VMOVUPS 64(R10)(R13*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMULPS  Y15, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	VMOVUPS 64(R11)(R13*4), Y2
+	VMULPS  Y2, Y1, Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS 128(R12)(R13*4), Y1
+	VMOVUPS 128(R10)(R13*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMULPS  Y15, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	VMOVUPS 128(R11)(R13*4), Y2
+	VMULPS  Y2, Y1, Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS 192(R12)(R13*4), Y1
+	VMOVUPS 192(R10)(R13*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMULPS  Y15, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	VMOVUPS 192(R11)(R13*4), Y2
+	VMULPS  Y2, Y1, Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS Y0, (R9)(R13*4)
+	ADDQ    $+8, R13
+	CMPQ    R13, R8
+	JLT     l3
+
+l4:
+	ADDQ $+1, DI
+	MOVQ n+24(FP), AX
+	CMPQ DI, AX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func convolveMono64AVX512(sums *byte, source *byte, table *byte, n int, phase int, step int, phases int, groups int)
+TEXT ·convolveMono64AVX512(SB), $72-64
+	LEAQ    63(SP), R14
+	ANDQ    $-64, R14
+	VMOVUPS constants<>+0(SB), Z29
+	VMOVUPS constants<>+64(SB), Z28
+	VMOVUPS constants<>+192(SB), Z30
+	MOVQ    $+1048575, AX
+	MOVQ    AX, (R14)
+	MOVQ    $+16, R8
+	MOVQ    groups+56(FP), AX
+	IMUL3Q  $+64, AX, SI
+	MOVQ    $+0, DI
+	MOVQ    n+24(FP), AX
+	CMPQ    DI, AX
+	JGE     l2
+
+l1:
+	MOVQ         DI, AX
+	MOVQ         step+40(FP), BX
+	IMULQ        BX, AX
+	MOVQ         phase+32(FP), BX
+	ADDQ         BX, AX
+	MOVQ         AX, BX
+	MOVQ         (R14), CX
+	ANDQ         CX, BX
+	MOVQ         phases+48(FP), CX
+	IMULQ        CX, BX
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	VPANDD       Z29, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       Z28, Z0, Z31
+	SARQ         $+20, AX
+	IMUL3Q       $+4, AX, AX
+	MOVQ         source+8(FP), R11
+	ADDQ         AX, R11
+	MOVQ         BX, AX
+	SARQ         $+20, AX
+	IMULQ        SI, AX
+	MOVQ         table+16(FP), R12
+	ADDQ         AX, R12
+	MOVQ         R12, R10
+	ADDQ         SI, R10
+	IMUL3Q       $+64, DI, AX
+	MOVQ         sums+0(FP), R9
+	ADDQ         AX, R9
+	MOVQ         $+0, R13
+	CMPQ         R13, R8
+	JGE          l4
+
+l3:
+	VMOVUPS (R12)(R13*4), Z0
+	VMOVUPS (R10)(R13*4), Z1
+	VSUBPS  Z0, Z1, Z1
+	VMULPS  Z31, Z1, Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS (R11)(R13*4), Z1
+	VMULPS  Z1, Z0, Z0
+	VADDPS  Z30, Z0, Z0
+	VMOVUPS 64(R12)(R13*4), Z1
+	VMOVUPS 64(R10)(R13*4), Z2
+	VSUBPS  Z1, Z2, Z2
+	VMULPS  Z31, Z2, Z2
+	VADDPS  Z1, Z2, Z1
+	VMOVUPS 64(R11)(R13*4), Z2
+	VMULPS  Z2, Z1, Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS 128(R12)(R13*4), Z1
+	VMOVUPS 128(R10)(R13*4), Z2
+	VSUBPS  Z1, Z2, Z2
+	VMULPS  Z31, Z2, Z2
+	VADDPS  Z1, Z2, Z1
+	VMOVUPS 128(R11)(R13*4), Z2
+	VMULPS  Z2, Z1, Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS 192(R12)(R13*4), Z1
+	VMOVUPS 192(R10)(R13*4), Z2
+	VSUBPS  Z1, Z2, Z2
+	VMULPS  Z31, Z2, Z2
+	VADDPS  Z1, Z2, Z1
+	VMOVUPS 192(R11)(R13*4), Z2
+	VMULPS  Z2, Z1, Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS Z0, (R9)(R13*4)
+	ADDQ    $+16, R13
+	CMPQ    R13, R8
+	JLT     l3
+
+l4:
+	ADDQ $+1, DI
+	MOVQ n+24(FP), AX
+	CMPQ DI, AX
 	JLT  l1
 
 l2:
@@ -1665,51 +2363,75 @@ l3:
 	VZEROUPPER
 	RET
 
-// func linearStereoAVX2(left *byte, right *byte, gains *byte, source *byte, n int, phase int32, step int32)
-TEXT ·linearStereoAVX2(SB), $128-48
+// func linearStereoAVX2(left *byte, right *byte, gains *byte, source *byte, n int, phase int, step int)
+TEXT ·linearStereoAVX2(SB), $96-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         left+0(FP), R11
-	MOVQ         right+8(FP), R10
-	MOVQ         source+24(FP), R13
+	MOVQ         left+0(FP), R10
+	MOVQ         right+8(FP), R9
+	MOVQ         source+24(FP), R12
+	MOVQ         phase+40(FP), R8
+	MOVQ         step+48(FP), R13
 	VMOVUPS      constants<>+0(SB), Y15
 	VMOVUPS      constants<>+64(SB), Y14
 	VMOVUPS      constants<>+128(SB), Y13
-	VBROADCASTSS phase+40(FP), Y12
-	VBROADCASTSS step+44(FP), Y11
 	MOVQ         gains+16(FP), AX
-	VBROADCASTSS (AX), Y10
-	VBROADCASTSS 4(AX), Y9
-	MOVQ         n+32(FP), R9
-	ANDQ         $-8, R9
-	MOVQ         $+0, R12
-	CMPQ         R12, R9
+	VBROADCASTSS (AX), Y12
+	VBROADCASTSS 4(AX), Y11
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Y10
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Y9
+	MOVQ         n+32(FP), DI
+	ANDQ         $-8, DI
+	MOVQ         $+0, R11
+	CMPQ         R11, DI
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R11, X0
 	VPBROADCASTD X0, Y0
 	VPADDD       Y13, Y0, Y0
-	VPMULLD      Y11, Y0, Y0
-	VPADDD       Y12, Y0, Y0
-	VPSRLD       $+20, Y0, Y1
-	VMOVUPS      Y1, (R14)
-	MOVLQSX      (R14), AX
-	VMOVUPS      (R13)(AX*8), X1
-	MOVLQSX      16(R14), AX
-	VINSERTF128  $+1, (R13)(AX*8), Y1, Y1
-	MOVLQSX      4(R14), AX
-	VMOVUPS      (R13)(AX*8), X2
-	MOVLQSX      20(R14), AX
-	VINSERTF128  $+1, (R13)(AX*8), Y2, Y2
-	MOVLQSX      8(R14), AX
-	VMOVUPS      (R13)(AX*8), X3
-	MOVLQSX      24(R14), AX
-	VINSERTF128  $+1, (R13)(AX*8), Y3, Y3
-	MOVLQSX      12(R14), AX
-	VMOVUPS      (R13)(AX*8), X4
-	MOVLQSX      28(R14), AX
-	VINSERTF128  $+1, (R13)(AX*8), Y4, Y4
+	VPMULLD      Y9, Y0, Y0
+	VPADDD       Y10, Y0, Y0
+	VPAND        Y15, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       Y14, Y0, Y0
+	MOVQ         R11, AX
+	IMULQ        R13, AX
+	ADDQ         R8, AX
+	IMUL3Q       $+0, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVUPS      (R12)(BX*8), X1
+	IMUL3Q       $+4, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF128  $+1, (R12)(BX*8), Y1, Y1
+	IMUL3Q       $+1, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVUPS      (R12)(BX*8), X2
+	IMUL3Q       $+5, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF128  $+1, (R12)(BX*8), Y2, Y2
+	IMUL3Q       $+2, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVUPS      (R12)(BX*8), X3
+	IMUL3Q       $+6, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF128  $+1, (R12)(BX*8), Y3, Y3
+	IMUL3Q       $+3, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVUPS      (R12)(BX*8), X4
+	IMUL3Q       $+7, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF128  $+1, (R12)(BX*8), Y4, Y4
 	VUNPCKLPS    Y2, Y1, Y5
 	VUNPCKHPS    Y2, Y1, Y1
 	VUNPCKLPS    Y4, Y3, Y2
@@ -1718,61 +2440,70 @@ l1:
 	VSHUFPS      $+238, Y2, Y5, Y2
 	VSHUFPS      $+68, Y3, Y1, Y5
 	VSHUFPS      $+238, Y3, Y1, Y1
-	VPAND        Y15, Y0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VMULPS       Y14, Y0, Y0
 	VSUBPS       Y4, Y5, Y3
 	VMULPS       Y0, Y3, Y3
 	VADDPS       Y4, Y3, Y3
 	VSUBPS       Y2, Y1, Y1
 	VMULPS       Y0, Y1, Y0
 	VADDPS       Y2, Y0, Y0
-	VMULPS       Y10, Y3, Y1
-	VMOVUPS      (R11)(R12*4), Y2
+	VMULPS       Y12, Y3, Y1
+	VMOVUPS      (R10)(R11*4), Y2
 	VADDPS       Y2, Y1, Y1
-	VMOVUPS      Y1, (R11)(R12*4)
-	VMULPS       Y9, Y0, Y0
-	VMOVUPS      (R10)(R12*4), Y1
+	VMOVUPS      Y1, (R10)(R11*4)
+	VMULPS       Y11, Y0, Y0
+	VMOVUPS      (R9)(R11*4), Y1
 	VADDPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (R10)(R12*4)
-	ADDQ         $+8, R12
-	CMPQ         R12, R9
+	VMOVUPS      Y0, (R9)(R11*4)
+	ADDQ         $+8, R11
+	CMPQ         R11, DI
 	JLT          l1
 
 l2:
 	MOVQ         n+32(FP), AX
-	CMPQ         R12, AX
+	CMPQ         R11, AX
 	JGE          l3
 	MOVQ         n+32(FP), AX
-	SUBQ         R12, AX
+	SUBQ         R11, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     Y13, Y0, Y0
-	VMOVQ        R12, X1
+	VMOVQ        R11, X1
 	VPBROADCASTD X1, Y1
 	VPADDD       Y13, Y1, Y1
-	VPMULLD      Y11, Y1, Y1
-	VPADDD       Y12, Y1, Y1
-	VPSRLD       $+20, Y1, Y2
+	VPMULLD      Y9, Y1, Y1
+	VPADDD       Y10, Y1, Y1
+	VPAND        Y15, Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y14, Y1, Y1
+	VMOVQ        R11, X2
+	VPBROADCASTD X2, Y2
+	VPADDD       Y13, Y2, Y2
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Y3
+	VPMULLD      Y3, Y2, Y2
+	VMOVQ        R8, X3
+	VPBROADCASTD X3, Y3
+	VPADDD       Y3, Y2, Y2
+	VPSRAD       $+20, Y2, Y2
 	VPBROADCASTD X2, Y3
 	VBLENDVPS    Y0, Y2, Y3, Y2
-	VMOVUPS      Y2, 32(R14)
-	MOVLQSX      32(R14), AX
-	VMOVUPS      (R13)(AX*8), X2
-	MOVLQSX      48(R14), AX
-	VINSERTF128  $+1, (R13)(AX*8), Y2, Y2
-	MOVLQSX      36(R14), AX
-	VMOVUPS      (R13)(AX*8), X3
-	MOVLQSX      52(R14), AX
-	VINSERTF128  $+1, (R13)(AX*8), Y3, Y3
-	MOVLQSX      40(R14), AX
-	VMOVUPS      (R13)(AX*8), X4
-	MOVLQSX      56(R14), AX
-	VINSERTF128  $+1, (R13)(AX*8), Y4, Y4
-	MOVLQSX      44(R14), AX
-	VMOVUPS      (R13)(AX*8), X5
-	MOVLQSX      60(R14), AX
-	VINSERTF128  $+1, (R13)(AX*8), Y5, Y5
+	VMOVUPS      Y2, (R14)
+	MOVLQSX      (R14), AX
+	VMOVUPS      (R12)(AX*8), X2
+	MOVLQSX      16(R14), AX
+	VINSERTF128  $+1, (R12)(AX*8), Y2, Y2
+	MOVLQSX      4(R14), AX
+	VMOVUPS      (R12)(AX*8), X3
+	MOVLQSX      20(R14), AX
+	VINSERTF128  $+1, (R12)(AX*8), Y3, Y3
+	MOVLQSX      8(R14), AX
+	VMOVUPS      (R12)(AX*8), X4
+	MOVLQSX      24(R14), AX
+	VINSERTF128  $+1, (R12)(AX*8), Y4, Y4
+	MOVLQSX      12(R14), AX
+	VMOVUPS      (R12)(AX*8), X5
+	MOVLQSX      28(R14), AX
+	VINSERTF128  $+1, (R12)(AX*8), Y5, Y5
 	VUNPCKLPS    Y3, Y2, Y6
 	VUNPCKHPS    Y3, Y2, Y2
 	VUNPCKLPS    Y5, Y4, Y3
@@ -1781,89 +2512,126 @@ l2:
 	VSHUFPS      $+238, Y3, Y6, Y3
 	VSHUFPS      $+68, Y4, Y2, Y6
 	VSHUFPS      $+238, Y4, Y2, Y2
-	VPAND        Y15, Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y14, Y1, Y1
 	VSUBPS       Y5, Y6, Y4
 	VMULPS       Y1, Y4, Y4
 	VADDPS       Y5, Y4, Y4
 	VSUBPS       Y3, Y2, Y2
 	VMULPS       Y1, Y2, Y1
 	VADDPS       Y3, Y1, Y1
-	VMULPS       Y10, Y4, Y2
-	VMASKMOVPS   (R11)(R12*4), Y0, Y3
+	VMULPS       Y12, Y4, Y2
+	VMASKMOVPS   (R10)(R11*4), Y0, Y3
 	VADDPS       Y3, Y2, Y2
-	VMASKMOVPS   Y2, Y0, (R11)(R12*4)
-	VMULPS       Y9, Y1, Y1
-	VMASKMOVPS   (R10)(R12*4), Y0, Y2
+	VMASKMOVPS   Y2, Y0, (R10)(R11*4)
+	VMULPS       Y11, Y1, Y1
+	VMASKMOVPS   (R9)(R11*4), Y0, Y2
 	VADDPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (R10)(R12*4)
+	VMASKMOVPS   Y1, Y0, (R9)(R11*4)
 
 l3:
 	VZEROUPPER
 	RET
 
-// func linearStereoAVX512(left *byte, right *byte, gains *byte, source *byte, n int, phase int32, step int32)
-TEXT ·linearStereoAVX512(SB), $192-48
+// func linearStereoAVX512(left *byte, right *byte, gains *byte, source *byte, n int, phase int, step int)
+TEXT ·linearStereoAVX512(SB), $128-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         left+0(FP), R11
-	MOVQ         right+8(FP), R10
-	MOVQ         source+24(FP), R13
+	MOVQ         left+0(FP), R10
+	MOVQ         right+8(FP), R9
+	MOVQ         source+24(FP), R12
+	MOVQ         phase+40(FP), R8
+	MOVQ         step+48(FP), R13
 	VMOVUPS      constants<>+0(SB), Z31
 	VMOVUPS      constants<>+64(SB), Z30
 	VMOVUPS      constants<>+128(SB), Z29
-	VBROADCASTSS phase+40(FP), Z28
-	VBROADCASTSS step+44(FP), Z27
 	MOVQ         gains+16(FP), AX
-	VBROADCASTSS (AX), Z26
-	VBROADCASTSS 4(AX), Z25
-	MOVQ         n+32(FP), R9
-	ANDQ         $-16, R9
-	MOVQ         $+0, R12
-	CMPQ         R12, R9
+	VBROADCASTSS (AX), Z28
+	VBROADCASTSS 4(AX), Z27
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Z26
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z25
+	MOVQ         n+32(FP), DI
+	ANDQ         $-16, DI
+	MOVQ         $+0, R11
+	CMPQ         R11, DI
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R11, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       Z29, Z0, Z0
-	VPMULLD      Z27, Z0, Z0
-	VPADDD       Z28, Z0, Z0
-	VPSRLD       $+20, Z0, Z1
-	VMOVUPS      Z1, (R14)
-	MOVLQSX      (R14), AX
-	VMOVUPS      (R13)(AX*8), X1
-	MOVLQSX      16(R14), AX
-	VINSERTF32X4 $+1, (R13)(AX*8), Z1, Z1
-	MOVLQSX      32(R14), AX
-	VINSERTF32X4 $+2, (R13)(AX*8), Z1, Z1
-	MOVLQSX      48(R14), AX
-	VINSERTF32X4 $+3, (R13)(AX*8), Z1, Z1
-	MOVLQSX      4(R14), AX
-	VMOVUPS      (R13)(AX*8), X2
-	MOVLQSX      20(R14), AX
-	VINSERTF32X4 $+1, (R13)(AX*8), Z2, Z2
-	MOVLQSX      36(R14), AX
-	VINSERTF32X4 $+2, (R13)(AX*8), Z2, Z2
-	MOVLQSX      52(R14), AX
-	VINSERTF32X4 $+3, (R13)(AX*8), Z2, Z2
-	MOVLQSX      8(R14), AX
-	VMOVUPS      (R13)(AX*8), X3
-	MOVLQSX      24(R14), AX
-	VINSERTF32X4 $+1, (R13)(AX*8), Z3, Z3
-	MOVLQSX      40(R14), AX
-	VINSERTF32X4 $+2, (R13)(AX*8), Z3, Z3
-	MOVLQSX      56(R14), AX
-	VINSERTF32X4 $+3, (R13)(AX*8), Z3, Z3
-	MOVLQSX      12(R14), AX
-	VMOVUPS      (R13)(AX*8), X4
-	MOVLQSX      28(R14), AX
-	VINSERTF32X4 $+1, (R13)(AX*8), Z4, Z4
-	MOVLQSX      44(R14), AX
-	VINSERTF32X4 $+2, (R13)(AX*8), Z4, Z4
-	MOVLQSX      60(R14), AX
-	VINSERTF32X4 $+3, (R13)(AX*8), Z4, Z4
+	VPMULLD      Z25, Z0, Z0
+	VPADDD       Z26, Z0, Z0
+	VPANDD       Z31, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       Z30, Z0, Z0
+	MOVQ         R11, AX
+	IMULQ        R13, AX
+	ADDQ         R8, AX
+	IMUL3Q       $+0, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVUPS      (R12)(BX*8), X1
+	IMUL3Q       $+4, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF32X4 $+1, (R12)(BX*8), Z1, Z1
+	IMUL3Q       $+8, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF32X4 $+2, (R12)(BX*8), Z1, Z1
+	IMUL3Q       $+12, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF32X4 $+3, (R12)(BX*8), Z1, Z1
+	IMUL3Q       $+1, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVUPS      (R12)(BX*8), X2
+	IMUL3Q       $+5, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF32X4 $+1, (R12)(BX*8), Z2, Z2
+	IMUL3Q       $+9, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF32X4 $+2, (R12)(BX*8), Z2, Z2
+	IMUL3Q       $+13, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF32X4 $+3, (R12)(BX*8), Z2, Z2
+	IMUL3Q       $+2, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVUPS      (R12)(BX*8), X3
+	IMUL3Q       $+6, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF32X4 $+1, (R12)(BX*8), Z3, Z3
+	IMUL3Q       $+10, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF32X4 $+2, (R12)(BX*8), Z3, Z3
+	IMUL3Q       $+14, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF32X4 $+3, (R12)(BX*8), Z3, Z3
+	IMUL3Q       $+3, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVUPS      (R12)(BX*8), X4
+	IMUL3Q       $+7, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF32X4 $+1, (R12)(BX*8), Z4, Z4
+	IMUL3Q       $+11, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF32X4 $+2, (R12)(BX*8), Z4, Z4
+	IMUL3Q       $+15, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF32X4 $+3, (R12)(BX*8), Z4, Z4
 	VUNPCKLPS    Z2, Z1, Z5
 	VUNPCKHPS    Z2, Z1, Z1
 	VUNPCKLPS    Z4, Z3, Z2
@@ -1872,79 +2640,88 @@ l1:
 	VSHUFPS      $+238, Z2, Z5, Z2
 	VSHUFPS      $+68, Z3, Z1, Z5
 	VSHUFPS      $+238, Z3, Z1, Z1
-	VPANDD       Z31, Z0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VMULPS       Z30, Z0, Z0
 	VSUBPS       Z4, Z5, Z3
 	VMULPS       Z0, Z3, Z3
 	VADDPS       Z4, Z3, Z3
 	VSUBPS       Z2, Z1, Z1
 	VMULPS       Z0, Z1, Z0
 	VADDPS       Z2, Z0, Z0
-	VMULPS       Z26, Z3, Z1
-	VMOVUPS      (R11)(R12*4), Z2
+	VMULPS       Z28, Z3, Z1
+	VMOVUPS      (R10)(R11*4), Z2
 	VADDPS       Z2, Z1, Z1
-	VMOVUPS      Z1, (R11)(R12*4)
-	VMULPS       Z25, Z0, Z0
-	VMOVUPS      (R10)(R12*4), Z1
+	VMOVUPS      Z1, (R10)(R11*4)
+	VMULPS       Z27, Z0, Z0
+	VMOVUPS      (R9)(R11*4), Z1
 	VADDPS       Z1, Z0, Z0
-	VMOVUPS      Z0, (R10)(R12*4)
-	ADDQ         $+16, R12
-	CMPQ         R12, R9
+	VMOVUPS      Z0, (R9)(R11*4)
+	ADDQ         $+16, R11
+	CMPQ         R11, DI
 	JLT          l1
 
 l2:
 	MOVQ         n+32(FP), AX
-	CMPQ         R12, AX
+	CMPQ         R11, AX
 	JGE          l3
 	MOVQ         n+32(FP), AX
-	SUBQ         R12, AX
+	SUBQ         R11, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     Z29, Z0, K1
 	VPMOVM2D     K1, Z0
-	VMOVQ        R12, X1
+	VMOVQ        R11, X1
 	VPBROADCASTD X1, Z1
 	VPADDD       Z29, Z1, Z1
-	VPMULLD      Z27, Z1, Z1
-	VPADDD       Z28, Z1, Z1
-	VPSRLD       $+20, Z1, Z2
+	VPMULLD      Z25, Z1, Z1
+	VPADDD       Z26, Z1, Z1
+	VPANDD       Z31, Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       Z30, Z1, Z1
+	VMOVQ        R11, X2
+	VPBROADCASTD X2, Z2
+	VPADDD       Z29, Z2, Z2
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Z3
+	VPMULLD      Z3, Z2, Z2
+	VMOVQ        R8, X3
+	VPBROADCASTD X3, Z3
+	VPADDD       Z3, Z2, Z2
+	VPSRAD       $+20, Z2, Z2
 	VPBROADCASTD X2, Z3
 	VPTESTMD     Z0, Z0, K1
 	VBLENDMPS    Z2, Z3, K1, Z2
-	VMOVUPS      Z2, 64(R14)
-	MOVLQSX      64(R14), AX
-	VMOVUPS      (R13)(AX*8), X2
-	MOVLQSX      80(R14), AX
-	VINSERTF32X4 $+1, (R13)(AX*8), Z2, Z2
-	MOVLQSX      96(R14), AX
-	VINSERTF32X4 $+2, (R13)(AX*8), Z2, Z2
-	MOVLQSX      112(R14), AX
-	VINSERTF32X4 $+3, (R13)(AX*8), Z2, Z2
-	MOVLQSX      68(R14), AX
-	VMOVUPS      (R13)(AX*8), X3
-	MOVLQSX      84(R14), AX
-	VINSERTF32X4 $+1, (R13)(AX*8), Z3, Z3
-	MOVLQSX      100(R14), AX
-	VINSERTF32X4 $+2, (R13)(AX*8), Z3, Z3
-	MOVLQSX      116(R14), AX
-	VINSERTF32X4 $+3, (R13)(AX*8), Z3, Z3
-	MOVLQSX      72(R14), AX
-	VMOVUPS      (R13)(AX*8), X4
-	MOVLQSX      88(R14), AX
-	VINSERTF32X4 $+1, (R13)(AX*8), Z4, Z4
-	MOVLQSX      104(R14), AX
-	VINSERTF32X4 $+2, (R13)(AX*8), Z4, Z4
-	MOVLQSX      120(R14), AX
-	VINSERTF32X4 $+3, (R13)(AX*8), Z4, Z4
-	MOVLQSX      76(R14), AX
-	VMOVUPS      (R13)(AX*8), X5
-	MOVLQSX      92(R14), AX
-	VINSERTF32X4 $+1, (R13)(AX*8), Z5, Z5
-	MOVLQSX      108(R14), AX
-	VINSERTF32X4 $+2, (R13)(AX*8), Z5, Z5
-	MOVLQSX      124(R14), AX
-	VINSERTF32X4 $+3, (R13)(AX*8), Z5, Z5
+	VMOVUPS      Z2, (R14)
+	MOVLQSX      (R14), AX
+	VMOVUPS      (R12)(AX*8), X2
+	MOVLQSX      16(R14), AX
+	VINSERTF32X4 $+1, (R12)(AX*8), Z2, Z2
+	MOVLQSX      32(R14), AX
+	VINSERTF32X4 $+2, (R12)(AX*8), Z2, Z2
+	MOVLQSX      48(R14), AX
+	VINSERTF32X4 $+3, (R12)(AX*8), Z2, Z2
+	MOVLQSX      4(R14), AX
+	VMOVUPS      (R12)(AX*8), X3
+	MOVLQSX      20(R14), AX
+	VINSERTF32X4 $+1, (R12)(AX*8), Z3, Z3
+	MOVLQSX      36(R14), AX
+	VINSERTF32X4 $+2, (R12)(AX*8), Z3, Z3
+	MOVLQSX      52(R14), AX
+	VINSERTF32X4 $+3, (R12)(AX*8), Z3, Z3
+	MOVLQSX      8(R14), AX
+	VMOVUPS      (R12)(AX*8), X4
+	MOVLQSX      24(R14), AX
+	VINSERTF32X4 $+1, (R12)(AX*8), Z4, Z4
+	MOVLQSX      40(R14), AX
+	VINSERTF32X4 $+2, (R12)(AX*8), Z4, Z4
+	MOVLQSX      56(R14), AX
+	VINSERTF32X4 $+3, (R12)(AX*8), Z4, Z4
+	MOVLQSX      12(R14), AX
+	VMOVUPS      (R12)(AX*8), X5
+	MOVLQSX      28(R14), AX
+	VINSERTF32X4 $+1, (R12)(AX*8), Z5, Z5
+	MOVLQSX      44(R14), AX
+	VINSERTF32X4 $+2, (R12)(AX*8), Z5, Z5
+	MOVLQSX      60(R14), AX
+	VINSERTF32X4 $+3, (R12)(AX*8), Z5, Z5
 	VUNPCKLPS    Z3, Z2, Z6
 	VUNPCKHPS    Z3, Z2, Z2
 	VUNPCKLPS    Z5, Z4, Z3
@@ -1953,81 +2730,102 @@ l2:
 	VSHUFPS      $+238, Z3, Z6, Z3
 	VSHUFPS      $+68, Z4, Z2, Z6
 	VSHUFPS      $+238, Z4, Z2, Z2
-	VPANDD       Z31, Z1, Z1
-	VCVTDQ2PS    Z1, Z1
-	VMULPS       Z30, Z1, Z1
 	VSUBPS       Z5, Z6, Z4
 	VMULPS       Z1, Z4, Z4
 	VADDPS       Z5, Z4, Z4
 	VSUBPS       Z3, Z2, Z2
 	VMULPS       Z1, Z2, Z1
 	VADDPS       Z3, Z1, Z1
-	VMULPS       Z26, Z4, Z2
+	VMULPS       Z28, Z4, Z2
 	VPTESTMD     Z0, Z0, K1
-	VMOVUPS.Z    (R11)(R12*4), K1, Z3
+	VMOVUPS.Z    (R10)(R11*4), K1, Z3
 	VADDPS       Z3, Z2, Z2
 	VPTESTMD     Z0, Z0, K1
-	VMOVUPS      Z2, K1, (R11)(R12*4)
-	VMULPS       Z25, Z1, Z1
+	VMOVUPS      Z2, K1, (R10)(R11*4)
+	VMULPS       Z27, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
-	VMOVUPS.Z    (R10)(R12*4), K1, Z2
+	VMOVUPS.Z    (R9)(R11*4), K1, Z2
 	VADDPS       Z2, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
-	VMOVUPS      Z1, K1, (R10)(R12*4)
+	VMOVUPS      Z1, K1, (R9)(R11*4)
 
 l3:
 	VZEROUPPER
 	RET
 
-// func linearRampStereoAVX2(left *byte, right *byte, gains *byte, source *byte, n int, phase int32, step int32)
-TEXT ·linearRampStereoAVX2(SB), $160-48
+// func linearRampStereoAVX2(left *byte, right *byte, gains *byte, source *byte, n int, phase int, step int)
+TEXT ·linearRampStereoAVX2(SB), $128-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         left+0(FP), R11
-	MOVQ         right+8(FP), R10
-	MOVQ         source+24(FP), R13
+	MOVQ         left+0(FP), R10
+	MOVQ         right+8(FP), R9
+	MOVQ         source+24(FP), R11
+	MOVQ         phase+40(FP), R8
+	MOVQ         step+48(FP), R13
 	VMOVUPS      constants<>+0(SB), Y14
 	VMOVUPS      constants<>+64(SB), Y13
 	VMOVUPS      constants<>+128(SB), Y15
-	VBROADCASTSS phase+40(FP), Y12
-	VBROADCASTSS step+44(FP), Y11
 	MOVQ         gains+16(FP), AX
-	VBROADCASTSS (AX), Y10
-	VBROADCASTSS 4(AX), Y9
-	VBROADCASTSS 8(AX), Y8
-	VBROADCASTSS 12(AX), Y7
-	VBROADCASTSS 16(AX), Y0
-	VMOVUPS      Y0, 64(R14)
-	MOVQ         n+32(FP), R9
-	ANDQ         $-8, R9
+	VBROADCASTSS (AX), Y12
+	VBROADCASTSS 4(AX), Y11
+	VBROADCASTSS 8(AX), Y10
+	VBROADCASTSS 12(AX), Y9
+	VBROADCASTSS 16(AX), Y8
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Y7
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 32(R14)
+	MOVQ         n+32(FP), DI
+	ANDQ         $-8, DI
 	MOVQ         $+0, R12
-	CMPQ         R12, R9
+	CMPQ         R12, DI
 	JGE          l2
 
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
 	VPADDD       Y15, Y0, Y0
-	VPMULLD      Y11, Y0, Y0
-	VPADDD       Y12, Y0, Y0
-	VPSRLD       $+20, Y0, Y1
-	VMOVUPS      Y1, (R14)
-	MOVLQSX      (R14), AX
-	VMOVUPS      (R13)(AX*8), X1
-	MOVLQSX      16(R14), AX
-	VINSERTF128  $+1, (R13)(AX*8), Y1, Y1
-	MOVLQSX      4(R14), AX
-	VMOVUPS      (R13)(AX*8), X2
-	MOVLQSX      20(R14), AX
-	VINSERTF128  $+1, (R13)(AX*8), Y2, Y2
-	MOVLQSX      8(R14), AX
-	VMOVUPS      (R13)(AX*8), X3
-	MOVLQSX      24(R14), AX
-	VINSERTF128  $+1, (R13)(AX*8), Y3, Y3
-	MOVLQSX      12(R14), AX
-	VMOVUPS      (R13)(AX*8), X4
-	MOVLQSX      28(R14), AX
-	VINSERTF128  $+1, (R13)(AX*8), Y4, Y4
+	VPMULLD      32(R14), Y0, Y0
+	VPADDD       Y7, Y0, Y0
+	VPAND        Y14, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       Y13, Y0, Y0
+	MOVQ         R12, AX
+	IMULQ        R13, AX
+	ADDQ         R8, AX
+	IMUL3Q       $+0, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVUPS      (R11)(BX*8), X1
+	IMUL3Q       $+4, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF128  $+1, (R11)(BX*8), Y1, Y1
+	IMUL3Q       $+1, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVUPS      (R11)(BX*8), X2
+	IMUL3Q       $+5, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF128  $+1, (R11)(BX*8), Y2, Y2
+	IMUL3Q       $+2, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVUPS      (R11)(BX*8), X3
+	IMUL3Q       $+6, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF128  $+1, (R11)(BX*8), Y3, Y3
+	IMUL3Q       $+3, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVUPS      (R11)(BX*8), X4
+	IMUL3Q       $+7, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF128  $+1, (R11)(BX*8), Y4, Y4
 	VUNPCKLPS    Y2, Y1, Y5
 	VUNPCKHPS    Y2, Y1, Y1
 	VUNPCKLPS    Y4, Y3, Y2
@@ -2036,9 +2834,6 @@ l1:
 	VSHUFPS      $+238, Y2, Y5, Y2
 	VSHUFPS      $+68, Y3, Y1, Y5
 	VSHUFPS      $+238, Y3, Y1, Y1
-	VPAND        Y14, Y0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VMULPS       Y13, Y0, Y0
 	VSUBPS       Y4, Y5, Y3
 	VMULPS       Y0, Y3, Y3
 	VADDPS       Y4, Y3, Y3
@@ -2048,22 +2843,22 @@ l1:
 	VMOVQ        R12, X1
 	VPBROADCASTD X1, Y1
 	VPADDD       Y15, Y1, Y1
-	VPADDD       64(R14), Y1, Y1
+	VPADDD       Y8, Y1, Y1
 	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y1, Y8, Y2
-	VADDPS       Y2, Y10, Y2
+	VMULPS       Y1, Y10, Y2
+	VADDPS       Y2, Y12, Y2
 	VMULPS       Y2, Y3, Y2
-	VMOVUPS      (R11)(R12*4), Y3
+	VMOVUPS      (R10)(R12*4), Y3
 	VADDPS       Y3, Y2, Y2
-	VMOVUPS      Y2, (R11)(R12*4)
-	VMULPS       Y1, Y7, Y1
-	VADDPS       Y1, Y9, Y1
+	VMOVUPS      Y2, (R10)(R12*4)
+	VMULPS       Y1, Y9, Y1
+	VADDPS       Y1, Y11, Y1
 	VMULPS       Y1, Y0, Y0
-	VMOVUPS      (R10)(R12*4), Y1
+	VMOVUPS      (R9)(R12*4), Y1
 	VADDPS       Y1, Y0, Y0
-	VMOVUPS      Y0, (R10)(R12*4)
+	VMOVUPS      Y0, (R9)(R12*4)
 	ADDQ         $+8, R12
-	CMPQ         R12, R9
+	CMPQ         R12, DI
 	JLT          l1
 
 l2:
@@ -2078,28 +2873,40 @@ l2:
 	VMOVQ        R12, X1
 	VPBROADCASTD X1, Y1
 	VPADDD       Y15, Y1, Y1
-	VPMULLD      Y11, Y1, Y1
-	VPADDD       Y12, Y1, Y1
-	VPSRLD       $+20, Y1, Y2
+	VPMULLD      32(R14), Y1, Y1
+	VPADDD       Y7, Y1, Y1
+	VPAND        Y14, Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y13, Y1, Y1
+	VMOVQ        R12, X2
+	VPBROADCASTD X2, Y2
+	VPADDD       Y15, Y2, Y2
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Y3
+	VPMULLD      Y3, Y2, Y2
+	VMOVQ        R8, X3
+	VPBROADCASTD X3, Y3
+	VPADDD       Y3, Y2, Y2
+	VPSRAD       $+20, Y2, Y2
 	VPBROADCASTD X2, Y3
 	VBLENDVPS    Y0, Y2, Y3, Y2
-	VMOVUPS      Y2, 32(R14)
-	MOVLQSX      32(R14), AX
-	VMOVUPS      (R13)(AX*8), X2
-	MOVLQSX      48(R14), AX
-	VINSERTF128  $+1, (R13)(AX*8), Y2, Y2
-	MOVLQSX      36(R14), AX
-	VMOVUPS      (R13)(AX*8), X3
-	MOVLQSX      52(R14), AX
-	VINSERTF128  $+1, (R13)(AX*8), Y3, Y3
-	MOVLQSX      40(R14), AX
-	VMOVUPS      (R13)(AX*8), X4
-	MOVLQSX      56(R14), AX
-	VINSERTF128  $+1, (R13)(AX*8), Y4, Y4
-	MOVLQSX      44(R14), AX
-	VMOVUPS      (R13)(AX*8), X5
-	MOVLQSX      60(R14), AX
-	VINSERTF128  $+1, (R13)(AX*8), Y5, Y5
+	VMOVUPS      Y2, (R14)
+	MOVLQSX      (R14), AX
+	VMOVUPS      (R11)(AX*8), X2
+	MOVLQSX      16(R14), AX
+	VINSERTF128  $+1, (R11)(AX*8), Y2, Y2
+	MOVLQSX      4(R14), AX
+	VMOVUPS      (R11)(AX*8), X3
+	MOVLQSX      20(R14), AX
+	VINSERTF128  $+1, (R11)(AX*8), Y3, Y3
+	MOVLQSX      8(R14), AX
+	VMOVUPS      (R11)(AX*8), X4
+	MOVLQSX      24(R14), AX
+	VINSERTF128  $+1, (R11)(AX*8), Y4, Y4
+	MOVLQSX      12(R14), AX
+	VMOVUPS      (R11)(AX*8), X5
+	MOVLQSX      28(R14), AX
+	VINSERTF128  $+1, (R11)(AX*8), Y5, Y5
 	VUNPCKLPS    Y3, Y2, Y6
 	VUNPCKHPS    Y3, Y2, Y2
 	VUNPCKLPS    Y5, Y4, Y3
@@ -2108,9 +2915,6 @@ l2:
 	VSHUFPS      $+238, Y3, Y6, Y3
 	VSHUFPS      $+68, Y4, Y2, Y6
 	VSHUFPS      $+238, Y4, Y2, Y2
-	VPAND        Y14, Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VMULPS       Y13, Y1, Y1
 	VSUBPS       Y5, Y6, Y4
 	VMULPS       Y1, Y4, Y4
 	VADDPS       Y5, Y4, Y4
@@ -2120,89 +2924,129 @@ l2:
 	VMOVQ        R12, X2
 	VPBROADCASTD X2, Y2
 	VPADDD       Y15, Y2, Y2
-	VPADDD       64(R14), Y2, Y2
+	VPADDD       Y8, Y2, Y2
 	VCVTDQ2PS    Y2, Y2
-	VMULPS       Y2, Y8, Y3
-	VADDPS       Y3, Y10, Y3
+	VMULPS       Y2, Y10, Y3
+	VADDPS       Y3, Y12, Y3
 	VMULPS       Y3, Y4, Y3
-	VMASKMOVPS   (R11)(R12*4), Y0, Y4
+	VMASKMOVPS   (R10)(R12*4), Y0, Y4
 	VADDPS       Y4, Y3, Y3
-	VMASKMOVPS   Y3, Y0, (R11)(R12*4)
-	VMULPS       Y2, Y7, Y2
-	VADDPS       Y2, Y9, Y2
+	VMASKMOVPS   Y3, Y0, (R10)(R12*4)
+	VMULPS       Y2, Y9, Y2
+	VADDPS       Y2, Y11, Y2
 	VMULPS       Y2, Y1, Y1
-	VMASKMOVPS   (R10)(R12*4), Y0, Y2
+	VMASKMOVPS   (R9)(R12*4), Y0, Y2
 	VADDPS       Y2, Y1, Y1
-	VMASKMOVPS   Y1, Y0, (R10)(R12*4)
+	VMASKMOVPS   Y1, Y0, (R9)(R12*4)
 
 l3:
 	VZEROUPPER
 	RET
 
-// func linearRampStereoAVX512(left *byte, right *byte, gains *byte, source *byte, n int, phase int32, step int32)
-TEXT ·linearRampStereoAVX512(SB), $192-48
+// func linearRampStereoAVX512(left *byte, right *byte, gains *byte, source *byte, n int, phase int, step int)
+TEXT ·linearRampStereoAVX512(SB), $128-56
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         left+0(FP), R11
-	MOVQ         right+8(FP), R10
-	MOVQ         source+24(FP), R13
+	MOVQ         left+0(FP), R10
+	MOVQ         right+8(FP), R9
+	MOVQ         source+24(FP), R12
+	MOVQ         phase+40(FP), R8
+	MOVQ         step+48(FP), R13
 	VMOVUPS      constants<>+0(SB), Z30
 	VMOVUPS      constants<>+64(SB), Z29
 	VMOVUPS      constants<>+128(SB), Z31
-	VBROADCASTSS phase+40(FP), Z28
-	VBROADCASTSS step+44(FP), Z27
 	MOVQ         gains+16(FP), AX
-	VBROADCASTSS (AX), Z26
-	VBROADCASTSS 4(AX), Z25
-	VBROADCASTSS 8(AX), Z24
-	VBROADCASTSS 12(AX), Z23
-	VBROADCASTSS 16(AX), Z22
-	MOVQ         n+32(FP), R9
-	ANDQ         $-16, R9
-	MOVQ         $+0, R12
-	CMPQ         R12, R9
+	VBROADCASTSS (AX), Z28
+	VBROADCASTSS 4(AX), Z27
+	VBROADCASTSS 8(AX), Z26
+	VBROADCASTSS 12(AX), Z25
+	VBROADCASTSS 16(AX), Z24
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Z23
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z22
+	MOVQ         n+32(FP), DI
+	ANDQ         $-16, DI
+	MOVQ         $+0, R11
+	CMPQ         R11, DI
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R11, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       Z31, Z0, Z0
-	VPMULLD      Z27, Z0, Z0
-	VPADDD       Z28, Z0, Z0
-	VPSRLD       $+20, Z0, Z1
-	VMOVUPS      Z1, (R14)
-	MOVLQSX      (R14), AX
-	VMOVUPS      (R13)(AX*8), X1
-	MOVLQSX      16(R14), AX
-	VINSERTF32X4 $+1, (R13)(AX*8), Z1, Z1
-	MOVLQSX      32(R14), AX
-	VINSERTF32X4 $+2, (R13)(AX*8), Z1, Z1
-	MOVLQSX      48(R14), AX
-	VINSERTF32X4 $+3, (R13)(AX*8), Z1, Z1
-	MOVLQSX      4(R14), AX
-	VMOVUPS      (R13)(AX*8), X2
-	MOVLQSX      20(R14), AX
-	VINSERTF32X4 $+1, (R13)(AX*8), Z2, Z2
-	MOVLQSX      36(R14), AX
-	VINSERTF32X4 $+2, (R13)(AX*8), Z2, Z2
-	MOVLQSX      52(R14), AX
-	VINSERTF32X4 $+3, (R13)(AX*8), Z2, Z2
-	MOVLQSX      8(R14), AX
-	VMOVUPS      (R13)(AX*8), X3
-	MOVLQSX      24(R14), AX
-	VINSERTF32X4 $+1, (R13)(AX*8), Z3, Z3
-	MOVLQSX      40(R14), AX
-	VINSERTF32X4 $+2, (R13)(AX*8), Z3, Z3
-	MOVLQSX      56(R14), AX
-	VINSERTF32X4 $+3, (R13)(AX*8), Z3, Z3
-	MOVLQSX      12(R14), AX
-	VMOVUPS      (R13)(AX*8), X4
-	MOVLQSX      28(R14), AX
-	VINSERTF32X4 $+1, (R13)(AX*8), Z4, Z4
-	MOVLQSX      44(R14), AX
-	VINSERTF32X4 $+2, (R13)(AX*8), Z4, Z4
-	MOVLQSX      60(R14), AX
-	VINSERTF32X4 $+3, (R13)(AX*8), Z4, Z4
+	VPMULLD      Z22, Z0, Z0
+	VPADDD       Z23, Z0, Z0
+	VPANDD       Z30, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       Z29, Z0, Z0
+	MOVQ         R11, AX
+	IMULQ        R13, AX
+	ADDQ         R8, AX
+	IMUL3Q       $+0, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVUPS      (R12)(BX*8), X1
+	IMUL3Q       $+4, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF32X4 $+1, (R12)(BX*8), Z1, Z1
+	IMUL3Q       $+8, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF32X4 $+2, (R12)(BX*8), Z1, Z1
+	IMUL3Q       $+12, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF32X4 $+3, (R12)(BX*8), Z1, Z1
+	IMUL3Q       $+1, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVUPS      (R12)(BX*8), X2
+	IMUL3Q       $+5, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF32X4 $+1, (R12)(BX*8), Z2, Z2
+	IMUL3Q       $+9, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF32X4 $+2, (R12)(BX*8), Z2, Z2
+	IMUL3Q       $+13, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF32X4 $+3, (R12)(BX*8), Z2, Z2
+	IMUL3Q       $+2, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVUPS      (R12)(BX*8), X3
+	IMUL3Q       $+6, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF32X4 $+1, (R12)(BX*8), Z3, Z3
+	IMUL3Q       $+10, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF32X4 $+2, (R12)(BX*8), Z3, Z3
+	IMUL3Q       $+14, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF32X4 $+3, (R12)(BX*8), Z3, Z3
+	IMUL3Q       $+3, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VMOVUPS      (R12)(BX*8), X4
+	IMUL3Q       $+7, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF32X4 $+1, (R12)(BX*8), Z4, Z4
+	IMUL3Q       $+11, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF32X4 $+2, (R12)(BX*8), Z4, Z4
+	IMUL3Q       $+15, R13, BX
+	ADDQ         AX, BX
+	SARQ         $+20, BX
+	VINSERTF32X4 $+3, (R12)(BX*8), Z4, Z4
 	VUNPCKLPS    Z2, Z1, Z5
 	VUNPCKHPS    Z2, Z1, Z1
 	VUNPCKLPS    Z4, Z3, Z2
@@ -2211,88 +3055,97 @@ l1:
 	VSHUFPS      $+238, Z2, Z5, Z2
 	VSHUFPS      $+68, Z3, Z1, Z5
 	VSHUFPS      $+238, Z3, Z1, Z1
-	VPANDD       Z30, Z0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VMULPS       Z29, Z0, Z0
 	VSUBPS       Z4, Z5, Z3
 	VMULPS       Z0, Z3, Z3
 	VADDPS       Z4, Z3, Z3
 	VSUBPS       Z2, Z1, Z1
 	VMULPS       Z0, Z1, Z0
 	VADDPS       Z2, Z0, Z0
-	VMOVQ        R12, X1
+	VMOVQ        R11, X1
 	VPBROADCASTD X1, Z1
 	VPADDD       Z31, Z1, Z1
-	VPADDD       Z22, Z1, Z1
+	VPADDD       Z24, Z1, Z1
 	VCVTDQ2PS    Z1, Z1
-	VMULPS       Z1, Z24, Z2
-	VADDPS       Z2, Z26, Z2
+	VMULPS       Z1, Z26, Z2
+	VADDPS       Z2, Z28, Z2
 	VMULPS       Z2, Z3, Z2
-	VMOVUPS      (R11)(R12*4), Z3
+	VMOVUPS      (R10)(R11*4), Z3
 	VADDPS       Z3, Z2, Z2
-	VMOVUPS      Z2, (R11)(R12*4)
-	VMULPS       Z1, Z23, Z1
-	VADDPS       Z1, Z25, Z1
+	VMOVUPS      Z2, (R10)(R11*4)
+	VMULPS       Z1, Z25, Z1
+	VADDPS       Z1, Z27, Z1
 	VMULPS       Z1, Z0, Z0
-	VMOVUPS      (R10)(R12*4), Z1
+	VMOVUPS      (R9)(R11*4), Z1
 	VADDPS       Z1, Z0, Z0
-	VMOVUPS      Z0, (R10)(R12*4)
-	ADDQ         $+16, R12
-	CMPQ         R12, R9
+	VMOVUPS      Z0, (R9)(R11*4)
+	ADDQ         $+16, R11
+	CMPQ         R11, DI
 	JLT          l1
 
 l2:
 	MOVQ         n+32(FP), AX
-	CMPQ         R12, AX
+	CMPQ         R11, AX
 	JGE          l3
 	MOVQ         n+32(FP), AX
-	SUBQ         R12, AX
+	SUBQ         R11, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     Z31, Z0, K1
 	VPMOVM2D     K1, Z0
-	VMOVQ        R12, X1
+	VMOVQ        R11, X1
 	VPBROADCASTD X1, Z1
 	VPADDD       Z31, Z1, Z1
-	VPMULLD      Z27, Z1, Z1
-	VPADDD       Z28, Z1, Z1
-	VPSRLD       $+20, Z1, Z2
+	VPMULLD      Z22, Z1, Z1
+	VPADDD       Z23, Z1, Z1
+	VPANDD       Z30, Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       Z29, Z1, Z1
+	VMOVQ        R11, X2
+	VPBROADCASTD X2, Z2
+	VPADDD       Z31, Z2, Z2
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Z3
+	VPMULLD      Z3, Z2, Z2
+	VMOVQ        R8, X3
+	VPBROADCASTD X3, Z3
+	VPADDD       Z3, Z2, Z2
+	VPSRAD       $+20, Z2, Z2
 	VPBROADCASTD X2, Z3
 	VPTESTMD     Z0, Z0, K1
 	VBLENDMPS    Z2, Z3, K1, Z2
-	VMOVUPS      Z2, 64(R14)
-	MOVLQSX      64(R14), AX
-	VMOVUPS      (R13)(AX*8), X2
-	MOVLQSX      80(R14), AX
-	VINSERTF32X4 $+1, (R13)(AX*8), Z2, Z2
-	MOVLQSX      96(R14), AX
-	VINSERTF32X4 $+2, (R13)(AX*8), Z2, Z2
-	MOVLQSX      112(R14), AX
-	VINSERTF32X4 $+3, (R13)(AX*8), Z2, Z2
-	MOVLQSX      68(R14), AX
-	VMOVUPS      (R13)(AX*8), X3
-	MOVLQSX      84(R14), AX
-	VINSERTF32X4 $+1, (R13)(AX*8), Z3, Z3
-	MOVLQSX      100(R14), AX
-	VINSERTF32X4 $+2, (R13)(AX*8), Z3, Z3
-	MOVLQSX      116(R14), AX
-	VINSERTF32X4 $+3, (R13)(AX*8), Z3, Z3
-	MOVLQSX      72(R14), AX
-	VMOVUPS      (R13)(AX*8), X4
-	MOVLQSX      88(R14), AX
-	VINSERTF32X4 $+1, (R13)(AX*8), Z4, Z4
-	MOVLQSX      104(R14), AX
-	VINSERTF32X4 $+2, (R13)(AX*8), Z4, Z4
-	MOVLQSX      120(R14), AX
-	VINSERTF32X4 $+3, (R13)(AX*8), Z4, Z4
-	MOVLQSX      76(R14), AX
-	VMOVUPS      (R13)(AX*8), X5
-	MOVLQSX      92(R14), AX
-	VINSERTF32X4 $+1, (R13)(AX*8), Z5, Z5
-	MOVLQSX      108(R14), AX
-	VINSERTF32X4 $+2, (R13)(AX*8), Z5, Z5
-	MOVLQSX      124(R14), AX
-	VINSERTF32X4 $+3, (R13)(AX*8), Z5, Z5
+	VMOVUPS      Z2, (R14)
+	MOVLQSX      (R14), AX
+	VMOVUPS      (R12)(AX*8), X2
+	MOVLQSX      16(R14), AX
+	VINSERTF32X4 $+1, (R12)(AX*8), Z2, Z2
+	MOVLQSX      32(R14), AX
+	VINSERTF32X4 $+2, (R12)(AX*8), Z2, Z2
+	MOVLQSX      48(R14), AX
+	VINSERTF32X4 $+3, (R12)(AX*8), Z2, Z2
+	MOVLQSX      4(R14), AX
+	VMOVUPS      (R12)(AX*8), X3
+	MOVLQSX      20(R14), AX
+	VINSERTF32X4 $+1, (R12)(AX*8), Z3, Z3
+	MOVLQSX      36(R14), AX
+	VINSERTF32X4 $+2, (R12)(AX*8), Z3, Z3
+	MOVLQSX      52(R14), AX
+	VINSERTF32X4 $+3, (R12)(AX*8), Z3, Z3
+	MOVLQSX      8(R14), AX
+	VMOVUPS      (R12)(AX*8), X4
+	MOVLQSX      24(R14), AX
+	VINSERTF32X4 $+1, (R12)(AX*8), Z4, Z4
+	MOVLQSX      40(R14), AX
+	VINSERTF32X4 $+2, (R12)(AX*8), Z4, Z4
+	MOVLQSX      56(R14), AX
+	VINSERTF32X4 $+3, (R12)(AX*8), Z4, Z4
+	MOVLQSX      12(R14), AX
+	VMOVUPS      (R12)(AX*8), X5
+	MOVLQSX      28(R14), AX
+	VINSERTF32X4 $+1, (R12)(AX*8), Z5, Z5
+	MOVLQSX      44(R14), AX
+	VINSERTF32X4 $+2, (R12)(AX*8), Z5, Z5
+	MOVLQSX      60(R14), AX
+	VINSERTF32X4 $+3, (R12)(AX*8), Z5, Z5
 	VUNPCKLPS    Z3, Z2, Z6
 	VUNPCKHPS    Z3, Z2, Z2
 	VUNPCKLPS    Z5, Z4, Z3
@@ -2301,36 +3154,33 @@ l2:
 	VSHUFPS      $+238, Z3, Z6, Z3
 	VSHUFPS      $+68, Z4, Z2, Z6
 	VSHUFPS      $+238, Z4, Z2, Z2
-	VPANDD       Z30, Z1, Z1
-	VCVTDQ2PS    Z1, Z1
-	VMULPS       Z29, Z1, Z1
 	VSUBPS       Z5, Z6, Z4
 	VMULPS       Z1, Z4, Z4
 	VADDPS       Z5, Z4, Z4
 	VSUBPS       Z3, Z2, Z2
 	VMULPS       Z1, Z2, Z1
 	VADDPS       Z3, Z1, Z1
-	VMOVQ        R12, X2
+	VMOVQ        R11, X2
 	VPBROADCASTD X2, Z2
 	VPADDD       Z31, Z2, Z2
-	VPADDD       Z22, Z2, Z2
+	VPADDD       Z24, Z2, Z2
 	VCVTDQ2PS    Z2, Z2
-	VMULPS       Z2, Z24, Z3
-	VADDPS       Z3, Z26, Z3
+	VMULPS       Z2, Z26, Z3
+	VADDPS       Z3, Z28, Z3
 	VMULPS       Z3, Z4, Z3
 	VPTESTMD     Z0, Z0, K1
-	VMOVUPS.Z    (R11)(R12*4), K1, Z4
+	VMOVUPS.Z    (R10)(R11*4), K1, Z4
 	VADDPS       Z4, Z3, Z3
 	VPTESTMD     Z0, Z0, K1
-	VMOVUPS      Z3, K1, (R11)(R12*4)
-	VMULPS       Z2, Z23, Z2
-	VADDPS       Z2, Z25, Z2
+	VMOVUPS      Z3, K1, (R10)(R11*4)
+	VMULPS       Z2, Z25, Z2
+	VADDPS       Z2, Z27, Z2
 	VMULPS       Z2, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
-	VMOVUPS.Z    (R10)(R12*4), K1, Z2
+	VMOVUPS.Z    (R9)(R11*4), K1, Z2
 	VADDPS       Z2, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
-	VMOVUPS      Z1, K1, (R10)(R12*4)
+	VMOVUPS      Z1, K1, (R9)(R11*4)
 
 l3:
 	VZEROUPPER
@@ -2401,31 +3251,29 @@ l3:
 
 l5:
 	IMUL3Q  $+128, R12, AX
+	VMOVUPS Y15, Y0
 	MOVQ    R9, BX
 	ADDQ    AX, BX
 	MOVQ    R10, CX
 	ADDQ    AX, CX
 	MOVQ    R8, DX
 	ADDQ    AX, DX
-	VMOVUPS (CX)(R13*4), Y0
-	VMOVUPS (DX)(R13*4), Y1
-	VSUBPS  Y0, Y1, Y1
-	VMULPS  Y14, Y1, Y1
+	VMOVUPS (CX)(R13*4), Y1
+	VMOVUPS (DX)(R13*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMULPS  Y14, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	VMOVUPS (BX)(R13*4), Y2
+	VMULPS  Y2, Y1, Y1
 	VADDPS  Y0, Y1, Y0
-	VMOVUPS (BX)(R13*4), Y1
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS Y15, Y1
-	VADDPS  Y1, Y0, Y0
-	VMOVUPS Y0, Y15
-	VMOVUPS 64(CX)(R13*4), Y0
-	VMOVUPS 64(DX)(R13*4), Y1
-	VSUBPS  Y0, Y1, Y1
-	VMULPS  Y14, Y1, Y1
+	VMOVUPS 64(CX)(R13*4), Y1
+	VMOVUPS 64(DX)(R13*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMULPS  Y14, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	VMOVUPS 64(BX)(R13*4), Y2
+	VMULPS  Y2, Y1, Y1
 	VADDPS  Y0, Y1, Y0
-	VMOVUPS 64(BX)(R13*4), Y1
-	VMULPS  Y1, Y0, Y0
-	VMOVUPS Y15, Y1
-	VADDPS  Y1, Y0, Y0
 	VMOVUPS Y0, Y15
 	ADDQ    $+1, R12
 	CMPQ    R12, R11
@@ -2516,31 +3364,29 @@ l3:
 
 l5:
 	IMUL3Q  $+128, R12, AX
+	VMOVUPS Z31, Z0
 	MOVQ    R9, BX
 	ADDQ    AX, BX
 	MOVQ    R10, CX
 	ADDQ    AX, CX
 	MOVQ    R8, DX
 	ADDQ    AX, DX
-	VMOVUPS (CX)(R13*4), Z0
-	VMOVUPS (DX)(R13*4), Z1
-	VSUBPS  Z0, Z1, Z1
-	VMULPS  Z30, Z1, Z1
+	VMOVUPS (CX)(R13*4), Z1
+	VMOVUPS (DX)(R13*4), Z2
+	VSUBPS  Z1, Z2, Z2
+	VMULPS  Z30, Z2, Z2
+	VADDPS  Z1, Z2, Z1
+	VMOVUPS (BX)(R13*4), Z2
+	VMULPS  Z2, Z1, Z1
 	VADDPS  Z0, Z1, Z0
-	VMOVUPS (BX)(R13*4), Z1
-	VMULPS  Z1, Z0, Z0
-	VMOVUPS Z31, Z1
-	VADDPS  Z1, Z0, Z0
-	VMOVUPS Z0, Z31
-	VMOVUPS 64(CX)(R13*4), Z0
-	VMOVUPS 64(DX)(R13*4), Z1
-	VSUBPS  Z0, Z1, Z1
-	VMULPS  Z30, Z1, Z1
+	VMOVUPS 64(CX)(R13*4), Z1
+	VMOVUPS 64(DX)(R13*4), Z2
+	VSUBPS  Z1, Z2, Z2
+	VMULPS  Z30, Z2, Z2
+	VADDPS  Z1, Z2, Z1
+	VMOVUPS 64(BX)(R13*4), Z2
+	VMULPS  Z2, Z1, Z1
 	VADDPS  Z0, Z1, Z0
-	VMOVUPS 64(BX)(R13*4), Z1
-	VMULPS  Z1, Z0, Z0
-	VMOVUPS Z31, Z1
-	VADDPS  Z1, Z0, Z0
 	VMOVUPS Z0, Z31
 	ADDQ    $+1, R12
 	CMPQ    R12, R11
@@ -2560,6 +3406,696 @@ l4:
 	MOVQ AX, 24(R14)
 	MOVQ n+24(FP), BX
 	CMPQ AX, BX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func convolveStereo32AVX2(sums *byte, source *byte, table *byte, n int, phase int, step int, phases int, groups int)
+TEXT ·convolveStereo32AVX2(SB), $72-64
+	LEAQ    63(SP), R14
+	ANDQ    $-64, R14
+	VMOVUPS constants<>+0(SB), Y13
+	VMOVUPS constants<>+64(SB), Y12
+	VMOVUPS constants<>+192(SB), Y14
+	MOVQ    $+1048575, AX
+	MOVQ    AX, (R14)
+	MOVQ    $+16, R8
+	MOVQ    groups+56(FP), AX
+	IMUL3Q  $+128, AX, SI
+	MOVQ    $+0, DI
+	MOVQ    n+24(FP), AX
+	CMPQ    DI, AX
+	JGE     l2
+
+l1:
+	MOVQ         DI, AX
+	MOVQ         step+40(FP), BX
+	IMULQ        BX, AX
+	MOVQ         phase+32(FP), BX
+	ADDQ         BX, AX
+	MOVQ         AX, BX
+	MOVQ         (R14), CX
+	ANDQ         CX, BX
+	MOVQ         phases+48(FP), CX
+	IMULQ        CX, BX
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VPAND        Y13, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       Y12, Y0, Y15
+	SARQ         $+20, AX
+	IMUL3Q       $+8, AX, AX
+	MOVQ         source+8(FP), R11
+	ADDQ         AX, R11
+	MOVQ         BX, AX
+	SARQ         $+20, AX
+	IMULQ        SI, AX
+	MOVQ         table+16(FP), R12
+	ADDQ         AX, R12
+	MOVQ         R12, R10
+	ADDQ         SI, R10
+	IMUL3Q       $+64, DI, AX
+	MOVQ         sums+0(FP), R9
+	ADDQ         AX, R9
+	MOVQ         $+0, R13
+	CMPQ         R13, R8
+	JGE          l4
+
+l3:
+	VMOVUPS (R12)(R13*4), Y0
+	VMOVUPS (R10)(R13*4), Y1
+	VSUBPS  Y0, Y1, Y1
+	VMULPS  Y15, Y1, Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS (R11)(R13*4), Y1
+	VMULPS  Y1, Y0, Y0
+	VADDPS  Y14, Y0, Y0
+	VMOVUPS 64(R12)(R13*4), Y1
+	VMOVUPS 64(R10)(R13*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMULPS  Y15, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	VMOVUPS 64(R11)(R13*4), Y2
+	VMULPS  Y2, Y1, Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS 128(R12)(R13*4), Y1
+	VMOVUPS 128(R10)(R13*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMULPS  Y15, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	VMOVUPS 128(R11)(R13*4), Y2
+	VMULPS  Y2, Y1, Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS 192(R12)(R13*4), Y1
+	VMOVUPS 192(R10)(R13*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMULPS  Y15, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	VMOVUPS 192(R11)(R13*4), Y2
+	VMULPS  Y2, Y1, Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS Y0, (R9)(R13*4)
+	ADDQ    $+8, R13
+	CMPQ    R13, R8
+	JLT     l3
+
+l4:
+	ADDQ $+1, DI
+	MOVQ n+24(FP), AX
+	CMPQ DI, AX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func convolveStereo32AVX512(sums *byte, source *byte, table *byte, n int, phase int, step int, phases int, groups int)
+TEXT ·convolveStereo32AVX512(SB), $72-64
+	LEAQ    63(SP), R14
+	ANDQ    $-64, R14
+	VMOVUPS constants<>+0(SB), Z29
+	VMOVUPS constants<>+64(SB), Z28
+	VMOVUPS constants<>+192(SB), Z30
+	MOVQ    $+1048575, AX
+	MOVQ    AX, (R14)
+	MOVQ    $+16, R8
+	MOVQ    groups+56(FP), AX
+	IMUL3Q  $+128, AX, SI
+	MOVQ    $+0, DI
+	MOVQ    n+24(FP), AX
+	CMPQ    DI, AX
+	JGE     l2
+
+l1:
+	MOVQ         DI, AX
+	MOVQ         step+40(FP), BX
+	IMULQ        BX, AX
+	MOVQ         phase+32(FP), BX
+	ADDQ         BX, AX
+	MOVQ         AX, BX
+	MOVQ         (R14), CX
+	ANDQ         CX, BX
+	MOVQ         phases+48(FP), CX
+	IMULQ        CX, BX
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	VPANDD       Z29, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       Z28, Z0, Z31
+	SARQ         $+20, AX
+	IMUL3Q       $+8, AX, AX
+	MOVQ         source+8(FP), R11
+	ADDQ         AX, R11
+	MOVQ         BX, AX
+	SARQ         $+20, AX
+	IMULQ        SI, AX
+	MOVQ         table+16(FP), R12
+	ADDQ         AX, R12
+	MOVQ         R12, R10
+	ADDQ         SI, R10
+	IMUL3Q       $+64, DI, AX
+	MOVQ         sums+0(FP), R9
+	ADDQ         AX, R9
+	MOVQ         $+0, R13
+	CMPQ         R13, R8
+	JGE          l4
+
+l3:
+	VMOVUPS (R12)(R13*4), Z0
+	VMOVUPS (R10)(R13*4), Z1
+	VSUBPS  Z0, Z1, Z1
+	VMULPS  Z31, Z1, Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS (R11)(R13*4), Z1
+	VMULPS  Z1, Z0, Z0
+	VADDPS  Z30, Z0, Z0
+	VMOVUPS 64(R12)(R13*4), Z1
+	VMOVUPS 64(R10)(R13*4), Z2
+	VSUBPS  Z1, Z2, Z2
+	VMULPS  Z31, Z2, Z2
+	VADDPS  Z1, Z2, Z1
+	VMOVUPS 64(R11)(R13*4), Z2
+	VMULPS  Z2, Z1, Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS 128(R12)(R13*4), Z1
+	VMOVUPS 128(R10)(R13*4), Z2
+	VSUBPS  Z1, Z2, Z2
+	VMULPS  Z31, Z2, Z2
+	VADDPS  Z1, Z2, Z1
+	VMOVUPS 128(R11)(R13*4), Z2
+	VMULPS  Z2, Z1, Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS 192(R12)(R13*4), Z1
+	VMOVUPS 192(R10)(R13*4), Z2
+	VSUBPS  Z1, Z2, Z2
+	VMULPS  Z31, Z2, Z2
+	VADDPS  Z1, Z2, Z1
+	VMOVUPS 192(R11)(R13*4), Z2
+	VMULPS  Z2, Z1, Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS Z0, (R9)(R13*4)
+	ADDQ    $+16, R13
+	CMPQ    R13, R8
+	JLT     l3
+
+l4:
+	ADDQ $+1, DI
+	MOVQ n+24(FP), AX
+	CMPQ DI, AX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func convolveStereo48AVX2(sums *byte, source *byte, table *byte, n int, phase int, step int, phases int, groups int)
+TEXT ·convolveStereo48AVX2(SB), $72-64
+	LEAQ    63(SP), R14
+	ANDQ    $-64, R14
+	VMOVUPS constants<>+0(SB), Y13
+	VMOVUPS constants<>+64(SB), Y12
+	VMOVUPS constants<>+192(SB), Y14
+	MOVQ    $+1048575, AX
+	MOVQ    AX, (R14)
+	MOVQ    $+16, R8
+	MOVQ    groups+56(FP), AX
+	IMUL3Q  $+128, AX, SI
+	MOVQ    $+0, DI
+	MOVQ    n+24(FP), AX
+	CMPQ    DI, AX
+	JGE     l2
+
+l1:
+	MOVQ         DI, AX
+	MOVQ         step+40(FP), BX
+	IMULQ        BX, AX
+	MOVQ         phase+32(FP), BX
+	ADDQ         BX, AX
+	MOVQ         AX, BX
+	MOVQ         (R14), CX
+	ANDQ         CX, BX
+	MOVQ         phases+48(FP), CX
+	IMULQ        CX, BX
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VPAND        Y13, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       Y12, Y0, Y15
+	SARQ         $+20, AX
+	IMUL3Q       $+8, AX, AX
+	MOVQ         source+8(FP), R11
+	ADDQ         AX, R11
+	MOVQ         BX, AX
+	SARQ         $+20, AX
+	IMULQ        SI, AX
+	MOVQ         table+16(FP), R12
+	ADDQ         AX, R12
+	MOVQ         R12, R10
+	ADDQ         SI, R10
+	IMUL3Q       $+64, DI, AX
+	MOVQ         sums+0(FP), R9
+	ADDQ         AX, R9
+	MOVQ         $+0, R13
+	CMPQ         R13, R8
+	JGE          l4
+
+l3:
+	VMOVUPS (R12)(R13*4), Y0
+	VMOVUPS (R10)(R13*4), Y1
+	VSUBPS  Y0, Y1, Y1
+	VMULPS  Y15, Y1, Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS (R11)(R13*4), Y1
+	VMULPS  Y1, Y0, Y0
+	VADDPS  Y14, Y0, Y0
+	VMOVUPS 64(R12)(R13*4), Y1
+	VMOVUPS 64(R10)(R13*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMULPS  Y15, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	VMOVUPS 64(R11)(R13*4), Y2
+	VMULPS  Y2, Y1, Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS 128(R12)(R13*4), Y1
+	VMOVUPS 128(R10)(R13*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMULPS  Y15, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	VMOVUPS 128(R11)(R13*4), Y2
+	VMULPS  Y2, Y1, Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS 192(R12)(R13*4), Y1
+	VMOVUPS 192(R10)(R13*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMULPS  Y15, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	VMOVUPS 192(R11)(R13*4), Y2
+	VMULPS  Y2, Y1, Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS 256(R12)(R13*4), Y1
+	VMOVUPS 256(R10)(R13*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMULPS  Y15, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	VMOVUPS 256(R11)(R13*4), Y2
+	VMULPS  Y2, Y1, Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS 320(R12)(R13*4), Y1
+	VMOVUPS 320(R10)(R13*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMULPS  Y15, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	VMOVUPS 320(R11)(R13*4), Y2
+	VMULPS  Y2, Y1, Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS Y0, (R9)(R13*4)
+	ADDQ    $+8, R13
+	CMPQ    R13, R8
+	JLT     l3
+
+l4:
+	ADDQ $+1, DI
+	MOVQ n+24(FP), AX
+	CMPQ DI, AX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func convolveStereo48AVX512(sums *byte, source *byte, table *byte, n int, phase int, step int, phases int, groups int)
+TEXT ·convolveStereo48AVX512(SB), $72-64
+	LEAQ    63(SP), R14
+	ANDQ    $-64, R14
+	VMOVUPS constants<>+0(SB), Z29
+	VMOVUPS constants<>+64(SB), Z28
+	VMOVUPS constants<>+192(SB), Z30
+	MOVQ    $+1048575, AX
+	MOVQ    AX, (R14)
+	MOVQ    $+16, R8
+	MOVQ    groups+56(FP), AX
+	IMUL3Q  $+128, AX, SI
+	MOVQ    $+0, DI
+	MOVQ    n+24(FP), AX
+	CMPQ    DI, AX
+	JGE     l2
+
+l1:
+	MOVQ         DI, AX
+	MOVQ         step+40(FP), BX
+	IMULQ        BX, AX
+	MOVQ         phase+32(FP), BX
+	ADDQ         BX, AX
+	MOVQ         AX, BX
+	MOVQ         (R14), CX
+	ANDQ         CX, BX
+	MOVQ         phases+48(FP), CX
+	IMULQ        CX, BX
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	VPANDD       Z29, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       Z28, Z0, Z31
+	SARQ         $+20, AX
+	IMUL3Q       $+8, AX, AX
+	MOVQ         source+8(FP), R11
+	ADDQ         AX, R11
+	MOVQ         BX, AX
+	SARQ         $+20, AX
+	IMULQ        SI, AX
+	MOVQ         table+16(FP), R12
+	ADDQ         AX, R12
+	MOVQ         R12, R10
+	ADDQ         SI, R10
+	IMUL3Q       $+64, DI, AX
+	MOVQ         sums+0(FP), R9
+	ADDQ         AX, R9
+	MOVQ         $+0, R13
+	CMPQ         R13, R8
+	JGE          l4
+
+l3:
+	VMOVUPS (R12)(R13*4), Z0
+	VMOVUPS (R10)(R13*4), Z1
+	VSUBPS  Z0, Z1, Z1
+	VMULPS  Z31, Z1, Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS (R11)(R13*4), Z1
+	VMULPS  Z1, Z0, Z0
+	VADDPS  Z30, Z0, Z0
+	VMOVUPS 64(R12)(R13*4), Z1
+	VMOVUPS 64(R10)(R13*4), Z2
+	VSUBPS  Z1, Z2, Z2
+	VMULPS  Z31, Z2, Z2
+	VADDPS  Z1, Z2, Z1
+	VMOVUPS 64(R11)(R13*4), Z2
+	VMULPS  Z2, Z1, Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS 128(R12)(R13*4), Z1
+	VMOVUPS 128(R10)(R13*4), Z2
+	VSUBPS  Z1, Z2, Z2
+	VMULPS  Z31, Z2, Z2
+	VADDPS  Z1, Z2, Z1
+	VMOVUPS 128(R11)(R13*4), Z2
+	VMULPS  Z2, Z1, Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS 192(R12)(R13*4), Z1
+	VMOVUPS 192(R10)(R13*4), Z2
+	VSUBPS  Z1, Z2, Z2
+	VMULPS  Z31, Z2, Z2
+	VADDPS  Z1, Z2, Z1
+	VMOVUPS 192(R11)(R13*4), Z2
+	VMULPS  Z2, Z1, Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS 256(R12)(R13*4), Z1
+	VMOVUPS 256(R10)(R13*4), Z2
+	VSUBPS  Z1, Z2, Z2
+	VMULPS  Z31, Z2, Z2
+	VADDPS  Z1, Z2, Z1
+	VMOVUPS 256(R11)(R13*4), Z2
+	VMULPS  Z2, Z1, Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS 320(R12)(R13*4), Z1
+	VMOVUPS 320(R10)(R13*4), Z2
+	VSUBPS  Z1, Z2, Z2
+	VMULPS  Z31, Z2, Z2
+	VADDPS  Z1, Z2, Z1
+	VMOVUPS 320(R11)(R13*4), Z2
+	VMULPS  Z2, Z1, Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS Z0, (R9)(R13*4)
+	ADDQ    $+16, R13
+	CMPQ    R13, R8
+	JLT     l3
+
+l4:
+	ADDQ $+1, DI
+	MOVQ n+24(FP), AX
+	CMPQ DI, AX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func convolveStereo64AVX2(sums *byte, source *byte, table *byte, n int, phase int, step int, phases int, groups int)
+TEXT ·convolveStereo64AVX2(SB), $72-64
+	LEAQ    63(SP), R14
+	ANDQ    $-64, R14
+	VMOVUPS constants<>+0(SB), Y13
+	VMOVUPS constants<>+64(SB), Y12
+	VMOVUPS constants<>+192(SB), Y14
+	MOVQ    $+1048575, AX
+	MOVQ    AX, (R14)
+	MOVQ    $+16, R8
+	MOVQ    groups+56(FP), AX
+	IMUL3Q  $+128, AX, SI
+	MOVQ    $+0, DI
+	MOVQ    n+24(FP), AX
+	CMPQ    DI, AX
+	JGE     l2
+
+l1:
+	MOVQ         DI, AX
+	MOVQ         step+40(FP), BX
+	IMULQ        BX, AX
+	MOVQ         phase+32(FP), BX
+	ADDQ         BX, AX
+	MOVQ         AX, BX
+	MOVQ         (R14), CX
+	ANDQ         CX, BX
+	MOVQ         phases+48(FP), CX
+	IMULQ        CX, BX
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VPAND        Y13, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       Y12, Y0, Y15
+	SARQ         $+20, AX
+	IMUL3Q       $+8, AX, AX
+	MOVQ         source+8(FP), R11
+	ADDQ         AX, R11
+	MOVQ         BX, AX
+	SARQ         $+20, AX
+	IMULQ        SI, AX
+	MOVQ         table+16(FP), R12
+	ADDQ         AX, R12
+	MOVQ         R12, R10
+	ADDQ         SI, R10
+	IMUL3Q       $+64, DI, AX
+	MOVQ         sums+0(FP), R9
+	ADDQ         AX, R9
+	MOVQ         $+0, R13
+	CMPQ         R13, R8
+	JGE          l4
+
+l3:
+	VMOVUPS (R12)(R13*4), Y0
+	VMOVUPS (R10)(R13*4), Y1
+	VSUBPS  Y0, Y1, Y1
+	VMULPS  Y15, Y1, Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS (R11)(R13*4), Y1
+	VMULPS  Y1, Y0, Y0
+	VADDPS  Y14, Y0, Y0
+	VMOVUPS 64(R12)(R13*4), Y1
+	VMOVUPS 64(R10)(R13*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMULPS  Y15, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	VMOVUPS 64(R11)(R13*4), Y2
+	VMULPS  Y2, Y1, Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS 128(R12)(R13*4), Y1
+	VMOVUPS 128(R10)(R13*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMULPS  Y15, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	VMOVUPS 128(R11)(R13*4), Y2
+	VMULPS  Y2, Y1, Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS 192(R12)(R13*4), Y1
+	VMOVUPS 192(R10)(R13*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMULPS  Y15, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	VMOVUPS 192(R11)(R13*4), Y2
+	VMULPS  Y2, Y1, Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS 256(R12)(R13*4), Y1
+	VMOVUPS 256(R10)(R13*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMULPS  Y15, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	VMOVUPS 256(R11)(R13*4), Y2
+	VMULPS  Y2, Y1, Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS 320(R12)(R13*4), Y1
+	VMOVUPS 320(R10)(R13*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMULPS  Y15, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	VMOVUPS 320(R11)(R13*4), Y2
+	VMULPS  Y2, Y1, Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS 384(R12)(R13*4), Y1
+	VMOVUPS 384(R10)(R13*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMULPS  Y15, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	VMOVUPS 384(R11)(R13*4), Y2
+	VMULPS  Y2, Y1, Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS 448(R12)(R13*4), Y1
+	VMOVUPS 448(R10)(R13*4), Y2
+	VSUBPS  Y1, Y2, Y2
+	VMULPS  Y15, Y2, Y2
+	VADDPS  Y1, Y2, Y1
+	VMOVUPS 448(R11)(R13*4), Y2
+	VMULPS  Y2, Y1, Y1
+	VADDPS  Y0, Y1, Y0
+	VMOVUPS Y0, (R9)(R13*4)
+	ADDQ    $+8, R13
+	CMPQ    R13, R8
+	JLT     l3
+
+l4:
+	ADDQ $+1, DI
+	MOVQ n+24(FP), AX
+	CMPQ DI, AX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func convolveStereo64AVX512(sums *byte, source *byte, table *byte, n int, phase int, step int, phases int, groups int)
+TEXT ·convolveStereo64AVX512(SB), $72-64
+	LEAQ    63(SP), R14
+	ANDQ    $-64, R14
+	VMOVUPS constants<>+0(SB), Z29
+	VMOVUPS constants<>+64(SB), Z28
+	VMOVUPS constants<>+192(SB), Z30
+	MOVQ    $+1048575, AX
+	MOVQ    AX, (R14)
+	MOVQ    $+16, R8
+	MOVQ    groups+56(FP), AX
+	IMUL3Q  $+128, AX, SI
+	MOVQ    $+0, DI
+	MOVQ    n+24(FP), AX
+	CMPQ    DI, AX
+	JGE     l2
+
+l1:
+	MOVQ         DI, AX
+	MOVQ         step+40(FP), BX
+	IMULQ        BX, AX
+	MOVQ         phase+32(FP), BX
+	ADDQ         BX, AX
+	MOVQ         AX, BX
+	MOVQ         (R14), CX
+	ANDQ         CX, BX
+	MOVQ         phases+48(FP), CX
+	IMULQ        CX, BX
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	VPANDD       Z29, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       Z28, Z0, Z31
+	SARQ         $+20, AX
+	IMUL3Q       $+8, AX, AX
+	MOVQ         source+8(FP), R11
+	ADDQ         AX, R11
+	MOVQ         BX, AX
+	SARQ         $+20, AX
+	IMULQ        SI, AX
+	MOVQ         table+16(FP), R12
+	ADDQ         AX, R12
+	MOVQ         R12, R10
+	ADDQ         SI, R10
+	IMUL3Q       $+64, DI, AX
+	MOVQ         sums+0(FP), R9
+	ADDQ         AX, R9
+	MOVQ         $+0, R13
+	CMPQ         R13, R8
+	JGE          l4
+
+l3:
+	VMOVUPS (R12)(R13*4), Z0
+	VMOVUPS (R10)(R13*4), Z1
+	VSUBPS  Z0, Z1, Z1
+	VMULPS  Z31, Z1, Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS (R11)(R13*4), Z1
+	VMULPS  Z1, Z0, Z0
+	VADDPS  Z30, Z0, Z0
+	VMOVUPS 64(R12)(R13*4), Z1
+	VMOVUPS 64(R10)(R13*4), Z2
+	VSUBPS  Z1, Z2, Z2
+	VMULPS  Z31, Z2, Z2
+	VADDPS  Z1, Z2, Z1
+	VMOVUPS 64(R11)(R13*4), Z2
+	VMULPS  Z2, Z1, Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS 128(R12)(R13*4), Z1
+	VMOVUPS 128(R10)(R13*4), Z2
+	VSUBPS  Z1, Z2, Z2
+	VMULPS  Z31, Z2, Z2
+	VADDPS  Z1, Z2, Z1
+	VMOVUPS 128(R11)(R13*4), Z2
+	VMULPS  Z2, Z1, Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS 192(R12)(R13*4), Z1
+	VMOVUPS 192(R10)(R13*4), Z2
+	VSUBPS  Z1, Z2, Z2
+	VMULPS  Z31, Z2, Z2
+	VADDPS  Z1, Z2, Z1
+	VMOVUPS 192(R11)(R13*4), Z2
+	VMULPS  Z2, Z1, Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS 256(R12)(R13*4), Z1
+	VMOVUPS 256(R10)(R13*4), Z2
+	VSUBPS  Z1, Z2, Z2
+	VMULPS  Z31, Z2, Z2
+	VADDPS  Z1, Z2, Z1
+	VMOVUPS 256(R11)(R13*4), Z2
+	VMULPS  Z2, Z1, Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS 320(R12)(R13*4), Z1
+	VMOVUPS 320(R10)(R13*4), Z2
+	VSUBPS  Z1, Z2, Z2
+	VMULPS  Z31, Z2, Z2
+	VADDPS  Z1, Z2, Z1
+	VMOVUPS 320(R11)(R13*4), Z2
+	VMULPS  Z2, Z1, Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS 384(R12)(R13*4), Z1
+	VMOVUPS 384(R10)(R13*4), Z2
+	VSUBPS  Z1, Z2, Z2
+	VMULPS  Z31, Z2, Z2
+	VADDPS  Z1, Z2, Z1
+	VMOVUPS 384(R11)(R13*4), Z2
+	VMULPS  Z2, Z1, Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS 448(R12)(R13*4), Z1
+	VMOVUPS 448(R10)(R13*4), Z2
+	VSUBPS  Z1, Z2, Z2
+	VMULPS  Z31, Z2, Z2
+	VADDPS  Z1, Z2, Z1
+	VMOVUPS 448(R11)(R13*4), Z2
+	VMULPS  Z2, Z1, Z1
+	VADDPS  Z0, Z1, Z0
+	VMOVUPS Z0, (R9)(R13*4)
+	ADDQ    $+16, R13
+	CMPQ    R13, R8
+	JLT     l3
+
+l4:
+	ADDQ $+1, DI
+	MOVQ n+24(FP), AX
+	CMPQ DI, AX
 	JLT  l1
 
 l2:

@@ -7,12 +7,12 @@ package resample
 import "unsafe"
 
 // linearMono interpolates n frames and adds them to the bus at steady gains.
-func linearMono(left []float32, right []float32, gains *Gains, source []float32, n int, phase int32, step int32) {
+func linearMono(left []float32, right []float32, gains *Gains, source []float32, n int, phase int, step int) {
 	linearMonoGo((*byte)(unsafe.Pointer(unsafe.SliceData(left))), (*byte)(unsafe.Pointer(unsafe.SliceData(right))), (*byte)(unsafe.Pointer(gains)), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), n, phase, step)
 }
 
 // linearRampMono interpolates n frames and adds them to the bus at moving gains.
-func linearRampMono(left []float32, right []float32, gains *Gains, source []float32, n int, phase int32, step int32) {
+func linearRampMono(left []float32, right []float32, gains *Gains, source []float32, n int, phase int, step int) {
 	linearRampMonoGo((*byte)(unsafe.Pointer(unsafe.SliceData(left))), (*byte)(unsafe.Pointer(unsafe.SliceData(right))), (*byte)(unsafe.Pointer(gains)), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), n, phase, step)
 }
 
@@ -21,24 +21,54 @@ func convolveMono(sums []float32, source []float32, table []float32, n int, phas
 	convolveMonoGo((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
 }
 
+// convolveMono32 is unrolled for that many taps.
+func convolveMono32(sums []float32, source []float32, table []float32, n int, phase int, step int, phases int, groups int) {
+	convolveMono32Go((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
+}
+
+// convolveMono48 is unrolled for that many taps.
+func convolveMono48(sums []float32, source []float32, table []float32, n int, phase int, step int, phases int, groups int) {
+	convolveMono48Go((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
+}
+
+// convolveMono64 is unrolled for that many taps.
+func convolveMono64(sums []float32, source []float32, table []float32, n int, phase int, step int, phases int, groups int) {
+	convolveMono64Go((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
+}
+
 // totalMono finishes convolve's sums and adds them to the bus.
 func totalMono(left []float32, right []float32, gains *Gains, sums []float32, n int) {
 	totalMonoGo((*byte)(unsafe.Pointer(unsafe.SliceData(left))), (*byte)(unsafe.Pointer(unsafe.SliceData(right))), (*byte)(unsafe.Pointer(gains)), (*byte)(unsafe.Pointer(unsafe.SliceData(sums))), n)
 }
 
 // linearStereo interpolates n frames and adds them to the bus at steady gains.
-func linearStereo(left []float32, right []float32, gains *Gains, source []float32, n int, phase int32, step int32) {
+func linearStereo(left []float32, right []float32, gains *Gains, source []float32, n int, phase int, step int) {
 	linearStereoGo((*byte)(unsafe.Pointer(unsafe.SliceData(left))), (*byte)(unsafe.Pointer(unsafe.SliceData(right))), (*byte)(unsafe.Pointer(gains)), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), n, phase, step)
 }
 
 // linearRampStereo interpolates n frames and adds them to the bus at moving gains.
-func linearRampStereo(left []float32, right []float32, gains *Gains, source []float32, n int, phase int32, step int32) {
+func linearRampStereo(left []float32, right []float32, gains *Gains, source []float32, n int, phase int, step int) {
 	linearRampStereoGo((*byte)(unsafe.Pointer(unsafe.SliceData(left))), (*byte)(unsafe.Pointer(unsafe.SliceData(right))), (*byte)(unsafe.Pointer(gains)), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), n, phase, step)
 }
 
 // convolveStereo filters n frames, and leaves 16 partial sums for each.
 func convolveStereo(sums []float32, source []float32, table []float32, n int, phase int, step int, phases int, groups int) {
 	convolveStereoGo((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
+}
+
+// convolveStereo32 is unrolled for that many taps.
+func convolveStereo32(sums []float32, source []float32, table []float32, n int, phase int, step int, phases int, groups int) {
+	convolveStereo32Go((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
+}
+
+// convolveStereo48 is unrolled for that many taps.
+func convolveStereo48(sums []float32, source []float32, table []float32, n int, phase int, step int, phases int, groups int) {
+	convolveStereo48Go((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
+}
+
+// convolveStereo64 is unrolled for that many taps.
+func convolveStereo64(sums []float32, source []float32, table []float32, n int, phase int, step int, phases int, groups int) {
+	convolveStereo64Go((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
 }
 
 // totalStereo finishes convolve's sums and adds them to the bus.

@@ -74,7 +74,8 @@ type Scratch [sincBatch * 16]float32
 
 // Add adds len(left) frames to a bus, from the interleaved source frames that Window asked for. It moves nothing.
 func (c *Cursor) Add(left, right, window []float32, channels int, gains Gains, scratch *Scratch) {
-	n, phase := len(left), int32(c.Position%One)
+	n, phase := len(left), int(c.Position%One)
+	step := int(c.Step)
 	frames, _, count := c.Window(n)
 	if frames != n || len(right) < n || len(window) < count*channels {
 		panic("resample: Add was not given what Window asked for") // the kernels check no bounds
@@ -83,23 +84,23 @@ func (c *Cursor) Add(left, right, window []float32, channels int, gains Gains, s
 	switch steady := gains.Slope == [2]float32{}; {
 	case f != nil:
 		for done := 0; done < n; done += sincBatch {
-			batch, at := min(sincBatch, n-done), int(phase)+done*int(c.Step)
+			batch, at := min(sincBatch, n-done), phase+done*step
 			if channels == 1 {
-				convolveMono(scratch[:], window, f.mono, batch, at, int(c.Step), f.phases, f.taps/16)
+				f.convolve[0](scratch[:], window, f.mono, batch, at, step, f.phases, f.taps/16)
 				totalMono(left[done:], right[done:], &gains, scratch[:], batch)
 			} else {
-				convolveStereo(scratch[:], window, f.stereo, batch, at, int(c.Step), f.phases, f.taps/16)
+				f.convolve[1](scratch[:], window, f.stereo, batch, at, step, f.phases, f.taps/16)
 				totalStereo(left[done:], right[done:], &gains, scratch[:], batch)
 			}
 			gains.Elapsed += sincBatch
 		}
 	case channels == 1 && steady:
-		linearMono(left, right, &gains, window, n, phase, c.Step)
+		linearMono(left, right, &gains, window, n, phase, step)
 	case channels == 1:
-		linearRampMono(left, right, &gains, window, n, phase, c.Step)
+		linearRampMono(left, right, &gains, window, n, phase, step)
 	case steady:
-		linearStereo(left, right, &gains, window, n, phase, c.Step)
+		linearStereo(left, right, &gains, window, n, phase, step)
 	default:
-		linearRampStereo(left, right, &gains, window, n, phase, c.Step)
+		linearRampStereo(left, right, &gains, window, n, phase, step)
 	}
 }

@@ -22,6 +22,22 @@ type filter struct {
 	maxStep      int32
 	taps, phases int
 	mono, stereo []float32 // stereo has each weight twice, to lie against interleaved samples
+	convolve     convolvers
+}
+
+// convolvers has the kernel for mono and the one for stereo.
+type convolvers [2]func(sums, source, table []float32, n, phase, step, phases, groups int)
+
+func convolversFor(taps int) convolvers {
+	switch taps {
+	case 32:
+		return convolvers{convolveMono32, convolveStereo32}
+	case 48:
+		return convolvers{convolveMono48, convolveStereo48}
+	case 64:
+		return convolvers{convolveMono64, convolveStereo64}
+	}
+	return convolvers{convolveMono, convolveStereo}
 }
 
 var filters []filter
@@ -47,6 +63,7 @@ func newFilter(speed float64) filter {
 		taps:    16 * int(math.Ceil(baseTaps*speed/16)),
 		phases:  int(math.Ceil(basePhases / speed)),
 	}
+	f.convolve = convolversFor(f.taps)
 	row := make([]float64, f.taps)
 	for phase := range f.phases + 1 {
 		var sum float64

@@ -1,7 +1,11 @@
 // Command audio generates the kernels that resample a sound and add it to a bus.
 package main
 
-import "github.com/framerail/framerail/internal/kernelgen/lanes"
+import (
+	"fmt"
+
+	"github.com/framerail/framerail/internal/kernelgen/lanes"
+)
 
 //go:generate go run .
 
@@ -18,7 +22,10 @@ func main() {
 		channels := i + 1
 		linear(file.Kernel("linear"+name, "interpolates n frames and adds them to the bus at steady gains."), channels, false)
 		linear(file.Kernel("linearRamp"+name, "interpolates n frames and adds them to the bus at moving gains."), channels, true)
-		convolve(file.Kernel("convolve"+name, "filters n frames, and leaves 16 partial sums for each."), channels)
+		convolve(file.Kernel("convolve"+name, "filters n frames, and leaves 16 partial sums for each."), channels, 0)
+		for groups := 2; groups <= 4; groups++ {
+			convolve(file.Kernel(fmt.Sprint("convolve", name, 16*groups), "is unrolled for that many taps."), channels, groups)
+		}
 		total(file.Kernel("total"+name, "finishes convolve's sums and adds them to the bus."), channels)
 	}
 	file.MustWrite("../../../audio/internal/resample")
@@ -52,11 +59,11 @@ func lerp(a, b, t lanes.F) lanes.F { return b.Sub(a).Mul(t).Add(a) }
 // linear gives each lane an output frame. One load fetches both of its neighbours, in both channels.
 func linear(k *lanes.Kernel, channels int, ramp bool) {
 	add := busAdder(k, ramp)
-	source, n, phase, step := k.Mem("source", "[]float32"), k.Count("n"), k.Int("phase"), k.Int("step")
+	source, n, phase, step := k.Mem("source", "[]float32"), k.Count("n"), k.Count("phase"), k.Count("step")
+	phases, steps := phase.Lanes(), step.Lanes()
 	k.Each(n, func() {
-		position := k.Index().Mul(step).Add(phase)
-		around := source.Gather(position.Shr(fracBits), 4*channels, 2*channels)
-		t := fraction(k, position)
+		t := fraction(k, k.Index().Mul(steps).Add(phases))
+		around := source.GatherEvenly(phase, step, fracBits, 4*channels, 2*channels)
 		frame := make([]lanes.F, channels)
 		for c := range frame {
 			frame[c] = lerp(around[c], around[channels+c], t)
@@ -66,8 +73,9 @@ func linear(k *lanes.Kernel, channels int, ramp bool) {
 }
 
 // convolve gives each lane a share of one frame's taps, so that every load is contiguous. There are always 16
-// shares, whatever the vector width, so the order of the additions never changes.
-func convolve(k *lanes.Kernel, channels int) {
+// shares, whatever the vector width, so the order of the additions never changes. Taps come in groups of 16; if
+// unrolled is not 0, there are that many.
+func convolve(k *lanes.Kernel, channels, unrolled int) {
 	sums, source, table := k.Mem("sums", "[]float32"), k.Mem("source", "[]float32"), k.Mem("table", "[]float32")
 	n, phase, step, phases, groups := k.Count("n"), k.Count("phase"), k.Count("step"), k.Count("phases"), k.Count("groups")
 	groupSize := 4 * partials * channels // bytes in 16 taps
@@ -80,15 +88,23 @@ func convolve(k *lanes.Kernel, channels int) {
 		row := table.Add(fine.Sar(fracBits).Mul(rowSize))
 		next := row.Add(rowSize)
 		out := sums.Add(frame.Times(4 * partials))
+		// weigh adds to sum the products in so many groups of taps.
+		weigh := func(sum lanes.F, samples, row, next lanes.Mem, groups int) lanes.F {
+			for at := 0; at < groups*groupSize; at += 4 * partials {
+				weight := lerp(row.Offset(at).Load(), next.Offset(at).Load(), t)
+				sum = weight.Mul(samples.Offset(at).Load()).Add(sum)
+			}
+			return sum
+		}
 		k.EachPadded(k.U(partials), func() {
+			if unrolled > 0 {
+				out.Store(weigh(k.F(0), samples, row, next, unrolled))
+				return
+			}
 			sum := lanes.NewVar(k.F(0))
 			k.Loop(groups, func(group lanes.U) {
 				at := group.Times(groupSize)
-				samples, row, next := samples.Add(at), row.Add(at), next.Add(at)
-				for part := 0; part < groupSize; part += 4 * partials {
-					weight := lerp(row.Offset(part).Load(), next.Offset(part).Load(), t)
-					sum.Set(weight.Mul(samples.Offset(part).Load()).Add(sum.Get()))
-				}
+				sum.Set(weigh(sum.Get(), samples.Add(at), row.Add(at), next.Add(at), 1))
 			})
 			out.Store(sum.Get())
 		})

@@ -11,6 +11,47 @@ import (
 // Gather reads consecutive float32 fields of the record at m + index×stride. That offset must fit in an int32.
 // Groups of four fields are cheapest; [F.Bits] recovers an integer field.
 func (m Mem) Gather(index I, stride, fields int) []F {
+	return m.gather(index, stride, fields, func(l *lowering) sources {
+		return l.gatherSources(l.regs[m.base], l.regs[index.v], stride)
+	})
+}
+
+// GatherEvenly is Gather for element i's index (start + i×step) >> shift, where the sum fits in an int32 and the
+// stride is 1, 2, 4 or 8. Its addresses do not wait for the vector unit.
+func (m Mem) GatherEvenly(start, step U, shift, stride, fields int) []F {
+	k := m.base.k
+	if stride > 8 || bits.OnesCount(uint(stride)) != 1 {
+		k.fail("GatherEvenly cannot take a stride of %d", stride)
+	}
+	// The vector of indices is made only for the last, partial pass.
+	index := k.compute(intKind, []*value{start.v, step.v}, text("(%v + elem*%v) >> %d", start.v, step.v, shift),
+		func(l *lowering) *register {
+			if l.tail == nil {
+				return nil
+			}
+			steps := l.apply(intMul, 0, l.apply(intAdd, 0, l.broadcast(l.element), l.iota()), l.broadcast(l.regs[step.v]))
+			return l.apply(intSar, shift, l.apply(intAdd, 0, steps, l.broadcast(l.regs[start.v])))
+		})
+	return m.gather(I{index}, stride, fields, func(l *lowering) sources {
+		if l.tail != nil {
+			return l.gatherSources(l.regs[m.base], l.regs[index], stride)
+		}
+		first := l.copy(l.element)
+		l.emit("IMULQ", read(l.regs[step.v]), update(first))
+		l.emit("ADDQ", read(l.regs[start.v]), update(first))
+		return func(lane, offset int) argument {
+			at := l.general("IMUL3Q", imm(lane), read(l.regs[step.v]))
+			l.emit("ADDQ", read(first), update(at))
+			l.emit("SARQ", imm(shift), update(at))
+			return address(l.regs[m.base], at, stride, offset)
+		}
+	})
+}
+
+// sources emits the address of a lane's record, plus an offset.
+type sources func(lane, offset int) argument
+
+func (m Mem) gather(index I, stride, fields int, locate func(*lowering) sources) []F {
 	k := m.base.k
 	k.needEach("Gather")
 	n := &node{ins: []*value{m.base, index.v}}
@@ -25,7 +66,7 @@ func (m Mem) Gather(index I, stride, fields int) []F {
 		}
 	}
 	n.lower = func(l *lowering) {
-		source := l.gatherSources(l.regs[m.base], l.regs[index.v], stride)
+		source := locate(l)
 		for done := 0; done < fields; {
 			from := func(lane int) argument { return source(lane, m.offset+4*done) }
 			for _, column := range l.gatherGroup(from, fields-done) {
@@ -91,8 +132,8 @@ func (l *lowering) scaleIndex(index *register, stride int) (*register, int) {
 	return index, stride
 }
 
-// gatherSources returns a function that emits the address of a lane's record. Idle lanes repeat the first lane.
-func (l *lowering) gatherSources(base, index *register, stride int) func(lane, offset int) argument {
+// gatherSources locates records by a vector of indices. Idle lanes repeat the first lane.
+func (l *lowering) gatherSources(base, index *register, stride int) sources {
 	if l.tail != nil {
 		index = l.apply(maskSelect, 0, l.tail, index, l.vector("VPBROADCASTD", quadOf(index)))
 	}

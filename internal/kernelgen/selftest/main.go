@@ -94,6 +94,9 @@ func records(t *test) {
 			t.putInts(field.Bits())
 		}
 		t.putInts(t.input(1).GatherInt(index, 4), t.input(1).GatherInt(index, 16))
+		for _, field := range t.input(1).GatherEvenly(t.U(5), t.n, 5, 8, 6) {
+			t.putInts(field.Bits())
+		}
 		t.output().Scatter(index.Sub(t.I(8)), 32, fields...)
 		t.putInts(t.in.Blocks(3 * 4 * lanes.Block).Field(2).LoadInt())
 	})

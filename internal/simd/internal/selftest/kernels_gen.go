@@ -226,7 +226,8 @@ func recordsGo(out *byte, in *byte, n int) {
 	v2 := unsafe.Pointer(in)
 	v3 := n
 	v5 := int32(15)
-	v25 := int32(8)
+	v25 := 5
+	v39 := int32(8)
 	for elem := range v3 {
 		_ = elem
 		v4 := *(*int32)(unsafe.Add(v2, elem*4))
@@ -267,18 +268,43 @@ func recordsGo(out *byte, in *byte, n int) {
 		v24 := int32(math.Float32bits(v23))
 		*(*int32)(unsafe.Add(v1, elem*4+1792)) = v22
 		*(*int32)(unsafe.Add(v1, elem*4+2048)) = v24
-		v26 := v6 - v25
-		if v26 >= 0 {
-			*(*float32)(unsafe.Add(v1, int(v26)*32+2304)) = v7
-			*(*float32)(unsafe.Add(v1, int(v26)*32+2308)) = v8
-			*(*float32)(unsafe.Add(v1, int(v26)*32+2312)) = v9
-			*(*float32)(unsafe.Add(v1, int(v26)*32+2316)) = v10
-			*(*float32)(unsafe.Add(v1, int(v26)*32+2320)) = v11
-			*(*float32)(unsafe.Add(v1, int(v26)*32+2324)) = v12
-			*(*float32)(unsafe.Add(v1, int(v26)*32+2328)) = v13
+		v26 := (v25 + elem*v3) >> 5
+		v27 := *(*float32)(unsafe.Add(v2, int(v26)*8+256))
+		_ = v27
+		v28 := *(*float32)(unsafe.Add(v2, int(v26)*8+260))
+		_ = v28
+		v29 := *(*float32)(unsafe.Add(v2, int(v26)*8+264))
+		_ = v29
+		v30 := *(*float32)(unsafe.Add(v2, int(v26)*8+268))
+		_ = v30
+		v31 := *(*float32)(unsafe.Add(v2, int(v26)*8+272))
+		_ = v31
+		v32 := *(*float32)(unsafe.Add(v2, int(v26)*8+276))
+		_ = v32
+		v33 := int32(math.Float32bits(v27))
+		*(*int32)(unsafe.Add(v1, elem*4+2304)) = v33
+		v34 := int32(math.Float32bits(v28))
+		*(*int32)(unsafe.Add(v1, elem*4+2560)) = v34
+		v35 := int32(math.Float32bits(v29))
+		*(*int32)(unsafe.Add(v1, elem*4+2816)) = v35
+		v36 := int32(math.Float32bits(v30))
+		*(*int32)(unsafe.Add(v1, elem*4+3072)) = v36
+		v37 := int32(math.Float32bits(v31))
+		*(*int32)(unsafe.Add(v1, elem*4+3328)) = v37
+		v38 := int32(math.Float32bits(v32))
+		*(*int32)(unsafe.Add(v1, elem*4+3584)) = v38
+		v40 := v6 - v39
+		if v40 >= 0 {
+			*(*float32)(unsafe.Add(v1, int(v40)*32+3840)) = v7
+			*(*float32)(unsafe.Add(v1, int(v40)*32+3844)) = v8
+			*(*float32)(unsafe.Add(v1, int(v40)*32+3848)) = v9
+			*(*float32)(unsafe.Add(v1, int(v40)*32+3852)) = v10
+			*(*float32)(unsafe.Add(v1, int(v40)*32+3856)) = v11
+			*(*float32)(unsafe.Add(v1, int(v40)*32+3860)) = v12
+			*(*float32)(unsafe.Add(v1, int(v40)*32+3864)) = v13
 		}
-		v27 := *(*int32)(unsafe.Add(v2, elem>>4*192+elem&15*4+128))
-		*(*int32)(unsafe.Add(v1, elem*4+2560)) = v27
+		v41 := *(*int32)(unsafe.Add(v2, elem>>4*192+elem&15*4+128))
+		*(*int32)(unsafe.Add(v1, elem*4+4096)) = v41
 	}
 }
 

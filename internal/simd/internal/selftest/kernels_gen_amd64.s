@@ -1303,25 +1303,23 @@ l3:
 	RET
 
 // func recordsAVX2(out *byte, in *byte, n int)
-TEXT ·recordsAVX2(SB), $448-24
-	LEAQ    63(SP), R14
-	ANDQ    $-64, R14
-	MOVQ    out+0(FP), R12
-	MOVQ    in+8(FP), R13
-	VMOVUPS constants<>+960(SB), Y15
-	VMOVUPS constants<>+576(SB), Y14
-	VMOVUPS constants<>+1216(SB), Y13
-	VMOVUPS constants<>+1152(SB), Y12
-	MOVQ    n+16(FP), R10
-	ANDQ    $-8, R10
-	MOVQ    $+0, R11
-	CMPQ    R11, R10
-	JGE     l2
+TEXT ·recordsAVX2(SB), $480-24
+	LEAQ 63(SP), R14
+	ANDQ $-64, R14
+	MOVQ out+0(FP), R12
+	MOVQ in+8(FP), R13
+	MOVQ n+16(FP), R10
+	MOVQ $+5, R9
+	MOVQ R10, R8
+	ANDQ $-8, R8
+	MOVQ $+0, R11
+	CMPQ R11, R8
+	JGE  l2
 
 l1:
 	VMOVUPS      (R13)(R11*4), Y0
-	VPAND        Y15, Y0, Y0
-	VPMULLD      Y13, Y0, Y1
+	VPAND        constants<>+960(SB), Y0, Y0
+	VPMULLD      constants<>+1216(SB), Y0, Y1
 	VMOVUPS      Y1, (R14)
 	MOVLQSX      (R14), AX
 	VMOVUPS      256(R13)(AX*1), X1
@@ -1430,8 +1428,93 @@ l1:
 	VINSERTF128  $+1, X10, Y9, Y9
 	VMOVUPS      Y8, 1792(R12)(R11*4)
 	VMOVUPS      Y9, 2048(R12)(R11*4)
-	VPSUBD       Y14, Y0, Y0
-	VPMAXSD      Y12, Y0, Y0
+	MOVQ         R11, AX
+	IMULQ        R10, AX
+	ADDQ         R9, AX
+	IMUL3Q       $+0, R10, BX
+	ADDQ         AX, BX
+	SARQ         $+5, BX
+	VMOVUPS      256(R13)(BX*8), X8
+	IMUL3Q       $+4, R10, BX
+	ADDQ         AX, BX
+	SARQ         $+5, BX
+	VINSERTF128  $+1, 256(R13)(BX*8), Y8, Y8
+	IMUL3Q       $+1, R10, BX
+	ADDQ         AX, BX
+	SARQ         $+5, BX
+	VMOVUPS      256(R13)(BX*8), X9
+	IMUL3Q       $+5, R10, BX
+	ADDQ         AX, BX
+	SARQ         $+5, BX
+	VINSERTF128  $+1, 256(R13)(BX*8), Y9, Y9
+	IMUL3Q       $+2, R10, BX
+	ADDQ         AX, BX
+	SARQ         $+5, BX
+	VMOVUPS      256(R13)(BX*8), X10
+	IMUL3Q       $+6, R10, BX
+	ADDQ         AX, BX
+	SARQ         $+5, BX
+	VINSERTF128  $+1, 256(R13)(BX*8), Y10, Y10
+	IMUL3Q       $+3, R10, BX
+	ADDQ         AX, BX
+	SARQ         $+5, BX
+	VMOVUPS      256(R13)(BX*8), X11
+	IMUL3Q       $+7, R10, BX
+	ADDQ         AX, BX
+	SARQ         $+5, BX
+	VINSERTF128  $+1, 256(R13)(BX*8), Y11, Y11
+	VUNPCKLPS    Y9, Y8, Y12
+	VUNPCKHPS    Y9, Y8, Y8
+	VUNPCKLPS    Y11, Y10, Y9
+	VUNPCKHPS    Y11, Y10, Y10
+	VSHUFPS      $+68, Y9, Y12, Y11
+	VSHUFPS      $+238, Y9, Y12, Y9
+	VSHUFPS      $+68, Y10, Y8, Y12
+	VSHUFPS      $+238, Y10, Y8, Y8
+	IMUL3Q       $+0, R10, BX
+	ADDQ         AX, BX
+	SARQ         $+5, BX
+	VMOVQ        272(R13)(BX*8), X10
+	IMUL3Q       $+1, R10, BX
+	ADDQ         AX, BX
+	SARQ         $+5, BX
+	VMOVHPS      272(R13)(BX*8), X10, X10
+	IMUL3Q       $+4, R10, BX
+	ADDQ         AX, BX
+	SARQ         $+5, BX
+	VMOVQ        272(R13)(BX*8), X13
+	IMUL3Q       $+5, R10, BX
+	ADDQ         AX, BX
+	SARQ         $+5, BX
+	VMOVHPS      272(R13)(BX*8), X13, X13
+	VINSERTF128  $+1, X13, Y10, Y10
+	IMUL3Q       $+2, R10, BX
+	ADDQ         AX, BX
+	SARQ         $+5, BX
+	VMOVQ        272(R13)(BX*8), X13
+	IMUL3Q       $+3, R10, BX
+	ADDQ         AX, BX
+	SARQ         $+5, BX
+	VMOVHPS      272(R13)(BX*8), X13, X13
+	IMUL3Q       $+6, R10, BX
+	ADDQ         AX, BX
+	SARQ         $+5, BX
+	VMOVQ        272(R13)(BX*8), X14
+	IMUL3Q       $+7, R10, BX
+	ADDQ         AX, BX
+	SARQ         $+5, BX
+	VMOVHPS      272(R13)(BX*8), X14, X14
+	VINSERTF128  $+1, X14, Y13, Y13
+	VSHUFPS      $+136, Y13, Y10, Y14
+	VSHUFPS      $+221, Y13, Y10, Y10
+	VMOVUPS      Y11, 2304(R12)(R11*4)
+	VMOVUPS      Y9, 2560(R12)(R11*4)
+	VMOVUPS      Y12, 2816(R12)(R11*4)
+	VMOVUPS      Y8, 3072(R12)(R11*4)
+	VMOVUPS      Y14, 3328(R12)(R11*4)
+	VMOVUPS      Y10, 3584(R12)(R11*4)
+	VPSUBD       constants<>+576(SB), Y0, Y0
+	VPMAXSD      constants<>+1152(SB), Y0, Y0
 	VPSLLD       $+5, Y0, Y0
 	VMOVUPS      Y0, 96(R14)
 	LEAQ         128(R14), AX
@@ -1445,127 +1528,127 @@ l1:
 	VSHUFPS      $+238, Y1, Y2, Y1
 	MOVLQSX      96(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VMOVUPS      X5, (BX)
 	MOVLQSX      100(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VMOVUPS      X0, (BX)
 	MOVLQSX      104(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VMOVUPS      X4, (BX)
 	MOVLQSX      108(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VMOVUPS      X1, (BX)
 	MOVLQSX      112(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VEXTRACTF128 $+1, Y5, (BX)
 	MOVLQSX      116(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VEXTRACTF128 $+1, Y0, (BX)
 	MOVLQSX      120(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VEXTRACTF128 $+1, Y4, (BX)
 	MOVLQSX      124(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VEXTRACTF128 $+1, Y1, (BX)
 	VUNPCKLPS    Y3, Y7, Y0
 	VUNPCKHPS    Y3, Y7, Y1
 	MOVLQSX      96(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VMOVQ        X0, 16(BX)
 	MOVLQSX      100(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VMOVHPS      X0, 16(BX)
 	MOVLQSX      104(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VMOVQ        X1, 16(BX)
 	MOVLQSX      108(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VMOVHPS      X1, 16(BX)
 	VEXTRACTF128 $+1, Y0, X0
 	MOVLQSX      112(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VMOVQ        X0, 16(BX)
 	MOVLQSX      116(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VMOVHPS      X0, 16(BX)
 	VEXTRACTF128 $+1, Y1, X0
 	MOVLQSX      120(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VMOVQ        X0, 16(BX)
 	MOVLQSX      124(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VMOVHPS      X0, 16(BX)
 	MOVLQSX      96(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VPEXTRD      $+0, X6, 24(BX)
 	MOVLQSX      100(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VPEXTRD      $+1, X6, 24(BX)
 	MOVLQSX      104(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VPEXTRD      $+2, X6, 24(BX)
 	MOVLQSX      108(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VPEXTRD      $+3, X6, 24(BX)
 	VEXTRACTF128 $+1, Y6, X0
 	MOVLQSX      112(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VPEXTRD      $+0, X0, 24(BX)
 	MOVLQSX      116(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VPEXTRD      $+1, X0, 24(BX)
 	MOVLQSX      120(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VPEXTRD      $+2, X0, 24(BX)
 	MOVLQSX      124(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VPEXTRD      $+3, X0, 24(BX)
 	MOVQ         R11, AX
@@ -1576,25 +1659,24 @@ l1:
 	ADDQ         R13, AX
 	LEAQ         (AX)(BX*4), AX
 	VMOVUPS      128(AX), Y0
-	VMOVUPS      Y0, 2560(R12)(R11*4)
+	VMOVUPS      Y0, 4096(R12)(R11*4)
 	ADDQ         $+8, R11
-	CMPQ         R11, R10
+	CMPQ         R11, R8
 	JLT          l1
 
 l2:
-	MOVQ         n+16(FP), AX
-	CMPQ         R11, AX
+	CMPQ         R11, R10
 	JGE          l3
-	MOVQ         n+16(FP), AX
+	MOVQ         R10, AX
 	SUBQ         R11, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     constants<>+448(SB), Y0, Y0
 	VMASKMOVPS   (R13)(R11*4), Y0, Y1
-	VPAND        Y15, Y1, Y1
+	VPAND        constants<>+960(SB), Y1, Y1
 	VPBROADCASTD X1, Y2
 	VBLENDVPS    Y0, Y1, Y2, Y2
-	VPMULLD      Y13, Y2, Y2
+	VPMULLD      constants<>+1216(SB), Y2, Y2
 	VMOVUPS      Y2, 256(R14)
 	MOVLQSX      256(R14), AX
 	VMOVUPS      256(R13)(AX*1), X2
@@ -1707,11 +1789,75 @@ l2:
 	VINSERTF128  $+1, X11, Y10, Y10
 	VMASKMOVPS   Y9, Y0, 1792(R12)(R11*4)
 	VMASKMOVPS   Y10, Y0, 2048(R12)(R11*4)
-	VPSUBD       Y14, Y1, Y1
-	VPMAXSD      Y12, Y1, Y1
+	VMOVQ        R11, X9
+	VPBROADCASTD X9, Y9
+	VPADDD       constants<>+448(SB), Y9, Y9
+	VMOVQ        R10, X10
+	VPBROADCASTD X10, Y10
+	VPMULLD      Y10, Y9, Y9
+	VMOVQ        R9, X10
+	VPBROADCASTD X10, Y10
+	VPADDD       Y10, Y9, Y9
+	VPSRAD       $+5, Y9, Y9
+	VPBROADCASTD X9, Y10
+	VBLENDVPS    Y0, Y9, Y10, Y9
+	VMOVUPS      Y9, 352(R14)
+	MOVLQSX      352(R14), AX
+	VMOVUPS      256(R13)(AX*8), X9
+	MOVLQSX      368(R14), AX
+	VINSERTF128  $+1, 256(R13)(AX*8), Y9, Y9
+	MOVLQSX      356(R14), AX
+	VMOVUPS      256(R13)(AX*8), X10
+	MOVLQSX      372(R14), AX
+	VINSERTF128  $+1, 256(R13)(AX*8), Y10, Y10
+	MOVLQSX      360(R14), AX
+	VMOVUPS      256(R13)(AX*8), X11
+	MOVLQSX      376(R14), AX
+	VINSERTF128  $+1, 256(R13)(AX*8), Y11, Y11
+	MOVLQSX      364(R14), AX
+	VMOVUPS      256(R13)(AX*8), X12
+	MOVLQSX      380(R14), AX
+	VINSERTF128  $+1, 256(R13)(AX*8), Y12, Y12
+	VUNPCKLPS    Y10, Y9, Y13
+	VUNPCKHPS    Y10, Y9, Y9
+	VUNPCKLPS    Y12, Y11, Y10
+	VUNPCKHPS    Y12, Y11, Y11
+	VSHUFPS      $+68, Y10, Y13, Y12
+	VSHUFPS      $+238, Y10, Y13, Y10
+	VSHUFPS      $+68, Y11, Y9, Y13
+	VSHUFPS      $+238, Y11, Y9, Y9
+	MOVLQSX      352(R14), AX
+	VMOVQ        272(R13)(AX*8), X11
+	MOVLQSX      356(R14), AX
+	VMOVHPS      272(R13)(AX*8), X11, X11
+	MOVLQSX      368(R14), AX
+	VMOVQ        272(R13)(AX*8), X14
+	MOVLQSX      372(R14), AX
+	VMOVHPS      272(R13)(AX*8), X14, X14
+	VINSERTF128  $+1, X14, Y11, Y11
+	MOVLQSX      360(R14), AX
+	VMOVQ        272(R13)(AX*8), X14
+	MOVLQSX      364(R14), AX
+	VMOVHPS      272(R13)(AX*8), X14, X14
+	MOVLQSX      376(R14), AX
+	VMOVQ        272(R13)(AX*8), X15
+	MOVLQSX      380(R14), AX
+	VMOVHPS      272(R13)(AX*8), X15, X15
+	VINSERTF128  $+1, X15, Y14, Y14
+	VSHUFPS      $+136, Y14, Y11, Y15
+	VSHUFPS      $+221, Y14, Y11, Y11
+	VMASKMOVPS   Y12, Y0, 2304(R12)(R11*4)
+	VMASKMOVPS   Y10, Y0, 2560(R12)(R11*4)
+	VMASKMOVPS   Y13, Y0, 2816(R12)(R11*4)
+	VMASKMOVPS   Y9, Y0, 3072(R12)(R11*4)
+	VMASKMOVPS   Y15, Y0, 3328(R12)(R11*4)
+	VMASKMOVPS   Y11, Y0, 3584(R12)(R11*4)
+	VPSUBD       constants<>+576(SB), Y1, Y1
+	VPMAXSD      constants<>+1152(SB), Y1, Y1
 	VPSLLD       $+5, Y1, Y1
-	VBLENDVPS    Y0, Y1, Y12, Y1
-	VMOVUPS      Y1, 352(R14)
+	VMOVUPS      constants<>+1152(SB), Y9
+	VBLENDVPS    Y0, Y1, Y9, Y1
+	VMOVUPS      Y1, 384(R14)
 	LEAQ         128(R14), AX
 	VUNPCKLPS    Y3, Y5, Y1
 	VUNPCKHPS    Y3, Y5, Y3
@@ -1721,129 +1867,129 @@ l2:
 	VSHUFPS      $+238, Y5, Y1, Y1
 	VSHUFPS      $+68, Y2, Y3, Y5
 	VSHUFPS      $+238, Y2, Y3, Y2
-	MOVLQSX      352(R14), BX
+	MOVLQSX      384(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VMOVUPS      X6, (BX)
-	MOVLQSX      356(R14), BX
+	MOVLQSX      388(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VMOVUPS      X1, (BX)
-	MOVLQSX      360(R14), BX
+	MOVLQSX      392(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VMOVUPS      X5, (BX)
-	MOVLQSX      364(R14), BX
+	MOVLQSX      396(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VMOVUPS      X2, (BX)
-	MOVLQSX      368(R14), BX
+	MOVLQSX      400(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VEXTRACTF128 $+1, Y6, (BX)
-	MOVLQSX      372(R14), BX
+	MOVLQSX      404(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VEXTRACTF128 $+1, Y1, (BX)
-	MOVLQSX      376(R14), BX
+	MOVLQSX      408(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VEXTRACTF128 $+1, Y5, (BX)
-	MOVLQSX      380(R14), BX
+	MOVLQSX      412(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VEXTRACTF128 $+1, Y2, (BX)
 	VUNPCKLPS    Y4, Y8, Y1
 	VUNPCKHPS    Y4, Y8, Y2
-	MOVLQSX      352(R14), BX
+	MOVLQSX      384(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VMOVQ        X1, 16(BX)
-	MOVLQSX      356(R14), BX
+	MOVLQSX      388(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VMOVHPS      X1, 16(BX)
-	MOVLQSX      360(R14), BX
+	MOVLQSX      392(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VMOVQ        X2, 16(BX)
-	MOVLQSX      364(R14), BX
+	MOVLQSX      396(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VMOVHPS      X2, 16(BX)
 	VEXTRACTF128 $+1, Y1, X1
-	MOVLQSX      368(R14), BX
+	MOVLQSX      400(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VMOVQ        X1, 16(BX)
-	MOVLQSX      372(R14), BX
+	MOVLQSX      404(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VMOVHPS      X1, 16(BX)
 	VEXTRACTF128 $+1, Y2, X1
-	MOVLQSX      376(R14), BX
+	MOVLQSX      408(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VMOVQ        X1, 16(BX)
-	MOVLQSX      380(R14), BX
+	MOVLQSX      412(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VMOVHPS      X1, 16(BX)
-	MOVLQSX      352(R14), BX
+	MOVLQSX      384(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VPEXTRD      $+0, X7, 24(BX)
-	MOVLQSX      356(R14), BX
+	MOVLQSX      388(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VPEXTRD      $+1, X7, 24(BX)
-	MOVLQSX      360(R14), BX
+	MOVLQSX      392(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VPEXTRD      $+2, X7, 24(BX)
-	MOVLQSX      364(R14), BX
+	MOVLQSX      396(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VPEXTRD      $+3, X7, 24(BX)
 	VEXTRACTF128 $+1, Y7, X1
-	MOVLQSX      368(R14), BX
+	MOVLQSX      400(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VPEXTRD      $+0, X1, 24(BX)
-	MOVLQSX      372(R14), BX
+	MOVLQSX      404(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VPEXTRD      $+1, X1, 24(BX)
-	MOVLQSX      376(R14), BX
+	MOVLQSX      408(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VPEXTRD      $+2, X1, 24(BX)
-	MOVLQSX      380(R14), BX
+	MOVLQSX      412(R14), BX
 	TESTQ        BX, BX
-	LEAQ         2304(R12)(BX*1), BX
+	LEAQ         3840(R12)(BX*1), BX
 	CMOVQLT      AX, BX
 	VPEXTRD      $+3, X1, 24(BX)
 	MOVQ         R11, AX
@@ -1854,30 +2000,32 @@ l2:
 	ADDQ         R13, AX
 	LEAQ         (AX)(BX*4), AX
 	VMASKMOVPS   128(AX), Y0, Y1
-	VMASKMOVPS   Y1, Y0, 2560(R12)(R11*4)
+	VMASKMOVPS   Y1, Y0, 4096(R12)(R11*4)
 
 l3:
 	VZEROUPPER
 	RET
 
 // func recordsAVX512(out *byte, in *byte, n int)
-TEXT ·recordsAVX512(SB), $704-24
+TEXT ·recordsAVX512(SB), $768-24
 	LEAQ    63(SP), R14
 	ANDQ    $-64, R14
 	MOVQ    out+0(FP), R12
 	MOVQ    in+8(FP), R13
+	MOVQ    n+16(FP), R11
 	VMOVUPS constants<>+960(SB), Z31
 	VMOVUPS constants<>+576(SB), Z30
 	VMOVUPS constants<>+1216(SB), Z29
 	VMOVUPS constants<>+1152(SB), Z28
-	MOVQ    n+16(FP), R10
-	ANDQ    $-16, R10
-	MOVQ    $+0, R11
-	CMPQ    R11, R10
+	MOVQ    $+5, R9
+	MOVQ    R11, R8
+	ANDQ    $-16, R8
+	MOVQ    $+0, R10
+	CMPQ    R10, R8
 	JGE     l2
 
 l1:
-	VMOVUPS       (R13)(R11*4), Z0
+	VMOVUPS       (R13)(R10*4), Z0
 	VPANDD        Z31, Z0, Z0
 	VPMULLD       Z29, Z0, Z1
 	VMOVUPS       Z1, (R14)
@@ -1996,13 +2144,13 @@ l1:
 	MOVLQSX       60(R14), AX
 	VPINSRD       $+3, 280(R13)(AX*1), X8, X8
 	VINSERTF32X4  $+3, X8, Z6, Z6
-	VMOVUPS       Z4, (R12)(R11*4)
-	VMOVUPS       Z2, 256(R12)(R11*4)
-	VMOVUPS       Z5, 512(R12)(R11*4)
-	VMOVUPS       Z1, 768(R12)(R11*4)
-	VMOVUPS       Z7, 1024(R12)(R11*4)
-	VMOVUPS       Z3, 1280(R12)(R11*4)
-	VMOVUPS       Z6, 1536(R12)(R11*4)
+	VMOVUPS       Z4, (R12)(R10*4)
+	VMOVUPS       Z2, 256(R12)(R10*4)
+	VMOVUPS       Z5, 512(R12)(R10*4)
+	VMOVUPS       Z1, 768(R12)(R10*4)
+	VMOVUPS       Z7, 1024(R12)(R10*4)
+	VMOVUPS       Z3, 1280(R12)(R10*4)
+	VMOVUPS       Z6, 1536(R12)(R10*4)
 	VMOVUPS       Z0, 64(R14)
 	MOVLQSX       64(R14), AX
 	VMOVD         256(R13)(AX*4), X8
@@ -2076,8 +2224,161 @@ l1:
 	MOVLQSX       188(R14), AX
 	VPINSRD       $+3, 256(R13)(AX*1), X10, X10
 	VINSERTF32X4  $+3, X10, Z9, Z9
-	VMOVUPS       Z8, 1792(R12)(R11*4)
-	VMOVUPS       Z9, 2048(R12)(R11*4)
+	VMOVUPS       Z8, 1792(R12)(R10*4)
+	VMOVUPS       Z9, 2048(R12)(R10*4)
+	MOVQ          R10, AX
+	IMULQ         R11, AX
+	ADDQ          R9, AX
+	IMUL3Q        $+0, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VMOVUPS       256(R13)(BX*8), X8
+	IMUL3Q        $+4, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VINSERTF32X4  $+1, 256(R13)(BX*8), Z8, Z8
+	IMUL3Q        $+8, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VINSERTF32X4  $+2, 256(R13)(BX*8), Z8, Z8
+	IMUL3Q        $+12, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VINSERTF32X4  $+3, 256(R13)(BX*8), Z8, Z8
+	IMUL3Q        $+1, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VMOVUPS       256(R13)(BX*8), X9
+	IMUL3Q        $+5, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VINSERTF32X4  $+1, 256(R13)(BX*8), Z9, Z9
+	IMUL3Q        $+9, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VINSERTF32X4  $+2, 256(R13)(BX*8), Z9, Z9
+	IMUL3Q        $+13, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VINSERTF32X4  $+3, 256(R13)(BX*8), Z9, Z9
+	IMUL3Q        $+2, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VMOVUPS       256(R13)(BX*8), X10
+	IMUL3Q        $+6, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VINSERTF32X4  $+1, 256(R13)(BX*8), Z10, Z10
+	IMUL3Q        $+10, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VINSERTF32X4  $+2, 256(R13)(BX*8), Z10, Z10
+	IMUL3Q        $+14, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VINSERTF32X4  $+3, 256(R13)(BX*8), Z10, Z10
+	IMUL3Q        $+3, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VMOVUPS       256(R13)(BX*8), X11
+	IMUL3Q        $+7, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VINSERTF32X4  $+1, 256(R13)(BX*8), Z11, Z11
+	IMUL3Q        $+11, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VINSERTF32X4  $+2, 256(R13)(BX*8), Z11, Z11
+	IMUL3Q        $+15, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VINSERTF32X4  $+3, 256(R13)(BX*8), Z11, Z11
+	VUNPCKLPS     Z9, Z8, Z12
+	VUNPCKHPS     Z9, Z8, Z8
+	VUNPCKLPS     Z11, Z10, Z9
+	VUNPCKHPS     Z11, Z10, Z10
+	VSHUFPS       $+68, Z9, Z12, Z11
+	VSHUFPS       $+238, Z9, Z12, Z9
+	VSHUFPS       $+68, Z10, Z8, Z12
+	VSHUFPS       $+238, Z10, Z8, Z8
+	IMUL3Q        $+0, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VMOVQ         272(R13)(BX*8), X10
+	IMUL3Q        $+1, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VMOVHPS       272(R13)(BX*8), X10, X10
+	IMUL3Q        $+4, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VMOVQ         272(R13)(BX*8), X13
+	IMUL3Q        $+5, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VMOVHPS       272(R13)(BX*8), X13, X13
+	VINSERTF32X4  $+1, X13, Z10, Z10
+	IMUL3Q        $+8, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VMOVQ         272(R13)(BX*8), X13
+	IMUL3Q        $+9, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VMOVHPS       272(R13)(BX*8), X13, X13
+	VINSERTF32X4  $+2, X13, Z10, Z10
+	IMUL3Q        $+12, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VMOVQ         272(R13)(BX*8), X13
+	IMUL3Q        $+13, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VMOVHPS       272(R13)(BX*8), X13, X13
+	VINSERTF32X4  $+3, X13, Z10, Z10
+	IMUL3Q        $+2, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VMOVQ         272(R13)(BX*8), X13
+	IMUL3Q        $+3, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VMOVHPS       272(R13)(BX*8), X13, X13
+	IMUL3Q        $+6, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VMOVQ         272(R13)(BX*8), X14
+	IMUL3Q        $+7, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VMOVHPS       272(R13)(BX*8), X14, X14
+	VINSERTF32X4  $+1, X14, Z13, Z13
+	IMUL3Q        $+10, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VMOVQ         272(R13)(BX*8), X14
+	IMUL3Q        $+11, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VMOVHPS       272(R13)(BX*8), X14, X14
+	VINSERTF32X4  $+2, X14, Z13, Z13
+	IMUL3Q        $+14, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VMOVQ         272(R13)(BX*8), X14
+	IMUL3Q        $+15, R11, BX
+	ADDQ          AX, BX
+	SARQ          $+5, BX
+	VMOVHPS       272(R13)(BX*8), X14, X14
+	VINSERTF32X4  $+3, X14, Z13, Z13
+	VSHUFPS       $+136, Z13, Z10, Z14
+	VSHUFPS       $+221, Z13, Z10, Z10
+	VMOVUPS       Z11, 2304(R12)(R10*4)
+	VMOVUPS       Z9, 2560(R12)(R10*4)
+	VMOVUPS       Z12, 2816(R12)(R10*4)
+	VMOVUPS       Z8, 3072(R12)(R10*4)
+	VMOVUPS       Z14, 3328(R12)(R10*4)
+	VMOVUPS       Z10, 3584(R12)(R10*4)
 	VPSUBD        Z30, Z0, Z0
 	VPMAXSD       Z28, Z0, Z0
 	VPSLLD        $+5, Z0, Z0
@@ -2093,280 +2394,279 @@ l1:
 	VSHUFPS       $+238, Z1, Z2, Z1
 	MOVLQSX       192(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVUPS       X5, (BX)
 	MOVLQSX       196(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVUPS       X0, (BX)
 	MOVLQSX       200(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVUPS       X4, (BX)
 	MOVLQSX       204(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVUPS       X1, (BX)
 	MOVLQSX       208(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VEXTRACTF32X4 $+1, Z5, (BX)
 	MOVLQSX       212(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VEXTRACTF32X4 $+1, Z0, (BX)
 	MOVLQSX       216(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VEXTRACTF32X4 $+1, Z4, (BX)
 	MOVLQSX       220(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VEXTRACTF32X4 $+1, Z1, (BX)
 	MOVLQSX       224(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VEXTRACTF32X4 $+2, Z5, (BX)
 	MOVLQSX       228(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VEXTRACTF32X4 $+2, Z0, (BX)
 	MOVLQSX       232(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VEXTRACTF32X4 $+2, Z4, (BX)
 	MOVLQSX       236(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VEXTRACTF32X4 $+2, Z1, (BX)
 	MOVLQSX       240(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VEXTRACTF32X4 $+3, Z5, (BX)
 	MOVLQSX       244(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VEXTRACTF32X4 $+3, Z0, (BX)
 	MOVLQSX       248(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VEXTRACTF32X4 $+3, Z4, (BX)
 	MOVLQSX       252(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VEXTRACTF32X4 $+3, Z1, (BX)
 	VUNPCKLPS     Z3, Z7, Z0
 	VUNPCKHPS     Z3, Z7, Z1
 	MOVLQSX       192(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVQ         X0, 16(BX)
 	MOVLQSX       196(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVHPS       X0, 16(BX)
 	MOVLQSX       200(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVQ         X1, 16(BX)
 	MOVLQSX       204(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVHPS       X1, 16(BX)
 	VEXTRACTF32X4 $+1, Z0, X2
 	MOVLQSX       208(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVQ         X2, 16(BX)
 	MOVLQSX       212(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVHPS       X2, 16(BX)
 	VEXTRACTF32X4 $+1, Z1, X2
 	MOVLQSX       216(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVQ         X2, 16(BX)
 	MOVLQSX       220(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVHPS       X2, 16(BX)
 	VEXTRACTF32X4 $+2, Z0, X2
 	MOVLQSX       224(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVQ         X2, 16(BX)
 	MOVLQSX       228(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVHPS       X2, 16(BX)
 	VEXTRACTF32X4 $+2, Z1, X2
 	MOVLQSX       232(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVQ         X2, 16(BX)
 	MOVLQSX       236(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVHPS       X2, 16(BX)
 	VEXTRACTF32X4 $+3, Z0, X0
 	MOVLQSX       240(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVQ         X0, 16(BX)
 	MOVLQSX       244(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVHPS       X0, 16(BX)
 	VEXTRACTF32X4 $+3, Z1, X0
 	MOVLQSX       248(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVQ         X0, 16(BX)
 	MOVLQSX       252(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVHPS       X0, 16(BX)
 	MOVLQSX       192(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+0, X6, 24(BX)
 	MOVLQSX       196(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+1, X6, 24(BX)
 	MOVLQSX       200(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+2, X6, 24(BX)
 	MOVLQSX       204(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+3, X6, 24(BX)
 	VEXTRACTF32X4 $+1, Z6, X0
 	MOVLQSX       208(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+0, X0, 24(BX)
 	MOVLQSX       212(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+1, X0, 24(BX)
 	MOVLQSX       216(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+2, X0, 24(BX)
 	MOVLQSX       220(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+3, X0, 24(BX)
 	VEXTRACTF32X4 $+2, Z6, X0
 	MOVLQSX       224(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+0, X0, 24(BX)
 	MOVLQSX       228(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+1, X0, 24(BX)
 	MOVLQSX       232(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+2, X0, 24(BX)
 	MOVLQSX       236(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+3, X0, 24(BX)
 	VEXTRACTF32X4 $+3, Z6, X0
 	MOVLQSX       240(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+0, X0, 24(BX)
 	MOVLQSX       244(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+1, X0, 24(BX)
 	MOVLQSX       248(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+2, X0, 24(BX)
 	MOVLQSX       252(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+3, X0, 24(BX)
-	MOVQ          R11, AX
-	MOVQ          R11, BX
+	MOVQ          R10, AX
+	MOVQ          R10, BX
 	SHRQ          $+4, AX
 	ANDQ          $+15, BX
 	IMUL3Q        $+192, AX, AX
 	ADDQ          R13, AX
 	LEAQ          (AX)(BX*4), AX
 	VMOVUPS       128(AX), Z0
-	VMOVUPS       Z0, 2560(R12)(R11*4)
-	ADDQ          $+16, R11
-	CMPQ          R11, R10
+	VMOVUPS       Z0, 4096(R12)(R10*4)
+	ADDQ          $+16, R10
+	CMPQ          R10, R8
 	JLT           l1
 
 l2:
-	MOVQ          n+16(FP), AX
-	CMPQ          R11, AX
+	CMPQ          R10, R11
 	JGE           l3
-	MOVQ          n+16(FP), AX
-	SUBQ          R11, AX
+	MOVQ          R11, AX
+	SUBQ          R10, AX
 	VMOVQ         AX, X0
 	VPBROADCASTD  X0, Z0
 	VPCMPGTD      constants<>+448(SB), Z0, K1
 	VPMOVM2D      K1, Z0
 	VPTESTMD      Z0, Z0, K1
-	VMOVUPS.Z     (R13)(R11*4), K1, Z1
+	VMOVUPS.Z     (R13)(R10*4), K1, Z1
 	VPANDD        Z31, Z1, Z1
 	VPBROADCASTD  X1, Z2
 	VPTESTMD      Z0, Z0, K1
@@ -2489,19 +2789,19 @@ l2:
 	VPINSRD       $+3, 280(R13)(AX*1), X9, X9
 	VINSERTF32X4  $+3, X9, Z7, Z7
 	VPTESTMD      Z0, Z0, K1
-	VMOVUPS       Z5, K1, (R12)(R11*4)
+	VMOVUPS       Z5, K1, (R12)(R10*4)
 	VPTESTMD      Z0, Z0, K1
-	VMOVUPS       Z3, K1, 256(R12)(R11*4)
+	VMOVUPS       Z3, K1, 256(R12)(R10*4)
 	VPTESTMD      Z0, Z0, K1
-	VMOVUPS       Z6, K1, 512(R12)(R11*4)
+	VMOVUPS       Z6, K1, 512(R12)(R10*4)
 	VPTESTMD      Z0, Z0, K1
-	VMOVUPS       Z2, K1, 768(R12)(R11*4)
+	VMOVUPS       Z2, K1, 768(R12)(R10*4)
 	VPTESTMD      Z0, Z0, K1
-	VMOVUPS       Z8, K1, 1024(R12)(R11*4)
+	VMOVUPS       Z8, K1, 1024(R12)(R10*4)
 	VPTESTMD      Z0, Z0, K1
-	VMOVUPS       Z4, K1, 1280(R12)(R11*4)
+	VMOVUPS       Z4, K1, 1280(R12)(R10*4)
 	VPTESTMD      Z0, Z0, K1
-	VMOVUPS       Z7, K1, 1536(R12)(R11*4)
+	VMOVUPS       Z7, K1, 1536(R12)(R10*4)
 	VPBROADCASTD  X1, Z9
 	VPTESTMD      Z0, Z0, K1
 	VBLENDMPS     Z1, Z9, K1, Z9
@@ -2582,15 +2882,121 @@ l2:
 	VPINSRD       $+3, 256(R13)(AX*1), X11, X11
 	VINSERTF32X4  $+3, X11, Z10, Z10
 	VPTESTMD      Z0, Z0, K1
-	VMOVUPS       Z9, K1, 1792(R12)(R11*4)
+	VMOVUPS       Z9, K1, 1792(R12)(R10*4)
 	VPTESTMD      Z0, Z0, K1
-	VMOVUPS       Z10, K1, 2048(R12)(R11*4)
+	VMOVUPS       Z10, K1, 2048(R12)(R10*4)
+	VMOVQ         R10, X9
+	VPBROADCASTD  X9, Z9
+	VPADDD        constants<>+448(SB), Z9, Z9
+	VMOVQ         R11, X10
+	VPBROADCASTD  X10, Z10
+	VPMULLD       Z10, Z9, Z9
+	VMOVQ         R9, X10
+	VPBROADCASTD  X10, Z10
+	VPADDD        Z10, Z9, Z9
+	VPSRAD        $+5, Z9, Z9
+	VPBROADCASTD  X9, Z10
+	VPTESTMD      Z0, Z0, K1
+	VBLENDMPS     Z9, Z10, K1, Z9
+	VMOVUPS       Z9, 576(R14)
+	MOVLQSX       576(R14), AX
+	VMOVUPS       256(R13)(AX*8), X9
+	MOVLQSX       592(R14), AX
+	VINSERTF32X4  $+1, 256(R13)(AX*8), Z9, Z9
+	MOVLQSX       608(R14), AX
+	VINSERTF32X4  $+2, 256(R13)(AX*8), Z9, Z9
+	MOVLQSX       624(R14), AX
+	VINSERTF32X4  $+3, 256(R13)(AX*8), Z9, Z9
+	MOVLQSX       580(R14), AX
+	VMOVUPS       256(R13)(AX*8), X10
+	MOVLQSX       596(R14), AX
+	VINSERTF32X4  $+1, 256(R13)(AX*8), Z10, Z10
+	MOVLQSX       612(R14), AX
+	VINSERTF32X4  $+2, 256(R13)(AX*8), Z10, Z10
+	MOVLQSX       628(R14), AX
+	VINSERTF32X4  $+3, 256(R13)(AX*8), Z10, Z10
+	MOVLQSX       584(R14), AX
+	VMOVUPS       256(R13)(AX*8), X11
+	MOVLQSX       600(R14), AX
+	VINSERTF32X4  $+1, 256(R13)(AX*8), Z11, Z11
+	MOVLQSX       616(R14), AX
+	VINSERTF32X4  $+2, 256(R13)(AX*8), Z11, Z11
+	MOVLQSX       632(R14), AX
+	VINSERTF32X4  $+3, 256(R13)(AX*8), Z11, Z11
+	MOVLQSX       588(R14), AX
+	VMOVUPS       256(R13)(AX*8), X12
+	MOVLQSX       604(R14), AX
+	VINSERTF32X4  $+1, 256(R13)(AX*8), Z12, Z12
+	MOVLQSX       620(R14), AX
+	VINSERTF32X4  $+2, 256(R13)(AX*8), Z12, Z12
+	MOVLQSX       636(R14), AX
+	VINSERTF32X4  $+3, 256(R13)(AX*8), Z12, Z12
+	VUNPCKLPS     Z10, Z9, Z13
+	VUNPCKHPS     Z10, Z9, Z9
+	VUNPCKLPS     Z12, Z11, Z10
+	VUNPCKHPS     Z12, Z11, Z11
+	VSHUFPS       $+68, Z10, Z13, Z12
+	VSHUFPS       $+238, Z10, Z13, Z10
+	VSHUFPS       $+68, Z11, Z9, Z13
+	VSHUFPS       $+238, Z11, Z9, Z9
+	MOVLQSX       576(R14), AX
+	VMOVQ         272(R13)(AX*8), X11
+	MOVLQSX       580(R14), AX
+	VMOVHPS       272(R13)(AX*8), X11, X11
+	MOVLQSX       592(R14), AX
+	VMOVQ         272(R13)(AX*8), X14
+	MOVLQSX       596(R14), AX
+	VMOVHPS       272(R13)(AX*8), X14, X14
+	VINSERTF32X4  $+1, X14, Z11, Z11
+	MOVLQSX       608(R14), AX
+	VMOVQ         272(R13)(AX*8), X14
+	MOVLQSX       612(R14), AX
+	VMOVHPS       272(R13)(AX*8), X14, X14
+	VINSERTF32X4  $+2, X14, Z11, Z11
+	MOVLQSX       624(R14), AX
+	VMOVQ         272(R13)(AX*8), X14
+	MOVLQSX       628(R14), AX
+	VMOVHPS       272(R13)(AX*8), X14, X14
+	VINSERTF32X4  $+3, X14, Z11, Z11
+	MOVLQSX       584(R14), AX
+	VMOVQ         272(R13)(AX*8), X14
+	MOVLQSX       588(R14), AX
+	VMOVHPS       272(R13)(AX*8), X14, X14
+	MOVLQSX       600(R14), AX
+	VMOVQ         272(R13)(AX*8), X15
+	MOVLQSX       604(R14), AX
+	VMOVHPS       272(R13)(AX*8), X15, X15
+	VINSERTF32X4  $+1, X15, Z14, Z14
+	MOVLQSX       616(R14), AX
+	VMOVQ         272(R13)(AX*8), X15
+	MOVLQSX       620(R14), AX
+	VMOVHPS       272(R13)(AX*8), X15, X15
+	VINSERTF32X4  $+2, X15, Z14, Z14
+	MOVLQSX       632(R14), AX
+	VMOVQ         272(R13)(AX*8), X15
+	MOVLQSX       636(R14), AX
+	VMOVHPS       272(R13)(AX*8), X15, X15
+	VINSERTF32X4  $+3, X15, Z14, Z14
+	VSHUFPS       $+136, Z14, Z11, Z15
+	VSHUFPS       $+221, Z14, Z11, Z11
+	VPTESTMD      Z0, Z0, K1
+	VMOVUPS       Z12, K1, 2304(R12)(R10*4)
+	VPTESTMD      Z0, Z0, K1
+	VMOVUPS       Z10, K1, 2560(R12)(R10*4)
+	VPTESTMD      Z0, Z0, K1
+	VMOVUPS       Z13, K1, 2816(R12)(R10*4)
+	VPTESTMD      Z0, Z0, K1
+	VMOVUPS       Z9, K1, 3072(R12)(R10*4)
+	VPTESTMD      Z0, Z0, K1
+	VMOVUPS       Z15, K1, 3328(R12)(R10*4)
+	VPTESTMD      Z0, Z0, K1
+	VMOVUPS       Z11, K1, 3584(R12)(R10*4)
 	VPSUBD        Z30, Z1, Z1
 	VPMAXSD       Z28, Z1, Z1
 	VPSLLD        $+5, Z1, Z1
 	VPTESTMD      Z0, Z0, K1
 	VBLENDMPS     Z1, Z28, K1, Z1
-	VMOVUPS       Z1, 576(R14)
+	VMOVUPS       Z1, 640(R14)
 	LEAQ          256(R14), AX
 	VUNPCKLPS     Z3, Z5, Z1
 	VUNPCKHPS     Z3, Z5, Z3
@@ -2600,259 +3006,259 @@ l2:
 	VSHUFPS       $+238, Z5, Z1, Z1
 	VSHUFPS       $+68, Z2, Z3, Z5
 	VSHUFPS       $+238, Z2, Z3, Z2
-	MOVLQSX       576(R14), BX
+	MOVLQSX       640(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVUPS       X6, (BX)
-	MOVLQSX       580(R14), BX
+	MOVLQSX       644(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVUPS       X1, (BX)
-	MOVLQSX       584(R14), BX
+	MOVLQSX       648(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVUPS       X5, (BX)
-	MOVLQSX       588(R14), BX
+	MOVLQSX       652(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVUPS       X2, (BX)
-	MOVLQSX       592(R14), BX
+	MOVLQSX       656(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VEXTRACTF32X4 $+1, Z6, (BX)
-	MOVLQSX       596(R14), BX
+	MOVLQSX       660(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VEXTRACTF32X4 $+1, Z1, (BX)
-	MOVLQSX       600(R14), BX
+	MOVLQSX       664(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VEXTRACTF32X4 $+1, Z5, (BX)
-	MOVLQSX       604(R14), BX
+	MOVLQSX       668(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VEXTRACTF32X4 $+1, Z2, (BX)
-	MOVLQSX       608(R14), BX
+	MOVLQSX       672(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VEXTRACTF32X4 $+2, Z6, (BX)
-	MOVLQSX       612(R14), BX
+	MOVLQSX       676(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VEXTRACTF32X4 $+2, Z1, (BX)
-	MOVLQSX       616(R14), BX
+	MOVLQSX       680(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VEXTRACTF32X4 $+2, Z5, (BX)
-	MOVLQSX       620(R14), BX
+	MOVLQSX       684(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VEXTRACTF32X4 $+2, Z2, (BX)
-	MOVLQSX       624(R14), BX
+	MOVLQSX       688(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VEXTRACTF32X4 $+3, Z6, (BX)
-	MOVLQSX       628(R14), BX
+	MOVLQSX       692(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VEXTRACTF32X4 $+3, Z1, (BX)
-	MOVLQSX       632(R14), BX
+	MOVLQSX       696(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VEXTRACTF32X4 $+3, Z5, (BX)
-	MOVLQSX       636(R14), BX
+	MOVLQSX       700(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VEXTRACTF32X4 $+3, Z2, (BX)
 	VUNPCKLPS     Z4, Z8, Z1
 	VUNPCKHPS     Z4, Z8, Z2
-	MOVLQSX       576(R14), BX
+	MOVLQSX       640(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVQ         X1, 16(BX)
-	MOVLQSX       580(R14), BX
+	MOVLQSX       644(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVHPS       X1, 16(BX)
-	MOVLQSX       584(R14), BX
+	MOVLQSX       648(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVQ         X2, 16(BX)
-	MOVLQSX       588(R14), BX
+	MOVLQSX       652(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVHPS       X2, 16(BX)
 	VEXTRACTF32X4 $+1, Z1, X3
-	MOVLQSX       592(R14), BX
+	MOVLQSX       656(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVQ         X3, 16(BX)
-	MOVLQSX       596(R14), BX
+	MOVLQSX       660(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVHPS       X3, 16(BX)
 	VEXTRACTF32X4 $+1, Z2, X3
-	MOVLQSX       600(R14), BX
+	MOVLQSX       664(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVQ         X3, 16(BX)
-	MOVLQSX       604(R14), BX
+	MOVLQSX       668(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVHPS       X3, 16(BX)
 	VEXTRACTF32X4 $+2, Z1, X3
-	MOVLQSX       608(R14), BX
+	MOVLQSX       672(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVQ         X3, 16(BX)
-	MOVLQSX       612(R14), BX
+	MOVLQSX       676(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVHPS       X3, 16(BX)
 	VEXTRACTF32X4 $+2, Z2, X3
-	MOVLQSX       616(R14), BX
+	MOVLQSX       680(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVQ         X3, 16(BX)
-	MOVLQSX       620(R14), BX
+	MOVLQSX       684(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVHPS       X3, 16(BX)
 	VEXTRACTF32X4 $+3, Z1, X1
-	MOVLQSX       624(R14), BX
+	MOVLQSX       688(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVQ         X1, 16(BX)
-	MOVLQSX       628(R14), BX
+	MOVLQSX       692(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVHPS       X1, 16(BX)
 	VEXTRACTF32X4 $+3, Z2, X1
-	MOVLQSX       632(R14), BX
+	MOVLQSX       696(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVQ         X1, 16(BX)
-	MOVLQSX       636(R14), BX
+	MOVLQSX       700(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VMOVHPS       X1, 16(BX)
-	MOVLQSX       576(R14), BX
+	MOVLQSX       640(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+0, X7, 24(BX)
-	MOVLQSX       580(R14), BX
+	MOVLQSX       644(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+1, X7, 24(BX)
-	MOVLQSX       584(R14), BX
+	MOVLQSX       648(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+2, X7, 24(BX)
-	MOVLQSX       588(R14), BX
+	MOVLQSX       652(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+3, X7, 24(BX)
 	VEXTRACTF32X4 $+1, Z7, X1
-	MOVLQSX       592(R14), BX
+	MOVLQSX       656(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+0, X1, 24(BX)
-	MOVLQSX       596(R14), BX
+	MOVLQSX       660(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+1, X1, 24(BX)
-	MOVLQSX       600(R14), BX
+	MOVLQSX       664(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+2, X1, 24(BX)
-	MOVLQSX       604(R14), BX
+	MOVLQSX       668(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+3, X1, 24(BX)
 	VEXTRACTF32X4 $+2, Z7, X1
-	MOVLQSX       608(R14), BX
+	MOVLQSX       672(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+0, X1, 24(BX)
-	MOVLQSX       612(R14), BX
+	MOVLQSX       676(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+1, X1, 24(BX)
-	MOVLQSX       616(R14), BX
+	MOVLQSX       680(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+2, X1, 24(BX)
-	MOVLQSX       620(R14), BX
+	MOVLQSX       684(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+3, X1, 24(BX)
 	VEXTRACTF32X4 $+3, Z7, X1
-	MOVLQSX       624(R14), BX
+	MOVLQSX       688(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+0, X1, 24(BX)
-	MOVLQSX       628(R14), BX
+	MOVLQSX       692(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+1, X1, 24(BX)
-	MOVLQSX       632(R14), BX
+	MOVLQSX       696(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+2, X1, 24(BX)
-	MOVLQSX       636(R14), BX
+	MOVLQSX       700(R14), BX
 	TESTQ         BX, BX
-	LEAQ          2304(R12)(BX*1), BX
+	LEAQ          3840(R12)(BX*1), BX
 	CMOVQLT       AX, BX
 	VPEXTRD       $+3, X1, 24(BX)
-	MOVQ          R11, AX
-	MOVQ          R11, BX
+	MOVQ          R10, AX
+	MOVQ          R10, BX
 	SHRQ          $+4, AX
 	ANDQ          $+15, BX
 	IMUL3Q        $+192, AX, AX
@@ -2861,7 +3267,7 @@ l2:
 	VPTESTMD      Z0, Z0, K1
 	VMOVUPS.Z     128(AX), K1, Z1
 	VPTESTMD      Z0, Z0, K1
-	VMOVUPS       Z1, K1, 2560(R12)(R11*4)
+	VMOVUPS       Z1, K1, 4096(R12)(R10*4)
 
 l3:
 	VZEROUPPER
