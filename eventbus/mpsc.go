@@ -16,14 +16,22 @@ package eventbus
 //     run unpublished. Such pushes overlap in time, so either order is valid.
 
 import (
+	"unsafe"
+
 	"go.uber.org/atomic"
 
 	"github.com/framerail/framerail/eventbus/internal/release"
+	"github.com/framerail/framerail/internal/park"
 )
 
 const (
 	closedFlag = 1 << 63 // in tail
 	takenFlag  = 1 << 63 // in a mark
+
+	firstBackoff   = 32 // turns of a spin loop, after losing a claim
+	longestBackoff = 128
+
+	scanAhead = 1024 // marks that one Pop reads, at most
 )
 
 // MPSC is a bounded, lock-free queue for many producers and one consumer.
@@ -32,17 +40,18 @@ const (
 // producer has been descheduled in the middle of its own push. Their room
 // becomes free only after that push too has ended and been popped.
 type MPSC[T any] struct {
-	_     padding
-	ring  ring[T]
-	marks []atomic.Uint64
-	_     padding
-	tail  atomic.Uint64
-	limit atomic.Uint64 // at most head+capacity: saves producers a look at head
-	_     padding
-	head  atomic.Uint64
-	taken atomic.Uint64 // positions beyond head that have been popped
-	ready uint64
-	_     padding
+	_        padding
+	ring     ring[T]
+	marks    []atomic.Uint64
+	_        padding
+	tail     atomic.Uint64
+	limit    atomic.Uint64 // at most head+capacity: saves producers a look at head
+	_        padding
+	head     atomic.Uint64
+	taken    atomic.Uint64 // positions beyond head that have been popped
+	ready    uint64
+	follower follower
+	_        padding
 }
 
 // NewMPSC returns a queue that holds exactly capacity items. It panics unless
@@ -58,13 +67,16 @@ func NewMPSC[T any](capacity int) *MPSC[T] {
 // A successful push ends with a sequentially consistent store, so a producer
 // may next check whether the consumer has announced that it sleeps.
 func (q *MPSC[T]) Push(item T) error {
-	at := q.tail.Load()
+	at, limit := q.tail.Load(), q.limit.Load()
 	// A closed tail is beyond every limit.
-	if at >= q.limit.Load() || !q.tail.CompareAndSwap(at, at+1) {
+	if at >= limit || !q.tail.CompareAndSwap(at, at+1) {
 		var err error
 		if at, _, err = q.claim(1); err != nil {
 			return err
 		}
+	} else if shouldPrefetch(at, limit) {
+		q.ring.prefetch(at, true)
+		park.PrefetchForWrite(unsafe.Pointer(&q.marks[(at+prefetchAhead)&q.ring.mask]))
 	}
 	q.ring.slots[at&q.ring.mask] = item
 	q.marks[at&q.ring.mask].Store(at + 1)
@@ -85,7 +97,7 @@ func (q *MPSC[T]) PushBatch(items []T) (int, error) {
 
 // claim reserves up to want positions, and says why if it got fewer.
 func (q *MPSC[T]) claim(want uint64) (at, n uint64, err error) {
-	for {
+	for backoff := firstBackoff; ; backoff = min(2*backoff, longestBackoff) {
 		at = q.tail.Load()
 		if at&closedFlag != 0 {
 			return 0, 0, ErrClosed
@@ -99,6 +111,7 @@ func (q *MPSC[T]) claim(want uint64) (at, n uint64, err error) {
 		}
 		n = min(want, limit-at)
 		if n > 0 && !q.tail.CompareAndSwap(at, at+n) {
+			spin(backoff) // the winner goes faster with the cache line to itself
 			continue
 		}
 		if n < want {
@@ -112,12 +125,19 @@ func (q *MPSC[T]) claim(want uint64) (at, n uint64, err error) {
 func (q *MPSC[T]) Pop() (item T, ok bool) {
 	head := q.head.Load()
 	if head == q.ready {
-		q.ready = endOfPublished(q.marks, head, head+1)
+		tail := q.follower.read(&q.tail, head) &^ closedFlag
+		if tail == head {
+			return item, false
+		}
+		q.ready = endOfPublished(q.marks, head, min(tail, head+scanAhead))
 	}
 	if head == q.ready || q.taken.Load() != 0 {
 		var one [1]T
 		n := q.PopBatch(one[:])
 		return one[0], n == 1
+	}
+	if shouldPrefetch(head, q.ready) {
+		q.ring.prefetch(head, false)
 	}
 	slot := &q.ring.slots[head&q.ring.mask]
 	item = *slot

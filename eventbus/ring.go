@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math/bits"
 	"reflect"
+
+	"github.com/framerail/framerail/eventbus/internal/layout"
 )
 
 // MaxCapacity is the most items that a queue can hold.
@@ -31,7 +33,7 @@ func newRing[T any](capacity int) ring[T] {
 		slots:    make([]T, size),
 		mask:     size - 1,
 		capacity: uint64(capacity),
-		pointers: holdsPointers(reflect.TypeFor[T]()),
+		pointers: layout.HoldsPointers(reflect.TypeFor[T]()),
 	}
 }
 
@@ -50,21 +52,5 @@ func (r *ring[T]) take(from uint64, into []T) {
 	if r.pointers {
 		clear(first[:n])
 		clear(r.slots[:wrapped])
-	}
-}
-
-func holdsPointers(t reflect.Type) bool {
-	switch t.Kind() {
-	case reflect.Array:
-		return holdsPointers(t.Elem())
-	case reflect.Struct:
-		for field := range t.Fields() {
-			if holdsPointers(field.Type) {
-				return true
-			}
-		}
-		return false
-	default:
-		return t.Kind() > reflect.Complex128 // booleans and numbers come first
 	}
 }

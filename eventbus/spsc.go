@@ -29,7 +29,10 @@ type SPSC[T any] struct {
 }
 
 // cursor is one side's private view: it may use the positions from next up to limit.
-type cursor struct{ next, limit uint64 }
+type cursor struct {
+	next, limit uint64
+	follower
+}
 
 // NewSPSC returns a queue that holds exactly capacity items. It panics unless
 // capacity is from 1 to [MaxCapacity].
@@ -41,10 +44,13 @@ func NewSPSC[T any](capacity int) *SPSC[T] {
 func (q *SPSC[T]) Push(item T) bool {
 	at := q.producer.next
 	if at == q.producer.limit {
-		q.producer.limit = q.head.Load() + q.ring.capacity
+		q.producer.limit = q.producer.read(&q.head, at-q.ring.capacity) + q.ring.capacity
 		if at == q.producer.limit {
 			return false
 		}
+	}
+	if shouldPrefetch(at, q.producer.limit) {
+		q.ring.prefetch(at, true)
 	}
 	q.ring.slots[at&q.ring.mask] = item
 	q.producer.next = at + 1
@@ -73,10 +79,13 @@ func (q *SPSC[T]) PushBatch(items []T) int {
 func (q *SPSC[T]) Pop() (item T, ok bool) {
 	at := q.consumer.next
 	if at == q.consumer.limit {
-		q.consumer.limit = q.tail.Load()
+		q.consumer.limit = q.consumer.read(&q.tail, at)
 		if at == q.consumer.limit {
 			return item, false
 		}
+	}
+	if shouldPrefetch(at, q.consumer.limit) {
+		q.ring.prefetch(at, false)
 	}
 	slot := &q.ring.slots[at&q.ring.mask]
 	item = *slot

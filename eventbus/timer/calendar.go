@@ -8,7 +8,7 @@ package timer
 //   - No entry is due before the cursor.
 //   - The first bucket of the lowest level in use holds the earliest entries.
 //   - Buckets hold entries by value, in chunks, so that moving a bucket to lower
-//     levels reads memory in order and never visits a timer's record.
+//     levels reads memory in order and never visits a timer.
 
 import (
 	"math/bits"
@@ -19,7 +19,6 @@ const (
 	digitBits  = 6
 	digits     = 1 << digitBits
 	levelCount = (63 + digitBits - 1) / digitBits
-	chunkSize  = 31 // with the link, 512 bytes
 )
 
 // entry says when a timer is due. Stopping or resetting the timer leaves the
@@ -27,19 +26,16 @@ const (
 type entry struct {
 	due   time.Duration
 	index uint32
-	stamp uint32
+	stamp status
 }
 
-type chunk struct {
-	next    *chunk
-	_       uint64
-	entries [chunkSize]entry
-}
+func (e entry) isCurrent(states []state) bool { return states[e.index].status&stampMask == e.stamp }
 
 // bucket is a list of chunks, all full but the last.
 type bucket struct {
 	first, last *chunk
-	room        int // in last
+	room        uint32 // in last
+	chunks      uint32
 }
 
 // entriesOf returns the part of one of b's chunks that is in use.
@@ -52,11 +48,18 @@ func (b *bucket) entriesOf(c *chunk) []entry {
 
 type calendar struct {
 	cursor   time.Duration
+	level    *[digits]bucket    // where the last entry went
+	shift    uint               // of that level's digit
 	levels   uint64             // a bit for each level in use
 	occupied [levelCount]uint64 // a bit for each bucket in use
-	spare    *chunk
-	chunks   int // ever made
+	pool     chunkPool
 	buckets  [levelCount * digits]bucket
+}
+
+func newCalendar(cursor time.Duration) *calendar {
+	c := &calendar{cursor: cursor}
+	c.level = (*[digits]bucket)(c.buckets[:])
+	return c
 }
 
 // span is a bucket, and the due times that it covers.
@@ -65,17 +68,22 @@ type span struct {
 	first, last time.Duration
 }
 
-// levelOf maps the number of bits in a difference of due times to its level.
-var levelOf = func() (table [65]uint8) {
-	for length := 1; length < len(table); length++ {
-		table[length] = uint8((length - 1) / digitBits)
+// addLikeLast adds an entry if it belongs on the same level as the last, and its
+// bucket has room. Guessing the level lets the CPU run ahead, and this inlines.
+func (c *calendar) addLikeLast(e entry) bool {
+	b := &c.level[uint64(e.due)>>(c.shift%64)%digits]
+	if uint64(e.due^c.cursor)>>(c.shift%64)-1 >= digits-1 || b.room == 0 {
+		return false
 	}
-	return table
-}()
+	b.last.entries[chunkSize-b.room] = e
+	b.room--
+	return true
+}
 
 func (c *calendar) add(e entry) {
-	level := uint(levelOf[bits.Len64(uint64(e.due^c.cursor))])
-	place := level*digits + uint(uint64(e.due)>>(level*digitBits%64)%digits)
+	level := uint(bits.Len64(uint64(e.due^c.cursor)|1)-1) / digitBits
+	c.level, c.shift = (*[digits]bucket)(c.buckets[level*digits:]), level*digitBits
+	place := level*digits + uint(uint64(e.due)>>(c.shift%64)%digits)
 	b := &c.buckets[place]
 	if b.room == 0 {
 		c.extend(place)
@@ -86,16 +94,7 @@ func (c *calendar) add(e entry) {
 
 // extend adds an empty chunk to a bucket.
 func (c *calendar) extend(place uint) {
-	if c.spare == nil {
-		slab := make([]chunk, min(max(c.chunks, 16), 256))
-		c.chunks += len(slab)
-		for i := range slab[1:] {
-			slab[i].next = &slab[i+1]
-		}
-		c.spare = &slab[0]
-	}
-	fresh := c.spare
-	c.spare, fresh.next = fresh.next, nil
+	fresh := c.pool.take()
 	b := &c.buckets[place]
 	if b.first == nil {
 		b.first = fresh
@@ -105,6 +104,9 @@ func (c *calendar) extend(place uint) {
 		b.last.next = fresh
 	}
 	b.last, b.room = fresh, chunkSize
+	if b.chunks++; b.chunks > 1 {
+		c.pool.peek().prefetch()
+	}
 }
 
 // earliest returns the first bucket in use. The calendar must not be empty.
@@ -126,15 +128,19 @@ func (c *calendar) drain(place uint, visit func([]entry)) {
 	}
 	for next := b.first; next != nil; {
 		done := next
+		done.next.prefetch()
 		visit(b.entriesOf(done))
-		next, done.next, c.spare = done.next, c.spare, done
+		next = done.next
+		c.pool.put(done)
 	}
 }
 
 // addAll adds entries again, relative to the present cursor.
 func (c *calendar) addAll(entries []entry) {
 	for _, e := range entries {
-		c.add(e)
+		if !c.addLikeLast(e) {
+			c.add(e)
+		}
 	}
 }
 
@@ -146,4 +152,15 @@ func (c *calendar) filter(keep func([]entry) []entry) {
 			c.drain(place, func(entries []entry) { c.addAll(keep(entries)) })
 		}
 	}
+}
+
+// clear removes every entry at once.
+func (c *calendar) clear() {
+	for level, occupied := range c.occupied {
+		for ; occupied != 0; occupied &= occupied - 1 {
+			c.buckets[level*digits+bits.TrailingZeros64(occupied)] = bucket{}
+		}
+	}
+	c.levels, c.occupied = 0, [levelCount]uint64{}
+	c.pool.takeAllBack()
 }

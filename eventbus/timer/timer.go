@@ -7,48 +7,59 @@ import "time"
 // A timer ends when it is stopped or, for a one-shot, when its callback returns
 // without having reset it. The handle of an ended timer, like the zero Timer, is
 // safe to use and never touches another timer. A handle may be used by the
-// goroutines that may use the [Wheel] or the Scheduler that made it.
+// goroutines that may use the [Wheel] or the [Scheduler] that made it.
 type Timer struct {
-	owner owner
-	id    id
-}
-
-// id finds a timer's record. Records are reused, serial numbers never.
-type id struct {
-	serial uint64
-	index  uint32
-}
-
-type owner interface {
-	stop(id) bool
-	reset(id, time.Duration) bool
-	inspect(id) (phase, time.Duration)
+	core *core
+	id   id
 }
 
 // Stop ends the timer, and reports whether it was running.
-func (t Timer) Stop() bool { return t.owner != nil && t.owner.stop(t.id) }
+func (t Timer) Stop() bool {
+	switch {
+	case t.core == nil:
+		return false
+	case t.core.scheduler != nil:
+		return t.core.scheduler.stop(t.id)
+	default:
+		return t.core.stop(t.id)
+	}
+}
 
 // Reset makes the timer fire d from now, and makes d the period of a repeating
 // timer, for which it must be positive. It does nothing, and returns false, if
 // the timer has ended.
-func (t Timer) Reset(d time.Duration) bool { return t.owner != nil && t.owner.reset(t.id, d) }
+func (t Timer) Reset(d time.Duration) bool {
+	switch {
+	case t.core == nil:
+		return false
+	case t.core.scheduler != nil:
+		return t.core.scheduler.reset(t.id, d)
+	default:
+		return t.core.reset(t.id, t.core.now, d)
+	}
+}
 
 // Running reports whether the timer will fire again.
 func (t Timer) Running() bool {
-	if t.owner == nil {
-		return false
-	}
-	phase, _ := t.owner.inspect(t.id)
-	return phase == running
+	status, _ := t.inspect()
+	return status&running != 0
 }
 
 // LastFired returns the due time of the timer's latest firing, and whether it
 // has fired. An ended timer remembers this until a new timer takes its storage,
 // which is no sooner than the next After or Every.
 func (t Timer) LastFired() (time.Duration, bool) {
-	if t.owner == nil {
-		return 0, false
+	status, last := t.inspect()
+	return last, status&hasFired != 0
+}
+
+func (t Timer) inspect() (status, time.Duration) {
+	if t.core == nil {
+		return 0, 0
 	}
-	_, last := t.owner.inspect(t.id)
-	return max(last, 0), last != notFired
+	if s := t.core.scheduler; s != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+	}
+	return t.core.inspect(t.id)
 }

@@ -12,25 +12,31 @@ import (
 	"weak"
 )
 
+const (
+	ended    status        = 0
+	notFired time.Duration = -1
+)
+
 // modelTimer is the obvious implementation, which the wheel must match.
 type modelTimer struct {
 	handle            Timer
 	due, period, last time.Duration
-	phase             phase
+	phase             status
 	held              bool
 }
 
 type model struct {
-	t      *testing.T
-	random *rand.Rand
-	wheel  *Wheel[int]
-	timers []*modelTimer
-	now    time.Duration
-	unit   time.Duration
+	t         *testing.T
+	random    *rand.Rand
+	wheel     *Wheel[int]
+	timers    []*modelTimer
+	now       time.Duration
+	unit      time.Duration
+	delayBits int // few make many ties
 }
 
 func (m *model) delay() time.Duration {
-	return m.unit * time.Duration(m.random.Int64N(1<<m.random.IntN(14)))
+	return m.unit * time.Duration(m.random.Int64N(1<<m.random.IntN(m.delayBits)))
 }
 
 func (m *model) act(inCallback bool) {
@@ -79,10 +85,10 @@ func (m *model) first() int {
 }
 
 func (m *model) advance() {
-	if i := m.first(); i >= 0 && m.wheel.nextDue() > m.timers[i].due {
-		m.t.Fatalf("nextDue is %v, after %v", m.wheel.nextDue(), m.timers[i].due)
+	if i := m.first(); i >= 0 && m.wheel.core.nextDue() > m.timers[i].due {
+		m.t.Fatalf("nextDue is %v, after %v", m.wheel.core.nextDue(), m.timers[i].due)
 	}
-	m.now += m.delay() / 16
+	m.now += m.delay() >> m.random.IntN(6)
 	m.wheel.Advance(m.now, func(due time.Duration, i int) {
 		timer := m.timers[i]
 		if want := m.first(); i != want || due != timer.due || due > m.now {
@@ -122,9 +128,9 @@ func (m *model) advance() {
 }
 
 func TestWheelMatchesModel(t *testing.T) {
-	for seed := range uint64(60) {
+	for seed := range uint64(150) {
 		random := rand.New(rand.NewPCG(seed, 1))
-		m := &model{t: t, random: random, unit: 1 + time.Duration(random.Int64N(1<<random.IntN(42)))}
+		m := &model{t: t, random: random, delayBits: 2 + random.IntN(13), unit: 1 + time.Duration(random.Int64N(1<<random.IntN(42)))}
 		m.wheel = NewWheel[int](time.Duration(random.Int64N(1 << random.IntN(63))))
 		for range 30 {
 			for range random.IntN(1 << random.IntN(10)) {
@@ -171,13 +177,15 @@ func TestEndedAndZeroTimers(t *testing.T) {
 	if last, ok := old.LastFired(); last != 5 || !ok {
 		t.Errorf("LastFired is %v, %v", last, ok)
 	}
-	w.After(5, "new")
+	for old.id.generation == w.core.states[old.id.index].generation {
+		w.After(5, "new")
+	}
 	for _, timer := range []Timer{old, {}} {
 		if _, fired := timer.LastFired(); timer.Stop() || timer.Reset(100) || timer.Running() || fired {
 			t.Errorf("%v is alive", timer)
 		}
 	}
-	if got := collect(w, 14); !slices.Equal(got, []string{"new"}) {
+	if got := collect(w, 14); len(got) != wordBits {
 		t.Errorf("fired %v", got)
 	}
 }
@@ -199,13 +207,27 @@ func TestExtremeTimes(t *testing.T) {
 func TestStampWrapsSafely(t *testing.T) {
 	w := NewWheel[int](0)
 	timer := w.After(1, 0)
-	timer.Stop() // leaves an entry with stamp 0
-	w.records.at(0).stamp = math.MaxInt32
-	w.After(1, 0).Stop()
-	w.records.at(0).stamp = math.MaxUint32
-	w.After(1, 1).Reset(100)
+	timer.Reset(100) // leaves an entry with stamp 0
+	for _, stamp := range []status{math.MaxInt32, math.MaxUint32} {
+		w.core.states[0].status |= stamp & stampMask
+		timer.Reset(100)
+	}
 	if got := collect(w, 50); len(got) != 0 {
 		t.Errorf("fired %v early", got)
+	}
+}
+
+func TestGenerationNeverWraps(t *testing.T) {
+	w := NewWheel[int](0)
+	first := w.After(1, 0)
+	first.Stop()
+	w.core.states[0].generation = math.MaxUint32 - 1
+	for range 10 * pageSize {
+		timer := w.After(1, 0)
+		if first.Running() {
+			t.Fatal("an old handle matches a new timer")
+		}
+		timer.Stop()
 	}
 }
 

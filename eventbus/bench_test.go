@@ -1,0 +1,91 @@
+package eventbus
+
+import (
+	"fmt"
+	"testing"
+)
+
+type benchEvent struct{ a, b, c, d uint64 }
+
+// BenchmarkGather times each side of an inbox's frame, on one goroutine.
+func BenchmarkGather(b *testing.B) {
+	for _, n := range []int{0, 1, 16, 4096} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			q, into := NewMPSC[benchEvent](4096), make([]benchEvent, n)
+			for b.Loop() {
+				for range n {
+					_ = q.Push(benchEvent{})
+				}
+				if queued := q.Len(); queued > 0 {
+					q.PopBatch(into[:queued])
+				}
+			}
+		})
+	}
+}
+
+func BenchmarkSPSCOnOneGoroutine(b *testing.B) {
+	q := NewSPSC[benchEvent](4096)
+	for b.Loop() {
+		q.Push(benchEvent{})
+		q.Pop()
+	}
+}
+
+func BenchmarkDispatch(b *testing.B) {
+	var d Dispatcher
+	var sum uint64
+	Handle(&d, func(e benchEvent) { sum += e.a })
+	HandleNamed(&d, "hit", func(Named) { sum++ })
+	hit, _ := NewNamed("hit", map[string]int{"damage": 3})
+	b.Run("typed", func(b *testing.B) {
+		for b.Loop() {
+			Dispatch(&d, benchEvent{a: 1})
+		}
+	})
+	b.Run("unhandled", func(b *testing.B) {
+		for b.Loop() {
+			Dispatch(&d, 1)
+		}
+	})
+	b.Run("named", func(b *testing.B) {
+		for b.Loop() {
+			Dispatch(&d, hit)
+		}
+	})
+	b.Run("get", func(b *testing.B) {
+		for b.Loop() {
+			_, _ = Get[int](hit, "damage")
+		}
+	})
+}
+
+// BenchmarkStream times one record of 32 bytes.
+func BenchmarkStream(b *testing.B) {
+	const records = 1000
+	var s Stream
+	payload := make([]byte, 32)
+	fill := func() {
+		s.Reset()
+		for i := range records {
+			s.Append(RecordType(i%4), payload)
+		}
+	}
+	b.Run("append", func(b *testing.B) {
+		for range b.N / records {
+			fill()
+		}
+	})
+	b.Run("walk", func(b *testing.B) {
+		fill()
+		var sum byte
+		for range b.N / records {
+			for recordType, data := range s.All() {
+				if recordType == 1 {
+					sum += data[0]
+				}
+			}
+		}
+		payload[0] = sum
+	})
+}
