@@ -1,0 +1,126 @@
+package ai
+
+import (
+	"image"
+	"math"
+	"math/bits"
+
+	"github.com/framerail/framerail/ai/internal/terrain"
+	"github.com/framerail/framerail/stage/geom"
+)
+
+// FlowField holds, for every cell, the first step of a cheapest path to the nearest of some goals.
+// One field serves a crowd of any size. Any number of goroutines may read it at once; Aim and Update
+// need it to themselves.
+type FlowField struct {
+	grid    *Grid
+	goals   []image.Point
+	version uint64  // of the grid, when the field was filled
+	cost    []int64 // doubled, as in Map.StepCost
+	step    []uint8 // a direction, arrived or stranded
+	buckets [flowBuckets][]int32
+}
+
+const (
+	arrived  = 8
+	stranded = 9
+
+	// No step costs less than a bucket's width, so a bucket's cells are final in any order, and none
+	// costs more than the ring of buckets spans.
+	bucketWidth = 2 * terrain.Straight
+	flowBuckets = 512
+)
+
+// NewFlowField returns a field that leads to the nearest of the goals. Blocked and outside goals
+// attract nothing.
+func NewFlowField(g *Grid, goals ...image.Point) *FlowField {
+	f := &FlowField{grid: g, cost: make([]int64, len(g.m.Cost)), step: make([]uint8, len(g.m.Cost))}
+	f.Aim(goals...)
+	return f
+}
+
+// Aim refills the field for other goals, reusing its memory.
+func (f *FlowField) Aim(goals ...image.Point) {
+	f.goals = append(f.goals[:0], goals...)
+	f.fill()
+}
+
+// Update refills the field if the grid has changed since it was filled.
+func (f *FlowField) Update() {
+	if f.version != f.grid.version {
+		f.fill()
+	}
+}
+
+// fill is Dijkstra's algorithm on Dial's buckets.
+func (f *FlowField) fill() {
+	m, costs, steps := f.grid.m, f.cost, f.step
+	f.version = f.grid.version
+	for cell := range costs {
+		costs[cell], steps[cell] = math.MaxInt64, stranded
+	}
+	for _, goal := range f.goals {
+		if f.grid.At(goal) != Blocked {
+			cell := m.Cell(goal)
+			costs[cell], steps[cell] = 0, arrived
+			f.buckets[0] = append(f.buckets[0], cell)
+		}
+	}
+	for level, queued := int64(0), len(f.buckets[0]); queued > 0; level++ {
+		bucket := &f.buckets[level%flowBuckets]
+		for _, cell := range *bucket {
+			cost := costs[cell]
+			if cost < level*bucketWidth {
+				continue // it was finished from an earlier bucket
+			}
+			for moves := m.Moves[cell] & onwardMoves[steps[cell]&15]; moves != 0; moves &= moves - 1 {
+				d := bits.TrailingZeros8(moves) & 7
+				next := cell + m.Offset[d]
+				through, old := cost+m.StepCost(cell, next, d), costs[next]
+				if through >= old {
+					continue
+				}
+				costs[next], steps[next] = through, uint8(d^4)
+				if to := through / bucketWidth; old >= (to+1)*bucketWidth {
+					f.buckets[to%flowBuckets] = append(f.buckets[to%flowBuckets], next)
+					queued++
+				}
+			}
+		}
+		queued -= len(*bucket)
+		*bucket = (*bucket)[:0]
+	}
+}
+
+// onwardMoves leaves out the step back to the cell that a cell was reached from.
+var onwardMoves = [16]uint8{0xfe, 0xfd, 0xfb, 0xf7, 0xef, 0xdf, 0xbf, 0x7f, arrived: 0xff}
+
+// Next returns the cell to go to from p: p itself on a goal. It returns false if p reaches no goal.
+func (f *FlowField) Next(p image.Point) (image.Point, bool) {
+	if !f.grid.m.Contains(p) {
+		return p, false
+	}
+	step := f.step[f.grid.m.Cell(p)]
+	if step >= arrived {
+		return p, step == arrived
+	}
+	return p.Add(terrain.Steps[step]), true
+}
+
+// Direction returns the unit vector from a position toward the middle of the Next cell, in a world
+// where cells are one unit wide. It is zero on a goal, and where no goal is reached.
+func (f *FlowField) Direction(pos geom.Vec) geom.Vec {
+	cell := CellAt(pos)
+	if next, _ := f.Next(cell); next != cell {
+		return Center(next).Sub(pos).Unit()
+	}
+	return geom.Vec{}
+}
+
+// Cost returns the cost of reaching the nearest goal from p, or +Inf if there is no way.
+func (f *FlowField) Cost(p image.Point) float64 {
+	if _, ok := f.Next(p); !ok {
+		return math.Inf(1)
+	}
+	return float64(f.cost[f.grid.m.Cell(p)]) / (2 * terrain.Straight)
+}

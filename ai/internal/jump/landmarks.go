@@ -1,0 +1,161 @@
+package jump
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/framerail/framerail/ai/internal/frontier"
+	"github.com/framerail/framerail/ai/internal/kernel"
+)
+
+const (
+	lanes = kernel.Landmarks
+	far   = 1 << 30 // distances stop here, which keeps every sum inside an int32
+
+	mendWork = 1024 // what one change spends on landmarks before leaving the rest to Settle
+)
+
+// landmarks holds each node's distance from one landmark per lane; each region has its own.
+//
+// A search needs only this invariant: in a lane that is not pending, the values at the two ends of
+// a jump differ by no more than its length. New walls cannot break it, though they blunt the
+// estimates. A new short cut can, and leaves the lane pending, unused by searches, until lower values
+// have spread from it.
+type landmarks struct {
+	distance []kernel.Distances
+	queues   [lanes]frontier.Queue // nodes whose neighbours may need lowering
+	queued   []uint32              // by node, a bit per lane
+	pending  uint32
+	wear     int // changes since a landmark was last placed
+	oldest   int
+	seeds    []seed // scratch of place, by region
+}
+
+type seed struct{ node, distance int32 }
+
+func (l *landmarks) reserve(nodes int) {
+	l.distance, l.queued = make([]kernel.Distances, 0, nodes), make([]uint32, 0, nodes)
+}
+
+// forget gives a new node no distances.
+func (l *landmarks) forget(id int32) {
+	if int(id) == len(l.distance) {
+		l.distance, l.queued = append(l.distance, kernel.Distances{}), append(l.queued, 0)
+	}
+	for lane := range lanes {
+		l.distance[id][lane] = far
+	}
+}
+
+func (l *landmarks) lower(id int32, lane int, distance int32) {
+	l.distance[id][lane] = distance
+	l.queued[id] |= 1 << lane
+	l.queues[lane].Insert(id, int64(distance))
+	l.pending |= 1 << lane
+}
+
+func (g *Graph) placeLandmarks() {
+	// The first landmark is arbitrary, so it is placed again once there are others to be far from.
+	for range lanes + 1 {
+		g.place()
+		g.Settle(math.MaxInt)
+	}
+}
+
+// place moves each region's oldest landmark to the node farthest from the others.
+func (g *Graph) place() {
+	l := &g.marks
+	lane := l.oldest
+	l.oldest, l.wear = (lane+1)%lanes, 0
+	l.seeds = slices.Grow(l.seeds[:0], g.regions.Limit())[:g.regions.Limit()]
+	clear(l.seeds)
+	for id := range g.nodes {
+		l.distance[id][lane] = far
+		if n := &g.nodes[id]; n.corners != 0 {
+			best := &l.seeds[g.regions.Of[g.m.Cell(n.point())]]
+			if nearest := slices.Min(l.distance[id][:]) + 1; nearest > best.distance {
+				*best = seed{int32(id), nearest}
+			}
+		}
+	}
+	for _, s := range l.seeds {
+		if s.distance > 0 {
+			l.lower(s.node, lane, 0)
+		}
+	}
+}
+
+// mendLandmarks restores the invariant after the given nodes' jumps have changed.
+func (g *Graph) mendLandmarks(changed []int32) {
+	l := &g.marks
+	for _, id := range changed {
+		best := l.distance[id]
+		for _, e := range g.nodes[id].edges {
+			kernel.Relax(&best, &l.distance[e.to], int32(e.length()))
+		}
+		for lane, distance := range best {
+			if distance < l.distance[id][lane] {
+				l.lower(id, lane, distance)
+			}
+		}
+	}
+	l.wear++
+	g.Settle(mendWork)
+}
+
+// Settle spends about the given work, counted in nodes, on landmarks that changes have left pending
+// or blunt. It returns the work done, which is less than that given only if no more remains.
+func (g *Graph) Settle(work int) (done int) {
+	l := &g.marks
+	for done < work {
+		if l.pending == 0 {
+			// This rate holds the upkeep to about 64 nodes a change.
+			if l.wear <= len(g.nodes)/64 {
+				break
+			}
+			g.place()
+			continue
+		}
+		done += g.spread(bits.TrailingZeros32(l.pending), work-done)
+	}
+	return done
+}
+
+// spread runs Dijkstra's algorithm in one lane, for at most the given work.
+func (g *Graph) spread(lane, work int) (done int) {
+	l := &g.marks
+	queue, bit := &l.queues[lane], uint32(1)<<lane
+	for ; done < work && !queue.Empty(); done++ {
+		id := queue.Pop()
+		if l.queued[id]&bit == 0 {
+			continue
+		}
+		l.queued[id] &^= bit
+		here := l.distance[id][lane]
+		for _, e := range g.nodes[id].edges {
+			if distance := here + int32(e.length()); distance < l.distance[e.to][lane] {
+				l.lower(e.to, lane, distance)
+			}
+		}
+	}
+	if queue.Empty() {
+		l.pending &^= bit
+	}
+	return done
+}
+
+// aim prepares the estimates for a goal with the given jumps. With p for a lane's values, a path
+// that ends by a jump of length c from node n is at least p(n)+c-p(start) and p(start)-p(n)+c long.
+func (l *landmarks) aim(t *kernel.Target, links []edge) {
+	for lane := range lanes {
+		t.Ahead[lane], t.Behind[lane] = far, 0
+	}
+	for _, e := range links {
+		kernel.Aim(t, &l.distance[e.to], int32(e.length()))
+	}
+	for pending := l.pending; pending != 0; pending &= pending - 1 {
+		lane := bits.TrailingZeros32(pending)
+		t.Ahead[lane], t.Behind[lane] = 0, far
+	}
+}

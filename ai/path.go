@@ -1,0 +1,129 @@
+package ai
+
+import (
+	"image"
+	"iter"
+	"math"
+
+	"github.com/framerail/framerail/ai/internal/jump"
+	"github.com/framerail/framerail/ai/internal/terrain"
+)
+
+// Path is a way across a grid.
+type Path struct {
+	// Points holds the start, each turn and the goal; just one point if start and goal are the same.
+	Points []image.Point
+	// Length is the distance along the path, in cells.
+	Length float64
+	// Cost is the length weighted by the cells crossed. It is what Find minimises.
+	Cost float64
+}
+
+// Cells yields every cell that the path crosses, from the start to the goal.
+func (p Path) Cells() iter.Seq[image.Point] {
+	return func(yield func(image.Point) bool) {
+		if len(p.Points) == 0 || !yield(p.Points[0]) {
+			return
+		}
+		for i, to := range p.Points[1:] {
+			for l := newLine(p.Points[i], to); l.at != to; {
+				if l.advance(); !yield(l.at) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Pathfinder finds cheapest paths on a grid, in eight directions and without cutting corners.
+// It is for one goroutine at a time; make one for each, on the same grid.
+type Pathfinder struct {
+	grid  *Grid
+	graph *jump.Graph
+	jumps jump.Search
+	cells cellSearch
+	route []image.Point // goal first
+	found Path          // Find's result before it is copied
+	work  int
+}
+
+// NewPathfinder returns a Pathfinder that follows g as it changes. The first one on a grid builds
+// the index that they all share.
+func NewPathfinder(g *Grid) *Pathfinder { return &Pathfinder{grid: g, graph: g.index()} }
+
+// Find returns a cheapest path, which is the caller's to keep. It returns false, without a search,
+// if either point is blocked or outside the grid, or if no path joins them.
+func (f *Pathfinder) Find(from, to image.Point) (Path, bool) {
+	if !f.FindInto(&f.found, from, to) {
+		return Path{}, false
+	}
+	path := f.found
+	path.Points = make([]image.Point, len(f.found.Points))
+	copy(path.Points, f.found.Points)
+	return path, true
+}
+
+// FindInto is Find without allocation: it reuses path.Points. On failure it leaves path empty.
+func (f *Pathfinder) FindInto(path *Path, from, to image.Point) bool {
+	g := f.grid
+	f.work = 1
+	if g.At(from) == Blocked || g.At(to) == Blocked || !f.graph.Connected(g.m.Cell(from), g.m.Cell(to)) {
+		*path = Path{Points: path.Points[:0]}
+		return false
+	}
+	var nodes int
+	f.route, nodes = f.jumps.Route(f.graph, f.route[:0], from, to)
+	f.work += linkWork + nodes
+	path.trace(f.route)
+	// No cell is cheaper than Open, so a shortest path that meets nothing dearer is also a cheapest.
+	if g.weighted > 0 && g.surcharge(*path) > 0 {
+		f.route, nodes = f.cells.route(g.m, f.route[:0], from, to)
+		f.work += nodes
+		path.trace(f.route)
+		path.Cost += g.surcharge(*path)
+	}
+	return true
+}
+
+// linkWork stands for the time that a search takes to link its ends to the index.
+const linkWork = 16
+
+// Work returns the effort of the last search, roughly the nodes it expanded. It is the same on
+// every run and machine, so it can ration searches without making a game depend on the clock.
+func (f *Pathfinder) Work() int { return f.work }
+
+// trace sets p to a route that is given from the goal backward, taking diagonal steps first.
+func (p *Path) trace(route []image.Point) {
+	at := route[len(route)-1]
+	points := append(p.Points[:0], at)
+	var heading image.Point
+	var steps [2]int // diagonal, straight
+	for i := len(route) - 2; i >= 0; i-- {
+		for kind, next := range [2]image.Point{terrain.Elbow(at, route[i]), route[i]} {
+			if next == at {
+				continue
+			}
+			step := terrain.Heading(at, next)
+			if step == heading {
+				points = points[:len(points)-1]
+			}
+			points = append(points, next)
+			steps[kind] += max((next.X-at.X)*step.X, (next.Y-at.Y)*step.Y)
+			at, heading = next, step
+		}
+	}
+	length := float64(float64(steps[0])*math.Sqrt2) + float64(steps[1])
+	*p = Path{Points: points, Length: length, Cost: length}
+}
+
+// surcharge returns how much more than its length an unsmoothed path costs.
+func (g *Grid) surcharge(p Path) float64 {
+	var extra [2]int // straight, diagonal; doubled
+	for i, to := range p.Points[1:] {
+		d := terrain.Direction(terrain.Heading(p.Points[i], to))
+		for cell, end := g.m.Cell(p.Points[i]), g.m.Cell(to); cell != end; cell += g.m.Offset[d] {
+			extra[d&1] += int(g.m.Cost[cell]) + int(g.m.Cost[cell+g.m.Offset[d]]) - 2
+		}
+	}
+	return (float64(extra[0]) + float64(float64(extra[1])*math.Sqrt2)) / 2
+}
