@@ -1,0 +1,137 @@
+package codec
+
+import (
+	"reflect"
+	"time"
+	"unsafe"
+)
+
+// A decoder allocates only for values whose bytes it has claimed. Each byte of
+// valid input belongs to the minimum size of at most one value, so nested
+// lengths cannot each lay claim to the same input.
+type decoder struct {
+	cursor
+	unclaimed int
+}
+
+func (d *decoder) claim(count uint64, minSize int) bool {
+	if count > uint64(d.unclaimed/minSize) {
+		d.fail("%d values cannot fit in what is left", count)
+		return false
+	}
+	d.unclaimed -= int(count) * minSize
+	return true
+}
+
+func (d *decoder) values(n *node, p unsafe.Pointer, count int) {
+	if n.packing != nil {
+		if src := d.run(count*n.minSize, n.packing.bools, n.minSize); d.err == nil {
+			n.unpack(p, count, src)
+		}
+		return
+	}
+	for i := 0; i < count && d.err == nil; i++ {
+		value := unsafe.Add(p, i*n.size)
+		for j := range n.ops {
+			o := &n.ops[j]
+			switch o.code {
+			case opBytes:
+				copy(bytesAt(unsafe.Add(value, o.offset), o.size), d.run(o.size, o.bools, o.size))
+			case opString:
+				*(*string)(unsafe.Add(value, o.offset)) = string(d.text())
+			case opEmpty:
+				d.empty()
+			default:
+				d.composite(o, unsafe.Add(value, o.offset))
+			}
+		}
+	}
+}
+
+// run takes plain bytes. A Go bool that is neither 0 nor 1 is not memory-safe.
+func (d *decoder) run(size int, bools []int, stride int) []byte {
+	src := d.take(uint64(size))
+	if !validBools(src, bools, stride) {
+		d.fail("a bool is neither 0 nor 1")
+		return nil
+	}
+	return src
+}
+
+func (d *decoder) composite(o *op, p unsafe.Pointer) {
+	switch o.code {
+	case opArray:
+		d.values(o.elem, p, o.size)
+	case opTime:
+		*(*time.Time)(p) = d.time()
+	case opText, opBinary:
+		d.unmarshal(o, p)
+	case opPointer:
+		*(*unsafe.Pointer)(p) = nil
+		if d.flag() {
+			*(*unsafe.Pointer)(p) = d.fresh(o.elem, 1)
+		}
+	case opSlice:
+		*(*sliceHeader)(p) = sliceHeader{}
+		if length := d.uvarint(); length > 0 {
+			if data := d.fresh(o.elem, length-1); data != nil {
+				*(*sliceHeader)(p) = sliceHeader{data, int(length - 1), int(length - 1)}
+			}
+		}
+	case opMap:
+		*(*unsafe.Pointer)(p) = nil
+		if length := d.uvarint(); length > 0 {
+			d.entries(o, p, length-1)
+		}
+	}
+}
+
+// fresh decodes count values into new memory. It returns nil if they cannot fit.
+func (d *decoder) fresh(n *node, count uint64) unsafe.Pointer {
+	if !d.claim(count, n.minSize) || !d.descend() {
+		return nil
+	}
+	var p unsafe.Pointer
+	switch {
+	case n.packing != nil && !n.omits: // Pointer-free, so any aligned memory will do.
+		p = unsafe.Pointer(unsafe.SliceData(make([]uint64, (int(count)*n.size+7)/8)))
+	case count == 1:
+		p = reflect.New(n.typ).UnsafePointer()
+	default:
+		p = reflect.MakeSlice(n.sliceType, int(count), int(count)).UnsafePointer()
+	}
+	d.values(n, p, int(count))
+	d.depth--
+	return p
+}
+
+func (d *decoder) entries(o *op, p unsafe.Pointer, count uint64) {
+	if !d.claim(count, o.key.minSize+o.elem.minSize) || !d.descend() {
+		return
+	}
+	m := reflect.MakeMapWithSize(o.typ, int(count))
+	s := o.scratch.Get().(*mapScratch)
+	defer s.release(o.scratch)
+	for i := uint64(0); i < count && d.err == nil; i++ {
+		d.values(o.key, s.key.Addr().UnsafePointer(), 1)
+		d.values(o.elem, s.elem.Addr().UnsafePointer(), 1)
+		m.SetMapIndex(s.key, s.elem)
+	}
+	*(*unsafe.Pointer)(p) = m.UnsafePointer()
+	d.depth--
+}
+
+func (d *decoder) unmarshal(o *op, p unsafe.Pointer) {
+	data := d.text()
+	value := reflect.NewAt(o.typ, p)
+	value.Elem().SetZero()
+	var err error
+	if o.code == opText {
+		err = value.Interface().(textMethods).UnmarshalText(data)
+	} else {
+		err = value.Interface().(binaryMethods).UnmarshalBinary(data)
+	}
+	if err != nil {
+		d.fail("unmarshalling %v: %v", o.typ, err)
+	}
+}
