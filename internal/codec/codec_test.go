@@ -157,9 +157,9 @@ func TestOmittedFieldsDecodeAsZero(t *testing.T) {
 }
 
 func TestRefusalsNameTheField(t *testing.T) {
-	type inner struct{ done chan int }
+	type inner struct{ Done chan int }
 	for want, value := range map[string]any{
-		".Items[].done is a channel": struct{ Items []inner }{},
+		".Items[].Done is a channel": struct{ Items []inner }{},
 		".Any is an interface":       struct{ Any any }{},
 		".M is a map keyed by":       struct{ M map[*int]int }{},
 		".U is an address":           struct{ U uintptr }{},
@@ -222,7 +222,7 @@ func TestFromJSONNamesTheMistake(t *testing.T) {
 	layout := must(Of[rich]()).Codec.Layout()
 	for text, want := range map[string]string{
 		`{"Path":[{"A":256}]}`: "rich.Path[].A: want a number that fits uint8",
-		`{"Nmae":"x"}`:         `no field "Nmae"`,
+		`{"Title":"x"}`:         `no field "Title"`,
 		`{"Cells":[]}`:         "rich.Cells: want a list of 2",
 		`{} {}`:                "text follows",
 	} {

@@ -55,8 +55,8 @@ type compiler struct {
 func compile(t reflect.Type) *Codec {
 	c := compiler{nodes: map[reflect.Type]*node{}}
 	root := c.later(t)
-	for i := 0; i < len(c.pending); i++ {
-		c.finish(c.pending[i])
+	for ; len(c.pending) > 0; c.pending = c.pending[1:] {
+		c.finish(c.pending[0])
 	}
 	return &Codec{root: root, layout: describe(t), hasTime: c.hasTime}
 }

@@ -1,0 +1,180 @@
+package journal
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"slices"
+
+	"github.com/klauspost/compress/s2"
+)
+
+// Format is the version of the file format that this package writes.
+const Format = 1
+
+// MaxFrameSize is the most bytes that a frame's inputs, or its results, may take.
+const MaxFrameSize = 64 << 20
+
+// Errors from a Reader wrap one of these, or the error of the underlying reader.
+var (
+	ErrForeign = errors.New("not a Framerail journal")
+	ErrNewer   = errors.New("the journal's format is newer than this program")
+	ErrDamaged = errors.New("the journal is damaged")
+	ErrCut     = errors.New("the journal was cut short")
+)
+
+const (
+	// magic is changed by anything that treats the file as text.
+	magic        = "\x89FRJ\r\n\x1a\n"
+	preambleSize = len(magic) + 4
+
+	blockHeadSize = 24
+	// blockTarget is small enough to stay in cache, and large enough to pay for a wake-up.
+	blockTarget  = 256 << 10
+	maxBlockSize = MaxFrameSize + blockTarget
+	// maxJSONSize limits the header and the ending, which grow when parsed.
+	maxJSONSize = 4 << 20
+)
+
+type blockKind byte
+
+const (
+	headerBlock blockKind = 'H'
+	framesBlock blockKind = 'F'
+	endingBlock blockKind = 'E'
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+func checksum(data []byte) uint32 { return crc32.Checksum(data, castagnoli) }
+
+// A blockWriter compresses, numbers and checksums blocks.
+type blockWriter struct {
+	out      io.Writer
+	sequence uint32
+	buffer   []byte
+}
+
+func (w *blockWriter) writePreamble() error {
+	_, err := w.out.Write(binary.LittleEndian.AppendUint32([]byte(magic), Format))
+	return err
+}
+
+func (w *blockWriter) write(kind blockKind, raw []byte) error {
+	size := blockHeadSize + s2.MaxEncodedLen(len(raw))
+	w.buffer = slices.Grow(w.buffer[:0], size)[:size]
+	stored := s2.Encode(w.buffer[blockHeadSize:], raw)
+	head := w.buffer[:0]
+	for _, field := range [...]uint32{uint32(kind), w.sequence, uint32(len(raw)), uint32(len(stored)), checksum(stored)} {
+		head = binary.LittleEndian.AppendUint32(head, field)
+	}
+	binary.LittleEndian.PutUint32(w.buffer[len(head):], checksum(head))
+	w.sequence++
+	_, err := w.out.Write(w.buffer[:blockHeadSize+len(stored)])
+	return err
+}
+
+// A blockReader is the inverse of a blockWriter, for untrusted input.
+type blockReader struct {
+	in       io.Reader
+	offset   int64
+	sequence uint32
+	head     [blockHeadSize]byte
+	limited  io.LimitedReader
+	stored   bytes.Buffer
+}
+
+// fill reads exactly len(p) bytes.
+func (r *blockReader) fill(p []byte) (int, error) {
+	n, err := io.ReadFull(r.in, p)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = ErrCut
+	}
+	return n, err
+}
+
+func (r *blockReader) readPreamble() error {
+	var preamble [preambleSize]byte
+	n, err := r.fill(preamble[:])
+	if known := min(n, len(magic)); string(preamble[:known]) != magic[:known] {
+		return fmt.Errorf("%w; make one with --record", ErrForeign)
+	}
+	if n == 0 && errors.Is(err, ErrCut) {
+		return fmt.Errorf("%w: the file is empty", ErrForeign)
+	}
+	if err != nil {
+		return err
+	}
+	switch format := binary.LittleEndian.Uint32(preamble[len(magic):]); {
+	case format == 0:
+		return r.damaged("its format is 0")
+	case format > Format:
+		return fmt.Errorf("%w: it is format %d, and this program reads up to %d; update Framerail", ErrNewer, format, Format)
+	}
+	r.offset = int64(preambleSize)
+	return nil
+}
+
+func (r *blockReader) damaged(why string) error {
+	return fmt.Errorf("%w at byte %d: %s", ErrDamaged, r.offset, why)
+}
+
+// read returns the next block, decompressed into raw if that is large enough.
+func (r *blockReader) read(raw []byte) (blockKind, []byte, error) {
+	if _, err := r.fill(r.head[:]); err != nil {
+		return 0, raw, err
+	}
+	field := func(i int) uint32 { return binary.LittleEndian.Uint32(r.head[4*i:]) }
+	kind, rawSize, storedSize := blockKind(field(0)), field(2), field(3)
+	limit := uint32(maxJSONSize)
+	if kind == framesBlock {
+		limit = maxBlockSize
+	}
+	switch {
+	case field(5) != checksum(r.head[:blockHeadSize-4]):
+		return 0, raw, r.damaged("a block's head fails its checksum")
+	case field(1) != r.sequence:
+		return 0, raw, r.damaged("a block is missing or out of order")
+	case rawSize > limit || int64(storedSize) > int64(s2.MaxEncodedLen(int(rawSize))):
+		return 0, raw, r.damaged("a block is too large")
+	}
+
+	// The buffer grows only as bytes arrive, whatever the head claims.
+	r.stored.Reset()
+	r.limited = io.LimitedReader{R: r.in, N: int64(storedSize)}
+	if _, err := r.stored.ReadFrom(&r.limited); err != nil {
+		return 0, raw, err
+	}
+	stored := r.stored.Bytes()
+	if r.limited.N > 0 {
+		return 0, raw, ErrCut
+	}
+	if field(4) != checksum(stored) {
+		return 0, raw, r.damaged("a block fails its checksum")
+	}
+	if size, err := s2.DecodedLen(stored); err != nil || size != int(rawSize) {
+		return 0, raw, r.damaged("a block has the wrong size")
+	}
+	decoded, err := s2.Decode(slices.Grow(raw[:0], int(rawSize)), stored)
+	if err != nil {
+		return 0, raw, r.damaged("a block does not decompress")
+	}
+	r.sequence++
+	r.offset += blockHeadSize + int64(storedSize)
+	return kind, decoded, nil
+}
+
+// expectEnd checks that nothing follows the ending.
+func (r *blockReader) expectEnd() error {
+	n, err := r.fill(r.head[:1])
+	if n > 0 {
+		return r.damaged("something follows its end")
+	}
+	if errors.Is(err, ErrCut) {
+		return nil
+	}
+	return err
+}

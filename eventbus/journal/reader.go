@@ -1,0 +1,230 @@
+package journal
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"time"
+
+	"github.com/framerail/framerail/internal/codec"
+)
+
+// A Frame is one frame of a journal. It and its batches are valid until the
+// reader's next call of Next.
+type Frame struct {
+	Number  uint64
+	Elapsed time.Duration // on the wall clock, since the run began
+	Inputs  []Batch
+	Results []Batch
+	// Finished is false if the journal stops after this frame's inputs.
+	Finished bool
+}
+
+// A Batch is a run of encoded events on one channel.
+type Batch struct {
+	Channel int // index in the header
+	Count   int
+	Data    []byte
+}
+
+// maxBatches bounds the memory of a section made of many tiny batches.
+const maxBatches = 1 << 20
+
+// A Reader reads a journal frame by frame. It is for one goroutine at a time.
+type Reader struct {
+	name   string // for errors
+	file   *os.File
+	blocks blockReader
+	header Header
+	ending *Ending
+	err    error
+
+	// A frame's inputs and results may lie in neighbouring blocks, so two are kept.
+	current, previous []byte
+	rest              []byte // of current
+	frame             Frame
+	frames            uint64
+	matched           map[int]*codec.Codec // by channel, once its layout has been compared
+}
+
+// Open opens the journal in a file and reads its header.
+func Open(path string) (*Reader, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("journal: %w", err)
+	}
+	r, err := newReader(file, "journal "+path)
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	r.file = file
+	return r, nil
+}
+
+// NewReader reads a journal's header from in.
+func NewReader(in io.Reader) (*Reader, error) { return newReader(in, "journal") }
+
+func newReader(in io.Reader, name string) (*Reader, error) {
+	r := &Reader{name: name, blocks: blockReader{in: in}, matched: map[int]*codec.Codec{}}
+	if err := r.readHeader(); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return r, nil
+}
+
+func (r *Reader) readHeader() error {
+	if err := r.blocks.readPreamble(); err != nil {
+		return err
+	}
+	kind, text, err := r.blocks.read(nil)
+	if err != nil {
+		return err
+	}
+	if kind != headerBlock || json.Unmarshal(text, &r.header) != nil {
+		return r.blocks.damaged("it has no readable header")
+	}
+	for i, channel := range r.header.Channels {
+		if err := channel.Layout.Validate(); err != nil {
+			return r.blocks.damaged(fmt.Sprintf("channel %d: %v", i, err))
+		}
+	}
+	return nil
+}
+
+// Header returns the journal's header. The caller must not change it.
+func (r *Reader) Header() *Header { return &r.header }
+
+// Ending returns the journal's ending once Next has returned io.EOF, and nil before.
+func (r *Reader) Ending() *Ending { return r.ending }
+
+// Close closes the file of a reader from Open.
+func (r *Reader) Close() error {
+	if r.file == nil {
+		return nil
+	}
+	return r.file.Close()
+}
+
+// Next returns the next frame. After the last it returns io.EOF, or an error
+// that wraps ErrCut if the run never closed its journal. Every frame before an
+// error has passed its checksum.
+func (r *Reader) Next() (*Frame, error) {
+	if r.err != nil {
+		return nil, r.err
+	}
+	if err := r.readInputs(); err != nil {
+		r.stop(err)
+		return nil, r.err
+	}
+	r.frames++
+	f := &r.frame
+	err := r.refill()
+	if err == nil {
+		f.Results, err = r.section(f.Results)
+	}
+	if f.Finished = err == nil; err != nil {
+		f.Results = f.Results[:0]
+		r.stop(err)
+	}
+	return f, nil
+}
+
+func (r *Reader) stop(err error) {
+	r.err = err
+	if !errors.Is(err, io.EOF) {
+		r.err = fmt.Errorf("%s: after %d frames: %w", r.name, r.frames, err)
+	}
+}
+
+func (r *Reader) readInputs() (err error) {
+	if err := r.refill(); err != nil {
+		return err
+	}
+	f := &r.frame
+	step, ok := r.uvarint()
+	if !ok || step > uint64((math.MaxInt64-f.Elapsed)/time.Microsecond) {
+		return r.blocks.damaged("a frame has an impossible time")
+	}
+	f.Number = r.frames
+	f.Elapsed += time.Duration(step) * time.Microsecond
+	f.Inputs, err = r.section(f.Inputs)
+	return err
+}
+
+// refill moves to the next block if the current one is used up.
+func (r *Reader) refill() error {
+	if len(r.rest) > 0 {
+		return nil
+	}
+	kind, block, err := r.blocks.read(r.previous)
+	switch {
+	case err != nil:
+		return err
+	case kind == endingBlock:
+		return r.readEnding(block)
+	case kind != framesBlock || len(block) == 0:
+		return r.blocks.damaged("a block is empty or of an unknown kind")
+	}
+	r.previous, r.current, r.rest = r.current, block, block
+	return nil
+}
+
+func (r *Reader) readEnding(text []byte) error {
+	var ending Ending
+	if json.Unmarshal(text, &ending) != nil || ending.Frames != r.frames {
+		return r.blocks.damaged("its ending does not match its frames")
+	}
+	if err := r.blocks.expectEnd(); err != nil {
+		return err
+	}
+	r.ending = &ending
+	return io.EOF
+}
+
+func (r *Reader) uvarint() (uint64, bool) {
+	value, size := binary.Uvarint(r.rest)
+	r.rest = r.rest[max(size, 0):]
+	return value, size > 0
+}
+
+func (r *Reader) section(batches []Batch) ([]Batch, error) {
+	for batches = batches[:0]; len(batches) < maxBatches; {
+		tag, ok := r.uvarint()
+		if ok && tag == 0 {
+			return batches, nil
+		}
+		count, _ := r.uvarint()
+		if !ok || tag > uint64(len(r.header.Channels)) || count == 0 || len(r.rest) < 4 {
+			break
+		}
+		size, data := uint64(binary.LittleEndian.Uint32(r.rest)), r.rest[4:]
+		if size > uint64(len(data)) || count > size {
+			break
+		}
+		batches = append(batches, Batch{Channel: int(tag - 1), Count: int(count), Data: data[:size:size]})
+		r.rest = data[size:]
+	}
+	return batches, r.blocks.damaged("the block before holds a malformed batch")
+}
+
+// Decode appends the events of one of r's batches to dst. It fails, naming the
+// field, if T's layout is not the one that was recorded.
+func Decode[T any](r *Reader, dst []T, batch Batch) ([]T, error) {
+	typed, err := codec.Of[T]()
+	channel := &r.header.Channels[batch.Channel]
+	if err == nil && r.matched[batch.Channel] != typed.Codec {
+		err = typed.Codec.Layout().Diff(channel.Layout, "in the journal")
+	}
+	if err == nil {
+		r.matched[batch.Channel] = typed.Codec
+		dst, err = typed.Decode(dst, batch.Count, batch.Data)
+	}
+	if err != nil {
+		return dst, fmt.Errorf("%s: events from %q: %w", r.name, channel.Source, err)
+	}
+	return dst, nil
+}

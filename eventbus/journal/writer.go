@@ -1,0 +1,307 @@
+package journal
+
+// Invariants:
+//   - One goroutine at a time, the producer, calls a Writer's methods.
+//   - open[:committed] holds whole sections only, and only those reach a block.
+//   - A buffer enters sealed under mu, and the spooler takes open only under mu
+//     with sealed empty, so blocks keep their order.
+//   - Nobody waits for the disk, or for a buffer, while holding mu.
+//   - After a failure the spooler writes nothing but still returns buffers, so
+//     the file has no gap and the producer is never left waiting.
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"reflect"
+	"sync"
+	"time"
+	"unsafe"
+
+	"go.uber.org/atomic"
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	// flushInterval bounds what a kill can lose, even if the producer is stuck.
+	flushInterval = 200 * time.Millisecond
+	// backlogBlocks is how far the disk may fall behind before the producer waits.
+	backlogBlocks = 16
+)
+
+// A Writer appends frames to a journal. For each frame call BeginFrame, Append
+// for the inputs, EndInputs, Append for the results, and EndFrame. It is for
+// one goroutine at a time. After any failure it writes nothing more.
+type Writer struct {
+	channels []Channel
+	file     *os.File // set if Close must close it
+	frames   uint64
+	phase    phase
+	elapsed  int64 // microseconds
+	waited   time.Duration
+
+	mu        sync.Mutex
+	open      []byte
+	committed int
+
+	sealed, free chan []byte
+	failure      atomic.Error
+	blocks       blockWriter // the spooler's, until it has ended
+	spooler      errgroup.Group
+}
+
+type phase uint8
+
+const (
+	betweenFrames phase = iota
+	inInputs
+	inResults
+	closed
+)
+
+// Create starts a journal in a new file. Unless overwrite is set, an existing
+// file is left alone and the error wraps fs.ErrExist.
+func Create(path string, header Header, overwrite bool) (*Writer, error) {
+	description, err := describe(header)
+	if err != nil {
+		return nil, err
+	}
+	flags := os.O_WRONLY | os.O_CREATE | os.O_EXCL
+	if overwrite {
+		flags = os.O_WRONLY | os.O_CREATE | os.O_TRUNC
+	}
+	file, err := os.OpenFile(path, flags, 0o666)
+	if errors.Is(err, os.ErrExist) {
+		return nil, fmt.Errorf("journal: %w; choose another name, or ask to overwrite it", err)
+	} else if err != nil {
+		return nil, fmt.Errorf("journal: %w", err)
+	}
+	w, err := start(file, header.Channels, description)
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	w.file = file
+	return w, nil
+}
+
+// NewWriter starts a journal on out. The channels must come from NewChannel.
+func NewWriter(out io.Writer, header Header) (*Writer, error) {
+	description, err := describe(header)
+	if err != nil {
+		return nil, err
+	}
+	return start(out, header.Channels, description)
+}
+
+func describe(header Header) ([]byte, error) {
+	for _, channel := range header.Channels {
+		if channel.codec == nil {
+			return nil, fmt.Errorf("journal: the channel from %q has no type; make it with NewChannel", channel.Source)
+		}
+	}
+	description, err := json.Marshal(header)
+	if err != nil {
+		return nil, fmt.Errorf("journal: %w", err)
+	}
+	if len(description) > maxJSONSize {
+		return nil, fmt.Errorf("journal: describing %d channels takes more than %d bytes", len(header.Channels), maxJSONSize)
+	}
+	return description, nil
+}
+
+func start(out io.Writer, channels []Channel, description []byte) (*Writer, error) {
+	w := &Writer{
+		channels: channels,
+		blocks:   blockWriter{out: out},
+		open:     newBuffer(),
+		sealed:   make(chan []byte, backlogBlocks),
+		free:     make(chan []byte, backlogBlocks),
+	}
+	if err := w.blocks.writePreamble(); err != nil {
+		return nil, fmt.Errorf("journal: %w", err)
+	}
+	if err := w.blocks.write(headerBlock, description); err != nil {
+		return nil, fmt.Errorf("journal: %w", err)
+	}
+	for range backlogBlocks {
+		w.free <- newBuffer()
+	}
+	w.spooler.Go(w.spool)
+	return w, nil
+}
+
+// newBuffer leaves room for the section that crosses the target.
+func newBuffer() []byte { return make([]byte, 0, 2*blockTarget) }
+
+func (w *Writer) fail(err error) {
+	if err != nil {
+		w.failure.CompareAndSwap(nil, fmt.Errorf("journal: %w", err))
+	}
+}
+
+// expect reports whether the writer is healthy and the call is in order.
+func (w *Writer) expect(inOrder bool, call string) bool {
+	if !inOrder {
+		w.fail(fmt.Errorf("%s is out of order; a frame is BeginFrame, EndInputs, EndFrame", call))
+	}
+	return w.failure.Load() == nil
+}
+
+// BeginFrame starts the next frame, which began elapsed after the run did.
+func (w *Writer) BeginFrame(elapsed time.Duration) {
+	if !w.expect(w.phase == betweenFrames, "BeginFrame") {
+		return
+	}
+	step := max(elapsed.Microseconds()-w.elapsed, 0)
+	w.elapsed += step
+	w.phase = inInputs
+	w.mu.Lock()
+	w.open = binary.AppendUvarint(w.open, uint64(step))
+	w.mu.Unlock()
+}
+
+// Append adds events to a channel, given by its index in the header. An error
+// is returned by the next EndInputs or EndFrame.
+func Append[T any](w *Writer, channel int, events []T) {
+	if want := w.channels[channel].codec.Type(); want != reflect.TypeFor[T]() {
+		w.fail(fmt.Errorf("channel %d carries %v, not %v", channel, want, reflect.TypeFor[T]()))
+	}
+	w.AppendUnsafe(channel, unsafe.Pointer(unsafe.SliceData(events)), len(events))
+}
+
+// AppendUnsafe is Append for callers that know the type only at run time.
+// events must point to count values of the channel's type.
+func (w *Writer) AppendUnsafe(channel int, events unsafe.Pointer, count int) {
+	if count == 0 || !w.expect(w.phase == inInputs || w.phase == inResults, "Append") {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	out := binary.AppendUvarint(binary.AppendUvarint(w.open, uint64(channel)+1), uint64(count))
+	out = append(out, 0, 0, 0, 0)
+	start := len(out)
+	out, err := w.channels[channel].codec.Append(out, events, count)
+	if err == nil && len(out)-w.committed >= MaxFrameSize {
+		err = fmt.Errorf("the frame takes more than %d MiB", MaxFrameSize>>20)
+	}
+	if err != nil {
+		w.fail(fmt.Errorf("events from %q: %w", w.channels[channel].Source, err))
+		return
+	}
+	binary.LittleEndian.PutUint32(out[start-4:], uint32(len(out)-start))
+	w.open = out
+}
+
+// EndInputs commits the frame's inputs: from now on they reach the file even
+// if the frame never ends. It waits if the disk is far behind, and returns the
+// writer's first failure.
+func (w *Writer) EndInputs() error {
+	if w.expect(w.phase == inInputs, "EndInputs") {
+		w.phase = inResults
+		w.frames++
+		w.commit()
+	}
+	return w.failure.Load()
+}
+
+// EndFrame commits the frame's results, as EndInputs does its inputs.
+func (w *Writer) EndFrame() error {
+	if w.expect(w.phase == inResults, "EndFrame") {
+		w.phase = betweenFrames
+		w.commit()
+	}
+	return w.failure.Load()
+}
+
+// Waited returns how long EndInputs and EndFrame have waited for the disk in all.
+func (w *Writer) Waited() time.Duration { return w.waited }
+
+func (w *Writer) commit() {
+	w.mu.Lock()
+	w.open = append(w.open, 0)
+	w.committed = len(w.open)
+	full := w.committed >= blockTarget
+	w.mu.Unlock()
+	if !full {
+		return
+	}
+	var next []byte
+	select {
+	case next = <-w.free:
+	default:
+		began := time.Now()
+		next = <-w.free
+		w.waited += time.Since(began)
+	}
+	w.mu.Lock()
+	w.sealed <- w.swap(next) // Never blocks: there is room for every buffer.
+	w.mu.Unlock()
+}
+
+// swap returns the committed sections and carries on in next. mu must be held.
+func (w *Writer) swap(next []byte) []byte {
+	block := w.open[:w.committed]
+	w.open, w.committed = append(next[:0], w.open[w.committed:]...), 0
+	return block
+}
+
+// spool writes sealed blocks, and whatever is committed at each flushInterval.
+func (w *Writer) spool() error {
+	flush := time.NewTicker(flushInterval)
+	defer flush.Stop()
+	spare := newBuffer()
+	var diskErr error
+	write := func(block []byte) {
+		if len(block) > 0 && diskErr == nil {
+			diskErr = w.blocks.write(framesBlock, block)
+			w.fail(diskErr)
+		}
+	}
+	for {
+		select {
+		case block, ok := <-w.sealed:
+			if !ok {
+				write(w.open[:w.committed])
+				return diskErr
+			}
+			write(block)
+			w.free <- block
+		case <-flush.C:
+			spare = spare[:0]
+			w.mu.Lock()
+			if len(w.sealed) == 0 && w.committed > 0 {
+				spare = w.swap(spare)
+			}
+			w.mu.Unlock()
+			write(spare)
+		}
+	}
+}
+
+// Close writes what is committed and the ending, whose Frames it fills in, and
+// returns the writer's first failure. A file from Create is synced and closed.
+// After a failure no ending is written, so the journal reads as cut short.
+func (w *Writer) Close(ending Ending) error {
+	if w.phase == closed {
+		return w.failure.Load()
+	}
+	w.phase = closed
+	close(w.sealed)
+	if w.spooler.Wait() == nil && w.failure.Load() == nil {
+		const maxErrorLength = 16 << 10
+		ending.Frames, ending.Error = w.frames, ending.Error[:min(len(ending.Error), maxErrorLength)]
+		text, _ := json.Marshal(ending) // Numbers and a string always marshal.
+		w.fail(w.blocks.write(endingBlock, text))
+	}
+	if w.file != nil {
+		// Pipes and devices cannot be synced.
+		if info, err := w.file.Stat(); err == nil && info.Mode().IsRegular() {
+			w.fail(w.file.Sync())
+		}
+		w.fail(w.file.Close())
+	}
+	return w.failure.Load()
+}
