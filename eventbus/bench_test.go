@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-type benchEvent struct{ a, b, c, d uint64 }
+type benchEvent struct{ a, _, _, _ uint64 }
 
 // BenchmarkGather times each side of an inbox's frame, on one goroutine.
 func BenchmarkGather(b *testing.B) {

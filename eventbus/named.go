@@ -53,7 +53,7 @@ func Get[T any](event Named, path ...string) (T, error) {
 
 func getFailed[T any](event Named, path []string, bad *payloadError) (zero T, err error) {
 	for _, key := range slices.Backward(path) {
-		bad.underKey(key)
+		bad = bad.underKey(key)
 	}
 	return zero, fmt.Errorf("eventbus: event %q: %w", event.Name, bad)
 }

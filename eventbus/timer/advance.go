@@ -36,7 +36,7 @@ func (c *core) nextFromAgenda() (entry, bool) {
 // afterCallback ends a one-shot that its callback has neither reset nor stopped.
 func (c *core) afterCallback(index uint32) {
 	if s := &c.states[index]; s.status&firing != 0 {
-		c.end(s, index)
+		c.stop(id{index, s.generation}, true)
 	}
 }
 

@@ -17,6 +17,8 @@ import (
 // never is a due time that no Advance reaches.
 const never = time.Duration(math.MaxInt64)
 
+const toleratedStale = 64
+
 // status is some flags, and above them a stamp.
 type status uint32
 
@@ -106,42 +108,43 @@ func (c *core) place(e entry) {
 	}
 }
 
-// disarm makes a running timer's entry stale.
-func (c *core) disarm(s *state) {
+// disarm makes a running timer's entry stale, and reports whether to sweep now:
+// because that costs nothing, or because the stamp has done half a lap, and no
+// stale entry may live to match it again.
+func (c *core) disarm(s *state) (sweep bool) {
 	c.running--
 	c.stale++
 	s.status += oneStamp
-	// Two sweeps in each lap of the stamp: no stale entry lives to match it again.
-	if s.status&stampMask<<1 == 0 {
-		c.sweep()
-	}
+	return s.status&stampMask<<1 == 0 || c.running == 0 && c.stale > toleratedStale
 }
 
-func (c *core) end(s *state, index uint32) {
-	s.status &^= alive
-	if s.generation < math.MaxUint32 { // or else retire the index, as old handles would match again
-		c.free.add(index)
+// stop ends a timer. It takes the scheduler's mutex, if any, unless the caller has.
+// Its usual path makes no call, so that the cache misses of several stops overlap.
+func (c *core) stop(id id, locked bool) (wasRunning bool) {
+	if c.scheduler != nil && !locked {
+		return c.scheduler.stop(id)
 	}
-	if c.forget != nil {
-		c.forget(index)
-	}
-}
-
-func (c *core) stop(id id) (wasRunning bool) {
 	s := &c.states[id.index]
 	if s.generation != id.generation || s.status&alive == 0 {
 		return false
 	}
-	if wasRunning = s.status&running != 0; wasRunning {
-		c.disarm(s)
+	if id.generation < math.MaxUint32 { // or else retire the index, as old handles would match again
+		c.free.add(id.index)
 	}
-	c.end(s, id.index)
+	wasRunning = s.status&running != 0
+	s.status &^= alive
+	if wasRunning && c.disarm(s) {
+		c.sweep()
+	}
+	if c.forget != nil {
+		c.forget(id.index)
+	}
 	return wasRunning
 }
 
 func (c *core) stopAll() {
 	for index, s := range c.states {
-		c.stop(id{uint32(index), s.generation})
+		c.stop(id{uint32(index), s.generation}, true)
 	}
 }
 
@@ -154,10 +157,7 @@ func (c *core) reset(id id, now, d time.Duration) bool {
 		checkPeriod(d)
 		c.times.at(id.index).period = d
 	}
-	if s.status&running != 0 {
-		c.disarm(s)
-	}
-	if c.needsSweep() {
+	if s.status&running != 0 && c.disarm(s) || c.needsSweep() {
 		c.sweep()
 	}
 	s.status = s.status&^firing | running
@@ -176,7 +176,7 @@ func (c *core) inspect(id id) (_ status, lastFired time.Duration) {
 	return s.status, lastFired
 }
 
-func (c *core) needsSweep() bool { return c.stale > c.running>>1+64 }
+func (c *core) needsSweep() bool { return c.stale > c.running/2+toleratedStale }
 
 // sweep drops every stale entry.
 func (c *core) sweep() {

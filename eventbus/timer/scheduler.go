@@ -152,7 +152,7 @@ func (s *Scheduler) start(d, period time.Duration, callback func(Timer)) Timer {
 func (s *Scheduler) stop(id id) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.wheel.core.stop(id)
+	return s.wheel.core.stop(id, true)
 }
 
 func (s *Scheduler) reset(id id, d time.Duration) bool {

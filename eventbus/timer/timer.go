@@ -14,16 +14,7 @@ type Timer struct {
 }
 
 // Stop ends the timer, and reports whether it was running.
-func (t Timer) Stop() bool {
-	switch {
-	case t.core == nil:
-		return false
-	case t.core.scheduler != nil:
-		return t.core.scheduler.stop(t.id)
-	default:
-		return t.core.stop(t.id)
-	}
-}
+func (t Timer) Stop() bool { return t.core != nil && t.core.stop(t.id, false) }
 
 // Reset makes the timer fire d from now, and makes d the period of a repeating
 // timer, for which it must be positive. It does nothing, and returns false, if
