@@ -3,6 +3,7 @@ package simd
 
 import (
 	"os"
+	"slices"
 
 	"go.uber.org/atomic"
 	"golang.org/x/sys/cpu"
@@ -20,18 +21,22 @@ const (
 
 func (l Level) String() string { return [...]string{"portable", "avx2", "avx512"}[l] }
 
-var active atomic.Int32
+// forced is the Level that every kernel must use, or automatic.
+var (
+	forced = atomic.NewInt32(int32(requested(Supported(), os.Getenv("FRAMERAIL_SIMD"))))
+	widest = slices.Max(Supported())
+)
 
-func init() { Use(choose(Supported(), os.Getenv("FRAMERAIL_SIMD"))) }
+const automatic Level = -1
 
-// choose takes the requested form if it is supported, and otherwise the widest up to AVX2.
-func choose(supported []Level, request string) Level {
+// requested is the supported form with that name, or automatic.
+func requested(supported []Level, name string) Level {
 	for _, level := range supported {
-		if level.String() == request {
+		if level.String() == name {
 			return level
 		}
 	}
-	return min(supported[len(supported)-1], AVX2)
+	return automatic
 }
 
 // Supported lists the forms that this processor can run, narrowest first.
@@ -45,8 +50,18 @@ func Supported() []Level {
 	return []Level{Portable}
 }
 
-// Active is the form in use.
-func Active() Level { return Level(active.Load()) }
+// Active is the form for kernels whose AVX-512 assembly has not been run and checked: at most AVX2, unless forced.
+func Active() Level { return choose(min(widest, AVX2)) }
 
-// Use switches the whole process to a supported form, and returns the one that was in use.
-func Use(level Level) (previous Level) { return Level(active.Swap(int32(level))) }
+// Widest is the form for kernels whose AVX-512 assembly has been. The generator decides which of the two to call.
+func Widest() Level { return choose(widest) }
+
+func choose(usual Level) Level {
+	if level := Level(forced.Load()); level != automatic {
+		return level
+	}
+	return usual
+}
+
+// Use forces a supported form on the whole process. To undo that, pass it what it returned.
+func Use(level Level) (previous Level) { return Level(forced.Swap(int32(level))) }

@@ -7,7 +7,7 @@ import "github.com/framerail/framerail/internal/simd"
 
 // linearMono interpolates n frames and adds them to the bus at steady gains.
 func linearMono(left []float32, right []float32, gains *Gains, source []float32, n int, phase int, step int) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		linearMonoAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(left))), (*byte)(unsafe.Pointer(unsafe.SliceData(right))), (*byte)(unsafe.Pointer(gains)), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), n, phase, step)
 	case simd.AVX512:
@@ -25,7 +25,7 @@ func linearMonoAVX512(left *byte, right *byte, gains *byte, source *byte, n int,
 
 // linearRampMono interpolates n frames and adds them to the bus at moving gains.
 func linearRampMono(left []float32, right []float32, gains *Gains, source []float32, n int, phase int, step int) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		linearRampMonoAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(left))), (*byte)(unsafe.Pointer(unsafe.SliceData(right))), (*byte)(unsafe.Pointer(gains)), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), n, phase, step)
 	case simd.AVX512:
@@ -43,7 +43,7 @@ func linearRampMonoAVX512(left *byte, right *byte, gains *byte, source *byte, n 
 
 // convolveMono filters n frames, and leaves 16 partial sums for each.
 func convolveMono(sums []float32, source []float32, table []float32, n int, phase int, step int, phases int, groups int) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		convolveMonoAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
 	case simd.AVX512:
@@ -61,7 +61,7 @@ func convolveMonoAVX512(sums *byte, source *byte, table *byte, n int, phase int,
 
 // convolveMono32 is unrolled for that many taps.
 func convolveMono32(sums []float32, source []float32, table []float32, n int, phase int, step int, phases int, groups int) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		convolveMono32AVX2((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
 	case simd.AVX512:
@@ -79,7 +79,7 @@ func convolveMono32AVX512(sums *byte, source *byte, table *byte, n int, phase in
 
 // convolveMono48 is unrolled for that many taps.
 func convolveMono48(sums []float32, source []float32, table []float32, n int, phase int, step int, phases int, groups int) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		convolveMono48AVX2((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
 	case simd.AVX512:
@@ -97,7 +97,7 @@ func convolveMono48AVX512(sums *byte, source *byte, table *byte, n int, phase in
 
 // convolveMono64 is unrolled for that many taps.
 func convolveMono64(sums []float32, source []float32, table []float32, n int, phase int, step int, phases int, groups int) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		convolveMono64AVX2((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
 	case simd.AVX512:
@@ -115,7 +115,7 @@ func convolveMono64AVX512(sums *byte, source *byte, table *byte, n int, phase in
 
 // totalMono finishes convolve's sums and adds them to the bus.
 func totalMono(left []float32, right []float32, gains *Gains, sums []float32, n int) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		totalMonoAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(left))), (*byte)(unsafe.Pointer(unsafe.SliceData(right))), (*byte)(unsafe.Pointer(gains)), (*byte)(unsafe.Pointer(unsafe.SliceData(sums))), n)
 	case simd.AVX512:
@@ -133,7 +133,7 @@ func totalMonoAVX512(left *byte, right *byte, gains *byte, sums *byte, n int)
 
 // linearStereo interpolates n frames and adds them to the bus at steady gains.
 func linearStereo(left []float32, right []float32, gains *Gains, source []float32, n int, phase int, step int) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		linearStereoAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(left))), (*byte)(unsafe.Pointer(unsafe.SliceData(right))), (*byte)(unsafe.Pointer(gains)), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), n, phase, step)
 	case simd.AVX512:
@@ -151,7 +151,7 @@ func linearStereoAVX512(left *byte, right *byte, gains *byte, source *byte, n in
 
 // linearRampStereo interpolates n frames and adds them to the bus at moving gains.
 func linearRampStereo(left []float32, right []float32, gains *Gains, source []float32, n int, phase int, step int) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		linearRampStereoAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(left))), (*byte)(unsafe.Pointer(unsafe.SliceData(right))), (*byte)(unsafe.Pointer(gains)), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), n, phase, step)
 	case simd.AVX512:
@@ -169,7 +169,7 @@ func linearRampStereoAVX512(left *byte, right *byte, gains *byte, source *byte, 
 
 // convolveStereo filters n frames, and leaves 16 partial sums for each.
 func convolveStereo(sums []float32, source []float32, table []float32, n int, phase int, step int, phases int, groups int) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		convolveStereoAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
 	case simd.AVX512:
@@ -187,7 +187,7 @@ func convolveStereoAVX512(sums *byte, source *byte, table *byte, n int, phase in
 
 // convolveStereo32 is unrolled for that many taps.
 func convolveStereo32(sums []float32, source []float32, table []float32, n int, phase int, step int, phases int, groups int) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		convolveStereo32AVX2((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
 	case simd.AVX512:
@@ -205,7 +205,7 @@ func convolveStereo32AVX512(sums *byte, source *byte, table *byte, n int, phase 
 
 // convolveStereo48 is unrolled for that many taps.
 func convolveStereo48(sums []float32, source []float32, table []float32, n int, phase int, step int, phases int, groups int) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		convolveStereo48AVX2((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
 	case simd.AVX512:
@@ -223,7 +223,7 @@ func convolveStereo48AVX512(sums *byte, source *byte, table *byte, n int, phase 
 
 // convolveStereo64 is unrolled for that many taps.
 func convolveStereo64(sums []float32, source []float32, table []float32, n int, phase int, step int, phases int, groups int) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		convolveStereo64AVX2((*byte)(unsafe.Pointer(unsafe.SliceData(sums))), (*byte)(unsafe.Pointer(unsafe.SliceData(source))), (*byte)(unsafe.Pointer(unsafe.SliceData(table))), n, phase, step, phases, groups)
 	case simd.AVX512:
@@ -241,7 +241,7 @@ func convolveStereo64AVX512(sums *byte, source *byte, table *byte, n int, phase 
 
 // totalStereo finishes convolve's sums and adds them to the bus.
 func totalStereo(left []float32, right []float32, gains *Gains, sums []float32, n int) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		totalStereoAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(left))), (*byte)(unsafe.Pointer(unsafe.SliceData(right))), (*byte)(unsafe.Pointer(gains)), (*byte)(unsafe.Pointer(unsafe.SliceData(sums))), n)
 	case simd.AVX512:

@@ -1,6 +1,7 @@
 package lanes
 
 import (
+	"bytes"
 	"fmt"
 	"go/format"
 	"log"
@@ -38,6 +39,9 @@ func (f *File) MustWrite(dir string) {
 	files, err := f.generate()
 	if err != nil {
 		log.Fatalf("lanes: package %s: %v", f.pkg, err)
+	}
+	if isChecked(dir, files[assemblyFile]) {
+		files[dispatchFile] = bytes.ReplaceAll(files[dispatchFile], []byte("simd.Active()"), []byte("simd.Widest()"))
 	}
 	for name, content := range files {
 		if err := os.WriteFile(filepath.Join(dir, name), content, 0o644); err != nil {
@@ -116,10 +120,10 @@ func (f *File) generate() (map[string][]byte, error) {
 		alignFrame(function)
 	}
 	files := map[string][]byte{}
-	if files["kernels_gen_amd64.s"], err = printer.NewGoAsm(printer.Config{Name: "kernelgen"}).Print(program); err != nil {
+	if files[assemblyFile], err = printer.NewGoAsm(printer.Config{Name: "kernelgen"}).Print(program); err != nil {
 		return nil, err
 	}
-	for name, g := range map[string]*goWriter{"kernels_gen.go": portable, "kernels_gen_amd64.go": amd64, "kernels_gen_other.go": other} {
+	for name, g := range map[string]*goWriter{"kernels_gen.go": portable, dispatchFile: amd64, "kernels_gen_other.go": other} {
 		constraint := ""
 		if g == other {
 			constraint = "//go:build !amd64"

@@ -7,7 +7,7 @@ import "github.com/framerail/framerail/internal/simd"
 
 // floats fills columns of out from columns of in.
 func floats(out []uint32, in []uint32, n int) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		floatsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(out))), (*byte)(unsafe.Pointer(unsafe.SliceData(in))), n)
 	case simd.AVX512:
@@ -25,7 +25,7 @@ func floatsAVX512(out *byte, in *byte, n int)
 
 // ints fills columns of out from columns of in.
 func ints(out []uint32, in []uint32, n int) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		intsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(out))), (*byte)(unsafe.Pointer(unsafe.SliceData(in))), n)
 	case simd.AVX512:
@@ -43,7 +43,7 @@ func intsAVX512(out *byte, in *byte, n int)
 
 // narrows fills columns of out from columns of in.
 func narrows(out []uint32, in []uint32, n int) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		narrowsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(out))), (*byte)(unsafe.Pointer(unsafe.SliceData(in))), n)
 	case simd.AVX512:
@@ -61,7 +61,7 @@ func narrowsAVX512(out *byte, in *byte, n int)
 
 // records fills columns of out from columns of in.
 func records(out []uint32, in []uint32, n int) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		recordsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(out))), (*byte)(unsafe.Pointer(unsafe.SliceData(in))), n)
 	case simd.AVX512:
@@ -79,7 +79,7 @@ func recordsAVX512(out *byte, in *byte, n int)
 
 // control fills columns of out from columns of in.
 func control(out []uint32, in []uint32, n int) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		controlAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(out))), (*byte)(unsafe.Pointer(unsafe.SliceData(in))), n)
 	case simd.AVX512:
@@ -97,7 +97,7 @@ func controlAVX512(out *byte, in *byte, n int)
 
 // spills fills columns of out from columns of in.
 func spills(out []uint32, in []uint32, n int) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		spillsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(out))), (*byte)(unsafe.Pointer(unsafe.SliceData(in))), n)
 	case simd.AVX512:

@@ -30,13 +30,17 @@ func input(seed uint64) []uint32 {
 }
 
 func TestFormsAgree(t *testing.T) {
+	rounds := 4
+	if testing.Short() {
+		rounds = 1
+	}
 	for name, kernel := range map[string]func(out, in []uint32, n int){
 		"floats": floats, "ints": ints, "narrows": narrows, "records": records, "control": control, "spills": spills,
 	} {
 		t.Run(name, func(t *testing.T) {
 			want := map[int][]uint32{}
 			simdtest.Each(t, func(t *testing.T) {
-				for seed := range 4 * (column + 2) {
+				for seed := range rounds * (column + 2) {
 					n := seed%(column+2) - 1
 					got := slices.Repeat([]uint32{0xdeadbeef}, 48*column)
 					kernel(got, input(uint64(seed)), n)
