@@ -12,17 +12,15 @@ import (
 	"image"
 	"slices"
 
+	"github.com/framerail/framerail/ai/internal/kernel"
 	"github.com/framerail/framerail/ai/internal/region"
 	"github.com/framerail/framerail/ai/internal/terrain"
 )
 
 type node struct {
-	edges   []edge
-	x, y    int16
+	jumps   []kernel.Jump
 	corners uint8 // bit i: an obstacle's tip lies in direction 2i+1; 0 marks a free slot
 }
-
-func (n *node) point() image.Point { return image.Pt(int(n.x), int(n.y)) }
 
 // Graph is the index of a map.
 type Graph struct {
@@ -35,8 +33,8 @@ type Graph struct {
 	free    []int32
 	marks   landmarks
 
-	scanned []edge  // scratch of Change
-	touched []int32 // likewise
+	scanned []kernel.Jump // scratch of Change
+	touched []int32       // likewise
 }
 
 // New indexes m.
@@ -62,19 +60,23 @@ func New(m *terrain.Map) *Graph {
 		}
 	}
 	// One block holds all the jumps, so that neighbours share cache lines.
-	var all []edge
+	var all []kernel.Jump
 	ends := make([]int, len(g.nodes))
 	for id := range g.nodes {
-		all = g.scan(all, g.nodes[id].point())
+		all = g.scan(all, g.point(int32(id)))
 		ends[id] = len(all)
 	}
 	all = slices.Clone(all)
 	start := 0
 	for id, end := range ends {
-		g.nodes[id].edges, start = all[start:end:end], end
+		g.nodes[id].jumps, start = all[start:end:end], end
 	}
 	g.placeLandmarks()
 	return g
+}
+
+func (g *Graph) point(id int32) image.Point {
+	return image.Pt(int(g.marks.of[id].X), int(g.marks.of[id].Y))
 }
 
 // Connected reports whether a path joins two open cells.
@@ -99,7 +101,7 @@ func (g *Graph) Change(p image.Point, cost uint8) {
 	g.touched = slices.Compact(g.touched)
 	for _, id := range g.touched {
 		if n := &g.nodes[id]; n.corners != 0 {
-			n.edges = g.scan(n.edges[:0], n.point())
+			n.jumps = g.scan(n.jumps[:0], g.point(id))
 		}
 	}
 	g.mendLandmarks(g.touched)
@@ -122,7 +124,7 @@ func (g *Graph) touchAround(p image.Point) {
 		}
 		g.scanned = g.scan(g.scanned[:0], q)
 		for _, e := range g.scanned {
-			g.touched = append(g.touched, e.to)
+			g.touched = append(g.touched, e.To)
 		}
 	}
 }
@@ -139,7 +141,7 @@ func (g *Graph) classify(p image.Point) {
 	case was != 0:
 		n := &g.nodes[g.nodeAt[cell]]
 		if n.corners = corners; corners == 0 {
-			n.edges = n.edges[:0]
+			n.jumps = n.jumps[:0]
 			g.free = append(g.free, g.nodeAt[cell])
 		}
 	}
@@ -156,7 +158,6 @@ func (g *Graph) newNode(p image.Point) int32 {
 	} else {
 		g.nodes = append(g.nodes, node{})
 	}
-	g.nodes[id].x, g.nodes[id].y = int16(p.X), int16(p.Y)
-	g.marks.forget(id)
+	g.marks.add(id, p)
 	return id
 }

@@ -1,6 +1,7 @@
 package jump
 
 import (
+	"image"
 	"math"
 	"math/bits"
 	"slices"
@@ -23,33 +24,35 @@ const (
 // estimates. A new short cut can, and leaves the lane pending, unused by searches, until lower values
 // have spread from it.
 type landmarks struct {
-	distance []kernel.Distances
-	queues   [lanes]frontier.Queue // nodes whose neighbours may need lowering
-	queued   []uint32              // by node, a bit per lane
-	pending  uint32
-	wear     int // changes since a landmark was last placed
-	oldest   int
-	seeds    []seed // scratch of place, by region
+	of      []kernel.Marks        // by node
+	queues  [lanes]frontier.Queue // nodes whose neighbours may need lowering
+	queued  []uint32              // by node, a bit per lane
+	pending uint32
+	wear    int // changes since a landmark was last placed
+	oldest  int
+	seeds   []seed        // scratch of place, by region
+	through kernel.Target // scratch of mendLandmarks
 }
 
 type seed struct{ node, distance int32 }
 
 func (l *landmarks) reserve(nodes int) {
-	l.distance, l.queued = make([]kernel.Distances, 0, nodes), make([]uint32, 0, nodes)
+	l.of, l.queued = make([]kernel.Marks, 0, nodes), make([]uint32, 0, nodes)
 }
 
-// forget gives a new node no distances.
-func (l *landmarks) forget(id int32) {
-	if int(id) == len(l.distance) {
-		l.distance, l.queued = append(l.distance, kernel.Distances{}), append(l.queued, 0)
+// add gives a new node its place, and no distances.
+func (l *landmarks) add(id int32, p image.Point) {
+	if int(id) == len(l.of) {
+		l.of, l.queued = append(l.of, kernel.Marks{}), append(l.queued, 0)
 	}
+	l.of[id].X, l.of[id].Y = int16(p.X), int16(p.Y)
 	for lane := range lanes {
-		l.distance[id][lane] = far
+		l.of[id].Distance[lane] = far
 	}
 }
 
 func (l *landmarks) lower(id int32, lane int, distance int32) {
-	l.distance[id][lane] = distance
+	l.of[id].Distance[lane] = distance
 	l.queued[id] |= 1 << lane
 	l.queues[lane].Insert(id, int64(distance))
 	l.pending |= 1 << lane
@@ -71,10 +74,10 @@ func (g *Graph) place() {
 	l.seeds = slices.Grow(l.seeds[:0], g.regions.Limit())[:g.regions.Limit()]
 	clear(l.seeds)
 	for id := range g.nodes {
-		l.distance[id][lane] = far
-		if n := &g.nodes[id]; n.corners != 0 {
-			best := &l.seeds[g.regions.Of[g.m.Cell(n.point())]]
-			if nearest := slices.Min(l.distance[id][:]) + 1; nearest > best.distance {
+		l.of[id].Distance[lane] = far
+		if g.nodes[id].corners != 0 {
+			best := &l.seeds[g.regions.Of[g.m.Cell(g.point(int32(id)))]]
+			if nearest := slices.Min(l.of[id].Distance[:]) + 1; nearest > best.distance {
 				*best = seed{int32(id), nearest}
 			}
 		}
@@ -90,12 +93,10 @@ func (g *Graph) place() {
 func (g *Graph) mendLandmarks(changed []int32) {
 	l := &g.marks
 	for _, id := range changed {
-		best := l.distance[id]
-		for _, e := range g.nodes[id].edges {
-			kernel.Relax(&best, &l.distance[e.to], int32(e.length()))
-		}
-		for lane, distance := range best {
-			if distance < l.distance[id][lane] {
+		// The shortest way to a landmark through any neighbour is what Aim calls Ahead.
+		kernel.Aim(&l.through, g.nodes[id].jumps, l.of)
+		for lane, distance := range l.through.Ahead[:lanes] {
+			if distance < l.of[id].Distance[lane] {
 				l.lower(id, lane, distance)
 			}
 		}
@@ -132,10 +133,10 @@ func (g *Graph) spread(lane, work int) (done int) {
 			continue
 		}
 		l.queued[id] &^= bit
-		here := l.distance[id][lane]
-		for _, e := range g.nodes[id].edges {
-			if distance := here + int32(e.length()); distance < l.distance[e.to][lane] {
-				l.lower(e.to, lane, distance)
+		here := l.of[id].Distance[lane]
+		for _, e := range g.nodes[id].jumps {
+			if distance := here + e.Length(); distance < l.of[e.To].Distance[lane] {
+				l.lower(e.To, lane, distance)
 			}
 		}
 	}
@@ -145,15 +146,10 @@ func (g *Graph) spread(lane, work int) (done int) {
 	return done
 }
 
-// aim prepares the estimates for a goal with the given jumps. With p for a lane's values, a path
-// that ends by a jump of length c from node n is at least p(n)+c-p(start) and p(start)-p(n)+c long.
-func (l *landmarks) aim(t *kernel.Target, links []edge) {
-	for lane := range lanes {
-		t.Ahead[lane], t.Behind[lane] = far, 0
-	}
-	for _, e := range links {
-		kernel.Aim(t, &l.distance[e.to], int32(e.length()))
-	}
+// aim prepares the estimates for a goal with the given jumps.
+func (l *landmarks) aim(t *kernel.Target, goal image.Point, jumps []kernel.Jump) {
+	t.X, t.Y = int32(goal.X), int32(goal.Y)
+	kernel.Aim(t, jumps, l.of)
 	for pending := l.pending; pending != 0; pending &= pending - 1 {
 		lane := bits.TrailingZeros32(pending)
 		t.Ahead[lane], t.Behind[lane] = 0, far

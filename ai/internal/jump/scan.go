@@ -5,6 +5,7 @@ import (
 	"image"
 	"math/bits"
 
+	"github.com/framerail/framerail/ai/internal/kernel"
 	"github.com/framerail/framerail/ai/internal/terrain"
 )
 
@@ -52,21 +53,10 @@ func (b *board) clearance(i, limit int) int {
 	}
 }
 
-// An edge is a jump. Its bearing is twice its direction if it runs along one, and the odd number
-// between two such if it mixes both.
-type edge struct {
-	to     int32
-	packed uint32 // length<<4 | bearing
-}
-
-func newEdge(to int32, length, bearing int) edge { return edge{to, uint32(length<<4 | bearing)} }
-func (e edge) length() int64                     { return int64(e.packed >> 4) }
-func (e edge) bearing() uint8                    { return uint8(e.packed & 15) }
-
 // scan appends the jumps from the open cell p, by bearing: one to each jump point that p reaches by
 // its straight and diagonal steps in any order, with no wall or other jump point on the way. That
 // relation is symmetric, so the same scan links a goal.
-func (g *Graph) scan(edges []edge, p image.Point) []edge {
+func (g *Graph) scan(jumps []kernel.Jump, p image.Point) []kernel.Jump {
 	m, from := g.m, g.m.Cell(p)
 	var reach [8]int // plain cells in each direction
 	for d := 0; d < 8; d += 2 {
@@ -82,7 +72,7 @@ func (g *Graph) scan(edges []edge, p image.Point) []edge {
 	}
 	for d, n := range reach {
 		if last := from + int32(n)*m.Offset[d]; m.Moves[last]>>d&1 != 0 {
-			edges = append(edges, newEdge(g.nodeAt[last+m.Offset[d]], (n+1)*int(terrain.StepLength[d&1]), 2*d))
+			jumps = append(jumps, kernel.NewJump(g.nodeAt[last+m.Offset[d]], (n+1)*int(terrain.StepLength[d&1]), 2*d))
 		}
 		straight, diagonal := (d+1)&6, d|1
 		b, limit := &g.boards[straight/2], reach[straight]
@@ -93,12 +83,12 @@ func (g *Graph) scan(edges []edge, p image.Point) []edge {
 			if run := b.clearance(bit, limit); run < limit {
 				limit = run
 				if hit := cell + int32(run+1)*m.Offset[straight]; g.corners[hit] != 0 {
-					edges = append(edges, newEdge(g.nodeAt[hit], i*terrain.Diagonal+(run+1)*terrain.Straight, 2*d+1))
+					jumps = append(jumps, kernel.NewJump(g.nodeAt[hit], i*terrain.Diagonal+(run+1)*terrain.Straight, 2*d+1))
 				}
 			}
 		}
 	}
-	return edges
+	return jumps
 }
 
 // onward gives, for a jump point's corners and the bearing of arrival, the bearings by which a

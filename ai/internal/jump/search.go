@@ -10,27 +10,32 @@ import (
 )
 
 const (
-	none   = -1
-	closed = -1 // as a cost: below any that could replace it
+	none = -1
+
+	// Each search counts costs up from a base this far below the last one's. So what earlier
+	// searches left behind looks dearer than anything, and nothing needs clearing.
+	epoch = 1 << 38
 )
 
 type visit struct {
-	cost     int64 // from the start
-	estimate int32 // to the goal
-	toGoal   int32 // the length of a jump to the goal, or 0
-	parent   int32
-	search   uint32 // the other fields hold only if this is the current search
-	bearing  uint8  // of arrival
+	cost    int64 // from the start, plus the search's base
+	parent  int32
+	bearing uint8 // of arrival
+	closed  bool
+	atGoal  bool // the node has a jump to the goal
 }
 
 // Search is the working memory of one search at a time. The zero value is ready.
 type Search struct {
-	visits []visit
-	number uint32
-	open   frontier.Queue
-	links  []edge
-	target kernel.Target
-	goal   image.Point
+	visits       []visit
+	base         int64
+	open         frontier.Queue
+	first, final []kernel.Jump // of the start, and of the goal
+	target       kernel.Target
+
+	// The jumps out of one node that improve on what is known, their ends, and those ends' estimates.
+	better         []kernel.Jump
+	ends, estimate []int32
 }
 
 // Route appends the points of a shortest path between two connected cells, from the goal back to
@@ -39,61 +44,76 @@ type Search struct {
 func (s *Search) Route(g *Graph, route []image.Point, from, to image.Point) (_ []image.Point, work int) {
 	route = append(route, to)
 	if elbow := terrain.Elbow(from, to); !g.m.Walkable(from, elbow) || !g.m.Walkable(elbow, to) {
-		s.begin(g, to)
-		s.links = g.scan(s.links[:0], from)
+		s.begin(g)
+		s.first, s.final = g.scan(s.first[:0], from), g.scan(s.final[:0], to)
+		g.marks.aim(&s.target, to, s.final)
+		s.markFinal(true)
 		var id int32
 		for id, work = s.run(g); id != none; id = s.visits[id].parent {
-			route = append(route, g.nodes[id].point())
+			route = append(route, g.point(id))
 		}
+		s.markFinal(false)
 	}
 	return append(route, from), work
 }
 
-func (s *Search) begin(g *Graph, goal image.Point) {
-	if s.number++; s.number == 0 || len(s.visits) < len(g.nodes) {
-		s.visits, s.number = make([]visit, cap(g.nodes)), 1
+func (s *Search) begin(g *Graph) {
+	if len(s.visits) < len(g.nodes) {
+		s.visits, s.base = make([]visit, cap(g.nodes)), 0
 	}
+	if s.base == math.MinInt64/2 {
+		clear(s.visits)
+		s.base = 0
+	}
+	s.base -= epoch
 	s.open.Reset()
-	s.goal = goal
-	s.links = g.scan(s.links[:0], goal)
-	g.marks.aim(&s.target, s.links)
-	for _, e := range s.links {
-		// The jump crosses open ground, so its length is the exact distance.
-		length := int32(e.length())
-		s.visits[e.to] = visit{cost: math.MaxInt64, estimate: length, toGoal: length, search: s.number}
+}
+
+func (s *Search) markFinal(atGoal bool) {
+	for _, j := range s.final {
+		s.visits[j.To].atGoal = atGoal
 	}
 }
 
-// run is A* from the jumps in s.links. It returns the last node before the goal.
+// run is A*. It returns the last node before the goal: the first to be closed that has a jump there,
+// since a jump crosses open ground and so the estimate of such a node is exact.
 func (s *Search) run(g *Graph) (last int32, work int) {
-	visits, nodes, distance := s.visits, g.nodes, g.marks.distance
-	id, cost, edges, bearings := int32(none), int64(0), s.links, uint16(math.MaxUint16)
+	visits := s.visits
+	id, cost, jumps, bearings := int32(none), s.base, s.first, uint16(math.MaxUint16)
 	for {
 		work++
-		for _, e := range edges {
-			if bearings>>e.bearing()&1 == 0 {
-				continue
+		if n := s.sift(jumps, bearings, cost); n > 0 {
+			kernel.Estimate(s.estimate, s.ends, n, g.marks.of, &s.target)
+			for i, j := range s.better[:n] {
+				v := &visits[j.To]
+				v.cost, v.parent, v.bearing, v.closed = cost+int64(j.Length()), id, j.Bearing(), false
+				s.open.Push(j.To, v.cost-s.base+int64(s.estimate[i]))
 			}
-			v, through := &visits[e.to], cost+e.length()
-			if v.search != s.number {
-				n := &nodes[e.to]
-				octile := terrain.Octile(int(n.x)-s.goal.X, int(n.y)-s.goal.Y)
-				v.estimate = max(int32(octile), kernel.Estimate(&s.target, &distance[e.to]))
-				v.search, v.toGoal = s.number, 0
-			} else if through >= v.cost {
-				continue
-			}
-			v.cost, v.parent, v.bearing = through, id, e.bearing()
-			s.open.Push(e.to, through+int64(v.estimate))
 		}
-		for id = s.open.Pop(); visits[id].cost == closed; {
+		for id = s.open.Pop(); visits[id].closed; {
 			id = s.open.Pop()
 		}
-		v, n := &visits[id], &nodes[id]
-		if v.toGoal != 0 {
+		v, n := &visits[id], &g.nodes[id]
+		if v.atGoal {
 			return id, work
 		}
-		cost, edges, bearings = v.cost, n.edges, onward[n.corners&15][v.bearing&15]
-		v.cost = closed
+		v.closed = true
+		cost, jumps, bearings = v.cost, n.jumps, onward[n.corners&15][v.bearing&15]
 	}
+}
+
+// sift collects the jumps that have one of the bearings and improve on a known cost. Which those are
+// is unpredictable, so it does not branch on it.
+func (s *Search) sift(jumps []kernel.Jump, bearings uint16, cost int64) (n int) {
+	if size := len(jumps) + kernel.Pad; len(s.better) < size {
+		s.better, s.ends, s.estimate = make([]kernel.Jump, 2*size), make([]int32, 2*size), make([]int32, 2*size)
+	}
+	visits, better := s.visits, s.better
+	ends := s.ends[:len(better)]
+	for _, j := range jumps {
+		better[n], ends[n] = j, j.To
+		improves := uint64(cost+int64(j.Length())-visits[j.To].cost) >> 63
+		n += int(improves & uint64(bearings>>j.Bearing()))
+	}
+	return n
 }

@@ -1,37 +1,47 @@
-// Package kernel holds the vector loops of pathfinding and flocking. Each has a plain Go form that
-// gives the same bits.
+// Package kernel holds the vector loops of pathfinding and flocking, and the layouts that they read.
+// internal/kernelgen/ai generates the loops, and repeats these layouts.
 package kernel
 
-// Landmarks is the number of landmarks: one cache line of distances for each node.
-const Landmarks = 16
+// Landmarks is the number of landmarks: as many as leave a node's Marks in one cache line.
+const Landmarks = 15
 
-// Distances is a node's distance from each landmark.
-type Distances [Landmarks]int32
+// Pad is how many elements past the end of its lists Estimate may touch.
+const Pad = 16
+
+// Marks is all that an estimate needs to know of a node.
+type Marks struct {
+	Distance [Landmarks]int32
+	X, Y     int16
+}
+
+// Jump is an edge of the graph. Its bearing is twice its direction if it runs along one, and the
+// odd number between two such if it mixes both.
+type Jump struct {
+	To     int32
+	packed uint32
+}
+
+// NewJump returns a jump to the given node.
+func NewJump(to int32, length, bearing int) Jump { return Jump{to, uint32(length<<4 | bearing)} }
+
+// Length returns the length of j.
+func (j Jump) Length() int32 { return int32(j.packed >> 4) }
+
+// Bearing returns the bearing of j, from 0 to 15.
+func (j Jump) Bearing() uint8 { return uint8(j.packed & 15) }
 
 // Target describes a goal. For each landmark, a node at distance d is at least Ahead-d and at least
 // d-Behind from the goal.
-type Target struct{ Ahead, Behind Distances }
-
-func estimateGo(t *Target, d *Distances) (bound int32) {
-	for i, distance := range d {
-		bound = max(bound, t.Ahead[i]-distance, distance-t.Behind[i])
-	}
-	return bound
+type Target struct {
+	Ahead, Behind [Landmarks + 1]int32
+	X, Y          int32
 }
 
-// Relax lowers best to what a step of the given length from d gives.
-func Relax(best, d *Distances, length int32) {
-	for i, distance := range d {
-		best[i] = min(best[i], distance+length)
-	}
-}
+// Aim sets t's bounds for a goal with the given jumps. With d for the distances from a landmark, a
+// path that ends by a jump of length c from node n is at least d(n)+c-d(start) long, and at least
+// d(start)-d(n)+c.
+func Aim(t *Target, jumps []Jump, marks []Marks) { aim(t, jumps, len(jumps), marks) }
 
-// Aim widens t to allow for a goal that is the given length from a node at d.
-func Aim(t *Target, d *Distances, length int32) {
-	for i, distance := range d {
-		t.Ahead[i], t.Behind[i] = min(t.Ahead[i], distance+length), max(t.Behind[i], distance-length)
-	}
-}
-
-// Estimate returns the best lower bound on the distance from a node to the goal.
-func Estimate(t *Target, d *Distances) int32 { return estimateGo(t, d) }
+// Estimate sets out[i] to a lower bound on the distance from node ids[i] to the target, for i below
+// n. Both lists need Pad more elements, and every id in them must be a node.
+func Estimate(out, ids []int32, n int, marks []Marks, t *Target) { estimate(out, ids, n, marks, t) }
