@@ -31,8 +31,14 @@ type Batch struct {
 	Data    []byte
 }
 
-// maxBatches bounds the memory of a section made of many tiny batches.
-const maxBatches = 1 << 20
+// Hash returns the value in a batch of RoleHash or RoleState, and false if the
+// batch does not have that shape.
+func (b Batch) Hash() (uint64, bool) {
+	if b.Count != 1 || len(b.Data) != 8 {
+		return 0, false
+	}
+	return binary.LittleEndian.Uint64(b.Data), true
+}
 
 // A Reader reads a journal frame by frame. It is for one goroutine at a time.
 type Reader struct {
@@ -45,7 +51,8 @@ type Reader struct {
 
 	// A frame's inputs and results may lie in neighbouring blocks, so two are kept.
 	current, previous []byte
-	rest              []byte // of current
+	rest              sections // of current
+	transposer        transposer
 	frame             Frame
 	frames            uint64
 	matched           map[int]*codec.Codec // by channel, once its layout has been compared
@@ -145,7 +152,7 @@ func (r *Reader) readInputs() (err error) {
 		return err
 	}
 	f := &r.frame
-	step, ok := r.uvarint()
+	step, ok := r.rest.uvarint()
 	if !ok || step > uint64((math.MaxInt64-f.Elapsed)/time.Microsecond) {
 		return r.blocks.damaged("a frame has an impossible time")
 	}
@@ -185,30 +192,15 @@ func (r *Reader) readEnding(text []byte) error {
 	return io.EOF
 }
 
-func (r *Reader) uvarint() (uint64, bool) {
-	value, size := binary.Uvarint(r.rest)
-	r.rest = r.rest[max(size, 0):]
-	return value, size > 0
-}
-
 func (r *Reader) section(batches []Batch) ([]Batch, error) {
-	for batches = batches[:0]; len(batches) < maxBatches; {
-		tag, ok := r.uvarint()
-		if ok && tag == 0 {
-			return batches, nil
-		}
-		count, _ := r.uvarint()
-		if !ok || tag > uint64(len(r.header.Channels)) || count == 0 || len(r.rest) < 4 {
-			break
-		}
-		size, data := uint64(binary.LittleEndian.Uint32(r.rest)), r.rest[4:]
-		if size > uint64(len(data)) || count > size {
-			break
-		}
-		batches = append(batches, Batch{Channel: int(tag - 1), Count: int(count), Data: data[:size:size]})
-		r.rest = data[size:]
+	batches, ok := r.rest.batches(batches[:0], len(r.header.Channels))
+	if !ok {
+		return nil, r.blocks.damaged("the block before holds a malformed batch")
 	}
-	return batches, r.blocks.damaged("the block before holds a malformed batch")
+	for _, batch := range batches {
+		r.transposer.toRows(batch)
+	}
+	return batches, nil
 }
 
 // Decode appends the events of one of r's batches to dst. It fails, naming the

@@ -253,19 +253,24 @@ func (w *Writer) spool() error {
 	flush := time.NewTicker(flushInterval)
 	defer flush.Stop()
 	spare := newBuffer()
-	var diskErr error
+	packer := blockPacker{channels: len(w.channels)}
+	var err error
 	write := func(block []byte) {
-		if len(block) > 0 && diskErr == nil {
-			diskErr = w.blocks.write(framesBlock, block)
-			w.fail(diskErr)
+		switch {
+		case len(block) == 0 || err != nil:
+		case packer.pack(block):
+			err = w.blocks.write(framesBlock, block)
+		default:
+			err = fmt.Errorf("a frame has more than %d batches", maxBatches)
 		}
+		w.fail(err)
 	}
 	for {
 		select {
 		case block, ok := <-w.sealed:
 			if !ok {
 				write(w.open[:w.committed])
-				return diskErr
+				return err
 			}
 			write(block)
 			w.free <- block

@@ -222,7 +222,7 @@ func TestFromJSONNamesTheMistake(t *testing.T) {
 	layout := must(Of[rich]()).Codec.Layout()
 	for text, want := range map[string]string{
 		`{"Path":[{"A":256}]}`: "rich.Path[].A: want a number that fits uint8",
-		`{"Title":"x"}`:         `no field "Title"`,
+		`{"Title":"x"}`:        `no field "Title"`,
 		`{"Cells":[]}`:         "rich.Cells: want a list of 2",
 		`{} {}`:                "text follows",
 	} {

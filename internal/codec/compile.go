@@ -14,6 +14,7 @@ const (
 	opString
 	opArray
 	opSlice
+	opDenseSlice // of numbers, which need no recursion and no checks
 	opMap
 	opPointer
 	opTime
@@ -26,7 +27,7 @@ const (
 type op struct {
 	code      opcode
 	offset    int
-	size      int   // opBytes: bytes; opArray: elements
+	size      int   // opBytes: bytes; opArray: elements; opDenseSlice: bytes an element
 	bools     []int // opBytes: offsets that must hold 0 or 1
 	typ       reflect.Type
 	key, elem *node
@@ -101,7 +102,11 @@ func (c *compiler) add(n *node, t reflect.Type, offset int) {
 	case Pointer:
 		emit(op{code: opPointer, elem: c.later(t.Elem())}, 1)
 	case Slice:
-		emit(op{code: opSlice, elem: c.later(t.Elem())}, 1)
+		if elem := kindOf(t.Elem()); elem.width() > 0 && elem != Bool {
+			emit(op{code: opDenseSlice, size: elem.width()}, 1)
+		} else {
+			emit(op{code: opSlice, elem: c.later(t.Elem())}, 1)
+		}
 	case Map:
 		emit(op{code: opMap, key: c.later(t.Key()), elem: c.later(t.Elem()), scratch: newMapScratchPool(t)}, 1)
 	case Array:

@@ -32,6 +32,10 @@ func (c *cursor) take(n uint64) []byte {
 }
 
 func (c *cursor) uvarint() uint64 {
+	if src := c.src; len(src) > 0 && src[0] < 0x80 {
+		c.src = src[1:]
+		return uint64(src[0])
+	}
 	value, size := binary.Uvarint(c.src)
 	if size <= 0 {
 		c.fail("a length is cut short or too large")

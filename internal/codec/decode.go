@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"math/bits"
 	"reflect"
 	"time"
 	"unsafe"
@@ -12,10 +13,35 @@ import (
 type decoder struct {
 	cursor
 	unclaimed int
+	chunk     []uint64 // unused pointer-free memory
+}
+
+// chunkWords trades allocations against what one retained string keeps alive.
+const chunkWords = 256
+
+// plain returns zeroed, aligned memory that may hold no pointers.
+func (d *decoder) plain(size int) unsafe.Pointer {
+	words := (size + 7) / 8
+	if words > len(d.chunk) || d.chunk == nil {
+		d.chunk = make([]uint64, max(words, min(chunkWords, words+len(d.src)/8)))
+	}
+	p := unsafe.Pointer(unsafe.SliceData(d.chunk))
+	d.chunk = d.chunk[words:]
+	return p
+}
+
+func (d *decoder) string() string {
+	text := d.text()
+	if len(text) == 0 {
+		return ""
+	}
+	p := d.plain(len(text))
+	copy(bytesAt(p, len(text)), text)
+	return unsafe.String((*byte)(p), len(text))
 }
 
 func (d *decoder) claim(count uint64, minSize int) bool {
-	if count > uint64(d.unclaimed/minSize) {
+	if over, size := bits.Mul64(count, uint64(minSize)); over > 0 || size > uint64(d.unclaimed) {
 		d.fail("%d values cannot fit in what is left", count)
 		return false
 	}
@@ -36,9 +62,15 @@ func (d *decoder) values(n *node, p unsafe.Pointer, count int) {
 			o := &n.ops[j]
 			switch o.code {
 			case opBytes:
-				copy(bytesAt(unsafe.Add(value, o.offset), o.size), d.run(o.size, o.bools, o.size))
+				if len(o.bools) == 0 && o.size <= len(d.src) {
+					d.src = d.src[copy(bytesAt(unsafe.Add(value, o.offset), o.size), d.src):]
+				} else {
+					copy(bytesAt(unsafe.Add(value, o.offset), o.size), d.run(o.size, o.bools, o.size))
+				}
 			case opString:
-				*(*string)(unsafe.Add(value, o.offset)) = string(d.text())
+				*(*string)(unsafe.Add(value, o.offset)) = d.string()
+			case opDenseSlice:
+				*(*sliceHeader)(unsafe.Add(value, o.offset)) = d.denseSlice(o.size)
 			case opEmpty:
 				d.empty()
 			default:
@@ -46,6 +78,17 @@ func (d *decoder) values(n *node, p unsafe.Pointer, count int) {
 			}
 		}
 	}
+}
+
+func (d *decoder) denseSlice(elemSize int) sliceHeader {
+	header := d.uvarint()
+	if header == 0 || !d.claim(header-1, elemSize) {
+		return sliceHeader{}
+	}
+	length := int(header - 1)
+	data := d.plain(length * elemSize)
+	copy(bytesAt(data, length*elemSize), d.take(uint64(length*elemSize)))
+	return sliceHeader{data, length, length}
 }
 
 // run takes plain bytes. A Go bool that is neither 0 nor 1 is not memory-safe.
@@ -93,8 +136,8 @@ func (d *decoder) fresh(n *node, count uint64) unsafe.Pointer {
 	}
 	var p unsafe.Pointer
 	switch {
-	case n.packing != nil && !n.omits: // Pointer-free, so any aligned memory will do.
-		p = unsafe.Pointer(unsafe.SliceData(make([]uint64, (int(count)*n.size+7)/8)))
+	case n.packing != nil && !n.omits:
+		p = d.plain(int(count) * n.size)
 	case count == 1:
 		p = reflect.New(n.typ).UnsafePointer()
 	default:

@@ -31,6 +31,13 @@ func (e *encoder) values(dst []byte, n *node, p unsafe.Pointer, count int) []byt
 				dst = appendRun(dst, unsafe.Add(value, o.offset), o.size)
 			case opString:
 				dst = appendString(dst, *(*string)(unsafe.Add(value, o.offset)))
+			case opDenseSlice:
+				slice := (*sliceHeader)(unsafe.Add(value, o.offset))
+				if slice.data == nil {
+					dst = append(dst, 0)
+				} else {
+					dst = append(binary.AppendUvarint(dst, uint64(slice.len)+1), bytesAt(slice.data, slice.len*o.size)...)
+				}
 			case opEmpty:
 				dst = append(dst, 0)
 			default:
@@ -45,9 +52,9 @@ func (e *encoder) values(dst []byte, n *node, p unsafe.Pointer, count int) []byt
 func appendRun(dst []byte, p unsafe.Pointer, size int) []byte {
 	switch size {
 	case 4:
-		return append(dst, (*[4]byte)(p)[:]...)
+		return binary.LittleEndian.AppendUint32(dst, binary.LittleEndian.Uint32((*[4]byte)(p)[:]))
 	case 8:
-		return append(dst, (*[8]byte)(p)[:]...)
+		return binary.LittleEndian.AppendUint64(dst, binary.LittleEndian.Uint64((*[8]byte)(p)[:]))
 	}
 	return append(dst, bytesAt(p, size)...)
 }

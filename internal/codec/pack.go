@@ -13,12 +13,12 @@ const moveSize = 16
 // past its run; later moves overwrite the spill, so they must go in ascending
 // order, and the last few values are copied exactly.
 type packing struct {
-	moves []move
-	bools []int // encoded offsets that must hold 0 or 1
-	tail  int   // how many final values a move could spill past the end from
+	packs, unpacks []move
+	bools          []int // encoded offsets that must hold 0 or 1
+	tail           int   // how many final values a move could spill past the end from
 }
 
-type move struct{ memory, encoded int }
+type move struct{ to, from int }
 
 func planPacking(n *node) *packing {
 	plan := &packing{tail: (moveSize + n.minSize - 1) / n.minSize}
@@ -28,7 +28,8 @@ func planPacking(n *node) *packing {
 			return nil
 		}
 		for at := 0; at < run.size && n.minSize != n.size; at += moveSize {
-			plan.moves = append(plan.moves, move{run.offset + at, encoded + at})
+			plan.packs = append(plan.packs, move{to: encoded + at, from: run.offset + at})
+			plan.unpacks = append(plan.unpacks, move{to: run.offset + at, from: encoded + at})
 		}
 		for _, at := range run.bools {
 			plan.bools = append(plan.bools, encoded+at)
@@ -46,18 +47,12 @@ func (n *node) pack(dst []byte, p unsafe.Pointer, count int) []byte {
 	dst = slices.Grow(dst, count*n.minSize)
 	quick := max(count-n.packing.tail, 0)
 	out := unsafe.Pointer(unsafe.SliceData(dst[len(dst):]))
-	moves, size, packed := n.packing.moves, n.size, n.minSize
-	for i := range quick {
-		from, to := unsafe.Add(p, i*size), unsafe.Add(out, i*packed)
-		for _, m := range moves {
-			moveBytes(unsafe.Add(to, m.encoded), unsafe.Add(from, m.memory))
-		}
-	}
-	dst = dst[:len(dst)+quick*packed]
+	moveAll(n.packing.packs, out, n.minSize, p, n.size, quick)
+	dst = dst[:len(dst)+quick*n.minSize]
 	for i := quick; i < count; i++ {
 		for j := range n.ops {
 			run := &n.ops[j]
-			dst = append(dst, bytesAt(unsafe.Add(p, i*size+run.offset), run.size)...)
+			dst = append(dst, bytesAt(unsafe.Add(p, i*n.size+run.offset), run.size)...)
 		}
 	}
 	return dst
@@ -74,25 +69,40 @@ func (n *node) unpack(p unsafe.Pointer, count int, src []byte) {
 		quick = 0 // A spill would land in a field that must stay zero.
 	}
 	in := unsafe.Pointer(unsafe.SliceData(src))
-	moves, size, packed := n.packing.moves, n.size, n.minSize
-	for i := range quick {
-		from, to := unsafe.Add(in, i*packed), unsafe.Add(p, i*size)
-		for _, m := range moves {
-			moveBytes(unsafe.Add(to, m.memory), unsafe.Add(from, m.encoded))
-		}
-	}
-	src = src[quick*packed:]
+	moveAll(n.packing.unpacks, p, n.size, in, n.minSize, quick)
+	src = src[quick*n.minSize:]
 	for i := quick; i < count; i++ {
 		for j := range n.ops {
 			run := &n.ops[j]
-			src = src[copy(bytesAt(unsafe.Add(p, i*size+run.offset), run.size), src):]
+			src = src[copy(bytesAt(unsafe.Add(p, i*n.size+run.offset), run.size), src):]
 		}
 	}
 }
 
-func moveBytes(to, from unsafe.Pointer) {
-	word := *(*[moveSize]byte)(from)
-	*(*[moveSize]byte)(to) = word
+// moveAll applies the moves to count values. The short lists that most types
+// have are kept in registers, a repeated last move being harmless.
+func moveAll(moves []move, to unsafe.Pointer, toSize int, from unsafe.Pointer, fromSize, count int) {
+	if last := len(moves) - 1; last < 4 {
+		a, b, c, d := moves[0], moves[min(1, last)], moves[min(2, last)], moves[last]
+		for range count {
+			a.apply(to, from)
+			b.apply(to, from)
+			c.apply(to, from)
+			d.apply(to, from)
+			to, from = unsafe.Add(to, toSize), unsafe.Add(from, fromSize)
+		}
+		return
+	}
+	for range count {
+		for _, m := range moves {
+			m.apply(to, from)
+		}
+		to, from = unsafe.Add(to, toSize), unsafe.Add(from, fromSize)
+	}
+}
+
+func (m move) apply(to, from unsafe.Pointer) {
+	*(*[moveSize]byte)(unsafe.Add(to, m.to)) = *(*[moveSize]byte)(unsafe.Add(from, m.from))
 }
 
 // validBools reports whether src holds 0 or 1 at the offsets in each stride.
