@@ -174,8 +174,8 @@ func BenchmarkFlowField(b *testing.B) {
 	})
 }
 
-// aiAStar is textbook A* on container/heap, with the octile estimate, ties broken toward the goal,
-// and flat arrays that are reused without clearing.
+// aiAStar is textbook A* on container/heap, with the octile estimate and flat arrays that are
+// reused without clearing. Breaking ties toward the goal makes it slower on these maps.
 type aiAStar struct {
 	stride       int
 	weight, cost []float64
@@ -192,12 +192,10 @@ type aiOpenNode struct {
 
 type aiOpenList []aiOpenNode
 
-func (h aiOpenList) Len() int { return len(h) }
-func (h aiOpenList) Less(i, j int) bool {
-	return h[i].f < h[j].f || h[i].f == h[j].f && h[i].g > h[j].g
-}
-func (h aiOpenList) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
-func (h *aiOpenList) Push(x any)   { *h = append(*h, x.(aiOpenNode)) }
+func (h aiOpenList) Len() int           { return len(h) }
+func (h aiOpenList) Less(i, j int) bool { return h[i].f < h[j].f }
+func (h aiOpenList) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *aiOpenList) Push(x any)        { *h = append(*h, x.(aiOpenNode)) }
 func (h *aiOpenList) Pop() any {
 	last := (*h)[len(*h)-1]
 	*h = (*h)[:len(*h)-1]

@@ -1,9 +1,9 @@
-// Package jump finds shortest paths on a uniform grid by jump-point search with stored jumps.
+// Package jump finds shortest paths on a uniform grid by jump-point search (Harabor and Grastien,
+// 2011) with stored jumps.
 //
-// The jump points are the cells at obstacles' tips, and the jumps between them form the subgoal
-// graph of Uras, Koenig and Hernández (2013). A search links its ends to that graph, prunes jumps by
-// the bearing of arrival, and is steered by distances from landmarks (Goldberg and Harrelson, 2005).
-// A changed cell redoes only the jumps that cross it.
+// The nodes are the cells at obstacles' tips. Each stores the jumps that leave it, and its distances
+// from some landmarks (Goldberg and Harrelson, 2005), which steer the search. A changed cell redoes
+// only the scans that cross it.
 //
 // Searches only read a Graph. Change and Settle need it to themselves.
 package jump
@@ -17,31 +17,47 @@ import (
 	"github.com/framerail/framerail/ai/internal/terrain"
 )
 
+const none = -1
+
 type node struct {
 	jumps   []kernel.Jump
+	x, y    int16
 	corners uint8 // bit i: an obstacle's tip lies in direction 2i+1; 0 marks a free slot
+	listed  bool  // scratch of distinct
 }
+
+func (n *node) point() image.Point { return image.Pt(int(n.x), int(n.y)) }
 
 // Graph is the index of a map.
 type Graph struct {
 	m       *terrain.Map
 	regions *region.Labels
-	boards  [4]board
 	corners []uint8 // by cell, as in node
-	nodeAt  []int32 // by cell; valid where corners is not 0
+	nodeAt  []int32 // by cell, or none
 	nodes   []node
+	links   [][]kernel.Jump // by node
 	free    []int32
 	marks   landmarks
 
-	scanned []kernel.Jump // scratch of Change
-	touched []int32       // likewise
+	// Boards, by half their direction.
+	turns         [4]board // walls, and nodes where a path in this direction can turn
+	straightNodes [4]board // walls and nodes
+	diagonalNodes [4]board // walls and nodes
+	diagonalWalls [4]board // cells with no step in this direction
+
+	scanned        []kernel.Jump // scratch of Change
+	relink, rejump []int32       // likewise
 }
 
 // New indexes m.
 func New(m *terrain.Map) *Graph {
 	g := &Graph{
-		m: m, regions: region.New(m), boards: newBoards(m),
-		corners: make([]uint8, len(m.Cost)), nodeAt: make([]int32, len(m.Cost)),
+		m: m, regions: region.New(m),
+		corners: make([]uint8, len(m.Cost)), nodeAt: slices.Repeat([]int32{none}, len(m.Cost)),
+	}
+	for i := range g.turns {
+		g.turns[i], g.straightNodes[i] = newBoard(m, 2*i), newBoard(m, 2*i)
+		g.diagonalNodes[i], g.diagonalWalls[i] = newBoard(m, 2*i+1), newBoard(m, 2*i+1)
 	}
 	count := 0
 	for cell := range m.Cost {
@@ -49,44 +65,61 @@ func New(m *terrain.Map) *Graph {
 			count++
 		}
 	}
-	g.nodes = make([]node, 0, count+count/16)
-	g.marks.reserve(cap(g.nodes))
+	count += count / 16 // room for changes
+	g.nodes, g.links = make([]node, 0, count), make([][]kernel.Jump, 0, count)
+	g.marks.reserve(count)
 	for y := -1; y <= m.Size.Y; y++ {
 		for x := -1; x <= m.Size.X; x++ {
-			p := image.Pt(x, y)
-			if cell := m.Cell(p); m.Cost[cell] == 0 || m.Corners(cell) != 0 {
+			if p := image.Pt(x, y); m.Moves[m.Cell(p)] != everyWay {
 				g.classify(p)
 			}
 		}
 	}
-	// One block holds all the jumps, so that neighbours share cache lines.
+	g.scanAll(g.appendJumps, func(id int32, jumps []kernel.Jump) { g.nodes[id].jumps = jumps })
+	g.scanAll(g.appendLinks, func(id int32, links []kernel.Jump) { g.links[id] = links })
+	g.placeLandmarks()
+	return g
+}
+
+// scanAll scans every node into one block, so that neighbours share cache lines.
+func (g *Graph) scanAll(scan func([]kernel.Jump, int32) []kernel.Jump, keep func(int32, []kernel.Jump)) {
 	var all []kernel.Jump
 	ends := make([]int, len(g.nodes))
-	for id := range g.nodes {
-		all = g.scan(all, g.point(int32(id)))
+	for id := range ends {
+		all = scan(all, int32(id))
 		ends[id] = len(all)
 	}
 	all = slices.Clone(all)
 	start := 0
 	for id, end := range ends {
-		g.nodes[id].jumps, start = all[start:end:end], end
+		keep(int32(id), all[start:end:end])
+		start = end
 	}
-	g.placeLandmarks()
-	return g
 }
 
-func (g *Graph) point(id int32) image.Point {
-	return image.Pt(int(g.marks.of[id].X), int(g.marks.of[id].Y))
+func (g *Graph) appendJumps(jumps []kernel.Jump, id int32) []kernel.Jump {
+	return g.scanJumps(jumps, g.nodes[id].point(), onward[g.nodes[id].corners][15])
+}
+
+func (g *Graph) appendLinks(links []kernel.Jump, id int32) []kernel.Jump {
+	if g.nodes[id].corners == 0 {
+		return links
+	}
+	return g.scanLinks(links, g.nodes[id].point())
 }
 
 // Connected reports whether a path joins two open cells.
 func (g *Graph) Connected(a, b int32) bool { return g.regions.Of[a] == g.regions.Of[b] }
 
+// block is a cell and its neighbours: all whose moves or corners depend on that cell.
+var block = append([]image.Point{{}}, terrain.Steps[:]...)
+
 // Change blocks the open cell p, or opens the blocked one, in both the map and its index.
 func (g *Graph) Change(p image.Point, cost uint8) {
+	// A scan that did not reach the block gives the same jumps as before.
+	g.rejump = g.overBlock(g.rejump[:0], p, g.jumpersOver)
+	g.relink = g.overBlock(g.relink[:0], p, g.linkedOver)
 	cell := g.m.Cell(p)
-	g.touched = g.touched[:0]
-	g.touchAround(p)
 	g.m.Set(cell, cost)
 	if cost == 0 {
 		g.regions.Closed(cell)
@@ -94,61 +127,66 @@ func (g *Graph) Change(p image.Point, cost uint8) {
 		g.regions.Opened(cell)
 	}
 	for _, step := range block {
-		g.classify(p.Add(step))
-	}
-	g.touchAround(p)
-	slices.Sort(g.touched)
-	g.touched = slices.Compact(g.touched)
-	for _, id := range g.touched {
-		if n := &g.nodes[id]; n.corners != 0 {
-			n.jumps = g.scan(n.jumps[:0], g.point(id))
+		if id := g.classify(p.Add(step)); id != none {
+			g.rejump = append(g.rejump, id)
 		}
 	}
-	g.mendLandmarks(g.touched)
+	g.relink = g.distinct(g.overBlock(g.relink, p, g.linkedOver))
+	for _, id := range g.distinct(g.rejump) {
+		g.scanned = g.appendJumps(g.scanned[:0], id)
+		g.nodes[id].jumps = append(g.nodes[id].jumps[:0], g.scanned...)
+	}
+	for _, id := range g.relink {
+		g.scanned = g.appendLinks(g.scanned[:0], id)
+		g.links[id] = append(g.links[id][:0], g.scanned...)
+	}
+	g.mendLandmarks(g.relink)
 }
 
-// block is a cell and its neighbours: all whose moves or corners depend on that cell.
-var block = append([]image.Point{{}}, terrain.Steps[:]...)
-
-// touchAround notes the ends of every jump that crosses the block round p. A cell that a jump
-// crosses has a jump of its own to either end.
-func (g *Graph) touchAround(p image.Point) {
+func (g *Graph) overBlock(ids []int32, p image.Point, find func([]int32, image.Point) []int32) []int32 {
 	for _, step := range block {
-		q := p.Add(step)
-		cell := g.m.Cell(q)
-		if g.m.Cost[cell] == 0 {
-			continue
-		}
-		if g.corners[cell] != 0 {
-			g.touched = append(g.touched, g.nodeAt[cell])
-		}
-		g.scanned = g.scan(g.scanned[:0], q)
-		for _, e := range g.scanned {
-			g.touched = append(g.touched, e.To)
+		if q := p.Add(step); g.m.Cost[g.m.Cell(q)] != 0 {
+			ids = find(ids, q)
 		}
 	}
+	return ids
 }
 
-// classify brings p's node and its bits on the boards into line with the map.
-func (g *Graph) classify(p image.Point) {
-	cell := g.m.Cell(p)
-	tips := g.m.Corners(cell)
-	corners := tips>>1&1 | tips>>2&2 | tips>>3&4 | tips>>4&8
-	switch was := g.corners[cell]; {
-	case was == 0 && corners != 0:
-		g.nodeAt[cell] = g.newNode(p)
-		g.nodes[g.nodeAt[cell]].corners = corners
-	case was != 0:
-		n := &g.nodes[g.nodeAt[cell]]
-		if n.corners = corners; corners == 0 {
-			n.jumps = n.jumps[:0]
-			g.free = append(g.free, g.nodeAt[cell])
+// distinct drops repeats, in place.
+func (g *Graph) distinct(ids []int32) []int32 {
+	kept := ids[:0]
+	for _, id := range ids {
+		if n := &g.nodes[id]; !n.listed {
+			n.listed, kept = true, append(kept, id)
 		}
 	}
-	g.corners[cell] = corners
-	for i := range g.boards {
-		g.boards[i].set(p, corners != 0 || g.m.Cost[cell] == 0)
+	for _, id := range kept {
+		g.nodes[id].listed = false
 	}
+	return kept
+}
+
+// classify brings p's node and its bits on the boards into line with the map. It returns the node.
+func (g *Graph) classify(p image.Point) int32 {
+	cell := g.m.Cell(p)
+	id, tips, wall := g.nodeAt[cell], g.m.Corners(cell), g.m.Cost[cell] == 0
+	corners := tips>>1&1 | tips>>2&2 | tips>>3&4 | tips>>4&8
+	if id == none && corners != 0 {
+		id = g.newNode(p)
+	}
+	if id != none {
+		if g.nodes[id].corners = corners; corners == 0 {
+			g.free, id = append(g.free, id), none
+		}
+	}
+	g.corners[cell], g.nodeAt[cell] = corners, id
+	for i := range g.turns {
+		g.turns[i].set(p, wall || onward[corners][1<<i] != 0)
+		g.straightNodes[i].set(p, wall || corners != 0)
+		g.diagonalNodes[i].set(p, wall || corners != 0)
+		g.diagonalWalls[i].set(p, g.m.Moves[cell]>>(2*i+1)&1 == 0)
+	}
+	return id
 }
 
 func (g *Graph) newNode(p image.Point) int32 {
@@ -156,8 +194,9 @@ func (g *Graph) newNode(p image.Point) int32 {
 	if n := len(g.free) - 1; n >= 0 {
 		id, g.free = g.free[n], g.free[:n]
 	} else {
-		g.nodes = append(g.nodes, node{})
+		g.nodes, g.links = append(g.nodes, node{}), append(g.links, nil)
 	}
+	g.nodes[id].x, g.nodes[id].y = int16(p.X), int16(p.Y)
 	g.marks.add(id, p)
 	return id
 }

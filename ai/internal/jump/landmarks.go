@@ -20,7 +20,7 @@ const (
 // landmarks holds each node's distance from one landmark per lane; each region has its own.
 //
 // A search needs only this invariant: in a lane that is not pending, the values at the two ends of
-// a jump differ by no more than its length. New walls cannot break it, though they blunt the
+// a link differ by no more than its length. New walls cannot break it, though they blunt the
 // estimates. A new short cut can, and leaves the lane pending, unused by searches, until lower values
 // have spread from it.
 type landmarks struct {
@@ -76,7 +76,7 @@ func (g *Graph) place() {
 	for id := range g.nodes {
 		l.of[id].Distance[lane] = far
 		if g.nodes[id].corners != 0 {
-			best := &l.seeds[g.regions.Of[g.m.Cell(g.point(int32(id)))]]
+			best := &l.seeds[g.regions.Of[g.m.Cell(g.nodes[id].point())]]
 			if nearest := slices.Min(l.of[id].Distance[:]) + 1; nearest > best.distance {
 				*best = seed{int32(id), nearest}
 			}
@@ -89,12 +89,12 @@ func (g *Graph) place() {
 	}
 }
 
-// mendLandmarks restores the invariant after the given nodes' jumps have changed.
+// mendLandmarks restores the invariant after the given nodes' links have changed.
 func (g *Graph) mendLandmarks(changed []int32) {
 	l := &g.marks
 	for _, id := range changed {
 		// The shortest way to a landmark through any neighbour is what Aim calls Ahead.
-		kernel.Aim(&l.through, g.nodes[id].jumps, l.of)
+		kernel.Aim(&l.through, g.links[id], l.of)
 		for lane, distance := range l.through.Ahead[:lanes] {
 			if distance < l.of[id].Distance[lane] {
 				l.lower(id, lane, distance)
@@ -134,7 +134,7 @@ func (g *Graph) spread(lane, work int) (done int) {
 		}
 		l.queued[id] &^= bit
 		here := l.of[id].Distance[lane]
-		for _, e := range g.nodes[id].jumps {
+		for _, e := range g.links[id] {
 			if distance := here + e.Length(); distance < l.of[e.To].Distance[lane] {
 				l.lower(e.To, lane, distance)
 			}
@@ -146,10 +146,10 @@ func (g *Graph) spread(lane, work int) (done int) {
 	return done
 }
 
-// aim prepares the estimates for a goal with the given jumps.
-func (l *landmarks) aim(t *kernel.Target, goal image.Point, jumps []kernel.Jump) {
+// aim prepares the estimates for a goal with the given links.
+func (l *landmarks) aim(t *kernel.Target, goal image.Point, links []kernel.Jump) {
 	t.X, t.Y = int32(goal.X), int32(goal.Y)
-	kernel.Aim(t, jumps, l.of)
+	kernel.Aim(t, links, l.of)
 	for pending := l.pending; pending != 0; pending &= pending - 1 {
 		lane := bits.TrailingZeros32(pending)
 		t.Ahead[lane], t.Behind[lane] = 0, far

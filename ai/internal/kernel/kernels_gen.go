@@ -190,7 +190,7 @@ func aimGo(target *byte, jumps *byte, n int, marks *byte) {
 			v11 := v10 * 8
 			v12 := unsafe.Add(v2, v11)
 			v13 := *(*int32)(unsafe.Add(v12, 0+4))
-			v14 := int32(uint32(v13) >> 4)
+			v14 := int32(uint32(v13) >> 5)
 			v15 := int(*(*int32)(unsafe.Add(v12, 0)))
 			v16 := v15 * 64
 			v17 := unsafe.Add(v4, v16)

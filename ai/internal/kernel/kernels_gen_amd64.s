@@ -550,7 +550,7 @@ l3:
 	MOVQ         R10, BX
 	ADDQ         AX, BX
 	VBROADCASTSS 4(BX), Y0
-	VPSRLD       $+4, Y0, Y0
+	VPSRLD       $+5, Y0, Y0
 	MOVLQSX      (BX), AX
 	IMUL3Q       $+64, AX, AX
 	MOVQ         R9, BX
@@ -606,7 +606,7 @@ l3:
 	MOVQ         R10, BX
 	ADDQ         AX, BX
 	VBROADCASTSS 4(BX), Z0
-	VPSRLD       $+4, Z0, Z0
+	VPSRLD       $+5, Z0, Z0
 	MOVLQSX      (BX), AX
 	IMUL3Q       $+64, AX, AX
 	MOVQ         R9, BX

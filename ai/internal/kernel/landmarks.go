@@ -14,21 +14,25 @@ type Marks struct {
 	X, Y     int16
 }
 
-// Jump is an edge of the graph. Its bearing is twice its direction if it runs along one, and the
-// odd number between two such if it mixes both.
+// Jump is an edge of a graph.
 type Jump struct {
 	To     int32
 	packed uint32
 }
 
-// NewJump returns a jump to the given node.
-func NewJump(to int32, length, bearing int) Jump { return Jump{to, uint32(length<<4 | bearing)} }
+// NewJump returns a jump that leaves in one of eight directions, and arrives in one of four.
+func NewJump(to int32, length, leave, arrive int) Jump {
+	return Jump{to, uint32(length<<5 | arrive<<3 | leave)}
+}
 
 // Length returns the length of j.
-func (j Jump) Length() int32 { return int32(j.packed >> 4) }
+func (j Jump) Length() int32 { return int32(j.packed >> 5) }
 
-// Bearing returns the bearing of j, from 0 to 15.
-func (j Jump) Bearing() uint8 { return uint8(j.packed & 15) }
+// Leave returns the direction of the first step, from 0 to 7.
+func (j Jump) Leave() uint32 { return j.packed & 7 }
+
+// Arrive returns half the direction of the last step, from 0 to 3.
+func (j Jump) Arrive() uint32 { return j.packed >> 3 & 3 }
 
 // Target describes a goal. For each landmark, a node at distance d is at least Ahead-d and at least
 // d-Behind from the goal.

@@ -121,14 +121,3 @@ func Elbow(a, b image.Point) image.Point {
 func Direction(step image.Point) int {
 	return int([9]uint8{5, 6, 7, 4, 0, 0, 3, 2, 1}[step.Y*3+step.X+4])
 }
-
-// Walkable reports whether every step is legal from a to b, which share a row, column or diagonal.
-func (m *Map) Walkable(a, b image.Point) bool {
-	d := Direction(Heading(a, b))
-	for cell, end := m.Cell(a), m.Cell(b); cell != end; cell += m.Offset[d] {
-		if m.Moves[cell]>>d&1 == 0 {
-			return false
-		}
-	}
-	return true
-}

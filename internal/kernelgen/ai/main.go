@@ -50,7 +50,7 @@ func aim(k *lanes.Kernel) {
 		ahead, behind := lanes.NewVar(k.I(1<<30)), lanes.NewVar(k.I(0))
 		k.Loop(n, func(j lanes.U) {
 			jump := jumps.Add(j.Times(8))
-			length, value := jump.Offset(4).Int().Shr(4), marks.Add(jump.Count().Times(marksSize)).LoadInt()
+			length, value := jump.Offset(4).Int().Shr(5), marks.Add(jump.Count().Times(marksSize)).LoadInt()
 			ahead.Set(ahead.Get().Min(value.Add(length)))
 			behind.Set(behind.Get().Max(value.Sub(length)))
 		})
