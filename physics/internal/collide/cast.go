@@ -119,3 +119,20 @@ func advance(a, b *Hull, sweep *Sweep, depth, limit float32) (t float32) {
 	}
 	return t
 }
+
+// Cast returns the fraction of a straight sweep at which b touches a, or limit
+// if it does not do so sooner, overlaps a already or is only grazing it.
+func Cast(a, b *Hull, sweep *Sweep, limit float32) (t float32, point, normal geom.Vec) {
+	var m Manifold
+	if Separate(a, b, sweep.At(0), &m); m.Separation < -Slop {
+		return limit, point, normal
+	}
+	t = advance(a, b, sweep, 0, limit)
+	if Collide(a, b, sweep.At(t), &m); m.Count == 0 || m.Normal.Dot(sweep.Move) > -Slop/10 {
+		return limit, point, normal
+	}
+	if m.Count == 2 && m.Gaps[1] < m.Gaps[0] {
+		return t, m.Points[1], m.Normal
+	}
+	return t, m.Points[0], m.Normal
+}

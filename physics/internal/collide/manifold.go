@@ -240,3 +240,10 @@ func smooth(link, b *Hull, rel geom.Transform, m *Manifold) {
 	p, q := b.edge(b.facing(rel.Rot.Inverse().Apply(normal).Neg()))
 	m.clip(&face{link.Vertices[0], link.Vertices[1], normal}, rel.Apply(p), rel.Apply(q), 0, b.Radius)
 }
+
+// Overlap reports whether two hulls share any area.
+func Overlap(a, b *Hull, rel geom.Transform) bool {
+	var m Manifold
+	Separate(a, b, rel, &m)
+	return m.Separation < 0
+}

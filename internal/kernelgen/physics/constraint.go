@@ -1,0 +1,187 @@
+package main
+
+import "github.com/framerail/framerail/internal/kernelgen/lanes"
+
+type (
+	float = lanes.F
+	vec   struct{ x, y float }
+)
+
+func (a vec) add(b vec) vec     { return vec{a.x.Add(b.x), a.y.Add(b.y)} }
+func (a vec) sub(b vec) vec     { return vec{a.x.Sub(b.x), a.y.Sub(b.y)} }
+func (a vec) scale(s float) vec { return vec{a.x.Mul(s), a.y.Mul(s)} }
+func (a vec) dot(b vec) float   { return a.x.Mul(b.x).Add(a.y.Mul(b.y)) }
+func (a vec) cross(b vec) float { return a.x.Mul(b.y).Sub(a.y.Mul(b.x)) }
+
+// turn rotates a by the angle whose cosine and sine are r.
+func (a vec) turn(r vec) vec {
+	return vec{r.x.Mul(a.x).Sub(r.y.Mul(a.y)), r.y.Mul(a.x).Add(r.x.Mul(a.y))}
+}
+
+// motion is a row of a body: a velocity, or a displacement since the step began.
+type motion struct {
+	linear  vec
+	angular float
+}
+
+// pose is a body's centre of mass and rotation at the start of the step.
+type pose struct{ center, rot vec }
+
+// arms are the levers of a constraint along one direction, about bodies A and B.
+type arms struct{ a, b float }
+
+// relative is how B moves with respect to A, given both motions.
+type relative struct{ a, b motion }
+
+// along is the rate, or the distance, at which the constraint opens in a direction.
+func (r relative) along(direction vec, arm arms) float {
+	return r.b.linear.sub(r.a.linear).dot(direction).Add(r.turning(arm))
+}
+
+func (r relative) turning(arm arms) float {
+	return r.b.angular.Mul(arm.b).Sub(r.a.angular.Mul(arm.a))
+}
+
+// A pass is a kernel that visits every lane of one kind of block. Lanes run in order and one block never holds a
+// body twice, so each block sees the velocities that the blocks before it left, at any vector width.
+type pass struct {
+	*lanes.Kernel
+	blocks, shared        lanes.Mem
+	fields, sharedOffsets map[string]int
+	count                 lanes.U
+}
+
+func newPass(file *lanes.File, name, doc, kind string) *pass {
+	p := &pass{Kernel: file.Kernel(name, doc)}
+	var size int
+	p.fields, size = fieldNumbers("ends", kind)
+	p.blocks = p.Mem("blocks", "[]block["+kind+"]").Blocks(size * 4 * lanes.Block)
+	p.count, p.shared = p.Count("n"), p.Mem("shared", "*shared")
+	rows, pointers := fieldNumbers("arrays")
+	p.sharedOffsets, _ = fieldNumbers("tuning")
+	for name, number := range p.sharedOffsets {
+		p.sharedOffsets[name] = 8*pointers + 4*number
+	}
+	for name, number := range rows {
+		p.sharedOffsets[name] = 8 * number
+	}
+	return p
+}
+
+func (p *pass) each(body func()) { p.EachPadded(p.count, body) }
+
+func (p *pass) array(name string) lanes.Mem {
+	return p.shared.Offset(lookUp(p.sharedOffsets, name)).Pointer()
+}
+
+func (p *pass) tuning(name string) float {
+	return p.shared.Offset(lookUp(p.sharedOffsets, name)).Float()
+}
+
+// field is entry i of a field of the block.
+func (p *pass) field(name string, i int) lanes.Mem { return p.blocks.Field(lookUp(p.fields, name) + i) }
+
+func (p *pass) get(name string) float             { return p.at(name, 0) }
+func (p *pass) at(name string, i int) float       { return p.field(name, i).Load() }
+func (p *pass) set(name string, x float)          { p.setAt(name, 0, x) }
+func (p *pass) setAt(name string, i int, x float) { p.field(name, i).Store(x) }
+func (p *pass) vec(name string) vec               { return vec{p.at(name, 0), p.at(name, 1)} }
+func (p *pass) arms(name string) arms             { return arms{p.at(name, 0), p.at(name, 1)} }
+
+func (p *pass) setVec(name string, v vec) {
+	p.setAt(name, 0, v.x)
+	p.setAt(name, 1, v.y)
+}
+
+func (p *pass) setArms(name string, arm arms) { p.setVec(name, vec{arm.a, arm.b}) }
+
+func (p *pass) gather(rows lanes.Mem) relative {
+	a := rows.GatherVia(p.field("rows", 0), 3)
+	b := rows.GatherVia(p.field("rows", 1), 3)
+	return relative{motion{vec{a[0], a[1]}, a[2]}, motion{vec{b[0], b[1]}, b[2]}}
+}
+
+func (p *pass) pose(poses lanes.Mem, side int) pose {
+	row := poses.GatherVia(p.field("rows", side), 4)
+	return pose{vec{row[0], row[1]}, vec{row[2], row[3]}}
+}
+
+// pushed is v after an impulse on B and its reaction on A, whose moments about the two bodies are torque.
+func (p *pass) pushed(v relative, impulse vec, torque arms) relative {
+	v.a.linear = v.a.linear.sub(impulse.scale(p.at("invMass", 0)))
+	v.b.linear = v.b.linear.add(impulse.scale(p.at("invMass", 1)))
+	return p.twisted(v, torque)
+}
+
+func (p *pass) twisted(v relative, torque arms) relative {
+	v.a.angular = v.a.angular.Sub(torque.a.Mul(p.at("invInertia", 0)))
+	v.b.angular = v.b.angular.Add(torque.b.Mul(p.at("invInertia", 1)))
+	return v
+}
+
+func (p *pass) scatter(rows lanes.Mem, v relative) {
+	rows.ScatterVia(p.field("rows", 0), v.a.linear.x, v.a.linear.y, v.a.angular, p.F(0))
+	rows.ScatterVia(p.field("rows", 1), v.b.linear.x, v.b.linear.y, v.b.angular, p.F(0))
+}
+
+// warmStart books last step's impulse. Taking it off the free velocity makes accelerate add it to the real one.
+func (p *pass) warmStart(free lanes.Mem, impulse vec, torque arms) {
+	impulse, torque = vec{impulse.x.Neg(), impulse.y.Neg()}, arms{torque.a.Neg(), torque.b.Neg()}
+	p.scatter(free, p.pushed(p.gather(free), impulse, torque))
+}
+
+func (a arms) scale(s float) arms { return arms{a.a.Mul(s), a.b.Mul(s)} }
+func (a arms) add(b arms) arms    { return arms{a.a.Add(b.a), a.b.Add(b.b)} }
+func (a arms) sub(b arms) arms    { return arms{a.a.Sub(b.a), a.b.Sub(b.b)} }
+
+// response is the angular share of the speed at levers j that a unit impulse at levers i causes.
+func (p *pass) response(i, j arms) float {
+	return p.at("invInertia", 0).Mul(i.a).Mul(j.a).Add(p.at("invInertia", 1).Mul(i.b).Mul(j.b))
+}
+
+func (p *pass) linearResponse() float { return p.at("invMass", 0).Add(p.at("invMass", 1)) }
+
+// inverse is 1/x, or 0 where nothing can move.
+func (p *pass) inverse(x float) float { return lanes.Keep(x.Gt(p.F(1e-36)), p.F(1).Div(x)) }
+
+// rotation is the cosine and sine of an angle within ±π/2, by the series that collide.Turn uses.
+func (p *pass) rotation(angle float) vec {
+	square := angle.Mul(angle)
+	series := func(terms ...float32) float {
+		sum := p.F(terms[0])
+		for _, term := range terms[1:] {
+			sum = sum.Mul(square).Add(p.F(term))
+		}
+		return sum
+	}
+	return vec{series(-1./720, 1./24, -1./2, 1), series(-1./5040, 1./120, -1./6, 1).Mul(angle)}
+}
+
+// A stop is a constraint that pushes and never pulls: a contact point, or a joint's limit.
+type stop struct{ mass, start float }
+
+// stopping holds the settings of a pass over stops.
+type stopping struct {
+	*pass
+	soft                           bool
+	invH, rate, softness, pushback float
+}
+
+func (p *pass) stopping(prefix string, soft bool) stopping {
+	return stopping{p, soft, p.tuning("invH"), p.tuning(prefix + "Rate"), p.tuning(prefix + "Scale"), p.tuning(prefix + "Pushback")}
+}
+
+// stop folds all that does not depend on the speed, to keep the chain of dependent operations short. An open gap
+// may close within the substep and no further. A soft stop pushes an overlap out like a damped spring.
+func (s stopping) stop(gap, mass, impulse float) stop {
+	if !s.soft {
+		return stop{mass, impulse.Sub(mass.Mul(gap.Max(s.F(0)).Mul(s.invH)))}
+	}
+	open := gap.Gt(s.F(0))
+	bias := gap.Mul(lanes.Select(open, s.invH, s.rate)).Max(s.pushback)
+	scale := lanes.Select(open, s.F(1), s.softness)
+	return stop{mass.Mul(scale), impulse.Sub(mass.Mul(bias)).Mul(scale)}
+}
+
+// solve is the stop's new total impulse when it opens at the given speed.
+func (p *pass) solve(s stop, speed float) float { return s.start.Sub(s.mass.Mul(speed)).Max(p.F(0)) }

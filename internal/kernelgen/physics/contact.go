@@ -1,0 +1,144 @@
+package main
+
+import "github.com/framerail/framerail/internal/kernelgen/lanes"
+
+var armFields = [2]string{"arms0", "arms1"}
+
+func contactKernels(file *lanes.File) {
+	prepareContacts(newPass(file, "prepareContacts", "places each manifold in the world and warm starts it.", "contact"))
+	pushContacts(newPass(file, "pushContacts", "stops approach and pushes overlaps apart.", "contact"))
+	relaxContacts(newPass(file, "relaxContacts", "measures the gaps, takes back the speed that pushing added, and applies friction.", "contact"))
+	bounceContacts(newPass(file, "bounceContacts", "applies restitution.", "contact"))
+}
+
+func tangent(normal vec) vec { return vec{normal.y, normal.x.Neg()} }
+
+func prepareContacts(p *pass) {
+	vel, free, poses, manifolds := p.array("vel"), p.array("free"), p.array("pose"), p.array("manifolds")
+	p.each(func() {
+		// The quarters of a solver.Manifold.
+		quarter := func(i int) (vec, vec) {
+			f := manifolds.Offset(16*i).GatherVia(p.field("manifold", 0), 4)
+			return vec{f[0], f[1]}, vec{f[2], f[3]}
+		}
+		a, b := p.pose(poses, 0), p.pose(poses, 1)
+		between := b.center.sub(a.center)
+		normal, material := quarter(0)
+		normal = normal.turn(a.rot)
+		p.setVec("normal", normal)
+		p.set("friction", material.x)
+		p.set("restitution", material.y)
+		var gaps [2]float
+		var slides [2]arms
+		bases, _ := quarter(3)
+		for i, base := range [2]float{bases.x, bases.y} {
+			onA, onB := quarter(1 + i)
+			// Both bodies are pushed at B's point, which conserves angular momentum.
+			fromB := onB.turn(b.rot)
+			fromA := between.add(fromB)
+			gaps[i] = base.Add(fromA.sub(onA.turn(a.rot)).dot(normal))
+			p.setAt("startGap", i, gaps[i])
+			p.setAt("gap", i, gaps[i])
+			arm := arms{fromA.cross(normal), fromB.cross(normal)}
+			p.setArms(armFields[i], arm)
+			p.setAt("mass", i, p.inverse(p.linearResponse().Add(p.response(arm, arm))))
+			slides[i] = arms{fromA.dot(normal), fromB.dot(normal)}
+		}
+		// Both points lie on one tangent, so one row of friction at the deeper serves the two.
+		deeper := gaps[0].Lt(gaps[1])
+		slide := arms{lanes.Select(deeper, slides[0].a, slides[1].a).Neg(), lanes.Select(deeper, slides[0].b, slides[1].b).Neg()}
+		p.setArms("slideArms", slide)
+		p.set("slideMass", p.inverse(p.linearResponse().Add(p.response(slide, slide))))
+		p.set("coupling", p.linearResponse().Add(p.response(p.arms("arms0"), p.arms("arms1"))))
+		p.set("peak", p.F(0))
+
+		for i, speed := range p.pointSpeeds(p.gather(vel)) {
+			p.setAt("approach", i, speed)
+		}
+		impulse, torque := p.normalImpulse([2]float{p.at("impulse", 0), p.at("impulse", 1)})
+		held := p.get("slideImpulse")
+		p.warmStart(free, impulse.add(tangent(p.vec("normal")).scale(held)), torque.add(p.arms("slideArms").scale(held)))
+	})
+}
+
+// pointSpeeds is how fast each point opens.
+func (p *pass) pointSpeeds(v relative) [2]float {
+	linear := v.b.linear.sub(v.a.linear).dot(p.vec("normal"))
+	return [2]float{linear.Add(v.turning(p.arms("arms0"))), linear.Add(v.turning(p.arms("arms1")))}
+}
+
+// normalImpulse sums an impulse at each point.
+func (p *pass) normalImpulse(at [2]float) (vec, arms) {
+	return p.vec("normal").scale(at[0].Add(at[1])), p.arms("arms0").scale(at[0]).add(p.arms("arms1").scale(at[1]))
+}
+
+// solvePoints solves the two points in turn, and returns the new velocities and the total impulse.
+func (s stopping) solvePoints(v relative) (relative, float) {
+	speeds := s.pointSpeeds(v)
+	var totals, changes [2]float
+	for i := range 2 {
+		old := s.at("impulse", i)
+		stop := s.stop(s.at("gap", i), s.at("mass", i), old)
+		if i == 1 {
+			speeds[1] = speeds[1].Add(changes[0].Mul(s.get("coupling")))
+		}
+		totals[i] = s.solve(stop, speeds[i])
+		changes[i] = totals[i].Sub(old)
+		s.setAt("impulse", i, totals[i])
+	}
+	impulse, torque := s.normalImpulse(changes)
+	return s.pushed(v, impulse, torque), totals[0].Add(totals[1])
+}
+
+func pushContacts(p *pass) {
+	vel, s := p.array("vel"), p.stopping("contact", true)
+	p.each(func() {
+		v, total := s.solvePoints(p.gather(vel))
+		p.set("peak", total.Max(p.get("peak")))
+		p.scatter(vel, v)
+	})
+}
+
+func relaxContacts(p *pass) {
+	vel, moved, s := p.array("vel"), p.array("moved"), p.stopping("contact", false)
+	p.each(func() {
+		for i, opened := range p.pointSpeeds(p.gather(moved)) {
+			p.setAt("gap", i, opened.Add(p.at("startGap", i)))
+		}
+		v, total := s.solvePoints(p.gather(vel))
+		direction, arm, old := tangent(p.vec("normal")), p.arms("slideArms"), p.get("slideImpulse")
+		grip := total.Mul(p.get("friction"))
+		held := old.Sub(v.along(direction, arm).Mul(p.get("slideMass"))).Clamp(grip.Neg(), grip)
+		p.set("slideImpulse", held)
+		change := held.Sub(old)
+		p.scatter(vel, p.pushed(v, direction.scale(change), arm.scale(change)))
+	})
+}
+
+// bounceContacts keeps its impulses out of the warm start, since a bounce does not repeat.
+func bounceContacts(p *pass) {
+	const rounds = 4 // enough for a box that lands flat to leave flat
+	vel, threshold, margin := p.array("vel"), p.tuning("bounceSpeed"), p.tuning("margin")
+	p.each(func() {
+		restitution := p.get("restitution")
+		struck := restitution.Gt(p.F(0)).And(p.get("peak").Gt(p.F(0)))
+		var bounces [2]lanes.M
+		for i := range 2 {
+			bounces[i] = struck.And(p.at("approach", i).Lt(threshold.Neg())).And(p.at("gap", i).Lt(margin))
+		}
+		v := p.gather(vel)
+		speeds := p.pointSpeeds(v)
+		var stops [2]stop
+		for i := range 2 {
+			mass := lanes.Keep(bounces[i], p.at("mass", i))
+			stops[i] = stop{mass, mass.Mul(restitution.Mul(p.at("approach", i)).Add(speeds[i])).Neg()}
+		}
+		totals := [2]float{p.F(0), p.F(0)}
+		for turn := range 2 * rounds {
+			i := turn % 2
+			totals[i] = p.solve(stops[i], totals[1-i].Mul(p.get("coupling")))
+		}
+		impulse, torque := p.normalImpulse(totals)
+		p.scatter(vel, p.pushed(v, impulse, torque))
+	})
+}

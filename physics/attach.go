@@ -1,0 +1,232 @@
+package physics
+
+import (
+	"fmt"
+
+	"github.com/framerail/framerail/physics/internal/broad"
+	"github.com/framerail/framerail/physics/internal/collide"
+	"github.com/framerail/framerail/stage/geom"
+)
+
+// Part names one shape of a body. Shapes are numbered from 0 in the order
+// added, and keep their numbers when others are removed.
+type Part struct {
+	Body  Body
+	Shape int
+}
+
+// A shape is one hull of a body. The links of a chain share a number.
+type shape struct {
+	box     geom.Rect // in the broad phase: loose, so that it changes seldom
+	known   geom.Rect // the box when pairs were last found, if movedAt is the present epoch
+	movedAt uint64
+	body    int32 // 0 once removed
+	filter  Filter
+	next    int32
+	kind    Kind
+	sensor  bool
+
+	pivot                 geom.Vec // the body's centre of mass
+	friction, restitution float32
+	reach                 float32 // from the pivot to the farthest point
+	tolerance             float32 // how far a contact may drift before it is computed again
+	hull                  collide.Hull
+	number                int32
+	density, thickness    float32
+}
+
+func (w *World) part(s *shape) Part { return Part{w.body(s.body).handle(s.body), int(s.number)} }
+
+// A staged hull has passed its checks and waits for the rest of its body to pass.
+type stagedHull struct {
+	collide.Hull
+	first bool // of its shape
+}
+
+func (w *World) stageShape(s *Shape, kind Kind) error {
+	var c checker
+	c.within("Density", s.Density, 0, maxLength)
+	c.within("Friction", s.Friction, 0, maxLength)
+	c.within("Restitution", s.Restitution, 0, 1)
+	c.that(!s.isChain() || kind != Dynamic, "a dynamic body cannot have a chain; make it Static or Kinematic, or use polygons")
+	if c.err != nil {
+		return c.err
+	}
+	if !s.isChain() {
+		hull, err := s.hull()
+		w.hulls = append(w.hulls, stagedHull{hull, true})
+		return err
+	}
+	links, err := s.links()
+	for i := range links {
+		w.hulls = append(w.hulls, stagedHull{links[i], i == 0})
+	}
+	return err
+}
+
+// attachShapes gives a body the staged hulls, which came from defs.
+func (w *World) attachShapes(bodyID int32, defs []Shape) {
+	b, index := w.body(bodyID), -1
+	for i := range w.hulls {
+		if w.hulls[i].first {
+			index++
+			b.nextShape++
+		}
+		def := &defs[index]
+		id, s := w.shapes.take()
+		*s = shape{
+			movedAt: s.movedAt, body: bodyID, filter: def.Filter, next: b.shapes, kind: b.kind, sensor: def.Sensor,
+			friction: def.Friction, restitution: def.Restitution, density: def.Density,
+			hull: w.hulls[i].Hull, number: b.nextShape - 1, thickness: w.hulls[i].Thickness(),
+		}
+		if s.tolerance = collide.Margin / 2; s.thickness > 0 {
+			s.tolerance = min(s.tolerance, s.thickness/10)
+		}
+		b.shapes, s.box = id, s.loosen(s.hull.Bounds(b.origin()), geom.Vec{})
+		w.layer(s).Insert(id, s.box)
+		w.forgetPairs(id)
+	}
+	b.slack = 0
+	w.refit()
+}
+
+// dropShape removes the shape that link points at, which has no pairs.
+func (w *World) dropShape(link *int32) {
+	id := *link
+	s := w.shape(id)
+	w.layer(s).Remove(id)
+	*link, s.body = s.next, 0
+	w.shapes.release(id)
+}
+
+// weigh derives from a body's shapes its mass and its sizes, and keeps its
+// origin where it is. The body must be out of the solver.
+func (w *World) weigh(b *body) {
+	origin := b.origin()
+	b.mass, b.inertia, b.center = 0, 0, geom.Vec{}
+	for id := b.shapes; id != 0 && b.kind == Dynamic; id = w.shape(id).next {
+		s := w.shape(id)
+		piece := s.hull.Mass()
+		mass := piece.Area * s.density
+		if s.sensor || mass == 0 {
+			continue
+		}
+		share := mass / (b.mass + mass)
+		b.inertia += piece.Inertia*s.density + b.mass*share*piece.Centroid.Sub(b.center).LenSq()
+		b.mass, b.center = b.mass+mass, b.center.Lerp(piece.Centroid, share)
+	}
+	if b.kind == Dynamic {
+		if b.mass == 0 {
+			b.mass = 1
+		} else if b.mass < minMass {
+			b.mass, b.inertia = minMass, b.inertia*(minMass/b.mass)
+		}
+		if b.noRotation || b.inertia < minMass*minMass {
+			b.inertia = 0
+		}
+	}
+	b.reach, b.extent, b.thickness, b.slack = 0, 0, maxNumber, 0
+	for id := b.shapes; id != 0; id = w.shape(id).next {
+		s := w.shape(id)
+		reach := s.hull.Reach(b.center)
+		s.pivot, s.reach = b.center, reach+s.hull.Radius
+		b.reach, b.extent = max(b.reach, reach), max(b.extent, s.reach)
+		if !s.sensor {
+			b.thickness = min(b.thickness, s.thickness)
+		}
+	}
+	center := origin.Apply(b.center)
+	b.velocity = b.velocity.Add(center.Sub(b.pose.Pos).Perp().Scale(b.spin))
+	b.pose.Pos = center
+	b.from, b.turn = b.pose, 0
+}
+
+// reshape weighs a body again, and brings its constraints up to date.
+func (w *World) reshape(id int32) {
+	b := w.body(id)
+	w.unfileAll(b)
+	w.weigh(b)
+	w.disturb(id)
+}
+
+// AddShape gives a body another shape, and returns its number.
+func (w *World) AddShape(h Body, s Shape) (int, error) {
+	id, b, err := w.find("AddShape", h)
+	if err != nil {
+		return 0, err
+	}
+	w.hulls = w.hulls[:0]
+	if err := w.stageShape(&s, b.kind); err != nil {
+		return 0, fmt.Errorf("physics: AddShape: %w", err)
+	}
+	w.attachShapes(id, []Shape{s})
+	w.reshape(id)
+	return int(b.nextShape - 1), nil
+}
+
+// breakPart finds a part and ends all its pairs.
+func (w *World) breakPart(op string, part Part) (int32, *body, error) {
+	id, b, err := w.find(op, part.Body)
+	if err != nil {
+		return 0, nil, err
+	}
+	found := b.shapes
+	for found != 0 && int(w.shape(found).number) != part.Shape {
+		found = w.shape(found).next
+	}
+	if found == 0 {
+		return 0, nil, fmt.Errorf("physics: %s: shape %d of body %d: %w", op, part.Shape, id, ErrStale)
+	}
+	for pairID := range walk(b.pairs, w.pairEdge) {
+		for _, s := range w.pair(pairID).shapes {
+			if s := w.shape(s); s.body == id && int(s.number) == part.Shape {
+				w.breakPair(pairID)
+			}
+		}
+	}
+	return id, b, nil
+}
+
+// RemoveShape takes a shape from its body.
+func (w *World) RemoveShape(part Part) error {
+	id, b, err := w.breakPart("RemoveShape", part)
+	if err != nil {
+		return err
+	}
+	for link := &b.shapes; *link != 0; {
+		if s := w.shape(*link); int(s.number) == part.Shape {
+			w.dropShape(link)
+		} else {
+			link = &s.next
+		}
+	}
+	w.refit()
+	w.reshape(id)
+	return nil
+}
+
+// SetFilter changes what a shape meets. Its contacts end, and those that the
+// new filter allows begin again, in the next step.
+func (w *World) SetFilter(part Part, filter Filter) error {
+	_, b, err := w.breakPart("SetFilter", part)
+	if err != nil {
+		return err
+	}
+	for id := b.shapes; id != 0; id = w.shape(id).next {
+		if s := w.shape(id); int(s.number) == part.Shape {
+			s.filter = filter
+			w.forgetPairs(id)
+		}
+	}
+	return nil
+}
+
+// forgetPairs makes the next step seek all of a shape's pairs, as if it were new.
+func (w *World) forgetPairs(id int32) {
+	s := w.shape(id)
+	if s.movedAt != w.epoch {
+		s.movedAt, w.moved = w.epoch, append(w.moved, id)
+	}
+	s.known = broad.Nothing
+	w.layer(s).note(s.filter)
+}

@@ -1,0 +1,173 @@
+package physics
+
+// A body that is dynamic and awake has a row in the solver. A pair or a joint
+// with an awake body is filed: it is listed in a strip, and its constraints are
+// in that strip's lanes.
+//
+// When a strip runs out of rows the layout is broken. Nothing more is filed
+// until the step plans a new one, which files everything.
+
+import (
+	"github.com/framerail/framerail/physics/internal/solver"
+	"github.com/framerail/framerail/stage/geom"
+)
+
+// A strip holds the work of one task, and what the task leaves for the step to collect.
+type strip struct {
+	watches []watch
+	angled  []int32 // joints whose angle the solver needs
+
+	parted, unsettled []int32 // pairs
+	boxes             []movedBox
+	bullets           []flight
+	hits              []solver.Hit
+	events, later     Events // later are for the next step to report
+	sleepy            int    // bodies that have rested long enough
+	_                 [64]byte
+}
+
+// serial returns the spanning strip. It also takes the pairs in which no body has a row.
+func (w *World) serial() *strip { return &w.strips[len(w.strips)-1] }
+
+func (w *World) home(c *connection) int {
+	a, b := w.body(c.bodies[0]).row, w.body(c.bodies[1]).row
+	if a == solver.None && b == solver.None {
+		return w.solver.Strips()
+	}
+	return w.solver.Home(a, b)
+}
+
+func (w *World) giveRow(id int32, strip int) {
+	b := w.body(id)
+	if b.row = w.solver.AddRow(strip, id); b.row == solver.None {
+		w.layout.broken = true
+	}
+	w.writeRow(b)
+}
+
+// writeRow copies a body to its row, if it has one.
+func (w *World) writeRow(b *body) {
+	if b.row == solver.None {
+		return
+	}
+	s, inverse := &w.solver, b.inverse()
+	s.Pose[b.row], s.Inverse[b.row] = b.pose, inverse
+	s.Vel[b.row] = solver.Row{Linear: b.velocity, Angular: b.spin}
+	s.Drag[b.row] = solver.Row{Linear: geom.V(b.damping, b.damping), Angular: b.spinDamping}
+	s.Accel[b.row] = solver.Row{
+		Linear:  shorten(w.config.Gravity.Scale(b.gravityScale).Add(b.force.Scale(inverse.Mass)), maxAcceleration),
+		Angular: clamp(b.torque*inverse.Inertia, maxAcceleration),
+	}
+}
+
+const maxAcceleration = 1e7
+
+func (w *World) writeGhost(row int32, b *body) {
+	w.solver.Pose[row], w.solver.Vel[row] = b.pose, solver.Row{Linear: b.velocity, Angular: b.spin}
+}
+
+func (w *World) refreshGhosts(strip int) {
+	lo, hi := w.solver.Rows(strip)
+	for i, owner := range w.solver.Owner[lo:hi] {
+		if owner < solver.None {
+			// A static body's ghosts are made anew if it is moved.
+			if b := w.body(solver.Ghost(owner)); b.kind == Kinematic {
+				w.writeGhost(lo+int32(i), b)
+			}
+		}
+	}
+}
+
+// rowsFor returns the rows for one constraint, making a ghost if it needs one.
+// It fails if a dynamic body has no row or the strip is full.
+func (w *World) rowsFor(c *connection, strip int) (a, b int32, ok bool) {
+	var rows [2]int32
+	for side, id := range c.bodies {
+		if rows[side] = w.body(id).row; rows[side] == solver.None && w.body(id).kind == Dynamic {
+			return 0, 0, false
+		}
+	}
+	for side, id := range c.bodies {
+		if rows[side] != solver.None {
+			continue
+		}
+		if rows[side] = w.solver.AddRow(strip, solver.Ghost(id)); rows[side] == solver.None {
+			return 0, 0, false
+		}
+		w.writeGhost(rows[side], w.body(id))
+	}
+	return rows[0], rows[1], true
+}
+
+func (w *World) attachContact(id int32) bool {
+	p := w.pair(id)
+	a, b, ok := w.rowsFor(&p.connection, int(p.strip))
+	if ok {
+		p.slot = w.solver.AddContact(int(p.strip), a, b, id, w.manifolds[id].Restitution > 0, p.warm)
+	}
+	return ok
+}
+
+// ready reports whether the solver can take a constraint between two bodies.
+func (w *World) ready(c *connection) bool {
+	a, b := w.body(c.bodies[0]), w.body(c.bodies[1])
+	return (a.kind == Dynamic || b.kind == Dynamic) && (a.awake || a.kind != Dynamic) && (b.awake || b.kind != Dynamic)
+}
+
+func (w *World) needsWatch(p *pair) bool {
+	return p.stale || w.body(p.bodies[0]).awake || w.body(p.bodies[1]).awake
+}
+
+// filePair files a pair, if it should be and is not.
+func (w *World) filePair(id int32) {
+	p := w.pair(id)
+	if !w.layout.broken && p.strip == solver.None && w.needsWatch(p) && !w.filePairIn(w.home(&p.connection), id) {
+		w.layout.broken = true
+	}
+}
+
+// filePairIn touches only the pair and its strip. It fails if the strip is full.
+func (w *World) filePairIn(strip int, id int32) bool {
+	p, st := w.pair(id), &w.strips[strip]
+	wt := watch{budget: -1, pair: id}
+	for side, body := range p.bodies {
+		if wt.places[side] = w.body(body).row; wt.places[side] == solver.None {
+			wt.places[side] = ^body
+		}
+	}
+	p.strip, p.watch, st.watches = int8(strip), int32(len(st.watches)), append(st.watches, wt)
+	return !p.solid() || !w.ready(&p.connection) || w.attachContact(id)
+}
+
+func (w *World) unfilePair(id int32) {
+	p := w.pair(id)
+	if p.strip == solver.None {
+		return
+	}
+	if p.slot.Used() {
+		p.warm = w.solver.ContactImpulses(p.slot)
+		w.solver.RemoveContact(&p.slot)
+	}
+	st := &w.strips[p.strip]
+	last := st.watches[len(st.watches)-1]
+	st.watches[p.watch], w.pair(last.pair).watch = last, p.watch
+	st.watches, p.strip = st.watches[:len(st.watches)-1], solver.None
+}
+
+func (w *World) fileAll(b *body) {
+	for id := range walk(b.joints, w.jointEdge) {
+		w.fileJoint(id)
+	}
+	for id := range walk(b.pairs, w.pairEdge) {
+		w.filePair(id)
+	}
+}
+
+func (w *World) unfileAll(b *body) {
+	for id := range walk(b.joints, w.jointEdge) {
+		w.unfileJoint(id)
+	}
+	for id := range walk(b.pairs, w.pairEdge) {
+		w.unfilePair(id)
+	}
+}

@@ -1,0 +1,196 @@
+// Package solver turns forces, contacts and joints into motion.
+//
+// The method is Catto's soft step: several substeps, each with one pass that
+// pushes errors out through stiff damped springs and one that takes the added
+// speed back. Three things make it fast.
+//
+// Constraints stay in vector lanes from step to step. A graph colouring keeps a
+// body from appearing twice in a block, so a block is solved all at once.
+//
+// Only the first substep visits constraints to warm start. Afterwards their
+// whole effect on a body is its velocity less its free velocity, which is
+// repeated body by body.
+//
+// Bodies are dealt into strips, slices of space that each fit in a cache. A
+// constraint within a strip, or between a strip and the next, belongs to that
+// strip, so a pass needs two barriers however many colours there are:
+//
+//	bodies   | 0 | 1 | 2 | 3 | 4 | 5 |
+//	first    [ 0     ][ 2    ][ 4    ]   in parallel
+//	second       [ 1     ][ 3    ][ 5 ]  in parallel
+//	last     constraints that span more  serially; usually none
+//
+// Invariants:
+//   - Strips depend on the bodies alone, never on the threads or the vector
+//     width, so neither changes a bit of the result.
+//   - A static or kinematic body is never shared. Each of its constraints has
+//     a ghost, a row of its own with no mass.
+//   - Between steps, different goroutines may add and remove the constraints
+//     and rows of different strips.
+package solver
+
+import (
+	"github.com/framerail/framerail/stage"
+	"github.com/framerail/framerail/stage/geom"
+)
+
+// A Row is four floats about one body, which is the unit that kernels move.
+type Row struct {
+	Linear     geom.Vec
+	Angular, _ float32
+}
+
+// None is the row of a body that has none, and the owner of an unused row.
+const None = -1
+
+const (
+	rowBytes = 16
+	// Unused lanes point at idle rows. There are several, so that one vector's
+	// stores do not hold up the next one's loads.
+	idleRows = 8
+)
+
+// Solver holds the bodies that are awake and the constraints between them.
+// The slices are indexed by row.
+type Solver struct {
+	Vel     []Row
+	Moved   []Row            // by the last step
+	Accel   []Row            // from gravity and forces
+	Drag    []Row            // the damping of each component
+	Pose    []geom.Transform // of the centre of mass
+	Inverse []Inverse
+	Owner   []int32 // a body; [Ghost] of one; or None
+
+	free    []Row // the velocity without this substep's constraints
+	stripOf []uint8
+	colours [][roles]uint32
+	strips  []strip // the last has the constraints that span strips, and no bodies
+
+	shared shared
+	phase  phase
+	parity int
+	task   func(stage.Chunk)
+}
+
+// Inverse holds the reciprocals of a body's mass and moment of inertia.
+type Inverse struct{ Mass, Inertia float32 }
+
+type strip struct {
+	first, used, end int32 // rows from used to end have never been given out
+	spare            []int32
+	contacts         pool[contact]
+	pins             pool[pin]
+	axes             pool[axis]
+	bouncy           int      // contacts with restitution
+	_                [64]byte // keeps neighbours off each other's cache lines
+}
+
+// Ghost converts a body to the owner of one of its ghosts, and back.
+func Ghost(body int32) int32 { return None - 1 - body }
+
+// Reset drops everything, and makes a strip with room for each count of rows.
+func (s *Solver) Reset(capacities []int) {
+	s.strips = s.strips[:cap(s.strips)]
+	for len(s.strips) <= len(capacities) {
+		s.strips = append(s.strips, strip{})
+	}
+	s.strips = s.strips[:len(capacities)+1]
+	var rows int32
+	for i := range s.strips {
+		st, size := &s.strips[i], idleRows
+		if i < len(capacities) {
+			size += capacities[i]
+		}
+		st.first, st.used, st.spare, st.bouncy = rows, rows+idleRows, st.spare[:0], 0
+		rows += int32(size+width-1) &^ (width - 1)
+		st.end = rows
+		st.contacts.reset()
+		st.pins.reset()
+		st.axes.reset()
+	}
+	for _, array := range [...]*[]Row{&s.Vel, &s.Moved, &s.Accel, &s.Drag, &s.free} {
+		zeroed(array, rows)
+	}
+	zeroed(&s.Pose, rows)
+	zeroed(&s.Inverse, rows)
+	zeroed(&s.Owner, rows)
+	zeroed(&s.stripOf, rows)
+	zeroed(&s.colours, rows)
+	for i := range s.strips {
+		for row := s.strips[i].first; row < s.strips[i].end; row++ {
+			s.Owner[row], s.stripOf[row] = None, uint8(i)
+		}
+	}
+}
+
+func zeroed[T any](array *[]T, n int32) {
+	if cap(*array) < int(n) {
+		*array = make([]T, n, n+n/4)
+	}
+	*array = (*array)[:n]
+	clear(*array)
+}
+
+// Strips returns the number of strips with bodies. That number itself names
+// the strip of the constraints that span.
+func (s *Solver) Strips() int { return len(s.strips) - 1 }
+
+// Rows returns the range that holds a strip's rows.
+func (s *Solver) Rows(strip int) (lo, hi int32) {
+	return s.strips[strip].first + idleRows, s.strips[strip].used
+}
+
+// AddRow returns a zeroed row of the strip, or None if it is full.
+func (s *Solver) AddRow(strip int, owner int32) (row int32) {
+	st := &s.strips[strip]
+	switch last := len(st.spare) - 1; {
+	case last >= 0:
+		row, st.spare = st.spare[last], st.spare[:last]
+	case st.used < st.end:
+		row = st.used
+		st.used++
+	default:
+		return None
+	}
+	s.Owner[row] = owner
+	return row
+}
+
+// RemoveRow frees a row that no constraint uses.
+func (s *Solver) RemoveRow(row int32) {
+	s.Vel[row], s.Accel[row], s.Drag[row], s.Inverse[row], s.Owner[row] = Row{}, Row{}, Row{}, Inverse{}, None
+	st := &s.strips[s.stripOf[row]]
+	st.spare = append(st.spare, row)
+}
+
+// Home returns the strip of a constraint between two rows, one of which may be None.
+func (s *Solver) Home(a, b int32) int {
+	if a == None || b == None {
+		return int(s.stripOf[max(a, b)])
+	}
+	lo, hi := min(s.stripOf[a], s.stripOf[b]), max(s.stripOf[a], s.stripOf[b])
+	if hi-lo > 1 {
+		return s.Strips()
+	}
+	return int(lo)
+}
+
+// Load describes how well the constraints suit the strips.
+type Load struct {
+	Constraints int
+	Lanes       int // used or not
+	Spanning    int // constraints that run serially
+	Busiest     int // constraints in the fullest strip
+}
+
+// Load returns the present load.
+func (s *Solver) Load() (load Load) {
+	for i := range s.strips {
+		st := &s.strips[i]
+		count := st.contacts.count + st.pins.count + st.axes.count
+		load.Constraints += count
+		load.Lanes += st.contacts.lanes() + st.pins.lanes() + st.axes.lanes()
+		load.Spanning, load.Busiest = count, max(load.Busiest, count)
+	}
+	return load
+}

@@ -1,0 +1,167 @@
+package physics
+
+import (
+	"math"
+	"slices"
+
+	"github.com/framerail/framerail/physics/internal/broad"
+	"github.com/framerail/framerail/physics/internal/solver"
+	"github.com/framerail/framerail/stage/geom"
+)
+
+// A layout deals the awake bodies into strips across the longer side of the
+// scene. Bodies keep their strips as they move, until the layout is worn.
+type layout struct {
+	broken bool
+	axis   geom.Vec
+	cuts   []float32 // where each strip but the first begins
+
+	step    uint64      // when it was planned
+	bodies  int         // awake then
+	load    solver.Load // a step later
+	peak    int         // the most constraints since
+	order   []uint64    // a sort key above a body's id
+	weights []int
+	rows    []int
+}
+
+// stripsFor is 1 for a scene too small to repay a barrier. Otherwise it is a
+// power of two, so that each half of a pass divides evenly among threads.
+func stripsFor(bodies int) int {
+	const serial, perStrip, most = 512, 300, 64
+	if bodies < serial {
+		return 1
+	}
+	strips := 4
+	for strips < most && bodies >= 2*strips*perStrip {
+		strips *= 2
+	}
+	return strips
+}
+
+func (l *layout) stripAt(p geom.Vec) int {
+	strip, _ := slices.BinarySearch(l.cuts, p.Dot(l.axis))
+	return strip
+}
+
+// layoutWorn reports whether a new layout would repay its cost.
+func (w *World) layoutWorn() bool {
+	const minAge = 16
+	l, load, strips := &w.layout, w.solver.Load(), w.solver.Strips()
+	if w.steps == l.step+1 {
+		l.load = load
+	}
+	if l.peak = max(l.peak, load.Constraints); w.steps < l.step+minAge {
+		return false
+	}
+	excess := func(load solver.Load) int { return load.Busiest*strips - load.Constraints }
+	return stripsFor(w.awake) != strips && (4*w.awake > 5*l.bodies || 4*w.awake < 3*l.bodies) ||
+		load.Spanning > l.load.Spanning+load.Constraints/50+16 ||
+		excess(load) > excess(l.load)+load.Constraints/4+256 ||
+		load.Constraints+64 < l.peak*2/3
+}
+
+// plan makes a new layout, and files everything in it.
+func (w *World) plan() {
+	for id := range w.pairs.items {
+		p := &w.pairs.items[id]
+		if p.slot.Used() {
+			p.warm = w.solver.ContactImpulses(p.slot)
+		}
+		p.slot, p.strip = solver.Slot{}, solver.None
+	}
+	for id := int32(1); int(id) < len(w.joints.items); id++ {
+		w.unfileJoint(id)
+	}
+	l := &w.layout
+	l.broken, l.step, l.bodies, l.peak = false, w.steps, w.awake, 0
+	w.sortBodies()
+	w.cutStrips(stripsFor(w.awake))
+	for id := range w.joints.items {
+		if w.joints.items[id].alive {
+			w.fileJoint(int32(id))
+		}
+	}
+	for id := range w.pairs.items {
+		if w.pairs.items[id].shapes[0] != 0 {
+			w.filePair(int32(id))
+		}
+	}
+}
+
+func (w *World) sortBodies() {
+	l, bounds := &w.layout, broad.Nothing
+	l.order = l.order[:0]
+	for id := range w.bodies.items {
+		if b := &w.bodies.items[id]; b.awake && b.kind == Dynamic {
+			l.order, bounds = append(l.order, uint64(id)), broad.Union(bounds, geom.Rect{Min: b.pose.Pos, Max: b.pose.Pos})
+		}
+	}
+	if l.axis = geom.V(1, 0); bounds.Size().Y > 1.1*bounds.Size().X {
+		l.axis = geom.V(0, 1)
+	}
+	for i, id := range l.order {
+		// The bits of floats that are not negative sort as the floats do.
+		l.order[i] |= uint64(math.Float32bits(w.body(int32(id)).pose.Pos.Sub(bounds.Min).Dot(l.axis))) << 32
+	}
+	slices.Sort(l.order)
+}
+
+// demand estimates a body's share of the work, and counts the rows that it and its ghosts need.
+func (w *World) demand(b *body) (weight, rows int) {
+	weight, rows = 2, 1
+	for id, other := range walk(b.pairs, w.pairEdge) {
+		if weight++; w.pair(id).solid() {
+			weight += 2
+			if w.body(other).kind != Dynamic {
+				rows++
+			}
+		}
+	}
+	for _, other := range walk(b.joints, w.jointEdge) {
+		if weight += 3; w.body(other).kind != Dynamic {
+			rows += maxLinks
+		}
+	}
+	return weight, rows
+}
+
+// cutStrips divides the sorted bodies into strips of equal weight, and gives them rows.
+func (w *World) cutStrips(strips int) {
+	l, total := &w.layout, 0
+	l.weights, l.cuts, l.rows = l.weights[:0], l.cuts[:0], append(l.rows[:0], 0)
+	for _, key := range l.order {
+		b := w.body(int32(key))
+		weight, rows := w.demand(b)
+		b.row, l.weights, total = int32(rows), append(l.weights, weight), total+weight
+	}
+	sum := 0
+	for i, key := range l.order {
+		b := w.body(int32(key))
+		if sum >= total*len(l.rows)/strips {
+			l.cuts, l.rows = append(l.cuts, b.pose.Pos.Dot(l.axis)), append(l.rows, 0)
+		}
+		sum += l.weights[i]
+		l.rows[len(l.rows)-1] += int(b.row)
+		b.row = int32(len(l.rows) - 1)
+	}
+	for len(l.rows) < strips {
+		l.rows = append(l.rows, 0)
+	}
+	for i := range l.rows {
+		l.rows[i] += l.rows[i]/2 + 64
+	}
+	w.solver.Reset(l.rows)
+	w.resizeStrips(strips + 1)
+	for _, key := range l.order {
+		w.giveRow(int32(key), int(w.body(int32(key)).row))
+	}
+}
+
+func (w *World) resizeStrips(n int) {
+	for i := range w.strips {
+		w.pending.take(&w.strips[i].events)
+		w.strips[i].watches = w.strips[i].watches[:0]
+	}
+	w.strips = slices.Grow(w.strips[:cap(w.strips)], max(n-cap(w.strips), 0))[:n]
+}

@@ -1,0 +1,130 @@
+package physics
+
+import (
+	"github.com/framerail/framerail/physics/internal/broad"
+	"github.com/framerail/framerail/physics/internal/collide"
+	"github.com/framerail/framerail/stage"
+	"github.com/framerail/framerail/stage/geom"
+)
+
+// A flight is the step of a body so fast that it could pass through something.
+// The body stops where it first strikes, keeping its velocity, and the next
+// step's contact does the rest.
+type flight struct {
+	body     int32
+	fraction float32
+	stop     geom.Transform // of the centre of mass, if fraction is below 1
+	sensors  bool           // one lies near the path
+}
+
+// path returns a box around all that a body covered in the last step.
+func (b *body) path() geom.Rect {
+	return grow(broad.Union(geom.Rect{Min: b.from.Pos, Max: b.from.Pos}, geom.Rect{Min: b.pose.Pos, Max: b.pose.Pos}), b.extent)
+}
+
+// sweepPast returns b's last step as seen from other, in the frame of other's shapes.
+func (b *body) sweepPast(other *body) collide.Sweep {
+	start, end := collide.Relative(other.from, b.from), collide.Relative(other.pose, b.pose)
+	move := end.Pos.Sub(start.Pos)
+	start.Pos = start.Pos.Add(other.center)
+	return collide.Sweep{Start: start, Move: move, Turn: clamp(b.turn-other.turn, maxTurn), Pivot: b.center}
+}
+
+// sweep finds where a flight ends. It only reads the world.
+func (w *World) sweep(f *flight) {
+	b := w.body(f.body)
+	f.fraction = 1
+	visit := func(id int32) bool {
+		target := w.shape(id)
+		other := w.body(target.body)
+		if target.kind == Dynamic && other.bullet {
+			return true
+		}
+		if target.sensor {
+			f.sensors = true
+			return true
+		}
+		sweep := b.sweepPast(other)
+		if sweep.Move.Len()+collide.Abs(sweep.Turn)*b.reach <= b.thickness/2 {
+			return true
+		}
+		for id := b.shapes; id != 0; id = w.shape(id).next {
+			s := w.shape(id)
+			if s.sensor || !w.mayPair(s, target) {
+				continue
+			}
+			if t := collide.Impact(&target.hull, &s.hull, &sweep, f.fraction); t < f.fraction {
+				at := sweep.At(t)
+				f.fraction = t
+				f.stop = geom.Transform{Pos: other.origin().Apply(at.Apply(b.center)), Rot: collide.Turn(other.pose.Rot.Mul(at.Rot), 0)}
+			}
+		}
+		return true
+	}
+	w.nearPath(b, visit)
+}
+
+func (w *World) nearPath(b *body, visit func(int32) bool) {
+	path := b.path()
+	if w.fixed.Query(path, visit); b.bullet {
+		w.dynamic.Query(path, visit)
+	}
+}
+
+// land ends a flight.
+func (w *World) land(f *flight, st *strip) {
+	b := w.body(f.body)
+	if f.fraction < 1 {
+		b.pose, b.turn, b.slack = f.stop, b.turn*f.fraction, -1
+	}
+	if f.sensors {
+		w.nearPath(b, func(id int32) bool {
+			if sensor := w.shape(id); sensor.sensor {
+				w.reportCrossing(b, sensor, st)
+			}
+			return true
+		})
+	}
+}
+
+// reportCrossing gives the events for a sensor that b went into and out of
+// within one step, which no pair would see.
+func (w *World) reportCrossing(b *body, sensor *shape, st *strip) {
+	other := w.body(sensor.body)
+	sweep := b.sweepPast(other)
+	for id := b.shapes; id != 0; id = w.shape(id).next {
+		s := w.shape(id)
+		if !w.mayPair(s, sensor) || collide.Overlap(&sensor.hull, &s.hull, sweep.At(0)) ||
+			collide.Overlap(&sensor.hull, &s.hull, collide.Relative(other.origin(), b.origin())) {
+			continue
+		}
+		if collide.Impact(&sensor.hull, &s.hull, &sweep, 1) < 1 {
+			st.events.Enters = append(st.events.Enters, SensorEnter{w.part(sensor), w.part(s)})
+			st.later.Exits = append(st.later.Exits, SensorExit{w.part(sensor), w.part(s)})
+		}
+	}
+}
+
+func (w *World) sweepBullets(c stage.Chunk) {
+	for i := c.Lo; i < c.Hi; i++ {
+		w.sweep(&w.bullets[i])
+	}
+}
+
+func (w *World) moveBullets(par stage.Parallel) {
+	const grain = 32
+	if len(w.bullets) < 4*grain {
+		par = nil
+	}
+	stage.For(par, len(w.bullets), grain, w.tasks.shoot)
+	for i := range w.bullets {
+		f := &w.bullets[i]
+		if w.land(f, w.serial()); f.fraction < 1 {
+			b := w.body(f.body)
+			w.writeRow(b)
+			w.rebox(b, w.serial())
+		}
+	}
+	w.moveBoxes(w.serial())
+	w.refit()
+}
