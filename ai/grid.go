@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"image"
 	"iter"
+	"math"
 	"slices"
 	"sync"
 
 	"github.com/framerail/framerail/ai/internal/jump"
 	"github.com/framerail/framerail/ai/internal/terrain"
+	"github.com/framerail/framerail/ai/internal/weighted"
 	"github.com/framerail/framerail/stage/geom"
 )
 
@@ -36,8 +38,10 @@ type Grid struct {
 	weighted int    // cells dearer than Open
 	version  uint64 // counts changes
 
-	once  sync.Once
-	graph *jump.Graph // nil until the first Pathfinder, so that drawing a map is cheap
+	// The index is nil until the first Pathfinder, so that drawing a map is cheap.
+	indexed sync.Once
+	jumps   *jump.Graph
+	cells   *weighted.Graph // also nil until some cell is weighted
 }
 
 // NewGrid returns a grid of open cells. It panics if a side is not from 1 to MaxSide, or if there
@@ -100,11 +104,15 @@ func (g *Grid) Set(p image.Point, cost Cost) {
 	if cost > Open {
 		g.weighted++
 	}
-	if g.graph != nil && (old == Blocked || cost == Blocked) {
-		g.graph.Change(p, uint8(cost))
+	if g.jumps != nil && (old == Blocked || cost == Blocked) {
+		g.jumps.Change(p, uint8(cost))
 	} else {
 		g.m.Set(g.m.Cell(p), uint8(cost))
 	}
+	if g.cells != nil {
+		g.cells.Changed(g.m.Cell(p))
+	}
+	g.indexWeights()
 }
 
 // Fill sets every cell of r that is on the grid.
@@ -118,13 +126,29 @@ func (g *Grid) Fill(r image.Rectangle, cost Cost) {
 }
 
 // Settle spends about the given work, in the units of Pathfinder.Work, on upkeep that Set has put
-// off, and reports whether none remains. Paths are shortest either way, but after a change that opens
+// off, and reports whether none remains. Paths are cheapest either way, but after a change that opens
 // a long short cut they are found more slowly until the grid has settled. A Planner does this itself.
-func (g *Grid) Settle(work int) bool { return g.graph == nil || g.graph.Settle(work) < work }
+func (g *Grid) Settle(work int) bool {
+	if g.jumps == nil {
+		return true
+	}
+	work -= g.jumps.Landmarks.Settle(work)
+	if g.cells != nil {
+		work -= g.cells.Landmarks.Settle(work)
+	}
+	return work > 0
+}
 
-func (g *Grid) index() *jump.Graph {
-	g.once.Do(func() { g.graph = jump.New(g.m) })
-	return g.graph
+func (g *Grid) index() {
+	g.jumps = jump.New(g.m)
+	g.indexWeights()
+	g.Settle(math.MaxInt)
+}
+
+func (g *Grid) indexWeights() {
+	if g.weighted > 0 && g.jumps != nil && g.cells == nil {
+		g.cells = weighted.New(g.m, g.jumps.Regions)
+	}
 }
 
 // Center returns the middle of a cell, in a world where cells are one unit wide.

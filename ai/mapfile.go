@@ -2,6 +2,7 @@ package ai
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"image"
@@ -19,6 +20,7 @@ import (
 // "map", then H rows of W cells. The cells . G and S are open; @ O T and W are blocked.
 func ReadGrid(r io.Reader) (*Grid, error) {
 	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	lines.Split(splitLines)
 	var file mapFile
 	number := 1
 	for ; lines.Scan(); number++ {
@@ -28,7 +30,7 @@ func ReadGrid(r io.Reader) (*Grid, error) {
 	}
 	switch err := lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):
-		return nil, fmt.Errorf("ai: map line %d is too long: a row has at most %d cells, and ends with a line feed", number, MaxSide)
+		return nil, fmt.Errorf("ai: map line %d is too long: a row has at most %d cells", number, MaxSide)
 	case err != nil:
 		return nil, fmt.Errorf("ai: map line %d: %w", number, err)
 	case !file.inRows:
@@ -37,6 +39,14 @@ func ReadGrid(r io.Reader) (*Grid, error) {
 		return nil, fmt.Errorf("ai: the map ends after %d of its %d rows: add the rest, or correct the height", file.rows(), file.size.Y)
 	}
 	return &Grid{m: terrain.New(file.size, file.costs)}, nil
+}
+
+// splitLines is bufio.ScanLines, but a lone carriage return also ends a line.
+func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	if i := bytes.IndexAny(data, "\r\n"); i >= 0 && i+1 < len(data) && data[i] == '\r' && data[i+1] != '\n' {
+		return i + 1, data[:i], nil
+	}
+	return bufio.ScanLines(data, atEOF)
 }
 
 const headerHelp = `a map starts with the lines "type octile", "height H", "width W" and "map"`

@@ -31,7 +31,7 @@ func TestMapsReadTheSameHoweverSaved(t *testing.T) {
 	for name, text := range map[string]string{
 		"clean": sample, "utf-16": wide, "bom": "\ufeff" + sample, "unterminated": strings.TrimSpace(sample),
 		"crlf": strings.ReplaceAll(sample, "\n", "\r\n"), "padded": strings.ReplaceAll(sample, "\n", " \t\n\n "),
-		"reordered": "WIDTH\t4\nHeight  2\nMap\n.G@T\nSWO.",
+		"cr": strings.ReplaceAll(sample, "\n", "\r"), "reordered": "WIDTH\t4\nHeight  2\nMap\n.G@T\nSWO.",
 	} {
 		if !maps.Equal(maps.Collect(readGrid(t, text).Cells()), maps.Collect(want.Cells())) {
 			t.Errorf("%s: the cells differ", name)

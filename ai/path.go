@@ -7,6 +7,7 @@ import (
 
 	"github.com/framerail/framerail/ai/internal/jump"
 	"github.com/framerail/framerail/ai/internal/terrain"
+	"github.com/framerail/framerail/ai/internal/weighted"
 )
 
 // Path is a way across a grid.
@@ -39,9 +40,8 @@ func (p Path) Cells() iter.Seq[image.Point] {
 // It is for one goroutine at a time; make one for each, on the same grid.
 type Pathfinder struct {
 	grid  *Grid
-	graph *jump.Graph
 	jumps jump.Search
-	cells cellSearch
+	cells weighted.Search
 	route []image.Point // goal first
 	found Path          // Find's result before it is copied
 	work  int
@@ -49,7 +49,10 @@ type Pathfinder struct {
 
 // NewPathfinder returns a Pathfinder that follows g as it changes. The first one on a grid builds
 // the index that they all share.
-func NewPathfinder(g *Grid) *Pathfinder { return &Pathfinder{grid: g, graph: g.index()} }
+func NewPathfinder(g *Grid) *Pathfinder {
+	g.indexed.Do(g.index)
+	return &Pathfinder{grid: g}
+}
 
 // Find returns a cheapest path, which is the caller's to keep. It returns false, without a search,
 // if either point is blocked or outside the grid, or if no path joins them.
@@ -67,17 +70,17 @@ func (f *Pathfinder) Find(from, to image.Point) (Path, bool) {
 func (f *Pathfinder) FindInto(path *Path, from, to image.Point) bool {
 	g := f.grid
 	f.work = 1
-	if g.At(from) == Blocked || g.At(to) == Blocked || !f.graph.Connected(g.m.Cell(from), g.m.Cell(to)) {
+	if g.At(from) == Blocked || g.At(to) == Blocked || !g.jumps.Regions.Connected(g.m.Cell(from), g.m.Cell(to)) {
 		*path = Path{Points: path.Points[:0]}
 		return false
 	}
 	var nodes int
-	f.route, nodes = f.jumps.Route(f.graph, f.route[:0], from, to)
+	f.route, nodes = f.jumps.Route(g.jumps, f.route[:0], from, to)
 	f.work += linkWork + nodes
 	path.trace(f.route)
 	// No cell is cheaper than Open, so a shortest path that meets nothing dearer is also a cheapest.
 	if g.weighted > 0 && g.surcharge(*path) > 0 {
-		f.route, nodes = f.cells.route(g.m, f.route[:0], from, to)
+		f.route, nodes = f.cells.Route(g.cells, f.route[:0], from, to)
 		f.work += nodes
 		path.trace(f.route)
 		path.Cost += g.surcharge(*path)

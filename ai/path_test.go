@@ -55,7 +55,7 @@ func TestPathsStayCheapestAsCellsChange(t *testing.T) {
 		point := func() image.Point { return image.Pt(rng.IntN(g.Bounds().Dx()), rng.IntN(g.Bounds().Dy())) }
 		for round := range 200 {
 			for range 1 + rng.IntN(6) {
-				g.Set(point(), ai.Cost(min(rng.IntN(2+round/100), 1)))
+				g.Set(point(), []ai.Cost{0, 1, 1, 1, 7}[rng.IntN(2+round/50)])
 			}
 			from := point()
 			cost := dijkstra(g, from)

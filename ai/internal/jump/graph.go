@@ -2,10 +2,10 @@
 // 2011) with stored jumps.
 //
 // The nodes are the cells at obstacles' tips. Each stores the jumps that leave it, and its distances
-// from some landmarks (Goldberg and Harrelson, 2005), which steer the search. A changed cell redoes
+// from some landmarks, which steer the search. A changed cell redoes
 // only the scans that cross it.
 //
-// Searches only read a Graph. Change and Settle need it to themselves.
+// Searches only read a Graph. Change needs it to itself.
 package jump
 
 import (
@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/framerail/framerail/ai/internal/kernel"
+	"github.com/framerail/framerail/ai/internal/landmark"
 	"github.com/framerail/framerail/ai/internal/region"
 	"github.com/framerail/framerail/ai/internal/terrain"
 )
@@ -30,14 +31,15 @@ func (n *node) point() image.Point { return image.Pt(int(n.x), int(n.y)) }
 
 // Graph is the index of a map.
 type Graph struct {
+	Landmarks *landmark.Table
+	Regions   *region.Labels
+
 	m       *terrain.Map
-	regions *region.Labels
 	corners []uint8 // by cell, as in node
 	nodeAt  []int32 // by cell, or none
 	nodes   []node
 	links   [][]kernel.Jump // by node
 	free    []int32
-	marks   landmarks
 
 	// Boards, by half their direction.
 	turns         [4]board // walls, and nodes where a path in this direction can turn
@@ -49,10 +51,10 @@ type Graph struct {
 	relink, rejump []int32       // likewise
 }
 
-// New indexes m.
+// New indexes m. Its landmarks are placed as they settle.
 func New(m *terrain.Map) *Graph {
 	g := &Graph{
-		m: m, regions: region.New(m),
+		m: m, Regions: region.New(m),
 		corners: make([]uint8, len(m.Cost)), nodeAt: slices.Repeat([]int32{none}, len(m.Cost)),
 	}
 	for i := range g.turns {
@@ -67,7 +69,7 @@ func New(m *terrain.Map) *Graph {
 	}
 	count += count / 16 // room for changes
 	g.nodes, g.links = make([]node, 0, count), make([][]kernel.Jump, 0, count)
-	g.marks.reserve(count)
+	g.Landmarks = landmark.New(g, count)
 	for y := -1; y <= m.Size.Y; y++ {
 		for x := -1; x <= m.Size.X; x++ {
 			if p := image.Pt(x, y); m.Moves[m.Cell(p)] != everyWay {
@@ -77,7 +79,6 @@ func New(m *terrain.Map) *Graph {
 	}
 	g.scanAll(g.appendJumps, func(id int32, jumps []kernel.Jump) { g.nodes[id].jumps = jumps })
 	g.scanAll(g.appendLinks, func(id int32, links []kernel.Jump) { g.links[id] = links })
-	g.placeLandmarks()
 	return g
 }
 
@@ -108,8 +109,16 @@ func (g *Graph) appendLinks(links []kernel.Jump, id int32) []kernel.Jump {
 	return g.scanLinks(links, g.nodes[id].point())
 }
 
-// Connected reports whether a path joins two open cells.
-func (g *Graph) Connected(a, b int32) bool { return g.regions.Of[a] == g.regions.Of[b] }
+// Links implements landmark.Graph.
+func (g *Graph) Links(id int32) []kernel.Jump { return g.links[id] }
+
+// Region implements landmark.Graph.
+func (g *Graph) Region(id int32) int32 {
+	if n := &g.nodes[id]; n.corners != 0 {
+		return g.Regions.Of[g.m.Cell(n.point())]
+	}
+	return 0
+}
 
 // block is a cell and its neighbours: all whose moves or corners depend on that cell.
 var block = append([]image.Point{{}}, terrain.Steps[:]...)
@@ -122,9 +131,9 @@ func (g *Graph) Change(p image.Point, cost uint8) {
 	cell := g.m.Cell(p)
 	g.m.Set(cell, cost)
 	if cost == 0 {
-		g.regions.Closed(cell)
+		g.Regions.Closed(cell)
 	} else {
-		g.regions.Opened(cell)
+		g.Regions.Opened(cell)
 	}
 	for _, step := range block {
 		if id := g.classify(p.Add(step)); id != none {
@@ -140,7 +149,7 @@ func (g *Graph) Change(p image.Point, cost uint8) {
 		g.scanned = g.appendLinks(g.scanned[:0], id)
 		g.links[id] = append(g.links[id][:0], g.scanned...)
 	}
-	g.mendLandmarks(g.relink)
+	g.Landmarks.Mend(g.relink)
 }
 
 func (g *Graph) overBlock(ids []int32, p image.Point, find func([]int32, image.Point) []int32) []int32 {
@@ -197,6 +206,6 @@ func (g *Graph) newNode(p image.Point) int32 {
 		g.nodes, g.links = append(g.nodes, node{}), append(g.links, nil)
 	}
 	g.nodes[id].x, g.nodes[id].y = int16(p.X), int16(p.Y)
-	g.marks.add(id, p)
+	g.Landmarks.Add(id, p)
 	return id
 }

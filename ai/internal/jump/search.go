@@ -46,7 +46,7 @@ func (s *Search) Route(g *Graph, route []image.Point, from, to image.Point) (_ [
 	if !s.jumpsToGoal(g, from) {
 		s.begin(g)
 		s.scanned = g.scanLinks(s.scanned[:0], to)
-		g.marks.aim(&s.target, to, s.scanned)
+		g.Landmarks.Aim(&s.target, to, s.scanned)
 		s.scanned = g.scanJumps(s.scanned[:0], from, everyWay)
 		var id int32
 		for id, work = s.run(g); id != none; id = s.visits[id].parent {
@@ -93,7 +93,7 @@ func (s *Search) run(g *Graph) (last int32, work int) {
 			id = s.ends[0]
 		} else {
 			if n > 0 {
-				kernel.Estimate(s.estimate, s.ends, n, g.marks.of, &s.target)
+				kernel.Estimate(s.estimate, s.ends, n, g.Landmarks.Marks, &s.target)
 			}
 			for i, j := range s.better[:n] {
 				s.open.Push(j.To, s.reach(j, id, cost)-s.base+int64(s.estimate[i]))

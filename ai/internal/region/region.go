@@ -30,8 +30,8 @@ func New(m *terrain.Map) *Labels {
 	return l
 }
 
-// Limit returns a number above every label.
-func (l *Labels) Limit() int { return len(l.size) }
+// Connected reports whether a path joins two open cells.
+func (l *Labels) Connected(a, b int32) bool { return l.Of[a] == l.Of[b] }
 
 // Opened updates the labels after the map has opened a cell. Smaller regions join the largest.
 func (l *Labels) Opened(cell int32) {
