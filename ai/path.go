@@ -4,6 +4,7 @@ import (
 	"image"
 	"iter"
 	"math"
+	"slices"
 
 	"github.com/framerail/framerail/ai/internal/jump"
 	"github.com/framerail/framerail/ai/internal/terrain"
@@ -61,8 +62,7 @@ func (f *Pathfinder) Find(from, to image.Point) (Path, bool) {
 		return Path{}, false
 	}
 	path := f.found
-	path.Points = make([]image.Point, len(f.found.Points))
-	copy(path.Points, f.found.Points)
+	path.Points = slices.Clone(path.Points)
 	return path, true
 }
 
@@ -100,22 +100,26 @@ func (p *Path) trace(route []image.Point) {
 	at := route[len(route)-1]
 	points := append(p.Points[:0], at)
 	var heading image.Point
-	var steps [2]int // diagonal, straight
+	var straights, diagonals int
+	extend := func(step image.Point, count int) {
+		if at = at.Add(step.Mul(count)); step == heading {
+			points = points[:len(points)-1]
+		}
+		points, heading = append(points, at), step
+	}
 	for i := len(route) - 2; i >= 0; i-- {
-		for kind, next := range [2]image.Point{terrain.Elbow(at, route[i]), route[i]} {
-			if next == at {
-				continue
-			}
-			step := terrain.Heading(at, next)
-			if step == heading {
-				points = points[:len(points)-1]
-			}
-			points = append(points, next)
-			steps[kind] += max((next.X-at.X)*step.X, (next.Y-at.Y)*step.Y)
-			at, heading = next, step
+		d, step := route[i].Sub(at), terrain.Heading(at, route[i])
+		across, down := d.X*step.X, d.Y*step.Y
+		if n := min(across, down); n > 0 {
+			extend(step, n)
+			diagonals, step = diagonals+n, terrain.Heading(at, route[i])
+		}
+		if n := max(across-down, down-across); n > 0 {
+			extend(step, n)
+			straights += n
 		}
 	}
-	length := float64(float64(steps[0])*math.Sqrt2) + float64(steps[1])
+	length := float64(float64(diagonals)*math.Sqrt2) + float64(straights)
 	*p = Path{Points: points, Length: length, Cost: length}
 }
 

@@ -70,16 +70,34 @@ func New(m *terrain.Map) *Graph {
 	count += count / 16 // room for changes
 	g.nodes, g.links = make([]node, 0, count), make([][]kernel.Jump, 0, count)
 	g.Landmarks = landmark.New(g, count)
-	for y := -1; y <= m.Size.Y; y++ {
-		for x := -1; x <= m.Size.X; x++ {
-			if p := image.Pt(x, y); m.Moves[m.Cell(p)] != everyWay {
-				g.classify(p)
-			}
-		}
-	}
+	g.classifyAll(image.Rectangle{Max: m.Size}.Inset(-1))
 	g.scanAll(g.appendJumps, func(id int32, jumps []kernel.Jump) { g.nodes[id].jumps = jumps })
 	g.scanAll(g.appendLinks, func(id int32, links []kernel.Jump) { g.links[id] = links })
 	return g
+}
+
+// classifyAll numbers the nodes half by half, so that those near each other are near in memory.
+func (g *Graph) classifyAll(r image.Rectangle) {
+	first, second := r, r
+	switch {
+	case r.Dx() > max(r.Dy(), 8):
+		first.Max.X = r.Min.X + r.Dx()/2
+		second.Min.X = first.Max.X
+	case r.Dy() > 8:
+		first.Max.Y = r.Min.Y + r.Dy()/2
+		second.Min.Y = first.Max.Y
+	default:
+		for y := r.Min.Y; y < r.Max.Y; y++ {
+			for x := r.Min.X; x < r.Max.X; x++ {
+				if p := image.Pt(x, y); g.m.Moves[g.m.Cell(p)] != everyWay {
+					g.classify(p)
+				}
+			}
+		}
+		return
+	}
+	g.classifyAll(first)
+	g.classifyAll(second)
 }
 
 // scanAll scans every node into one block, so that neighbours share cache lines.

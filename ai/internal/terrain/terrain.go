@@ -107,15 +107,10 @@ func Octile(dx, dy int) int {
 }
 
 // Heading returns the step that leads from a toward b.
-func Heading(a, b image.Point) image.Point {
-	return image.Pt(min(max(b.X-a.X, -1), 1), min(max(b.Y-a.Y, -1), 1))
-}
+func Heading(a, b image.Point) image.Point { return image.Pt(sign(b.X-a.X), sign(b.Y-a.Y)) }
 
-// Elbow returns the point where the way from a to b that takes its diagonal steps first turns straight.
-func Elbow(a, b image.Point) image.Point {
-	d := b.Sub(a)
-	return a.Add(Heading(a, b).Mul(min(max(d.X, -d.X), max(d.Y, -d.Y))))
-}
+// sign does not branch, because the turns of a path are unpredictable.
+func sign(x int) int { return x>>31 - (-x)>>31 }
 
 // Direction returns the index in Steps of a step.
 func Direction(step image.Point) int {
