@@ -54,7 +54,7 @@ func (f *FlowField) Update() {
 
 // fill is Dijkstra's algorithm on Dial's buckets.
 func (f *FlowField) fill() {
-	m, costs, steps := f.grid.m, f.cost, f.step
+	m, costs, steps, uniform := f.grid.m, f.cost, f.step, f.grid.weighted == 0
 	f.version = f.grid.version
 	for cell := range costs {
 		costs[cell], steps[cell] = math.MaxInt64, stranded
@@ -73,7 +73,7 @@ func (f *FlowField) fill() {
 			if cost < level*bucketWidth {
 				continue // it was finished from an earlier bucket
 			}
-			for moves := m.Moves[cell] & onwardMoves[steps[cell]&15]; moves != 0; moves &= moves - 1 {
+			for moves := onwardMoves(m.Moves[cell], steps[cell], uniform); moves != 0; moves &= moves - 1 {
 				d := bits.TrailingZeros8(moves) & 7
 				next := cell + m.Offset[d]
 				through, old := cost+m.StepCost(cell, next, d), costs[next]
@@ -92,8 +92,16 @@ func (f *FlowField) fill() {
 	}
 }
 
-// onwardMoves leaves out the step back to the cell that a cell was reached from.
-var onwardMoves = [16]uint8{0xfe, 0xfd, 0xfb, 0xf7, 0xef, 0xdf, 0xbf, 0x7f, arrived: 0xff}
+// onwardMoves returns the moves worth trying from a cell with the given step. On uniform ground a
+// shortest path turns by more than 45° only to round an obstacle's tip.
+func onwardMoves(moves, step uint8, uniform bool) uint8 {
+	if !uniform || step == arrived {
+		return moves
+	}
+	seen := bits.RotateLeft8(moves, -int(step)) // bit 0 leads back, bit 4 straight on
+	tips := (^seen<<1&0b00000100 | ^seen>>1&0b01000000) & (step&1 - 1)
+	return moves & bits.RotateLeft8(0b00111000|tips, int(step))
+}
 
 // Next returns the cell to go to from p: p itself on a goal. It returns false if p reaches no goal.
 func (f *FlowField) Next(p image.Point) (image.Point, bool) {

@@ -97,8 +97,8 @@ func (f *Pathfinder) Work() int { return f.work }
 
 // trace sets p to a route that is given from the goal backward, taking diagonal steps first.
 func (p *Path) trace(route []image.Point) {
-	at := route[len(route)-1]
-	points := append(p.Points[:0], at)
+	at, points := route[len(route)-1], p.Points[:0]
+	points = append(points, at)
 	var heading image.Point
 	var straights, diagonals int
 	extend := func(step image.Point, count int) {

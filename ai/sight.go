@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/framerail/framerail/ai/internal/terrain"
+	"github.com/framerail/framerail/stage/geom"
 )
 
 // line walks the cells that the segment between two cells' centres passes through.
@@ -98,4 +99,33 @@ func (g *Grid) lineCost(from, to image.Point) float64 {
 func distance(a, b image.Point) float64 {
 	d := b.Sub(a)
 	return math.Sqrt(float64(d.X*d.X + d.Y*d.Y))
+}
+
+// Slide returns where a point that moves from one position toward another stops, in a world where
+// cells are one unit wide. It moves along X and then along Y, so it slides along walls and never
+// passes through one. A point that starts in a blocked cell may leave it.
+func (g *Grid) Slide(from, to geom.Vec) geom.Vec {
+	cell := CellAt(from)
+	if !to.Finite() || !g.m.Contains(cell) {
+		return from
+	}
+	to.X = g.slide(cell, image.Pt(1, 0), cell.X, to.X)
+	cell.X = int(to.X)
+	to.Y = g.slide(cell, image.Pt(0, 1), cell.Y, to.Y)
+	return to
+}
+
+// slide moves along one axis from a cell, which is the at-th on that axis, toward a coordinate.
+func (g *Grid) slide(cell, axis image.Point, at int, to float32) float32 {
+	for ; to >= float32(at+1); at++ {
+		if cell = cell.Add(axis); g.At(cell) == Blocked {
+			return math.Nextafter32(float32(at+1), 0)
+		}
+	}
+	for ; to < float32(at); at-- {
+		if cell = cell.Sub(axis); g.At(cell) == Blocked {
+			return float32(at)
+		}
+	}
+	return to
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/framerail/framerail/ai"
 	"github.com/framerail/framerail/ai/aitest"
+	"github.com/framerail/framerail/stage/geom"
 )
 
 // touches reports, by separating axes, whether the segment between two cells' centres meets a cell.
@@ -74,5 +75,20 @@ func TestSmoothShortensWithoutCrossingWalls(t *testing.T) {
 	path, _ := ai.NewPathfinder(g).Find(image.Pt(0, 0), image.Pt(4, 3))
 	if g.Smooth(&path); len(path.Points) != 2 || path.Length != 5 {
 		t.Errorf("open ground gave %+v", path)
+	}
+}
+
+func TestSlideStopsAtWalls(t *testing.T) {
+	g := readGrid(t, courtyard)
+	for _, c := range []struct{ from, to, want geom.Vec }{
+		{geom.V(0.5, 0.5), geom.V(4.25, 2.5), geom.V(4.25, 2.5)},
+		{geom.V(1.5, 1.5), geom.V(5.5, 1.75), geom.V(math.Nextafter32(2, 0), 1.75)},
+		{geom.V(4.5, 2.5), geom.V(-1e30, -7), geom.V(4, 0)},
+		{geom.V(2.5, 1.5), geom.V(1.5, 1.5), geom.V(1.5, 1.5)},
+		{geom.V(0.5, 0.5), geom.V(float32(math.NaN()), 1), geom.V(0.5, 0.5)},
+	} {
+		if got := g.Slide(c.from, c.to); got != c.want {
+			t.Errorf("%v toward %v: got %v, want %v", c.from, c.to, got, c.want)
+		}
 	}
 }

@@ -56,15 +56,15 @@ func newAIFlock(n int, neighbors float64) *aiFlock {
 			steady(func(b *aiBird) geom.Vec { return b.body.Flee(f.hawk) })),
 		behave.While(func(b *aiBird) bool { return b.body.Pos.Sub(b.home).LenSq() > 400 },
 			steady(func(b *aiBird) geom.Vec { return b.body.Arrive(b.home, 5) })),
-		behave.Selector(
+		behave.Retry(-1, behave.Selector(
 			behave.Timeout(2*time.Second, steady(func(b *aiBird) geom.Vec { return b.body.Vel.Unit() })),
 			behave.Timeout(time.Second, steady(func(*aiBird) geom.Vec { return geom.Vec{} })),
-		),
+		)),
 	)
 	move := behave.Do(func(b *aiBird, t behave.Tick) {
 		b.body.Move(b.want.Add(b.body.Flock(f.index.Neighbors(t.Index), steer.Weights{Separate: 1, Align: 0.8, Cohere: 0.3})), t.Delta)
 	})
-	tree := behave.NewTree(func(b *aiBird) *behave.Memory { return &b.memory }, behave.Priority(behave.Not(move), decide))
+	tree := behave.NewTree(func(b *aiBird) *behave.Memory { return &b.memory }, behave.All(decide, behave.Repeat(-1, move)))
 	f.runner = behave.NewRunner(tree)
 	return f
 }

@@ -109,7 +109,8 @@ func (l *Labels) race(label int32, marks [2]int32) int {
 // relabel spreads a label from cell over all connected cells that lack it.
 func (l *Labels) relabel(cell, label int32) {
 	l.move(cell, label)
-	stack := append(l.floods[0][:0], cell)
+	stack := l.floods[0][:0]
+	stack = append(stack, cell)
 	for len(stack) > 0 {
 		cell, stack = stack[len(stack)-1], stack[:len(stack)-1]
 		for d := 6; d >= 0; d -= 2 {
