@@ -27,6 +27,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/framerail/framerail/bench/peers/internal/results"
+	"github.com/framerail/framerail/bench/peers/internal/work"
 )
 
 const peersPackage = "github.com/framerail/framerail/bench/peers"
@@ -117,7 +118,7 @@ func benchPattern(choices []string) (string, error) {
 
 func runRound(ctx context.Context, o options, pattern string, round int, all *scores) error {
 	command := exec.CommandContext(ctx, o.binary, "-test.run=^$", "-test.v", "-test.bench="+pattern, "-test.benchtime="+o.each.String())
-	command.Stderr = os.Stderr
+	command.Env, command.Stderr = work.Environ(), os.Stderr
 	output, err := command.StdoutPipe()
 	if err != nil {
 		return err

@@ -109,7 +109,9 @@ func (w *workload) print(out io.Writer) {
 	table.Flush()
 }
 
-func isTime(unit string) bool { return strings.HasPrefix(unit, "ns/") || strings.HasSuffix(unit, "-ns") }
+func isTime(unit string) bool {
+	return strings.HasPrefix(unit, "ns/") || strings.HasSuffix(unit, "-ns")
+}
 
 func format(value float64, unit string) string {
 	switch size := math.Abs(value); {

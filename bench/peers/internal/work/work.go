@@ -6,12 +6,18 @@
 package work
 
 import (
+	"fmt"
+	"os"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 )
 
-const multiplier = 6364136223846793005 // as in native/src/harness.h
+const (
+	multiplier          = 6364136223846793005 // as in native/src/harness.h
+	calibrationVariable = "PEERS_STEPS_PER_NS"
+)
 
 // Job is the generator's state at which to stop. The zero Job does nothing.
 type Job uint64
@@ -34,9 +40,19 @@ func ofSteps(steps int) Job {
 }
 
 var stepsPerNanosecond = sync.OnceValue(func() float64 {
+	if inherited, err := strconv.ParseFloat(os.Getenv(calibrationVariable), 64); err == nil {
+		return inherited
+	}
 	const steps = 100_000
-	return steps / Measure(ofSteps(steps).Do)
+	job := ofSteps(steps)
+	return steps / min(Measure(job.Do), Measure(job.Do), Measure(job.Do))
 })
+
+// Environ returns the environment for a child process whose jobs are to be the
+// same as this one's.
+func Environ() []string {
+	return append(os.Environ(), fmt.Sprint(calibrationVariable, "=", stepsPerNanosecond()))
+}
 
 // Lasting returns a job that takes about d, the same one for the whole process.
 func Lasting(d time.Duration) Job { return ofSteps(int(float64(d) * stepsPerNanosecond())) }

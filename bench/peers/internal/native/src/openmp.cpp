@@ -31,6 +31,7 @@ static void fanout(const Settings& s) {
     uint64_t sum = 0;
   } buckets[4];
   const uint64_t items = s["items"];
+  for (Bucket& bucket : buckets) bucket.events.resize(items / 4);
   auto consume = [&](Bucket& bucket) {
     uint64_t sum = 0;
     for (const Event& e : bucket.events) sum += e.value;
@@ -38,8 +39,10 @@ static void fanout(const Settings& s) {
   };
   const bool serial = s.is("variant", "serial");
   Report report = run_frames(s, [&] {
-    for (Bucket& bucket : buckets) bucket.events.clear();
-    for (uint64_t i = 0; i < items; i++) buckets[i % 4].events.push_back(event_number(i));
+    Event* next[4];
+    for (int type = 0; type < 4; type++) next[type] = buckets[type].events.data();
+    for (uint64_t i = 0; i < items; i += 4)
+      for (int type = 0; type < 4; type++) *next[type]++ = event_number(i + type);
     if (serial) {
       for (Bucket& bucket : buckets) consume(bucket);
       return;
