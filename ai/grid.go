@@ -132,7 +132,7 @@ func (g *Grid) Settle(work int) bool {
 	if g.jumps == nil {
 		return true
 	}
-	work -= g.jumps.Landmarks.Settle(work)
+	work -= g.jumps.Settle(work)
 	if g.cells != nil {
 		work -= g.cells.Landmarks.Settle(work)
 	}

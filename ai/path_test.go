@@ -93,6 +93,22 @@ func TestPathsAreShortestBeforeAndAfterSettling(t *testing.T) {
 	}
 }
 
+func TestChangesOnWideOpenGround(t *testing.T) {
+	g := aitest.Scatter(200, 0.004, 1)
+	f, ends := ai.NewPathfinder(g), aitest.OpenCells(g, 300, 2)
+	g.Fill(image.Rect(90, 100, 110, 101), ai.Blocked)
+	g.Set(image.Pt(70, 60), ai.Blocked)
+	if g.Settle(1) {
+		t.Fatal("a cell that hundreds of nodes can see should leave upkeep")
+	}
+	for _, from := range ends[:2] {
+		cost := dijkstra(g, from)
+		for _, to := range ends {
+			checkPath(t, g, f, from, to, cost(to))
+		}
+	}
+}
+
 func TestHopelessRequestsCostNoSearch(t *testing.T) {
 	g := ai.NewGrid(200, 200)
 	f := ai.NewPathfinder(g)

@@ -5,7 +5,7 @@
 // from some landmarks, which steer the search. A changed cell redoes
 // only the scans that cross it.
 //
-// Searches only read a Graph. Change needs it to itself.
+// Searches only read a Graph. Change and Settle need it to themselves.
 package jump
 
 import (
@@ -24,6 +24,7 @@ type node struct {
 	jumps   []kernel.Jump
 	x, y    int16
 	corners uint8 // bit i: an obstacle's tip lies in direction 2i+1; 0 marks a free slot
+	stale   bool  // jumps is out of date, so searches scan for themselves
 	listed  bool  // scratch of distinct
 }
 
@@ -39,6 +40,7 @@ type Graph struct {
 	nodeAt  []int32 // by cell, or none
 	nodes   []node
 	links   [][]kernel.Jump // by node
+	stale   []int32         // the nodes so marked
 	free    []int32
 
 	// Boards, by half their direction.
@@ -144,8 +146,8 @@ var block = append([]image.Point{{}}, terrain.Steps[:]...)
 // Change blocks the open cell p, or opens the blocked one, in both the map and its index.
 func (g *Graph) Change(p image.Point, cost uint8) {
 	// A scan that did not reach the block gives the same jumps as before.
-	g.rejump = g.overBlock(g.rejump[:0], p, g.jumpersOver)
-	g.relink = g.overBlock(g.relink[:0], p, g.linkedOver)
+	g.rejump = g.jumpersOverBlock(g.rejump[:0], p)
+	g.relink = g.linkedOverBlock(g.relink[:0], p)
 	cell := g.m.Cell(p)
 	g.m.Set(cell, cost)
 	if cost == 0 {
@@ -158,11 +160,13 @@ func (g *Graph) Change(p image.Point, cost uint8) {
 			g.rejump = append(g.rejump, id)
 		}
 	}
-	g.relink = g.distinct(g.overBlock(g.relink, p, g.linkedOver))
-	for _, id := range g.distinct(g.rejump) {
-		g.scanned = g.appendJumps(g.scanned[:0], id)
-		g.nodes[id].jumps = append(g.nodes[id].jumps[:0], g.scanned...)
+	g.relink = g.distinct(g.linkedOverBlock(g.relink, p))
+	for _, id := range g.rejump {
+		if n := &g.nodes[id]; !n.stale {
+			n.stale, g.stale = true, append(g.stale, id)
+		}
 	}
+	g.refresh(refreshWork)
 	for _, id := range g.relink {
 		g.scanned = g.appendLinks(g.scanned[:0], id)
 		g.links[id] = append(g.links[id][:0], g.scanned...)
@@ -170,13 +174,26 @@ func (g *Graph) Change(p image.Point, cost uint8) {
 	g.Landmarks.Mend(g.relink)
 }
 
-func (g *Graph) overBlock(ids []int32, p image.Point, find func([]int32, image.Point) []int32) []int32 {
-	for _, step := range block {
-		if q := p.Add(step); g.m.Cost[g.m.Cell(q)] != 0 {
-			ids = find(ids, q)
-		}
+// refreshWork is what one change spends on stale nodes. It is enough except on wide open maps,
+// where thousands of nodes can see one cell.
+const refreshWork = 2048
+
+// Settle spends about the given work on upkeep that changes have put off. It returns the work done,
+// which is less than that given only if no more remains.
+func (g *Graph) Settle(work int) int {
+	done := g.refresh(work)
+	return done + g.Landmarks.Settle(work-done)
+}
+
+func (g *Graph) refresh(work int) (done int) {
+	for last := len(g.stale) - 1; last >= 0 && done < work; last-- {
+		id := g.stale[last]
+		g.scanned, g.stale = g.appendJumps(g.scanned[:0], id), g.stale[:last]
+		n := &g.nodes[id]
+		n.jumps, n.stale = append(n.jumps[:0], g.scanned...), false
+		done += 2 + len(g.scanned)
 	}
-	return ids
+	return done
 }
 
 // distinct drops repeats, in place.

@@ -82,22 +82,25 @@ func (g *Graph) straightReach(p image.Point, d int) (steps int) {
 	}
 }
 
-// jumpersOver appends every node with a scan that reaches the open cell p, by scanning backward.
-func (g *Graph) jumpersOver(ids []int32, p image.Point) []int32 {
+// jumpersOverBlock appends every node with a scan that reaches the block round p. From each side it
+// follows three rows backward: through the block, then as far as a straight run could have come.
+func (g *Graph) jumpersOverBlock(ids []int32, p image.Point) []int32 {
 	for d := 0; d < 8; d += 2 {
 		back := d ^ 4
-		for q, cell := p, g.m.Cell(p); ; {
-			ids = g.jumpersAlong(g.jumpersAlong(ids, q, back+1), q, (back-1)&7)
-			if corners := g.corners[cell]; corners != 0 {
-				ids = append(ids, g.nodeAt[cell])
-				if q != p && onward[corners][1<<(d/2)] != 0 {
-					break // scans from farther back stop here
+		for side := -1; side <= 1; side++ {
+			q := p.Add(terrain.Steps[(d+side)&7])
+			for inBlock := 3; ; inBlock-- {
+				cell := g.m.Cell(q)
+				ids = g.jumpersAlong(g.jumpersAlong(ids, q, back+1), q, (back-1)&7)
+				corners := g.corners[cell]
+				if corners != 0 {
+					ids = append(ids, g.nodeAt[cell])
 				}
+				if inBlock <= 1 && g.m.Moves[cell]>>back&1 == 0 || inBlock < 1 && onward[corners][1<<(d/2)] != 0 {
+					break
+				}
+				q = q.Add(terrain.Steps[back])
 			}
-			if g.m.Moves[cell]>>back&1 == 0 {
-				break
-			}
-			q, cell = q.Add(terrain.Steps[back]), cell+g.m.Offset[back]
 		}
 	}
 	return ids

@@ -46,15 +46,21 @@ func (g *Graph) scanLinks(links []kernel.Jump, p image.Point) []kernel.Jump {
 	return links
 }
 
-// linkedOver appends both ends of every link that crosses the open cell p. Such a cell has a link
-// of its own to each.
-func (g *Graph) linkedOver(ids []int32, p image.Point) []int32 {
-	if id := g.nodeAt[g.m.Cell(p)]; id != none {
-		ids = append(ids, id)
-	}
-	g.scanned = g.scanLinks(g.scanned[:0], p)
-	for _, link := range g.scanned {
-		ids = append(ids, link.To)
+// linkedOverBlock appends both ends of every link that crosses the block round p. A cell that a link
+// crosses has a link of its own to each.
+func (g *Graph) linkedOverBlock(ids []int32, p image.Point) []int32 {
+	for _, step := range block {
+		cell := g.m.Cell(p.Add(step))
+		if g.m.Cost[cell] == 0 {
+			continue
+		}
+		if id := g.nodeAt[cell]; id != none {
+			ids = append(ids, id)
+		}
+		g.scanned = g.scanLinks(g.scanned[:0], p.Add(step))
+		for _, link := range g.scanned {
+			ids = append(ids, link.To)
+		}
 	}
 	return ids
 }

@@ -108,6 +108,10 @@ func (s *Search) run(g *Graph) (last int32, work int) {
 		v, node := &visits[id], &g.nodes[id]
 		v.closed = true
 		cost, jumps, ways = v.cost, node.jumps, onward[node.corners&15][v.arrivals&15]
+		if node.stale {
+			s.scanned = g.scanJumps(s.scanned[:0], node.point(), ways)
+			jumps = s.scanned
+		}
 	}
 }
 
