@@ -2,28 +2,39 @@ package cpu
 
 import (
 	"bytes"
-	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// Spare returns the time, summed over the allowed CPUs since boot, that they
-// were idle, ran only background work, or were taken by the hypervisor: all the
-// time in which no ordinary thread held them. scratch needs 128 bytes a CPU.
-func (m Machine) Spare(scratch []byte) time.Duration {
+// Load reads how busy the machine is.
+type Load struct {
+	stat procFile
+	buf  [96 << 10]byte // a line for each of the 1,024 CPUs that a mask can name
+}
+
+// OpenLoad returns a Load, which the caller closes.
+func OpenLoad() *Load { return &Load{stat: openProc("/proc/stat")} }
+
+// Close releases the file behind l.
+func (l *Load) Close() { l.stat.close() }
+
+// Spare returns the time since boot, summed over the calling thread's CPUs, in
+// which no ordinary thread held them: they were idle, ran background work, or
+// were taken by the hypervisor.
+func (l *Load) Spare() time.Duration {
 	const tick = 10 * time.Millisecond // USER_HZ is 100 on every architecture that Go supports
-	stat := openProc("/proc/stat")
-	defer stat.close()
+	const id, nice, idle, iowait, steal = 0, 2, 4, 5, 8
+	var allowed unix.CPUSet
+	_ = unix.SchedGetaffinity(0, &allowed)
 	var spare int64
-	for line := range bytes.Lines(stat.read(scratch)) {
+	for line := range bytes.Lines(l.stat.read(l.buf[:])) {
 		if !bytes.HasPrefix(line, []byte("cpu")) || bytes.HasPrefix(line, []byte("cpu ")) {
 			continue
 		}
-		const id, nice, idle, iowait, steal = 0, 2, 4, 5, 8
 		var fields [9]int64
 		numbers(line, fields[:])
-		if _, allowed := slices.BinarySearch(m.Allowed, int(fields[id])); allowed {
+		if allowed.IsSet(int(fields[id])) {
 			spare += fields[nice] + fields[idle] + fields[iowait] + fields[steal]
 		}
 	}

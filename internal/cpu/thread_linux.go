@@ -41,12 +41,12 @@ func (t *Thread) Release() {
 	runtime.UnlockOSThread()
 }
 
-// Pin confines the thread to one CPU, and reports whether the system allowed it.
+// Pin confines the thread to one CPU, and reports whether its mask and the system allowed it.
 func (t *Thread) Pin(cpu int) bool {
 	t.Unpin()
 	var only unix.CPUSet
 	only.Set(cpu)
-	if unix.SchedGetaffinity(t.id, &t.original) != nil || unix.SchedSetaffinity(t.id, &only) != nil {
+	if unix.SchedGetaffinity(t.id, &t.original) != nil || !t.original.IsSet(cpu) || unix.SchedSetaffinity(t.id, &only) != nil {
 		return false
 	}
 	t.pinned = only

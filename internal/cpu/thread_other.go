@@ -32,7 +32,16 @@ func (*Thread) Usage() (ran, waited time.Duration) { return 0, 0 }
 // Background runs work at the usual priority.
 func Background(work func()) { work() }
 
+// Load reads how busy the machine is.
+type Load struct{}
+
+// OpenLoad returns a Load, which the caller closes.
+func OpenLoad() *Load { return &Load{} }
+
+// Close releases l.
+func (*Load) Close() {}
+
 // Spare returns zero: the system does not say.
-func (Machine) Spare([]byte) time.Duration { return 0 }
+func (*Load) Spare() time.Duration { return 0 }
 
 func affinity() []int { return firstCPUs(runtime.NumCPU()) }

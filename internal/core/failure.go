@@ -1,0 +1,168 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+	"runtime/debug"
+)
+
+// StageError is pipeline.StageError.
+type StageError struct {
+	Stage string
+	Frame uint64
+	Err   error
+	Stack []byte // set after a panic, a runtime.Goexit or a hang
+
+	during string // "Init" or "Close"; empty in a frame
+}
+
+func (e *StageError) Error() string {
+	if e.during != "" {
+		return fmt.Sprintf("pipeline: stage %q failed in %s: %v", e.Stage, e.during, e.Err)
+	}
+	return fmt.Sprintf("pipeline: stage %q failed in frame %d: %v", e.Stage, e.Frame, e.Err)
+}
+
+// Unwrap returns the cause.
+func (e *StageError) Unwrap() error { return e.Err }
+
+var errGoexit = errors.New("it called runtime.Goexit, as t.Fatal does")
+
+// crash is a panic or a Goexit, with the stack on which it happened.
+type crash struct {
+	err   error
+	stack []byte
+}
+
+// newCrash describes what recover returned in a function that did not return.
+// It must be called while that function's stack is still there.
+func newCrash(recovered any) *crash {
+	switch cause := recovered.(type) {
+	case *crash:
+		return cause // from a chunk, perhaps on another thread
+	case nil:
+		return &crash{errGoexit, debug.Stack()}
+	case error:
+		return &crash{fmt.Errorf("panic: %w", cause), debug.Stack()}
+	default:
+		return &crash{fmt.Errorf("panic: %v", cause), debug.Stack()}
+	}
+}
+
+func (s *Stage) errorFrom(err error) *StageError {
+	return &StageError{Stage: s.Name, Frame: s.frame.Number, Err: err}
+}
+
+func (s *Stage) errorFromCrash(recovered any) *StageError {
+	c := newCrash(recovered)
+	return &StageError{Stage: s.Name, Frame: s.frame.Number, Err: c.err, Stack: c.stack}
+}
+
+// guard runs a stage's code outside a Tick. The failure goes through a pointer
+// because after a Goexit nothing returns.
+func (s *Stage) guard(during string, failure **StageError, code func() error) {
+	returned := false
+	defer func() {
+		if !returned {
+			*failure = s.errorFromCrash(recover())
+		}
+		if *failure != nil {
+			(*failure).during = during
+		}
+	}()
+	if err := code(); err != nil {
+		*failure = s.errorFrom(err)
+	}
+	returned = true
+}
+
+// fail marks the stage as failed in the current frame. The first failure stands.
+func (s *Stage) fail(err *StageError) {
+	if s.failure == nil {
+		s.failure = err
+	}
+	s.blockedIn = s.world.Number + 1
+	s.world.anyFailed.Store(true)
+}
+
+// blocked reports whether the stage, or one that it runs after, has failed in this frame.
+func (s *Stage) blocked() bool {
+	w := s.world
+	for _, before := range s.Needs {
+		if before.blockedIn == w.Number+1 {
+			s.blockedIn = w.Number + 1
+		}
+	}
+	return s.blockedIn == w.Number+1 || w.inlineBlocked
+}
+
+// judgeFailures applies each failed stage's policy.
+func (w *World) judgeFailures() (fatal []error) {
+	w.anyFailed.Store(false)
+	w.inlineBlocked = false
+	for _, s := range w.Stages {
+		err := s.failure
+		if err == nil {
+			continue
+		}
+		s.failure = nil
+		count := s.Counts.Failures.Inc()
+		message := "stage failed, and its frame was skipped"
+		switch s.OnFailure {
+		case StopPipeline:
+			message = "stage failed, and the pipeline stops"
+			fatal = append(fatal, err)
+		case DisableStage:
+			message = "stage failed, and was disabled"
+			s.off.Store(true)
+		}
+		if worthLogging(count) || s.OnFailure != SkipFrame {
+			attrs := []any{"frame", err.Frame, "failures", count, "error", err.Err}
+			if err.Stack != nil {
+				attrs = append(attrs, "stack", string(err.Stack))
+			}
+			s.Logger().Error(message, attrs...)
+		}
+	}
+	return fatal
+}
+
+// worthLogging thins out a report that could come every frame: the first ten,
+// then each power of two.
+func worthLogging(count uint64) bool { return count <= 10 || count&(count-1) == 0 }
+
+// Interrupted returns the failures of a frame that could not be finished.
+func (w *World) Interrupted() []error { return w.judgeFailures() }
+
+// Outcome is how a Tick outside the frame ended, if not quietly. It travels as
+// an event, so that it lands and is recorded with the rest of the Tick's output.
+type Outcome struct {
+	Frame   uint64
+	Stop    bool
+	Failed  bool
+	Message string
+	failure *StageError `framerail:"-"` // nil in a replay
+}
+
+func (s *Stage) emitOutcome(failure *StageError) {
+	outcome := Outcome{Frame: s.frame.Number, Stop: s.stopAsked.Swap(false), failure: failure}
+	if failure != nil {
+		outcome.Failed, outcome.Message = true, failure.Err.Error()
+	}
+	if outcome.Stop || outcome.Failed {
+		s.outcomes.events = append(s.outcomes.events, outcome)
+	}
+}
+
+func (s *Stage) applyOutcomes(frame uint64) {
+	for _, outcome := range s.outcomes.out.Events(frame) {
+		if outcome.Stop {
+			s.world.Stopping.Store(true)
+		}
+		if outcome.failure != nil {
+			s.fail(outcome.failure)
+		} else if outcome.Failed {
+			s.fail(&StageError{Stage: s.Name, Frame: outcome.Frame, Err: errors.New(outcome.Message)})
+		}
+	}
+}

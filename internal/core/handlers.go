@@ -1,0 +1,104 @@
+package core
+
+import "github.com/framerail/framerail/internal/pool"
+
+type handler[T any] struct {
+	stage *Stage
+	call  func(*Frame, T) error
+}
+
+// On declares a fast path.
+func On[T any](s *Stage, name string, call func(*Frame, T) error) {
+	t := topicOf[T](s.world, name)
+	t.handlers = append(t.handlers, handler[T]{s, call})
+	s.hasHandlers = true
+	s.Reads = append(s.Reads, t.key)
+}
+
+// feed is one producer's part of what the handlers see in a frame.
+type feed struct {
+	streams []Stream
+	lag     uint64
+	order   *stream[uint16] // with several streams: which of them got each event
+	next    []int           // by stream
+}
+
+func (f *feed) run(frame uint64) {
+	frame -= f.lag
+	if f.order == nil {
+		if n := f.streams[0].Len(frame); n > 0 {
+			f.streams[0].handle(frame, 0, n)
+		}
+		return
+	}
+	clear(f.next)
+	for tags := f.order.Events(frame); len(tags) > 0; {
+		tag, n := tags[0], 1
+		for n < len(tags) && tags[n] == tag {
+			n++
+		}
+		f.streams[tag].handle(frame, f.next[tag], f.next[tag]+n)
+		f.next[tag] += n
+		tags = tags[n:]
+	}
+}
+
+// RunHandlers gives the gathered events to the fast paths.
+func (w *World) RunHandlers(t *pool.Thread) {
+	if len(w.handling) == 0 {
+		return
+	}
+	for _, s := range w.handling {
+		s.thread = t
+		s.frame.Number, s.frame.Time, s.frame.Delta = w.Number, w.Time, w.delta
+		for _, out := range s.writers {
+			out.beginHandlers(w.Number)
+		}
+	}
+	for _, run := range w.timed.runs {
+		run.stream.handle(w.Number, run.lo, run.hi)
+	}
+	for i := range w.feeds {
+		w.feeds[i].run(w.Number)
+	}
+	w.inHandler.Store(nil)
+	for _, s := range w.handling {
+		for _, out := range s.writers {
+			out.endHandlers(w.Number, s.failure == nil)
+		}
+	}
+}
+
+// place is how far a batch has got, so that it can go on after a handler panics.
+type place struct{ event, handler int }
+
+func (t *topic[T]) handle(events []T) {
+	for at := (place{}); at.event < len(events); {
+		t.handleFrom(&at, events)
+	}
+}
+
+func (t *topic[T]) handleFrom(at *place, events []T) {
+	defer func() {
+		if at.event < len(events) {
+			s := t.handlers[at.handler].stage
+			s.fail(s.errorFromCrash(recover()))
+		}
+	}()
+	w := t.world
+	for ; at.event < len(events); at.event, at.handler = at.event+1, 0 {
+		for ; at.handler < len(t.handlers); at.handler++ {
+			h := &t.handlers[at.handler]
+			s := h.stage
+			if s.failure != nil || s.off.Load() {
+				continue
+			}
+			if w.inHandler.Load() != s {
+				w.inHandler.Store(s)
+			}
+			if err := h.call(&s.frame, events[at.event]); err != nil {
+				s.fail(s.errorFrom(err))
+			}
+		}
+	}
+}

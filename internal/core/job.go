@@ -1,0 +1,79 @@
+package core
+
+import "time"
+
+// inParcel is what one Reader or View will show an async Tick.
+type inParcel interface {
+	add(frame uint64)
+	absorb(later inParcel)
+	present()
+	count() int
+	empty()
+}
+
+// outParcel is what an async Tick gave one Writer or Publisher.
+type outParcel interface {
+	begin()
+	end(keep bool)
+	land(frame uint64)
+}
+
+// job is one Tick of an async stage, with all that goes in and comes out. It
+// belongs to thread 0 or to the stage's goroutine, never to both.
+type job struct {
+	number     uint64
+	time       time.Duration
+	delta      time.Duration
+	ticks      int
+	in         []inParcel
+	out        []outParcel
+	failure    *StageError
+	start, end time.Duration
+}
+
+func newJob(s *Stage) *job {
+	j := new(job)
+	for _, in := range s.inputs {
+		j.in = append(j.in, in.newParcel())
+	}
+	for _, view := range s.views {
+		j.in = append(j.in, view.newParcel())
+	}
+	for _, out := range s.outputs {
+		j.out = append(j.out, out.newParcel())
+	}
+	return j
+}
+
+// add takes in the current frame.
+func (j *job) add(w *World) {
+	j.number, j.time, j.ticks = w.Number, w.Time, 1
+	j.delta += w.delta
+	for _, in := range j.in {
+		in.add(w.Number)
+	}
+}
+
+// absorb joins a later tick to j.
+func (j *job) absorb(later *job) {
+	j.number, j.time = later.number, later.time
+	j.delta += later.delta
+	j.ticks += later.ticks
+	for i, in := range j.in {
+		in.absorb(later.in[i])
+	}
+}
+
+func (j *job) events() (n int) {
+	for _, in := range j.in {
+		n += in.count()
+	}
+	return n
+}
+
+func (j *job) empty() {
+	j.delta, j.failure = 0, nil
+	for _, in := range j.in {
+		in.empty()
+	}
+}

@@ -1,0 +1,87 @@
+package core
+
+import (
+	"context"
+	"runtime/pprof"
+)
+
+// Link connects the stages, which come in plan order with Needs set. sees
+// reports whether a reader must run after a writer.
+func (w *World) Link(plan []*Stage, sees func(reader, writer *Stage) bool) {
+	w.Stages, w.byName = plan, map[string]*Stage{}
+	for _, t := range w.topics {
+		t.route(sees)
+	}
+	for _, t := range w.snapshots {
+		t.route(sees)
+		w.settlers = append(w.settlers, t)
+	}
+	for _, s := range plan {
+		w.byName[s.Name] = s
+		w.linkStage(s)
+	}
+	for _, kind := range []Kind{NetworkInbox, InputInbox} {
+		for _, in := range w.inboxes {
+			if stream := in.Stream(); stream.About().Kind == kind && stream.handled() {
+				w.feeds = append(w.feeds, feed{streams: []Stream{stream}})
+			}
+		}
+	}
+	for _, in := range w.inboxes {
+		in.start(w.Replaying, w.Trace != nil)
+	}
+}
+
+func (w *World) linkStage(s *Stage) {
+	s.special = s.Every > 1 || s.Budget > 0 || s.External
+	s.off.Store(s.Disabled)
+	s.labels = pprof.WithLabels(context.Background(), pprof.Labels("stage", s.Name))
+	w.timed.sources = append(w.timed.sources, s.timers...)
+	if s.hasHandlers {
+		w.handling = append(w.handling, s)
+	}
+	w.linkFeeds(s)
+	if s.Async || s.External {
+		s.outcomes = newWriter(s, &topic[Outcome]{world: w, key: keyOf[Outcome]("")})
+	}
+	if s.Async {
+		w.asyncs = append(w.asyncs, s.async)
+		s.async.link()
+	}
+}
+
+// linkFeeds arranges for handlers to see what s emits, in the order emitted.
+func (w *World) linkFeeds(s *Stage) {
+	var handled []writer
+	var early, out feed
+	for _, writer := range s.writers {
+		outStream, earlyStream, readLate := writer.streams()
+		if outStream.handled() {
+			handled = append(handled, writer)
+			early.streams, out.streams = append(early.streams, earlyStream), append(out.streams, outStream)
+		}
+		if !s.Async && (readLate || outStream.handled()) {
+			w.carryOver = append(w.carryOver, outStream)
+		}
+	}
+	if len(handled) == 0 {
+		return
+	}
+	if len(handled) > 1 {
+		s.order = newWriter(s, &topic[uint16]{world: w, key: keyOf[uint16]("(order)")})
+		for tag, writer := range handled {
+			writer.logTo(s.order, uint16(tag))
+		}
+		early.order, out.order = s.order.early, s.order.out
+		early.next, out.next = make([]int, len(handled)), make([]int, len(handled))
+	}
+	if s.hasHandlers {
+		early.lag = 1
+		w.feeds = append(w.feeds, early)
+		w.carryOver = append(w.carryOver, early.streams...)
+	}
+	if !s.Async {
+		out.lag = 1
+	}
+	w.feeds = append(w.feeds, out)
+}

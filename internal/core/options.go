@@ -1,0 +1,41 @@
+package core
+
+import "time"
+
+// Backlog is stage.Backlog.
+type Backlog uint8
+
+// The values match those of stage.Backlog.
+const (
+	Conserve Backlog = iota
+	Drop
+	Combine
+)
+
+// Failure is stage.Failure.
+type Failure uint8
+
+// The values match those of stage.Failure.
+const (
+	StopPipeline Failure = iota
+	SkipFrame
+	DisableStage
+)
+
+// Options is the sum of a stage's options.
+type Options struct {
+	After, Before []string
+	Uses, Mutates []any
+
+	Inline, Main, Async, External bool
+
+	Backlog   Backlog
+	Limit     int
+	LandAfter int
+	Every     int
+	Budget    time.Duration
+	OnFailure Failure
+	Disabled  bool
+
+	Mistakes []string // each completes a sentence that starts with the stage's name
+}

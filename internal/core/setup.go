@@ -1,0 +1,104 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"log/slog"
+	"math/rand/v2"
+)
+
+// Setup is stage.Setup.
+type Setup struct {
+	stage *Stage
+	open  bool
+}
+
+// State is something that a stage has offered for hashing.
+type State struct {
+	Name  string
+	Value any // a pointer to plain data, or a func() uint64
+}
+
+// Declaring returns the stage that s sets up. It panics once Init has returned.
+func Declaring(s *Setup) *Stage {
+	if s.stage == nil {
+		panic("stage: this Setup did not come from a pipeline; drive a stage with package stagetest")
+	}
+	if !s.open {
+		panic(fmt.Sprintf("stage: the Setup of stage %q was used after Init; declare everything in Init, and keep what it returns", s.stage.Name))
+	}
+	return s.stage
+}
+
+// Init runs the stage's Init, on its own goroutine if it is async.
+func (s *Stage) Init() error {
+	if s.Async {
+		s.async = startAsync(s, true)
+	} else if s.init(); s.Async && s.initErr == nil {
+		s.async = startAsync(s, false) // Init itself asked for Async
+	}
+	if s.initErr != nil {
+		return s.initErr
+	}
+	return nil
+}
+
+func (s *Stage) init() {
+	setup := &Setup{stage: s, open: true}
+	defer func() { setup.open = false }()
+	s.guard("Init", &s.initErr, func() error {
+		err := s.code.Init(setup)
+		return errors.Join(append(s.setupErrs, err)...)
+	})
+	s.ready = s.initErr == nil
+}
+
+// FailInit records an error that makes Init fail.
+func (s *Stage) FailInit(err error) { s.setupErrs = append(s.setupErrs, err) }
+
+// Cleanup adds a function to run when the stage closes.
+func (s *Stage) Cleanup(f func() error) { s.cleanups = append(s.cleanups, f) }
+
+// World returns the world that the stage belongs to.
+func (s *Stage) World() *World { return s.world }
+
+// Logger returns the pipeline's logger, with the stage's name attached.
+func (s *Stage) Logger() *slog.Logger { return s.world.Logger.With("stage", s.Name) }
+
+// Rand returns the stage's random source. It depends on the seed and the name
+// alone, so adding another stage does not change it.
+func (s *Stage) Rand() *rand.Rand {
+	if s.random == nil {
+		name := fnv.New64a()
+		name.Write([]byte(s.Name))
+		s.random = rand.New(rand.NewPCG(s.world.Seed, name.Sum64()))
+	}
+	return s.random
+}
+
+// close runs the stage's Close, if Init succeeded, and then its cleanups, last first.
+func (s *Stage) close() {
+	if s.ready && s.code.Close != nil {
+		s.cleanups = append(s.cleanups, s.code.Close)
+	}
+	for len(s.cleanups) > 0 {
+		last := len(s.cleanups) - 1
+		cleanup := s.cleanups[last]
+		s.cleanups = s.cleanups[:last]
+		var err *StageError
+		if s.guard("Close", &err, cleanup); err != nil {
+			s.closeErrs = append(s.closeErrs, err)
+		}
+	}
+}
+
+// Close closes a stage that is not running, and returns what went wrong.
+func (s *Stage) Close() error {
+	if s.async != nil {
+		s.async.finish()
+	} else {
+		s.close()
+	}
+	return errors.Join(s.closeErrs...)
+}

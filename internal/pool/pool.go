@@ -1,0 +1,201 @@
+// Package pool runs a fixed graph of tasks once a frame, on thread 0 and a set
+// of pinned workers.
+//
+// Tasks are dealt into one lane for each thread, from their measured costs
+// (lanes.go, tuner.go). Thread 0 posts each worker its lane. A ticket belongs
+// to whoever claims it, so an idle thread takes over from one that is slow or
+// asleep, and the barrier counts tickets, not threads (tickets.go). A task can
+// spread a loop over the idle threads (loop.go).
+//
+// Two designs lose to this one. Counting down each task's dependencies puts a
+// contended write on every edge, where here an edge within a lane stays in one
+// cache. Waking workers for each frame costs 15 µs or more, where here they
+// wake themselves before a known deadline (worker.go).
+package pool
+
+import (
+	"time"
+
+	"go.uber.org/atomic"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/framerail/framerail/internal/clock"
+	"github.com/framerail/framerail/internal/cpu"
+	"github.com/framerail/framerail/internal/park"
+)
+
+// Task is a node of the graph. Tasks come in an order that satisfies After.
+type Task struct {
+	After []int32
+	Main  bool // runs on thread 0 only
+}
+
+// Config describes a pool.
+type Config struct {
+	Tasks   []Task
+	Run     func(task int, t *Thread) (worked bool) // must not panic; a task that did not work is not timed
+	Threads int
+	Machine cpu.Machine
+	Pin     Pin
+	Shuffle uint64 // if not 0, seeds a random schedule for each frame
+}
+
+// Workers stay ready for this many frames after one that used them.
+const engagedFrames = 16
+
+// Pool is the threads and their schedule. Unless it says otherwise, a method
+// belongs to thread 0.
+type Pool struct {
+	run     func(int, *Thread) bool
+	threads []*Thread
+	tickets []ticket
+	graph   graph
+	lanes   lanes
+	place   *placement
+	workers errgroup.Group
+
+	// Thread 0 sets these between frames. A worker may read the plain ones only
+	// while it holds a claim, which keeps the frame from ending.
+	sampling  bool
+	shuffled  bool
+	handOff   time.Duration // the least work that pays for bringing in another thread
+	width     int           // the threads in use are the first width
+	patience  atomic.Duration
+	closed    atomic.Bool
+	abandoned atomic.Bool
+
+	_         park.Pad
+	restUntil atomic.Duration // the last announced start of a frame
+	_         park.Pad
+	finished  atomic.Uint64 // tickets that workers have done, in all frames
+	_         park.Pad
+
+	epoch   uint64 // counts the frames that were posted
+	owed    uint64 // what finished reads once the workers have done the rest of this frame
+	engaged int
+	tuner   tuner
+}
+
+// New starts the workers, and returns when they are in place.
+func New(c Config) *Pool {
+	p := &Pool{
+		run:      c.Run,
+		tickets:  make([]ticket, len(c.Tasks)),
+		graph:    newGraph(c.Tasks),
+		lanes:    newLanes(len(c.Tasks), c.Threads),
+		place:    newPlacement(c.Machine, c.Pin, c.Threads),
+		shuffled: c.Shuffle != 0,
+	}
+	for i := range p.tickets {
+		p.tickets[i].state.Store(doneIn(0))
+	}
+	for id := range c.Threads {
+		p.threads = append(p.threads, newThread(p, id, c.Threads))
+	}
+	p.tuner.start(p, c.Shuffle)
+	placed := make(chan struct{}, c.Threads)
+	for _, t := range p.threads[1:] {
+		t.start(placed)
+	}
+	for range p.threads[1:] {
+		<-placed
+	}
+	return p
+}
+
+// Leader returns thread 0.
+func (p *Pool) Leader() *Thread { return p.threads[0] }
+
+// Seat takes the calling goroutine's OS thread as thread 0, pinned like the
+// workers, until it calls leave.
+func (p *Pool) Seat() (leave func()) { return p.place.seat(0) }
+
+// RunFrame runs every task once. It returns false if the frame was abandoned.
+func (p *Pool) RunFrame() bool {
+	if p.engaged > 0 {
+		p.engaged--
+	}
+	leader := p.threads[0]
+	switch {
+	case p.tuner.parallel:
+		p.post()
+		if !leader.lead() {
+			return false
+		}
+	case p.sampling:
+		for task := range p.tickets {
+			leader.runTimed(task)
+		}
+	default:
+		for task := range p.tickets {
+			p.run(task, leader)
+		}
+	}
+	return true
+}
+
+// post opens a new epoch and hands each worker its lane.
+func (p *Pool) post() {
+	p.epoch++
+	p.owed += uint64(len(p.tickets))
+	p.engaged = engagedFrames
+	frame := posting{epoch: p.epoch, lanes: p.lanes.used}
+	workers := p.threads[1:frame.lanes]
+	for _, t := range workers {
+		t.queue.Push(frame) // a full queue belongs to a stalled worker, whose lane others will take
+	}
+	p.threads[0].open(frame) // its atomic store is the fence between the pushes and the wake-ups
+	for _, t := range workers {
+		t.Sleeper.Unpark()
+	}
+}
+
+// Engaged reports whether recent frames have used the workers.
+func (p *Pool) Engaged() bool { return p.engaged > 0 }
+
+// Rest announces when the next frame starts, so that workers sleep until just
+// before then instead of spinning or waiting to be woken.
+func (p *Pool) Rest(until time.Duration) {
+	if p.engaged == 0 || until == clock.Never {
+		return
+	}
+	p.restUntil.Store(until)
+	for _, t := range p.threads[1:p.width] {
+		t.Sleeper.Unpark()
+	}
+}
+
+// Review looks at how crowded the machine is, and has the next frame timed. One
+// goroutine, which is none of the pool's, calls it every few tens of milliseconds.
+func (p *Pool) Review() {
+	p.place.review(clock.Now())
+	p.tuner.due.Store(true)
+}
+
+// Placement returns each thread's CPU, or nil while they are not pinned, and
+// how many threads the machine has room for. Any goroutine may call it.
+func (p *Pool) Placement() (cpus []int, room int) {
+	return p.place.pinnedTo(), int(p.place.room.Load())
+}
+
+// RunQueueWait returns how long the threads have waited for a CPU, in all. Any
+// goroutine may call it.
+func (p *Pool) RunQueueWait() time.Duration { return p.place.runQueueWait() }
+
+// Abandon makes RunFrame stop waiting for a task that hangs. Any goroutine may call it.
+func (p *Pool) Abandon() {
+	p.abandoned.Store(true)
+	p.threads[0].Sleeper.Unpark()
+}
+
+// Close ends the workers, and waits for them unless the pool was abandoned.
+func (p *Pool) Close() {
+	p.closed.Store(true)
+	for _, t := range p.threads[1:] {
+		t.Sleeper.Unpark()
+	}
+	if !p.abandoned.Load() {
+		_ = p.workers.Wait() // workers return no errors
+	}
+	p.place.close()
+}

@@ -1,0 +1,242 @@
+package pool
+
+// Invariants, modelled in testdata/pool.pml:
+//   - In epoch e a ticket goes from doneIn(e-1) to claimedIn(e) to doneIn(e).
+//     Every ticket is done before the next epoch opens, so a thread that still
+//     holds an old posting can claim nothing, whatever it reads in the lanes.
+//   - A ticket is claimed only once its dependencies are done, so a claim never waits.
+//   - All lanes follow one order that satisfies the dependencies. So when nothing
+//     runs, the first unclaimed ticket of some lane is ready.
+//   - Thread 0 may claim any ticket, and a worker wakes it whenever it reports
+//     finished tickets. So the frame ends even if no worker is ever woken.
+
+import (
+	"time"
+	"unsafe"
+
+	"go.uber.org/atomic"
+
+	"github.com/framerail/framerail/internal/clock"
+	"github.com/framerail/framerail/internal/park"
+)
+
+const (
+	noTicket = -1
+
+	// lookahead bounds the search past a lane's first ticket that is not ready.
+	lookahead = 32
+)
+
+// ticket is a task's state in the current frame, alone on its cache line.
+type ticket struct {
+	state atomic.Uint64
+	took  time.Duration // in a sampled frame; negative if the task did no work
+	_     [48]byte
+}
+
+func claimedIn(epoch uint64) uint64 { return 2 * epoch }
+func doneIn(epoch uint64) uint64    { return 2*epoch + 1 }
+
+// posting hands a worker the tickets of its lane, by reference.
+type posting struct {
+	epoch uint64
+	lanes int
+}
+
+// laneView is what one thread knows of a lane.
+type laneView struct {
+	next, end int32  // every ticket before next is claimed
+	progress  uint64 // the owner's, at the last look
+}
+
+func (t *Thread) open(frame posting) {
+	t.frame = frame
+	for lane := range frame.lanes {
+		t.views[lane] = laneView{next: t.pool.lanes.starts[lane].Load(), end: t.pool.lanes.starts[lane+1].Load()}
+	}
+	t.publishProgress(t.views[t.ID].next)
+}
+
+func (t *Thread) publishProgress(at int32) { t.progress.Store(t.frame.epoch<<32 | uint64(at)) }
+
+// find returns the position of a ticket in the lane that t could claim now.
+func (t *Thread) find(view *laneView) int32 {
+	p, epoch := t.pool, t.frame.epoch
+next:
+	for at := view.next; at < min(view.end, view.next+lookahead); at++ {
+		task := p.lanes.order[at].Load()
+		if p.tickets[task].state.Load() >= claimedIn(epoch) {
+			if at == view.next {
+				view.next++
+			}
+			continue
+		}
+		node := &p.graph.tasks[task]
+		if node.Main && t.ID != 0 {
+			continue
+		}
+		for _, before := range node.After {
+			if p.tickets[before].state.Load() < doneIn(epoch) {
+				continue next
+			}
+		}
+		return at
+	}
+	return noTicket
+}
+
+// runLane runs the tickets of t's own lane for as long as one is ready.
+func (t *Thread) runLane() (ran bool) {
+	if t.frame.lanes == 0 {
+		return false
+	}
+	view := &t.views[t.ID]
+	for at := t.find(view); at != noTicket; at = t.find(view) {
+		if t.claim(at) {
+			if at == view.next {
+				view.next++
+			}
+			t.publishProgress(view.next)
+			t.prefetch(at+1, view.end)
+			t.runClaimed()
+			ran = true
+		}
+	}
+	return ran
+}
+
+// steal runs tickets from a lane whose owner has not moved since t last looked.
+// Taking from an owner that is moving costs both more than it saves.
+func (t *Thread) steal() (ran bool) {
+	left := false
+	for i := range t.frame.lanes {
+		lane := (t.ID + i) % t.frame.lanes
+		view := &t.views[lane]
+		if lane != t.ID && view.next < view.end {
+			progress := t.pool.threads[lane].progress.Load()
+			if uint32(progress>>32) == uint32(t.frame.epoch) {
+				view.next = max(view.next, int32(progress))
+			}
+			stalled := progress+1 == view.progress
+			view.progress = progress + 1 // never 0, which means not seen
+			if stalled {
+				if at := t.find(view); at != noTicket && t.claim(at) {
+					t.runClaimed()
+					return true
+				}
+			}
+		}
+		left = left || view.next < view.end
+	}
+	if !left {
+		t.frame.lanes = 0
+	}
+	return false
+}
+
+// ticketReady reports whether any lane holds a ticket that t could claim.
+func (t *Thread) ticketReady() bool {
+	for lane := range t.frame.lanes {
+		if t.find(&t.views[lane]) != noTicket {
+			return true
+		}
+	}
+	return false
+}
+
+func (t *Thread) claim(at int32) bool {
+	task := t.pool.lanes.order[at].Load()
+	if !t.pool.tickets[task].state.CompareAndSwap(doneIn(t.frame.epoch-1), claimedIn(t.frame.epoch)) {
+		return false
+	}
+	t.holding = task
+	return true
+}
+
+// prefetch hides, behind the task about to run, the cache misses of the next claim.
+func (t *Thread) prefetch(at, end int32) {
+	if at == end {
+		return
+	}
+	p := t.pool
+	task := p.lanes.order[at].Load()
+	park.PrefetchForWrite(unsafe.Pointer(&p.tickets[task]))
+	if remote := p.lanes.remote[task]; remote != noTicket {
+		park.Prefetch(unsafe.Pointer(&p.tickets[remote]))
+	}
+}
+
+func (t *Thread) runClaimed() {
+	if t.pool.sampling {
+		t.runTimed(int(t.holding))
+	} else {
+		t.pool.run(int(t.holding), t)
+	}
+	t.finishTicket()
+}
+
+func (t *Thread) runTimed(task int) {
+	start := clock.Now()
+	took := time.Duration(-1)
+	if t.pool.run(task, t) {
+		took = clock.Now() - start
+	}
+	t.pool.tickets[task].took = took
+}
+
+func (t *Thread) finishTicket() {
+	p, task := t.pool, t.holding
+	t.holding = noTicket
+	t.unreported++
+	p.tickets[task].state.Store(doneIn(t.frame.epoch))
+	own := 0
+	for _, next := range p.graph.successors[task] {
+		home := int(p.lanes.home[next])
+		if home == t.ID {
+			// t runs one of them. The others may as well go to whoever is asleep.
+			home = (t.ID + own) % p.lanes.used
+			own++
+		}
+		p.threads[home].Sleeper.Unpark()
+	}
+}
+
+// report adds t's finished tickets to the barrier, once for each burst of work.
+func (t *Thread) report() {
+	switch {
+	case t.unreported == 0:
+		return
+	case t.ID == 0:
+		t.pool.owed -= t.unreported
+	default:
+		t.pool.finished.Add(t.unreported)
+		t.pool.threads[0].Sleeper.Unpark()
+	}
+	t.unreported = 0
+}
+
+func (p *Pool) barrierOpen() bool { return p.finished.Load() == p.owed || p.abandoned.Load() }
+
+// lead works on the posted frame as thread 0, until the barrier opens.
+func (t *Thread) lead() bool {
+	p, returned := t.pool, false
+	defer func() {
+		if !returned { // a task called runtime.Goexit, and the workers still need the frame finished
+			t.dropWork()
+			t.lead()
+		}
+	}()
+	for t.turns = 0; ; {
+		if t.work() {
+			t.turns = 0
+		}
+		if p.barrierOpen() {
+			break
+		}
+		if !t.spin() {
+			t.Sleeper.Park(clock.Never, t.wanted)
+		}
+	}
+	returned = true
+	return !p.abandoned.Load()
+}

@@ -1,0 +1,89 @@
+package pipeline
+
+import (
+	"slices"
+	"time"
+
+	"github.com/framerail/framerail/internal/core"
+)
+
+// Stop makes the current frame the last, or ends the wait for the next. It does
+// not wait. Any goroutine may call it.
+func (p *Pipeline) Stop() {
+	p.world.Stop()
+	p.wake()
+}
+
+// wake interrupts thread 0's wait for a frame.
+func (p *Pipeline) wake() {
+	p.world.Idle.Unpark()
+	if p.started.Load() {
+		p.pool.Leader().Sleeper.Unpark()
+	}
+}
+
+// cancel is Stop, with a limit on how long the last frame may take.
+func (p *Pipeline) cancel() {
+	p.Stop()
+	p.monitor.hurry()
+}
+
+// Close stops the pipeline, cancels the stages' context, lets async stages
+// finish the ticks that they were given, and closes the stages in the reverse of
+// the order added. Run does this itself, and then Close returns nil.
+//
+// Any goroutine but a stage's may call it. It waits for a frame in progress, but
+// no longer than Config.Watchdog: then its error names the stage that hangs.
+func (p *Pipeline) Close() error {
+	p.cancel()
+	for !p.claim.CompareAndSwap(unclaimed, closed) {
+		select {
+		case <-p.done:
+			return nil
+		case <-p.monitor.gaveUp:
+			return join(p.monitor.hang, p.shutDown())
+		case <-time.After(time.Millisecond): // a Step has no one to signal to
+		}
+	}
+	return p.shutDown()
+}
+
+// shutDown closes the pipeline. Only the first call returns the errors.
+func (p *Pipeline) shutDown() (err error) {
+	p.closeOnce.Do(func() {
+		defer close(p.done)
+		p.claim.Store(closed)
+		p.world.Stop()
+		p.world.CloseInboxes()
+		p.cancelContext()
+		if p.started.Load() {
+			p.monitor.stop()
+			p.pool.Close()
+		}
+		if p.release != nil {
+			defer p.release()
+		}
+		err = p.closeStages()
+	})
+	return err
+}
+
+func (p *Pipeline) closeStages() error {
+	var errs []error
+	hung := p.monitor.hung
+	for _, s := range p.added {
+		if !s.Drain(p.config.Watchdog) {
+			hung = append(hung, s)
+			errs = append(errs, p.hangError([]*core.Stage{s}))
+		}
+	}
+	for _, t := range p.taps {
+		errs = append(errs, t.close())
+	}
+	for _, s := range slices.Backward(p.added) {
+		if !slices.Contains(hung, s) {
+			errs = append(errs, s.Close())
+		}
+	}
+	return join(errs...)
+}

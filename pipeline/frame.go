@@ -1,0 +1,98 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/framerail/framerail/internal/clock"
+)
+
+// slot is a frame's place on the clock. The zero slot is for a frame that nothing paces.
+type slot struct {
+	due    time.Duration
+	period time.Duration // the frame has missed its deadline if it ends later than due+period
+	slip   time.Duration
+}
+
+// frame runs one frame. It returns ErrStopped if there was none to run.
+func (p *Pipeline) frame(at slot) error {
+	w, watch := p.world, &p.watch
+	if watch.on {
+		watch.begin(p.number, at)
+	}
+	if p.plan.asyncs > 0 {
+		if cause := w.AwaitAsync(p.number); cause != nil && watch.on {
+			watch.waitedFor(cause)
+		}
+	}
+	if w.Stopping.Load() {
+		return ErrStopped
+	}
+	for _, t := range p.taps {
+		if err := t.beforeFrame(p.number); err != nil {
+			w.Stop()
+			return err
+		}
+	}
+	p.begun.Store(p.number + 1)
+	p.monitor.parker.Unpark()
+	p.pool.BeginFrame()
+
+	w.Gather(p.number)
+	watch.stamp(&watch.record.Gathered)
+
+	leader := p.pool.Leader()
+	w.RunHandlers(leader)
+	for _, s := range p.plan.inline {
+		s.Run(leader)
+	}
+	watch.stamp(&watch.record.Posted)
+
+	if !p.pool.RunFrame() || p.monitor.abandoning.Load() {
+		<-p.monitor.gaveUp
+		return p.monitor.hang
+	}
+	watch.stamp(&watch.record.Barrier)
+
+	failures := w.Settle()
+	for _, t := range p.taps {
+		if err := t.afterFrame(p.number); err != nil {
+			failures = append(failures, err)
+		}
+	}
+	if at.period != 0 || watch.on {
+		p.measure(at)
+	}
+	p.pool.EndFrame()
+	if p.number++; p.number == p.config.Frames || failures != nil {
+		return p.endRun(failures)
+	}
+	return nil
+}
+
+func (p *Pipeline) measure(at slot) {
+	end := clock.Now()
+	missed := at.period != 0 && end > at.due+at.period
+	if missed {
+		p.tally.missed.Inc()
+	}
+	if at.slip > 0 {
+		p.tally.slip.Add(at.slip)
+	}
+	if at.period != 0 && !missed {
+		p.pool.Took(end - at.due)
+	}
+	if p.watch.on {
+		p.watch.end(p, end, missed)
+	}
+}
+
+func (p *Pipeline) endRun(failures []error) error {
+	p.world.Stop()
+	if p.world.Context.Err() != nil { // a stage that gives way to a cancel has not failed
+		failures = slices.DeleteFunc(failures, func(err error) bool { return errors.Is(err, context.Canceled) })
+	}
+	return join(failures...)
+}

@@ -1,0 +1,135 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"go.uber.org/atomic"
+
+	"github.com/framerail/framerail/eventbus"
+	"github.com/framerail/framerail/internal/core"
+)
+
+// MaxInboxCapacity is the most events that an inbox can hold.
+const MaxInboxCapacity = 1 << 24
+
+const defaultInboxCapacity = 4096
+
+type inboxSettings struct {
+	core.InboxSpec
+	share int
+}
+
+// An InboxOption changes what NewInbox makes.
+type InboxOption func(*inboxSettings)
+
+// Network makes a network inbox, whose events come before those of input inboxes.
+func Network() InboxOption { return func(s *inboxSettings) { s.Network = true } }
+
+// Capacity sets how many events may wait for the next frame.
+func Capacity(events int) InboxOption { return func(s *inboxSettings) { s.Capacity = events } }
+
+// Topic sends the events to a named topic: the one that stage.Topic(name) reads.
+func Topic(name string) InboxOption { return func(s *inboxSettings) { s.Topic = name } }
+
+// Share sets how many events each [Sender] may have waiting. The default is a
+// sixteenth of the capacity.
+func Share(events int) InboxOption { return func(s *inboxSettings) { s.share = events } }
+
+// Inbox carries events from outside into the next frame. Any goroutine may post.
+// In a replay it ignores posts, and the journal's events arrive instead.
+type Inbox[T any] struct {
+	core  *core.Inbox[T]
+	share uint32
+}
+
+// NewInbox adds an inbox for events of type T: an input inbox of 4,096 events,
+// unless options say otherwise. It panics once the pipeline has started.
+func NewInbox[T any](p *Pipeline, name string, opts ...InboxOption) *Inbox[T] {
+	p.mustBeBuilding("NewInbox")
+	s := inboxSettings{InboxSpec: core.InboxSpec{Name: name, Capacity: defaultInboxCapacity}}
+	for _, opt := range opts {
+		opt(&s)
+	}
+	refuse := func(format string, args ...any) {
+		p.mistakes = append(p.mistakes, fmt.Errorf("pipeline: inbox %q %s", name, fmt.Sprintf(format, args...)))
+	}
+	if name == "" {
+		refuse("has no name")
+	}
+	if p.inboxNames[name] {
+		refuse("is made twice; each inbox needs a name of its own")
+	}
+	p.inboxNames[name] = true
+	if s.Capacity < 1 || s.Capacity > MaxInboxCapacity {
+		refuse("has Capacity(%d), but that must be from 1 to %d", s.Capacity, MaxInboxCapacity)
+		s.Capacity = defaultInboxCapacity
+	}
+	if s.share < 0 || s.share > s.Capacity {
+		refuse("has Share(%d), but that must be from 1 to its capacity, %d", s.share, s.Capacity)
+	}
+	if s.share <= 0 {
+		s.share = max(s.Capacity/16, 1)
+	}
+	return &Inbox[T]{core: core.NewInbox[T](p.world, s.InboxSpec), share: uint32(s.share)}
+}
+
+// Post queues an event without waiting. It returns eventbus.ErrFull if there is
+// no room, and eventbus.ErrClosed once the pipeline is closed.
+func (in *Inbox[T]) Post(event T) error { return in.core.Post(event) }
+
+// PostAll queues as many of the events as fit, from the first, at about the cost
+// of one Post. If that is not all of them, the error says why.
+func (in *Inbox[T]) PostAll(events []T) (int, error) { return in.core.PostAll(events) }
+
+// PostWait is Post, but waits for room until ctx is done.
+func (in *Inbox[T]) PostWait(ctx context.Context, event T) error {
+	err := in.Post(event)
+	if !errors.Is(err, eventbus.ErrFull) {
+		return err
+	}
+	// A gather wakes one waiter, and each that leaves wakes the next.
+	in.core.Waiters.Inc()
+	defer in.core.PassOnRoom()
+	defer in.core.Waiters.Dec()
+	for {
+		if err := in.Post(event); !errors.Is(err, eventbus.ErrFull) {
+			return err
+		}
+		select {
+		case <-in.core.Room:
+		case <-in.core.Closed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// Sender posts for one client, and only up to the inbox's [Share], so that a
+// flood from one cannot crowd out the others. Any goroutine may use it.
+type Sender[T any] struct {
+	inbox *Inbox[T]
+	used  atomic.Uint64 // the inbox's count of gathers, and the posts since
+}
+
+// Sender returns a new Sender. It needs no closing.
+func (in *Inbox[T]) Sender() *Sender[T] { return &Sender[T]{inbox: in} }
+
+// Post is Inbox.Post. It also returns eventbus.ErrFull once the sender has used its share.
+func (s *Sender[T]) Post(event T) error {
+	in := s.inbox
+	for {
+		used, gathers := s.used.Load(), in.core.Gathers.Load()
+		posts := uint32(used)
+		if uint32(used>>32) != gathers {
+			posts = 0
+		}
+		if posts >= in.share {
+			return in.core.Refusal()
+		}
+		if s.used.CompareAndSwap(used, uint64(gathers)<<32|uint64(posts+1)) {
+			return in.Post(event)
+		}
+	}
+}

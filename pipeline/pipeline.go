@@ -1,0 +1,198 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"sync"
+
+	"go.uber.org/atomic"
+
+	"github.com/framerail/framerail/internal/core"
+	"github.com/framerail/framerail/internal/cpu"
+	"github.com/framerail/framerail/internal/pool"
+	"github.com/framerail/framerail/stage"
+)
+
+// ErrStopped is what Step and Run return once the last frame has run.
+var ErrStopped = errors.New("pipeline: stopped")
+
+var errInUse = errors.New("pipeline: Run or Step is already in progress; only one goroutine at a time can be thread 0")
+
+// StageError is a stage's error, panic or hang. It has these fields, and Unwrap returns Err:
+//
+//	Stage string
+//	Frame uint64
+//	Err   error
+//	Stack []byte // set after a panic, a runtime.Goexit or a hang
+type StageError = core.StageError
+
+// Who has thread 0.
+const (
+	unclaimed uint32 = iota
+	claimed
+	closed
+)
+
+// Pipeline is a set of stages and the threads that run them. Build it on one
+// goroutine. Methods that any goroutine may call say so.
+type Pipeline struct {
+	config     Config
+	world      *core.World
+	added      []*core.Stage // in the order added, which is the order of Init
+	mistakes   []error
+	inboxNames map[string]bool
+	taps       []tap
+	shuffle    uint64 // if not 0, seeds a random schedule
+
+	claim   atomic.Uint32
+	started atomic.Bool // the fields below are set, and the threads are running
+	begun   atomic.Uint64
+
+	frozen   bool // the plan has been compiled, or refused
+	startErr error
+	plan     plan
+	pool     *pool.Pool
+	threads  int
+	monitor  monitor
+	release  func() // gives back the raised GOMAXPROCS
+
+	// Thread 0's own.
+	number uint64
+	watch  observation
+	host   host
+
+	controls      controls
+	tally         tally
+	cancelContext context.CancelFunc
+	closeOnce     sync.Once
+	done          chan struct{} // closed when the pipeline is
+}
+
+// New returns a pipeline with no stages. Mistakes, in config or later, are
+// returned together by the first Run or Step.
+func New(config Config) *Pipeline {
+	p := &Pipeline{config: config, inboxNames: map[string]bool{}, done: make(chan struct{})}
+	p.mistakes = p.config.settle()
+	p.world = core.NewWorld(p.config.Rate)
+	p.world.Logger = p.config.Logger
+	p.world.Context, p.cancelContext = context.WithCancel(context.Background())
+	p.controls.scale = 1
+	p.monitor.init()
+	return p
+}
+
+// Config returns the settings, with defaults filled in, except for Threads and CatchUp.
+func (p *Pipeline) Config() Config { return p.config }
+
+// Add adds a stage under a name of its own. It panics once the pipeline has started.
+func (p *Pipeline) Add(name string, s stage.Stage, opts ...stage.Option) {
+	p.mustBeBuilding("Add")
+	if value := reflect.ValueOf(s); s == nil || value.Kind() == reflect.Pointer && value.IsNil() {
+		p.mistakes = append(p.mistakes, fmt.Errorf("pipeline: stage %q is nil", name))
+		s = stage.Func(nil)
+	}
+	code := core.Code{
+		Init: func(setup *core.Setup) error { return s.Init((*stage.Setup)(setup)) },
+		Tick: func(f *core.Frame) error { return s.Tick((*stage.Frame)(f)) },
+	}
+	if closer, ok := s.(io.Closer); ok {
+		code.Close = closer.Close
+	}
+	added := p.world.NewStage(name, code)
+	for _, opt := range opts {
+		opt(&added.Options)
+	}
+	p.added = append(p.added, added)
+	p.controls.know(name)
+}
+
+func (p *Pipeline) mustBeBuilding(call string) {
+	if p.frozen {
+		panic("pipeline: " + call + " was called after the plan was compiled; call it before the first Run or Step")
+	}
+}
+
+// start initialises the stages, compiles the plan and starts the threads, once.
+func (p *Pipeline) start() error {
+	if !p.frozen {
+		p.startErr = errors.New("pipeline: a stage's Init did not return")
+		defer func() { p.frozen = true }()
+		p.startErr = p.compile()
+	}
+	return p.startErr
+}
+
+func (p *Pipeline) compile() error {
+	for _, t := range p.taps {
+		if err := t.prepare(p); err != nil {
+			return err
+		}
+	}
+	w := p.world
+	w.SetRate(p.config.Rate)
+	w.Seed, w.Demote = p.config.Seed, p.config.Pace != Free
+	var failures []error
+	for i := 0; i < len(p.added); i++ { // an Init may add stages
+		failures = append(failures, p.added[i].Init())
+	}
+	p.frozen = true
+	plan, mistakes := newPlan(p.added)
+	if err := join(append(append(p.mistakes, failures...), mistakes...)...); err != nil {
+		return err
+	}
+	p.plan = plan
+	machine := cpu.Survey()
+	if p.threads = p.config.Threads; p.threads == 0 {
+		p.threads = min(machine.Usable, MaxThreads)
+	}
+	p.watch.prepare(p)
+	w.Link(plan.stages, plan.sees)
+	for _, t := range p.taps {
+		if err := t.start(p); err != nil {
+			return err
+		}
+	}
+	p.startThreads(machine)
+	return nil
+}
+
+func (p *Pipeline) startThreads(machine cpu.Machine) {
+	if !p.config.KeepGOMAXPROCS {
+		p.release = cpu.HoldProcs(p.threads + p.plan.asyncs)
+	}
+	pooled := p.plan.pooled
+	p.pool = pool.New(pool.Config{
+		Tasks:   p.plan.tasks,
+		Run:     func(task int, t *pool.Thread) bool { return pooled[task].Run(t) },
+		Threads: p.threads,
+		Machine: machine,
+		Pin:     pool.Pin(p.config.Pin),
+		Shuffle: p.shuffle,
+	})
+	p.started.Store(true)
+	p.monitor.start(p)
+}
+
+// refusal says why thread 0 could not be claimed.
+func (p *Pipeline) refusal() error {
+	if p.claim.Load() == closed {
+		return ErrStopped
+	}
+	return errInUse
+}
+
+// join is errors.Join, except that a single error stays as it is.
+func join(errs ...error) error {
+	var only error
+	for _, err := range errs {
+		if err != nil && only != nil {
+			return errors.Join(errs...)
+		} else if err != nil {
+			only = err
+		}
+	}
+	return only
+}

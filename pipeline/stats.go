@@ -1,0 +1,66 @@
+package pipeline
+
+import (
+	"time"
+
+	"go.uber.org/atomic"
+)
+
+type tally struct {
+	missed atomic.Uint64
+	slip   atomic.Duration
+}
+
+// Stats is a pipeline's counters at one moment.
+type Stats struct {
+	Frames  uint64        // begun
+	Missed  uint64        // ended after the next one was due
+	Slip    time.Duration // clock time given up after stalls
+	Threads int
+	Room    int          // threads that the machine has a free CPU for
+	CPUs    []int        // by thread; nil while they are not pinned
+	Stages  []StageStats // in plan order
+}
+
+// StageStats is one stage's counters.
+type StageStats struct {
+	Name          string
+	Enabled       bool
+	Failures      uint64
+	Overruns      uint64 // Ticks over the Budget
+	Backlog       int    // ticks that an async stage has yet to start
+	DroppedTicks  uint64
+	DroppedEvents uint64 // by Drop, or while disabled
+}
+
+// Stats returns the counters, which are zero before the start. Any goroutine may call it.
+func (p *Pipeline) Stats() Stats {
+	if !p.started.Load() {
+		return Stats{}
+	}
+	stats := Stats{Frames: p.begun.Load(), Missed: p.tally.missed.Load(), Slip: p.tally.slip.Load(), Threads: p.threads}
+	stats.CPUs, stats.Room = p.pool.Placement()
+	for _, s := range p.plan.stages {
+		stats.Stages = append(stats.Stages, StageStats{
+			Name:          s.Name,
+			Enabled:       s.Enabled(),
+			Failures:      s.Counts.Failures.Load(),
+			Overruns:      s.Counts.Overruns.Load(),
+			Backlog:       s.Waiting(),
+			DroppedTicks:  s.Counts.DroppedTicks.Load(),
+			DroppedEvents: s.Counts.DroppedEvents.Load(),
+		})
+	}
+	return stats
+}
+
+// RunQueueWait returns how long, in all, the pipeline's threads have been ready
+// to run and without a CPU. It is 0 outside Linux, and leaves out a thread 0 that
+// calls Step. It costs a system call for each thread, and allocates nothing. Any
+// goroutine may call it.
+func (p *Pipeline) RunQueueWait() time.Duration {
+	if !p.started.Load() {
+		return 0
+	}
+	return p.pool.RunQueueWait()
+}

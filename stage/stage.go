@@ -1,0 +1,124 @@
+package stage
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"reflect"
+
+	"github.com/framerail/framerail/internal/core"
+)
+
+// Stage is one step of a frame. A Stage that is an io.Closer is closed at the end.
+type Stage interface {
+	// Init runs once, before the first frame, and declares what the stage reads and writes.
+	Init(*Setup) error
+	// Tick does the stage's work. It never overlaps another call to the same stage.
+	Tick(*Frame) error
+}
+
+// Func is a Stage that declares nothing.
+type Func func(*Frame) error
+
+// Init does nothing.
+func (Func) Init(*Setup) error { return nil }
+
+// Tick calls fn, unless it is nil.
+func (fn Func) Tick(f *Frame) error {
+	if fn == nil {
+		return nil
+	}
+	return fn(f)
+}
+
+// New returns a Stage whose Init calls build, and whose Tick is what build
+// returned. A nil Func makes a stage with fast paths only.
+func New(build func(*Setup) Func) Stage { return &closure{build: build} }
+
+type closure struct {
+	build func(*Setup) Func
+	Func
+}
+
+func (c *closure) Init(s *Setup) error {
+	c.Func = c.build(s)
+	return nil
+}
+
+// Setup takes a stage's declarations. It panics if it is used after Init.
+type Setup core.Setup
+
+func (s *Setup) stage() *core.Stage { return core.Declaring((*core.Setup)(s)) }
+
+// Apply adds options, as if they were given to Add. A stage that applies
+// [Async] here has had its Init run on thread 0.
+func (s *Setup) Apply(opts ...Option) {
+	declared := s.stage()
+	for _, opt := range opts {
+		opt(&declared.Options)
+	}
+}
+
+// Fail makes Init fail with err, unless that is nil. It is for stages made by [New].
+func (s *Setup) Fail(err error) { s.stage().FailInit(err) }
+
+// Cleanup has f called when the pipeline closes, even if Init goes on to fail.
+// Cleanups run after the stage's Close, last first.
+func (s *Setup) Cleanup(f func() error) { s.stage().Cleanup(f) }
+
+// Name returns the name that the stage was added under.
+func (s *Setup) Name() string { return s.stage().Name }
+
+// Rate returns the pipeline's frames per simulated second.
+func (s *Setup) Rate() float64 { return s.stage().World().Rate }
+
+// Logger returns the pipeline's logger, with the stage's name attached.
+func (s *Setup) Logger() *slog.Logger { return s.stage().Logger() }
+
+// Rand returns the stage's own random source, which depends only on the
+// pipeline's seed and the stage's name. Chunks of a For must not share it.
+func (s *Setup) Rand() *rand.Rand { return s.stage().Rand() }
+
+// Hash offers state to replay and to the checker, which compare it after each
+// frame and name the first that differs. state is a pointer to plain data, or a
+// func() uint64 that hashes it. It costs nothing unless a run is compared.
+func (s *Setup) Hash(name string, state any) {
+	declared := s.stage()
+	if _, isFunc := state.(func() uint64); !isFunc && !isPointer(state) {
+		declared.Mistakes = append(declared.Mistakes, fmt.Sprintf("hashes %q, of type %T, which is neither a pointer nor a func() uint64", name, state))
+		return
+	}
+	declared.States = append(declared.States, core.State{Name: name, Value: state})
+}
+
+func isPointer(v any) bool {
+	value := reflect.ValueOf(v)
+	return value.Kind() == reflect.Pointer && !value.IsNil()
+}
+
+// Frame is what a Tick or a handler is told of the current frame:
+//
+//	Number uint64        // from 0; never skips
+//	Time   time.Duration // simulated: Number/Rate, with no accumulated rounding
+//	Delta  time.Duration // the simulated time that this Tick covers
+//
+// A zero Frame works outside a pipeline, and runs loops serially.
+type Frame core.Frame
+
+// Context returns a context that is cancelled when the pipeline closes.
+func (f *Frame) Context() context.Context { return core.Context((*core.Frame)(f)) }
+
+// Stop makes this frame the last. From an async stage, the last frame is the
+// one in which this Tick's output lands.
+func (f *Frame) Stop() { core.Stop((*core.Frame)(f)) }
+
+// Zone starts a named span on the timeline: defer f.Zone("sort").End(). It does
+// nothing unless the pipeline is observed, nor in a chunk or an async stage.
+func (f *Frame) Zone(name string) Zone { return Zone(core.BeginZone((*core.Frame)(f), name)) }
+
+// Zone is a span that has been started.
+type Zone core.Zone
+
+// End ends the span.
+func (z Zone) End() { core.EndZone(core.Zone(z)) }
