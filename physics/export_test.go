@@ -1,0 +1,54 @@
+package physics
+
+import (
+	"fmt"
+
+	"github.com/framerail/framerail/physics/internal/solver"
+)
+
+// Audit checks the world's bookkeeping against brute force, just after a step.
+func (w *World) Audit() error {
+	w.findPairs(nil)
+	paired := map[[2]int32]bool{}
+	for id := int32(1); int(id) < len(w.pairs.items); id++ {
+		p := w.pair(id)
+		if p.shapes[0] == 0 {
+			continue
+		}
+		key := [2]int32{min(p.shapes[0], p.shapes[1]), max(p.shapes[0], p.shapes[1])}
+		a, b := w.body(p.bodies[0]), w.body(p.bodies[1])
+		switch {
+		case paired[key] || !w.mayPair(w.shape(key[0]), w.shape(key[1])):
+			return fmt.Errorf("pair %v is repeated or forbidden", key)
+		case w.needsWatch(p) && (p.strip == solver.None || w.strips[p.strip].watched(p.watch) != id):
+			return fmt.Errorf("pair %v is not watched", key)
+		case p.slot.Used() != (p.solid() && w.ready(&p.connection)):
+			return fmt.Errorf("pair %v has the wrong slot: %+v", key, p)
+		case p.solid() && a.kind == Dynamic && b.kind == Dynamic && a.awake != b.awake:
+			return fmt.Errorf("pair %v is half asleep", key)
+		}
+		paired[key] = true
+	}
+	for id := int32(1); int(id) < len(w.joints.items); id++ {
+		if j := w.joint(id); j.slots[0].Used() != (j.alive && w.ready(&j.connection)) {
+			return fmt.Errorf("joint %d has the wrong slot", id)
+		}
+	}
+	for i := int32(1); int(i) < len(w.shapes.items); i++ {
+		a := w.shape(i)
+		if a.body == 0 {
+			continue
+		}
+		if b := w.body(a.body); !b.pose.Pos.Finite() || roomIn(a.box, a.hull.Bounds(b.origin())) < -1e-3 {
+			return fmt.Errorf("shape %d has left its box %v for %v", i, a.box, b.pose)
+		}
+		for k := int32(1); k < i; k++ {
+			if b := w.shape(k); b.body != 0 && a.box.Overlaps(b.box) && w.mayPair(a, b) && !paired[[2]int32{k, i}] {
+				return fmt.Errorf("shapes %d and %d have no pair", k, i)
+			}
+		}
+	}
+	return nil
+}
+
+func (st *strip) watched(at int32) int32 { return st.watches[at].pair }

@@ -1,0 +1,77 @@
+package solver
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"unsafe"
+
+	"github.com/framerail/framerail/internal/simd/simdtest"
+	"github.com/framerail/framerail/stage/geom"
+)
+
+func TestKernelsSeeTheRightSizes(t *testing.T) {
+	if unsafe.Sizeof(Row{}) != rowBytes || unsafe.Sizeof(geom.Transform{}) != rowBytes || unsafe.Sizeof(Manifold{}) != manifoldBytes {
+		t.Error("a record's size differs from its constant")
+	}
+}
+
+// tangle joins unit bodies at random by every kind of constraint, across all strips.
+func tangle() (*Solver, []Manifold) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	vec := func() geom.Vec { return geom.V(rng.Float32()-0.5, rng.Float32()-0.5) }
+	s, manifolds := &Solver{}, make([]Manifold, 1)
+	s.Reset([]int{40, 40, 40, 40})
+	var rows []int32
+	for i := range 160 {
+		row := s.AddRow(i%4, int32(i))
+		s.Pose[row], s.Vel[row].Linear, s.Inverse[row] = geom.At(vec(), rng.Float32()), vec().Scale(9), Inverse{1, 2}
+		rows = append(rows, row)
+	}
+	for i := range 400 {
+		a, b := rows[rng.IntN(80)], rows[80+rng.IntN(80)]
+		if i%3 == 0 {
+			a = rows[0] // more constraints than colours
+		}
+		if kind := Kind(i % 8); kind <= Length {
+			link := Link{Kind: kind, Locked: i%5 == 0, Anchors: Point{vec(), vec()}, Hertz: 2, Damping: 1, Lower: -0.1, Upper: 0.2, MotorSpeed: 1, MaxForce: 3}
+			if kind != Angle {
+				link.Direction = vec().Unit()
+			}
+			s.AddLink(s.Home(a, b), a, b, &link, Impulses{})
+			continue
+		}
+		manifolds = append(manifolds, Manifold{Normal: vec().Unit(), Friction: 0.5, Restitution: 0.3, Points: [2]Point{{vec(), vec()}, {vec(), vec()}}})
+		if slot := s.AddContact(s.Home(a, b), a, b, int32(len(manifolds)-1), true, Impulses{}); i%7 == 0 {
+			s.RemoveContact(&slot)
+		}
+	}
+	return s, manifolds
+}
+
+func momentum(s *Solver) (sum geom.Vec) {
+	for _, v := range s.Vel {
+		sum = sum.Add(v.Linear)
+	}
+	return sum
+}
+
+func TestEveryFormConservesMomentumAndGivesTheSameBits(t *testing.T) {
+	var want []Row
+	simdtest.Each(t, func(t *testing.T) {
+		s, manifolds := tangle()
+		before, start := momentum(s), slices.Clone(s.Vel)
+		for range 3 {
+			s.Step(nil, manifolds, Settings{Duration: 1. / 60, Substeps: 4, BounceSpeed: 0.1, Margin: 1})
+		}
+		if lost := momentum(s).Sub(before).Len(); lost > 0.05 || slices.Equal(s.Vel, start) {
+			t.Errorf("momentum changed by %v, or no velocity did", lost)
+		}
+		if want == nil {
+			want = s.Vel
+		}
+		if !slices.Equal(s.Vel, want) {
+			t.Error("the velocities differ from the first form's")
+		}
+	})
+}

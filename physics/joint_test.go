@@ -1,0 +1,151 @@
+package physics_test
+
+import (
+	"errors"
+	"math"
+	"testing"
+
+	"github.com/framerail/framerail/physics"
+	"github.com/framerail/framerail/stage/geom"
+)
+
+// joints each leave one motion free, with a 1 kg body at (2, 0).
+var joints = map[string]func(a, b physics.Body) physics.JointDef{
+	"revolute":  func(a, b physics.Body) physics.JointDef { return physics.Revolute(a, b, geom.V(2, 0)) },
+	"prismatic": func(a, b physics.Body) physics.JointDef { return physics.Prismatic(a, b, geom.V(2, 0), geom.V(3, 4)) },
+	"distance":  func(a, b physics.Body) physics.JointDef { return physics.Distance(a, b, geom.V(-8, 0), geom.V(2, 0)) },
+}
+
+func eachJoint(t *testing.T, test func(r *rig, joint physics.Joint, start float32)) {
+	for name, def := range joints {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, space)
+			base := r.add(physics.BodyDef{Kind: physics.Static, Angle: 1})
+			joint := r.join(def(base, r.add(physics.BodyDef{Position: geom.V(2, 0), Angle: -2}, physics.Box(1, 1))))
+			test(r, joint, r.jointState(joint).Position)
+		})
+	}
+}
+
+func TestMotorRunsUntilItsLimit(t *testing.T) {
+	eachJoint(t, func(r *rig, joint physics.Joint, start float32) {
+		r.ok(r.SetLimit(joint, physics.Limit{Enabled: true, Lower: start - 1, Upper: start + 8})) // more than a turn
+		r.ok(r.SetMotor(joint, physics.Motor{Speed: 4, MaxForce: 1000}))
+		r.run(60)
+		r.near("position after 1 s", r.jointState(joint).Position, start+4, 0.02)
+		r.run(120)
+		r.near("position at the upper limit", r.jointState(joint).Position, start+8, 0.05)
+		r.ok(r.SetMotor(joint, physics.Motor{Speed: -9, MaxForce: 50}))
+		r.run(180)
+		r.near("position at the lower limit", r.jointState(joint).Position, start-1, 0.01)
+	})
+}
+
+func TestMotorForceIsBounded(t *testing.T) {
+	eachJoint(t, func(r *rig, joint physics.Joint, _ float32) {
+		r.ok(r.SetMotor(joint, physics.Motor{Speed: 100, MaxForce: 0.5}))
+		r.run(60)
+		state := r.state(r.jointState(joint).B)
+		r.near("momentum", state.Velocity.Len()+state.Spin/6, 0.5, 0.002)
+	})
+}
+
+func TestSpringHasItsFrequency(t *testing.T) {
+	eachJoint(t, func(r *rig, joint physics.Joint, start float32) {
+		r.ok(r.SetSpring(joint, physics.Spring{Hertz: 1.25, Target: 0.5}))
+		r.near("period", r.period(240, func() float32 { return r.jointState(joint).Position - start - 0.5 }), 0.8, 0.005)
+		r.ok(r.SetSpring(joint, physics.Spring{Hertz: 3, Damping: 1, Target: -0.25}))
+		r.run(90)
+		r.near("position at rest", r.jointState(joint).Position, start-0.25, 0.002)
+	})
+}
+
+func TestPrismaticKeepsToItsLine(t *testing.T) {
+	r := newRig(t, earth)
+	base, body := r.add(fixed(0, 0)), r.add(physics.BodyDef{Position: geom.V(1, 0), Spin: 3}, physics.Box(1, 1))
+	r.join(physics.Prismatic(base, body, geom.V(0.5, 0), geom.V(1, 1)))
+	r.run(60)
+	r.near("x", r.pos(body).X, 1-2.5, 0.03)
+	r.near("y", r.pos(body).Y, -2.5, 0.03)
+	r.near("angle", r.state(body).Transform.Rot.Radians(), 0, 0.005)
+}
+
+func TestRopeIsSlackUntilTaut(t *testing.T) {
+	r := newRig(t, earth)
+	top, bob := r.add(fixed(0, 0)), r.add(at(0, -1), physics.Box(1, 2))
+	def := physics.Distance(top, bob, geom.Vec{}, geom.V(0, -1))
+	def.Limit = physics.Limit{Enabled: true, Upper: 4}
+	rope := r.join(def)
+	r.run(30)
+	r.near("speed while slack", r.state(bob).Velocity.Y, -5, 1e-3)
+	r.run(120)
+	r.near("length", r.jointState(rope).Position, 4, 0.005)
+	r.near("tension", r.jointState(rope).Force.Y, 20, 0.05)
+}
+
+func TestWeldBearsACantilever(t *testing.T) {
+	for _, soft := range []physics.Spring{{}, {Hertz: 2, Damping: 1}} {
+		r := newRig(t, physics.Config{Gravity: earth.Gravity, NoSleep: true})
+		wall, beam := r.add(fixed(0, 0)), r.add(at(1, 0), physics.Box(2, 1))
+		def := physics.Weld(wall, beam, geom.Vec{})
+		def.LinearSpring = soft
+		weld := r.join(def)
+		r.run(300)
+		state := r.jointState(weld)
+		r.near("force", state.Force.Y, 20, 0.05)
+		r.near("torque", state.Torque, 20, 0.05)
+		r.near("angle", state.Position, 0, 0.002)
+		r.expect((state.AnchorB.Y < -0.05) == (soft.Hertz > 0), "the anchor sank to %v with spring %v", state.AnchorB.Y, soft)
+	}
+}
+
+func TestChainOfLinksHoldsTogether(t *testing.T) {
+	r := newRig(t, earth)
+	last := r.add(fixed(0, 0))
+	var hinges []physics.Joint
+	for i := range 30 {
+		link := r.add(at(float32(i)+0.5, 0), physics.Capsule(geom.V(-0.5, 0), geom.V(0.5, 0), 0.1))
+		hinges, last = append(hinges, r.join(physics.Revolute(last, link, geom.V(float32(i), 0)))), link
+	}
+	for range 60 {
+		r.run(10)
+		for _, hinge := range hinges {
+			state := r.jointState(hinge)
+			r.near("gap", state.AnchorA.Sub(state.AnchorB).Len(), 0, 0.1)
+		}
+		r.expect(r.pos(last).Y < 0.5, "the end rose to %v: energy was gained", r.pos(last))
+	}
+}
+
+func TestJointToAKinematicBodyFollowsIt(t *testing.T) {
+	r := newRig(t, space)
+	arm := r.add(physics.BodyDef{Kind: physics.Kinematic})
+	load := r.add(at(2, 0), physics.Box(1, 1))
+	r.join(physics.Weld(arm, load, geom.V(2, 0)))
+	r.run(60)
+	r.expect(!r.state(load).Awake, "the load is awake")
+	r.ok(r.SetSpin(arm, math.Pi/2))
+	r.run(60)
+	r.near("distance from a quarter turn", r.pos(load).Sub(geom.V(0, 2)).Len(), 0, 0.01)
+}
+
+func TestJoinedBodiesCollideOnlyIfAsked(t *testing.T) {
+	r := newRig(t, earth)
+	floor, box := r.floor(), r.add(at(0, 0.5), physics.Box(1, 1))
+	r.run(5)
+	def := physics.Prismatic(floor, box, geom.Vec{}, geom.V(0, 1))
+	def.Collide = true
+	r.join(def)
+	r.run(20)
+	r.near("height with Collide", r.pos(box).Y, 0.5, 0.01)
+	def.Collide = false
+	slider := r.join(def)
+	r.run(15)
+	r.expect(r.pos(box).Y < 0.25, "the box is held at %v", r.pos(box).Y)
+	r.ok(r.RemoveJoint(slider))
+	r.run(120)
+	r.near("height after removal", r.pos(box).Y, 0.5, 0.01)
+	r.expect(errors.Is(r.RemoveJoint(slider), physics.ErrStale), "a removed joint is not stale")
+	r.ok(r.Remove(box))
+	r.expect(r.Stats().Joints == 0, "a joint outlived its body")
+}
