@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"reflect"
 
-	"github.com/framerail/framerail/eventbus/internal/layout"
+	"github.com/framerail/framerail/internal/reuse"
 )
 
 // MaxCapacity is the most items that a queue can hold.
@@ -33,7 +33,7 @@ func newRing[T any](capacity int) ring[T] {
 		slots:    make([]T, size),
 		mask:     size - 1,
 		capacity: uint64(capacity),
-		pointers: layout.HoldsPointers(reflect.TypeFor[T]()),
+		pointers: reuse.HoldsPointers(reflect.TypeFor[T]()),
 	}
 }
 

@@ -4,7 +4,7 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/framerail/framerail/eventbus/internal/layout"
+	"github.com/framerail/framerail/internal/reuse"
 )
 
 // prefetchAhead is how many firings ahead a timer's memory is asked for.
@@ -23,7 +23,7 @@ type Wheel[T any] struct {
 // two calls of Advance. It affects only speed, never what fires or when.
 func NewWheel[T any](resolution time.Duration) *Wheel[T] {
 	w := &Wheel[T]{core: core{resolution: resolution}}
-	if layout.HoldsPointers(reflect.TypeFor[T]()) {
+	if reuse.HoldsPointers(reflect.TypeFor[T]()) {
 		w.core.forget = func(index uint32) {
 			var zero T
 			*w.values.at(index) = zero
