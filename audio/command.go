@@ -49,11 +49,11 @@ type Voice uint64
 // A Bus is a group of sounds with a gain and a filter of its own. Every other bus feeds Master.
 type Bus uint8
 
-// Buses are numbered from Master to Buses-1.
-const (
-	Master Bus = 0
-	Buses      = 16
-)
+// Master is the bus that feeds the limiter and the output.
+const Master Bus = 0
+
+// Buses is how many there are, Master included.
+const Buses = 16
 
 // Falloff says how distance quietens a sound. It has its full gain within Near, and then falls inversely with
 // distance, lowered so as to reach silence at Far.

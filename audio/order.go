@@ -3,6 +3,7 @@ package audio
 import (
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/framerail/framerail/stage/geom"
@@ -65,6 +66,26 @@ func flatten(command Command) (order, error) {
 		return order{verb: playMusic, track: c.Track, Play: common}, nil
 	}
 	return order{}, errors.New("audio: the command is nil or a pointer; pass a value, such as audio.Play{...}")
+}
+
+// digest folds the command into a running hash, by FNV-1a on whole words.
+func (o *order) digest(hash uint64) uint64 {
+	pair := func(a, b float32) uint64 { return uint64(math.Float32bits(a))<<32 | uint64(math.Float32bits(b)) }
+	small := uint64(o.verb)<<24 | uint64(o.Bus)<<16 | uint64(uint8(o.Priority))<<8
+	if o.Loop {
+		small |= 1
+	}
+	if o.Spatial {
+		small |= 2
+	}
+	for _, word := range [...]uint64{
+		small, uint64(o.Sound)<<32 | uint64(o.track), uint64(o.Voice), uint64(o.Delay), uint64(o.FadeIn),
+		pair(float32(o.Gain), float32(o.Pitch)), pair(o.Pan, o.cutoff), pair(o.Position.X, o.Position.Y),
+		pair(o.Falloff.Near, o.Falloff.Far), pair(o.angle, 1),
+	} {
+		hash = (hash ^ word) * 0x100000001b3
+	}
+	return hash
 }
 
 // maxSpan bounds a delay, a fade and a ramp.

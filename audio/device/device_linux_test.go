@@ -1,0 +1,231 @@
+package device_test
+
+import (
+	"bufio"
+	"encoding/binary"
+	"errors"
+	"io"
+	"math"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/framerail/framerail/audio"
+	"github.com/framerail/framerail/audio/device"
+	"github.com/framerail/framerail/pipeline"
+	"github.com/framerail/framerail/stage"
+)
+
+const (
+	rate     = 48000
+	childEnv = "DEVICE_TEST_CHILD"
+)
+
+// inChild reports whether this is the test's own process, and otherwise runs that: oto opens the device once in a
+// process. The child can reach only the server that it starts: its socket is in a folder of its own, and ALSA is
+// given an empty configuration.
+func inChild(t *testing.T) bool {
+	if os.Getenv(childEnv) == t.Name() {
+		return true
+	}
+	for _, program := range []string{"pulseaudio", "parec"} {
+		if _, err := exec.LookPath(program); err != nil {
+			t.Skip(program, "is not installed")
+		}
+	}
+	t.Parallel()
+	dir := t.TempDir()
+	child := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$", "-test.v", "-test.timeout=60s")
+	child.Env = []string{
+		childEnv + "=" + t.Name(), "PATH=" + os.Getenv("PATH"), "HOME=" + dir, "XDG_RUNTIME_DIR=" + dir, "GOCOVERDIR=" + dir,
+		"PULSE_SERVER=unix:" + filepath.Join(dir, "socket"), "ALSA_CONFIG_PATH=" + os.DevNull,
+		"DBUS_SESSION_BUS_ADDRESS=disabled:", "DBUS_SYSTEM_BUS_ADDRESS=disabled:",
+	}
+	out, err := child.CombinedOutput()
+	if t.Logf("%s", out); err != nil {
+		t.Fatal(err)
+	}
+	return false
+}
+
+// start runs a program until the returned function is called, or the test ends.
+func start(t *testing.T, command *exec.Cmd) (stop func()) {
+	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	check(t, command.Start())
+	stop = func() {
+		_ = command.Process.Kill() // it may have ended already
+		_ = command.Wait()         // being killed is its error
+	}
+	t.Cleanup(stop)
+	return stop
+}
+
+// startServer starts PulseAudio with nothing but a null sink.
+func startServer(t *testing.T) (stop func()) {
+	socket := strings.TrimPrefix(os.Getenv("PULSE_SERVER"), "unix:")
+	stop = start(t, exec.Command("pulseaudio", "-n", "--daemonize=no", "--exit-idle-time=-1", "--use-pid-file=no",
+		"--disable-shm", "--realtime=no", "--high-priority=no",
+		"-L", "module-null-sink sink_name=null format=float32le rate=48000 channels=2 norewinds=1",
+		"-L", "module-native-protocol-unix auth-anonymous=1 socket="+socket))
+	await(t, "the server", func() bool {
+		conn, err := net.Dial("unix", socket)
+		return err == nil && conn.Close() == nil
+	})
+	return stop
+}
+
+func await(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !done(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("gave up waiting for", what)
+		}
+	}
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func newMixer(t *testing.T, rate int) *audio.Mixer {
+	clip, err := audio.NewClip(rate, 1, []float32{0})
+	check(t, err)
+	var bank audio.Bank
+	bank.Add(clip)
+	mixer, err := audio.NewMixer(audio.Config{Bank: &bank, Rate: rate})
+	check(t, err)
+	return mixer
+}
+
+// sawLength is the period of a sawtooth in which each sample tells its own place.
+const sawLength = 1 << 12
+
+// listen reads the given number of frames from the first sound on, and counts where the sawtooth is broken.
+func listen(recording io.Reader, frames int) (breaks int, err error) {
+	var frame [8]byte
+	for last := 0; frames > 0; {
+		if _, err := io.ReadFull(recording, frame[:]); err != nil {
+			return breaks, err
+		}
+		place := int(math.Float32frombits(binary.LittleEndian.Uint32(frame[:])) * 2 * sawLength)
+		if last != 0 && place != last%sawLength+1 {
+			breaks++
+		}
+		if last = place; last != 0 || breaks > 0 {
+			frames--
+		}
+	}
+	return breaks, nil
+}
+
+// playThroughStall loops a sawtooth in a pipeline that stalls for 100 ms at a time, until half a second is recorded.
+func playThroughStall(t *testing.T) (breaks int, underruns uint64) {
+	recorder := exec.Command("parec", "-d", "null.monitor", "--format=float32le", "--rate=48000", "--channels=2", "--latency-msec=50")
+	pipe, err := recorder.StdoutPipe()
+	check(t, err)
+	defer start(t, recorder)()
+	recording := bufio.NewReader(pipe)
+	for quiet := 0; quiet < 2400; quiet++ { // the recorder is running, and any earlier attempt has drained
+		var frame [8]byte
+		_, err := io.ReadFull(recording, frame[:])
+		if check(t, err); frame != [8]byte{} {
+			quiet = 0
+		}
+	}
+
+	saw := make([]float32, 2*sawLength)
+	for i := range saw {
+		saw[i] = float32(i/2+1) / (2 * sawLength)
+	}
+	clip, err := audio.NewClip(rate, 2, saw)
+	check(t, err)
+	var bank audio.Bank
+	sound, speaker := bank.Add(clip), &device.Output{}
+	p := pipeline.New(pipeline.Config{Threads: 1})
+	p.Add("game", stage.New(func(s *stage.Setup) stage.Func {
+		plays := stage.Write[audio.Play](s)
+		return func(f *stage.Frame) error {
+			if f.Number == 0 {
+				plays.Emit(audio.Play{Sound: sound, Loop: true})
+			} else if f.Number%12 == 0 {
+				time.Sleep(100 * time.Millisecond)
+			}
+			return nil
+		}
+	}))
+	p.Add("audio", audio.NewStage(audio.Config{Bank: &bank}, speaker), stage.After("game"))
+	heard := make(chan error)
+	go func() {
+		var err error
+		breaks, err = listen(recording, rate/2)
+		p.Stop()
+		heard <- err
+	}()
+	check(t, p.Run(t.Context()))
+	check(t, <-heard)
+	return breaks, speaker.Underruns()
+}
+
+func TestStallCausesNoGap(t *testing.T) {
+	if !inChild(t) {
+		return
+	}
+	startServer(t)
+	// A loaded machine can starve the server or the recorder. A gap caused by the stalls would be in every attempt.
+	await(t, "a recording with no gap", func() bool {
+		breaks, underruns := playThroughStall(t)
+		t.Logf("%d breaks, %d underruns", breaks, underruns)
+		return breaks == 0 && underruns == 0
+	})
+}
+
+func TestUnderrunsAreCountedAndALostDeviceIsReported(t *testing.T) {
+	if !inChild(t) {
+		return
+	}
+	stopServer, mixer := startServer(t), newMixer(t, rate)
+	var speaker, other device.Output
+	check(t, speaker.Start(mixer))
+	check(t, mixer.DoAt(200*time.Millisecond, audio.Play{Sound: 1}))
+	await(t, "the device to play", func() bool { return mixer.Stats().Started > 0 })
+
+	before := speaker.Underruns()
+	check(t, exec.Command("sh", "-c", "kill -STOP $PPID; sleep 0.2; kill -CONT $PPID").Run())
+	await(t, "an underrun", func() bool { return speaker.Underruns() > before })
+
+	for want, err := range map[string]error{
+		"already playing":       speaker.Start(mixer),
+		"already open at 48000": other.Start(newMixer(t, 44100)),
+		"from 5ms to 1s":        (&device.Output{Buffer: 30}).Start(mixer),
+	} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+
+	stopServer()
+	await(t, "the loss to be reported", func() bool { return speaker.Advance(time.Second) != nil })
+	t.Log(speaker.Advance(time.Second))
+	check(t, errors.Join(speaker.Close(), other.Close()))
+}
+
+func TestNoDeviceIsAClearError(t *testing.T) {
+	if !inChild(t) {
+		return
+	}
+	startServer(t)()
+	p := pipeline.New(pipeline.Config{})
+	p.Add("audio", audio.NewStage(audio.Config{Bank: new(audio.Bank)}, &device.Output{}))
+	err := p.Run(t.Context())
+	if t.Log(err); err == nil || !strings.Contains(err.Error(), "no sound device") || !strings.Contains(err.Error(), "audio.WAVFile") {
+		t.Error("the error gives no cause or no way out")
+	}
+}

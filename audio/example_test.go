@@ -1,0 +1,32 @@
+package audio_test
+
+import (
+	"fmt"
+	"log"
+	"time"
+
+	"github.com/framerail/framerail/audio"
+)
+
+func ExampleMixer() {
+	clip, err := audio.NewClip(48000, 1, []float32{0.5, 0.25})
+	if err != nil {
+		log.Fatal(err)
+	}
+	var bank audio.Bank
+	click := bank.Add(clip)
+
+	mixer, err := audio.NewMixer(audio.Config{Bank: &bank})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer mixer.Close()
+	if err := mixer.DoAt(time.Millisecond, audio.Play{Sound: click, Pan: 1}); err != nil {
+		log.Fatal(err)
+	}
+	block := make([]float32, 2*480) // 10 ms, left and right in turn
+	mixer.Mix(block)
+
+	fmt.Println(block[2*47 : 2*51])
+	// Output: [0 0 0 0.5 0 0.25 0 0]
+}
