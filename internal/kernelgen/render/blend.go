@@ -35,9 +35,22 @@ func (r *region) join(p pairs) lanes.I {
 	return p[0].Shr16(8).Or(p[1].And(r.I(0xff00ff00)))
 }
 
-// mix is a weighted from a toward b.
-func (r *region) mix(a, b pairs, weight lanes.I) pairs {
-	return a.times(r.I(256).Sub(weight)).plus(b.times(weight))
+// mixPair is a + (b-a)×weight/256, rounded, in each half. The processor has one instruction for the product and
+// its rounding, given the weight as -128 times itself in each half, which spread makes; Go takes it as it is.
+var (
+	spread  = &lanes.Op{Go: "{a} + 0*{b}", AVX2: "VPSLLD $16, {a}, {t}; VPADDD {t}, {a}, {u}; VPMULLW [b], {u}, {r}"}
+	mixPair = &lanes.Op{
+		Go:   "({a} + (({b}-{a})*{c}+0x00800080)>>8) & 0x00ff00ff",
+		AVX2: "VPSUBW [b], {a}, {t}; VPMULHRSW {c}, {t}, {u}; VPADDW {a}, {u}, {r}",
+	}
+)
+
+// mixer returns a function that weighs from a toward b.
+func (r *region) mixer(weight lanes.I) func(a, b pairs) pairs {
+	weight = lanes.Apply[lanes.I](spread, 0, weight, r.I(0xff80ff80))
+	return func(a, b pairs) pairs {
+		return pairs{lanes.Apply[lanes.I](mixPair, 0, a[0], b[0], weight), lanes.Apply[lanes.I](mixPair, 0, a[1], b[1], weight)}
+	}
 }
 
 // A blend puts a colour, at a weight, on the pixels under it.
@@ -50,7 +63,8 @@ var blends = [2]struct {
 
 // opaqueOver is texelsOver for a colour whose alpha is 255.
 func opaqueOver(r *region, under lanes.I, color pairs, weight lanes.I) lanes.I {
-	return r.join(r.mix(r.split(under), color, weight))
+	mixed := r.mixer(weight)(r.split(under), color)
+	return mixed[0].Or(mixed[1].Shl(8))
 }
 
 func texelsOver(r *region, under lanes.I, color pairs, weight lanes.I) lanes.I {

@@ -69,12 +69,13 @@ func mapped(bilinear bool) sampler {
 			if !bilinear {
 				return r.split(texels.GatherInt(index, 4))
 			}
-			s, t = s.And(r.I(255)), t.And(r.I(255))
+			across := r.mixer(s.And(r.I(255)))
 			along := func(row lanes.Mem) pairs {
 				pair := row.Gather(index, 4, 2)
-				return r.unweigh(r.mix(r.split(pair[0].Bits()), r.split(pair[1].Bits()), s))
+				return across(r.split(pair[0].Bits()), r.split(pair[1].Bits()))
 			}
-			return r.unweigh(r.mix(along(texels), along(below), t))
+			upper, lower := along(texels), along(below)
+			return r.mixer(t.And(r.I(255)))(upper, lower)
 		}
 		return func(gain lanes.F) func(lanes.U, putter) {
 			next := r.local()

@@ -3,36 +3,32 @@
 #include "textflag.h"
 
 // func paintDiscOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintDiscOverAVX2(SB), $224-48
+TEXT ·paintDiscOverAVX2(SB), $160-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         dst+0(FP), R10
 	MOVQ         width+8(FP), R9
 	MOVQ         height+16(FP), R11
 	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+0(SB), Y10
-	VMOVUPS      constants<>+64(SB), Y13
-	VMOVUPS      constants<>+128(SB), Y9
-	VMOVUPS      constants<>+192(SB), Y8
-	VMOVUPS      constants<>+256(SB), Y14
-	VMOVUPS      constants<>+320(SB), Y7
+	VMOVUPS      constants<>+0(SB), Y11
+	VMOVUPS      constants<>+64(SB), Y14
+	VMOVUPS      constants<>+128(SB), Y10
+	VMOVUPS      constants<>+192(SB), Y9
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 32(R14)
 	VBROADCASTSS 44(R8), Y0
-	VPAND        Y10, Y0, Y6
-	VPSRLW       $+8, Y0, Y5
-	VBROADCASTSS 20(R8), Y0
-	VMOVUPS      Y0, 64(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       Y13, Y0, Y0
-	VMAXPS       Y9, Y0, Y0
-	VMINPS       Y13, Y0, Y0
-	VMOVUPS      Y0, 96(R14)
+	VPAND        Y11, Y0, Y8
+	VPSRLW       $+8, Y0, Y7
+	VBROADCASTSS 20(R8), Y6
+	VADDPS       Y6, Y6, Y0
+	VSUBPS       Y14, Y0, Y0
+	VMAXPS       Y10, Y0, Y0
+	VMINPS       Y14, Y0, Y5
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 128(R14)
+	VMOVUPS      Y0, 64(R14)
 	MOVQ         $+0, R12
 	CMPQ         R12, R9
 	JGE          l2
@@ -40,19 +36,19 @@ TEXT ·paintDiscOverAVX2(SB), $224-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
-	VMOVUPS      128(R14), Y1
+	VPADDD       constants<>+256(SB), Y0, Y0
+	VMOVUPS      64(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VBROADCASTSS 40(R8), Y1
-	VPAND        Y1, Y0, Y12
+	VPAND        Y1, Y0, Y13
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
+	VPADDD       constants<>+256(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       (R14), Y0, Y0
-	VMULPS       Y0, Y0, Y11
+	VMULPS       Y0, Y0, Y12
 	VMOVUPS      32(R14), Y0
-	VSUBPS       Y13, Y0, Y0
+	VSUBPS       Y14, Y0, Y0
 	VMOVUPS      Y0, Y15
 	MOVQ         $+0, R13
 	CMPQ         R13, R11
@@ -63,32 +59,30 @@ l3:
 	MOVQ      R10, BX
 	ADDQ      AX, BX
 	VMOVUPS   Y15, Y0
-	VADDPS    Y13, Y0, Y0
+	VADDPS    Y14, Y0, Y0
 	VMOVUPS   Y0, Y15
 	VMULPS    Y0, Y0, Y0
-	VADDPS    Y11, Y0, Y0
+	VADDPS    Y12, Y0, Y0
 	VSQRTPS   Y0, Y0
-	VMOVUPS   64(R14), Y1
-	VSUBPS    Y0, Y1, Y0
-	VMAXPS    Y9, Y0, Y0
-	VMINPS    96(R14), Y0, Y0
-	VMULPS    Y12, Y0, Y0
+	VSUBPS    Y0, Y6, Y0
+	VMAXPS    Y10, Y0, Y0
+	VMINPS    Y5, Y0, Y0
+	VMULPS    Y13, Y0, Y0
 	VCVTPS2DQ Y0, Y0
 	VMOVUPS   (BX)(R12*4), Y1
-	VPAND     Y10, Y1, Y2
+	VPSLLD    $+16, Y0, Y2
+	VPADDD    Y2, Y0, Y0
+	VPMULLW   Y9, Y0, Y0
+	VPAND     Y11, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBD    Y0, Y8, Y3
-	VPMULLD   Y3, Y2, Y2
-	VPMULLD   Y3, Y1, Y1
-	VPMULLD   Y0, Y6, Y3
-	VPMULLD   Y0, Y5, Y0
-	VPADDD    Y3, Y2, Y2
-	VPADDD    Y0, Y1, Y0
-	VPADDD    Y14, Y2, Y1
-	VPADDD    Y14, Y0, Y0
-	VPSRLW    $+8, Y1, Y1
-	VPAND     Y7, Y0, Y0
-	VPOR      Y0, Y1, Y0
+	VPSUBW    Y8, Y2, Y3
+	VPMULHRSW Y0, Y3, Y3
+	VPADDW    Y2, Y3, Y2
+	VPSUBW    Y7, Y1, Y3
+	VPMULHRSW Y0, Y3, Y0
+	VPADDW    Y1, Y0, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y2, Y0
 	VMOVUPS   Y0, (BX)(R12*4)
 	ADDQ      $+1, R13
 	CMPQ      R13, R11
@@ -109,25 +103,23 @@ TEXT ·paintDiscOverAVX512(SB), $0-48
 	MOVQ         width+8(FP), R9
 	MOVQ         height+16(FP), R11
 	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+0(SB), Z26
-	VMOVUPS      constants<>+64(SB), Z29
-	VMOVUPS      constants<>+128(SB), Z25
-	VMOVUPS      constants<>+192(SB), Z24
-	VMOVUPS      constants<>+256(SB), Z30
-	VMOVUPS      constants<>+320(SB), Z23
-	VMOVUPS      constants<>+384(SB), Z18
-	VBROADCASTSS x+24(FP), Z17
-	VBROADCASTSS y+28(FP), Z16
+	VMOVUPS      constants<>+0(SB), Z27
+	VMOVUPS      constants<>+64(SB), Z30
+	VMOVUPS      constants<>+128(SB), Z26
+	VMOVUPS      constants<>+192(SB), Z25
+	VMOVUPS      constants<>+256(SB), Z20
+	VBROADCASTSS x+24(FP), Z19
+	VBROADCASTSS y+28(FP), Z18
 	VBROADCASTSS 44(R8), Z0
-	VPANDD       Z26, Z0, Z22
-	VPSRLW       $+8, Z0, Z21
-	VBROADCASTSS 20(R8), Z20
-	VADDPS       Z20, Z20, Z0
-	VSUBPS       Z29, Z0, Z0
-	VMAXPS       Z25, Z0, Z0
-	VMINPS       Z29, Z0, Z19
+	VPANDD       Z27, Z0, Z24
+	VPSRLW       $+8, Z0, Z23
+	VBROADCASTSS 20(R8), Z22
+	VADDPS       Z22, Z22, Z0
+	VSUBPS       Z30, Z0, Z0
+	VMAXPS       Z26, Z0, Z0
+	VMINPS       Z30, Z0, Z21
 	VMOVQ        R9, X0
-	VPBROADCASTD X0, Z15
+	VPBROADCASTD X0, Z17
 	MOVQ         $+0, R12
 	CMPQ         R12, R9
 	JGE          l2
@@ -135,18 +127,18 @@ TEXT ·paintDiscOverAVX512(SB), $0-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z18, Z0, Z0
-	VPCMPGTD     Z0, Z15, K1
+	VPADDD       Z20, Z0, Z0
+	VPCMPGTD     Z0, Z17, K1
 	VPMOVM2D     K1, Z0
 	VBROADCASTSS 40(R8), Z1
-	VPANDD       Z1, Z0, Z28
+	VPANDD       Z1, Z0, Z29
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z18, Z0, Z0
+	VPADDD       Z20, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VADDPS       Z17, Z0, Z0
-	VMULPS       Z0, Z0, Z27
-	VSUBPS       Z29, Z16, Z0
+	VADDPS       Z19, Z0, Z0
+	VMULPS       Z0, Z0, Z28
+	VSUBPS       Z30, Z18, Z0
 	VMOVUPS      Z0, Z31
 	MOVQ         $+0, R13
 	CMPQ         R13, R11
@@ -157,31 +149,30 @@ l3:
 	MOVQ      R10, BX
 	ADDQ      AX, BX
 	VMOVUPS   Z31, Z0
-	VADDPS    Z29, Z0, Z0
+	VADDPS    Z30, Z0, Z0
 	VMOVUPS   Z0, Z31
 	VMULPS    Z0, Z0, Z0
-	VADDPS    Z27, Z0, Z0
+	VADDPS    Z28, Z0, Z0
 	VSQRTPS   Z0, Z0
-	VSUBPS    Z0, Z20, Z0
-	VMAXPS    Z25, Z0, Z0
-	VMINPS    Z19, Z0, Z0
-	VMULPS    Z28, Z0, Z0
+	VSUBPS    Z0, Z22, Z0
+	VMAXPS    Z26, Z0, Z0
+	VMINPS    Z21, Z0, Z0
+	VMULPS    Z29, Z0, Z0
 	VCVTPS2DQ Z0, Z0
 	VMOVUPS   (BX)(R12*4), Z1
-	VPANDD    Z26, Z1, Z2
+	VPSLLD    $+16, Z0, Z2
+	VPADDD    Z2, Z0, Z0
+	VPMULLW   Z25, Z0, Z0
+	VPANDD    Z27, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
-	VPSUBD    Z0, Z24, Z3
-	VPMULLD   Z3, Z2, Z2
-	VPMULLD   Z3, Z1, Z1
-	VPMULLD   Z0, Z22, Z3
-	VPMULLD   Z0, Z21, Z0
-	VPADDD    Z3, Z2, Z2
-	VPADDD    Z0, Z1, Z0
-	VPADDD    Z30, Z2, Z1
-	VPADDD    Z30, Z0, Z0
-	VPSRLW    $+8, Z1, Z1
-	VPANDD    Z23, Z0, Z0
-	VPORD     Z0, Z1, Z0
+	VPSUBW    Z24, Z2, Z3
+	VPMULHRSW Z0, Z3, Z3
+	VPADDW    Z2, Z3, Z2
+	VPSUBW    Z23, Z1, Z3
+	VPMULHRSW Z0, Z3, Z0
+	VPADDW    Z1, Z0, Z0
+	VPSLLD    $+8, Z0, Z0
+	VPORD     Z0, Z2, Z0
 	VMOVUPS   Z0, (BX)(R12*4)
 	ADDQ      $+1, R13
 	CMPQ      R13, R11
@@ -206,9 +197,9 @@ TEXT ·paintDiscAddAVX2(SB), $160-48
 	MOVQ         shape+32(FP), R8
 	VMOVUPS      constants<>+64(SB), Y13
 	VMOVUPS      constants<>+128(SB), Y10
-	VMOVUPS      constants<>+256(SB), Y14
-	VMOVUPS      constants<>+320(SB), Y9
-	VMOVUPS      constants<>+384(SB), Y4
+	VMOVUPS      constants<>+320(SB), Y14
+	VMOVUPS      constants<>+384(SB), Y9
+	VMOVUPS      constants<>+256(SB), Y4
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
@@ -295,9 +286,9 @@ TEXT ·paintDiscAddAVX512(SB), $0-48
 	MOVQ         shape+32(FP), R8
 	VMOVUPS      constants<>+64(SB), Z29
 	VMOVUPS      constants<>+128(SB), Z26
-	VMOVUPS      constants<>+256(SB), Z30
-	VMOVUPS      constants<>+320(SB), Z25
-	VMOVUPS      constants<>+384(SB), Z20
+	VMOVUPS      constants<>+320(SB), Z30
+	VMOVUPS      constants<>+384(SB), Z25
+	VMOVUPS      constants<>+256(SB), Z20
 	VBROADCASTSS x+24(FP), Z19
 	VBROADCASTSS y+28(FP), Z18
 	VBROADCASTSS 44(R8), Z0
@@ -373,43 +364,39 @@ l2:
 	RET
 
 // func paintRingOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintRingOverAVX2(SB), $288-48
+TEXT ·paintRingOverAVX2(SB), $224-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         dst+0(FP), R10
 	MOVQ         width+8(FP), R9
 	MOVQ         height+16(FP), R11
 	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+0(SB), Y9
-	VMOVUPS      constants<>+64(SB), Y12
+	VMOVUPS      constants<>+0(SB), Y10
+	VMOVUPS      constants<>+64(SB), Y13
 	VMOVUPS      constants<>+128(SB), Y15
-	VMOVUPS      constants<>+192(SB), Y8
-	VMOVUPS      constants<>+256(SB), Y13
-	VMOVUPS      constants<>+320(SB), Y7
+	VMOVUPS      constants<>+192(SB), Y9
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 32(R14)
 	VBROADCASTSS 44(R8), Y0
-	VPAND        Y9, Y0, Y6
-	VPSRLW       $+8, Y0, Y5
-	VBROADCASTSS 20(R8), Y0
+	VPAND        Y10, Y0, Y8
+	VPSRLW       $+8, Y0, Y7
+	VBROADCASTSS 20(R8), Y6
+	VADDPS       Y6, Y6, Y0
+	VSUBPS       Y13, Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y13, Y0, Y5
+	VBROADCASTSS 28(R8), Y0
 	VMOVUPS      Y0, 64(R14)
 	VADDPS       Y0, Y0, Y0
-	VSUBPS       Y12, Y0, Y0
+	VSUBPS       Y13, Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y12, Y0, Y0
+	VMINPS       Y13, Y0, Y0
 	VMOVUPS      Y0, 96(R14)
-	VBROADCASTSS 28(R8), Y0
-	VMOVUPS      Y0, 128(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       Y12, Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y12, Y0, Y0
-	VMOVUPS      Y0, 160(R14)
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 192(R14)
+	VMOVUPS      Y0, 128(R14)
 	MOVQ         $+0, R12
 	CMPQ         R12, R9
 	JGE          l2
@@ -417,19 +404,19 @@ TEXT ·paintRingOverAVX2(SB), $288-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
-	VMOVUPS      192(R14), Y1
+	VPADDD       constants<>+256(SB), Y0, Y0
+	VMOVUPS      128(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VBROADCASTSS 40(R8), Y1
-	VPAND        Y1, Y0, Y11
+	VPAND        Y1, Y0, Y12
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
+	VPADDD       constants<>+256(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       (R14), Y0, Y0
-	VMULPS       Y0, Y0, Y10
+	VMULPS       Y0, Y0, Y11
 	VMOVUPS      32(R14), Y0
-	VSUBPS       Y12, Y0, Y0
+	VSUBPS       Y13, Y0, Y0
 	VMOVUPS      Y0, Y14
 	MOVQ         $+0, R13
 	CMPQ         R13, R11
@@ -440,38 +427,36 @@ l3:
 	MOVQ      R10, BX
 	ADDQ      AX, BX
 	VMOVUPS   Y14, Y0
-	VADDPS    Y12, Y0, Y0
+	VADDPS    Y13, Y0, Y0
 	VMOVUPS   Y0, Y14
 	VMULPS    Y0, Y0, Y0
-	VADDPS    Y10, Y0, Y0
+	VADDPS    Y11, Y0, Y0
 	VSQRTPS   Y0, Y0
-	VMOVUPS   64(R14), Y1
-	VSUBPS    Y0, Y1, Y1
+	VSUBPS    Y0, Y6, Y1
 	VMAXPS    Y15, Y1, Y1
-	VMINPS    96(R14), Y1, Y1
-	VMOVUPS   128(R14), Y2
+	VMINPS    Y5, Y1, Y1
+	VMOVUPS   64(R14), Y2
 	VSUBPS    Y0, Y2, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    160(R14), Y0, Y0
+	VMINPS    96(R14), Y0, Y0
 	VSUBPS    Y0, Y1, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMULPS    Y11, Y0, Y0
+	VMULPS    Y12, Y0, Y0
 	VCVTPS2DQ Y0, Y0
 	VMOVUPS   (BX)(R12*4), Y1
-	VPAND     Y9, Y1, Y2
+	VPSLLD    $+16, Y0, Y2
+	VPADDD    Y2, Y0, Y0
+	VPMULLW   Y9, Y0, Y0
+	VPAND     Y10, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBD    Y0, Y8, Y3
-	VPMULLD   Y3, Y2, Y2
-	VPMULLD   Y3, Y1, Y1
-	VPMULLD   Y0, Y6, Y3
-	VPMULLD   Y0, Y5, Y0
-	VPADDD    Y3, Y2, Y2
-	VPADDD    Y0, Y1, Y0
-	VPADDD    Y13, Y2, Y1
-	VPADDD    Y13, Y0, Y0
-	VPSRLW    $+8, Y1, Y1
-	VPAND     Y7, Y0, Y0
-	VPOR      Y0, Y1, Y0
+	VPSUBW    Y8, Y2, Y3
+	VPMULHRSW Y0, Y3, Y3
+	VPADDW    Y2, Y3, Y2
+	VPSUBW    Y7, Y1, Y3
+	VPMULHRSW Y0, Y3, Y0
+	VPADDW    Y1, Y0, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y2, Y0
 	VMOVUPS   Y0, (BX)(R12*4)
 	ADDQ      $+1, R13
 	CMPQ      R13, R11
@@ -492,30 +477,28 @@ TEXT ·paintRingOverAVX512(SB), $0-48
 	MOVQ         width+8(FP), R9
 	MOVQ         height+16(FP), R11
 	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+0(SB), Z25
-	VMOVUPS      constants<>+64(SB), Z28
+	VMOVUPS      constants<>+0(SB), Z26
+	VMOVUPS      constants<>+64(SB), Z29
 	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+192(SB), Z24
-	VMOVUPS      constants<>+256(SB), Z29
-	VMOVUPS      constants<>+320(SB), Z23
-	VMOVUPS      constants<>+384(SB), Z16
-	VBROADCASTSS x+24(FP), Z15
-	VBROADCASTSS y+28(FP), Z14
+	VMOVUPS      constants<>+192(SB), Z25
+	VMOVUPS      constants<>+256(SB), Z18
+	VBROADCASTSS x+24(FP), Z17
+	VBROADCASTSS y+28(FP), Z16
 	VBROADCASTSS 44(R8), Z0
-	VPANDD       Z25, Z0, Z22
-	VPSRLW       $+8, Z0, Z21
-	VBROADCASTSS 20(R8), Z20
+	VPANDD       Z26, Z0, Z24
+	VPSRLW       $+8, Z0, Z23
+	VBROADCASTSS 20(R8), Z22
+	VADDPS       Z22, Z22, Z0
+	VSUBPS       Z29, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z29, Z0, Z21
+	VBROADCASTSS 28(R8), Z20
 	VADDPS       Z20, Z20, Z0
-	VSUBPS       Z28, Z0, Z0
+	VSUBPS       Z29, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z28, Z0, Z19
-	VBROADCASTSS 28(R8), Z18
-	VADDPS       Z18, Z18, Z0
-	VSUBPS       Z28, Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z28, Z0, Z17
+	VMINPS       Z29, Z0, Z19
 	VMOVQ        R9, X0
-	VPBROADCASTD X0, Z13
+	VPBROADCASTD X0, Z15
 	MOVQ         $+0, R12
 	CMPQ         R12, R9
 	JGE          l2
@@ -523,18 +506,18 @@ TEXT ·paintRingOverAVX512(SB), $0-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z16, Z0, Z0
-	VPCMPGTD     Z0, Z13, K1
+	VPADDD       Z18, Z0, Z0
+	VPCMPGTD     Z0, Z15, K1
 	VPMOVM2D     K1, Z0
 	VBROADCASTSS 40(R8), Z1
-	VPANDD       Z1, Z0, Z27
+	VPANDD       Z1, Z0, Z28
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z16, Z0, Z0
+	VPADDD       Z18, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VADDPS       Z15, Z0, Z0
-	VMULPS       Z0, Z0, Z26
-	VSUBPS       Z28, Z14, Z0
+	VADDPS       Z17, Z0, Z0
+	VMULPS       Z0, Z0, Z27
+	VSUBPS       Z29, Z16, Z0
 	VMOVUPS      Z0, Z30
 	MOVQ         $+0, R13
 	CMPQ         R13, R11
@@ -545,36 +528,35 @@ l3:
 	MOVQ      R10, BX
 	ADDQ      AX, BX
 	VMOVUPS   Z30, Z0
-	VADDPS    Z28, Z0, Z0
+	VADDPS    Z29, Z0, Z0
 	VMOVUPS   Z0, Z30
 	VMULPS    Z0, Z0, Z0
-	VADDPS    Z26, Z0, Z0
+	VADDPS    Z27, Z0, Z0
 	VSQRTPS   Z0, Z0
-	VSUBPS    Z0, Z20, Z1
+	VSUBPS    Z0, Z22, Z1
 	VMAXPS    Z31, Z1, Z1
-	VMINPS    Z19, Z1, Z1
-	VSUBPS    Z0, Z18, Z0
+	VMINPS    Z21, Z1, Z1
+	VSUBPS    Z0, Z20, Z0
 	VMAXPS    Z31, Z0, Z0
-	VMINPS    Z17, Z0, Z0
+	VMINPS    Z19, Z0, Z0
 	VSUBPS    Z0, Z1, Z0
 	VMAXPS    Z31, Z0, Z0
-	VMULPS    Z27, Z0, Z0
+	VMULPS    Z28, Z0, Z0
 	VCVTPS2DQ Z0, Z0
 	VMOVUPS   (BX)(R12*4), Z1
-	VPANDD    Z25, Z1, Z2
+	VPSLLD    $+16, Z0, Z2
+	VPADDD    Z2, Z0, Z0
+	VPMULLW   Z25, Z0, Z0
+	VPANDD    Z26, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
-	VPSUBD    Z0, Z24, Z3
-	VPMULLD   Z3, Z2, Z2
-	VPMULLD   Z3, Z1, Z1
-	VPMULLD   Z0, Z22, Z3
-	VPMULLD   Z0, Z21, Z0
-	VPADDD    Z3, Z2, Z2
-	VPADDD    Z0, Z1, Z0
-	VPADDD    Z29, Z2, Z1
-	VPADDD    Z29, Z0, Z0
-	VPSRLW    $+8, Z1, Z1
-	VPANDD    Z23, Z0, Z0
-	VPORD     Z0, Z1, Z0
+	VPSUBW    Z24, Z2, Z3
+	VPMULHRSW Z0, Z3, Z3
+	VPADDW    Z2, Z3, Z2
+	VPSUBW    Z23, Z1, Z3
+	VPMULHRSW Z0, Z3, Z0
+	VPADDW    Z1, Z0, Z0
+	VPSLLD    $+8, Z0, Z0
+	VPORD     Z0, Z2, Z0
 	VMOVUPS   Z0, (BX)(R12*4)
 	ADDQ      $+1, R13
 	CMPQ      R13, R11
@@ -599,8 +581,8 @@ TEXT ·paintRingAddAVX2(SB), $192-48
 	MOVQ         shape+32(FP), R8
 	VMOVUPS      constants<>+64(SB), Y12
 	VMOVUPS      constants<>+128(SB), Y15
-	VMOVUPS      constants<>+256(SB), Y13
-	VMOVUPS      constants<>+320(SB), Y9
+	VMOVUPS      constants<>+320(SB), Y13
+	VMOVUPS      constants<>+384(SB), Y9
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
@@ -629,14 +611,14 @@ TEXT ·paintRingAddAVX2(SB), $192-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
+	VPADDD       constants<>+256(SB), Y0, Y0
 	VMOVUPS      96(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VBROADCASTSS 40(R8), Y1
 	VPAND        Y1, Y0, Y11
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
+	VPADDD       constants<>+256(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       (R14), Y0, Y0
 	VMULPS       Y0, Y0, Y10
@@ -698,9 +680,9 @@ TEXT ·paintRingAddAVX512(SB), $0-48
 	MOVQ         shape+32(FP), R8
 	VMOVUPS      constants<>+64(SB), Z28
 	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+256(SB), Z29
-	VMOVUPS      constants<>+320(SB), Z25
-	VMOVUPS      constants<>+384(SB), Z18
+	VMOVUPS      constants<>+320(SB), Z29
+	VMOVUPS      constants<>+384(SB), Z25
+	VMOVUPS      constants<>+256(SB), Z18
 	VBROADCASTSS x+24(FP), Z17
 	VBROADCASTSS y+28(FP), Z16
 	VBROADCASTSS 44(R8), Z0
@@ -786,37 +768,35 @@ l2:
 	RET
 
 // func paintCapsuleOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintCapsuleOverAVX2(SB), $288-48
+TEXT ·paintCapsuleOverAVX2(SB), $256-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         dst+0(FP), R10
 	MOVQ         width+8(FP), R8
 	MOVQ         height+16(FP), R11
 	MOVQ         shape+32(FP), R9
-	VMOVUPS      constants<>+0(SB), Y7
+	VMOVUPS      constants<>+0(SB), Y8
 	VMOVUPS      constants<>+128(SB), Y13
-	VMOVUPS      constants<>+448(SB), Y6
-	VMOVUPS      constants<>+192(SB), Y5
-	VMOVUPS      constants<>+256(SB), Y12
+	VMOVUPS      constants<>+448(SB), Y7
+	VMOVUPS      constants<>+192(SB), Y6
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 32(R14)
 	VBROADCASTSS 44(R9), Y0
-	VPAND        Y7, Y0, Y1
-	VMOVUPS      Y1, 64(R14)
+	VPAND        Y8, Y0, Y5
 	VPSRLW       $+8, Y0, Y0
-	VMOVUPS      Y0, 96(R14)
+	VMOVUPS      Y0, 64(R14)
 	VBROADCASTSS 20(R9), Y0
-	VMOVUPS      Y0, 128(R14)
+	VMOVUPS      Y0, 96(R14)
 	VADDPS       Y0, Y0, Y0
 	VSUBPS       constants<>+64(SB), Y0, Y0
 	VMAXPS       Y13, Y0, Y0
 	VMINPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      Y0, 160(R14)
+	VMOVUPS      Y0, 128(R14)
 	VMOVQ        R8, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 192(R14)
+	VMOVUPS      Y0, 160(R14)
 	MOVQ         $+0, R12
 	CMPQ         R12, R8
 	JGE          l2
@@ -824,29 +804,29 @@ TEXT ·paintCapsuleOverAVX2(SB), $288-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
-	VMOVUPS      192(R14), Y1
+	VPADDD       constants<>+256(SB), Y0, Y0
+	VMOVUPS      160(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VBROADCASTSS 40(R9), Y1
-	VPAND        Y1, Y0, Y9
+	VPAND        Y1, Y0, Y10
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
+	VPADDD       constants<>+256(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       (R14), Y0, Y0
-	VBROADCASTSS 8(R9), Y11
-	VBROADCASTSS 12(R9), Y10
-	VMULPS       Y11, Y0, Y1
-	VMULPS       32(R14), Y10, Y2
+	VBROADCASTSS 8(R9), Y12
+	VBROADCASTSS 12(R9), Y11
+	VMULPS       Y12, Y0, Y1
+	VMULPS       32(R14), Y11, Y2
 	VADDPS       Y2, Y1, Y1
-	VSUBPS       Y10, Y1, Y1
+	VSUBPS       Y11, Y1, Y1
 	VMOVUPS      Y1, Y15
-	VMULPS       32(R14), Y11, Y1
-	VMULPS       Y10, Y0, Y0
+	VMULPS       32(R14), Y12, Y1
+	VMULPS       Y11, Y0, Y0
 	VSUBPS       Y0, Y1, Y0
-	VSUBPS       Y11, Y0, Y0
+	VSUBPS       Y12, Y0, Y0
 	VMOVUPS      Y0, Y14
-	VBROADCASTSS 16(R9), Y8
+	VBROADCASTSS 16(R9), Y9
 	MOVQ         $+0, R13
 	CMPQ         R13, R11
 	JGE          l4
@@ -856,39 +836,38 @@ l3:
 	MOVQ      R10, BX
 	ADDQ      AX, BX
 	VMOVUPS   Y15, Y0
-	VADDPS    Y10, Y0, Y0
+	VADDPS    Y11, Y0, Y0
 	VMOVUPS   Y0, Y15
 	VMOVUPS   Y14, Y1
-	VADDPS    Y11, Y1, Y1
+	VADDPS    Y12, Y1, Y1
 	VMOVUPS   Y1, Y14
-	VPAND     Y6, Y0, Y0
-	VSUBPS    Y8, Y0, Y0
+	VPAND     Y7, Y0, Y0
+	VSUBPS    Y9, Y0, Y0
 	VMAXPS    Y13, Y0, Y0
 	VMULPS    Y0, Y0, Y0
 	VMULPS    Y1, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	VSQRTPS   Y0, Y0
-	VMOVUPS   128(R14), Y1
+	VMOVUPS   96(R14), Y1
 	VSUBPS    Y0, Y1, Y0
 	VMAXPS    Y13, Y0, Y0
-	VMINPS    160(R14), Y0, Y0
-	VMULPS    Y9, Y0, Y0
+	VMINPS    128(R14), Y0, Y0
+	VMULPS    Y10, Y0, Y0
 	VCVTPS2DQ Y0, Y0
 	VMOVUPS   (BX)(R12*4), Y1
-	VPAND     Y7, Y1, Y2
+	VPSLLD    $+16, Y0, Y2
+	VPADDD    Y2, Y0, Y0
+	VPMULLW   Y6, Y0, Y0
+	VPAND     Y8, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBD    Y0, Y5, Y3
-	VPMULLD   Y3, Y2, Y2
-	VPMULLD   Y3, Y1, Y1
-	VPMULLD   64(R14), Y0, Y3
-	VPMULLD   96(R14), Y0, Y0
-	VPADDD    Y3, Y2, Y2
-	VPADDD    Y0, Y1, Y0
-	VPADDD    Y12, Y2, Y1
-	VPADDD    Y12, Y0, Y0
-	VPSRLW    $+8, Y1, Y1
-	VPAND     constants<>+320(SB), Y0, Y0
-	VPOR      Y0, Y1, Y0
+	VPSUBW    Y5, Y2, Y3
+	VPMULHRSW Y0, Y3, Y3
+	VPADDW    Y2, Y3, Y2
+	VPSUBW    64(R14), Y1, Y3
+	VPMULHRSW Y0, Y3, Y0
+	VPADDW    Y1, Y0, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y2, Y0
 	VMOVUPS   Y0, (BX)(R12*4)
 	ADDQ      $+1, R13
 	CMPQ      R13, R11
@@ -909,25 +888,23 @@ TEXT ·paintCapsuleOverAVX512(SB), $0-48
 	MOVQ         width+8(FP), R8
 	MOVQ         height+16(FP), R11
 	MOVQ         shape+32(FP), R9
-	VMOVUPS      constants<>+0(SB), Z23
+	VMOVUPS      constants<>+0(SB), Z24
 	VMOVUPS      constants<>+128(SB), Z29
-	VMOVUPS      constants<>+448(SB), Z22
-	VMOVUPS      constants<>+192(SB), Z21
-	VMOVUPS      constants<>+256(SB), Z28
-	VMOVUPS      constants<>+320(SB), Z20
-	VMOVUPS      constants<>+384(SB), Z15
-	VBROADCASTSS x+24(FP), Z13
-	VBROADCASTSS y+28(FP), Z14
+	VMOVUPS      constants<>+448(SB), Z23
+	VMOVUPS      constants<>+192(SB), Z22
+	VMOVUPS      constants<>+256(SB), Z17
+	VBROADCASTSS x+24(FP), Z15
+	VBROADCASTSS y+28(FP), Z16
 	VBROADCASTSS 44(R9), Z0
-	VPANDD       Z23, Z0, Z19
-	VPSRLW       $+8, Z0, Z18
-	VBROADCASTSS 20(R9), Z17
-	VADDPS       Z17, Z17, Z0
+	VPANDD       Z24, Z0, Z21
+	VPSRLW       $+8, Z0, Z20
+	VBROADCASTSS 20(R9), Z19
+	VADDPS       Z19, Z19, Z0
 	VSUBPS       constants<>+64(SB), Z0, Z0
 	VMAXPS       Z29, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z16
+	VMINPS       constants<>+64(SB), Z0, Z18
 	VMOVQ        R8, X0
-	VPBROADCASTD X0, Z12
+	VPBROADCASTD X0, Z14
 	MOVQ         $+0, R12
 	CMPQ         R12, R8
 	JGE          l2
@@ -935,29 +912,29 @@ TEXT ·paintCapsuleOverAVX512(SB), $0-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z15, Z0, Z0
-	VPCMPGTD     Z0, Z12, K1
+	VPADDD       Z17, Z0, Z0
+	VPCMPGTD     Z0, Z14, K1
 	VPMOVM2D     K1, Z0
 	VBROADCASTSS 40(R9), Z1
-	VPANDD       Z1, Z0, Z25
+	VPANDD       Z1, Z0, Z26
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z15, Z0, Z0
+	VPADDD       Z17, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VADDPS       Z13, Z0, Z0
-	VBROADCASTSS 8(R9), Z27
-	VBROADCASTSS 12(R9), Z26
-	VMULPS       Z27, Z0, Z1
-	VMULPS       Z26, Z14, Z2
+	VADDPS       Z15, Z0, Z0
+	VBROADCASTSS 8(R9), Z28
+	VBROADCASTSS 12(R9), Z27
+	VMULPS       Z28, Z0, Z1
+	VMULPS       Z27, Z16, Z2
 	VADDPS       Z2, Z1, Z1
-	VSUBPS       Z26, Z1, Z1
+	VSUBPS       Z27, Z1, Z1
 	VMOVUPS      Z1, Z31
-	VMULPS       Z27, Z14, Z1
-	VMULPS       Z26, Z0, Z0
+	VMULPS       Z28, Z16, Z1
+	VMULPS       Z27, Z0, Z0
 	VSUBPS       Z0, Z1, Z0
-	VSUBPS       Z27, Z0, Z0
+	VSUBPS       Z28, Z0, Z0
 	VMOVUPS      Z0, Z30
-	VBROADCASTSS 16(R9), Z24
+	VBROADCASTSS 16(R9), Z25
 	MOVQ         $+0, R13
 	CMPQ         R13, R11
 	JGE          l4
@@ -967,38 +944,37 @@ l3:
 	MOVQ      R10, BX
 	ADDQ      AX, BX
 	VMOVUPS   Z31, Z0
-	VADDPS    Z26, Z0, Z0
+	VADDPS    Z27, Z0, Z0
 	VMOVUPS   Z0, Z31
 	VMOVUPS   Z30, Z1
-	VADDPS    Z27, Z1, Z1
+	VADDPS    Z28, Z1, Z1
 	VMOVUPS   Z1, Z30
-	VPANDD    Z22, Z0, Z0
-	VSUBPS    Z24, Z0, Z0
+	VPANDD    Z23, Z0, Z0
+	VSUBPS    Z25, Z0, Z0
 	VMAXPS    Z29, Z0, Z0
 	VMULPS    Z0, Z0, Z0
 	VMULPS    Z1, Z1, Z1
 	VADDPS    Z1, Z0, Z0
 	VSQRTPS   Z0, Z0
-	VSUBPS    Z0, Z17, Z0
+	VSUBPS    Z0, Z19, Z0
 	VMAXPS    Z29, Z0, Z0
-	VMINPS    Z16, Z0, Z0
-	VMULPS    Z25, Z0, Z0
+	VMINPS    Z18, Z0, Z0
+	VMULPS    Z26, Z0, Z0
 	VCVTPS2DQ Z0, Z0
 	VMOVUPS   (BX)(R12*4), Z1
-	VPANDD    Z23, Z1, Z2
+	VPSLLD    $+16, Z0, Z2
+	VPADDD    Z2, Z0, Z0
+	VPMULLW   Z22, Z0, Z0
+	VPANDD    Z24, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
-	VPSUBD    Z0, Z21, Z3
-	VPMULLD   Z3, Z2, Z2
-	VPMULLD   Z3, Z1, Z1
-	VPMULLD   Z0, Z19, Z3
-	VPMULLD   Z0, Z18, Z0
-	VPADDD    Z3, Z2, Z2
-	VPADDD    Z0, Z1, Z0
-	VPADDD    Z28, Z2, Z1
-	VPADDD    Z28, Z0, Z0
-	VPSRLW    $+8, Z1, Z1
-	VPANDD    Z20, Z0, Z0
-	VPORD     Z0, Z1, Z0
+	VPSUBW    Z21, Z2, Z3
+	VPMULHRSW Z0, Z3, Z3
+	VPADDW    Z2, Z3, Z2
+	VPSUBW    Z20, Z1, Z3
+	VPMULHRSW Z0, Z3, Z0
+	VPADDW    Z1, Z0, Z0
+	VPSLLD    $+8, Z0, Z0
+	VPORD     Z0, Z2, Z0
 	VMOVUPS   Z0, (BX)(R12*4)
 	ADDQ      $+1, R13
 	CMPQ      R13, R11
@@ -1023,8 +999,8 @@ TEXT ·paintCapsuleAddAVX2(SB), $224-48
 	MOVQ         shape+32(FP), R9
 	VMOVUPS      constants<>+128(SB), Y13
 	VMOVUPS      constants<>+448(SB), Y7
-	VMOVUPS      constants<>+256(SB), Y12
-	VMOVUPS      constants<>+320(SB), Y6
+	VMOVUPS      constants<>+320(SB), Y12
+	VMOVUPS      constants<>+384(SB), Y6
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
@@ -1049,14 +1025,14 @@ TEXT ·paintCapsuleAddAVX2(SB), $224-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
+	VPADDD       constants<>+256(SB), Y0, Y0
 	VMOVUPS      128(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VBROADCASTSS 40(R9), Y1
 	VPAND        Y1, Y0, Y9
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
+	VPADDD       constants<>+256(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       (R14), Y0, Y0
 	VBROADCASTSS 8(R9), Y11
@@ -1130,9 +1106,9 @@ TEXT ·paintCapsuleAddAVX512(SB), $0-48
 	MOVQ         shape+32(FP), R9
 	VMOVUPS      constants<>+128(SB), Z29
 	VMOVUPS      constants<>+448(SB), Z23
-	VMOVUPS      constants<>+256(SB), Z28
-	VMOVUPS      constants<>+320(SB), Z22
-	VMOVUPS      constants<>+384(SB), Z17
+	VMOVUPS      constants<>+320(SB), Z28
+	VMOVUPS      constants<>+384(SB), Z22
+	VMOVUPS      constants<>+256(SB), Z17
 	VBROADCASTSS x+24(FP), Z15
 	VBROADCASTSS y+28(FP), Z16
 	VBROADCASTSS 44(R9), Z0
@@ -1225,44 +1201,42 @@ l2:
 	RET
 
 // func paintHollowCapsuleOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowCapsuleOverAVX2(SB), $352-48
+TEXT ·paintHollowCapsuleOverAVX2(SB), $320-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         dst+0(FP), R10
 	MOVQ         width+8(FP), R8
 	MOVQ         height+16(FP), R11
 	MOVQ         shape+32(FP), R9
-	VMOVUPS      constants<>+0(SB), Y7
+	VMOVUPS      constants<>+0(SB), Y8
 	VMOVUPS      constants<>+128(SB), Y15
-	VMOVUPS      constants<>+448(SB), Y6
-	VMOVUPS      constants<>+192(SB), Y5
-	VMOVUPS      constants<>+256(SB), Y12
+	VMOVUPS      constants<>+448(SB), Y7
+	VMOVUPS      constants<>+192(SB), Y6
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 32(R14)
 	VBROADCASTSS 44(R9), Y0
-	VPAND        Y7, Y0, Y1
-	VMOVUPS      Y1, 64(R14)
+	VPAND        Y8, Y0, Y5
 	VPSRLW       $+8, Y0, Y0
-	VMOVUPS      Y0, 96(R14)
+	VMOVUPS      Y0, 64(R14)
 	VBROADCASTSS 20(R9), Y0
+	VMOVUPS      Y0, 96(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+64(SB), Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       constants<>+64(SB), Y0, Y0
 	VMOVUPS      Y0, 128(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      Y0, 160(R14)
 	VBROADCASTSS 28(R9), Y0
-	VMOVUPS      Y0, 192(R14)
+	VMOVUPS      Y0, 160(R14)
 	VADDPS       Y0, Y0, Y0
 	VSUBPS       constants<>+64(SB), Y0, Y0
 	VMAXPS       Y15, Y0, Y0
 	VMINPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      Y0, 224(R14)
+	VMOVUPS      Y0, 192(R14)
 	VMOVQ        R8, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 256(R14)
+	VMOVUPS      Y0, 224(R14)
 	MOVQ         $+0, R12
 	CMPQ         R12, R8
 	JGE          l2
@@ -1270,29 +1244,29 @@ TEXT ·paintHollowCapsuleOverAVX2(SB), $352-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
-	VMOVUPS      256(R14), Y1
+	VPADDD       constants<>+256(SB), Y0, Y0
+	VMOVUPS      224(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VBROADCASTSS 40(R9), Y1
-	VPAND        Y1, Y0, Y9
+	VPAND        Y1, Y0, Y10
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
+	VPADDD       constants<>+256(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       (R14), Y0, Y0
-	VBROADCASTSS 8(R9), Y11
-	VBROADCASTSS 12(R9), Y10
-	VMULPS       Y11, Y0, Y1
-	VMULPS       32(R14), Y10, Y2
+	VBROADCASTSS 8(R9), Y12
+	VBROADCASTSS 12(R9), Y11
+	VMULPS       Y12, Y0, Y1
+	VMULPS       32(R14), Y11, Y2
 	VADDPS       Y2, Y1, Y1
-	VSUBPS       Y10, Y1, Y1
+	VSUBPS       Y11, Y1, Y1
 	VMOVUPS      Y1, Y14
-	VMULPS       32(R14), Y11, Y1
-	VMULPS       Y10, Y0, Y0
+	VMULPS       32(R14), Y12, Y1
+	VMULPS       Y11, Y0, Y0
 	VSUBPS       Y0, Y1, Y0
-	VSUBPS       Y11, Y0, Y0
+	VSUBPS       Y12, Y0, Y0
 	VMOVUPS      Y0, Y13
-	VBROADCASTSS 16(R9), Y8
+	VBROADCASTSS 16(R9), Y9
 	MOVQ         $+0, R13
 	CMPQ         R13, R11
 	JGE          l4
@@ -1302,45 +1276,44 @@ l3:
 	MOVQ      R10, BX
 	ADDQ      AX, BX
 	VMOVUPS   Y14, Y0
-	VADDPS    Y10, Y0, Y0
+	VADDPS    Y11, Y0, Y0
 	VMOVUPS   Y0, Y14
 	VMOVUPS   Y13, Y1
-	VADDPS    Y11, Y1, Y1
+	VADDPS    Y12, Y1, Y1
 	VMOVUPS   Y1, Y13
-	VPAND     Y6, Y0, Y0
-	VSUBPS    Y8, Y0, Y0
+	VPAND     Y7, Y0, Y0
+	VSUBPS    Y9, Y0, Y0
 	VMAXPS    Y15, Y0, Y0
 	VMULPS    Y0, Y0, Y0
 	VMULPS    Y1, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	VSQRTPS   Y0, Y0
-	VMOVUPS   128(R14), Y1
+	VMOVUPS   96(R14), Y1
 	VSUBPS    Y0, Y1, Y1
 	VMAXPS    Y15, Y1, Y1
-	VMINPS    160(R14), Y1, Y1
-	VMOVUPS   192(R14), Y2
+	VMINPS    128(R14), Y1, Y1
+	VMOVUPS   160(R14), Y2
 	VSUBPS    Y0, Y2, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    224(R14), Y0, Y0
+	VMINPS    192(R14), Y0, Y0
 	VSUBPS    Y0, Y1, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMULPS    Y9, Y0, Y0
+	VMULPS    Y10, Y0, Y0
 	VCVTPS2DQ Y0, Y0
 	VMOVUPS   (BX)(R12*4), Y1
-	VPAND     Y7, Y1, Y2
+	VPSLLD    $+16, Y0, Y2
+	VPADDD    Y2, Y0, Y0
+	VPMULLW   Y6, Y0, Y0
+	VPAND     Y8, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBD    Y0, Y5, Y3
-	VPMULLD   Y3, Y2, Y2
-	VPMULLD   Y3, Y1, Y1
-	VPMULLD   64(R14), Y0, Y3
-	VPMULLD   96(R14), Y0, Y0
-	VPADDD    Y3, Y2, Y2
-	VPADDD    Y0, Y1, Y0
-	VPADDD    Y12, Y2, Y1
-	VPADDD    Y12, Y0, Y0
-	VPSRLW    $+8, Y1, Y1
-	VPAND     constants<>+320(SB), Y0, Y0
-	VPOR      Y0, Y1, Y0
+	VPSUBW    Y5, Y2, Y3
+	VPMULHRSW Y0, Y3, Y3
+	VPADDW    Y2, Y3, Y2
+	VPSUBW    64(R14), Y1, Y3
+	VPMULHRSW Y0, Y3, Y0
+	VPADDW    Y1, Y0, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y2, Y0
 	VMOVUPS   Y0, (BX)(R12*4)
 	ADDQ      $+1, R13
 	CMPQ      R13, R11
@@ -1361,30 +1334,28 @@ TEXT ·paintHollowCapsuleOverAVX512(SB), $0-48
 	MOVQ         width+8(FP), R8
 	MOVQ         height+16(FP), R11
 	MOVQ         shape+32(FP), R9
-	VMOVUPS      constants<>+0(SB), Z23
+	VMOVUPS      constants<>+0(SB), Z24
 	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+448(SB), Z22
-	VMOVUPS      constants<>+192(SB), Z21
-	VMOVUPS      constants<>+256(SB), Z28
-	VMOVUPS      constants<>+320(SB), Z20
-	VMOVUPS      constants<>+384(SB), Z13
-	VBROADCASTSS x+24(FP), Z11
-	VBROADCASTSS y+28(FP), Z12
+	VMOVUPS      constants<>+448(SB), Z23
+	VMOVUPS      constants<>+192(SB), Z22
+	VMOVUPS      constants<>+256(SB), Z15
+	VBROADCASTSS x+24(FP), Z13
+	VBROADCASTSS y+28(FP), Z14
 	VBROADCASTSS 44(R9), Z0
-	VPANDD       Z23, Z0, Z19
-	VPSRLW       $+8, Z0, Z18
-	VBROADCASTSS 20(R9), Z17
+	VPANDD       Z24, Z0, Z21
+	VPSRLW       $+8, Z0, Z20
+	VBROADCASTSS 20(R9), Z19
+	VADDPS       Z19, Z19, Z0
+	VSUBPS       constants<>+64(SB), Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       constants<>+64(SB), Z0, Z18
+	VBROADCASTSS 28(R9), Z17
 	VADDPS       Z17, Z17, Z0
 	VSUBPS       constants<>+64(SB), Z0, Z0
 	VMAXPS       Z31, Z0, Z0
 	VMINPS       constants<>+64(SB), Z0, Z16
-	VBROADCASTSS 28(R9), Z15
-	VADDPS       Z15, Z15, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z14
 	VMOVQ        R8, X0
-	VPBROADCASTD X0, Z10
+	VPBROADCASTD X0, Z12
 	MOVQ         $+0, R12
 	CMPQ         R12, R8
 	JGE          l2
@@ -1392,29 +1363,29 @@ TEXT ·paintHollowCapsuleOverAVX512(SB), $0-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z13, Z0, Z0
-	VPCMPGTD     Z0, Z10, K1
+	VPADDD       Z15, Z0, Z0
+	VPCMPGTD     Z0, Z12, K1
 	VPMOVM2D     K1, Z0
 	VBROADCASTSS 40(R9), Z1
-	VPANDD       Z1, Z0, Z25
+	VPANDD       Z1, Z0, Z26
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z13, Z0, Z0
+	VPADDD       Z15, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VADDPS       Z11, Z0, Z0
-	VBROADCASTSS 8(R9), Z27
-	VBROADCASTSS 12(R9), Z26
-	VMULPS       Z27, Z0, Z1
-	VMULPS       Z26, Z12, Z2
+	VADDPS       Z13, Z0, Z0
+	VBROADCASTSS 8(R9), Z28
+	VBROADCASTSS 12(R9), Z27
+	VMULPS       Z28, Z0, Z1
+	VMULPS       Z27, Z14, Z2
 	VADDPS       Z2, Z1, Z1
-	VSUBPS       Z26, Z1, Z1
+	VSUBPS       Z27, Z1, Z1
 	VMOVUPS      Z1, Z30
-	VMULPS       Z27, Z12, Z1
-	VMULPS       Z26, Z0, Z0
+	VMULPS       Z28, Z14, Z1
+	VMULPS       Z27, Z0, Z0
 	VSUBPS       Z0, Z1, Z0
-	VSUBPS       Z27, Z0, Z0
+	VSUBPS       Z28, Z0, Z0
 	VMOVUPS      Z0, Z29
-	VBROADCASTSS 16(R9), Z24
+	VBROADCASTSS 16(R9), Z25
 	MOVQ         $+0, R13
 	CMPQ         R13, R11
 	JGE          l4
@@ -1424,43 +1395,42 @@ l3:
 	MOVQ      R10, BX
 	ADDQ      AX, BX
 	VMOVUPS   Z30, Z0
-	VADDPS    Z26, Z0, Z0
+	VADDPS    Z27, Z0, Z0
 	VMOVUPS   Z0, Z30
 	VMOVUPS   Z29, Z1
-	VADDPS    Z27, Z1, Z1
+	VADDPS    Z28, Z1, Z1
 	VMOVUPS   Z1, Z29
-	VPANDD    Z22, Z0, Z0
-	VSUBPS    Z24, Z0, Z0
+	VPANDD    Z23, Z0, Z0
+	VSUBPS    Z25, Z0, Z0
 	VMAXPS    Z31, Z0, Z0
 	VMULPS    Z0, Z0, Z0
 	VMULPS    Z1, Z1, Z1
 	VADDPS    Z1, Z0, Z0
 	VSQRTPS   Z0, Z0
-	VSUBPS    Z0, Z17, Z1
+	VSUBPS    Z0, Z19, Z1
 	VMAXPS    Z31, Z1, Z1
-	VMINPS    Z16, Z1, Z1
-	VSUBPS    Z0, Z15, Z0
+	VMINPS    Z18, Z1, Z1
+	VSUBPS    Z0, Z17, Z0
 	VMAXPS    Z31, Z0, Z0
-	VMINPS    Z14, Z0, Z0
+	VMINPS    Z16, Z0, Z0
 	VSUBPS    Z0, Z1, Z0
 	VMAXPS    Z31, Z0, Z0
-	VMULPS    Z25, Z0, Z0
+	VMULPS    Z26, Z0, Z0
 	VCVTPS2DQ Z0, Z0
 	VMOVUPS   (BX)(R12*4), Z1
-	VPANDD    Z23, Z1, Z2
+	VPSLLD    $+16, Z0, Z2
+	VPADDD    Z2, Z0, Z0
+	VPMULLW   Z22, Z0, Z0
+	VPANDD    Z24, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
-	VPSUBD    Z0, Z21, Z3
-	VPMULLD   Z3, Z2, Z2
-	VPMULLD   Z3, Z1, Z1
-	VPMULLD   Z0, Z19, Z3
-	VPMULLD   Z0, Z18, Z0
-	VPADDD    Z3, Z2, Z2
-	VPADDD    Z0, Z1, Z0
-	VPADDD    Z28, Z2, Z1
-	VPADDD    Z28, Z0, Z0
-	VPSRLW    $+8, Z1, Z1
-	VPANDD    Z20, Z0, Z0
-	VPORD     Z0, Z1, Z0
+	VPSUBW    Z21, Z2, Z3
+	VPMULHRSW Z0, Z3, Z3
+	VPADDW    Z2, Z3, Z2
+	VPSUBW    Z20, Z1, Z3
+	VPMULHRSW Z0, Z3, Z0
+	VPADDW    Z1, Z0, Z0
+	VPSLLD    $+8, Z0, Z0
+	VPORD     Z0, Z2, Z0
 	VMOVUPS   Z0, (BX)(R12*4)
 	ADDQ      $+1, R13
 	CMPQ      R13, R11
@@ -1485,8 +1455,8 @@ TEXT ·paintHollowCapsuleAddAVX2(SB), $288-48
 	MOVQ         shape+32(FP), R9
 	VMOVUPS      constants<>+128(SB), Y15
 	VMOVUPS      constants<>+448(SB), Y7
-	VMOVUPS      constants<>+256(SB), Y12
-	VMOVUPS      constants<>+320(SB), Y6
+	VMOVUPS      constants<>+320(SB), Y12
+	VMOVUPS      constants<>+384(SB), Y6
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
@@ -1518,14 +1488,14 @@ TEXT ·paintHollowCapsuleAddAVX2(SB), $288-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
+	VPADDD       constants<>+256(SB), Y0, Y0
 	VMOVUPS      192(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VBROADCASTSS 40(R9), Y1
 	VPAND        Y1, Y0, Y9
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
+	VPADDD       constants<>+256(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       (R14), Y0, Y0
 	VBROADCASTSS 8(R9), Y11
@@ -1605,9 +1575,9 @@ TEXT ·paintHollowCapsuleAddAVX512(SB), $0-48
 	MOVQ         shape+32(FP), R9
 	VMOVUPS      constants<>+128(SB), Z31
 	VMOVUPS      constants<>+448(SB), Z23
-	VMOVUPS      constants<>+256(SB), Z28
-	VMOVUPS      constants<>+320(SB), Z22
-	VMOVUPS      constants<>+384(SB), Z15
+	VMOVUPS      constants<>+320(SB), Z28
+	VMOVUPS      constants<>+384(SB), Z22
+	VMOVUPS      constants<>+256(SB), Z15
 	VBROADCASTSS x+24(FP), Z13
 	VBROADCASTSS y+28(FP), Z14
 	VBROADCASTSS 44(R9), Z0
@@ -1710,45 +1680,41 @@ l2:
 	RET
 
 // func paintBoxOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBoxOverAVX2(SB), $352-48
+TEXT ·paintBoxOverAVX2(SB), $288-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         dst+0(FP), R10
 	MOVQ         width+8(FP), R8
 	MOVQ         height+16(FP), R11
 	MOVQ         shape+32(FP), R9
-	VMOVUPS      constants<>+0(SB), Y7
+	VMOVUPS      constants<>+0(SB), Y8
 	VMOVUPS      constants<>+128(SB), Y13
 	VMOVUPS      constants<>+448(SB), Y12
-	VMOVUPS      constants<>+192(SB), Y6
-	VMOVUPS      constants<>+256(SB), Y11
-	VMOVUPS      constants<>+320(SB), Y5
+	VMOVUPS      constants<>+192(SB), Y7
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 32(R14)
 	VBROADCASTSS 44(R9), Y0
-	VPAND        Y7, Y0, Y1
-	VMOVUPS      Y1, 64(R14)
-	VPSRLW       $+8, Y0, Y0
-	VMOVUPS      Y0, 96(R14)
+	VPAND        Y8, Y0, Y6
+	VPSRLW       $+8, Y0, Y5
 	VBROADCASTSS 16(R9), Y0
+	VMOVUPS      Y0, 64(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+64(SB), Y0, Y0
+	VMAXPS       Y13, Y0, Y0
+	VMINPS       constants<>+64(SB), Y0, Y0
+	VMOVUPS      Y0, 96(R14)
+	VBROADCASTSS 20(R9), Y0
 	VMOVUPS      Y0, 128(R14)
 	VADDPS       Y0, Y0, Y0
 	VSUBPS       constants<>+64(SB), Y0, Y0
 	VMAXPS       Y13, Y0, Y0
 	VMINPS       constants<>+64(SB), Y0, Y0
 	VMOVUPS      Y0, 160(R14)
-	VBROADCASTSS 20(R9), Y0
-	VMOVUPS      Y0, 192(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y13, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      Y0, 224(R14)
 	VMOVQ        R8, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 256(R14)
+	VMOVUPS      Y0, 192(R14)
 	MOVQ         $+0, R12
 	CMPQ         R12, R8
 	JGE          l2
@@ -1756,27 +1722,27 @@ TEXT ·paintBoxOverAVX2(SB), $352-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
-	VMOVUPS      256(R14), Y1
+	VPADDD       constants<>+256(SB), Y0, Y0
+	VMOVUPS      192(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VBROADCASTSS 40(R9), Y1
-	VPAND        Y1, Y0, Y8
+	VPAND        Y1, Y0, Y9
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
+	VPADDD       constants<>+256(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       (R14), Y0, Y0
-	VBROADCASTSS 8(R9), Y10
-	VBROADCASTSS 12(R9), Y9
-	VMULPS       Y10, Y0, Y1
-	VMULPS       32(R14), Y9, Y2
+	VBROADCASTSS 8(R9), Y11
+	VBROADCASTSS 12(R9), Y10
+	VMULPS       Y11, Y0, Y1
+	VMULPS       32(R14), Y10, Y2
 	VADDPS       Y2, Y1, Y1
-	VSUBPS       Y9, Y1, Y1
+	VSUBPS       Y10, Y1, Y1
 	VMOVUPS      Y1, Y15
-	VMULPS       32(R14), Y10, Y1
-	VMULPS       Y9, Y0, Y0
+	VMULPS       32(R14), Y11, Y1
+	VMULPS       Y10, Y0, Y0
 	VSUBPS       Y0, Y1, Y0
-	VSUBPS       Y10, Y0, Y0
+	VSUBPS       Y11, Y0, Y0
 	VMOVUPS      Y0, Y14
 	MOVQ         $+0, R13
 	CMPQ         R13, R11
@@ -1787,39 +1753,38 @@ l3:
 	MOVQ      R10, BX
 	ADDQ      AX, BX
 	VMOVUPS   Y15, Y0
-	VADDPS    Y9, Y0, Y0
+	VADDPS    Y10, Y0, Y0
 	VMOVUPS   Y0, Y15
 	VMOVUPS   Y14, Y1
-	VADDPS    Y10, Y1, Y1
+	VADDPS    Y11, Y1, Y1
 	VMOVUPS   Y1, Y14
 	VPAND     Y12, Y0, Y0
-	VMOVUPS   128(R14), Y2
+	VMOVUPS   64(R14), Y2
 	VSUBPS    Y0, Y2, Y0
 	VMAXPS    Y13, Y0, Y0
-	VMINPS    160(R14), Y0, Y0
+	VMINPS    96(R14), Y0, Y0
 	VPAND     Y12, Y1, Y1
-	VMOVUPS   192(R14), Y2
+	VMOVUPS   128(R14), Y2
 	VSUBPS    Y1, Y2, Y1
 	VMAXPS    Y13, Y1, Y1
-	VMINPS    224(R14), Y1, Y1
+	VMINPS    160(R14), Y1, Y1
 	VMULPS    Y1, Y0, Y0
-	VMULPS    Y8, Y0, Y0
+	VMULPS    Y9, Y0, Y0
 	VCVTPS2DQ Y0, Y0
 	VMOVUPS   (BX)(R12*4), Y1
-	VPAND     Y7, Y1, Y2
+	VPSLLD    $+16, Y0, Y2
+	VPADDD    Y2, Y0, Y0
+	VPMULLW   Y7, Y0, Y0
+	VPAND     Y8, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBD    Y0, Y6, Y3
-	VPMULLD   Y3, Y2, Y2
-	VPMULLD   Y3, Y1, Y1
-	VPMULLD   64(R14), Y0, Y3
-	VPMULLD   96(R14), Y0, Y0
-	VPADDD    Y3, Y2, Y2
-	VPADDD    Y0, Y1, Y0
-	VPADDD    Y11, Y2, Y1
-	VPADDD    Y11, Y0, Y0
-	VPSRLW    $+8, Y1, Y1
-	VPAND     Y5, Y0, Y0
-	VPOR      Y0, Y1, Y0
+	VPSUBW    Y6, Y2, Y3
+	VPMULHRSW Y0, Y3, Y3
+	VPADDW    Y2, Y3, Y2
+	VPSUBW    Y5, Y1, Y3
+	VPMULHRSW Y0, Y3, Y0
+	VPADDW    Y1, Y0, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y2, Y0
 	VMOVUPS   Y0, (BX)(R12*4)
 	ADDQ      $+1, R13
 	CMPQ      R13, R11
@@ -1840,30 +1805,28 @@ TEXT ·paintBoxOverAVX512(SB), $0-48
 	MOVQ         width+8(FP), R8
 	MOVQ         height+16(FP), R11
 	MOVQ         shape+32(FP), R9
-	VMOVUPS      constants<>+0(SB), Z23
+	VMOVUPS      constants<>+0(SB), Z24
 	VMOVUPS      constants<>+128(SB), Z29
 	VMOVUPS      constants<>+448(SB), Z28
-	VMOVUPS      constants<>+192(SB), Z22
-	VMOVUPS      constants<>+256(SB), Z27
-	VMOVUPS      constants<>+320(SB), Z21
-	VMOVUPS      constants<>+384(SB), Z14
-	VBROADCASTSS x+24(FP), Z12
-	VBROADCASTSS y+28(FP), Z13
+	VMOVUPS      constants<>+192(SB), Z23
+	VMOVUPS      constants<>+256(SB), Z16
+	VBROADCASTSS x+24(FP), Z14
+	VBROADCASTSS y+28(FP), Z15
 	VBROADCASTSS 44(R9), Z0
-	VPANDD       Z23, Z0, Z20
-	VPSRLW       $+8, Z0, Z19
-	VBROADCASTSS 16(R9), Z18
+	VPANDD       Z24, Z0, Z22
+	VPSRLW       $+8, Z0, Z21
+	VBROADCASTSS 16(R9), Z20
+	VADDPS       Z20, Z20, Z0
+	VSUBPS       constants<>+64(SB), Z0, Z0
+	VMAXPS       Z29, Z0, Z0
+	VMINPS       constants<>+64(SB), Z0, Z19
+	VBROADCASTSS 20(R9), Z18
 	VADDPS       Z18, Z18, Z0
 	VSUBPS       constants<>+64(SB), Z0, Z0
 	VMAXPS       Z29, Z0, Z0
 	VMINPS       constants<>+64(SB), Z0, Z17
-	VBROADCASTSS 20(R9), Z16
-	VADDPS       Z16, Z16, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z29, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z15
 	VMOVQ        R8, X0
-	VPBROADCASTD X0, Z11
+	VPBROADCASTD X0, Z13
 	MOVQ         $+0, R12
 	CMPQ         R12, R8
 	JGE          l2
@@ -1871,27 +1834,27 @@ TEXT ·paintBoxOverAVX512(SB), $0-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z14, Z0, Z0
-	VPCMPGTD     Z0, Z11, K1
+	VPADDD       Z16, Z0, Z0
+	VPCMPGTD     Z0, Z13, K1
 	VPMOVM2D     K1, Z0
 	VBROADCASTSS 40(R9), Z1
-	VPANDD       Z1, Z0, Z24
+	VPANDD       Z1, Z0, Z25
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z14, Z0, Z0
+	VPADDD       Z16, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VADDPS       Z12, Z0, Z0
-	VBROADCASTSS 8(R9), Z26
-	VBROADCASTSS 12(R9), Z25
-	VMULPS       Z26, Z0, Z1
-	VMULPS       Z25, Z13, Z2
+	VADDPS       Z14, Z0, Z0
+	VBROADCASTSS 8(R9), Z27
+	VBROADCASTSS 12(R9), Z26
+	VMULPS       Z27, Z0, Z1
+	VMULPS       Z26, Z15, Z2
 	VADDPS       Z2, Z1, Z1
-	VSUBPS       Z25, Z1, Z1
+	VSUBPS       Z26, Z1, Z1
 	VMOVUPS      Z1, Z31
-	VMULPS       Z26, Z13, Z1
-	VMULPS       Z25, Z0, Z0
+	VMULPS       Z27, Z15, Z1
+	VMULPS       Z26, Z0, Z0
 	VSUBPS       Z0, Z1, Z0
-	VSUBPS       Z26, Z0, Z0
+	VSUBPS       Z27, Z0, Z0
 	VMOVUPS      Z0, Z30
 	MOVQ         $+0, R13
 	CMPQ         R13, R11
@@ -1902,37 +1865,36 @@ l3:
 	MOVQ      R10, BX
 	ADDQ      AX, BX
 	VMOVUPS   Z31, Z0
-	VADDPS    Z25, Z0, Z0
+	VADDPS    Z26, Z0, Z0
 	VMOVUPS   Z0, Z31
 	VMOVUPS   Z30, Z1
-	VADDPS    Z26, Z1, Z1
+	VADDPS    Z27, Z1, Z1
 	VMOVUPS   Z1, Z30
 	VPANDD    Z28, Z0, Z0
-	VSUBPS    Z0, Z18, Z0
+	VSUBPS    Z0, Z20, Z0
 	VMAXPS    Z29, Z0, Z0
-	VMINPS    Z17, Z0, Z0
+	VMINPS    Z19, Z0, Z0
 	VPANDD    Z28, Z1, Z1
-	VSUBPS    Z1, Z16, Z1
+	VSUBPS    Z1, Z18, Z1
 	VMAXPS    Z29, Z1, Z1
-	VMINPS    Z15, Z1, Z1
+	VMINPS    Z17, Z1, Z1
 	VMULPS    Z1, Z0, Z0
-	VMULPS    Z24, Z0, Z0
+	VMULPS    Z25, Z0, Z0
 	VCVTPS2DQ Z0, Z0
 	VMOVUPS   (BX)(R12*4), Z1
-	VPANDD    Z23, Z1, Z2
+	VPSLLD    $+16, Z0, Z2
+	VPADDD    Z2, Z0, Z0
+	VPMULLW   Z23, Z0, Z0
+	VPANDD    Z24, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
-	VPSUBD    Z0, Z22, Z3
-	VPMULLD   Z3, Z2, Z2
-	VPMULLD   Z3, Z1, Z1
-	VPMULLD   Z0, Z20, Z3
-	VPMULLD   Z0, Z19, Z0
-	VPADDD    Z3, Z2, Z2
-	VPADDD    Z0, Z1, Z0
-	VPADDD    Z27, Z2, Z1
-	VPADDD    Z27, Z0, Z0
-	VPSRLW    $+8, Z1, Z1
-	VPANDD    Z21, Z0, Z0
-	VPORD     Z0, Z1, Z0
+	VPSUBW    Z22, Z2, Z3
+	VPMULHRSW Z0, Z3, Z3
+	VPADDW    Z2, Z3, Z2
+	VPSUBW    Z21, Z1, Z3
+	VPMULHRSW Z0, Z3, Z0
+	VPADDW    Z1, Z0, Z0
+	VPSLLD    $+8, Z0, Z0
+	VPORD     Z0, Z2, Z0
 	VMOVUPS   Z0, (BX)(R12*4)
 	ADDQ      $+1, R13
 	CMPQ      R13, R11
@@ -1957,8 +1919,8 @@ TEXT ·paintBoxAddAVX2(SB), $256-48
 	MOVQ         shape+32(FP), R9
 	VMOVUPS      constants<>+128(SB), Y13
 	VMOVUPS      constants<>+448(SB), Y12
-	VMOVUPS      constants<>+256(SB), Y11
-	VMOVUPS      constants<>+320(SB), Y7
+	VMOVUPS      constants<>+320(SB), Y11
+	VMOVUPS      constants<>+384(SB), Y7
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
@@ -1989,14 +1951,14 @@ TEXT ·paintBoxAddAVX2(SB), $256-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
+	VPADDD       constants<>+256(SB), Y0, Y0
 	VMOVUPS      160(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VBROADCASTSS 40(R9), Y1
 	VPAND        Y1, Y0, Y8
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
+	VPADDD       constants<>+256(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       (R14), Y0, Y0
 	VBROADCASTSS 8(R9), Y10
@@ -2068,9 +2030,9 @@ TEXT ·paintBoxAddAVX512(SB), $0-48
 	MOVQ         shape+32(FP), R9
 	VMOVUPS      constants<>+128(SB), Z29
 	VMOVUPS      constants<>+448(SB), Z28
-	VMOVUPS      constants<>+256(SB), Z27
-	VMOVUPS      constants<>+320(SB), Z23
-	VMOVUPS      constants<>+384(SB), Z16
+	VMOVUPS      constants<>+320(SB), Z27
+	VMOVUPS      constants<>+384(SB), Z23
+	VMOVUPS      constants<>+256(SB), Z16
 	VBROADCASTSS x+24(FP), Z14
 	VBROADCASTSS y+28(FP), Z15
 	VBROADCASTSS 44(R9), Z0
@@ -2166,63 +2128,59 @@ l2:
 	RET
 
 // func paintHollowBoxOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowBoxOverAVX2(SB), $544-48
+TEXT ·paintHollowBoxOverAVX2(SB), $480-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         dst+0(FP), R10
 	MOVQ         width+8(FP), R8
 	MOVQ         height+16(FP), R11
 	MOVQ         shape+32(FP), R9
-	VMOVUPS      constants<>+0(SB), Y7
+	VMOVUPS      constants<>+0(SB), Y8
 	VMOVUPS      constants<>+128(SB), Y15
 	VMOVUPS      constants<>+448(SB), Y14
-	VMOVUPS      constants<>+192(SB), Y6
-	VMOVUPS      constants<>+256(SB), Y11
-	VMOVUPS      constants<>+320(SB), Y5
+	VMOVUPS      constants<>+192(SB), Y7
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 32(R14)
 	VBROADCASTSS 44(R9), Y0
-	VPAND        Y7, Y0, Y1
-	VMOVUPS      Y1, 64(R14)
-	VPSRLW       $+8, Y0, Y0
-	VMOVUPS      Y0, 96(R14)
+	VPAND        Y8, Y0, Y6
+	VPSRLW       $+8, Y0, Y5
 	VBROADCASTSS 16(R9), Y0
+	VMOVUPS      Y0, 64(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+64(SB), Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       constants<>+64(SB), Y0, Y0
+	VMOVUPS      Y0, 96(R14)
+	VBROADCASTSS 20(R9), Y0
 	VMOVUPS      Y0, 128(R14)
 	VADDPS       Y0, Y0, Y0
 	VSUBPS       constants<>+64(SB), Y0, Y0
 	VMAXPS       Y15, Y0, Y0
 	VMINPS       constants<>+64(SB), Y0, Y0
 	VMOVUPS      Y0, 160(R14)
-	VBROADCASTSS 20(R9), Y0
+	VBROADCASTSS 24(R9), Y0
 	VMOVUPS      Y0, 192(R14)
 	VADDPS       Y0, Y0, Y0
 	VSUBPS       constants<>+64(SB), Y0, Y0
 	VMAXPS       Y15, Y0, Y0
 	VMINPS       constants<>+64(SB), Y0, Y0
 	VMOVUPS      Y0, 224(R14)
-	VBROADCASTSS 24(R9), Y0
+	VBROADCASTSS 28(R9), Y0
 	VMOVUPS      Y0, 256(R14)
 	VADDPS       Y0, Y0, Y0
 	VSUBPS       constants<>+64(SB), Y0, Y0
 	VMAXPS       Y15, Y0, Y0
 	VMINPS       constants<>+64(SB), Y0, Y0
 	VMOVUPS      Y0, 288(R14)
-	VBROADCASTSS 28(R9), Y0
-	VMOVUPS      Y0, 320(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      Y0, 352(R14)
 	VBROADCASTSS 32(R9), Y0
-	VMOVUPS      Y0, 384(R14)
+	VMOVUPS      Y0, 320(R14)
 	VBROADCASTSS 36(R9), Y0
-	VMOVUPS      Y0, 416(R14)
+	VMOVUPS      Y0, 352(R14)
 	VMOVQ        R8, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 448(R14)
+	VMOVUPS      Y0, 384(R14)
 	MOVQ         $+0, R12
 	CMPQ         R12, R8
 	JGE          l2
@@ -2230,27 +2188,27 @@ TEXT ·paintHollowBoxOverAVX2(SB), $544-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
-	VMOVUPS      448(R14), Y1
+	VPADDD       constants<>+256(SB), Y0, Y0
+	VMOVUPS      384(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VBROADCASTSS 40(R9), Y1
-	VPAND        Y1, Y0, Y8
+	VPAND        Y1, Y0, Y9
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
+	VPADDD       constants<>+256(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       (R14), Y0, Y0
-	VBROADCASTSS 8(R9), Y10
-	VBROADCASTSS 12(R9), Y9
-	VMULPS       Y10, Y0, Y1
-	VMULPS       32(R14), Y9, Y2
+	VBROADCASTSS 8(R9), Y11
+	VBROADCASTSS 12(R9), Y10
+	VMULPS       Y11, Y0, Y1
+	VMULPS       32(R14), Y10, Y2
 	VADDPS       Y2, Y1, Y1
-	VSUBPS       Y9, Y1, Y1
+	VSUBPS       Y10, Y1, Y1
 	VMOVUPS      Y1, Y13
-	VMULPS       32(R14), Y10, Y1
-	VMULPS       Y9, Y0, Y0
+	VMULPS       32(R14), Y11, Y1
+	VMULPS       Y10, Y0, Y0
 	VSUBPS       Y0, Y1, Y0
-	VSUBPS       Y10, Y0, Y0
+	VSUBPS       Y11, Y0, Y0
 	VMOVUPS      Y0, Y12
 	MOVQ         $+0, R13
 	CMPQ         R13, R11
@@ -2261,54 +2219,53 @@ l3:
 	MOVQ      R10, BX
 	ADDQ      AX, BX
 	VMOVUPS   Y13, Y0
-	VADDPS    Y9, Y0, Y0
+	VADDPS    Y10, Y0, Y0
 	VMOVUPS   Y0, Y13
 	VMOVUPS   Y12, Y1
-	VADDPS    Y10, Y1, Y1
+	VADDPS    Y11, Y1, Y1
 	VMOVUPS   Y1, Y12
 	VPAND     Y14, Y0, Y2
-	VMOVUPS   128(R14), Y3
+	VMOVUPS   64(R14), Y3
 	VSUBPS    Y2, Y3, Y2
 	VMAXPS    Y15, Y2, Y2
-	VMINPS    160(R14), Y2, Y2
+	VMINPS    96(R14), Y2, Y2
 	VPAND     Y14, Y1, Y3
-	VMOVUPS   192(R14), Y4
+	VMOVUPS   128(R14), Y4
 	VSUBPS    Y3, Y4, Y3
 	VMAXPS    Y15, Y3, Y3
-	VMINPS    224(R14), Y3, Y3
+	VMINPS    160(R14), Y3, Y3
 	VMULPS    Y3, Y2, Y2
-	VSUBPS    384(R14), Y0, Y0
-	VSUBPS    416(R14), Y1, Y1
+	VSUBPS    320(R14), Y0, Y0
+	VSUBPS    352(R14), Y1, Y1
 	VPAND     Y14, Y0, Y0
-	VMOVUPS   256(R14), Y3
+	VMOVUPS   192(R14), Y3
 	VSUBPS    Y0, Y3, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    288(R14), Y0, Y0
+	VMINPS    224(R14), Y0, Y0
 	VPAND     Y14, Y1, Y1
-	VMOVUPS   320(R14), Y3
+	VMOVUPS   256(R14), Y3
 	VSUBPS    Y1, Y3, Y1
 	VMAXPS    Y15, Y1, Y1
-	VMINPS    352(R14), Y1, Y1
+	VMINPS    288(R14), Y1, Y1
 	VMULPS    Y1, Y0, Y0
 	VSUBPS    Y0, Y2, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMULPS    Y8, Y0, Y0
+	VMULPS    Y9, Y0, Y0
 	VCVTPS2DQ Y0, Y0
 	VMOVUPS   (BX)(R12*4), Y1
-	VPAND     Y7, Y1, Y2
+	VPSLLD    $+16, Y0, Y2
+	VPADDD    Y2, Y0, Y0
+	VPMULLW   Y7, Y0, Y0
+	VPAND     Y8, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBD    Y0, Y6, Y3
-	VPMULLD   Y3, Y2, Y2
-	VPMULLD   Y3, Y1, Y1
-	VPMULLD   64(R14), Y0, Y3
-	VPMULLD   96(R14), Y0, Y0
-	VPADDD    Y3, Y2, Y2
-	VPADDD    Y0, Y1, Y0
-	VPADDD    Y11, Y2, Y1
-	VPADDD    Y11, Y0, Y0
-	VPSRLW    $+8, Y1, Y1
-	VPAND     Y5, Y0, Y0
-	VPOR      Y0, Y1, Y0
+	VPSUBW    Y6, Y2, Y3
+	VPMULHRSW Y0, Y3, Y3
+	VPADDW    Y2, Y3, Y2
+	VPSUBW    Y5, Y1, Y3
+	VPMULHRSW Y0, Y3, Y0
+	VPADDW    Y1, Y0, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y2, Y0
 	VMOVUPS   Y0, (BX)(R12*4)
 	ADDQ      $+1, R13
 	CMPQ      R13, R11
@@ -2329,42 +2286,40 @@ TEXT ·paintHollowBoxOverAVX512(SB), $0-48
 	MOVQ         width+8(FP), R8
 	MOVQ         height+16(FP), R11
 	MOVQ         shape+32(FP), R9
-	VMOVUPS      constants<>+0(SB), Z23
+	VMOVUPS      constants<>+0(SB), Z24
 	VMOVUPS      constants<>+128(SB), Z31
 	VMOVUPS      constants<>+448(SB), Z30
-	VMOVUPS      constants<>+192(SB), Z22
-	VMOVUPS      constants<>+256(SB), Z27
-	VMOVUPS      constants<>+320(SB), Z21
-	VMOVUPS      constants<>+384(SB), Z8
-	VBROADCASTSS x+24(FP), Z6
-	VBROADCASTSS y+28(FP), Z7
+	VMOVUPS      constants<>+192(SB), Z23
+	VMOVUPS      constants<>+256(SB), Z10
+	VBROADCASTSS x+24(FP), Z8
+	VBROADCASTSS y+28(FP), Z9
 	VBROADCASTSS 44(R9), Z0
-	VPANDD       Z23, Z0, Z20
-	VPSRLW       $+8, Z0, Z19
-	VBROADCASTSS 16(R9), Z18
+	VPANDD       Z24, Z0, Z22
+	VPSRLW       $+8, Z0, Z21
+	VBROADCASTSS 16(R9), Z20
+	VADDPS       Z20, Z20, Z0
+	VSUBPS       constants<>+64(SB), Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       constants<>+64(SB), Z0, Z19
+	VBROADCASTSS 20(R9), Z18
 	VADDPS       Z18, Z18, Z0
 	VSUBPS       constants<>+64(SB), Z0, Z0
 	VMAXPS       Z31, Z0, Z0
 	VMINPS       constants<>+64(SB), Z0, Z17
-	VBROADCASTSS 20(R9), Z16
+	VBROADCASTSS 24(R9), Z16
 	VADDPS       Z16, Z16, Z0
 	VSUBPS       constants<>+64(SB), Z0, Z0
 	VMAXPS       Z31, Z0, Z0
 	VMINPS       constants<>+64(SB), Z0, Z15
-	VBROADCASTSS 24(R9), Z14
+	VBROADCASTSS 28(R9), Z14
 	VADDPS       Z14, Z14, Z0
 	VSUBPS       constants<>+64(SB), Z0, Z0
 	VMAXPS       Z31, Z0, Z0
 	VMINPS       constants<>+64(SB), Z0, Z13
-	VBROADCASTSS 28(R9), Z12
-	VADDPS       Z12, Z12, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z11
-	VBROADCASTSS 32(R9), Z10
-	VBROADCASTSS 36(R9), Z9
+	VBROADCASTSS 32(R9), Z12
+	VBROADCASTSS 36(R9), Z11
 	VMOVQ        R8, X0
-	VPBROADCASTD X0, Z5
+	VPBROADCASTD X0, Z7
 	MOVQ         $+0, R12
 	CMPQ         R12, R8
 	JGE          l2
@@ -2372,27 +2327,27 @@ TEXT ·paintHollowBoxOverAVX512(SB), $0-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z8, Z0, Z0
-	VPCMPGTD     Z0, Z5, K1
+	VPADDD       Z10, Z0, Z0
+	VPCMPGTD     Z0, Z7, K1
 	VPMOVM2D     K1, Z0
 	VBROADCASTSS 40(R9), Z1
-	VPANDD       Z1, Z0, Z24
+	VPANDD       Z1, Z0, Z25
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z8, Z0, Z0
+	VPADDD       Z10, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VADDPS       Z6, Z0, Z0
-	VBROADCASTSS 8(R9), Z26
-	VBROADCASTSS 12(R9), Z25
-	VMULPS       Z26, Z0, Z1
-	VMULPS       Z25, Z7, Z2
+	VADDPS       Z8, Z0, Z0
+	VBROADCASTSS 8(R9), Z27
+	VBROADCASTSS 12(R9), Z26
+	VMULPS       Z27, Z0, Z1
+	VMULPS       Z26, Z9, Z2
 	VADDPS       Z2, Z1, Z1
-	VSUBPS       Z25, Z1, Z1
+	VSUBPS       Z26, Z1, Z1
 	VMOVUPS      Z1, Z29
-	VMULPS       Z26, Z7, Z1
-	VMULPS       Z25, Z0, Z0
+	VMULPS       Z27, Z9, Z1
+	VMULPS       Z26, Z0, Z0
 	VSUBPS       Z0, Z1, Z0
-	VSUBPS       Z26, Z0, Z0
+	VSUBPS       Z27, Z0, Z0
 	VMOVUPS      Z0, Z28
 	MOVQ         $+0, R13
 	CMPQ         R13, R11
@@ -2403,50 +2358,49 @@ l3:
 	MOVQ      R10, BX
 	ADDQ      AX, BX
 	VMOVUPS   Z29, Z0
-	VADDPS    Z25, Z0, Z0
+	VADDPS    Z26, Z0, Z0
 	VMOVUPS   Z0, Z29
 	VMOVUPS   Z28, Z1
-	VADDPS    Z26, Z1, Z1
+	VADDPS    Z27, Z1, Z1
 	VMOVUPS   Z1, Z28
 	VPANDD    Z30, Z0, Z2
-	VSUBPS    Z2, Z18, Z2
+	VSUBPS    Z2, Z20, Z2
 	VMAXPS    Z31, Z2, Z2
-	VMINPS    Z17, Z2, Z2
+	VMINPS    Z19, Z2, Z2
 	VPANDD    Z30, Z1, Z3
-	VSUBPS    Z3, Z16, Z3
+	VSUBPS    Z3, Z18, Z3
 	VMAXPS    Z31, Z3, Z3
-	VMINPS    Z15, Z3, Z3
+	VMINPS    Z17, Z3, Z3
 	VMULPS    Z3, Z2, Z2
-	VSUBPS    Z10, Z0, Z0
-	VSUBPS    Z9, Z1, Z1
+	VSUBPS    Z12, Z0, Z0
+	VSUBPS    Z11, Z1, Z1
 	VPANDD    Z30, Z0, Z0
-	VSUBPS    Z0, Z14, Z0
+	VSUBPS    Z0, Z16, Z0
 	VMAXPS    Z31, Z0, Z0
-	VMINPS    Z13, Z0, Z0
+	VMINPS    Z15, Z0, Z0
 	VPANDD    Z30, Z1, Z1
-	VSUBPS    Z1, Z12, Z1
+	VSUBPS    Z1, Z14, Z1
 	VMAXPS    Z31, Z1, Z1
-	VMINPS    Z11, Z1, Z1
+	VMINPS    Z13, Z1, Z1
 	VMULPS    Z1, Z0, Z0
 	VSUBPS    Z0, Z2, Z0
 	VMAXPS    Z31, Z0, Z0
-	VMULPS    Z24, Z0, Z0
+	VMULPS    Z25, Z0, Z0
 	VCVTPS2DQ Z0, Z0
 	VMOVUPS   (BX)(R12*4), Z1
-	VPANDD    Z23, Z1, Z2
+	VPSLLD    $+16, Z0, Z2
+	VPADDD    Z2, Z0, Z0
+	VPMULLW   Z23, Z0, Z0
+	VPANDD    Z24, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
-	VPSUBD    Z0, Z22, Z3
-	VPMULLD   Z3, Z2, Z2
-	VPMULLD   Z3, Z1, Z1
-	VPMULLD   Z0, Z20, Z3
-	VPMULLD   Z0, Z19, Z0
-	VPADDD    Z3, Z2, Z2
-	VPADDD    Z0, Z1, Z0
-	VPADDD    Z27, Z2, Z1
-	VPADDD    Z27, Z0, Z0
-	VPSRLW    $+8, Z1, Z1
-	VPANDD    Z21, Z0, Z0
-	VPORD     Z0, Z1, Z0
+	VPSUBW    Z22, Z2, Z3
+	VPMULHRSW Z0, Z3, Z3
+	VPADDW    Z2, Z3, Z2
+	VPSUBW    Z21, Z1, Z3
+	VPMULHRSW Z0, Z3, Z0
+	VPADDW    Z1, Z0, Z0
+	VPSLLD    $+8, Z0, Z0
+	VPORD     Z0, Z2, Z0
 	VMOVUPS   Z0, (BX)(R12*4)
 	ADDQ      $+1, R13
 	CMPQ      R13, R11
@@ -2471,8 +2425,8 @@ TEXT ·paintHollowBoxAddAVX2(SB), $480-48
 	MOVQ         shape+32(FP), R9
 	VMOVUPS      constants<>+128(SB), Y15
 	VMOVUPS      constants<>+448(SB), Y14
-	VMOVUPS      constants<>+256(SB), Y11
-	VMOVUPS      constants<>+320(SB), Y7
+	VMOVUPS      constants<>+320(SB), Y11
+	VMOVUPS      constants<>+384(SB), Y7
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
@@ -2522,14 +2476,14 @@ TEXT ·paintHollowBoxAddAVX2(SB), $480-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
+	VPADDD       constants<>+256(SB), Y0, Y0
 	VMOVUPS      384(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VBROADCASTSS 40(R9), Y1
 	VPAND        Y1, Y0, Y8
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
+	VPADDD       constants<>+256(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       (R14), Y0, Y0
 	VBROADCASTSS 8(R9), Y10
@@ -2617,9 +2571,9 @@ TEXT ·paintHollowBoxAddAVX512(SB), $0-48
 	MOVQ         shape+32(FP), R9
 	VMOVUPS      constants<>+128(SB), Z31
 	VMOVUPS      constants<>+448(SB), Z30
-	VMOVUPS      constants<>+256(SB), Z27
-	VMOVUPS      constants<>+320(SB), Z23
-	VMOVUPS      constants<>+384(SB), Z10
+	VMOVUPS      constants<>+320(SB), Z27
+	VMOVUPS      constants<>+384(SB), Z23
+	VMOVUPS      constants<>+256(SB), Z10
 	VBROADCASTSS x+24(FP), Z8
 	VBROADCASTSS y+28(FP), Z9
 	VBROADCASTSS 44(R9), Z0
@@ -2745,17 +2699,15 @@ TEXT ·paintFillOverAVX2(SB), $0-48
 	MOVQ         width+8(FP), R9
 	MOVQ         height+16(FP), R11
 	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+0(SB), Y13
-	VMOVUPS      constants<>+64(SB), Y12
-	VMOVUPS      constants<>+192(SB), Y11
-	VMOVUPS      constants<>+256(SB), Y15
-	VMOVUPS      constants<>+320(SB), Y10
-	VMOVUPS      constants<>+384(SB), Y7
+	VMOVUPS      constants<>+0(SB), Y14
+	VMOVUPS      constants<>+64(SB), Y13
+	VMOVUPS      constants<>+192(SB), Y12
+	VMOVUPS      constants<>+256(SB), Y9
 	VBROADCASTSS 44(R8), Y0
-	VPAND        Y13, Y0, Y9
-	VPSRLW       $+8, Y0, Y8
+	VPAND        Y14, Y0, Y11
+	VPSRLW       $+8, Y0, Y10
 	VMOVQ        R9, X0
-	VPBROADCASTD X0, Y6
+	VPBROADCASTD X0, Y8
 	MOVQ         $+0, R12
 	CMPQ         R12, R9
 	JGE          l2
@@ -2763,10 +2715,10 @@ TEXT ·paintFillOverAVX2(SB), $0-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       Y7, Y0, Y0
-	VPCMPGTD     Y0, Y6, Y0
+	VPADDD       Y9, Y0, Y0
+	VPCMPGTD     Y0, Y8, Y0
 	VBROADCASTSS 40(R8), Y1
-	VPAND        Y1, Y0, Y14
+	VPAND        Y1, Y0, Y15
 	MOVQ         $+0, R13
 	CMPQ         R13, R11
 	JGE          l4
@@ -2775,23 +2727,22 @@ l3:
 	IMUL3Q    $+576, R13, AX
 	MOVQ      R10, BX
 	ADDQ      AX, BX
-	VMULPS    Y14, Y12, Y0
+	VMULPS    Y15, Y13, Y0
 	VCVTPS2DQ Y0, Y0
 	VMOVUPS   (BX)(R12*4), Y1
-	VPAND     Y13, Y1, Y2
+	VPSLLD    $+16, Y0, Y2
+	VPADDD    Y2, Y0, Y0
+	VPMULLW   Y12, Y0, Y0
+	VPAND     Y14, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBD    Y0, Y11, Y3
-	VPMULLD   Y3, Y2, Y2
-	VPMULLD   Y3, Y1, Y1
-	VPMULLD   Y0, Y9, Y3
-	VPMULLD   Y0, Y8, Y0
-	VPADDD    Y3, Y2, Y2
-	VPADDD    Y0, Y1, Y0
-	VPADDD    Y15, Y2, Y1
-	VPADDD    Y15, Y0, Y0
-	VPSRLW    $+8, Y1, Y1
-	VPAND     Y10, Y0, Y0
-	VPOR      Y0, Y1, Y0
+	VPSUBW    Y11, Y2, Y3
+	VPMULHRSW Y0, Y3, Y3
+	VPADDW    Y2, Y3, Y2
+	VPSUBW    Y10, Y1, Y3
+	VPMULHRSW Y0, Y3, Y0
+	VPADDW    Y1, Y0, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y2, Y0
 	VMOVUPS   Y0, (BX)(R12*4)
 	ADDQ      $+1, R13
 	CMPQ      R13, R11
@@ -2812,17 +2763,15 @@ TEXT ·paintFillOverAVX512(SB), $0-48
 	MOVQ         width+8(FP), R9
 	MOVQ         height+16(FP), R11
 	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+0(SB), Z29
-	VMOVUPS      constants<>+64(SB), Z28
-	VMOVUPS      constants<>+192(SB), Z27
-	VMOVUPS      constants<>+256(SB), Z31
-	VMOVUPS      constants<>+320(SB), Z26
-	VMOVUPS      constants<>+384(SB), Z23
+	VMOVUPS      constants<>+0(SB), Z30
+	VMOVUPS      constants<>+64(SB), Z29
+	VMOVUPS      constants<>+192(SB), Z28
+	VMOVUPS      constants<>+256(SB), Z25
 	VBROADCASTSS 44(R8), Z0
-	VPANDD       Z29, Z0, Z25
-	VPSRLW       $+8, Z0, Z24
+	VPANDD       Z30, Z0, Z27
+	VPSRLW       $+8, Z0, Z26
 	VMOVQ        R9, X0
-	VPBROADCASTD X0, Z22
+	VPBROADCASTD X0, Z24
 	MOVQ         $+0, R12
 	CMPQ         R12, R9
 	JGE          l2
@@ -2830,11 +2779,11 @@ TEXT ·paintFillOverAVX512(SB), $0-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z23, Z0, Z0
-	VPCMPGTD     Z0, Z22, K1
+	VPADDD       Z25, Z0, Z0
+	VPCMPGTD     Z0, Z24, K1
 	VPMOVM2D     K1, Z0
 	VBROADCASTSS 40(R8), Z1
-	VPANDD       Z1, Z0, Z30
+	VPANDD       Z1, Z0, Z31
 	MOVQ         $+0, R13
 	CMPQ         R13, R11
 	JGE          l4
@@ -2843,23 +2792,22 @@ l3:
 	IMUL3Q    $+576, R13, AX
 	MOVQ      R10, BX
 	ADDQ      AX, BX
-	VMULPS    Z30, Z28, Z0
+	VMULPS    Z31, Z29, Z0
 	VCVTPS2DQ Z0, Z0
 	VMOVUPS   (BX)(R12*4), Z1
-	VPANDD    Z29, Z1, Z2
+	VPSLLD    $+16, Z0, Z2
+	VPADDD    Z2, Z0, Z0
+	VPMULLW   Z28, Z0, Z0
+	VPANDD    Z30, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
-	VPSUBD    Z0, Z27, Z3
-	VPMULLD   Z3, Z2, Z2
-	VPMULLD   Z3, Z1, Z1
-	VPMULLD   Z0, Z25, Z3
-	VPMULLD   Z0, Z24, Z0
-	VPADDD    Z3, Z2, Z2
-	VPADDD    Z0, Z1, Z0
-	VPADDD    Z31, Z2, Z1
-	VPADDD    Z31, Z0, Z0
-	VPSRLW    $+8, Z1, Z1
-	VPANDD    Z26, Z0, Z0
-	VPORD     Z0, Z1, Z0
+	VPSUBW    Z27, Z2, Z3
+	VPMULHRSW Z0, Z3, Z3
+	VPADDW    Z2, Z3, Z2
+	VPSUBW    Z26, Z1, Z3
+	VPMULHRSW Z0, Z3, Z0
+	VPADDW    Z1, Z0, Z0
+	VPSLLD    $+8, Z0, Z0
+	VPORD     Z0, Z2, Z0
 	VMOVUPS   Z0, (BX)(R12*4)
 	ADDQ      $+1, R13
 	CMPQ      R13, R11
@@ -2881,9 +2829,9 @@ TEXT ·paintFillAddAVX2(SB), $0-48
 	MOVQ         height+16(FP), R11
 	MOVQ         shape+32(FP), R8
 	VMOVUPS      constants<>+64(SB), Y13
-	VMOVUPS      constants<>+256(SB), Y15
-	VMOVUPS      constants<>+320(SB), Y12
-	VMOVUPS      constants<>+384(SB), Y9
+	VMOVUPS      constants<>+320(SB), Y15
+	VMOVUPS      constants<>+384(SB), Y12
+	VMOVUPS      constants<>+256(SB), Y9
 	VBROADCASTSS 44(R8), Y0
 	VPAND        constants<>+0(SB), Y0, Y11
 	VPSRLW       $+8, Y0, Y10
@@ -2940,9 +2888,9 @@ TEXT ·paintFillAddAVX512(SB), $0-48
 	MOVQ         height+16(FP), R11
 	MOVQ         shape+32(FP), R8
 	VMOVUPS      constants<>+64(SB), Z29
-	VMOVUPS      constants<>+256(SB), Z31
-	VMOVUPS      constants<>+320(SB), Z28
-	VMOVUPS      constants<>+384(SB), Z25
+	VMOVUPS      constants<>+320(SB), Z31
+	VMOVUPS      constants<>+384(SB), Z28
+	VMOVUPS      constants<>+256(SB), Z25
 	VBROADCASTSS 44(R8), Z0
 	VPANDD       constants<>+0(SB), Z0, Z27
 	VPSRLW       $+8, Z0, Z26
@@ -2999,20 +2947,18 @@ TEXT ·paintMaskOverAVX2(SB), $0-48
 	MOVQ         width+8(FP), DI
 	MOVQ         height+16(FP), R11
 	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+0(SB), Y13
-	VMOVUPS      constants<>+192(SB), Y12
-	VMOVUPS      constants<>+256(SB), Y15
-	VMOVUPS      constants<>+320(SB), Y11
-	VMOVUPS      constants<>+384(SB), Y8
+	VMOVUPS      constants<>+0(SB), Y14
+	VMOVUPS      constants<>+192(SB), Y13
+	VMOVUPS      constants<>+256(SB), Y10
 	VBROADCASTSS 44(SI), Y0
-	VPAND        Y13, Y0, Y10
-	VPSRLW       $+8, Y0, Y9
+	VPAND        Y14, Y0, Y12
+	VPSRLW       $+8, Y0, Y11
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), R9
 	MOVLQSX      8(AX), AX
 	IMUL3Q       $+4, AX, R8
 	VMOVQ        DI, X0
-	VPBROADCASTD X0, Y7
+	VPBROADCASTD X0, Y9
 	MOVQ         $+0, R12
 	CMPQ         R12, DI
 	JGE          l2
@@ -3020,10 +2966,10 @@ TEXT ·paintMaskOverAVX2(SB), $0-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       Y8, Y0, Y0
-	VPCMPGTD     Y0, Y7, Y0
+	VPADDD       Y10, Y0, Y0
+	VPCMPGTD     Y0, Y9, Y0
 	VBROADCASTSS 40(SI), Y1
-	VPAND        Y1, Y0, Y14
+	VPAND        Y1, Y0, Y15
 	MOVQ         $+0, R13
 	CMPQ         R13, R11
 	JGE          l4
@@ -3037,23 +2983,22 @@ l3:
 	MOVQ      R9, CX
 	ADDQ      AX, CX
 	VMOVUPS   (CX)(R12*4), Y0
-	VMULPS    Y14, Y0, Y0
+	VMULPS    Y15, Y0, Y0
 	VCVTPS2DQ Y0, Y0
 	VMOVUPS   (BX)(R12*4), Y1
-	VPAND     Y13, Y1, Y2
+	VPSLLD    $+16, Y0, Y2
+	VPADDD    Y2, Y0, Y0
+	VPMULLW   Y13, Y0, Y0
+	VPAND     Y14, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBD    Y0, Y12, Y3
-	VPMULLD   Y3, Y2, Y2
-	VPMULLD   Y3, Y1, Y1
-	VPMULLD   Y0, Y10, Y3
-	VPMULLD   Y0, Y9, Y0
-	VPADDD    Y3, Y2, Y2
-	VPADDD    Y0, Y1, Y0
-	VPADDD    Y15, Y2, Y1
-	VPADDD    Y15, Y0, Y0
-	VPSRLW    $+8, Y1, Y1
-	VPAND     Y11, Y0, Y0
-	VPOR      Y0, Y1, Y0
+	VPSUBW    Y12, Y2, Y3
+	VPMULHRSW Y0, Y3, Y3
+	VPADDW    Y2, Y3, Y2
+	VPSUBW    Y11, Y1, Y3
+	VPMULHRSW Y0, Y3, Y0
+	VPADDW    Y1, Y0, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y2, Y0
 	VMOVUPS   Y0, (BX)(R12*4)
 	ADDQ      $+1, R13
 	CMPQ      R13, R11
@@ -3074,20 +3019,18 @@ TEXT ·paintMaskOverAVX512(SB), $0-48
 	MOVQ         width+8(FP), DI
 	MOVQ         height+16(FP), R11
 	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+0(SB), Z29
-	VMOVUPS      constants<>+192(SB), Z28
-	VMOVUPS      constants<>+256(SB), Z31
-	VMOVUPS      constants<>+320(SB), Z27
-	VMOVUPS      constants<>+384(SB), Z24
+	VMOVUPS      constants<>+0(SB), Z30
+	VMOVUPS      constants<>+192(SB), Z29
+	VMOVUPS      constants<>+256(SB), Z26
 	VBROADCASTSS 44(SI), Z0
-	VPANDD       Z29, Z0, Z26
-	VPSRLW       $+8, Z0, Z25
+	VPANDD       Z30, Z0, Z28
+	VPSRLW       $+8, Z0, Z27
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), R9
 	MOVLQSX      8(AX), AX
 	IMUL3Q       $+4, AX, R8
 	VMOVQ        DI, X0
-	VPBROADCASTD X0, Z23
+	VPBROADCASTD X0, Z25
 	MOVQ         $+0, R12
 	CMPQ         R12, DI
 	JGE          l2
@@ -3095,11 +3038,11 @@ TEXT ·paintMaskOverAVX512(SB), $0-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z24, Z0, Z0
-	VPCMPGTD     Z0, Z23, K1
+	VPADDD       Z26, Z0, Z0
+	VPCMPGTD     Z0, Z25, K1
 	VPMOVM2D     K1, Z0
 	VBROADCASTSS 40(SI), Z1
-	VPANDD       Z1, Z0, Z30
+	VPANDD       Z1, Z0, Z31
 	MOVQ         $+0, R13
 	CMPQ         R13, R11
 	JGE          l4
@@ -3113,23 +3056,22 @@ l3:
 	MOVQ      R9, CX
 	ADDQ      AX, CX
 	VMOVUPS   (CX)(R12*4), Z0
-	VMULPS    Z30, Z0, Z0
+	VMULPS    Z31, Z0, Z0
 	VCVTPS2DQ Z0, Z0
 	VMOVUPS   (BX)(R12*4), Z1
-	VPANDD    Z29, Z1, Z2
+	VPSLLD    $+16, Z0, Z2
+	VPADDD    Z2, Z0, Z0
+	VPMULLW   Z29, Z0, Z0
+	VPANDD    Z30, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
-	VPSUBD    Z0, Z28, Z3
-	VPMULLD   Z3, Z2, Z2
-	VPMULLD   Z3, Z1, Z1
-	VPMULLD   Z0, Z26, Z3
-	VPMULLD   Z0, Z25, Z0
-	VPADDD    Z3, Z2, Z2
-	VPADDD    Z0, Z1, Z0
-	VPADDD    Z31, Z2, Z1
-	VPADDD    Z31, Z0, Z0
-	VPSRLW    $+8, Z1, Z1
-	VPANDD    Z27, Z0, Z0
-	VPORD     Z0, Z1, Z0
+	VPSUBW    Z28, Z2, Z3
+	VPMULHRSW Z0, Z3, Z3
+	VPADDW    Z2, Z3, Z2
+	VPSUBW    Z27, Z1, Z3
+	VPMULHRSW Z0, Z3, Z0
+	VPADDW    Z1, Z0, Z0
+	VPSLLD    $+8, Z0, Z0
+	VPORD     Z0, Z2, Z0
 	VMOVUPS   Z0, (BX)(R12*4)
 	ADDQ      $+1, R13
 	CMPQ      R13, R11
@@ -3150,9 +3092,9 @@ TEXT ·paintMaskAddAVX2(SB), $0-48
 	MOVQ         width+8(FP), DI
 	MOVQ         height+16(FP), R11
 	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+256(SB), Y15
-	VMOVUPS      constants<>+320(SB), Y13
-	VMOVUPS      constants<>+384(SB), Y10
+	VMOVUPS      constants<>+320(SB), Y15
+	VMOVUPS      constants<>+384(SB), Y13
+	VMOVUPS      constants<>+256(SB), Y10
 	VBROADCASTSS 44(SI), Y0
 	VPAND        constants<>+0(SB), Y0, Y12
 	VPSRLW       $+8, Y0, Y11
@@ -3217,9 +3159,9 @@ TEXT ·paintMaskAddAVX512(SB), $0-48
 	MOVQ         width+8(FP), DI
 	MOVQ         height+16(FP), R11
 	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+256(SB), Z31
-	VMOVUPS      constants<>+320(SB), Z29
-	VMOVUPS      constants<>+384(SB), Z26
+	VMOVUPS      constants<>+320(SB), Z31
+	VMOVUPS      constants<>+384(SB), Z29
+	VMOVUPS      constants<>+256(SB), Z26
 	VBROADCASTSS 44(SI), Z0
 	VPANDD       constants<>+0(SB), Z0, Z28
 	VPSRLW       $+8, Z0, Z27
@@ -3280,30 +3222,26 @@ l2:
 	RET
 
 // func paintWindingOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintWindingOverAVX2(SB), $96-48
-	LEAQ         63(SP), R14
-	ANDQ         $-64, R14
+TEXT ·paintWindingOverAVX2(SB), $0-48
 	MOVQ         dst+0(FP), R10
 	MOVQ         width+8(FP), DI
 	MOVQ         height+16(FP), R11
 	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+0(SB), Y11
-	VMOVUPS      constants<>+128(SB), Y13
-	VMOVUPS      constants<>+448(SB), Y10
-	VMOVUPS      constants<>+64(SB), Y9
-	VMOVUPS      constants<>+192(SB), Y8
-	VMOVUPS      constants<>+256(SB), Y14
-	VMOVUPS      constants<>+320(SB), Y7
+	VMOVUPS      constants<>+0(SB), Y12
+	VMOVUPS      constants<>+128(SB), Y14
+	VMOVUPS      constants<>+448(SB), Y11
+	VMOVUPS      constants<>+64(SB), Y10
+	VMOVUPS      constants<>+192(SB), Y9
+	VMOVUPS      constants<>+256(SB), Y6
 	VBROADCASTSS 44(SI), Y0
-	VPAND        Y11, Y0, Y6
-	VPSRLW       $+8, Y0, Y5
+	VPAND        Y12, Y0, Y8
+	VPSRLW       $+8, Y0, Y7
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), R9
 	MOVLQSX      8(AX), AX
 	IMUL3Q       $+4, AX, R8
 	VMOVQ        DI, X0
-	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, (R14)
+	VPBROADCASTD X0, Y5
 	MOVQ         $+0, R13
 	CMPQ         R13, DI
 	JGE          l2
@@ -3311,12 +3249,11 @@ TEXT ·paintWindingOverAVX2(SB), $96-48
 l1:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
-	VMOVUPS      (R14), Y1
-	VPCMPGTD     Y0, Y1, Y0
+	VPADDD       Y6, Y0, Y0
+	VPCMPGTD     Y0, Y5, Y0
 	VBROADCASTSS 40(SI), Y1
-	VPAND        Y1, Y0, Y12
-	VMOVUPS      Y13, Y15
+	VPAND        Y1, Y0, Y13
+	VMOVUPS      Y14, Y15
 	MOVQ         $+0, R12
 	CMPQ         R12, R11
 	JGE          l4
@@ -3332,27 +3269,26 @@ l3:
 	VMOVUPS   Y15, Y0
 	VMOVUPS   (CX)(R13*4), Y1
 	VADDPS    Y1, Y0, Y0
-	VMOVUPS   Y13, (CX)(R13*4)
+	VMOVUPS   Y14, (CX)(R13*4)
 	VMOVUPS   Y0, Y15
-	VPAND     Y10, Y0, Y0
-	VMINPS    Y9, Y0, Y0
-	VMULPS    Y12, Y0, Y0
+	VPAND     Y11, Y0, Y0
+	VMINPS    Y10, Y0, Y0
+	VMULPS    Y13, Y0, Y0
 	VCVTPS2DQ Y0, Y0
 	VMOVUPS   (BX)(R13*4), Y1
-	VPAND     Y11, Y1, Y2
+	VPSLLD    $+16, Y0, Y2
+	VPADDD    Y2, Y0, Y0
+	VPMULLW   Y9, Y0, Y0
+	VPAND     Y12, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBD    Y0, Y8, Y3
-	VPMULLD   Y3, Y2, Y2
-	VPMULLD   Y3, Y1, Y1
-	VPMULLD   Y0, Y6, Y3
-	VPMULLD   Y0, Y5, Y0
-	VPADDD    Y3, Y2, Y2
-	VPADDD    Y0, Y1, Y0
-	VPADDD    Y14, Y2, Y1
-	VPADDD    Y14, Y0, Y0
-	VPSRLW    $+8, Y1, Y1
-	VPAND     Y7, Y0, Y0
-	VPOR      Y0, Y1, Y0
+	VPSUBW    Y8, Y2, Y3
+	VPMULHRSW Y0, Y3, Y3
+	VPADDW    Y2, Y3, Y2
+	VPSUBW    Y7, Y1, Y3
+	VPMULHRSW Y0, Y3, Y0
+	VPADDW    Y1, Y0, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y2, Y0
 	VMOVUPS   Y0, (BX)(R13*4)
 	ADDQ      $+1, R12
 	CMPQ      R12, R11
@@ -3373,23 +3309,21 @@ TEXT ·paintWindingOverAVX512(SB), $0-48
 	MOVQ         width+8(FP), DI
 	MOVQ         height+16(FP), R11
 	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+0(SB), Z27
-	VMOVUPS      constants<>+128(SB), Z29
-	VMOVUPS      constants<>+448(SB), Z26
-	VMOVUPS      constants<>+64(SB), Z25
-	VMOVUPS      constants<>+192(SB), Z24
-	VMOVUPS      constants<>+256(SB), Z30
-	VMOVUPS      constants<>+320(SB), Z23
-	VMOVUPS      constants<>+384(SB), Z20
+	VMOVUPS      constants<>+0(SB), Z28
+	VMOVUPS      constants<>+128(SB), Z30
+	VMOVUPS      constants<>+448(SB), Z27
+	VMOVUPS      constants<>+64(SB), Z26
+	VMOVUPS      constants<>+192(SB), Z25
+	VMOVUPS      constants<>+256(SB), Z22
 	VBROADCASTSS 44(SI), Z0
-	VPANDD       Z27, Z0, Z22
-	VPSRLW       $+8, Z0, Z21
+	VPANDD       Z28, Z0, Z24
+	VPSRLW       $+8, Z0, Z23
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), R9
 	MOVLQSX      8(AX), AX
 	IMUL3Q       $+4, AX, R8
 	VMOVQ        DI, X0
-	VPBROADCASTD X0, Z19
+	VPBROADCASTD X0, Z21
 	MOVQ         $+0, R13
 	CMPQ         R13, DI
 	JGE          l2
@@ -3397,12 +3331,12 @@ TEXT ·paintWindingOverAVX512(SB), $0-48
 l1:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z20, Z0, Z0
-	VPCMPGTD     Z0, Z19, K1
+	VPADDD       Z22, Z0, Z0
+	VPCMPGTD     Z0, Z21, K1
 	VPMOVM2D     K1, Z0
 	VBROADCASTSS 40(SI), Z1
-	VPANDD       Z1, Z0, Z28
-	VMOVUPS      Z29, Z31
+	VPANDD       Z1, Z0, Z29
+	VMOVUPS      Z30, Z31
 	MOVQ         $+0, R12
 	CMPQ         R12, R11
 	JGE          l4
@@ -3418,27 +3352,26 @@ l3:
 	VMOVUPS   Z31, Z0
 	VMOVUPS   (CX)(R13*4), Z1
 	VADDPS    Z1, Z0, Z0
-	VMOVUPS   Z29, (CX)(R13*4)
+	VMOVUPS   Z30, (CX)(R13*4)
 	VMOVUPS   Z0, Z31
-	VPANDD    Z26, Z0, Z0
-	VMINPS    Z25, Z0, Z0
-	VMULPS    Z28, Z0, Z0
+	VPANDD    Z27, Z0, Z0
+	VMINPS    Z26, Z0, Z0
+	VMULPS    Z29, Z0, Z0
 	VCVTPS2DQ Z0, Z0
 	VMOVUPS   (BX)(R13*4), Z1
-	VPANDD    Z27, Z1, Z2
+	VPSLLD    $+16, Z0, Z2
+	VPADDD    Z2, Z0, Z0
+	VPMULLW   Z25, Z0, Z0
+	VPANDD    Z28, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
-	VPSUBD    Z0, Z24, Z3
-	VPMULLD   Z3, Z2, Z2
-	VPMULLD   Z3, Z1, Z1
-	VPMULLD   Z0, Z22, Z3
-	VPMULLD   Z0, Z21, Z0
-	VPADDD    Z3, Z2, Z2
-	VPADDD    Z0, Z1, Z0
-	VPADDD    Z30, Z2, Z1
-	VPADDD    Z30, Z0, Z0
-	VPSRLW    $+8, Z1, Z1
-	VPANDD    Z23, Z0, Z0
-	VPORD     Z0, Z1, Z0
+	VPSUBW    Z24, Z2, Z3
+	VPMULHRSW Z0, Z3, Z3
+	VPADDW    Z2, Z3, Z2
+	VPSUBW    Z23, Z1, Z3
+	VPMULHRSW Z0, Z3, Z0
+	VPADDW    Z1, Z0, Z0
+	VPSLLD    $+8, Z0, Z0
+	VPORD     Z0, Z2, Z0
 	VMOVUPS   Z0, (BX)(R13*4)
 	ADDQ      $+1, R12
 	CMPQ      R12, R11
@@ -3462,9 +3395,9 @@ TEXT ·paintWindingAddAVX2(SB), $0-48
 	VMOVUPS      constants<>+128(SB), Y13
 	VMOVUPS      constants<>+448(SB), Y11
 	VMOVUPS      constants<>+64(SB), Y10
-	VMOVUPS      constants<>+256(SB), Y14
-	VMOVUPS      constants<>+320(SB), Y9
-	VMOVUPS      constants<>+384(SB), Y6
+	VMOVUPS      constants<>+320(SB), Y14
+	VMOVUPS      constants<>+384(SB), Y9
+	VMOVUPS      constants<>+256(SB), Y6
 	VBROADCASTSS 44(SI), Y0
 	VPAND        constants<>+0(SB), Y0, Y8
 	VPSRLW       $+8, Y0, Y7
@@ -3539,9 +3472,9 @@ TEXT ·paintWindingAddAVX512(SB), $0-48
 	VMOVUPS      constants<>+128(SB), Z29
 	VMOVUPS      constants<>+448(SB), Z27
 	VMOVUPS      constants<>+64(SB), Z26
-	VMOVUPS      constants<>+256(SB), Z30
-	VMOVUPS      constants<>+320(SB), Z25
-	VMOVUPS      constants<>+384(SB), Z22
+	VMOVUPS      constants<>+320(SB), Z30
+	VMOVUPS      constants<>+384(SB), Z25
+	VMOVUPS      constants<>+256(SB), Z22
 	VBROADCASTSS 44(SI), Z0
 	VPANDD       constants<>+0(SB), Z0, Z24
 	VPSRLW       $+8, Z0, Z23
@@ -3616,10 +3549,10 @@ TEXT ·paintBlitOverAVX2(SB), $0-48
 	MOVQ         shape+32(FP), SI
 	VMOVUPS      constants<>+0(SB), Y14
 	VMOVUPS      constants<>+512(SB), Y12
-	VMOVUPS      constants<>+192(SB), Y11
-	VMOVUPS      constants<>+256(SB), Y13
-	VMOVUPS      constants<>+320(SB), Y10
-	VMOVUPS      constants<>+384(SB), Y9
+	VMOVUPS      constants<>+576(SB), Y11
+	VMOVUPS      constants<>+320(SB), Y13
+	VMOVUPS      constants<>+384(SB), Y10
+	VMOVUPS      constants<>+256(SB), Y9
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), R9
 	MOVLQSX      8(AX), AX
@@ -3695,10 +3628,10 @@ TEXT ·paintBlitOverAVX512(SB), $0-48
 	MOVQ         shape+32(FP), SI
 	VMOVUPS      constants<>+0(SB), Z30
 	VMOVUPS      constants<>+512(SB), Z28
-	VMOVUPS      constants<>+192(SB), Z27
-	VMOVUPS      constants<>+256(SB), Z29
-	VMOVUPS      constants<>+320(SB), Z26
-	VMOVUPS      constants<>+384(SB), Z25
+	VMOVUPS      constants<>+576(SB), Z27
+	VMOVUPS      constants<>+320(SB), Z29
+	VMOVUPS      constants<>+384(SB), Z26
+	VMOVUPS      constants<>+256(SB), Z25
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), R9
 	MOVLQSX      8(AX), AX
@@ -3774,11 +3707,11 @@ TEXT ·paintBlitTintedOverAVX2(SB), $0-48
 	MOVQ         height+16(FP), R11
 	MOVQ         shape+32(FP), SI
 	VMOVUPS      constants<>+0(SB), Y13
-	VMOVUPS      constants<>+256(SB), Y15
+	VMOVUPS      constants<>+320(SB), Y15
 	VMOVUPS      constants<>+512(SB), Y12
-	VMOVUPS      constants<>+192(SB), Y11
-	VMOVUPS      constants<>+320(SB), Y10
-	VMOVUPS      constants<>+384(SB), Y7
+	VMOVUPS      constants<>+576(SB), Y11
+	VMOVUPS      constants<>+384(SB), Y10
+	VMOVUPS      constants<>+256(SB), Y7
 	VBROADCASTSS 44(SI), Y0
 	VPAND        Y13, Y0, Y1
 	VPSRLW       $+8, Y0, Y0
@@ -3866,11 +3799,11 @@ TEXT ·paintBlitTintedOverAVX512(SB), $0-48
 	MOVQ         height+16(FP), R11
 	MOVQ         shape+32(FP), SI
 	VMOVUPS      constants<>+0(SB), Z29
-	VMOVUPS      constants<>+256(SB), Z31
+	VMOVUPS      constants<>+320(SB), Z31
 	VMOVUPS      constants<>+512(SB), Z28
-	VMOVUPS      constants<>+192(SB), Z27
-	VMOVUPS      constants<>+320(SB), Z26
-	VMOVUPS      constants<>+384(SB), Z23
+	VMOVUPS      constants<>+576(SB), Z27
+	VMOVUPS      constants<>+384(SB), Z26
+	VMOVUPS      constants<>+256(SB), Z23
 	VBROADCASTSS 44(SI), Z0
 	VPANDD       Z29, Z0, Z1
 	VPSRLW       $+8, Z0, Z0
@@ -3959,9 +3892,9 @@ TEXT ·paintBlitAddAVX2(SB), $0-48
 	MOVQ         height+16(FP), R11
 	MOVQ         shape+32(FP), SI
 	VMOVUPS      constants<>+0(SB), Y13
-	VMOVUPS      constants<>+256(SB), Y15
-	VMOVUPS      constants<>+320(SB), Y12
-	VMOVUPS      constants<>+384(SB), Y9
+	VMOVUPS      constants<>+320(SB), Y15
+	VMOVUPS      constants<>+384(SB), Y12
+	VMOVUPS      constants<>+256(SB), Y9
 	VBROADCASTSS 44(SI), Y0
 	VPAND        Y13, Y0, Y1
 	VPSRLW       $+8, Y0, Y0
@@ -4038,9 +3971,9 @@ TEXT ·paintBlitAddAVX512(SB), $0-48
 	MOVQ         height+16(FP), R11
 	MOVQ         shape+32(FP), SI
 	VMOVUPS      constants<>+0(SB), Z29
-	VMOVUPS      constants<>+256(SB), Z31
-	VMOVUPS      constants<>+320(SB), Z28
-	VMOVUPS      constants<>+384(SB), Z25
+	VMOVUPS      constants<>+320(SB), Z31
+	VMOVUPS      constants<>+384(SB), Z28
+	VMOVUPS      constants<>+256(SB), Z25
 	VBROADCASTSS 44(SI), Z0
 	VPANDD       Z29, Z0, Z1
 	VPSRLW       $+8, Z0, Z0
@@ -4122,7 +4055,7 @@ TEXT ·paintNearestOverAVX2(SB), $608-48
 	VMOVUPS      constants<>+0(SB), Y9
 	VMOVUPS      constants<>+128(SB), Y15
 	VMOVUPS      constants<>+448(SB), Y8
-	VMOVUPS      constants<>+256(SB), Y7
+	VMOVUPS      constants<>+320(SB), Y7
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, 32(R14)
 	VBROADCASTSS y+28(FP), Y0
@@ -4143,22 +4076,22 @@ TEXT ·paintNearestOverAVX2(SB), $608-48
 	VMOVUPS      Y0, 192(R14)
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
 	VMOVUPS      Y0, 224(R14)
 	VBROADCASTSS 20(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
 	VMOVUPS      Y0, 256(R14)
 	VBROADCASTSS 28(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
 	VMOVUPS      Y0, 288(R14)
 	VBROADCASTSS 16(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
 	VMOVUPS      Y0, 320(R14)
 	VBROADCASTSS 24(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
 	VMOVUPS      Y0, 352(R14)
 	VBROADCASTSS 32(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
 	VMOVUPS      Y0, 384(R14)
 	MOVQ         (AX), R13
 	VBROADCASTSS 8(AX), Y0
@@ -4173,7 +4106,7 @@ TEXT ·paintNearestOverAVX2(SB), $608-48
 l1:
 	VMOVQ        R10, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
+	VPADDD       constants<>+256(SB), Y0, Y0
 	VMOVUPS      448(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VBROADCASTSS 40(DI), Y1
@@ -4181,7 +4114,7 @@ l1:
 	VMOVUPS      Y0, 480(R14)
 	VMOVQ        R10, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
+	VPADDD       constants<>+256(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       32(R14), Y0, Y0
 	VBROADCASTSS 8(DI), Y6
@@ -4271,7 +4204,7 @@ l3:
 	VPSRLD      $+8, Y3, Y3
 	VPAND       Y9, Y2, Y4
 	VPSRLW      $+8, Y2, Y2
-	VMOVUPS     constants<>+192(SB), Y5
+	VMOVUPS     constants<>+576(SB), Y5
 	VPSUBD      Y3, Y5, Y3
 	VPMULLD     Y3, Y4, Y4
 	VPMULLD     Y3, Y2, Y2
@@ -4280,7 +4213,7 @@ l3:
 	VPADDD      Y7, Y1, Y1
 	VPADDD      Y7, Y0, Y0
 	VPSRLW      $+8, Y1, Y1
-	VPAND       constants<>+320(SB), Y0, Y0
+	VPAND       constants<>+384(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
 	VMOVUPS     Y0, (R12)(R10*4)
 
@@ -4310,9 +4243,9 @@ TEXT ·paintNearestOverAVX512(SB), $320-48
 	VMOVUPS      constants<>+128(SB), Z31
 	VMOVUPS      constants<>+448(SB), Z24
 	VMOVUPS      constants<>+512(SB), Z19
-	VMOVUPS      constants<>+192(SB), Z18
-	VMOVUPS      constants<>+256(SB), Z23
-	VMOVUPS      constants<>+320(SB), Z17
+	VMOVUPS      constants<>+576(SB), Z18
+	VMOVUPS      constants<>+320(SB), Z23
+	VMOVUPS      constants<>+384(SB), Z17
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, 64(R14)
 	VBROADCASTSS y+28(FP), Z0
@@ -4329,17 +4262,17 @@ TEXT ·paintNearestOverAVX512(SB), $320-48
 	VMINPS       constants<>+64(SB), Z0, Z13
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z12
+	VMULPS       constants<>+640(SB), Z0, Z12
 	VBROADCASTSS 20(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z11
+	VMULPS       constants<>+640(SB), Z0, Z11
 	VBROADCASTSS 28(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z10
+	VMULPS       constants<>+640(SB), Z0, Z10
 	VBROADCASTSS 16(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z9
+	VMULPS       constants<>+640(SB), Z0, Z9
 	VBROADCASTSS 24(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z8
+	VMULPS       constants<>+640(SB), Z0, Z8
 	VBROADCASTSS 32(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z7
+	VMULPS       constants<>+640(SB), Z0, Z7
 	MOVQ         (AX), R13
 	VBROADCASTSS 8(AX), Z6
 	VMOVQ        SI, X0
@@ -4352,7 +4285,7 @@ TEXT ·paintNearestOverAVX512(SB), $320-48
 l1:
 	VMOVQ        R10, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+384(SB), Z0, Z0
+	VPADDD       constants<>+256(SB), Z0, Z0
 	VMOVUPS      192(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
@@ -4360,7 +4293,7 @@ l1:
 	VPANDD       Z1, Z0, Z20
 	VMOVQ        R10, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+384(SB), Z0, Z0
+	VPADDD       constants<>+256(SB), Z0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VADDPS       64(R14), Z0, Z0
 	VBROADCASTSS 8(DI), Z22
@@ -4504,7 +4437,7 @@ TEXT ·paintNearestTintedOverAVX2(SB), $672-48
 	VMOVUPS      constants<>+0(SB), Y8
 	VMOVUPS      constants<>+128(SB), Y15
 	VMOVUPS      constants<>+448(SB), Y7
-	VMOVUPS      constants<>+256(SB), Y14
+	VMOVUPS      constants<>+320(SB), Y14
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, 32(R14)
 	VBROADCASTSS y+28(FP), Y0
@@ -4534,22 +4467,22 @@ TEXT ·paintNearestTintedOverAVX2(SB), $672-48
 	VMOVUPS      Y0, 256(R14)
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
 	VMOVUPS      Y0, 288(R14)
 	VBROADCASTSS 20(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
 	VMOVUPS      Y0, 320(R14)
 	VBROADCASTSS 28(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
 	VMOVUPS      Y0, 352(R14)
 	VBROADCASTSS 16(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
 	VMOVUPS      Y0, 384(R14)
 	VBROADCASTSS 24(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
 	VMOVUPS      Y0, 416(R14)
 	VBROADCASTSS 32(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
 	VMOVUPS      Y0, 448(R14)
 	MOVQ         (AX), R13
 	VBROADCASTSS 8(AX), Y0
@@ -4564,7 +4497,7 @@ TEXT ·paintNearestTintedOverAVX2(SB), $672-48
 l1:
 	VMOVQ        R10, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
+	VPADDD       constants<>+256(SB), Y0, Y0
 	VMOVUPS      512(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VBROADCASTSS 40(DI), Y1
@@ -4572,7 +4505,7 @@ l1:
 	VMOVUPS      Y0, 544(R14)
 	VMOVQ        R10, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
+	VPADDD       constants<>+256(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       32(R14), Y0, Y0
 	VBROADCASTSS 8(DI), Y6
@@ -4668,7 +4601,7 @@ l3:
 	VPSRLD      $+8, Y3, Y3
 	VPAND       Y8, Y2, Y4
 	VPSRLW      $+8, Y2, Y2
-	VMOVUPS     constants<>+192(SB), Y5
+	VMOVUPS     constants<>+576(SB), Y5
 	VPSUBD      Y3, Y5, Y3
 	VPMULLD     Y3, Y4, Y4
 	VPMULLD     Y3, Y2, Y2
@@ -4677,7 +4610,7 @@ l3:
 	VPADDD      Y14, Y1, Y1
 	VPADDD      Y14, Y0, Y0
 	VPSRLW      $+8, Y1, Y1
-	VPAND       constants<>+320(SB), Y0, Y0
+	VPAND       constants<>+384(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
 	VMOVUPS     Y0, (R12)(R10*4)
 
@@ -4706,10 +4639,10 @@ TEXT ·paintNearestTintedOverAVX512(SB), $448-48
 	VMOVUPS      constants<>+0(SB), Z24
 	VMOVUPS      constants<>+128(SB), Z31
 	VMOVUPS      constants<>+448(SB), Z23
-	VMOVUPS      constants<>+256(SB), Z30
+	VMOVUPS      constants<>+320(SB), Z30
 	VMOVUPS      constants<>+512(SB), Z19
-	VMOVUPS      constants<>+192(SB), Z18
-	VMOVUPS      constants<>+320(SB), Z17
+	VMOVUPS      constants<>+576(SB), Z18
+	VMOVUPS      constants<>+384(SB), Z17
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, 64(R14)
 	VBROADCASTSS y+28(FP), Z0
@@ -4733,17 +4666,17 @@ TEXT ·paintNearestTintedOverAVX512(SB), $448-48
 	VMINPS       constants<>+64(SB), Z0, Z11
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z10
+	VMULPS       constants<>+640(SB), Z0, Z10
 	VBROADCASTSS 20(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z9
+	VMULPS       constants<>+640(SB), Z0, Z9
 	VBROADCASTSS 28(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z8
+	VMULPS       constants<>+640(SB), Z0, Z8
 	VBROADCASTSS 16(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z7
+	VMULPS       constants<>+640(SB), Z0, Z7
 	VBROADCASTSS 24(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z6
+	VMULPS       constants<>+640(SB), Z0, Z6
 	VBROADCASTSS 32(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z0
+	VMULPS       constants<>+640(SB), Z0, Z0
 	VMOVUPS      Z0, 192(R14)
 	MOVQ         (AX), R13
 	VBROADCASTSS 8(AX), Z0
@@ -4758,7 +4691,7 @@ TEXT ·paintNearestTintedOverAVX512(SB), $448-48
 l1:
 	VMOVQ        R10, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+384(SB), Z0, Z0
+	VPADDD       constants<>+256(SB), Z0, Z0
 	VMOVUPS      320(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
@@ -4766,7 +4699,7 @@ l1:
 	VPANDD       Z1, Z0, Z20
 	VMOVQ        R10, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+384(SB), Z0, Z0
+	VPADDD       constants<>+256(SB), Z0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VADDPS       64(R14), Z0, Z0
 	VBROADCASTSS 8(DI), Z22
@@ -4916,7 +4849,7 @@ TEXT ·paintNearestAddAVX2(SB), $608-48
 	VMOVUPS      constants<>+0(SB), Y4
 	VMOVUPS      constants<>+128(SB), Y15
 	VMOVUPS      constants<>+448(SB), Y8
-	VMOVUPS      constants<>+256(SB), Y14
+	VMOVUPS      constants<>+320(SB), Y14
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, 32(R14)
 	VBROADCASTSS y+28(FP), Y0
@@ -4946,22 +4879,22 @@ TEXT ·paintNearestAddAVX2(SB), $608-48
 	VMOVUPS      Y0, 256(R14)
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
 	VMOVUPS      Y0, 288(R14)
 	VBROADCASTSS 20(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
 	VMOVUPS      Y0, 320(R14)
 	VBROADCASTSS 28(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
 	VMOVUPS      Y0, 352(R14)
 	VBROADCASTSS 16(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
 	VMOVUPS      Y0, 384(R14)
 	VBROADCASTSS 24(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
 	VMOVUPS      Y0, 416(R14)
 	VBROADCASTSS 32(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
 	VMOVUPS      Y0, 448(R14)
 	MOVQ         (AX), R13
 	VBROADCASTSS 8(AX), Y0
@@ -4976,14 +4909,14 @@ TEXT ·paintNearestAddAVX2(SB), $608-48
 l1:
 	VMOVQ        R10, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
+	VPADDD       constants<>+256(SB), Y0, Y0
 	VMOVUPS      512(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VBROADCASTSS 40(DI), Y1
 	VPAND        Y1, Y0, Y5
 	VMOVQ        R10, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
+	VPADDD       constants<>+256(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       32(R14), Y0, Y0
 	VBROADCASTSS 8(DI), Y7
@@ -5074,7 +5007,7 @@ l3:
 	VPADDD      Y14, Y1, Y1
 	VPADDD      Y14, Y0, Y0
 	VPSRLW      $+8, Y1, Y1
-	VPAND       constants<>+320(SB), Y0, Y0
+	VPAND       constants<>+384(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
 	VPADDUSB    Y0, Y2, Y0
 	VMOVUPS     Y0, (R12)(R10*4)
@@ -5104,9 +5037,9 @@ TEXT ·paintNearestAddAVX512(SB), $256-48
 	VMOVUPS      constants<>+0(SB), Z20
 	VMOVUPS      constants<>+128(SB), Z31
 	VMOVUPS      constants<>+448(SB), Z24
-	VMOVUPS      constants<>+256(SB), Z30
-	VMOVUPS      constants<>+320(SB), Z19
-	VMOVUPS      constants<>+384(SB), Z5
+	VMOVUPS      constants<>+320(SB), Z30
+	VMOVUPS      constants<>+384(SB), Z19
+	VMOVUPS      constants<>+256(SB), Z5
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, 64(R14)
 	VBROADCASTSS y+28(FP), Z4
@@ -5129,17 +5062,17 @@ TEXT ·paintNearestAddAVX512(SB), $256-48
 	VMINPS       constants<>+64(SB), Z0, Z13
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z12
+	VMULPS       constants<>+640(SB), Z0, Z12
 	VBROADCASTSS 20(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z11
+	VMULPS       constants<>+640(SB), Z0, Z11
 	VBROADCASTSS 28(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z10
+	VMULPS       constants<>+640(SB), Z0, Z10
 	VBROADCASTSS 16(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z9
+	VMULPS       constants<>+640(SB), Z0, Z9
 	VBROADCASTSS 24(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z8
+	VMULPS       constants<>+640(SB), Z0, Z8
 	VBROADCASTSS 32(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z7
+	VMULPS       constants<>+640(SB), Z0, Z7
 	MOVQ         (AX), R13
 	VBROADCASTSS 8(AX), Z6
 	VMOVQ        SI, X0
@@ -5289,16 +5222,14 @@ l2:
 	RET
 
 // func paintBilinearOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearOverAVX2(SB), $768-48
+TEXT ·paintBilinearOverAVX2(SB), $672-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         dst+0(FP), DI
 	MOVQ         height+16(FP), R8
 	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+0(SB), Y14
-	VMOVUPS      constants<>+128(SB), Y13
-	VMOVUPS      constants<>+192(SB), Y12
-	VMOVUPS      constants<>+256(SB), Y15
+	VMOVUPS      constants<>+0(SB), Y15
+	VMOVUPS      constants<>+128(SB), Y14
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, 64(R14)
 	VBROADCASTSS y+28(FP), Y0
@@ -5307,36 +5238,36 @@ TEXT ·paintBilinearOverAVX2(SB), $768-48
 	VMOVUPS      Y0, 128(R14)
 	VADDPS       Y0, Y0, Y0
 	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y13, Y0, Y0
+	VMAXPS       Y14, Y0, Y0
 	VMINPS       constants<>+64(SB), Y0, Y0
 	VMOVUPS      Y0, 160(R14)
 	VBROADCASTSS 20(SI), Y0
 	VMOVUPS      Y0, 192(R14)
 	VADDPS       Y0, Y0, Y0
 	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y13, Y0, Y0
+	VMAXPS       Y14, Y0, Y0
 	VMINPS       constants<>+64(SB), Y0, Y0
 	VMOVUPS      Y0, 224(R14)
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
 	VMOVUPS      Y0, 256(R14)
 	VBROADCASTSS 20(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
 	VBROADCASTSS 28(AX), Y1
-	VMULPS       constants<>+576(SB), Y1, Y1
+	VMULPS       constants<>+640(SB), Y1, Y1
 	VMOVUPS      Y1, 288(R14)
-	VSUBPS       constants<>+640(SB), Y0, Y0
+	VSUBPS       constants<>+704(SB), Y0, Y0
 	VMOVUPS      Y0, 320(R14)
 	VBROADCASTSS 16(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
 	VMOVUPS      Y0, 352(R14)
 	VBROADCASTSS 24(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
 	VBROADCASTSS 32(AX), Y1
-	VMULPS       constants<>+576(SB), Y1, Y1
+	VMULPS       constants<>+640(SB), Y1, Y1
 	VMOVUPS      Y1, 384(R14)
-	VSUBPS       constants<>+640(SB), Y0, Y0
+	VSUBPS       constants<>+704(SB), Y0, Y0
 	VMOVUPS      Y0, 416(R14)
 	MOVQ         (AX), R13
 	MOVLQSX      8(AX), BX
@@ -5356,7 +5287,7 @@ TEXT ·paintBilinearOverAVX2(SB), $768-48
 l1:
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
+	VPADDD       constants<>+256(SB), Y0, Y0
 	VMOVUPS      480(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VBROADCASTSS 40(SI), Y1
@@ -5364,7 +5295,7 @@ l1:
 	VMOVUPS      Y0, 512(R14)
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
+	VPADDD       constants<>+256(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       64(R14), Y0, Y0
 	VBROADCASTSS 8(SI), Y1
@@ -5375,12 +5306,12 @@ l1:
 	VMULPS       96(R14), Y2, Y4
 	VADDPS       Y4, Y3, Y3
 	VSUBPS       Y2, Y3, Y3
-	VMOVUPS      Y3, 608(R14)
+	VMOVUPS      Y3, Y10
 	VMULPS       96(R14), Y1, Y3
 	VMULPS       Y2, Y0, Y0
 	VSUBPS       Y0, Y3, Y0
 	VSUBPS       Y1, Y0, Y0
-	VMOVUPS      Y0, 640(R14)
+	VMOVUPS      Y0, Y9
 	MOVQ         $+0, R10
 	CMPQ         R10, R8
 	JGE          l4
@@ -5389,47 +5320,46 @@ l3:
 	IMUL3Q      $+576, R10, AX
 	MOVQ        DI, R11
 	ADDQ        AX, R11
-	VMOVUPS     608(R14), Y0
-	VADDPS      576(R14), Y0, Y11
-	VMOVUPS     Y11, Y0
-	VMOVUPS     Y0, 608(R14)
-	VMOVUPS     640(R14), Y0
-	VADDPS      544(R14), Y0, Y10
 	VMOVUPS     Y10, Y0
-	VMOVUPS     Y0, 640(R14)
-	VPAND       constants<>+448(SB), Y11, Y0
+	VADDPS      576(R14), Y0, Y13
+	VMOVUPS     Y13, Y10
+	VMOVUPS     Y9, Y0
+	VADDPS      544(R14), Y0, Y12
+	VMOVUPS     Y12, Y9
+	VPAND       constants<>+448(SB), Y13, Y0
 	VMOVUPS     128(R14), Y1
 	VSUBPS      Y0, Y1, Y0
-	VMAXPS      Y13, Y0, Y0
+	VMAXPS      Y14, Y0, Y0
 	VMINPS      160(R14), Y0, Y0
-	VPAND       constants<>+448(SB), Y10, Y1
+	VPAND       constants<>+448(SB), Y12, Y1
 	VMOVUPS     192(R14), Y2
 	VSUBPS      Y1, Y2, Y1
-	VMAXPS      Y13, Y1, Y1
+	VMAXPS      Y14, Y1, Y1
 	VMINPS      224(R14), Y1, Y1
 	VMULPS      Y1, Y0, Y0
 	VMULPS      512(R14), Y0, Y0
-	VCVTPS2DQ   Y0, Y0
-	VMOVUPS     Y0, 672(R14)
-	VPCMPGTD    Y13, Y0, Y0
+	VCVTPS2DQ   Y0, Y11
+	VPCMPGTD    Y14, Y11, Y0
 	VPTEST      Y0, Y0
 	JEQ         l5
-	VMULPS      256(R14), Y11, Y0
+	VMULPS      256(R14), Y13, Y0
 	VADDPS      320(R14), Y0, Y0
-	VMAXPS      Y13, Y0, Y0
+	VMAXPS      Y14, Y0, Y0
 	VMINPS      288(R14), Y0, Y0
 	VCVTPS2DQ   Y0, Y0
-	VMULPS      352(R14), Y10, Y1
+	VMULPS      352(R14), Y12, Y1
 	VADDPS      416(R14), Y1, Y1
-	VMAXPS      Y13, Y1, Y1
+	VMAXPS      Y14, Y1, Y1
 	VMINPS      384(R14), Y1, Y1
 	VCVTPS2DQ   Y1, Y1
 	VPSRLD      $+8, Y1, Y2
 	VPMULLD     448(R14), Y2, Y2
 	VPSRLD      $+8, Y0, Y3
 	VPADDD      Y3, Y2, Y2
-	VPAND       constants<>+704(SB), Y0, Y0
-	VPAND       constants<>+704(SB), Y1, Y1
+	VPAND       constants<>+768(SB), Y0, Y0
+	VPSLLD      $+16, Y0, Y3
+	VPADDD      Y3, Y0, Y0
+	VPMULLW     constants<>+192(SB), Y0, Y0
 	VMOVUPS     Y2, (R14)
 	MOVLQSX     (R14), AX
 	VMOVQ       (R13)(AX*4), X3
@@ -5451,21 +5381,16 @@ l3:
 	VINSERTF128 $+1, X5, Y4, Y4
 	VSHUFPS     $+136, Y4, Y3, Y5
 	VSHUFPS     $+221, Y4, Y3, Y3
-	VPAND       Y14, Y5, Y4
+	VPAND       Y15, Y5, Y4
 	VPSRLW      $+8, Y5, Y5
-	VPAND       Y14, Y3, Y6
+	VPAND       Y15, Y3, Y6
 	VPSRLW      $+8, Y3, Y3
-	VPSUBD      Y0, Y12, Y7
-	VPMULLD     Y7, Y4, Y4
-	VPMULLD     Y7, Y5, Y5
-	VPMULLD     Y0, Y6, Y6
-	VPMULLD     Y0, Y3, Y3
-	VPADDD      Y6, Y4, Y4
-	VPADDD      Y3, Y5, Y3
-	VPADDD      Y15, Y4, Y4
-	VPADDD      Y15, Y3, Y3
-	VPSRLW      $+8, Y4, Y4
-	VPSRLW      $+8, Y3, Y3
+	VPSUBW      Y6, Y4, Y6
+	VPMULHRSW   Y0, Y6, Y6
+	VPADDW      Y4, Y6, Y4
+	VPSUBW      Y3, Y5, Y3
+	VPMULHRSW   Y0, Y3, Y3
+	VPADDW      Y5, Y3, Y3
 	VMOVUPS     Y2, 32(R14)
 	MOVLQSX     32(R14), AX
 	VMOVQ       (R12)(AX*4), X2
@@ -5487,51 +5412,46 @@ l3:
 	VINSERTF128 $+1, X6, Y5, Y5
 	VSHUFPS     $+136, Y5, Y2, Y6
 	VSHUFPS     $+221, Y5, Y2, Y2
-	VPAND       Y14, Y6, Y5
+	VPAND       Y15, Y6, Y5
 	VPSRLW      $+8, Y6, Y6
-	VPAND       Y14, Y2, Y7
+	VPAND       Y15, Y2, Y7
 	VPSRLW      $+8, Y2, Y2
-	VPSUBD      Y0, Y12, Y8
-	VPMULLD     Y8, Y5, Y5
-	VPMULLD     Y8, Y6, Y6
-	VPMULLD     Y0, Y7, Y7
-	VPMULLD     Y0, Y2, Y0
-	VPADDD      Y7, Y5, Y2
-	VPADDD      Y0, Y6, Y0
-	VPADDD      Y15, Y2, Y2
-	VPADDD      Y15, Y0, Y0
-	VPSRLW      $+8, Y2, Y2
-	VPSRLW      $+8, Y0, Y0
-	VPSUBD      Y1, Y12, Y5
-	VPMULLD     Y5, Y4, Y4
-	VPMULLD     Y5, Y3, Y3
-	VPMULLD     Y1, Y2, Y2
-	VPMULLD     Y1, Y0, Y0
-	VPADDD      Y2, Y4, Y1
-	VPADDD      Y0, Y3, Y0
-	VPADDD      Y15, Y1, Y1
-	VPADDD      Y15, Y0, Y0
-	VPSRLW      $+8, Y1, Y1
-	VPSRLW      $+8, Y0, Y0
-	VMOVUPS     (R11)(R9*4), Y2
-	VPMULLD     672(R14), Y1, Y1
-	VPMULLD     672(R14), Y0, Y0
+	VPSUBW      Y7, Y5, Y7
+	VPMULHRSW   Y0, Y7, Y7
+	VPADDW      Y5, Y7, Y5
+	VPSUBW      Y2, Y6, Y2
+	VPMULHRSW   Y0, Y2, Y0
+	VPADDW      Y6, Y0, Y0
+	VPAND       constants<>+768(SB), Y1, Y1
+	VPSLLD      $+16, Y1, Y2
+	VPADDD      Y2, Y1, Y1
+	VPMULLW     constants<>+192(SB), Y1, Y1
+	VPSUBW      Y5, Y4, Y2
+	VPMULHRSW   Y1, Y2, Y2
+	VPADDW      Y4, Y2, Y2
+	VPSUBW      Y0, Y3, Y0
+	VPMULHRSW   Y1, Y0, Y0
+	VPADDW      Y3, Y0, Y0
+	VMOVUPS     (R11)(R9*4), Y1
+	VPMULLD     Y11, Y2, Y2
+	VPMULLD     Y11, Y0, Y0
 	VPSRLD      $+16, Y0, Y3
 	VPADDD      constants<>+512(SB), Y3, Y3
 	VPSRLD      $+8, Y3, Y4
 	VPADDD      Y4, Y3, Y3
 	VPSRLD      $+8, Y3, Y3
-	VPAND       Y14, Y2, Y4
-	VPSRLW      $+8, Y2, Y2
-	VPSUBD      Y3, Y12, Y3
-	VPMULLD     Y3, Y4, Y4
-	VPMULLD     Y3, Y2, Y2
-	VPADDD      Y1, Y4, Y1
-	VPADDD      Y0, Y2, Y0
-	VPADDD      Y15, Y1, Y1
-	VPADDD      Y15, Y0, Y0
+	VPAND       Y15, Y1, Y4
 	VPSRLW      $+8, Y1, Y1
-	VPAND       constants<>+320(SB), Y0, Y0
+	VMOVUPS     constants<>+576(SB), Y5
+	VPSUBD      Y3, Y5, Y3
+	VPMULLD     Y3, Y4, Y4
+	VPMULLD     Y3, Y1, Y1
+	VPADDD      Y2, Y4, Y2
+	VPADDD      Y0, Y1, Y0
+	VPADDD      constants<>+320(SB), Y2, Y1
+	VPADDD      constants<>+320(SB), Y0, Y0
+	VPSRLW      $+8, Y1, Y1
+	VPAND       constants<>+384(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
 	VMOVUPS     Y0, (R11)(R9*4)
 
@@ -5557,46 +5477,47 @@ TEXT ·paintBilinearOverAVX512(SB), $704-48
 	MOVQ         dst+0(FP), DI
 	MOVQ         height+16(FP), R8
 	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+0(SB), Z30
-	VMOVUPS      constants<>+128(SB), Z29
-	VMOVUPS      constants<>+448(SB), Z22
-	VMOVUPS      constants<>+704(SB), Z21
-	VMOVUPS      constants<>+192(SB), Z28
-	VMOVUPS      constants<>+256(SB), Z31
+	VMOVUPS      constants<>+0(SB), Z31
+	VMOVUPS      constants<>+128(SB), Z30
+	VMOVUPS      constants<>+448(SB), Z24
+	VMOVUPS      constants<>+768(SB), Z23
+	VMOVUPS      constants<>+192(SB), Z22
 	VMOVUPS      constants<>+512(SB), Z17
-	VMOVUPS      constants<>+320(SB), Z16
+	VMOVUPS      constants<>+576(SB), Z16
+	VMOVUPS      constants<>+320(SB), Z21
+	VMOVUPS      constants<>+384(SB), Z15
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, 128(R14)
 	VBROADCASTSS y+28(FP), Z0
 	VMOVUPS      Z0, 192(R14)
-	VBROADCASTSS 16(SI), Z15
-	VADDPS       Z15, Z15, Z0
+	VBROADCASTSS 16(SI), Z14
+	VADDPS       Z14, Z14, Z0
 	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z29, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z14
-	VBROADCASTSS 20(SI), Z13
-	VADDPS       Z13, Z13, Z0
+	VMAXPS       Z30, Z0, Z0
+	VMINPS       constants<>+64(SB), Z0, Z13
+	VBROADCASTSS 20(SI), Z12
+	VADDPS       Z12, Z12, Z0
 	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z29, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z12
+	VMAXPS       Z30, Z0, Z0
+	VMINPS       constants<>+64(SB), Z0, Z11
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z11
+	VMULPS       constants<>+640(SB), Z0, Z10
 	VBROADCASTSS 20(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z0
+	VMULPS       constants<>+640(SB), Z0, Z0
 	VBROADCASTSS 28(AX), Z1
-	VMULPS       constants<>+576(SB), Z1, Z10
-	VSUBPS       constants<>+640(SB), Z0, Z0
+	VMULPS       constants<>+640(SB), Z1, Z9
+	VSUBPS       constants<>+704(SB), Z0, Z0
 	VMOVUPS      Z0, 256(R14)
 	VBROADCASTSS 16(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z0
+	VMULPS       constants<>+640(SB), Z0, Z0
 	VMOVUPS      Z0, 320(R14)
 	VBROADCASTSS 24(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z0
+	VMULPS       constants<>+640(SB), Z0, Z0
 	VBROADCASTSS 32(AX), Z1
-	VMULPS       constants<>+576(SB), Z1, Z1
+	VMULPS       constants<>+640(SB), Z1, Z1
 	VMOVUPS      Z1, 384(R14)
-	VSUBPS       constants<>+640(SB), Z0, Z0
+	VSUBPS       constants<>+704(SB), Z0, Z0
 	VMOVUPS      Z0, 448(R14)
 	MOVQ         (AX), R13
 	MOVLQSX      8(AX), BX
@@ -5616,7 +5537,7 @@ TEXT ·paintBilinearOverAVX512(SB), $704-48
 l1:
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+384(SB), Z0, Z0
+	VPADDD       constants<>+256(SB), Z0, Z0
 	VMOVUPS      576(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
@@ -5624,7 +5545,7 @@ l1:
 	VPANDD       Z1, Z0, Z18
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+384(SB), Z0, Z0
+	VPADDD       constants<>+256(SB), Z0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VADDPS       128(R14), Z0, Z0
 	VBROADCASTSS 8(SI), Z20
@@ -5633,12 +5554,12 @@ l1:
 	VMULPS       192(R14), Z19, Z2
 	VADDPS       Z2, Z1, Z1
 	VSUBPS       Z19, Z1, Z1
-	VMOVUPS      Z1, Z24
+	VMOVUPS      Z1, Z26
 	VMULPS       192(R14), Z20, Z1
 	VMULPS       Z19, Z0, Z0
 	VSUBPS       Z0, Z1, Z0
 	VSUBPS       Z20, Z0, Z0
-	VMOVUPS      Z0, Z23
+	VMOVUPS      Z0, Z25
 	MOVQ         $+0, R10
 	CMPQ         R10, R8
 	JGE          l4
@@ -5647,44 +5568,46 @@ l3:
 	IMUL3Q       $+576, R10, AX
 	MOVQ         DI, R11
 	ADDQ         AX, R11
-	VMOVUPS      Z24, Z0
-	VADDPS       Z19, Z0, Z27
-	VMOVUPS      Z27, Z24
-	VMOVUPS      Z23, Z0
-	VADDPS       Z20, Z0, Z26
-	VMOVUPS      Z26, Z23
-	VPANDD       Z22, Z27, Z0
-	VSUBPS       Z0, Z15, Z0
-	VMAXPS       Z29, Z0, Z0
-	VMINPS       Z14, Z0, Z0
-	VPANDD       Z22, Z26, Z1
-	VSUBPS       Z1, Z13, Z1
-	VMAXPS       Z29, Z1, Z1
-	VMINPS       Z12, Z1, Z1
+	VMOVUPS      Z26, Z0
+	VADDPS       Z19, Z0, Z29
+	VMOVUPS      Z29, Z26
+	VMOVUPS      Z25, Z0
+	VADDPS       Z20, Z0, Z28
+	VMOVUPS      Z28, Z25
+	VPANDD       Z24, Z29, Z0
+	VSUBPS       Z0, Z14, Z0
+	VMAXPS       Z30, Z0, Z0
+	VMINPS       Z13, Z0, Z0
+	VPANDD       Z24, Z28, Z1
+	VSUBPS       Z1, Z12, Z1
+	VMAXPS       Z30, Z1, Z1
+	VMINPS       Z11, Z1, Z1
 	VMULPS       Z1, Z0, Z0
 	VMULPS       Z18, Z0, Z0
-	VCVTPS2DQ    Z0, Z25
-	VPCMPGTD     Z29, Z25, K1
+	VCVTPS2DQ    Z0, Z27
+	VPCMPGTD     Z30, Z27, K1
 	VPMOVM2D     K1, Z0
 	VPTESTMD     Z0, Z0, K1
 	KORTESTW     K1, K1
 	JEQ          l5
-	VMULPS       Z11, Z27, Z0
+	VMULPS       Z10, Z29, Z0
 	VADDPS       256(R14), Z0, Z0
-	VMAXPS       Z29, Z0, Z0
-	VMINPS       Z10, Z0, Z0
+	VMAXPS       Z30, Z0, Z0
+	VMINPS       Z9, Z0, Z0
 	VCVTPS2DQ    Z0, Z0
-	VMULPS       320(R14), Z26, Z1
+	VMULPS       320(R14), Z28, Z1
 	VADDPS       448(R14), Z1, Z1
-	VMAXPS       Z29, Z1, Z1
+	VMAXPS       Z30, Z1, Z1
 	VMINPS       384(R14), Z1, Z1
 	VCVTPS2DQ    Z1, Z1
 	VPSRLD       $+8, Z1, Z2
 	VPMULLD      512(R14), Z2, Z2
 	VPSRLD       $+8, Z0, Z3
 	VPADDD       Z3, Z2, Z2
-	VPANDD       Z21, Z0, Z0
-	VPANDD       Z21, Z1, Z1
+	VPANDD       Z23, Z0, Z0
+	VPSLLD       $+16, Z0, Z3
+	VPADDD       Z3, Z0, Z0
+	VPMULLW      Z22, Z0, Z0
 	VMOVUPS      Z2, (R14)
 	MOVLQSX      (R14), AX
 	VMOVQ        (R13)(AX*4), X3
@@ -5726,21 +5649,16 @@ l3:
 	VINSERTF32X4 $+3, X5, Z4, Z4
 	VSHUFPS      $+136, Z4, Z3, Z5
 	VSHUFPS      $+221, Z4, Z3, Z3
-	VPANDD       Z30, Z5, Z4
+	VPANDD       Z31, Z5, Z4
 	VPSRLW       $+8, Z5, Z5
-	VPANDD       Z30, Z3, Z6
+	VPANDD       Z31, Z3, Z6
 	VPSRLW       $+8, Z3, Z3
-	VPSUBD       Z0, Z28, Z7
-	VPMULLD      Z7, Z4, Z4
-	VPMULLD      Z7, Z5, Z5
-	VPMULLD      Z0, Z6, Z6
-	VPMULLD      Z0, Z3, Z3
-	VPADDD       Z6, Z4, Z4
-	VPADDD       Z3, Z5, Z3
-	VPADDD       Z31, Z4, Z4
-	VPADDD       Z31, Z3, Z3
-	VPSRLW       $+8, Z4, Z4
-	VPSRLW       $+8, Z3, Z3
+	VPSUBW       Z6, Z4, Z6
+	VPMULHRSW    Z0, Z6, Z6
+	VPADDW       Z4, Z6, Z4
+	VPSUBW       Z3, Z5, Z3
+	VPMULHRSW    Z0, Z3, Z3
+	VPADDW       Z5, Z3, Z3
 	VMOVUPS      Z2, 64(R14)
 	MOVLQSX      64(R14), AX
 	VMOVQ        (R12)(AX*4), X2
@@ -5782,51 +5700,45 @@ l3:
 	VINSERTF32X4 $+3, X6, Z5, Z5
 	VSHUFPS      $+136, Z5, Z2, Z6
 	VSHUFPS      $+221, Z5, Z2, Z2
-	VPANDD       Z30, Z6, Z5
+	VPANDD       Z31, Z6, Z5
 	VPSRLW       $+8, Z6, Z6
-	VPANDD       Z30, Z2, Z7
+	VPANDD       Z31, Z2, Z7
 	VPSRLW       $+8, Z2, Z2
-	VPSUBD       Z0, Z28, Z8
-	VPMULLD      Z8, Z5, Z5
-	VPMULLD      Z8, Z6, Z6
-	VPMULLD      Z0, Z7, Z7
-	VPMULLD      Z0, Z2, Z0
-	VPADDD       Z7, Z5, Z2
-	VPADDD       Z0, Z6, Z0
-	VPADDD       Z31, Z2, Z2
-	VPADDD       Z31, Z0, Z0
-	VPSRLW       $+8, Z2, Z2
-	VPSRLW       $+8, Z0, Z0
-	VPSUBD       Z1, Z28, Z5
-	VPMULLD      Z5, Z4, Z4
-	VPMULLD      Z5, Z3, Z3
-	VPMULLD      Z1, Z2, Z2
-	VPMULLD      Z1, Z0, Z0
-	VPADDD       Z2, Z4, Z1
-	VPADDD       Z0, Z3, Z0
-	VPADDD       Z31, Z1, Z1
-	VPADDD       Z31, Z0, Z0
-	VPSRLW       $+8, Z1, Z1
-	VPSRLW       $+8, Z0, Z0
-	VMOVUPS      (R11)(R9*4), Z2
-	VPMULLD      Z25, Z1, Z1
-	VPMULLD      Z25, Z0, Z0
+	VPSUBW       Z7, Z5, Z7
+	VPMULHRSW    Z0, Z7, Z7
+	VPADDW       Z5, Z7, Z5
+	VPSUBW       Z2, Z6, Z2
+	VPMULHRSW    Z0, Z2, Z0
+	VPADDW       Z6, Z0, Z0
+	VPANDD       Z23, Z1, Z1
+	VPSLLD       $+16, Z1, Z2
+	VPADDD       Z2, Z1, Z1
+	VPMULLW      Z22, Z1, Z1
+	VPSUBW       Z5, Z4, Z2
+	VPMULHRSW    Z1, Z2, Z2
+	VPADDW       Z4, Z2, Z2
+	VPSUBW       Z0, Z3, Z0
+	VPMULHRSW    Z1, Z0, Z0
+	VPADDW       Z3, Z0, Z0
+	VMOVUPS      (R11)(R9*4), Z1
+	VPMULLD      Z27, Z2, Z2
+	VPMULLD      Z27, Z0, Z0
 	VPSRLD       $+16, Z0, Z3
 	VPADDD       Z17, Z3, Z3
 	VPSRLD       $+8, Z3, Z4
 	VPADDD       Z4, Z3, Z3
 	VPSRLD       $+8, Z3, Z3
-	VPANDD       Z30, Z2, Z4
-	VPSRLW       $+8, Z2, Z2
-	VPSUBD       Z3, Z28, Z3
-	VPMULLD      Z3, Z4, Z4
-	VPMULLD      Z3, Z2, Z2
-	VPADDD       Z1, Z4, Z1
-	VPADDD       Z0, Z2, Z0
-	VPADDD       Z31, Z1, Z1
-	VPADDD       Z31, Z0, Z0
+	VPANDD       Z31, Z1, Z4
 	VPSRLW       $+8, Z1, Z1
-	VPANDD       Z16, Z0, Z0
+	VPSUBD       Z3, Z16, Z3
+	VPMULLD      Z3, Z4, Z4
+	VPMULLD      Z3, Z1, Z1
+	VPADDD       Z2, Z4, Z2
+	VPADDD       Z0, Z1, Z0
+	VPADDD       Z21, Z2, Z1
+	VPADDD       Z21, Z0, Z0
+	VPSRLW       $+8, Z1, Z1
+	VPANDD       Z15, Z0, Z0
 	VPORD        Z0, Z1, Z0
 	VMOVUPS      Z0, (R11)(R9*4)
 
@@ -5846,608 +5758,21 @@ l2:
 	RET
 
 // func paintBilinearTintedOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearTintedOverAVX2(SB), $832-48
+TEXT ·paintBilinearTintedOverAVX2(SB), $768-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         dst+0(FP), DI
 	MOVQ         height+16(FP), R8
 	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+0(SB), Y14
-	VMOVUPS      constants<>+128(SB), Y13
-	VMOVUPS      constants<>+192(SB), Y12
-	VMOVUPS      constants<>+256(SB), Y15
-	VBROADCASTSS x+24(FP), Y0
-	VMOVUPS      Y0, 64(R14)
-	VBROADCASTSS y+28(FP), Y0
-	VMOVUPS      Y0, 96(R14)
-	VBROADCASTSS 44(SI), Y0
-	VPAND        Y14, Y0, Y1
-	VPSRLW       $+8, Y0, Y0
-	VPSRLW       $+7, Y1, Y2
-	VPADDD       Y2, Y1, Y1
-	VMOVUPS      Y1, 128(R14)
-	VPSRLW       $+7, Y0, Y1
-	VPADDD       Y1, Y0, Y0
-	VMOVUPS      Y0, 160(R14)
-	VBROADCASTSS 16(SI), Y0
-	VMOVUPS      Y0, 192(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y13, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      Y0, 224(R14)
-	VBROADCASTSS 20(SI), Y0
-	VMOVUPS      Y0, 256(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y13, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      Y0, 288(R14)
-	MOVQ         source+40(FP), AX
-	VBROADCASTSS 12(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
-	VMOVUPS      Y0, 320(R14)
-	VBROADCASTSS 20(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
-	VBROADCASTSS 28(AX), Y1
-	VMULPS       constants<>+576(SB), Y1, Y1
-	VMOVUPS      Y1, 352(R14)
-	VSUBPS       constants<>+640(SB), Y0, Y0
-	VMOVUPS      Y0, 384(R14)
-	VBROADCASTSS 16(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
-	VMOVUPS      Y0, 416(R14)
-	VBROADCASTSS 24(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
-	VBROADCASTSS 32(AX), Y1
-	VMULPS       constants<>+576(SB), Y1, Y1
-	VMOVUPS      Y1, 448(R14)
-	VSUBPS       constants<>+640(SB), Y0, Y0
-	VMOVUPS      Y0, 480(R14)
-	MOVQ         (AX), R13
-	MOVLQSX      8(AX), BX
-	IMUL3Q       $+4, BX, BX
-	MOVQ         R13, R12
-	ADDQ         BX, R12
-	VBROADCASTSS 8(AX), Y0
-	VMOVUPS      Y0, 512(R14)
-	MOVQ         width+8(FP), AX
-	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 544(R14)
-	MOVQ         $+0, R9
-	CMPQ         R9, AX
-	JGE          l2
-
-l1:
-	VMOVQ        R9, X0
-	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
-	VMOVUPS      544(R14), Y1
-	VPCMPGTD     Y0, Y1, Y0
-	VBROADCASTSS 40(SI), Y1
-	VPAND        Y1, Y0, Y0
-	VMOVUPS      Y0, 576(R14)
-	VMOVQ        R9, X0
-	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VADDPS       64(R14), Y0, Y0
-	VBROADCASTSS 8(SI), Y1
-	VMOVUPS      Y1, 608(R14)
-	VBROADCASTSS 12(SI), Y2
-	VMOVUPS      Y2, 640(R14)
-	VMULPS       Y1, Y0, Y3
-	VMULPS       96(R14), Y2, Y4
-	VADDPS       Y4, Y3, Y3
-	VSUBPS       Y2, Y3, Y3
-	VMOVUPS      Y3, 672(R14)
-	VMULPS       96(R14), Y1, Y3
-	VMULPS       Y2, Y0, Y0
-	VSUBPS       Y0, Y3, Y0
-	VSUBPS       Y1, Y0, Y0
-	VMOVUPS      Y0, 704(R14)
-	MOVQ         $+0, R10
-	CMPQ         R10, R8
-	JGE          l4
-
-l3:
-	IMUL3Q      $+576, R10, AX
-	MOVQ        DI, R11
-	ADDQ        AX, R11
-	VMOVUPS     672(R14), Y0
-	VADDPS      640(R14), Y0, Y11
-	VMOVUPS     Y11, Y0
-	VMOVUPS     Y0, 672(R14)
-	VMOVUPS     704(R14), Y0
-	VADDPS      608(R14), Y0, Y10
-	VMOVUPS     Y10, Y0
-	VMOVUPS     Y0, 704(R14)
-	VPAND       constants<>+448(SB), Y11, Y0
-	VMOVUPS     192(R14), Y1
-	VSUBPS      Y0, Y1, Y0
-	VMAXPS      Y13, Y0, Y0
-	VMINPS      224(R14), Y0, Y0
-	VPAND       constants<>+448(SB), Y10, Y1
-	VMOVUPS     256(R14), Y2
-	VSUBPS      Y1, Y2, Y1
-	VMAXPS      Y13, Y1, Y1
-	VMINPS      288(R14), Y1, Y1
-	VMULPS      Y1, Y0, Y0
-	VMULPS      576(R14), Y0, Y0
-	VCVTPS2DQ   Y0, Y0
-	VMOVUPS     Y0, 736(R14)
-	VPCMPGTD    Y13, Y0, Y0
-	VPTEST      Y0, Y0
-	JEQ         l5
-	VMULPS      320(R14), Y11, Y0
-	VADDPS      384(R14), Y0, Y0
-	VMAXPS      Y13, Y0, Y0
-	VMINPS      352(R14), Y0, Y0
-	VCVTPS2DQ   Y0, Y0
-	VMULPS      416(R14), Y10, Y1
-	VADDPS      480(R14), Y1, Y1
-	VMAXPS      Y13, Y1, Y1
-	VMINPS      448(R14), Y1, Y1
-	VCVTPS2DQ   Y1, Y1
-	VPSRLD      $+8, Y1, Y2
-	VPMULLD     512(R14), Y2, Y2
-	VPSRLD      $+8, Y0, Y3
-	VPADDD      Y3, Y2, Y2
-	VPAND       constants<>+704(SB), Y0, Y0
-	VPAND       constants<>+704(SB), Y1, Y1
-	VMOVUPS     Y2, (R14)
-	MOVLQSX     (R14), AX
-	VMOVQ       (R13)(AX*4), X3
-	MOVLQSX     4(R14), AX
-	VMOVHPS     (R13)(AX*4), X3, X3
-	MOVLQSX     16(R14), AX
-	VMOVQ       (R13)(AX*4), X4
-	MOVLQSX     20(R14), AX
-	VMOVHPS     (R13)(AX*4), X4, X4
-	VINSERTF128 $+1, X4, Y3, Y3
-	MOVLQSX     8(R14), AX
-	VMOVQ       (R13)(AX*4), X4
-	MOVLQSX     12(R14), AX
-	VMOVHPS     (R13)(AX*4), X4, X4
-	MOVLQSX     24(R14), AX
-	VMOVQ       (R13)(AX*4), X5
-	MOVLQSX     28(R14), AX
-	VMOVHPS     (R13)(AX*4), X5, X5
-	VINSERTF128 $+1, X5, Y4, Y4
-	VSHUFPS     $+136, Y4, Y3, Y5
-	VSHUFPS     $+221, Y4, Y3, Y3
-	VPAND       Y14, Y5, Y4
-	VPSRLW      $+8, Y5, Y5
-	VPAND       Y14, Y3, Y6
-	VPSRLW      $+8, Y3, Y3
-	VPSUBD      Y0, Y12, Y7
-	VPMULLD     Y7, Y4, Y4
-	VPMULLD     Y7, Y5, Y5
-	VPMULLD     Y0, Y6, Y6
-	VPMULLD     Y0, Y3, Y3
-	VPADDD      Y6, Y4, Y4
-	VPADDD      Y3, Y5, Y3
-	VPADDD      Y15, Y4, Y4
-	VPADDD      Y15, Y3, Y3
-	VPSRLW      $+8, Y4, Y4
-	VPSRLW      $+8, Y3, Y3
-	VMOVUPS     Y2, 32(R14)
-	MOVLQSX     32(R14), AX
-	VMOVQ       (R12)(AX*4), X2
-	MOVLQSX     36(R14), AX
-	VMOVHPS     (R12)(AX*4), X2, X2
-	MOVLQSX     48(R14), AX
-	VMOVQ       (R12)(AX*4), X5
-	MOVLQSX     52(R14), AX
-	VMOVHPS     (R12)(AX*4), X5, X5
-	VINSERTF128 $+1, X5, Y2, Y2
-	MOVLQSX     40(R14), AX
-	VMOVQ       (R12)(AX*4), X5
-	MOVLQSX     44(R14), AX
-	VMOVHPS     (R12)(AX*4), X5, X5
-	MOVLQSX     56(R14), AX
-	VMOVQ       (R12)(AX*4), X6
-	MOVLQSX     60(R14), AX
-	VMOVHPS     (R12)(AX*4), X6, X6
-	VINSERTF128 $+1, X6, Y5, Y5
-	VSHUFPS     $+136, Y5, Y2, Y6
-	VSHUFPS     $+221, Y5, Y2, Y2
-	VPAND       Y14, Y6, Y5
-	VPSRLW      $+8, Y6, Y6
-	VPAND       Y14, Y2, Y7
-	VPSRLW      $+8, Y2, Y2
-	VPSUBD      Y0, Y12, Y8
-	VPMULLD     Y8, Y5, Y5
-	VPMULLD     Y8, Y6, Y6
-	VPMULLD     Y0, Y7, Y7
-	VPMULLD     Y0, Y2, Y0
-	VPADDD      Y7, Y5, Y2
-	VPADDD      Y0, Y6, Y0
-	VPADDD      Y15, Y2, Y2
-	VPADDD      Y15, Y0, Y0
-	VPSRLW      $+8, Y2, Y2
-	VPSRLW      $+8, Y0, Y0
-	VPSUBD      Y1, Y12, Y5
-	VPMULLD     Y5, Y4, Y4
-	VPMULLD     Y5, Y3, Y3
-	VPMULLD     Y1, Y2, Y2
-	VPMULLD     Y1, Y0, Y0
-	VPADDD      Y2, Y4, Y1
-	VPADDD      Y0, Y3, Y0
-	VPADDD      Y15, Y1, Y1
-	VPADDD      Y15, Y0, Y0
-	VPSRLW      $+8, Y1, Y1
-	VPSRLW      $+8, Y0, Y0
-	VPMULLW     128(R14), Y1, Y1
-	VPMULLW     160(R14), Y0, Y0
-	VPADDD      Y15, Y1, Y1
-	VPADDD      Y15, Y0, Y0
-	VPSRLW      $+8, Y1, Y1
-	VPSRLW      $+8, Y0, Y0
-	VMOVUPS     (R11)(R9*4), Y2
-	VPMULLD     736(R14), Y1, Y1
-	VPMULLD     736(R14), Y0, Y0
-	VPSRLD      $+16, Y0, Y3
-	VPADDD      constants<>+512(SB), Y3, Y3
-	VPSRLD      $+8, Y3, Y4
-	VPADDD      Y4, Y3, Y3
-	VPSRLD      $+8, Y3, Y3
-	VPAND       Y14, Y2, Y4
-	VPSRLW      $+8, Y2, Y2
-	VPSUBD      Y3, Y12, Y3
-	VPMULLD     Y3, Y4, Y4
-	VPMULLD     Y3, Y2, Y2
-	VPADDD      Y1, Y4, Y1
-	VPADDD      Y0, Y2, Y0
-	VPADDD      Y15, Y1, Y1
-	VPADDD      Y15, Y0, Y0
-	VPSRLW      $+8, Y1, Y1
-	VPAND       constants<>+320(SB), Y0, Y0
-	VPOR        Y0, Y1, Y0
-	VMOVUPS     Y0, (R11)(R9*4)
-
-l5:
-	ADDQ $+1, R10
-	CMPQ R10, R8
-	JLT  l3
-
-l4:
-	ADDQ $+8, R9
-	MOVQ width+8(FP), AX
-	CMPQ R9, AX
-	JLT  l1
-
-l2:
-	VZEROUPPER
-	RET
-
-// func paintBilinearTintedOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearTintedOverAVX512(SB), $832-48
-	LEAQ         63(SP), R14
-	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), DI
-	MOVQ         height+16(FP), R8
-	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+0(SB), Z30
-	VMOVUPS      constants<>+128(SB), Z29
-	VMOVUPS      constants<>+448(SB), Z22
-	VMOVUPS      constants<>+704(SB), Z21
-	VMOVUPS      constants<>+192(SB), Z28
-	VMOVUPS      constants<>+256(SB), Z31
-	VMOVUPS      constants<>+512(SB), Z17
-	VMOVUPS      constants<>+320(SB), Z16
-	VBROADCASTSS x+24(FP), Z0
-	VMOVUPS      Z0, 128(R14)
-	VBROADCASTSS y+28(FP), Z0
-	VMOVUPS      Z0, 192(R14)
-	VBROADCASTSS 44(SI), Z0
-	VPANDD       Z30, Z0, Z1
-	VPSRLW       $+8, Z0, Z0
-	VPSRLW       $+7, Z1, Z2
-	VPADDD       Z2, Z1, Z15
-	VPSRLW       $+7, Z0, Z1
-	VPADDD       Z1, Z0, Z14
-	VBROADCASTSS 16(SI), Z13
-	VADDPS       Z13, Z13, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z29, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z12
-	VBROADCASTSS 20(SI), Z11
-	VADDPS       Z11, Z11, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z29, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z10
-	MOVQ         source+40(FP), AX
-	VBROADCASTSS 12(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z0
-	VMOVUPS      Z0, 256(R14)
-	VBROADCASTSS 20(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z0
-	VBROADCASTSS 28(AX), Z1
-	VMULPS       constants<>+576(SB), Z1, Z1
-	VMOVUPS      Z1, 320(R14)
-	VSUBPS       constants<>+640(SB), Z0, Z0
-	VMOVUPS      Z0, 384(R14)
-	VBROADCASTSS 16(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z0
-	VMOVUPS      Z0, 448(R14)
-	VBROADCASTSS 24(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z0
-	VBROADCASTSS 32(AX), Z1
-	VMULPS       constants<>+576(SB), Z1, Z1
-	VMOVUPS      Z1, 512(R14)
-	VSUBPS       constants<>+640(SB), Z0, Z0
-	VMOVUPS      Z0, 576(R14)
-	MOVQ         (AX), R13
-	MOVLQSX      8(AX), BX
-	IMUL3Q       $+4, BX, BX
-	MOVQ         R13, R12
-	ADDQ         BX, R12
-	VBROADCASTSS 8(AX), Z0
-	VMOVUPS      Z0, 640(R14)
-	MOVQ         width+8(FP), AX
-	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 704(R14)
-	MOVQ         $+0, R9
-	CMPQ         R9, AX
-	JGE          l2
-
-l1:
-	VMOVQ        R9, X0
-	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+384(SB), Z0, Z0
-	VMOVUPS      704(R14), Z1
-	VPCMPGTD     Z0, Z1, K1
-	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(SI), Z1
-	VPANDD       Z1, Z0, Z18
-	VMOVQ        R9, X0
-	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+384(SB), Z0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VADDPS       128(R14), Z0, Z0
-	VBROADCASTSS 8(SI), Z20
-	VBROADCASTSS 12(SI), Z19
-	VMULPS       Z20, Z0, Z1
-	VMULPS       192(R14), Z19, Z2
-	VADDPS       Z2, Z1, Z1
-	VSUBPS       Z19, Z1, Z1
-	VMOVUPS      Z1, Z24
-	VMULPS       192(R14), Z20, Z1
-	VMULPS       Z19, Z0, Z0
-	VSUBPS       Z0, Z1, Z0
-	VSUBPS       Z20, Z0, Z0
-	VMOVUPS      Z0, Z23
-	MOVQ         $+0, R10
-	CMPQ         R10, R8
-	JGE          l4
-
-l3:
-	IMUL3Q       $+576, R10, AX
-	MOVQ         DI, R11
-	ADDQ         AX, R11
-	VMOVUPS      Z24, Z0
-	VADDPS       Z19, Z0, Z27
-	VMOVUPS      Z27, Z24
-	VMOVUPS      Z23, Z0
-	VADDPS       Z20, Z0, Z26
-	VMOVUPS      Z26, Z23
-	VPANDD       Z22, Z27, Z0
-	VSUBPS       Z0, Z13, Z0
-	VMAXPS       Z29, Z0, Z0
-	VMINPS       Z12, Z0, Z0
-	VPANDD       Z22, Z26, Z1
-	VSUBPS       Z1, Z11, Z1
-	VMAXPS       Z29, Z1, Z1
-	VMINPS       Z10, Z1, Z1
-	VMULPS       Z1, Z0, Z0
-	VMULPS       Z18, Z0, Z0
-	VCVTPS2DQ    Z0, Z25
-	VPCMPGTD     Z29, Z25, K1
-	VPMOVM2D     K1, Z0
-	VPTESTMD     Z0, Z0, K1
-	KORTESTW     K1, K1
-	JEQ          l5
-	VMULPS       256(R14), Z27, Z0
-	VADDPS       384(R14), Z0, Z0
-	VMAXPS       Z29, Z0, Z0
-	VMINPS       320(R14), Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VMULPS       448(R14), Z26, Z1
-	VADDPS       576(R14), Z1, Z1
-	VMAXPS       Z29, Z1, Z1
-	VMINPS       512(R14), Z1, Z1
-	VCVTPS2DQ    Z1, Z1
-	VPSRLD       $+8, Z1, Z2
-	VPMULLD      640(R14), Z2, Z2
-	VPSRLD       $+8, Z0, Z3
-	VPADDD       Z3, Z2, Z2
-	VPANDD       Z21, Z0, Z0
-	VPANDD       Z21, Z1, Z1
-	VMOVUPS      Z2, (R14)
-	MOVLQSX      (R14), AX
-	VMOVQ        (R13)(AX*4), X3
-	MOVLQSX      4(R14), AX
-	VMOVHPS      (R13)(AX*4), X3, X3
-	MOVLQSX      16(R14), AX
-	VMOVQ        (R13)(AX*4), X4
-	MOVLQSX      20(R14), AX
-	VMOVHPS      (R13)(AX*4), X4, X4
-	VINSERTF32X4 $+1, X4, Z3, Z3
-	MOVLQSX      32(R14), AX
-	VMOVQ        (R13)(AX*4), X4
-	MOVLQSX      36(R14), AX
-	VMOVHPS      (R13)(AX*4), X4, X4
-	VINSERTF32X4 $+2, X4, Z3, Z3
-	MOVLQSX      48(R14), AX
-	VMOVQ        (R13)(AX*4), X4
-	MOVLQSX      52(R14), AX
-	VMOVHPS      (R13)(AX*4), X4, X4
-	VINSERTF32X4 $+3, X4, Z3, Z3
-	MOVLQSX      8(R14), AX
-	VMOVQ        (R13)(AX*4), X4
-	MOVLQSX      12(R14), AX
-	VMOVHPS      (R13)(AX*4), X4, X4
-	MOVLQSX      24(R14), AX
-	VMOVQ        (R13)(AX*4), X5
-	MOVLQSX      28(R14), AX
-	VMOVHPS      (R13)(AX*4), X5, X5
-	VINSERTF32X4 $+1, X5, Z4, Z4
-	MOVLQSX      40(R14), AX
-	VMOVQ        (R13)(AX*4), X5
-	MOVLQSX      44(R14), AX
-	VMOVHPS      (R13)(AX*4), X5, X5
-	VINSERTF32X4 $+2, X5, Z4, Z4
-	MOVLQSX      56(R14), AX
-	VMOVQ        (R13)(AX*4), X5
-	MOVLQSX      60(R14), AX
-	VMOVHPS      (R13)(AX*4), X5, X5
-	VINSERTF32X4 $+3, X5, Z4, Z4
-	VSHUFPS      $+136, Z4, Z3, Z5
-	VSHUFPS      $+221, Z4, Z3, Z3
-	VPANDD       Z30, Z5, Z4
-	VPSRLW       $+8, Z5, Z5
-	VPANDD       Z30, Z3, Z6
-	VPSRLW       $+8, Z3, Z3
-	VPSUBD       Z0, Z28, Z7
-	VPMULLD      Z7, Z4, Z4
-	VPMULLD      Z7, Z5, Z5
-	VPMULLD      Z0, Z6, Z6
-	VPMULLD      Z0, Z3, Z3
-	VPADDD       Z6, Z4, Z4
-	VPADDD       Z3, Z5, Z3
-	VPADDD       Z31, Z4, Z4
-	VPADDD       Z31, Z3, Z3
-	VPSRLW       $+8, Z4, Z4
-	VPSRLW       $+8, Z3, Z3
-	VMOVUPS      Z2, 64(R14)
-	MOVLQSX      64(R14), AX
-	VMOVQ        (R12)(AX*4), X2
-	MOVLQSX      68(R14), AX
-	VMOVHPS      (R12)(AX*4), X2, X2
-	MOVLQSX      80(R14), AX
-	VMOVQ        (R12)(AX*4), X5
-	MOVLQSX      84(R14), AX
-	VMOVHPS      (R12)(AX*4), X5, X5
-	VINSERTF32X4 $+1, X5, Z2, Z2
-	MOVLQSX      96(R14), AX
-	VMOVQ        (R12)(AX*4), X5
-	MOVLQSX      100(R14), AX
-	VMOVHPS      (R12)(AX*4), X5, X5
-	VINSERTF32X4 $+2, X5, Z2, Z2
-	MOVLQSX      112(R14), AX
-	VMOVQ        (R12)(AX*4), X5
-	MOVLQSX      116(R14), AX
-	VMOVHPS      (R12)(AX*4), X5, X5
-	VINSERTF32X4 $+3, X5, Z2, Z2
-	MOVLQSX      72(R14), AX
-	VMOVQ        (R12)(AX*4), X5
-	MOVLQSX      76(R14), AX
-	VMOVHPS      (R12)(AX*4), X5, X5
-	MOVLQSX      88(R14), AX
-	VMOVQ        (R12)(AX*4), X6
-	MOVLQSX      92(R14), AX
-	VMOVHPS      (R12)(AX*4), X6, X6
-	VINSERTF32X4 $+1, X6, Z5, Z5
-	MOVLQSX      104(R14), AX
-	VMOVQ        (R12)(AX*4), X6
-	MOVLQSX      108(R14), AX
-	VMOVHPS      (R12)(AX*4), X6, X6
-	VINSERTF32X4 $+2, X6, Z5, Z5
-	MOVLQSX      120(R14), AX
-	VMOVQ        (R12)(AX*4), X6
-	MOVLQSX      124(R14), AX
-	VMOVHPS      (R12)(AX*4), X6, X6
-	VINSERTF32X4 $+3, X6, Z5, Z5
-	VSHUFPS      $+136, Z5, Z2, Z6
-	VSHUFPS      $+221, Z5, Z2, Z2
-	VPANDD       Z30, Z6, Z5
-	VPSRLW       $+8, Z6, Z6
-	VPANDD       Z30, Z2, Z7
-	VPSRLW       $+8, Z2, Z2
-	VPSUBD       Z0, Z28, Z8
-	VPMULLD      Z8, Z5, Z5
-	VPMULLD      Z8, Z6, Z6
-	VPMULLD      Z0, Z7, Z7
-	VPMULLD      Z0, Z2, Z0
-	VPADDD       Z7, Z5, Z2
-	VPADDD       Z0, Z6, Z0
-	VPADDD       Z31, Z2, Z2
-	VPADDD       Z31, Z0, Z0
-	VPSRLW       $+8, Z2, Z2
-	VPSRLW       $+8, Z0, Z0
-	VPSUBD       Z1, Z28, Z5
-	VPMULLD      Z5, Z4, Z4
-	VPMULLD      Z5, Z3, Z3
-	VPMULLD      Z1, Z2, Z2
-	VPMULLD      Z1, Z0, Z0
-	VPADDD       Z2, Z4, Z1
-	VPADDD       Z0, Z3, Z0
-	VPADDD       Z31, Z1, Z1
-	VPADDD       Z31, Z0, Z0
-	VPSRLW       $+8, Z1, Z1
-	VPSRLW       $+8, Z0, Z0
-	VPMULLW      Z15, Z1, Z1
-	VPMULLW      Z14, Z0, Z0
-	VPADDD       Z31, Z1, Z1
-	VPADDD       Z31, Z0, Z0
-	VPSRLW       $+8, Z1, Z1
-	VPSRLW       $+8, Z0, Z0
-	VMOVUPS      (R11)(R9*4), Z2
-	VPMULLD      Z25, Z1, Z1
-	VPMULLD      Z25, Z0, Z0
-	VPSRLD       $+16, Z0, Z3
-	VPADDD       Z17, Z3, Z3
-	VPSRLD       $+8, Z3, Z4
-	VPADDD       Z4, Z3, Z3
-	VPSRLD       $+8, Z3, Z3
-	VPANDD       Z30, Z2, Z4
-	VPSRLW       $+8, Z2, Z2
-	VPSUBD       Z3, Z28, Z3
-	VPMULLD      Z3, Z4, Z4
-	VPMULLD      Z3, Z2, Z2
-	VPADDD       Z1, Z4, Z1
-	VPADDD       Z0, Z2, Z0
-	VPADDD       Z31, Z1, Z1
-	VPADDD       Z31, Z0, Z0
-	VPSRLW       $+8, Z1, Z1
-	VPANDD       Z16, Z0, Z0
-	VPORD        Z0, Z1, Z0
-	VMOVUPS      Z0, (R11)(R9*4)
-
-l5:
-	ADDQ $+1, R10
-	CMPQ R10, R8
-	JLT  l3
-
-l4:
-	ADDQ $+16, R9
-	MOVQ width+8(FP), AX
-	CMPQ R9, AX
-	JLT  l1
-
-l2:
-	VZEROUPPER
-	RET
-
-// func paintBilinearAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearAddAVX2(SB), $800-48
-	LEAQ         63(SP), R14
-	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), DI
-	MOVQ         height+16(FP), R8
-	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+0(SB), Y13
+	VMOVUPS      constants<>+0(SB), Y15
 	VMOVUPS      constants<>+128(SB), Y14
-	VMOVUPS      constants<>+256(SB), Y15
+	VMOVUPS      constants<>+320(SB), Y13
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, 64(R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 96(R14)
 	VBROADCASTSS 44(SI), Y0
-	VPAND        Y13, Y0, Y1
+	VPAND        Y15, Y0, Y1
 	VPSRLW       $+8, Y0, Y0
 	VPSRLW       $+7, Y1, Y2
 	VPADDD       Y2, Y1, Y1
@@ -6471,24 +5796,24 @@ TEXT ·paintBilinearAddAVX2(SB), $800-48
 	VMOVUPS      Y0, 288(R14)
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
 	VMOVUPS      Y0, 320(R14)
 	VBROADCASTSS 20(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
 	VBROADCASTSS 28(AX), Y1
-	VMULPS       constants<>+576(SB), Y1, Y1
+	VMULPS       constants<>+640(SB), Y1, Y1
 	VMOVUPS      Y1, 352(R14)
-	VSUBPS       constants<>+640(SB), Y0, Y0
+	VSUBPS       constants<>+704(SB), Y0, Y0
 	VMOVUPS      Y0, 384(R14)
 	VBROADCASTSS 16(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
 	VMOVUPS      Y0, 416(R14)
 	VBROADCASTSS 24(AX), Y0
-	VMULPS       constants<>+576(SB), Y0, Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
 	VBROADCASTSS 32(AX), Y1
-	VMULPS       constants<>+576(SB), Y1, Y1
+	VMULPS       constants<>+640(SB), Y1, Y1
 	VMOVUPS      Y1, 448(R14)
-	VSUBPS       constants<>+640(SB), Y0, Y0
+	VSUBPS       constants<>+704(SB), Y0, Y0
 	VMOVUPS      Y0, 480(R14)
 	MOVQ         (AX), R13
 	MOVLQSX      8(AX), BX
@@ -6508,7 +5833,7 @@ TEXT ·paintBilinearAddAVX2(SB), $800-48
 l1:
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
+	VPADDD       constants<>+256(SB), Y0, Y0
 	VMOVUPS      544(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VBROADCASTSS 40(SI), Y1
@@ -6516,7 +5841,7 @@ l1:
 	VMOVUPS      Y0, 576(R14)
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
+	VPADDD       constants<>+256(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       64(R14), Y0, Y0
 	VBROADCASTSS 8(SI), Y1
@@ -6527,12 +5852,12 @@ l1:
 	VMULPS       96(R14), Y2, Y4
 	VADDPS       Y4, Y3, Y3
 	VSUBPS       Y2, Y3, Y3
-	VMOVUPS      Y3, 672(R14)
+	VMOVUPS      Y3, Y9
 	VMULPS       96(R14), Y1, Y3
 	VMULPS       Y2, Y0, Y0
 	VSUBPS       Y0, Y3, Y0
 	VSUBPS       Y1, Y0, Y0
-	VMOVUPS      Y0, 704(R14)
+	VMOVUPS      Y0, 672(R14)
 	MOVQ         $+0, R10
 	CMPQ         R10, R8
 	JGE          l4
@@ -6541,14 +5866,13 @@ l3:
 	IMUL3Q      $+576, R10, AX
 	MOVQ        DI, R11
 	ADDQ        AX, R11
-	VMOVUPS     672(R14), Y0
+	VMOVUPS     Y9, Y0
 	VADDPS      640(R14), Y0, Y12
-	VMOVUPS     Y12, Y0
-	VMOVUPS     Y0, 672(R14)
-	VMOVUPS     704(R14), Y0
+	VMOVUPS     Y12, Y9
+	VMOVUPS     672(R14), Y0
 	VADDPS      608(R14), Y0, Y11
 	VMOVUPS     Y11, Y0
-	VMOVUPS     Y0, 704(R14)
+	VMOVUPS     Y0, 672(R14)
 	VPAND       constants<>+448(SB), Y12, Y0
 	VMOVUPS     192(R14), Y1
 	VSUBPS      Y0, Y1, Y0
@@ -6579,8 +5903,10 @@ l3:
 	VPMULLD     512(R14), Y2, Y2
 	VPSRLD      $+8, Y0, Y3
 	VPADDD      Y3, Y2, Y2
-	VPAND       constants<>+704(SB), Y0, Y0
-	VPAND       constants<>+704(SB), Y1, Y1
+	VPAND       constants<>+768(SB), Y0, Y0
+	VPSLLD      $+16, Y0, Y3
+	VPADDD      Y3, Y0, Y0
+	VPMULLW     constants<>+192(SB), Y0, Y0
 	VMOVUPS     Y2, (R14)
 	MOVLQSX     (R14), AX
 	VMOVQ       (R13)(AX*4), X3
@@ -6602,22 +5928,16 @@ l3:
 	VINSERTF128 $+1, X5, Y4, Y4
 	VSHUFPS     $+136, Y4, Y3, Y5
 	VSHUFPS     $+221, Y4, Y3, Y3
-	VPAND       Y13, Y5, Y4
+	VPAND       Y15, Y5, Y4
 	VPSRLW      $+8, Y5, Y5
-	VPAND       Y13, Y3, Y6
+	VPAND       Y15, Y3, Y6
 	VPSRLW      $+8, Y3, Y3
-	VMOVUPS     constants<>+192(SB), Y7
-	VPSUBD      Y0, Y7, Y8
-	VPMULLD     Y8, Y4, Y4
-	VPMULLD     Y8, Y5, Y5
-	VPMULLD     Y0, Y6, Y6
-	VPMULLD     Y0, Y3, Y3
-	VPADDD      Y6, Y4, Y4
-	VPADDD      Y3, Y5, Y3
-	VPADDD      Y15, Y4, Y4
-	VPADDD      Y15, Y3, Y3
-	VPSRLW      $+8, Y4, Y4
-	VPSRLW      $+8, Y3, Y3
+	VPSUBW      Y6, Y4, Y6
+	VPMULHRSW   Y0, Y6, Y6
+	VPADDW      Y4, Y6, Y4
+	VPSUBW      Y3, Y5, Y3
+	VPMULHRSW   Y0, Y3, Y3
+	VPADDW      Y5, Y3, Y3
 	VMOVUPS     Y2, 32(R14)
 	MOVLQSX     32(R14), AX
 	VMOVQ       (R12)(AX*4), X2
@@ -6639,47 +5959,53 @@ l3:
 	VINSERTF128 $+1, X6, Y5, Y5
 	VSHUFPS     $+136, Y5, Y2, Y6
 	VSHUFPS     $+221, Y5, Y2, Y2
-	VPAND       Y13, Y6, Y5
+	VPAND       Y15, Y6, Y5
 	VPSRLW      $+8, Y6, Y6
-	VPAND       Y13, Y2, Y8
+	VPAND       Y15, Y2, Y7
 	VPSRLW      $+8, Y2, Y2
-	VPSUBD      Y0, Y7, Y9
-	VPMULLD     Y9, Y5, Y5
-	VPMULLD     Y9, Y6, Y6
-	VPMULLD     Y0, Y8, Y8
-	VPMULLD     Y0, Y2, Y0
-	VPADDD      Y8, Y5, Y2
-	VPADDD      Y0, Y6, Y0
-	VPADDD      Y15, Y2, Y2
-	VPADDD      Y15, Y0, Y0
-	VPSRLW      $+8, Y2, Y2
-	VPSRLW      $+8, Y0, Y0
-	VPSUBD      Y1, Y7, Y5
-	VPMULLD     Y5, Y4, Y4
-	VPMULLD     Y5, Y3, Y3
-	VPMULLD     Y1, Y2, Y2
-	VPMULLD     Y1, Y0, Y0
-	VPADDD      Y2, Y4, Y1
-	VPADDD      Y0, Y3, Y0
-	VPADDD      Y15, Y1, Y1
-	VPADDD      Y15, Y0, Y0
-	VPSRLW      $+8, Y1, Y1
-	VPSRLW      $+8, Y0, Y0
-	VPMULLW     128(R14), Y1, Y1
+	VPSUBW      Y7, Y5, Y7
+	VPMULHRSW   Y0, Y7, Y7
+	VPADDW      Y5, Y7, Y5
+	VPSUBW      Y2, Y6, Y2
+	VPMULHRSW   Y0, Y2, Y0
+	VPADDW      Y6, Y0, Y0
+	VPAND       constants<>+768(SB), Y1, Y1
+	VPSLLD      $+16, Y1, Y2
+	VPADDD      Y2, Y1, Y1
+	VPMULLW     constants<>+192(SB), Y1, Y1
+	VPSUBW      Y5, Y4, Y2
+	VPMULHRSW   Y1, Y2, Y2
+	VPADDW      Y4, Y2, Y2
+	VPSUBW      Y0, Y3, Y0
+	VPMULHRSW   Y1, Y0, Y0
+	VPADDW      Y3, Y0, Y0
+	VPMULLW     128(R14), Y2, Y1
 	VPMULLW     160(R14), Y0, Y0
-	VPADDD      Y15, Y1, Y1
-	VPADDD      Y15, Y0, Y0
+	VPADDD      Y13, Y1, Y1
+	VPADDD      Y13, Y0, Y0
 	VPSRLW      $+8, Y1, Y1
 	VPSRLW      $+8, Y0, Y0
 	VMOVUPS     (R11)(R9*4), Y2
 	VPMULLD     Y10, Y1, Y1
 	VPMULLD     Y10, Y0, Y0
-	VPADDD      Y15, Y1, Y1
-	VPADDD      Y15, Y0, Y0
+	VPSRLD      $+16, Y0, Y3
+	VPADDD      constants<>+512(SB), Y3, Y3
+	VPSRLD      $+8, Y3, Y4
+	VPADDD      Y4, Y3, Y3
+	VPSRLD      $+8, Y3, Y3
+	VPAND       Y15, Y2, Y4
+	VPSRLW      $+8, Y2, Y2
+	VMOVUPS     constants<>+576(SB), Y5
+	VPSUBD      Y3, Y5, Y3
+	VPMULLD     Y3, Y4, Y4
+	VPMULLD     Y3, Y2, Y2
+	VPADDD      Y1, Y4, Y1
+	VPADDD      Y0, Y2, Y0
+	VPADDD      Y13, Y1, Y1
+	VPADDD      Y13, Y0, Y0
 	VPSRLW      $+8, Y1, Y1
-	VPAND       constants<>+320(SB), Y0, Y0
+	VPAND       constants<>+384(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
-	VPADDUSB    Y0, Y2, Y0
 	VMOVUPS     Y0, (R11)(R9*4)
 
 l5:
@@ -6697,72 +6023,75 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintBilinearAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearAddAVX512(SB), $768-48
+// func paintBilinearTintedOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBilinearTintedOverAVX512(SB), $832-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         dst+0(FP), DI
 	MOVQ         height+16(FP), R8
 	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+0(SB), Z29
+	VMOVUPS      constants<>+0(SB), Z31
 	VMOVUPS      constants<>+128(SB), Z30
-	VMOVUPS      constants<>+448(SB), Z22
-	VMOVUPS      constants<>+704(SB), Z21
-	VMOVUPS      constants<>+192(SB), Z25
-	VMOVUPS      constants<>+256(SB), Z31
-	VMOVUPS      constants<>+320(SB), Z17
+	VMOVUPS      constants<>+448(SB), Z23
+	VMOVUPS      constants<>+768(SB), Z22
+	VMOVUPS      constants<>+192(SB), Z21
+	VMOVUPS      constants<>+320(SB), Z29
+	VMOVUPS      constants<>+512(SB), Z17
+	VMOVUPS      constants<>+576(SB), Z16
+	VMOVUPS      constants<>+384(SB), Z15
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, 128(R14)
 	VBROADCASTSS y+28(FP), Z0
 	VMOVUPS      Z0, 192(R14)
 	VBROADCASTSS 44(SI), Z0
-	VPANDD       Z29, Z0, Z1
+	VPANDD       Z31, Z0, Z1
 	VPSRLW       $+8, Z0, Z0
 	VPSRLW       $+7, Z1, Z2
-	VPADDD       Z2, Z1, Z16
+	VPADDD       Z2, Z1, Z14
 	VPSRLW       $+7, Z0, Z1
-	VPADDD       Z1, Z0, Z15
-	VBROADCASTSS 16(SI), Z14
-	VADDPS       Z14, Z14, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z30, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z13
-	VBROADCASTSS 20(SI), Z12
+	VPADDD       Z1, Z0, Z13
+	VBROADCASTSS 16(SI), Z12
 	VADDPS       Z12, Z12, Z0
 	VSUBPS       constants<>+64(SB), Z0, Z0
 	VMAXPS       Z30, Z0, Z0
 	VMINPS       constants<>+64(SB), Z0, Z11
+	VBROADCASTSS 20(SI), Z10
+	VADDPS       Z10, Z10, Z0
+	VSUBPS       constants<>+64(SB), Z0, Z0
+	VMAXPS       Z30, Z0, Z0
+	VMINPS       constants<>+64(SB), Z0, Z9
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z10
+	VMULPS       constants<>+640(SB), Z0, Z0
+	VMOVUPS      Z0, 256(R14)
 	VBROADCASTSS 20(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z0
+	VMULPS       constants<>+640(SB), Z0, Z0
 	VBROADCASTSS 28(AX), Z1
-	VMULPS       constants<>+576(SB), Z1, Z1
-	VMOVUPS      Z1, 256(R14)
-	VSUBPS       constants<>+640(SB), Z0, Z0
-	VMOVUPS      Z0, 320(R14)
-	VBROADCASTSS 16(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z0
+	VMULPS       constants<>+640(SB), Z1, Z1
+	VMOVUPS      Z1, 320(R14)
+	VSUBPS       constants<>+704(SB), Z0, Z0
 	VMOVUPS      Z0, 384(R14)
+	VBROADCASTSS 16(AX), Z0
+	VMULPS       constants<>+640(SB), Z0, Z0
+	VMOVUPS      Z0, 448(R14)
 	VBROADCASTSS 24(AX), Z0
-	VMULPS       constants<>+576(SB), Z0, Z0
+	VMULPS       constants<>+640(SB), Z0, Z0
 	VBROADCASTSS 32(AX), Z1
-	VMULPS       constants<>+576(SB), Z1, Z1
-	VMOVUPS      Z1, 448(R14)
-	VSUBPS       constants<>+640(SB), Z0, Z0
-	VMOVUPS      Z0, 512(R14)
+	VMULPS       constants<>+640(SB), Z1, Z1
+	VMOVUPS      Z1, 512(R14)
+	VSUBPS       constants<>+704(SB), Z0, Z0
+	VMOVUPS      Z0, 576(R14)
 	MOVQ         (AX), R13
 	MOVLQSX      8(AX), BX
 	IMUL3Q       $+4, BX, BX
 	MOVQ         R13, R12
 	ADDQ         BX, R12
 	VBROADCASTSS 8(AX), Z0
-	VMOVUPS      Z0, 576(R14)
+	VMOVUPS      Z0, 640(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 640(R14)
+	VMOVUPS      Z0, 704(R14)
 	MOVQ         $+0, R9
 	CMPQ         R9, AX
 	JGE          l2
@@ -6770,15 +6099,15 @@ TEXT ·paintBilinearAddAVX512(SB), $768-48
 l1:
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+384(SB), Z0, Z0
-	VMOVUPS      640(R14), Z1
+	VPADDD       constants<>+256(SB), Z0, Z0
+	VMOVUPS      704(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
 	VBROADCASTSS 40(SI), Z1
 	VPANDD       Z1, Z0, Z18
 	VMOVQ        R9, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+384(SB), Z0, Z0
+	VPADDD       constants<>+256(SB), Z0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VADDPS       128(R14), Z0, Z0
 	VBROADCASTSS 8(SI), Z20
@@ -6787,12 +6116,12 @@ l1:
 	VMULPS       192(R14), Z19, Z2
 	VADDPS       Z2, Z1, Z1
 	VSUBPS       Z19, Z1, Z1
-	VMOVUPS      Z1, Z24
+	VMOVUPS      Z1, Z25
 	VMULPS       192(R14), Z20, Z1
 	VMULPS       Z19, Z0, Z0
 	VSUBPS       Z0, Z1, Z0
 	VSUBPS       Z20, Z0, Z0
-	VMOVUPS      Z0, Z23
+	VMOVUPS      Z0, Z24
 	MOVQ         $+0, R10
 	CMPQ         R10, R8
 	JGE          l4
@@ -6801,20 +6130,20 @@ l3:
 	IMUL3Q       $+576, R10, AX
 	MOVQ         DI, R11
 	ADDQ         AX, R11
-	VMOVUPS      Z24, Z0
+	VMOVUPS      Z25, Z0
 	VADDPS       Z19, Z0, Z28
-	VMOVUPS      Z28, Z24
-	VMOVUPS      Z23, Z0
+	VMOVUPS      Z28, Z25
+	VMOVUPS      Z24, Z0
 	VADDPS       Z20, Z0, Z27
-	VMOVUPS      Z27, Z23
-	VPANDD       Z22, Z28, Z0
-	VSUBPS       Z0, Z14, Z0
+	VMOVUPS      Z27, Z24
+	VPANDD       Z23, Z28, Z0
+	VSUBPS       Z0, Z12, Z0
 	VMAXPS       Z30, Z0, Z0
-	VMINPS       Z13, Z0, Z0
-	VPANDD       Z22, Z27, Z1
-	VSUBPS       Z1, Z12, Z1
+	VMINPS       Z11, Z0, Z0
+	VPANDD       Z23, Z27, Z1
+	VSUBPS       Z1, Z10, Z1
 	VMAXPS       Z30, Z1, Z1
-	VMINPS       Z11, Z1, Z1
+	VMINPS       Z9, Z1, Z1
 	VMULPS       Z1, Z0, Z0
 	VMULPS       Z18, Z0, Z0
 	VCVTPS2DQ    Z0, Z26
@@ -6823,22 +6152,24 @@ l3:
 	VPTESTMD     Z0, Z0, K1
 	KORTESTW     K1, K1
 	JEQ          l5
-	VMULPS       Z10, Z28, Z0
-	VADDPS       320(R14), Z0, Z0
+	VMULPS       256(R14), Z28, Z0
+	VADDPS       384(R14), Z0, Z0
 	VMAXPS       Z30, Z0, Z0
-	VMINPS       256(R14), Z0, Z0
+	VMINPS       320(R14), Z0, Z0
 	VCVTPS2DQ    Z0, Z0
-	VMULPS       384(R14), Z27, Z1
-	VADDPS       512(R14), Z1, Z1
+	VMULPS       448(R14), Z27, Z1
+	VADDPS       576(R14), Z1, Z1
 	VMAXPS       Z30, Z1, Z1
-	VMINPS       448(R14), Z1, Z1
+	VMINPS       512(R14), Z1, Z1
 	VCVTPS2DQ    Z1, Z1
 	VPSRLD       $+8, Z1, Z2
-	VPMULLD      576(R14), Z2, Z2
+	VPMULLD      640(R14), Z2, Z2
 	VPSRLD       $+8, Z0, Z3
 	VPADDD       Z3, Z2, Z2
-	VPANDD       Z21, Z0, Z0
-	VPANDD       Z21, Z1, Z1
+	VPANDD       Z22, Z0, Z0
+	VPSLLD       $+16, Z0, Z3
+	VPADDD       Z3, Z0, Z0
+	VPMULLW      Z21, Z0, Z0
 	VMOVUPS      Z2, (R14)
 	MOVLQSX      (R14), AX
 	VMOVQ        (R13)(AX*4), X3
@@ -6880,21 +6211,16 @@ l3:
 	VINSERTF32X4 $+3, X5, Z4, Z4
 	VSHUFPS      $+136, Z4, Z3, Z5
 	VSHUFPS      $+221, Z4, Z3, Z3
-	VPANDD       Z29, Z5, Z4
+	VPANDD       Z31, Z5, Z4
 	VPSRLW       $+8, Z5, Z5
-	VPANDD       Z29, Z3, Z6
+	VPANDD       Z31, Z3, Z6
 	VPSRLW       $+8, Z3, Z3
-	VPSUBD       Z0, Z25, Z7
-	VPMULLD      Z7, Z4, Z4
-	VPMULLD      Z7, Z5, Z5
-	VPMULLD      Z0, Z6, Z6
-	VPMULLD      Z0, Z3, Z3
-	VPADDD       Z6, Z4, Z4
-	VPADDD       Z3, Z5, Z3
-	VPADDD       Z31, Z4, Z4
-	VPADDD       Z31, Z3, Z3
-	VPSRLW       $+8, Z4, Z4
-	VPSRLW       $+8, Z3, Z3
+	VPSUBW       Z6, Z4, Z6
+	VPMULHRSW    Z0, Z6, Z6
+	VPADDW       Z4, Z6, Z4
+	VPSUBW       Z3, Z5, Z3
+	VPMULHRSW    Z0, Z3, Z3
+	VPADDW       Z5, Z3, Z3
 	VMOVUPS      Z2, 64(R14)
 	MOVLQSX      64(R14), AX
 	VMOVQ        (R12)(AX*4), X2
@@ -6936,43 +6262,589 @@ l3:
 	VINSERTF32X4 $+3, X6, Z5, Z5
 	VSHUFPS      $+136, Z5, Z2, Z6
 	VSHUFPS      $+221, Z5, Z2, Z2
-	VPANDD       Z29, Z6, Z5
+	VPANDD       Z31, Z6, Z5
 	VPSRLW       $+8, Z6, Z6
-	VPANDD       Z29, Z2, Z7
+	VPANDD       Z31, Z2, Z7
 	VPSRLW       $+8, Z2, Z2
-	VPSUBD       Z0, Z25, Z8
-	VPMULLD      Z8, Z5, Z5
-	VPMULLD      Z8, Z6, Z6
-	VPMULLD      Z0, Z7, Z7
-	VPMULLD      Z0, Z2, Z0
-	VPADDD       Z7, Z5, Z2
-	VPADDD       Z0, Z6, Z0
-	VPADDD       Z31, Z2, Z2
-	VPADDD       Z31, Z0, Z0
-	VPSRLW       $+8, Z2, Z2
-	VPSRLW       $+8, Z0, Z0
-	VPSUBD       Z1, Z25, Z5
-	VPMULLD      Z5, Z4, Z4
-	VPMULLD      Z5, Z3, Z3
-	VPMULLD      Z1, Z2, Z2
-	VPMULLD      Z1, Z0, Z0
-	VPADDD       Z2, Z4, Z1
-	VPADDD       Z0, Z3, Z0
-	VPADDD       Z31, Z1, Z1
-	VPADDD       Z31, Z0, Z0
-	VPSRLW       $+8, Z1, Z1
-	VPSRLW       $+8, Z0, Z0
-	VPMULLW      Z16, Z1, Z1
-	VPMULLW      Z15, Z0, Z0
-	VPADDD       Z31, Z1, Z1
-	VPADDD       Z31, Z0, Z0
+	VPSUBW       Z7, Z5, Z7
+	VPMULHRSW    Z0, Z7, Z7
+	VPADDW       Z5, Z7, Z5
+	VPSUBW       Z2, Z6, Z2
+	VPMULHRSW    Z0, Z2, Z0
+	VPADDW       Z6, Z0, Z0
+	VPANDD       Z22, Z1, Z1
+	VPSLLD       $+16, Z1, Z2
+	VPADDD       Z2, Z1, Z1
+	VPMULLW      Z21, Z1, Z1
+	VPSUBW       Z5, Z4, Z2
+	VPMULHRSW    Z1, Z2, Z2
+	VPADDW       Z4, Z2, Z2
+	VPSUBW       Z0, Z3, Z0
+	VPMULHRSW    Z1, Z0, Z0
+	VPADDW       Z3, Z0, Z0
+	VPMULLW      Z14, Z2, Z1
+	VPMULLW      Z13, Z0, Z0
+	VPADDD       Z29, Z1, Z1
+	VPADDD       Z29, Z0, Z0
 	VPSRLW       $+8, Z1, Z1
 	VPSRLW       $+8, Z0, Z0
 	VMOVUPS      (R11)(R9*4), Z2
 	VPMULLD      Z26, Z1, Z1
 	VPMULLD      Z26, Z0, Z0
-	VPADDD       Z31, Z1, Z1
-	VPADDD       Z31, Z0, Z0
+	VPSRLD       $+16, Z0, Z3
+	VPADDD       Z17, Z3, Z3
+	VPSRLD       $+8, Z3, Z4
+	VPADDD       Z4, Z3, Z3
+	VPSRLD       $+8, Z3, Z3
+	VPANDD       Z31, Z2, Z4
+	VPSRLW       $+8, Z2, Z2
+	VPSUBD       Z3, Z16, Z3
+	VPMULLD      Z3, Z4, Z4
+	VPMULLD      Z3, Z2, Z2
+	VPADDD       Z1, Z4, Z1
+	VPADDD       Z0, Z2, Z0
+	VPADDD       Z29, Z1, Z1
+	VPADDD       Z29, Z0, Z0
+	VPSRLW       $+8, Z1, Z1
+	VPANDD       Z15, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VMOVUPS      Z0, (R11)(R9*4)
+
+l5:
+	ADDQ $+1, R10
+	CMPQ R10, R8
+	JLT  l3
+
+l4:
+	ADDQ $+16, R9
+	MOVQ width+8(FP), AX
+	CMPQ R9, AX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func paintBilinearAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBilinearAddAVX2(SB), $768-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         dst+0(FP), DI
+	MOVQ         height+16(FP), R8
+	MOVQ         shape+32(FP), SI
+	VMOVUPS      constants<>+0(SB), Y14
+	VMOVUPS      constants<>+128(SB), Y15
+	VMOVUPS      constants<>+320(SB), Y13
+	VBROADCASTSS x+24(FP), Y0
+	VMOVUPS      Y0, 64(R14)
+	VBROADCASTSS y+28(FP), Y0
+	VMOVUPS      Y0, 96(R14)
+	VBROADCASTSS 44(SI), Y0
+	VPAND        Y14, Y0, Y1
+	VPSRLW       $+8, Y0, Y0
+	VPSRLW       $+7, Y1, Y2
+	VPADDD       Y2, Y1, Y1
+	VMOVUPS      Y1, 128(R14)
+	VPSRLW       $+7, Y0, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVUPS      Y0, 160(R14)
+	VBROADCASTSS 16(SI), Y0
+	VMOVUPS      Y0, 192(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+64(SB), Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       constants<>+64(SB), Y0, Y0
+	VMOVUPS      Y0, 224(R14)
+	VBROADCASTSS 20(SI), Y0
+	VMOVUPS      Y0, 256(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+64(SB), Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       constants<>+64(SB), Y0, Y0
+	VMOVUPS      Y0, 288(R14)
+	MOVQ         source+40(FP), AX
+	VBROADCASTSS 12(AX), Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
+	VMOVUPS      Y0, 320(R14)
+	VBROADCASTSS 20(AX), Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
+	VBROADCASTSS 28(AX), Y1
+	VMULPS       constants<>+640(SB), Y1, Y1
+	VMOVUPS      Y1, 352(R14)
+	VSUBPS       constants<>+704(SB), Y0, Y0
+	VMOVUPS      Y0, 384(R14)
+	VBROADCASTSS 16(AX), Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
+	VMOVUPS      Y0, 416(R14)
+	VBROADCASTSS 24(AX), Y0
+	VMULPS       constants<>+640(SB), Y0, Y0
+	VBROADCASTSS 32(AX), Y1
+	VMULPS       constants<>+640(SB), Y1, Y1
+	VMOVUPS      Y1, 448(R14)
+	VSUBPS       constants<>+704(SB), Y0, Y0
+	VMOVUPS      Y0, 480(R14)
+	MOVQ         (AX), R13
+	MOVLQSX      8(AX), BX
+	IMUL3Q       $+4, BX, BX
+	MOVQ         R13, R12
+	ADDQ         BX, R12
+	VBROADCASTSS 8(AX), Y0
+	VMOVUPS      Y0, 512(R14)
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 544(R14)
+	MOVQ         $+0, R9
+	CMPQ         R9, AX
+	JGE          l2
+
+l1:
+	VMOVQ        R9, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       constants<>+256(SB), Y0, Y0
+	VMOVUPS      544(R14), Y1
+	VPCMPGTD     Y0, Y1, Y0
+	VBROADCASTSS 40(SI), Y1
+	VPAND        Y1, Y0, Y0
+	VMOVUPS      Y0, 576(R14)
+	VMOVQ        R9, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       constants<>+256(SB), Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VADDPS       64(R14), Y0, Y0
+	VBROADCASTSS 8(SI), Y1
+	VMOVUPS      Y1, 608(R14)
+	VBROADCASTSS 12(SI), Y2
+	VMOVUPS      Y2, 640(R14)
+	VMULPS       Y1, Y0, Y3
+	VMULPS       96(R14), Y2, Y4
+	VADDPS       Y4, Y3, Y3
+	VSUBPS       Y2, Y3, Y3
+	VMOVUPS      Y3, Y9
+	VMULPS       96(R14), Y1, Y3
+	VMULPS       Y2, Y0, Y0
+	VSUBPS       Y0, Y3, Y0
+	VSUBPS       Y1, Y0, Y0
+	VMOVUPS      Y0, 672(R14)
+	MOVQ         $+0, R10
+	CMPQ         R10, R8
+	JGE          l4
+
+l3:
+	IMUL3Q      $+576, R10, AX
+	MOVQ        DI, R11
+	ADDQ        AX, R11
+	VMOVUPS     Y9, Y0
+	VADDPS      640(R14), Y0, Y12
+	VMOVUPS     Y12, Y9
+	VMOVUPS     672(R14), Y0
+	VADDPS      608(R14), Y0, Y11
+	VMOVUPS     Y11, Y0
+	VMOVUPS     Y0, 672(R14)
+	VPAND       constants<>+448(SB), Y12, Y0
+	VMOVUPS     192(R14), Y1
+	VSUBPS      Y0, Y1, Y0
+	VMAXPS      Y15, Y0, Y0
+	VMINPS      224(R14), Y0, Y0
+	VPAND       constants<>+448(SB), Y11, Y1
+	VMOVUPS     256(R14), Y2
+	VSUBPS      Y1, Y2, Y1
+	VMAXPS      Y15, Y1, Y1
+	VMINPS      288(R14), Y1, Y1
+	VMULPS      Y1, Y0, Y0
+	VMULPS      576(R14), Y0, Y0
+	VCVTPS2DQ   Y0, Y10
+	VPCMPGTD    Y15, Y10, Y0
+	VPTEST      Y0, Y0
+	JEQ         l5
+	VMULPS      320(R14), Y12, Y0
+	VADDPS      384(R14), Y0, Y0
+	VMAXPS      Y15, Y0, Y0
+	VMINPS      352(R14), Y0, Y0
+	VCVTPS2DQ   Y0, Y0
+	VMULPS      416(R14), Y11, Y1
+	VADDPS      480(R14), Y1, Y1
+	VMAXPS      Y15, Y1, Y1
+	VMINPS      448(R14), Y1, Y1
+	VCVTPS2DQ   Y1, Y1
+	VPSRLD      $+8, Y1, Y2
+	VPMULLD     512(R14), Y2, Y2
+	VPSRLD      $+8, Y0, Y3
+	VPADDD      Y3, Y2, Y2
+	VPAND       constants<>+768(SB), Y0, Y0
+	VPSLLD      $+16, Y0, Y3
+	VPADDD      Y3, Y0, Y0
+	VPMULLW     constants<>+192(SB), Y0, Y0
+	VMOVUPS     Y2, (R14)
+	MOVLQSX     (R14), AX
+	VMOVQ       (R13)(AX*4), X3
+	MOVLQSX     4(R14), AX
+	VMOVHPS     (R13)(AX*4), X3, X3
+	MOVLQSX     16(R14), AX
+	VMOVQ       (R13)(AX*4), X4
+	MOVLQSX     20(R14), AX
+	VMOVHPS     (R13)(AX*4), X4, X4
+	VINSERTF128 $+1, X4, Y3, Y3
+	MOVLQSX     8(R14), AX
+	VMOVQ       (R13)(AX*4), X4
+	MOVLQSX     12(R14), AX
+	VMOVHPS     (R13)(AX*4), X4, X4
+	MOVLQSX     24(R14), AX
+	VMOVQ       (R13)(AX*4), X5
+	MOVLQSX     28(R14), AX
+	VMOVHPS     (R13)(AX*4), X5, X5
+	VINSERTF128 $+1, X5, Y4, Y4
+	VSHUFPS     $+136, Y4, Y3, Y5
+	VSHUFPS     $+221, Y4, Y3, Y3
+	VPAND       Y14, Y5, Y4
+	VPSRLW      $+8, Y5, Y5
+	VPAND       Y14, Y3, Y6
+	VPSRLW      $+8, Y3, Y3
+	VPSUBW      Y6, Y4, Y6
+	VPMULHRSW   Y0, Y6, Y6
+	VPADDW      Y4, Y6, Y4
+	VPSUBW      Y3, Y5, Y3
+	VPMULHRSW   Y0, Y3, Y3
+	VPADDW      Y5, Y3, Y3
+	VMOVUPS     Y2, 32(R14)
+	MOVLQSX     32(R14), AX
+	VMOVQ       (R12)(AX*4), X2
+	MOVLQSX     36(R14), AX
+	VMOVHPS     (R12)(AX*4), X2, X2
+	MOVLQSX     48(R14), AX
+	VMOVQ       (R12)(AX*4), X5
+	MOVLQSX     52(R14), AX
+	VMOVHPS     (R12)(AX*4), X5, X5
+	VINSERTF128 $+1, X5, Y2, Y2
+	MOVLQSX     40(R14), AX
+	VMOVQ       (R12)(AX*4), X5
+	MOVLQSX     44(R14), AX
+	VMOVHPS     (R12)(AX*4), X5, X5
+	MOVLQSX     56(R14), AX
+	VMOVQ       (R12)(AX*4), X6
+	MOVLQSX     60(R14), AX
+	VMOVHPS     (R12)(AX*4), X6, X6
+	VINSERTF128 $+1, X6, Y5, Y5
+	VSHUFPS     $+136, Y5, Y2, Y6
+	VSHUFPS     $+221, Y5, Y2, Y2
+	VPAND       Y14, Y6, Y5
+	VPSRLW      $+8, Y6, Y6
+	VPAND       Y14, Y2, Y7
+	VPSRLW      $+8, Y2, Y2
+	VPSUBW      Y7, Y5, Y7
+	VPMULHRSW   Y0, Y7, Y7
+	VPADDW      Y5, Y7, Y5
+	VPSUBW      Y2, Y6, Y2
+	VPMULHRSW   Y0, Y2, Y0
+	VPADDW      Y6, Y0, Y0
+	VPAND       constants<>+768(SB), Y1, Y1
+	VPSLLD      $+16, Y1, Y2
+	VPADDD      Y2, Y1, Y1
+	VPMULLW     constants<>+192(SB), Y1, Y1
+	VPSUBW      Y5, Y4, Y2
+	VPMULHRSW   Y1, Y2, Y2
+	VPADDW      Y4, Y2, Y2
+	VPSUBW      Y0, Y3, Y0
+	VPMULHRSW   Y1, Y0, Y0
+	VPADDW      Y3, Y0, Y0
+	VPMULLW     128(R14), Y2, Y1
+	VPMULLW     160(R14), Y0, Y0
+	VPADDD      Y13, Y1, Y1
+	VPADDD      Y13, Y0, Y0
+	VPSRLW      $+8, Y1, Y1
+	VPSRLW      $+8, Y0, Y0
+	VMOVUPS     (R11)(R9*4), Y2
+	VPMULLD     Y10, Y1, Y1
+	VPMULLD     Y10, Y0, Y0
+	VPADDD      Y13, Y1, Y1
+	VPADDD      Y13, Y0, Y0
+	VPSRLW      $+8, Y1, Y1
+	VPAND       constants<>+384(SB), Y0, Y0
+	VPOR        Y0, Y1, Y0
+	VPADDUSB    Y0, Y2, Y0
+	VMOVUPS     Y0, (R11)(R9*4)
+
+l5:
+	ADDQ $+1, R10
+	CMPQ R10, R8
+	JLT  l3
+
+l4:
+	ADDQ $+8, R9
+	MOVQ width+8(FP), AX
+	CMPQ R9, AX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func paintBilinearAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBilinearAddAVX512(SB), $704-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         dst+0(FP), DI
+	MOVQ         height+16(FP), R8
+	MOVQ         shape+32(FP), SI
+	VMOVUPS      constants<>+0(SB), Z30
+	VMOVUPS      constants<>+128(SB), Z31
+	VMOVUPS      constants<>+448(SB), Z23
+	VMOVUPS      constants<>+768(SB), Z22
+	VMOVUPS      constants<>+192(SB), Z21
+	VMOVUPS      constants<>+320(SB), Z29
+	VMOVUPS      constants<>+384(SB), Z17
+	VBROADCASTSS x+24(FP), Z0
+	VMOVUPS      Z0, 128(R14)
+	VBROADCASTSS y+28(FP), Z0
+	VMOVUPS      Z0, 192(R14)
+	VBROADCASTSS 44(SI), Z0
+	VPANDD       Z30, Z0, Z1
+	VPSRLW       $+8, Z0, Z0
+	VPSRLW       $+7, Z1, Z2
+	VPADDD       Z2, Z1, Z16
+	VPSRLW       $+7, Z0, Z1
+	VPADDD       Z1, Z0, Z15
+	VBROADCASTSS 16(SI), Z14
+	VADDPS       Z14, Z14, Z0
+	VSUBPS       constants<>+64(SB), Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       constants<>+64(SB), Z0, Z13
+	VBROADCASTSS 20(SI), Z12
+	VADDPS       Z12, Z12, Z0
+	VSUBPS       constants<>+64(SB), Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       constants<>+64(SB), Z0, Z11
+	MOVQ         source+40(FP), AX
+	VBROADCASTSS 12(AX), Z0
+	VMULPS       constants<>+640(SB), Z0, Z10
+	VBROADCASTSS 20(AX), Z0
+	VMULPS       constants<>+640(SB), Z0, Z0
+	VBROADCASTSS 28(AX), Z1
+	VMULPS       constants<>+640(SB), Z1, Z9
+	VSUBPS       constants<>+704(SB), Z0, Z0
+	VMOVUPS      Z0, 256(R14)
+	VBROADCASTSS 16(AX), Z0
+	VMULPS       constants<>+640(SB), Z0, Z0
+	VMOVUPS      Z0, 320(R14)
+	VBROADCASTSS 24(AX), Z0
+	VMULPS       constants<>+640(SB), Z0, Z0
+	VBROADCASTSS 32(AX), Z1
+	VMULPS       constants<>+640(SB), Z1, Z1
+	VMOVUPS      Z1, 384(R14)
+	VSUBPS       constants<>+704(SB), Z0, Z0
+	VMOVUPS      Z0, 448(R14)
+	MOVQ         (AX), R13
+	MOVLQSX      8(AX), BX
+	IMUL3Q       $+4, BX, BX
+	MOVQ         R13, R12
+	ADDQ         BX, R12
+	VBROADCASTSS 8(AX), Z0
+	VMOVUPS      Z0, 512(R14)
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      Z0, 576(R14)
+	MOVQ         $+0, R9
+	CMPQ         R9, AX
+	JGE          l2
+
+l1:
+	VMOVQ        R9, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       constants<>+256(SB), Z0, Z0
+	VMOVUPS      576(R14), Z1
+	VPCMPGTD     Z0, Z1, K1
+	VPMOVM2D     K1, Z0
+	VBROADCASTSS 40(SI), Z1
+	VPANDD       Z1, Z0, Z18
+	VMOVQ        R9, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       constants<>+256(SB), Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VADDPS       128(R14), Z0, Z0
+	VBROADCASTSS 8(SI), Z20
+	VBROADCASTSS 12(SI), Z19
+	VMULPS       Z20, Z0, Z1
+	VMULPS       192(R14), Z19, Z2
+	VADDPS       Z2, Z1, Z1
+	VSUBPS       Z19, Z1, Z1
+	VMOVUPS      Z1, Z25
+	VMULPS       192(R14), Z20, Z1
+	VMULPS       Z19, Z0, Z0
+	VSUBPS       Z0, Z1, Z0
+	VSUBPS       Z20, Z0, Z0
+	VMOVUPS      Z0, Z24
+	MOVQ         $+0, R10
+	CMPQ         R10, R8
+	JGE          l4
+
+l3:
+	IMUL3Q       $+576, R10, AX
+	MOVQ         DI, R11
+	ADDQ         AX, R11
+	VMOVUPS      Z25, Z0
+	VADDPS       Z19, Z0, Z28
+	VMOVUPS      Z28, Z25
+	VMOVUPS      Z24, Z0
+	VADDPS       Z20, Z0, Z27
+	VMOVUPS      Z27, Z24
+	VPANDD       Z23, Z28, Z0
+	VSUBPS       Z0, Z14, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z13, Z0, Z0
+	VPANDD       Z23, Z27, Z1
+	VSUBPS       Z1, Z12, Z1
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z11, Z1, Z1
+	VMULPS       Z1, Z0, Z0
+	VMULPS       Z18, Z0, Z0
+	VCVTPS2DQ    Z0, Z26
+	VPCMPGTD     Z31, Z26, K1
+	VPMOVM2D     K1, Z0
+	VPTESTMD     Z0, Z0, K1
+	KORTESTW     K1, K1
+	JEQ          l5
+	VMULPS       Z10, Z28, Z0
+	VADDPS       256(R14), Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z9, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VMULPS       320(R14), Z27, Z1
+	VADDPS       448(R14), Z1, Z1
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       384(R14), Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPSRLD       $+8, Z1, Z2
+	VPMULLD      512(R14), Z2, Z2
+	VPSRLD       $+8, Z0, Z3
+	VPADDD       Z3, Z2, Z2
+	VPANDD       Z22, Z0, Z0
+	VPSLLD       $+16, Z0, Z3
+	VPADDD       Z3, Z0, Z0
+	VPMULLW      Z21, Z0, Z0
+	VMOVUPS      Z2, (R14)
+	MOVLQSX      (R14), AX
+	VMOVQ        (R13)(AX*4), X3
+	MOVLQSX      4(R14), AX
+	VMOVHPS      (R13)(AX*4), X3, X3
+	MOVLQSX      16(R14), AX
+	VMOVQ        (R13)(AX*4), X4
+	MOVLQSX      20(R14), AX
+	VMOVHPS      (R13)(AX*4), X4, X4
+	VINSERTF32X4 $+1, X4, Z3, Z3
+	MOVLQSX      32(R14), AX
+	VMOVQ        (R13)(AX*4), X4
+	MOVLQSX      36(R14), AX
+	VMOVHPS      (R13)(AX*4), X4, X4
+	VINSERTF32X4 $+2, X4, Z3, Z3
+	MOVLQSX      48(R14), AX
+	VMOVQ        (R13)(AX*4), X4
+	MOVLQSX      52(R14), AX
+	VMOVHPS      (R13)(AX*4), X4, X4
+	VINSERTF32X4 $+3, X4, Z3, Z3
+	MOVLQSX      8(R14), AX
+	VMOVQ        (R13)(AX*4), X4
+	MOVLQSX      12(R14), AX
+	VMOVHPS      (R13)(AX*4), X4, X4
+	MOVLQSX      24(R14), AX
+	VMOVQ        (R13)(AX*4), X5
+	MOVLQSX      28(R14), AX
+	VMOVHPS      (R13)(AX*4), X5, X5
+	VINSERTF32X4 $+1, X5, Z4, Z4
+	MOVLQSX      40(R14), AX
+	VMOVQ        (R13)(AX*4), X5
+	MOVLQSX      44(R14), AX
+	VMOVHPS      (R13)(AX*4), X5, X5
+	VINSERTF32X4 $+2, X5, Z4, Z4
+	MOVLQSX      56(R14), AX
+	VMOVQ        (R13)(AX*4), X5
+	MOVLQSX      60(R14), AX
+	VMOVHPS      (R13)(AX*4), X5, X5
+	VINSERTF32X4 $+3, X5, Z4, Z4
+	VSHUFPS      $+136, Z4, Z3, Z5
+	VSHUFPS      $+221, Z4, Z3, Z3
+	VPANDD       Z30, Z5, Z4
+	VPSRLW       $+8, Z5, Z5
+	VPANDD       Z30, Z3, Z6
+	VPSRLW       $+8, Z3, Z3
+	VPSUBW       Z6, Z4, Z6
+	VPMULHRSW    Z0, Z6, Z6
+	VPADDW       Z4, Z6, Z4
+	VPSUBW       Z3, Z5, Z3
+	VPMULHRSW    Z0, Z3, Z3
+	VPADDW       Z5, Z3, Z3
+	VMOVUPS      Z2, 64(R14)
+	MOVLQSX      64(R14), AX
+	VMOVQ        (R12)(AX*4), X2
+	MOVLQSX      68(R14), AX
+	VMOVHPS      (R12)(AX*4), X2, X2
+	MOVLQSX      80(R14), AX
+	VMOVQ        (R12)(AX*4), X5
+	MOVLQSX      84(R14), AX
+	VMOVHPS      (R12)(AX*4), X5, X5
+	VINSERTF32X4 $+1, X5, Z2, Z2
+	MOVLQSX      96(R14), AX
+	VMOVQ        (R12)(AX*4), X5
+	MOVLQSX      100(R14), AX
+	VMOVHPS      (R12)(AX*4), X5, X5
+	VINSERTF32X4 $+2, X5, Z2, Z2
+	MOVLQSX      112(R14), AX
+	VMOVQ        (R12)(AX*4), X5
+	MOVLQSX      116(R14), AX
+	VMOVHPS      (R12)(AX*4), X5, X5
+	VINSERTF32X4 $+3, X5, Z2, Z2
+	MOVLQSX      72(R14), AX
+	VMOVQ        (R12)(AX*4), X5
+	MOVLQSX      76(R14), AX
+	VMOVHPS      (R12)(AX*4), X5, X5
+	MOVLQSX      88(R14), AX
+	VMOVQ        (R12)(AX*4), X6
+	MOVLQSX      92(R14), AX
+	VMOVHPS      (R12)(AX*4), X6, X6
+	VINSERTF32X4 $+1, X6, Z5, Z5
+	MOVLQSX      104(R14), AX
+	VMOVQ        (R12)(AX*4), X6
+	MOVLQSX      108(R14), AX
+	VMOVHPS      (R12)(AX*4), X6, X6
+	VINSERTF32X4 $+2, X6, Z5, Z5
+	MOVLQSX      120(R14), AX
+	VMOVQ        (R12)(AX*4), X6
+	MOVLQSX      124(R14), AX
+	VMOVHPS      (R12)(AX*4), X6, X6
+	VINSERTF32X4 $+3, X6, Z5, Z5
+	VSHUFPS      $+136, Z5, Z2, Z6
+	VSHUFPS      $+221, Z5, Z2, Z2
+	VPANDD       Z30, Z6, Z5
+	VPSRLW       $+8, Z6, Z6
+	VPANDD       Z30, Z2, Z7
+	VPSRLW       $+8, Z2, Z2
+	VPSUBW       Z7, Z5, Z7
+	VPMULHRSW    Z0, Z7, Z7
+	VPADDW       Z5, Z7, Z5
+	VPSUBW       Z2, Z6, Z2
+	VPMULHRSW    Z0, Z2, Z0
+	VPADDW       Z6, Z0, Z0
+	VPANDD       Z22, Z1, Z1
+	VPSLLD       $+16, Z1, Z2
+	VPADDD       Z2, Z1, Z1
+	VPMULLW      Z21, Z1, Z1
+	VPSUBW       Z5, Z4, Z2
+	VPMULHRSW    Z1, Z2, Z2
+	VPADDW       Z4, Z2, Z2
+	VPSUBW       Z0, Z3, Z0
+	VPMULHRSW    Z1, Z0, Z0
+	VPADDW       Z3, Z0, Z0
+	VPMULLW      Z16, Z2, Z1
+	VPMULLW      Z15, Z0, Z0
+	VPADDD       Z29, Z1, Z1
+	VPADDD       Z29, Z0, Z0
+	VPSRLW       $+8, Z1, Z1
+	VPSRLW       $+8, Z0, Z0
+	VMOVUPS      (R11)(R9*4), Z2
+	VPMULLD      Z26, Z1, Z1
+	VPMULLD      Z26, Z0, Z0
+	VPADDD       Z29, Z1, Z1
+	VPADDD       Z29, Z0, Z0
 	VPSRLW       $+8, Z1, Z1
 	VPANDD       Z17, Z0, Z0
 	VPORD        Z0, Z1, Z0
@@ -7004,7 +6876,7 @@ TEXT ·TraceAVX2(SB), $160-48
 	MOVQ         shape+32(FP), R9
 	VMOVUPS      constants<>+128(SB), Y15
 	VMOVUPS      constants<>+448(SB), Y8
-	VMOVUPS      constants<>+384(SB), Y5
+	VMOVUPS      constants<>+256(SB), Y5
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
@@ -7097,7 +6969,7 @@ TEXT ·TraceAVX512(SB), $0-48
 	MOVQ         shape+32(FP), R9
 	VMOVUPS      constants<>+128(SB), Z31
 	VMOVUPS      constants<>+448(SB), Z24
-	VMOVUPS      constants<>+384(SB), Z21
+	VMOVUPS      constants<>+256(SB), Z21
 	VBROADCASTSS x+24(FP), Z19
 	VBROADCASTSS y+28(FP), Z20
 	VBROADCASTSS 20(R9), Z23
@@ -7189,7 +7061,7 @@ TEXT ·EdgeAVX2(SB), $160-44
 	MOVQ         height+16(FP), R11
 	VMOVUPS      constants<>+128(SB), Y10
 	VMOVUPS      constants<>+64(SB), Y14
-	VMOVUPS      constants<>+896(SB), Y8
+	VMOVUPS      constants<>+960(SB), Y8
 	VBROADCASTSS left+24(FP), Y7
 	VBROADCASTSS right+28(FP), Y6
 	VBROADCASTSS y+32(FP), Y0
@@ -7205,7 +7077,7 @@ TEXT ·EdgeAVX2(SB), $160-44
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+384(SB), Y0, Y0
+	VPADDD       constants<>+256(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VMAXPS       Y7, Y0, Y1
 	VMINPS       Y6, Y1, Y1
@@ -7220,12 +7092,12 @@ l1:
 	VADDPS       (R14), Y3, Y3
 	VMINPS       Y3, Y2, Y15
 	VMAXPS       Y3, Y2, Y2
-	VADDPS       constants<>+768(SB), Y15, Y3
+	VADDPS       constants<>+832(SB), Y15, Y3
 	VMAXPS       Y3, Y2, Y13
 	VSUBPS       Y1, Y0, Y0
 	VMULPS       64(R14), Y0, Y0
 	VSUBPS       Y15, Y13, Y1
-	VMAXPS       constants<>+832(SB), Y1, Y1
+	VMAXPS       constants<>+896(SB), Y1, Y1
 	VDIVPS       Y1, Y0, Y9
 	VMOVUPS      Y10, Y12
 	VSUBPS       Y14, Y10, Y0
@@ -7282,10 +7154,10 @@ TEXT ·EdgeAVX512(SB), $0-44
 	MOVQ         height+16(FP), R11
 	VMOVUPS      constants<>+128(SB), Z26
 	VMOVUPS      constants<>+64(SB), Z30
-	VMOVUPS      constants<>+768(SB), Z19
-	VMOVUPS      constants<>+832(SB), Z18
-	VMOVUPS      constants<>+896(SB), Z24
-	VMOVUPS      constants<>+384(SB), Z17
+	VMOVUPS      constants<>+832(SB), Z19
+	VMOVUPS      constants<>+896(SB), Z18
+	VMOVUPS      constants<>+960(SB), Z24
+	VMOVUPS      constants<>+256(SB), Z17
 	VBROADCASTSS left+24(FP), Z23
 	VBROADCASTSS right+28(FP), Z22
 	VBROADCASTSS y+32(FP), Z21
@@ -7374,7 +7246,7 @@ TEXT ·SetAVX2(SB), $0-36
 	MOVQ         stride+8(FP), DI
 	MOVQ         width+16(FP), R10
 	MOVQ         height+24(FP), SI
-	VMOVUPS      constants<>+384(SB), Y14
+	VMOVUPS      constants<>+256(SB), Y14
 	VBROADCASTSS color+32(FP), Y15
 	MOVQ         $+0, R9
 	CMPQ         R9, SI
@@ -7422,7 +7294,7 @@ TEXT ·SetAVX512(SB), $0-36
 	MOVQ         stride+8(FP), DI
 	MOVQ         width+16(FP), R10
 	MOVQ         height+24(FP), SI
-	VMOVUPS      constants<>+384(SB), Z30
+	VMOVUPS      constants<>+256(SB), Z30
 	VBROADCASTSS color+32(FP), Z31
 	MOVQ         $+0, R9
 	CMPQ         R9, SI
@@ -7490,38 +7362,38 @@ DATA constants<>+160(SB)/8, $0x0000000000000000
 DATA constants<>+168(SB)/8, $0x0000000000000000
 DATA constants<>+176(SB)/8, $0x0000000000000000
 DATA constants<>+184(SB)/8, $0x0000000000000000
-DATA constants<>+192(SB)/8, $0x0000010000000100
-DATA constants<>+200(SB)/8, $0x0000010000000100
-DATA constants<>+208(SB)/8, $0x0000010000000100
-DATA constants<>+216(SB)/8, $0x0000010000000100
-DATA constants<>+224(SB)/8, $0x0000010000000100
-DATA constants<>+232(SB)/8, $0x0000010000000100
-DATA constants<>+240(SB)/8, $0x0000010000000100
-DATA constants<>+248(SB)/8, $0x0000010000000100
-DATA constants<>+256(SB)/8, $0x0080008000800080
-DATA constants<>+264(SB)/8, $0x0080008000800080
-DATA constants<>+272(SB)/8, $0x0080008000800080
-DATA constants<>+280(SB)/8, $0x0080008000800080
-DATA constants<>+288(SB)/8, $0x0080008000800080
-DATA constants<>+296(SB)/8, $0x0080008000800080
-DATA constants<>+304(SB)/8, $0x0080008000800080
-DATA constants<>+312(SB)/8, $0x0080008000800080
-DATA constants<>+320(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+328(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+336(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+344(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+352(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+360(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+368(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+376(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+384(SB)/8, $0x0000000100000000
-DATA constants<>+392(SB)/8, $0x0000000300000002
-DATA constants<>+400(SB)/8, $0x0000000500000004
-DATA constants<>+408(SB)/8, $0x0000000700000006
-DATA constants<>+416(SB)/8, $0x0000000900000008
-DATA constants<>+424(SB)/8, $0x0000000b0000000a
-DATA constants<>+432(SB)/8, $0x0000000d0000000c
-DATA constants<>+440(SB)/8, $0x0000000f0000000e
+DATA constants<>+192(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+200(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+208(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+216(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+224(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+232(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+240(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+248(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+256(SB)/8, $0x0000000100000000
+DATA constants<>+264(SB)/8, $0x0000000300000002
+DATA constants<>+272(SB)/8, $0x0000000500000004
+DATA constants<>+280(SB)/8, $0x0000000700000006
+DATA constants<>+288(SB)/8, $0x0000000900000008
+DATA constants<>+296(SB)/8, $0x0000000b0000000a
+DATA constants<>+304(SB)/8, $0x0000000d0000000c
+DATA constants<>+312(SB)/8, $0x0000000f0000000e
+DATA constants<>+320(SB)/8, $0x0080008000800080
+DATA constants<>+328(SB)/8, $0x0080008000800080
+DATA constants<>+336(SB)/8, $0x0080008000800080
+DATA constants<>+344(SB)/8, $0x0080008000800080
+DATA constants<>+352(SB)/8, $0x0080008000800080
+DATA constants<>+360(SB)/8, $0x0080008000800080
+DATA constants<>+368(SB)/8, $0x0080008000800080
+DATA constants<>+376(SB)/8, $0x0080008000800080
+DATA constants<>+384(SB)/8, $0xff00ff00ff00ff00
+DATA constants<>+392(SB)/8, $0xff00ff00ff00ff00
+DATA constants<>+400(SB)/8, $0xff00ff00ff00ff00
+DATA constants<>+408(SB)/8, $0xff00ff00ff00ff00
+DATA constants<>+416(SB)/8, $0xff00ff00ff00ff00
+DATA constants<>+424(SB)/8, $0xff00ff00ff00ff00
+DATA constants<>+432(SB)/8, $0xff00ff00ff00ff00
+DATA constants<>+440(SB)/8, $0xff00ff00ff00ff00
 DATA constants<>+448(SB)/8, $0x7fffffff7fffffff
 DATA constants<>+456(SB)/8, $0x7fffffff7fffffff
 DATA constants<>+464(SB)/8, $0x7fffffff7fffffff
@@ -7538,52 +7410,60 @@ DATA constants<>+544(SB)/8, $0x0000008000000080
 DATA constants<>+552(SB)/8, $0x0000008000000080
 DATA constants<>+560(SB)/8, $0x0000008000000080
 DATA constants<>+568(SB)/8, $0x0000008000000080
-DATA constants<>+576(SB)/8, $0x4380000043800000
-DATA constants<>+584(SB)/8, $0x4380000043800000
-DATA constants<>+592(SB)/8, $0x4380000043800000
-DATA constants<>+600(SB)/8, $0x4380000043800000
-DATA constants<>+608(SB)/8, $0x4380000043800000
-DATA constants<>+616(SB)/8, $0x4380000043800000
-DATA constants<>+624(SB)/8, $0x4380000043800000
-DATA constants<>+632(SB)/8, $0x4380000043800000
-DATA constants<>+640(SB)/8, $0x4300000043000000
-DATA constants<>+648(SB)/8, $0x4300000043000000
-DATA constants<>+656(SB)/8, $0x4300000043000000
-DATA constants<>+664(SB)/8, $0x4300000043000000
-DATA constants<>+672(SB)/8, $0x4300000043000000
-DATA constants<>+680(SB)/8, $0x4300000043000000
-DATA constants<>+688(SB)/8, $0x4300000043000000
-DATA constants<>+696(SB)/8, $0x4300000043000000
-DATA constants<>+704(SB)/8, $0x000000ff000000ff
-DATA constants<>+712(SB)/8, $0x000000ff000000ff
-DATA constants<>+720(SB)/8, $0x000000ff000000ff
-DATA constants<>+728(SB)/8, $0x000000ff000000ff
-DATA constants<>+736(SB)/8, $0x000000ff000000ff
-DATA constants<>+744(SB)/8, $0x000000ff000000ff
-DATA constants<>+752(SB)/8, $0x000000ff000000ff
-DATA constants<>+760(SB)/8, $0x000000ff000000ff
-DATA constants<>+768(SB)/8, $0x3a8000003a800000
-DATA constants<>+776(SB)/8, $0x3a8000003a800000
-DATA constants<>+784(SB)/8, $0x3a8000003a800000
-DATA constants<>+792(SB)/8, $0x3a8000003a800000
-DATA constants<>+800(SB)/8, $0x3a8000003a800000
-DATA constants<>+808(SB)/8, $0x3a8000003a800000
-DATA constants<>+816(SB)/8, $0x3a8000003a800000
-DATA constants<>+824(SB)/8, $0x3a8000003a800000
-DATA constants<>+832(SB)/8, $0x3a0000003a000000
-DATA constants<>+840(SB)/8, $0x3a0000003a000000
-DATA constants<>+848(SB)/8, $0x3a0000003a000000
-DATA constants<>+856(SB)/8, $0x3a0000003a000000
-DATA constants<>+864(SB)/8, $0x3a0000003a000000
-DATA constants<>+872(SB)/8, $0x3a0000003a000000
-DATA constants<>+880(SB)/8, $0x3a0000003a000000
-DATA constants<>+888(SB)/8, $0x3a0000003a000000
-DATA constants<>+896(SB)/8, $0x3f0000003f000000
-DATA constants<>+904(SB)/8, $0x3f0000003f000000
-DATA constants<>+912(SB)/8, $0x3f0000003f000000
-DATA constants<>+920(SB)/8, $0x3f0000003f000000
-DATA constants<>+928(SB)/8, $0x3f0000003f000000
-DATA constants<>+936(SB)/8, $0x3f0000003f000000
-DATA constants<>+944(SB)/8, $0x3f0000003f000000
-DATA constants<>+952(SB)/8, $0x3f0000003f000000
-GLOBL constants<>(SB), RODATA|NOPTR, $960
+DATA constants<>+576(SB)/8, $0x0000010000000100
+DATA constants<>+584(SB)/8, $0x0000010000000100
+DATA constants<>+592(SB)/8, $0x0000010000000100
+DATA constants<>+600(SB)/8, $0x0000010000000100
+DATA constants<>+608(SB)/8, $0x0000010000000100
+DATA constants<>+616(SB)/8, $0x0000010000000100
+DATA constants<>+624(SB)/8, $0x0000010000000100
+DATA constants<>+632(SB)/8, $0x0000010000000100
+DATA constants<>+640(SB)/8, $0x4380000043800000
+DATA constants<>+648(SB)/8, $0x4380000043800000
+DATA constants<>+656(SB)/8, $0x4380000043800000
+DATA constants<>+664(SB)/8, $0x4380000043800000
+DATA constants<>+672(SB)/8, $0x4380000043800000
+DATA constants<>+680(SB)/8, $0x4380000043800000
+DATA constants<>+688(SB)/8, $0x4380000043800000
+DATA constants<>+696(SB)/8, $0x4380000043800000
+DATA constants<>+704(SB)/8, $0x4300000043000000
+DATA constants<>+712(SB)/8, $0x4300000043000000
+DATA constants<>+720(SB)/8, $0x4300000043000000
+DATA constants<>+728(SB)/8, $0x4300000043000000
+DATA constants<>+736(SB)/8, $0x4300000043000000
+DATA constants<>+744(SB)/8, $0x4300000043000000
+DATA constants<>+752(SB)/8, $0x4300000043000000
+DATA constants<>+760(SB)/8, $0x4300000043000000
+DATA constants<>+768(SB)/8, $0x000000ff000000ff
+DATA constants<>+776(SB)/8, $0x000000ff000000ff
+DATA constants<>+784(SB)/8, $0x000000ff000000ff
+DATA constants<>+792(SB)/8, $0x000000ff000000ff
+DATA constants<>+800(SB)/8, $0x000000ff000000ff
+DATA constants<>+808(SB)/8, $0x000000ff000000ff
+DATA constants<>+816(SB)/8, $0x000000ff000000ff
+DATA constants<>+824(SB)/8, $0x000000ff000000ff
+DATA constants<>+832(SB)/8, $0x3a8000003a800000
+DATA constants<>+840(SB)/8, $0x3a8000003a800000
+DATA constants<>+848(SB)/8, $0x3a8000003a800000
+DATA constants<>+856(SB)/8, $0x3a8000003a800000
+DATA constants<>+864(SB)/8, $0x3a8000003a800000
+DATA constants<>+872(SB)/8, $0x3a8000003a800000
+DATA constants<>+880(SB)/8, $0x3a8000003a800000
+DATA constants<>+888(SB)/8, $0x3a8000003a800000
+DATA constants<>+896(SB)/8, $0x3a0000003a000000
+DATA constants<>+904(SB)/8, $0x3a0000003a000000
+DATA constants<>+912(SB)/8, $0x3a0000003a000000
+DATA constants<>+920(SB)/8, $0x3a0000003a000000
+DATA constants<>+928(SB)/8, $0x3a0000003a000000
+DATA constants<>+936(SB)/8, $0x3a0000003a000000
+DATA constants<>+944(SB)/8, $0x3a0000003a000000
+DATA constants<>+952(SB)/8, $0x3a0000003a000000
+DATA constants<>+960(SB)/8, $0x3f0000003f000000
+DATA constants<>+968(SB)/8, $0x3f0000003f000000
+DATA constants<>+976(SB)/8, $0x3f0000003f000000
+DATA constants<>+984(SB)/8, $0x3f0000003f000000
+DATA constants<>+992(SB)/8, $0x3f0000003f000000
+DATA constants<>+1000(SB)/8, $0x3f0000003f000000
+DATA constants<>+1008(SB)/8, $0x3f0000003f000000
+DATA constants<>+1016(SB)/8, $0x3f0000003f000000
+GLOBL constants<>(SB), RODATA|NOPTR, $1024
