@@ -1,0 +1,74 @@
+package input
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/framerail/framerail/stage/geom"
+)
+
+// Kind says what happened, and so which fields of an [Event] are set.
+type Kind uint8
+
+// The kinds of event.
+const (
+	Press      Kind = iota + 1 // Key went down; Pos for a mouse button, Pad for a gamepad's
+	Release                    // Key came up; fields as for Press
+	Text                       // Rune was typed, after the keyboard layout and with repeats
+	Move                       // the mouse moved to Pos
+	Wheel                      // the wheel turned by Delta notches, with the mouse at Pos
+	Tilt                       // Axis of Pad moved to Value
+	Connect                    // Pad was plugged in
+	Disconnect                 // Pad was unplugged
+	Resize                     // the window's picture is now Size pixels
+	Close                      // the user closed the window
+)
+
+var kindNames = [...]string{"None", "Press", "Release", "Text", "Move", "Wheel", "Tilt", "Connect", "Disconnect", "Resize", "Close"}
+
+func (k Kind) String() string {
+	if int(k) < len(kindNames) {
+		return kindNames[k]
+	}
+	return fmt.Sprintf("Kind(%d)", uint8(k))
+}
+
+// Axis is an analogue control of a gamepad.
+type Axis uint8
+
+// Sticks run from -1 to 1, rightward and downward. Triggers run from 0 to 1.
+const (
+	LeftX Axis = iota
+	LeftY
+	RightX
+	RightY
+	LeftTrigger
+	RightTrigger
+
+	axisCount
+)
+
+// MaxPads is the number of gamepads that can be connected at once.
+const MaxPads = 8
+
+// Event is one thing that the player did. It is a plain value.
+type Event struct {
+	Kind  Kind
+	Key   Key
+	Pad   uint8 // below MaxPads; a pad keeps its number until it is unplugged
+	Axis  Axis
+	Rune  rune
+	Value float32
+	Pos   geom.Vec // pixels from the top left of the picture
+	Delta geom.Vec // positive Y is away from the user
+	Size  geom.Vec
+
+	// Arrived is when the program first saw the event, on the clock of [Now].
+	// It is recorded, so a replay sees the original value.
+	Arrived time.Duration
+}
+
+var origin = time.Now()
+
+// Now reads the monotonic clock that stamps events. It starts with the process.
+func Now() time.Duration { return time.Since(origin) }
