@@ -21,7 +21,7 @@ type List struct {
 	buf     command.Buffer
 	id      uint32
 	cameras []aim
-	fork    *fork
+	fork    *fork `framerail:"-"`
 }
 
 // aim is the camera that a list gives to a view.
@@ -93,6 +93,9 @@ func (l *List) Aim(view string, c Camera) { l.cameras = append(l.cameras, aim{vi
 
 // camera returns the last camera given to the view.
 func (l *List) camera(view string) (Camera, bool) {
+	if l == nil {
+		return Camera{}, false
+	}
 	for _, a := range slices.Backward(l.cameras) {
 		if a.view == view {
 			return a.camera, true

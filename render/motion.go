@@ -1,6 +1,7 @@
 package render
 
 import (
+	"slices"
 	"time"
 
 	"github.com/framerail/framerail/render/internal/command"
@@ -40,7 +41,7 @@ func (m *Motion) At(t float32) *Scene {
 	if !(t < 1) { // NaN too
 		t = 1
 	}
-	if len(m.From.Lists) == 0 || t == 1 && len(m.phases) == 0 {
+	if len(m.From.Lists) == 0 {
 		return &m.To
 	}
 	t = max(t, 0)
@@ -58,6 +59,10 @@ func (m *Motion) At(t float32) *Scene {
 		}
 	}
 	return &m.mixed
+}
+
+func (m *Motion) hasLists() bool {
+	return slices.ContainsFunc(m.To.Lists, func(l *List) bool { return l != nil })
 }
 
 type listCopies []*List

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/framerail/framerail/internal/codec"
 	"github.com/framerail/framerail/internal/simd/simdtest"
 	"github.com/framerail/framerail/render"
 	"github.com/framerail/framerail/stage"
@@ -239,5 +240,15 @@ func TestASteadyFrameAllocatesNothing(t *testing.T) {
 	}
 	if allocations := testing.AllocsPerRun(3, frame); allocations != 0 {
 		t.Errorf("a frame makes %v allocations", allocations)
+	}
+}
+
+func TestAJournalCanHashAListButNotBringBackItsSprites(t *testing.T) {
+	lists := make([]render.List, 1)
+	seeded(1).everything(&lists[0], 50, 100, 100, unchanged)
+	listCodec := must(codec.Of[render.List]())
+	decoded := must(listCodec.Decode(nil, 1, must(listCodec.Append(nil, lists))))
+	if _, err := new(render.Renderer).Draw(nil, scene(9, 9, &decoded[0])); err == nil || !strings.Contains(err.Error(), "journal") {
+		t.Errorf("got %v, want an error about the journal", err)
 	}
 }

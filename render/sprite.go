@@ -89,5 +89,5 @@ func (s *Sprite) WithPivot(pivot geom.Vec) *Sprite {
 func (l *List) Sprite(s *Sprite, at geom.Transform, size geom.Vec, tint Color) {
 	c := l.add(command.Sprite, Fill(tint))
 	c.A, c.B, c.C, c.Lo = at.Pos, direction(at.Rot), size, int32(len(l.buf.Sprites))
-	l.buf.Sprites = append(l.buf.Sprites, &s.picture)
+	l.buf.Sprites = append(l.buf.Sprites, command.Shown{Picture: &s.picture})
 }

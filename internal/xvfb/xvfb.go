@@ -26,6 +26,7 @@ const patience = 60 * time.Second
 type Display struct {
 	t      testing.TB
 	number string
+	server *os.Process
 	screen *os.File // the server's framebuffer, in XWD format
 	pixels int64    // where they start in it
 	size   image.Point
@@ -57,7 +58,7 @@ func Start(t testing.TB, width, height int) *Display {
 		stop()
 		t.Fatalf("Xvfb did not start: %s", &complaints)
 	}
-	d.number = strings.TrimSpace(line)
+	d.number, d.server = strings.TrimSpace(line), server.Process
 
 	d.screen, err = os.Open(filepath.Join(dir, "Xvfb_screen0"))
 	d.check(err)
@@ -146,4 +147,15 @@ func (d *Display) Close(window string) {
 	id, err := strconv.ParseUint(window, 10, 32)
 	d.check(err)
 	d.check(requestClose("/tmp/.X11-unix/X"+d.number, uint32(id)))
+}
+
+// Freeze suspends the server while during runs, which stalls every window.
+func (d *Display) Freeze(during func()) {
+	d.t.Helper()
+	signal := func(name string) {
+		d.check(exec.Command("sh", "-c", `kill -s "$0" "$1"`, name, strconv.Itoa(d.server.Pid)).Run())
+	}
+	signal("STOP")
+	defer signal("CONT")
+	during()
 }

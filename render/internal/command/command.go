@@ -5,6 +5,7 @@ package command
 import (
 	"image"
 	"image/color"
+	"slices"
 
 	"github.com/framerail/framerail/render/internal/glyph"
 	"github.com/framerail/framerail/stage/geom"
@@ -69,20 +70,30 @@ type Picture struct {
 	Nearest bool
 }
 
-// Block is a laid-out text.
-type Block struct {
-	Font   *glyph.Font
-	Lo, Hi int32 // in Glyphs
+// Shown is one use of a picture.
+type Shown struct {
+	*Picture `framerail:"-"`
 }
 
-// Buffer holds a drawing.
+// Block is a laid-out text.
+type Block struct {
+	Font   *glyph.Font `framerail:"-"`
+	Lo, Hi int32       // in Glyphs
+}
+
+// Buffer holds a drawing. A journal hashes and stores it without its textures and fonts.
 type Buffer struct {
 	Commands []Command
 	Runs     []Run // by rising Start; commands before the first have the zero State
 	Points   []geom.Vec
-	Sprites  []*Picture
+	Sprites  []Shown
 	Texts    []Block
 	Glyphs   []glyph.Placed
+}
+
+// Whole reports whether b still has its textures and fonts.
+func (b *Buffer) Whole() bool {
+	return !slices.Contains(b.Sprites, Shown{}) && !slices.ContainsFunc(b.Texts, func(t Block) bool { return t.Font == nil })
 }
 
 // Reset empties b and keeps its memory.

@@ -47,8 +47,8 @@ type Glyph struct {
 
 // Placed is a glyph at its place in a text.
 type Placed struct {
-	*Glyph
-	At geom.Vec
+	*Glyph `framerail:"-"`
+	At     geom.Vec
 }
 
 // Parse reads a TrueType or OpenType font, or the first of a collection.

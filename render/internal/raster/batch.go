@@ -97,7 +97,7 @@ func (b *batch) project(buf *command.Buffer, commands []command.Command) {
 				b.polygon(buf.Points[c.Lo:c.Hi])
 			}
 		case command.Sprite:
-			b.sprite(c, buf.Sprites[c.Lo])
+			b.sprite(c, buf.Sprites[c.Lo].Picture)
 		case command.Text:
 			block := buf.Texts[c.Lo]
 			b.text(c, block.Font, buf.Glyphs[block.Lo:block.Hi])

@@ -1,0 +1,188 @@
+package window
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"image"
+	"os"
+	"runtime"
+	"time"
+
+	"github.com/hajimehoshi/ebiten/v2"
+	"go.uber.org/atomic"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/framerail/framerail/pipeline"
+	"github.com/framerail/framerail/render"
+	"github.com/framerail/framerail/stage"
+	"github.com/framerail/framerail/stage/input"
+)
+
+// ErrNoDisplay is what Run returns, wrapped, when there is no screen to open a window on.
+var ErrNoDisplay = errors.New("window: no display")
+
+const headlessAdvice = "to run headless, add a render.View with a PNG or GIF sink in place of the window and call Pipeline.Run; or run under xvfb-run"
+
+// closeGrace is how long a closed window leaves the pipeline to take the Close event.
+const closeGrace = 50 * time.Millisecond
+
+// Config describes a window.
+type Config struct {
+	Title string
+	View  render.ViewConfig // its Width and Height are the window's at first; 0 is 1280 by 720
+
+	// GPU draws the lists on the graphics card, and not on the pipeline's threads.
+	GPU bool
+
+	// Interpolate draws each refresh between the last two snapshots, so that things
+	// with an ID move smoothly when the display is faster than the pipeline. It
+	// costs up to a frame of lag. Without GPU, the window's goroutine does the drawing.
+	Interpolate bool
+
+	// LateStart starts each frame as late as it can and still be seen: just after
+	// the window has read the devices, for the picture of that same refresh. The
+	// pipeline keeps its Rate, but its frames follow the display's beat and not its Pace.
+	LateStart bool
+
+	// HiDPI gives the picture one pixel for each of the display's. Without it,
+	// sizes are in the system's scaled pixels, and look alike on every display.
+	HiDPI bool
+
+	Fullscreen bool
+}
+
+// Window is a window on a pipeline.
+type Window struct {
+	config   Config
+	pipeline *pipeline.Pipeline
+	inbox    *pipeline.Inbox[input.Event]
+	shots    *mailbox[shot]
+
+	refreshes, shown atomic.Uint64
+}
+
+// shot is what one Tick leaves for the display: a picture, or the lists to make one from.
+type shot struct {
+	image  image.RGBA
+	motion render.Motion
+	made   time.Time
+}
+
+// New adds a stage named "window" to p, with the given options, and makes p's
+// input inbox. Give stage.After the stages that record, for the least lag.
+func New(p *pipeline.Pipeline, c Config, opts ...stage.Option) *Window {
+	c.View.Width, c.View.Height = cmp.Or(c.View.Width, 1280), cmp.Or(c.View.Height, 720)
+	w := &Window{config: c, pipeline: p, inbox: input.NewInbox(p), shots: newMailbox[shot]()}
+	p.Add("window", stage.New(w.setup), opts...)
+	return w
+}
+
+// Inbox returns the input inbox, for events of the program's own.
+func (w *Window) Inbox() *pipeline.Inbox[input.Event] { return w.inbox }
+
+// Counts returns how often the window has refreshed, and how many of the
+// pipeline's frames it has shown. Any goroutine may call it.
+func (w *Window) Counts() (refreshes, frames uint64) { return w.refreshes.Load(), w.shown.Load() }
+
+// drawsLists reports whether the display draws, and not the stage.
+func (c *Config) drawsLists() bool { return c.GPU || c.Interpolate }
+
+func (w *Window) setup(s *stage.Setup) stage.Func {
+	feed, err := render.NewFeed(s, w.config.View)
+	if err != nil {
+		s.Fail(err)
+	}
+	events := stage.Read[input.Event](s)
+	var renderer render.Renderer
+	var newest render.Motion
+	return func(f *stage.Frame) error {
+		for _, e := range events.Events() {
+			switch e.Kind {
+			case input.Resize:
+				if err := feed.Resize(int(e.Size.X), int(e.Size.Y)); err != nil {
+					return err
+				}
+			case input.Close:
+				f.Stop()
+			}
+		}
+		motion, err := feed.Update()
+		if err != nil {
+			return err
+		}
+		next := w.shots.draft()
+		switch {
+		case w.config.Interpolate:
+			next.motion.Set(motion)
+		case w.config.GPU:
+			newest.To = motion.To
+			next.motion.Set(&newest)
+		default:
+			if err := renderer.DrawInto(f, &motion.To, &next.image); err != nil {
+				return err
+			}
+		}
+		next.made = time.Now()
+		w.shots.send()
+		return nil
+	}
+}
+
+// Run opens the window and runs the pipeline, until the window is closed, the
+// pipeline stops or ctx ends. Like Pipeline.Run, it closes the pipeline. It must
+// be called on the main goroutine, and only once in a process.
+func (w *Window) Run(ctx context.Context) error {
+	if opened.Swap(true) {
+		return errors.Join(errors.New("window: a process can open only one window; show other views inside it, or through sinks"), w.pipeline.Close())
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	d := &display{Window: w, ctx: ctx}
+	run := w.pipeline.Run
+	if w.config.LateStart {
+		d.driver = newDriver(w.pipeline)
+		run = d.driver.run
+	}
+	// The pipeline starts once there is a window, so that no frame is missed, and none runs if there cannot be one.
+	var group errgroup.Group
+	d.start = func() {
+		group.Go(func() error {
+			defer cancel()
+			return run(ctx)
+		})
+	}
+
+	err := d.open()
+	cancel()
+	if d.start != nil { // it never started
+		if err != nil {
+			err = explain(err)
+		}
+		return errors.Join(err, w.pipeline.Close())
+	}
+	return errors.Join(err, group.Wait())
+}
+
+var opened atomic.Bool
+
+func explain(err error) error {
+	if usesX := runtime.GOOS != "windows" && runtime.GOOS != "darwin"; usesX && os.Getenv("DISPLAY") == "" {
+		return fmt.Errorf("%w, as DISPLAY is not set; %s", ErrNoDisplay, headlessAdvice)
+	}
+	return fmt.Errorf("%w can be used (%w); %s", ErrNoDisplay, err, headlessAdvice)
+}
+
+func (d *display) open() error {
+	c := &d.config
+	ebiten.SetWindowTitle(c.Title)
+	ebiten.SetWindowSize(fit(c.View.Width), fit(c.View.Height)) // the plan reports a wrong size
+	ebiten.SetWindowResizingMode(ebiten.WindowResizingModeEnabled)
+	ebiten.SetWindowClosingHandled(true)
+	ebiten.SetFullscreen(c.Fullscreen)
+	ebiten.SetTPS(ebiten.SyncWithFPS)
+	return ebiten.RunGame(d)
+}
+
+func fit(pixels int) int { return min(max(pixels, 1), render.MaxSize) }

@@ -1,0 +1,228 @@
+package window_test
+
+import (
+	"image"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/framerail/framerail/internal/xvfb"
+	"github.com/framerail/framerail/render"
+)
+
+// session is the program, running on a display of its own.
+type session struct {
+	*xvfb.Display
+	t      testing.TB
+	window string
+	exited chan error
+
+	mu     sync.Mutex
+	output strings.Builder
+}
+
+func start(t testing.TB, mode string) *session {
+	s := &session{Display: xvfb.Start(t, 640, 480), t: t, exited: make(chan error, 1)}
+	cmd := s.Command(os.Args[0])
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(cmd.Env, modeVariable+"="+mode, "GORACE=atexit_sleep_ms=0"), s, s
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	go func() { s.exited <- cmd.Wait() }()
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Logf("the program printed %q", s.lines(false))
+		}
+	})
+	s.window = s.Window("under test")
+	s.await("Resize {480 270}")
+	return s
+}
+
+func (s *session) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.output.Write(p)
+}
+
+// lines returns either the program's lines that count frames, or all its others.
+func (s *session) lines(frames bool) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.DeleteFunc(strings.Split(s.output.String(), "\n"), func(line string) bool { return (line == "frame") != frames })
+}
+
+// await waits for the program to have printed the given lines, in order.
+func (s *session) await(want ...string) {
+	s.t.Helper()
+	s.Until(strings.Join(want, ", "), func() bool {
+		rest := want
+		for _, line := range s.lines(false) {
+			if len(rest) > 0 && strings.Contains(line, rest[0]) {
+				rest = rest[1:]
+			}
+		}
+		return len(rest) == 0
+	})
+}
+
+func (s *session) awaitExit() (err error) {
+	s.t.Helper()
+	s.Until("the program to end", func() bool { return len(s.exited) > 0 })
+	s.await("closed")
+	return <-s.exited
+}
+
+// awaitGallery waits for the screen to match the CPU's picture.
+func (s *session) awaitGallery(name string, width, height int, background render.Color, tolerance int) {
+	s.t.Helper()
+	var l render.List
+	gallery(&l)
+	want, err := new(render.Renderer).Draw(nil, &render.Scene{Width: width, Height: height, Background: background, Lists: []*render.List{&l}})
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	var got *image.RGBA
+	defer func() {
+		if dir := os.Getenv("RENDER_PICTURES"); dir != "" {
+			s.t.Log(render.SavePNG(filepath.Join(dir, name+".png"), got), render.SavePNG(filepath.Join(dir, name+"-want.png"), want))
+		}
+	}()
+	s.Until("the picture "+name, func() bool {
+		got = s.Screenshot(want.Rect)
+		wrong := 0
+		for i := range got.Pix {
+			if d := int(got.Pix[i]) - int(want.Pix[i]); max(d, -d) > tolerance {
+				wrong++
+			}
+		}
+		return wrong <= 10*tolerance // a GPU may take the other texel on the line between two
+	})
+}
+
+// neitherStallsTheOther stalls the pipeline and then the window.
+func (s *session) neitherStallsTheOther() {
+	s.Do("key", "F1")
+	s.await("refreshed")
+	s.Freeze(func() {
+		before := len(s.lines(true))
+		s.Until("frames while the window is stalled", func() bool { return len(s.lines(true)) > before+12 })
+	})
+}
+
+func TestWindowShowsTheViewAndFeedsInput(t *testing.T) {
+	t.Parallel()
+	s := start(t, "cpu")
+	s.awaitGallery("cpu", width, height, backgrounds[0], 0)
+
+	s.Do("keydown", "shift", "key", "--delay", "0", "a", "keyup", "shift")
+	s.await("Press ShiftLeft", "Press A", "Text A", "Release ShiftLeft")
+	s.await("Press A", "Release A")
+	s.Do("key", "Left", "7", "F12", "KP_Enter", "bracketleft")
+	for _, key := range []string{"Left", "7", "F12", "NumpadEnter", "BracketLeft"} {
+		s.await("Press "+key, "Release "+key)
+	}
+	s.Do("mousemove", "30", "40", "click", "3", "click", "4")
+	s.await("Move {30 40}", "Press MouseRight", "Release MouseRight", "Wheel {0 1}")
+
+	s.Do("key", "space", "windowsize", s.window, "600", "400")
+	s.await("Resize {600 400}")
+	s.awaitGallery("resized", 600, 400, backgrounds[1], 0)
+	s.neitherStallsTheOther()
+
+	s.Close(s.window)
+	if err := s.awaitExit(); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestGPUDrawsWhatTheCPUDoes(t *testing.T) {
+	t.Parallel()
+	s := start(t, "gpu")
+	s.awaitGallery("gpu", width, height, backgrounds[0], 3)
+	s.Do("key", "space", "windowsize", s.window, "501", "303")
+	s.awaitGallery("gpu-resized", 501, 303, backgrounds[1], 3)
+	s.Do("key", "F3")
+	if err := s.awaitExit(); err == nil {
+		t.Error("a stage failed, but Run returned nil")
+	}
+	s.await("out of fuel")
+}
+
+func TestLateStartAndInterpolation(t *testing.T) {
+	t.Parallel()
+	s := start(t, "late interpolate")
+	s.Do("key", "space")
+	s.awaitGallery("late", width, height, backgrounds[1], 0)
+	s.neitherStallsTheOther()
+	s.Do("key", "F2")
+	if err := s.awaitExit(); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestClosingDoesNotWaitForTheNextFrame(t *testing.T) {
+	t.Parallel()
+	s := start(t, "slow empty")
+	s.Close(s.window)
+	if err := s.awaitExit(); err != nil || len(s.lines(true)) != 1 {
+		t.Errorf("the program ended with %v after %d frames, want nil and 1", err, len(s.lines(true)))
+	}
+}
+
+func TestWithNoDisplay(t *testing.T) {
+	if _, err := os.Stat("/dev/fb0"); err == nil || runtime.GOOS != "linux" {
+		t.Skip("this machine has a screen that cannot be taken away")
+	}
+	run := func(mode string) (string, error) {
+		cmd := exec.Command(os.Args[0])
+		cmd.Env = []string{modeVariable + "=" + mode, "GORACE=atexit_sleep_ms=0"}
+		out, err := cmd.CombinedOutput()
+		return string(out), err
+	}
+	if out, err := run("headless"); err != nil || strings.Count(out, "frame\n") != 3 {
+		t.Errorf("headless: %v: %s", err, out)
+	}
+	if out, err := run("cpu"); err == nil || !strings.Contains(out, "to run headless") || !strings.Contains(out, "ErrNoDisplay: true") || strings.Contains(out, "frame\n") {
+		t.Errorf("with a window: %v: %s", err, out)
+	}
+}
+
+// BenchmarkKeyLag times a key press at the X server to the changed pixel in its framebuffer.
+func BenchmarkKeyLag(b *testing.B) {
+	for _, c := range [][2]string{{"independent", "empty drifting"}, {"late-start", "empty drifting late"}} {
+		b.Run(c[0], func(b *testing.B) {
+			s, r := start(b, c[1]), rand.New(rand.NewPCG(1, 2))
+			keys := s.Script()
+			press := func(number int) time.Duration {
+				time.Sleep(20*time.Millisecond + time.Duration(r.Int64N(int64(time.Second/60))))
+				sent := time.Now()
+				if _, err := keys.Write([]byte("key --delay 0 space\n")); err != nil {
+					b.Fatal(err)
+				}
+				for s.Screenshot(image.Rect(9, 9, 10, 10)).Pix[0] != backgrounds[number%2].R {
+					if time.Sleep(100 * time.Microsecond); time.Since(sent) > 10*time.Second {
+						b.Fatal("the picture did not change")
+					}
+				}
+				return time.Since(sent)
+			}
+			press(1)
+			var lags []time.Duration
+			for b.Loop() {
+				lags = append(lags, press(len(lags)))
+			}
+			slices.Sort(lags)
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(lags[len(lags)/2].Seconds()*1000, "median-ms")
+			b.ReportMetric(lags[len(lags)*95/100].Seconds()*1000, "p95-ms")
+		})
+	}
+}
