@@ -239,6 +239,9 @@ func queueChannelOfSlices() queueEnds {
 	})
 }
 
+// queueInBatches is not inlined, since Go would then inline nothing in its closures.
+//
+//go:noinline
 func queueInBatches(push, pop func([]queueEvent) int) queueEnds {
 	return queueEnds{func(from, to uint64) {
 		buffer := make([]queueEvent, queueBatch)

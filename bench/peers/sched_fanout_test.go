@@ -82,6 +82,9 @@ func fanoutProducer(s *stage.Setup) stage.Func {
 	}
 }
 
+// fanoutConsumer is not inlined, since Go would then inline nothing in its closures.
+//
+//go:noinline
 func fanoutConsumer[T fanoutEvent](total *uint64) stage.Stage {
 	return stage.New(func(s *stage.Setup) stage.Func {
 		in := stage.Read[T](s)
@@ -97,6 +100,9 @@ func fanoutConsumer[T fanoutEvent](total *uint64) stage.Stage {
 }
 
 // fanoutBucketed sorts the events into slices by hand.
+// It is not inlined, since Go would then inline nothing in its closures.
+//
+//go:noinline
 func fanoutBucketed(start schedExecutor) func(*testing.B, *fanoutSums) time.Duration {
 	return func(b *testing.B, sums *fanoutSums) time.Duration {
 		var buckets [4][]queueEvent
