@@ -1,0 +1,162 @@
+package physics
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/framerail/framerail/stage"
+)
+
+type (
+	// Spawned answers a [Spawn] command. The handle has the tag that was asked for.
+	Spawned struct{ Body Body }
+	// Joined answers a [Join] command.
+	Joined struct{ Joint Joint }
+	// Rejected reports a command that changed nothing. It does not fail the
+	// stage, since a command may come from a stranger, or race with a removal.
+	Rejected struct {
+		Command Command
+		Reason  string
+		Stale   bool // its body or joint was gone
+	}
+)
+
+// Snapshot is every body at the end of a frame's step.
+type Snapshot struct {
+	Bodies []State // by Body.Index
+}
+
+// Find returns a body's state. A handle takes a binary search, and a [Tagged]
+// stand-in a scan for the first body with that tag.
+func (s *Snapshot) Find(h Body) (State, bool) {
+	var at int
+	if h.Index == 0 {
+		if at = slices.IndexFunc(s.Bodies, func(b State) bool { return b.Body.Tag == h.Tag }); at < 0 || h.Tag == 0 {
+			return State{}, false
+		}
+		return s.Bodies[at], true
+	}
+	at, _ = slices.BinarySearchFunc(s.Bodies, h, func(b State, h Body) int { return cmp.Compare(b.Body.Index, h.Index) })
+	if at == len(s.Bodies) || s.Bodies[at].Body != h {
+		return State{}, false
+	}
+	return s.Bodies[at], true
+}
+
+// Stage steps a world. Each tick it carries out the [Command] events, steps by
+// the frame's Delta, emits the world's [Events] and publishes a [Snapshot].
+//
+// It declares that it mutates the world. So another stage may search the world
+// if it is added with stage.Uses(world), and change it with stage.Mutates(world).
+type Stage struct {
+	// Topic names all that the stage reads and writes, to keep two worlds apart.
+	Topic stage.Topic
+	// Private says that no other stage touches the world, which lets this one be Async.
+	Private bool
+
+	world    *World
+	rate     float64
+	commands *stage.Reader[Command]
+	spawned  *stage.Writer[Spawned]
+	joined   *stage.Writer[Joined]
+	rejected *stage.Writer[Rejected]
+	begins   *stage.Writer[ContactBegin]
+	ends     *stage.Writer[ContactEnd]
+	hits     *stage.Writer[Hit]
+	enters   *stage.Writer[SensorEnter]
+	exits    *stage.Writer[SensorExit]
+
+	snapshots *stage.Publisher[Snapshot]
+	states    []State
+	starts    []int // where each chunk of bodies begins in states
+	copyTask  func(stage.Chunk)
+}
+
+// NewStage returns a stage that steps w.
+func NewStage(w *World) *Stage { return &Stage{world: w} }
+
+// Init implements [stage.Stage].
+func (s *Stage) Init(setup *stage.Setup) error {
+	if s.world == nil {
+		return errors.New("physics: the stage has no world; make it with NewStage(world)")
+	}
+	if !s.Private {
+		setup.Apply(stage.Mutates(s.world))
+	}
+	setup.Hash("world", s.world.Hash)
+	s.commands = stage.Read[Command](setup, s.Topic)
+	s.spawned = stage.Write[Spawned](setup, s.Topic)
+	s.joined = stage.Write[Joined](setup, s.Topic)
+	s.rejected = stage.Write[Rejected](setup, s.Topic)
+	s.begins = stage.Write[ContactBegin](setup, s.Topic)
+	s.ends = stage.Write[ContactEnd](setup, s.Topic)
+	s.hits = stage.Write[Hit](setup, s.Topic)
+	s.enters = stage.Write[SensorEnter](setup, s.Topic)
+	s.exits = stage.Write[SensorExit](setup, s.Topic)
+	s.snapshots = stage.Publish[Snapshot](setup, s.Topic)
+	s.rate, s.copyTask = setup.Rate(), s.copyStates
+	return nil
+}
+
+// longestStep is the most seconds that one step covers. A longer tick takes several.
+const longestStep = 0.051
+
+// Tick implements [stage.Stage].
+func (s *Stage) Tick(f *stage.Frame) error {
+	commands := s.commands.Events()
+	for i := range commands {
+		switch body, joint, err := s.world.Do(&commands[i]); {
+		case err != nil:
+			s.rejected.Emit(Rejected{commands[i], err.Error(), errors.Is(err, ErrStale)})
+		case body != Body{}:
+			s.spawned.Emit(Spawned{body})
+		case joint != Joint{}:
+			s.joined.Emit(Joined{joint})
+		}
+	}
+	// Delta is rounded to nanoseconds. Counting frames gives exactly a plain Step's 1/rate.
+	seconds := math.Round(f.Delta.Seconds()*s.rate) / s.rate
+	steps := math.Ceil(seconds / longestStep)
+	for range int(steps) {
+		if err := s.world.Step(f, float32(seconds/steps)); err != nil {
+			return err
+		}
+		events := s.world.Events()
+		s.ends.EmitAll(events.Ends)
+		s.begins.EmitAll(events.Begins)
+		s.hits.EmitAll(events.Hits)
+		s.exits.EmitAll(events.Exits)
+		s.enters.EmitAll(events.Enters)
+	}
+	s.publish(f)
+	return nil
+}
+
+const copyGrain = 1024
+
+func (s *Stage) publish(f *stage.Frame) {
+	bodies, snapshot := &s.world.bodies, s.snapshots.Next()
+	snapshot.Bodies = slices.Grow(snapshot.Bodies[:0], bodies.len())[:bodies.len()]
+	ids, chunks := max(len(bodies.items)-1, 0), len(bodies.items)/copyGrain+2
+	s.states, s.starts = snapshot.Bodies, slices.Grow(s.starts[:0], chunks)[:chunks]
+	clear(s.starts)
+	for _, id := range bodies.spare {
+		s.starts[(id-1)/copyGrain+1]--
+	}
+	for i := 1; i < chunks; i++ {
+		s.starts[i] += s.starts[i-1] + copyGrain
+	}
+	f.For(ids, copyGrain, s.copyTask)
+}
+
+func (s *Stage) copyStates(c stage.Chunk) {
+	at := s.starts[c.Index]
+	for id := int32(c.Lo + 1); id <= int32(c.Hi); id++ {
+		if b := s.world.body(id); b.alive {
+			s.states[at] = b.state(id)
+			at++
+		}
+	}
+}
