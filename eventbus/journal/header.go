@@ -55,6 +55,8 @@ type Channel struct {
 	Source string  `json:"source"` // the inbox or the stage
 	Topic  string  `json:"topic"`
 	Layout *Layout `json:"layout"`
+	// Hashed is the layout of what a RoleHash or RoleState channel hashes, if that is known.
+	Hashed *Layout `json:"hashed,omitempty"`
 
 	codec *codec.Codec // nil in a channel that was read from a journal
 }

@@ -95,7 +95,11 @@ func (r *Reader) readHeader() error {
 		return r.blocks.damaged("it has no readable header")
 	}
 	for i, channel := range r.header.Channels {
-		if err := channel.Layout.Validate(); err != nil {
+		err := channel.Layout.Validate()
+		if err == nil && channel.Hashed != nil {
+			err = channel.Hashed.Validate()
+		}
+		if err != nil {
 			return r.blocks.damaged(fmt.Sprintf("channel %d: %v", i, err))
 		}
 	}

@@ -59,7 +59,11 @@ func compile(t reflect.Type) *Codec {
 	for ; len(c.pending) > 0; c.pending = c.pending[1:] {
 		c.finish(c.pending[0])
 	}
-	return &Codec{root: root, layout: describe(t), hasTime: c.hasTime}
+	normalizes := c.hasTime
+	for _, n := range c.nodes {
+		normalizes = normalizes && !n.omits
+	}
+	return &Codec{root: root, layout: describe(t), normalizes: normalizes}
 }
 
 // later returns t's node, which may not be finished yet: t can refer to itself.

@@ -78,6 +78,9 @@ func (c *cursor) time() time.Time {
 	if offset == 0 && string(zone) == "UTC" {
 		return t.UTC()
 	}
+	if local, localOffset := t.Zone(); local == string(zone) && localOffset == int(offset) {
+		return t
+	}
 	return t.In(time.FixedZone(string(zone), int(offset)))
 }
 
