@@ -11,18 +11,18 @@ import (
 func ExampleMixer() {
 	clip, err := audio.NewClip(48000, 1, []float32{0.5, 0.25})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	var bank audio.Bank
 	click := bank.Add(clip)
 
 	mixer, err := audio.NewMixer(audio.Config{Bank: &bank})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer mixer.Close()
 	if err := mixer.DoAt(time.Millisecond, audio.Play{Sound: click, Pan: 1}); err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	block := make([]float32, 2*480) // 10 ms, left and right in turn
 	mixer.Mix(block)

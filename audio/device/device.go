@@ -24,6 +24,7 @@ import (
 
 const (
 	defaultBuffer = 30 * time.Millisecond
+	quietTime     = 500 * time.Millisecond
 	frameSize     = 8
 	// Mixing a little at a time keeps the player's buffer near its set size, and so the delay low.
 	mixFrames = 256
@@ -35,7 +36,9 @@ type Output struct {
 	// the delay is about twice this. Raise it if there are underruns.
 	Buffer time.Duration
 
-	source source
+	source    source
+	readsSeen uint64 // by Advance
+	seenAt    time.Time
 }
 
 // shared is the process's one connection to the device.
@@ -91,6 +94,7 @@ func (o *Output) Start(mixer *audio.Mixer) error {
 	s.player = context.NewPlayer(s)
 	// The device may ask for its whole buffer at once, and oto pads with silence whatever the player lacks.
 	s.player.SetBufferSize((int(buffer.Seconds()*float64(mixer.Rate())) + mixFrames) * frameSize)
+	o.seenAt = time.Now()
 	s.player.Play()
 	return nil
 }
@@ -99,6 +103,13 @@ func (o *Output) Start(mixer *audio.Mixer) error {
 // only calls [audio.Mixer.Do] has no need of it.
 func (o *Output) Advance(t time.Duration) error {
 	o.source.mixer.Follow(t)
+	// The PulseAudio client sets its error without a lock, so that is read only once the device has gone quiet.
+	if reads := o.source.reads.Load(); reads != o.readsSeen {
+		o.readsSeen, o.seenAt = reads, time.Now()
+	}
+	if time.Since(o.seenAt) < quietTime {
+		return nil
+	}
 	if err := o.source.context.Err(); err != nil {
 		return fmt.Errorf("audio: the sound device failed (%w); restart the program once it is back", err)
 	}
@@ -122,13 +133,13 @@ func (o *Output) Underruns() uint64 { return o.source.underruns.Load() }
 
 // source is what oto pulls samples from.
 type source struct {
-	context   *oto.Context
-	player    *oto.Player
-	mixer     *audio.Mixer
-	buffer    time.Duration
-	lastRead  time.Time
-	samples   [2 * mixFrames]float32
-	underruns atomic.Uint64
+	context          *oto.Context
+	player           *oto.Player
+	mixer            *audio.Mixer
+	buffer           time.Duration
+	lastRead         time.Time
+	samples          [2 * mixFrames]float32
+	reads, underruns atomic.Uint64
 }
 
 func (s *source) Read(raw []byte) (int, error) {
@@ -139,6 +150,7 @@ func (s *source) Read(raw []byte) (int, error) {
 		s.underruns.Inc()
 	}
 	s.lastRead = now
+	s.reads.Inc()
 	samples := s.samples[:2*min(len(raw)/frameSize, mixFrames)]
 	s.mixer.MixLive(samples)
 	for i, x := range samples {

@@ -44,7 +44,7 @@ func BenchmarkVoices(b *testing.B) {
 	b.Run("beep", func(b *testing.B) { audioBeep(b, scene, 1) })
 }
 
-// BenchmarkVoicesHigh sets our 32 or more taps against the 8 points that beep's manual calls good quality.
+// BenchmarkVoicesHigh sets our sinc of 32 or more taps against beep's polynomial through 8 points.
 func BenchmarkVoicesHigh(b *testing.B) {
 	scene := audioScene()
 	b.Run("framerail", func(b *testing.B) { audioFramerail(b, scene, audio.High) })
@@ -80,8 +80,8 @@ func audioFramerail(b *testing.B, scene []audioVoice, quality audio.Quality) {
 func audioBeep(b *testing.B, scene []audioVoice, quality int) {
 	var mixer beep.Mixer
 	for _, v := range scene {
-		resampled := beep.ResampleRatio(quality, float64(v.speed)*audioClipRate/audioRate, audioLoop(v.samples))
-		mixer.Add(&effects.Gain{Streamer: &effects.Pan{Streamer: resampled, Pan: float64(v.pan)}, Gain: float64(v.gain) - 1})
+		resampled := beep.ResampleRatio(quality, float64(v.speed)*audioClipRate/audioRate, audioLoop(v))
+		mixer.Add(&effects.Pan{Streamer: resampled, Pan: float64(v.pan)})
 	}
 	out := make([][2]float64, audioBlock)
 	for b.Loop() {
@@ -90,15 +90,16 @@ func audioBeep(b *testing.B, scene []audioVoice, quality int) {
 	audioReport(b)
 }
 
-// audioLoop streams raw floats, which is faster than beep's own Buffer.
-func audioLoop(samples []float32) beep.Streamer {
-	at := 0
+// audioLoop gives beep its fastest source: frames in its own format, with the gain already applied.
+func audioLoop(v audioVoice) beep.Streamer {
+	frames, at := make([][2]float64, len(v.samples)/2), 0
+	for i := range frames {
+		frames[i] = [2]float64{float64(v.gain * v.samples[2*i]), float64(v.gain * v.samples[2*i+1])}
+	}
 	return beep.StreamerFunc(func(out [][2]float64) (int, bool) {
-		for i := range out {
-			out[i] = [2]float64{float64(samples[at]), float64(samples[at+1])}
-			if at += 2; at == len(samples) {
-				at = 0
-			}
+		for rest := out; len(rest) > 0; {
+			n := copy(rest, frames[at:])
+			rest, at = rest[n:], (at+n)%len(frames)
 		}
 		return len(out), true
 	})
