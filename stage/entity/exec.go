@@ -1,0 +1,154 @@
+package entity
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// MaxDepth is how many actions may be under way inside one another.
+const MaxDepth = 64
+
+// chain is the state of the Execs that are under way.
+type chain struct {
+	depth   int
+	calls   [MaxDepth]Call
+	runaway *LoopError // once set, every Exec fails until the outermost has returned
+	doomed  []ID       // to remove after the outermost
+	untidy  []ID       // have disconnected links, to drop after the outermost
+	replies []Reply    // a stack: each Exec's lie above its caller's
+	spare   []Reply    // results' replies are cut from this, so that few of them allocate
+}
+
+// Exec runs an action on an entity: here, on the server, on the peers, or any
+// combination. It never runs twice in one process. The Result covers this
+// process; those of others come later, as [Response] events.
+//
+// An action that nothing handles is no error. The error joins a [HandlerError]
+// for each handler that failed, or is a [LoopError], or wraps [ErrNoEntity].
+func (w *World) Exec(where Where, e ID, a Action) (Result, error) {
+	if where == Local {
+		return w.ExecFrom(Here, e, a)
+	}
+	return w.route(Request{Entity: e, Action: a, Where: where})
+}
+
+// ExecFrom runs an action in this process only, for the given originator.
+func (w *World) ExecFrom(from Origin, e ID, a Action) (result Result, err error) {
+	if !w.Alive(e) {
+		return result, gone(e)
+	}
+	if w.depth == MaxDepth && w.runaway == nil {
+		w.runaway = w.loopError(e, a)
+	}
+	if w.runaway != nil {
+		return result, w.runaway
+	}
+	id := w.actions.lookup(a.Name)
+	if id == 0 {
+		return result, nil
+	}
+
+	call, base := &w.calls[w.depth], len(w.replies)
+	call.Entity, call.Action, call.From, call.world, call.returned = e, a, from, w, false
+	w.depth++
+	defer w.leave(base) // deferred, so that the world outlives a handler's panic
+
+	s := &w.slots[e.index()]
+	for i := range s.links {
+		if i < len(s.hints) && s.hints[i] != uint8(id) || s.links[i].action != id {
+			continue
+		}
+		result.Handled++
+		l := s.links[i]
+		if failure := l.handle(call); failure != nil || call.returned {
+			err = w.reply(call, l.signature.handler, failure, err)
+		}
+		s = &w.slots[e.index()] // a Spawn may have moved it
+	}
+
+	if result.Handled > 0 {
+		w.note(uint64(e) + uint64(id)<<40)
+	}
+	if len(w.replies) > base {
+		result.Replies = w.keep(w.replies[base:])
+	}
+	if w.runaway != nil {
+		err = w.runaway
+	}
+	return result, err
+}
+
+// reply notes a handler's answer, and returns the errors so far with its failure added.
+func (w *World) reply(call *Call, handler string, failure, earlier error) error {
+	reply := Reply{Handler: handler}
+	if call.returned {
+		reply.Value, call.returned = call.value, false
+	}
+	if failure != nil {
+		reply.Error, reply.Refused = cmp.Or(failure.Error(), "failed"), errors.Is(failure, ErrRefused)
+		earlier = errors.Join(earlier, &HandlerError{w.Name(call.Entity), call.Action, handler, failure})
+	}
+	w.replies = append(w.replies, reply)
+	return earlier
+}
+
+func (w *World) keep(replies []Reply) []Reply {
+	const block = 128
+	n := len(replies)
+	if len(w.spare) < n {
+		w.spare = make([]Reply, max(n, block))
+	}
+	kept := w.spare[:n:n]
+	w.spare = w.spare[n:]
+	copy(kept, replies)
+	return kept
+}
+
+func (w *World) leave(replyBase int) {
+	w.replies = w.replies[:replyBase]
+	w.depth--
+	if w.depth == 0 && (w.runaway != nil || len(w.untidy)+len(w.doomed) > 0) {
+		w.settle()
+	}
+}
+
+// settle does what had to wait for the outermost Exec.
+func (w *World) settle() {
+	w.runaway = nil
+	for _, e := range slices.Compact(w.untidy) {
+		w.slots[e.index()].dropEnded()
+	}
+	w.untidy = w.untidy[:0]
+	doomed := w.doomed
+	w.doomed = nil // a store's OnDelete may start another chain
+	for _, e := range doomed {
+		w.Remove(e)
+	}
+}
+
+// LoopError says that actions triggered each other until [MaxDepth]. No further
+// action starts until the outermost Exec has returned, which gets this error
+// even if every handler dropped it.
+type LoopError struct {
+	Chain []string // each "entity.Action(params)", from the first action to the first that repeats
+}
+
+func (e *LoopError) Error() string {
+	return fmt.Sprintf("entity: actions trigger each other without end, and were stopped %d deep: %s -> ... (give one a condition, or send it as a Request)",
+		MaxDepth, strings.Join(e.Chain, " -> "))
+}
+
+func (w *World) loopError(e ID, a Action) *LoopError {
+	calls := append(w.calls[:], Call{Entity: e, Action: a})
+	var steps []string
+	for i, c := range calls {
+		steps = append(steps, fmt.Sprintf("%s.%.80v", w.Name(c.Entity), c.Action))
+		if slices.ContainsFunc(calls[:i], func(o Call) bool { return o.Entity == c.Entity && o.Action.Is(c.Action.Name) }) {
+			break
+		}
+	}
+	return &LoopError{steps}
+}

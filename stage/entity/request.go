@@ -1,0 +1,131 @@
+package entity
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Kind says what a [Request] asks for.
+type Kind uint8
+
+// The kinds of request.
+const (
+	Run          Kind = iota // run the action
+	ListActions              // list the entity's actions
+	ListEntities             // list the entities whose names hold Name, in any case
+)
+
+// MaxListed is the most entities in one [Response].
+const MaxListed = 200
+
+// Request is the event that asks the [Stage] for an action, on behalf of this process.
+type Request struct {
+	Entity ID
+	Name   string // the entity's name, which counts instead if it is set
+	Action Action
+	Where  Where
+	Kind   Kind
+
+	// If either is set, the request is answered, and its Responses carry both.
+	// Without an answer, a failure is logged.
+	Sender string
+	Tag    uint64
+}
+
+// Response is the event that answers a [Request] or a [Remote]. Each process that ran it gives one.
+type Response struct {
+	Sender string
+	Tag    uint64
+	To     Origin // who asked
+	By     Origin // who answers: the Stage leaves it Here, and the carrier sets it on arrival
+
+	Entity  ID
+	Handled int
+	Replies []Reply
+	Error   string // everything that went wrong, handlers' failures included
+
+	Actions  []ActionInfo // for ListActions
+	Entities []Info       // for ListEntities: the first MaxListed, named ones first
+	Matches  int          // for ListEntities: how many there are in all
+}
+
+// Info names an entity in a listing.
+type Info struct {
+	ID   ID
+	Name string
+}
+
+// Forward is the event in which the [Stage] hands a request to whatever carries
+// it to other processes. Its Where holds only the places that are not this one.
+// Name is set if the entity has one, since IDs match only between worlds built alike.
+type Forward struct{ Request }
+
+// Remote is the event in which a carrier hands the [Stage] another process's
+// request. It runs here, whatever its Where says. The carrier sets From to the
+// sender's authenticated identity, so no peer may be allowed to write this topic, nor Request.
+type Remote struct {
+	From Origin
+	Request
+}
+
+func (r *Request) wantsAnswer() bool { return r.Sender != "" || r.Tag != 0 }
+
+func (w *World) target(r Request) (ID, error) {
+	if r.Name != "" {
+		return w.Find(r.Name)
+	}
+	if !w.Alive(r.Entity) {
+		return 0, gone(r.Entity)
+	}
+	return r.Entity, nil
+}
+
+func (w *World) run(from Origin, r Request) (Result, error) {
+	e, err := w.target(r)
+	if err != nil {
+		return Result{}, err
+	}
+	return w.ExecFrom(from, e, r.Action)
+}
+
+// list fills in the answer to a request that runs nothing.
+func (w *World) list(r Request, answer *Response) (err error) {
+	switch r.Kind {
+	case Run:
+	case ListActions:
+		answer.Entity, err = w.target(r)
+		answer.Actions = w.Actions(answer.Entity)
+	case ListEntities:
+		answer.Entities, answer.Matches = w.search(r.Name)
+	default:
+		err = fmt.Errorf("entity: %d is not a kind of request (use Run, ListActions or ListEntities)", r.Kind)
+	}
+	return err
+}
+
+// search finds named entities by a part of the name, and others by their whole ID.
+func (w *World) search(part string) (found []Info, matches int) {
+	if strings.HasPrefix(part, "#") {
+		if e, err := w.Find(part); err == nil {
+			return []Info{{e, w.Name(e)}}, 1
+		}
+		return nil, 0
+	}
+	part = strings.ToLower(part)
+	var unnamed []Info
+	for e := range w.All() {
+		name, named := w.names[e]
+		if !strings.Contains(strings.ToLower(name), part) {
+			continue
+		}
+		matches++
+		switch {
+		case named && len(found) < MaxListed:
+			found = append(found, Info{e, name})
+		case !named && len(unnamed) < MaxListed:
+			unnamed = append(unnamed, Info{e, e.String()})
+		}
+	}
+	found = append(found, unnamed...)
+	return found[:min(len(found), MaxListed)], matches
+}

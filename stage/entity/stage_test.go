@@ -1,0 +1,125 @@
+package entity_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"log/slog"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/framerail/framerail/internal/codec"
+	"github.com/framerail/framerail/pipeline"
+	"github.com/framerail/framerail/stage"
+	"github.com/framerail/framerail/stage/entity"
+)
+
+// process is a pipeline with one entity, "door", whose Open returns the originator.
+type process struct {
+	*pipeline.Pipeline
+	stage     *entity.Stage
+	requests  *pipeline.Inbox[entity.Request]
+	remotes   *pipeline.Inbox[entity.Remote]
+	responses []entity.Response
+	forwards  []entity.Forward
+	log       bytes.Buffer
+}
+
+func newProcess(t *testing.T, role entity.Role) *process {
+	w, p := entity.NewWorld(), &process{}
+	w.SetRole(role)
+	w.Spawn()
+	door, _ := w.SpawnNamed("door")
+	if _, err := w.Connect(door, entity.Handler{Action: "Open", Func: func(c *entity.Call) error { c.Return(c.From.String()); return nil }}); err != nil {
+		t.Fatal(err)
+	}
+	p.Pipeline = pipeline.New(pipeline.Config{Threads: 1, Logger: slog.New(slog.NewTextHandler(&p.log, nil))})
+	t.Cleanup(func() { p.Close() })
+	p.requests = pipeline.NewInbox[entity.Request](p.Pipeline, "requests")
+	p.remotes = pipeline.NewInbox[entity.Remote](p.Pipeline, "remotes", pipeline.Network())
+	p.stage = entity.NewStage(w)
+	p.Add("entities", p.stage)
+	p.Add("watch", stage.New(func(s *stage.Setup) stage.Func {
+		responses, forwards := stage.Read[entity.Response](s), stage.Read[entity.Forward](s)
+		return func(*stage.Frame) error {
+			p.responses = append([]entity.Response(nil), responses.Events()...)
+			p.forwards = append([]entity.Forward(nil), forwards.Events()...)
+			return nil
+		}
+	}), stage.After("entities"))
+	return p
+}
+
+func post[T any](t *testing.T, in *pipeline.Inbox[T], events ...T) {
+	t.Helper()
+	if _, err := in.PostAll(events); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (p *process) step(t *testing.T) {
+	t.Helper()
+	if err := p.Step(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestAClientsRequestsRunOnTheServer(t *testing.T) {
+	client, server := newProcess(t, entity.AsClient), newProcess(t, entity.AsServer)
+	server.stage.Admit = func(r entity.Remote) error {
+		if r.Action.Is("Cheat") {
+			return errors.New("no cheating")
+		}
+		return nil
+	}
+	post(t, client.requests, []entity.Request{
+		{Tag: 1, Name: "door", Action: entity.Do("Open"), Where: entity.Local | entity.Server},
+		{Tag: 2, Name: "door", Kind: entity.ListActions, Where: entity.Server},
+		{Tag: 3, Name: "only on the server", Action: entity.Do("cheat"), Where: entity.Server},
+	}...)
+	client.step(t)
+	if r := client.responses; len(r) != 1 || r[0].Tag != 1 || r[0].Replies[0].Value != "local" {
+		t.Errorf("the client answered %+v", r)
+	}
+	for _, f := range client.forwards {
+		post(t, server.remotes, entity.Remote{From: "ann", Request: f.Request})
+	}
+	server.step(t)
+	r := server.responses
+	if len(r) != 3 || r[0].To != "ann" || r[0].Replies[0].Value != `peer "ann"` || r[1].Actions[0].Name != "Open" ||
+		!strings.Contains(r[2].Error, "no cheating") || len(server.forwards) != 0 {
+		t.Errorf("the server answered %+v", r)
+	}
+}
+
+func TestListingEntities(t *testing.T) {
+	p := newProcess(t, entity.Alone)
+	for part, want := range map[string]string{"": "[{#2 door} {#1 #1}]", "OO": "[{#2 door}]", "#1": "[{#1 #1}]", "x": "[]"} {
+		post(t, p.requests, entity.Request{Tag: 1, Kind: entity.ListEntities, Name: part})
+		p.step(t)
+		if got := fmt.Sprint(p.responses[0].Entities); got != want {
+			t.Errorf("%q lists %s", part, got)
+		}
+	}
+}
+
+func TestUnansweredFailuresAreLoggedWithoutAFlood(t *testing.T) {
+	p := newProcess(t, entity.Alone)
+	post(t, p.remotes, entity.Remote{Request: entity.Request{Tag: 1, Name: "door", Action: entity.Do("Open")}})
+	for range 100 {
+		post(t, p.requests, entity.Request{Entity: 99, Action: entity.Do("Open")})
+	}
+	p.step(t)
+	if log := p.log.String(); strings.Count(log, "\n") != 9 || !strings.Contains(log, "no From") || !strings.Contains(log, "count=93") || len(p.responses) != 0 {
+		t.Error(log)
+	}
+}
+
+func TestEventsAndStoresCanBeRecorded(t *testing.T) {
+	for _, value := range []any{entity.Request{}, entity.Response{}, entity.Forward{}, entity.Remote{}, entity.Store[int]{}} {
+		if _, err := codec.For(reflect.TypeOf(value)); err != nil {
+			t.Error(err)
+		}
+	}
+}
