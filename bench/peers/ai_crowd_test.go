@@ -7,8 +7,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/framerail/framerail/ai"
 	"github.com/framerail/framerail/ai/behave"
 	"github.com/framerail/framerail/ai/steer"
+	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage"
 	"github.com/framerail/framerail/stage/geom"
 )
@@ -75,23 +77,63 @@ func (f *aiFlock) step(p stage.Parallel) {
 	f.runner.Run(p, f.birds, time.Second/60)
 }
 
-// BenchmarkFlock times one frame of flocking and behaviour trees on one thread, once flocks have formed.
-func BenchmarkFlock(b *testing.B) {
-	for _, c := range [][2]int{{100, 10}, {10_000, 10}, {10_000, 100}, {100_000, 10}} {
-		b.Run(fmt.Sprintf("%d_agents_%d_near/framerail", c[0], c[1]), func(b *testing.B) {
-			f := newAIFlock(c[0], float64(c[1]))
-			for range min(300, 3_000_000/c[0]) {
-				f.step(nil)
+// aiFrames times frames of a pipeline, on one thread and on two, after some that warm it up.
+func aiFrames(b *testing.B, warmUp int, build func(*pipeline.Pipeline)) {
+	for _, threads := range []int{1, 2} {
+		b.Run(fmt.Sprintf("%d_threads/framerail", threads), func(b *testing.B) {
+			p := pipeline.New(pipeline.Config{Threads: threads})
+			defer p.Close()
+			build(p)
+			step := func() {
+				if err := p.Step(); err != nil {
+					b.Fatal(err)
+				}
+			}
+			for range warmUp {
+				step()
 			}
 			b.ReportAllocs()
 			for b.Loop() {
-				f.step(nil)
+				step()
 			}
-			seen := 0
-			for i := range f.bodies {
-				seen += f.index.Neighbors(i).Count
-			}
-			b.ReportMetric(float64(seen)/float64(c[0]), "neighbours")
 		})
 	}
+}
+
+// BenchmarkFlock times one frame of flocking and behaviour trees, once flocks have formed.
+func BenchmarkFlock(b *testing.B) {
+	for _, c := range [][2]int{{100, 10}, {10_000, 10}, {10_000, 100}, {100_000, 10}} {
+		b.Run(fmt.Sprintf("%d_agents_%d_near", c[0], c[1]), func(b *testing.B) {
+			aiFrames(b, min(300, 3_000_000/c[0]), func(p *pipeline.Pipeline) {
+				flock := newAIFlock(c[0], float64(c[1]))
+				p.Add("flock", stage.Func(func(f *stage.Frame) error {
+					flock.step(f)
+					return nil
+				}))
+			})
+		})
+	}
+}
+
+// BenchmarkPlanner times a frame in which the planner stage answers 200 requests, and a client reads them.
+func BenchmarkPlanner(b *testing.B) {
+	aiEachMap(b, func(b *testing.B, g *ai.Grid, queries []aiQuery) {
+		aiFrames(b, 10, func(p *pipeline.Pipeline) {
+			p.Add("client", stage.New(func(s *stage.Setup) stage.Func {
+				requests, results := stage.Write[ai.PathRequest](s), stage.Read[ai.PathResult](s)
+				var path ai.Path
+				return func(f *stage.Frame) error {
+					for _, result := range results.Events() {
+						result.Into(&path)
+					}
+					for i := range 200 {
+						q := queries[(int(f.Number)*200+i)%len(queries)]
+						requests.Emit(ai.PathRequest{ID: i, From: q.from, To: q.to})
+					}
+					return nil
+				}
+			}))
+			p.Add("planner", ai.NewPlanner(g, ai.PlannerConfig{Work: 1 << 30}))
+		})
+	})
 }
