@@ -41,6 +41,9 @@ func (p *Pipeline) frame(at slot) error {
 	p.pool.BeginFrame()
 
 	w.Gather(p.number)
+	for _, t := range p.taps {
+		t.afterGather(p.number)
+	}
 	watch.stamp(&watch.record.Gathered)
 
 	leader := p.pool.Leader()
@@ -58,7 +61,7 @@ func (p *Pipeline) frame(at slot) error {
 
 	failures := w.Settle()
 	for _, t := range p.taps {
-		if err := t.afterFrame(p.number); err != nil {
+		if err := t.afterFrame(p.number, failures); err != nil {
 			failures = append(failures, err)
 		}
 	}

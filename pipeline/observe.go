@@ -33,6 +33,9 @@ type Record struct {
 	BacklogWait  time.Duration
 	BacklogStage int
 
+	// The frame waited this long for the disk that it is recorded on.
+	JournalWait time.Duration
+
 	// The rest is set at StageTimes only.
 	Gathered     time.Duration
 	Posted       time.Duration // the fast paths are done

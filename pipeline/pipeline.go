@@ -45,7 +45,8 @@ type Pipeline struct {
 	mistakes   []error
 	inboxNames map[string]bool
 	taps       []tap
-	shuffle    uint64 // if not 0, seeds a random schedule
+	journal    *journaling // one of the taps, or nil
+	shuffle    uint64      // if not 0, seeds a random schedule
 
 	claim   atomic.Uint32
 	started atomic.Bool // the fields below are set, and the threads are running

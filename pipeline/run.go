@@ -107,6 +107,8 @@ func (c *pacing) await() (at slot, due bool) {
 		}
 		p.world.Idle.ParkGoroutine(clock.Never, c.interrupted)
 		return slot{}, false
+	case pace == Free && p.Replaying() && p.journal.replayer.Paced:
+		return c.awaitRecorded()
 	case pace == Free:
 		return slot{}, true
 	case pace == OnEvent && !p.world.TimerPending():
@@ -130,16 +132,21 @@ func (c *pacing) awaitClock() (at slot, due bool) {
 		}
 		c.schedule.restart(clock.Now() + wait)
 	}
-	deadline := c.schedule.next()
-	if clock.Now() < deadline {
-		p.pool.Rest(deadline)
-		if !p.pool.Leader().Sleeper.Until(deadline, c.interrupted) {
-			return slot{}, false
-		}
+	if !c.sleepUntil(c.schedule.next()) {
+		return slot{}, false
 	}
 	now := clock.Now()
 	if p.config.Pace == Spaced {
 		c.schedule.restart(now)
 	}
 	return c.schedule.take(now), true
+}
+
+// sleepUntil reports false if something changed before the deadline came.
+func (c *pacing) sleepUntil(deadline time.Duration) bool {
+	if clock.Now() >= deadline {
+		return true
+	}
+	c.p.pool.Rest(deadline)
+	return c.p.pool.Leader().Sleeper.Until(deadline, c.interrupted)
 }

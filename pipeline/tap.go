@@ -9,8 +9,10 @@ type tap interface {
 	start(*Pipeline) error
 	// beforeFrame comes before the gather. ErrStopped ends the run cleanly, without that frame.
 	beforeFrame(number uint64) error
+	// afterGather comes before any handler or stage runs.
+	afterGather(number uint64)
 	// afterFrame comes after the barrier, also when a stage has failed.
-	afterFrame(number uint64) error
+	afterFrame(number uint64, failures []error) error
 	// close comes at the end, even if prepare or start never did.
 	close() error
 }

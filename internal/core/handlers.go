@@ -15,6 +15,9 @@ func On[T any](s *Stage, name string, call func(*Frame, T) error) {
 	s.Reads = append(s.Reads, t.key)
 }
 
+// orderTopic names the stream that says which of a stage's writers got each event.
+const orderTopic = "(order)"
+
 // feed is one producer's part of what the handlers see in a frame.
 type feed struct {
 	streams []Stream
@@ -41,6 +44,37 @@ func (f *feed) run(frame uint64) {
 		f.next[tag] += n
 		tags = tags[n:]
 	}
+}
+
+// Misordered returns an outside stage whose fed events do not match their fed
+// order, as when a replay has other handlers than the recording had, or nil.
+func (w *World) Misordered(frame uint64) *Stage {
+	for i := range w.feeds {
+		f := &w.feeds[i]
+		if f.order == nil {
+			continue
+		}
+		if s := w.byName[f.order.about.Owner]; (s.Async || s.External) && !f.ordered(frame) {
+			return s
+		}
+	}
+	return nil
+}
+
+func (f *feed) ordered(frame uint64) bool {
+	clear(f.next)
+	for _, tag := range f.order.Events(frame) {
+		if int(tag) >= len(f.next) {
+			return false
+		}
+		f.next[tag]++
+	}
+	for tag, stream := range f.streams {
+		if f.next[tag] != stream.Len(frame) {
+			return false
+		}
+	}
+	return true
 }
 
 // RunHandlers gives the gathered events to the fast paths.

@@ -68,7 +68,7 @@ func (w *World) linkFeeds(s *Stage) {
 		return
 	}
 	if len(handled) > 1 {
-		s.order = newWriter(s, &topic[uint16]{world: w, key: keyOf[uint16]("(order)")})
+		s.order = newWriter(s, &topic[uint16]{world: w, key: keyOf[uint16](orderTopic)})
 		for tag, writer := range handled {
 			writer.logTo(s.order, uint16(tag))
 		}

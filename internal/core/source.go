@@ -26,6 +26,11 @@ type About struct {
 	Type  reflect.Type // of the values: the topic's, or for a Snapshot its Stamped form
 }
 
+// Plumbing reports whether the values are the pipeline's own, and not a user's events.
+func (a About) Plumbing() bool {
+	return a.Type == reflect.TypeFor[Outcome]() || a.Type == reflect.TypeFor[Switch]() || a.Topic == keyOf[uint16](orderTopic)
+}
+
 // Source is one producer's values, frame by frame, for code that does not know
 // their type. Only thread 0 may use it, between frames.
 type Source interface {

@@ -1,0 +1,127 @@
+package pipeline_test
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/framerail/framerail/pipeline"
+	"github.com/framerail/framerail/stage"
+)
+
+type checkedValue struct{ N int64 }
+
+// checkedProgram puts a suspect between honest stages. Its faults start in frame 3.
+func checkedProgram(suspect func(s *stage.Setup, shared *int64) func(*stage.Frame) int64) func() (*pipeline.Pipeline, error) {
+	return func() (*pipeline.Pipeline, error) {
+		p := pipeline.New(pipeline.Config{Pace: pipeline.Free, Frames: 60, Pin: pipeline.PinNever, Logger: slog.New(slog.DiscardHandler)})
+		var shared, total int64
+		p.Add("counter", stage.Func(func(f *stage.Frame) error { shared = int64(f.Number); return nil }), stage.Mutates(&shared))
+		p.Add("suspect", stage.New(func(s *stage.Setup) stage.Func {
+			out, value := stage.Write[checkedValue](s), suspect(s, &shared)
+			return func(f *stage.Frame) error {
+				if out.Emit(checkedValue{}); f.Number >= 3 {
+					out.Emit(checkedValue{value(f)})
+				}
+				return nil
+			}
+		}))
+		p.Add("total", stage.New(func(s *stage.Setup) stage.Func {
+			in, calls := stage.Read[checkedValue](s), stage.Write[func()](s) // which can only be counted
+			s.Hash("total", func() uint64 { return uint64(total) })
+			return func(*stage.Frame) error {
+				for _, event := range in.Events() {
+					total += event.N
+				}
+				calls.Emit(func() {})
+				return nil
+			}
+		}), stage.After("suspect"))
+		return p, nil
+	}
+}
+
+func TestCheckNamesPlantedFaults(t *testing.T) {
+	for name, fault := range map[string]struct {
+		hint    string
+		suspect func(*stage.Setup, *int64) func(*stage.Frame) int64
+	}{
+		"map order": {"map iteration", func(*stage.Setup, *int64) func(*stage.Frame) int64 {
+			units := map[int64]bool{}
+			for id := range int64(100) {
+				units[id] = true
+			}
+			return func(*stage.Frame) (order int64) {
+				for id := range units {
+					order = order*31 + id
+				}
+				return order
+			}
+		}},
+		"wall clock": {"wall clock", func(*stage.Setup, *int64) func(*stage.Frame) int64 {
+			return func(*stage.Frame) int64 { return time.Now().UnixNano() }
+		}},
+		// Found on one thread, before it can be a data race.
+		"undeclared shared state": {"without Uses and Mutates", func(_ *stage.Setup, shared *int64) func(*stage.Frame) int64 {
+			return func(*stage.Frame) int64 { return *shared }
+		}},
+		"chunks that share": {"chunks of a For", func(*stage.Setup, *int64) func(*stage.Frame) int64 {
+			return func(f *stage.Frame) (last int64) {
+				f.For(8, 1, func(c stage.Chunk) { last = int64(c.Index) })
+				return last
+			}
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, err := pipeline.Check(t.Context(), checkedProgram(fault.suspect), pipeline.CheckOptions{})
+			d, ok := errors.AsType[*pipeline.Divergence](err)
+			if !ok || d.Stage != "suspect" || d.Frame < 3 || d.Topic != "pipeline_test.checkedValue" || d.Index != 1 || d.Recorded == d.Replayed {
+				t.Fatalf("got %v", err)
+			}
+			wantReplayError(t, err, `recorded: {"N":`, `replayed: {"N":`, fault.hint)
+		})
+	}
+}
+
+func TestCheckPassesAnHonestProgram(t *testing.T) {
+	build := checkedProgram(func(s *stage.Setup, shared *int64) func(*stage.Frame) int64 {
+		s.Apply(stage.Uses(shared))
+		random := s.Rand()
+		return func(*stage.Frame) int64 { return *shared + random.Int64() }
+	})
+	var runs int
+	hash, err := pipeline.Check(t.Context(), build, pipeline.CheckOptions{Threads: []int{1, 2, 8}, Progress: func(string) { runs++ }})
+	p, _ := build()
+	p.HashRun()
+	if err := errors.Join(err, p.Run(t.Context())); err != nil || hash != p.RunHash() || runs != 8 {
+		t.Errorf("%d runs, %x and %x, %v", runs, hash, p.RunHash(), err)
+	}
+
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := pipeline.Check(cancelled, build, pipeline.CheckOptions{}); !errors.Is(err, context.Canceled) {
+		t.Errorf("cancelled: %v", err)
+	}
+	_, err = pipeline.Check(t.Context(), func() (*pipeline.Pipeline, error) { return p, nil }, pipeline.CheckOptions{})
+	wantReplayError(t, err, "a new pipeline each time")
+}
+
+func TestCheckFromAJournal(t *testing.T) {
+	path, recorded := recordReplayGame(t, pipeline.RecordOptions{})
+	speed := 1
+	check := func() (uint64, error) {
+		return pipeline.Check(t.Context(), func() (*pipeline.Pipeline, error) {
+			g := newReplayGame(pipeline.Config{})
+			g.speed = speed
+			return g.Pipeline, nil
+		}, pipeline.CheckOptions{Journal: path})
+	}
+	if hash, err := check(); err != nil || hash != recorded.RunHash() {
+		t.Errorf("got %x, %v; want %x", hash, err, recorded.RunHash())
+	}
+	speed = 2
+	_, err := check()
+	wantReplayError(t, err, `stage "rules" diverged in frame 5`, "changed since the recording")
+}
