@@ -98,7 +98,8 @@ func (b *Buffer) Whole() bool {
 
 // Reset empties b and keeps its memory.
 func (b *Buffer) Reset() {
-	clear(b.Sprites) // or they would keep their textures alive
+	clear(b.Commands) // takes their cache lines back from the cores that drew them, faster than appending would
+	clear(b.Sprites)  // or they would keep their textures alive
 	*b = Buffer{b.Commands[:0], b.Runs[:0], b.Points[:0], b.Sprites[:0], b.Texts[:0], b.Glyphs[:0]}
 }
 

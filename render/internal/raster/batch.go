@@ -34,6 +34,7 @@ type batch struct {
 }
 
 func (b *batch) reset() {
+	clear(b.prims) // takes their cache lines back from the cores that painted them, faster than appending would
 	clear(b.masks)
 	clear(b.sprites)
 	b.prims, b.masks, b.sprites, b.paths = b.prims[:0], b.masks[:0], b.sprites[:0], b.paths[:0]

@@ -31,9 +31,9 @@ const (
 	tileWidth  = kernel.TileWidth
 	tileHeight = 64
 
-	maxBatches    = 32 // every tile visits every batch
-	leastCommands = 128
-	leastTiles    = 2
+	maxBatches = 32  // every tile visits every batch
+	leastWork  = 512 // commands, glyphs and points in a batch
+	leastTiles = 2
 )
 
 // Frame is a projected drawing. The zero value is ready, and reuses its memory.
@@ -79,7 +79,11 @@ func (f *Frame) Project(p stage.Parallel, width, height int, world Projection) {
 	f.columns, f.rows = ceilDiv(width, tileWidth), ceilDiv(height, tileHeight)
 
 	commands := f.merge()
-	grain := max(leastCommands, ceilDiv(commands, maxBatches))
+	work := commands
+	for _, buf := range f.Buffers {
+		work += len(buf.Glyphs) + len(buf.Points)
+	}
+	grain := max(1, ceilDiv(commands, min(1+work/leastWork, maxBatches)))
 	f.batches = slices.Grow(f.batches[:0], maxBatches)[:ceilDiv(commands, grain)]
 	stage.For(p, commands, grain, f.projectChunk)
 }
@@ -145,9 +149,12 @@ func (f *Frame) paintTiles(c stage.Chunk) {
 		t.begin(tileAt(i%f.columns, i/f.columns).intersect(f.screen), background)
 		firstBatch, hidden := f.lastCover(i, t.area)
 		for _, b := range f.batches[firstBatch:] {
-			t.paintAll(b, b.binned(i)[hidden:])
+			for _, prim := range b.binned(i)[hidden:] {
+				t.enqueue(b, &b.prims[prim])
+			}
 			hidden = 0
 		}
+		t.drain()
 		t.copyTo(f.target.Pix[f.target.Stride*int(t.area.y0)+4*int(t.area.x0):], f.target.Stride)
 	}
 	f.returnTile(t)

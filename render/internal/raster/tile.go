@@ -2,7 +2,6 @@ package raster
 
 import (
 	"math"
-	"slices"
 	"unsafe"
 
 	"github.com/framerail/framerail/render/internal/kernel"
@@ -14,7 +13,8 @@ type tile struct {
 	cells  [tileHeight * kernel.Stride]float32 // a path's coverage; all zero between prims
 	source kernel.Source
 	area   rect
-	parts  [32]rect
+	queue  [128]queued
+	queued int
 
 	// While plain, every pixel is pixels[0], and only that one is kept. So a
 	// shape that covers the whole tile costs one pixel.
@@ -65,16 +65,31 @@ func (t *tile) fill(p *prim, r rect) {
 	}
 }
 
-// paintAll reads the bounds of a group of prims before it paints any, so that their cache misses overlap.
-func (t *tile) paintAll(b *batch, prims []int32) {
-	for group := range slices.Chunk(prims, len(t.parts)) {
-		for i, prim := range group {
-			t.parts[i] = b.prims[prim].bounds
-		}
-		for i, prim := range group {
-			t.paint(b, &b.prims[prim], t.parts[i].intersect(t.area))
-		}
+// queued is a prim that waits to be painted.
+type queued struct {
+	batch  *batch
+	prim   *prim
+	bounds rect
+}
+
+func (t *tile) enqueue(b *batch, p *prim) {
+	t.queue[t.queued] = queued{batch: b, prim: p}
+	if t.queued++; t.queued == len(t.queue) {
+		t.drain()
 	}
+}
+
+// drain reads every queued prim before it paints any. Other cores wrote most of
+// them, and this way the cache misses overlap.
+func (t *tile) drain() {
+	queue := t.queue[:t.queued]
+	for i := range queue {
+		queue[i].bounds = queue[i].prim.bounds
+	}
+	for _, q := range queue {
+		t.paint(q.batch, q.prim, q.bounds.intersect(t.area))
+	}
+	t.queued = 0
 }
 
 // paint paints the part r of p.
