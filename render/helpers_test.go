@@ -154,7 +154,7 @@ func (r random) everything(l *render.List, n, width, height int, number func(flo
 		c, size := r.color([]uint8{255, 200, 40}[r.IntN(3)]), number(r.size(0.2, 150))
 		paint := []render.Paint{render.Fill(c), render.Stroke(c, number(r.size(0.2, 12)))}[r.IntN(2)]
 		at := geom.At(point(), number([]float32{0, r.between(0, 7)}[r.IntN(2)]))
-		switch r.IntN(14) {
+		switch r.IntN(15) {
 		case 0:
 			l.Circle(at.Pos, size, paint)
 		case 1:
@@ -176,6 +176,8 @@ func (r random) everything(l *render.List, n, width, height int, number func(flo
 			l.Sprite(s, geom.Transform{Pos: v(number(float32(r.IntN(width))), float32(r.IntN(height)))}, s.Size(), []render.Color{c, render.White}[r.IntN(2)])
 		case 9:
 			l.Text(at.Pos, "Wäve\nЖ", render.TextStyle{Size: size, Rot: at.Rot}, c)
+		case 13:
+			l.Image(flatten(r.texture(1+r.IntN(20), 1+r.IntN(20))), at, v(size, 20), c)
 		case 10:
 			l.SetBlend(render.Blend(r.IntN(4) / 3))
 		case 11:

@@ -1,13 +1,12 @@
 package render
 
 import (
-	"encoding/binary"
 	"fmt"
 	"image"
 	"image/draw"
+	"slices"
 
 	"github.com/framerail/framerail/render/internal/command"
-	"github.com/framerail/framerail/render/internal/kernel"
 	"github.com/framerail/framerail/stage/geom"
 )
 
@@ -32,15 +31,23 @@ func NewSprite(img image.Image, sampling Sampling) (*Sprite, error) {
 	}
 	rgba := image.NewRGBA(image.Rectangle{Max: size})
 	draw.Draw(rgba, rgba.Rect, img, img.Bounds().Min, draw.Src)
-	t := &command.Texture{Pix: make([]uint32, size.X*(size.Y+1)+kernel.Overrun), Width: size.X, Height: size.Y}
-	for i := range size.X * size.Y {
-		texel := rgba.Pix[4*i:][:4]
-		for channel := range 3 { // blending would overflow on a colour that exceeds its alpha
-			texel[channel] = min(texel[channel], texel[3])
-		}
-		t.Pix[i] = binary.LittleEndian.Uint32(texel)
-	}
+	t := &command.Texture{Pix: appendTexels(nil, rgba), Width: size.X, Height: size.Y}
 	return &Sprite{command.Picture{Texture: t, Region: rgba.Rect, Nearest: sampling == Nearest}}, nil
+}
+
+// appendTexels appends the Pix of a texture that shows img.
+func appendTexels(dst []uint32, img *image.RGBA) []uint32 {
+	width, height := img.Rect.Dx(), img.Rect.Dy()
+	end := len(dst) + command.Texels(width, height)
+	dst = slices.Grow(dst, end-len(dst))
+	for y := range height {
+		for texel := range slices.Chunk(img.Pix[y*img.Stride:][:4*width], 4) {
+			alpha := texel[3] // blending would overflow on a colour that exceeds it
+			dst = append(dst, uint32(min(texel[0], alpha))|uint32(min(texel[1], alpha))<<8|uint32(min(texel[2], alpha))<<16|uint32(alpha)<<24)
+		}
+	}
+	clear(dst[len(dst):end])
+	return dst[:end]
 }
 
 // Size returns the width and height of s in texels.
@@ -90,4 +97,18 @@ func (l *List) Sprite(s *Sprite, at geom.Transform, size geom.Vec, tint Color) {
 	c := l.add(command.Sprite, Fill(tint))
 	c.A, c.B, c.C, c.Lo = at.Pos, direction(at.Rot), size, int32(len(l.buf.Sprites))
 	l.buf.Sprites = append(l.buf.Sprites, command.Shown{Picture: &s.picture})
+}
+
+// Image is Sprite for a picture that changes, such as another view's. It copies
+// img into the list, centres it on at, and samples it bilinearly. Of a side
+// longer than MaxSize it takes only that much.
+func (l *List) Image(img *image.RGBA, at geom.Transform, size geom.Vec, tint Color) {
+	if img.Rect.Empty() {
+		return
+	}
+	img = &image.RGBA{Pix: img.Pix, Stride: img.Stride, Rect: image.Rect(0, 0, min(img.Rect.Dx(), MaxSize), min(img.Rect.Dy(), MaxSize))}
+	c := l.add(command.Image, Fill(tint))
+	c.A, c.B, c.C, c.Lo = at.Pos, direction(at.Rot), size, int32(len(l.buf.Images))
+	l.buf.Images = append(l.buf.Images, command.Copied{Start: len(l.buf.Texels), Width: img.Rect.Dx(), Height: img.Rect.Dy()})
+	l.buf.Texels = appendTexels(l.buf.Texels, img)
 }

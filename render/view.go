@@ -35,6 +35,11 @@ func NewView(c ViewConfig, sinks ...Sink) *View { return &View{config: c, sinks:
 // Init implements [stage.Stage].
 func (v *View) Init(s *stage.Setup) (err error) {
 	v.feed, err = NewFeed(s, v.config)
+	for _, sink := range v.sinks {
+		if inset, ok := sink.(*inset); ok {
+			inset.recorder = Record(s, inset.list)
+		}
+	}
 	if rate := v.config.Rate; !(rate >= 0 && rate <= maxRate) {
 		err = errors.Join(err, fmt.Errorf("render: a view's Rate cannot be %v; give up to %d pictures a second, or 0 for one each Tick", rate, maxRate))
 	}

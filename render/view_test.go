@@ -13,6 +13,7 @@ import (
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/render"
 	"github.com/framerail/framerail/stage"
+	"github.com/framerail/framerail/stage/geom"
 )
 
 // bar records a bar one pixel high that grows by 12 pixels a frame, so a picture's ink tells the time that it shows.
@@ -201,5 +202,20 @@ func TestViewMistakesAreNamed(t *testing.T) {
 		if err := p.Run(context.Background()); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error that says %s", err, want)
 		}
+	}
+}
+
+func TestAnAsyncViewShowsInsideAnother(t *testing.T) {
+	var got []int
+	runFrames(t, 6, 2, func(p *pipeline.Pipeline) {
+		p.Add("bar", bar("bar"))
+		p.Add("map", render.NewView(render.ViewConfig{Lists: []string{"bar"}, Width: 100, Height: 1},
+			render.Inset("inset", func(l *render.List, img *image.RGBA) {
+				l.Image(img, geom.At(v(60, 0.5), 0), v(100, 1), render.White)
+			})), stage.Async(stage.Conserve), stage.LandAfter(2))
+		p.Add("main", barView(0, &got, "inset"))
+	})
+	if want := []int{0, 0, 0, 12, 24, 36}; !slices.Equal(got, want) {
+		t.Errorf("the bar is %v long, want %v", got, want)
 	}
 }

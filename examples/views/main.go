@@ -6,6 +6,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"image"
 	"log"
 
 	"github.com/framerail/framerail/pipeline"
@@ -23,18 +24,26 @@ func main() {
 	p.Add("orbits", stage.New(orbits))
 	p.Add("caption", stage.New(caption))
 	p.Add("whole", render.NewView(render.ViewConfig{
-		Lists: []string{"world", "caption"}, Width: 960, Height: 540,
+		Lists: []string{"world", "caption", "inset"}, Width: 960, Height: 540,
 		Background: render.Hex(0x0d1320), Camera: render.Camera{Span: geom.V(22, 22)},
 	}, render.PNG(*pngPath)), stage.After("orbits", "caption"))
 	p.Add("close-up", render.NewView(render.ViewConfig{
 		Name: "close-up", Lists: []string{"world"}, Width: 240, Height: 240,
 		Background: render.Hex(0x0d1320), Rate: 50,
-	}, render.GIF(*gifPath)), stage.Async(stage.Conserve))
+	}, render.GIF(*gifPath), render.Inset("inset", corner)), stage.Async(stage.Conserve), stage.LandAfter(2))
 
 	if err := p.Run(context.Background()); err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println("saved", *pngPath, "and", *gifPath)
+}
+
+// corner shows the close-up at the bottom right of the other view.
+func corner(l *render.List, closeUp *image.RGBA) {
+	at := geom.At(geom.V(-100, -100), 0)
+	l.SetScreen(geom.V(1, 1))
+	l.Image(closeUp, at, geom.V(160, 160), render.White)
+	l.Box(at, geom.V(81, 81), render.Stroke(render.White, 2))
 }
 
 func orbits(s *stage.Setup) stage.Func {

@@ -34,7 +34,7 @@ const textureLife = 600
 type gpu struct {
 	shader   *ebiten.Shader
 	sheet    *ebiten.Image
-	textures map[*command.Texture]*texture
+	textures map[textureKey]*texture
 	refresh  int
 
 	frame    raster.Frame
@@ -43,6 +43,12 @@ type gpu struct {
 	vertices []ebiten.Vertex
 	indices  []uint32 // the same for every batch
 	batches  []batch
+}
+
+// textureKey has only a size for fleeting textures, which take turns in one image.
+type textureKey struct {
+	lasting *command.Texture
+	size    image.Point
 }
 
 type texture struct {
@@ -60,7 +66,7 @@ func newGPU() (*gpu, error) {
 	if err != nil {
 		return nil, fmt.Errorf("window: cannot compile the shader; leave Config.GPU off: %w", err)
 	}
-	return &gpu{shader: shader, sheet: ebiten.NewImage(raster.SheetSize, raster.SheetSize), textures: map[*command.Texture]*texture{}}, nil
+	return &gpu{shader: shader, sheet: ebiten.NewImage(raster.SheetSize, raster.SheetSize), textures: map[textureKey]*texture{}}, nil
 }
 
 func (g *gpu) draw(target *ebiten.Image, s *render.Scene) error {
@@ -161,11 +167,17 @@ func (g *gpu) upload(t *command.Texture) *ebiten.Image {
 	if t == nil {
 		return g.sheet // the shader needs some image there
 	}
-	kept := g.textures[t]
-	if kept == nil {
+	key := textureKey{t, image.Pt(t.Width, t.Height)}
+	if t.Fleeting {
+		key.lasting = nil
+	}
+	kept, known := g.textures[key]
+	if !known {
 		kept = &texture{image: ebiten.NewImage(t.Width, t.Height)}
+		g.textures[key] = kept
+	}
+	if !known || t.Fleeting {
 		kept.image.WritePixels(unsafe.Slice((*byte)(unsafe.Pointer(&t.Pix[0])), 4*t.Width*t.Height))
-		g.textures[t] = kept
 	}
 	kept.used = g.refresh
 	return kept.image

@@ -56,7 +56,7 @@ func program(has func(string) bool) error {
 		s.Cleanup(func() error { fmt.Println("closed"); return nil })
 		var picture render.List
 		if !has("empty") {
-			gallery(&picture)
+			gallery(&picture, has("crowded"))
 		}
 		presses := 0
 		return func(f *stage.Frame) error {
@@ -127,9 +127,12 @@ func checkers(sampling render.Sampling) *render.Sprite {
 	return atlas
 }
 
-// gallery draws one of everything.
-func gallery(l *render.List) {
+// gallery draws one of everything. A crowded one has more stencils than fit in one sheet.
+func gallery(l *render.List, crowded bool) {
 	v := geom.V
+	for i := float32(0); crowded && i < 20; i++ {
+		l.Polyline([]geom.Vec{v(0, 9*i), v(480, 270-9*i), v(9*i, 0), v(480-9*i, 270), v(0, 270-9*i)}, 1, render.Hex(0x303848))
+	}
 	pink, cyan, gold := render.Hex(0xf72585), render.RGBA(76, 201, 240, 200), render.Hex(0xffb703)
 	l.Circle(v(240, 1e6+240), 1e6, render.Fill(render.Hex(0x204030)))
 	l.Rect(geom.Rect{Min: v(-1e9, 4), Max: v(470, 1e9)}, render.Stroke(cyan, 3))
@@ -148,6 +151,12 @@ func gallery(l *render.List) {
 		l.Sprite(sprite, geom.At(v(365.3, y+0.3), 0), v(-40, 40), render.White)
 		l.Sprite(sprite, geom.At(v(428, y), 0.5), v(40, 32), []render.Color{render.White, gold}[i])
 		l.Sprite(sprite, geom.At(v(290+20*float32(i), 35), 0), sprite.Size(), render.White)
+	}
+	for i := range 2 { // of one size, so on a GPU they share an image
+		changing := image.NewRGBA(image.Rect(0, 0, 2, 2))
+		changing.Set(i, 0, gold)
+		changing.Set(1-i, 1, pink)
+		l.Image(changing, geom.At(v(290+20*float32(i), 55), 0), v(14, 14), render.White)
 	}
 	l.Text(v(12, 155), "Framerail: Größe, Ελληνικά, Кириллица", render.TextStyle{Size: 15}, render.White)
 	l.Text(v(12, 170), "Rail", render.TextStyle{Size: 80}, cyan)

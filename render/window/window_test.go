@@ -84,7 +84,7 @@ func (s *session) awaitExit() (err error) {
 func (s *session) awaitGallery(name string, width, height int, background render.Color, tolerance int) {
 	s.t.Helper()
 	var l render.List
-	gallery(&l)
+	gallery(&l, strings.HasPrefix(name, "gpu"))
 	want, err := new(render.Renderer).Draw(nil, &render.Scene{Width: width, Height: height, Background: background, Lists: []*render.List{&l}})
 	if err != nil {
 		s.t.Fatal(err)
@@ -145,7 +145,7 @@ func TestWindowShowsTheViewAndFeedsInput(t *testing.T) {
 
 func TestGPUDrawsWhatTheCPUDoes(t *testing.T) {
 	t.Parallel()
-	s := start(t, "gpu")
+	s := start(t, "gpu crowded")
 	s.awaitGallery("gpu", width, height, backgrounds[0], 3)
 	s.Do("key", "space", "windowsize", s.window, "501", "303")
 	s.awaitGallery("gpu-resized", 501, 303, backgrounds[1], 3)

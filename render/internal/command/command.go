@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/framerail/framerail/render/internal/glyph"
+	"github.com/framerail/framerail/render/internal/kernel"
 	"github.com/framerail/framerail/stage/geom"
 )
 
@@ -24,6 +25,7 @@ const (
 	Polygon              // Points[Lo:Hi], closed
 	Polyline             // Points[Lo:Hi], open
 	Sprite               // Sprites[Lo] with its pivot at A, rotation B, size C
+	Image                // as Sprite, with Images[Lo]
 	Text                 // Texts[Lo] at A, rotation B, em C.X
 )
 
@@ -60,6 +62,16 @@ type Run struct {
 type Texture struct {
 	Pix           []uint32
 	Width, Height int
+	Fleeting      bool // its texels are a list's, and differ from frame to frame
+}
+
+// Texels returns the length of Pix for a texture of the given size.
+func Texels(width, height int) int { return width*(height+1) + kernel.Overrun }
+
+// Copied is a texture that a buffer holds itself.
+type Copied struct {
+	Start         int // in Texels
+	Width, Height int
 }
 
 // Picture is the part of a texture that a sprite shows.
@@ -89,6 +101,8 @@ type Buffer struct {
 	Sprites  []Shown
 	Texts    []Block
 	Glyphs   []glyph.Placed
+	Images   []Copied
+	Texels   []uint32
 }
 
 // Whole reports whether b still has its textures and fonts.
@@ -100,7 +114,7 @@ func (b *Buffer) Whole() bool {
 func (b *Buffer) Reset() {
 	clear(b.Commands) // takes their cache lines back from the cores that drew them, faster than appending would
 	clear(b.Sprites)  // or they would keep their textures alive
-	*b = Buffer{b.Commands[:0], b.Runs[:0], b.Points[:0], b.Sprites[:0], b.Texts[:0], b.Glyphs[:0]}
+	*b = Buffer{b.Commands[:0], b.Runs[:0], b.Points[:0], b.Sprites[:0], b.Texts[:0], b.Glyphs[:0], b.Images[:0], b.Texels[:0]}
 }
 
 // State returns the state that the next command will have.
@@ -131,6 +145,7 @@ func (b *Buffer) Append(other *Buffer) {
 		src.Runs = append([]Run(nil), src.Runs...)
 	}
 	points, sprites, texts, glyphs := int32(len(b.Points)), int32(len(b.Sprites)), int32(len(b.Texts)), int32(len(b.Glyphs))
+	images, texels := int32(len(b.Images)), len(b.Texels)
 
 	b.SetState(State{})
 	for _, r := range src.Runs {
@@ -143,12 +158,16 @@ func (b *Buffer) Append(other *Buffer) {
 	for _, t := range src.Texts {
 		b.Texts = append(b.Texts, Block{t.Font, t.Lo + glyphs, t.Hi + glyphs})
 	}
+	b.Texels = append(b.Texels, src.Texels...)
+	for _, c := range src.Images {
+		b.Images = append(b.Images, Copied{c.Start + texels, c.Width, c.Height})
+	}
 	b.SetState(state)
 
-	if points|sprites|texts == 0 {
+	if points|sprites|texts|images == 0 {
 		return
 	}
-	offsets := [Text + 1]int32{Polygon: points, Polyline: points, Sprite: sprites, Text: texts}
+	offsets := [Text + 1]int32{Polygon: points, Polyline: points, Sprite: sprites, Image: images, Text: texts}
 	for i := first; i < len(b.Commands); i++ {
 		c := &b.Commands[i]
 		c.Lo, c.Hi = c.Lo+offsets[c.Kind], c.Hi+offsets[c.Kind]

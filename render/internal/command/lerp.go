@@ -65,7 +65,7 @@ func (b *Buffer) rewind(c *Command, old *Buffer, was *Command, t float32) {
 		c.C = was.C.Lerp(c.C, t)
 	}
 	switch c.Kind {
-	case Box, Sprite, Text:
+	case Box, Sprite, Image, Text:
 		if was.B != c.B {
 			rot := geom.Rot{Cos: was.B.X, Sin: was.B.Y}.Lerp(geom.Rot{Cos: c.B.X, Sin: c.B.Y}, t)
 			c.B = geom.V(rot.Cos, rot.Sin)

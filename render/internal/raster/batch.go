@@ -14,6 +14,7 @@ type batch struct {
 	prims    []prim
 	masks    []*glyph.Mask
 	sprites  []sprite
+	copies   []copied
 	paths    []path
 	edges    []edge
 	segments []prim
@@ -37,8 +38,9 @@ func (b *batch) reset() {
 	clear(b.prims) // takes their cache lines back from the cores that painted them, faster than appending would
 	clear(b.masks)
 	clear(b.sprites)
+	clear(b.copies)
 	b.prims, b.masks, b.sprites, b.paths = b.prims[:0], b.masks[:0], b.sprites[:0], b.paths[:0]
-	b.edges, b.segments, b.indexes = b.edges[:0], b.segments[:0], b.indexes[:0]
+	b.copies, b.edges, b.segments, b.indexes = b.copies[:0], b.edges[:0], b.segments[:0], b.indexes[:0]
 }
 
 // enter takes on a run's state, and reports whether anything can be seen in it.
@@ -99,6 +101,8 @@ func (b *batch) project(buf *command.Buffer, commands []command.Command) {
 			}
 		case command.Sprite:
 			b.sprite(c, buf.Sprites[c.Lo].Picture)
+		case command.Image:
+			b.sprite(c, b.picture(buf, buf.Images[c.Lo]))
 		case command.Text:
 			block := buf.Texts[c.Lo]
 			b.text(c, block.Font, buf.Glyphs[block.Lo:block.Hi])

@@ -1,6 +1,7 @@
 package raster
 
 import (
+	"image"
 	"math"
 	"unsafe"
 
@@ -13,6 +14,21 @@ type sprite struct {
 	kernel.Source
 	picture *command.Picture
 	sharp   bool
+}
+
+// copied makes a list's own texels look like any other picture.
+type copied struct {
+	texture command.Texture
+	picture command.Picture
+}
+
+// picture stays valid if b.copies grows, since the old array is not changed.
+func (b *batch) picture(buf *command.Buffer, c command.Copied) *command.Picture {
+	pix := buf.Texels[c.Start:][:command.Texels(c.Width, c.Height)]
+	b.copies = append(b.copies, copied{texture: command.Texture{Pix: pix, Width: c.Width, Height: c.Height, Fleeting: true}})
+	last := &b.copies[len(b.copies)-1]
+	last.picture = command.Picture{Texture: &last.texture, Region: image.Rect(0, 0, c.Width, c.Height)}
+	return &last.picture
 }
 
 // leastSprite is the smallest side, in pixels, that can change a pixel. It also keeps texel scales finite.
