@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -24,12 +25,13 @@ import (
 )
 
 const (
-	rate     = 48000
-	childEnv = "DEVICE_TEST_CHILD"
+	rate      = 48000
+	childEnv  = "DEVICE_TEST_CHILD"
+	serverEnv = "DEVICE_TEST_SERVER"
 )
 
 // inChild reports whether this is the test's own process, and otherwise runs that: oto opens the device once in a
-// process. The child can reach only the server that it starts: its socket is in a folder of its own, and ALSA is
+// process. The child can reach only the server started for it: its socket is in a folder of its own, and ALSA is
 // given an empty configuration.
 func inChild(t *testing.T) bool {
 	if os.Getenv(childEnv) == t.Name() {
@@ -42,12 +44,14 @@ func inChild(t *testing.T) bool {
 	}
 	t.Parallel()
 	dir := t.TempDir()
+	socket := filepath.Join(dir, "socket")
 	child := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$", "-test.v", "-test.timeout=60s")
 	child.Env = []string{
 		childEnv + "=" + t.Name(), "PATH=" + os.Getenv("PATH"), "HOME=" + dir, "XDG_RUNTIME_DIR=" + dir, "GOCOVERDIR=" + dir,
-		"PULSE_SERVER=unix:" + filepath.Join(dir, "socket"), "ALSA_CONFIG_PATH=" + os.DevNull,
+		"PULSE_SERVER=unix:" + socket, "ALSA_CONFIG_PATH=" + os.DevNull,
 		"DBUS_SESSION_BUS_ADDRESS=disabled:", "DBUS_SYSTEM_BUS_ADDRESS=disabled:",
 	}
+	child.Env = append(child.Env, serverEnv+"="+strconv.Itoa(startServer(t, socket, child.Env)))
 	out, err := child.CombinedOutput()
 	if t.Logf("%s", out); err != nil {
 		t.Fatal(err)
@@ -67,18 +71,29 @@ func start(t *testing.T, command *exec.Cmd) (stop func()) {
 	return stop
 }
 
-// startServer starts PulseAudio with nothing but a null sink.
-func startServer(t *testing.T) (stop func()) {
-	socket := strings.TrimPrefix(os.Getenv("PULSE_SERVER"), "unix:")
-	stop = start(t, exec.Command("pulseaudio", "-n", "--daemonize=no", "--exit-idle-time=-1", "--use-pid-file=no",
+// startServer starts PulseAudio with nothing but a null sink, and returns its process ID.
+func startServer(t *testing.T, socket string, env []string) int {
+	server := exec.Command("pulseaudio", "-n", "--daemonize=no", "--exit-idle-time=-1", "--use-pid-file=no",
 		"--disable-shm", "--realtime=no", "--high-priority=no",
 		"-L", "module-null-sink sink_name=null format=float32le rate=48000 channels=2 norewinds=1",
-		"-L", "module-native-protocol-unix auth-anonymous=1 socket="+socket))
-	await(t, "the server", func() bool {
-		conn, err := net.Dial("unix", socket)
-		return err == nil && conn.Close() == nil
-	})
-	return stop
+		"-L", "module-native-protocol-unix auth-anonymous=1 socket="+socket)
+	server.Env = env
+	start(t, server)
+	await(t, "the server", func() bool { return answers(socket) })
+	return server.Process.Pid
+}
+
+// stopServer is for the child.
+func stopServer(t *testing.T) {
+	pid, err := strconv.Atoi(os.Getenv(serverEnv))
+	check(t, err)
+	check(t, syscall.Kill(pid, syscall.SIGKILL))
+	await(t, "the server to end", func() bool { return !answers(strings.TrimPrefix(os.Getenv("PULSE_SERVER"), "unix:")) })
+}
+
+func answers(socket string) bool {
+	conn, err := net.Dial("unix", socket)
+	return err == nil && conn.Close() == nil
 }
 
 func await(t *testing.T, what string, done func() bool) {
@@ -180,7 +195,6 @@ func TestStallCausesNoGap(t *testing.T) {
 	if !inChild(t) {
 		return
 	}
-	startServer(t)
 	// A loaded machine can starve the server or the recorder. A gap caused by the stalls would be in every attempt.
 	await(t, "a recording with no gap", func() bool {
 		breaks, underruns := playThroughStall(t)
@@ -193,7 +207,7 @@ func TestUnderrunsAreCountedAndALostDeviceIsReported(t *testing.T) {
 	if !inChild(t) {
 		return
 	}
-	stopServer, mixer := startServer(t), newMixer(t, rate)
+	mixer := newMixer(t, rate)
 	var speaker, other device.Output
 	check(t, speaker.Start(mixer))
 	check(t, mixer.DoAt(200*time.Millisecond, audio.Play{Sound: 1}))
@@ -215,7 +229,7 @@ func TestUnderrunsAreCountedAndALostDeviceIsReported(t *testing.T) {
 
 	// The PulseAudio client records a lost connection without a lock, and the race detector would report that.
 	if info, ok := debug.ReadBuildInfo(); ok && !slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		stopServer()
+		stopServer(t)
 		await(t, "the loss to be reported", func() bool { return speaker.Advance(time.Second) != nil })
 		t.Log(speaker.Advance(time.Second))
 	}
@@ -226,7 +240,7 @@ func TestNoDeviceIsAClearError(t *testing.T) {
 	if !inChild(t) {
 		return
 	}
-	startServer(t)()
+	stopServer(t)
 	p := pipeline.New(pipeline.Config{})
 	p.Add("audio", audio.NewStage(audio.Config{Bank: new(audio.Bank)}, &device.Output{}))
 	err := p.Run(t.Context())
