@@ -29,6 +29,7 @@ type async struct {
 	mailbox        atomic.Pointer[job]
 	backlog        atomic.Int64 // ticks that have been handed over and not started
 	finished       atomic.Uint64
+	lastFruitful   atomic.Uint64 // what finished read after the last Tick that put anything out
 	parker         *park.Parker
 
 	filling  *job // gathers frames until the tick is due
@@ -184,9 +185,10 @@ func (a *async) land(frame uint64) {
 	s.applyOutcomes(frame)
 }
 
-// pending reports whether a frame would land a result or bring a tick nearer.
+// pending reports whether a result or an event waits for more frames. An empty
+// result does not, or the frame that it caused would cause the next.
 func (a *async) pending() bool {
-	return a.finished.Load() > a.landed || a.deferred != nil || a.filling != nil && a.filling.events() > 0
+	return a.lastFruitful.Load() > a.landed || a.deferred.events()+a.filling.events() > 0
 }
 
 // Waiting returns how many ticks an async stage has yet to start. Any goroutine may call it.

@@ -130,15 +130,18 @@ func (a *async) endTick(j *job) {
 	fatal := j.failure != nil && s.OnFailure == StopPipeline
 	a.worker.broken = a.worker.broken || fatal
 	outcomes := len(j.out) - 1 // declared last
-	for _, out := range j.out[:outcomes] {
-		out.end(j.failure == nil || fatal)
-	}
 	s.emitOutcome(j.failure)
-	j.out[outcomes].end(true)
+	fruitful := j.out[outcomes].end(true)
+	for _, out := range j.out[:outcomes] {
+		fruitful = out.end(j.failure == nil || fatal) || fruitful
+	}
 	a.results.Push(j)
-	a.finished.Inc()
+	finished := a.finished.Inc()
 	s.world.Blocked.Unpark()
-	s.world.Idle.Unpark()
+	if fruitful {
+		a.lastFruitful.Store(finished)
+		s.world.Idle.Unpark()
+	}
 }
 
 func (a *async) close() {

@@ -14,7 +14,8 @@ type inParcel interface {
 // outParcel is what an async Tick gave one Writer or Publisher.
 type outParcel interface {
 	begin()
-	end(keep bool)
+	// end takes over what the Tick made, unless keep is false, and reports whether there is any.
+	end(keep bool) bool
 	land(frame uint64)
 }
 
@@ -65,6 +66,9 @@ func (j *job) absorb(later *job) {
 }
 
 func (j *job) events() (n int) {
+	if j == nil {
+		return 0
+	}
 	for _, in := range j.in {
 		n += in.count()
 	}

@@ -189,8 +189,12 @@ type published[T any] struct {
 	made      *snapshot[T]
 }
 
-func (p *published[T]) begin()        {}
-func (p *published[T]) end(keep bool) { p.made = p.publisher.yield(keep) }
+func (p *published[T]) begin() {}
+
+func (p *published[T]) end(keep bool) bool {
+	p.made = p.publisher.yield(keep)
+	return p.made != nil
+}
 
 func (p *published[T]) land(uint64) {
 	p.publisher.topic.offer(p.made)

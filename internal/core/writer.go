@@ -181,8 +181,12 @@ type result[T any] struct {
 	keeper reuse.Keeper[T]
 }
 
-func (r *result[T]) begin()        { r.writer.adopt(r.events) }
-func (r *result[T]) end(keep bool) { r.events = r.writer.yield(keep) }
+func (r *result[T]) begin() { r.writer.adopt(r.events) }
+
+func (r *result[T]) end(keep bool) bool {
+	r.events = r.writer.yield(keep)
+	return len(r.events) > 0
+}
 
 func (r *result[T]) land(frame uint64) {
 	out := r.writer.out

@@ -1,0 +1,147 @@
+package pool
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"go.uber.org/atomic"
+
+	"github.com/framerail/framerail/internal/cpu"
+)
+
+func newTestPool(t *testing.T, threads int, tasks []Task, run func(int, *Thread) bool) *Pool {
+	p := New(Config{Tasks: tasks, Run: run, Threads: threads, Machine: cpu.Machine{Usable: threads}, Pin: PinNever})
+	t.Cleanup(p.Close)
+	return p
+}
+
+// teach feeds the tuner frames in which the tasks took the given times.
+func teach(p *Pool, frames int, costs ...time.Duration) {
+	for range frames {
+		p.tuner.due.Store(true)
+		p.BeginFrame()
+		for task, cost := range costs {
+			p.tickets[task].took = cost
+		}
+		p.EndFrame()
+	}
+}
+
+func TestOnlyWorkThatPaysIsPosted(t *testing.T) {
+	chain := []Task{{}, {After: []int32{0}}, {After: []int32{1}}}
+	for name, c := range map[string]struct {
+		tasks []Task
+		cost  time.Duration
+		want  bool
+	}{
+		"twenty tiny tasks": {make([]Task, 20), 45 * time.Nanosecond, false},
+		"four real ones":    {make([]Task, 4), 50 * time.Microsecond, true},
+		"a chain":           {chain, time.Millisecond, false},
+		"thread 0's own":    {[]Task{{Main: true}, {Main: true}}, time.Millisecond, false},
+	} {
+		p := newTestPool(t, 2, c.tasks, nil)
+		teach(p, 3, slices.Repeat([]time.Duration{c.cost}, len(c.tasks))...)
+		if p.tuner.parallel != c.want {
+			t.Errorf("%s: parallel is %v", name, p.tuner.parallel)
+		}
+	}
+}
+
+func TestOnePreemptionMovesNothingButABurstDoes(t *testing.T) {
+	p := newTestPool(t, 2, make([]Task, 2), nil)
+	teach(p, 3, 40, 40)
+	teach(p, 1, 3*time.Millisecond, 3*time.Millisecond)
+	if p.tuner.parallel {
+		t.Error("one slow sample made frames parallel")
+	}
+	if p.Took(6 * time.Millisecond); !p.tuner.parallel {
+		t.Error("frames stayed serial after a burst")
+	}
+}
+
+func TestLanesBalanceSkewedCosts(t *testing.T) {
+	g, l := newGraph(make([]Task, 5)), newLanes(5, 2)
+	const us = time.Microsecond
+	if span := l.deal(&g, []time.Duration{10 * us, 10 * us, 40 * us, 10 * us, 10 * us}, 2); span > 41*us {
+		t.Errorf("the frame takes %v, with homes %v", span, l.home)
+	}
+}
+
+func TestAStalledWorkerHoldsUpNoFrame(t *testing.T) {
+	var ran atomic.Int64
+	p := newTestPool(t, 2, make([]Task, 100), func(int, *Thread) bool {
+		ran.Inc()
+		return true
+	})
+	p.closed.Store(true)
+	p.threads[1].Sleeper.Unpark()
+	_ = p.workers.Wait()
+	const frames = 2 * queueDepth
+	for range frames {
+		p.RunFrame()
+	}
+	if !p.tuner.parallel || ran.Load() != 100*frames {
+		t.Errorf("ran %d tasks; parallel is %v", ran.Load(), p.tuner.parallel)
+	}
+}
+
+type countingBody []atomic.Int32
+
+func (countingBody) Spread() {}
+
+func (b countingBody) RunChunks(lo, hi int, _ *Thread) {
+	for i := lo; i < hi; i++ {
+		b[i].Inc()
+	}
+}
+
+func TestEachChunkRunsOnceAcrossTheGenerationWrap(t *testing.T) {
+	p := newTestPool(t, 3, nil, nil)
+	leader := p.Leader()
+	leader.loop.header.Store((generations - 50) << 38)
+	for round := range 100 {
+		body := make(countingBody, 2+round*7%90)
+		leader.spread(0, len(body), body)
+		for i := range body {
+			if n := body[i].Load(); n != 1 {
+				t.Fatalf("round %d: chunk %d ran %d times", round, i, n)
+			}
+		}
+	}
+}
+
+// machine plays a machine to a crowd, in steps of 50 ms. Its arguments are in CPUs.
+type machine struct {
+	crowd
+	now   usage
+	spare time.Duration
+}
+
+func (m *machine) pass(steps int, ran, waited, spare float64) (last verdict) {
+	const step = float64(50 * time.Millisecond)
+	for range steps {
+		m.now.at += time.Duration(step)
+		m.now.ran += time.Duration(ran * step)
+		m.now.waited += time.Duration(waited * step)
+		m.spare += time.Duration(spare * step)
+		last = m.judge(m.now, func() time.Duration { return m.spare })
+	}
+	return last
+}
+
+func TestCrowdingIsNoticedAndForgotten(t *testing.T) {
+	m := machine{crowd: newCrowd(4)}
+	expect := func(what string, got, want verdict, room int) {
+		t.Helper()
+		if got != want || m.room != room {
+			t.Fatalf("%s: verdict %d with room for %d, want %d and %d", what, got, m.room, want, room)
+		}
+	}
+	expect("quiet", m.pass(5, 4, 0, 0), quiet, 4)
+	expect("only slow wake-ups", m.pass(6, 1, 0.1, 3), quiet, 4)
+	expect("a busy process arrives", m.pass(2, 3.5, 0.5, 0), crowded, 3)
+	expect("it stays, and nobody waits", m.pass(100, 3, 0, 0), crowded, 3)
+	expect("it leaves", m.pass(10, 3, 0, 1), quiet, 4)
+	expect("it returns beside a light load", m.pass(4, 0.4, 0.05, 2.6), crowded, 3)
+}

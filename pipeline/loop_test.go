@@ -1,0 +1,125 @@
+package pipeline_test
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+	"testing"
+
+	"github.com/framerail/framerail/pipeline"
+	"github.com/framerail/framerail/stage"
+)
+
+func TestChunksAndTheirEventsAreTheSameOnAnyThreads(t *testing.T) {
+	sizes := [][2]int{{0, 1}, {1, 1}, {5, 100}, {1000, 7}, {1000, 1}, {64, 32}, {3, math.MaxInt}}
+	atThreadCounts(t, func(t *testing.T, build func(pipeline.Config) *pipeline.Pipeline) {
+		p := build(pipeline.Config{})
+		var got, want []stage.Chunk
+		for _, name := range []string{"a", "b"} {
+			p.Add(name, stage.New(func(s *stage.Setup) stage.Func {
+				out := stage.Write[stage.Chunk](s)
+				return func(f *stage.Frame) error {
+					for _, size := range sizes {
+						f.For(size[0], size[1], func(c stage.Chunk) { out.In(c).Emit(c) })
+					}
+					return nil
+				}
+			}))
+			for _, size := range sizes {
+				for i, lo := 0, 0; lo < size[0]; i, lo = i+1, lo+size[1] {
+					want = append(want, stage.Chunk{Index: i, Lo: lo, Hi: min(lo+size[1], size[0])})
+				}
+			}
+		}
+		p.Add("reader", collect(&got), stage.After("a", "b"))
+		for range 10 {
+			got = nil
+			steps(t, p, 1)
+			same(t, "chunks", got, want)
+		}
+	})
+}
+
+// Each party waits for the other, so the frame ends only if they run at once.
+func TestStagesAndChunksRunInParallel(t *testing.T) {
+	meeting := func() func() {
+		var arrived sync.WaitGroup
+		arrived.Add(2)
+		return func() {
+			arrived.Done()
+			arrived.Wait()
+		}
+	}
+	p := open(t, pipeline.Config{Threads: 2})
+	stagesMeet, chunksMeet := meeting(), meeting()
+	p.Add("a", do(stagesMeet))
+	p.Add("b", do(stagesMeet))
+	p.Add("loop", stage.Func(func(f *stage.Frame) error {
+		f.For(2, 1, func(stage.Chunk) { chunksMeet() })
+		return nil
+	}), stage.After("a", "b"))
+	var threads []int
+	p.Observe(pipeline.StageTimes, func(r *pipeline.Record) {
+		threads = []int{r.Stages[0].Thread + r.Stages[1].Thread, r.Spans[0].Thread + r.Spans[1].Thread}
+	})
+	steps(t, p, 1)
+	same(t, "sums of the stages' and the chunks' threads", threads, []int{1, 1})
+}
+
+func TestTheFirstChunkToPanicIsTheStagesPanic(t *testing.T) {
+	atThreadCounts(t, func(t *testing.T, build func(pipeline.Config) *pipeline.Pipeline) {
+		p := build(pipeline.Config{})
+		p.Add("loop", stage.Func(func(f *stage.Frame) error {
+			f.For(100, 1, panicFromChunk40)
+			return errors.New("went on after the panic")
+		}))
+		var failure *pipeline.StageError
+		if err := p.Step(); !errors.As(err, &failure) {
+			t.Fatal(err)
+		}
+		mentions(t, failure, `"loop"`, "panic: chunk 40")
+		mentions(t, string(failure.Stack), "panicFromChunk40")
+	})
+}
+
+func panicFromChunk40(c stage.Chunk) {
+	if c.Index >= 40 {
+		panic(fmt.Sprint("chunk ", c.Index))
+	}
+}
+
+func TestMisusedLoopsFailTheStage(t *testing.T) {
+	var once sync.Once
+	for want, tick := range map[string]func(*stage.Frame, *stage.Writer[int]){
+		"does not nest": func(f *stage.Frame, _ *stage.Writer[int]) {
+			f.For(4, 1, func(stage.Chunk) { f.For(4, 1, func(stage.Chunk) {}) })
+		},
+		"grain of 0": func(f *stage.Frame, _ *stage.Writer[int]) { f.For(4, 0, func(stage.Chunk) {}) },
+		"use In(chunk).Emit": func(f *stage.Frame, out *stage.Writer[int]) {
+			f.For(4, 1, func(stage.Chunk) { once.Do(func() { out.Emit(1) }) })
+		},
+	} {
+		p := open(t, pipeline.Config{Threads: 2})
+		p.Add("loop", stage.New(func(s *stage.Setup) stage.Func {
+			out := stage.Write[int](s)
+			return func(f *stage.Frame) error {
+				tick(f, out)
+				return nil
+			}
+		}))
+		mentions(t, p.Step(), want)
+	}
+}
+
+func TestAZeroFrameRunsChunksInOrder(t *testing.T) {
+	var f stage.Frame
+	var got []int
+	for _, parallel := range []stage.Parallel{&f, nil} {
+		stage.For(parallel, 5, 2, func(c stage.Chunk) { got = append(got, c.Lo) })
+	}
+	same(t, "starts", got, []int{0, 2, 4, 0, 2, 4})
+	f.Stop()
+	f.Zone("nothing").End()
+	must(t, f.Context().Err())
+}
