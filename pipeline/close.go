@@ -81,7 +81,9 @@ func (p *Pipeline) closeStages() error {
 		errs = append(errs, t.close())
 	}
 	for _, s := range slices.Backward(p.added) {
-		if !slices.Contains(hung, s) {
+		if slices.Contains(hung, s) {
+			s.Abandon()
+		} else {
 			errs = append(errs, s.Close())
 		}
 	}

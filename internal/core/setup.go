@@ -102,3 +102,10 @@ func (s *Stage) Close() error {
 	}
 	return errors.Join(s.closeErrs...)
 }
+
+// Abandon is Close for a stage that hangs. An async one closes if its Tick ever returns.
+func (s *Stage) Abandon() {
+	if s.async != nil {
+		close(s.async.worker.finish)
+	}
+}
