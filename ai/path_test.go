@@ -25,6 +25,13 @@ func weigh(g *ai.Grid, share float64, seed uint64) *ai.Grid {
 	return g
 }
 
+func scaled(full, short int) int {
+	if testing.Short() {
+		return short
+	}
+	return full
+}
+
 // eachKind runs a test on every kind of map.
 func eachKind(t *testing.T, side int, test func(t *testing.T, g *ai.Grid)) {
 	for name, g := range map[string]*ai.Grid{
@@ -38,7 +45,7 @@ func eachKind(t *testing.T, side int, test func(t *testing.T, g *ai.Grid)) {
 }
 
 func TestPathsMatchDijkstra(t *testing.T) {
-	eachKind(t, 130, func(t *testing.T, g *ai.Grid) {
+	eachKind(t, scaled(130, 40), func(t *testing.T, g *ai.Grid) {
 		f := ai.NewPathfinder(g)
 		for i, from := range aitest.OpenCells(g, 3, 1) {
 			cost := dijkstra(g, from)
@@ -53,9 +60,10 @@ func TestPathsStayCheapestAsCellsChange(t *testing.T) {
 	eachKind(t, 24, func(t *testing.T, g *ai.Grid) {
 		rng, f := rand.New(rand.NewPCG(1, 2)), ai.NewPathfinder(g)
 		point := func() image.Point { return image.Pt(rng.IntN(g.Bounds().Dx()), rng.IntN(g.Bounds().Dy())) }
-		for round := range 200 {
+		rounds := scaled(200, 20)
+		for round := range rounds {
 			for range 1 + rng.IntN(6) {
-				g.Set(point(), []ai.Cost{0, 1, 1, 1, 7}[rng.IntN(2+round/50)])
+				g.Set(point(), []ai.Cost{0, 1, 1, 1, 7}[rng.IntN(2+4*round/rounds)])
 			}
 			from := point()
 			cost := dijkstra(g, from)
@@ -80,8 +88,10 @@ func TestPathsAreShortestBeforeAndAfterSettling(t *testing.T) {
 		return work
 	}
 	var unsettled int
-	for range 20 {
-		g.Set(image.Pt(2*rng.IntN(60)+1, 2*rng.IntN(60)), ai.Open)
+	for range scaled(20, 4) {
+		for range 5 {
+			g.Set(image.Pt(2*rng.IntN(60)+1, 2*rng.IntN(60)), ai.Open)
+		}
 		g.Set(image.Pt(rng.IntN(121), rng.IntN(121)), ai.Open)
 		unsettled = check()
 	}
@@ -145,7 +155,7 @@ func TestPathfindersShareAGrid(t *testing.T) {
 }
 
 func TestSteadyUseDoesNotAllocate(t *testing.T) {
-	eachKind(t, 40, func(t *testing.T, g *ai.Grid) {
+	eachKind(t, scaled(40, 16), func(t *testing.T, g *ai.Grid) {
 		f, flow, ends := ai.NewPathfinder(g), ai.NewFlowField(g), aitest.OpenCells(g, 8, 1)
 		var path ai.Path
 		frame := func() {
@@ -179,7 +189,8 @@ func TestPublishedScenarios(t *testing.T) {
 				t.Fatal(err)
 			}
 			f := ai.NewPathfinder(g)
-			for _, line := range strings.Split(strings.TrimSpace(string(scenarios)), "\n")[1:] {
+			lines := strings.Split(strings.TrimSpace(string(scenarios)), "\n")
+			for _, line := range lines[1:scaled(len(lines), 200)] {
 				var from, to image.Point
 				var want float64
 				if _, err := fmt.Sscan(strings.Join(strings.Fields(line)[4:], " "), &from.X, &from.Y, &to.X, &to.Y, &want); err != nil {

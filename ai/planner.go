@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"image"
+	"log/slog"
 	"slices"
+	"time"
 
 	"github.com/framerail/framerail/stage"
 )
@@ -38,6 +40,10 @@ type Planner struct {
 	waiting []PathRequest
 	able    []*lane // those in credit this tick
 	serve   func(stage.Chunk)
+
+	logger           *slog.Logger // nil once it has warned
+	lastTick         time.Duration
+	changed, skipped bool // a SetCell has come; a tick has been dropped
 
 	requests *stage.Reader[PathRequest]
 	changes  *stage.Reader[SetCell]
@@ -83,7 +89,7 @@ func (p *Planner) Init(s *stage.Setup) error {
 	for i := range p.lanes {
 		p.lanes[i].finder = NewPathfinder(p.grid)
 	}
-	p.serve = p.serveLane
+	p.serve, p.logger = p.serveLane, s.Logger()
 	s.Hash("cells", &p.grid.m.Cost)
 	s.Hash("waiting", &p.waiting)
 	return nil
@@ -99,6 +105,7 @@ func (p *Planner) Tick(f *stage.Frame) error {
 	for _, change := range p.changes.Events() {
 		p.grid.Set(change.Cell, change.Cost)
 	}
+	p.watchForLostChanges(f)
 	p.grid.Settle(p.config.Work / 4)
 
 	share := max(p.config.Work/len(p.lanes), 1)
@@ -165,6 +172,17 @@ func (l *lane) emitNext(out *stage.Writer[PathResult]) bool {
 		}
 	}
 	return false
+}
+
+// watchForLostChanges warns when SetCell events travel by ticks that can be dropped.
+func (p *Planner) watchForLostChanges(f *stage.Frame) {
+	p.changed = p.changed || len(p.changes.Events()) > 0
+	p.skipped = p.skipped || f.Time-p.lastTick > f.Delta+time.Microsecond // allowing for rounding
+	p.lastTick = f.Time
+	if p.changed && p.skipped && p.logger != nil {
+		p.logger.Warn("ai: the planner has missed ticks, and any SetCell events in them: publish Terrain snapshots instead, or use Combine")
+		p.logger = nil
+	}
 }
 
 func (p *Planner) followTerrain() error {

@@ -3,6 +3,7 @@ package ai_test
 import (
 	"context"
 	"image"
+	"log/slog"
 	"reflect"
 	"slices"
 	"strings"
@@ -159,6 +160,21 @@ func TestPlannerFollowsCellChanges(t *testing.T) {
 		}))
 		if err := p.Run(context.Background()); err != nil {
 			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func TestPlannerWarnsOnlyWhenChangesCanBeLost(t *testing.T) {
+	for backlog, want := range map[stage.Backlog]int{stage.Conserve: 0, stage.Combine: 0, stage.Drop: 1} {
+		var log strings.Builder
+		p := pipeline.New(pipeline.Config{Pace: pipeline.Free, Frames: 30, Logger: slog.New(slog.NewTextHandler(&log, nil))})
+		p.Add("planner", ai.NewPlanner(ai.NewGrid(4, 4), ai.PlannerConfig{}), stage.Async(backlog), stage.LandAfter(3))
+		p.Add("builder", stage.New(func(s *stage.Setup) stage.Func {
+			changes := stage.Write[ai.SetCell](s)
+			return func(*stage.Frame) error { changes.Emit(ai.SetCell{}); return nil }
+		}))
+		if err := p.Run(context.Background()); err != nil || strings.Count(log.String(), "missed ticks") != want {
+			t.Errorf("backlog %d: got %v, and the log %q", backlog, err, log.String())
 		}
 	}
 }
