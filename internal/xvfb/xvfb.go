@@ -22,7 +22,7 @@ import (
 // patience bounds every wait. It is long, since only a failure uses it up.
 const patience = 60 * time.Second
 
-// Display is a running X server. It has no window manager.
+// Display is a running X server, whose screen claims 60 Hz. It has no window manager.
 type Display struct {
 	t      testing.TB
 	number string
@@ -59,6 +59,7 @@ func Start(t testing.TB, width, height int) *Display {
 		t.Fatalf("Xvfb did not start: %s", &complaints)
 	}
 	d.number, d.server = strings.TrimSpace(line), server.Process
+	d.connect().setRefreshRate(60)
 
 	d.screen, err = os.Open(filepath.Join(dir, "Xvfb_screen0"))
 	d.check(err)
@@ -146,7 +147,7 @@ func (d *Display) Close(window string) {
 	d.t.Helper()
 	id, err := strconv.ParseUint(window, 10, 32)
 	d.check(err)
-	d.check(requestClose("/tmp/.X11-unix/X"+d.number, uint32(id)))
+	d.connect().requestClose(uint32(id))
 }
 
 // Freeze suspends the server while during runs, which stalls every window.

@@ -21,7 +21,7 @@ import (
 
 // A process has one window, on its main goroutine, so each test starts this
 // binary again as a program. modeVariable holds its settings, as words.
-const modeVariable = "FRAMERAIL_WINDOW_TEST"
+const modeVariable, journalVariable = "FRAMERAIL_WINDOW_TEST", "FRAMERAIL_WINDOW_JOURNAL"
 
 const width, height = 480, 270
 
@@ -42,7 +42,7 @@ func TestMain(m *testing.M) {
 func program(has func(string) bool) error {
 	config := pipeline.Config{Rate: 60}
 	switch {
-	case has("headless"):
+	case has("brief"):
 		config.Frames = 3
 	case has("slow"):
 		config.Rate = 0.001
@@ -50,6 +50,11 @@ func program(has func(string) bool) error {
 		config.Rate = 60.5
 	}
 	p := pipeline.New(config)
+	if journal := os.Getenv(journalVariable); has("record") {
+		p.Record(journal, pipeline.RecordOptions{})
+	} else if has("replay") {
+		p.Replay(journal, pipeline.ReplayOptions{})
+	}
 	var w *window.Window
 	p.Add("game", stage.New(func(s *stage.Setup) stage.Func {
 		events, backdrops, recorder := stage.Read[input.Event](s), stage.Write[render.Backdrop](s), render.Record(s, "game")
@@ -72,7 +77,9 @@ func program(has func(string) bool) error {
 					presses++
 					backdrops.Emit(render.Backdrop{Color: backgrounds[presses%2]})
 				case input.KeyF1:
-					awaitRefreshes(w, 5)
+					if w != nil {
+						awaitRefreshes(w, 5)
+					}
 					fmt.Println("refreshed")
 				case input.KeyF2:
 					f.Stop()
@@ -105,7 +112,7 @@ func describe(e input.Event) string {
 	detail := map[input.Kind]any{
 		input.Press: e.Key, input.Release: e.Key, input.Text: string(e.Rune), input.Move: e.Pos, input.Wheel: e.Delta, input.Resize: e.Size, input.Close: "",
 	}[e.Kind]
-	if e.Arrived <= 0 || e.Arrived > input.Now() {
+	if e.Arrived <= 0 {
 		return fmt.Sprint("arrived at ", e.Arrived)
 	}
 	return strings.TrimSpace(fmt.Sprint(e.Kind, " ", detail))

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -28,10 +29,10 @@ type session struct {
 	output strings.Builder
 }
 
-func start(t testing.TB, mode string) *session {
+func start(t testing.TB, mode string, env ...string) *session {
 	s := &session{Display: xvfb.Start(t, 640, 480), t: t, exited: make(chan error, 1)}
 	cmd := s.Command(os.Args[0])
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(cmd.Env, modeVariable+"="+mode, "GORACE=atexit_sleep_ms=0"), s, s
+	cmd.Env, cmd.Stdout, cmd.Stderr = slices.Concat(cmd.Env, env, []string{modeVariable + "=" + mode, "GORACE=atexit_sleep_ms=0"}), s, s
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -119,7 +120,8 @@ func (s *session) neitherStallsTheOther() {
 
 func TestWindowShowsTheViewAndFeedsInput(t *testing.T) {
 	t.Parallel()
-	s := start(t, "cpu")
+	journal := journalVariable + "=" + filepath.Join(t.TempDir(), "journal")
+	s := start(t, "cpu record", journal)
 	s.awaitGallery("cpu", width, height, backgrounds[0], 0)
 
 	s.Do("keydown", "shift", "key", "--delay", "0", "a", "keyup", "shift")
@@ -140,6 +142,12 @@ func TestWindowShowsTheViewAndFeedsInput(t *testing.T) {
 	s.Close(s.window)
 	if err := s.awaitExit(); err != nil {
 		t.Error(err)
+	}
+
+	replayed, err := runWithNoDisplay("headless replay", journal)
+	replayed = regexp.MustCompile(`(?m)^.*WARN.*\n`).ReplaceAllString(replayed, "") // that the window is missing
+	if played := s.output.String(); err != nil || replayed != played {
+		t.Errorf("the replay ended with %v, and printed %q, not %q", err, replayed, played)
 	}
 }
 
@@ -177,20 +185,21 @@ func TestClosingDoesNotWaitForTheNextFrame(t *testing.T) {
 	}
 }
 
+func runWithNoDisplay(mode string, env ...string) (string, error) {
+	cmd := exec.Command(os.Args[0])
+	cmd.Env = slices.Concat(env, []string{modeVariable + "=" + mode, "GORACE=atexit_sleep_ms=0"})
+	out, err := cmd.CombinedOutput()
+	return string(out), err
+}
+
 func TestWithNoDisplay(t *testing.T) {
 	if _, err := os.Stat("/dev/fb0"); err == nil || runtime.GOOS != "linux" {
 		t.Skip("this machine has a screen that cannot be taken away")
 	}
-	run := func(mode string) (string, error) {
-		cmd := exec.Command(os.Args[0])
-		cmd.Env = []string{modeVariable + "=" + mode, "GORACE=atexit_sleep_ms=0"}
-		out, err := cmd.CombinedOutput()
-		return string(out), err
-	}
-	if out, err := run("headless"); err != nil || strings.Count(out, "frame\n") != 3 {
+	if out, err := runWithNoDisplay("headless brief"); err != nil || strings.Count(out, "frame\n") != 3 {
 		t.Errorf("headless: %v: %s", err, out)
 	}
-	if out, err := run("cpu"); err == nil || !strings.Contains(out, "to run headless") || !strings.Contains(out, "ErrNoDisplay: true") || strings.Contains(out, "frame\n") {
+	if out, err := runWithNoDisplay("cpu"); err == nil || !strings.Contains(out, "to run headless") || !strings.Contains(out, "ErrNoDisplay: true") || strings.Contains(out, "frame\n") {
 		t.Errorf("with a window: %v: %s", err, out)
 	}
 }
