@@ -54,6 +54,7 @@ func (p *Pipeline) shutDown() (err error) {
 		defer close(p.done)
 		p.claim.Store(closed)
 		p.world.Stop()
+		p.watch.close()
 		p.world.CloseInboxes()
 		p.cancelContext()
 		if p.started.Load() {

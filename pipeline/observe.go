@@ -49,8 +49,10 @@ type Record struct {
 // StageTime is a stage's Tick in one frame. For an async stage it is the last Tick that landed in it.
 type StageTime struct {
 	Ran        bool
-	Thread     int // -1 for an async stage
+	Thread     int    // -1 for an async stage
+	Number     uint64 // the Tick's Frame.Number
 	Start, End time.Duration
+	Handlers   time.Duration // spent in the stage's handlers, whether or not it ticked
 }
 
 // InboxTime is what one frame took from an inbox.
@@ -65,6 +67,7 @@ type InboxTime struct {
 //	Thread     int
 //	Start, End time.Duration
 //	Chunks     int    // how many chunks of a For ran in it; 0 for a zone
+//	Loop       int    // the same for all chunks of one For
 //	Zone       string // the name given to Frame.Zone
 type Span = core.Span
 
@@ -78,9 +81,43 @@ func (p *Pipeline) Observe(detail Detail, observer func(*Record)) {
 	o.observers = append(o.observers, observer)
 }
 
+// ObserveRun lets an observer set up and finish outside any frame. started gets
+// the plan before the first frame, and its error refuses the run. closed is called
+// when the pipeline closes, before its stages do, if started returned nil. It
+// panics once the pipeline has started.
+func (p *Pipeline) ObserveRun(started func(Plan) error, closed func()) {
+	p.mustBeBuilding("ObserveRun")
+	p.watch.runs = append(p.watch.runs, runObserver{started: started, closed: closed})
+}
+
+type runObserver struct {
+	started func(Plan) error
+	closed  func()
+	running bool
+}
+
+func (o *observation) start(p *Pipeline) error {
+	for i := range o.runs {
+		if err := o.runs[i].started(p.describe()); err != nil {
+			return err
+		}
+		o.runs[i].running = true
+	}
+	return nil
+}
+
+func (o *observation) close() {
+	for _, run := range o.runs {
+		if run.running {
+			run.closed()
+		}
+	}
+}
+
 type observation struct {
 	on, detailed bool
 	observers    []func(*Record)
+	runs         []runObserver
 	record       Record
 }
 
@@ -118,9 +155,14 @@ func (o *observation) end(p *Pipeline, end time.Duration, missed bool) {
 	r.End, r.Missed = end, missed
 	if o.detailed {
 		for i, s := range p.plan.stages {
-			r.Stages[i] = StageTime{}
-			if t := &s.Timing; t.Ran && t.Frame == r.Number {
-				r.Stages[i] = StageTime{Ran: true, Thread: t.Thread, Start: t.Start, End: t.End}
+			t, into := &s.Timing, &r.Stages[i]
+			if t.Ran && t.Frame == r.Number {
+				into.Ran, into.Thread, into.Number, into.Start, into.End = true, t.Thread, t.Number, t.Start, t.End
+			} else {
+				*into = StageTime{}
+			}
+			if into.Handlers = t.Handlers; t.Handlers != 0 {
+				t.Handlers = 0
 			}
 		}
 		for i, inbox := range p.world.Inboxes() {

@@ -151,6 +151,9 @@ func (p *Pipeline) compile() error {
 	}
 	p.watch.prepare(p)
 	w.Link(plan.stages, plan.sees)
+	if err := p.watch.start(p); err != nil {
+		return err
+	}
 	for _, t := range p.taps {
 		if err := t.start(p); err != nil {
 			return err

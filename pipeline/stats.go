@@ -54,13 +54,12 @@ func (p *Pipeline) Stats() Stats {
 	return stats
 }
 
-// RunQueueWait returns how long, in all, the pipeline's threads have been ready
-// to run and without a CPU. It is 0 outside Linux, and leaves out a thread 0 that
-// calls Step. It costs a system call for each thread, and allocates nothing. Any
-// goroutine may call it.
-func (p *Pipeline) RunQueueWait() time.Duration {
-	if !p.started.Load() {
+// RunQueueWait returns how long, in all, one of the pipeline's threads has been
+// ready to run and without a CPU. It is 0 outside Linux, and for a thread 0 that
+// calls Step. It costs a system call, and allocates nothing. Any goroutine may call it.
+func (p *Pipeline) RunQueueWait(thread int) time.Duration {
+	if !p.started.Load() || thread < 0 || thread >= p.threads {
 		return 0
 	}
-	return p.pool.RunQueueWait()
+	return p.pool.RunQueueWait(thread)
 }

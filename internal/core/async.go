@@ -175,7 +175,7 @@ func (a *async) land(frame uint64) {
 		for _, out := range j.out {
 			out.land(frame)
 		}
-		s.Timing = Timing{Frame: frame, Ran: true, Thread: -1, Start: j.start, End: j.end}
+		s.Timing = Timing{Frame: frame, Number: j.number, Ran: true, Thread: -1, Start: j.start, End: j.end}
 		a.recycle(j)
 	}
 	a.landed += ready

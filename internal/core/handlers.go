@@ -96,6 +96,7 @@ func (w *World) RunHandlers(t *pool.Thread) {
 		w.feeds[i].run(w.Number)
 	}
 	w.inHandler.Store(nil)
+	w.Trace.handleFor(nil)
 	for _, s := range w.handling {
 		for _, out := range s.writers {
 			out.endHandlers(w.Number, s.failure == nil)
@@ -129,6 +130,7 @@ func (t *topic[T]) handleFrom(at *place, events []T) {
 			}
 			if w.inHandler.Load() != s {
 				w.inHandler.Store(s)
+				w.Trace.handleFor(s)
 			}
 			if err := h.call(&s.frame, events[at.event]); err != nil {
 				s.fail(s.errorFrom(err))

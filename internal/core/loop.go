@@ -7,7 +7,6 @@ import (
 
 	"go.uber.org/atomic"
 
-	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/internal/pool"
 )
 
@@ -20,6 +19,7 @@ type loop struct {
 	body     func(Chunk)
 	n, grain int
 	chunks   int
+	number   int // counts the stage's loops, to tell their spans apart
 	open     bool
 	spread   bool
 	inOrder  int // chunks that ran before it spread
@@ -73,6 +73,7 @@ func For(f *Frame, n, grain int, body func(Chunk)) {
 		return
 	}
 	l.body, l.n, l.grain, l.inOrder = body, n, grain, 0
+	l.number++
 	l.firstCrash.Store(math.MaxInt64)
 	s.thread.For(l.chunks, &l.history, l)
 	if l.crash != nil {
@@ -116,9 +117,7 @@ func (l *loop) RunChunks(lo, hi int, t *pool.Thread) {
 		trace.label(l.stage)
 		defer trace.unlabel()
 	}
-	start := clock.Now()
-	l.run(lo, hi)
-	trace.add(t.ID, Span{Stage: l.stage.Index, Thread: t.ID, Start: start, End: clock.Now(), Chunks: hi - lo})
+	trace.runChunks(l, lo, hi, t.ID)
 }
 
 func (l *loop) run(lo, hi int) {

@@ -232,7 +232,8 @@ func (s *Stage) timedTick() {
 	start := clock.Now()
 	s.tick()
 	end := clock.Now()
-	s.Timing = Timing{Frame: s.frame.Number, Ran: true, Thread: s.thread.ID, Start: start, End: end}
+	t := &s.Timing
+	t.Frame, t.Number, t.Ran, t.Thread, t.Start, t.End = s.frame.Number, s.frame.Number, true, s.thread.ID, start, end
 	trace.unlabel()
 	s.checkBudget(end - start)
 }

@@ -15,9 +15,11 @@ const MaxSpans = 4096
 // Timing is a stage's last timed Tick.
 type Timing struct {
 	Frame      uint64 // in which it ran, or for an async stage landed
+	Number     uint64 // the Tick's Frame.Number
 	Ran        bool
 	Thread     int // -1 for an async stage
 	Start, End time.Duration
+	Handlers   time.Duration // spent in handlers since the observer last took it
 }
 
 // Span is pipeline.Span.
@@ -26,6 +28,7 @@ type Span struct {
 	Thread     int
 	Start, End time.Duration
 	Chunks     int    // how many chunks of a For ran in it; 0 for a zone
+	Loop       int    // the same for all chunks of one For
 	Zone       string // the name given to Frame.Zone
 }
 
@@ -33,6 +36,11 @@ type Span struct {
 type Trace struct {
 	Labels bool // whether CPU profiles name the stage
 	logs   []spanLog
+	_      park.Pad
+
+	// Thread 0's own: whose handlers are running, and since when.
+	handling *Stage
+	since    time.Duration
 }
 
 type spanLog struct {
@@ -67,6 +75,46 @@ func (t *Trace) Take(spans []Span) (_ []Span, dropped int) {
 		}
 	}
 	return spans, dropped
+}
+
+// runChunks runs and times chunks lo to hi-1. Several threads take a loop in
+// small parts anyway. A lone thread takes it whole, so then it is timed in
+// pieces, long enough to hide the clock's cost, to show how uneven it is.
+func (t *Trace) runChunks(l *loop, lo, hi, thread int) {
+	const pieces, shortest = 64, 4 * time.Microsecond
+	step := hi - lo
+	if len(t.logs) == 1 {
+		step = (step + pieces - 1) / pieces
+	}
+	for start := clock.Now(); lo < hi; {
+		next := min(lo+step, hi)
+		l.run(lo, next)
+		end := clock.Now()
+		t.add(thread, Span{Stage: l.stage.Index, Thread: thread, Start: start, End: end, Chunks: next - lo, Loop: l.number})
+		if took := end - start; took < shortest {
+			step *= int(min(8, shortest/max(took, 1)+1))
+		}
+		lo, start = next, end
+	}
+}
+
+// handleFor charges thread 0's time from now on to the handlers of s, or to nobody.
+func (t *Trace) handleFor(s *Stage) {
+	if t != nil && t.handling != s {
+		t.switchHandlers(s)
+	}
+}
+
+func (t *Trace) switchHandlers(s *Stage) {
+	now := clock.Now()
+	if t.handling != nil {
+		t.handling.Timing.Handlers += now - t.since
+	}
+	if t.handling, t.since = s, now; s != nil {
+		t.label(s)
+	} else {
+		t.unlabel()
+	}
 }
 
 func (t *Trace) label(s *Stage) {

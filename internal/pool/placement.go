@@ -125,10 +125,12 @@ func (pl *placement) sum() (ran, waited time.Duration) {
 	return ran, waited
 }
 
-func (pl *placement) runQueueWait() time.Duration {
+func (pl *placement) runQueueWait(thread int) (waited time.Duration) {
 	pl.mu.Lock()
 	defer pl.mu.Unlock()
-	_, waited := pl.sum()
+	if seat := pl.seats[thread]; seat != nil {
+		_, waited = seat.Usage()
+	}
 	return waited
 }
 

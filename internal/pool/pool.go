@@ -178,9 +178,9 @@ func (p *Pool) Placement() (cpus []int, room int) {
 	return p.place.pinnedTo(), int(p.place.room.Load())
 }
 
-// RunQueueWait returns how long the threads have waited for a CPU, in all. Any
+// RunQueueWait returns how long a thread has waited for a CPU, in all. Any
 // goroutine may call it.
-func (p *Pool) RunQueueWait() time.Duration { return p.place.runQueueWait() }
+func (p *Pool) RunQueueWait(thread int) time.Duration { return p.place.runQueueWait(thread) }
 
 // Abandon makes RunFrame stop waiting for a task that hangs. Any goroutine may call it.
 func (p *Pool) Abandon() {
