@@ -1,0 +1,236 @@
+// Package digest turns a stream of frame records into a report.Run, in bounded
+// memory and without allocating. It reads no clock and starts no goroutine, so
+// tests can make its frames up.
+package digest
+
+// Invariants:
+//   - One goroutine, the writer, calls Add. Any goroutine may call Fill.
+//   - mu guards everything but the ring's undigested slots, which are the writer's.
+//   - The writer waits for mu only when maxLag frames are undigested, or to grow
+//     the span storage. So a reader does not hold up a paced frame.
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/framerail/framerail/bench/report"
+	"github.com/framerail/framerail/pipeline"
+)
+
+const maxLag = 16
+
+// Options size a Digest.
+type Options struct {
+	Warmup uint64
+	Output int // the stage at which input latency ends, or -1 for the frame's end
+	Points int // in the series; even
+	Spikes int
+	Around int // frames kept on each side of a spike
+	Recent int
+
+	// SpikesOnly leaves out the stages' distributions and the samples.
+	SpikesOnly bool
+	// Kept is called when a missed frame has been kept with the frames after it.
+	Kept func()
+}
+
+// Interference is what the world outside did during a frame.
+type Interference struct {
+	GC      time.Duration   // the most that the collector can have taken
+	CPUWait []time.Duration // by thread
+}
+
+// Digest sums up frames.
+type Digest struct {
+	plan    pipeline.Plan
+	options Options
+	store   store
+	ring    []*frame
+	added   uint64 // the writer's own
+
+	mu           sync.Mutex
+	digested     uint64
+	origin       time.Duration // the first frame's deadline
+	lastEnd      time.Duration
+	warmupMissed uint64
+	frames       uint64
+	missed       uint64
+	slip         time.Duration
+	latency      histogram
+	lateness     histogram
+	buckets      buckets
+	stages       stageTimes
+	inputs       inputs
+	judge        judge
+	causes       map[blame]report.Tally
+	series       series
+	blocks       blocks
+	spikes       spikes
+	samples      []*frame
+	random       *rand.Rand
+}
+
+// New returns a Digest for frames of the given plan.
+func New(plan pipeline.Plan, options Options) *Digest {
+	const samples = 32
+	d := &Digest{
+		plan: plan, options: options,
+		store:   newStore(plan),
+		latency: newHistogram(3), lateness: newHistogram(3),
+		inputs: newInputs(plan, options.Output),
+		judge:  newJudge(plan),
+		causes: make(map[blame]report.Tally, 64),
+		series: series{points: make([]point, 0, options.Points), each: 1},
+		random: rand.New(rand.NewPCG(1, 2)),
+	}
+	d.ring = d.store.frames(max(options.Around+1, options.Recent) + maxLag)
+	d.spikes = newSpikes(&d.store, options)
+	if !options.SpikesOnly {
+		d.stages = newStageTimes(plan)
+		d.blocks = newBlocks(len(plan.Stages))
+		d.samples = d.store.frames(samples)
+	}
+	return d
+}
+
+// Add takes in the next frame.
+func (d *Digest) Add(r *pipeline.Record, outside Interference) {
+	if d.store.tooSmallFor(len(r.Spans)) {
+		d.mu.Lock()
+		d.store.grow(len(r.Spans))
+		d.mu.Unlock()
+	}
+	d.store.fill(d.slot(d.added), r, outside)
+	if d.added++; d.added-d.digested == maxLag {
+		d.mu.Lock()
+	} else if !d.mu.TryLock() {
+		return
+	}
+	d.catchUp()
+	d.mu.Unlock()
+}
+
+// Flush digests the frames that Add had to put off. Only the writer may call it.
+func (d *Digest) Flush() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.catchUp()
+}
+
+func (d *Digest) slot(index uint64) *frame { return d.ring[index%uint64(len(d.ring))] }
+
+func (d *Digest) catchUp() {
+	for ; d.digested < d.added; d.digested++ {
+		f := d.slot(d.digested)
+		if d.digested == 0 {
+			d.origin, d.lastEnd = f.Due, f.Due
+		}
+		f.behind = min(max(d.lastEnd-f.Due, 0), f.Start-f.Due)
+		d.lastEnd = f.End
+		d.digest(f, d.digested >= d.options.Warmup)
+	}
+}
+
+func (d *Digest) digest(f *frame, counts bool) {
+	d.inputs.follow(f, counts)
+	if d.spikes.open > 0 {
+		d.spikes.follow(f)
+	}
+	spike := counts && d.spikes.wants(f)
+	var why blame
+	if f.Missed || spike {
+		why = d.judge.explain(f)
+	}
+	if spike {
+		kept := d.spikes.keep(f, &d.judge, why)
+		for i := d.digested - min(d.digested, uint64(d.options.Around)); i < d.digested; i++ {
+			kept.surround(d.slot(i))
+		}
+	}
+	d.judge.learn(f)
+	switch {
+	case counts:
+		d.count(f, why)
+	case f.Missed:
+		d.warmupMissed++
+	}
+}
+
+func (d *Digest) count(f *frame, why blame) {
+	latency := f.End - f.Due
+	d.frames++
+	d.slip += f.Slip
+	d.latency.add(latency)
+	d.lateness.add(f.Start - f.Due)
+	d.buckets.add(latency)
+	p := point{frame: f.Number, at: f.Due - d.origin, latency: latency, lateness: f.Start - f.Due}
+	if f.Missed {
+		d.missed++
+		tally := d.causes[why]
+		tally.Frames, tally.Worst = tally.Frames+1, max(tally.Worst, latency)
+		d.causes[why] = tally
+		p.missed, p.why = 1, why
+	}
+	d.series.add(p)
+	if d.options.SpikesOnly {
+		return
+	}
+	d.stages.add(f)
+	d.blocks.add(f, d.random)
+	d.sample(f)
+}
+
+// sample keeps each frame so far with the same chance.
+func (d *Digest) sample(f *frame) {
+	i := d.frames - 1
+	if i >= uint64(len(d.samples)) {
+		i = d.random.Uint64N(d.frames)
+	}
+	if i < uint64(len(d.samples)) {
+		d.samples[i].copy(f)
+	}
+}
+
+// Fill sets run's counts and distributions, and with detail its series and timelines.
+func (d *Digest) Fill(run *report.Run, detail bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	run.Frames, run.Missed, run.Slip = d.frames, d.missed, d.slip
+	run.Warmup, run.WarmupMissed = d.digested-d.frames, d.warmupMissed
+	run.Latency, run.Lateness = d.latency.distribution(), d.lateness.distribution()
+	run.Histogram = d.buckets.report()
+	for i, s := range d.plan.Stages {
+		stage := report.Stage{Name: s.Name, Kind: s.Kind, After: s.After, Reads: s.Reads, Writes: s.Writes, Every: s.Every, Budget: s.Budget}
+		d.stages.fill(&stage, i)
+		run.Stages = append(run.Stages, stage)
+	}
+	run.Inboxes = d.inputs.report()
+	for why, tally := range d.causes {
+		tally.Blame = why.report(d.plan)
+		run.Causes = append(run.Causes, tally)
+	}
+	slices.SortFunc(run.Causes, func(a, b report.Tally) int {
+		return cmp.Or(cmp.Compare(b.Frames, a.Frames), cmp.Compare(b.Worst, a.Worst))
+	})
+	if detail {
+		d.fillDetail(run)
+	}
+}
+
+func (d *Digest) fillDetail(run *report.Run) {
+	run.Curve = d.latency.curve()
+	run.Series = d.series.report(d.plan)
+	d.blocks.fill(run)
+	timeline := func(f *frame) report.Frame { return d.store.report(f, d.origin) }
+	run.Spikes = d.spikes.report(d.plan, timeline)
+	for _, f := range d.samples[:min(uint64(len(d.samples)), d.frames)] {
+		run.Samples = append(run.Samples, timeline(f))
+	}
+	slices.SortFunc(run.Samples, func(a, b report.Frame) int { return cmp.Compare(a.Number, b.Number) })
+	for i := d.digested - min(d.digested, uint64(d.options.Recent)); i < d.digested; i++ {
+		run.Recent = append(run.Recent, timeline(d.slot(i)))
+	}
+}

@@ -1,0 +1,171 @@
+package digest
+
+import (
+	"math/bits"
+	"time"
+
+	"github.com/framerail/framerail/bench/report"
+	"github.com/framerail/framerail/pipeline"
+)
+
+const (
+	maxZones     = 1024
+	maxSpans     = 8192    // in one frame
+	maxAllSpans  = 2 << 20 // in all frames: 64 MiB
+	shortestSpan = 2 * time.Microsecond
+)
+
+// frame is a Record that outlives its observer call.
+type frame struct {
+	pipeline.Record // without Spans
+	spans           []span
+	outside         Interference
+	behind          time.Duration // how long after its deadline the frame before it ended
+}
+
+// span holds no pointer, so that the collector never scans the kept frames' spans.
+type span struct {
+	start, end          time.Duration
+	chunks, loop        uint32
+	stage, thread, zone uint16
+}
+
+func (f *frame) copy(from *frame) {
+	f.set(&from.Record, from.outside)
+	f.spans, f.behind = append(f.spans, from.spans...), from.behind
+}
+
+func (f *frame) set(r *pipeline.Record, outside Interference) {
+	stages, inboxes := f.Stages, f.Inboxes
+	f.Record = *r
+	f.Stages, f.Inboxes, f.Spans = append(stages[:0], r.Stages...), append(inboxes[:0], r.Inboxes...), nil
+	f.outside.GC, f.outside.CPUWait = outside.GC, append(f.outside.CPUWait[:0], outside.CPUWait...)
+	f.spans = f.spans[:0]
+}
+
+// ready returns when a synchronous stage could have started.
+func (f *frame) ready(s *pipeline.StagePlan) time.Duration {
+	at := f.Posted
+	for _, before := range s.After {
+		at = max(at, f.Stages[before].End)
+	}
+	return at
+}
+
+// pooled reports whether the stage waits for a thread, between the post and the barrier.
+func pooled(s *pipeline.StagePlan) bool { return s.Kind == "sync" || s.Kind == "main" }
+
+// wall returns a stage's time in its handlers and its Tick.
+func wall(t *pipeline.StageTime) time.Duration { return t.Handlers + t.End - t.Start }
+
+func active(t *pipeline.StageTime) bool { return t.Ran || t.Handlers > 0 }
+
+// store makes every frame, and gives all the same room for spans, so that
+// copying one to another never allocates.
+type store struct {
+	plan  pipeline.Plan
+	all   []*frame
+	room  int
+	zones map[string]uint16 // the writer's own
+	names *[maxZones]string // set before any frame that uses it is digested
+}
+
+func newStore(plan pipeline.Plan) store {
+	return store{plan: plan, zones: make(map[string]uint16, 64), names: &[maxZones]string{maxZones - 1: "(other zones)"}}
+}
+
+func (s *store) frames(n int) []*frame {
+	frames := make([]*frame, n)
+	for i := range frames {
+		f := new(frame)
+		f.Stages = make([]pipeline.StageTime, 0, len(s.plan.Stages))
+		f.Inboxes = make([]pipeline.InboxTime, 0, len(s.plan.Inboxes))
+		f.outside.CPUWait = make([]time.Duration, 0, s.plan.Threads)
+		frames[i] = f
+	}
+	s.all = append(s.all, frames...)
+	return frames
+}
+
+func (s *store) mostRoom() int { return min(maxSpans, maxAllSpans/len(s.all)) }
+
+func (s *store) tooSmallFor(spans int) bool { return spans > s.room && s.room < s.mostRoom() }
+
+// grow leaves twice the room that is needed, so that it happens in the warm-up.
+func (s *store) grow(spans int) {
+	s.room = min(max(128, 2<<bits.Len(uint(spans))), s.mostRoom())
+	block := make([]span, s.room*len(s.all))
+	for i, f := range s.all {
+		f.spans = append(block[i*s.room:i*s.room:(i+1)*s.room], f.spans...)
+	}
+}
+
+func (s *store) fill(f *frame, r *pipeline.Record, outside Interference) {
+	f.set(r, outside)
+	if r.Barrier == 0 { // only the frame was timed
+		f.Gathered, f.Posted, f.Barrier = r.Start+r.BacklogWait, r.Start+r.BacklogWait, r.End
+	}
+	for i := range r.Spans {
+		from := &r.Spans[i]
+		next := span{start: from.Start, end: from.End, chunks: uint32(from.Chunks), loop: uint32(from.Loop), stage: uint16(from.Stage), thread: uint16(from.Thread)}
+		if from.Chunks == 0 {
+			next.zone = s.zone(from.Zone)
+		}
+		switch n := len(f.spans); {
+		case n > 0 && f.spans[n-1].absorb(next):
+		case n < s.room:
+			f.spans = append(f.spans, next)
+		default:
+			f.DroppedSpans++
+		}
+	}
+}
+
+// absorb joins the chunks that follow s to it, if both are too short to see.
+func (s *span) absorb(next span) bool {
+	joins := s.chunks > 0 && next.chunks > 0 && s.stage == next.stage && s.thread == next.thread && s.loop == next.loop &&
+		s.end-s.start < shortestSpan && next.end-s.end < shortestSpan
+	if joins {
+		s.end, s.chunks = next.end, s.chunks+next.chunks
+	}
+	return joins
+}
+
+func (s *store) zone(name string) uint16 {
+	id, known := s.zones[name]
+	if !known {
+		if id = uint16(len(s.zones)); id < maxZones-1 {
+			s.zones[name], s.names[id] = id, name
+		}
+	}
+	return id
+}
+
+func (s *store) report(f *frame, origin time.Duration) report.Frame {
+	out := report.Frame{
+		Number: f.Number, Missed: f.Missed, DroppedSpans: f.DroppedSpans,
+		Due: f.Due - origin, Start: f.Start - origin, Resumed: f.Start + f.BacklogWait - origin,
+		Gathered: f.Gathered - origin, Posted: f.Posted - origin, Barrier: f.Barrier - origin, End: f.End - origin,
+	}
+	for i, t := range f.Stages {
+		if !active(&t) {
+			continue
+		}
+		if !t.Ran {
+			t.Start, t.End = f.Posted, f.Posted
+		}
+		ready := t.Start
+		if plan := &s.plan.Stages[i]; pooled(plan) {
+			ready = min(ready, f.ready(plan))
+		}
+		out.Ticks = append(out.Ticks, report.Tick{Stage: i, Thread: t.Thread, Ready: ready - origin, Start: t.Start - origin, End: t.End - origin, Handlers: t.Handlers})
+	}
+	for _, sp := range f.spans {
+		span := report.Span{Stage: int(sp.stage), Thread: int(sp.thread), Start: sp.start - origin, End: sp.end - origin, Chunks: int(sp.chunks), Loop: int(sp.loop)}
+		if sp.chunks == 0 {
+			span.Zone = s.names[sp.zone]
+		}
+		out.Spans = append(out.Spans, span)
+	}
+	return out
+}

@@ -1,0 +1,113 @@
+package digest
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/framerail/framerail/bench/report"
+	"github.com/framerail/framerail/pipeline"
+)
+
+// spikes is the flight recorder: the slowest frames, with those around them.
+// Frames rank by the time that they themselves took, so one stall takes one place
+// however many frames it leaves behind.
+type spikes struct {
+	kept   []spike
+	used   int
+	least  time.Duration // what a frame must beat, once every place is used
+	around int
+	open   int // spikes that still want frames after them
+	notify func()
+}
+
+type spike struct {
+	frame        *frame
+	why          blame
+	parts, usual parts
+	path         []int
+	around       []*frame
+	wanted       int
+}
+
+func newSpikes(s *store, options Options) spikes {
+	kept := make([]spike, options.Spikes)
+	for i := range kept {
+		kept[i] = spike{frame: s.frames(1)[0], around: s.frames(2 * options.Around)[:0], path: make([]int, 0, len(s.plan.Stages))}
+	}
+	return spikes{kept: kept, around: options.Around, notify: options.Kept}
+}
+
+func (f *frame) own() time.Duration { return f.End - f.Due - f.behind }
+
+func (s *spikes) wants(f *frame) bool {
+	return (s.used < len(s.kept) || f.own() > s.least) && f.own() >= f.behind
+}
+
+func (s *spikes) mildest() *spike {
+	mildest := &s.kept[0]
+	for i := range s.kept {
+		if s.kept[i].frame.own() < mildest.frame.own() {
+			mildest = &s.kept[i]
+		}
+	}
+	return mildest
+}
+
+// keep stores the frame that j has just explained.
+func (s *spikes) keep(f *frame, j *judge, why blame) *spike {
+	k := s.mildest() // an unused place has a frame of no length
+	if s.used < len(s.kept) {
+		k = &s.kept[s.used]
+		s.used++
+	}
+	k.frame.copy(f)
+	k.why, k.parts, k.usual, k.path = why, j.parts, j.usual, append(k.path[:0], j.path...)
+	if k.wanted == 0 {
+		s.open++
+	}
+	k.around, k.wanted = k.around[:0], s.around
+	s.least = s.mildest().frame.own()
+	return k
+}
+
+func (k *spike) surround(f *frame) {
+	k.around = k.around[:len(k.around)+1]
+	k.around[len(k.around)-1].copy(f)
+}
+
+// follow adds a frame to the spikes just before it.
+func (s *spikes) follow(f *frame) {
+	for i := range s.used {
+		k := &s.kept[i]
+		if k.wanted == 0 {
+			continue
+		}
+		k.surround(f)
+		if k.wanted--; k.wanted > 0 {
+			continue
+		}
+		s.open--
+		if k.frame.Missed && s.notify != nil {
+			s.notify()
+		}
+	}
+}
+
+func (s *spikes) report(plan pipeline.Plan, timeline func(*frame) report.Frame) (list []report.Spike) {
+	for _, k := range s.kept[:s.used] {
+		out := report.Spike{Blame: k.why.report(plan), Path: slices.Clone(k.path), Frame: timeline(k.frame)}
+		for c, took := range k.parts {
+			if took > 0 {
+				out.Parts = append(out.Parts, report.Part{Cause: causes[c], Time: took, Usual: k.usual[c]})
+			}
+		}
+		slices.SortStableFunc(out.Parts, func(a, b report.Part) int { return cmp.Compare(b.Time, a.Time) })
+		for _, f := range k.around {
+			out.Around = append(out.Around, timeline(f))
+		}
+		list = append(list, out)
+	}
+	slices.SortFunc(list, func(a, b report.Spike) int { return cmp.Compare(b.Frame.Latency(), a.Frame.Latency()) })
+	return list
+}
