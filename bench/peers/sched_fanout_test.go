@@ -99,27 +99,25 @@ func fanoutConsumer[T fanoutEvent](total *uint64) stage.Stage {
 	})
 }
 
-// fanoutBucketed sorts the events into slices by hand.
+// fanoutBucketed sorts the events by hand, into arrays of the right size.
 // It is not inlined, since Go would then inline nothing in its closures.
 //
 //go:noinline
 func fanoutBucketed(start schedExecutor) func(*testing.B, *fanoutSums) time.Duration {
 	return func(b *testing.B, sums *fanoutSums) time.Duration {
-		var buckets [4][]queueEvent
+		buckets := new([4][fanoutEvents / 4]queueEvent)
 		var consumers []schedTask
 		for i := range buckets {
-			consumers = append(consumers, func() error { sums[i].sum = queueSum(buckets[i]); return nil })
+			consumers = append(consumers, func() error { sums[i].sum = queueSum(buckets[i][:]); return nil })
 		}
 		runAll := start(b, len(consumers))
 		return schedFreeLoop(b, func() {
-			a, b, c, d := buckets[0][:0], buckets[1][:0], buckets[2][:0], buckets[3][:0]
-			for i := uint64(0); i < fanoutEvents; i += 4 {
-				a = append(a, queueEventNumber(i))
-				b = append(b, queueEventNumber(i+1))
-				c = append(c, queueEventNumber(i+2))
-				d = append(d, queueEventNumber(i+3))
+			for i := range uint64(fanoutEvents / 4) {
+				buckets[0][i] = queueEventNumber(4 * i)
+				buckets[1][i] = queueEventNumber(4*i + 1)
+				buckets[2][i] = queueEventNumber(4*i + 2)
+				buckets[3][i] = queueEventNumber(4*i + 3)
 			}
-			buckets = [4][]queueEvent{a, b, c, d}
 			runAll(consumers)
 		})
 	}
