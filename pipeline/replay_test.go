@@ -78,7 +78,7 @@ func newReplayGame(config pipeline.Config) *replayGame {
 		costs, moves, random := stage.Latest[replayMap](s), stage.Write[replayMove](s), s.Rand()
 		stage.Timers[replayPulse](s).Every(50*time.Millisecond, replayPulse{3})
 		stage.On(s, func(_ *stage.Frame, r replayRoute) error { mix(int64(slices.Max(append(r.Steps, 0)))); return nil })
-		stage.On(s, func(_ *stage.Frame, v replayVerdict) error {
+		stage.On(s, func(_ *stage.Frame, _ replayVerdict) error {
 			moves.Emit(replayMove{To: len(g.state.Units)})
 			mix(2)
 			return nil
@@ -123,9 +123,10 @@ func recordReplayGame(t *testing.T, options pipeline.RecordOptions) (path string
 		if frame >= 5 {
 			errs = append(errs, g.orders.Post(replayOrder{frame % 8, "go", time.Now()}), g.orders.Post(replayOrder{1, "", time.Now()}))
 		}
-		if frame == 20 {
+		switch frame {
+		case 20:
 			errs = append(errs, g.Disable("world"))
-		} else if frame == 25 {
+		case 25:
 			errs = append(errs, g.Enable("world"))
 		}
 		errs = append(errs, g.Step())

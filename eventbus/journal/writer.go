@@ -30,6 +30,9 @@ const (
 	flushInterval = 200 * time.Millisecond
 	// backlogBlocks is how far the disk may fall behind before the producer waits.
 	backlogBlocks = 16
+	// wakeBlocks is the backlog at which the producer pays to wake the spooler.
+	// Below it, the next flush is soon enough.
+	wakeBlocks = 4
 )
 
 // A Writer appends frames to a journal. For each frame call BeginFrame, Append
@@ -48,6 +51,7 @@ type Writer struct {
 	committed int
 
 	sealed, free chan []byte
+	wake         chan struct{} // closed by Close
 	failure      atomic.Error
 	blocks       blockWriter // the spooler's, until it has ended
 	spooler      errgroup.Group
@@ -118,6 +122,7 @@ func start(out io.Writer, channels []Channel, description []byte) (*Writer, erro
 		blocks:   blockWriter{out: out},
 		open:     newBuffer(),
 		sealed:   make(chan []byte, backlogBlocks),
+		wake:     make(chan struct{}, 1),
 		free:     make(chan []byte, backlogBlocks),
 	}
 	if err := w.blocks.writePreamble(); err != nil {
@@ -133,8 +138,13 @@ func start(out io.Writer, channels []Channel, description []byte) (*Writer, erro
 	return w, nil
 }
 
-// newBuffer leaves room for the section that crosses the target.
-func newBuffer() []byte { return make([]byte, 0, 2*blockTarget) }
+// newBuffer leaves room for the section that crosses the target. Its pages are
+// touched now, so that no frame pays for their faults.
+func newBuffer() []byte {
+	buffer := make([]byte, 2*blockTarget)
+	clear(buffer[:blockTarget+blockTarget/4])
+	return buffer[:0]
+}
 
 func (w *Writer) fail(err error) {
 	if err != nil {
@@ -239,6 +249,9 @@ func (w *Writer) commit() {
 	w.mu.Lock()
 	w.sealed <- w.swap(next) // Never blocks: there is room for every buffer.
 	w.mu.Unlock()
+	if len(w.sealed) >= wakeBlocks && len(w.wake) == 0 {
+		w.wake <- struct{}{}
+	}
 }
 
 // swap returns the committed sections and carries on in next. mu must be held.
@@ -265,25 +278,35 @@ func (w *Writer) spool() error {
 		}
 		w.fail(err)
 	}
-	for {
+	for running := true; running; {
+		flushing := false
 		select {
-		case block, ok := <-w.sealed:
-			if !ok {
-				write(w.open[:w.committed])
-				return err
-			}
+		case _, running = <-w.wake:
+		case <-flush.C:
+			flushing = true
+		}
+		for len(w.sealed) > 0 {
+			block := <-w.sealed
 			write(block)
 			w.free <- block
-		case <-flush.C:
-			spare = spare[:0]
-			w.mu.Lock()
-			if len(w.sealed) == 0 && w.committed > 0 {
-				spare = w.swap(spare)
-			}
-			w.mu.Unlock()
+		}
+		if flushing || !running {
+			spare = w.takeCommitted(spare)
 			write(spare)
 		}
 	}
+	return err
+}
+
+// takeCommitted exchanges spare for what is committed but not yet sealed. It
+// takes nothing if a block has just been sealed, which must be written first.
+func (w *Writer) takeCommitted(spare []byte) []byte {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.sealed) > 0 || w.committed == 0 {
+		return spare[:0]
+	}
+	return w.swap(spare)
 }
 
 // Close writes what is committed and the ending, whose Frames it fills in, and
@@ -294,7 +317,7 @@ func (w *Writer) Close(ending Ending) error {
 		return w.failure.Load()
 	}
 	w.phase = closed
-	close(w.sealed)
+	close(w.wake)
 	if w.spooler.Wait() == nil && w.failure.Load() == nil {
 		const maxErrorLength = 16 << 10
 		ending.Frames, ending.Error = w.frames, ending.Error[:min(len(ending.Error), maxErrorLength)]

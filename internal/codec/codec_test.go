@@ -101,6 +101,14 @@ func TestRoundTrip(t *testing.T) {
 	})
 	roundTrip(t, []tree{{1, []tree{{Value: 2, Children: []tree{}}, {}}, &tree{Value: 3}}})
 	roundTrip(t, make([]struct{}, 3))
+	type wide struct {
+		A [19]byte
+		B [5]uint64
+		C [3]byte
+		D [3]uint16
+		E uint64
+	}
+	roundTrip(t, rapid.SliceOfN(rapid.Make[wide](), 300, 300).Example(1)) // several tiles
 	roundTrip(t, []float32{float32(math.Inf(-1)), 0.1})
 	roundTrip(t, []special{{}, {hidden: -7, At: time.Unix(1e9, 5).UTC(), From: netip.MustParseAddrPort("10.0.0.1:80"), Wave: 1 + 2i}})
 }
@@ -282,5 +290,14 @@ func TestAppendAllocatesNothing(t *testing.T) {
 	var encoded []byte
 	if allocs := testing.AllocsPerRun(10, func() { encoded = must(c.Append(encoded[:0], values)) }); allocs != 0 {
 		t.Errorf("%v allocations", allocs)
+	}
+}
+
+func TestNormalizeDropsTheMonotonicReading(t *testing.T) {
+	now := time.Now()
+	values := []time.Time{now}
+	must(Of[time.Time]()).Codec.Normalize(unsafe.Pointer(&values[0]), 1, nil)
+	if !values[0].Equal(now) || strings.Contains(values[0].String(), "m=") {
+		t.Errorf("got %v, want %v", values[0], now.Round(0))
 	}
 }

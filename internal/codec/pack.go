@@ -5,31 +5,23 @@ import (
 	"unsafe"
 )
 
-// moveSize is the width of one vector load and store.
-const moveSize = 16
+// tileBytes of values stay in the first-level cache while each of their runs is moved.
+const tileBytes = 8 << 10
 
-// A packing squeezes the padding out of pointer-free values with fixed-width
-// moves, which cost far less than a copy of the exact length. A move may spill
-// past its run; later moves overwrite the spill, so they must go in ascending
-// order, and the last few values are copied exactly.
+// A packing squeezes the padding out of pointer-free values. It moves one run
+// of many values at a time, so that the choice of width is made once and each
+// inner loop is a load and a store.
 type packing struct {
-	packs, unpacks []move
-	bools          []int // encoded offsets that must hold 0 or 1
-	tail           int   // how many final values a move could spill past the end from
+	bools []int // encoded offsets that must hold 0 or 1
+	tile  int   // values
 }
 
-type move struct{ to, from int }
-
 func planPacking(n *node) *packing {
-	plan := &packing{tail: (moveSize + n.minSize - 1) / n.minSize}
+	plan := &packing{tile: max(tileBytes/max(n.size, 1), 1)}
 	encoded := 0
 	for _, run := range n.ops {
 		if run.code != opBytes {
 			return nil
-		}
-		for at := 0; at < run.size && n.minSize != n.size; at += moveSize {
-			plan.packs = append(plan.packs, move{to: encoded + at, from: run.offset + at})
-			plan.unpacks = append(plan.unpacks, move{to: run.offset + at, from: encoded + at})
 		}
 		for _, at := range run.bools {
 			plan.bools = append(plan.bools, encoded+at)
@@ -44,17 +36,9 @@ func (n *node) pack(dst []byte, p unsafe.Pointer, count int) []byte {
 	if n.dense {
 		return append(dst, bytesAt(p, count*n.size)...)
 	}
-	dst = slices.Grow(dst, count*n.minSize)
-	quick := max(count-n.packing.tail, 0)
-	out := unsafe.Pointer(unsafe.SliceData(dst[len(dst):]))
-	moveAll(n.packing.packs, out, n.minSize, p, n.size, quick)
-	dst = dst[:len(dst)+quick*n.minSize]
-	for i := quick; i < count; i++ {
-		for j := range n.ops {
-			run := &n.ops[j]
-			dst = append(dst, bytesAt(unsafe.Add(p, i*n.size+run.offset), run.size)...)
-		}
-	}
+	start := len(dst)
+	dst = slices.Grow(dst, count*n.minSize)[:start+count*n.minSize]
+	n.eachColumn(p, dst[start:], count, func(memory, encoded column, size, count int) { encoded.copy(memory, size, count) })
 	return dst
 }
 
@@ -64,45 +48,57 @@ func (n *node) unpack(p unsafe.Pointer, count int, src []byte) {
 		copy(bytesAt(p, len(src)), src)
 		return
 	}
-	quick := max(count-n.packing.tail, 0)
-	if n.omits {
-		quick = 0 // A spill would land in a field that must stay zero.
-	}
-	in := unsafe.Pointer(unsafe.SliceData(src))
-	moveAll(n.packing.unpacks, p, n.size, in, n.minSize, quick)
-	src = src[quick*n.minSize:]
-	for i := quick; i < count; i++ {
-		for j := range n.ops {
-			run := &n.ops[j]
-			src = src[copy(bytesAt(unsafe.Add(p, i*n.size+run.offset), run.size), src):]
+	n.eachColumn(p, src, count, column.copy)
+}
+
+func (n *node) eachColumn(p unsafe.Pointer, packed []byte, count int, move func(memory, encoded column, size, count int)) {
+	for first := 0; first < count; first += n.packing.tile {
+		at := first * n.minSize
+		for i := range n.ops {
+			run := &n.ops[i]
+			memory, encoded := column{unsafe.Add(p, first*n.size+run.offset), n.size}, column{unsafe.Pointer(&packed[at]), n.minSize}
+			move(memory, encoded, run.size, min(count-first, n.packing.tile))
+			at += run.size
 		}
 	}
 }
 
-// moveAll applies the moves to count values. The short lists that most types
-// have are kept in registers, a repeated last move being harmless.
-func moveAll(moves []move, to unsafe.Pointer, toSize int, from unsafe.Pointer, fromSize, count int) {
-	if last := len(moves) - 1; last < 4 {
-		a, b, c, d := moves[0], moves[min(1, last)], moves[min(2, last)], moves[last]
-		for range count {
-			a.apply(to, from)
-			b.apply(to, from)
-			c.apply(to, from)
-			d.apply(to, from)
-			to, from = unsafe.Add(to, toSize), unsafe.Add(from, fromSize)
+// A column is the same run of bytes in consecutive values.
+type column struct {
+	first  unsafe.Pointer
+	stride int
+}
+
+func (c column) copy(from column, size, count int) {
+	switch {
+	case size > 32:
+		for i := range count {
+			copy(bytesAt(unsafe.Add(c.first, i*c.stride), size), bytesAt(unsafe.Add(from.first, i*from.stride), size))
 		}
-		return
-	}
-	for range count {
-		for _, m := range moves {
-			m.apply(to, from)
-		}
-		to, from = unsafe.Add(to, toSize), unsafe.Add(from, fromSize)
+	case size >= 16:
+		copyWords[[16]byte](c, from, size, count)
+	case size >= 8:
+		copyWords[[8]byte](c, from, size, count)
+	case size >= 4:
+		copyWords[[4]byte](c, from, size, count)
+	case size >= 2:
+		copyWords[[2]byte](c, from, size, count)
+	default:
+		copyWords[[1]byte](c, from, size, count)
 	}
 }
 
-func (m move) apply(to, from unsafe.Pointer) {
-	*(*[moveSize]byte)(unsafe.Add(to, m.to)) = *(*[moveSize]byte)(unsafe.Add(from, m.from))
+// copyWords copies runs of one to two words, the second overlapping the first.
+func copyWords[Word any](to, from column, size, count int) {
+	var word Word
+	last := size - int(unsafe.Sizeof(word))
+	for t, f := 0, 0; count > 0; t, f, count = t+to.stride, f+from.stride, count-1 {
+		dst, src := unsafe.Add(to.first, t), unsafe.Add(from.first, f)
+		*(*Word)(dst) = *(*Word)(src)
+		if last > 0 {
+			*(*Word)(unsafe.Add(dst, last)) = *(*Word)(unsafe.Add(src, last))
+		}
+	}
 }
 
 // validBools reports whether src holds 0 or 1 at the offsets in each stride.
