@@ -290,7 +290,7 @@ func TestMemoryStaysFlatOverAMillionFrames(t *testing.T) {
 // FuzzReader gives the blocks good checksums, so that it reaches what lies behind them.
 func FuzzReader(f *testing.F) {
 	f.Add(must(describe(testHeader())), []byte("\x05\x02\x01\x04\x00\x00\x00\x02hi\x00\x00\x00"), []byte(`{"frames":1}`))
-	f.Add([]byte(`{"channels":[{}]}`), []byte{0, 0}, []byte(magic))
+	f.Add([]byte(`{"channels":[{}]}`), []byte{0, 0}, must(os.ReadFile(samplePath)))
 	f.Fuzz(func(t *testing.T, header, frames, tail []byte) {
 		_, _ = readAll(tail)
 		var file bytes.Buffer
