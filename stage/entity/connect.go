@@ -129,6 +129,19 @@ func (w *World) Disconnect(c Connection) bool {
 	return true
 }
 
+// DisconnectNamed disconnects each of the entity's handlers that has the given Name.
+func (w *World) DisconnectNamed(e ID, name string) {
+	if !w.Alive(e) {
+		return
+	}
+	s := &w.slots[e.index()]
+	for i := len(s.links) - 1; i >= 0; i-- {
+		if l := s.links[i]; l.signature.handler == name {
+			w.Disconnect(Connection{e, l.serial})
+		}
+	}
+}
+
 // ActionInfo describes an action that an entity handles.
 type ActionInfo struct {
 	Name     string   // as its first handler spells it

@@ -36,6 +36,11 @@ func (s *Stage) Init(setup *stage.Setup) error {
 	if s.world == nil {
 		return errors.New("entity: the stage has no world (make it with NewStage(NewWorld()))")
 	}
+	if s.world.servedBy != "" {
+		return fmt.Errorf("entity: stage %q already runs this world's requests, and each would run twice (add only one of the two)", s.world.servedBy)
+	}
+	s.world.servedBy = setup.Name()
+	setup.Cleanup(func() error { s.world.servedBy = ""; return nil })
 	setup.Apply(stage.Mutates(s.world))
 	setup.Hash("entities", s.world.Hash)
 	s.log = setup.Logger()

@@ -66,7 +66,8 @@ type World struct {
 
 	chain
 	outbox
-	digest uint64
+	digest   uint64
+	servedBy string // the name of its Stage
 }
 
 // NewWorld returns a world with no entities.

@@ -1,0 +1,192 @@
+package component
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/framerail/framerail/physics"
+	"github.com/framerail/framerail/stage/entity"
+	"github.com/framerail/framerail/stage/geom"
+)
+
+// Place puts an entity somewhere, without a body. An entity has a Place or a
+// [Body], and with neither it is drawn at the origin and no trigger sees it.
+//
+// Actions: GetPosition and, from trusted originators, Reset, Teleport(x, y) and Remove.
+type Place struct {
+	Position geom.Vec
+	Angle    float32
+}
+
+// Body gives an entity a body in the scene's physics world. Its Tag is set to
+// the entity's ID, and [Scene.EntityOf] goes back from a contact or a ray.
+//
+// Actions: those of [Place] and, from trusted originators, Push(x, y), which is an impulse, and Solid(on|off).
+type Body physics.BodyDef
+
+type place struct {
+	body         physics.Body // zero for a Place
+	at, home     geom.Transform
+	homeVelocity geom.Vec
+	homeSpin     float32
+	ghost        bool             // Solid(off)
+	filters      []physics.Filter `framerail:"-"` // by shape, to restore
+}
+
+func (p *place) hasBody() bool { return p.body != physics.Body{} }
+
+// Attach implements [Component].
+func (p Place) Attach(s *Scene, e entity.ID) error {
+	if !p.Position.Finite() || !geom.Finite(p.Angle) {
+		return fmt.Errorf("the place %v is not finite", p)
+	}
+	at := geom.At(p.Position, p.Angle)
+	return s.places.attach(e, place{at: at, home: at})
+}
+
+// Detach implements [Component].
+func (Place) Detach(s *Scene, e entity.ID) { s.places.Delete(e) }
+
+// Attach implements [Component].
+func (b Body) Attach(s *Scene, e entity.ID) error {
+	if s.config.Physics == nil {
+		return errors.New("the scene has no physics world (set Config.Physics, or use a Place)")
+	}
+	b.Tag = uint64(e)
+	body, err := s.config.Physics.Add(physics.BodyDef(b))
+	if err != nil {
+		return err
+	}
+	at := geom.At(b.Position, b.Angle)
+	p := place{body: body, at: at, home: at, homeVelocity: b.Velocity, homeSpin: b.Spin}
+	for _, shape := range b.Shapes {
+		p.filters = append(p.filters, shape.Filter)
+	}
+	if err := s.places.attach(e, p); err != nil {
+		return errors.Join(err, s.config.Physics.Remove(body))
+	}
+	for _, h := range s.bodyHandlers {
+		if _, err := s.world.Connect(e, h); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Detach implements [Component].
+func (Body) Detach(s *Scene, e entity.ID) { s.places.Delete(e) }
+
+func (s *Scene) definePlaces() {
+	k := &s.places
+	k.define(s, "Place")
+	k.release = func(_ entity.ID, p place) {
+		if p.hasBody() && s.config.Physics.Contains(p.body) {
+			s.report(s.config.Physics.Remove(p.body))
+		}
+	}
+	k.onTrusted("Push(x, y)", func(p *place, c *entity.Call) error {
+		impulse, err := vecParam(c, 0)
+		if err != nil {
+			return err
+		}
+		return s.config.Physics.ApplyImpulse(p.body, impulse)
+	})
+	k.onTrusted("Solid(on|off)", func(p *place, c *entity.Call) error {
+		solid, err := needSwitch(c)
+		if err != nil {
+			return err
+		}
+		return s.setSolid(p, solid)
+	})
+	s.bodyHandlers, k.handlers = slices.Clip(k.handlers), nil
+
+	k.on("GetPosition", func(p *place, c *entity.Call) error {
+		at := s.transform(p).Pos
+		c.Return(fmt.Sprintf("%v, %v", at.X, at.Y))
+		return nil
+	})
+	k.onTrusted("Teleport(x, y)", func(p *place, c *entity.Call) error {
+		to, err := vecParam(c, 0)
+		if err != nil {
+			return err
+		}
+		return s.moveTo(p, geom.Transform{Pos: to, Rot: s.transform(p).Rot})
+	})
+	k.onTrusted("Reset", func(p *place, _ *entity.Call) error {
+		if err := s.moveTo(p, p.home); err != nil || !p.hasBody() {
+			return err
+		}
+		bodies := s.config.Physics
+		return errors.Join(bodies.SetVelocity(p.body, p.homeVelocity), bodies.SetSpin(p.body, p.homeSpin), s.setSolid(p, true))
+	})
+	k.onTrusted("Remove", func(_ *place, c *entity.Call) error { s.world.Remove(c.Entity); return nil })
+}
+
+func (s *Scene) setSolid(p *place, solid bool) error {
+	if p.ghost != solid {
+		return nil
+	}
+	p.ghost = !solid
+	for i, filter := range p.filters {
+		if p.ghost {
+			filter = physics.Filter{Category: GhostCategory, Ignore: math.MaxUint32}
+		}
+		if err := s.config.Physics.SetFilter(physics.Part{Body: p.body, Shape: i}, filter); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// GhostCategory is the physics category of a body after Solid(off). Put it in a query's Ignore to see through them.
+const GhostCategory = 1 << 31
+
+func (s *Scene) moveTo(p *place, to geom.Transform) error {
+	if p.hasBody() {
+		return s.config.Physics.SetTransform(p.body, to)
+	}
+	p.at = to
+	return nil
+}
+
+// transform falls back on where the body began, if it was removed behind the scene's back.
+func (s *Scene) transform(p *place) geom.Transform {
+	if p.hasBody() {
+		if state, err := s.config.Physics.State(p.body); err == nil {
+			return state.Transform
+		}
+	}
+	return p.at
+}
+
+// Transform returns where an entity is. If it has no Place or Body, that is the origin, and placed is false.
+func (s *Scene) Transform(e entity.ID) (at geom.Transform, placed bool) {
+	if p := s.places.Get(e); p != nil {
+		return s.transform(p), true
+	}
+	return geom.Transform{Rot: geom.Rot{Cos: 1}}, false
+}
+
+// Position is the position part of [Scene.Transform].
+func (s *Scene) Position(e entity.ID) geom.Vec {
+	at, _ := s.Transform(e)
+	return at.Pos
+}
+
+// BodyOf returns an entity's body, or the zero Body.
+func (s *Scene) BodyOf(e entity.ID) physics.Body {
+	if p := s.places.Get(e); p != nil {
+		return p.body
+	}
+	return physics.Body{}
+}
+
+// EntityOf returns the living entity that has the body, or 0.
+func (s *Scene) EntityOf(body physics.Body) entity.ID {
+	if e := entity.ID(body.Tag); e != 0 && s.BodyOf(e) == body {
+		return e
+	}
+	return 0
+}
