@@ -11,6 +11,17 @@ import "github.com/framerail/framerail/internal/reuse"
 // Open two frames later.
 type Buffer[T any] struct {
 	halves [2]half[T]
+
+	// Single makes the frames share one buffer, which is kinder to the cache, for
+	// a stream that is never read a frame late. Set it before the first Open.
+	Single bool
+}
+
+func (b *Buffer[T]) half(frame uint64) *half[T] {
+	if b.Single {
+		frame = 0
+	}
+	return &b.halves[frame&1]
 }
 
 type half[T any] struct {
@@ -22,7 +33,7 @@ type half[T any] struct {
 
 // Open returns the frame's batch so far, for the producer to append to and Seal.
 func (b *Buffer[T]) Open(frame uint64) []T {
-	h := &b.halves[frame&1]
+	h := b.half(frame)
 	if h.stamp != frame+1 {
 		h.events, h.stamp = h.keeper.Empty(h.events), frame+1
 	}
@@ -30,11 +41,11 @@ func (b *Buffer[T]) Open(frame uint64) []T {
 }
 
 // Seal makes batch, which came from Open, the frame's events.
-func (b *Buffer[T]) Seal(frame uint64, batch []T) { b.halves[frame&1].events = batch }
+func (b *Buffer[T]) Seal(frame uint64, batch []T) { b.half(frame).events = batch }
 
 // Events returns the events sealed for the current or the last frame.
 func (b *Buffer[T]) Events(frame uint64) []T {
-	if h := &b.halves[frame&1]; h.stamp == frame+1 {
+	if h := b.half(frame); h.stamp == frame+1 {
 		return h.events[:len(h.events):len(h.events)] // a reader's append must not write here
 	}
 	return nil

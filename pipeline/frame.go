@@ -48,9 +48,7 @@ func (p *Pipeline) frame(at slot) error {
 
 	leader := p.pool.Leader()
 	w.RunHandlers(leader)
-	for _, s := range p.plan.inline {
-		s.Run(leader)
-	}
+	p.plan.inline.RunAll(0, len(p.plan.inline), leader)
 	watch.stamp(&watch.record.Posted)
 
 	if !p.pool.RunFrame() || p.monitor.abandoning.Load() {

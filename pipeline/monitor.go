@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"time"
 
 	"go.uber.org/atomic"
@@ -134,26 +135,20 @@ func (p *Pipeline) hangError(stages []*core.Stage) error {
 }
 
 // stackOf returns the stacks of the goroutines that are in s's code. The runtime
-// offers only a dump of all of them, in which a Tick shows by its receiver's address.
+// offers only a dump of all of them, in which an async Tick shows by its receiver's
+// address. Synchronous stages that hang at the same time share their stacks.
 func stackOf(s *core.Stage) []byte {
 	dump := make([]byte, maxStackDump)
 	dump = dump[:runtime.Stack(dump, true)]
-	for _, marks := range [][]string{
-		{fmt.Sprintf("(*Stage).tick(%p", s), fmt.Sprintf("(*Stage).tickAsync(%p", s), "(*loop).run("},
-		{"framerail/internal/core."},
-	} {
-		var stacks []byte
-		for stack := range bytes.SplitAfterSeq(dump, []byte("\n\n")) {
-			for _, mark := range marks {
-				if bytes.Contains(stack, []byte(mark)) {
-					stacks = append(stacks, stack...)
-					break
-				}
-			}
-		}
-		if stacks != nil {
-			return stacks
+	marks := []string{"core.(*Stage).tick(", "core.(*loop).run(", ").handleFrom("}
+	if s.Async {
+		marks = []string{fmt.Sprintf("core.(*Stage).tickAsync(%p", s)}
+	}
+	var stacks []byte
+	for stack := range bytes.SplitAfterSeq(dump, []byte("\n\n")) {
+		if slices.ContainsFunc(marks, func(mark string) bool { return bytes.Contains(stack, []byte(mark)) }) {
+			stacks = append(stacks, stack...)
 		}
 	}
-	return nil
+	return stacks
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"reflect"
 	"sync"
+	"unsafe"
 
 	"go.uber.org/atomic"
 
@@ -95,10 +96,11 @@ func (p *Pipeline) Add(name string, s stage.Stage, opts ...stage.Option) {
 		p.mistakes = append(p.mistakes, fmt.Errorf("pipeline: stage %q is nil", name))
 		s = stage.Func(nil)
 	}
-	code := core.Code{
-		Init: func(setup *core.Setup) error { return s.Init((*stage.Setup)(setup)) },
-		Tick: func(f *core.Frame) error { return s.Tick((*stage.Frame)(f)) },
-	}
+	code := core.Code{Init: func(setup *core.Setup) error {
+		err := s.Init((*stage.Setup)(setup))
+		core.Declaring(setup).SetTick(tickOf(s))
+		return err
+	}}
 	if closer, ok := s.(io.Closer); ok {
 		code.Close = closer.Close
 	}
@@ -108,6 +110,20 @@ func (p *Pipeline) Add(name string, s stage.Stage, opts ...stage.Option) {
 	}
 	p.added = append(p.added, added)
 	p.controls.know(name)
+}
+
+// tickOf returns the function that does an initialised stage's work, without the
+// wrappers: an indirect call costs as much as all else that is done for a stage.
+func tickOf(s stage.Stage) func(*core.Frame) error {
+	tick := stage.Func(s.Tick)
+	if built, ok := s.(interface{ Built() stage.Func }); ok {
+		s = built.Built()
+	}
+	if fn, ok := s.(stage.Func); ok && fn != nil {
+		tick = fn
+	}
+	// stage.Frame is defined as core.Frame, so the two function types differ in name only.
+	return *(*func(*core.Frame) error)(unsafe.Pointer(&tick))
 }
 
 func (p *Pipeline) mustBeBuilding(call string) {
@@ -167,10 +183,9 @@ func (p *Pipeline) startThreads(machine cpu.Machine) {
 	if !p.config.KeepGOMAXPROCS {
 		p.release = cpu.HoldProcs(p.threads + p.plan.asyncs)
 	}
-	pooled := p.plan.pooled
 	p.pool = pool.New(pool.Config{
 		Tasks:   p.plan.tasks,
-		Run:     func(task int, t *pool.Thread) bool { return pooled[task].Run(t) },
+		Runner:  p.plan.pooled,
 		Threads: p.threads,
 		Machine: machine,
 		Pin:     pool.Pin(p.config.Pin),

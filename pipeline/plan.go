@@ -14,10 +14,10 @@ const MaxStages = 1 << 15
 // plan is the order of the stages, and who waits for whom.
 type plan struct {
 	stages    []*core.Stage // in plan order, inline stages first
-	inline    []*core.Stage
-	pooled    []*core.Stage // the other synchronous stages
-	tasks     []pool.Task   // by index in pooled
-	ancestors []bitset      // by index in stages
+	inline    core.Runner
+	pooled    core.Runner // the other synchronous stages
+	tasks     []pool.Task // by index in pooled
+	ancestors []bitset    // by index in stages
 	asyncs    int
 
 	hasMain     bool

@@ -46,6 +46,12 @@ func (w *Writer[T]) Emit(event T) { (*core.Writer[T])(w).Emit(event) }
 // EmitAll publishes a copy of each event.
 func (w *Writer[T]) EmitAll(events []T) { (*core.Writer[T])(w).EmitAll(events) }
 
+// Spare returns an empty slice with room for at least n events, like
+// bytes.Buffer's AvailableBuffer. Fill it and pass it to EmitAll, with no Emit in
+// between, and nothing is copied. In a tight loop that is several times as fast
+// as Emit. Past its length it holds old events, so assign whole values.
+func (w *Writer[T]) Spare(n int) []T { return (*core.Writer[T])(w).Spare(n) }
+
 // In returns the writer for one chunk of a For, valid until that chunk ends.
 // Chunks' events come out in chunk order, whichever threads ran them.
 func (w *Writer[T]) In(c Chunk) *Writer[T] { return (*Writer[T])((*core.Writer[T])(w).In(c.Index)) }

@@ -36,6 +36,9 @@ func (v *View[T]) Get() *T {
 	return &latest.Value
 }
 
+// HasPublisher reports, from the first Tick on, whether any stage publishes the topic.
+func (v *View[T]) HasPublisher() bool { return (*core.View[T])(v).HasPublisher() }
+
 // Times returns the simulated times of the two newest visible snapshots. They
 // are equal until there are two.
 func (v *View[T]) Times() (previous, latest time.Duration) {

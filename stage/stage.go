@@ -46,6 +46,9 @@ func (c *closure) Init(s *Setup) error {
 	return nil
 }
 
+// Built lets the pipeline call the Func directly.
+func (c *closure) Built() Func { return c.Func }
+
 // Setup takes a stage's declarations. It panics if it is used after Init.
 type Setup core.Setup
 

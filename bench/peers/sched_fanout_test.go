@@ -44,7 +44,11 @@ func BenchmarkFanout(b *testing.B) {
 			b.ReportMetric(float64(elapsed)/float64(b.N)/fanoutEvents, "ns/event")
 		})
 	}
-	run("framerail", func(b *testing.B, sums *fanoutSums) time.Duration { return schedFreeRun(b, fanoutLoad(sums)) })
+	ours := func(producer func(*stage.Setup) stage.Func) func(*testing.B, *fanoutSums) time.Duration {
+		return func(b *testing.B, sums *fanoutSums) time.Duration { return schedFreeRun(b, fanoutLoad(producer, sums)) }
+	}
+	run("framerail", ours(fanoutProducer))
+	run("framerail-spare", ours(fanoutSpareProducer))
 	run("serial", fanoutBucketed(schedSerial))
 	run("errgroup", fanoutBucketed(schedErrgroup))
 	run("channels", fanoutChannels)
@@ -57,9 +61,9 @@ func BenchmarkFanout(b *testing.B) {
 	}
 }
 
-func fanoutLoad(sums *fanoutSums) schedLoad {
+func fanoutLoad(producer func(*stage.Setup) stage.Func, sums *fanoutSums) schedLoad {
 	return schedLoad{add: func(p *pipeline.Pipeline) {
-		p.Add("producer", stage.New(fanoutProducer))
+		p.Add("producer", stage.New(producer))
 		for i, consumer := range []stage.Stage{
 			fanoutConsumer[fanoutA](&sums[0].sum), fanoutConsumer[fanoutB](&sums[1].sum),
 			fanoutConsumer[fanoutC](&sums[2].sum), fanoutConsumer[fanoutD](&sums[3].sum),
@@ -78,6 +82,26 @@ func fanoutProducer(s *stage.Setup) stage.Func {
 			c.Emit(fanoutC(queueEventNumber(i + 2)))
 			d.Emit(fanoutD(queueEventNumber(i + 3)))
 		}
+		return nil
+	}
+}
+
+// fanoutSpareProducer writes into the streams' own memory, as the hand-bucketed peers write into theirs.
+func fanoutSpareProducer(s *stage.Setup) stage.Func {
+	const each = fanoutEvents / 4
+	toA, toB, toC, toD := stage.Write[fanoutA](s), stage.Write[fanoutB](s), stage.Write[fanoutC](s), stage.Write[fanoutD](s)
+	return func(*stage.Frame) error {
+		a, b, c, d := toA.Spare(each)[:each], toB.Spare(each)[:each], toC.Spare(each)[:each], toD.Spare(each)[:each]
+		for n := range uint64(each) {
+			a[n] = fanoutA(queueEventNumber(4 * n))
+			b[n] = fanoutB(queueEventNumber(4*n + 1))
+			c[n] = fanoutC(queueEventNumber(4*n + 2))
+			d[n] = fanoutD(queueEventNumber(4*n + 3))
+		}
+		toA.EmitAll(a)
+		toB.EmitAll(b)
+		toC.EmitAll(c)
+		toD.EmitAll(d)
 		return nil
 	}
 }

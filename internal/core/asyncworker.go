@@ -117,9 +117,7 @@ func (s *Stage) tickAsync(j *job) {
 			j.failure = s.errorFromCrash(recover())
 		}
 	}()
-	if err := s.code.Tick(&s.frame); err != nil {
-		j.failure = s.errorFrom(err)
-	}
+	j.failure = s.errorFrom(s.code.Tick(&s.frame))
 	returned = true
 }
 

@@ -50,6 +50,9 @@ func newCrash(recovered any) *crash {
 }
 
 func (s *Stage) errorFrom(err error) *StageError {
+	if err == nil {
+		return nil
+	}
 	return &StageError{Stage: s.Name, Frame: s.frame.Number, Err: err}
 }
 
@@ -70,9 +73,7 @@ func (s *Stage) guard(during string, failure **StageError, code func() error) {
 			(*failure).during = during
 		}
 	}()
-	if err := code(); err != nil {
-		*failure = s.errorFrom(err)
-	}
+	*failure = s.errorFrom(code())
 	returned = true
 }
 

@@ -79,9 +79,12 @@ func (f *feed) ordered(frame uint64) bool {
 
 // RunHandlers gives the gathered events to the fast paths.
 func (w *World) RunHandlers(t *pool.Thread) {
-	if len(w.handling) == 0 {
-		return
+	if len(w.handling) > 0 {
+		w.runHandlers(t)
 	}
+}
+
+func (w *World) runHandlers(t *pool.Thread) {
 	for _, s := range w.handling {
 		s.thread = t
 		s.frame.Number, s.frame.Time, s.frame.Delta = w.Number, w.Time, w.delta

@@ -27,13 +27,16 @@ func (w *World) Link(plan []*Stage, sees func(reader, writer *Stage) bool) {
 			}
 		}
 	}
+	w.uneventful = len(w.Inboxes())+len(w.timed.sources)+len(w.asyncs) == 0 && !w.Replaying
 	for _, in := range w.inboxes {
 		in.start(w.Replaying, w.Trace != nil)
 	}
 }
 
 func (w *World) linkStage(s *Stage) {
-	s.special = s.Every > 1 || s.Budget > 0 || s.External
+	s.timed = s.Budget > 0 || w.Trace != nil
+	s.special = s.timed || s.Every > 1 || s.External
+	s.hasPorts = len(s.inputs)+len(s.outputs) > 0
 	s.off.Store(s.Disabled)
 	s.labels = pprof.WithLabels(context.Background(), pprof.Labels("stage", s.Name))
 	w.timed.sources = append(w.timed.sources, s.timers...)
@@ -62,6 +65,8 @@ func (w *World) linkFeeds(s *Stage) {
 		}
 		if !s.Async && (readLate || outStream.handled()) {
 			w.carryOver = append(w.carryOver, outStream)
+		} else {
+			outStream.single()
 		}
 	}
 	if len(handled) == 0 {

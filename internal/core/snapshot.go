@@ -223,6 +223,9 @@ func (v *View[T]) Pair() (latest, previous *Stamped[T]) {
 	return (*Stamped[T])(unsafe.Pointer(v.shown.latest)), (*Stamped[T])(unsafe.Pointer(v.shown.previous))
 }
 
+// HasPublisher reports whether any stage publishes the topic.
+func (v *View[T]) HasPublisher() bool { return v.topic.publisher != nil }
+
 func (v *View[T]) newParcel() inParcel { return &heldPair[T]{view: v} }
 
 // heldPair keeps snapshots intact for as long as an async Tick needs them.

@@ -7,9 +7,9 @@ import (
 
 	"go.uber.org/atomic"
 
-	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/internal/park"
 	"github.com/framerail/framerail/internal/pool"
+	"github.com/framerail/framerail/internal/relaxed"
 )
 
 // Frame is stage.Frame.
@@ -67,10 +67,12 @@ type Stage struct {
 	world     *World
 	code      Code
 	thread    *pool.Thread
-	busy      atomic.Bool
+	busy      relaxed.Bool
 	off       atomic.Bool
-	special   bool // it does not simply tick in every frame
-	covered   time.Duration
+	special   bool // it does not simply tick, untimed, in every frame
+	timed     bool
+	hasPorts  bool
+	skipped   time.Duration // simulated time that the next Tick covers besides its own frame
 	inputs    []input
 	outputs   []output
 	blockedIn uint64 // a frame, plus one, in which it or a stage before it failed
@@ -122,133 +124,9 @@ func (s *Stage) HasTimers() bool { return len(s.timers) > 0 }
 // Enabled reports whether the stage runs. Any goroutine may call it.
 func (s *Stage) Enabled() bool { return !s.off.Load() }
 
-// Run gives a synchronous stage its turn in the current frame, and reports whether it ticked.
-func (s *Stage) Run(t *pool.Thread) (ticked bool) {
-	w := s.world
-	s.covered += w.delta
-	if (s.special || s.off.Load() || w.anyFailed.Load()) && !s.due() {
-		return false
-	}
-	s.thread = t
-	s.frame.Number, s.frame.Time, s.frame.Delta = w.Number, w.Time, s.covered
-	s.covered = 0
-	if w.Trace != nil || s.special && s.Budget > 0 {
-		s.timedTick()
-	} else {
-		s.tick()
-	}
-	return true
-}
-
-// due reports whether the stage ticks in this frame, and if not sees to its events.
-func (s *Stage) due() bool {
-	w := s.world
-	blocked := w.anyFailed.Load() && s.blocked()
-	w.blockLaterIf(s, blocked)
-	switch {
-	case s.External && w.Replaying:
-		s.replay()
-	case s.off.Load():
-		s.covered = 0
-		for _, in := range s.inputs {
-			s.Counts.DroppedEvents.Add(uint64(in.miss(w.Number)))
-		}
-	case blocked || s.Every > 1 && w.Number%uint64(s.Every) != 0:
-		for _, in := range s.inputs {
-			in.hold(w.Number)
-		}
-	default:
-		return true
-	}
-	return false
-}
-
-// blockLaterIf skips every later stage after an inline one that failed.
-func (w *World) blockLaterIf(s *Stage, failed bool) {
-	if failed && s.Inline {
-		w.inlineBlocked = true
-	}
-}
-
-// replay stands in for the Tick of an External stage, whose output has been fed.
-func (s *Stage) replay() {
-	for _, out := range s.outputs {
-		out.begin(s.world.Number)
-		out.end(s.world.Number, true)
-	}
-	s.applyOutcomes(s.world.Number)
-	s.world.blockLaterIf(s, s.failure != nil)
-}
-
-// tick's name and receiver are how the watchdog finds a stage's stack.
-//
-//go:noinline
-func (s *Stage) tick() {
-	frame := s.frame.Number
-	for _, in := range s.inputs {
-		in.present(frame)
-	}
-	for _, out := range s.outputs {
-		out.begin(frame)
-	}
-	s.busy.Store(true)
-	returned := false
-	defer func() {
-		if !returned {
-			s.endTick(frame, s.errorFromCrash(recover()))
-		}
-	}()
-	err := s.code.Tick(&s.frame)
-	returned = true
-	if err != nil {
-		s.endTick(frame, s.errorFrom(err))
-	} else {
-		s.endTick(frame, nil)
-	}
-}
-
-func (s *Stage) endTick(frame uint64, failure *StageError) {
-	s.busy.Store(false)
-	for _, in := range s.inputs {
-		in.withdraw()
-	}
-	for _, out := range s.outputs {
-		out.end(frame, failure == nil)
-	}
-	if failure != nil {
-		s.fail(failure)
-		s.world.blockLaterIf(s, true)
-	}
-	if s.special && s.External {
-		s.outcomes.begin(frame)
-		s.emitOutcome(failure)
-		s.outcomes.end(frame, true)
-	}
-}
-
-func (s *Stage) timedTick() {
-	trace := s.world.Trace
-	trace.label(s)
-	start := clock.Now()
-	s.tick()
-	end := clock.Now()
-	t := &s.Timing
-	t.Frame, t.Number, t.Ran, t.Thread, t.Start, t.End = s.frame.Number, s.frame.Number, true, s.thread.ID, start, end
-	trace.unlabel()
-	s.checkBudget(end - start)
-}
-
-func (s *Stage) checkBudget(took time.Duration) {
-	if s.Budget > 0 && took > s.Budget {
-		if count := s.Counts.Overruns.Inc(); worthLogging(count) {
-			s.Logger().Warn("stage went over its budget", "frame", s.frame.Number, "took", took, "budget", s.Budget, "overruns", count)
-		}
-	}
-}
-
 // holding reports whether events wait for a later Tick of the stage.
 func (s *Stage) holding() bool {
-	if s.covered == 0 {
+	if s.skipped == 0 {
 		return false
 	}
 	for _, in := range s.inputs {

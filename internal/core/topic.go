@@ -28,6 +28,7 @@ type Stream interface {
 	Source
 	Len(frame uint64) int
 	handled() bool
+	single()
 	// handle gives events lo to hi-1 of the frame to the topic's handlers.
 	handle(frame uint64, lo, hi int)
 }
@@ -40,6 +41,7 @@ type stream[T any] struct {
 
 func (s *stream[T]) About() About         { return s.about }
 func (s *stream[T]) Len(frame uint64) int { return len(s.Events(frame)) }
+func (s *stream[T]) single()              { s.Single = true }
 func (s *stream[T]) handled() bool        { return len(s.topic.handlers) > 0 }
 
 func (s *stream[T]) handle(frame uint64, lo, hi int) { s.topic.handle(s.Events(frame)[lo:hi]) }

@@ -42,12 +42,13 @@ type World struct {
 	switches  *Inbox[Switch]
 
 	// Compiled by Link.
-	settlers  []snapshotTopic
-	asyncs    []*async
-	handling  []*Stage
-	feeds     []feed
-	timed     timedGroup
-	carryOver []Stream // streams that someone reads a frame late
+	uneventful bool // nothing but switches can enter a frame
+	settlers   []snapshotTopic
+	asyncs     []*async
+	handling   []*Stage
+	feeds      []feed
+	timed      timedGroup
+	carryOver  []Stream // streams that someone reads a frame late
 
 	Stopping atomic.Bool
 
@@ -91,6 +92,9 @@ func (w *World) TimeOf(frame uint64) time.Duration {
 // Gather opens a frame and brings in its timed events, async results and inbox posts.
 func (w *World) Gather(frame uint64) {
 	w.Number, w.Time = frame, w.TimeOf(frame)
+	if w.uneventful && w.switches.Len() == 0 {
+		return
+	}
 	if !w.Replaying {
 		for _, inbox := range w.inboxes {
 			inbox.gather(frame)
@@ -109,7 +113,14 @@ func (w *World) Gather(frame uint64) {
 
 // Settle follows the barrier. It hands async stages their ticks, and returns
 // the failures that end the run, in plan order.
-func (w *World) Settle() (fatal []error) {
+func (w *World) Settle() []error {
+	if len(w.settlers)|len(w.asyncs) == 0 && !w.anyFailed.Load() {
+		return nil
+	}
+	return w.settle()
+}
+
+func (w *World) settle() (fatal []error) {
 	for _, topic := range w.settlers {
 		topic.settle()
 	}

@@ -72,9 +72,19 @@ func (w *Writer[T]) Emit(event T) {
 	}
 }
 
-// EmitAll appends events.
+// Spare returns the empty space after the events so far, with room for at least n.
+func (w *Writer[T]) Spare(n int) []T {
+	w.events = slices.Grow(w.events, n)
+	return w.events[len(w.events):]
+}
+
+// EmitAll appends events, which need no copy if they are in the space from Spare.
 func (w *Writer[T]) EmitAll(events []T) {
-	w.events = append(w.events, events...)
+	if n := len(w.events); len(events) > 0 && n+len(events) <= cap(w.events) && &w.events[:n+1][n] == &events[0] {
+		w.events = w.events[:n+len(events)]
+	} else {
+		w.events = append(w.events, events...)
+	}
 	w.log(len(events))
 }
 

@@ -30,10 +30,18 @@ type Task struct {
 	Main  bool // runs on thread 0 only
 }
 
+// Runner does the tasks' work. It must not panic.
+type Runner interface {
+	// Run runs one task. It returns false if the task had nothing to do, and so should not be timed.
+	Run(task int, t *Thread) (worked bool)
+	// RunAll runs tasks lo to hi-1 in order.
+	RunAll(lo, hi int, t *Thread)
+}
+
 // Config describes a pool.
 type Config struct {
 	Tasks   []Task
-	Run     func(task int, t *Thread) (worked bool) // must not panic; a task that did not work is not timed
+	Runner  Runner
 	Threads int
 	Machine cpu.Machine
 	Pin     Pin
@@ -46,7 +54,7 @@ const engagedFrames = 16
 // Pool is the threads and their schedule. Unless it says otherwise, a method
 // belongs to thread 0.
 type Pool struct {
-	run     func(int, *Thread) bool
+	runner  Runner
 	threads []*Thread
 	tickets []ticket
 	graph   graph
@@ -79,7 +87,7 @@ type Pool struct {
 // New starts the workers, and returns when they are in place.
 func New(c Config) *Pool {
 	p := &Pool{
-		run:      c.Run,
+		runner:   c.Runner,
 		tickets:  make([]ticket, len(c.Tasks)),
 		graph:    newGraph(c.Tasks),
 		lanes:    newLanes(len(c.Tasks), c.Threads),
@@ -127,9 +135,7 @@ func (p *Pool) RunFrame() bool {
 			leader.runTimed(task)
 		}
 	default:
-		for task := range p.tickets {
-			p.run(task, leader)
-		}
+		p.runner.RunAll(0, len(p.tickets), leader)
 	}
 	return true
 }

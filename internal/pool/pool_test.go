@@ -10,8 +10,13 @@ import (
 	"github.com/framerail/framerail/internal/cpu"
 )
 
-func newTestPool(t *testing.T, threads int, tasks []Task, run func(int, *Thread) bool) *Pool {
-	p := New(Config{Tasks: tasks, Run: run, Threads: threads, Machine: cpu.Machine{Usable: threads}, Pin: PinNever})
+type countingRunner struct{ ran atomic.Int64 }
+
+func (r *countingRunner) RunAll(lo, hi int, _ *Thread) { r.ran.Add(int64(hi - lo)) }
+func (r *countingRunner) Run(int, *Thread) bool        { return r.ran.Inc() > 0 }
+
+func newTestPool(t *testing.T, threads int, tasks []Task, runner Runner) *Pool {
+	p := New(Config{Tasks: tasks, Runner: runner, Threads: threads, Machine: cpu.Machine{Usable: threads}, Pin: PinNever})
 	t.Cleanup(p.Close)
 	return p
 }
@@ -69,11 +74,8 @@ func TestLanesBalanceSkewedCosts(t *testing.T) {
 }
 
 func TestAStalledWorkerHoldsUpNoFrame(t *testing.T) {
-	var ran atomic.Int64
-	p := newTestPool(t, 2, make([]Task, 100), func(int, *Thread) bool {
-		ran.Inc()
-		return true
-	})
+	var r countingRunner
+	p := newTestPool(t, 2, make([]Task, 100), &r)
 	p.closed.Store(true)
 	p.threads[1].Sleeper.Unpark()
 	_ = p.workers.Wait()
@@ -81,8 +83,8 @@ func TestAStalledWorkerHoldsUpNoFrame(t *testing.T) {
 	for range frames {
 		p.RunFrame()
 	}
-	if !p.tuner.parallel || ran.Load() != 100*frames {
-		t.Errorf("ran %d tasks; parallel is %v", ran.Load(), p.tuner.parallel)
+	if !p.tuner.parallel || r.ran.Load() != 100*frames {
+		t.Errorf("ran %d tasks; parallel is %v", r.ran.Load(), p.tuner.parallel)
 	}
 }
 

@@ -170,7 +170,7 @@ func (t *Thread) runClaimed() {
 	if t.pool.sampling {
 		t.runTimed(int(t.holding))
 	} else {
-		t.pool.run(int(t.holding), t)
+		t.pool.runner.Run(int(t.holding), t)
 	}
 	t.finishTicket()
 }
@@ -178,7 +178,7 @@ func (t *Thread) runClaimed() {
 func (t *Thread) runTimed(task int) {
 	start := clock.Now()
 	took := time.Duration(-1)
-	if t.pool.run(task, t) {
+	if t.pool.runner.Run(task, t) {
 		took = clock.Now() - start
 	}
 	t.pool.tickets[task].took = took

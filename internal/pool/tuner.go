@@ -24,6 +24,13 @@ const (
 	// machine: losing a time slice then costs less than leaving CPUs to others.
 	longFrame = time.Millisecond
 
+	// What moving data between caches is taken to cost, at most; the gain below
+	// which it is checked; and the length and greatest spacing of those checks.
+	migrationCost = 4 * time.Microsecond
+	doubtfulGain  = 30 * time.Microsecond
+	trialFrames   = 4
+	maxTrialGap   = 1 << 14
+
 	// Until it is measured, a task is taken to be worth a thread.
 	unknownCost = longFrame
 
@@ -47,13 +54,14 @@ type tuner struct {
 	lastSample time.Duration
 	began      time.Duration
 
-	samples  [][3]time.Duration // by task, newest first
-	costs    []time.Duration    // by task: the median, so that one preemption moves nothing
-	dealt    []time.Duration    // by task: the cost that the lanes assume
-	serial   time.Duration
-	gain     time.Duration // what posting a frame is expected to save
-	burstEnd uint64
-	random   *rand.Rand
+	samples           [][3]time.Duration // by task, newest first
+	costs             []time.Duration    // by task: the median, so that one preemption moves nothing
+	dealt             []time.Duration    // by task: the cost that the lanes assume
+	serial            time.Duration
+	gain              time.Duration // what posting a frame is expected to save
+	burstEnd          uint64
+	trialAt, trialEnd uint64
+	random            *rand.Rand
 }
 
 func (u *tuner) start(p *Pool, shuffle uint64) {
@@ -64,6 +72,7 @@ func (u *tuner) start(p *Pool, shuffle uint64) {
 		u.costs[task] = unknownCost
 	}
 	u.random = rand.New(rand.NewPCG(shuffle, 0))
+	u.trialAt = 2 * trialFrames
 	p.handOff = hotHandOff
 	u.decide(p)
 }
@@ -132,7 +141,9 @@ func (u *tuner) learn(p *Pool) {
 
 	// Sample densely at first, and again at once if this frame was unlike the last ones.
 	u.sampleAt = u.frames + 1 + u.frames/4
-	if u.frames >= u.retryAfter && deviation > u.serial/2+p.handOff {
+	if u.frames < u.trialEnd {
+		u.sampleAt = u.frames + 1
+	} else if u.frames >= u.retryAfter && deviation > u.serial/2+p.handOff {
 		u.sampleAt = u.frames + 1
 		if u.surprises++; u.surprises%3 == 0 {
 			u.retryAfter = u.frames + burstFrames // the costs just vary
@@ -166,7 +177,13 @@ func (u *tuner) decide(p *Pool) {
 	// Each sample includes a clock read, which a serial frame does not pay.
 	const clockCost = 30 * time.Nanosecond
 	gain := u.gain - time.Duration(len(u.costs))*clockCost*time.Duration(width-1)/time.Duration(width)
-	u.parallel = p.lanes.used > 1 && (gain > p.handOff || u.frames < u.burstEnd)
+	pays := gain > p.handOff+min(u.serial/4, migrationCost)
+	// Tasks that share data look slower when spread out, which makes spreading
+	// look better than it is. So a small gain is checked against serial frames.
+	if pays && gain < min(u.serial/3, doubtfulGain) && u.frames >= u.trialAt {
+		u.trialAt, u.trialEnd = u.frames+min(4*u.frames, maxTrialGap), u.frames+trialFrames
+	}
+	u.parallel = p.lanes.used > 1 && (pays && u.frames >= u.trialEnd || u.frames < u.burstEnd)
 }
 
 // BackToBack reports whether frames follow each other so closely that workers spin between them.
