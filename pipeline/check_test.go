@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"strings"
 	"testing"
 	"time"
 
@@ -124,4 +125,22 @@ func TestCheckFromAJournal(t *testing.T) {
 	speed = 2
 	_, err := check()
 	wantReplayError(t, err, `stage "rules" diverged in frame 5`, "changed since the recording")
+}
+
+func TestCyclesCannotBeHashed(t *testing.T) {
+	type ring struct{ Next *ring }
+	loop := new(ring)
+	loop.Next = loop
+	var logs strings.Builder
+	p := pipeline.New(pipeline.Config{Logger: slog.New(slog.NewTextHandler(&logs, nil))})
+	p.Add("knot", stage.New(func(s *stage.Setup) stage.Func {
+		out := stage.Write[*ring](s)
+		s.Hash("ring", loop)
+		return func(*stage.Frame) error { out.Emit(loop); return nil }
+	}))
+	p.HashRun()
+	wantReplayError(t, p.Run(t.Context()), `stage "knot" cannot hash its state "ring"`, "cycle")
+	if !strings.Contains(logs.String(), "only the number of these events") {
+		t.Errorf("logged %q", &logs)
+	}
 }

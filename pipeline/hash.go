@@ -11,6 +11,7 @@ import (
 
 	"github.com/framerail/framerail/internal/codec"
 	"github.com/framerail/framerail/internal/core"
+	"github.com/framerail/framerail/internal/pool"
 )
 
 // HashRun has the pipeline hash, after each frame, the events of its timers and
@@ -45,6 +46,7 @@ type result struct {
 	first unsafe.Pointer
 	count int
 	hash  uint64
+	err   error
 }
 
 // A hasher takes the hashes of a frame's results, and of the whole run.
@@ -52,6 +54,8 @@ type hasher struct {
 	results []*result // causes before their effects
 	run     xxhash.Digest
 	words   []byte
+	encoded []*result // those that this frame hashes through a codec
+	history pool.History
 	logger  *slog.Logger
 }
 
@@ -120,38 +124,45 @@ func (r *result) stateError(err error) error {
 	return fmt.Errorf("pipeline: stage %q cannot hash its state %q: %w", r.stage, r.name, err)
 }
 
-func (h *hasher) hashFrame(frame uint64) error {
-	words := binary.LittleEndian.AppendUint64(h.words[:0], frame)
+// hashFrame shares the encoded results among the threads, where that pays.
+// Stages' own hash functions all run on thread 0.
+func (h *hasher) hashFrame(frame uint64, leader *pool.Thread) error {
+	h.encoded = h.encoded[:0]
 	for _, r := range h.results {
-		if err := h.take(r, frame); err != nil {
-			return err
+		if r.events != nil {
+			r.first, r.count = r.events.Batch(frame)
 		}
-		if r.count > 0 {
-			words = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(words, r.id), r.hash)
+		r.hash = uint64(r.count)
+		if custom, ok := r.state.(func() uint64); ok {
+			r.hash = custom()
+		} else if r.codec != nil && r.count > 0 {
+			h.encoded = append(h.encoded, r)
 		}
 	}
-	h.words = words
-	_, err := h.run.Write(words)
+	leader.For(len(h.encoded), &h.history, h)
+
+	h.words = binary.LittleEndian.AppendUint64(h.words[:0], frame)
+	for _, r := range h.results {
+		if r.err != nil && r.events == nil {
+			return r.stateError(r.err)
+		} else if r.err != nil {
+			h.onlyCount(r, r.err)
+			r.hash, r.err = uint64(r.count), nil
+		}
+		if r.count > 0 {
+			h.words = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(h.words, r.id), r.hash)
+		}
+	}
+	_, err := h.run.Write(h.words)
 	return err
 }
 
-func (h *hasher) take(r *result, frame uint64) (err error) {
-	if custom, ok := r.state.(func() uint64); ok {
-		r.hash = custom()
-		return nil
+// Spread implements pool.Body.
+func (*hasher) Spread() {}
+
+// RunChunks implements pool.Body. A chunk is one result.
+func (h *hasher) RunChunks(lo, hi int, _ *pool.Thread) {
+	for _, r := range h.encoded[lo:hi] {
+		r.hash, r.err = r.codec.Hash(r.first, r.count)
 	}
-	if r.events != nil {
-		r.first, r.count = r.events.Batch(frame)
-	}
-	if r.codec != nil && r.count > 0 {
-		if r.hash, err = r.codec.Hash(r.first, r.count); err == nil {
-			return nil
-		}
-		if r.events == nil {
-			return r.stateError(err)
-		}
-		h.onlyCount(r, err)
-	}
-	r.hash = uint64(r.count)
-	return nil
 }

@@ -11,6 +11,7 @@ import (
 // journaling is the one tap behind HashRun, Record and Replay, which share
 // their hashes and their view of the outside.
 type journaling struct {
+	p        *Pipeline
 	hasher   hasher
 	recorder *recorder // nil unless recording
 	replayer *replayer // nil unless replaying
@@ -19,7 +20,7 @@ type journaling struct {
 func (p *Pipeline) journaled(call string) *journaling {
 	p.mustBeBuilding(call)
 	if p.journal == nil {
-		p.journal = new(journaling)
+		p.journal = &journaling{p: p}
 		p.journal.hasher.run.Reset()
 		p.taps = append(p.taps, p.journal)
 	}
@@ -63,7 +64,7 @@ func (j *journaling) afterGather(number uint64) {
 }
 
 func (j *journaling) afterFrame(number uint64, failures []error) error {
-	if err := j.hasher.hashFrame(number); err != nil {
+	if err := j.hasher.hashFrame(number, j.p.pool.Leader()); err != nil {
 		return err
 	}
 	var recordErr, replayErr error

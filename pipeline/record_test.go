@@ -1,13 +1,17 @@
 package pipeline_test
 
 import (
+	"crypto/rand"
 	"errors"
+	"fmt"
+	"io"
 	"os"
 	"runtime"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/framerail/framerail/eventbus/journal"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage"
 )
@@ -82,6 +86,60 @@ func BenchmarkRecord(b *testing.B) {
 				}
 			}
 			b.ReportMetric(float64(spent)/float64(b.N)/1000, "ns/event")
+		})
+	}
+}
+
+func TestASlowDiskIsAReportedWait(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("the disk is a pipe under /dev/fd")
+	}
+	disk, pipe, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer disk.Close()
+	p, waited := pipeline.New(pipeline.Config{Pace: pipeline.Free, Threads: 1}), make(chan struct{})
+	p.Add("noise", stage.New(func(s *stage.Setup) stage.Func {
+		out, noise := stage.Write[[]byte](s), make([]byte, 300<<10)
+		_, _ = rand.Read(noise) // It never fails.
+		return func(*stage.Frame) error { out.Emit(noise); return nil }
+	}))
+	p.Record(fmt.Sprint("/dev/fd/", pipe.Fd()), pipeline.RecordOptions{Overwrite: true, Events: true})
+	p.Observe(pipeline.FrameTimes, func(r *pipeline.Record) {
+		if r.JournalWait > 0 {
+			p.Stop()
+			close(waited)
+		}
+	})
+	result := make(chan error, 1)
+	go func() { result <- errors.Join(p.Run(t.Context()), pipe.Close()) }()
+
+	reader, err := journal.NewReader(disk)
+	for err == nil {
+		select {
+		case <-waited:
+		case <-time.After(20 * time.Millisecond): // the disk's slowness
+		}
+		_, err = reader.Next()
+	}
+	if runErr := <-result; runErr != nil || !errors.Is(err, io.EOF) || reader.Ending().Frames != p.Stats().Frames {
+		t.Errorf("got %v and %v", runErr, err)
+	}
+}
+
+// BenchmarkHashRun is a frame that only hashes four states of 256 KiB.
+func BenchmarkHashRun(b *testing.B) {
+	for _, threads := range []int{1, 2} {
+		b.Run(fmt.Sprint("threads=", threads), func(b *testing.B) {
+			p := pipeline.New(pipeline.Config{Threads: threads, Pace: pipeline.Free, Frames: uint64(b.N)})
+			for i := range 4 {
+				p.Add(fmt.Sprint(i), stage.New(func(s *stage.Setup) stage.Func { s.Hash("grid", new([1 << 16]float32)); return nil }))
+			}
+			p.HashRun()
+			if err := p.Run(b.Context()); err != nil {
+				b.Fatal(err)
+			}
 		})
 	}
 }
