@@ -3,7 +3,6 @@ package physics
 import (
 	"fmt"
 
-	"github.com/framerail/framerail/physics/internal/broad"
 	"github.com/framerail/framerail/physics/internal/collide"
 	"github.com/framerail/framerail/stage/geom"
 )
@@ -17,14 +16,12 @@ type Part struct {
 
 // A shape is one hull of a body. The links of a chain share a number.
 type shape struct {
-	box     geom.Rect // in the broad phase: loose, so that it changes seldom
-	known   geom.Rect // the box when pairs were last found, if movedAt is the present epoch
-	movedAt uint64
-	body    int32 // 0 once removed
-	filter  Filter
-	next    int32
-	kind    Kind
-	sensor  bool
+	box    geom.Rect // in the broad phase: loose, so that it changes seldom
+	body   int32     // 0 once removed
+	filter Filter
+	next   int32
+	kind   Kind
+	sensor bool
 
 	pivot                 geom.Vec // the body's centre of mass
 	friction, restitution float32
@@ -33,6 +30,7 @@ type shape struct {
 	hull                  collide.Hull
 	number                int32
 	density, thickness    float32
+	_                     [8]byte // to whole cache lines
 }
 
 func (w *World) part(s *shape) Part { return Part{w.body(s.body).handle(s.body), int(s.number)} }
@@ -75,16 +73,16 @@ func (w *World) attachShapes(bodyID int32, defs []Shape) {
 		def := &defs[index]
 		id, s := w.shapes.take()
 		*s = shape{
-			movedAt: s.movedAt, body: bodyID, filter: def.Filter, next: b.shapes, kind: b.kind, sensor: def.Sensor,
+			body: bodyID, filter: def.Filter, next: b.shapes, kind: b.kind, sensor: def.Sensor,
 			friction: def.Friction, restitution: def.Restitution, density: def.Density,
 			hull: w.hulls[i].Hull, number: b.nextShape - 1, thickness: w.hulls[i].Thickness(),
 		}
 		if s.tolerance = collide.Margin / 2; s.thickness > 0 {
 			s.tolerance = min(s.tolerance, s.thickness/10)
 		}
-		b.shapes, s.box = id, s.loosen(s.hull.Bounds(b.origin()), geom.Vec{})
+		b.shapes, s.box = id, b.loosen(s.hull.Bounds(b.origin()))
 		w.layer(s).Insert(id, s.box)
-		w.forgetPairs(id)
+		w.layer(s).note(s)
 	}
 	b.slack = 0
 	w.refit()
@@ -224,9 +222,6 @@ func (w *World) SetFilter(part Part, filter Filter) error {
 // forgetPairs makes the next step seek all of a shape's pairs, as if it were new.
 func (w *World) forgetPairs(id int32) {
 	s := w.shape(id)
-	if s.movedAt != w.epoch {
-		s.movedAt, w.moved = w.epoch, append(w.moved, id)
-	}
-	s.known = broad.Nothing
-	w.layer(s).note(s.filter)
+	w.layer(s).Forget(id)
+	w.layer(s).note(s)
 }

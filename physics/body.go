@@ -89,6 +89,7 @@ type body struct {
 	awake      bool // for a kinematic body, that it is in World.moving
 	alive      bool
 	bullet     bool
+	fast       bool // in the last step, enough to pass through something
 	forced     bool // force or torque is not zero
 	noSleep    bool
 	noRotation bool
@@ -100,8 +101,9 @@ type body struct {
 	force                geom.Vec
 	torque, gravityScale float32
 	damping, spinDamping float32
-	nextShape            int32  // the number that the next shape gets
-	visit                uint64 // the last search for an island that reached it
+	nextShape            int32    // the number that the next shape gets
+	visit                uint64   // the last search for an island that reached it
+	_                    [24]byte // to whole cache lines, since threads write neighbouring bodies
 }
 
 func (b *body) origin() geom.Transform {
@@ -181,7 +183,7 @@ func (w *World) Add(def BodyDef) (Body, error) {
 		generation: b.generation + 1, tag: def.Tag,
 		gravityScale: def.GravityScale, damping: def.Damping, spinDamping: def.SpinDamping,
 	}
-	if def.NoGravity {
+	if b.from = b.pose; def.NoGravity {
 		b.gravityScale = 0
 	} else if def.GravityScale == 0 {
 		b.gravityScale = 1

@@ -8,6 +8,8 @@ package physics
 
 import (
 	"math"
+	"math/bits"
+	"slices"
 
 	"github.com/framerail/framerail/physics/internal/collide"
 	"github.com/framerail/framerail/physics/internal/solver"
@@ -15,42 +17,43 @@ import (
 	"github.com/framerail/framerail/stage/geom"
 )
 
-// A watch decides when a pair's manifold must be computed again: once B has
-// drifted, as seen from A, by more than the budget. A pile at rest, or one that
-// moves as a whole, thus needs no collision tests.
-type watch struct {
-	places        [2]int32 // each body's row; or, if it has none, the complement of its id
-	seen          geom.Transform
-	reach, budget float32
-	pair          int32
-}
-
-func (w *World) poseAt(place int32) *geom.Transform {
-	if place >= 0 {
-		return &w.solver.Pose[place]
-	}
-	return &w.body(^place).pose
-}
-
+// collideStrip computes a manifold again only when its watch is due. A pile at
+// rest, or one that moves as a whole, thus needs no collision tests.
 func (w *World) collideStrip(c stage.Chunk) {
 	st := &w.strips[c.Index]
 	w.refreshGhosts(c.Index)
 	w.measureAngles(st)
-	for i := range st.watches {
-		wt := &st.watches[i]
-		now := collide.Relative(*w.poseAt(wt.places[0]), *w.poseAt(wt.places[1]))
-		turned := collide.Abs(now.Rot.Cos-wt.seen.Rot.Cos) + collide.Abs(now.Rot.Sin-wt.seen.Rot.Sin)
-		if left := wt.budget - turned*wt.reach; left < 0 || now.Pos.Sub(wt.seen.Pos).LenSq() > left*left {
-			wt.seen = now
-			wt.budget, wt.reach = w.collidePair(st, wt.pair, now)
+	st.due = st.due[:0]
+	for word, due := range st.watches.Due(&w.solver) {
+		for ; due != 0; due &= due - 1 {
+			at := int32(16*word + bits.TrailingZeros16(due))
+			st.due = append(st.due, duePair{watch: at, pair: st.watches.Owners[at]})
+		}
+	}
+	for batch := range slices.Chunk(st.due, 32) {
+		// This loop has no branches, so its cache misses overlap.
+		for i := range batch {
+			d := &batch[i]
+			d.shapes, d.oldSecondGap = w.pair(d.pair).shapes, w.manifolds[d.pair].Gaps[1]
+			a, b := w.shape(d.shapes[0]), w.shape(d.shapes[1])
+			d.tolerance, d.radii = min(a.tolerance, b.tolerance), a.hull.Radius+b.hull.Radius
+		}
+		for i := range batch {
+			d := &batch[i]
+			st.watches.Allow(int(d.watch), w.collidePair(st, d, st.watches.Seen(int(d.watch))))
 		}
 	}
 }
 
-// collidePair brings a pair up to date, given B's pose in A's, and returns the terms of its next watch.
-func (w *World) collidePair(st *strip, id int32, pose geom.Transform) (budget, reach float32) {
-	p := w.pair(id)
-	a, b := w.shape(p.shapes[0]), w.shape(p.shapes[1])
+type duePair struct {
+	watch, pair                    int32
+	shapes                         [2]int32
+	tolerance, radii, oldSecondGap float32
+}
+
+// collidePair brings a pair up to date, given B's pose in A's, and returns how far it may now drift.
+func (w *World) collidePair(st *strip, d *duePair, pose geom.Transform) (budget float32) {
+	id, p, a, b := d.pair, w.pair(d.pair), w.shape(d.shapes[0]), w.shape(d.shapes[1])
 	rel := geom.Transform{Pos: pose.Apply(b.pivot.Neg()).Add(a.pivot), Rot: pose.Rot}
 	var m collide.Manifold
 	was := p.touching
@@ -59,10 +62,10 @@ func (w *World) collidePair(st *strip, id int32, pose geom.Transform) (budget, r
 		p.touching, budget = m.Separation < 0, collide.Abs(m.Separation)/2
 	} else {
 		collide.Collide(&a.hull, &b.hull, rel, &m)
-		p.touching, budget = m.Count > 0, min(a.tolerance, b.tolerance)
+		p.touching, budget = m.Count > 0, d.tolerance
 		if !p.touching {
 			budget += max(m.Separation-collide.Margin, 0)
-		} else if w.storeManifold(id, &m, a.pivot, pose, was); a.hull.Radius+b.hull.Radius > 0 {
+		} else if w.storeManifold(d, &m, a.pivot, pose, was); d.radii > 0 {
 			budget = 0 // a round shape's contact point is not fixed to it, and an old one would drive it along
 		}
 	}
@@ -77,7 +80,7 @@ func (w *World) collidePair(st *strip, id int32, pose geom.Transform) (budget, r
 	if p.stale {
 		p.stale = false
 	}
-	return budget, b.reach
+	return budget
 }
 
 func (w *World) touchChanged(st *strip, id int32) {
@@ -98,17 +101,17 @@ func (w *World) touchChanged(st *strip, id int32) {
 
 // storeManifold fixes m to the two bodies. If the pair was touching, each old
 // point's impulse goes to the nearest new point.
-func (w *World) storeManifold(id int32, m *collide.Manifold, pivotA geom.Vec, pose geom.Transform, wasTouching bool) {
+func (w *World) storeManifold(d *duePair, m *collide.Manifold, pivotA geom.Vec, pose geom.Transform, wasTouching bool) {
 	if m.Count == 1 {
 		m.Points[1], m.Gaps[1] = m.Points[0], maxLength
 	}
-	out := &w.manifolds[id]
+	out := &w.manifolds[d.pair]
 	first, second := m.Points[0].Sub(pivotA), m.Points[1].Sub(pivotA)
 	if wasTouching {
 		along, middle := second.Sub(first), first.Add(second).Scale(0.5)
 		to0, to1 := out.Points[0].OnA.Sub(middle).Dot(along) > 0, out.Points[1].OnA.Sub(middle).Dot(along) > 0
-		if to0 || !to1 && out.Gaps[1] < maxLength {
-			w.moveImpulses(w.pair(id), [2]bool{to0, to1})
+		if to0 || !to1 && d.oldSecondGap < maxLength {
+			w.moveImpulses(w.pair(d.pair), [2]bool{to0, to1})
 		}
 	}
 	out.Normal, out.Gaps[0], out.Gaps[1] = m.Normal, m.Gaps[0], m.Gaps[1]

@@ -20,7 +20,7 @@ func (w *World) Audit() error {
 		switch {
 		case paired[key] || !w.mayPair(w.shape(key[0]), w.shape(key[1])):
 			return fmt.Errorf("pair %v is repeated or forbidden", key)
-		case w.needsWatch(p) && (p.strip == solver.None || w.strips[p.strip].watched(p.watch) != id):
+		case w.needsWatch(p) && (p.strip == solver.None || w.strips[p.strip].watches.Owners[p.watch] != id):
 			return fmt.Errorf("pair %v is not watched", key)
 		case p.slot.Used() != (p.solid() && w.ready(&p.connection)):
 			return fmt.Errorf("pair %v has the wrong slot: %+v", key, p)
@@ -50,5 +50,3 @@ func (w *World) Audit() error {
 	}
 	return nil
 }
-
-func (st *strip) watched(at int32) int32 { return st.watches[at].pair }

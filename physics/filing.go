@@ -14,10 +14,12 @@ import (
 
 // A strip holds the work of one task, and what the task leaves for the step to collect.
 type strip struct {
-	watches []watch
-	angled  []int32 // joints whose angle the solver needs
+	watches solver.Watches // of pairs
+	angled  []int32        // joints whose angle the solver needs
 
 	parted, unsettled []int32 // pairs
+	due               []duePair
+	lively            []int32 // bodies that need more than moving
 	boxes             []movedBox
 	bullets           []flight
 	hits              []solver.Hit
@@ -129,13 +131,13 @@ func (w *World) filePair(id int32) {
 // filePairIn touches only the pair and its strip. It fails if the strip is full.
 func (w *World) filePairIn(strip int, id int32) bool {
 	p, st := w.pair(id), &w.strips[strip]
-	wt := watch{budget: -1, pair: id}
+	var rows [2]int32
 	for side, body := range p.bodies {
-		if wt.places[side] = w.body(body).row; wt.places[side] == solver.None {
-			wt.places[side] = ^body
+		if rows[side] = w.body(body).row; rows[side] == solver.None {
+			rows[side] = w.solver.Park(body, w.body(body).pose)
 		}
 	}
-	p.strip, p.watch, st.watches = int8(strip), int32(len(st.watches)), append(st.watches, wt)
+	p.strip, p.watch = int8(strip), st.watches.Add(id, rows[0], rows[1], w.shape(p.shapes[1]).reach)
 	return !p.solid() || !w.ready(&p.connection) || w.attachContact(id)
 }
 
@@ -148,10 +150,8 @@ func (w *World) unfilePair(id int32) {
 		p.warm = w.solver.ContactImpulses(p.slot)
 		w.solver.RemoveContact(&p.slot)
 	}
-	st := &w.strips[p.strip]
-	last := st.watches[len(st.watches)-1]
-	st.watches[p.watch], w.pair(last.pair).watch = last, p.watch
-	st.watches, p.strip = st.watches[:len(st.watches)-1], solver.None
+	w.pair(w.strips[p.strip].watches.Remove(p.watch)).watch = p.watch
+	p.strip = solver.None
 }
 
 func (w *World) fileAll(b *body) {

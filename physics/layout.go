@@ -21,7 +21,7 @@ type layout struct {
 	load    solver.Load // a step later
 	peak    int         // the most constraints since
 	order   []uint64    // a sort key above a body's id
-	weights []int
+	demands []demand    // of each body
 	rows    []int
 }
 
@@ -57,7 +57,7 @@ func (w *World) layoutWorn() bool {
 	excess := func(load solver.Load) int { return load.Busiest*strips - load.Constraints }
 	return stripsFor(w.awake) != strips && (4*w.awake > 5*l.bodies || 4*w.awake < 3*l.bodies) ||
 		load.Spanning > l.load.Spanning+load.Constraints/50+16 ||
-		excess(load) > excess(l.load)+load.Constraints/4+256 ||
+		excess(load) > excess(l.load)+load.Constraints/5+256 ||
 		load.Constraints+64 < l.peak*2/3
 }
 
@@ -107,43 +107,62 @@ func (w *World) sortBodies() {
 	slices.Sort(l.order)
 }
 
-// demand estimates a body's share of the work, and counts the rows that it and its ghosts need.
-func (w *World) demand(b *body) (weight, rows int) {
-	weight, rows = 2, 1
-	for id, other := range walk(b.pairs, w.pairEdge) {
-		if weight++; w.pair(id).solid() {
-			weight += 2
-			if w.body(other).kind != Dynamic {
-				rows++
-			}
+// A demand is what a body asks of its strip.
+type demand struct {
+	weight int32 // an estimate of its share of the work
+	ghosts int32
+	strip  int32
+}
+
+// charge adds a pair or a joint to the demands of its bodies.
+func (w *World) charge(c *connection, weight, constraints int32) {
+	for side, id := range c.bodies {
+		d := &w.layout.demands[id]
+		if d.weight += weight + 2*constraints; constraints > 0 && w.layout.demands[c.bodies[1-side]].strip == solver.None {
+			d.ghosts += constraints
 		}
 	}
-	for _, other := range walk(b.joints, w.jointEdge) {
-		if weight += 3; w.body(other).kind != Dynamic {
-			rows += maxLinks
+}
+
+// measureDemands returns the total weight.
+func (w *World) measureDemands() (total int) {
+	l := &w.layout
+	l.demands = l.demands[:0]
+	for range w.bodies.items {
+		l.demands = append(l.demands, demand{strip: solver.None})
+	}
+	for _, key := range l.order {
+		l.demands[int32(key)] = demand{weight: 6}
+	}
+	for id := range w.pairs.items {
+		if p := &w.pairs.items[id]; p.solid() {
+			w.charge(&p.connection, 1, 1)
+		} else {
+			w.charge(&p.connection, 1, 0)
 		}
 	}
-	return weight, rows
+	for id := range w.joints.items {
+		if j := &w.joints.items[id]; j.alive {
+			w.charge(&j.connection, 0, maxLinks)
+		}
+	}
+	for _, key := range l.order {
+		total += int(l.demands[int32(key)].weight)
+	}
+	return total
 }
 
 // cutStrips divides the sorted bodies into strips of equal weight, and gives them rows.
 func (w *World) cutStrips(strips int) {
-	l, total := &w.layout, 0
-	l.weights, l.cuts, l.rows = l.weights[:0], l.cuts[:0], append(l.rows[:0], 0)
+	l, total, sum := &w.layout, w.measureDemands(), 0
+	l.cuts, l.rows = l.cuts[:0], append(l.rows[:0], 0)
 	for _, key := range l.order {
-		b := w.body(int32(key))
-		weight, rows := w.demand(b)
-		b.row, l.weights, total = int32(rows), append(l.weights, weight), total+weight
-	}
-	sum := 0
-	for i, key := range l.order {
-		b := w.body(int32(key))
 		if sum >= total*len(l.rows)/strips {
-			l.cuts, l.rows = append(l.cuts, b.pose.Pos.Dot(l.axis)), append(l.rows, 0)
+			l.cuts, l.rows = append(l.cuts, w.body(int32(key)).pose.Pos.Dot(l.axis)), append(l.rows, 0)
 		}
-		sum += l.weights[i]
-		l.rows[len(l.rows)-1] += int(b.row)
-		b.row = int32(len(l.rows) - 1)
+		d := &l.demands[int32(key)]
+		sum, d.strip = sum+int(d.weight), int32(len(l.rows)-1)
+		l.rows[d.strip] += 1 + int(d.ghosts)
 	}
 	for len(l.rows) < strips {
 		l.rows = append(l.rows, 0)
@@ -153,15 +172,16 @@ func (w *World) cutStrips(strips int) {
 	}
 	w.solver.Reset(l.rows)
 	w.resizeStrips(strips + 1)
+	// In order of id, the processor would prefetch bodies that other threads are writing.
 	for _, key := range l.order {
-		w.giveRow(int32(key), int(w.body(int32(key)).row))
+		w.giveRow(int32(key), int(l.demands[int32(key)].strip))
 	}
 }
 
 func (w *World) resizeStrips(n int) {
 	for i := range w.strips {
 		w.pending.take(&w.strips[i].events)
-		w.strips[i].watches = w.strips[i].watches[:0]
+		w.strips[i].watches.Reset()
 	}
 	w.strips = slices.Grow(w.strips[:cap(w.strips)], max(n-cap(w.strips), 0))[:n]
 }

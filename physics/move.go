@@ -21,9 +21,9 @@ const maxTurn = math.Pi / 2
 
 // A movedBox is a change for the broad phase.
 type movedBox struct {
-	box            geom.Rect
-	shape          int32
-	dynamic, first bool // first in this epoch
+	box     geom.Rect
+	shape   int32
+	dynamic bool
 }
 
 func (w *World) moveBodies(par stage.Parallel) {
@@ -50,7 +50,9 @@ func (w *World) moveKinematic() {
 			continue
 		}
 		b.spin = clamp(b.spin, maxTurn/w.dt)
-		b.advance(b.velocity.Scale(w.dt), b.spin*w.dt)
+		b.from, b.turn = b.pose, b.spin*w.dt
+		b.pose = geom.Transform{Pos: b.pose.Pos.Add(b.velocity.Scale(w.dt)), Rot: collide.Turn(b.pose.Rot, b.turn)}
+		w.solver.Park(id, b.pose)
 		w.rebox(b, w.serial())
 		moving = append(moving, id)
 	}
@@ -59,54 +61,54 @@ func (w *World) moveKinematic() {
 	w.refit()
 }
 
-func (b *body) advance(move geom.Vec, turn float32) {
-	b.from, b.turn = b.pose, turn
-	b.pose = geom.Transform{Pos: b.pose.Pos.Add(move), Rot: collide.Turn(b.pose.Rot, turn)}
-}
-
 // finishStrip applies what the solver found to the strip's bodies.
 func (w *World) finishStrip(c stage.Chunk) {
 	st, s := &w.strips[c.Index], &w.solver
-	topSpeed, topSpin, restMove := w.config.MaxSpeed, maxTurn/w.dt, restSpeed*w.dt
-	sleepy := 0
+	topSpeed, topMove, topSpin, restMove := w.config.MaxSpeed, w.config.MaxSpeed*w.dt, maxTurn/w.dt, restSpeed*w.dt
 	lo, hi := s.Rows(c.Index)
-	for row := lo; row < hi; row++ {
-		id := s.Owner[row]
+	vels, moves, poses := s.Vel[lo:hi], s.Moved[lo:hi], s.Pose[lo:hi]
+	st.sleepy, st.lively = 0, st.lively[:0]
+	for i, id := range s.Owner[lo:hi] {
 		if id < 0 {
 			continue
 		}
-		b, vel, moved := w.body(id), &s.Vel[row], &s.Moved[row]
-		distance, turn := moved.Linear.Len(), collide.Abs(moved.Angular)
-		speed, spin := vel.Linear.LenSq(), collide.Abs(vel.Angular)
-		if sane := speed <= topSpeed*topSpeed && spin <= topSpin && distance <= topSpeed*w.dt && turn <= maxTurn; !sane {
+		b, vel, moved, from := w.body(id), &vels[i], &moves[i], poses[i]
+		distance, turn, speed := moved.Linear.Len(), collide.Abs(moved.Angular), vel.Linear.LenSq()
+		if sane := speed <= topSpeed*topSpeed && vel.Angular*vel.Angular <= topSpin*topSpin && distance <= topMove && turn <= maxTurn; !sane {
 			restrain(vel, topSpeed, topSpin)
-			restrain(moved, topSpeed*w.dt, maxTurn)
+			restrain(moved, topMove, maxTurn)
 			distance, turn = moved.Linear.Len(), collide.Abs(moved.Angular)
 		}
-		b.velocity, b.spin = vel.Linear, vel.Angular
-		b.advance(moved.Linear, moved.Angular)
+		pose := geom.Transform{Pos: from.Pos.Add(moved.Linear), Rot: collide.Turn(from.Rot, moved.Angular)}
+		b.pose, poses[i], b.from = pose, pose, from
+		b.velocity, b.spin, b.turn = vel.Linear, vel.Angular, moved.Angular
 		if distance+turn*b.extent > restMove || speed > restSpeed*restSpeed || b.noSleep {
 			b.rest = 0
 		} else if b.rest += w.dt; b.rest >= restTime {
-			sleepy++
+			st.sleepy++
 		}
 		travel := distance + turn*b.reach
-		if fast := travel > b.thickness/2; fast && b.bullet {
-			st.bullets = append(st.bullets, flight{body: id})
-		} else if fast {
-			f := flight{body: id}
+		if b.slack, b.fast = b.slack-travel, travel > b.thickness/2; b.slack < 0 || b.fast || b.forced {
+			st.lively = append(st.lively, id)
+		}
+	}
+	// A second loop keeps the first, which every body goes through, free of calls.
+	for _, id := range st.lively {
+		b := w.body(id)
+		if f := (flight{body: id}); b.fast && b.bullet {
+			st.bullets = append(st.bullets, f)
+		} else if b.fast {
 			w.sweep(&f)
 			w.land(&f, st)
 		}
-		if s.Pose[row] = b.pose; b.forced {
+		if b.forced {
 			b.force, b.torque, b.forced = geom.Vec{}, 0, false
 			w.writeRow(b)
 		}
-		if b.slack -= travel; b.slack < 0 {
+		if b.slack < 0 {
 			w.rebox(b, st)
 		}
 	}
-	st.sleepy = sleepy
 }
 
 // restrain limits a row, and stops it if the arithmetic has overflowed.
@@ -121,14 +123,20 @@ func grow(r geom.Rect, by float32) geom.Rect {
 	return geom.Rect{Min: r.Min.Sub(geom.V(by, by)), Max: r.Max.Add(geom.V(by, by))}
 }
 
-// loosen returns a box that the shape will stay in for a while, if it keeps moving by move a step.
-func (s *shape) loosen(tight geom.Rect, move geom.Vec) geom.Rect {
-	if s.kind == Static {
+// loosen returns a box that one of b's shapes will stay in for a while. In a
+// crowd the box is tight, since there the extra pairs would cost more than the
+// updates that they save.
+func (b *body) loosen(tight geom.Rect) geom.Rect {
+	if b.kind == Static {
 		return grow(tight, collide.Margin/2)
 	}
-	const stepsAhead = 2
-	size, ahead := tight.Size(), move.Scale(stepsAhead)
-	box := grow(tight, collide.Margin/2+min((size.X+size.Y)/16, 0.1))
+	const crowd, stepsAhead, mostRoom = 3, 4, 0.1
+	size := tight.Size()
+	if b.pairs.count >= crowd {
+		return grow(tight, collide.Margin/2+min((size.X+size.Y)/48, mostRoom))
+	}
+	box, ahead := grow(tight, collide.Margin/2+min((size.X+size.Y)/16, mostRoom)), b.pose.Pos.Sub(b.from.Pos)
+	ahead = shorten(ahead.Scale(stepsAhead), size.X+size.Y)
 	return broad.Union(box, geom.Rect{Min: box.Min.Add(ahead), Max: box.Max.Add(ahead)})
 }
 
@@ -140,12 +148,8 @@ func (w *World) rebox(b *body, st *strip) {
 		tight := s.hull.Bounds(at)
 		room := roomIn(s.box, tight)
 		if room < 0 {
-			first := s.movedAt != w.epoch
-			if first {
-				s.known, s.movedAt = s.box, w.epoch
-			}
-			s.box = s.loosen(tight, b.pose.Pos.Sub(b.from.Pos))
-			st.boxes = append(st.boxes, movedBox{s.box, id, s.kind == Dynamic, first})
+			s.box = b.loosen(tight)
+			st.boxes = append(st.boxes, movedBox{s.box, id, s.kind == Dynamic})
 		}
 		id, slack = s.next, min(slack, room)
 	}
@@ -159,9 +163,6 @@ func roomIn(box, tight geom.Rect) float32 {
 
 func (w *World) moveBoxes(st *strip) {
 	for _, m := range st.boxes {
-		if m.first {
-			w.moved = append(w.moved, m.shape)
-		}
 		if m.dynamic {
 			w.dynamic.Move(m.shape, m.box)
 		} else {

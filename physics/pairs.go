@@ -9,21 +9,25 @@ import (
 	"github.com/framerail/framerail/physics/internal/collide"
 	"github.com/framerail/framerail/physics/internal/solver"
 	"github.com/framerail/framerail/stage"
-	"github.com/framerail/framerail/stage/geom"
 )
 
 // A layer indexes either the dynamic shapes or the others.
 type layer struct {
 	broad.Tree
-	categories uint32 // of every shape that it has ever held
-	grouped    bool   // one of them had a positive group
+	// A summary of every shape that it has ever held, to skip hopeless searches.
+	categories, accepts uint32
+	grouped             bool // a positive group
+	sensors, kinematic  bool
 }
 
-func (l *layer) note(f Filter) {
-	l.categories, l.grouped = l.categories|f.bits(), l.grouped || f.Group > 0
+func (l *layer) note(s *shape) {
+	l.categories, l.accepts = l.categories|s.filter.bits(), l.accepts|^s.filter.Ignore
+	l.grouped, l.sensors, l.kinematic = l.grouped || s.filter.Group > 0, l.sensors || s.sensor, l.kinematic || s.kind == Kinematic
 }
 
-func (l *layer) mayMeet(f Filter) bool { return l.categories&^f.Ignore != 0 || l.grouped }
+func (l *layer) mayMeet(m *layer) bool {
+	return l.categories&m.accepts != 0 && m.categories&l.accepts != 0 || l.grouped && m.grouped
+}
 
 func (w *World) layer(s *shape) *layer {
 	if s.kind == Dynamic {
@@ -50,63 +54,57 @@ type pair struct {
 	stale    bool // it needs a look even if neither body is awake
 }
 
-type foundPairs struct {
-	shapes [][2]int32
-	_      [40]byte // keeps chunks off each other's cache lines
+// A seeker is one task's search for pairs.
+type seeker struct {
+	broad.Search
+	_ [64]byte // keeps tasks off each other's cache lines
 }
 
-const seekGrain = 64
+const seekGrain = 16 // leaves
 
 func (w *World) findPairs(par stage.Parallel) {
-	w.fixed.Tidy()
-	w.dynamic.Tidy()
-	chunks := (len(w.moved) + seekGrain - 1) / seekGrain
-	for len(w.found) < chunks {
-		w.found = append(w.found, foundPairs{})
+	leaves := w.dynamic.Changed() + w.fixed.Changed()
+	chunks := (leaves + seekGrain - 1) / seekGrain
+	for len(w.seekers) < chunks {
+		w.seekers = append(w.seekers, seeker{})
 	}
 	if chunks < 4 {
 		par = nil
 	}
-	stage.For(par, len(w.moved), seekGrain, w.tasks.seek)
+	stage.For(par, leaves, seekGrain, w.tasks.seek)
 	for i := range chunks {
-		for _, shapes := range w.found[i].shapes {
+		for _, shapes := range w.seekers[i].Met {
 			w.addPair(shapes)
 		}
 	}
-	w.moved = w.moved[:0]
-	w.epoch++
-}
-
-func (w *World) knownBox(s *shape) geom.Rect {
-	if s.movedAt == w.epoch {
-		return s.known
-	}
-	return s.box
+	w.fixed.Settle()
+	w.dynamic.Settle()
 }
 
 // seekPairs only reads the world.
 func (w *World) seekPairs(c stage.Chunk) {
-	found := w.found[c.Index].shapes[:0]
-	for _, id := range w.moved[c.Lo:c.Hi] {
-		s := w.shape(id)
-		visit := func(otherID int32) bool {
-			other := w.shape(otherID)
-			// Of two shapes that both moved, the greater finds the pair.
-			if otherID >= id && other.movedAt == w.epoch || s.known.Overlaps(w.knownBox(other)) {
-				return true
-			}
-			if w.mayPair(s, other) && !w.paired(id, otherID) {
-				found = append(found, w.ordered(id, otherID))
-			}
-			return true
+	search := &w.seekers[c.Index].Search
+	search.Met = search.Met[:0]
+	for i := c.Lo; i < c.Hi; i++ {
+		own, other, leaf := &w.dynamic, &w.fixed, i
+		if i >= own.Changed() {
+			own, other, leaf = other, own, i-own.Changed()
 		}
-		for _, l := range [...]*layer{&w.fixed, &w.dynamic} {
-			if s.body != 0 && l.mayMeet(s.filter) {
-				l.Query(s.box, visit)
-			}
+		dynamic := own == &w.dynamic
+		if own.mayMeet(own) && (dynamic || own.sensors && own.kinematic) {
+			search.Within(&own.Tree, leaf)
+		}
+		if own.mayMeet(other) {
+			search.Across(&own.Tree, leaf, &other.Tree, dynamic)
 		}
 	}
-	w.found[c.Index].shapes = found
+	fresh := search.Met[:0]
+	for _, met := range search.Met {
+		if w.mayPair(w.shape(met[0]), w.shape(met[1])) && !w.paired(met[0], met[1]) {
+			fresh = append(fresh, w.ordered(met[0], met[1]))
+		}
+	}
+	search.Met = fresh
 }
 
 func (w *World) mayPair(a, b *shape) bool {

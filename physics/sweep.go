@@ -34,6 +34,8 @@ func (b *body) sweepPast(other *body) collide.Sweep {
 func (w *World) sweep(f *flight) {
 	b := w.body(f.body)
 	f.fraction = 1
+	var sweep collide.Sweep
+	var sweptPast int32
 	visit := func(id int32) bool {
 		target := w.shape(id)
 		other := w.body(target.body)
@@ -44,8 +46,10 @@ func (w *World) sweep(f *flight) {
 			f.sensors = true
 			return true
 		}
-		sweep := b.sweepPast(other)
-		if sweep.Move.Len()+collide.Abs(sweep.Turn)*b.reach <= b.thickness/2 {
+		if target.body != sweptPast {
+			sweep, sweptPast = b.sweepPast(other), target.body
+		}
+		if sweep.Move.Len()+collide.Abs(sweep.Turn)*b.reach <= b.thickness/2 || target.hull.Clears(&sweep, b.extent) {
 			return true
 		}
 		for id := b.shapes; id != 0; id = w.shape(id).next {
@@ -76,6 +80,7 @@ func (w *World) land(f *flight, st *strip) {
 	b := w.body(f.body)
 	if f.fraction < 1 {
 		b.pose, b.turn, b.slack = f.stop, b.turn*f.fraction, -1
+		w.writeRow(b)
 	}
 	if f.sensors {
 		w.nearPath(b, func(id int32) bool {
@@ -120,9 +125,7 @@ func (w *World) moveBullets(par stage.Parallel) {
 	for i := range w.bullets {
 		f := &w.bullets[i]
 		if w.land(f, w.serial()); f.fraction < 1 {
-			b := w.body(f.body)
-			w.writeRow(b)
-			w.rebox(b, w.serial())
+			w.rebox(w.body(f.body), w.serial())
 		}
 	}
 	w.moveBoxes(w.serial())

@@ -39,9 +39,7 @@ type World struct {
 	moving    []int32 // kinematic bodies
 
 	fixed, dynamic layer
-	epoch          uint64  // counts the searches for pairs
-	moved          []int32 // shapes whose boxes changed in this epoch
-	found          []foundPairs
+	seekers        []seeker
 
 	events, pending Events // of the last step, and for the next to report
 	steps, visits   uint64
@@ -67,7 +65,7 @@ func NewWorld(config Config) (*World, error) {
 	config.MaxSpeed = cmp.Or(config.MaxSpeed, 1000)
 	config.BounceSpeed = cmp.Or(config.BounceSpeed, 1)
 	config.HitSpeed = cmp.Or(config.HitSpeed, 1)
-	w := &World{config: config, tags: map[uint64]tagged{}, manifolds: make([]solver.Manifold, 1), epoch: 1}
+	w := &World{config: config, tags: map[uint64]tagged{}, manifolds: make([]solver.Manifold, 1)}
 	w.tasks.seek, w.tasks.collide, w.tasks.hits = w.seekPairs, w.collideStrip, w.reportHits
 	w.tasks.finish, w.tasks.shoot = w.finishStrip, w.sweepBullets
 	w.plan()

@@ -13,6 +13,10 @@ func (a vec) scale(s float) vec { return vec{a.x.Mul(s), a.y.Mul(s)} }
 func (a vec) dot(b vec) float   { return a.x.Mul(b.x).Add(a.y.Mul(b.y)) }
 func (a vec) cross(b vec) float { return a.x.Mul(b.y).Sub(a.y.Mul(b.x)) }
 
+func choose(m lanes.M, yes, no vec) vec {
+	return vec{lanes.Select(m, yes.x, no.x), lanes.Select(m, yes.y, no.y)}
+}
+
 // turn rotates a by the angle whose cosine and sine are r.
 func (a vec) turn(r vec) vec {
 	return vec{r.x.Mul(a.x).Sub(r.y.Mul(a.y)), r.y.Mul(a.x).Add(r.x.Mul(a.y))}
@@ -53,10 +57,8 @@ type pass struct {
 
 func newPass(file *lanes.File, name, doc, kind string) *pass {
 	p := &pass{Kernel: file.Kernel(name, doc)}
-	var size int
-	p.fields, size = fieldNumbers("ends", kind)
-	p.blocks = p.Mem("blocks", "[]block["+kind+"]").Blocks(size * 4 * lanes.Block)
-	p.count, p.shared = p.Count("n"), p.Mem("shared", "*shared")
+	p.declareBlocks("[]block["+kind+"]", "ends", kind)
+	p.shared = p.Mem("shared", "*shared")
 	rows, pointers := fieldNumbers("arrays")
 	p.sharedOffsets, _ = fieldNumbers("tuning")
 	for name, number := range p.sharedOffsets {
@@ -66,6 +68,13 @@ func newPass(file *lanes.File, name, doc, kind string) *pass {
 		p.sharedOffsets[name] = 8 * number
 	}
 	return p
+}
+
+// declareBlocks declares a slice of blocks that are made of the named structs, and a count of lanes.
+func (p *pass) declareBlocks(goType string, structs ...string) {
+	var size int
+	p.fields, size = fieldNumbers(structs...)
+	p.blocks, p.count = p.Mem("blocks", goType).Blocks(size*4*lanes.Block), p.Count("n")
 }
 
 func (p *pass) each(body func()) { p.EachPadded(p.count, body) }

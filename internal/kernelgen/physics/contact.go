@@ -142,3 +142,13 @@ func bounceContacts(p *pass) {
 		p.scatter(vel, p.pushed(v, impulse, torque))
 	})
 }
+
+func findHits(file *lanes.File) {
+	p := &pass{Kernel: file.Kernel("findHits", "sets a bit of hits for each contact that stopped an approach faster than speed.")}
+	hits := p.Mem("hits", "[]uint16")
+	p.declareBlocks("[]block[contact]", "ends", "contact")
+	closing := p.Float("speed").Neg()
+	p.each(func() {
+		hits.StoreBit(p.at("approach", 0).Min(p.at("approach", 1)).Lt(closing).And(p.get("peak").Gt(p.F(0))))
+	})
+}

@@ -103,7 +103,7 @@ func (p *pass) measureAxis(at anchors, direction vec, angle float) {
 	length := at.apart.dot(at.apart).Sqrt()
 	radial := p.get("radial").Gt(p.F(0)).And(length.Gt(p.F(1e-6)))
 	unit := at.apart.scale(p.inverse(length))
-	direction = vec{lanes.Select(radial, unit.x, direction.x), lanes.Select(radial, unit.y, direction.y)}
+	direction = choose(radial, unit, direction)
 	angular := p.get("angular")
 	arm := arms{at.a.add(at.apart).cross(direction).Add(angular), at.b.cross(direction).Add(angular)}
 	p.setVec("direction", direction)

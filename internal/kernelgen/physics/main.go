@@ -24,10 +24,13 @@ func main() {
 	contactKernels(solver)
 	pinKernels(solver)
 	axisKernels(solver)
+	checkWatches(solver)
+	findHits(solver)
 	solver.MustWrite(solverDir)
 
 	broad := lanes.NewFile("broad")
 	overlap(broad)
+	newOverlap(broad)
 	broad.MustWrite(broadDir)
 }
 
@@ -91,12 +94,50 @@ func advance(file *lanes.File) {
 	k.EachPadded(n, func() { moved.Store(moved.Load().Add(h.Mul(vel.Load()))) })
 }
 
+func checkWatches(file *lanes.File) {
+	p := &pass{Kernel: file.Kernel("checkWatches", "sets a bit of due for each watch that has spent its budget, and restarts it.")}
+	due := p.Mem("due", "[]uint16")
+	p.declareBlocks("[]watch", "watch")
+	poses := p.Mem("poses", "[]pose")
+	p.each(func() {
+		a, b := p.pose(poses, 0), p.pose(poses, 1)
+		seen := func(v vec) vec { return vec{a.rot.dot(v), a.rot.cross(v)} }
+		place, turn := seen(b.center.sub(a.center)), seen(b.rot)
+		moved, turned := place.sub(p.vec("place")), turn.sub(p.vec("turn"))
+		spent := moved.dot(moved).Sqrt().Add(turned.dot(turned).Sqrt().Mul(p.get("reach"))).Gt(p.get("budget"))
+		due.StoreBit(spent)
+		p.setVec("place", choose(spent, place, p.vec("place")))
+		p.setVec("turn", choose(spent, turn, p.vec("turn")))
+	})
+}
+
+// A box is its least x and y, then its greatest.
+type box [4]float
+
+// sharedBox reads one box, whose numbers lie stride bytes apart.
+func sharedBox(at lanes.Mem, stride int) (b box) {
+	for i := range b {
+		b[i] = at.Offset(i * stride).Float()
+	}
+	return b
+}
+
+// meets compares b with each of a node's boxes.
+func (b box) meets(boxes lanes.Mem) lanes.M {
+	starts := boxes.Field(0).Load().Le(b[2]).And(boxes.Field(1).Load().Le(b[3]))
+	return starts.And(b[0].Le(boxes.Field(2).Load())).And(b[1].Le(boxes.Field(3).Load()))
+}
+
 func overlap(file *lanes.File) {
 	k := file.Kernel("overlap", "sets a bit of hits for each of the boxes that meets box.")
-	hits, boxes, box := k.Mem("hits", "*[2]uint8"), k.Mem("boxes", "*boxes"), k.Mem("box", "*[4]float32")
-	minX, minY, maxX, maxY := box.Float(), box.Offset(4).Float(), box.Offset(8).Float(), box.Offset(12).Float()
-	k.EachPadded(k.U(lanes.Block), func() {
-		starts := boxes.Field(0).Load().Le(maxX).And(boxes.Field(1).Load().Le(maxY))
-		hits.StoreBit(starts.And(minX.Le(boxes.Field(2).Load())).And(minY.Le(boxes.Field(3).Load())))
-	})
+	hits, boxes, b := k.Mem("hits", "*[2]uint8"), k.Mem("boxes", "*boxes"), sharedBox(k.Mem("box", "*[4]float32"), 4)
+	k.EachPadded(k.U(lanes.Block), func() { hits.StoreBit(b.meets(boxes)) })
+}
+
+func newOverlap(file *lanes.File) {
+	const column, known = 4 * lanes.Block, 4 // a node's known boxes follow its present ones
+	k := file.Kernel("newOverlap", "sets a bit of hits for each item of leaf that has newly met the item whose minX is given.")
+	hits, leaf, item := k.Mem("hits", "*[2]uint8"), k.Mem("leaf", "*node"), k.Mem("minX", "*float32")
+	now, then := sharedBox(item, column), sharedBox(item.Field(known), column)
+	k.EachPadded(k.U(lanes.Block), func() { hits.StoreBit(now.meets(leaf).AndNot(then.meets(leaf.Field(known)))) })
 }

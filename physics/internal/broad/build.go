@@ -7,9 +7,9 @@ type entry struct {
 	child int32
 }
 
-// Tidy rebuilds the tree if changes have loosened it, and there have been
+// tidy rebuilds the tree if changes have loosened it, and there have been
 // enough of them to pay for the work. The tree must be refitted.
-func (t *Tree) Tidy() {
+func (t *Tree) tidy() {
 	const slack = 1.25
 	if t.count <= fanout || t.changes < t.count || t.size <= slack*t.built*float64(t.count) {
 		return
@@ -27,6 +27,7 @@ func (t *Tree) Tidy() {
 	}
 	t.root = t.build(t.entries, capacity)
 	t.changes, t.built = 0, t.size/float64(t.count)
+	t.Settle()
 }
 
 // build makes a subtree of the height that holds capacity items.

@@ -52,6 +52,7 @@ func (t *Tree) Move(item int32, box geom.Rect) {
 	t.changes++
 	n.set(place, box)
 	t.markStale(place / fanout)
+	t.markChanged(place / fanout)
 }
 
 // Refit brings the nodes up to date with the changes since the last call.
@@ -79,7 +80,7 @@ func (t *Tree) markStale(index int32) {
 }
 
 func (t *Tree) clear() {
-	t.nodes, t.spare, t.stale, t.size = t.nodes[:0], t.spare[:0], t.stale[:0], 0
+	t.nodes, t.spare, t.stale, t.changed, t.size = t.nodes[:0], t.spare[:0], t.stale[:0], t.changed[:0], 0
 }
 
 func (t *Tree) newNode(leaf bool) (index int32) {
@@ -107,6 +108,7 @@ func (t *Tree) put(place int32, e entry) {
 	n.set(place, e.box)
 	if n.child[place%fanout] = e.child; n.leaf {
 		t.places[e.child] = place
+		t.Forget(e.child)
 	} else {
 		t.nodes[e.child].place = place
 	}

@@ -31,3 +31,47 @@ func overlapGo(hits *byte, boxes *byte, box *byte) {
 		}
 	}
 }
+
+func newOverlapGo(hits *byte, leaf *byte, minX *byte) {
+	v1 := unsafe.Pointer(hits)
+	v2 := unsafe.Pointer(leaf)
+	v3 := unsafe.Pointer(minX)
+	v12 := 16
+	v4 := *(*float32)(unsafe.Add(v3, 0))
+	v5 := *(*float32)(unsafe.Add(v3, 0+64))
+	v6 := *(*float32)(unsafe.Add(v3, 0+128))
+	v7 := *(*float32)(unsafe.Add(v3, 0+192))
+	v8 := *(*float32)(unsafe.Add(v3, 0+256))
+	v9 := *(*float32)(unsafe.Add(v3, 0+320))
+	v10 := *(*float32)(unsafe.Add(v3, 0+384))
+	v11 := *(*float32)(unsafe.Add(v3, 0+448))
+	for elem := range v12 {
+		_ = elem
+		v13 := *(*float32)(unsafe.Add(v2, elem*4))
+		v14 := v13 <= v6
+		v15 := *(*float32)(unsafe.Add(v2, elem*4+64))
+		v16 := v15 <= v7
+		v17 := v14 && v16
+		v18 := *(*float32)(unsafe.Add(v2, elem*4+128))
+		v19 := v4 <= v18
+		v20 := v17 && v19
+		v21 := *(*float32)(unsafe.Add(v2, elem*4+192))
+		v22 := v5 <= v21
+		v23 := v20 && v22
+		v24 := *(*float32)(unsafe.Add(v2, elem*4+256))
+		v25 := v24 <= v10
+		v26 := *(*float32)(unsafe.Add(v2, elem*4+320))
+		v27 := v26 <= v11
+		v28 := v25 && v27
+		v29 := *(*float32)(unsafe.Add(v2, elem*4+384))
+		v30 := v8 <= v29
+		v31 := v28 && v30
+		v32 := *(*float32)(unsafe.Add(v2, elem*4+448))
+		v33 := v9 <= v32
+		v34 := v31 && v33
+		v35 := v23 && !v34
+		if v35 {
+			*(*uint8)(unsafe.Add(v1, elem>>3)) |= 1 << (elem & 7)
+		}
+	}
+}

@@ -22,3 +22,21 @@ func overlapAVX2(hits *byte, boxes *byte, box *byte)
 
 //go:noescape
 func overlapAVX512(hits *byte, boxes *byte, box *byte)
+
+// newOverlap sets a bit of hits for each item of leaf that has newly met the item whose minX is given.
+func newOverlap(hits *[2]uint8, leaf *node, minX *float32) {
+	switch simd.Active() {
+	case simd.AVX2:
+		newOverlapAVX2((*byte)(unsafe.Pointer(hits)), (*byte)(unsafe.Pointer(leaf)), (*byte)(unsafe.Pointer(minX)))
+	case simd.AVX512:
+		newOverlapAVX512((*byte)(unsafe.Pointer(hits)), (*byte)(unsafe.Pointer(leaf)), (*byte)(unsafe.Pointer(minX)))
+	default:
+		newOverlapGo((*byte)(unsafe.Pointer(hits)), (*byte)(unsafe.Pointer(leaf)), (*byte)(unsafe.Pointer(minX)))
+	}
+}
+
+//go:noescape
+func newOverlapAVX2(hits *byte, leaf *byte, minX *byte)
+
+//go:noescape
+func newOverlapAVX512(hits *byte, leaf *byte, minX *byte)

@@ -10,3 +10,8 @@ import "unsafe"
 func overlap(hits *[2]uint8, boxes *boxes, box *[4]float32) {
 	overlapGo((*byte)(unsafe.Pointer(hits)), (*byte)(unsafe.Pointer(boxes)), (*byte)(unsafe.Pointer(box)))
 }
+
+// newOverlap sets a bit of hits for each item of leaf that has newly met the item whose minX is given.
+func newOverlap(hits *[2]uint8, leaf *node, minX *float32) {
+	newOverlapGo((*byte)(unsafe.Pointer(hits)), (*byte)(unsafe.Pointer(leaf)), (*byte)(unsafe.Pointer(minX)))
+}

@@ -10,7 +10,6 @@ package broad
 import (
 	"math"
 	"math/bits"
-	"unsafe"
 
 	"github.com/framerail/framerail/stage/geom"
 )
@@ -27,23 +26,25 @@ type boxes struct{ minX, minY, maxX, maxY [fanout]float32 }
 
 type node struct {
 	boxes
-	child       [fanout]int32 // items in a leaf, else nodes
-	count       int32
-	place       int32 // of this node in its parent; none for the root
-	leaf, stale bool
-	_           [54]byte // to a whole number of cache lines
+	known                boxes         // of a leaf, at the last Settle
+	child                [fanout]int32 // items in a leaf, else nodes
+	count                int32
+	place                int32 // of this node in its parent; none for the root
+	leaf, stale, changed bool
+	_                    [53]byte // to a whole number of cache lines
 }
 
 // A place is an entry of a node: node*fanout + lane.
 
 // Tree indexes boxes by small integers. The zero Tree is empty.
 type Tree struct {
-	nodes  []node
-	spare  []int32
-	root   int32
-	places []int32 // of each item
-	stale  []int32 // nodes whose box in their parent is out of date
-	count  int
+	nodes   []node
+	spare   []int32
+	root    int32
+	places  []int32 // of each item
+	stale   []int32 // nodes whose box in their parent is out of date
+	changed []int32 // leaves
+	count   int
 
 	changes     int     // since the last build
 	size, built float64 // the summed perimeter of the nodes: now, and per item when built
@@ -61,12 +62,21 @@ func (b *boxes) set(lane int32, r geom.Rect) {
 }
 
 func (n *node) bounds() geom.Rect {
-	r := Nothing
-	for lane := range n.count {
-		r = Union(r, n.get(lane))
+	// Integers compare without the branches and NaN handling that floats need.
+	minX, minY, maxX, maxY := int32(math.MaxInt32), int32(math.MaxInt32), int32(math.MinInt32), int32(math.MinInt32)
+	for lane := range fanout {
+		minX, minY = min(minX, ordinal(n.minX[lane])), min(minY, ordinal(n.minY[lane]))
+		maxX, maxY = max(maxX, ordinal(n.maxX[lane])), max(maxY, ordinal(n.maxY[lane]))
 	}
-	return r
+	return geom.Rect{Min: geom.V(fromOrdinal(minX), fromOrdinal(minY)), Max: geom.V(fromOrdinal(maxX), fromOrdinal(maxY))}
 }
+
+// ordinal maps floats to integers in the same order.
+func ordinal(x float32) int32 { return mirror(int32(math.Float32bits(x))) }
+
+func fromOrdinal(i int32) float32 { return math.Float32frombits(uint32(mirror(i))) }
+
+func mirror(i int32) int32 { return i ^ i>>31&math.MaxInt32 }
 
 // Union returns the smallest box around a and b.
 func Union(a, b geom.Rect) geom.Rect {
@@ -78,19 +88,30 @@ func Union(a, b geom.Rect) geom.Rect {
 
 func perimeter(r geom.Rect) float32 { return r.Max.X - r.Min.X + r.Max.Y - r.Min.Y }
 
-func (n *node) meeting(box *geom.Rect) uint32 {
+// boundsOf returns the box of a refitted node.
+func (t *Tree) boundsOf(n *node) geom.Rect {
+	if n.place == none {
+		return n.bounds()
+	}
+	return t.nodes[n.place/fanout].get(n.place)
+}
+
+func corners(r geom.Rect) [4]float32 { return [4]float32{r.Min.X, r.Min.Y, r.Max.X, r.Max.Y} }
+
+func (n *node) meeting(box *[4]float32) uint32 {
 	var hits [2]uint8
-	overlap(&hits, &n.boxes, (*[4]float32)(unsafe.Pointer(box)))
+	overlap(&hits, &n.boxes, box)
 	return uint32(hits[0]) + uint32(hits[1])*256
 }
 
 // Query calls visit for each item whose box meets box, until it returns false.
 // It reports whether it got to the end.
 func (t *Tree) Query(box geom.Rect, visit func(item int32) bool) bool {
-	return t.count == 0 || t.query(&t.nodes[t.root], &box, visit)
+	bounds := corners(box)
+	return t.count == 0 || t.query(&t.nodes[t.root], &bounds, visit)
 }
 
-func (t *Tree) query(n *node, box *geom.Rect, visit func(int32) bool) bool {
+func (t *Tree) query(n *node, box *[4]float32, visit func(int32) bool) bool {
 	for hits := n.meeting(box); hits != 0; hits &= hits - 1 {
 		child := n.child[bits.TrailingZeros32(hits)%fanout]
 		if n.leaf && !visit(child) || !n.leaf && !t.query(&t.nodes[child], box, visit) {
@@ -125,7 +146,7 @@ func (t *Tree) cast(n *node, ray *Ray, visit func(int32)) {
 		lane  int32
 		ahead float32
 	}
-	count, box := 0, ray.bounds()
+	count, box := 0, corners(ray.bounds())
 	run, rise := max(ray.Delta.X, -ray.Delta.X), max(ray.Delta.Y, -ray.Delta.Y)
 	for hits := n.meeting(&box); hits != 0; hits &= hits - 1 {
 		lane := int32(bits.TrailingZeros32(hits))

@@ -74,19 +74,23 @@ func Turn(r geom.Rot, angle float32) geom.Rot {
 	return geom.Rot{Cos: c * scale, Sin: s * scale}
 }
 
+// Clears is a quick test: it reports whether a face of h keeps a body that fits
+// within radius of its centre of mass away throughout the sweep.
+func (h *Hull) Clears(sweep *Sweep, radius float32) bool {
+	radius += h.Radius
+	for i, n := range h.Normals[:h.Count] {
+		if height := n.Dot(sweep.Start.Pos.Sub(h.Vertices[i])); height > radius && height+n.Dot(sweep.Move) > radius {
+			return true
+		}
+	}
+	return false
+}
+
 // Impact returns the fraction of the sweep at which b strikes the fixed hull
 // a, or limit if it does not do so sooner. The sweep is in a's frame.
 func Impact(a, b *Hull, sweep *Sweep, limit float32) float32 {
-	if a.Count > 1 {
-		reach, from := b.Reach(sweep.Pivot)+b.Radius+a.Radius, sweep.Start.Pos
-		if a.OneSided && a.Normals[0].Dot(sweep.At(0).Apply(b.Center).Sub(a.Vertices[0])) < 0 {
-			return limit
-		}
-		for i, n := range a.Normals[:a.Count] {
-			if height := n.Dot(from.Sub(a.Vertices[i])); height > reach && height+n.Dot(sweep.Move) > reach {
-				return limit
-			}
-		}
+	if a.OneSided && a.Normals[0].Dot(sweep.At(0).Apply(b.Center).Sub(a.Vertices[0])) < 0 {
+		return limit
 	}
 	// Stopping a little inside a lets b skim a floor of many pieces.
 	thickness := b.Thickness()

@@ -131,9 +131,9 @@ func boxFaces(a, b *Hull, rel geom.Transform) (faceA, faceB int, gapA, gapB floa
 // boxFace works on bits because which face wins is unpredictable.
 func boxFace(x, y, spanX, spanY float32) (int, float32) {
 	gapX, gapY := Abs(x)-spanX, Abs(y)-spanY
-	useY := math.Float32bits(gapX-gapY) >> 31
-	offset := [2]float32{x, y}[useY]
-	return int(useY | math.Float32bits(offset)>>31<<1), [2]float32{gapX, gapY}[useY]
+	useY := uint32(int32(math.Float32bits(gapX-gapY)) >> 31)
+	offset := math.Float32bits(x)&^useY | math.Float32bits(y)&useY
+	return int(useY&1 | offset>>31<<1), max(gapX, gapY)
 }
 
 // facing returns the face whose normal is nearest to direction.

@@ -66,6 +66,13 @@ type axis struct {
 	motorSpeed, maxForce                    floats
 }
 
+// watch is not a constraint, so its block has no ends.
+type watch struct {
+	rows          [2]offsets
+	place, turn   [2]floats // B's pose in A's when the watch was last due
+	reach, budget floats
+}
+
 // shared is what every kernel of a step reads.
 type shared struct {
 	arrays
@@ -73,8 +80,9 @@ type shared struct {
 }
 
 type arrays struct {
-	vel, free, moved, pose *Row
-	manifolds              *Manifold
+	vel, free, moved *Row
+	pose             *pose
+	manifolds        *Manifold
 }
 
 type tuning struct {

@@ -2,6 +2,7 @@ package solver
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/framerail/framerail/stage/geom"
 )
@@ -70,13 +71,16 @@ type Hit struct {
 
 // Hits appends the strip's contacts that closed faster than speed.
 func (s *Solver) Hits(strip int, speed float32, hits []Hit) []Hit {
-	blocks := s.strips[strip].contacts.blocks
-	for i := range blocks {
-		c := &blocks[i].data
-		for lane := range width {
-			if c.approach[0][lane] >= -speed && c.approach[1][lane] >= -speed || c.peak[lane] == 0 {
-				continue
-			}
+	st := &s.strips[strip]
+	if st.contacts.count == 0 {
+		return hits
+	}
+	zeroed(&st.hits, int32(len(st.contacts.blocks)))
+	findHits(st.hits, st.contacts.blocks, st.contacts.lanes(), speed)
+	for i, lanes := range st.hits {
+		c := &st.contacts.blocks[i].data
+		for ; lanes != 0; lanes &= lanes - 1 {
+			lane := bits.TrailingZeros16(lanes)
 			var point int32
 			if c.gap[1][lane] < s.shared.margin && (c.gap[0][lane] >= s.shared.margin || c.approach[1][lane] < c.approach[0][lane]) {
 				point = 1

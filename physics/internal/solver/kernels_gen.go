@@ -2107,6 +2107,109 @@ func relaxAxesGo(blocks *byte, n int, shared *byte) {
 	}
 }
 
+func checkWatchesGo(due *byte, blocks *byte, n int, poses *byte) {
+	v1 := unsafe.Pointer(due)
+	v2 := unsafe.Pointer(blocks)
+	v3 := n
+	v4 := unsafe.Pointer(poses)
+	for elem := range v3 {
+		_ = elem
+		v5Record := &*(*[4]float32)(unsafe.Add(v4, int(*(*int32)(unsafe.Add(v2, elem>>4*512+elem&15*4)))))
+		v5 := v5Record[0]
+		_ = v5
+		v6 := v5Record[1]
+		_ = v6
+		v7 := v5Record[2]
+		_ = v7
+		v8 := v5Record[3]
+		_ = v8
+		v9Record := &*(*[4]float32)(unsafe.Add(v4, int(*(*int32)(unsafe.Add(v2, elem>>4*512+elem&15*4+64)))))
+		v9 := v9Record[0]
+		_ = v9
+		v10 := v9Record[1]
+		_ = v10
+		v11 := v9Record[2]
+		_ = v11
+		v12 := v9Record[3]
+		_ = v12
+		v13 := float32(v9 - v5)
+		v14 := float32(v10 - v6)
+		v15 := float32(v7 * v13)
+		v16 := float32(v8 * v14)
+		v17 := float32(v15 + v16)
+		v18 := float32(v7 * v14)
+		v19 := float32(v8 * v13)
+		v20 := float32(v18 - v19)
+		v21 := float32(v7 * v11)
+		v22 := float32(v8 * v12)
+		v23 := float32(v21 + v22)
+		v24 := float32(v7 * v12)
+		v25 := float32(v8 * v11)
+		v26 := float32(v24 - v25)
+		v27 := *(*float32)(unsafe.Add(v2, elem>>4*512+elem&15*4+128))
+		v28 := *(*float32)(unsafe.Add(v2, elem>>4*512+elem&15*4+192))
+		v29 := float32(v17 - v27)
+		v30 := float32(v20 - v28)
+		v31 := *(*float32)(unsafe.Add(v2, elem>>4*512+elem&15*4+256))
+		v32 := *(*float32)(unsafe.Add(v2, elem>>4*512+elem&15*4+320))
+		v33 := float32(v23 - v31)
+		v34 := float32(v26 - v32)
+		v35 := float32(v29 * v29)
+		v36 := float32(v30 * v30)
+		v37 := float32(v35 + v36)
+		v38 := float32(math.Sqrt(float64(v37)))
+		v39 := float32(v33 * v33)
+		v40 := float32(v34 * v34)
+		v41 := float32(v39 + v40)
+		v42 := float32(math.Sqrt(float64(v41)))
+		v43 := *(*float32)(unsafe.Add(v2, elem>>4*512+elem&15*4+384))
+		v44 := float32(v42 * v43)
+		v45 := float32(v38 + v44)
+		v46 := *(*float32)(unsafe.Add(v2, elem>>4*512+elem&15*4+448))
+		v47 := v46 < v45
+		if v47 {
+			*(*uint8)(unsafe.Add(v1, elem>>3)) |= 1 << (elem & 7)
+		}
+		v48 := *(*float32)(unsafe.Add(v2, elem>>4*512+elem&15*4+128))
+		v49 := *(*float32)(unsafe.Add(v2, elem>>4*512+elem&15*4+192))
+		v50 := lanesSelect(v47, v17, v48)
+		v51 := lanesSelect(v47, v20, v49)
+		*(*float32)(unsafe.Add(v2, elem>>4*512+elem&15*4+128)) = v50
+		*(*float32)(unsafe.Add(v2, elem>>4*512+elem&15*4+192)) = v51
+		v52 := *(*float32)(unsafe.Add(v2, elem>>4*512+elem&15*4+256))
+		v53 := *(*float32)(unsafe.Add(v2, elem>>4*512+elem&15*4+320))
+		v54 := lanesSelect(v47, v23, v52)
+		v55 := lanesSelect(v47, v26, v53)
+		*(*float32)(unsafe.Add(v2, elem>>4*512+elem&15*4+256)) = v54
+		*(*float32)(unsafe.Add(v2, elem>>4*512+elem&15*4+320)) = v55
+	}
+}
+
+func findHitsGo(hits *byte, blocks *byte, n int, speed float32) {
+	v1 := unsafe.Pointer(hits)
+	v2 := unsafe.Pointer(blocks)
+	v3 := n
+	v4 := speed
+	v6 := int32(-2147483648)
+	v14 := float32(0)
+	v5 := int32(math.Float32bits(v4))
+	v7 := v5 ^ v6
+	v8 := math.Float32frombits(uint32(v7))
+	for elem := range v3 {
+		_ = elem
+		v9 := *(*float32)(unsafe.Add(v2, elem>>4*1984+elem&15*4+1728))
+		v10 := *(*float32)(unsafe.Add(v2, elem>>4*1984+elem&15*4+1792))
+		v11 := lanesSelect(v9 < v10, v9, v10)
+		v12 := v11 < v8
+		v13 := *(*float32)(unsafe.Add(v2, elem>>4*1984+elem&15*4+1216))
+		v15 := v14 < v13
+		v16 := v12 && v15
+		if v16 {
+			*(*uint8)(unsafe.Add(v1, elem>>3)) |= 1 << (elem & 7)
+		}
+	}
+}
+
 func lanesSelect[T float32 | int32](m bool, yes, no T) T {
 	if m {
 		return yes

@@ -220,3 +220,39 @@ func relaxAxesAVX2(blocks *byte, n int, shared *byte)
 
 //go:noescape
 func relaxAxesAVX512(blocks *byte, n int, shared *byte)
+
+// checkWatches sets a bit of due for each watch that has spent its budget, and restarts it.
+func checkWatches(due []uint16, blocks []watch, n int, poses []pose) {
+	switch simd.Active() {
+	case simd.AVX2:
+		checkWatchesAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(due))), (*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(unsafe.SliceData(poses))))
+	case simd.AVX512:
+		checkWatchesAVX512((*byte)(unsafe.Pointer(unsafe.SliceData(due))), (*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(unsafe.SliceData(poses))))
+	default:
+		checkWatchesGo((*byte)(unsafe.Pointer(unsafe.SliceData(due))), (*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(unsafe.SliceData(poses))))
+	}
+}
+
+//go:noescape
+func checkWatchesAVX2(due *byte, blocks *byte, n int, poses *byte)
+
+//go:noescape
+func checkWatchesAVX512(due *byte, blocks *byte, n int, poses *byte)
+
+// findHits sets a bit of hits for each contact that stopped an approach faster than speed.
+func findHits(hits []uint16, blocks []block[contact], n int, speed float32) {
+	switch simd.Active() {
+	case simd.AVX2:
+		findHitsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(hits))), (*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, speed)
+	case simd.AVX512:
+		findHitsAVX512((*byte)(unsafe.Pointer(unsafe.SliceData(hits))), (*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, speed)
+	default:
+		findHitsGo((*byte)(unsafe.Pointer(unsafe.SliceData(hits))), (*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, speed)
+	}
+}
+
+//go:noescape
+func findHitsAVX2(hits *byte, blocks *byte, n int, speed float32)
+
+//go:noescape
+func findHitsAVX512(hits *byte, blocks *byte, n int, speed float32)

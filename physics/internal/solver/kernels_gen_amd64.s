@@ -7503,6 +7503,373 @@ l2:
 	VZEROUPPER
 	RET
 
+// func checkWatchesAVX2(due *byte, blocks *byte, n int, poses *byte)
+TEXT ·checkWatchesAVX2(SB), $0-32
+	MOVQ due+0(FP), R11
+	MOVQ blocks+8(FP), R10
+	MOVQ n+16(FP), R9
+	MOVQ poses+24(FP), R13
+	MOVQ $+0, R12
+	CMPQ R12, R9
+	JGE  l2
+
+l1:
+	MOVQ        R12, AX
+	MOVQ        R12, BX
+	SHRQ        $+4, AX
+	ANDQ        $+15, BX
+	IMUL3Q      $+512, AX, AX
+	ADDQ        R10, AX
+	LEAQ        (AX)(BX*4), AX
+	MOVLQSX     (AX), BX
+	VMOVUPS     (R13)(BX*1), X0
+	MOVLQSX     16(AX), BX
+	VINSERTF128 $+1, (R13)(BX*1), Y0, Y0
+	MOVLQSX     4(AX), BX
+	VMOVUPS     (R13)(BX*1), X1
+	MOVLQSX     20(AX), BX
+	VINSERTF128 $+1, (R13)(BX*1), Y1, Y1
+	MOVLQSX     8(AX), BX
+	VMOVUPS     (R13)(BX*1), X2
+	MOVLQSX     24(AX), BX
+	VINSERTF128 $+1, (R13)(BX*1), Y2, Y2
+	MOVLQSX     12(AX), BX
+	VMOVUPS     (R13)(BX*1), X3
+	MOVLQSX     28(AX), BX
+	VINSERTF128 $+1, (R13)(BX*1), Y3, Y3
+	VUNPCKLPS   Y1, Y0, Y4
+	VUNPCKHPS   Y1, Y0, Y0
+	VUNPCKLPS   Y3, Y2, Y1
+	VUNPCKHPS   Y3, Y2, Y2
+	VSHUFPS     $+68, Y1, Y4, Y3
+	VSHUFPS     $+238, Y1, Y4, Y1
+	VSHUFPS     $+68, Y2, Y0, Y4
+	VSHUFPS     $+238, Y2, Y0, Y0
+	MOVLQSX     64(AX), BX
+	VMOVUPS     (R13)(BX*1), X2
+	MOVLQSX     80(AX), BX
+	VINSERTF128 $+1, (R13)(BX*1), Y2, Y2
+	MOVLQSX     68(AX), BX
+	VMOVUPS     (R13)(BX*1), X5
+	MOVLQSX     84(AX), BX
+	VINSERTF128 $+1, (R13)(BX*1), Y5, Y5
+	MOVLQSX     72(AX), BX
+	VMOVUPS     (R13)(BX*1), X6
+	MOVLQSX     88(AX), BX
+	VINSERTF128 $+1, (R13)(BX*1), Y6, Y6
+	MOVLQSX     76(AX), BX
+	VMOVUPS     (R13)(BX*1), X7
+	MOVLQSX     92(AX), BX
+	VINSERTF128 $+1, (R13)(BX*1), Y7, Y7
+	VUNPCKLPS   Y5, Y2, Y8
+	VUNPCKHPS   Y5, Y2, Y2
+	VUNPCKLPS   Y7, Y6, Y5
+	VUNPCKHPS   Y7, Y6, Y6
+	VSHUFPS     $+68, Y5, Y8, Y7
+	VSHUFPS     $+238, Y5, Y8, Y5
+	VSHUFPS     $+68, Y6, Y2, Y8
+	VSHUFPS     $+238, Y6, Y2, Y2
+	VSUBPS      Y3, Y7, Y3
+	VSUBPS      Y1, Y5, Y1
+	VMULPS      Y3, Y4, Y5
+	VMULPS      Y1, Y0, Y6
+	VADDPS      Y6, Y5, Y5
+	VMULPS      Y1, Y4, Y1
+	VMULPS      Y3, Y0, Y3
+	VSUBPS      Y3, Y1, Y1
+	VMULPS      Y8, Y4, Y3
+	VMULPS      Y2, Y0, Y6
+	VADDPS      Y6, Y3, Y3
+	VMULPS      Y2, Y4, Y2
+	VMULPS      Y8, Y0, Y0
+	VSUBPS      Y0, Y2, Y0
+	VMOVUPS     128(AX), Y2
+	VMOVUPS     192(AX), Y4
+	VSUBPS      Y2, Y5, Y2
+	VSUBPS      Y4, Y1, Y4
+	VMOVUPS     256(AX), Y6
+	VMOVUPS     320(AX), Y7
+	VSUBPS      Y6, Y3, Y6
+	VSUBPS      Y7, Y0, Y7
+	VMULPS      Y2, Y2, Y2
+	VMULPS      Y4, Y4, Y4
+	VADDPS      Y4, Y2, Y2
+	VSQRTPS     Y2, Y2
+	VMULPS      Y6, Y6, Y4
+	VMULPS      Y7, Y7, Y6
+	VADDPS      Y6, Y4, Y4
+	VSQRTPS     Y4, Y4
+	VMOVUPS     384(AX), Y6
+	VMULPS      Y6, Y4, Y4
+	VADDPS      Y4, Y2, Y2
+	VMOVUPS     448(AX), Y4
+	VCMPPS      $+1, Y2, Y4, Y2
+	MOVQ        R12, BX
+	SHRQ        $+3, BX
+	VMOVMSKPS   Y2, CX
+	MOVB        CX, (R11)(BX*1)
+	VMOVUPS     128(AX), Y4
+	VMOVUPS     192(AX), Y6
+	VBLENDVPS   Y2, Y5, Y4, Y4
+	VBLENDVPS   Y2, Y1, Y6, Y1
+	VMOVUPS     Y4, 128(AX)
+	VMOVUPS     Y1, 192(AX)
+	VMOVUPS     256(AX), Y1
+	VMOVUPS     320(AX), Y4
+	VBLENDVPS   Y2, Y3, Y1, Y1
+	VBLENDVPS   Y2, Y0, Y4, Y0
+	VMOVUPS     Y1, 256(AX)
+	VMOVUPS     Y0, 320(AX)
+	ADDQ        $+8, R12
+	CMPQ        R12, R9
+	JLT         l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func checkWatchesAVX512(due *byte, blocks *byte, n int, poses *byte)
+TEXT ·checkWatchesAVX512(SB), $0-32
+	MOVQ due+0(FP), R11
+	MOVQ blocks+8(FP), R10
+	MOVQ n+16(FP), R9
+	MOVQ poses+24(FP), R13
+	MOVQ $+0, R12
+	CMPQ R12, R9
+	JGE  l2
+
+l1:
+	MOVQ         R12, AX
+	MOVQ         R12, BX
+	SHRQ         $+4, AX
+	ANDQ         $+15, BX
+	IMUL3Q       $+512, AX, AX
+	ADDQ         R10, AX
+	LEAQ         (AX)(BX*4), AX
+	MOVLQSX      (AX), BX
+	VMOVUPS      (R13)(BX*1), X0
+	MOVLQSX      16(AX), BX
+	VINSERTF32X4 $+1, (R13)(BX*1), Z0, Z0
+	MOVLQSX      32(AX), BX
+	VINSERTF32X4 $+2, (R13)(BX*1), Z0, Z0
+	MOVLQSX      48(AX), BX
+	VINSERTF32X4 $+3, (R13)(BX*1), Z0, Z0
+	MOVLQSX      4(AX), BX
+	VMOVUPS      (R13)(BX*1), X1
+	MOVLQSX      20(AX), BX
+	VINSERTF32X4 $+1, (R13)(BX*1), Z1, Z1
+	MOVLQSX      36(AX), BX
+	VINSERTF32X4 $+2, (R13)(BX*1), Z1, Z1
+	MOVLQSX      52(AX), BX
+	VINSERTF32X4 $+3, (R13)(BX*1), Z1, Z1
+	MOVLQSX      8(AX), BX
+	VMOVUPS      (R13)(BX*1), X2
+	MOVLQSX      24(AX), BX
+	VINSERTF32X4 $+1, (R13)(BX*1), Z2, Z2
+	MOVLQSX      40(AX), BX
+	VINSERTF32X4 $+2, (R13)(BX*1), Z2, Z2
+	MOVLQSX      56(AX), BX
+	VINSERTF32X4 $+3, (R13)(BX*1), Z2, Z2
+	MOVLQSX      12(AX), BX
+	VMOVUPS      (R13)(BX*1), X3
+	MOVLQSX      28(AX), BX
+	VINSERTF32X4 $+1, (R13)(BX*1), Z3, Z3
+	MOVLQSX      44(AX), BX
+	VINSERTF32X4 $+2, (R13)(BX*1), Z3, Z3
+	MOVLQSX      60(AX), BX
+	VINSERTF32X4 $+3, (R13)(BX*1), Z3, Z3
+	VUNPCKLPS    Z1, Z0, Z4
+	VUNPCKHPS    Z1, Z0, Z0
+	VUNPCKLPS    Z3, Z2, Z1
+	VUNPCKHPS    Z3, Z2, Z2
+	VSHUFPS      $+68, Z1, Z4, Z3
+	VSHUFPS      $+238, Z1, Z4, Z1
+	VSHUFPS      $+68, Z2, Z0, Z4
+	VSHUFPS      $+238, Z2, Z0, Z0
+	MOVLQSX      64(AX), BX
+	VMOVUPS      (R13)(BX*1), X2
+	MOVLQSX      80(AX), BX
+	VINSERTF32X4 $+1, (R13)(BX*1), Z2, Z2
+	MOVLQSX      96(AX), BX
+	VINSERTF32X4 $+2, (R13)(BX*1), Z2, Z2
+	MOVLQSX      112(AX), BX
+	VINSERTF32X4 $+3, (R13)(BX*1), Z2, Z2
+	MOVLQSX      68(AX), BX
+	VMOVUPS      (R13)(BX*1), X5
+	MOVLQSX      84(AX), BX
+	VINSERTF32X4 $+1, (R13)(BX*1), Z5, Z5
+	MOVLQSX      100(AX), BX
+	VINSERTF32X4 $+2, (R13)(BX*1), Z5, Z5
+	MOVLQSX      116(AX), BX
+	VINSERTF32X4 $+3, (R13)(BX*1), Z5, Z5
+	MOVLQSX      72(AX), BX
+	VMOVUPS      (R13)(BX*1), X6
+	MOVLQSX      88(AX), BX
+	VINSERTF32X4 $+1, (R13)(BX*1), Z6, Z6
+	MOVLQSX      104(AX), BX
+	VINSERTF32X4 $+2, (R13)(BX*1), Z6, Z6
+	MOVLQSX      120(AX), BX
+	VINSERTF32X4 $+3, (R13)(BX*1), Z6, Z6
+	MOVLQSX      76(AX), BX
+	VMOVUPS      (R13)(BX*1), X7
+	MOVLQSX      92(AX), BX
+	VINSERTF32X4 $+1, (R13)(BX*1), Z7, Z7
+	MOVLQSX      108(AX), BX
+	VINSERTF32X4 $+2, (R13)(BX*1), Z7, Z7
+	MOVLQSX      124(AX), BX
+	VINSERTF32X4 $+3, (R13)(BX*1), Z7, Z7
+	VUNPCKLPS    Z5, Z2, Z8
+	VUNPCKHPS    Z5, Z2, Z2
+	VUNPCKLPS    Z7, Z6, Z5
+	VUNPCKHPS    Z7, Z6, Z6
+	VSHUFPS      $+68, Z5, Z8, Z7
+	VSHUFPS      $+238, Z5, Z8, Z5
+	VSHUFPS      $+68, Z6, Z2, Z8
+	VSHUFPS      $+238, Z6, Z2, Z2
+	VSUBPS       Z3, Z7, Z3
+	VSUBPS       Z1, Z5, Z1
+	VMULPS       Z3, Z4, Z5
+	VMULPS       Z1, Z0, Z6
+	VADDPS       Z6, Z5, Z5
+	VMULPS       Z1, Z4, Z1
+	VMULPS       Z3, Z0, Z3
+	VSUBPS       Z3, Z1, Z1
+	VMULPS       Z8, Z4, Z3
+	VMULPS       Z2, Z0, Z6
+	VADDPS       Z6, Z3, Z3
+	VMULPS       Z2, Z4, Z2
+	VMULPS       Z8, Z0, Z0
+	VSUBPS       Z0, Z2, Z0
+	VMOVUPS      128(AX), Z2
+	VMOVUPS      192(AX), Z4
+	VSUBPS       Z2, Z5, Z2
+	VSUBPS       Z4, Z1, Z4
+	VMOVUPS      256(AX), Z6
+	VMOVUPS      320(AX), Z7
+	VSUBPS       Z6, Z3, Z6
+	VSUBPS       Z7, Z0, Z7
+	VMULPS       Z2, Z2, Z2
+	VMULPS       Z4, Z4, Z4
+	VADDPS       Z4, Z2, Z2
+	VSQRTPS      Z2, Z2
+	VMULPS       Z6, Z6, Z4
+	VMULPS       Z7, Z7, Z6
+	VADDPS       Z6, Z4, Z4
+	VSQRTPS      Z4, Z4
+	VMOVUPS      384(AX), Z6
+	VMULPS       Z6, Z4, Z4
+	VADDPS       Z4, Z2, Z2
+	VMOVUPS      448(AX), Z4
+	VCMPPS       $+1, Z2, Z4, K1
+	VPMOVM2D     K1, Z2
+	MOVQ         R12, BX
+	SHRQ         $+3, BX
+	VPTESTMD     Z2, Z2, K1
+	KMOVW        K1, (R11)(BX*1)
+	VMOVUPS      128(AX), Z4
+	VMOVUPS      192(AX), Z6
+	VPTESTMD     Z2, Z2, K1
+	VBLENDMPS    Z5, Z4, K1, Z4
+	VPTESTMD     Z2, Z2, K1
+	VBLENDMPS    Z1, Z6, K1, Z1
+	VMOVUPS      Z4, 128(AX)
+	VMOVUPS      Z1, 192(AX)
+	VMOVUPS      256(AX), Z1
+	VMOVUPS      320(AX), Z4
+	VPTESTMD     Z2, Z2, K1
+	VBLENDMPS    Z3, Z1, K1, Z1
+	VPTESTMD     Z2, Z2, K1
+	VBLENDMPS    Z0, Z4, K1, Z0
+	VMOVUPS      Z1, 256(AX)
+	VMOVUPS      Z0, 320(AX)
+	ADDQ         $+16, R12
+	CMPQ         R12, R9
+	JLT          l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func findHitsAVX2(hits *byte, blocks *byte, n int, speed float32)
+TEXT ·findHitsAVX2(SB), $0-28
+	MOVQ         hits+0(FP), R12
+	MOVQ         blocks+8(FP), R11
+	MOVQ         n+16(FP), R10
+	VMOVUPS      constants<>+192(SB), Y15
+	VBROADCASTSS speed+24(FP), Y0
+	VPXOR        constants<>+128(SB), Y0, Y14
+	MOVQ         $+0, R13
+	CMPQ         R13, R10
+	JGE          l2
+
+l1:
+	MOVQ      R13, AX
+	MOVQ      R13, BX
+	SHRQ      $+4, AX
+	ANDQ      $+15, BX
+	IMUL3Q    $+1984, AX, AX
+	ADDQ      R11, AX
+	LEAQ      (AX)(BX*4), AX
+	VMOVUPS   1728(AX), Y0
+	VMOVUPS   1792(AX), Y1
+	VMINPS    Y1, Y0, Y0
+	VCMPPS    $+1, Y14, Y0, Y0
+	VMOVUPS   1216(AX), Y1
+	VCMPPS    $+1, Y1, Y15, Y1
+	VPAND     Y1, Y0, Y0
+	MOVQ      R13, AX
+	SHRQ      $+3, AX
+	VMOVMSKPS Y0, BX
+	MOVB      BX, (R12)(AX*1)
+	ADDQ      $+8, R13
+	CMPQ      R13, R10
+	JLT       l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func findHitsAVX512(hits *byte, blocks *byte, n int, speed float32)
+TEXT ·findHitsAVX512(SB), $0-28
+	MOVQ         hits+0(FP), R12
+	MOVQ         blocks+8(FP), R11
+	MOVQ         n+16(FP), R10
+	VMOVUPS      constants<>+192(SB), Z31
+	VBROADCASTSS speed+24(FP), Z0
+	VPXORD       constants<>+128(SB), Z0, Z30
+	MOVQ         $+0, R13
+	CMPQ         R13, R10
+	JGE          l2
+
+l1:
+	MOVQ     R13, AX
+	MOVQ     R13, BX
+	SHRQ     $+4, AX
+	ANDQ     $+15, BX
+	IMUL3Q   $+1984, AX, AX
+	ADDQ     R11, AX
+	LEAQ     (AX)(BX*4), AX
+	VMOVUPS  1728(AX), Z0
+	VMOVUPS  1792(AX), Z1
+	VMINPS   Z1, Z0, Z0
+	VCMPPS   $+1, Z30, Z0, K1
+	VPMOVM2D K1, Z0
+	VMOVUPS  1216(AX), Z1
+	VCMPPS   $+1, Z1, Z31, K1
+	VPMOVM2D K1, Z1
+	VPANDD   Z1, Z0, Z0
+	MOVQ     R13, AX
+	SHRQ     $+3, AX
+	VPTESTMD Z0, Z0, K1
+	KMOVW    K1, (R12)(AX*1)
+	ADDQ     $+16, R13
+	CMPQ     R13, R10
+	JLT      l1
+
+l2:
+	VZEROUPPER
+	RET
+
 DATA constants<>+0(SB)/8, $0x3f8000003f800000
 DATA constants<>+8(SB)/8, $0x3f8000003f800000
 DATA constants<>+16(SB)/8, $0x3f8000003f800000

@@ -65,3 +65,13 @@ func pushAxes(blocks []block[axis], n int, shared *shared) {
 func relaxAxes(blocks []block[axis], n int, shared *shared) {
 	relaxAxesGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 }
+
+// checkWatches sets a bit of due for each watch that has spent its budget, and restarts it.
+func checkWatches(due []uint16, blocks []watch, n int, poses []pose) {
+	checkWatchesGo((*byte)(unsafe.Pointer(unsafe.SliceData(due))), (*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(unsafe.SliceData(poses))))
+}
+
+// findHits sets a bit of hits for each contact that stopped an approach faster than speed.
+func findHits(hits []uint16, blocks []block[contact], n int, speed float32) {
+	findHitsGo((*byte)(unsafe.Pointer(unsafe.SliceData(hits))), (*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, speed)
+}

@@ -40,6 +40,9 @@ type Row struct {
 	Angular, _ float32
 }
 
+// A pose is a row too. The alias lets generated code name it.
+type pose = geom.Transform
+
 // None is the row of a body that has none, and the owner of an unused row.
 const None = -1
 
@@ -81,6 +84,7 @@ type strip struct {
 	contacts         pool[contact]
 	pins             pool[pin]
 	axes             pool[axis]
+	hits             []uint16
 	bouncy           int      // contacts with restitution
 	_                [64]byte // keeps neighbours off each other's cache lines
 }

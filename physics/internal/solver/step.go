@@ -2,7 +2,6 @@ package solver
 
 import (
 	"math"
-	"unsafe"
 
 	"github.com/framerail/framerail/stage"
 )
@@ -39,7 +38,7 @@ func (s *Solver) Step(par stage.Parallel, manifolds []Manifold, set Settings) {
 	}
 	h := set.Duration / float32(set.Substeps)
 	s.shared = shared{
-		arrays{&s.Vel[0], &s.free[0], &s.Moved[0], (*Row)(unsafe.Pointer(&s.Pose[0])), &manifolds[0]},
+		arrays{&s.Vel[0], &s.free[0], &s.Moved[0], &s.Pose[0], &manifolds[0]},
 		tuning{h: h, invH: 1 / h, contactPushback: -maxPushSpeed, jointPushback: -Unlimited, bounceSpeed: set.BounceSpeed, margin: set.Margin},
 	}
 	s.shared.contactRate, s.shared.contactScale = soften(contactShare/h, contactDamping, h)
