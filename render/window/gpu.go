@@ -36,6 +36,7 @@ type gpu struct {
 	sheet    *ebiten.Image
 	textures map[textureKey]*texture
 	refresh  int
+	err      error // from Flush
 
 	frame    raster.Frame
 	mesh     raster.Mesh
@@ -83,7 +84,7 @@ func (g *gpu) draw(target *ebiten.Image, s *render.Scene) error {
 			delete(g.textures, key)
 		}
 	}
-	return nil
+	return g.err
 }
 
 // Quad implements raster.Device.
@@ -166,6 +167,10 @@ func (g *gpu) Flush(sheet []byte) {
 func (g *gpu) upload(t *command.Texture) *ebiten.Image {
 	if t == nil {
 		return g.sheet // the shader needs some image there
+	}
+	if limit := ebiten.MaxImageSize() - 2; max(t.Width, t.Height) > limit { // Ebitengine pads its images
+		g.err = fmt.Errorf("window: a sprite of %d by %d texels is over this graphics card's limit of %d a side; split it, or leave Config.GPU off", t.Width, t.Height, limit)
+		return g.sheet
 	}
 	key := textureKey{t, image.Pt(t.Width, t.Height)}
 	if t.Fleeting {

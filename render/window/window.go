@@ -67,7 +67,7 @@ type Window struct {
 type shot struct {
 	image  image.RGBA
 	motion render.Motion
-	made   time.Time
+	moved  time.Time // when the lists were new; zero before the first Tick
 }
 
 // New adds a stage named "window" to p, with the given options, and makes p's
@@ -97,6 +97,8 @@ func (w *Window) setup(s *stage.Setup) stage.Func {
 	events := stage.Read[input.Event](s)
 	var renderer render.Renderer
 	var newest render.Motion
+	var moved time.Time
+	lastTime := time.Duration(-1)
 	return func(f *stage.Frame) error {
 		for _, e := range events.Events() {
 			switch e.Kind {
@@ -124,7 +126,10 @@ func (w *Window) setup(s *stage.Setup) stage.Func {
 				return err
 			}
 		}
-		next.made = time.Now()
+		if motion.Time != lastTime { // a Tick with no new lists must not start their movement again
+			moved, lastTime = time.Now(), motion.Time
+		}
+		next.moved = moved
 		w.shots.send()
 		return nil
 	}
