@@ -76,9 +76,14 @@ func FuzzDraw(f *testing.F) {
 }
 
 func TestLayersComeBeforeListOrder(t *testing.T) {
+	testLayers(t, 1)
+	testLayers(t, math.MaxInt) // too far apart to sort by counting
+}
+
+func testLayers(t *testing.T, top int) {
 	var first, second render.List
 	first.Rect(rect(0, 0, 4, 1), render.Fill(red))
-	first.SetLayer(1)
+	first.SetLayer(top)
 	first.Rect(rect(0, 0, 1, 1), render.Fill(blue))
 	second.Rect(rect(0, 0, 2, 1), render.Fill(green))
 	second.SetLayer(-1)

@@ -55,9 +55,11 @@ func TestTextLayout(t *testing.T) {
 }
 
 func TestTurnedTextHasTheSameInk(t *testing.T) {
-	level, turned := ink(text("Rail", render.TextStyle{Size: 30})), ink(text("Rail", render.TextStyle{Size: 30, Rot: geom.Angle(1)}))
-	if level == 0 || math.Abs(turned/level-1) > 0.01 {
-		t.Errorf("level text covers %.1f pixels, and turned text %.1f", level, turned)
+	for _, size := range []float32{16, 30} { // coarse and fine outlines
+		level, turned := ink(text("Rail", render.TextStyle{Size: size})), ink(text("Rail", render.TextStyle{Size: size, Rot: geom.Angle(1)}))
+		if level == 0 || math.Abs(turned/level-1) > 0.01 {
+			t.Errorf("at size %v, level text covers %.1f pixels, and turned text %.1f", size, level, turned)
+		}
 	}
 }
 

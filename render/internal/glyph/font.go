@@ -18,8 +18,12 @@ const (
 	denseGlyphs = 256
 	tabSpaces   = 4
 
-	// flatness is how far a flattened curve may stray: a tenth of a pixel at 400 pixels to the em.
-	flatness = 1.0 / 4000
+	// CoarseSize is the largest text, in pixels to the em, that a coarse outline is good enough for.
+	CoarseSize = 24
+
+	// How far a flattened curve may stray: a tenth of a pixel at CoarseSize, and at 400 pixels.
+	coarseFlatness = 0.1 / CoarseSize
+	fineFlatness   = 0.1 / 400
 )
 
 // Font is a parsed font and its caches. Any goroutine may use it.
@@ -36,13 +40,19 @@ type Font struct {
 
 // Glyph is one shape of a font, with its origin on the baseline.
 type Glyph struct {
-	Points []geom.Vec // every contour, one after another
-	Ends   []int      // where each contour ends in Points
+	Outline
+	Coarse Outline
 	Bounds geom.Rect
 	Reach  float32 // no point is further from the origin
 
 	id      sfnt.GlyphIndex
 	advance float32
+}
+
+// Outline is closed contours of straight lines.
+type Outline struct {
+	Points []geom.Vec // every contour, one after another
+	Ends   []int      // where each contour ends in Points
 }
 
 // Placed is a glyph at its place in a text.
@@ -147,24 +157,7 @@ func (f *Font) load(id sfnt.GlyphIndex) *Glyph {
 	}
 	advance, _ := f.file.GlyphAdvance(nil, id, f.scale, font.HintingNone)
 	g := &Glyph{id: id, advance: f.ems(advance)}
-	for _, s := range segments {
-		var p [3]geom.Vec
-		for i, arg := range s.Args {
-			p[i] = geom.V(f.ems(arg.X), f.ems(arg.Y))
-		}
-		switch s.Op {
-		case sfnt.SegmentOpMoveTo:
-			g.endContour()
-			g.Points = append(g.Points, p[0])
-		case sfnt.SegmentOpLineTo:
-			g.Points = append(g.Points, p[0])
-		case sfnt.SegmentOpQuadTo:
-			g.curve(p[:2])
-		case sfnt.SegmentOpCubeTo:
-			g.curve(p[:3])
-		}
-	}
-	g.endContour()
+	g.Outline, g.Coarse = f.flatten(segments, fineFlatness), f.flatten(segments, coarseFlatness)
 	g.Bounds = geom.Bounds(g.Points)
 	for _, p := range g.Points {
 		g.Reach = max(g.Reach, p.Len())
@@ -172,18 +165,40 @@ func (f *Font) load(id sfnt.GlyphIndex) *Glyph {
 	return g
 }
 
-func (g *Glyph) endContour() {
-	if len(g.Points) > 0 {
-		g.Ends = append(g.Ends, len(g.Points))
+func (f *Font) flatten(segments sfnt.Segments, flatness float64) (o Outline) {
+	for _, s := range segments {
+		var p [3]geom.Vec
+		for i, arg := range s.Args {
+			p[i] = geom.V(f.ems(arg.X), f.ems(arg.Y))
+		}
+		switch s.Op {
+		case sfnt.SegmentOpMoveTo:
+			o.endContour()
+			o.Points = append(o.Points, p[0])
+		case sfnt.SegmentOpLineTo:
+			o.Points = append(o.Points, p[0])
+		case sfnt.SegmentOpQuadTo:
+			o.curve(p[:2], flatness)
+		case sfnt.SegmentOpCubeTo:
+			o.curve(p[:3], flatness)
+		}
+	}
+	o.endContour()
+	return o
+}
+
+func (o *Outline) endContour() {
+	if len(o.Points) > 0 {
+		o.Ends = append(o.Ends, len(o.Points))
 	}
 }
 
 // curve appends a Bézier curve from the last point, in as many steps as Wang's formula asks for.
-func (g *Glyph) curve(rest []geom.Vec) {
-	if len(g.Points) == 0 {
+func (o *Outline) curve(rest []geom.Vec, flatness float64) {
+	if len(o.Points) == 0 {
 		return
 	}
-	control := append([]geom.Vec{g.Points[len(g.Points)-1]}, rest...)
+	control := append([]geom.Vec{o.Points[len(o.Points)-1]}, rest...)
 	degree := len(rest)
 	var bend float32
 	for i := range degree - 1 {
@@ -198,6 +213,6 @@ func (g *Glyph) curve(rest []geom.Vec) {
 				p[i] = p[i].Lerp(p[i+1], float32(step)/float32(steps))
 			}
 		}
-		g.Points = append(g.Points, p[0])
+		o.Points = append(o.Points, p[0])
 	}
 }

@@ -75,6 +75,7 @@ func (b *batch) project(buf *command.Buffer, commands []command.Command) {
 		b.color = uint32(c.Color.R) | uint32(c.Color.G)<<8 | uint32(c.Color.B)<<16 | 0xff<<24
 		b.gain = float32(int(c.Color.A)*256) / 255
 
+		before := len(b.prims)
 		switch at := widen(c.A); c.Kind {
 		case command.Circle:
 			b.circle(b.view.point(at), float64(c.C.X)*b.view.zoom, border)
@@ -106,6 +107,12 @@ func (b *batch) project(buf *command.Buffer, commands []command.Command) {
 		case command.Text:
 			block := buf.Texts[c.Lo]
 			b.text(c, block.Font, buf.Glyphs[block.Lo:block.Hi])
+		}
+		// A large shape may surround the picture, or pass by its corner. Then no tile need look at it.
+		if last := len(b.prims) - 1; last == before {
+			if p := &b.prims[last]; !p.bounds.small() && p.extra == noExtra && p.classify(p.bounds) == outside {
+				b.prims = b.prims[:last]
+			}
 		}
 	}
 }

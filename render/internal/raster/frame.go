@@ -46,6 +46,7 @@ type Frame struct {
 	columns, rows int
 	runs          []run
 	order         []runKey
+	layers        buckets
 	batches       []*batch
 	target        *image.RGBA
 
@@ -107,13 +108,36 @@ func (f *Frame) merge() (commands int) {
 		}
 		add(buf, state, start, len(buf.Commands))
 	}
-	slices.Sort(f.order)
+	f.sortRuns()
 	for _, key := range f.order {
 		r := f.run(key)
 		r.before = commands
 		commands += len(r.commands)
 	}
 	return commands
+}
+
+// sortRuns counts when it can: a game that sorts by depth has a run for each thing, on layers close together.
+func (f *Frame) sortRuns() {
+	if slices.IsSorted(f.order) {
+		return
+	}
+	lowest, highest := slices.Min(f.order)>>32, slices.Max(f.order)>>32
+	if highest-lowest > runKey(8*len(f.order)) {
+		slices.Sort(f.order)
+		return
+	}
+	f.layers.reset(int(highest-lowest) + 1)
+	for _, key := range f.order {
+		f.layers.count(int(key>>32-lowest), int(key>>32-lowest))
+	}
+	f.layers.allot()
+	for i, key := range f.order {
+		f.layers.put(int(key>>32-lowest), int(key>>32-lowest), i)
+	}
+	for i, run := range f.layers.items {
+		f.order[i] = runKey(run) // the layer has done its job
+	}
 }
 
 func (f *Frame) projectBatch(c stage.Chunk) {

@@ -68,10 +68,11 @@ func (a point) sub(b point) point     { return point{a.x - b.x, a.y - b.y} }
 func (a point) scale(s float64) point { return point{a.x * s, a.y * s} }
 func (a point) dot(b point) float64   { return a.x*b.x + a.y*b.y }
 func (a point) cross(b point) float64 { return a.x*b.y - a.y*b.x }
+func (a point) length() float64       { return math.Sqrt(a.dot(a)) }
 func (a point) rotate(b point) point  { return point{a.x*b.x - a.y*b.y, a.y*b.x + a.x*b.y} }
 
 // unit makes up for a rotation that has drifted from length 1.
-func (a point) unit() point { return a.scale(1 / math.Sqrt(a.dot(a))) }
+func (a point) unit() point { return a.scale(1 / a.length()) }
 
 type interval struct{ lo, hi float64 }
 
@@ -102,12 +103,18 @@ func (s *slab) centre() point { return s.axis.rotate(point{s.u.middle(), s.v.mid
 // place returns where a point lies on the axes of s.
 func (s *slab) place(p point) (u, v float64) { return s.axis.dot(p), s.axis.cross(p) }
 
+// gap returns the way from a segment to a point, on the segment's axes.
+func (s *slab) gap(p point) point {
+	u, v := s.place(p)
+	return point{u - clamp(u, s.u.lo, s.u.hi), v - s.v.lo}
+}
+
 func segment(a, b point) slab {
 	d := b.sub(a)
 	if d == (point{}) {
 		return slab{point{1, 0}, around(a.x, 0), around(a.y, 0)}
 	}
-	inverse := 1 / math.Sqrt(d.dot(d))
+	inverse := 1 / d.length()
 	axis := d.scale(inverse)
 	// Products of float32s are exact, so this offset is good even with both ends far away.
 	return slab{axis, interval{axis.dot(a), axis.dot(b)}, around(b.cross(a)*inverse, 0)}

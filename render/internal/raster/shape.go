@@ -47,6 +47,9 @@ func (b *batch) capsule(s *slab, radius, border float64) {
 		b.prims = b.appendCapsule(b.prims, &b.clip, *s, outer, hole)
 		return
 	}
+	if gap := s.gap(point{b.clip.x, b.clip.y}); gap.length()-b.clip.reach > outer || gap.length()+b.clip.reach < hole {
+		return
+	}
 	b.clip.eachTile(func(part rect) {
 		w := part.window()
 		b.prims = b.appendCapsule(b.prims, &w, *s, outer, hole)
@@ -59,8 +62,8 @@ func (b *batch) appendCapsule(dst []prim, w *window, s slab, outer, hole float64
 	u, v := s.place(point{w.x, w.y})
 	s.u = interval{clamp(u-w.reach, s.u.lo, s.u.hi), clamp(u+w.reach, s.u.lo, s.u.hi)}
 	if outer > giantRadius {
-		gap := point{u - clamp(u, s.u.lo, s.u.hi), v - s.v.lo}
-		if distance := math.Sqrt(gap.dot(gap)); distance > giantRadius {
+		gap := s.gap(point{w.x, w.y})
+		if distance := gap.length(); distance > giantRadius {
 			gap = gap.scale(giantRadius / distance)
 			if gap.x != 0 {
 				s.u = around(u-gap.x, 0)

@@ -49,9 +49,12 @@ func (b *batch) mask(strike *glyph.Strike, g *glyph.Glyph, origin point) bool {
 }
 
 func (b *batch) outline(g *glyph.Glyph, ems Projection) {
-	first, start := len(b.edges), 0
-	for _, end := range g.Ends {
-		b.addContour(g.Points[start:end], &ems)
+	outline, first, start := &g.Outline, len(b.edges), 0
+	if ems.zoom <= glyph.CoarseSize {
+		outline = &g.Coarse
+	}
+	for _, end := range outline.Ends {
+		b.addContour(outline.Points[start:end], &ems)
 		start = end
 	}
 	b.addPolygon(first)
