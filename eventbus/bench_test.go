@@ -3,6 +3,7 @@ package eventbus
 import (
 	"fmt"
 	"testing"
+	"time"
 )
 
 type benchEvent struct{ a, _, _, _ uint64 }
@@ -88,4 +89,24 @@ func BenchmarkStream(b *testing.B) {
 		}
 		payload[0] = sum
 	})
+}
+
+// BenchmarkPopBatch times one event of a full queue that was filled singly, beside a plain copy.
+func BenchmarkPopBatch(b *testing.B) {
+	const n = 4096
+	q, from, into := NewMPSC[benchEvent](n), make([]benchEvent, n), make([]benchEvent, n)
+	var popping, copying time.Duration
+	for b.Loop() {
+		for _, event := range from {
+			_ = q.Push(event)
+		}
+		start := time.Now()
+		q.PopBatch(into)
+		popped := time.Now()
+		copy(into, from)
+		popping, copying = popping+popped.Sub(start), copying+time.Since(popped)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(popping)/float64(b.N*n), "pop-ns")
+	b.ReportMetric(float64(copying)/float64(b.N*n), "copy-ns")
 }
