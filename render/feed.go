@@ -98,6 +98,9 @@ func (f *Feed) Update() (*Motion, error) {
 
 	m.Time, m.Step = 0, 0
 	for i, view := range f.lists {
+		if !view.HasPublisher() {
+			return nil, fmt.Errorf("render: the view shows the list %q, which no stage records; use a name that is given to Record or Inset", f.config.Lists[i])
+		}
 		m.From.Lists[i], m.To.Lists[i], _ = view.Between(0)
 		previous, latest := view.Times()
 		m.Time = max(m.Time, latest)

@@ -192,6 +192,7 @@ func TestViewMistakesAreNamed(t *testing.T) {
 	for want, config := range map[string]render.ViewConfig{
 		"no Lists":       {Width: 1, Height: 1},
 		`"bar" twice`:    {Width: 1, Height: 1, Lists: []string{"bar", "bar"}},
+		`"baz"`:          {Width: 1, Height: 1, Lists: []string{"baz"}},
 		"0 by 0":         {Lists: []string{"bar"}},
 		"Rate cannot be": {Width: 1, Height: 1, Lists: []string{"bar"}, Rate: math.NaN()},
 		"disk full":      {Width: 1, Height: 1, Lists: []string{"bar"}},
