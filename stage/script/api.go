@@ -1,0 +1,312 @@
+package script
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/framerail/framerail/eventbus"
+	"github.com/framerail/framerail/physics"
+	"github.com/framerail/framerail/stage/component"
+	"github.com/framerail/framerail/stage/entity"
+)
+
+// Function is one global function of the API.
+type Function struct {
+	Name   string
+	params string
+	run    func(*Env, *arguments) (any, error)
+}
+
+// Functions returns the whole API, in a fixed order.
+func Functions() []Function {
+	return []Function{
+		{"connect", "[entity,] action, callback", (*Env).connect},
+		{"exec", "entity, action, params...", (*Env).exec},
+		{"exec_on", "where, entity, action, params...", (*Env).execOn},
+		{"caller", "", (*Env).caller},
+		{"refuse", "", (*Env).refuse},
+		{"on", "name, callback", (*Env).on},
+		{"emit", "name [, payload]", (*Env).emit},
+		{"watch", "[entity,] event, callback", (*Env).watch},
+		{"after", "seconds, callback", (*Env).after},
+		{"every", "seconds, callback", (*Env).every},
+		{"cancel", "handle", (*Env).cancel},
+		{"get", "[entity,] key", (*Env).get},
+		{"put", "[entity,] key, value", (*Env).put},
+		{"exists", "entity", (*Env).exists},
+		{"has_tag", "[entity,] tag", (*Env).hasTag},
+		{"position", "[entity]", (*Env).position},
+		{"velocity", "[entity]", (*Env).velocity},
+		{"raycast", "x1, y1, x2, y2", (*Env).raycast},
+		{"play", "sound [, volume]", (*Env).play},
+		{"log", "values...", (*Env).log},
+		{"print", "values...", (*Env).log},
+		{"time", "", func(e *Env, a *arguments) (any, error) { return e.Time().Seconds(), a.done() }},
+		{"random", "", func(e *Env, a *arguments) (any, error) { return e.Random(), a.done() }},
+	}
+}
+
+// Call runs the function for a script. The adapter raises its error there.
+func (f Function) Call(e *Env, args []any) (any, error) {
+	const steps = 50 // about what a call costs
+	if !e.Spend(steps) {
+		return nil, ErrTooLong
+	}
+	if e.stopped { // it removed its own entity, and is running on to its end
+		return nil, nil
+	}
+	result, err := f.run(e, &arguments{env: e, list: args})
+	if err != nil {
+		return nil, fmt.Errorf("%s(%s): %w", f.Name, f.params, err)
+	}
+	return result, nil
+}
+
+func (e *Env) connect(a *arguments) (any, error) {
+	target, action, callback := a.entity(2), a.text(), a.callback()
+	if err := a.done(); err != nil {
+		return nil, err
+	}
+	connection, err := e.host.world.Connect(target, entity.Handler{Action: action, Name: e.file, Func: func(c *entity.Call) error {
+		return e.handle(c, callback)
+	}})
+	if err != nil {
+		return nil, err
+	}
+	e.dropEnded()
+	s := e.subscribe(callback)
+	s.connection = connection
+	return s.handle, nil
+}
+
+func (e *Env) handle(c *entity.Call, callback Callback) error {
+	if e.paused {
+		return nil
+	}
+	outer, action := e.action, &handling{call: c}
+	e.action = action
+	result, err := e.enter(callback, toList(c.Action.Params)...)
+	e.action = outer
+	switch {
+	case action.refused:
+		return c.Refuse()
+	case err == nil && result != nil:
+		c.Return(format(result))
+	}
+	return err
+}
+
+func toList(texts []string) []any {
+	list := make([]any, len(texts))
+	for i, text := range texts {
+		list[i] = text
+	}
+	return list
+}
+
+var errNoAction = errors.New("no action is being handled (call it in a callback given to connect)")
+
+func (e *Env) caller(a *arguments) (any, error) {
+	if e.action == nil {
+		return nil, errNoAction
+	}
+	c := e.action.call
+	return map[string]any{
+		"entity": e.host.world.Name(c.Entity), "action": c.Action.Name, "params": toList(c.Action.Params),
+		"peer": string(c.From), "remote": !c.From.IsLocal(), "trusted": e.host.scene.Trusts(c.From),
+	}, a.done()
+}
+
+func (e *Env) refuse(a *arguments) (any, error) {
+	if e.action == nil {
+		return nil, errNoAction
+	}
+	e.action.refused = true
+	return nil, a.done()
+}
+
+// exec keeps the originator of the action that is being handled.
+func (e *Env) exec(a *arguments) (any, error) {
+	target, action := a.entity(-1), entity.Do(a.text(), a.rest()...)
+	if err := a.done(); err != nil {
+		return nil, err
+	}
+	from := entity.Here
+	if e.action != nil {
+		from = e.action.call.From
+	}
+	result, err := e.host.world.ExecFrom(from, target, action)
+	return e.outcome(action, result, err)
+}
+
+// execOn acts in this process's own name.
+func (e *Env) execOn(a *arguments) (any, error) {
+	places, target, action := a.text(), a.entity(-1), entity.Do(a.text(), a.rest()...)
+	if err := a.done(); err != nil {
+		return nil, err
+	}
+	where, err := entity.ParseWhere(places)
+	if err != nil {
+		return nil, err
+	}
+	result, err := e.host.world.Exec(where, target, action)
+	return e.outcome(action, result, err)
+}
+
+// outcome raises what is the script's own mistake. Handlers' failures it returns, and reports in case the script does not look.
+func (e *Env) outcome(action entity.Action, result entity.Result, err error) (any, error) {
+	if strings.Contains(action.Name, "(") {
+		return nil, fmt.Errorf("%.40q is not a name (give the parameters as further arguments)", action.Name)
+	}
+	if err != nil {
+		if _, failed := errors.AsType[*entity.HandlerError](err); !failed {
+			return nil, err
+		}
+		e.report(err)
+	}
+	var failures []string
+	for _, reply := range result.Replies {
+		if reply.Error != "" {
+			failures = append(failures, reply.Handler+": "+reply.Error)
+		}
+	}
+	return map[string]any{"handled": int64(result.Handled), "value": result.Value(), "errors": toList(failures)}, nil
+}
+
+// maxEmitted bounds a storm of events that each cause several more.
+const maxEmitted = 1 << 16
+
+func (e *Env) emit(a *arguments) (any, error) {
+	name, payload := a.text(), a.next()
+	if err := a.done(); err != nil {
+		return nil, err
+	}
+	if len(e.host.emitted) == maxEmitted {
+		return nil, fmt.Errorf("scripts have emitted %d events in this frame, which is the limit", maxEmitted)
+	}
+	event, err := eventbus.NewNamed(name, payload)
+	if err == nil {
+		e.host.emitted = append(e.host.emitted, event)
+	}
+	return nil, err
+}
+
+func (e *Env) on(a *arguments) (any, error) {
+	name, callback := a.text(), a.callback()
+	if err := a.done(); err != nil {
+		return nil, err
+	}
+	return e.listen(topic{name: name, named: true}, callback), nil
+}
+
+func (e *Env) watch(a *arguments) (any, error) {
+	target, event, callback := a.entity(2), a.text(), a.callback()
+	if err := a.done(); err != nil {
+		return nil, err
+	}
+	t, err := e.host.engineTopic(target, event)
+	if err != nil {
+		return nil, err
+	}
+	return e.listen(t, callback), nil
+}
+
+func (e *Env) after(a *arguments) (any, error) {
+	delay, callback := a.seconds(0), a.callback()
+	if err := a.done(); err != nil {
+		return nil, err
+	}
+	s := e.subscribe(callback)
+	// The wheel counts from the host's last Tick, and the scene may be a frame ahead of that.
+	s.timer, s.once = e.host.timers.After(delay+e.Time()-e.host.now, s), true
+	return s.handle, nil
+}
+
+func (e *Env) every(a *arguments) (any, error) {
+	period, callback := a.seconds(0.001), a.callback()
+	if err := a.done(); err != nil {
+		return nil, err
+	}
+	s := e.subscribe(callback)
+	s.timer = e.host.timers.Every(period, s)
+	return s.handle, nil
+}
+
+func (e *Env) cancel(a *arguments) (any, error) {
+	s := e.subscriptions[int64(a.number())]
+	if err := a.done(); err != nil || s == nil {
+		return false, err
+	}
+	s.end()
+	return true, nil
+}
+
+func (e *Env) get(a *arguments) (any, error) {
+	return e.host.Get(a.entity(1), a.text()).Any(), a.done()
+}
+
+func (e *Env) put(a *arguments) (any, error) {
+	target, key, value := a.entity(2), a.text(), a.next()
+	if err := a.done(); err != nil {
+		return nil, err
+	}
+	return nil, e.host.Set(target, key, value)
+}
+
+func (e *Env) exists(a *arguments) (any, error) {
+	_, err := e.host.world.Find(a.text())
+	return err == nil, a.done()
+}
+
+func (e *Env) hasTag(a *arguments) (any, error) {
+	return e.host.scene.HasTag(a.entity(1), a.text()), a.done()
+}
+
+func (e *Env) position(a *arguments) (any, error) {
+	at, _ := e.host.scene.Transform(a.entity(0))
+	result := vector(at.Pos)
+	result["angle"] = shortest(at.Rot.Radians())
+	return result, a.done()
+}
+
+func (e *Env) velocity(a *arguments) (any, error) {
+	return vector(e.host.scene.Velocity(a.entity(0))), a.done()
+}
+
+func (e *Env) raycast(a *arguments) (any, error) {
+	scene, from, to := e.host.scene, a.point(), a.point()
+	if err := a.done(); err != nil || scene.Physics() == nil {
+		return nil, err
+	}
+	hit, err := scene.Physics().CastRay(from, to, physics.Query{Skip: scene.BodyOf(e.self), Ignore: component.GhostCategory})
+	if !hit.Found {
+		return nil, err
+	}
+	result := vector(hit.Point)
+	result["entity"], result["normal"], result["fraction"] = e.host.nameOf(hit.Body), vector(hit.Normal), shortest(hit.Fraction)
+	return result, nil
+}
+
+func (e *Env) play(a *arguments) (any, error) {
+	sound, volume := a.text(), 1.0
+	if a.left() > 0 {
+		volume = a.number()
+	}
+	if err := a.done(); err != nil {
+		return nil, err
+	}
+	return nil, e.host.scene.PlaySound(e.self, sound, float32(volume))
+}
+
+func (e *Env) log(a *arguments) (any, error) {
+	const steps = 2000 // a line of log is slow, and an endless loop should not write many
+	e.Spend(steps)
+	message := strings.Join(a.rest(), " ")
+	if h := e.host; h.config.OnLog != nil {
+		h.config.OnLog(e.name, message)
+	} else {
+		h.logger().Info(message, "entity", e.name, "script", e.file)
+	}
+	return nil, nil
+}

@@ -1,0 +1,149 @@
+package script
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/framerail/framerail/eventbus/timer"
+	"github.com/framerail/framerail/stage/entity"
+)
+
+// Env is one running copy of a script.
+type Env struct {
+	host *Host
+	self entity.ID
+	name string
+	file string
+
+	subscriptions map[int64]*subscription
+	lastHandle    int64
+	sweepAbove    int
+	action        *handling // nil outside an action's handler
+
+	spent     int // steps, in the host's outermost call
+	entered   bool
+	paused    bool // while its next version starts
+	stopped   bool
+	lastError string
+}
+
+type handling struct {
+	call    *entity.Call
+	refused bool
+}
+
+// subscription is a callback and what calls it: an action, a timer or a topic.
+type subscription struct {
+	env      *Env
+	handle   int64
+	callback Callback
+	ended    bool
+
+	connection entity.Connection
+	timer      timer.Timer
+	once       bool
+	topic      topic
+}
+
+func (e *Env) subscribe(callback Callback) *subscription {
+	e.lastHandle++
+	s := &subscription{env: e, handle: e.lastHandle, callback: callback}
+	e.subscriptions[s.handle] = s
+	return s
+}
+
+func (s *subscription) end() {
+	h := s.env.host
+	s.ended = true
+	delete(s.env.subscriptions, s.handle)
+	h.world.Disconnect(s.connection)
+	s.timer.Stop()
+	if s.topic != (topic{}) {
+		h.listeners.stale[s.topic] = true
+	}
+}
+
+// call runs the callback for a timer or an event, which have no caller to fail.
+func (s *subscription) call(args ...any) {
+	if s.ended {
+		return
+	}
+	if _, err := s.env.enter(s.callback, args...); err != nil {
+		s.env.report(err)
+	}
+}
+
+// dropEnded now and then forgets the connections whose entities are gone.
+func (e *Env) dropEnded() {
+	if len(e.subscriptions) > e.sweepAbove {
+		maps.DeleteFunc(e.subscriptions, func(_ int64, s *subscription) bool {
+			return s.connection != entity.Connection{} && !e.host.world.Connected(s.connection)
+		})
+		e.sweepAbove = 2 * len(e.subscriptions)
+	}
+}
+
+func (e *Env) stop() {
+	if e == nil || e.stopped {
+		return
+	}
+	e.stopped = true
+	for _, handle := range slices.Sorted(maps.Keys(e.subscriptions)) {
+		e.subscriptions[handle].end()
+	}
+}
+
+// enter is the one way into a script. Calls inside calls share the outermost's
+// steps, so scripts cannot multiply them by calling each other.
+func (e *Env) enter(callback Callback, args ...any) (result any, err error) {
+	h := e.host
+	if h.depth == 0 {
+		h.stepsLeft = h.config.Steps
+	}
+	if !e.entered {
+		e.entered, e.spent, h.running = true, 0, append(h.running, e)
+	}
+	h.depth++
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = &Error{File: e.file, Message: fmt.Sprint("panic: ", cause)}
+		}
+		if h.depth--; h.depth == 0 {
+			h.settle()
+		}
+	}()
+	return callback(args...)
+}
+
+// settle ends an outermost call. If the steps ran out, the script that took most
+// is stopped until its file changes, or it would cost as much in every frame.
+func (h *Host) settle() {
+	heaviest := h.running[0]
+	for _, e := range h.running {
+		if e.entered = false; e.spent > heaviest.spent {
+			heaviest = e
+		}
+	}
+	clear(h.running)
+	h.running = h.running[:0]
+	if h.stepsLeft < 0 {
+		heaviest.stop()
+	}
+}
+
+// report drops an error that repeats the last, since a callback may run in every frame.
+func (e *Env) report(err error) {
+	if text := err.Error(); text != e.lastError {
+		e.lastError = text
+		e.host.fail(fmt.Errorf("%w (in the script of %s)", err, e.name))
+	}
+}
+
+func (h *Host) fail(err error) {
+	if h.config.OnError != nil {
+		h.config.OnError(err)
+	} else {
+		h.logger().Error("script failed", "error", err)
+	}
+}

@@ -1,0 +1,79 @@
+package js
+
+import (
+	"reflect"
+
+	"github.com/dop251/goja/ast"
+	"github.com/dop251/goja/file"
+)
+
+// goja can be interrupted only by the clock, which would stop a script at a
+// different place in each run. So every loop and function is made to count.
+const (
+	stepFunction  = "step counter" // no identifier can shadow a name with a space in it
+	stepsPerCheck = 10
+)
+
+var astPackage = reflect.TypeFor[ast.Program]().PkgPath()
+
+// meter puts a call to stepFunction at the start of every loop's and function's body.
+func meter(program *ast.Program) { walk(reflect.ValueOf(program), map[any]bool{}) }
+
+// walk uses reflection so that no kind of node, present or future, can hide a loop.
+// Declarations are reached by two paths, hence seen.
+func walk(v reflect.Value, seen map[any]bool) {
+	switch v.Kind() {
+	case reflect.Interface:
+		walk(v.Elem(), seen)
+	case reflect.Pointer:
+		if v.IsNil() || v.Type().Elem().PkgPath() != astPackage || seen[v.Interface()] {
+			return
+		}
+		seen[v.Interface()] = true
+		walk(v.Elem(), seen)
+		meterNode(v.Interface())
+	case reflect.Slice:
+		for _, item := range v.Seq2() {
+			walk(item, seen)
+		}
+	case reflect.Struct:
+		for field, value := range v.Fields() {
+			if field.IsExported() {
+				walk(value, seen)
+			}
+		}
+	}
+}
+
+func meterNode(node any) {
+	switch n := node.(type) {
+	case *ast.ForStatement:
+		n.Body = counted(n.Idx0(), n.Body)
+	case *ast.ForInStatement:
+		n.Body = counted(n.Idx0(), n.Body)
+	case *ast.ForOfStatement:
+		n.Body = counted(n.Idx0(), n.Body)
+	case *ast.WhileStatement:
+		n.Body = counted(n.Idx0(), n.Body)
+	case *ast.DoWhileStatement:
+		n.Body = counted(n.Idx0(), n.Body)
+	case *ast.FunctionLiteral:
+		n.Body.List = counted(n.Idx0(), n.Body.List...).List
+	case *ast.ArrowFunctionLiteral:
+		switch body := n.Body.(type) {
+		case *ast.BlockStatement:
+			body.List = counted(n.Idx0(), body.List...).List
+		case *ast.ExpressionBody:
+			body.Expression = &ast.SequenceExpression{Sequence: []ast.Expression{step(n.Idx0()), body.Expression}}
+		}
+	}
+}
+
+func counted(at file.Idx, body ...ast.Statement) *ast.BlockStatement {
+	list := append([]ast.Statement{&ast.ExpressionStatement{Expression: step(at)}}, body...)
+	return &ast.BlockStatement{LeftBrace: at, List: list, RightBrace: at}
+}
+
+func step(at file.Idx) ast.Expression {
+	return &ast.CallExpression{Callee: &ast.Identifier{Name: stepFunction, Idx: at}, LeftParenthesis: at, RightParenthesis: at}
+}
