@@ -10,6 +10,8 @@ import (
 )
 
 const (
+	noLane = -1
+
 	// What the schedule expects of a ticket, and of an edge between two threads.
 	ticketCost   = 10 * time.Nanosecond
 	crossingCost = 100 * time.Nanosecond
@@ -40,11 +42,11 @@ type lanes struct {
 	home   []int32 // by task
 	remote []int32 // by task: a dependency in another lane, or noTicket
 
-	sequence []int32
-	rank     []time.Duration // by task: the longest path from its start to the frame's end
-	finish   []time.Duration // by task
-	free     []time.Duration // by lane
-	fill     []int32         // by lane
+	sequence    []int32
+	rank        []time.Duration // by task: the longest path from its start to the frame's end
+	finish      []time.Duration // by task
+	free, trial []time.Duration // by lane
+	fill        []int32         // by lane
 }
 
 func newLanes(tasks, threads int) lanes {
@@ -57,40 +59,98 @@ func newLanes(tasks, threads int) lanes {
 		rank:     make([]time.Duration, tasks),
 		finish:   make([]time.Duration, tasks),
 		free:     make([]time.Duration, threads),
+		trial:    make([]time.Duration, threads),
 		fill:     make([]int32, threads),
 	}
 }
 
 // deal is list scheduling: in order of the longest path ahead, each task goes
 // to the lane where it can start first. It returns the expected frame time.
+//
+// That alone would deal like tasks round the lanes, and cut half the edges. So
+// within a wave of interchangeable tasks it only decides how many each lane
+// gets, and neighbours stay together.
 func (l *lanes) deal(g *graph, costs []time.Duration, width int) time.Duration {
 	l.sortByRank(g, func(task int) time.Duration { return costs[task] + ticketCost })
 	free := l.free[:width]
 	clear(free)
-	for _, task := range l.sequence {
-		node := &g.tasks[task]
-		best, bestStart := 0, time.Duration(0)
-		for lane := range free {
-			start := free[lane]
-			for _, before := range node.After {
-				if int(l.home[before]) == lane {
-					continue
-				}
-				start = max(start, l.finish[before]) + crossingCost
+	for task := range l.home {
+		l.home[task] = noLane
+	}
+	for rest := l.sequence; len(rest) > 0; {
+		wave := rest[:l.waveLength(g, costs, rest)]
+		rest = rest[len(wave):]
+		quota := l.fill[:width]
+		l.share(g, costs, wave, quota)
+		slices.SortFunc(wave, func(a, b int32) int { return cmp.Or(cmp.Compare(l.pull(g, a), l.pull(g, b)), int(a-b)) })
+		lane := 0
+		for _, task := range wave {
+			for quota[lane] == 0 {
+				lane++
 			}
-			if lane == 0 || start < bestStart {
-				best, bestStart = lane, start
-			}
-			if node.Main {
-				break
-			}
+			quota[lane]--
+			l.home[task] = int32(lane)
 		}
-		l.home[task] = int32(best)
-		l.finish[task] = bestStart + costs[task] + ticketCost
-		free[best] = l.finish[task]
+		slices.Sort(wave)
+		for _, task := range wave {
+			lane := l.home[task]
+			l.finish[task] = l.earliest(g, task, int(lane), free[lane]) + costs[task] + ticketCost
+			free[lane] = l.finish[task]
+		}
 	}
 	l.publish(g)
 	return slices.Max(free)
+}
+
+// waveLength counts the first tasks that cost about the same, have about the
+// same path ahead, and do not wait for each other.
+func (l *lanes) waveLength(g *graph, costs []time.Duration, tasks []int32) int {
+	first := tasks[0]
+	tolerance := costs[first]/8 + crossingCost
+	for n, task := range tasks[1:] {
+		alike := (costs[task]-costs[first]).Abs() <= tolerance && l.rank[first]-l.rank[task] <= costs[first]/2+tolerance
+		waits := slices.ContainsFunc(g.tasks[task].After, func(before int32) bool { return l.home[before] == noLane })
+		if !alike || waits || g.tasks[task].Main || g.tasks[first].Main {
+			return n + 1
+		}
+	}
+	return len(tasks)
+}
+
+// share sets how many of a wave's tasks each lane gets.
+func (l *lanes) share(g *graph, costs []time.Duration, wave, quota []int32) {
+	clear(quota)
+	free := l.trial[:len(quota)]
+	copy(free, l.free)
+	for _, task := range wave {
+		best, start := 0, l.earliest(g, task, 0, free[0])
+		for lane := 1; lane < len(free) && !g.tasks[task].Main; lane++ {
+			if at := l.earliest(g, task, lane, free[lane]); at < start {
+				best, start = lane, at
+			}
+		}
+		free[best] = start + costs[task] + ticketCost
+		quota[best]++
+	}
+}
+
+// earliest returns when a task could start in a lane that is free from the given time.
+func (l *lanes) earliest(g *graph, task int32, lane int, free time.Duration) time.Duration {
+	for _, before := range g.tasks[task].After {
+		if int(l.home[before]) != lane {
+			free = max(free, l.finish[before]+crossingCost)
+		}
+	}
+	return free
+}
+
+// pull is the mean lane of a task's dependencies.
+func (l *lanes) pull(g *graph, task int32) float32 {
+	var sum int32
+	for _, before := range g.tasks[task].After {
+		sum += l.home[before]
+	}
+	return float32(sum) / float32(max(len(g.tasks[task].After), 1))
 }
 
 // shuffle deals the tasks at random, in a random order that satisfies the dependencies.
