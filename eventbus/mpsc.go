@@ -20,8 +20,8 @@ import (
 
 	"go.uber.org/atomic"
 
-	"github.com/framerail/framerail/eventbus/internal/release"
 	"github.com/framerail/framerail/internal/park"
+	"github.com/framerail/framerail/internal/release"
 )
 
 const (

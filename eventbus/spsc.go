@@ -10,7 +10,7 @@ package eventbus
 import (
 	"go.uber.org/atomic"
 
-	"github.com/framerail/framerail/eventbus/internal/release"
+	"github.com/framerail/framerail/internal/release"
 )
 
 // SPSC is a bounded, wait-free queue for one producer and one consumer.

@@ -40,7 +40,8 @@ type lanes struct {
 	starts []atomic.Int32
 	used   int
 	home   []int32 // by task
-	remote []int32 // by task: a dependency in another lane, or noTicket
+	steps  []step  // by position in order
+	remote []int32 // backs the steps' own
 
 	sequence    []int32
 	rank        []time.Duration // by task: the longest path from its start to the frame's end
@@ -49,12 +50,24 @@ type lanes struct {
 	fill        []int32         // by lane
 }
 
-func newLanes(tasks, threads int) lanes {
+// step is a task in its lane.
+type step struct {
+	task    int32
+	watched bool    // another lane waits for it
+	remote  []int32 // its dependencies in other lanes
+}
+
+func newLanes(graph []Task, threads int) lanes {
+	tasks, edges := len(graph), 0
+	for _, node := range graph {
+		edges += len(node.After)
+	}
 	return lanes{
 		order:    make([]atomic.Int32, tasks),
 		starts:   make([]atomic.Int32, threads+1),
 		home:     make([]int32, tasks),
-		remote:   make([]int32, tasks),
+		steps:    make([]step, tasks),
+		remote:   make([]int32, 0, edges),
 		sequence: make([]int32, tasks),
 		rank:     make([]time.Duration, tasks),
 		finish:   make([]time.Duration, tasks),
@@ -182,15 +195,9 @@ func (l *lanes) sortByRank(g *graph, cost func(task int) time.Duration) {
 func (l *lanes) publish(g *graph) {
 	clear(l.fill)
 	l.used = 1
-	for task, lane := range l.home {
+	for _, lane := range l.home {
 		l.fill[lane]++
 		l.used = max(l.used, int(lane)+1)
-		l.remote[task] = noTicket
-		for _, before := range g.tasks[task].After {
-			if l.home[before] != lane {
-				l.remote[task] = before
-			}
-		}
 	}
 	var at int32
 	for lane, count := range l.fill {
@@ -198,8 +205,16 @@ func (l *lanes) publish(g *graph) {
 		at += count
 		l.starts[lane+1].Store(at)
 	}
+	remote := l.remote
 	for _, task := range l.sequence {
-		lane := l.home[task]
+		lane, from := l.home[task], len(remote)
+		elsewhere := func(other int32) bool { return l.home[other] != lane }
+		for _, before := range g.tasks[task].After {
+			if elsewhere(before) {
+				remote = append(remote, before)
+			}
+		}
+		l.steps[l.fill[lane]] = step{task, slices.ContainsFunc(g.successors[task], elsewhere), remote[from:]}
 		l.order[l.fill[lane]].Store(task)
 		l.fill[lane]++
 	}

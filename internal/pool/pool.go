@@ -69,6 +69,7 @@ type Pool struct {
 	handOff   time.Duration // the least work that pays for bringing in another thread
 	width     int           // the threads in use are the first width
 	patience  atomic.Duration
+	waiting   atomic.Int32 // threads asleep with tickets still to come
 	closed    atomic.Bool
 	abandoned atomic.Bool
 
@@ -90,7 +91,7 @@ func New(c Config) *Pool {
 		runner:   c.Runner,
 		tickets:  make([]ticket, len(c.Tasks)),
 		graph:    newGraph(c.Tasks),
-		lanes:    newLanes(len(c.Tasks), c.Threads),
+		lanes:    newLanes(c.Tasks, c.Threads),
 		place:    newPlacement(c.Machine, c.Pin, c.Threads),
 		shuffled: c.Shuffle != 0,
 	}
@@ -150,7 +151,8 @@ func (p *Pool) post() {
 	for _, t := range workers {
 		t.queue.Push(frame) // a full queue belongs to a stalled worker, whose lane others will take
 	}
-	p.threads[0].open(frame) // its atomic store is the fence between the pushes and the wake-ups
+	p.threads[0].open(frame)
+	p.threads[0].progress.Store(p.epoch << 32) // also the fence between the pushes and the wake-ups
 	for _, t := range workers {
 		t.Sleeper.Unpark()
 	}

@@ -66,7 +66,7 @@ func TestOnePreemptionMovesNothingButABurstDoes(t *testing.T) {
 }
 
 func TestLanesBalanceSkewedCosts(t *testing.T) {
-	g, l := newGraph(make([]Task, 5)), newLanes(5, 2)
+	g, l := newGraph(make([]Task, 5)), newLanes(make([]Task, 5), 2)
 	const us = time.Microsecond
 	if span := l.deal(&g, []time.Duration{10 * us, 10 * us, 40 * us, 10 * us, 10 * us}, 2); span > 41*us {
 		t.Errorf("the frame takes %v, with homes %v", span, l.home)

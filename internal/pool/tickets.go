@@ -18,6 +18,7 @@ import (
 
 	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/internal/park"
+	"github.com/framerail/framerail/internal/release"
 )
 
 const (
@@ -54,10 +55,10 @@ func (t *Thread) open(frame posting) {
 	for lane := range frame.lanes {
 		t.views[lane] = laneView{next: t.pool.lanes.starts[lane].Load(), end: t.pool.lanes.starts[lane+1].Load()}
 	}
-	t.publishProgress(t.views[t.ID].next)
+	t.unbroken = t.views[t.ID].next
 }
 
-func (t *Thread) publishProgress(at int32) { t.progress.Store(t.frame.epoch<<32 | uint64(at)) }
+func (t *Thread) publishProgress(at int32) { release.Store(&t.progress, t.frame.epoch<<32|uint64(at)) }
 
 // find returns the position of a ticket in the lane that t could claim now.
 func (t *Thread) find(view *laneView) int32 {
@@ -92,17 +93,52 @@ func (t *Thread) runLane() (ran bool) {
 	}
 	view := &t.views[t.ID]
 	for at := t.find(view); at != noTicket; at = t.find(view) {
-		if t.claim(at) {
-			if at == view.next {
-				view.next++
-			}
+		if !t.claim(t.pool.lanes.order[at].Load()) {
+			continue
+		}
+		ran = true
+		if at == t.unbroken {
+			view.next = t.runStraight(at, view.end)
+			t.unbroken = view.next
+		} else {
 			t.publishProgress(view.next)
-			t.prefetch(at+1, view.end)
 			t.runClaimed()
-			ran = true
 		}
 	}
 	return ran
+}
+
+// runStraight runs the claimed ticket and those that follow it, up to one that is
+// not ready or not free, whose position it returns. t has itself run all of the
+// lane before, so only dependencies in other lanes need a look. Its unreported
+// tickets keep the frame open, which makes the steps safe to read.
+func (t *Thread) runStraight(at, end int32) int32 {
+	p, done := t.pool, doneIn(t.frame.epoch)
+	for steps := p.lanes.steps[:end]; ; {
+		at++
+		t.publishProgress(at)
+		if at == end {
+			t.runClaimed()
+			return at
+		}
+		// The next claim's cache misses are hidden behind this task.
+		next := &steps[at]
+		if next.watched {
+			park.PrefetchForWrite(unsafe.Pointer(&p.tickets[next.task]))
+		}
+		for _, before := range next.remote {
+			park.Prefetch(unsafe.Pointer(&p.tickets[before]))
+		}
+		t.runClaimed()
+		for _, before := range next.remote {
+			if p.tickets[before].state.Load() != done {
+				return at
+			}
+		}
+		if !t.claim(next.task) {
+			return at
+		}
+	}
 }
 
 // steal runs tickets from a lane whose owner has not moved since t last looked.
@@ -120,7 +156,7 @@ func (t *Thread) steal() (ran bool) {
 			stalled := progress+1 == view.progress
 			view.progress = progress + 1 // never 0, which means not seen
 			if stalled {
-				if at := t.find(view); at != noTicket && t.claim(at) {
+				if at := t.find(view); at != noTicket && t.claim(t.pool.lanes.order[at].Load()) {
 					t.runClaimed()
 					return true
 				}
@@ -144,26 +180,13 @@ func (t *Thread) ticketReady() bool {
 	return false
 }
 
-func (t *Thread) claim(at int32) bool {
-	task := t.pool.lanes.order[at].Load()
-	if !t.pool.tickets[task].state.CompareAndSwap(doneIn(t.frame.epoch-1), claimedIn(t.frame.epoch)) {
+func (t *Thread) claim(task int32) bool {
+	claimed := claimedIn(t.frame.epoch)
+	if !t.pool.tickets[task].state.CompareAndSwap(claimed-1, claimed) {
 		return false
 	}
 	t.holding = task
 	return true
-}
-
-// prefetch hides, behind the task about to run, the cache misses of the next claim.
-func (t *Thread) prefetch(at, end int32) {
-	if at == end {
-		return
-	}
-	p := t.pool
-	task := p.lanes.order[at].Load()
-	park.PrefetchForWrite(unsafe.Pointer(&p.tickets[task]))
-	if remote := p.lanes.remote[task]; remote != noTicket {
-		park.Prefetch(unsafe.Pointer(&p.tickets[remote]))
-	}
 }
 
 func (t *Thread) runClaimed() {
@@ -188,8 +211,16 @@ func (t *Thread) finishTicket() {
 	p, task := t.pool, t.holding
 	t.holding = noTicket
 	t.unreported++
-	p.tickets[task].state.Store(doneIn(t.frame.epoch))
-	own := 0
+	release.Store(&p.tickets[task].state, doneIn(t.frame.epoch))
+	if p.waiting.Load() > 0 {
+		t.wakeFor(task)
+	}
+}
+
+// wakeFor wakes the threads that a finished task may have given work. With no
+// fence after the ticket's store it can miss one, which costs time but never the frame.
+func (t *Thread) wakeFor(task int32) {
+	p, own := t.pool, 0
 	for _, next := range p.graph.successors[task] {
 		home := int(p.lanes.home[next])
 		if home == t.ID {
@@ -234,7 +265,7 @@ func (t *Thread) lead() bool {
 			break
 		}
 		if !t.spin() {
-			t.Sleeper.Park(clock.Never, t.wanted)
+			t.park()
 		}
 	}
 	returned = true

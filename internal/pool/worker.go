@@ -38,6 +38,7 @@ type Thread struct {
 	// The rest is the thread's own.
 	frame      posting
 	views      []laneView
+	unbroken   int32 // t has itself run its lane up to here
 	holding    int32 // the claimed ticket
 	unreported uint64
 	helping    *Thread // the owner of the loop whose chunks t has claimed
@@ -103,7 +104,7 @@ func (t *Thread) serve() {
 			t.Sleeper.Approach(until, t.wanted)
 			t.turns = 0
 		} else if !t.spin() {
-			t.Sleeper.Park(clock.Never, t.wanted)
+			t.park()
 		}
 	}
 }
@@ -123,6 +124,14 @@ func (t *Thread) work() bool {
 		t.report()
 	}
 	return worked
+}
+
+func (t *Thread) park() {
+	if t.frame.lanes > 0 {
+		t.pool.waiting.Inc()
+		defer t.pool.waiting.Dec()
+	}
+	t.Sleeper.Park(clock.Never, t.wanted)
 }
 
 // hasWork is the check between announcing a sleep and sleeping.
