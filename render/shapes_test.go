@@ -55,6 +55,10 @@ func reversed(points []geom.Vec) []geom.Vec { slices.Reverse(points); return poi
 // The tolerances are those that docs/render.md states.
 func TestShapesAgreeWithVector(t *testing.T) {
 	const width, height = 520, 140
+	shapes := 30
+	if testing.Short() {
+		shapes = 5
+	}
 	kinds := []struct {
 		name      string
 		tolerance int
@@ -106,7 +110,7 @@ func TestShapesAgreeWithVector(t *testing.T) {
 	for _, kind := range kinds {
 		r, want := seeded(1), blank(width, height)
 		got := picture(width, height, func(l *render.List) {
-			for i := range 30 {
+			for i := range shapes {
 				c := r.color([]uint8{200, 255}[i%2])
 				fillWithVector(want, c, kind.shape(l, r, geom.At(r.point(width, height), r.between(0, 7)), r.size(2, 90), r.size(2, 90), c)...)
 			}
