@@ -196,6 +196,9 @@ func (m *Meter) endWarmup(r *pipeline.Record) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.from, m.about.Pinned = from, pinned
+	if r.Period > 0 && m.about.Pace == pipeline.Free { // a replay at the recorded pace
+		m.about.Pace = pipeline.Timed
+	}
 }
 
 // Close ends the measurement. Call it only for a NewLoopMeter.

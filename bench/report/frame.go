@@ -13,6 +13,7 @@ const (
 	Behind     Cause = "behind"     // the frame before was still running
 	WakeUp     Cause = "wakeup"     // thread 0 woke after the deadline
 	Backlog    Cause = "backlog"    // an async stage had to catch up
+	Journal    Cause = "journal"    // the disk that the run is recorded on had to catch up
 	Gather     Cause = "gather"     // taking in events, and handing them to async stages and the journal
 	FastPath   Cause = "fastpath"   // handlers and inline stages
 	Queue      Cause = "queue"      // stages that could run had no free thread
@@ -25,6 +26,7 @@ var causeNames = map[Cause]string{
 	Behind:     "previous frame",
 	WakeUp:     "late wake-up",
 	Backlog:    "async backlog",
+	Journal:    "journal's disk",
 	Gather:     "gather",
 	FastPath:   "fast paths",
 	Queue:      "queue wait",

@@ -103,7 +103,7 @@ func (r *Run) stageRows(p *text.Page) (rows [][]string) {
 			label += " (" + text.Plain(s.Kind) + ")"
 		}
 		rows = append(rows, cells(p, "", label, s.Wall, s.Budget))
-		if s.Summed.Count > 0 && r.Threads > 1 {
+		if s.Summed.Count > 0 && s.Summed.Mean() > s.Wall.Mean()+s.Wall.Mean()/20 {
 			rows = append(rows, cells(p, text.Faint, "  summed over threads", s.Summed, 0))
 		}
 		// Every stage waits a little. It is worth a row where it shapes the frame.

@@ -36,7 +36,9 @@ func newInputs(plan pipeline.Plan, output int) (all inputs) {
 	for _, inbox := range plan.Inboxes {
 		in := input{about: report.Inbox{Name: inbox.Name, Topic: inbox.Topic, Network: inbox.Network}, latency: newHistogram(2)}
 		if output >= 0 {
-			in.route = route(plan.Stages, inbox.Topic, output)
+			if in.route = route(plan.Stages, inbox.Topic, output, false); in.route == nil {
+				in.route = route(plan.Stages, inbox.Topic, output, true)
+			}
 		}
 		if in.route != nil {
 			in.about.Output = plan.Stages[output].Name
@@ -47,8 +49,9 @@ func newInputs(plan pipeline.Plan, output int) (all inputs) {
 }
 
 // route returns the way from a topic to a stage that takes the fewest frames,
-// along topics and dependencies, or nil if there is none.
-func route(stages []pipeline.StagePlan, topic string, output int) []hop {
+// along topics and dependencies, or nil if there is none. With fastPaths, a fast
+// path leads to every stage, as it does when it changes state that they share.
+func route(stages []pipeline.StagePlan, topic string, output int, fastPaths bool) []hop {
 	type arrival struct {
 		frames uint64
 		from   int
@@ -57,6 +60,9 @@ func route(stages []pipeline.StagePlan, topic string, output int) []hop {
 	for i, s := range stages {
 		for _, name := range s.Reads {
 			readers[name] = append(readers[name], i)
+		}
+		if fastPaths && i != output && (s.Handlers || s.Kind == "inline") {
+			followers[i] = append(followers[i], output)
 		}
 		for _, before := range s.After {
 			followers[before] = append(followers[before], i)
@@ -133,7 +139,10 @@ func (h *hop) receive(frame uint64, posted time.Duration) {
 func (in *input) advance(f *frame, counts bool) {
 	for i := range in.route {
 		h := &in.route[i]
-		tick, seen := &f.Stages[h.stage], 0
+		tick, seen := f.Stages[h.stage], 0
+		if !tick.Ran && tick.Handlers > 0 {
+			tick = pipeline.StageTime{Ran: true, Number: f.Number, End: f.Posted}
+		}
 		for ; tick.Ran && seen < len(h.waiting) && h.waiting[seen].visible <= tick.Number; seen++ {
 			if posted := h.waiting[seen].posted; i+1 < len(in.route) {
 				in.route[i+1].receive(f.Number, posted)

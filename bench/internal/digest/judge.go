@@ -14,6 +14,7 @@ const (
 	noCause cause = iota
 	behind
 	backlog
+	journal
 	wakeUp // from here to work, the collector and the OS can stretch a part
 	gather
 	fastPath
@@ -25,8 +26,8 @@ const (
 )
 
 var causes = [causeCount]report.Cause{
-	behind: report.Behind, backlog: report.Backlog, wakeUp: report.WakeUp, gather: report.Gather, fastPath: report.FastPath,
-	queue: report.Queue, work: report.Work, gc: report.GC, preemption: report.Preemption,
+	behind: report.Behind, backlog: report.Backlog, journal: report.Journal, wakeUp: report.WakeUp, gather: report.Gather,
+	fastPath: report.FastPath, queue: report.Queue, work: report.Work, gc: report.GC, preemption: report.Preemption,
 }
 
 // parts is a frame's latency, by cause.
@@ -76,7 +77,8 @@ func (j *judge) split(f *frame) {
 		behind:   f.behind,
 		wakeUp:   f.Start - f.Due - f.behind,
 		backlog:  f.BacklogWait,
-		gather:   f.Gathered - f.Start - f.BacklogWait + f.End - f.Barrier,
+		journal:  f.JournalWait,
+		gather:   f.Gathered - f.Start - f.BacklogWait + f.End - f.Barrier - f.JournalWait,
 		fastPath: f.Posted - f.Gathered,
 		work:     chain,
 		queue:    f.Barrier - f.Posted - chain,

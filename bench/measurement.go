@@ -1,0 +1,156 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/framerail/framerail/bench/live"
+	"github.com/framerail/framerail/bench/report"
+	"github.com/framerail/framerail/internal/output"
+	"github.com/framerail/framerail/internal/text"
+	"github.com/framerail/framerail/pipeline"
+)
+
+const (
+	tracedFrames = 1000
+	csvRows      = 1 << 20
+	savingGap    = time.Second // between two saves under --spikes
+)
+
+// measurement is a session's Meter, and the services that run beside it.
+type measurement struct {
+	*session
+	meter    *Meter
+	services errgroup.Group
+	stop     context.CancelFunc
+}
+
+type reportFile struct {
+	flag, path string
+	write      func(*report.Run, io.Writer) error
+}
+
+func (s *session) reportFiles() []reportFile {
+	all := []reportFile{
+		{"--html", s.HTML, (*report.Run).WriteHTML},
+		{"--trace", s.Trace, (*report.Run).WriteTrace},
+		{"--csv", s.CSV, (*report.Run).WriteCSV},
+		{"--spikes", s.Spikes, (*report.Run).WriteJSON},
+	}
+	return slices.DeleteFunc(all, func(f reportFile) bool { return f.path == "" })
+}
+
+// checkFiles finds out before the run whether its results can be written.
+func (s *session) checkFiles() error {
+	files := s.reportFiles()
+	if s.Profile != "" {
+		if s.ProfileDir != "" {
+			if err := os.MkdirAll(s.ProfileDir, 0o777); err != nil {
+				return fmt.Errorf("--profile-dir: %w", err)
+			}
+		}
+		files = append(files, reportFile{flag: "--profile", path: s.profilePath()})
+	}
+	for _, f := range files {
+		if err := output.Check(f.path); err != nil {
+			return fmt.Errorf("%s: %w", f.flag, err)
+		}
+	}
+	return nil
+}
+
+func (s *session) measure(p *pipeline.Pipeline) (*measurement, error) {
+	options := s.Options
+	if s.Trace != "" {
+		options.Recent = max(options.Recent, tracedFrames)
+	}
+	if s.CSV != "" {
+		options.Points = max(options.Points, csvRows)
+		if s.Config.Frames > 0 {
+			options.Points = int(min(s.Config.Frames, uint64(options.Points)))
+		}
+	}
+	m := &measurement{session: s, meter: NewMeter(p, options)}
+	var server *live.Server
+	if s.Live != "" {
+		page := live.New(m.meter)
+		if s.prog.Live != nil {
+			s.prog.Live(page)
+		}
+		var err error
+		if server, err = page.Listen(s.Live); err != nil {
+			return nil, fmt.Errorf("--live: %w", err)
+		}
+		fmt.Fprintln(s.prog.Stderr, "live page:", server.URL())
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	m.stop = stop
+	if server != nil {
+		m.services.Go(func() error { return server.Serve(ctx) })
+	}
+	if s.Spikes != "" {
+		m.services.Go(func() error { return m.saveSpikes(ctx) })
+	}
+	if text.IsTerminal(s.prog.Stderr) && (s.Duration > 0 || s.Config.Frames > 0) {
+		m.services.Go(func() error {
+			m.showProgress(ctx)
+			return nil
+		})
+	}
+	return m, nil
+}
+
+// saveSpikes keeps the file up to date, so that it outlives a crash.
+func (m *measurement) saveSpikes(ctx context.Context) error {
+	for {
+		select {
+		case <-m.meter.Spiked():
+		case <-ctx.Done():
+			return nil
+		}
+		if err := output.Replace(m.Spikes, m.meter.Report().WriteJSON); err != nil {
+			return fmt.Errorf("--spikes: %w", err)
+		}
+		select {
+		case <-time.After(savingGap):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// finish writes what was measured, even of a run that failed, since that may show why.
+func (m *measurement) finish(ctx context.Context, clean, hashed bool) error {
+	m.stop()
+	errs := []error{m.services.Wait()}
+	run := m.meter.Report()
+	if !clean && run.Frames+run.Warmup == 0 {
+		return errs[0]
+	}
+	if clean && hashed {
+		run.State = formatState(m.meter.p.RunHash())
+	}
+	if clean && m.prog.Report != nil {
+		errs = append(errs, m.prog.Report(ctx, run))
+	}
+	switch {
+	case m.JSON:
+		errs = append(errs, run.WriteJSON(m.prog.Stdout))
+	case m.Bench || m.Options.Output != "":
+		errs = append(errs, run.WriteText(m.prog.Stdout))
+	}
+	for _, f := range m.reportFiles() {
+		if err := output.Write(f.path, func(w io.Writer) error { return f.write(run, w) }); err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", f.flag, err))
+		} else {
+			fmt.Fprintln(m.prog.Stderr, "wrote", f.path)
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,166 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/pflag"
+
+	"github.com/framerail/framerail/bench/live"
+	"github.com/framerail/framerail/bench/report"
+	"github.com/framerail/framerail/pipeline"
+)
+
+// Main is the whole of a program's main function: it reads the command line,
+// builds the pipeline, runs it and exits. See [Program] for more control.
+func Main(config pipeline.Config, build func(*pipeline.Pipeline) error) {
+	Program{Config: config, Build: build}.Main()
+}
+
+// Program is a pipeline with a command line. Only Build is required.
+type Program struct {
+	Name   string          // "" is the executable's
+	About  string          // what --help starts with
+	Config pipeline.Config // flags override it
+
+	// Flags holds the program's own flags, and Main adds its own. nil is
+	// flag.CommandLine, so flag.Int and its like just work. Do not parse it.
+	Flags *flag.FlagSet
+
+	// Prepare, if set, is called once the flags are parsed, and may change the settings.
+	// Without it, arguments other than flags are refused.
+	Prepare func(*Settings) error
+
+	// Build adds inboxes and stages. --check calls it several times, so it must
+	// make new state each time. p.Replaying is already set.
+	Build func(p *pipeline.Pipeline) error
+
+	// Run, if set, stands in for p.Run(ctx), on the goroutine that called Main. A
+	// program with a window runs its main-thread loop here. p must have stopped when
+	// it returns. --check does not call it.
+	Run func(ctx context.Context, p *pipeline.Pipeline) error
+
+	// Live, if set, is called after Build under --live, to add to the page.
+	Live func(*live.Page)
+
+	// Report, if set, is given the measurement before it is written.
+	Report func(context.Context, *report.Run) error
+
+	Stdout, Stderr io.Writer // nil is the process's
+}
+
+// Main parses the command line, calls Execute and exits: with status 0 after a
+// clean run, 1 after a failure, and 2 for a wrong command line. Ctrl-C and SIGTERM
+// end the run cleanly, and a second signal ends the process at once.
+func (prog Program) Main() {
+	ctx, stop := Interrupted(context.Background())
+	status := prog.Parse(ctx, os.Args[1:])
+	stop()
+	os.Exit(status)
+}
+
+// Interrupted returns a context that the first Ctrl-C or SIGTERM cancels. A
+// second has its usual effect.
+func Interrupted(parent context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}
+
+// Parse is Main for the given arguments, and returns the exit status.
+func (prog Program) Parse(ctx context.Context, args []string) (status int) {
+	prog.fillIn()
+	settings := Settings{Config: prog.Config, Hash: true}
+	flags := cmp.Or(prog.Flags, flag.CommandLine)
+	own := pflag.NewFlagSet("", pflag.ContinueOnError)
+	own.AddGoFlagSet(flags)
+	settings.AddFlags(flags)
+	flags.Init(prog.Name, flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.Usage = func() {}
+
+	err := flags.Parse(args)
+	switch {
+	case errors.Is(err, flag.ErrHelp):
+		prog.help(own, flags)
+		return 0
+	case err != nil:
+		err = UsageError{err}
+	case prog.Prepare != nil:
+		err = prog.Prepare(&settings)
+	case flags.NArg() > 0:
+		err = Usagef("%q is not a flag, and the program takes nothing else", flags.Arg(0))
+	}
+	if err == nil {
+		err = prog.Execute(ctx, settings)
+	}
+	return ExitStatus(prog.Stderr, prog.Name, err)
+}
+
+// ExitStatus prints err, if there is one, as the named program's, and returns the
+// status to exit with.
+func ExitStatus(stderr io.Writer, name string, err error) int {
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintf(stderr, "%s: %v\n", name, err)
+	if errors.As(err, new(UsageError)) {
+		fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", name)
+		return 2
+	}
+	if failure := new(pipeline.StageError); errors.As(err, &failure) && failure.Stack != nil {
+		fmt.Fprintf(stderr, "\n%s", failure.Stack)
+	}
+	return 1
+}
+
+func (prog *Program) fillIn() {
+	prog.Name = cmp.Or(prog.Name, programName())
+	prog.Stdout = cmp.Or[io.Writer](prog.Stdout, os.Stdout)
+	prog.Stderr = cmp.Or[io.Writer](prog.Stderr, os.Stderr)
+}
+
+func (prog *Program) help(own *pflag.FlagSet, all *flag.FlagSet) {
+	shared := pflag.NewFlagSet("", pflag.ContinueOnError)
+	all.VisitAll(func(f *flag.Flag) {
+		if own.Lookup(f.Name) == nil {
+			shared.AddGoFlag(f)
+		}
+	})
+	if prog.About != "" {
+		fmt.Fprintf(prog.Stdout, "%s\n\n", prog.About)
+	}
+	fmt.Fprintf(prog.Stdout, "Usage:\n  %s [flags]\n\n", prog.Name)
+	if own.HasFlags() {
+		fmt.Fprintf(prog.Stdout, "Flags:\n%s\n", own.FlagUsages())
+	}
+	fmt.Fprintf(prog.Stdout, "Flags to run, record and measure the pipeline:\n%s", shared.FlagUsages())
+}
+
+// Execute runs the program with the given settings, for a caller that has its own
+// command line. It uses settings.Config in place of the Program's, and does not call Prepare.
+func (prog Program) Execute(ctx context.Context, settings Settings) (err error) {
+	prog.fillIn()
+	if prog.Build == nil {
+		return errors.New("bench: the Program has no Build")
+	}
+	if err := settings.Validate(); err != nil {
+		return err
+	}
+	settings.Options.Name = cmp.Or(settings.Options.Name, prog.Name)
+	s := &session{Settings: settings, prog: prog}
+	if err := s.checkFiles(); err != nil {
+		return err
+	}
+	if s.Check {
+		return s.check(ctx)
+	}
+	return s.run(ctx)
+}

@@ -1,0 +1,124 @@
+package report
+
+import (
+	"crypto/sha256"
+	"embed"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"html/template"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/framerail/framerail/internal/text"
+)
+
+//go:embed page
+var assets embed.FS
+
+// A chart has no more pixels than this. A saved page has more, to zoom into.
+const (
+	savedPoints = 1 << 15
+	livePoints  = 1 << 11
+)
+
+// Panel is a section that a program adds to a live page.
+type Panel struct {
+	Title string
+
+	// Script is the body of a JavaScript function that is called once, with the
+	// panel's element as panel. It must not contain "</script" or "<!--". It can use:
+	//
+	//	el(tag, attributes, ...children) // makes an element; strings stay text
+	//	onUpdate(callback)               // calls back with each new run, once a second
+	Script string
+
+	Style string // CSS
+}
+
+// pageData is what the page's script draws.
+type pageData struct {
+	Run     Run              `json:"run"`
+	Setting string           `json:"setting"`
+	Machine string           `json:"machine"`
+	Period  int64            `json:"period"`
+	Graph   graph            `json:"graph"`
+	Causes  map[Cause]string `json:"causes"`
+}
+
+func (r *Run) pageData(points int) pageData {
+	data := pageData{Run: *r, Setting: r.Setting(), Machine: r.Machine.String(), Period: int64(r.Period()), Graph: r.graph(), Causes: causeNames}
+	data.Run.Series, data.Run.Samples, data.Run.Recent = thin(r.Series, points), nil, nil
+	if r.Baseline != nil {
+		data.Run.Baseline = &Run{Name: r.Baseline.Name, Curve: r.Baseline.Curve}
+	}
+	return data
+}
+
+// thin merges neighbours until at most limit points are left. Spikes stay.
+func thin(series []Point, limit int) (thinned []Point) {
+	for group := range slices.Chunk(series, max((len(series)+limit-1)/limit, 1)) {
+		merged := group[0]
+		for _, p := range group[1:] {
+			merged = merged.Merge(p)
+		}
+		thinned = append(thinned, merged)
+	}
+	return thinned
+}
+
+// WriteHTML writes one page that needs no other file and no network.
+func (r *Run) WriteHTML(w io.Writer) error { return r.writePage(w, savedPoints, "", nil) }
+
+// WriteLivePage is for package live. It writes the page of WriteHTML with more
+// panels, which each second draws what WriteLiveData has written at dataURL.
+func (r *Run) WriteLivePage(w io.Writer, dataURL string, panels []Panel) error {
+	return r.writePage(w, livePoints, dataURL, panels)
+}
+
+// WriteLiveData is for package live. Its form may change in any version.
+func (r *Run) WriteLiveData(w io.Writer) error {
+	return json.NewEncoder(w).Encode(r.pageData(livePoints))
+}
+
+func asset(names ...string) string {
+	var all strings.Builder
+	for _, name := range names {
+		content, err := assets.ReadFile("page/" + name)
+		if err != nil {
+			panic(err)
+		}
+		all.Write(content)
+	}
+	// A browser hashes a script after it has made its line ends alike.
+	return strings.ReplaceAll(all.String(), "\r\n", "\n")
+}
+
+var (
+	pageTemplate = sync.OnceValue(func() *template.Template { return template.Must(template.New("").Parse(asset("page.html"))) })
+	pageStyle    = sync.OnceValue(func() string { return asset("uplot/uPlot.min.css", "page.css") })
+	pageScript   = sync.OnceValue(func() string {
+		return "/* uPlot\n" + asset("uplot/LICENSE") + "*/\n" + asset("uplot/uPlot.iife.min.js", "dom.js", "charts.js", "timeline.js", "graph.js", "page.js")
+	})
+)
+
+func (r *Run) writePage(w io.Writer, points int, dataURL string, panels []Panel) error {
+	style, scripts := pageStyle(), []template.JS{template.JS(pageScript())}
+	for _, panel := range panels {
+		title, _ := json.Marshal(panel.Title)
+		script := fmt.Sprintf("addPanel(%s, function (panel) {\n%s\n});", title, strings.ReplaceAll(panel.Script, "\r\n", "\n"))
+		style, scripts = style+"\n"+panel.Style, append(scripts, template.JS(script))
+	}
+	// Only these scripts may run, so a name could do no harm even if it got in as markup.
+	policy := "default-src 'none'; style-src 'unsafe-inline'; img-src data:; connect-src 'self'; base-uri 'none'; form-action 'none'; script-src"
+	for _, script := range scripts {
+		sum := sha256.Sum256([]byte(script))
+		policy += " 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+	}
+	return pageTemplate().Execute(w, map[string]any{
+		"Title": text.Plain(r.Name), "Policy": policy, "Style": template.CSS(style), "Scripts": scripts,
+		"Data": r.pageData(points), "DataURL": dataURL,
+	})
+}
