@@ -37,6 +37,7 @@ The exit status is 0 on success, 1 on failure, and 2 for a wrong command line.`,
 	root.SetVersionTemplate("framerail {{.Version}}\n")
 	root.AddCommand(
 		newBenchCommand(),
+		newLogCommand(),
 	)
 	return root
 }

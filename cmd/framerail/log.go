@@ -1,0 +1,113 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+
+	"github.com/framerail/framerail/eventbus/journal"
+	"github.com/spf13/cobra"
+)
+
+func newLogCommand() *cobra.Command {
+	filter := logFilter{frames: frameRange{last: math.MaxUint64}}
+	var summary, header bool
+	cmd := &cobra.Command{
+		Use:   "log FILE",
+		Short: "Print a journal as JSON Lines, or a summary of it",
+		Long: "Print the events in a journal made with --record, one JSON object a line.\n" +
+			"The program that wrote it is not needed. A FILE of - is standard input.",
+		Example: "  framerail log run.journal --summary\n" +
+			"  framerail log run.journal --frames 100-120 --topic Shot",
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			r, err := openJournal(args[0], cmd.InOrStdin())
+			if err != nil {
+				return err
+			}
+			defer r.Close()
+			filter.hashes = filter.hashes || summary
+			if err := filter.choose(r.Header().Channels); err != nil {
+				return err
+			}
+			out := bufio.NewWriterSize(cmd.OutOrStdout(), 1<<16)
+			switch {
+			case header:
+				err = json.NewEncoder(out).Encode(r.Header())
+			case summary:
+				err = printLogSummary(cmd.Context(), out, r, &filter)
+			default:
+				err = filter.walk(cmd.Context(), r, newLogPrinter(out, r.Header()).print)
+			}
+			if flushErr := out.Flush(); flushErr != nil {
+				return flushErr
+			}
+			if errors.Is(err, journal.ErrCut) {
+				cmd.PrintErrln("warning:", err)
+				return nil
+			}
+			return err
+		},
+	}
+	flags := cmd.Flags()
+	flags.Var(&filter.frames, "frames", "only these frames: N, FIRST-LAST, FIRST- or -LAST")
+	flags.StringArrayVar(&filter.topics, "topic", nil, "only this topic, by its type or its name (repeatable)")
+	flags.StringArrayVar(&filter.sources, "stage", nil, "only what this stage or inbox produced (repeatable)")
+	flags.BoolVar(&filter.hashes, "hashes", false, "also print the hashes of stages' output and state")
+	flags.BoolVar(&summary, "summary", false, "describe the run and count its events")
+	flags.BoolVar(&header, "header", false, "print the plan, the channels and their layouts as JSON")
+	cmd.MarkFlagsMutuallyExclusive("summary", "header")
+	return cmd
+}
+
+func openJournal(path string, stdin io.Reader) (*journal.Reader, error) {
+	if path == "-" {
+		return journal.NewReader(stdin)
+	}
+	return journal.Open(path)
+}
+
+// A logPrinter writes one line for each event.
+type logPrinter struct {
+	out      io.Writer
+	channels []journal.Channel
+	labels   [][]byte // each channel's members of the line
+	line     []byte
+}
+
+func newLogPrinter(out io.Writer, header *journal.Header) *logPrinter {
+	p := &logPrinter{out: out, channels: header.Channels}
+	for _, c := range header.Channels {
+		object, _ := json.Marshal(map[string]string{"role": string(c.Role), "source": c.Source, "topic": c.Topic})
+		p.labels = append(p.labels, object[1:len(object)-1])
+	}
+	return p
+}
+
+func (p *logPrinter) print(frame *journal.Frame, batch journal.Batch) (err error) {
+	channel := &p.channels[batch.Channel]
+	p.line = fmt.Appendf(p.line[:0], `{"frame":%d,"elapsed":%.6f,%s,`, frame.Number, frame.Elapsed.Seconds(), p.labels[batch.Channel])
+	if hash, ok := batch.Hash(); ok && isHashChannel(channel) {
+		_, err = fmt.Fprintf(p.out, "%s\"hash\":\"%016x\"}\n", p.line, hash)
+		return err
+	}
+	p.line = append(p.line, `"event":`...)
+	start, data := len(p.line), batch.Data
+	for range batch.Count {
+		if p.line, data, err = channel.Layout.AppendJSON(p.line[:start], data); err != nil {
+			return fmt.Errorf("%w: frame %d, events from %q: %w", journal.ErrDamaged, frame.Number, channel.Source, err)
+		}
+		p.line = append(p.line, "}\n"...)
+		if _, err := p.out.Write(p.line); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func isHashChannel(c *journal.Channel) bool {
+	return c.Role == journal.RoleHash || c.Role == journal.RoleState
+}

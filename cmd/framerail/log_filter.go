@@ -1,0 +1,120 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/framerail/framerail/eventbus/journal"
+)
+
+// A frameRange is the value of --frames. Both ends are included.
+type frameRange struct {
+	first, last uint64
+	text        string
+}
+
+func (r *frameRange) String() string { return r.text }
+func (r *frameRange) Type() string   { return "range" }
+
+func (r *frameRange) Set(text string) error {
+	from, to, isRange := strings.Cut(text, "-")
+	if !isRange {
+		to = from
+	}
+	first, firstErr := strconv.ParseUint(cmp.Or(strings.TrimSpace(from), "0"), 10, 64)
+	last, lastErr := strconv.ParseUint(cmp.Or(strings.TrimSpace(to), fmt.Sprint(uint64(math.MaxUint64))), 10, 64)
+	if firstErr != nil || lastErr != nil || first > last {
+		return errors.New("want a frame, or a range from low to high, such as 100, 100-120, 100- or -120")
+	}
+	*r = frameRange{first, last, text}
+	return nil
+}
+
+// A logFilter picks the batches that `framerail log` shows.
+type logFilter struct {
+	frames          frameRange
+	topics, sources []string
+	hashes          bool
+
+	chosen []bool // by channel
+
+	// Set by walk: the frames read, and when the last one began.
+	read    uint64
+	seconds float64
+}
+
+// choose applies the names to a journal's channels. A name that the journal
+// lacks is a mistake, not an empty result.
+func (f *logFilter) choose(channels []journal.Channel) error {
+	var topics, sources []string
+	for _, c := range channels {
+		isTopic := func(name string) bool { return topicMatches(c.Topic, name) }
+		f.chosen = append(f.chosen, (f.hashes || !isHashChannel(&c)) &&
+			(f.topics == nil || slices.ContainsFunc(f.topics, isTopic)) &&
+			(f.sources == nil || slices.Contains(f.sources, c.Source)))
+		sources = append(sources, c.Source)
+		if c.Topic != "" {
+			topics = append(topics, c.Topic)
+		}
+	}
+	for _, name := range f.topics {
+		if !slices.ContainsFunc(topics, func(topic string) bool { return topicMatches(topic, name) }) {
+			return missingFromJournal("topic", name, topics)
+		}
+	}
+	for _, name := range f.sources {
+		if !slices.Contains(sources, name) {
+			return missingFromJournal("stage or inbox", name, sources)
+		}
+	}
+	return nil
+}
+
+func missingFromJournal(what, name string, known []string) error {
+	slices.Sort(known)
+	return fmt.Errorf("the journal has no %s %q; it has %q", what, name, slices.Compact(known))
+}
+
+// topicMatches lets "game.Hit/left" go by that, "game.Hit", "Hit" or "left".
+func topicMatches(topic, name string) bool {
+	typeName, topicName, named := strings.Cut(topic, "/")
+	_, bareType, _ := strings.Cut(typeName, ".")
+	return name == topic || name == typeName || name != "" && name == bareType || named && name == topicName
+}
+
+// walk visits the chosen batches in order.
+func (f *logFilter) walk(ctx context.Context, r *journal.Reader, visit func(*journal.Frame, journal.Batch) error) error {
+	for f.read <= f.frames.last {
+		if ctx.Err() != nil {
+			return fmt.Errorf("interrupted after %d frames", f.read)
+		}
+		frame, err := r.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		f.read, f.seconds = frame.Number+1, frame.Elapsed.Seconds()
+		if frame.Number < f.frames.first {
+			continue
+		}
+		for _, section := range [...][]journal.Batch{frame.Inputs, frame.Results} {
+			for _, batch := range section {
+				if !f.chosen[batch.Channel] {
+					continue
+				}
+				if err := visit(frame, batch); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
