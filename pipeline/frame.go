@@ -11,9 +11,9 @@ import (
 
 // slot is a frame's place on the clock. The zero slot is for a frame that nothing paces.
 type slot struct {
-	due    time.Duration
-	period time.Duration // the frame has missed its deadline if it ends later than due+period
-	slip   time.Duration
+	due, start time.Duration
+	period     time.Duration // the frame has missed its deadline if it ends later than due+period
+	slip       time.Duration
 }
 
 // frame runs one frame. It returns ErrStopped if there was none to run.
@@ -82,8 +82,8 @@ func (p *Pipeline) measure(at slot) {
 	if at.slip > 0 {
 		p.tally.slip.Add(at.slip)
 	}
-	if at.period != 0 && !missed {
-		p.pool.Took(end - at.due)
+	if at.period != 0 {
+		p.pool.Took(end - at.start)
 	}
 	if p.watch.on {
 		p.watch.end(p, end, missed)

@@ -148,7 +148,7 @@ func (p *Pipeline) StepBefore(present time.Time) error {
 		start = clock.Now() // compiling the plan is no part of a frame's cost
 	}
 	number := p.number
-	err := p.step(slot{due: start, period: max(deadline-start, 1)})
+	err := p.step(slot{due: start, start: start, period: max(deadline-start, 1)})
 	h.costs[number%uint64(len(h.costs))] = max(clock.Now()-start, 1)
 	return err
 }

@@ -158,5 +158,5 @@ func (c *pacing) awaitRecorded() (at slot, due bool) {
 		r.origin, r.originElapsed, r.scale = clock.Now(), r.next.Elapsed, c.state.scale
 	}
 	deadline := r.origin + time.Duration(float64(r.next.Elapsed-r.originElapsed)/r.scale)
-	return slot{due: deadline, period: c.schedule.period()}, c.sleepUntil(deadline)
+	return slot{due: deadline, start: deadline, period: c.schedule.period()}, c.sleepUntil(deadline)
 }

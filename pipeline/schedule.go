@@ -42,7 +42,7 @@ func (s *schedule) period() time.Duration         { return max(time.Duration(s.e
 // limit, whole ticks are dropped from the frames that follow; the frame itself
 // keeps its deadline, so that its latency shows the stall.
 func (s *schedule) take(now time.Duration) slot {
-	at := slot{due: s.next(), period: s.period()}
+	at := slot{due: s.next(), start: now, period: s.period()}
 	if excess := now - at.due - s.catchUp; excess > 0 {
 		s.ticks += math.Ceil(float64(excess) / s.each)
 		at.slip = s.next() - at.due

@@ -18,6 +18,12 @@ const (
 	// The yield goes between them, and short sleeps overshoot less.
 	approach = 700 * time.Microsecond
 
+	// The runtime takes back the P of a thread that stays this long in the kernel,
+	// and then polls for a millisecond after it returns. So the longest sleeps
+	// go through its own timers, and allow for those being late.
+	longSleep     = 9 * time.Millisecond
+	timerApproach = 3 * time.Millisecond
+
 	minMargin = 10 * time.Microsecond
 )
 
@@ -32,7 +38,7 @@ type Sleeper struct {
 
 // NewSleeper returns a Sleeper for one goroutine.
 func NewSleeper() *Sleeper {
-	return &Sleeper{Parker: NewParker(), margin: 100 * time.Microsecond}
+	return &Sleeper{Parker: NewParker(), margin: 60 * time.Microsecond}
 }
 
 // Until returns true at the deadline, or false as soon as interrupted reports
@@ -53,8 +59,12 @@ func (s *Sleeper) Until(deadline time.Duration, interrupted func() bool) bool {
 func (s *Sleeper) Approach(deadline time.Duration, interrupted func() bool) {
 	now := clock.Now()
 	margin := min(s.margin, maxMargin(deadline-now))
-	if deadline-now > 3*approach+margin {
-		now = s.sleep(deadline-approach-margin, interrupted)
+	switch {
+	case deadline-now > longSleep:
+		now = s.sleep(s.ParkGoroutine, deadline-timerApproach, interrupted)
+		s.lastYield = now
+	case deadline-now > 3*approach+margin:
+		now = s.sleep(s.Park, deadline-approach-margin, interrupted)
 	}
 	if deadline-s.lastYield > yieldEvery && deadline-now > yieldRoom && !interrupted() {
 		runtime.Gosched()
@@ -62,20 +72,20 @@ func (s *Sleeper) Approach(deadline time.Duration, interrupted func() bool) {
 		s.lastYield = now
 	}
 	if wake := deadline - margin; wake-now > minMargin {
-		if overshoot := s.sleep(wake, interrupted) - wake; overshoot >= 0 {
+		if overshoot := s.sleep(s.Park, wake, interrupted) - wake; overshoot >= 0 {
 			s.learn(margin, overshoot)
 		}
 	}
 }
 
 // sleep returns the time at which it woke.
-func (s *Sleeper) sleep(until time.Duration, interrupted func() bool) time.Duration {
+func (s *Sleeper) sleep(park func(time.Duration, func() bool), until time.Duration, interrupted func() bool) time.Duration {
 	for {
 		now := clock.Now()
 		if now >= until || interrupted() {
 			return now
 		}
-		s.Park(until, interrupted)
+		park(until, interrupted)
 	}
 }
 
@@ -94,5 +104,5 @@ func maxMargin(wait time.Duration) time.Duration {
 	if !haveFutex {
 		return min(wait/2, 2*time.Millisecond)
 	}
-	return min(max(wait/14, 40*time.Microsecond), 150*time.Microsecond)
+	return min(max(wait/16, 40*time.Microsecond), 150*time.Microsecond)
 }

@@ -24,6 +24,7 @@ const (
 // on the threads from outside, because one that is starved cannot act for itself.
 type placement struct {
 	room atomic.Int32 // threads that can run at once without waiting for a CPU
+	most int          // the room on a quiet machine
 
 	mu       sync.Mutex
 	mode     Pin
@@ -36,7 +37,7 @@ type placement struct {
 
 func newPlacement(machine cpu.Machine, mode Pin, threads int) *placement {
 	room := min(threads, machine.Usable)
-	pl := &placement{mode: mode, seats: make([]*cpu.Thread, threads), load: cpu.OpenLoad(), crowd: newCrowd(room)}
+	pl := &placement{most: room, mode: mode, seats: make([]*cpu.Thread, threads), load: cpu.OpenLoad(), crowd: newCrowd(room)}
 	pl.room.Store(int32(room))
 	if !cpu.CanPin || mode == PinAuto && (machine.Shared || threads > machine.Usable) {
 		pl.mode = PinNever

@@ -22,7 +22,9 @@ const (
 
 	// Above this much work for each CPU, every thread is used even on a crowded
 	// machine: losing a time slice then costs less than leaving CPUs to others.
-	longFrame = time.Millisecond
+	// Frames that run back to back have no deadline to lose, so need less.
+	longFrame     = time.Millisecond
+	longFreeFrame = 100 * time.Microsecond
 
 	// What moving data between caches is taken to cost, at most; the gain below
 	// which it is checked; and the length and greatest spacing of those checks.
@@ -160,8 +162,11 @@ func (u *tuner) decide(p *Pool) {
 	}
 	room := int(p.place.room.Load())
 	width, patience := room, roomyPatience
-	if p.shuffled || u.serial >= time.Duration(room)*longFrame {
+	switch {
+	case p.shuffled || u.serial >= time.Duration(room)*longFrame:
 		width = len(p.threads)
+	case p.BackToBack() && u.serial >= time.Duration(room)*longFreeFrame:
+		width = p.place.most
 	}
 	if width > room {
 		patience = crampedPatience
