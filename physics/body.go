@@ -142,12 +142,15 @@ func (w *World) countTag(tag uint64, id, change int32) {
 
 // lookUp returns the id of a handle's body, or 0.
 func (w *World) lookUp(h Body) int32 {
-	if h.Index == 0 {
+	id := int32(h.Index)
+	if id == 0 {
 		if t := w.tags[h.Tag]; t.count == 1 {
 			return t.xor
 		}
-	} else if h.Index < uint32(len(w.bodies.items)) && w.body(int32(h.Index)).alive && w.body(int32(h.Index)).handle(int32(h.Index)) == h {
-		return int32(h.Index)
+	} else if h.Index < uint32(len(w.bodies.items)) {
+		if b := w.body(id); b.alive && b.generation == h.Generation && b.tag == h.Tag {
+			return id
+		}
 	}
 	return 0
 }
@@ -248,6 +251,23 @@ func (w *World) State(h Body) (State, error) {
 		return State{}, err
 	}
 	return b.state(id), nil
+}
+
+// Transform returns the place of a body's origin, and whether the body exists.
+// In a loop over many bodies it is quicker than [World.State].
+func (w *World) Transform(h Body) (geom.Transform, bool) {
+	if id := w.lookUp(h); id != 0 {
+		return w.body(id).origin(), true
+	}
+	return geom.Transform{}, false
+}
+
+// Velocity is [World.Transform] for the velocity of a body's centre of mass.
+func (w *World) Velocity(h Body) (geom.Vec, bool) {
+	if id := w.lookUp(h); id != 0 {
+		return w.body(id).velocity, true
+	}
+	return geom.Vec{}, false
 }
 
 // Mass returns a body's mass, which comes from its shapes. A dynamic body

@@ -19,7 +19,6 @@ type strip struct {
 
 	parted, unsettled []int32 // pairs
 	due               []duePair
-	lively            []int32 // bodies that need more than moving
 	boxes             []movedBox
 	bullets           []flight
 	hits              []solver.Hit

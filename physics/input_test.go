@@ -107,6 +107,12 @@ func TestHandleStaysStaleWhenItsPlaceIsReused(t *testing.T) {
 	fresh := r.add(physics.BodyDef{Tag: 9})
 	r.expect(fresh.Index == old.Index && !r.Contains(old) && r.Contains(fresh), "handles: %v then %v", old, fresh)
 	r.expect(errors.Is(r.Remove(old), physics.ErrStale) && r.Len() == 1, "the old handle removed something")
+	r.ok(r.SetVelocity(fresh, geom.V(1, 2)))
+	for handle, want := range map[physics.Body]bool{old: false, fresh: true} {
+		place, placed := r.Transform(handle)
+		velocity, moves := r.Velocity(handle)
+		r.expect(placed == want && moves == want && (place.Rot.Cos == 1) == want && (velocity.Y == 2) == want, "%v gave %v and %v", handle, place, velocity)
+	}
 	r.expect(r.state(physics.Tagged(9)).Body == fresh, "the tag names the wrong body")
 }
 

@@ -61,13 +61,33 @@ func (w *World) moveKinematic() {
 	w.refit()
 }
 
-// finishStrip applies what the solver found to the strip's bodies.
+// finishStrip applies what the solver found to the strip's bodies, a batch at a
+// time so that they stay in the cache from one loop to the next.
 func (w *World) finishStrip(c stage.Chunk) {
-	st, s := &w.strips[c.Index], &w.solver
+	st := &w.strips[c.Index]
+	st.sleepy = 0
+	for lo, hi := w.solver.Rows(c.Index); lo < hi; lo += finishBatch {
+		var lively [finishBatch]int32
+		for _, id := range w.moveRows(st, lo, min(lo+finishBatch, hi), lively[:0]) {
+			w.finishLively(st, id)
+		}
+	}
+}
+
+const finishBatch = 64
+
+// moveRows does what every body needs, and appends to lively those that need more.
+func (w *World) moveRows(st *strip, lo, hi int32, lively []int32) []int32 {
+	s := &w.solver
 	topSpeed, topMove, topSpin, restMove := w.config.MaxSpeed, w.config.MaxSpeed*w.dt, maxTurn/w.dt, restSpeed*w.dt
-	lo, hi := s.Rows(c.Index)
 	vels, moves, poses := s.Vel[lo:hi], s.Moved[lo:hi], s.Pose[lo:hi]
-	st.sleepy, st.lively = 0, st.lively[:0]
+	// This loop is short, so its cache misses overlap.
+	var sizes [finishBatch]struct{ reach, extent float32 }
+	for i, id := range s.Owner[lo:hi] {
+		if id > 0 {
+			sizes[i].reach, sizes[i].extent = w.body(id).reach, w.body(id).extent
+		}
+	}
 	for i, id := range s.Owner[lo:hi] {
 		if id < 0 {
 			continue
@@ -82,32 +102,33 @@ func (w *World) finishStrip(c stage.Chunk) {
 		pose := geom.Transform{Pos: from.Pos.Add(moved.Linear), Rot: collide.Turn(from.Rot, moved.Angular)}
 		b.pose, poses[i], b.from = pose, pose, from
 		b.velocity, b.spin, b.turn = vel.Linear, vel.Angular, moved.Angular
-		if distance+turn*b.extent > restMove || speed > restSpeed*restSpeed || b.noSleep {
+		if distance+turn*sizes[i].extent > restMove || speed > restSpeed*restSpeed || b.noSleep {
 			b.rest = 0
 		} else if b.rest += w.dt; b.rest >= restTime {
 			st.sleepy++
 		}
-		travel := distance + turn*b.reach
+		travel := distance + turn*sizes[i].reach
 		if b.slack, b.fast = b.slack-travel, travel > b.thickness/2; b.slack < 0 || b.fast || b.forced {
-			st.lively = append(st.lively, id)
+			lively = append(lively, id)
 		}
 	}
-	// A second loop keeps the first, which every body goes through, free of calls.
-	for _, id := range st.lively {
-		b := w.body(id)
-		if f := (flight{body: id}); b.fast && b.bullet {
-			st.bullets = append(st.bullets, f)
-		} else if b.fast {
-			w.sweep(&f)
-			w.land(&f, st)
-		}
-		if b.forced {
-			b.force, b.torque, b.forced = geom.Vec{}, 0, false
-			w.writeRow(b)
-		}
-		if b.slack < 0 {
-			w.rebox(b, st)
-		}
+	return lively
+}
+
+func (w *World) finishLively(st *strip, id int32) {
+	b := w.body(id)
+	if f := (flight{body: id}); b.fast && b.bullet {
+		st.bullets = append(st.bullets, f)
+	} else if b.fast {
+		w.sweep(&f)
+		w.land(&f, st)
+	}
+	if b.forced {
+		b.force, b.torque, b.forced = geom.Vec{}, 0, false
+		w.writeRow(b)
+	}
+	if b.slack < 0 {
+		w.rebox(b, st)
 	}
 }
 

@@ -3,6 +3,7 @@ package peers
 import (
 	"fmt"
 	"math"
+	"runtime"
 	"testing"
 
 	"github.com/jakecoffman/cp/v2"
@@ -26,11 +27,29 @@ func BenchmarkTumbler(b *testing.B)      { physicsCompare(b, scenes.Tumbler(45),
 func BenchmarkJointGrid(b *testing.B)    { physicsCompare(b, scenes.JointGrid(100), 0.8) }
 func BenchmarkSmallPyramid(b *testing.B) { physicsCompare(b, scenes.Small(), 1) }
 
-// BenchmarkPhysicsScaling steps pyramids that each have ten times the boxes of the last.
+// BenchmarkPhysicsScaling steps 1, 10 and 100 pyramids of 496 boxes, and
+// reports the memory that the world holds for each body.
 func BenchmarkPhysicsScaling(b *testing.B) {
-	for _, base := range []int{31, 100, 317} {
-		b.Run(fmt.Sprint(base*(base+1)/2), func(b *testing.B) { physicsRun(b, physicsOurs(scenes.Pyramid(base), 2, physicsStepOnly)) })
+	for _, copies := range []int{1, 10, 100} {
+		scene := scenes.Pyramid(31).Repeat(copies, 90)
+		b.Run(fmt.Sprint(len(scene.Bodies), "/framerail"), func(b *testing.B) {
+			var world *physics.World
+			before := physicsHeap()
+			physicsRun(b, physicsOurs(scene, 2, func(w *physics.World) stage.Stage {
+				world = w
+				return physicsStepOnly(w)
+			}))
+			b.ReportMetric((physicsHeap()-before)/float64(world.Len()), "B/body")
+			runtime.KeepAlive(world)
+		})
 	}
+}
+
+func physicsHeap() float64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return float64(stats.HeapAlloc)
 }
 
 // physicsCompare takes the size of a body, by which cp's spatial hash is tuned.

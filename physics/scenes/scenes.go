@@ -105,3 +105,21 @@ func JointGrid(side int) Scene {
 	}
 	return s
 }
+
+// Repeat returns a scene with copies of s side by side, the given distance apart.
+func (s Scene) Repeat(copies int, apart float32) Scene {
+	all := Scene{Config: s.Config}
+	for i := range copies {
+		shift, tags := geom.V(apart*(float32(i)-float32(copies-1)/2), 0), uint64(len(all.Bodies))
+		for _, def := range s.Bodies {
+			def.Position = def.Position.Add(shift)
+			all.add(def)
+		}
+		for _, def := range s.Joints {
+			def.A.Tag, def.B.Tag = def.A.Tag+tags, def.B.Tag+tags
+			def.AnchorA, def.AnchorB = def.AnchorA.Add(shift), def.AnchorB.Add(shift)
+			all.Joints = append(all.Joints, def)
+		}
+	}
+	return all
+}

@@ -81,3 +81,35 @@ func (m Mem) StoreBit(x M) {
 		l.emit("MOVB", read(l.general("VMOVMSKPS", read(l.regs[x.v]))), to)
 	})
 }
+
+// Prefetch asks for this element's share of the block that lies some blocks ahead in a view made by [Mem.Blocks].
+// It helps where fields are read out of order, which hides the stream from the processor. It cannot fault.
+func (m Mem) Prefetch(ahead int) {
+	const line = 64
+	m.base.k.needEach("Prefetch")
+	m.base.k.add(&node{
+		ins: []*value{m.base}, keep: true, golang: func(*goWriter) {},
+		lower: func(l *lowering) {
+			share := m.block / Block
+			offset := l.general("IMUL3Q", imm(share), read(l.element))
+			for at := 0; at < l.width*share; at += line {
+				l.emit("PREFETCHT0", address(l.regs[m.base], offset, 1, ahead*m.block+at))
+			}
+		},
+	})
+}
+
+// PrefetchVia asks for the record that GatherVia will read for this element of the next block. The caller must
+// have room for one more block after its last, whatever that holds.
+func (m Mem) PrefetchVia(offsets Mem) {
+	m.base.k.needEach("PrefetchVia")
+	m.base.k.add(&node{
+		ins: []*value{m.base, offsets.base}, keep: true, golang: func(*goWriter) {},
+		lower: func(l *lowering) {
+			record := l.linkedRecords(m, offsets.Offset(offsets.block))
+			for lane := range l.width {
+				l.emit("PREFETCHT0", record(lane))
+			}
+		},
+	})
+}

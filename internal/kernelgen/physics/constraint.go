@@ -77,7 +77,13 @@ func (p *pass) declareBlocks(goType string, structs ...string) {
 	p.blocks, p.count = p.Mem("blocks", goType).Blocks(size*4*lanes.Block), p.Count("n")
 }
 
-func (p *pass) each(body func()) { p.EachPadded(p.count, body) }
+// each visits every lane, for a kernel that uses most of a block.
+func (p *pass) each(body func()) {
+	p.EachPadded(p.count, func() {
+		p.blocks.Prefetch(3)
+		body()
+	})
+}
 
 func (p *pass) array(name string) lanes.Mem {
 	return p.shared.Offset(lookUp(p.sharedOffsets, name)).Pointer()

@@ -16,6 +16,7 @@ func tangent(normal vec) vec { return vec{normal.y, normal.x.Neg()} }
 func prepareContacts(p *pass) {
 	vel, free, poses, manifolds := p.array("vel"), p.array("free"), p.array("pose"), p.array("manifolds")
 	p.each(func() {
+		manifolds.PrefetchVia(p.field("manifold", 0))
 		// The quarters of a solver.Manifold.
 		quarter := func(i int) (vec, vec) {
 			f := manifolds.Offset(16*i).GatherVia(p.field("manifold", 0), 4)
@@ -148,7 +149,7 @@ func findHits(file *lanes.File) {
 	hits := p.Mem("hits", "[]uint16")
 	p.declareBlocks("[]block[contact]", "ends", "contact")
 	closing := p.Float("speed").Neg()
-	p.each(func() {
+	p.EachPadded(p.count, func() {
 		hits.StoreBit(p.at("approach", 0).Min(p.at("approach", 1)).Lt(closing).And(p.get("peak").Gt(p.F(0))))
 	})
 }

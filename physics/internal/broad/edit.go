@@ -44,7 +44,7 @@ func (t *Tree) Remove(item int32) {
 func (t *Tree) Move(item int32, box geom.Rect) {
 	place := t.places[item]
 	n := &t.nodes[place/fanout]
-	if !n.get(place).Overlaps(box) { // a jump, which would stretch the node across the world
+	if !n.get(place).Overlaps(box) && t.far(n, box) {
 		t.Remove(item)
 		t.Insert(item, box)
 		return
@@ -53,6 +53,12 @@ func (t *Tree) Move(item int32, box geom.Rect) {
 	n.set(place, box)
 	t.markStale(place / fanout)
 	t.markChanged(place / fanout)
+}
+
+// far reports whether a box would stretch a leaf to more than twice its size.
+func (t *Tree) far(leaf *node, box geom.Rect) bool {
+	bounds := t.boundsOf(leaf)
+	return perimeter(Union(bounds, box)) > 2*perimeter(bounds)
 }
 
 // Refit brings the nodes up to date with the changes since the last call.

@@ -64,9 +64,13 @@ type face struct {
 func separatePolygons(a, b *Hull, rel geom.Transform, m *Manifold) {
 	var faceA, faceB int
 	var gapA, gapB float32
-	if a.half.X > 0 && b.half.X > 0 {
+	switch {
+	case a.half.X > 0 && b.half.X > 0:
 		faceA, faceB, gapA, gapB = boxFaces(a, b, rel)
-	} else {
+	case a.Count+b.Count == 4:
+		faceA, gapA = sideOf(a, rel.Apply(b.Vertices[0]), rel.Apply(b.Vertices[1]))
+		faceB, gapB = sideOf(b, rel.Local(a.Vertices[0]), rel.Local(a.Vertices[1]))
+	default:
 		faceA, gapA = bestFace(a, b, rel)
 		faceB, gapB = bestFace(b, a, Relative(rel, geom.Transform{Rot: geom.Rot{Cos: 1}}))
 	}
@@ -93,7 +97,11 @@ func separatePolygons(a, b *Hull, rel geom.Transform, m *Manifold) {
 	} else {
 		m.clip(&face{a0, a1, m.Normal}, b0, b1, a.Radius, b.Radius)
 	}
-	if gap > -Slop/10 && (radii > 0 || a.Count+b.Count == 4) {
+	if radii == 0 && a.Count+b.Count > 4 || gap < -Slop/10 {
+		return
+	}
+	// The face is right unless clipping took away the nearest vertex.
+	if m.Count == 0 || min(m.Gaps[0], m.Gaps[1]) > m.Separation+Slop/10 {
 		m.roundCorners(a0, a1, b0, b1, a.Radius, b.Radius)
 	}
 }
@@ -116,6 +124,12 @@ func bestFace(a, b *Hull, rel geom.Transform) (best int, gap float32) {
 		}
 	}
 	return best, gap
+}
+
+// sideOf is bestFace for a hull of two vertices, against the edge from p to q.
+func sideOf(h *Hull, p, q geom.Vec) (face int, gap float32) {
+	middle, half := h.Normals[0].Dot(p.Add(q).Scale(0.5).Sub(h.Center)), h.Normals[0].Dot(p.Sub(q))/2
+	return int(math.Float32bits(middle) >> 31), Abs(middle) - Abs(half)
 }
 
 // boxFaces is bestFace both ways for two rectangles, whose symmetry leaves four axes to test.
@@ -141,6 +155,9 @@ func (h *Hull) facing(direction geom.Vec) (best int) {
 	if h.half.X > 0 {
 		best, _ = boxFace(h.Normals[0].Dot(direction), h.Normals[0].Cross(direction), 0, 0)
 		return best
+	}
+	if h.Count == 2 {
+		return int(math.Float32bits(h.Normals[0].Dot(direction)) >> 31)
 	}
 	most := float32(-huge)
 	for i, normal := range h.Normals[:h.Count] {
@@ -187,12 +204,17 @@ func positive(x float32) float32 {
 // roundCorners replaces m by one point if the two edges are nearest in a
 // direction that is not m's normal, as where two rounded corners meet.
 func (m *Manifold) roundCorners(a0, a1, b0, b1 geom.Vec, radiusA, radiusB float32) {
-	onA, onB := a0, nearestOnEdge(b0, b1, a0)
-	for _, c := range [...][2]geom.Vec{{a1, nearestOnEdge(b0, b1, a1)}, {nearestOnEdge(a0, a1, b0), b0}, {nearestOnEdge(a0, a1, b1), b1}} {
-		if c[1].Sub(c[0]).LenSq() < onB.Sub(onA).LenSq() {
-			onA, onB = c[0], c[1]
-		}
+	// The nearest points of two segments that do not cross: the first step is
+	// right if neither clamps, and each later one corrects for a clamp.
+	alongA, alongB, offset := a1.Sub(a0), b1.Sub(b0), b0.Sub(a0)
+	overA, overB, overlap := 1/alongA.LenSq(), 1/alongB.LenSq(), alongA.Dot(alongB)
+	var s float32
+	if skew := alongA.Cross(alongB); skew != 0 {
+		s = unit(offset.Cross(alongB) / skew)
 	}
+	t := unit((s*overlap - offset.Dot(alongB)) * overB)
+	s = unit((t*overlap + offset.Dot(alongA)) * overA)
+	onA, onB := a0.Add(alongA.Scale(s)), b0.Add(alongB.Scale(t))
 	distance := onB.Sub(onA).Len()
 	if distance < Slop/5 {
 		return
@@ -203,9 +225,10 @@ func (m *Manifold) roundCorners(a0, a1, b0, b1 geom.Vec, radiusA, radiusB float3
 	}
 }
 
-func nearestOnEdge(from, to, p geom.Vec) geom.Vec {
-	along := to.Sub(from)
-	return from.Add(along.Scale(min(positive(along.Dot(p.Sub(from))/along.LenSq()), 1)))
+// unit limits x to [0, 1]. Floats that are not negative order as their bits do.
+func unit(x float32) float32 {
+	const one = 0x3f800000
+	return math.Float32frombits(uint32(min(max(int32(math.Float32bits(x)), 0), one)))
 }
 
 // smooth corrects m so that b meets the chain's surface and not the ends of

@@ -1,6 +1,9 @@
 package solver
 
-import "math/bits"
+import (
+	"math/bits"
+	"slices"
+)
 
 const (
 	// A constraint that finds no free colour takes a whole block.
@@ -64,7 +67,7 @@ func (p *pool[T]) add(s *Solver, strip int, a, b int32) Slot {
 
 func (p *pool[T]) grow(colour int, firstRow int32) {
 	first := int32(p.lanes())
-	p.blocks = append(p.blocks, block[T]{})
+	p.blocks = append(slices.Grow(p.blocks, 2), block[T]{}) // kernels look one block ahead
 	for index := first; index < first+width; index++ {
 		p.idle(index, firstRow)
 		p.next = append(p.next, index+1)
