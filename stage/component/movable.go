@@ -87,8 +87,8 @@ func (s *Scene) Steer(e entity.ID, velocity geom.Vec) bool {
 // Velocity returns how an entity moves, whether or not it has a body.
 func (s *Scene) Velocity(e entity.ID) geom.Vec {
 	if p := s.places.Get(e); p != nil && p.hasBody() {
-		state, _ := s.config.Physics.State(p.body)
-		return state.Velocity
+		velocity, _ := s.config.Physics.Velocity(p.body)
+		return velocity
 	}
 	if m := s.movers.Get(e); m != nil {
 		return m.velocity
@@ -164,8 +164,8 @@ func (s *Scene) updateMovers() {
 		if !p.hasBody() {
 			m.velocity = m.approach(m.velocity, want, s.dt)
 			p.at.Pos = p.at.Pos.Add(m.velocity.Scale(s.dt))
-		} else if state, err := s.config.Physics.State(p.body); err == nil && state.Velocity != want {
-			s.report(s.config.Physics.SetVelocity(p.body, m.approach(state.Velocity, want, s.dt)))
+		} else if velocity, found := s.config.Physics.Velocity(p.body); found && velocity != want {
+			s.report(s.config.Physics.SetVelocity(p.body, m.approach(velocity, want, s.dt)))
 		}
 	}
 }

@@ -35,7 +35,7 @@ type place struct {
 	filters      []physics.Filter `framerail:"-"` // by shape, to restore
 }
 
-func (p *place) hasBody() bool { return p.body != physics.Body{} }
+func (p *place) hasBody() bool { return p.body.Index != 0 }
 
 // Attach implements [Component].
 func (p Place) Attach(s *Scene, e entity.ID) error {
@@ -154,8 +154,8 @@ func (s *Scene) moveTo(p *place, to geom.Transform) error {
 // transform falls back on where the body began, if it was removed behind the scene's back.
 func (s *Scene) transform(p *place) geom.Transform {
 	if p.hasBody() {
-		if state, err := s.config.Physics.State(p.body); err == nil {
-			return state.Transform
+		if at, found := s.config.Physics.Transform(p.body); found {
+			return at
 		}
 	}
 	return p.at

@@ -99,6 +99,7 @@ func (s *Scene) Draw(par stage.Parallel, l *render.List) {
 
 func (s *Scene) drawSprites(l *render.List, c stage.Chunk) {
 	sprites, entities := s.sprites.Values(), s.sprites.Entities()
+	var last *sprite // whose layer and blend the list has
 	for i := c.Lo; i < c.Hi; i++ {
 		p, e := &sprites[i], entities[i]
 		if p.hidden {
@@ -116,8 +117,11 @@ func (s *Scene) drawSprites(l *render.List, c stage.Chunk) {
 		if image == nil {
 			image = p.Frames[int((s.now-p.born)/p.FrameTime)%len(p.Frames)]
 		}
-		l.SetLayer(p.Layer)
-		l.SetBlend(p.Blend)
+		if last == nil || p.Layer != last.Layer || p.Blend != last.Blend {
+			l.SetLayer(p.Layer)
+			l.SetBlend(p.Blend)
+			last = p
+		}
 		l.SetID(uint32(e) ^ uint32(e>>32)<<24) // with the generation, so that a slot's next entity does not glide in
 		l.Sprite(image, at, p.Size, p.tint)
 	}

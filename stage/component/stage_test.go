@@ -102,6 +102,21 @@ func BenchmarkCrowd(b *testing.B) {
 			}
 		})
 	}
+	for _, hashed := range []bool{false, true} {
+		b.Run(fmt.Sprint("stage/hashed=", hashed), func(b *testing.B) {
+			r, p := crowd(b, 2000, 5000, false), pipeline.New(pipeline.Config{Threads: 1})
+			defer p.Close()
+			r.run(30)
+			if p.Add("scene", r.Scene); hashed {
+				p.HashRun()
+			}
+			for b.Loop() {
+				if err := p.Step(); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
 	b.Run("draw", func(b *testing.B) {
 		r := crowd(b, 2000, 5000, false)
 		var list render.List

@@ -30,29 +30,37 @@ type chain struct {
 // for each handler that failed, or is a [LoopError], or wraps [ErrNoEntity].
 func (w *World) Exec(where Where, e ID, a Action) (Result, error) {
 	if where == Local {
-		return w.ExecFrom(Here, e, a)
+		handled, replies, err := w.dispatch(Here, e, a.Name, a.Params)
+		return Result{Handled: handled, Replies: replies}, err
 	}
 	return w.route(Request{Entity: e, Action: a, Where: where})
 }
 
 // ExecFrom runs an action in this process only, for the given originator.
-func (w *World) ExecFrom(from Origin, e ID, a Action) (result Result, err error) {
+func (w *World) ExecFrom(from Origin, e ID, a Action) (Result, error) {
+	handled, replies, err := w.dispatch(from, e, a.Name, a.Params)
+	return Result{Handled: handled, Replies: replies}, err
+}
+
+// dispatch takes and returns fields, which stay in registers where an Action or a Result would be copied through memory.
+func (w *World) dispatch(from Origin, e ID, name string, params []string) (handled int, replies []Reply, err error) {
 	if !w.Alive(e) {
-		return result, gone(e)
+		return 0, nil, gone(e)
 	}
 	if w.depth == MaxDepth && w.runaway == nil {
-		w.runaway = w.loopError(e, a)
+		w.runaway = w.loopError(e, Action{name, params})
 	}
 	if w.runaway != nil {
-		return result, w.runaway
+		return 0, nil, w.runaway
 	}
-	id := w.actions.lookup(a.Name)
+	id := w.actions.lookup(name)
 	if id == 0 {
-		return result, nil
+		return 0, nil, nil
 	}
 
 	call, base := &w.calls[w.depth], len(w.replies)
-	call.Entity, call.Action, call.From, call.world, call.returned = e, a, from, w, false
+	call.Entity, call.From, call.world, call.returned = e, from, w, false
+	call.Action.Name, call.Action.Params = name, params
 	w.depth++
 	defer w.leave(base) // deferred, so that the world outlives a handler's panic
 
@@ -61,24 +69,24 @@ func (w *World) ExecFrom(from Origin, e ID, a Action) (result Result, err error)
 		if i < len(s.hints) && s.hints[i] != uint8(id) || s.links[i].action != id {
 			continue
 		}
-		result.Handled++
-		l := s.links[i]
-		if failure := l.handle(call); failure != nil || call.returned {
-			err = w.reply(call, l.signature.handler, failure, err)
+		handled++
+		sig := s.links[i].signature // read first, since the handler may move the links
+		if failure := s.links[i].handle(call); failure != nil || call.returned {
+			err = w.reply(call, sig.handler, failure, err)
 		}
 		s = &w.slots[e.index()] // a Spawn may have moved it
 	}
 
-	if result.Handled > 0 {
+	if handled > 0 {
 		w.note(uint64(e) + uint64(id)<<40)
 	}
 	if len(w.replies) > base {
-		result.Replies = w.keep(w.replies[base:])
+		replies = w.keep(w.replies[base:])
 	}
 	if w.runaway != nil {
 		err = w.runaway
 	}
-	return result, err
+	return handled, replies, err
 }
 
 // reply notes a handler's answer, and returns the errors so far with its failure added.

@@ -68,7 +68,7 @@ func (s *Stage) Tick(*stage.Frame) error {
 
 func (s *Stage) serveLocal(r *Request) {
 	if r.Where <= Local && r.Kind == Run && r.Name == "" && !r.wantsAnswer() { // the common case, kept short
-		if _, err := s.world.ExecFrom(Here, r.Entity, r.Action); err != nil {
+		if _, _, err := s.world.dispatch(Here, r.Entity, r.Action.Name, r.Action.Params); err != nil {
 			s.report(Here, err)
 		}
 		return

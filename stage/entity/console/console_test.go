@@ -90,7 +90,7 @@ func TestAnswersHoldNoControlCodes(t *testing.T) {
 	var out strings.Builder
 	p, c := game(t, new([]string))
 	c.Serve(strings.NewReader(`Exec(#1, Say, "\x1b[2Jgone")`+"\nHelp\nQuit"), &out)
-	if err := p.Run(t.Context()); err != nil || strings.Contains(out.String(), "\x1b") || !strings.Contains(out.String(), "gone\nExec(") {
+	if err := p.Run(t.Context()); err != nil || strings.Contains(out.String(), "\x1b") || !strings.Contains(out.String(), "gone\"\nExec(") {
 		t.Errorf("%v: %q", err, out.String())
 	}
 }

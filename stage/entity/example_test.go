@@ -1,0 +1,51 @@
+package entity_test
+
+import (
+	"fmt"
+	"log"
+
+	"github.com/framerail/framerail/stage"
+	"github.com/framerail/framerail/stage/entity"
+)
+
+func Example() {
+	w := entity.NewWorld()
+	health := entity.NewStore[int](w)
+	hurt := entity.Handler{Action: "Hurt(points)", Name: "Health", Func: func(c *entity.Call) error {
+		if !c.From.IsLocal() {
+			return c.Refuse()
+		}
+		points, err := c.Int(0, 1)
+		if err != nil {
+			return err
+		}
+		left := health.Get(c.Entity)
+		*left -= points
+		c.Return(fmt.Sprint(*left))
+		return nil
+	}}
+
+	ogre := w.Spawn()
+	if err := health.Set(ogre, 100); err != nil {
+		log.Fatal(err)
+	}
+	if _, err := w.Connect(ogre, hurt); err != nil {
+		log.Fatal(err)
+	}
+	result, err := w.Exec(entity.Local, ogre, entity.Do("hurt", "30"))
+	fmt.Println(result.Handled, result.Value(), err)
+	// Output: 1 70 <nil>
+}
+
+func ExampleRequest() {
+	doorman := stage.New(func(s *stage.Setup) stage.Func {
+		requests, open := stage.Write[entity.Request](s), entity.MustParse("Open(2)")
+		return func(f *stage.Frame) error {
+			if f.Number == 60 {
+				requests.Emit(entity.Request{Name: "door", Action: open})
+			}
+			return nil
+		}
+	})
+	_ = doorman
+}
