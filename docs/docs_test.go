@@ -1,0 +1,68 @@
+package docs
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+var (
+	repository = os.DirFS("..")
+	snippet    = regexp.MustCompile("(?s)```go\n(.*?)```")
+	link       = regexp.MustCompile(`\]\(([^)#:]+)(?:#[^)]*)?\)`)
+)
+
+// read returns the files with a suffix, by path.
+func read(t *testing.T, suffix string) map[string]string {
+	files := map[string]string{}
+	err := fs.WalkDir(repository, ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.Name() == ".git" || entry.Name() == "node_modules":
+			return fs.SkipDir
+		case strings.HasSuffix(name, suffix):
+			data, err := fs.ReadFile(repository, name)
+			files[name] = string(data)
+			return err
+		}
+		return nil
+	})
+	if err != nil || len(files) == 0 {
+		t.Fatalf("found %d %s files: %v", len(files), suffix, err)
+	}
+	return files
+}
+
+func words(code string) string { return strings.Join(strings.Fields(code), " ") }
+
+func TestEverySnippetIsCompiledSomewhere(t *testing.T) {
+	var compiled strings.Builder
+	for _, code := range read(t, ".go") {
+		compiled.WriteString(words(code) + "\n")
+	}
+	for page, text := range read(t, ".md") {
+		for _, match := range snippet.FindAllStringSubmatch(text, -1) {
+			if !strings.Contains(compiled.String(), words(match[1])) {
+				t.Errorf("%s has a snippet that is in no Go file:\n%s", page, match[1])
+			}
+		}
+	}
+}
+
+func TestLinksLeadSomewhereAndTheREADMEListsEveryPage(t *testing.T) {
+	pages := read(t, ".md")
+	for page, text := range pages {
+		for _, match := range link.FindAllStringSubmatch(snippet.ReplaceAllString(text, ""), -1) {
+			if _, err := fs.Stat(repository, path.Join(path.Dir(page), match[1])); err != nil {
+				t.Errorf("%s: %v", page, err)
+			}
+		}
+		if strings.HasPrefix(page, "docs/") && !strings.Contains(pages["README.md"], "("+page+")") {
+			t.Errorf("the README does not link to %s", page)
+		}
+	}
+}
