@@ -96,10 +96,10 @@ func (s *session) newPipeline() *pipeline.Pipeline {
 // advise adds the flag that is the way out of a failure.
 func (s *session) advise(failure error) error {
 	switch {
-	case s.Record != "" && errors.Is(failure, fs.ErrExist):
-		return fmt.Errorf("%w\nAdd --overwrite to replace it.", failure) //nolint:revive,staticcheck // a sentence for the terminal
+	case s.Record != "" && errors.Is(failure, fs.ErrExist) && !errors.As(failure, new(*pipeline.StageError)):
+		return fmt.Errorf("%w (--overwrite)", failure)
 	case s.Measuring() && errors.As(failure, new(*pipeline.Divergence)):
-		return fmt.Errorf("%w\nAdd --unchecked to measure changed code on this input.", failure) //nolint:revive,staticcheck // likewise
+		return fmt.Errorf("%w\nto measure changed code on this input, add --unchecked", failure)
 	}
 	return failure
 }

@@ -39,7 +39,7 @@ func (s *Settings) AddFlags(flags *flag.FlagSet) {
 	f.Uint64Var(&s.Config.Frames, "frames", s.Config.Frames, "stop after `N` frames, warm-up included")
 	f.DurationVar(&s.Duration, "duration", s.Duration, "stop after this `time`, such as 10s")
 	f.IntVar(&s.Config.Threads, "threads", s.Config.Threads, "run on `N` threads; 0 is one per usable CPU")
-	f.TextVar(&s.Config.Pin, "pin", s.Config.Pin, "pin threads to CPUs: `auto|always|never`")
+	f.TextVar(&s.Config.Pin, "pin", s.Config.Pin, "`when` to pin threads to CPUs: auto, always or never")
 	f.Uint64Var(&s.Config.Seed, "seed", s.Config.Seed, "seed the stages' random sources with `N`")
 	f.BoolVar(&s.Hash, "hash", s.Hash, "hash each frame's results, and print the state line")
 
@@ -66,6 +66,9 @@ func (s *Settings) AddFlags(flags *flag.FlagSet) {
 	f.VisitAll(func(ours *flag.Flag) {
 		if flags.Lookup(ours.Name) == nil {
 			flags.Var(ours.Value, ours.Name, ours.Usage)
+			if ours.DefValue == "0s" { // help would show it as a limit
+				flags.Lookup(ours.Name).DefValue = ""
+			}
 		}
 	})
 }

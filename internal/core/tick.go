@@ -72,7 +72,7 @@ func (s *Stage) runSpecial() {
 	s.skipped = 0
 	if s.timed {
 		w.Trace.label(s)
-		s.Timing = Timing{Frame: w.Number, Ran: true, Thread: s.thread.ID, Start: clock.Now()}
+		s.Timing.begin(w.Number, s.thread.ID)
 	}
 	s.openPorts()
 	s.endTick(s.errorFrom(s.tick()))

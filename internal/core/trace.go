@@ -22,6 +22,11 @@ type Timing struct {
 	Handlers   time.Duration // spent in handlers since the observer last took it
 }
 
+// begin starts a synchronous Tick. It leaves Handlers, which have already run.
+func (t *Timing) begin(frame uint64, thread int) {
+	t.Frame, t.Number, t.Ran, t.Thread, t.Start = frame, frame, true, thread, clock.Now()
+}
+
 // Span is pipeline.Span.
 type Span struct {
 	Stage      int // an index into the plan

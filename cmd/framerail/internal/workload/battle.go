@@ -15,6 +15,7 @@ const (
 	voiceCount = 16
 	mixLength  = 200 // samples in a frame: 48 kHz at 240 Hz
 	fullHealth = 100
+	reload     = 32 // frames between two blows of a unit
 )
 
 // The game's events.
@@ -90,6 +91,16 @@ func (b *battle) fileUnits(stage.Parallel) {
 	}
 }
 
+// fight appends the blows that some units deal.
+func (b *battle) fight(c stage.Chunk, hits []hit) []hit {
+	for i := c.Lo; i < c.Hi; i++ {
+		if h, landed := b.strike(i); landed {
+			hits = append(hits, h)
+		}
+	}
+	return hits
+}
+
 // strike returns the blow that a unit deals to the nearest enemy in its cell.
 func (b *battle) strike(attacker int) (hit, bool) {
 	u := &b.units[attacker]
@@ -100,7 +111,6 @@ func (b *battle) strike(attacker int) (hit, bool) {
 			target, nearest = other, distance
 		}
 	}
-	const reload = 32 // frames
 	return hit{target, 10}, (b.round+uint32(attacker))%reload == 0 && target >= 0 && b.health[attacker] > 0
 }
 

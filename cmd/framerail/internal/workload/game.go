@@ -80,11 +80,8 @@ func (b *battle) tasksBeforeCombat() []Task {
 func (b *battle) combatStage(s *stage.Setup) stage.Func {
 	hits := stage.Write[hit](s)
 	fight := func(c stage.Chunk) {
-		for i := c.Lo; i < c.Hi; i++ {
-			if h, landed := b.strike(i); landed {
-				hits.In(c).Emit(h)
-			}
-		}
+		out := hits.In(c)
+		out.EmitAll(b.fight(c, out.Spare(unitGrain/reload)))
 	}
 	return func(f *stage.Frame) error {
 		f.For(unitCount, unitGrain, fight)
@@ -121,22 +118,15 @@ func (b *battle) audioStage(s *stage.Setup) stage.Func {
 func gameBaseline(ctx context.Context, _ pipeline.Config) ([]Task, error) {
 	b := newBattle()
 	orders, aims, respawns := make(chan order, 4096), make(chan aim, 4096), make(chan respawn, unitCount)
-	go player(ctx, func(o order) { Offer(orders, o) }, func(a aim) { Offer(aims, a) })
+	go player(ctx, func(o order) { offer(orders, o) }, func(a aim) { offer(aims, a) })
 
 	var hits [unitCount / unitGrain][]hit
 	var heard []hit
-	fight := func(c stage.Chunk) {
-		hits[c.Index] = hits[c.Index][:0]
-		for i := c.Lo; i < c.Hi; i++ {
-			if h, landed := b.strike(i); landed {
-				hits[c.Index] = append(hits[c.Index], h)
-			}
-		}
-	}
+	fight := func(c stage.Chunk) { hits[c.Index] = b.fight(c, hits[c.Index][:0]) }
 	tasks := []Task{{"commands", nil, func(stage.Parallel) {
-		Drain(respawns, b.revive)
-		Drain(orders, b.obey)
-		Drain(aims, func(a aim) { b.camera = a })
+		drain(respawns, b.revive)
+		drain(orders, b.obey)
+		drain(aims, func(a aim) { b.camera = a })
 	}}}
 	for _, task := range b.tasksBeforeCombat() {
 		task.After = append(task.After, "commands")
@@ -157,7 +147,7 @@ func gameBaseline(ctx context.Context, _ pipeline.Config) ([]Task, error) {
 			}
 			for _, h := range heard {
 				if b.wound(h) {
-					time.AfterFunc(respawnDelay, func() { Offer(respawns, respawn{h.Unit}) })
+					time.AfterFunc(respawnDelay, func() { offer(respawns, respawn{h.Unit}) })
 				}
 			}
 		}},
@@ -165,16 +155,16 @@ func gameBaseline(ctx context.Context, _ pipeline.Config) ([]Task, error) {
 	), nil
 }
 
-// Offer sends an event if the channel has room.
-func Offer[T any](to chan<- T, event T) {
+// offer sends an event if the channel has room.
+func offer[T any](to chan<- T, event T) {
 	select {
 	case to <- event:
 	default:
 	}
 }
 
-// Drain handles the events that are in the channel now.
-func Drain[T any](from <-chan T, handle func(T)) {
+// drain handles the events that are in the channel now.
+func drain[T any](from <-chan T, handle func(T)) {
 	for range len(from) {
 		handle(<-from)
 	}

@@ -18,12 +18,14 @@ type Workload struct {
 	Name, About string
 	Config      pipeline.Config
 	Duration    time.Duration // of a run, if not the usual
+	Budget      time.Duration // for p99 in a sweep, if not the frame's period
 	Output      string        // the stage at which input latency ends
 
 	// Build adds the work to a pipeline, with new state each time.
 	Build func(*pipeline.Pipeline) error
 
 	// Baseline returns the same work for a plain loop. What it starts ends with ctx.
+	// It is nil for a scenario.
 	Baseline func(ctx context.Context, config pipeline.Config) ([]Task, error)
 }
 
