@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"log/slog"
 	"math"
 	"net"
 	"os"
@@ -246,5 +247,20 @@ func TestNoDeviceIsAClearError(t *testing.T) {
 	err := p.Run(t.Context())
 	if t.Log(err); err == nil || !strings.Contains(err.Error(), "no sound device") || !strings.Contains(err.Error(), "audio.WAVFile") {
 		t.Error("the error gives no cause or no way out")
+	}
+}
+
+func TestOptionalRunsWithNoDevice(t *testing.T) {
+	if !inChild(t) {
+		return
+	}
+	stopServer(t)
+	var said strings.Builder
+	slog.SetDefault(slog.New(slog.NewTextHandler(&said, nil)))
+	p := pipeline.New(pipeline.Config{Pace: pipeline.Free, Frames: 10})
+	p.Add("audio", audio.NewStage(audio.Config{Bank: new(audio.Bank)}, device.Optional(&device.Output{})))
+	check(t, p.Run(t.Context()))
+	if strings.Count(said.String(), "no sound device") != 1 {
+		t.Errorf("it should say so once, and said %q", said.String())
 	}
 }
