@@ -1,0 +1,60 @@
+package main
+
+import (
+	"embed"
+	"errors"
+	"time"
+
+	"github.com/framerail/framerail/audio"
+	"github.com/framerail/framerail/render"
+	"github.com/framerail/framerail/stage"
+	"github.com/framerail/framerail/stage/component"
+	"github.com/framerail/framerail/stage/entity"
+	"github.com/framerail/framerail/stage/geom"
+)
+
+//go:embed fireworks.js
+var scripts embed.FS
+
+// spawnEffects makes the entities that every process has, whether or not it runs the game.
+func spawnEffects(scene *component.Scene, art *art) error {
+	_, skyErr := scene.Spawn("sky", component.Speaker{}, component.Script{File: "fireworks.js"}, component.Emitter{
+		Life: 1600 * time.Millisecond, Speed: 13, Drag: 2.8, Gravity: geom.V(0, 3), Size: 0.9, Image: art.spark,
+		Colors: append(teamColors[:], gold, ice), Layer: skyLayer, Blend: render.Add,
+	})
+	_, sparksErr := scene.Spawn("sparks", component.Emitter{
+		Life: 450 * time.Millisecond, Speed: 14, Drag: 4, Size: 0.55, Image: art.spark,
+		Colors: []render.Color{gold}, Layer: skyLayer, Blend: render.Add,
+	})
+	_, controlsErr := scene.Spawn("controls", controls)
+	return errors.Join(skyErr, sparksErr, controlsErr)
+}
+
+// playCues returns the stage that turns cues into sounds and sparks, as one player meets them.
+func playCues(me entity.Origin) stage.Stage {
+	return stage.New(func(s *stage.Setup) stage.Func {
+		matches, cues := stage.Latest[Match](s), stage.Read[Cue](s)
+		listen, play, requests := stage.Write[audio.Listen](s), stage.Write[audio.Play](s), stage.Write[entity.Request](s)
+		random := s.Rand()
+		return func(f *stage.Frame) error {
+			if f.Number == 0 {
+				play.Emit(audio.Play{Sound: music.id(), Loop: true, Gain: -13, FadeIn: countdownTime})
+			}
+			if m := matches.Get(); m != nil {
+				listen.Emit(audio.Listen{Position: m.hero(me).At.Pos})
+			}
+			for _, cue := range cues.Events() {
+				sound := audio.Play{Sound: cue.Sound.id(), Gain: audio.Amplitude(0.7 * cue.Strength), Spatial: cue.At != geom.Vec{}, Position: cue.At}
+				sparks := float32(60)
+				if cue.Sound == knock {
+					sound.Pitch, sound.Priority, sparks = audio.Semitones(10*random.Float32()-5), -1, float32(int(6*cue.Strength))
+				}
+				play.Emit(sound)
+				if sound.Spatial && sparks > 1 {
+					requests.Emit(entity.Request{Name: "sparks", Action: withPoint("Burst", sparks, cue.At)})
+				}
+			}
+			return nil
+		}
+	})
+}

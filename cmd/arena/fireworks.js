@@ -1,0 +1,15 @@
+// The goal runs Celebrate on this script's entity, which has an Emitter and a Speaker.
+let rockets = 0;
+let launcher = null;
+
+connect("Celebrate(radius, x, y)", (radius, x, y) => {
+  play("fanfare");
+  rockets = 36;
+  if (launcher !== null) cancel(launcher);
+  launcher = every(0.16, () => {
+    const near = (middle) => Number(middle) + (random() - 0.5) * radius * 7;
+    exec(self, "Burst", 160, near(x), near(y));
+    play("pop", 0.3 + 0.4 * random());
+    if (--rockets === 0) cancel(launcher);
+  });
+});

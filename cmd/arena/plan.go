@@ -1,0 +1,93 @@
+package main
+
+import (
+	"github.com/framerail/framerail/audio"
+	"github.com/framerail/framerail/audio/device"
+	"github.com/framerail/framerail/physics"
+	"github.com/framerail/framerail/pipeline"
+	"github.com/framerail/framerail/render"
+	"github.com/framerail/framerail/render/window"
+	"github.com/framerail/framerail/stage"
+	"github.com/framerail/framerail/stage/component"
+	"github.com/framerail/framerail/stage/entity"
+	"github.com/framerail/framerail/stage/entity/console"
+	"github.com/framerail/framerail/stage/input"
+	"github.com/framerail/framerail/stage/script"
+	"github.com/framerail/framerail/stage/script/js"
+)
+
+// build adds every stage. Those that share the scene run in the order added.
+func (a *arena) build(p *pipeline.Pipeline) error {
+	art, err := newArt()
+	if err != nil {
+		return err
+	}
+	bank, sounds, err := newBank()
+	if err != nil {
+		return err
+	}
+	bodies, err := physics.NewWorld(physics.Config{Substeps: 2, HitSpeed: 3})
+	if err != nil {
+		return err
+	}
+	scene := component.NewScene(component.Config{Physics: bodies, Sounds: sounds})
+	host, err := script.NewHost(scene, script.Config{Files: scripts, Languages: []script.Language{js.Language}, Poll: -1})
+	if err != nil {
+		return err
+	}
+	if err := spawnEffects(scene, art); err != nil {
+		return err
+	}
+
+	a.commands = console.New(p)
+	g := newGame(scene, a.bots, a.crates)
+	p.Add("populate", g.populate(a.bots, a.crates))
+	p.Add("bots", stage.New(g.steerBots))
+	host.AddTo(p)
+	p.Add("scene", scene)
+	p.Add("physics", physics.NewStage(bodies))
+	p.Add("referee", &referee{game: g})
+
+	me, informed := entity.Here, stage.After("referee")
+	p.Add("cues", playCues(me), informed)
+	p.Add("audio", audio.NewStage(audio.Config{Bank: bank, Voices: 48, Falloff: audio.Falloff{Near: 6, Far: 40}}, a.speakers()), stage.After("cues", "scene"))
+	p.Add("effects", scene.Drawing("effects"))
+	p.Add("painter", &painter{art: art, me: me}, informed)
+	p.Add("hud", &hud{art: art, me: me}, informed)
+	p.Add("timeline", newTimeline(p, a.timeline || !a.headless))
+	p.Add("chart", stage.New(chart), informed, stage.Every(mapEvery))
+	// LandAfter fixes the frame in which each picture arrives, so that every run looks the same.
+	p.Add("minimap", newMinimap(), stage.Async(stage.Combine), stage.Every(mapEvery), stage.LandAfter(mapEvery-1))
+	a.addScreen(p, stage.After("painter", "effects", "hud", "timeline"))
+	return nil
+}
+
+func (a *arena) addScreen(p *pipeline.Pipeline, drawn stage.Option) {
+	view := render.ViewConfig{
+		Name: mainView, Lists: []string{"arena", "effects", "minimap", "hud", "timeline"},
+		Width: 1280, Height: 720, Background: night,
+	}
+	if !a.headless {
+		a.window = window.New(p, window.Config{Title: "Framerail Arena", View: view}, drawn)
+		return
+	}
+	var sinks []render.Sink
+	if a.png != "" {
+		sinks = append(sinks, render.PNG(a.png))
+	}
+	if a.gif != "" {
+		sinks = append(sinks, render.GIF(a.gif))
+	}
+	input.NewInbox(p) // for a journal that was recorded in a window
+	p.Add("view", render.NewView(view, sinks...), drawn)
+}
+
+func (a *arena) speakers() audio.Output {
+	switch {
+	case a.wav != "":
+		return audio.WAVFile(a.wav)
+	case a.headless:
+		return nil
+	}
+	return device.Optional(&device.Output{})
+}

@@ -1,0 +1,147 @@
+package main
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/framerail/framerail/physics"
+	"github.com/framerail/framerail/stage"
+	"github.com/framerail/framerail/stage/geom"
+)
+
+const (
+	earshot     = 22 // metres
+	mostKnocks  = 3  // in a frame, or a crowd would be one roar
+	doorSeconds = 0.5
+)
+
+// referee is the stage that looks at the game after the physics step, and reports it as a Match and Cues.
+type referee struct {
+	*game
+	hits    *stage.Reader[physics.Hit]
+	out     *stage.Writer[Cue]
+	matches *stage.Publisher[Match]
+
+	phase      string
+	phaseBegan time.Duration
+	doorOpen   float32
+
+	match                  *Match            // the one being filled
+	racerChunk, crateChunk func(stage.Chunk) // bound once, so that a frame allocates nothing
+}
+
+func (r *referee) Init(s *stage.Setup) error {
+	s.Apply(r.scene.Mutates())
+	s.Hash("racers", r.racers)
+	r.hits, r.out, r.matches = stage.Read[physics.Hit](s), stage.Write[Cue](s), stage.Publish[Match](s)
+	r.racerChunk, r.crateChunk = r.followRacers, r.followCrates
+	return nil
+}
+
+func (r *referee) Tick(f *stage.Frame) error {
+	err := r.keepTime(f)
+	r.swingDoor(f)
+	f.For(r.racers.Len(), 256, r.racerChunk)
+	r.hearKnocks()
+	r.out.EmitAll(r.cues)
+	r.cues = r.cues[:0]
+	r.describe(f)
+	return err
+}
+
+func (r *referee) keepTime(f *stage.Frame) (err error) {
+	if phase := r.scene.StateOf(r.referee); phase != r.phase {
+		r.phase, r.phaseBegan = phase, f.Time
+		if phase == racing {
+			r.cue(horn, geom.Vec{})
+		}
+	}
+	if r.phase != countdown {
+		return nil
+	}
+	r.started = f.Time
+	if (f.Time-r.phaseBegan+time.Millisecond)%time.Second < f.Delta {
+		r.cue(beep, geom.Vec{})
+	}
+	for _, p := range r.players { // no false starts
+		err = errors.Join(err, r.toStart(p.entity))
+	}
+	return err
+}
+
+func (r *referee) swingDoor(f *stage.Frame) {
+	if r.scene.StateOf(r.door) != "Open" {
+		r.doorOpen = 0
+		return
+	}
+	if r.doorOpen == 0 {
+		r.cue(unlock, geom.Vec{})
+	}
+	r.doorOpen = min(r.doorOpen+float32(f.Delta.Seconds())/doorSeconds, 1)
+}
+
+func (r *referee) followRacers(c stage.Chunk) {
+	for i := c.Lo; i < c.Hi; i++ {
+		e, craft := r.racers.Entities()[i], &r.racers.Values()[i].Craft
+		craft.At.Pos, craft.Velocity = r.scene.Position(e), r.scene.Velocity(e)
+		nose := geom.V(craft.At.Rot.Cos, craft.At.Rot.Sin).Add(craft.Velocity.Scale(0.04)).Unit() // it turns toward its motion
+		craft.At.Rot = geom.Rot{Cos: nose.X, Sin: nose.Y}
+	}
+}
+
+func (r *referee) followCrates(c stage.Chunk) {
+	for i := c.Lo; i < c.Hi; i++ {
+		r.match.Crates[i], _ = r.scene.Transform(r.crates[i])
+	}
+}
+
+func (r *referee) hearKnocks() {
+	for _, p := range r.players {
+		ear, heard := r.racers.Get(p.entity).At.Pos, 0
+		for _, hit := range r.hits.Events() {
+			if heard < mostKnocks && hit.Point.Sub(ear).LenSq() < earshot*earshot {
+				r.cues = append(r.cues, Cue{knock, hit.Point, min(hit.Speed/20, 1)})
+				heard++
+			}
+		}
+	}
+}
+
+func (r *referee) describe(f *stage.Frame) {
+	r.match = r.matches.Next()
+	m, now := r.match, f.Time
+	*m = Match{
+		Course: r.course, Round: r.round, Phase: r.phase, InPhase: now - r.phaseBegan, DoorOpen: r.doorOpen,
+		Crates: slices.Grow(m.Crates[:0], len(r.crates))[:len(r.crates)], Bots: m.Bots[:0], Players: m.Players[:0],
+	}
+	for i, beacon := range r.beacons {
+		m.Lit[i] = r.scene.StateOf(beacon) == "Lit"
+	}
+	f.For(len(r.crates), 512, r.crateChunk)
+	for _, racer := range r.racers.Values() {
+		if racer.bot {
+			m.Bots = append(m.Bots, racer.Craft)
+		}
+	}
+	for _, p := range r.players {
+		racer := r.racers.Get(p.entity)
+		if racer.place == 0 {
+			racer.time = now - r.started
+		}
+		m.Players = append(m.Players, Player{
+			Craft: racer.Craft, Who: p.who, Autopilot: racer.pace > 0, Has: racer.has, Way: r.way(racer),
+			Rank: r.rank(racer), Home: racer.place != 0, Time: racer.time, SinceBlast: now - p.blasted,
+		})
+	}
+}
+
+func (r *referee) rank(of *racer) int {
+	rank, toGo, all := 1, r.toGo(of), r.racers.Values()
+	for i := range all {
+		if r.toGo(&all[i]) < toGo {
+			rank++
+		}
+	}
+	return rank
+}

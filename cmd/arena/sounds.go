@@ -1,0 +1,97 @@
+package main
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/framerail/framerail/audio"
+)
+
+// sound indexes the recipes.
+type sound uint8
+
+const (
+	knock sound = iota
+	boom
+	chime
+	beep
+	horn
+	unlock
+	fanfare
+	pop
+	music
+)
+
+// id is the sound's number in the bank, which counts from 1 in the order of adding.
+func (s sound) id() audio.Sound { return audio.Sound(s) + 1 }
+
+const (
+	sampleRate = 24000
+	beat       = 0.45 // seconds
+)
+
+// recipes give each sound's sample at t seconds, from a soft noise between -1 and 1.
+var recipes = [...]struct {
+	name    string
+	seconds float64
+	sample  func(t, noise float64) float64
+}{
+	knock: {"knock", 0.15, func(t, noise float64) float64 {
+		return 0.6*pluck(190, t, 40) + 0.3*pluck(437, t, 60) + noise*decay(t, 90)
+	}},
+	boom:    {"boom", 0.7, func(t, noise float64) float64 { return 0.7*drum(t/2) + noise*decay(t, 8) }},
+	chime:   {"chime", 0.9, func(t, _ float64) float64 { return arpeggio(t, 0.07, 12, 19, 24) }},
+	beep:    {"beep", 0.4, func(t, _ float64) float64 { return 0.5 * pluck(pitch(0), t, 14) }},
+	horn:    {"horn", 0.9, func(t, _ float64) float64 { return 0.5 * pluck(pitch(12), t, 6) }},
+	unlock:  {"unlock", 1.2, func(t, noise float64) float64 { return arpeggio(t, 0.1, -12, -5, 0, 7) + 0.3*noise*decay(t, 5) }},
+	fanfare: {"fanfare", 1.6, func(t, _ float64) float64 { return arpeggio(t, 0.12, 3, 7, 10, 15, 10, 15, 19) }},
+	pop:     {"pop", 0.6, func(t, noise float64) float64 { return 0.4*drum(t) + noise*decay(t, 10) }},
+	music:   {"music", 16 * beat, tune},
+}
+
+// newBank synthesises every sound, and also returns them by the names that scripts use.
+func newBank() (*audio.Bank, map[string]audio.Sound, error) {
+	bank, names, random := new(audio.Bank), map[string]audio.Sound{}, rand.New(rand.NewPCG(1, 1))
+	for _, recipe := range recipes {
+		samples, noise := make([]float32, int(recipe.seconds*sampleRate)), 0.0
+		for i := range samples {
+			noise += 0.35 * (2*random.Float64() - 1 - noise)
+			samples[i] = float32(recipe.sample(float64(i)/sampleRate, noise))
+		}
+		clip, err := audio.NewClip(sampleRate, 1, samples)
+		if err != nil {
+			return nil, nil, err
+		}
+		names[recipe.name] = bank.Add(clip)
+	}
+	return bank, names, nil
+}
+
+// tune is four bars of drum, hi-hat, bass and broken chords: A minor, F, C, G.
+func tune(t, noise float64) float64 {
+	chord := [4][3]float64{{0, 3, 7}, {-4, 0, 3}, {3, 7, 10}, {-2, 2, 5}}[int(t/(4*beat))%4]
+	sixteenth := int(t / (beat / 4))
+	bass := pluck(pitch(chord[0]-24), math.Mod(t, beat/2), 16)
+	lead := pluck(pitch(chord[sixteenth%16%3]), math.Mod(t, beat/4), 32)
+	return 0.5*drum(math.Mod(t, beat)) + 0.2*noise*decay(math.Mod(t+beat/2, beat), 60) + 0.35*bass + 0.2*lead
+}
+
+// pitch returns the frequency of a note, in semitones from A.
+func pitch(note float64) float64 { return 440 * math.Exp2(note/12) }
+
+// decay rises in 2 ms, so as not to click, and then dies away.
+func decay(t, rate float64) float64 { return min(max(t, 0)*500, 1) * math.Exp(-rate*max(t, 0)) }
+
+func pluck(hertz, t, rate float64) float64 {
+	phase := 2 * math.Pi * hertz * t
+	return math.Sin(phase+0.8*math.Sin(2*phase)) * decay(t, rate)
+}
+
+func drum(t float64) float64 { return math.Sin(2*math.Pi*(50*t-3*math.Exp(-35*t))) * decay(t, 14) }
+
+func arpeggio(t, step float64, notes ...float64) (sum float64) {
+	for i, note := range notes {
+		sum += 0.35 * pluck(pitch(note), t-step*float64(i), 6)
+	}
+	return sum
+}
