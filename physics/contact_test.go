@@ -60,6 +60,20 @@ func TestBulletStopsAtAThinWallOfAnyKind(t *testing.T) {
 	}
 }
 
+func TestFastPaddleStrikesARestingBall(t *testing.T) {
+	for _, paddle := range []physics.BodyDef{
+		{Kind: physics.Kinematic, Position: geom.V(-5.5, 0), Velocity: geom.V(90, 0)},
+		{Kind: physics.Kinematic, Angle: 1.2, Spin: -30},
+	} {
+		r := newRig(t, space)
+		ball := r.add(at(0, 1.5), physics.Circle(0.1))
+		r.run(60)
+		r.add(paddle, physics.Box(0.05, 4))
+		r.run(6)
+		r.expect(r.state(ball).Velocity.X > 30, "the ball left at %v", r.state(ball).Velocity)
+	}
+}
+
 func TestBoxGlidesOverTheLinksOfAChain(t *testing.T) {
 	var points []geom.Vec
 	for x := float32(-2); x < 200; x += 0.37 {

@@ -36,6 +36,9 @@ func (w *World) moveBodies(par stage.Parallel) {
 		w.bullets, st.bullets = append(w.bullets, st.bullets...), st.bullets[:0]
 	}
 	w.refit()
+	for _, id := range w.moving {
+		w.plough(w.body(id))
+	}
 	if len(w.bullets) > 0 {
 		w.moveBullets(par)
 	}

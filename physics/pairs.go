@@ -18,10 +18,12 @@ type layer struct {
 	categories, accepts uint32
 	grouped             bool // a positive group
 	sensors, kinematic  bool
+	thinnest            float32
 }
 
 func (l *layer) note(s *shape) {
 	l.categories, l.accepts = l.categories|s.filter.bits(), l.accepts|^s.filter.Ignore
+	l.thinnest = min(l.thinnest, s.thickness)
 	l.grouped, l.sensors, l.kinematic = l.grouped || s.filter.Group > 0, l.sensors || s.sensor, l.kinematic || s.kind == Kinematic
 }
 

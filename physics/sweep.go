@@ -36,36 +36,61 @@ func (w *World) sweep(f *flight) {
 	f.fraction = 1
 	var sweep collide.Sweep
 	var sweptPast int32
-	visit := func(id int32) bool {
-		target := w.shape(id)
-		other := w.body(target.body)
-		if target.kind == Dynamic && other.bullet {
-			return true
-		}
-		if target.sensor {
+	w.nearPath(b, func(id int32) bool {
+		switch target := w.shape(id); {
+		case target.kind == Dynamic && w.body(target.body).bullet:
+		case target.sensor:
 			f.sensors = true
-			return true
-		}
-		if target.body != sweptPast {
-			sweep, sweptPast = b.sweepPast(other), target.body
-		}
-		if sweep.Move.Len()+collide.Abs(sweep.Turn)*b.reach <= b.thickness/2 || target.hull.Clears(&sweep, b.extent) {
-			return true
-		}
-		for id := b.shapes; id != 0; id = w.shape(id).next {
-			s := w.shape(id)
-			if s.sensor || !w.mayPair(s, target) {
-				continue
+		default:
+			if target.body != sweptPast {
+				sweep, sweptPast = b.sweepPast(w.body(target.body)), target.body
 			}
-			if t := collide.Impact(&target.hull, &s.hull, &sweep, f.fraction); t < f.fraction {
-				at := sweep.At(t)
-				f.fraction = t
-				f.stop = geom.Transform{Pos: other.origin().Apply(at.Apply(b.center)), Rot: collide.Turn(other.pose.Rot.Mul(at.Rot), 0)}
-			}
+			w.strike(f, target, &sweep)
 		}
 		return true
+	})
+}
+
+// strike shortens a flight if it meets a solid target, given its sweep past the target's body.
+func (w *World) strike(f *flight, target *shape, sweep *collide.Sweep) {
+	b, other := w.body(f.body), w.body(target.body)
+	if sweep.Move.Len()+collide.Abs(sweep.Turn)*b.reach <= b.thickness/2 || target.hull.Clears(sweep, b.extent) {
+		return
 	}
-	w.nearPath(b, visit)
+	for id := b.shapes; id != 0; id = w.shape(id).next {
+		s := w.shape(id)
+		if s.sensor || !w.mayPair(s, target) {
+			continue
+		}
+		if t := collide.Impact(&target.hull, &s.hull, sweep, f.fraction); t < f.fraction {
+			at := sweep.At(t)
+			f.fraction = t
+			f.stop = geom.Transform{Pos: other.origin().Apply(at.Apply(b.center)), Rot: collide.Turn(other.pose.Rot.Mul(at.Rot), 0)}
+		}
+	}
+}
+
+// plough makes a fast kinematic body push along the dynamic ones that it would have skipped.
+func (w *World) plough(k *body) {
+	travel := k.pose.Pos.Sub(k.from.Pos).Len() + collide.Abs(k.turn)*k.reach
+	for id := k.shapes; id != 0; id = w.shape(id).next {
+		blade := w.shape(id)
+		if blade.sensor || travel <= (blade.thickness+w.dynamic.thinnest)/2 {
+			continue
+		}
+		w.dynamic.Query(broad.Union(blade.box, blade.hull.Bounds(k.from)), func(id int32) bool {
+			f := flight{body: w.shape(id).body, fraction: 1}
+			sweep := w.body(f.body).sweepPast(k)
+			if w.strike(&f, blade, &sweep); f.fraction < 1 {
+				w.wake(f.body)
+				w.land(&f, w.serial())
+				w.rebox(w.body(f.body), w.serial())
+			}
+			return true
+		})
+		w.moveBoxes(w.serial())
+		w.refit()
+	}
 }
 
 func (w *World) nearPath(b *body, visit func(int32) bool) {

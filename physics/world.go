@@ -68,6 +68,7 @@ func NewWorld(config Config) (*World, error) {
 	w := &World{config: config, tags: map[uint64]tagged{}, manifolds: make([]solver.Manifold, 1)}
 	w.tasks.seek, w.tasks.collide, w.tasks.hits = w.seekPairs, w.collideStrip, w.reportHits
 	w.tasks.finish, w.tasks.shoot = w.finishStrip, w.sweepBullets
+	w.dynamic.thinnest = maxNumber
 	w.plan()
 	return w, nil
 }

@@ -112,7 +112,6 @@ func physicsCP(scene scenes.Scene, cell float64) physicsContestant {
 		space := cp.NewSpace()
 		space.Iterations = 10
 		space.SetGravity(physicsVector(scene.Config.Gravity))
-		space.SetCollisionSlop(0.005) // its default suits pixels
 		if cell > 0 {
 			space.UseSpatialHash(cell*1.5, 10*len(scene.Bodies))
 		}

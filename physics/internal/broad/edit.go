@@ -63,8 +63,9 @@ func (t *Tree) far(leaf *node, box geom.Rect) bool {
 
 // Refit brings the nodes up to date with the changes since the last call.
 func (t *Tree) Refit() {
-	for i := 0; i < len(t.stale); i++ {
-		n := &t.nodes[t.stale[i]]
+	for done := 0; done < len(t.stale); { // the list grows as parents turn stale
+		n := &t.nodes[t.stale[done]]
+		done++
 		if n.stale = false; n.place == none {
 			continue
 		}
