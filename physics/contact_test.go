@@ -91,6 +91,18 @@ func TestBoxGlidesOverTheLinksOfAChain(t *testing.T) {
 	}
 }
 
+func TestBoxGlidesOverTheSeamsOfTiles(t *testing.T) {
+	for _, speed := range []float32{0.3, 2, 5, 40} {
+		r := newRig(t, earth)
+		for i := range 210 {
+			r.add(fixed(float32(i), -0.5), physics.Box(1, 1))
+		}
+		box := r.add(thrown(0, 0.5, speed, 0), physics.Box(0.8, 1).WithFriction(0))
+		r.run(300)
+		r.near("distance", r.pos(box).X, 5*speed, 0.05*speed)
+	}
+}
+
 func TestChainIsSolidFromOneSide(t *testing.T) {
 	r := newRig(t, earth)
 	r.add(fixed(0, 0), physics.Chain(geom.V(-5, 0), geom.V(5, 0)))

@@ -85,6 +85,21 @@ func TestCollisionsConserveMomentum(t *testing.T) {
 	}
 }
 
+func TestJointsConserveAngularMomentum(t *testing.T) {
+	for _, rod := range []bool{false, true} {
+		r := newRig(t, space)
+		a := r.add(physics.BodyDef{Position: geom.V(-1, 0), Velocity: geom.V(0, -10), Spin: 10}, solids["box"])
+		b := r.add(physics.BodyDef{Position: geom.V(1, 0), Velocity: geom.V(0, 10), Spin: 10}, solids["box"])
+		def := physics.Weld(a, b, geom.Vec{})
+		if rod {
+			def = physics.Distance(a, b, r.pos(a), r.pos(b))
+		}
+		r.join(def)
+		r.run(600)
+		r.near("speed after 16 turns", r.state(a).Velocity.Len(), 10, 0.5)
+	}
+}
+
 func TestElasticBallsExchangeVelocities(t *testing.T) {
 	r := newRig(t, space)
 	ball := physics.Circle(0.5).WithRestitution(1)
@@ -92,6 +107,22 @@ func TestElasticBallsExchangeVelocities(t *testing.T) {
 	r.run(60)
 	r.near("the light ball's speed", r.state(light).Velocity.X, -2, 0.01)
 	r.near("the heavy ball's speed", r.state(heavy).Velocity.X, 2, 0.01)
+}
+
+func TestElasticGasKeepsItsEnergy(t *testing.T) {
+	r := newRig(t, physics.Config{BounceSpeed: 1e-3})
+	r.add(fixed(0, 0), physics.Loop(geom.V(-5, -5), geom.V(5, -5), geom.V(5, 5), geom.V(-5, 5)))
+	for i := range 16 {
+		velocity := geom.Angle(float32(i)).Apply(geom.V(8, 0))
+		r.add(thrown(float32(i%4), float32(i/4), velocity.X, velocity.Y), physics.Circle(0.2).WithRestitution(1).WithFriction(0))
+	}
+	r.run(600)
+	var sum float32
+	for b := range r.Bodies() {
+		sum += b.Velocity.LenSq()
+	}
+	r.expect(len(r.log.Hits) > 150, "only %d hits", len(r.log.Hits))
+	r.near("share of the energy left", sum/(16*64), 0.95, 0.06) // impacts of three bodies at once lose some
 }
 
 func TestBounceHeight(t *testing.T) {

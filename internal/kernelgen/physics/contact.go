@@ -116,13 +116,18 @@ func relaxContacts(p *pass) {
 	})
 }
 
+// pressed reports whether a contact did anything in the step. Peak covers every pass but the last.
+func (p *pass) pressed() lanes.M {
+	return p.get("peak").Add(p.at("impulse", 0)).Add(p.at("impulse", 1)).Gt(p.F(0))
+}
+
 // bounceContacts keeps its impulses out of the warm start, since a bounce does not repeat.
 func bounceContacts(p *pass) {
 	const rounds = 4 // enough for a box that lands flat to leave flat
 	vel, threshold, margin := p.array("vel"), p.tuning("bounceSpeed"), p.tuning("margin")
 	p.each(func() {
 		restitution := p.get("restitution")
-		struck := restitution.Gt(p.F(0)).And(p.get("peak").Gt(p.F(0)))
+		struck := restitution.Gt(p.F(0)).And(p.pressed())
 		var bounces [2]lanes.M
 		for i := range 2 {
 			bounces[i] = struck.And(p.at("approach", i).Lt(threshold.Neg())).And(p.at("gap", i).Lt(margin))
@@ -150,6 +155,6 @@ func findHits(file *lanes.File) {
 	p.declareBlocks("[]block[contact]", "ends", "contact")
 	closing := p.Float("speed").Neg()
 	p.EachPadded(p.count, func() {
-		hits.StoreBit(p.at("approach", 0).Min(p.at("approach", 1)).Lt(closing).And(p.get("peak").Gt(p.F(0))))
+		hits.StoreBit(p.at("approach", 0).Min(p.at("approach", 1)).Lt(closing).And(p.pressed()))
 	})
 }

@@ -2,8 +2,9 @@ package main
 
 import "github.com/framerail/framerail/internal/kernelgen/lanes"
 
-// A joint's levers turn with its bodies at every substep. The warm start that accelerate repeats was applied at
-// the old levers, so each relax pass first moves the accumulated impulse over to the new ones.
+// A joint's levers turn with its bodies at every substep, but the warm start that accelerate repeats was applied
+// at the old levers. So a relax pass notes the difference, and the next push pass applies it. Applying it at once
+// would change the angular momentum.
 
 func pinKernels(file *lanes.File) {
 	preparePins(newPass(file, "preparePins", "places each pin in the world and warm starts it.", "pin"))
@@ -62,6 +63,7 @@ func preparePins(p *pass) {
 	p.each(func() {
 		at, _ := p.placeAnchors(poses)
 		p.measurePin(at)
+		p.setArms("twist", arms{p.F(0), p.F(0)})
 		impulse := p.vec("impulse")
 		p.warmStart(free, impulse, p.pinTorque(impulse))
 	})
@@ -70,16 +72,15 @@ func preparePins(p *pass) {
 func solvePins(p *pass, soft bool) {
 	vel, moved, rate, scale := p.array("vel"), p.array("moved"), p.tuning("jointRate"), p.tuning("jointScale")
 	p.each(func() {
-		var shift arms
 		if !soft {
 			at, _ := p.followAnchors(p.gather(moved))
 			impulse := p.vec("impulse")
-			shift = arms{at.a.sub(p.vec("fromA")).cross(impulse), at.b.sub(p.vec("fromB")).cross(impulse)}
+			p.setArms("twist", arms{at.a.sub(p.vec("fromA")).cross(impulse), at.b.sub(p.vec("fromB")).cross(impulse)})
 			p.measurePin(at)
 		}
 		v := p.gather(vel)
-		if !soft {
-			v = p.twisted(v, shift)
+		if soft {
+			v = p.twisted(v, p.arms("twist"))
 		}
 		fromA, fromB, speed := p.vec("fromA"), p.vec("fromB"), v.b.linear.sub(v.a.linear)
 		speed = vec{speed.x.Sub(v.turning(arms{fromA.y, fromB.y})), speed.y.Add(v.turning(arms{fromA.x, fromB.x}))}
@@ -133,6 +134,8 @@ func prepareAxes(p *pass) {
 		stiffness := h.Mul(omega).Mul(lag)
 		p.set("springRate", lanes.Select(locked, jointRate, omega.Mul(p.inverse(lag))))
 		p.set("springScale", lanes.Select(locked, jointScale, stiffness.Div(stiffness.Add(p.F(1)))))
+		p.setVec("shove", vec{p.F(0), p.F(0)})
+		p.setArms("twist", arms{p.F(0), p.F(0)})
 		impulse, torque := p.axisImpulse()
 		p.warmStart(free, impulse, torque)
 	})
@@ -143,14 +146,16 @@ func solveAxes(p *pass, soft bool) {
 	p.each(func() {
 		var v relative
 		if soft {
-			v = p.gather(vel)
+			v = p.pushed(p.gather(vel), p.vec("shove"), p.arms("twist"))
 		} else {
 			oldImpulse, oldTorque := p.axisImpulse()
 			moved := p.gather(movedRows)
 			at, turnA := p.followAnchors(moved)
 			p.measureAxis(at, p.vec("startDirection").turn(turnA), p.get("angle").Add(moved.b.angular.Sub(moved.a.angular)))
 			impulse, torque := p.axisImpulse()
-			v = p.pushed(p.gather(vel), impulse.sub(oldImpulse), torque.sub(oldTorque))
+			p.setVec("shove", impulse.sub(oldImpulse))
+			p.setArms("twist", torque.sub(oldTorque))
+			v = p.gather(vel)
 		}
 		speed, sum := v.along(p.vec("direction"), p.arms("arms")), p.F(0)
 		mass, position := p.get("mass"), p.get("position")

@@ -179,7 +179,11 @@ func (m *Manifold) clip(ref *face, p, q geom.Vec, refRadius, edgeRadius float32)
 	if m.Count = 0; hi < 0 || lo > width {
 		return
 	}
+	graze := min(hi, width-lo)
 	heightLo, heightHi := ref.normal.Dot(q.Sub(ref.from)), ref.normal.Dot(p.Sub(ref.from))
+	if graze < Slop && refRadius+edgeRadius == 0 && skims(graze, min(width, hi-lo), heightLo, heightHi) {
+		return
+	}
 	if span := hi - lo; span > 1e-6 {
 		slope := (heightHi - heightLo) / span
 		left, right := positive(-lo), positive(hi-width)
@@ -193,6 +197,13 @@ func (m *Manifold) clip(ref *face, p, q geom.Vec, refRadius, edgeRadius float32)
 	m.Count, m.Gaps[0], m.Gaps[1] = 2, gapLo, gapHi
 	m.Points[0] = ref.from.Add(tangent.Scale(lo)).Add(ref.normal.Scale(refRadius + gapLo/2))
 	m.Points[1] = ref.from.Add(tangent.Scale(hi)).Add(ref.normal.Scale(refRadius + gapHi/2))
+}
+
+// skims reports whether two parallel faces meet only at the tips of their
+// corners, as when a box that has sunk a hair into one tile comes to the next.
+// That is no contact, or the box would catch on the seam.
+func skims(overlap, length, heightLo, heightHi float32) bool {
+	return overlap < length/20 && Abs(heightHi-heightLo) < length/20 && min(heightLo, heightHi) > -overlap-Slop/10
 }
 
 // positive is max(x, 0) without a branch.

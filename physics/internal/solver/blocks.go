@@ -31,7 +31,7 @@ type contact struct {
 	gap, mass    [2]floats // of each point
 	impulse      [2]floats
 	coupling     floats // the speed at one point from a unit impulse at the other
-	peak         floats // the greatest impulse in any substep
+	peak         floats // the greatest impulse in any push pass
 
 	startGap                          [2]floats
 	slideArms                         [2]floats
@@ -44,7 +44,7 @@ type contact struct {
 
 // pin holds a point of B on a point of A.
 type pin struct {
-	impulse                 [2]floats
+	impulse, twist          [2]floats // twist is owed to the next warm start
 	fromA, fromB, apart     [2]floats
 	massXX, massXY, massYY  floats
 	between, startA, startB [2]floats
@@ -55,6 +55,7 @@ type pin struct {
 type axis struct {
 	springImpulse, motorImpulse floats
 	limitImpulse                [2]floats
+	shove, twist                [2]floats // owed to the next warm start
 	direction, arms             [2]floats
 	position, response, mass    floats
 	springRate, springScale     floats
