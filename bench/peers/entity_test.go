@@ -20,7 +20,7 @@ func (d *entityDoor) Walk([]string) { d.steps++ }
 
 // The floor is a map lookup and an interface call. Each of our entities has
 // eight handlers, and the one that is called is the fifth.
-func entityExec(b *testing.B, entities int, shuffled bool) {
+func entityExec(b *testing.B, entities int, shuffled bool, listeners int) {
 	w, walkers := entity.NewWorld(), map[entity.ID]entityWalker{0: &entityDoor{}}
 	ids := make([]entity.ID, entities)
 	for i := range ids {
@@ -30,6 +30,13 @@ func entityExec(b *testing.B, entities int, shuffled bool) {
 		handle := func(c *entity.Call) error { bot.Walk(c.Action.Params); return nil }
 		for _, name := range []string{"Hide", "Show", "Reset", "Jump", "WalkForward", "WalkBackward", "WalkLeft", "WalkRight"} {
 			if _, err := w.Connect(ids[i], entity.Handler{Action: name, Func: handle}); err != nil {
+				b.Fatal(err)
+			}
+		}
+	}
+	for range listeners {
+		for _, e := range ids {
+			if _, err := w.Connect(e, entity.Handler{Action: "WalkForward", Func: func(*entity.Call) error { return nil }}); err != nil {
 				b.Fatal(err)
 			}
 		}
@@ -44,7 +51,7 @@ func entityExec(b *testing.B, entities int, shuffled bool) {
 			if i == len(ids) {
 				i = 0
 			}
-			if result, err := w.Exec(entity.Local, ids[i], action); result.Handled != 1 {
+			if result, err := w.Exec(entity.Local, ids[i], action); result.Handled != 1+listeners {
 				b.Fatal(result, err)
 			}
 		}
@@ -59,6 +66,9 @@ func entityExec(b *testing.B, entities int, shuffled bool) {
 	})
 }
 
-func BenchmarkExecInOrder(b *testing.B)  { entityExec(b, 100_000, false) }
-func BenchmarkExecShuffled(b *testing.B) { entityExec(b, 100_000, true) }
-func BenchmarkExecSmall(b *testing.B)    { entityExec(b, 100, true) }
+func BenchmarkExecInOrder(b *testing.B)  { entityExec(b, 100_000, false, 0) }
+func BenchmarkExecShuffled(b *testing.B) { entityExec(b, 100_000, true, 0) }
+func BenchmarkExecSmall(b *testing.B)    { entityExec(b, 100, true, 0) }
+
+// Each action reaches a second handler too, which the floor does not have.
+func BenchmarkExecShuffledTwoHandlers(b *testing.B) { entityExec(b, 100_000, true, 1) }

@@ -25,11 +25,9 @@ type Connection struct {
 	serial uint64
 }
 
-// link is a connected handler. Serials rise along an entity's links.
+// link is an entity's note of a connected handler. Serials rise along its links.
 type link struct {
-	action    actionID // 0 once disconnected
 	serial    uint64
-	handle    func(*Call) error
 	signature *signature
 }
 
@@ -59,10 +57,8 @@ func (w *World) Connect(e ID, h Handler) (Connection, error) {
 	}
 	w.lastSerial++
 	c, s := Connection{e, w.lastSerial}, &w.slots[e.index()]
-	if len(s.links) < len(s.hints) {
-		s.hints[len(s.links)] = uint8(sig.id)
-	}
-	s.links = append(s.links, link{sig.id, c.serial, h.Func, sig})
+	s.links = append(s.links, link{c.serial, sig})
+	w.handlers.add(c, target{handle: h.Func, signature: sig})
 	if h.Owner != 0 && h.Owner != e {
 		w.listen(h.Owner, c)
 	}
@@ -102,7 +98,7 @@ func (w *World) linkOf(c Connection) int {
 	}
 	links := w.slots[c.entity.index()].links
 	i, found := slices.BinarySearchFunc(links, c.serial, func(l link, serial uint64) int { return cmp.Compare(l.serial, serial) })
-	if !found || links[i].action == 0 {
+	if !found {
 		return -1
 	}
 	return i
@@ -119,12 +115,8 @@ func (w *World) Disconnect(c Connection) bool {
 		return false
 	}
 	s := &w.slots[c.entity.index()]
-	s.links[i].action = 0
-	if w.depth > 0 { // an Exec may be walking these links, so they must not move yet
-		w.untidy = append(w.untidy, c.entity)
-	} else {
-		s.dropEnded()
-	}
+	w.handlers.remove(s.links[i].signature.id, c)
+	s.links = slices.Delete(s.links, i, i+1)
 	w.note(^c.serial)
 	return true
 }
@@ -157,14 +149,11 @@ func (w *World) Actions(e ID) []ActionInfo {
 	var infos []ActionInfo
 	place := map[actionID]int{}
 	for _, l := range w.slots[e.index()].links {
-		if l.action == 0 {
-			continue
-		}
-		if _, seen := place[l.action]; !seen {
-			place[l.action] = len(infos)
+		if _, seen := place[l.signature.id]; !seen {
+			place[l.signature.id] = len(infos)
 			infos = append(infos, ActionInfo{Name: l.signature.Name})
 		}
-		info := &infos[place[l.action]]
+		info := &infos[place[l.signature.id]]
 		info.Handlers = append(info.Handlers, l.signature.handler)
 		if len(l.signature.Params) > len(info.Params) {
 			info.Params = slices.Clone(l.signature.Params)

@@ -17,7 +17,6 @@ type chain struct {
 	calls   [MaxDepth]Call
 	runaway *LoopError // once set, every Exec fails until the outermost has returned
 	doomed  []ID       // to remove after the outermost
-	untidy  []ID       // have disconnected links, to drop after the outermost
 	replies []Reply    // a stack: each Exec's lie above its caller's
 	spare   []Reply    // results' replies are cut from this, so that few of them allocate
 }
@@ -44,7 +43,9 @@ func (w *World) ExecFrom(from Origin, e ID, a Action) (Result, error) {
 
 // dispatch takes and returns fields, which stay in registers where an Action or a Result would be copied through memory.
 func (w *World) dispatch(from Origin, e ID, name string, params []string) (handled int, replies []Reply, err error) {
-	if !w.Alive(e) {
+	id := w.actions.lookup(name)
+	first := w.handlers.find(id, e)
+	if first == nil && !w.Alive(e) {
 		return 0, nil, gone(e)
 	}
 	if w.depth == MaxDepth && w.runaway == nil {
@@ -53,8 +54,7 @@ func (w *World) dispatch(from Origin, e ID, name string, params []string) (handl
 	if w.runaway != nil {
 		return 0, nil, w.runaway
 	}
-	id := w.actions.lookup(name)
-	if id == 0 {
+	if first == nil {
 		return 0, nil, nil
 	}
 
@@ -64,17 +64,18 @@ func (w *World) dispatch(from Origin, e ID, name string, params []string) (handl
 	w.depth++
 	defer w.leave(base) // deferred, so that the world outlives a handler's panic
 
-	s := &w.slots[e.index()]
-	for i := range s.links {
-		if i < len(s.hints) && s.hints[i] != uint8(id) || s.links[i].action != id {
-			continue
+	newest := w.lastSerial // those connected from now on wait for the next action
+	for t := &first.target; ; t = &t.next.target {
+		if t.handle != nil {
+			handled++
+			sig := t.signature // read first, since another handler may take this one's place
+			if failure := t.handle(call); failure != nil || call.returned {
+				err = w.reply(call, sig.handler, failure, err)
+			}
 		}
-		handled++
-		sig := s.links[i].signature // read first, since the handler may move the links
-		if failure := s.links[i].handle(call); failure != nil || call.returned {
-			err = w.reply(call, sig.handler, failure, err)
+		if t.next == nil || t.next.serial > newest {
+			break
 		}
-		s = &w.slots[e.index()] // a Spawn may have moved it
 	}
 
 	if handled > 0 {
@@ -118,7 +119,7 @@ func (w *World) keep(replies []Reply) []Reply {
 func (w *World) leave(replyBase int) {
 	w.replies = w.replies[:replyBase]
 	w.depth--
-	if w.depth == 0 && (w.runaway != nil || len(w.untidy)+len(w.doomed) > 0) {
+	if w.depth == 0 && (w.runaway != nil || len(w.doomed) > 0) {
 		w.settle()
 	}
 }
@@ -126,10 +127,6 @@ func (w *World) leave(replyBase int) {
 // settle does what had to wait for the outermost Exec.
 func (w *World) settle() {
 	w.runaway = nil
-	for _, e := range slices.Compact(w.untidy) {
-		w.slots[e.index()].dropEnded()
-	}
-	w.untidy = w.untidy[:0]
 	doomed := w.doomed
 	w.doomed = nil // a store's OnDelete may start another chain
 	for _, e := range doomed {

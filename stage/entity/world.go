@@ -34,20 +34,9 @@ func (e ID) String() string {
 	return text
 }
 
-// slot is an entity, in one cache line.
 type slot struct {
 	id    ID     // 0 while the slot is free
 	links []link // in the order connected
-	// hints holds the low byte of each of the first links' actions, so that Exec reads only the links that it needs.
-	hints [32]uint8
-}
-
-// dropEnded removes the disconnected links. No Exec may be under way.
-func (s *slot) dropEnded() {
-	s.links = slices.DeleteFunc(s.links, func(l link) bool { return l.action == 0 })
-	for i, l := range s.links[:min(len(s.links), len(s.hints))] {
-		s.hints[i] = uint8(l.action)
-	}
 }
 
 // World holds entities and their handlers. One goroutine at a time may use it.
@@ -61,6 +50,7 @@ type World struct {
 	stores  []interface{ Delete(ID) bool }
 
 	actions    actionNames
+	handlers   table
 	signatures map[signatureKey]*signature
 	lastSerial uint64
 
@@ -127,7 +117,10 @@ func (w *World) Remove(e ID) {
 		w.doomed = append(w.doomed, e)
 		return
 	}
-	w.slots[e.index()] = slot{}
+	for _, l := range w.slots[e.index()].links {
+		w.handlers.drop(l.signature.id, e)
+	}
+	w.slots[e.index()] = slot{links: w.slots[e.index()].links[:0]}
 	w.living--
 	w.note(^uint64(e))
 	if name, named := w.names[e]; named {

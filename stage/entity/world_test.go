@@ -81,7 +81,7 @@ func TestConnectingAndDisconnectingInsideAHandler(t *testing.T) {
 	first = connect(t, w, e, "Go", func(*Call) error {
 		log += "1"
 		w.Disconnect(first)
-		for range 40 { // enough to move the links, and to pass the hints
+		for range 40 { // enough to move the slots and the links
 			w.Spawn()
 			connect(t, w, e, "Other", logs(&log, "x"))
 		}
@@ -256,6 +256,48 @@ func TestAStoreMatchesAMap(t *testing.T) {
 		}
 		if !maps.Equal(got, model) || held != len(model) || store.Len() != held || len(slices.Collect(w.All())) != w.Len() {
 			t.Fatalf("store %v, model %v, held %d", got, model, held)
+		}
+	})
+}
+
+func TestHandlersMatchAList(t *testing.T) {
+	type handler struct {
+		Connection
+		action, word string
+	}
+	rapid.Check(t, func(rt *rapid.T) {
+		w, log := NewWorld(), ""
+		ever, made, model := []ID{w.Spawn()}, []Connection{{}}, []handler{}
+		for step, op := range rapid.SliceOfN(rapid.IntRange(0, 9999), 1, 120).Draw(rt, "ops") {
+			e, action := ever[op/16%len(ever)], []string{"A", "B"}[op/8%2]
+			switch op % 8 {
+			case 0:
+				ever = append(ever, w.Spawn())
+			case 1:
+				w.Remove(e)
+				model = slices.DeleteFunc(model, func(h handler) bool { return h.entity == e })
+			case 2, 3:
+				c := made[op/8%len(made)]
+				w.Disconnect(c)
+				model = slices.DeleteFunc(model, func(h handler) bool { return h.Connection == c })
+			default:
+				word := fmt.Sprint(step, " ")
+				if c, err := w.Connect(e, Handler{Action: action, Func: logs(&log, word)}); err == nil {
+					made, model = append(made, c), append(model, handler{c, action, word})
+				}
+			}
+			for _, e := range ever {
+				want := ""
+				for _, h := range model {
+					if h.entity == e && h.action == action {
+						want += h.word
+					}
+				}
+				log = ""
+				if _, err := w.Exec(Local, e, Do(action)); log != want || (err == nil) != w.Alive(e) {
+					rt.Fatalf("%s on %v ran %q, not %q: %v", action, e, log, want, err)
+				}
+			}
 		}
 	})
 }
