@@ -52,7 +52,7 @@ func (t *table) add(c Connection, handler target) {
 		(*pages)[i] = new([pageSize]entry)
 	}
 	first := &(*pages)[i][c.entity.index()%pageSize]
-	if first.handle == nil && first.next == nil {
+	if first.entity == 0 {
 		*first = entry{c.entity, handler}
 		return
 	}
@@ -66,13 +66,18 @@ func (t *table) add(c Connection, handler target) {
 // remove takes out a handler that is connected.
 func (t table) remove(action actionID, c Connection) {
 	first := t.find(action, c.entity)
-	for before := &first.target; before.next != nil; before = &before.next.target {
-		if n := before.next; n.serial == c.serial {
-			n.handle, before.next = nil, n.next
-			return
-		}
+	before := &first.target
+	for before.next != nil && before.next.serial != c.serial {
+		before = &before.next.target
 	}
-	first.handle = nil
+	if n := before.next; n != nil {
+		n.handle, before.next = nil, n.next
+	} else {
+		first.handle = nil
+	}
+	if first.handle == nil && first.next == nil {
+		*first = entry{}
+	}
 }
 
 // drop takes out all of an entity's handlers of an action. No Exec may be under way.
