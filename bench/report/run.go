@@ -27,8 +27,9 @@ type Run struct {
 	WarmupMissed uint64        `json:"warmupMissed"`
 	Process      Process       `json:"process"`
 
-	Latency   Distribution `json:"latency"`  // from a frame's deadline to its end
-	Lateness  Distribution `json:"lateness"` // from its deadline to its start
+	Latency   Distribution `json:"latency"`   // from a frame's deadline to its end
+	Lateness  Distribution `json:"lateness"`  // from its deadline to its start
+	FrameTime Distribution `json:"frameTime"` // from its start to its end
 	Curve     []Percentile `json:"curve,omitempty"`
 	Histogram []Bucket     `json:"histogram,omitempty"`
 	Blocks    []Block      `json:"blocks,omitempty"`

@@ -82,11 +82,12 @@ func cells(p *text.Page, style text.Style, label string, d Distribution, limit t
 
 func (r *Run) frameRows(p *text.Page) [][]string {
 	if r.Period() == 0 {
-		return [][]string{cells(p, text.Bold, "Frame, start to end", r.Latency, 0)}
+		return [][]string{cells(p, text.Bold, "Frame time", r.Latency, 0)}
 	}
 	return [][]string{
 		cells(p, text.Bold, "Deadline to frame end", r.Latency, r.Period()),
-		cells(p, "", "Deadline to frame start", r.Lateness, r.Period()),
+		cells(p, "", "  start lateness", r.Lateness, r.Period()),
+		cells(p, "", "  frame time", r.FrameTime, r.Period()),
 	}
 }
 
@@ -107,7 +108,7 @@ func (r *Run) stageRows(p *text.Page) (rows [][]string) {
 			rows = append(rows, cells(p, text.Faint, "  summed over threads", s.Summed, 0))
 		}
 		// Every stage waits a little. It is worth a row where it shapes the frame.
-		if hidden <= 0 && s.Wait.P50 > r.Latency.P50/20 {
+		if hidden <= 0 && s.Wait.P50 > r.FrameTime.P50/5 {
 			rows = append(rows, cells(p, text.Faint, "  waiting for a thread", s.Wait, 0))
 		}
 	}
@@ -120,7 +121,7 @@ func (r *Run) stageRows(p *text.Page) (rows [][]string) {
 func (r *Run) inboxRows(p *text.Page) (rows [][]string) {
 	for _, in := range r.Inboxes {
 		if in.Latency.Count > 0 {
-			label := fmt.Sprintf("Post in %s to %s", text.Plain(in.Name), text.Plain(cmp.Or(in.Output, "frame end")))
+			label := fmt.Sprintf("%s inbox to %s", text.Plain(in.Name), text.Plain(cmp.Or(in.Output, "frame end")))
 			rows = append(rows, cells(p, "", label, in.Latency, 0))
 		}
 	}

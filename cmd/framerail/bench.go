@@ -3,16 +3,20 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"flag"
 	"fmt"
-	"strings"
+	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/framerail/framerail/bench"
 	"github.com/framerail/framerail/bench/report"
+	"github.com/framerail/framerail/cmd/framerail/internal/scenario"
 	"github.com/framerail/framerail/cmd/framerail/internal/workload"
+	"github.com/framerail/framerail/internal/output"
 	"github.com/framerail/framerail/pipeline"
 )
 
@@ -26,59 +30,88 @@ type benchCommand struct {
 	pace       pipeline.Pace
 	baseline   bool
 	framesOnly bool
+
+	sweep        bool
+	sweepThreads []int
+	budget       time.Duration
 }
 
 func newBenchCommand() *cobra.Command {
 	b := new(benchCommand)
 	cmd := &cobra.Command{
-		Use:   "bench",
+		Use:   "bench [SCENARIO.toml]",
 		Short: "Run a workload and print its frame latency",
 		Long: `Bench runs a workload for five seconds, and prints percentiles of its latency from
 each frame's deadline, of each stage, and of input; then why any deadline was missed.
 
 Workloads:
-` + describeWorkloads(),
+` + describeWorkloads(workload.All) + `
+
+Scenarios, which 'framerail scenario' prints for you to edit:
+` + describeWorkloads(shippedScenarios()),
 		Example: `  framerail bench
   framerail bench --workload paced --baseline
   framerail bench --html report.html
-  framerail bench --json > run.json`,
-		Args: cobra.NoArgs,
-		RunE: b.run,
+  framerail bench --json > run.json
+  framerail bench mine.toml --sweep --budget 4ms`,
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: filesOf("toml"),
+		RunE:              b.run,
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&b.workload, "workload", "w", workload.All[0].Name, "run the workload with this `name`")
 	flags.Float64Var(&b.rate, "rate", 0, "frames a second, in `Hz`; the default is the workload's")
-	flags.TextVar(&b.pace, "pace", pipeline.Timed, "when frames start: `timed|free|onevent|spaced`; the default is the workload's")
+	flags.TextVar(&b.pace, "pace", pipeline.Timed, "`when` frames start: timed, free, onevent or spaced")
 	flags.Lookup("pace").DefValue = ""
 	flags.BoolVar(&b.baseline, "baseline", false, "also run the same work on time.Ticker and errgroup")
 	flags.BoolVar(&b.framesOnly, "frames-only", false, "do not time stages, which costs some 50 ns each")
+	flags.BoolVar(&b.sweep, "sweep", false, "find the highest rate that holds a p99 budget, at each thread count")
+	flags.DurationVar(&b.budget, "budget", 0, "with --sweep, the `time` that p99 may take; the default is the frame's period")
+	flags.IntSliceVar(&b.sweepThreads, "sweep-threads", nil, "with --sweep, the thread `counts` to try; the default is 1, 2, 4 and so on")
 	shared := flag.NewFlagSet("", flag.ContinueOnError)
 	b.settings.AddFlags(shared)
 	flags.AddGoFlagSet(shared)
 	flags.Lookup("bench").Hidden = true // it is implied
 
-	offer(cmd, "workload", workload.Names()...)
+	offer(cmd, "workload", workloadNames()...)
 	offer(cmd, "pace", "timed", "free", "onevent", "spaced")
 	offer(cmd, "pin", "auto", "always", "never")
 	offer(cmd, "profile", "cpu", "mem", "allocs", "block", "mutex", "trace")
 	return cmd
 }
 
-func describeWorkloads() string {
-	var lines []string
-	for _, w := range workload.All {
-		lines = append(lines, fmt.Sprintf("  %-10s %s", w.Name, w.About))
+// choose returns the workload that the command line names.
+func (b *benchCommand) choose(cmd *cobra.Command, args []string) (workload.Workload, error) {
+	switch {
+	case len(args) == 0:
+		return findWorkload(b.workload)
+	case cmd.Flags().Changed("workload"):
+		return workload.Workload{}, bench.Usagef("give a scenario or --workload, not both")
+	case args[0] == "-":
+		return scenario.Read("stdin", cmd.InOrStdin())
 	}
-	return strings.Join(lines, "\n")
+	for _, path := range []string{b.settings.Record, b.settings.HTML, b.settings.Trace, b.settings.CSV, b.settings.Spikes} {
+		if output.Same(path, args[0]) {
+			return workload.Workload{}, bench.Usagef("the results would overwrite the scenario %s; name another file", path)
+		}
+	}
+	w, err := scenario.ReadFile(args[0])
+	if errors.Is(err, fs.ErrNotExist) && slices.Contains(workloadNames(), args[0]) {
+		return findWorkload(args[0])
+	}
+	return w, err
 }
 
-func (b *benchCommand) run(cmd *cobra.Command, _ []string) error {
-	w, err := workload.Find(b.workload)
+func (b *benchCommand) run(cmd *cobra.Command, args []string) error {
+	w, err := b.choose(cmd, args)
 	if err != nil {
-		return bench.Usagef("%w", err)
+		return err
 	}
 	if err := b.settle(cmd, w); err != nil {
 		return err
+	}
+	if b.sweep {
+		return b.runSweep(cmd, w)
 	}
 	program := bench.Program{Name: w.Name, Build: w.Build, Stdout: cmd.OutOrStdout(), Stderr: cmd.ErrOrStderr()}
 	if b.baseline {
@@ -111,23 +144,23 @@ func (b *benchCommand) settle(cmd *cobra.Command, w workload.Workload) error {
 	}
 	if !given("frames") && !given("duration") && s.Replay == "" {
 		s.Config.Frames = w.Config.Frames
-		if !s.Check && w.Config.Frames == 0 {
+		if !s.Check && (w.Config.Frames == 0 || w.Duration > 0) {
 			s.Duration = cmp.Or(w.Duration, defaultDuration)
 		}
 	}
 	s.Bench = !s.Check
-	s.Options.Output = cmp.Or(s.Options.Output, w.Output)
-	if s.Check {
-		s.Options.Output = ""
-	}
 	if b.framesOnly {
 		s.Options.Detail = bench.FramesOnly
-		if !given("output") {
-			s.Options.Output = ""
-		}
+	} else if !s.Check {
+		s.Options.Output = cmp.Or(s.Options.Output, w.Output)
 	}
-	if b.baseline && (s.Check || s.Replay != "" || s.Config.Pace > pipeline.Free) {
+	switch {
+	case b.baseline && w.Baseline == nil:
+		return bench.Usagef("--baseline works with the built-in workloads, and %s is a scenario", w.Name)
+	case b.baseline && (s.Check || s.Replay != "" || s.Config.Pace > pipeline.Free):
 		return bench.Usagef("--baseline needs a live run whose pace is timed or free")
+	case !b.sweep && (given("budget") || given("sweep-threads")):
+		return bench.Usagef("--budget and --sweep-threads need --sweep")
 	}
 	return nil
 }

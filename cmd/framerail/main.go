@@ -37,6 +37,10 @@ The exit status is 0 on success, 1 on failure, and 2 for a wrong command line.`,
 	root.SetVersionTemplate("framerail {{.Version}}\n")
 	root.AddCommand(
 		newBenchCommand(),
+		newReportCommand(),
+		newCompareCommand(),
+		newPredictCommand(),
+		newScenarioCommand(),
 		newLogCommand(),
 	)
 	return root

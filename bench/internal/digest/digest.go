@@ -61,6 +61,7 @@ type Digest struct {
 	slip         time.Duration
 	latency      histogram
 	lateness     histogram
+	frameTime    histogram
 	buckets      buckets
 	stages       stageTimes
 	inputs       inputs
@@ -79,7 +80,7 @@ func New(plan pipeline.Plan, options Options) *Digest {
 	d := &Digest{
 		plan: plan, options: options,
 		store:   newStore(plan),
-		latency: newHistogram(3), lateness: newHistogram(3),
+		latency: newHistogram(3), lateness: newHistogram(3), frameTime: newHistogram(3),
 		inputs: newInputs(plan, options.Output),
 		judge:  newJudge(plan),
 		causes: make(map[blame]report.Tally, 64),
@@ -165,6 +166,7 @@ func (d *Digest) count(f *frame, why blame) {
 	d.slip += f.Slip
 	d.latency.add(latency)
 	d.lateness.add(f.Start - f.Due)
+	d.frameTime.add(f.End - f.Start)
 	d.buckets.add(latency)
 	p := point{frame: f.Number, at: f.Due - d.origin, latency: latency, lateness: f.Start - f.Due}
 	if f.Missed {
@@ -200,7 +202,7 @@ func (d *Digest) Fill(run *report.Run, detail bool) {
 	defer d.mu.Unlock()
 	run.Frames, run.Missed, run.Slip = d.frames, d.missed, d.slip
 	run.Warmup, run.WarmupMissed = d.digested-d.frames, d.warmupMissed
-	run.Latency, run.Lateness = d.latency.distribution(), d.lateness.distribution()
+	run.Latency, run.Lateness, run.FrameTime = d.latency.distribution(), d.lateness.distribution(), d.frameTime.distribution()
 	run.Histogram = d.buckets.report()
 	for i, s := range d.plan.Stages {
 		stage := report.Stage{Name: s.Name, Kind: s.Kind, After: s.After, Reads: s.Reads, Writes: s.Writes, Every: s.Every, Budget: s.Budget}

@@ -43,6 +43,12 @@ func (f *frame) set(r *pipeline.Record, outside Interference) {
 	f.spans = f.spans[:0]
 }
 
+// own returns the part of the latency that is not the last frame's doing.
+func (f *frame) own() time.Duration { return f.End - f.Due - f.behind }
+
+// follower reports whether the frame is late only because the last one was.
+func (f *frame) follower() bool { return f.Missed && f.own() <= f.Period }
+
 // ready returns when a synchronous stage could have started.
 func (f *frame) ready(s *pipeline.StagePlan) time.Duration {
 	at := f.Posted

@@ -1,6 +1,7 @@
 package digest
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -148,18 +149,21 @@ func (j *judge) explain(f *frame) blame {
 	for c, took := range j.parts {
 		excess[c] = max(took-j.usual[c], 0)
 	}
-	excess[behind] = f.behind
+	if excess[behind] = 0; f.follower() {
+		excess[behind] = f.behind
+	}
 	stretched := wakeUp + largest(excess[wakeUp:work+1])
 	stage := j.suspect(f, stretched)
 	j.carveOut(gc, f.outside.GC, stretched, &excess)
 	j.carveOut(preemption, cpuWait(f, stretched, stage), stretched, &excess)
 
 	why := blame{cause: behind + largest(excess[behind:])}
+	if excess[why.cause] == 0 { // nothing is unusual
+		why.cause = behind + largest(j.parts[behind:])
+	}
 	switch why.cause {
 	case behind:
-		if j.last != (blame{}) { // it is late for the reason that the last one was
-			why = j.last
-		}
+		why = cmp.Or(j.last, why) // it is late for the reason that the last one was
 	case backlog:
 		why.stage = int32(f.BacklogStage + 1)
 	case gc, preemption:

@@ -38,10 +38,8 @@ func newSpikes(s *store, options Options) spikes {
 	return spikes{kept: kept, around: options.Around, notify: options.Kept}
 }
 
-func (f *frame) own() time.Duration { return f.End - f.Due - f.behind }
-
 func (s *spikes) wants(f *frame) bool {
-	return (s.used < len(s.kept) || f.own() > s.least) && f.own() >= f.behind
+	return (s.used < len(s.kept) || f.own() > s.least) && !f.follower()
 }
 
 func (s *spikes) mildest() *spike {

@@ -4,12 +4,8 @@ package workload
 
 import (
 	"context"
-	"fmt"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/framerail/framerail/internal/suggest"
 	"github.com/framerail/framerail/pipeline"
 )
 
@@ -48,20 +44,3 @@ var All = []Workload{
 
 // Frames that run back to back still have a rate, which sets their Delta and the warm-up.
 var backToBack = pipeline.Config{Rate: 4000, Pace: pipeline.Free}
-
-// Names returns the names of All.
-func Names() (names []string) {
-	for _, w := range All {
-		names = append(names, w.Name)
-	}
-	return names
-}
-
-// Find returns the built-in workload of the given name.
-func Find(name string) (Workload, error) {
-	names := Names()
-	if i := slices.Index(names, name); i >= 0 {
-		return All[i], nil
-	}
-	return Workload{}, fmt.Errorf("there is no workload %q%s; there are %s", name, suggest.Hint(name, slices.Values(names)), strings.Join(names, ", "))
-}
