@@ -69,6 +69,13 @@ func (c *planChecker) linkDependencies(added []*core.Stage) {
 				c.link(s, other)
 			}
 		}
+		if s.Last {
+			for _, other := range added {
+				if !other.Last && !other.Async {
+					c.link(other, s)
+				}
+			}
+		}
 	}
 }
 

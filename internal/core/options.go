@@ -28,6 +28,7 @@ type Options struct {
 	Uses, Mutates []any
 
 	Inline, Main, Async, External bool
+	Last                          bool // it runs after every other synchronous stage that is not Last
 
 	Backlog   Backlog
 	Limit     int

@@ -1,0 +1,190 @@
+package remote
+
+import (
+	"fmt"
+	"sync"
+	"unsafe"
+
+	"go.uber.org/atomic"
+
+	"github.com/framerail/framerail/internal/core"
+	"github.com/framerail/framerail/pipeline/remote/internal/wire"
+	"github.com/framerail/framerail/stage"
+)
+
+// group is the peers that share one stream of ticks: a role's clients, or one unit.
+type group struct {
+	server        *Server
+	role, id      string // a role's id is "*"
+	unit          *proxy // nil for a role
+	down, up      ports
+	reads, writes []wire.Topic
+	tickSubject   string
+	limits        Limits
+	seats         int
+	keep          int // batches, for repairs
+	json          bool
+
+	mu        sync.Mutex
+	sessions  map[string]*session // by name
+	ticks     history
+	resync    bool   // the next tick carries every snapshot
+	unsent    uint64 // ticks that came while nobody was there
+	closing   bool
+	strangers allowance // messages from outside any session
+	scratch   []byte
+	addressed []*session
+}
+
+// session is one peer, from its hello until it leaves or is lost. Its group's lock guards it.
+type session struct {
+	group   *group
+	id      uint64
+	name    string // such as "players.alice"
+	subject string
+	welcome []byte
+	silence int // beats
+
+	ticksTaken uint64
+	private    history
+	draft      []byte // the private batch of the frame in progress
+	accepted   uint64 // the last sequence number of its own stream that was dealt with
+	queued     atomic.Int64
+
+	events, bytes, chatter, repairs, complaints allowance
+}
+
+func (g *group) name() string {
+	if g.unit != nil {
+		return g.role + "." + g.id
+	}
+	return g.role
+}
+
+func (g *group) declareReads(setup *stage.Setup) {
+	for _, p := range g.down {
+		p.tap = p.server.ReadIn(declaring(setup))
+	}
+}
+
+// sendTick sends the group this Tick's events, and the snapshots that it lacks.
+func (g *group) sendTick(f *stage.Frame) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.sendTickLocked(f)
+}
+
+func (g *group) sendTickLocked(f *stage.Frame) (err error) {
+	if len(g.sessions) == 0 {
+		g.unsent++
+		return nil
+	}
+	header := wire.Header{Stream: wire.Ticks, Session: g.server.run, Seq: g.ticks.last + 1, Frame: f.Number, Delta: f.Delta}
+	batch := header.Append(g.ticks.blank())
+	for i, p := range g.down {
+		values := p.tap()
+		if p.client.IsSnapshot() {
+			if values.Count == 0 || p.sent == values.Frame+1 && !g.resync {
+				continue
+			}
+			p.sent = values.Frame + 1
+		}
+		if p.envelope == private {
+			err = g.address(i, values, header)
+		} else {
+			batch, err = p.appendSection(batch, i, values, f.Number)
+		}
+		if err != nil {
+			break
+		}
+	}
+	for _, s := range g.addressed {
+		if err == nil {
+			err = g.send(&s.private, s.subject, s.draft)
+		}
+		s.draft = nil
+	}
+	clear(g.addressed)
+	g.addressed = g.addressed[:0]
+	if err == nil {
+		err = g.send(&g.ticks, g.tickSubject, batch)
+	}
+	g.resync = err != nil
+	return err
+}
+
+// address adds each of a private topic's events to its client's draft.
+func (g *group) address(topic int, values core.Values, header wire.Header) error {
+	p := g.down[topic]
+	byClient := map[*session][]unsafe.Pointer{}
+	for i := range uintptr(values.Count) {
+		value := unsafe.Add(values.First, i*p.stride)
+		if s := g.sessions[*(*string)(value)]; s != nil {
+			byClient[s] = append(byClient[s], unsafe.Add(value, p.offset))
+		}
+	}
+	for s, events := range byClient {
+		if s.draft == nil {
+			header.Stream, header.Session, header.Seq = wire.Private, s.id, s.private.last+1
+			s.draft, g.addressed = header.Append(s.private.blank()), append(g.addressed, s)
+		}
+		s.draft = wire.OpenSection(s.draft, wire.Section{Topic: topic, Count: len(events)})
+		from := len(s.draft)
+		for _, event := range events {
+			var err error
+			if s.draft, err = p.codec.Append(s.draft, event, 1); err != nil {
+				return fmt.Errorf("remote: topic %v: %w", p.client.Key(), err)
+			}
+		}
+		wire.CloseSection(s.draft, from)
+	}
+	return nil
+}
+
+func (g *group) send(stream *history, subject string, batch []byte) (err error) {
+	if g.json {
+		if g.scratch, err = wire.AppendJSON(g.scratch[:0], batch, g.reads); err != nil {
+			return fmt.Errorf("remote: %w", err)
+		}
+		batch, g.scratch = g.scratch, batch
+	}
+	conn := g.server.conn
+	if len(batch) > conn.maxPayload {
+		return fmt.Errorf("remote: a batch for %s takes %d bytes, but the broker carries %d at most; send less in a tick, or raise its max_payload", g.name(), len(batch), conn.maxPayload)
+	}
+	conn.post(subject, batch)
+	stream.add(batch, g.keep)
+	return nil
+}
+
+// sweep drops the silent, and forgets the ticks that all the others have.
+func (g *group) sweep() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	taken := g.ticks.last
+	for _, s := range g.sessions {
+		if s.silence++; s.silence > beatsPerTimeout {
+			g.end(s, Lost, fmt.Sprintf("it was silent for %v", g.server.config.Timeout))
+		} else {
+			taken = min(taken, s.ticksTaken)
+		}
+	}
+	g.ticks.forget(taken)
+}
+
+func (g *group) end(s *session, change Change, detail string) {
+	delete(g.sessions, s.name)
+	if g.unit != nil {
+		detail += g.unit.left()
+	}
+	g.server.report(Status{Peer: s.name, Change: change, Detail: detail})
+}
+
+func (g *group) sayGoodbye() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.closing = true
+	for _, s := range g.sessions {
+		s.pong(0)
+	}
+}

@@ -1,0 +1,73 @@
+package remote
+
+import "slices"
+
+// history numbers the batches of one stream, and keeps the newest until their
+// readers have them. Its owner locks it.
+type history struct {
+	last  uint64   // the sequence number of the newest, from 1
+	kept  [][]byte // kept[head:] ends with the newest
+	head  int
+	bytes int
+	free  [][]byte
+}
+
+const (
+	defaultHistory  = 1024 // batches
+	maxHistoryBytes = 64 << 20
+	maxRepairBytes  = 4 << 20 // in answer to one request
+)
+
+// blank returns an empty buffer in which to build the next batch.
+func (h *history) blank() []byte {
+	last := len(h.free) - 1
+	if last < 0 {
+		return nil
+	}
+	buffer := h.free[last]
+	h.free = h.free[:last]
+	return buffer[:0]
+}
+
+// add keeps the next batch, and forgets the oldest beyond limit.
+func (h *history) add(batch []byte, limit int) {
+	h.last++
+	h.kept, h.bytes = append(h.kept, batch), h.bytes+len(batch)
+	for len(h.kept)-h.head > limit || h.bytes > maxHistoryBytes {
+		h.forget(h.forgotten() + 1)
+	}
+}
+
+// forgotten returns the last sequence number that is no longer kept.
+func (h *history) forgotten() uint64 { return h.last - uint64(len(h.kept)-h.head) }
+
+// forget drops the batches up to and including seq.
+func (h *history) forget(seq uint64) {
+	const maxFree = 32
+	for h.forgotten() < min(seq, h.last) {
+		batch := h.kept[h.head]
+		h.bytes -= len(batch)
+		if len(h.free) < maxFree {
+			h.free = append(h.free, batch)
+		}
+		h.kept[h.head] = nil
+		h.head++
+	}
+	if h.head*2 >= len(h.kept) {
+		h.kept, h.head = slices.Delete(h.kept, 0, h.head), 0
+	}
+}
+
+// resend posts the batches after seq again, as many as one repair takes.
+func (h *history) resend(c *connection, subject string, seq uint64) {
+	if seq < h.forgotten() || seq >= h.last {
+		return
+	}
+	sent := 0
+	for _, batch := range h.kept[h.head+int(seq-h.forgotten()):] {
+		c.post(subject, batch)
+		if sent += len(batch); sent >= maxRepairBytes {
+			return
+		}
+	}
+}

@@ -1,0 +1,124 @@
+package wire
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/framerail/framerail/internal/codec"
+)
+
+// Kind says what a JSON message is.
+type Kind string
+
+// The kinds. Batch is the JSON form of a batch; the others are control messages.
+const (
+	Probe   Kind = "probe"
+	Hello   Kind = "hello"
+	Welcome Kind = "welcome"
+	Ping    Kind = "ping"
+	Pong    Kind = "pong"
+	Skip    Kind = "skip"
+	Refusal Kind = "refusal"
+	Unknown Kind = "unknown"
+	Denial  Kind = "denial"
+	Bye     Kind = "bye"
+	Batch   Kind = "batch"
+)
+
+// MaxSession is the highest session or run number, so that JavaScript can hold one.
+const MaxSession = 1<<53 - 1
+
+// Topic describes a topic in a hello or a welcome.
+type Topic struct {
+	Name     string        `json:"name"`
+	Snapshot bool          `json:"snapshot,omitempty"`
+	Layout   *codec.Layout `json:"layout,omitempty"`
+}
+
+// Message is any JSON message. Each kind uses a few of the fields.
+type Message struct {
+	Kind    Kind   `json:"kind"`
+	Version int    `json:"version,omitempty"`
+	Session uint64 `json:"session"`
+	Reason  string `json:"reason,omitempty"`
+
+	Reads  []Topic `json:"reads,omitempty"`
+	Writes []Topic `json:"writes,omitempty"`
+
+	Run      uint64  `json:"run,omitempty"`
+	Rate     float64 `json:"rate,omitempty"`
+	Seed     uint64  `json:"seed,omitempty,string"`
+	Timeout  int64   `json:"timeoutMs,omitempty"`
+	MaxBytes int     `json:"maxBytes,omitempty"`
+	Backlog  string  `json:"backlog,omitempty"`
+	Hash     bool    `json:"hash,omitempty"`
+
+	// The last sequence number of each stream that the sender has sent or has taken.
+	Ticks    uint64 `json:"ticks"`
+	Private  uint64 `json:"private"`
+	Up       uint64 `json:"up"`
+	Expected uint64 `json:"expected,omitempty"` // in a pong: what Up would be had nothing been lost
+	Repair   bool   `json:"repair,omitempty"`
+
+	Stream Stream                       `json:"stream,omitempty"`
+	Seq    uint64                       `json:"seq,omitempty"`
+	Frame  uint64                       `json:"frame,omitempty"`
+	Events map[string][]json.RawMessage `json:"events,omitempty"`
+}
+
+// Encode returns the message as JSON.
+func (m *Message) Encode() []byte {
+	text, err := json.Marshal(m)
+	if err != nil {
+		panic(fmt.Sprintf("wire: a %s cannot be written: %v", m.Kind, err))
+	}
+	return text
+}
+
+// Decode reads a JSON message. Its layouts have yet to be validated.
+func Decode(text []byte) (*Message, error) {
+	m := new(Message)
+	if err := json.Unmarshal(text, m); err != nil {
+		return nil, fmt.Errorf("the message is neither a version %d batch nor JSON of the right shape: %w", Version, err)
+	}
+	return m, nil
+}
+
+// Match returns the index in ours of each of theirs, or names the first that has
+// no match. verb is what the peer would do with them. A layout may be left out only if loose is set.
+func Match(ours, theirs []Topic, verb string, loose bool) ([]int, error) {
+	var indexes []int
+	for _, their := range theirs {
+		i := Index(ours, their.Name, their.Snapshot)
+		switch {
+		case i < 0:
+			var names []string
+			for _, t := range ours {
+				names = append(names, t.Name)
+			}
+			return nil, fmt.Errorf("it may not %s the topic %.200q (it may %s %q)", verb, their.Name, verb, names)
+		case their.Layout == nil && !loose:
+			return nil, fmt.Errorf("it gave no layout for the topic %s", their.Name)
+		case their.Layout != nil:
+			err := their.Layout.Validate()
+			if err == nil {
+				err = ours[i].Layout.Diff(their.Layout, "in the joining process")
+			}
+			if err != nil {
+				return nil, fmt.Errorf("its topic %s differs from the server's (build both from one source): %w", their.Name, err)
+			}
+		}
+		indexes = append(indexes, i)
+	}
+	return indexes, nil
+}
+
+// Index returns the place of a topic in a list, or -1.
+func Index(topics []Topic, name string, snapshot bool) int {
+	for i, t := range topics {
+		if t.Name == name && t.Snapshot == snapshot {
+			return i
+		}
+	}
+	return -1
+}

@@ -1,0 +1,167 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/framerail/framerail/internal/core"
+	"github.com/framerail/framerail/pipeline"
+	"github.com/framerail/framerail/pipeline/remote/internal/wire"
+	"github.com/framerail/framerail/stage"
+)
+
+// link joins a pipeline to a server. Its fields belong to the frame.
+type link struct {
+	at       Endpoint
+	pipeline *pipeline.Pipeline
+	down, up ports
+	peer     *peer
+
+	world           *core.World
+	ticks, statuses core.Sink
+	taken           []delivery
+	snapshots       map[*port]wire.Section // the newest of each that this frame took
+	ended           error
+}
+
+// Join makes p a client of a server: a player, a bot, a spectator, a gatherer, or
+// a master with a [Server] of its own. The endpoint's name says which server, and
+// must be of the role, as "game.players.alice" is of "players".
+//
+// The role's Down topics enter p's frames as if its own stages wrote them, with a
+// [Tick] for each tick and a [LinkStatus] for each change. What its stages emit
+// on the Up topics leaves at the end of each frame, in one batch.
+//
+// A frame takes every tick that has come. Under pipeline.OnEvent it takes one, so
+// the client runs in step with the server. The pipeline stops when the server does.
+//
+// The first Run or Step connects, and returns any refusal. A replay does not connect.
+func Join(p *pipeline.Pipeline, at Endpoint, role Role) {
+	l := &link{at: at, pipeline: p, snapshots: map[*port]wire.Section{}}
+	var mistake error
+	if l.down, l.up, mistake = role.ports(); mistake != nil {
+		mistake = fmt.Errorf("remote: role %q: %w", role.Name, mistake)
+	}
+	parts := strings.Split(at.Name, ".")
+	if mistake == nil && (len(parts) != 3 || parts[1] != role.Name) {
+		mistake = fmt.Errorf(`remote: the name %q is not of the role %q, as "game.%s.alice" is`, at.Name, role.Name, role.Name)
+	}
+	// The names leave out the id, so that a journal replays under any.
+	name := parts[0] + "." + role.Name
+	p.Add("(from "+name+")", stage.New(func(setup *stage.Setup) stage.Func {
+		setup.Fail(mistake)
+		l.declare(declaring(setup), "(link "+name+")")
+		return l.publish
+	}), stage.Inline(), stage.External())
+	p.Add("(up "+name+")", stage.New(func(setup *stage.Setup) stage.Func {
+		for _, out := range l.up {
+			out.tap = out.client.ReadIn(declaring(setup))
+		}
+		return l.send
+	}), last, stage.External())
+	p.ObserveRun(l.start, l.close)
+}
+
+func (l *link) declare(s *core.Stage, inbox string) {
+	l.world = s.World()
+	for _, in := range l.down {
+		if in.sink = in.client.Gate(l.world, inbox); in.sink == nil {
+			in.sink = in.client.WriteIn(s)
+		}
+	}
+	l.ticks = core.EventsOf[Tick]("").Gate(l.world, inbox)
+	l.statuses = core.EventsOf[LinkStatus]("").Gate(l.world, inbox)
+	l.world.OnGather(l.gather, l.waiting)
+}
+
+func (l *link) start(pipeline.Plan) (err error) {
+	if l.world.Replaying {
+		return nil
+	}
+	if l.peer, err = newPeer(l.at, l.world.Logger, l.world.Idle.Unpark); err != nil {
+		return err
+	}
+	// A stop must end the wait, and the pipeline has no context for that yet.
+	ctx, cancel := context.WithCancel(l.world.Context)
+	defer cancel()
+	go func() {
+		for ctx.Err() == nil && !l.world.Stopping.Load() {
+			time.Sleep(20 * time.Millisecond)
+		}
+		cancel()
+	}()
+	if _, err = l.peer.greet(ctx, wire.Hello, l.down, l.up); errors.Is(err, context.Canceled) {
+		return nil
+	} else if err != nil {
+		l.close()
+	}
+	return err
+}
+
+func (l *link) close() {
+	if l.peer != nil {
+		l.peer.close()
+	}
+}
+
+func (l *link) waiting() bool {
+	if l.peer == nil {
+		return false
+	}
+	l.peer.mu.Lock()
+	defer l.peer.mu.Unlock()
+	return len(l.peer.queue) > 0 || l.peer.ended != nil
+}
+
+func (l *link) gather() {
+	l.taken, l.ended = l.peer.take(l.taken[:0], l.pipeline.Config().Pace == pipeline.OnEvent)
+	for _, d := range l.taken {
+		if d.status.Change != "" {
+			*(*LinkStatus)(l.statuses(1, 0)) = LinkStatus(d.status)
+			d.status.log(l.peer.log)
+			continue
+		}
+		if d.isTick() {
+			*(*Tick)(l.ticks(1, 0)) = Tick{Frame: d.Frame, Seq: d.Seq}
+		}
+		for section := range d.body.Sections {
+			if in := d.topics[section.Topic]; in != nil && in.client.IsSnapshot() {
+				l.snapshots[in] = section
+			} else if in != nil {
+				in.deliver(section, d.Frame, "")
+			}
+		}
+	}
+	clear(l.taken)
+}
+
+// publish is a stage because only a stage can publish snapshots, stop the run or fail it.
+func (l *link) publish(f *stage.Frame) error {
+	for in, section := range l.snapshots {
+		in.deliver(section, 0, "")
+	}
+	clear(l.snapshots)
+	if errors.Is(l.ended, errGoodbye) {
+		f.Stop()
+		return nil
+	}
+	return l.ended
+}
+
+func (l *link) send(f *stage.Frame) error {
+	if !slices.ContainsFunc(l.up, func(out *port) bool { return out.tap().Count > 0 }) {
+		return nil
+	}
+	return l.peer.send(f.Number, func(batch []byte, index []int) (_ []byte, err error) {
+		for i, out := range l.up {
+			if batch, err = out.appendSection(batch, index[i], out.tap(), f.Number); err != nil {
+				return nil, err
+			}
+		}
+		return batch, nil
+	})
+}

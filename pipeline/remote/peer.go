@@ -1,0 +1,425 @@
+package remote
+
+// Invariants:
+//   - One goroutine takes every message, in the order of the connection, and the
+//     beat. The lock guards all that it shares with the goroutine that runs frames.
+//   - A batch is queued only if it is the next of its stream, so the queue has no
+//     repeat, and no hole without a Gap or a Joined in its place.
+//   - A batch that was sent is kept until the server has dealt with it, and is
+//     never sent in a later session, where it could count twice.
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/framerail/framerail/internal/clock"
+	"github.com/framerail/framerail/pipeline/remote/internal/wire"
+)
+
+// ErrRefused is wrapped by the error of a unit or a client that the server turns away.
+var ErrRefused = errors.New("refused")
+
+// ErrNoServer is wrapped by the error of a unit or a client whose server does not answer, or has gone.
+var ErrNoServer = errors.New("no server")
+
+// peer is the joining side of the protocol, for a unit or a client.
+type peer struct {
+	at               Endpoint
+	server, role, id string
+	subject          string
+	log              *slog.Logger
+	conn             *connection
+	messages         chan *nats.Msg
+	wake             func() // there is something to take
+	changed          chan struct{}
+	task             errgroup.Group
+	stop             context.CancelFunc
+
+	mu       sync.Mutex
+	greeting wire.Message  // the probe or the hello, with the session's number
+	welcome  *wire.Message // nil between sessions
+	down, up ports
+	inbound  ports // down, by the server's index; nil for topics that are not read
+	outbound []int // the server's index of each of up
+
+	taken      [2]uint64 // the last of Ticks and of Private
+	sent       history
+	unsent     uint64 // batches that no session could take
+	queue      []delivery
+	queueBytes int
+	ended      error // once set, nothing more is queued; errGoodbye after a clean end
+	done       bool  // the server has said goodbye, and all its batches are here
+
+	silence                time.Duration
+	lost                   bool
+	lastRepair, lastResend time.Duration
+}
+
+// delivery is a batch, or else a status.
+type delivery struct {
+	wire.Header
+	body   wire.Body
+	topics ports
+	status Status
+}
+
+const (
+	helloInterval = 100 * time.Millisecond
+	repairPause   = 50 * time.Millisecond
+)
+
+// newPeer connects, and starts listening. It says nothing until greet.
+func newPeer(at Endpoint, log *slog.Logger, wake func()) (*peer, error) {
+	parts, err := splitName(at.Name)
+	if err != nil {
+		return nil, err
+	}
+	if len(parts) != 3 {
+		return nil, fmt.Errorf(`remote: the name %q must be a server, a role and an id, such as "game.players.alice" or "game.units.physics"`, at.Name)
+	}
+	at.Patience = cmp.Or(at.Patience, 15*time.Second)
+	p := &peer{
+		at: at, server: parts[0], role: parts[1], id: parts[2], subject: wire.UpSubject(parts[0], parts[1], parts[2]),
+		log: log.With("as", at.Name), wake: wake, messages: make(chan *nats.Msg, 4096), changed: make(chan struct{}, 1),
+	}
+	reconnected := make(chan struct{}, 1)
+	if p.conn, err = dial(at, p.log, func() { signal(reconnected) }); err != nil {
+		return nil, err
+	}
+	for _, subject := range []string{wire.ToSubject(p.server, p.role, p.id), wire.TickSubject(p.server, p.role)} {
+		_, subscribeErr := p.conn.ChanSubscribe(subject, p.messages)
+		err = cmp.Or(err, subscribeErr)
+	}
+	if err = cmp.Or(err, p.conn.Flush(), p.conn.LastError()); err != nil {
+		p.conn.close()
+		return nil, fmt.Errorf("remote: subscribing as %q (see Permissions): %w", at.Name, err)
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	p.stop = stop
+	p.task.Go(func() error { return p.listen(ctx, reconnected) })
+	return p, nil
+}
+
+// greet sends a probe or a hello until it is answered, and returns the welcome.
+func (p *peer) greet(ctx context.Context, kind wire.Kind, down, up ports) (*wire.Message, error) {
+	p.mu.Lock()
+	p.down, p.up = down, up
+	p.greeting = wire.Message{Kind: kind, Version: wire.Version, Reads: down.describe(), Writes: up.describe()}
+	p.beginSession()
+	p.mu.Unlock()
+	var welcome *wire.Message
+	err := p.until(ctx, func() bool { welcome = p.welcome; return welcome != nil })
+	return welcome, err
+}
+
+// until waits for a condition, which it asks under the lock, or for the end.
+func (p *peer) until(ctx context.Context, condition func() bool) error {
+	for {
+		p.mu.Lock()
+		met, ended := condition(), p.ended
+		p.mu.Unlock()
+		if met {
+			return nil
+		} else if ended != nil {
+			return ended
+		}
+		select {
+		case <-p.changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (p *peer) beginSession() {
+	p.greeting.Session, p.welcome, p.sent = newID(), nil, history{}
+	p.conn.tell(p.subject, p.greeting)
+}
+
+func (p *peer) listen(ctx context.Context, reconnected <-chan struct{}) error {
+	interval := helloInterval
+	beat := time.NewTicker(interval)
+	defer beat.Stop()
+	for {
+		var msg *nats.Msg
+		elapsed := time.Duration(0)
+		select {
+		case <-ctx.Done():
+			return nil
+		case msg = <-p.messages:
+		case <-reconnected:
+		case <-beat.C:
+			elapsed = interval
+		}
+		p.mu.Lock()
+		before := len(p.queue)
+		switch {
+		case p.ended != nil || p.greeting.Kind == "":
+		case msg != nil:
+			p.receive(msg.Data)
+		default:
+			p.beat(elapsed)
+		}
+		news, next := len(p.queue) > before || p.ended != nil || p.done, helloInterval
+		if p.welcome != nil {
+			next = max(p.timeout()/beatsPerTimeout, time.Millisecond)
+		}
+		p.mu.Unlock()
+		if news {
+			p.wake()
+		}
+		if next != interval {
+			interval = next
+			beat.Reset(interval)
+		}
+	}
+}
+
+func (p *peer) timeout() time.Duration { return time.Duration(p.welcome.Timeout) * time.Millisecond }
+
+// beat counts beats, not time, so that a process that was paused does not blame the server.
+func (p *peer) beat(elapsed time.Duration) {
+	p.silence += elapsed
+	switch {
+	case p.silence > p.at.Patience && p.inbound == nil:
+		p.end(fmt.Errorf("remote: %w: %q had no answer at %s for %v; framerail find lists the servers there, with their roles and units", ErrNoServer, p.at.Name, p.at.URL, p.at.Patience))
+	case p.silence > p.at.Patience:
+		p.end(fmt.Errorf("remote: %w: %q at %s has been silent for %v", ErrNoServer, p.server, p.at.URL, p.at.Patience))
+	case p.welcome == nil:
+		p.conn.tell(p.subject, p.greeting)
+	case p.greeting.Kind == wire.Probe:
+		p.silence = 0 // the stage's Init is running
+	default:
+		if p.silence > p.timeout() && !p.lost {
+			p.lost = true
+			p.report(Lost, 0, fmt.Sprintf("it has been silent for %v", p.timeout()))
+		}
+		p.ping(false)
+	}
+}
+
+func (p *peer) ping(repair bool) {
+	p.conn.tell(p.subject, wire.Message{
+		Kind: wire.Ping, Session: p.greeting.Session, Repair: repair,
+		Ticks: p.taken[wire.Ticks], Private: p.taken[wire.Private], Up: p.sent.last,
+	})
+}
+
+func (p *peer) end(err error) {
+	p.ended = err
+	signal(p.changed)
+}
+
+func (p *peer) report(change Change, count uint64, detail string) {
+	status := Status{Peer: p.server, Change: change, Count: count, Detail: detail}
+	p.queue = append(p.queue, delivery{status: status})
+}
+
+func (p *peer) receive(data []byte) {
+	if wire.IsBinary(data) {
+		if header, body, err := wire.Parse(data); err == nil && p.joined() {
+			p.receiveBatch(header, body)
+		}
+		return
+	}
+	m, err := wire.Decode(data)
+	if err != nil {
+		p.log.Warn("a message from the server was ignored", "error", err)
+		return
+	}
+	if m.Kind == wire.Batch && p.joined() {
+		p.end(fmt.Errorf("remote: the role %q speaks JSON, which is for other languages; join a role without it", p.role))
+	}
+	if m.Session != p.greeting.Session {
+		return
+	}
+	defer signal(p.changed)
+	p.silence = 0
+	switch {
+	case m.Kind == wire.Denial:
+		p.end(fmt.Errorf("remote: server %q %w %q: %s", p.server, ErrRefused, p.at.Name, m.Reason))
+	case m.Kind == wire.Welcome && p.welcome == nil:
+		p.join(m)
+	case !p.joined():
+	case m.Kind == wire.Pong || m.Kind == wire.Bye:
+		p.reconcile(m)
+	case m.Kind == wire.Refusal && !p.full():
+		p.report(Refused, 0, m.Reason)
+	case m.Kind == wire.Skip && m.Stream <= wire.Private && m.Seq > p.taken[m.Stream]:
+		p.report(Gap, m.Seq-p.taken[m.Stream], "this process fell further behind than the server keeps batches")
+		p.taken[m.Stream] = m.Seq
+	case m.Kind == wire.Unknown:
+		p.report(Lost, p.sent.last-p.sent.forgotten(), "it has ended the session; the count is of batches that it may not have had")
+		p.beginSession()
+	}
+}
+
+func (p *peer) joined() bool { return p.welcome != nil && p.greeting.Kind == wire.Hello }
+
+// full reports whether frames have fallen so far behind that batches must wait at the server.
+func (p *peer) full() bool { return len(p.queue) >= defaultHistory || p.queueBytes >= maxHistoryBytes }
+
+func (p *peer) join(welcome *wire.Message) {
+	if p.greeting.Kind == wire.Probe {
+		p.welcome = welcome
+		return
+	}
+	// The server has compared the layouts, so names are enough here.
+	p.inbound, p.outbound = make(ports, len(welcome.Reads)), nil
+	for i, t := range welcome.Reads {
+		if ours := wire.Index(p.greeting.Reads, t.Name, t.Snapshot); ours >= 0 {
+			p.inbound[i] = p.down[ours]
+		}
+	}
+	for _, t := range p.greeting.Writes {
+		p.outbound = append(p.outbound, wire.Index(welcome.Writes, t.Name, t.Snapshot))
+	}
+	if slices.Contains(p.outbound, -1) {
+		p.end(errors.New("remote: the server's welcome lacks a topic that it accepted"))
+		return
+	}
+	p.welcome, p.taken, p.lost = welcome, [2]uint64{welcome.Ticks, 0}, false
+	p.report(Joined, 0, "")
+	p.reportUnsent()
+}
+
+func (p *peer) reportUnsent() {
+	if p.unsent > 0 {
+		p.report(Gap, p.unsent, "batches from this process were discarded while the server could not take them")
+		p.unsent = 0
+	}
+}
+
+func (p *peer) receiveBatch(h wire.Header, body wire.Body) {
+	if h.Stream == wire.Up || h.Session != [...]uint64{p.welcome.Run, p.greeting.Session}[h.Stream] || p.full() {
+		return
+	}
+	if next := p.taken[h.Stream] + 1; h.Seq != next {
+		if h.Seq > next {
+			p.askForRepair()
+		}
+		return
+	}
+	if _, err := p.inbound.check(body); err != nil {
+		p.end(fmt.Errorf("remote: batch %d from server %q is damaged: %w", h.Seq, p.server, err))
+		return
+	}
+	p.taken[h.Stream]++
+	p.queue, p.queueBytes = append(p.queue, delivery{Header: h, body: body, topics: p.inbound}), p.queueBytes+len(body)
+}
+
+func (p *peer) askForRepair() {
+	if now := clock.Now(); now-p.lastRepair >= repairPause && !p.full() {
+		p.lastRepair = now
+		p.ping(true)
+	}
+}
+
+// reconcile compares a pong with what has arrived. Messages from one sender keep
+// their order, so whatever was sent before it and is not here has been lost.
+func (p *peer) reconcile(pong *wire.Message) {
+	if p.lost {
+		p.lost = false
+		p.report(Joined, 0, "it answers again")
+	}
+	p.sent.forget(pong.Up)
+	p.reportUnsent()
+	if now := clock.Now(); pong.Up < pong.Expected && now-p.lastResend >= repairPause {
+		p.lastResend = now
+		p.sent.resend(p.conn, p.subject, pong.Up)
+	}
+	if pong.Ticks > p.taken[wire.Ticks] || pong.Private > p.taken[wire.Private] {
+		p.askForRepair()
+	} else if pong.Kind == wire.Bye && !p.done {
+		p.done = true
+		p.report(Left, 0, "")
+		p.conn.tell(p.subject, wire.Message{Kind: wire.Bye, Session: p.greeting.Session})
+		p.end(errGoodbye)
+	}
+}
+
+var errGoodbye = errors.New("remote: the server has closed")
+
+// take moves the queue to dst, or with one set only as far as the first tick. If
+// that empties it, take also returns why no more will come, if none will.
+func (p *peer) take(dst []delivery, one bool) (_ []delivery, ended error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	n := 0
+	for n < len(p.queue) {
+		d := &p.queue[n]
+		n++
+		p.queueBytes -= len(d.body)
+		if one && d.isTick() {
+			break
+		}
+	}
+	dst = append(dst, p.queue[:n]...)
+	if p.queue = slices.Delete(p.queue, 0, n); len(p.queue) == 0 {
+		ended = p.ended
+	}
+	return dst, ended
+}
+
+func (d *delivery) isTick() bool { return d.status.Change == "" && d.Stream == wire.Ticks }
+
+// send sends the batch that fill appends sections to, given the server's index of each topic.
+func (p *peer) send(frame uint64, fill func(batch []byte, index []int) ([]byte, error)) error {
+	const maxUnconfirmed = 1 << 16
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.ended != nil {
+		return nil
+	}
+	if !p.joined() || p.sent.last-p.sent.forgotten() >= maxUnconfirmed || p.sent.bytes > maxHistoryBytes/2 {
+		p.unsent++
+		return nil
+	}
+	header := wire.Header{Stream: wire.Up, Session: p.greeting.Session, Seq: p.sent.last + 1, Frame: frame}
+	batch, err := fill(header.Append(p.sent.blank()), p.outbound)
+	if err != nil {
+		return err
+	}
+	if limit := min(p.welcome.MaxBytes, p.conn.maxPayload); len(batch) > limit {
+		return fmt.Errorf("remote: this frame's batch for server %q takes %d bytes, but its limit is %d; send less in a frame, or raise Limits.BatchBytes", p.server, len(batch), limit)
+	}
+	p.conn.post(p.subject, batch)
+	p.sent.add(batch, maxUnconfirmed)
+	if p.sent.last%64 == 0 {
+		p.ping(false) // keeps the history short at any rate
+	}
+	return nil
+}
+
+// close waits briefly for the server to confirm the last batches, and says goodbye.
+func (p *peer) close() {
+	ctx, cancel := context.WithTimeout(context.Background(), farewell)
+	defer cancel()
+	asked := false
+	err := p.until(ctx, func() bool {
+		confirmed := !p.joined() || p.sent.forgotten() == p.sent.last
+		if !confirmed && !asked {
+			asked = true
+			p.ping(false)
+		}
+		return confirmed
+	})
+	if errors.Is(err, context.DeadlineExceeded) {
+		p.log.Warn("closing before the server has confirmed the last batches")
+	}
+	p.stop()
+	_ = p.task.Wait() // it returns no error
+	if p.joined() && p.ended == nil {
+		p.conn.tell(p.subject, wire.Message{Kind: wire.Bye, Session: p.greeting.Session})
+	}
+	p.conn.close()
+}

@@ -1,0 +1,197 @@
+package remote
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"unsafe"
+
+	"github.com/framerail/framerail/internal/codec"
+	"github.com/framerail/framerail/internal/core"
+	"github.com/framerail/framerail/pipeline/remote/internal/wire"
+	"github.com/framerail/framerail/stage"
+)
+
+// From is a client's event, as the server's stages read it on a [Signed] topic.
+type From[T any] struct {
+	Client string // its role and id, such as "players.alice", as the broker authenticated them
+	Event  T
+}
+
+// To is an event for one client, as the server's stages emit it on a [Private] topic.
+type To[T any] struct {
+	Client string
+	Event  T
+}
+
+// Topic is a topic that crosses between a server and the clients of a [Role].
+type Topic struct {
+	client, server core.Channel
+	// With an envelope, the server's values start with a client's name, and hold the event at offset.
+	envelope envelope
+	offset   uintptr
+	mistake  error
+}
+
+type envelope uint8
+
+const (
+	plain envelope = iota
+	signed
+	private
+)
+
+// Events is a topic of events of type T, the same on both sides.
+func Events[T any](name ...stage.Topic) Topic {
+	return newTopic(name, core.EventsOf[T], core.EventsOf[T], plain, 0)
+}
+
+// Snapshots is a topic of the server's snapshots of type T. A client gets the
+// newest when it joins, and each later one.
+func Snapshots[T any](name ...stage.Topic) Topic {
+	return newTopic(name, core.SnapshotsOf[T], core.SnapshotsOf[T], plain, 0)
+}
+
+// Signed is a topic on which a client emits T, and the server reads From[T].
+func Signed[T any](name ...stage.Topic) Topic {
+	return newTopic(name, core.EventsOf[T], core.EventsOf[From[T]], signed, reflect.TypeFor[From[T]]().Field(1).Offset)
+}
+
+// Private is a topic on which the server emits To[T], and that one client reads T.
+// An event for a client that is not there is discarded.
+func Private[T any](name ...stage.Topic) Topic {
+	return newTopic(name, core.EventsOf[T], core.EventsOf[To[T]], private, reflect.TypeFor[To[T]]().Field(1).Offset)
+}
+
+func newTopic(names []stage.Topic, client, server func(string) core.Channel, e envelope, offset uintptr) Topic {
+	name := ""
+	if len(names) > 0 {
+		name = string(names[0])
+	}
+	t := Topic{client: client(name), server: server(name), envelope: e, offset: offset}
+	if len(names) > 1 {
+		t.mistake = fmt.Errorf("%v was given the names %q; give it one at most", t.client.Key().Type, names)
+	}
+	return t
+}
+
+func plainTopic(c core.Channel) Topic { return Topic{client: c, server: c} }
+
+// port is a topic as one process sends or receives it.
+type port struct {
+	Topic
+	codec  *codec.Codec
+	stride uintptr // of the server's values
+	tap    core.Tap
+	sink   core.Sink
+
+	sent    uint64        // the frame of the last snapshot sent, plus one
+	scratch reflect.Value // a slice that check decodes into
+}
+
+// ports are the topics of one direction. A section names one by its index.
+type ports []*port
+
+const maxTopics = 1024
+
+func newPorts(topics []Topic) (ports, error) {
+	if len(topics) > maxTopics {
+		return nil, fmt.Errorf("it has %d topics, but the limit is %d", len(topics), maxTopics)
+	}
+	var all ports
+	for _, t := range topics {
+		if t.client == nil {
+			return nil, errors.New("it has a zero Topic; make one with Events, Snapshots, Signed or Private")
+		}
+		key := t.client.Key()
+		c, err := codec.For(key.Type)
+		if err = errors.Join(t.mistake, err); err != nil {
+			return nil, fmt.Errorf("its topic %v cannot cross the network: %w", key, err)
+		}
+		if wire.Index(all.describe(), key.String(), t.client.IsSnapshot()) >= 0 {
+			return nil, fmt.Errorf("it has the topic %v twice in one direction; give one of them a name", key)
+		}
+		all = append(all, &port{Topic: t, codec: c, stride: t.server.Key().Type.Size()})
+	}
+	return all, nil
+}
+
+func (ps ports) describe() []wire.Topic {
+	topics := make([]wire.Topic, len(ps))
+	for i, p := range ps {
+		topics[i] = wire.Topic{Name: p.client.Key().String(), Snapshot: p.client.IsSnapshot(), Layout: p.codec.Layout()}
+	}
+	return topics
+}
+
+// appendSection appends values, if there are any, as the section of the topic with that index.
+func (p *port) appendSection(batch []byte, index int, v core.Values, frame uint64) ([]byte, error) {
+	if v.Count == 0 {
+		return batch, nil
+	}
+	s := wire.Section{Topic: index, Count: v.Count}
+	if p.client.IsSnapshot() {
+		s.Age = frame - v.Frame
+	}
+	batch = wire.OpenSection(batch, s)
+	from := len(batch)
+	batch, err := p.codec.Append(batch, v.First, v.Count)
+	if err != nil {
+		return nil, fmt.Errorf("remote: topic %v: %w", p.client.Key(), err)
+	}
+	wire.CloseSection(batch, from)
+	return batch, nil
+}
+
+// check decodes a body and discards it, so that deliver cannot fail half-way.
+// It returns the number of values. One goroutine at a time may call it.
+func (ps ports) check(body wire.Body) (values int, err error) {
+	for s := range body.Sections {
+		if s.Topic >= len(ps) {
+			return 0, fmt.Errorf("it has topic number %d, but there are only %d", s.Topic, len(ps))
+		}
+		if p := ps[s.Topic]; p != nil {
+			if err := p.check(s); err != nil {
+				return 0, fmt.Errorf("topic %v: %w", p.client.Key(), err)
+			}
+			values += s.Count
+		}
+	}
+	return values, nil
+}
+
+func (p *port) check(s wire.Section) error {
+	if s.Count < 0 || s.Count > len(s.Data)/p.codec.MinSize() || p.client.IsSnapshot() && s.Count != 1 {
+		return fmt.Errorf("%d bytes cannot hold %d values", len(s.Data), s.Count)
+	}
+	const scratchBytes = 16 << 10 // stays in the cache, whatever the batch
+	if !p.scratch.IsValid() {
+		room := max(scratchBytes/max(int(p.codec.Type().Size()), 1), 1)
+		p.scratch = reflect.MakeSlice(reflect.SliceOf(p.codec.Type()), room, room)
+	}
+	var err error
+	for left := s.Count; left > 0 && err == nil; left -= p.scratch.Len() {
+		s.Data, err = p.codec.Decode(p.scratch.UnsafePointer(), min(left, p.scratch.Len()), s.Data)
+	}
+	if err == nil && len(s.Data) > 0 {
+		err = fmt.Errorf("%d bytes are left over", len(s.Data))
+	}
+	return err
+}
+
+// deliver puts a section that has passed check into the topic. A sender signs it.
+func (p *port) deliver(s wire.Section, frame uint64, sender string) {
+	if s.Count == 0 {
+		return
+	}
+	first := p.sink(s.Count, frame-min(s.Age, frame))
+	if sender == "" || p.envelope != signed {
+		_, _ = p.codec.Decode(first, s.Count, s.Data)
+		return
+	}
+	for i := range uintptr(s.Count) {
+		value := unsafe.Add(first, i*p.stride)
+		*(*string)(value) = sender
+		s.Data, _ = p.codec.Decode(unsafe.Add(value, p.offset), 1, s.Data)
+	}
+}
