@@ -18,3 +18,11 @@ func Now() time.Duration { return time.Since(origin) }
 
 // Of places t on the time line.
 func Of(t time.Time) time.Duration { return t.Sub(origin) }
+
+// Fake reports whether the caller is in a testing/synctest bubble, where time
+// moves only while every goroutine is blocked in the Go scheduler. A sleep in
+// the kernel, or a spin until a deadline, would stop that clock for good.
+func Fake() bool {
+	now := time.Now()
+	return now == now.Round(0) //nolint:staticcheck // == sees the monotonic reading, which a bubble's time lacks
+}
