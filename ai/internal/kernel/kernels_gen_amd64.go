@@ -7,7 +7,7 @@ import "github.com/framerail/framerail/internal/simd"
 
 // estimate bounds the distance to the target from each of n nodes.
 func estimate(out []int32, ids []int32, n int, marks []Marks, target *Target) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		estimateAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(out))), (*byte)(unsafe.Pointer(unsafe.SliceData(ids))), n, (*byte)(unsafe.Pointer(unsafe.SliceData(marks))), (*byte)(unsafe.Pointer(target)))
 	case simd.AVX512:
@@ -25,7 +25,7 @@ func estimateAVX512(out *byte, ids *byte, n int, marks *byte, target *byte)
 
 // aim sets a target's bounds from the n jumps that reach it.
 func aim(target *Target, jumps []Jump, n int, marks []Marks) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		aimAVX2((*byte)(unsafe.Pointer(target)), (*byte)(unsafe.Pointer(unsafe.SliceData(jumps))), n, (*byte)(unsafe.Pointer(unsafe.SliceData(marks))))
 	case simd.AVX512:
@@ -43,7 +43,7 @@ func aimAVX512(target *byte, jumps *byte, n int, marks *byte)
 
 // survey adds n bodies, a stride apart, to the sums of a block.
 func survey(block *Block, bodies []Body, n int, stride int, reachSq float32, spaceSq float32) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		surveyAVX2((*byte)(unsafe.Pointer(block)), (*byte)(unsafe.Pointer(unsafe.SliceData(bodies))), n, stride, reachSq, spaceSq)
 	case simd.AVX512:

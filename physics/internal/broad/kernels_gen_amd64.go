@@ -7,7 +7,7 @@ import "github.com/framerail/framerail/internal/simd"
 
 // overlap sets a bit of hits for each of the boxes that meets box.
 func overlap(hits *[2]uint8, boxes *boxes, box *[4]float32) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		overlapAVX2((*byte)(unsafe.Pointer(hits)), (*byte)(unsafe.Pointer(boxes)), (*byte)(unsafe.Pointer(box)))
 	case simd.AVX512:
@@ -25,7 +25,7 @@ func overlapAVX512(hits *byte, boxes *byte, box *byte)
 
 // newOverlap sets a bit of hits for each item of leaf that has newly met the item whose minX is given.
 func newOverlap(hits *[2]uint8, leaf *node, minX *float32) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		newOverlapAVX2((*byte)(unsafe.Pointer(hits)), (*byte)(unsafe.Pointer(leaf)), (*byte)(unsafe.Pointer(minX)))
 	case simd.AVX512:

@@ -7,7 +7,7 @@ import "github.com/framerail/framerail/internal/simd"
 
 // paintDiscOver is the kernel of Disc.
 func paintDiscOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		paintDiscOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
@@ -25,7 +25,7 @@ func paintDiscOverAVX512(dst *byte, width int, height int, x float32, y float32,
 
 // paintDiscAdd is the kernel of Disc.
 func paintDiscAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		paintDiscAddAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
@@ -43,7 +43,7 @@ func paintDiscAddAVX512(dst *byte, width int, height int, x float32, y float32, 
 
 // paintRingOver is the kernel of Ring.
 func paintRingOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		paintRingOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
@@ -61,7 +61,7 @@ func paintRingOverAVX512(dst *byte, width int, height int, x float32, y float32,
 
 // paintRingAdd is the kernel of Ring.
 func paintRingAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		paintRingAddAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
@@ -79,7 +79,7 @@ func paintRingAddAVX512(dst *byte, width int, height int, x float32, y float32, 
 
 // paintCapsuleOver is the kernel of Capsule.
 func paintCapsuleOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		paintCapsuleOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
@@ -97,7 +97,7 @@ func paintCapsuleOverAVX512(dst *byte, width int, height int, x float32, y float
 
 // paintCapsuleAdd is the kernel of Capsule.
 func paintCapsuleAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		paintCapsuleAddAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
@@ -115,7 +115,7 @@ func paintCapsuleAddAVX512(dst *byte, width int, height int, x float32, y float3
 
 // paintHollowCapsuleOver is the kernel of HollowCapsule.
 func paintHollowCapsuleOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		paintHollowCapsuleOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
@@ -133,7 +133,7 @@ func paintHollowCapsuleOverAVX512(dst *byte, width int, height int, x float32, y
 
 // paintHollowCapsuleAdd is the kernel of HollowCapsule.
 func paintHollowCapsuleAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		paintHollowCapsuleAddAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
@@ -151,7 +151,7 @@ func paintHollowCapsuleAddAVX512(dst *byte, width int, height int, x float32, y 
 
 // paintBoxOver is the kernel of Box.
 func paintBoxOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		paintBoxOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
@@ -169,7 +169,7 @@ func paintBoxOverAVX512(dst *byte, width int, height int, x float32, y float32, 
 
 // paintBoxAdd is the kernel of Box.
 func paintBoxAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		paintBoxAddAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
@@ -187,7 +187,7 @@ func paintBoxAddAVX512(dst *byte, width int, height int, x float32, y float32, s
 
 // paintHollowBoxOver is the kernel of HollowBox.
 func paintHollowBoxOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		paintHollowBoxOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
@@ -205,7 +205,7 @@ func paintHollowBoxOverAVX512(dst *byte, width int, height int, x float32, y flo
 
 // paintHollowBoxAdd is the kernel of HollowBox.
 func paintHollowBoxAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		paintHollowBoxAddAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
@@ -223,7 +223,7 @@ func paintHollowBoxAddAVX512(dst *byte, width int, height int, x float32, y floa
 
 // paintFillOver is the kernel of Fill.
 func paintFillOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		paintFillOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
@@ -241,7 +241,7 @@ func paintFillOverAVX512(dst *byte, width int, height int, x float32, y float32,
 
 // paintFillAdd is the kernel of Fill.
 func paintFillAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		paintFillAddAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
@@ -259,7 +259,7 @@ func paintFillAddAVX512(dst *byte, width int, height int, x float32, y float32, 
 
 // paintMaskOver is the kernel of Mask.
 func paintMaskOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		paintMaskOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
@@ -277,7 +277,7 @@ func paintMaskOverAVX512(dst *byte, width int, height int, x float32, y float32,
 
 // paintMaskAdd is the kernel of Mask.
 func paintMaskAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		paintMaskAddAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
@@ -295,7 +295,7 @@ func paintMaskAddAVX512(dst *byte, width int, height int, x float32, y float32, 
 
 // paintWindingOver is the kernel of Winding.
 func paintWindingOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		paintWindingOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
@@ -313,7 +313,7 @@ func paintWindingOverAVX512(dst *byte, width int, height int, x float32, y float
 
 // paintWindingAdd is the kernel of Winding.
 func paintWindingAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		paintWindingAddAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
@@ -331,7 +331,7 @@ func paintWindingAddAVX512(dst *byte, width int, height int, x float32, y float3
 
 // paintBlitOver is the kernel of Blit.
 func paintBlitOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		paintBlitOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
@@ -349,7 +349,7 @@ func paintBlitOverAVX512(dst *byte, width int, height int, x float32, y float32,
 
 // paintBlitTintedOver is the kernel of BlitTinted.
 func paintBlitTintedOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		paintBlitTintedOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
@@ -367,7 +367,7 @@ func paintBlitTintedOverAVX512(dst *byte, width int, height int, x float32, y fl
 
 // paintBlitAdd is the kernel of Blit, tinted or not.
 func paintBlitAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		paintBlitAddAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
@@ -385,7 +385,7 @@ func paintBlitAddAVX512(dst *byte, width int, height int, x float32, y float32, 
 
 // paintNearestOver is the kernel of Nearest.
 func paintNearestOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		paintNearestOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
@@ -403,7 +403,7 @@ func paintNearestOverAVX512(dst *byte, width int, height int, x float32, y float
 
 // paintNearestTintedOver is the kernel of NearestTinted.
 func paintNearestTintedOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		paintNearestTintedOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
@@ -421,7 +421,7 @@ func paintNearestTintedOverAVX512(dst *byte, width int, height int, x float32, y
 
 // paintNearestAdd is the kernel of Nearest, tinted or not.
 func paintNearestAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		paintNearestAddAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
@@ -439,7 +439,7 @@ func paintNearestAddAVX512(dst *byte, width int, height int, x float32, y float3
 
 // paintBilinearOver is the kernel of Bilinear.
 func paintBilinearOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		paintBilinearOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
@@ -457,7 +457,7 @@ func paintBilinearOverAVX512(dst *byte, width int, height int, x float32, y floa
 
 // paintBilinearTintedOver is the kernel of BilinearTinted.
 func paintBilinearTintedOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		paintBilinearTintedOverAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
@@ -475,7 +475,7 @@ func paintBilinearTintedOverAVX512(dst *byte, width int, height int, x float32, 
 
 // paintBilinearAdd is the kernel of Bilinear, tinted or not.
 func paintBilinearAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		paintBilinearAddAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
@@ -493,7 +493,7 @@ func paintBilinearAddAVX512(dst *byte, width int, height int, x float32, y float
 
 // Trace raises the float32 cells at dst to a capsule's coverage.
 func Trace(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		TraceAVX2((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	case simd.AVX512:
@@ -512,7 +512,7 @@ func TraceAVX512(dst *byte, width int, height int, x float32, y float32, shape *
 // Edge adds an edge to the cells that Winding sums. The edge runs from (left, y) to
 // right at the given slope, in pixels from the first cell's corner; sign is 1 or -1.
 func Edge(cells *float32, width int, height int, left float32, right float32, y float32, slope float32, sign float32) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		EdgeAVX2((*byte)(unsafe.Pointer(cells)), width, height, left, right, y, slope, sign)
 	case simd.AVX512:
@@ -530,7 +530,7 @@ func EdgeAVX512(cells *byte, width int, height int, left float32, right float32,
 
 // Set gives a rectangle one colour. stride is in bytes.
 func Set(dst *uint32, stride int, width int, height int, color uint32) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		SetAVX2((*byte)(unsafe.Pointer(dst)), stride, width, height, color)
 	case simd.AVX512:
