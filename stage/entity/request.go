@@ -1,7 +1,9 @@
 package entity
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -112,20 +114,23 @@ func (w *World) search(part string) (found []Info, matches int) {
 		return nil, 0
 	}
 	part = strings.ToLower(part)
-	var unnamed []Info
-	for e := range w.All() {
-		name, named := w.names[e]
-		if !strings.Contains(strings.ToLower(name), part) {
-			continue
-		}
-		matches++
-		switch {
-		case named && len(found) < MaxListed:
+	for e, name := range w.names {
+		if strings.Contains(strings.ToLower(name), part) {
 			found = append(found, Info{e, name})
-		case !named && len(unnamed) < MaxListed:
-			unnamed = append(unnamed, Info{e, e.String()})
 		}
 	}
-	found = append(found, unnamed...)
-	return found[:min(len(found), MaxListed)], matches
+	slices.SortFunc(found, func(a, b Info) int { return cmp.Compare(a.ID.index(), b.ID.index()) })
+	matches, found = len(found), found[:min(len(found), MaxListed)]
+	if part != "" {
+		return found, matches
+	}
+	for e := range w.All() {
+		if len(found) == MaxListed {
+			break
+		}
+		if _, named := w.names[e]; !named {
+			found = append(found, Info{e, e.String()})
+		}
+	}
+	return found, w.living
 }

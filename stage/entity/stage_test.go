@@ -123,3 +123,32 @@ func TestEventsAndStoresCanBeRecorded(t *testing.T) {
 		}
 	}
 }
+
+// BenchmarkRequests is the cost of one action that another stage sends as an event.
+func BenchmarkRequests(b *testing.B) {
+	const perFrame = 2000
+	w, p, jump := entity.NewWorld(), pipeline.New(pipeline.Config{Threads: 1}), entity.Do("Jump")
+	defer p.Close()
+	for range perFrame {
+		if _, err := w.Connect(w.Spawn(), entity.Handler{Action: "Jump", Func: func(*entity.Call) error { return nil }}); err != nil {
+			b.Fatal(err)
+		}
+	}
+	p.Add("bots", stage.New(func(s *stage.Setup) stage.Func {
+		requests := stage.Write[entity.Request](s)
+		return func(*stage.Frame) error {
+			for e := range entity.ID(perFrame) {
+				requests.Emit(entity.Request{Entity: e + 1, Action: jump})
+			}
+			return nil
+		}
+	}))
+	p.Add("entities", entity.NewStage(w), stage.After("bots"))
+	b.ReportAllocs()
+	for b.Loop() {
+		if err := p.Step(); err != nil {
+			b.Fatal(err)
+		}
+	}
+	b.ReportMetric(float64(b.Elapsed())/float64(b.N*perFrame), "ns/request")
+}

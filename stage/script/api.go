@@ -74,9 +74,8 @@ func (e *Env) connect(a *arguments) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.dropEnded()
 	s := e.subscribe(callback)
-	s.connection = connection
+	s.connection, s.subject = connection, target
 	return s.handle, nil
 }
 

@@ -190,6 +190,20 @@ func TestAScriptMayRemoveItsOwnEntity(t *testing.T) {
 	})
 }
 
+func TestAManagerForgetsEntitiesThatAreGone(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		manager := r.start("manager", `connect("Adopt", «e: connect(e, "Die", log) + watch(e, "hit", log)»)`, `connect("Cancel", «: cancel(3) ⟨|| | or | or⟩ cancel(4)»)`)
+		for range 20 {
+			e := must(r.Spawn(""))
+			must(r.Exec(manager, "Adopt", e.String()))
+			r.Entities().Remove(e)
+		}
+		if must(r.Exec(manager, "Cancel")).Value() != "false" {
+			t.Error("it still holds the first entity's callbacks")
+		}
+	})
+}
+
 func TestNothingReachesOutside(t *testing.T) {
 	for extension, sources := range map[string][]string{
 		".js": {`require("fs")`, `process.pid`, `fetch("")`, `eval("1")`, `Function("1")`, `(() => 1).constructor("1")`, `(function* () {}).constructor("1")`,

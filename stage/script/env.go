@@ -39,6 +39,7 @@ type subscription struct {
 	handle   int64
 	callback Callback
 	ended    bool
+	subject  entity.ID // the entity that it listens to, if any
 
 	connection entity.Connection
 	timer      timer.Timer
@@ -47,6 +48,7 @@ type subscription struct {
 }
 
 func (e *Env) subscribe(callback Callback) *subscription {
+	e.dropOrphans()
 	e.lastHandle++
 	s := &subscription{env: e, handle: e.lastHandle, callback: callback}
 	e.subscriptions[s.handle] = s
@@ -74,14 +76,18 @@ func (s *subscription) call(args ...any) {
 	}
 }
 
-// dropEnded now and then forgets the connections whose entities are gone.
-func (e *Env) dropEnded() {
-	if len(e.subscriptions) > e.sweepAbove {
-		maps.DeleteFunc(e.subscriptions, func(_ int64, s *subscription) bool {
-			return s.connection != entity.Connection{} && !e.host.world.Connected(s.connection)
-		})
-		e.sweepAbove = 2 * len(e.subscriptions)
+// dropOrphans now and then ends the subscriptions to entities that are gone, so
+// that a manager of short-lived entities does not leak. The order does not matter, since nothing can call them.
+func (e *Env) dropOrphans() {
+	if len(e.subscriptions) <= e.sweepAbove {
+		return
 	}
+	for _, s := range e.subscriptions {
+		if s.subject != 0 && !e.host.world.Alive(s.subject) {
+			s.end()
+		}
+	}
+	e.sweepAbove = 2 * len(e.subscriptions)
 }
 
 func (e *Env) stop() {

@@ -48,7 +48,7 @@ func (h *Host) engineTopic(e entity.ID, name string) (topic, error) {
 
 func (e *Env) listen(t topic, callback Callback) (handle int64) {
 	s := e.subscribe(callback)
-	s.topic = t
+	s.topic, s.subject = t, t.entity
 	e.host.listeners.byTopic[t] = append(e.host.listeners.byTopic[t], s)
 	return s.handle
 }

@@ -1,0 +1,5 @@
+watch("collision", function(hit)
+  log("bumped into", hit.other)
+end)
+
+exec(self, "WalkRight", 13)

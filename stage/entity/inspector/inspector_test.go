@@ -1,0 +1,157 @@
+package inspector_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"go.uber.org/atomic"
+
+	"github.com/framerail/framerail/bench"
+	"github.com/framerail/framerail/bench/live"
+	"github.com/framerail/framerail/pipeline"
+	"github.com/framerail/framerail/stage/component"
+	"github.com/framerail/framerail/stage/entity"
+	"github.com/framerail/framerail/stage/entity/console"
+	"github.com/framerail/framerail/stage/entity/inspector"
+)
+
+const markup = `<img src=x onerror="document.title='run'">`
+
+// game runs a pipeline in which the entity "door" counts the times that it is told to Say.
+func game(t *testing.T, inspected bool) (page *live.Page, said *atomic.Int32) {
+	scene, said := component.NewScene(component.Config{}), new(atomic.Int32)
+	if _, err := scene.Spawn(markup); err != nil {
+		t.Fatal(err)
+	}
+	door, err := scene.Spawn("door", component.Place{}, component.Emitter{})
+	if err == nil {
+		_, err = scene.Entities().Connect(door, entity.Handler{Action: "Say(words)", Name: "Mouth", Func: func(c *entity.Call) error {
+			said.Inc()
+			c.Return(strings.Join(c.Action.Params, "+"))
+			return nil
+		}})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	for range 300 {
+		scene.Entities().Spawn()
+	}
+	p := pipeline.New(pipeline.Config{Pace: pipeline.OnEvent, Rate: 200, Threads: 1})
+	p.Add("scene", scene)
+	commands := console.New(p)
+	if page = live.New(bench.NewMeter(p, bench.Options{})); inspected {
+		inspector.Add(page, commands)
+	}
+	ended := make(chan error)
+	go func() { ended <- p.Run(t.Context()) }()
+	t.Cleanup(func() {
+		if err := <-ended; err != nil {
+			t.Error(err)
+		}
+	})
+	return page, said
+}
+
+func TestOnlyThisMachinesOwnPageIsAnswered(t *testing.T) {
+	const say = `{"Entity": "door", "Action": "Say"}`
+	post := func(page *live.Page, body string, change func(*http.Request)) int {
+		r, w := httptest.NewRequest(http.MethodPost, "http://localhost/entities/exec", strings.NewReader(body)), httptest.NewRecorder()
+		r.RemoteAddr = "127.0.0.1:5000"
+		r.Header.Set("Content-Type", "application/json")
+		change(r)
+		page.ServeHTTP(w, r)
+		return w.Code
+	}
+	page, said := game(t, true)
+	asItIs := func(*http.Request) {}
+	for name, change := range map[string]func(*http.Request){
+		"another site":    func(r *http.Request) { r.Header.Set("Origin", "http://other.invalid") },
+		"another host":    func(r *http.Request) { r.Host = "other.invalid" },
+		"another machine": func(r *http.Request) { r.RemoteAddr = "192.0.2.1:5000" },
+		"a form":          func(r *http.Request) { r.Header.Set("Content-Type", "text/plain") },
+		"a link":          func(r *http.Request) { r.Method = http.MethodGet },
+	} {
+		if code := post(page, say, change); code/100 != 4 {
+			t.Errorf("%s got %d", name, code)
+		}
+	}
+	for _, body := range []string{"{", strings.Repeat(" ", entity.MaxActionText) + say} {
+		if code := post(page, body, asItIs); code != http.StatusBadRequest {
+			t.Errorf("a bad body got %d", code)
+		}
+	}
+	if code := post(page, say, asItIs); code != http.StatusOK || said.Load() != 1 {
+		t.Errorf("got %d, and the action ran %d times", code, said.Load())
+	}
+	if plain, _ := game(t, false); post(plain, say, asItIs) != http.StatusNotFound {
+		t.Error("it is on without being asked for")
+	}
+}
+
+func TestInABrowser(t *testing.T) {
+	browser, err := exec.LookPath("chromium")
+	if err != nil {
+		t.Skip("chromium is not installed")
+	}
+	page, said := game(t, true)
+	server := httptest.NewServer(page)
+	defer server.Close()
+	otherSite := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `<html><body><script>
+			const send = (options) => fetch("%s/entities/exec", {method: "POST", body: '{"Entity": "door", "Action": "Say"}', ...options});
+			Promise.allSettled([send({mode: "no-cors"}), send({headers: {"Content-Type": "application/json"}})]).then(() => document.body.id = "tried");
+		</script>.`, server.URL)
+	}))
+	defer otherSite.Close()
+
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(browser), chromedp.NoSandbox, chromedp.WindowSize(1280, 900), chromedp.WSURLReadTimeout(time.Minute))...)
+	defer cancel()
+	ctx, cancel = chromedp.NewContext(ctx)
+	defer cancel()
+
+	type step = chromedp.Action[chromedp.Void]
+	shows := func(text string) step {
+		return chromedp.Poll[chromedp.Void](fmt.Sprintf(`document.querySelector(".inspector").textContent.includes(%q)`, text),
+			chromedp.WithPollingInterval(5*time.Millisecond))
+	}
+	click, enter := chromedp.Click[chromedp.CSS], chromedp.SendKeys[chromedp.CSS]
+	do := func(steps ...step) {
+		t.Helper()
+		for i, step := range steps {
+			if err := chromedp.Do(ctx, step); err != nil {
+				t.Fatalf("step %d: %v", i+1, err)
+			}
+		}
+	}
+
+	do(chromedp.Navigate(otherSite.URL), chromedp.WaitReady(chromedp.CSS("#tried")))
+	do(chromedp.Navigate(server.URL), shows("The first 200 of 302"), shows(markup))
+	do(click("#pause")) // a redraw of the report above could move a button from under a click
+	do(enter(".find input", "DOO"), shows("1 found"), click(".names button"))
+	do(enter(`[data-action=Say] input`, "<b>"), click(`[data-action=Say] [type=button]`))
+	do(enter(`[data-action=Say] input:nth-child(2)`, "a, b\r"), shows("Mouth: <b>+a, b"))
+	do(enter(`[data-action=Burst] input`, "many"), click(`[data-action=Burst] [type=submit]`), shows(`Emitter: parameter 1 is "many"`))
+	picture, err := chromedp.Run(ctx, chromedp.FullScreenshot(100))
+	if err != nil {
+		t.Fatal(err)
+	}
+	do(click(`[data-action=Remove] [type=submit]`), shows("It has been removed."), shows("0 found"))
+	if said.Load() != 1 {
+		t.Errorf("Say ran %d times, so the other site got through", said.Load())
+	}
+	if err := os.WriteFile(t.ArtifactDir()+"/inspector.png", picture, 0o600); err != nil {
+		t.Error(err)
+	}
+}
