@@ -48,7 +48,7 @@ func (p *Pipeline) frame(at slot) error {
 
 	leader := p.pool.Leader()
 	w.RunHandlers(leader)
-	p.plan.inline.RunAll(0, len(p.plan.inline), leader)
+	p.plan.inline.RunAll(0, p.plan.inline.Len(), leader)
 	watch.stamp(&watch.record.Posted)
 
 	if !p.pool.RunFrame() || p.monitor.abandoning.Load() {

@@ -158,7 +158,7 @@ func (h *hasher) hashFrame(frame uint64, leader *pool.Thread) error {
 }
 
 // Spread implements pool.Body.
-func (*hasher) Spread() {}
+func (h *hasher) Spread() unsafe.Pointer { return unsafe.Pointer(h) }
 
 // RunChunks implements pool.Body. A chunk is one result.
 func (h *hasher) RunChunks(lo, hi int, _ *pool.Thread) {

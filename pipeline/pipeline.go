@@ -185,7 +185,7 @@ func (p *Pipeline) startThreads(machine cpu.Machine) {
 	}
 	p.pool = pool.New(pool.Config{
 		Tasks:   p.plan.tasks,
-		Runner:  p.plan.pooled,
+		Runner:  &p.plan.pooled,
 		Threads: p.threads,
 		Machine: machine,
 		Pin:     pool.Pin(p.config.Pin),

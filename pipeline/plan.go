@@ -111,7 +111,7 @@ func (p *plan) makeTasks() {
 		case s.Async:
 			p.asyncs++
 		case s.Inline:
-			p.inline = append(p.inline, s)
+			p.inline.Add(s)
 		default:
 			task := pool.Task{Main: s.Main}
 			for _, before := range s.Needs {
@@ -120,7 +120,8 @@ func (p *plan) makeTasks() {
 				}
 			}
 			taskOf[s] = int32(len(p.tasks))
-			p.pooled, p.tasks = append(p.pooled, s), append(p.tasks, task)
+			p.tasks = append(p.tasks, task)
+			p.pooled.Add(s)
 		}
 	}
 }

@@ -117,7 +117,7 @@ func (s *Stage) tickAsync(j *job) {
 			j.failure = s.errorFromCrash(recover())
 		}
 	}()
-	j.failure = s.errorFrom(s.code.Tick(&s.frame))
+	j.failure = s.errorFrom(s.work(&s.frame))
 	returned = true
 }
 

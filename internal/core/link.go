@@ -36,7 +36,7 @@ func (w *World) Link(plan []*Stage, sees func(reader, writer *Stage) bool) {
 func (w *World) linkStage(s *Stage) {
 	s.timed = s.Budget > 0 || w.Trace != nil
 	s.special = s.timed || s.Every > 1 || s.External
-	s.hasPorts = len(s.inputs)+len(s.outputs) > 0
+	s.careful, s.hasPorts = s.special, len(s.inputs)+len(s.outputs) > 0
 	s.off.Store(s.Disabled)
 	s.labels = pprof.WithLabels(context.Background(), pprof.Labels("stage", s.Name))
 	w.timed.sources = append(w.timed.sources, s.timers...)

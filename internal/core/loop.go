@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"sync"
+	"unsafe"
 
 	"go.uber.org/atomic"
 
@@ -15,21 +16,23 @@ type Chunk struct{ Index, Lo, Hi int }
 
 // loop is a stage's For in progress.
 type loop struct {
+	// What a helper reads comes first, on one cache line.
 	stage    *Stage
+	trace    *Trace
 	body     func(Chunk)
 	n, grain int
-	chunks   int
-	number   int // counts the stage's loops, to tell their spans apart
-	open     bool
-	spread   bool
-	inOrder  int // chunks that ran before it spread
-	history  pool.History
-
 	// Of several chunks that panic the first in chunk order is reported, so those
 	// before it still run.
-	firstCrash atomic.Int64
-	mu         sync.Mutex
-	crash      *crash
+	firstCrash   atomic.Int64
+	open, spread bool
+
+	chunks  int
+	number  int // counts the stage's loops, to tell their spans apart
+	inOrder int // chunks that ran before it spread
+	history pool.History
+	mu      sync.Mutex
+	crash   *crash
+	_       [24]byte // to 128, which the allocator aligns
 }
 
 // Serial runs a loop in chunk order on the calling goroutine.
@@ -61,7 +64,10 @@ func For(f *Frame, n, grain int, body func(Chunk)) {
 		return
 	}
 	s := f.stage
-	l := &s.loop
+	if s.loop == nil {
+		s.loop = &loop{stage: s, trace: s.world.Trace}
+	}
+	l := s.loop
 	if l.open {
 		panic("stage: For was called inside For, and it does not nest; use one loop over all the items")
 	}
@@ -98,16 +104,17 @@ func (l *loop) close() {
 }
 
 // Spread implements pool.Body.
-func (l *loop) Spread() {
+func (l *loop) Spread() unsafe.Pointer {
 	l.spread = true
 	for _, w := range l.stage.writers {
 		w.split(l.chunks)
 	}
+	return unsafe.Pointer(l)
 }
 
 // RunChunks implements pool.Body.
 func (l *loop) RunChunks(lo, hi int, t *pool.Thread) {
-	trace := l.stage.world.Trace
+	trace := l.trace
 	if trace == nil {
 		l.run(lo, hi)
 		return
@@ -130,8 +137,8 @@ func (l *loop) run(lo, hi int) {
 			l.crashed(i, newCrash(recover()))
 		}
 	}()
-	for ; i < hi; i++ {
-		l.body(chunkOf(i, l.n, l.grain))
+	for body, n, grain := l.body, l.n, l.grain; i < hi; i++ {
+		body(chunkOf(i, n, grain))
 	}
 	if !l.spread {
 		l.inOrder = hi

@@ -54,8 +54,8 @@ func (s *Stage) init() {
 	s.ready = s.initErr == nil
 }
 
-// SetTick replaces the function that a Tick calls.
-func (s *Stage) SetTick(tick func(*Frame) error) { s.code.Tick = tick }
+// SetTick sets the function that a Tick calls.
+func (s *Stage) SetTick(tick func(*Frame) error) { s.work = tick }
 
 // FailInit records an error that makes Init fail.
 func (s *Stage) FailInit(err error) { s.setupErrs = append(s.setupErrs, err) }

@@ -8,8 +8,6 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/framerail/framerail/internal/park"
-	"github.com/framerail/framerail/internal/pool"
-	"github.com/framerail/framerail/internal/relaxed"
 )
 
 // Frame is stage.Frame.
@@ -20,10 +18,9 @@ type Frame struct {
 	stage  *Stage
 }
 
-// Code is what the user wrote.
+// Code is what the user wrote. Init calls SetTick.
 type Code struct {
 	Init  func(*Setup) error
-	Tick  func(*Frame) error
 	Close func() error // may be nil
 }
 
@@ -62,16 +59,11 @@ type output interface {
 
 // Stage is one stage of a pipeline. In a frame it belongs to the thread that runs it.
 type Stage struct {
-	// What every Tick touches comes first, to share cache lines.
-	frame     Frame
+	*turn
 	world     *World
 	code      Code
-	thread    *pool.Thread
-	busy      relaxed.Bool
-	off       atomic.Bool
 	special   bool // it does not simply tick, untimed, in every frame
 	timed     bool
-	hasPorts  bool
 	skipped   time.Duration // simulated time that the next Tick covers besides its own frame
 	inputs    []input
 	outputs   []output
@@ -95,7 +87,7 @@ type Stage struct {
 	hasHandlers bool
 	timers      []timedSource
 	timersMade  uint64
-	loop        loop
+	loop        *loop
 	async       *async
 	random      *rand.Rand
 	labels      context.Context
@@ -110,8 +102,8 @@ type Stage struct {
 
 // NewStage returns a stage that has not been initialised.
 func (w *World) NewStage(name string, code Code) *Stage {
-	s := &Stage{world: w, code: code, Name: name}
-	s.frame.stage, s.loop.stage = s, s
+	s := &Stage{turn: new(turn), world: w, code: code, Name: name}
+	s.frame.stage = s
 	return s
 }
 

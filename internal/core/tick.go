@@ -3,21 +3,46 @@ package core
 import (
 	"time"
 
+	"go.uber.org/atomic"
+
 	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/internal/pool"
+	"github.com/framerail/framerail/internal/relaxed"
 )
 
-// Runner runs synchronous stages, by their index in the list. It is a pool.Runner.
-type Runner []*Stage
+// turn is all of a stage that a plain Tick touches. It fills one cache line,
+// which keeps the cost of a stage flat into the thousands.
+type turn struct {
+	frame    Frame
+	work     func(*Frame) error
+	thread   *pool.Thread
+	off      atomic.Bool
+	busy     relaxed.Bool
+	careful  bool // the stage is special, or has skipped frames
+	hasPorts bool
+}
+
+// Runner runs synchronous stages, by the order in which they were added to it. It is a pool.Runner.
+type Runner struct {
+	world *World
+	turns []*turn
+}
+
+// Add adds a stage.
+func (r *Runner) Add(s *Stage) { r.world, r.turns = s.world, append(r.turns, s.turn) }
+
+// Len returns the number of stages.
+func (r *Runner) Len() int { return len(r.turns) }
 
 // Run gives a stage its turn in the current frame. It returns false if the stage is waiting for a later one.
-func (r Runner) Run(task int, t *pool.Thread) (ticked bool) {
+func (r *Runner) Run(task int, t *pool.Thread) (ticked bool) {
 	r.runUntilCrash(task, task+1, t)
-	return r[task].skipped == 0
+	turn := r.turns[task]
+	return !turn.careful || turn.frame.stage.skipped == 0
 }
 
 // RunAll gives stages lo to hi-1 their turns, in order.
-func (r Runner) RunAll(lo, hi int, t *pool.Thread) {
+func (r *Runner) RunAll(lo, hi int, t *pool.Thread) {
 	for lo < hi {
 		lo = r.runUntilCrash(lo, hi, t)
 	}
@@ -25,51 +50,50 @@ func (r Runner) RunAll(lo, hi int, t *pool.Thread) {
 
 // runUntilCrash returns the index at which to go on. One deferred call covers
 // all the stages, since it would otherwise be most of what a small one costs.
-func (r Runner) runUntilCrash(lo, hi int, t *pool.Thread) (next int) {
+func (r *Runner) runUntilCrash(lo, hi int, t *pool.Thread) (next int) {
 	defer func() {
 		if next < hi {
-			s := r[next]
+			s := r.turns[next].frame.stage
 			s.endTick(s.errorFromCrash(recover()))
 			next++
 		}
 	}()
-	w := r[lo].world
-	number, now, delta := w.Number, w.Time, w.delta
-	for next = lo; next < hi; next++ {
-		s := r[next]
+	w := r.world
+	for i, s := range r.turns[lo:hi] {
+		next = lo + i
 		if s.thread != t {
 			s.thread = t
 		}
-		if s.special || s.skipped != 0 || s.off.Load() || w.anyFailed.Load() {
-			s.runSpecial()
+		if s.careful || s.off.Load() || w.anyFailed.Load() {
+			s.frame.stage.runCarefully()
 			continue
 		}
-		s.frame.Number, s.frame.Time, s.frame.Delta = number, now, delta
+		s.frame.Number, s.frame.Time, s.frame.Delta = w.Number, w.Time, w.delta
 		if s.hasPorts {
-			s.openPorts()
+			s.frame.stage.openPorts()
 		}
 		if err := s.tick(); err != nil || s.hasPorts {
-			s.endTick(s.errorFrom(err))
+			s.frame.stage.endTick(s.frame.stage.errorFrom(err))
 		}
 	}
-	return next
+	return hi
 }
 
-func (s *Stage) tick() error {
+func (s *turn) tick() error {
 	s.busy.Store(true)
-	err := s.code.Tick(&s.frame)
+	err := s.work(&s.frame)
 	s.busy.Store(false)
 	return err
 }
 
-func (s *Stage) runSpecial() {
+func (s *Stage) runCarefully() {
 	w := s.world
-	s.skipped += w.delta
+	s.skipped, s.careful = s.skipped+w.delta, true
 	if !s.due() {
 		return
 	}
 	s.frame.Number, s.frame.Time, s.frame.Delta = w.Number, w.Time, s.skipped
-	s.skipped = 0
+	s.skipped, s.careful = 0, s.special
 	if s.timed {
 		w.Trace.label(s)
 		s.Timing.begin(w.Number, s.thread.ID)

@@ -144,7 +144,7 @@ type Zone struct {
 // BeginZone starts a span, if anyone is listening and the thread is known.
 func BeginZone(f *Frame, name string) Zone {
 	s := f.stage
-	if s == nil || s.world.Trace == nil || s.thread == nil || s.loop.open {
+	if s == nil || s.world.Trace == nil || s.thread == nil || s.loop != nil && s.loop.open {
 		return Zone{}
 	}
 	return Zone{s, name, clock.Now()}

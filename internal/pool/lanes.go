@@ -13,7 +13,7 @@ const (
 	noLane = -1
 
 	// What the schedule expects of a ticket, and of an edge between two threads.
-	ticketCost   = 10 * time.Nanosecond
+	ticketCost   = 20 * time.Nanosecond
 	crossingCost = 100 * time.Nanosecond
 )
 

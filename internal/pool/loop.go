@@ -11,6 +11,7 @@ package pool
 
 import (
 	"math"
+	"unsafe"
 
 	"go.uber.org/atomic"
 
@@ -33,7 +34,8 @@ const (
 // Body is the work of a loop.
 type Body interface {
 	// Spread is called on the loop's own thread, before chunks stop running in order.
-	Spread()
+	// It returns the address of what RunChunks reads first.
+	Spread() unsafe.Pointer
 	// RunChunks runs chunks lo to hi-1 on t. It must not panic.
 	RunChunks(lo, hi int, t *Thread)
 }
@@ -54,11 +56,13 @@ type share struct {
 }
 
 type loop struct {
+	shares []share
+	_      park.Pad
 	header atomic.Uint64
+	lines  atomic.UnsafePointer // what the body reads first, for helpers to fetch while they claim
 	body   Body
 	first  int
 	mirror bool // run the chunks back to front, in a shuffled schedule
-	shares []share
 	_      park.Pad
 	helped atomic.Uint64 // chunks that other threads have finished, in all loops
 	_      park.Pad
@@ -75,17 +79,20 @@ func (t *Thread) For(chunks int, history *History, body Body) {
 		body.RunChunks(0, chunks, t)
 	case history.cheap >= cheapLoops:
 		if first := t.probe(chunks, body); first < chunks {
-			history.cheap = 0
-			t.spread(first, chunks, body)
+			t.spreadTimed(first, chunks, history, body)
 		}
 	case p.sampling:
-		start := clock.Now()
-		t.spread(0, chunks, body)
-		if history.cheap++; clock.Now()-start > p.handOff {
-			history.cheap = 0
-		}
+		t.spreadTimed(0, chunks, history, body)
 	default:
 		t.spread(0, chunks, body)
+	}
+}
+
+func (t *Thread) spreadTimed(first, end int, history *History, body Body) {
+	start := clock.Now()
+	t.spread(first, end, body)
+	if history.cheap++; clock.Now()-start > t.pool.loopHandOff*3/2 {
+		history.cheap = 0
 	}
 }
 
@@ -99,9 +106,8 @@ func (t *Thread) probe(chunks int, body Body) int {
 			return chunks
 		}
 		// The clock's own cost must not be multiplied by the chunks to come.
-		const clockCost = 50
-		each := float64(clock.Now()-start-clockCost) / float64(next)
-		if each*float64(chunks-next) > float64(2*t.pool.handOff) {
+		each := float64(clock.Now()-start-sampleCost()) / float64(next)
+		if each*float64(chunks-next) > float64(2*t.pool.loopHandOff) {
 			return next
 		}
 	}
@@ -109,7 +115,9 @@ func (t *Thread) probe(chunks int, body Body) int {
 
 func (t *Thread) spread(first, end int, body Body) {
 	p, l := t.pool, &t.loop
-	body.Spread()
+	if lines := body.Spread(); lines != l.lines.Load() {
+		l.lines.Store(lines)
+	}
 	generation := loopHeader(l.header.Load()).generation() + 1
 	if generation == generations {
 		generation = 1
@@ -121,6 +129,7 @@ func (t *Thread) spread(first, end int, body Body) {
 	chunks := end - first
 	shares := min(p.width, chunks, maxShares)
 	header := loopHeader(generation<<38 | uint64(shares)<<31 | uint64(chunks))
+	park.PrefetchForWrite(unsafe.Pointer(&l.shares[t.ID%shares]))
 	l.body, l.first, l.mirror = body, first, p.shuffled && generation%3 != 0
 	l.owed += uint64(chunks)
 	l.header.Store(uint64(header))
@@ -137,7 +146,7 @@ func (t *Thread) spread(first, end int, body Body) {
 // finishLoop takes what no helper has started, and waits for the rest.
 func (t *Thread) finishLoop(header loopHeader) {
 	t.reportChunks()
-	if !t.loop.allHelped() {
+	if !soon(t.loop.allHelped) {
 		taken := false
 		defer func() {
 			if !taken { // one of these chunks called runtime.Goexit
@@ -161,10 +170,35 @@ func (t *Thread) helpLoops() (helped bool) {
 	for id, owner := range t.pool.threads {
 		if header := loopHeader(owner.loop.header.Load()); header != t.loopsSeen[id] && owner != t {
 			t.loopsSeen[id] = header
-			helped = t.takeAll(owner, header) || helped
+			park.Prefetch(owner.loop.lines.Load())
+			helped = t.help(owner, header) || helped
 		}
 	}
 	return helped
+}
+
+// help does t's share of a loop, and then whatever is left of it.
+func (t *Thread) help(owner *Thread, header loopHeader) bool {
+	if header.shares() == 0 {
+		return false
+	}
+	t.takeChunks(owner, header, t.ID%header.shares())
+	took := t.helped > 0
+	t.reportChunks()
+	over := func() bool { return loopHeader(owner.loop.header.Load()) != header }
+	return !soon(over) && t.takeAll(owner, header) || took
+}
+
+// soon reports whether a loop ends within a moment. A look at another's share
+// slows its next claim, so it is worth waiting that long first.
+func soon(over func() bool) bool {
+	for range stealEvery {
+		if over() {
+			return true
+		}
+		park.Relax()
+	}
+	return false
 }
 
 func (t *Thread) loopOpen() bool {

@@ -64,14 +64,14 @@ type Pool struct {
 
 	// Thread 0 sets these between frames. A worker may read the plain ones only
 	// while it holds a claim, which keeps the frame from ending.
-	sampling  bool
-	shuffled  bool
-	handOff   time.Duration // the least work that pays for bringing in another thread
-	width     int           // the threads in use are the first width
-	patience  atomic.Duration
-	waiting   atomic.Int32 // threads asleep with tickets still to come
-	closed    atomic.Bool
-	abandoned atomic.Bool
+	sampling    bool
+	shuffled    bool
+	loopHandOff time.Duration // what it costs to bring another thread into a loop
+	width       int           // the threads in use are the first width
+	patience    atomic.Duration
+	waiting     atomic.Int32 // threads asleep with tickets still to come
+	closed      atomic.Bool
+	abandoned   atomic.Bool
 
 	_         park.Pad
 	restUntil atomic.Duration // the last announced start of a frame

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 	"time"
+	"unsafe"
 
 	"go.uber.org/atomic"
 
@@ -90,7 +91,7 @@ func TestAStalledWorkerHoldsUpNoFrame(t *testing.T) {
 
 type countingBody []atomic.Int32
 
-func (countingBody) Spread() {}
+func (countingBody) Spread() unsafe.Pointer { return nil }
 
 func (b countingBody) RunChunks(lo, hi int, _ *Thread) {
 	for i := lo; i < hi; i++ {

@@ -1,7 +1,10 @@
 package pool
 
 import (
+	"math"
 	"math/rand/v2"
+	"slices"
+	"sync"
 	"time"
 
 	"go.uber.org/atomic"
@@ -26,12 +29,12 @@ const (
 	longFrame     = time.Millisecond
 	longFreeFrame = 100 * time.Microsecond
 
-	// What moving data between caches is taken to cost, at most; the gain below
-	// which it is checked; and the length and greatest spacing of those checks.
-	migrationCost = 4 * time.Microsecond
-	doubtfulGain  = 30 * time.Microsecond
-	trialFrames   = 4
-	maxTrialGap   = 1 << 14
+	// A gain is put to a trial if it is this small, or comes from tasks this small.
+	doubtfulGain = 30 * time.Microsecond
+	doubtfulTask = 500 * time.Nanosecond
+
+	// A frame with this much work keeps its workers awake, so any loop can use them.
+	busyFrame = 50 * time.Microsecond
 
 	// Until it is measured, a task is taken to be worth a thread.
 	unknownCost = longFrame
@@ -42,11 +45,26 @@ const (
 	burstFrames = 256
 )
 
+// sampleCost is how much timing a task adds to what is measured.
+var sampleCost = sync.OnceValue(func() time.Duration {
+	const reads, call = 16, 10 * time.Nanosecond
+	best := clock.Never
+	for range 8 {
+		start := clock.Now()
+		for range reads - 1 {
+			clock.Now()
+		}
+		best = min(best, (clock.Now()-start)/reads)
+	}
+	return best + call
+})
+
 // tuner decides, from sampled task times, whether a frame is worth posting, to
 // how many threads, and in which lanes. Only thread 0 uses it, apart from due.
 type tuner struct {
 	due      atomic.Bool
 	parallel bool
+	timing   bool // this frame is sampled, or is part of a trial
 
 	frames     uint64
 	sampleAt   uint64
@@ -55,27 +73,24 @@ type tuner struct {
 	lastFrame  uint64
 	lastSample time.Duration
 	began      time.Duration
+	backToBack bool
 
-	samples           [][3]time.Duration // by task, newest first
-	costs             []time.Duration    // by task: the median, so that one preemption moves nothing
-	dealt             []time.Duration    // by task: the cost that the lanes assume
-	serial            time.Duration
-	gain              time.Duration // what posting a frame is expected to save
-	burstEnd          uint64
-	trialAt, trialEnd uint64
-	random            *rand.Rand
+	samples  [][3]time.Duration // by task, newest first
+	costs    []time.Duration    // by task: the median, so that one preemption moves nothing
+	dealt    []time.Duration    // by task: the cost that the lanes assume
+	serial   time.Duration
+	gain     time.Duration // what posting a frame is expected to save
+	burstEnd uint64
+	trial    trial
+	random   *rand.Rand
 }
 
 func (u *tuner) start(p *Pool, shuffle uint64) {
 	tasks := len(p.tickets)
 	u.samples = make([][3]time.Duration, tasks)
-	u.costs, u.dealt = make([]time.Duration, tasks), make([]time.Duration, tasks)
-	for task := range u.costs {
-		u.costs[task] = unknownCost
-	}
+	u.costs, u.dealt = slices.Repeat([]time.Duration{unknownCost}, tasks), make([]time.Duration, tasks)
 	u.random = rand.New(rand.NewPCG(shuffle, 0))
-	u.trialAt = 2 * trialFrames
-	p.handOff = hotHandOff
+	u.backToBack = true
 	u.decide(p)
 }
 
@@ -94,17 +109,18 @@ func (u *tuner) prepare(p *Pool) {
 	case p.shuffled:
 		p.lanes.shuffle(&p.graph, u.random, p.width)
 		u.parallel = true
-	case len(p.threads) > 1:
-		p.sampling, u.began = true, clock.Now()
+	case len(p.threads) == 1:
+		u.sampleAt = math.MaxUint64
+	case u.trial.running():
+		u.timing, u.parallel, u.began = true, u.trial.posts(), clock.Now()
 	default:
-		u.sampleAt = ^uint64(0)
+		u.timing, p.sampling, u.began = true, true, clock.Now()
 	}
 }
 
 // EndFrame comes last in a frame, where its work delays nothing that is waited for.
 func (p *Pool) EndFrame() {
-	if p.sampling {
-		p.sampling = false
+	if p.tuner.timing {
 		p.tuner.learn(p)
 	}
 }
@@ -117,40 +133,53 @@ func (p *Pool) Took(frame time.Duration) {
 	}
 }
 
+// BackToBack reports whether frames follow each other so closely that workers spin between them.
+func (p *Pool) BackToBack() bool { return p.tuner.backToBack }
+
 func (u *tuner) learn(p *Pool) {
-	var deviation time.Duration
-	for task := range u.samples {
-		took, s := p.tickets[task].took, &u.samples[task]
-		switch {
-		case took < 0:
-			continue
-		case s[0] == 0:
-			*s = [3]time.Duration{took + 1, took + 1, took + 1}
-		default:
-			*s = [3]time.Duration{took + 1, s[0], s[1]}
-		}
-		u.costs[task] = max(min(s[0], s[1]), min(max(s[0], s[1]), s[2]))
-		deviation += (took - u.costs[task]).Abs()
+	u.timing = false
+	took, deviation := clock.Now()-u.began, time.Duration(0)
+	if p.sampling {
+		p.sampling = false
+		deviation = u.takeSamples(p.tickets)
+		period := (u.began - u.lastSample) / time.Duration(u.frames-u.lastFrame)
+		u.lastSample, u.lastFrame = u.began, u.frames
+		u.backToBack = u.frames == 1 || period-took < roomyPatience
+	} else {
+		u.trial.record(took, u.serial)
 	}
-	now := clock.Now()
-	period := (u.began - u.lastSample) / time.Duration(u.frames-u.lastFrame)
-	u.lastSample, u.lastFrame = u.began, u.frames
-	p.handOff = hotHandOff
-	if u.frames > 1 && period-(now-u.began) > roomyPatience {
-		p.handOff = coldHandOff
+	if !u.trial.running() {
+		u.decide(p)
 	}
-	u.decide(p)
 
 	// Sample densely at first, and again at once if this frame was unlike the last ones.
 	u.sampleAt = u.frames + 1 + u.frames/4
-	if u.frames < u.trialEnd {
+	if u.trial.running() {
 		u.sampleAt = u.frames + 1
-	} else if u.frames >= u.retryAfter && deviation > u.serial/2+p.handOff {
+	} else if u.frames >= u.retryAfter && deviation > u.serial/2+coldHandOff {
 		u.sampleAt = u.frames + 1
 		if u.surprises++; u.surprises%3 == 0 {
 			u.retryAfter = u.frames + burstFrames // the costs just vary
 		}
 	}
+}
+
+// takeSamples updates the costs, and returns how far the frame was from them.
+func (u *tuner) takeSamples(tickets []ticket) (deviation time.Duration) {
+	overhead := sampleCost()
+	for task := range u.samples {
+		if tickets[task].took < 0 {
+			continue
+		}
+		took, s := max(tickets[task].took-overhead, 1), &u.samples[task]
+		if s[0] == 0 {
+			s[0], s[1] = took, took
+		}
+		*s = [3]time.Duration{took, s[0], s[1]}
+		u.costs[task] = max(min(s[0], s[1]), min(max(s[0], s[1]), s[2]))
+		deviation += (took - u.costs[task]).Abs()
+	}
+	return deviation
 }
 
 func (u *tuner) decide(p *Pool) {
@@ -160,12 +189,35 @@ func (u *tuner) decide(p *Pool) {
 		u.serial += cost
 		drift += (cost - u.dealt[task]).Abs()
 	}
+	tasks := time.Duration(len(u.costs))
+	if width := u.chooseWidth(p); width != p.width || drift > u.serial/8+tasks*ticketCost {
+		p.width = width
+		u.gain = u.serial - p.lanes.deal(&p.graph, u.costs, width)
+		copy(u.dealt, u.costs)
+	}
+	handOff := coldHandOff
+	if u.backToBack {
+		handOff = hotHandOff
+	}
+	if p.loopHandOff = handOff; u.serial >= busyFrame {
+		p.loopHandOff = hotHandOff
+	}
+	pays := p.lanes.used > 1 && u.gain > handOff
+	if pays && (u.gain < min(u.serial/3, doubtfulGain) || u.serial < tasks*doubtfulTask) {
+		u.trial.consider(u.frames)
+		pays = u.serial >= u.trial.vetoBelow
+	}
+	u.parallel = pays || p.lanes.used > 1 && u.frames < u.burstEnd
+}
+
+// chooseWidth returns how many threads to use, and sets how long they spin.
+func (u *tuner) chooseWidth(p *Pool) int {
 	room := int(p.place.room.Load())
 	width, patience := room, roomyPatience
 	switch {
 	case p.shuffled || u.serial >= time.Duration(room)*longFrame:
 		width = len(p.threads)
-	case p.BackToBack() && u.serial >= time.Duration(room)*longFreeFrame:
+	case u.backToBack && u.serial >= time.Duration(room)*longFreeFrame:
 		width = p.place.most
 	}
 	if width > room {
@@ -174,22 +226,5 @@ func (u *tuner) decide(p *Pool) {
 	if patience != p.patience.Load() {
 		p.patience.Store(patience)
 	}
-	if width != p.width || drift > u.serial/8 {
-		p.width = width
-		u.gain = u.serial - p.lanes.deal(&p.graph, u.costs, width)
-		copy(u.dealt, u.costs)
-	}
-	// Each sample includes a clock read, which a serial frame does not pay.
-	const clockCost = 30 * time.Nanosecond
-	gain := u.gain - time.Duration(len(u.costs))*clockCost*time.Duration(width-1)/time.Duration(width)
-	pays := gain > p.handOff+min(u.serial/4, migrationCost)
-	// Tasks that share data look slower when spread out, which makes spreading
-	// look better than it is. So a small gain is checked against serial frames.
-	if pays && gain < min(u.serial/3, doubtfulGain) && u.frames >= u.trialAt {
-		u.trialAt, u.trialEnd = u.frames+min(4*u.frames, maxTrialGap), u.frames+trialFrames
-	}
-	u.parallel = p.lanes.used > 1 && (pays && u.frames >= u.trialEnd || u.frames < u.burstEnd)
+	return width
 }
-
-// BackToBack reports whether frames follow each other so closely that workers spin between them.
-func (p *Pool) BackToBack() bool { return p.handOff == hotHandOff }
