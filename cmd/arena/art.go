@@ -101,8 +101,8 @@ func drawCrate(l *render.List, wood render.Color) {
 
 func drawCraft(l *render.List) {
 	nose, tail, left, right := geom.V(0.92, 0), geom.V(-0.42, 0), geom.V(-0.78, -0.72), geom.V(-0.78, 0.72)
-	l.Polygon([]geom.Vec{nose, left, tail, right}, render.Stroke(ink, 0.16))
+	l.Polygon([]geom.Vec{nose, left, tail, right}, render.Stroke(ink, 0.1))
 	l.Polygon([]geom.Vec{nose, left, tail, right}, render.Fill(render.White))
 	l.Polygon([]geom.Vec{nose, tail, right}, render.Fill(render.Hex(0xb4b4c4)))
-	l.Capsule(geom.V(-0.08, 0), geom.V(0.2, 0), 0.13, render.Fill(ink))
+	l.Capsule(geom.V(-0.08, 0), geom.V(0.16, 0), 0.1, render.Fill(ink))
 }

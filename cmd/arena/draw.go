@@ -102,7 +102,7 @@ func (p *painter) drawCrowd(l *render.List, m *Match) {
 	}
 	for _, bot := range m.Bots {
 		if seen.Contains(bot.At.Pos) {
-			l.Sprite(p.art.craft, bot.At, square(0.9), teamColors[bot.Team])
+			l.Sprite(p.art.craft, bot.At, square(1), teamColors[bot.Team])
 		}
 	}
 }
@@ -159,7 +159,8 @@ func (p *painter) drawGoal(l *render.List) {
 	p.shine(l, at, min(2.4*reach, 8), render.Fade(gold, 0.6))
 	const squares = 12 // to a ring of the chequered flag
 	for i := range 2 * squares {
-		drawArc(l, at, reach*(1-0.16*float32(i%2)), math.Pi*float32(i)/squares-0.4*p.now, 0.1, 0.15*reach, ice)
+		angle, radius := math.Pi*float32(i)/squares-0.4*p.now, reach*(1-0.22*float32(i%2))
+		l.Box(geom.At(at.Add(around(angle, radius)), angle), square(0.11*reach), render.Fill(ice))
 	}
 	var star [10]geom.Vec
 	for i := range star {

@@ -19,8 +19,8 @@ var scripts embed.FS
 // spawnEffects makes the entities that every process has, whether or not it runs the game.
 func spawnEffects(scene *component.Scene, art *art) error {
 	_, skyErr := scene.Spawn("sky", component.Speaker{}, component.Script{File: "fireworks.js"}, component.Emitter{
-		Life: 1600 * time.Millisecond, Speed: 13, Drag: 2.8, Gravity: geom.V(0, 3), Size: 0.9, Image: art.spark,
-		Colors: append(teamColors[:], gold, ice), Layer: skyLayer, Blend: render.Add,
+		Life: 1600 * time.Millisecond, Speed: 16, Drag: 2.8, Gravity: geom.V(0, 3), Size: 0.6, Image: art.spark,
+		Colors: append(teamColors[:], gold, danger), Layer: skyLayer, Blend: render.Add,
 	})
 	_, sparksErr := scene.Spawn("sparks", component.Emitter{
 		Life: 450 * time.Millisecond, Speed: 14, Drag: 4, Size: 0.55, Image: art.spark,

@@ -7,8 +7,7 @@ connect("Celebrate(radius, x, y)", (radius, x, y) => {
   rockets = 36;
   if (launcher !== null) cancel(launcher);
   launcher = every(0.16, () => {
-    const near = (middle) => Number(middle) + (random() - 0.5) * radius * 7;
-    exec(self, "Burst", 160, near(x), near(y));
+    exec(self, "Burst", 140, Number(x) + (random() - 0.7) * radius * 10, Number(y) + (random() - 0.5) * radius * 6);
     play("pop", 0.3 + 0.4 * random());
     if (--rockets === 0) cancel(launcher);
   });

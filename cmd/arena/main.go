@@ -44,7 +44,7 @@ func main() {
 	flag.BoolVar(&a.console, "console", false, "run commands such as Exec(door, Unlock) from standard input")
 	bench.Program{
 		Name:    "arena",
-		About:   "Touch the three beacons, then race to the star. Arrows or WASD drive, Space blasts, and Tab hides the timeline.",
+		About:   "Touch the three beacons, then race to the star. Arrows or WASD drive, Space blasts,\nTab hides the timeline, and Escape quits.",
 		Prepare: a.prepare, Build: a.build, Run: a.run,
 	}.Main()
 }

@@ -58,6 +58,7 @@ func (a *arena) build(p *pipeline.Pipeline) error {
 	p.Add("chart", stage.New(chart), informed, stage.Every(mapEvery))
 	// LandAfter fixes the frame in which each picture arrives, so that every run looks the same.
 	p.Add("minimap", newMinimap(), stage.Async(stage.Combine), stage.Every(mapEvery), stage.LandAfter(mapEvery-1))
+	p.Add("escape", stage.New(quitOnEscape))
 	a.addScreen(p, stage.After("painter", "effects", "hud", "timeline"))
 	return nil
 }
@@ -90,4 +91,14 @@ func (a *arena) speakers() audio.Output {
 		return nil
 	}
 	return device.Optional(&device.Output{})
+}
+
+func quitOnEscape(s *stage.Setup) stage.Func {
+	stage.On(s, func(f *stage.Frame, e input.Event) error {
+		if e.Kind == input.Press && e.Key == input.KeyEscape {
+			f.Stop()
+		}
+		return nil
+	})
+	return nil
 }

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"bytes"
+	"image"
+	"image/color"
+	"image/gif"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/framerail/framerail/audio"
+	"github.com/framerail/framerail/internal/xvfb"
+)
+
+func read(t *testing.T, path string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+func TestHeadlessIsTheSameOnAnyThreads(t *testing.T) {
+	frames := "600"
+	if testing.Short() {
+		frames = "30"
+	}
+	folder := t.TempDir()
+	file := func(threads, kind string) string { return filepath.Join(folder, threads+"."+kind) }
+	var first string
+	for _, threads := range []string{"1", "2", "8"} {
+		state := start(t, "--headless", "--frames", frames, "--threads", threads, "--png", file(threads, "png"), "--wav", file(threads, "wav")).state()
+		if first == "" {
+			first = state
+		}
+		if state != first {
+			t.Errorf("%s threads give %q, and one gives %q", threads, state, first)
+		}
+		for _, kind := range []string{"png", "wav"} {
+			if !bytes.Equal(read(t, file(threads, kind)), read(t, file("1", kind))) {
+				t.Errorf("the %s from %s threads differs from one thread's", kind, threads)
+			}
+		}
+	}
+
+	sound, err := audio.Load(file("1", "wav"))
+	if err != nil || slices.Max(sound.Samples()) < 0.1 {
+		t.Errorf("the sound is missing or silent (error: %v)", err)
+	}
+	picture, _, err := image.Decode(bytes.NewReader(read(t, file("1", "png"))))
+	if err != nil || !shows(picture, teamColors[0]) || !shows(picture, gold) {
+		t.Errorf("the picture lacks bots or the standings (error: %v)", err)
+	}
+}
+
+func shows(picture image.Image, want color.Color) bool {
+	r, g, b, _ := want.RGBA()
+	for y := range picture.Bounds().Dy() {
+		for x := range picture.Bounds().Dx() {
+			if pr, pg, pb, _ := picture.At(x, y).RGBA(); pr == r && pg == g && pb == b {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func TestAGameInAWindowReplaysExactly(t *testing.T) {
+	display, journal := xvfb.Start(t, 1280, 720), filepath.Join(t.TempDir(), "game.journal")
+	cmd := display.Command(os.Args[0], "--console", "--record", journal)
+	nowhere := filepath.Join(t.TempDir(), "none")
+	cmd.Env = append(cmd.Env, "PULSE_SERVER=unix:"+nowhere, "ALSA_CONFIG_PATH="+os.DevNull)
+	game := startCommand(t, cmd)
+	display.Window("Framerail Arena")
+	display.Until("the standings", func() bool { return shows(display.Screenshot(image.Rect(0, 0, 270, 120)), gold) })
+
+	// The autopilot would leave the start by the top, so only the key can take the player past the line.
+	display.Do("keydown", "Right")
+	game.ask("Exec(referee, SetState, Racing)", `.+\n`)
+	until(t, "the player to cross the start line", func() bool { return game.x("player") > 19 })
+	display.Do("key", "space", "keyup", "Right", "key", "Tab", "key", "Escape")
+	played := game.state()
+	if said := strings.Count(game.printed(), "no sound device"); said != 1 {
+		t.Errorf("it said %d times that there is no sound device", said)
+	}
+
+	if replayed := start(t, "--headless", "--replay", journal, "--threads", "1").state(); replayed != played {
+		t.Errorf("the game gave %q, and its replay %q", played, replayed)
+	}
+}
+
+func TestGIF(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "arena.gif")
+	start(t, "--headless", "--frames", "4", "--gif", path).state()
+	if animation, err := gif.DecodeAll(bytes.NewReader(read(t, path))); err != nil || len(animation.Image) < 2 {
+		t.Errorf("it is not an animation (error: %v)", err)
+	}
+}
+
+func TestMistakesOnTheCommandLine(t *testing.T) {
+	for args, want := range map[string]string{
+		"--bots -1":        "--bots is -1",
+		"--crates 1000000": "--crates is 1000000",
+		"--png a.png":      "need --headless",
+		"fast":             `"fast" is not a flag`,
+	} {
+		if p := start(t, strings.Fields(args)...); p.status() != 2 || !strings.Contains(p.printed(), want) {
+			t.Errorf("%s: got status %d, and want 2 with %q", args, p.status(), want)
+		}
+	}
+}
