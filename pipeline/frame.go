@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/framerail/framerail/internal/clock"
+	"github.com/framerail/framerail/internal/release"
 )
 
 // slot is a frame's place on the clock. The zero slot is for a frame that nothing paces.
@@ -36,7 +37,7 @@ func (p *Pipeline) frame(at slot) error {
 			return err
 		}
 	}
-	p.begun.Store(p.number + 1)
+	release.Store(&p.begun, p.number+1)
 	p.monitor.parker.Unpark()
 	p.pool.BeginFrame()
 
@@ -48,7 +49,9 @@ func (p *Pipeline) frame(at slot) error {
 
 	leader := p.pool.Leader()
 	w.RunHandlers(leader)
-	p.plan.inline.RunAll(0, p.plan.inline.Len(), leader)
+	if n := p.plan.inline.Len(); n > 0 {
+		p.plan.inline.RunAll(0, n, leader)
+	}
 	watch.stamp(&watch.record.Posted)
 
 	if !p.pool.RunFrame() || p.monitor.abandoning.Load() {

@@ -132,9 +132,10 @@ func (o *observation) prepare(p *Pipeline) {
 
 func (o *observation) begin(number uint64, at slot) {
 	r := &o.record
-	r.Number, r.Start = number, clock.Now()
+	r.Number, r.Start = number, at.start
 	r.Due, r.Period, r.Slip = at.due, at.period, at.slip
 	if at.period == 0 {
+		r.Start = clock.Now()
 		r.Due = r.Start
 	}
 	r.BacklogWait, r.BacklogStage = 0, -1
