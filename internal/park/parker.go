@@ -27,6 +27,9 @@ type Parker struct {
 	state atomic.Uint32 // the futex word; the standard type is exactly 32 bits wide
 	token chan struct{}
 	timer *time.Timer
+
+	// Fake says that it was made on a fake clock, where only the Go scheduler can wait.
+	Fake bool
 }
 
 // NewParker returns a Parker on cache lines of its own, since wakers poll it.
@@ -39,6 +42,7 @@ func NewParker() *Parker {
 	padded.token = make(chan struct{}, 1)
 	padded.timer = time.NewTimer(time.Hour)
 	padded.timer.Stop()
+	padded.Fake = clock.Fake()
 	return &padded.Parker
 }
 
@@ -46,7 +50,7 @@ func NewParker() *Parker {
 // true. It is the precise way to sleep, and the fast one for a goroutine that
 // is locked to its thread. Only the owner may call it.
 func (p *Parker) Park(deadline time.Duration, ready func() bool) {
-	if !haveFutex {
+	if !haveFutex || p.Fake {
 		p.ParkGoroutine(deadline, ready)
 		return
 	}

@@ -57,6 +57,10 @@ func (s *Sleeper) Until(deadline time.Duration, interrupted func() bool) bool {
 // Approach is the sleeping part of Until. It returns shortly before the
 // deadline, or as soon as interrupted reports true.
 func (s *Sleeper) Approach(deadline time.Duration, interrupted func() bool) {
+	if s.Fake {
+		s.sleep(s.ParkGoroutine, deadline, interrupted)
+		return
+	}
 	now := clock.Now()
 	margin := min(s.margin, maxMargin(deadline-now))
 	switch {

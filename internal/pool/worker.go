@@ -16,9 +16,6 @@ const (
 	// Idle turns between looks at other lanes, and between looks at the clock.
 	stealEvery = 16
 	clockEvery = 32
-
-	// maxTurns ends a spin even if the clock stands still, as a fake one does.
-	maxTurns = 1 << 16
 )
 
 // Thread is thread 0 or a worker.
@@ -154,7 +151,7 @@ func (t *Thread) spin() bool {
 	if t.turns == clockEvery {
 		t.idleSince = now
 	}
-	if now-t.idleSince < t.pool.patience.Load() && t.turns < maxTurns {
+	if now-t.idleSince < t.pool.patience.Load() && !t.Sleeper.Fake {
 		return true
 	}
 	t.turns = 0
