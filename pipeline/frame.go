@@ -37,7 +37,7 @@ func (p *Pipeline) frame(at slot) error {
 			return err
 		}
 	}
-	release.Store(&p.begun, p.number+1)
+	release.Store(&p.begun, p.number+1) // with no fence a dozing monitor may sleep on, until the next frame
 	p.monitor.parker.Unpark()
 	p.pool.BeginFrame()
 
@@ -60,7 +60,10 @@ func (p *Pipeline) frame(at slot) error {
 	}
 	watch.stamp(&watch.record.Barrier)
 
-	failures := w.Settle()
+	var failures []error
+	if !w.Settled() {
+		failures = w.Settle()
+	}
 	for _, t := range p.taps {
 		if err := t.afterFrame(p.number, failures); err != nil {
 			failures = append(failures, err)

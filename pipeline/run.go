@@ -64,7 +64,9 @@ func (p *Pipeline) lead(ctx context.Context, result chan<- error) {
 	}
 	pace := newPacing(p)
 	for err == nil && !p.world.Stopping.Load() && ctx.Err() == nil {
-		if at, due := pace.await(); due {
+		if pace.free && !p.controls.changed.Load() {
+			err = p.frame(slot{})
+		} else if at, due := pace.await(); due {
 			err = p.frame(at)
 		}
 	}
@@ -79,6 +81,7 @@ type pacing struct {
 	p           *Pipeline
 	schedule    schedule
 	state       controlState
+	free        bool // the next frame is due at once, until the controls change
 	ticking     bool // the schedule is running
 	interrupted func() bool
 	wanted      func() bool
@@ -96,7 +99,7 @@ func newPacing(p *Pipeline) *pacing {
 func (c *pacing) await() (at slot, due bool) {
 	p := c.p
 	if p.controls.changed.Load() {
-		c.state = p.controls.read()
+		c.state, c.free = p.controls.read(), false
 		c.schedule.setRate(p.config.Rate*c.state.scale, p.config.CatchUp)
 	}
 	switch pace := p.config.Pace; {
@@ -110,6 +113,7 @@ func (c *pacing) await() (at slot, due bool) {
 	case pace == Free && p.Replaying() && p.journal.replayer.Paced:
 		return c.awaitRecorded()
 	case pace == Free:
+		c.free = true
 		return slot{}, true
 	case pace == OnEvent && !p.world.TimerPending():
 		c.ticking = false

@@ -56,6 +56,7 @@ type World struct {
 	// Thread 0 writes these before a frame's stages run.
 	Number        uint64
 	Time          time.Duration
+	nextTime      time.Duration
 	inlineBlocked bool
 	anyFailed     atomic.Bool
 	_             park.Pad
@@ -91,10 +92,14 @@ func (w *World) TimeOf(frame uint64) time.Duration {
 
 // Gather opens a frame and brings in its timed events, async results and inbox posts.
 func (w *World) Gather(frame uint64) {
-	w.Number, w.Time = frame, w.TimeOf(frame)
-	if w.uneventful && w.switches.Len() == 0 {
-		return
+	w.Number, w.Time = frame, w.nextTime
+	w.nextTime = w.TimeOf(frame + 1) // a frame ahead, so that no stage waits for the division
+	if !w.uneventful || w.switches.Len() > 0 {
+		w.gather(frame)
 	}
+}
+
+func (w *World) gather(frame uint64) {
 	if !w.Replaying {
 		for _, inbox := range w.inboxes {
 			inbox.gather(frame)
@@ -111,16 +116,12 @@ func (w *World) Gather(frame uint64) {
 	}
 }
 
+// Settled reports whether Settle has nothing to do.
+func (w *World) Settled() bool { return len(w.settlers)|len(w.asyncs) == 0 && !w.anyFailed.Load() }
+
 // Settle follows the barrier. It hands async stages their ticks, and returns
 // the failures that end the run, in plan order.
-func (w *World) Settle() []error {
-	if len(w.settlers)|len(w.asyncs) == 0 && !w.anyFailed.Load() {
-		return nil
-	}
-	return w.settle()
-}
-
-func (w *World) settle() (fatal []error) {
+func (w *World) Settle() (fatal []error) {
 	for _, topic := range w.settlers {
 		topic.settle()
 	}

@@ -177,7 +177,7 @@ func (p *Pool) Rest(until time.Duration) {
 // goroutine, which is none of the pool's, calls it every few tens of milliseconds.
 func (p *Pool) Review() {
 	p.place.review(clock.Now())
-	p.tuner.due.Store(true)
+	p.tuner.sampleAt.Store(0)
 }
 
 // Placement returns each thread's CPU, or nil while they are not pinned, and

@@ -25,7 +25,7 @@ func newTestPool(t *testing.T, threads int, tasks []Task, runner Runner) *Pool {
 // teach feeds the tuner frames in which the tasks took the given times.
 func teach(p *Pool, frames int, costs ...time.Duration) {
 	for range frames {
-		p.tuner.due.Store(true)
+		p.tuner.sampleAt.Store(0)
 		p.BeginFrame()
 		for task, cost := range costs {
 			p.tickets[task].took = cost

@@ -5,9 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
-
-	"go.uber.org/atomic"
 
 	"github.com/framerail/framerail/internal/clock"
 )
@@ -60,14 +59,13 @@ var sampleCost = sync.OnceValue(func() time.Duration {
 })
 
 // tuner decides, from sampled task times, whether a frame is worth posting, to
-// how many threads, and in which lanes. Only thread 0 uses it, apart from due.
+// how many threads, and in which lanes. Only thread 0 uses it, apart from sampleAt.
 type tuner struct {
-	due      atomic.Bool
+	sampleAt atomic.Uint64 // the next frame to time; the standard type lets BeginFrame be inlined
 	parallel bool
 	timing   bool // this frame is sampled, or is part of a trial
 
 	frames     uint64
-	sampleAt   uint64
 	retryAfter uint64
 	surprises  int
 	lastFrame  uint64
@@ -96,21 +94,19 @@ func (u *tuner) start(p *Pool, shuffle uint64) {
 
 // BeginFrame comes before RunFrame, and before any loop of the frame.
 func (p *Pool) BeginFrame() {
-	u := &p.tuner
-	u.frames++
-	if u.frames >= u.sampleAt || u.due.Load() {
-		u.prepare(p)
+	if p.tuner.frames++; p.tuner.frames >= p.tuner.sampleAt.Load() {
+		p.prepare()
 	}
 }
 
-func (u *tuner) prepare(p *Pool) {
-	u.due.Store(false)
+func (p *Pool) prepare() {
+	u := &p.tuner
 	switch {
 	case p.shuffled:
 		p.lanes.shuffle(&p.graph, u.random, p.width)
 		u.parallel = true
 	case len(p.threads) == 1:
-		u.sampleAt = math.MaxUint64
+		u.sampleAt.Store(math.MaxUint64)
 	case u.trial.running():
 		u.timing, u.parallel, u.began = true, u.trial.posts(), clock.Now()
 	default:
@@ -153,15 +149,16 @@ func (u *tuner) learn(p *Pool) {
 	}
 
 	// Sample densely at first, and again at once if this frame was unlike the last ones.
-	u.sampleAt = u.frames + 1 + u.frames/4
+	gap := 1 + u.frames/4
 	if u.trial.running() {
-		u.sampleAt = u.frames + 1
+		gap = 1
 	} else if u.frames >= u.retryAfter && deviation > u.serial/2+coldHandOff {
-		u.sampleAt = u.frames + 1
+		gap = 1
 		if u.surprises++; u.surprises%3 == 0 {
 			u.retryAfter = u.frames + burstFrames // the costs just vary
 		}
 	}
+	u.sampleAt.Store(u.frames + gap)
 }
 
 // takeSamples updates the costs, and returns how far the frame was from them.
