@@ -75,3 +75,48 @@ func TestEveryFormConservesMomentumAndGivesTheSameBits(t *testing.T) {
 		}
 	})
 }
+
+func TestEveryFormFindsTheSameHits(t *testing.T) {
+	var want []Hit
+	simdtest.Each(t, func(t *testing.T) {
+		s, manifolds := tangle()
+		s.Step(nil, manifolds, Settings{Duration: 1. / 60, Substeps: 4, Margin: 1})
+		var hits []Hit
+		for strip := range s.Strips() + 1 {
+			hits = s.Hits(strip, 1, hits)
+		}
+		if want == nil {
+			want = hits
+		}
+		if len(hits) < 10 || !slices.Equal(hits, want) {
+			t.Errorf("got %v, want %v", hits, want)
+		}
+	})
+}
+
+func TestEveryFormFindsTheWatchesThatAreDue(t *testing.T) {
+	simdtest.Each(t, func(t *testing.T) {
+		var s Solver
+		var watches Watches
+		s.Reset([]int{0})
+		base := s.Park(0, geom.At(geom.V(1, 2), 0.5))
+		for i := range int32(20) {
+			watches.Add(i, base, s.Park(i+1, geom.At(geom.V(5, 0), 0)), 2)
+		}
+		if due := watches.Due(&s); !slices.Equal(due, []uint16{0xffff, 0xf}) {
+			t.Errorf("of the new watches, %x are due", due)
+		}
+		for i := range 20 {
+			watches.Allow(i, 0.1)
+		}
+		s.Park(2, geom.At(geom.V(5.09, 0), 0))
+		s.Park(10, geom.At(geom.V(5, 0.11), 0))
+		s.Park(20, geom.At(geom.V(5, 0), 0.06))
+		if moved := watches.Remove(0); moved != 19 {
+			t.Errorf("watch %d took the free number", moved)
+		}
+		if due := watches.Due(&s); !slices.Equal(due, []uint16{1<<9 | 1, 0}) {
+			t.Errorf("after moving, %x are due", due)
+		}
+	})
+}
