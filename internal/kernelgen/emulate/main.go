@@ -9,6 +9,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -26,6 +27,7 @@ import (
 var (
 	linux   = flag.String("linux", "/vmlinuz", "the Linux `image` to boot")
 	busybox = flag.String("busybox", "/bin/busybox", "a static busybox `program`")
+	from    = flag.String("from", "", "the `folder` of the tests, if they are not the package's own")
 	pattern = flag.String("run", "Form", "the `tests` that compare the forms; the guest is hundreds of times slower than its host")
 )
 
@@ -67,7 +69,7 @@ genisoimage -quiet -o boot.iso -b isolinux.bin -no-emul-boot -boot-load-size 4 -
 func main() {
 	log.SetFlags(0)
 	if flag.Parse(); flag.NArg() != 1 {
-		log.Fatal("usage: emulate [-linux image] [-busybox program] [-run tests] folder")
+		log.Fatal("usage: emulate [-linux image] [-busybox program] [-from folder] [-run tests] folder")
 	}
 	if err := check(flag.Arg(0)); err != nil {
 		log.Fatalf("emulate: %s: %v", flag.Arg(0), err)
@@ -132,7 +134,12 @@ func boot(work, pkg string) (string, error) {
 		}
 		return nil
 	}
-	if err := run(pkg, "go", "test", "-c", "-cover", "-ldflags=-s", "-o", filepath.Join(work, "root/test")); err != nil {
+	tests := absolute(cmp.Or(*from, pkg))
+	covered, err := filepath.Rel(tests, absolute(pkg))
+	if err != nil {
+		return "", err
+	}
+	if err := run(tests, "go", "test", "-c", "-coverpkg", "./"+covered, "-ldflags=-s", "-o", filepath.Join(work, "root/test")); err != nil {
 		return "", err
 	}
 	if err := run(work, "sh", "-c", pack); err != nil {
