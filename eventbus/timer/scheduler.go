@@ -99,7 +99,7 @@ func (s *Scheduler) run() error {
 		case wakeAt == never:
 			s.sleeper.Park(clock.Never, replan)
 		default:
-			s.sleeper.Until(later(s.origin, wakeAt), replan)
+			s.sleeper.Until(s.origin+min(wakeAt, never-max(s.origin, 0)), replan) // on a fake clock, origin is negative
 		}
 	}
 }
