@@ -28,11 +28,14 @@ func adjustProcs(change int) {
 	defer procs.Unlock()
 	current := runtime.GOMAXPROCS(0)
 	if current != procs.raised {
-		procs.original = current // the user has set it since
+		procs.original, procs.raised = current, 0 // the user has set it since
 	}
 	procs.held += change
 	switch want := procs.held + 1; {
 	case procs.held > 0 && want > procs.original:
+		if want == runtime.NumCPU() {
+			want++ // or a user who puts the default back, as testing.AllocsPerRun does, would go unnoticed
+		}
 		procs.raised = want
 		runtime.GOMAXPROCS(want)
 	case current != procs.original:
