@@ -50,3 +50,18 @@ func (b *Buffer[T]) Events(frame uint64) []T {
 	}
 	return nil
 }
+
+// Expire lets go of the events of frames before the given one, and of their
+// memory unless it is little. A producer that opens every frame has no need of
+// it. Call it between frames.
+func (b *Buffer[T]) Expire(before uint64) {
+	for i := range b.halves {
+		switch h := &b.halves[i]; {
+		case h.stamp > before:
+		case reuse.Small[T](cap(h.events)):
+			h.events = h.keeper.Empty(h.events)
+		default:
+			h.events = nil
+		}
+	}
+}

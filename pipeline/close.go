@@ -69,8 +69,9 @@ func (p *Pipeline) shutDown() (err error) {
 	return err
 }
 
-func (p *Pipeline) closeStages() error {
+func (p *Pipeline) closeStages() (err error) {
 	var errs []error
+	defer func() { err = join(errs...) }()
 	hung := p.monitor.hung
 	for _, s := range p.added {
 		if !s.Drain(p.config.Watchdog) {
@@ -81,12 +82,13 @@ func (p *Pipeline) closeStages() error {
 	for _, t := range p.taps {
 		errs = append(errs, t.close())
 	}
-	for _, s := range slices.Backward(p.added) {
+	// Deferred calls come last first, and all run even if one calls runtime.Goexit.
+	for _, s := range p.added {
 		if slices.Contains(hung, s) {
-			s.Abandon()
+			defer s.Abandon()
 		} else {
-			errs = append(errs, s.Close())
+			defer func() { errs = append(errs, s.Close()) }()
 		}
 	}
-	return join(errs...)
+	return nil
 }

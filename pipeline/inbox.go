@@ -18,7 +18,7 @@ const defaultInboxCapacity = 4096
 
 type inboxSettings struct {
 	core.InboxSpec
-	share int
+	share *int
 }
 
 // An InboxOption changes what NewInbox makes.
@@ -35,7 +35,7 @@ func Topic(name string) InboxOption { return func(s *inboxSettings) { s.Topic = 
 
 // Share sets how many events each [Sender] may have waiting. The default is a
 // sixteenth of the capacity.
-func Share(events int) InboxOption { return func(s *inboxSettings) { s.share = events } }
+func Share(events int) InboxOption { return func(s *inboxSettings) { s.share = &events } }
 
 // Inbox carries events from outside into the next frame. Any goroutine may post.
 // In a replay it ignores posts, and the journal's events arrive instead.
@@ -49,11 +49,15 @@ type Inbox[T any] struct {
 func NewInbox[T any](p *Pipeline, name string, opts ...InboxOption) *Inbox[T] {
 	p.mustBeBuilding("NewInbox")
 	s := inboxSettings{InboxSpec: core.InboxSpec{Name: name, Capacity: defaultInboxCapacity}}
-	for _, opt := range opts {
-		opt(&s)
-	}
 	refuse := func(format string, args ...any) {
 		p.mistakes = append(p.mistakes, fmt.Errorf("pipeline: inbox %q %s", name, fmt.Sprintf(format, args...)))
+	}
+	for _, opt := range opts {
+		if opt == nil {
+			refuse("has a nil option; leave it out")
+			continue
+		}
+		opt(&s)
 	}
 	if name == "" {
 		refuse("has no name")
@@ -66,13 +70,14 @@ func NewInbox[T any](p *Pipeline, name string, opts ...InboxOption) *Inbox[T] {
 		refuse("has Capacity(%d), but that must be from 1 to %d", s.Capacity, MaxInboxCapacity)
 		s.Capacity = defaultInboxCapacity
 	}
-	if s.share < 0 || s.share > s.Capacity {
-		refuse("has Share(%d), but that must be from 1 to its capacity, %d", s.share, s.Capacity)
+	share := max(s.Capacity/16, 1)
+	if s.share != nil {
+		share = *s.share
 	}
-	if s.share <= 0 {
-		s.share = max(s.Capacity/16, 1)
+	if share < 1 || share > s.Capacity {
+		refuse("has Share(%d), but that must be from 1 to its capacity, %d", share, s.Capacity)
 	}
-	return &Inbox[T]{core: core.NewInbox[T](p.world, s.InboxSpec), share: uint32(s.share)}
+	return &Inbox[T]{core: core.NewInbox[T](p.world, s.InboxSpec), share: uint32(share)}
 }
 
 // Post queues an event without waiting. It returns eventbus.ErrFull if there is

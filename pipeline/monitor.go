@@ -140,7 +140,7 @@ func (p *Pipeline) hangError(stages []*core.Stage) error {
 func stackOf(s *core.Stage) []byte {
 	dump := make([]byte, maxStackDump)
 	dump = dump[:runtime.Stack(dump, true)]
-	marks := []string{"core.(*turn).tick(", "core.(*loop).run(", ").handleFrom("}
+	marks := []string{"core.(*turn).tick(", "core.(*loop).run(", ").handleFrom(", "core.(*trigger[...]).look("}
 	if s.Async {
 		marks = []string{fmt.Sprintf("core.(*Stage).tickAsync(%p", s)}
 	}

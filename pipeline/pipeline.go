@@ -105,9 +105,7 @@ func (p *Pipeline) Add(name string, s stage.Stage, opts ...stage.Option) {
 		code.Close = closer.Close
 	}
 	added := p.world.NewStage(name, code)
-	for _, opt := range opts {
-		opt(&added.Options)
-	}
+	core.Apply(&added.Options, opts)
 	p.added = append(p.added, added)
 	p.controls.know(name)
 }
@@ -203,15 +201,4 @@ func (p *Pipeline) refusal() error {
 	return errInUse
 }
 
-// join is errors.Join, except that a single error stays as it is.
-func join(errs ...error) error {
-	var only error
-	for _, err := range errs {
-		if err != nil && only != nil {
-			return errors.Join(errs...)
-		} else if err != nil {
-			only = err
-		}
-	}
-	return only
-}
+func join(errs ...error) error { return core.Join(errs...) }

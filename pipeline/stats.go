@@ -30,7 +30,7 @@ type StageStats struct {
 	Overruns      uint64 // Ticks over the Budget
 	Backlog       int    // ticks that an async stage has yet to start
 	DroppedTicks  uint64
-	DroppedEvents uint64 // by Drop, or while disabled
+	DroppedEvents uint64 // by Drop, while disabled, or by handlers after one failed
 }
 
 // Stats returns the counters, which are zero before the start. Any goroutine may call it.

@@ -61,5 +61,8 @@ func (w *Writer[T]) In(c Chunk) *Writer[T] { return (*Writer[T])((*core.Writer[T
 // and handlers in the next.
 func On[T any](s *Setup, handle func(*Frame, T) error, topic ...Topic) {
 	declared, name := declare(s, topic)
+	if handle == nil {
+		declared.Mistakes = append(declared.Mistakes, "gives On a nil handler; pass a function")
+	}
 	core.On(declared, name, func(f *core.Frame, event T) error { return handle((*Frame)(f), event) })
 }

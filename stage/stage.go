@@ -34,7 +34,12 @@ func (fn Func) Tick(f *Frame) error {
 
 // New returns a Stage whose Init calls build, and whose Tick is what build
 // returned. A nil Func makes a stage with fast paths only.
-func New(build func(*Setup) Func) Stage { return &closure{build: build} }
+func New(build func(*Setup) Func) Stage {
+	if build == nil {
+		return nil // which the plan refuses, by name
+	}
+	return &closure{build: build}
+}
 
 type closure struct {
 	build func(*Setup) Func
@@ -56,12 +61,7 @@ func (s *Setup) stage() *core.Stage { return core.Declaring((*core.Setup)(s)) }
 
 // Apply adds options, as if they were given to Add. A stage that applies
 // [Async] here has had its Init run on thread 0.
-func (s *Setup) Apply(opts ...Option) {
-	declared := s.stage()
-	for _, opt := range opts {
-		opt(&declared.Options)
-	}
-}
+func (s *Setup) Apply(opts ...Option) { core.Apply(&s.stage().Options, opts) }
 
 // Fail makes Init fail with err, unless that is nil. It is for stages made by [New].
 func (s *Setup) Fail(err error) { s.stage().FailInit(err) }

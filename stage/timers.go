@@ -41,6 +41,9 @@ func (t *TimerSet[T]) Len() int { return (*core.TimerSet[T])(t).Len() }
 // stage's state. It must change nothing.
 func When[T any](s *Setup, condition func() bool, event T, topic ...Topic) {
 	declared, name := declare(s, topic)
+	if condition == nil {
+		declared.Mistakes = append(declared.Mistakes, "gives When a nil condition; pass a function")
+	}
 	core.When(declared, name, condition, event)
 }
 

@@ -35,6 +35,7 @@ type async struct {
 	filling  *job // gathers frames until the tick is due
 	deferred *job // due, but under LandAfter an earlier tick has yet to land
 	free     []*job
+	unneeded int                    // the first of them, which nothing has taken since the last tidy
 	landings *eventbus.SPSC[uint64] // under LandAfter: the frames in which results are owed
 	nextLand uint64                 // the first of them, or 0
 	landed   uint64
@@ -119,7 +120,7 @@ func (a *async) enqueue(j *job, frame uint64) {
 func (a *async) takeJob() *job {
 	if last := len(a.free) - 1; last >= 0 {
 		j := a.free[last]
-		a.free = a.free[:last]
+		a.free, a.unneeded = a.free[:last], min(a.unneeded, last)
 		return j
 	}
 	return newJob(a.stage)
@@ -205,6 +206,10 @@ func (s *Stage) Drain(patience time.Duration) bool {
 	a := s.async
 	if a == nil || a.queue == nil {
 		return true
+	}
+	if a.deferred != nil {
+		a.enqueue(a.deferred, s.world.Number)
+		a.deferred = nil
 	}
 	a.worker.closing.Store(true)
 	a.parker.Unpark()

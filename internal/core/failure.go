@@ -26,6 +26,19 @@ func (e *StageError) Error() string {
 // Unwrap returns the cause.
 func (e *StageError) Unwrap() error { return e.Err }
 
+// Join is errors.Join, except that a single error stays as it is.
+func Join(errs ...error) error {
+	var only error
+	for _, err := range errs {
+		if err != nil && only != nil {
+			return errors.Join(errs...)
+		} else if err != nil {
+			only = err
+		}
+	}
+	return only
+}
+
 var errGoexit = errors.New("it called runtime.Goexit, as t.Fatal does")
 
 // crash is a panic or a Goexit, with the stack on which it happened.
@@ -102,30 +115,37 @@ func (w *World) judgeFailures() (fatal []error) {
 	w.anyFailed.Store(false)
 	w.inlineBlocked = false
 	for _, s := range w.Stages {
-		err := s.failure
-		if err == nil {
-			continue
+		if s.failure != nil && s.OnFailure == StopPipeline {
+			fatal = append(fatal, s.failure)
 		}
-		s.failure = nil
-		count := s.Counts.Failures.Inc()
-		message := "stage failed, and its frame was skipped"
-		switch s.OnFailure {
-		case StopPipeline:
-			message = "stage failed, and the pipeline stops"
-			fatal = append(fatal, err)
-		case DisableStage:
-			message = "stage failed, and was disabled"
-			s.off.Store(true)
-		}
-		if worthLogging(count) || s.OnFailure != SkipFrame {
-			attrs := []any{"frame", err.Frame, "failures", count, "error", err.Err}
-			if err.Stack != nil {
-				attrs = append(attrs, "stack", string(err.Stack))
-			}
-			s.Logger().Error(message, attrs...)
-		}
+		s.judgeFailure()
 	}
 	return fatal
+}
+
+// judgeFailure counts, logs and forgets the stage's failure, if it has one.
+func (s *Stage) judgeFailure() {
+	err := s.failure
+	if err == nil {
+		return
+	}
+	s.failure = nil
+	count := s.Counts.Failures.Inc()
+	message := "stage failed, and its frame was skipped"
+	switch s.OnFailure {
+	case StopPipeline:
+		message = "stage failed, and the pipeline stops"
+	case DisableStage:
+		message = "stage failed, and was disabled"
+		s.off.Store(true)
+	}
+	if worthLogging(count) || s.OnFailure != SkipFrame {
+		attrs := []any{"frame", err.Frame, "failures", count, "error", err.Err}
+		if err.Stack != nil {
+			attrs = append(attrs, "stack", string(err.Stack))
+		}
+		s.Logger().Error(message, attrs...)
+	}
 }
 
 // worthLogging thins out a report that could come every frame: the first ten,
@@ -159,6 +179,9 @@ func (s *Stage) applyOutcomes(frame uint64) {
 	for _, outcome := range s.outcomes.out.Events(frame) {
 		if outcome.Stop {
 			s.world.Stopping.Store(true)
+		}
+		if outcome.Failed && s.OnFailure != StopPipeline {
+			s.judgeFailure() // of an earlier Tick that lands with this one
 		}
 		if outcome.failure != nil {
 			s.fail(outcome.failure)

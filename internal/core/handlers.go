@@ -121,6 +121,7 @@ func (t *topic[T]) handleFrom(at *place, events []T) {
 		if at.event < len(events) {
 			s := t.handlers[at.handler].stage
 			s.fail(s.errorFromCrash(recover()))
+			at.handler++
 		}
 	}()
 	w := t.world
@@ -129,6 +130,7 @@ func (t *topic[T]) handleFrom(at *place, events []T) {
 			h := &t.handlers[at.handler]
 			s := h.stage
 			if s.failure != nil || s.off.Load() {
+				s.Counts.DroppedEvents.Inc()
 				continue
 			}
 			if w.inHandler.Load() != s {

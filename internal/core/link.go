@@ -3,6 +3,7 @@ package core
 import (
 	"context"
 	"runtime/pprof"
+	"slices"
 )
 
 // Link connects the stages, which come in plan order with Needs set. sees
@@ -27,6 +28,7 @@ func (w *World) Link(plan []*Stage, sees func(reader, writer *Stage) bool) {
 			}
 		}
 	}
+	w.findTidiers()
 	w.uneventful = len(w.Inboxes())+len(w.timed.sources)+len(w.asyncs) == 0 && !w.Replaying
 	for _, in := range w.inboxes {
 		in.start(w.Replaying, w.Trace != nil)
@@ -43,6 +45,7 @@ func (w *World) linkStage(s *Stage) {
 	if s.hasHandlers {
 		w.handling = append(w.handling, s)
 	}
+	w.initEvents = w.initEvents || slices.ContainsFunc(s.writers, writer.unsent)
 	w.linkFeeds(s)
 	if s.Async || s.External {
 		s.outcomes = newWriter(s, &topic[Outcome]{world: w, key: keyOf[Outcome]("")})

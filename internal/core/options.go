@@ -40,3 +40,14 @@ type Options struct {
 
 	Mistakes []string // each completes a sentence that starts with the stage's name
 }
+
+// Apply adds stage.Options to o.
+func Apply[Option ~func(*Options)](o *Options, opts []Option) {
+	for _, opt := range opts {
+		if opt == nil {
+			o.Mistakes = append(o.Mistakes, "has a nil option; leave it out")
+			continue
+		}
+		opt(o)
+	}
+}

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"errors"
 	"fmt"
 	"hash/fnv"
 	"log/slog"
@@ -49,7 +48,7 @@ func (s *Stage) init() {
 	defer func() { setup.open = false }()
 	s.guard("Init", &s.initErr, func() error {
 		err := s.code.Init(setup)
-		return errors.Join(append(s.setupErrs, err)...)
+		return Join(append(s.setupErrs, err)...)
 	})
 	s.ready = s.initErr == nil
 }
@@ -85,15 +84,21 @@ func (s *Stage) close() {
 	if s.ready && s.code.Close != nil {
 		s.cleanups = append(s.cleanups, s.code.Close)
 	}
-	for len(s.cleanups) > 0 {
-		last := len(s.cleanups) - 1
-		cleanup := s.cleanups[last]
-		s.cleanups = s.cleanups[:last]
-		var err *StageError
-		if s.guard("Close", &err, cleanup); err != nil {
+	// Deferred calls come last first, and all run even if one calls runtime.Goexit.
+	for _, cleanup := range s.cleanups {
+		defer s.cleanUp(cleanup)
+	}
+	s.cleanups, s.ready = nil, false
+}
+
+func (s *Stage) cleanUp(cleanup func() error) {
+	var err *StageError
+	defer func() {
+		if err != nil {
 			s.closeErrs = append(s.closeErrs, err)
 		}
-	}
+	}()
+	s.guard("Close", &err, cleanup)
 }
 
 // Close closes a stage that is not running, and returns what went wrong.
@@ -103,7 +108,7 @@ func (s *Stage) Close() error {
 	} else {
 		s.close()
 	}
-	return errors.Join(s.closeErrs...)
+	return Join(s.closeErrs...)
 }
 
 // Abandon is Close for a stage that hangs. An async one closes if its Tick ever returns.

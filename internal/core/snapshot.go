@@ -10,6 +10,7 @@ package core
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 	"unsafe"
 
@@ -122,6 +123,8 @@ type Publisher[T any] struct {
 	topic *snapshots[T]
 	pool  []*snapshot[T]
 	next  *snapshot[T]
+
+	takes, needed int // since the pool was last trimmed: snapshots taken, and how far into it
 }
 
 // Publish declares that the stage publishes snapshots.
@@ -149,16 +152,16 @@ func (p *Publisher[T]) Next() *T {
 }
 
 func (p *Publisher[T]) take() *snapshot[T] {
-	for _, s := range p.pool {
-		if s.refs.Load() == 0 {
-			s.refs.Store(1)
-			return s
-		}
+	if p.takes++; p.takes == tidyPeriod {
+		p.trim()
 	}
-	s := new(snapshot[T])
-	s.refs.Store(1)
-	p.pool = append(p.pool, s)
-	return s
+	i := slices.IndexFunc(p.pool, func(s *snapshot[T]) bool { return s.refs.Load() == 0 })
+	if i < 0 {
+		i, p.pool = len(p.pool), append(p.pool, new(snapshot[T]))
+	}
+	p.needed = max(p.needed, i+1)
+	p.pool[i].refs.Store(1)
+	return p.pool[i]
 }
 
 // yield returns the Tick's snapshot, if it made one, with its reference.

@@ -170,11 +170,14 @@ func (t *trigger[T]) triggered() bool {
 	if t.stage.off.Load() {
 		return false
 	}
-	return !t.held && t.look()
+	// A condition that panics needs a frame too, in which to be judged.
+	return !t.held && t.look() || t.stage.failure != nil && t.stage.OnFailure != SkipFrame
 }
 
 func (t *trigger[T]) look() (holds bool) {
 	var failure *StageError
+	t.stage.busy.Store(true)
+	defer t.stage.busy.Store(false)
 	t.stage.guard("", &failure, func() error {
 		holds = t.condition()
 		return nil

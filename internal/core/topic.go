@@ -26,6 +26,7 @@ func (k TopicKey) String() string {
 // Stream is one producer's events, of whatever type.
 type Stream interface {
 	Source
+	tidier
 	Len(frame uint64) int
 	handled() bool
 	single()

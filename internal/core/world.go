@@ -43,6 +43,8 @@ type World struct {
 
 	// Compiled by Link.
 	uneventful bool // nothing but switches can enter a frame
+	initEvents bool // an Init has emitted events
+	tidiers    []tidier
 	settlers   []snapshotTopic
 	asyncs     []*async
 	handling   []*Stage
@@ -94,6 +96,9 @@ func (w *World) TimeOf(frame uint64) time.Duration {
 func (w *World) Gather(frame uint64) {
 	w.Number, w.Time = frame, w.nextTime
 	w.nextTime = w.TimeOf(frame + 1) // a frame ahead, so that no stage waits for the division
+	if len(w.tidiers) > 0 && frame%tidyEvery == 0 {
+		w.tidy(frame)
+	}
 	if !w.uneventful || w.switches.Len() > 0 {
 		w.gather(frame)
 	}
@@ -139,6 +144,9 @@ func (w *World) Settle() (fatal []error) {
 // Pending reports whether the given frame, which is the next, has anything to
 // deliver apart from timers.
 func (w *World) Pending(next uint64) bool {
+	if next == 0 && w.initEvents {
+		return true
+	}
 	for _, inbox := range w.inboxes {
 		if inbox.Len() > 0 {
 			return true

@@ -21,6 +21,9 @@ type writer interface {
 	split(chunks int)
 	join(lo, hi int, keep bool)
 	misuse() error
+	// unsent reports whether events from Init wait for the first frame.
+	unsent() bool
+	tidier
 }
 
 // Writer is stage.Writer. A chunk of a parallel loop has one of its own, which
@@ -38,6 +41,7 @@ type Writer[T any] struct {
 
 	_          park.Pad // chunks' writers are filled by different threads
 	chunks     []*Writer[T]
+	mostChunks int // in one loop, since the last tidy
 	spread     bool
 	lenAtSplit int
 	strayed    bool
@@ -122,7 +126,7 @@ func (w *Writer[T]) split(chunks int) {
 	if grow := chunks - len(w.chunks); grow > 0 {
 		w.chunks = slices.Grow(w.chunks, grow)[:chunks]
 	}
-	w.spread, w.lenAtSplit = true, len(w.events)
+	w.spread, w.lenAtSplit, w.mostChunks = true, len(w.events), max(w.mostChunks, chunks)
 }
 
 func (w *Writer[T]) join(lo, hi int, keep bool) {
@@ -156,6 +160,7 @@ func (w *Writer[T]) logTo(order *Writer[uint16], tag uint16) {
 }
 
 func (w *Writer[T]) streams() (out, early Stream, readLate bool) { return w.out, w.early, w.readLate }
+func (w *Writer[T]) unsent() bool                                { return len(w.events) > 0 }
 func (w *Writer[T]) Source() Source                              { return w.out }
 
 func (w *Writer[T]) arrive(uint64)                       {}

@@ -43,11 +43,16 @@ func (k *Keeper[T]) empty(items []T) []T {
 	}
 	peak := k.peak
 	k.peak, k.uses = 0, 0
-	var item T
-	if cap(items) > 4*peak && uintptr(cap(items))*unsafe.Sizeof(item) > smallBytes {
+	if cap(items) > 4*peak && !Small[T](cap(items)) {
 		return make([]T, 0, 2*peak)
 	}
 	return items[:0]
+}
+
+// Small reports whether room for n items is too little to be worth giving back.
+func Small[T any](n int) bool {
+	var item T
+	return uintptr(n)*unsafe.Sizeof(item) <= smallBytes
 }
 
 // HoldsPointers reports whether a value of type t can keep other memory alive.
