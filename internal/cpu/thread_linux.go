@@ -57,9 +57,30 @@ func (t *Thread) Pin(cpu int) bool {
 func (t *Thread) Unpin() {
 	var current unix.CPUSet
 	if t.pinned.Count() > 0 && unix.SchedGetaffinity(t.id, &current) == nil && current == t.pinned {
-		_ = unix.SchedSetaffinity(t.id, &t.original)
+		mask := stillAllowed(t.original)
+		_ = unix.SchedSetaffinity(t.id, &mask)
 	}
 	t.pinned.Zero()
+}
+
+// stillAllowed takes out of mask the CPUs that the process has lost, unless that
+// leaves none. A thread whose one CPU is all that remains cannot see the loss in
+// its own mask, so it asks a new goroutine, which never runs on a pinned thread.
+func stillAllowed(mask unix.CPUSet) unix.CPUSet {
+	found := make(chan unix.CPUSet)
+	go func() {
+		others := mask
+		_ = unix.SchedGetaffinity(0, &others)
+		found <- others
+	}()
+	left := <-found
+	for i := range left {
+		left[i] &= mask[i]
+	}
+	if left.Count() == 0 {
+		return mask
+	}
+	return left
 }
 
 // Usage returns how long the thread has run, and how long it has waited for a
