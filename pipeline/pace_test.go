@@ -46,7 +46,7 @@ func TestSpacedFramesNeverCatchUp(t *testing.T) {
 	p.Add("stall", stallIn(2, 10*time.Millisecond))
 	must(t, p.Run(t.Context()))
 	for i, r := range (*records)[1:] {
-		if gap := r.Start - (*records)[i].Start; gap < time.Millisecond {
+		if gap := r.Due - (*records)[i].Due; gap < time.Millisecond || r.Number == 3 && gap < 10*time.Millisecond {
 			t.Errorf("frame %d started %v after the last", r.Number, gap)
 		}
 	}
