@@ -38,14 +38,18 @@ func processState(t *testing.T) string {
 	return fmt.Sprint("threads ", slices.Compact(threads), " GOMAXPROCS ", runtime.GOMAXPROCS(0), " files ", len(files))
 }
 
-func TestTheProcessIsLeftAsItWas(t *testing.T) {
-	var before string
+func settledProcessState(t *testing.T) (before string) {
 	eventually(t, "earlier tests' threads to end", func() bool {
 		earlier := processState(t)
 		time.Sleep(5 * time.Millisecond)
 		before = processState(t)
 		return before == earlier
 	})
+	return before
+}
+
+func TestTheProcessIsLeftAsItWas(t *testing.T) {
+	before := settledProcessState(t)
 	for name, end := range map[string]func(*stage.Frame){
 		"stop":   (*stage.Frame).Stop,
 		"panic":  func(*stage.Frame) { panic("boom") },
