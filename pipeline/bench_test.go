@@ -84,8 +84,8 @@ func relay(i int) stage.Stage {
 }
 
 type withPointer struct {
-	name  string
-	value [2]uint64
+	Name  string
+	Value [2]uint64
 }
 
 // BenchmarkEvents reports the time for each event, from its writer to its readers.

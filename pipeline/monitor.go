@@ -116,7 +116,7 @@ func (m *monitor) giveUp(p *Pipeline) {
 	culprits := p.world.Busy()
 	p.world.DisableAll() // if they ever return, the stages after them will have been closed
 	m.hang = p.hangError(culprits)
-	m.hung = append(culprits, p.world.Busy()...)
+	m.hung = slices.Concat(culprits, p.world.Busy())
 	close(m.gaveUp)
 	p.pool.Abandon()
 }

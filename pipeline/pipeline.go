@@ -150,8 +150,8 @@ func (p *Pipeline) compile() error {
 	w.SetRate(p.config.Rate)
 	w.Seed, w.Demote = p.config.Seed, p.config.Pace != Free
 	var failures []error
-	for i := 0; i < len(p.added); i++ { // an Init may add stages
-		failures = append(failures, p.added[i].Init())
+	for len(failures) < len(p.added) { // an Init may add stages
+		failures = append(failures, p.added[len(failures)].Init())
 	}
 	p.frozen = true
 	plan, mistakes := newPlan(p.added)

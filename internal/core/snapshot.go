@@ -177,7 +177,7 @@ func (p *Publisher[T]) yield(keep bool) *snapshot[T] {
 }
 
 func (p *Publisher[T]) begin(uint64)         {}
-func (p *Publisher[T]) Source() Source       { return p.topic }
+func (p *Publisher[T]) source() Source       { return p.topic }
 func (p *Publisher[T]) newParcel() outParcel { return &published[T]{publisher: p} }
 func (p *Publisher[T]) arrive(frame uint64)  { p.topic.arrive(frame) }
 

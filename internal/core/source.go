@@ -67,7 +67,7 @@ func (s *Stage) Sources() []Source {
 		}
 	}
 	for _, out := range s.outputs {
-		sources = append(sources, out.Source())
+		sources = append(sources, out.source())
 	}
 	return sources
 }

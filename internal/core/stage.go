@@ -54,7 +54,7 @@ type output interface {
 	// arrive follows the landing of an async stage's results.
 	arrive(frame uint64)
 	newParcel() outParcel
-	Source() Source
+	source() Source
 }
 
 // Stage is one stage of a pipeline. In a frame it belongs to the thread that runs it.

@@ -54,9 +54,9 @@ func (s *stream[T]) Batch(frame uint64) (unsafe.Pointer, int) {
 
 func (s *stream[T]) Feed(frame uint64, n int) unsafe.Pointer {
 	batch := s.Open(frame)
-	grown := append(batch, make([]T, n)...)
-	s.Seal(frame, grown)
-	return unsafe.Pointer(unsafe.SliceData(grown[len(batch):]))
+	batch = append(batch, make([]T, n)...)
+	s.Seal(frame, batch)
+	return unsafe.Pointer(unsafe.SliceData(batch[len(batch)-n:]))
 }
 
 // router is a topic of whatever type.

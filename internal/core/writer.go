@@ -161,7 +161,7 @@ func (w *Writer[T]) logTo(order *Writer[uint16], tag uint16) {
 
 func (w *Writer[T]) streams() (out, early Stream, readLate bool) { return w.out, w.early, w.readLate }
 func (w *Writer[T]) unsent() bool                                { return len(w.events) > 0 }
-func (w *Writer[T]) Source() Source                              { return w.out }
+func (w *Writer[T]) source() Source                              { return w.out }
 
 func (w *Writer[T]) arrive(uint64)                       {}
 func (w *Writer[T]) begin(frame uint64)                  { w.adopt(w.out.Open(frame)) }
