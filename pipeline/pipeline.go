@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"reflect"
 	"sync"
-	"unsafe"
 
 	"go.uber.org/atomic"
 
+	"github.com/framerail/framerail/internal/adapt"
 	"github.com/framerail/framerail/internal/core"
 	"github.com/framerail/framerail/internal/cpu"
 	"github.com/framerail/framerail/internal/pool"
@@ -96,32 +95,10 @@ func (p *Pipeline) Add(name string, s stage.Stage, opts ...stage.Option) {
 		p.mistakes = append(p.mistakes, fmt.Errorf("pipeline: stage %q is nil", name))
 		s = stage.Func(nil)
 	}
-	code := core.Code{Init: func(setup *core.Setup) error {
-		err := s.Init((*stage.Setup)(setup))
-		core.Declaring(setup).SetTick(tickOf(s))
-		return err
-	}}
-	if closer, ok := s.(io.Closer); ok {
-		code.Close = closer.Close
-	}
-	added := p.world.NewStage(name, code)
+	added := p.world.NewStage(name, adapt.Code(s))
 	core.Apply(&added.Options, opts)
 	p.added = append(p.added, added)
 	p.controls.know(name)
-}
-
-// tickOf returns the function that does an initialised stage's work, without the
-// wrappers: an indirect call costs as much as all else that is done for a stage.
-func tickOf(s stage.Stage) func(*core.Frame) error {
-	tick := stage.Func(s.Tick)
-	if built, ok := s.(interface{ Built() stage.Func }); ok {
-		s = built.Built()
-	}
-	if fn, ok := s.(stage.Func); ok && fn != nil {
-		tick = fn
-	}
-	// stage.Frame is defined as core.Frame, so the two function types differ in name only.
-	return *(*func(*core.Frame) error)(unsafe.Pointer(&tick))
 }
 
 func (p *Pipeline) mustBeBuilding(call string) {

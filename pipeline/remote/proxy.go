@@ -11,13 +11,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"math"
 	"slices"
 	"time"
 	"unsafe"
 
+	"github.com/framerail/framerail/internal/adapt"
 	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/internal/core"
 	"github.com/framerail/framerail/internal/park"
@@ -131,9 +131,7 @@ func (p *proxy) survey(st stage.Stage, opts []stage.Option) error {
 		return err
 	}
 	p.options, p.ownTimers = applied, lone.OwnTimers
-	for _, opt := range opts {
-		opt(&p.options)
-	}
+	core.Apply(&p.options, opts)
 	switch o := p.options; {
 	case o.LandAfter > 0:
 		return errors.New("it has LandAfter, which would stall the frame on another process; leave it out, and the journal records when results land")
@@ -153,14 +151,7 @@ func isolate(world *core.World, name string, st stage.Stage) (*core.Lone, core.O
 	if st == nil {
 		return nil, core.Options{}, errors.New("its stage is nil")
 	}
-	code := core.Code{
-		Init: func(setup *core.Setup) error { return st.Init((*stage.Setup)(setup)) },
-		Tick: func(f *core.Frame) error { return st.Tick((*stage.Frame)(f)) },
-	}
-	if closer, ok := st.(io.Closer); ok {
-		code.Close = closer.Close
-	}
-	lone, applied, err := core.NewLone(world, name, code)
+	lone, applied, err := core.NewLone(world, name, adapt.Code(st))
 	if err != nil {
 		return nil, applied, errors.Join(fmt.Errorf("its Init failed: %w", err), lone.Close())
 	}

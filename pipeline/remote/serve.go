@@ -106,9 +106,10 @@ func (u *unit) serve(ctx context.Context, st stage.Stage, options ServeOptions) 
 }
 
 func (u *unit) startThreads(threads int) (stop func()) {
-	machine := cpu.Survey()
+	machine, runner := cpu.Survey(), new(core.Runner)
+	runner.Add(u.lone.Stage)
 	u.threads = pool.New(pool.Config{
-		Tasks: []pool.Task{{Main: true}}, Runner: core.Runner{u.lone.Stage},
+		Tasks: []pool.Task{{Main: true}}, Runner: runner,
 		Threads: cmp.Or(threads, machine.Usable), Machine: machine, Pin: pool.PinNever,
 	})
 	done := make(chan struct{})
