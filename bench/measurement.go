@@ -111,7 +111,10 @@ func (s *session) measure(p *pipeline.Pipeline) (*measurement, error) {
 func (m *measurement) saveSpikes(ctx context.Context) error {
 	for {
 		select {
-		case <-m.meter.Spiked():
+		case _, running := <-m.meter.Spiked():
+			if !running {
+				return nil
+			}
 		case <-ctx.Done():
 			return nil
 		}

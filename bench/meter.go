@@ -203,11 +203,15 @@ func (m *Meter) endWarmup(r *pipeline.Record) {
 
 // Close ends the measurement. Call it only for a NewLoopMeter.
 func (m *Meter) Close() {
+	if m.to.set { // only this goroutine writes it
+		return
+	}
 	to := mark{true, pipeline.Clock(), host.Used()}
 	m.digest.Flush()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.to = to
+	close(m.kept)
 }
 
 // Report returns all that has been measured so far. Any goroutine may call it.
@@ -217,7 +221,8 @@ func (m *Meter) Report() *report.Run { return m.report(true) }
 func (m *Meter) Summary() *report.Run { return m.report(false) }
 
 // Spiked gets a value when a frame that missed its deadline has joined the
-// report's spikes, with the frames after it. That is the time to save a Report.
+// report's spikes, with the frames after it. That is the time to save a Report. It
+// is closed when the run ends.
 func (m *Meter) Spiked() <-chan struct{} { return m.kept }
 
 func (m *Meter) report(detail bool) *report.Run {

@@ -119,11 +119,14 @@ type observation struct {
 	observers    []func(*Record)
 	runs         []runObserver
 	record       Record
+	clock        *clock.Fast // set at StageTimes
 }
 
 func (o *observation) prepare(p *Pipeline) {
 	if o.detailed {
 		p.world.Trace = core.NewTrace(p.threads)
+		o.clock = &p.world.Trace.Clock
+		o.clock.Sync(clock.Now())
 		o.record.Stages = make([]StageTime, len(p.plan.stages))
 		o.record.Inboxes = make([]InboxTime, len(p.world.Inboxes()))
 		o.record.Spans = make([]Span, 0, core.MaxSpans)
@@ -139,6 +142,9 @@ func (o *observation) begin(number uint64, at slot) {
 		r.Due = r.Start
 	}
 	r.BacklogWait, r.BacklogStage = 0, -1
+	if o.detailed {
+		o.clock.Sync(clock.Now())
+	}
 }
 
 func (o *observation) waitedFor(s *core.Stage) {
@@ -147,7 +153,7 @@ func (o *observation) waitedFor(s *core.Stage) {
 
 func (o *observation) stamp(phase *time.Duration) {
 	if o.detailed {
-		*phase = clock.Now()
+		*phase = o.clock.Now()
 	}
 }
 
@@ -155,6 +161,7 @@ func (o *observation) end(p *Pipeline, end time.Duration, missed bool) {
 	r := &o.record
 	r.End, r.Missed = end, missed
 	if o.detailed {
+		r.End = max(end, r.Barrier) // the two clocks may differ by some parts in a million
 		for i, s := range p.plan.stages {
 			t, into := &s.Timing, &r.Stages[i]
 			if t.Ran && t.Frame == r.Number {

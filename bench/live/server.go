@@ -37,9 +37,12 @@ func (p *Page) Listen(address string) (*Server, error) {
 	return &Server{listener, http.Server{Handler: p, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute}}, nil
 }
 
+// Addr returns the address that is open.
+func (s *Server) Addr() net.Addr { return s.listener.Addr() }
+
 // URL returns the page's address for a browser on this machine.
 func (s *Server) URL() string {
-	address := *s.listener.Addr().(*net.TCPAddr)
+	address := *s.Addr().(*net.TCPAddr)
 	if address.IP.IsUnspecified() {
 		address.IP = net.IPv4(127, 0, 0, 1)
 	}

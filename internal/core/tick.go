@@ -5,7 +5,6 @@ import (
 
 	"go.uber.org/atomic"
 
-	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/internal/pool"
 	"github.com/framerail/framerail/internal/relaxed"
 )
@@ -96,7 +95,7 @@ func (s *Stage) runCarefully() {
 	s.skipped, s.careful = 0, s.special
 	if s.timed {
 		w.Trace.label(s)
-		s.Timing.begin(w.Number, s.thread.ID)
+		s.Timing.begin(w.Number, s.thread.ID, w.Trace.now())
 	}
 	s.openPorts()
 	s.endTick(s.errorFrom(s.tick()))
@@ -174,7 +173,7 @@ func (s *Stage) endTick(failure *StageError) {
 		s.outcomes.end(frame, true)
 	}
 	if s.timed {
-		s.Timing.End = clock.Now()
+		s.Timing.End = max(s.world.Trace.now(), s.Timing.Start)
 		s.world.Trace.unlabel()
 		s.checkBudget(s.Timing.End - s.Timing.Start)
 	}

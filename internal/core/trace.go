@@ -23,8 +23,8 @@ type Timing struct {
 }
 
 // begin starts a synchronous Tick. It leaves Handlers, which have already run.
-func (t *Timing) begin(frame uint64, thread int) {
-	t.Frame, t.Number, t.Ran, t.Thread, t.Start = frame, frame, true, thread, clock.Now()
+func (t *Timing) begin(frame uint64, thread int, now time.Duration) {
+	t.Frame, t.Number, t.Ran, t.Thread, t.Start = frame, frame, true, thread, now
 }
 
 // Span is pipeline.Span.
@@ -39,9 +39,9 @@ type Span struct {
 
 // Trace collects a frame's spans. Each thread has a log of its own.
 type Trace struct {
-	Labels bool // whether CPU profiles name the stage
-	logs   []spanLog
-	_      park.Pad
+	Clock clock.Fast // thread 0 syncs it as each frame starts
+	logs  []spanLog
+	_     park.Pad
 
 	// Thread 0's own: whose handlers are running, and since when.
 	handling *Stage
@@ -56,11 +56,19 @@ type spanLog struct {
 
 // NewTrace returns a Trace for the given number of threads.
 func NewTrace(threads int) *Trace {
-	t := &Trace{Labels: true, logs: make([]spanLog, threads)}
+	t := &Trace{logs: make([]spanLog, threads)}
 	for i := range t.logs {
 		t.logs[i].spans = make([]Span, 0, MaxSpans)
 	}
 	return t
+}
+
+// now is the time inside a frame. Without a Trace, only a budget asks for it.
+func (t *Trace) now() time.Duration {
+	if t == nil {
+		return clock.Now()
+	}
+	return t.Clock.Now()
 }
 
 func (t *Trace) add(thread int, span Span) {
@@ -91,10 +99,10 @@ func (t *Trace) runChunks(l *loop, lo, hi, thread int) {
 	if len(t.logs) == 1 {
 		step = (step + pieces - 1) / pieces
 	}
-	for start := clock.Now(); lo < hi; {
+	for start := t.Clock.Now(); lo < hi; {
 		next := min(lo+step, hi)
 		l.run(lo, next)
-		end := clock.Now()
+		end := t.Clock.Now()
 		t.add(thread, Span{Stage: l.stage.Index, Thread: thread, Start: start, End: end, Chunks: next - lo, Loop: l.number})
 		if took := end - start; took < shortest {
 			step *= int(min(8, shortest/max(took, 1)+1))
@@ -111,7 +119,7 @@ func (t *Trace) handleFor(s *Stage) {
 }
 
 func (t *Trace) switchHandlers(s *Stage) {
-	now := clock.Now()
+	now := t.Clock.Now()
 	if t.handling != nil {
 		t.handling.Timing.Handlers += now - t.since
 	}
@@ -123,13 +131,13 @@ func (t *Trace) switchHandlers(s *Stage) {
 }
 
 func (t *Trace) label(s *Stage) {
-	if t != nil && t.Labels {
+	if t != nil {
 		pprof.SetGoroutineLabels(s.labels)
 	}
 }
 
 func (t *Trace) unlabel() {
-	if t != nil && t.Labels {
+	if t != nil {
 		pprof.SetGoroutineLabels(context.Background())
 	}
 }
@@ -147,12 +155,12 @@ func BeginZone(f *Frame, name string) Zone {
 	if s == nil || s.world.Trace == nil || s.thread == nil || s.loop != nil && s.loop.open {
 		return Zone{}
 	}
-	return Zone{s, name, clock.Now()}
+	return Zone{s, name, s.world.Trace.now()}
 }
 
 // EndZone records the span.
 func EndZone(z Zone) {
 	if s := z.stage; s != nil {
-		s.world.Trace.add(s.thread.ID, Span{Stage: s.Index, Thread: s.thread.ID, Start: z.start, End: clock.Now(), Zone: z.name})
+		s.world.Trace.add(s.thread.ID, Span{Stage: s.Index, Thread: s.thread.ID, Start: z.start, End: s.world.Trace.now(), Zone: z.name})
 	}
 }

@@ -1,0 +1,156 @@
+package bench_test
+
+import (
+	"bytes"
+	"errors"
+	"runtime/pprof"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/framerail/framerail/bench"
+	"github.com/framerail/framerail/bench/report"
+	"github.com/framerail/framerail/pipeline"
+	"github.com/framerail/framerail/stage"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// busyPipeline has a handler, a loop, a zone and a reader, and posts to itself.
+func busyPipeline(config pipeline.Config) *pipeline.Pipeline {
+	p := pipeline.New(config)
+	inbox := pipeline.NewInbox[int](p, "numbers")
+	p.Add("loop", stage.New(func(s *stage.Setup) stage.Func {
+		out, cells := stage.Write[string](s), make([]int, 64)
+		stage.On(s, func(*stage.Frame, int) error { return nil })
+		body := func(c stage.Chunk) { cells[c.Index]++ }
+		return func(f *stage.Frame) error {
+			defer f.Zone("all of it").End()
+			f.For(len(cells), 1, body)
+			out.Emit("done")
+			return nil
+		}
+	}))
+	p.Add("reader", stage.New(func(s *stage.Setup) stage.Func {
+		stage.Read[string](s)
+		return func(*stage.Frame) error { return inbox.Post(1) }
+	}), stage.After("loop"))
+	return p
+}
+
+func TestMeasureReportsARealRun(t *testing.T) {
+	run, err := bench.Measure(t.Context(), busyPipeline(pipeline.Config{Rate: 2000, Threads: 2, Frames: 100}), bench.Options{Name: "mine", Output: "reader"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if run.Name != "mine" || run.Frames != 90 || run.Warmup != 10 || run.Threads != 2 || run.Elapsed <= 0 || run.Machine.CPUs == 0 {
+		t.Errorf("the run is %q: %d frames after %d, in %v, on %d threads", run.Name, run.Frames, run.Warmup, run.Elapsed, run.Threads)
+	}
+	if loop := run.Stages[0]; loop.Wall.Count != 90 || loop.Summed.Count != 90 || loop.Wait.Count != 90 {
+		t.Errorf("the loop has %+v", loop)
+	}
+	if in := run.Inboxes[0]; in.Events != 90 || in.Latency.Count != 90 || in.Output != "reader" || in.Latency.P50 <= 0 {
+		t.Errorf("the inbox has %+v", in)
+	}
+	for _, f := range run.Samples {
+		chunks := 0
+		for _, span := range f.Spans {
+			chunks += span.Chunks
+		}
+		zoned := slices.ContainsFunc(f.Spans, func(s report.Span) bool { return s.Zone == "all of it" })
+		if chunks != 64 || !zoned || !slices.IsSorted([]time.Duration{f.Due, f.Start, f.Gathered, f.Posted, f.Barrier, f.End}) {
+			t.Fatalf("frame %d has %d chunks and is %+v", f.Number, chunks, f)
+		}
+	}
+	var table bytes.Buffer
+	if err := run.WriteText(&table); err != nil || !strings.Contains(table.String(), "after a warm-up of 10 that is left out") {
+		t.Errorf("%v:\n%s", err, &table)
+	}
+}
+
+func TestAMeasuredFrameAllocatesNothing(t *testing.T) {
+	for _, detail := range []bench.Detail{bench.Everything, bench.SpikesOnly, bench.FramesOnly} {
+		p := busyPipeline(pipeline.Config{Threads: 1})
+		meter := bench.NewMeter(p, bench.Options{Detail: detail, Points: 64})
+		step := func() {
+			if err := p.Step(); err != nil {
+				t.Fatal(err)
+			}
+		}
+		for range 20 {
+			step()
+		}
+		if allocations := testing.AllocsPerRun(2000, step); allocations != 0 {
+			t.Errorf("at detail %d a frame makes %v allocations", detail, allocations)
+		}
+		if err := p.Close(); err != nil || len(meter.Report().Spikes) != 8 {
+			t.Errorf("at detail %d: %v, with %d spikes", detail, err, len(meter.Report().Spikes))
+		}
+	}
+}
+
+func TestReportsMayBeAskedForDuringARun(t *testing.T) {
+	p := busyPipeline(pipeline.Config{Pace: pipeline.Free, Threads: 2})
+	meter := bench.NewMeter(p, bench.Options{Recent: 4, Points: 64})
+	var reader sync.WaitGroup
+	reader.Go(func() {
+		defer p.Stop()
+		for last, seen := uint64(0), 0; seen < 10; {
+			run := meter.Report()
+			if run.Latency.Count != run.Frames || run.Frames < last {
+				t.Errorf("%d frames and %d samples, after %d", run.Frames, run.Latency.Count, last)
+				return
+			}
+			if run.Frames > last {
+				last, seen = run.Frames, seen+1
+			}
+		}
+	})
+	if err := p.Run(t.Context()); err != nil {
+		t.Error(err)
+	}
+	reader.Wait()
+	if run := meter.Summary(); run.Frames+run.Warmup != p.Stats().Frames || run.Series != nil {
+		t.Errorf("%d frames after %d, of %d", run.Frames, run.Warmup, p.Stats().Frames)
+	}
+}
+
+func TestBadOptionsRefuseTheRun(t *testing.T) {
+	for want, options := range map[string]bench.Options{
+		`"raeder" does not exist (did you mean "reader"?)`: {Output: "raeder"},
+		"needs the stages to be timed":                     {Output: "reader", Detail: bench.FramesOnly},
+		"must be from 0 to":                                {Spikes: -1},
+	} {
+		run, err := bench.Measure(t.Context(), busyPipeline(pipeline.Config{}), options)
+		if err == nil || !strings.Contains(err.Error(), want) || run.Frames != 0 {
+			t.Errorf("%+v gave %v, want %s", options, err, want)
+		}
+	}
+}
+
+func TestProfilesCarryStageLabels(t *testing.T) {
+	labelled := func(name string) error {
+		var profile strings.Builder
+		err := pprof.Lookup("goroutine").WriteTo(&profile, 1)
+		if !strings.Contains(profile.String(), `"stage":"`+name+`"`) {
+			err = errors.Join(err, errors.New("it has no label"))
+		}
+		return err
+	}
+	p := pipeline.New(pipeline.Config{Frames: 1})
+	if err := pipeline.NewInbox[int](p, "in").Post(1); err != nil {
+		t.Fatal(err)
+	}
+	p.Add("ticks", stage.Func(func(*stage.Frame) error { return labelled("ticks") }))
+	p.Add("handles", stage.New(func(s *stage.Setup) stage.Func {
+		stage.On(s, func(*stage.Frame, int) error { return labelled("handles") })
+		return nil
+	}))
+	if _, err := bench.Measure(t.Context(), p, bench.Options{}); err != nil {
+		t.Error(err)
+	}
+}

@@ -1,0 +1,180 @@
+package bench_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"flag"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/framerail/framerail/bench"
+	"github.com/framerail/framerail/bench/live"
+	"github.com/framerail/framerail/bench/report"
+	"github.com/framerail/framerail/pipeline"
+	"github.com/framerail/framerail/stage"
+)
+
+// counter is a program whose state depends on a flag of its own and on the wall clock.
+func counter() bench.Program {
+	flags := flag.NewFlagSet("", flag.ExitOnError)
+	step := flags.Int64("step", 1, "add `N` in each frame")
+	return bench.Program{Name: "counter", Config: pipeline.Config{Rate: 2000}, Flags: flags, Build: func(p *pipeline.Pipeline) error {
+		inbox := pipeline.NewInbox[int64](p, "clock")
+		p.Add("count", stage.New(func(s *stage.Setup) stage.Func {
+			in, total := stage.Read[int64](s), new(int64)
+			s.Hash("total", total)
+			return func(*stage.Frame) error {
+				for _, n := range in.Events() {
+					*total += n + *step
+				}
+				return inbox.Post(time.Now().UnixNano())
+			}
+		}))
+		return nil
+	}}
+}
+
+type outcome struct {
+	status         int
+	stdout, stderr string
+}
+
+func parse(t *testing.T, program bench.Program, args ...string) outcome {
+	var stdout, stderr bytes.Buffer
+	program.Stdout, program.Stderr = &stdout, &stderr
+	return outcome{program.Parse(t.Context(), args), stdout.String(), stderr.String()}
+}
+
+func TestRecordReplayAndCheck(t *testing.T) {
+	t.Chdir(t.TempDir())
+	recorded := parse(t, counter(), "--frames", "50", "--record", "run")
+	if recorded.status != 0 || !regexp.MustCompile(`^state [0-9a-f]{16}\n$`).MatchString(recorded.stdout) {
+		t.Fatalf("%+v", recorded)
+	}
+	for _, more := range []string{"--threads=1", "-threads=8", "--paced", "--check"} {
+		if replayed := parse(t, counter(), "--replay", "run", more); replayed.stdout != recorded.stdout {
+			t.Errorf("%s gave %+v, want %s", more, replayed, recorded.stdout)
+		}
+	}
+	if o := parse(t, counter(), "--frames=1", "--record", "run"); o.status != 1 || !strings.Contains(o.stderr, "--overwrite") {
+		t.Errorf("recording over a journal gave %+v", o)
+	}
+	if o := parse(t, counter(), "--replay=run", "--step=2", "--bench"); o.status != 1 || !strings.Contains(o.stderr, `"count"`) || !strings.Contains(o.stderr, "--unchecked") {
+		t.Errorf("replaying changed code gave %+v", o)
+	}
+	o := parse(t, counter(), "--replay=run", "--step=2", "--unchecked", "--json", "--warmup=5")
+	if run, err := report.Read(strings.NewReader(o.stdout)); err != nil || run.Frames != 45 || o.stderr != "state "+run.State+"\n" {
+		t.Errorf("measuring changed code gave %v: %s", err, o.stderr)
+	}
+}
+
+func TestEveryOutputIsWritten(t *testing.T) {
+	t.Chdir(t.TempDir())
+	o := parse(t, counter(), "--frames=40", "--bench", "--html=a", "--trace=b", "--csv=c", "--spikes=d", "--profile=mutex", "--profile-dir=e")
+	if o.status != 0 || !strings.Contains(o.stdout, "p99.9") {
+		t.Fatalf("%+v", o)
+	}
+	for file, want := range map[string]string{"a": "<title>counter", "b": `"frame 39"`, "c": "\n39,", "d": `"framerail-run"`, "e/mutex.pprof": "\x1f\x8b"} {
+		if content, err := os.ReadFile(file); err != nil || !bytes.Contains(content, []byte(want)) {
+			t.Errorf("%s lacks %q (%v)", file, want, err)
+		}
+	}
+}
+
+func TestWrongCommandLinesRunNothing(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for line, want := range map[string]outcome{
+		"--frame 3":                 {status: 2, stderr: "not defined: -frame"},
+		"extra":                     {status: 2, stderr: `"extra" is not a flag`},
+		"--pin sometimes":           {status: 2, stderr: "auto, always, never"},
+		"--threads -1":              {status: 2, stderr: "--threads is -1"},
+		"--profile heat":            {status: 2, stderr: "allocs, block, cpu"},
+		"--paced":                   {status: 2, stderr: "need --replay"},
+		"--check --bench":           {status: 2, stderr: "--check makes several runs"},
+		"--frames 5 --warmup 5":     {status: 2, stderr: "leaves none"},
+		"--replay j --html ./j":     {status: 2, stderr: "--replay and --html both name"},
+		"--html no/such/folder":     {status: 1, stderr: "--html: open"},
+		"--live nowhere":            {status: 1, stderr: "neither a port"},
+		"--output cuont --html new": {status: 1, stderr: `did you mean "count"`},
+		"--help":                    {status: 0, stdout: "Flags:\n      --step N"},
+	} {
+		o := parse(t, counter(), strings.Fields(line)...)
+		if o.status != want.status || !strings.Contains(o.stderr, want.stderr) || !strings.Contains(o.stdout, want.stdout) || want.stdout == "" && o.stdout != "" {
+			t.Errorf("%s gave %+v, want %+v", line, o, want)
+		}
+	}
+	if left, _ := filepath.Glob("*"); left != nil {
+		t.Errorf("they left %v", left)
+	}
+}
+
+func TestAFailedRunStillReports(t *testing.T) {
+	program := counter()
+	program.Build = func(p *pipeline.Pipeline) error {
+		p.Add("fragile", once(func() { panic("oops") }))
+		return nil
+	}
+	o := parse(t, program, "--bench", "--warmup=-1")
+	if o.status != 1 || !strings.Contains(o.stdout, "fragile") || strings.Contains(o.stdout, "state ") || !strings.Contains(o.stderr, "program_test.go") {
+		t.Errorf("%+v", o)
+	}
+}
+
+func TestAProgramMayPrepareAndRunItself(t *testing.T) {
+	program, frames := counter(), 0
+	program.Prepare = func(s *bench.Settings) error {
+		s.Config.Frames = uint64(len(program.Flags.Arg(0)))
+		return nil
+	}
+	program.Run = func(_ context.Context, p *pipeline.Pipeline) error {
+		for p.Step() == nil {
+			frames++
+		}
+		return nil
+	}
+	if o := parse(t, program, "seven!!"); o.status != 0 || frames != 7 || !strings.HasPrefix(o.stdout, "state ") {
+		t.Errorf("%d frames, and %+v", frames, o)
+	}
+	program = counter()
+	if o := parse(t, program, "--duration=5ms", "--hash=false"); o != (outcome{}) {
+		t.Errorf("a timed run without a hash gave %+v", o)
+	}
+}
+
+// The live page and the spikes' file are there while the run goes on.
+func TestServicesRunBesideThePipeline(t *testing.T) {
+	var stderr bytes.Buffer
+	spikes, program := filepath.Join(t.TempDir(), "spikes.json"), counter()
+	program.Stdout, program.Stderr = new(bytes.Buffer), &stderr
+	program.Build = func(p *pipeline.Pipeline) error {
+		p.Add("slow", once(sleep))
+		return nil
+	}
+	program.Live = func(page *live.Page) { page.Handle("GET /mine", http.RedirectHandler("run.json", http.StatusFound)) }
+	program.Run = func(ctx context.Context, p *pipeline.Pipeline) error {
+		checked := make(chan error)
+		go func() {
+			for _, err := report.ReadFile(spikes); errors.Is(err, os.ErrNotExist); _, err = report.ReadFile(spikes) {
+				time.Sleep(time.Millisecond)
+			}
+			client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+			response, err := client.Get(regexp.MustCompile(`http://127\.0\.0\.1:\d+/`).FindString(stderr.String()) + "mine")
+			if err == nil {
+				defer response.Body.Close()
+				_, err = report.Read(response.Body)
+			}
+			p.Stop()
+			checked <- err
+		}()
+		return errors.Join(p.Run(ctx), <-checked)
+	}
+	if status := program.Parse(t.Context(), []string{"--live=0", "--spikes", spikes, "--warmup=-1"}); status != 0 {
+		t.Errorf("status %d: %s", status, &stderr)
+	}
+}

@@ -1,0 +1,56 @@
+package prom_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/prometheus/client_golang/prometheus/testutil"
+
+	"github.com/framerail/framerail/bench"
+	"github.com/framerail/framerail/bench/internal/fixture"
+	"github.com/framerail/framerail/bench/prom"
+	"github.com/framerail/framerail/pipeline"
+)
+
+func TestScrape(t *testing.T) {
+	p, registry := fixture.Pipeline(20), prometheus.NewPedanticRegistry()
+	registry.MustRegister(
+		prom.NewCollector(bench.NewMeter(p, bench.Options{Name: "a", Warmup: bench.NoWarmup})),
+		prom.NewCollector(bench.NewMeter(pipeline.New(pipeline.Config{}), bench.Options{Name: "never started"})),
+	)
+	if err := p.Run(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	if problems, err := testutil.GatherAndLint(registry); err != nil || problems != nil {
+		t.Errorf("%v: %v", err, problems)
+	}
+	response := httptest.NewRecorder()
+	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(response, httptest.NewRequest(http.MethodGet, "/", nil))
+	for _, want := range []string{
+		`framerail_frames_total{pipeline="a"} 20`,
+		`framerail_frames_total{pipeline="never started"} 0`,
+		`framerail_frame_latency_seconds_bucket{pipeline="a",le="1e-06"} 0`,
+		`framerail_frame_latency_seconds_bucket{pipeline="a",le="2.097152"} 20`,
+		`framerail_stage_seconds_count{pipeline="a",stage=` + strconv.Quote(fixture.Formula) + `} 20`,
+		`framerail_inbox_events_total{inbox=` + strconv.Quote(fixture.Markup+" inbox") + `,pipeline="a"} 19`,
+	} {
+		if !strings.Contains(response.Body.String(), want+"\n") {
+			t.Errorf("the scrape lacks %s", want)
+		}
+	}
+	if causes, _ := testutil.GatherAndCount(registry, "framerail_missed_deadlines_total"); causes < 3 {
+		t.Errorf("the missed deadline has no series among %d", causes)
+	}
+}
+
+func ExampleNewCollector() {
+	p := pipeline.New(pipeline.Config{})
+	meter := bench.NewMeter(p, bench.Options{Name: "match"})
+	prometheus.MustRegister(prom.NewCollector(meter))
+	http.Handle("/metrics", promhttp.Handler())
+}
