@@ -111,7 +111,9 @@ func microseconds(d time.Duration) float64 { return float64(d) / float64(time.Mi
 
 func (t *tracer) slice(lane int, category, name string, start, end time.Duration, args map[string]any) {
 	if end > start {
-		t.events = append(t.events, event{Name: name, Category: category, Phase: "X", Lane: lane, Time: microseconds(start), Duration: microseconds(end - start), Args: args})
+		// Viewers add the duration back on, and a rounding error would make neighbours overlap.
+		from, to := microseconds(start), microseconds(end)
+		t.events = append(t.events, event{Name: name, Category: category, Phase: "X", Lane: lane, Time: from, Duration: to - from, Args: args})
 	}
 }
 

@@ -9,7 +9,8 @@ import (
 
 // What the pipeline's own hand-offs cost, as its benchmarks show them.
 const (
-	ticketCost   = 60 * time.Nanosecond  // to start a stage, and to time it
+	ticketCost   = 30 * time.Nanosecond  // to start a stage
+	sharingCost  = 150 * time.Nanosecond // more, when threads share the tickets
 	crossingCost = 150 * time.Nanosecond // for one thread to see what another has done
 	loopCost     = 400 * time.Nanosecond // to open a loop to other threads and to close it
 	claimCost    = 20 * time.Nanosecond  // to take some chunks
@@ -85,6 +86,13 @@ func (s *simulation) after(d time.Duration, thread, task int) {
 	heap.Push(&s.agenda, wakeUp{s.now + d, thread, task})
 }
 
+func (s *simulation) ifShared(cost time.Duration) time.Duration {
+	if s.threads == 1 {
+		return 0
+	}
+	return cost
+}
+
 func (s *simulation) release(task int) {
 	if len(s.tasks[task].steps) == 0 { // it did not tick in this frame
 		s.finish(task)
@@ -127,7 +135,7 @@ func (s *simulation) employ() {
 func (s *simulation) begin(thread, task int) {
 	st, t := &s.states[task], &s.tasks[task]
 	st.thread, st.start = thread, s.now
-	delay := ticketCost
+	delay := ticketCost + s.ifShared(sharingCost)
 	if thread != 0 && len(t.after) == 0 || slices.ContainsFunc(t.after, func(before int) bool { return s.states[before].thread != thread }) {
 		delay += crossingCost
 	}
@@ -153,7 +161,7 @@ func (s *simulation) resume(thread, task int) {
 		}
 		if st.running == 0 {
 			st.inLoop, st.step = false, st.step+1
-			s.after(min(time.Duration(s.threads-1), 1)*loopCost+steps[st.step].serial, st.thread, task)
+			s.after(s.ifShared(loopCost)+steps[st.step].serial, st.thread, task)
 		}
 	}
 }
@@ -172,11 +180,8 @@ func (s *simulation) takeChunks(thread, task int, delay time.Duration) {
 	if st.left == 0 {
 		s.loops = slices.DeleteFunc(s.loops, func(other int) bool { return other == task })
 	}
-	if s.threads > 1 {
-		delay += claimCost
-	}
 	st.running++
-	s.after(delay+time.Duration(cost), thread, task)
+	s.after(delay+s.ifShared(claimCost)+time.Duration(cost), thread, task)
 }
 
 // longestChain returns the stages on the longest chain of simulated times.
