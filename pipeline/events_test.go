@@ -3,6 +3,7 @@ package pipeline_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"runtime"
 	"slices"
 	"sync"
@@ -26,6 +27,25 @@ func TestEventsAreReadOnceAcrossRates(t *testing.T) {
 		steps(t, p, 9)
 		same(t, "events", got, c.want)
 	}
+}
+
+func TestManyReadersOfManyWriters(t *testing.T) {
+	atThreadCounts(t, func(t *testing.T, build func(pipeline.Config) *pipeline.Pipeline) {
+		const writers = 20
+		p := build(pipeline.Config{})
+		for i := range writers {
+			p.Add(fmt.Sprint("writer", i), numbers())
+		}
+		var got [6][]int
+		for i := range got {
+			p.Add(fmt.Sprint("reader", i), collect(&got[i]), stage.Every(1+i%2))
+		}
+		steps(t, p, 21)
+		want := slices.Sorted(slices.Values(slices.Repeat(upTo(20), writers)))
+		for _, events := range got {
+			same(t, "events", events, want)
+		}
+	})
 }
 
 func TestTimeDoesNotAccumulateRounding(t *testing.T) {

@@ -100,8 +100,7 @@ func (t *topic[T]) route(sees func(reader, writer *Stage) bool) {
 	slices.SortStableFunc(t.handlers, func(a, b handler[T]) int { return a.stage.Index - b.stage.Index })
 	slices.SortStableFunc(t.inboxes, func(a, b *stream[T]) int { return int(a.about.Kind) - int(b.about.Kind) })
 
-	// Readers that see the same writers in the same frame share one list.
-	lists := map[string][]segment[T]{}
+	audiences := map[string]*audience[T]{}
 	sameFrame := make([]byte, len(t.writers))
 	for _, r := range t.readers {
 		for i, w := range t.writers {
@@ -110,10 +109,11 @@ func (t *topic[T]) route(sees func(reader, writer *Stage) bool) {
 				sameFrame[i] = 1
 			}
 		}
-		if _, ok := lists[string(sameFrame)]; !ok {
-			lists[string(sameFrame)] = t.segments(sameFrame)
+		if r.audience = audiences[string(sameFrame)]; r.audience == nil {
+			r.audience = &audience[T]{segments: t.segments(sameFrame)}
+			audiences[string(sameFrame)] = r.audience
 		}
-		r.segments = lists[string(sameFrame)]
+		r.audience.readers++
 	}
 }
 

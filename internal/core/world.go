@@ -94,6 +94,9 @@ func (w *World) TimeOf(frame uint64) time.Duration {
 
 // Gather opens a frame and brings in its timed events, async results and inbox posts.
 func (w *World) Gather(frame uint64) {
+	if frame != w.Number+1 { // the first frame, or a remote unit that skips some
+		w.nextTime = w.TimeOf(frame)
+	}
 	w.Number, w.Time = frame, w.nextTime
 	w.nextTime = w.TimeOf(frame + 1) // a frame ahead, so that no stage waits for the division
 	if len(w.tidiers) > 0 && frame%tidyEvery == 0 {

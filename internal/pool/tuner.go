@@ -18,8 +18,9 @@ const (
 	coldHandOff = 10 * time.Microsecond
 
 	// How long an idle thread spins before it sleeps: when each thread has a
-	// CPU, and when a spinner would keep a working thread from one.
+	// CPU, when other programs want it too, and when the pool's own threads do.
 	roomyPatience   = 200 * time.Microsecond
+	sharedPatience  = 15 * time.Microsecond
 	crampedPatience = 2 * time.Microsecond
 
 	// Above this much work for each CPU, every thread is used even on a crowded
@@ -217,8 +218,10 @@ func (u *tuner) chooseWidth(p *Pool) int {
 	case u.backToBack && u.serial >= time.Duration(room)*longFreeFrame:
 		width = p.place.most
 	}
-	if width > room {
+	if width > p.place.most {
 		patience = crampedPatience
+	} else if width > room {
+		patience = sharedPatience
 	}
 	if patience != p.patience.Load() {
 		p.patience.Store(patience)
