@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"math"
 	"strconv"
+	"strings"
 
 	"github.com/framerail/framerail/render"
 	"github.com/framerail/framerail/stage"
@@ -69,7 +71,11 @@ func (p *painter) Tick(f *stage.Frame) error {
 
 // follow eases the camera to a little ahead of the hero, keeps it inside the arena, and shakes it after a blast.
 func (p *painter) follow(hero *Player) render.Camera {
-	p.eye = p.eye.Lerp(hero.At.Pos.Add(hero.Velocity.Scale(0.5)), 0.06)
+	focus := hero.At.Pos.Add(hero.Velocity.Scale(0.5))
+	if hero.Home {
+		focus = p.targets[beacons].Sub(geom.V(0, 3)) // the goal, below the banner
+	}
+	p.eye = p.eye.Lerp(focus, 0.06)
 	least := viewSpan.Scale(0.5)
 	most := p.course.size().Sub(least)
 	center := geom.V(min(max(p.eye.X, least.X), most.X), min(max(p.eye.Y, least.Y), most.Y))
@@ -128,6 +134,10 @@ func (p *painter) drawPlayer(l *render.List, player *Player, isHero bool) {
 		left := 1 - radius/blastRadius
 		p.shine(l, at, blastRadius, render.Fade(gold, left))
 		l.Circle(at, 1+radius, render.Stroke(render.Fade(ice, left), 0.1+0.6*left))
+	}
+	if !isHero {
+		_, name, _ := strings.Cut(string(player.Who), ".")
+		l.Text(at.Sub(geom.V(0, 2.2)), cmp.Or(name, "host"), render.TextStyle{Font: p.art.font, Size: 0.7, Align: render.Center}, color)
 	}
 	if way := player.Way; isHero && !player.Home {
 		tip, side := at.Add(way.Scale(2.2)), way.Perp().Scale(0.35)

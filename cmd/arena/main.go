@@ -13,20 +13,23 @@ import (
 	"os"
 
 	"github.com/framerail/framerail/bench"
+	"github.com/framerail/framerail/bench/live"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/render/window"
 	"github.com/framerail/framerail/stage/entity/console"
+	"github.com/framerail/framerail/stage/entity/inspector"
 )
 
 const maxBots, maxCrates = 20_000, 50_000
 
 // arena is one run of the program.
 type arena struct {
-	bots, crates  int
-	headless      bool
-	png, gif, wav string
-	timeline      bool
-	console       bool
+	bots, crates       int
+	headless           bool
+	png, gif, wav      string
+	timeline           bool
+	console, inspector bool
+	network            network
 
 	commands *console.Console
 	window   *window.Window
@@ -42,10 +45,12 @@ func main() {
 	flag.StringVar(&a.wav, "wav", "", "with --headless, save the sound to `file`")
 	flag.BoolVar(&a.timeline, "timeline", false, "with --headless, draw the frame's timeline, which differs from run to run")
 	flag.BoolVar(&a.console, "console", false, "run commands such as Exec(door, Unlock) from standard input")
+	flag.BoolVar(&a.inspector, "inspector", false, "add the entity inspector to the --live page")
+	a.network.addFlags()
 	bench.Program{
 		Name:    "arena",
 		About:   "Touch the three beacons, then race to the star. Arrows or WASD drive, Space blasts,\nTab hides the timeline, and Escape quits.",
-		Prepare: a.prepare, Build: a.build, Run: a.run,
+		Prepare: a.prepare, Build: a.build, Run: a.run, Live: a.live,
 	}.Main()
 }
 
@@ -60,11 +65,19 @@ func (a *arena) prepare(s *bench.Settings) error {
 		return bench.Usagef("--crates is %d, but must be from 0 to %d", a.crates, maxCrates)
 	case !a.headless && a.png+a.gif+a.wav != "":
 		return bench.Usagef("--png, --gif and --wav need --headless")
+	case a.inspector && s.Live == "":
+		return bench.Usagef("--inspector needs --live")
 	}
-	if a.headless && s.Config.Frames > 0 && !s.Measuring() && !a.console {
+	if a.headless && s.Config.Frames > 0 && !s.Measuring() && !a.console && !a.network.isUsed() {
 		s.Config.Pace = pipeline.Free // nobody is waiting on the clock
 	}
-	return nil
+	return a.network.prepare(s.Replay != "")
+}
+
+func (a *arena) live(page *live.Page) {
+	if a.inspector {
+		inspector.Add(page, a.commands)
+	}
 }
 
 func (a *arena) run(ctx context.Context, p *pipeline.Pipeline) error {

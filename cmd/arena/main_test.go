@@ -71,10 +71,7 @@ func shows(picture image.Image, want color.Color) bool {
 
 func TestAGameInAWindowReplaysExactly(t *testing.T) {
 	display, journal := xvfb.Start(t, 1280, 720), filepath.Join(t.TempDir(), "game.journal")
-	cmd := display.Command(os.Args[0], "--console", "--record", journal)
-	nowhere := filepath.Join(t.TempDir(), "none")
-	cmd.Env = append(cmd.Env, "PULSE_SERVER=unix:"+nowhere, "ALSA_CONFIG_PATH="+os.DevNull)
-	game := startCommand(t, cmd)
+	game := startCommand(t, withoutSound(t, display.Command(os.Args[0], "--console", "--record", journal)))
 	display.Window("Framerail Arena")
 	display.Until("the standings", func() bool { return shows(display.Screenshot(image.Rect(0, 0, 270, 120)), gold) })
 
@@ -103,10 +100,15 @@ func TestGIF(t *testing.T) {
 
 func TestMistakesOnTheCommandLine(t *testing.T) {
 	for args, want := range map[string]string{
-		"--bots -1":        "--bots is -1",
-		"--crates 1000000": "--crates is 1000000",
-		"--png a.png":      "need --headless",
-		"fast":             `"fast" is not a flag`,
+		"--bots -1":                    "--bots is -1",
+		"--crates 1000000":             "--crates is 1000000",
+		"--png a.png":                  "need --headless",
+		"--inspector":                  "needs --live",
+		"--serve :0 --join :0":         "choose one",
+		"--serve :0 --tls-cert a.pem":  "need each other",
+		"--name ada":                   "need --join",
+		"--join :0 --replay a.journal": "give the --name",
+		"fast":                         `"fast" is not a flag`,
 	} {
 		if p := start(t, strings.Fields(args)...); p.status() != 2 || !strings.Contains(p.printed(), want) {
 			t.Errorf("%s: got status %d, and want 2 with %q", args, p.status(), want)

@@ -9,14 +9,13 @@ import (
 	"github.com/framerail/framerail/render/window"
 	"github.com/framerail/framerail/stage"
 	"github.com/framerail/framerail/stage/component"
-	"github.com/framerail/framerail/stage/entity"
 	"github.com/framerail/framerail/stage/entity/console"
 	"github.com/framerail/framerail/stage/input"
 	"github.com/framerail/framerail/stage/script"
 	"github.com/framerail/framerail/stage/script/js"
 )
 
-// build adds every stage. Those that share the scene run in the order added.
+// build adds every stage. A client has the same ones as a server, less the simulation.
 func (a *arena) build(p *pipeline.Pipeline) error {
 	art, err := newArt()
 	if err != nil {
@@ -40,17 +39,37 @@ func (a *arena) build(p *pipeline.Pipeline) error {
 	}
 
 	a.commands = console.New(p)
+	host.AddTo(p)
+	if a.network.isClient() {
+		p.Add("scene", scene)
+		a.network.visit(p, scene.Entities())
+		a.addShow(p, scene, art, bank, stage.After("scene"))
+	} else {
+		a.addGame(p, scene)
+		a.addShow(p, scene, art, bank, stage.After("referee"))
+	}
+	return nil
+}
+
+// addGame adds the simulation. Its stages all mutate the scene, and so run in the order added.
+func (a *arena) addGame(p *pipeline.Pipeline, scene *component.Scene) {
 	g := newGame(scene, a.bots, a.crates)
 	p.Add("populate", g.populate(a.bots, a.crates))
+	p.Add("seats", stage.New(g.seatPlayers))
 	p.Add("bots", stage.New(g.steerBots))
-	host.AddTo(p)
 	p.Add("scene", scene)
-	p.Add("physics", physics.NewStage(bodies))
+	p.Add("physics", physics.NewStage(scene.Physics()))
 	p.Add("referee", &referee{game: g})
+	if a.network.serve != "" {
+		a.network.host(p, g)
+	}
+}
 
-	me, informed := entity.Here, stage.After("referee")
+// addShow adds the sound and the picture. Once the Match is there, these stages run side by side.
+func (a *arena) addShow(p *pipeline.Pipeline, scene *component.Scene, art *art, bank *audio.Bank, informed stage.Option) {
+	me, mixer := a.network.me(), audio.Config{Bank: bank, Voices: 48, Falloff: audio.Falloff{Near: 6, Far: 40}}
 	p.Add("cues", playCues(me), informed)
-	p.Add("audio", audio.NewStage(audio.Config{Bank: bank, Voices: 48, Falloff: audio.Falloff{Near: 6, Far: 40}}, a.speakers()), stage.After("cues", "scene"))
+	p.Add("audio", audio.NewStage(mixer, a.speakers()), stage.After("cues"))
 	p.Add("effects", scene.Drawing("effects"))
 	p.Add("painter", &painter{art: art, me: me}, informed)
 	p.Add("hud", &hud{art: art, me: me}, informed)
@@ -60,7 +79,6 @@ func (a *arena) build(p *pipeline.Pipeline) error {
 	p.Add("minimap", newMinimap(), stage.Async(stage.Combine), stage.Every(mapEvery), stage.LandAfter(mapEvery-1))
 	p.Add("escape", stage.New(quitOnEscape))
 	a.addScreen(p, stage.After("painter", "effects", "hud", "timeline"))
-	return nil
 }
 
 func (a *arena) addScreen(p *pipeline.Pipeline, drawn stage.Option) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -67,17 +68,20 @@ func (g *game) join(who entity.Origin) error {
 	if seat < 0 || g.player(who) != nil {
 		return nil
 	}
-	name := "player"
-	if !who.IsLocal() {
-		name += "-" + string(who)
-	}
 	r := racer{Craft: Craft{Team: uint8(seat)}, start: g.grid[seat], pace: autopilotPace}
-	e, err := g.spawnRacer(name, r, physics.Circle(0.48).WithDensity(5), component.Movable{Speed: playerSpeed, Acceleration: 55})
+	e, err := g.spawnRacer(cmp.Or(string(who), "player"), r, physics.Circle(0.48).WithDensity(5), component.Movable{Speed: playerSpeed, Acceleration: 55})
 	if err != nil {
 		return err
 	}
 	g.players = append(g.players, player{who: who, entity: e, blasted: -rechargeTime})
 	return g.on(e, "Blast", func(*entity.Call) error { return g.blast(g.player(who)) })
+}
+
+func (g *game) leave(who entity.Origin) {
+	if p := g.player(who); p != nil {
+		g.scene.Entities().Remove(p.entity)
+		g.players = slices.DeleteFunc(g.players, func(p player) bool { return p.who == who })
+	}
 }
 
 // blast throws back all that is near a player, if it has recharged.

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -60,6 +61,12 @@ func startCommand(t *testing.T, cmd *exec.Cmd) *process {
 		}
 	})
 	return p
+}
+
+// withoutSound hides the machine's sound device, if it has one.
+func withoutSound(t *testing.T, cmd *exec.Cmd) *exec.Cmd {
+	cmd.Env = append(cmd.Environ(), "PULSE_SERVER=unix:"+filepath.Join(t.TempDir(), "none"), "ALSA_CONFIG_PATH="+os.DevNull)
+	return cmd
 }
 
 func (p *process) Write(text []byte) (int, error) {
