@@ -42,6 +42,9 @@ The exit status is 0 on success, 1 on failure, and 2 for a wrong command line.`,
 		newPredictCommand(),
 		newScenarioCommand(),
 		newLogCommand(),
+		newUpCommand(),
+		newFindCommand(),
+		newCredentialsCommand(),
 	)
 	return root
 }

@@ -18,6 +18,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -36,6 +37,7 @@ type options struct {
 	rounds  int
 	each    time.Duration
 	binary  string
+	folder  string
 	verbose bool
 }
 
@@ -44,6 +46,7 @@ func main() {
 	flag.IntVar(&o.rounds, "rounds", 5, "how many times to run each contestant")
 	flag.DurationVar(&o.each, "time", 500*time.Millisecond, "how long to run a contestant in each round")
 	flag.StringVar(&o.binary, "binary", "", "a `file` made by go test -c, to use instead of building one")
+	flag.StringVar(&o.folder, "package", "", "a `folder` below bench/peers to take the benchmarks from, such as remote")
 	flag.BoolVar(&o.verbose, "v", false, "print each result as it comes")
 	flag.Usage = func() {
 		fmt.Fprintln(os.Stderr, "usage: compare [flags] [workload[/case[/contestant]] ...]")
@@ -74,7 +77,7 @@ func compare(ctx context.Context, o options, choices []string) error {
 		}
 		defer os.RemoveAll(folder)
 		o.binary = filepath.Join(folder, "peers.test.exe")
-		if output, err := exec.CommandContext(ctx, "go", "test", "-c", "-o", o.binary, peersPackage).CombinedOutput(); err != nil {
+		if output, err := exec.CommandContext(ctx, "go", "test", "-c", "-o", o.binary, path.Join(peersPackage, o.folder)).CombinedOutput(); err != nil {
 			return fmt.Errorf("building the benchmarks (run this in bench/peers): %w\n%s", err, output)
 		}
 	}

@@ -1,0 +1,166 @@
+package remote
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/framerail/framerail/pipeline"
+	"github.com/framerail/framerail/pipeline/remote"
+	"github.com/framerail/framerail/stage"
+)
+
+const patience = 10 * time.Second
+
+type (
+	event struct{ Value, A, B, C uint64 }
+	total struct{ Sum uint64 }
+)
+
+// adder answers each tick with the sum of all events so far.
+func adder() stage.Stage {
+	return stage.New(func(s *stage.Setup) stage.Func {
+		in, out, sum := stage.Read[event](s), stage.Write[total](s), uint64(0)
+		return func(*stage.Frame) error {
+			for _, e := range in.Events() {
+				sum += e.Value
+			}
+			out.Emit(total{sum})
+			return nil
+		}
+	})
+}
+
+func runUnit(ctx context.Context, args []string) error {
+	return remote.Serve(ctx, at(args[0], "game.units.adder"), adder(), remote.ServeOptions{Logger: quiet, Joined: func() { fmt.Println() }})
+}
+
+// runResponder is the adder in bare NATS. It answers the events that ask.
+func runResponder(ctx context.Context, args []string) error {
+	conn, err := nats.Connect(args[0])
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	sum, reply := uint64(0), make([]byte, 8)
+	_, err = conn.Subscribe("e", func(m *nats.Msg) {
+		if sum += binary.LittleEndian.Uint64(m.Data); m.Reply != "" {
+			binary.LittleEndian.PutUint64(reply, sum)
+			_ = m.Respond(reply) // the asker would time out
+		}
+	})
+	if err == nil {
+		err = conn.Flush()
+	}
+	fmt.Println()
+	<-ctx.Done()
+	return err
+}
+
+// ticks sends b.N events to a unit in another process, so many to a tick, and
+// checks the sum that comes back. The broker is in this process unless url is given.
+func ticks(b *testing.B, url string, perTick int, drive func(*pipeline.Pipeline) error, mode ...stage.Option) {
+	p := pipeline.New(pipeline.Config{Pace: pipeline.Free, Logger: quiet})
+	server := remote.NewServer(p, remote.Config{Endpoint: at(url, "game")})
+	left, batch := b.N, make([]event, perTick)
+	for i := range batch {
+		batch[i].Value = 1
+	}
+	p.Add("source", stage.New(func(s *stage.Setup) stage.Func {
+		out := stage.Write[event](s)
+		return func(*stage.Frame) error {
+			n := min(left, perTick)
+			out.EmitAll(batch[:n])
+			left -= n
+			return nil
+		}
+	}))
+	server.Add("adder", adder(), remote.Unit{Deadline: patience}, append(mode, stage.After("source"))...)
+	p.Add("check", stage.New(func(s *stage.Setup) stage.Func {
+		in := stage.Read[total](s)
+		return func(f *stage.Frame) error {
+			if got := in.Events(); len(got) != 1 || got[0].Sum != uint64(b.N-left) {
+				return fmt.Errorf("got %v after %d events", got, b.N-left)
+			} else if left == 0 {
+				b.StopTimer()
+				f.Stop()
+			}
+			return nil
+		}
+	}), stage.After("adder"))
+	_, err := p.Plan()
+	must(b, err)
+	start(b, "unit", server.URL())()
+	b.ResetTimer()
+	must(b, drive(p))
+}
+
+func run(p *pipeline.Pipeline) error { return p.Run(context.Background()) }
+
+func step(p *pipeline.Pipeline) error {
+	for {
+		if err := p.Step(); errors.Is(err, pipeline.ErrStopped) {
+			break
+		} else if err != nil {
+			return err
+		}
+	}
+	return p.Close()
+}
+
+// messages sends b.N events as a NATS message each, and waits for the sum after each window.
+func messages(b *testing.B, url string, window int) {
+	var options []nats.Option
+	if url == "" {
+		broker, err := plainBroker()
+		must(b, err)
+		b.Cleanup(broker.Shutdown)
+		url, options = broker.ClientURL(), []nats.Option{nats.InProcessServer(broker)}
+	}
+	conn, err := nats.Connect(url, options...)
+	must(b, err)
+	defer conn.Close()
+	start(b, "responder", url)()
+	data := make([]byte, 32)
+	data[0] = 1
+	b.ResetTimer()
+	for sent := 1; sent <= b.N; sent++ {
+		if sent%window != 0 && sent != b.N {
+			if err := conn.Publish("e", data); err != nil {
+				b.Fatal(err)
+			}
+		} else if reply, err := conn.Request("e", data, patience); err != nil || binary.LittleEndian.Uint64(reply.Data) != uint64(sent) {
+			b.Fatalf("got %v and %v after %d events", reply, err, sent)
+		}
+	}
+	b.StopTimer()
+}
+
+// BenchmarkRemoteRoundTrip is one event of 32 bytes to another process, and one back.
+func BenchmarkRemoteRoundTrip(b *testing.B) {
+	for _, where := range []string{"embedded", "external"} {
+		url := func(b *testing.B) string {
+			if where == "embedded" {
+				return ""
+			}
+			return start(b, "broker")()
+		}
+		b.Run(where+"/framerail", func(b *testing.B) { ticks(b, url(b), 1, run) })
+		b.Run(where+"/framerail-step", func(b *testing.B) { ticks(b, url(b), 1, step) })
+		b.Run(where+"/nats", func(b *testing.B) { messages(b, url(b), 1) })
+	}
+}
+
+// BenchmarkRemoteThroughput is the time for one event of 32 bytes. Framerail waits
+// for a reply to every tick; NATS streams, and waits only once in 20,000 events.
+func BenchmarkRemoteThroughput(b *testing.B) {
+	for _, perTick := range []int{100, 1000, 10_000} {
+		b.Run(fmt.Sprint(perTick, "-a-tick/framerail"), func(b *testing.B) { ticks(b, "", perTick, run) })
+		b.Run(fmt.Sprint(perTick, "-a-tick/nats"), func(b *testing.B) { messages(b, "", 20_000) })
+	}
+}
