@@ -67,13 +67,17 @@ func (t *Thread) Unpin() {
 // leaves none. A thread whose one CPU is all that remains cannot see the loss in
 // its own mask, so it asks a new goroutine, which never runs on a pinned thread.
 func stillAllowed(mask unix.CPUSet) unix.CPUSet {
+	var left unix.CPUSet
+	if unix.SchedGetaffinity(0, &left) != nil || left == mask {
+		return mask // the caller is not pinned either, which saves the allocation
+	}
 	found := make(chan unix.CPUSet)
 	go func() {
-		others := mask
+		var others unix.CPUSet
 		_ = unix.SchedGetaffinity(0, &others)
 		found <- others
 	}()
-	left := <-found
+	left = <-found
 	for i := range left {
 		left[i] &= mask[i]
 	}
