@@ -3,6 +3,7 @@ package pipeline_test
 import (
 	"runtime"
 	"testing"
+	"time"
 
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage"
@@ -58,6 +59,16 @@ func TestEveryKindOfBurstIsGivenBack(t *testing.T) {
 				return inFrame(1, func(*stage.Frame) { timers.After(0, make([]byte, burst)) })
 			}))
 		},
+		"timers": func(p *pipeline.Pipeline) {
+			p.Add("timer", stage.New(func(s *stage.Setup) stage.Func {
+				timers := stage.Timers[big](s)
+				return inFrame(1, func(*stage.Frame) {
+					for range burst / 1024 {
+						timers.After(0, big{})
+					}
+				})
+			}))
+		},
 		"a stage that was then disabled": func(p *pipeline.Pipeline) {
 			p.Add("emitter", stage.New(func(s *stage.Setup) stage.Func {
 				out := stage.Write[big](s)
@@ -100,4 +111,32 @@ func TestEveryKindOfBurstIsGivenBack(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTimersKeepTimeAfterABurstIsGivenBack(t *testing.T) {
+	const later = 3000
+	p := open(t, pipeline.Config{Rate: 1, Threads: 1})
+	var firedIn []uint64
+	p.Add("timer", stage.New(func(s *stage.Setup) stage.Func {
+		timers := stage.Timers[bool](s)
+		var old stage.Timer
+		for range 10_000 {
+			old = timers.After(0, false)
+		}
+		stage.On(s, func(f *stage.Frame, wanted bool) error {
+			if wanted {
+				firedIn = append(firedIn, f.Number)
+			}
+			return nil
+		})
+		return func(f *stage.Frame) error {
+			if f.Number == later {
+				timers.After(5*time.Second, true)
+				old.Stop()
+			}
+			return nil
+		}
+	}))
+	steps(t, p, later+10)
+	same(t, "frames", firedIn, []uint64{later + 5})
 }

@@ -6,6 +6,7 @@ package core
 import (
 	"slices"
 
+	"github.com/framerail/framerail/eventbus/timer"
 	"github.com/framerail/framerail/internal/reuse"
 )
 
@@ -28,7 +29,7 @@ func (w *World) findTidiers() {
 		w.tidiers = append(w.tidiers, in.Stream())
 	}
 	for _, source := range w.timed.sources {
-		w.tidiers = append(w.tidiers, source.stream())
+		w.tidiers = append(w.tidiers, source)
 	}
 	for _, s := range w.Stages {
 		if s.Every > tidyPeriod/2 {
@@ -54,19 +55,28 @@ func (s *stream[T]) tidy(frame uint64) { s.Expire(frame - min(frame, tidyPeriod)
 
 func (w *Writer[T]) tidy(frame uint64) {
 	w.out.tidy(frame)
-	if len(w.chunks) == 0 {
-		return
-	}
-	spare := 0
-	for _, c := range w.chunks[w.mostChunks:] {
+	unused, spare := w.chunks[w.mostChunks:], 0
+	for _, c := range unused {
 		if c != nil {
 			spare += cap(c.events)
 		}
 	}
-	if !reuse.Small[T](spare) {
+	if !reuse.Small[T](spare) || !reuse.Small[Writer[T]](len(unused)) {
 		w.chunks = append([]*Writer[T](nil), w.chunks[:w.mostChunks]...)
 	}
 	w.mostChunks = 0
+}
+
+func (o *timedOutlet[T]) tidy(frame uint64) { o.out.tidy(frame) }
+
+// tidy replaces a large wheel that has stood empty, since a wheel never shrinks.
+// The old one's handles have all ended. This frame's advance sets the new one's time.
+func (t *TimerSet[T]) tidy(frame uint64) {
+	t.timedOutlet.tidy(frame)
+	if !t.used && t.wheel.Len() == 0 && !reuse.Small[numbered[T]](t.most) {
+		t.wheel, t.most = timer.NewWheel[numbered[T]](t.stage.world.delta), 0
+	}
+	t.used = false
 }
 
 // tidy drops the jobs that only a backlog needed.

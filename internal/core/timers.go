@@ -18,6 +18,7 @@ type timedSource interface {
 	running() bool
 	triggered() bool
 	stream() Stream
+	tidier
 }
 
 // mark is a timed event's place in the frame's order.
@@ -112,6 +113,8 @@ type numbered[T any] struct {
 type TimerSet[T any] struct {
 	timedOutlet[T]
 	wheel *timer.Wheel[numbered[T]]
+	most  int  // timers that the wheel has had at once
+	used  bool // it has had any since the last tidy
 }
 
 // Timers declares timers that publish to a topic.
@@ -142,6 +145,9 @@ func (t *TimerSet[T]) Len() int { return t.wheel.Len() }
 func (t *TimerSet[T]) advance(now time.Duration, marks []mark) []mark {
 	o := &t.timedOutlet
 	o.restart()
+	if n := t.wheel.Len(); n > 0 {
+		t.most, t.used = max(t.most, n), true
+	}
 	t.wheel.Advance(now, func(due time.Duration, fired numbered[T]) {
 		o.due = append(o.due, fired.event)
 		marks = append(marks, mark{due: due, made: fired.made, stage: int32(o.stage.Index)})
