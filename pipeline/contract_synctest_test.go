@@ -88,3 +88,8 @@ func TestTheWatchdogWorksOnAFakeClock(t *testing.T) {
 		}
 	})
 }
+
+func TestAPipelineFromOutsideTheBubbleIsRefused(t *testing.T) {
+	p := open(t, pipeline.Config{})
+	synctest.Test(t, func(t *testing.T) { mentions(t, p.Step(), "call New inside the bubble") })
+}

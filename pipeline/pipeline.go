@@ -10,6 +10,7 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/framerail/framerail/internal/adapt"
+	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/internal/core"
 	"github.com/framerail/framerail/internal/cpu"
 	"github.com/framerail/framerail/internal/pool"
@@ -118,6 +119,9 @@ func (p *Pipeline) start() error {
 }
 
 func (p *Pipeline) compile() error {
+	if clock.Fake() && !p.world.Idle.Fake {
+		return errors.New("pipeline: it was made outside this testing/synctest bubble, whose clock its threads would stop; call New inside the bubble")
+	}
 	for _, t := range p.taps {
 		if err := t.prepare(p); err != nil {
 			return err

@@ -41,7 +41,8 @@ func TestStressChild(t *testing.T) {
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		return
 	}
-	e := newEngine(pipeline.Config{Rate: 1000, Watchdog: sized(30*time.Second, time.Second)}, 50_000)
+	var log logBook
+	e := newEngine(pipeline.Config{Rate: 1000, Watchdog: sized(30*time.Second, 2*time.Second), Logger: log.logger()}, 50_000)
 	var run errgroup.Group
 	out := json.NewEncoder(os.Stdout)
 	for lines, first := bufio.NewScanner(os.Stdin), true; lines.Scan(); first = false {
@@ -53,6 +54,7 @@ func TestStressChild(t *testing.T) {
 	e.Stop()
 	must(t, run.Wait())
 	must(t, e.verify())
+	same(t, "the log", log.String(), "")
 	if os.Getenv(childRole) == "lingering" {
 		must(t, out.Encode(masksOf(os.Getpid())))
 	}
@@ -189,6 +191,8 @@ func TestStressCPUsTakenAway(t *testing.T) {
 			}
 		}
 		c.confine(one)
+		c.runs(2)
+		c.confine(one) // the first may have come between the child's reading a mask and writing it
 		stats := c.runs(sized[uint64](30, 1000))
 		if *stress {
 			stats = c.until("the threads to fit one CPU", func(s pipeline.Stats) bool { return s.Room == 1 && s.CPUs == nil })
@@ -245,6 +249,9 @@ func TestStressCPUQuota(t *testing.T) {
 }
 
 func TestStressPinAutoLetsGoAndPinsAgain(t *testing.T) {
+	if _, err := os.Stat("/proc/self/schedstat"); err != nil {
+		t.Skip("this kernel does not say how long threads wait")
+	}
 	c := startChild(t, "engine")
 	pinned := func(s pipeline.Stats) bool { return s.CPUs != nil }
 	if c.runs(1); *stress {

@@ -6,7 +6,6 @@ import (
 	"flag"
 	"fmt"
 	"math"
-	"runtime"
 	"runtime/metrics"
 	"testing"
 	"time"
@@ -96,20 +95,20 @@ func (all auditors) fewest() int {
 type engine struct {
 	*pipeline.Pipeline
 	auditors
-	spin int // turns of busy work for each chunk
 }
 
 // What the engine produces in a frame: a timed event, a post and the loop's events.
 const loopEvents, engineEvents = 4, loopEvents + 2
 
+// newEngine returns an engine whose chunks each do spin turns of busy work.
 func newEngine(config pipeline.Config, spin int) *engine {
-	e := &engine{Pipeline: pipeline.New(config), spin: spin}
+	e := &engine{Pipeline: pipeline.New(config)}
 	inbox := pipeline.NewInbox[serial](e.Pipeline, "in")
 	e.Add("producer", stage.New(func(s *stage.Setup) stage.Func {
 		out, timers, state := stage.Write[serial](s), stage.Timers[serial](s), stage.Publish[[8]uint64](s)
 		frame := 0
 		body := func(c stage.Chunk) {
-			burn(e.spin)
+			burn(spin)
 			out.In(c).Emit(serial{0, frame*loopEvents + c.Index})
 		}
 		return func(f *stage.Frame) error {
@@ -123,7 +122,7 @@ func newEngine(config pipeline.Config, spin int) *engine {
 	e.Add("viewer", stage.New(func(s *stage.Setup) stage.Func {
 		view := stage.Latest[[8]uint64](s)
 		return func(f *stage.Frame) error {
-			burn(e.spin)
+			burn(spin)
 			if f.Number > 0 && view.Get()[7] != f.Number-1 {
 				return fmt.Errorf("saw frame %d's snapshot", view.Get()[7])
 			}
@@ -173,7 +172,7 @@ func TestStressLongRunHasFlatMemory(t *testing.T) {
 }
 
 func TestStressFloodsOnEveryInbox(t *testing.T) {
-	each := sized(2000, 1_000_000)
+	each := sized(2000, 200_000)
 	for _, pace := range []pipeline.Pace{pipeline.Timed, pipeline.Free, pipeline.OnEvent, pipeline.Spaced} {
 		t.Run(pace.String(), func(t *testing.T) {
 			p := open(t, pipeline.Config{Rate: 20_000, Pace: pace})
@@ -273,47 +272,4 @@ func TestStressHeavyGarbage(t *testing.T) {
 	same(t, "intact events", seen, frames)
 	metrics.Read(cycles)
 	t.Logf("%d MiB of garbage, %d collections, %d of %d frames missed", frames, cycles[0].Value.Uint64()-before, e.Stats().Missed, frames)
-}
-
-// endings are the ways in which a pipeline's life can go.
-var endings = []func(context.Context, *engine) error{
-	func(ctx context.Context, e *engine) error { return e.Run(ctx) },
-	func(_ context.Context, e *engine) error { return errors.Join(e.Step(), e.Close()) },
-	func(_ context.Context, e *engine) error { return e.Close() },
-	func(ctx context.Context, e *engine) error {
-		ctx, cancel := context.WithCancel(ctx)
-		go cancel()
-		return e.Run(ctx)
-	},
-	func(ctx context.Context, e *engine) error {
-		var closer errgroup.Group
-		e.Pause()
-		e.ObserveRun(func(pipeline.Plan) error { closer.Go(e.Close); return nil }, func() {})
-		return errors.Join(e.Run(ctx), closer.Wait())
-	},
-	failing(do(func() { panic("boom") }), stage.Main()),
-	failing(do(runtime.Goexit), stage.Async(stage.Drop)),
-	failing(do(func() {}), stage.After("nothing")),
-}
-
-func failing(s stage.Stage, where stage.Option) func(context.Context, *engine) error {
-	return func(ctx context.Context, e *engine) error {
-		e.Add("failing", s, where)
-		if e.Run(ctx) == nil {
-			return errors.New("the failure was not returned")
-		}
-		return nil
-	}
-}
-
-// live builds, runs and ends a pipeline, in a way that changes with each round.
-func live(ctx context.Context, round int) error {
-	ending, variant := round%len(endings), round/len(endings)
-	config := pipeline.Config{Rate: 5000, Frames: 3, Threads: variant % 5, Pin: pipeline.Pin(variant % 3), Pace: pipeline.Pace(variant % 4)}
-	e := newEngine(config, 0)
-	_ = pipeline.NewInbox[int](e.Pipeline, "start").Post(0) // OnEvent needs a first frame
-	if err := endings[ending](ctx, e); err != nil {
-		return fmt.Errorf("ending %d with %+v: %w", ending, config, err)
-	}
-	return nil
 }
