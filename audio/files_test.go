@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io/fs"
+	"log"
 	"math"
 	"os"
 	"os/exec"
@@ -74,6 +75,9 @@ func (c toolCase) check(t *testing.T, dir string) {
 }
 
 func TestFilesFromSox(t *testing.T) {
+	var logged strings.Builder
+	defer log.SetOutput(log.Writer())
+	log.SetOutput(&logged)
 	in, _ := chord(t)
 	for _, c := range []toolCase{
 		{"u8.wav", "-b 8 -e unsigned", rate, 2, -45}, {"s16.wav", "-b 16", rate, 2, -90},
@@ -81,11 +85,15 @@ func TestFilesFromSox(t *testing.T) {
 		{"f32.wav", "", rate, 2, -135}, {"f64.wav", "-b 64", rate, 2, -135}, {"rifx.wav", "-B -b 16", rate, 2, -90},
 		{"odd.wav", "-b 8 -c 1 -r 11025", 11025, 1, -45}, {"fast.wav", "-b 24 -c 1 -r 192000", 192000, 1, -80},
 		{"mu.wav", "-e mu-law -r 8000", 8000, 2, -45}, {"a.wav", "-e a-law", rate, 2, -45},
+		{"24k.flac", "-r 24000", 24000, 2, -70}, {"176k.flac", "-r 176400", 176400, 2, -80},
 		{"8.flac", "-b 8", rate, 2, -45}, {"16.flac", "-b 16 -c 1", rate, 1, -90}, {"24.flac", "-b 24 -r 88200", 88200, 2, -80},
 		{"stereo.ogg", "", rate, 2, -40}, {"mono.ogg", "-c 1 -r 8000", 8000, 1, -35},
 	} {
 		run(t, in, "sox -D IN "+c.options+" "+c.file)
 		c.check(t, filepath.Dir(in))
+	}
+	if logged.Len() > 0 {
+		t.Errorf("decoding logged %.200s", &logged)
 	}
 }
 
@@ -104,10 +112,12 @@ func TestFilesFromFFmpeg(t *testing.T) {
 		{"cbr.mp3", "-b:a 192k -write_id3v1 1 -metadata title=x", rate, 2, -38}, {"vbr.mp3", "-q:a 2 -ar 44100", 44100, 2, -45},
 		{"mono.mp3", mono + "-q:a 2 -ar 32000", 32000, 1, -45}, {"22k.mp3", "-q:a 2 -ar 22050", 22050, 2, -45},
 		{"24k.mp3", mono + "-q:a 2 -ar 24000", 24000, 1, -45}, {"16k.mp3", "-q:a 2 -ar 16000 -id3v2_version 0", 16000, 2, -45},
+		{"11k.mp3", "-b:a 64k -ar 11025", 11025, 2, -38}, {"12k.mp3", mono + "-q:a 2 -ar 12000", 12000, 1, -40},
+		{"six.ogg", "-af pan=5.1|FL=FL|FR=FR|LFE=FL -q:a 9", rate, 2, -40},
 		{"misnamed.wav", "-f flac", rate, 2, -130},
 	}
-	refused := map[string]string{"adpcm.wav": "export it as PCM", "opus.ogg": "perhaps Opus", "8k.mp3": "below 16 kHz", "a.aiff": "not a WAV", "six.ogg": "5.1"}
-	line := "ffmpeg -i IN -c:a adpcm_ms adpcm.wav -c:a libopus opus.ogg -ar 8000 8k.mp3 a.aiff -ac 6 six.ogg"
+	refused := map[string]string{"adpcm.wav": "export it as PCM", "opus.ogg": "perhaps Opus", "8k.mp3": "at 8 kHz", "a.aiff": "not a WAV"}
+	line := "ffmpeg -i IN -c:a adpcm_ms adpcm.wav -c:a libopus opus.ogg -ar 8000 8k.mp3 a.aiff"
 	for _, c := range cases {
 		line += " " + c.options + " " + c.file
 	}
@@ -124,6 +134,41 @@ func TestFilesFromFFmpeg(t *testing.T) {
 	for name, want := range refused {
 		if _, err := audio.LoadFS(os.DirFS(dir), name); err == nil || !strings.Contains(err.Error(), name) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want an error with its name and %q", name, err, want)
+		}
+	}
+}
+
+func TestJoinedTaggedAndDamagedFiles(t *testing.T) {
+	in, _ := chord(t)
+	run(t, in, "ffmpeg -i IN a.mp3 -write_xing 0 bare.mp3 -ar 32000 b.mp3 -page_duration 50000 a.ogg -ac 1 b.ogg -seekable 0 -ar 24000 a.flac")
+	file := func(name string) []byte { return must(os.ReadFile(filepath.Join(filepath.Dir(in), name))) }
+	sound := func(data []byte) []float32 { return must(audio.Decode("", bytes.NewReader(data))).Samples() }
+	mp3, bare, ogg, flac := file("a.mp3"), file("bare.mp3"), file("a.ogg"), file("a.flac")
+	tag := append([]byte("TAG"), make([]byte, 125)...)
+	picture := slices.Concat([]byte("APETAGEX\xff\xfb\x90\x00"), bytes.Repeat([]byte("jpeg"), 500))
+	flipped := slices.Clone(flac)
+	flipped[len(flipped)-1]++
+	for name, c := range map[string]struct {
+		data []byte
+		want []float32
+		err  string
+	}{
+		"joined MP3":       {data: slices.Concat(mp3, tag, mp3), want: slices.Repeat(sound(mp3), 2)},
+		"MP3 with picture": {data: slices.Concat(bare, picture), want: sound(bare)},
+		"chained Ogg":      {data: slices.Concat(ogg, ogg), want: slices.Repeat(sound(ogg), 2)},
+		"tagged Ogg":       {data: slices.Concat(ogg, tag), want: sound(ogg)},
+		"tagged FLAC":      {data: slices.Concat(flac, tag), want: sound(flac)},
+		"two rates":        {data: slices.Concat(mp3, file("b.mp3")), err: "joins parts"},
+		"stereo then mono": {data: slices.Concat(ogg, file("b.ogg")), err: "joins parts"},
+		"no last page":     {data: ogg[:bytes.LastIndex(ogg, []byte("OggS"))], err: "cut short"},
+		"changed FLAC":     {data: flipped, err: "checksum"},
+	} {
+		clip, err := audio.Decode(name, bytes.NewReader(c.data))
+		switch {
+		case c.err == "" && (err != nil || !slices.EqualFunc(clip.Samples(), c.want, func(a, b float32) bool { return max(a-b, b-a) < 0.01 })):
+			t.Errorf("%s: misread: %v", name, err)
+		case c.err != "" && (err == nil || !strings.Contains(err.Error(), c.err)):
+			t.Errorf("%s: got %v, want %q", name, err, c.err)
 		}
 	}
 }
@@ -176,8 +221,10 @@ func FuzzDecode(f *testing.F) {
 	in := writeWAV(f, rate, noise(9, 64))
 	f.Add(must(os.ReadFile(in)))
 	f.Add([]byte("\xff\xfb\x90\x00" + strings.Repeat("\x00", 32) + "Info\x00\x00\x00\x01\x00\x00\x00\x02" + strings.Repeat("L", 1000)))
+	f.Add(bytes.Repeat(append([]byte("\xff\xe3\x14\xc0"), make([]byte, 44)...), 3))
+	f.Add([]byte("RF64\xff\xff\xff\xffWAVEds64\x10\x00\x00\x00" + strings.Repeat("\x08\x00\x00\x00\x00\x00\x00\x00", 2) + string(must(os.ReadFile(in))[12:])))
 	if _, err := exec.LookPath("sox"); err == nil {
-		for _, options := range []string{"-t wav -b 24 -c 3", "-t flac", "-t ogg"} {
+		for _, options := range []string{"-t wav -b 24 -c 3", "-t wav -B -e a-law", "-t flac", "-t flac -r 24000", "-t ogg", "-t ogg -c 6"} {
 			f.Add(run(f, in, "sox IN "+options+" -"))
 		}
 	}

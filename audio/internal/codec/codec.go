@@ -18,7 +18,12 @@ const (
 	maxChannels = 64
 )
 
-var errCutShort = errors.New("the file is cut short; copy or export it again")
+var (
+	errCutShort      = errors.New("the file is cut short; copy or export it again")
+	errUnknownFormat = errors.New("it is not a WAV, Ogg Vorbis, FLAC or MP3 file; convert it to one of those")
+	errMixedParts    = errors.New("it joins parts that differ in rate or channels; export it again as one sound")
+	errChecksum      = errors.New("a block fails its checksum")
+)
 
 // A format is what each decoder offers.
 type format struct {
@@ -54,7 +59,7 @@ func Open(r io.Reader) (d *Decoder, err error) {
 	switch string(magic) {
 	case "RIFF", "RIFX", "RF64":
 		f, err = openWAV(in)
-	case "OggS":
+	case oggMagic:
 		f, err = openVorbis(in)
 	case "fLaC":
 		f, err = openFLAC(in)
@@ -146,4 +151,11 @@ func skipID3(in *bufio.Reader) error {
 			return err
 		}
 	}
+}
+
+// atFinalTag reports whether all that is left is an ID3v1 tag.
+func atFinalTag(in *bufio.Reader) bool {
+	const size = 128
+	rest, _ := in.Peek(size + 1)
+	return len(rest) == size && bytes.HasPrefix(rest, []byte("TAG"))
 }
