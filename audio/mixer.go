@@ -71,8 +71,7 @@ type Mixer struct {
 
 	engine engine
 	clock  clock
-	next   order // taken from the queue, and not yet due
-	held   bool
+	agenda agenda
 }
 
 // NewMixer makes a silent mixer at time 0. Close it if it has played music.
@@ -99,6 +98,7 @@ func NewMixer(config Config) (*Mixer, error) {
 	m := &Mixer{config: config, orders: eventbus.NewSPSC[order](queueSize)}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
 	m.engine.init(config)
+	m.agenda.orders = make([]order, 0, queueSize)
 	return m, nil
 }
 
@@ -109,7 +109,7 @@ func (m *Mixer) Rate() int { return m.config.Rate }
 func (m *Mixer) Do(command Command) error { return m.DoAt(0, command) }
 
 // DoAt gives a command that applies on the frame of output nearest to t, or at once if that has passed. Commands
-// apply in the order given, so give them in order of time.
+// for one frame apply in the order given.
 func (m *Mixer) DoAt(t time.Duration, command Command) error {
 	o, err := flatten(command)
 	if err != nil {
@@ -179,17 +179,23 @@ func (m *Mixer) mix(out []float32) {
 
 // applyDue applies the orders whose time has come, and returns how many frames can pass before the next.
 func (m *Mixer) applyDue() int64 {
-	for range queueSize + 1 { // bounded, so that a flood of commands cannot hold up the sound
-		if !m.held {
-			if m.next, m.held = m.orders.Pop(); !m.held {
-				break
-			}
+	for o := m.agenda.first(); o != nil && o.due <= m.clock.now; o = m.agenda.first() {
+		m.engine.apply(o)
+		m.agenda.dropFirst()
+	}
+	for taken := 0; taken < queueSize && !m.agenda.full(); taken++ { // bounded, so that a flood cannot hold up the sound
+		o, ok := m.orders.Pop()
+		if !ok {
+			break
 		}
-		if wait := m.next.due - m.clock.now; wait > 0 {
-			return wait
+		if o.due <= m.clock.now {
+			m.engine.apply(&o)
+		} else {
+			m.agenda.add(&o)
 		}
-		m.engine.apply(&m.next)
-		m.held = false
+	}
+	if o := m.agenda.first(); o != nil {
+		return o.due - m.clock.now
 	}
 	return blockFrames
 }

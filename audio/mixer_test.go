@@ -290,3 +290,14 @@ func TestFullQueueSaysSoAndRecovers(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestALaterCommandHoldsUpNoOther(t *testing.T) {
+	r := newRig(t, audio.Config{})
+	r.at(2*time.Millisecond, audio.Play{Sound: r.level(0.125)})
+	r.at(time.Millisecond, audio.Play{Sound: r.level(0.25)})
+	r.do(audio.Play{Sound: r.level(0.5)})
+	left, _ := r.mix(100)
+	if got := []float32{left[0], left[47], left[48], left[95], left[96]}; !slices.Equal(got, []float32{0.5, 0.5, 0.75, 0.75, 0.875}) {
+		t.Errorf("got %v", got)
+	}
+}

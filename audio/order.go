@@ -35,9 +35,10 @@ type order struct {
 	track         Track
 	cutoff, angle float32
 
-	due    int64 // the frame of output at which it applies
-	clip   *Clip
-	stream *stream
+	due     int64  // the frame of output at which it applies
+	arrival uint64 // in the agenda
+	clip    *Clip
+	stream  *stream
 }
 
 // flatten uses a type switch, where a method would move every command to the heap.
