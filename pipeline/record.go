@@ -47,7 +47,6 @@ type recorder struct {
 	inputs   []outsideInput
 	results  []*result
 	channels []journal.Channel
-	scratch  []byte
 
 	began        time.Duration
 	waited       time.Duration
@@ -72,6 +71,7 @@ func (r *recorder) start(p *Pipeline, inputs []outsideInput, results []*result) 
 	if err := join(mistakes...); err != nil {
 		return err
 	}
+	normalizeExternal(p.world, inputs)
 	r.writer, err = journal.Create(r.path, r.header(), r.Overwrite)
 	return err
 }
@@ -117,11 +117,10 @@ func (r *recorder) appendInputs(frame uint64, late bool) {
 		if in.late != late {
 			continue
 		}
-		first, count := in.Batch(frame)
-		if count > 0 && !late {
-			// Stages must see now what they will see in the replay.
-			r.scratch = in.codec.Normalize(first, count, r.scratch)
+		if !late {
+			in.normalize(frame)
 		}
+		first, count := in.Batch(frame)
 		r.writer.AppendUnsafe(channel, first, count)
 	}
 }

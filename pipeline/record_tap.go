@@ -96,6 +96,32 @@ type outsideInput struct {
 	late    bool // an External stage's, so known only once the frame has run
 }
 
+// normalize has stages see now the times that they will see in the replay.
+func (in *outsideInput) normalize(frame uint64) {
+	if in.codec.HasTime() {
+		in.codec.Normalize(in.Batch(frame))
+	}
+}
+
+// normalizeExternal does that for External stages, whose output others read before it is recorded.
+func normalizeExternal(w *core.World, inputs []outsideInput) {
+	for _, s := range w.Stages {
+		var timed []*outsideInput
+		for i := range inputs {
+			if in := &inputs[i]; in.late && in.channel.Source == s.Name && in.codec.HasTime() {
+				timed = append(timed, in)
+			}
+		}
+		if timed != nil {
+			s.AfterExternal = func(frame uint64) {
+				for _, in := range timed {
+					in.normalize(frame)
+				}
+			}
+		}
+	}
+}
+
 func outsideInputs(w *core.World) ([]outsideInput, error) {
 	external := map[string]bool{}
 	for _, s := range w.Stages {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/framerail/framerail/eventbus/journal"
 	"github.com/framerail/framerail/internal/clock"
+	"github.com/framerail/framerail/internal/codec"
 	"github.com/framerail/framerail/internal/core"
 )
 
@@ -122,6 +123,9 @@ func (r *replayer) feedBatch(frame uint64, batch journal.Batch) error {
 		return fmt.Errorf("%w: a batch from %q has an impossible count", journal.ErrDamaged, channel.Source)
 	}
 	rest, err := in.codec.Decode(in.Feed(frame, batch.Count), batch.Count, batch.Data)
+	if refusal, ok := errors.AsType[*codec.UnmarshalError](err); ok {
+		return fmt.Errorf("a batch from %q: %w", channel.Source, refusal)
+	}
 	if err == nil && len(rest) > 0 {
 		err = errors.New("bytes follow its last event")
 	}

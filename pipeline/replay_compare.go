@@ -139,9 +139,23 @@ func (r *replayer) explain(e *expectation, frame uint64) *Divergence {
 		d.Topic, d.State = "", e.name
 		d.hints = r.otherMutators(e.result)
 	} else if e.codec != nil {
-		d.hints = []string{"To see both events, run the checker, or record with every event."}
+		d.hints = []string{e.describeReplayed(), "The journal has only a hash of them. To see both events, run the checker, or record with every event."}
 	}
 	return d
+}
+
+// describeReplayed shows the first few of the events that the replay made.
+func (e *expectation) describeReplayed() string {
+	const room = 400
+	data, _ := e.codec.Append(nil, e.first, e.count) // It has just been hashed.
+	var text []byte
+	for len(data) > 0 && len(text) < room {
+		text, data, _ = e.codec.Layout().AppendJSON(append(text, ' '), data)
+	}
+	if len(data) > 0 || len(text) > room {
+		text = append(text[:min(len(text), room)], "…"...)
+	}
+	return fmt.Sprintf("The replay made %d:%s", e.count, bytes.ToValidUTF8(text, nil))
 }
 
 // otherMutators names the stages that may have changed a state before it was hashed.

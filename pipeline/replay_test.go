@@ -28,7 +28,7 @@ type (
 	replayRoute   struct{ Steps []int }
 	replayVerdict struct{ Good bool }
 	replayMap     struct{ Cost map[string]int }
-	replayReceipt struct{ Stamp int64 }
+	replayReceipt struct{ Stamp time.Time }
 	replayPulse   struct{ Beat uint8 }
 	replayMove    struct{ Unit, To int }
 )
@@ -69,7 +69,7 @@ func newReplayGame(config pipeline.Config) *replayGame {
 		out := stage.Write[replayReceipt](s)
 		return func(*stage.Frame) error {
 			g.outsideTicks[1]++
-			out.Emit(replayReceipt{time.Now().UnixNano()})
+			out.Emit(replayReceipt{time.Now()})
 			return nil
 		}
 	}), stage.External())
@@ -91,7 +91,7 @@ func newReplayGame(config pipeline.Config) *replayGame {
 				moves.Emit(replayMove{order.Unit, g.speed * (len(order.Say) + random.IntN(100))})
 			}
 			for _, receipt := range receipts.Events() {
-				mix(receipt.Stamp)
+				mix(int64(len(receipt.Stamp.String())) + receipt.Stamp.UnixNano()) // The text shows a monotonic reading.
 			}
 			if latest := costs.Get(); latest != nil {
 				mix(int64(latest.Cost["a"] + len(pulses.Events())))
@@ -209,6 +209,9 @@ func TestReplayNamesWhatChanged(t *testing.T) {
 		}
 		if events && (d.Index != 0 || !strings.HasPrefix(d.Recorded, `{"Unit":5,"To":`) || d.Replayed != strings.Replace(d.Recorded, `"To":`, `"To":-`, 1)) {
 			t.Errorf("got %v", d)
+		}
+		if !events {
+			wantReplayError(t, d, `The replay made 2: {"Unit":5,"To":-`)
 		}
 
 		g = newReplayGame(pipeline.Config{})

@@ -24,9 +24,8 @@ var ErrMalformed = errors.New("malformed data")
 
 // A Codec encodes and decodes one type. It is safe for use by any goroutine.
 type Codec struct {
-	root       *node
-	layout     *Layout
-	normalizes bool
+	root   *node
+	layout *Layout
 }
 
 var codecs sync.Map // reflect.Type to *Codec
@@ -86,21 +85,6 @@ func (c *Codec) Decode(p unsafe.Pointer, n int, src []byte) (rest []byte, err er
 		return nil, fmt.Errorf("%v: %w", c.Type(), d.err)
 	}
 	return d.src, nil
-}
-
-// Normalize makes the n values at p behave as their decoded copies will, which
-// matters only to a time.Time: that loses its monotonic reading and its zone's
-// rules. Types with a field left out are not touched, since that field would be
-// lost. It returns scratch, which may have grown.
-func (c *Codec) Normalize(p unsafe.Pointer, n int, scratch []byte) []byte {
-	if !c.normalizes {
-		return scratch
-	}
-	scratch, err := c.Append(scratch[:0], p, n)
-	if err == nil { // Otherwise the caller's own Append reports it.
-		_, _ = c.Decode(p, n, scratch)
-	}
-	return scratch
 }
 
 var scratchBuffers = sync.Pool{New: func() any { return new([]byte) }}

@@ -293,11 +293,31 @@ func TestAppendAllocatesNothing(t *testing.T) {
 	}
 }
 
-func TestNormalizeDropsTheMonotonicReading(t *testing.T) {
-	now := time.Now()
-	values := []time.Time{now}
-	must(Of[time.Time]()).Codec.Normalize(unsafe.Pointer(&values[0]), 1, nil)
-	if !values[0].Equal(now) || strings.Contains(values[0].String(), "m=") {
-		t.Errorf("got %v, want %v", values[0], now.Round(0))
+func TestNormalizeGivesTimesAsDecodingDoes(t *testing.T) {
+	type event struct {
+		At     [1]time.Time
+		Next   *event
+		List   []time.Time
+		ByTime map[time.Time]time.Time
+		Local  *int `framerail:"-"`
+	}
+	now, local := time.Now(), new(int)
+	shared := []time.Time{now, now.In(time.FixedZone("X", 3600)), {}}
+	values := []event{{[1]time.Time{now}, &event{List: shared}, shared, map[time.Time]time.Time{now: now}, local}}
+	c := must(Of[event]())
+	want := must(c.Decode(nil, 1, must(c.Append(nil, values))))
+	want[0].Local = local
+	c.Codec.Normalize(unsafe.Pointer(&values[0]), 1)
+	if !reflect.DeepEqual(values, want) || values[0].Local != local {
+		t.Errorf("got %v, want %v", values, want)
+	}
+	if !strings.Contains(shared[0].String(), "m=") {
+		t.Error("memory that the event only points to was changed")
+	}
+
+	values[0].Next = &values[0]
+	c.Codec.Normalize(unsafe.Pointer(&values[0]), 1)
+	if _, err := c.Append(nil, values); err == nil {
+		t.Error("a cycle went unreported")
 	}
 }

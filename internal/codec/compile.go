@@ -42,6 +42,7 @@ type node struct {
 	minSize   int // encoded
 	ops       []op
 	omits     bool     // some field is left out, so decoding must clear first
+	hasTime   bool     // it holds a time.Time, directly or not
 	dense     bool     // memory and encoding are the same bytes
 	packing   *packing // set when every op is opBytes
 }
@@ -49,7 +50,6 @@ type node struct {
 type compiler struct {
 	nodes   map[reflect.Type]*node
 	pending []*node
-	hasTime bool
 }
 
 // compile builds the codec of a type that has passed checkType.
@@ -59,11 +59,8 @@ func compile(t reflect.Type) *Codec {
 	for ; len(c.pending) > 0; c.pending = c.pending[1:] {
 		c.finish(c.pending[0])
 	}
-	normalizes := c.hasTime
-	for _, n := range c.nodes {
-		normalizes = normalizes && !n.omits
-	}
-	return &Codec{root: root, layout: describe(t), normalizes: normalizes}
+	markTimes(c.nodes)
+	return &Codec{root: root, layout: describe(t)}
 }
 
 // later returns t's node, which may not be finished yet: t can refer to itself.
@@ -95,7 +92,6 @@ func (c *compiler) add(n *node, t reflect.Type, offset int) {
 	}
 	switch kindOf(t) {
 	case Time:
-		c.hasTime = true
 		emit(op{code: opTime}, minTimeSize)
 	case Text:
 		emit(op{code: opText}, 1)

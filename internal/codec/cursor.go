@@ -74,14 +74,7 @@ func (c *cursor) time() time.Time {
 	if nanoseconds >= int64(time.Second) {
 		c.fail("a time has %d nanoseconds", nanoseconds)
 	}
-	t := time.Unix(seconds, nanoseconds)
-	if offset == 0 && string(zone) == "UTC" {
-		return t.UTC()
-	}
-	if local, localOffset := t.Zone(); local == string(zone) && localOffset == int(offset) {
-		return t
-	}
-	return t.In(time.FixedZone(string(zone), int(offset)))
+	return inZone(time.Unix(seconds, nanoseconds), string(zone), int(offset))
 }
 
 // descend enters a pointer, slice or map. If it succeeds, the caller decrements depth.

@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"fmt"
 	"math/bits"
 	"reflect"
 	"time"
@@ -174,7 +175,17 @@ func (d *decoder) unmarshal(o *op, p unsafe.Pointer) {
 	} else {
 		err = value.Interface().(binaryMethods).UnmarshalBinary(data)
 	}
-	if err != nil {
-		d.fail("unmarshalling %v: %v", o.typ, err)
+	if err != nil && d.err == nil {
+		d.err, d.src = &UnmarshalError{o.typ, err}, nil
 	}
 }
+
+// An UnmarshalError comes from a type's own method, which may refuse bytes that
+// are not damaged. It also counts as ErrMalformed.
+type UnmarshalError struct {
+	Type reflect.Type
+	Err  error
+}
+
+func (e *UnmarshalError) Error() string   { return fmt.Sprintf("unmarshalling %v: %v", e.Type, e.Err) }
+func (e *UnmarshalError) Unwrap() []error { return []error{e.Err, ErrMalformed} }

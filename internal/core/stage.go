@@ -76,6 +76,8 @@ type Stage struct {
 	Needs         []*Stage // the stages that it runs directly after
 	States        []State
 	Reads, Writes []TopicKey // events and snapshots alike
+	// AfterExternal, if set, follows each Tick of an External stage, before others see its output.
+	AfterExternal func(frame uint64)
 	Counts        Counts
 	Timing        Timing
 

@@ -171,6 +171,9 @@ func (s *Stage) endTick(failure *StageError) {
 		s.outcomes.begin(frame)
 		s.emitOutcome(failure)
 		s.outcomes.end(frame, true)
+		if s.AfterExternal != nil {
+			s.AfterExternal(frame)
+		}
 	}
 	if s.timed {
 		s.Timing.End = max(s.world.Trace.now(), s.Timing.Start)
