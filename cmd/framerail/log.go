@@ -41,6 +41,9 @@ func newLogCommand() *cobra.Command {
 				err = printLogSummary(cmd.Context(), out, r, &filter)
 			default:
 				err = filter.walk(cmd.Context(), r, newLogPrinter(out, r.Header()).print)
+				if why := filter.whyEmpty(); why != "" && err == nil {
+					cmd.PrintErrln("note:", why)
+				}
 			}
 			if flushErr := out.Flush(); flushErr != nil {
 				return flushErr

@@ -44,9 +44,11 @@ type logFilter struct {
 	hashes          bool
 
 	chosen []bool // by channel
+	hidden bool   // a channel that the names match holds only hashes
 
-	// Set by walk: the frames read, and when the last one began.
+	// Set by walk: the frames read, whether any batch was chosen, and when the last frame began.
 	read    uint64
+	visited bool
 	seconds float64
 }
 
@@ -56,9 +58,9 @@ func (f *logFilter) choose(channels []journal.Channel) error {
 	var topics, sources []string
 	for _, c := range channels {
 		isTopic := func(name string) bool { return topicMatches(c.Topic, name) }
-		f.chosen = append(f.chosen, (f.hashes || !isHashChannel(&c)) &&
-			(f.topics == nil || slices.ContainsFunc(f.topics, isTopic)) &&
-			(f.sources == nil || slices.Contains(f.sources, c.Source)))
+		named := (f.topics == nil || slices.ContainsFunc(f.topics, isTopic)) && (f.sources == nil || slices.Contains(f.sources, c.Source))
+		shown := f.hashes || !isHashChannel(&c)
+		f.chosen, f.hidden = append(f.chosen, named && shown), f.hidden || named && !shown
 		sources = append(sources, c.Source)
 		if c.Topic != "" {
 			topics = append(topics, c.Topic)
@@ -77,6 +79,19 @@ func (f *logFilter) choose(channels []journal.Channel) error {
 	return nil
 }
 
+// whyEmpty explains a walk that visited nothing, and is "" after any other.
+func (f *logFilter) whyEmpty() string {
+	switch {
+	case f.visited:
+		return ""
+	case f.read <= f.frames.first:
+		return fmt.Sprintf("the journal has only %d frames", f.read)
+	case f.hidden:
+		return "no events match; the journal has only hashes of what stages make (see --hashes), unless it is recorded with --record-events"
+	}
+	return "no events match"
+}
+
 func missingFromJournal(what, name string, known []string) error {
 	slices.Sort(known)
 	return fmt.Errorf("the journal has no %s %q; it has %q", what, name, slices.Compact(known))
@@ -84,8 +99,15 @@ func missingFromJournal(what, name string, known []string) error {
 
 // topicMatches lets "game.Hit/left" go by that, "game.Hit", "Hit" or "left".
 func topicMatches(topic, name string) bool {
-	typeName, topicName, named := strings.Cut(topic, "/")
+	// A generic type's arguments have import paths, with slashes of their own.
+	arguments := 0
+	if open := strings.IndexAny(topic, "[/"); open >= 0 && topic[open] == '[' {
+		arguments = strings.LastIndex(topic, "]") + 1
+	}
+	rest, topicName, named := strings.Cut(topic[arguments:], "/")
+	typeName := topic[:arguments] + rest
 	_, bareType, _ := strings.Cut(typeName, ".")
+	bareType, _, _ = strings.Cut(bareType, "[")
 	return name == topic || name == typeName || name != "" && name == bareType || named && name == topicName
 }
 
@@ -110,6 +132,7 @@ func (f *logFilter) walk(ctx context.Context, r *journal.Reader, visit func(*jou
 				if !f.chosen[batch.Channel] {
 					continue
 				}
+				f.visited = true
 				if err := visit(frame, batch); err != nil {
 					return err
 				}

@@ -73,6 +73,23 @@ func TestLogFilters(t *testing.T) {
 	}
 }
 
+func TestLogSaysWhyItPrintsNothing(t *testing.T) {
+	for args, want := range map[string]string{"--frames 3": "only 3 frames", "--stage health": "--hashes", "--stage shots --topic Hit": "no events match"} {
+		if got, note, err := runLog(loggedRun(t), args); got != "" || !strings.Contains(note, want) || err != nil {
+			t.Errorf("%q: got %q, %q, %v; want a note with %q", args, got, note, err, want)
+		}
+	}
+}
+
+func TestLogFindsGenericTopics(t *testing.T) {
+	const topic = "remote.From[example.com/game.Shot]/left"
+	for name, want := range map[string]bool{"From": true, "left": true, "remote.From[example.com/game.Shot]": true, "Shot": false} {
+		if topicMatches(topic, name) != want {
+			t.Errorf("%q: want %v", name, want)
+		}
+	}
+}
+
 func TestLogSummary(t *testing.T) {
 	got, _, err := runLog(loggedRun(t), "--summary")
 	if err != nil || !strings.Contains(got, "3 in 2.000 s") || !strings.Contains(got, "000000000000feed") || strings.Contains(got, "\x1b") {
