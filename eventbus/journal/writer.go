@@ -85,7 +85,11 @@ func Create(path string, header Header, overwrite bool) (*Writer, error) {
 	}
 	w, err := start(file, header.Channels, description)
 	if err != nil {
-		return nil, errors.Join(err, file.Close())
+		err = errors.Join(err, file.Close())
+		if !overwrite { // What is left holds nothing, and would stand in the way of the next try.
+			err = errors.Join(err, os.Remove(path))
+		}
+		return nil, err
 	}
 	w.file = file
 	return w, nil

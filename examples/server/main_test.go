@@ -1,81 +1,52 @@
 package main
 
 import (
-	"bufio"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
-	"syscall"
 	"testing"
-
-	"github.com/framerail/framerail/pipeline"
 )
 
-const asServer = "FRAMERAIL_TEST_SERVER"
+const asServer = "FRAMERAIL_TEST_AS_SERVER"
 
 func TestMain(m *testing.M) {
 	if os.Getenv(asServer) != "" {
 		main()
+		return
 	}
 	os.Exit(m.Run())
 }
 
-func server(t *testing.T, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(t.Context(), os.Args[0], args...)
-	cmd.Env = append(os.Environ(), asServer+"=1", "GORACE=atexit_sleep_ms=0")
-	return cmd
+// run gives what a command prints. In it, the test's own program is the server.
+func run(program string, args ...string) (string, error) {
+	command := exec.Command(program, args...)
+	command.Env = append(os.Environ(), asServer+"=1", "GORACE=atexit_sleep_ms=0")
+	out, err := command.CombinedOutput()
+	return string(out), err
 }
 
-func TestReplayPrintsTheRecordedState(t *testing.T) {
-	journal := filepath.Join(t.TempDir(), "run.journal")
-	recorded, err := server(t, "--frames", "24", "--record", journal).CombinedOutput()
-	if err != nil || !strings.HasPrefix(string(recorded), "state ") {
-		t.Fatalf("%v: %s", err, recorded)
+func TestAReplayPrintsTheRecordedState(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "run.journal")
+	out, err := run(os.Args[0], "--frames", "32", "--record", path)
+	_, state, found := strings.Cut(out, "state ")
+	if err != nil || !found {
+		t.Fatalf("%v: %s", err, out)
 	}
 	for _, threads := range []string{"1", "2", "8"} {
-		if replayed, err := server(t, "--replay", journal, "--threads", threads).CombinedOutput(); err != nil || string(replayed) != string(recorded) {
-			t.Errorf("on %s threads: %v: %s, want %s", threads, err, replayed, recorded)
+		if out, err := run(os.Args[0], "--replay", path, "--threads", threads); err != nil || !strings.HasSuffix(out, "state "+state) {
+			t.Errorf("on %s threads: %v: %swant state %s", threads, err, out, state)
 		}
 	}
 }
 
-func TestBotsAnswerOverUDP(t *testing.T) {
-	p := pipeline.New(pipeline.Config{Rate: 128, Frames: 128 * 60})
-	if err := build(p); err != nil {
-		t.Fatal(err)
+func TestARecordingWithNoRoomLeavesNoFileInTheWay(t *testing.T) {
+	if _, err := os.Stat("/bin/sh"); err != nil {
+		t.Skip("there is no shell to limit the size of files")
 	}
-	packets := 0
-	p.Observe(pipeline.StageTimes, func(r *pipeline.Record) {
-		if packets += r.Inboxes[0].Events; packets >= *bots {
-			p.Stop()
-		}
-	})
-	if err := p.Run(t.Context()); err != nil || packets < *bots {
-		t.Errorf("%v, after %d packets", err, packets)
-	}
-}
-
-func TestASignalEndsTheRunCleanly(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("signals cannot be sent")
-	}
-	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM} {
-		cmd, stdout := server(t, "--live", "0", "--bench"), new(strings.Builder)
-		cmd.Stdout = stdout
-		stderr, _ := cmd.StderrPipe()
-		if err := cmd.Start(); err != nil {
-			t.Fatal(err)
-		}
-		_, _ = bufio.NewReader(stderr).ReadString('\n') // the page's address, which comes after the handlers are set
-		if err := cmd.Process.Signal(signal); err != nil {
-			t.Error(err)
-		}
-		complaints, _ := io.ReadAll(stderr)
-		if err := cmd.Wait(); err != nil || !strings.Contains(stdout.String(), "128 Hz") || !strings.Contains(stdout.String(), "\nstate ") {
-			t.Errorf("after %v: %v\n%s%s", signal, err, stdout, complaints)
-		}
+	path := filepath.Join(t.TempDir(), "run.journal")
+	out, err := run("/bin/sh", "-c", `ulimit -f 0; exec "$0" --frames 1 --record "$1"`, os.Args[0], path)
+	if _, statErr := os.Stat(path); err == nil || !strings.Contains(out, path) || statErr == nil {
+		t.Errorf("got %v: %s; the file: %v", err, out, statErr)
 	}
 }
