@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"image"
 	"math"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -230,7 +231,7 @@ func TestASteadyFrameAllocatesNothing(t *testing.T) {
 	var scenery, l render.List
 	seeded(1).everything(&scenery, 300, 300, 200, unchanged)
 	var r render.Renderer
-	s, score := scene(300, 200, &l), []byte("12,345")
+	s := scene(300, 200, &l)
 	motion := render.Motion{From: *s, To: *s}
 	body := func(l *render.List, c stage.Chunk) {
 		l.SetID(uint32(c.Lo))
@@ -240,7 +241,8 @@ func TestASteadyFrameAllocatesNothing(t *testing.T) {
 		l.Reset()
 		l.Append(&scenery)
 		l.For(nil, 10, 3, body)
-		l.TextBytes(render.TextStyle{}.Measure("score"), score, render.TextStyle{}, red)
+		var score [8]byte
+		l.TextBytes(render.TextStyle{}.Measure("Gro\u0308ße"), strconv.AppendInt(score[:0], 12345, 10), render.TextStyle{}, red)
 		must(r.Draw(nil, motion.At(0.5)))
 	}
 	if allocations := testing.AllocsPerRun(3, frame); allocations != 0 {
@@ -248,12 +250,10 @@ func TestASteadyFrameAllocatesNothing(t *testing.T) {
 	}
 }
 
-func TestAJournalCanHashAListButNotBringBackItsSprites(t *testing.T) {
+func TestAJournalBringsBackEveryCommand(t *testing.T) {
 	lists := make([]render.List, 1)
 	seeded(1).everything(&lists[0], 50, 100, 100, unchanged)
 	listCodec := must(codec.Of[render.List]())
 	decoded := must(listCodec.Decode(nil, 1, must(listCodec.Append(nil, lists))))
-	if _, err := new(render.Renderer).Draw(nil, scene(9, 9, &decoded[0])); err == nil || !strings.Contains(err.Error(), "journal") {
-		t.Errorf("got %v, want an error about the journal", err)
-	}
+	wantClose(t, "decoded", draw(scene(100, 100, &decoded[0])), draw(scene(100, 100, &lists[0])), 0)
 }

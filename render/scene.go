@@ -1,7 +1,6 @@
 package render
 
 import (
-	"errors"
 	"fmt"
 	"image"
 
@@ -18,8 +17,6 @@ func checkSize(what string, width, height int) error {
 	}
 	return nil
 }
-
-var errStripped = errors.New("render: a list came through a journal or a network, which carry no sprites or fonts; record it in a synchronous, local stage")
 
 // Scene is all that makes one picture.
 type Scene struct {
@@ -41,13 +38,9 @@ func (s *Scene) Project(p stage.Parallel, into *raster.Frame) error {
 	}
 	into.Background, into.Buffers = s.Background, into.Buffers[:0]
 	for _, l := range s.Lists {
-		if l == nil {
-			continue
+		if l != nil {
+			into.Buffers = append(into.Buffers, &l.buf)
 		}
-		if !l.buf.Whole() {
-			return errStripped
-		}
-		into.Buffers = append(into.Buffers, &l.buf)
 	}
 	into.Project(p, s.Width, s.Height, s.Camera.projection(image.Pt(s.Width, s.Height)))
 	return nil

@@ -31,7 +31,7 @@ func NewSprite(img image.Image, sampling Sampling) (*Sprite, error) {
 	}
 	rgba := image.NewRGBA(image.Rectangle{Max: size})
 	draw.Draw(rgba, rgba.Rect, img, img.Bounds().Min, draw.Src)
-	t := &command.Texture{Pix: appendTexels(nil, rgba), Width: size.X, Height: size.Y}
+	t := command.NewTexture(appendTexels(nil, rgba), size.X, size.Y)
 	return &Sprite{command.Picture{Texture: t, Region: rgba.Rect, Nearest: sampling == Nearest}}, nil
 }
 
@@ -96,7 +96,7 @@ func (s *Sprite) WithPivot(pivot geom.Vec) *Sprite {
 func (l *List) Sprite(s *Sprite, at geom.Transform, size geom.Vec, tint Color) {
 	c := l.add(command.Sprite, Fill(tint))
 	c.A, c.B, c.C, c.Lo = at.Pos, direction(at.Rot), size, int32(len(l.buf.Sprites))
-	l.buf.Sprites = append(l.buf.Sprites, command.Shown{Picture: &s.picture})
+	l.buf.Sprites = append(l.buf.Sprites, &s.picture)
 }
 
 // Image is Sprite for a picture that changes, such as another view's. It copies

@@ -2,36 +2,30 @@ package render
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
-	"sync"
+	"io"
 	"unsafe"
-
-	"golang.org/x/image/font/gofont/goregular"
 
 	"github.com/framerail/framerail/render/internal/command"
 	"github.com/framerail/framerail/render/internal/glyph"
 	"github.com/framerail/framerail/stage/geom"
 )
 
-// Font is a typeface at every size. Any goroutine may use it.
+// Font is a typeface at every size. The zero value is Go Regular. Any goroutine may use it.
 type Font struct{ face *glyph.Font }
 
 // ParseFont reads a TrueType or OpenType file, or the first font of a collection.
 func ParseFont(data []byte) (*Font, error) {
 	face, err := glyph.Parse(bytes.Clone(data))
+	if errors.Is(err, io.EOF) {
+		err = errors.New("it is empty or cut short")
+	}
 	if err != nil {
 		return nil, fmt.Errorf("render: cannot read the font, which must be a .ttf, .otf or .ttc file: %w", err)
 	}
 	return &Font{face}, nil
 }
-
-var defaultFace = sync.OnceValue(func() *glyph.Font {
-	face, err := glyph.Parse(goregular.TTF)
-	if err != nil {
-		panic(err) // the file is compiled in
-	}
-	return face
-})
 
 // Align says which part of each line of text is put at the given point.
 type Align uint8
@@ -52,8 +46,8 @@ type TextStyle struct {
 }
 
 func (s *TextStyle) face() *glyph.Font {
-	if s.Font == nil {
-		return defaultFace()
+	if s.Font == nil || s.Font.face == nil {
+		return glyph.Default()
 	}
 	return s.Font.face
 }
@@ -77,8 +71,8 @@ func (s TextStyle) Measure(text string) geom.Vec {
 func (l *List) Text(pos geom.Vec, text string, style TextStyle, color Color) {
 	c := l.add(command.Text, Fill(color))
 	c.A, c.B, c.C.X, c.Lo = pos, direction(style.Rot), style.size(), int32(len(l.buf.Texts))
-	block := command.Block{Font: style.face(), Lo: int32(len(l.buf.Glyphs))}
-	l.buf.Glyphs, _ = block.Font.Layout(l.buf.Glyphs, text, float32(style.Align)/2)
+	block := command.Block{Lo: int32(len(l.buf.Glyphs))}
+	l.buf.Glyphs, _ = style.face().Layout(l.buf.Glyphs, text, float32(style.Align)/2)
 	block.Hi = int32(len(l.buf.Glyphs))
 	l.buf.Texts = append(l.buf.Texts, block)
 }

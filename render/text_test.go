@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"image"
 	"math"
+	"strings"
 	"testing"
 
 	"golang.org/x/image/font"
@@ -42,6 +43,10 @@ func TestTextLayout(t *testing.T) {
 	}
 	wantClose(t, "tab", text("a\tb", mono), text("a   b", mono), 0)
 	wantClose(t, "file", text("\uFEFFa\r\nb", mono), text("a\nb", mono), 0)
+	wantClose(t, "loose accents", text("Gro\u0308ße e\u0301", mono), text("Größe é", mono), 0)
+	wantClose(t, "marks", text("\u200Ea\u00ADb\u200Bc\uFE0F\x7f\u2028d", mono), text("abc\nd", mono), 0)
+	wantClose(t, "narrow space", text("1\u202F000", mono), text("1 000", mono), 0)
+	wantClose(t, "zero font", text("a", render.TextStyle{Font: new(render.Font)}), text("a", render.TextStyle{}), 0)
 	wantClose(t, "invalid", text("a\xffb", mono), text("a\uFFFDb", mono), 0)
 	if ink(text("漢", mono)) == 0 {
 		t.Error("a missing character leaves no sign")
@@ -65,8 +70,8 @@ func TestTurnedTextHasTheSameInk(t *testing.T) {
 
 func TestParseFontRefusesOtherFiles(t *testing.T) {
 	for _, data := range [][]byte{nil, []byte("<html>"), goregular.TTF[:1000]} {
-		if _, err := render.ParseFont(data); err == nil {
-			t.Errorf("%d bytes that are no font were accepted", len(data))
+		if _, err := render.ParseFont(data); err == nil || strings.Contains(err.Error(), "EOF") {
+			t.Errorf("%d bytes that are no font: got %v", len(data), err)
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	_ "embed" // for the shader
 	"fmt"
 	"image"
-	"unsafe"
 
 	"github.com/hajimehoshi/ebiten/v2"
 
@@ -182,7 +181,7 @@ func (g *gpu) upload(t *command.Texture) *ebiten.Image {
 		g.textures[key] = kept
 	}
 	if !known || t.Fleeting {
-		kept.image.WritePixels(unsafe.Slice((*byte)(unsafe.Pointer(&t.Pix[0])), 4*t.Width*t.Height))
+		kept.image.WritePixels(t.Bytes())
 	}
 	kept.used = g.refresh
 	return kept.image

@@ -5,10 +5,8 @@ package command
 import (
 	"image"
 	"image/color"
-	"slices"
 
 	"github.com/framerail/framerail/render/internal/glyph"
-	"github.com/framerail/framerail/render/internal/kernel"
 	"github.com/framerail/framerail/stage/geom"
 )
 
@@ -56,58 +54,21 @@ type Run struct {
 	Start int
 }
 
-// Texture is an image in premultiplied RGBA, red in the low byte. Pix goes on
-// for a row and kernel.Overrun texels past the image, so that a kernel may load
-// neighbours to which it then gives no weight.
-type Texture struct {
-	Pix           []uint32
-	Width, Height int
-	Fleeting      bool // its texels are a list's, and differ from frame to frame
-}
-
-// Texels returns the length of Pix for a texture of the given size.
-func Texels(width, height int) int { return width*(height+1) + kernel.Overrun }
-
-// Copied is a texture that a buffer holds itself.
-type Copied struct {
-	Start         int // in Texels
-	Width, Height int
-}
-
-// Picture is the part of a texture that a sprite shows.
-type Picture struct {
-	Texture *Texture
-	Region  image.Rectangle
-	Pivot   geom.Vec // from the middle, as a fraction of the region
-	Nearest bool
-}
-
-// Shown is one use of a picture.
-type Shown struct {
-	*Picture `framerail:"-"`
-}
-
 // Block is a laid-out text.
 type Block struct {
-	Font   *glyph.Font `framerail:"-"`
-	Lo, Hi int32       // in Glyphs
+	Lo, Hi int32 // in Glyphs
 }
 
-// Buffer holds a drawing. A journal hashes and stores it without its textures and fonts.
+// Buffer holds a drawing. A journal stores it with the names of its textures and fonts.
 type Buffer struct {
 	Commands []Command
 	Runs     []Run // by rising Start; commands before the first have the zero State
 	Points   []geom.Vec
-	Sprites  []Shown
+	Sprites  []*Picture
 	Texts    []Block
 	Glyphs   []glyph.Placed
 	Images   []Copied
 	Texels   []uint32
-}
-
-// Whole reports whether b still has its textures and fonts.
-func (b *Buffer) Whole() bool {
-	return !slices.Contains(b.Sprites, Shown{}) && !slices.ContainsFunc(b.Texts, func(t Block) bool { return t.Font == nil })
 }
 
 // Reset empties b and keeps its memory.
@@ -156,7 +117,7 @@ func (b *Buffer) Append(other *Buffer) {
 	b.Sprites = append(b.Sprites, src.Sprites...)
 	b.Glyphs = append(b.Glyphs, src.Glyphs...)
 	for _, t := range src.Texts {
-		b.Texts = append(b.Texts, Block{t.Font, t.Lo + glyphs, t.Hi + glyphs})
+		b.Texts = append(b.Texts, Block{t.Lo + glyphs, t.Hi + glyphs})
 	}
 	b.Texels = append(b.Texels, src.Texels...)
 	for _, c := range src.Images {

@@ -5,12 +5,15 @@ package glyph
 import (
 	"bytes"
 	"math"
+	"unicode"
+	"unicode/utf8"
 
 	"go.uber.org/atomic"
 	"golang.org/x/image/font"
 	"golang.org/x/image/font/sfnt"
 	"golang.org/x/image/math/fixed"
 
+	"github.com/framerail/framerail/render/internal/asset"
 	"github.com/framerail/framerail/stage/geom"
 )
 
@@ -36,12 +39,14 @@ type Font struct {
 	byID   *table[Glyph] // so that all missing runes share one glyph
 	kerns  *table[float32]
 	masks  atomic.Pointer[maskCache]
+	entry  asset.Entry[Font]
 }
 
 // Glyph is one shape of a font, with its origin on the baseline.
 type Glyph struct {
 	Outline
 	Coarse Outline
+	Font   *Font
 	Bounds geom.Rect
 	Reach  float32 // no point is further from the origin
 
@@ -57,8 +62,8 @@ type Outline struct {
 
 // Placed is a glyph at its place in a text.
 type Placed struct {
-	*Glyph `framerail:"-"`
-	At     geom.Vec
+	*Glyph
+	At geom.Vec
 }
 
 // Parse reads a TrueType or OpenType font, or the first of a collection.
@@ -81,6 +86,7 @@ func Parse(data []byte) (*Font, error) {
 	}
 	f.Ascent, f.LineHeight = f.ems(metrics.Ascent), f.ems(metrics.Height)
 	f.masks.Store(newMaskCache())
+	fonts.Add(f, &f.entry, data)
 	return f, nil
 }
 
@@ -102,17 +108,23 @@ func (f *Font) Layout(dst []Placed, text string, align float32) ([]Placed, geom.
 		size = geom.V(max(size.X, pen.X), size.Y+f.LineHeight)
 		pen, lineStart, last = geom.V(0, pen.Y+f.LineHeight), len(dst), nil
 	}
-	for _, r := range text {
+	for len(text) > 0 {
+		r, width := utf8.DecodeRuneInString(text)
+		if text = text[width:]; len(text) > 0 && text[0] >= leastMarkByte {
+			r, text = joinMarks(r, text)
+		}
 		switch {
-		case r == '\n':
+		case r == '\n' || r == '\u2028' || r == '\u2029':
 			endLine()
 		case r == '\t':
 			if stop := tabSpaces * f.glyph(' ').advance; stop > 0 {
 				pen.X, last = float32(math.Floor(float64(pen.X/stop)+1.001))*stop, nil
 			}
-		case r < ' ' || r == '\uFEFF': // carriage returns and byte order marks come with text from files
 		default:
 			g := f.glyph(r)
+			if g == invisible {
+				continue
+			}
 			if last != nil {
 				pen.X += f.kern(last.id, g.id)
 			}
@@ -131,11 +143,25 @@ func (f *Font) glyph(r rune) *Glyph {
 		return g
 	}
 	id, _ := f.file.GlyphIndex(nil, r) // 0 on any failure, which is the font's sign for a missing character
-	g := f.byID.load(uint64(id))
-	if g == nil {
-		g = f.byID.store(uint64(id), f.load(id))
+	g := invisible
+	switch {
+	case unicode.In(r, unicode.Cc, unicode.Cf, unicode.Variation_Selector):
+	case id == 0 && r != ' ' && unicode.Is(unicode.Zs, r):
+		g = f.glyph(' ')
+	default:
+		g = f.glyphAt(id)
 	}
 	return f.byRune.store(uint64(r), g)
+}
+
+// invisible stands for the controls and marks that come with text from files and other programs.
+var invisible = new(Glyph)
+
+func (f *Font) glyphAt(id sfnt.GlyphIndex) *Glyph {
+	if g := f.byID.load(uint64(id)); g != nil {
+		return g
+	}
+	return f.byID.store(uint64(id), f.load(id))
 }
 
 func (f *Font) kern(left, right sfnt.GlyphIndex) float32 {
@@ -156,7 +182,7 @@ func (f *Font) load(id sfnt.GlyphIndex) *Glyph {
 		return f.load(0)
 	}
 	advance, _ := f.file.GlyphAdvance(nil, id, f.scale, font.HintingNone)
-	g := &Glyph{id: id, advance: f.ems(advance)}
+	g := &Glyph{Font: f, id: id, advance: f.ems(advance)}
 	g.Outline, g.Coarse = f.flatten(segments, fineFlatness), f.flatten(segments, coarseFlatness)
 	g.Bounds = geom.Bounds(g.Points)
 	for _, p := range g.Points {

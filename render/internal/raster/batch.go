@@ -101,12 +101,12 @@ func (b *batch) project(buf *command.Buffer, commands []command.Command) {
 				b.polygon(buf.Points[c.Lo:c.Hi])
 			}
 		case command.Sprite:
-			b.sprite(c, buf.Sprites[c.Lo].Picture)
+			b.sprite(c, buf.Sprites[c.Lo])
 		case command.Image:
 			b.sprite(c, b.picture(buf, buf.Images[c.Lo]))
 		case command.Text:
 			block := buf.Texts[c.Lo]
-			b.text(c, block.Font, buf.Glyphs[block.Lo:block.Hi])
+			b.text(c, buf.Glyphs[block.Lo:block.Hi])
 		}
 		// A large shape may surround the picture, or pass by its corner. Then no tile need look at it.
 		if last := len(b.prims) - 1; last == before {

@@ -9,15 +9,15 @@ import (
 )
 
 // text draws small, level glyphs from cached masks, and all others as polygons.
-func (b *batch) text(c *command.Command, font *glyph.Font, glyphs []glyph.Placed) {
+func (b *batch) text(c *command.Command, glyphs []glyph.Placed) {
 	size, axis := float64(c.C.X)*b.view.zoom, b.view.direction(widen(c.B).unit())
 	ems := Projection{to: b.view.point(widen(c.A)), turn: axis, zoom: size, flip: 1}
-	if !ems.usable() {
+	if len(glyphs) == 0 || !ems.usable() {
 		return
 	}
 	var strike *glyph.Strike
 	if size <= glyph.MaxMaskSize && axis.x > 0 && math.Abs(axis.y) < 1e-6 {
-		strike = font.Strike(float32(size))
+		strike = glyphs[0].Font.Strike(float32(size))
 	}
 	for _, g := range glyphs {
 		origin := axis.rotate(widen(g.At)).scale(size).add(ems.to)
