@@ -36,7 +36,7 @@ const (
 	FramesOnly        // stages are not timed, so that the shortest frames are not disturbed
 )
 
-// NoWarmup, as Options.Warmup, measures from the first frame.
+// NoWarmup is the Options.Warmup that measures from the first frame.
 const NoWarmup = -1
 
 // MaxKept is the most spikes, frames around one, or recent frames that a Meter keeps.
@@ -172,8 +172,12 @@ func (o Options) settle(plan pipeline.Plan, config pipeline.Config) (digest.Opti
 	return settled, nil
 }
 
-// Observe takes in a frame. Call it only for a NewLoopMeter, from one goroutine.
+// Observe takes in a frame. Call it only for a NewLoopMeter, from one goroutine,
+// with the frame's Number, Due, Period, Start, End, Missed and Slip.
 func (m *Meter) Observe(r *pipeline.Record) {
+	if m.p == nil { // the loop has no plan for anything more to refer to
+		r = &pipeline.Record{Number: r.Number, Due: r.Due, Period: r.Period, Start: r.Start, End: r.End, Missed: r.Missed, Slip: r.Slip}
+	}
 	frames := m.frames.Inc()
 	if r.Missed {
 		m.missed.Inc()

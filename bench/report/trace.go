@@ -28,11 +28,11 @@ const framesLane = 1
 
 // tracer writes events. They nest in each lane, as viewers require.
 type tracer struct {
-	run     *Run
-	out     *bufio.Writer
-	written int
-	events  []event
-	blames  map[uint64]Blame
+	run    *Run
+	out    *bufio.Writer // it keeps its first error for Flush
+	comma  string        // before the next event
+	events []event
+	blames map[uint64]Blame
 }
 
 // WriteTrace writes the run's timelines as Chrome trace JSON, which
@@ -56,7 +56,7 @@ func (r *Run) WriteTrace(w io.Writer) error {
 		t.blames[spike.Frame.Number] = spike.Blame
 	}
 
-	t.out.WriteString(`{"displayTimeUnit":"ns","traceEvents":[`)
+	fmt.Fprint(t.out, `{"displayTimeUnit":"ns","traceEvents":[`)
 	t.nameLanes()
 	t.flush()
 	var lastEnd time.Duration
@@ -65,7 +65,7 @@ func (r *Run) WriteTrace(w io.Writer) error {
 		t.flush()
 		lastEnd = frames[i].End
 	}
-	t.out.WriteString("\n]}\n")
+	fmt.Fprintln(t.out, "\n]}")
 	return t.out.Flush()
 }
 
@@ -73,13 +73,10 @@ func (t *tracer) flush() {
 	// An enclosing event must come before those inside it.
 	slices.SortStableFunc(t.events, func(a, b event) int { return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(b.Duration, a.Duration)) })
 	for _, e := range t.events {
-		if t.written++; t.written > 1 {
-			t.out.WriteByte(',')
-		}
 		e.Process = 1
 		line, _ := json.Marshal(e) // it holds only strings and finite numbers
-		t.out.WriteByte('\n')
-		t.out.Write(line)
+		fmt.Fprintf(t.out, "%s\n%s", t.comma, line)
+		t.comma = ","
 	}
 	t.events = t.events[:0]
 }

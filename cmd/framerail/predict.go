@@ -18,7 +18,8 @@ func newPredictCommand() *cobra.Command {
 		Use:   "predict RUN.json",
 		Short: "Simulate a saved run on more cores, and name what limits it",
 		Long: `Predict simulates the stage and chunk times of a saved run on other numbers of threads,
-and names the stage that limits scaling. A run on one thread predicts best.`,
+and names the stage that limits scaling. Costs stay as they were measured, so only a run on
+several threads includes the cost of moving data between cores.`,
 		Example: `  framerail bench --threads 1 --json > run.json
   framerail predict run.json --threads 4,16,64`,
 		Args:              cobra.ExactArgs(1),

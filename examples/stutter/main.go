@@ -6,8 +6,9 @@
 package main
 
 import (
+	"bytes"
 	"compress/gzip"
-	"encoding/binary"
+	"encoding/json"
 	"errors"
 	"flag"
 	"io"
@@ -84,18 +85,19 @@ func draw(s *stage.Setup) stage.Func {
 }
 
 func autosave(s *stage.Setup) stage.Func {
-	worlds, file := stage.Latest[World](s), gzip.NewWriter(nil)
-	var encoded []byte
-	return func(f *stage.Frame) (err error) {
+	worlds, encoded := stage.Latest[World](s), new(bytes.Buffer)
+	file, err := gzip.NewWriterLevel(nil, 2)
+	s.Fail(err)
+	return func(f *stage.Frame) error {
 		encoding := f.Zone("encode")
-		encoded, err = binary.Append(encoded[:0], binary.LittleEndian, worlds.Get())
+		err := json.NewEncoder(encoded).Encode(worlds.Get())
 		encoding.End()
 		if err != nil {
 			return err
 		}
 		defer f.Zone("compress").End()
 		file.Reset(io.Discard) // a real game would write to a disk
-		_, err = file.Write(encoded)
+		_, err = encoded.WriteTo(file)
 		return errors.Join(err, file.Close())
 	}
 }

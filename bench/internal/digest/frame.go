@@ -38,7 +38,9 @@ func (f *frame) copy(from *frame) {
 func (f *frame) set(r *pipeline.Record, outside Interference) {
 	stages, inboxes := f.Stages, f.Inboxes
 	f.Record = *r
-	f.Stages, f.Inboxes, f.Spans = append(stages[:0], r.Stages...), append(inboxes[:0], r.Inboxes...), nil
+	f.Stages, f.Inboxes, f.Spans = stages[:len(r.Stages)], inboxes[:len(r.Inboxes)], nil
+	copy(f.Stages, r.Stages)
+	copy(f.Inboxes, r.Inboxes)
 	f.outside.GC, f.outside.CPUWait = outside.GC, append(f.outside.CPUWait[:0], outside.CPUWait...)
 	f.spans = f.spans[:0]
 }

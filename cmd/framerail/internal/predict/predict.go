@@ -137,7 +137,7 @@ func (r *Result) WriteText(w io.Writer) error {
 		})
 	}
 	p.Table([]string{"threads", "predicted frame time", "speed-up", "efficiency", "limited by"}, [][][]string{rows}, "limited by")
-	p.Line("It is the best case: data moves between cores for free, and async stages have cores of their own.")
+	p.Line("It is the best case: more threads add no cache misses, and async stages have cores of their own.")
 	if r.partial {
 		p.Line("Some frames had more chunks than were kept. Those count as serial work.")
 	}

@@ -31,7 +31,7 @@ func (w Workload) MeasureBaseline(ctx context.Context, settings bench.Settings, 
 		defer time.AfterFunc(settings.Duration, cancel).Stop()
 	}
 	frame := plainFrame{layers: layersOf(tasks), threads: threads}
-	record := pipeline.Record{BacklogStage: -1}
+	var record pipeline.Record
 	var ticks <-chan time.Time
 	if config.Pace != pipeline.Free {
 		record.Period = max(time.Duration(float64(time.Second)/config.Rate), 1)

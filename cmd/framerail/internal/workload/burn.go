@@ -2,6 +2,7 @@ package workload
 
 import (
 	"math"
+	"runtime"
 	"sync"
 	"time"
 )
@@ -31,10 +32,12 @@ func (b Burner) Burn(d time.Duration) { spin(int(float64(d) * b.stepsPerNanoseco
 // Each step needs the last, so the time depends on nothing but the CPU's clock.
 //
 //go:noinline
-func spin(steps int) uint64 {
-	x := uint64(steps)
+func spin(steps int) {
+	x := uint64(0)
 	for range steps {
 		x = x*x + 3
 	}
-	return x
+	if x == 1 { // it never is, but the compiler must work it out
+		runtime.Gosched()
+	}
 }

@@ -94,5 +94,9 @@ func pyramidTasks() ([]Task, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []Task{{Name: "physics", Do: func(loop stage.Parallel) { world.Step(loop, scenes.Dt) }}}, nil
+	return []Task{{Name: "physics", Do: func(loop stage.Parallel) {
+		if err := world.Step(loop, scenes.Dt); err != nil {
+			panic(err) // a standard scene and a constant step leave nothing to go wrong
+		}
+	}}}, nil
 }
