@@ -139,7 +139,7 @@ func filter(t *testing.T, input, program string, args ...string) []byte {
 	cmd.Stdin, cmd.Stderr = strings.NewReader(input), &stderr
 	out, err := cmd.Output()
 	if strings.Contains(stderr.String(), "MODULE_NOT_FOUND") {
-		t.Skip("install @paulirish/trace_engine with npm, and set NODE_PATH to its node_modules")
+		t.Skip("run npm ci in testdata")
 	}
 	if err != nil {
 		t.Fatalf("%s: %v\n%s", program, err, &stderr)

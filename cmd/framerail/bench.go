@@ -64,7 +64,7 @@ Scenarios, which 'framerail scenario' prints for you to edit:
 	flags.TextVar(&b.pace, "pace", pipeline.Timed, "`when` frames start: timed, free, onevent or spaced")
 	flags.Lookup("pace").DefValue = ""
 	flags.BoolVar(&b.baseline, "baseline", false, "also run the same work on time.Ticker and errgroup")
-	flags.BoolVar(&b.framesOnly, "frames-only", false, "do not time stages, which costs some 50 ns each")
+	flags.BoolVar(&b.framesOnly, "frames-only", false, "do not time stages, so that the shortest frames are not disturbed")
 	flags.BoolVar(&b.sweep, "sweep", false, "find the highest rate that holds a p99 budget, at each thread count")
 	flags.DurationVar(&b.budget, "budget", 0, "with --sweep, the `time` that p99 may take; the default is the frame's period")
 	flags.IntSliceVar(&b.sweepThreads, "sweep-threads", nil, "with --sweep, the thread `counts` to try; the default is 1, 2, 4 and so on")

@@ -65,7 +65,10 @@ func Rate(rate float64) string {
 
 // Plain returns a name as it is, or quoted if a terminal would act on part of it.
 func Plain(name string) string {
-	if strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsGraphic(r) || r == unicode.ReplacementChar }) {
+	acts := func(r rune) bool {
+		return !unicode.IsGraphic(r) && !unicode.Is(unicode.Join_Control, r) || r == unicode.ReplacementChar
+	}
+	if strings.ContainsFunc(name, acts) {
 		return strconv.QuoteToGraphic(name)
 	}
 	return name

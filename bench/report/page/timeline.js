@@ -55,7 +55,7 @@ function drawTimeline({ run, period }, spike, around, width, range, zoom) {
   const visible = bars.filter((b) => b.end - origin > from && b.start - origin < to);
   const lanes = [...new Set(["frame", ...threads, ...visible.map((b) => b.lane)])];
   const left = lanes.length > threads.length + 1 ? 104 : 64, right = width - 4, top = 18;
-  const pitch = lanes.length > 10 ? 20 : 36, height = top + lanes.length * pitch + 18;
+  const pitch = lanes.length > 10 ? 20 : 42, height = top + lanes.length * pitch + 18;
   const x = (t) => left + (right - left) * Math.min(Math.max((t - from) / (to - from), 0), 1);
 
   const bar = (b) => {
@@ -66,7 +66,7 @@ function drawTimeline({ run, period }, spike, around, width, range, zoom) {
     return [
       svg("rect", { x: x0, y, width: w, height: h, rx: 3, fill: b.colour, opacity: b.helps || b.waits ? 0.7 : 1 },
         svg("title", null, whole + (b.more ? "\n" + b.more : ""))),
-      w > 36 && h > 12 && svg("text", { class: "on", x: x0 + 6, y: y + (zoned ? 12 : h / 2 + 4) },
+      w > 36 && h > 12 && svg("text", { class: "on", x: x0 + 6, y: y + (zoned ? 14 : h / 2 + 4) },
         clip(whole, w - 8) === whole ? whole : clip(b.label, w - 8)),
     ];
   };

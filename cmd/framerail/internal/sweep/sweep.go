@@ -2,6 +2,7 @@
 package sweep
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -66,6 +67,10 @@ func (row *Row) search(trial Trial, budget time.Duration) error {
 		}
 		rate = min(max(threeDigits(rate), pipeline.MinRate), pipeline.MaxRate)
 		run, err := trial(row.Threads, rate)
+		// One stall of the machine must not rule out every higher rate.
+		if err == nil && !holds(run, budget) && run.Latency.P50 <= cmp.Or(budget, run.Period()) {
+			run, err = trial(row.Threads, rate)
+		}
 		if err != nil {
 			return err
 		}
@@ -91,10 +96,7 @@ func threeDigits(x float64) float64 {
 
 // holds also asks that the run kept up, which a budget of several periods would not show.
 func holds(run *report.Run, budget time.Duration) bool {
-	if budget == 0 {
-		budget = run.Period()
-	}
-	return run.Frames > 0 && run.Latency.P99 <= budget && run.Slip <= run.Elapsed/100
+	return run.Frames > 0 && run.Latency.P99 <= cmp.Or(budget, run.Period()) && run.Slip <= run.Elapsed/100
 }
 
 // WriteJSON writes the result for other programs.

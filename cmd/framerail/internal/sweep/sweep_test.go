@@ -50,3 +50,17 @@ func TestAStoppedSweepKeepsItsRows(t *testing.T) {
 		t.Errorf("%v, with %+v", err, result.Rows)
 	}
 }
+
+func TestOneStallDoesNotMisleadTheSearch(t *testing.T) {
+	trials := 0
+	result, _ := Run(func(threads int, rate float64) (*report.Run, error) {
+		run, err := ideal(threads, rate)
+		if trials++; trials == 2 {
+			run.Latency.P99 = time.Second
+		}
+		return run, err
+	}, []int{1}, 0)
+	if row := result.Rows[0]; row.Rate < 158 {
+		t.Errorf("%+v, want 167 Hz", row)
+	}
+}
