@@ -42,6 +42,8 @@ type Grid struct {
 	indexed sync.Once
 	jumps   *jump.Graph
 	cells   *weighted.Graph // also nil until some cell is weighted
+	builds  int             // of the index
+	editor  editor
 }
 
 // NewGrid returns a grid of open cells. It panics if a side is not from 1 to MaxSide, or if there
@@ -115,14 +117,16 @@ func (g *Grid) Set(p image.Point, cost Cost) {
 	g.indexWeights()
 }
 
-// Fill sets every cell of r that is on the grid.
+// Fill sets every cell of r that is on the grid. For a large area it is much quicker than Set.
 func (g *Grid) Fill(r image.Rectangle, cost Cost) {
 	r = r.Intersect(g.Bounds())
-	for y := r.Min.Y; y < r.Max.Y; y++ {
-		for x := r.Min.X; x < r.Max.X; x++ {
-			g.Set(image.Pt(x, y), cost)
+	g.edit(func(e *editor) {
+		for y := r.Min.Y; y < r.Max.Y; y++ {
+			for x := r.Min.X; x < r.Max.X; x++ {
+				e.set(image.Pt(x, y), cost)
+			}
 		}
-	}
+	})
 }
 
 // Settle spends about the given work, in the units of Pathfinder.Work, on upkeep that Set has put
@@ -141,6 +145,7 @@ func (g *Grid) Settle(work int) bool {
 
 func (g *Grid) index() {
 	g.jumps = jump.New(g.m)
+	g.builds++
 	g.indexWeights()
 	g.Settle(math.MaxInt)
 }

@@ -41,6 +41,7 @@ func (p Path) Cells() iter.Seq[image.Point] {
 // It is for one goroutine at a time; make one for each, on the same grid.
 type Pathfinder struct {
 	grid  *Grid
+	build int // of the grid's index, as jumps last saw it
 	jumps jump.Search
 	cells weighted.Search
 	route []image.Point // goal first
@@ -73,6 +74,9 @@ func (f *Pathfinder) FindInto(path *Path, from, to image.Point) bool {
 	if g.At(from) == Blocked || g.At(to) == Blocked || !g.jumps.Regions.Connected(g.m.Cell(from), g.m.Cell(to)) {
 		*path = Path{Points: path.Points[:0]}
 		return false
+	}
+	if f.build != g.builds { // the search remembers nodes that are gone
+		f.build, f.jumps = g.builds, jump.Search{}
 	}
 	var nodes int
 	f.route, nodes = f.jumps.Route(g.jumps, f.route[:0], from, to)

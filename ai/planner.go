@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"image"
 	"log/slog"
-	"slices"
 	"time"
 
 	"github.com/framerail/framerail/stage"
@@ -102,9 +101,11 @@ func (p *Planner) Tick(f *stage.Frame) error {
 	if err := p.followTerrain(); err != nil {
 		return err
 	}
-	for _, change := range p.changes.Events() {
-		p.grid.Set(change.Cell, change.Cost)
-	}
+	p.grid.edit(func(e *editor) {
+		for _, change := range p.changes.Events() {
+			e.set(change.Cell, change.Cost)
+		}
+	})
 	p.watchForLostChanges(f)
 	p.grid.Settle(p.config.Work / 4)
 
@@ -193,14 +194,14 @@ func (p *Planner) followTerrain() error {
 	if t.Size != size || len(t.Costs) != size.X*size.Y {
 		return fmt.Errorf("ai: a Terrain of size %v with %d cells reached a planner whose grid has size %v: fill it with Snapshot of a grid of that size", t.Size, len(t.Costs), size)
 	}
-	y := 0
-	for row := range slices.Chunk(t.Costs, size.X) {
-		if !bytes.Equal(row, p.grid.m.Row(y)) {
-			for x, cost := range row {
-				p.grid.Set(image.Pt(x, y), Cost(cost))
+	p.grid.edit(func(e *editor) {
+		for y := range size.Y {
+			if row := t.Costs[y*size.X:][:size.X]; !bytes.Equal(row, p.grid.m.Row(y)) {
+				for x, cost := range row {
+					e.set(image.Pt(x, y), Cost(cost))
+				}
 			}
 		}
-		y++
-	}
+	})
 	return nil
 }

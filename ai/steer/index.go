@@ -82,7 +82,7 @@ func (x *Index) square(coordinate float32) int {
 func (x *Index) sort(agents []Agent) {
 	order := bits.Len(uint(len(agents) + 32))
 	count := 1 << order
-	x.stride = int(math.Sqrt(float64(count))) + 3
+	x.stride = int(math.Sqrt(float64(count))+3) | 1 // odd, so that a column of squares uses every bucket
 	x.starts, x.buckets, x.neighbors = resize(x.starts, count+2), resize(x.buckets, len(agents)), resize(x.neighbors, len(agents))
 	clear(x.starts)
 	for i := range agents {
@@ -118,11 +118,11 @@ type span struct{ lo, hi int32 }
 // spans appends runs that hold, once each, the bodies in a rectangle of squares with the given first key.
 func (x *Index) spans(dst []span, first, width, height int) []span {
 	count := len(x.starts) - 1
-	for row, done := 0, 0; row < height && done < count; row++ {
-		from, to := max(row*x.stride, done), min(row*x.stride+width, count)
-		if from >= to {
-			break
-		}
+	if (height-1)*x.stride+width >= count { // the keys wrap round, and may reach any bucket
+		return append(dst, span{0, x.starts[count]})
+	}
+	for row, done := 0, 0; row < height; row++ {
+		from, to := max(row*x.stride, done), row*x.stride+width
 		lo := (first + from) & (count - 1)
 		hi := lo + to - from
 		dst = append(dst, span{x.starts[lo], x.starts[min(hi, count)]})

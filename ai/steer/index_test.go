@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/framerail/framerail/ai/steer"
 	"github.com/framerail/framerail/stage"
@@ -103,5 +104,37 @@ func TestFlockingIsTheSameInParallelAndDoesNotAllocate(t *testing.T) {
 	}
 	if n := testing.AllocsPerRun(5, func() { flock(nil, x, serial) }); n != 0 {
 		t.Errorf("%v allocations a frame", n)
+	}
+}
+
+func TestNearFindsAllWhenItsSquaresWrapRoundTheBuckets(t *testing.T) {
+	x, agents := steer.NewIndex(1, 1), crowd(30, square(10))
+	x.Update(nil, agents)
+	for _, a := range agents {
+		for reach := float32(1); reach < 8; reach += 0.25 {
+			outside := func(b steer.Agent) bool { return b.Pos.Sub(a.Pos).LenSq() > reach*reach }
+			if got, want := len(x.Near(nil, a.Pos, reach)), len(slices.DeleteFunc(slices.Clone(agents), outside)); got != want {
+				t.Fatalf("found %d of the %d within %v of %v", got, want, reach, a.Pos)
+			}
+		}
+	}
+}
+
+func TestAgentsSpawnedInTurnOnAFewSpotsPart(t *testing.T) {
+	x, agents := steer.NewIndex(10, 1), make([]steer.Agent, 9)
+	for i := range agents {
+		agents[i] = steer.Agent{Pos: geom.V(float32(2+3*(i%3)), 5), MaxSpeed: 2}
+	}
+	for range 120 {
+		x.Update(nil, agents)
+		for i := range agents {
+			agents[i].Move(agents[i].Separate(x.Neighbors(i)), time.Second/60)
+		}
+	}
+	x.Update(nil, agents)
+	for i, a := range agents {
+		if near := x.Near(nil, a.Pos, 0.5); len(near) != 1 {
+			t.Errorf("agent %d is still among %v", i, near)
+		}
 	}
 }

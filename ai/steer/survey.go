@@ -60,7 +60,7 @@ func (x *Index) record(b *kernel.Block, lane, body, stride int) {
 	}
 	offset, share := geom.V(b.OffsetX[lane], b.OffsetY[lane]), 1/count
 	push := geom.V(b.PressX[lane], b.PressY[lane]).Scale(-float32(stride) / x.space)
-	if x.stacked(body, body-1) || x.stacked(body, body+1) {
+	if x.stacked(body) {
 		// Agents spawned on one spot have no direction to part in, so each gets its own.
 		const goldenAngle = 2.399963
 		push = push.Add(geom.Angle(float32(agent) * goldenAngle).Apply(geom.V(1, 0)))
@@ -68,6 +68,15 @@ func (x *Index) record(b *kernel.Block, lane, body, stride int) {
 	x.neighbors[agent] = Neighbors{int(count) * stride, vel.Scale(share), offset.Scale(share / x.radius), push}
 }
 
-func (x *Index) stacked(body, other int) bool {
-	return uint(other) < uint(len(x.bodies)) && x.bodies[body].Pos == x.bodies[other].Pos
+// stacked reports whether one of the few bodies after this one is on the very same spot. They are
+// sorted only by square, so others may lie between.
+func (x *Index) stacked(body int) bool {
+	const few = 8
+	pos := x.bodies[body].Pos
+	for _, other := range x.bodies[body+1 : min(body+1+few, len(x.bodies))] {
+		if other.Pos == pos {
+			return true
+		}
+	}
+	return false
 }

@@ -129,6 +129,9 @@ func (g *Graph) appendLinks(links []kernel.Jump, id int32) []kernel.Jump {
 	return g.scanLinks(links, g.nodes[id].point())
 }
 
+// Nodes returns the most nodes that the graph has had.
+func (g *Graph) Nodes() int { return len(g.nodes) }
+
 // Links implements landmark.Graph.
 func (g *Graph) Links(id int32) []kernel.Jump { return g.links[id] }
 
