@@ -77,6 +77,7 @@ func (w *World) attachShapes(bodyID int32, defs []Shape) {
 			friction: def.Friction, restitution: def.Restitution, density: def.Density,
 			hull: w.hulls[i].Hull, number: b.nextShape - 1, thickness: w.hulls[i].Thickness(),
 		}
+		s.reach = s.hull.Reach(geom.Vec{}) + s.hull.Radius
 		if s.tolerance = collide.Margin / 2; s.thickness > 0 {
 			s.tolerance = min(s.tolerance, s.thickness/10)
 		}
@@ -129,7 +130,7 @@ func (w *World) weigh(b *body) {
 		reach := s.hull.Reach(b.center)
 		s.pivot, s.reach = b.center, reach+s.hull.Radius
 		b.reach, b.extent = max(b.reach, reach), max(b.extent, s.reach)
-		if !s.sensor {
+		if !s.sensor || b.bullet {
 			b.thickness = min(b.thickness, s.thickness)
 		}
 	}
@@ -142,6 +143,9 @@ func (w *World) weigh(b *body) {
 // reshape weighs a body again, and brings its constraints up to date.
 func (w *World) reshape(id int32) {
 	b := w.body(id)
+	if b.kind == Static {
+		return // no shape of it depends on the others, and it may have thousands
+	}
 	w.unfileAll(b)
 	w.weigh(b)
 	w.disturb(id)

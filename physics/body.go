@@ -50,7 +50,7 @@ type BodyDef struct {
 	FixedRotation        bool
 	NoSleep              bool
 	// Bullet keeps a fast body from passing through dynamic bodies other than
-	// bullets. No body passes through static or kinematic ones.
+	// bullets, and sweeps its sensors too. No body passes through static or kinematic ones.
 	Bullet bool
 }
 
@@ -78,7 +78,8 @@ type body struct {
 	reach      float32 // from the centre of mass to the farthest vertex
 	slack      float32 // how far it may move before a shape could leave its box
 	rest       float32 // seconds spent nearly still
-	thickness  float32 // of the thinnest solid shape
+	thickness  float32 // of the thinnest shape that is swept
+	wound      float64 // the sum of its turns, by which joints count whole ones
 
 	center     geom.Vec // of mass, in the body's frame
 	extent     float32  // reach with the shapes' radii
@@ -103,7 +104,7 @@ type body struct {
 	damping, spinDamping float32
 	nextShape            int32    // the number that the next shape gets
 	visit                uint64   // the last search for an island that reached it
-	_                    [24]byte // to whole cache lines, since threads write neighbouring bodies
+	_                    [16]byte // to whole cache lines, since threads write neighbouring bodies
 }
 
 func (b *body) origin() geom.Transform {

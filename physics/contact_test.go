@@ -246,3 +246,17 @@ func TestSensorSeesASleeperWithoutWakingIt(t *testing.T) {
 	r.run(2)
 	r.expect(len(r.log.Enters) == 1 && len(r.log.Exits) == 1 && r.Stats().Awake == 0, "events: %+v; %+v", r.log, r.Stats())
 }
+
+func TestChangingATileWakesOnlyWhatItTouches(t *testing.T) {
+	r := newRig(t, earth)
+	tile := physics.Box(2, 1)
+	ground := r.add(fixed(0, -0.5), tile, tile.At(geom.V(10, 0), 0), tile.At(geom.V(20, 0), 0))
+	falls, rises, sleeps := r.add(at(0, 0.5), solids["box"]), r.add(at(10, 0.5), solids["box"]), r.add(at(20, 0.5), solids["box"])
+	r.run(60)
+	r.ok(r.RemoveShape(physics.Part{Body: ground}))
+	_, err := r.AddShape(ground, tile.At(geom.V(10, 0.2), 0))
+	r.ok(err)
+	r.run(25)
+	r.expect(r.pos(falls).Y < 0 && !r.state(sleeps).Awake, "one is at %v, and the other is %+v", r.pos(falls), r.state(sleeps))
+	r.near("the height on the new tile", r.pos(rises).Y, 0.7, 0.02)
+}

@@ -101,24 +101,24 @@ func (b *body) velocityAt(p geom.Vec) geom.Vec {
 	return b.velocity.Add(p.Sub(b.pose.Pos).Perp().Scale(b.spin))
 }
 
+// sensing names two shapes, of which either is the sensor.
+func (w *World) sensing(a, b *shape) SensorEnter {
+	if b.sensor {
+		a, b = b, a
+	}
+	return SensorEnter{w.part(a), w.part(b)}
+}
+
 // report adds the event for a pair that has just begun or ceased to touch.
 func (w *World) report(events *Events, id int32, touching bool) {
-	p := w.pair(id)
-	if p.sensor {
-		sensor, visitor := w.shape(p.shapes[0]), w.shape(p.shapes[1])
-		if visitor.sensor {
-			sensor, visitor = visitor, sensor
-		}
-		if touching {
-			events.Enters = append(events.Enters, SensorEnter{w.part(sensor), w.part(visitor)})
-		} else {
-			events.Exits = append(events.Exits, SensorExit{w.part(sensor), w.part(visitor)})
-		}
-		return
-	}
-	if touching {
+	switch p := w.pair(id); {
+	case p.sensor && touching:
+		events.Enters = append(events.Enters, w.sensing(w.shape(p.shapes[0]), w.shape(p.shapes[1])))
+	case p.sensor:
+		events.Exits = append(events.Exits, SensorExit(w.sensing(w.shape(p.shapes[0]), w.shape(p.shapes[1]))))
+	case touching:
 		events.Begins = append(events.Begins, ContactBegin{w.contact(id, w.nearerPoint(id))})
-	} else {
+	default:
 		events.Ends = append(events.Ends, ContactEnd{w.contact(id, w.nearerPoint(id))})
 	}
 }

@@ -131,7 +131,7 @@ func (w *World) AddJoint(def JointDef) (Joint, error) {
 	id, j := w.joints.take()
 	*j = joint{
 		connection: connection{bodies: [2]int32{idA, idB}}, def: def, alive: true, generation: j.generation + 1,
-		reference: a.pose.Rot.Inverse().Mul(b.pose.Rot), strip: solver.None,
+		reference: a.pose.Rot.Inverse().Mul(b.pose.Rot), wound: b.wound - a.wound, strip: solver.None,
 	}
 	a.joints.insert(edgeOf(id, 0), w.jointEdge)
 	b.joints.insert(edgeOf(id, 1), w.jointEdge)
@@ -233,6 +233,19 @@ func (w *World) tune(op string, h Joint, change func(JointDef) JointDef) error {
 	j.def = def
 	w.fileJoint(id)
 	return nil
+}
+
+// jointSpeed returns the rate at which a joint's position changes.
+func (w *World) jointSpeed(j *joint) float32 {
+	a, b := w.body(j.bodies[0]), w.body(j.bodies[1])
+	onA, onB := a.origin().Apply(j.def.AnchorA), b.origin().Apply(j.def.AnchorB)
+	switch j.def.Kind {
+	case PrismaticJoint:
+		return b.velocityAt(onB).Sub(a.velocityAt(onB)).Dot(a.pose.Rot.Apply(j.def.Axis))
+	case DistanceJoint:
+		return b.velocityAt(onB).Sub(a.velocityAt(onA)).Dot(onB.Sub(onA).Unit())
+	}
+	return b.spin - a.spin
 }
 
 // JointState is a joint at one moment.

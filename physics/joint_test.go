@@ -149,3 +149,53 @@ func TestJoinedBodiesCollideOnlyIfAsked(t *testing.T) {
 	r.ok(r.Remove(box))
 	r.expect(r.Stats().Joints == 0, "a joint outlived its body")
 }
+
+func TestStrongMotorStopsAtItsLimit(t *testing.T) {
+	for _, force := range []float32{100, 1e6, 1e12} {
+		r := newRig(t, earth)
+		frame := r.add(fixed(0, 0))
+		arm := physics.Revolute(frame, r.add(at(1, 0), physics.Box(2, 0.2)), geom.V(0, 0))
+		lift := physics.Prismatic(frame, r.add(at(9, 0), physics.Box(1, 1)), geom.V(9, 0), geom.V(0, 1))
+		for _, def := range []physics.JointDef{arm, lift} {
+			def.Limit = physics.Limit{Enabled: true, Lower: -0.5, Upper: 1}
+			joint := r.join(def)
+			for _, leg := range []struct{ speed, end float32 }{{5, 1}, {-5, -0.5}} {
+				r.ok(r.SetMotor(joint, physics.Motor{Speed: leg.speed, MaxForce: force}))
+				r.run(90)
+				r.near("the position", r.jointState(joint).Position, leg.end, 0.01)
+				r.expect(!r.state(def.B).Awake, "a motor of %v keeps its body awake at the limit", force)
+			}
+		}
+	}
+}
+
+func TestSlowMotorKeepsRunning(t *testing.T) {
+	r := newRig(t, space)
+	frame := r.add(fixed(0, 0))
+	var joints []physics.Joint
+	for _, def := range []physics.JointDef{
+		physics.Revolute(frame, r.add(at(0, 0), physics.Box(0.6, 0.1)), geom.V(0, 0)),
+		physics.Prismatic(frame, r.add(at(5, 0), physics.Box(1, 1)), geom.V(5, 0), geom.V(0, 1)),
+		physics.Distance(frame, r.add(at(9, 0), physics.Box(1, 1)), geom.V(8, 0), geom.V(9, 0)),
+	} {
+		def.Motor = physics.Motor{Speed: -0.02, MaxForce: 100}
+		joints = append(joints, r.join(def))
+	}
+	r.run(300)
+	for i, want := range []float32{-0.1, -0.1, 0.9} {
+		r.near("the position", r.jointState(joints[i]).Position, want, 1e-3)
+	}
+}
+
+func TestFreeHingeCountsWholeTurns(t *testing.T) {
+	r := newRig(t, space)
+	axle := r.add(physics.BodyDef{Kind: physics.Kinematic, Spin: -1})
+	wheel := r.add(physics.BodyDef{Spin: 2}, physics.Circle(1))
+	r.run(200)
+	hinge := r.join(physics.Revolute(axle, wheel, geom.V(0, 0)))
+	r.run(300)
+	r.near("the free angle", r.jointState(hinge).Position, 15, 1e-3)
+	r.ok(r.SetLimit(hinge, physics.Limit{Enabled: true, Lower: 14, Upper: 16}))
+	r.run(60)
+	r.near("the limited angle", r.jointState(hinge).Position, 16, 0.01)
+}

@@ -181,3 +181,13 @@ func TestPendulumPeriod(t *testing.T) {
 		r.near("period", r.period(900, func() float32 { return r.pos(bob).X }), want, 0.005)
 	}
 }
+
+func TestWeakGravityDoesNotLetABodySleepInMidAir(t *testing.T) {
+	r := newRig(t, earth)
+	r.floor()
+	dust := r.add(physics.BodyDef{Position: geom.V(0, 1.5), GravityScale: 0.005}, physics.Circle(0.5))
+	r.run(240)
+	r.near("the height", r.pos(dust).Y, 1.1, 0.01)
+	r.run(240)
+	r.expect(!r.state(dust).Awake, "it is still awake on the floor")
+}

@@ -14,7 +14,8 @@ type joint struct {
 	connection
 	def        JointDef // with its anchors and axis in the bodies' frames
 	reference  geom.Rot // of B from A when it was made
-	angle      float32  // since then, counting whole turns
+	angle      float32  // since then, counting whole turns, as last measured
+	wound      float64  // B's less A's at that time
 	generation uint32
 	alive      bool
 
@@ -119,15 +120,18 @@ func (w *World) unfileJoint(id int32) {
 	j.strip = solver.None
 }
 
-// jointAngle returns the angle of B from A that is nearest to the last one measured.
+func (w *World) wound(j *joint) float64 { return w.body(j.bodies[1]).wound - w.body(j.bodies[0]).wound }
+
+// jointAngle returns the angle of B from A. The poses give it exactly, but for
+// the whole turns, which come from how far the bodies have wound since it was measured.
 func (w *World) jointAngle(j *joint) float32 {
 	turned := w.body(j.bodies[0]).pose.Rot.Mul(j.reference).Inverse().Mul(w.body(j.bodies[1]).pose.Rot)
-	angle := turned.Radians()
-	return angle + 2*math.Pi*float32(math.RoundToEven(float64(j.angle-angle)/(2*math.Pi)))
+	angle, rough := turned.Radians(), float64(j.angle)+w.wound(j)-j.wound
+	return angle + 2*math.Pi*float32(math.RoundToEven((rough-float64(angle))/(2*math.Pi)))
 }
 
 func (w *World) measureAngle(j *joint) {
-	j.angle = w.jointAngle(j)
+	j.angle, j.wound = w.jointAngle(j), w.wound(j)
 	link := 0
 	if j.def.Kind == RevoluteJoint {
 		link = 1

@@ -121,6 +121,16 @@ func (w *World) push(op string, h Body, p push) error {
 	return nil
 }
 
+// scaleForces multiplies every force and torque that waits for the next step.
+func (w *World) scaleForces(by float32) {
+	for id := range w.bodies.items {
+		if b := &w.bodies.items[id]; b.alive && b.forced {
+			b.force, b.torque = b.force.Scale(by), b.torque*by
+			w.writeRow(b)
+		}
+	}
+}
+
 // ApplyForce pushes a dynamic body at its centre of mass throughout the next step.
 func (w *World) ApplyForce(h Body, force geom.Vec) error {
 	return w.push("ApplyForce", h, push{linear: force})

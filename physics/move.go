@@ -54,6 +54,7 @@ func (w *World) moveKinematic() {
 		}
 		b.spin = clamp(b.spin, maxTurn/w.dt)
 		b.from, b.turn = b.pose, b.spin*w.dt
+		b.wound += float64(b.turn)
 		b.pose = geom.Transform{Pos: b.pose.Pos.Add(b.velocity.Scale(w.dt)), Rot: collide.Turn(b.pose.Rot, b.turn)}
 		w.solver.Park(id, b.pose)
 		w.rebox(b, w.serial())
@@ -105,6 +106,7 @@ func (w *World) moveRows(st *strip, lo, hi int32, lively []int32) []int32 {
 		pose := geom.Transform{Pos: from.Pos.Add(moved.Linear), Rot: collide.Turn(from.Rot, moved.Angular)}
 		b.pose, poses[i], b.from = pose, pose, from
 		b.velocity, b.spin, b.turn = vel.Linear, vel.Angular, moved.Angular
+		b.wound += float64(moved.Angular)
 		if distance+turn*sizes[i].extent > restMove || speed > restSpeed*restSpeed || b.noSleep {
 			b.rest = 0
 		} else if b.rest += w.dt; b.rest >= restTime {
@@ -126,7 +128,9 @@ func (w *World) finishLively(st *strip, id int32) {
 		w.sweep(&f)
 		w.land(&f, st)
 	}
-	if b.forced {
+	if b.forced && w.keepForces {
+		b.rest = 0
+	} else if b.forced {
 		b.force, b.torque, b.forced = geom.Vec{}, 0, false
 		w.writeRow(b)
 	}

@@ -90,7 +90,7 @@ func (w *World) CastRayAll(hits []RayHit, from, to geom.Vec, q Query) ([]RayHit,
 }
 
 // CastShape returns the first shape that s would strike if it were placed by
-// at and then moved. It does not see what s already overlaps.
+// at and then moved. It does not see what s already overlaps by more than 2 cm.
 func (w *World) CastShape(s Shape, at geom.Transform, move geom.Vec, q Query) (first RayHit, err error) {
 	hull, err := queryHull("CastShape", &s, at, move)
 	if err != nil {

@@ -132,3 +132,13 @@ func TestCastShapeAndQueryOptions(t *testing.T) {
 		}
 	}
 }
+
+func TestCastShapeFindsTheGroundUnderALoadedBody(t *testing.T) {
+	r := newRig(t, earth)
+	floor, box := r.floor(), r.add(at(0, 0.5), physics.Box(1, 1))
+	r.add(at(0, 1.5), physics.Box(1, 1).WithDensity(50))
+	r.run(100)
+	hit, err := r.CastShape(physics.Box(1, 1), r.state(box).Transform, geom.V(0, -0.1), physics.Query{Skip: box})
+	r.ok(err)
+	r.expect(hit.Body == floor && hit.Fraction == 0, "from %v it found %+v", r.pos(box), hit)
+}

@@ -110,19 +110,21 @@ func (w *World) sleep() {
 	}
 }
 
-// findRested gathers a body's island. It gives up at a body that has not
-// rested, or at one that an earlier search of this round gave up on.
+// findRested gathers a body's island, and reports whether it may sleep. It gives up
+// at a body that has not rested, or at one that an earlier search of this round gave up on.
 func (w *World) findRested(id int32, round uint64) bool {
 	if w.body(id).rest < restTime {
 		return false
 	}
 	w.visits++
 	w.body(id).visit, w.island = w.visits, append(w.island[:0], id)
-	rested := true
+	rested, supported := true, false
 	for i := 0; i < len(w.island) && rested; i++ {
 		w.neighbours(w.body(w.island[i]), func(id int32) {
 			switch b := w.body(id); {
-			case !b.awake || b.visit == w.visits:
+			case !b.awake:
+				supported = true
+			case b.visit == w.visits:
 			case b.kind == Kinematic || b.rest < restTime || b.visit > round:
 				rested = false
 			default:
@@ -130,7 +132,22 @@ func (w *World) findRested(id int32, round uint64) bool {
 			}
 		})
 	}
-	return rested
+	// However slowly gravity or a motor moves an island, it has not stopped.
+	return rested && !slices.ContainsFunc(w.island, func(id int32) bool {
+		b := w.body(id)
+		return !supported && b.gravityScale != 0 && w.config.Gravity != geom.Vec{} || w.motorRuns(b)
+	})
+}
+
+// motorRuns reports whether one of b's joints has a motor that is getting somewhere.
+func (w *World) motorRuns(b *body) bool {
+	for id := range walk(b.joints, w.jointEdge) {
+		j := w.joint(id)
+		if motor := j.def.Motor; motor.MaxForce > 0 && motor.Speed != 0 && w.jointSpeed(j)/motor.Speed > 0.1 {
+			return true
+		}
+	}
+	return false
 }
 
 func (w *World) sleepIsland() {

@@ -46,7 +46,8 @@ func (s *Snapshot) Find(h Body) (State, bool) {
 }
 
 // Stage steps a world. Each tick it carries out the [Command] events, steps by
-// the frame's Delta, emits the world's [Events] and publishes a [Snapshot].
+// the frame's Delta, emits the world's [Events] and publishes a [Snapshot]. A force
+// gives the push of one frame, however many frames or steps the tick covers.
 //
 // It declares that it mutates the world. So another stage may search the world
 // if it is added with stage.Uses(world), and change it with stage.Mutates(world).
@@ -117,10 +118,15 @@ func (s *Stage) Tick(f *stage.Frame) error {
 		}
 	}
 	// Delta is rounded to nanoseconds. Counting frames gives exactly a plain Step's 1/rate.
-	seconds := math.Round(f.Delta.Seconds()*s.rate) / s.rate
+	frames := math.Round(f.Delta.Seconds() * s.rate)
+	seconds := frames / s.rate
 	steps := math.Ceil(seconds / longestStep)
-	for range int(steps) {
-		if err := s.world.Step(f, float32(seconds/steps)); err != nil {
+	if frames > 1 {
+		// Each force was meant for one frame, and all are now spread over the tick.
+		s.world.scaleForces(float32(1 / frames))
+	}
+	for left := steps; left > 0; left-- {
+		if err := s.world.step(f, float32(seconds/steps), left > 1); err != nil {
 			return err
 		}
 		events := s.world.Events()

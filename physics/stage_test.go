@@ -141,3 +141,24 @@ func TestSteadyFrameDoesNotAllocate(t *testing.T) {
 	})
 	r.expect(allocs == 0, "%v allocations a frame", allocs)
 }
+
+func TestForceGivesOneFramesPushHoweverTheStageTicks(t *testing.T) {
+	for name, c := range map[string]struct {
+		rate  float64
+		every int
+	}{"one step": {60, 1}, "several steps": {5, 1}, "several frames": {60, 2}, "both": {60, 10}} {
+		r := newRig(t, space)
+		ball := r.add(at(0, 0)) // 1 kg
+		p := newPipeline(r, pipeline.Config{Rate: c.rate})
+		p.Add("engine", stage.New(func(s *stage.Setup) stage.Func {
+			out := stage.Write[physics.Command](s)
+			return func(*stage.Frame) error {
+				out.Emit(physics.Force(ball, geom.V(3, 0)))
+				return nil
+			}
+		}))
+		p.Add("physics", physics.NewStage(r.World), stage.After("engine"), stage.Every(c.every))
+		r.frames(p, 21)
+		r.near(name+": the speed", r.state(ball).Velocity.X, float32(3*21/c.rate), 1e-3)
+	}
+}

@@ -14,7 +14,8 @@ type flight struct {
 	body     int32
 	fraction float32
 	stop     geom.Transform // of the centre of mass, if fraction is below 1
-	sensors  bool           // one lies near the path
+	jammed   bool           // it cannot move at all, against something that is still
+	sensors  bool           // one may have been crossed
 }
 
 // path returns a box around all that a body covered in the last step.
@@ -46,9 +47,18 @@ func (w *World) sweep(f *flight) {
 				sweep, sweptPast = b.sweepPast(w.body(target.body)), target.body
 			}
 			w.strike(f, target, &sweep)
+			f.sensors = f.sensors || b.bullet && w.hasSensor(b)
 		}
 		return true
 	})
+}
+
+func (w *World) hasSensor(b *body) bool {
+	id := b.shapes
+	for id != 0 && !w.shape(id).sensor {
+		id = w.shape(id).next
+	}
+	return id != 0
 }
 
 // strike shortens a flight if it meets a solid target, given its sweep past the target's body.
@@ -64,7 +74,7 @@ func (w *World) strike(f *flight, target *shape, sweep *collide.Sweep) {
 		}
 		if t := collide.Impact(&target.hull, &s.hull, sweep, f.fraction); t < f.fraction {
 			at := sweep.At(t)
-			f.fraction = t
+			f.fraction, f.jammed = t, t == 0 && other.still()
 			f.stop = geom.Transform{Pos: other.origin().Apply(at.Apply(b.center)), Rot: collide.Turn(other.pose.Rot.Mul(at.Rot), 0)}
 		}
 	}
@@ -104,33 +114,39 @@ func (w *World) nearPath(b *body, visit func(int32) bool) {
 func (w *World) land(f *flight, st *strip) {
 	b := w.body(f.body)
 	if f.fraction < 1 {
+		if f.jammed {
+			// Its contacts have had a step to stop it, and have not.
+			b.velocity, b.spin = b.velocity.Scale(0.5), b.spin/2
+		}
+		b.wound -= float64(b.turn * (1 - f.fraction))
 		b.pose, b.turn, b.slack = f.stop, b.turn*f.fraction, -1
 		w.writeRow(b)
 	}
 	if f.sensors {
 		w.nearPath(b, func(id int32) bool {
-			if sensor := w.shape(id); sensor.sensor {
-				w.reportCrossing(b, sensor, st)
+			// Of two bullets, only the solid one reports.
+			if target := w.shape(id); target.sensor || b.bullet && !w.body(target.body).bullet {
+				w.reportCrossing(b, target, st)
 			}
 			return true
 		})
 	}
 }
 
-// reportCrossing gives the events for a sensor that b went into and out of
-// within one step, which no pair would see.
-func (w *World) reportCrossing(b *body, sensor *shape, st *strip) {
-	other := w.body(sensor.body)
+// reportCrossing gives the events for a target that b went into and out of
+// within one step, which no pair would see. Either may be the sensor.
+func (w *World) reportCrossing(b *body, target *shape, st *strip) {
+	other := w.body(target.body)
 	sweep := b.sweepPast(other)
 	for id := b.shapes; id != 0; id = w.shape(id).next {
 		s := w.shape(id)
-		if !w.mayPair(s, sensor) || collide.Overlap(&sensor.hull, &s.hull, sweep.At(0)) ||
-			collide.Overlap(&sensor.hull, &s.hull, collide.Relative(other.origin(), b.origin())) {
+		if s.sensor == target.sensor || !w.mayPair(s, target) || collide.Overlap(&target.hull, &s.hull, sweep.At(0)) ||
+			collide.Overlap(&target.hull, &s.hull, collide.Relative(other.origin(), b.origin())) {
 			continue
 		}
-		if collide.Impact(&sensor.hull, &s.hull, &sweep, 1) < 1 {
-			st.events.Enters = append(st.events.Enters, SensorEnter{w.part(sensor), w.part(s)})
-			st.later.Exits = append(st.later.Exits, SensorExit{w.part(sensor), w.part(s)})
+		if collide.Impact(&target.hull, &s.hull, &sweep, 1) < 1 {
+			enter := w.sensing(target, s)
+			st.events.Enters, st.later.Exits = append(st.events.Enters, enter), append(st.later.Exits, SensorExit(enter))
 		}
 	}
 }

@@ -44,6 +44,7 @@ type World struct {
 	events, pending Events // of the last step, and for the next to report
 	steps, visits   uint64
 	dt              float32
+	keepForces      bool
 
 	tasks   struct{ seek, collide, hits, finish, shoot func(stage.Chunk) }
 	hulls   []stagedHull
@@ -75,12 +76,15 @@ func NewWorld(config Config) (*World, error) {
 
 // Step advances the world by dt seconds, on par's threads or serially if it is
 // nil. The result is the same on any number of threads. Keep dt constant.
-func (w *World) Step(par stage.Parallel, dt float32) error {
+func (w *World) Step(par stage.Parallel, dt float32) error { return w.step(par, dt, false) }
+
+// step is Step, except that with keepForces they also act in the next step.
+func (w *World) step(par stage.Parallel, dt float32, keepForces bool) error {
 	var c checker
 	if c.within("the duration in seconds", dt, 1e-6, 1); c.err != nil {
 		return c.result("Step")
 	}
-	w.dt = dt
+	w.dt, w.keepForces = dt, keepForces
 	w.steps++
 	w.findPairs(par)
 	if w.layout.broken || w.layoutWorn() {

@@ -175,10 +175,13 @@ func solveAxes(p *pass, soft bool) {
 			spring = spring.Sub(mass.Mul(speed).Mul(p.get("locked")))
 		}
 		apply("springImpulse", 0, spring, false)
-		most := p.get("maxForce").Mul(h)
-		apply("motorImpulse", 0, p.get("motorImpulse").Sub(mass.Mul(speed.Sub(p.get("motorSpeed")))).Clamp(most.Neg(), most), false)
-		apply("limitImpulse", 0, p.solve(s.stop(position.Sub(p.at("limit", 0)), mass, p.at("limitImpulse", 0)), speed), false)
-		apply("limitImpulse", 1, p.solve(s.stop(p.at("limit", 1).Sub(position), mass, p.at("limitImpulse", 1)), speed.Neg()), true)
+		// A limit is a spring, which a strong motor would drive through. So the motor aims no farther than the limits.
+		below, above := position.Sub(p.at("limit", 0)), p.at("limit", 1).Sub(position)
+		room := func(gap float) float { return gap.Max(p.F(0)).Mul(s.invH) }
+		aim, most := p.get("motorSpeed").Clamp(room(below).Neg(), room(above)), p.get("maxForce").Mul(h)
+		apply("motorImpulse", 0, p.get("motorImpulse").Sub(mass.Mul(speed.Sub(aim))).Clamp(most.Neg(), most), false)
+		apply("limitImpulse", 0, p.solve(s.stop(below, mass, p.at("limitImpulse", 0)), speed), false)
+		apply("limitImpulse", 1, p.solve(s.stop(above, mass, p.at("limitImpulse", 1)), speed.Neg()), true)
 		p.scatter(vel, p.pushed(v, p.vec("direction").scale(sum), p.arms("arms").scale(sum)))
 	})
 }

@@ -102,6 +102,12 @@ func Impact(a, b *Hull, sweep *Sweep, limit float32) float32 {
 	if t := advance(a, &core, sweep, 0, limit); t > 0 {
 		return t
 	}
+	// Even its middle touches, as when a spinning plank has been stopped once and
+	// the contact has only changed its spin. It must not head through.
+	from := sweep.At(0).Apply(b.Center)
+	if _, _, crosses := a.Ray(from, sweep.At(1).Apply(b.Center).Sub(from), 1); crosses && thickness > 0 {
+		return 0
+	}
 	return limit
 }
 
@@ -125,10 +131,11 @@ func advance(a, b *Hull, sweep *Sweep, depth, limit float32) (t float32) {
 }
 
 // Cast returns the fraction of a straight sweep at which b touches a, or limit
-// if it does not do so sooner, overlaps a already or is only grazing it.
+// if it does not do so sooner, is only grazing a, or is in it already by more
+// than a resting body sinks.
 func Cast(a, b *Hull, sweep *Sweep, limit float32) (t float32, point, normal geom.Vec) {
 	var m Manifold
-	if Separate(a, b, sweep.At(0), &m); m.Separation < -Slop {
+	if Separate(a, b, sweep.At(0), &m); m.Separation < -Margin {
 		return limit, point, normal
 	}
 	t = advance(a, b, sweep, 0, limit)

@@ -6563,25 +6563,34 @@ l1:
 	VMOVUPS      1216(AX), Y11
 	VMULPS       Y11, Y10, Y10
 	VADDPS       Y10, Y6, Y6
-	VMOVUPS      3008(AX), Y10
-	VMULPS       (R14), Y10, Y10
-	VMOVUPS      448(AX), Y11
-	VMOVUPS      2944(AX), Y12
-	VSUBPS       Y12, Y6, Y12
-	VMULPS       Y12, Y7, Y12
-	VSUBPS       Y12, Y11, Y11
-	VPXOR        constants<>+128(SB), Y10, Y12
-	VMAXPS       Y12, Y11, Y11
-	VMINPS       Y10, Y11, Y10
-	VMOVUPS      448(AX), Y11
-	VSUBPS       Y11, Y10, Y11
-	VMOVUPS      Y10, 448(AX)
-	VADDPS       Y11, Y9, Y9
-	VMOVUPS      1216(AX), Y10
-	VMULPS       Y10, Y11, Y10
-	VADDPS       Y10, Y6, Y6
 	VMOVUPS      2368(AX), Y10
 	VSUBPS       Y10, Y8, Y10
+	VMOVUPS      2432(AX), Y11
+	VSUBPS       Y8, Y11, Y8
+	VMOVUPS      2944(AX), Y11
+	VMAXPS       Y15, Y10, Y12
+	VMULPS       32(R14), Y12, Y12
+	VPXOR        constants<>+128(SB), Y12, Y12
+	VMAXPS       Y15, Y8, Y13
+	VMULPS       32(R14), Y13, Y13
+	VMAXPS       Y12, Y11, Y11
+	VMINPS       Y13, Y11, Y11
+	VMOVUPS      3008(AX), Y12
+	VMULPS       (R14), Y12, Y12
+	VMOVUPS      448(AX), Y13
+	VSUBPS       Y11, Y6, Y11
+	VMULPS       Y11, Y7, Y11
+	VSUBPS       Y11, Y13, Y11
+	VPXOR        constants<>+128(SB), Y12, Y13
+	VMAXPS       Y13, Y11, Y11
+	VMINPS       Y12, Y11, Y11
+	VMOVUPS      448(AX), Y12
+	VSUBPS       Y12, Y11, Y12
+	VMOVUPS      Y11, 448(AX)
+	VADDPS       Y12, Y9, Y9
+	VMOVUPS      1216(AX), Y11
+	VMULPS       Y11, Y12, Y11
+	VADDPS       Y11, Y6, Y6
 	VMOVUPS      512(AX), Y11
 	VCMPPS       $+1, Y10, Y15, Y12
 	VMOVUPS      64(R14), Y13
@@ -6605,8 +6614,6 @@ l1:
 	VMOVUPS      1216(AX), Y9
 	VMULPS       Y9, Y10, Y9
 	VADDPS       Y9, Y6, Y6
-	VMOVUPS      2432(AX), Y9
-	VSUBPS       Y8, Y9, Y8
 	VMOVUPS      576(AX), Y9
 	VCMPPS       $+1, Y8, Y15, Y10
 	VBLENDVPS    Y10, 32(R14), Y13, Y11
@@ -6712,11 +6719,11 @@ TEXT ·pushAxesAVX512(SB), $0-24
 	MOVQ         n+8(FP), R10
 	VMOVUPS      constants<>+192(SB), Z31
 	VMOVUPS      constants<>+128(SB), Z30
-	VMOVUPS      constants<>+0(SB), Z29
+	VMOVUPS      constants<>+0(SB), Z28
 	MOVQ         shared+16(FP), AX
 	MOVQ         (AX), R13
 	VBROADCASTSS 40(AX), Z24
-	VBROADCASTSS 44(AX), Z28
+	VBROADCASTSS 44(AX), Z29
 	VBROADCASTSS 60(AX), Z27
 	VBROADCASTSS 64(AX), Z26
 	VBROADCASTSS 68(AX), Z25
@@ -6913,34 +6920,43 @@ l1:
 	VMOVUPS       1216(AX), Z11
 	VMULPS        Z11, Z10, Z10
 	VADDPS        Z10, Z6, Z6
-	VMOVUPS       3008(AX), Z10
-	VMULPS        Z24, Z10, Z10
-	VMOVUPS       448(AX), Z11
-	VMOVUPS       2944(AX), Z12
-	VSUBPS        Z12, Z6, Z12
-	VMULPS        Z12, Z7, Z12
-	VSUBPS        Z12, Z11, Z11
-	VPXORD        Z30, Z10, Z12
-	VMAXPS        Z12, Z11, Z11
-	VMINPS        Z10, Z11, Z10
-	VMOVUPS       448(AX), Z11
-	VSUBPS        Z11, Z10, Z11
-	VMOVUPS       Z10, 448(AX)
-	VADDPS        Z11, Z9, Z9
-	VMOVUPS       1216(AX), Z10
-	VMULPS        Z10, Z11, Z10
-	VADDPS        Z10, Z6, Z6
 	VMOVUPS       2368(AX), Z10
 	VSUBPS        Z10, Z8, Z10
+	VMOVUPS       2432(AX), Z11
+	VSUBPS        Z8, Z11, Z8
+	VMOVUPS       2944(AX), Z11
+	VMAXPS        Z31, Z10, Z12
+	VMULPS        Z29, Z12, Z12
+	VPXORD        Z30, Z12, Z12
+	VMAXPS        Z31, Z8, Z13
+	VMULPS        Z29, Z13, Z13
+	VMAXPS        Z12, Z11, Z11
+	VMINPS        Z13, Z11, Z11
+	VMOVUPS       3008(AX), Z12
+	VMULPS        Z24, Z12, Z12
+	VMOVUPS       448(AX), Z13
+	VSUBPS        Z11, Z6, Z11
+	VMULPS        Z11, Z7, Z11
+	VSUBPS        Z11, Z13, Z11
+	VPXORD        Z30, Z12, Z13
+	VMAXPS        Z13, Z11, Z11
+	VMINPS        Z12, Z11, Z11
+	VMOVUPS       448(AX), Z12
+	VSUBPS        Z12, Z11, Z12
+	VMOVUPS       Z11, 448(AX)
+	VADDPS        Z12, Z9, Z9
+	VMOVUPS       1216(AX), Z11
+	VMULPS        Z11, Z12, Z11
+	VADDPS        Z11, Z6, Z6
 	VMOVUPS       512(AX), Z11
 	VCMPPS        $+1, Z10, Z31, K1
 	VPMOVM2D      K1, Z12
 	VPTESTMD      Z12, Z12, K1
-	VBLENDMPS     Z28, Z27, K1, Z13
+	VBLENDMPS     Z29, Z27, K1, Z13
 	VMULPS        Z13, Z10, Z10
 	VMAXPS        Z25, Z10, Z10
 	VPTESTMD      Z12, Z12, K1
-	VBLENDMPS     Z29, Z26, K1, Z12
+	VBLENDMPS     Z28, Z26, K1, Z12
 	VMULPS        Z12, Z7, Z13
 	VMULPS        Z10, Z7, Z10
 	VSUBPS        Z10, Z11, Z10
@@ -6955,17 +6971,15 @@ l1:
 	VMOVUPS       1216(AX), Z10
 	VMULPS        Z10, Z11, Z10
 	VADDPS        Z10, Z6, Z6
-	VMOVUPS       2432(AX), Z10
-	VSUBPS        Z8, Z10, Z8
 	VMOVUPS       576(AX), Z10
 	VCMPPS        $+1, Z8, Z31, K1
 	VPMOVM2D      K1, Z11
 	VPTESTMD      Z11, Z11, K1
-	VBLENDMPS     Z28, Z27, K1, Z12
+	VBLENDMPS     Z29, Z27, K1, Z12
 	VMULPS        Z12, Z8, Z8
 	VMAXPS        Z25, Z8, Z8
 	VPTESTMD      Z11, Z11, K1
-	VBLENDMPS     Z29, Z26, K1, Z11
+	VBLENDMPS     Z28, Z26, K1, Z11
 	VMULPS        Z11, Z7, Z12
 	VMULPS        Z8, Z7, Z7
 	VSUBPS        Z7, Z10, Z7
@@ -7427,25 +7441,34 @@ l1:
 	VMOVUPS      1216(AX), Y11
 	VMULPS       Y11, Y10, Y10
 	VADDPS       Y10, Y0, Y0
-	VMOVUPS      3008(AX), Y10
-	VMULPS       (R14), Y10, Y10
-	VMOVUPS      448(AX), Y11
-	VMOVUPS      2944(AX), Y12
-	VSUBPS       Y12, Y0, Y12
-	VMULPS       Y12, Y5, Y12
-	VSUBPS       Y12, Y11, Y11
-	VPXOR        constants<>+128(SB), Y10, Y12
-	VMAXPS       Y12, Y11, Y11
-	VMINPS       Y10, Y11, Y10
-	VMOVUPS      448(AX), Y11
-	VSUBPS       Y11, Y10, Y11
-	VMOVUPS      Y10, 448(AX)
-	VADDPS       Y11, Y9, Y9
-	VMOVUPS      1216(AX), Y10
-	VMULPS       Y10, Y11, Y10
-	VADDPS       Y10, Y0, Y0
 	VMOVUPS      2368(AX), Y10
 	VSUBPS       Y10, Y8, Y10
+	VMOVUPS      2432(AX), Y11
+	VSUBPS       Y8, Y11, Y8
+	VMOVUPS      2944(AX), Y11
+	VMAXPS       constants<>+192(SB), Y10, Y12
+	VMULPS       32(R14), Y12, Y12
+	VPXOR        constants<>+128(SB), Y12, Y12
+	VMAXPS       constants<>+192(SB), Y8, Y13
+	VMULPS       32(R14), Y13, Y13
+	VMAXPS       Y12, Y11, Y11
+	VMINPS       Y13, Y11, Y11
+	VMOVUPS      3008(AX), Y12
+	VMULPS       (R14), Y12, Y12
+	VMOVUPS      448(AX), Y13
+	VSUBPS       Y11, Y0, Y11
+	VMULPS       Y11, Y5, Y11
+	VSUBPS       Y11, Y13, Y11
+	VPXOR        constants<>+128(SB), Y12, Y13
+	VMAXPS       Y13, Y11, Y11
+	VMINPS       Y12, Y11, Y11
+	VMOVUPS      448(AX), Y12
+	VSUBPS       Y12, Y11, Y12
+	VMOVUPS      Y11, 448(AX)
+	VADDPS       Y12, Y9, Y9
+	VMOVUPS      1216(AX), Y11
+	VMULPS       Y11, Y12, Y11
+	VADDPS       Y11, Y0, Y0
 	VMOVUPS      512(AX), Y11
 	VMAXPS       constants<>+192(SB), Y10, Y10
 	VMULPS       32(R14), Y10, Y10
@@ -7461,8 +7484,6 @@ l1:
 	VMOVUPS      1216(AX), Y10
 	VMULPS       Y10, Y11, Y10
 	VADDPS       Y10, Y0, Y0
-	VMOVUPS      2432(AX), Y10
-	VSUBPS       Y8, Y10, Y8
 	VMOVUPS      576(AX), Y10
 	VMAXPS       constants<>+192(SB), Y8, Y8
 	VMULPS       32(R14), Y8, Y8
@@ -7562,22 +7583,22 @@ l2:
 TEXT ·relaxAxesAVX512(SB), $0-24
 	MOVQ         blocks+0(FP), R12
 	MOVQ         n+8(FP), R9
-	VMOVUPS      constants<>+256(SB), Z28
-	VMOVUPS      constants<>+320(SB), Z27
-	VMOVUPS      constants<>+384(SB), Z26
+	VMOVUPS      constants<>+256(SB), Z27
+	VMOVUPS      constants<>+320(SB), Z26
+	VMOVUPS      constants<>+384(SB), Z25
 	VMOVUPS      constants<>+0(SB), Z30
-	VMOVUPS      constants<>+448(SB), Z25
-	VMOVUPS      constants<>+512(SB), Z24
-	VMOVUPS      constants<>+576(SB), Z23
+	VMOVUPS      constants<>+448(SB), Z24
+	VMOVUPS      constants<>+512(SB), Z23
+	VMOVUPS      constants<>+576(SB), Z22
 	VMOVUPS      constants<>+192(SB), Z31
 	VMOVUPS      constants<>+640(SB), Z20
-	VMOVUPS      constants<>+64(SB), Z22
+	VMOVUPS      constants<>+64(SB), Z21
 	VMOVUPS      constants<>+128(SB), Z29
 	MOVQ         shared+16(FP), AX
 	MOVQ         (AX), R13
 	MOVQ         16(AX), R11
 	VBROADCASTSS 40(AX), Z19
-	VBROADCASTSS 44(AX), Z21
+	VBROADCASTSS 44(AX), Z28
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l2
@@ -7741,16 +7762,16 @@ l1:
 	VADDPS        Z7, Z4, Z4
 	VADDPS        Z5, Z9, Z5
 	VMULPS        Z8, Z8, Z6
-	VMULPS        Z6, Z28, Z7
-	VADDPS        Z27, Z7, Z7
-	VMULPS        Z6, Z7, Z7
+	VMULPS        Z6, Z27, Z7
 	VADDPS        Z26, Z7, Z7
 	VMULPS        Z6, Z7, Z7
+	VADDPS        Z25, Z7, Z7
+	VMULPS        Z6, Z7, Z7
 	VADDPS        Z30, Z7, Z7
-	VMULPS        Z6, Z25, Z9
-	VADDPS        Z24, Z9, Z9
-	VMULPS        Z6, Z9, Z9
+	VMULPS        Z6, Z24, Z9
 	VADDPS        Z23, Z9, Z9
+	VMULPS        Z6, Z9, Z9
+	VADDPS        Z22, Z9, Z9
 	VMULPS        Z6, Z9, Z6
 	VADDPS        Z30, Z6, Z6
 	VMULPS        Z8, Z6, Z6
@@ -7765,16 +7786,16 @@ l1:
 	VMOVUPS       1728(AX), Z10
 	VMOVUPS       1792(AX), Z13
 	VMULPS        Z11, Z11, Z14
-	VMULPS        Z14, Z28, Z15
-	VADDPS        Z27, Z15, Z15
-	VMULPS        Z14, Z15, Z15
+	VMULPS        Z14, Z27, Z15
 	VADDPS        Z26, Z15, Z15
 	VMULPS        Z14, Z15, Z15
+	VADDPS        Z25, Z15, Z15
+	VMULPS        Z14, Z15, Z15
 	VADDPS        Z30, Z15, Z15
-	VMULPS        Z14, Z25, Z16
-	VADDPS        Z24, Z16, Z16
-	VMULPS        Z14, Z16, Z16
+	VMULPS        Z14, Z24, Z16
 	VADDPS        Z23, Z16, Z16
+	VMULPS        Z14, Z16, Z16
+	VADDPS        Z22, Z16, Z16
 	VMULPS        Z14, Z16, Z14
 	VADDPS        Z30, Z14, Z14
 	VMULPS        Z11, Z14, Z14
@@ -7809,7 +7830,7 @@ l1:
 	VCMPPS        $+1, Z8, Z20, K1
 	VPMOVM2D      K1, Z13
 	VPANDD        Z13, Z11, Z11
-	VCMPPS        $+1, Z8, Z22, K1
+	VCMPPS        $+1, Z8, Z21, K1
 	VPMOVM2D      K1, Z13
 	VDIVPS        Z8, Z30, Z8
 	VPANDD        Z8, Z13, Z8
@@ -7854,7 +7875,7 @@ l1:
 	VADDPS        Z6, Z5, Z5
 	VADDPS        Z5, Z4, Z4
 	VMOVUPS       Z4, 1216(AX)
-	VCMPPS        $+1, Z4, Z22, K1
+	VCMPPS        $+1, Z4, Z21, K1
 	VPMOVM2D      K1, Z5
 	VDIVPS        Z4, Z30, Z4
 	VPANDD        Z4, Z5, Z4
@@ -7989,28 +8010,37 @@ l1:
 	VMOVUPS       1216(AX), Z11
 	VMULPS        Z11, Z10, Z10
 	VADDPS        Z10, Z0, Z0
-	VMOVUPS       3008(AX), Z10
-	VMULPS        Z19, Z10, Z10
-	VMOVUPS       448(AX), Z11
-	VMOVUPS       2944(AX), Z12
-	VSUBPS        Z12, Z0, Z12
-	VMULPS        Z12, Z5, Z12
-	VSUBPS        Z12, Z11, Z11
-	VPXORD        Z29, Z10, Z12
-	VMAXPS        Z12, Z11, Z11
-	VMINPS        Z10, Z11, Z10
-	VMOVUPS       448(AX), Z11
-	VSUBPS        Z11, Z10, Z11
-	VMOVUPS       Z10, 448(AX)
-	VADDPS        Z11, Z9, Z9
-	VMOVUPS       1216(AX), Z10
-	VMULPS        Z10, Z11, Z10
-	VADDPS        Z10, Z0, Z0
 	VMOVUPS       2368(AX), Z10
 	VSUBPS        Z10, Z8, Z10
+	VMOVUPS       2432(AX), Z11
+	VSUBPS        Z8, Z11, Z8
+	VMOVUPS       2944(AX), Z11
+	VMAXPS        Z31, Z10, Z12
+	VMULPS        Z28, Z12, Z12
+	VPXORD        Z29, Z12, Z12
+	VMAXPS        Z31, Z8, Z13
+	VMULPS        Z28, Z13, Z13
+	VMAXPS        Z12, Z11, Z11
+	VMINPS        Z13, Z11, Z11
+	VMOVUPS       3008(AX), Z12
+	VMULPS        Z19, Z12, Z12
+	VMOVUPS       448(AX), Z13
+	VSUBPS        Z11, Z0, Z11
+	VMULPS        Z11, Z5, Z11
+	VSUBPS        Z11, Z13, Z11
+	VPXORD        Z29, Z12, Z13
+	VMAXPS        Z13, Z11, Z11
+	VMINPS        Z12, Z11, Z11
+	VMOVUPS       448(AX), Z12
+	VSUBPS        Z12, Z11, Z12
+	VMOVUPS       Z11, 448(AX)
+	VADDPS        Z12, Z9, Z9
+	VMOVUPS       1216(AX), Z11
+	VMULPS        Z11, Z12, Z11
+	VADDPS        Z11, Z0, Z0
 	VMOVUPS       512(AX), Z11
 	VMAXPS        Z31, Z10, Z10
-	VMULPS        Z21, Z10, Z10
+	VMULPS        Z28, Z10, Z10
 	VMULPS        Z10, Z5, Z10
 	VSUBPS        Z10, Z11, Z10
 	VMULPS        Z0, Z5, Z11
@@ -8023,11 +8053,9 @@ l1:
 	VMOVUPS       1216(AX), Z10
 	VMULPS        Z10, Z11, Z10
 	VADDPS        Z10, Z0, Z0
-	VMOVUPS       2432(AX), Z10
-	VSUBPS        Z8, Z10, Z8
 	VMOVUPS       576(AX), Z10
 	VMAXPS        Z31, Z8, Z8
-	VMULPS        Z21, Z8, Z8
+	VMULPS        Z28, Z8, Z8
 	VMULPS        Z8, Z5, Z8
 	VSUBPS        Z8, Z10, Z8
 	VPXORD        Z29, Z0, Z0
