@@ -183,6 +183,7 @@ type aiAStar struct {
 	seen, closed []int
 	search       int
 	open         aiOpenList
+	pushed       aiOpenNode
 }
 
 type aiOpenNode struct {
@@ -195,9 +196,11 @@ type aiOpenList []aiOpenNode
 func (h aiOpenList) Len() int           { return len(h) }
 func (h aiOpenList) Less(i, j int) bool { return h[i].f < h[j].f }
 func (h aiOpenList) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *aiOpenList) Push(x any)        { *h = append(*h, x.(aiOpenNode)) }
+
+// Push and Pop pass nodes by pointer, since a node in an interface would be allocated.
+func (h *aiOpenList) Push(x any) { *h = append(*h, *x.(*aiOpenNode)) }
 func (h *aiOpenList) Pop() any {
-	last := (*h)[len(*h)-1]
+	last := &(*h)[len(*h)-1]
 	*h = (*h)[:len(*h)-1]
 	return last
 }
@@ -225,7 +228,7 @@ func (a *aiAStar) find(q aiQuery) (path []image.Point, cost float64) {
 	start, goal := a.cell(q.from), a.cell(q.to)
 	a.open = append(a.open[:0], aiOpenNode{cell: start})
 	for len(a.open) > 0 {
-		n := heap.Pop(&a.open).(aiOpenNode)
+		n := *heap.Pop(&a.open).(*aiOpenNode)
 		if n.cell == goal {
 			for cell := goal; cell != start; cell = a.parent[cell] {
 				path = append(path, a.point(cell))
@@ -251,7 +254,8 @@ func (a *aiAStar) find(q aiQuery) (path []image.Point, cost float64) {
 				a.seen[next], a.cost[next], a.parent[next] = a.search, g, n.cell
 				d := offset.Add(step)
 				dx, dy := max(d.X, -d.X), max(d.Y, -d.Y)
-				heap.Push(&a.open, aiOpenNode{next, g + float64(max(dx, dy)) + (math.Sqrt2-1)*float64(min(dx, dy)), g})
+				a.pushed = aiOpenNode{next, g + float64(max(dx, dy)) + (math.Sqrt2-1)*float64(min(dx, dy)), g}
+				heap.Push(&a.open, &a.pushed)
 			}
 		}
 	}
