@@ -35,7 +35,7 @@ func (o *optional) silenceAfter(failure error) error {
 		return nil
 	}
 	slog.Warn("playing without sound", "reason", failure)
-	_ = o.Output.Close() // it could only repeat the failure
+	_ = o.Close() // it could only repeat the failure
 	o.Output = audio.Sink(func([]float32) error { return nil })
 	return o.Output.Start(o.mixer)
 }

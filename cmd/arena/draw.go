@@ -207,8 +207,8 @@ func (p *painter) shine(l *render.List, at geom.Vec, radius float32, color rende
 }
 
 func drawArc(l *render.List, center geom.Vec, radius, from, sweep, width float32, color render.Color) {
-	var points [33]geom.Vec
-	steps := 1 + int(sweep*31/(2*math.Pi))
+	var points [65]geom.Vec
+	steps := 1 + int(sweep*63/(2*math.Pi))
 	for i := range steps + 1 {
 		points[i] = center.Add(around(from+sweep*float32(i)/float32(steps), radius))
 	}

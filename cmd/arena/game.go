@@ -33,7 +33,7 @@ type game struct {
 
 	referee, door entity.ID
 	beacons       [beacons]entity.ID
-	crates        []entity.ID
+	crates        *entity.Store[struct{}]
 	racers        *entity.Store[racer]
 	players       []player
 	grid          []geom.Vec // where players start
@@ -57,7 +57,12 @@ type racer struct {
 
 func newGame(scene *component.Scene, bots, crates int) *game {
 	c := courseFor(bots+maxPlayers, crates)
-	return &game{scene: scene, course: c, targets: c.targets(), routes: c.routes(), racers: entity.NewStore[racer](scene.Entities()), round: 1}
+	g := &game{scene: scene, course: c, targets: c.targets(), routes: c.routes(), round: 1}
+	g.crates, g.racers = entity.NewStore[struct{}](scene.Entities()), entity.NewStore[racer](scene.Entities())
+	g.racers.OnDelete = func(e entity.ID, _ racer) {
+		g.players = slices.DeleteFunc(g.players, func(p player) bool { return p.entity == e })
+	}
+	return g
 }
 
 // populate is a stage with no Tick. It spawns in Init, where the seed is known even in a replay.
@@ -95,7 +100,9 @@ func (g *game) spawnCrates(count int, random *rand.Rand) error {
 		if err != nil {
 			return err
 		}
-		g.crates = append(g.crates, crate)
+		if err := g.crates.Set(crate, struct{}{}); err != nil {
+			return err
+		}
 	}
 	return nil
 }

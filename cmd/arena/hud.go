@@ -14,7 +14,7 @@ import (
 
 const margin = 16 // pixels
 
-var glass = render.Fill(render.Fade(ink, 0.8))
+var glass = render.Fill(render.Fade(ink, 0.88))
 
 // hud is the stage that records the standings, the banners and the players' dots on the minimap.
 type hud struct {

@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"flag"
-	"fmt"
 	"os"
 
 	"github.com/framerail/framerail/bench"
@@ -89,7 +88,7 @@ func (a *arena) run(ctx context.Context, p *pipeline.Pipeline) error {
 	}
 	err := a.window.Run(ctx)
 	if errors.Is(err, window.ErrNoDisplay) {
-		return fmt.Errorf("%w (add --headless to run without one)", err)
+		return errors.New("there is no display to open a window on; add --headless to run without one")
 	}
 	return err
 }

@@ -64,7 +64,9 @@ func (n *network) prepare(replaying bool) (err error) {
 	case replaying && n.join != "" && n.name+n.credentials == "":
 		return bench.Usagef("to replay a player's journal, give the --name that they had")
 	}
-	n.at.URL = n.join + n.spectate
+	if n.at.URL = n.join + n.spectate; strings.HasPrefix(n.at.URL, ":") {
+		n.at.URL = "127.0.0.1" + n.at.URL // as for --serve
+	}
 	if n.role = players; n.spectate != "" {
 		n.role = spectators
 	}
@@ -114,13 +116,12 @@ func (n *network) host(p *pipeline.Pipeline, g *game) {
 // seatPlayers is the stage that gives each player who joins a racer, until they go.
 func (g *game) seatPlayers(s *stage.Setup) stage.Func {
 	s.Apply(g.scene.Mutates())
-	statuses, log := stage.Read[remote.Status](s), s.Logger()
+	statuses := stage.Read[remote.Status](s)
 	return func(*stage.Frame) (err error) {
 		for _, status := range statuses.Events() {
 			if !strings.HasPrefix(status.Peer, players.Name+".") {
 				continue
 			}
-			log.Info(status.String())
 			switch who := entity.Origin(status.Peer); status.Change {
 			case remote.Joined:
 				err = errors.Join(err, g.join(who))

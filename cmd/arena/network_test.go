@@ -28,7 +28,7 @@ func TestTwoProcessesPlayTogether(t *testing.T) {
 	folder := t.TempDir()
 	journal, picture := filepath.Join(folder, "server.journal"), filepath.Join(folder, "spectator.png")
 	server, address := serve(t, "--record", journal)
-	ada := start(t, "--headless", "--threads", "1", "--console", "--join", address, "--name", "ada")
+	ada := start(t, "--headless", "--threads", "1", "--console", "--join", address[strings.LastIndex(address, ":"):], "--name", "ada")
 	spectator := start(t, "--headless", "--threads", "1", "--console", "--spectate", address, "--png", picture)
 	server.await(0, `players.ada.*joined`)
 	spectator.ask("Entities", "sky") // it has connected once it runs frames

@@ -62,10 +62,13 @@ func (g *game) player(who entity.Origin) *player {
 
 // join gives a person a racer, which is on autopilot until their first key. With no seat left, they watch.
 func (g *game) join(who entity.Origin) error {
+	if g.player(who) != nil {
+		return nil
+	}
 	seat := slices.IndexFunc(g.grid, func(spot geom.Vec) bool {
 		return !slices.ContainsFunc(g.players, func(p player) bool { return g.racers.Get(p.entity).start == spot })
 	})
-	if seat < 0 || g.player(who) != nil {
+	if seat < 0 {
 		return nil
 	}
 	r := racer{Craft: Craft{Team: uint8(seat)}, start: g.grid[seat], pace: autopilotPace}
@@ -80,7 +83,6 @@ func (g *game) join(who entity.Origin) error {
 func (g *game) leave(who entity.Origin) {
 	if p := g.player(who); p != nil {
 		g.scene.Entities().Remove(p.entity)
-		g.players = slices.DeleteFunc(g.players, func(p player) bool { return p.who == who })
 	}
 }
 

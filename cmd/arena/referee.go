@@ -7,6 +7,7 @@ import (
 
 	"github.com/framerail/framerail/physics"
 	"github.com/framerail/framerail/stage"
+	"github.com/framerail/framerail/stage/entity"
 	"github.com/framerail/framerail/stage/geom"
 )
 
@@ -40,7 +41,8 @@ func (r *referee) Init(s *stage.Setup) error {
 }
 
 func (r *referee) Tick(f *stage.Frame) error {
-	err := r.keepTime(f)
+	// The host always has a racer, even after the console has removed it.
+	err := errors.Join(r.join(entity.Here), r.keepTime(f))
 	r.swingDoor(f)
 	f.For(r.racers.Len(), 256, r.racerChunk)
 	r.hearKnocks()
@@ -92,7 +94,7 @@ func (r *referee) followRacers(c stage.Chunk) {
 
 func (r *referee) followCrates(c stage.Chunk) {
 	for i := c.Lo; i < c.Hi; i++ {
-		r.match.Crates[i], _ = r.scene.Transform(r.crates[i])
+		r.match.Crates[i], _ = r.scene.Transform(r.crates.Entities()[i])
 	}
 }
 
@@ -113,12 +115,12 @@ func (r *referee) describe(f *stage.Frame) {
 	m, now := r.match, f.Time
 	*m = Match{
 		Course: r.course, Round: r.round, Phase: r.phase, InPhase: now - r.phaseBegan, DoorOpen: r.doorOpen,
-		Crates: slices.Grow(m.Crates[:0], len(r.crates))[:len(r.crates)], Bots: m.Bots[:0], Players: m.Players[:0],
+		Crates: slices.Grow(m.Crates[:0], r.crates.Len())[:r.crates.Len()], Bots: m.Bots[:0], Players: m.Players[:0],
 	}
 	for i, beacon := range r.beacons {
 		m.Lit[i] = r.scene.StateOf(beacon) == "Lit"
 	}
-	f.For(len(r.crates), 512, r.crateChunk)
+	f.For(r.crates.Len(), 512, r.crateChunk)
 	for _, racer := range r.racers.Values() {
 		if racer.bot {
 			m.Bots = append(m.Bots, racer.Craft)

@@ -105,7 +105,7 @@ func (g *game) newRound(*entity.Call) error {
 	beaten := slices.ContainsFunc(g.racers.Values(), func(r racer) bool { return r.place == 1 && !r.bot })
 	g.round, g.finished = g.round+1, 0
 	errs := []error{g.exec(g.door, "Lock"), g.exec(g.referee, "SetState", countdown)}
-	for _, e := range slices.Concat(g.beacons[:], g.crates) {
+	for _, e := range slices.Concat(g.beacons[:], g.crates.Entities()) {
 		errs = append(errs, g.exec(e, "Reset"))
 	}
 	for _, e := range g.racers.Entities() {

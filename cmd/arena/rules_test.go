@@ -157,3 +157,13 @@ func TestEveryCrowdFitsItsCourse(t *testing.T) {
 		}
 	}
 }
+
+func TestTheConsoleMayRemoveRacers(t *testing.T) {
+	r := newRig(t, 2, 0)
+	r.exec("bot1", "Remove")
+	r.exec("player", "Remove")
+	r.exec("referee", "NewRound")
+	if m := r.match; len(m.Bots) != 1 || len(m.Players) != 1 || m.Round != 2 {
+		t.Errorf("round %d has %d bots and %d players", m.Round, len(m.Bots), len(m.Players))
+	}
+}

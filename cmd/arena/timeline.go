@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	timelineWidth = 420 // pixels, for one period
+	timelineWidth = 420 // pixels
 	laneHeight    = 16
 	mostLanes     = 8
 )
@@ -34,6 +34,7 @@ type timeline struct {
 	// Thread 0 writes these between frames, when no Tick is running.
 	bars []bar
 	took time.Duration
+	span time.Duration // across the lanes: it widens at once for a long frame, and narrows slowly
 
 	text []byte
 }
@@ -44,7 +45,7 @@ type bar struct {
 }
 
 func newTimeline(p *pipeline.Pipeline, shown bool) *timeline {
-	t := &timeline{shown: shown}
+	t := &timeline{shown: shown, span: time.Millisecond}
 	p.ObserveRun(func(plan pipeline.Plan) error { t.plan = plan; return nil }, func() {})
 	p.Observe(pipeline.StageTimes, t.observe)
 	return t
@@ -52,14 +53,22 @@ func newTimeline(p *pipeline.Pipeline, shown bool) *timeline {
 
 func (t *timeline) observe(r *pipeline.Record) {
 	t.bars, t.took = t.bars[:0], r.End-r.Start
+	t.span = max(t.took+t.took/8, t.span-t.span/50, time.Millisecond)
 	for i, s := range r.Stages {
 		if s.Ran && s.Thread >= 0 {
 			t.bars = append(t.bars, bar{i, s.Thread, s.Start - r.Start, s.End - r.Start})
 		}
 	}
 	for _, s := range r.Spans { // the chunks that other threads helped with
-		if s.Thread != r.Stages[s.Stage].Thread {
-			t.bars = append(t.bars, bar{s.Stage, s.Thread, s.Start - r.Start, s.End - r.Start})
+		if s.Thread == r.Stages[s.Stage].Thread {
+			continue
+		}
+		const gap = 20 * time.Microsecond // any less, and two chunks are drawn as one
+		next := bar{s.Stage, s.Thread, s.Start - r.Start, s.End - r.Start}
+		if last := &t.bars[len(t.bars)-1]; last.stage == next.stage && last.thread == next.thread && next.from-last.to < gap {
+			last.to = max(last.to, next.to)
+		} else {
+			t.bars = append(t.bars, next)
 		}
 	}
 }
@@ -89,12 +98,12 @@ func (t *timeline) Tick(f *stage.Frame) error {
 	l.TextBytes(geom.V(left, top-22), t.text, small, ice)
 
 	fill := func(b bar, color render.Color) {
-		x := func(at time.Duration) float32 { return left + timelineWidth*min(float32(at)/float32(f.Delta), 1) }
+		x := func(at time.Duration) float32 { return left + timelineWidth*min(float32(at)/float32(t.span), 1) }
 		y := top + float32(b.thread*laneHeight)
 		l.Rect(geom.Rect{Min: geom.V(x(b.from), y), Max: geom.V(x(b.to), y+laneHeight-2)}, render.Fill(color))
 	}
 	for lane := range lanes {
-		fill(bar{thread: lane, to: f.Delta}, slate)
+		fill(bar{thread: lane, to: t.span}, slate)
 	}
 	for _, b := range t.bars {
 		if b.thread < lanes {
