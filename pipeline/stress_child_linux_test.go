@@ -149,6 +149,7 @@ func (c *child) suspended(meanwhile func()) {
 	must(c.t, c.Process.Signal(unix.SIGSTOP))
 	var info unix.Siginfo
 	for unix.Waitid(unix.P_PID, c.Process.Pid, &info, unix.WSTOPPED|unix.WEXITED|unix.WNOWAIT, nil) == unix.EINTR {
+		runtime.Gosched()
 	}
 	meanwhile()
 	must(c.t, c.Process.Signal(unix.SIGCONT))

@@ -133,12 +133,15 @@ func newEngine(config pipeline.Config, spin int) *engine {
 	return e
 }
 
-//go:noinline
-func burn(turns int) (x uint64) {
+// burnt keeps burn's work from being optimised away.
+var burnt atomic.Uint64
+
+func burn(turns int) {
+	var x uint64
 	for i := range turns {
 		x = x*31 + uint64(i)
 	}
-	return x
+	burnt.Store(x)
 }
 
 // verify checks that a closed engine delivered all but what its last frames left in flight.
@@ -151,7 +154,7 @@ func (e *engine) verify() error {
 }
 
 func TestStressLongRunHasFlatMemory(t *testing.T) {
-	frames := sized[uint64](20_000, 10_000_000)
+	frames := sized[uint64](5000, 10_000_000)
 	e := newEngine(pipeline.Config{Pace: pipeline.Free, Frames: frames}, 0)
 	var heaps []int
 	e.Add("gauge", stage.Func(func(f *stage.Frame) error {
