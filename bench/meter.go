@@ -56,7 +56,7 @@ type Options struct {
 
 	Spikes int // slowest frames to keep; 0 is 8
 	Around int // frames to keep before and after each; 0 is 3
-	Recent int // last frames to keep whole, for a trace
+	Recent int // last frames to keep whole, for a trace; at most a million Ticks
 	Points int // length of the series of frame times, beyond which the slowest are kept; 0 is 16,384
 }
 

@@ -76,7 +76,8 @@ type Digest struct {
 
 // New returns a Digest for frames of the given plan.
 func New(plan pipeline.Plan, options Options) *Digest {
-	const samples = 32
+	const samples, recentTicks = 32, 1 << 20
+	options.Recent = min(options.Recent, recentTicks/max(len(plan.Stages), 1))
 	d := &Digest{
 		plan: plan, options: options,
 		store:   newStore(plan),

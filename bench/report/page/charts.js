@@ -6,14 +6,14 @@ class Chart {
     this.period = 0;
     const readout = el("div", { class: "readout", hidden: "" });
     const axis = (own) => ({
-      stroke: () => themeColour("faint"), font: "11.5px " + getComputedStyle(document.body).fontFamily,
+      stroke: () => themeColour("faint"), font: "12px " + getComputedStyle(document.body).fontFamily,
       grid: { stroke: () => themeColour("line"), width: 1 }, ticks: { show: false }, ...own,
     });
     this.plot = new uPlot({
       ...this.size(), legend: { show: false }, padding: [10, 20, 0, 0],
       cursor: { y: false, drag: { x: options.zooms, y: false }, ...options.cursor },
       scales: { x: { time: false }, y: { range: (_, low, high) => [0, this.top(high)] } },
-      axes: [axis({ size: 26, ...options.x }), axis({ size: 58, values: (_, ticks) => ticks.map((t) => duration(t, true)) })],
+      axes: [axis({ size: 26, ...options.x }), axis({ size: 62, values: (_, ticks) => ticks.map((t) => duration(t, true)) })],
       series: [{}, ...options.series],
       hooks: {
         draw: [(plot) => this.drawDeadline(plot)],

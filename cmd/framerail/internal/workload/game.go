@@ -9,7 +9,7 @@ import (
 	"github.com/framerail/framerail/stage"
 )
 
-const respawnDelay = time.Second
+const respawnDelay = 200 * time.Millisecond
 
 // player stands in for the world outside: each 7 ms, an aim and a packet of 64 orders.
 func player(ctx context.Context, sendOrder func(order), sendAim func(aim)) {
