@@ -144,6 +144,9 @@ func (r *Run) writeTotals(p *text.Page) {
 	if r.Period() > 0 {
 		fact(p, "Missed", "%s", r.describeMissed(p))
 	}
+	if r.Slip > 0 {
+		fact(p, "Slip", "%s of clock time was not made up", text.Duration(r.Slip))
+	}
 	fact(p, "Allocations", "%s a frame (%s in all), %s", r.allocationsAFrame(),
 		text.Number(r.Process.Allocations), text.Count(r.Process.Collections, "garbage collection"))
 	fact(p, "CPU", "%.1f%% of one CPU", 100*r.CPUShare())
@@ -170,11 +173,8 @@ func (r *Run) describeMissed(p *text.Page) string {
 		missed = p.In(text.Red, fmt.Sprintf("%s (%.2f%%)", text.Count(r.Missed, "deadline"), 100*float64(r.Missed)/float64(r.Frames)))
 	}
 	missed += "; a frame has " + text.Duration(r.Period())
-	if r.Slip > 0 {
-		missed += "; " + text.Duration(r.Slip) + " was not made up"
-	}
 	if r.WarmupMissed > 0 {
-		missed += "; " + text.Number(r.WarmupMissed) + " missed in warm-up"
+		missed += "; " + text.Number(r.WarmupMissed) + " in warm-up"
 	}
 	return missed
 }
