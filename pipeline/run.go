@@ -26,6 +26,7 @@ func (p *Pipeline) Run(ctx context.Context) (err error) {
 	unlock := sync.OnceFunc(runtime.UnlockOSThread)
 	defer unlock()
 	defer func() { err = join(err, p.shutDown()) }()
+	defer context.AfterFunc(ctx, p.world.Stop)() // a start may wait for other processes
 	if err := p.start(); err != nil {
 		return err
 	}

@@ -1,8 +1,8 @@
 package remote
 
 // Invariants:
-//   - Only the writer goroutine calls Publish, which can block for as long as a
-//     socket or a reconnection does. So no frame ever waits for the network.
+//   - Publish can block for as long as a socket or a reconnection does. Unless the
+//     connection is eager only the writer goroutine calls it, so no frame waits.
 //   - post copies. What does not fit in the queue is dropped, like any other lost
 //     message, and the sequence numbers repair it.
 
@@ -87,6 +87,7 @@ const maxQueued = 32 << 20 // bytes
 type connection struct {
 	*nats.Conn
 	maxPayload int
+	eager      bool // post writes at once, which saves a wake-up where no frame could be held up
 
 	mu      sync.Mutex
 	queue   postbag
@@ -139,6 +140,10 @@ func dial(e Endpoint, log *slog.Logger, reconnected func()) (*connection, error)
 
 // post queues a message. Any goroutine may call it.
 func (c *connection) post(subject string, message []byte) {
+	if c.eager {
+		_ = c.Publish(subject, message) // a failure is a lost message
+		return
+	}
 	c.mu.Lock()
 	if len(c.queue.data) < maxQueued {
 		c.queue.data = append(c.queue.data, message...)

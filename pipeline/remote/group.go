@@ -2,6 +2,8 @@ package remote
 
 import (
 	"fmt"
+	"maps"
+	"strings"
 	"sync"
 	"unsafe"
 
@@ -27,6 +29,7 @@ type group struct {
 
 	mu        sync.Mutex
 	sessions  map[string]*session // by name
+	departed  map[string]*session // for a time-out longer, so that joining again buys no new allowance
 	ticks     history
 	resync    bool   // the next tick carries every snapshot
 	unsent    uint64 // ticks that came while nobody was there
@@ -170,12 +173,16 @@ func (g *group) sweep() {
 		}
 	}
 	g.ticks.forget(taken)
+	maps.DeleteFunc(g.departed, func(_ string, s *session) bool { s.silence++; return s.silence > beatsPerTimeout })
 }
 
 func (g *group) end(s *session, change Change, detail string) {
 	delete(g.sessions, s.name)
+	g.departed[s.name], s.silence = s, 0
 	if g.unit != nil {
-		detail += g.unit.left()
+		if owed := g.unit.left(); owed != "" && !g.closing {
+			detail = strings.TrimPrefix(detail+"; "+owed, "; ")
+		}
 	}
 	g.server.report(Status{Peer: s.name, Change: change, Detail: detail})
 }

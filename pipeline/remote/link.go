@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,7 +26,7 @@ type link struct {
 	ticks, statuses core.Sink
 	taken           []delivery
 	snapshots       map[*port]wire.Section // the newest of each that this frame took
-	ended           error
+	ended, damage   error
 }
 
 // Join makes p a client of a server: a player, a bot, a spectator, a gatherer, or
@@ -132,7 +133,7 @@ func (l *link) gather() {
 			if in := d.topics[section.Topic]; in != nil && in.client.IsSnapshot() {
 				l.snapshots[in] = section
 			} else if in != nil {
-				in.deliver(section, d.Frame, "")
+				l.damage = cmp.Or(l.damage, in.deliver(section, d.Frame, ""))
 			}
 		}
 	}
@@ -142,9 +143,12 @@ func (l *link) gather() {
 // publish is a stage because only a stage can publish snapshots, stop the run or fail it.
 func (l *link) publish(f *stage.Frame) error {
 	for in, section := range l.snapshots {
-		in.deliver(section, 0, "")
+		l.damage = cmp.Or(l.damage, in.deliver(section, 0, ""))
 	}
 	clear(l.snapshots)
+	if l.damage != nil {
+		return fmt.Errorf("remote: in a batch from the server, %w", l.damage)
+	}
 	if errors.Is(l.ended, errGoodbye) {
 		f.Stop()
 		return nil

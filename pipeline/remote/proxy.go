@@ -290,7 +290,7 @@ func (p *proxy) answer(s *session, frame uint64, body wire.Body, refusal error) 
 // left writes off what the unit owed, and describes that.
 func (p *proxy) left() (detail string) {
 	if p.answered != p.sent {
-		detail = fmt.Sprintf(" (it never answered frame %d, nor any after its last answer)", p.sent-1)
+		detail = fmt.Sprintf("it had yet to answer the ticks up to frame %d", p.sent-1)
 	}
 	p.answered = p.sent
 	p.parker.Unpark()
@@ -312,7 +312,7 @@ func (p *proxy) land(f *stage.Frame) error {
 		p.outcome = outcome{}
 		for section := range a.body.Sections {
 			if section.Topic == outcomes {
-				g.up[outcomes].deliver(section, a.frame, "")
+				_ = g.up[outcomes].deliver(section, a.frame, "") // it has been rehearsed
 			}
 		}
 		if p.outcome.Failed && landed > 0 {
@@ -325,7 +325,7 @@ func (p *proxy) land(f *stage.Frame) error {
 		}
 		for section := range a.body.Sections {
 			if section.Topic != outcomes {
-				g.up[section.Topic].deliver(section, a.frame, "")
+				_ = g.up[section.Topic].deliver(section, a.frame, "") // it has been rehearsed
 			}
 		}
 		p.conclude(f, a.frame)

@@ -182,7 +182,9 @@ func (u *unit) tick(ticks []delivery) error {
 		for section := range d.body.Sections {
 			// A snapshot comes only when it changes, so a dropped tick's still counts.
 			if in := d.topics[section.Topic]; in != nil && (i >= first || in.client.IsSnapshot()) {
-				in.deliver(section, d.Frame, "")
+				if err := in.deliver(section, d.Frame, ""); err != nil {
+					return fmt.Errorf("remote: in a batch from the server, %w", err)
+				}
 			}
 		}
 	}

@@ -86,6 +86,13 @@ const (
 
 // NewServer makes p a server. Call it, and the server's Add and Admit, before the first frame.
 func NewServer(p *pipeline.Pipeline, config Config) *Server {
+	s := prepareServer(p, config)
+	p.ObserveRun(s.start, s.close)
+	return s
+}
+
+// prepareServer is all of NewServer that needs no network.
+func prepareServer(p *pipeline.Pipeline, config Config) *Server {
 	config.Name, config.Timeout = cmp.Or(config.Name, "game"), cmp.Or(config.Timeout, 5*time.Second)
 	s := &Server{pipeline: p, config: config, run: newID(), changed: make(chan struct{}, 1)}
 	s.log = orDefault(p.Config().Logger).With("server", config.Name)
@@ -94,7 +101,6 @@ func NewServer(p *pipeline.Pipeline, config Config) *Server {
 		s.refuse("the server", fmt.Errorf("its Timeout is %v, but must be at least %d ms", config.Timeout, beatsPerTimeout))
 	}
 	p.Add("(server "+config.Name+")", stage.New(s.init))
-	p.ObserveRun(s.start, s.close)
 	return s
 }
 
@@ -146,7 +152,7 @@ func (s *Server) Admit(role Role) {
 func last(o *core.Options) { o.Last = true }
 
 func (s *Server) addGroup(g *group, tickSubject string) {
-	g.tickSubject, g.sessions = tickSubject, map[string]*session{}
+	g.tickSubject, g.sessions, g.departed = tickSubject, map[string]*session{}, map[string]*session{}
 	g.reads, g.writes = g.down.describe(), g.up.describe()
 	s.groups = append(s.groups, g)
 }
@@ -333,7 +339,7 @@ func (s *Server) gather() {
 		}
 		a.from.queued.Sub(int64(len(a.body)))
 		for section := range a.body.Sections {
-			a.from.group.up[section.Topic].deliver(section, 0, a.from.name)
+			_ = a.from.group.up[section.Topic].deliver(section, 0, a.from.name) // it has been rehearsed
 		}
 	}
 	clear(s.taken)

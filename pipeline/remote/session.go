@@ -4,6 +4,7 @@ package remote
 // goroutine, under the group's lock, and trusts nothing but the subject.
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -87,7 +88,8 @@ func (g *group) deny(name string, id uint64, why error) {
 
 func (g *group) greet(name string, hello *wire.Message) {
 	server, old := g.server, g.sessions[name]
-	if g.closing || old != nil && !old.chatter.spend(chatterPerSecond/20, chatterPerSecond, clock.Now()) {
+	earlier := cmp.Or(old, g.departed[name])
+	if g.closing || earlier != nil && !earlier.chatter.spend(chatterPerSecond/20, chatterPerSecond, clock.Now()) {
 		return
 	}
 	if old != nil && old.id == hello.Session {
@@ -111,8 +113,10 @@ func (g *group) greet(name string, hello *wire.Message) {
 	}
 	welcome.Ticks, welcome.Reads, welcome.Writes = g.ticks.last, g.reads, g.writes
 	s := &session{group: g, id: hello.Session, name: name, subject: g.subjectOf(name), welcome: welcome.Encode(), ticksTaken: g.ticks.last}
+	if earlier != nil {
+		s.events, s.bytes, s.chatter = earlier.events, earlier.bytes, earlier.chatter
+	}
 	if old != nil {
-		s.events, s.bytes, s.chatter = old.events, old.bytes, old.chatter // joining again buys nothing
 		g.end(old, Lost, "a new process joined under its name")
 	}
 	g.sessions[name], g.resync = s, true
@@ -241,14 +245,14 @@ func (s *session) vet(body wire.Body, size int) error {
 	if !s.bytes.spend(size, limits.BytesPerSecond, now) {
 		return fmt.Errorf("it sends more than the limit of %d bytes a second", limits.BytesPerSecond)
 	}
-	events, err := s.group.up.check(body)
+	events, err := s.group.up.count(body)
 	if err != nil {
 		return err
 	}
 	if rate := limits.EventsPerSecond; rate > 0 && events > rate || !s.events.spend(max(events, 1), rate, now) {
 		return fmt.Errorf("it sends more than the limit of %d events a second", rate)
 	}
-	return nil
+	return s.group.up.rehearse(body)
 }
 
 // refuse tells the peer of each refused batch, and the server's stages of the first few a second.

@@ -86,7 +86,7 @@ type port struct {
 	sink   core.Sink
 
 	sent    uint64        // the frame of the last snapshot sent, plus one
-	scratch reflect.Value // a slice that check decodes into
+	scratch reflect.Value // a slice that rehearse decodes into
 }
 
 // ports are the topics of one direction. A section names one by its index.
@@ -143,55 +143,68 @@ func (p *port) appendSection(batch []byte, index int, v core.Values, frame uint6
 	return batch, nil
 }
 
-// check decodes a body and discards it, so that deliver cannot fail half-way.
-// It returns the number of values. One goroutine at a time may call it.
-func (ps ports) check(body wire.Body) (values int, err error) {
+// count returns how many values a body has, once it is sure that their bytes could hold them.
+func (ps ports) count(body wire.Body) (values int, err error) {
 	for s := range body.Sections {
 		if s.Topic >= len(ps) {
 			return 0, fmt.Errorf("it has topic number %d, but there are only %d", s.Topic, len(ps))
 		}
-		if p := ps[s.Topic]; p != nil {
-			if err := p.check(s); err != nil {
-				return 0, fmt.Errorf("topic %v: %w", p.client.Key(), err)
-			}
-			values += s.Count
+		p := ps[s.Topic]
+		if p == nil {
+			continue
 		}
+		if s.Count < 0 || s.Count > len(s.Data)/p.codec.MinSize() || p.client.IsSnapshot() && s.Count != 1 {
+			return 0, fmt.Errorf("topic %v: %d bytes cannot hold %d values", p.client.Key(), len(s.Data), s.Count)
+		}
+		values += s.Count
 	}
 	return values, nil
 }
 
-func (p *port) check(s wire.Section) error {
-	if s.Count < 0 || s.Count > len(s.Data)/p.codec.MinSize() || p.client.IsSnapshot() && s.Count != 1 {
-		return fmt.Errorf("%d bytes cannot hold %d values", len(s.Data), s.Count)
-	}
+// rehearse decodes a counted body and discards it, so that a peer cannot make
+// deliver fail half-way through a frame. One goroutine at a time may call it.
+func (ps ports) rehearse(body wire.Body) (err error) {
 	const scratchBytes = 16 << 10 // stays in the cache, whatever the batch
-	if !p.scratch.IsValid() {
-		room := max(scratchBytes/max(int(p.codec.Type().Size()), 1), 1)
-		p.scratch = reflect.MakeSlice(reflect.SliceOf(p.codec.Type()), room, room)
+	for s := range body.Sections {
+		p := ps[s.Topic]
+		if !p.scratch.IsValid() {
+			room := max(scratchBytes/max(int(p.codec.Type().Size()), 1), 1)
+			p.scratch = reflect.MakeSlice(reflect.SliceOf(p.codec.Type()), room, room)
+		}
+		for left := s.Count; left > 0 && err == nil; left -= p.scratch.Len() {
+			s.Data, err = p.codec.Decode(p.scratch.UnsafePointer(), min(left, p.scratch.Len()), s.Data)
+		}
+		if err = p.decoded(s.Data, err); err != nil {
+			return err
+		}
 	}
-	var err error
-	for left := s.Count; left > 0 && err == nil; left -= p.scratch.Len() {
-		s.Data, err = p.codec.Decode(p.scratch.UnsafePointer(), min(left, p.scratch.Len()), s.Data)
-	}
-	if err == nil && len(s.Data) > 0 {
-		err = fmt.Errorf("%d bytes are left over", len(s.Data))
-	}
-	return err
+	return nil
 }
 
-// deliver puts a section that has passed check into the topic. A sender signs it.
-func (p *port) deliver(s wire.Section, frame uint64, sender string) {
+// decoded judges the end of a section.
+func (p *port) decoded(rest []byte, err error) error {
+	if err == nil && len(rest) > 0 {
+		err = fmt.Errorf("%d bytes are left over", len(rest))
+	}
+	if err != nil {
+		return fmt.Errorf("the values of topic %v are damaged: %w", p.client.Key(), err)
+	}
+	return nil
+}
+
+// deliver puts a counted section into the topic. A sender signs it.
+func (p *port) deliver(s wire.Section, frame uint64, sender string) (err error) {
 	if s.Count == 0 {
-		return
+		return nil
 	}
 	first := p.sink(s.Count, frame-min(s.Age, frame))
 	if sender == "" || p.envelope != signed {
-		_, _ = p.codec.Decode(first, s.Count, s.Data)
-		return
+		return p.decoded(p.codec.Decode(first, s.Count, s.Data))
 	}
-	for i := range uintptr(s.Count) {
+	for i := uintptr(0); i < uintptr(s.Count) && err == nil; i++ {
 		value := unsafe.Add(first, i*p.stride)
 		*(*string)(value) = sender
-		s.Data, _ = p.codec.Decode(unsafe.Add(value, p.offset), 1, s.Data)
+		s.Data, err = p.codec.Decode(unsafe.Add(value, p.offset), 1, s.Data)
 	}
+	return p.decoded(s.Data, err)
 }

@@ -163,7 +163,13 @@ func TestBacklogPolicies(t *testing.T) {
 			b := newBench(t, remote.Config{}, remote.Unit{}, stage.Async(c.backlog))
 			hold, held, release := holdAt(0)
 			var deltas rig.Seen[time.Duration]
-			b.join(t, echo(func(f *stage.Frame) error { deltas.Add(f.Number, f.Delta); return hold(f) }))
+			b.join(t, echo(func(f *stage.Frame) error {
+				if want := time.Duration(f.Number) * time.Second / 60; (f.Time - want).Abs() > 1 {
+					t.Errorf("frame %d has the Time %v, want %v", f.Number, f.Time, want)
+				}
+				deltas.Add(f.Number, f.Delta)
+				return hold(f)
+			}))
 			rig.Steps(t, b.Pipeline, 1)
 			<-held
 			rig.Steps(t, b.Pipeline, 200) // none of them waits
@@ -186,6 +192,12 @@ func TestBacklogPolicies(t *testing.T) {
 				return
 			}
 			requireCounting(t, echoes)
+			covered := time.Duration(0)
+			for i, delta := range ticks {
+				if covered += delta; covered != time.Duration(deltas.Frames()[i]+1)*(time.Second/60) {
+					t.Fatalf("the Deltas up to frame %d add up to %v", deltas.Frames()[i], covered)
+				}
+			}
 			if combined := slices.Max(ticks) > time.Second/60; combined != (c.backlog == stage.Combine) || echoes[0].N != 0 {
 				t.Errorf("the longest Delta is %v, and the first event %d", slices.Max(ticks), echoes[0].N)
 			}

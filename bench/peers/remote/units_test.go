@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -156,11 +157,47 @@ func BenchmarkRemoteRoundTrip(b *testing.B) {
 	}
 }
 
-// BenchmarkRemoteThroughput is the time for one event of 32 bytes. Framerail waits
-// for a reply to every tick; NATS streams, and waits only once in 20,000 events.
+// inFlight is how many events a streaming contestant may send ahead of their sum.
+const inFlight = 20_000
+
+// stream is ticks for an async unit.
+func stream(b *testing.B, perTick int) {
+	type more struct{}
+	p := pipeline.New(pipeline.Config{Pace: pipeline.OnEvent, Logger: quiet})
+	server, again := remote.NewServer(p, remote.Config{Endpoint: at("", "game")}), pipeline.NewInbox[more](p, "again")
+	sent, summed, batch := 0, 0, slices.Repeat([]event{{Value: 1}}, perTick)
+	p.Add("source", stage.New(func(s *stage.Setup) stage.Func {
+		in, out := stage.Read[total](s), stage.Write[event](s)
+		return func(f *stage.Frame) error {
+			for _, t := range in.Events() {
+				summed = int(t.Sum)
+			}
+			n := min(b.N-sent, perTick)
+			if summed == b.N {
+				b.StopTimer()
+				f.Stop()
+			} else if n > 0 && sent-summed+n <= inFlight {
+				out.EmitAll(batch[:n])
+				sent += n
+				return again.Post(more{})
+			}
+			return nil
+		}
+	}))
+	server.Add("adder", adder(), remote.Unit{}, stage.Async(stage.Combine))
+	_, err := p.Plan()
+	must(b, err)
+	start(b, "unit", server.URL())()
+	b.ResetTimer()
+	must(b, run(p))
+}
+
+// BenchmarkRemoteThroughput is the time for one event of 32 bytes. Both framerail
+// and nats stream; framerail-sync also waits for a reply to every tick.
 func BenchmarkRemoteThroughput(b *testing.B) {
 	for _, perTick := range []int{100, 1000, 10_000} {
-		b.Run(fmt.Sprint(perTick, "-a-tick/framerail"), func(b *testing.B) { ticks(b, "", perTick, run) })
-		b.Run(fmt.Sprint(perTick, "-a-tick/nats"), func(b *testing.B) { messages(b, "", 20_000) })
+		b.Run(fmt.Sprint(perTick, "-a-tick/framerail"), func(b *testing.B) { stream(b, perTick) })
+		b.Run(fmt.Sprint(perTick, "-a-tick/framerail-sync"), func(b *testing.B) { ticks(b, "", perTick, run) })
+		b.Run(fmt.Sprint(perTick, "-a-tick/nats"), func(b *testing.B) { messages(b, "", inFlight) })
 	}
 }

@@ -97,10 +97,11 @@ func Load(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return read(path, folder, in)
+	return Read(path, folder, in)
 }
 
-func read(name, folder string, in io.Reader) (*File, error) {
+// Read is Load for a file that is open. Its paths are relative to folder.
+func Read(name, folder string, in io.Reader) (*File, error) {
 	source, err := io.ReadAll(io.LimitReader(text.Reader(in), maxFileSize+1))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)

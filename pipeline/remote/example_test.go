@@ -1,0 +1,72 @@
+package remote_test
+
+import (
+	"context"
+	"log"
+	"time"
+
+	"github.com/framerail/framerail/pipeline"
+	"github.com/framerail/framerail/pipeline/remote"
+	"github.com/framerail/framerail/pipeline/remote/actions"
+	"github.com/framerail/framerail/pipeline/remote/proxy"
+	"github.com/framerail/framerail/stage"
+	"github.com/framerail/framerail/stage/entity"
+)
+
+type (
+	World   struct{ Players [][2]float32 }
+	Hit     struct{ Target int }
+	Input   struct{ X, Y float32 }
+	Weather struct{ Wind float32 }
+)
+
+var physics, planner stage.Stage
+
+func ExampleServer_Add() {
+	p := pipeline.New(pipeline.Config{Rate: 60})
+	server := remote.NewServer(p, remote.Config{
+		Broker:     remote.BrokerConfig{Listen: ":4222"},
+		AwaitUnits: 10 * time.Second,
+	})
+	server.Add("physics", physics, remote.Unit{})
+	server.Add("planner", planner, remote.Unit{}, stage.Async(stage.Combine))
+	if err := p.Run(context.Background()); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func ExampleServe() {
+	at := remote.Endpoint{URL: "nats://127.0.0.1:4222"}
+	at.Name = "game.units.physics"
+	if err := remote.Serve(context.Background(), at, physics, remote.ServeOptions{}); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func ExampleJoin() {
+	p, world := pipeline.New(pipeline.Config{}), entity.NewWorld()
+	p.Add("entities", entity.NewStage(world))
+
+	players := remote.Role{
+		Name: "players",
+		Down: []remote.Topic{remote.Snapshots[World](), remote.Events[Hit]()},
+		Up:   []remote.Topic{remote.Signed[Input]()},
+	}
+	at := remote.Endpoint{URL: "nats://127.0.0.1:4222"}
+	at.Name = "game.players.alice"
+	remote.Join(p, at, actions.Allow(players))
+	actions.Join(p, world, at)
+	if err := p.Run(context.Background()); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func Example_gatherer() {
+	p, at := pipeline.New(pipeline.Config{Rate: 1}), remote.Endpoint{URL: "nats://127.0.0.1:4222"}
+	at.Name = "game.gatherers.weather"
+	remote.Join(p, at, remote.Role{Name: "gatherers", Up: []remote.Topic{remote.Events[Weather]()}})
+	p.Add("weather", proxy.Poll[Weather]("http://127.0.0.1:8080/weather", time.Minute))
+	if err := p.Run(context.Background()); err != nil {
+		log.Fatal(err)
+	}
+}
