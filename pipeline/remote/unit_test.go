@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/pipeline/remote"
 	"github.com/framerail/framerail/pipeline/remote/internal/rig"
@@ -224,10 +226,15 @@ func TestAHungUnitCostsOneDeadlineAndLosesNothing(t *testing.T) {
 func TestAUnitThatFallsTooFarBehindHasItsGapReported(t *testing.T) {
 	b := newBench(t, remote.Config{Timeout: 2 * time.Second}, remote.Unit{}, stage.Async(stage.Conserve), stage.Limit(8))
 	hold, held, release := holdAt(0)
-	b.join(t, echo(hold))
+	rig.Start(t, b.Pipeline)
+	at, connected := rig.At(b.server.URL(), "game.units.echo"), make(chan *nats.Conn, 1)
+	at.NATS = []nats.Option{nats.ConnectHandler(func(c *nats.Conn) { connected <- c })}
+	rig.Unit(t, at, echo(hold))
 	rig.Steps(t, b.Pipeline, 1)
 	<-held
-	rig.Steps(t, b.Pipeline, 6000) // more than the unit and its connection can queue
+	rig.Steps(t, b.Pipeline, 6000) // more than the unit and its subscription can queue
+	conn := <-connected
+	rig.Until(t, "the ticks to arrive", func() bool { return conn.Stats().InMsgs >= 6000 }, b.Pipeline)
 	release()
 	gap := rig.Await(t, b.statuses, "units.echo", remote.Gap, b.Pipeline)
 	rig.Until(t, "new events", func() bool { all := b.echoes.All(); return len(all) > 0 && all[len(all)-1].N > 6000 }, b.Pipeline)

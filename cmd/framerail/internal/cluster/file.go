@@ -81,7 +81,7 @@ type duration struct{ time.Duration }
 func (d *duration) UnmarshalText(value []byte) (err error) {
 	d.Duration, err = time.ParseDuration(strings.ToLower(strings.Join(strings.Fields(string(value)), "")))
 	if err != nil || d.Duration <= 0 {
-		return fmt.Errorf(`%.40q is not a time with its unit, such as "30s"`, value)
+		return fmt.Errorf(`a timeout is %.40q, but must be a time with its unit, such as "30s"`, value)
 	}
 	return nil
 }

@@ -36,7 +36,7 @@ var mistakes = map[string]string{
 	"rate = 0":                               "rate is 0",
 	"rate = nan":                             "rate is NaN",
 	"name = 'a.b'":                           `name is "a.b"`,
-	"stop_timeout = 5":                       "f:1:",
+	"stop_timeout = 5":                       `a timeout is "5"`,
 	server:                                   "needs a command or a go_package",
 	top + server + server:                    "one server at most",
 	top + server + "count = 99999":           "count must be",
