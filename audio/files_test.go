@@ -202,6 +202,7 @@ func TestEditedWAVs(t *testing.T) {
 		"no channels":    {func(b []byte) []byte { b[22] = 0; return b }, "damaged"},
 		"no rate":        {func(b []byte) []byte { clear(b[24:28]); return b }, "rate is 0"},
 		"NaN":            {func(b []byte) []byte { copy(b[dataChunk+8:], "\xff\xff\xff\xff"); return b }, "sample is NaN"},
+		"3 GiB, cut":     {func(b []byte) []byte { b[dataChunk+7] = 0xc0; return b }, "OpenMusic"},
 		"huge":           {func(b []byte) []byte { b[dataChunk+7] = 0x70; return b }, "OpenMusic"},
 	} {
 		clip, err := audio.Decode(name, bytes.NewReader(c.edit(must(os.ReadFile(path)))))

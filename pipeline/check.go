@@ -50,6 +50,9 @@ func Check(ctx context.Context, build func() (*Pipeline, error), options CheckOp
 	if err != nil {
 		return 0, err
 	}
+	if first.number == 0 {
+		return 0, errors.New("pipeline: Check's first run had no frames, so nothing was checked; give it a journal that has some")
+	}
 	for _, t := range trials {
 		again, err := c.run(ctx, t, func(p *Pipeline) { p.Replay(c.baseline, ReplayOptions{Frames: first.number}) })
 		if err != nil {

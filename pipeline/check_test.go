@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/framerail/framerail/eventbus/journal"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage"
 )
@@ -143,4 +145,15 @@ func TestCyclesCannotBeHashed(t *testing.T) {
 	if !strings.Contains(logs.String(), "only the number of these events") {
 		t.Errorf("logged %q", &logs)
 	}
+}
+
+func TestCheckOfNoFramesIsNoPass(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "empty.journal")
+	w, err := journal.Create(path, journal.Header{Rate: 60}, false)
+	if err != nil || w.Close(journal.Ending{}) != nil {
+		t.Fatal(err)
+	}
+	build := func() (*pipeline.Pipeline, error) { return newReplayGame(pipeline.Config{}).Pipeline, nil }
+	_, err = pipeline.Check(t.Context(), build, pipeline.CheckOptions{Journal: path})
+	wantReplayError(t, err, "no frames")
 }

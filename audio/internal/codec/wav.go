@@ -19,10 +19,15 @@ const (
 	tagMuLaw      = 7
 	tagExtensible = 0xfffe
 
-	// A tool that writes to a pipe cannot go back to fill in the size, and leaves 0 or about 2 or 4 GiB.
-	smallestPlaceholder = 0x7fff0000
-	wavBatch            = 4096 // frames
+	wavBatch = 4096 // frames
 )
+
+// isPlaceholder reports whether a size is the 2 or 4 GiB, or thereabouts, that a tool leaves when it writes to a pipe
+// and cannot go back. Other such tools leave 0.
+func isPlaceholder(size int64) bool {
+	const leeway = 1 << 16
+	return size >= 1<<31-leeway && size <= 1<<31+leeway || size >= 1<<32-leeway
+}
 
 type wavHeader struct {
 	order                      binary.ByteOrder
@@ -60,7 +65,7 @@ func readWAVHeader(in *bufio.Reader) (h wavHeader, err error) {
 			return h, damaged(errors.New("no format comes before the samples"))
 		case name == "data":
 			// An empty chunk is truly empty if the file's own size says that other chunks follow.
-			if size < smallestPlaceholder && (size > 0 || riffSize > offset && riffSize < smallestPlaceholder) {
+			if !isPlaceholder(size) && (size > 0 || riffSize > offset && !isPlaceholder(riffSize)) {
 				h.size = size
 			}
 			return h, nil

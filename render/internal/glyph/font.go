@@ -113,10 +113,10 @@ func (f *Font) Layout(dst []Placed, text string, align float32) ([]Placed, geom.
 		if text = text[width:]; len(text) > 0 && text[0] >= leastMarkByte {
 			r, text = joinMarks(r, text)
 		}
-		switch {
-		case r == '\n' || r == '\u2028' || r == '\u2029':
+		switch r {
+		case '\n', '\u2028', '\u2029':
 			endLine()
-		case r == '\t':
+		case '\t':
 			if stop := tabSpaces * f.glyph(' ').advance; stop > 0 {
 				pen.X, last = float32(math.Floor(float64(pen.X/stop)+1.001))*stop, nil
 			}
