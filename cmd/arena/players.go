@@ -39,6 +39,7 @@ var controls = component.InputMapper{Where: entity.Server, Bindings: []component
 // connectControls passes each of those actions on to the racer of whoever sent it.
 func (g *game) connectControls() error {
 	e, err := g.scene.Entities().Find("controls")
+	err = errors.Join(err, g.scene.Entities().Grant(e, entity.Anyone))
 	for _, action := range []string{"WalkForward", "WalkBackward", "WalkLeft", "WalkRight", "Blast"} {
 		err = errors.Join(err, g.on(e, action, func(c *entity.Call) error {
 			p := g.player(c.From)

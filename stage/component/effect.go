@@ -50,6 +50,8 @@ func parseEffects(effects []Effect, hasOther bool) (parsed []effect, err error) 
 
 // fire runs every effect, whichever fail.
 func (s *Scene) fire(effects []effect, from entity.Origin, self, other entity.ID) (err error) {
+	s.firing++
+	defer func() { s.firing-- }()
 	for _, e := range effects {
 		if failure := s.fireOne(e, from, self, other); failure != nil {
 			err = errors.Join(err, failure)

@@ -29,17 +29,18 @@ func (k *kind[T]) define(s *Scene, name string) {
 	}
 }
 
-// on adds an action that any originator may run.
+// on adds an action that any originator may run, once it has reached the entity.
 func (k *kind[T]) on(signature string, handle func(*T, *entity.Call) error) {
 	k.handlers = append(k.handlers, entity.Handler{Action: signature, Name: k.name, Func: func(c *entity.Call) error {
 		return handle(k.Get(c.Entity), c)
 	}})
 }
 
-// onTrusted adds an action that edits the scene.
+// onTrusted adds an action that edits the scene. An effect may run it whoever
+// set that off, since the game wrote the effect.
 func (k *kind[T]) onTrusted(signature string, handle func(*T, *entity.Call) error) {
 	k.on(signature, func(state *T, c *entity.Call) error {
-		if !k.scene.Trusts(c.From) {
+		if k.scene.firing == 0 && !k.scene.world.Trusts(c.From) {
 			return c.Refuse()
 		}
 		return handle(state, c)

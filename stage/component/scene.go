@@ -30,8 +30,8 @@ type Config struct {
 	Sounds   map[string]audio.Sound // by the names that actions and scripts use
 	YUp      bool                   // +Y is up the picture, as in render.Camera
 
-	// Trust says which peers may run the actions that edit the scene, such as
-	// Remove, Teleport and SetState. With nil, only this process may.
+	// Trust says which peers may run any action on any entity, those that edit the
+	// scene included, such as Remove and Teleport. With nil, only this process and a client's server may.
 	Trust func(entity.Origin) bool
 
 	Seed uint64 // of Rand without a pipeline; in one, the pipeline's seed counts
@@ -71,6 +71,7 @@ type Scene struct {
 	drawTask  func(*render.List, stage.Chunk)
 	contacts  []physics.Contact
 	visiting  []entity.ID
+	firing    int // calls of fire that are under way
 	sounds    []audio.Play
 	problems  []error
 	uncounted int // problems beyond maxProblems
@@ -82,6 +83,9 @@ type Scene struct {
 func NewScene(config Config) *Scene {
 	if config.Entities == nil {
 		config.Entities = entity.NewWorld()
+	}
+	if config.Trust != nil {
+		config.Entities.SetTrust(config.Trust)
 	}
 	s := &Scene{
 		Requests: entity.NewStage(config.Entities),
@@ -190,11 +194,6 @@ func (s *Scene) report(err error) {
 	default:
 		s.uncounted++
 	}
-}
-
-// Trusts reports whether an originator may edit the scene.
-func (s *Scene) Trusts(from entity.Origin) bool {
-	return from.IsLocal() || s.config.Trust != nil && s.config.Trust(from)
 }
 
 func (s *Scene) up() geom.Vec {

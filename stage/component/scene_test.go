@@ -159,6 +159,19 @@ func TestPeersEditOnlyIfTrusted(t *testing.T) {
 	}
 }
 
+func TestEffectsEditTheSceneWhoeverSetThemOff(t *testing.T) {
+	r := newRig(t, Config{})
+	door := r.spawn("", Place{}, Logic{
+		States:      []State{{Name: "shut"}, {Name: "open", OnEnter: Fire(Self, "Teleport(0, 3)")}},
+		Transitions: []Transition{{From: "shut", On: "Unlock", To: "open"}},
+	})
+	must(r.world.ExecFrom("ann", door, entity.Do("Unlock")))
+	if _, err := r.world.ExecFrom("ann", door, entity.Do("Teleport", "9", "9")); !errors.Is(err, entity.ErrRefused) {
+		t.Errorf("ann's own Teleport gave %v", err)
+	}
+	r.wantAt(door, 0, 3, 0)
+}
+
 func TestADoorThatIsNotSolidLetsBodiesThrough(t *testing.T) {
 	r := newRig(t, Config{})
 	door := r.spawn("", Body{Kind: physics.Static, Position: geom.V(3, 0), Shapes: []physics.Shape{physics.Box(1, 9)}})

@@ -14,6 +14,7 @@ const MaxDepth = 64
 // chain is the state of the Execs that are under way.
 type chain struct {
 	depth   int
+	batches int // calls of Batch that are under way
 	calls   [MaxDepth]Call
 	runaway *LoopError // once set, every Exec fails until the outermost has returned
 	doomed  []ID       // to remove after the outermost
@@ -35,7 +36,7 @@ func (w *World) Exec(where Where, e ID, a Action) (Result, error) {
 	return w.route(Request{Entity: e, Action: a, Where: where})
 }
 
-// ExecFrom runs an action in this process only, for the given originator.
+// ExecFrom runs an action in this process only, for the given originator. It needs no grant.
 func (w *World) ExecFrom(from Origin, e ID, a Action) (Result, error) {
 	handled, replies, err := w.dispatch(from, e, a.Name, a.Params)
 	return Result{Handled: handled, Replies: replies}, err
@@ -127,6 +128,9 @@ func (w *World) leave(replyBase int) {
 // settle does what had to wait for the outermost Exec.
 func (w *World) settle() {
 	w.runaway = nil
+	if w.batches > 0 {
+		return
+	}
 	doomed := w.doomed
 	w.doomed = nil // a store's OnDelete may start another chain
 	for _, e := range doomed {

@@ -63,8 +63,8 @@ type Info struct {
 type Forward struct{ Request }
 
 // Remote is the event in which a carrier hands the [Stage] another process's
-// request. It runs here, whatever its Where says. The carrier sets From to the
-// sender's authenticated identity, so no peer may be allowed to write this topic, nor Request.
+// request. It runs here, whatever its Where says, if [World.Grant] has given the entity to From.
+// The carrier sets From to the sender's authenticated identity, so no peer may be allowed to write this topic, nor Request.
 type Remote struct {
 	From Origin
 	Request
@@ -85,6 +85,9 @@ func (w *World) target(r Request) (ID, error) {
 func (w *World) run(from Origin, r Request) (Result, error) {
 	e, err := w.target(r)
 	if err != nil {
+		return Result{}, err
+	}
+	if err := w.checkGrant(e, from); err != nil {
 		return Result{}, err
 	}
 	return w.ExecFrom(from, e, r.Action)

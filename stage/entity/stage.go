@@ -16,7 +16,8 @@ import (
 type Stage struct {
 	// Topic is the topic of all four events.
 	Topic stage.Topic
-	// Admit, if set, is asked about each Remote before any handler. An error turns it down.
+	// Admit, if set, is asked about each Remote first. An error turns it
+	// down, and nil leaves it to the world's grants.
 	Admit func(Remote) error
 
 	world     *World

@@ -18,6 +18,8 @@ import (
 // process is a pipeline with one entity, "door", whose Open returns the originator.
 type process struct {
 	*pipeline.Pipeline
+	world     *entity.World
+	door      entity.ID
 	stage     *entity.Stage
 	requests  *pipeline.Inbox[entity.Request]
 	remotes   *pipeline.Inbox[entity.Remote]
@@ -38,7 +40,7 @@ func newProcess(t *testing.T, role entity.Role) *process {
 	t.Cleanup(func() { p.Close() })
 	p.requests = pipeline.NewInbox[entity.Request](p.Pipeline, "requests")
 	p.remotes = pipeline.NewInbox[entity.Remote](p.Pipeline, "remotes", pipeline.Network())
-	p.stage = entity.NewStage(w)
+	p.world, p.door, p.stage = w, door, entity.NewStage(w)
 	p.Add("entities", p.stage)
 	p.Add("watch", stage.New(func(s *stage.Setup) stage.Func {
 		responses, forwards := stage.Read[entity.Response](s), stage.Read[entity.Forward](s)
@@ -67,6 +69,9 @@ func (p *process) step(t *testing.T) {
 
 func TestAClientsRequestsRunOnTheServer(t *testing.T) {
 	client, server := newProcess(t, entity.AsClient), newProcess(t, entity.AsServer)
+	if err := server.world.Grant(server.door, "ann"); err != nil {
+		t.Fatal(err)
+	}
 	server.stage.Admit = func(r entity.Remote) error {
 		if r.Action.Is("Cheat") {
 			return errors.New("no cheating")
@@ -90,6 +95,59 @@ func TestAClientsRequestsRunOnTheServer(t *testing.T) {
 	if len(r) != 3 || r[0].To != "ann" || r[0].Replies[0].Value != `peer "ann"` || r[1].Actions[0].Name != "Open" ||
 		!strings.Contains(r[2].Error, "no cheating") || len(server.forwards) != 0 {
 		t.Errorf("the server answered %+v", r)
+	}
+}
+
+func TestAPeerDrivesOnlyWhatItHasBeenGiven(t *testing.T) {
+	want := func(p *process, opens string) {
+		t.Helper()
+		for _, from := range []entity.Origin{"ann", "bob", entity.TheServer} {
+			post(t, p.remotes, entity.Remote{From: from, Request: entity.Request{Tag: 1, Name: "door", Action: entity.Do("Open")}})
+		}
+		p.step(t)
+		var got []string
+		for _, r := range p.responses {
+			if r.Handled > 0 {
+				got = append(got, string(r.To))
+			} else if !strings.Contains(r.Error, "door has not been given to "+r.To.String()) {
+				t.Errorf("the answer is %+v", r)
+			}
+		}
+		if strings.Join(got, " ") != opens {
+			t.Errorf("it opened for %q; want %q", got, opens)
+		}
+	}
+	p := newProcess(t, entity.AsServer)
+	grant := func(to entity.Origin) {
+		if err := p.world.Grant(p.door, to); err != nil {
+			t.Fatal(err)
+		}
+	}
+	p.stage.Admit = func(entity.Remote) error { return nil } // it gives nothing away
+	want(p, "")
+	grant("ann")
+	grant(entity.Anyone)
+	want(p, "ann bob server")
+	p.world.Revoke(p.door, entity.Anyone)
+	want(p, "ann")
+	p.world.SetTrust(func(o entity.Origin) bool { return o == "bob" })
+	want(p, "ann bob")
+	if p.world.Remove(p.door); p.world.Revoke(p.door, "ann") || !errors.Is(p.world.Grant(p.door, "ann"), entity.ErrNoEntity) {
+		t.Error("a grant outlived its entity")
+	}
+	want(newProcess(t, entity.AsClient), "server")
+}
+
+func TestABatchHoldsBackRemovals(t *testing.T) {
+	p := newProcess(t, entity.Alone)
+	p.world.Batch(func() {
+		p.world.Batch(func() { p.world.Remove(p.door) })
+		if result, err := p.world.Exec(entity.Local, p.door, entity.Do("Open")); err != nil || result.Handled != 1 || !p.world.Alive(p.door) {
+			t.Errorf("got %+v, %v", result, err)
+		}
+	})
+	if p.world.Alive(p.door) {
+		t.Error("it was never removed")
 	}
 }
 

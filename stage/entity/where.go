@@ -45,8 +45,12 @@ func ParseWhere(text string) (Where, error) {
 // Origin names a process: "" for this one, and otherwise a peer's authenticated identity.
 type Origin string
 
-// Here is this process.
-const Here Origin = ""
+// The origins with a fixed meaning. A carrier gives no client one of these.
+const (
+	Here      Origin = ""       // this process
+	TheServer Origin = "server" // on a client, the process that owns the game
+	Anyone    Origin = "*"      // for [World.Grant]: every peer
+)
 
 // IsLocal reports whether the origin is this process.
 func (o Origin) IsLocal() bool { return o == Here }

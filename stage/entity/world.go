@@ -56,6 +56,7 @@ type World struct {
 
 	chain
 	outbox
+	access
 	digest   uint64
 	servedBy string // the name of its Stage
 }
@@ -69,6 +70,7 @@ func NewWorld() *World {
 		listens:    map[ID][]Connection{},
 		actions:    actionNames{byKey: map[string]actionID{}},
 		signatures: map[signatureKey]*signature{},
+		access:     access{grants: map[ID][]Origin{}},
 	}
 }
 
@@ -113,7 +115,7 @@ func (w *World) Remove(e ID) {
 	if !w.Alive(e) {
 		return
 	}
-	if w.depth > 0 {
+	if w.depth > 0 || w.batches > 0 {
 		w.doomed = append(w.doomed, e)
 		return
 	}
@@ -131,12 +133,24 @@ func (w *World) Remove(e ID) {
 		w.Disconnect(c)
 	}
 	delete(w.listens, e)
+	delete(w.grants, e)
 	for _, store := range slices.Backward(w.stores) {
 		store.Delete(e)
 	}
 	if next := e + 1<<32; next > e { // a slot whose generations are used up is retired
 		w.free = append(w.free, next)
 	}
+}
+
+// Batch calls f, and holds back removals until it returns, as if it were a handler.
+func (w *World) Batch(f func()) {
+	w.batches++
+	defer func() {
+		if w.batches--; w.depth == 0 {
+			w.settle()
+		}
+	}()
+	f()
 }
 
 // Alive reports whether the entity exists.
@@ -214,7 +228,7 @@ func gone(e ID) error {
 	return fmt.Errorf("entity: %v: %w (it was removed, or never spawned)", e, ErrNoEntity)
 }
 
-// Hash digests every spawn, removal, connection and handled action so far, in
+// Hash digests every spawn, removal, connection, grant and handled action so far, in
 // order. It leaves out parameters and components: offer a [Store] to Setup.Hash for those.
 func (w *World) Hash() uint64 { return w.digest }
 

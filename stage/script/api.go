@@ -113,7 +113,7 @@ func (e *Env) caller(a *arguments) (any, error) {
 	c := e.action.call
 	return map[string]any{
 		"entity": e.host.world.Name(c.Entity), "action": c.Action.Name, "params": toList(c.Action.Params),
-		"peer": string(c.From), "remote": !c.From.IsLocal(), "trusted": e.host.scene.Trusts(c.From),
+		"peer": string(c.From), "remote": !c.From.IsLocal(), "trusted": e.host.world.Trusts(c.From),
 	}, a.done()
 }
 

@@ -19,7 +19,7 @@ import (
 )
 
 // Server is the origin of the server's actions and responses, on a client.
-const Server entity.Origin = "server"
+const Server = entity.TheServer
 
 // Call is a client's request on its way to the server.
 type Call entity.Request

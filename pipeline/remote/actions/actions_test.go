@@ -39,7 +39,7 @@ func (g *game) add(name string) *process {
 			return nil
 		}})
 	}
-	if err != nil {
+	if err = errors.Join(err, p.world.Grant(door, entity.Anyone)); err != nil {
 		g.t.Fatal(err)
 	}
 	p.Add("entities", entity.NewStage(p.world))

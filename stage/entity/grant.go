@@ -1,0 +1,55 @@
+package entity
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+// access says whose requests the [Stage] runs, and on which entities.
+type access struct {
+	trust  func(Origin) bool
+	grants map[ID][]Origin
+}
+
+// Grant gives an entity to a peer, or to [Anyone], who may then send it actions.
+// The [Stage] refuses a peer's action on any other entity, unless it [World.Trusts] that peer.
+// Further actions that the entity's handlers run are the game's own doing, and need no grant.
+func (w *World) Grant(e ID, to Origin) error {
+	if !w.Alive(e) {
+		return gone(e)
+	}
+	if !slices.Contains(w.grants[e], to) {
+		w.grants[e] = append(w.grants[e], to)
+		w.note(uint64(e) ^ xxhash.Sum64String(string(to)))
+	}
+	return nil
+}
+
+// Revoke undoes the Grant with the same arguments, and reports whether there was one.
+func (w *World) Revoke(e ID, from Origin) bool {
+	i := slices.Index(w.grants[e], from)
+	if i < 0 {
+		return false
+	}
+	w.grants[e] = slices.Delete(w.grants[e], i, i+1)
+	w.note(^uint64(e) ^ xxhash.Sum64String(string(from)))
+	return true
+}
+
+// SetTrust says which peers need no grant, and may do all that this process may.
+func (w *World) SetTrust(trust func(Origin) bool) { w.trust = trust }
+
+// Trusts reports whether the origin is this process, a client's server, or a peer that SetTrust accepts.
+func (w *World) Trusts(from Origin) bool {
+	return from.IsLocal() || w.role == AsClient && from == TheServer || w.trust != nil && w.trust(from)
+}
+
+// checkGrant returns an error unless the origin may send the entity actions.
+func (w *World) checkGrant(e ID, from Origin) error {
+	if given := w.grants[e]; w.Trusts(from) || slices.Contains(given, from) || slices.Contains(given, Anyone) {
+		return nil
+	}
+	return fmt.Errorf("entity: %w: %s has not been given to %v (World.Grant gives it)", ErrRefused, w.Name(e), from)
+}
