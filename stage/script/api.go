@@ -1,14 +1,12 @@
 package script
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/framerail/framerail/eventbus"
 	"github.com/framerail/framerail/physics"
 	"github.com/framerail/framerail/stage/component"
-	"github.com/framerail/framerail/stage/entity"
 )
 
 // Function is one global function of the API.
@@ -53,124 +51,17 @@ func (f Function) Call(e *Env, args []any) (any, error) {
 	if !e.Spend(steps) {
 		return nil, ErrTooLong
 	}
-	if e.stopped { // it removed its own entity, and is running on to its end
-		return nil, nil
-	}
 	result, err := f.run(e, &arguments{env: e, list: args})
+	if e.stopped || e.flooded() {
+		e.stop() // also ends what this call has begun
+	}
+	if e.flooded() {
+		err = errTooMany
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s(%s): %w", f.Name, f.params, err)
 	}
 	return result, nil
-}
-
-func (e *Env) connect(a *arguments) (any, error) {
-	target, action, callback := a.entity(2), a.text(), a.callback()
-	if err := a.done(); err != nil {
-		return nil, err
-	}
-	connection, err := e.host.world.Connect(target, entity.Handler{Action: action, Name: e.file, Func: func(c *entity.Call) error {
-		return e.handle(c, callback)
-	}})
-	if err != nil {
-		return nil, err
-	}
-	s := e.subscribe(callback)
-	s.connection, s.subject = connection, target
-	return s.handle, nil
-}
-
-func (e *Env) handle(c *entity.Call, callback Callback) error {
-	if e.paused {
-		return nil
-	}
-	outer, action := e.action, &handling{call: c}
-	e.action = action
-	result, err := e.enter(callback, toList(c.Action.Params)...)
-	e.action = outer
-	switch {
-	case action.refused:
-		return c.Refuse()
-	case err == nil && result != nil:
-		c.Return(format(result))
-	}
-	return err
-}
-
-func toList(texts []string) []any {
-	list := make([]any, len(texts))
-	for i, text := range texts {
-		list[i] = text
-	}
-	return list
-}
-
-var errNoAction = errors.New("no action is being handled (call it in a callback given to connect)")
-
-func (e *Env) caller(a *arguments) (any, error) {
-	if e.action == nil {
-		return nil, errNoAction
-	}
-	c := e.action.call
-	return map[string]any{
-		"entity": e.host.world.Name(c.Entity), "action": c.Action.Name, "params": toList(c.Action.Params),
-		"peer": string(c.From), "remote": !c.From.IsLocal(), "trusted": e.host.world.Trusts(c.From),
-	}, a.done()
-}
-
-func (e *Env) refuse(a *arguments) (any, error) {
-	if e.action == nil {
-		return nil, errNoAction
-	}
-	e.action.refused = true
-	return nil, a.done()
-}
-
-// exec keeps the originator of the action that is being handled.
-func (e *Env) exec(a *arguments) (any, error) {
-	target, action := a.entity(-1), entity.Do(a.text(), a.rest()...)
-	if err := a.done(); err != nil {
-		return nil, err
-	}
-	from := entity.Here
-	if e.action != nil {
-		from = e.action.call.From
-	}
-	result, err := e.host.world.ExecFrom(from, target, action)
-	return e.outcome(action, result, err)
-}
-
-// execOn acts in this process's own name.
-func (e *Env) execOn(a *arguments) (any, error) {
-	places, target, action := a.text(), a.entity(-1), entity.Do(a.text(), a.rest()...)
-	if err := a.done(); err != nil {
-		return nil, err
-	}
-	where, err := entity.ParseWhere(places)
-	if err != nil {
-		return nil, err
-	}
-	result, err := e.host.world.Exec(where, target, action)
-	return e.outcome(action, result, err)
-}
-
-// outcome raises what is the script's own mistake. Handlers' failures it returns, and reports in case the script does not look.
-func (e *Env) outcome(action entity.Action, result entity.Result, err error) (any, error) {
-	if strings.Contains(action.Name, "(") {
-		return nil, fmt.Errorf("%.40q is not a name (give the parameters as further arguments)", action.Name)
-	}
-	if err != nil {
-		if _, failed := errors.AsType[*entity.HandlerError](err); !failed {
-			return nil, err
-		}
-		e.report(err)
-	}
-	var failures []string
-	for _, reply := range result.Replies {
-		if reply.Error != "" {
-			failures = append(failures, reply.Handler+": "+reply.Error)
-		}
-	}
-	return map[string]any{"handled": int64(result.Handled), "value": result.Value(), "errors": toList(failures)}, nil
 }
 
 // maxEmitted bounds a storm of events that each cause several more.
@@ -181,7 +72,7 @@ func (e *Env) emit(a *arguments) (any, error) {
 	if err := a.done(); err != nil {
 		return nil, err
 	}
-	if len(e.host.emitted) == maxEmitted {
+	if len(e.host.emitted) >= maxEmitted {
 		return nil, fmt.Errorf("scripts have emitted %d events in this frame, which is the limit", maxEmitted)
 	}
 	event, err := eventbus.NewNamed(name, payload)
@@ -259,6 +150,9 @@ func (e *Env) exists(a *arguments) (any, error) {
 }
 
 func (e *Env) hasTag(a *arguments) (any, error) {
+	if a.left() == 2 && a.list[0] == "" { // the "other" of a body that is no entity's
+		return false, nil
+	}
 	return e.host.scene.HasTag(a.entity(1), a.text()), a.done()
 }
 

@@ -182,9 +182,9 @@ func TestScriptsThatTriggerEachOtherAreStopped(t *testing.T) {
 func TestAScriptMayRemoveItsOwnEntity(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
 		must(r.Spawn("a", component.Place{}, r.write("a", `exec(self, "Remove")`, `every(0.01, «: log("ghost")»)`)))
-		must(r.Spawn("b", component.Place{}, r.write("b", `every(0.001, «: log(exec(self, "Remove").handled)»)`)))
+		must(r.Spawn("b", component.Place{}, r.write("b", `every(0.001, «: log(exec(self, "Remove").handled, position().x)»)`)))
 		r.run(5)
-		if r.wantLogs(""); r.Entities().Len() != 0 {
+		if r.wantLogs("1 0"); r.Entities().Len() != 0 { // the callback runs to its end, and no other follows
 			t.Error("not removed")
 		}
 	})

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/framerail/framerail/stage/entity"
@@ -86,6 +87,9 @@ func (a *arguments) callback() Callback {
 	return callback
 }
 
+// required tells entity that the name cannot be left out.
+const required = -1
+
 // entity reads a name. It is the script's own entity if only the given number of arguments are left.
 func (a *arguments) entity(without int) entity.ID {
 	if a.left() <= without {
@@ -98,6 +102,15 @@ func (a *arguments) entity(without int) entity.ID {
 	e, err := a.env.host.world.Find(name)
 	a.err = err
 	return e
+}
+
+// action reads a name, and the remaining arguments as its parameters.
+func (a *arguments) action() entity.Action {
+	name := a.text()
+	if strings.Contains(name, "(") {
+		a.wrong(name, "a name alone (give the parameters as further arguments)")
+	}
+	return entity.Do(name, a.rest()...)
 }
 
 // rest returns the remaining arguments as text.
@@ -122,15 +135,19 @@ func format(value any) string {
 	case int64:
 		return strconv.FormatInt(x, 10)
 	case float64:
-		return strconv.FormatFloat(x, 'g', -1, 64)
+		if math.IsNaN(x) || math.IsInf(x, 0) {
+			return fmt.Sprint(x)
+		}
 	case Callback:
 		return "(a function)"
 	}
-	text, err := json.Marshal(value)
-	if err != nil {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
 		return "(a value that holds a function, an infinity or a NaN)"
 	}
-	return string(text)
+	return strings.TrimSuffix(text.String(), "\n")
 }
 
 func describe(value any) string {

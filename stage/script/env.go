@@ -21,11 +21,11 @@ type Env struct {
 	sweepAbove    int
 	action        *handling // nil outside an action's handler
 
-	spent     int // steps, in the host's outermost call
-	entered   bool
-	paused    bool // while its next version starts
-	stopped   bool
-	lastError string
+	spent    int // steps, in the host's outermost call
+	entered  bool
+	paused   bool // while its next version starts
+	stopped  bool
+	reported map[string]bool // errors, by text
 }
 
 type handling struct {
@@ -90,8 +90,17 @@ func (e *Env) dropOrphans() {
 	e.sweepAbove = 2 * len(e.subscriptions)
 }
 
+// maxSubscriptions stops callbacks that each set up several more, which would double in every frame.
+const maxSubscriptions = 250_000
+
+var errTooMany = fmt.Errorf("it has more than %d callbacks waiting, and was stopped (cancel those that are done)", maxSubscriptions)
+
+// flooded goes by the last sweep, since only that tells how many subscriptions are live.
+func (e *Env) flooded() bool { return e.sweepAbove > 2*maxSubscriptions }
+
+// stop ends every subscription. A script that is in a call runs on to the end of that.
 func (e *Env) stop() {
-	if e == nil || e.stopped {
+	if e == nil {
 		return
 	}
 	e.stopped = true
@@ -101,12 +110,19 @@ func (e *Env) stop() {
 }
 
 // enter is the one way into a script. Calls inside calls share the outermost's
-// steps, so scripts cannot multiply them by calling each other.
+// steps, so scripts cannot multiply them by calling each other. Removals wait
+// for the outermost too, so a script that removes its entity runs on to its end.
 func (e *Env) enter(callback Callback, args ...any) (result any, err error) {
 	h := e.host
 	if h.depth == 0 {
 		h.stepsLeft = h.config.Steps
 	}
+	h.world.Batch(func() { result, err = e.invoke(callback, args) })
+	return result, err
+}
+
+func (e *Env) invoke(callback Callback, args []any) (result any, err error) {
+	h := e.host
 	if !e.entered {
 		e.entered, e.spent, h.running = true, 0, append(h.running, e)
 	}
@@ -138,12 +154,18 @@ func (h *Host) settle() {
 	}
 }
 
-// report drops an error that repeats the last, since a callback may run in every frame.
+// report drops an error that it has seen lately, since a callback may run in every frame.
 func (e *Env) report(err error) {
-	if text := err.Error(); text != e.lastError {
-		e.lastError = text
-		e.host.fail(fmt.Errorf("%w (in the script of %s)", err, e.name))
+	const remembered = 64
+	text := err.Error()
+	if e.reported[text] {
+		return
 	}
+	if len(e.reported)%remembered == 0 {
+		e.reported = map[string]bool{}
+	}
+	e.reported[text] = true
+	e.host.fail(fmt.Errorf("%w (in the script of %s)", err, e.name))
 }
 
 func (h *Host) fail(err error) {

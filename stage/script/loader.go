@@ -1,6 +1,6 @@
 // Reading scripts, and noticing when they change.
 //
-// Invariants: mu guards names and changed. The watcher touches nothing else of
+// Invariants: mu guards names, changed and rereads. The watcher touches nothing else of
 // the loader's, and holds mu for no read of a file. Everything else belongs to
 // whoever calls take, which compares each text with the last that it gave out.
 
@@ -17,8 +17,8 @@ import (
 
 	"go.uber.org/atomic"
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/framerail/framerail/internal/text"
 )
 
 // MaxFileSize is the longest script, in bytes.
@@ -39,6 +39,7 @@ type loader struct {
 	mu      sync.Mutex
 	names   []string
 	changed []source
+	rereads int // times that take has read every file, which outdates what the watcher is reading
 }
 
 func newLoader(files fs.FS, poll time.Duration) *loader {
@@ -50,11 +51,12 @@ func (l *loader) take(wanted []string) []source {
 	l.mu.Lock()
 	sources, unread := l.changed, wanted[len(l.names):]
 	l.changed, l.names = nil, append(l.names, unread...)
-	l.mu.Unlock()
-
 	if l.readAll.Swap(false) {
 		sources, unread = nil, wanted
+		l.rereads++
 	}
+	l.mu.Unlock()
+
 	for _, name := range unread {
 		sources = append(sources, l.read(name))
 	}
@@ -83,7 +85,7 @@ func (l *loader) watch(ctx context.Context) {
 		case <-ticker.C:
 		}
 		l.mu.Lock()
-		names := l.names
+		names, rereads := l.names, l.rereads
 		l.mu.Unlock()
 		var steady []source
 		for _, name := range names {
@@ -95,17 +97,19 @@ func (l *loader) watch(ctx context.Context) {
 			}
 		}
 		l.mu.Lock()
-		l.changed = steady
+		if l.rereads == rereads {
+			l.changed = steady
+		}
 		l.mu.Unlock()
 	}
 }
 
 func (l *loader) read(name string) source {
-	text, err := readText(l.files, name)
+	content, err := readText(l.files, name)
 	if err != nil {
 		return source{File: name, Error: err.Error()}
 	}
-	return source{File: name, Text: text}
+	return source{File: name, Text: content}
 }
 
 func readText(files fs.FS, name string) (string, error) {
@@ -114,11 +118,11 @@ func readText(files fs.FS, name string) (string, error) {
 		return "", err
 	}
 	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(f, unicode.BOMOverride(unicode.UTF8.NewDecoder())), MaxFileSize+1))
-	if len(text) > MaxFileSize {
+	data, err := io.ReadAll(io.LimitReader(text.Reader(f), MaxFileSize+1))
+	if len(data) > MaxFileSize {
 		return "", fmt.Errorf("it is longer than the limit of %d bytes", MaxFileSize)
 	}
-	return string(text), err
+	return string(data), err
 }
 
 func (l *loader) close() error {

@@ -60,8 +60,8 @@ func TestASession(t *testing.T) {
 		{"Quit", ""},
 	}
 	var in, want, out strings.Builder
-	for _, step := range session {
-		in.WriteString(step[0] + "\r\n")
+	for i, step := range session {
+		in.WriteString(step[0] + []string{"\r", "\r\n", "\n"}[i%3])
 		want.WriteString(step[1])
 	}
 	var said, replayed []string

@@ -10,11 +10,8 @@ import (
 	"strings"
 
 	"golang.org/x/term"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/framerail/framerail/internal/text"
-	"github.com/framerail/framerail/stage/entity"
 )
 
 // Serve runs each line of in as a command, in the background, and writes the
@@ -56,22 +53,15 @@ func (c *Console) Serve(in io.Reader, out io.Writer) {
 	})
 }
 
-type line struct {
-	text string
-	err  error
-}
-
 func (c *Console) read(in io.Reader, lines chan<- line) {
-	reader := bufio.NewReaderSize(transform.NewReader(in, unicode.BOMOverride(unicode.UTF8.NewDecoder())), entity.MaxActionText)
+	reader := lineReader{Reader: bufio.NewReader(text.Reader(in))}
 	for {
-		data, tooLong, err := reader.ReadLine()
+		next, err := reader.next()
 		if errors.Is(err, io.EOF) {
 			return
 		}
-		next := line{string(data), err}
-		for tooLong && err == nil {
-			next.err = fmt.Errorf("console: the line is longer than the limit of %d bytes", entity.MaxActionText)
-			_, tooLong, err = reader.ReadLine()
+		if err != nil {
+			next = line{err: err}
 		}
 		select {
 		case lines <- next:

@@ -1,10 +1,11 @@
 // Package js runs scripts in JavaScript, in strict mode, on goja.
 //
-// Date and Math.random are the simulation's. There is no eval, and no Function
-// constructor, since the code that they make could not be stopped.
+// Date and Math.random are the simulation's, and local time is UTC. There is no eval, and no
+// Function constructor, since the code that they make could not be stopped.
 package js
 
 import (
+	_ "embed"
 	"errors"
 	"fmt"
 	"maps"
@@ -27,12 +28,12 @@ func (language) Extension() string { return ".js" }
 func (language) Compile(file, source string) (script.Program, error) {
 	tree, err := goja.Parse(file, source, parser.WithDisableSourceMaps) // a source map is read from any path
 	if err != nil {
-		return nil, locate(file, err)
+		return nil, locateSyntax(file, err)
 	}
 	meter(tree)
 	program, err := goja.CompileAST(tree, true)
 	if err != nil {
-		return nil, locate(file, err)
+		return nil, locateSyntax(file, err)
 	}
 	return func(env *script.Env) error {
 		e := &engine{vm: goja.New(), file: file}
@@ -44,19 +45,10 @@ func (language) Compile(file, source string) (script.Program, error) {
 	}, nil
 }
 
-// prelude removes the ways to compile code, and adds console.
-var prelude = goja.MustCompile("", `
-	for (const f of [function () {}, function* () {}, async function () {}]) {
-		Object.defineProperty(Object.getPrototypeOf(f), "constructor", {value: undefined});
-	}
-	{
-		const prototype = Function.prototype;
-		globalThis.Function = function () { throw new TypeError("a script cannot compile code"); };
-		Function.prototype = prototype;
-	}
-	delete globalThis.eval;
-	globalThis.console = {log, info: log, warn: log, error: log};
-`, true)
+//go:embed prelude.js
+var preludeSource string
+
+var prelude = goja.MustCompile("", preludeSource, true)
 
 type engine struct {
 	vm       *goja.Runtime
@@ -115,7 +107,7 @@ func (e *engine) run(call func() (goja.Value, error)) (goja.Value, error) {
 		err = e.vm.Try(func() { panic(e.rejected[0].Result()) })
 	}
 	if err != nil {
-		return nil, locate(e.file, err)
+		return nil, e.locate(err)
 	}
 	return result, nil
 }
@@ -126,15 +118,30 @@ func (e *engine) callback(f goja.Callable) script.Callback {
 		for i, arg := range args {
 			values[i] = e.value(arg)
 		}
-		result, err := e.run(func() (goja.Value, error) { return f(goja.Undefined(), values...) })
-		if err != nil {
-			return nil, err
-		}
-		if exported, err = e.export(result, new(script.Tally), 0); err != nil {
-			return nil, locate(e.file, err)
-		}
-		return exported, nil
+		_, err = e.run(func() (goja.Value, error) {
+			result, err := f(goja.Undefined(), values...)
+			if err != nil || result == nil || goja.IsUndefined(result) {
+				return nil, err
+			}
+			return nil, e.guard(func() (err error) {
+				exported, err = e.export(result, new(script.Tally), 0)
+				return err
+			})
+		})
+		return exported, err
 	}
+}
+
+// guard catches what a script throws when f reads one of its values, which may have getters or a toString.
+func (e *engine) guard(f func() error) (err error) {
+	call, _ := goja.AssertFunction(e.vm.ToValue(func(goja.FunctionCall) goja.Value {
+		err = f()
+		return goja.Undefined()
+	}))
+	if _, thrown := call(goja.Undefined()); thrown != nil {
+		return thrown
+	}
+	return err
 }
 
 // value copies a host's value into the engine.
@@ -217,21 +224,28 @@ func (e *engine) exportAll(values []goja.Value) (list []any, err error) {
 	return list, nil
 }
 
-// locate gives one of goja's errors its line.
-func locate(file string, err error) error {
-	located := &script.Error{File: file}
+// locateSyntax gives a compiler's error its line.
+func locateSyntax(file string, err error) error {
+	syntax, isSyntax := errors.AsType[*goja.CompilerSyntaxError](err)
+	if !isSyntax {
+		return &script.Error{File: file, Message: err.Error()}
+	}
+	located := &script.Error{File: file, Message: syntax.Message}
+	if syntax.File != nil {
+		located.Line = syntax.File.Position(syntax.Offset).Line
+	}
+	return located
+}
+
+// locate gives an error in a running script its line.
+func (e *engine) locate(err error) error {
+	located := &script.Error{File: e.file}
 	var (
-		syntax    *goja.CompilerSyntaxError
 		interrupt *goja.InterruptedError
 		overflow  *goja.StackOverflowError
 		thrown    *goja.Exception
 	)
 	switch {
-	case errors.As(err, &syntax):
-		if located.Message = syntax.Message; syntax.File != nil {
-			located.Line = syntax.File.Position(syntax.Offset).Line
-		}
-		return located
 	case errors.As(err, &interrupt):
 		thrown, located.Message = &interrupt.Exception, script.ErrTooLong.Error()
 	case errors.As(err, &overflow):
@@ -241,11 +255,11 @@ func locate(file string, err error) error {
 		return located
 	case thrown.Unwrap() != nil:
 		located.Message = thrown.Unwrap().Error()
-	default:
-		located.Message = thrown.Value().String()
+	case e.guard(func() error { located.Message = thrown.Value().String(); return nil }) != nil:
+		located.Message = "it threw a value that cannot be shown as text"
 	}
 	for _, frame := range thrown.Stack() {
-		if frame.SrcName() == file {
+		if frame.SrcName() == e.file {
 			located.Line = frame.Position().Line
 			break
 		}

@@ -5,6 +5,8 @@ import (
 
 	"github.com/dop251/goja/ast"
 	"github.com/dop251/goja/file"
+
+	"github.com/framerail/framerail/stage/script/internal/tree"
 )
 
 // goja can be interrupted only by the clock, which would stop a script at a
@@ -17,33 +19,7 @@ const (
 var astPackage = reflect.TypeFor[ast.Program]().PkgPath()
 
 // meter puts a call to stepFunction at the start of every loop's and function's body.
-func meter(program *ast.Program) { walk(reflect.ValueOf(program), map[any]bool{}) }
-
-// walk uses reflection so that no kind of node, present or future, can hide a loop.
-// Declarations are reached by two paths, hence seen.
-func walk(v reflect.Value, seen map[any]bool) {
-	switch v.Kind() {
-	case reflect.Interface:
-		walk(v.Elem(), seen)
-	case reflect.Pointer:
-		if v.IsNil() || v.Type().Elem().PkgPath() != astPackage || seen[v.Interface()] {
-			return
-		}
-		seen[v.Interface()] = true
-		walk(v.Elem(), seen)
-		meterNode(v.Interface())
-	case reflect.Slice:
-		for _, item := range v.Seq2() {
-			walk(item, seen)
-		}
-	case reflect.Struct:
-		for field, value := range v.Fields() {
-			if field.IsExported() {
-				walk(value, seen)
-			}
-		}
-	}
-}
+func meter(program *ast.Program) { tree.Walk(program, astPackage, meterNode) }
 
 func meterNode(node any) {
 	switch n := node.(type) {

@@ -2,6 +2,7 @@ package lua
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	lua "github.com/yuin/gopher-lua"
@@ -11,8 +12,8 @@ import (
 
 // baseNames are the globals that neither reach outside nor differ between runs.
 var baseNames = []string{
-	"_VERSION", "assert", "error", "getmetatable", "ipairs", "next", "pairs", "pcall", "rawequal", "rawget", "rawset",
-	"select", "setmetatable", "tonumber", "tostring", "type", "unpack", "xpcall",
+	"_VERSION", "assert", "error", "getmetatable", "ipairs", "next", "pairs", "rawequal", "rawget", "rawset",
+	"select", "setmetatable", "tonumber", "tostring", "type", "unpack",
 }
 
 // openLibraries leaves the state with new globals. The engine fills its own
@@ -39,7 +40,11 @@ func openLibraries(state *lua.LState, env *script.Env) {
 
 	hideAddresses(state, globals, "tostring")
 	hideAddresses(state, libraries["string"], "format")
-	libraries["math"].RawSetString("randomseed", lua.LNil)
+	libraries["math"].RawSetString("huge", lua.LNumber(math.Inf(1))) // the engine's is finite
+	libraries["math"].RawSetString("randomseed", state.NewFunction(func(state *lua.LState) int {
+		state.RaiseError("math.random has the simulation's seed (remove the call of math.randomseed)")
+		return 0
+	}))
 	libraries["math"].RawSetString("random", state.NewFunction(func(state *lua.LState) int {
 		state.Push(random(state, env))
 		return 1

@@ -28,6 +28,9 @@ type language struct{}
 func (language) Extension() string { return ".lua" }
 
 func (language) Compile(file, source string) (script.Program, error) {
+	if strings.HasPrefix(source, "#!") {
+		source = "--" + source
+	}
 	chunk, err := parse.Parse(strings.NewReader(source), file)
 	if bad, isSyntax := errors.AsType[*parse.Error](err); isSyntax {
 		if bad.Pos.Line == parse.EOF {
@@ -37,6 +40,7 @@ func (language) Compile(file, source string) (script.Program, error) {
 	}
 	var proto *lua.FunctionProto
 	if err == nil {
+		splitAssignments(chunk)
 		proto, err = lua.Compile(chunk, file)
 	}
 	if bad, isCompile := errors.AsType[*lua.CompileError](err); isCompile {
@@ -47,14 +51,19 @@ func (language) Compile(file, source string) (script.Program, error) {
 	}
 	return func(env *script.Env) error {
 		e := newEngine(env, file)
-		_, err := e.call(e.state.NewFunctionFromProto(proto), 0, nil)
-		return err
+		if _, raised := e.protect(e.state.NewFunctionFromProto(proto)); raised != nil {
+			return e.locate(raised)
+		}
+		return nil
 	}, nil
 }
 
 type engine struct {
 	state *lua.LState
 	file  string
+
+	stacks []*lua.LState // by depth; the first is state
+	depth  int           // of protected calls
 }
 
 func newEngine(env *script.Env, file string) *engine {
@@ -62,12 +71,14 @@ func newEngine(env *script.Env, file string) *engine {
 		SkipOpenLibs: true, CallStackSize: script.MaxCallDepth, MinimizeStackMemory: true,
 		RegistrySize: 256, RegistryMaxSize: 1 << 17, RegistryGrowStep: 1024,
 	})
-	e := &engine{state: state, file: file}
+	e := &engine{state: state, file: file, stacks: []*lua.LState{state}}
 	openLibraries(state, env)
+	state.SetGlobal("pcall", state.NewFunction(e.pcall))
+	state.SetGlobal("xpcall", state.NewFunction(e.xpcall))
 	state.SetGlobal("self", lua.LString(env.Self()))
 	for _, f := range script.Functions() {
 		state.SetGlobal(f.Name, state.NewFunction(func(state *lua.LState) int {
-			result, err := e.callHost(env, f)
+			result, err := e.callHost(state, env, f)
 			if err != nil {
 				state.RaiseError("%s", err)
 			}
@@ -96,41 +107,36 @@ func (m meter) Done() <-chan struct{} {
 
 func (meter) Err() error { return script.ErrTooLong }
 
-func (e *engine) callHost(env *script.Env, f script.Function) (result any, err error) {
-	args := make([]any, e.state.GetTop())
+func (e *engine) callHost(state *lua.LState, env *script.Env, f script.Function) (result any, err error) {
+	args := make([]any, state.GetTop())
 	for i := range args {
-		if args[i], err = e.export(e.state.Get(i+1), new(script.Tally), 0); err != nil {
+		if args[i], err = e.export(state.Get(i+1), new(script.Tally), 0); err != nil {
 			return nil, err
 		}
 	}
 	return f.Call(env, args)
 }
 
-func (e *engine) call(f *lua.LFunction, results int, args []any) (result any, err error) {
-	e.state.Push(f)
+func (e *engine) call(f *lua.LFunction, args []any) (result any, err error) {
+	values := make([]lua.LValue, 0, 4) // few enough for the stack
 	for _, arg := range args {
-		e.state.Push(e.value(arg))
+		values = append(values, e.value(arg))
 	}
-	if err := e.state.PCall(len(args), results, nil); err != nil {
-		return nil, e.locate(err)
+	results, raised := e.protect(f, values...)
+	if raised != nil {
+		return nil, e.locate(raised)
 	}
-	if results == 0 {
+	if len(results) == 0 {
 		return nil, nil
 	}
-	returned := e.state.Get(-1)
-	e.state.Pop(1)
-	if result, err = e.export(returned, new(script.Tally), 0); err != nil {
+	if result, err = e.export(results[0], new(script.Tally), 0); err != nil {
 		return nil, &script.Error{File: e.file, Message: err.Error()}
 	}
 	return result, nil
 }
 
 // locate finds the line in the message or, failing that, in the traceback.
-func (e *engine) locate(err error) error {
-	raised, _ := errors.AsType[*lua.ApiError](err)
-	if raised == nil {
-		return &script.Error{File: e.file, Message: err.Error()}
-	}
+func (e *engine) locate(raised *lua.ApiError) error {
 	message := plainText(raised.Object).String()
 	_, rest, _ := strings.Cut(message+raised.StackTrace, e.file+":")
 	digits, _, _ := strings.Cut(rest, ":")
@@ -184,7 +190,7 @@ func (e *engine) export(v lua.LValue, tally *script.Tally, depth int) (any, erro
 	case lua.LString:
 		return string(v), nil
 	case *lua.LFunction:
-		return script.Callback(func(args ...any) (any, error) { return e.call(v, 1, args) }), nil
+		return script.Callback(func(args ...any) (any, error) { return e.call(v, args) }), nil
 	case *lua.LTable:
 		return e.exportTable(v, tally, depth)
 	}
