@@ -115,6 +115,7 @@ func TestEachCauseIsNamed(t *testing.T) {
 		"a short collection":    {extra{stages: slow(draw, late), outside: Interference{GC: ms}}, report.Work, "draw"},
 		"preempted":             {extra{stages: slow(draw, late), outside: Interference{CPUWait: []time.Duration{late, 0}}}, report.Preemption, "draw"},
 		"another thread waited": {extra{stages: slow(draw, late), outside: Interference{CPUWait: []time.Duration{0, late}}}, report.Work, "draw"},
+		"preempted throughout":  {extra{gather: 3 * ms, handlers: 3 * ms, stages: slow(draw, late), outside: Interference{CPUWait: []time.Duration{10 * ms, 0}}}, report.Preemption, "draw"},
 		"preempted asleep":      {extra{wake: late, outside: Interference{CPUWait: []time.Duration{late, 0}}}, report.Preemption, ""},
 	} {
 		t.Run(name, func(t *testing.T) {

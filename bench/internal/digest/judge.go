@@ -179,12 +179,15 @@ func (j *judge) explain(f *frame) blame {
 
 func largest(times []time.Duration) cause { return cause(slices.Index(times, slices.Max(times))) }
 
-// carveOut moves time that the world outside took from the part that it stretched.
-// Only time beyond the usual is moved, since the readings also cover idle time.
-func (j *judge) carveOut(to cause, took time.Duration, from cause, excess *parts) {
-	took = min(took, excess[from])
-	j.parts[from], excess[from] = j.parts[from]-took, excess[from]-took
-	j.parts[to], excess[to] = took, took
+// carveOut moves time that the world outside took from the part that it stretched
+// most, and then from the others. Only time beyond the usual is moved, since the
+// readings also cover idle time.
+func (j *judge) carveOut(to cause, took time.Duration, first cause, excess *parts) {
+	for _, from := range [...]cause{first, wakeUp, gather, fastPath, queue, work} {
+		moved := min(took-j.parts[to], excess[from])
+		j.parts[from], excess[from] = j.parts[from]-moved, excess[from]-moved
+		j.parts[to], excess[to] = j.parts[to]+moved, excess[to]+moved
+	}
 }
 
 // suspect returns the stage in a part that is furthest above its usual time, or -1.

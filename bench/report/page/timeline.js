@@ -1,14 +1,16 @@
 
-// timelineBars returns what to draw of some frames: bars in named lanes, the outer ones first.
-function timelineBars(run, frames) {
+// timelineBars returns what to draw of some frames: bars in named lanes, the outer
+// ones first. behind is how long after the first one's deadline the frame before it ended.
+function timelineBars(run, frames, behind) {
   const bars = [];
   const add = (lane, start, end, label, colour, more) => end > start && bars.push({ lane, start, end, label, colour, ...more });
-  let lastEnd = -Infinity;
+  let lastEnd = frames[0].due + behind;
+  add("thread 0", frames[0].due, lastEnd, "previous frame", causeColours.behind, { waits: true });
   for (const f of frames) {
     const begin = Math.max(f.due, lastEnd);
     add("frame", begin, f.end, `frame ${f.number}`, f.missed ? "var(--bad)" : causeColours.behind, { took: f.end - f.due });
     lastEnd = f.end;
-    add("thread 0", begin, f.start, "late wake-up", causeColours.wakeup, { waits: true });
+    add("thread 0", begin, f.start, f === frames[0] && frames.length > 1 ? "late start" : "late wake-up", causeColours.wakeup, { waits: true });
     add("thread 0", f.start, f.resumed, "async backlog", causeColours.backlog, { waits: true });
     add("thread 0", f.resumed, f.gathered, "gather", causeColours.preemption);
     const handlers = (f.ticks ?? []).filter((t) => t.handlers).map((t) => `${run.stages[t.stage].name}: ${duration(t.handlers)} in handlers`);
@@ -49,7 +51,8 @@ function timeTicks(from, to, wanted) {
 // stretch to show, or null for all; zoom is told of a new one.
 function drawTimeline({ run, period }, spike, around, width, range, zoom) {
   const frames = [spike.frame, ...(around ? spike.around ?? [] : [])].sort((a, b) => a.number - b.number);
-  const bars = timelineBars(run, frames), origin = spike.frame.due;
+  const behind = frames[0] === spike.frame ? spike.parts?.find((p) => p.cause === "behind")?.time ?? 0 : 0;
+  const bars = timelineBars(run, frames, behind), origin = spike.frame.due;
   const [from, to] = range ?? [frames[0].due - origin, Math.max(frames.at(-1).end - origin, frames[0].due - origin + 1)];
   const threads = Array.from({ length: run.threads }, (_, i) => `thread ${i}`);
   const visible = bars.filter((b) => b.end - origin > from && b.start - origin < to);
