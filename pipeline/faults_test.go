@@ -101,6 +101,17 @@ func TestFailurePolicies(t *testing.T) {
 	}
 }
 
+func TestAStageSkippedForEverDoesNotHoldEventsForEver(t *testing.T) {
+	p := open(t, pipeline.Config{Threads: 1})
+	p.Add("numbers", numbers())
+	p.Add("broken", stage.Func(func(*stage.Frame) error { return io.EOF }), stage.OnFailure(stage.SkipFrame))
+	p.Add("dependant", collect(new([]int)), stage.After("numbers", "broken"))
+	steps(t, p, 1024)
+	same(t, "dropped within the limit", p.Stats().Stages[2].DroppedEvents, 0)
+	steps(t, p, 2)
+	same(t, "dropped past it", p.Stats().Stages[2].DroppedEvents, 1026)
+}
+
 func TestADisabledStageMissesEventsAndCountsThem(t *testing.T) {
 	for _, opt := range []stage.Option{stage.After("numbers"), stage.Async(stage.Conserve)} {
 		p := open(t, pipeline.Config{})

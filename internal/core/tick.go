@@ -101,6 +101,10 @@ func (s *Stage) runCarefully() {
 	s.endTick(s.errorFrom(s.tick()))
 }
 
+// A stage that keeps being skipped for another's failure loses its events after
+// this many frames, rather than hold them until memory runs out.
+const maxBlockedFrames = 1024
+
 // due reports whether the stage ticks in this frame, and if not sees to its events.
 func (s *Stage) due() bool {
 	w := s.world
@@ -109,7 +113,7 @@ func (s *Stage) due() bool {
 	switch {
 	case s.External && w.Replaying:
 		s.replay()
-	case s.off.Load():
+	case s.off.Load() || blocked && s.skipped > time.Duration(max(s.Every, 1)+maxBlockedFrames)*w.delta:
 		s.skipped = 0
 		for _, in := range s.inputs {
 			s.Counts.DroppedEvents.Add(uint64(in.miss(w.Number)))
