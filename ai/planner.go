@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"image"
-	"log/slog"
-	"time"
 
 	"github.com/framerail/framerail/stage"
 )
@@ -39,10 +37,6 @@ type Planner struct {
 	waiting []PathRequest
 	able    []*lane // those in credit this tick
 	serve   func(stage.Chunk)
-
-	logger           *slog.Logger // nil once it has warned
-	lastTick         time.Duration
-	changed, skipped bool // a SetCell has come; a tick has been dropped
 
 	requests *stage.Reader[PathRequest]
 	changes  *stage.Reader[SetCell]
@@ -79,7 +73,7 @@ func (p *Planner) Init(s *stage.Setup) error {
 	if c.Work < 0 || c.Queue < 0 || c.Lanes < 0 || c.Lanes > maxLanes {
 		return fmt.Errorf("ai: the planner has Work %d, Queue %d and Lanes %d: none may be negative, and Lanes is at most %d", c.Work, c.Queue, c.Lanes, maxLanes)
 	}
-	p.requests, p.changes = stage.Read[PathRequest](s, c.Topic), stage.Read[SetCell](s, c.Topic)
+	p.requests, p.changes = stage.Read[PathRequest](s, c.Topic), stage.ReadKept[SetCell](s, c.Topic)
 	p.terrain = stage.Latest[Terrain](s, c.Topic)
 	p.results, p.backlog = stage.Write[PathResult](s, c.Topic), stage.Write[PathBacklog](s, c.Topic)
 	// An event with a reader keeps a pipeline that is paced by events running until the queue is empty.
@@ -88,7 +82,7 @@ func (p *Planner) Init(s *stage.Setup) error {
 	for i := range p.lanes {
 		p.lanes[i].finder = NewPathfinder(p.grid)
 	}
-	p.serve, p.logger = p.serveLane, s.Logger()
+	p.serve = p.serveLane
 	s.Hash("cells", &p.grid.m.Cost)
 	s.Hash("waiting", &p.waiting)
 	return nil
@@ -106,7 +100,6 @@ func (p *Planner) Tick(f *stage.Frame) error {
 			e.set(change.Cell, change.Cost)
 		}
 	})
-	p.watchForLostChanges(f)
 	p.grid.Settle(p.config.Work / 4)
 
 	share := max(p.config.Work/len(p.lanes), 1)
@@ -173,17 +166,6 @@ func (l *lane) emitNext(out *stage.Writer[PathResult]) bool {
 		}
 	}
 	return false
-}
-
-// watchForLostChanges warns when SetCell events travel by ticks that can be dropped.
-func (p *Planner) watchForLostChanges(f *stage.Frame) {
-	p.changed = p.changed || len(p.changes.Events()) > 0
-	p.skipped = p.skipped || f.Time-p.lastTick > f.Delta+time.Microsecond // allowing for rounding
-	p.lastTick = f.Time
-	if p.changed && p.skipped && p.logger != nil {
-		p.logger.Warn("ai: the planner has missed ticks, and any SetCell events in them: publish Terrain snapshots instead, or use Combine")
-		p.logger = nil
-	}
 }
 
 func (p *Planner) followTerrain() error {

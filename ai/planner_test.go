@@ -3,7 +3,6 @@ package ai_test
 import (
 	"context"
 	"image"
-	"log/slog"
 	"reflect"
 	"slices"
 	"strings"
@@ -164,18 +163,27 @@ func TestPlannerFollowsCellChanges(t *testing.T) {
 	}
 }
 
-func TestPlannerWarnsOnlyWhenChangesCanBeLost(t *testing.T) {
-	for backlog, want := range map[stage.Backlog]int{stage.Conserve: 0, stage.Combine: 0, stage.Drop: 1} {
-		var log strings.Builder
-		p := pipeline.New(pipeline.Config{Pace: pipeline.Free, Frames: 30, Logger: slog.New(slog.NewTextHandler(&log, nil))})
-		p.Add("planner", ai.NewPlanner(ai.NewGrid(4, 4), ai.PlannerConfig{}), stage.Async(backlog), stage.LandAfter(3))
-		p.Add("builder", stage.New(func(s *stage.Setup) stage.Func {
-			changes := stage.Write[ai.SetCell](s)
-			return func(*stage.Frame) error { changes.Emit(ai.SetCell{}); return nil }
-		}))
-		if err := p.Run(context.Background()); err != nil || strings.Count(log.String(), "missed ticks") != want {
-			t.Errorf("backlog %d: got %v, and the log %q", backlog, err, log.String())
+// Frame 1 shuts a door and frame 2 opens it, frame 4 shuts it again, and Drop skips all three.
+func TestPlannerKeepsTheCellChangesOfDroppedTicks(t *testing.T) {
+	door, found := image.Pt(1, 0), []bool(nil)
+	changes := map[uint64]ai.Cost{1: ai.Blocked, 2: ai.Open, 4: ai.Blocked}
+	p := pipeline.New(pipeline.Config{Pace: pipeline.Free, Frames: 13})
+	p.Add("planner", ai.NewPlanner(ai.NewGrid(3, 1), ai.PlannerConfig{}), stage.Async(stage.Drop), stage.LandAfter(3))
+	p.Add("client", stage.New(func(s *stage.Setup) stage.Func {
+		cells, requests, results := stage.Write[ai.SetCell](s), stage.Write[ai.PathRequest](s), stage.Read[ai.PathResult](s)
+		return func(f *stage.Frame) error {
+			if cost, ok := changes[f.Number]; ok {
+				cells.Emit(ai.SetCell{Cell: door, Cost: cost})
+			}
+			requests.Emit(ai.PathRequest{To: image.Pt(2, 0)})
+			for _, r := range results.Events() {
+				found = append(found, r.Found)
+			}
+			return nil
 		}
+	}))
+	if err := p.Run(context.Background()); err != nil || !slices.Equal(found, []bool{true, true, false, false}) {
+		t.Errorf("got %v, and the answers %v", err, found)
 	}
 }
 

@@ -26,6 +26,12 @@ func Read[T any](s *Setup, topic ...Topic) *Reader[T] {
 	return (*Reader[T])(core.Read[T](declare(s, topic)))
 }
 
+// ReadKept is [Read] for events that a stage cannot do without, such as changes to
+// its state. When [Drop] skips a tick, they go to the front of the next batch.
+func ReadKept[T any](s *Setup, topic ...Topic) *Reader[T] {
+	return (*Reader[T])(core.Read[T](declare(s, topic)).Keep())
+}
+
 // Events returns this Tick's batch, which is read-only and valid until Tick
 // returns. It holds, in order: timed events; the last frame's events that the
 // stage has not had, async results among them; network inboxes; input inboxes;

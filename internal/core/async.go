@@ -99,6 +99,7 @@ func (a *async) merge(older, newer *job) *job {
 	if s.LandAfter == 0 {
 		a.backlog.Dec()
 	}
+	older.bequeath(newer)
 	s.Counts.DroppedTicks.Inc()
 	s.Counts.DroppedEvents.Add(uint64(older.events()))
 	a.recycle(older)

@@ -65,6 +65,15 @@ func (j *job) absorb(later *job) {
 	}
 }
 
+// bequeath passes to a later tick the events that must outlive j.
+func (j *job) bequeath(later *job) {
+	for i, in := range j.in {
+		if events, ok := in.(interface{ bequeath(inParcel) }); ok {
+			events.bequeath(later.in[i])
+		}
+	}
+}
+
 func (j *job) events() (n int) {
 	if j == nil {
 		return 0

@@ -50,6 +50,7 @@ type Reader[T any] struct {
 	audience *audience[T]
 	own      batch[T]
 	stage    *Stage
+	kept     bool // Drop passes its events on to the tick that runs
 }
 
 // Read declares that the stage reads a topic.
@@ -60,6 +61,12 @@ func Read[T any](s *Stage, name string) *Reader[T] {
 	t.readers = append(t.readers, r)
 	s.inputs = append(s.inputs, r)
 	s.Reads = append(s.Reads, t.key)
+	return r
+}
+
+// Keep exempts the reader from Drop, and returns it.
+func (r *Reader[T]) Keep() *Reader[T] {
+	r.kept = true
 	return r
 }
 
@@ -111,7 +118,17 @@ type batch[T any] struct {
 	keeper reuse.Keeper[T]
 }
 
-func (b *batch[T]) add(frame uint64)      { b.events = b.reader.audience.appendTo(b.events, frame) }
+func (b *batch[T]) add(frame uint64) { b.events = b.reader.audience.appendTo(b.events, frame) }
+
+// bequeath moves the events, if they are kept, to the front of a later batch.
+func (b *batch[T]) bequeath(later inParcel) {
+	if heir := later.(*batch[T]); b.reader.kept && len(b.events) > 0 {
+		b.absorb(heir)
+		b.events, heir.events = heir.events, b.events
+		b.empty()
+	}
+}
+
 func (b *batch[T]) absorb(later inParcel) { b.events = append(b.events, later.(*batch[T]).events...) }
 func (b *batch[T]) present()              { b.reader.events = b.events[:len(b.events):len(b.events)] }
 func (b *batch[T]) count() int            { return len(b.events) }
