@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"runtime"
-	"runtime/debug"
 	"testing"
 
 	"github.com/jakecoffman/cp/v2"
@@ -110,8 +109,6 @@ func physicsVector(v geom.Vec) cp.Vector { return cp.Vector{X: float64(v.X), Y: 
 // physicsCP loads a scene into cp: with its tree, or with its spatial hash if cell is not 0.
 func physicsCP(scene scenes.Scene, cell float64) physicsContestant {
 	return func(*testing.B) (step, stop func()) {
-		// cp allocates in every step, so it is given memory to spare it most collections.
-		percent := debug.SetGCPercent(1000)
 		space := cp.NewSpace()
 		space.Iterations = 10
 		space.SetGravity(physicsVector(scene.Config.Gravity))
@@ -128,7 +125,7 @@ func physicsCP(scene scenes.Scene, cell float64) physicsContestant {
 				space.AddConstraint(cp.NewPivotJoint(a, b, physicsVector(def.AnchorA)))
 			}
 		}
-		return func() { space.Step(scenes.Dt) }, func() { debug.SetGCPercent(percent) }
+		return func() { space.Step(scenes.Dt) }, func() {}
 	}
 }
 
