@@ -46,6 +46,13 @@ func TestLuaVariablesSurviveACaughtError(t *testing.T) {
 	})
 }
 
+func TestLuasLibraryReadsAsInLua(t *testing.T) {
+	wantOutputs(t, ".lua", map[string]string{
+		`log(tonumber("1e2"), tonumber("1e", 16), tonumber("0x1e"), tonumber("e") == nil)`: "100 30 30 true",
+		`log(pcall(error, "x")); log(pcall(assert, false, "y"))`:                           "false x; false y",
+	})
+}
+
 func TestJavaScriptsLocalTimeIsUTC(t *testing.T) {
 	const zone = "Asia/Kathmandu"
 	if os.Getenv("TZ") != zone { // a process has one zone

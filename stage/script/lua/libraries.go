@@ -4,6 +4,8 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
+	"strings"
 
 	lua "github.com/yuin/gopher-lua"
 
@@ -38,6 +40,7 @@ func openLibraries(state *lua.LState, env *script.Env) {
 	methods.RawSetString("__index", libraries["string"])
 	state.SetMetatable(lua.LString(""), methods)
 
+	readExponents(state, globals)
 	hideAddresses(state, globals, "tostring")
 	hideAddresses(state, libraries["string"], "format")
 	libraries["math"].RawSetString("huge", lua.LNumber(math.Inf(1))) // the engine's is finite
@@ -63,6 +66,20 @@ func sortedFunctions(state *lua.LState, library *lua.LTable) *lua.LTable {
 		sorted.RawSetString(name, members[name])
 	}
 	return sorted
+}
+
+// readExponents has tonumber read text such as 1e-7, which the engine's takes only with a point in it.
+func readExponents(state *lua.LState, globals *lua.LTable) {
+	plain := globals.RawGetString("tonumber").(*lua.LFunction).GFunction
+	globals.RawSetString("tonumber", state.NewFunction(func(state *lua.LState) int {
+		if text, isText := state.Get(1).(lua.LString); isText && state.GetTop() == 1 && strings.ContainsAny(string(text), "eE") {
+			if x, err := strconv.ParseFloat(strings.TrimSpace(string(text)), 64); err == nil {
+				state.Push(lua.LNumber(x))
+				return 1
+			}
+		}
+		return plain(state)
+	}))
 }
 
 // hideAddresses wraps a function that turns its arguments into text.

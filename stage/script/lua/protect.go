@@ -3,6 +3,7 @@ package lua
 import (
 	"errors"
 	"regexp"
+	"strings"
 
 	lua "github.com/yuin/gopher-lua"
 
@@ -30,7 +31,8 @@ func (e *engine) protect(f lua.LValue, args ...lua.LValue) ([]lua.LValue, *lua.A
 	}
 	if raised, failed := errors.AsType[*lua.ApiError](stack.PCall(len(args), lua.MultRet, nil)); failed {
 		if message, isText := raised.Object.(lua.LString); isText {
-			raised.Object = lua.LString(address.ReplaceAllString(string(message), "$1"))
+			text := strings.TrimPrefix(string(message), " ") // it follows a position that is empty if f is built in
+			raised.Object = lua.LString(address.ReplaceAllString(text, "$1"))
 		}
 		return nil, raised
 	}
