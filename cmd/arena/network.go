@@ -103,13 +103,6 @@ func (n *network) host(p *pipeline.Pipeline, g *game) {
 	})
 	server.Admit(players)
 	server.Admit(spectators)
-
-	g.scene.Requests.Admit = func(r entity.Remote) error {
-		if r.Name != "controls" {
-			return errors.New(`a player may send actions only to "controls"`)
-		}
-		return nil
-	}
 	actions.Serve(p, g.scene.Entities(), func(entity.Remote) error { return errors.New("players may not send actions to each other") })
 }
 

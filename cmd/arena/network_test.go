@@ -41,7 +41,7 @@ func TestTwoProcessesPlayTogether(t *testing.T) {
 	if x := server.x("player"); x > 5 {
 		t.Errorf("the host's racer went with ada's, to x = %v", x)
 	}
-	ada.ask("ExecOn(server, door, Unlock)", `only to "controls"`)
+	ada.ask("ExecOn(server, door, Unlock)", `door has not been given`)
 	ada.ask("ExecOn(peers, sky, Burst)", `may not send actions to each other`)
 	server.ask("Exec(door, GetState)", "ThreeLocks")
 
