@@ -135,6 +135,7 @@ func (w *World) OnGather(fill func(), waiting func() bool) {
 type Inlet struct {
 	Channel
 	Sink Sink
+	Kept bool // a dropped tick's values still count: they are kept events, or a snapshot
 }
 
 // Outlet is a topic that a [Lone] stage writes. Its Taps work after Run.
@@ -199,7 +200,8 @@ func (t *topic[T]) isolate(l *Lone) {
 	}
 	read := len(t.readers)+len(t.handlers) > 0
 	if read {
-		l.Inlets = append(l.Inlets, Inlet{channel, channel.Gate(t.world, "(server)")})
+		kept := slices.ContainsFunc(t.readers, func(r *Reader[T]) bool { return r.kept })
+		l.Inlets = append(l.Inlets, Inlet{channel, channel.Gate(t.world, "(server)"), kept})
 	}
 	if t.timed != nil && read {
 		l.OwnTimers = append(l.OwnTimers, t.key)
@@ -242,7 +244,7 @@ func (t *snapshots[T]) isolate(l *Lone) {
 		s := (*Stamped[T])(fed.Feed(0, 1))
 		s.Number, s.Time = made, w.TimeOf(made)
 		return unsafe.Pointer(&s.Value)
-	}})
+	}, true})
 }
 
 // Begin opens a frame, later than the last, whose Tick covers delta.

@@ -39,11 +39,19 @@ type Endpoint struct {
 	Patience time.Duration
 }
 
+// withHost takes ":4222" for loopback, as a broker's Listen does.
+func withHost(address string) string {
+	if address = strings.TrimSpace(address); strings.HasPrefix(address, ":") {
+		return "127.0.0.1" + address
+	}
+	return address
+}
+
 func parseURL(text string) (*url.URL, error) {
 	if strings.Contains(text, "@") {
 		return nil, errors.New("remote: the URL holds a login, which command lines and logs would show; give credentials instead")
 	}
-	if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
+	if text = withHost(text); !strings.Contains(text, "://") {
 		text = "nats://" + text
 	}
 	parsed, err := url.Parse(text)
@@ -64,11 +72,12 @@ func (e Endpoint) options() ([]nats.Option, error) {
 		local = local && isLoopback(parsed.Hostname())
 	}
 	var options []nats.Option
-	if e.TLS != nil {
+	switch {
+	case e.TLS != nil:
 		options = append(options, nats.Secure(e.TLS))
-	} else if !local {
+	case !local:
 		options = append(options, nats.Secure())
-	} else {
+	default:
 		options = append(options, nats.IgnoreDiscoveredServers())
 	}
 	if e.Password.Reveal() == "" && !local {
@@ -114,7 +123,11 @@ func dial(e Endpoint, log *slog.Logger, reconnected func()) (*connection, error)
 	if err != nil {
 		return nil, err
 	}
-	conn, err := nats.Connect(e.URL, slices.Concat([]nats.Option{
+	var addresses []string
+	for address := range strings.SplitSeq(e.URL, ",") {
+		addresses = append(addresses, withHost(address))
+	}
+	conn, err := nats.Connect(strings.Join(addresses, ","), slices.Concat([]nats.Option{
 		nats.Name(e.Name), nats.NoEcho(), nats.NoCallbacksAfterClientClose(),
 		nats.MaxReconnects(-1), nats.ReconnectWait(100 * time.Millisecond), nats.ReconnectJitter(50*time.Millisecond, 100*time.Millisecond),
 		nats.ReconnectBufSize(-1), nats.Timeout(5 * time.Second),

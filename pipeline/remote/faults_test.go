@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -179,7 +180,7 @@ func machines(t *testing.T) (a, b []string) {
 
 func shell(t *testing.T, under []string, line string) {
 	t.Helper()
-	words := append(under[:len(under):len(under)], strings.Fields(line)...)
+	words := slices.Concat(under, strings.Fields(line))
 	if out, err := exec.Command(words[0], words[1:]...).CombinedOutput(); err != nil {
 		t.Fatalf("%s: %v\n%s", line, err, out)
 	}

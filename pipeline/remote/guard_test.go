@@ -167,7 +167,7 @@ func TestWithNothingSetItIsLoopbackAndTheUsersOwnKey(t *testing.T) {
 	if !strings.HasPrefix(server.URL(), "nats://127.0.0.1:") {
 		t.Fatalf("it listens at %s", server.URL())
 	}
-	rig.Start(t, buildClient(t, pipeline.Config{}, remote.Endpoint{URL: server.URL(), Credentials: remote.Credentials{Name: "game.players.alice"}}, players).Pipeline)
+	rig.Start(t, buildClient(t, pipeline.Config{}, remote.Endpoint{URL: strings.TrimPrefix(server.URL(), "nats://127.0.0.1"), Credentials: remote.Credentials{Name: "game.players.alice"}}, players).Pipeline)
 	if conn, err := nats.Connect(server.URL()); err == nil {
 		conn.Close()
 		t.Error("the broker took a connection with no login")

@@ -92,7 +92,7 @@ func (u *unit) serve(ctx context.Context, st stage.Stage, options ServeOptions) 
 		return fmt.Errorf("remote: unit %q: %w", u.peer.id, err)
 	}
 	for i, in := range u.lone.Inlets {
-		down[i].sink = in.Sink
+		down[i].sink, down[i].kept = in.Sink, in.Kept
 	}
 	u.fill = u.appendOutput
 	defer u.startThreads(options.Threads)()
@@ -139,11 +139,12 @@ func (u *unit) loop(ctx context.Context) error {
 		taken, ended = u.peer.take(taken[:0], oneByOne)
 		ticks = ticks[:0]
 		for _, d := range taken {
-			if d.status.Change != "" {
+			switch {
+			case d.status.Change != "":
 				d.status.log(u.peer.log)
-			} else if d.Session != u.terms.Run {
+			case d.Session != u.terms.Run:
 				return fmt.Errorf("remote: %w: %q was started again, and this unit's state belongs to its last run; start the unit again too", ErrNoServer, u.peer.server)
-			} else {
+			default:
 				ticks = append(ticks, d)
 			}
 		}
@@ -180,8 +181,7 @@ func (u *unit) tick(ticks []delivery) error {
 	u.lone.Begin(u.frame, delta)
 	for i, d := range ticks {
 		for section := range d.body.Sections {
-			// A snapshot comes only when it changes, so a dropped tick's still counts.
-			if in := d.topics[section.Topic]; in != nil && (i >= first || in.client.IsSnapshot()) {
+			if in := d.topics[section.Topic]; in != nil && (i >= first || in.kept) {
 				if err := in.deliver(section, d.Frame, ""); err != nil {
 					return fmt.Errorf("remote: in a batch from the server, %w", err)
 				}

@@ -84,6 +84,7 @@ type port struct {
 	stride uintptr // of the server's values
 	tap    core.Tap
 	sink   core.Sink
+	kept   bool // in a unit: it is delivered even from a tick that is dropped
 
 	sent    uint64        // the frame of the last snapshot sent, plus one
 	scratch reflect.Value // a slice that rehearse decodes into

@@ -207,6 +207,26 @@ func TestBacklogPolicies(t *testing.T) {
 	}
 }
 
+func TestDropPassesKeptEventsOn(t *testing.T) {
+	b := newBench(t, remote.Config{}, remote.Unit{}, stage.Async(stage.Drop))
+	hold, held, release := holdAt(0)
+	b.join(t, stage.New(func(s *stage.Setup) stage.Func {
+		in, out := stage.ReadKept[Number](s), stage.Write[Echo](s)
+		return func(f *stage.Frame) error {
+			for _, n := range in.Events() {
+				out.Emit(Echo(n))
+			}
+			return hold(f)
+		}
+	}))
+	rig.Steps(t, b.Pipeline, 1)
+	<-held
+	rig.Steps(t, b.Pipeline, 200)
+	release()
+	rig.Until(t, "the backlog", b.echoes.AtLeast(201), b.Pipeline)
+	requireCounting(t, b.echoes.All())
+}
+
 func TestAHungUnitCostsOneDeadlineAndLosesNothing(t *testing.T) {
 	b := newBench(t, remote.Config{}, remote.Unit{Deadline: 100 * time.Millisecond})
 	hold, _, release := holdAt(0)

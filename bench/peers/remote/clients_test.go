@@ -3,6 +3,7 @@ package remote
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"strconv"
 	"testing"
@@ -31,6 +32,7 @@ func runClients(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	runtime.GOMAXPROCS(1) // the clients share the server's CPUs, so they must be frugal
 	var clients errgroup.Group
 	for i := range count {
 		p := pipeline.New(pipeline.Config{Pace: pipeline.OnEvent, Threads: 1, Pin: pipeline.PinNever, KeepGOMAXPROCS: true, Logger: quiet})
@@ -56,7 +58,7 @@ func runClients(ctx context.Context, args []string) error {
 // BenchmarkRemoteClients runs a server at 60 Hz. Each client gets a snapshot in
 // every tick and answers with its input, which is on time if the next frame has it.
 func BenchmarkRemoteClients(b *testing.B) {
-	for _, c := range []struct{ clients, processes int }{{200, 200}, {200, 4}, {400, 4}, {600, 4}, {800, 4}, {1000, 4}, {1400, 4}} {
+	for _, c := range []struct{ clients, processes int }{{200, 200}, {200, 4}, {300, 4}, {400, 4}, {600, 4}, {800, 4}} {
 		b.Run(fmt.Sprintf("%d-in-%d/framerail", c.clients, c.processes), func(b *testing.B) {
 			for b.Loop() { // unlike b.N, it sets up once
 				crowd(b, c.clients, c.processes)

@@ -90,9 +90,10 @@ func TestAllSevenCombinationsFromAClientAndFromTheServer(t *testing.T) {
 				if from == "server" {
 					origin = from
 				}
-				if name == from {
+				switch name {
+				case from:
 					origin, by = "", ""
-				} else if name == "server" {
+				case "server":
 					by = name
 				}
 				if name == from && where&entity.Local != 0 || name == "server" && where&entity.Server != 0 ||

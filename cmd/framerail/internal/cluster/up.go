@@ -138,7 +138,7 @@ func (l *launcher) brief(c *child, key remote.Credentials, url string) (err erro
 		login, err = key.Issue(c.login)
 	} // Otherwise the child uses the local key, which it does on loopback only.
 	c.orders = orders.Orders{
-		Version: orders.Version, Type: c.Type, Name: c.process.Name, Role: c.Role,
+		Version: orders.Version, Type: c.Type, Name: c.Name, Role: c.Role,
 		URL: url, Login: c.login, Password: login.Password.Reveal(),
 		Rate: l.Rate, Seed: l.Seed, Settings: c.settings,
 	}
