@@ -27,7 +27,7 @@ func read(t *testing.T, path string) []byte {
 func TestHeadlessIsTheSameOnAnyThreads(t *testing.T) {
 	frames := "600"
 	if testing.Short() {
-		frames = "30"
+		frames = "8"
 	}
 	folder := t.TempDir()
 	file := func(threads, kind string) string { return filepath.Join(folder, threads+"."+kind) }
@@ -70,6 +70,7 @@ func shows(picture image.Image, want color.Color) bool {
 }
 
 func TestAGameInAWindowReplaysExactly(t *testing.T) {
+	playsInRealTime(t)
 	display, journal := xvfb.Start(t, 1280, 720), filepath.Join(t.TempDir(), "game.journal")
 	game := startCommand(t, withoutSound(t, display.Command(os.Args[0], "--console", "--record", journal)))
 	display.Window("Framerail Arena")

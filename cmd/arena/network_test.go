@@ -25,6 +25,7 @@ func serve(t *testing.T, args ...string) (*process, string) {
 var emptyServer = strings.Fields("--headless --serve :0 --bots 0 --crates 0 --threads 1")
 
 func TestTwoProcessesPlayTogether(t *testing.T) {
+	playsInRealTime(t)
 	folder := t.TempDir()
 	journal, picture := filepath.Join(folder, "server.journal"), filepath.Join(folder, "spectator.png")
 	server, address := serve(t, "--record", journal)
@@ -62,6 +63,7 @@ func TestTwoProcessesPlayTogether(t *testing.T) {
 }
 
 func TestAGuestPlaysInAWindowAndSeesTheFireworks(t *testing.T) {
+	playsInRealTime(t)
 	display := xvfb.Start(t, 1280, 720)
 	server, address := serve(t)
 	guest := startCommand(t, withoutSound(t, display.Command(os.Args[0], "--join", address, "--name", "bo")))

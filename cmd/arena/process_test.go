@@ -23,6 +23,12 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
+func playsInRealTime(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it plays in real time")
+	}
+}
+
 // process is the program, running.
 type process struct {
 	t      *testing.T
