@@ -12,6 +12,7 @@ import (
 var (
 	repository = os.DirFS("..")
 	snippet    = regexp.MustCompile("(?s)```go\n(.*?)```")
+	code       = regexp.MustCompile("(?s)```.*?```|`[^`]*`")
 	link       = regexp.MustCompile(`\]\(([^)#:]+)(?:#[^)]*)?\)`)
 )
 
@@ -37,12 +38,12 @@ func read(t *testing.T, suffix string) map[string]string {
 	return files
 }
 
-func words(code string) string { return strings.Join(strings.Fields(code), " ") }
+func words(source string) string { return strings.Join(strings.Fields(source), " ") }
 
 func TestEverySnippetIsCompiledSomewhere(t *testing.T) {
 	var compiled strings.Builder
-	for _, code := range read(t, ".go") {
-		compiled.WriteString(words(code) + "\n")
+	for _, source := range read(t, ".go") {
+		compiled.WriteString(words(source) + "\n")
 	}
 	for page, text := range read(t, ".md") {
 		for _, match := range snippet.FindAllStringSubmatch(text, -1) {
@@ -56,7 +57,7 @@ func TestEverySnippetIsCompiledSomewhere(t *testing.T) {
 func TestLinksLeadSomewhereAndTheREADMEListsEveryPage(t *testing.T) {
 	pages := read(t, ".md")
 	for page, text := range pages {
-		for _, match := range link.FindAllStringSubmatch(snippet.ReplaceAllString(text, ""), -1) {
+		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(text, ""), -1) {
 			if _, err := fs.Stat(repository, path.Join(path.Dir(page), match[1])); err != nil {
 				t.Errorf("%s: %v", page, err)
 			}
