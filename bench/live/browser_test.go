@@ -1,3 +1,7 @@
+// The browser driver takes a minute to compile, which the race run is spared.
+
+//go:build !race
+
 package live_test
 
 import (
