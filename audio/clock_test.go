@@ -52,6 +52,9 @@ func (s session) delay(ticks []int) float64 {
 }
 
 func TestDriftIsAbsorbed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it mixes three minutes of sound, on one goroutine")
+	}
 	jittery := func(frame int) time.Duration { return frameTime(frame) + time.Duration(frame*7%4)*ms }
 	for _, speed := range []float64{0.998, 1, 1.002} { // twenty times as bad as a cheap crystal
 		s := session{jittery, speed, time.Minute}

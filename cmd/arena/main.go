@@ -13,10 +13,10 @@ import (
 
 	"github.com/framerail/framerail/bench"
 	"github.com/framerail/framerail/bench/live"
+	"github.com/framerail/framerail/bench/live/inspector"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/render/window"
 	"github.com/framerail/framerail/stage/entity/console"
-	"github.com/framerail/framerail/stage/entity/inspector"
 )
 
 const maxBots, maxCrates = 20_000, 50_000

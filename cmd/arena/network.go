@@ -64,9 +64,7 @@ func (n *network) prepare(replaying bool) (err error) {
 	case replaying && n.join != "" && n.name+n.credentials == "":
 		return bench.Usagef("to replay a player's journal, give the --name that they had")
 	}
-	if n.at.URL = n.join + n.spectate; strings.HasPrefix(n.at.URL, ":") {
-		n.at.URL = "127.0.0.1" + n.at.URL // as for --serve
-	}
+	n.at.URL = n.join + n.spectate
 	if n.role = players; n.spectate != "" {
 		n.role = spectators
 	}

@@ -10,11 +10,11 @@ import (
 
 	"github.com/framerail/framerail/bench"
 	"github.com/framerail/framerail/bench/live"
+	"github.com/framerail/framerail/bench/live/inspector"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage/component"
 	"github.com/framerail/framerail/stage/entity"
 	"github.com/framerail/framerail/stage/entity/console"
-	"github.com/framerail/framerail/stage/entity/inspector"
 )
 
 const markup = `<img src=x onerror="document.title='run'">`
