@@ -25,9 +25,7 @@ const (
 
 	// Above this much work for each CPU, every thread is used even on a crowded
 	// machine: losing a time slice then costs less than leaving CPUs to others.
-	// Frames that run back to back have no deadline to lose, so need less.
-	longFrame     = time.Millisecond
-	longFreeFrame = 100 * time.Microsecond
+	longFrame = time.Millisecond
 
 	// A gain is put to a trial if it is this small, or comes from tasks this small.
 	doubtfulGain = 30 * time.Microsecond
@@ -212,11 +210,8 @@ func (u *tuner) decide(p *Pool) {
 func (u *tuner) chooseWidth(p *Pool) int {
 	room := int(p.place.room.Load())
 	width, patience := room, roomyPatience
-	switch {
-	case p.shuffled || u.serial >= time.Duration(room)*longFrame:
+	if p.shuffled || u.serial >= time.Duration(room)*longFrame {
 		width = len(p.threads)
-	case u.backToBack && u.serial >= time.Duration(room)*longFreeFrame:
-		width = p.place.most
 	}
 	if width > p.place.most {
 		patience = crampedPatience
