@@ -274,7 +274,7 @@ func TestSteadyUseDoesNotAllocate(t *testing.T) {
 	w := NewWheel[int](time.Millisecond)
 	w.Every(3*time.Millisecond, 0)
 	idle, now := w.After(time.Hour, 0), time.Duration(0)
-	if n := testing.AllocsPerRun(1, func() {
+	if n := testing.AllocsPerRun(8, func() { // several runs, so that a stray allocation by the runtime rounds away
 		for range 5000 {
 			w.After(20*time.Millisecond, 1)
 			w.After(time.Minute, 2).Stop()

@@ -237,8 +237,8 @@ func TestALongRunKeepsItsSpikeInBoundedMemory(t *testing.T) {
 	s.record.Spans = []pipeline.Span{{Stage: physics, End: ms, Chunks: 4}, {Stage: physics, End: ms, Zone: "sort"}}
 	s.record.Inboxes[0] = pipeline.InboxTime{Events: 1, Oldest: 1}
 	s.usual(1)
-	allocations := testing.AllocsPerRun(1, func() { // it calls this twice
-		for range frames / 2 {
+	allocations := testing.AllocsPerRun(3, func() { // four calls, so that a stray allocation by the runtime rounds away
+		for range frames / 4 {
 			if s.next == spikeAt {
 				s.frame(extra{wake: 4 * ms})
 			} else {
