@@ -26,6 +26,9 @@ func (p *Pipeline) wake() {
 func (p *Pipeline) cancel() {
 	p.Stop()
 	p.monitor.hurry()
+	if !p.started.Load() {
+		p.cancelContext() // an Init may be waiting
+	}
 }
 
 // Close stops the pipeline, cancels the stages' context, lets async stages
@@ -87,7 +90,10 @@ func (p *Pipeline) closeStages() (err error) {
 		if slices.Contains(hung, s) {
 			defer s.Abandon()
 		} else {
-			defer func() { errs = append(errs, s.Close()) }()
+			defer func() {
+				defer p.logHang(s, "Close").Stop()
+				errs = append(errs, s.Close())
+			}()
 		}
 	}
 	return nil

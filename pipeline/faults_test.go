@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/framerail/framerail/pipeline"
@@ -227,4 +228,45 @@ func TestACancelReachesAStageThatWaitsOnItsContext(t *testing.T) {
 		return f.Context().Err()
 	}))
 	must(t, p.Run(ctx))
+}
+
+func TestADisabledAsyncStageDropsTheTicksQueuedBehindItsFailure(t *testing.T) {
+	p := open(t, pipeline.Config{})
+	queued := make(chan struct{})
+	var ticked []uint64
+	p.Add("numbers", numbers())
+	p.Add("slow", reading(func(f *stage.Frame, _ []int) {
+		if ticked = append(ticked, f.Number); f.Number == 0 {
+			<-queued
+			panic("boom")
+		}
+	}), stage.Async(stage.Conserve), stage.LandAfter(3), stage.OnFailure(stage.DisableStage))
+	steps(t, p, 3)
+	close(queued)
+	steps(t, p, 2)
+	must(t, p.Enable("slow"))
+	steps(t, p, 1)
+	must(t, p.Close())
+	same(t, "the frames that it ticked for", ticked, []uint64{0, 5})
+	same(t, "dropped events", p.Stats().Stages[1].DroppedEvents, 4)
+}
+
+func TestAWaitingInitIsNamedAndGivesWayToACancel(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var log logBook
+		p := pipeline.New(pipeline.Config{Logger: log.logger()})
+		p.Add("saver", stage.New(func(s *stage.Setup) stage.Func {
+			s.Cleanup(func() error { time.Sleep(time.Minute); return nil })
+			return nil
+		}))
+		p.Add("dialler", stage.New(func(s *stage.Setup) stage.Func {
+			<-s.Context().Done()
+			s.Fail(s.Context().Err())
+			return nil
+		}))
+		ctx, cancel := context.WithCancel(t.Context())
+		time.AfterFunc(time.Minute, cancel)
+		must(t, p.Run(ctx))
+		mentions(t, &log, `still in its Init" stage=dialler`, `still in its Close" stage=saver`, "faults_test.go")
+	})
 }

@@ -49,12 +49,15 @@ func (p *Pipeline) frame(at slot) error {
 
 	leader := p.pool.Leader()
 	w.RunHandlers(leader)
-	if n := p.plan.inline.Len(); n > 0 {
-		p.plan.inline.RunAll(0, n, leader)
-	}
+	p.plan.inline.RunAll(leader)
 	watch.stamp(&watch.record.Posted)
 
-	if !p.pool.RunFrame() || p.monitor.abandoning.Load() {
+	if p.pool.Serial() {
+		p.plan.pooled.RunAll(leader)
+	} else {
+		p.pool.RunFrame()
+	}
+	if p.monitor.abandoning.Load() {
 		<-p.monitor.gaveUp
 		return p.monitor.hang
 	}
@@ -98,8 +101,11 @@ func (p *Pipeline) measure(at slot) {
 
 func (p *Pipeline) endRun(failures []error) error {
 	p.world.Stop()
-	if p.world.Context.Err() != nil { // a stage that gives way to a cancel has not failed
-		failures = slices.DeleteFunc(failures, func(err error) bool { return errors.Is(err, context.Canceled) })
+	if p.world.Context.Err() != nil {
+		failures = slices.DeleteFunc(failures, gaveWay)
 	}
 	return join(failures...)
 }
+
+// gaveWay reports whether a stage only passed a cancel on, which is no failure.
+func gaveWay(err error) bool { return errors.Is(err, context.Canceled) }

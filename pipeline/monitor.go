@@ -121,6 +121,14 @@ func (m *monitor) giveUp(p *Pipeline) {
 	p.pool.Abandon()
 }
 
+// logHang names the stage, unless the timer is stopped within the watchdog's limit.
+// Init and Close are never given up on: they may hold what must not be lost.
+func (p *Pipeline) logHang(s *core.Stage, during string) *time.Timer {
+	return time.AfterFunc(p.config.Watchdog, func() {
+		s.Logger().Warn("stage is still in its "+during, "for", p.config.Watchdog, "stack", string(stacksWith("core.(*Stage).guard(")))
+	})
+}
+
 func (p *Pipeline) hangError(stages []*core.Stage) error {
 	var errs []error
 	for _, s := range stages {
@@ -138,12 +146,16 @@ func (p *Pipeline) hangError(stages []*core.Stage) error {
 // offers only a dump of all of them, in which an async Tick shows by its receiver's
 // address. Synchronous stages that hang at the same time share their stacks.
 func stackOf(s *core.Stage) []byte {
+	if s.Async {
+		return stacksWith(fmt.Sprintf("core.(*Stage).tickAsync(%p", s))
+	}
+	return stacksWith("core.(*turn).tick(", "core.(*loop).run(", ").handleFrom(", "core.(*trigger[...]).look(")
+}
+
+// stacksWith returns the stacks that hold any of the marks.
+func stacksWith(marks ...string) []byte {
 	dump := make([]byte, maxStackDump)
 	dump = dump[:runtime.Stack(dump, true)]
-	marks := []string{"core.(*turn).tick(", "core.(*loop).run(", ").handleFrom(", "core.(*trigger[...]).look("}
-	if s.Async {
-		marks = []string{fmt.Sprintf("core.(*Stage).tickAsync(%p", s)}
-	}
 	var stacks []byte
 	for stack := range bytes.SplitAfterSeq(dump, []byte("\n\n")) {
 		if slices.ContainsFunc(marks, func(mark string) bool { return bytes.Contains(stack, []byte(mark)) }) {

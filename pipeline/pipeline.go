@@ -1,10 +1,12 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"sync"
 
 	"go.uber.org/atomic"
@@ -132,9 +134,12 @@ func (p *Pipeline) compile() error {
 	w.Seed, w.Demote = p.config.Seed, p.config.Pace != Free
 	var failures []error
 	for len(failures) < len(p.added) { // an Init may add stages
-		failures = append(failures, p.added[len(failures)].Init())
+		failures = append(failures, p.initStage(p.added[len(failures)]))
 	}
 	p.frozen = true
+	if w.Context.Err() != nil && slices.ContainsFunc(failures, gaveWay) {
+		return cmp.Or(join(slices.DeleteFunc(failures, gaveWay)...), ErrStopped)
+	}
 	plan, mistakes := newPlan(p.added)
 	if err := join(append(append(p.mistakes, failures...), mistakes...)...); err != nil {
 		return err
@@ -156,6 +161,11 @@ func (p *Pipeline) compile() error {
 	}
 	p.startThreads(machine)
 	return nil
+}
+
+func (p *Pipeline) initStage(s *core.Stage) error {
+	defer p.logHang(s, "Init").Stop()
+	return s.Init()
 }
 
 func (p *Pipeline) startThreads(machine cpu.Machine) {

@@ -26,14 +26,13 @@ func (p *Pipeline) Run(ctx context.Context) (err error) {
 	unlock := sync.OnceFunc(runtime.UnlockOSThread)
 	defer unlock()
 	defer func() { err = join(err, p.shutDown()) }()
-	defer context.AfterFunc(ctx, p.world.Stop)() // a start may wait for other processes
+	defer context.AfterFunc(ctx, p.cancel)()
 	if err := p.start(); err != nil {
-		return err
+		return unlessStopped(err)
 	}
 	if !p.plan.hasMain {
 		unlock()
 	}
-	defer context.AfterFunc(ctx, p.cancel)()
 	result := make(chan error, 1)
 	if p.plan.usesThread0 {
 		p.lead(ctx, result)
@@ -71,10 +70,15 @@ func (p *Pipeline) lead(ctx context.Context, result chan<- error) {
 			err = p.frame(at)
 		}
 	}
+	err, returned = unlessStopped(err), true
+}
+
+// unlessStopped returns nil for the pipeline's own ErrStopped, but not for a stage's.
+func unlessStopped(err error) error {
 	if errors.Is(err, ErrStopped) && !errors.As(err, new(*StageError)) {
-		err = nil
+		return nil
 	}
-	returned = true
+	return err
 }
 
 // pacing makes thread 0 wait for each frame.

@@ -76,6 +76,10 @@ func (s *Setup) Name() string { return s.stage().Name }
 // Rate returns the pipeline's frames per simulated second.
 func (s *Setup) Rate() float64 { return s.stage().World().Rate }
 
+// Context is [Frame.Context], for an Init that waits. A cancel or a Close before
+// the first frame cancels it at once.
+func (s *Setup) Context() context.Context { return s.stage().World().Context }
+
 // Logger returns the pipeline's logger, with the stage's name attached.
 func (s *Setup) Logger() *slog.Logger { return s.stage().Logger() }
 

@@ -91,6 +91,20 @@ func BenchmarkPaced(b *testing.B) {
 	}
 }
 
+// BenchmarkRates is BenchmarkPaced across the rates that people use, for a frame of
+// four stages that each take a twentieth of the period, up to 500 µs.
+func BenchmarkRates(b *testing.B) {
+	for _, rate := range []time.Duration{30, 60, 240, 500, 2000, 5000, 10_000} {
+		period := time.Second / rate
+		load := schedStages(1, 4, min(period/20, 500*time.Microsecond))
+		b.Run(fmt.Sprintf("%dHz", rate), func(b *testing.B) {
+			schedRunPaced(b, "framerail", load, period, schedPacedFramerail)
+			schedRunPaced(b, "ticker", load, period, schedPacedTicker)
+			schedRunPaced(b, "errgroup", load, period, schedPacedPrecise(schedErrgroup))
+		})
+	}
+}
+
 // BenchmarkIdle measures the CPU that four empty stages take at 60 Hz.
 func BenchmarkIdle(b *testing.B) {
 	schedRunPaced(b, "framerail", schedStages(1, 4, 0), time.Second/60, schedPacedFramerail)

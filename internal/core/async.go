@@ -60,7 +60,7 @@ func (a *async) dispatch(frame uint64) {
 		a.filling = a.takeJob()
 	}
 	j := a.filling
-	j.add(s.world)
+	j.add(s)
 	switch {
 	case s.off.Load():
 		s.Counts.DroppedEvents.Add(uint64(j.events()))

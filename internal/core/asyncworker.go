@@ -18,7 +18,7 @@ type asyncWorker struct {
 	group                           errgroup.Group
 	inited, linked, drained, finish chan struct{}
 	closing                         atomic.Bool
-	broken                          bool // a Tick failed, and the pipeline is about to stop
+	failures                        uint64
 }
 
 func startAsync(s *Stage, runInit bool) *async {
@@ -101,10 +101,21 @@ func (a *async) tick(j *job) {
 	}
 	j.start = clock.Now()
 	defer a.endTick(j)
-	if !a.worker.broken {
-		s.world.Trace.label(s)
-		s.tickAsync(j)
+	if a.voided(j) {
+		s.Counts.DroppedEvents.Add(uint64(j.events()))
+		return
 	}
+	s.world.Trace.label(s)
+	s.tickAsync(j)
+}
+
+// voided reports whether j was queued behind a Tick whose failure stops the
+// pipeline or disables the stage.
+func (a *async) voided(j *job) bool {
+	if a.stage.OnFailure == DisableStage {
+		return j.failures < a.worker.failures
+	}
+	return a.stage.OnFailure == StopPipeline && a.worker.failures > 0
 }
 
 // tickAsync is apart from tick so that the watchdog can find the stage's stack.
@@ -126,7 +137,9 @@ func (a *async) endTick(j *job) {
 	j.end = clock.Now()
 	s.checkBudget(j.end - j.start)
 	fatal := j.failure != nil && s.OnFailure == StopPipeline
-	a.worker.broken = a.worker.broken || fatal
+	if j.failure != nil {
+		a.worker.failures++
+	}
 	outcomes := len(j.out) - 1 // declared last
 	s.emitOutcome(j.failure)
 	fruitful := j.out[outcomes].end(true)

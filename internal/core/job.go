@@ -26,6 +26,7 @@ type job struct {
 	time       time.Duration
 	delta      time.Duration
 	ticks      int
+	failures   uint64 // the stage's that thread 0 knew of, when it made the job
 	in         []inParcel
 	out        []outParcel
 	failure    *StageError
@@ -47,8 +48,9 @@ func newJob(s *Stage) *job {
 }
 
 // add takes in the current frame.
-func (j *job) add(w *World) {
-	j.number, j.time, j.ticks = w.Number, w.Time, 1
+func (j *job) add(s *Stage) {
+	w := s.world
+	j.number, j.time, j.ticks, j.failures = w.Number, w.Time, 1, s.Counts.Failures.Load()
 	j.delta += w.delta
 	for _, in := range j.in {
 		in.add(w.Number)
@@ -57,7 +59,7 @@ func (j *job) add(w *World) {
 
 // absorb joins a later tick to j.
 func (j *job) absorb(later *job) {
-	j.number, j.time = later.number, later.time
+	j.number, j.time, j.failures = later.number, later.time, later.failures
 	j.delta += later.delta
 	j.ticks += later.ticks
 	for i, in := range j.in {

@@ -33,33 +33,41 @@ func (r *Runner) Add(s *Stage) { r.world, r.turns = s.world, append(r.turns, s.t
 // Len returns the number of stages.
 func (r *Runner) Len() int { return len(r.turns) }
 
-// Run gives a stage its turn in the current frame. It returns false if the stage is waiting for a later one.
-func (r *Runner) Run(task int, t *pool.Thread) (ticked bool) {
-	r.runUntilCrash(task, task+1, t)
+// Worked reports false for a stage that is waiting for a later frame.
+func (r *Runner) Worked(task int) bool {
 	turn := r.turns[task]
 	return !turn.careful || turn.frame.stage.skipped == 0
 }
 
-// RunAll gives stages lo to hi-1 their turns, in order.
-func (r *Runner) RunAll(lo, hi int, t *pool.Thread) {
-	for lo < hi {
-		lo = r.runUntilCrash(lo, hi, t)
+// RunAll gives every stage its turn in the current frame, in order.
+func (r *Runner) RunAll(t *pool.Thread) {
+	if len(r.turns) > 0 {
+		r.Run(0, len(r.turns)-1, t)
 	}
 }
 
-// runUntilCrash returns the index at which to go on. One deferred call covers
-// all the stages, since it would otherwise be most of what a small one costs.
-func (r *Runner) runUntilCrash(lo, hi int, t *pool.Thread) (next int) {
+// Run gives a stage its turn in the current frame, and then those that t has next.
+func (r *Runner) Run(first, last int, t *pool.Thread) {
+	for first >= 0 {
+		if first = r.runUntilCrash(first, last, t); first >= 0 {
+			first = t.Next(first, last)
+		}
+	}
+}
+
+// runUntilCrash returns the stage that crashed, or a negative number. One deferred
+// call covers all the stages, since it would otherwise be most of what a small one costs.
+func (r *Runner) runUntilCrash(first, last int, t *pool.Thread) (crashed int) {
 	defer func() {
-		if next < hi {
-			s := r.turns[next].frame.stage
+		if crashed >= 0 {
+			s := r.turns[crashed].frame.stage
 			s.endTick(s.errorFromCrash(recover()))
-			next++
 		}
 	}()
 	w := r.world
-	for i, s := range r.turns[lo:hi] {
-		next = lo + i
+	for at := first; at >= 0; at = t.Next(at, last) {
+		crashed = at // unless it returns
+		s := r.turns[at]
 		if s.thread != t {
 			s.thread = t
 		}
@@ -75,7 +83,7 @@ func (r *Runner) runUntilCrash(lo, hi int, t *pool.Thread) (next int) {
 			s.frame.stage.endTick(s.frame.stage.errorFrom(err))
 		}
 	}
-	return hi
+	return -1
 }
 
 func (s *turn) tick() error {

@@ -70,10 +70,10 @@ func newWriter[T any](s *Stage, t *topic[T]) *Writer[T] {
 
 // Emit appends an event.
 func (w *Writer[T]) Emit(event T) {
-	w.events = append(w.events, event)
 	if w.order != nil {
 		w.order.events = append(w.order.events, w.tag)
 	}
+	w.events = append(w.events, event)
 }
 
 // Spare returns the empty space after the events so far, with room for at least n.

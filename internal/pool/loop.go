@@ -134,7 +134,7 @@ func (t *Thread) spread(first, end int, body Body) {
 	l.owed += uint64(chunks)
 	l.header.Store(uint64(header))
 	if t.ID == 0 {
-		p.engaged = engagedFrames
+		p.engage()
 	}
 	for _, other := range p.threads[:min(p.width, chunks)] {
 		other.Sleeper.Unpark()

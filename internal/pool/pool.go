@@ -32,10 +32,10 @@ type Task struct {
 
 // Runner does the tasks' work. It must not panic.
 type Runner interface {
-	// Run runs one task. It returns false if the task had nothing to do, and so should not be timed.
-	Run(task int, t *Thread) (worked bool)
-	// RunAll runs tasks lo to hi-1 in order.
-	RunAll(lo, hi int, t *Thread)
+	// Run runs the first task, and then each one that t.Next gives, which takes last.
+	Run(first, last int, t *Thread)
+	// Worked reports whether a task that has just run had anything to do, and so should be timed.
+	Worked(task int) bool
 }
 
 // Config describes a pool.
@@ -79,10 +79,10 @@ type Pool struct {
 	finished  atomic.Uint64 // tickets that workers have done, in all frames
 	_         park.Pad
 
-	epoch   uint64 // counts the frames that were posted
-	owed    uint64 // what finished reads once the workers have done the rest of this frame
-	engaged int
-	tuner   tuner
+	epoch        uint64 // counts the frames that were posted
+	owed         uint64 // what finished reads once the workers have done the rest of this frame
+	engagedUntil uint64 // a frame
+	tuner        tuner
 }
 
 // New starts the workers, and returns when they are in place.
@@ -119,33 +119,31 @@ func (p *Pool) Leader() *Thread { return p.threads[0] }
 // workers, until it calls leave.
 func (p *Pool) Seat() (leave func()) { return p.place.seat(0) }
 
-// RunFrame runs every task once. It returns false if the frame was abandoned.
-func (p *Pool) RunFrame() bool {
-	if p.engaged > 0 {
-		p.engaged--
-	}
+// Serial reports whether RunFrame would only have the Runner run all tasks on
+// thread 0. A caller that does so itself saves an indirect call.
+func (p *Pool) Serial() bool { return !p.tuner.parallel && !p.sampling }
+
+// RunFrame runs every task once, unless the frame is abandoned.
+func (p *Pool) RunFrame() {
 	leader := p.threads[0]
 	switch {
 	case p.tuner.parallel:
 		p.post()
-		if !leader.lead() {
-			return false
-		}
+		leader.lead()
 	case p.sampling:
 		for task := range p.tickets {
 			leader.runTimed(task)
 		}
-	default:
-		p.runner.RunAll(0, len(p.tickets), leader)
+	case len(p.tickets) > 0:
+		p.runner.Run(0, len(p.tickets)-1, leader)
 	}
-	return true
 }
 
 // post opens a new epoch and hands each worker its lane.
 func (p *Pool) post() {
 	p.epoch++
 	p.owed += uint64(len(p.tickets))
-	p.engaged = engagedFrames
+	p.engage()
 	frame := posting{epoch: p.epoch, lanes: p.lanes.used}
 	workers := p.threads[1:frame.lanes]
 	for _, t := range workers {
@@ -158,13 +156,15 @@ func (p *Pool) post() {
 	}
 }
 
+func (p *Pool) engage() { p.engagedUntil = p.tuner.frames + engagedFrames }
+
 // Engaged reports whether recent frames have used the workers.
-func (p *Pool) Engaged() bool { return p.engaged > 0 }
+func (p *Pool) Engaged() bool { return p.tuner.frames < p.engagedUntil }
 
 // Rest announces when the next frame starts, so that workers sleep until just
 // before then instead of spinning or waiting to be woken.
 func (p *Pool) Rest(until time.Duration) {
-	if p.engaged == 0 || until == clock.Never {
+	if !p.Engaged() || until == clock.Never {
 		return
 	}
 	p.restUntil.Store(until)

@@ -13,8 +13,13 @@ import (
 
 type countingRunner struct{ ran atomic.Int64 }
 
-func (r *countingRunner) RunAll(lo, hi int, _ *Thread) { r.ran.Add(int64(hi - lo)) }
-func (r *countingRunner) Run(int, *Thread) bool        { return r.ran.Inc() > 0 }
+func (*countingRunner) Worked(int) bool { return true }
+
+func (r *countingRunner) Run(first, last int, t *Thread) {
+	for task := first; task >= 0; task = t.Next(task, last) {
+		r.ran.Inc()
+	}
+}
 
 func newTestPool(t *testing.T, threads int, tasks []Task, runner Runner) *Pool {
 	p := New(Config{Tasks: tasks, Runner: runner, Threads: threads, Machine: cpu.Machine{Usable: threads}, Pin: PinNever})

@@ -97,9 +97,9 @@ func (t *Thread) runLane() (ran bool) {
 			continue
 		}
 		ran = true
-		if at == t.unbroken {
-			view.next = t.runStraight(at, view.end)
-			t.unbroken = view.next
+		if at == t.unbroken && !t.pool.sampling {
+			t.runStraight(view.end)
+			view.next = t.unbroken
 		} else {
 			t.publishProgress(view.next)
 			t.runClaimed()
@@ -109,36 +109,66 @@ func (t *Thread) runLane() (ran bool) {
 }
 
 // runStraight runs the claimed ticket and those that follow it, up to one that is
-// not ready or not free, whose position it returns. t has itself run all of the
-// lane before, so only dependencies in other lanes need a look. Its unreported
-// tickets keep the frame open, which makes the steps safe to read.
-func (t *Thread) runStraight(at, end int32) int32 {
-	p, done := t.pool, doneIn(t.frame.epoch)
-	for steps := p.lanes.steps[:end]; ; {
-		at++
-		t.publishProgress(at)
-		if at == end {
-			t.runClaimed()
-			return at
-		}
-		// The next claim's cache misses are hidden behind this task.
-		next := &steps[at]
-		if next.watched {
-			park.PrefetchForWrite(unsafe.Pointer(&p.tickets[next.task]))
-		}
-		for _, before := range next.remote {
-			park.Prefetch(unsafe.Pointer(&p.tickets[before]))
-		}
-		t.runClaimed()
-		for _, before := range next.remote {
-			if p.tickets[before].state.Load() != done {
-				return at
-			}
-		}
-		if !t.claim(next.task) {
-			return at
+// not ready or not free. t has itself run all of the lane before, so only
+// dependencies in other lanes need a look. Its unreported tickets keep the frame
+// open, which makes the steps safe to read.
+//
+// The Runner pulls the tasks with Next: calling it for each would double the
+// indirect calls, which are most of what a ticket costs.
+func (t *Thread) runStraight(end int32) {
+	t.ahead = t.pool.lanes.steps[t.unbroken:end]
+	t.pass()
+	t.pool.runner.Run(int(t.holding), 0, t)
+}
+
+// pass moves beyond the ticket just claimed. The next claim's cache misses are
+// hidden behind that ticket's task.
+func (t *Thread) pass() {
+	t.unbroken++
+	t.publishProgress(t.unbroken)
+	if len(t.ahead) == 1 {
+		t.ahead = t.ahead[:0]
+		return
+	}
+	t.ahead = t.ahead[1:]
+	next, tickets := &t.ahead[0], t.pool.tickets
+	if next.watched {
+		park.PrefetchForWrite(unsafe.Pointer(&tickets[next.task]))
+	}
+	for _, before := range next.remote {
+		park.Prefetch(unsafe.Pointer(&tickets[before]))
+	}
+}
+
+// Next returns the task that a Runner is to run after the given one, or a negative
+// number if there is none. Tasks follow in order up to last.
+func (t *Thread) Next(task, last int) int {
+	if task < last {
+		return task + 1
+	}
+	return t.advance()
+}
+
+func (t *Thread) advance() int {
+	if t.ahead == nil {
+		return noTicket
+	}
+	t.finishTicket()
+	if len(t.ahead) > 0 && t.ready(&t.ahead[0]) && t.claim(t.ahead[0].task) {
+		t.pass()
+	} else {
+		t.ahead = nil
+	}
+	return int(t.holding)
+}
+
+func (t *Thread) ready(next *step) bool {
+	for _, before := range next.remote {
+		if t.pool.tickets[before].state.Load() != doneIn(t.frame.epoch) {
+			return false
 		}
 	}
+	return true
 }
 
 // steal runs tickets from a lane whose owner has not moved since t last looked.
@@ -193,16 +223,17 @@ func (t *Thread) runClaimed() {
 	if t.pool.sampling {
 		t.runTimed(int(t.holding))
 	} else {
-		t.pool.runner.Run(int(t.holding), t)
+		t.pool.runner.Run(int(t.holding), 0, t)
 	}
 	t.finishTicket()
 }
 
 func (t *Thread) runTimed(task int) {
 	start := clock.Now()
-	took := time.Duration(-1)
-	if t.pool.runner.Run(task, t) {
-		took = clock.Now() - start
+	t.pool.runner.Run(task, 0, t)
+	took := clock.Now() - start
+	if !t.pool.runner.Worked(task) {
+		took = -1
 	}
 	t.pool.tickets[task].took = took
 }
@@ -249,7 +280,7 @@ func (t *Thread) report() {
 func (p *Pool) barrierOpen() bool { return p.finished.Load() == p.owed || p.abandoned.Load() }
 
 // lead works on the posted frame as thread 0, until the barrier opens.
-func (t *Thread) lead() bool {
+func (t *Thread) lead() {
 	p, returned := t.pool, false
 	defer func() {
 		if !returned { // a task called runtime.Goexit, and the workers still need the frame finished
@@ -269,5 +300,4 @@ func (t *Thread) lead() bool {
 		}
 	}
 	returned = true
-	return !p.abandoned.Load()
 }

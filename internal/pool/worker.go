@@ -35,8 +35,9 @@ type Thread struct {
 	// The rest is the thread's own.
 	frame      posting
 	views      []laneView
-	unbroken   int32 // t has itself run its lane up to here
-	holding    int32 // the claimed ticket
+	unbroken   int32  // t has itself run its lane up to here
+	ahead      []step // the rest of the lane, while t runs straight along it; otherwise nil
+	holding    int32  // the claimed ticket
 	unreported uint64
 	helping    *Thread // the owner of the loop whose chunks t has claimed
 	helped     uint64
@@ -161,6 +162,7 @@ func (t *Thread) spin() bool {
 // dropWork counts as done whatever t was running when its goroutine was ended.
 func (t *Thread) dropWork() {
 	t.reportChunks()
+	t.ahead = nil
 	if t.holding != noTicket {
 		t.finishTicket()
 	}
