@@ -20,6 +20,8 @@ type RecordOptions struct {
 	// Events also records every event that stages emit, and not only their
 	// hashes, so that tools and a Divergence can show them.
 	Events bool
+	// Flags go into the journal's header: the program's own settings, by name.
+	Flags map[string]string
 }
 
 // Record has the run written to a journal at path: all that enters each frame
@@ -88,7 +90,7 @@ func (r *recorder) header() journal.Header {
 		Program: filepath.Base(program),
 		Build:   fmt.Sprintf("%s %s/%s", runtime.Version(), runtime.GOOS, runtime.GOARCH),
 		Started: time.Now(), Rate: r.p.config.Rate, Seed: r.p.config.Seed, Threads: r.p.threads,
-		Channels: r.channels,
+		Channels: r.channels, Flags: r.Flags,
 	}
 	for _, s := range r.p.plan.stages {
 		described := journal.Stage{Name: s.Name, Kind: kindOf(s), Every: s.Every}

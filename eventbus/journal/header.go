@@ -18,6 +18,8 @@ type Header struct {
 	Threads  int       `json:"threads,omitempty"`
 	Stages   []Stage   `json:"stages,omitempty"` // in plan order
 	Channels []Channel `json:"channels"`
+	// Flags are the program's own settings, by name, for a replay to restore.
+	Flags map[string]string `json:"flags,omitempty"`
 }
 
 // A Stage is one step of the recorded plan.
