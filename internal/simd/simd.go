@@ -3,6 +3,7 @@ package simd
 
 import (
 	"os"
+	"runtime"
 	"slices"
 
 	"go.uber.org/atomic"
@@ -15,11 +16,12 @@ type Level int32
 // The forms, narrowest first.
 const (
 	Portable Level = iota
+	NEON
 	AVX2
 	AVX512
 )
 
-func (l Level) String() string { return [...]string{"portable", "avx2", "avx512"}[l] }
+func (l Level) String() string { return [...]string{"portable", "neon", "avx2", "avx512"}[l] }
 
 // forced is the Level that every kernel must use, or automatic.
 var (
@@ -42,6 +44,8 @@ func requested(supported []Level, name string) Level {
 // Supported lists the forms that this processor can run, narrowest first.
 func Supported() []Level {
 	switch x86 := &cpu.X86; {
+	case runtime.GOARCH == "arm64": // Go itself needs NEON there
+		return []Level{Portable, NEON}
 	case x86.HasAVX2 && x86.HasAVX512F && x86.HasAVX512BW && x86.HasAVX512DQ && x86.HasAVX512VL:
 		return []Level{Portable, AVX2, AVX512}
 	case x86.HasAVX2:

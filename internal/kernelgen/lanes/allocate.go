@@ -3,25 +3,13 @@ package lanes
 import (
 	"math"
 	"slices"
-	"strings"
-
-	"github.com/mmcloughlin/avo/build"
-	"github.com/mmcloughlin/avo/ir"
-	"github.com/mmcloughlin/avo/operand"
-	"github.com/mmcloughlin/avo/reg"
 )
 
-// generals leaves out SP, BP, the frame base, and R15, which dynamic linking overwrites.
-var generals = []reg.Register{
-	reg.RAX, reg.RBX, reg.RCX, reg.RDX, reg.RSI, reg.RDI, reg.R8, reg.R9, reg.R10, reg.R11, reg.R12, reg.R13,
-}
-
-// An allocator gives out real registers and hands the finished instructions to avo, whose own allocator cannot
-// spill. When a block runs out, it evicts the value whose next use is furthest away.
+// An allocator gives out real registers and hands the finished instructions to an assembler. When a block runs
+// out, it evicts the value whose next use is furthest away.
 type allocator struct {
 	*lowering
-	out    *build.Context
-	count  [2]int // real registers of each class
+	out    assembler
 	lives  map[*register]*lifetime
 	blocks []*block
 
@@ -30,13 +18,13 @@ type allocator struct {
 	holder [2][32]*register // of each real register that is not pinned
 }
 
-func allocate(l *lowering, out *build.Context) {
+func allocate(l *lowering, out assembler) {
 	for i := range l.loops {
 		l.loops[i].first += len(l.entry)
 		l.loops[i].last += len(l.entry)
 	}
 	l.code = slices.Concat(l.entry, l.code)
-	a := &allocator{lowering: l, out: out, count: [2]int{2 * l.width, len(generals)}, lives: map[*register]*lifetime{}}
+	a := &allocator{lowering: l, out: out, lives: map[*register]*lifetime{}}
 	order := a.analyse(l.loops)
 	a.measurePressure()
 	a.pin(order)
@@ -49,40 +37,37 @@ func allocate(l *lowering, out *build.Context) {
 }
 
 func (a *allocator) instruction(in instruction) {
-	switch in.opcode {
-	case labelOpcode:
-		a.out.Label(in.args[0].fixed.Asm())
-		return
-	case declareOpcode:
+	if in.opcode == declareOpcode {
 		r := in.args[0].reg
 		if a.lives[r].saved = true; a.lives[r].pinned {
-			put(a.out, moveOpcode[r.class], r.home, a.real(r, false))
+			a.restore(r)
 		}
 		return
 	}
 	args := a.fold(slices.Clone(in.args))
 	for r, reads := range (instruction{args: args}).mentions() {
 		if reads && a.lives[r].real < 0 {
-			a.take(r)
-			put(a.out, moveOpcode[r.class], r.home, a.real(r, false))
-		}
-	}
-	operands := make([]operand.Op, len(args))
-	for i, arg := range args {
-		if !arg.writes || arg.reads {
-			operands[i] = a.operand(arg)
+			a.take(r, nil)
+			a.restore(r)
 		}
 	}
 	last := args[len(args)-1]
+	for i, arg := range args {
+		args[i].reg, args[i].base, args[i].index = a.real(arg.reg), a.real(arg.base), a.real(arg.index)
+	}
+	var source *register // of a move between registers
+	if in.opcode == moveOpcode {
+		source = args[0].reg
+	}
 	if last.writes && !last.reads {
 		a.releaseDead(a.now) // the result may take the place of an operand
 		if a.lives[last.reg].real < 0 {
-			a.take(last.reg)
+			a.take(last.reg, source)
 		}
-		operands[len(args)-1] = a.operand(last)
+		args[len(args)-1].reg = a.real(last.reg)
 	}
-	if !last.writes || in.opcode != moveOpcode[last.reg.class] || operands[0] != operands[len(args)-1] {
-		put(a.out, in.opcode, operands...)
+	if source == nil || source.number != a.lives[last.reg].real {
+		a.out.put(in.opcode, args...)
 	}
 	if life := a.lives[last.reg]; last.writes && !life.pinned {
 		if life.saved = false; life.global {
@@ -102,7 +87,7 @@ func (a *allocator) fold(args []argument) []argument {
 		args[i], args[i+1] = args[i+1], args[i]
 	}
 	if r := args[i].reg; a.lives[r].real < 0 {
-		args[i] = fixed(r.home)
+		args[i] = r.home
 	}
 	return args
 }
@@ -127,18 +112,20 @@ func (a *allocator) releaseDead(after int) {
 	}
 }
 
-// take finds a real register for r. The present instruction's operands are needed soonest, so they are safe.
-func (a *allocator) take(r *register) {
+// take finds a real register for r. The present instruction's operands are needed soonest, so they are safe. A
+// value that moves out of the real register source stays there, if it can and the form asks for that.
+func (a *allocator) take(r, source *register) {
 	best, furthest := -1, -1
-	for number, holder := range a.holder[r.class][:a.count[r.class]] {
+	for number, holder := range a.holder[r.class][:a.registers[r.class]] {
 		if a.block.pinned[r.class]>>number&1 != 0 {
 			continue
 		}
-		if holder == nil {
-			best = number
-			break
+		next := math.MaxInt
+		if holder != nil {
+			next = min(a.nextUse(holder, a.now), math.MaxInt-1)
 		}
-		if next := a.nextUse(holder, a.now); next > furthest {
+		stays := a.movesInPlace && holder == nil && source != nil && source.number == number
+		if next > furthest || stays {
 			best, furthest = number, next
 		}
 	}
@@ -154,42 +141,19 @@ func (a *allocator) save(r *register) {
 	if a.lives[r].saved {
 		return
 	}
-	if r.home == nil {
-		r.home = frame(a.reserve([...]int{vector: 4 * a.width, general: 8}[r.class])).fixed
+	if r.home.fixed == nil {
+		r.home = frame(a.reserve([...]int{vector: 4 * a.width, general: 8}[r.class]))
 	}
-	put(a.out, moveOpcode[r.class], a.real(r, false), r.home)
+	a.out.put(moveOpcode, read(a.real(r)), r.home)
 	a.lives[r].saved = true
 }
 
-func (a *allocator) real(r *register, quad bool) reg.Register {
-	number := a.lives[r].real
-	size := reg.S512
-	switch {
-	case r.class == general:
-		return generals[number]
-	case quad:
-		size = reg.S128
-	case a.width == 8:
-		size = reg.S256
-	}
-	return reg.Vector.Lookup(reg.Index(number), size)
-}
+func (a *allocator) restore(r *register) { a.out.put(moveOpcode, r.home, write(a.real(r))) }
 
-func (a *allocator) operand(arg argument) operand.Op {
-	switch {
-	case arg.reg != nil:
-		return a.real(arg.reg, arg.quad)
-	case arg.base == nil:
-		return arg.fixed
+// real is the register that holds r now, or nil for nil.
+func (a *allocator) real(r *register) *register {
+	if r == nil {
+		return nil
 	}
-	mem := operand.Mem{Base: a.real(arg.base, false), Disp: arg.offset}
-	if arg.index != nil {
-		mem = mem.Idx(a.real(arg.index, false), uint8(arg.scale))
-	}
-	return mem
-}
-
-func put(out *build.Context, opcode string, operands ...operand.Op) {
-	parts := strings.Split(opcode, ".")
-	out.Instruction(&ir.Instruction{Opcode: parts[0], Suffixes: parts[1:], Operands: operands})
+	return &register{class: r.class, number: a.lives[r].real}
 }

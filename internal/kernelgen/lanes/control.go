@@ -37,7 +37,7 @@ func (k *Kernel) needEach(what string) {
 // Loop may stand inside or around it.
 func (k *Kernel) Each(n U, body func()) { k.forEach(n, true, body) }
 
-// EachPadded is Each without the slower masked pass over the last few elements: a vector form rounds n up to its
+// EachPadded is Each without the slower pass over the last few elements: a vector form rounds n up to its
 // width, at most to a multiple of [Block]. The extra elements must exist, and running them must be harmless.
 func (k *Kernel) EachPadded(n U, body func()) { k.forEach(n, false, body) }
 
@@ -61,45 +61,32 @@ func (k *Kernel) forEach(n U, exact bool, body func()) {
 		for _, sum := range each.sums {
 			l.regs[sum] = l.copy(l.splat(0))
 		}
-		count := l.regs[n.v]
-		if !exact {
-			l.countTo(count, l.width, func(i *register) { l.element = i; l.nodes(loop.body) })
-			return
+		count, body := l.regs[n.v], func() { l.nodes(loop.body) }
+		whole := count
+		if exact {
+			whole = l.isa.combine(sharedAnd, count, imm(-l.width))
 		}
-		whole := l.copy(count)
-		l.emit("ANDQ", imm(-l.width), update(whole))
-		l.countTo(whole, l.width, func(i *register) { l.element = i; l.nodes(loop.body) })
-		l.lowerTail(count, loop.body)
+		l.element = l.isa.integer(0)
+		l.countTo(l.element, whole, l.width, body)
+		if exact {
+			l.partial = true
+			l.isa.lastElements(count, body)
+			l.partial = false
+		}
 	}
 	k.add(loop)
 }
 
-// lowerTail runs body once more, under a mask, on the elements after the last whole vector.
-func (l *lowering) lowerTail(count *register, body []*node) {
-	done := l.newLabel()
-	l.emit("CMPQ", read(l.element), read(count))
-	l.jump("JGE", done)
-	rest := l.copy(count)
-	l.emit("SUBQ", read(l.element), update(rest))
-	l.tail = l.apply(intGreater, 0, l.broadcast(rest), l.iota())
-	l.nodes(body)
-	l.tail = nil
-	l.label(done)
-}
-
-// countTo emits a loop over i = 0, step, ... while i < n.
-func (l *lowering) countTo(n *register, step int, body func(i *register)) {
+// countTo emits a loop that adds step to i while i < n.
+func (l *lowering) countTo(i, n *register, step int, body func()) {
 	top, done := l.newLabel(), l.newLabel()
-	i := l.general("MOVQ", imm(0))
-	l.emit("CMPQ", read(i), read(n))
-	l.jump("JGE", done)
+	l.isa.jumpIf(i, notLess, n, done)
 	start := len(l.code)
 	l.depth++
 	l.label(top)
-	body(i)
-	l.emit("ADDQ", imm(step), update(i))
-	l.emit("CMPQ", read(i), read(n))
-	l.jump("JLT", top)
+	body()
+	l.isa.modify(sharedAdd, i, imm(step))
+	l.isa.jumpIf(i, less, n, top)
 	l.depth--
 	l.loops = append(l.loops, span{start, len(l.code) - 1})
 	l.label(done)
@@ -108,9 +95,7 @@ func (l *lowering) countTo(n *register, step int, body func(i *register)) {
 // Index is the number of the element.
 func (k *Kernel) Index() I {
 	k.needEach("Index")
-	return I{k.compute(intKind, nil, text("int32(elem)"), func(l *lowering) *register {
-		return l.apply(intAdd, 0, l.broadcast(l.element), l.iota())
-	})}
+	return I{k.compute(intKind, nil, text("int32(elem)"), func(l *lowering) *register { return l.isa.elements() })}
 }
 
 // Loop runs body for j = 0 to n-1, in order, on all lanes together. Carry values round it in a [Var].
@@ -123,32 +108,25 @@ func (k *Kernel) Loop(n U, body func(j U)) {
 		g.line("}")
 	}
 	loop.lower = func(l *lowering) {
-		l.countTo(l.regs[n.v], 1, func(i *register) { l.regs[j] = i; l.nodes(loop.body) })
+		l.regs[j] = l.isa.integer(0)
+		l.countTo(l.regs[j], l.regs[n.v], 1, func() { l.nodes(loop.body) })
 	}
 	k.add(loop)
 }
 
 // If runs body when x is not zero.
 func (k *Kernel) If(x U, body func()) {
-	k.branch(x.v, fmt.Sprint(x.v, " != 0"), body, func(l *lowering) {
-		l.emit("TESTQ", read(l.regs[x.v]), read(l.regs[x.v]))
-	})
+	k.branch(x.v, fmt.Sprint(x.v, " != 0"), body, instructionSet.jumpIfZero)
 }
 
 // IfAny skips body when m is false in all lanes. A lane may thus run body because of its neighbour, so body must
 // change nothing in a lane where m is false.
 func (k *Kernel) IfAny(m M, body func()) {
-	k.branch(m.v, m.v.String(), body, func(l *lowering) {
-		if l.width == 8 {
-			l.emit("VPTEST", read(l.regs[m.v]), read(l.regs[m.v]))
-			return
-		}
-		l.emit("KORTESTW", l.opmask(l.regs[m.v]), k1)
-	})
+	k.branch(m.v, m.v.String(), body, instructionSet.jumpIfNone)
 }
 
-// branch adds a conditional block. test sets the zero flag if the block is to be skipped.
-func (k *Kernel) branch(on *value, condition string, body func(), test func(*lowering)) {
+// branch adds a conditional block. skip jumps over it.
+func (k *Kernel) branch(on *value, condition string, body func(), skip func(instructionSet, *register, label)) {
 	branch := &node{ins: []*value{on}, keep: true, body: k.nested(body)}
 	branch.golang = func(g *goWriter) {
 		g.line("if %s {", condition)
@@ -157,8 +135,7 @@ func (k *Kernel) branch(on *value, condition string, body func(), test func(*low
 	}
 	branch.lower = func(l *lowering) {
 		done := l.newLabel()
-		test(l)
-		l.jump("JEQ", done)
+		skip(l.isa, l.regs[on], done)
 		l.nodes(branch.body)
 		l.label(done)
 	}
@@ -203,18 +180,9 @@ func (a I) RunningSum() I {
 		ins: []*value{a.v}, keep: true,
 		golang: func(g *goWriter) { g.line("%v += %v\n%v := %[1]v\n_ = %[3]v", carry, a.v, out) },
 		lower: func(l *lowering) {
-			sum := l.regs[a.v]
-			for _, bytes := range []int{4, 8} { // within each group of four lanes
-				sum = l.apply(intAdd, 0, sum, l.vector("VPSLLDQ", imm(bytes), read(sum)))
-			}
-			for group := 4; group < l.width; group *= 2 { // then from each even group into the odd one after it
-				last := l.table(func(lane int) uint32 { return uint32(lane&^(2*group-1) + group - 1) })
-				odd := l.table(func(lane int) uint32 { return -uint32(lane / group & 1) })
-				sum = l.apply(intAdd, 0, sum, l.apply(intAnd, 0, l.vector("VPERMD", read(sum), read(last)), odd))
-			}
-			l.regs[out] = l.apply(intAdd, 0, sum, l.regs[carry])
-			total := l.vector("VPERMD", read(sum), read(l.splat(uint32(l.width-1))))
-			l.move(l.apply(intAdd, 0, total, l.regs[carry]), l.regs[carry])
+			sums := l.isa.prefixSums(l.regs[a.v])
+			l.regs[out] = l.apply(intAdd, 0, sums, l.regs[carry])
+			l.move(l.apply(intAdd, 0, l.isa.lastLane(sums), l.regs[carry]), l.regs[carry])
 		},
 	})
 	return I{out}

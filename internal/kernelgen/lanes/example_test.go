@@ -29,5 +29,7 @@ func Example() {
 	// kernels_gen.go
 	// kernels_gen_amd64.go
 	// kernels_gen_amd64.s
+	// kernels_gen_arm64.go
+	// kernels_gen_arm64.s
 	// kernels_gen_other.go
 }

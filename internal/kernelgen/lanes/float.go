@@ -1,22 +1,33 @@
 package lanes
 
 var (
-	floatAdd   = commutative("float32({a} + {b})", "VADDPS")
-	floatSub   = ordered("float32({a} - {b})", "VSUBPS")
-	floatMul   = commutative("float32({a} * {b})", "VMULPS")
-	floatDiv   = ordered("float32({a} / {b})", "VDIVPS")
-	floatMin   = ordered("lanesSelect({a} < {b}, {a}, {b})", "VMINPS").with(selectHelper)
-	floatMax   = ordered("lanesSelect({a} > {b}, {a}, {b})", "VMAXPS").with(selectHelper)
-	floatSqrt  = &Op{Go: "float32(math.Sqrt(float64({a})))", AVX2: "VSQRTPS [a], {r}"}
-	floatFloor = &Op{Go: "float32(math.Floor(float64({a})))", AVX2: "VROUNDPS $9, [a], {r}", AVX512: "VRNDSCALEPS $9, [a], {r}"}
+	floatAdd = commutative("float32({a} + {b})", "VADDPS", "fadd.4s")
+	floatSub = ordered("float32({a} - {b})", "VSUBPS", "fsub.4s")
+	floatMul = commutative("float32({a} * {b})", "VMULPS", "fmul.4s")
+	floatDiv = ordered("float32({a} / {b})", "VDIVPS", "fdiv.4s")
+	// NEON's own minimum and maximum have other rules for NaN and for zeros of unlike sign.
+	floatMin   = ordered("lanesSelect({a} < {b}, {a}, {b})", "VMINPS", "fcmgt.4s {a}, {b}, {r}; bsl {b}, {a}, <r>").with(selectHelper)
+	floatMax   = ordered("lanesSelect({a} > {b}, {a}, {b})", "VMAXPS", "fcmgt.4s {b}, {a}, {r}; bsl {b}, {a}, <r>").with(selectHelper)
+	floatSqrt  = unary("float32(math.Sqrt(float64({a})))", "VSQRTPS", "fsqrt.4s")
+	floatFloor = &Op{
+		Go:   "float32(math.Floor(float64({a})))",
+		AVX2: "VROUNDPS $9, [a], {r}", AVX512: "VRNDSCALEPS $9, [a], {r}", NEON: "frintm.4s {a}, {r}",
+	}
 	floatBits  = &Op{Go: "int32(math.Float32bits({a}))"}
-	floatTrunc = &Op{Go: "lanesTrunc({a})", AVX2: "VCVTTPS2DQ [a], {r}", Helper: truncHelper}
-	floatRound = &Op{Go: "lanesTrunc(float32(math.RoundToEven(float64({a}))))", AVX2: "VCVTPS2DQ [a], {r}", Helper: truncHelper}
+	floatTrunc = conversion("lanesTrunc({a})", "VCVTTPS2DQ", "fcvtzs.4s")
+	floatRound = conversion("lanesTrunc(float32(math.RoundToEven(float64({a}))))", "VCVTPS2DQ", "fcvtns.4s")
 
-	floatEqual     = comparison("{a} == {b}", "VCMPPS $0,")
-	floatLess      = comparison("{a} < {b}", "VCMPPS $1,")
-	floatLessEqual = comparison("{a} <= {b}", "VCMPPS $2,")
+	floatEqual     = comparison("{a} == {b}", "VCMPPS $0,", "fcmeq.4s")
+	floatLess      = comparison("{a} < {b}", "VCMPPS $1,", "fcmgt.4s {a}, {b}, {r}")
+	floatLessEqual = comparison("{a} <= {b}", "VCMPPS $2,", "fcmge.4s {a}, {b}, {r}")
 )
+
+// conversion makes an int32 of a float. NEON saturates, so whatever is not below 2^31 is replaced.
+func conversion(expr, x86, neon string) *Op {
+	op := unary(expr, x86, neon).with(truncHelper)
+	op.NEON = neon + " {a}, {t}; fcmgt.4s {a}, #0x4f000000, {r}; bsl #0x80000000, {t}, <r>"
+	return op
+}
 
 // Add is a + b.
 func (a F) Add(b F) F { return Apply[F](floatAdd, 0, a, b) }

@@ -1,28 +1,33 @@
 package lanes
 
 var (
-	intAdd    = commutative("{a} + {b}", "VPADDD")
-	intSub    = ordered("{a} - {b}", "VPSUBD")
-	intMul    = commutative("{a} * {b}", "VPMULLD")
-	intMin    = commutative("min({a}, {b})", "VPMINSD")
-	intMax    = commutative("max({a}, {b})", "VPMAXSD")
-	intAbs    = &Op{Go: "max({a}, -{a})", AVX2: "VPABSD [a], {r}"}
-	intAnd    = bitwise("{a} & {b}", "VPAND")
-	intOr     = bitwise("{a} | {b}", "VPOR")
-	intXor    = bitwise("{a} ^ {b}", "VPXOR")
-	intAndNot = &Op{Go: "{a} &^ {b}", AVX2: "VPANDN [a], {b}, {r}", AVX512: "VPANDND [a], {b}, {r}"}
+	intAdd    = commutative("{a} + {b}", "VPADDD", "add.4s")
+	intSub    = ordered("{a} - {b}", "VPSUBD", "sub.4s")
+	intMul    = commutative("{a} * {b}", "VPMULLD", "mul.4s")
+	intMin    = commutative("min({a}, {b})", "VPMINSD", "smin.4s")
+	intMax    = commutative("max({a}, {b})", "VPMAXSD", "smax.4s")
+	intAbs    = unary("max({a}, -{a})", "VPABSD", "abs.4s")
+	intAnd    = bitwise("{a} & {b}", "VPAND", "and")
+	intOr     = bitwise("{a} | {b}", "VPOR", "orr")
+	intXor    = bitwise("{a} ^ {b}", "VPXOR", "eor")
+	intAndNot = andNot("{a} &^ {b}")
 
-	intShl   = &Op{Go: "{a} << {n}", AVX2: "VPSLLD ${n}, {a}, {r}"}
-	intShr   = &Op{Go: "int32(uint32({a}) >> {n})", AVX2: "VPSRLD ${n}, {a}, {r}"}
-	intSar   = &Op{Go: "{a} >> {n}", AVX2: "VPSRAD ${n}, {a}, {r}"}
-	intShlBy = ordered("{a} << uint32({b})", "VPSLLVD")
-	intShrBy = ordered("int32(uint32({a}) >> uint32({b}))", "VPSRLVD")
+	intShl = shift("{a} << {n}", "VPSLLD", "shl.4s")
+	intShr = shift("int32(uint32({a}) >> {n})", "VPSRLD", "ushr.4s")
+	intSar = shift("{a} >> {n}", "VPSRAD", "sshr.4s")
+	// NEON reads only the low byte of a count, as a signed number.
+	intShlBy = ordered("{a} << uint32({b})", "VPSLLVD", "umin.4s #32, {b}, {t}; ushl.4s {t}, {a}, {r}")
+	intShrBy = ordered("int32(uint32({a}) >> uint32({b}))", "VPSRLVD", "umin.4s #32, {b}, {t}; neg.4s {t}, {u}; ushl.4s {u}, {a}, {r}")
 
-	intEqual   = comparison("{a} == {b}", "VPCMPEQD")
-	intGreater = comparison("{a} > {b}", "VPCMPGTD")
-	intFloat   = &Op{Go: "float32({a})", AVX2: "VCVTDQ2PS [a], {r}"}
+	intEqual   = comparison("{a} == {b}", "VPCMPEQD", "cmeq.4s")
+	intGreater = comparison("{a} > {b}", "VPCMPGTD", "cmgt.4s")
+	intFloat   = unary("float32({a})", "VCVTDQ2PS", "scvtf.4s")
 	intAsFloat = &Op{Go: "math.Float32frombits(uint32({a}))"}
 )
+
+func andNot(expr string) *Op {
+	return &Op{Go: expr, AVX2: "VPANDN [a], {b}, {r}", AVX512: "VPANDND [a], {b}, {r}", NEON: "bic {b}, {a}, {r}"}
+}
 
 // Add is a + b, wrapping.
 func (a I) Add(b I) I { return Apply[I](intAdd, 0, a, b) }

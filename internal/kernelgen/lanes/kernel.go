@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-
-	"github.com/mmcloughlin/avo/operand"
 )
 
 // Block is the greatest number of lanes in any form, and the number of elements in a block of [Mem.Blocks].
@@ -135,7 +133,7 @@ func (k *Kernel) atEntry(kind kind, expr string, lower func(*lowering) *register
 	return out
 }
 
-func (k *Kernel) param(p param, kind kind, lower func(*lowering, operand.Mem) *register) *value {
+func (k *Kernel) param(p param, kind kind, lower func(*lowering, argument) *register) *value {
 	k.params = append(k.params, p)
 	expr := p.name
 	switch {
@@ -144,27 +142,25 @@ func (k *Kernel) param(p param, kind kind, lower func(*lowering, operand.Mem) *r
 	case p.goType == "uint32":
 		expr = "int32(" + p.name + ")"
 	}
-	return k.atEntry(kind, expr, func(l *lowering) *register { return lower(l, l.paramAddress(p.name)) })
+	return k.atEntry(kind, expr, func(l *lowering) *register { return lower(l, fixed(paramName(p.name))) })
 }
 
-func broadcastParam(l *lowering, at operand.Mem) *register {
-	return l.vector("VBROADCASTSS", fixed(at))
-}
-func generalParam(l *lowering, at operand.Mem) *register { return l.resident(general, at) }
+func broadcastFrom(l *lowering, at argument) *register { return l.isa.broadcastFrom(at) }
+func generalParam(l *lowering, at argument) *register  { return l.resident(general, at) }
 
 // Float declares a float32 parameter, and gives it to every lane.
 func (k *Kernel) Float(name string) F {
-	return F{k.param(param{name, "float32", "float32"}, floatKind, broadcastParam)}
+	return F{k.param(param{name, "float32", "float32"}, floatKind, broadcastFrom)}
 }
 
 // Int declares an int32 parameter, and gives it to every lane.
 func (k *Kernel) Int(name string) I {
-	return I{k.param(param{name, "int32", "int32"}, intKind, broadcastParam)}
+	return I{k.param(param{name, "int32", "int32"}, intKind, broadcastFrom)}
 }
 
 // Uint declares a uint32 parameter, such as a colour, and gives its bits to every lane.
 func (k *Kernel) Uint(name string) I {
-	return I{k.param(param{name, "uint32", "uint32"}, intKind, broadcastParam)}
+	return I{k.param(param{name, "uint32", "uint32"}, intKind, broadcastFrom)}
 }
 
 // Count declares an int parameter.
@@ -205,9 +201,7 @@ func (k *Kernel) I(x int64) I {
 
 // U is a shared constant.
 func (k *Kernel) U(x int) U {
-	return U{k.atEntry(uniformKind, fmt.Sprint(x), func(l *lowering) *register {
-		return l.general("MOVQ", imm(x))
-	})}
+	return U{k.atEntry(uniformKind, fmt.Sprint(x), func(l *lowering) *register { return l.isa.integer(x) })}
 }
 
 // prune drops the nodes whose results nothing uses, and adds what the others use to live.

@@ -24,7 +24,7 @@ func (m Mem) GatherVia(offsets Mem, fields int) []F {
 		}
 	}
 	n.lower = func(l *lowering) {
-		for i, column := range l.gatherGroup(l.linkedRecords(m, offsets), 4)[:fields] {
+		for i, column := range l.isa.gatherGroup(l.linkedRecords(m, offsets), 4)[:fields] {
 			l.regs[n.outs[i]] = column
 		}
 	}
@@ -43,7 +43,7 @@ func (m Mem) ScatterVia(offsets Mem, x, y, z, w F) {
 			g.line("record[0], record[1], record[2], record[3] = %v, %v, %v, %v\n}", x.v, y.v, z.v, w.v)
 		},
 		lower: func(l *lowering) {
-			l.scatterGroup([]*register{l.regs[x.v], l.regs[y.v], l.regs[z.v], l.regs[w.v]}, l.linkedRecords(m, offsets))
+			l.isa.scatterGroup([]*register{l.regs[x.v], l.regs[y.v], l.regs[z.v], l.regs[w.v]}, l.linkedRecords(m, offsets))
 		},
 	})
 }
@@ -55,12 +55,12 @@ func (m Mem) linked(offsets Mem) string {
 func (l *lowering) linkedRecords(m, offsets Mem) func(lane int) argument {
 	l.needPadding(m)
 	return func(lane int) argument {
-		return address(l.regs[m.base], l.general("MOVLQSX", l.elementAddress(offsets.Offset(4*lane), 4)), 1, m.offset)
+		return address(l.regs[m.base], l.isa.loadInt32(l.elementAddress(offsets.Offset(4*lane), 4)), 1, m.offset)
 	}
 }
 
 func (l *lowering) needPadding(m Mem) {
-	if l.tail != nil {
+	if l.partial {
 		m.base.k.fail("GatherVia, ScatterVia and StoreBit work only inside EachPadded")
 	}
 }
@@ -71,30 +71,20 @@ func (m Mem) StoreBit(x M) {
 	m.base.k.needEach("StoreBit")
 	m.assign(x.v, fmt.Sprintf("if %v {\n%s |= 1 << (elem & 7)\n}", x.v, m.at("uint8", "elem>>3")), func(l *lowering) {
 		l.needPadding(m)
-		index := l.copy(l.element)
-		l.emit("SHRQ", imm(3), update(index))
-		to := address(l.regs[m.base], index, 1, m.offset)
-		if l.width == 16 {
-			l.emit("KMOVW", l.opmask(l.regs[x.v]), to)
-			return
-		}
-		l.emit("MOVB", read(l.general("VMOVMSKPS", read(l.regs[x.v]))), to)
+		l.isa.storeBits(l.regs[x.v], address(l.regs[m.base], l.isa.combine(sharedShr, l.element, imm(3)), 1, m.offset))
 	})
 }
 
 // Prefetch asks for this element's share of the block that lies some blocks ahead in a view made by [Mem.Blocks].
 // It helps where fields are read out of order, which hides the stream from the processor. It cannot fault.
 func (m Mem) Prefetch(ahead int) {
-	const line = 64
 	m.base.k.needEach("Prefetch")
 	m.base.k.add(&node{
 		ins: []*value{m.base}, keep: true, golang: func(*goWriter) {},
 		lower: func(l *lowering) {
 			share := m.block / Block
-			offset := l.general("IMUL3Q", imm(share), read(l.element))
-			for at := 0; at < l.width*share; at += line {
-				l.emit("PREFETCHT0", address(l.regs[m.base], offset, 1, ahead*m.block+at))
-			}
+			offset := l.isa.combine(sharedMul, l.element, imm(share))
+			l.isa.prefetch(address(l.regs[m.base], offset, 1, ahead*m.block), l.width*share)
 		},
 	})
 }
@@ -108,7 +98,7 @@ func (m Mem) PrefetchVia(offsets Mem) {
 		lower: func(l *lowering) {
 			record := l.linkedRecords(m, offsets.Offset(offsets.block))
 			for lane := range l.width {
-				l.emit("PREFETCHT0", record(lane))
+				l.isa.prefetch(record(lane), 1)
 			}
 		},
 	})

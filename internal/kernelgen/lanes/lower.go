@@ -1,11 +1,9 @@
 package lanes
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
-
-	"github.com/mmcloughlin/avo/operand"
-	"github.com/mmcloughlin/avo/reg"
 )
 
 type class uint8
@@ -15,10 +13,11 @@ const (
 	general
 )
 
-// A register is virtual: there are as many as a kernel asks for.
+// A register is virtual, and there are as many as a kernel asks for, until the allocator puts real ones in their place.
 type register struct {
-	class class
-	home  operand.Op // where it lives when no real register holds it; nil until it needs a home
+	class  class
+	home   argument // where it lives when no real register holds it; zero until it needs a home
+	number int      // of a real register
 }
 
 // An argument is an operand of an instruction: a register, an address made of registers, or something fixed.
@@ -31,33 +30,39 @@ type argument struct {
 	base, index   *register
 	scale, offset int
 
-	fixed operand.Op
+	fixed any
 }
+
+// These are what an argument may fix.
+type (
+	immediate int
+	label     string
+	keyword   string // is written as it stands
+	paramName string
+	frameSlot int // bytes into the aligned stack frame
+	poolSlot  int // bytes into the constantPool
+)
 
 func read(r *register) argument       { return argument{reg: r, reads: true} }
 func readOrFold(r *register) argument { return argument{reg: r, reads: true, folds: true} }
-func quadOf(r *register) argument     { return argument{reg: r, reads: true, quad: true} }
 func write(r *register) argument      { return argument{reg: r, writes: true} }
 func update(r *register) argument     { return argument{reg: r, reads: true, writes: true} }
-func fixed(op operand.Op) argument    { return argument{fixed: op} }
-func imm(n int) argument              { return fixed(operand.I32(n)) }
-func frame(offset int) argument       { return fixed(operand.Mem{Base: frameBase, Disp: offset}) }
+func fixed(what any) argument         { return argument{fixed: what} }
+func imm(n int) argument              { return fixed(immediate(n)) }
+func frame(offset int) argument       { return fixed(frameSlot(offset)) }
 
 func address(base, index *register, scale, offset int) argument {
 	return argument{base: base, index: index, scale: scale, offset: offset}
 }
 
-var (
-	k1 = fixed(reg.K1)
-	// frameBase points at the stack frame, rounded up to a cache line: Go aligns its stacks to 8 bytes only.
-	frameBase = reg.R14
-)
-
-// Two opcodes are not the processor's.
+// These opcodes are no processor's.
 const (
 	labelOpcode   = "label"
+	moveOpcode    = "move"    // a whole register, to or from another or a home
 	declareOpcode = "declare" // the register's value is already in its home
 )
+
+const cacheLine = 64
 
 type instruction struct {
 	opcode string
@@ -69,11 +74,11 @@ type instruction struct {
 // A span is a range of instructions, both ends included.
 type span struct{ first, last int }
 
-// A lowering turns a kernel into instructions on virtual registers, for one vector width.
+// A lowering turns a kernel into one form's instructions, on virtual registers.
 type lowering struct {
-	width        int // lanes
-	pool         *constantPool
-	paramAddress func(name string) operand.Mem
+	form
+	isa  instructionSet
+	pool *constantPool
 
 	entry, code []instruction
 	loops       []span // in code, inner before outer
@@ -81,23 +86,44 @@ type lowering struct {
 
 	regs      map[*value]*register
 	constants map[[Block]uint32]*register
-	blocks    map[blockKey]*register // addresses already computed for this element
-	element   *register              // the first lane's element number
-	tail      *register              // the active lanes, or nil if all are
+	places    map[place]*register // addresses already computed for this element
+	element   *register           // the first lane's element number
+	partial   bool                // this pass is over the elements after the last whole vector
 	depth     int
 	labels    int
 	sinkSlot  int
 }
 
+func lower(nodes []*node, f form, pool *constantPool) *lowering {
+	l := &lowering{form: f, pool: pool, sinkSlot: -1, regs: map[*value]*register{}, constants: map[[Block]uint32]*register{}}
+	l.isa = f.newISA(l)
+	l.nodes(nodes)
+	return l
+}
+
 func (l *lowering) nodes(nodes []*node) {
 	// What a block computes is not known after it, since it may not have run.
-	outer := l.blocks
-	l.blocks = map[blockKey]*register{}
-	maps.Copy(l.blocks, outer)
+	outer := l.places
+	l.places = map[place]*register{}
+	maps.Copy(l.places, outer)
 	for _, n := range nodes {
 		n.lower(l)
 	}
-	l.blocks = outer
+	l.places = outer
+}
+
+// A place is this element of an array, whose elements are either size bytes apart or in blocks.
+type place struct {
+	base        *register
+	size, block int
+}
+
+// remember emits locate unless it has surely run for this element.
+func (l *lowering) remember(p place, locate func() *register) *register {
+	if l.places[p] == nil {
+		l.places[p] = locate()
+	}
+	return l.places[p]
 }
 
 func (l *lowering) emit(opcode string, args ...argument) {
@@ -106,30 +132,22 @@ func (l *lowering) emit(opcode string, args ...argument) {
 
 func (l *lowering) newRegister(c class) *register { return &register{class: c} }
 
-func (l *lowering) result(c class, quad bool, opcode string, args []argument) *register {
+func (l *lowering) result(c class, opcode string, args []argument) *register {
 	out := l.newRegister(c)
-	l.emit(opcode, append(args, argument{reg: out, writes: true, quad: quad})...)
+	l.emit(opcode, append(args, write(out))...)
 	return out
 }
 
-// vector, quad and general emit an instruction whose last operand is a new register, and return that.
+// vector and general emit an instruction whose last operand is a new register, and return that.
 func (l *lowering) vector(opcode string, args ...argument) *register {
-	return l.result(vector, false, opcode, args)
-}
-
-func (l *lowering) quad(opcode string, args ...argument) *register {
-	return l.result(vector, true, opcode, args)
+	return l.result(vector, opcode, args)
 }
 
 func (l *lowering) general(opcode string, args ...argument) *register {
-	return l.result(general, false, opcode, args)
+	return l.result(general, opcode, args)
 }
 
-var moveOpcode = [...]string{vector: "VMOVUPS", general: "MOVQ"}
-
-func (l *lowering) move(from, to *register) {
-	l.emit(moveOpcode[from.class], readOrFold(from), write(to))
-}
+func (l *lowering) move(from, to *register) { l.emit(moveOpcode, readOrFold(from), write(to)) }
 
 func (l *lowering) copy(from *register) *register {
 	to := l.newRegister(from.class)
@@ -137,20 +155,20 @@ func (l *lowering) copy(from *register) *register {
 	return to
 }
 
-func (l *lowering) newLabel() string {
+func (l *lowering) newLabel() label {
 	l.labels++
-	return fmt.Sprint("l", l.labels)
+	return label(fmt.Sprint("l", l.labels))
 }
 
-func (l *lowering) label(name string) { l.emit(labelOpcode, fixed(operand.LabelRef(name))) }
+func (l *lowering) label(name label) { l.emit(labelOpcode, fixed(name)) }
 
-func (l *lowering) jump(opcode, label string) {
-	l.emit(opcode, fixed(operand.LabelRef(label)))
+func (l *lowering) jump(opcode string, to label, args ...argument) {
+	l.emit(opcode, append(args, fixed(to))...)
 	l.code[len(l.code)-1].jumps = true
 }
 
 // resident is a read-only register whose value is at home from the start.
-func (l *lowering) resident(c class, home operand.Op) *register {
+func (l *lowering) resident(c class, home argument) *register {
 	r := &register{class: c, home: home}
 	l.entry = append(l.entry, instruction{opcode: declareOpcode, args: []argument{write(r)}})
 	return r
@@ -159,7 +177,7 @@ func (l *lowering) resident(c class, home operand.Op) *register {
 // table is a constant vector.
 func (l *lowering) table(word func(lane int) uint32) *register {
 	var words [Block]uint32
-	for lane := range words {
+	for lane := range l.pool.width {
 		words[lane] = word(lane)
 	}
 	if l.constants[words] == nil {
@@ -171,29 +189,11 @@ func (l *lowering) table(word func(lane int) uint32) *register {
 func (l *lowering) splat(bits uint32) *register { return l.table(func(int) uint32 { return bits }) }
 func (l *lowering) iota() *register             { return l.table(func(lane int) uint32 { return uint32(lane) }) }
 
-// broadcast gives the low half of a general register to every lane.
-func (l *lowering) broadcast(from *register) *register {
-	return l.vector("VPBROADCASTD", quadOf(l.quad("VMOVQ", read(from))))
-}
-
-// opmask puts a mask in K1.
-func (l *lowering) opmask(mask *register) argument {
-	l.emit("VPTESTMD", read(mask), read(mask), k1)
-	return k1
-}
-
 // reserve returns the offset of a new, aligned part of the frame.
 func (l *lowering) reserve(size int) int {
 	offset := (l.frameSize + size - 1) / size * size
 	l.frameSize = offset + size
 	return offset
-}
-
-// toScratch stores a vector in the frame, so that its lanes can be read singly.
-func (l *lowering) toScratch(r *register) int {
-	slot := l.reserve(4 * l.width)
-	l.emit("VMOVUPS", read(r), frame(slot))
-	return slot
 }
 
 const sinkSize = 128
@@ -205,3 +205,6 @@ func (l *lowering) sink() int {
 	}
 	return l.sinkSlot
 }
+
+// movedClass is the class of the register in a move's arguments.
+func movedClass(args []argument) class { return cmp.Or(args[0].reg, args[1].reg).class }

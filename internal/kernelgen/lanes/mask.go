@@ -1,14 +1,15 @@
 package lanes
 
 var (
-	maskAnd    = bitwise("{a} && {b}", "VPAND")
-	maskOr     = bitwise("{a} || {b}", "VPOR")
-	maskAndNot = &Op{Go: "{a} && !{b}", AVX2: intAndNot.AVX2, AVX512: intAndNot.AVX512}
-	maskKeep   = bitwise("lanesSelect({a}, {b}, 0)", "VPAND").with(selectHelper)
+	maskAnd    = bitwise("{a} && {b}", "VPAND", "and")
+	maskOr     = bitwise("{a} || {b}", "VPOR", "orr")
+	maskAndNot = andNot("{a} && !{b}")
+	maskKeep   = bitwise("lanesSelect({a}, {b}, 0)", "VPAND", "and").with(selectHelper)
 	maskSelect = &Op{
 		Go: "lanesSelect({a}, {b}, {c})", Helper: selectHelper,
 		AVX2:   "VBLENDVPS {a}, [b], {c}, {r}",
 		AVX512: "VPTESTMD {a}, {a}, K1; VBLENDMPS [b], {c}, K1, {r}",
+		NEON:   "move {a}, {r}; bsl {c}, {b}, <r>",
 	}
 )
 

@@ -18,7 +18,7 @@ func (m Mem) Offset(bytes int) Mem {
 
 // Add is m moved by a shared amount.
 func (m Mem) Add(bytes U) Mem {
-	m.base = shared(pointerKind, "unsafe.Add(%v, %v)", "ADDQ", m.base, bytes.v)
+	m.base = shared(pointerKind, "unsafe.Add(%v, %v)", sharedAdd, m.base, bytes.v)
 	return m
 }
 
@@ -46,8 +46,6 @@ func (m Mem) loadShared(kind kind, expr string, load func(*lowering, argument) *
 	})
 }
 
-func broadcastFrom(l *lowering, at argument) *register { return l.vector("VBROADCASTSS", at) }
-
 // Float gives the one float32 at m to every lane.
 func (m Mem) Float() F { return F{m.loadShared(floatKind, m.at("float32", "0"), broadcastFrom)} }
 
@@ -57,14 +55,14 @@ func (m Mem) Int() I { return I{m.loadShared(intKind, m.at("int32", "0"), broadc
 // Count reads the one int32 at m.
 func (m Mem) Count() U {
 	return U{m.loadShared(uniformKind, "int("+m.at("int32", "0")+")", func(l *lowering, at argument) *register {
-		return l.general("MOVLQSX", at)
+		return l.isa.loadInt32(at)
 	})}
 }
 
 // Pointer follows the pointer or slice stored at m.
 func (m Mem) Pointer() Mem {
 	return Mem{base: m.loadShared(pointerKind, m.at("unsafe.Pointer", "0"), func(l *lowering, at argument) *register {
-		return l.general("MOVQ", at)
+		return l.isa.loadPointer(at)
 	})}
 }
 
@@ -77,11 +75,6 @@ func (m Mem) element(goType string, size int) string {
 	return m.at(goType, fmt.Sprint("elem*", size))
 }
 
-type blockKey struct {
-	base  *register
-	block int
-}
-
 // elementAddress is the address of the first lane's element.
 func (l *lowering) elementAddress(m Mem, size int) argument {
 	base := l.regs[m.base]
@@ -91,54 +84,43 @@ func (l *lowering) elementAddress(m Mem, size int) argument {
 	if size != 4 {
 		m.base.k.fail("the fields of a block have 4-byte elements")
 	}
-	key := blockKey{base, m.block}
-	if l.blocks[key] == nil {
-		start, within := l.copy(l.element), l.copy(l.element)
-		l.emit("SHRQ", imm(4), update(start))
-		l.emit("ANDQ", imm(Block-1), update(within))
-		start = l.general("IMUL3Q", imm(m.block), read(start))
-		l.emit("ADDQ", read(base), update(start))
-		l.blocks[key] = l.general("LEAQ", address(start, within, 4, 0))
-	}
-	return address(l.blocks[key], nil, 0, m.offset)
+	first := l.remember(place{base: base, block: m.block}, func() *register { return l.isa.blockAddress(base, m.block) })
+	return address(first, nil, 0, m.offset)
 }
 
 // Load reads this element of an array of float32.
-func (m Mem) Load() F { return F{m.load(floatKind, "float32")} }
+func (m Mem) Load() F { return F{m.load(floatKind, "%s", "float32", 4)} }
 
 // LoadInt reads this element of an array of 32-bit integers or pixels.
-func (m Mem) LoadInt() I { return I{m.load(intKind, "int32")} }
+func (m Mem) LoadInt() I { return I{m.load(intKind, "%s", "int32", 4)} }
 
-func (m Mem) load(kind kind, goType string) *value {
-	return m.base.k.compute(kind, []*value{m.base}, text("%s", m.element(goType, 4)), func(l *lowering) *register {
-		at := l.elementAddress(m, 4)
-		switch {
-		case l.tail == nil:
-			return l.vector("VMOVUPS", at)
-		case l.width == 8:
-			return l.vector("VMASKMOVPS", at, read(l.tail))
-		}
-		return l.vector("VMOVUPS.Z", at, l.opmask(l.tail))
+// LoadUint8 reads this element of an array of uint8.
+func (m Mem) LoadUint8() I { return I{m.load(intKind, "int32(%s)", "uint8", 1)} }
+
+// LoadUint16 reads this element of an array of uint16.
+func (m Mem) LoadUint16() I { return I{m.load(intKind, "int32(%s)", "uint16", 2)} }
+
+func (m Mem) load(kind kind, format, goType string, size int) *value {
+	return m.base.k.compute(kind, []*value{m.base}, text(format, m.element(goType, size)), func(l *lowering) *register {
+		return l.isa.load(l.elementAddress(m, size), size)
 	})
 }
 
 // Store writes this element of an array of float32.
-func (m Mem) Store(x F) { m.store(x.v, "float32") }
+func (m Mem) Store(x F) { m.store(x.v, "%v", "float32", 4) }
 
 // StoreInt writes this element of an array of 32-bit integers or pixels.
-func (m Mem) StoreInt(x I) { m.store(x.v, "int32") }
+func (m Mem) StoreInt(x I) { m.store(x.v, "%v", "int32", 4) }
 
-func (m Mem) store(x *value, goType string) {
-	m.assign(x, fmt.Sprint(m.element(goType, 4), " = ", x), func(l *lowering) {
-		at := l.elementAddress(m, 4)
-		switch {
-		case l.tail == nil:
-			l.emit("VMOVUPS", read(l.regs[x]), at)
-		case l.width == 8:
-			l.emit("VMASKMOVPS", read(l.regs[x]), read(l.tail), at)
-		default:
-			l.emit("VMOVUPS", read(l.regs[x]), l.opmask(l.tail), at)
-		}
+// StoreUint8 writes the low 8 bits of x to this element of an array of uint8.
+func (m Mem) StoreUint8(x I) { m.store(x.v, "uint8(%v)", "uint8", 1) }
+
+// StoreUint16 writes the low 16 bits of x to this element of an array of uint16.
+func (m Mem) StoreUint16(x I) { m.store(x.v, "uint16(%v)", "uint16", 2) }
+
+func (m Mem) store(x *value, format, goType string, size int) {
+	m.assign(x, m.element(goType, size)+" = "+fmt.Sprintf(format, x), func(l *lowering) {
+		l.isa.store(l.regs[x], l.elementAddress(m, size), size)
 	})
 }
 
@@ -146,76 +128,5 @@ func (m Mem) assign(x *value, statement string, lower func(*lowering)) {
 	m.base.k.add(&node{
 		ins: []*value{m.base, x}, keep: true, lower: lower,
 		golang: func(g *goWriter) { g.line("%s", statement) },
-	})
-}
-
-// A narrow is an integer type of less than 32 bits, with the instructions that widen it and narrow to it.
-type narrow struct {
-	goType                                  string
-	size                                    int
-	loadVector, loadOne, store512, storeOne string
-}
-
-var (
-	uint8s  = narrow{"uint8", 1, "VPMOVZXBD", "MOVBLZX", "VPMOVDB", "MOVB"}
-	uint16s = narrow{"uint16", 2, "VPMOVZXWD", "MOVWLZX", "VPMOVDW", "MOVW"}
-)
-
-// LoadUint8 reads this element of an array of uint8.
-func (m Mem) LoadUint8() I { return m.loadNarrow(uint8s) }
-
-// LoadUint16 reads this element of an array of uint16.
-func (m Mem) LoadUint16() I { return m.loadNarrow(uint16s) }
-
-// StoreUint8 writes the low 8 bits of x to this element of an array of uint8.
-func (m Mem) StoreUint8(x I) { m.storeNarrow(uint8s, x) }
-
-// StoreUint16 writes the low 16 bits of x to this element of an array of uint16.
-func (m Mem) StoreUint16(x I) { m.storeNarrow(uint16s, x) }
-
-func (m Mem) loadNarrow(t narrow) I {
-	expr := text("int32(%s)", m.element(t.goType, t.size))
-	return I{m.base.k.compute(intKind, []*value{m.base}, expr, func(l *lowering) *register {
-		at := l.elementAddress(m, t.size)
-		switch {
-		case l.tail == nil:
-			return l.vector(t.loadVector, at)
-		case l.width == 16:
-			return l.vector(t.loadVector+".Z", at, l.opmask(l.tail))
-		}
-		// AVX2 masks nothing smaller than 32 bits, so go lane by lane. Idle lanes read the first element again.
-		first := l.general("LEAQ", at)
-		slot := l.toScratch(l.apply(intAnd, 0, l.iota(), l.tail))
-		for lane := range l.width {
-			index := l.general("MOVLQSX", frame(slot+4*lane))
-			l.emit("MOVL", read(l.general(t.loadOne, address(first, index, t.size, 0))), frame(slot+4*lane))
-		}
-		return l.vector("VMOVUPS", frame(slot))
-	})}
-}
-
-func (m Mem) storeNarrow(t narrow, x I) {
-	m.assign(x.v, fmt.Sprintf("%s = %s(%v)", m.element(t.goType, t.size), t.goType, x.v), func(l *lowering) {
-		at, from := l.elementAddress(m, t.size), l.regs[x.v]
-		switch {
-		case l.width == 16 && l.tail == nil:
-			l.emit(t.store512, read(from), at)
-		case l.width == 16:
-			l.emit(t.store512, read(from), l.opmask(l.tail), at)
-		case l.tail == nil:
-			low := l.apply(intAnd, 0, from, l.splat(1<<(8*t.size)-1))
-			packed := l.quad("VPACKUSDW", quadOf(l.extract(low, 1)), quadOf(low))
-			if t.size == 2 {
-				l.emit("VMOVUPS", quadOf(packed), at)
-				return
-			}
-			l.emit("VMOVQ", quadOf(l.quad("VPACKUSWB", quadOf(packed), quadOf(packed))), at)
-		default:
-			target, slot := l.scatterTargets(l.general("LEAQ", at), 0, l.iota(), t.size), l.toScratch(from)
-			for lane := range l.width {
-				to := target(lane)
-				l.emit(t.storeOne, read(l.general("MOVL", frame(slot+4*lane))), address(to, nil, 0, 0))
-			}
-		}
 	})
 }

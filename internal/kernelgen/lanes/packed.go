@@ -3,16 +3,20 @@ package lanes
 import "fmt"
 
 var (
-	add16     = commutative("({a}+{b})&0xffff | ({a}>>16+{b}>>16)<<16", "VPADDW")
-	sub16     = ordered("({a}-{b})&0xffff | ({a}>>16-{b}>>16)<<16", "VPSUBW")
-	mul16     = commutative("({a}*{b})&0xffff | ({a}>>16)*({b}>>16)<<16", "VPMULLW")
-	mulHigh16 = commutative("int32(uint32({a}&0xffff)*uint32({b}&0xffff)>>16 | (uint32({a})>>16)*(uint32({b})>>16)&^0xffff)", "VPMULHUW")
-	mulAdd16  = commutative("int32(int16({a}))*int32(int16({b})) + ({a}>>16)*({b}>>16)", "VPMADDWD")
-	shl16     = &Op{Go: "int32(uint32({a}) << {n} & (0xffff << {n} & 0xffff * 0x10001))", AVX2: "VPSLLW ${n}, {a}, {r}"}
-	shr16     = &Op{Go: "int32(uint32({a}) >> {n} & (0xffff >> {n} * 0x10001))", AVX2: "VPSRLW ${n}, {a}, {r}"}
+	add16     = commutative("({a}+{b})&0xffff | ({a}>>16+{b}>>16)<<16", "VPADDW", "add.8h")
+	sub16     = ordered("({a}-{b})&0xffff | ({a}>>16-{b}>>16)<<16", "VPSUBW", "sub.8h")
+	mul16     = commutative("({a}*{b})&0xffff | ({a}>>16)*({b}>>16)<<16", "VPMULLW", "mul.8h")
+	mulHigh16 = commutative("int32(uint32({a}&0xffff)*uint32({b}&0xffff)>>16 | (uint32({a})>>16)*(uint32({b})>>16)&^0xffff)",
+		"VPMULHUW", "umull.4h {b}, {a}, {t}; umull2.8h {b}, {a}, {u}; uzp2.8h {u}, {t}, {r}")
+	mulAdd16 = commutative("int32(int16({a}))*int32(int16({b})) + ({a}>>16)*({b}>>16)",
+		"VPMADDWD", "smull.4h {b}, {a}, {t}; smull2.8h {b}, {a}, {u}; addp.4s {u}, {t}, {r}")
+	shl16 = shift("int32(uint32({a}) << {n} & (0xffff << {n} & 0xffff * 0x10001))", "VPSLLW", "shl.8h")
+	shr16 = shift("int32(uint32({a}) >> {n} & (0xffff >> {n} * 0x10001))", "VPSRLW", "ushr.8h")
 
-	addSat8 = commutative("lanesAddSat8({a}, {b})", "VPADDUSB").with(addSat8Helper)
-	subSat8 = ordered("^lanesAddSat8(^{a}, {b})", "VPSUBUSB").with(addSat8Helper)
+	addSat8 = commutative("lanesAddSat8({a}, {b})", "VPADDUSB", "uqadd.16b").with(addSat8Helper)
+	subSat8 = ordered("^lanesAddSat8(^{a}, {b})", "VPSUBUSB", "uqsub.16b").with(addSat8Helper)
+
+	pickBytes = ordered("", "VPSHUFB", "tbl")
 )
 
 // Add16 adds each 16-bit half, wrapping.
@@ -65,7 +69,7 @@ func (a I) Bytes(from [4]int) I {
 			}
 			return word
 		})
-		return l.vector("VPSHUFB", readOrFold(control), read(l.regs[a.v]))
+		return l.apply(pickBytes, 0, l.regs[a.v], control)
 	})}
 }
 

@@ -119,10 +119,10 @@ func (a *allocator) pin(order []*register) {
 			if b.first <= life.last && life.first <= b.last {
 				crossed = append(crossed, b)
 				taken |= b.pinned[r.class]
-				room = room && bits.OnesCount32(b.pinned[r.class])+b.need[r.class] < a.count[r.class]
+				room = room && bits.OnesCount32(b.pinned[r.class])+b.need[r.class] < a.registers[r.class]
 			}
 		}
-		for number := a.count[r.class] - 1; room && number >= 0 && !life.pinned; number-- {
+		for number := a.registers[r.class] - 1; room && number >= 0 && !life.pinned; number-- {
 			if taken>>number&1 == 0 {
 				life.pinned, life.real = true, number
 				for _, b := range crossed {

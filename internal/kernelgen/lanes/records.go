@@ -12,7 +12,7 @@ import (
 // Groups of four fields are cheapest; [F.Bits] recovers an integer field.
 func (m Mem) Gather(index I, stride, fields int) []F {
 	return m.gather(index, stride, fields, func(l *lowering) sources {
-		return l.gatherSources(l.regs[m.base], l.regs[index.v], stride)
+		return l.isa.gatherSources(l.regs[m.base], l.regs[index.v], stride)
 	})
 }
 
@@ -26,23 +26,22 @@ func (m Mem) GatherEvenly(start, step U, shift, stride, fields int) []F {
 	// The vector of indices is made only for the last, partial pass.
 	index := k.compute(intKind, []*value{start.v, step.v}, text("(%v + elem*%v) >> %d", start.v, step.v, shift),
 		func(l *lowering) *register {
-			if l.tail == nil {
+			if !l.partial {
 				return nil
 			}
-			steps := l.apply(intMul, 0, l.apply(intAdd, 0, l.broadcast(l.element), l.iota()), l.broadcast(l.regs[step.v]))
-			return l.apply(intSar, shift, l.apply(intAdd, 0, steps, l.broadcast(l.regs[start.v])))
+			steps := l.apply(intMul, 0, l.isa.elements(), l.isa.broadcast(l.regs[step.v]))
+			return l.apply(intSar, shift, l.apply(intAdd, 0, steps, l.isa.broadcast(l.regs[start.v])))
 		})
 	return m.gather(I{index}, stride, fields, func(l *lowering) sources {
-		if l.tail != nil {
-			return l.gatherSources(l.regs[m.base], l.regs[index], stride)
+		if l.partial {
+			return l.isa.gatherSources(l.regs[m.base], l.regs[index], stride)
 		}
-		first := l.copy(l.element)
-		l.emit("IMULQ", read(l.regs[step.v]), update(first))
-		l.emit("ADDQ", read(l.regs[start.v]), update(first))
+		first := l.isa.combine(sharedMul, l.element, read(l.regs[step.v]))
+		l.isa.modify(sharedAdd, first, read(l.regs[start.v]))
 		return func(lane, offset int) argument {
-			at := l.general("IMUL3Q", imm(lane), read(l.regs[step.v]))
-			l.emit("ADDQ", read(first), update(at))
-			l.emit("SARQ", imm(shift), update(at))
+			at := l.isa.combine(sharedMul, l.regs[step.v], imm(lane))
+			l.isa.modify(sharedAdd, at, read(first))
+			l.isa.modify(sharedSar, at, imm(shift))
 			return address(l.regs[m.base], at, stride, offset)
 		}
 	})
@@ -69,7 +68,7 @@ func (m Mem) gather(index I, stride, fields int, locate func(*lowering) sources)
 		source := locate(l)
 		for done := 0; done < fields; {
 			from := func(lane int) argument { return source(lane, m.offset+4*done) }
-			for _, column := range l.gatherGroup(from, fields-done) {
+			for _, column := range l.isa.gatherGroup(from, groupSize(fields-done)) {
 				l.regs[n.outs[done]] = column
 				done++
 			}
@@ -98,13 +97,13 @@ func (m Mem) Scatter(index I, stride int, fields ...F) {
 		g.line("}")
 	}
 	n.lower = func(l *lowering) {
-		target := l.scatterTargets(l.regs[m.base], m.offset, l.regs[index.v], stride)
+		target := l.isa.scatterTargets(l.regs[m.base], m.offset, l.regs[index.v], stride)
 		for done := 0; done < len(fields); {
 			columns := make([]*register, groupSize(len(fields)-done))
 			for i := range columns {
 				columns[i] = l.regs[fields[done+i].v]
 			}
-			l.scatterGroup(columns, func(lane int) argument { return address(target(lane), nil, 0, 4*done) })
+			l.isa.scatterGroup(columns, func(lane int) argument { return address(target(lane), nil, 0, 4*done) })
 			done += len(columns)
 		}
 	}
@@ -130,137 +129,4 @@ func (l *lowering) scaleIndex(index *register, stride int) (*register, int) {
 		return l.apply(intShl, bits.TrailingZeros(uint(stride)), index), 1
 	}
 	return index, stride
-}
-
-// gatherSources locates records by a vector of indices. Idle lanes repeat the first lane.
-func (l *lowering) gatherSources(base, index *register, stride int) sources {
-	if l.tail != nil {
-		index = l.apply(maskSelect, 0, l.tail, index, l.vector("VPBROADCASTD", quadOf(index)))
-	}
-	index, scale := l.scaleIndex(index, stride)
-	slot := l.toScratch(index)
-	return func(lane, offset int) argument {
-		return address(base, l.general("MOVLQSX", frame(slot+4*lane)), scale, offset)
-	}
-}
-
-// scatterTargets returns a function that emits the address of a lane's record. Idle lanes, and those with a
-// negative index, get a sink on the stack, which spares a branch.
-func (l *lowering) scatterTargets(base *register, offset int, index *register, stride int) func(lane int) *register {
-	index, scale := l.scaleIndex(l.apply(intMax, 0, index, l.splat(1<<32-1)), stride)
-	if l.tail != nil {
-		index = l.apply(maskSelect, 0, l.tail, index, l.splat(1<<32-1))
-	}
-	slot, sink := l.toScratch(index), l.general("LEAQ", frame(l.sink()))
-	return func(lane int) *register {
-		at := l.general("MOVLQSX", frame(slot+4*lane))
-		l.emit("TESTQ", read(at), read(at))
-		to := l.general("LEAQ", address(base, at, scale, offset))
-		l.emit("CMOVQLT", read(sink), update(to))
-		return to
-	}
-}
-
-// gatherGroup loads the next group of fields, one vector for each.
-func (l *lowering) gatherGroup(from func(lane int) argument, remaining int) []*register {
-	switch groupSize(remaining) {
-	case 4:
-		rows := make([]*register, 4)
-		for row := range rows {
-			rows[row] = l.quad("VMOVUPS", from(row))
-			for q := 1; q < l.width/4; q++ {
-				rows[row] = l.insert(rows[row], q, from(4*q+row))
-			}
-		}
-		return l.transpose(rows)
-	case 2:
-		pairs := func(first int) *register {
-			return l.join(func(lane int) *register {
-				low := l.quad("VMOVQ", from(lane+first))
-				return l.quad("VMOVHPS", from(lane+first+1), quadOf(low))
-			})
-		}
-		a, b := pairs(0), pairs(2)
-		return []*register{l.shuffle(0x88, a, b), l.shuffle(0xdd, a, b)}
-	}
-	return []*register{l.join(func(lane int) *register {
-		quad := l.quad("VMOVD", from(lane))
-		for i := 1; i < 4; i++ {
-			quad = l.quad("VPINSRD", imm(i), from(lane+i), quadOf(quad))
-		}
-		return quad
-	})}
-}
-
-// scatterGroup stores 4, 2 or 1 fields of every lane, in lane order.
-func (l *lowering) scatterGroup(columns []*register, to func(lane int) argument) {
-	rows := columns
-	switch len(columns) {
-	case 4:
-		rows = l.transpose(columns)
-	case 2:
-		a, b := read(columns[0]), read(columns[1])
-		rows = []*register{l.vector("VUNPCKLPS", b, a), l.vector("VUNPCKHPS", b, a)}
-	}
-	for q := range l.width / 4 {
-		for r, row := range rows {
-			lane := 4*q + r*4/len(rows)
-			switch {
-			case len(rows) == 4 && q > 0:
-				l.emit(l.quadOpcode("VEXTRACT"), imm(q), read(row), to(lane))
-			case len(rows) == 4:
-				l.emit("VMOVUPS", quadOf(row), to(lane))
-			case len(rows) == 2:
-				quad := quadOf(l.extract(row, q))
-				l.emit("VMOVQ", quad, to(lane))
-				l.emit("VMOVHPS", quad, to(lane+1))
-			default:
-				quad := quadOf(l.extract(row, q))
-				for i := range 4 {
-					l.emit("VPEXTRD", imm(i), quad, to(lane+i))
-				}
-			}
-		}
-	}
-}
-
-// transpose turns each 4×4 square of four vectors about its diagonal.
-func (l *lowering) transpose(r []*register) []*register {
-	low01, high01 := l.vector("VUNPCKLPS", read(r[1]), read(r[0])), l.vector("VUNPCKHPS", read(r[1]), read(r[0]))
-	low23, high23 := l.vector("VUNPCKLPS", read(r[3]), read(r[2])), l.vector("VUNPCKHPS", read(r[3]), read(r[2]))
-	return []*register{
-		l.shuffle(0x44, low01, low23), l.shuffle(0xee, low01, low23),
-		l.shuffle(0x44, high01, high23), l.shuffle(0xee, high01, high23),
-	}
-}
-
-func (l *lowering) shuffle(control int, a, b *register) *register {
-	return l.vector("VSHUFPS", imm(control), read(b), read(a))
-}
-
-// join builds a vector from groups of four lanes. quad is given the first lane of each.
-func (l *lowering) join(quad func(lane int) *register) *register {
-	whole := quad(0)
-	for q := 1; q < l.width/4; q++ {
-		whole = l.insert(whole, q, quadOf(quad(4*q)))
-	}
-	return whole
-}
-
-func (l *lowering) insert(into *register, q int, quad argument) *register {
-	return l.vector(l.quadOpcode("VINSERT"), imm(q), quad, read(into))
-}
-
-func (l *lowering) extract(from *register, q int) *register {
-	if q == 0 {
-		return from
-	}
-	return l.quad(l.quadOpcode("VEXTRACT"), imm(q), read(from))
-}
-
-func (l *lowering) quadOpcode(stem string) string {
-	if l.width == 8 {
-		return stem + "F128"
-	}
-	return stem + "F32X4"
 }

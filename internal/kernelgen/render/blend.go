@@ -7,7 +7,7 @@ import "github.com/framerail/framerail/internal/kernelgen/lanes"
 // channels, which lie 16 bits apart.
 
 // roundSmall is Round for 0 to 2^23, where Go can do it with one addition.
-var roundSmall = &lanes.Op{Go: "int32(math.Float32bits({a}+(1<<23)) & (1<<23 - 1))", AVX2: "VCVTPS2DQ [a], {r}"}
+var roundSmall = &lanes.Op{Go: "int32(math.Float32bits({a}+(1<<23)) & (1<<23 - 1))", AVX2: "VCVTPS2DQ [a], {r}", NEON: "fcvtns.4s {a}, {r}"}
 
 func round(x lanes.F) lanes.I { return lanes.Apply[lanes.I](roundSmall, 0, x) }
 
@@ -38,10 +38,15 @@ func (r *region) join(p pairs) lanes.I {
 // mixPair is a + (b-a)×weight/256, rounded, in each half. The processor has one instruction for the product and
 // its rounding, given the weight as -128 times itself in each half, which spread makes; Go takes it as it is.
 var (
-	spread  = &lanes.Op{Go: "{a} + 0*{b}", AVX2: "VPSLLD $16, {a}, {t}; VPADDD {t}, {a}, {u}; VPMULLW [b], {u}, {r}"}
+	spread = &lanes.Op{
+		Go:   "{a} + 0*{b}",
+		AVX2: "VPSLLD $16, {a}, {t}; VPADDD {t}, {a}, {u}; VPMULLW [b], {u}, {r}",
+		NEON: "trn1.8h {a}, {a}, {t}; mul.8h {b}, {t}, {r}",
+	}
 	mixPair = &lanes.Op{
 		Go:   "({a} + (({b}-{a})*{c}+0x00800080)>>8) & 0x00ff00ff",
 		AVX2: "VPSUBW [b], {a}, {t}; VPMULHRSW {c}, {t}, {u}; VPADDW {a}, {u}, {r}",
+		NEON: "sub.8h {b}, {a}, {t}; sqrdmulh.8h {c}, {t}, {u}; add.8h {a}, {u}, {r}",
 	}
 )
 
