@@ -2,7 +2,9 @@ package bench_test
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
+	"fmt"
 	"runtime/pprof"
 	"slices"
 	"strings"
@@ -150,7 +152,53 @@ func TestProfilesCarryStageLabels(t *testing.T) {
 		stage.On(s, func(*stage.Frame, int) error { return labelled("handles") })
 		return nil
 	}))
+	p.Observe(pipeline.FrameTimes, func(*pipeline.Record) {
+		if labelled("ticks") == nil || labelled("handles") == nil {
+			t.Error("a label outlasted its stage")
+		}
+	})
 	if _, err := bench.Measure(t.Context(), p, bench.Options{}); err != nil {
 		t.Error(err)
+	}
+}
+
+// Stages that run in a row share readings of the clock, which must not move time from one to another.
+func TestEachStageIsChargedItsOwnTime(t *testing.T) {
+	const nap = 2 * time.Millisecond
+	napping := func(*stage.Frame) error {
+		time.Sleep(nap)
+		return nil
+	}
+	for _, threads := range []int{1, 2} {
+		p := pipeline.New(pipeline.Config{Threads: threads, Pace: pipeline.Free, Frames: 4})
+		spans := make([][2]time.Duration, 5)
+		for i, options := range [][]stage.Option{{stage.Inline()}, nil, {stage.Every(2)}, {stage.Budget(time.Hour)}, {stage.After("1", "3")}} {
+			p.Add(fmt.Sprint(i), stage.New(func(s *stage.Setup) stage.Func {
+				if i == 0 {
+					stage.Timers[int](s).Every(time.Second/60, 0)
+					stage.On(s, func(f *stage.Frame, _ int) error { return napping(f) })
+				}
+				return func(f *stage.Frame) error {
+					spans[i][0] = pipeline.Clock()
+					defer func() { spans[i][1] = pipeline.Clock() }()
+					return napping(f)
+				}
+			}), options...)
+		}
+		p.Observe(pipeline.StageTimes, func(r *pipeline.Record) {
+			busyUntil := []time.Duration{r.Gathered + r.Stages[0].Handlers, r.Posted}
+			ran := slices.DeleteFunc([]int{0, 1, 2, 3, 4}, func(i int) bool { return !r.Stages[i].Ran })
+			slices.SortFunc(ran, func(a, b int) int { return cmp.Compare(spans[a][0], spans[b][0]) })
+			for _, i := range ran {
+				tick, slack := r.Stages[i], (r.End-r.Start)/1000
+				if tick.Start < busyUntil[tick.Thread] || tick.Start > spans[i][0]+slack || tick.End < spans[i][1]-slack || tick.End > r.Barrier {
+					t.Errorf("on %d threads stage %d ran over %v, and frame %d has %+v", threads, i, spans[i], r.Number, r)
+				}
+				busyUntil[tick.Thread] = tick.End
+			}
+		})
+		if err := p.Run(t.Context()); err != nil {
+			t.Fatal(err)
+		}
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/internal/release"
 )
 
@@ -55,6 +54,7 @@ func (p *Pipeline) frame(at slot) error {
 	if p.pool.Serial() {
 		p.plan.pooled.RunAll(leader)
 	} else {
+		watch.interrupt()
 		p.pool.RunFrame()
 	}
 	if p.monitor.abandoning.Load() {
@@ -65,9 +65,11 @@ func (p *Pipeline) frame(at slot) error {
 
 	var failures []error
 	if !w.Settled() {
+		watch.interrupt()
 		failures = w.Settle()
 	}
 	for _, t := range p.taps {
+		watch.interrupt()
 		if err := t.afterFrame(p.number, failures); err != nil {
 			failures = append(failures, err)
 		}
@@ -83,7 +85,7 @@ func (p *Pipeline) frame(at slot) error {
 }
 
 func (p *Pipeline) measure(at slot) {
-	end := clock.Now()
+	end := p.watch.endTime(at)
 	missed := at.period != 0 && end > at.due+at.period
 	if missed {
 		p.tally.missed.Inc()

@@ -119,14 +119,13 @@ type observation struct {
 	observers    []func(*Record)
 	runs         []runObserver
 	record       Record
-	clock        *clock.Fast // set at StageTimes
+	trace        *core.Trace // set at StageTimes
 }
 
 func (o *observation) prepare(p *Pipeline) {
 	if o.detailed {
 		p.world.Trace = core.NewTrace(p.threads)
-		o.clock = &p.world.Trace.Clock
-		o.clock.Sync(clock.Now())
+		o.trace = p.world.Trace
 		o.record.Stages = make([]StageTime, len(p.plan.stages))
 		o.record.Inboxes = make([]InboxTime, len(p.world.Inboxes()))
 		o.record.Spans = make([]Span, 0, core.MaxSpans)
@@ -137,13 +136,15 @@ func (o *observation) begin(number uint64, at slot) {
 	r := &o.record
 	r.Number, r.Start = number, at.start
 	r.Due, r.Period, r.Slip = at.due, at.period, at.slip
-	if at.period == 0 {
-		r.Start = clock.Now()
-		r.Due = r.Start
-	}
 	r.BacklogWait, r.BacklogStage = 0, -1
 	if o.detailed {
-		o.clock.Sync(clock.Now())
+		o.trace.Interrupt()
+		if now := o.trace.Clock.Sync(); at.period == 0 {
+			r.Due, r.Start = now, now
+		}
+	} else if at.period == 0 {
+		r.Start = clock.Now()
+		r.Due = r.Start
 	}
 }
 
@@ -153,15 +154,32 @@ func (o *observation) waitedFor(s *core.Stage) {
 
 func (o *observation) stamp(phase *time.Duration) {
 	if o.detailed {
-		*phase = o.clock.Now()
+		*phase = o.trace.Stamp()
 	}
+}
+
+// interrupt keeps the last stamp from standing for the start of what follows.
+func (o *observation) interrupt() {
+	if o.detailed {
+		o.trace.Interrupt()
+	}
+}
+
+// endTime returns when a frame ends. Only the real clock will do beside a deadline.
+func (o *observation) endTime(at slot) time.Duration {
+	switch {
+	case !o.detailed:
+		return clock.Now()
+	case at.period == 0:
+		return o.trace.Stamp()
+	}
+	return max(clock.Now(), o.record.Barrier) // the two clocks may differ by some parts in a million
 }
 
 func (o *observation) end(p *Pipeline, end time.Duration, missed bool) {
 	r := &o.record
 	r.End, r.Missed = end, missed
 	if o.detailed {
-		r.End = max(end, r.Barrier) // the two clocks may differ by some parts in a million
 		for i, s := range p.plan.stages {
 			t, into := &s.Timing, &r.Stages[i]
 			if t.Ran && t.Frame == r.Number {

@@ -7,7 +7,8 @@ import (
 
 const (
 	calibration = 10 * time.Millisecond
-	agreement   = 1e-4 // between two calibrations in a row, for the counter to be trusted
+	fresh       = 100 * time.Microsecond // within which a trusted counter drifts by 10 ns at most
+	agreement   = 1e-4                   // between two calibrations in a row, for the counter to be trusted
 )
 
 // Fast is the clock at about a third of the cost, for short times after a call to
@@ -25,11 +26,18 @@ type Fast struct {
 	found       float64
 }
 
-// Sync ties the counter to now, which Now has just returned.
-func (f *Fast) Sync(now time.Duration) {
+// Sync returns the time, and ties the counter to it unless that has just been done.
+func (f *Fast) Sync() time.Duration {
+	if f.scale != 0 {
+		if now := f.Now(); now >= f.base && now-f.base < fresh {
+			return now
+		}
+	}
+	now := Now()
 	if hasCounter() {
 		f.tie(now, cycles())
 	}
+	return now
 }
 
 func (f *Fast) tie(now time.Duration, cycles int64) {

@@ -23,7 +23,7 @@ func TestFastStaysBetweenTheClocksReadings(t *testing.T) {
 	var f Fast
 	for began := Now(); Now()-began < 5*calibration; {
 		before := Now()
-		f.Sync(before)
+		f.Sync()
 		for Now()-before < 100*time.Microsecond {
 			continue
 		}

@@ -85,6 +85,9 @@ func (w *World) RunHandlers(t *pool.Thread) {
 }
 
 func (w *World) runHandlers(t *pool.Thread) {
+	if w.Trace != nil {
+		w.Trace.Interrupt()
+	}
 	for _, s := range w.handling {
 		s.thread = t
 		s.frame.Number, s.frame.Time, s.frame.Delta = w.Number, w.Time, w.delta

@@ -62,6 +62,7 @@ func (r *Runner) runUntilCrash(first, last int, t *pool.Thread) (crashed int) {
 		if crashed >= 0 {
 			s := r.turns[crashed].frame.stage
 			s.endTick(s.errorFromCrash(recover()))
+			r.world.Trace.unlabel()
 		}
 	}()
 	w := r.world
@@ -72,7 +73,7 @@ func (r *Runner) runUntilCrash(first, last int, t *pool.Thread) (crashed int) {
 			s.thread = t
 		}
 		if s.careful || s.off.Load() || w.anyFailed.Load() {
-			s.frame.stage.runCarefully()
+			s.frame.stage.runCarefully(last > 0)
 			continue
 		}
 		s.frame.Number, s.frame.Time, s.frame.Delta = w.Number, w.Time, w.delta
@@ -93,20 +94,32 @@ func (s *turn) tick() error {
 	return err
 }
 
-func (s *Stage) runCarefully() {
+// runCarefully gives the turn of a stage that may be skipped or timed. With inRow, thread 0 is
+// running a whole Runner in order.
+func (s *Stage) runCarefully(inRow bool) {
 	w := s.world
 	s.skipped, s.careful = s.skipped+w.delta, true
 	if !s.due() {
+		if w.Trace != nil && s.thread.ID == 0 {
+			w.Trace.Interrupt()
+		}
 		return
 	}
 	s.frame.Number, s.frame.Time, s.frame.Delta = w.Number, w.Time, s.skipped
 	s.skipped, s.careful = 0, s.special
+	carry := inRow && w.Trace != nil && s.Budget == 0 // logging an overrun is no part of the next stage
 	if s.timed {
-		w.Trace.label(s)
-		s.Timing.begin(w.Number, s.thread.ID, w.Trace.now())
+		s.Timing.begin(w.Number, s.thread.ID, w.Trace.enter(s, carry))
 	}
-	s.openPorts()
+	if s.hasPorts {
+		s.openPorts()
+	}
 	s.endTick(s.errorFrom(s.tick()))
+	if carry {
+		w.Trace.reading, w.Trace.labelled = s.Timing.End, true
+	} else {
+		w.Trace.unlabel()
+	}
 }
 
 // A stage that keeps being skipped for another's failure loses its events after
@@ -189,7 +202,6 @@ func (s *Stage) endTick(failure *StageError) {
 	}
 	if s.timed {
 		s.Timing.End = max(s.world.Trace.now(), s.Timing.Start)
-		s.world.Trace.unlabel()
 		s.checkBudget(s.Timing.End - s.Timing.Start)
 	}
 }

@@ -46,6 +46,11 @@ type Trace struct {
 	// Thread 0's own: whose handlers are running, and since when.
 	handling *Stage
 	since    time.Duration
+
+	// Also thread 0's own. Reading the clock is most of what a Trace costs, so one reading serves as
+	// the end of a phase or a stage and as the start of what directly follows it.
+	reading  time.Duration // 0 if anything has run since it was taken
+	labelled bool          // the stage that ended then has left its label on
 }
 
 type spanLog struct {
@@ -67,6 +72,43 @@ func NewTrace(threads int) *Trace {
 func (t *Trace) now() time.Duration {
 	if t == nil {
 		return clock.Now()
+	}
+	return t.Clock.Now()
+}
+
+// Stamp returns the time at which one of thread 0's phases ends and the next starts.
+func (t *Trace) Stamp() time.Duration {
+	if t.reading == 0 {
+		t.reading = t.Clock.Now()
+	}
+	t.dropLabel()
+	return t.reading
+}
+
+// Interrupt tells t that thread 0 goes on to something that is not timed.
+func (t *Trace) Interrupt() {
+	t.reading = 0
+	t.dropLabel()
+}
+
+func (t *Trace) dropLabel() {
+	if t.labelled {
+		t.labelled = false
+		t.unlabel()
+	}
+}
+
+// enter labels the thread for a Tick of s, and returns when that starts.
+func (t *Trace) enter(s *Stage, directly bool) time.Duration {
+	if t == nil {
+		return clock.Now()
+	}
+	t.label(s)
+	if s.thread.ID == 0 {
+		reading := t.reading
+		if t.reading, t.labelled = 0, false; directly && reading != 0 {
+			return reading
+		}
 	}
 	return t.Clock.Now()
 }

@@ -81,7 +81,7 @@ func New(plan pipeline.Plan, options Options) *Digest {
 	d := &Digest{
 		plan: plan, options: options,
 		store:   newStore(plan),
-		latency: newHistogram(3), lateness: newHistogram(3), frameTime: newHistogram(3),
+		latency: newHistogram(fine), lateness: newHistogram(fine), frameTime: newHistogram(fine),
 		inputs: newInputs(plan, options.Output),
 		judge:  newJudge(plan),
 		causes: make(map[blame]report.Tally, 64),

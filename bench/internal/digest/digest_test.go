@@ -1,9 +1,13 @@
 package digest
 
 import (
+	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
+
+	hdr "github.com/HdrHistogram/hdrhistogram-go"
 
 	"github.com/framerail/framerail/bench/report"
 	"github.com/framerail/framerail/pipeline"
@@ -179,7 +183,7 @@ func TestKnownSamplesGiveTheDocumentedPercentiles(t *testing.T) {
 		count int
 		want  [4]time.Duration
 	}{{1, [4]time.Duration{1, 1, 1, 1}}, {7, [4]time.Duration{4, 7, 7, 7}}, {120, [4]time.Duration{60, 108, 119, 120}}, {2000, [4]time.Duration{1000, 1800, 1980, 1998}}} {
-		h := newHistogram(3)
+		h := newHistogram(fine)
 		for i := range test.count {
 			h.add(time.Duration(test.count - i))
 		}
@@ -187,7 +191,7 @@ func TestKnownSamplesGiveTheDocumentedPercentiles(t *testing.T) {
 			t.Errorf("1 to %d gave %+v, want %v", test.count, d, test.want)
 		}
 	}
-	h := newHistogram(3)
+	h := newHistogram(fine)
 	h.add(48 * time.Hour)
 	if d := h.distribution(); d.Count != 1 || d.P99 != 48*time.Hour {
 		t.Errorf("a stall beyond the histogram's range gave %+v", d)
@@ -278,5 +282,23 @@ func TestAReaderDoesNotHoldUpFrames(t *testing.T) {
 	s.Flush()
 	if run := s.run(); run.Frames != 10+maxLag-1 {
 		t.Errorf("%d frames were counted", run.Frames)
+	}
+}
+
+func TestHistogramsAgreeWithHdrHistogram(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for digits, p := range map[int]precision{1: coarse, 2: medium, 3: fine} {
+		ours, theirs := newHistogram(p), hdr.New(1, int64(time.Hour), digits)
+		for range 10_000 {
+			d := time.Duration(math.Exp2(40 * random.Float64()))
+			ours.add(d)
+			_ = theirs.RecordValue(int64(d))
+		}
+		r := ranks{histogram: &ours}
+		for percent := uint64(1); percent < 100; percent++ {
+			if got, want := r.at(percent*10_000), min(time.Duration(theirs.ValueAtPercentile(float64(percent))), ours.max); got != want {
+				t.Errorf("to %d digits, p%d is %d, want %d", digits, percent, got, want)
+			}
+		}
 	}
 }

@@ -5,58 +5,87 @@ import (
 	"math/bits"
 	"time"
 
-	hdr "github.com/HdrHistogram/hdrhistogram-go"
-
 	"github.com/framerail/framerail/bench/report"
 )
 
-// Longer times are counted as this long, since the library would refuse them.
-// The sum and the maximum stay exact.
-const longest = time.Hour
+// Times from 2^longest ns, which is 73 minutes, share the last cell. The sum and the maximum stay exact.
+const longest = 42
 
-type histogram struct {
-	counts   *hdr.Histogram
-	sum, max time.Duration
+// precision is how many bits of a time, after its first, a histogram tells apart.
+type precision uint8
+
+const (
+	fine   precision = 10 // within 0.1%
+	medium precision = 7  // 0.8%
+	coarse precision = 4  // 6%
+)
+
+func (p precision) cells() int { return (longest + 1 - int(p)) << p }
+
+func (p precision) cell(d time.Duration) int {
+	shift := bits.Len64(uint64(d) >> (p + 1))
+	return shift<<p + int(d>>shift)
 }
 
-func newHistogram(digits int) histogram {
-	return histogram{counts: hdr.New(1, int64(longest), digits)}
+// top returns the longest time in a cell.
+func (p precision) top(cell int) time.Duration {
+	shift := max(cell>>p-1, 0)
+	return time.Duration(cell-shift<<p+1)<<shift - 1
+}
+
+// histogram has HdrHistogram's layout. That library takes three times as long to add a time, and a
+// pass over every cell for each percentile, which would hold up frames while a report is made.
+type histogram struct {
+	counts    []uint64
+	count     uint64
+	sum, max  time.Duration
+	precision precision
+}
+
+func newHistogram(p precision) histogram {
+	return histogram{counts: make([]uint64, p.cells()), precision: p}
 }
 
 func (h *histogram) add(d time.Duration) {
 	d = max(d, 0)
-	h.sum, h.max = h.sum+d, max(h.max, d)
-	_ = h.counts.RecordValue(int64(min(d, longest)))
+	h.count, h.sum, h.max = h.count+1, h.sum+d, max(h.max, d)
+	h.counts[h.precision.cell(min(d, 1<<longest-1))]++
+}
+
+// ranks finds rising percentiles in one pass.
+type ranks struct {
+	*histogram
+	next   int    // the first cell not yet passed
+	passed uint64 // the samples before it
 }
 
 // at returns the sample of the nearest rank for a share given in millionths.
-func (h *histogram) at(millionths uint64) time.Duration {
-	count := uint64(h.counts.TotalCount())
-	rank := (count*millionths + 999_999) / 1_000_000
-	if rank >= count {
-		return h.max
+func (r *ranks) at(millionths uint64) time.Duration {
+	rank := max((r.count*millionths+999_999)/1_000_000, 1)
+	if rank >= r.count {
+		return r.max
 	}
-	// The library rounds to a rank, so give it the percentage that is exactly this one.
-	return min(time.Duration(h.counts.ValueAtPercentile(100*float64(max(rank, 1))/float64(count))), h.max)
+	next, passed := r.next, r.passed
+	for ; passed < rank; next++ {
+		passed += r.counts[next]
+	}
+	r.next, r.passed = next, passed
+	return min(r.precision.top(next-1), r.max)
 }
 
 func (h *histogram) distribution() report.Distribution {
-	if h.counts == nil {
-		return report.Distribution{}
-	}
-	return report.Distribution{
-		Count: uint64(h.counts.TotalCount()), Sum: h.sum, Max: h.max,
-		P50: h.at(500_000), P90: h.at(900_000), P99: h.at(990_000), P999: h.at(999_000),
-	}
+	r := ranks{histogram: h}
+	return report.Distribution{Count: h.count, Sum: h.sum, Max: h.max, P50: r.at(500_000), P90: r.at(900_000), P99: r.at(990_000), P999: r.at(999_000)}
 }
 
 // curve returns ten percentiles for each further nine, as far as there are samples.
 func (h *histogram) curve() (curve []report.Percentile) {
-	for step := 0; step <= 60 && h.counts.TotalCount() > 0; step++ {
+	r := ranks{histogram: h}
+	for step := 0; step <= 60 && h.count > 0; step++ {
 		rest := math.Pow(10, -float64(step)/10)
 		millionths := uint64(math.Round(1e6 * (1 - rest)))
-		curve = append(curve, report.Percentile{Percent: float64(millionths) / 1e4, Latency: h.at(millionths)})
-		if rest*float64(h.counts.TotalCount()) < 1 {
+		curve = append(curve, report.Percentile{Percent: float64(millionths) / 1e4, Latency: r.at(millionths)})
+		if rest*float64(h.count) < 1 {
 			break
 		}
 	}

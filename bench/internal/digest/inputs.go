@@ -34,7 +34,7 @@ type batch struct {
 
 func newInputs(plan pipeline.Plan, output int) (all inputs) {
 	for _, inbox := range plan.Inboxes {
-		in := input{about: report.Inbox{Name: inbox.Name, Topic: inbox.Topic, Network: inbox.Network}, latency: newHistogram(2)}
+		in := input{about: report.Inbox{Name: inbox.Name, Topic: inbox.Topic, Network: inbox.Network}, latency: newHistogram(medium)}
 		if output >= 0 {
 			if in.route = route(plan.Stages, inbox.Topic, output, false); in.route == nil {
 				in.route = route(plan.Stages, inbox.Topic, output, true)

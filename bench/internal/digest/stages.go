@@ -21,14 +21,14 @@ type stageTime struct {
 }
 
 func newStageTimes(plan pipeline.Plan) stageTimes {
-	digits := 2
+	p := medium
 	if len(plan.Stages) > 256 {
-		digits = 1 // 5 kB a histogram, not 37
+		p = coarse // 5 kB a histogram, not 37
 	}
 	stages := make(stageTimes, len(plan.Stages))
 	for i := range stages {
 		s := &plan.Stages[i]
-		stages[i] = stageTime{plan: s, pooled: pooled(s), wall: newHistogram(digits), summed: newHistogram(digits), wait: newHistogram(digits)}
+		stages[i] = stageTime{plan: s, pooled: pooled(s), wall: newHistogram(p), summed: newHistogram(p), wait: newHistogram(p)}
 	}
 	return stages
 }
