@@ -34,7 +34,7 @@ func (g *game) steerBots(s *stage.Setup) stage.Func {
 		for _, r := range g.racers.Values() {
 			agents = append(agents, steer.Agent{Pos: r.At.Pos, Vel: r.Velocity, MaxSpeed: r.pace})
 		}
-		started = g.scene.StateOf(g.referee) != countdown
+		started = g.underWay()
 		neighbors.Update(f, agents)
 		f.For(len(agents), 256, steerChunk)
 		return g.blastForAutopilots()

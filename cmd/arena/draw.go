@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"image"
 	"math"
 	"strconv"
 	"strings"
@@ -10,16 +11,20 @@ import (
 	"github.com/framerail/framerail/stage"
 	"github.com/framerail/framerail/stage/entity"
 	"github.com/framerail/framerail/stage/geom"
+	"github.com/framerail/framerail/stage/input"
 )
 
 const (
-	mainView  = "main"
-	waveSpeed = 24 // of a blast's ring
+	mainView     = "main"
+	waveSpeed    = 24 // of a blast's ring
+	longestTrail = 3  // metres behind a bot
 )
 
 var (
-	viewSpan = geom.V(48, 27)
-	sunlight = geom.V(0.14, 0.2) // where a crate's shadow falls
+	firstSize = image.Pt(1280, 720)
+	leastSize = image.Pt(960, 540) // in a smaller window the panels would overlap
+	viewSpan  = geom.V(48, 27)
+	sunlight  = geom.V(0.14, 0.2) // where a crate's shadow falls
 )
 
 // painter is the stage that records the arena, as seen from above one player.
@@ -27,6 +32,7 @@ type painter struct {
 	art     *art
 	me      entity.Origin
 	matches *stage.View[Match]
+	events  *stage.Reader[input.Event]
 	list    *render.Recorder
 
 	// These are worked out once for a course.
@@ -35,16 +41,23 @@ type painter struct {
 	targets [beacons + 1]geom.Vec
 	door    geom.Rect
 
-	eye geom.Vec
-	now float32 // seconds
+	picture image.Point // its size
+	eye     geom.Vec
+	now     float32 // seconds
 }
 
 func (p *painter) Init(s *stage.Setup) error {
 	p.matches, p.list = stage.Latest[Match](s), render.Record(s, "arena")
+	p.events, p.picture = stage.Read[input.Event](s), firstSize
 	return nil
 }
 
 func (p *painter) Tick(f *stage.Frame) error {
+	for _, e := range p.events.Events() {
+		if e.Kind == input.Resize {
+			p.picture = image.Pt(int(e.Size.X), int(e.Size.Y))
+		}
+	}
 	m := p.matches.Get()
 	if m == nil {
 		return nil
@@ -55,14 +68,15 @@ func (p *painter) Tick(f *stage.Frame) error {
 		drawScenery(&p.scenery, m.Course)
 	}
 	p.now = float32(f.Time.Seconds())
-	l.Aim(mainView, p.follow(hero))
+	camera := p.follow(hero)
+	l.Aim(mainView, camera)
 	l.Append(&p.scenery)
 	for i := range beacons {
 		p.drawBeacon(l, i, m.Lit[i], hero.Has[i])
 	}
 	p.drawGoal(l)
 	p.drawDoor(l, m)
-	p.drawCrowd(l, m)
+	p.drawCrowd(l, m, camera.Visible(p.picture))
 	for i := range m.Players {
 		p.drawPlayer(l, &m.Players[i], &m.Players[i] == hero)
 	}
@@ -76,16 +90,16 @@ func (p *painter) follow(hero *Player) render.Camera {
 		focus = p.targets[beacons].Sub(geom.V(0, 3)) // the goal, below the banner
 	}
 	p.eye = p.eye.Lerp(focus, 0.06)
-	least := viewSpan.Scale(0.5)
-	most := p.course.size().Sub(least)
+	size, seen := p.course.size(), render.Camera{Span: viewSpan}.Visible(p.picture).Size() // more than viewSpan, in a window of another shape
+	least := geom.V(min(seen.X, size.X), min(seen.Y, size.Y)).Scale(0.5)
+	most := size.Sub(least)
 	center := geom.V(min(max(p.eye.X, least.X), most.X), min(max(p.eye.Y, least.Y), most.Y))
 	shake := max(0.3-float32(hero.SinceBlast.Seconds()), 0)
 	return render.Camera{Center: center.Add(around(97*p.now, shake)), Span: viewSpan}
 }
 
-func (p *painter) drawCrowd(l *render.List, m *Match) {
-	// A window of another shape shows more than viewSpan, so this leaves a wide margin.
-	seen := geom.Rect{Min: p.eye.Sub(geom.V(70, 50)), Max: p.eye.Add(geom.V(70, 50))}
+func (p *painter) drawCrowd(l *render.List, m *Match, seen geom.Rect) {
+	seen = geom.Rect{Min: seen.Min.Sub(square(longestTrail)), Max: seen.Max.Add(square(longestTrail))}
 	l.SetLayer(shadowLayer)
 	for _, at := range m.Crates {
 		if seen.Contains(at.Pos) {

@@ -2,7 +2,7 @@
 let rockets = 0;
 let launcher = null;
 
-connect("Celebrate(radius, x, y)", (radius, x, y) => {
+connect("Celebrate(radius, x, y)", (radius = 2, x = 24, y = 27) => {
   play("fanfare");
   rockets = 36;
   if (launcher !== null) cancel(launcher);

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -51,7 +52,11 @@ func (h *hud) Tick(*stage.Frame) error {
 func (h *hud) drawStandings(m *Match, hero *Player) {
 	h.l.SetScreen(geom.V(0, 0))
 	h.l.Rect(geom.Rect{Min: square(margin), Max: geom.V(262, 112)}, glass)
-	h.write(geom.V(30, 20), 44, render.Left, gold, "%d%s", hero.Rank, ordinal(hero.Rank))
+	size := float32(44)
+	if hero.Rank >= 1000 { // or it would run into the count of racers
+		size = 32
+	}
+	h.write(geom.V(30, 64-size), size, render.Left, gold, "%d%s", hero.Rank, ordinal(hero.Rank))
 	h.write(geom.V(248, 42), 18, render.Right, ice, "of %d", len(m.Bots)+len(m.Players))
 	h.write(geom.V(248, 79), 18, render.Right, ice, "%.1f s", hero.Time.Seconds())
 	for i, has := range hero.Has {
@@ -74,7 +79,7 @@ func (h *hud) drawBanner(m *Match, hero *Player) {
 		h.banner("WINNER!", "The bots will be faster next round", gold)
 	case hero.Home:
 		h.banner(strconv.Itoa(hero.Rank)+ordinal(hero.Rank)+" place", "", ice)
-	case m.Phase == over:
+	case m.Phase == over || m.Phase == clearing:
 		h.banner("Too slow!", "", danger)
 	}
 }
@@ -101,9 +106,9 @@ func (h *hud) drawHint(m *Match, hero *Player) {
 		hint = "Spectating"
 	case hero.Autopilot || m.Phase == countdown:
 		hint = "Arrows or WASD to drive, Space to blast"
-	case hero.Home || m.Phase == over:
+	case hero.Home || m.Phase == over || m.Phase == clearing:
 	case m.Phase == closing:
-		hint = fmt.Sprintf("%.0f seconds to get home", (closingTime - m.InPhase).Seconds())
+		hint = fmt.Sprintf("%.0f s to get home", math.Ceil((closingTime - m.InPhase).Seconds()))
 	case !slices.Contains(hero.Has[:], false):
 		hint = "The door is open: race to the star!"
 	}

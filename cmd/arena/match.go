@@ -27,6 +27,7 @@ const (
 	racing    = "Racing"
 	closing   = "Closing" // somebody has won, and the rest have closingTime to get home
 	over      = "Over"
+	clearing  = "Clearing" // the crates and the bots are being put back
 
 	countdownTime = 3 * time.Second
 	closingTime   = 15 * time.Second

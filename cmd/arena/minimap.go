@@ -30,28 +30,45 @@ func newMinimap() stage.Stage {
 // chart is the stage that records the whole arena in plain shapes.
 func chart(s *stage.Setup) stage.Func {
 	matches, list := stage.Latest[Match](s), render.Record(s, "chart")
+	var (
+		charted course
+		fixed   render.List
+		door    geom.Rect
+	)
 	return func(*stage.Frame) error {
 		m := matches.Get()
 		if m == nil {
 			return nil
 		}
-		l, c := list.Begin(), m.Course
-		l.Aim("minimap", render.Camera{Center: c.size().Scale(0.5), Span: c.size()})
-		for _, wall := range c.walls() {
-			l.Rect(wall, render.Fill(render.Hex(0x34437f)))
+		if m.Course != charted {
+			charted, door = m.Course, m.Course.box("D")
+			chartCourse(&fixed, charted)
 		}
-		l.Rect(c.box("D"), render.Fill(render.Fade(danger, 1-m.DoorOpen)))
+		l := list.Begin()
+		l.Append(&fixed)
+		l.Rect(door, render.Fill(render.Fade(danger, 1-m.DoorOpen)))
 		for _, crate := range m.Crates {
 			l.Box(crate, square(0.45), render.Fill(render.Hex(0x8a5f30)))
 		}
-		colors := [...]render.Color{teamColors[0], teamColors[1], teamColors[2], gold}
-		for i, target := range c.targets() {
-			l.Circle(target, c.reach(), render.Stroke(colors[i], 0.2*float32(c)))
-		}
+		l.SetLayer(bodyLayer)
 		for _, bot := range m.Bots {
 			l.Circle(bot.At.Pos, 0.55, render.Fill(teamColors[bot.Team]))
 		}
 		return nil
+	}
+}
+
+// chartCourse records what never moves.
+func chartCourse(l *render.List, c course) {
+	l.Reset()
+	l.Aim("minimap", render.Camera{Center: c.size().Scale(0.5), Span: c.size()})
+	for _, wall := range c.walls() {
+		l.Rect(wall, render.Fill(render.Hex(0x34437f)))
+	}
+	l.SetLayer(glowLayer)
+	colors := [...]render.Color{teamColors[0], teamColors[1], teamColors[2], gold}
+	for i, target := range c.targets() {
+		l.Circle(target, c.reach(), render.Stroke(colors[i], 0.2*float32(c)))
 	}
 }
 

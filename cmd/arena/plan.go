@@ -84,10 +84,10 @@ func (a *arena) addShow(p *pipeline.Pipeline, scene *component.Scene, art *art, 
 func (a *arena) addScreen(p *pipeline.Pipeline, drawn stage.Option) {
 	view := render.ViewConfig{
 		Name: mainView, Lists: []string{"arena", "effects", "minimap", "hud", "timeline"},
-		Width: 1280, Height: 720, Background: night,
+		Width: firstSize.X, Height: firstSize.Y, Background: night,
 	}
 	if !a.headless {
-		a.window = window.New(p, window.Config{Title: "Framerail Arena", View: view}, drawn)
+		a.window = window.New(p, window.Config{Title: "Framerail Arena", View: view, MinSize: leastSize}, drawn)
 		return
 	}
 	var sinks []render.Sink

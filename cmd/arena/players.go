@@ -89,7 +89,7 @@ func (g *game) leave(who entity.Origin) {
 
 // blast throws back all that is near a player, if it has recharged.
 func (g *game) blast(p *player) error {
-	if g.scene.Time()-p.blasted < rechargeTime || g.scene.StateOf(g.referee) == countdown {
+	if g.scene.Time()-p.blasted < rechargeTime || !g.underWay() {
 		return nil
 	}
 	p.blasted = g.scene.Time()

@@ -20,13 +20,15 @@ const (
 // referee is the stage that looks at the game after the physics step, and reports it as a Match and Cues.
 type referee struct {
 	*game
-	hits    *stage.Reader[physics.Hit]
-	out     *stage.Writer[Cue]
-	matches *stage.Publisher[Match]
+	hits     *stage.Reader[physics.Hit]
+	out      *stage.Writer[Cue]
+	requests *stage.Writer[entity.Request]
+	matches  *stage.Publisher[Match]
 
 	phase      string
 	phaseBegan time.Duration
 	doorOpen   float32
+	sweeper    sweeper
 
 	match                  *Match            // the one being filled
 	racerChunk, crateChunk func(stage.Chunk) // bound once, so that a frame allocates nothing
@@ -36,6 +38,7 @@ func (r *referee) Init(s *stage.Setup) error {
 	s.Apply(r.scene.Mutates())
 	s.Hash("racers", r.racers)
 	r.hits, r.out, r.matches = stage.Read[physics.Hit](s), stage.Write[Cue](s), stage.Publish[Match](s)
+	r.requests = stage.Write[entity.Request](s)
 	r.racerChunk, r.crateChunk = r.followRacers, r.followCrates
 	return nil
 }
@@ -52,24 +55,30 @@ func (r *referee) Tick(f *stage.Frame) error {
 	return err
 }
 
-func (r *referee) keepTime(f *stage.Frame) (err error) {
+func (r *referee) keepTime(f *stage.Frame) error {
 	if phase := r.scene.StateOf(r.referee); phase != r.phase {
 		r.phase, r.phaseBegan = phase, f.Time
-		if phase == racing {
+		switch phase {
+		case racing:
 			r.cue(horn, geom.Vec{})
+		case clearing:
+			r.sweeper.begin(r.game)
 		}
 	}
-	if r.phase != countdown {
+	switch {
+	case !r.sweeper.finished(): // in any phase, so that the console cannot leave ghosts by skipping one
+		return r.sweeper.step(r.game)
+	case r.phase == clearing:
+		r.requests.Emit(entity.Request{Entity: r.referee, Action: entity.Do("Cleared")}) // a failure is logged, and does not end the game
+		return nil
+	case r.phase != countdown:
 		return nil
 	}
 	r.started = f.Time
 	if (f.Time-r.phaseBegan+time.Millisecond)%time.Second < f.Delta {
 		r.cue(beep, geom.Vec{})
 	}
-	for _, p := range r.players { // no false starts
-		err = errors.Join(err, r.toStart(p.entity))
-	}
-	return err
+	return r.holdPlayers() // no false starts
 }
 
 func (r *referee) swingDoor(f *stage.Frame) {

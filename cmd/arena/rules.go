@@ -30,13 +30,15 @@ var (
 		},
 	}
 	refereeLogic = component.Logic{
-		States: []component.State{{Name: countdown}, {Name: racing}, {Name: closing}, {Name: over}},
+		States: []component.State{{Name: countdown}, {Name: racing}, {Name: closing}, {Name: over}, {Name: clearing}},
 		Transitions: []component.Transition{
 			{From: countdown, After: countdownTime, To: racing},
 			{From: racing, On: "Won", To: closing},
 			{From: closing, On: "AllHome", To: over},
 			{From: closing, After: closingTime, To: over},
-			{From: over, After: overTime, To: countdown, Fire: component.Fire(component.Self, "NewRound")},
+			{From: over, After: overTime, To: clearing},
+			{From: component.AnyState, On: "NewRound", To: clearing},
+			{From: clearing, On: "Cleared", To: countdown, Fire: component.Fire(component.Self, "LineUp")},
 		},
 	}
 )
@@ -61,7 +63,7 @@ func (g *game) spawnRules() error {
 	}
 	spawn("goal", component.Place{Position: g.targets[beacons]},
 		component.Trigger{Zone: zone, Filter: racers, OnEnter: component.Fire(component.Other, "Finish")})
-	return errors.Join(append(errs, g.on(g.referee, "NewRound", g.newRound))...)
+	return errors.Join(append(errs, g.on(g.referee, "LineUp", g.lineUp))...)
 }
 
 func (g *game) collect(c *entity.Call) error {
@@ -80,7 +82,7 @@ func (g *game) collect(c *entity.Call) error {
 // finish counts a racer home if it has every beacon. The winner and each player get fireworks, in every process.
 func (g *game) finish(c *entity.Call) error {
 	r := g.racers.Get(c.Entity)
-	if r.place != 0 || slices.Contains(r.has[:], false) {
+	if r.place != 0 || !g.underWay() || slices.Contains(r.has[:], false) {
 		return nil
 	}
 	g.finished++
@@ -100,29 +102,10 @@ func (g *game) finish(c *entity.Call) error {
 	return errors.Join(errs...)
 }
 
-// newRound puts everything back, and makes the bots faster if a player beat them.
-func (g *game) newRound(*entity.Call) error {
-	beaten := slices.ContainsFunc(g.racers.Values(), func(r racer) bool { return r.place == 1 && !r.bot })
-	g.round, g.finished = g.round+1, 0
-	errs := []error{g.exec(g.door, "Lock"), g.exec(g.referee, "SetState", countdown)}
-	for _, e := range slices.Concat(g.beacons[:], g.crates.Entities()) {
-		errs = append(errs, g.exec(e, "Reset"))
-	}
-	for _, e := range g.racers.Entities() {
-		r := g.racers.Get(e)
-		r.At, r.has, r.place = geom.At(r.start, 0), [beacons]bool{}, 0
-		if beaten && r.bot {
-			r.pace *= 1.08
-		}
-		errs = append(errs, g.toStart(e))
-	}
-	return errors.Join(errs...)
-}
-
-// toStart moves only the body. Reset would also forget the keys that a player holds.
-func (g *game) toStart(e entity.ID) error {
-	bodies, body := g.scene.Physics(), g.scene.BodyOf(e)
-	return errors.Join(bodies.SetTransform(body, geom.At(g.racers.Get(e).start, 0)), bodies.SetVelocity(body, geom.Vec{}))
+// underWay reports whether racers may move.
+func (g *game) underWay() bool {
+	phase := g.scene.StateOf(g.referee)
+	return phase != countdown && phase != clearing
 }
 
 func (g *game) exec(e entity.ID, action string, params ...string) error {

@@ -1,9 +1,12 @@
 package main
 
 import (
+	"fmt"
+	"image"
 	"log/slog"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/framerail/framerail/audio"
 	"github.com/framerail/framerail/pipeline"
@@ -163,7 +166,57 @@ func TestTheConsoleMayRemoveRacers(t *testing.T) {
 	r.exec("bot1", "Remove")
 	r.exec("player", "Remove")
 	r.exec("referee", "NewRound")
-	if m := r.match; len(m.Bots) != 1 || len(m.Players) != 1 || m.Round != 2 {
-		t.Errorf("round %d has %d bots and %d players", m.Round, len(m.Bots), len(m.Players))
+	r.until("the next round", func() bool { return r.match.Round == 2 })
+	if m := r.match; len(m.Bots) != 1 || len(m.Players) != 1 {
+		t.Errorf("it has %d bots and %d players", len(m.Bots), len(m.Players))
+	}
+}
+
+func TestANewRoundMovesOnlyAShareInEachFrame(t *testing.T) {
+	r := newRig(t, 300, 0)
+	grid := slices.Clone(r.match.Bots)
+	away := func() (count int) {
+		for i, bot := range r.match.Bots {
+			if bot.At.Pos != grid[i].At.Pos {
+				count++
+			}
+		}
+		return count
+	}
+	r.exec("referee", "SetState(Racing)")
+	r.step(20)
+	r.check(r.requests.Post(entity.Request{Name: "referee", Action: entity.Do("NewRound")}))
+	before := len(grid)
+	r.until("the next round", func() bool {
+		if before-away() > leastCleared {
+			t.Fatalf("%d bots were put back in one frame", before-away())
+		}
+		before = away()
+		return r.match.Round == 2
+	})
+	if before != 0 {
+		t.Errorf("%d bots are not in their places", before)
+	}
+	r.exec("bot1", fmt.Sprintf("Teleport(%v, %v)", grid[1].At.Pos.X, grid[1].At.Pos.Y+0.1))
+	if r.step(5); r.match.Bots[1].At.Pos == grid[1].At.Pos {
+		t.Error("the bots are still ghosts")
+	}
+}
+
+func TestTheConsoleMayLeaveOutParametersAndLeaveTheArena(t *testing.T) {
+	r := newRig(t, 2, 0)
+	r.exec("sky", "Celebrate")
+	r.exec("referee", "SetState(Racing)")
+	r.exec("player", "Teleport(900000, -5)")
+	r.exec("bot1", "Teleport(-40, 1)")
+	r.until("a rocket", func() bool { return r.heard[pop.id()] > 0 })
+}
+
+func TestTheCameraStaysInsideTheArenaInAWindowOfAnyShape(t *testing.T) {
+	for _, size := range []image.Point{firstSize, {2560, 720}, {960, 1080}} {
+		p := painter{course: 3, picture: size}
+		if seen := p.follow(&Player{SinceBlast: time.Second}).Visible(size); seen.Min.X < -0.01 || seen.Min.Y < -0.01 {
+			t.Errorf("a window of %v shows %v", size, seen)
+		}
 	}
 }

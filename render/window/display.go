@@ -24,6 +24,7 @@ type display struct {
 
 	devices        devices
 	size, reported image.Point
+	scale          float64 // pixels of the picture to one of the system's
 
 	gpu      *gpu
 	renderer render.Renderer
@@ -33,9 +34,11 @@ type display struct {
 // Layout makes the picture as large as the window.
 func (d *display) Layout(width, height int) (int, int) {
 	if d.config.HiDPI {
-		scale := ebiten.Monitor().DeviceScaleFactor()
-		width, height = int(float64(width)*scale+0.5), int(float64(height)*scale+0.5)
+		if monitor := ebiten.Monitor(); monitor != nil { // there is none while the only one is unplugged
+			d.scale = monitor.DeviceScaleFactor()
+		}
 	}
+	width, height = int(float64(width)*d.scale+0.5), int(float64(height)*d.scale+0.5)
 	d.size = image.Pt(fit(width), fit(height))
 	return d.size.X, d.size.Y
 }

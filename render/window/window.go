@@ -33,6 +33,9 @@ type Config struct {
 	Title string
 	View  render.ViewConfig // its Width and Height are the window's at first; 0 is 1280 by 720
 
+	// MinSize is how small the user may make the window. A side of 0 has no limit.
+	MinSize image.Point
+
 	// GPU draws the lists on the graphics card, and not on the pipeline's threads.
 	GPU bool
 
@@ -94,7 +97,7 @@ func (w *Window) setup(s *stage.Setup) stage.Func {
 	if err != nil {
 		s.Fail(err)
 	}
-	events := stage.Read[input.Event](s)
+	events := stage.ReadKept[input.Event](s) // an async window may skip a picture, but not a resize or a close
 	var renderer render.Renderer
 	var newest render.Motion
 	var moved time.Time
@@ -144,7 +147,7 @@ func (w *Window) Run(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	d := &display{Window: w, ctx: ctx}
+	d := &display{Window: w, ctx: ctx, scale: 1}
 	run := w.pipeline.Run
 	if w.config.LateStart {
 		d.driver = newDriver(w.pipeline)
@@ -183,6 +186,7 @@ func (d *display) open() error {
 	c := &d.config
 	ebiten.SetWindowTitle(c.Title)
 	ebiten.SetWindowSize(fit(c.View.Width), fit(c.View.Height)) // the plan reports a wrong size
+	ebiten.SetWindowSizeLimits(fit(c.MinSize.X), fit(c.MinSize.Y), -1, -1)
 	ebiten.SetWindowResizingMode(ebiten.WindowResizingModeEnabled)
 	ebiten.SetWindowClosingHandled(true)
 	ebiten.SetFullscreen(c.Fullscreen)
