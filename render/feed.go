@@ -61,7 +61,7 @@ func NewFeed(s *stage.Setup, c ViewConfig) (*Feed, error) {
 	if len(c.Lists) == 0 {
 		mistakes = append(mistakes, errors.New("render: the view has no Lists; give it the names that stages pass to Record"))
 	}
-	f := &Feed{config: c, resizes: stage.Read[Resize](s, stage.Topic(c.Name)), backdrops: stage.Read[Backdrop](s, stage.Topic(c.Name))}
+	f := &Feed{config: c, resizes: stage.ReadKept[Resize](s, stage.Topic(c.Name)), backdrops: stage.ReadKept[Backdrop](s, stage.Topic(c.Name))}
 	for i, name := range c.Lists {
 		if slices.Contains(c.Lists[:i], name) {
 			mistakes = append(mistakes, fmt.Errorf("render: the view has the list %q twice; remove one", name))

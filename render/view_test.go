@@ -142,6 +142,40 @@ func TestEventsAndListsSetAViewsSizeBackgroundAndCamera(t *testing.T) {
 	wantPixel(t, got[1], 19, 9, blue)
 }
 
+func TestAViewThatDropsTicksKeepsItsResizeAndBackdrop(t *testing.T) {
+	p := pipeline.New(pipeline.Config{Threads: 1})
+	defer p.Close()
+	p.Add("bar", bar("bar"))
+	p.Add("settings", stage.New(func(s *stage.Setup) stage.Func {
+		resizes, backdrops := stage.Write[render.Resize](s), stage.Write[render.Backdrop](s)
+		return func(f *stage.Frame) error {
+			if f.Number == 3 {
+				resizes.Emit(render.Resize{Width: 7, Height: 5})
+				backdrops.Emit(render.Backdrop{Color: red})
+			}
+			return nil
+		}
+	}))
+	shown, resume := make(chan *image.RGBA, 16), make(chan struct{})
+	p.Add("view", render.NewView(render.ViewConfig{Lists: []string{"bar"}, Width: 2, Height: 2}, render.SinkFunc(func(p render.Picture) error {
+		shown <- p.Image
+		<-resume
+		return nil
+	})), stage.Async(stage.Drop))
+	for frame := range 8 {
+		if err := p.Step(); err != nil {
+			t.Fatal(err)
+		}
+		if frame == 0 {
+			<-shown
+		}
+	}
+	close(resume)
+	if img := <-shown; img.Rect.Size() != image.Pt(7, 5) || img.RGBAAt(6, 4).R != red.R {
+		t.Errorf("the picture is %v, with a background of %v", img.Rect.Size(), img.RGBAAt(1, 1))
+	}
+}
+
 func TestAViewDrawsTheSameOnAnyNumberOfThreads(t *testing.T) {
 	var pixels [3][]byte
 	for i, threads := range []int{1, 2, 8} {
