@@ -71,6 +71,7 @@ linters:
           allow:
             - github.com/framerail/framerail/audio
             - github.com/framerail/framerail/eventbus
+            - github.com/framerail/framerail/internal/reuse
             - github.com/framerail/framerail/internal/simd
             - github.com/framerail/framerail/internal/suggest
             - github.com/framerail/framerail/stage$
@@ -94,6 +95,7 @@ linters:
             - github.com/framerail/framerail/render$
             - github.com/framerail/framerail/render/internal
             - github.com/framerail/framerail/eventbus
+            - github.com/framerail/framerail/internal/reuse
             - github.com/framerail/framerail/internal/simd
             - github.com/framerail/framerail/internal/suggest
             - github.com/framerail/framerail/stage$
@@ -107,6 +109,7 @@ linters:
             - github.com/framerail/framerail/internal/text
             - github.com/framerail/framerail/pipeline$
             - github.com/framerail/framerail/eventbus
+            - github.com/framerail/framerail/internal/reuse
             - github.com/framerail/framerail/internal/simd
             - github.com/framerail/framerail/internal/suggest
             - github.com/framerail/framerail/stage$

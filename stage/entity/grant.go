@@ -1,6 +1,7 @@
 package entity
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -46,10 +47,15 @@ func (w *World) Trusts(from Origin) bool {
 	return from.IsLocal() || w.role == AsClient && from == TheServer || w.trust != nil && w.trust(from)
 }
 
-// checkGrant returns an error unless the origin may send the entity actions.
-func (w *World) checkGrant(e ID, from Origin) error {
-	if given := w.grants[e]; w.Trusts(from) || slices.Contains(given, from) || slices.Contains(given, Anyone) {
-		return nil
+func (w *World) granted(e ID, to Origin) bool {
+	return slices.Contains(w.grants[e], to) || slices.Contains(w.grants[e], Anyone)
+}
+
+// reach returns a request's entity, if the origin may use it. A peer is not told whether any other exists.
+func (w *World) reach(from Origin, r Request) (ID, error) {
+	e, err := w.target(r)
+	if w.Trusts(from) || w.granted(e, from) {
+		return e, err
 	}
-	return fmt.Errorf("entity: %w: %s has not been given to %v (World.Grant gives it)", ErrRefused, w.Name(e), from)
+	return 0, fmt.Errorf("entity: %w: %.*s has not been given to %v (World.Grant gives it)", ErrRefused, MaxName, cmp.Or(r.Name, r.Entity.String()), from)
 }

@@ -1,12 +1,5 @@
 package entity
 
-import (
-	"cmp"
-	"fmt"
-	"slices"
-	"strings"
-)
-
 // Kind says what a [Request] asks for.
 type Kind uint8
 
@@ -83,57 +76,9 @@ func (w *World) target(r Request) (ID, error) {
 }
 
 func (w *World) run(from Origin, r Request) (Result, error) {
-	e, err := w.target(r)
+	e, err := w.reach(from, r)
 	if err != nil {
 		return Result{}, err
 	}
-	if err := w.checkGrant(e, from); err != nil {
-		return Result{}, err
-	}
 	return w.ExecFrom(from, e, r.Action)
-}
-
-// list fills in the answer to a request that runs nothing.
-func (w *World) list(r Request, answer *Response) (err error) {
-	switch r.Kind {
-	case Run:
-	case ListActions:
-		answer.Entity, err = w.target(r)
-		answer.Actions = w.Actions(answer.Entity)
-	case ListEntities:
-		answer.Entities, answer.Matches = w.search(r.Name)
-	default:
-		err = fmt.Errorf("entity: %d is not a kind of request (use Run, ListActions or ListEntities)", r.Kind)
-	}
-	return err
-}
-
-// search finds named entities by a part of the name, and others by their whole ID.
-func (w *World) search(part string) (found []Info, matches int) {
-	if strings.HasPrefix(part, "#") {
-		if e, err := w.Find(part); err == nil {
-			return []Info{{e, w.Name(e)}}, 1
-		}
-		return nil, 0
-	}
-	part = strings.ToLower(part)
-	for e, name := range w.names {
-		if strings.Contains(strings.ToLower(name), part) {
-			found = append(found, Info{e, name})
-		}
-	}
-	slices.SortFunc(found, func(a, b Info) int { return cmp.Compare(a.ID.index(), b.ID.index()) })
-	matches, found = len(found), found[:min(len(found), MaxListed)]
-	if part != "" {
-		return found, matches
-	}
-	for e := range w.All() {
-		if len(found) == MaxListed {
-			break
-		}
-		if _, named := w.names[e]; !named {
-			found = append(found, Info{e, e.String()})
-		}
-	}
-	return found, w.living
 }

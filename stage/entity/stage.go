@@ -96,7 +96,7 @@ func (s *Stage) serveRemote(r Remote) {
 		result Result
 		err    error
 	)
-	e, _ := s.world.target(r.Request)
+	e, _ := s.world.reach(r.From, r.Request)
 	if r.Kind == Run {
 		result, err = s.world.run(r.From, r.Request)
 	}
@@ -112,7 +112,7 @@ func (s *Stage) finish(from Origin, r Request, e ID, result Result, err error) {
 	}
 	answer := Response{Sender: r.Sender, Tag: r.Tag, To: from, Entity: e, Handled: result.Handled, Replies: result.Replies}
 	if err == nil {
-		err = s.world.list(r, &answer)
+		err = s.world.list(from, r, &answer)
 	}
 	if err != nil {
 		answer.Error = err.Error()

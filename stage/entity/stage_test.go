@@ -162,6 +162,30 @@ func TestListingEntities(t *testing.T) {
 	}
 }
 
+func TestAPeerLearnsOnlyOfWhatItHasBeenGiven(t *testing.T) {
+	p := newProcess(t, entity.AsServer)
+	if err := p.world.Grant(1, "ann"); err != nil {
+		t.Fatal(err)
+	}
+	ask := func(kind entity.Kind, name string) entity.Response {
+		post(t, p.remotes, entity.Remote{From: "ann", Request: entity.Request{Tag: 1, Kind: kind, Name: name, Action: entity.Do("Open")}})
+		p.step(t)
+		return p.responses[0]
+	}
+	for part, want := range map[string]string{"": "[{#1 #1}] 1", "door": "[] 0", "#2": "[] 0"} {
+		if r := ask(entity.ListEntities, part); fmt.Sprint(r.Entities, r.Matches) != want {
+			t.Errorf("%q lists %v of %d", part, r.Entities, r.Matches)
+		}
+	}
+	for _, kind := range []entity.Kind{entity.Run, entity.ListActions} {
+		for _, name := range []string{"door", "dor"} {
+			if r := ask(kind, name); r.Entity != 0 || r.Actions != nil || !strings.Contains(r.Error, name+" has not been given") {
+				t.Errorf("the answer about %s is %+v", name, r)
+			}
+		}
+	}
+}
+
 func TestUnansweredFailuresAreLoggedWithoutAFlood(t *testing.T) {
 	p := newProcess(t, entity.Alone)
 	post(t, p.remotes, entity.Remote{Request: entity.Request{Tag: 1, Name: "door", Action: entity.Do("Open")}})
