@@ -13,7 +13,7 @@ linters:
     depguard:
       rules:
         plumbing:
-          files: ["**/internal/{clock,codec,cpu,output,park,relaxed,release,reuse,simd,suggest,text,xvfb}/*.go", "!**/audio/**"]
+          files: ["**/internal/{clock,codec,cpu,output,park,relaxed,release,reuse,simd,suggest,text,untyped,xvfb}/*.go", "!**/audio/**"]
           list-mode: lax
           deny: &module [{pkg: github.com/framerail/framerail, desc: imports point down the layout}]
           allow:
@@ -30,6 +30,7 @@ linters:
             - github.com/framerail/framerail/internal/cpu
             - github.com/framerail/framerail/internal/park
             - github.com/framerail/framerail/internal/release
+            - github.com/framerail/framerail/internal/untyped
             - github.com/framerail/framerail/internal/reuse
         core:
           files: ["**/internal/{core,pool}/*.go"]

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
 	"runtime"
 	"slices"
 	"sync"
@@ -226,5 +229,16 @@ func TestMemoryOfABurstIsGivenBack(t *testing.T) {
 	steps(t, p, 2500)
 	if kept := heap() - before; kept > burst/8 {
 		t.Errorf("%d bytes are still held", kept)
+	}
+}
+
+// Emit is near the compiler's limit for inlining, and takes three times as long past it.
+func TestEmitIsInlined(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs the compiler")
+	}
+	said, err := exec.Command("go", "build", "-gcflags=-m", "-o", os.DevNull, "../examples/hello").CombinedOutput()
+	if err != nil || !regexp.MustCompile(`main\.go.* inlining call to stage\.\(\*Writer\[go\.shape.*\.Emit`).Match(said) {
+		t.Errorf("the compiler ended with %v, and said:\n%s", err, said)
 	}
 }

@@ -40,7 +40,7 @@ func Share(events int) InboxOption { return func(s *inboxSettings) { s.share = &
 // Inbox carries events from outside into the next frame. Any goroutine may post.
 // In a replay it ignores posts, and the journal's events arrive instead.
 type Inbox[T any] struct {
-	core  *core.Inbox[T]
+	core  core.Queue[T]
 	share uint32
 }
 
@@ -77,7 +77,7 @@ func NewInbox[T any](p *Pipeline, name string, opts ...InboxOption) *Inbox[T] {
 	if share < 1 || share > s.Capacity {
 		refuse("has Share(%d), but that must be from 1 to its capacity, %d", share, s.Capacity)
 	}
-	return &Inbox[T]{core: core.NewInbox[T](p.world, s.InboxSpec), share: uint32(share)}
+	return &Inbox[T]{core: core.NewQueue[T](p.world, s.InboxSpec), share: uint32(share)}
 }
 
 // Post queues an event without waiting. It returns eventbus.ErrFull if there is
@@ -95,16 +95,16 @@ func (in *Inbox[T]) PostWait(ctx context.Context, event T) error {
 		return err
 	}
 	// A gather wakes one waiter, and each that leaves wakes the next.
-	in.core.Waiters.Inc()
-	defer in.core.PassOnRoom()
-	defer in.core.Waiters.Dec()
+	in.core.Inbox.Waiters.Inc()
+	defer in.core.Inbox.PassOnRoom()
+	defer in.core.Inbox.Waiters.Dec()
 	for {
 		if err := in.Post(event); !errors.Is(err, eventbus.ErrFull) {
 			return err
 		}
 		select {
-		case <-in.core.Room:
-		case <-in.core.Closed:
+		case <-in.core.Inbox.Room:
+		case <-in.core.Inbox.Closed:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -125,13 +125,13 @@ func (in *Inbox[T]) Sender() *Sender[T] { return &Sender[T]{inbox: in} }
 func (s *Sender[T]) Post(event T) error {
 	in := s.inbox
 	for {
-		used, gathers := s.used.Load(), in.core.Gathers.Load()
+		used, gathers := s.used.Load(), in.core.Inbox.Gathers.Load()
 		posts := uint32(used)
 		if uint32(used>>32) != gathers {
 			posts = 0
 		}
 		if posts >= in.share {
-			return in.core.Refusal()
+			return in.core.Inbox.Refusal()
 		}
 		if s.used.CompareAndSwap(used, uint64(gathers)<<32|uint64(posts+1)) {
 			return in.Post(event)

@@ -149,7 +149,7 @@ func stackOf(s *core.Stage) []byte {
 	if s.Async {
 		return stacksWith(fmt.Sprintf("core.(*Stage).tickAsync(%p", s))
 	}
-	return stacksWith("core.(*turn).tick(", "core.(*loop).run(", ").handleFrom(", "core.(*trigger[...]).look(")
+	return stacksWith("core.(*turn).tick(", "core.(*loop).run(", ").handleFrom(", "core.(*trigger).look(")
 }
 
 // stacksWith returns the stacks that hold any of the marks.

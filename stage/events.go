@@ -1,6 +1,12 @@
 package stage
 
-import "github.com/framerail/framerail/internal/core"
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/framerail/framerail/internal/core"
+	"github.com/framerail/framerail/internal/untyped"
+)
 
 // Topic keeps apart two uses of one type, such as the contacts of two physics
 // worlds. Each declaration takes at most one, and without it uses Topic("").
@@ -19,48 +25,78 @@ func declare(s *Setup, topic []Topic) (*core.Stage, string) {
 }
 
 // Reader gives a stage its batch of one topic.
-type Reader[T any] core.Reader[T]
+type Reader[T any] struct {
+	_    [0]*T // forbids a conversion to a Reader of another type
+	core core.Reader
+}
 
 // Read declares that the stage reads events of type T.
 func Read[T any](s *Setup, topic ...Topic) *Reader[T] {
-	return (*Reader[T])(core.Read[T](declare(s, topic)))
+	declared, name := declare(s, topic)
+	return (*Reader[T])(unsafe.Pointer(declared.Read(untyped.ElemOf[T](), name)))
 }
 
 // ReadKept is [Read] for events that a stage cannot do without, such as changes to
 // its state. When [Drop] skips a tick, they go to the front of the next batch.
 func ReadKept[T any](s *Setup, topic ...Topic) *Reader[T] {
-	return (*Reader[T])(core.Read[T](declare(s, topic)).Keep())
+	r := Read[T](s, topic...)
+	r.core.Kept = true
+	return r
 }
 
 // Events returns this Tick's batch, which is read-only and valid until Tick
 // returns. It holds, in order: timed events; the last frame's events that the
 // stage has not had, async results among them; network inboxes; input inboxes;
 // handlers' output; this frame's events from earlier stages.
-func (r *Reader[T]) Events() []T { return (*core.Reader[T])(r).Events() }
+func (r *Reader[T]) Events() []T { return *untyped.As[T](&r.core.Events) }
 
 // Writer appends to a stream that only its stage owns.
-type Writer[T any] core.Writer[T]
+type Writer[T any] struct {
+	// These are the first fields of a core.Writer.
+	tagging core.Tagging
+	events  []T
+}
 
 // Write declares that the stage emits events of type T.
 func Write[T any](s *Setup, topic ...Topic) *Writer[T] {
-	return (*Writer[T])(core.Write[T](declare(s, topic)))
+	declared, name := declare(s, topic)
+	return (*Writer[T])(unsafe.Pointer(declared.Write(untyped.ElemOf[T](), name)))
 }
 
 // Emit publishes an event. Inside For, use [Writer.In].
-func (w *Writer[T]) Emit(event T) { (*core.Writer[T])(w).Emit(event) }
+func (w *Writer[T]) Emit(event T) {
+	// This is Note(1), written out so that Emit can be inlined. It comes first since
+	// its loads would otherwise wait for the append's stores, and double the cost.
+	if w.tagging.Tags != nil {
+		*w.tagging.Tags = append(*w.tagging.Tags, w.tagging.Tag)
+	}
+	w.events = append(w.events, event)
+}
 
 // EmitAll publishes a copy of each event.
-func (w *Writer[T]) EmitAll(events []T) { (*core.Writer[T])(w).EmitAll(events) }
+func (w *Writer[T]) EmitAll(events []T) {
+	w.tagging.Note(len(events))
+	if n := len(w.events); len(events) > 0 && n+len(events) <= cap(w.events) && &w.events[:n+1][n] == &events[0] {
+		w.events = w.events[:n+len(events)] // they are from Spare
+	} else {
+		w.events = append(w.events, events...)
+	}
+}
 
 // Spare returns an empty slice with room for at least n events, like
 // bytes.Buffer's AvailableBuffer. Fill it and pass it to EmitAll, with no Emit in
 // between, and nothing is copied. In a tight loop that is several times as fast
 // as Emit. Past its length it holds old events, so assign whole values.
-func (w *Writer[T]) Spare(n int) []T { return (*core.Writer[T])(w).Spare(n) }
+func (w *Writer[T]) Spare(n int) []T {
+	w.events = slices.Grow(w.events, n)
+	return w.events[len(w.events):]
+}
 
 // In returns the writer for one chunk of a For, valid until that chunk ends.
 // Chunks' events come out in chunk order, whichever threads ran them.
-func (w *Writer[T]) In(c Chunk) *Writer[T] { return (*Writer[T])((*core.Writer[T])(w).In(c.Index)) }
+func (w *Writer[T]) In(c Chunk) *Writer[T] {
+	return (*Writer[T])(unsafe.Pointer((*core.Writer)(unsafe.Pointer(w)).In(c.Index)))
+}
 
 // On declares a fast path: handle is called on thread 0 for each gathered event
 // of type T, before any Tick. What it emits reaches every Tick in this frame,
@@ -70,5 +106,5 @@ func On[T any](s *Setup, handle func(*Frame, T) error, topic ...Topic) {
 	if handle == nil {
 		declared.Mistakes = append(declared.Mistakes, "gives On a nil handler; pass a function")
 	}
-	core.On(declared, name, func(f *core.Frame, event T) error { return handle((*Frame)(f), event) })
+	declared.On(untyped.ElemOf[T](), name, func(f *core.Frame, event unsafe.Pointer) error { return handle((*Frame)(f), *(*T)(event)) })
 }

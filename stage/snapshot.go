@@ -2,47 +2,50 @@ package stage
 
 import (
 	"time"
+	"unsafe"
 
 	"github.com/framerail/framerail/internal/core"
 )
 
 // Publisher shares a stage's state with stages that may run at the same time.
-type Publisher[T any] core.Publisher[T]
+type Publisher[T any] struct {
+	_    [0]*T
+	core core.Publisher
+}
 
 // Publish declares that the stage publishes snapshots of type T. A topic has one publisher.
 func Publish[T any](s *Setup, topic ...Topic) *Publisher[T] {
-	return (*Publisher[T])(core.Publish[T](declare(s, topic)))
+	declared, name := declare(s, topic)
+	return (*Publisher[T])(unsafe.Pointer(declared.Publish(core.StampedOf[T](), name)))
 }
 
 // Next returns this frame's snapshot, to fill before Tick returns. It is one
 // that nobody reads any more, with its old contents, so set every field and
 // reuse its slices. A Tick that does not call Next publishes nothing.
-func (p *Publisher[T]) Next() *T { return (*core.Publisher[T])(p).Next() }
+func (p *Publisher[T]) Next() *T { return (*T)(p.core.Next()) }
 
 // View reads another stage's snapshots. They are read-only, and valid until Tick returns.
-type View[T any] core.View[T]
+type View[T any] struct {
+	_    [0]*T
+	core core.View
+}
 
 // Latest declares that the stage reads snapshots of type T.
 func Latest[T any](s *Setup, topic ...Topic) *View[T] {
-	return (*View[T])(core.Latest[T](declare(s, topic)))
+	declared, name := declare(s, topic)
+	return (*View[T])(unsafe.Pointer(declared.Latest(core.StampedOf[T](), name)))
 }
 
 // Get returns the newest visible snapshot, or nil before the first.
-func (v *View[T]) Get() *T {
-	latest, _ := (*core.View[T])(v).Pair()
-	if latest == nil {
-		return nil
-	}
-	return &latest.Value
-}
+func (v *View[T]) Get() *T { return (*T)(v.core.Latest()) }
 
 // HasPublisher reports, from the first Tick on, whether any stage publishes the topic.
-func (v *View[T]) HasPublisher() bool { return (*core.View[T])(v).HasPublisher() }
+func (v *View[T]) HasPublisher() bool { return v.core.HasPublisher() }
 
 // Times returns the simulated times of the two newest visible snapshots. They
 // are equal until there are two.
 func (v *View[T]) Times() (previous, latest time.Duration) {
-	from, to := v.pair()
+	from, to := v.core.Pair()
 	if to == nil {
 		return 0, 0
 	}
@@ -53,7 +56,7 @@ func (v *View[T]) Times() (previous, latest time.Duration) {
 // time at lies between them, from 0 to 1. They are the same until there are
 // two, and nil before the first.
 func (v *View[T]) Between(at time.Duration) (previous, latest *T, fraction float32) {
-	from, to := v.pair()
+	from, to := v.core.Pair()
 	if to == nil {
 		return nil, nil, 0
 	}
@@ -61,13 +64,5 @@ func (v *View[T]) Between(at time.Duration) (previous, latest *T, fraction float
 	if to.Time > from.Time {
 		fraction = min(max(float32(at-from.Time)/float32(to.Time-from.Time), 0), 1)
 	}
-	return &from.Value, &to.Value, fraction
-}
-
-func (v *View[T]) pair() (from, to *core.Stamped[T]) {
-	to, from = (*core.View[T])(v).Pair()
-	if from == nil {
-		return to, to
-	}
-	return from, to
+	return &(*core.Stamped[T])(unsafe.Pointer(from)).Value, &(*core.Stamped[T])(unsafe.Pointer(to)).Value, fraction
 }

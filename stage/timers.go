@@ -7,6 +7,7 @@ import (
 
 	"github.com/framerail/framerail/eventbus/timer"
 	"github.com/framerail/framerail/internal/core"
+	"github.com/framerail/framerail/internal/untyped"
 )
 
 // Timer is the handle of a frame timer. Only the stage that set it may use it.
@@ -44,7 +45,7 @@ func When[T any](s *Setup, condition func() bool, event T, topic ...Topic) {
 	if condition == nil {
 		declared.Mistakes = append(declared.Mistakes, "gives When a nil condition; pass a function")
 	}
-	core.When(declared, name, condition, event)
+	declared.When(untyped.ElemOf[T](), name, condition, untyped.Of([]T{event}))
 }
 
 // Counter publishes an event when it has counted to a target. Any synchronous

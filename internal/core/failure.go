@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+
+	"github.com/framerail/framerail/internal/untyped"
 )
 
 // StageError is pipeline.StageError.
@@ -171,12 +173,13 @@ func (s *Stage) emitOutcome(failure *StageError) {
 		outcome.Failed, outcome.Message = true, failure.Err.Error()
 	}
 	if outcome.Stop || outcome.Failed {
-		s.outcomes.events = append(s.outcomes.events, outcome)
+		outcomes := untyped.As[Outcome](&s.outcomes.events.Slice)
+		*outcomes = append(*outcomes, outcome)
 	}
 }
 
 func (s *Stage) applyOutcomes(frame uint64) {
-	for _, outcome := range s.outcomes.out.Events(frame) {
+	for _, outcome := range eventsOf[Outcome](s.outcomes.out, frame) {
 		if outcome.Stop {
 			s.world.Stopping.Store(true)
 		}

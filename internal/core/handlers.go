@@ -1,16 +1,21 @@
 package core
 
-import "github.com/framerail/framerail/internal/pool"
+import (
+	"unsafe"
 
-type handler[T any] struct {
+	"github.com/framerail/framerail/internal/pool"
+	"github.com/framerail/framerail/internal/untyped"
+)
+
+type handler struct {
 	stage *Stage
-	call  func(*Frame, T) error
+	call  func(f *Frame, event unsafe.Pointer) error
 }
 
 // On declares a fast path.
-func On[T any](s *Stage, name string, call func(*Frame, T) error) {
-	t := topicOf[T](s.world, name)
-	t.handlers = append(t.handlers, handler[T]{s, call})
+func (s *Stage) On(elem *untyped.Elem, name string, call func(f *Frame, event unsafe.Pointer) error) {
+	t := s.world.topic(elem, name)
+	t.handlers = append(t.handlers, handler{s, call})
 	s.hasHandlers = true
 	s.Reads = append(s.Reads, t.key)
 }
@@ -20,10 +25,10 @@ const orderTopic = "(order)"
 
 // feed is one producer's part of what the handlers see in a frame.
 type feed struct {
-	streams []Stream
+	streams []*Stream
 	lag     uint64
-	order   *stream[uint16] // with several streams: which of them got each event
-	next    []int           // by stream
+	order   *Stream // with several streams: which of them got each event
+	next    []int   // by stream
 }
 
 func (f *feed) run(frame uint64) {
@@ -35,7 +40,7 @@ func (f *feed) run(frame uint64) {
 		return
 	}
 	clear(f.next)
-	for tags := f.order.Events(frame); len(tags) > 0; {
+	for tags := eventsOf[uint16](f.order, frame); len(tags) > 0; {
 		tag, n := tags[0], 1
 		for n < len(tags) && tags[n] == tag {
 			n++
@@ -63,7 +68,7 @@ func (w *World) Misordered(frame uint64) *Stage {
 
 func (f *feed) ordered(frame uint64) bool {
 	clear(f.next)
-	for _, tag := range f.order.Events(frame) {
+	for _, tag := range eventsOf[uint16](f.order, frame) {
 		if int(tag) >= len(f.next) {
 			return false
 		}
@@ -113,22 +118,22 @@ func (w *World) runHandlers(t *pool.Thread) {
 // place is how far a batch has got, so that it can go on after a handler panics.
 type place struct{ event, handler int }
 
-func (t *topic[T]) handle(events []T) {
-	for at := (place{}); at.event < len(events); {
+func (t *topic) handle(events untyped.Slice) {
+	for at := (place{}); at.event < events.Len; {
 		t.handleFrom(&at, events)
 	}
 }
 
-func (t *topic[T]) handleFrom(at *place, events []T) {
+func (t *topic) handleFrom(at *place, events untyped.Slice) {
 	defer func() {
-		if at.event < len(events) {
+		if at.event < events.Len {
 			s := t.handlers[at.handler].stage
 			s.fail(s.errorFromCrash(recover()))
 			at.handler++
 		}
 	}()
 	w := t.world
-	for ; at.event < len(events); at.event, at.handler = at.event+1, 0 {
+	for ; at.event < events.Len; at.event, at.handler = at.event+1, 0 {
 		for ; at.handler < len(t.handlers); at.handler++ {
 			h := &t.handlers[at.handler]
 			s := h.stage
@@ -140,7 +145,7 @@ func (t *topic[T]) handleFrom(at *place, events []T) {
 				w.inHandler.Store(s)
 				w.Trace.handleFor(s)
 			}
-			if err := h.call(&s.frame, events[at.event]); err != nil {
+			if err := h.call(&s.frame, t.elem.At(events, at.event)); err != nil {
 				s.fail(s.errorFrom(err))
 			}
 		}

@@ -35,11 +35,11 @@ type job struct {
 
 func newJob(s *Stage) *job {
 	j := new(job)
-	for _, in := range s.inputs {
-		j.in = append(j.in, in.newParcel())
+	for _, in := range s.readers {
+		j.in = append(j.in, &batch{reader: in})
 	}
 	for _, view := range s.views {
-		j.in = append(j.in, view.newParcel())
+		j.in = append(j.in, &heldPair{view: view})
 	}
 	for _, out := range s.outputs {
 		j.out = append(j.out, out.newParcel())
@@ -70,8 +70,8 @@ func (j *job) absorb(later *job) {
 // bequeath passes to a later tick the events that must outlive j.
 func (j *job) bequeath(later *job) {
 	for i, in := range j.in {
-		if events, ok := in.(interface{ bequeath(inParcel) }); ok {
-			events.bequeath(later.in[i])
+		if events, ok := in.(*batch); ok {
+			events.bequeath(later.in[i].(*batch))
 		}
 	}
 }

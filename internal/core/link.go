@@ -4,6 +4,8 @@ import (
 	"context"
 	"runtime/pprof"
 	"slices"
+
+	"github.com/framerail/framerail/internal/untyped"
 )
 
 // Link connects the stages, which come in plan order with Needs set. sees
@@ -24,12 +26,14 @@ func (w *World) Link(plan []*Stage, sees func(reader, writer *Stage) bool) {
 	for _, kind := range []Kind{NetworkInbox, InputInbox} {
 		for _, in := range w.inboxes {
 			if stream := in.Stream(); stream.About().Kind == kind && stream.handled() {
-				w.feeds = append(w.feeds, feed{streams: []Stream{stream}})
+				w.feeds = append(w.feeds, feed{streams: []*Stream{stream}})
 			}
 		}
 	}
 	w.findTidiers()
-	w.uneventful = len(w.Inboxes())+len(w.timed.sources)+len(w.asyncs) == 0 && !w.Replaying
+	if len(w.Inboxes())+len(w.timed.sources)+len(w.asyncs) > 0 || w.Replaying {
+		w.eventful.Store(true)
+	}
 	for _, in := range w.inboxes {
 		in.start(w.Replaying, w.Trace != nil)
 	}
@@ -38,17 +42,17 @@ func (w *World) Link(plan []*Stage, sees func(reader, writer *Stage) bool) {
 func (w *World) linkStage(s *Stage) {
 	s.timed = s.Budget > 0 || w.Trace != nil
 	s.special = s.timed || s.Every > 1 || s.External
-	s.careful, s.hasPorts = s.special, len(s.inputs)+len(s.outputs) > 0
+	s.careful, s.hasPorts = s.special, len(s.readers)+len(s.outputs) > 0
 	s.off.Store(s.Disabled)
 	s.labels = pprof.WithLabels(context.Background(), pprof.Labels("stage", s.Name))
 	w.timed.sources = append(w.timed.sources, s.timers...)
 	if s.hasHandlers {
 		w.handling = append(w.handling, s)
 	}
-	w.initEvents = w.initEvents || slices.ContainsFunc(s.writers, writer.unsent)
+	w.initEvents = w.initEvents || slices.ContainsFunc(s.writers, (*Writer).unsent)
 	w.linkFeeds(s)
 	if s.Async || s.External {
-		s.outcomes = newWriter(s, &topic[Outcome]{world: w, key: keyOf[Outcome]("")})
+		s.outcomes = newWriter(s, w.privateTopic(untyped.ElemOf[Outcome](), ""))
 	}
 	if s.Async {
 		w.asyncs = append(w.asyncs, s.async)
@@ -58,25 +62,24 @@ func (w *World) linkStage(s *Stage) {
 
 // linkFeeds arranges for handlers to see what s emits, in the order emitted.
 func (w *World) linkFeeds(s *Stage) {
-	var handled []writer
+	var handled []*Writer
 	var early, out feed
 	for _, writer := range s.writers {
-		outStream, earlyStream, readLate := writer.streams()
-		if outStream.handled() {
+		if writer.out.handled() {
 			handled = append(handled, writer)
-			early.streams, out.streams = append(early.streams, earlyStream), append(out.streams, outStream)
+			early.streams, out.streams = append(early.streams, writer.early), append(out.streams, writer.out)
 		}
-		if !s.Async && (readLate || outStream.handled()) {
-			w.carryOver = append(w.carryOver, outStream)
+		if !s.Async && (writer.readLate || writer.out.handled()) {
+			w.carryOver = append(w.carryOver, writer.out)
 		} else {
-			outStream.single()
+			writer.out.buffer.Single = true
 		}
 	}
 	if len(handled) == 0 {
 		return
 	}
 	if len(handled) > 1 {
-		s.order = newWriter(s, &topic[uint16]{world: w, key: keyOf[uint16](orderTopic)})
+		s.order = newWriter(s, w.privateTopic(untyped.ElemOf[uint16](), orderTopic))
 		for tag, writer := range handled {
 			writer.logTo(s.order, uint16(tag))
 		}

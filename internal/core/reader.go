@@ -3,7 +3,7 @@ package core
 import (
 	"go.uber.org/atomic"
 
-	"github.com/framerail/framerail/internal/reuse"
+	"github.com/framerail/framerail/internal/untyped"
 )
 
 // Readers share one joined batch when it has this many parts. For fewer, agreeing
@@ -11,125 +11,129 @@ import (
 const sharedFromSegments = 8
 
 // audience is the readers that see the same streams as of the same frames.
-type audience[T any] struct {
-	segments []segment[T]
+type audience struct {
+	segments []segment
 	readers  int
+	elem     *untyped.Elem
 
 	// The first reader in a frame claims the joining. Until it has finished, the
 	// others join batches of their own, so that none waits for it.
 	claimed, finished atomic.Uint64 // frames, plus one
-	joined            []T
-	keeper            reuse.Keeper[T]
+	joined            untyped.Reused
 }
 
-func (a *audience[T]) appendTo(events []T, frame uint64) []T {
+func (a *audience) appendTo(events untyped.Slice, frame uint64) untyped.Slice {
 	for _, part := range a.segments {
-		events = append(events, part.Events(frame-part.lag)...)
+		events = a.elem.Append(events, part.events(frame))
 	}
 	return events
 }
 
-// shared returns the frame's joined batch, if it is worth sharing and can be had now.
-func (a *audience[T]) shared(frame uint64) (events []T, ok bool) {
-	if len(a.segments) < sharedFromSegments || a.readers < 2 {
-		return nil, false
-	}
+func (a *audience) worthSharing() bool { return len(a.segments) >= sharedFromSegments && a.readers > 1 }
+
+// share reports whether joined holds the frame's batch, which it joins if nobody has begun to.
+func (a *audience) share(frame uint64) bool {
 	if a.finished.Load() != frame+1 {
 		if a.claimed.Swap(frame+1) == frame+1 {
-			return nil, false
+			return false
 		}
-		a.joined = a.appendTo(a.keeper.Empty(a.joined), frame)
+		a.joined.Empty(a.elem)
+		a.joined.Slice = a.appendTo(a.joined.Slice, frame)
 		a.finished.Store(frame + 1)
 	}
-	return a.joined[:len(a.joined):len(a.joined)], true
+	return true
 }
 
 // Reader is stage.Reader.
-type Reader[T any] struct {
-	events   []T
-	audience *audience[T]
-	own      batch[T]
+type Reader struct {
+	Events   untyped.Slice // the batch of the Tick in progress
+	audience *audience
+	own      batch
 	stage    *Stage
-	kept     bool // Drop passes its events on to the tick that runs
+	Kept     bool // Drop passes its events on to the tick that runs
 }
 
 // Read declares that the stage reads a topic.
-func Read[T any](s *Stage, name string) *Reader[T] {
-	t := topicOf[T](s.world, name)
-	r := &Reader[T]{stage: s}
+func (s *Stage) Read(elem *untyped.Elem, name string) *Reader {
+	t := s.world.topic(elem, name)
+	r := &Reader{stage: s}
 	r.own.reader = r
 	t.readers = append(t.readers, r)
-	s.inputs = append(s.inputs, r)
+	s.readers = append(s.readers, r)
 	s.Reads = append(s.Reads, t.key)
 	return r
 }
 
-// Keep exempts the reader from Drop, and returns it.
-func (r *Reader[T]) Keep() *Reader[T] {
-	r.kept = true
-	return r
-}
-
-// Events returns the batch of the Tick in progress.
-func (r *Reader[T]) Events() []T { return r.events }
-
-// present lends the producer's own slice when only one has events, and copies otherwise.
-func (r *Reader[T]) present(frame uint64) {
-	if events, ok := r.audience.shared(frame); ok && len(r.own.events) == 0 {
-		r.events = events
+// present shows a Tick what was held for it, and the current frame's share. It
+// lends the producer's own slice when only one has events, and copies otherwise.
+func (r *Reader) present(frame uint64) {
+	a := r.audience
+	if r.own.events.Len > 0 {
+		r.presentCopy(frame)
 		return
 	}
-	r.events = nil
-	for _, part := range r.audience.segments {
-		events := part.Events(frame - part.lag)
-		if len(events) == 0 {
-			continue
-		}
-		if r.events != nil || len(r.own.events) > 0 {
-			r.own.add(frame)
-			break
-		}
-		r.events = events
+	if a.worthSharing() && a.share(frame) {
+		r.Events = a.joined.Clipped()
+		return
 	}
-	if len(r.own.events) > 0 {
-		r.own.present()
+	var only untyped.Slice
+	for _, part := range a.segments {
+		if events := part.events(frame); events.Len > 0 && only.Len > 0 {
+			r.presentCopy(frame)
+			return
+		} else if events.Len > 0 {
+			only = events
+		}
+	}
+	r.Events = only
+}
+
+func (r *Reader) presentCopy(frame uint64) {
+	r.own.add(frame)
+	r.own.present()
+}
+
+// withdraw ends what present began.
+func (r *Reader) withdraw() {
+	if r.Events = (untyped.Slice{}); r.own.events.Cap > 0 {
+		r.own.empty()
 	}
 }
 
-func (r *Reader[T]) withdraw()         { r.own.empty(); r.events = nil }
-func (r *Reader[T]) hold(frame uint64) { r.own.add(frame) }
-func (r *Reader[T]) held() int         { return r.own.count() }
+// hold keeps the frame's share for a later Tick.
+func (r *Reader) hold(frame uint64) { r.own.add(frame) }
+func (r *Reader) held() int         { return r.own.count() }
 
-func (r *Reader[T]) miss(frame uint64) int {
+// miss discards the frame's share and all that is held, and returns how many events that was.
+func (r *Reader) miss(frame uint64) int {
 	n := r.own.count()
 	r.own.empty()
 	for _, part := range r.audience.segments {
-		n += part.Len(frame - part.lag)
+		n += part.events(frame).Len
 	}
 	return n
 }
 
-func (r *Reader[T]) newParcel() inParcel { return &batch[T]{reader: r} }
-
 // batch is a reader's own copy of one or more frames' events.
-type batch[T any] struct {
-	reader *Reader[T]
-	events []T
-	keeper reuse.Keeper[T]
+type batch struct {
+	events untyped.Reused
+	reader *Reader
 }
 
-func (b *batch[T]) add(frame uint64) { b.events = b.reader.audience.appendTo(b.events, frame) }
-
 // bequeath moves the events, if they are kept, to the front of a later batch.
-func (b *batch[T]) bequeath(later inParcel) {
-	if heir := later.(*batch[T]); b.reader.kept && len(b.events) > 0 {
+func (b *batch) bequeath(heir *batch) {
+	if b.reader.Kept && b.events.Len > 0 {
 		b.absorb(heir)
-		b.events, heir.events = heir.events, b.events
+		b.events.Slice, heir.events.Slice = heir.events.Slice, b.events.Slice
 		b.empty()
 	}
 }
 
-func (b *batch[T]) absorb(later inParcel) { b.events = append(b.events, later.(*batch[T]).events...) }
-func (b *batch[T]) present()              { b.reader.events = b.events[:len(b.events):len(b.events)] }
-func (b *batch[T]) count() int            { return len(b.events) }
-func (b *batch[T]) empty()                { b.events = b.keeper.Empty(b.events) }
+func (b *batch) absorb(later inParcel) {
+	b.events.Slice = b.reader.audience.elem.Append(b.events.Slice, later.(*batch).events.Slice)
+}
+
+func (b *batch) add(frame uint64) { b.events.Slice = b.reader.audience.appendTo(b.events.Slice, frame) }
+func (b *batch) present()         { b.reader.Events = b.events.Clipped() }
+func (b *batch) count() int       { return b.events.Len }
+func (b *batch) empty()           { b.events.Empty(b.reader.audience.elem) }

@@ -10,6 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/framerail/framerail/internal/pool"
+	"github.com/framerail/framerail/internal/untyped"
 )
 
 // Values is a run of values. For a snapshot there is one at most, made in Frame.
@@ -38,74 +39,80 @@ type Channel interface {
 	Gate(w *World, name string) Sink
 }
 
-type eventChannel[T any] string
-
-// EventsOf returns the topic of events with that type and name.
-func EventsOf[T any](name string) Channel { return eventChannel[T](name) }
-
-func (c eventChannel[T]) Key() TopicKey    { return keyOf[T](string(c)) }
-func (c eventChannel[T]) IsSnapshot() bool { return false }
-
-func (c eventChannel[T]) ReadIn(s *Stage) Tap {
-	r := Read[T](s, string(c))
-	return func() Values { return Values{First: unsafe.Pointer(unsafe.SliceData(r.events)), Count: len(r.events)} }
+type eventChannel struct {
+	elem *untyped.Elem
+	name string
 }
 
-func (c eventChannel[T]) WriteIn(s *Stage) Sink {
-	w := Write[T](s, string(c))
-	return func(n int, _ uint64) unsafe.Pointer {
-		room := w.Spare(n)[:n]
-		w.EmitAll(room)
-		return unsafe.Pointer(unsafe.SliceData(room))
+// EventsOf returns the topic of events with that type and name.
+func EventsOf[T any](name string) Channel { return eventChannel{untyped.ElemOf[T](), name} }
+
+func (c eventChannel) Key() TopicKey    { return TopicKey{c.elem.Type, c.name} }
+func (c eventChannel) IsSnapshot() bool { return false }
+
+func (c eventChannel) ReadIn(s *Stage) Tap {
+	r := s.Read(c.elem, c.name)
+	return func() Values { return Values{First: r.Events.First, Count: r.Events.Len} }
+}
+
+func (c eventChannel) WriteIn(s *Stage) Sink {
+	w := s.Write(c.elem, c.name)
+	return func(n int, _ uint64) (added unsafe.Pointer) {
+		w.events.Slice, added = c.elem.Extend(w.events.Slice, n)
+		w.Note(n)
+		return added
 	}
 }
 
-func (c eventChannel[T]) Gate(w *World, name string) Sink {
-	out := topicOf[T](w, string(c)).addGate(name).out
+func (c eventChannel) Gate(w *World, name string) Sink {
+	out := w.topic(c.elem, c.name).addGate(name).out
 	return func(n int, _ uint64) unsafe.Pointer { return out.Feed(w.Number, n) }
 }
 
-type snapshotChannel[T any] string
+type snapshotChannel struct {
+	stamped StampedType
+	name    string
+}
 
 // SnapshotsOf returns the topic of snapshots with that type and name.
-func SnapshotsOf[T any](name string) Channel { return snapshotChannel[T](name) }
+func SnapshotsOf[T any](name string) Channel { return snapshotChannel{StampedOf[T](), name} }
 
-func (c snapshotChannel[T]) Key() TopicKey            { return keyOf[T](string(c)) }
-func (c snapshotChannel[T]) IsSnapshot() bool         { return true }
-func (c snapshotChannel[T]) Gate(*World, string) Sink { return nil }
+func (c snapshotChannel) Key() TopicKey            { return TopicKey{c.stamped.value().Type, c.name} }
+func (c snapshotChannel) IsSnapshot() bool         { return true }
+func (c snapshotChannel) Gate(*World, string) Sink { return nil }
 
-func (c snapshotChannel[T]) ReadIn(s *Stage) Tap {
-	v := Latest[T](s, string(c))
+func (c snapshotChannel) ReadIn(s *Stage) Tap {
+	v := s.Latest(c.stamped, c.name)
 	return func() Values { return v.shown.latest.values() }
 }
 
-func (c snapshotChannel[T]) WriteIn(s *Stage) Sink {
-	p := Publish[T](s, string(c))
-	return func(int, uint64) unsafe.Pointer { return unsafe.Pointer(p.Next()) }
+func (c snapshotChannel) WriteIn(s *Stage) Sink {
+	p := s.Publish(c.stamped, c.name)
+	return func(int, uint64) unsafe.Pointer { return p.Next() }
 }
 
-func (s *snapshot[T]) values() Values {
+func (s *snapshot) values() Values {
 	if s == nil {
 		return Values{}
 	}
-	return Values{unsafe.Pointer(&s.Value), 1, s.Number}
+	return Values{s.value, 1, s.Number}
 }
 
 // gate is a network inbox with no queue: a gather hook fills its stream.
 type gate struct {
-	out     Stream
+	out     *Stream
 	fill    func()
 	waiting func() bool
 }
 
-func (t *topic[T]) addGate(name string) *gate {
+func (t *topic) addGate(name string) *gate {
 	out := t.newStream(NetworkInbox, name)
 	g := &gate{out: out}
 	t.inboxes, t.world.inboxes = append(t.inboxes, out), append(t.world.inboxes, g)
 	return g
 }
 
-func (g *gate) Stream() Stream        { return g.out }
+func (g *gate) Stream() *Stream       { return g.out }
 func (g *gate) Oldest() time.Duration { return 0 }
 func (g *gate) start(_, _ bool)       {}
 func (g *gate) close()                {}
@@ -156,9 +163,6 @@ type Lone struct {
 	arrivals []func()
 }
 
-// isolator is a topic of whatever type, in the world of a Lone stage.
-type isolator interface{ isolate(*Lone) }
-
 // NewLone initialises a stage in w, which has no other, and links it. It returns
 // the options that Init applied. Close the stage even after an error.
 func NewLone(w *World, name string, code Code) (*Lone, Options, error) {
@@ -178,10 +182,10 @@ func NewLone(w *World, name string, code Code) (*Lone, Options, error) {
 			continue
 		}
 		seen[key] = true
-		if t, ok := w.topics[key].(isolator); ok {
+		if t, ok := w.topics[key]; ok {
 			t.isolate(l)
 		}
-		if t, ok := w.snapshots[key].(isolator); ok {
+		if t, ok := w.snapshots[key]; ok {
 			t.isolate(l)
 		}
 	}
@@ -189,10 +193,10 @@ func NewLone(w *World, name string, code Code) (*Lone, Options, error) {
 	return l, applied, nil
 }
 
-func (t *topic[T]) isolate(l *Lone) {
-	channel := eventChannel[T](t.key.Name)
+func (t *topic) isolate(l *Lone) {
+	channel := eventChannel{t.elem, t.key.Name}
 	var taps []Tap
-	tap := func(s *stream[T]) {
+	tap := func(s *Stream) {
 		taps = append(taps, func() Values {
 			first, n := s.Batch(t.world.Number)
 			return Values{First: first, Count: n}
@@ -200,7 +204,7 @@ func (t *topic[T]) isolate(l *Lone) {
 	}
 	read := len(t.readers)+len(t.handlers) > 0
 	if read {
-		kept := slices.ContainsFunc(t.readers, func(r *Reader[T]) bool { return r.kept })
+		kept := slices.ContainsFunc(t.readers, func(r *Reader) bool { return r.Kept })
 		l.Inlets = append(l.Inlets, Inlet{channel, channel.Gate(t.world, "(server)"), kept})
 	}
 	if t.timed != nil && read {
@@ -209,7 +213,7 @@ func (t *topic[T]) isolate(l *Lone) {
 		tap(t.timed)
 	}
 	for _, w := range t.writers {
-		unread := &topic[T]{world: t.world, key: t.key}
+		unread := t.world.privateTopic(t.elem, t.key.Name)
 		w.early.topic, w.out.topic = unread, unread
 		tap(w.early)
 		tap(w.out)
@@ -220,8 +224,8 @@ func (t *topic[T]) isolate(l *Lone) {
 	}
 }
 
-func (t *snapshots[T]) isolate(l *Lone) {
-	channel, w := snapshotChannel[T](t.key.Name), l.world
+func (t *snapshots) isolate(l *Lone) {
+	channel, w := snapshotChannel{t.stamped, t.key.Name}, l.world
 	if t.publisher != nil {
 		l.Outlets = append(l.Outlets, Outlet{channel, []Tap{func() Values {
 			if t.arrivedIn != w.Number+1 {
@@ -233,17 +237,17 @@ func (t *snapshots[T]) isolate(l *Lone) {
 	if len(t.views) == 0 {
 		return
 	}
-	fed := &snapshots[T]{key: t.key}
-	fed.publisher = &Publisher[T]{topic: fed}
+	fed := &snapshots{key: t.key, stamped: t.stamped}
+	fed.publisher = &Publisher{topic: fed}
 	for _, v := range t.views {
 		v.topic, v.shown = fed, &fed.now
 	}
 	t.views = nil
 	l.arrivals = append(l.arrivals, func() { fed.arrive(w.Number) })
 	l.Inlets = append(l.Inlets, Inlet{channel, func(_ int, made uint64) unsafe.Pointer {
-		s := (*Stamped[T])(fed.Feed(0, 1))
+		s := fed.feed()
 		s.Number, s.Time = made, w.TimeOf(made)
-		return unsafe.Pointer(&s.Value)
+		return s.value
 	}, true})
 }
 

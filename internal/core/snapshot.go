@@ -8,6 +8,7 @@ package core
 //     The others read before, which thread 0 changes between frames.
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -24,21 +25,36 @@ type Stamped[T any] struct {
 	Value  T
 }
 
-type snapshot[T any] struct {
-	Stamped[T]
-	refs atomic.Int32
+// Stamp is the start of a Stamped of any type.
+type Stamp struct {
+	Number uint64
+	Time   time.Duration
 }
 
-func (s *snapshot[T]) count(change int32) {
+// StampedType is the type of a Stamped.
+type StampedType struct{ reflect.Type }
+
+// StampedOf returns the type in which snapshots of T are kept.
+func StampedOf[T any]() StampedType { return StampedType{reflect.TypeFor[Stamped[T]]()} }
+
+func (t StampedType) value() reflect.StructField { return t.Field(2) }
+
+type snapshot struct {
+	*Stamp
+	value unsafe.Pointer // within the same Stamped
+	refs  atomic.Int32
+}
+
+func (s *snapshot) count(change int32) {
 	if s != nil {
 		s.refs.Add(change)
 	}
 }
 
 // pair is the two newest snapshots, and holds a reference to each.
-type pair[T any] struct{ latest, previous *snapshot[T] }
+type pair struct{ latest, previous *snapshot }
 
-func (p *pair[T]) set(to pair[T]) {
+func (p *pair) set(to pair) {
 	if *p != to {
 		to.latest.count(1)
 		to.previous.count(1)
@@ -48,32 +64,25 @@ func (p *pair[T]) set(to pair[T]) {
 	}
 }
 
-// snapshotTopic is a snapshots of whatever type.
-type snapshotTopic interface {
-	router
-	settle()
-}
-
-type snapshots[T any] struct {
+type snapshots struct {
 	key         TopicKey
-	publisher   *Publisher[T]
-	views       []*View[T]
-	now, before pair[T]
-	arriving    *snapshot[T] // holds a reference
-	arrivedIn   uint64       // a frame, plus one
+	stamped     StampedType
+	publisher   *Publisher
+	views       []*View
+	now, before pair
+	arriving    *snapshot // holds a reference
+	arrivedIn   uint64    // a frame, plus one
 }
 
-func snapshotsOf[T any](w *World, name string) *snapshots[T] {
-	key := keyOf[T](name)
-	if known, ok := w.snapshots[key]; ok {
-		return known.(*snapshots[T])
+func (w *World) snapshotsOf(stamped StampedType, name string) *snapshots {
+	key := TopicKey{stamped.value().Type, name}
+	if w.snapshots[key] == nil {
+		w.snapshots[key] = &snapshots{key: key, stamped: stamped}
 	}
-	t := &snapshots[T]{key: key}
-	w.snapshots[key] = t
-	return t
+	return w.snapshots[key]
 }
 
-func (t *snapshots[T]) route(sees func(reader, writer *Stage) bool) {
+func (t *snapshots) route(sees func(reader, writer *Stage) bool) {
 	for _, v := range t.views {
 		if p := t.publisher; p != nil && (p.stage.Async || sees(v.stage, p.stage)) {
 			v.shown = &t.now
@@ -81,60 +90,70 @@ func (t *snapshots[T]) route(sees func(reader, writer *Stage) bool) {
 	}
 }
 
-func (t *snapshots[T]) settle() { t.before.set(t.now) }
+func (t *snapshots) settle() { t.before.set(t.now) }
 
 // offer replaces whatever is about to arrive, and takes over s's reference.
-func (t *snapshots[T]) offer(s *snapshot[T]) {
+func (t *snapshots) offer(s *snapshot) {
 	if s != nil {
 		t.arriving.count(-1)
 		t.arriving = s
 	}
 }
 
-func (t *snapshots[T]) arrive(frame uint64) {
+func (t *snapshots) arrive(frame uint64) {
 	if t.arriving != nil {
-		t.now.set(pair[T]{t.arriving, t.now.latest})
+		t.now.set(pair{t.arriving, t.now.latest})
 		t.arriving.count(-1)
 		t.arriving, t.arrivedIn = nil, frame+1
 	}
 }
 
-func (t *snapshots[T]) About() About {
-	return About{Kind: Snapshot, Owner: t.publisher.stage.Name, Topic: t.key, Type: reflect.TypeFor[Stamped[T]]()}
+func (t *snapshots) About() About {
+	return About{Kind: Snapshot, Owner: t.publisher.stage.Name, Topic: t.key, Type: t.stamped.Type}
 }
 
-func (t *snapshots[T]) Batch(frame uint64) (unsafe.Pointer, int) {
+func (t *snapshots) Batch(frame uint64) (unsafe.Pointer, int) {
 	if t.arrivedIn != frame+1 {
 		return nil, 0
 	}
-	return unsafe.Pointer(&t.now.latest.Stamped), 1
+	return unsafe.Pointer(t.now.latest.Stamp), 1
 }
 
-func (t *snapshots[T]) Feed(uint64, int) unsafe.Pointer {
+func (t *snapshots) Feed(uint64, int) unsafe.Pointer {
+	return unsafe.Pointer(t.feed().Stamp)
+}
+
+// feed offers a zero snapshot, for the caller to fill.
+func (t *snapshots) feed() *snapshot {
 	s := t.publisher.take()
-	s.Stamped = Stamped[T]{}
+	reflect.NewAt(t.stamped.Type, unsafe.Pointer(s.Stamp)).Elem().SetZero()
 	t.offer(s)
-	return unsafe.Pointer(&s.Stamped)
+	return s
+}
+
+func (t *snapshots) newSnapshot() *snapshot {
+	stamped := reflect.New(t.stamped.Type).UnsafePointer()
+	return &snapshot{Stamp: (*Stamp)(stamped), value: unsafe.Add(stamped, t.stamped.value().Offset)}
 }
 
 // Publisher is stage.Publisher.
-type Publisher[T any] struct {
+type Publisher struct {
 	stage *Stage
-	topic *snapshots[T]
-	pool  []*snapshot[T]
-	next  *snapshot[T]
+	topic *snapshots
+	pool  []*snapshot
+	next  *snapshot
 
 	takes, needed int // since the pool was last trimmed: snapshots taken, and how far into it
 }
 
 // Publish declares that the stage publishes snapshots.
-func Publish[T any](s *Stage, name string) *Publisher[T] {
-	t := snapshotsOf[T](s.world, name)
-	p := &Publisher[T]{stage: s, topic: t}
+func (s *Stage) Publish(stamped StampedType, name string) *Publisher {
+	t := s.world.snapshotsOf(stamped, name)
+	p := &Publisher{stage: s, topic: t}
 	switch {
 	case t.publisher == nil:
 		t.publisher = p
-		s.outputs, s.Writes = append(s.outputs, p), append(s.Writes, t.key)
+		s.publishers, s.outputs, s.Writes = append(s.publishers, p), append(s.outputs, p), append(s.Writes, t.key)
 	case t.publisher.stage == s:
 		return t.publisher
 	default:
@@ -144,20 +163,20 @@ func Publish[T any](s *Stage, name string) *Publisher[T] {
 }
 
 // Next returns the snapshot that this Tick publishes.
-func (p *Publisher[T]) Next() *T {
+func (p *Publisher) Next() unsafe.Pointer {
 	if p.next == nil {
 		p.next = p.take()
 	}
-	return &p.next.Value
+	return p.next.value
 }
 
-func (p *Publisher[T]) take() *snapshot[T] {
+func (p *Publisher) take() *snapshot {
 	if p.takes++; p.takes == tidyPeriod {
 		p.trim()
 	}
-	i := slices.IndexFunc(p.pool, func(s *snapshot[T]) bool { return s.refs.Load() == 0 })
+	i := slices.IndexFunc(p.pool, func(s *snapshot) bool { return s.refs.Load() == 0 })
 	if i < 0 {
-		i, p.pool = len(p.pool), append(p.pool, new(snapshot[T]))
+		i, p.pool = len(p.pool), append(p.pool, p.topic.newSnapshot())
 	}
 	p.needed = max(p.needed, i+1)
 	p.pool[i].refs.Store(1)
@@ -165,7 +184,7 @@ func (p *Publisher[T]) take() *snapshot[T] {
 }
 
 // yield returns the Tick's snapshot, if it made one, with its reference.
-func (p *Publisher[T]) yield(keep bool) *snapshot[T] {
+func (p *Publisher) yield(keep bool) *snapshot {
 	s := p.next
 	p.next = nil
 	if s == nil || !keep {
@@ -176,69 +195,73 @@ func (p *Publisher[T]) yield(keep bool) *snapshot[T] {
 	return s
 }
 
-func (p *Publisher[T]) begin(uint64)         {}
-func (p *Publisher[T]) source() Source       { return p.topic }
-func (p *Publisher[T]) newParcel() outParcel { return &published[T]{publisher: p} }
-func (p *Publisher[T]) arrive(frame uint64)  { p.topic.arrive(frame) }
+func (p *Publisher) source() Source       { return p.topic }
+func (p *Publisher) newParcel() outParcel { return &published{publisher: p} }
+func (p *Publisher) arrive(frame uint64)  { p.topic.arrive(frame) }
 
-func (p *Publisher[T]) end(frame uint64, keep bool) {
+// end publishes what the Tick made, or with keep false discards it.
+func (p *Publisher) end(frame uint64, keep bool) {
 	p.topic.offer(p.yield(keep))
 	p.arrive(frame)
 }
 
 // published is the snapshot that one Tick of an async stage made.
-type published[T any] struct {
-	publisher *Publisher[T]
-	made      *snapshot[T]
+type published struct {
+	publisher *Publisher
+	made      *snapshot
 }
 
-func (p *published[T]) begin() {}
+func (p *published) begin() {}
 
-func (p *published[T]) end(keep bool) bool {
+func (p *published) end(keep bool) bool {
 	p.made = p.publisher.yield(keep)
 	return p.made != nil
 }
 
-func (p *published[T]) land(uint64) {
+func (p *published) land(uint64) {
 	p.publisher.topic.offer(p.made)
 	p.made = nil
 }
 
 // View is stage.View.
-type View[T any] struct {
+type View struct {
 	stage *Stage
-	topic *snapshots[T]
-	shown *pair[T]
+	topic *snapshots
+	shown *pair
 }
 
 // Latest declares that the stage reads snapshots.
-func Latest[T any](s *Stage, name string) *View[T] {
-	t := snapshotsOf[T](s.world, name)
-	v := &View[T]{stage: s, topic: t, shown: &t.before}
+func (s *Stage) Latest(stamped StampedType, name string) *View {
+	t := s.world.snapshotsOf(stamped, name)
+	v := &View{stage: s, topic: t, shown: &t.before}
 	t.views = append(t.views, v)
 	s.views, s.Reads = append(s.views, v), append(s.Reads, t.key)
 	return v
 }
 
-// Pair returns the two newest visible snapshots. Either may be nil.
-func (v *View[T]) Pair() (latest, previous *Stamped[T]) {
-	// Stamped is the first field, so a nil snapshot stays nil.
-	return (*Stamped[T])(unsafe.Pointer(v.shown.latest)), (*Stamped[T])(unsafe.Pointer(v.shown.previous))
+// Latest returns the newest visible snapshot's value, or nil.
+func (v *View) Latest() unsafe.Pointer { return v.shown.latest.values().First }
+
+// Pair returns the two newest visible snapshots. They are the same until there
+// are two, and nil before the first.
+func (v *View) Pair() (previous, latest *Stamp) {
+	if v.shown.latest == nil {
+		return nil, nil
+	}
+	return cmp.Or(v.shown.previous, v.shown.latest).Stamp, v.shown.latest.Stamp
 }
 
 // HasPublisher reports whether any stage publishes the topic.
-func (v *View[T]) HasPublisher() bool { return v.topic.publisher != nil }
-
-func (v *View[T]) newParcel() inParcel { return &heldPair[T]{view: v} }
+func (v *View) HasPublisher() bool { return v.topic.publisher != nil }
 
 // heldPair keeps snapshots intact for as long as an async Tick needs them.
-type heldPair[T any] struct {
-	view *View[T]
-	pair pair[T]
+type heldPair struct {
+	view *View
+	pair pair
 }
 
-func (h *heldPair[T]) add(uint64)            { h.pair.set(h.view.topic.now) }
-func (h *heldPair[T]) absorb(later inParcel) { h.pair.set(later.(*heldPair[T]).pair) }
-func (h *heldPair[T]) present()              { h.view.shown = &h.pair }
-func (h *heldPair[T]) count() int            { return 0 }
-func (h *heldPair[T]) empty()                { h.pair.set(pair[T]{}) }
+func (h *heldPair) add(uint64)            { h.pair.set(h.view.topic.now) }
+func (h *heldPair) absorb(later inParcel) { h.pair.set(later.(*heldPair).pair) }
+func (h *heldPair) present()              { h.view.shown = &h.pair }
+func (h *heldPair) count() int            { return 0 }
+func (h *heldPair) empty()                { h.pair.set(pair{}) }

@@ -28,7 +28,7 @@ type About struct {
 
 // Plumbing reports whether the values are the pipeline's own, and not a user's events.
 func (a About) Plumbing() bool {
-	return a.Type == reflect.TypeFor[Outcome]() || a.Type == reflect.TypeFor[Switch]() || a.Topic == keyOf[uint16](orderTopic)
+	return a.Type == reflect.TypeFor[Outcome]() || a.Type == reflect.TypeFor[Switch]() || a.Topic == TopicKey{reflect.TypeFor[uint16](), orderTopic}
 }
 
 // Source is one producer's values, frame by frame, for code that does not know
@@ -62,8 +62,7 @@ func (s *Stage) Sources() []Source {
 	var sources []Source
 	if s.hasHandlers {
 		for _, w := range s.writers {
-			_, early, _ := w.streams()
-			sources = append(sources, early)
+			sources = append(sources, w.early)
 		}
 	}
 	for _, out := range s.outputs {

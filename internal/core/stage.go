@@ -29,28 +29,8 @@ type Counts struct {
 	Failures, Overruns, DroppedTicks, DroppedEvents atomic.Uint64
 }
 
-// input is a Reader of whatever type.
-type input interface {
-	// present shows a Tick what was held for it, and the current frame's share.
-	present(frame uint64)
-	// withdraw ends that.
-	withdraw()
-	// hold keeps the frame's share for a later Tick.
-	hold(frame uint64)
-	// miss discards the frame's share and all that is held, and returns how many events that was.
-	miss(frame uint64) int
-	held() int
-	parcelMaker
-}
-
-// parcelMaker is a Reader or a View.
-type parcelMaker interface{ newParcel() inParcel }
-
 // output is a Writer or a Publisher.
 type output interface {
-	begin(frame uint64)
-	// end publishes what the Tick made, or with keep false discards it.
-	end(frame uint64, keep bool)
 	// arrive follows the landing of an async stage's results.
 	arrive(frame uint64)
 	newParcel() outParcel
@@ -60,15 +40,16 @@ type output interface {
 // Stage is one stage of a pipeline. In a frame it belongs to the thread that runs it.
 type Stage struct {
 	*turn
-	world     *World
-	code      Code
-	special   bool // it does not simply tick, untimed, in every frame
-	timed     bool
-	skipped   time.Duration // simulated time that the next Tick covers besides its own frame
-	inputs    []input
-	outputs   []output
-	blockedIn uint64 // a frame, plus one, in which it or a stage before it failed
-	failure   *StageError
+	world      *World
+	code       Code
+	special    bool // it does not simply tick, untimed, in every frame
+	timed      bool
+	skipped    time.Duration // simulated time that the next Tick covers besides its own frame
+	readers    []*Reader
+	writers    []*Writer
+	publishers []*Publisher
+	blockedIn  uint64 // a frame, plus one, in which it or a stage before it failed
+	failure    *StageError
 
 	Name  string
 	Index int // in plan order
@@ -81,10 +62,10 @@ type Stage struct {
 	Counts        Counts
 	Timing        Timing
 
-	writers     []writer
-	views       []parcelMaker
-	order       *Writer[uint16] // which writer got each event, if handlers need to know
-	outcomes    *Writer[Outcome]
+	outputs     []output // writers and publishers, in the order declared
+	views       []*View
+	order       *Writer // which writer got each event, if handlers need to know
+	outcomes    *Writer
 	stopAsked   atomic.Bool
 	hasHandlers bool
 	timers      []timedSource
@@ -123,7 +104,7 @@ func (s *Stage) holding() bool {
 	if s.skipped == 0 {
 		return false
 	}
-	for _, in := range s.inputs {
+	for _, in := range s.readers {
 		if in.held() > 0 {
 			return true
 		}
@@ -159,7 +140,10 @@ type Switch struct {
 }
 
 // Switch enables or disables a stage from the next frame. Any goroutine may call it.
-func (w *World) Switch(s Switch) error { return w.switches.Post(s) }
+func (w *World) Switch(s Switch) error {
+	w.eventful.Store(true)
+	return w.post(s)
+}
 
 func (w *World) apply(change Switch) {
 	if s := w.byName[change.Stage]; s != nil {

@@ -136,11 +136,11 @@ func (s *Stage) due() bool {
 		s.replay()
 	case s.off.Load() || blocked && s.skipped > time.Duration(max(s.Every, 1)+maxBlockedFrames)*w.delta:
 		s.skipped = 0
-		for _, in := range s.inputs {
+		for _, in := range s.readers {
 			s.Counts.DroppedEvents.Add(uint64(in.miss(w.Number)))
 		}
 	case blocked || s.Every > 1 && w.Number%uint64(s.Every) != 0:
-		for _, in := range s.inputs {
+		for _, in := range s.readers {
 			in.hold(w.Number)
 		}
 	default:
@@ -158,32 +158,42 @@ func (w *World) blockLaterIf(s *Stage, failed bool) {
 
 // replay stands in for the Tick of an External stage, whose output has been fed.
 func (s *Stage) replay() {
-	for _, out := range s.outputs {
-		out.begin(s.world.Number)
-		out.end(s.world.Number, true)
-	}
+	s.openWriters(s.world.Number)
+	s.closeOutputs(s.world.Number, true)
 	s.applyOutcomes(s.world.Number)
 	s.world.blockLaterIf(s, s.failure != nil)
 }
 
 func (s *Stage) openPorts() {
 	frame := s.frame.Number
-	for _, in := range s.inputs {
+	for _, in := range s.readers {
 		in.present(frame)
 	}
-	for _, out := range s.outputs {
-		out.begin(frame)
+	s.openWriters(frame)
+}
+
+func (s *Stage) openWriters(frame uint64) {
+	for _, w := range s.writers {
+		w.begin(frame)
+	}
+}
+
+// closeOutputs publishes what the Tick made, or with keep false discards it.
+func (s *Stage) closeOutputs(frame uint64, keep bool) {
+	for _, w := range s.writers {
+		w.end(frame, keep)
+	}
+	for _, p := range s.publishers {
+		p.end(frame, keep)
 	}
 }
 
 func (s *Stage) endTick(failure *StageError) {
 	frame := s.frame.Number
-	for _, in := range s.inputs {
+	for _, in := range s.readers {
 		in.withdraw()
 	}
-	for _, out := range s.outputs {
-		out.end(frame, failure == nil)
-	}
+	s.closeOutputs(frame, failure == nil)
 	if failure != nil {
 		s.busy.Store(false)
 		s.fail(failure)

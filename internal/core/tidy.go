@@ -51,23 +51,23 @@ func (w *World) tidy(frame uint64) {
 	}
 }
 
-func (s *stream[T]) tidy(frame uint64) { s.Expire(frame - min(frame, tidyPeriod)) }
+func (s *Stream) tidy(frame uint64) { s.buffer.Expire(frame - min(frame, tidyPeriod)) }
 
-func (w *Writer[T]) tidy(frame uint64) {
+func (w *Writer) tidy(frame uint64) {
 	w.out.tidy(frame)
 	unused, spare := w.chunks[w.mostChunks:], 0
 	for _, c := range unused {
 		if c != nil {
-			spare += cap(c.events)
+			spare += c.events.Cap
 		}
 	}
-	if !reuse.Small[T](spare) || !reuse.Small[Writer[T]](len(unused)) {
-		w.chunks = append([]*Writer[T](nil), w.chunks[:w.mostChunks]...)
+	if !reuse.Little(spare, w.elem().Size) || !reuse.Small[Writer](len(unused)) {
+		w.chunks = append([]*Writer(nil), w.chunks[:w.mostChunks]...)
 	}
 	w.mostChunks = 0
 }
 
-func (o *timedOutlet[T]) tidy(frame uint64) { o.out.tidy(frame) }
+func (o *timedOutlet) tidy(frame uint64) { o.out.tidy(frame) }
 
 // tidy replaces a large wheel that has stood empty, since a wheel never shrinks.
 // The old one's handles have all ended. This frame's advance sets the new one's time.
@@ -87,7 +87,7 @@ func (a *async) tidy(uint64) {
 
 // trim drops the snapshots that only a backlog needed. One that is still read
 // lives on until it is not.
-func (p *Publisher[T]) trim() {
+func (p *Publisher) trim() {
 	p.pool = slices.Delete(p.pool, min(p.needed+spareTicks, len(p.pool)), len(p.pool))
 	p.takes, p.needed = 0, 0
 }

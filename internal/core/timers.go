@@ -7,6 +7,7 @@ import (
 
 	"github.com/framerail/framerail/eventbus/timer"
 	"github.com/framerail/framerail/internal/reuse"
+	"github.com/framerail/framerail/internal/untyped"
 )
 
 // timedSource is a TimerSet or a trigger.
@@ -17,7 +18,7 @@ type timedSource interface {
 	deliver(frame uint64, n int) run
 	running() bool
 	triggered() bool
-	stream() Stream
+	stream() *Stream
 	tidier
 }
 
@@ -31,7 +32,7 @@ type mark struct {
 
 // run is consecutive timed events of one topic.
 type run struct {
-	stream Stream
+	stream *Stream
 	lo, hi int
 }
 
@@ -77,32 +78,35 @@ func (g *timedGroup) running() bool   { return slices.ContainsFunc(g.sources, ti
 func (g *timedGroup) triggered() bool { return slices.ContainsFunc(g.sources, timedSource.triggered) }
 
 // timedOutlet is the part that timers and triggers share.
-type timedOutlet[T any] struct {
-	stage  *Stage
-	out    *stream[T]
-	due    []T
-	sent   int
-	keeper reuse.Keeper[T]
+type timedOutlet struct {
+	stage *Stage
+	out   *Stream
+	due   untyped.Reused
+	sent  int
 }
 
-func newOutlet[T any](s *Stage, name string) timedOutlet[T] {
-	t := topicOf[T](s.world, name)
+func newOutlet(s *Stage, elem *untyped.Elem, name string) timedOutlet {
+	t := s.world.topic(elem, name)
 	if t.timed == nil {
 		t.timed = t.newStream(Timed, "")
 	}
 	s.Writes = append(s.Writes, t.key)
-	return timedOutlet[T]{stage: s, out: t.timed}
+	return timedOutlet{stage: s, out: t.timed}
 }
 
-func (o *timedOutlet[T]) deliver(frame uint64, n int) run {
-	batch := o.out.Open(frame)
-	o.out.Seal(frame, append(batch, o.due[o.sent:o.sent+n]...))
+func (o *timedOutlet) deliver(frame uint64, n int) run {
+	before := o.out.Len(frame)
+	o.out.add(frame, o.out.buffer.Elem.Part(o.due.Slice, o.sent, o.sent+n))
 	o.sent += n
-	return run{o.out, len(batch), len(batch) + n}
+	return run{o.out, before, before + n}
 }
 
-func (o *timedOutlet[T]) stream() Stream { return o.out }
-func (o *timedOutlet[T]) restart()       { o.due, o.sent = o.keeper.Empty(o.due), 0 }
+func (o *timedOutlet) stream() *Stream { return o.out }
+
+func (o *timedOutlet) restart() {
+	o.due.Empty(o.out.buffer.Elem)
+	o.sent = 0
+}
 
 type numbered[T any] struct {
 	made  uint64
@@ -111,7 +115,7 @@ type numbered[T any] struct {
 
 // TimerSet is stage.TimerSet.
 type TimerSet[T any] struct {
-	timedOutlet[T]
+	timedOutlet
 	wheel *timer.Wheel[numbered[T]]
 	most  int  // timers that the wheel has had at once
 	used  bool // it has had any since the last tidy
@@ -119,7 +123,7 @@ type TimerSet[T any] struct {
 
 // Timers declares timers that publish to a topic.
 func Timers[T any](s *Stage, name string) *TimerSet[T] {
-	t := &TimerSet[T]{timedOutlet: newOutlet[T](s, name), wheel: timer.NewWheel[numbered[T]](s.world.delta)}
+	t := &TimerSet[T]{timedOutlet: newOutlet(s, untyped.ElemOf[T](), name), wheel: timer.NewWheel[numbered[T]](s.world.delta)}
 	s.timers = append(s.timers, t)
 	return t
 }
@@ -149,7 +153,8 @@ func (t *TimerSet[T]) advance(now time.Duration, marks []mark) []mark {
 		t.most, t.used = max(t.most, n), true
 	}
 	t.wheel.Advance(now, func(due time.Duration, fired numbered[T]) {
-		o.due = append(o.due, fired.event)
+		events := untyped.As[T](&o.due.Slice)
+		*events = append(*events, fired.event)
 		marks = append(marks, mark{due: due, made: fired.made, stage: int32(o.stage.Index)})
 	})
 	return marks
@@ -159,20 +164,21 @@ func (t *TimerSet[T]) running() bool   { return t.wheel.Len() > 0 }
 func (t *TimerSet[T]) triggered() bool { return false }
 
 // trigger publishes an event each time that its condition turns true.
-type trigger[T any] struct {
-	timedOutlet[T]
-	numbered[T]
+type trigger struct {
+	timedOutlet
+	made      uint64
+	event     untyped.Slice // of one
 	condition func() bool
 	held      bool // the condition was true at the last look
 }
 
 // When declares a trigger.
-func When[T any](s *Stage, name string, condition func() bool, event T) {
+func (s *Stage) When(elem *untyped.Elem, name string, condition func() bool, event untyped.Slice) {
 	s.timersMade++
-	s.timers = append(s.timers, &trigger[T]{timedOutlet: newOutlet[T](s, name), numbered: numbered[T]{s.timersMade, event}, condition: condition})
+	s.timers = append(s.timers, &trigger{timedOutlet: newOutlet(s, elem, name), made: s.timersMade, event: event, condition: condition})
 }
 
-func (t *trigger[T]) triggered() bool {
+func (t *trigger) triggered() bool {
 	if t.stage.off.Load() {
 		return false
 	}
@@ -180,7 +186,7 @@ func (t *trigger[T]) triggered() bool {
 	return !t.held && t.look() || t.stage.failure != nil && t.stage.OnFailure != SkipFrame
 }
 
-func (t *trigger[T]) look() (holds bool) {
+func (t *trigger) look() (holds bool) {
 	var failure *StageError
 	t.stage.busy.Store(true)
 	defer t.stage.busy.Store(false)
@@ -194,7 +200,7 @@ func (t *trigger[T]) look() (holds bool) {
 	return holds
 }
 
-func (t *trigger[T]) advance(now time.Duration, marks []mark) []mark {
+func (t *trigger) advance(now time.Duration, marks []mark) []mark {
 	t.restart()
 	if t.stage.off.Load() {
 		return marks
@@ -203,8 +209,8 @@ func (t *trigger[T]) advance(now time.Duration, marks []mark) []mark {
 	if t.held = t.look(); was || !t.held {
 		return marks
 	}
-	t.due = append(t.due, t.event)
+	t.due.Slice = t.out.buffer.Elem.Append(t.due.Slice, t.event)
 	return append(marks, mark{due: now, made: t.made, stage: int32(t.stage.Index)})
 }
 
-func (t *trigger[T]) running() bool { return false }
+func (t *trigger) running() bool { return false }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/framerail/framerail/eventbus"
+	"github.com/framerail/framerail/internal/untyped"
 )
 
 // TopicKey identifies a topic.
@@ -14,8 +14,6 @@ type TopicKey struct {
 	Name string
 }
 
-func keyOf[T any](name string) TopicKey { return TopicKey{reflect.TypeFor[T](), name} }
-
 func (k TopicKey) String() string {
 	if k.Name == "" {
 		return k.Type.String()
@@ -23,84 +21,93 @@ func (k TopicKey) String() string {
 	return k.Type.String() + "/" + k.Name
 }
 
-// Stream is one producer's events, of whatever type.
-type Stream interface {
-	Source
-	tidier
-	Len(frame uint64) int
-	handled() bool
-	single()
-	// handle gives events lo to hi-1 of the frame to the topic's handlers.
-	handle(frame uint64, lo, hi int)
+// Stream is one producer's events. It is a Source.
+type Stream struct {
+	buffer untyped.Buffer
+	topic  *topic
+	about  About
 }
 
-type stream[T any] struct {
-	eventbus.Buffer[T]
-	topic *topic[T]
-	about About
+// About implements Source.
+func (s *Stream) About() About { return s.about }
+
+// Len returns the number of the frame's events.
+func (s *Stream) Len(frame uint64) int { return s.buffer.Events(frame).Len }
+
+// Batch implements Source.
+func (s *Stream) Batch(frame uint64) (unsafe.Pointer, int) {
+	events := s.buffer.Events(frame)
+	return events.First, events.Len
 }
 
-func (s *stream[T]) About() About         { return s.about }
-func (s *stream[T]) Len(frame uint64) int { return len(s.Events(frame)) }
-func (s *stream[T]) single()              { s.Single = true }
-func (s *stream[T]) handled() bool        { return len(s.topic.handlers) > 0 }
-
-func (s *stream[T]) handle(frame uint64, lo, hi int) { s.topic.handle(s.Events(frame)[lo:hi]) }
-
-func (s *stream[T]) Batch(frame uint64) (unsafe.Pointer, int) {
-	events := s.Events(frame)
-	return unsafe.Pointer(unsafe.SliceData(events)), len(events)
+// Feed implements Source.
+func (s *Stream) Feed(frame uint64, n int) unsafe.Pointer {
+	batch, added := s.buffer.Elem.Extend(s.buffer.Open(frame), n)
+	s.buffer.Seal(frame, batch)
+	return added
 }
 
-func (s *stream[T]) Feed(frame uint64, n int) unsafe.Pointer {
-	batch := s.Open(frame)
-	batch = append(batch, make([]T, n)...)
-	s.Seal(frame, batch)
-	return unsafe.Pointer(unsafe.SliceData(batch[len(batch)-n:]))
+// add appends a copy of events to the frame's.
+func (s *Stream) add(frame uint64, events untyped.Slice) {
+	s.buffer.Seal(frame, s.buffer.Elem.Append(s.buffer.Open(frame), events))
 }
 
-// router is a topic of whatever type.
-type router interface {
-	// route decides what each reader sees. sees reports whether a reader must run after a writer.
-	route(sees func(reader, writer *Stage) bool)
+func (s *Stream) handled() bool { return len(s.topic.handlers) > 0 }
+
+// handle gives events lo to hi-1 of the frame to the topic's handlers.
+func (s *Stream) handle(frame uint64, lo, hi int) {
+	s.topic.handle(s.buffer.Elem.Part(s.buffer.Events(frame), lo, hi))
 }
 
-type topic[T any] struct {
+// eventsOf returns the frame's events, which must be of type T.
+func eventsOf[T any](s *Stream, frame uint64) []T {
+	events := s.buffer.Events(frame)
+	return *untyped.As[T](&events)
+}
+
+type topic struct {
 	world    *World
 	key      TopicKey
-	timed    *stream[T]
-	inboxes  []*stream[T]
-	writers  []*Writer[T]
-	readers  []*Reader[T]
-	handlers []handler[T]
+	elem     *untyped.Elem
+	timed    *Stream
+	inboxes  []*Stream
+	writers  []*Writer
+	readers  []*Reader
+	handlers []handler
 }
 
-func topicOf[T any](w *World, name string) *topic[T] {
-	key := keyOf[T](name)
-	if known, ok := w.topics[key]; ok {
-		return known.(*topic[T])
+func (w *World) topic(elem *untyped.Elem, name string) *topic {
+	key := TopicKey{elem.Type, name}
+	if w.topics[key] == nil {
+		w.topics[key] = w.privateTopic(elem, name)
 	}
-	t := &topic[T]{world: w, key: key}
-	w.topics[key] = t
-	return t
+	return w.topics[key]
 }
 
-func (t *topic[T]) newStream(kind Kind, owner string) *stream[T] {
-	return &stream[T]{topic: t, about: About{Kind: kind, Owner: owner, Topic: t.key, Type: t.key.Type}}
+// privateTopic returns a topic that no declaration can reach.
+func (w *World) privateTopic(elem *untyped.Elem, name string) *topic {
+	return &topic{world: w, key: TopicKey{elem.Type, name}, elem: elem}
+}
+
+func (t *topic) newStream(kind Kind, owner string) *Stream {
+	return &Stream{buffer: untyped.Buffer{Elem: t.elem}, topic: t, about: About{Kind: kind, Owner: owner, Topic: t.key, Type: t.key.Type}}
 }
 
 // segment is part of a reader's batch: a stream, as of this frame or the last.
-type segment[T any] struct {
-	*stream[T]
-	lag uint64
+type segment struct {
+	stream *Stream
+	lag    uint64
 }
 
-func (t *topic[T]) route(sees func(reader, writer *Stage) bool) {
-	slices.SortFunc(t.writers, func(a, b *Writer[T]) int { return a.stage.Index - b.stage.Index })
-	slices.SortStableFunc(t.handlers, func(a, b handler[T]) int { return a.stage.Index - b.stage.Index })
-	slices.SortStableFunc(t.inboxes, func(a, b *stream[T]) int { return int(a.about.Kind) - int(b.about.Kind) })
+func (s segment) events(frame uint64) untyped.Slice { return s.stream.buffer.Events(frame - s.lag) }
 
-	audiences := map[string]*audience[T]{}
+// route decides what each reader sees. sees reports whether a reader must run after a writer.
+func (t *topic) route(sees func(reader, writer *Stage) bool) {
+	slices.SortFunc(t.writers, func(a, b *Writer) int { return a.stage.Index - b.stage.Index })
+	slices.SortStableFunc(t.handlers, func(a, b handler) int { return a.stage.Index - b.stage.Index })
+	slices.SortStableFunc(t.inboxes, func(a, b *Stream) int { return int(a.about.Kind) - int(b.about.Kind) })
+
+	audiences := map[string]*audience{}
 	sameFrame := make([]byte, len(t.writers))
 	for _, r := range t.readers {
 		for i, w := range t.writers {
@@ -110,7 +117,7 @@ func (t *topic[T]) route(sees func(reader, writer *Stage) bool) {
 			}
 		}
 		if r.audience = audiences[string(sameFrame)]; r.audience == nil {
-			r.audience = &audience[T]{segments: t.segments(sameFrame)}
+			r.audience = &audience{segments: t.segments(sameFrame), elem: t.elem}
 			audiences[string(sameFrame)] = r.audience
 		}
 		r.audience.readers++
@@ -118,30 +125,30 @@ func (t *topic[T]) route(sees func(reader, writer *Stage) bool) {
 }
 
 // segments lists a batch's parts in the contract's order.
-func (t *topic[T]) segments(sameFrame []byte) []segment[T] {
-	var list []segment[T]
+func (t *topic) segments(sameFrame []byte) []segment {
+	var list []segment
 	if t.timed != nil {
-		list = append(list, segment[T]{t.timed, 0})
+		list = append(list, segment{t.timed, 0})
 	}
 	for i, w := range t.writers {
 		if w.stage.Async {
-			list = append(list, segment[T]{w.out, 0}) // filled by this frame's gather
+			list = append(list, segment{w.out, 0}) // filled by this frame's gather
 		} else if sameFrame[i] == 0 {
-			list = append(list, segment[T]{w.out, 1})
+			list = append(list, segment{w.out, 1})
 			w.readLate = true
 		}
 	}
 	for _, inbox := range t.inboxes {
-		list = append(list, segment[T]{inbox, 0})
+		list = append(list, segment{inbox, 0})
 	}
 	for _, w := range t.writers {
 		if w.stage.hasHandlers {
-			list = append(list, segment[T]{w.early, 0})
+			list = append(list, segment{w.early, 0})
 		}
 	}
 	for i, w := range t.writers {
 		if sameFrame[i] == 1 && !w.stage.Async {
-			list = append(list, segment[T]{w.out, 0})
+			list = append(list, segment{w.out, 0})
 		}
 	}
 	return list

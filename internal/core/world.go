@@ -35,22 +35,23 @@ type World struct {
 	Blocked *park.Parker // thread 0 waits here for an async stage
 
 	delta     time.Duration
-	topics    map[TopicKey]router
-	snapshots map[TopicKey]snapshotTopic
+	topics    map[TopicKey]*topic
+	snapshots map[TopicKey]*snapshots
 	inboxes   []Gatherer
 	byName    map[string]*Stage
-	switches  *Inbox[Switch]
+	switches  *Inbox
+	post      func(Switch) error // to switches
 
 	// Compiled by Link.
-	uneventful bool // nothing but switches can enter a frame
-	initEvents bool // an Init has emitted events
+	eventful   atomic.Bool // something can enter a frame: a source, or a switch once there has been one
+	initEvents bool        // an Init has emitted events
 	tidiers    []tidier
-	settlers   []snapshotTopic
+	settlers   []*snapshots
 	asyncs     []*async
 	handling   []*Stage
 	feeds      []feed
 	timed      timedGroup
-	carryOver  []Stream // streams that someone reads a frame late
+	carryOver  []*Stream // streams that someone reads a frame late
 
 	Stopping atomic.Bool
 
@@ -73,11 +74,12 @@ func NewWorld(rate float64) *World {
 	w := &World{
 		Idle:      park.NewParker(),
 		Blocked:   park.NewParker(),
-		topics:    map[TopicKey]router{},
-		snapshots: map[TopicKey]snapshotTopic{},
+		topics:    map[TopicKey]*topic{},
+		snapshots: map[TopicKey]*snapshots{},
 	}
 	w.SetRate(rate)
-	w.switches = NewInbox[Switch](w, InboxSpec{Name: "(switches)", Capacity: switchCapacity})
+	switches := NewQueue[Switch](w, InboxSpec{Name: "(switches)", Capacity: switchCapacity})
+	w.switches, w.post = switches.Inbox, switches.Post
 	return w
 }
 
@@ -102,7 +104,7 @@ func (w *World) Gather(frame uint64) {
 	if len(w.tidiers) > 0 && frame%tidyEvery == 0 {
 		w.tidy(frame)
 	}
-	if !w.uneventful || w.switches.Len() > 0 {
+	if w.eventful.Load() {
 		w.gather(frame)
 	}
 }
@@ -113,7 +115,7 @@ func (w *World) gather(frame uint64) {
 			inbox.gather(frame)
 		}
 	}
-	for _, s := range w.switches.out.Events(frame) {
+	for _, s := range eventsOf[Switch](w.switches.Stream(), frame) {
 		w.apply(s)
 	}
 	if len(w.timed.sources) > 0 {

@@ -7,40 +7,36 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/framerail/framerail/internal/park"
-	"github.com/framerail/framerail/internal/reuse"
+	"github.com/framerail/framerail/internal/untyped"
 )
 
-// writer is a Writer of whatever type.
-type writer interface {
-	output
-	streams() (out, early Stream, readLate bool)
-	logTo(order *Writer[uint16], tag uint16)
-	beginHandlers(frame uint64)
-	endHandlers(frame uint64, keep bool)
-	// split readies a buffer for each chunk of a loop, and join appends them in order.
-	split(chunks int)
-	join(lo, hi int, keep bool)
-	misuse() error
-	// unsent reports whether events from Init wait for the first frame.
-	unsent() bool
-	tidier
+// Tagging records which of a stage's writers got each event, if handlers need to know.
+type Tagging struct {
+	Tags *[]uint16 // where Tag is appended for each event; nil if there is no need
+	Tag  uint16
 }
 
-// Writer is stage.Writer. A chunk of a parallel loop has one of its own, which
-// uses only the first four fields.
-type Writer[T any] struct {
-	events []T
-	order  *Writer[uint16]
-	tag    uint16
-	keeper reuse.Keeper[T]
+// Note appends the tags of n events.
+func (t *Tagging) Note(n int) {
+	for ; t.Tags != nil && n > 0; n-- {
+		*t.Tags = append(*t.Tags, t.Tag)
+	}
+}
 
-	stage    *Stage
-	out      *stream[T]
-	early    *stream[T] // what the stage's handlers emit
+// Writer is stage.Writer, which is a typed view of its first two fields. A chunk of
+// a parallel loop has one of its own, which uses only those.
+type Writer struct {
+	Tagging
+	events untyped.Reused
+
+	order    *Writer // whose events Tags are
 	readLate bool
+	out      *Stream
+	early    *Stream // what the stage's handlers emit
+	stage    *Stage
 
 	_          park.Pad // chunks' writers are filled by different threads
-	chunks     []*Writer[T]
+	chunks     []*Writer
 	mostChunks int // in one loop, since the last tidy
 	spread     bool
 	lenAtSplit int
@@ -49,10 +45,10 @@ type Writer[T any] struct {
 }
 
 // Write declares that the stage writes a topic.
-func Write[T any](s *Stage, name string) *Writer[T] {
-	t := topicOf[T](s.world, name)
-	for _, declared := range s.writers {
-		if w, ok := declared.(*Writer[T]); ok && w.out.topic == t {
+func (s *Stage) Write(elem *untyped.Elem, name string) *Writer {
+	t := s.world.topic(elem, name)
+	for _, w := range s.writers {
+		if w.out.topic == t {
 			return w
 		}
 	}
@@ -62,76 +58,47 @@ func Write[T any](s *Stage, name string) *Writer[T] {
 	return w
 }
 
-func newWriter[T any](s *Stage, t *topic[T]) *Writer[T] {
-	w := &Writer[T]{stage: s, out: t.newStream(TickOutput, s.Name), early: t.newStream(HandlerOutput, s.Name)}
+func newWriter(s *Stage, t *topic) *Writer {
+	w := &Writer{stage: s, out: t.newStream(TickOutput, s.Name), early: t.newStream(HandlerOutput, s.Name)}
 	s.writers, s.outputs = append(s.writers, w), append(s.outputs, w)
 	return w
 }
 
-// Emit appends an event.
-func (w *Writer[T]) Emit(event T) {
-	if w.order != nil {
-		w.order.events = append(w.order.events, w.tag)
-	}
-	w.events = append(w.events, event)
-}
-
-// Spare returns the empty space after the events so far, with room for at least n.
-func (w *Writer[T]) Spare(n int) []T {
-	w.events = slices.Grow(w.events, n)
-	return w.events[len(w.events):]
-}
-
-// EmitAll appends events, which need no copy if they are in the space from Spare.
-func (w *Writer[T]) EmitAll(events []T) {
-	if n := len(w.events); len(events) > 0 && n+len(events) <= cap(w.events) && &w.events[:n+1][n] == &events[0] {
-		w.events = w.events[:n+len(events)]
-	} else {
-		w.events = append(w.events, events...)
-	}
-	w.log(len(events))
-}
-
-func (w *Writer[T]) log(events int) {
-	if w.order != nil {
-		for range events {
-			w.order.events = append(w.order.events, w.tag)
-		}
-	}
-}
-
 // In returns the writer for a chunk. While chunks run in order that is w itself.
-func (w *Writer[T]) In(chunk int) *Writer[T] {
+func (w *Writer) In(chunk int) *Writer {
 	if !w.spread {
 		return w
 	}
 	return w.chunkWriter(chunk)
 }
 
-func (w *Writer[T]) chunkWriter(chunk int) *Writer[T] {
+func (w *Writer) chunkWriter(chunk int) *Writer {
 	if !w.chunkUsed.Load() {
 		w.chunkUsed.Store(true)
 	}
 	if w.chunks[chunk] == nil {
-		w.chunks[chunk] = &Writer[T]{tag: w.tag}
+		w.chunks[chunk] = &Writer{Tagging: Tagging{Tag: w.Tag}}
 	}
 	c := w.chunks[chunk]
 	if w.order != nil {
-		c.order = w.order.In(chunk)
+		c.Tags = untyped.As[uint16](&w.order.In(chunk).events.Slice)
 	}
 	return c
 }
 
-func (w *Writer[T]) split(chunks int) {
+func (w *Writer) elem() *untyped.Elem { return w.out.buffer.Elem }
+
+// split readies a buffer for each chunk of a loop, and join appends them in order.
+func (w *Writer) split(chunks int) {
 	if grow := chunks - len(w.chunks); grow > 0 {
 		w.chunks = slices.Grow(w.chunks, grow)[:chunks]
 	}
-	w.spread, w.lenAtSplit, w.mostChunks = true, len(w.events), max(w.mostChunks, chunks)
+	w.spread, w.lenAtSplit, w.mostChunks = true, w.events.Len, max(w.mostChunks, chunks)
 }
 
-func (w *Writer[T]) join(lo, hi int, keep bool) {
+func (w *Writer) join(lo, hi int, keep bool) {
 	w.spread = false
-	w.strayed = len(w.events) != w.lenAtSplit
+	w.strayed = w.events.Len != w.lenAtSplit
 	if !w.chunkUsed.Load() {
 		return
 	}
@@ -139,72 +106,69 @@ func (w *Writer[T]) join(lo, hi int, keep bool) {
 	for _, c := range w.chunks[lo:hi] {
 		if c != nil {
 			if keep {
-				w.events = append(w.events, c.events...)
+				w.events.Slice = w.elem().Append(w.events.Slice, c.events.Slice)
 			}
-			c.events = c.keeper.Empty(c.events)
+			c.events.Empty(w.elem())
 		}
 	}
 }
 
 // misuse describes an Emit that raced with others in the last loop, or returns nil.
-func (w *Writer[T]) misuse() error {
+func (w *Writer) misuse() error {
 	if !w.strayed {
 		return nil
 	}
 	return fmt.Errorf("stage: a chunk of For emitted %v directly, which races with other chunks; use In(chunk).Emit", w.out.topic.key)
 }
 
-func (w *Writer[T]) logTo(order *Writer[uint16], tag uint16) {
-	w.order, w.tag = order, tag
-	w.log(len(w.events)) // those emitted in Init
+func (w *Writer) logTo(order *Writer, tag uint16) {
+	w.order, w.Tags, w.Tag = order, untyped.As[uint16](&order.events.Slice), tag
+	w.Note(w.events.Len) // those emitted in Init
 }
 
-func (w *Writer[T]) streams() (out, early Stream, readLate bool) { return w.out, w.early, w.readLate }
-func (w *Writer[T]) unsent() bool                                { return len(w.events) > 0 }
-func (w *Writer[T]) source() Source                              { return w.out }
+// unsent reports whether events from Init wait for the first frame.
+func (w *Writer) unsent() bool   { return w.events.Len > 0 }
+func (w *Writer) source() Source { return w.out }
 
-func (w *Writer[T]) arrive(uint64)                       {}
-func (w *Writer[T]) begin(frame uint64)                  { w.adopt(w.out.Open(frame)) }
-func (w *Writer[T]) end(frame uint64, keep bool)         { w.out.Seal(frame, w.yield(keep)) }
-func (w *Writer[T]) beginHandlers(frame uint64)          { w.adopt(w.early.Open(frame)) }
-func (w *Writer[T]) endHandlers(frame uint64, keep bool) { w.early.Seal(frame, w.yield(keep)) }
+func (w *Writer) arrive(uint64)                       {}
+func (w *Writer) begin(frame uint64)                  { w.adopt(w.out.buffer.Open(frame)) }
+func (w *Writer) end(frame uint64, keep bool)         { w.out.buffer.Seal(frame, w.yield(keep)) }
+func (w *Writer) beginHandlers(frame uint64)          { w.adopt(w.early.buffer.Open(frame)) }
+func (w *Writer) endHandlers(frame uint64, keep bool) { w.early.buffer.Seal(frame, w.yield(keep)) }
 
 // adopt makes Emit append to batch. Events emitted in Init go first.
-func (w *Writer[T]) adopt(batch []T) {
-	if len(w.events) > 0 {
-		batch = append(batch, w.events...)
+func (w *Writer) adopt(batch untyped.Slice) {
+	if w.unsent() {
+		batch = w.elem().Append(batch, w.events.Slice)
 	}
-	w.events = batch
+	w.events.Slice = batch
 }
 
-func (w *Writer[T]) yield(keep bool) []T {
-	batch := w.events
-	w.events = nil
+func (w *Writer) yield(keep bool) untyped.Slice {
+	batch := w.events.Slice
+	w.events.Slice = untyped.Slice{}
 	if !keep {
-		clear(batch)
-		return batch[:0]
+		return w.elem().Truncate(batch)
 	}
 	return batch
 }
 
-func (w *Writer[T]) newParcel() outParcel { return &result[T]{writer: w} }
+func (w *Writer) newParcel() outParcel { return &result{writer: w} }
 
 // result is what one Tick of an async stage emitted to one topic.
-type result[T any] struct {
-	writer *Writer[T]
-	events []T
-	keeper reuse.Keeper[T]
+type result struct {
+	writer *Writer
+	events untyped.Reused
 }
 
-func (r *result[T]) begin() { r.writer.adopt(r.events) }
+func (r *result) begin() { r.writer.adopt(r.events.Slice) }
 
-func (r *result[T]) end(keep bool) bool {
-	r.events = r.writer.yield(keep)
-	return len(r.events) > 0
+func (r *result) end(keep bool) bool {
+	r.events.Slice = r.writer.yield(keep)
+	return r.events.Len > 0
 }
 
-func (r *result[T]) land(frame uint64) {
-	out := r.writer.out
-	out.Seal(frame, append(out.Open(frame), r.events...))
-	r.events = r.keeper.Empty(r.events)
+func (r *result) land(frame uint64) {
+	r.writer.out.add(frame, r.events.Slice)
+	r.events.Empty(r.writer.elem())
 }

@@ -14,10 +14,32 @@ const (
 	smallBytes = 32 << 10
 )
 
+// Usage follows how much of a slice is used. The zero value is ready.
+type Usage struct {
+	peak int
+	uses int32
+}
+
+// Note counts a use of n items, and reports whether a Review is due.
+func (u *Usage) Note(n int) (due bool) {
+	u.peak = max(u.peak, n)
+	u.uses++
+	return u.uses >= window
+}
+
+// Review returns the capacity to go on with, of a slice that has room for that many items of that size.
+func (u *Usage) Review(room int, size uintptr) int {
+	peak := u.peak
+	*u = Usage{}
+	if room > 4*peak && !Little(room, size) {
+		return 2 * peak
+	}
+	return room
+}
+
 // Keeper looks after the memory of one slice. The zero value is ready to use.
 type Keeper[T any] struct {
-	peak           int
-	uses           int32
+	usage          Usage
 	known, pointer bool
 }
 
@@ -27,32 +49,27 @@ func (k *Keeper[T]) Empty(items []T) []T {
 	if cap(items) == 0 {
 		return nil
 	}
-	return k.empty(items)
-}
-
-func (k *Keeper[T]) empty(items []T) []T {
 	if !k.known {
 		k.known, k.pointer = true, HoldsPointers(reflect.TypeFor[T]())
 	}
 	if k.pointer {
 		clear(items)
 	}
-	k.peak = max(k.peak, len(items))
-	if k.uses++; k.uses < window {
-		return items[:0]
-	}
-	peak := k.peak
-	k.peak, k.uses = 0, 0
-	if cap(items) > 4*peak && !Small[T](cap(items)) {
-		return make([]T, 0, 2*peak)
+	if k.usage.Note(len(items)) {
+		if room := k.usage.Review(cap(items), unsafe.Sizeof(items[0])); room < cap(items) {
+			return make([]T, 0, room)
+		}
 	}
 	return items[:0]
 }
 
-// Small reports whether room for n items is too little to be worth giving back.
+// Little reports whether room for n items of that size is not worth giving back.
+func Little(n int, size uintptr) bool { return uintptr(n)*size <= smallBytes }
+
+// Small is Little for items of type T.
 func Small[T any](n int) bool {
 	var item T
-	return uintptr(n)*unsafe.Sizeof(item) <= smallBytes
+	return Little(n, unsafe.Sizeof(item))
 }
 
 // HoldsPointers reports whether a value of type t can keep other memory alive.
