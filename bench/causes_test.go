@@ -142,3 +142,21 @@ func TestPlantedPreemptionIsNamed(t *testing.T) {
 		}))
 	})
 }
+
+// A window's loop calls Step or Advance, so its frames have no deadline of the pipeline's.
+func TestASlowFrameInAHostsLoopIsExplained(t *testing.T) {
+	for pace, missed := range map[pipeline.Pace]bool{pipeline.Timed: true, pipeline.Free: false} {
+		p := pipeline.New(pipeline.Config{Rate: 250, Pace: pace, Frames: plantedFrame + 1})
+		meter := bench.NewMeter(p, bench.Options{})
+		p.Add("slow", once(sleep))
+		for p.Step() == nil {
+			continue
+		}
+		if err := p.Close(); err != nil {
+			t.Fatal(err)
+		}
+		if last := meter.Report().Series[plantedFrame]; (last.Missed == 1) != missed || (last.Cause != "") != missed {
+			t.Errorf("at pace %v the slow frame is %+v", pace, last)
+		}
+	}
+}

@@ -68,6 +68,7 @@ func (s *session) checkFiles() error {
 
 func (s *session) measure(p *pipeline.Pipeline) (*measurement, error) {
 	options := s.Options
+	options.Duration = s.Duration
 	if s.Trace != "" {
 		options.Recent = max(options.Recent, tracedFrames)
 	}

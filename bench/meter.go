@@ -8,11 +8,8 @@ package bench
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -22,43 +19,9 @@ import (
 	"github.com/framerail/framerail/bench/internal/digest"
 	"github.com/framerail/framerail/bench/internal/host"
 	"github.com/framerail/framerail/bench/report"
-	"github.com/framerail/framerail/internal/suggest"
+	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/pipeline"
 )
-
-// Detail is how much a Meter measures.
-type Detail uint8
-
-// The levels of detail.
-const (
-	Everything Detail = iota
-	SpikesOnly        // a flight recorder: no distributions for stages, and no samples
-	FramesOnly        // stages are not timed, so that the shortest frames are not disturbed
-)
-
-// NoWarmup is the Options.Warmup that measures from the first frame.
-const NoWarmup = -1
-
-// MaxKept is the most spikes, frames around one, or recent frames that a Meter keeps.
-const MaxKept = 4096
-
-// Options says what a Meter measures and keeps. The zero value suits most runs.
-type Options struct {
-	Name   string // of the run; "" is the program's
-	Detail Detail
-
-	// Warmup is how many frames to leave out at the start. 0 is a quarter of a
-	// simulated second, but at most a tenth of Config.Frames.
-	Warmup int
-
-	// Output is the stage at whose end input latency stops. "" is the end of the frame.
-	Output string
-
-	Spikes int // slowest frames to keep; 0 is 8
-	Around int // frames to keep before and after each; 0 is 3
-	Recent int // last frames to keep whole, for a trace; at most a million Ticks
-	Points int // length of the series of frame times, beyond which the slowest are kept; 0 is 16,384
-}
 
 // Meter measures a pipeline's frames. It works on thread 0 between frames, in
 // bounded memory, and allocates nothing once it is warm.
@@ -66,10 +29,15 @@ type Meter struct {
 	p       *pipeline.Pipeline // nil for another kind of loop
 	options Options
 	probe   probe
-	warmup  uint64
-	frames  atomic.Uint64
-	missed  atomic.Uint64
-	kept    chan struct{}
+	period  time.Duration // what a frame has when nothing paces it; 0 if they run back to back
+	record  pipeline.Record
+
+	// The warm-up lasts for this many frames, and no longer than until warmBy.
+	warmup uint64
+	warmBy time.Duration
+	frames atomic.Uint64
+	missed atomic.Uint64
+	kept   chan struct{}
 
 	mu     sync.Mutex
 	digest *digest.Digest // nil before the start
@@ -133,76 +101,61 @@ func (m *Meter) start(plan pipeline.Plan, config pipeline.Config) error {
 		}
 	}
 	d := digest.New(plan, options)
-	m.warmup, m.probe = options.Warmup, newProbe(m.p, plan.Threads)
+	m.warmup, m.warmBy, m.probe = options.Warmup, clock.Never, newProbe(m.p, plan.Threads)
+	if m.options.Warmup == 0 && m.options.Duration > 0 {
+		m.warmBy = pipeline.Clock() + m.options.Duration/10
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.digest = d
 	m.about.Started, m.about.Rate, m.about.Pace, m.about.Threads = time.Now(), config.Rate, config.Pace, plan.Threads
+	m.period = m.about.Period()
 	return nil
-}
-
-func (o Options) settle(plan pipeline.Plan, config pipeline.Config) (digest.Options, error) {
-	const maxPoints = 1 << 24
-	settled := digest.Options{
-		Warmup: uint64(max(o.Warmup, 0)), Output: -1, SpikesOnly: o.Detail == SpikesOnly,
-		Spikes: cmp.Or(o.Spikes, 8), Around: cmp.Or(o.Around, 3), Recent: o.Recent, Points: (cmp.Or(o.Points, 1<<14) + 1) &^ 1,
-	}
-	if min(o.Spikes, o.Around, o.Recent, o.Points) < 0 || max(o.Spikes, o.Around, o.Recent, settled.Spikes*settled.Around) > MaxKept || o.Points > maxPoints {
-		return settled, fmt.Errorf("bench: Options.Recent, and Spikes times Around, must be from 0 to %d, and Points from 0 to %d", MaxKept, maxPoints)
-	}
-	if o.Warmup == 0 {
-		settled.Warmup = uint64(max(config.Rate/4, 1))
-		if config.Frames > 0 {
-			settled.Warmup = min(settled.Warmup, config.Frames/10)
-		}
-	}
-	if o.Output == "" {
-		return settled, nil
-	}
-	if o.Detail == FramesOnly {
-		return settled, errors.New("bench: input latency to a stage needs the stages to be timed; choose another Detail")
-	}
-	var names []string
-	for _, s := range plan.Stages {
-		names = append(names, s.Name)
-	}
-	if settled.Output = slices.Index(names, o.Output); settled.Output < 0 {
-		return settled, fmt.Errorf("bench: the output stage %q does not exist%s", o.Output, suggest.Hint(o.Output, slices.Values(names)))
-	}
-	return settled, nil
 }
 
 // Observe takes in a frame. Call it only for a NewLoopMeter, from one goroutine,
 // with the frame's Number, Due, Period, Start, End, Missed and Slip.
 func (m *Meter) Observe(r *pipeline.Record) {
 	if m.p == nil { // the loop has no plan for anything more to refer to
-		r = &pipeline.Record{Number: r.Number, Due: r.Due, Period: r.Period, Start: r.Start, End: r.End, Missed: r.Missed, Slip: r.Slip}
+		m.record = pipeline.Record{Number: r.Number, Due: r.Due, Period: r.Period, Start: r.Start, End: r.End, Missed: r.Missed, Slip: r.Slip}
+		r = &m.record
+	}
+	// A frame that an event or a host's loop starts has no deadline, but it too is late if it outlasts the period.
+	if r.Period == 0 && m.period > 0 && r.End-r.Start > m.period {
+		m.record = *r
+		m.record.Period, m.record.Missed = m.period, true
+		r = &m.record
 	}
 	frames := m.frames.Inc()
 	if r.Missed {
 		m.missed.Inc()
 	}
 	m.digest.Add(r, m.probe.read(r))
-	if frames == max(m.warmup, 1) {
+	if !m.from.set && (frames >= m.warmup || r.End >= m.warmBy) { // only this goroutine writes it
 		m.endWarmup(r)
 	}
 }
 
 func (m *Meter) endWarmup(r *pipeline.Record) {
-	var pinned []int
-	if m.p != nil {
-		pinned = m.p.Stats().CPUs
-	}
+	m.digest.EndWarmup()
+	stats := m.stats()
 	from := mark{true, r.End, host.Used()}
 	if m.warmup == 0 {
 		from.at = r.Due
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.from, m.about.Pinned = from, pinned
+	m.from, m.about.Pinned, m.about.Room = from, stats.CPUs, stats.Room
 	if r.Period > 0 && m.about.Pace == pipeline.Free { // a replay at the recorded pace
 		m.about.Pace = pipeline.Timed
 	}
+}
+
+func (m *Meter) stats() pipeline.Stats {
+	if m.p == nil {
+		return pipeline.Stats{}
+	}
+	return m.p.Stats()
 }
 
 // Close ends the measurement. Call it only for a NewLoopMeter.
@@ -212,9 +165,10 @@ func (m *Meter) Close() {
 	}
 	to := mark{true, pipeline.Clock(), host.Used()}
 	m.digest.Flush()
+	room := m.stats().Room
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.to = to
+	m.to, m.about.Room = to, min(m.about.Room, room)
 	close(m.kept)
 }
 
@@ -243,12 +197,10 @@ func (m *Meter) report(detail bool) *report.Run {
 		run.Elapsed, run.Process = to.at-from.at, host.Between(from.used, to.used)
 	}
 	d.Fill(&run, detail)
-	if m.p != nil {
-		for i, s := range m.p.Stats().Stages {
-			into := &run.Stages[i]
-			into.Failures, into.Overruns, into.Backlog = s.Failures, s.Overruns, s.Backlog
-			into.DroppedTicks, into.DroppedEvents = s.DroppedTicks, s.DroppedEvents
-		}
+	for i, s := range m.stats().Stages {
+		into := &run.Stages[i]
+		into.Failures, into.Overruns, into.Backlog = s.Failures, s.Overruns, s.Backlog
+		into.DroppedTicks, into.DroppedEvents = s.DroppedTicks, s.DroppedEvents
 	}
 	return &run
 }

@@ -8,26 +8,23 @@ import (
 	"github.com/framerail/framerail/pipeline"
 )
 
-const (
-	// A reading costs a system call for each thread, so readings are this far apart
-	// for each thread, which is about 0.5% of the time. A frame longer than that, or
-	// one that missed its deadline, is always read.
-	readingGap = 250 * time.Microsecond
-)
+// A reading costs two system calls for each thread, so readings are this far apart
+// for each thread, which is under 1% of the time. A frame longer than that, or one
+// that missed its deadline, is always read.
+const readingGap = 250 * time.Microsecond
 
 // probe reads what the collector and the operating system took since its last reading.
 type probe struct {
-	p         *pipeline.Pipeline
-	collector *host.Collector
-	last, gap time.Duration
-	totals    []time.Duration // by thread
-	waits     []time.Duration
+	p             *pipeline.Pipeline
+	collector     *host.Collector
+	last, gap     time.Duration
+	totals, gains []digest.Usage // by thread
 }
 
 func newProbe(p *pipeline.Pipeline, threads int) probe {
 	return probe{
 		p: p, collector: host.NewCollector(), last: pipeline.Clock(), gap: time.Duration(threads+1) * readingGap,
-		totals: make([]time.Duration, threads), waits: make([]time.Duration, threads),
+		totals: make([]digest.Usage, threads), gains: make([]digest.Usage, threads),
 	}
 }
 
@@ -39,8 +36,10 @@ func (p *probe) read(r *pipeline.Record) digest.Interference {
 	}
 	p.last = r.End
 	for thread, before := range p.totals {
-		p.totals[thread] = p.p.RunQueueWait(thread)
-		p.waits[thread] = max(p.totals[thread]-before, 0)
+		ran, waited := p.p.ThreadUsage(thread)
+		p.totals[thread] = digest.Usage{Ran: ran, Waited: waited}
+		p.gains[thread] = digest.Usage{Ran: max(ran-before.Ran, 0), Waited: max(waited-before.Waited, 0)}
 	}
-	return digest.Interference{GC: p.collector.Took(elapsed), CPUWait: p.waits}
+	gc, assists := p.collector.Took(elapsed)
+	return digest.Interference{GC: gc, Assists: assists, Threads: p.gains}
 }

@@ -137,19 +137,25 @@ func (o *observation) begin(number uint64, at slot) {
 	r.Number, r.Start = number, at.start
 	r.Due, r.Period, r.Slip = at.due, at.period, at.slip
 	r.BacklogWait, r.BacklogStage = 0, -1
-	if o.detailed {
-		o.trace.Interrupt()
-		if now := o.trace.Clock.Sync(); at.period == 0 {
-			r.Due, r.Start = now, now
-		}
-	} else if at.period == 0 {
-		r.Start = clock.Now()
-		r.Due = r.Start
+	o.interrupt()
+	switch {
+	case o.detailed && at.period != 0:
+		o.trace.Clock.Sync()
+	case o.detailed:
+		now := o.trace.Clock.Refresh()
+		r.Due, r.Start = now, now
+	case at.period == 0:
+		now := clock.Now()
+		r.Due, r.Start = now, now
 	}
 }
 
 func (o *observation) waitedFor(s *core.Stage) {
-	o.record.BacklogWait, o.record.BacklogStage = clock.Now()-o.record.Start, s.Index
+	now := clock.Now
+	if o.detailed {
+		now = o.trace.Clock.Now // which the gather's end is on
+	}
+	o.record.BacklogWait, o.record.BacklogStage = now()-o.record.Start, s.Index
 }
 
 func (o *observation) stamp(phase *time.Duration) {

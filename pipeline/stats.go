@@ -54,12 +54,13 @@ func (p *Pipeline) Stats() Stats {
 	return stats
 }
 
-// RunQueueWait returns how long, in all, one of the pipeline's threads has been
-// ready to run and without a CPU. It is 0 outside Linux, and for a thread 0 that
-// calls Step. It costs a system call, and allocates nothing. Any goroutine may call it.
-func (p *Pipeline) RunQueueWait(thread int) time.Duration {
+// ThreadUsage returns how long, in all, one of the pipeline's threads has run, and how
+// long it has been ready to run and without a CPU. Both are 0 outside Linux, and for a
+// thread 0 that calls Step. It costs two system calls, and allocates nothing. Any
+// goroutine may call it.
+func (p *Pipeline) ThreadUsage(thread int) (ran, waited time.Duration) {
 	if !p.started.Load() || thread < 0 || thread >= p.threads {
-		return 0
+		return 0, 0
 	}
-	return p.pool.RunQueueWait(thread)
+	return p.pool.Usage(thread)
 }

@@ -17,6 +17,7 @@ type Run struct {
 	Pace    pipeline.Pace `json:"pace"`
 	Threads int           `json:"threads"`          // 0 for a loop that is not a pipeline
 	Pinned  []int         `json:"pinned,omitempty"` // each thread's CPU, when the warm-up ended
+	Room    int           `json:"room,omitempty"`   // threads that had a free CPU, both then and at the end
 	State   string        `json:"state,omitempty"`  // the hash of the run, if it was hashed
 
 	Frames       uint64        `json:"frames"`

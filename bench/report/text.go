@@ -48,6 +48,8 @@ func (r *Run) Setting() string {
 	switch {
 	case r.Threads == 0:
 		return pace
+	case r.Room > 0 && r.Room < r.Threads:
+		return fmt.Sprintf("%s · %s, with a free CPU for only %d", pace, text.Count(r.Threads, "thread"), r.Room)
 	case len(r.Pinned) > 0:
 		return pace + " · " + text.Count(r.Threads, "pinned thread")
 	}

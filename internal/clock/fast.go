@@ -26,18 +26,23 @@ type Fast struct {
 	found       float64
 }
 
-// Sync returns the time, and ties the counter to it unless that has just been done.
+// Sync returns Now, and ties the counter to it.
 func (f *Fast) Sync() time.Duration {
-	if f.scale != 0 {
-		if now := f.Now(); now >= f.base && now-f.base < fresh {
-			return now
-		}
-	}
 	now := Now()
 	if hasCounter() {
 		f.tie(now, cycles())
 	}
 	return now
+}
+
+// Refresh is Sync unless that has just been done. Its time may be a little before one that Now has given.
+func (f *Fast) Refresh() time.Duration {
+	if f.scale != 0 {
+		if now := f.Now(); now >= f.base && now-f.base < fresh {
+			return now
+		}
+	}
+	return f.Sync()
 }
 
 func (f *Fast) tie(now time.Duration, cycles int64) {

@@ -96,6 +96,14 @@ func (t *Thread) Usage() (ran, waited time.Duration) {
 	return time.Duration(fields[0]), time.Duration(fields[1])
 }
 
+// Ran returns how long the thread has run. Usage's figure lags by up to a scheduler tick; this is exact.
+func (t *Thread) Ran() time.Duration {
+	const perThread, scheduled = 4, 2 // a thread's CPU clock, numbered as pthread_getcpuclockid does
+	var ran unix.Timespec
+	_ = unix.ClockGettime(^int32(t.id)<<3|perThread|scheduled, &ran) // 0 stands for not known
+	return time.Duration(ran.Nano())
+}
+
 // Background runs work on a thread of lower priority, and returns when it is
 // done. Priority cannot be raised again, so that thread ends with the work.
 func Background(work func()) {

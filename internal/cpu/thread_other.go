@@ -26,6 +26,9 @@ func (*Thread) Pin(int) bool { return false }
 // Unpin undoes Pin.
 func (*Thread) Unpin() {}
 
+// Ran returns zero: the system does not say.
+func (*Thread) Ran() time.Duration { return 0 }
+
 // Usage returns zeros: the system does not say.
 func (*Thread) Usage() (ran, waited time.Duration) { return 0, 0 }
 

@@ -126,13 +126,14 @@ func (pl *placement) sum() (ran, waited time.Duration) {
 	return ran, waited
 }
 
-func (pl *placement) runQueueWait(thread int) (waited time.Duration) {
+func (pl *placement) usage(thread int) (ran, waited time.Duration) {
 	pl.mu.Lock()
 	defer pl.mu.Unlock()
 	if seat := pl.seats[thread]; seat != nil {
 		_, waited = seat.Usage()
+		ran = seat.Ran()
 	}
-	return waited
+	return ran, waited
 }
 
 func (pl *placement) pinnedTo() []int {

@@ -186,9 +186,8 @@ func (p *Pool) Placement() (cpus []int, room int) {
 	return p.place.pinnedTo(), int(p.place.room.Load())
 }
 
-// RunQueueWait returns how long a thread has waited for a CPU, in all. Any
-// goroutine may call it.
-func (p *Pool) RunQueueWait(thread int) time.Duration { return p.place.runQueueWait(thread) }
+// Usage returns how long a thread has run and has waited for a CPU, in all. Any goroutine may call it.
+func (p *Pool) Usage(thread int) (ran, waited time.Duration) { return p.place.usage(thread) }
 
 // Abandon makes RunFrame stop waiting for a task that hangs. Any goroutine may call it.
 func (p *Pool) Abandon() {

@@ -7,12 +7,11 @@ package digest
 //   - One goroutine, the writer, calls Add. Any goroutine may call Fill.
 //   - mu guards everything but the ring's undigested slots, which are the writer's.
 //   - The writer waits for mu only when maxLag frames are undigested, or to grow
-//     the span storage. So a reader does not hold up a paced frame.
+//     the span storage. A reader holds mu for one small piece at a time, and lets
+//     a waiting writer go first. So a reader does not hold up a paced frame.
 
 import (
-	"cmp"
 	"math/rand/v2"
-	"slices"
 	"sync"
 	"time"
 
@@ -39,9 +38,13 @@ type Options struct {
 
 // Interference is what the world outside did during a frame.
 type Interference struct {
-	GC      time.Duration   // the most that the collector can have taken
-	CPUWait []time.Duration // by thread
+	GC      time.Duration // the most that the collector can have taken
+	Assists time.Duration // what of that the stages did themselves
+	Threads []Usage
 }
+
+// Usage is a thread's time on a CPU, and waiting for one. Both are 0 if they are not known.
+type Usage struct{ Ran, Waited time.Duration }
 
 // Digest sums up frames.
 type Digest struct {
@@ -49,8 +52,9 @@ type Digest struct {
 	options Options
 	store   store
 	ring    []*frame
-	added   uint64 // the writer's own
+	added   uint64 // the writer's own, as is options.Warmup
 
+	turnstile    sync.Mutex // the writer holds it while it waits for mu
 	mu           sync.Mutex
 	digested     uint64
 	origin       time.Duration // the first frame's deadline
@@ -68,7 +72,8 @@ type Digest struct {
 	judge        judge
 	causes       map[blame]report.Tally
 	series       series
-	blocks       blocks
+	frameBlocks  blocks
+	stageBlocks  blocks
 	spikes       spikes
 	samples      []*frame
 	random       *rand.Rand
@@ -92,7 +97,7 @@ func New(plan pipeline.Plan, options Options) *Digest {
 	d.spikes = newSpikes(&d.store, options)
 	if !options.SpikesOnly {
 		d.stages = newStageTimes(plan)
-		d.blocks = newBlocks(len(plan.Stages))
+		d.frameBlocks, d.stageBlocks = newBlocks(1), newBlocks(len(plan.Stages))
 		d.samples = d.store.frames(samples)
 	}
 	return d
@@ -101,19 +106,28 @@ func New(plan pipeline.Plan, options Options) *Digest {
 // Add takes in the next frame.
 func (d *Digest) Add(r *pipeline.Record, outside Interference) {
 	if d.store.tooSmallFor(len(r.Spans)) {
-		d.mu.Lock()
+		d.lockFirst()
 		d.store.grow(len(r.Spans))
 		d.mu.Unlock()
 	}
 	d.store.fill(d.slot(d.added), r, outside)
 	if d.added++; d.added-d.digested == maxLag {
-		d.mu.Lock()
+		d.lockFirst()
 	} else if !d.mu.TryLock() {
 		return
 	}
 	d.catchUp()
 	d.mu.Unlock()
 }
+
+func (d *Digest) lockFirst() {
+	d.turnstile.Lock()
+	defer d.turnstile.Unlock()
+	d.mu.Lock()
+}
+
+// EndWarmup makes every later frame count. Only the writer may call it.
+func (d *Digest) EndWarmup() { d.options.Warmup = min(d.options.Warmup, d.added) }
 
 // Flush digests the frames that Add had to put off. Only the writer may call it.
 func (d *Digest) Flush() {
@@ -182,7 +196,14 @@ func (d *Digest) count(f *frame, why blame) {
 		return
 	}
 	d.stages.add(f)
-	d.blocks.add(f, d.random)
+	if row := d.frameBlocks.next(d.random); row != nil {
+		row[0] = float32(latency)
+	}
+	for i, row := 0, d.stageBlocks.next(d.random); i < len(row); i++ {
+		if row[i] = absent; i < len(f.Stages) && active(&f.Stages[i]) {
+			row[i] = float32(wall(&f.Stages[i]))
+		}
+	}
 	d.sample(f)
 }
 
@@ -194,46 +215,5 @@ func (d *Digest) sample(f *frame) {
 	}
 	if i < uint64(len(d.samples)) {
 		d.samples[i].copy(f)
-	}
-}
-
-// Fill sets run's counts and distributions, and with detail its series and timelines.
-func (d *Digest) Fill(run *report.Run, detail bool) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	run.Frames, run.Missed, run.Slip = d.frames, d.missed, d.slip
-	run.Warmup, run.WarmupMissed = d.digested-d.frames, d.warmupMissed
-	run.Latency, run.Lateness, run.FrameTime = d.latency.distribution(), d.lateness.distribution(), d.frameTime.distribution()
-	run.Histogram = d.buckets.report()
-	for i, s := range d.plan.Stages {
-		stage := report.Stage{Name: s.Name, Kind: s.Kind, After: s.After, Reads: s.Reads, Writes: s.Writes, Every: s.Every, Budget: s.Budget}
-		d.stages.fill(&stage, i)
-		run.Stages = append(run.Stages, stage)
-	}
-	run.Inboxes = d.inputs.report()
-	for why, tally := range d.causes {
-		tally.Blame = why.report(d.plan)
-		run.Causes = append(run.Causes, tally)
-	}
-	slices.SortFunc(run.Causes, func(a, b report.Tally) int {
-		return cmp.Or(cmp.Compare(b.Frames, a.Frames), cmp.Compare(b.Worst, a.Worst))
-	})
-	if detail {
-		d.fillDetail(run)
-	}
-}
-
-func (d *Digest) fillDetail(run *report.Run) {
-	run.Curve = d.latency.curve()
-	run.Series = d.series.report(d.plan)
-	d.blocks.fill(run)
-	timeline := func(f *frame) report.Frame { return d.store.report(f, d.origin) }
-	run.Spikes = d.spikes.report(d.plan, timeline)
-	for _, f := range d.samples[:min(uint64(len(d.samples)), d.frames)] {
-		run.Samples = append(run.Samples, timeline(f))
-	}
-	slices.SortFunc(run.Samples, func(a, b report.Frame) int { return cmp.Compare(a.Number, b.Number) })
-	for i := d.digested - min(d.digested, uint64(d.options.Recent)); i < d.digested; i++ {
-		run.Recent = append(run.Recent, timeline(d.slot(i)))
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -106,21 +107,24 @@ func TestEachCauseIsNamed(t *testing.T) {
 		cause report.Cause
 		stage string
 	}{
-		"wake-up":               {extra{wake: late}, report.WakeUp, ""},
-		"backlog":               {extra{backlog: late}, report.Backlog, "planner"},
-		"gather":                {extra{gather: late}, report.Gather, ""},
-		"journal":               {extra{journal: late}, report.Journal, ""},
-		"handlers":              {extra{handlers: late}, report.FastPath, "audio"},
-		"inline":                {extra{stages: slow(inputStage, late)}, report.FastPath, "input"},
-		"queue":                 {extra{queue: late}, report.Queue, ""},
-		"the smaller stage":     {extra{stages: slow(draw, late)}, report.Work, "draw"},
-		"off the usual path":    {extra{stages: slow(audio, 11*ms)}, report.Work, "audio"},
-		"collector":             {extra{stages: slow(draw, late), outside: Interference{GC: late}}, report.GC, "draw"},
-		"a short collection":    {extra{stages: slow(draw, late), outside: Interference{GC: ms}}, report.Work, "draw"},
-		"preempted":             {extra{stages: slow(draw, late), outside: Interference{CPUWait: []time.Duration{late, 0}}}, report.Preemption, "draw"},
-		"another thread waited": {extra{stages: slow(draw, late), outside: Interference{CPUWait: []time.Duration{0, late}}}, report.Work, "draw"},
-		"preempted throughout":  {extra{gather: 3 * ms, handlers: 3 * ms, stages: slow(draw, late), outside: Interference{CPUWait: []time.Duration{10 * ms, 0}}}, report.Preemption, "draw"},
-		"preempted asleep":      {extra{wake: late, outside: Interference{CPUWait: []time.Duration{late, 0}}}, report.Preemption, ""},
+		"wake-up":                  {extra{wake: late}, report.WakeUp, ""},
+		"backlog":                  {extra{backlog: late}, report.Backlog, "planner"},
+		"gather":                   {extra{gather: late}, report.Gather, ""},
+		"journal":                  {extra{journal: late}, report.Journal, ""},
+		"handlers":                 {extra{handlers: late}, report.FastPath, "audio"},
+		"inline":                   {extra{stages: slow(inputStage, late)}, report.FastPath, "input"},
+		"queue":                    {extra{queue: late}, report.Queue, ""},
+		"the smaller stage":        {extra{stages: slow(draw, late)}, report.Work, "draw"},
+		"off the usual path":       {extra{stages: slow(audio, 11*ms)}, report.Work, "audio"},
+		"collector":                {extra{stages: slow(draw, late), outside: Interference{GC: late}}, report.GC, "draw"},
+		"a short collection":       {extra{stages: slow(draw, late), outside: Interference{GC: ms}}, report.Work, "draw"},
+		"busy beside a collection": {extra{stages: slow(draw, late), outside: Interference{GC: period, Threads: []Usage{{Ran: 7*ms + late}, {}}}}, report.Work, "draw"},
+		"stalled by a collection":  {extra{stages: slow(draw, late), outside: Interference{GC: period, Threads: []Usage{{Ran: 7 * ms}, {}}}}, report.GC, "draw"},
+		"assisting a collection":   {extra{stages: slow(draw, late), outside: Interference{GC: period, Assists: late, Threads: []Usage{{Ran: 7*ms + late}, {}}}}, report.GC, "draw"},
+		"preempted":                {extra{stages: slow(draw, late), outside: Interference{Threads: []Usage{{Waited: late}, {}}}}, report.Preemption, "draw"},
+		"another thread waited":    {extra{stages: slow(draw, late), outside: Interference{Threads: []Usage{{}, {Waited: late}}}}, report.Work, "draw"},
+		"preempted throughout":     {extra{gather: 3 * ms, handlers: 3 * ms, stages: slow(draw, late), outside: Interference{Threads: []Usage{{Waited: 10 * ms}, {}}}}, report.Preemption, "draw"},
+		"preempted asleep":         {extra{wake: late, outside: Interference{Threads: []Usage{{Waited: late}, {}}}}, report.Preemption, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScript(Options{Output: -1})
@@ -237,19 +241,25 @@ func TestInputLatencyFollowsThePlan(t *testing.T) {
 
 func TestALongRunKeepsItsSpikeInBoundedMemory(t *testing.T) {
 	const frames, spikeAt = 20_000, 12_345
-	s := newScript(Options{Output: audio, Recent: 5})
-	s.record.Spans = []pipeline.Span{{Stage: physics, End: ms, Chunks: 4}, {Stage: physics, End: ms, Zone: "sort"}}
-	s.record.Inboxes[0] = pipeline.InboxTime{Events: 1, Oldest: 1}
-	s.usual(1)
-	allocations := testing.AllocsPerRun(3, func() { // four calls, so that a stray allocation by the runtime rounds away
-		for range frames / 4 {
-			if s.next == spikeAt {
-				s.frame(extra{wake: 4 * ms})
-			} else {
-				s.frame(extra{})
-			}
+	var s *script
+	// Each attempt does just the same, so one without an allocation shows that any others were the runtime's.
+	allocations := 1.0
+	for attempt := 0; attempt < 10 && allocations > 0; attempt++ {
+		var scripts []*script
+		for range 2 { // AllocsPerRun does not count its first call
+			s = newScript(Options{Output: audio, Recent: 5})
+			s.record.Spans = []pipeline.Span{{Stage: physics, End: ms, Chunks: 4}, {Stage: physics, End: ms, Zone: "sort"}}
+			s.record.Inboxes[0] = pipeline.InboxTime{Events: 1, Oldest: 1}
+			s.usual(1)
+			scripts = append(scripts, s)
 		}
-	})
+		allocations = testing.AllocsPerRun(1, func() {
+			s, scripts = scripts[0], scripts[1:]
+			s.usual(spikeAt - 1)
+			s.frame(extra{wake: 4 * ms})
+			s.usual(frames - spikeAt)
+		})
+	}
 	if allocations != 0 {
 		t.Errorf("%v allocations", allocations)
 	}
@@ -299,6 +309,28 @@ func TestHistogramsAgreeWithHdrHistogram(t *testing.T) {
 			if got, want := r.at(percent*10_000), min(time.Duration(theirs.ValueAtPercentile(float64(percent))), ours.max); got != want {
 				t.Errorf("to %d digits, p%d is %d, want %d", digits, percent, got, want)
 			}
+		}
+	}
+}
+
+func TestALongSeriesIsCopiedWholeWhileItGrows(t *testing.T) {
+	s := newScript(Options{Output: -1, Points: 5000, Recent: 3})
+	var writer sync.WaitGroup
+	writer.Go(func() {
+		s.usual(30_000)
+		s.Flush()
+	})
+	defer writer.Wait()
+	for frames := uint64(0); frames < 30_000; {
+		run, covered := s.run(), uint64(0)
+		for _, p := range run.Series {
+			if p.Frame < covered || p.Frame > covered+p.Others {
+				t.Fatalf("frame %d stands for %d frames from %d", p.Frame, p.Others+1, covered)
+			}
+			covered += p.Others + 1
+		}
+		if frames = run.Frames; covered < frames {
+			t.Fatalf("the series covers %d of %d frames", covered, frames)
 		}
 	}
 }

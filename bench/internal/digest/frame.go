@@ -2,6 +2,7 @@ package digest
 
 import (
 	"math/bits"
+	"slices"
 	"time"
 
 	"github.com/framerail/framerail/bench/report"
@@ -41,7 +42,7 @@ func (f *frame) set(r *pipeline.Record, outside Interference) {
 	f.Stages, f.Inboxes, f.Spans = stages[:len(r.Stages)], inboxes[:len(r.Inboxes)], nil
 	copy(f.Stages, r.Stages)
 	copy(f.Inboxes, r.Inboxes)
-	f.outside.GC, f.outside.CPUWait = outside.GC, append(f.outside.CPUWait[:0], outside.CPUWait...)
+	f.outside.GC, f.outside.Assists, f.outside.Threads = outside.GC, outside.Assists, append(f.outside.Threads[:0], outside.Threads...)
 	f.spans = f.spans[:0]
 }
 
@@ -88,7 +89,7 @@ func (s *store) frames(n int) []*frame {
 		f := new(frame)
 		f.Stages = make([]pipeline.StageTime, 0, len(s.plan.Stages))
 		f.Inboxes = make([]pipeline.InboxTime, 0, len(s.plan.Inboxes))
-		f.outside.CPUWait = make([]time.Duration, 0, s.plan.Threads)
+		f.outside.Threads = make([]Usage, 0, s.plan.Threads)
 		frames[i] = f
 	}
 	s.all = append(s.all, frames...)
@@ -155,6 +156,7 @@ func (s *store) report(f *frame, origin time.Duration) report.Frame {
 		Due: f.Due - origin, Start: f.Start - origin, Resumed: f.Start + f.BacklogWait - origin,
 		Gathered: f.Gathered - origin, Posted: f.Posted - origin, Barrier: f.Barrier - origin, End: f.End - origin,
 	}
+	out.Ticks, out.Spans = slices.Grow(out.Ticks, len(f.Stages)), slices.Grow(out.Spans, len(f.spans))
 	for i, t := range f.Stages {
 		if !active(&t) {
 			continue

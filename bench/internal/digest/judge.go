@@ -154,7 +154,7 @@ func (j *judge) explain(f *frame) blame {
 	}
 	stretched := wakeUp + largest(excess[wakeUp:work+1])
 	stage := j.suspect(f, stretched)
-	j.carveOut(gc, f.outside.GC, stretched, &excess)
+	j.carveOut(gc, collected(f, stretched, stage), stretched, &excess)
 	j.carveOut(preemption, cpuWait(f, stretched, stage), stretched, &excess)
 
 	why := blame{cause: behind + largest(excess[behind:])}
@@ -211,24 +211,4 @@ func (j *judge) suspect(f *frame, part cause) int {
 		}
 	}
 	return suspect
-}
-
-// cpuWait returns the longest that a thread which the part depended on went without a CPU.
-func cpuWait(f *frame, part cause, stage int) time.Duration {
-	waits := f.outside.CPUWait
-	switch {
-	case len(waits) == 0:
-		return 0
-	case part == queue || part == work && stage < 0:
-		return slices.Max(waits)
-	case part != work:
-		return waits[0]
-	}
-	wait := waits[f.Stages[stage].Thread]
-	for _, sp := range f.spans {
-		if int(sp.stage) == stage {
-			wait = max(wait, waits[sp.thread])
-		}
-	}
-	return wait
 }

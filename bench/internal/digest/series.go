@@ -46,9 +46,9 @@ func (s *series) add(p point) {
 	s.points = append(s.points, p)
 }
 
-func (s *series) report(plan pipeline.Plan) []report.Point {
-	points := make([]report.Point, len(s.points))
-	for i, p := range s.points {
+func reportSeries(series []point, plan pipeline.Plan) []report.Point {
+	points := make([]report.Point, len(series))
+	for i, p := range series {
 		points[i] = report.Point{Frame: p.frame, At: p.at, Latency: p.latency, Lateness: p.lateness, Others: p.others, Missed: p.missed}
 		if p.why != (blame{}) {
 			points[i].Blame = p.why.report(plan)

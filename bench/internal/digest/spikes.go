@@ -92,20 +92,16 @@ func (s *spikes) follow(f *frame) {
 	}
 }
 
-func (s *spikes) report(plan pipeline.Plan, timeline func(*frame) report.Frame) (list []report.Spike) {
-	for _, k := range s.kept[:s.used] {
-		out := report.Spike{Blame: k.why.report(plan), Path: slices.Clone(k.path), Frame: timeline(k.frame)}
-		for c, took := range k.parts {
-			if took > 0 {
-				out.Parts = append(out.Parts, report.Part{Cause: causes[c], Time: took, Usual: k.usual[c]})
-			}
+func (k *spike) report(plan pipeline.Plan, timeline func(*frame) report.Frame) report.Spike {
+	out := report.Spike{Blame: k.why.report(plan), Path: slices.Clone(k.path), Frame: timeline(k.frame)}
+	for c, took := range k.parts {
+		if took > 0 {
+			out.Parts = append(out.Parts, report.Part{Cause: causes[c], Time: took, Usual: k.usual[c]})
 		}
-		slices.SortStableFunc(out.Parts, func(a, b report.Part) int { return cmp.Compare(b.Time, a.Time) })
-		for _, f := range k.around {
-			out.Around = append(out.Around, timeline(f))
-		}
-		list = append(list, out)
 	}
-	slices.SortFunc(list, func(a, b report.Spike) int { return cmp.Compare(b.Frame.Latency(), a.Frame.Latency()) })
-	return list
+	slices.SortStableFunc(out.Parts, func(a, b report.Part) int { return cmp.Compare(b.Time, a.Time) })
+	for _, f := range k.around {
+		out.Around = append(out.Around, timeline(f))
+	}
+	return out
 }

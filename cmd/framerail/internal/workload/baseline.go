@@ -23,7 +23,7 @@ func (w Workload) MeasureBaseline(ctx context.Context, settings bench.Settings, 
 	if err != nil {
 		return nil, err
 	}
-	meter, err := bench.NewLoopMeter(config, bench.Options{Name: "time.Ticker and errgroup", Warmup: settings.Options.Warmup})
+	meter, err := bench.NewLoopMeter(config, bench.Options{Name: "time.Ticker and errgroup", Warmup: settings.Options.Warmup, Duration: settings.Duration})
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,95 @@
+package digest
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/framerail/framerail/bench/report"
+)
+
+// piece runs a short read of d. Frames may be added between two pieces.
+func (d *Digest) piece(read func()) {
+	d.turnstile.Lock()
+	d.turnstile.Unlock() //nolint:staticcheck // passing through is all that it is for
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	read()
+}
+
+// Fill sets run's counts and distributions, and with detail its series and timelines.
+// During a run, the stages and the detail may cover a few more frames than the counts.
+func (d *Digest) Fill(run *report.Run, detail bool) {
+	d.piece(func() { d.fillFrames(run) })
+	run.Stages = slices.Grow(run.Stages, len(d.plan.Stages))
+	for i, s := range d.plan.Stages {
+		stage := report.Stage{Name: s.Name, Kind: s.Kind, After: s.After, Reads: s.Reads, Writes: s.Writes, Every: s.Every, Budget: s.Budget}
+		d.piece(func() { d.stages.fill(&stage, i) })
+		run.Stages = append(run.Stages, stage)
+	}
+	slices.SortFunc(run.Causes, func(a, b report.Tally) int {
+		return cmp.Or(cmp.Compare(b.Frames, a.Frames), cmp.Compare(b.Worst, a.Worst))
+	})
+	if !detail {
+		return
+	}
+	d.piece(func() { run.Curve = d.latency.curve() })
+	run.Series = reportSeries(d.copySeries(), d.plan)
+	var frames, stages blocks
+	d.piece(func() { frames, stages = d.frameBlocks.clone(), d.stageBlocks.clone() })
+	frames.fillFrames(run)
+	stages.fillStages(run)
+	d.fillTimelines(run)
+}
+
+func (d *Digest) fillFrames(run *report.Run) {
+	run.Frames, run.Missed, run.Slip = d.frames, d.missed, d.slip
+	run.Warmup, run.WarmupMissed = d.digested-d.frames, d.warmupMissed
+	run.Latency, run.Lateness, run.FrameTime = d.latency.distribution(), d.lateness.distribution(), d.frameTime.distribution()
+	run.Histogram = d.buckets.report()
+	run.Inboxes = d.inputs.report()
+	for why, tally := range d.causes {
+		tally.Blame = why.report(d.plan)
+		run.Causes = append(run.Causes, tally)
+	}
+}
+
+// copySeries relies on points staying as they are, but for the last, until the series is halved.
+func (d *Digest) copySeries() (points []point) {
+	const most = 2048
+	var each uint64
+	for done := false; !done; {
+		points = slices.Grow(points, most)
+		d.piece(func() {
+			if d.series.each != each {
+				points, each = points[:0], d.series.each
+			}
+			rest := d.series.points[len(points):]
+			points, done = append(points, rest[:min(len(rest), most)]...), len(rest) <= most
+		})
+	}
+	return points
+}
+
+func (d *Digest) fillTimelines(run *report.Run) {
+	timeline := func(f *frame) report.Frame { return d.store.report(f, d.origin) }
+	var spikes int
+	var samples, digested uint64
+	d.piece(func() { spikes, samples, digested = d.spikes.used, min(uint64(len(d.samples)), d.frames), d.digested })
+	// The oldest go first, since new frames take their places.
+	recent := uint64(d.options.Recent)
+	for i := digested - min(digested, recent); i < digested; i++ {
+		d.piece(func() {
+			if i+recent >= d.digested {
+				run.Recent = append(run.Recent, timeline(d.slot(i)))
+			}
+		})
+	}
+	for i := range spikes {
+		d.piece(func() { run.Spikes = append(run.Spikes, d.spikes.kept[i].report(d.plan, timeline)) })
+	}
+	slices.SortFunc(run.Spikes, func(a, b report.Spike) int { return cmp.Compare(b.Frame.Latency(), a.Frame.Latency()) })
+	for _, f := range d.samples[:samples] {
+		d.piece(func() { run.Samples = append(run.Samples, timeline(f)) })
+	}
+	slices.SortFunc(run.Samples, func(a, b report.Frame) int { return cmp.Compare(a.Number, b.Number) })
+}
