@@ -97,7 +97,12 @@ func Impact(a, b *Hull, sweep *Sweep, limit float32) float32 {
 	if t := advance(a, b, sweep, min(Slop, (thickness+a.Radius)/4), limit); t > 0 {
 		return t
 	}
-	// They already touch, so the solver has them. Only keep b's middle from crossing.
+	// They already touch, so the solver has them, but only at the points that it knows of. If b swung another
+	// corner far through a thin wall, no contact could tell which way is out.
+	var m Manifold
+	Separate(a, b, sweep.At(0), &m)
+	limit = advance(a, b, sweep, max(thickness/2+Slop, Slop/2-m.Separation), limit)
+	// A wall may be too thin for that depth ever to be reached, so keep b's middle from crossing too.
 	core := Circle(b.Center, thickness/4)
 	if t := advance(a, &core, sweep, 0, limit); t > 0 {
 		return t

@@ -106,7 +106,8 @@ func separatePolygons(a, b *Hull, rel geom.Transform, m *Manifold) {
 	}
 }
 
-// bestFace returns the face of a that b's core is farthest outside of, and how far.
+// bestFace returns the face of a that b's core is farthest outside of, and how far. It leaves out the faces that look
+// away from b's middle: they cannot separate, and would push a body that is stuck in a thin wall on through it.
 func bestFace(a, b *Hull, rel geom.Transform) (best int, gap float32) {
 	var placed [MaxVertices]geom.Vec
 	vertices := placed[:b.Count]
@@ -114,7 +115,11 @@ func bestFace(a, b *Hull, rel geom.Transform) (best int, gap float32) {
 		vertices[i] = rel.Apply(b.Vertices[i])
 	}
 	gap = -huge
+	toward := rel.Apply(b.Center).Sub(a.Center)
 	for i, normal := range a.Normals[:a.Count] {
+		if normal.Dot(toward) < 0 {
+			continue
+		}
 		lowest := float32(huge)
 		for _, v := range vertices {
 			lowest = min(lowest, normal.Dot(v))
