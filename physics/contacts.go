@@ -72,6 +72,12 @@ func (w *World) collidePair(st *strip, d *duePair, pose geom.Transform) (budget 
 	if p.touching != was {
 		w.touchChanged(st, id)
 	}
+	if p.solid() && relays(a, b) {
+		budget = -1 // it may be struck without having moved
+		if _, bounces := w.impact(id); bounces {
+			st.impacts = append(st.impacts, id)
+		}
+	}
 	if !p.touching && !a.box.Overlaps(b.box) {
 		st.parted = append(st.parted, id)
 	} else if st == w.serial() {

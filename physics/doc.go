@@ -18,6 +18,7 @@
 //	pairs.go     finds the shapes that have come near each other
 //	layout.go    deals the awake bodies into strips, when the old strips are worn
 //	contacts.go  finds where shapes touch
+//	relay.go     passes impacts along among bouncy balls
 //	(solver)     turns forces, contacts and joints into motion
 //	move.go      moves the bodies; sweep.go stops fast ones at what they strike
 //	sleep.go     rests the islands that have stopped

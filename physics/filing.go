@@ -18,6 +18,7 @@ type strip struct {
 	angled  []int32        // joints whose angle the solver needs
 
 	parted, unsettled []int32 // pairs
+	impacts           []int32 // pairs to relay
 	due               []duePair
 	boxes             []movedBox
 	bullets           []flight

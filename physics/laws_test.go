@@ -122,7 +122,47 @@ func TestElasticGasKeepsItsEnergy(t *testing.T) {
 		sum += b.Velocity.LenSq()
 	}
 	r.expect(len(r.log.Hits) > 150, "only %d hits", len(r.log.Hits))
-	r.near("share of the energy left", sum/(16*64), 0.95, 0.06) // impacts of three bodies at once lose some
+	r.near("share of the energy left", sum/(16*64), 1, 0.01)
+}
+
+func TestAnImpactPassesThroughARowOfBalls(t *testing.T) {
+	ball := physics.Circle(0.5).WithRestitution(1).WithFriction(0)
+	for name, start := range map[string]float32{"from afar": -5, "touching": -1} {
+		r := newRig(t, space)
+		var row []physics.Body
+		for i := range 20 {
+			row = append(row, r.add(at(float32(i), 0), ball))
+		}
+		cue := r.add(at(start, 0), ball)
+		r.run(60) // until they sleep
+		r.ok(r.SetVelocity(cue, geom.V(6, 0)))
+		r.run(60)
+		r.near(name+": the last ball's speed", r.state(row[19]).Velocity.X, 6, 0.01)
+		for _, b := range append(row[:19], cue) {
+			r.near(name+": another's speed", r.state(b).Velocity.Len(), 0, 0.01)
+		}
+		r.expect(len(r.log.Hits) == 20, "%s: %d hits", name, len(r.log.Hits))
+	}
+}
+
+func TestABreakKeepsItsEnergy(t *testing.T) {
+	for _, gap := range []float32{0, 0.01, 0.05} {
+		r, ball := newRig(t, physics.Config{BounceSpeed: 0.01}), physics.Circle(0.25).WithRestitution(1).WithFriction(0)
+		for row := range 5 {
+			for i := range row + 1 {
+				r.add(at(float32(row)*0.8661*(0.5+gap), (float32(i)-float32(row)/2)*(0.5+gap)), ball)
+			}
+		}
+		r.add(thrown(-3, 0.02, 10, 0), ball)
+		r.run(90)
+		var momentum geom.Vec
+		var energy float32
+		for b := range r.Bodies() {
+			momentum, energy = momentum.Add(b.Velocity), energy+b.Velocity.LenSq()
+		}
+		r.near("share of the energy left", energy/100, 1, 0.01)
+		r.near("change in momentum", momentum.Sub(geom.V(10, 0)).Len(), 0, 1e-3)
+	}
 }
 
 func TestBounceHeight(t *testing.T) {

@@ -49,6 +49,7 @@ type World struct {
 	tasks   struct{ seek, collide, hits, finish, shoot func(stage.Chunk) }
 	hulls   []stagedHull
 	island  []int32
+	relayed []int32
 	bullets []flight
 }
 
@@ -92,6 +93,7 @@ func (w *World) step(par stage.Parallel, dt float32, keepForces bool) error {
 	}
 	w.eachStrip(par, w.tasks.collide)
 	w.settlePairs()
+	w.relayImpacts()
 	if w.layout.broken {
 		w.plan()
 	}
