@@ -48,63 +48,6 @@ func Watch(role remote.Role) remote.Role {
 	return role
 }
 
-// Serve makes world the server's. mayRelay, if not nil, is asked before a client's
-// action goes on to its peers, and an error goes back as the response. Actions for
-// the server itself pass entity.Stage.Admit.
-func Serve(p *pipeline.Pipeline, world *entity.World, mayRelay func(entity.Remote) error) {
-	world.SetRole(entity.AsServer)
-	p.Add("(actions in)", stage.New(func(s *stage.Setup) stage.Func {
-		calls, answers := stage.Read[remote.From[Call]](s), stage.Read[remote.From[Answer]](s)
-		remotes, responses := stage.Write[entity.Remote](s), stage.Write[entity.Response](s)
-		relays := stage.Write[Relay](s)
-		return func(*stage.Frame) error {
-			for _, call := range calls.Events() {
-				r := entity.Remote{From: entity.Origin(call.Client), Request: entity.Request(call.Event)}
-				if r.Where&entity.Server != 0 {
-					remotes.Emit(r)
-				}
-				if r.Where&entity.Peers == 0 {
-					continue
-				}
-				if mayRelay != nil {
-					if err := mayRelay(r); err != nil {
-						responses.Emit(entity.Response{Sender: r.Sender, Tag: r.Tag, To: r.From, Error: "the server did not pass it on: " + err.Error()})
-						continue
-					}
-				}
-				relays.Emit(Relay(r))
-			}
-			for _, answer := range answers.Events() {
-				response := entity.Response(answer.Event)
-				response.By = entity.Origin(answer.Client)
-				if response.To == Server {
-					response.To = entity.Here
-				}
-				responses.Emit(response)
-			}
-			return nil
-		}
-	}), stage.Inline())
-	p.Add("(actions out)", stage.New(func(s *stage.Setup) stage.Func {
-		forwards, responses := stage.Read[entity.Forward](s), stage.Read[entity.Response](s)
-		relays, replies := stage.Write[Relay](s), stage.Write[remote.To[Reply]](s)
-		return func(*stage.Frame) error {
-			for _, forward := range forwards.Events() {
-				relays.Emit(Relay{From: Server, Request: forward.Request})
-			}
-			for _, response := range responses.Events() {
-				if to := response.To; !to.IsLocal() {
-					if response.By.IsLocal() {
-						response.By = Server
-					}
-					replies.Emit(remote.To[Reply]{Client: string(to), Event: Reply(response)})
-				}
-			}
-			return nil
-		}
-	}), stage.Uses(world))
-}
-
 // Join makes world a client's. at is what remote.Join was given.
 func Join(p *pipeline.Pipeline, world *entity.World, at remote.Endpoint) {
 	world.SetRole(entity.AsClient)

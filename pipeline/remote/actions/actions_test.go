@@ -18,6 +18,7 @@ type process struct {
 	*pipeline.Pipeline
 	world     *entity.World
 	requests  *pipeline.Inbox[entity.Request]
+	answers   *pipeline.Inbox[actions.Answer] // for responses made by hand
 	responses *rig.Seen[entity.Response]
 }
 
@@ -44,6 +45,7 @@ func (g *game) add(name string) *process {
 	}
 	p.Add("entities", entity.NewStage(p.world))
 	p.requests, p.responses = pipeline.NewInbox[entity.Request](p.Pipeline, "requests"), rig.Watch[entity.Response](p.Pipeline, "responses")
+	p.answers = pipeline.NewInbox[actions.Answer](p.Pipeline, "answers")
 	g.processes[name], g.pipelines = p, append(g.pipelines, p.Pipeline)
 	return p
 }
@@ -79,8 +81,10 @@ func (g *game) ask(from string, r entity.Request, n int) (responses []entity.Res
 	return responses
 }
 
+func relayAll(entity.Remote) error { return nil }
+
 func TestAllSevenCombinationsFromAClientAndFromTheServer(t *testing.T) {
-	g := newGame(t, nil)
+	g := newGame(t, relayAll)
 	var all []string
 	for _, from := range []string{"a", "server"} {
 		for where := entity.Local; where <= entity.Local|entity.Server|entity.Peers; where++ {
@@ -127,5 +131,34 @@ func TestTheServerMayRefuseToRelay(t *testing.T) {
 	r := g.ask("b", entity.Request{Action: entity.Do("open"), Where: entity.Peers}, 1)[0]
 	if !strings.Contains(r.Error, "not from players.b") || len(g.ran) > 0 {
 		t.Errorf("got %+v, and %v ran", r, g.ran)
+	}
+}
+
+func TestByDefaultTheServerRelaysNothing(t *testing.T) {
+	g := newGame(t, nil)
+	for _, kind := range []entity.Kind{entity.Run, entity.ListActions, entity.ListEntities} {
+		r := g.ask("b", entity.Request{Action: entity.Do("open"), Kind: kind, Where: entity.Peers}, 1)[0]
+		if !strings.Contains(r.Error, "relays no actions") || len(g.ran) > 0 {
+			t.Errorf("got %+v, and %v ran", r, g.ran)
+		}
+	}
+}
+
+func TestOnlyAResponseThatWasAskedForIsPassedOn(t *testing.T) {
+	g, open := newGame(t, relayAll), entity.Do("open")
+	g.ask("a", entity.Request{Action: open, Where: entity.Peers}, 2)
+	for _, unasked := range []actions.Answer{{To: "players.a", Tag: g.tag}, {To: "players.c", Tag: 99}, {To: actions.Server, Tag: 99}, {Tag: 99}} {
+		unasked.Error = "made up"
+		if err := g.processes["b"].answers.Post(unasked); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, from := range []string{"b", "a", "c"} { // these responses follow any that were passed on
+		g.ask(from, entity.Request{Action: open, Where: entity.Server}, 1)
+	}
+	for name, p := range g.processes {
+		if slices.ContainsFunc(p.responses.All(), func(r entity.Response) bool { return r.Error != "" }) {
+			t.Errorf("%s got %+v", name, p.responses.All())
+		}
 	}
 }
