@@ -77,6 +77,11 @@ func (c *planChecker) linkDependencies(added []*core.Stage) {
 			}
 		}
 	}
+	for _, s := range added {
+		if whole := c.byName[s.FirstHalfOf]; s.FirstHalfOf != "" && whole != nil {
+			s.Needs, whole.Needs = whole.Needs, []*core.Stage{s}
+		}
+	}
 }
 
 func (c *planChecker) find(s *core.Stage, relation, name string) *core.Stage {

@@ -72,6 +72,9 @@ func (r readyStages) Less(i, j int) bool {
 	if r[i].Inline != r[j].Inline {
 		return r[i].Inline
 	}
+	if early := r[i].FirstHalfOf != ""; early != (r[j].FirstHalfOf != "") {
+		return early
+	}
 	return r[i].Index < r[j].Index
 }
 

@@ -29,6 +29,9 @@ type Options struct {
 
 	Inline, Main, Async, External bool
 	Last                          bool // it runs after every other synchronous stage that is not Last
+	// FirstHalfOf names a stage whose dependencies this one takes over. It runs as
+	// soon as they allow, ahead of any other, and that stage runs after it.
+	FirstHalfOf string
 
 	Backlog   Backlog
 	Limit     int

@@ -16,8 +16,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 )
 
-// MaxMessage is the size in bytes of the largest batch that a Broker carries.
-const MaxMessage = 8 << 20
+// brokerPayload is the size in bytes of the largest message that a Broker carries.
+const brokerPayload = 8 << 20
 
 // keyUser stands for the key's empty name in a NATS login. No server can have this name.
 const keyUser = "(key)"
@@ -118,7 +118,7 @@ func (c *BrokerConfig) options() (o *server.Options, err error) {
 		NoSigs: true, NoSystemAccount: true, NoHeaderSupport: true,
 		// One slow reader must not hold up the server's ticks. What it loses is repaired.
 		NoFastProducerStall: true,
-		MaxPayload:          MaxMessage, MaxSubs: 1024,
+		MaxPayload:          brokerPayload, MaxSubs: 1024,
 		PingInterval: 10 * time.Second, AuthTimeout: handshake,
 		TLSConfig: c.TLS, TLSTimeout: handshake,
 	}

@@ -245,15 +245,20 @@ func TestMistakesAreNamedBeforeAnythingListens(t *testing.T) {
 	}
 	both := []remote.Topic{remote.Events[Note]()}
 	for want, build := range map[string]func(*pipeline.Pipeline, *remote.Server){
-		`role "a.b": the name`:     admit(remote.Role{Name: "a.b"}),
-		"kept for units":           admit(remote.Role{Name: "units"}),
-		"both Up and Down":         admit(remote.Role{Name: "r", Up: both, Down: both}),
-		"only clients sign":        admit(remote.Role{Name: "r", Down: players.Up}),
-		"only Events and Signed":   admit(remote.Role{Name: "r", Up: players.Down}),
-		"cannot cross the network": admit(remote.Role{Name: "r", Down: []remote.Topic{remote.Events[func()]()}}),
-		"zero Topic":               admit(remote.Role{Name: "r", Down: make([]remote.Topic, 1)}),
-		"negative limit":           admit(remote.Role{Name: "r", Limits: remote.Limits{BatchBytes: -1}}),
-		"its stage is nil":         func(_ *pipeline.Pipeline, s *remote.Server) { s.Add("u", nil, patient) },
+		`role "a.b": the name`:               admit(remote.Role{Name: "a.b"}),
+		"kept for units":                     admit(remote.Role{Name: "units"}),
+		"both Up and Down":                   admit(remote.Role{Name: "r", Up: both, Down: both}),
+		"only clients sign":                  admit(remote.Role{Name: "r", Down: players.Up}),
+		"only Events and Signed":             admit(remote.Role{Name: "r", Up: players.Down}),
+		"cannot cross the network":           admit(remote.Role{Name: "r", Down: []remote.Topic{remote.Events[func()]()}}),
+		"zero Topic":                         admit(remote.Role{Name: "r", Down: make([]remote.Topic, 1)}),
+		"negative limit":                     admit(remote.Role{Name: "r", Limits: remote.Limits{BatchBytes: -1}}),
+		"but the limit is 33554432":          admit(remote.Role{Name: "r", Limits: remote.Limits{BatchBytes: remote.MaxBatch + 1}}),
+		"1025 topics, but the limit is 1024": admit(remote.Role{Name: "r", Down: make([]remote.Topic, 1025)}),
+		"must be 1 to 64 ASCII":              admit(remote.Role{Name: strings.Repeat("r", 65)}),
+		`the name "*"`:                       admit(remote.Role{Name: "*"}),
+		`the name ">"`:                       func(_ *pipeline.Pipeline, s *remote.Server) { s.Add(">", echo(nil), patient) },
+		"its stage is nil":                   func(_ *pipeline.Pipeline, s *remote.Server) { s.Add("u", nil, patient) },
 		"it has LandAfter": func(_ *pipeline.Pipeline, s *remote.Server) {
 			s.Add("u", echo(nil), patient, stage.Async(stage.Drop), stage.LandAfter(2))
 		},
@@ -269,5 +274,7 @@ func TestMistakesAreNamedBeforeAnythingListens(t *testing.T) {
 			t.Errorf("%s: it listens", want)
 		}
 	}
+	twoBrokers := remote.Config{Endpoint: remote.Endpoint{URL: ":1"}, Broker: remote.BrokerConfig{WebSocket: ":0"}}
+	rig.Contains(t, newBench(t, twoBrokers, patient).Step(), "it has a URL, so it starts no broker")
 	rig.Contains(t, newBench(t, remote.Config{AwaitUnits: time.Millisecond}, patient).Step(), "units.echo had not joined")
 }

@@ -36,7 +36,7 @@ type Occupancy struct {
 
 // Find returns, by name, the servers that answer within the given time. Any credentials will do.
 func Find(ctx context.Context, at Endpoint, wait time.Duration) ([]About, error) {
-	conn, err := dial(at, slog.Default(), nil)
+	conn, err := dial(at, slog.Default(), hooks{})
 	if err != nil {
 		return nil, err
 	}
@@ -79,11 +79,27 @@ func (s *Server) answerFinders() error {
 	const answersPerSecond = 50
 	var answers allowance
 	_, err := s.conn.Subscribe(wire.Find, func(*nats.Msg) {
-		if answers.spend(1, answersPerSecond, clock.Now()) {
+		if s.failure.Load() == nil && answers.spend(1, answersPerSecond, clock.Now()) {
 			text, _ := json.Marshal(s.About()) // it holds only plain data
 			s.conn.post(wire.AboutSubject(s.config.Name), text)
 		}
 	})
+	return err
+}
+
+// lookForNamesake fails a server that has just started if another of its name
+// answers, since each would take the other's peers for its own.
+func (s *Server) lookForNamesake() error {
+	if s.broker != nil && s.config.Broker.Upstream == "" {
+		return nil // it was the first on its broker
+	}
+	asked := clock.Now()
+	_, err := s.conn.Subscribe(wire.AboutSubject(s.config.Name), func(*nats.Msg) {
+		if clock.Now()-asked < s.config.Timeout {
+			s.fail(fmt.Errorf("remote: another server is named %q at %s; stop it, or give this one another Config.Name", s.config.Name, s.URL()))
+		}
+	})
+	s.conn.post(wire.Find, nil)
 	return err
 }
 

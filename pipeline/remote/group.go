@@ -7,8 +7,7 @@ import (
 	"sync"
 	"unsafe"
 
-	"go.uber.org/atomic"
-
+	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/internal/core"
 	"github.com/framerail/framerail/pipeline/remote/internal/wire"
 	"github.com/framerail/framerail/stage"
@@ -17,8 +16,8 @@ import (
 // group is the peers that share one stream of ticks: a role's clients, or one unit.
 type group struct {
 	server        *Server
-	role, id      string // a role's id is "*"
-	unit          *proxy // nil for a role
+	role, id      string   // a role's id is "*"
+	unit          *standIn // nil for a role
 	down, up      ports
 	reads, writes []wire.Topic
 	tickSubject   string
@@ -37,24 +36,7 @@ type group struct {
 	strangers allowance // messages from outside any session
 	scratch   []byte
 	addressed []*session
-}
-
-// session is one peer, from its hello until it leaves or is lost. Its group's lock guards it.
-type session struct {
-	group   *group
-	id      uint64
-	name    string // such as "players.alice"
-	subject string
-	welcome []byte
-	silence int // beats
-
-	ticksTaken uint64
-	private    history
-	draft      []byte // the private batch of the frame in progress
-	accepted   uint64 // the last sequence number of its own stream that was dealt with
-	queued     atomic.Int64
-
-	events, bytes, chatter, repairs, complaints allowance
+	parsed    map[string]*allowance // by name: the bytes of JSON that it has had parsed lately
 }
 
 func (g *group) name() string {
@@ -105,7 +87,7 @@ func (g *group) sendTickLocked(f *stage.Frame) (err error) {
 		if err == nil {
 			err = g.send(&s.private, s.subject, s.draft)
 		}
-		s.draft = nil
+		s.draft, s.drafting = nil, nil
 	}
 	clear(g.addressed)
 	g.addressed = g.addressed[:0]
@@ -117,29 +99,26 @@ func (g *group) sendTickLocked(f *stage.Frame) (err error) {
 }
 
 // address adds each of a private topic's events to its client's draft.
-func (g *group) address(topic int, values core.Values, header wire.Header) error {
+func (g *group) address(topic int, values core.Values, header wire.Header) (err error) {
 	p := g.down[topic]
-	byClient := map[*session][]unsafe.Pointer{}
 	for i := range uintptr(values.Count) {
 		value := unsafe.Add(values.First, i*p.stride)
-		if s := g.sessions[*(*string)(value)]; s != nil {
-			byClient[s] = append(byClient[s], unsafe.Add(value, p.offset))
+		s := g.sessions[*(*string)(value)]
+		if s == nil {
+			continue
 		}
-	}
-	for s, events := range byClient {
 		if s.draft == nil {
 			header.Stream, header.Session, header.Seq = wire.Private, s.id, s.private.last+1
 			s.draft, g.addressed = header.Append(s.private.blank()), append(g.addressed, s)
 		}
-		s.draft = wire.OpenSection(s.draft, wire.Section{Topic: topic, Count: len(events)})
-		from := len(s.draft)
-		for _, event := range events {
-			var err error
-			if s.draft, err = p.codec.Append(s.draft, event, 1); err != nil {
-				return fmt.Errorf("remote: topic %v: %w", p.client.Key(), err)
-			}
+		if s.drafting != p {
+			s.draft = wire.OpenSection(s.draft, wire.Section{Topic: topic})
+			s.drafting, s.draftFrom = p, len(s.draft)
 		}
-		wire.CloseSection(s.draft, from)
+		if s.draft, err = p.codec.Append(s.draft, unsafe.Add(value, p.offset), 1); err != nil {
+			return fmt.Errorf("remote: topic %v: %w", p.client.Key(), err)
+		}
+		wire.CountOneMore(s.draft, s.draftFrom)
 	}
 	return nil
 }
@@ -151,11 +130,10 @@ func (g *group) send(stream *history, subject string, batch []byte) (err error) 
 		}
 		batch, g.scratch = g.scratch, batch
 	}
-	conn := g.server.conn
-	if len(batch) > conn.maxPayload {
-		return fmt.Errorf("remote: a batch for %s takes %d bytes, but the broker carries %d at most; send less in a tick, or raise its max_payload", g.name(), len(batch), conn.maxPayload)
+	if len(batch) > MaxBatch {
+		return fmt.Errorf("remote: a batch for %s takes %d bytes, but its limit is %d; send less in a tick", g.name(), len(batch), MaxBatch)
 	}
-	conn.post(subject, batch)
+	g.server.conn.post(subject, batch)
 	stream.add(batch, g.keep)
 	return nil
 }
@@ -170,15 +148,23 @@ func (g *group) sweep() {
 			g.end(s, Lost, fmt.Sprintf("it was silent for %v", g.server.config.Timeout))
 		} else {
 			taken = min(taken, s.ticksTaken)
+			s.private.trim()
 		}
 	}
 	g.ticks.forget(taken)
+	g.ticks.trim()
+	if cap(g.scratch) > pieceSize {
+		g.scratch = nil
+	}
+	now := clock.Now()
+	maps.DeleteFunc(g.parsed, func(_ string, a *allowance) bool { return now-a.at > g.server.config.Timeout })
 	maps.DeleteFunc(g.departed, func(_ string, s *session) bool { s.silence++; return s.silence > beatsPerTimeout })
 }
 
 func (g *group) end(s *session, change Change, detail string) {
 	delete(g.sessions, s.name)
 	g.departed[s.name], s.silence = s, 0
+	s.private, s.pieces = history{}, wire.Assembler{}
 	if g.unit != nil {
 		if owed := g.unit.left(); owed != "" && !g.closing {
 			detail = strings.TrimPrefix(detail+"; "+owed, "; ")

@@ -190,3 +190,22 @@ func TestCredentialsNeverShow(t *testing.T) {
 		t.Errorf("the password is in %s or %v", out.String(), err)
 	}
 }
+
+func TestAPeersTextIsCutAndCannotForgeALogLine(t *testing.T) {
+	var log logLines
+	p := rig.Pipeline(t, pipeline.Config{Logger: slog.New(slog.NewJSONHandler(&log, nil))})
+	server, statuses := rig.Server(p, remote.Config{}), rig.Watch[remote.Status](p, "statuses")
+	server.Admit(players)
+	rig.Start(t, p)
+	bob := newBare(t, server.URL(), "game.players.bob")
+	bob.ask([]byte(`{"kind":"hello","session":` + strings.Repeat("9", 100_000) + `}`))
+	bob.ask([]byte(`{"kind":"hello","version":1,"session":1,"writes":[{"name":"remote_test.Note","layout":{"types":[{"kind":"struct","fields":[{"name":"a\n\u001b[2J","type":1}]},{"kind":"string"}]}}]}`))
+	rig.Until(t, "the refusals", statuses.AtLeast(2), p)
+	for _, line := range log.All() {
+		var record struct{ Msg string }
+		must(t, json.Unmarshal([]byte(line), &record))
+		if len(record.Msg) > 3000 || strings.ContainsAny(record.Msg, "\n\x1b") {
+			t.Errorf("logged %d bytes: %.300q", len(record.Msg), record.Msg)
+		}
+	}
+}

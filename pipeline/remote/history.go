@@ -14,7 +14,7 @@ type history struct {
 
 const (
 	defaultHistory  = 1024 // batches
-	maxHistoryBytes = 64 << 20
+	maxHistoryBytes = 2 * MaxBatch
 	maxRepairBytes  = 4 << 20 // in answer to one request
 )
 
@@ -56,6 +56,11 @@ func (h *history) forget(seq uint64) {
 	if h.head*2 >= len(h.kept) {
 		h.kept, h.head = slices.Delete(h.kept, 0, h.head), 0
 	}
+}
+
+// trim gives back the spare buffers that a burst has left. Its owner calls it in each beat.
+func (h *history) trim() {
+	h.free = slices.DeleteFunc(h.free, func(buffer []byte) bool { return cap(buffer) > pieceSize })
 }
 
 // resend posts the batches after seq again, as many as one repair takes.

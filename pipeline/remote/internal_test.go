@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -59,6 +60,7 @@ func fuzzSeeds(f *testing.F) {
 	wire.CloseSection(batch, len(batch)-4)
 	f.Add(batch)
 	f.Add(slices.Concat(batch[:1], []byte{byte(wire.Ticks)}, batch[2:]))
+	f.Add(wire.AppendPiece(nil, 1, batch, 0, len(batch)))
 	topics, _ := newPorts([]Topic{Events[fuzzed]()})
 	for _, kind := range []wire.Kind{wire.Hello, wire.Welcome, wire.Ping, wire.Pong, wire.Skip, wire.Bye, wire.Unknown} {
 		f.Add((&wire.Message{Kind: kind, Version: 1, Session: 1, Seq: 4, Repair: true, Expected: 2, Writes: topics.describe()}).Encode())
@@ -68,7 +70,9 @@ func fuzzSeeds(f *testing.F) {
 }
 
 func unplugged() *connection {
-	return &connection{maxPayload: MaxMessage, wake: make(chan struct{}, 1)}
+	c := &connection{wake: make(chan struct{}, 1)}
+	c.maxPayload.Store(brokerPayload)
+	return c
 }
 
 // FuzzServer requires that whatever a client sends, frames go on.
@@ -108,4 +112,58 @@ func FuzzPeer(f *testing.F) {
 			}
 		}
 	})
+}
+
+// FuzzPieces requires that a message cut anywhere is joined again, and that with
+// a piece lost, or any bytes in its place, nothing longer than the limit comes out.
+func FuzzPieces(f *testing.F) {
+	f.Add([]byte("a message"), uint8(2), uint8(1), wire.AppendPiece(nil, 1, []byte("other"), 0, 5))
+	f.Fuzz(func(t *testing.T, message []byte, size, lost uint8, stray []byte) {
+		var whole, damaged wire.Assembler
+		var joined []byte
+		for from, step := 0, int(size)+1; from < len(message); from += step {
+			piece := wire.AppendPiece(nil, 1, message, from, min(from+step, len(message)))
+			joined, _ = whole.Add(piece, len(message))
+			if from/step == int(lost) {
+				piece = stray
+			}
+			if !wire.IsPiece(piece) {
+				continue
+			}
+			got, _ := damaged.Add(piece, len(message))
+			if len(got) > len(message) || got != nil && !wire.IsPiece(stray) && from/step >= int(lost) {
+				t.Fatalf("got %q with piece %d lost", got, lost)
+			}
+		}
+		if string(joined) != string(message) {
+			t.Fatalf("got %q", joined)
+		}
+	})
+}
+
+func TestWhatAnOutageHeldBackIsWithinTheRate(t *testing.T) {
+	const rate = 100
+	a := allowance{saves: 5 * time.Second}
+	passed := func(at time.Duration) (n int) {
+		for a.spend(1, rate, at) {
+			n++
+		}
+		return n
+	}
+	if first, later, long := passed(0), passed(3*time.Second), passed(time.Hour); first != rate || later != 3*rate || long != 6*rate {
+		t.Errorf("%d passed at first, %d after 3 s, and %d after an hour", first, later, long)
+	}
+}
+
+func TestOneClientsJSONLeavesTimeForTheOthers(t *testing.T) {
+	g := &group{limits: Limits{BytesPerSecond: 1 << 20}, parsed: map[string]*allowance{}}
+	parsed := 0
+	for range 100 {
+		if g.mayParse("r.loud", maxControl) {
+			parsed++
+		}
+	}
+	if parsed < 2 || parsed > 50 || !g.mayParse("r.quiet", maxControl) {
+		t.Errorf("%d of 100 large messages were parsed", parsed)
+	}
 }

@@ -7,8 +7,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
+	"go.uber.org/atomic"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/internal/core"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/pipeline/remote/internal/wire"
@@ -86,16 +89,24 @@ func (l *link) start(pipeline.Plan) (err error) {
 	if l.peer, err = newPeer(l.at, l.world.Logger, l.world.Idle.Unpark); err != nil {
 		return err
 	}
-	// A stop must end the wait, and the pipeline has no context for that yet.
+	// Thread 0 sleeps where a stop wakes it, while another goroutine joins.
 	ctx, cancel := context.WithCancel(l.world.Context)
-	defer cancel()
-	go func() {
-		for ctx.Err() == nil && !l.world.Stopping.Load() {
-			time.Sleep(20 * time.Millisecond)
+	var joining errgroup.Group
+	var done atomic.Bool
+	joining.Go(func() error {
+		defer l.world.Idle.Unpark()
+		defer done.Store(true)
+		if err := l.peer.connect(ctx); err != nil {
+			return err
 		}
-		cancel()
-	}()
-	if _, err = l.peer.greet(ctx, wire.Hello, l.down, l.up); errors.Is(err, context.Canceled) {
+		_, err := l.peer.greet(ctx, wire.Hello, l.down, l.up)
+		return err
+	})
+	for over := func() bool { return done.Load() || l.world.Stopping.Load() }; !over(); {
+		l.world.Idle.ParkGoroutine(clock.Never, over)
+	}
+	cancel()
+	if err = joining.Wait(); errors.Is(err, context.Canceled) {
 		return nil
 	} else if err != nil {
 		l.close()

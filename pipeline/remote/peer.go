@@ -50,8 +50,10 @@ type peer struct {
 	inbound  ports // down, by the server's index; nil for topics that are not read
 	outbound []int // the server's index of each of up
 
+	pieces     wire.Assembler
 	taken      [2]uint64 // the last of Ticks and of Private
 	sent       history
+	unasked    int    // bytes sent since the last ping
 	unsent     uint64 // batches that no session could take
 	queue      []delivery
 	queueBytes int
@@ -75,7 +77,7 @@ const (
 	repairPause   = 50 * time.Millisecond
 )
 
-// newPeer connects, and starts listening. It says nothing until greet.
+// newPeer checks the name. wake is called whenever there is something to take.
 func newPeer(at Endpoint, log *slog.Logger, wake func()) (*peer, error) {
 	parts, err := splitName(at.Name)
 	if err != nil {
@@ -85,27 +87,59 @@ func newPeer(at Endpoint, log *slog.Logger, wake func()) (*peer, error) {
 		return nil, fmt.Errorf(`remote: the name %q must be a server, a role and an id, such as "game.players.alice" or "game.units.physics"`, at.Name)
 	}
 	at.Patience = cmp.Or(at.Patience, 15*time.Second)
-	p := &peer{
+	return &peer{
 		at: at, server: parts[0], role: parts[1], id: parts[2], subject: wire.UpSubject(parts[0], parts[1], parts[2]),
 		log: log.With("as", at.Name), wake: wake, messages: make(chan *nats.Msg, 4096), changed: make(chan struct{}, 1),
+	}, nil
+}
+
+// connect starts listening. The peer says nothing until greet.
+func (p *peer) connect(ctx context.Context) error {
+	reconnected, failed := make(chan struct{}, 1), make(chan error, 1)
+	fail := func(err error) {
+		select {
+		case failed <- err:
+		default:
+		}
 	}
-	reconnected := make(chan struct{}, 1)
-	if p.conn, err = dial(at, p.log, func() { signal(reconnected) }); err != nil {
-		return nil, err
+	conn, err := p.awaitBroker(ctx, hooks{reconnected: func() { signal(reconnected) }, closed: fail, forbidden: fail})
+	if err != nil {
+		return err
 	}
-	p.conn.eager = p.role == wire.Units
+	conn.eager = p.role == wire.Units
 	for _, subject := range []string{wire.ToSubject(p.server, p.role, p.id), wire.TickSubject(p.server, p.role)} {
-		_, subscribeErr := p.conn.ChanSubscribe(subject, p.messages)
+		_, subscribeErr := conn.ChanSubscribe(subject, p.messages)
 		err = cmp.Or(err, subscribeErr)
 	}
-	if err = cmp.Or(err, p.conn.Flush(), p.conn.LastError()); err != nil {
-		p.conn.close()
-		return nil, fmt.Errorf("remote: subscribing as %q (see Permissions): %w", at.Name, err)
+	if err = cmp.Or(err, conn.Flush(), conn.LastError()); err != nil {
+		conn.close()
+		return p.at.explain(err)
 	}
-	ctx, stop := context.WithCancel(context.Background())
-	p.stop = stop
-	p.task.Go(func() error { return p.listen(ctx, reconnected) })
-	return p, nil
+	ctx, p.stop = context.WithCancel(context.Background())
+	p.conn = conn
+	p.task.Go(func() error { return p.listen(ctx, reconnected, failed) })
+	return nil
+}
+
+// awaitBroker dials until a broker is there. It may be inside a server that has yet to start.
+func (p *peer) awaitBroker(ctx context.Context, h hooks) (*connection, error) {
+	for start, first := time.Now(), true; ; first = false {
+		conn, err := dial(p.at, p.log, h)
+		if !errors.Is(err, nats.ErrNoServers) {
+			return conn, err
+		}
+		if time.Since(start) >= p.at.Patience {
+			return nil, fmt.Errorf("remote: %w: nothing has listened at %s for %v; start the server or its broker, or check the address", ErrNoServer, p.at.URL, p.at.Patience)
+		}
+		if first {
+			p.log.Info("waiting for the broker", "url", p.at.URL, "for", p.at.Patience)
+		}
+		select {
+		case <-time.After(helloInterval):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
 }
 
 // greet sends a probe or a hello until it is answered, and returns the welcome.
@@ -144,17 +178,19 @@ func (p *peer) beginSession() {
 	p.conn.tell(p.subject, p.greeting)
 }
 
-func (p *peer) listen(ctx context.Context, reconnected <-chan struct{}) error {
+func (p *peer) listen(ctx context.Context, reconnected <-chan struct{}, failed <-chan error) error {
 	interval := helloInterval
 	beat := time.NewTicker(interval)
 	defer beat.Stop()
 	for {
 		var msg *nats.Msg
+		var failure error
 		elapsed := time.Duration(0)
 		select {
 		case <-ctx.Done():
 			return nil
 		case msg = <-p.messages:
+		case failure = <-failed:
 		case <-reconnected:
 		case <-beat.C:
 			elapsed = interval
@@ -162,7 +198,10 @@ func (p *peer) listen(ctx context.Context, reconnected <-chan struct{}) error {
 		p.mu.Lock()
 		before := len(p.queue)
 		switch {
-		case p.ended != nil || p.greeting.Kind == "":
+		case p.ended != nil:
+		case failure != nil:
+			p.end(failure)
+		case p.greeting.Kind == "":
 		case msg != nil:
 			p.receive(msg.Data)
 		default:
@@ -188,6 +227,7 @@ func (p *peer) timeout() time.Duration { return time.Duration(p.welcome.Timeout)
 // beat counts beats, not time, so that a process that was paused does not blame the server.
 func (p *peer) beat(elapsed time.Duration) {
 	p.silence += elapsed
+	p.sent.trim()
 	switch {
 	case p.silence > p.at.Patience && p.inbound == nil:
 		p.end(fmt.Errorf("remote: %w: %q had no answer at %s for %v; framerail find lists the servers there, with their roles and units", ErrNoServer, p.at.Name, p.at.URL, p.at.Patience))
@@ -207,6 +247,7 @@ func (p *peer) beat(elapsed time.Duration) {
 }
 
 func (p *peer) ping(repair bool) {
+	p.unasked = 0
 	p.conn.tell(p.subject, wire.Message{
 		Kind: wire.Ping, Session: p.greeting.Session, Repair: repair,
 		Ticks: p.taken[wire.Ticks], Private: p.taken[wire.Private], Up: p.sent.last,
@@ -245,55 +286,3 @@ func (p *peer) take(dst []delivery, one bool) (_ []delivery, ended error) {
 }
 
 func (d *delivery) isTick() bool { return d.status.Change == "" && d.Stream == wire.Ticks }
-
-// send sends the batch that fill appends sections to, given the server's index of each topic.
-func (p *peer) send(frame uint64, fill func(batch []byte, index []int) ([]byte, error)) error {
-	const maxUnconfirmed = 1 << 16
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.ended != nil {
-		return nil
-	}
-	if !p.joined() || p.sent.last-p.sent.forgotten() >= maxUnconfirmed || p.sent.bytes > maxHistoryBytes/2 {
-		p.unsent++
-		return nil
-	}
-	header := wire.Header{Stream: wire.Up, Session: p.greeting.Session, Seq: p.sent.last + 1, Frame: frame}
-	batch, err := fill(header.Append(p.sent.blank()), p.outbound)
-	if err != nil {
-		return err
-	}
-	if limit := min(p.welcome.MaxBytes, p.conn.maxPayload); len(batch) > limit {
-		return fmt.Errorf("remote: this frame's batch for server %q takes %d bytes, but its limit is %d; send less in a frame, or raise Limits.BatchBytes", p.server, len(batch), limit)
-	}
-	p.conn.post(p.subject, batch)
-	p.sent.add(batch, maxUnconfirmed)
-	if p.sent.last%64 == 0 {
-		p.ping(false) // keeps the history short at any rate
-	}
-	return nil
-}
-
-// close waits briefly for the server to confirm the last batches, and says goodbye.
-func (p *peer) close() {
-	ctx, cancel := context.WithTimeout(context.Background(), farewell)
-	defer cancel()
-	asked := false
-	err := p.until(ctx, func() bool {
-		confirmed := !p.joined() || p.sent.forgotten() == p.sent.last
-		if !confirmed && !asked {
-			asked = true
-			p.ping(false)
-		}
-		return confirmed
-	})
-	if errors.Is(err, context.DeadlineExceeded) {
-		p.log.Warn("closing before the server has confirmed the last batches")
-	}
-	p.stop()
-	_ = p.task.Wait() // it returns no error
-	if p.joined() && p.ended == nil {
-		p.conn.tell(p.subject, wire.Message{Kind: wire.Bye, Session: p.greeting.Session})
-	}
-	p.conn.close()
-}

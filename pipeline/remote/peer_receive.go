@@ -8,10 +8,17 @@ import (
 	"slices"
 
 	"github.com/framerail/framerail/internal/clock"
+	"github.com/framerail/framerail/internal/text"
 	"github.com/framerail/framerail/pipeline/remote/internal/wire"
 )
 
 func (p *peer) receive(data []byte) {
+	if wire.IsPiece(data) {
+		p.silence = 0                                            // on a slow link, the pongs wait behind the pieces
+		if data, _ = p.pieces.Add(data, MaxBatch); data == nil { // no server sends more
+			return
+		}
+	}
 	if wire.IsBinary(data) {
 		if header, body, err := wire.Parse(data); err == nil && p.joined() {
 			p.receiveBatch(header, body)
@@ -33,14 +40,14 @@ func (p *peer) receive(data []byte) {
 	p.silence = 0
 	switch {
 	case m.Kind == wire.Denial:
-		p.end(fmt.Errorf("remote: server %q %w %q: %s", p.server, ErrRefused, p.at.Name, m.Reason))
+		p.end(fmt.Errorf("remote: server %q %w %q: %s", p.server, ErrRefused, p.at.Name, text.Plain(abridge(m.Reason))))
 	case m.Kind == wire.Welcome && p.welcome == nil:
 		p.join(m)
 	case !p.joined():
 	case m.Kind == wire.Pong || m.Kind == wire.Bye:
 		p.reconcile(m)
 	case m.Kind == wire.Refusal && !p.full():
-		p.report(Refused, 0, m.Reason)
+		p.report(Refused, 0, abridge(m.Reason))
 	case m.Kind == wire.Skip && m.Stream <= wire.Private && m.Seq > p.taken[m.Stream]:
 		p.report(Gap, m.Seq-p.taken[m.Stream], "this process fell further behind than the server keeps batches")
 		p.taken[m.Stream] = m.Seq
@@ -101,6 +108,7 @@ func (p *peer) receiveBatch(h wire.Header, body wire.Body) {
 		return
 	}
 	p.taken[h.Stream]++
+	p.silence = 0
 	p.queue, p.queueBytes = append(p.queue, delivery{Header: h, body: body, topics: p.inbound}), p.queueBytes+len(body)
 }
 

@@ -1,10 +1,8 @@
 package remote
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/framerail/framerail/pipeline/remote/internal/wire"
 )
@@ -23,25 +21,6 @@ type Role struct {
 	JSON  bool // batches travel as JSON, for browsers and other languages
 	// Limits hold for each client. By default they are 64 KiB a batch, and 10,000 events and 1 MiB a second.
 	Limits Limits
-}
-
-// Limits bound what one unit or client sends. A batch past one is refused whole,
-// and both sides are told. A second's worth may come at once.
-type Limits struct {
-	BatchBytes      int
-	EventsPerSecond int // an empty batch counts as one
-	BytesPerSecond  int
-}
-
-func (l Limits) or(defaults Limits) (Limits, error) {
-	if min(l.BatchBytes, l.EventsPerSecond, l.BytesPerSecond) < 0 {
-		return l, errors.New("it has a negative limit; leave it 0 for the default")
-	}
-	return Limits{
-		cmp.Or(l.BatchBytes, defaults.BatchBytes),
-		cmp.Or(l.EventsPerSecond, defaults.EventsPerSecond),
-		cmp.Or(l.BytesPerSecond, defaults.BytesPerSecond),
-	}, nil
 }
 
 func (r *Role) ports() (down, up ports, err error) {
@@ -72,24 +51,4 @@ func (r *Role) ports() (down, up ports, err error) {
 		}
 	}
 	return down, up, nil
-}
-
-// allowance is a token bucket that holds a second's worth, and may go into debt
-// by one batch, so that no batch is too large for every moment.
-type allowance struct {
-	spent float64
-	at    time.Duration
-}
-
-// spend reports whether n more fit a rate, which is no limit if 0.
-func (a *allowance) spend(n, rate int, now time.Duration) bool {
-	if rate == 0 {
-		return true
-	}
-	a.spent, a.at = max(a.spent-(now-a.at).Seconds()*float64(rate), 0), now
-	if a.spent+float64(min(n, rate)) > float64(rate) {
-		return false
-	}
-	a.spent += float64(n)
-	return true
 }

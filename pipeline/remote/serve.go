@@ -3,18 +3,14 @@ package remote
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"log/slog"
-	"reflect"
 	"time"
 	"unsafe"
 
-	"github.com/cespare/xxhash/v2"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/framerail/framerail/internal/codec"
 	"github.com/framerail/framerail/internal/core"
 	"github.com/framerail/framerail/internal/cpu"
 	"github.com/framerail/framerail/internal/pool"
@@ -45,10 +41,10 @@ func Serve(ctx context.Context, at Endpoint, st stage.Stage, options ServeOption
 	if u.peer, err = newPeer(at, orDefault(options.Logger), func() { signal(u.wake) }); err != nil {
 		return err
 	}
-	defer u.peer.close()
 	if u.peer.role != wire.Units {
 		return fmt.Errorf(`remote: the name %q is not a unit's, as "%s.units.%s" is`, at.Name, u.peer.server, u.peer.id)
 	}
+	defer u.peer.close()
 	err = u.serve(ctx, st, options)
 	if errors.Is(err, errGoodbye) || ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		err = nil
@@ -73,6 +69,9 @@ type unit struct {
 }
 
 func (u *unit) serve(ctx context.Context, st stage.Stage, options ServeOptions) (err error) {
+	if err := u.peer.connect(ctx); err != nil {
+		return err
+	}
 	// The stage's Init needs the rate and the seed, and the hello needs what Init declares.
 	if u.terms, err = u.peer.greet(ctx, wire.Probe, nil, nil); err != nil {
 		return err
@@ -149,9 +148,14 @@ func (u *unit) loop(ctx context.Context) error {
 			}
 		}
 		if len(ticks) > 0 {
+			if err := u.peer.awaitRoom(ctx); err != nil {
+				return err
+			}
 			if err := u.tick(ticks); err != nil {
 				return err
 			}
+			clear(ticks)
+			clear(taken)
 		}
 		if ended != nil {
 			return ended
@@ -201,7 +205,7 @@ func (u *unit) tick(ticks []delivery) error {
 			return nil
 		}
 	}
-	u.outcome = outcome{Failed: true, Message: fmt.Sprintf("%.2000s", err)}
+	u.outcome = outcome{Failed: true, Message: abridge(err.Error())}
 	return u.peer.send(u.frame, u.fill)
 }
 
@@ -221,31 +225,4 @@ func (u *unit) appendOutput(batch []byte, index []int) (_ []byte, err error) {
 	}
 	i := len(u.up) - 1
 	return u.up[i].appendSection(batch, index[i], core.Values{First: unsafe.Pointer(&u.outcome), Count: 1}, u.frame)
-}
-
-func hashStates(states []core.State) (uint64, error) {
-	if len(states) == 0 {
-		return 0, errors.New("it is to be compared, but offers no state to Setup.Hash")
-	}
-	var words []byte
-	for _, state := range states {
-		hash, err := hashState(state.Value)
-		if err != nil {
-			return 0, fmt.Errorf("its state %q cannot be hashed: %w", state.Name, err)
-		}
-		words = binary.LittleEndian.AppendUint64(words, hash)
-	}
-	return xxhash.Sum64(words), nil
-}
-
-func hashState(state any) (uint64, error) {
-	if custom, ok := state.(func() uint64); ok {
-		return custom(), nil
-	}
-	pointer := reflect.ValueOf(state)
-	c, err := codec.For(pointer.Type().Elem())
-	if err != nil {
-		return 0, err
-	}
-	return c.Hash(pointer.UnsafePointer(), 1)
 }

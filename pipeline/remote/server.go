@@ -14,14 +14,12 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/nats-io/nats.go"
+	"go.uber.org/atomic"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/internal/core"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/pipeline/remote/internal/wire"
@@ -58,25 +56,19 @@ type Server struct {
 	world      *core.World
 	statuses   core.Sink
 	frameStart time.Duration // set in the gather
-	taken      []arrival
+	taken      arrivals
 
 	broker  *Broker
 	conn    *connection
 	tasks   errgroup.Group
 	stop    context.CancelFunc
 	changed chan struct{} // a peer has come or gone
+	failure atomic.Error  // why no peer can reach it any more
 
 	mu       sync.Mutex
-	arrivals []arrival
+	arrivals arrivals
 	wanted   bool // a unit's results wait for a frame
 	logged   allowance
-}
-
-// arrival is a client's batch, or else a status.
-type arrival struct {
-	from   *session
-	body   wire.Body
-	status Status
 }
 
 const (
@@ -97,10 +89,13 @@ func prepareServer(p *pipeline.Pipeline, config Config) *Server {
 	s := &Server{pipeline: p, config: config, run: newID(), changed: make(chan struct{}, 1)}
 	s.log = orDefault(p.Config().Logger).With("server", config.Name)
 	s.refuse("the server", wire.CheckName("name", config.Name))
+	if b := config.Broker; config.URL != "" && b.Listen+b.WebSocket+b.Leaves+b.Upstream != "" {
+		s.refuse("the server", errors.New("it has a URL, so it starts no broker, but Broker has an address; leave out one of them"))
+	}
 	if config.Timeout < beatsPerTimeout*time.Millisecond {
 		s.refuse("the server", fmt.Errorf("its Timeout is %v, but must be at least %d ms", config.Timeout, beatsPerTimeout))
 	}
-	p.Add("(server "+config.Name+")", stage.New(s.init))
+	p.Add("(server "+config.Name+")", stage.New(s.init), stage.External())
 	return s
 }
 
@@ -119,7 +114,7 @@ func (s *Server) init(setup *stage.Setup) stage.Func {
 	s.world = declaring(setup).World()
 	s.statuses = core.EventsOf[Status]("").Gate(s.world, s.config.Name)
 	s.world.OnGather(s.gather, s.waiting)
-	return nil
+	return func(*stage.Frame) error { return s.failure.Load() }
 }
 
 // Admit lets clients of a role join. After each frame's other stages, the role
@@ -152,7 +147,8 @@ func (s *Server) Admit(role Role) {
 func last(o *core.Options) { o.Last = true }
 
 func (s *Server) addGroup(g *group, tickSubject string) {
-	g.tickSubject, g.sessions, g.departed = tickSubject, map[string]*session{}, map[string]*session{}
+	g.tickSubject, g.parsed = tickSubject, map[string]*allowance{}
+	g.sessions, g.departed = map[string]*session{}, map[string]*session{}
 	g.reads, g.writes = g.down.describe(), g.up.describe()
 	s.groups = append(s.groups, g)
 }
@@ -162,185 +158,3 @@ func (s *Server) URL() string { return s.config.URL }
 
 // Broker returns the broker that the server started, or nil.
 func (s *Server) Broker() *Broker { return s.broker }
-
-func (s *Server) start(pipeline.Plan) error {
-	if err := s.checkTimers(); err != nil {
-		return err
-	}
-	if s.world.Replaying {
-		s.config.URL = ""
-		return nil
-	}
-	ctx, stop := context.WithCancel(context.Background())
-	s.stop = stop
-	err := s.listen()
-	if err == nil {
-		s.tasks.Go(func() error { return s.sweep(ctx) })
-		if s.config.Listening != nil {
-			s.config.Listening(s.URL())
-		}
-		err = s.awaitUnits()
-	}
-	if err != nil {
-		s.close()
-	}
-	return err
-}
-
-func (s *Server) listen() (err error) {
-	at := s.config.Endpoint
-	if at.URL == "" {
-		config := s.config.Broker
-		config.Logger = cmp.Or(config.Logger, s.log)
-		if config.Key.Password.Reveal() == "" && at.Password.Reveal() != "" {
-			config.Key = at.Credentials
-		}
-		if s.broker, err = StartBroker(config); err != nil {
-			return err
-		}
-		s.config.URL = s.broker.URL()
-		// The connection stays inside the process, so it needs no address and no TLS.
-		at = Endpoint{URL: "nats://127.0.0.1", NATS: []nats.Option{nats.InProcessServer(s.broker.nats)}}
-		if at.Credentials, err = s.broker.key.Issue(s.config.Name); err != nil {
-			return err
-		}
-	}
-	if s.conn, err = dial(at, s.log, nil); err != nil {
-		return err
-	}
-	for _, g := range s.groups {
-		g.limits.BatchBytes = min(g.limits.BatchBytes, s.conn.maxPayload)
-		if _, err := s.conn.Subscribe(wire.UpSubject(s.config.Name, g.role, g.id), g.receive); err != nil {
-			return fmt.Errorf("remote: subscribing: %w", err)
-		}
-	}
-	if err := errors.Join(s.answerFinders(), s.conn.Flush(), s.conn.LastError()); err != nil {
-		return fmt.Errorf("remote: subscribing as %q (see Permissions): %w", s.config.Name, err)
-	}
-	return nil
-}
-
-func (s *Server) awaitUnits() error {
-	if s.config.AwaitUnits <= 0 {
-		return nil
-	}
-	missing := s.await(s.config.AwaitUnits, func(g *group) bool { return g.unit != nil && len(g.sessions) == 0 && !s.world.Stopping.Load() })
-	if missing != nil {
-		return fmt.Errorf("remote: after %v, %s had not joined at %s", s.config.AwaitUnits, strings.Join(missing, " and "), s.URL())
-	}
-	return nil
-}
-
-// await waits until no group is pending, and returns those that still are at the limit.
-func (s *Server) await(limit time.Duration, pending func(*group) bool) (names []string) {
-	for deadline := time.After(limit); ; names = nil {
-		for _, g := range s.groups {
-			g.mu.Lock()
-			if pending(g) {
-				names = append(names, g.name())
-			}
-			g.mu.Unlock()
-		}
-		if names == nil {
-			return nil
-		}
-		select {
-		case <-s.changed:
-		case <-deadline:
-			return names
-		}
-	}
-}
-
-// sweep counts beats, not time, so that a server that was itself paused loses nobody.
-func (s *Server) sweep(ctx context.Context) error {
-	beat := time.NewTicker(s.config.Timeout / beatsPerTimeout)
-	defer beat.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-beat.C:
-		}
-		for _, g := range s.groups {
-			g.sweep()
-		}
-		signal(s.changed)
-	}
-}
-
-// close lets every peer take its last ticks, and then stops listening.
-func (s *Server) close() {
-	if s.stop == nil {
-		return
-	}
-	if s.conn != nil {
-		for _, g := range s.groups {
-			g.sayGoodbye()
-		}
-		if slow := s.await(farewell, func(g *group) bool { return len(g.sessions) > 0 }); slow != nil {
-			s.log.Warn("closing before all have confirmed their last tick", "peers", slow)
-		}
-	}
-	s.stop()
-	_ = s.tasks.Wait() // it returns no error
-	if s.conn != nil {
-		s.conn.close()
-	}
-	if s.broker != nil {
-		s.broker.Close()
-	}
-}
-
-// arrive queues something for the next gather. Any goroutine may call it.
-func (s *Server) arrive(a arrival) {
-	s.mu.Lock()
-	s.arrivals = append(s.arrivals, a)
-	s.mu.Unlock()
-	s.world.Idle.Unpark()
-}
-
-// report queues a status, and logs it unless the log is being flooded.
-func (s *Server) report(status Status) {
-	const linesPerSecond = 20
-	s.arrive(arrival{status: status})
-	signal(s.changed)
-	s.mu.Lock()
-	worthLogging := s.logged.spend(1, linesPerSecond, clock.Now())
-	s.mu.Unlock()
-	if worthLogging {
-		status.log(s.log)
-	}
-}
-
-// wantFrame starts a frame under pipeline.OnEvent.
-func (s *Server) wantFrame() {
-	s.mu.Lock()
-	s.wanted = true
-	s.mu.Unlock()
-	s.world.Idle.Unpark()
-}
-
-func (s *Server) waiting() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.wanted || len(s.arrivals) > 0
-}
-
-func (s *Server) gather() {
-	s.frameStart = clock.Now()
-	s.mu.Lock()
-	s.taken, s.arrivals, s.wanted = s.arrivals, s.taken[:0], false
-	s.mu.Unlock()
-	for _, a := range s.taken {
-		if a.from == nil {
-			*(*Status)(s.statuses(1, 0)) = a.status
-			continue
-		}
-		a.from.queued.Sub(int64(len(a.body)))
-		for section := range a.body.Sections {
-			_ = a.from.group.up[section.Topic].deliver(section, 0, a.from.name) // it has been rehearsed
-		}
-	}
-	clear(s.taken)
-}

@@ -1,165 +1,36 @@
 package remote
 
-// This file is the server's side of the protocol. All of it runs on the group's
-// goroutine, under the group's lock, and trusts nothing but the subject.
+// This file is what the server does with the messages of a peer that has joined.
+// All of it runs under the group's lock.
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 
-	"github.com/nats-io/nats.go"
+	"go.uber.org/atomic"
 
 	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/pipeline/remote/internal/wire"
 )
 
-const (
-	maxControl         = 1 << 20 // bytes in a message that may be a hello
-	chatterPerSecond   = 2000    // control messages from one peer
-	repairsPerSecond   = 20
-	refusalsPerSecond  = 10 // that are reported, for one peer
-	strangersPerSecond = 2000
-	maxWaiting         = 1 << 20 // bytes of one client's that wait for a frame
-)
+// session is one peer, from its hello until it leaves or is lost. Its group's lock guards it.
+type session struct {
+	group   *group
+	id      uint64
+	name    string // such as "players.alice"
+	subject string
+	welcome []byte
+	silence int // beats
 
-func (g *group) receive(msg *nats.Msg) {
-	name := msg.Subject[len("framerail.")+len(g.server.config.Name)+len(".up."):]
-	if wire.IsBinary(msg.Data) {
-		header, body, err := wire.Parse(msg.Data)
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		if s := g.session(name, header.Session); s != nil && s.due(header.Seq) {
-			s.take(header.Frame, body, len(msg.Data), err)
-		}
-		return
-	}
-	var m *wire.Message
-	err := fmt.Errorf("its message of %d bytes is too large", len(msg.Data))
-	if len(msg.Data) <= max(maxControl, g.limits.BatchBytes) {
-		m, err = wire.Decode(msg.Data)
-	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	switch {
-	case err != nil:
-		if s := g.sessions[name]; s != nil {
-			s.refuse(0, err)
-		} else {
-			g.deny(name, 0, err)
-		}
-	case m.Kind == wire.Hello || m.Kind == wire.Probe:
-		g.greet(name, m)
-	default:
-		if s := g.session(name, m.Session); s != nil {
-			s.handle(m, len(msg.Data))
-		}
-	}
-}
+	ticksTaken uint64
+	private    history
+	draft      []byte // the private batch of the frame in progress
+	drafting   *port  // the topic of the draft's last section
+	draftFrom  int    // where that section's data starts
+	pieces     wire.Assembler
+	accepted   uint64 // the last sequence number of its own stream that was dealt with
+	queued     atomic.Int64
 
-func (g *group) subjectOf(name string) string {
-	return wire.ToSubject(g.server.config.Name, g.role, name[len(g.role)+1:])
-}
-
-// session returns the live session with that name and number, or tells the peer that there is none.
-func (g *group) session(name string, id uint64) *session {
-	s := g.sessions[name]
-	if s != nil && s.id == id {
-		s.silence = 0
-		return s
-	}
-	if g.strangers.spend(1, strangersPerSecond, clock.Now()) {
-		answer := wire.Message{Kind: wire.Unknown, Session: id}
-		if s != nil {
-			answer.Kind, answer.Reason = wire.Denial, "another process has joined under its name"
-		}
-		g.server.conn.tell(g.subjectOf(name), answer)
-	}
-	return nil
-}
-
-func (g *group) deny(name string, id uint64, why error) {
-	const weight = strangersPerSecond / 100 // each is an event too
-	if g.strangers.spend(weight, strangersPerSecond, clock.Now()) {
-		g.server.conn.tell(g.subjectOf(name), wire.Message{Kind: wire.Denial, Session: id, Reason: why.Error()})
-		g.server.report(Status{Peer: name, Change: Refused, Detail: why.Error()})
-	}
-}
-
-func (g *group) greet(name string, hello *wire.Message) {
-	server, old := g.server, g.sessions[name]
-	earlier := cmp.Or(old, g.departed[name])
-	if g.closing || earlier != nil && !earlier.chatter.spend(chatterPerSecond/20, chatterPerSecond, clock.Now()) {
-		return
-	}
-	if old != nil && old.id == hello.Session {
-		server.conn.post(old.subject, old.welcome) // the first was lost
-		return
-	}
-	if err := g.checkHello(name, hello); err != nil {
-		g.deny(name, hello.Session, err)
-		return
-	}
-	welcome := wire.Message{
-		Kind: wire.Welcome, Version: wire.Version, Session: hello.Session, Run: server.run, Rate: server.world.Rate,
-		Timeout: server.config.Timeout.Milliseconds(), MaxBytes: g.limits.BatchBytes,
-	}
-	if g.unit != nil {
-		g.unit.brief(&welcome)
-	}
-	if hello.Kind == wire.Probe {
-		server.conn.tell(g.subjectOf(name), welcome)
-		return
-	}
-	welcome.Ticks, welcome.Reads, welcome.Writes = g.ticks.last, g.reads, g.writes
-	s := &session{group: g, id: hello.Session, name: name, subject: g.subjectOf(name), welcome: welcome.Encode(), ticksTaken: g.ticks.last}
-	if earlier != nil {
-		s.events, s.bytes, s.chatter = earlier.events, earlier.bytes, earlier.chatter
-	}
-	if old != nil {
-		g.end(old, Lost, "a new process joined under its name")
-	}
-	g.sessions[name], g.resync = s, true
-	server.conn.post(s.subject, s.welcome)
-	joined := Status{Peer: name, Change: Joined}
-	if g.unit != nil {
-		joined.Count, g.unsent = g.unsent, 0
-	}
-	server.report(joined)
-}
-
-func (g *group) checkHello(name string, hello *wire.Message) error {
-	switch err := wire.CheckName("id", name[len(g.role)+1:]); {
-	case hello.Version != wire.Version:
-		return fmt.Errorf("it speaks version %d of the protocol, and the server version %d; build both with one release of Framerail", hello.Version, wire.Version)
-	case err != nil:
-		return err
-	case hello.Session == 0 || hello.Session > wire.MaxSession:
-		return errors.New("its session must be a random number from 1 to 2^53-1")
-	case hello.Kind == wire.Probe:
-		return nil
-	case g.sessions[name] == nil && len(g.sessions) >= g.seats:
-		return fmt.Errorf("all %d seats of the role %q are taken", g.seats, g.role)
-	}
-	if _, err := wire.Match(g.reads, hello.Reads, "read", g.json); err != nil {
-		return err
-	}
-	if _, err := wire.Match(g.writes, hello.Writes, "write", g.json); err != nil {
-		return err
-	}
-	if g.unit == nil {
-		return nil
-	}
-	return errors.Join(lacking(g.reads, hello.Reads, "read"), lacking(g.writes, hello.Writes, "write"))
-}
-
-func lacking(ours, theirs []wire.Topic, verb string) error {
-	for _, t := range ours {
-		if wire.Index(theirs, t.Name, t.Snapshot) < 0 {
-			return fmt.Errorf("it does not %s the topic %s, as the server's copy of the stage does; build both from one source", verb, t.Name)
-		}
-	}
-	return nil
+	events, bytes, chatter, repairs, complaints allowance
 }
 
 func (s *session) handle(m *wire.Message, size int) {
@@ -252,17 +123,20 @@ func (s *session) vet(body wire.Body, size int) error {
 	if rate := limits.EventsPerSecond; rate > 0 && events > rate || !s.events.spend(max(events, 1), rate, now) {
 		return fmt.Errorf("it sends more than the limit of %d events a second", rate)
 	}
+	if s.group.unit != nil {
+		return nil // damaged values fail its stage, as it could anyway
+	}
 	return s.group.up.rehearse(body)
 }
 
 // refuse tells the peer of each refused batch, and the server's stages of the first few a second.
 func (s *session) refuse(seq uint64, why error) {
-	server := s.group.server
+	server, reason := s.group.server, abridge(why.Error())
 	reported := s.complaints.spend(1, refusalsPerSecond, clock.Now())
 	if reported || seq > 0 {
-		server.conn.tell(s.subject, wire.Message{Kind: wire.Refusal, Session: s.id, Seq: seq, Reason: why.Error()})
+		server.conn.tell(s.subject, wire.Message{Kind: wire.Refusal, Session: s.id, Seq: seq, Reason: reason})
 	}
 	if reported {
-		server.report(Status{Peer: s.name, Change: Refused, Detail: why.Error()})
+		server.report(Status{Peer: s.name, Change: Refused, Detail: reason})
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+
+	"github.com/framerail/framerail/internal/text"
 )
 
 // Change is something that happens to a unit, a client or a link.
@@ -41,14 +43,14 @@ type Tick struct {
 }
 
 func (s Status) String() string {
-	text := s.Peer + ": " + string(s.Change)
+	line := s.Peer + ": " + string(s.Change)
 	if s.Count > 0 {
-		text += fmt.Sprintf(" (%d)", s.Count)
+		line += fmt.Sprintf(" (%d)", s.Count)
 	}
 	if s.Detail != "" {
-		text += ": " + s.Detail
+		line += ": " + s.Detail
 	}
-	return text
+	return line
 }
 
 func (s Status) log(logger *slog.Logger) {
@@ -59,5 +61,8 @@ func (s Status) log(logger *slog.Logger) {
 	case CaughtUp, Dropped:
 		level = slog.LevelDebug
 	}
-	logger.Log(context.Background(), level, s.String())
+	logger.Log(context.Background(), level, text.Plain(s.String()))
 }
+
+// abridge bounds a text that may quote another process.
+func abridge(message string) string { return fmt.Sprintf("%.2000s", message) }

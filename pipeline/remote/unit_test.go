@@ -3,9 +3,9 @@ package remote_test
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -16,66 +16,6 @@ import (
 	"github.com/framerail/framerail/pipeline/remote/internal/rig"
 	"github.com/framerail/framerail/stage"
 )
-
-type (
-	Number struct{ N uint64 }
-	Echo   struct{ N uint64 }
-	Total  struct{ Sum uint64 }
-	Alarm  struct{ Name string }
-	Note   struct{ Text string }
-)
-
-// counter emits the frame's number, and publishes the sum so far in every third frame.
-func counter() stage.Stage {
-	return stage.New(func(s *stage.Setup) stage.Func {
-		out, totals, sum := stage.Write[Number](s), stage.Publish[Total](s), uint64(0)
-		return func(f *stage.Frame) error {
-			out.Emit(Number{f.Number})
-			if sum += f.Number; f.Number%3 == 0 {
-				totals.Next().Sum = sum
-			}
-			return nil
-		}
-	})
-}
-
-// echo answers each Number, after calling before if that is not nil.
-func echo(before func(*stage.Frame) error) stage.Stage {
-	return stage.New(func(s *stage.Setup) stage.Func {
-		in, out := stage.Read[Number](s), stage.Write[Echo](s)
-		return func(f *stage.Frame) error {
-			for _, n := range in.Events() {
-				out.Emit(Echo(n))
-			}
-			if before == nil {
-				return nil
-			}
-			return before(f)
-		}
-	})
-}
-
-// versatile uses most of what a stage can, and puts all that it sees in its output.
-func versatile() stage.Stage {
-	return stage.New(func(s *stage.Setup) stage.Func {
-		numbers, totals, random := stage.Read[Number](s), stage.Latest[Total](s), s.Rand()
-		own, echoes, notes := stage.Read[Echo](s), stage.Write[Echo](s), stage.Write[Note](s)
-		mine, last := stage.Publish[Note](s), stage.Latest[Note](s)
-		timers, alarms := stage.Timers[Alarm](s), stage.Read[Alarm](s)
-		timers.Every(50*time.Millisecond, Alarm{"tick"})
-		stage.On(s, func(_ *stage.Frame, a Alarm) error { notes.Emit(Note{"handled " + a.Name}); return nil })
-		chunk := func(c stage.Chunk) { echoes.In(c).Emit(Echo{uint64(c.Lo)}) }
-		return func(f *stage.Frame) error {
-			f.For(4, 1, chunk)
-			before, after := totals.Times()
-			notes.Emit(Note{fmt.Sprint(f.Number, f.Time, f.Delta, numbers.Events(), own.Events(), alarms.Events(), totals.Get(), before, after, last.Get(), random.Uint64())})
-			mine.Next().Text = fmt.Sprint(f.Number)
-			return nil
-		}
-	})
-}
-
-var patient = remote.Unit{Deadline: rig.Patience}
 
 func TestAStageDoesTheSameInAThreadAndAsAUnit(t *testing.T) {
 	for name, mode := range map[string][]stage.Option{
@@ -108,52 +48,6 @@ func TestAStageDoesTheSameInAThreadAndAsAUnit(t *testing.T) {
 			}
 		})
 	}
-}
-
-type bench struct {
-	*pipeline.Pipeline
-	server   *remote.Server
-	echoes   *rig.Seen[Echo]
-	statuses *rig.Seen[remote.Status]
-}
-
-// newBench returns a server, not started, with a counter and a seat for an echo unit.
-func newBench(t *testing.T, config remote.Config, unit remote.Unit, opts ...stage.Option) *bench {
-	p := rig.Pipeline(t, pipeline.Config{})
-	b := &bench{Pipeline: p, server: rig.Server(p, config)}
-	p.Add("counter", counter(), stage.Inline())
-	b.server.Add("echo", echo(nil), unit, opts...)
-	b.echoes, b.statuses = rig.Watch[Echo](p, "echoes", stage.After("echo")), rig.Watch[remote.Status](p, "statuses")
-	return b
-}
-
-func (b *bench) join(t *testing.T, s stage.Stage) (stop func() error) {
-	rig.Start(t, b.Pipeline)
-	return rig.Unit(t, rig.At(b.server.URL(), "game.units.echo"), s)
-}
-
-func requireCounting(t *testing.T, echoes []Echo) {
-	t.Helper()
-	for i, e := range echoes {
-		if e.N != echoes[0].N+uint64(i) {
-			t.Fatalf("event %d is %d, after %v", i, e.N, echoes[max(i-5, 0):i])
-		}
-	}
-}
-
-// holdAt makes a unit hang in one frame, until release is called.
-func holdAt(frame uint64) (before func(*stage.Frame) error, held <-chan struct{}, release func()) {
-	entered, gate := make(chan struct{}), make(chan struct{})
-	return func(f *stage.Frame) error {
-		if f.Number == frame {
-			close(entered)
-			select {
-			case <-gate:
-			case <-f.Context().Done():
-			}
-		}
-		return nil
-	}, entered, func() { close(gate) }
 }
 
 func TestBacklogPolicies(t *testing.T) {
@@ -385,6 +279,56 @@ func TestAMismatchedUnitIsRefusedByName(t *testing.T) {
 		}
 	}
 	rig.Await(t, b.statuses, "units.echo", remote.Refused, b.Pipeline)
+}
+
+// Each unit's Tick ends only once all have begun, which they could not if they were called in turn.
+func TestUnitsOverlapOnOneThread(t *testing.T) {
+	p := rig.Pipeline(t, pipeline.Config{})
+	server, names := rig.Server(p, remote.Config{}), []string{"a", "b", "c"}
+	for _, name := range names {
+		server.Add(name, echo(nil), remote.Unit{Deadline: 10 * time.Second})
+	}
+	p.Add("counter", counter(), stage.Before(names...))
+	echoes := rig.Watch[Echo](p, "echoes", stage.After(names...))
+	rig.Start(t, p)
+	var begun sync.WaitGroup
+	begun.Add(len(names))
+	for _, name := range names {
+		rig.Unit(t, rig.At(server.URL(), "game.units."+name), echo(func(*stage.Frame) error { begun.Done(); begun.Wait(); return nil }))
+	}
+	if rig.Steps(t, p, 1); len(echoes.All()) != len(names) {
+		t.Errorf("got %v", echoes.All())
+	}
+}
+
+func TestADisabledUnitGetsNoTicks(t *testing.T) {
+	for _, mode := range []stage.Option{stage.Every(1), stage.Inline(), stage.Async(stage.Conserve)} {
+		b := newBench(t, remote.Config{}, patient, mode, stage.Disabled())
+		b.join(t, echo(nil))
+		rig.Steps(t, b.Pipeline, 5)
+		must(t, b.Enable("echo"))
+		if rig.Until(t, "an echo", b.echoes.AtLeast(1), b.Pipeline); b.echoes.All()[0].N != 5 {
+			t.Errorf("got %v", b.echoes.All())
+		}
+	}
+}
+
+func TestALateResultStartsAFrameOfAPipelineThatWaitsForEvents(t *testing.T) {
+	p := rig.Pipeline(t, pipeline.Config{Pace: pipeline.OnEvent})
+	server, numbers := rig.Server(p, remote.Config{}), pipeline.NewInbox[Number](p, "numbers")
+	server.Add("echo", echo(nil), remote.Unit{Deadline: time.Millisecond})
+	echoes, statuses := rig.Watch[Echo](p, "echoes"), rig.Watch[remote.Status](p, "statuses")
+	rig.Start(t, p)
+	hold, _, release := holdAt(0)
+	rig.Unit(t, rig.At(server.URL(), "game.units.echo"), echo(hold))
+	must(t, numbers.Post(Number{7}))
+	ran := make(chan error)
+	go func() { ran <- p.Run(t.Context()) }()
+	rig.Await(t, statuses, "units.echo", remote.Late)
+	release()
+	rig.Until(t, "the echo", echoes.AtLeast(1))
+	p.Stop()
+	must(t, <-ran)
 }
 
 func TestCoherenceNamesTheUnitThatDrifted(t *testing.T) {

@@ -71,6 +71,13 @@ func CloseSection(batch []byte, from int) {
 	binary.LittleEndian.PutUint32(batch[from-4:], uint32(len(batch)-from))
 }
 
+// CountOneMore is CloseSection for a section that has grown by one value.
+func CountOneMore(batch []byte, from int) {
+	count := batch[from-sectionSize+2:]
+	binary.LittleEndian.PutUint32(count, binary.LittleEndian.Uint32(count)+1)
+	CloseSection(batch, from)
+}
+
 // Body is the sections of a batch.
 type Body []byte
 

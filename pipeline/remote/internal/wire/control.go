@@ -84,10 +84,9 @@ func Decode(text []byte) (*Message, error) {
 	return m, nil
 }
 
-// Match returns the index in ours of each of theirs, or names the first that has
-// no match. verb is what the peer would do with them. A layout may be left out only if loose is set.
-func Match(ours, theirs []Topic, verb string, loose bool) ([]int, error) {
-	var indexes []int
+// Match names the first of their topics that has no match in ours, if there is
+// one. verb is what the peer would do with them. A layout may be left out only if loose is set.
+func Match(ours, theirs []Topic, verb string, loose bool) error {
 	for _, their := range theirs {
 		i := Index(ours, their.Name, their.Snapshot)
 		switch {
@@ -96,21 +95,20 @@ func Match(ours, theirs []Topic, verb string, loose bool) ([]int, error) {
 			for _, t := range ours {
 				names = append(names, t.Name)
 			}
-			return nil, fmt.Errorf("it may not %s the topic %.200q (it may %s %q)", verb, their.Name, verb, names)
+			return fmt.Errorf("it may not %s the topic %.200q (it may %s %q)", verb, their.Name, verb, names)
 		case their.Layout == nil && !loose:
-			return nil, fmt.Errorf("it gave no layout for the topic %s", their.Name)
+			return fmt.Errorf("it gave no layout for the topic %s", their.Name)
 		case their.Layout != nil:
 			err := their.Layout.Validate()
 			if err == nil {
 				err = ours[i].Layout.Diff(their.Layout, "in the joining process")
 			}
 			if err != nil {
-				return nil, fmt.Errorf("its topic %s differs from the server's (build both from one source): %w", their.Name, err)
+				return fmt.Errorf("its topic %s differs from the server's (build both from one source): %w", their.Name, err)
 			}
 		}
-		indexes = append(indexes, i)
 	}
-	return indexes, nil
+	return nil
 }
 
 // Index returns the place of a topic in a list, or -1.

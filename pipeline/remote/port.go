@@ -1,0 +1,152 @@
+package remote
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"unsafe"
+
+	"github.com/framerail/framerail/internal/codec"
+	"github.com/framerail/framerail/internal/core"
+	"github.com/framerail/framerail/pipeline/remote/internal/wire"
+)
+
+// port is a topic as one process sends or receives it.
+type port struct {
+	Topic
+	codec  *codec.Codec
+	stride uintptr // of the server's values
+	tap    core.Tap
+	sink   core.Sink
+	kept   bool // in a unit: it is delivered even from a tick that is dropped
+
+	sent    uint64        // the frame of the last snapshot sent, plus one
+	scratch reflect.Value // a slice that rehearse decodes into
+}
+
+// ports are the topics of one direction. A section names one by its index.
+type ports []*port
+
+const maxTopics = 1024
+
+func newPorts(topics []Topic) (ports, error) {
+	if len(topics) > maxTopics {
+		return nil, fmt.Errorf("it has %d topics, but the limit is %d", len(topics), maxTopics)
+	}
+	var all ports
+	seen := map[wire.Topic]bool{}
+	for _, t := range topics {
+		if t.client == nil {
+			return nil, errors.New("it has a zero Topic; make one with Events, Snapshots, Signed or Private")
+		}
+		key := t.client.Key()
+		c, err := codec.For(key.Type)
+		if err = errors.Join(t.mistake, err); err != nil {
+			return nil, fmt.Errorf("its topic %v cannot cross the network: %w", key, err)
+		}
+		named := wire.Topic{Name: key.String(), Snapshot: t.client.IsSnapshot()}
+		if seen[named] {
+			return nil, fmt.Errorf("it has the topic %v twice in one direction; give one of them a name", key)
+		}
+		seen[named] = true
+		all = append(all, &port{Topic: t, codec: c, stride: t.server.Key().Type.Size()})
+	}
+	return all, nil
+}
+
+func (ps ports) describe() []wire.Topic {
+	topics := make([]wire.Topic, len(ps))
+	for i, p := range ps {
+		topics[i] = wire.Topic{Name: p.client.Key().String(), Snapshot: p.client.IsSnapshot(), Layout: p.codec.Layout()}
+	}
+	return topics
+}
+
+// appendSection appends values, if there are any, as the section of the topic with that index.
+func (p *port) appendSection(batch []byte, index int, v core.Values, frame uint64) ([]byte, error) {
+	if v.Count == 0 {
+		return batch, nil
+	}
+	s := wire.Section{Topic: index, Count: v.Count}
+	if p.client.IsSnapshot() {
+		s.Age = frame - v.Frame
+	}
+	batch = wire.OpenSection(batch, s)
+	from := len(batch)
+	batch, err := p.codec.Append(batch, v.First, v.Count)
+	if err != nil {
+		return nil, fmt.Errorf("remote: topic %v: %w", p.client.Key(), err)
+	}
+	wire.CloseSection(batch, from)
+	return batch, nil
+}
+
+// count returns how many values a body has, once it is sure that their bytes could hold them.
+func (ps ports) count(body wire.Body) (values int, err error) {
+	for s := range body.Sections {
+		if s.Topic >= len(ps) {
+			return 0, fmt.Errorf("it has topic number %d, but there are only %d", s.Topic, len(ps))
+		}
+		p := ps[s.Topic]
+		if p == nil {
+			continue
+		}
+		if s.Count < 0 || s.Count > len(s.Data)/p.codec.MinSize() || p.client.IsSnapshot() && s.Count != 1 {
+			return 0, fmt.Errorf("topic %v: %d bytes cannot hold %d values", p.client.Key(), len(s.Data), s.Count)
+		}
+		values += s.Count
+	}
+	return values, nil
+}
+
+// rehearse decodes a counted body and discards it, so that a peer cannot make
+// deliver fail half-way through a frame. One goroutine at a time may call it.
+func (ps ports) rehearse(body wire.Body) (err error) {
+	const scratchBytes = 16 << 10 // stays in the cache, whatever the batch
+	for s := range body.Sections {
+		p := ps[s.Topic]
+		if !p.scratch.IsValid() {
+			room := max(scratchBytes/max(int(p.codec.Type().Size()), 1), 1)
+			p.scratch = reflect.MakeSlice(reflect.SliceOf(p.codec.Type()), room, room)
+		}
+		large := len(s.Data) > scratchBytes
+		for left := s.Count; left > 0 && err == nil; left -= p.scratch.Len() {
+			s.Data, err = p.codec.Decode(p.scratch.UnsafePointer(), min(left, p.scratch.Len()), s.Data)
+		}
+		if large {
+			p.scratch.Clear() // or it would keep their strings alive
+		}
+		if err = p.decoded(s.Data, err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// decoded judges the end of a section.
+func (p *port) decoded(rest []byte, err error) error {
+	if err == nil && len(rest) > 0 {
+		err = fmt.Errorf("%d bytes are left over", len(rest))
+	}
+	if err != nil {
+		return fmt.Errorf("the values of topic %v are damaged: %w", p.client.Key(), err)
+	}
+	return nil
+}
+
+// deliver puts a counted section into the topic. A sender signs it.
+func (p *port) deliver(s wire.Section, frame uint64, sender string) (err error) {
+	if s.Count == 0 {
+		return nil
+	}
+	first := p.sink(s.Count, frame-min(s.Age, frame))
+	if sender == "" || p.envelope != signed {
+		return p.decoded(p.codec.Decode(first, s.Count, s.Data))
+	}
+	for i := uintptr(0); i < uintptr(s.Count) && err == nil; i++ {
+		value := unsafe.Add(first, i*p.stride)
+		*(*string)(value) = sender
+		s.Data, err = p.codec.Decode(unsafe.Add(value, p.offset), 1, s.Data)
+	}
+	return p.decoded(s.Data, err)
+}
