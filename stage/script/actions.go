@@ -26,12 +26,13 @@ func (e *Env) handle(c *entity.Call, callback Callback) error {
 	if e.paused {
 		return nil
 	}
-	outer, action := e.action, &handling{call: c}
-	e.action = action
+	outer := e.action
+	e.action = handling{call: c}
 	result, err := e.enter(callback, toList(c.Action.Params)...)
+	refused := e.action.refused
 	e.action = outer
 	switch {
-	case action.refused:
+	case refused:
 		return c.Refuse()
 	case err == nil && result != nil:
 		c.Return(format(result))
@@ -50,18 +51,18 @@ func toList(texts []string) []any {
 var errNoAction = errors.New("no action is being handled (call it in a callback given to connect)")
 
 func (e *Env) caller(a *arguments) (any, error) {
-	if e.action == nil {
+	if e.action.call == nil {
 		return nil, errNoAction
 	}
 	c := e.action.call
-	return map[string]any{
-		"entity": e.host.world.Name(c.Entity), "action": c.Action.Name, "params": toList(c.Action.Params),
-		"peer": string(c.From), "remote": !c.From.IsLocal(), "trusted": e.host.world.Trusts(c.From),
+	return Object{
+		{"action", c.Action.Name}, {"entity", e.host.world.Name(c.Entity)}, {"params", toList(c.Action.Params)},
+		{"peer", string(c.From)}, {"remote", !c.From.IsLocal()}, {"trusted", e.host.world.Trusts(c.From)},
 	}, a.done()
 }
 
 func (e *Env) refuse(a *arguments) (any, error) {
-	if e.action == nil {
+	if e.action.call == nil {
 		return nil, errNoAction
 	}
 	e.action.refused = true
@@ -75,7 +76,7 @@ func (e *Env) exec(a *arguments) (any, error) {
 		return nil, err
 	}
 	from := entity.Here
-	if e.action != nil {
+	if e.action.call != nil {
 		from = e.action.call.From
 	}
 	result, err := e.host.world.ExecFrom(from, target, action)
@@ -110,5 +111,5 @@ func (e *Env) outcome(result entity.Result, err error) (any, error) {
 			failures = append(failures, reply.Handler+": "+reply.Error)
 		}
 	}
-	return map[string]any{"handled": int64(result.Handled), "value": result.Value(), "errors": toList(failures)}, nil
+	return Object{{"errors", toList(failures)}, {"handled", int64(result.Handled)}, {"value", result.Value()}}, nil
 }

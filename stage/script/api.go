@@ -158,9 +158,7 @@ func (e *Env) hasTag(a *arguments) (any, error) {
 
 func (e *Env) position(a *arguments) (any, error) {
 	at, _ := e.host.scene.Transform(a.entity(0))
-	result := vector(at.Pos)
-	result["angle"] = shortest(at.Rot.Radians())
-	return result, a.done()
+	return vector(at.Pos, Field{"angle", shortest(at.Rot.Radians())}), a.done()
 }
 
 func (e *Env) velocity(a *arguments) (any, error) {
@@ -176,9 +174,7 @@ func (e *Env) raycast(a *arguments) (any, error) {
 	if !hit.Found {
 		return nil, err
 	}
-	result := vector(hit.Point)
-	result["entity"], result["normal"], result["fraction"] = e.host.nameOf(hit.Body), vector(hit.Normal), shortest(hit.Fraction)
-	return result, nil
+	return vector(hit.Point, Field{"entity", e.host.nameOf(hit.Body)}, Field{"fraction", shortest(hit.Fraction)}, Field{"normal", vector(hit.Normal)}), nil
 }
 
 func (e *Env) play(a *arguments) (any, error) {

@@ -170,4 +170,7 @@ func shortest(x float32) any {
 	return wide
 }
 
-func vector(v geom.Vec) map[string]any { return map[string]any{"x": shortest(v.X), "y": shortest(v.Y)} }
+// vector returns an object of the given fields, which sort before them, and x and y.
+func vector(v geom.Vec, fields ...Field) Object {
+	return append(append(make(Object, 0, len(fields)+2), fields...), Field{"x", shortest(v.X)}, Field{"y", shortest(v.Y)})
+}

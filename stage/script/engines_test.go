@@ -153,3 +153,21 @@ func TestADeletedFileLeavesItsScriptRunning(t *testing.T) {
 		r.wantLogs("here")
 	})
 }
+
+func TestGlobalsThatAScriptDoesNotNameAreThereAllTheSame(t *testing.T) {
+	wantOutputs(t, ".js", map[string]string{
+		`globalThis["l" + "og"](1)`: "1",
+		`this["l" + "og"](1)`:       "1",
+		`\u006cog(1)`:               "1",
+		`console.warn(1)`:           "1",
+		`print([() => 0, async () => 0, {*g() {}}.g].map((f) => typeof f["con" + "structor"]).join())`: "undefined,undefined,undefined",
+	})
+	wantOutputs(t, ".lua", map[string]string{`_G["l" .. "og"](("a"):upper())`: "A", `function string.twice(s) return s .. s end log(("a"):twice())`: "aa"})
+}
+
+func TestAScriptCannotChangeAnothersLibraries(t *testing.T) {
+	r := newRig(t, ".lua", script.Config{})
+	r.start("a", `math.floor = nil`, `getmetatable("").__index.upper = nil`)
+	r.start("b", `log(math.floor(1.5), ("a"):upper())`)
+	r.wantLogs("1 A")
+}

@@ -19,7 +19,7 @@ type Env struct {
 	subscriptions map[int64]*subscription
 	lastHandle    int64
 	sweepAbove    int
-	action        *handling // nil outside an action's handler
+	action        handling // zero outside an action's handler
 
 	spent    int // steps, in the host's outermost call
 	entered  bool

@@ -93,7 +93,7 @@ func (h *Host) run(f frame) {
 	for _, event := range f.input {
 		if event.Kind == input.Press || event.Kind == input.Release {
 			h.listeners.deliver(topic{name: "key"}, func() any {
-				return map[string]any{"key": event.Key.String(), "down": event.Kind == input.Press}
+				return Object{{"down", event.Kind == input.Press}, {"key", event.Key.String()}}
 			})
 		}
 	}
@@ -138,9 +138,7 @@ func (h *Host) deliverContact(name string, c *physics.Contact) {
 	for _, body := range [...]physics.Body{c.A.Body, c.B.Body} {
 		h.listeners.deliver(topic{name: name, entity: h.scene.EntityOf(body)}, func() any {
 			turned, _ := c.Involving(body.Tag)
-			payload := vector(c.Point)
-			payload["other"], payload["normal"], payload["speed"] = h.nameOf(turned.B.Body), vector(turned.Normal), shortest(c.Speed)
-			return payload
+			return vector(c.Point, Field{"normal", vector(turned.Normal)}, Field{"other", h.nameOf(turned.B.Body)}, Field{"speed", shortest(c.Speed)})
 		})
 	}
 }
@@ -148,7 +146,7 @@ func (h *Host) deliverContact(name string, c *physics.Contact) {
 func (h *Host) deliverOverlap(name string, sensor, visitor physics.Body) {
 	for _, pair := range [...][2]physics.Body{{sensor, visitor}, {visitor, sensor}} {
 		h.listeners.deliver(topic{name: name, entity: h.scene.EntityOf(pair[0])}, func() any {
-			return map[string]any{"other": h.nameOf(pair[1])}
+			return Object{{"other", h.nameOf(pair[1])}}
 		})
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/framerail/framerail/eventbus"
@@ -12,7 +14,8 @@ import (
 // Language adapts a script engine. Only adapters need the rest of this file.
 //
 // Values cross between engine and host as nil, bool, int64, float64, string,
-// []any, map[string]any or [Callback]. An adapter must fill its maps in the order of their sorted keys.
+// []any, map[string]any or [Callback]. The host also gives an [Object], and an adapter must make one of
+// any map that it gets, so that the order of the keys is the same in each run.
 type Language interface {
 	// Extension ends the names of the language's files, dot included.
 	Extension() string
@@ -25,6 +28,25 @@ type Program func(*Env) error
 
 // Callback is a function in a script. Its parameters may be more or fewer than its arguments.
 type Callback func(args ...any) (any, error)
+
+// Object is a map, with its keys in sorted order.
+type Object []Field
+
+// Field is one entry of an [Object].
+type Field struct {
+	Name  string
+	Value any
+}
+
+// ObjectOf sorts a map.
+func ObjectOf(m map[string]any) Object {
+	object := make(Object, 0, len(m))
+	for name, value := range m {
+		object = append(object, Field{name, value})
+	}
+	slices.SortFunc(object, func(a, b Field) int { return strings.Compare(a.Name, b.Name) })
+	return object
+}
 
 // Error is a mistake in a script.
 type Error struct {

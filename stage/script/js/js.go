@@ -5,12 +5,7 @@
 package js
 
 import (
-	_ "embed"
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
-	"time"
 
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/parser"
@@ -30,14 +25,14 @@ func (language) Compile(file, source string) (script.Program, error) {
 	if err != nil {
 		return nil, locateSyntax(file, err)
 	}
-	meter(tree)
+	globals := globalsFor(source, meter(tree))
 	program, err := goja.CompileAST(tree, true)
 	if err != nil {
 		return nil, locateSyntax(file, err)
 	}
 	return func(env *script.Env) error {
 		e := &engine{vm: goja.New(), file: file}
-		if err := e.install(env); err != nil {
+		if err := e.install(env, globals); err != nil {
 			return err
 		}
 		_, err := e.run(func() (goja.Value, error) { return e.vm.RunProgram(program) })
@@ -45,52 +40,11 @@ func (language) Compile(file, source string) (script.Program, error) {
 	}, nil
 }
 
-//go:embed prelude.js
-var preludeSource string
-
-var prelude = goja.MustCompile("", preludeSource, true)
-
 type engine struct {
 	vm       *goja.Runtime
 	file     string
 	depth    int
 	rejected []*goja.Promise // with no handler so far
-}
-
-func (e *engine) install(env *script.Env) error {
-	vm := e.vm
-	vm.SetMaxCallStackSize(script.MaxCallDepth)
-	vm.SetRandSource(env.Random)
-	vm.SetTimeSource(func() time.Time { return time.Unix(0, int64(env.Time())) })
-	vm.SetPromiseRejectionTracker(func(p *goja.Promise, op goja.PromiseRejectionOperation) {
-		if e.rejected = slices.DeleteFunc(e.rejected, func(q *goja.Promise) bool { return q == p }); op == goja.PromiseRejectionReject {
-			e.rejected = append(e.rejected, p)
-		}
-	})
-	step := vm.ToValue(func(goja.FunctionCall) goja.Value {
-		if !env.Spend(stepsPerCheck) {
-			vm.Interrupt(script.ErrTooLong)
-		}
-		return goja.Undefined()
-	})
-	err := errors.Join(vm.GlobalObject().DefineDataProperty(stepFunction, step, goja.FLAG_FALSE, goja.FLAG_FALSE, goja.FLAG_FALSE), vm.Set("self", env.Self()))
-	for _, f := range script.Functions() {
-		err = errors.Join(err, vm.Set(f.Name, func(call goja.FunctionCall) goja.Value {
-			args, err := e.exportAll(call.Arguments)
-			var result any
-			if err == nil {
-				result, err = f.Call(env, args)
-			}
-			if err != nil {
-				panic(vm.NewGoError(err))
-			}
-			return e.value(result)
-		}))
-	}
-	if err == nil {
-		_, err = vm.RunProgram(prelude)
-	}
-	return err
 }
 
 // run makes one call into the engine.
@@ -123,13 +77,23 @@ func (e *engine) callback(f goja.Callable) script.Callback {
 			if err != nil || result == nil || goja.IsUndefined(result) {
 				return nil, err
 			}
-			return nil, e.guard(func() (err error) {
-				exported, err = e.export(result, new(script.Tally), 0)
-				return err
-			})
+			exported, err = e.exportResult(result)
+			return nil, err
 		})
 		return exported, err
 	}
+}
+
+func (e *engine) exportResult(result goja.Value) (any, error) {
+	if _, isObject := result.(*goja.Object); !isObject {
+		return e.export(result, new(script.Tally), 0)
+	}
+	var exported any
+	err := e.guard(func() (err error) {
+		exported, err = e.export(result, new(script.Tally), 0)
+		return err
+	})
+	return exported, err
 }
 
 // guard catches what a script throws when f reads one of its values, which may have getters or a toString.
@@ -142,86 +106,6 @@ func (e *engine) guard(f func() error) (err error) {
 		return thrown
 	}
 	return err
-}
-
-// value copies a host's value into the engine.
-func (e *engine) value(v any) goja.Value {
-	switch v := v.(type) {
-	case []byte:
-		return e.vm.ToValue(string(v))
-	case []any:
-		items := make([]any, len(v))
-		for i, item := range v {
-			items[i] = e.value(item)
-		}
-		return e.vm.NewArray(items...)
-	case map[string]any:
-		object := e.vm.NewObject()
-		for _, key := range slices.Sorted(maps.Keys(v)) {
-			// Defined, not assigned, so that "__proto__" is a key like any other. A new object cannot refuse.
-			_ = object.DefineDataProperty(key, e.value(v[key]), goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_TRUE)
-		}
-		return object
-	}
-	return e.vm.ToValue(v)
-}
-
-// export copies a script's value out of the engine.
-func (e *engine) export(v goja.Value, tally *script.Tally, depth int) (any, error) {
-	if err := tally.Count(depth); err != nil || v == nil {
-		return nil, err
-	}
-	object, isObject := v.(*goja.Object)
-	if !isObject {
-		switch x := v.Export().(type) {
-		case nil, bool, int64, string:
-			return x, nil
-		case float64:
-			return script.Number(x), nil
-		}
-		return v.String(), nil
-	}
-	if f, isFunction := goja.AssertFunction(object); isFunction {
-		return e.callback(f), nil
-	}
-	switch object.ClassName() {
-	case "Array":
-		list := []any{}
-		for i := range object.Get("length").ToInteger() {
-			item, err := e.export(object.Get(fmt.Sprint(i)), tally, depth+1)
-			if err != nil {
-				return nil, err
-			}
-			list = append(list, item)
-		}
-		return list, nil
-	case "Error", "Date", "RegExp":
-		return object.String(), nil
-	}
-	if tag := object.GetSymbol(goja.SymToStringTag); tag != nil {
-		if tag.String() == "Promise" { // what an async callback returns
-			return nil, nil
-		}
-		return nil, fmt.Errorf("a %s cannot leave a script (use an array or a plain object)", tag)
-	}
-	fields := map[string]any{}
-	for _, key := range object.Keys() {
-		var err error
-		if fields[key], err = e.export(object.Get(key), tally, depth+1); err != nil {
-			return nil, err
-		}
-	}
-	return fields, nil
-}
-
-func (e *engine) exportAll(values []goja.Value) (list []any, err error) {
-	list = make([]any, len(values))
-	for i, v := range values {
-		if list[i], err = e.export(v, new(script.Tally), 0); err != nil {
-			return nil, err
-		}
-	}
-	return list, nil
 }
 
 // locateSyntax gives a compiler's error its line.

@@ -19,7 +19,19 @@ const (
 var astPackage = reflect.TypeFor[ast.Program]().PkgPath()
 
 // meter puts a call to stepFunction at the start of every loop's and function's body.
-func meter(program *ast.Program) { tree.Walk(program, astPackage, meterNode) }
+// It reports whether any function is a generator or async.
+func meter(program *ast.Program) (suspends bool) {
+	tree.Walk(program, astPackage, func(node any) {
+		meterNode(node)
+		switch n := node.(type) {
+		case *ast.FunctionLiteral:
+			suspends = suspends || n.Async || n.Generator
+		case *ast.ArrowFunctionLiteral:
+			suspends = suspends || n.Async
+		}
+	})
+	return suspends
+}
 
 func meterNode(node any) {
 	switch n := node.(type) {

@@ -1,87 +1,18 @@
-// This runs before each script.
-
-globalThis.console = { log, debug: log, info: log, warn: log, error: log };
+// This runs before each script, and so keeps to what the engine makes quickly.
 
 // Code that a script compiled would not count its steps.
-{
-  for (const f of [function () {}, function* () {}, async function () {}]) {
-    Object.defineProperty(Object.getPrototypeOf(f), "constructor", { value: undefined });
-  }
-  const prototype = Function.prototype;
-  globalThis.Function = function () { throw new TypeError("a script cannot compile code"); };
-  Function.prototype = prototype;
-  delete globalThis.eval;
-}
+globalThis.eval = globalThis.Function = undefined;
+Object.defineProperty((() => {}).__proto__, "constructor", { value: undefined });
 
 // On a value that contains itself, the engine's own versions of these recurse in Go until the
 // process dies. Calls that pass through JavaScript are held to the limit on depth.
 {
+  const array = [].__proto__, { toLocaleString } = array, { toString } = Error.prototype;
   const flatten = (list, depth, out) => {
-    Array.prototype.forEach.call(list, (item) => depth >= 1 && Array.isArray(item) ? flatten(item, depth - 1, out) : out.push(item));
+    array.forEach.call(list, (item) => depth >= 1 && Array.isArray(item) ? flatten(item, depth - 1, out) : out.push(item));
     return out;
   };
-  Array.prototype.flat = function flat(depth = 1) { return flatten(this, depth, []); };
-  for (const [prototype, name] of [[Error.prototype, "toString"], [Array.prototype, "toLocaleString"]]) {
-    const native = prototype[name];
-    prototype[name] = function () { return native.call(this); };
-  }
-}
-
-// The engine takes local time from the machine. Here it is UTC, so that a run replays anywhere.
-// Few scripts use Date, so the work waits for the first that does.
-{
-  const Native = Date;
-  const makeDate = () => {
-    const iso = /^(\d{4}|[+-]\d{6})(-\d\d){0,2}(T\d\d:\d\d(:\d\d([.,]\d+)?)?)?(Z|[+-]\d\d:?\d\d)?$/;
-    const prototype = Native.prototype, nativeParse = Native.parse;
-    const define = (object, name, value) => Object.defineProperty(object, name, { value, writable: true, configurable: true });
-    const parse = (value) => {
-      const text = String(value), parts = iso.exec(text);
-      if (!parts) return nativeParse("GMT " + text); // a zone in the text comes later, and wins
-      return nativeParse(parts[3] && !parts[6] ? text + "Z" : text);
-    };
-    const toTime = (value) => {
-      if (value instanceof Native) return value;
-      if (Object(value) === value) value = Object(value.valueOf()) === value ? String(value) : value.valueOf();
-      return typeof value === "string" ? parse(value) : value;
-    };
-    function Date(...args) {
-      if (!new.target) return new Native().toString();
-      return Reflect.construct(Native, args.length > 1 ? [Native.UTC(...args)] : args.map(toTime), new.target);
-    }
-    Date.prototype = prototype;
-    define(prototype, "constructor", Date);
-    define(Date, "now", Native.now);
-    define(Date, "UTC", Native.UTC);
-    define(Date, "parse", parse);
-
-    for (const unit of ["FullYear", "Month", "Date", "Hours", "Minutes", "Seconds", "Milliseconds"]) {
-      prototype["get" + unit] = prototype["getUTC" + unit];
-      prototype["set" + unit] = prototype["setUTC" + unit];
-    }
-    prototype.getDay = prototype.getUTCDay;
-    prototype.getTimezoneOffset = function () { return isNaN(this) ? NaN : 0; };
-    prototype.getYear = function () { return this.getUTCFullYear() - 1900; };
-    prototype.setYear = function (year) { return this.setUTCFullYear(year >= 0 && year < 100 ? 1900 + Math.trunc(year) : year); };
-
-    const forms = {
-      toString: (t) => `${forms.toDateString(t)} ${forms.toTimeString(t)}`,
-      toDateString: (t) => `${t.weekday} ${t.monthName} ${t.day} ${t.year}`,
-      toTimeString: (t) => `${t.time} GMT+0000 (UTC)`,
-      toLocaleString: (t) => `${forms.toLocaleDateString(t)}, ${t.time}`,
-      toLocaleDateString: (t) => `${t.month}/${t.day}/${t.year}`,
-      toLocaleTimeString: (t) => t.time,
-    };
-    for (const [name, form] of Object.entries(forms)) {
-      prototype[name] = function () {
-        if (isNaN(this)) return "Invalid Date";
-        const [weekday, day, monthName, year, time] = this.toUTCString().split(/,? /);
-        return form({ weekday, day, monthName, year, time, month: String(this.getUTCMonth() + 1).padStart(2, "0") });
-      };
-    }
-    return Date;
-  };
-
-  const set = (value) => Object.defineProperty(globalThis, "Date", { value, writable: true }).Date;
-  Object.defineProperty(globalThis, "Date", { get: () => set(makeDate()), set });
+  array.flat = function flat(depth = 1) { return flatten(this, depth, []); };
+  array.toLocaleString = function () { return toLocaleString.call(this); };
+  Error.prototype.toString = function () { return toString.call(this); };
 }

@@ -6,10 +6,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	lua "github.com/yuin/gopher-lua"
 
 	"github.com/framerail/framerail/stage/script"
+	"github.com/framerail/framerail/stage/script/internal/tree"
 )
 
 // baseNames are the globals that neither reach outside nor differ between runs.
@@ -18,42 +20,93 @@ var baseNames = []string{
 	"select", "setmetatable", "tonumber", "tostring", "type", "unpack",
 }
 
-// openLibraries leaves the state with new globals. The engine fills its own
-// tables in Go's map order, which pairs would show, so they are copied in sorted order.
-func openLibraries(state *lua.LState, env *script.Env) {
+// standard is every global, in one table that no script sees. Engines share its
+// functions, which never change, and get copies of its libraries.
+var standard = sync.OnceValue(func() *lua.LTable {
+	state := lua.NewState(lua.Options{SkipOpenLibs: true})
 	for _, open := range []lua.LGFunction{lua.OpenBase, lua.OpenString, lua.OpenTable, lua.OpenMath} {
 		state.Push(state.NewFunction(open))
 		state.Call(0, 0)
 	}
-	opened, globals := state.G.Global, state.NewTable()
-	state.G.Global, state.Env = globals, globals
-	globals.RawSetString("_G", globals)
+	all := state.NewTable()
 	for _, name := range baseNames {
-		globals.RawSetString(name, opened.RawGetString(name))
+		all.RawSetString(name, state.GetGlobal(name))
 	}
-	libraries := map[string]*lua.LTable{}
-	for _, name := range []string{"math", "string", "table"} {
-		libraries[name] = sortedFunctions(state, opened.RawGetString(name).(*lua.LTable))
-		globals.RawSetString(name, libraries[name])
+	library := func(name string) *lua.LTable {
+		sorted := sortedFunctions(state, state.GetGlobal(name).(*lua.LTable))
+		all.RawSetString(name, sorted)
+		return sorted
 	}
-	methods := state.NewTable()
-	methods.RawSetString("__index", libraries["string"])
-	state.SetMetatable(lua.LString(""), methods)
+	numbers, texts, _ := library("math"), library("string"), library("table")
 
-	readExponents(state, globals)
-	hideAddresses(state, globals, "tostring")
-	hideAddresses(state, libraries["string"], "format")
-	libraries["math"].RawSetString("huge", lua.LNumber(math.Inf(1))) // the engine's is finite
-	libraries["math"].RawSetString("randomseed", state.NewFunction(func(state *lua.LState) int {
+	readExponents(state, all)
+	hideAddresses(state, all, "tostring")
+	hideAddresses(state, texts, "format")
+	numbers.RawSetString("huge", lua.LNumber(math.Inf(1))) // the engine's is finite
+	numbers.RawSetString("randomseed", state.NewFunction(func(state *lua.LState) int {
 		state.RaiseError("math.random has the simulation's seed (remove the call of math.randomseed)")
 		return 0
 	}))
-	libraries["math"].RawSetString("random", state.NewFunction(func(state *lua.LState) int {
-		state.Push(random(state, env))
+	numbers.RawSetString("random", state.NewFunction(func(state *lua.LState) int {
+		state.Push(random(state, engineOf(state).env))
 		return 1
 	}))
+	all.RawSetString("pcall", state.NewFunction(pcall))
+	all.RawSetString("xpcall", state.NewFunction(xpcall))
+	for _, f := range script.Functions() {
+		all.RawSetString(f.Name, state.NewFunction(hostFunction(f)))
+	}
+	return all
+})
+
+// globals is the part of the standard ones that one file can reach.
+type globals []member
+
+type member struct {
+	name    string
+	value   lua.LValue
+	members []member // of a library
 }
 
+func membersOf(table *lua.LTable) (members []member) {
+	for key, value := table.Next(lua.LNil); key != lua.LNil; key, value = table.Next(key) {
+		m := member{name: key.String(), value: value}
+		if library, isLibrary := value.(*lua.LTable); isLibrary {
+			m.members = membersOf(library)
+		}
+		members = append(members, m)
+	}
+	return members
+}
+
+func globalsFor(source string) globals {
+	uses := tree.Mentions(source, "_G")
+	return slices.DeleteFunc(membersOf(standard()), func(m member) bool {
+		return !uses(m.name) && (m.name != "string" || !uses("getmetatable"))
+	})
+}
+
+func (g globals) install(state *lua.LState) {
+	state.SetGlobal("_G", state.G.Global)
+	methods := standard().RawGetString("string") // shared, unless the script can get hold of it
+	for _, m := range g {
+		if m.members != nil {
+			library := state.CreateTable(0, len(m.members))
+			for _, inner := range m.members {
+				library.RawSetString(inner.name, inner.value)
+			}
+			m.value = library
+		}
+		if state.G.Global.RawSetString(m.name, m.value); m.name == "string" {
+			methods = m.value
+		}
+	}
+	metatable := state.CreateTable(0, 1)
+	metatable.RawSetString("__index", methods)
+	state.SetMetatable(lua.LString(""), metatable)
+}
+
+// sortedFunctions copies a library. The engine fills its tables in Go's map order, which pairs would show.
 func sortedFunctions(state *lua.LState, library *lua.LTable) *lua.LTable {
 	members := map[string]lua.LValue{}
 	library.ForEach(func(key, value lua.LValue) {

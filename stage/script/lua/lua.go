@@ -9,8 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -49,8 +47,9 @@ func (language) Compile(file, source string) (script.Program, error) {
 	if err != nil {
 		return nil, &script.Error{File: file, Message: err.Error()}
 	}
+	globals := globalsFor(source)
 	return func(env *script.Env) error {
-		e := newEngine(env, file)
+		e := newEngine(env, file, globals)
 		if _, raised := e.protect(e.state.NewFunctionFromProto(proto)); raised != nil {
 			return e.locate(raised)
 		}
@@ -58,7 +57,10 @@ func (language) Compile(file, source string) (script.Program, error) {
 	}, nil
 }
 
+// engine is also its state's context.
 type engine struct {
+	context.Context
+	env   *script.Env
 	state *lua.LState
 	file  string
 
@@ -66,55 +68,50 @@ type engine struct {
 	depth  int           // of protected calls
 }
 
-func newEngine(env *script.Env, file string) *engine {
+func newEngine(env *script.Env, file string, globals globals) *engine {
 	state := lua.NewState(lua.Options{
 		SkipOpenLibs: true, CallStackSize: script.MaxCallDepth, MinimizeStackMemory: true,
-		RegistrySize: 256, RegistryMaxSize: 1 << 17, RegistryGrowStep: 1024,
+		RegistrySize: 128, RegistryMaxSize: 1 << 17, RegistryGrowStep: 1024,
 	})
-	e := &engine{state: state, file: file, stacks: []*lua.LState{state}}
-	openLibraries(state, env)
-	state.SetGlobal("pcall", state.NewFunction(e.pcall))
-	state.SetGlobal("xpcall", state.NewFunction(e.xpcall))
+	e := &engine{Context: context.Background(), env: env, state: state, file: file, stacks: []*lua.LState{state}}
+	globals.install(state)
 	state.SetGlobal("self", lua.LString(env.Self()))
-	for _, f := range script.Functions() {
-		state.SetGlobal(f.Name, state.NewFunction(func(state *lua.LState) int {
-			result, err := e.callHost(state, env, f)
-			if err != nil {
-				state.RaiseError("%s", err)
-			}
-			state.Push(e.value(result))
-			return 1
-		}))
-	}
-	state.SetContext(meter{context.Background(), env})
+	state.SetContext(e)
 	return e
 }
 
-// meter counts instructions: the engine asks its context's Done before each.
-type meter struct {
-	context.Context
-	env *script.Env
-}
+// engineOf serves the functions that all engines share.
+func engineOf(state *lua.LState) *engine { return state.Context().(*engine) }
 
 var spent = func() chan struct{} { c := make(chan struct{}); close(c); return c }()
 
-func (m meter) Done() <-chan struct{} {
-	if m.env.Spend(1) {
+// Done counts instructions: the state asks its context before each.
+func (e *engine) Done() <-chan struct{} {
+	if e.env.Spend(1) {
 		return nil
 	}
 	return spent
 }
 
-func (meter) Err() error { return script.ErrTooLong }
+func (*engine) Err() error { return script.ErrTooLong }
 
-func (e *engine) callHost(state *lua.LState, env *script.Env, f script.Function) (result any, err error) {
-	args := make([]any, state.GetTop())
-	for i := range args {
-		if args[i], err = e.export(state.Get(i+1), new(script.Tally), 0); err != nil {
-			return nil, err
+func hostFunction(f script.Function) lua.LGFunction {
+	return func(state *lua.LState) int {
+		e, args := engineOf(state), make([]any, state.GetTop())
+		var err error
+		for i := 0; i < len(args) && err == nil; i++ {
+			args[i], err = e.export(state.Get(i+1), new(script.Tally), 0)
 		}
+		var result any
+		if err == nil {
+			result, err = f.Call(e.env, args)
+		}
+		if err != nil {
+			state.RaiseError("%s", err)
+		}
+		state.Push(e.value(result))
+		return 1
 	}
-	return f.Call(env, args)
 }
 
 func (e *engine) call(f *lua.LFunction, args []any) (result any, err error) {
@@ -146,76 +143,4 @@ func (e *engine) locate(raised *lua.ApiError) error {
 		message = script.ErrTooDeep.Error()
 	}
 	return &script.Error{File: e.file, Line: line, Message: message}
-}
-
-// value copies a host's value into the engine.
-func (e *engine) value(v any) lua.LValue {
-	switch v := v.(type) {
-	case bool:
-		return lua.LBool(v)
-	case int64:
-		return lua.LNumber(v)
-	case float64:
-		return lua.LNumber(v)
-	case string:
-		return lua.LString(v)
-	case []byte:
-		return lua.LString(v)
-	case []any:
-		table := e.state.CreateTable(len(v), 0)
-		for i, item := range v {
-			table.RawSetInt(i+1, e.value(item))
-		}
-		return table
-	case map[string]any:
-		table := e.state.CreateTable(0, len(v))
-		for _, key := range slices.Sorted(maps.Keys(v)) {
-			table.RawSetString(key, e.value(v[key]))
-		}
-		return table
-	}
-	return lua.LNil
-}
-
-// export copies a script's value out of the engine.
-func (e *engine) export(v lua.LValue, tally *script.Tally, depth int) (any, error) {
-	if err := tally.Count(depth); err != nil {
-		return nil, err
-	}
-	switch v := v.(type) {
-	case lua.LBool:
-		return bool(v), nil
-	case lua.LNumber:
-		return script.Number(float64(v)), nil
-	case lua.LString:
-		return string(v), nil
-	case *lua.LFunction:
-		return script.Callback(func(args ...any) (any, error) { return e.call(v, args) }), nil
-	case *lua.LTable:
-		return e.exportTable(v, tally, depth)
-	}
-	return nil, nil
-}
-
-// exportTable makes a list of the keys 1 to n, and a map of keys that are text.
-func (e *engine) exportTable(table *lua.LTable, tally *script.Tally, depth int) (any, error) {
-	list, fields := []any{}, map[string]any{}
-	for key, value := table.Next(lua.LNil); key != lua.LNil; key, value = table.Next(key) {
-		item, err := e.export(value, tally, depth+1)
-		if err != nil {
-			return nil, err
-		}
-		switch name, isText := key.(lua.LString); {
-		case isText && len(list) == 0:
-			fields[string(name)] = item
-		case key == lua.LNumber(len(list)+1) && len(fields) == 0:
-			list = append(list, item)
-		default:
-			return nil, errors.New("a table that leaves a script must have only the keys 1 to n, or only text keys")
-		}
-	}
-	if len(fields) > 0 {
-		return fields, nil
-	}
-	return list, nil
 }

@@ -42,16 +42,16 @@ func (e *engine) protect(f lua.LValue, args ...lua.LValue) ([]lua.LValue, *lua.A
 // address matches a key as some of the engine's messages show it, differently in each run.
 var address = regexp.MustCompile(`(table|function): 0x[0-9a-f]+`)
 
-func (e *engine) pcall(state *lua.LState) int {
-	results, raised := e.protect(state.CheckAny(1), valuesFrom(state, 2)...)
+func pcall(state *lua.LState) int {
+	results, raised := engineOf(state).protect(state.CheckAny(1), valuesFrom(state, 2)...)
 	if raised != nil {
 		results = []lua.LValue{raised.Object}
 	}
 	return pushOutcome(state, raised == nil, results)
 }
 
-func (e *engine) xpcall(state *lua.LState) int {
-	handler := state.CheckFunction(2)
+func xpcall(state *lua.LState) int {
+	e, handler := engineOf(state), state.CheckFunction(2)
 	results, raised := e.protect(state.CheckAny(1))
 	if raised != nil {
 		var again *lua.ApiError

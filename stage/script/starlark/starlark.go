@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 
 	"go.starlark.net/lib/math"
@@ -29,7 +28,13 @@ func (language) Extension() string { return ".star" }
 var dialect = &syntax.FileOptions{Set: true, While: true, TopLevelControl: true, GlobalReassign: true, Recursion: true}
 
 func (language) Compile(file, source string) (script.Program, error) {
-	_, program, err := starlark.SourceProgramOptions(dialect, file, source, new(engine).globals("").Has)
+	used := starlark.StringDict{} // an engine gets only the globals that the file uses
+	_, program, err := starlark.SourceProgramOptions(dialect, file, source, func(name string) bool {
+		if globals.Has(name) {
+			used[name] = globals[name]
+		}
+		return globals.Has(name)
+	})
 	if err != nil {
 		return nil, locate(file, err)
 	}
@@ -37,7 +42,10 @@ func (language) Compile(file, source string) (script.Program, error) {
 		e := &engine{env: env, file: file}
 		e.thread.OnMaxSteps = e.meter
 		e.thread.SetMaxExecutionSteps(stepsPerCheck)
-		if _, err := program.Init(&e.thread, e.globals(env.Self())); err != nil { // unlike ExecFile, Init freezes nothing
+		e.thread.SetLocal(engineKey, e)
+		own := maps.Clone(used)
+		own["self"] = starlark.String(env.Self())
+		if _, err := program.Init(&e.thread, own); err != nil { // unlike ExecFile, Init freezes nothing
 			return locate(file, err)
 		}
 		return nil
@@ -62,13 +70,17 @@ func (e *engine) meter(thread *starlark.Thread) {
 	thread.SetMaxExecutionSteps(thread.ExecutionSteps() + stepsPerCheck)
 }
 
-func (e *engine) globals(self string) starlark.StringDict {
-	globals := starlark.StringDict{"self": starlark.String(self), "math": math.Module}
+const engineKey = "engine"
+
+// globals is shared by every engine, each of which has a self of its own.
+var globals = func() starlark.StringDict {
+	globals := starlark.StringDict{"self": starlark.None, "math": math.Module}
 	for _, f := range script.Functions() {
-		globals[f.Name] = starlark.NewBuiltin(f.Name, func(_ *starlark.Thread, _ *starlark.Builtin, values starlark.Tuple, named []starlark.Tuple) (starlark.Value, error) {
+		globals[f.Name] = starlark.NewBuiltin(f.Name, func(thread *starlark.Thread, _ *starlark.Builtin, values starlark.Tuple, named []starlark.Tuple) (starlark.Value, error) {
 			if len(named) > 0 {
 				return nil, fmt.Errorf("%s takes no named arguments (give them in order)", f.Name)
 			}
+			e := thread.Local(engineKey).(*engine)
 			args, err := e.exportList(values, new(script.Tally), -1)
 			if err != nil {
 				return nil, err
@@ -78,7 +90,7 @@ func (e *engine) globals(self string) starlark.StringDict {
 		})
 	}
 	return globals
-}
+}()
 
 func (e *engine) callback(f starlark.Callable) script.Callback {
 	return func(args ...any) (any, error) {
@@ -118,111 +130,6 @@ func fit(f starlark.Callable, args starlark.Tuple) starlark.Tuple {
 		args = append(args, starlark.None)
 	}
 	return args
-}
-
-// object is a dict whose keys can also be read as attributes: hit.speed.
-type object struct{ *starlark.Dict }
-
-func (object) Type() string { return "object" }
-
-func (o object) Attr(name string) (starlark.Value, error) {
-	if field, found, _ := o.Get(starlark.String(name)); found {
-		return field, nil
-	}
-	return o.Dict.Attr(name)
-}
-
-func (o object) CompareSameType(op syntax.Token, other starlark.Value, depth int) (bool, error) {
-	return o.Dict.CompareSameType(op, other.(object).Dict, depth)
-}
-
-// String does not show the contents. The engine's guard against a value that contains itself knows only its own types.
-func (o object) String() string {
-	return fmt.Sprint("<object with the keys ", starlark.NewList(o.Keys()), ">")
-}
-
-// value copies a host's value into the engine.
-func value(v any) starlark.Value {
-	switch v := v.(type) {
-	case bool:
-		return starlark.Bool(v)
-	case int64:
-		return starlark.MakeInt64(v)
-	case float64:
-		return starlark.Float(v)
-	case string:
-		return starlark.String(v)
-	case []byte:
-		return starlark.String(v)
-	case []any:
-		items := make([]starlark.Value, len(v))
-		for i, item := range v {
-			items[i] = value(item)
-		}
-		return starlark.NewList(items)
-	case map[string]any:
-		dict := starlark.NewDict(len(v))
-		for _, key := range slices.Sorted(maps.Keys(v)) {
-			_ = dict.SetKey(starlark.String(key), value(v[key])) // a new dict takes any text
-		}
-		return object{dict}
-	}
-	return starlark.None
-}
-
-// export copies a script's value out of the engine.
-func (e *engine) export(v starlark.Value, tally *script.Tally, depth int) (any, error) {
-	if err := tally.Count(depth); err != nil {
-		return nil, err
-	}
-	switch v := v.(type) {
-	case starlark.NoneType:
-		return nil, nil
-	case starlark.Bool:
-		return bool(v), nil
-	case starlark.Int:
-		if small, fits := v.Int64(); fits {
-			return small, nil
-		}
-		return float64(v.Float()), nil
-	case starlark.Float:
-		return script.Number(float64(v)), nil
-	case starlark.String:
-		return string(v), nil
-	case starlark.Callable:
-		return e.callback(v), nil
-	case starlark.IterableMapping:
-		return e.exportDict(v, tally, depth)
-	case starlark.Iterable:
-		return e.exportList(v, tally, depth)
-	}
-	return nil, fmt.Errorf("a %s cannot leave a script (use numbers, text, lists and dicts)", v.Type())
-}
-
-func (e *engine) exportList(items starlark.Iterable, tally *script.Tally, depth int) ([]any, error) {
-	list := []any{}
-	for item := range starlark.Elements(items) {
-		exported, err := e.export(item, tally, depth+1)
-		if err != nil {
-			return nil, err
-		}
-		list = append(list, exported)
-	}
-	return list, nil
-}
-
-func (e *engine) exportDict(dict starlark.IterableMapping, tally *script.Tally, depth int) (fields map[string]any, err error) {
-	fields = map[string]any{}
-	for key, item := range starlark.Entries(dict) {
-		name, isText := key.(starlark.String)
-		if !isText {
-			return nil, fmt.Errorf("a dict that leaves a script must have only text keys, and this has the key %.40s", key)
-		}
-		if fields[string(name)], err = e.export(item, tally, depth+1); err != nil {
-			return nil, err
-		}
-	}
-	return fields, nil
 }
 
 // locate gives one of the engine's errors its line.

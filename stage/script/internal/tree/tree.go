@@ -1,4 +1,4 @@
-// Package tree walks the syntax tree of any engine.
+// Package tree looks through the code of any language.
 package tree
 
 import "reflect"

@@ -1,0 +1,100 @@
+package js
+
+import (
+	_ "embed"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/dop251/goja"
+
+	"github.com/framerail/framerail/stage/script"
+	"github.com/framerail/framerail/stage/script/internal/tree"
+)
+
+var (
+	//go:embed prelude.js
+	preludeSource string
+	//go:embed date.js
+	dateSource string
+
+	prelude = goja.MustCompile("", preludeSource, true)
+
+	// suspendingPrelude does for generators and async functions what the prelude does for the others.
+	suspendingPrelude = goja.MustCompile("", `
+		Object.defineProperty(Object.getPrototypeOf(function* () {}), "constructor", { value: undefined });
+		Object.defineProperty(Object.getPrototypeOf(async function () {}), "constructor", { value: undefined });`, true)
+
+	// optional has the code that makes a global, for the scripts that mention it.
+	optional = []struct {
+		name    string
+		program *goja.Program
+	}{
+		{"Date", goja.MustCompile("", dateSource, true)},
+		{"console", goja.MustCompile("", `globalThis.console = { log, debug: log, info: log, warn: log, error: log };`, true)},
+		{"Function", goja.MustCompile("", `
+			globalThis.Function = function () { throw new TypeError("a script cannot compile code"); };
+			Function.prototype = Object.getPrototypeOf(Function);`, true)},
+	}
+)
+
+// globals is what one file needs in each engine that runs it.
+type globals struct {
+	functions []script.Function
+	preludes  []*goja.Program
+}
+
+func globalsFor(source string, suspends bool) *globals {
+	uses := tree.Mentions(source, "globalThis", "this")
+	g := &globals{preludes: []*goja.Program{prelude}}
+	g.functions = slices.DeleteFunc(script.Functions(), func(f script.Function) bool {
+		return !uses(f.Name) && (f.Name != "log" || !uses("console"))
+	})
+	if suspends {
+		g.preludes = append(g.preludes, suspendingPrelude)
+	}
+	for _, o := range optional {
+		if uses(o.name) {
+			g.preludes = append(g.preludes, o.program)
+		}
+	}
+	return g
+}
+
+func (e *engine) install(env *script.Env, g *globals) error {
+	vm := e.vm
+	vm.SetMaxCallStackSize(script.MaxCallDepth)
+	vm.SetRandSource(env.Random)
+	vm.SetTimeSource(func() time.Time { return time.Unix(0, int64(env.Time())) })
+	vm.SetPromiseRejectionTracker(func(p *goja.Promise, op goja.PromiseRejectionOperation) {
+		if e.rejected = slices.DeleteFunc(e.rejected, func(q *goja.Promise) bool { return q == p }); op == goja.PromiseRejectionReject {
+			e.rejected = append(e.rejected, p)
+		}
+	})
+	step := vm.ToValue(func(goja.FunctionCall) goja.Value {
+		if !env.Spend(stepsPerCheck) {
+			vm.Interrupt(script.ErrTooLong)
+		}
+		return goja.Undefined()
+	})
+	err := errors.Join(vm.GlobalObject().DefineDataProperty(stepFunction, step, goja.FLAG_FALSE, goja.FLAG_FALSE, goja.FLAG_FALSE), vm.Set("self", env.Self()))
+	for _, f := range g.functions {
+		err = errors.Join(err, vm.Set(f.Name, func(call goja.FunctionCall) goja.Value {
+			args, err := e.exportAll(call.Arguments)
+			var result any
+			if err == nil {
+				result, err = f.Call(env, args)
+			}
+			if err != nil {
+				panic(vm.NewGoError(err))
+			}
+			return e.value(result)
+		}))
+	}
+	for _, program := range g.preludes {
+		if err == nil {
+			_, err = vm.RunProgram(program)
+		}
+	}
+	return err
+}
