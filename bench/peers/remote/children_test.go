@@ -27,6 +27,7 @@ var (
 // children are the other processes. Each prints a line once it is ready, and ends with its standard input.
 var children = map[string]func(ctx context.Context, args []string) error{
 	"broker": runBroker, "unit": runUnit, "responder": runResponder, "clients": runClients,
+	"mirror": runMirror, "bare-mirror": runBareMirror,
 }
 
 func TestMain(m *testing.M) {
@@ -100,4 +101,34 @@ func runBroker(ctx context.Context, _ []string) error {
 	<-ctx.Done()
 	broker.Shutdown()
 	return nil
+}
+
+// connect returns a bare connection. Without a url the broker is in this process, as a server's is.
+func connect(b *testing.B, url string) (*nats.Conn, string) {
+	var options []nats.Option
+	if url == "" {
+		broker, err := plainBroker()
+		must(b, err)
+		b.Cleanup(broker.Shutdown)
+		url, options = broker.ClientURL(), []nats.Option{nats.InProcessServer(broker)}
+	}
+	conn, err := nats.Connect(url, options...)
+	must(b, err)
+	b.Cleanup(conn.Close)
+	return conn, url
+}
+
+// respond is the other end of a bare connection.
+func respond(ctx context.Context, url string, handle nats.MsgHandler) error {
+	conn, err := nats.Connect(url)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if _, err = conn.Subscribe("e", handle); err == nil {
+		err = conn.Flush()
+	}
+	fmt.Println()
+	<-ctx.Done()
+	return err
 }

@@ -43,24 +43,13 @@ func runUnit(ctx context.Context, args []string) error {
 
 // runResponder is the adder in bare NATS. It answers the events that ask.
 func runResponder(ctx context.Context, args []string) error {
-	conn, err := nats.Connect(args[0])
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
 	sum, reply := uint64(0), make([]byte, 8)
-	_, err = conn.Subscribe("e", func(m *nats.Msg) {
+	return respond(ctx, args[0], func(m *nats.Msg) {
 		if sum += binary.LittleEndian.Uint64(m.Data); m.Reply != "" {
 			binary.LittleEndian.PutUint64(reply, sum)
 			_ = m.Respond(reply) // the asker would time out
 		}
 	})
-	if err == nil {
-		err = conn.Flush()
-	}
-	fmt.Println()
-	<-ctx.Done()
-	return err
 }
 
 // ticks sends b.N events to a unit in another process, so many to a tick, and
@@ -116,16 +105,7 @@ func step(p *pipeline.Pipeline) error {
 
 // messages sends b.N events as a NATS message each, and waits for the sum after each window.
 func messages(b *testing.B, url string, window int) {
-	var options []nats.Option
-	if url == "" {
-		broker, err := plainBroker()
-		must(b, err)
-		b.Cleanup(broker.Shutdown)
-		url, options = broker.ClientURL(), []nats.Option{nats.InProcessServer(broker)}
-	}
-	conn, err := nats.Connect(url, options...)
-	must(b, err)
-	defer conn.Close()
+	conn, url := connect(b, url)
 	start(b, "responder", url)()
 	data := make([]byte, 32)
 	data[0] = 1
