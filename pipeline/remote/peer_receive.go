@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/framerail/framerail/internal/clock"
-	"github.com/framerail/framerail/internal/text"
 	"github.com/framerail/framerail/pipeline/remote/internal/wire"
 )
 
@@ -40,7 +39,7 @@ func (p *peer) receive(data []byte) {
 	p.silence = 0
 	switch {
 	case m.Kind == wire.Denial:
-		p.end(fmt.Errorf("remote: server %q %w %q: %s", p.server, ErrRefused, p.at.Name, text.Plain(abridge(m.Reason))))
+		p.end(fmt.Errorf("remote: server %q %w %q: %s", p.server, ErrRefused, p.at.Name, abridge(m.Reason)))
 	case m.Kind == wire.Welcome && p.welcome == nil:
 		p.join(m)
 	case !p.joined():

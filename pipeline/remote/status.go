@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-
-	"github.com/framerail/framerail/internal/text"
+	"strings"
+	"unicode"
 )
 
 // Change is something that happens to a unit, a client or a link.
@@ -61,8 +61,15 @@ func (s Status) log(logger *slog.Logger) {
 	case CaughtUp, Dropped:
 		level = slog.LevelDebug
 	}
-	logger.Log(context.Background(), level, text.Plain(s.String()))
+	logger.Log(context.Background(), level, abridge(s.String()))
 }
 
-// abridge bounds a text that may quote another process.
-func abridge(message string) string { return fmt.Sprintf("%.2000s", message) }
+// abridge makes one short, printable line of a text that may quote another process.
+func abridge(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, fmt.Sprintf("%.2000s", text))
+}
