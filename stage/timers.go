@@ -29,7 +29,8 @@ func (t *TimerSet[T]) After(d time.Duration, event T) Timer {
 }
 
 // Every publishes event once for each period that elapses, so perhaps several
-// times in a frame. It panics unless period is positive.
+// times in a frame. It panics unless period is positive, and at least
+// 1/[timer.MaxFiringsPerStep] of a frame.
 func (t *TimerSet[T]) Every(period time.Duration, event T) Timer {
 	return (*core.TimerSet[T])(t).Every(period, event)
 }

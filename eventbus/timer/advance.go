@@ -1,100 +1,110 @@
 package timer
 
-import "time"
+import (
+	"time"
+	"unsafe"
+)
 
-// largestOpened is the most chunks that are sorted, when they could instead be
-// spread over lower levels.
-const largestOpened = 16
+func (c *core) advance(now time.Duration, fire func(due time.Duration, value unsafe.Pointer)) {
+	if c.advancing {
+		panic("timer: Advance was called from a timer's callback; call it from the wheel's owner only")
+	}
+	c.now = max(c.now, min(now, never-1))
+	if c.now >= c.upkeep.windowEnd || c.upkeep.busy() {
+		c.tidy()
+	}
+	if c.settle(); c.running() > 0 && c.tree.earliest <= key(c.now) {
+		c.list()
+		c.fireListed(fire)
+	}
+}
 
-// nextFromAgenda removes the first current entry that is due, and records that its
-// timer fires.
-func (c *core) nextFromAgenda() (entry, bool) {
-	for !c.agenda.empty() {
-		e, isLate := c.agenda.first(c.states)
-		if e.due > c.now {
-			break
+func (c *core) fireListed(fire func(time.Duration, unsafe.Pointer)) {
+	a := &c.agenda
+	c.advancing = true
+	defer func() { // so that the wheel outlives a panic in fire
+		if s := c.states.at(c.fired); *s&firing != 0 {
+			c.end(c.fired, s)
 		}
-		c.agenda.pop(isLate)
-		if !e.isCurrent(c.states) {
-			c.stale--
+		c.endAdvance()
+	}()
+	c.fired = 0
+	for warmed := 0; ; {
+		if a.next == warmed {
+			c.warm(a.sorted[warmed:])
+			warmed += warmAtOnce
+		}
+		var e entry
+		switch {
+		case len(a.again) > 0:
+			e = c.nextWithRepetitions()
+		case a.next < len(a.sorted):
+			e = a.sorted[a.next]
+			a.next++
+		default:
+			return
+		}
+		s := c.states.at(e.index)
+		switch {
+		case *s&listed == 0: // a callback has stopped or reset it
 			continue
+		case *s&repeats != 0:
+			c.fireAgain(e, s)
+		default:
+			if *s&hasTimes != 0 {
+				c.times.at(e.index).last = time.Duration(e.key)
+			}
+			*s = *s&^(running|listed) | firing | hasFired
+			c.notRunning++
 		}
-		s, t := &c.states[e.index], c.times.at(e.index)
-		t.last = e.due
-		if s.status&repeats != 0 {
-			s.status |= hasFired
-			c.place(entry{later(e.due, t.period), e.index, e.stamp})
-		} else {
-			s.status = s.status&^running | firing | hasFired
-			c.running--
+		c.fired = e.index
+		fire(time.Duration(e.key), c.values.at(e.index))
+		if *s&firing != 0 {
+			c.end(e.index, s)
 		}
-		return e, true
-	}
-	return entry{}, false
-}
-
-// afterCallback ends a one-shot that its callback has neither reset nor stopped.
-func (c *core) afterCallback(index uint32) {
-	if s := &c.states[index]; s.status&firing != 0 {
-		c.stop(id{index, s.generation}, true)
 	}
 }
 
+func (c *core) warm(entries []entry) {
+	c.values.pages.warm(entries, c.values.size)
+	c.times.warm(entries, unsafe.Sizeof(times{}))
+	if c.scheduler != nil { // it gives each callback its handle
+		c.serials.warm(entries, unsafe.Sizeof(c.serial))
+	}
+	if len(c.agenda.sorted) > warmAtOnce { // or else listing them has just done so
+		c.states.warm(entries, unsafe.Sizeof(running))
+	}
+}
+
+// fireAgain records the firing of a repeat, and arranges the next.
+func (c *core) fireAgain(e entry, s *state) {
+	t := c.times.at(e.index)
+	t.last = time.Duration(e.key)
+	next := later(t.last, t.period)
+	if next <= c.now {
+		*s |= hasFired
+		c.agenda.pushRepetition(repetition{entry{uint64(next), e.index}, *c.serials.at(e.index)})
+		return
+	}
+	*s = *s&^listed | hasFired
+	c.tree.set(e.index, key(next))
+}
+
+// endAdvance returns to the tree whatever a panic has kept from firing.
 func (c *core) endAdvance() {
-	c.advancing = false
-	for _, e := range c.held {
-		c.place(e)
+	a := &c.agenda
+	for _, r := range a.again {
+		c.unlist(r.entry)
 	}
-	c.held = c.held[:0]
+	for _, e := range a.sorted[a.next:] {
+		c.unlist(e)
+	}
+	a.again, a.next, c.advancing = a.again[:0], len(a.sorted), false
 }
 
-// openBucket fills the empty agenda from the calendar, and reports whether
-// anything there may be due.
-func (c *core) openBucket() bool {
-	calendar := c.calendar
-	for calendar.levels != 0 {
-		s := calendar.earliest()
-		if s.first > c.now {
-			break
-		}
-		calendar.cursor = s.first
-		// A wide bucket that reaches into the future would send every new timer
-		// in its span through the agenda's heap.
-		narrow := s.last <= c.now || s.last-s.first < c.resolution
-		if s.first < s.last && (!narrow || calendar.buckets[s.place].chunks > largestOpened) {
-			calendar.drain(s.place, calendar.addAll)
-			continue
-		}
-		c.horizon = min(s.last, never-1) + 1
-		c.agenda.clear()
-		calendar.drain(s.place, func(entries []entry) { c.agenda.admit(c.keepCurrent(entries)) })
-		if !c.agenda.empty() {
-			c.agenda.sort(s)
-			return true
-		}
+func (c *core) unlist(e entry) {
+	if s := c.states.at(e.index); *s&listed != 0 {
+		*s &^= listed
+		c.tree.set(e.index, key(e.key))
 	}
-	calendar.cursor = c.now
-	return false
-}
-
-// nextDue returns a time no later than the first due time: exactly that, unless
-// the nearest bucket is large or holds stale entries.
-func (c *core) nextDue() time.Duration {
-	if c.running == 0 {
-		return never
-	}
-	if !c.agenda.empty() {
-		first, _ := c.agenda.first(c.states)
-		return first.due
-	}
-	s := c.calendar.earliest()
-	b := &c.calendar.buckets[s.place]
-	if b.chunks > 1 {
-		return s.first
-	}
-	due := never
-	for _, e := range b.entriesOf(b.first) {
-		due = min(due, e.due)
-	}
-	return due
 }

@@ -1,153 +1,99 @@
 package timer
 
-import (
-	"cmp"
-	"math/bits"
-	"slices"
-)
+import "unsafe"
 
-// mostToInsert is how many entries an insertion sort handles well.
-const mostToInsert = 16
-
-// agenda puts the nearest entries in their exact order: those of the bucket that
-// was opened last, and those that have since been added within its span.
+// agenda is the firings of one Advance, in order.
 type agenda struct {
-	serials column[uint64] // each timer's place in the order of creation
-	sorted  []entry        // those before next are gone
-	next    int
-	late    []lateEntry // a binary min-heap
-	scratch []entry
+	sorted []entry // by due time and serial; those before next are gone
+	next   int
+	again  []repetition // a binary min-heap
+	sorter sorter
 }
 
-// lateEntry keeps its serial, since a stale entry's index may pass to a new timer
-// and must not change places in the heap.
-type lateEntry struct {
+// repetition is a further firing of a timer whose period is shorter than the step.
+// It keeps the serial, since a callback may give the slot to another timer.
+type repetition struct {
 	entry
 	serial uint64
 }
 
-func (a lateEntry) before(b lateEntry) bool {
-	return a.due < b.due || a.due == b.due && a.serial < b.serial
+func (a repetition) before(b repetition) bool {
+	return a.key < b.key || a.key == b.key && a.serial < b.serial
 }
 
-func (a *agenda) before(x, y entry) bool {
-	return x.due < y.due || x.due == y.due && *a.serials.at(x.index) < *a.serials.at(y.index)
-}
-
-func (a *agenda) empty() bool { return a.next == len(a.sorted) && len(a.late) == 0 }
-
-func (a *agenda) clear() { a.sorted, a.next, a.late = a.sorted[:0], 0, a.late[:0] }
-
-func (a *agenda) admit(entries []entry) { a.sorted = append(a.sorted, entries...) }
-
-// first returns the earliest entry. The agenda must not be empty. On a tie
-// between the two lists, a stale sorted entry goes first: its serial may be another
-// timer's by now, and it must not hide the entries behind it.
-func (a *agenda) first(states []state) (_ entry, isLate bool) {
-	if len(a.late) == 0 {
-		return a.sorted[a.next], false
+// list fills the agenda with the running timers that are due.
+func (c *core) list() {
+	a := &c.agenda
+	due, states, kept := c.tree.takeDue(c.now, a.sorted[:0]), c.states, 0
+	c.upkeep.mostDue = max(c.upkeep.mostDue, len(due))
+	for i, e := range due {
+		if i%warmAtOnce == 0 {
+			states.warm(due[i:], unsafe.Sizeof(running))
+		}
+		if s := states.at(e.index); *s&running != 0 {
+			*s |= listed
+			due[kept] = e
+			kept++
+		}
 	}
-	late := a.late[0]
+	a.sorted, a.next = due[:kept], 0
+	a.sorter.sort(a.sorted)
+	for i := 1; i < kept; i++ {
+		if due[i].key == due[i-1].key {
+			i += c.sortTies(a.sorted[i-1:]) - 1
+		}
+	}
+}
+
+// sortTies orders the leading entries that share a due time, and counts them.
+func (c *core) sortTies(entries []entry) (ties int) {
+	due := entries[0].key
+	for ; ties < len(entries) && entries[ties].key == due; ties++ {
+		entries[ties].key = *c.serials.at(entries[ties].index)
+	}
+	c.agenda.sorter.sort(entries[:ties])
+	for i := range entries[:ties] {
+		entries[i].key = due
+	}
+	return ties
+}
+
+// nextWithRepetitions removes the first entry of an agenda that has repetitions.
+func (c *core) nextWithRepetitions() entry {
+	a := &c.agenda
 	if a.next < len(a.sorted) {
+		// An entry that is no longer listed goes first: its serial may be another
+		// timer's by now, and it must not hide the entries behind it.
 		e := a.sorted[a.next]
-		if e.due < late.due || e.due == late.due && (!e.isCurrent(states) || *a.serials.at(e.index) < late.serial) {
-			return e, false
+		if *c.states.at(e.index)&listed == 0 || (repetition{e, *c.serials.at(e.index)}).before(a.again[0]) {
+			a.next++
+			return e
 		}
 	}
-	return late.entry, true
+	return a.popRepetition()
 }
 
-// pop removes what first returned.
-func (a *agenda) pop(isLate bool) {
-	if isLate {
-		a.popLate()
-		return
+func (a *agenda) pushRepetition(moving repetition) {
+	a.again = append(a.again, moving)
+	at := len(a.again) - 1
+	for ; at > 0 && moving.before(a.again[(at-1)/2]); at = (at - 1) / 2 {
+		a.again[at] = a.again[(at-1)/2]
 	}
-	a.next++
+	a.again[at] = moving
 }
 
-// sort orders the admitted entries, which lie in the span s.
-func (a *agenda) sort(s span) {
-	if len(a.sorted) > mostToInsert && !a.distribute(s) {
-		// These are mostly ties, which tend to be in order already.
-		slices.SortFunc(a.sorted, func(x, y entry) int {
-			if x.due != y.due {
-				return cmp.Compare(x.due, y.due)
-			}
-			return cmp.Compare(*a.serials.at(x.index), *a.serials.at(y.index))
-		})
-		return
-	}
-	entries := a.sorted
-	for i := 1; i < len(entries); i++ {
-		moving, to := entries[i], i
-		for ; to > 0 && a.before(moving, entries[to-1]); to-- {
-			entries[to] = entries[to-1]
-		}
-		entries[to] = moving
-	}
-}
-
-// distribute sorts the entries by the leading bits of their place in the span, and
-// reports whether that leaves little for an insertion sort.
-func (a *agenda) distribute(s span) bool {
-	const keyBits = 7
-	shift := max(bits.Len64(uint64(s.last-s.first))-keyBits, 0)
-	key := func(e entry) uint64 { return uint64(e.due-s.first) >> shift % (1 << keyBits) }
-	var places [1 << keyBits]int32
-	for _, e := range a.sorted {
-		if places[key(e)]++; places[key(e)] > mostToInsert {
-			return false
-		}
-	}
-	var total int32
-	for i, count := range &places {
-		places[i], total = total, total+count
-	}
-	into := slices.Grow(a.scratch[:0], len(a.sorted))[:len(a.sorted)]
-	for _, e := range a.sorted {
-		into[places[key(e)]] = e
-		places[key(e)]++
-	}
-	a.sorted, a.scratch = into, a.sorted
-	return true
-}
-
-func (a *agenda) pushLate(e entry) {
-	moving := lateEntry{e, *a.serials.at(e.index)}
-	a.late = append(a.late, moving)
-	at := len(a.late) - 1
-	for ; at > 0 && moving.before(a.late[(at-1)/2]); at = (at - 1) / 2 {
-		a.late[at] = a.late[(at-1)/2]
-	}
-	a.late[at] = moving
-}
-
-func (a *agenda) popLate() {
-	n := len(a.late) - 1
-	moving, at := a.late[n], 0
+func (a *agenda) popRepetition() entry {
+	heap, n := a.again, len(a.again)-1
+	first, moving, at := heap[0], heap[n], 0
 	for child := 1; child < n; child = 2*at + 1 {
-		if child+1 < n && a.late[child+1].before(a.late[child]) {
+		if child+1 < n && heap[child+1].before(heap[child]) {
 			child++
 		}
-		if !a.late[child].before(moving) {
+		if !heap[child].before(moving) {
 			break
 		}
-		a.late[at], at = a.late[child], child
+		heap[at], at = heap[child], child
 	}
-	a.late[at] = moving
-	a.late = a.late[:n]
-}
-
-// filter keeps only the entries that keep returns.
-func (a *agenda) filter(keep func([]entry) []entry) {
-	a.sorted = a.sorted[:a.next+len(keep(a.sorted[a.next:]))]
-	a.scratch = a.scratch[:0]
-	for _, e := range a.late {
-		a.scratch = append(a.scratch, e.entry)
-	}
-	a.late = a.late[:0]
-	for _, e := range keep(a.scratch) {
-		a.pushLate(e)
-	}
+	heap[at], a.again = moving, heap[:n]
+	return first.entry
 }

@@ -1,8 +1,10 @@
 package timer
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"runtime/debug"
 	"testing"
 	"time"
 )
@@ -62,5 +64,36 @@ func BenchmarkAdvanceWithNothingDue(b *testing.B) {
 				w.Advance(now, func(time.Duration, int) {})
 			}
 		})
+	}
+}
+
+// BenchmarkWorstCall reports the longest single calls while a million timers are
+// started, replaced, fired and given back. Each is the least of its rounds, to
+// leave out the machine's own pauses.
+func BenchmarkWorstCall(b *testing.B) {
+	worst := map[string]time.Duration{}
+	for b.Loop() {
+		w, timers, round := NewWheel[int](time.Millisecond), make([]Timer, 1_000_000), map[string]time.Duration{}
+		repeat := func(name string, n int, call func(int)) {
+			longest, last := time.Duration(0), time.Now()
+			for i := range n {
+				call(i)
+				took := time.Since(last)
+				longest, last = max(longest, took), last.Add(took)
+			}
+			round[name] = longest
+		}
+		start := func(i int) { timers[i] = w.After(rand.N(10*time.Second), i) }
+		restore := debug.SetGCPercent(-1)
+		repeat("schedule-µs", len(timers), start)
+		repeat("replace-µs", len(timers), func(i int) { timers[i].Stop(); start(i) })
+		repeat("advance-µs", 30_000, func(i int) { w.Advance(time.Duration(i)*time.Millisecond, func(time.Duration, int) {}) })
+		debug.SetGCPercent(restore)
+		for name, took := range round {
+			worst[name] = min(took, cmp.Or(worst[name], never))
+		}
+	}
+	for name, took := range worst {
+		b.ReportMetric(float64(took.Microseconds()), name)
 	}
 }

@@ -1,215 +1,267 @@
 package timer
 
 // Invariants:
-//   - Each running timer has one current entry. It is in the agenda if it is due
-//     before the horizon, and otherwise in the calendar; or it is held, if a
-//     callback made it due at once.
-//   - Stopping or resetting a timer changes its stamp and leaves its old entry
-//     stale. Stale entries are dropped when they fall due, or swept before they
-//     can outnumber half of the running timers by much.
+//   - A running timer waits in the tree, or else it is listed: an Advance has
+//     taken its leaf and will fire it.
+//   - Stopping a timer leaves its leaf alone. The leaf is overwritten by the slot's
+//     next timer, or dropped when it falls due.
+//   - No two timers ever have the same serial, so a handle that finds its serial in
+//     a slot has found its timer. A lap hands out a slot at most once, so for the
+//     serials above recent, the lap in the slot's state tells as much.
 
 import (
 	"fmt"
 	"math"
+	"reflect"
 	"time"
+	"unsafe"
+
+	"github.com/framerail/framerail/internal/reuse"
 )
 
 // never is a due time that no Advance reaches.
 const never = time.Duration(math.MaxInt64)
 
-const toleratedStale = 64
-
-// status is some flags, and above them a stamp.
-type status uint32
+// state is some flags, and above them the low bits of the lap in which the timer
+// took its slot. A million of them fit in the cache, which serials do not.
+type state uint16
 
 const (
-	running status = 1 << iota
-	firing         // a one-shot inside its callback, which may still reset it
+	running state = 1 << iota
+	firing        // a one-shot inside its callback, which may still reset it
+	listed
 	repeats
 	hasFired
-	oneStamp
+	hasTimes // otherwise the timer last fired at the time in its leaf
+	oneLap
 
 	alive     = running | firing
-	stampMask = ^(oneStamp - 1)
+	flags     = oneLap - 1
+	lapsKnown = math.MaxUint16/uint32(oneLap) + 1
 )
 
-// state is all that stopping a timer, or checking an entry, has to read. A
-// million of them fit in the cache.
-type state struct {
-	generation uint32 // counts the timers that have had this index
-	status     status
+// id finds a timer. The index is where it began, since giving memory back may move it.
+type id struct {
+	serial uint64 // counts the timers made
+	index  uint32
+	began  state // its lap, and running
 }
 
-type id struct{ index, generation uint32 }
-
-// times are valid only as the flags repeats and hasFired say.
 type times struct{ period, last time.Duration }
+
+// hand is where the memory of the word at hand begins.
+type hand struct {
+	values  unsafe.Pointer
+	states  *state
+	serials *uint64
+	leaves  *key
+	parents *key
+	began   state
+}
 
 // core is a wheel without its values, so that handles need not be generic.
 type core struct {
-	scheduler *Scheduler         // if set, its mutex guards everything else
-	forget    func(index uint32) // if set, lets go of an ended timer's value
+	scheduler *Scheduler // if set, its mutex guards everything else
+	advancing bool
+	fired     uint32 // the timer whose callback began last
 
-	resolution   time.Duration
-	now, horizon time.Duration
-	advancing    bool
+	now, shortestPeriod time.Duration
+	notRunning          uint64 // timers made that have ended or are firing
+	settled             uint64 // the tree's higher levels know of the timers up to this serial
+	serial              uint64
+	recent, nextRecent  uint64 // serials, fewer than lapsKnown laps old
+	recentLap           uint32 // when nextRecent was taken
 
-	running, stale      int
-	created             uint64
-	states              []state
-	times               column[times]
-	free                freeSet
-	nextFree, endOfFree uint32 // a run of indexes taken from free
-
-	calendar *calendar // made with the first timer
-	agenda   agenda
-	held     []entry
+	free    freeSet
+	hand    hand
+	states  column[state]
+	serials column[uint64]
+	times   column[times] // a page is nil until one of its timers needs it
+	values  values
+	tree    tree
+	agenda  agenda
+	upkeep  upkeep
 }
 
-// refill finds the next run of free indexes, and reports whether that took a new page.
-func (c *core) refill() (grew bool) {
-	if c.needsSweep() {
-		c.sweep()
+func (c *core) init(step time.Duration, value reflect.Type, zero func(unsafe.Pointer)) {
+	c.shortestPeriod = (step-1)/MaxFiringsPerStep + 1
+	c.tree.earliest = none
+	c.values = values{typ: value, size: value.Size()}
+	if reuse.HoldsPointers(value) {
+		c.values.zero = zero
 	}
-	if c.nextFree, c.endOfFree = c.free.takeRun(); c.nextFree < c.endOfFree {
-		return false
+}
+
+func (c *core) running() int { return int(c.serial - c.notRunning) }
+
+// refill puts free slots at hand.
+func (c *core) refill() {
+	c.settle()
+	c.upkeep.mostTimers = max(c.upkeep.mostTimers, c.running())
+	for !c.free.takeWord(c.running()) {
+		c.grow()
 	}
-	if c.calendar == nil {
-		c.calendar = newCalendar(c.now)
+	first, laps := c.free.first, c.free.laps
+	switch elapsed := laps - c.recentLap; {
+	case elapsed >= lapsKnown/2:
+		c.recent, c.nextRecent, c.recentLap = c.serial, c.serial, laps
+	case elapsed >= lapsKnown/4:
+		c.recent, c.nextRecent, c.recentLap = c.nextRecent, c.serial, laps
 	}
-	c.states = append(c.states, make([]state, pageSize)...)
-	c.times.grow()
-	c.agenda.serials.grow()
+	c.hand = hand{
+		values: c.values.at(first),
+		states: c.states.at(first), serials: c.serials.at(first),
+		leaves: c.tree.levels[0].at(first), parents: c.tree.levels[1].at(first / fanOut),
+		began: state(laps)*oneLap | running,
+	}
+}
+
+// settle tells the tree of the latest timers.
+func (c *core) settle() {
+	if c.settled != c.serial {
+		c.settled = c.serial
+		c.tree.lowerAbove(c.free.first / wordBits)
+	}
+}
+
+func (c *core) grow() {
+	if len(c.states) == math.MaxUint32/pageSize {
+		panic("timer: a wheel holds at most 3 billion timers; use several wheels")
+	}
+	c.states.grow()
+	c.serials.grow()
+	c.times = append(c.times, nil)
 	c.free.grow()
-	c.nextFree, c.endOfFree = c.free.takeRun()
-	return true
+	c.tree.resize(len(c.states))
+	c.values.grow()
+}
+
+// find returns a timer's slot and state, or nil if the slot has gone to another.
+func (c *core) find(id id) (index uint32, _ *state) {
+	for index, known := id.index, true; known; index, known = c.upkeep.destination(index, id.serial) {
+		if int(index/pageSize) < len(c.serials) && *c.serials.at(index) == id.serial {
+			return index, c.states.at(index)
+		}
+	}
+	return 0, nil
+}
+
+// timesOf gives a timer a record of its times, if it has none.
+func (c *core) timesOf(index uint32) *times {
+	if page := &c.times[index/pageSize]; *page == nil {
+		*page = &new([pageSize]times)[0]
+	}
+	s, t := c.states.at(index), c.times.at(index)
+	if *s&hasTimes == 0 {
+		*s, t.last = *s|hasTimes, c.tree.leaf(index).due()
+	}
+	return t
 }
 
 func (c *core) repeat(index uint32, period time.Duration) {
-	c.states[index].status |= repeats
-	c.times.at(index).period = period
+	c.timesOf(index).period = period
+	*c.states.at(index) |= repeats
 }
 
-// arm adds the entry of a timer that has just begun to run.
-func (c *core) arm(e entry) {
-	c.running++
-	if c.advancing && e.due <= c.now {
-		c.held = append(c.held, e)
-		return
-	}
-	c.place(e)
-}
-
-func (c *core) place(e entry) {
-	if e.due < c.horizon {
-		c.agenda.pushLate(e)
-	} else if !c.calendar.addLikeLast(e) {
-		c.calendar.add(e)
-	}
-}
-
-// disarm makes a running timer's entry stale, and reports whether to sweep now:
-// because that costs nothing, or because the stamp has done half a lap, and no
-// stale entry may live to match it again.
-func (c *core) disarm(s *state) (sweep bool) {
-	c.running--
-	c.stale++
-	s.status += oneStamp
-	return s.status&stampMask<<1 == 0 || c.running == 0 && c.stale > toleratedStale
-}
-
-// stop ends a timer. It takes the scheduler's mutex, if any, unless the caller has.
-// Its usual path makes no call, so that the cache misses of several stops overlap.
+// stop takes the scheduler's mutex, if any, unless the caller has. Its usual path
+// makes no call, so that the cache misses of several stops overlap.
 func (c *core) stop(id id, locked bool) (wasRunning bool) {
 	if c.scheduler != nil && !locked {
 		return c.scheduler.stop(id)
 	}
-	s := &c.states[id.index]
-	if s.generation != id.generation || s.status&alive == 0 {
+	if id.serial > c.recent && int(id.index/pageSize) < len(c.states) {
+		if s, word := c.states.at(id.index), &c.free.words[id.index/wordBits]; *s&(^flags|running) == id.began {
+			c.notRunning, *s, *word = c.notRunning+1, *s&^(running|listed), *word|1<<(id.index%wordBits)
+			if c.values.zero != nil {
+				c.values.zero(c.values.at(id.index))
+			}
+			return true
+		}
+	}
+	return c.findAndStop(id)
+}
+
+func (c *core) findAndStop(id id) (wasRunning bool) {
+	index, s := c.find(id)
+	if s == nil || *s&alive == 0 {
 		return false
 	}
-	if id.generation < math.MaxUint32 { // or else retire the index, as old handles would match again
-		c.free.add(id.index)
+	if wasRunning = *s&running != 0; wasRunning {
+		c.notRunning++
 	}
-	wasRunning = s.status&running != 0
-	s.status &^= alive
-	if wasRunning && c.disarm(s) {
-		c.sweep()
-	}
-	if c.forget != nil {
-		c.forget(id.index)
-	}
+	c.end(index, s)
 	return wasRunning
 }
 
-func (c *core) stopAll() {
-	for index, s := range c.states {
-		c.stop(id{uint32(index), s.generation}, true)
+// end frees the slot of a timer that is alive.
+func (c *core) end(index uint32, s *state) {
+	*s &^= alive | listed
+	c.free.add(index)
+	if c.values.zero != nil {
+		c.values.zero(c.values.at(index))
 	}
+}
+
+func (c *core) stopAll() {
+	for index := range uint32(len(c.states)) * pageSize {
+		if s := c.states.at(index); *s&alive != 0 {
+			c.end(index, s)
+		}
+	}
+	c.notRunning = c.serial
 }
 
 func (c *core) reset(id id, now, d time.Duration) bool {
-	s := &c.states[id.index]
-	if s.generation != id.generation || s.status&alive == 0 {
+	index, s := c.find(id)
+	if s == nil || *s&alive == 0 {
 		return false
 	}
-	if s.status&repeats != 0 {
-		checkPeriod(d)
-		c.times.at(id.index).period = d
+	if *s&repeats != 0 {
+		c.checkPeriod(d)
+		c.times.at(index).period = d
+	} else if *s&hasFired != 0 {
+		c.timesOf(index) // before the leaf is overwritten
 	}
-	if s.status&running != 0 && c.disarm(s) || c.needsSweep() {
-		c.sweep()
+	if *s&running == 0 {
+		c.notRunning--
 	}
-	s.status = s.status&^firing | running
-	c.arm(entry{later(now, d), id.index, s.status & stampMask})
+	*s = *s&^(firing|listed) | running
+	c.tree.set(index, key(later(now, d)))
 	return true
 }
 
-func (c *core) inspect(id id) (_ status, lastFired time.Duration) {
-	s := c.states[id.index]
-	if s.generation != id.generation {
+func (c *core) inspect(id id) (_ state, lastFired time.Duration) {
+	switch index, s := c.find(id); {
+	case s == nil:
 		return 0, 0
+	case *s&hasFired == 0:
+		return *s, 0
+	case *s&hasTimes != 0:
+		return *s, c.times.at(index).last
+	default:
+		return *s, c.tree.leaf(index).due()
 	}
-	if s.status&hasFired != 0 {
-		lastFired = c.times.at(id.index).last
-	}
-	return s.status, lastFired
 }
 
-func (c *core) needsSweep() bool { return c.stale > c.running/2+toleratedStale }
-
-// sweep drops every stale entry.
-func (c *core) sweep() {
-	if c.running == 0 {
-		c.calendar.clear()
-		c.agenda.clear()
-		c.held, c.stale = c.held[:0], 0
-		return
+// nextDue returns when Advance next has work: no later than the first due time.
+func (c *core) nextDue() time.Duration {
+	due := c.nextUpkeep()
+	if c.settle(); c.running() > 0 {
+		due = time.Duration(min(c.tree.earliest, key(due)))
 	}
-	c.calendar.filter(c.keepCurrent)
-	c.held = c.keepCurrent(c.held)
-	c.agenda.filter(c.keepCurrent)
+	return due
 }
 
-// keepCurrent drops the stale entries, in place.
-func (c *core) keepCurrent(entries []entry) []entry {
-	kept, states := 0, c.states
-	for _, e := range entries {
-		// No branch depends on a load, so the cache misses overlap.
-		entries[kept] = e
-		if e.isCurrent(states) {
-			kept++
-		}
-	}
-	c.stale -= len(entries) - kept
-	return entries[:kept]
+// later returns t+d, but no less than t and without overflow. t is not negative.
+func later(t, d time.Duration) time.Duration {
+	return time.Duration(min(uint64(t)+uint64(max(d, 0)), uint64(never)))
 }
 
-// later returns t+d, but no less than t and without overflow.
-func later(t, d time.Duration) time.Duration { return t + min(max(d, 0), never-t) }
-
-func checkPeriod(period time.Duration) {
+func (c *core) checkPeriod(period time.Duration) {
 	if period <= 0 {
 		panic(fmt.Sprintf("timer: a repeating timer's period is %v, but must be positive (use After to fire once)", period))
+	}
+	if period < c.shortestPeriod {
+		panic(fmt.Sprintf("timer: a repeating timer's period is %v, but its firings could not keep up below %v (is a unit such as time.Millisecond missing?)", period, c.shortestPeriod))
 	}
 }

@@ -9,4 +9,9 @@
 // for periods shorter than a frame, or unrelated to frames.
 //
 // Both hand out the same small handle, a [Timer].
+//
+// A Wheel does the job of a timing wheel without its buckets, whose cascades and
+// sweeps take milliseconds at a million timers. A timer is written once, into the
+// next free slot, and a tree of minimums over the slots leads Advance to those
+// that are due. Only they are sorted, so a timer that is stopped in time never is.
 package timer

@@ -18,7 +18,9 @@ import (
 	"github.com/framerail/framerail/internal/park"
 )
 
-const schedulerResolution = 300 * time.Microsecond
+// MinSchedulerPeriod is the shortest period of a [Scheduler]'s timer. With less,
+// the calls would fall ever further behind, and keep other timers waiting.
+const MinSchedulerPeriod = time.Microsecond
 
 // Scheduler fires timers by the wall clock. Callbacks run one at a time on its
 // goroutine, in the order of a [Wheel], so a slow one delays the others; a panic
@@ -39,8 +41,8 @@ type Scheduler struct {
 // NewScheduler starts a scheduler, which holds one OS thread until it is stopped
 // or closed. It uses no CPU while nothing is due.
 func NewScheduler() *Scheduler {
-	s := &Scheduler{origin: clock.Now(), sleeper: park.NewSleeper(), wheel: NewWheel[func(Timer)](schedulerResolution)}
-	s.wheel.core.scheduler = s
+	s := &Scheduler{origin: clock.Now(), sleeper: park.NewSleeper(), wheel: NewWheel[func(Timer)](0)}
+	s.wheel.core.scheduler, s.wheel.core.shortestPeriod = s, MinSchedulerPeriod
 	s.group.Go(s.run)
 	return s
 }
@@ -57,9 +59,9 @@ func (s *Scheduler) After(d time.Duration, callback func(Timer)) Timer {
 
 // Every calls callback once for each period that elapses from now. Due times are
 // exact multiples of the period, so lateness does not add up, and calls that
-// were delayed follow back to back. It panics unless period is positive.
+// were delayed follow back to back. It panics below [MinSchedulerPeriod].
 func (s *Scheduler) Every(period time.Duration, callback func(Timer)) Timer {
-	checkPeriod(period)
+	s.wheel.core.checkPeriod(period)
 	return s.start(period, period, callback)
 }
 
@@ -115,8 +117,8 @@ func (s *Scheduler) fireDue() (wakeAt time.Duration, stopped bool) {
 }
 
 func (s *Scheduler) call(_ time.Duration, callback func(Timer)) {
-	c, index := &s.wheel.core, s.wheel.fired
-	self := Timer{c, id{index, c.states[index].generation}}
+	c, index := &s.wheel.core, s.wheel.core.fired
+	self := Timer{c, id{*c.serials.at(index), index, *c.states.at(index)&^flags | running}}
 	s.mu.Unlock()
 	defer s.mu.Lock()
 	callback(self)
@@ -146,13 +148,17 @@ func (s *Scheduler) start(d, period time.Duration, callback func(Timer)) Timer {
 	if period > 0 {
 		s.wheel.core.repeat(timer.id.index, period)
 	}
+	if timer.id.index == pagesAlwaysKept*pageSize { // this memory will have to be given back
+		s.wakeBy(s.wheel.core.nextUpkeep())
+	}
 	return timer
 }
 
 func (s *Scheduler) stop(id id) bool {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.wheel.core.stop(id, true)
+	wasRunning := s.wheel.core.stop(id, true)
+	s.mu.Unlock()
+	return wasRunning
 }
 
 func (s *Scheduler) reset(id id, d time.Duration) bool {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"go.uber.org/atomic"
@@ -90,11 +91,45 @@ func TestCallbackMayResetAddAndStop(t *testing.T) {
 	}
 }
 
+func TestSchedulerRefusesAPeriodItCannotKeep(t *testing.T) {
+	s := newScheduler(t)
+	timer := s.Every(time.Hour, func(Timer) {})
+	for _, misuse := range []func(){func() { s.Every(999, func(Timer) {}) }, func() { timer.Reset(999) }} {
+		if got := panicOf(misuse); !strings.Contains(got, "below 1µs") {
+			t.Errorf("the panic is %q", got)
+		}
+	}
+	if !timer.Stop() {
+		t.Error("the refusal ended the timer")
+	}
+}
+
+func TestIdleSchedulerGivesBackABurst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := NewScheduler()
+		defer s.Close()
+		synctest.Wait()
+		timers := make([]Timer, 20*pageSize)
+		for i := range timers {
+			timers[i] = s.After(time.Hour, func(Timer) {})
+		}
+		for _, timer := range timers {
+			timer.Stop()
+		}
+		time.Sleep(4 * upkeepWindow)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if pages := len(s.wheel.core.states); pages != pagesAlwaysKept || s.wakeAt != never {
+			t.Errorf("it holds %d pages, and wakes at %v", pages, s.wakeAt)
+		}
+	})
+}
+
 func TestCloseWaitsForTheCallbackAndEndsEveryTimer(t *testing.T) {
 	s := newScheduler(t)
 	far := s.After(time.Hour, func(Timer) {})
 	entered, finished := make(chan struct{}), false
-	s.Every(1, func(Timer) {
+	s.Every(MinSchedulerPeriod, func(Timer) {
 		close(entered) // a second call would panic
 		for far.Running() {
 			runtime.Gosched()

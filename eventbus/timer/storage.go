@@ -2,83 +2,115 @@ package timer
 
 import (
 	"math/bits"
+	"slices"
 	"unsafe"
-
-	"github.com/framerail/framerail/internal/park"
 )
 
-// pageSize is a multiple of wordBits.
-const pageSize = 256
+const (
+	wordBits     = 64
+	pageSize     = 512
+	wordsPerPage = pageSize / wordBits
+	allFree      = 1<<wordBits - 1
+
+	pagesInCache = 64 // a column so small is not worth warming
+	warmAtOnce   = 256
+)
 
 // column holds one attribute of every timer, so that each operation touches only
 // the memory it needs. It grows by pages, and so never copies or moves anything.
-// A page is a slice because the nil check of a pointer would be one more cache miss.
-type column[T any] [][]T
+type column[T any] []*T // the first item of each page
 
-func (c column[T]) at(index uint32) *T { return &c[index/pageSize][index%pageSize] }
+func (c column[T]) at(index uint32) *T {
+	return item(c[index/pageSize], index%pageSize)
+}
 
-func (c column[T]) prefetch(index uint32) { park.Prefetch(unsafe.Pointer(c.at(index))) }
+// item is first[i]. Indexing an array would check its pointer by reading the
+// first item, which is one more cache miss.
+func item[T any](first *T, i uint32) *T {
+	return (*T)(unsafe.Add(unsafe.Pointer(first), uintptr(i)*unsafe.Sizeof(*first)))
+}
 
-func (c *column[T]) grow() { *c = append(*c, make([]T, pageSize)) }
+// warm brings the items of the first few entries into the cache. A loop this tight
+// has dozens of misses under way at once, and prefetches amid other work only a few.
+func (c column[T]) warm(entries []entry, size uintptr) {
+	if len(c) <= pagesInCache || size == 0 {
+		return
+	}
+	var sum byte
+	for _, e := range entries[:min(len(entries), warmAtOnce)] {
+		if page := c[e.index/pageSize]; page != nil {
+			sum += *(*byte)(unsafe.Add(unsafe.Pointer(page), uintptr(e.index%pageSize)*size))
+		}
+	}
+	consume(sum)
+}
 
-const wordBits = 64
+// consume keeps the compiler from dropping the loads that made its argument.
+//
+//go:noinline
+func consume(byte) {}
 
-// freeSet holds the unused indexes. It hands out neighbours in turn, so that new
-// timers write memory in order, in whatever order the old ones ended.
+func (c *column[T]) grow() { *c = append(*c, &new([pageSize]T)[0]) }
+
+func (c column[T]) lastPage() []T { return unsafe.Slice(c[len(c)-1], pageSize) }
+
+// truncate keeps the first n items of a slice, and no more memory than suits them.
+func truncate[S ~[]T, T any](items S, n int) S {
+	if n < cap(items)/4 {
+		return slices.Clone(items[:n])
+	}
+	clear(items[n:])
+	return items[:n]
+}
+
+// freeSet hands out unused slots in laps, so that new timers write memory in
+// order, in whatever order the old ones ended. A lap covers a third more slots
+// than there are timers: it finds plenty, and a burst's pages fall out of use.
 type freeSet struct {
-	words  []uint64 // a bit for each index
-	groups []uint64 // a bit for each word that is not 0
-	stack  []uint32 // the groups that are not 0
-
-	// One word, taken out of the set, serves the next requests.
-	atHand uint64
-	base   uint32
+	words  []uint64 // a bit for each free slot that is not at hand
+	laps   uint32   // wraps
+	next   int      // the word at which the lap goes on
+	atHand uint64   // one word, taken out of the set, serves the next requests
+	first  uint32   // the slot of its bit 0
+	place  uint32   // of its lowest bit that is set
 }
 
-// takeRun removes some consecutive indexes, all on one page, or none if the set is empty.
-func (f *freeSet) takeRun() (first, end uint32) {
-	if f.atHand == 0 {
-		top := len(f.stack) - 1
-		if top < 0 {
-			return 0, 0
+// takeWord fills atHand, or reports that the lap needs another page.
+func (f *freeSet) takeWord(timers int) bool {
+	for lap := (timers+timers/3)/wordBits + 2; ; f.next++ {
+		if f.next >= lap {
+			f.next = 0
+			f.laps++
 		}
-		group := &f.groups[f.stack[top]]
-		word := f.stack[top]*wordBits + uint32(bits.TrailingZeros64(*group))
-		if *group &= *group - 1; *group == 0 {
-			f.stack = f.stack[:top]
+		if f.next >= len(f.words) {
+			return false
 		}
-		f.atHand, f.base, f.words[word] = f.words[word], word*wordBits, 0
+		if word := &f.words[f.next]; *word != 0 {
+			f.atHand, f.first, *word = *word, uint32(f.next)*wordBits, 0
+			f.place = uint32(bits.TrailingZeros64(f.atHand))
+			f.next++
+			return true
+		}
 	}
-	carried := f.atHand + f.atHand&-f.atHand // clears the lowest run of ones, and sets the bit above it
-	first, end = uint32(bits.TrailingZeros64(f.atHand)), uint32(bits.TrailingZeros64(carried))
-	f.atHand &= carried
-	return f.base + first, f.base + end
 }
 
-func (f *freeSet) add(index uint32) {
-	word := &f.words[index/wordBits]
-	if *word == 0 {
-		f.noteWord(index / wordBits)
-	}
-	*word |= 1 << (index % wordBits)
+// skip moves on from the slot at place.
+func (f *freeSet) skip() {
+	f.atHand &= f.atHand - 1
+	f.place = uint32(bits.TrailingZeros64(f.atHand | 1<<(wordBits-1)))
 }
 
-func (f *freeSet) noteWord(word uint32) {
-	group := &f.groups[word/wordBits]
-	if *group == 0 {
-		f.stack = append(f.stack, word/wordBits)
-	}
-	*group |= 1 << (word % wordBits)
+func (f *freeSet) add(index uint32) { f.words[index/wordBits] |= 1 << (index % wordBits) }
+
+// restart puts back the word at hand, and begins a lap.
+func (f *freeSet) restart() {
+	f.words[f.first/wordBits] |= f.atHand
+	f.atHand, f.first, f.next = 0, 0, 0
+	f.laps++
 }
 
-// grow adds a page of free indexes.
 func (f *freeSet) grow() {
-	for range pageSize / wordBits {
-		word := uint32(len(f.words))
-		if word%wordBits == 0 {
-			f.groups = append(f.groups, 0)
-		}
-		f.words = append(f.words, 1<<wordBits-1)
-		f.noteWord(word)
+	for range wordsPerPage {
+		f.words = append(f.words, allFree)
 	}
 }

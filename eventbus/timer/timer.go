@@ -17,8 +17,8 @@ type Timer struct {
 func (t Timer) Stop() bool { return t.core != nil && t.core.stop(t.id, false) }
 
 // Reset makes the timer fire d from now, and makes d the period of a repeating
-// timer, for which it must be positive. It does nothing, and returns false, if
-// the timer has ended.
+// timer, which must be one that Every accepts. It does nothing, and returns false,
+// if the timer has ended.
 func (t Timer) Reset(d time.Duration) bool {
 	switch {
 	case t.core == nil:
@@ -32,19 +32,20 @@ func (t Timer) Reset(d time.Duration) bool {
 
 // Running reports whether the timer will fire again.
 func (t Timer) Running() bool {
-	status, _ := t.inspect()
-	return status&running != 0
+	s, _ := t.inspect()
+	return s&running != 0
 }
 
 // LastFired returns the due time of the timer's latest firing, and whether it
 // has fired. An ended timer remembers this until a new timer takes its storage,
-// which is no sooner than the next After or Every.
+// which is no sooner than the next After or Every, or until the memory of a burst
+// is given back.
 func (t Timer) LastFired() (time.Duration, bool) {
-	status, last := t.inspect()
-	return last, status&hasFired != 0
+	s, last := t.inspect()
+	return last, s&hasFired != 0
 }
 
-func (t Timer) inspect() (status, time.Duration) {
+func (t Timer) inspect() (state, time.Duration) {
 	if t.core == nil {
 		return 0, 0
 	}

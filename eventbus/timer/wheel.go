@@ -3,69 +3,57 @@ package timer
 import (
 	"reflect"
 	"time"
-
-	"github.com/framerail/framerail/internal/reuse"
+	"unsafe"
 )
 
-// prefetchAhead is how many firings ahead a timer's memory is asked for.
-const prefetchAhead = 8
+// MaxFiringsPerStep is how often one repeating timer may fire in a wheel's usual step.
+const MaxFiringsPerStep = 1 << 16
 
 // Wheel holds timers that each carry a value of type T. Its time starts at 0 and
 // moves only in Advance. Only one goroutine at a time may use a Wheel and its
 // timers.
-type Wheel[T any] struct {
-	core   core
-	values column[T]
-	fired  uint32 // the timer whose callback began last
-}
+type Wheel[T any] struct{ core core }
 
-// NewWheel returns an empty wheel. The resolution is about the usual step between
-// two calls of Advance. It affects only speed, never what fires or when.
-func NewWheel[T any](resolution time.Duration) *Wheel[T] {
-	w := &Wheel[T]{core: core{resolution: resolution}}
-	if reuse.HoldsPointers(reflect.TypeFor[T]()) {
-		w.core.forget = func(index uint32) {
-			var zero T
-			*w.values.at(index) = zero
-		}
-	}
+// NewWheel returns an empty wheel. step is the usual time between two calls of
+// Advance, and sets the shortest period: see [MaxFiringsPerStep]. 0 allows any.
+func NewWheel[T any](step time.Duration) *Wheel[T] {
+	w := new(Wheel[T])
+	w.core.init(step, reflect.TypeFor[T](), func(value unsafe.Pointer) { *(*T)(value) = *new(T) })
 	return w
 }
 
 // After starts a timer that fires once, d after the time of the last Advance. If
 // d is not positive, it fires in the next Advance.
 func (w *Wheel[T]) After(d time.Duration, value T) Timer {
-	// One function with no call on its usual path: calls would double its cost.
+	// The usual path has no call, and no branch that depends on d.
 	c := &w.core
-	if c.nextFree == c.endOfFree && c.refill() {
-		w.values.grow()
+	if c.free.atHand == 0 {
+		c.refill()
 	}
-	index := c.nextFree
-	s, serial, slot := &c.states[index], c.agenda.serials.at(index), w.values.at(index)
-	timer := Timer{c, id{index, s.generation + 1}}
-	e := entry{later(c.now, d), index, s.status & stampMask}
-	c.nextFree++
-	c.created++
-	*s, *serial, *slot = state{timer.id.generation, e.stamp | running}, c.created, value
-	if e.due > c.now && e.due >= c.horizon && c.calendar.addLikeLast(e) {
-		c.running++
-		return timer
-	}
-	c.arm(e)
+	// Loads come before stores, and the place was found by the call before, since on
+	// some CPUs a load waits for the addresses of all earlier stores.
+	h, place, serial := &c.hand, c.free.place, c.serial+1
+	timer, due := Timer{c, id{serial, c.free.first + place, h.began}}, key(later(c.now, d))
+	c.serial = serial
+	c.free.skip()
+	parent, leaf, number := item(h.parents, place/fanOut), item(h.leaves, place), item(h.serials, place)
+	status, slot := item(h.states, place), item((*T)(h.values), place)
+	*parent, *leaf, *number, *status, *slot = min(*parent, due), due, serial, timer.id.began, value
 	return timer
 }
 
 // Every starts a timer that fires once for each period that elapses after the
-// time of the last Advance. It panics unless period is positive.
+// time of the last Advance. It panics unless period is positive, and long enough
+// for [MaxFiringsPerStep].
 func (w *Wheel[T]) Every(period time.Duration, value T) Timer {
-	checkPeriod(period)
+	w.core.checkPeriod(period)
 	timer := w.After(period, value)
 	w.core.repeat(timer.id.index, period)
 	return timer
 }
 
 // Len returns the number of running timers.
-func (w *Wheel[T]) Len() int { return w.core.running }
+func (w *Wheel[T]) Len() int { return w.core.running() }
 
 // Advance moves the time to now, though never backwards, and calls fire for
 // everything that is due: by due time, then in the order of creation.
@@ -73,45 +61,5 @@ func (w *Wheel[T]) Len() int { return w.core.running }
 // fire may start, stop and reset timers, but not call Advance. The delays that it
 // gives count from now, and those timers wait for a later Advance.
 func (w *Wheel[T]) Advance(now time.Duration, fire func(due time.Duration, value T)) {
-	if w.core.advancing {
-		panic("timer: Advance was called from a timer's callback; call it from the wheel's owner only")
-	}
-	w.core.now = max(w.core.now, min(now, never-1))
-	if w.core.running+w.core.stale > 0 {
-		w.fireDue(fire)
-	} else if w.core.calendar != nil {
-		w.core.calendar.cursor = w.core.now
-	}
-}
-
-func (w *Wheel[T]) fireDue(fire func(time.Duration, T)) {
-	c := &w.core
-	c.advancing = true
-	defer func() { // so that the wheel outlives a panic in fire
-		c.afterCallback(w.fired)
-		c.endAdvance()
-	}()
-	for {
-		e, ok := c.nextFromAgenda()
-		if !ok {
-			if !c.agenda.empty() || !c.openBucket() {
-				return
-			}
-			for _, e := range c.agenda.sorted[:min(len(c.agenda.sorted), prefetchAhead)] {
-				w.prefetch(e.index)
-			}
-			continue
-		}
-		if ahead := c.agenda.next + prefetchAhead - 1; ahead < len(c.agenda.sorted) {
-			w.prefetch(c.agenda.sorted[ahead].index)
-		}
-		w.fired = e.index
-		fire(e.due, *w.values.at(e.index))
-		c.afterCallback(e.index)
-	}
-}
-
-func (w *Wheel[T]) prefetch(index uint32) {
-	w.values.prefetch(index)
-	w.core.times.prefetch(index)
+	w.core.advance(now, func(due time.Duration, value unsafe.Pointer) { fire(due, *(*T)(value)) })
 }

@@ -1,8 +1,8 @@
 package timer
 
 import (
+	"cmp"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"runtime"
 	"slices"
@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	ended    status        = 0
+	ended    state         = 0
 	notFired time.Duration = -1
 )
 
@@ -21,7 +21,7 @@ const (
 type modelTimer struct {
 	handle            Timer
 	due, period, last time.Duration
-	phase             status
+	phase             state
 	held              bool
 }
 
@@ -131,7 +131,7 @@ func TestWheelMatchesModel(t *testing.T) {
 	for seed := range uint64(150) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		m := &model{t: t, random: random, delayBits: 2 + random.IntN(13), unit: 1 + time.Duration(random.Int64N(1<<random.IntN(42)))}
-		m.wheel = NewWheel[int](time.Duration(random.Int64N(1 << random.IntN(63))))
+		m.wheel = NewWheel[int](0)
 		for range 30 {
 			for range random.IntN(1 << random.IntN(10)) {
 				m.act(false)
@@ -177,21 +177,22 @@ func TestEndedAndZeroTimers(t *testing.T) {
 	if last, ok := old.LastFired(); last != 5 || !ok {
 		t.Errorf("LastFired is %v, %v", last, ok)
 	}
-	for old.id.generation == w.core.states[old.id.index].generation {
-		w.After(5, "new")
+	for w.After(5, "new").id.index != old.id.index {
+		w.After(5, "new").Stop()
 	}
+	want := w.Len()
 	for _, timer := range []Timer{old, {}} {
 		if _, fired := timer.LastFired(); timer.Stop() || timer.Reset(100) || timer.Running() || fired {
 			t.Errorf("%v is alive", timer)
 		}
 	}
-	if got := collect(w, 14); len(got) != wordBits {
+	if got := collect(w, 14); len(got) != want {
 		t.Errorf("fired %v", got)
 	}
 }
 
 func TestExtremeTimes(t *testing.T) {
-	w := NewWheel[string](never)
+	w := NewWheel[string](0)
 	collect(w, 10)
 	w.After(never, "never")
 	w.After(-time.Hour, "now")
@@ -204,30 +205,17 @@ func TestExtremeTimes(t *testing.T) {
 	}
 }
 
-func TestStampWrapsSafely(t *testing.T) {
+func TestStaleHandleNeverMatchesAfterManyLaps(t *testing.T) {
 	w := NewWheel[int](0)
-	timer := w.After(1, 0)
-	timer.Reset(100) // leaves an entry with stamp 0
-	for _, stamp := range []status{math.MaxInt32, math.MaxUint32} {
-		w.core.states[0].status |= stamp & stampMask
-		timer.Reset(100)
-	}
-	if got := collect(w, 50); len(got) != 0 {
-		t.Errorf("fired %v early", got)
-	}
-}
-
-func TestGenerationNeverWraps(t *testing.T) {
-	w := NewWheel[int](0)
-	first := w.After(1, 0)
-	first.Stop()
-	w.core.states[0].generation = math.MaxUint32 - 1
-	for range 10 * pageSize {
-		timer := w.After(1, 0)
-		if first.Running() {
-			t.Fatal("an old handle matches a new timer")
+	stale, kept := w.After(1, 0), w.After(1, 0)
+	stale.Stop()
+	for w.core.free.laps < 3*lapsKnown {
+		if timer := w.After(1, 0); stale.Stop() || !timer.Stop() {
+			t.Fatalf("in lap %d an old handle matches a new timer", w.core.free.laps)
 		}
-		timer.Stop()
+	}
+	if !kept.Stop() {
+		t.Error("an old handle has lost its own timer")
 	}
 }
 
@@ -242,7 +230,14 @@ func TestMisusePanicsAndLeavesTheWheelWhole(t *testing.T) {
 	w.After(1, 1)
 	w.After(2, 2)
 	repeat := w.Every(3, 3)
+	paced := NewWheel[int](MaxFiringsPerStep * time.Microsecond)
+	fastest := paced.Every(time.Microsecond, 0)
+	if got := len(collect(paced, MaxFiringsPerStep*time.Microsecond)); got != MaxFiringsPerStep {
+		t.Errorf("the shortest period fired %d times", got)
+	}
 	for want, misuse := range map[string]func(){
+		"999ns, but its firings could not keep up below 1µs": func() { paced.Every(999, 0) },
+		"5ns, but its firings could not keep up below 1µs":   func() { fastest.Reset(5) },
 		"period is 0s":   func() { w.Every(0, 0) },
 		"period is -1ns": func() { repeat.Reset(-1) },
 		"callback":       func() { w.Advance(3, func(time.Duration, int) { collect(w, 4) }) },
@@ -288,19 +283,13 @@ func TestSteadyUseDoesNotAllocate(t *testing.T) {
 }
 
 func TestMemoryPerTimer(t *testing.T) {
-	heap := func() int {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&stats)
-		return int(stats.HeapAlloc)
-	}
 	const count, valueSize = 100_000, 8
 	timers, random := make([]Timer, count), rand.New(rand.NewPCG(1, 1))
 	before := heap()
 	w := NewWheel[int64](time.Millisecond)
-	for i := range 3 * count { // restarting timers leaves stale entries, the worst case
+	for i := range 3 * count { // repeats that come and go are the worst case
 		timers[i%count].Stop()
-		timers[i%count] = w.After(time.Duration(random.Int64N(int64(time.Minute))), 0)
+		timers[i%count] = w.Every(time.Second+time.Duration(random.Int64N(int64(time.Minute))), 0)
 	}
 	if each := (heap()-before)/count - valueSize; each > 64 {
 		t.Errorf("%d bytes a timer", each)
@@ -308,4 +297,98 @@ func TestMemoryPerTimer(t *testing.T) {
 		t.Logf("%d bytes a timer", each)
 	}
 	runtime.KeepAlive(timers)
+}
+
+func heap() int {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return int(stats.HeapAlloc)
+}
+
+func TestBurstIsGivenBackAroundItsSurvivors(t *testing.T) {
+	const count, stride = 100_000, 101
+	timers := make([]Timer, count)
+	before := heap()
+	w, now := NewWheel[int](time.Second), time.Duration(0)
+	idle := func(d time.Duration) (fired []int) {
+		for end := now + d; now < end; {
+			now += 50 * time.Millisecond
+			fired = append(fired, collect(w, now)...)
+		}
+		return fired
+	}
+	for i := range timers {
+		timers[i] = w.After(time.Hour, i)
+	}
+	// Two rounds, so that some timers move twice.
+	for _, keep := range []int{stride, 10 * stride} {
+		for i, timer := range timers {
+			if i%keep != 0 {
+				timer.Stop()
+			}
+		}
+		idle(time.Minute)
+		if held := heap() - before; held > 200_000 {
+			t.Errorf("%d timers hold %d bytes", w.Len(), held)
+		}
+	}
+	var want []int
+	for i, timer := range timers {
+		if survives := i%(10*stride) == 0; timer.Reset(time.Second) != survives {
+			t.Fatalf("timer %d: Reset returned %v", i, !survives)
+		} else if survives {
+			want = append(want, i)
+		}
+	}
+	if got := idle(time.Second); !slices.Equal(got, want) {
+		t.Errorf("fired %v", got)
+	}
+	if idle(time.Minute); len(w.core.upkeep.forwards) != 0 || w.core.nextDue() != never {
+		t.Errorf("%d lists of forwards remain, and work at %v", len(w.core.upkeep.forwards), w.core.nextDue())
+	}
+}
+
+// The model's timers sit among a burst's, and move when its memory is given back.
+func TestWheelMatchesModelThroughBursts(t *testing.T) {
+	for seed := range uint64(12) {
+		m := &model{t: t, random: rand.New(rand.NewPCG(seed, 2)), wheel: NewWheel[int](0), delayBits: 12, unit: 100 * time.Millisecond}
+		for range 3 {
+			var burst []Timer
+			for range 300 {
+				for range m.random.IntN(1 << (seed%3*2 + 4)) {
+					burst = append(burst, m.wheel.After(m.delay(), -1))
+				}
+				m.act(false)
+			}
+			for _, timer := range burst {
+				timer.Stop()
+			}
+			for range 40 {
+				m.act(false)
+				m.advance()
+			}
+		}
+	}
+}
+
+func TestLargeBatchesFireInOrder(t *testing.T) {
+	type firing struct {
+		due  time.Duration
+		made int
+	}
+	random := rand.New(rand.NewPCG(3, 3))
+	for _, delayBits := range []int{1, 8, 20, 60} {
+		w, fired := NewWheel[int](0), []firing(nil)
+		for i := range 20_000 {
+			if timer := w.After(time.Duration(random.Int64N(2<<random.IntN(delayBits))), i); i%3 == 0 {
+				timer.Stop()
+			}
+		}
+		want := w.Len()
+		w.Advance(never, func(due time.Duration, made int) { fired = append(fired, firing{due, made}) })
+		if len(fired) != want || !slices.IsSortedFunc(fired, func(a, b firing) int { return cmp.Or(cmp.Compare(a.due, b.due), a.made-b.made) }) {
+			t.Errorf("%d bits: %d of %d fired, or out of order", delayBits, len(fired), want)
+		}
+	}
 }
