@@ -44,6 +44,7 @@ func schedPacedTicker(b *testing.B, load schedLoad, samples *schedSamples) {
 func schedPacedPrecise(start schedExecutor) schedPacedContestant {
 	return func(b *testing.B, load schedLoad, samples *schedSamples) {
 		frame, sleeper := load.goFrame(b, start), park.NewSleeper()
+		sleeper.Warm = true
 		for due := clock.Now() + samples.period; samples.wanted(); due += samples.period {
 			sleeper.Until(due, func() bool { return false })
 			frame()

@@ -18,6 +18,10 @@ const (
 	// The yield goes between them, and short sleeps overshoot less.
 	approach = 700 * time.Microsecond
 
+	// A CPU that has idled for milliseconds runs the next work a quarter slower. It
+	// keeps its speed through naps as short as the approach, for this long.
+	warmUp = 3 * time.Millisecond
+
 	// The runtime takes back the P of a thread that stays this long in the kernel,
 	// and then polls for a millisecond after it returns. So the longest sleeps
 	// go through its own timers, and allow for those being late.
@@ -32,6 +36,9 @@ const (
 // the OS wakes it. It works best on a thread taken with cpu.Claim.
 type Sleeper struct {
 	*Parker
+	// Warm has the CPU at full speed by the deadline, for a few more wake-ups.
+	Warm bool
+
 	margin    time.Duration
 	lastYield time.Duration
 }
@@ -67,8 +74,13 @@ func (s *Sleeper) Approach(deadline time.Duration, interrupted func() bool) {
 	case deadline-now > longSleep:
 		now = s.sleep(s.ParkGoroutine, deadline-timerApproach, interrupted)
 		s.lastYield = now
+	case s.Warm:
+		now = s.sleep(s.Park, deadline-warmUp, interrupted)
 	case deadline-now > 3*approach+margin:
 		now = s.sleep(s.Park, deadline-approach-margin, interrupted)
+	}
+	for haveFutex && s.Warm && deadline-margin-now > approach+approach/2 && !interrupted() {
+		now = s.sleep(s.Park, min(now+approach, deadline-margin-approach), interrupted)
 	}
 	if deadline-s.lastYield > yieldEvery && deadline-now > yieldRoom && !interrupted() {
 		runtime.Gosched()

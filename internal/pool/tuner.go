@@ -34,6 +34,9 @@ const (
 	// A frame with this much work keeps its workers awake, so any loop can use them.
 	busyFrame = 50 * time.Microsecond
 
+	// A frame this long gains more from a CPU at full speed than the naps for that cost.
+	warmFrame = 20 * time.Microsecond
+
 	// Until it is measured, a task is taken to be worth a thread.
 	unknownCost = longFrame
 
@@ -122,6 +125,7 @@ func (p *Pool) EndFrame() {
 
 // Took tells the pool how long the last frame was, where the caller knows anyway.
 func (p *Pool) Took(frame time.Duration) {
+	p.threads[0].Sleeper.Warm = frame > warmFrame
 	if u := &p.tuner; frame > 2*u.serial+burstExcess && !p.shuffled {
 		u.burstEnd = u.frames + burstFrames
 		u.parallel = p.lanes.used > 1

@@ -60,6 +60,7 @@ func newThread(p *Pool, id, threads int) *Thread {
 		loopsSeen: make([]loopHeader, threads, threads+spare),
 		holding:   noTicket,
 	}
+	t.Sleeper.Warm = id > 0 // workers wait for a deadline only if frames need them
 	t.loop.shares = make([]share, min(threads, maxShares))
 	t.wanted, t.loop.over = t.hasWork, t.loop.allHelped
 	return t

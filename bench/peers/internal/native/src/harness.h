@@ -81,6 +81,7 @@ template <class Frame>
 Report run_frames(const Settings& s, Frame frame) {
   const int64_t count = s["count"], warmup = s["warmup"], period = s["period"], gap = s["gap"];
   const int64_t spin_margin = 120000;  // more than a sleep's usual overshoot
+  const int64_t nap = 700000;
 #ifdef __linux__
   prctl(PR_SET_TIMERSLACK, 1);
 #endif
@@ -91,6 +92,9 @@ Report run_frames(const Settings& s, Frame frame) {
     if (i == 0) report.start();
     if (period) {
       begin += period;
+      // Short naps bring the CPU to full speed, as in Framerail's own sleep.
+      for (int64_t early = 4 * nap; early > 0; early -= nap)
+        if (begin - spin_margin - early > now() + nap / 2) sleep_until(begin - spin_margin - early);
       sleep_until(begin - spin_margin);
       while (now() < begin) {}
     } else if (gap) {
