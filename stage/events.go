@@ -65,12 +65,17 @@ func Write[T any](s *Setup, topic ...Topic) *Writer[T] {
 
 // Emit publishes an event. Inside For, use [Writer.In].
 func (w *Writer[T]) Emit(event T) {
-	// This is Note(1), written out so that Emit can be inlined. It comes first since
-	// its loads would otherwise wait for the append's stores, and double the cost.
-	if w.tagging.Tags != nil {
+	if w.tagging.Tags != nil { // Note(1), written out so that Emit can be inlined
 		*w.tagging.Tags = append(*w.tagging.Tags, w.tagging.Tag)
 	}
-	w.events = append(w.events, event)
+	// A plain append stores the length before the event. With several writers in turn,
+	// that took up to three times as long on AMD's Zen 3, depending on the code's address.
+	if n := len(w.events); n < cap(w.events) {
+		w.events[:n+1][n] = event
+		w.events = w.events[:n+1]
+	} else {
+		w.events = append(w.events, event)
+	}
 }
 
 // EmitAll publishes a copy of each event.
