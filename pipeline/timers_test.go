@@ -1,6 +1,7 @@
 package pipeline_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -39,6 +40,17 @@ func TestARepeatFiresForEachPeriodWhateverTheInboxHolds(t *testing.T) {
 			steps(t, p, 1)
 		}
 		same(t, "firings by frame", counts, []int{0, 20, 20, 20})
+	}
+}
+
+func TestAPeriodTooShortForAFrameFailsItsStage(t *testing.T) {
+	p := open(t, pipeline.Config{})
+	p.Add("eager", stage.New(func(s *stage.Setup) stage.Func {
+		stage.Timers[string](s).Every(100, "tick")
+		return nil
+	}))
+	if err := p.Step(); err == nil || !strings.Contains(err.Error(), `"eager"`) || !strings.Contains(err.Error(), "below 255ns") {
+		t.Errorf("the error is %v", err)
 	}
 }
 

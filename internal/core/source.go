@@ -76,7 +76,7 @@ func (w *World) TimedSources() []Source {
 	var sources []Source
 	seen := map[Source]bool{}
 	for _, timed := range w.timed.sources {
-		if source := timed.stream(); !seen[source] {
+		if source := timed.outlet().out; !seen[source] {
 			seen[source] = true
 			sources = append(sources, source)
 		}

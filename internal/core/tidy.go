@@ -6,7 +6,6 @@ package core
 import (
 	"slices"
 
-	"github.com/framerail/framerail/eventbus/timer"
 	"github.com/framerail/framerail/internal/reuse"
 )
 
@@ -68,16 +67,6 @@ func (w *Writer) tidy(frame uint64) {
 }
 
 func (o *timedOutlet) tidy(frame uint64) { o.out.tidy(frame) }
-
-// tidy replaces a large wheel that has stood empty, since a wheel never shrinks.
-// The old one's handles have all ended. This frame's advance sets the new one's time.
-func (t *TimerSet[T]) tidy(frame uint64) {
-	t.timedOutlet.tidy(frame)
-	if !t.used && t.wheel.Len() == 0 && !reuse.Small[numbered[T]](t.most) {
-		t.wheel, t.most = timer.NewWheel[numbered[T]](t.stage.world.delta), 0
-	}
-	t.used = false
-}
 
 // tidy drops the jobs that only a backlog needed.
 func (a *async) tidy(uint64) {
