@@ -11,6 +11,7 @@ package pool
 
 import (
 	"math"
+	"time"
 	"unsafe"
 
 	"go.uber.org/atomic"
@@ -79,20 +80,20 @@ func (t *Thread) For(chunks int, history *History, body Body) {
 		body.RunChunks(0, chunks, t)
 	case history.cheap >= cheapLoops:
 		if first := t.probe(chunks, body); first < chunks {
-			t.spreadTimed(first, chunks, history, body)
+			t.spread(first, chunks, history, body)
 		}
 	case p.sampling:
-		t.spreadTimed(0, chunks, history, body)
+		t.spread(0, chunks, history, body)
 	default:
-		t.spread(0, chunks, body)
+		t.spread(0, chunks, nil, body)
 	}
 }
 
-func (t *Thread) spreadTimed(first, end int, history *History, body Body) {
-	start := clock.Now()
-	t.spread(first, end, body)
-	if history.cheap++; clock.Now()-start > t.pool.loopHandOff*3/2 {
-		history.cheap = 0
+// learn notes how long a thread took over its own chunks of a loop. The loop's whole
+// time would count the hand-off as work, and so as a reason to hand off again.
+func (h *History) learn(took time.Duration, own, chunks int, handOff time.Duration) {
+	if h.cheap++; own == 0 || float64(took)*float64(chunks)/float64(own) > float64(2*handOff) {
+		h.cheap = 0
 	}
 }
 
@@ -113,7 +114,8 @@ func (t *Thread) probe(chunks int, body Body) int {
 	}
 }
 
-func (t *Thread) spread(first, end int, body Body) {
+// spread shares chunks first to end-1, and times them for history unless that is nil.
+func (t *Thread) spread(first, end int, history *History, body Body) {
 	p, l := t.pool, &t.loop
 	if lines := body.Spread(); lines != l.lines.Load() {
 		l.lines.Store(lines)
@@ -140,7 +142,13 @@ func (t *Thread) spread(first, end int, body Body) {
 		other.Sleeper.Unpark()
 	}
 	defer t.finishLoop(header) // also if a chunk calls runtime.Goexit
+	if history == nil {
+		t.takeChunks(t, header, t.ID%shares)
+		return
+	}
+	start := clock.Now()
 	t.takeChunks(t, header, t.ID%shares)
+	history.learn(clock.Now()-start-sampleCost(), int(t.helped), chunks, p.loopHandOff)
 }
 
 // finishLoop takes what no helper has started, and waits for the rest.

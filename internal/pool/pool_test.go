@@ -110,7 +110,7 @@ func TestEachChunkRunsOnceAcrossTheGenerationWrap(t *testing.T) {
 	leader.loop.header.Store((generations - 50) << 38)
 	for round := range 100 {
 		body := make(countingBody, 2+round*7%90)
-		leader.spread(0, len(body), body)
+		leader.spread(0, len(body), nil, body)
 		for i := range body {
 			if n := body[i].Load(); n != 1 {
 				t.Fatalf("round %d: chunk %d ran %d times", round, i, n)
