@@ -5,14 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/framerail/framerail/bench/live"
-	"github.com/framerail/framerail/bench/report"
 	"github.com/framerail/framerail/internal/output"
 	"github.com/framerail/framerail/internal/text"
 	"github.com/framerail/framerail/pipeline"
@@ -30,40 +27,6 @@ type measurement struct {
 	meter    *Meter
 	services errgroup.Group
 	stop     context.CancelFunc
-}
-
-type reportFile struct {
-	flag, path string
-	write      func(*report.Run, io.Writer) error
-}
-
-func (s *session) reportFiles() []reportFile {
-	all := []reportFile{
-		{"--html", s.HTML, (*report.Run).WriteHTML},
-		{"--trace", s.Trace, (*report.Run).WriteTrace},
-		{"--csv", s.CSV, (*report.Run).WriteCSV},
-		{"--spikes", s.Spikes, (*report.Run).WriteJSON},
-	}
-	return slices.DeleteFunc(all, func(f reportFile) bool { return f.path == "" })
-}
-
-// checkFiles finds out before the run whether its results can be written.
-func (s *session) checkFiles() error {
-	files := s.reportFiles()
-	if s.Profile != "" {
-		if s.ProfileDir != "" {
-			if err := os.MkdirAll(s.ProfileDir, 0o777); err != nil {
-				return fmt.Errorf("--profile-dir: %w", err)
-			}
-		}
-		files = append(files, reportFile{flag: "--profile", path: s.profilePath()})
-	}
-	for _, f := range files {
-		if err := output.Check(f.path); err != nil {
-			return fmt.Errorf("%s: %w", f.flag, err)
-		}
-	}
-	return nil
 }
 
 func (s *session) measure(p *pipeline.Pipeline) (*measurement, error) {
@@ -87,7 +50,7 @@ func (s *session) measure(p *pipeline.Pipeline) (*measurement, error) {
 		}
 		var err error
 		if server, err = page.Listen(s.Live); err != nil {
-			return nil, fmt.Errorf("--live: %w", err)
+			return nil, fmt.Errorf("--%w", err) // it starts with "live"
 		}
 		fmt.Fprintln(s.prog.Stderr, "live page:", server.URL())
 	}
@@ -143,18 +106,23 @@ func (m *measurement) finish(ctx context.Context, clean, hashed bool) error {
 	if clean && m.prog.Report != nil {
 		errs = append(errs, m.prog.Report(ctx, run))
 	}
+	// Files come first, since writing to a pipe that has closed ends the process.
+	var written []string
+	for _, f := range m.reportFiles() {
+		if err := output.Write(f.Path, func(w io.Writer) error { return f.write(run, w) }); err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", f.Role, err))
+		} else {
+			written = append(written, f.Path)
+		}
+	}
 	switch {
 	case m.JSON:
 		errs = append(errs, run.WriteJSON(m.prog.Stdout))
 	case m.Bench || m.Options.Output != "":
 		errs = append(errs, run.WriteText(m.prog.Stdout))
 	}
-	for _, f := range m.reportFiles() {
-		if err := output.Write(f.path, func(w io.Writer) error { return f.write(run, w) }); err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", f.flag, err))
-		} else {
-			fmt.Fprintln(m.prog.Stderr, "wrote", f.path)
-		}
+	for _, path := range written {
+		fmt.Fprintln(m.prog.Stderr, "wrote", path)
 	}
 	return errors.Join(errs...)
 }

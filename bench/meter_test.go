@@ -202,3 +202,16 @@ func TestEachStageIsChargedItsOwnTime(t *testing.T) {
 		}
 	}
 }
+
+func TestTheWarmupFitsAShortRun(t *testing.T) {
+	p := pipeline.New(pipeline.Config{Rate: 1e6, Pace: pipeline.Free})
+	p.Add("slow", stage.Func(func(f *stage.Frame) error {
+		if time.Sleep(time.Millisecond); f.Number == 9 {
+			f.Stop()
+		}
+		return nil
+	}))
+	if run, err := bench.Measure(t.Context(), p, bench.Options{Duration: 10 * time.Millisecond}); err != nil || run.Frames != 9 {
+		t.Errorf("%d frames were measured after %d: %v", run.Frames, run.Warmup, err)
+	}
+}

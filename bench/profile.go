@@ -20,7 +20,7 @@ var profiles = map[string]struct {
 	"trace":  {profile.TraceProfile, "trace.out"},
 }
 
-func (s *session) profilePath() string {
+func (s *Settings) profilePath() string {
 	return filepath.Join(s.ProfileDir, profiles[s.Profile].file)
 }
 

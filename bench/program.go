@@ -11,8 +11,6 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/spf13/pflag"
-
 	"github.com/framerail/framerail/bench/live"
 	"github.com/framerail/framerail/bench/report"
 	"github.com/framerail/framerail/pipeline"
@@ -33,6 +31,16 @@ type Program struct {
 	// Flags holds the program's own flags, and Main adds its own. nil is
 	// flag.CommandLine, so flag.Int and its like just work. Do not parse it.
 	Flags *flag.FlagSet
+
+	// Recorded names those of its own flags that shape the run. --record saves them, and
+	// --replay sets any that the command line leaves out. nil is every number and switch.
+	// Text may be a secret, a file or an address, so it is saved only if it is named here;
+	// with nil, a replay just says when it differs.
+	Recorded []string
+
+	// Outputs names those of its own flags that give a file to write. Before the run
+	// each is checked to be writable, and to be no other flag's file.
+	Outputs []string
 
 	// Prepare, if set, is called once the flags are parsed, and may change the settings.
 	// Without it, arguments other than flags are refused.
@@ -79,23 +87,13 @@ func (prog Program) Parse(ctx context.Context, args []string) (status int) {
 	prog.fillIn()
 	settings := Settings{Config: prog.Config, Hash: true}
 	flags := cmp.Or(prog.Flags, flag.CommandLine)
-	own := pflag.NewFlagSet("", pflag.ContinueOnError)
-	own.AddGoFlagSet(flags)
-	settings.AddFlags(flags)
-	flags.Init(prog.Name, flag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	flags.Usage = func() {}
-
-	err := flags.Parse(args)
-	switch {
-	case errors.Is(err, flag.ErrHelp):
-		prog.help(own, flags)
-		return 0
-	case err != nil:
-		err = UsageError{err}
-	case prog.Prepare != nil:
+	answered, err := newCommandLine(&prog, flags, &settings).parse(args)
+	if answered || err != nil {
+		return ExitStatus(prog.Stderr, prog.Name, err)
+	}
+	if prog.Prepare != nil {
 		err = prog.Prepare(&settings)
-	case flags.NArg() > 0:
+	} else if flags.NArg() > 0 {
 		err = Usagef("%q is not a flag, and the program takes nothing else", flags.Arg(0))
 	}
 	if err == nil {
@@ -125,23 +123,6 @@ func (prog *Program) fillIn() {
 	prog.Name = cmp.Or(prog.Name, programName())
 	prog.Stdout = cmp.Or[io.Writer](prog.Stdout, os.Stdout)
 	prog.Stderr = cmp.Or[io.Writer](prog.Stderr, os.Stderr)
-}
-
-func (prog *Program) help(own *pflag.FlagSet, all *flag.FlagSet) {
-	shared := pflag.NewFlagSet("", pflag.ContinueOnError)
-	all.VisitAll(func(f *flag.Flag) {
-		if own.Lookup(f.Name) == nil {
-			shared.AddGoFlag(f)
-		}
-	})
-	if prog.About != "" {
-		fmt.Fprintf(prog.Stdout, "%s\n\n", prog.About)
-	}
-	fmt.Fprintf(prog.Stdout, "Usage:\n  %s [flags]\n\n", prog.Name)
-	if own.HasFlags() {
-		fmt.Fprintf(prog.Stdout, "Flags:\n%s\n", own.FlagUsages())
-	}
-	fmt.Fprintf(prog.Stdout, "Flags to run, record and measure the pipeline:\n%s", shared.FlagUsages())
 }
 
 // Execute runs the program with the given settings, for a caller that has its own

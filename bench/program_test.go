@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -16,6 +18,7 @@ import (
 	"github.com/framerail/framerail/bench"
 	"github.com/framerail/framerail/bench/live"
 	"github.com/framerail/framerail/bench/report"
+	"github.com/framerail/framerail/internal/cli"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage"
 )
@@ -24,7 +27,9 @@ import (
 func counter() bench.Program {
 	flags := flag.NewFlagSet("", flag.ExitOnError)
 	step := flags.Int64("step", 1, "add `N` in each frame")
-	return bench.Program{Name: "counter", Config: pipeline.Config{Rate: 2000}, Flags: flags, Build: func(p *pipeline.Pipeline) error {
+	flags.String("password", "", "not used")
+	flags.String("picture", "", "not used")
+	return bench.Program{Name: "counter", Outputs: []string{"picture"}, Config: pipeline.Config{Rate: 2000}, Flags: flags, Build: func(p *pipeline.Pipeline) error {
 		inbox := pipeline.NewInbox[int64](p, "clock")
 		p.Add("count", stage.New(func(s *stage.Setup) stage.Func {
 			in, total := stage.Read[int64](s), new(int64)
@@ -69,8 +74,61 @@ func TestRecordReplayAndCheck(t *testing.T) {
 		t.Errorf("replaying changed code gave %+v", o)
 	}
 	o := parse(t, counter(), "--replay=run", "--step=2", "--unchecked", "--json", "--warmup=5")
-	if run, err := report.Read(strings.NewReader(o.stdout)); err != nil || run.Frames != 45 || o.stderr != "state "+run.State+"\n" {
+	if run, err := report.Read(strings.NewReader(o.stdout)); err != nil || run.Frames != 45 || !strings.HasSuffix(o.stderr, "\nstate "+run.State+"\n") {
 		t.Errorf("measuring changed code gave %v: %s", err, o.stderr)
+	}
+}
+
+func TestAReplayTakesTheRecordedFlags(t *testing.T) {
+	t.Chdir(t.TempDir())
+	recorded := parse(t, counter(), "--frames=5", "--record=run", "--step=7", "--password=hunter2", "--picture=p")
+	for line, want := range map[string]string{
+		"--password=hunter2":          "replaying with --step=7, as recorded\n",
+		"--step=7":                    "warning: run was recorded with another --password, so the replay may differ\n",
+		"--password=hunter2 --step=7": "",
+	} {
+		if o := parse(t, counter(), strings.Fields("--replay=run "+line)...); o.stdout != recorded.stdout || o.stderr != want {
+			t.Errorf("%s gave %+v, want %s and %q", line, o, recorded.stdout, want)
+		}
+	}
+	if o := parse(t, counter(), "--replay=run", "--step=2", "--unchecked"); !strings.Contains(o.stderr, "was recorded with --step=7") {
+		t.Errorf("another step gave %+v", o)
+	}
+	if saved := fmt.Sprint(cli.JournalAt("run").Flags); strings.Contains(saved, "hunter2") || strings.Contains(saved, "picture") {
+		t.Errorf("the journal holds %s", saved)
+	}
+	if o := parse(t, counter(), "--frames=1", "--html=run"); o.status != 2 || cli.JournalAt("run") == nil {
+		t.Errorf("a page in the journal's place gave %+v", o)
+	}
+
+	named := func() bench.Program {
+		program := counter()
+		program.Recorded = []string{"password"}
+		return program
+	}
+	parse(t, named(), "--frames=5", "--record=named", "--password=open", "--step=7")
+	if o := parse(t, named(), "--replay=named", "--unchecked"); o.stderr != "replaying with --password=open, as recorded\n" {
+		t.Errorf("with only the password recorded: %+v", o)
+	}
+}
+
+// closedPipe stands for one whose reader has gone, where the first write ends the process.
+type closedPipe func()
+
+func (end closedPipe) Write(data []byte) (int, error) {
+	end()
+	return len(data), nil
+}
+
+func TestFilesAreWrittenBeforeStandardOutput(t *testing.T) {
+	page, program := filepath.Join(t.TempDir(), "page"), counter()
+	program.Stderr, program.Stdout = io.Discard, closedPipe(func() {
+		if _, err := os.Stat(page); err != nil {
+			t.Error(err)
+		}
+	})
+	if status := program.Parse(t.Context(), []string{"--frames=1", "--bench", "--html", page}); status != 0 {
+		t.Errorf("status %d", status)
 	}
 }
 
@@ -90,19 +148,29 @@ func TestEveryOutputIsWritten(t *testing.T) {
 func TestWrongCommandLinesRunNothing(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for line, want := range map[string]outcome{
-		"--frame 3":                 {status: 2, stderr: "not defined: -frame"},
-		"extra":                     {status: 2, stderr: `"extra" is not a flag`},
-		"--pin sometimes":           {status: 2, stderr: "auto, always, never"},
-		"--threads -1":              {status: 2, stderr: "--threads is -1"},
-		"--profile heat":            {status: 2, stderr: "allocs, block, cpu"},
-		"--paced":                   {status: 2, stderr: "need --replay"},
-		"--check --bench":           {status: 2, stderr: "--check makes several runs"},
-		"--frames 5 --warmup 5":     {status: 2, stderr: "leaves none"},
-		"--replay j --html ./j":     {status: 2, stderr: "--replay and --html both name"},
-		"--html no/such/folder":     {status: 1, stderr: "--html: open"},
-		"--live nowhere":            {status: 1, stderr: "neither a port"},
-		"--output cuont --html new": {status: 1, stderr: `did you mean "count"`},
-		"--help":                    {status: 0, stdout: "Flags:\n      --step N"},
+		"--frame 3":                     {status: 2, stderr: `no flag --frame (did you mean "frames"?)`},
+		"extra":                         {status: 2, stderr: `"extra" is not a flag`},
+		"--pin sometimes":               {status: 2, stderr: "auto, always, never"},
+		"--threads -1":                  {status: 2, stderr: "--threads is -1"},
+		"--profile heat":                {status: 2, stderr: "allocs, block, cpu"},
+		"--paced":                       {status: 2, stderr: "need --replay"},
+		"--check --bench":               {status: 2, stderr: "--check makes several runs"},
+		"--frames 5 --warmup 5":         {status: 2, stderr: "leaves none"},
+		"--replay j --html ./j":         {status: 2, stderr: "--replay and --html both name"},
+		"--html no/such/folder":         {status: 1, stderr: "--html: open"},
+		"--live nowhere":                {status: 1, stderr: "neither a port"},
+		"--output cuont --html new":     {status: 1, stderr: `did you mean "count"`},
+		"--duration 5":                  {status: 2, stderr: `--duration is "5", but must be a time with its unit`},
+		"--step":                        {status: 2, stderr: "--step needs a value"},
+		"--html --bench":                {status: 2, stderr: "--html needs a file"},
+		"--csv -":                       {status: 2, stderr: "--csv needs a file"},
+		"--profile cpu --csv cpu.pprof": {status: 2, stderr: "both name"},
+		"--replay j --picture j":        {status: 2, stderr: "--replay and --picture both name"},
+		"--picture no/such/folder":      {status: 1, stderr: "--picture: open"},
+		"--completion csh":              {status: 2, stderr: "bash, zsh or fish"},
+		"--completion bash":             {status: 0, stdout: " --step "},
+		"--version":                     {status: 0, stdout: "counter "},
+		"--help":                        {status: 0, stdout: "Flags:\n      --password"},
 	} {
 		o := parse(t, counter(), strings.Fields(line)...)
 		if o.status != want.status || !strings.Contains(o.stderr, want.stderr) || !strings.Contains(o.stdout, want.stdout) || want.stdout == "" && o.stdout != "" {

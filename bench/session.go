@@ -78,7 +78,7 @@ func (s *session) newPipeline() *pipeline.Pipeline {
 		p.Replay(s.Replay, pipeline.ReplayOptions{Paced: s.Paced, Unchecked: s.Unchecked})
 	}
 	if s.Record != "" {
-		p.Record(s.Record, pipeline.RecordOptions{Overwrite: s.Overwrite, Events: s.RecordEvents})
+		p.Record(s.Record, pipeline.RecordOptions{Overwrite: s.Overwrite, Events: s.RecordEvents, Flags: s.Flags})
 	}
 	if s.Duration > 0 {
 		var limit *time.Timer // it starts once the stages are initialised

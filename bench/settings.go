@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/framerail/framerail/internal/output"
+	"github.com/framerail/framerail/internal/cli"
 	"github.com/framerail/framerail/pipeline"
 )
 
@@ -30,6 +30,11 @@ type Settings struct {
 	HTML, Trace, CSV, Spikes string
 	Live                     string
 	Profile, ProfileDir      string
+
+	// Flags is what --record saves of the program's own settings, by name.
+	Flags map[string]string
+
+	outputs []cli.File // the program's own
 }
 
 // AddFlags defines the flags that set s, with its values as their defaults. A
@@ -37,7 +42,7 @@ type Settings struct {
 func (s *Settings) AddFlags(flags *flag.FlagSet) {
 	f := flag.NewFlagSet("", flag.PanicOnError)
 	f.Uint64Var(&s.Config.Frames, "frames", s.Config.Frames, "stop after `N` frames, warm-up included")
-	f.DurationVar(&s.Duration, "duration", s.Duration, "stop after this `time`, such as 10s")
+	f.DurationVar(&s.Duration, "duration", s.Duration, "stop after this `time`, such as 10s; 0s is no limit")
 	f.IntVar(&s.Config.Threads, "threads", s.Config.Threads, "run on `N` threads; 0 is one per usable CPU")
 	f.TextVar(&s.Config.Pin, "pin", s.Config.Pin, "`when` to pin threads to CPUs: auto, always or never")
 	f.Uint64Var(&s.Config.Seed, "seed", s.Config.Seed, "seed the stages' random sources with `N`")
@@ -66,9 +71,6 @@ func (s *Settings) AddFlags(flags *flag.FlagSet) {
 	f.VisitAll(func(ours *flag.Flag) {
 		if flags.Lookup(ours.Name) == nil {
 			flags.Var(ours.Value, ours.Name, ours.Usage)
-			if ours.DefValue == "0s" { // help would show it as a limit
-				flags.Lookup(ours.Name).DefValue = ""
-			}
 		}
 	})
 }
@@ -107,13 +109,12 @@ func (s *Settings) Validate() error {
 	refuse(s.Replay == "" && (s.Paced || s.Unchecked), "--paced and --unchecked need --replay")
 	refuse(s.Check && (s.Record != "" || s.Measuring() || s.Paced || s.Unchecked || s.Duration > 0),
 		"--check makes several runs of its own, which cannot be recorded, measured or paced; limit them with --frames")
-	files := []struct{ flag, path string }{
-		{"--record", s.Record}, {"--replay", s.Replay}, {"--html", s.HTML}, {"--trace", s.Trace}, {"--csv", s.CSV}, {"--spikes", s.Spikes},
+	refuse(s.Options.Detail == FramesOnly && s.Options.Output != "", "--output needs the stages to be timed, and here only frames are")
+	for _, f := range s.reportFiles() {
+		refuse(f.Path == "-", "%s needs a file; for standard output, pipe --json into 'framerail report - %[1]s -'", f.Role)
 	}
-	for i, a := range files {
-		for _, b := range files[:i] {
-			refuse(output.Same(a.path, b.path), "%s and %s both name %s; give each a file of its own", b.flag, a.flag, a.path)
-		}
+	if err := cli.CheckOutputs(append(s.files(), cli.File{Role: "--record", Path: s.Record}), cli.File{Role: "--replay", Path: s.Replay}); err != nil {
+		mistakes = append(mistakes, err)
 	}
 	if mistakes != nil {
 		return UsageError{errors.Join(mistakes...)}

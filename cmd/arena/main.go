@@ -47,9 +47,11 @@ func main() {
 	flag.BoolVar(&a.inspector, "inspector", false, "add the entity inspector to the --live page")
 	a.network.addFlags()
 	bench.Program{
-		Name:    "arena",
-		About:   "Touch the three beacons, then race to the star. Arrows or WASD drive, Space blasts,\nTab hides the timeline, and Escape quits.",
-		Prepare: a.prepare, Build: a.build, Run: a.run, Live: a.live,
+		Name:     "arena",
+		About:    "Touch the three beacons, then race to the star. Arrows or WASD drive, Space blasts,\nTab hides the timeline, and Escape quits.",
+		Recorded: []string{"bots", "crates", "serve", "join", "spectate", "name"},
+		Outputs:  []string{"png", "gif", "wav"},
+		Prepare:  a.prepare, Build: a.build, Run: a.run, Live: a.live,
 	}.Main()
 }
 

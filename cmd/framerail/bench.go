@@ -3,11 +3,12 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"flag"
 	"fmt"
-	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,6 +17,7 @@ import (
 	"github.com/framerail/framerail/bench/report"
 	"github.com/framerail/framerail/cmd/framerail/internal/scenario"
 	"github.com/framerail/framerail/cmd/framerail/internal/workload"
+	"github.com/framerail/framerail/internal/cli"
 	"github.com/framerail/framerail/internal/output"
 	"github.com/framerail/framerail/pipeline"
 )
@@ -30,6 +32,9 @@ type benchCommand struct {
 	pace       pipeline.Pace
 	baseline   bool
 	framesOnly bool
+
+	scenarioFile string  // if the workload is not known by name
+	recordedRate float64 // of the journal to replay
 
 	sweep        bool
 	sweepThreads []int
@@ -55,7 +60,7 @@ Scenarios, which 'framerail scenario' prints for you to edit:
   framerail bench --json > run.json
   framerail bench mine.toml --sweep --budget 4ms`,
 		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: filesOf("toml"),
+		ValidArgsFunction: completeWorkload,
 		RunE:              b.run,
 	}
 	flags := cmd.Flags()
@@ -73,6 +78,7 @@ Scenarios, which 'framerail scenario' prints for you to edit:
 	flags.AddGoFlagSet(shared)
 	flags.Lookup("bench").Hidden = true // it is implied
 
+	cobra.CheckErr(cmd.MarkFlagDirname("profile-dir"))
 	offer(cmd, "workload", workloadNames()...)
 	offer(cmd, "pace", "timed", "free", "onevent", "spaced")
 	offer(cmd, "pin", "auto", "always", "never")
@@ -80,14 +86,34 @@ Scenarios, which 'framerail scenario' prints for you to edit:
 	return cmd
 }
 
+// completeWorkload offers the names that fit, or else scenario files.
+func completeWorkload(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	names := slices.DeleteFunc(workloadNames(), func(name string) bool { return !strings.HasPrefix(name, typed) })
+	files, _ := filepath.Glob(typed + "*.toml")
+	if len(names) == 0 {
+		return filesOf("toml")(cmd, args, typed)
+	}
+	return append(names, files...), cobra.ShellCompDirectiveNoFileComp
+}
+
 // choose returns the workload that the command line names.
 func (b *benchCommand) choose(cmd *cobra.Command, args []string) (workload.Workload, error) {
+	var recorded string
+	if header := cli.JournalAt(b.settings.Replay); header != nil {
+		recorded, b.recordedRate = header.Flags["workload"], header.Rate
+	}
 	switch {
+	case len(args) == 0 && !cmd.Flags().Changed("workload") && recorded != "":
+		if !slices.Contains(workloadNames(), recorded) {
+			return workload.Workload{}, bench.Usagef("%s was recorded from the scenario %q; name that file too", b.settings.Replay, recorded)
+		}
+		return findWorkload(recorded)
 	case len(args) == 0:
 		return findWorkload(b.workload)
 	case cmd.Flags().Changed("workload"):
 		return workload.Workload{}, bench.Usagef("give a scenario or --workload, not both")
 	case args[0] == "-":
+		b.scenarioFile = "standard input"
 		return scenario.Read("stdin", cmd.InOrStdin())
 	}
 	for _, path := range []string{b.settings.Record, b.settings.HTML, b.settings.Trace, b.settings.CSV, b.settings.Spikes} {
@@ -95,11 +121,18 @@ func (b *benchCommand) choose(cmd *cobra.Command, args []string) (workload.Workl
 			return workload.Workload{}, bench.Usagef("the results would overwrite the scenario %s; name another file", path)
 		}
 	}
-	w, err := scenario.ReadFile(args[0])
-	if errors.Is(err, fs.ErrNotExist) && slices.Contains(workloadNames(), args[0]) {
+	if isName(args[0]) {
 		return findWorkload(args[0])
 	}
+	w, err := scenario.ReadFile(args[0])
+	b.scenarioFile = w.Name + ".toml"
 	return w, err
+}
+
+// isName tells a workload's name from a file's. A folder or a program may well be called "client" or "game".
+func isName(arg string) bool {
+	info, err := os.Stat(arg)
+	return !strings.ContainsAny(arg, `./\`) && (err != nil || info.IsDir() || info.Mode()&0o111 != 0)
 }
 
 func (b *benchCommand) run(cmd *cobra.Command, args []string) error {
@@ -132,7 +165,8 @@ func (b *benchCommand) settle(cmd *cobra.Command, w workload.Workload) error {
 	if given("rate") && !(b.rate >= pipeline.MinRate && b.rate <= pipeline.MaxRate) {
 		return bench.Usagef("--rate is %v, but must be from %v to %.0f; for frames back to back use --pace free", b.rate, pipeline.MinRate, pipeline.MaxRate)
 	}
-	s.Config.Rate, s.Config.Pace = cmp.Or(b.rate, w.Config.Rate), w.Config.Pace
+	s.Config.Rate, s.Config.Pace = cmp.Or(b.rate, b.recordedRate, w.Config.Rate), w.Config.Pace
+	s.Flags = map[string]string{"workload": cmp.Or(b.scenarioFile, w.Name)}
 	if given("pace") || given("rate") && w.Config.Pace == pipeline.Free {
 		s.Config.Pace = b.pace
 	}
@@ -155,8 +189,6 @@ func (b *benchCommand) settle(cmd *cobra.Command, w workload.Workload) error {
 		s.Options.Output = cmp.Or(s.Options.Output, w.Output)
 	}
 	switch {
-	case b.baseline && w.Baseline == nil:
-		return bench.Usagef("--baseline works with the built-in workloads, and %s is a scenario", w.Name)
 	case b.baseline && (s.Check || s.Replay != "" || s.Config.Pace > pipeline.Free):
 		return bench.Usagef("--baseline needs a live run whose pace is timed or free")
 	case !b.sweep && (given("budget") || given("sweep-threads")):

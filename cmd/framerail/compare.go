@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/framerail/framerail/bench"
 	"github.com/framerail/framerail/bench/report"
 	"github.com/framerail/framerail/cmd/framerail/internal/compare"
 )
@@ -42,6 +43,9 @@ The exit status is 1 for a regression, 0 for none, and 2 if the runs could not b
 		ValidArgsFunction: filesOf("json"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			const trouble = 2
+			if args[0] == "-" && args[1] == "-" {
+				return bench.Usagef("only one of the runs can come from standard input")
+			}
 			var runs [2]*report.Run
 			for i, path := range args {
 				var err error

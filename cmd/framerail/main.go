@@ -4,22 +4,19 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
-	"runtime"
-	"runtime/debug"
+	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/framerail/framerail/bench"
+	"github.com/framerail/framerail/internal/cli"
 )
 
 func main() {
-	ctx, stop := bench.Interrupted(context.Background())
-	status := execute(ctx, os.Args[1:], os.Stdout, os.Stderr)
-	stop()
-	os.Exit(status)
+	os.Exit(execute(context.Background(), os.Args[1:], os.Stdout, os.Stderr))
 }
 
 func newRootCommand() *cobra.Command {
@@ -30,7 +27,7 @@ func newRootCommand() *cobra.Command {
 Start with 'framerail bench'.
 
 The exit status is 0 on success, 1 on failure, and 2 for a wrong command line.`,
-		Version:       version(),
+		Version:       cli.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -55,16 +52,26 @@ type statusError struct {
 	status int
 }
 
+// abrupt are the commands that have nothing to finish, so that Ctrl-C simply ends them.
+var abrupt = []string{"report", "compare", "predict"}
+
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) (status int) {
 	root := newRootCommand()
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	root.SetFlagErrorFunc(explainFlag)
+	addCompletion(root)
 	// Cobra's errors are plain, but all of them come before this hook.
-	accepted := false
+	accepted, stopListening := false, func() {}
+	defer func() { stopListening() }()
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 		accepted = err == nil
+		if !slices.Contains(abrupt, cmd.Name()) {
+			ctx, stopListening = bench.Interrupted(ctx)
+			cmd.SetContext(ctx)
+		}
 		return err
 	}
 	cmd, err := root.ExecuteContextC(ctx)
@@ -78,13 +85,27 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) (stat
 	return status
 }
 
-// version is the module's, which the go command takes from the tag or the commit.
-func version() string {
-	number := "(devel)"
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		number = info.Main.Version
+// explainFlag rewords pflag's errors, which have no way out.
+func explainFlag(cmd *cobra.Command, err error) error {
+	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		return cli.BadValue(bad.GetFlag().Name, bad.GetFlag().Value.Type(), bad.GetValue(), bad.Unwrap().Error())
 	}
-	return fmt.Sprintf("%s %s %s/%s", number, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() == "" {
+		var names []string
+		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
+		return cli.UnknownFlag(unknown.GetSpecifiedName(), slices.Values(names))
+	}
+	return err
+}
+
+// addCompletion adds cobra's command, which by itself would print its help as the script for an unknown shell.
+func addCompletion(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	if cmd, _, err := root.Find([]string{"completion"}); err == nil {
+		cmd.RunE = func(*cobra.Command, []string) error {
+			return bench.Usagef("name a shell: bash, zsh, fish or powershell")
+		}
+	}
 }
 
 // offer completes a flag from a fixed list.

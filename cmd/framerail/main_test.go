@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/framerail/framerail/bench/report"
-	"github.com/framerail/framerail/cmd/framerail/internal/workload"
 	"github.com/framerail/framerail/internal/output"
 )
 
@@ -33,18 +32,28 @@ func measure(t *testing.T, line string) *report.Run {
 }
 
 func TestEveryWorkloadRuns(t *testing.T) {
-	for i, w := range allWorkloads() {
+	for _, w := range allWorkloads() {
 		if w.Name == "pyramid" && testing.Short() {
 			continue
 		}
-		line, builtIn := "--frames 2 --pace free --workload "+w.Name, i < len(workload.All)
-		if builtIn {
-			line += " --baseline"
-		}
-		run := measure(t, line)
-		if run.Name != w.Name || run.Frames != 2 || run.Stages[0].Wall.Count == 0 || w.About == "" || builtIn && run.Baseline.Frames != 2 {
+		run := measure(t, "--frames 2 --pace free --baseline --workload "+w.Name)
+		if run.Name != w.Name || run.Frames != 2 || run.Stages[0].Wall.Count == 0 || w.About == "" || run.Baseline.Frames != 2 {
 			t.Errorf("%s: %+v", w.Name, run)
 		}
+	}
+}
+
+func TestAReplayFindsItsWorkloadAndRate(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.Mkdir("control", 0o777); err != nil {
+		t.Fatal(err)
+	}
+	recorded := measure(t, "control --rate 5000 --frames 5 --record j")
+	if replayed := measure(t, "--replay j"); replayed.Name != "control" || replayed.Rate != 5000 || replayed.State != recorded.State {
+		t.Errorf("replayed %s at %v Hz to the state %s, want %s", replayed.Name, replayed.Rate, replayed.State, recorded.State)
+	}
+	if _, stderr := framerail(t, 1, "report j"); !strings.Contains(stderr, "is a journal") {
+		t.Error(stderr)
 	}
 }
 
@@ -85,7 +94,7 @@ func TestASavedRunGoesThroughEveryCommand(t *testing.T) {
 	}{
 		{"report old.json", 0, "wrote old.html"},
 		{"report old.json --dot -", 0, "digraph"},
-		{"report old.json --csv old.json", 2, "would overwrite"},
+		{"report old.json --csv old.json", 2, "the run and --csv both name"},
 		{"report mine.toml", 1, "mine.toml: not a saved run"},
 		{"bench mine.toml --html mine.toml", 2, "would overwrite"},
 		{"compare old.json old.json", 0, "No regression"},
@@ -124,12 +133,17 @@ func TestHelpAndMistakes(t *testing.T) {
 		{"completion bash", 0, "complete "},
 		{"__complete bench --workload p", 0, "particles"},
 		{"bnech", 2, "bench"},
-		{"bench --frmes 3", 2, "unknown flag: --frmes"},
+		{"bench --frmes 3", 2, `no flag --frmes (did you mean "frames"?)`},
 		{"bench --workload gaem", 2, `did you mean "game"`},
 		{"bench --rate 0", 2, "--pace free"},
 		{"bench --budget 1ms", 2, "need --sweep"},
 		{"bench --sweep --html x", 2, "--html"},
-		{"bench shooter --baseline", 2, "is a scenario"},
+		{"bench shoter", 2, `did you mean "shooter"`},
+		{"bench --duration 5", 2, "a time with its unit"},
+		{"__complete bench sho", 0, "shooter"},
+		{"completion csh", 2, "csh"},
+		{"report x.json --html=", 2, "needs a file"},
+		{"compare - -", 2, "only one"},
 		{"bench missing.toml", 1, "missing.toml"},
 		{"compare one.json", 2, "2 arg"},
 		{"compare a b --threshold much", 2, "percentage"},

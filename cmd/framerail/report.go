@@ -10,11 +10,15 @@ import (
 
 	"github.com/framerail/framerail/bench"
 	"github.com/framerail/framerail/bench/report"
+	"github.com/framerail/framerail/internal/cli"
 	"github.com/framerail/framerail/internal/output"
 )
 
 // readRun loads a saved run. A path of - is standard input.
 func readRun(cmd *cobra.Command, path string) (*report.Run, error) {
+	if cli.JournalAt(path) != nil {
+		return nil, fmt.Errorf("%s is a journal, not a saved run; to measure it, run its program with --replay %[1]s --json", path)
+	}
 	if path != "-" {
 		return report.ReadFile(path)
 	}
@@ -65,6 +69,11 @@ A file of - is standard input or output.`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: filesOf("json"),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			for _, e := range exports {
+				if e.path == "" && cmd.Flags().Changed(e.flag) {
+					return bench.Usagef("--%s needs a file, or - for standard output", e.flag)
+				}
+			}
 			if cmd.Flags().NFlag() == 0 {
 				if exports[1].path = "-"; args[0] != "-" {
 					exports[0].path = strings.TrimSuffix(args[0], ".json") + ".html"
@@ -80,13 +89,16 @@ A file of - is standard input or output.`,
 }
 
 func writeExports(cmd *cobra.Command, from string, exports []export) error {
-	for i, e := range exports {
-		if e.path != "-" && output.Same(e.path, from) {
-			return bench.Usagef("--%s would overwrite the run itself; name another file", e.flag)
-		}
-		if slices.ContainsFunc(exports[:i], func(other export) bool { return output.Same(other.path, e.path) }) {
-			return bench.Usagef("%s is named twice; give each form a file of its own", e.path)
-		}
+	var files []cli.File
+	for _, e := range exports {
+		files = append(files, cli.File{Role: "--" + e.flag, Path: e.path})
+	}
+	source := cli.File{Role: "the run"}
+	if from != "-" {
+		source.Path = from
+	}
+	if err := cli.CheckOutputs(files, source); err != nil {
+		return bench.Usagef("%w", err)
 	}
 	run, err := readRun(cmd, from)
 	if err != nil {

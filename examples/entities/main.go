@@ -44,6 +44,8 @@ var (
 func main() {
 	var commands *console.Console
 	bench.Program{
+		Recorded: []string{"scripts"},
+		Outputs:  []string{"png"},
 		Build: func(p *pipeline.Pipeline) error {
 			commands = console.New(p)
 			return build(p)

@@ -2,7 +2,7 @@
 //
 // Frames in a row are alike, so an interval that took them as independent would be
 // far too narrow. Each run is cut into blocks instead, each block gives one value of
-// each figure, and the blocks are compared by Welch's method. Times are compared as
+// each figure, and the blocks are compared, in pairs or by Welch's method. Times are compared as
 // logarithms, so a change is a ratio and one stall moves little.
 package compare
 
@@ -85,7 +85,8 @@ func Usable(run *report.Run) error {
 func Runs(before, after *report.Run, thresholds Thresholds) *Result {
 	r := &Result{Format: "framerail-comparison", Version: 1, thresholds: thresholds, Notes: differences(before, after)}
 	pairs := r.pairStages(before, after)
-	each := chance / float64(len(frameFigures)+1+len(pairs)) // Bonferroni's correction
+	// Bonferroni's correction. The frame keeps half of the chance, however many stages there are.
+	each, eachStage := chance/2/float64(len(frameFigures)+1), chance/2/float64(max(len(pairs), 1))
 
 	for _, figure := range frameFigures {
 		c := ratio(figure.of(before), figure.of(after), each)
@@ -100,7 +101,7 @@ func Runs(before, after *report.Run, thresholds Thresholds) *Result {
 		r.add(c, c.Low > 0 && c.Change+c.Old > c.Old*(1+thresholds.Tail))
 	}
 	for _, pair := range pairs {
-		c := ratio(pair[0].Blocks, pair[1].Blocks, each)
+		c := ratio(pair[0].Blocks, pair[1].Blocks, eachStage)
 		c.Figure, c.Stage = "p50", pair[0].Name
 		r.add(c, c.Low > thresholds.Median && c.Low*c.Old > leastShare*float64(before.FrameTime.P50))
 	}

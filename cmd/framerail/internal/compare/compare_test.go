@@ -12,7 +12,7 @@ import (
 )
 
 func TestStudentBoundMatchesTheTables(t *testing.T) {
-	for _, row := range [][3]float64{{0.05, 3, 3.182}, {0.05, 7, 2.365}, {0.01, 14, 2.977}, {0.001, 30, 3.646}, {0.001, 3, 12.924}} {
+	for _, row := range [][3]float64{{0.05, 3, 3.182}, {0.05, 7, 2.365}, {0.01, 14, 2.977}, {0.001, 30, 3.646}, {0.001, 3, 12.924}, {1e-5, 7, 11.215}} {
 		if got := studentBound(row[0], row[1]); math.Abs(got/row[2]-1) > 0.001 {
 			t.Errorf("at %v with %v degrees of freedom: %v, want %v", row[0], row[1], got, row[2])
 		}
@@ -75,6 +75,24 @@ func TestWhatCountsAsARegression(t *testing.T) {
 		result, out := Runs(before, after, usual), new(strings.Builder)
 		if err := result.WriteText(out); err != nil || result.Regressions != test.regressions || !strings.Contains(out.String(), test.says) {
 			t.Errorf("%s: %v\n%s", name, err, out)
+		}
+	}
+}
+
+// A recorded match is heavier in some stretches than in others, and alike in both runs.
+func TestASlowdownIsCaughtUnderAChangingLoad(t *testing.T) {
+	random := rand.New(rand.NewPCG(2, 2))
+	match := func(slowdown float64) *report.Run {
+		run := noisyRun(random, slowdown)
+		for i := range run.Blocks {
+			load, b := time.Duration(1+i%4), &run.Blocks[i]
+			b.Mean, b.P50, b.P90, b.P99, run.Stages[0].Blocks[i] = load*b.Mean, load*b.P50, load*b.P90, load*b.P99, load*run.Stages[0].Blocks[i]
+		}
+		return run
+	}
+	for range 20 {
+		if same, slower := Runs(match(1), match(1), usual), Runs(match(1), match(1.2), usual); same.Regressions > 0 || slower.Regressions == 0 {
+			t.Fatalf("unchanged: %+v\nslower: %+v", same.Changes, slower.Changes)
 		}
 	}
 }

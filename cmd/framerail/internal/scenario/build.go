@@ -5,10 +5,8 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"time"
 
-	"github.com/framerail/framerail/cmd/framerail/internal/workload"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage"
 )
@@ -24,7 +22,7 @@ func (s *shape) build(p *pipeline.Pipeline) error {
 			options = append(options, pipeline.Network())
 		}
 		inbox := pipeline.NewInbox[event](p, in.name, options...)
-		senders = append(senders, func(ctx context.Context) { in.send(ctx, inbox) })
+		senders = append(senders, func(ctx context.Context) { in.send(ctx, func(events []event) { _, _ = inbox.PostAll(events) }) })
 	}
 	shared := map[string]*int{}
 	states := func(names []string) (pointers []any) {
@@ -48,7 +46,7 @@ func (s *shape) build(p *pipeline.Pipeline) error {
 }
 
 // send posts bursts at the inbox's rate. What does not fit is lost, as on a network.
-func (in *inboxShape) send(ctx context.Context, inbox *pipeline.Inbox[event]) {
+func (in *inboxShape) send(ctx context.Context, post func([]event)) {
 	each := time.Duration(float64(in.burst) / in.rate * float64(time.Second))
 	ticker := time.NewTicker(max(each, time.Millisecond)) // a faster one would not be kept to
 	defer ticker.Stop()
@@ -61,7 +59,7 @@ func (in *inboxShape) send(ctx context.Context, inbox *pipeline.Inbox[event]) {
 		}
 		due := int(math.Round(time.Since(began).Seconds()*in.rate/float64(in.burst))) * in.burst
 		if due > sent {
-			_, _ = inbox.PostAll(events[:min(due-sent, len(events))])
+			post(events[:min(due-sent, len(events))])
 			sent = due
 		}
 	}
@@ -78,6 +76,8 @@ func (st *stageShape) names() []string {
 	return names
 }
 
+var backlogs = [...]stage.Backlog{stage.Drop, stage.Conserve, stage.Combine}
+
 func (st *stageShape) options() []stage.Option {
 	options := []stage.Option{stage.Every(st.every)}
 	if st.budget > 0 {
@@ -92,88 +92,7 @@ func (st *stageShape) options() []stage.Option {
 	case mainMode:
 		return append(options, stage.Main())
 	case asyncMode:
-		return append(options, stage.Async([...]stage.Backlog{stage.Drop, stage.Conserve, stage.Combine}[st.backlog]))
+		return append(options, stage.Async(backlogs[st.backlog]))
 	}
 	return options
-}
-
-// dummy is a stage that only takes time.
-type dummy struct {
-	*stageShape
-	senders []func(context.Context)
-
-	burner    workload.Burner
-	random    *rand.Rand
-	in        []*stage.Reader[event]
-	out       *stage.Writer[event]
-	ticks     int
-	chunkCost time.Duration
-	burnChunk func(stage.Chunk)
-	garbage   *link
-}
-
-// link is garbage of the kind that the collector has to trace.
-type link struct {
-	next *link
-	_    [linkSize - 8]byte
-}
-
-const linkSize = 128
-
-func (d *dummy) Init(s *stage.Setup) error {
-	d.burner, d.random = workload.NewBurner(), s.Rand()
-	d.burnChunk = func(stage.Chunk) { d.burner.Burn(d.chunkCost) }
-	for _, name := range d.reads {
-		d.in = append(d.in, stage.Read[event](s, stage.Topic(name)))
-	}
-	for _, name := range d.handles {
-		stage.On(s, d.handle, stage.Topic(name))
-	}
-	if d.emits > 0 {
-		d.out = stage.Write[event](s, stage.Topic(d.name))
-	}
-	for _, send := range d.senders {
-		workload.Background(s, send)
-	}
-	return nil
-}
-
-func (d *dummy) handle(*stage.Frame, event) error {
-	d.burner.Burn(d.eventCost)
-	return nil
-}
-
-func (d *dummy) Tick(f *stage.Frame) error {
-	cost, serial := d.drawCost()
-	for _, in := range d.in {
-		cost += time.Duration(len(in.Events())) * d.eventCost
-	}
-	if d.chunks > 0 {
-		d.chunkCost = (cost - serial) / time.Duration(d.chunks)
-		f.For(d.chunks, 1, d.burnChunk)
-		cost = serial
-	}
-	if d.ticks++; d.spikeEvery > 0 && d.ticks%d.spikeEvery == 0 {
-		cost += d.spike
-	}
-	d.burner.Burn(cost)
-	d.garbage = nil
-	for range (d.allocates + linkSize - 1) / linkSize {
-		d.garbage = &link{next: d.garbage}
-	}
-	for i := range uint64(d.emits) {
-		d.out.Emit(event{f.Number, i})
-	}
-	return nil
-}
-
-// drawCost is log-normal, as real costs tend to be: never negative, and with a long tail.
-func (d *dummy) drawCost() (cost, serial time.Duration) {
-	if d.spread == 0 || d.cost == 0 {
-		return d.cost, d.serial
-	}
-	ratio := float64(d.spread) / float64(d.cost)
-	variance := math.Log1p(ratio * ratio)
-	factor := math.Exp(math.Sqrt(variance)*d.random.NormFloat64() - variance/2)
-	return time.Duration(float64(d.cost) * factor), time.Duration(float64(d.serial) * factor)
 }

@@ -96,7 +96,7 @@ func Read(path string, from io.Reader) (workload.Workload, error) {
 	if w.Config.Pace == pipeline.OnEvent && len(s.inboxes) == 0 {
 		top.refuse("pace", `pace is "onevent", but there is no [[inbox]] for events to come from`)
 	}
-	w.Build = s.build
+	w.Build, w.Baseline = s.build, s.baseline
 	return w, top.doc.err()
 }
 

@@ -2,11 +2,13 @@ package scenario
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/framerail/framerail/bench"
+	"github.com/framerail/framerail/cmd/framerail/internal/workload"
 	"github.com/framerail/framerail/pipeline"
 )
 
@@ -33,7 +35,7 @@ func TestSpellingsReadTheSame(t *testing.T) {
 		t.Fatalf("%+v", want)
 	}
 	for _, change := range [][2]string{
-		{"\n", "\r\n"}, {"60", "60.0"}, {"60", "6e1"}, {"us\"", "µs\""}, {"us\"", "μs\""}, {"us\"", " us\""}, {"50us", "0.05ms"}, {"us\"", "US\""},
+		{"\n", "\r\n"}, {"60", "60.0"}, {"60", "6e1"}, {"60", `"60"`}, {"us\"", "µs\""}, {"us\"", "μs\""}, {"us\"", " us\""}, {"50us", "0.05ms"}, {"us\"", "US\""},
 		{"main", "Main"}, {`["w"]`, `"w"`}, {`"`, `'`}, {"[[stage]]", "[stage]"}, {"\n", " # note\n\n\t"},
 	} {
 		if got := shapeOf(t, strings.ReplaceAll(plain, change[0], change[1])); !reflect.DeepEqual(got, want) {
@@ -111,6 +113,34 @@ func TestTheShapeIsBuilt(t *testing.T) {
 	// Only lower bounds hold on a loaded machine, and loosely, since the calibration may have been slowed.
 	if twin.Summed.Count != 10 || twin.Wall.Max < time.Millisecond/2 || last.Wall.Count != 5 || last.Wall.P50 < 200*time.Microsecond || run.Process.Allocations < 500 {
 		t.Errorf("twin %+v, last %+v, %d allocations", twin.Wall, last.Wall, run.Process.Allocations)
+	}
+}
+
+func TestTheBaselineKeepsTheOrderAndDoesTheWork(t *testing.T) {
+	w, err := Read("x", strings.NewReader(`
+		pace = "free"
+		frames = 8
+		stage = [
+			{name = "last", after = "twin", reads = "twin", event_cost = "100us", every = 2},
+			{name = "twin", copies = 2, mutates = "world", emits = 3},
+			{name = "fast", mode = "inline"},
+			{name = "slow", mode = "async", backlog = "conserve", limit = 1, allocates = 12800},
+		]`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	tasks, err := w.Baseline(t.Context(), w.Config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, before := range map[string]string{"twin 1": "fast", "twin 2": "twin 1", "last": "twin 2"} {
+		if !slices.ContainsFunc(tasks, func(task workload.Task) bool { return task.Name == name && slices.Contains(task.After, before) }) {
+			t.Errorf("%s does not wait for %s in %+v", name, before, tasks)
+		}
+	}
+	run, err := w.MeasureBaseline(t.Context(), bench.Settings{Config: w.Config}, 2)
+	if err != nil || run.Frames != 8 || run.FrameTime.Sum < time.Millisecond || run.Process.Allocations < 400 {
+		t.Errorf("%v: %+v", err, run)
 	}
 }
 

@@ -167,9 +167,14 @@ func is[T any](value any) (T, bool) {
 	return typed, ok
 }
 
+// toNumber also takes a number in quotes, as people write it who have just quoted a time.
 func toNumber(value any) (float64, bool) {
-	if whole, ok := value.(int64); ok {
-		return float64(whole), true
+	switch value := value.(type) {
+	case int64:
+		return float64(value), true
+	case string:
+		n, err := strconv.ParseFloat(strings.TrimSpace(value), 64)
+		return n, err == nil
 	}
 	return is[float64](value)
 }

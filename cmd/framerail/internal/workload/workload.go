@@ -21,7 +21,6 @@ type Workload struct {
 	Build func(*pipeline.Pipeline) error
 
 	// Baseline returns the same work for a plain loop. What it starts ends with ctx.
-	// It is nil for a scenario.
 	Baseline func(ctx context.Context, config pipeline.Config) ([]Task, error)
 }
 

@@ -1,0 +1,58 @@
+package bench
+
+import (
+	"flag"
+	"fmt"
+	"hash/crc32"
+	"slices"
+
+	"github.com/framerail/framerail/internal/text"
+)
+
+// restorable reports whether a journal holds one of the program's flags whole, for a replay to set.
+func (c *commandLine) restorable(f *flag.Flag) bool {
+	if c.Recorded != nil {
+		return slices.Contains(c.Recorded, f.Name)
+	}
+	return slices.Contains([]string{"bool", "int", "int64", "uint", "uint64", "float64", "duration"}, kindOf(f))
+}
+
+// save returns the program's flags as a journal holds them.
+func (c *commandLine) save() map[string]string {
+	saved := map[string]string{}
+	for _, f := range c.own {
+		switch {
+		case c.restorable(f):
+			saved[f.Name] = f.Value.String()
+		case c.Recorded == nil && !slices.Contains(c.Outputs, f.Name):
+			// Enough to notice a change, and too little to find a password from.
+			saved[f.Name] = fmt.Sprintf("(text %03x)", crc32.ChecksumIEEE([]byte(f.Value.String()))>>20)
+		}
+	}
+	return saved
+}
+
+// restore sets the flags that the command line leaves out as they were recorded, and says what still differs.
+func (c *commandLine) restore(recorded map[string]string) error {
+	given := map[string]bool{}
+	c.all.Visit(func(f *flag.Flag) { given[f.Name] = true })
+	current := c.save()
+	for _, f := range c.own {
+		was, known := recorded[f.Name]
+		if now, saved := current[f.Name]; !known || !saved || now == was {
+			continue
+		}
+		setting := "--" + f.Name + "=" + text.Plain(was)
+		switch {
+		case !c.restorable(f):
+			fmt.Fprintf(c.Stderr, "warning: %s was recorded with another --%s, so the replay may differ\n", c.settings.Replay, f.Name)
+		case given[f.Name]:
+			fmt.Fprintf(c.Stderr, "warning: %s was recorded with %s, so the replay may differ\n", c.settings.Replay, setting)
+		case c.all.Set(f.Name, was) != nil:
+			return fmt.Errorf("%s was recorded with %s, which this program does not take; give --%s yourself", c.settings.Replay, setting, f.Name)
+		default:
+			fmt.Fprintf(c.Stderr, "replaying with %s, as recorded\n", setting)
+		}
+	}
+	return nil
+}
