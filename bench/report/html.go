@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"html/template"
 	"io"
-	"slices"
 	"strings"
 	"sync"
 
@@ -36,37 +35,6 @@ type Panel struct {
 	Script string
 
 	Style string // CSS
-}
-
-// pageData is what the page's script draws.
-type pageData struct {
-	Run     Run              `json:"run"`
-	Setting string           `json:"setting"`
-	Machine string           `json:"machine"`
-	Period  int64            `json:"period"`
-	Graph   graph            `json:"graph"`
-	Causes  map[Cause]string `json:"causes"`
-}
-
-func (r *Run) pageData(points int) pageData {
-	data := pageData{Run: *r, Setting: r.Setting(), Machine: r.Machine.String(), Period: int64(r.Period()), Graph: r.graph(), Causes: causeNames}
-	data.Run.Series, data.Run.Samples, data.Run.Recent = thin(r.Series, points), nil, nil
-	if r.Baseline != nil {
-		data.Run.Baseline = &Run{Name: r.Baseline.Name, Curve: r.Baseline.Curve}
-	}
-	return data
-}
-
-// thin merges neighbours until at most limit points are left. Spikes stay.
-func thin(series []Point, limit int) (thinned []Point) {
-	for group := range slices.Chunk(series, max((len(series)+limit-1)/limit, 1)) {
-		merged := group[0]
-		for _, p := range group[1:] {
-			merged = merged.Merge(p)
-		}
-		thinned = append(thinned, merged)
-	}
-	return thinned
 }
 
 // WriteHTML writes one page that needs no other file and no network.

@@ -107,8 +107,32 @@ func FuzzRead(f *testing.F) {
 			for _, write := range writers {
 				render(t, run, write)
 			}
+			if trace := render(t, run, (*report.Run).WriteTrace); !json.Valid([]byte(trace)) {
+				t.Errorf("the trace is not JSON: %s", trace)
+			}
 		}
 	})
+}
+
+func TestThePageOfAHugePlanJoinsItsShortStages(t *testing.T) {
+	const stages, slow = 6000, 4000
+	run, f := &report.Run{Threads: 1, Stages: make([]report.Stage, stages)}, report.Frame{}
+	for i := range stages {
+		tick := report.Tick{Stage: i, Start: f.End, End: f.End + 100}
+		if i == slow {
+			tick.End += 1e6
+		}
+		f.Ticks, f.End = append(f.Ticks, tick), tick.End
+	}
+	run.Spikes = []report.Spike{{Frame: f, Around: []report.Frame{f}}}
+	var data struct{ Run report.Run }
+	if err := json.Unmarshal([]byte(render(t, run, (*report.Run).WriteLiveData)), &data); err != nil {
+		t.Fatal(err)
+	}
+	want := []report.Tick{{Stage: -slow, End: f.Ticks[slow].Start}, f.Ticks[slow], {Stage: slow + 1 - stages, Ready: f.Ticks[slow].End, Start: f.Ticks[slow].End, End: f.End}}
+	if got := data.Run.Spikes[0].Around[0].Ticks; !slices.Equal(got, want) || len(run.Spikes[0].Around[0].Ticks) != stages {
+		t.Errorf("the page has %+v, want %+v", got, want)
+	}
 }
 
 func TestNamesStayTextInTheTerminal(t *testing.T) {

@@ -155,8 +155,8 @@ type Point struct {
 	Blame                  // if it missed its deadline
 }
 
-// Merge returns the point that stands for both p and q.
-func (p Point) Merge(q Point) Point {
+// merge returns the point that stands for both p and q.
+func (p Point) merge(q Point) Point {
 	if q.Latency > p.Latency {
 		p, q = q, p
 	}

@@ -7,20 +7,18 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 )
 
-// event is an entry of the Trace Event Format.
+// event is an entry of the Trace Event Format. A trace may have a million, so they are written by hand.
 type event struct {
-	Name     string         `json:"name"`
-	Category string         `json:"cat"`
-	Phase    string         `json:"ph"`
-	Process  int            `json:"pid"`
-	Lane     int            `json:"tid"`
-	Time     float64        `json:"ts"`
-	Duration float64        `json:"dur,omitempty"`
-	Scope    string         `json:"s,omitempty"`
-	Args     map[string]any `json:"args,omitempty"`
+	name, category string
+	phase          string // "X" is a slice, "I" an instant and "M" metadata
+	lane           int
+	start, end     time.Duration
+	args           string // the members of a JSON object
 }
 
 // The frames have the first lane, then come the threads, then each async stage.
@@ -32,6 +30,7 @@ type tracer struct {
 	out    *bufio.Writer // it keeps its first error for Flush
 	comma  string        // before the next event
 	events []event
+	quoted map[string]string // names, as JSON
 	blames map[uint64]Blame
 }
 
@@ -39,7 +38,7 @@ type tracer struct {
 // https://ui.perfetto.dev opens: the recent frames, or else the samples, and the
 // spikes with the frames around them.
 func (r *Run) WriteTrace(w io.Writer) error {
-	t := tracer{run: r, out: bufio.NewWriter(w), blames: map[uint64]Blame{}}
+	t := tracer{run: r, out: bufio.NewWriterSize(w, 64<<10), quoted: map[string]string{}, blames: map[uint64]Blame{}}
 	shown := *r
 	if len(r.Recent) > 0 {
 		shown.Samples = nil
@@ -71,28 +70,56 @@ func (r *Run) WriteTrace(w io.Writer) error {
 
 func (t *tracer) flush() {
 	// An enclosing event must come before those inside it.
-	slices.SortStableFunc(t.events, func(a, b event) int { return cmp.Or(cmp.Compare(a.Time, b.Time), cmp.Compare(b.Duration, a.Duration)) })
+	slices.SortStableFunc(t.events, func(a, b event) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(b.end, a.end)) })
 	for _, e := range t.events {
-		e.Process = 1
-		line, _ := json.Marshal(e) // it holds only strings and finite numbers
-		fmt.Fprintf(t.out, "%s\n%s", t.comma, line)
+		line := t.out.AvailableBuffer()
+		for _, part := range [...]string{t.comma, "\n", `{"name":`, t.quote(e.name), `,"cat":"`, e.category, `","ph":"`, e.phase, `","pid":1,"tid":`} {
+			line = append(line, part...)
+		}
+		line = strconv.AppendInt(line, int64(e.lane), 10)
+		from, to := microseconds(e.start), microseconds(e.end)
+		line = strconv.AppendFloat(append(line, `,"ts":`...), from, 'f', -1, 64)
+		switch e.phase {
+		case "X": // viewers add the duration back on, and a rounding error would make neighbours overlap
+			line = strconv.AppendFloat(append(line, `,"dur":`...), to-from, 'f', -1, 64)
+		case "I":
+			line = append(line, `,"s":"p"`...)
+		}
+		if e.args != "" {
+			line = append(append(append(line, `,"args":{`...), e.args...), '}')
+		}
+		_, _ = t.out.Write(append(line, '}'))
 		t.comma = ","
 	}
 	t.events = t.events[:0]
+}
+
+func (t *tracer) quote(name string) string {
+	quoted, known := t.quoted[name]
+	if !known {
+		text, _ := json.Marshal(name) // a string cannot fail
+		quoted = string(text)
+		t.quoted[name] = quoted
+	}
+	return quoted
+}
+
+func (t *tracer) timeArg(name string, d time.Duration) string {
+	return t.quote(name) + ":" + strconv.FormatFloat(microseconds(d), 'f', -1, 64)
 }
 
 func (t *tracer) threadLane(thread int) int { return framesLane + 1 + thread }
 func (t *tracer) asyncLane(stage int) int   { return t.threadLane(t.run.Threads) + stage }
 
 func (t *tracer) nameLanes() {
-	describe := func(lane int, what, key string, value any) {
-		t.events = append(t.events, event{Name: what, Category: "__metadata", Phase: "M", Lane: lane, Args: map[string]any{key: value}})
+	describe := func(lane int, what, args string) {
+		t.events = append(t.events, event{name: what, category: "__metadata", phase: "M", lane: lane, args: args})
 	}
 	name := func(lane int, name string) {
-		describe(lane, "thread_name", "name", name)
-		describe(lane, "thread_sort_index", "sort_index", lane)
+		describe(lane, "thread_name", `"name":`+t.quote(name))
+		describe(lane, "thread_sort_index", `"sort_index":`+strconv.Itoa(lane))
 	}
-	describe(framesLane, "process_name", "name", t.run.Name)
+	describe(framesLane, "process_name", `"name":`+t.quote(t.run.Name))
 	name(framesLane, "frames")
 	for thread := range t.run.Threads {
 		name(t.threadLane(thread), fmt.Sprint("thread ", thread))
@@ -106,32 +133,31 @@ func (t *tracer) nameLanes() {
 
 func microseconds(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }
 
-func (t *tracer) slice(lane int, category, name string, start, end time.Duration, args map[string]any) {
+func (t *tracer) slice(lane int, category, name string, start, end time.Duration, args string) {
 	if end > start {
-		// Viewers add the duration back on, and a rounding error would make neighbours overlap.
-		from, to := microseconds(start), microseconds(end)
-		t.events = append(t.events, event{Name: name, Category: category, Phase: "X", Lane: lane, Time: from, Duration: to - from, Args: args})
+		t.events = append(t.events, event{name, category, "X", lane, start, end, args})
 	}
 }
 
 func (t *tracer) frame(f *Frame, lastEnd time.Duration) {
-	args := map[string]any{"frame": f.Number, "latency_us": microseconds(f.Latency())}
+	number := fmt.Sprintf(`"frame":%d,`, f.Number)
+	args := number + t.timeArg("latency_us", f.Latency())
 	if blame, known := t.blames[f.Number]; known {
-		args["cause"] = blame.Describe()
+		args += `,"cause":` + t.quote(blame.Describe())
 	}
 	begin := max(f.Due, lastEnd) // frames overlap when one is late, and a lane cannot show that
 	t.slice(framesLane, "frame", fmt.Sprint("frame ", f.Number), begin, f.End, args)
-	t.slice(framesLane, "wait", "late start", begin, f.Start, nil)
-	t.slice(framesLane, "wait", "async backlog", f.Start, f.Resumed, nil)
+	t.slice(framesLane, "wait", "late start", begin, f.Start, "")
+	t.slice(framesLane, "wait", "async backlog", f.Start, f.Resumed, "")
 	if f.Missed {
-		t.events = append(t.events, event{Name: "missed deadline", Category: "frame", Phase: "I", Scope: "p", Lane: framesLane, Time: microseconds(f.End), Args: args})
+		t.events = append(t.events, event{"missed deadline", "frame", "I", framesLane, f.End, f.End, args})
 	}
 	if t.run.Threads == 0 {
 		return
 	}
-	t.slice(t.threadLane(0), "phase", "gather", f.Resumed, f.Gathered, nil)
+	t.slice(t.threadLane(0), "phase", "gather", f.Resumed, f.Gathered, "")
 	t.slice(t.threadLane(0), "phase", "fast paths", f.Gathered, f.Posted, t.handlerTimes(f))
-	t.slice(t.threadLane(0), "phase", "settle", f.Barrier, f.End, nil)
+	t.slice(t.threadLane(0), "phase", "settle", f.Barrier, f.End, "")
 
 	busyUntil := f.Posted // thread 0
 	for _, tick := range f.Ticks {
@@ -141,8 +167,7 @@ func (t *tracer) frame(f *Frame, lastEnd time.Duration) {
 		} else if tick.Thread == 0 {
 			busyUntil = max(busyUntil, tick.End)
 		}
-		t.slice(lane, "stage", t.run.Stages[tick.Stage].Name, tick.Start, tick.End,
-			map[string]any{"frame": f.Number, "queue_wait_us": microseconds(tick.Start - tick.Ready)})
+		t.slice(lane, "stage", t.run.Stages[tick.Stage].Name, tick.Start, tick.End, number+t.timeArg("queue_wait_us", tick.Start-tick.Ready))
 	}
 	for _, span := range f.Spans {
 		name := t.run.Stages[span.Stage].Name
@@ -150,22 +175,22 @@ func (t *tracer) frame(f *Frame, lastEnd time.Duration) {
 			busyUntil = max(busyUntil, span.End)
 		}
 		if span.Chunks == 0 {
-			t.slice(t.threadLane(span.Thread), "zone", span.Zone, span.Start, span.End, map[string]any{"stage": name})
+			t.slice(t.threadLane(span.Thread), "zone", span.Zone, span.Start, span.End, `"stage":`+t.quote(name))
 		} else {
-			t.slice(t.threadLane(span.Thread), "chunks", name+" chunks", span.Start, span.End, map[string]any{"chunks": span.Chunks})
+			t.slice(t.threadLane(span.Thread), "chunks", name+" chunks", span.Start, span.End, `"chunks":`+strconv.Itoa(span.Chunks))
 		}
 	}
-	t.slice(t.threadLane(0), "wait", "barrier", busyUntil, f.Barrier, nil)
+	t.slice(t.threadLane(0), "wait", "barrier", busyUntil, f.Barrier, "")
 }
 
 // handlerTimes returns each stage's time in handlers. They take turns event by
 // event, so they have a total but no place on the timeline.
-func (t *tracer) handlerTimes(f *Frame) map[string]any {
-	times := map[string]any{}
+func (t *tracer) handlerTimes(f *Frame) string {
+	var times []string
 	for _, tick := range f.Ticks {
 		if tick.Handlers > 0 {
-			times[t.run.Stages[tick.Stage].Name+" handlers_us"] = microseconds(tick.Handlers)
+			times = append(times, t.timeArg(t.run.Stages[tick.Stage].Name+" handlers_us", tick.Handlers))
 		}
 	}
-	return times
+	return strings.Join(times, ",")
 }

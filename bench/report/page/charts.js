@@ -12,7 +12,8 @@ class Chart {
     this.plot = new uPlot({
       ...this.size(), legend: { show: false }, padding: [10, 20, 0, 0],
       cursor: { y: false, drag: { x: options.zooms, y: false }, ...options.cursor },
-      scales: { x: { time: false }, y: { range: (_, low, high) => [0, this.top(high)] } },
+      // Without a range the time axis would be left out, and with it the room for the label of 0.
+      scales: { x: { time: false, range: (_, low, high) => (high > low ? [low, high] : [low ?? 0, (low ?? 0) + 1]) }, y: { range: (_, low, high) => [0, this.top(high)] } },
       axes: [axis({ size: 26, ...options.x }), axis({ size: 62, values: (_, ticks) => ticks.map((t) => duration(t, true)) })],
       series: [{}, ...options.series],
       hooks: {
@@ -30,7 +31,7 @@ class Chart {
   size() { return { width: this.node.clientWidth, height: 220 }; }
 
   // The deadline is in view unless it would flatten the data.
-  top(high) { return 1.08 * (high * 4 > this.period ? Math.max(high, this.period) : high) || 1; }
+  top(high) { return 1.08 * (high * 4 > this.period ? Math.max(high, this.period) : high) || 1.08 * this.period || 1e6; }
 
   drawDeadline({ ctx, bbox, scales }) {
     if (!this.period || !(this.period <= scales.y.max)) return;

@@ -25,9 +25,9 @@ function layOut({ nodes, edges }) {
 }
 
 function drawGraph(graph, path, room) {
+  if (!graph) return note("The plan is too large to draw here. Export it with framerail report --dot.");
   const nodes = graph.nodes ?? [], edges = graph.edges ?? [];
   if (nodes.length === 0) return note("There are no stages.");
-  if (nodes.length > 400) return note("The plan is too large to draw here. Export it with framerail report --dot.");
   const { column, row, columns, rows } = layOut({ nodes, edges });
   const pitch = Math.min(200, Math.max(130, (room - 8) / columns)), width = pitch - 34, height = 42, gap = 20;
   const x = (i) => 4 + column[i] * pitch, y = (i) => 22 + row[i] * (height + gap);

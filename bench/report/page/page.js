@@ -39,7 +39,7 @@ function drawSummary() {
   }
   show("verdict", verdict).classList.toggle("late", run.missed > 0);
 
-  const tile = (label, value, bad) => el("div", { class: "tile" }, note(label), el("b", { class: bad && "bad" }, value));
+  const tile = (label, value, bad) => el("div", { class: "tile" }, note(label), el("b", { class: bad && "bad" }, run.frames > 0 ? value : "–"));
   const latency = (key) => tile(`Latency ${percentiles[key]}`, duration(run.latency[key]), period > 0 && run.latency[key] > period);
   show("tiles", ["p50", "p99", "p999", "max"].map(latency),
     period > 0 && tile("Start lateness p99", duration(run.lateness.p99)),
@@ -48,7 +48,7 @@ function drawSummary() {
 
   const each = (run.series?.[0].others ?? 0) + 1;
   show("series-note", period > 0 ? "deadline to end" : "start to end", each > 1 && ` · the slowest of each ${number(each)}`, " · drag to zoom");
-  show("footer", `${count(run.frames, "frame")} in ${duration(run.elapsed)}, after a warm-up of ${number(run.warmup)} that is left out`,
+  show("footer", `${count(run.frames, "frame")} in ${duration(run.elapsed)}`, run.warmup > 0 && `, after a warm-up of ${number(run.warmup)} that is left out`,
     ` · ${count(run.process.collections, "garbage collection")}`, run.slip > 0 && ` · ${duration(run.slip)} not made up`,
     run.state && ` · state ${run.state}`, " · Framerail");
 }
@@ -57,6 +57,12 @@ function chooseFrame(number) {
   if (!data.run.spikes?.some((s) => s.frame.number === number)) return;
   Object.assign(view, { frame: number, range: null });
   drawSpikes();
+}
+
+function describePath(path) {
+  const ends = 8, names = path.map((i) => data.run.stages[i].name);
+  if (names.length > 3 * ends) names.splice(ends, names.length - 2 * ends, `(${count(names.length - 2 * ends, "stage")})`);
+  return names.join(" → ");
 }
 
 function drawSpikes() {
@@ -81,7 +87,7 @@ function drawSpikes() {
     el("div", { class: "legend" }, parts.filter((p) => p.time >= latency / 200).map((p) =>
       el("span", null, swatch(causeColour(p.cause)), `${data.causes[p.cause]} ${duration(p.time)} `, p.usual > 0 && note(`(usually ${duration(p.usual)})`)))),
     drawTimeline(data, chosen, view.around, document.getElementById("spike").clientWidth, view.range, (range) => change({ range })),
-    el("p", { class: "note" }, chosen.path && `Critical path: ${chosen.path.map((i) => data.run.stages[i].name).join(" → ")} · `,
+    el("p", { class: "note" }, chosen.path && `Critical path: ${describePath(chosen.path)} · `,
       view.range ? "double-click to zoom out" : "drag to zoom", chosen.frame.droppedSpans && ` · ${count(chosen.frame.droppedSpans, "span")} not kept`));
 }
 

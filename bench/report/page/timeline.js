@@ -18,6 +18,10 @@ function timelineBars(run, frames, behind) {
     add("thread 0", f.barrier, f.end, "settle", causeColours.preemption);
     const home = new Map();
     for (const t of f.ticks ?? []) {
+      if (t.stage < 0) {
+        add(`thread ${t.thread}`, t.start, t.end, count(-t.stage, "short stage"), causeColours.behind);
+        continue;
+      }
       const { name } = run.stages[t.stage];
       home.set(t.stage, t.thread);
       add(t.thread < 0 ? `async ${name}` : `thread ${t.thread}`, t.start, t.end, name, stageColour(t.stage),
