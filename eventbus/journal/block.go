@@ -51,11 +51,23 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 func checksum(data []byte) uint32 { return crc32.Checksum(data, castagnoli) }
 
-// A blockWriter compresses, numbers and checksums blocks.
+// outgoing is a compressed block, with room for its head.
+type outgoing struct {
+	bytes             []byte
+	rawSize, checksum uint32
+}
+
+func (b *outgoing) compress(raw []byte) {
+	size := blockHeadSize + s2.MaxEncodedLen(len(raw))
+	b.bytes = slices.Grow(b.bytes[:0], size)[:size]
+	stored := s2.Encode(b.bytes[blockHeadSize:], raw)
+	b.bytes, b.rawSize, b.checksum = b.bytes[:blockHeadSize+len(stored)], uint32(len(raw)), checksum(stored)
+}
+
+// A blockWriter numbers blocks and writes them.
 type blockWriter struct {
 	out      io.Writer
 	sequence uint32
-	buffer   []byte
 }
 
 func (w *blockWriter) writePreamble() error {
@@ -63,18 +75,46 @@ func (w *blockWriter) writePreamble() error {
 	return err
 }
 
-func (w *blockWriter) write(kind blockKind, raw []byte) error {
-	size := blockHeadSize + s2.MaxEncodedLen(len(raw))
-	w.buffer = slices.Grow(w.buffer[:0], size)[:size]
-	stored := s2.Encode(w.buffer[blockHeadSize:], raw)
-	head := w.buffer[:0]
-	for _, field := range [...]uint32{uint32(kind), w.sequence, uint32(len(raw)), uint32(len(stored)), checksum(stored)} {
+func (w *blockWriter) write(kind blockKind, b *outgoing) error {
+	head := b.bytes[:0]
+	for _, field := range [...]uint32{uint32(kind), w.sequence, b.rawSize, uint32(len(b.bytes) - blockHeadSize), b.checksum} {
 		head = binary.LittleEndian.AppendUint32(head, field)
 	}
-	binary.LittleEndian.PutUint32(w.buffer[len(head):], checksum(head))
+	binary.LittleEndian.PutUint32(b.bytes[len(head):], checksum(head))
 	w.sequence++
-	_, err := w.out.Write(w.buffer[:blockHeadSize+len(stored)])
+	_, err := w.out.Write(b.bytes)
 	return err
+}
+
+func (w *blockWriter) writeRaw(kind blockKind, raw []byte) error {
+	var b outgoing
+	b.compress(raw)
+	return w.write(kind, &b)
+}
+
+// incoming is a block that has been read.
+type incoming struct {
+	kind              blockKind
+	offset, end       int64 // in the file
+	rawSize, checksum uint32
+	stored            bytes.Buffer
+	raw               []byte // set by decompress
+}
+
+func (b *incoming) decompress() error {
+	stored := b.stored.Bytes()
+	if b.checksum != checksum(stored) {
+		return damagedAt(b.offset, "a block fails its checksum")
+	}
+	if size, err := s2.DecodedLen(stored); err != nil || size != int(b.rawSize) {
+		return damagedAt(b.offset, "a block has the wrong size")
+	}
+	raw, err := s2.Decode(slices.Grow(b.raw[:0], int(b.rawSize)), stored)
+	if err != nil {
+		return damagedAt(b.offset, "a block does not decompress")
+	}
+	b.raw = raw
+	return nil
 }
 
 // A blockReader is the inverse of a blockWriter, for untrusted input.
@@ -84,7 +124,6 @@ type blockReader struct {
 	sequence uint32
 	head     [blockHeadSize]byte
 	limited  io.LimitedReader
-	stored   bytes.Buffer
 }
 
 // fill reads exactly len(p) bytes.
@@ -118,14 +157,16 @@ func (r *blockReader) readPreamble() error {
 	return nil
 }
 
-func (r *blockReader) damaged(why string) error {
-	return fmt.Errorf("%w at byte %d: %s", ErrDamaged, r.offset, why)
+func damagedAt(offset int64, why string) error {
+	return fmt.Errorf("%w at byte %d: %s", ErrDamaged, offset, why)
 }
 
-// read returns the next block, decompressed into raw if that is large enough.
-func (r *blockReader) read(raw []byte) (blockKind, []byte, error) {
+func (r *blockReader) damaged(why string) error { return damagedAt(r.offset, why) }
+
+// read fills b with the next block, still compressed.
+func (r *blockReader) read(b *incoming) error {
 	if _, err := r.fill(r.head[:]); err != nil {
-		return 0, raw, err
+		return err
 	}
 	field := func(i int) uint32 { return binary.LittleEndian.Uint32(r.head[4*i:]) }
 	kind, rawSize, storedSize := blockKind(field(0)), field(2), field(3)
@@ -135,36 +176,27 @@ func (r *blockReader) read(raw []byte) (blockKind, []byte, error) {
 	}
 	switch {
 	case field(5) != checksum(r.head[:blockHeadSize-4]):
-		return 0, raw, r.damaged("a block's head fails its checksum")
+		return r.damaged("a block's head fails its checksum")
 	case field(1) != r.sequence:
-		return 0, raw, r.damaged("a block is missing or out of order")
+		return r.damaged("a block is missing or out of order")
 	case rawSize > limit || int64(storedSize) > int64(s2.MaxEncodedLen(int(rawSize))):
-		return 0, raw, r.damaged("a block is too large")
+		return r.damaged("a block is too large")
 	}
 
 	// The buffer grows only as bytes arrive, whatever the head claims.
-	r.stored.Reset()
+	b.stored.Reset()
 	r.limited = io.LimitedReader{R: r.in, N: int64(storedSize)}
-	if _, err := r.stored.ReadFrom(&r.limited); err != nil {
-		return 0, raw, err
+	if _, err := b.stored.ReadFrom(&r.limited); err != nil {
+		return err
 	}
-	stored := r.stored.Bytes()
 	if r.limited.N > 0 {
-		return 0, raw, ErrCut
+		return ErrCut
 	}
-	if field(4) != checksum(stored) {
-		return 0, raw, r.damaged("a block fails its checksum")
-	}
-	if size, err := s2.DecodedLen(stored); err != nil || size != int(rawSize) {
-		return 0, raw, r.damaged("a block has the wrong size")
-	}
-	decoded, err := s2.Decode(slices.Grow(raw[:0], int(rawSize)), stored)
-	if err != nil {
-		return 0, raw, r.damaged("a block does not decompress")
-	}
+	b.kind, b.rawSize, b.checksum, b.offset = kind, rawSize, field(4), r.offset
 	r.sequence++
 	r.offset += blockHeadSize + int64(storedSize)
-	return kind, decoded, nil
+	b.end = r.offset
+	return nil
 }
 
 // expectEnd checks that nothing follows the ending.

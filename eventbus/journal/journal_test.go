@@ -242,8 +242,64 @@ func TestAnExistingFileIsKept(t *testing.T) {
 	}
 }
 
+// Blocks are cut by size and by the clock, before inputs and before results, and are
+// packed and unpacked several at a time.
+func TestColumnsSurviveEveryCutBetweenBlocks(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		out, moves, random := &disk{delay: flushInterval / 8, room: 1 << 30}, randomMoves(10_000), rand.New(rand.NewPCG(3, 3))
+		w, sizes := must(NewWriter(out, testHeader())), make([]int, 300)
+		for i := range sizes {
+			end := w.EndFrame
+			if i%2 == 0 {
+				w.BeginFrame(time.Duration(i) * time.Second)
+				end = w.EndInputs
+			}
+			sizes[i] = random.IntN(len(moves))
+			Append(w, 0, moves[:sizes[i]])
+			if check(t, end()); random.IntN(30) == 0 {
+				time.Sleep(4 * flushInterval)
+			}
+		}
+		check(t, w.Close(Ending{}))
+		r := must(NewReader(bytes.NewReader(out.Bytes())))
+		for pair := range slices.Chunk(sizes, 2) {
+			f := must(r.Next())
+			if !slices.Equal(decodeAll[move](r, f.Inputs), moves[:pair[0]]) || !slices.Equal(decodeAll[move](r, f.Results), moves[:pair[1]]) {
+				t.Fatalf("frame %d differs", f.Number)
+			}
+		}
+	})
+}
+
+func TestAWriterGivesBackABurst(t *testing.T) {
+	heap := func() int {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		w := must(NewWriter(io.Discard, testHeader()))
+		before := heap()
+		check(t, writeFrame(w, 0, make([]move, 400_000), nil))
+		time.Sleep(2 * calmFlushes * flushInterval)
+		if held := heap() - before; held > 1<<20 {
+			t.Errorf("it still holds %d bytes", held)
+		}
+		check(t, w.Close(Ending{}))
+	})
+}
+
 func TestMisuseIsAnError(t *testing.T) {
+	oneChat := []chat{{}}
 	for want, misuse := range map[string]func(*Writer){
+		"more than 1048576 batches": func(w *Writer) {
+			w.BeginFrame(0)
+			for range maxBatches + 1 {
+				Append(w, 1, oneChat)
+			}
+			_ = w.EndInputs() // Close returns the failure.
+		},
 		"out of order":     func(w *Writer) { Append(w, 0, []move{{}}) },
 		"not journal.chat": func(w *Writer) { w.BeginFrame(0); Append(w, 0, []chat{{}}) },
 		"more than 64 MiB": func(w *Writer) { w.BeginFrame(0); Append(w, 1, []chat{{Text: string(make([]byte, MaxFrameSize))}}) },
@@ -295,7 +351,7 @@ func FuzzReader(f *testing.F) {
 		_, _ = readAll(tail)
 		var file bytes.Buffer
 		blocks := blockWriter{out: &file}
-		check(t, blocks.writePreamble(), blocks.write(headerBlock, header), blocks.write(framesBlock, frames), blocks.write(endingBlock, tail))
+		check(t, blocks.writePreamble(), blocks.writeRaw(headerBlock, header), blocks.writeRaw(framesBlock, frames), blocks.writeRaw(endingBlock, tail))
 		r, err := NewReader(&file)
 		for err == nil {
 			var frame *Frame

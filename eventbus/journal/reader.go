@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"reflect"
 	"time"
 
 	"github.com/framerail/framerail/internal/codec"
@@ -44,18 +45,17 @@ func (b Batch) Hash() (uint64, bool) {
 type Reader struct {
 	name   string // for errors
 	file   *os.File
-	blocks blockReader
+	blocks readAhead
 	header Header
 	ending *Ending
 	err    error
 
 	// A frame's inputs and results may lie in neighbouring blocks, so two are kept.
-	current, previous []byte
+	current, previous *unpacker
 	rest              sections // of current
-	transposer        transposer
 	frame             Frame
 	frames            uint64
-	matched           map[int]*codec.Codec // by channel, once its layout has been compared
+	matched           []*codec.Codec // by channel, once its layout has been compared
 }
 
 // Open opens the journal in a file and reads its header.
@@ -76,7 +76,7 @@ func Open(path string) (*Reader, error) {
 func NewReader(in io.Reader) (*Reader, error) { return newReader(in, "journal") }
 
 func newReader(in io.Reader, name string) (*Reader, error) {
-	r := &Reader{name: name, blocks: blockReader{in: in}, matched: map[int]*codec.Codec{}}
+	r := &Reader{name: name, blocks: readAhead{blockReader: blockReader{in: in}}}
 	if err := r.readHeader(); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -87,11 +87,14 @@ func (r *Reader) readHeader() error {
 	if err := r.blocks.readPreamble(); err != nil {
 		return err
 	}
-	kind, text, err := r.blocks.read(nil)
-	if err != nil {
+	var block incoming
+	if err := r.blocks.read(&block); err != nil {
 		return err
 	}
-	if kind != headerBlock || json.Unmarshal(text, &r.header) != nil {
+	if err := block.decompress(); err != nil {
+		return err
+	}
+	if block.kind != headerBlock || json.Unmarshal(block.raw, &r.header) != nil {
 		return r.blocks.damaged("it has no readable header")
 	}
 	for i, channel := range r.header.Channels {
@@ -103,6 +106,8 @@ func (r *Reader) readHeader() error {
 			return r.blocks.damaged(fmt.Sprintf("channel %d: %v", i, err))
 		}
 	}
+	r.matched = make([]*codec.Codec, len(r.header.Channels))
+	r.blocks.start(len(r.header.Channels))
 	return nil
 }
 
@@ -156,9 +161,10 @@ func (r *Reader) readInputs() (err error) {
 		return err
 	}
 	f := &r.frame
-	step, ok := r.rest.uvarint()
+	step, rest, ok := r.rest.uvarint()
+	r.rest = rest
 	if !ok || step > uint64((math.MaxInt64-f.Elapsed)/time.Microsecond) {
-		return r.blocks.damaged("a frame has an impossible time")
+		return damagedAt(r.current.end, "a frame has an impossible time")
 	}
 	f.Number = r.frames
 	f.Elapsed += time.Duration(step) * time.Microsecond
@@ -171,23 +177,24 @@ func (r *Reader) refill() error {
 	if len(r.rest) > 0 {
 		return nil
 	}
-	kind, block, err := r.blocks.read(r.previous)
+	block, err := r.blocks.next(r.previous)
+	r.previous, r.current = r.current, block
 	switch {
 	case err != nil:
 		return err
-	case kind == endingBlock:
-		return r.readEnding(block)
-	case kind != framesBlock || len(block) == 0:
-		return r.blocks.damaged("a block is empty or of an unknown kind")
+	case block.kind == endingBlock:
+		return r.readEnding(block.raw)
+	case block.kind != framesBlock || len(block.raw) == 0:
+		return damagedAt(block.end, "a block is empty or of an unknown kind")
 	}
-	r.previous, r.current, r.rest = r.current, block, block
+	r.rest = block.raw
 	return nil
 }
 
 func (r *Reader) readEnding(text []byte) error {
 	var ending Ending
 	if json.Unmarshal(text, &ending) != nil || ending.Frames != r.frames {
-		return r.blocks.damaged("its ending does not match its frames")
+		return damagedAt(r.current.end, "its ending does not match its frames")
 	}
 	if err := r.blocks.expectEnd(); err != nil {
 		return err
@@ -197,12 +204,9 @@ func (r *Reader) readEnding(text []byte) error {
 }
 
 func (r *Reader) section(batches []Batch) ([]Batch, error) {
-	batches, ok := r.rest.batches(batches[:0], len(r.header.Channels))
-	if !ok {
-		return nil, r.blocks.damaged("the block before holds a malformed batch")
-	}
-	for _, batch := range batches {
-		r.transposer.toRows(batch)
+	batches, rest, ok := r.rest.batches(batches[:0], len(r.header.Channels))
+	if r.rest = rest; !ok {
+		return nil, damagedAt(r.current.end, "the block before holds a malformed batch")
 	}
 	return batches, nil
 }
@@ -210,17 +214,27 @@ func (r *Reader) section(batches []Batch) ([]Batch, error) {
 // Decode appends the events of one of r's batches to dst. It fails, naming the
 // field, if T's layout is not the one that was recorded.
 func Decode[T any](r *Reader, dst []T, batch Batch) ([]T, error) {
-	typed, err := codec.Of[T]()
-	channel := &r.header.Channels[batch.Channel]
-	if err == nil && r.matched[batch.Channel] != typed.Codec {
-		err = typed.Codec.Layout().Diff(channel.Layout, "in the journal")
-	}
+	c, err := r.codecOf(batch.Channel, reflect.TypeFor[T]())
 	if err == nil {
-		r.matched[batch.Channel] = typed.Codec
-		dst, err = typed.Decode(dst, batch.Count, batch.Data)
+		dst, err = codec.Typed[T]{Codec: c}.Decode(dst, batch.Count, batch.Data)
 	}
 	if err != nil {
-		return dst, fmt.Errorf("%s: events from %q: %w", r.name, channel.Source, err)
+		return dst, fmt.Errorf("%s: events from %q: %w", r.name, r.header.Channels[batch.Channel].Source, err)
 	}
 	return dst, nil
+}
+
+func (r *Reader) codecOf(channel int, event reflect.Type) (*codec.Codec, error) {
+	if c := r.matched[channel]; c != nil && c.Type() == event {
+		return c, nil
+	}
+	c, err := codec.For(event)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.Layout().Diff(r.header.Channels[channel].Layout, "in the journal"); err != nil {
+		return nil, err
+	}
+	r.matched[channel] = c
+	return c, nil
 }

@@ -2,7 +2,7 @@ package journal
 
 import (
 	"encoding/binary"
-	"slices"
+	"unsafe"
 )
 
 // A batch of equal-sized events is stored by columns: every event's first byte,
@@ -15,29 +15,39 @@ const tile = 8
 // A transposer keeps the scratch memory that transposing in place needs.
 type transposer struct{ scratch []byte }
 
-// toColumns and toRows are inverses. Whether they change a batch depends only
-// on its size and count, so they are safe on any batch.
-func (t *transposer) toColumns(b Batch) { t.apply(b, b.Count, len(b.Data)/b.Count) }
-func (t *transposer) toRows(b Batch)    { t.apply(b, len(b.Data)/b.Count, b.Count) }
+// inColumns looks only at a batch's size and count, so it is safe on any batch.
+func inColumns(b Batch) bool {
+	return b.Count >= tile && len(b.Data) >= tile*b.Count && len(b.Data)%b.Count == 0
+}
 
-func (t *transposer) apply(b Batch, rows, columns int) {
-	if rows < tile || columns < tile || rows*columns != len(b.Data) {
-		return
-	}
-	t.scratch = append(slices.Grow(t.scratch[:0], len(b.Data)), b.Data...)
-	// Tiles at the far edges overlap their neighbours, which spares a scalar tail.
-	for row := 0; row < rows; row += tile {
-		r := min(row, rows-tile)
+// toColumns and toRows are inverses, for batches that are inColumns.
+func (t *transposer) toColumns(b Batch) { t.apply(b.Data, b.Count, len(b.Data)/b.Count) }
+func (t *transposer) toRows(b Batch)    { t.apply(b.Data, len(b.Data)/b.Count, b.Count) }
+
+func (t *transposer) apply(data []byte, rows, columns int) {
+	t.scratch = append(t.scratch[:0], data...)
+	to, from := unsafe.Pointer(&data[:rows*columns][0]), unsafe.Pointer(&t.scratch[0])
+	// A band of rows fills whole cache lines of the result. Tiles at the far edges
+	// overlap their neighbours, which spares a scalar tail.
+	const band = 64
+	for first := 0; first < rows; first += band {
 		for column := 0; column < columns; column += tile {
 			c := min(column, columns-tile)
-			transposeTile(b.Data[c*rows+r:], rows, t.scratch[r*columns+c:], columns)
+			for row := first; row < min(first+band, rows); row += tile {
+				r := min(row, rows-tile)
+				transposeTile(unsafe.Add(to, c*rows+r), rows, unsafe.Add(from, r*columns+c), columns)
+			}
 		}
 	}
 }
 
-func transposeTile(dst []byte, dstStride int, src []byte, srcStride int) {
-	load := func(row int) uint64 { return binary.LittleEndian.Uint64(src[row*srcStride : row*srcStride+tile]) }
-	store := func(row int, word uint64) { binary.LittleEndian.PutUint64(dst[row*dstStride:row*dstStride+tile], word) }
+func transposeTile(dst unsafe.Pointer, dstStride int, src unsafe.Pointer, srcStride int) {
+	load := func(row int) uint64 {
+		return binary.LittleEndian.Uint64((*[tile]byte)(unsafe.Add(src, row*srcStride))[:])
+	}
+	store := func(row int, word uint64) {
+		binary.LittleEndian.PutUint64((*[tile]byte)(unsafe.Add(dst, row*dstStride))[:], word)
+	}
 	const halves, quarters, eighths = 0x00000000FFFFFFFF, 0x0000FFFF0000FFFF, 0x00FF00FF00FF00FF
 	a, e := exchange(load(0), load(4), 32, halves)
 	b, f := exchange(load(1), load(5), 32, halves)

@@ -2,9 +2,10 @@ package journal
 
 // Invariants:
 //   - One goroutine at a time, the producer, calls a Writer's methods.
-//   - open[:committed] holds whole sections only, and only those reach a block.
-//   - A buffer enters sealed under mu, and the spooler takes open only under mu
-//     with sealed empty, so blocks keep their order.
+//   - committed is the start of open, and holds whole sections only. The producer
+//     writes only past it, and so needs mu only to lengthen it.
+//   - A draft enters sealed under mu, and the spooler copies from committed only
+//     under mu with sealed empty, so blocks keep their order.
 //   - Nobody waits for the disk, or for a buffer, while holding mu.
 //   - After a failure the spooler writes nothing but still returns buffers, so
 //     the file has no gap and the producer is never left waiting.
@@ -25,16 +26,6 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-const (
-	// flushInterval bounds what a kill can lose, even if the producer is stuck.
-	flushInterval = 200 * time.Millisecond
-	// backlogBlocks is how far the disk may fall behind before the producer waits.
-	backlogBlocks = 16
-	// wakeBlocks is the backlog at which the producer pays to wake the spooler.
-	// Below it, the next flush is soon enough.
-	wakeBlocks = 4
-)
-
 // A Writer appends frames to a journal. For each frame call BeginFrame, Append
 // for the inputs, EndInputs, Append for the results, and EndFrame. It is for
 // one goroutine at a time. After any failure it writes nothing more.
@@ -46,15 +37,19 @@ type Writer struct {
 	elapsed  int64 // microseconds
 	waited   time.Duration
 
-	mu        sync.Mutex
-	open      []byte
-	committed int
+	open         []byte
+	sectionStart int // in open
 
-	sealed, free chan []byte
-	wake         chan struct{} // closed by Close
-	failure      atomic.Error
-	blocks       blockWriter // the spooler's, until it has ended
-	spooler      errgroup.Group
+	mu            sync.Mutex
+	committed     draft
+	nextIsResults bool // the section after committed
+
+	sealed  chan draft
+	free    chan []byte
+	wake    chan struct{} // closed by Close
+	failure atomic.Error
+	blocks  blockWriter // the spooler's, until it has ended
+	spooler errgroup.Group
 }
 
 type phase uint8
@@ -125,14 +120,14 @@ func start(out io.Writer, channels []Channel, description []byte) (*Writer, erro
 		channels: channels,
 		blocks:   blockWriter{out: out},
 		open:     newBuffer(),
-		sealed:   make(chan []byte, backlogBlocks),
+		sealed:   make(chan draft, backlogBlocks+1),
 		wake:     make(chan struct{}, 1),
-		free:     make(chan []byte, backlogBlocks),
+		free:     make(chan []byte, backlogBlocks+1),
 	}
 	if err := w.blocks.writePreamble(); err != nil {
 		return nil, fmt.Errorf("journal: %w", err)
 	}
-	if err := w.blocks.write(headerBlock, description); err != nil {
+	if err := w.blocks.writeRaw(headerBlock, description); err != nil {
 		return nil, fmt.Errorf("journal: %w", err)
 	}
 	for range backlogBlocks {
@@ -142,10 +137,9 @@ func start(out io.Writer, channels []Channel, description []byte) (*Writer, erro
 	return w, nil
 }
 
-// newBuffer leaves room for the section that crosses the target. Its pages are
-// touched now, so that no frame pays for their faults.
+// newBuffer touches its pages now, so that no frame pays for their faults.
 func newBuffer() []byte {
-	buffer := make([]byte, 2*blockTarget)
+	buffer := make([]byte, bufferSize)
 	clear(buffer[:blockTarget+blockTarget/4])
 	return buffer[:0]
 }
@@ -172,9 +166,7 @@ func (w *Writer) BeginFrame(elapsed time.Duration) {
 	step := max(elapsed.Microseconds()-w.elapsed, 0)
 	w.elapsed += step
 	w.phase = inInputs
-	w.mu.Lock()
 	w.open = binary.AppendUvarint(w.open, uint64(step))
-	w.mu.Unlock()
 }
 
 // Append adds events to a channel, given by its index in the header. An error
@@ -192,13 +184,11 @@ func (w *Writer) AppendUnsafe(channel int, events unsafe.Pointer, count int) {
 	if count == 0 || !w.expect(w.phase == inInputs || w.phase == inResults, "Append") {
 		return
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
 	out := binary.AppendUvarint(binary.AppendUvarint(w.open, uint64(channel)+1), uint64(count))
 	out = append(out, 0, 0, 0, 0)
 	start := len(out)
 	out, err := w.channels[channel].codec.Append(out, events, count)
-	if err == nil && len(out)-w.committed >= MaxFrameSize {
+	if err == nil && len(out)-w.sectionStart >= MaxFrameSize {
 		err = fmt.Errorf("the frame takes more than %d MiB", MaxFrameSize>>20)
 	}
 	if err != nil {
@@ -234,83 +224,35 @@ func (w *Writer) EndFrame() error {
 func (w *Writer) Waited() time.Duration { return w.waited }
 
 func (w *Writer) commit() {
-	w.mu.Lock()
 	w.open = append(w.open, 0)
-	w.committed = len(w.open)
-	full := w.committed >= blockTarget
-	w.mu.Unlock()
-	if !full {
+	if len(w.open) >= blockTarget {
+		w.seal()
 		return
 	}
-	var next []byte
-	select {
-	case next = <-w.free:
-	default:
-		began := time.Now()
-		next = <-w.free
-		w.waited += time.Since(began)
-	}
 	w.mu.Lock()
-	w.sealed <- w.swap(next) // Never blocks: there is room for every buffer.
+	w.committed.buffer, w.nextIsResults = w.open, w.phase == inResults
 	w.mu.Unlock()
-	if len(w.sealed) >= wakeBlocks && len(w.wake) == 0 {
+	w.sectionStart = len(w.open)
+}
+
+// seal commits the last section, and hands the whole buffer to the spooler.
+func (w *Writer) seal() {
+	w.mu.Lock()
+	w.committed.buffer, w.nextIsResults = w.open, w.phase == inResults
+	w.sealed <- w.committed // Never blocks: there is room for every buffer.
+	w.committed = draft{atResults: w.nextIsResults}
+	w.mu.Unlock()
+	if len(w.wake) == 0 && (len(w.sealed) >= wakeBlocks || len(w.open) >= wakeBlocks*blockTarget) {
 		w.wake <- struct{}{}
 	}
-}
-
-// swap returns the committed sections and carries on in next. mu must be held.
-func (w *Writer) swap(next []byte) []byte {
-	block := w.open[:w.committed]
-	w.open, w.committed = append(next[:0], w.open[w.committed:]...), 0
-	return block
-}
-
-// spool writes sealed blocks, and whatever is committed at each flushInterval.
-func (w *Writer) spool() error {
-	flush := time.NewTicker(flushInterval)
-	defer flush.Stop()
-	spare := newBuffer()
-	packer := blockPacker{channels: len(w.channels)}
-	var err error
-	write := func(block []byte) {
-		switch {
-		case len(block) == 0 || err != nil:
-		case packer.pack(block):
-			err = w.blocks.write(framesBlock, block)
-		default:
-			err = fmt.Errorf("a frame has more than %d batches", maxBatches)
-		}
-		w.fail(err)
+	select {
+	case w.open = <-w.free:
+	default:
+		began := time.Now()
+		w.open = <-w.free
+		w.waited += time.Since(began)
 	}
-	for running := true; running; {
-		flushing := false
-		select {
-		case _, running = <-w.wake:
-		case <-flush.C:
-			flushing = true
-		}
-		for len(w.sealed) > 0 {
-			block := <-w.sealed
-			write(block)
-			w.free <- block
-		}
-		if flushing || !running {
-			spare = w.takeCommitted(spare)
-			write(spare)
-		}
-	}
-	return err
-}
-
-// takeCommitted exchanges spare for what is committed but not yet sealed. It
-// takes nothing if a block has just been sealed, which must be written first.
-func (w *Writer) takeCommitted(spare []byte) []byte {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if len(w.sealed) > 0 || w.committed == 0 {
-		return spare[:0]
-	}
-	return w.swap(spare)
+	w.sectionStart = 0
 }
 
 // Close writes what is committed and the ending, whose Frames it fills in, and
@@ -326,7 +268,7 @@ func (w *Writer) Close(ending Ending) error {
 		const maxErrorLength = 16 << 10
 		ending.Frames, ending.Error = w.frames, ending.Error[:min(len(ending.Error), maxErrorLength)]
 		text, _ := json.Marshal(ending) // Numbers and a string always marshal.
-		w.fail(w.blocks.write(endingBlock, text))
+		w.fail(w.blocks.writeRaw(endingBlock, text))
 	}
 	if w.file != nil {
 		// Pipes and devices cannot be synced.
