@@ -1,18 +1,9 @@
 package physics
 
 import (
-	"fmt"
-
 	"github.com/framerail/framerail/physics/internal/collide"
 	"github.com/framerail/framerail/stage/geom"
 )
-
-// Part names one shape of a body. Shapes are numbered from 0 in the order
-// added, and keep their numbers when others are removed.
-type Part struct {
-	Body  Body
-	Shape int
-}
 
 // A shape is one hull of a body. The links of a chain share a number.
 type shape struct {
@@ -30,7 +21,8 @@ type shape struct {
 	hull                  collide.Hull
 	number                int32
 	density, thickness    float32
-	_                     [8]byte // to whole cache lines
+	previous              int32   // in its body's list, unless it is the first
+	_                     [4]byte // to whole cache lines
 }
 
 func (w *World) part(s *shape) Part { return Part{w.body(s.body).handle(s.body), int(s.number)} }
@@ -64,7 +56,7 @@ func (w *World) stageShape(s *Shape, kind Kind) error {
 
 // attachShapes gives a body the staged hulls, which came from defs.
 func (w *World) attachShapes(bodyID int32, defs []Shape) {
-	b, index := w.body(bodyID), -1
+	b, index, parts := w.body(bodyID), -1, w.indexes[bodyID]
 	for i := range w.hulls {
 		if w.hulls[i].first {
 			index++
@@ -81,6 +73,9 @@ func (w *World) attachShapes(bodyID int32, defs []Shape) {
 		if s.tolerance = collide.Margin / 2; s.thickness > 0 {
 			s.tolerance = min(s.tolerance, s.thickness/10)
 		}
+		if w.shape(b.shapes).previous = id; parts != nil {
+			parts[s.number] = id
+		}
 		b.shapes, s.box = id, b.loosen(s.hull.Bounds(b.origin()))
 		w.layer(s).Insert(id, s.box)
 		w.layer(s).note(s)
@@ -89,12 +84,16 @@ func (w *World) attachShapes(bodyID int32, defs []Shape) {
 	w.refit()
 }
 
-// dropShape removes the shape that link points at, which has no pairs.
-func (w *World) dropShape(link *int32) {
-	id := *link
+// dropShape removes a shape that has no pairs.
+func (w *World) dropShape(id int32) {
 	s := w.shape(id)
+	if b := w.body(s.body); b.shapes == id {
+		b.shapes = s.next
+	} else {
+		w.shape(s.previous).next, w.shape(s.next).previous = s.next, s.previous
+	}
 	w.layer(s).Remove(id)
-	*link, s.body = s.next, 0
+	s.body = 0
 	w.shapes.release(id)
 }
 
@@ -149,83 +148,4 @@ func (w *World) reshape(id int32) {
 	w.unfileAll(b)
 	w.weigh(b)
 	w.disturb(id)
-}
-
-// AddShape gives a body another shape, and returns its number.
-func (w *World) AddShape(h Body, s Shape) (int, error) {
-	id, b, err := w.find("AddShape", h)
-	if err != nil {
-		return 0, err
-	}
-	w.hulls = w.hulls[:0]
-	if err := w.stageShape(&s, b.kind); err != nil {
-		return 0, fmt.Errorf("physics: AddShape: %w", err)
-	}
-	w.attachShapes(id, []Shape{s})
-	w.reshape(id)
-	return int(b.nextShape - 1), nil
-}
-
-// breakPart finds a part and ends all its pairs.
-func (w *World) breakPart(op string, part Part) (int32, *body, error) {
-	id, b, err := w.find(op, part.Body)
-	if err != nil {
-		return 0, nil, err
-	}
-	found := b.shapes
-	for found != 0 && int(w.shape(found).number) != part.Shape {
-		found = w.shape(found).next
-	}
-	if found == 0 {
-		return 0, nil, fmt.Errorf("physics: %s: shape %d of body %d: %w", op, part.Shape, id, ErrStale)
-	}
-	for pairID := range walk(b.pairs, w.pairEdge) {
-		for _, s := range w.pair(pairID).shapes {
-			if s := w.shape(s); s.body == id && int(s.number) == part.Shape {
-				w.breakPair(pairID)
-			}
-		}
-	}
-	return id, b, nil
-}
-
-// RemoveShape takes a shape from its body.
-func (w *World) RemoveShape(part Part) error {
-	id, b, err := w.breakPart("RemoveShape", part)
-	if err != nil {
-		return err
-	}
-	for link := &b.shapes; *link != 0; {
-		if s := w.shape(*link); int(s.number) == part.Shape {
-			w.dropShape(link)
-		} else {
-			link = &s.next
-		}
-	}
-	w.refit()
-	w.reshape(id)
-	return nil
-}
-
-// SetFilter changes what a shape meets. Its contacts end, and those that the
-// new filter allows begin again, in the next step.
-func (w *World) SetFilter(part Part, filter Filter) error {
-	_, b, err := w.breakPart("SetFilter", part)
-	if err != nil {
-		return err
-	}
-	for id := b.shapes; id != 0; id = w.shape(id).next {
-		if s := w.shape(id); int(s.number) == part.Shape {
-			s.filter = filter
-			w.forgetPairs(id)
-		}
-	}
-	return nil
-}
-
-// forgetPairs makes the next step seek all of a shape's pairs, as if it were new.
-func (w *World) forgetPairs(id int32) {
-	s := w.shape(id)
-	w.layer(s).Forget(id)
-	w.layer(s).note(s)
 }

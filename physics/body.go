@@ -113,8 +113,15 @@ func (b *body) origin() geom.Transform {
 
 func (b *body) handle(id int32) Body { return Body{uint32(id), b.generation, b.tag} }
 
-func (b *body) state(id int32) State {
-	return State{b.handle(id), b.origin(), b.velocity, b.spin, b.kind, b.awake}
+// describe fills a state in place, which is quicker than building one and copying it.
+func (b *body) describe(id int32, s *State) {
+	s.Body, s.Velocity, s.Spin, s.Kind, s.Awake = b.handle(id), b.velocity, b.spin, b.kind, b.awake
+	s.Transform.Pos, s.Transform.Rot = b.pose.Apply(b.center.Neg()), b.pose.Rot
+}
+
+func (b *body) state(id int32) (s State) {
+	b.describe(id, &s)
+	return s
 }
 
 func (b *body) inverse() (inverse solver.Inverse) {
@@ -193,6 +200,7 @@ func (w *World) Add(def BodyDef) (Body, error) {
 		b.gravityScale = 1
 	}
 	w.countTag(def.Tag, id, 1)
+	w.copier.changed.add(id)
 	w.attachShapes(id, def.Shapes)
 	w.weigh(b)
 	w.setMotion(id, def.Velocity, def.Spin)
@@ -229,8 +237,9 @@ func (w *World) Remove(h Body) error {
 		w.breakPair(b.pairs.first.owner())
 	}
 	for b.shapes != 0 {
-		w.dropShape(&b.shapes)
+		w.dropShape(b.shapes)
 	}
+	delete(w.indexes, id)
 	w.deactivate(id)
 	w.countTag(b.tag, id, -1)
 	b.alive = false

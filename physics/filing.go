@@ -23,8 +23,9 @@ type strip struct {
 	boxes             []movedBox
 	bullets           []flight
 	hits              []solver.Hit
-	events, later     Events // later are for the next step to report
-	sleepy            int    // bodies that have rested long enough
+	events, later     Events  // later are for the next step to report
+	sleepy            int     // bodies that have rested long enough
+	fetched           float32 // never read; writing it makes the loads that fill the cache
 	_                 [64]byte
 }
 
@@ -123,9 +124,11 @@ func (w *World) needsWatch(p *pair) bool {
 // filePair files a pair, if it should be and is not.
 func (w *World) filePair(id int32) {
 	p := w.pair(id)
-	if !w.layout.broken && p.strip == solver.None && w.needsWatch(p) && !w.filePairIn(w.home(&p.connection), id) {
-		w.layout.broken = true
+	if p.strip != solver.None || !w.needsWatch(p) {
+		return
 	}
+	w.layout.pairs.add(id)
+	w.layout.broken = w.layout.broken || !w.filePairIn(w.home(&p.connection), id)
 }
 
 // filePairIn touches only the pair and its strip. It fails if the strip is full.

@@ -16,12 +16,15 @@ type layout struct {
 	axis   geom.Vec
 	cuts   []float32 // where each strip but the first begins
 
+	// These hold all that is filed or waits to be, and whatever else has been since the last plan.
+	pairs, joints idSet
+
 	step    uint64      // when it was planned
 	bodies  int         // awake then
 	load    solver.Load // a step later
 	peak    int         // the most constraints since
 	order   []uint64    // a sort key above a body's id
-	demands []demand    // of each body
+	demands []demand    // of each awake body, by id; the others hold rubbish
 	rows    []int
 }
 
@@ -61,30 +64,37 @@ func (w *World) layoutWorn() bool {
 		load.Constraints+64 < l.peak*2/3
 }
 
-// plan makes a new layout, and files everything in it.
+// plan makes a new layout, and files everything in it. It visits only what is awake.
 func (w *World) plan() {
-	for id := range w.pairs.items {
-		p := &w.pairs.items[id]
-		if p.slot.Used() {
-			p.warm = w.solver.ContactImpulses(p.slot)
-		}
-		p.slot, p.strip = solver.Slot{}, solver.None
-	}
-	for id := int32(1); int(id) < len(w.joints.items); id++ {
-		w.unfileJoint(id)
-	}
+	w.unfileEverything()
 	l := &w.layout
 	l.broken, l.step, l.bodies, l.peak = false, w.steps, w.awake, 0
 	w.sortBodies()
 	w.cutStrips(stripsFor(w.awake))
-	for id := range w.joints.items {
-		if w.joints.items[id].alive {
-			w.fileJoint(int32(id))
+	for id := range l.joints.all() {
+		w.fileJoint(id)
+	}
+	for id := range l.pairs.all() {
+		w.filePair(id)
+	}
+}
+
+// unfileEverything saves the impulses that are in the solver, and leaves in the layout's sets what is to be filed again.
+func (w *World) unfileEverything() {
+	l := &w.layout
+	for id := range l.pairs.all() {
+		p := w.pair(id)
+		if p.slot.Used() {
+			p.warm = w.solver.ContactImpulses(p.slot)
+		}
+		if p.slot, p.strip = (solver.Slot{}), solver.None; p.shapes[0] == 0 || !w.needsWatch(p) {
+			l.pairs.remove(id)
 		}
 	}
-	for id := range w.pairs.items {
-		if w.pairs.items[id].shapes[0] != 0 {
-			w.filePair(int32(id))
+	for id := range l.joints.all() {
+		w.unfileJoint(id)
+		if j := w.joint(id); !j.alive || !w.ready(&j.connection) {
+			l.joints.remove(id)
 		}
 	}
 }
@@ -92,10 +102,9 @@ func (w *World) plan() {
 func (w *World) sortBodies() {
 	l, bounds := &w.layout, broad.Nothing
 	l.order = l.order[:0]
-	for id := range w.bodies.items {
-		if b := &w.bodies.items[id]; b.awake && b.kind == Dynamic {
-			l.order, bounds = append(l.order, uint64(id)), broad.Union(bounds, geom.Rect{Min: b.pose.Pos, Max: b.pose.Pos})
-		}
+	for id := range w.awakeSet.all() {
+		at := w.body(id).pose.Pos
+		l.order, bounds = append(l.order, uint64(id)), broad.Union(bounds, geom.Rect{Min: at, Max: at})
 	}
 	if l.axis = geom.V(1, 0); bounds.Size().Y > 1.1*bounds.Size().X {
 		l.axis = geom.V(0, 1)
@@ -118,7 +127,7 @@ type demand struct {
 func (w *World) charge(c *connection, weight, constraints int32) {
 	for side, id := range c.bodies {
 		d := &w.layout.demands[id]
-		if d.weight += weight + 2*constraints; constraints > 0 && w.layout.demands[c.bodies[1-side]].strip == solver.None {
+		if d.weight += weight + 2*constraints; constraints > 0 && !w.awakeSet.has(c.bodies[1-side]) {
 			d.ghosts += constraints
 		}
 	}
@@ -127,24 +136,19 @@ func (w *World) charge(c *connection, weight, constraints int32) {
 // measureDemands returns the total weight.
 func (w *World) measureDemands() (total int) {
 	l := &w.layout
-	l.demands = l.demands[:0]
-	for range w.bodies.items {
-		l.demands = append(l.demands, demand{strip: solver.None})
-	}
+	l.demands = slices.Grow(l.demands[:0], len(w.bodies.items))[:len(w.bodies.items)]
 	for _, key := range l.order {
 		l.demands[int32(key)] = demand{weight: 6}
 	}
-	for id := range w.pairs.items {
-		if p := &w.pairs.items[id]; p.solid() {
+	for id := range l.pairs.all() {
+		if p := w.pair(id); p.solid() {
 			w.charge(&p.connection, 1, 1)
 		} else {
 			w.charge(&p.connection, 1, 0)
 		}
 	}
-	for id := range w.joints.items {
-		if j := &w.joints.items[id]; j.alive {
-			w.charge(&j.connection, 0, maxLinks)
-		}
+	for id := range l.joints.all() {
+		w.charge(&w.joint(id).connection, 0, maxLinks)
 	}
 	for _, key := range l.order {
 		total += int(l.demands[int32(key)].weight)

@@ -81,7 +81,10 @@ func (w *World) links(j *joint, out []solver.Link) []solver.Link {
 // fileJoint files a joint, if it should be and is not.
 func (w *World) fileJoint(id int32) {
 	j := w.joint(id)
-	if w.layout.broken || j.strip != solver.None || !w.ready(&j.connection) {
+	if j.strip != solver.None || !w.ready(&j.connection) {
+		return
+	}
+	if w.layout.joints.add(id); w.layout.broken {
 		return
 	}
 	strip := w.home(&j.connection)

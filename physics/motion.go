@@ -123,8 +123,8 @@ func (w *World) push(op string, h Body, p push) error {
 
 // scaleForces multiplies every force and torque that waits for the next step.
 func (w *World) scaleForces(by float32) {
-	for id := range w.bodies.items {
-		if b := &w.bodies.items[id]; b.alive && b.forced {
+	for id := range w.awakeSet.all() {
+		if b := w.body(id); b.forced {
 			b.force, b.torque = b.force.Scale(by), b.torque*by
 			w.writeRow(b)
 		}
@@ -177,11 +177,9 @@ func (w *World) SetGravity(gravity geom.Vec) error {
 		return c.result("SetGravity")
 	}
 	w.config.Gravity = gravity
-	for id := range w.bodies.items {
-		if b := &w.bodies.items[id]; b.alive {
-			w.wake(int32(id))
-			w.writeRow(b)
-		}
+	for id := range w.bodies.used.all() {
+		w.wake(id)
+		w.writeRow(w.body(id))
 	}
 	return nil
 }

@@ -36,7 +36,7 @@ func (w *World) moveBodies(par stage.Parallel) {
 		w.bullets, st.bullets = append(w.bullets, st.bullets...), st.bullets[:0]
 	}
 	w.refit()
-	for _, id := range w.moving {
+	for id := range w.moving.all() {
 		w.plough(w.body(id))
 	}
 	if len(w.bullets) > 0 {
@@ -45,11 +45,10 @@ func (w *World) moveBodies(par stage.Parallel) {
 }
 
 func (w *World) moveKinematic() {
-	moving := w.moving[:0]
-	for _, id := range w.moving {
+	for id := range w.moving.all() {
 		b := w.body(id)
 		if b.still() {
-			b.halt()
+			w.deactivate(id)
 			continue
 		}
 		b.spin = clamp(b.spin, maxTurn/w.dt)
@@ -58,9 +57,7 @@ func (w *World) moveKinematic() {
 		b.pose = geom.Transform{Pos: b.pose.Pos.Add(b.velocity.Scale(w.dt)), Rot: collide.Turn(b.pose.Rot, b.turn)}
 		w.solver.Park(id, b.pose)
 		w.rebox(b, w.serial())
-		moving = append(moving, id)
 	}
-	w.moving = moving
 	w.moveBoxes(w.serial())
 	w.refit()
 }
@@ -71,8 +68,16 @@ func (w *World) finishStrip(c stage.Chunk) {
 	st := &w.strips[c.Index]
 	st.sleepy = 0
 	for lo, hi := w.solver.Rows(c.Index); lo < hi; lo += finishBatch {
-		var lively [finishBatch]int32
-		for _, id := range w.moveRows(st, lo, min(lo+finishBatch, hi), lively[:0]) {
+		var room [finishBatch]int32
+		lively := w.moveRows(st, lo, min(lo+finishBatch, hi), room[:0])
+		// This loop is short, so the cache misses on the shapes overlap.
+		for _, id := range lively {
+			if first := w.body(id).shapes; first != 0 {
+				s := w.shape(first)
+				st.fetched = s.box.Min.X + s.hull.Vertices[0].X + s.hull.Normals[0].X
+			}
+		}
+		for _, id := range lively {
 			w.finishLively(st, id)
 		}
 	}

@@ -137,7 +137,10 @@ func (w *World) search(parts []Part, box geom.Rect, q Query, test func(*shape, g
 	w.fixed.Query(box, visit)
 	w.dynamic.Query(box, visit)
 	slices.SortFunc(parts[start:], func(a, b Part) int {
-		return cmp.Or(cmp.Compare(a.Body.Index, b.Body.Index), cmp.Compare(a.Shape, b.Shape))
+		if a.Body.Index != b.Body.Index {
+			return int(a.Body.Index) - int(b.Body.Index)
+		}
+		return a.Shape - b.Shape
 	})
 	return parts[:start+len(slices.Compact(parts[start:]))]
 }

@@ -142,3 +142,30 @@ func TestCastShapeFindsTheGroundUnderALoadedBody(t *testing.T) {
 	r.ok(err)
 	r.expect(hit.Body == floor && hit.Fraction == 0, "from %v it found %+v", r.pos(box), hit)
 }
+
+func TestTilesOfALargeBodyComeAndGo(t *testing.T) {
+	r := newRig(t, space)
+	var tiles []physics.Shape
+	for i := range 50 {
+		x := float32(3 * i)
+		tiles = append(tiles, physics.Chain(geom.V(x+1, 0), geom.V(x, 0), geom.V(x-1, 0)))
+	}
+	level := r.add(fixed(0, 0), tiles...)
+	for _, number := range []int{49, 0, 20, 21, 50, 48} {
+		r.ok(r.RemoveShape(physics.Part{Body: level, Shape: number}))
+		r.expect(r.RemoveShape(physics.Part{Body: level, Shape: number}) != nil, "tile %d was removed twice", number)
+		_, err := r.AddShape(level, tiles[number%50].At(geom.V(0, 10), 0))
+		r.ok(err)
+	}
+	links := map[int]int{}
+	r.Outlines(geom.Rect{Min: geom.V(-9, -9), Max: geom.V(200, 20)}, func(o physics.Outline) { links[o.Shape]++ })
+	for number := range 56 {
+		want := 2
+		if number == 0 || number == 20 || number == 21 || number >= 48 && number <= 50 {
+			want = 0
+		}
+		r.expect(links[number] == want, "tile %d has %d links", number, links[number])
+	}
+	r.ok(r.Remove(level))
+	r.ok(r.Audit())
+}

@@ -48,10 +48,11 @@ func (w *World) wake(id int32) {
 	for _, id := range w.island {
 		b := w.body(id)
 		if b.kind == Kinematic {
-			w.moving = append(w.moving, id)
+			w.moving.add(id)
 			continue
 		}
 		w.awake++
+		w.awakeSet.add(id)
 		if w.unfileAll(b); !w.layout.broken {
 			w.giveRow(id, w.layout.stripAt(b.pose.Pos))
 		}
@@ -66,6 +67,7 @@ func (w *World) wake(id int32) {
 func (w *World) disturb(id int32) {
 	b := w.body(id)
 	w.writeRow(b)
+	w.copier.changed.add(id)
 	for pairID := range walk(b.pairs, w.pairEdge) {
 		w.pair(pairID).stale = true
 	}
@@ -80,17 +82,14 @@ func (w *World) deactivate(id int32) {
 	switch {
 	case !b.awake:
 	case b.kind == Kinematic:
-		at := slices.Index(w.moving, id)
-		w.moving = slices.Delete(w.moving, at, at+1)
+		w.moving.remove(id)
 	default:
+		w.awakeSet.remove(id)
 		if w.awake--; b.row != solver.None {
 			w.solver.RemoveRow(b.row)
 		}
 	}
-	b.halt()
-}
-
-func (b *body) halt() {
+	w.copier.changed.add(id)
 	b.awake, b.row, b.velocity, b.spin, b.from, b.turn = false, solver.None, geom.Vec{}, 0, b.pose, 0
 }
 

@@ -1,10 +1,8 @@
 package physics
 
 import (
-	"cmp"
 	"errors"
 	"math"
-	"slices"
 
 	"github.com/framerail/framerail/stage"
 )
@@ -22,28 +20,6 @@ type (
 		Stale   bool // its body or joint was gone
 	}
 )
-
-// Snapshot is every body at the end of a frame's step.
-type Snapshot struct {
-	Bodies []State // by Body.Index
-}
-
-// Find returns a body's state. A handle takes a binary search, and a [Tagged]
-// stand-in a scan for the first body with that tag.
-func (s *Snapshot) Find(h Body) (State, bool) {
-	var at int
-	if h.Index == 0 {
-		if at = slices.IndexFunc(s.Bodies, func(b State) bool { return b.Body.Tag == h.Tag }); at < 0 || h.Tag == 0 {
-			return State{}, false
-		}
-		return s.Bodies[at], true
-	}
-	at, _ = slices.BinarySearchFunc(s.Bodies, h, func(b State, h Body) int { return cmp.Compare(b.Body.Index, h.Index) })
-	if at == len(s.Bodies) || s.Bodies[at].Body != h {
-		return State{}, false
-	}
-	return s.Bodies[at], true
-}
 
 // Stage steps a world. Each tick it carries out the [Command] events, steps by
 // the frame's Delta, emits the world's [Events] and publishes a [Snapshot]. A force
@@ -70,9 +46,6 @@ type Stage struct {
 	exits    *stage.Writer[SensorExit]
 
 	snapshots *stage.Publisher[Snapshot]
-	states    []State
-	starts    []int // where each chunk of bodies begins in states
-	copyTask  func(stage.Chunk)
 }
 
 // NewStage returns a stage that steps w.
@@ -97,7 +70,7 @@ func (s *Stage) Init(setup *stage.Setup) error {
 	s.enters = stage.Write[SensorEnter](setup, s.Topic)
 	s.exits = stage.Write[SensorExit](setup, s.Topic)
 	s.snapshots = stage.Publish[Snapshot](setup, s.Topic)
-	s.rate, s.copyTask = setup.Rate(), s.copyStates
+	s.rate = setup.Rate()
 	return nil
 }
 
@@ -136,33 +109,6 @@ func (s *Stage) Tick(f *stage.Frame) error {
 		s.exits.EmitAll(events.Exits)
 		s.enters.EmitAll(events.Enters)
 	}
-	s.publish(f)
+	s.world.fillSnapshot(f, s.snapshots.Next())
 	return nil
-}
-
-const copyGrain = 1024
-
-func (s *Stage) publish(f *stage.Frame) {
-	bodies, snapshot := &s.world.bodies, s.snapshots.Next()
-	snapshot.Bodies = slices.Grow(snapshot.Bodies[:0], bodies.len())[:bodies.len()]
-	ids, chunks := max(len(bodies.items)-1, 0), len(bodies.items)/copyGrain+2
-	s.states, s.starts = snapshot.Bodies, slices.Grow(s.starts[:0], chunks)[:chunks]
-	clear(s.starts)
-	for _, id := range bodies.spare {
-		s.starts[(id-1)/copyGrain+1]--
-	}
-	for i := 1; i < chunks; i++ {
-		s.starts[i] += s.starts[i-1] + copyGrain
-	}
-	f.For(ids, copyGrain, s.copyTask)
-}
-
-func (s *Stage) copyStates(c stage.Chunk) {
-	at := s.starts[c.Index]
-	for id := int32(c.Lo + 1); id <= int32(c.Hi); id++ {
-		if b := s.world.body(id); b.alive {
-			s.states[at] = b.state(id)
-			at++
-		}
-	}
 }

@@ -49,6 +49,24 @@ func inspect(p *pipeline.Pipeline, look func(*physics.Snapshot), opts ...stage.O
 	}), opts...)
 }
 
+func TestSnapshotsFollowEveryChange(t *testing.T) {
+	c := newChaos(t, 7, 150)
+	for i := range 300 { // most of the world neither moves nor changes
+		c.add(fixed(float32(i), 100), physics.Circle(0.2))
+	}
+	p, steps := newPipeline(c.rig, pipeline.Config{Threads: 2}), 0
+	p.Add("physics", physics.NewStage(c.World))
+	inspect(p, func(s *physics.Snapshot) {
+		c.expect(slices.Equal(s.Bodies, slices.Collect(c.Bodies())), "the snapshot of step %d differs from the world", steps)
+	}, stage.After("physics"))
+	for ; steps < 600 && !t.Failed(); steps++ {
+		if steps%200 < 60 || steps%16 == 0 {
+			c.change()
+		}
+		c.frames(p, 1)
+	}
+}
+
 func TestStageObeysCommandsAndReportsEvents(t *testing.T) {
 	r := newRig(t, earth)
 	floor := r.floor()

@@ -1,90 +1,58 @@
 package physics
 
-// A store gives out items by id, and reuses the ids of released ones. Id 0 is
+import "math/bits"
+
+// A store gives out items by id. It gives the least free one, so that its end empties after a burst. Id 0 is
 // never given out, so that it can mean none.
 type store[T any] struct {
 	items []T
-	spare []int32
+	blank T // what a new item holds
+	used  idSet
+	count int
+	full  int // the words of used before this one have no free id
+	end   int // one more than the greatest id in use, or 0
 }
 
 // take returns an item that still holds what its last user left.
 func (s *store[T]) take() (id int32, item *T) {
-	if last := len(s.spare) - 1; last >= 0 {
-		id, s.spare = s.spare[last], s.spare[:last]
-		return id, &s.items[id]
+	for ; ; s.full++ {
+		s.used.reach(s.full + 1)
+		free := ^s.used[s.full]
+		if s.full == 0 {
+			free &^= 1
+		}
+		if free != 0 {
+			id = int32(s.full<<6 + bits.TrailingZeros64(free))
+			break
+		}
 	}
-	var zero T
-	if len(s.items) == 0 {
-		s.items = append(s.items, zero)
+	for int(id) >= len(s.items) {
+		s.items = append(s.items, s.blank)
 	}
-	s.items = append(s.items, zero)
-	return int32(len(s.items) - 1), &s.items[len(s.items)-1]
+	s.used.add(id)
+	s.count, s.end = s.count+1, max(s.end, int(id)+1)
+	return id, &s.items[id]
 }
 
-func (s *store[T]) release(id int32) { s.spare = append(s.spare, id) }
-
-func (s *store[T]) len() int { return max(len(s.items)-1, 0) - len(s.spare) }
-
-// An edge is one side of a pair or a joint. The zero edge is none.
-type edge int32
-
-func edgeOf(owner int32, side int) edge { return edge(2*owner) + edge(side) }
-func (e edge) owner() int32             { return int32(e >> 1) }
-func (e edge) side() int                { return int(e & 1) }
-
-// edges is the head of a body's list of pairs or joints.
-type edges struct {
-	first edge
-	count int32
+func (s *store[T]) release(id int32) {
+	s.used.remove(id)
+	s.count, s.full = s.count-1, min(s.full, int(id>>6))
+	if int(id)+1 == s.end {
+		s.used = s.used[:id>>6+1]
+		s.end = s.used.end()
+	}
 }
 
-// A connection puts a pair or a joint in the lists of its two bodies.
-type connection struct {
-	bodies     [2]int32
-	next, prev [2]edge
-}
+func (s *store[T]) len() int { return s.count }
 
-func (list *edges) insert(e edge, at func(edge) *connection) {
-	at(e).next[e.side()], at(e).prev[e.side()] = list.first, 0
-	if list.first != 0 {
-		at(list.first).prev[list.first.side()] = e
-	}
-	list.first = e
-	list.count++
-}
-
-func (list *edges) remove(e edge, at func(edge) *connection) {
-	next, prev := at(e).next[e.side()], at(e).prev[e.side()]
-	if prev == 0 {
-		list.first = next
-	} else {
-		at(prev).next[prev.side()] = next
-	}
-	if next != 0 {
-		at(next).prev[next.side()] = prev
-	}
-	list.count--
+// shrink gives back the room after the last item in use.
+func (s *store[T]) shrink() {
+	items := make([]T, max(s.end, 1))
+	copy(items, s.items)
+	s.items = items
 }
 
 func (w *World) body(id int32) *body   { return &w.bodies.items[id] }
 func (w *World) shape(id int32) *shape { return &w.shapes.items[id] }
 func (w *World) pair(id int32) *pair   { return &w.pairs.items[id] }
 func (w *World) joint(id int32) *joint { return &w.joints.items[id] }
-
-func (w *World) pairEdge(e edge) *connection  { return &w.pair(e.owner()).connection }
-func (w *World) jointEdge(e edge) *connection { return &w.joint(e.owner()).connection }
-
-// walk yields each pair or joint of a list, with the body at its other end.
-// The loop may remove the one that it is given.
-func walk(list edges, at func(edge) *connection) func(func(owner, other int32) bool) {
-	return func(yield func(owner, other int32) bool) {
-		for e := list.first; e != 0; {
-			c := at(e)
-			next := c.next[e.side()]
-			if !yield(e.owner(), c.bodies[1-e.side()]) {
-				return
-			}
-			e = next
-		}
-	}
-}

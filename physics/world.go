@@ -24,33 +24,41 @@ type Config struct {
 // call the methods that only read; a method that changes the world must be
 // alone. A method that returns an error has changed nothing.
 type World struct {
-	config Config
-	bodies store[body]
-	shapes store[shape]
-	pairs  store[pair]
-	joints store[joint]
-	tags   map[uint64]tagged
+	config  Config
+	bodies  store[body]
+	shapes  store[shape]
+	pairs   store[pair]
+	joints  store[joint]
+	tags    map[uint64]tagged
+	indexes map[int32]partIndex // of some bodies that have many shapes
 
 	manifolds []solver.Manifold // of each pair
 	solver    solver.Solver
 	strips    []strip // one for each of the solver's
 	layout    layout
-	awake     int     // dynamic bodies
-	moving    []int32 // kinematic bodies
+	awake     int   // dynamic bodies
+	awakeSet  idSet // the same ones
+	moving    idSet // kinematic bodies
 
 	fixed, dynamic layer
-	seekers        []seeker
 
 	events, pending Events // of the last step, and for the next to report
 	steps, visits   uint64
 	dt              float32
 	keepForces      bool
 
-	tasks   struct{ seek, collide, hits, finish, shoot func(stage.Chunk) }
-	hulls   []stagedHull
-	island  []int32
-	relayed []int32
-	bullets []flight
+	tasks  struct{ seek, collide, hits, finish, shoot, copy func(stage.Chunk) }
+	copier copier
+	tides  [5]tide
+	scratch
+}
+
+// scratch is kept only to spare allocations.
+type scratch struct {
+	seekers         []seeker
+	hulls           []stagedHull
+	island, relayed []int32
+	bullets         []flight
 }
 
 // NewWorld returns an empty world.
@@ -67,9 +75,9 @@ func NewWorld(config Config) (*World, error) {
 	config.MaxSpeed = cmp.Or(config.MaxSpeed, 1000)
 	config.BounceSpeed = cmp.Or(config.BounceSpeed, 1)
 	config.HitSpeed = cmp.Or(config.HitSpeed, 1)
-	w := &World{config: config, tags: map[uint64]tagged{}, manifolds: make([]solver.Manifold, 1)}
+	w := &World{config: config, tags: map[uint64]tagged{}, indexes: map[int32]partIndex{}, manifolds: make([]solver.Manifold, 1)}
 	w.tasks.seek, w.tasks.collide, w.tasks.hits = w.seekPairs, w.collideStrip, w.reportHits
-	w.tasks.finish, w.tasks.shoot = w.finishStrip, w.sweepBullets
+	w.tasks.finish, w.tasks.shoot, w.tasks.copy = w.finishStrip, w.sweepBullets, w.copyStates
 	w.dynamic.thinnest = maxNumber
 	w.plan()
 	return w, nil
@@ -88,6 +96,9 @@ func (w *World) step(par stage.Parallel, dt float32, keepForces bool) error {
 	w.dt, w.keepForces = dt, keepForces
 	w.steps++
 	w.findPairs(par)
+	if w.shrinkDue() {
+		w.shrink()
+	}
 	if w.layout.broken || w.layoutWorn() {
 		w.plan()
 	}
@@ -128,13 +139,12 @@ func (w *World) Hash() uint64 {
 		sum = (sum ^ uint64(math.Float32bits(x))<<32 ^ uint64(math.Float32bits(y))) * 0x9e3779b97f4a7c15
 		sum ^= sum >> 29
 	}
-	for id := range w.bodies.items {
-		if b := &w.bodies.items[id]; b.alive {
-			mix(b.pose.Pos.X, b.pose.Pos.Y)
-			mix(b.pose.Rot.Cos, b.pose.Rot.Sin)
-			mix(b.velocity.X, b.velocity.Y)
-			mix(b.spin, float32(id))
-		}
+	for id := range w.bodies.used.all() {
+		b := w.body(id)
+		mix(b.pose.Pos.X, b.pose.Pos.Y)
+		mix(b.pose.Rot.Cos, b.pose.Rot.Sin)
+		mix(b.velocity.X, b.velocity.Y)
+		mix(b.spin, float32(id))
 	}
 	return sum
 }
@@ -149,5 +159,5 @@ type Stats struct {
 
 // Stats returns the present counts.
 func (w *World) Stats() Stats {
-	return Stats{w.Len(), w.awake + len(w.moving), w.joints.len(), w.pairs.len(), w.solver.Load().Constraints, w.solver.Strips()}
+	return Stats{w.Len(), w.awake + w.moving.len(), w.joints.len(), w.pairs.len(), w.solver.Load().Constraints, w.solver.Strips()}
 }

@@ -1,6 +1,10 @@
 package broad
 
-import "github.com/framerail/framerail/stage/geom"
+import (
+	"slices"
+
+	"github.com/framerail/framerail/stage/geom"
+)
 
 type entry struct {
 	box   geom.Rect
@@ -14,12 +18,32 @@ func (t *Tree) tidy() {
 	if t.count <= fanout || t.changes < t.count || t.size <= slack*t.built*float64(t.count) {
 		return
 	}
+	t.gather()
+	t.buildAll()
+}
+
+// Shrink gives back the memory that the present items do not need. The tree must be refitted and settled.
+func (t *Tree) Shrink() {
+	t.gather()
+	*t = Tree{count: t.count, entries: t.entries}
+	if t.count > 0 {
+		t.places = slices.Repeat([]int32{none}, int(t.entries[t.count-1].child)+1)
+		t.buildAll()
+	}
+	t.entries = nil
+}
+
+// gather lists the items in order.
+func (t *Tree) gather() {
 	t.entries = t.entries[:0]
 	for item, place := range t.places {
 		if place != none {
 			t.entries = append(t.entries, entry{t.nodes[place/fanout].get(place), int32(item)})
 		}
 	}
+}
+
+func (t *Tree) buildAll() {
 	t.clear()
 	capacity := fanout
 	for capacity < t.count {

@@ -1,6 +1,10 @@
 package solver
 
-import "github.com/framerail/framerail/stage/geom"
+import (
+	"slices"
+
+	"github.com/framerail/framerail/stage/geom"
+)
 
 // Watches tell when two bodies have drifted, one as seen from the other, by
 // more than a budget. They are numbered densely. The zero value is empty.
@@ -14,8 +18,8 @@ type Watches struct {
 // returns a number that stands for a row there.
 func (s *Solver) Park(body int32, pose geom.Transform) int32 {
 	row := int32(len(s.Owner)) + body
-	for int(row) >= len(s.Pose) {
-		s.Pose = append(s.Pose, geom.Transform{})
+	if int(row) >= len(s.Pose) {
+		s.Pose = slices.Grow(s.Pose, int(row)+1-len(s.Pose))[:row+1]
 	}
 	s.Pose[row] = pose
 	return row
