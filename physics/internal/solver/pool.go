@@ -6,8 +6,10 @@ import (
 )
 
 const (
-	// A constraint that finds no free colour takes a whole block.
+	// A constraint that finds no free colour shares a block with any others that have neither of its bodies.
 	overflow = 32
+	// Only so many of those blocks are searched, the latest first.
+	openBlocks = 32
 	// Up to three strips constrain a body: its own, the one before, and the
 	// spanning one. Each colours it separately, so none waits for another.
 	roles = 3
@@ -27,13 +29,20 @@ func (s Slot) Used() bool { return s.used }
 // one leaves a hole for the next of its colour.
 type pool[T any] struct {
 	blocks []block[T]
-	next   []int32             // for each unused lane, the next of its colour
-	free   [overflow + 1]int32 // the first unused lane of each colour
-	count  int
+	lanePlan
+}
+
+// A lanePlan knows which lanes of a pool are in use. Those of the overflow are listed by whole, empty blocks.
+type lanePlan struct {
+	next  []int32             // for each unused lane, the next of its colour
+	free  [overflow + 1]int32 // the first unused lane of each colour
+	taken []uint16            // a bit for each lane of an overflow block
+	open  []int32             // some overflow blocks that are neither empty nor full
+	count int
 }
 
 func (p *pool[T]) reset() {
-	p.blocks, p.next, p.count = p.blocks[:0], p.next[:0], 0
+	p.blocks, p.next, p.taken, p.open, p.count = p.blocks[:0], p.next[:0], p.taken[:0], p.open[:0], 0
 	for colour := range p.free {
 		p.free[colour] = None
 	}
@@ -51,11 +60,16 @@ func (p *pool[T]) add(s *Solver, strip int, a, b int32) Slot {
 	colour := bits.TrailingZeros32(^(*coloursA | *coloursB))
 	*coloursA |= 1 << colour
 	*coloursB |= 1 << colour
-	if p.free[colour] == None {
-		p.grow(colour, s.strips[strip].first)
+	index := int32(None)
+	if colour == overflow {
+		index = p.share(a, b)
 	}
-	index := p.free[colour]
-	p.free[colour] = p.next[index]
+	if index == None {
+		if p.free[colour] == None {
+			p.grow(colour, s.strips[strip].first)
+		}
+		index = p.takeFree(colour)
+	}
 	p.count++
 	ends, lane := &p.blocks[index/width].ends, index%width
 	for side, row := range [2]int32{a, b} {
@@ -65,9 +79,58 @@ func (p *pool[T]) add(s *Solver, strip int, a, b int32) Slot {
 	return Slot{index: index, strip: uint8(strip), colour: uint8(colour), used: true}
 }
 
+func (p *lanePlan) takeFree(colour int) int32 {
+	index := p.free[colour]
+	p.free[colour] = p.next[index]
+	if colour == overflow {
+		p.taken[index/width] = 1
+		if p.open = append(p.open, index/width); len(p.open) > openBlocks {
+			p.open = slices.Delete(p.open, 0, 1)
+		}
+	}
+	return index
+}
+
+func (p *lanePlan) release(index int32, colour uint8) {
+	if block := index / width; colour == overflow {
+		if p.taken[block] &^= 1 << (index % width); p.taken[block] != 0 {
+			return
+		}
+		index, p.open = block*width, slices.DeleteFunc(p.open, func(open int32) bool { return open == block })
+	}
+	p.next[index], p.free[colour] = p.free[colour], index
+}
+
+// share takes a lane of an open block that has neither row, or returns None.
+func (p *pool[T]) share(a, b int32) int32 {
+	for i, block := range slices.Backward(p.open) {
+		if p.blocks[block].has(a, b) {
+			continue
+		}
+		lane := bits.TrailingZeros16(^p.taken[block])
+		if p.taken[block] |= 1 << lane; p.taken[block] == 1<<width-1 {
+			p.open = slices.Delete(p.open, i, i+1)
+		}
+		return block*width + int32(lane)
+	}
+	return None
+}
+
+// has reports whether any lane uses either row.
+func (e *ends) has(a, b int32) bool {
+	a, b = a*rowBytes, b*rowBytes
+	for lane := range width {
+		if x, y := e.rows[0][lane], e.rows[1][lane]; x == a || x == b || y == a || y == b {
+			return true
+		}
+	}
+	return false
+}
+
 func (p *pool[T]) grow(colour int, firstRow int32) {
 	first := int32(p.lanes())
 	p.blocks = append(slices.Grow(p.blocks, 2), block[T]{}) // kernels look one block ahead
+	p.taken = append(p.taken, 0)
 	for index := first; index < first+width; index++ {
 		p.idle(index, firstRow)
 		p.next = append(p.next, index+1)
@@ -97,7 +160,7 @@ func (p *pool[T]) remove(s *Solver, slot *Slot) {
 		}
 	}
 	p.idle(slot.index, s.strips[slot.strip].first)
-	p.next[slot.index], p.free[slot.colour] = p.free[slot.colour], slot.index
+	p.release(slot.index, slot.colour)
 	p.count--
 	*slot = Slot{}
 }

@@ -120,3 +120,35 @@ func TestEveryFormFindsTheWatchesThatAreDue(t *testing.T) {
 		}
 	})
 }
+
+func TestACrowdSharesBlocksButNoBlockHasABodyTwice(t *testing.T) {
+	const bodies = 120
+	var s Solver
+	s.Reset([]int{bodies})
+	var slots []Slot
+	lo, _ := s.Rows(0)
+	for i := range int32(bodies) {
+		s.AddRow(0, i+1)
+	}
+	for round := range 3 {
+		for a := lo; a < lo+bodies; a++ {
+			for b := lo; b < a; b++ {
+				slots = append(slots, s.AddContact(0, a, b, 1, false, Impulses{}))
+			}
+		}
+		if load := s.Load(); load.Lanes > 10*load.Constraints {
+			t.Errorf("round %d: %d constraints take %d lanes", round, load.Constraints, load.Lanes)
+		}
+		for _, block := range s.strips[0].contacts.blocks {
+			rows := slices.DeleteFunc(slices.Concat(block.rows[0][:], block.rows[1][:]), func(row int32) bool { return row < lo*rowBytes })
+			if slices.Sort(rows); len(rows) != len(slices.Compact(rows)) {
+				t.Fatalf("round %d: a block has the rows %v", round, block.rows)
+			}
+		}
+		for i := range slots {
+			if i%7 != 0 && slots[i].Used() {
+				s.RemoveContact(&slots[i])
+			}
+		}
+	}
+}
