@@ -20,6 +20,13 @@ func (s *idSet) add(id int32) {
 	(*s)[id>>6] |= 1 << (id & 63)
 }
 
+func (s *idSet) addAll(other idSet) {
+	s.reach(len(other))
+	for word, ids := range other {
+		(*s)[word] |= ids
+	}
+}
+
 func (s *idSet) has(id int32) bool { return int(id>>6) < len(*s) && (*s)[id>>6]>>(id&63)&1 != 0 }
 
 // remove takes out an id that has been added.

@@ -9,9 +9,10 @@ import "github.com/framerail/framerail/stage/geom"
 // relaysPerImpact bounds the work that one impact can cause. The solver takes what is left.
 const relaysPerImpact = 256
 
-// relays reports whether impacts between two shapes are relayed. A circle touches at one point only.
+// relays reports whether impacts between two shapes are relayed. Other shapes may touch at two points, or be held
+// by something that only the solver knows of, as a paddle is by its joint.
 func relays(a, b *shape) bool {
-	return a.restitution > 0 && b.restitution > 0 && a.kind == Dynamic && b.kind == Dynamic && min(a.hull.Count, b.hull.Count) == 1
+	return a.restitution > 0 && b.restitution > 0 && a.kind == Dynamic && b.kind == Dynamic && a.hull.Count == 1 && b.hull.Count == 1
 }
 
 // impact describes a touching pair that relays, and reports whether it will bounce in this step.

@@ -43,58 +43,53 @@ type mirror struct {
 // mirrorsKept is enough for a few async readers. A snapshot beyond those is copied whole.
 const mirrorsKept = 6
 
-// A copier brings snapshots up to date.
+// A copier brings snapshots up to date. It works on an idSet's words, 64 bodies at a time.
 type copier struct {
-	changed idSet    // bodies, since the last snapshot; an awake one need not be here
+	changed idSet    // bodies, since the last snapshot; one with a row need not be here
 	mirrors []mirror // the latest first
 	states  []State
-	runs    []copyRun
-}
-
-// A copyRun is the bodies to copy among those in one word of an idSet.
-type copyRun struct {
-	word, start int32 // start is the place in the snapshot of the word's first body
-	ids         uint64
+	starts  []int32 // the place in states of each word's first body
+	words   []int32 // those with stale bodies
 }
 
 func (w *World) fillSnapshot(par stage.Parallel, snapshot *Snapshot) {
-	c, alive, n := &w.copier, w.bodies.used, w.bodies.len()
+	c, n := &w.copier, w.bodies.len()
 	if room := cap(snapshot.Bodies); room <= n || room > shrinkBy*n+leastBurst {
 		snapshot.Bodies = make([]State, n+n/4+1)
 	}
-	m := c.mirrorOf(&snapshot.Bodies[:1][0])
-	for i := range c.mirrors {
-		stale := &c.mirrors[i].stale
-		for _, ids := range [...]idSet{c.changed, w.awakeSet, w.moving} {
-			stale.reach(len(ids))
-			for word, ids := range ids {
-				(*stale)[word] |= ids
-			}
-		}
+	snapshot.Bodies = snapshot.Bodies[:n]
+	c.states = snapshot.Bodies
+	m := c.mirrorOf(&c.states[:1][0])
+	if c.changed.addAll(w.moving); w.layout.broken { // then some awake bodies have no row
+		c.changed.addAll(w.awakeSet)
 	}
+	for i := range c.mirrors {
+		c.mirrors[i].stale.addAll(c.changed)
+	}
+	c.findStale(m, w.bodies.used)
+	const grain = 16
+	stage.For(par, len(c.words), grain, w.tasks.copyStale)
+	w.eachStrip(par, w.tasks.copyRows)
 	clear(c.changed)
+	clear(m.stale)
+}
 
+// findStale places the bodies, and adds to the stale ones those whose place has changed.
+func (c *copier) findStale(m *mirror, alive idSet) {
 	m.held.reach(len(alive))
 	m.stale.reach(len(alive))
-	c.runs = c.runs[:0]
+	c.starts, c.words = c.starts[:0], c.words[:0]
 	var start, oldStart int
 	for word, ids := range alive {
-		stale := m.stale[word] & ids
-		if ids != m.held[word] || start != oldStart { // they have moved within the snapshot
-			stale = ids
+		if ids != m.held[word] || start != oldStart {
+			m.stale[word] = ids
 		}
-		if stale != 0 {
-			c.runs = append(c.runs, copyRun{int32(word), int32(start), stale})
+		if c.starts = append(c.starts, int32(start)); m.stale[word] != 0 {
+			c.words = append(c.words, int32(word))
 		}
 		start, oldStart = start+bits.OnesCount64(ids), oldStart+bits.OnesCount64(m.held[word])
 	}
 	m.held = append(m.held[:0], alive...)
-	clear(m.stale)
-
-	const grain = 16
-	snapshot.Bodies = snapshot.Bodies[:n]
-	c.states = snapshot.Bodies
-	stage.For(par, len(c.runs), grain, w.tasks.copy)
 }
 
 // mirrorOf finds or starts a snapshot's mirror, and puts it first.
@@ -110,12 +105,25 @@ func (c *copier) mirrorOf(first *State) *mirror {
 	return &c.mirrors[0]
 }
 
-func (w *World) copyStates(c stage.Chunk) {
-	for _, run := range w.copier.runs[c.Lo:c.Hi] {
-		alive, states := w.bodies.used[run.word], w.copier.states[run.start:]
-		for ids := run.ids; ids != 0; ids &= ids - 1 {
-			id := run.word<<6 + int32(bits.TrailingZeros64(ids))
-			w.body(id).describe(id, &states[bits.OnesCount64(alive&(ids&-ids-1))])
+func (w *World) copyState(id int32) {
+	before := w.bodies.used[id>>6] & (1<<(id&63) - 1)
+	w.body(id).describe(id, &w.copier.states[int(w.copier.starts[id>>6])+bits.OnesCount64(before)])
+}
+
+func (w *World) copyStale(c stage.Chunk) {
+	for _, word := range w.copier.words[c.Lo:c.Hi] {
+		for ids := w.copier.mirrors[0].stale[word] & w.bodies.used[word]; ids != 0; ids &= ids - 1 {
+			w.copyState(word<<6 + int32(bits.TrailingZeros64(ids)))
+		}
+	}
+}
+
+// copyRows goes by strip, so that a body is most likely read by the thread that has just moved it.
+func (w *World) copyRows(c stage.Chunk) {
+	lo, hi := w.solver.Rows(c.Index)
+	for _, id := range w.solver.Owner[lo:hi] {
+		if id > 0 {
+			w.copyState(id)
 		}
 	}
 }

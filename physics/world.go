@@ -47,7 +47,7 @@ type World struct {
 	dt              float32
 	keepForces      bool
 
-	tasks  struct{ seek, collide, hits, finish, shoot, copy func(stage.Chunk) }
+	tasks  struct{ seek, collide, hits, finish, shoot, copyStale, copyRows func(stage.Chunk) }
 	copier copier
 	tides  [5]tide
 	scratch
@@ -77,7 +77,8 @@ func NewWorld(config Config) (*World, error) {
 	config.HitSpeed = cmp.Or(config.HitSpeed, 1)
 	w := &World{config: config, tags: map[uint64]tagged{}, indexes: map[int32]partIndex{}, manifolds: make([]solver.Manifold, 1)}
 	w.tasks.seek, w.tasks.collide, w.tasks.hits = w.seekPairs, w.collideStrip, w.reportHits
-	w.tasks.finish, w.tasks.shoot, w.tasks.copy = w.finishStrip, w.sweepBullets, w.copyStates
+	w.tasks.finish, w.tasks.shoot = w.finishStrip, w.sweepBullets
+	w.tasks.copyStale, w.tasks.copyRows = w.copyStale, w.copyRows
 	w.dynamic.thinnest = maxNumber
 	w.plan()
 	return w, nil
