@@ -30,9 +30,6 @@ type Runner struct {
 // Add adds a stage.
 func (r *Runner) Add(s *Stage) { r.world, r.turns = s.world, append(r.turns, s.turn) }
 
-// Len returns the number of stages.
-func (r *Runner) Len() int { return len(r.turns) }
-
 // Worked reports false for a stage that is waiting for a later frame.
 func (r *Runner) Worked(task int) bool {
 	turn := r.turns[task]
@@ -65,10 +62,10 @@ func (r *Runner) runUntilCrash(first, last int, t *pool.Thread) (crashed int) {
 			r.world.Trace.unlabel()
 		}
 	}()
-	w := r.world
+	w, turns := r.world, r.turns
 	for at := first; at >= 0; at = t.Next(at, last) {
 		crashed = at // unless it returns
-		s := r.turns[at]
+		s := turns[at]
 		if s.thread != t {
 			s.thread = t
 		}
@@ -80,16 +77,17 @@ func (r *Runner) runUntilCrash(first, last int, t *pool.Thread) (crashed int) {
 		if s.hasPorts {
 			s.frame.stage.openPorts()
 		}
-		if err := s.tick(); err != nil || s.hasPorts {
+		if err := s.tick(s.work); err != nil || s.hasPorts {
 			s.frame.stage.endTick(s.frame.stage.errorFrom(err))
 		}
 	}
 	return -1
 }
 
-func (s *turn) tick() error {
+// tick takes the stage's work as an argument, since Go then inlines it.
+func (s *turn) tick(work func(*Frame) error) error {
 	s.busy.Store(true)
-	err := s.work(&s.frame)
+	err := work(&s.frame)
 	s.busy.Store(false)
 	return err
 }
@@ -114,7 +112,7 @@ func (s *Stage) runCarefully(inRow bool) {
 	if s.hasPorts {
 		s.openPorts()
 	}
-	s.endTick(s.errorFrom(s.tick()))
+	s.endTick(s.errorFrom(s.tick(s.work)))
 	if carry {
 		w.Trace.reading, w.Trace.labelled = s.Timing.End, true
 	} else {
