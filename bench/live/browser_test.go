@@ -6,10 +6,13 @@ package live_test
 
 import (
 	"context"
+	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
@@ -28,17 +31,19 @@ type browser struct {
 	ctx context.Context
 }
 
-func newBrowser(t *testing.T) browser {
+func startBrowser(t *testing.T) context.Context {
 	path, err := exec.LookPath("chromium")
 	if err != nil {
 		t.Skip(err)
 	}
-	ctx, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
+	ctx, stop := context.WithTimeout(context.Background(), 3*time.Minute)
+	t.Cleanup(stop)
+	ctx, stop = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.NoSandbox, chromedp.ExecPath(path), chromedp.WSURLReadTimeout(time.Minute), chromedp.WindowSize(1320, 1600))...)
 	t.Cleanup(stop)
 	ctx, stop = chromedp.NewContext(ctx)
 	t.Cleanup(stop)
-	return browser{t, ctx}
+	return ctx
 }
 
 func (b browser) do(step chromedp.Action[chromedp.Void]) {
@@ -63,8 +68,27 @@ func (b browser) click(selector string) {
 	b.until(`(document.querySelector(%q).click(), true)`, selector)
 }
 
-func TestBothPagesInABrowser(t *testing.T) {
-	b, p := newBrowser(t), fixture.Pipeline(0)
+// photograph saves the page under go test -artifacts, for a person to look at.
+func (b browser) photograph(name string) {
+	if flag.Lookup("test.artifacts").Value.String() != "true" {
+		return
+	}
+	picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+	if err := errors.Join(err, os.WriteFile(filepath.Join(b.ArtifactDir(), name), picture, 0o600)); err != nil {
+		b.Error(err)
+	}
+}
+
+// The pages share one browser, and the inspector's tests this package, since starting
+// Chromium and linking its driver are most of their time.
+func TestInABrowser(t *testing.T) {
+	ctx := startBrowser(t)
+	t.Run("the live and saved pages", func(t *testing.T) { checkPages(browser{t, ctx}) })
+	t.Run("the inspector", func(t *testing.T) { checkInspector(browser{t, ctx}) })
+}
+
+func checkPages(b browser) {
+	t, p := b.T, fixture.Pipeline(0)
 	defer p.Close()
 	meter := bench.NewMeter(p, bench.Options{Name: fixture.Markup, Warmup: bench.NoWarmup, Spikes: 40})
 	page := live.New(meter)
@@ -81,6 +105,7 @@ func TestBothPagesInABrowser(t *testing.T) {
 	b.do(chromedp.Navigate(server.URL + "/under/"))
 	b.shows("#verdict", "No frame")
 	b.shows("#answer", "kicked")
+	b.until(`[...document.querySelectorAll(".u-over")].every((plot) => plot.offsetTop + plot.offsetHeight <= plot.parentNode.offsetHeight - 10)`) // room for the label of 0
 	for range 30 {
 		if err := p.Step(); err != nil {
 			t.Fatal(err)
@@ -107,4 +132,44 @@ func TestBothPagesInABrowser(t *testing.T) {
 	b.click("#stages th:nth-child(6) button")
 	b.shows("#stages th[aria-sort]", "max")
 	b.until(`!window.harmed && !document.querySelector("img") && performance.getEntriesByType("resource").length == 0`)
+}
+
+func checkInspector(b browser) {
+	page, said := game(b.T, true)
+	server := httptest.NewServer(page)
+	defer server.Close()
+	otherSite := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `<html><body><script>
+			const send = (options) => fetch("%s/entities/exec", {method: "POST", body: '{"Entity": "door", "Action": "Say"}', ...options});
+			Promise.allSettled([send({mode: "no-cors"}), send({headers: {"Content-Type": "application/json"}})]).then(() => document.body.id = "tried");
+		</script>.`, server.URL)
+	}))
+	defer otherSite.Close()
+
+	click := func(selector chromedp.CSS) { b.do(chromedp.Click(selector)) }
+	enter := func(selector chromedp.CSS, keys string) { b.do(chromedp.SendKeys(selector, keys)) }
+
+	b.do(chromedp.Navigate(otherSite.URL))
+	b.until(`document.body.id == "tried"`)
+	b.do(chromedp.Navigate(server.URL))
+	b.shows(".inspector", "The first 200 of 302")
+	b.shows(".inspector", markup)
+	click("#pause") // a redraw of the report above could move a button from under a click
+	enter(".find input", "DOO")
+	b.shows(".inspector", "1 found")
+	click(".names button")
+	enter(`[data-action=Say] input`, "<b>")
+	click(`[data-action=Say] [type=button]`)
+	enter(`[data-action=Say] input:nth-child(2)`, "a, b\r")
+	b.shows(".inspector", "Mouth: <b>+a, b")
+	enter(`[data-action=Burst] input`, "many")
+	click(`[data-action=Burst] [type=submit]`)
+	b.shows(".inspector", `Emitter: parameter 1 is "many"`)
+	b.photograph("inspector.png")
+	click(`[data-action=Remove] [type=submit]`)
+	b.shows(".inspector", "It has been removed.")
+	b.shows(".inspector", "0 found")
+	if said.Load() != 1 {
+		b.Errorf("Say ran %d times, so the other site got through", said.Load())
+	}
 }

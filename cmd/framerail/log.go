@@ -38,7 +38,7 @@ func newLogCommand() *cobra.Command {
 			case header:
 				err = json.NewEncoder(out).Encode(r.Header())
 			case summary:
-				err = printLogSummary(cmd.Context(), out, r, &filter)
+				err = printLogSummary(cmd.Context(), cmd.OutOrStdout(), r, &filter)
 			default:
 				err = filter.walk(cmd.Context(), r, newLogPrinter(out, r.Header()).print)
 				if why := filter.whyEmpty(); why != "" && err == nil {

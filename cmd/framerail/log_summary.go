@@ -1,16 +1,18 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/framerail/framerail/eventbus/journal"
-	"github.com/jedib0t/go-pretty/v6/table"
+	"github.com/framerail/framerail/internal/text"
 )
 
 // printLogSummary describes as much of the journal as can be read, and returns what stopped it.
@@ -26,17 +28,21 @@ func printLogSummary(ctx context.Context, out io.Writer, r *journal.Reader, filt
 		return nil
 	})
 
+	page := text.NewPage(out)
 	line := func(label, format string, args ...any) {
-		fmt.Fprintf(out, "%-8s %s\n", label, printable(fmt.Sprintf(format, args...)))
+		page.Line("%s %s", page.In(text.Faint, fmt.Sprintf("%-8s", label)), text.Plain(fmt.Sprintf(format, args...)))
 	}
 	line("program", "%s (%s)", header.Program, header.Build)
 	line("started", "%s", header.Started.Format(time.RFC3339))
 	line("settings", "%g Hz, %d threads, seed %d", header.Rate, header.Threads, header.Seed)
-	var plan []string
-	for _, s := range header.Stages {
-		plan = append(plan, fmt.Sprintf("%s (%s)", s.Name, s.Kind))
+	var flags []string
+	for _, name := range slices.Sorted(maps.Keys(header.Flags)) {
+		flags = append(flags, "--"+name+"="+header.Flags[name])
 	}
-	line("plan", "%s", strings.Join(plan, ", "))
+	if flags != nil {
+		line("flags", "%s", strings.Join(flags, " "))
+	}
+	line("plan", "%s", describePlan(header.Stages))
 	line("frames", "%d in %.3f s", filter.read, filter.seconds)
 	switch ending := r.Ending(); {
 	case errors.Is(err, journal.ErrCut):
@@ -47,27 +53,30 @@ func printLogSummary(ctx context.Context, out io.Writer, r *journal.Reader, filt
 		line("state", "%016x", ending.Hash)
 	}
 
-	channels := table.NewWriter()
-	channels.SetStyle(table.StyleLight)
-	channels.AppendHeader(table.Row{"role", "source", "topic", "frames", "events", "peak", "bytes"})
+	var rows [][]string
 	for i, c := range header.Channels {
 		total := totals[i]
-		switch row := (table.Row{printable(string(c.Role)), printable(c.Source), printable(c.Topic), total.frames}); {
+		switch row := []string{text.Plain(string(c.Role)), text.Plain(c.Source), text.Plain(c.Topic), text.Number(total.frames)}; {
 		case !filter.chosen[i], c.Role == journal.RoleControl && total.frames == 0:
 		case isHashChannel(&c):
-			channels.AppendRow(row)
+			rows = append(rows, row)
 		default:
-			channels.AppendRow(append(row, total.events, total.peak, total.bytes))
+			rows = append(rows, append(row, text.Number(total.events), text.Number(total.peak), text.Number(total.bytes)))
 		}
 	}
-	fmt.Fprintf(out, "\n%s\n", channels.Render())
-	return err
+	page.Line("")
+	page.Table([]string{"role", "source", "topic", "frames", "events", "peak", "bytes"}, [][][]string{rows}, "source", "topic")
+	return cmp.Or(page.Flush(), err)
 }
 
-// printable keeps a file's text from steering the terminal.
-func printable(text string) string {
-	if strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) }) {
-		return strconv.Quote(text)
+func describePlan(stages []journal.Stage) string {
+	const most = 32
+	var names []string
+	for _, s := range stages[:min(len(stages), most)] {
+		names = append(names, fmt.Sprintf("%s (%s)", s.Name, s.Kind))
 	}
-	return text
+	if len(stages) > most {
+		names = append(names, fmt.Sprintf("and %s more (see --header)", text.Number(len(stages)-most)))
+	}
+	return strings.Join(names, ", ")
 }

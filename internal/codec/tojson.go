@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"math"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -37,8 +38,22 @@ type jsonWriter struct {
 func (w *jsonWriter) put(text string) { w.out = append(w.out, text...) }
 
 func (w *jsonWriter) quote(text string) {
-	quoted, _ := json.Marshal(text) // A string always marshals.
+	if isPlain(text) { // as field names are, which are most of the output
+		w.out = append(append(append(w.out, '"'), text...), '"')
+		return
+	}
+	quoted, _ := json.Marshal(strings.Clone(text)) // A string always marshals; a copy keeps plain ones off the heap.
 	w.out = append(w.out, quoted...)
+}
+
+// isPlain reports whether encoding/json would escape nothing in text.
+func isPlain(text string) bool {
+	for _, c := range []byte(text) {
+		if c < ' ' || c > '~' || c == '"' || c == '\\' || c == '<' || c == '>' || c == '&' {
+			return false
+		}
+	}
+	return true
 }
 
 func (w *jsonWriter) base64(data []byte) {

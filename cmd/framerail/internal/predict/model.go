@@ -12,6 +12,9 @@ import (
 type model struct {
 	fixed time.Duration // before and after the stages: gathering, handlers, settling
 	tasks []task        // by stage
+
+	measured time.Duration // the whole frame
+	alone    time.Duration // the stages, simulated on one thread
 }
 
 // task is a stage's Tick: serial work, with loops in between.
@@ -75,6 +78,7 @@ func newModel(run *report.Run, f *report.Frame) *model {
 		}
 		t.rank += t.work
 	}
+	m.measured, m.alone = f.End-f.Start, simulate(m, 1).now
 	return m
 }
 

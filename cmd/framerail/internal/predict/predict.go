@@ -51,10 +51,9 @@ const (
 func Run(run *report.Run, threads []int) (*Result, error) {
 	r := &Result{Format: "framerail-prediction", Version: 1, Name: run.Name, MeasuredThreads: run.Threads, MeasuredP50: run.FrameTime.P50}
 	var models []*model
-	var measured []time.Duration
 	for i := range run.Samples {
 		if f := &run.Samples[i]; len(f.Ticks) > 0 && f.End > f.Start {
-			models, measured = append(models, newModel(run, f)), append(measured, f.End-f.Start)
+			models = append(models, newModel(run, f))
 			r.partial = r.partial || f.DroppedSpans > 0
 		}
 	}
@@ -62,21 +61,21 @@ func Run(run *report.Run, threads []int) (*Result, error) {
 		return nil, errors.New("the run has no sampled stage times to simulate; make one with --json, and without --frames-only")
 	}
 	for _, n := range threads {
-		r.Rows = append(r.Rows, predict(run, models, measured, n))
+		r.Rows = append(r.Rows, predict(run, models, n))
 	}
 	return r, nil
 }
 
-func predict(run *report.Run, models []*model, measured []time.Duration, threads int) Row {
+func predict(run *report.Run, models []*model, threads int) Row {
 	// The samples give the ratio, and all the frames give the median that it scales.
 	var ratios, efficiencies []float64
 	stages := make([]loss, len(run.Stages))
 	var fixed time.Duration
-	for i, m := range models {
-		s, alone := simulate(m, threads), simulate(m, 1).now
-		took := m.fixed + min(s.now, alone) // the pipeline keeps on one thread what does not pay for more
-		ratios = append(ratios, float64(took)/float64(measured[i]))
-		efficiencies = append(efficiencies, float64(m.fixed+alone)/float64(threads)/float64(max(took, 1)))
+	for _, m := range models {
+		s := simulate(m, threads)
+		took := m.fixed + min(s.now, m.alone) // the pipeline keeps on one thread what does not pay for more
+		ratios = append(ratios, float64(took)/float64(m.measured))
+		efficiencies = append(efficiencies, float64(m.fixed+m.alone)/float64(threads)/float64(max(took, 1)))
 		fixed += m.fixed - m.fixed/time.Duration(threads)
 		for _, task := range s.longestChain() {
 			stages[task].add(s, task)
@@ -138,6 +137,9 @@ func (r *Result) WriteText(w io.Writer) error {
 	}
 	p.Table([]string{"threads", "predicted frame time", "speed-up", "efficiency", "limited by"}, [][][]string{rows}, "limited by")
 	p.Line("It is the best case: more threads add no cache misses, and async stages have cores of their own.")
+	if r.MeasuredThreads == 1 {
+		p.Line("A run on one thread cannot show the cost of moving data between cores. One on two threads includes it.")
+	}
 	if r.partial {
 		p.Line("Some frames had more chunks than were kept. Those count as serial work.")
 	}

@@ -1,4 +1,4 @@
-package inspector_test
+package live_test
 
 import (
 	"net/http"
