@@ -1,12 +1,14 @@
 package pipeline
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"sync"
 
 	"go.uber.org/atomic"
 
+	"github.com/framerail/framerail/eventbus"
 	"github.com/framerail/framerail/internal/core"
 	"github.com/framerail/framerail/internal/suggest"
 )
@@ -107,5 +109,9 @@ func (p *Pipeline) switchStage(name string, on bool) error {
 	if !p.controls.names[name] {
 		return fmt.Errorf("pipeline: stage %q does not exist%s", name, suggest.Hint(name, maps.Keys(p.controls.names)))
 	}
-	return p.world.Switch(core.Switch{Stage: name, On: on})
+	err := p.world.Switch(core.Switch{Stage: name, On: on})
+	if errors.Is(err, eventbus.ErrFull) {
+		return fmt.Errorf("pipeline: stage %q cannot be switched while %d switches wait for the next frame: %w", name, core.MaxSwitches, err)
+	}
+	return err
 }

@@ -130,7 +130,8 @@ func Stop(f *Frame) {
 	}
 }
 
-const switchCapacity = 1 << 14
+// MaxSwitches is how many switches can wait for a frame.
+const MaxSwitches = 1 << 14
 
 // Switch turns a stage on or off. It comes through an inbox, so that it takes
 // effect between frames and is recorded.

@@ -78,7 +78,7 @@ func NewWorld(rate float64) *World {
 		snapshots: map[TopicKey]*snapshots{},
 	}
 	w.SetRate(rate)
-	switches := NewQueue[Switch](w, InboxSpec{Name: "(switches)", Capacity: switchCapacity})
+	switches := NewQueue[Switch](w, InboxSpec{Name: "(switches)", Capacity: MaxSwitches})
 	w.switches, w.post = switches.Inbox, switches.Post
 	return w
 }
