@@ -72,16 +72,26 @@ func Decode(name string, r io.Reader) (*Clip, error) {
 		return nil, fileError(name, errTooLong)
 	}
 	// A damaged header may overstate the length, so it is trusted only so far.
-	samples := make([]float32, 0, min(int(decoder.Frames)*decoder.Channels, 1<<22))
+	declared := int(decoder.Frames) * decoder.Channels
+	samples := make([]float32, 0, min(declared, 1<<22))
 	for {
 		more, err := decoder.Next()
 		switch {
 		case errors.Is(err, io.EOF):
+			if spare := cap(samples) - len(samples); spare > len(samples)/8 {
+				samples = slices.Clone(samples)
+			}
 			return &Clip{decoder.Rate, decoder.Channels, int64(len(samples) / decoder.Channels), samples}, nil
 		case err != nil:
 			return nil, fileError(name, err)
 		case len(samples)+len(more) > MaxClipSamples:
 			return nil, fileError(name, errTooLong)
+		case len(samples)+len(more) > cap(samples):
+			room := min(2*cap(samples), MaxClipSamples)
+			if declared > len(samples) {
+				room = min(8*cap(samples), declared)
+			}
+			samples = append(make([]float32, 0, max(room, len(samples)+len(more))), samples...)
 		}
 		samples = append(samples, more...)
 	}

@@ -116,8 +116,8 @@ func TestFilesFromFFmpeg(t *testing.T) {
 		{"six.ogg", "-af pan=5.1|FL=FL|FR=FR|LFE=FL -q:a 9", rate, 2, -40},
 		{"misnamed.wav", "-f flac", rate, 2, -130},
 	}
-	refused := map[string]string{"adpcm.wav": "export it as PCM", "opus.ogg": "perhaps Opus", "8k.mp3": "at 8 kHz", "a.aiff": "not a WAV"}
-	line := "ffmpeg -i IN -c:a adpcm_ms adpcm.wav -c:a libopus opus.ogg -ar 8000 8k.mp3 a.aiff"
+	refused := map[string]string{"adpcm.wav": "export it as PCM", "opus.ogg": "perhaps Opus", "a.aiff": "not a WAV"}
+	line := "ffmpeg -i IN -c:a adpcm_ms adpcm.wav -c:a libopus opus.ogg a.aiff"
 	for _, c := range cases {
 		line += " " + c.options + " " + c.file
 	}
@@ -229,11 +229,18 @@ func FuzzDecode(f *testing.F) {
 			f.Add(run(f, in, "sox IN "+options+" -"))
 		}
 	}
+	if _, err := exec.LookPath("ffmpeg"); err == nil {
+		f.Add(run(f, in, "ffmpeg -i IN -f mp3 -"))
+		f.Add(run(f, in, "ffmpeg -i IN -ar 8000 -f mp3 -"))
+	}
 	f.Fuzz(func(t *testing.T, file []byte) {
 		clip, err := audio.Decode("name", bytes.NewReader(file))
 		if err != nil {
 			if !strings.HasPrefix(err.Error(), "audio: name: ") {
 				t.Errorf("the error does not name the file: %v", err)
+			}
+			if bytes.HasPrefix(file, []byte{0xff}) && strings.Contains(err.Error(), "runtime error") {
+				t.Errorf("the MP3 decoder panicked: %v", err)
 			}
 			return
 		}

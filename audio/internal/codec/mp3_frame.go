@@ -3,8 +3,8 @@ package codec
 import (
 	"bufio"
 	"encoding/binary"
-	"errors"
-	"io"
+
+	"github.com/framerail/framerail/audio/internal/layer3"
 )
 
 // An mp3Frame starts with the four bytes of an MPEG layer III header.
@@ -18,7 +18,6 @@ func (f mp3Frame) valid() bool {
 }
 
 func (f mp3Frame) version() byte { return f[1] >> 3 & 3 }
-func (f mp3Frame) mono() bool    { return f[3]>>6 == 3 }
 
 func (f mp3Frame) rate() int {
 	return [4]int{44100, 48000, 32000}[f[2]>>2&3] >> [4]int{mpeg25: 2, mpeg2: 1}[f.version()]
@@ -31,24 +30,34 @@ func (f mp3Frame) kilobits() int {
 	return [16]int{0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160}[f[2]>>4]
 }
 
-// length is in frames of sound, and size in bytes.
-func (f mp3Frame) length() int {
-	if f.version() == mpeg1 {
-		return 1152
+func (f mp3Frame) header() layer3.Header {
+	const jointStereo, mono = 1, 3
+	h, mode := layer3.Header{Rate: f.rate(), Channels: 2}, f[3]>>6
+	h.MidSide, h.Intensity = mode == jointStereo && f[3]&0x20 != 0, mode == jointStereo && f[3]&0x10 != 0
+	if mode == mono {
+		h.Channels = 1
 	}
-	return 576
+	return h
 }
 
-func (f mp3Frame) size() int { return f.length()*125*f.kilobits()/f.rate() + int(f[2]>>1&1) }
+// size is in bytes.
+func (f mp3Frame) size() int { return f.header().Length()*125*f.kilobits()/f.rate() + int(f[2]>>1&1) }
 
-func (f mp3Frame) sideInfoSize() int {
-	switch {
-	case f.version() == mpeg1 && !f.mono():
-		return 32
-	case f.version() != mpeg1 && f.mono():
-		return 9
+// body is what follows the header and its checksum, if it has one.
+func (f mp3Frame) body() []byte {
+	if f[1]&1 == 0 {
+		return f[6:]
 	}
-	return 17
+	return f[4:]
+}
+
+// startsRun reports whether data starts with the given number of frames, all at one rate. The last needs only its header.
+func startsRun(data mp3Frame, frames int) bool {
+	if !data.valid() || frames == 1 {
+		return data.valid()
+	}
+	next := data[min(data.size(), len(data)):]
+	return next.valid() && next.rate() == data.rate() && startsRun(next, frames-1)
 }
 
 // nextMP3Frame passes over tags, and returns a frame that is valid until in is read again. After anything that is
@@ -63,10 +72,9 @@ func nextMP3Frame(in *bufio.Reader) (mp3Frame, error) {
 			return nil, err
 		}
 		if mp3Frame(head).valid() {
-			size, rate := mp3Frame(head).size(), mp3Frame(head).rate()
+			size := mp3Frame(head).size()
 			frame, _ := in.Peek(size + 4)
-			next := mp3Frame(frame[min(size, len(frame)):])
-			if len(frame) >= size && (!adrift || next.valid() && next.rate() == rate) {
+			if len(frame) >= size && (!adrift || startsRun(frame, 2)) {
 				_, err := in.Discard(size)
 				return frame[:size], err
 			}
@@ -88,11 +96,11 @@ const decoderDelay = 529
 
 // extent reads a Xing or Info header and the LAME header after it, and reports whether f is such a frame.
 func (f mp3Frame) extent() (mp3Extent, bool) {
-	at := 4 + f.sideInfoSize()
+	at := 4 + f.header().SideSize()
 	if len(f) < at+12 || string(f[at:at+4]) != "Xing" && string(f[at:at+4]) != "Info" {
 		return mp3Extent{}, false
 	}
-	flags, total := f[at+7], int64(binary.BigEndian.Uint32(f[at+8:]))*int64(f.length())
+	flags, total := f[at+7], int64(binary.BigEndian.Uint32(f[at+8:]))*int64(f.header().Length())
 	if flags&1 == 0 || total == 0 {
 		return mp3Extent{}, true
 	}
@@ -106,30 +114,4 @@ func (f mp3Frame) extent() (mp3Extent, bool) {
 	gaps := int64(binary.BigEndian.Uint32(f[at+20:]))
 	delay, padding := gaps>>12&0xfff, gaps&0xfff
 	return mp3Extent{delay + decoderDelay, max(0, total-delay-max(padding, decoderDelay)), total}, true
-}
-
-var errLowRate = errors.New("MP3 at 8 kHz, or over 64 kbit/s below 16 kHz, is not supported; export it at a higher rate or in another format")
-
-// A repacker writes MPEG 2.5, which the library lacks, as MPEG 2. At 11.025 and 12 kHz its frames are coded just
-// as at 16 kHz, but differ in size. So each is moved into the largest 16 kHz frame, along with the data that it has
-// left in the frames before it.
-type repacker struct{ earlier []byte }
-
-func (r *repacker) write(w io.Writer, f mp3Frame) error {
-	const noChecksum, kilobits160, rate16k, farthestBack = 1, 14 << 4, 2 << 2, 255
-	body := f[4:]
-	if f[1]&noChecksum == 0 {
-		body = body[2:]
-	}
-	side, data := body[:f.sideInfoSize()], body[f.sideInfoSize():]
-	out := mp3Frame{0xff, 0xe2 | mpeg2<<3 | noChecksum, kilobits160 | rate16k, f[3], 0}
-	if back := int(side[0]); back <= len(r.earlier) { // If not, the frame is left silent.
-		out = append(append(append(out, side[1:]...), r.earlier[len(r.earlier)-back:]...), data...)
-	}
-	if f.rate() == 8000 || len(out) > out.size() {
-		return errLowRate
-	}
-	r.earlier = append(r.earlier[max(0, len(r.earlier)-farthestBack):], data...)
-	_, err := w.Write(append(out, make([]byte, out.size()-len(out))...))
-	return err
 }

@@ -86,19 +86,39 @@ func (h *wavHeader) readFormat(body []byte) {
 	}
 }
 
-// converter returns what turns one little-endian sample into a float, or nil.
-func (h *wavHeader) converter() func([]byte) float32 {
-	le := binary.LittleEndian
-	return map[[2]int]func([]byte) float32{
-		{tagPCM, 1}:   func(b []byte) float32 { return (float32(b[0]) - 128) / (1 << 7) },
-		{tagPCM, 2}:   func(b []byte) float32 { return float32(int16(le.Uint16(b))) / (1 << 15) },
-		{tagPCM, 3}:   func(b []byte) float32 { return float32(int32(int8(b[2]))<<16|int32(le.Uint16(b))) / (1 << 23) },
-		{tagPCM, 4}:   func(b []byte) float32 { return float32(int32(le.Uint32(b))) / (1 << 31) },
-		{tagFloat, 4}: func(b []byte) float32 { return math.Float32frombits(le.Uint32(b)) },
-		{tagFloat, 8}: func(b []byte) float32 { return float32(math.Float64frombits(le.Uint64(b))) },
-		{tagALaw, 1}:  aLaw,
-		{tagMuLaw, 1}: muLaw,
+var le = binary.LittleEndian
+
+// converter returns what turns little-endian samples into floats, or nil.
+func (h *wavHeader) converter() func(out []float32, raw []byte) {
+	return map[[2]int]func([]float32, []byte){
+		{tagPCM, 1}: func(out []float32, raw []byte) {
+			each(out, raw, 1, func(b []byte) float32 { return (float32(b[0]) - 128) / (1 << 7) })
+		},
+		{tagPCM, 2}: func(out []float32, raw []byte) {
+			each(out, raw, 2, func(b []byte) float32 { return float32(int16(le.Uint16(b))) / (1 << 15) })
+		},
+		{tagPCM, 3}: func(out []float32, raw []byte) {
+			each(out, raw, 3, func(b []byte) float32 { return float32(int32(int8(b[2]))<<16|int32(b[1])<<8|int32(b[0])) / (1 << 23) })
+		},
+		{tagPCM, 4}: func(out []float32, raw []byte) {
+			each(out, raw, 4, func(b []byte) float32 { return float32(int32(le.Uint32(b))) / (1 << 31) })
+		},
+		{tagFloat, 4}: func(out []float32, raw []byte) {
+			each(out, raw, 4, func(b []byte) float32 { return math.Float32frombits(le.Uint32(b)) })
+		},
+		{tagFloat, 8}: func(out []float32, raw []byte) {
+			each(out, raw, 8, func(b []byte) float32 { return float32(math.Float64frombits(le.Uint64(b))) })
+		},
+		{tagALaw, 1}:  func(out []float32, raw []byte) { each(out, raw, 1, aLaw) },
+		{tagMuLaw, 1}: func(out []float32, raw []byte) { each(out, raw, 1, muLaw) },
 	}[[2]int{h.tag, h.width}]
+}
+
+// each is small enough to be inlined, along with its function.
+func each(out []float32, raw []byte, width int, convert func([]byte) float32) {
+	for i := range out {
+		out[i] = convert(raw[i*width : (i+1)*width])
+	}
 }
 
 func openWAV(in *bufio.Reader) (format, error) {
@@ -118,20 +138,18 @@ func openWAV(in *bufio.Reader) (format, error) {
 	}
 	raw := make([]byte, wavBatch*min(h.channels, maxChannels)*h.width)
 	samples := make([]float32, len(raw)/h.width)
-	swap := h.order == binary.BigEndian
 	f.next = func() ([]float32, error) {
 		n, err := io.ReadFull(data, raw)
 		if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
 			return nil, err
 		}
 		out := samples[:n/frameSize*h.channels]
-		for i := range out {
-			sample := raw[i*h.width : (i+1)*h.width]
-			if swap {
+		if h.order == binary.BigEndian {
+			for sample := range slices.Chunk(raw, h.width) {
 				slices.Reverse(sample)
 			}
-			out[i] = convert(sample)
 		}
+		convert(out, raw)
 		return out, nil
 	}
 	return f, nil
