@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/framerail/framerail/internal/reuse"
 	"github.com/framerail/framerail/render/internal/command"
 	"github.com/framerail/framerail/stage"
 	"github.com/framerail/framerail/stage/geom"
@@ -21,7 +22,8 @@ type List struct {
 	buf     command.Buffer
 	id      uint32
 	cameras []aim
-	fork    *fork `framerail:"-"`
+	fork    *fork       `framerail:"-"`
+	usage   reuse.Usage `framerail:"-"`
 }
 
 // aim is the camera that a list gives to a view.
@@ -30,8 +32,11 @@ type aim struct {
 	camera Camera
 }
 
-// Reset empties l, restores its starting state, and keeps its memory.
+// Reset empties l and restores its starting state. It keeps the memory that l has lately needed.
 func (l *List) Reset() {
+	if l.buf.Memory().Spare(&l.usage) {
+		*l = List{}
+	}
 	l.buf.Reset()
 	l.id, l.cameras = 0, l.cameras[:0]
 }

@@ -28,7 +28,7 @@ func (r *Renderer) Draw(p stage.Parallel, s *Scene) (*image.RGBA, error) {
 // DrawInto is Draw into a picture of the caller's. One of the scene's size is
 // overwritten in place, even if it is a part of a larger one. Any other is replaced.
 func (r *Renderer) DrawInto(p stage.Parallel, s *Scene, dst *image.RGBA) error {
-	if err := s.Project(p, &r.frame); err != nil {
+	if err := s.project(p, &r.frame); err != nil {
 		return err
 	}
 	if size := image.Pt(s.Width, s.Height); dst.Rect.Size() != size {

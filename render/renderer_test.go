@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"image"
 	"math"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -256,4 +257,35 @@ func TestAJournalBringsBackEveryCommand(t *testing.T) {
 	listCodec := must(codec.Of[render.List]())
 	decoded := must(listCodec.Decode(nil, 1, must(listCodec.Append(nil, lists))))
 	wantClose(t, "decoded", draw(scene(100, 100, &decoded[0])), draw(scene(100, 100, &lists[0])), 0)
+}
+
+func TestTheMemoryOfOneLargeDrawingIsGivenBack(t *testing.T) {
+	held := func() int {
+		var m runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&m)
+		return int(m.HeapAlloc)
+	}
+	var l render.List
+	var r render.Renderer
+	frame := func(circles int) {
+		l.Reset()
+		l.For(nil, circles, 1000, func(l *render.List, c stage.Chunk) {
+			for range c.Hi - c.Lo {
+				l.Circle(v(1, 1), 0.5, white)
+			}
+		})
+		must(r.Draw(nil, scene(2, 2, &l)))
+	}
+	frame(1)
+	before := held()
+	frame(20_000)
+	burst := held() - before
+	for range 1100 {
+		frame(1)
+	}
+	if kept := held() - before; kept > burst/10 {
+		t.Errorf("%d of %d bytes are still held", kept, burst)
+	}
+	frame(1)
 }

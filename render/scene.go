@@ -28,8 +28,12 @@ type Scene struct {
 	Lists []*List
 }
 
-// Project does the part of drawing that a GPU and the CPU share. It is there for render/window.
-func (s *Scene) Project(p stage.Parallel, into *raster.Frame) error {
+func init() {
+	raster.ProjectScene = func(scene any, into *raster.Frame) error { return scene.(*Scene).project(nil, into) }
+}
+
+// project does the part of drawing that a GPU and the CPU share.
+func (s *Scene) project(p stage.Parallel, into *raster.Frame) error {
 	if err := checkSize("a picture", s.Width, s.Height); err != nil {
 		return err
 	}

@@ -32,7 +32,7 @@ func NewSprite(img image.Image, sampling Sampling) (*Sprite, error) {
 	rgba := image.NewRGBA(image.Rectangle{Max: size})
 	draw.Draw(rgba, rgba.Rect, img, img.Bounds().Min, draw.Src)
 	t := command.NewTexture(appendTexels(nil, rgba), size.X, size.Y)
-	return &Sprite{command.Picture{Texture: t, Region: rgba.Rect, Nearest: sampling == Nearest}}, nil
+	return &Sprite{command.Picture{Texture: t, Nearest: sampling == Nearest}.Part(rgba.Rect)}, nil
 }
 
 // appendTexels appends the Pix of a texture that shows img.
@@ -62,9 +62,7 @@ func (s *Sprite) Sub(r image.Rectangle) (*Sprite, error) {
 	if r.Empty() || !r.In(whole.Sub(whole.Min)) {
 		return nil, fmt.Errorf("render: %v is not a part of a sprite of %d by %d texels; give a rectangle inside it", r, whole.Dx(), whole.Dy())
 	}
-	part := *s
-	part.picture.Region = r.Add(whole.Min)
-	return &part, nil
+	return &Sprite{s.picture.Part(r.Add(whole.Min))}, nil
 }
 
 // Grid cuts an atlas into equal cells, and returns them row by row.
@@ -76,8 +74,7 @@ func (s *Sprite) Grid(columns, rows int) ([]*Sprite, error) {
 	cell := image.Rect(0, 0, size.X/columns, size.Y/rows).Add(s.picture.Region.Min)
 	cells := make([]*Sprite, columns*rows)
 	for i := range cells {
-		cells[i] = new(*s)
-		cells[i].picture.Region = cell.Add(image.Pt(i%columns*cell.Dx(), i/columns*cell.Dy()))
+		cells[i] = &Sprite{s.picture.Part(cell.Add(image.Pt(i%columns*cell.Dx(), i/columns*cell.Dy())))}
 	}
 	return cells, nil
 }

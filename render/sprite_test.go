@@ -97,3 +97,26 @@ func TestBadSpritesAreRefused(t *testing.T) {
 		t.Errorf("a part of a part has size %v", got.Size())
 	}
 }
+
+func TestClearMarginsAreSkippedAndNothingElse(t *testing.T) {
+	r := seeded(5)
+	for i := range 300 {
+		// The second sprite has no clear texel to skip, but looks the same.
+		clearRim, faintRim := image.NewNRGBA(image.Rect(0, 0, 11, 8)), image.NewNRGBA(image.Rect(0, 0, 11, 8))
+		for alpha := 3; alpha < len(faintRim.Pix); alpha += 4 {
+			faintRim.Pix[alpha] = 1
+		}
+		for range i % 5 {
+			x, y := r.IntN(11), r.IntN(8)
+			clearRim.SetNRGBA(x, y, render.White)
+			faintRim.SetNRGBA(x, y, render.White)
+		}
+		at, size := geom.At(r.point(60, 60), r.between(0, 7)*float32(i%3)), v(r.between(-70, 70), r.between(-70, 70))
+		paint := func(img image.Image) *image.RGBA {
+			return picture(60, 60, func(l *render.List) {
+				l.Sprite(must(render.NewSprite(img, render.Sampling(i%2))), at, size, render.White)
+			})
+		}
+		wantClose(t, fmt.Sprint("sprite ", i), paint(clearRim), paint(faintRim), 2)
+	}
+}

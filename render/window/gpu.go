@@ -70,7 +70,7 @@ func newGPU() (*gpu, error) {
 }
 
 func (g *gpu) draw(target *ebiten.Image, s *render.Scene) error {
-	if err := s.Project(nil, &g.frame); err != nil {
+	if err := raster.ProjectScene(s, &g.frame); err != nil {
 		return err
 	}
 	g.target = target

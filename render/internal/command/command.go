@@ -78,6 +78,17 @@ func (b *Buffer) Reset() {
 	*b = Buffer{b.Commands[:0], b.Runs[:0], b.Points[:0], b.Sprites[:0], b.Texts[:0], b.Glyphs[:0], b.Images[:0], b.Texels[:0]}
 }
 
+// Memory measures b.
+func (b *Buffer) Memory() (m Memory) {
+	Count(&m, b.Commands)
+	Count(&m, b.Runs)
+	Count(&m, b.Points)
+	Count(&m, b.Sprites)
+	Count(&m, b.Glyphs)
+	Count(&m, b.Texels)
+	return m
+}
+
 // State returns the state that the next command will have.
 func (b *Buffer) State() State {
 	if len(b.Runs) == 0 {

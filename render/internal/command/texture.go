@@ -52,6 +52,17 @@ type Picture struct {
 	Region  image.Rectangle
 	Pivot   geom.Vec // from the middle, as a fraction of the region
 	Nearest bool
+	Ink     Ink
+}
+
+// Part returns p with another region of its texture.
+func (p Picture) Part(region image.Rectangle) Picture {
+	bleed := float32(1)
+	if p.Nearest {
+		bleed = 0.5 + 1.0/128 // a kernel rounds its place in the texture
+	}
+	p.Region, p.Ink = region, inkOf(p.Texture, region, bleed)
+	return p
 }
 
 // storedPicture is a Picture in a journal.
@@ -60,12 +71,13 @@ type storedPicture struct {
 	Left, Top, Right, Bottom uint16
 	Pivot                    geom.Vec
 	Nearest                  bool
+	Ink                      Ink
 }
 
 // MarshalBinary names the texture, and leaves out its texels.
 func (p *Picture) MarshalBinary() ([]byte, error) {
 	lo, hi := p.Region.Min, p.Region.Max
-	stored := storedPicture{p.Texture.entry.Name, uint16(lo.X), uint16(lo.Y), uint16(hi.X), uint16(hi.Y), p.Pivot, p.Nearest}
+	stored := storedPicture{p.Texture.entry.Name, uint16(lo.X), uint16(lo.Y), uint16(hi.X), uint16(hi.Y), p.Pivot, p.Nearest, p.Ink}
 	return binary.Append(nil, binary.LittleEndian, &stored)
 }
 
@@ -81,6 +93,6 @@ func (p *Picture) UnmarshalBinary(data []byte) error {
 	if t == nil || region.Empty() || !region.In(image.Rect(0, 0, t.Width, t.Height)) {
 		return errNoTexture
 	}
-	*p = Picture{t, region, s.Pivot, s.Nearest}
+	*p = Picture{t, region, s.Pivot, s.Nearest, s.Ink}
 	return nil
 }

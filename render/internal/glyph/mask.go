@@ -17,12 +17,13 @@ import (
 const (
 	// MaxMaskSize is the largest text, in pixels to the em, that is drawn from masks.
 	MaxMaskSize = 64
+	// MaxMaskReach is the most Reach of a glyph that has masks.
+	MaxMaskReach = 4
 	// Phases is the number of horizontal positions within a pixel that have a mask of their own.
 	Phases = 4
 
 	sizeSteps   = 4 // sizes to a pixel, so that a zoom finds masks again
 	cacheBudget = 32 << 20
-	maxReach    = 4 // ems; a glyph that reaches further is drawn from its outline
 )
 
 // Mask is a glyph's coverage of the pixels in Bounds, which is relative to its origin.
@@ -61,14 +62,11 @@ func (f *Font) Strike(size float32) *Strike {
 	return cache.strikes.store(step, &Strike{float32(step) / sizeSteps, newTable[Mask](denseGlyphs * Phases), cache})
 }
 
-// Mask returns g moved right by phase/Phases of a pixel, or nil if g is too large for a mask.
+// Mask returns g moved right by phase/Phases of a pixel. Its Reach must be within MaxMaskReach.
 func (s *Strike) Mask(g *Glyph, phase int) *Mask {
 	key := uint64(g.id)*Phases + uint64(phase)
 	if m := s.masks.load(key); m != nil {
 		return m
-	}
-	if g.Reach > maxReach {
-		return nil
 	}
 	m := rasterise(g, s.size, float32(phase)/Phases)
 	s.cache.bytes.Add(int64(4 * len(m.Cover)))

@@ -27,6 +27,10 @@ func (t *table[V]) load(key uint64) *V {
 	if key < uint64(len(t.dense)) {
 		return t.dense[key].Load()
 	}
+	return t.loadSparse(key)
+}
+
+func (t *table[V]) loadSparse(key uint64) *V {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	return t.sparse[key]

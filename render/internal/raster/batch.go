@@ -2,17 +2,15 @@ package raster
 
 import (
 	"math"
-	"slices"
 
 	"github.com/framerail/framerail/render/internal/command"
-	"github.com/framerail/framerail/render/internal/glyph"
 	"github.com/framerail/framerail/stage/geom"
 )
 
 // batch is a stretch of the drawing order, projected and sorted into tiles.
 type batch struct {
 	prims    []prim
-	masks    []*glyph.Mask
+	stamps   []stamp
 	sprites  []sprite
 	copies   []copied
 	paths    []path
@@ -36,11 +34,23 @@ type batch struct {
 
 func (b *batch) reset() {
 	clear(b.prims) // takes their cache lines back from the cores that painted them, faster than appending would
-	clear(b.masks)
+	clear(b.stamps)
 	clear(b.sprites)
 	clear(b.copies)
-	b.prims, b.masks, b.sprites, b.paths = b.prims[:0], b.masks[:0], b.sprites[:0], b.paths[:0]
+	b.prims, b.stamps, b.sprites, b.paths = b.prims[:0], b.stamps[:0], b.sprites[:0], b.paths[:0]
 	b.copies, b.edges, b.segments, b.indexes = b.copies[:0], b.edges[:0], b.segments[:0], b.indexes[:0]
+	b.tiles.starts, b.tiles.items = b.tiles.starts[:0], b.tiles.items[:0]
+}
+
+// measure adds up the batch's memory.
+func (b *batch) measure(m *command.Memory) {
+	command.Count(m, b.prims)
+	command.Count(m, b.stamps)
+	command.Count(m, b.sprites)
+	command.Count(m, b.edges)
+	command.Count(m, b.segments)
+	command.Count(m, b.tiles.items)
+	command.Count(m, b.tiles.starts)
 }
 
 // enter takes on a run's state, and reports whether anything can be seen in it.
@@ -148,37 +158,4 @@ func (b *batch) bin(columns, rows int) {
 
 func (b *batch) binned(tile int) []int32 {
 	return b.tiles.items[b.tiles.starts[tile]:b.tiles.starts[tile+1]]
-}
-
-// buckets is a counting sort of items that each belong in a range of buckets:
-// reset, count each item, allot, then put each item. Bucket i is then
-// items[starts[i]:starts[i+1]].
-type buckets struct{ starts, items []int32 }
-
-func (s *buckets) reset(buckets int) {
-	s.starts = slices.Grow(s.starts[:0], buckets+2)[:buckets+2]
-	clear(s.starts)
-}
-
-func (s *buckets) count(first, last int) {
-	for i := first; i <= last; i++ {
-		s.starts[i+2]++
-	}
-}
-
-// allot leaves each bucket's start one place to the right, where put advances it to the next one's.
-func (s *buckets) allot() {
-	var total int32
-	for i, count := range s.starts {
-		total += count
-		s.starts[i] = total
-	}
-	s.items = slices.Grow(s.items[:0], int(total))[:total]
-}
-
-func (s *buckets) put(first, last, item int) {
-	for i := first; i <= last; i++ {
-		s.items[s.starts[i+1]] = int32(item)
-		s.starts[i+1]++
-	}
 }

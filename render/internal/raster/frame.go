@@ -18,6 +18,7 @@ import (
 	"sort"
 	"sync"
 
+	"github.com/framerail/framerail/internal/reuse"
 	"github.com/framerail/framerail/render/internal/command"
 	"github.com/framerail/framerail/render/internal/kernel"
 	"github.com/framerail/framerail/stage"
@@ -49,6 +50,7 @@ type Frame struct {
 	layers        buckets
 	batches       []*batch
 	target        *image.RGBA
+	usage         reuse.Usage
 
 	projectChunk, paintChunk func(stage.Chunk) // kept, so that a frame makes no closures
 
@@ -79,20 +81,40 @@ func (f *Frame) Project(p stage.Parallel, width, height int, world Projection) {
 	f.screen, f.world = rect{0, 0, int16(width), int16(height)}, world
 	f.columns, f.rows = ceilDiv(width, tileWidth), ceilDiv(height, tileHeight)
 
+	f.tidy()
 	commands := f.merge()
 	work := commands
 	for _, buf := range f.Buffers {
 		work += len(buf.Glyphs) + len(buf.Points)
 	}
 	grain := max(1, ceilDiv(commands, min(1+work/leastWork, maxBatches)))
-	f.batches = slices.Grow(f.batches[:0], maxBatches)[:ceilDiv(commands, grain)]
+	batches := ceilDiv(commands, grain)
+	for _, unused := range f.batches[min(batches, len(f.batches)):] {
+		unused.reset() // or it would keep its textures alive
+	}
+	f.batches = slices.Grow(f.batches[:0], maxBatches)[:batches]
 	stage.For(p, commands, grain, f.projectChunk)
+}
+
+// tidy gives back the memory that only a burst needed.
+func (f *Frame) tidy() {
+	var m command.Memory
+	command.Count(&m, f.runs)
+	for _, b := range f.batches[:cap(f.batches)] {
+		if b != nil {
+			b.measure(&m)
+		}
+	}
+	if m.Spare(&f.usage) {
+		f.runs, f.order, f.layers, f.batches = nil, nil, buckets{}, nil
+	}
 }
 
 func ceilDiv(n, d int) int { return (n + d - 1) / d }
 
 // merge orders the runs of all buffers, and counts their commands.
 func (f *Frame) merge() (commands int) {
+	clear(f.runs) // or they would keep old buffers alive
 	f.runs, f.order = f.runs[:0], f.order[:0]
 	add := func(buf *command.Buffer, state *command.State, lo, hi int) {
 		if lo < hi {

@@ -9,6 +9,10 @@ import (
 	"github.com/framerail/framerail/render/internal/kernel"
 )
 
+// ProjectScene projects a *render.Scene on one thread. Package render sets it as it is loaded,
+// so that render/window can reach a scene's buffers with no internal type in the public API.
+var ProjectScene func(scene any, into *Frame) error
+
 // Quad is a rectangle of pixels for a GPU to shade.
 type Quad struct {
 	Bounds   image.Rectangle
@@ -90,8 +94,12 @@ func (m *Mesh) prim(b *batch, p *prim) {
 	kind := BoxQuad
 	switch {
 	case p.extra == glyphExtra:
-		m.quad.Stencil = m.glyph(b.masks[p.ref]).Add(image.Pt(int(p.bounds.x0)-int(p.X), int(p.bounds.y0)-int(p.Y)))
-		m.emit(StencilQuad, p.bounds)
+		for _, s := range b.stampsOf(p) {
+			if part := s.bounds.intersect(p.bounds); !part.empty() {
+				m.quad.Stencil = m.glyph(s.mask).Add(image.Pt(int(part.x0-s.bounds.x0), int(part.y0-s.bounds.y0)))
+				m.emit(StencilQuad, part)
+			}
+		}
 		return
 	case p.extra == polygonExtra || p.extra == strokeExtra:
 		p.bounds.eachTile(func(part rect) { m.path(b, p, part) })

@@ -16,7 +16,7 @@ type edge struct {
 	sign        float32 // 1 if the polygon goes along it rightward, or -1
 }
 
-// path is the rest of a polygon or a stroke: a range of a batch's edges or segments.
+// path is the rest of a polygon, a stroke or some glyphs: a range of a batch's edges, segments or stamps.
 type path struct {
 	first, count int32
 	index        int32 // where its column index starts in the batch's indexes, or -1 if it has none
@@ -130,16 +130,15 @@ func (b *batch) addContour(points []geom.Vec, view *Projection) {
 	}
 	from := b.contour[len(b.contour)-1]
 	for _, to := range b.contour {
-		left, right, sign := from, to, float32(1)
-		if to.x < from.x {
-			left, right, sign = to, from, -1
-		}
+		// Which way an edge runs cannot be predicted, so this indexes where it might branch.
+		ends, back := [2]point{from, to}, math.Float64bits(to.x-from.x)>>63
+		left, right, sign := ends[back], ends[1-back], float32(1-2*int(back))
 		if x0, x1 := float32(left.x), float32(right.x); right.x > b.clip.left && left.x < b.clip.right {
 			var slope float64
 			if x1-x0 > leastWidth {
 				slope = (right.y - left.y) / (float64(x1) - float64(x0))
 			}
-			b.edges = append(b.edges, edge{x0, x1, left.y, slope, interval{lesser(from.y, to.y), greater(from.y, to.y)}, sign})
+			b.edges = append(b.edges, edge{x0, x1, left.y, slope, interval{min(from.y, to.y), max(from.y, to.y)}, sign})
 		}
 		from = to
 	}
@@ -179,8 +178,8 @@ func (b *batch) addPolygon(first int) {
 	x, y := interval{math.Inf(1), math.Inf(-1)}, interval{math.Inf(1), math.Inf(-1)}
 	for i := first; i < len(b.edges); i++ {
 		e := &b.edges[i]
-		x = interval{lesser(x.lo, float64(e.left)), greater(x.hi, float64(e.right))}
-		y = interval{lesser(y.lo, e.heights.lo), greater(y.hi, e.heights.hi)}
+		x = interval{min(x.lo, float64(e.left)), max(x.hi, float64(e.right))}
+		y = interval{min(y.lo, e.heights.lo), max(y.hi, e.heights.hi)}
 	}
 	bounds := b.clip.touched(x.lo, y.lo, x.hi, y.hi)
 	if bounds.empty() {
@@ -197,5 +196,5 @@ func (e *edge) at(x float32) float64 { return e.y + (float64(x)-float64(e.left))
 // across returns the heights that e takes between two values of x.
 func (e *edge) across(left, right float32) interval {
 	a, b := e.at(left), e.at(right)
-	return interval{lesser(a, b), greater(a, b)}
+	return interval{min(a, b), max(a, b)} // which is the lesser cannot be predicted
 }

@@ -62,7 +62,7 @@ func (b *batch) sprite(c *command.Command, picture *command.Picture) {
 		p.op = kernel.Nearest
 	}
 	upright := math.Abs(s.axis.x*s.axis.y) < 1e-6
-	if upright && !b.sharpen(p, &s) {
+	if upright && !b.sharpen(p, &s) || picture.Ink.Tight && !b.trim(p, &whole, &picture.Ink, scale) {
 		b.prims = b.prims[:len(b.prims)-1]
 		return
 	}
@@ -85,6 +85,19 @@ func (b *batch) sharpen(p *prim, s *slab) bool {
 	snap := func(x float64) float64 { return math.Floor(x + bias) }
 	p.bounds = b.clip.touched(snap(lesser(from.x, to.x)), snap(lesser(from.y, to.y)), snap(greater(from.x, to.x)), snap(greater(from.y, to.y)))
 	p.ReachU, p.ReachV = p.ReachU+1, p.ReachV+1
+	return !p.bounds.empty()
+}
+
+// trim leaves out the rows and columns in which p shows only clear texels. It reports whether any are left.
+func (b *batch) trim(p *prim, whole *slab, ink *command.Ink, texelsPerPixel point) bool {
+	if whole.u.half()+whole.v.half() > giantRadius { // its centre may have been rounded by many pixels
+		return true
+	}
+	const margin = 0.25 // with the half pixel that touched adds, as far as a soft edge reaches
+	centre, u, v := whole.centre(), whole.axis.scale(1/texelsPerPixel.x), whole.axis.scale(1/texelsPerPixel.y)
+	left, right := ink.Along(u.x, -v.y)
+	top, bottom := ink.Along(u.y, v.x)
+	p.bounds = p.bounds.intersect(b.clip.touched(centre.x+left-margin, centre.y+top-margin, centre.x+right+margin, centre.y+bottom+margin))
 	return !p.bounds.empty()
 }
 
