@@ -58,8 +58,9 @@ func (p *Pipeline) lead(ctx context.Context, result chan<- error) {
 		}
 		result <- err
 	}()
-	// A post wakes a goroutine sooner than it wakes a locked thread.
-	if p.config.Pace != OnEvent || p.config.Pin == PinAlways {
+	// A post or a unit's reply wakes a goroutine sooner than it wakes a locked thread.
+	woken := p.config.Pace == OnEvent || p.config.Pace == Free && p.plan.waits
+	if !woken || p.config.Pin == PinAlways {
 		defer p.pool.Seat()()
 	}
 	pace := newPacing(p)

@@ -32,6 +32,7 @@ type Options struct {
 	// FirstHalfOf names a stage whose dependencies this one takes over. It runs as
 	// soon as they allow, ahead of any other, and that stage runs after it.
 	FirstHalfOf string
+	Waits       bool // its Tick sleeps until another goroutine wakes it
 
 	Backlog   Backlog
 	Limit     int

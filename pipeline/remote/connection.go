@@ -54,19 +54,24 @@ type hooks struct {
 	closed      func(error) // the library has given up, as it does when a login fails twice
 }
 
-func dial(e Endpoint, log *slog.Logger, on hooks) (*connection, error) {
+func dial(e Endpoint, eager bool, log *slog.Logger, on hooks) (*connection, error) {
 	login, err := e.options()
 	if err != nil {
 		return nil, err
 	}
-	c := &connection{wake: make(chan struct{}, 1), written: make(chan struct{})}
+	// The library writes when this much waits, and otherwise on a goroutine of its
+	// own, which lets a run of small messages share one write.
+	buffered := pieceSize / 2
+	if eager {
+		buffered = 1
+	}
+	c := &connection{eager: eager, wake: make(chan struct{}, 1), written: make(chan struct{})}
 	c.Conn, err = nats.Connect(e.addresses(), slices.Concat([]nats.Option{
 		nats.Name(e.Name), nats.NoEcho(), nats.NoCallbacksAfterClientClose(), nats.SkipSubjectValidation(),
 		nats.MaxReconnects(-1), nats.ReconnectWait(100 * time.Millisecond), nats.ReconnectJitter(50*time.Millisecond, 100*time.Millisecond),
 		nats.ReconnectBufSize(-1), nats.Timeout(5 * time.Second),
 		nats.PingInterval(2 * time.Second), nats.FlusherTimeout(5 * time.Second), nats.ReconnectOnFlusherError(),
-		// The writer goroutine takes the place of the library's flusher, and of its wake-up.
-		nats.WriteBufferSize(1),
+		nats.WriteBufferSize(buffered),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 			if on.forbidden != nil && errors.Is(err, nats.ErrPermissionViolation) {
 				on.forbidden(e.explain(err))

@@ -36,7 +36,7 @@ type Occupancy struct {
 
 // Find returns, by name, the servers that answer within the given time. Any credentials will do.
 func Find(ctx context.Context, at Endpoint, wait time.Duration) ([]About, error) {
-	conn, err := dial(at, slog.Default(), hooks{})
+	conn, err := dial(at, false, slog.Default(), hooks{})
 	if err != nil {
 		return nil, err
 	}

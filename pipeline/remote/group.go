@@ -25,6 +25,7 @@ type group struct {
 	seats         int
 	keep          int // batches, for repairs
 	json          bool
+	spare         wire.Spare
 
 	mu        sync.Mutex
 	sessions  map[string]*session // by name
@@ -153,6 +154,7 @@ func (g *group) sweep() {
 	}
 	g.ticks.forget(taken)
 	g.ticks.trim()
+	g.spare.Trim()
 	if cap(g.scratch) > pieceSize {
 		g.scratch = nil
 	}

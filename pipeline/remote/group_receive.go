@@ -26,10 +26,12 @@ const (
 
 func (g *group) receive(msg *nats.Msg) {
 	name, data := msg.Subject[len("framerail.")+len(g.server.config.Name)+len(".up."):], msg.Data
+	var joined []byte
 	if wire.IsPiece(data) {
-		if data = g.assemble(name, data); data == nil {
+		if joined = g.assemble(name, data); joined == nil {
 			return
 		}
+		data = joined
 	}
 	if !wire.IsBinary(data) {
 		g.receiveJSON(name, data)
@@ -39,7 +41,7 @@ func (g *group) receive(msg *nats.Msg) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if s := g.session(name, header.Session); s != nil && s.due(header.Seq) {
-		s.take(header.Frame, body, len(data), err)
+		s.take(header.Frame, message{body, joined}, len(data), err)
 	}
 }
 
@@ -52,11 +54,11 @@ func (g *group) assemble(name string, piece []byte) []byte {
 		return nil
 	}
 	s.silence = 0 // on a slow link, its pings wait behind the pieces
-	message, err := s.pieces.Add(piece, g.limits.BatchBytes)
+	joined, err := s.pieces.Add(piece, g.limits.BatchBytes, &g.spare)
 	if err != nil {
 		s.refuse(0, err)
 	}
-	return message
+	return joined
 }
 
 func (g *group) receiveJSON(name string, data []byte) {

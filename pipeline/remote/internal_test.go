@@ -123,14 +123,14 @@ func FuzzPieces(f *testing.F) {
 		var joined []byte
 		for from, step := 0, int(size)+1; from < len(message); from += step {
 			piece := wire.AppendPiece(nil, 1, message, from, min(from+step, len(message)))
-			joined, _ = whole.Add(piece, len(message))
+			joined, _ = whole.Add(piece, len(message), new(wire.Spare))
 			if from/step == int(lost) {
 				piece = stray
 			}
 			if !wire.IsPiece(piece) {
 				continue
 			}
-			got, _ := damaged.Add(piece, len(message))
+			got, _ := damaged.Add(piece, len(message), new(wire.Spare))
 			if len(got) > len(message) || got != nil && !wire.IsPiece(stray) && from/step >= int(lost) {
 				t.Fatalf("got %q with piece %d lost", got, lost)
 			}

@@ -148,7 +148,6 @@ func (l *link) gather() {
 			}
 		}
 	}
-	clear(l.taken)
 }
 
 // publish is a stage because only a stage can publish snapshots, stop the run or fail it.
@@ -157,6 +156,7 @@ func (l *link) publish(f *stage.Frame) error {
 		l.damage = cmp.Or(l.damage, in.deliver(section, 0, ""))
 	}
 	clear(l.snapshots)
+	l.peer.recycle(l.taken)
 	if l.damage != nil {
 		return fmt.Errorf("remote: in a batch from the server, %w", l.damage)
 	}

@@ -42,6 +42,7 @@ type peer struct {
 	changed          chan struct{}
 	task             errgroup.Group
 	stop             context.CancelFunc
+	spare            wire.Spare
 
 	mu       sync.Mutex
 	greeting wire.Message  // the probe or the hello, with the session's number
@@ -67,7 +68,7 @@ type peer struct {
 // delivery is a batch, or else a status.
 type delivery struct {
 	wire.Header
-	body   wire.Body
+	message
 	topics ports
 	status Status
 }
@@ -106,7 +107,6 @@ func (p *peer) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	conn.eager = p.role == wire.Units
 	for _, subject := range []string{wire.ToSubject(p.server, p.role, p.id), wire.TickSubject(p.server, p.role)} {
 		_, subscribeErr := conn.ChanSubscribe(subject, p.messages)
 		err = cmp.Or(err, subscribeErr)
@@ -124,7 +124,7 @@ func (p *peer) connect(ctx context.Context) error {
 // awaitBroker dials until a broker is there. It may be inside a server that has yet to start.
 func (p *peer) awaitBroker(ctx context.Context, h hooks) (*connection, error) {
 	for start, first := time.Now(), true; ; first = false {
-		conn, err := dial(p.at, p.log, h)
+		conn, err := dial(p.at, p.role == wire.Units, p.log, h)
 		if !errors.Is(err, nats.ErrNoServers) {
 			return conn, err
 		}
@@ -203,7 +203,7 @@ func (p *peer) listen(ctx context.Context, reconnected <-chan struct{}, failed <
 			p.end(failure)
 		case p.greeting.Kind == "":
 		case msg != nil:
-			p.receive(msg.Data)
+			p.receiveAll(msg)
 		default:
 			p.beat(elapsed)
 		}
@@ -228,6 +228,7 @@ func (p *peer) timeout() time.Duration { return time.Duration(p.welcome.Timeout)
 func (p *peer) beat(elapsed time.Duration) {
 	p.silence += elapsed
 	p.sent.trim()
+	p.spare.Trim()
 	switch {
 	case p.silence > p.at.Patience && p.inbound == nil:
 		p.end(fmt.Errorf("remote: %w: %q had no answer at %s for %v; framerail find lists the servers there, with their roles and units", ErrNoServer, p.at.Name, p.at.URL, p.at.Patience))
@@ -283,6 +284,14 @@ func (p *peer) take(dst []delivery, one bool) (_ []delivery, ended error) {
 		ended = p.ended
 	}
 	return dst, ended
+}
+
+// recycle lets go of deliveries that have been read.
+func (p *peer) recycle(taken []delivery) {
+	for i := range taken {
+		p.spare.Put(taken[i].joined)
+	}
+	clear(taken)
 }
 
 func (d *delivery) isTick() bool { return d.status.Change == "" && d.Stream == wire.Ticks }

@@ -7,20 +7,32 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/pipeline/remote/internal/wire"
 )
 
+// receiveAll takes a message and those that wait behind it, for one wake-up of the reader.
+func (p *peer) receiveAll(first *nats.Msg) {
+	p.receive(first.Data)
+	for waiting := len(p.messages); waiting > 0 && p.ended == nil; waiting-- {
+		p.receive((<-p.messages).Data)
+	}
+}
+
 func (p *peer) receive(data []byte) {
+	var joined []byte
 	if wire.IsPiece(data) {
-		p.silence = 0                                            // on a slow link, the pongs wait behind the pieces
-		if data, _ = p.pieces.Add(data, MaxBatch); data == nil { // no server sends more
+		p.silence = 0                                                          // on a slow link, the pongs wait behind the pieces
+		if joined, _ = p.pieces.Add(data, MaxBatch, &p.spare); joined == nil { // no server sends more
 			return
 		}
+		data = joined
 	}
 	if wire.IsBinary(data) {
 		if header, body, err := wire.Parse(data); err == nil && p.joined() {
-			p.receiveBatch(header, body)
+			p.receiveBatch(header, message{body, joined})
 		}
 		return
 	}
@@ -92,7 +104,7 @@ func (p *peer) reportUnsent() {
 	}
 }
 
-func (p *peer) receiveBatch(h wire.Header, body wire.Body) {
+func (p *peer) receiveBatch(h wire.Header, m message) {
 	if h.Stream == wire.Up || h.Session != [...]uint64{p.welcome.Run, p.greeting.Session}[h.Stream] || p.full() {
 		return
 	}
@@ -102,13 +114,13 @@ func (p *peer) receiveBatch(h wire.Header, body wire.Body) {
 		}
 		return
 	}
-	if _, err := p.inbound.count(body); err != nil {
+	if _, err := p.inbound.count(m.body); err != nil {
 		p.end(fmt.Errorf("remote: batch %d from server %q is damaged: %w", h.Seq, p.server, err))
 		return
 	}
 	p.taken[h.Stream]++
 	p.silence = 0
-	p.queue, p.queueBytes = append(p.queue, delivery{Header: h, body: body, topics: p.inbound}), p.queueBytes+len(body)
+	p.queue, p.queueBytes = append(p.queue, delivery{Header: h, message: m, topics: p.inbound}), p.queueBytes+len(m.body)
 }
 
 func (p *peer) askForRepair() {

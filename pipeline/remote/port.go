@@ -11,6 +11,12 @@ import (
 	"github.com/framerail/framerail/pipeline/remote/internal/wire"
 )
 
+// message is a batch that has arrived.
+type message struct {
+	body   wire.Body
+	joined []byte // all of it, if it came in pieces, to be used again
+}
+
 // port is a topic as one process sends or receives it.
 type port struct {
 	Topic

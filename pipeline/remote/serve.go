@@ -155,7 +155,7 @@ func (u *unit) loop(ctx context.Context) error {
 				return err
 			}
 			clear(ticks)
-			clear(taken)
+			u.peer.recycle(taken)
 		}
 		if ended != nil {
 			return ended

@@ -58,7 +58,7 @@ func (s *Server) listen() (err error) {
 			return err
 		}
 	}
-	if s.conn, err = dial(at, s.log, hooks{closed: s.fail}); err != nil {
+	if s.conn, err = dial(at, false, s.log, hooks{closed: s.fail}); err != nil {
 		return err
 	}
 	for _, g := range s.groups {

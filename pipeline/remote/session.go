@@ -39,7 +39,7 @@ func (s *session) handle(m *wire.Message, size int) {
 	case m.Kind == wire.Batch:
 		if s.due(m.Seq) {
 			body, err := wire.FromJSON(m, g.writes, g.limits.BatchBytes)
-			s.take(m.Frame, body, size, err)
+			s.take(m.Frame, message{body: body}, size, err)
 		}
 	case m.Kind == wire.Bye:
 		g.end(s, Left, "")
@@ -91,17 +91,17 @@ func (s *session) due(seq uint64) bool {
 }
 
 // take accepts or refuses the next batch. Either way it is never taken again.
-func (s *session) take(frame uint64, body wire.Body, size int, err error) {
+func (s *session) take(frame uint64, m message, size int, err error) {
 	g := s.group
 	s.accepted++
 	if err == nil {
-		err = s.vet(body, size)
+		err = s.vet(m.body, size)
 	}
 	if g.unit != nil {
-		err = g.unit.answer(s, frame, body, err)
-	} else if err == nil && len(body) > 0 {
-		s.queued.Add(int64(len(body)))
-		g.server.arrive(arrival{from: s, body: body})
+		err = g.unit.answer(s, frame, m, err)
+	} else if err == nil && len(m.body) > 0 {
+		s.queued.Add(int64(len(m.body)))
+		g.server.arrive(arrival{from: s, body: m.body})
 	}
 	if err != nil {
 		s.refuse(s.accepted, err)

@@ -11,14 +11,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
-	"go.uber.org/atomic"
-
-	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/internal/core"
-	"github.com/framerail/framerail/internal/park"
-	"github.com/framerail/framerail/pipeline/remote/internal/wire"
 	"github.com/framerail/framerail/stage"
 )
 
@@ -30,7 +24,7 @@ type standIn struct {
 	options   core.Options
 	ownTimers []core.TopicKey
 	digests   *stage.Writer[From[Digest]]
-	parker    *park.Parker
+	waiter    *waiter
 
 	// These belong to the frame.
 	prompt  bool  // this frame's tick went to a synchronous unit that owed nothing before it
@@ -39,15 +33,14 @@ type standIn struct {
 	outcome outcome
 	landing []answer
 
-	sent, answered uint64      // frames, plus one
-	owing          atomic.Bool // those two differ; a waiting frame reads it without the lock
-	awaited        bool        // a frame in progress will take the next answer, so it needs no frame of its own
+	sent, answered uint64 // frames, plus one
+	awaited        bool   // a frame in progress will take the next answer, so it needs no frame of its own
 	answers        []answer
 }
 
 type answer struct {
 	frame uint64
-	body  wire.Body
+	message
 }
 
 // send sends the tick, unless the unit's stage is disabled.
@@ -64,7 +57,7 @@ func (p *standIn) send(f *stage.Frame) error {
 	}
 	p.prompt, p.sent = p.answered == p.sent && !p.options.Async, f.Number+1
 	p.awaited = p.prompt
-	p.owing.Store(true)
+	p.waiter.expect()
 	return nil
 }
 
@@ -92,41 +85,30 @@ func (p *standIn) call(f *stage.Frame) error {
 	return p.collect(f)
 }
 
-func (p *standIn) settled() bool { return !p.owing.Load() }
-
 func (p *standIn) await(f *stage.Frame) {
-	const glance = 50 * time.Millisecond // between looks at the context
 	server := p.group.server
-	for deadline := server.frameStart + p.Deadline; !p.settled(); {
-		now := clock.Now()
-		if f.Context().Err() != nil {
-			return
-		}
-		if now >= deadline {
-			p.late = true
-			server.report(Status{Peer: p.group.name(), Change: Late, Detail: fmt.Sprintf("frame %d went on without it after %v", f.Number, p.Deadline)})
-			return
-		}
-		p.parker.ParkGoroutine(min(deadline, now+glance), p.settled)
-	}
-	if p.late {
+	switch prompt := p.waiter.wait(server.frameStart + p.Deadline); {
+	case !prompt:
+		p.late = true
+		server.report(Status{Peer: p.group.name(), Change: Late, Detail: fmt.Sprintf("frame %d went on without it after %v", f.Number, p.Deadline)})
+	case p.late:
 		p.late = false
 		server.report(Status{Peer: p.group.name(), Change: CaughtUp})
 	}
 }
 
 // answer takes the unit's reply to a frame. One that vetting refused still settles the frame, with nothing.
-func (p *standIn) answer(s *session, frame uint64, body wire.Body, refusal error) error {
+func (p *standIn) answer(s *session, frame uint64, m message, refusal error) error {
 	if frame < p.answered || frame >= p.sent {
 		return fmt.Errorf("it answered frame %d, for which no answer was owed", frame)
 	}
-	for section := range body.Sections {
+	for section := range m.body.Sections {
 		if section.Topic == len(p.group.up)-1 && section.Count != 1 {
 			refusal = errors.New("its Tick has more outcomes than one")
 		}
 	}
-	if refusal == nil && len(body) > 0 {
-		p.answers = append(p.answers, answer{frame, body})
+	if refusal == nil && len(m.body) > 0 {
+		p.answers = append(p.answers, answer{frame, m})
 		if !p.awaited {
 			p.group.server.wantFrame()
 		}
@@ -141,8 +123,7 @@ func (p *standIn) answer(s *session, frame uint64, body wire.Body, refusal error
 
 func (p *standIn) settle() {
 	p.answered = p.sent
-	p.owing.Store(false)
-	p.parker.Unpark()
+	p.waiter.release()
 }
 
 // left writes off what the unit owed, and describes that.
@@ -164,6 +145,9 @@ func (p *standIn) land(f *stage.Frame) error {
 	g.mu.Unlock()
 	landed := 0
 	defer func() {
+		for _, a := range p.landing[:landed] {
+			g.spare.Put(a.joined)
+		}
 		if p.landing = slices.Delete(p.landing, 0, landed); len(p.landing) > 0 {
 			g.server.wantFrame()
 		}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/framerail/framerail/internal/adapt"
 	"github.com/framerail/framerail/internal/core"
-	"github.com/framerail/framerail/internal/park"
 	"github.com/framerail/framerail/pipeline/remote/internal/wire"
 	"github.com/framerail/framerail/stage"
 )
@@ -48,7 +47,7 @@ var backlogNames = map[core.Backlog]string{core.Conserve: "conserve", core.Drop:
 //
 // To learn its topics, Add initialises s and closes it again. It never ticks here.
 func (s *Server) Add(name string, st stage.Stage, unit Unit, opts ...stage.Option) {
-	p := &standIn{Unit: unit, parker: park.NewParker()}
+	p := &standIn{Unit: unit, waiter: newWaiter()}
 	p.group = &group{server: s, role: wire.Units, id: name, unit: p, seats: 1}
 	if err := p.survey(st, opts); err != nil {
 		s.refuse(fmt.Sprintf("unit %q", name), err)
@@ -72,7 +71,7 @@ func (s *Server) Add(name string, st stage.Stage, unit Unit, opts ...stage.Optio
 
 // addLanding adds the stage that bears the unit's name, and emits its results.
 func (p *standIn) addLanding(name string, tick stage.Func, o core.Options) {
-	o.External, o.Main, o.Limit, o.Uses, o.Mutates = true, false, 0, nil, nil
+	o.External, o.Waits, o.Main, o.Limit, o.Uses, o.Mutates = true, !p.options.Async, false, 0, nil, nil
 	p.group.server.pipeline.Add(name, stage.New(func(setup *stage.Setup) stage.Func {
 		if p.options.Inline {
 			p.group.declareReads(setup)
@@ -171,6 +170,7 @@ func (s *Server) checkTimers() error {
 func (p *standIn) declareWrites(setup *stage.Setup) {
 	up := p.group.up
 	p.stage = declaring(setup)
+	setup.Cleanup(p.waiter.endWith(setup.Context()))
 	for _, out := range up[:len(up)-1] {
 		out.sink = out.server.WriteIn(declaring(setup))
 	}

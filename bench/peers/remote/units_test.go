@@ -16,7 +16,10 @@ import (
 	"github.com/framerail/framerail/stage"
 )
 
-const patience = 10 * time.Second
+const (
+	patience  = 10 * time.Second
+	eventSize = 32
+)
 
 type (
 	event struct{ Value, A, B, C uint64 }
@@ -45,7 +48,10 @@ func runUnit(ctx context.Context, args []string) error {
 func runResponder(ctx context.Context, args []string) error {
 	sum, reply := uint64(0), make([]byte, 8)
 	return respond(ctx, args[0], func(m *nats.Msg) {
-		if sum += binary.LittleEndian.Uint64(m.Data); m.Reply != "" {
+		for data := m.Data; len(data) > 0; data = data[eventSize:] {
+			sum += binary.LittleEndian.Uint64(data)
+		}
+		if m.Reply != "" {
 			binary.LittleEndian.PutUint64(reply, sum)
 			_ = m.Respond(reply) // the asker would time out
 		}
@@ -54,8 +60,8 @@ func runResponder(ctx context.Context, args []string) error {
 
 // ticks sends b.N events to a unit in another process, so many to a tick, and
 // checks the sum that comes back. The broker is in this process unless url is given.
-func ticks(b *testing.B, url string, perTick int, drive func(*pipeline.Pipeline) error, mode ...stage.Option) {
-	p := pipeline.New(pipeline.Config{Pace: pipeline.Free, Logger: quiet})
+func ticks(b *testing.B, url string, perTick int, drive func(*pipeline.Pipeline) error, pin pipeline.Pin) {
+	p := pipeline.New(pipeline.Config{Pace: pipeline.Free, Pin: pin, Logger: quiet})
 	server := remote.NewServer(p, remote.Config{Endpoint: at(url, "game")})
 	left, batch := b.N, make([]event, perTick)
 	for i := range batch {
@@ -70,7 +76,7 @@ func ticks(b *testing.B, url string, perTick int, drive func(*pipeline.Pipeline)
 			return nil
 		}
 	}))
-	server.Add("adder", adder(), remote.Unit{Deadline: patience}, append(mode, stage.After("source"))...)
+	server.Add("adder", adder(), remote.Unit{Deadline: patience}, stage.After("source"))
 	p.Add("check", stage.New(func(s *stage.Setup) stage.Func {
 		in := stage.Read[total](s)
 		return func(f *stage.Frame) error {
@@ -107,7 +113,7 @@ func step(p *pipeline.Pipeline) error {
 func messages(b *testing.B, url string, window int) {
 	conn, url := connect(b, url)
 	start(b, "responder", url)()
-	data := make([]byte, 32)
+	data := make([]byte, eventSize)
 	data[0] = 1
 	b.ResetTimer()
 	for sent := 1; sent <= b.N; sent++ {
@@ -116,6 +122,25 @@ func messages(b *testing.B, url string, window int) {
 				b.Fatal(err)
 			}
 		} else if reply, err := conn.Request("e", data, patience); err != nil || binary.LittleEndian.Uint64(reply.Data) != uint64(sent) {
+			b.Fatalf("got %v and %v after %d events", reply, err, sent)
+		}
+	}
+	b.StopTimer()
+}
+
+// batches sends a tick's events as one request. Nothing that waits for each tick over NATS can do less.
+func batches(b *testing.B, perTick int) {
+	conn, url := connect(b, "")
+	start(b, "responder", url)()
+	data := make([]byte, perTick*eventSize)
+	for i := range perTick {
+		data[i*eventSize] = 1
+	}
+	b.ResetTimer()
+	for sent := 0; sent < b.N; {
+		n := min(b.N-sent, perTick)
+		sent += n
+		if reply, err := conn.Request("e", data[:n*eventSize], patience); err != nil || binary.LittleEndian.Uint64(reply.Data) != uint64(sent) {
 			b.Fatalf("got %v and %v after %d events", reply, err, sent)
 		}
 	}
@@ -131,8 +156,10 @@ func BenchmarkRemoteRoundTrip(b *testing.B) {
 			}
 			return start(b, "broker")()
 		}
-		b.Run(where+"/framerail", func(b *testing.B) { ticks(b, url(b), 1, run) })
-		b.Run(where+"/framerail-step", func(b *testing.B) { ticks(b, url(b), 1, step) })
+		b.Run(where+"/framerail", func(b *testing.B) { ticks(b, url(b), 1, run, pipeline.PinAuto) })
+		// Thread 0 is locked to an OS thread here, as it is in a paced run.
+		b.Run(where+"/framerail-pinned", func(b *testing.B) { ticks(b, url(b), 1, run, pipeline.PinAlways) })
+		b.Run(where+"/framerail-step", func(b *testing.B) { ticks(b, url(b), 1, step, pipeline.PinAuto) })
 		b.Run(where+"/nats", func(b *testing.B) { messages(b, url(b), 1) })
 	}
 }
@@ -173,11 +200,12 @@ func stream(b *testing.B, perTick int) {
 }
 
 // BenchmarkRemoteThroughput is the time for one event of 32 bytes. Both framerail
-// and nats stream; framerail-sync also waits for a reply to every tick.
+// and nats stream; framerail-sync and nats-batch also wait for a reply to every tick.
 func BenchmarkRemoteThroughput(b *testing.B) {
 	for _, perTick := range []int{100, 1000, 10_000} {
 		b.Run(fmt.Sprint(perTick, "-a-tick/framerail"), func(b *testing.B) { stream(b, perTick) })
-		b.Run(fmt.Sprint(perTick, "-a-tick/framerail-sync"), func(b *testing.B) { ticks(b, "", perTick, run) })
+		b.Run(fmt.Sprint(perTick, "-a-tick/framerail-sync"), func(b *testing.B) { ticks(b, "", perTick, run, pipeline.PinAuto) })
 		b.Run(fmt.Sprint(perTick, "-a-tick/nats"), func(b *testing.B) { messages(b, "", inFlight) })
+		b.Run(fmt.Sprint(perTick, "-a-tick/nats-batch"), func(b *testing.B) { batches(b, perTick) })
 	}
 }

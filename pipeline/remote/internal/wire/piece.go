@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"sync"
 )
 
 const (
@@ -32,9 +33,10 @@ type Assembler struct {
 	joined []byte
 }
 
-// Add takes what IsPiece accepts, and returns the message if this piece ends it.
-// The error is for the first piece of a message over limit bytes.
-func (a *Assembler) Add(piece []byte, limit int) (message []byte, err error) {
+// Add takes what IsPiece accepts, and returns the message if this piece ends it. That
+// may go to spare once it has been read. The error is for the first piece
+// of a message over limit bytes.
+func (a *Assembler) Add(piece []byte, limit int, spare *Spare) (message []byte, err error) {
 	id, size := binary.LittleEndian.Uint64(piece[1:]), int64(binary.LittleEndian.Uint32(piece[9:]))
 	from, data := int64(binary.LittleEndian.Uint32(piece[13:])), piece[PieceHeaderSize:]
 	if from == 0 {
@@ -42,7 +44,7 @@ func (a *Assembler) Add(piece []byte, limit int) (message []byte, err error) {
 			*a = Assembler{}
 			return nil, fmt.Errorf("its message of %d bytes is over the limit of %d", size, limit)
 		}
-		*a = Assembler{id: id, size: int(size)}
+		*a = Assembler{id: id, size: int(size), joined: spare.take()}
 	}
 	if id != a.id || from != int64(len(a.joined)) || len(data) > a.size-len(a.joined) {
 		*a = Assembler{}
@@ -57,4 +59,40 @@ func (a *Assembler) Add(piece []byte, limit int) (message []byte, err error) {
 		message, *a = a.joined, Assembler{}
 	}
 	return message, nil
+}
+
+// Spare keeps the memory of one joined message for the next, which saves
+// clearing megabytes for each. Any goroutine may use it.
+type Spare struct {
+	mu     sync.Mutex
+	buffer []byte
+	fresh  bool // it was put there since the last Trim
+}
+
+// Put hands over a message that nothing refers to any more. It ignores nil.
+func (s *Spare) Put(joined []byte) {
+	if joined != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if cap(joined) <= 4*len(joined) { // or it is left from a burst
+			s.buffer, s.fresh = joined[:0], true
+		}
+	}
+}
+
+// Trim gives the memory back if it has lain unused since the last call.
+func (s *Spare) Trim() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.fresh {
+		s.buffer = nil
+	}
+	s.fresh = false
+}
+
+func (s *Spare) take() (buffer []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	buffer, s.buffer = s.buffer, nil
+	return buffer
 }
