@@ -21,6 +21,8 @@ type Orders struct {
 	Name     string `json:"name"`
 	Role     string `json:"role,omitempty"`
 	Restarts int    `json:"restarts"`
+	// StopTimeout is how long the launcher waits for the child to end, in milliseconds.
+	StopTimeout int64 `json:"stopTimeoutMs"`
 
 	URL      string `json:"url"`
 	Login    string `json:"login"`

@@ -73,6 +73,7 @@ func TestAUnitMayStartBeforeTheBroker(t *testing.T) {
 }
 
 func TestAllAreToldWhenTheBrokerComesBackWithAnotherKey(t *testing.T) {
+	t.Parallel()
 	first, address := startBroker(t, remote.BrokerConfig{Key: rig.Key})
 	h := newHost(t, remote.Config{Endpoint: rig.At(address, "game")}, players)
 	alice := newClient(t, address, "alice", players)

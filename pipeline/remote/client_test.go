@@ -183,6 +183,7 @@ func TestAClientsLastWordsComeBeforeItsGoodbye(t *testing.T) {
 }
 
 func TestSeatsAndNames(t *testing.T) {
+	t.Parallel()
 	role := players
 	role.Seats = 1
 	h := newHost(t, remote.Config{Timeout: 2 * time.Second}, role)

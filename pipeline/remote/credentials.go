@@ -15,6 +15,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/framerail/framerail/pipeline/remote/internal/wire"
 )
 
@@ -151,9 +154,19 @@ func (c Credentials) WriteFile(path string) error {
 	return nil
 }
 
+// readText reads a file that an editor or a shell may have saved with a byte-order mark.
+func readText(path string) ([]byte, error) {
+	saved, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), saved)
+	return text, err
+}
+
 // ReadCredentials reads what WriteFile saved.
 func ReadCredentials(path string) (Credentials, error) {
-	text, err := os.ReadFile(path)
+	text, err := readText(path)
 	if err != nil {
 		return Credentials{}, fmt.Errorf("remote: reading credentials: %w", err)
 	}

@@ -97,18 +97,6 @@ func TestUnitsAndClientsArePausedAndKilled(t *testing.T) {
 	audit(t, journal)
 }
 
-// natsServer returns the real nats-server program, from the path or built from its module.
-func natsServer(t *testing.T) string {
-	if path, err := exec.LookPath("nats-server"); err == nil {
-		return path
-	}
-	path := filepath.Join(t.TempDir(), "nats-server")
-	if out, err := exec.Command("go", "build", "-ldflags=-s -w", "-o", path, "github.com/nats-io/nats-server/v2").CombinedOutput(); err != nil {
-		t.Skipf("there is no nats-server, and building one failed: %v\n%s", err, out)
-	}
-	return path
-}
-
 func TestAnExternalBrokerIsKilledAndStartedAgain(t *testing.T) {
 	t.Parallel()
 	var users []any
@@ -124,9 +112,12 @@ func TestAnExternalBrokerIsKilledAndStartedAgain(t *testing.T) {
 	text, err := json.Marshal(map[string]any{"authorization": map[string]any{"users": users, "timeout": 30}})
 	must(t, err)
 	must(t, os.WriteFile(config, text, 0o600))
-	program := natsServer(t)
+	program, err := exec.LookPath("nats-server")
+	if err != nil {
+		program = os.Args[0]
+	}
 	start := func(port string) (*child, string) {
-		broker := spawn(t, nil, program, "-c", config, "-a", "127.0.0.1", "-p", port)
+		broker := spawn(t, []string{partVariable + "=nats-server"}, program, "-c", config, "-a", "127.0.0.1", "-p", port)
 		return broker, "nats://" + broker.await("Listening for client connections on", 1)
 	}
 	broker, address := start("-1")

@@ -8,6 +8,7 @@ import (
 	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"log/slog"
 	"math/big"
@@ -207,5 +208,29 @@ func TestAPeersTextIsCutAndCannotForgeALogLine(t *testing.T) {
 		if len(record.Msg) > 3000 || strings.ContainsAny(record.Msg, "\n\x1b") {
 			t.Errorf("logged %d bytes: %.300q", len(record.Msg), record.Msg)
 		}
+	}
+}
+
+func TestFilesSavedOnWindowsAreRead(t *testing.T) {
+	cert, key := certificate(t, "127.0.0.1")
+	credentials := filepath.Join(t.TempDir(), "key.json")
+	must(t, rig.Key.WriteFile(credentials))
+	for _, path := range []string{cert, key, credentials} {
+		text, err := os.ReadFile(path)
+		must(t, err)
+		must(t, os.WriteFile(path, []byte("\ufeff"+strings.ReplaceAll(string(text), "\n", "\r\n")), 0o600))
+	}
+	_, serverErr := remote.ServerTLS(cert, key)
+	_, trustErr := remote.TrustTLS(cert)
+	read, err := remote.ReadCredentials(credentials)
+	if must(t, errors.Join(serverErr, trustErr, err)); read.Password.Reveal() != rig.Key.Password.Reveal() {
+		t.Error("the password has changed")
+	}
+}
+
+func TestAControlMessageOverTheLimitIsRefused(t *testing.T) {
+	bob := newBare(t, newHost(t, remote.Config{}, players).server.URL(), "game.players.bob")
+	if m := bob.ask(bytes.Repeat([]byte(" "), 1<<20+1)); m.Kind != wire.Denial || !strings.Contains(m.Reason, "over the limit of 1048576") {
+		t.Errorf("got %+v", m)
 	}
 }

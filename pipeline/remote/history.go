@@ -47,7 +47,7 @@ func (h *history) forget(seq uint64) {
 	for h.forgotten() < min(seq, h.last) {
 		batch := h.kept[h.head]
 		h.bytes -= len(batch)
-		if len(h.free) < maxFree {
+		if oversized := cap(batch) > max(4*len(batch), pieceSize); !oversized && len(h.free) < maxFree {
 			h.free = append(h.free, batch)
 		}
 		h.kept[h.head] = nil
@@ -58,7 +58,7 @@ func (h *history) forget(seq uint64) {
 	}
 }
 
-// trim gives back the spare buffers that a burst has left. Its owner calls it in each beat.
+// trim gives back large spare buffers, in case no batch comes to use them. Its owner calls it in each beat.
 func (h *history) trim() {
 	h.free = slices.DeleteFunc(h.free, func(buffer []byte) bool { return cap(buffer) > pieceSize })
 }

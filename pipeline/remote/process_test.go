@@ -5,6 +5,7 @@ package remote_test
 import (
 	"bufio"
 	"context"
+	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -15,6 +16,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
 
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/pipeline/remote"
@@ -29,6 +32,8 @@ const partVariable = "FRAMERAIL_TEST_PART"
 func TestMain(m *testing.M) {
 	part := os.Getenv(partVariable)
 	if part == "" {
+		// The parallel tests mostly wait for their processes, so all may run at once.
+		_ = flag.Set("test.parallel", "8")
 		os.Exit(m.Run())
 	}
 	ctx, cancel := context.WithCancel(context.Background())
@@ -49,7 +54,26 @@ func partEndpoint(name string) (at remote.Endpoint, err error) {
 	return at, err
 }
 
+// playBroker does what the nats-server program's main does, which spares the tests linking that.
+func playBroker(ctx context.Context) error {
+	options, err := server.ConfigureOptions(flag.NewFlagSet("nats-server", flag.ExitOnError), os.Args[1:], nil, nil, nil)
+	if err != nil {
+		return err
+	}
+	broker, err := server.NewServer(options)
+	if err != nil {
+		return err
+	}
+	broker.ConfigureLogger()
+	broker.Start()
+	<-ctx.Done()
+	return nil
+}
+
 func playPart(ctx context.Context, name string) error {
+	if name == "nats-server" {
+		return playBroker(ctx)
+	}
 	at, err := partEndpoint(name)
 	if err != nil {
 		return err

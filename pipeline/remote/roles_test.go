@@ -86,6 +86,7 @@ func meteredLink(t *testing.T, target string) (address string, down *atomic.Int6
 }
 
 func TestOneCopyOfATickCrossesToAMultiplexer(t *testing.T) {
+	t.Parallel()
 	role := players
 	role.Limits.BatchBytes = 1 << 20
 	h := newHost(t, remote.Config{Broker: remote.BrokerConfig{Leaves: ":0"}}, role)

@@ -114,6 +114,7 @@ func TestAClientCannotMakeATickTooLargeForTheBroker(t *testing.T) {
 }
 
 func TestABatchOverTheLimitFailsTheFrame(t *testing.T) {
+	t.Parallel()
 	rig.Contains(t, newMillServer(t, remote.Config{}).trade(32<<20, 0), "a batch for units.mill", "its limit is 33554432")
 	rig.Contains(t, newMillServer(t, remote.Config{}).trade(0, 32<<20), "its limit is 33554432")
 }
@@ -136,7 +137,7 @@ func TestABurstOfLargeRepliesLosesNothingAndItsMemoryIsGivenBack(t *testing.T) {
 		must(t, m.trade(0, 6<<20))
 	}
 	rig.Until(t, fmt.Sprint("the heap to fall to ", before), func() bool {
-		for range 20 {
+		for range 250 {
 			must(t, m.trade(1, 1))
 		}
 		return liveHeap() < before+2<<20

@@ -1,11 +1,11 @@
 package remote
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"os"
 )
 
 // ServerTLS reads a broker's certificate and private key from PEM files. Without either it returns nil.
@@ -16,8 +16,10 @@ func ServerTLS(certFile, keyFile string) (*tls.Config, error) {
 	if certFile == "" || keyFile == "" {
 		return nil, errors.New("remote: TLS needs both a certificate and its private key")
 	}
-	certificate, err := tls.LoadX509KeyPair(certFile, keyFile)
-	if err != nil {
+	certPEM, certErr := readText(certFile)
+	keyPEM, keyErr := readText(keyFile)
+	certificate, err := tls.X509KeyPair(certPEM, keyPEM)
+	if err = cmp.Or(certErr, keyErr, err); err != nil {
 		return nil, fmt.Errorf("remote: reading the certificate %s and its key %s: %w", certFile, keyFile, err)
 	}
 	return &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}, nil
@@ -28,7 +30,7 @@ func TrustTLS(caFile string) (*tls.Config, error) {
 	if caFile == "" {
 		return nil, nil
 	}
-	pem, err := os.ReadFile(caFile)
+	pem, err := readText(caFile)
 	if err != nil {
 		return nil, fmt.Errorf("remote: reading the TLS authority: %w", err)
 	}

@@ -122,6 +122,7 @@ func TestDropPassesKeptEventsOn(t *testing.T) {
 }
 
 func TestAHungUnitCostsOneDeadlineAndLosesNothing(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, remote.Config{}, remote.Unit{Deadline: 100 * time.Millisecond})
 	hold, _, release := holdAt(0)
 	b.join(t, echo(hold))

@@ -45,7 +45,7 @@ type Process struct {
 
 // Attach reads the launcher's orders. The context ends when the launcher asks the
 // process to stop or is gone, and on SIGINT or SIGTERM. A process whose launcher
-// is gone is ended after ten seconds, if it has not ended by itself.
+// is gone is ended five seconds after the file's stop_timeout, if it has not ended by itself.
 func Attach(ctx context.Context) (context.Context, *Process, error) {
 	if os.Getenv(orders.Variable) == "" {
 		return ctx, nil, errors.New("launch: this program is started by `framerail up FILE.toml`, not by hand")
@@ -73,7 +73,7 @@ func Attach(ctx context.Context) (context.Context, *Process, error) {
 		}
 		_, _ = io.Copy(io.Discard, in)
 		stop()
-		time.Sleep(10 * time.Second)
+		time.Sleep(time.Duration(o.StopTimeout)*time.Millisecond + 5*time.Second) // a living launcher acts first
 		os.Exit(1)
 	}()
 	p.ready = sync.OnceFunc(func() {

@@ -88,8 +88,11 @@ func (c *child) supervise(ctx context.Context) error {
 func (c *child) runOnce(ctx context.Context) error {
 	l, ready := c.launcher, make(chan struct{}, 1)
 	stdout := &lines{each: func(line string) {
-		if line != orders.Ready {
+		line, isReady := strings.CutSuffix(line, orders.Ready) // it may follow a line with no end
+		if line != "" || !isReady {
 			l.print(l.stdout, c.Name, line)
+		}
+		if !isReady {
 			return
 		}
 		c.markReady()

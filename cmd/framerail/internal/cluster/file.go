@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -110,25 +111,12 @@ func Read(name, folder string, in io.Reader) (*File, error) {
 	}
 	f := &File{Name: "game", Rate: 60, ReadyTimeout: duration{30 * time.Second}, StopTimeout: duration{5 * time.Second}, folder: folder}
 	if err := toml.NewDecoder(bytes.NewReader(source)).DisallowUnknownFields().Decode(f); err != nil {
-		return nil, explain(name, err)
+		return nil, explain(name, source, err)
 	}
 	if err := f.check(); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return f, nil
-}
-
-// explain gives the line, but never quotes it: a setting may be a secret.
-func explain(name string, err error) error {
-	if unknown := new(toml.StrictMissingError); errors.As(err, &unknown) {
-		line, _ := unknown.Errors[0].Position()
-		return fmt.Errorf("%s:%d: there is no key %.80q (see framerail up --help); a program's own go under [settings]", name, line, strings.Join(unknown.Errors[0].Key(), "."))
-	}
-	if syntax := new(toml.DecodeError); errors.As(err, &syntax) {
-		line, _ := syntax.Position()
-		return fmt.Errorf("%s:%d: %s", name, line, strings.TrimPrefix(syntax.Error(), "toml: "))
-	}
-	return fmt.Errorf("%s: %w", name, err)
 }
 
 func (f *File) check() error {
@@ -140,6 +128,9 @@ func (f *File) check() error {
 	}
 	if b := f.Broker; len(f.Processes) == 0 && b.Listen+b.Upstream == "" {
 		return errors.New("it starts nothing; add a [[process]], or give the [broker] an address to listen on")
+	}
+	if address, err := netip.ParseAddrPort(f.Broker.Listen); err == nil && address.Addr().IsUnspecified() && f.Broker.URL == "" && len(f.Processes) > 0 {
+		return fmt.Errorf(`the broker listens on every address, so its processes need a url with the name in its certificate, such as "tls://game.example.com:%d"`, address.Port())
 	}
 	var all []process
 	for i, p := range f.Processes {
@@ -172,6 +163,8 @@ func (f *File) expand(p process) (copies []process, err error) {
 		return nil, fmt.Errorf(`type is %.40q, but must be "server", "unit" or "client"`, p.Type)
 	case (p.Type == "client") != (p.Role != ""):
 		return nil, errors.New("a client needs a role, and no other type has one")
+	case p.Role == "units":
+		return nil, errors.New(`the role "units" is kept for units; choose another, or make its type "unit"`)
 	case p.Name == "" && p.Type != "server":
 		return nil, errors.New("it needs a name")
 	case len(p.Command) == 0 && p.GoPackage == "":

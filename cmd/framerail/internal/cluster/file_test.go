@@ -30,9 +30,16 @@ func TestAFileExpandsCountsAndMergesSettings(t *testing.T) {
 }
 
 var mistakes = map[string]string{
-	"":                                       "it starts nothing",
-	"rat = 60":                               `f:1: there is no key "rat"`,
-	"\nname = game":                          "f:2:",
+	"":                        "it starts nothing",
+	"rat = 60":                `f:1: there is no key "rat"`,
+	"\nname = game":           "f:2:",
+	"rate = '60'":             "f:1: the value is a TOML string, but must be a float64",
+	"command = 'game --fast'": "a command is a list",
+	"name =\u00a0'a'":         "f:1: U+00A0",
+	"name = “a”":              "U+201C",
+	top + "[broker]\nlisten = '0.0.0.0:4222'\n" + server:                    "need a url",
+	top + "[[process]]\ntype = 'client'\nrole = 'units'":                    "kept for units",
+	top + "[[process]]\ntype = 'unit'\nname = 'u'\ncount = 1024\n" + server: "more than 1024 processes",
 	"rate = 0":                               "rate is 0",
 	"rate = nan":                             "rate is NaN",
 	"name = 'a.b'":                           `name is "a.b"`,

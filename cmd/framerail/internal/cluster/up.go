@@ -120,10 +120,17 @@ func (l *launcher) startBroker(key remote.Credentials) (*remote.Broker, error) {
 		return nil, err
 	}
 	broker, err := remote.StartBroker(config)
-	if err == nil {
-		l.say("the broker is at %s", broker.URL())
+	if err != nil {
+		return nil, err
 	}
-	return broker, err
+	l.say("the broker is at %s", broker.URL())
+	if b.WebSocket != "" {
+		l.say("browsers connect to %s", broker.WebSocketURL())
+	}
+	if b.Leaves != "" {
+		l.say("multiplexers connect to %s", broker.LeafURL())
+	}
+	return broker, nil
 }
 
 // brief makes up a child's orders. Each gets its own credentials, and never the key.
@@ -138,7 +145,7 @@ func (l *launcher) brief(c *child, key remote.Credentials, url string) (err erro
 		login, err = key.Issue(c.login)
 	} // Otherwise the child uses the local key, which it does on loopback only.
 	c.orders = orders.Orders{
-		Version: orders.Version, Type: c.Type, Name: c.Name, Role: c.Role,
+		Version: orders.Version, Type: c.Type, Name: c.Name, Role: c.Role, StopTimeout: l.StopTimeout.Milliseconds(),
 		URL: url, Login: c.login, Password: login.Password.Reveal(),
 		Rate: l.Rate, Seed: l.Seed, Settings: c.settings,
 	}

@@ -104,13 +104,13 @@ func TestAFailedProcessIsStartedAgainWithBackoffUntilItsRestartsRunOut(t *testin
 	t.Parallel()
 	var out transcript
 	err := up(t.Context(), t, write(t, "",
-		"type = 'server'", "echo pid $$; "+ready+"cat",
+		"type = 'server'", "echo pid $$; printf loading...; "+ready+"cat",
 		"type = 'unit'; name = 'u'; restarts = 2", `echo "$orders"; sleep 600 >/dev/null 2>&1 & echo pid $!; `+ready+"exit 3",
 	), &out)
 	if err == nil || !strings.Contains(err.Error(), "u failed, and has used all 2 of its restarts: exit status 3") {
 		t.Errorf("got %v", err)
 	}
-	for _, want := range []string{"again in 100ms", "again in 200ms", `"restarts":2`, `"login":"game.units.u"`} {
+	for _, want := range []string{"again in 100ms", "again in 200ms", `"restarts":2`, `"stopTimeoutMs":5000`, "| loading...\n", `"login":"game.units.u"`} {
 		out.await(t, want)
 	}
 	if out.requireGone(t, 4); strings.Contains(out.String(), "the key") {
