@@ -6,9 +6,14 @@ import (
 	"github.com/framerail/framerail/physics/internal/solver"
 )
 
+// LimitPairs lowers the limit, which takes gigabytes to reach.
+func (w *World) LimitPairs(n int) { w.mostPairs = n }
+
 // Audit checks the world's bookkeeping against brute force, just after a step.
 func (w *World) Audit() error {
-	w.findPairs(nil)
+	if err := w.findPairs(nil); err != nil {
+		return err
+	}
 	paired := map[[2]int32]bool{}
 	for id := int32(1); int(id) < len(w.pairs.items); id++ {
 		p := w.pair(id)

@@ -58,7 +58,7 @@ func (w *World) writeRow(b *body) {
 	s.Vel[b.row] = solver.Row{Linear: b.velocity, Angular: b.spin}
 	s.Drag[b.row] = solver.Row{Linear: geom.V(b.damping, b.damping), Angular: b.spinDamping}
 	s.Accel[b.row] = solver.Row{
-		Linear:  shorten(w.config.Gravity.Scale(b.gravityScale).Add(b.force.Scale(inverse.Mass)), maxAcceleration),
+		Linear:  w.config.Gravity.Scale(b.gravityScale).Add(b.force.Scale(inverse.Mass)).Limit(maxAcceleration),
 		Angular: clamp(b.torque*inverse.Inertia, maxAcceleration),
 	}
 }

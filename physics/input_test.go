@@ -33,6 +33,9 @@ func TestBadCommandsChangeNothing(t *testing.T) {
 	v, good := geom.V, physics.Circle(1)
 	for want, command := range map[string]physics.Command{
 		"Position is (NaN, 0)":     physics.Spawn(at(nan, 0)),
+		"Position is (1.1e+06, 0)": physics.Spawn(at(1.1e6, 0)),
+		"the width is 9e-05":       spawn(physics.Box(9e-5, 1)),
+		"the width is 1.1e+06":     spawn(physics.Box(1.1e6, 1)),
 		"Velocity is (0, +Inf)":    physics.Spawn(thrown(0, 0, 0, inf)),
 		"Kind is unknown":          physics.Spawn(physics.BodyDef{Kind: 9}),
 		"Damping is -1":            physics.Spawn(physics.BodyDef{Damping: -1}),
@@ -74,7 +77,7 @@ func TestBadCommandsChangeNothing(t *testing.T) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
 	}
-	for _, duration := range []float32{0, -1, nan, 60} {
+	for _, duration := range []float32{0, -1, nan, 9e-7, 1.1} {
 		r.expect(r.Step(nil, duration) != nil, "a step of %v s was taken", duration)
 	}
 	untouched, _, _, _ := build()
@@ -89,6 +92,7 @@ func TestBadSearchesAndSettingsAreErrors(t *testing.T) {
 	for i, err := range []error{
 		second(physics.NewWorld(physics.Config{Gravity: bad})),
 		second(physics.NewWorld(physics.Config{Substeps: -1})),
+		second(physics.NewWorld(physics.Config{Substeps: 257})),
 		second(r.AtPoint(nil, bad, physics.Query{})),
 		second(r.InBox(nil, geom.Rect{Min: geom.V(1, 1)}, physics.Query{})),
 		second(r.CastRay(bad, geom.Vec{}, physics.Query{})),
@@ -98,6 +102,29 @@ func TestBadSearchesAndSettingsAreErrors(t *testing.T) {
 	} {
 		r.expect(err != nil, "case %d is not an error", i)
 	}
+}
+
+func TestTooManyPairsAreRefusedUntilBodiesAreRemoved(t *testing.T) {
+	r := newRig(t, earth)
+	r.LimitPairs(50 * 49 / 2)
+	var last physics.Body
+	for range 51 {
+		last = r.add(at(0, 0), physics.Circle(1))
+	}
+	before, err := r.Hash(), r.Step(nil, dt)
+	r.expect(err != nil && strings.Contains(err.Error(), "more than 1225 pairs"), "the error is %v", err)
+	r.expect(r.Hash() == before && r.Stats().Pairs == 0, "the world changed")
+	r.ok(r.Remove(last))
+	r.run(1)
+	r.ok(r.Audit())
+}
+
+func TestSpeedAndSpinAreLimited(t *testing.T) {
+	r := newRig(t, space)
+	body := r.add(physics.BodyDef{Velocity: geom.V(0, 1e9), Spin: 1e4}, physics.Box(1, 1))
+	r.run(1)
+	r.near("the speed", r.state(body).Velocity.Y, 1000, 0.01)
+	r.near("the turn", r.state(body).Transform.Rot.Radians(), math.Pi/2, 0.01)
 }
 
 func TestHandleStaysStaleWhenItsPlaceIsReused(t *testing.T) {

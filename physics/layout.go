@@ -104,7 +104,7 @@ func (w *World) sortBodies() {
 	l.order = l.order[:0]
 	for id := range w.awakeSet.all() {
 		at := w.body(id).pose.Pos
-		l.order, bounds = append(l.order, uint64(id)), broad.Union(bounds, geom.Rect{Min: at, Max: at})
+		l.order, bounds = append(l.order, uint64(id)), bounds.Union(geom.Rect{Min: at, Max: at})
 	}
 	if l.axis = geom.V(1, 0); bounds.Size().Y > 1.1*bounds.Size().X {
 		l.axis = geom.V(0, 1)

@@ -71,7 +71,7 @@ func (w *World) setMotion(id int32, velocity geom.Vec, spin float32) {
 	if b.kind == Dynamic && b.noRotation {
 		spin = 0
 	}
-	b.velocity, b.spin = shorten(velocity, w.config.MaxSpeed), clamp(spin, maxSpin)
+	b.velocity, b.spin = velocity.Limit(w.config.MaxSpeed), clamp(spin, maxSpin)
 	w.wake(id)
 	w.writeRow(b)
 }
@@ -80,14 +80,6 @@ func (w *World) setMotion(id int32, velocity geom.Vec, spin float32) {
 const maxSpin = 1e5
 
 func clamp(x, most float32) float32 { return min(max(x, -most), most) }
-
-// shorten returns v at no more than the given length, even if its square overflows.
-func shorten(v geom.Vec, most float32) geom.Vec {
-	if v.LenSq() <= most*most {
-		return v
-	}
-	return v.Scale(1 / max(collide.Abs(v.X), collide.Abs(v.Y))).Unit().Scale(most)
-}
 
 // A push is a force or an impulse. On a body that is not dynamic it does nothing.
 type push struct {

@@ -5,6 +5,8 @@ package physics
 // query, and only an overlap that is new needs a second look.
 
 import (
+	"fmt"
+
 	"github.com/framerail/framerail/physics/internal/broad"
 	"github.com/framerail/framerail/physics/internal/collide"
 	"github.com/framerail/framerail/physics/internal/solver"
@@ -64,7 +66,11 @@ type seeker struct {
 
 const seekGrain = 16 // leaves
 
-func (w *World) findPairs(par stage.Parallel) {
+// maxPairs keeps the solver's byte offsets within 32 bits, and memory within a few gigabytes.
+const maxPairs = 1 << 24
+
+// findPairs changes nothing if it fails.
+func (w *World) findPairs(par stage.Parallel) error {
 	leaves := w.dynamic.Changed() + w.fixed.Changed()
 	chunks := (leaves + seekGrain - 1) / seekGrain
 	for len(w.seekers) < chunks {
@@ -73,7 +79,11 @@ func (w *World) findPairs(par stage.Parallel) {
 	if chunks < 4 {
 		par = nil
 	}
+	w.pairRoom.Store(int64(w.mostPairs - w.pairs.len()))
 	stage.For(par, leaves, seekGrain, w.tasks.seek)
+	if w.pairRoom.Load() < 0 {
+		return fmt.Errorf("physics: Step: more than %d pairs of shapes are near each other; spread the bodies out, or keep them apart with a Filter", w.mostPairs)
+	}
 	for i := range chunks {
 		for _, shapes := range w.seekers[i].Met {
 			w.addPair(shapes)
@@ -81,32 +91,35 @@ func (w *World) findPairs(par stage.Parallel) {
 	}
 	w.fixed.Settle()
 	w.dynamic.Settle()
+	return nil
 }
 
-// seekPairs only reads the world.
+// seekPairs only reads the world, but for pairRoom.
 func (w *World) seekPairs(c stage.Chunk) {
 	search := &w.seekers[c.Index].Search
 	search.Met = search.Met[:0]
-	for i := c.Lo; i < c.Hi; i++ {
+	room := w.pairRoom.Load()
+	for i := c.Lo; i < c.Hi && int64(len(search.Met)) <= room; i++ {
 		own, other, leaf := &w.dynamic, &w.fixed, i
 		if i >= own.Changed() {
 			own, other, leaf = other, own, i-own.Changed()
 		}
-		dynamic := own == &w.dynamic
+		dynamic, fresh := own == &w.dynamic, len(search.Met)
 		if own.mayMeet(own) && (dynamic || own.sensors && own.kinematic) {
 			search.Within(&own.Tree, leaf)
 		}
 		if own.mayMeet(other) {
 			search.Across(&own.Tree, leaf, &other.Tree, dynamic)
 		}
-	}
-	fresh := search.Met[:0]
-	for _, met := range search.Met {
-		if w.mayPair(w.shape(met[0]), w.shape(met[1])) && !w.paired(met[0], met[1]) {
-			fresh = append(fresh, w.ordered(met[0], met[1]))
+		for _, met := range search.Met[fresh:] {
+			if w.mayPair(w.shape(met[0]), w.shape(met[1])) && !w.paired(met[0], met[1]) {
+				search.Met[fresh] = w.ordered(met[0], met[1])
+				fresh++
+			}
 		}
+		search.Met = search.Met[:fresh]
 	}
-	search.Met = fresh
+	w.pairRoom.Sub(int64(len(search.Met)))
 }
 
 func (w *World) mayPair(a, b *shape) bool {

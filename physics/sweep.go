@@ -1,7 +1,6 @@
 package physics
 
 import (
-	"github.com/framerail/framerail/physics/internal/broad"
 	"github.com/framerail/framerail/physics/internal/collide"
 	"github.com/framerail/framerail/stage"
 	"github.com/framerail/framerail/stage/geom"
@@ -20,7 +19,7 @@ type flight struct {
 
 // path returns a box around all that a body covered in the last step.
 func (b *body) path() geom.Rect {
-	return grow(broad.Union(geom.Rect{Min: b.from.Pos, Max: b.from.Pos}, geom.Rect{Min: b.pose.Pos, Max: b.pose.Pos}), b.extent)
+	return geom.Rect{Min: b.from.Pos, Max: b.from.Pos}.Union(geom.Rect{Min: b.pose.Pos, Max: b.pose.Pos}).Grow(b.extent)
 }
 
 // sweepPast returns b's last step as seen from other, in the frame of other's shapes.
@@ -88,7 +87,7 @@ func (w *World) plough(k *body) {
 		if blade.sensor || travel <= (blade.thickness+w.dynamic.thinnest)/2 {
 			continue
 		}
-		w.dynamic.Query(broad.Union(blade.box, blade.hull.Bounds(k.from)), func(id int32) bool {
+		w.dynamic.Query(blade.box.Union(blade.hull.Bounds(k.from)), func(id int32) bool {
 			f := flight{body: w.shape(id).body, fraction: 1}
 			sweep := w.body(f.body).sweepPast(k)
 			if w.strike(&f, blade, &sweep); f.fraction < 1 {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 
+	"go.uber.org/atomic"
+
 	"github.com/framerail/framerail/physics/internal/collide"
 	"github.com/framerail/framerail/physics/internal/solver"
 	"github.com/framerail/framerail/stage"
@@ -41,6 +43,8 @@ type World struct {
 	moving    idSet // kinematic bodies
 
 	fixed, dynamic layer
+	mostPairs      int
+	pairRoom       atomic.Int64 // what the search for pairs has left of mostPairs
 
 	events, pending Events // of the last step, and for the next to report
 	steps, visits   uint64
@@ -75,7 +79,7 @@ func NewWorld(config Config) (*World, error) {
 	config.MaxSpeed = cmp.Or(config.MaxSpeed, 1000)
 	config.BounceSpeed = cmp.Or(config.BounceSpeed, 1)
 	config.HitSpeed = cmp.Or(config.HitSpeed, 1)
-	w := &World{config: config, tags: map[uint64]tagged{}, indexes: map[int32]partIndex{}, manifolds: make([]solver.Manifold, 1)}
+	w := &World{config: config, mostPairs: maxPairs, tags: map[uint64]tagged{}, indexes: map[int32]partIndex{}, manifolds: make([]solver.Manifold, 1)}
 	w.tasks.seek, w.tasks.collide, w.tasks.hits = w.seekPairs, w.collideStrip, w.reportHits
 	w.tasks.finish, w.tasks.shoot = w.finishStrip, w.sweepBullets
 	w.tasks.copyStale, w.tasks.copyRows = w.copyStale, w.copyRows
@@ -94,9 +98,11 @@ func (w *World) step(par stage.Parallel, dt float32, keepForces bool) error {
 	if c.within("the duration in seconds", dt, 1e-6, 1); c.err != nil {
 		return c.result("Step")
 	}
+	if err := w.findPairs(par); err != nil {
+		return err
+	}
 	w.dt, w.keepForces = dt, keepForces
 	w.steps++
-	w.findPairs(par)
 	if w.shrinkDue() {
 		w.shrink()
 	}

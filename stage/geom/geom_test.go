@@ -55,3 +55,19 @@ func TestFinite(t *testing.T) {
 		t.Error("the largest numbers do not count as finite")
 	}
 }
+
+func TestLimitKeepsTheDirection(t *testing.T) {
+	for v, want := range map[geom.Vec]geom.Vec{
+		{}: {}, {X: 3}: {X: 3}, geom.V(30, -40): geom.V(3, -4), geom.V(-3e30, 4e30): geom.V(-3, 4),
+	} {
+		if got := v.Limit(5); !got.Finite() || got.Sub(want).Len() > 1e-5 {
+			t.Errorf("%v gave %v, want %v", v, got, want)
+		}
+	}
+}
+
+func TestUnionAndGrow(t *testing.T) {
+	if got := (geom.Rect{Min: geom.V(0, 0), Max: geom.V(1, 1)}).Union(geom.Rect{Min: geom.V(2, -3), Max: geom.V(4, 0)}).Grow(1); got != (geom.Rect{Min: geom.V(-1, -4), Max: geom.V(5, 2)}) {
+		t.Errorf("got %v", got)
+	}
+}

@@ -16,3 +16,25 @@ func (r Rect) Contains(p Vec) bool { return r.Overlaps(Rect{p, p}) }
 func (r Rect) Overlaps(s Rect) bool {
 	return r.Min.X <= s.Max.X && s.Min.X <= r.Max.X && r.Min.Y <= s.Max.Y && s.Min.Y <= r.Max.Y
 }
+
+// Union returns the smallest box around r and s.
+func (r Rect) Union(s Rect) Rect {
+	return Rect{Vec{min(r.Min.X, s.Min.X), min(r.Min.Y, s.Min.Y)}, Vec{max(r.Max.X, s.Max.X), max(r.Max.Y, s.Max.Y)}}
+}
+
+// Grow returns r with each edge moved out by the given distance.
+func (r Rect) Grow(by float32) Rect {
+	return Rect{Vec{r.Min.X - by, r.Min.Y - by}, Vec{r.Max.X + by, r.Max.Y + by}}
+}
+
+// Bounds returns the smallest box around points, or the zero Rect if there are none.
+func Bounds(points []Vec) Rect {
+	if len(points) == 0 {
+		return Rect{}
+	}
+	r := Rect{points[0], points[0]}
+	for _, p := range points[1:] {
+		r = r.Union(Rect{p, p})
+	}
+	return r
+}

@@ -46,6 +46,14 @@ func (v Vec) Unit() Vec {
 	return Vec{}
 }
 
+// Limit returns v at no more than the given length, even if the square of its own overflows.
+func (v Vec) Limit(length float32) Vec {
+	if v.LenSq() <= length*length {
+		return v
+	}
+	return v.Scale(1 / max(v.X, -v.X, v.Y, -v.Y)).Unit().Scale(length)
+}
+
 // Lerp returns the point a fraction t of the way from v to w.
 func (v Vec) Lerp(w Vec, t float32) Vec { return v.Add(w.Sub(v).Scale(t)) }
 

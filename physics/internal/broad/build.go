@@ -86,7 +86,7 @@ func divide(entries []entry, cut int) {
 	spread := Nothing
 	for i := 0; i < len(entries); i += 1 + len(entries)/32 {
 		center := entries[i].box.Center()
-		spread = Union(spread, geom.Rect{Min: center, Max: center})
+		spread = spread.Union(geom.Rect{Min: center, Max: center})
 	}
 	axis := geom.V(1, 0)
 	if size := spread.Size(); size.Y > size.X {

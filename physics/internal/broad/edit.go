@@ -23,7 +23,7 @@ func (t *Tree) Insert(item int32, box geom.Rect) {
 		for lane := range n.count {
 			// The least growth wins, and among equals the smallest.
 			old := n.get(lane)
-			if cost := perimeter(Union(old, box)) - 0.99*perimeter(old); cost < least {
+			if cost := perimeter(old.Union(box)) - 0.99*perimeter(old); cost < least {
 				best, least = lane, cost
 			}
 		}
@@ -58,7 +58,7 @@ func (t *Tree) Move(item int32, box geom.Rect) {
 // far reports whether a box would stretch a leaf to more than twice its size.
 func (t *Tree) far(leaf *node, box geom.Rect) bool {
 	bounds := t.boundsOf(leaf)
-	return perimeter(Union(bounds, box)) > 2*perimeter(bounds)
+	return perimeter(bounds.Union(box)) > 2*perimeter(bounds)
 }
 
 // Refit brings the nodes up to date with the changes since the last call.

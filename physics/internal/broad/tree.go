@@ -78,14 +78,6 @@ func fromOrdinal(i int32) float32 { return math.Float32frombits(uint32(mirror(i)
 
 func mirror(i int32) int32 { return i ^ i>>31&math.MaxInt32 }
 
-// Union returns the smallest box around a and b.
-func Union(a, b geom.Rect) geom.Rect {
-	return geom.Rect{
-		Min: geom.Vec{X: min(a.Min.X, b.Min.X), Y: min(a.Min.Y, b.Min.Y)},
-		Max: geom.Vec{X: max(a.Max.X, b.Max.X), Y: max(a.Max.Y, b.Max.Y)},
-	}
-}
-
 func perimeter(r geom.Rect) float32 { return r.Max.X - r.Min.X + r.Max.Y - r.Min.Y }
 
 // boundsOf returns the box of a refitted node.
@@ -137,7 +129,7 @@ func (t *Tree) Cast(ray *Ray, visit func(item int32)) {
 
 func (r *Ray) bounds() geom.Rect {
 	end := r.Origin.Add(r.Delta.Scale(r.Limit))
-	box := Union(geom.Rect{Min: r.Origin, Max: r.Origin}, geom.Rect{Min: end, Max: end})
+	box := geom.Rect{Min: r.Origin, Max: r.Origin}.Union(geom.Rect{Min: end, Max: end})
 	return geom.Rect{Min: box.Min.Sub(r.Pad), Max: box.Max.Add(r.Pad)}
 }
 
