@@ -126,6 +126,8 @@ func TestBadOptionsRefuseTheRun(t *testing.T) {
 		`"raeder" does not exist (did you mean "reader"?)`: {Output: "raeder"},
 		"needs the stages to be timed":                     {Output: "reader", Detail: bench.FramesOnly},
 		"must be from 0 to":                                {Spikes: -1},
+		"from 0 to 4096":                                   {Spikes: 1024, Around: 5},
+		"Points from 0 to 16777216":                        {Points: 1<<24 + 1},
 	} {
 		run, err := bench.Measure(t.Context(), busyPipeline(pipeline.Config{}), options)
 		if err == nil || !strings.Contains(err.Error(), want) || run.Frames != 0 {

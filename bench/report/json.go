@@ -21,6 +21,8 @@ const MaxFileSize = 1 << 30
 
 const formatName = "framerail-run"
 
+var errTooLarge = errors.New("a saved run may not be larger than 1 GiB; save it without --trace and --csv")
+
 type header struct {
 	Format  string `json:"format"`
 	Version int    `json:"version"`
@@ -43,6 +45,9 @@ func ReadFile(path string) (*Run, error) {
 		return nil, err
 	}
 	defer f.Close()
+	if info, err := f.Stat(); err == nil && info.Size() >= MaxFileSize {
+		return nil, fmt.Errorf("%s: %w", path, errTooLarge)
+	}
 	r, err := Read(f)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
@@ -59,7 +64,7 @@ func Read(from io.Reader) (*Run, error) {
 	err := decoder.Decode(&saved)
 	switch {
 	case limited.N == 0:
-		return nil, errors.New("a saved run may not be larger than 1 GiB")
+		return nil, errTooLarge
 	case saved.Format == formatName && saved.Version > Version:
 		return nil, fmt.Errorf("the run is in format %d, and this version reads format %d; upgrade framerail", saved.Version, Version)
 	case errors.Is(err, io.EOF):

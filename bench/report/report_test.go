@@ -5,8 +5,11 @@ import (
 	"context"
 	"encoding/csv"
 	"encoding/json"
+	"errors"
 	"io"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -96,6 +99,16 @@ func TestReadSaysWhatIsWrong(t *testing.T) {
 		if _, err := report.Read(strings.NewReader(input)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v, want %s", input, err, want)
 		}
+	}
+}
+
+func TestAHugeFileIsRefusedUnread(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "huge.json")
+	if err := errors.Join(os.WriteFile(path, nil, 0o600), os.Truncate(path, report.MaxFileSize+1)); err != nil {
+		t.Skip(err)
+	}
+	if _, err := report.ReadFile(path); err == nil || !strings.Contains(err.Error(), "larger than 1 GiB") {
+		t.Error(err)
 	}
 }
 

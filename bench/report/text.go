@@ -149,7 +149,11 @@ func (r *Run) writeTotals(p *text.Page) {
 	if r.Slip > 0 {
 		fact(p, "Slip", "%s of clock time was not made up", text.Duration(r.Slip))
 	}
-	fact(p, "Allocations", "%s a frame (%s in all), %s", r.allocationsAFrame(),
+	allocations := r.allocationsAFrame() + " a frame"
+	if r.Process.Allocations < r.Frames/2 {
+		allocations = "none in a typical frame"
+	}
+	fact(p, "Allocations", "%s (%s in the whole process), %s", allocations,
 		text.Number(r.Process.Allocations), text.Count(r.Process.Collections, "garbage collection"))
 	fact(p, "CPU", "%.1f%% of one CPU", 100*r.CPUShare())
 	for _, s := range r.Stages {
@@ -166,7 +170,7 @@ func (r *Run) writeTotals(p *text.Page) {
 }
 
 func (r *Run) allocationsAFrame() string {
-	return fmt.Sprintf("%.1f", float64(r.Process.Allocations)/float64(max(r.Frames, 1)))
+	return fmt.Sprintf("%.2f", float64(r.Process.Allocations)/float64(max(r.Frames, 1)))
 }
 
 func (r *Run) describeMissed(p *text.Page) string {

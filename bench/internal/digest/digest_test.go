@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -332,5 +333,17 @@ func TestALongSeriesIsCopiedWholeWhileItGrows(t *testing.T) {
 		if frames = run.Frames; covered < frames {
 			t.Fatalf("the series covers %d of %d frames", covered, frames)
 		}
+	}
+}
+
+func TestSpansAndZonesPastTheLimitsAreCounted(t *testing.T) {
+	s := newScript(Options{Output: -1})
+	for i := range maxSpans + 5 {
+		s.record.Spans = append(s.record.Spans, pipeline.Span{Stage: physics, End: ms, Zone: strconv.Itoa(i)})
+	}
+	s.usual(1)
+	f := s.run().Spikes[0].Frame
+	if len(f.Spans) != maxSpans || f.DroppedSpans != 5 || f.Spans[maxZones-2].Zone != "1022" || f.Spans[maxZones].Zone != "(other zones)" {
+		t.Errorf("%d spans were kept and %d dropped, with zones such as %q", len(f.Spans), f.DroppedSpans, f.Spans[maxZones].Zone)
 	}
 }

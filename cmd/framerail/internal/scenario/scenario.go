@@ -26,6 +26,7 @@ const (
 	maxFileSize = 1 << 20
 	maxCost     = 10 * time.Second
 	maxEvents   = 1 << 20
+	maxWaits    = 1 << 22 // pairs of stages of which one is after the other
 )
 
 //go:embed shipped/*.toml
@@ -224,6 +225,7 @@ func (s *shape) checkStage(t *table, key, name string) *stageShape {
 }
 
 func (s *shape) checkReferences() {
+	waits := 0
 	for _, st := range s.stages {
 		for _, name := range st.after {
 			switch before := s.checkStage(st.from, "after", name); {
@@ -232,6 +234,10 @@ func (s *shape) checkReferences() {
 				st.from.refuse("after", "%q is async, so no stage can wait for it; use reads", name)
 			case st.mode == inlineMode && before.mode != inlineMode:
 				st.from.refuse("after", "an inline stage runs first, so it cannot wait for %q", name)
+			case waits <= maxWaits:
+				if waits += st.copies * before.copies; waits > maxWaits {
+					st.from.refuse("after", "every copy waits for every other, which makes more than %s dependencies; put one stage between the two groups", text.Number(maxWaits))
+				}
 			}
 		}
 		s.checkSources(st.from, "reads", st.reads)
