@@ -18,6 +18,7 @@ import (
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/pipeline/remote"
 	"github.com/framerail/framerail/pipeline/remote/internal/rig"
+	"github.com/framerail/framerail/stage"
 )
 
 // These tests are of brokers that are absent, are replaced or are set up wrongly.
@@ -147,4 +148,41 @@ func TestStartsAndStopsLeaveNothingBehind(t *testing.T) {
 		t.Errorf("%d descriptors are open, and %d were before", descriptors(), open)
 	}
 	t.Logf("after %d rounds: %d goroutines, %d descriptors, and %d KiB more heap", rounds, runtime.NumGoroutine(), descriptors(), (liveHeap()-heap)>>10)
+}
+
+// The broker drops messages of every kind here, pieces of large batches among them.
+func TestLostMessagesAreRepaired(t *testing.T) {
+	t.Parallel()
+	const notes = 40
+	broker := plainBroker(t, server.Options{MaxPayload: 2048})
+	lossy := []string{"up.units.echo", "to.units.echo", "up.players.alice", "to.players.alice", "tick.players"}
+	for _, subject := range lossy {
+		subject = "framerail.game." + subject
+		must(t, broker.GlobalAccount().AddWeightedMappings(subject, server.NewMapDest(subject, 90)))
+	}
+	b := newBench(t, remote.Config{Endpoint: rig.At(broker.ClientURL(), "game"), Timeout: 3 * time.Second}, remote.Unit{}, stage.Async(stage.Conserve), stage.Limit(1<<20))
+	b.server.Admit(players)
+	b.join(t, echo(nil))
+	alice := newClient(t, broker.ClientURL(), "alice", players)
+	text := func(i int) string { return strings.Repeat("x", 3000*(i%10/9)) + fmt.Sprint(i) }
+	for i := range notes {
+		alice.say(text(i))
+		rig.Steps(t, alice.Pipeline, 1)
+		rig.Steps(t, b.Pipeline, 1)
+	}
+	rig.Until(t, "all the events", func() bool {
+		// Each tick is in before the next is sent, or the losses would outrun the repairs.
+		rig.Until(t, "the ticks", alice.numbers.AtLeast(int(b.Stats().Frames)), alice.Pipeline)
+		return alice.chat.AtLeast(notes)() && b.echoes.AtLeast(notes)()
+	}, b.Pipeline)
+	requireCounting(t, b.echoes.All())
+	for i, note := range alice.chat.All() {
+		if note.Event.Text != text(i) {
+			t.Fatalf("note %d is %.20q", i, note.Event.Text)
+		}
+	}
+	for _, subject := range lossy { // a lost goodbye would only slow the test
+		broker.GlobalAccount().RemoveMapping("framerail.game." + subject)
+	}
+	must(t, errors.Join(alice.Close(), b.Close()))
 }
