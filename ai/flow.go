@@ -3,8 +3,8 @@ package ai
 import (
 	"image"
 	"math"
-	"math/bits"
 
+	"github.com/framerail/framerail/ai/internal/flood"
 	"github.com/framerail/framerail/ai/internal/terrain"
 	"github.com/framerail/framerail/stage/geom"
 )
@@ -16,25 +16,14 @@ type FlowField struct {
 	grid    *Grid
 	goals   []image.Point
 	version uint64  // of the grid, when the field was filled
-	cost    []int64 // doubled, as in Map.StepCost
-	step    []uint8 // a direction, arrived or stranded
-	buckets [flowBuckets][]int32
+	sources []int32 // the goals' cells, where open
+	flood   flood.Field
 }
-
-const (
-	arrived  = 8
-	stranded = 9
-
-	// No step costs less than a bucket's width, so a bucket's cells are final in any order, and none
-	// costs more than the ring of buckets spans.
-	bucketWidth = 2 * terrain.Straight
-	flowBuckets = 512
-)
 
 // NewFlowField returns a field that leads to the nearest of the goals. Blocked and outside goals
 // attract nothing.
 func NewFlowField(g *Grid, goals ...image.Point) *FlowField {
-	f := &FlowField{grid: g, cost: make([]int64, len(g.m.Cost)), step: make([]uint8, len(g.m.Cost))}
+	f := &FlowField{grid: g}
 	f.Aim(goals...)
 	return f
 }
@@ -52,55 +41,15 @@ func (f *FlowField) Update() {
 	}
 }
 
-// fill is Dijkstra's algorithm on Dial's buckets.
 func (f *FlowField) fill() {
-	m, costs, steps, uniform := f.grid.m, f.cost, f.step, f.grid.weighted == 0
-	f.version = f.grid.version
-	for cell := range costs {
-		costs[cell], steps[cell] = math.MaxInt64, stranded
-	}
+	g := f.grid
+	f.version, f.sources = g.version, f.sources[:0]
 	for _, goal := range f.goals {
-		if f.grid.At(goal) != Blocked {
-			cell := m.Cell(goal)
-			costs[cell], steps[cell] = 0, arrived
-			f.buckets[0] = append(f.buckets[0], cell)
+		if g.At(goal) != Blocked {
+			f.sources = append(f.sources, g.m.Cell(goal))
 		}
 	}
-	for level, queued := int64(0), len(f.buckets[0]); queued > 0; level++ {
-		bucket := &f.buckets[level%flowBuckets]
-		for _, cell := range *bucket {
-			cost := costs[cell]
-			if cost < level*bucketWidth {
-				continue // it was finished from an earlier bucket
-			}
-			for moves := onwardMoves(m.Moves[cell], steps[cell], uniform); moves != 0; moves &= moves - 1 {
-				d := bits.TrailingZeros8(moves) & 7
-				next := cell + m.Offset[d]
-				through, old := cost+m.StepCost(cell, next, d), costs[next]
-				if through >= old {
-					continue
-				}
-				costs[next], steps[next] = through, uint8(d^4)
-				if to := through / bucketWidth; old >= (to+1)*bucketWidth {
-					f.buckets[to%flowBuckets] = append(f.buckets[to%flowBuckets], next)
-					queued++
-				}
-			}
-		}
-		queued -= len(*bucket)
-		*bucket = (*bucket)[:0]
-	}
-}
-
-// onwardMoves returns the moves worth trying from a cell with the given step. On uniform ground a
-// shortest path turns by more than 45° only to round an obstacle's tip.
-func onwardMoves(moves, step uint8, uniform bool) uint8 {
-	if !uniform || step == arrived {
-		return moves
-	}
-	seen := bits.RotateLeft8(moves, -int(step)) // bit 0 leads back, bit 4 straight on
-	tips := (^seen<<1&0b00000100 | ^seen>>1&0b01000000) & (step&1 - 1)
-	return moves & bits.RotateLeft8(0b00111000|tips, int(step))
+	f.flood.Fill(g.m, f.sources, g.weighted == 0)
 }
 
 // Next returns the cell to go to from p: p itself on a goal. It returns false if p reaches no goal.
@@ -108,9 +57,9 @@ func (f *FlowField) Next(p image.Point) (image.Point, bool) {
 	if !f.grid.m.Contains(p) {
 		return p, false
 	}
-	step := f.step[f.grid.m.Cell(p)]
-	if step >= arrived {
-		return p, step == arrived
+	step := f.flood.Step[f.grid.m.Cell(p)]
+	if step >= flood.Arrived {
+		return p, step == flood.Arrived
 	}
 	return p.Add(terrain.Steps[step]), true
 }
@@ -130,5 +79,5 @@ func (f *FlowField) Cost(p image.Point) float64 {
 	if _, ok := f.Next(p); !ok {
 		return math.Inf(1)
 	}
-	return float64(f.cost[f.grid.m.Cell(p)]) / (2 * terrain.Straight)
+	return float64(f.flood.Cost[f.grid.m.Cell(p)]) / (2 * terrain.Straight)
 }

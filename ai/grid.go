@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"image"
 	"iter"
-	"math"
-	"slices"
 	"sync"
 
 	"github.com/framerail/framerail/ai/internal/jump"
@@ -64,9 +62,7 @@ func checkSize(width, height int) error {
 
 // Clone returns a grid with the same cells, which changes independently.
 func (g *Grid) Clone() *Grid {
-	m := *g.m
-	m.Cost, m.Moves = slices.Clone(m.Cost), slices.Clone(m.Moves)
-	return &Grid{m: &m, weighted: g.weighted}
+	return &Grid{m: g.m.Clone(), weighted: g.weighted}
 }
 
 // Bounds returns the grid's extent, which starts at (0, 0).
@@ -147,7 +143,10 @@ func (g *Grid) index() {
 	g.jumps = jump.New(g.m)
 	g.builds++
 	g.indexWeights()
-	g.Settle(math.MaxInt)
+	g.jumps.Landmarks.PlaceAll()
+	if g.cells != nil {
+		g.cells.Landmarks.PlaceAll()
+	}
 }
 
 func (g *Grid) indexWeights() {

@@ -39,6 +39,9 @@ func aiEachMap(b *testing.B, run func(*testing.B, *ai.Grid, []aiQuery)) {
 		{"random35", func() *ai.Grid { return aitest.Scatter(512, 0.35, 1) }},
 		{"small", func() *ai.Grid { return aitest.Cave(64, 1) }},
 		{"weighted", aiMarsh},
+		{"hills", aiHills},
+		{"cave2048", func() *ai.Grid { return aitest.Cave(2048, 1) }},
+		{"random2048", func() *ai.Grid { return aitest.Scatter(2048, 0.1, 1) }},
 	} {
 		b.Run(m.name, func(b *testing.B) {
 			g := m.make()
@@ -66,6 +69,15 @@ func aiMarsh() *ai.Grid {
 		if cost == ai.Blocked && g.At(p) != ai.Blocked {
 			g.Set(p, 4)
 		}
+	}
+	return g
+}
+
+// aiHills is open ground whose every cell has a cost of its own, from 1 to 9.
+func aiHills() *ai.Grid {
+	g, rng := ai.NewGrid(256, 256), rand.New(rand.NewPCG(1, 4))
+	for p := range g.Cells() {
+		g.Set(p, ai.Cost(4+3*math.Sin(float64(p.X)/17)*math.Cos(float64(p.Y)/23)+3*rng.Float64()))
 	}
 	return g
 }

@@ -12,6 +12,8 @@ import (
 	"image"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/framerail/framerail/ai/internal/kernel"
 	"github.com/framerail/framerail/ai/internal/landmark"
 	"github.com/framerail/framerail/ai/internal/region"
@@ -53,12 +55,17 @@ type Graph struct {
 	relink, rejump []int32       // likewise
 }
 
-// New indexes m. Its landmarks are placed as they settle.
+// New indexes m. Its landmarks are still to be placed.
 func New(m *terrain.Map) *Graph {
 	g := &Graph{
-		m: m, Regions: region.New(m),
+		m:       m,
 		corners: make([]uint8, len(m.Cost)), nodeAt: slices.Repeat([]int32{none}, len(m.Cost)),
 	}
+	var helpers errgroup.Group
+	helpers.Go(func() error {
+		g.Regions = region.New(m)
+		return nil
+	})
 	for i := range g.turns {
 		g.turns[i], g.straightNodes[i] = newBoard(m, 2*i), newBoard(m, 2*i)
 		g.diagonalNodes[i], g.diagonalWalls[i] = newBoard(m, 2*i+1), newBoard(m, 2*i+1)
@@ -73,8 +80,12 @@ func New(m *terrain.Map) *Graph {
 	g.nodes, g.links = make([]node, 0, count), make([][]kernel.Jump, 0, count)
 	g.Landmarks = landmark.New(g, count)
 	g.classifyAll(image.Rectangle{Max: m.Size}.Inset(-1))
-	g.scanAll(g.appendJumps, func(id int32, jumps []kernel.Jump) { g.nodes[id].jumps = jumps })
+	helpers.Go(func() error {
+		g.scanAll(g.appendJumps, func(id int32, jumps []kernel.Jump) { g.nodes[id].jumps = jumps })
+		return nil
+	})
 	g.scanAll(g.appendLinks, func(id int32, links []kernel.Jump) { g.links[id] = links })
+	_ = helpers.Wait() // None fails.
 	return g
 }
 
@@ -102,19 +113,23 @@ func (g *Graph) classifyAll(r image.Rectangle) {
 	g.classifyAll(second)
 }
 
-// scanAll scans every node into one block, so that neighbours share cache lines.
+// scanAll scans the nodes into a few blocks, so that neighbours share cache lines.
 func (g *Graph) scanAll(scan func([]kernel.Jump, int32) []kernel.Jump, keep func(int32, []kernel.Jump)) {
-	var all []kernel.Jump
-	ends := make([]int, len(g.nodes))
-	for id := range ends {
-		all = scan(all, int32(id))
-		ends[id] = len(all)
-	}
-	all = slices.Clone(all)
-	start := 0
-	for id, end := range ends {
-		keep(int32(id), all[start:end:end])
-		start = end
+	const nodesPerBlock = 1024
+	var scanned []kernel.Jump
+	var ends [nodesPerBlock]int
+	for first := 0; first < len(g.nodes); first += nodesPerBlock {
+		part := ends[:min(nodesPerBlock, len(g.nodes)-first)]
+		scanned = scanned[:0]
+		for i := range part {
+			scanned = scan(scanned, int32(first+i))
+			part[i] = len(scanned)
+		}
+		block, start := slices.Clone(scanned), 0
+		for i, end := range part {
+			keep(int32(first+i), block[start:end:end])
+			start = end
+		}
 	}
 }
 

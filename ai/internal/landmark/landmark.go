@@ -10,7 +10,6 @@ package landmark
 import (
 	"image"
 	"math/bits"
-	"slices"
 
 	"github.com/framerail/framerail/ai/internal/frontier"
 	"github.com/framerail/framerail/ai/internal/kernel"
@@ -29,6 +28,9 @@ type Graph interface {
 	Links(id int32) []kernel.Jump
 	// Region returns a small positive number that connected nodes share, or 0 for an unused node.
 	Region(id int32) int32
+	// Measurer returns a function that lowers distances, which are 0 at the sources and far elsewhere,
+	// to those from the nearest source. Several such functions may run at once.
+	Measurer() func(sources, distances []int32)
 }
 
 // Table holds the distances. Aim and reads of Marks may run at once; the rest need it to themselves.
@@ -50,9 +52,9 @@ type Table struct {
 	seeds   []seed // by region
 }
 
-type seed struct{ node, distance int32 }
+type seed struct{ node, rank int32 }
 
-// New returns a table with room for the given number of nodes. Settle places its landmarks.
+// New returns a table with room for the given number of nodes. PlaceAll or Settle places its landmarks.
 func New(g Graph, room int) *Table {
 	// The first landmark is arbitrary, so it is placed again once there are others to be far from.
 	return &Table{graph: g, Marks: make([]kernel.Marks, 0, room), queued: make([]uint16, 0, room), owed: lanes + 1}
@@ -127,20 +129,30 @@ func (t *Table) place(work int) (done int) {
 			for int(region) >= len(t.seeds) {
 				t.seeds = append(t.seeds, seed{})
 			}
-			if nearest := slices.Min(distances[:]) + 1; nearest > t.seeds[region].distance {
-				t.seeds[region] = seed{int32(t.cursor), nearest}
+			if rank := rankOf(distances); rank > t.seeds[region].rank {
+				t.seeds[region] = seed{int32(t.cursor), rank}
 			}
 		}
 	}
 	if t.cursor == len(t.Marks) {
 		for _, s := range t.seeds {
-			if s.distance > 0 {
+			if s.rank > 0 {
 				t.lower(s.node, t.oldest, 0)
 			}
 		}
 		t.placing, t.oldest = false, (t.oldest+1)%lanes
 	}
 	return done / nodesPerWork
+}
+
+func rankOf(distances *[lanes]int32) int32 {
+	nearest, total, count := int32(far), int64(0), 0
+	for _, distance := range distances {
+		if distance < far {
+			nearest, total, count = min(nearest, distance), total+int64(distance), count+1
+		}
+	}
+	return remoteness(nearest, total, count)
 }
 
 // spread runs Dijkstra's algorithm in one lane, for at most the given work.

@@ -1,7 +1,10 @@
 // Package terrain holds a grid's cells and the rules for moving between them.
 package terrain
 
-import "image"
+import (
+	"image"
+	"slices"
+)
 
 // Searches count in integers, so that equal routes tie exactly and every machine picks the same one.
 // Diagonal/Straight is a convergent of √2: it orders two lengths correctly unless their counts of
@@ -23,6 +26,7 @@ type Map struct {
 	Stride int
 	Cost   []uint8  // 0 is blocked
 	Moves  []uint8  // bit d: a step in direction d is legal; 0 on a blocked cell
+	uneven []uint8  // all ones if an open neighbour has another cost, or else 0
 	Offset [8]int32 // from a cell to its neighbour in each direction
 }
 
@@ -30,7 +34,7 @@ type Map struct {
 func New(size image.Point, costs []uint8) *Map {
 	m := &Map{Size: size, Stride: size.X + 2}
 	m.Cost = make([]uint8, m.Stride*(size.Y+2))
-	m.Moves = make([]uint8, len(m.Cost))
+	m.Moves, m.uneven = make([]uint8, len(m.Cost)), make([]uint8, len(m.Cost))
 	for d, step := range Steps {
 		m.Offset[d] = int32(step.Y*m.Stride + step.X)
 	}
@@ -41,6 +45,13 @@ func New(size image.Point, costs []uint8) *Map {
 		m.updateMoves(int32(cell))
 	}
 	return m
+}
+
+// Clone returns a map with the same cells, which changes independently.
+func (m *Map) Clone() *Map {
+	c := *m
+	c.Cost, c.Moves, c.uneven = slices.Clone(m.Cost), slices.Clone(m.Moves), slices.Clone(m.uneven)
+	return &c
 }
 
 // Row returns the costs of row y, without the border.
@@ -82,7 +93,13 @@ func (m *Map) updateMoves(cell int32) {
 		m.Moves[cell] = 0
 		return
 	}
-	open := m.Around(cell)
+	var open, uneven uint8
+	for d, offset := range m.Offset {
+		cost := m.Cost[cell+offset]
+		isOpen := uint8((uint(cost) + 255) >> 8)
+		open, uneven = open|isOpen<<d, uneven|(cost^m.Cost[cell])&-isOpen
+	}
+	m.uneven[cell] = -min(uneven, 1)
 	m.Moves[cell] = open & (straights | flanked(open))
 }
 

@@ -5,7 +5,9 @@ package weighted
 import (
 	"image"
 	"math/bits"
+	"slices"
 
+	"github.com/framerail/framerail/ai/internal/flood"
 	"github.com/framerail/framerail/ai/internal/frontier"
 	"github.com/framerail/framerail/ai/internal/kernel"
 	"github.com/framerail/framerail/ai/internal/landmark"
@@ -47,6 +49,17 @@ func (g *Graph) Links(cell int32) []kernel.Jump {
 	return g.links[:n]
 }
 
+// Measurer implements landmark.Graph.
+func (g *Graph) Measurer() func(sources, distances []int32) {
+	var field flood.Field
+	return func(sources, distances []int32) {
+		field.Fill(g.m, sources, false)
+		for cell, cost := range field.Cost {
+			distances[cell] = int32(min(cost, int64(distances[cell])))
+		}
+	}
+}
+
 // Changed follows a change that the map has made to a cell.
 func (g *Graph) Changed(cell int32) {
 	block := [9]int32{8: cell}
@@ -67,12 +80,12 @@ type Search struct {
 }
 
 type visit struct {
-	cost    int64  // from the start; -1 once closed
-	search  uint32 // the other fields hold only if this is the current search
-	arrival uint8  // direction
+	cost   int64  // from the start; -1 once closed
+	search uint32 // the other fields hold only if this is the current search
+	back   uint8  // the direction to the cell before
 }
 
-// Route appends the cells of a cheapest path between two connected points, goal first, and returns
+// Route appends the ends and turns of a cheapest path between two connected points, goal first, and returns
 // how many cells it expanded.
 func (s *Search) Route(g *Graph, route []image.Point, from, to image.Point) (_ []image.Point, work int) {
 	m, marks := g.m, g.Landmarks.Marks
@@ -80,15 +93,22 @@ func (s *Search) Route(g *Graph, route []image.Point, from, to image.Point) (_ [
 		s.visits, s.number = make([]visit, len(m.Cost)), 1
 	}
 	start, goal := m.Cell(from), m.Cell(to)
+	backward := leadsAway(&marks[start], &marks[goal])
+	if backward {
+		start, goal, to = goal, start, from
+	}
 	g.Landmarks.Aim(&s.target, to, []kernel.Jump{kernel.NewJump(goal, 0, 0, 0)})
-	s.visits[start] = visit{search: s.number}
+	s.visits[start] = visit{search: s.number, back: terrain.Start}
 	s.open.Reset()
 	for cell := start; cell != goal; cell = s.open.Pop() {
 		if s.visits[cell].cost < 0 {
 			continue
 		}
 		work++
-		n := s.expand(m, cell)
+		n := s.expand(m, cell, goal)
+		if n == 0 {
+			continue
+		}
 		kernel.Estimate(s.estimate[:], s.ends[:], n, marks, &s.target)
 		for i, next := range s.ends[:n] {
 			// The kernel's own octile bound is not doubled.
@@ -96,23 +116,53 @@ func (s *Search) Route(g *Graph, route []image.Point, from, to image.Point) (_ [
 			s.open.Push(next, s.visits[next].cost+max(int64(s.estimate[i]), int64(octile)))
 		}
 	}
-	for cell := goal; cell != start; cell -= m.Offset[s.visits[cell].arrival] {
-		route = append(route, image.Pt(int(marks[cell].X), int(marks[cell].Y)))
+	first := len(route)
+	route = append(route, to)
+	for cell := goal; cell != start; {
+		back := s.visits[cell].back
+		cell, to = cell+m.Offset[back], to.Add(terrain.Steps[back])
+		if s.visits[cell].back != back {
+			route = append(route, to)
+		}
 	}
-	return append(route, from), work
+	if backward {
+		slices.Reverse(route[first:])
+	}
+	return route, work
 }
 
-// expand closes a cell, and lists in s.ends the neighbours to which it is the best way so far.
-func (s *Search) expand(m *terrain.Map, cell int32) (n int) {
-	cost := s.visits[cell].cost
-	s.visits[cell].cost = -1
-	for moves := m.Moves[cell]; moves != 0; moves &= moves - 1 {
+// leadsAway reports whether the landmark that best bounds a path lies behind its start. One beyond
+// the goal keeps a search much narrower, so the path is then better sought from its other end.
+func leadsAway(start, goal *kernel.Marks) bool {
+	var toward, away int32
+	for lane, distance := range start.Distance {
+		toward, away = max(toward, distance-goal.Distance[lane]), max(away, goal.Distance[lane]-distance)
+	}
+	return away > toward
+}
+
+// expand closes a cell, and lists in s.ends the cells to which it is the best way so far.
+func (s *Search) expand(m *terrain.Map, cell, goal int32) (n int) {
+	visits, number := s.visits, s.number
+	cost, moves := visits[cell].cost, m.MovesAfter(cell, visits[cell].back)
+	visits[cell].cost = -1
+	for ; moves != 0; moves &= moves - 1 {
 		d := bits.TrailingZeros8(moves) & 7
-		next := cell + m.Offset[d]
-		through := cost + m.StepCost(cell, next, d)
-		if v := &s.visits[next]; v.search != s.number || through < v.cost {
-			*v, s.ends[n] = visit{through, s.number, uint8(d)}, next
-			n++
+		next, back := cell+m.Offset[d], uint8(d^4)
+		step := m.StepCost(cell, next, d)
+		// A run over even ground offers no choice, so follow it without the queue.
+		for through := cost + step; visits[next].search != number || through < visits[next].cost; through += step {
+			visits[next] = visit{through, number, back}
+			onward := m.MovesAfter(next, back)
+			if next == goal || onward&^(1<<d) != 0 {
+				s.ends[n] = next
+				n++
+				break
+			}
+			if onward == 0 {
+				break
+			}
+			next += m.Offset[d]
 		}
 	}
 	return n
