@@ -3,8 +3,24 @@ package jump
 import (
 	"math/bits"
 
+	"github.com/framerail/framerail/ai/internal/kernel"
 	"github.com/framerail/framerail/ai/internal/terrain"
 )
+
+const warmAtOnce = 64
+
+// warm brings some nodes' links into the cache, in a loop so tight that the misses overlap. It is
+// not inlined, or the compiler would drop the loads.
+//
+//go:noinline
+func warm(links [][]kernel.Jump, ids []int32) (sum int32) {
+	for _, id := range ids {
+		if l := links[id]; len(l) > 0 {
+			sum += l[0].To + l[len(l)-1].To
+		}
+	}
+	return sum
+}
 
 // Measurer implements landmark.Graph. It is Dijkstra's algorithm on Dial's buckets: no link is
 // shorter than a bucket is wide, so a bucket's nodes are final in any order.
@@ -20,7 +36,10 @@ func (g *Graph) Measurer() func(sources, distances []int32) {
 			if len(bucket) == 0 {
 				continue
 			}
-			for _, id := range bucket {
+			for i, id := range bucket {
+				if i%warmAtOnce == 0 {
+					warm(links, bucket[i:min(i+warmAtOnce, len(bucket))])
+				}
 				here := distances[id]
 				if here>>widthBits < level {
 					continue // it was finished from an earlier bucket
