@@ -2,6 +2,7 @@ package eventbus
 
 import (
 	"fmt"
+	"runtime"
 	"testing"
 	"time"
 )
@@ -109,4 +110,43 @@ func BenchmarkPopBatch(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(popping)/float64(b.N*n), "pop-ns")
 	b.ReportMetric(float64(copying)/float64(b.N*n), "copy-ns")
+}
+
+// benchmarkItems times one item from its producer to a consumer on another goroutine.
+func benchmarkItems[T any](b *testing.B, size string) {
+	const capacity, batch = 4096, 256
+	run := func(name string, producers int, push func(T) bool, pop func([]T) int) {
+		b.Run(fmt.Sprintf("%s/%s/producers=%d", size, name, producers), func(b *testing.B) {
+			each := b.N/producers + 1
+			for range producers {
+				go func() {
+					var item T
+					for range each {
+						for !push(item) {
+							runtime.Gosched()
+						}
+					}
+				}()
+			}
+			for left, into := each*producers, make([]T, batch); left > 0; {
+				n := pop(into)
+				if left -= n; n == 0 {
+					runtime.Gosched()
+				}
+			}
+		})
+	}
+	single := NewSPSC[T](capacity)
+	run("spsc", 1, single.Push, single.PopBatch)
+	for _, producers := range []int{1, 4, 256} {
+		q, channel := NewMPSC[T](capacity), make(chan T, capacity)
+		run("mpsc", producers, func(item T) bool { return q.Push(item) == nil }, q.PopBatch)
+		run("channel", producers, func(item T) bool { channel <- item; return true }, func(into []T) int { into[0] = <-channel; return 1 })
+	}
+}
+
+func BenchmarkItems(b *testing.B) {
+	benchmarkItems[uint64](b, "8B")
+	benchmarkItems[[2]string](b, "32B-pointers")
+	benchmarkItems[[1024]byte](b, "1024B")
 }

@@ -24,28 +24,26 @@ const routeBits = 8
 // handlers, also from inside a handler.
 type Dispatcher struct {
 	mu     sync.Mutex
-	routes [1 << routeBits]atomic.Pointer[routeLink]
-	byName atomic.Pointer[map[string]*handlerList[Named]]
-}
-
-type routeLink struct {
-	route any // a *route[T]
-	next  *routeLink
+	routes [1 << routeBits]atomic.Pointer[route]
+	byName atomic.Pointer[map[string]*handlerList]
 }
 
 // route is where the events of one type go.
-type route[T any] struct {
-	handlers handlerList[T]
-	byName   func(T) bool // set if T is Named
+type route struct {
+	witness  any // a nil *T
+	handlers handlerList
+	next     *route
+	named    bool // T is Named
 }
 
-type handler[T any] struct {
-	call    func(T)
+type handler struct {
+	call    any // a func(T)
 	removed atomic.Bool
 }
 
-type handlerList[T any] struct {
-	current atomic.Pointer[[]*handler[T]]
+type handlerList struct {
+	current atomic.Pointer[[]*handler]
+	only    atomic.Pointer[handler] // set if there is just one: a dispatch then follows fewer pointers
 }
 
 // Handle adds a handler for events that are dispatched as type T, and returns a
@@ -53,10 +51,13 @@ type handlerList[T any] struct {
 // under way leaves out handlers added since it began, and those removed before
 // their turn; remove does not wait for a call on another goroutine.
 func Handle[T any](d *Dispatcher, handle func(T)) (remove func()) {
+	return d.handle((*T)(nil), newHandler(handle, handle == nil))
+}
+
+func (d *Dispatcher) handle(witness any, added *handler) (remove func()) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	list := &ensureRoute[T](d).handlers
-	added := newHandler(handle)
+	list := &d.ensureRoute(witness).handlers
 	list.add(added)
 	return func() {
 		d.mu.Lock()
@@ -68,13 +69,13 @@ func Handle[T any](d *Dispatcher, handle func(T)) (remove func()) {
 // HandleNamed is [Handle] for the [Named] events with one name. These handlers
 // run after those that take every Named event.
 func HandleNamed(d *Dispatcher, name string, handle func(Named)) (remove func()) {
-	added := newHandler(handle)
+	added := newHandler(handle, handle == nil)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	ensureRoute[Named](d)
+	d.ensureRoute((*Named)(nil))
 	list := d.names()[name]
 	if list == nil {
-		list = new(handlerList[Named])
+		list = new(handlerList)
 		d.setName(name, list)
 	}
 	list.add(added)
@@ -91,48 +92,59 @@ func HandleNamed(d *Dispatcher, name string, handle func(Named)) (remove func())
 // were any. It takes no lock and allocates nothing. A handler's panic reaches
 // the caller.
 func Dispatch[T any](d *Dispatcher, event T) (handled bool) {
-	r := findRoute[T](d)
-	if r == nil {
-		return false
+	for r := d.routes[routeSlot((*T)(nil))].Load(); r != nil; r = r.next {
+		if _, ok := r.witness.(*T); !ok {
+			continue
+		}
+		if h := r.handlers.only.Load(); h != nil && !r.named {
+			h.call.(func(T))(event)
+			return true
+		}
+		for _, h := range r.handlers.load() {
+			if !h.removed.Load() {
+				h.call.(func(T))(event)
+				handled = true
+			}
+		}
+		return r.named && d.dispatchByName(any(event).(Named)) || handled
 	}
-	handled = r.handlers.call(event)
-	return r.byName != nil && r.byName(event) || handled
+	return false
 }
 
 // routeSlot hashes the address of the type in witness. Only speed depends on the
-// layout of an interface: findRoute checks each candidate's type.
+// layout of an interface: a lookup checks each candidate's type.
 func routeSlot(witness any) uint64 {
 	address := *(*uintptr)(unsafe.Pointer(&witness))
 	return uint64(address) * 0x9E3779B97F4A7C15 >> (64 - routeBits)
 }
 
-func findRoute[T any](d *Dispatcher) *route[T] {
-	for link := d.routes[routeSlot((*T)(nil))].Load(); link != nil; link = link.next {
-		if r, ok := link.route.(*route[T]); ok {
+// ensureRoute needs the mutex.
+func (d *Dispatcher) ensureRoute(witness any) *route {
+	first := &d.routes[routeSlot(witness)]
+	for r := first.Load(); r != nil; r = r.next {
+		if r.witness == witness {
 			return r
 		}
 	}
-	return nil
-}
-
-// ensureRoute needs the mutex.
-func ensureRoute[T any](d *Dispatcher) *route[T] {
-	r := findRoute[T](d)
-	if r == nil {
-		r = new(route[T])
-		r.byName, _ = any(d.dispatchByName).(func(T) bool)
-		first := &d.routes[routeSlot((*T)(nil))]
-		first.Store(&routeLink{r, first.Load()})
-	}
+	_, named := witness.(*Named)
+	r := &route{witness: witness, next: first.Load(), named: named}
+	first.Store(r)
 	return r
 }
 
-func (d *Dispatcher) dispatchByName(event Named) bool {
-	list := d.names()[event.Name]
-	return list != nil && list.call(event)
+func (d *Dispatcher) dispatchByName(event Named) (handled bool) {
+	if list := d.names()[event.Name]; list != nil {
+		for _, h := range list.load() {
+			if !h.removed.Load() {
+				h.call.(func(Named))(event)
+				handled = true
+			}
+		}
+	}
+	return handled
 }
 
-func (d *Dispatcher) names() map[string]*handlerList[Named] {
+func (d *Dispatcher) names() map[string]*handlerList {
 	if names := d.byName.Load(); names != nil {
 		return *names
 	}
@@ -140,8 +152,8 @@ func (d *Dispatcher) names() map[string]*handlerList[Named] {
 }
 
 // setName needs the mutex. A nil list forgets the name.
-func (d *Dispatcher) setName(name string, list *handlerList[Named]) {
-	names := map[string]*handlerList[Named]{name: list}
+func (d *Dispatcher) setName(name string, list *handlerList) {
+	names := map[string]*handlerList{name: list}
 	maps.Copy(names, d.names())
 	if list == nil {
 		delete(names, name)
@@ -149,43 +161,41 @@ func (d *Dispatcher) setName(name string, list *handlerList[Named]) {
 	d.byName.Store(&names)
 }
 
-func newHandler[T any](handle func(T)) *handler[T] {
-	if handle == nil {
+func newHandler(handle any, isNil bool) *handler {
+	if isNil {
 		panic("eventbus: a dispatcher's handler is nil; pass a function")
 	}
-	return &handler[T]{call: handle}
+	return &handler{call: handle}
 }
 
-func (l *handlerList[T]) load() []*handler[T] {
+func (l *handlerList) load() []*handler {
 	if handlers := l.current.Load(); handlers != nil {
 		return *handlers
 	}
 	return nil
 }
 
-func (l *handlerList[T]) call(event T) (handled bool) {
-	for _, h := range l.load() {
-		if !h.removed.Load() {
-			h.call(event)
-			handled = true
-		}
+func (l *handlerList) store(handlers []*handler) {
+	l.only.Store(nil)
+	l.current.Store(&handlers)
+	if len(handlers) == 1 {
+		l.only.Store(handlers[0])
 	}
-	return handled
 }
 
 // add needs the mutex. It may share the old array, whose readers stop short of
 // the new element.
-func (l *handlerList[T]) add(h *handler[T]) {
-	l.current.Store(new(append(l.load(), h)))
+func (l *handlerList) add(h *handler) {
+	l.store(append(l.load(), h))
 }
 
 // remove needs the mutex, and reports whether h was in the list.
-func (l *handlerList[T]) remove(h *handler[T]) bool {
+func (l *handlerList) remove(h *handler) bool {
 	if h.removed.Swap(true) {
 		return false
 	}
 	handlers := l.load()
 	i := slices.Index(handlers, h)
-	l.current.Store(new(slices.Concat(handlers[:i], handlers[i+1:])))
+	l.store(slices.Concat(handlers[:i], handlers[i+1:]))
 	return true
 }

@@ -30,7 +30,7 @@ func TestTypesThatShareASlotStayApart(t *testing.T) {
 	got := 0
 	Handle(&d, func(n int) { got = n })
 	for i := range d.routes {
-		d.routes[i].Store(&routeLink{new(route[string]), d.routes[i].Load()})
+		d.routes[i].Store(&route{witness: (*string)(nil), next: d.routes[i].Load()})
 	}
 	if !Dispatch(&d, 7) || got != 7 || Dispatch(&d, 1.5) {
 		t.Errorf("got %d", got)

@@ -150,9 +150,10 @@ func (q *MPSC[T]) Pop() (item T, ok bool) {
 }
 
 // PopBatch moves the oldest items to into, as many as it holds, and returns
-// how many. It never waits. Only the consumer may call it.
+// how many. It never waits for a producer. Only the consumer may call it.
 func (q *MPSC[T]) PopBatch(into []T) int {
-	head, tail := q.head.Load(), q.tail.Load()&^closedFlag
+	head := q.head.Load()
+	tail := q.follower.readFor(uint64(len(into)), &q.tail, head) &^ closedFlag
 	if head == tail {
 		return 0
 	}

@@ -103,7 +103,7 @@ func (q *SPSC[T]) Pop() (item T, ok bool) {
 func (q *SPSC[T]) PopBatch(into []T) int {
 	at, n := q.consumer.next, uint64(len(into))
 	if q.consumer.limit-at < n {
-		q.consumer.limit = q.tail.Load()
+		q.consumer.limit = q.consumer.readFor(n, &q.tail, at)
 		n = min(n, q.consumer.limit-at)
 	}
 	if n == 0 {

@@ -34,10 +34,19 @@ type follower struct{ rest int }
 // other side get ahead first. When that gains nothing, because the other side is
 // not streaming, it does not try again for a long while.
 func (f *follower) read(other *atomic.Uint64, at uint64) uint64 {
+	return f.readFor(closeBehind, other, at)
+}
+
+// readFor is read for a side that can use at most want items.
+func (f *follower) readFor(want uint64, other *atomic.Uint64, at uint64) uint64 {
 	seen := other.Load()
-	if lead := seen - at; lead == 0 || lead >= closeBehind {
+	if lead := seen - at; lead == 0 || lead >= min(want, closeBehind) {
 		return seen
 	}
+	return f.fallBehind(other, seen)
+}
+
+func (f *follower) fallBehind(other *atomic.Uint64, seen uint64) uint64 {
 	if f.rest > 0 {
 		f.rest--
 		return seen
