@@ -163,9 +163,10 @@ func (g *group) greet(name string, hello *wire.Message) {
 	welcome.Ticks, welcome.Reads, welcome.Writes = g.ticks.last, g.reads, g.writes
 	s := &session{group: g, id: hello.Session, name: name, subject: g.subjectOf(name), welcome: welcome.Encode(), ticksTaken: g.ticks.last}
 	s.events = allowance{at: clock.Now(), saves: server.config.Timeout}
-	s.bytes = s.events
+	s.bytes, s.fund = s.events, repairFund{streamed: g.ticks.total, at: s.events.at}
 	if earlier != nil {
 		s.events, s.bytes, s.chatter = earlier.events, earlier.bytes, earlier.chatter
+		s.fund.bytes = min(earlier.fund.bytes, 0)
 	}
 	if old != nil {
 		g.end(old, Lost, "a new process joined under its name")

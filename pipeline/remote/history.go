@@ -8,7 +8,8 @@ type history struct {
 	last  uint64   // the sequence number of the newest, from 1
 	kept  [][]byte // kept[head:] ends with the newest
 	head  int
-	bytes int
+	bytes int   // kept
+	total int64 // bytes ever added
 	free  [][]byte
 }
 
@@ -31,7 +32,7 @@ func (h *history) blank() []byte {
 
 // add keeps the next batch, and forgets the oldest beyond limit.
 func (h *history) add(batch []byte, limit int) {
-	h.last++
+	h.last, h.total = h.last+1, h.total+int64(len(batch))
 	h.kept, h.bytes = append(h.kept, batch), h.bytes+len(batch)
 	for len(h.kept)-h.head > limit || h.bytes > maxHistoryBytes {
 		h.forget(h.forgotten() + 1)
@@ -63,16 +64,16 @@ func (h *history) trim() {
 	h.free = slices.DeleteFunc(h.free, func(buffer []byte) bool { return cap(buffer) > pieceSize })
 }
 
-// resend posts the batches after seq again, as many as one repair takes.
-func (h *history) resend(c *connection, subject string, seq uint64) {
+// resend posts the batches after seq again, as many as one repair takes, and returns their size.
+func (h *history) resend(c *connection, subject string, seq uint64) (sent int) {
 	if seq < h.forgotten() || seq >= h.last {
-		return
+		return 0
 	}
-	sent := 0
 	for _, batch := range h.kept[h.head+int(seq-h.forgotten()):] {
 		c.post(subject, batch)
 		if sent += len(batch); sent >= maxRepairBytes {
-			return
+			break
 		}
 	}
+	return sent
 }

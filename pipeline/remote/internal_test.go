@@ -10,6 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/pipeline/remote/internal/wire"
 )
@@ -165,5 +166,26 @@ func TestOneClientsJSONLeavesTimeForTheOthers(t *testing.T) {
 	}
 	if parsed < 2 || parsed > 50 || !g.mayParse("r.quiet", maxControl) {
 		t.Errorf("%d of 100 large messages were parsed", parsed)
+	}
+}
+
+func TestAClientThatOnlyAsksForRepairsGetsAFewTimesWhatWasSent(t *testing.T) {
+	server := &Server{conn: unplugged()}
+	s := &session{group: &group{server: server}, fund: repairFund{at: clock.Now()}}
+	const tick = 1 << 20
+	s.group.ticks.add(make([]byte, tick), defaultHistory)
+	for range 1000 {
+		s.repair(wire.Ticks, &s.group.ticks, 0)
+	}
+	if resent := len(server.conn.queue.letters); resent < 8 || resent > 24 { // time earns a little too
+		t.Errorf("it was sent again %d times", resent)
+	}
+}
+
+func TestALongTimeoutDoesNotExhaustAPeersPatience(t *testing.T) {
+	p := &peer{conn: unplugged(), at: Endpoint{Patience: 15 * time.Second}, greeting: wire.Message{Kind: wire.Hello}}
+	p.join(&wire.Message{Timeout: time.Hour.Milliseconds()})
+	if p.beat(p.beatInterval()); p.ended != nil {
+		t.Error(p.ended)
 	}
 }

@@ -54,3 +54,19 @@ func (a *allowance) spend(n, rate int, now time.Duration) bool {
 	a.spent += float64(n)
 	return true
 }
+
+// repairFund bounds what is sent again to one peer, by what was sent in the first
+// place. Otherwise a peer that only asks for repairs could crowd out the others' ticks.
+type repairFund struct {
+	bytes    float64 // it may go into debt by one repair
+	streamed int64
+	at       time.Duration
+}
+
+// open brings the fund up to date with the bytes ever sent to the peer's streams, and reports whether it has any left.
+func (f *repairFund) open(streamed int64, now time.Duration) bool {
+	const perByte, perSecond = 8, 256 << 10
+	earned := perByte*float64(streamed-f.streamed) + perSecond*(now-f.at).Seconds()
+	f.bytes, f.streamed, f.at = min(f.bytes+earned, 2*maxHistoryBytes), streamed, now
+	return f.bytes >= 0
+}

@@ -207,10 +207,7 @@ func (p *peer) listen(ctx context.Context, reconnected <-chan struct{}, failed <
 		default:
 			p.beat(elapsed)
 		}
-		news, next := len(p.queue) > before || p.ended != nil, helloInterval
-		if p.welcome != nil {
-			next = max(p.timeout()/beatsPerTimeout, time.Millisecond)
-		}
+		news, next := len(p.queue) > before || p.ended != nil, p.beatInterval()
 		p.mu.Unlock()
 		if news {
 			p.wake()
@@ -220,6 +217,14 @@ func (p *peer) listen(ctx context.Context, reconnected <-chan struct{}, failed <
 			beat.Reset(interval)
 		}
 	}
+}
+
+// beatInterval is short enough for the server's time-out and for this side's, and for prompt repairs.
+func (p *peer) beatInterval() time.Duration {
+	if p.welcome == nil {
+		return helloInterval
+	}
+	return max(min(p.timeout(), p.at.Patience, defaultTimeout)/beatsPerTimeout, time.Millisecond)
 }
 
 func (p *peer) timeout() time.Duration { return time.Duration(p.welcome.Timeout) * time.Millisecond }

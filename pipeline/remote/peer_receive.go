@@ -63,7 +63,11 @@ func (p *peer) receive(data []byte) {
 		p.report(Gap, m.Seq-p.taken[m.Stream], "this process fell further behind than the server keeps batches")
 		p.taken[m.Stream] = m.Seq
 	case m.Kind == wire.Unknown:
-		p.report(Lost, p.sent.last-p.sent.forgotten(), "it has ended the session; the count is of batches that it may not have had")
+		detail, unconfirmed := "it has ended the session", p.sent.last-p.sent.forgotten()
+		if unconfirmed > 0 {
+			detail += "; the count is of batches that it may not have had"
+		}
+		p.report(Lost, unconfirmed, detail)
 		p.beginSession()
 	}
 }

@@ -72,6 +72,7 @@ type Server struct {
 }
 
 const (
+	defaultTimeout  = 5 * time.Second
 	beatsPerTimeout = 20
 	farewell        = 2 * time.Second // how long a closing process waits for its last batches to arrive
 )
@@ -85,7 +86,7 @@ func NewServer(p *pipeline.Pipeline, config Config) *Server {
 
 // prepareServer is all of NewServer that needs no network.
 func prepareServer(p *pipeline.Pipeline, config Config) *Server {
-	config.Name, config.Timeout = cmp.Or(config.Name, "game"), cmp.Or(config.Timeout, 5*time.Second)
+	config.Name, config.Timeout = cmp.Or(config.Name, "game"), cmp.Or(config.Timeout, defaultTimeout)
 	s := &Server{pipeline: p, config: config, run: newID(), changed: make(chan struct{}, 1)}
 	s.log = orDefault(p.Config().Logger).With("server", config.Name)
 	s.refuse("the server", wire.CheckName("name", config.Name))

@@ -31,6 +31,7 @@ type session struct {
 	queued     atomic.Int64
 
 	events, bytes, chatter, repairs, complaints allowance
+	fund                                        repairFund
 }
 
 func (s *session) handle(m *wire.Message, size int) {
@@ -71,7 +72,9 @@ func (s *session) pong(expected uint64) {
 func (s *session) repair(stream wire.Stream, h *history, taken uint64) {
 	g := s.group
 	if taken >= h.forgotten() {
-		h.resend(g.server.conn, s.subject, taken)
+		if s.fund.open(g.ticks.total+s.private.total, clock.Now()) {
+			s.fund.bytes -= float64(h.resend(g.server.conn, s.subject, taken))
+		}
 		return
 	}
 	g.resync = true

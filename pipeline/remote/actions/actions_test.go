@@ -126,6 +126,20 @@ func TestAClientListsTheServersActions(t *testing.T) {
 	}
 }
 
+func TestAClientListsOnlyWhatItHasBeenGiven(t *testing.T) {
+	g := newGame(t, nil)
+	world := g.processes["server"].world
+	door, err := world.Find("door")
+	if err != nil || !world.Revoke(door, entity.Anyone) {
+		t.Fatal(err)
+	}
+	for _, kind := range []entity.Kind{entity.ListActions, entity.ListEntities} {
+		if r := g.ask("b", entity.Request{Kind: kind, Where: entity.Server}, 1)[0]; len(r.Actions)+len(r.Entities)+r.Matches > 0 {
+			t.Errorf("got %+v", r)
+		}
+	}
+}
+
 func TestTheServerMayRefuseToRelay(t *testing.T) {
 	g := newGame(t, func(r entity.Remote) error { return errors.New("not from " + string(r.From)) })
 	r := g.ask("b", entity.Request{Action: entity.Do("open"), Where: entity.Peers}, 1)[0]

@@ -36,13 +36,16 @@ func Poll[T any](address string, interval time.Duration, topic ...stage.Topic) s
 			s.Fail(fmt.Errorf("proxy: the interval between polls is %v, but must be positive", interval))
 		}
 		readings, failures := stage.Write[T](s, topic...), stage.Write[PollFailure](s)
+		// A transport of its own, so that its connections end with the stage.
+		client := &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment}, Timeout: pollTimeout}
+		s.Cleanup(func() error { client.CloseIdleConnections(); return nil })
 		name, log, due := s.Name(), s.Logger(), time.Duration(0)
 		return func(f *stage.Frame) error {
 			if f.Time < due {
 				return nil
 			}
 			due = f.Time + interval
-			if reading, err := get[T](f.Context(), address); err == nil {
+			if reading, err := get[T](f.Context(), client, address); err == nil {
 				readings.Emit(reading)
 			} else if f.Context().Err() == nil {
 				log.Warn("the poll failed", "error", err)
@@ -53,14 +56,12 @@ func Poll[T any](address string, interval time.Duration, topic ...stage.Topic) s
 	})
 }
 
-func get[T any](ctx context.Context, address string) (reading T, err error) {
-	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
-	defer cancel()
+func get[T any](ctx context.Context, client *http.Client, address string) (reading T, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return reading, errors.Unwrap(err)
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := client.Do(request)
 	if err != nil {
 		return reading, errors.Unwrap(err) // the wrapper quotes the URL
 	}

@@ -78,3 +78,16 @@ func TestAGathererBringsTheWeatherToTheServer(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestAnAnswerOverTheLimitIsAFailure(t *testing.T) {
+	feed := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `{"sky": %q}`, strings.Repeat("x", 1<<20))
+	}))
+	defer feed.Close()
+	p := rig.Pipeline(t, pipeline.Config{})
+	p.Add("weather", proxy.Poll[Weather](feed.URL, time.Hour))
+	failures := rig.Watch[proxy.PollFailure](p, "failures")
+	if rig.Until(t, "the failure", failures.AtLeast(1), p); !strings.Contains(failures.All()[0].Reason, "1 MiB at most") {
+		t.Errorf("got %v", failures.All())
+	}
+}
