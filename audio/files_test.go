@@ -195,6 +195,7 @@ func TestEditedWAVs(t *testing.T) {
 		"odd chunk":      {edit: func(b []byte) []byte { return slices.Insert(b, dataChunk, []byte("note\x03\x00\x00\x00abc\x00")...) }},
 		"trailing chunk": {edit: func(b []byte) []byte { return append(b, "LIST\x08\x00\x00\x00INFOINFO"...) }},
 		"tag in front":   {edit: func(b []byte) []byte { return append([]byte("ID3\x04\x00\x00\x00\x00\x00\x02ab"), b...) }},
+		"BW64":           {edit: func(b []byte) []byte { copy(b, "BW64"); return b }},
 		"sizes unset":    {edit: func(b []byte) []byte { clear(b[4:8]); clear(b[dataChunk+4:][:4]); return b }},
 		"empty":          {func([]byte) []byte { return nil }, "cut short"},
 		"half a header":  {func(b []byte) []byte { return b[:30] }, "cut short"},

@@ -248,6 +248,7 @@ func TestBadCommandsChangeNothing(t *testing.T) {
 		"set Spatial":        audio.Play{Sound: sound, Position: geom.V(1, 0)},
 		"cutoff is -1":       audio.SetBus{Cutoff: -1},
 		"fade or ramp":       audio.Stop{Voice: 1, Fade: -ms},
+		"to 24h":             audio.Stop{Voice: 1, Fade: 25 * time.Hour},
 		"falloff":            audio.Play{Sound: sound, Falloff: audio.Falloff{Far: 3}},
 		"pass a value":       &audio.Stop{Voice: 1},
 	} {
@@ -266,6 +267,8 @@ func TestBadSettings(t *testing.T) {
 		"Bank is nil":    second(audio.NewMixer(audio.Config{})),
 		"Rate is 48":     second(audio.NewMixer(audio.Config{Bank: &bank, Rate: 48})),
 		"-1 Voices":      second(audio.NewMixer(audio.Config{Bank: &bank, Voices: -1})),
+		"4097 Voices":    second(audio.NewMixer(audio.Config{Bank: &bank, Voices: 4097})),
+		"rate is 768001": second(audio.NewClip(768001, 1, nil)),
 		"Quality is 7":   second(audio.NewMixer(audio.Config{Bank: &bank, Quality: 7})),
 		"falloff":        second(audio.NewMixer(audio.Config{Bank: &bank, Falloff: audio.Falloff{Near: 2, Far: 1}})),
 		"rate is 0":      second(audio.NewClip(0, 1, nil)),

@@ -10,30 +10,26 @@ package device
 
 import (
 	"cmp"
-	"encoding/binary"
 	"fmt"
-	"math"
 	"sync"
 	"time"
 
 	"github.com/ebitengine/oto/v3"
-	"go.uber.org/atomic"
 
 	"github.com/framerail/framerail/audio"
 )
 
 const (
+	openPatience  = 10 * time.Second
 	defaultBuffer = 30 * time.Millisecond
 	quietTime     = 500 * time.Millisecond
-	frameSize     = 8
-	// Mixing a little at a time keeps the player's buffer near its set size, and so the delay low.
-	mixFrames = 256
 )
 
 // Output is an [audio.Output] for the default sound device. The zero value is ready to use.
 type Output struct {
 	// Buffer is how much sound the device holds, from 5 ms to 1 s; 0 is 30 ms. As much again waits to enter it, so
-	// the delay is about twice this. Raise it if there are underruns.
+	// the delay is about twice this. What waits grows, up to four times, for a device that keeps taking
+	// more at once. Raise it if there are underruns all the same.
 	Buffer time.Duration
 
 	source    source
@@ -45,6 +41,7 @@ type Output struct {
 var shared struct {
 	sync.Mutex
 	context *oto.Context
+	ready   <-chan struct{}
 	rate    int
 	buffer  time.Duration
 }
@@ -59,8 +56,12 @@ func connect(rate int, buffer time.Duration) (*oto.Context, error) {
 		if err != nil {
 			return nil, noDevice(err)
 		}
-		<-ready
-		shared.context, shared.rate, shared.buffer = context, rate, buffer
+		shared.context, shared.ready, shared.rate, shared.buffer = context, ready, rate, buffer
+	}
+	select {
+	case <-shared.ready:
+	case <-time.After(openPatience): // oto would wait for ever for a server whose device is stuck
+		return nil, noDevice(fmt.Errorf("it took no sound in %v", openPatience))
 	}
 	if err := shared.context.Err(); err != nil {
 		return nil, noDevice(err)
@@ -90,12 +91,8 @@ func (o *Output) Start(mixer *audio.Mixer) error {
 	if err != nil {
 		return err
 	}
-	s.context, s.mixer, s.buffer, s.lastRead = context, mixer, buffer, time.Time{}
-	s.player = context.NewPlayer(s)
-	// The device may ask for its whole buffer at once, and oto pads with silence whatever the player lacks.
-	s.player.SetBufferSize((int(buffer.Seconds()*float64(mixer.Rate())) + mixFrames) * frameSize)
 	o.seenAt = time.Now()
-	s.player.Play()
+	s.play(context, mixer, buffer)
 	return nil
 }
 
@@ -130,31 +127,3 @@ func (o *Output) Close() error {
 // Underruns counts the times that the device ran out of sound because mixing was held up. It may be called from
 // any goroutine.
 func (o *Output) Underruns() uint64 { return o.source.underruns.Load() }
-
-// source is what oto pulls samples from.
-type source struct {
-	context          *oto.Context
-	player           *oto.Player
-	mixer            *audio.Mixer
-	buffer           time.Duration
-	lastRead         time.Time
-	samples          [2 * mixFrames]float32
-	reads, underruns atomic.Uint64
-}
-
-func (s *source) Read(raw []byte) (int, error) {
-	// oto reports no underruns. There has been one if the player is empty, or if the device has gone unfed for
-	// longer than its buffer lasts, as when the whole process is held up.
-	now := time.Now()
-	if !s.lastRead.IsZero() && (s.player.BufferedSize() == 0 || now.Sub(s.lastRead) > s.buffer) {
-		s.underruns.Inc()
-	}
-	s.lastRead = now
-	s.reads.Inc()
-	samples := s.samples[:2*min(len(raw)/frameSize, mixFrames)]
-	s.mixer.MixLive(samples)
-	for i, x := range samples {
-		binary.LittleEndian.PutUint32(raw[4*i:], math.Float32bits(x))
-	}
-	return 4 * len(samples), nil
-}

@@ -19,6 +19,8 @@ import (
 	"testing"
 	"time"
 
+	"go.uber.org/atomic"
+
 	"github.com/framerail/framerail/audio"
 	"github.com/framerail/framerail/audio/device"
 	"github.com/framerail/framerail/pipeline"
@@ -29,12 +31,14 @@ const (
 	rate      = 48000
 	childEnv  = "DEVICE_TEST_CHILD"
 	serverEnv = "DEVICE_TEST_SERVER"
+
+	nullSink = "module-null-sink sink_name=null format=float32le rate=48000 channels=2 norewinds=1"
 )
 
 // inChild reports whether this is the test's own process, and otherwise runs that: oto opens the device once in a
 // process. The child can reach only the server started for it: its socket is in a folder of its own, and ALSA is
 // given an empty configuration.
-func inChild(t *testing.T) bool {
+func inChild(t *testing.T, sink string) bool {
 	if os.Getenv(childEnv) == t.Name() {
 		return true
 	}
@@ -52,7 +56,7 @@ func inChild(t *testing.T) bool {
 		"PULSE_SERVER=unix:" + socket, "ALSA_CONFIG_PATH=" + os.DevNull,
 		"DBUS_SESSION_BUS_ADDRESS=disabled:", "DBUS_SYSTEM_BUS_ADDRESS=disabled:",
 	}
-	child.Env = append(child.Env, serverEnv+"="+strconv.Itoa(startServer(t, socket, child.Env)))
+	child.Env = append(child.Env, serverEnv+"="+strconv.Itoa(startServer(t, socket, sink, child.Env)))
 	out, err := child.CombinedOutput()
 	if t.Logf("%s", out); err != nil {
 		t.Fatal(err)
@@ -72,11 +76,11 @@ func start(t *testing.T, command *exec.Cmd) (stop func()) {
 	return stop
 }
 
-// startServer starts PulseAudio with nothing but a null sink, and returns its process ID.
-func startServer(t *testing.T, socket string, env []string) int {
+// startServer starts PulseAudio with nothing but a sink, and returns its process ID.
+func startServer(t *testing.T, socket, sink string, env []string) int {
 	server := exec.Command("pulseaudio", "-n", "--daemonize=no", "--exit-idle-time=-1", "--use-pid-file=no",
 		"--disable-shm", "--realtime=no", "--high-priority=no",
-		"-L", "module-null-sink sink_name=null format=float32le rate=48000 channels=2 norewinds=1",
+		"-L", sink,
 		"-L", "module-native-protocol-unix auth-anonymous=1 socket="+socket)
 	server.Env = env
 	start(t, server)
@@ -114,7 +118,7 @@ func check(t *testing.T, err error) {
 }
 
 func newMixer(t *testing.T, rate int) *audio.Mixer {
-	clip, err := audio.NewClip(rate, 1, []float32{0})
+	clip, err := audio.NewClip(rate, 1, []float32{0.5})
 	check(t, err)
 	var bank audio.Bank
 	bank.Add(clip)
@@ -193,7 +197,7 @@ func playThroughStall(t *testing.T) (breaks int, underruns uint64) {
 }
 
 func TestStallCausesNoGap(t *testing.T) {
-	if !inChild(t) {
+	if !inChild(t, nullSink) {
 		return
 	}
 	// A loaded machine can starve the server or the recorder. A gap caused by the stalls would be in every attempt.
@@ -205,7 +209,7 @@ func TestStallCausesNoGap(t *testing.T) {
 }
 
 func TestUnderrunsAreCountedAndALostDeviceIsReported(t *testing.T) {
-	if !inChild(t) {
+	if !inChild(t, nullSink) {
 		return
 	}
 	mixer := newMixer(t, rate)
@@ -237,8 +241,32 @@ func TestUnderrunsAreCountedAndALostDeviceIsReported(t *testing.T) {
 	check(t, errors.Join(speaker.Close(), other.Close()))
 }
 
+func TestADeviceThatTakesMoreAtOnceThanItWasAskedToPlaysWithNoGap(t *testing.T) {
+	const gulp = 4096 // bytes, or 43 ms
+	if !inChild(t, "module-pipe-sink file=sound format=s16le rate=48000 channels=1") {
+		return
+	}
+	pipe, err := os.Open(filepath.Join(os.Getenv("XDG_RUNTIME_DIR"), "pulse", "sound"))
+	check(t, err)
+	defer pipe.Close()
+	var unbroken atomic.Int32
+	go func() {
+		for samples := make([]int16, gulp/2); binary.Read(pipe, binary.LittleEndian, samples) == nil; {
+			if unbroken.Inc(); slices.Contains(samples, 0) {
+				unbroken.Store(0)
+			}
+			time.Sleep(30 * time.Millisecond) // as a device takes time to play it
+		}
+	}()
+	var speaker device.Output
+	mixer := newMixer(t, rate)
+	check(t, errors.Join(speaker.Start(mixer), mixer.Do(audio.Play{Sound: 1, Loop: true})))
+	await(t, "a stretch with no gap", func() bool { return unbroken.Load() >= 5 })
+	check(t, speaker.Close())
+}
+
 func TestNoDeviceIsAClearError(t *testing.T) {
-	if !inChild(t) {
+	if !inChild(t, nullSink) {
 		return
 	}
 	stopServer(t)
@@ -251,7 +279,7 @@ func TestNoDeviceIsAClearError(t *testing.T) {
 }
 
 func TestOptionalRunsWithNoDevice(t *testing.T) {
-	if !inChild(t) {
+	if !inChild(t, nullSink) {
 		return
 	}
 	stopServer(t)

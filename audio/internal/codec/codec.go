@@ -57,7 +57,7 @@ func Open(r io.Reader) (d *Decoder, err error) {
 	}
 	var f format
 	switch string(magic) {
-	case "RIFF", "RIFX", "RF64":
+	case "RIFF", "RIFX", "RF64", "BW64":
 		f, err = openWAV(in)
 	case oggMagic:
 		f, err = openVorbis(in)
