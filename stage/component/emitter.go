@@ -7,7 +7,9 @@ import (
 	"math"
 	"slices"
 	"time"
+	"unsafe"
 
+	"github.com/framerail/framerail/internal/reuse"
 	"github.com/framerail/framerail/render"
 	"github.com/framerail/framerail/stage"
 	"github.com/framerail/framerail/stage/entity"
@@ -47,6 +49,7 @@ type emitter struct {
 	off, hidden bool
 	owed        float32 // a fraction of a particle
 	particles   []particle
+	usage       reuse.Usage `framerail:"-"`
 }
 
 type particle struct {
@@ -70,7 +73,7 @@ func (m Emitter) Attach(s *Scene, e entity.ID) error {
 	if m.Colors = slices.Clone(m.Colors); len(m.Colors) == 0 {
 		m.Colors = []render.Color{render.White}
 	}
-	return s.emitters.attach(e, emitter{Emitter: m, off: m.Off, hidden: m.Hidden})
+	return attach(s, s.emitters, e, emitter{Emitter: m, off: m.Off, hidden: m.Hidden})
 }
 
 // Detach implements [Component].
@@ -85,8 +88,7 @@ func (s *Scene) Particles(e entity.ID) int {
 }
 
 func (s *Scene) defineEmitters() {
-	k := &s.emitters
-	k.define(s, "Emitter")
+	k := define(s, &s.emitters, "Emitter")
 	k.on("Emit(start|stop)", func(m *emitter, c *entity.Call) error {
 		on, err := needSwitch(c)
 		if err == nil {
@@ -116,7 +118,7 @@ func (s *Scene) defineEmitters() {
 	})
 	s.ageTask = func(c stage.Chunk) {
 		for i := c.Lo; i < c.Hi; i++ {
-			k.Values()[i].age(s.dt)
+			s.emitters.Values()[i].age(s.dt)
 		}
 	}
 }
@@ -169,6 +171,9 @@ func (m *emitter) age(dt float32) {
 		living++
 	}
 	m.particles = m.particles[:living]
+	if room := cap(m.particles); m.usage.Note(living) && m.usage.Review(room, unsafe.Sizeof(particle{})) < room {
+		m.particles = append([]particle(nil), m.particles...)
+	}
 }
 
 func (m *emitter) draw(l *render.List) {

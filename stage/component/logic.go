@@ -96,7 +96,7 @@ func (l Logic) Attach(s *Scene, e entity.ID) error {
 		}
 	}
 	m.current = m.states[0]
-	if err := s.machines.attach(e, m); err != nil {
+	if err := attach(s, s.machines, e, m); err != nil {
 		return err
 	}
 	return s.listen(m)
@@ -188,7 +188,7 @@ func (s *Scene) endless(m *machine, path []*state) error {
 }
 
 func (s *Scene) updateMachines() {
-	s.machines.visit(func(e entity.ID, m *machine) {
+	visit(s, s.machines, func(e entity.ID, m *machine) {
 		for i := range m.edges {
 			if t := &m.edges[i]; t.after > 0 && t.leaves(m.current) && s.now-m.entered >= t.after {
 				if err := s.drive(m, stimulus{edge: *t}); err != nil {

@@ -11,9 +11,10 @@ import (
 	"github.com/framerail/framerail/stage/entity"
 )
 
+const logicName = "Logic" // of its handlers
+
 func (s *Scene) defineMachines() {
-	k := &s.machines
-	k.define(s, "Logic")
+	k := define(s, &s.machines, logicName)
 	k.on("GetState", func(m **machine, c *entity.Call) error { c.Return((*m).current.name); return nil })
 	k.on("GetTransitions", func(m **machine, c *entity.Call) error { c.Return((*m).describe()); return nil })
 	k.onTrusted("SetState(state)", func(m **machine, c *entity.Call) error {
@@ -141,7 +142,7 @@ func (s *Scene) listen(m *machine) error {
 		if e.after > 0 || slices.ContainsFunc(m.inputs, func(l listener) bool { return e.on.Is(l.action) }) {
 			continue
 		}
-		connection, err := s.world.Connect(m.self, entity.Handler{Action: e.on.Name, Name: s.machines.name, Func: func(c *entity.Call) error {
+		connection, err := s.world.Connect(m.self, entity.Handler{Action: e.on.Name, Name: logicName, Func: func(c *entity.Call) error {
 			return s.drive(m, stimulus{from: c.From, action: c.Action})
 		}})
 		if err != nil {

@@ -79,7 +79,7 @@ func (m InputMapper) Attach(s *Scene, e entity.ID) (err error) {
 	if state.keys, err = input.NewMapper(context); err != nil {
 		return err
 	}
-	return s.mappers.attach(e, state)
+	return attach(s, s.mappers, e, state)
 }
 
 func parseOptional(text string) (entity.Action, error) {
@@ -93,8 +93,7 @@ func parseOptional(text string) (entity.Action, error) {
 func (InputMapper) Detach(s *Scene, e entity.ID) { s.mappers.Delete(e) }
 
 func (s *Scene) defineMappers() {
-	k := &s.mappers
-	k.define(s, "InputMapper")
+	k := define(s, &s.mappers, "InputMapper")
 	k.release = func(_ entity.ID, m *mapper) { s.redirect(m, m.target, false) }
 	k.onTrusted("Control(entity)", func(m **mapper, c *entity.Call) (err error) {
 		target := c.Entity
@@ -115,7 +114,7 @@ func (s *Scene) Input(events []input.Event) {
 	if len(events) == 0 {
 		return
 	}
-	s.mappers.visit(func(_ entity.ID, m *mapper) {
+	visit(s, s.mappers, func(_ entity.ID, m *mapper) {
 		for _, action := range m.keys.Update(events) {
 			i, _ := strconv.Atoi(action.Name)
 			b := &m.bindings[i]

@@ -63,7 +63,7 @@ func (m Movable) Attach(s *Scene, e entity.ID) error {
 	}
 	m.Speed, m.JumpSpeed = cmp.Or(m.Speed, 5), cmp.Or(m.JumpSpeed, 5)
 	m.Acceleration = cmp.Or(m.Acceleration, 10*m.Speed)
-	return s.movers.attach(e, newMover(m))
+	return attach(s, s.movers, e, newMover(m))
 }
 
 func newMover(m Movable) mover { return mover{Movable: m, heading: geom.Rot{Cos: 1}} }
@@ -80,7 +80,7 @@ func (s *Scene) Steer(e entity.ID, velocity geom.Vec) bool {
 	if m == nil || !velocity.Finite() {
 		return false
 	}
-	m.steer = shorten(velocity, m.Speed)
+	m.steer = velocity.Limit(m.Speed)
 	return true
 }
 
@@ -97,8 +97,7 @@ func (s *Scene) Velocity(e entity.ID) geom.Vec {
 }
 
 func (s *Scene) defineMovers() {
-	k := &s.movers
-	k.define(s, "Movable")
+	k := define(s, &s.movers, "Movable")
 	for direction, name := range [...]string{forward: "WalkForward", backward: "WalkBackward", left: "WalkLeft", right: "WalkRight"} {
 		k.on(name+"(start|stop|distance)", func(m *mover, c *entity.Call) error { return m.walk(direction, c) })
 	}
@@ -203,7 +202,7 @@ func (m *mover) approach(velocity, want geom.Vec, dt float32) geom.Vec {
 	if change.LenSq() <= most*most {
 		return want
 	}
-	return velocity.Add(shorten(change, most))
+	return velocity.Add(change.Limit(most))
 }
 
 func (m *mover) hop(dt float32) {

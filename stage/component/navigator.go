@@ -44,7 +44,7 @@ func (n Navigator) Attach(s *Scene, e entity.ID) error {
 	if s.finders[n.Grid] == nil {
 		s.finders[n.Grid] = ai.NewPathfinder(n.Grid)
 	}
-	return s.navigators.attach(e, &navigator{Navigator: n, onArrive: onArrive})
+	return attach(s, s.navigators, e, &navigator{Navigator: n, onArrive: onArrive})
 }
 
 // Detach implements [Component].
@@ -52,8 +52,7 @@ func (Navigator) Detach(s *Scene, e entity.ID) { s.navigators.Delete(e) }
 
 func (s *Scene) defineNavigators() {
 	s.finders = map[*ai.Grid]*ai.Pathfinder{}
-	k := &s.navigators
-	k.define(s, "Navigator")
+	k := define(s, &s.navigators, "Navigator")
 	k.release = s.halt
 	k.on("GoTo(x|entity, y)", func(n **navigator, c *entity.Call) error {
 		goal, err := s.goalParam(c)
@@ -95,7 +94,7 @@ func (s *Scene) halt(e entity.ID, n *navigator) {
 }
 
 func (s *Scene) updateNavigators() {
-	s.navigators.visit(func(e entity.ID, n *navigator) {
+	visit(s, s.navigators, func(e entity.ID, n *navigator) {
 		m := s.movers.Get(e)
 		if !n.going || m == nil {
 			return

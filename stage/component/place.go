@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/framerail/framerail/physics"
 	"github.com/framerail/framerail/stage/entity"
@@ -43,7 +42,7 @@ func (p Place) Attach(s *Scene, e entity.ID) error {
 		return fmt.Errorf("the place %v is not finite", p)
 	}
 	at := geom.At(p.Position, p.Angle)
-	return s.places.attach(e, place{at: at, home: at})
+	return attach(s, s.places, e, place{at: at, home: at})
 }
 
 // Detach implements [Component].
@@ -64,23 +63,17 @@ func (b Body) Attach(s *Scene, e entity.ID) error {
 	for _, shape := range b.Shapes {
 		p.filters = append(p.filters, shape.Filter)
 	}
-	if err := s.places.attach(e, p); err != nil {
+	if err := attach(s, s.places, e, p); err != nil {
 		return errors.Join(err, s.config.Physics.Remove(body))
 	}
-	for _, h := range s.bodyHandlers {
-		if _, err := s.world.Connect(e, h); err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.connect(e, s.bodyHandlers)
 }
 
 // Detach implements [Component].
 func (Body) Detach(s *Scene, e entity.ID) { s.places.Delete(e) }
 
 func (s *Scene) definePlaces() {
-	k := &s.places
-	k.define(s, "Place")
+	k := define(s, &s.places, "Place")
 	k.release = func(_ entity.ID, p place) {
 		if p.hasBody() && s.config.Physics.Contains(p.body) {
 			s.report(s.config.Physics.Remove(p.body))
@@ -100,7 +93,7 @@ func (s *Scene) definePlaces() {
 		}
 		return s.setSolid(p, solid)
 	})
-	s.bodyHandlers, k.handlers = slices.Clip(k.handlers), nil
+	s.bodyHandlers, s.handlers[s.places] = s.handlers[s.places], nil
 
 	k.on("GetPosition", func(p *place, c *entity.Call) error {
 		at := s.transform(p).Pos

@@ -8,6 +8,7 @@ import (
 
 	"github.com/framerail/framerail/ai"
 	"github.com/framerail/framerail/audio"
+	"github.com/framerail/framerail/internal/reuse"
 	"github.com/framerail/framerail/physics"
 	"github.com/framerail/framerail/render"
 	"github.com/framerail/framerail/stage"
@@ -50,20 +51,21 @@ type Scene struct {
 	now    time.Duration
 	random *rand.Rand
 
-	places     kind[place]
-	movers     kind[mover]
-	navigators kind[*navigator]
-	mappers    kind[*mapper]
-	triggers   kind[*trigger]
-	machines   kind[*machine]
-	sprites    kind[sprite]
-	emitters   kind[emitter]
-	speakers   kind[Speaker]
+	places     *entity.Store[place]
+	movers     *entity.Store[mover]
+	navigators *entity.Store[*navigator]
+	mappers    *entity.Store[*mapper]
+	triggers   *entity.Store[*trigger]
+	machines   *entity.Store[*machine]
+	sprites    *entity.Store[sprite]
+	emitters   *entity.Store[emitter]
+	speakers   *entity.Store[Speaker]
 	tags       tagTable
 	scripts    ScriptHost
 	finders    map[*ai.Grid]*ai.Pathfinder
 
-	bodyHandlers []entity.Handler // what a Body has beyond a Place
+	handlers     map[any][]entity.Handler // by the store of their component
+	bodyHandlers []entity.Handler         // what a Body has beyond a Place
 
 	sensing
 	dt        float32 // of the Update under way, in seconds
@@ -74,6 +76,7 @@ type Scene struct {
 	firing    int // calls of fire that are under way
 	sounds    []audio.Play
 	problems  []error
+	usage     reuse.Usage
 	uncounted int // problems beyond maxProblems
 
 	ports
@@ -90,6 +93,7 @@ func NewScene(config Config) *Scene {
 	s := &Scene{
 		Requests: entity.NewStage(config.Entities),
 		config:   config,
+		handlers: map[any][]entity.Handler{},
 		world:    config.Entities,
 		random:   rand.New(rand.NewPCG(config.Seed, 0)),
 	}
@@ -164,6 +168,7 @@ func (s *Scene) Update(par stage.Parallel, dt time.Duration) error {
 		return fmt.Errorf("component: cannot update by %v (time runs forward only)", dt)
 	}
 	s.now += dt
+	s.world.Tidy()
 	return s.advance(par, dt)
 }
 
@@ -174,6 +179,7 @@ func (s *Scene) advance(par stage.Parallel, dt time.Duration) error {
 	s.updateNavigators()
 	s.updateMovers()
 	s.updateEmitters(par)
+	s.tidy()
 
 	if s.uncounted > 0 {
 		s.problems = append(s.problems, fmt.Errorf("component: and %d more", s.uncounted))
@@ -181,6 +187,14 @@ func (s *Scene) advance(par stage.Parallel, dt time.Duration) error {
 	err := errors.Join(s.problems...)
 	s.problems, s.uncounted = s.problems[:0], 0
 	return err
+}
+
+// tidy gives back the scratch memory that only a crowd needed.
+func (s *Scene) tidy() {
+	const bytesEach = 64
+	if room := max(cap(s.visitors), cap(s.visiting)); s.usage.Note(s.world.Len()) && s.usage.Review(room, bytesEach) < room {
+		s.sensing, s.visiting = sensing{senseTask: s.senseTask}, nil
+	}
 }
 
 const maxProblems = 8

@@ -2,10 +2,12 @@ package component
 
 import (
 	"errors"
+	"fmt"
 	"image"
 	"image/color"
 	"image/draw"
 	"math"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -245,4 +247,58 @@ func TestASpeakerPlaysFromItsPlace(t *testing.T) {
 	}
 	_, err := r.Exec(e, "PlaySound", "bel")
 	wantError(t, err, `did you mean "bell"`)
+}
+
+func TestTheMemoryOfACrowdIsGivenBack(t *testing.T) {
+	held := func() int {
+		var m runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&m)
+		return int(m.HeapAlloc)
+	}
+	s := NewScene(Config{})
+	run := func(frames int) {
+		for range frames {
+			if err := s.Update(nil, time.Second); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	fountain := must(s.Spawn("", Emitter{Max: MaxParticles}))
+	before := held()
+	var crowd []entity.ID
+	for i := range 3000 {
+		crowd = append(crowd, must(s.Spawn(fmt.Sprint("bot", i), Place{}, Movable{})))
+	}
+	must(s.Exec(fountain, "Burst", "30000"))
+	burst := held() - before
+	for _, e := range crowd {
+		s.Entities().Remove(e)
+	}
+	run(1100)
+	if kept := held() - before; kept > burst/8 {
+		t.Errorf("%d of %d bytes are still held", kept, burst)
+	}
+	if result := must(s.Exec(must(s.Spawn("late", Place{})), "GetPosition")); result.Value() != "0, 0" {
+		t.Errorf("a later entity answers %+v", result)
+	}
+}
+
+func TestLimitsAreRefused(t *testing.T) {
+	s := NewScene(Config{Sounds: map[string]audio.Sound{"bell": 1}})
+	e := must(s.Spawn(""))
+	for want, c := range map[string]struct {
+		allowed int
+		do      func(i int) error
+	}{
+		"64":                 {MaxTags, func(i int) error { return s.Add(e, Tags{fmt.Sprint(i)}) }},
+		"4096 sounds":        {maxWaitingSounds, func(int) error { return s.PlaySound(e, "bell", 1) }},
+		"its Max is 1048577": {1, func(i int) error { return s.Add(e, Emitter{Max: MaxParticles + i}) }},
+	} {
+		for i := range c.allowed + 1 {
+			if err := c.do(i); (err != nil) != (i == c.allowed) || err != nil && !strings.Contains(err.Error(), want) {
+				t.Fatalf("%s: number %d gave %v", want, i+1, err)
+			}
+		}
+	}
 }

@@ -23,15 +23,15 @@ func (p Speaker) Attach(s *Scene, e entity.ID) error {
 	if p.Bus >= audio.Buses {
 		return fmt.Errorf("its Bus is %d (use 0 to %d)", p.Bus, audio.Buses-1)
 	}
-	return s.speakers.attach(e, p)
+	return attach(s, s.speakers, e, p)
 }
 
 // Detach implements [Component].
 func (Speaker) Detach(s *Scene, e entity.ID) { s.speakers.Delete(e) }
 
 func (s *Scene) defineSpeakers() {
-	s.speakers.define(s, "Speaker")
-	s.speakers.on("PlaySound(name, volume)", func(_ *Speaker, c *entity.Call) error {
+	k := define(s, &s.speakers, "Speaker")
+	k.on("PlaySound(name, volume)", func(_ *Speaker, c *entity.Call) error {
 		volume, err := c.Float(1, 1)
 		if err != nil {
 			return err

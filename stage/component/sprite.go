@@ -49,7 +49,7 @@ func (p Sprite) Attach(s *Scene, e entity.ID) error {
 	}
 	p.Frames, p.FrameTime = slices.Clone(p.Frames), cmp.Or(p.FrameTime, 100*time.Millisecond)
 	p.Size, p.Tint = cmp.Or(p.Size, geom.V(1, 1)), cmp.Or(p.Tint, render.White)
-	return s.sprites.attach(e, sprite{p, p.Tint, p.Hidden, s.now})
+	return attach(s, s.sprites, e, sprite{p, p.Tint, p.Hidden, s.now})
 }
 
 // Detach implements [Component].
@@ -62,8 +62,7 @@ func (s *Scene) Visible(e entity.ID) bool {
 }
 
 func (s *Scene) defineSprites() {
-	k := &s.sprites
-	k.define(s, "Sprite")
+	k := define(s, &s.sprites, "Sprite")
 	k.onVisibility(func(p *sprite) *bool { return &p.hidden })
 	k.on("SetTint(rrggbb)", func(p *sprite, c *entity.Call) error {
 		digits := strings.TrimPrefix(c.Param(0), "#")

@@ -42,15 +42,15 @@ func (s *Scene) Init(setup *stage.Setup) error {
 	setup.Apply(s.Mutates())
 	s.log, s.random = setup.Logger(), setup.Rand()
 	s.keys, s.plays = stage.Read[input.Event](setup), stage.Write[audio.Play](setup)
-	setup.Hash("Place", s.places.Store)
+	setup.Hash("Place", s.places)
 	setup.Hash("Tags", s.tags.Store)
-	setup.Hash("Movable", s.movers.Store)
-	setup.Hash("Navigator", s.navigators.Store)
-	setup.Hash("InputMapper", s.mappers.Store)
-	setup.Hash("Trigger", s.triggers.Store)
-	setup.Hash("Logic", s.machines.Store)
-	setup.Hash("Sprite", s.sprites.Store)
-	setup.Hash("Emitter", s.emitters.Store)
+	setup.Hash("Movable", s.movers)
+	setup.Hash("Navigator", s.navigators)
+	setup.Hash("InputMapper", s.mappers)
+	setup.Hash("Trigger", s.triggers)
+	setup.Hash("Logic", s.machines)
+	setup.Hash("Sprite", s.sprites)
+	setup.Hash("Emitter", s.emitters)
 	return nil
 }
 

@@ -90,7 +90,7 @@ func (t Trigger) Attach(s *Scene, e entity.ID) error {
 	if err := errors.Join(s.checkZone(t.Zone), errors.Join(bad[:]...)); err != nil {
 		return err
 	}
-	return s.triggers.attach(e, state)
+	return attach(s, s.triggers, e, state)
 }
 
 // Detach implements [Component].
@@ -114,8 +114,7 @@ func (s *Scene) checkZone(z Zone) error {
 }
 
 func (s *Scene) defineTriggers() {
-	k := &s.triggers
-	k.define(s, "Trigger")
+	k := define(s, &s.triggers, "Trigger")
 	s.senseTask = s.sense
 	k.on("GetInside", func(t **trigger, c *entity.Call) error {
 		var names []string
@@ -147,7 +146,7 @@ func (s *Scene) updateTriggers(par stage.Parallel) {
 	}
 	s.gatherVisitors()
 	stage.For(par, s.triggers.Len(), 32, s.senseTask)
-	s.triggers.visit(s.fireTrigger)
+	visit(s, s.triggers, s.fireTrigger)
 }
 
 func (s *Scene) fireTrigger(e entity.ID, t *trigger) {

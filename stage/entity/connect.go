@@ -28,7 +28,8 @@ type Connection struct {
 // link is an entity's note of a connected handler. Serials rise along its links.
 type link struct {
 	serial    uint64
-	signature *signature
+	signature *signature // nil once it has ended
+	node      *node
 }
 
 type signatureKey struct{ action, handler string }
@@ -57,8 +58,7 @@ func (w *World) Connect(e ID, h Handler) (Connection, error) {
 	}
 	w.lastSerial++
 	c, s := Connection{e, w.lastSerial}, &w.slots[e.index()]
-	s.links = append(s.links, link{c.serial, sig})
-	w.handlers.add(c, target{handle: h.Func, signature: sig})
+	s.links = append(s.links, link{c.serial, sig, w.handlers.add(c, target{handle: h.Func, signature: sig})})
 	if h.Owner != 0 && h.Owner != e {
 		w.listen(h.Owner, c)
 	}
@@ -98,7 +98,7 @@ func (w *World) linkOf(c Connection) int {
 	}
 	links := w.slots[c.entity.index()].links
 	i, found := slices.BinarySearchFunc(links, c.serial, func(l link, serial uint64) int { return cmp.Compare(l.serial, serial) })
-	if !found {
+	if !found || links[i].signature == nil {
 		return -1
 	}
 	return i
@@ -115,10 +115,22 @@ func (w *World) Disconnect(c Connection) bool {
 		return false
 	}
 	s := &w.slots[c.entity.index()]
-	w.handlers.remove(s.links[i].signature.id, c)
-	s.links = slices.Delete(s.links, i, i+1)
-	w.note(^c.serial)
+	w.end(s, &s.links[i])
+	s.dropEnded()
 	return true
+}
+
+func (w *World) end(s *slot, l *link) {
+	w.handlers.remove(l.signature.id, s.id, l.node)
+	w.note(^l.serial)
+	l.signature, l.node = nil, nil
+	s.ended++
+}
+
+func (s *slot) dropEnded() {
+	if 2*s.ended > len(s.links) {
+		s.links, s.ended = slices.DeleteFunc(s.links, func(l link) bool { return l.signature == nil }), 0
+	}
 }
 
 // DisconnectNamed disconnects each of the entity's handlers that has the given Name.
@@ -128,10 +140,11 @@ func (w *World) DisconnectNamed(e ID, name string) {
 	}
 	s := &w.slots[e.index()]
 	for i := len(s.links) - 1; i >= 0; i-- {
-		if l := s.links[i]; l.signature.handler == name {
-			w.Disconnect(Connection{e, l.serial})
+		if l := &s.links[i]; l.signature != nil && l.signature.handler == name {
+			w.end(s, l)
 		}
 	}
+	s.dropEnded()
 }
 
 // ActionInfo describes an action that an entity handles.
@@ -149,6 +162,9 @@ func (w *World) Actions(e ID) []ActionInfo {
 	var infos []ActionInfo
 	place := map[actionID]int{}
 	for _, l := range w.slots[e.index()].links {
+		if l.signature == nil {
+			continue
+		}
 		if _, seen := place[l.signature.id]; !seen {
 			place[l.signature.id] = len(infos)
 			infos = append(infos, ActionInfo{Name: l.signature.Name})

@@ -53,6 +53,7 @@ func (s *Stage) Init(setup *stage.Setup) error {
 // Tick runs the frame's requests.
 func (s *Stage) Tick(*stage.Frame) error {
 	s.failures = 0
+	s.world.Tidy()
 	for _, remote := range s.remotes.Events() {
 		s.serveRemote(remote)
 	}

@@ -160,6 +160,13 @@ func TestListingEntities(t *testing.T) {
 			t.Errorf("%q lists %s", part, got)
 		}
 	}
+	for range entity.MaxListed {
+		p.world.Spawn()
+	}
+	post(t, p.requests, entity.Request{Tag: 1, Kind: entity.ListEntities})
+	if p.step(t); len(p.responses[0].Entities) != entity.MaxListed || p.responses[0].Matches != entity.MaxListed+2 {
+		t.Errorf("it lists %d of %d", len(p.responses[0].Entities), p.responses[0].Matches)
+	}
 }
 
 func TestAPeerLearnsOnlyOfWhatItHasBeenGiven(t *testing.T) {

@@ -8,8 +8,14 @@ type Store[T any] struct {
 
 	world    *World  `framerail:"-"`
 	place    []int32 `framerail:"-"` // by entity index: 1 + where its component is, or 0
+	loose    bool    `framerail:"-"` // its memory is to be refitted
 	entities []ID
 	values   []T
+}
+
+type anyStore interface {
+	Delete(ID) bool
+	loosen()
 }
 
 // NewStore adds a kind of component to the world.
@@ -22,6 +28,9 @@ func NewStore[T any](w *World) *Store[T] {
 // Set gives the entity a component, in place of any that it has. It fails only if the entity is gone.
 func (s *Store[T]) Set(e ID, value T) error {
 	s.Delete(e)
+	if s.loose {
+		s.loose, s.entities, s.values = false, append([]ID(nil), s.entities...), append([]T(nil), s.values...)
+	}
 	if !s.world.Alive(e) {
 		return gone(e)
 	}
@@ -66,6 +75,13 @@ func (s *Store[T]) Delete(e ID) bool {
 		s.OnDelete(e, deleted)
 	}
 	return true
+}
+
+// loosen leaves the refitting of a store that is in use to the next Set, since pointers to its components hold until then.
+func (s *Store[T]) loosen() {
+	if s.loose = len(s.values) > 0; !s.loose {
+		s.place, s.entities, s.values = nil, nil, nil
+	}
 }
 
 // Len returns the number of components.

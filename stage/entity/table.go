@@ -1,5 +1,10 @@
 package entity
 
+import (
+	"cmp"
+	"slices"
+)
+
 // table finds the handlers of an action on an entity. It is indexed by action,
 // so that one action's entries lie together and stay in the cache however many
 // others the entities have, and then by pages, so that a rare action takes little room.
@@ -26,6 +31,7 @@ type target struct {
 type node struct {
 	target
 	serial uint64
+	before *node // of the first node, the last
 }
 
 func (t table) find(action actionID, e ID) *entry {
@@ -39,7 +45,8 @@ func (t table) find(action actionID, e ID) *entry {
 	return nil
 }
 
-func (t *table) add(c Connection, handler target) {
+// add returns the handler's node, or nil if it is the entry's own.
+func (t *table) add(c Connection, handler target) *node {
 	action := handler.signature.id
 	for len(*t) <= int(action) {
 		*t = append(*t, nil)
@@ -54,29 +61,43 @@ func (t *table) add(c Connection, handler target) {
 	first := &(*pages)[i][c.entity.index()%pageSize]
 	if first.entity == 0 {
 		*first = entry{c.entity, handler}
-		return
+		return nil
 	}
-	last := &first.target
-	for last.next != nil {
-		last = &last.next.target
+	n := &node{target: handler, serial: c.serial}
+	if head := first.next; head == nil {
+		first.next, n.before = n, n
+	} else {
+		n.before, head.before.next, head.before = head.before, n, n
 	}
-	last.next = &node{handler, c.serial}
+	return n
 }
 
-// remove takes out a handler that is connected.
-func (t table) remove(action actionID, c Connection) {
-	first := t.find(action, c.entity)
-	before := &first.target
-	for before.next != nil && before.next.serial != c.serial {
-		before = &before.next.target
-	}
-	if n := before.next; n != nil {
-		n.handle, before.next = nil, n.next
-	} else {
+// remove takes out a handler that is connected, given what add returned.
+func (t table) remove(action actionID, e ID, n *node) {
+	first := t.find(action, e)
+	if n == nil {
 		first.handle = nil
+	} else {
+		cmp.Or(n.next, first.next).before = n.before
+		if n == first.next {
+			first.next = n.next
+		} else {
+			n.before.next = n.next
+		}
+		n.handle = nil
 	}
 	if first.handle == nil && first.next == nil {
 		*first = entry{}
+	}
+}
+
+func (t table) dropEmptyPages() {
+	for _, pages := range t {
+		for i, page := range pages {
+			if page != nil && !slices.ContainsFunc(page[:], func(e entry) bool { return e.entity != 0 }) {
+				pages[i] = nil
+			}
+		}
 	}
 }
 

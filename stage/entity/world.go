@@ -37,6 +37,7 @@ func (e ID) String() string {
 type slot struct {
 	id    ID     // 0 while the slot is free
 	links []link // in the order connected
+	ended int    // of the links, which are dropped once they are the greater part
 }
 
 // World holds entities and their handlers. One goroutine at a time may use it.
@@ -47,13 +48,14 @@ type World struct {
 	names   map[ID]string
 	byName  map[string]ID       // by folded name
 	listens map[ID][]Connection // by owner; some may have ended
-	stores  []interface{ Delete(ID) bool }
+	stores  []anyStore
 
 	actions    actionNames
 	handlers   table
 	signatures map[signatureKey]*signature
 	lastSerial uint64
 
+	crowding
 	chain
 	outbox
 	access
@@ -84,6 +86,7 @@ func (w *World) Spawn() ID {
 	}
 	w.slots[e.index()].id = e
 	w.living++
+	w.most = max(w.most, w.living)
 	w.note(uint64(e))
 	return e
 }
@@ -120,8 +123,11 @@ func (w *World) Remove(e ID) {
 		return
 	}
 	for _, l := range w.slots[e.index()].links {
-		w.handlers.drop(l.signature.id, e)
+		if l.signature != nil {
+			w.handlers.drop(l.signature.id, e)
+		}
 	}
+	clear(w.slots[e.index()].links)
 	w.slots[e.index()] = slot{links: w.slots[e.index()].links[:0]}
 	w.living--
 	w.note(^uint64(e))

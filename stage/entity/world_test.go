@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -94,8 +96,8 @@ func TestConnectingAndDisconnectingInsideAHandler(t *testing.T) {
 	connect(t, w, e, "Go", logs(&log, "4"))
 	must(w.Exec(Local, e, Do("Go")))
 	must(w.Exec(Local, e, Do("Go")))
-	if log != "124245" || w.Connected(first) || len(w.slots[e.index()].links) != 43 {
-		t.Errorf("log = %s, with %d links", log, len(w.slots[e.index()].links))
+	if log != "124245" || w.Connected(first) || len(w.Actions(e)[0].Handlers) != 3 || len(w.Actions(e)[1].Handlers) != 40 {
+		t.Errorf("log = %s, with %v", log, w.Actions(e))
 	}
 }
 
@@ -316,5 +318,50 @@ func TestExecAllocatesNothing(t *testing.T) {
 	})
 	if allocs != 0 || sum != 900_000 { // one warm-up and eight runs
 		t.Errorf("%v allocations, sum %v", allocs, sum)
+	}
+}
+
+func TestHandlersOfOneActionComeAndGoInAnyOrder(t *testing.T) {
+	w, r := NewWorld(), rand.New(rand.NewPCG(1, 2))
+	e, connections := w.Spawn(), map[int]Connection{}
+	var want, got []int
+	for id := range 2000 {
+		if len(want) > 0 && r.IntN(8) < len(want) {
+			i := r.IntN(len(want))
+			w.Disconnect(connections[want[i]])
+			want = slices.Delete(want, i, i+1)
+		} else {
+			connections[id], _ = w.Connect(e, Handler{Action: "Go", Func: func(*Call) error { got = append(got, id); return nil }})
+			want = append(want, id)
+		}
+		got = got[:0]
+		if _, err := w.Exec(Local, e, Do("Go")); err != nil || !slices.Equal(got, want) {
+			t.Fatalf("%v ran (error: %v); want %v", got, err, want)
+		}
+		if links := len(w.slots[e.index()].links); links > 2*len(want)+1 {
+			t.Fatalf("%d handlers keep %d links", len(want), links)
+		}
+	}
+}
+
+// BenchmarkManyListeners connects listeners to one entity and removes them, oldest first. Its cost for each should not grow.
+func BenchmarkManyListeners(b *testing.B) {
+	for _, n := range []int{1000, 100_000} {
+		b.Run(strconv.Itoa(n), func(b *testing.B) {
+			w := NewWorld()
+			bell, listeners := w.Spawn(), make([]ID, n)
+			for b.Loop() {
+				for i := range listeners {
+					listeners[i] = w.Spawn()
+					if _, err := w.Connect(bell, Handler{Action: "Ring", Owner: listeners[i], Func: func(*Call) error { return nil }}); err != nil {
+						b.Fatal(err)
+					}
+				}
+				for _, e := range listeners {
+					w.Remove(e)
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*n), "ns/listener")
+		})
 	}
 }

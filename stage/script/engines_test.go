@@ -171,3 +171,11 @@ func TestAScriptCannotChangeAnothersLibraries(t *testing.T) {
 	r.start("b", `log(math.floor(1.5), ("a"):upper())`)
 	r.wantLogs("1 A")
 }
+
+func TestTooManyEventsOrTooLargeAValueIsRefused(t *testing.T) {
+	r := newRig(t, ".lua", script.Config{Steps: 10_000_000})
+	r.start("a", `for i = 1, 65537 do emit("e") end`)
+	r.wantFailure("65536 events")
+	r.start("b", `local t = {} for i = 1, 100000 do t[i] = 0 end put("k", t)`)
+	r.wantFailure("100000 items")
+}

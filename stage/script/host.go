@@ -15,6 +15,7 @@ import (
 
 	"github.com/framerail/framerail/eventbus"
 	"github.com/framerail/framerail/eventbus/timer"
+	"github.com/framerail/framerail/internal/reuse"
 	"github.com/framerail/framerail/stage/component"
 	"github.com/framerail/framerail/stage/entity"
 )
@@ -56,6 +57,7 @@ type Host struct {
 	listeners listeners
 	routed    []route
 	emitted   []eventbus.Named
+	keeper    reuse.Keeper[eventbus.Named]
 	delivered []eventbus.Named // the last Update's, without a pipeline
 
 	depth     int    // of calls into scripts

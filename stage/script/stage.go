@@ -61,7 +61,7 @@ func (h *Host) runStage(s *stage.Setup) stage.Func {
 			physics: physics.Events{Begins: begins.Events(), Ends: ends.Events(), Hits: hits.Events(), Enters: enters.Events(), Exits: exits.Events()},
 		})
 		emit.EmitAll(h.emitted)
-		h.emitted = h.emitted[:0]
+		h.emitted = h.keeper.Empty(h.emitted)
 		return nil
 	}
 }
@@ -70,7 +70,7 @@ func (h *Host) runStage(s *stage.Setup) stage.Func {
 // physics world, whose events it delivers. It returns the named events that
 // scripts get in this frame, valid until the next: their own, and those from Emit.
 func (h *Host) Update(dt time.Duration, keys []input.Event) []eventbus.Named {
-	h.delivered, h.emitted = h.emitted, h.delivered[:0]
+	h.delivered, h.emitted = h.emitted, h.keeper.Empty(h.delivered)
 	f := frame{now: h.now + dt, delta: dt, sources: h.loader.take(h.wanted), named: h.delivered, input: keys}
 	if bodies := h.scene.Physics(); bodies != nil {
 		f.physics = bodies.Events()
