@@ -28,6 +28,15 @@ func TestAGuestJoinsWithCredentialsOverTLS(t *testing.T) {
 	server.await(0, `players.ada.*joined`)
 }
 
+func TestAGuestWithNoNameCanReplayTheirJournal(t *testing.T) {
+	_, address := serve(t)
+	journal := filepath.Join(t.TempDir(), "guest.journal")
+	played := start(t, "--headless", "--frames", "6", "--join", address, "--record", journal).state()
+	if replayed := start(t, "--headless", "--replay", journal).state(); replayed != played {
+		t.Errorf("the game gave %q, and its replay %q", played, replayed)
+	}
+}
+
 func selfSign(certPath, keyPath string) error {
 	public, private, err := ed25519.GenerateKey(nil)
 	if err != nil {

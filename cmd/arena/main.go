@@ -66,13 +66,17 @@ func (a *arena) prepare(s *bench.Settings) error {
 		return bench.Usagef("--crates is %d, but must be from 0 to %d", a.crates, maxCrates)
 	case !a.headless && a.png+a.gif+a.wav != "":
 		return bench.Usagef("--png, --gif and --wav need --headless")
+	case !a.headless && a.timeline:
+		return bench.Usagef("--timeline needs --headless; in a window, Tab shows and hides it")
 	case a.inspector && s.Live == "":
 		return bench.Usagef("--inspector needs --live")
 	}
 	if a.headless && s.Config.Frames > 0 && !s.Measuring() && !a.console && !a.network.isUsed() {
 		s.Config.Pace = pipeline.Free // nobody is waiting on the clock
 	}
-	return a.network.prepare(s.Replay != "")
+	err := a.network.prepare(s.Replay != "")
+	s.Flags["name"] = a.network.name // a guest's is made up, and a replay must have the same
+	return err
 }
 
 func (a *arena) live(page *live.Page) {

@@ -72,14 +72,12 @@ func shows(picture image.Image, want color.Color) bool {
 func TestAGameInAWindowReplaysExactly(t *testing.T) {
 	playsInRealTime(t)
 	display, journal := xvfb.Start(t, 1280, 720), filepath.Join(t.TempDir(), "game.journal")
-	game := startCommand(t, withoutSound(t, display.Command(os.Args[0], "--console", "--record", journal)))
+	game := startCommand(t, withoutSound(t, display.Command(os.Args[0], "--console", "--bots", "20", "--record", journal)))
 	display.Window("Framerail Arena")
 	display.Until("the standings", func() bool { return shows(display.Screenshot(image.Rect(0, 0, 270, 120)), gold) })
 
-	// The autopilot would leave the start by the top, so only the key can take the player past the line.
 	display.Do("keydown", "Right")
-	game.ask("Exec(referee, SetState, Racing)", `.+\n`)
-	until(t, "the player to cross the start line", func() bool { return game.x("player") > 19 })
+	game.awaitCrossing("player")
 	display.Do("key", "space", "keyup", "Right", "key", "Tab", "key", "Escape")
 	played := game.state()
 	if said := strings.Count(game.printed(), "no sound device"); said != 1 {
@@ -104,11 +102,12 @@ func TestMistakesOnTheCommandLine(t *testing.T) {
 		"--bots -1":                    "--bots is -1",
 		"--crates 1000000":             "--crates is 1000000",
 		"--png a.png":                  "need --headless",
+		"--timeline":                   "needs --headless",
 		"--inspector":                  "needs --live",
 		"--serve :0 --join :0":         "choose one",
 		"--serve :0 --tls-cert a.pem":  "need each other",
 		"--name ada":                   "need --join",
-		"--join :0 --replay a.journal": "give the --name",
+		"--join :0 --replay a.journal": "give the --credentials",
 		"fast":                         `"fast" is not a flag`,
 	} {
 		if p := start(t, strings.Fields(args)...); p.status() != 2 || !strings.Contains(p.printed(), want) {

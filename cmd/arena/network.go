@@ -62,7 +62,7 @@ func (n *network) prepare(replaying bool) (err error) {
 	case n.name != "" && n.credentials != "":
 		return bench.Usagef("the credentials hold a name, so leave out --name")
 	case replaying && n.join != "" && n.name+n.credentials == "":
-		return bench.Usagef("to replay a player's journal, give the --name that they had")
+		return bench.Usagef("to replay a player's journal, give the --credentials that they had")
 	}
 	n.at.URL = n.join + n.spectate
 	if n.role = players; n.spectate != "" {
@@ -71,7 +71,8 @@ func (n *network) prepare(replaying bool) (err error) {
 	if n.credentials != "" {
 		n.at.Credentials, err = remote.ReadCredentials(n.credentials)
 	} else if n.isClient() {
-		n.at.Name = "game." + n.role.Name + "." + cmp.Or(n.name, fmt.Sprint("guest", os.Getpid()))
+		n.name = cmp.Or(n.name, fmt.Sprint("guest", os.Getpid()))
+		n.at.Name = "game." + n.role.Name + "." + n.name
 	}
 	if err != nil {
 		return err
@@ -101,7 +102,7 @@ func (n *network) host(p *pipeline.Pipeline, g *game) {
 	})
 	server.Admit(players)
 	server.Admit(spectators)
-	actions.Serve(p, g.scene.Entities(), func(entity.Remote) error { return errors.New("players may not send actions to each other") })
+	actions.Serve(p, g.scene.Entities(), nil) // players may not send actions to each other
 }
 
 // seatPlayers is the stage that gives each player who joins a racer, until they go.

@@ -37,13 +37,12 @@ func TestTwoProcessesPlayTogether(t *testing.T) {
 	// Each drives their own racer, and only that.
 	server.ask("Exec(controls, WalkLeft, start)", `.+\n`)
 	ada.ask("ExecOn(server, controls, WalkRight, start)", `.+\n`)
-	server.ask("Exec(referee, SetState, Racing)", `.+\n`)
-	until(t, "ada to cross the start line", func() bool { return server.x("players.ada") > 19 })
-	if x := server.x("player"); x > 5 {
+	server.awaitCrossing("players.ada")
+	if x := server.x("player"); x > 4 {
 		t.Errorf("the host's racer went with ada's, to x = %v", x)
 	}
 	ada.ask("ExecOn(server, door, Unlock)", `door has not been given`)
-	ada.ask("ExecOn(peers, sky, Burst)", `may not send actions to each other`)
+	ada.ask("ExecOn(peers, sky, Burst)", `did not pass it on`)
 	server.ask("Exec(door, GetState)", "ThreeLocks")
 
 	ada.ask("Quit", "state")
@@ -57,7 +56,7 @@ func TestTwoProcessesPlayTogether(t *testing.T) {
 	if err != nil || !shows(seen, slate) || !shows(seen, gold) {
 		t.Errorf("the spectator saw no walls or no standings (error: %v)", err)
 	}
-	if replayed := start(t, append(emptyServer, "--replay", journal)...).state(); replayed != played {
+	if replayed := start(t, "--headless", "--replay", journal).state(); replayed != played {
 		t.Errorf("the game gave %q, and its replay in one process %q", played, replayed)
 	}
 }
@@ -70,12 +69,12 @@ func TestAGuestPlaysInAWindowAndSeesTheFireworks(t *testing.T) {
 	display.Window("Framerail Arena")
 	server.await(0, `players.bo.*joined`)
 	display.Do("keydown", "Right")
+	server.awaitCrossing("players.bo")
 	for _, line := range []string{
-		"controls, WalkLeft, start", "referee, SetState, Racing", "players.bo, Collect, 1", "players.bo, Collect, 2", "players.bo, Collect, 3",
+		"players.bo, Collect, 1", "players.bo, Collect, 2", "players.bo, Collect, 3",
 	} {
 		server.ask("Exec("+line+")", `.+\n`)
 	}
-	until(t, "the key to take bo over the start line", func() bool { return server.x("players.bo") > 19 })
 	server.ask("Exec(players.bo, Teleport, 84, 27)", `.+\n`)
 	server.ask("Exec(referee, GetState)", closing)
 

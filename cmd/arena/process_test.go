@@ -132,6 +132,20 @@ func (p *process) x(name string) (x float64) {
 	return x
 }
 
+// awaitCrossing starts the race with a racer just behind the line, and waits for it to cross. Its
+// autopilot would turn back for the first beacon, so it is put there again until a key takes it over.
+func (p *process) awaitCrossing(name string) {
+	p.t.Helper()
+	p.ask("Exec(referee, SetState, Racing)", `.+\n`)
+	until(p.t, name+" to cross the start line", func() bool {
+		x := p.x(name)
+		if x < 16 {
+			p.ask("Exec("+name+", Teleport, 16.5, 27)", `.+\n`)
+		}
+		return x > 18
+	})
+}
+
 func until(t *testing.T, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {

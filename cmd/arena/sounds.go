@@ -3,6 +3,7 @@ package main
 import (
 	"math"
 	"math/rand/v2"
+	"sync"
 
 	"github.com/framerail/framerail/audio"
 )
@@ -49,20 +50,32 @@ var recipes = [...]struct {
 	music:   {"music", 16 * beat, tune},
 }
 
-// newBank synthesises every sound, and also returns them by the names that scripts use.
+// synthesise returns the samples of each recipe. It runs once, though --check builds the game many times.
+var synthesise = sync.OnceValue(func() (all [len(recipes)][]float32) {
+	var group sync.WaitGroup
+	for s, recipe := range recipes {
+		group.Go(func() {
+			random, noise := rand.New(rand.NewPCG(1, uint64(s))), 0.0
+			all[s] = make([]float32, int(recipe.seconds*sampleRate))
+			for i := range all[s] {
+				noise += 0.35 * (2*random.Float64() - 1 - noise)
+				all[s][i] = float32(recipe.sample(float64(i)/sampleRate, noise))
+			}
+		})
+	}
+	group.Wait()
+	return all
+})
+
+// newBank holds every sound, and also returns them by the names that scripts use.
 func newBank() (*audio.Bank, map[string]audio.Sound, error) {
-	bank, names, random := new(audio.Bank), map[string]audio.Sound{}, rand.New(rand.NewPCG(1, 1))
-	for _, recipe := range recipes {
-		samples, noise := make([]float32, int(recipe.seconds*sampleRate)), 0.0
-		for i := range samples {
-			noise += 0.35 * (2*random.Float64() - 1 - noise)
-			samples[i] = float32(recipe.sample(float64(i)/sampleRate, noise))
-		}
+	bank, names := new(audio.Bank), map[string]audio.Sound{}
+	for s, samples := range synthesise() {
 		clip, err := audio.NewClip(sampleRate, 1, samples)
 		if err != nil {
 			return nil, nil, err
 		}
-		names[recipe.name] = bank.Add(clip)
+		names[recipes[s].name] = bank.Add(clip)
 	}
 	return bank, names, nil
 }
@@ -82,7 +95,13 @@ func pitch(note float64) float64 { return 440 * math.Exp2(note/12) }
 // decay rises in 2 ms, so as not to click, and then dies away.
 func decay(t, rate float64) float64 { return min(max(t, 0)*500, 1) * math.Exp(-rate*max(t, 0)) }
 
+// silent reports whether a decay has not begun, or is 80 dB down.
+func silent(t, rate float64) bool { return t <= 0 || rate*t > 9.2 }
+
 func pluck(hertz, t, rate float64) float64 {
+	if silent(t, rate) {
+		return 0
+	}
 	phase := 2 * math.Pi * hertz * t
 	return math.Sin(phase+0.8*math.Sin(2*phase)) * decay(t, rate)
 }

@@ -96,7 +96,7 @@ func (d *display) Draw(screen *ebiten.Image) {
 		d.shown.Inc()
 	}
 	switch {
-	case newest.moved.IsZero():
+	case !newest.made:
 		screen.Fill(d.config.View.Background)
 	case d.config.drawsLists():
 		d.err = d.drawLists(screen, newest)
@@ -110,7 +110,7 @@ func (d *display) Draw(screen *ebiten.Image) {
 
 func (d *display) drawLists(screen *ebiten.Image, s *shot) (err error) {
 	s.motion.To.Width, s.motion.To.Height = d.size.X, d.size.Y // even if the pipeline has yet to hear of it
-	scene := s.motion.At(float32(time.Since(s.moved)) / float32(s.motion.Step))
+	scene := s.motion.At(float32(input.Now()-s.moved) / float32(s.motion.Step))
 	if d.config.GPU {
 		if d.gpu == nil {
 			if d.gpu, err = newGPU(); err != nil {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/framerail/framerail/pipeline"
+	"github.com/framerail/framerail/stage/input"
 )
 
 const (
@@ -55,7 +56,7 @@ func (d *driver) refresh(ctx context.Context) {
 
 func (d *driver) run(ctx context.Context) error {
 	orphaned := time.NewTimer(orphanWait)
-	for last := time.Now(); ; orphaned.Reset(orphanWait) {
+	for last := input.Now(); ; orphaned.Reset(orphanWait) {
 		var refresh uint64
 		select {
 		case refresh = <-d.asked:
@@ -63,8 +64,8 @@ func (d *driver) run(ctx context.Context) error {
 		case <-ctx.Done():
 			return d.pipeline.Close()
 		}
-		now := time.Now()
-		if _, err := d.pipeline.Advance(now.Sub(last)); errors.Is(err, pipeline.ErrStopped) {
+		now := input.Now()
+		if _, err := d.pipeline.Advance(now - last); errors.Is(err, pipeline.ErrStopped) {
 			return d.pipeline.Close()
 		} else if err != nil {
 			return errors.Join(err, d.pipeline.Close())

@@ -70,7 +70,8 @@ type Window struct {
 type shot struct {
 	image  image.RGBA
 	motion render.Motion
-	moved  time.Time // when the lists were new; zero before the first Tick
+	moved  time.Duration // when the lists were new, by input.Now
+	made   bool          // false before the first Tick
 }
 
 // New adds a stage named "window" to p, with the given options, and makes p's
@@ -100,7 +101,7 @@ func (w *Window) setup(s *stage.Setup) stage.Func {
 	events := stage.ReadKept[input.Event](s) // an async window may skip a picture, but not a resize or a close
 	var renderer render.Renderer
 	var newest render.Motion
-	var moved time.Time
+	var moved time.Duration
 	lastTime := time.Duration(-1)
 	return func(f *stage.Frame) error {
 		for _, e := range events.Events() {
@@ -130,9 +131,9 @@ func (w *Window) setup(s *stage.Setup) stage.Func {
 			}
 		}
 		if motion.Time != lastTime { // a Tick with no new lists must not start their movement again
-			moved, lastTime = time.Now(), motion.Time
+			moved, lastTime = input.Now(), motion.Time
 		}
-		next.moved = moved
+		next.moved, next.made = moved, true
 		w.shots.send()
 		return nil
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/stage/geom"
 )
 
@@ -68,7 +69,5 @@ type Event struct {
 	Arrived time.Duration
 }
 
-var origin = time.Now()
-
-// Now reads the monotonic clock that stamps events. It starts with the process.
-func Now() time.Duration { return time.Since(origin) }
+// Now reads the monotonic clock that stamps events. It starts with the process, and is finer than time.Now on Windows.
+func Now() time.Duration { return clock.Now() }
