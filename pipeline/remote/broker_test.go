@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
 	"go.uber.org/goleak"
 
 	"github.com/framerail/framerail/pipeline"
@@ -114,6 +115,34 @@ func TestASecondServerOfOneNameGivesWay(t *testing.T) {
 	second.Close()
 	alice := newClient(t, first.server.URL(), "alice", players)
 	rig.Until(t, "a tick", alice.numbers.AtLeast(1), first.Pipeline, alice.Pipeline)
+}
+
+func TestAfterTheServerCrashesClientsJoinTheNextAndUnitsDoNot(t *testing.T) {
+	t.Parallel()
+	_, address := startBroker(t, remote.BrokerConfig{Key: rig.Key})
+	config, connected := remote.Config{Endpoint: rig.At(address, "game"), Timeout: 2 * time.Second}, make(chan *nats.Conn, 2)
+	config.NATS = []nats.Option{nats.ConnectHandler(func(c *nats.Conn) { connected <- c })}
+	start := func() *bench {
+		b := newBench(t, config, patient)
+		b.server.Admit(players)
+		rig.Start(t, b.Pipeline)
+		return b
+	}
+	first, served := start(), make(chan error, 1)
+	go func() {
+		served <- remote.Serve(t.Context(), rig.At(address, "game.units.echo"), echo(nil), remote.ServeOptions{Logger: rig.Quiet})
+	}()
+	alice := newClient(t, address, "alice", players)
+	rig.Until(t, "an echo", first.echoes.AtLeast(1), first.Pipeline)
+	(<-connected).Close() // with no goodbye
+	second := start()
+	if err := <-served; !errors.Is(err, remote.ErrNoServer) || !strings.Contains(err.Error(), "was started again") {
+		t.Errorf("got %v", err)
+	}
+	rig.Await(t, second.statuses, "players.alice", remote.Joined, second.Pipeline, alice.Pipeline)
+	if all := fmt.Sprint(second.statuses.All()); strings.Contains(all, "units.echo") {
+		t.Errorf("got %s", all)
+	}
 }
 
 func TestStartsAndStopsLeaveNothingBehind(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"strings"
 	"time"
@@ -86,6 +87,14 @@ func (e Endpoint) addresses() string {
 		all = append(all, withHost(address))
 	}
 	return strings.Join(all, ",")
+}
+
+// nobodyListens reports whether a dial may succeed once a broker has started. The
+// library knows a refused connection by its text, and so misses it on Windows.
+func nobodyListens(err error) bool {
+	failed, ok := errors.AsType[*net.OpError](err)
+	_, unknownHost := errors.AsType[*net.DNSError](err)
+	return errors.Is(err, nats.ErrNoServers) || ok && failed.Op == "dial" && !unknownHost
 }
 
 // explain says why a connection could not be made, or has ended for good.

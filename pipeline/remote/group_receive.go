@@ -117,7 +117,7 @@ func (g *group) session(name string, id uint64) *session {
 		return s
 	}
 	if g.strangers.spend(1, strangersPerSecond, clock.Now()) {
-		answer := wire.Message{Kind: wire.Unknown, Session: id}
+		answer := wire.Message{Kind: wire.Unknown, Session: id, Run: g.server.run}
 		if s != nil {
 			answer.Kind, answer.Reason = wire.Denial, "another process has joined under its name"
 		}

@@ -47,6 +47,7 @@ type peer struct {
 	mu       sync.Mutex
 	greeting wire.Message  // the probe or the hello, with the session's number
 	welcome  *wire.Message // nil between sessions
+	run      uint64        // a unit's server's, from the probe: it serves no other
 	down, up ports
 	inbound  ports // down, by the server's index; nil for topics that are not read
 	outbound []int // the server's index of each of up
@@ -125,7 +126,7 @@ func (p *peer) connect(ctx context.Context) error {
 func (p *peer) awaitBroker(ctx context.Context, h hooks) (*connection, error) {
 	for start, first := time.Now(), true; ; first = false {
 		conn, err := dial(p.at, p.role == wire.Units, p.log, h)
-		if !errors.Is(err, nats.ErrNoServers) {
+		if !nobodyListens(err) {
 			return conn, err
 		}
 		if time.Since(start) >= p.at.Patience {

@@ -50,6 +50,8 @@ func (p *peer) receive(data []byte) {
 	defer signal(p.changed)
 	p.silence = 0
 	switch {
+	case p.run != 0 && m.Run != 0 && m.Run != p.run:
+		p.end(fmt.Errorf("remote: %w: %q was started again, and this unit's state belongs to its last run; start the unit again too", ErrNoServer, p.server))
 	case m.Kind == wire.Denial:
 		p.end(fmt.Errorf("remote: server %q %w %q: %s", p.server, ErrRefused, p.at.Name, abridge(m.Reason)))
 	case m.Kind == wire.Welcome && p.welcome == nil:
@@ -79,7 +81,7 @@ func (p *peer) full() bool { return len(p.queue) >= defaultHistory || p.queueByt
 
 func (p *peer) join(welcome *wire.Message) {
 	if p.greeting.Kind == wire.Probe {
-		p.welcome = welcome
+		p.welcome, p.run = welcome, welcome.Run
 		return
 	}
 	// The server has compared the layouts, so names are enough here.

@@ -138,13 +138,10 @@ func (u *unit) loop(ctx context.Context) error {
 		taken, ended = u.peer.take(taken[:0], oneByOne)
 		ticks = ticks[:0]
 		for _, d := range taken {
-			switch {
-			case d.status.Change != "":
-				d.status.log(u.peer.log)
-			case d.Session != u.terms.Run:
-				return fmt.Errorf("remote: %w: %q was started again, and this unit's state belongs to its last run; start the unit again too", ErrNoServer, u.peer.server)
-			default:
+			if d.isTick() {
 				ticks = append(ticks, d)
+			} else if d.status.Change != "" {
+				d.status.log(u.peer.log)
 			}
 		}
 		if len(ticks) > 0 {
