@@ -13,12 +13,6 @@ const Never time.Duration = math.MaxInt64
 
 var origin = time.Now()
 
-// Now returns the time since the origin. It costs half of what time.Now does.
-func Now() time.Duration { return time.Since(origin) }
-
-// Of places t on the time line.
-func Of(t time.Time) time.Duration { return t.Sub(origin) }
-
 // Fake reports whether the caller is in a testing/synctest bubble, where time
 // moves only while every goroutine is blocked in the Go scheduler. A sleep in
 // the kernel, or a spin until a deadline, would stop that clock for good.
