@@ -42,6 +42,7 @@ func (w *World) Link(plan []*Stage, sees func(reader, writer *Stage) bool) {
 func (w *World) linkStage(s *Stage) {
 	s.timed = s.Budget > 0 || w.Trace != nil
 	s.special = s.timed || s.Every > 1 || s.External
+	s.onlyTraced = w.Trace != nil && s.Budget == 0 && s.Every <= 1 && !s.External
 	s.careful, s.hasPorts = s.special, len(s.readers)+len(s.outputs) > 0
 	s.off.Store(s.Disabled)
 	s.labels = pprof.WithLabels(context.Background(), pprof.Labels("stage", s.Name))

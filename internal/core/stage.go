@@ -44,6 +44,7 @@ type Stage struct {
 	code       Code
 	special    bool // it does not simply tick, untimed, in every frame
 	timed      bool
+	onlyTraced bool          // a Trace is all that makes it special
 	skipped    time.Duration // simulated time that the next Tick covers besides its own frame
 	readers    []*Reader
 	writers    []*Writer

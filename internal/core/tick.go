@@ -96,6 +96,10 @@ func (s *turn) tick(work func(*Frame) error) error {
 // running a whole Runner in order.
 func (s *Stage) runCarefully(inRow bool) {
 	w := s.world
+	if s.onlyTraced && s.skipped == 0 && !s.off.Load() && !w.anyFailed.Load() {
+		s.runTraced(inRow)
+		return
+	}
 	s.skipped, s.careful = s.skipped+w.delta, true
 	if !s.due() {
 		if w.Trace != nil && s.thread.ID == 0 {
@@ -105,18 +109,31 @@ func (s *Stage) runCarefully(inRow bool) {
 	}
 	s.frame.Number, s.frame.Time, s.frame.Delta = w.Number, w.Time, s.skipped
 	s.skipped, s.careful = 0, s.special
-	carry := inRow && w.Trace != nil && s.Budget == 0 // logging an overrun is no part of the next stage
 	if s.timed {
-		s.Timing.begin(w.Number, s.thread.ID, w.Trace.enter(s, carry))
+		s.Timing.begin(w.Number, s.thread.ID, w.Trace.enter(s, false))
 	}
+	s.openPorts()
+	s.endTick(s.errorFrom(s.tick(s.work)))
+	w.Trace.unlabel()
+}
+
+// runTraced is the plain turn, under a Trace.
+func (s *Stage) runTraced(inRow bool) {
+	w, trace := s.world, s.world.Trace
+	s.frame.Number, s.frame.Time, s.frame.Delta = w.Number, w.Time, w.delta
+	s.Timing.begin(w.Number, s.thread.ID, trace.enter(s, inRow))
 	if s.hasPorts {
 		s.openPorts()
 	}
-	s.endTick(s.errorFrom(s.tick(s.work)))
-	if carry {
-		w.Trace.reading, w.Trace.labelled = s.Timing.End, true
+	if err := s.tick(s.work); err != nil || s.hasPorts {
+		s.endTick(s.errorFrom(err))
 	} else {
-		w.Trace.unlabel()
+		s.Timing.End = max(trace.Clock.Now(), s.Timing.Start)
+	}
+	if inRow {
+		trace.reading, trace.labelled = s.Timing.End, true
+	} else {
+		trace.unlabel()
 	}
 }
 

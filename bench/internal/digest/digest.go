@@ -191,7 +191,7 @@ func (d *Digest) count(f *frame, why blame) {
 		d.causes[why] = tally
 		p.missed, p.why = 1, why
 	}
-	d.series.add(p)
+	d.series.add(&p)
 	if d.options.SpikesOnly {
 		return
 	}

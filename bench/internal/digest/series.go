@@ -15,10 +15,10 @@ type point struct {
 	why                   blame
 }
 
-func (p *point) merge(q point) {
+func (p *point) merge(q *point) {
 	others, missed := p.others+q.others+1, p.missed+q.missed
 	if q.latency > p.latency {
-		*p = q
+		*p = *q
 	}
 	p.others, p.missed = others, missed
 }
@@ -30,7 +30,7 @@ type series struct {
 	each   uint64 // frames for one point
 }
 
-func (s *series) add(p point) {
+func (s *series) add(p *point) {
 	n := len(s.points)
 	if n > 0 && s.points[n-1].others+1 < s.each {
 		s.points[n-1].merge(p)
@@ -39,11 +39,11 @@ func (s *series) add(p point) {
 	if n == cap(s.points) {
 		for i := range n / 2 {
 			s.points[i] = s.points[2*i]
-			s.points[i].merge(s.points[2*i+1])
+			s.points[i].merge(&s.points[2*i+1])
 		}
 		s.points, s.each = s.points[:n/2], 2*s.each
 	}
-	s.points = append(s.points, p)
+	s.points = append(s.points, *p)
 }
 
 func reportSeries(series []point, plan pipeline.Plan) []report.Point {
