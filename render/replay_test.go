@@ -53,7 +53,11 @@ func TestAnAsyncInsetReplaysWithItsSpritesAndText(t *testing.T) {
 	if again, err := showMinimap(t, 200, replay); err != nil || !slices.EqualFunc(again, live, bytes.Equal) {
 		t.Errorf("the replay shows other pictures: %v", err)
 	}
-	if _, err := showMinimap(t, 100, replay); err == nil || !strings.Contains(err.Error(), "a sprite that this program has not made") || strings.Contains(err.Error(), "damaged") {
+	var err error
+	for try := 0; err == nil && try < 100; try++ { // a goroutine of the last run may yet hold its sprite
+		_, err = showMinimap(t, 100, replay)
+	}
+	if err == nil || !strings.Contains(err.Error(), "a sprite that this program has not made") || strings.Contains(err.Error(), "damaged") {
 		t.Errorf("with another sprite: got %v", err)
 	}
 }

@@ -1,13 +1,8 @@
 package render
 
 import (
-	"bufio"
 	"errors"
-	"fmt"
 	"image"
-	"image/png"
-	"os"
-	"regexp"
 	"time"
 )
 
@@ -46,57 +41,4 @@ func (s *inset) Show(p Picture) error {
 	}
 	s.place(s.recorder.Begin(), p.Image)
 	return nil
-}
-
-// SavePNG writes img to a file.
-func SavePNG(path string, img image.Image) error {
-	file, err := os.Create(path)
-	if err == nil {
-		buffered := bufio.NewWriter(file)
-		err = errors.Join(png.Encode(buffered, img), buffered.Flush(), file.Close())
-	}
-	if err != nil {
-		return fmt.Errorf("render: cannot save a PNG: %w", err)
-	}
-	return nil
-}
-
-// PNGSink saves pictures as PNG files.
-type PNGSink struct {
-	path    string
-	counter []int // where the number goes in path; nil if nowhere
-	unsaved *image.RGBA
-	proven  bool
-}
-
-var counterVerb = regexp.MustCompile(`%(0\d)?d`)
-
-// PNG returns a sink that saves to path. If path has %d, or a form such as %04d,
-// each picture gets a file with its number there. If not, the file ends up with
-// the last picture.
-func PNG(path string) *PNGSink {
-	return &PNGSink{path: path, counter: counterVerb.FindStringIndex(path)}
-}
-
-// Show implements [Sink].
-func (s *PNGSink) Show(p Picture) error {
-	switch {
-	case s.counter != nil:
-		start, end := s.counter[0], s.counter[1]
-		return SavePNG(s.path[:start]+fmt.Sprintf(s.path[start:end], p.Number)+s.path[end:], p.Image)
-	case !s.proven: // so that a bad path fails now, and not at the end of a long run
-		s.proven = true
-		return SavePNG(s.path, p.Image)
-	}
-	s.unsaved = p.Image
-	return nil
-}
-
-// Close saves the last picture, if that is still to do.
-func (s *PNGSink) Close() error {
-	img := s.unsaved
-	if s.unsaved = nil; img == nil {
-		return nil
-	}
-	return SavePNG(s.path, img)
 }

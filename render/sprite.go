@@ -1,6 +1,7 @@
 package render
 
 import (
+	"encoding/binary"
 	"fmt"
 	"image"
 	"image/draw"
@@ -38,16 +39,20 @@ func NewSprite(img image.Image, sampling Sampling) (*Sprite, error) {
 // appendTexels appends the Pix of a texture that shows img.
 func appendTexels(dst []uint32, img *image.RGBA) []uint32 {
 	width, height := img.Rect.Dx(), img.Rect.Dy()
-	end := len(dst) + command.Texels(width, height)
-	dst = slices.Grow(dst, end-len(dst))
+	start, count := len(dst), command.Texels(width, height)
+	dst = slices.Grow(dst, count)[:start+count]
 	for y := range height {
-		for texel := range slices.Chunk(img.Pix[y*img.Stride:][:4*width], 4) {
-			alpha := texel[3] // blending would overflow on a colour that exceeds it
-			dst = append(dst, uint32(min(texel[0], alpha))|uint32(min(texel[1], alpha))<<8|uint32(min(texel[2], alpha))<<16|uint32(alpha)<<24)
+		pixels, row := img.Pix[y*img.Stride:][:4*width], dst[start+y*width:][:width]
+		for x := range row {
+			texel := binary.LittleEndian.Uint32(pixels[4*x : 4*x+4])
+			if alpha := texel >> 24; alpha < 0xff { // blending would overflow on a colour that exceeds it
+				texel = min(texel&0xff, alpha) | min(texel>>8&0xff, alpha)<<8 | min(texel>>16&0xff, alpha)<<16 | alpha<<24
+			}
+			row[x] = texel
 		}
 	}
-	clear(dst[len(dst):end])
-	return dst[:end]
+	clear(dst[start+width*height:])
+	return dst
 }
 
 // Size returns the width and height of s in texels.

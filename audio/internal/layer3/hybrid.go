@@ -92,7 +92,7 @@ func (ch *channel) interleave(l *layout) {
 // inverseLong is an inverse MDCT, which is a DCT-IV unfolded.
 func (h *hybrid) inverseLong(out *[2 * slots]float32, in *[slots]float32, window *[2 * slots]float32) {
 	const half = slots / 2
-	for i := 0; i < half; i++ {
+	for i := range half {
 		rising, falling := &h.cosines[half+i], &h.cosines[i]
 		var a, b, c, d float32 // four sums, so that none waits for another
 		for k := 0; k < slots; k += 2 {
