@@ -46,6 +46,7 @@ func TestBadMapsAreExplained(t *testing.T) {
 		"height 2\nmap\n":                    `line 2: "map" is out of place`,
 		"height -2\n":                        `the height is "-2"`,
 		"width 2\nwidth 3\n":                 "the width is given twice",
+		"width 16385\n":                      "from 1 to 16384",
 		"height 16000\nwidth 16000\nmap\n":   "cannot be 16000×16000",
 		header + "....\n":                    "after 1 of its 2 rows",
 		header + "...\n":                     "line 5: the row has 3 cells, but the width is 4",

@@ -25,6 +25,14 @@ func weigh(g *ai.Grid, share float64, seed uint64) *ai.Grid {
 	return g
 }
 
+// fields gives patches of ground a cost each, so that most cells have neighbours of their own cost.
+func fields(g *ai.Grid) *ai.Grid {
+	for p, cost := range g.Cells() {
+		g.Set(p, cost*ai.Cost(1+((p.X+p.Y/3)/9*7+p.Y/11*3)%5))
+	}
+	return g
+}
+
 func scaled(full, short int) int {
 	if testing.Short() {
 		return short
@@ -39,6 +47,7 @@ func eachKind(t *testing.T, side int, test func(t *testing.T, g *ai.Grid)) {
 		"random10": aitest.Scatter(side, 0.1, 2), "random40": aitest.Scatter(side, 0.4, 3),
 		"maze1": aitest.Maze(side, 1, 4), "maze4": aitest.Maze(side, 4, 5), "cave": aitest.Cave(side, 6),
 		"puddles": weigh(aitest.Cave(side, 7), 0.01, 7), "marsh": weigh(aitest.Scatter(side, 0.1, 8), 0.7, 8),
+		"fields": fields(aitest.Scatter(side, 0.03, 9)),
 	} {
 		t.Run(name, func(t *testing.T) { test(t, g) })
 	}

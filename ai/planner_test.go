@@ -190,6 +190,7 @@ func TestPlannerKeepsTheCellChangesOfDroppedTicks(t *testing.T) {
 func TestPlannerExplainsMistakes(t *testing.T) {
 	g := ai.NewGrid(4, 4)
 	for want, planner := range map[string]*ai.Planner{
+		"Lanes is at most 256":  ai.NewPlanner(ai.NewGrid(1, 1), ai.PlannerConfig{Lanes: 257}),
 		"has no grid":           ai.NewPlanner(nil, ai.PlannerConfig{}),
 		"Work -1":               ai.NewPlanner(g, ai.PlannerConfig{Work: -1}),
 		"Terrain of size (2,3)": ai.NewPlanner(g, ai.PlannerConfig{}),

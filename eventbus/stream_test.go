@@ -62,6 +62,15 @@ func TestStreamDoesNotAllocate(t *testing.T) {
 	}
 }
 
+func TestStreamRefusesAnOversizePayload(t *testing.T) {
+	defer func() {
+		if message, _ := recover().(string); !strings.Contains(message, "must be from 0 to") {
+			t.Errorf("the panic is %q", message)
+		}
+	}()
+	new(Stream).extend(0, MaxPayloadSize+1)
+}
+
 func FuzzStream(f *testing.F) {
 	f.Add([]byte("\x01\x00\x00\x00\x02\x00\x00\x00hi\x02\x00\x00\x00\x00\x00\x00\x00"))
 	f.Add([]byte("\x01\x00\x00\x00\xff\xff\xff\xff"))

@@ -22,9 +22,9 @@ type Agent struct {
 // Move turns the agent's velocity toward the wanted one, within its limits, and advances it by dt.
 func (a *Agent) Move(want geom.Vec, dt time.Duration) {
 	seconds := float32(dt) / float32(time.Second)
-	change := limit(want, a.MaxSpeed).Sub(a.Vel)
+	change := want.Limit(a.MaxSpeed).Sub(a.Vel)
 	if a.MaxAccel > 0 {
-		change = limit(change, a.MaxAccel*seconds)
+		change = change.Limit(a.MaxAccel * seconds)
 	}
 	a.Vel = a.Vel.Add(change)
 	a.Pos = a.Pos.Add(a.Vel.Scale(seconds))
@@ -41,11 +41,11 @@ func (a *Agent) Arrive(target geom.Vec, stretch float32) geom.Vec {
 	if stretch <= 0 {
 		return a.Seek(target)
 	}
-	return limit(target.Sub(a.Pos).Scale(a.MaxSpeed/stretch), a.MaxSpeed)
+	return target.Sub(a.Pos).Scale(a.MaxSpeed / stretch).Limit(a.MaxSpeed)
 }
 
 // Separate heads away from neighbours inside the agent's personal space, faster the closer they are.
-func (a *Agent) Separate(n *Neighbors) geom.Vec { return limit(n.Push, 1).Scale(a.MaxSpeed) }
+func (a *Agent) Separate(n *Neighbors) geom.Vec { return n.Push.Limit(1).Scale(a.MaxSpeed) }
 
 // Weights blends the three rules of a flock.
 type Weights struct {
@@ -57,11 +57,4 @@ type Weights struct {
 // Flock blends the three rules of a flock. It is zero for an agent with no neighbours.
 func (a *Agent) Flock(n *Neighbors, w Weights) geom.Vec {
 	return a.Separate(n).Scale(w.Separate).Add(n.Vel.Scale(w.Align)).Add(n.Pull.Scale(w.Cohere * a.MaxSpeed))
-}
-
-func limit(v geom.Vec, length float32) geom.Vec {
-	if v.LenSq() <= length*length {
-		return v
-	}
-	return v.Unit().Scale(length)
 }

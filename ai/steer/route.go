@@ -41,7 +41,7 @@ func (a *Agent) Follow(r *Route, reach float32) geom.Vec {
 	behind := min(max(a.Pos.Sub(to).Dot(back.Unit())-2*reach, 0), back.Len())
 	want := a.Seek(to.Add(back.Unit().Scale(behind)))
 	if r.Next == len(r.Points)-1 {
-		want = limit(want, a.Arrive(to, 2*reach).Len())
+		want = want.Limit(a.Arrive(to, 2*reach).Len())
 	}
 	return want
 }

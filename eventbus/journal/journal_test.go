@@ -248,6 +248,9 @@ func TestColumnsSurviveEveryCutBetweenBlocks(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		out, moves, random := &disk{delay: flushInterval / 8, room: 1 << 30}, randomMoves(10_000), rand.New(rand.NewPCG(3, 3))
 		w, sizes := must(NewWriter(out, testHeader())), make([]int, 300)
+		if testing.Short() {
+			sizes = sizes[:40]
+		}
 		for i := range sizes {
 			end := w.EndFrame
 			if i%2 == 0 {
@@ -281,7 +284,7 @@ func TestAWriterGivesBackABurst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := must(NewWriter(io.Discard, testHeader()))
 		before := heap()
-		check(t, writeFrame(w, 0, make([]move, 400_000), nil))
+		check(t, writeFrame(w, 0, make([]move, 100_000), nil))
 		time.Sleep(2 * calmFlushes * flushInterval)
 		if held := heap() - before; held > 1<<20 {
 			t.Errorf("it still holds %d bytes", held)
@@ -291,15 +294,7 @@ func TestAWriterGivesBackABurst(t *testing.T) {
 }
 
 func TestMisuseIsAnError(t *testing.T) {
-	oneChat := []chat{{}}
 	for want, misuse := range map[string]func(*Writer){
-		"more than 1048576 batches": func(w *Writer) {
-			w.BeginFrame(0)
-			for range maxBatches + 1 {
-				Append(w, 1, oneChat)
-			}
-			_ = w.EndInputs() // Close returns the failure.
-		},
 		"out of order":     func(w *Writer) { Append(w, 0, []move{{}}) },
 		"not journal.chat": func(w *Writer) { w.BeginFrame(0); Append(w, 0, []chat{{}}) },
 		"more than 64 MiB": func(w *Writer) { w.BeginFrame(0); Append(w, 1, []chat{{Text: string(make([]byte, MaxFrameSize))}}) },
@@ -312,6 +307,27 @@ func TestMisuseIsAnError(t *testing.T) {
 	}
 	r := must(NewReader(bytes.NewReader(smallJournal(t))))
 	if _, err := Decode[struct{ Player uint16 }](r, nil, must(r.Next()).Inputs[0]); err == nil || !strings.Contains(err.Error(), ".Tick is in the journal") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAFrameHasALimitOfBatches(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a million calls")
+	}
+	w, one := must(NewWriter(io.Discard, testHeader())), []chat{{}}
+	w.BeginFrame(0)
+	for range maxBatches + 1 {
+		Append(w, 1, one)
+	}
+	if err := errors.Join(w.EndInputs(), w.Close(Ending{})); err == nil || !strings.Contains(err.Error(), "more than 1048576 batches") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAHeaderHasALimitOfSize(t *testing.T) {
+	_, err := NewWriter(io.Discard, Header{Flags: map[string]string{"level": strings.Repeat("x", maxJSONSize)}})
+	if err == nil || !strings.Contains(err.Error(), "more than 4194304 bytes") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -50,7 +50,7 @@ func (p *packer) pack() error {
 	raw := p.buffer[p.start:]
 	batches, _, ok := p.columns.find(raw, math.MaxInt, p.atResults)
 	if !ok {
-		return fmt.Errorf("a frame has more than %d batches", maxBatches)
+		return fmt.Errorf("a frame has more than %d batches; append many events at a time", maxBatches)
 	}
 	for _, batch := range batches {
 		p.transposer.toColumns(batch)

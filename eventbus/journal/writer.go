@@ -110,7 +110,7 @@ func describe(header Header) ([]byte, error) {
 		return nil, fmt.Errorf("journal: %w", err)
 	}
 	if len(description) > maxJSONSize {
-		return nil, fmt.Errorf("journal: describing %d channels takes more than %d bytes", len(header.Channels), maxJSONSize)
+		return nil, fmt.Errorf("journal: the header, with its %d channels and %d flags, takes more than %d bytes; record fewer topics, or shorter flags", len(header.Channels), len(header.Flags), maxJSONSize)
 	}
 	return description, nil
 }

@@ -104,7 +104,8 @@ func (t *tree) lower(level int, node uint32, due key) {
 func (t *tree) takeDue(now time.Duration, due []entry) []entry {
 	const tallest = 32/3 + 1
 	var bounds [tallest + 2]int // visits[bounds[l+1]:bounds[l]] opened the parents of level l
-	visits, end := append(t.visits[:0], visit{}), key(now)+1
+	visits, end := t.visits[:0], key(now)+1
+	visits = append(visits, visit{}) // the root
 	for level := len(t.levels) - 1; level >= 0; level-- {
 		bounds[level] = len(visits)
 		open(visits[bounds[level+1]:], t.levels[level], end)

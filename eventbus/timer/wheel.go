@@ -28,18 +28,26 @@ func (w *Wheel[T]) After(d time.Duration, value T) Timer {
 	// The usual path has no call, and no branch that depends on d.
 	c := &w.core
 	if c.free.atHand == 0 {
-		c.refill()
+		return w.refillAndStart(d, value)
 	}
 	// Loads come before stores, and the place was found by the call before, since on
 	// some CPUs a load waits for the addresses of all earlier stores.
 	h, place, serial := &c.hand, c.free.place, c.serial+1
-	timer, due := Timer{c, id{serial, c.free.first + place, h.began}}, key(later(c.now, d))
+	timer, due := Timer{c, id{serial, c.free.first + place, h.began}}, key(c.now)+key(max(d, 0)) // past never, it is taken
 	c.serial = serial
 	c.free.skip()
 	parent, leaf, number := item(h.parents, place/fanOut), item(h.leaves, place), item(h.serials, place)
 	status, slot := item(h.states, place), item((*T)(h.values), place)
 	*parent, *leaf, *number, *status, *slot = min(*parent, due), due, serial, timer.id.began, value
 	return timer
+}
+
+// refillAndStart is apart so that After need not save its arguments.
+//
+//go:noinline
+func (w *Wheel[T]) refillAndStart(d time.Duration, value T) Timer {
+	w.core.refill()
+	return w.After(d, value)
 }
 
 // Every starts a timer that fires once for each period that elapses after the

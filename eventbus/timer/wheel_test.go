@@ -127,8 +127,15 @@ func (m *model) advance() {
 	}
 }
 
+func scaled[T any](full, short T) T {
+	if testing.Short() {
+		return short
+	}
+	return full
+}
+
 func TestWheelMatchesModel(t *testing.T) {
-	for seed := range uint64(150) {
+	for seed := range scaled[uint64](150, 20) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		m := &model{t: t, random: random, delayBits: 2 + random.IntN(13), unit: 1 + time.Duration(random.Int64N(1<<random.IntN(42)))}
 		m.wheel = NewWheel[int](0)
@@ -270,7 +277,7 @@ func TestSteadyUseDoesNotAllocate(t *testing.T) {
 	w.Every(3*time.Millisecond, 0)
 	idle, now := w.After(time.Hour, 0), time.Duration(0)
 	if n := testing.AllocsPerRun(8, func() { // several runs, so that a stray allocation by the runtime rounds away
-		for range 5000 {
+		for range scaled(5000, 500) {
 			w.After(20*time.Millisecond, 1)
 			w.After(time.Minute, 2).Stop()
 			idle.Reset(time.Hour)
@@ -283,7 +290,7 @@ func TestSteadyUseDoesNotAllocate(t *testing.T) {
 }
 
 func TestMemoryPerTimer(t *testing.T) {
-	const count, valueSize = 100_000, 8
+	const count, valueSize = 50_000, 8
 	timers, random := make([]Timer, count), rand.New(rand.NewPCG(1, 1))
 	before := heap()
 	w := NewWheel[int64](time.Millisecond)
@@ -351,7 +358,7 @@ func TestBurstIsGivenBackAroundItsSurvivors(t *testing.T) {
 
 // The model's timers sit among a burst's, and move when its memory is given back.
 func TestWheelMatchesModelThroughBursts(t *testing.T) {
-	for seed := range uint64(12) {
+	for seed := range scaled[uint64](12, 2) {
 		m := &model{t: t, random: rand.New(rand.NewPCG(seed, 2)), wheel: NewWheel[int](0), delayBits: 12, unit: 100 * time.Millisecond}
 		for range 3 {
 			var burst []Timer

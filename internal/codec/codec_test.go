@@ -183,6 +183,16 @@ func TestRefusalsNameTheField(t *testing.T) {
 	}
 }
 
+func TestNestingHasALimit(t *testing.T) {
+	nested := reflect.TypeFor[string]()
+	for range maxNesting + 1 {
+		nested = reflect.ArrayOf(1, nested)
+	}
+	if _, err := For(nested); err == nil || !strings.Contains(err.Error(), "more than 32 deep") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestCycleIsAnError(t *testing.T) {
 	loop := []tree{{}}
 	loop[0].Link, loop[0].Children = &loop[0], loop
