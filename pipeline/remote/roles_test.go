@@ -162,6 +162,7 @@ func TestTheJavaScriptClientPlaysThroughAJSONProxy(t *testing.T) {
 }
 
 func TestALeafNodeIsHeldToItsRole(t *testing.T) {
+	t.Parallel()
 	admins := remote.Role{Name: "admins", Down: players.Down}
 	h := newHost(t, remote.Config{Broker: remote.BrokerConfig{Leaves: ":0"}}, players, admins)
 	admin := newClient(t, h.server.URL(), "root", admins)
