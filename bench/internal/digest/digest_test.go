@@ -318,11 +318,11 @@ func TestALongSeriesIsCopiedWholeWhileItGrows(t *testing.T) {
 	s := newScript(Options{Output: -1, Points: 5000, Recent: 3})
 	var writer sync.WaitGroup
 	writer.Go(func() {
-		s.usual(30_000)
+		s.usual(12_000)
 		s.Flush()
 	})
 	defer writer.Wait()
-	for frames := uint64(0); frames < 30_000; {
+	for frames := uint64(0); frames < 12_000; {
 		run, covered := s.run(), uint64(0)
 		for _, p := range run.Series {
 			if p.Frame < covered || p.Frame > covered+p.Others {

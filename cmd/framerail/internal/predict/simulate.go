@@ -7,11 +7,11 @@ import (
 	"time"
 )
 
-// What the pipeline's own hand-offs cost, as its benchmarks show them.
+// What the pipeline's own hand-offs cost between cores that share a cache. Starting a stage
+// is not among them, since its measured time includes that.
 const (
-	ticketCost   = 30 * time.Nanosecond  // to start a stage
-	sharingCost  = 150 * time.Nanosecond // more, when threads share the tickets
-	crossingCost = 150 * time.Nanosecond // for one thread to see what another has done
+	sharingCost  = 30 * time.Nanosecond  // to claim a stage's ticket and to finish it
+	crossingCost = 50 * time.Nanosecond  // for one thread to see what another has done
 	loopCost     = 400 * time.Nanosecond // to open a loop to other threads and to close it
 	claimCost    = 20 * time.Nanosecond  // to take some chunks
 	takeOneIn    = 6                     // of a thread's share of the chunks that are left
@@ -135,7 +135,7 @@ func (s *simulation) employ() {
 func (s *simulation) begin(thread, task int) {
 	st, t := &s.states[task], &s.tasks[task]
 	st.thread, st.start = thread, s.now
-	delay := ticketCost + s.ifShared(sharingCost)
+	delay := s.ifShared(sharingCost)
 	if thread != 0 && len(t.after) == 0 || slices.ContainsFunc(t.after, func(before int) bool { return s.states[before].thread != thread }) {
 		delay += crossingCost
 	}

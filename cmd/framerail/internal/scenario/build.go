@@ -51,13 +51,13 @@ func (in *inboxShape) send(ctx context.Context, post func([]event)) {
 	ticker := time.NewTicker(max(each, time.Millisecond)) // a faster one would not be kept to
 	defer ticker.Stop()
 	events, sent := make([]event, in.capacity), 0
-	for began := time.Now(); ; {
+	for began := pipeline.Clock(); ; {
 		select {
 		case <-ticker.C:
 		case <-ctx.Done():
 			return
 		}
-		due := int(math.Round(time.Since(began).Seconds()*in.rate/float64(in.burst))) * in.burst
+		due := int(math.Round((pipeline.Clock()-began).Seconds()*in.rate/float64(in.burst))) * in.burst
 		if due > sent {
 			post(events[:min(due-sent, len(events))])
 			sent = due

@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"sync"
 	"time"
+
+	"github.com/framerail/framerail/pipeline"
 )
 
 // Burner stands in for work of a known cost. It counts steps and does not watch
@@ -16,10 +18,10 @@ var NewBurner = sync.OnceValue(func() Burner {
 	// Anything that disturbs a trial makes it longer, so the shortest is the truth.
 	const steps = 50_000
 	best := time.Duration(math.MaxInt64)
-	for began := time.Now(); time.Since(began) < 20*time.Millisecond; {
-		start := time.Now()
+	for began := pipeline.Clock(); pipeline.Clock()-began < 20*time.Millisecond; {
+		start := pipeline.Clock()
 		spin(steps)
-		if took := time.Since(start); took > 0 {
+		if took := pipeline.Clock() - start; took > 0 {
 			best = min(best, took)
 		}
 	}
