@@ -40,7 +40,7 @@ func TestMemoryOfABurstIsGivenBack(t *testing.T) {
 	for _, b := range burst {
 		r.ok(r.Remove(b))
 	}
-	r.frames(p, 520)
+	r.frames(p, 1100) // the pipeline keeps its event buffers for longer than the world keeps anything
 	after := heapBytes()
 	r.expect(after-before < (peak-before)/25, "the burst took %d bytes, and %d are still held", peak-before, after-before)
 	r.ok(r.Audit())
