@@ -32,8 +32,11 @@ const partVariable = "FRAMERAIL_TEST_PART"
 func TestMain(m *testing.M) {
 	part := os.Getenv(partVariable)
 	if part == "" {
-		// The parallel tests mostly wait for their processes, so all may run at once.
-		_ = flag.Set("test.parallel", "8")
+		// The parallel tests mostly wait, so more may run at once than there are CPUs. Fuzzers do not.
+		flag.Parse()
+		if parallel := flag.Lookup("test.parallel"); flag.Lookup("test.fuzz").Value.String() == "" && parallel.Value.String() == parallel.DefValue {
+			_ = parallel.Value.Set("8")
+		}
 		os.Exit(m.Run())
 	}
 	ctx, cancel := context.WithCancel(context.Background())
