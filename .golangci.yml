@@ -110,7 +110,6 @@ linters:
             - github.com/framerail/framerail/internal/text
             - github.com/framerail/framerail/pipeline$
             - github.com/framerail/framerail/eventbus
-            - github.com/framerail/framerail/internal/clock
             - github.com/framerail/framerail/internal/reuse
             - github.com/framerail/framerail/internal/simd
             - github.com/framerail/framerail/internal/suggest

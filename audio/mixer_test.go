@@ -181,13 +181,16 @@ func script(r *rig, seed uint64, track audio.Track) {
 
 func TestSameSamplesForEveryFormAndBlockSize(t *testing.T) {
 	music := must(audio.OpenMusic(writeWAV(t, 44100, noise(4, 2*1500))))
-	want := map[uint64][]float32{}
+	want, seeds, frames := map[uint64][]float32{}, uint64(6), rate*3/10
+	if testing.Short() { // the race detector makes the portable filters a hundred times slower
+		seeds, frames = 2, rate/25
+	}
 	simdtest.Each(t, func(t *testing.T) {
-		for seed := range uint64(6) {
+		for seed := range seeds {
 			for _, most := range []int{1 << 20, 300} {
 				r := newRig(t, audio.Config{Voices: 5, Quality: audio.Quality(seed % 2)})
 				script(r, seed, r.bank.AddMusic(music))
-				got := make([]float32, 2*rate*3/10)
+				got := make([]float32, 2*frames)
 				for rest, i := got, 0; len(rest) > 0; i++ {
 					n := min(len(rest), 2*(most-i*37%300))
 					r.Mix(rest[:n])

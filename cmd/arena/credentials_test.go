@@ -29,6 +29,7 @@ func TestAGuestJoinsWithCredentialsOverTLS(t *testing.T) {
 }
 
 func TestAGuestWithNoNameCanReplayTheirJournal(t *testing.T) {
+	playsInRealTime(t)
 	_, address := serve(t)
 	journal := filepath.Join(t.TempDir(), "guest.journal")
 	played := start(t, "--headless", "--frames", "6", "--join", address, "--record", journal).state()

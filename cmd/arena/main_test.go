@@ -25,14 +25,14 @@ func read(t *testing.T, path string) []byte {
 }
 
 func TestHeadlessIsTheSameOnAnyThreads(t *testing.T) {
-	frames := "600"
+	frames, counts := "600", []string{"1", "2", "8"}
 	if testing.Short() {
-		frames = "8"
+		frames, counts = "8", []string{"1", "8"}
 	}
 	folder := t.TempDir()
 	file := func(threads, kind string) string { return filepath.Join(folder, threads+"."+kind) }
 	var first string
-	for _, threads := range []string{"1", "2", "8"} {
+	for _, threads := range counts {
 		state := start(t, "--headless", "--frames", frames, "--threads", threads, "--png", file(threads, "png"), "--wav", file(threads, "wav")).state()
 		if first == "" {
 			first = state

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/framerail/framerail/internal/clock"
+	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage/geom"
 )
 
@@ -70,4 +70,4 @@ type Event struct {
 }
 
 // Now reads the monotonic clock that stamps events. It starts with the process, and is finer than time.Now on Windows.
-func Now() time.Duration { return clock.Now() }
+func Now() time.Duration { return pipeline.Clock() }

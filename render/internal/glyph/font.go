@@ -19,6 +19,7 @@ import (
 
 const (
 	denseGlyphs = 256
+	denseKerns  = 128
 	tabSpaces   = 4
 
 	// CoarseSize is the largest text, in pixels to the em, that a coarse outline is good enough for.
@@ -40,6 +41,8 @@ type Font struct {
 	kerns  *table[float32]
 	masks  atomic.Pointer[maskCache]
 	entry  asset.Entry[Font]
+
+	denseKerns [denseKerns][denseKerns]atomic.Uint32 // the bits of the commonest, inverted so that 0 is not yet known
 }
 
 // Glyph is one shape of a font, with its origin on the baseline.
@@ -78,7 +81,7 @@ func Parse(data []byte) (*Font, error) {
 	}
 	f := &Font{
 		file: file, scale: fixed.Int26_6(file.UnitsPerEm()),
-		byRune: newTable[Glyph](denseGlyphs), byID: newTable[Glyph](0), kerns: newTable[float32](128 * 128),
+		byRune: newTable[Glyph](denseGlyphs), byID: newTable[Glyph](0), kerns: newTable[float32](0),
 	}
 	metrics, err := file.Metrics(nil, f.scale, font.HintingNone)
 	if err != nil {
@@ -165,12 +168,23 @@ func (f *Font) glyphAt(id sfnt.GlyphIndex) *Glyph {
 }
 
 func (f *Font) kern(left, right sfnt.GlyphIndex) float32 {
-	l, r := uint64(left), uint64(right)
-	key := (l>>7)<<30 | (r>>7)<<14 | (l&127)<<7 | r&127 // dense when both are below 128
+	if left|right < denseKerns {
+		if known := f.denseKerns[left][right].Load(); known != 0 {
+			return math.Float32frombits(^known)
+		}
+	}
+	return f.findKern(left, right)
+}
+
+func (f *Font) findKern(left, right sfnt.GlyphIndex) float32 {
+	key := uint64(left)<<16 | uint64(right)
 	if k := f.kerns.load(key); k != nil {
 		return *k
 	}
 	units, _ := f.file.Kern(nil, left, right, f.scale, font.HintingNone) // an error means that the pair has no kerning
+	if left|right < denseKerns {
+		f.denseKerns[left][right].Store(^math.Float32bits(f.ems(units)))
+	}
 	return *f.kerns.store(key, new(f.ems(units)))
 }
 
