@@ -61,7 +61,8 @@ func (c *Codec) Layout() *Layout { return c.layout }
 func (c *Codec) MinSize() int { return c.root.minSize }
 
 // Append appends the encoding of the n values at p. It fails only on a cycle,
-// a batch past the limits, or an error from a type's own marshal method.
+// a batch past the limits, or an error from a type's own marshal method. It may
+// write to dst's spare capacity beyond the result.
 func (c *Codec) Append(dst []byte, p unsafe.Pointer, n int) ([]byte, error) {
 	e := encoder{limit: len(dst) + maxBatchSize}
 	out := e.values(dst, c.root, p, n)

@@ -45,6 +45,7 @@ type node struct {
 	hasTime   bool     // it holds a time.Time, directly or not
 	dense     bool     // memory and encoding are the same bytes
 	packing   *packing // set when every op is opBytes
+	brief     *briefPlan
 }
 
 type compiler struct {
@@ -80,6 +81,7 @@ func (c *compiler) finish(n *node) {
 	}
 	c.add(n, n.typ, 0)
 	n.packing = planPacking(n)
+	n.brief = planBrief(n)
 	n.dense = n.packing != nil && n.minSize == n.size
 }
 

@@ -18,46 +18,31 @@ type decoder struct {
 }
 
 // chunkWords trades allocations against what one retained string keeps alive.
-const chunkWords = 256
+const chunkWords = 512
 
-// plain returns aligned memory that may hold no pointers. It is zero, except
-// that keep may have written to its start.
+// plain returns aligned memory that may hold no pointers. It need not be zero.
 func (d *decoder) plain(size int) unsafe.Pointer {
 	words := (size + 7) / 8
 	if words > len(d.chunk) || d.chunk == nil {
-		d.chunk = make([]uint64, max(words, min(chunkWords, words+len(d.src)/8)))
+		d.renewChunk(words)
 	}
 	p := unsafe.Pointer(unsafe.SliceData(d.chunk))
 	d.chunk = d.chunk[words:]
 	return p
 }
 
-// short is a size up to which copying that much, whatever the length, beats a branch.
-const short = 32
-
-// keep copies the next size bytes of input to memory of their own.
-func (d *decoder) keep(size uint64) unsafe.Pointer {
-	if src, chunk := d.src, d.chunk; size <= short && len(src) > short && len(chunk) > short/8 {
-		p := unsafe.Pointer(&chunk[0])
-		*(*[short]byte)(p) = [short]byte(src)
-		d.src, d.chunk = src[size:], chunk[(size+7)/8:]
-		return p
-	}
-	data := d.take(size)
-	p := d.plain(len(data))
-	copy(bytesAt(p, len(data)), data)
-	return p
+func (d *decoder) renewChunk(words int) {
+	d.chunk = make([]uint64, max(words, min(chunkWords, words+len(d.src)/8)))
 }
 
 func (d *decoder) string() string {
-	length := d.uvarint()
-	if length == 0 {
+	text := d.text()
+	if len(text) == 0 {
 		return ""
 	}
-	if p := d.keep(length); d.err == nil {
-		return unsafe.String((*byte)(p), length)
-	}
-	return ""
+	p := d.plain(len(text))
+	copy(bytesAt(p, len(text)), text)
+	return unsafe.String((*byte)(p), len(text))
 }
 
 func (d *decoder) claim(count uint64, minSize int) bool {
@@ -76,15 +61,25 @@ func (d *decoder) values(n *node, p unsafe.Pointer, count int) {
 		}
 		return
 	}
-	for i := 0; i < count && d.err == nil; i++ {
+	for i, general := 0, 0; i < count && d.err == nil; i++ {
+		if n.brief != nil && i >= general {
+			if len(d.src) >= n.brief.room && 8*len(d.chunk) < n.brief.room {
+				d.renewChunk((n.brief.room + 7) / 8)
+			}
+			done := n.brief.decode(d, unsafe.Add(p, i*n.size), count-i, n.size)
+			if i += done; i == count {
+				break
+			} else if done == 0 {
+				general = i + afterBrief
+			}
+		}
 		value := unsafe.Add(p, i*n.size)
 		for j := range n.ops {
 			o := &n.ops[j]
 			switch o.code {
 			case opBytes:
-				if src := d.src; len(o.bools) == 0 && o.size <= len(src) {
-					copyRun(unsafe.Add(value, o.offset), src[:o.size])
-					d.src = src[o.size:]
+				if len(o.bools) == 0 && o.size <= len(d.src) {
+					d.src = d.src[copy(bytesAt(unsafe.Add(value, o.offset), o.size), d.src):]
 				} else {
 					copy(bytesAt(unsafe.Add(value, o.offset), o.size), d.run(o.size, o.bools, o.size))
 				}
@@ -101,28 +96,15 @@ func (d *decoder) values(n *node, p unsafe.Pointer, count int) {
 	}
 }
 
-// copyRun is the inverse of appendRun.
-func copyRun(p unsafe.Pointer, src []byte) {
-	switch len(src) {
-	case 4:
-		*(*[4]byte)(p) = [4]byte(src)
-	case 8:
-		*(*[8]byte)(p) = [8]byte(src)
-	default:
-		copy(bytesAt(p, len(src)), src)
-	}
-}
-
 func (d *decoder) denseSlice(elemSize int) sliceHeader {
 	header := d.uvarint()
 	if header == 0 || !d.claim(header-1, elemSize) {
 		return sliceHeader{}
 	}
 	length := int(header - 1)
-	if data := d.keep(uint64(length * elemSize)); d.err == nil {
-		return sliceHeader{data, length, length}
-	}
-	return sliceHeader{}
+	data := d.plain(length * elemSize)
+	copy(bytesAt(data, length*elemSize), d.take(uint64(length*elemSize)))
+	return sliceHeader{data, length, length}
 }
 
 // run takes plain bytes. A Go bool that is neither 0 nor 1 is not memory-safe.
@@ -172,7 +154,7 @@ func (d *decoder) fresh(n *node, count uint64) unsafe.Pointer {
 	switch {
 	case n.packing != nil && !n.omits:
 		p = d.plain(int(count) * n.size)
-		clear(bytesAt(p, min(int(count)*n.size, short))) // so that padding is zero
+		clear(bytesAt(p, int(count)*n.size)) // so that padding is zero
 	case count == 1:
 		p = reflect.New(n.typ).UnsafePointer()
 	default:
@@ -223,3 +205,15 @@ type UnmarshalError struct {
 
 func (e *UnmarshalError) Error() string   { return fmt.Sprintf("unmarshalling %v: %v", e.Type, e.Err) }
 func (e *UnmarshalError) Unwrap() []error { return []error{e.Err, ErrMalformed} }
+
+// copyRun is the inverse of appendRun.
+func copyRun(p unsafe.Pointer, src []byte) {
+	switch len(src) {
+	case 4:
+		*(*[4]byte)(p) = [4]byte(src)
+	case 8:
+		*(*[8]byte)(p) = [8]byte(src)
+	default:
+		copy(bytesAt(p, len(src)), src)
+	}
+}

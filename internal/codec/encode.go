@@ -22,7 +22,16 @@ func (e *encoder) values(dst []byte, n *node, p unsafe.Pointer, count int) []byt
 	if n.packing != nil {
 		return n.pack(dst, p, count)
 	}
-	for i := 0; i < count && e.err == nil; i++ {
+	for i, general := 0, 0; i < count && e.err == nil; i++ {
+		if n.brief != nil && i >= general {
+			var done int
+			dst, done = n.brief.encode(dst, unsafe.Add(p, i*n.size), count-i, n.size)
+			if i += done; i == count {
+				break
+			} else if done == 0 {
+				general = i + afterBrief
+			}
+		}
 		value := unsafe.Add(p, i*n.size)
 		for j := range n.ops {
 			o := &n.ops[j]
