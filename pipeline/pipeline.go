@@ -172,6 +172,7 @@ func (p *Pipeline) startThreads(machine cpu.Machine) {
 	if !p.config.KeepGOMAXPROCS {
 		p.release = cpu.HoldProcs(p.threads + p.plan.asyncs)
 	}
+	p.plan.gatherWaiters(p.threads)
 	p.pool = pool.New(pool.Config{
 		Tasks:   p.plan.tasks,
 		Runner:  &p.plan.pooled,

@@ -21,8 +21,9 @@ type plan struct {
 	asyncs    int
 
 	hasMain     bool
-	waits       bool // a stage sleeps in every frame
-	usesThread0 bool // something is promised to run on the goroutine that calls Run
+	waits       bool  // a stage sleeps in every frame
+	waiters     []int // the tasks of such stages
+	usesThread0 bool  // something is promised to run on the goroutine that calls Run
 }
 
 type bitset []uint64
@@ -120,9 +121,22 @@ func (p *plan) makeTasks() {
 					task.After = append(task.After, taskOf[before])
 				}
 			}
+			if s.Waits {
+				p.waiters = append(p.waiters, len(p.tasks))
+			}
 			taskOf[s] = int32(len(p.tasks))
 			p.tasks = append(p.tasks, task)
 			p.pooled.Add(s)
+		}
+	}
+}
+
+// gatherWaiters has thread 0 do all the waiting if there are too few threads for
+// each waiter to have one. The others then stay free for work, or asleep.
+func (p *plan) gatherWaiters(threads int) {
+	if len(p.waiters) > threads {
+		for _, task := range p.waiters {
+			p.tasks[task].Main = true
 		}
 	}
 }

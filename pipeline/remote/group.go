@@ -139,7 +139,7 @@ func (g *group) send(stream *history, subject string, batch []byte) (err error) 
 	return nil
 }
 
-// sweep drops the silent, and forgets the ticks that all the others have.
+// sweep drops the silent, forgets the ticks that all the others have, and gives back spare memory.
 func (g *group) sweep() {
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -5,12 +5,13 @@ import "slices"
 // history numbers the batches of one stream, and keeps the newest until their
 // readers have them. Its owner locks it.
 type history struct {
-	last  uint64   // the sequence number of the newest, from 1
-	kept  [][]byte // kept[head:] ends with the newest
-	head  int
-	bytes int   // kept
-	total int64 // bytes ever added
-	free  [][]byte
+	last    uint64   // the sequence number of the newest, from 1
+	kept    [][]byte // kept[head:] ends with the newest
+	head    int
+	bytes   int   // kept
+	total   int64 // bytes ever added
+	free    [][]byte
+	trimmed int64 // total, at the last trim
 }
 
 const (
@@ -26,6 +27,7 @@ func (h *history) blank() []byte {
 		return nil
 	}
 	buffer := h.free[last]
+	h.free[last] = nil
 	h.free = h.free[:last]
 	return buffer[:0]
 }
@@ -59,9 +61,12 @@ func (h *history) forget(seq uint64) {
 	}
 }
 
-// trim gives back large spare buffers, in case no batch comes to use them. Its owner calls it in each beat.
+// trim gives back the large spare buffers once the stream is quiet. Its owner calls it in each beat.
 func (h *history) trim() {
-	h.free = slices.DeleteFunc(h.free, func(buffer []byte) bool { return cap(buffer) > pieceSize })
+	if h.total-h.trimmed <= pieceSize {
+		h.free = slices.DeleteFunc(h.free, func(buffer []byte) bool { return cap(buffer) > pieceSize })
+	}
+	h.trimmed = h.total
 }
 
 // resend posts the batches after seq again, as many as one repair takes, and returns their size.

@@ -5,7 +5,7 @@ package remote
 //     which its messages arrive in order. A group's lock is taken before the server's.
 //   - Clients' batches and all statuses join one queue, and a gather takes all of
 //     it. That is the one order of events.
-//   - Nothing that a frame does here waits for the network.
+//   - A frame never waits to send. It waits only for a synchronous unit, up to its deadline.
 
 import (
 	"cmp"
@@ -119,8 +119,8 @@ func (s *Server) init(setup *stage.Setup) stage.Func {
 }
 
 // Admit lets clients of a role join. After each frame's other stages, the role
-// gets one tick, in one message however many clients there are. What they send
-// enters the next frame through network inboxes.
+// gets one tick, sent once however many clients there are. What they send enters
+// the next frame through network inboxes.
 func (s *Server) Admit(role Role) {
 	g := &group{server: s, role: role.Name, id: "*", seats: cmp.Or(role.Seats, 1024), json: role.JSON, keep: defaultHistory}
 	var portsErr, limitsErr error

@@ -3,6 +3,7 @@ package remote_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -283,8 +284,14 @@ func TestAMismatchedUnitIsRefusedByName(t *testing.T) {
 }
 
 // Each unit's Tick ends only once all have begun, which they could not if they were called in turn.
-func TestUnitsOverlapOnOneThread(t *testing.T) {
-	p := rig.Pipeline(t, pipeline.Config{})
+func TestUnitsOverlapOnFewerThreads(t *testing.T) {
+	for _, threads := range []int{1, 2} {
+		t.Run(fmt.Sprint(threads), func(t *testing.T) { overlapUnits(t, threads) })
+	}
+}
+
+func overlapUnits(t *testing.T, threads int) {
+	p := rig.Pipeline(t, pipeline.Config{Threads: threads})
 	server, names := rig.Server(p, remote.Config{}), []string{"a", "b", "c"}
 	for _, name := range names {
 		server.Add(name, echo(nil), remote.Unit{Deadline: 10 * time.Second})

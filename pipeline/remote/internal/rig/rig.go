@@ -34,9 +34,9 @@ func At(url, name string) remote.Endpoint {
 	return remote.Endpoint{URL: url, Credentials: credentials, Patience: Patience}
 }
 
-// Pipeline returns a pipeline of one thread that is closed when the test ends.
+// Pipeline returns a pipeline, by default of one thread, that is closed when the test ends.
 func Pipeline(t testing.TB, config pipeline.Config) *pipeline.Pipeline {
-	config.Threads, config.Pin, config.KeepGOMAXPROCS = 1, pipeline.PinNever, true
+	config.Threads, config.Pin, config.KeepGOMAXPROCS = max(config.Threads, 1), pipeline.PinNever, true
 	if config.Logger == nil {
 		config.Logger = Quiet
 	}
