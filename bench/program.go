@@ -7,8 +7,10 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/framerail/framerail/bench/live"
@@ -65,8 +67,8 @@ type Program struct {
 }
 
 // Main parses the command line, calls Execute and exits: with status 0 after a
-// clean run, 1 after a failure, and 2 for a wrong command line. Ctrl-C and SIGTERM
-// end the run cleanly, and a second signal ends the process at once.
+// clean run, 1 after a failure, and 2 for a wrong command line. Ctrl-C, SIGTERM and a
+// closed terminal end the run cleanly; see [Interrupted].
 func (prog Program) Main() {
 	ctx, stop := Interrupted(context.Background())
 	status := prog.Parse(ctx, os.Args[1:])
@@ -74,12 +76,20 @@ func (prog Program) Main() {
 	os.Exit(status)
 }
 
-// Interrupted returns a context that the first Ctrl-C or SIGTERM cancels. A
-// second has its usual effect.
+// Interrupted returns a context that the first Ctrl-C, SIGTERM or SIGHUP cancels. A
+// second Ctrl-C or SIGTERM has its usual effect. A second SIGHUP has none, since a
+// terminal that closes sends two, and under nohup neither has the first.
 func Interrupted(parent context.Context) (context.Context, context.CancelFunc) {
+	stopHangUps := func() {}
+	if !signal.Ignored(syscall.SIGHUP) {
+		parent, stopHangUps = signal.NotifyContext(parent, syscall.SIGHUP)
+	}
 	ctx, stop := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
-	return ctx, stop
+	return ctx, func() {
+		stop()
+		stopHangUps()
+	}
 }
 
 // Parse is Main for the given arguments, and returns the exit status.
@@ -95,6 +105,9 @@ func (prog Program) Parse(ctx context.Context, args []string) (status int) {
 		err = prog.Prepare(&settings)
 	} else if flags.NArg() > 0 {
 		err = Usagef("%q is not a flag, and the program takes nothing else", flags.Arg(0))
+	}
+	if settings.Config.Logger == nil {
+		settings.Config.Logger = slog.New(withoutFatalStacks{slog.Default().Handler()})
 	}
 	if err == nil {
 		err = prog.Execute(ctx, settings)
@@ -113,8 +126,8 @@ func ExitStatus(stderr io.Writer, name string, err error) int {
 		fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", name)
 		return 2
 	}
-	if failure := new(pipeline.StageError); errors.As(err, &failure) && failure.Stack != nil {
-		fmt.Fprintf(stderr, "\n%s", failure.Stack)
+	for _, stack := range slices.Compact(stacksIn(err)) { // stages that hang together share one
+		fmt.Fprintf(stderr, "\n%s", stack)
 	}
 	return 1
 }

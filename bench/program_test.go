@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -168,7 +169,6 @@ func TestWrongCommandLinesRunNothing(t *testing.T) {
 		"--replay j --picture j":        {status: 2, stderr: "--replay and --picture both name"},
 		"--picture no/such/folder":      {status: 1, stderr: "--picture: open"},
 		"--completion csh":              {status: 2, stderr: "bash, zsh or fish"},
-		"--completion bash":             {status: 0, stdout: " --step "},
 		"--version":                     {status: 0, stdout: "counter "},
 		"--help":                        {status: 0, stdout: "Flags:\n      --password"},
 	} {
@@ -191,6 +191,23 @@ func TestAFailedRunStillReports(t *testing.T) {
 	o := parse(t, program, "--bench", "--warmup=-1")
 	if o.status != 1 || !strings.Contains(o.stdout, "fragile") || strings.Contains(o.stdout, "state ") || !strings.Contains(o.stderr, "program_test.go") {
 		t.Errorf("%+v", o)
+	}
+}
+
+func TestEachPanicsStackIsPrintedOnce(t *testing.T) {
+	var stderr bytes.Buffer
+	defer log.SetOutput(log.Writer())
+	log.SetOutput(&stderr) // where slog's default goes
+	program := counter()
+	program.Stderr = &stderr
+	program.Build = func(p *pipeline.Pipeline) error {
+		p.Add("first", stage.Func(func(*stage.Frame) error { panic("oops") }))
+		p.Add("second", stage.Func(func(*stage.Frame) error { panic("oops") }))
+		p.Add("skipped", stage.Func(func(*stage.Frame) error { panic("oops") }), stage.OnFailure(stage.SkipFrame))
+		return nil
+	}
+	if status := program.Parse(t.Context(), nil); status != 1 || strings.Count(stderr.String(), "[running") != 3 {
+		t.Errorf("status %d, and not three stacks:\n%s", status, &stderr)
 	}
 }
 

@@ -125,6 +125,9 @@ func (w *World) judgeFailures() (fatal []error) {
 	return fatal
 }
 
+// FatalMessage is logged for a failure that Run or Step also returns.
+const FatalMessage = "stage failed, and the pipeline stops"
+
 // judgeFailure counts, logs and forgets the stage's failure, if it has one.
 func (s *Stage) judgeFailure() {
 	err := s.failure
@@ -136,7 +139,7 @@ func (s *Stage) judgeFailure() {
 	message := "stage failed, and its frame was skipped"
 	switch s.OnFailure {
 	case StopPipeline:
-		message = "stage failed, and the pipeline stops"
+		message = FatalMessage
 	case DisableStage:
 		message = "stage failed, and was disabled"
 		s.off.Store(true)
