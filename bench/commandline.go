@@ -120,20 +120,3 @@ func (c *commandLine) help() error {
 	_, err := io.WriteString(c.Stdout, text+"Flags to run, record and measure the pipeline:\n"+shared.FlagUsages())
 	return err
 }
-
-// complete prints a script that offers the flags' names, and otherwise files.
-func (c *commandLine) complete() error {
-	quote := func(word string) string { return "'" + strings.ReplaceAll(word, "'", `'"'"'`) + "'" }
-	var names, fish []string
-	for _, f := range c.list() {
-		names = append(names, "--"+f.Name)
-		fish = append(fish, fmt.Sprintf("complete -c %s -l %s", quote(c.Name), quote(f.Name)))
-	}
-	bash := fmt.Sprintf("complete -o default -W %s %s", quote(strings.Join(names, " ")), quote(c.Name))
-	script := map[string]string{"bash": bash, "zsh": "autoload -U bashcompinit && bashcompinit\n" + bash, "fish": strings.Join(fish, "\n")}[c.shell]
-	if script == "" {
-		return Usagef("--completion is %q, but must be bash, zsh or fish", c.shell)
-	}
-	_, err := fmt.Fprintln(c.Stdout, script)
-	return err
-}

@@ -14,6 +14,11 @@ func (c *commandLine) restorable(f *flag.Flag) bool {
 	if c.Recorded != nil {
 		return slices.Contains(c.Recorded, f.Name)
 	}
+	return isScalar(f)
+}
+
+// isScalar reports whether a flag is a number or a switch.
+func isScalar(f *flag.Flag) bool {
 	return slices.Contains([]string{"bool", "int", "int64", "uint", "uint64", "float64", "duration"}, kindOf(f))
 }
 

@@ -75,7 +75,8 @@ func (s *Settings) AddFlags(flags *flag.FlagSet) {
 	})
 }
 
-func profileKinds() string { return strings.Join(slices.Sorted(maps.Keys(profiles)), ", ") }
+func profileKinds() string   { return strings.Join(profileNames(), ", ") }
+func profileNames() []string { return slices.Sorted(maps.Keys(profiles)) }
 
 // Measuring reports whether the run is to be measured.
 func (s *Settings) Measuring() bool {
