@@ -73,6 +73,7 @@ type freeSet struct {
 	atHand uint64   // one word, taken out of the set, serves the next requests
 	first  uint32   // the slot of its bit 0
 	place  uint32   // of its lowest bit that is set
+	whole  bool     // it was all free, which spares a count of zeros: slow on some CPUs
 }
 
 // takeWord fills atHand, or reports that the lap needs another page.
@@ -87,7 +88,7 @@ func (f *freeSet) takeWord(timers int) bool {
 		}
 		if word := &f.words[f.next]; *word != 0 {
 			f.atHand, f.first, *word = *word, uint32(f.next)*wordBits, 0
-			f.place = uint32(bits.TrailingZeros64(f.atHand))
+			f.place, f.whole = uint32(bits.TrailingZeros64(f.atHand)), f.atHand == allFree
 			f.next++
 			return true
 		}
@@ -96,8 +97,12 @@ func (f *freeSet) takeWord(timers int) bool {
 
 // skip moves on from the slot at place.
 func (f *freeSet) skip() {
-	f.atHand &= f.atHand - 1
-	f.place = uint32(bits.TrailingZeros64(f.atHand | 1<<(wordBits-1)))
+	rest := f.atHand & (f.atHand - 1)
+	if f.atHand = rest; f.whole {
+		f.place++
+	} else {
+		f.place = uint32(bits.TrailingZeros64(rest | 1<<(wordBits-1)))
+	}
 }
 
 func (f *freeSet) add(index uint32) { f.words[index/wordBits] |= 1 << (index % wordBits) }
