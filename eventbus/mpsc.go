@@ -70,6 +70,9 @@ func (q *MPSC[T]) Push(item T) error {
 	at, limit := q.tail.Load(), q.limit.Load()
 	// A closed tail is beyond every limit.
 	if at >= limit || !q.tail.CompareAndSwap(at, at+1) {
+		if at < limit {
+			spin(longestBackoff) // a retry at once would win, and the two would take turns at the cache line
+		}
 		var err error
 		if at, _, err = q.claim(1); err != nil {
 			return err

@@ -19,9 +19,10 @@ const (
 	prefetchAhead = 64
 	prefetchBytes = 16 * cacheLine // at most; the CPU finds longer runs by itself
 
-	closeBehind    = 256  // items
-	fallBehindFor  = 64   // turns of a spin loop: about a microsecond
-	worthwhileGain = 8    // items
+	closeBehind    = 256 // items
+	fallBehindFor  = 64  // turns of a spin loop: about a microsecond
+	fallFurtherFor = 192
+	worthwhileGain = 32   // items
 	restAfterMiss  = 1024 // chances to fall behind that are passed up
 )
 
@@ -43,16 +44,21 @@ func (f *follower) readFor(want uint64, other *atomic.Uint64, at uint64) uint64 
 	if lead := seen - at; lead == 0 || lead >= min(want, closeBehind) {
 		return seen
 	}
-	return f.fallBehind(other, seen)
+	return f.fallBehind(want, other, seen)
 }
 
-func (f *follower) fallBehind(other *atomic.Uint64, seen uint64) uint64 {
+func (f *follower) fallBehind(want uint64, other *atomic.Uint64, seen uint64) uint64 {
 	if f.rest > 0 {
 		f.rest--
 		return seen
 	}
 	spin(fallBehindFor)
 	fresh := other.Load()
+	if gain := fresh - seen; gain > 0 && gain < min(want, closeBehind)/4 {
+		// Between distant CPUs, getting its cache lines back has taken the other side most of that time.
+		spin(fallFurtherFor)
+		fresh = other.Load()
+	}
 	if fresh-seen < worthwhileGain {
 		f.rest = restAfterMiss
 	}
