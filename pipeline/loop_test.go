@@ -123,3 +123,17 @@ func TestAZeroFrameRunsChunksInOrder(t *testing.T) {
 	f.Zone("nothing").End()
 	must(t, f.Context().Err())
 }
+
+// Only the Writer that Write returns has a core.Writer behind it.
+func TestAZeroWriterReadsNothingPastItself(t *testing.T) {
+	var fenced struct {
+		out   stage.Writer[int]
+		after [512]bool
+	}
+	for i := range fenced.after {
+		fenced.after[i] = true
+	}
+	if fenced.out.In(stage.Chunk{Index: 3}) != &fenced.out {
+		t.Error("it took what follows it for its chunks' writers")
+	}
+}

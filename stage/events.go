@@ -2,6 +2,7 @@ package stage
 
 import (
 	"slices"
+	"sync"
 	"unsafe"
 
 	"github.com/framerail/framerail/internal/core"
@@ -24,9 +25,13 @@ func declare(s *Setup, topic []Topic) (*core.Stage, string) {
 	return declared, string(topic[0])
 }
 
+// noCopy has go vet report a copy of a port, which the pipeline would know nothing of. It takes no room.
+type noCopy [0]sync.Mutex
+
 // Reader gives a stage its batch of one topic.
 type Reader[T any] struct {
 	_    [0]*T // forbids a conversion to a Reader of another type
+	_    noCopy
 	core core.Reader
 }
 
@@ -52,9 +57,10 @@ func (r *Reader[T]) Events() []T { return *untyped.As[T](&r.core.Events) }
 
 // Writer appends to a stream that only its stage owns.
 type Writer[T any] struct {
+	_ noCopy
 	// These are the first fields of a core.Writer.
-	tagging core.Tagging
-	events  []T
+	head   core.WriterHead
+	events []T
 }
 
 // Write declares that the stage emits events of type T.
@@ -65,8 +71,8 @@ func Write[T any](s *Setup, topic ...Topic) *Writer[T] {
 
 // Emit publishes an event. Inside For, use [Writer.In].
 func (w *Writer[T]) Emit(event T) {
-	if w.tagging.Tags != nil { // Note(1), written out so that Emit can be inlined
-		*w.tagging.Tags = append(*w.tagging.Tags, w.tagging.Tag)
+	if w.head.Tags != nil { // Note(1), written out so that Emit can be inlined
+		*w.head.Tags = append(*w.head.Tags, w.head.Tag)
 	}
 	// A plain append stores the length before the event. With several writers in turn,
 	// that took up to three times as long on AMD's Zen 3, depending on the code's address.
@@ -80,7 +86,7 @@ func (w *Writer[T]) Emit(event T) {
 
 // EmitAll publishes a copy of each event.
 func (w *Writer[T]) EmitAll(events []T) {
-	w.tagging.Note(len(events))
+	w.head.Note(len(events))
 	if n := len(w.events); len(events) > 0 && n+len(events) <= cap(w.events) && &w.events[:n+1][n] == &events[0] {
 		w.events = w.events[:n+len(events)] // they are from Spare
 	} else {
@@ -100,6 +106,9 @@ func (w *Writer[T]) Spare(n int) []T {
 // In returns the writer for one chunk of a For, valid until that chunk ends.
 // Chunks' events come out in chunk order, whichever threads ran them.
 func (w *Writer[T]) In(c Chunk) *Writer[T] {
+	if !w.head.Spread { // also in a Writer that Write did not return, which has no core.Writer behind it
+		return w
+	}
 	return (*Writer[T])(unsafe.Pointer((*core.Writer)(unsafe.Pointer(w)).In(c.Index)))
 }
 

@@ -10,6 +10,7 @@ import (
 // Publisher shares a stage's state with stages that may run at the same time.
 type Publisher[T any] struct {
 	_    [0]*T
+	_    noCopy
 	core core.Publisher
 }
 
@@ -27,6 +28,7 @@ func (p *Publisher[T]) Next() *T { return (*T)(p.core.Next()) }
 // View reads another stage's snapshots. They are read-only, and valid until Tick returns.
 type View[T any] struct {
 	_    [0]*T
+	_    noCopy
 	core core.View
 }
 

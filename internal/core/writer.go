@@ -10,14 +10,15 @@ import (
 	"github.com/framerail/framerail/internal/untyped"
 )
 
-// Tagging records which of a stage's writers got each event, if handlers need to know.
-type Tagging struct {
-	Tags *[]uint16 // where Tag is appended for each event; nil if there is no need
-	Tag  uint16
+// WriterHead is what a stage.Writer needs besides its events.
+type WriterHead struct {
+	Tags   *[]uint16 // where Tag is appended for each event, if handlers need to know which writer got it
+	Tag    uint16
+	Spread bool // a loop's chunks are running in parallel
 }
 
 // Note appends the tags of n events.
-func (t *Tagging) Note(n int) {
+func (t *WriterHead) Note(n int) {
 	for ; t.Tags != nil && n > 0; n-- {
 		*t.Tags = append(*t.Tags, t.Tag)
 	}
@@ -26,7 +27,7 @@ func (t *Tagging) Note(n int) {
 // Writer is stage.Writer, which is a typed view of its first two fields. A chunk of
 // a parallel loop has one of its own, which uses only those.
 type Writer struct {
-	Tagging
+	WriterHead
 	events untyped.Reused
 
 	order    *Writer // whose events Tags are
@@ -38,7 +39,6 @@ type Writer struct {
 	_          park.Pad // chunks' writers are filled by different threads
 	chunks     []*Writer
 	mostChunks int // in one loop, since the last tidy
-	spread     bool
 	lenAtSplit int
 	strayed    bool
 	chunkUsed  atomic.Bool
@@ -64,20 +64,13 @@ func newWriter(s *Stage, t *topic) *Writer {
 	return w
 }
 
-// In returns the writer for a chunk. While chunks run in order that is w itself.
+// In returns the writer for a chunk, while w is Spread.
 func (w *Writer) In(chunk int) *Writer {
-	if !w.spread {
-		return w
-	}
-	return w.chunkWriter(chunk)
-}
-
-func (w *Writer) chunkWriter(chunk int) *Writer {
 	if !w.chunkUsed.Load() {
 		w.chunkUsed.Store(true)
 	}
 	if w.chunks[chunk] == nil {
-		w.chunks[chunk] = &Writer{Tagging: Tagging{Tag: w.Tag}}
+		w.chunks[chunk] = &Writer{WriterHead: WriterHead{Tag: w.Tag}}
 	}
 	c := w.chunks[chunk]
 	if w.order != nil {
@@ -93,11 +86,11 @@ func (w *Writer) split(chunks int) {
 	if grow := chunks - len(w.chunks); grow > 0 {
 		w.chunks = slices.Grow(w.chunks, grow)[:chunks]
 	}
-	w.spread, w.lenAtSplit, w.mostChunks = true, w.events.Len, max(w.mostChunks, chunks)
+	w.Spread, w.lenAtSplit, w.mostChunks = true, w.events.Len, max(w.mostChunks, chunks)
 }
 
 func (w *Writer) join(lo, hi int, keep bool) {
-	w.spread = false
+	w.Spread = false
 	w.strayed = w.events.Len != w.lenAtSplit
 	if !w.chunkUsed.Load() {
 		return
