@@ -92,10 +92,18 @@ func (m *measurement) saveSpikes(ctx context.Context) error {
 	}
 }
 
+// stopServices does nothing for a run that is not measured, whose m is nil.
+func (m *measurement) stopServices() error {
+	if m == nil {
+		return nil
+	}
+	m.stop()
+	return m.services.Wait()
+}
+
 // finish writes what was measured, even of a run that failed, since that may show why.
 func (m *measurement) finish(ctx context.Context, clean, hashed bool) error {
-	m.stop()
-	errs := []error{m.services.Wait()}
+	errs := []error{m.stopServices()}
 	run := m.meter.Report()
 	if !clean && run.Frames+run.Warmup == 0 {
 		return errs[0]

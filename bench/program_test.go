@@ -211,6 +211,29 @@ func TestEachPanicsStackIsPrintedOnce(t *testing.T) {
 	}
 }
 
+func TestAnInterruptedInitLeavesTheLastReports(t *testing.T) {
+	t.Chdir(t.TempDir())
+	parse(t, counter(), "--frames=5", "--csv=times")
+	before, _ := os.ReadFile("times")
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var output bytes.Buffer
+	program := counter()
+	program.Stdout, program.Stderr = &output, &output
+	program.Build = func(p *pipeline.Pipeline) error {
+		p.Add("loader", stage.New(func(s *stage.Setup) stage.Func {
+			cancel()
+			<-s.Context().Done()
+			return nil
+		}))
+		return nil
+	}
+	status := program.Parse(ctx, []string{"--bench", "--csv=times"})
+	if after, err := os.ReadFile("times"); err != nil || !bytes.Equal(after, before) || status != 0 || output.String() != "interrupted before the first frame\n" {
+		t.Errorf("status %d, %q, and the file holds %q (%v)", status, &output, after, err)
+	}
+}
+
 func TestAProgramMayPrepareAndRunItself(t *testing.T) {
 	program, frames := counter(), 0
 	program.Prepare = func(s *bench.Settings) error {

@@ -58,6 +58,10 @@ func (s *session) run(ctx context.Context) error {
 	}
 	stopProfile()
 
+	if ctx.Err() != nil && failure == nil && p.Stats().Frames == 0 {
+		fmt.Fprintln(s.prog.Stderr, "interrupted before the first frame")
+		return m.stopServices()
+	}
 	hashed := s.Hash || s.Record != "" || s.Replay != ""
 	errs := []error{s.advise(failure)}
 	if m != nil {

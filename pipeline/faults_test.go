@@ -249,6 +249,7 @@ func TestADisabledAsyncStageDropsTheTicksQueuedBehindItsFailure(t *testing.T) {
 	must(t, p.Close())
 	same(t, "the frames that it ticked for", ticked, []uint64{0, 5})
 	same(t, "dropped events", p.Stats().Stages[1].DroppedEvents, 4)
+	same(t, "dropped ticks", p.Stats().Stages[1].DroppedTicks, 2)
 }
 
 func TestAWaitingInitIsNamedAndGivesWayToACancel(t *testing.T) {
@@ -264,6 +265,7 @@ func TestAWaitingInitIsNamedAndGivesWayToACancel(t *testing.T) {
 			s.Fail(s.Context().Err())
 			return nil
 		}))
+		p.Add("loader", declaring(func(*stage.Setup) { t.Error("an Init began after the cancel") }))
 		ctx, cancel := context.WithCancel(t.Context())
 		time.AfterFunc(time.Minute, cancel)
 		must(t, p.Run(ctx))

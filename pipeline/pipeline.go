@@ -133,12 +133,12 @@ func (p *Pipeline) compile() error {
 	w.SetRate(p.config.Rate)
 	w.Seed, w.Demote = p.config.Seed, p.config.Pace != Free
 	var failures []error
-	for len(failures) < len(p.added) { // an Init may add stages
+	for len(failures) < len(p.added) && w.Context.Err() == nil { // an Init may add stages
 		failures = append(failures, p.initStage(p.added[len(failures)]))
 	}
 	p.frozen = true
-	if w.Context.Err() != nil && slices.ContainsFunc(failures, gaveWay) {
-		return cmp.Or(join(slices.DeleteFunc(failures, gaveWay)...), ErrStopped)
+	if w.Context.Err() != nil {
+		return cmp.Or(join(append(p.mistakes, slices.DeleteFunc(failures, gaveWay)...)...), ErrStopped)
 	}
 	plan, mistakes := newPlan(p.added)
 	if err := join(append(append(p.mistakes, failures...), mistakes...)...); err != nil {

@@ -27,6 +27,9 @@ func (p *Pipeline) Run(ctx context.Context) (err error) {
 	defer unlock()
 	defer func() { err = join(err, p.shutDown()) }()
 	defer context.AfterFunc(ctx, p.cancel)()
+	if ctx.Err() != nil {
+		p.cancel() // or timing would decide how many Inits are called
+	}
 	if err := p.start(); err != nil {
 		return unlessStopped(err)
 	}

@@ -102,6 +102,7 @@ func (a *async) tick(j *job) {
 	j.start = clock.Now()
 	defer a.endTick(j)
 	if a.voided(j) {
+		s.Counts.DroppedTicks.Add(uint64(j.ticks))
 		s.Counts.DroppedEvents.Add(uint64(j.events()))
 		return
 	}
