@@ -175,6 +175,9 @@ func TestBookkeepingSurvivesRandomChanges(t *testing.T) {
 			if step%200 < 50 || step%32 == 0 { // with lulls, in which islands sleep
 				changes = 1 + size/50
 			}
+			if step%130 == 30 {
+				c.ShrinkSoon()
+			}
 			if c.step(nil, changes); size > 100 && step%40 != 0 {
 				continue
 			}

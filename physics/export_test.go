@@ -2,6 +2,7 @@ package physics
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/framerail/framerail/physics/internal/solver"
 )
@@ -54,4 +55,10 @@ func (w *World) Audit() error {
 		}
 	}
 	return nil
+}
+
+// ShrinkSoon has the next step give memory back, as if a burst had ended.
+func (w *World) ShrinkSoon() {
+	w.steps += shrinkEvery - 1 - w.steps%shrinkEvery
+	w.tides[0].high = math.MaxInt32
 }

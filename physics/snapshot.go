@@ -55,6 +55,7 @@ type copier struct {
 func (w *World) fillSnapshot(par stage.Parallel, snapshot *Snapshot) {
 	c, n := &w.copier, w.bodies.len()
 	if room := cap(snapshot.Bodies); room <= n || room > shrinkBy*n+leastBurst {
+		c.forget(snapshot.Bodies)
 		snapshot.Bodies = make([]State, n+n/4+1)
 	}
 	snapshot.Bodies = snapshot.Bodies[:n]
@@ -90,6 +91,11 @@ func (c *copier) findStale(m *mirror, alive idSet) {
 		start, oldStart = start+bits.OnesCount64(ids), oldStart+bits.OnesCount64(m.held[word])
 	}
 	m.held = append(m.held[:0], alive...)
+}
+
+// forget drops the mirror of an outgrown snapshot, which would keep its memory.
+func (c *copier) forget(states []State) {
+	c.mirrors = slices.DeleteFunc(c.mirrors, func(m mirror) bool { return cap(states) > 0 && m.of == &states[:1][0] })
 }
 
 // mirrorOf finds or starts a snapshot's mirror, and puts it first.

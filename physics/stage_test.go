@@ -59,9 +59,17 @@ func TestSnapshotsFollowEveryChange(t *testing.T) {
 	inspect(p, func(s *physics.Snapshot) {
 		c.expect(slices.Equal(s.Bodies, slices.Collect(c.Bodies())), "the snapshot of step %d differs from the world", steps)
 	}, stage.After("physics"))
+	// Its queued ticks hold more snapshots than the world keeps mirrors of.
+	p.Add("hoarder", stage.New(func(s *stage.Setup) stage.Func {
+		stage.Latest[physics.Snapshot](s)
+		return func(*stage.Frame) error { return nil }
+	}), stage.Async(stage.Conserve), stage.LandAfter(9))
 	for ; steps < 600 && !t.Failed(); steps++ {
 		if steps%200 < 60 || steps%16 == 0 {
 			c.change()
+		}
+		if steps%97 == 96 {
+			c.ShrinkSoon()
 		}
 		c.frames(p, 1)
 	}
