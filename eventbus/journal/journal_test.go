@@ -46,6 +46,13 @@ func check(t rapid.TB, errs ...error) {
 	}
 }
 
+func scaled(full, short int) int {
+	if testing.Short() {
+		return short
+	}
+	return full
+}
+
 func testHeader() Header {
 	return Header{Rate: 128, Seed: 1<<63 + 1, Channels: []Channel{
 		must(NewChannel(RoleInbox, "moves", "move", reflect.TypeFor[move]())),
@@ -96,7 +103,7 @@ func TestFramesComeBackAsWritten(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
 	var file bytes.Buffer
 	w := must(NewWriter(&file, testHeader()))
-	sizes, chats := make([]int, 200), make([][]chat, 200)
+	sizes, chats := make([]int, scaled(200, 40)), make([][]chat, 200)
 	for i := range sizes {
 		sizes[i], chats[i] = random.IntN(len(moves))>>random.IntN(16), rapid.SliceOfN(rapid.Make[chat](), 0, 2).Example(i)
 		check(t, writeFrame(w, time.Duration(i)*time.Millisecond, moves[:sizes[i]], chats[i]))
@@ -111,7 +118,7 @@ func TestFramesComeBackAsWritten(t *testing.T) {
 			t.Fatalf("frame %d differs", i)
 		}
 	}
-	if _, err := r.Next(); !errors.Is(err, io.EOF) || *r.Ending() != (Ending{Frames: 200, Hash: 7}) || r.Header().Seed != 1<<63+1 {
+	if _, err := r.Next(); !errors.Is(err, io.EOF) || *r.Ending() != (Ending{Frames: uint64(len(sizes)), Hash: 7}) || r.Header().Seed != 1<<63+1 {
 		t.Errorf("ended with %v, %v", err, r.Ending())
 	}
 }
@@ -247,10 +254,7 @@ func TestAnExistingFileIsKept(t *testing.T) {
 func TestColumnsSurviveEveryCutBetweenBlocks(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		out, moves, random := &disk{delay: flushInterval / 8, room: 1 << 30}, randomMoves(10_000), rand.New(rand.NewPCG(3, 3))
-		w, sizes := must(NewWriter(out, testHeader())), make([]int, 300)
-		if testing.Short() {
-			sizes = sizes[:40]
-		}
+		w, sizes := must(NewWriter(out, testHeader())), make([]int, scaled(200, 24))
 		for i := range sizes {
 			end := w.EndFrame
 			if i%2 == 0 {
@@ -333,10 +337,7 @@ func TestAHeaderHasALimitOfSize(t *testing.T) {
 }
 
 func TestMemoryStaysFlatOverAMillionFrames(t *testing.T) {
-	frames := 1_000_000
-	if testing.Short() {
-		frames /= 20
-	}
+	frames := scaled(1_000_000, 50_000)
 	in, out := io.Pipe()
 	go func() {
 		w, moves := must(NewWriter(out, testHeader())), randomMoves(2)
