@@ -1,9 +1,6 @@
 package main
 
 import (
-	"os/signal"
-	"syscall"
-
 	"github.com/spf13/cobra"
 
 	"github.com/framerail/framerail/cmd/framerail/internal/cluster"
@@ -39,9 +36,7 @@ Keys of the file:
 			if dryRun {
 				return file.Describe(cmd.OutOrStdout())
 			}
-			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
-			defer stop()
-			return file.Up(ctx, cmd.OutOrStdout(), cmd.ErrOrStderr())
+			return file.Up(cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr())
 		},
 	}
 	cmd.Flags().Uint64Var(&frames, "frames", 0, "have the server stop after this many frames; 0 is never")
