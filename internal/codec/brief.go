@@ -1,7 +1,7 @@
 package codec
 
 // Most events that are not plain are numbers with a few brief strings and slices.
-// These loops handle such values without a call, and copy whole strides whatever
+// These loops handle such values in one pass. Decoding copies whole strides whatever
 // the length, since lengths are unpredictable. They stop at the first value that is
 // anything else, malformed ones included, and leave it to the general code.
 
@@ -10,8 +10,7 @@ import "unsafe"
 const (
 	stride       = 32
 	longestBrief = 126 // bytes, so that a length takes one
-	smallestPage = 4096
-	mostBriefOps = 12 // so that a chunk has room for several values
+	mostBriefOps = 12  // so that a chunk has room for several values
 
 	// afterBrief values go to the general code when these loops make no headway.
 	afterBrief = 16
@@ -48,8 +47,7 @@ func planBrief(n *node) *briefPlan {
 	return plan
 }
 
-//go:nocheckptr
-//go:norace
+// copyStrides copies up to a stride more than size, for which both sides must have room.
 func copyStrides(to, from unsafe.Pointer, size int) {
 	for at := 0; at < size; at += stride {
 		*(*[stride / 2]byte)(unsafe.Add(to, at)) = *(*[stride / 2]byte)(unsafe.Add(from, at))
@@ -58,11 +56,6 @@ func copyStrides(to, from unsafe.Pointer, size int) {
 }
 
 // encode appends the leading brief values of the count at p, and returns how many.
-// It reads past the end of a part, though never past that page, and those bytes
-// reach only dst's spare room.
-//
-//go:nocheckptr
-//go:norace
 func (b *briefPlan) encode(dst []byte, p unsafe.Pointer, count, valueSize int) (_ []byte, done int) {
 	out, ops := unsafe.Pointer(unsafe.SliceData(dst)), b.ops
 	for end, last := len(dst), cap(dst)-b.room; done < count && end <= last; done++ {
@@ -79,10 +72,10 @@ func (b *briefPlan) encode(dst []byte, p unsafe.Pointer, count, valueSize int) (
 				*(*byte)(unsafe.Add(out, end)) = byte(length)
 				end++
 			}
-			if size > longestBrief || (uintptr(from)+uintptr(size))%smallestPage-1 >= smallestPage-stride && size > 0 {
+			if size > longestBrief {
 				return dst, done
 			}
-			copyStrides(unsafe.Add(out, end), from, size)
+			copyRun(unsafe.Add(out, end), bytesAt(from, size))
 			end += size
 		}
 		dst = dst[:end]
