@@ -6,7 +6,6 @@ require (
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect
 	github.com/fxamacker/cbor/v2 v2.10.0
 	github.com/gopxl/beep/v2 v2.1.1
-	github.com/hajimehoshi/go-mp3 v0.3.4 // indirect
 	github.com/jfreymuth/oggvorbis v1.0.5 // indirect
 	github.com/klauspost/compress v1.20.4
 	github.com/mewkiz/flac v1.0.14 // indirect
