@@ -76,9 +76,10 @@ func predict(run *report.Run, models []*model, threads int) Row {
 		took := m.fixed + min(s.now, m.alone) // the pipeline keeps on one thread what does not pay for more
 		ratios = append(ratios, float64(took)/float64(m.measured))
 		efficiencies = append(efficiencies, float64(m.fixed+m.alone)/float64(threads)/float64(max(took, 1)))
-		fixed += m.fixed - m.fixed/time.Duration(threads)
+		weight := scale(float64(run.FrameTime.P50) / float64(m.measured))
+		fixed += weight.of(m.fixed - m.fixed/time.Duration(threads))
 		for _, task := range s.longestChain() {
-			stages[task].add(s, task)
+			stages[task].add(s, task, weight)
 		}
 	}
 	row := Row{Threads: threads, P50: time.Duration(median(ratios) * float64(run.FrameTime.P50)), Efficiency: median(efficiencies), Limit: Thread0, Lost: fixed}
@@ -91,16 +92,21 @@ func predict(run *report.Run, models []*model, threads int) Row {
 	return row
 }
 
+// A scale brings a sampled frame to the length of the median one, so that one stall cannot outweigh the rest.
+type scale float64
+
+func (s scale) of(d time.Duration) time.Duration { return time.Duration(float64(s) * float64(d)) }
+
 // loss sums what a stage took on the longest chain, beyond an even share of its work.
 type loss struct {
 	lost, serial time.Duration
 	loops        bool
 }
 
-func (l *loss) add(s *simulation, index int) {
+func (l *loss) add(s *simulation, index int, weight scale) {
 	t, st, threads := &s.tasks[index], &s.states[index], time.Duration(s.threads)
-	l.lost += st.end - st.start - t.work/threads
-	l.serial += t.serial() - t.serial()/threads
+	l.lost += weight.of(st.end - st.start - t.work/threads)
+	l.serial += weight.of(t.serial() - t.serial()/threads)
 	l.loops = l.loops || len(t.steps) > 1
 }
 

@@ -2,6 +2,7 @@ package predict
 
 import (
 	"math"
+	"slices"
 	"testing"
 	"time"
 
@@ -73,5 +74,20 @@ func TestKnownShapes(t *testing.T) {
 		if row := result.Rows[2]; row.Stage != test.stage || row.Limit != test.limit {
 			t.Errorf("%s: limited by %+v", name, row)
 		}
+	}
+}
+
+func TestOneStalledSampleDoesNotNameTheLimit(t *testing.T) {
+	frame := func(b time.Duration) *report.Run {
+		return onOneThread(made{Stage: report.Stage{Name: "a", Kind: "sync"}, serial: 4 * ms}, made{Stage: report.Stage{Name: "b", Kind: "sync"}, serial: b})
+	}
+	run := frame(ms)
+	run.Samples = append(slices.Repeat(run.Samples, 31), frame(500*ms).Samples...)
+	result, err := Run(run, []int{8})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if row := result.Rows[0]; row.Stage != "a" || row.Lost > row.P50 {
+		t.Errorf("limited by %+v", row)
 	}
 }
