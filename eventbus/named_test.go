@@ -1,6 +1,7 @@
 package eventbus
 
 import (
+	"fmt"
 	"math"
 	"reflect"
 	"strings"
@@ -98,5 +99,19 @@ func TestPayloadErrorsNameThePlace(t *testing.T) {
 		if c.err == nil || !strings.Contains(c.err.Error(), c.want) {
 			t.Errorf("error %v lacks %q", c.err, c.want)
 		}
+	}
+}
+
+func TestAPayloadMayNestToItsLimit(t *testing.T) {
+	var payload any = 1
+	for range MaxDepth {
+		payload = []any{payload}
+	}
+	event, err := NewNamed("e", payload)
+	if got, readErr := Get[any](event); err != nil || readErr != nil || fmt.Sprint(got) != fmt.Sprint(payload) {
+		t.Errorf("got %v, %v, %v", got, err, readErr)
+	}
+	if _, err := NewNamed("e", []any{payload}); err == nil || !strings.Contains(err.Error(), "more than 32 deep") {
+		t.Errorf("one deeper gave %v", err)
 	}
 }
