@@ -20,10 +20,12 @@ import (
 )
 
 const (
-	openPatience  = 10 * time.Second
 	defaultBuffer = 30 * time.Millisecond
 	quietTime     = 500 * time.Millisecond
 )
+
+// openPatience is how long Start waits for the device to take its first sound. A test shortens it.
+var openPatience = 10 * time.Second
 
 // Output is an [audio.Output] for the default sound device. The zero value is ready to use.
 type Output struct {

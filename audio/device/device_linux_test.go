@@ -33,6 +33,7 @@ const (
 	serverEnv = "DEVICE_TEST_SERVER"
 
 	nullSink = "module-null-sink sink_name=null format=float32le rate=48000 channels=2 norewinds=1"
+	pipeSink = "module-pipe-sink file=sound format=s16le rate=48000 channels=1"
 )
 
 // inChild reports whether this is the test's own process, and otherwise runs that: oto opens the device once in a
@@ -94,6 +95,14 @@ func stopServer(t *testing.T) {
 	check(t, err)
 	check(t, syscall.Kill(pid, syscall.SIGKILL))
 	await(t, "the server to end", func() bool { return !answers(strings.TrimPrefix(os.Getenv("PULSE_SERVER"), "unix:")) })
+}
+
+// openPipe opens what a pipeSink plays into.
+func openPipe(t *testing.T) *os.File {
+	pipe, err := os.Open(filepath.Join(os.Getenv("XDG_RUNTIME_DIR"), "pulse", "sound"))
+	check(t, err)
+	t.Cleanup(func() { pipe.Close() })
+	return pipe
 }
 
 func answers(socket string) bool {
@@ -243,12 +252,10 @@ func TestUnderrunsAreCountedAndALostDeviceIsReported(t *testing.T) {
 
 func TestADeviceThatTakesMoreAtOnceThanItWasAskedToPlaysWithNoGap(t *testing.T) {
 	const gulp = 4096 // bytes, or 43 ms
-	if !inChild(t, "module-pipe-sink file=sound format=s16le rate=48000 channels=1") {
+	if !inChild(t, pipeSink) {
 		return
 	}
-	pipe, err := os.Open(filepath.Join(os.Getenv("XDG_RUNTIME_DIR"), "pulse", "sound"))
-	check(t, err)
-	defer pipe.Close()
+	pipe := openPipe(t)
 	var unbroken atomic.Int32
 	go func() {
 		for samples := make([]int16, gulp/2); binary.Read(pipe, binary.LittleEndian, samples) == nil; {
@@ -276,6 +283,28 @@ func TestNoDeviceIsAClearError(t *testing.T) {
 	if t.Log(err); err == nil || !strings.Contains(err.Error(), "no sound device") || !strings.Contains(err.Error(), "audio.WAVFile") {
 		t.Error("the error gives no cause or no way out")
 	}
+}
+
+func TestAStuckDeviceIsAnErrorUntilItPlays(t *testing.T) {
+	if !inChild(t, pipeSink) { // nobody reads the pipe yet, so the sink has filled it with silence
+		return
+	}
+	if *device.OpenPatience != 10*time.Second {
+		t.Errorf("Start waits for %v", *device.OpenPatience)
+	}
+	*device.OpenPatience = 200 * time.Millisecond
+	var speaker device.Output
+	mixer := newMixer(t, rate)
+	if err := speaker.Start(mixer); err == nil || !strings.Contains(err.Error(), "it took no sound in 200ms") {
+		t.Fatalf("got %v", err)
+	}
+	pipe := openPipe(t)
+	await(t, "the device to open", func() bool {
+		_, err := pipe.Read(make([]byte, 1<<16))
+		check(t, err)
+		return speaker.Start(mixer) == nil
+	})
+	check(t, speaker.Close())
 }
 
 func TestOptionalRunsWithNoDevice(t *testing.T) {

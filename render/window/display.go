@@ -34,7 +34,7 @@ type display struct {
 // Layout makes the picture as large as the window.
 func (d *display) Layout(width, height int) (int, int) {
 	if d.config.HiDPI {
-		if monitor := ebiten.Monitor(); monitor != nil { // there is none while the only one is unplugged
+		if monitor := ebiten.Monitor(); monitor != nil { // Ebitengine may know of none
 			d.scale = monitor.DeviceScaleFactor()
 		}
 	}

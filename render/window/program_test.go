@@ -96,6 +96,7 @@ func program(has func(string) bool) error {
 	}
 	w = window.New(p, window.Config{
 		Title: "under test", GPU: has("gpu"), Interpolate: has("interpolate"), LateStart: has("late"),
+		HiDPI: has("hidpi"), MinSize: image.Pt(320, 0),
 		View: render.ViewConfig{Lists: []string{"game"}, Width: width, Height: height, Background: backgrounds[0]},
 	}, stage.After("game"))
 	return w.Run(context.Background())

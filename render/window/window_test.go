@@ -185,6 +185,19 @@ func TestClosingDoesNotWaitForTheNextFrame(t *testing.T) {
 	}
 }
 
+// A window manager enforces the size. This display has none, so the test reads what one would.
+func TestAWindowAsksForItsMinSize(t *testing.T) {
+	if _, err := exec.LookPath("xprop"); err != nil {
+		t.Skip("xprop is not installed")
+	}
+	t.Parallel()
+	s := start(t, "hidpi empty")
+	s.Until("the least size to be 320 by 1", func() bool {
+		hints, err := s.Command("xprop", "-id", s.window, "WM_NORMAL_HINTS").Output()
+		return err == nil && strings.Contains(string(hints), "minimum size: 320 by 1\n")
+	})
+}
+
 func runWithNoDisplay(mode string, env ...string) (string, error) {
 	cmd := exec.Command(os.Args[0])
 	cmd.Env = slices.Concat(env, []string{modeVariable + "=" + mode, "GORACE=atexit_sleep_ms=0"})
