@@ -97,9 +97,23 @@ func stopServer(t *testing.T) {
 	await(t, "the server to end", func() bool { return !answers(strings.TrimPrefix(os.Getenv("PULSE_SERVER"), "unix:")) })
 }
 
-// openPipe opens what a pipeSink plays into.
+// pipePath is what a pipeSink plays into.
+func pipePath() string { return filepath.Join(os.Getenv("XDG_RUNTIME_DIR"), "pulse", "sound") }
+
+// clog fills the pipe, so that the sink takes no sound until it is read.
+func clog(t *testing.T) {
+	pipe, err := syscall.Open(pipePath(), syscall.O_WRONLY|syscall.O_NONBLOCK, 0)
+	check(t, err)
+	for err == nil {
+		_, err = syscall.Write(pipe, make([]byte, 4096))
+	}
+	if check(t, syscall.Close(pipe)); !errors.Is(err, syscall.EAGAIN) {
+		t.Fatal(err)
+	}
+}
+
 func openPipe(t *testing.T) *os.File {
-	pipe, err := os.Open(filepath.Join(os.Getenv("XDG_RUNTIME_DIR"), "pulse", "sound"))
+	pipe, err := os.Open(pipePath())
 	check(t, err)
 	t.Cleanup(func() { pipe.Close() })
 	return pipe
@@ -286,9 +300,10 @@ func TestNoDeviceIsAClearError(t *testing.T) {
 }
 
 func TestAStuckDeviceIsAnErrorUntilItPlays(t *testing.T) {
-	if !inChild(t, pipeSink) { // nobody reads the pipe yet, so the sink has filled it with silence
+	if !inChild(t, pipeSink) {
 		return
 	}
+	clog(t)
 	if *device.OpenPatience != 10*time.Second {
 		t.Errorf("Start waits for %v", *device.OpenPatience)
 	}
