@@ -21,8 +21,7 @@ type plan struct {
 	asyncs    int
 
 	hasMain     bool
-	waits       bool  // a stage sleeps in every frame
-	waiters     []int // the tasks of such stages
+	waiters     []int // the tasks whose stages sleep in every frame
 	usesThread0 bool  // something is promised to run on the goroutine that calls Run
 }
 
@@ -107,7 +106,7 @@ func (p *plan) sees(reader, writer *core.Stage) bool {
 func (p *plan) makeTasks() {
 	taskOf := map[*core.Stage]int32{}
 	for _, s := range p.stages {
-		p.hasMain, p.waits = p.hasMain || s.Main, p.waits || s.Waits
+		p.hasMain = p.hasMain || s.Main
 		p.usesThread0 = p.usesThread0 || s.Main || s.Inline || s.HasHandlers()
 		switch {
 		case s.Async:

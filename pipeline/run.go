@@ -62,7 +62,7 @@ func (p *Pipeline) lead(ctx context.Context, result chan<- error) {
 		result <- err
 	}()
 	// A post or a unit's reply wakes a goroutine sooner than it wakes a locked thread.
-	woken := p.config.Pace == OnEvent || p.config.Pace == Free && p.plan.waits
+	woken := p.config.Pace == OnEvent || p.config.Pace == Free && len(p.plan.waiters) > 0
 	if !woken || p.config.Pin == PinAlways {
 		defer p.pool.Seat()()
 	}

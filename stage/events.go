@@ -96,8 +96,8 @@ func (w *Writer[T]) EmitAll(events []T) {
 
 // Spare returns an empty slice with room for at least n events, like
 // bytes.Buffer's AvailableBuffer. Fill it and pass it to EmitAll, with no Emit in
-// between, and nothing is copied. In a tight loop that is several times as fast
-// as Emit. Past its length it holds old events, so assign whole values.
+// between, and nothing is copied. In a tight loop that is faster than
+// Emit. Past its length it holds old events, so assign whole values.
 func (w *Writer[T]) Spare(n int) []T {
 	w.events = slices.Grow(w.events, n)
 	return w.events[len(w.events):]

@@ -32,7 +32,7 @@ type Task struct {
 
 // Runner does the tasks' work. It must not panic.
 type Runner interface {
-	// Run runs the first task, and then each one that t.Next gives, which takes last.
+	// Run runs the first task, and goes on for as long as t.Next(task, last) gives another.
 	Run(first, last int, t *Thread)
 	// Worked reports whether a task that has just run had anything to do, and so should be timed.
 	Worked(task int) bool

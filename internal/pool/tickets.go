@@ -113,8 +113,7 @@ func (t *Thread) runLane() (ran bool) {
 // dependencies in other lanes need a look. Its unreported tickets keep the frame
 // open, which makes the steps safe to read.
 //
-// The Runner pulls the tasks with Next: calling it for each would double the
-// indirect calls, which are most of what a ticket costs.
+// The Runner pulls the tasks with Next, so that one call and one defer serve them all.
 func (t *Thread) runStraight(end int32) {
 	t.ahead = t.pool.lanes.steps[t.unbroken:end]
 	t.pass()
