@@ -63,7 +63,9 @@ linters:
             - github.com/framerail/framerail/physics
             - github.com/framerail/framerail/eventbus
             - github.com/framerail/framerail/internal/simd
+            - github.com/framerail/framerail/internal/state
             - github.com/framerail/framerail/internal/suggest
+            - github.com/framerail/framerail/internal/text
             - github.com/framerail/framerail/stage$
             - github.com/framerail/framerail/stage/geom
         audio:
@@ -75,7 +77,9 @@ linters:
             - github.com/framerail/framerail/eventbus
             - github.com/framerail/framerail/internal/reuse
             - github.com/framerail/framerail/internal/simd
+            - github.com/framerail/framerail/internal/state
             - github.com/framerail/framerail/internal/suggest
+            - github.com/framerail/framerail/internal/text
             - github.com/framerail/framerail/stage$
             - github.com/framerail/framerail/stage/geom
         ai:
@@ -86,7 +90,9 @@ linters:
             - github.com/framerail/framerail/ai
             - github.com/framerail/framerail/eventbus
             - github.com/framerail/framerail/internal/simd
+            - github.com/framerail/framerail/internal/state
             - github.com/framerail/framerail/internal/suggest
+            - github.com/framerail/framerail/internal/text
             - github.com/framerail/framerail/stage$
             - github.com/framerail/framerail/stage/geom
         render:
@@ -99,7 +105,9 @@ linters:
             - github.com/framerail/framerail/eventbus
             - github.com/framerail/framerail/internal/reuse
             - github.com/framerail/framerail/internal/simd
+            - github.com/framerail/framerail/internal/state
             - github.com/framerail/framerail/internal/suggest
+            - github.com/framerail/framerail/internal/text
             - github.com/framerail/framerail/stage$
             - github.com/framerail/framerail/stage/geom
         entity-and-input:
@@ -108,12 +116,13 @@ linters:
           deny: *module
           allow:
             - github.com/framerail/framerail/stage/entity
-            - github.com/framerail/framerail/internal/text
             - github.com/framerail/framerail/pipeline$
             - github.com/framerail/framerail/eventbus
             - github.com/framerail/framerail/internal/reuse
             - github.com/framerail/framerail/internal/simd
+            - github.com/framerail/framerail/internal/state
             - github.com/framerail/framerail/internal/suggest
+            - github.com/framerail/framerail/internal/text
             - github.com/framerail/framerail/stage$
             - github.com/framerail/framerail/stage/geom
         connectors:
