@@ -1,22 +1,22 @@
 package geom
 
-import "math"
-
 // Rot is a rotation from +X toward +Y, kept as its cosine and sine. The zero
 // value is not a rotation: start from [Angle].
 type Rot struct{ Cos, Sin float32 }
 
 // Angle returns the rotation by the given radians.
 func Angle(radians float32) Rot {
-	sin, cos := math.Sincos(float64(radians))
+	sin, cos := Sincos(float64(radians))
 	return Rot{float32(cos), float32(sin)}
 }
 
 // Radians returns the angle of r, in [-π, π].
-func (r Rot) Radians() float32 { return float32(math.Atan2(float64(r.Sin), float64(r.Cos))) }
+func (r Rot) Radians() float32 { return float32(Atan2(float64(r.Sin), float64(r.Cos))) }
 
 // Apply returns v rotated by r.
-func (r Rot) Apply(v Vec) Vec { return Vec{r.Cos*v.X - r.Sin*v.Y, r.Sin*v.X + r.Cos*v.Y} }
+func (r Rot) Apply(v Vec) Vec {
+	return Vec{float32(r.Cos*v.X) - float32(r.Sin*v.Y), float32(r.Sin*v.X) + float32(r.Cos*v.Y)}
+}
 
 // Inverse returns the rotation that undoes r.
 func (r Rot) Inverse() Rot { return Rot{r.Cos, -r.Sin} }

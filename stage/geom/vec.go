@@ -1,6 +1,3 @@
-// Package geom holds the 2D vectors and transforms that stages exchange, so
-// that physics, audio, AI and rendering agree on them without importing each
-// other.
 package geom
 
 import "math"
@@ -18,16 +15,16 @@ func (v Vec) Add(w Vec) Vec { return Vec{v.X + w.X, v.Y + w.Y} }
 func (v Vec) Sub(w Vec) Vec { return Vec{v.X - w.X, v.Y - w.Y} }
 
 // Scale returns v times s.
-func (v Vec) Scale(s float32) Vec { return Vec{v.X * s, v.Y * s} }
+func (v Vec) Scale(s float32) Vec { return Vec{float32(v.X * s), float32(v.Y * s)} }
 
 // Neg returns -v.
 func (v Vec) Neg() Vec { return Vec{-v.X, -v.Y} }
 
 // Dot returns the dot product of v and w.
-func (v Vec) Dot(w Vec) float32 { return v.X*w.X + v.Y*w.Y }
+func (v Vec) Dot(w Vec) float32 { return float32(v.X*w.X) + float32(v.Y*w.Y) }
 
 // Cross returns the z of the cross product, positive when w is to the left of v.
-func (v Vec) Cross(w Vec) float32 { return v.X*w.Y - v.Y*w.X }
+func (v Vec) Cross(w Vec) float32 { return float32(v.X*w.Y) - float32(v.Y*w.X) }
 
 // Perp returns v turned a quarter turn, from +X toward +Y.
 func (v Vec) Perp() Vec { return Vec{-v.Y, v.X} }
