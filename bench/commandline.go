@@ -5,9 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -15,7 +13,7 @@ import (
 	"github.com/framerail/framerail/internal/cli"
 )
 
-// commandLine is a Program's flags. Package flag parses them, and pflag only lays out the help.
+// commandLine is a Program's flags. They are defined with package flag, and parsed by pflag, whose errors have types.
 type commandLine struct {
 	*Program
 	settings *Settings
@@ -36,9 +34,6 @@ func newCommandLine(prog *Program, flags *flag.FlagSet, settings *Settings) *com
 	if flags.Lookup("completion") == nil {
 		flags.StringVar(&c.shell, "completion", "", "print a script that completes these flags in a `shell`: bash, zsh or fish")
 	}
-	flags.Init(prog.Name, flag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	flags.Usage = func() {}
 	return c
 }
 
@@ -54,11 +49,11 @@ func (c *commandLine) parse(args []string) (answered bool, err error) {
 			return false, fmt.Errorf("bench: Program.Recorded or Outputs names %q, which is not one of the program's own flags", name)
 		}
 	}
-	switch err := c.all.Parse(args); {
-	case errors.Is(err, flag.ErrHelp):
+	switch err := c.read(args); {
+	case errors.Is(err, pflag.ErrHelp):
 		return true, c.help()
 	case err != nil:
-		return false, UsageError{c.explain(err)}
+		return false, UsageError{err}
 	case c.version:
 		_, err := fmt.Fprintln(c.Stdout, c.Name, cli.Version())
 		return true, err
@@ -77,24 +72,34 @@ func (c *commandLine) parse(args []string) (answered bool, err error) {
 	return false, nil
 }
 
-// explain rewords package flag's errors, which have no types, and no way out.
-func (c *commandLine) explain(err error) error {
-	if name, found := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); found {
-		var names []string
-		for _, f := range c.list() {
-			names = append(names, f.Name)
+// read sets the flags that args give. It leaves the FlagSet as its own Parse would have.
+func (c *commandLine) read(args []string) error {
+	parser := pflag.NewFlagSet("", pflag.ContinueOnError)
+	parser.SetInterspersed(false)
+	parser.SetOutput(io.Discard)
+	parser.AddGoFlagSet(c.all)
+
+	// For package flag, -name is --name. pflag would take it for several one-letter flags.
+	args = slices.Clone(args)
+	for i := 0; i < len(args) && len(args[i]) > 1 && args[i][0] == '-' && args[i] != "--"; i++ {
+		name := strings.TrimPrefix(args[i][1:], "-")
+		args[i] = "--" + name
+		if f := parser.Lookup(name); f != nil && f.NoOptDefVal == "" {
+			i++ // its value
+		} else if f == nil && name == "h" {
+			args[i] = "--help"
 		}
-		return cli.UnknownFlag(name, slices.Values(names))
 	}
-	if name, found := strings.CutPrefix(err.Error(), "flag needs an argument: -"); found {
-		return fmt.Errorf("--%s needs a value", name)
+	err := parser.ParseAll(args, func(f *pflag.Flag, value string) error {
+		if err := c.all.Set(f.Name, value); err != nil {
+			return cli.BadValue(f, value, err)
+		}
+		return nil
+	})
+	if err != nil {
+		return cli.ExplainFlag(parser, err)
 	}
-	parts := regexp.MustCompile(`(?s)^invalid (?:boolean )?value ("(?:[^"\\]|\\.)*") for (?:flag )?-(\S+): (.*)`).FindStringSubmatch(err.Error())
-	if parts == nil || c.all.Lookup(parts[2]) == nil {
-		return err
-	}
-	value, _ := strconv.Unquote(parts[1])
-	return cli.BadValue(parts[2], kindOf(c.all.Lookup(parts[2])), value, parts[3])
+	return c.all.Parse(append([]string{"--"}, parser.Args()...))
 }
 
 // kindOf returns the name of a flag's type, such as "int" or "duration".

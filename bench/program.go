@@ -9,9 +9,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 
 	"github.com/framerail/framerail/bench/live"
 	"github.com/framerail/framerail/bench/report"
@@ -74,22 +72,6 @@ func (prog Program) Main() {
 	status := prog.Parse(ctx, os.Args[1:])
 	stop()
 	os.Exit(status)
-}
-
-// Interrupted returns a context that the first Ctrl-C, SIGTERM or SIGHUP cancels. A
-// second Ctrl-C or SIGTERM has its usual effect. A second SIGHUP has none, since a
-// terminal that closes sends two, and under nohup neither has the first.
-func Interrupted(parent context.Context) (context.Context, context.CancelFunc) {
-	stopHangUps := func() {}
-	if !signal.Ignored(syscall.SIGHUP) {
-		parent, stopHangUps = signal.NotifyContext(parent, syscall.SIGHUP)
-	}
-	ctx, stop := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
-	return ctx, func() {
-		stop()
-		stopHangUps()
-	}
 }
 
 // Parse is Main for the given arguments, and returns the exit status.

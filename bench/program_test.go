@@ -170,6 +170,8 @@ func TestWrongCommandLinesRunNothing(t *testing.T) {
 		"--picture no/such/folder":      {status: 1, stderr: "--picture: open"},
 		"--completion csh":              {status: 2, stderr: "bash, zsh or fish"},
 		"--version":                     {status: 0, stdout: "counter "},
+		"-h":                            {status: 0, stdout: "Usage:"},
+		"-frame=3":                      {status: 2, stderr: "no flag --frame "},
 		"--help":                        {status: 0, stdout: "Flags:\n      --password"},
 	} {
 		o := parse(t, counter(), strings.Fields(line)...)
@@ -179,6 +181,37 @@ func TestWrongCommandLinesRunNothing(t *testing.T) {
 	}
 	if left, _ := filepath.Glob("*"); left != nil {
 		t.Errorf("they left %v", left)
+	}
+}
+
+// A program's flags are package flag's, so they must parse as it would parse them.
+func TestOwnFlagsParseAsPackageFlagDoes(t *testing.T) {
+	define := func() (*flag.FlagSet, func() string) {
+		flags := flag.NewFlagSet("", flag.ContinueOnError)
+		var calls []string
+		flags.Bool("v", false, "")
+		flags.Int("n", 0, "")
+		flags.String("name", "", "")
+		flags.Func("add", "", func(s string) error { calls = append(calls, s); return nil })
+		flags.BoolFunc("loud", "", func(s string) error { calls = append(calls, s); return nil })
+		return flags, func() (seen string) {
+			flags.Visit(func(f *flag.Flag) { seen += f.Name + "=" + f.Value.String() + " " })
+			return fmt.Sprint(seen, calls, flags.Args(), flags.Parsed())
+		}
+	}
+	for _, line := range []string{
+		"", "-v -n 3 -name x", "--v --n=-3 -name=-x", "-n -3 -v=false", "-name -n -n 0x10", "-name -- -v",
+		"-add a -loud --add=b=c -loud=no", "-v file -n 3", "-v -- -n -- x", "- -v", "-name= -v true",
+	} {
+		plain, want := define()
+		if err := plain.Parse(strings.Fields(line)); err != nil {
+			t.Fatal(err)
+		}
+		flags, got := define()
+		parse(t, bench.Program{Flags: flags, Prepare: func(*bench.Settings) error { return io.EOF }}, strings.Fields(line)...)
+		if got() != want() {
+			t.Errorf("%s gave %s, want %s", line, got(), want())
+		}
 	}
 }
 

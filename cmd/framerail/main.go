@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/framerail/framerail/bench"
 	"github.com/framerail/framerail/internal/cli"
@@ -60,7 +59,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) (stat
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	root.SetFlagErrorFunc(explainFlag)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return cli.ExplainFlag(cmd.Flags(), err) })
 	addCompletion(root)
 	// Cobra's errors are plain, but all of them come before this hook.
 	accepted, stopListening := false, func() {}
@@ -83,19 +82,6 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) (stat
 		return own.status
 	}
 	return status
-}
-
-// explainFlag rewords pflag's errors, which have no way out.
-func explainFlag(cmd *cobra.Command, err error) error {
-	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
-		return cli.BadValue(bad.GetFlag().Name, bad.GetFlag().Value.Type(), bad.GetValue(), bad.Unwrap().Error())
-	}
-	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() == "" {
-		var names []string
-		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
-		return cli.UnknownFlag(unknown.GetSpecifiedName(), slices.Values(names))
-	}
-	return err
 }
 
 // addCompletion adds cobra's command, which by itself would print its help as the script for an unknown shell.

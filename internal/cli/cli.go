@@ -2,10 +2,13 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
-	"iter"
 	"runtime"
 	"runtime/debug"
+	"slices"
+
+	"github.com/spf13/pflag"
 
 	"github.com/framerail/framerail/internal/suggest"
 )
@@ -31,15 +34,27 @@ var wanted = map[string]string{
 	"intSlice": "whole numbers with commas between them, such as 2,4,8",
 }
 
-// BadValue explains why a flag refused a value. kind is the name of its type in package pflag.
-func BadValue(name, kind, value, cause string) error {
-	if want := wanted[kind]; want != "" {
-		return fmt.Errorf("--%s is %q, but must be %s", name, value, want)
+// BadValue explains why a flag refused a value.
+func BadValue(f *pflag.Flag, value string, cause error) error {
+	if want := wanted[f.Value.Type()]; want != "" {
+		return fmt.Errorf("--%s is %q, but must be %s", f.Name, value, want)
 	}
-	return fmt.Errorf("--%s: %s", name, cause)
+	return fmt.Errorf("--%s: %w", f.Name, cause)
 }
 
-// UnknownFlag refuses a flag that is none of the known ones.
-func UnknownFlag(name string, known iter.Seq[string]) error {
-	return fmt.Errorf("there is no flag --%s%s", name, suggest.Hint(name, known))
+// ExplainFlag rewords an error from parsing flags, since pflag's give no way out.
+func ExplainFlag(flags *pflag.FlagSet, err error) error {
+	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		return BadValue(bad.GetFlag(), bad.GetValue(), bad.Unwrap())
+	}
+	if bare, ok := errors.AsType[*pflag.ValueRequiredError](err); ok {
+		return fmt.Errorf("--%s needs a value", bare.GetFlag().Name)
+	}
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() == "" {
+		var names []string
+		flags.VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
+		name := unknown.GetSpecifiedName()
+		return fmt.Errorf("there is no flag --%s%s", name, suggest.Hint(name, slices.Values(names)))
+	}
+	return err
 }
