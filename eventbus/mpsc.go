@@ -40,22 +40,21 @@ const (
 // producer has been descheduled in the middle of its own push. Their room
 // becomes free only after that push too has ended and been popped.
 type MPSC[T any] struct {
-	_        padding
-	ring     ring[T]
-	marks    []atomic.Uint64
-	_        padding
-	tail     atomic.Uint64
-	limit    atomic.Uint64 // at most head+capacity: saves producers a look at head
-	_        padding
-	head     atomic.Uint64
-	taken    atomic.Uint64 // positions beyond head that have been popped
-	ready    uint64
-	follower follower
-	_        padding
+	_     padding
+	ring  ring[T]
+	marks []atomic.Uint64
+	_     padding
+	tail  atomic.Uint64
+	limit atomic.Uint64 // at most head+capacity: saves producers a look at head
+	_     padding
+	head  atomic.Uint64
+	taken atomic.Uint64 // positions beyond head that have been popped
+	ready uint64
+	_     padding
 }
 
 // NewMPSC returns a queue that holds exactly capacity items. It panics unless
-// capacity is from 1 to [MaxCapacity].
+// capacity is from 1 to 2³⁰.
 func NewMPSC[T any](capacity int) *MPSC[T] {
 	q := &MPSC[T]{ring: newRing[T](capacity)}
 	q.marks = make([]atomic.Uint64, len(q.ring.slots))
@@ -128,7 +127,7 @@ func (q *MPSC[T]) claim(want uint64) (at, n uint64, err error) {
 func (q *MPSC[T]) Pop() (item T, ok bool) {
 	head := q.head.Load()
 	if head == q.ready {
-		tail := q.follower.read(&q.tail, head) &^ closedFlag
+		tail := q.tail.Load() &^ closedFlag
 		if tail == head {
 			return item, false
 		}
@@ -156,7 +155,7 @@ func (q *MPSC[T]) Pop() (item T, ok bool) {
 // how many. It never waits for a producer. Only the consumer may call it.
 func (q *MPSC[T]) PopBatch(into []T) int {
 	head := q.head.Load()
-	tail := q.follower.readFor(uint64(len(into)), &q.tail, head) &^ closedFlag
+	tail := q.tail.Load() &^ closedFlag
 	if head == tail {
 		return 0
 	}

@@ -246,7 +246,7 @@ func TestQueueDoesNotAllocate(t *testing.T) {
 
 func TestQueueRefusesBadCapacity(t *testing.T) {
 	forEachKind(t, func(t *testing.T, kind string) {
-		for _, capacity := range []int{-1, 0, MaxCapacity + 1} {
+		for _, capacity := range []int{-1, 0, maxCapacity + 1} {
 			func() {
 				defer func() {
 					if recover() == nil {

@@ -8,8 +8,8 @@ import (
 	"github.com/framerail/framerail/internal/reuse"
 )
 
-// MaxCapacity is the most items that a queue can hold.
-const MaxCapacity = 1 << 30
+// maxCapacity is the most items that a queue can hold.
+const maxCapacity = 1 << 30
 
 // padding separates what different CPUs write. It spans two cache lines
 // because CPUs fetch them in pairs.
@@ -25,8 +25,8 @@ type ring[T any] struct {
 }
 
 func newRing[T any](capacity int) ring[T] {
-	if capacity < 1 || capacity > MaxCapacity {
-		panic(fmt.Sprintf("eventbus: a queue's capacity is %d, but must be from 1 to %d", capacity, MaxCapacity))
+	if capacity < 1 || capacity > maxCapacity {
+		panic(fmt.Sprintf("eventbus: a queue's capacity is %d, but must be from 1 to %d", capacity, maxCapacity))
 	}
 	size := uint64(1) << bits.Len(uint(capacity-1))
 	return ring[T]{

@@ -29,13 +29,10 @@ type SPSC[T any] struct {
 }
 
 // cursor is one side's private view: it may use the positions from next up to limit.
-type cursor struct {
-	next, limit uint64
-	follower
-}
+type cursor struct{ next, limit uint64 }
 
 // NewSPSC returns a queue that holds exactly capacity items. It panics unless
-// capacity is from 1 to [MaxCapacity].
+// capacity is from 1 to 2³⁰.
 func NewSPSC[T any](capacity int) *SPSC[T] {
 	return &SPSC[T]{ring: newRing[T](capacity)}
 }
@@ -44,7 +41,7 @@ func NewSPSC[T any](capacity int) *SPSC[T] {
 func (q *SPSC[T]) Push(item T) bool {
 	at := q.producer.next
 	if at == q.producer.limit {
-		q.producer.limit = q.producer.read(&q.head, at-q.ring.capacity) + q.ring.capacity
+		q.producer.limit = q.head.Load() + q.ring.capacity
 		if at == q.producer.limit {
 			return false
 		}
@@ -79,7 +76,7 @@ func (q *SPSC[T]) PushBatch(items []T) int {
 func (q *SPSC[T]) Pop() (item T, ok bool) {
 	at := q.consumer.next
 	if at == q.consumer.limit {
-		q.consumer.limit = q.consumer.read(&q.tail, at)
+		q.consumer.limit = q.tail.Load()
 		if at == q.consumer.limit {
 			return item, false
 		}
@@ -103,7 +100,7 @@ func (q *SPSC[T]) Pop() (item T, ok bool) {
 func (q *SPSC[T]) PopBatch(into []T) int {
 	at, n := q.consumer.next, uint64(len(into))
 	if q.consumer.limit-at < n {
-		q.consumer.limit = q.consumer.readFor(n, &q.tail, at)
+		q.consumer.limit = q.tail.Load()
 		n = min(n, q.consumer.limit-at)
 	}
 	if n == 0 {

@@ -9,7 +9,7 @@ import (
 )
 
 // Unlike the model of wheel_test.go, this one is quick enough for thousands of timers. Their number
-// swells and shrinks, also in the middle of giving memory back, and every handle ever made stays in use.
+// swells and shrinks, and every handle ever made stays in use.
 func TestHandlesOfAnyAgeThroughChurn(t *testing.T) {
 	for seed := range scaled[uint64](4, 1) {
 		random, w, now := rand.New(rand.NewPCG(seed, 4)), NewWheel[int](0), time.Duration(0)
@@ -32,7 +32,7 @@ func TestHandlesOfAnyAgeThroughChurn(t *testing.T) {
 			}
 		}
 		for range 300 {
-			if random.IntN(40) == 0 || w.core.upkeep.shrinking && random.IntN(8) == 0 {
+			if random.IntN(40) == 0 || len(w.table.kept) == len(w.table.slots) && random.IntN(8) == 0 {
 				for range 1 << (6 + random.IntN(8)) {
 					act(true)
 				}

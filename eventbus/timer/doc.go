@@ -1,4 +1,4 @@
-// Package timer keeps millions of timers at a few nanoseconds each.
+// Package timer keeps millions of timers, on simulated time or by the wall clock.
 //
 // A [Wheel] has one owner, who passes the time in. It never reads a clock, so it
 // suits simulated time: timers fire by exact due time, then in the order they
@@ -10,8 +10,6 @@
 //
 // Both hand out the same small handle, a [Timer].
 //
-// A Wheel does the job of a timing wheel without its buckets, whose cascades and
-// sweeps take milliseconds at a million timers. A timer is written once, into the
-// next free slot, and a tree of minimums over the slots leads Advance to those
-// that are due. Only they are sorted, so a timer that is stopped in time never is.
+// The wheel is hierarchical: starting and stopping a timer take constant time, and
+// a distant timer moves to a finer level a few times before it fires.
 package timer

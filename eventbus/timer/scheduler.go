@@ -18,9 +18,13 @@ import (
 	"github.com/framerail/framerail/internal/park"
 )
 
-// MinSchedulerPeriod is the shortest period of a [Scheduler]'s timer. With less,
-// the calls would fall ever further behind, and keep other timers waiting.
-const MinSchedulerPeriod = time.Microsecond
+const (
+	// With a shorter period, the calls would fall ever further behind, and keep other timers waiting.
+	shortestSchedulerPeriod = time.Microsecond
+
+	// A finer tick would wake the scheduler for cascades, and a coarser one lengthen the list that each wake scans.
+	schedulerTick = 64 * time.Microsecond
+)
 
 // Scheduler fires timers by the wall clock. Callbacks run one at a time on its
 // goroutine, in the order of a [Wheel], so a slow one delays the others; a panic
@@ -35,14 +39,15 @@ type Scheduler struct {
 	mu      sync.Mutex
 	wheel   *Wheel[func(Timer)]
 	wakeAt  time.Duration // 0 while awake
+	calling ID            // the timer whose callback began last
 	stopped bool
 }
 
 // NewScheduler starts a scheduler, which holds one OS thread until it is stopped
 // or closed. It uses no CPU while nothing is due.
 func NewScheduler() *Scheduler {
-	s := &Scheduler{origin: clock.Now(), sleeper: park.NewSleeper(), wheel: NewWheel[func(Timer)](0)}
-	s.wheel.core.scheduler, s.wheel.core.shortestPeriod = s, MinSchedulerPeriod
+	s := &Scheduler{origin: clock.Now(), sleeper: park.NewSleeper(), wheel: NewWheel[func(Timer)](schedulerTick)}
+	s.wheel.table.scheduler, s.wheel.table.shortestPeriod = s, shortestSchedulerPeriod
 	s.group.Go(s.run)
 	return s
 }
@@ -59,9 +64,9 @@ func (s *Scheduler) After(d time.Duration, callback func(Timer)) Timer {
 
 // Every calls callback once for each period that elapses from now. Due times are
 // exact multiples of the period, so lateness does not add up, and calls that
-// were delayed follow back to back. It panics below [MinSchedulerPeriod].
+// were delayed follow back to back. It panics below 1 µs.
 func (s *Scheduler) Every(period time.Duration, callback func(Timer)) Timer {
-	s.wheel.core.checkPeriod(period)
+	s.wheel.table.checkPeriod(period)
 	return s.start(period, period, callback)
 }
 
@@ -78,7 +83,10 @@ func (s *Scheduler) Stop() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.stopped = true
-	s.wheel.core.stopAll()
+	for _, pending := range s.wheel.Pending() {
+		s.wheel.table.stop(pending.ID)
+	}
+	s.wheel.table.stop(s.calling)
 	s.wakeBy(0)
 }
 
@@ -111,14 +119,14 @@ func (s *Scheduler) fireDue() (wakeAt time.Duration, stopped bool) {
 	defer s.mu.Unlock()
 	s.wakeAt = 0
 	s.replan.Store(false)
-	s.wheel.Advance(s.Now(), s.call)
-	s.wakeAt = s.wheel.core.nextDue()
+	s.wheel.advance(s.Now(), s.call)
+	s.wakeAt = s.wheel.table.nextDue()
 	return s.wakeAt, s.stopped
 }
 
-func (s *Scheduler) call(_ time.Duration, callback func(Timer)) {
-	c, index := &s.wheel.core, s.wheel.core.fired
-	self := Timer{c, id{*c.serials.at(index), index, *c.states.at(index)&^flags | running}}
+func (s *Scheduler) call(e entry) {
+	s.calling = ID{e.serial, e.index}
+	callback, self := s.wheel.values[e.index], s.wheel.Timer(s.calling)
 	s.mu.Unlock()
 	defer s.mu.Lock()
 	callback(self)
@@ -143,29 +151,16 @@ func (s *Scheduler) start(d, period time.Duration, callback func(Timer)) Timer {
 		return Timer{}
 	}
 	due := later(s.Now(), d) // read under the mutex, so never before the wheel's time
-	s.wakeBy(due)
-	timer := s.wheel.After(due-s.wheel.core.now, callback)
-	if period > 0 {
-		s.wheel.core.repeat(timer.id.index, period)
-	}
-	if timer.id.index == pagesAlwaysKept*pageSize { // this memory will have to be given back
-		s.wakeBy(s.wheel.core.nextUpkeep())
-	}
+	timer := s.wheel.start(due, period, callback)
+	s.wakeBy(min(due, s.wheel.table.nextTrim()))
 	return timer
 }
 
-func (s *Scheduler) stop(id id) bool {
-	s.mu.Lock()
-	wasRunning := s.wheel.core.stop(id, true)
-	s.mu.Unlock()
-	return wasRunning
-}
-
-func (s *Scheduler) reset(id id, d time.Duration) bool {
+func (s *Scheduler) reset(id ID, d time.Duration) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := s.Now()
-	if !s.wheel.core.reset(id, now, d) {
+	if !s.wheel.table.reset(id, now, d) {
 		return false
 	}
 	s.wakeBy(later(now, d))

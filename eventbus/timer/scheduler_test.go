@@ -46,7 +46,7 @@ func TestSchedulerSleepsUntilTheFirstTimerAndWakesForAnEarlierOne(t *testing.T) 
 	waitUntil(t, "an idle scheduler sleeps for ever", func() bool { return s.plannedWake() == never })
 	var calls atomic.Int32
 	far := s.After(time.Hour, func(Timer) { calls.Inc() })
-	waitUntil(t, "it sleeps for an hour", func() bool { return s.plannedWake() >= time.Hour && !s.replan.Load() })
+	waitUntil(t, "it sleeps until the timer is near", func() bool { return s.plannedWake() >= time.Minute && !s.replan.Load() })
 	s.After(time.Millisecond, func(Timer) { calls.Inc() })
 	waitUntil(t, "the earlier timer fires", func() bool { return calls.Load() == 1 })
 	far.Reset(0)
@@ -109,18 +109,18 @@ func TestIdleSchedulerGivesBackABurst(t *testing.T) {
 		s := NewScheduler()
 		defer s.Close()
 		synctest.Wait()
-		timers := make([]Timer, 20*pageSize)
+		timers := make([]Timer, 10_000)
 		for i := range timers {
 			timers[i] = s.After(time.Hour, func(Timer) {})
 		}
 		for _, timer := range timers {
 			timer.Stop()
 		}
-		time.Sleep(4 * upkeepWindow)
+		time.Sleep(4 * trimWindow)
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if pages := len(s.wheel.core.states); pages != pagesAlwaysKept || s.wakeAt != never {
-			t.Errorf("it holds %d pages, and wakes at %v", pages, s.wakeAt)
+		if slots := cap(s.wheel.table.slots); slots != 0 || s.wakeAt != never {
+			t.Errorf("it holds %d slots, and wakes at %v", slots, s.wakeAt)
 		}
 	})
 }
@@ -129,7 +129,7 @@ func TestCloseWaitsForTheCallbackAndEndsEveryTimer(t *testing.T) {
 	s := newScheduler(t)
 	far := s.After(time.Hour, func(Timer) {})
 	entered, finished := make(chan struct{}), false
-	s.Every(MinSchedulerPeriod, func(Timer) {
+	s.Every(shortestSchedulerPeriod, func(Timer) {
 		close(entered) // a second call would panic
 		for far.Running() {
 			runtime.Gosched()

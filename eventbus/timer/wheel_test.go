@@ -12,16 +12,13 @@ import (
 	"weak"
 )
 
-const (
-	ended    state         = 0
-	notFired time.Duration = -1
-)
+const running = waiting
 
 // modelTimer is the obvious implementation, which the wheel must match.
 type modelTimer struct {
 	handle            Timer
 	due, period, last time.Duration
-	phase             state
+	phase             phase
 	held              bool
 }
 
@@ -85,8 +82,8 @@ func (m *model) first() int {
 }
 
 func (m *model) advance() {
-	if i := m.first(); i >= 0 && m.wheel.core.nextDue() > m.timers[i].due {
-		m.t.Fatalf("nextDue is %v, after %v", m.wheel.core.nextDue(), m.timers[i].due)
+	if i := m.first(); i >= 0 && m.wheel.table.nextDue() > m.timers[i].due {
+		m.t.Fatalf("nextDue is %v, after %v", m.wheel.table.nextDue(), m.timers[i].due)
 	}
 	m.now += m.delay() >> m.random.IntN(6)
 	m.wheel.Advance(m.now, func(due time.Duration, i int) {
@@ -138,7 +135,7 @@ func TestWheelMatchesModel(t *testing.T) {
 	for seed := range scaled[uint64](150, 20) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		m := &model{t: t, random: random, delayBits: 2 + random.IntN(13), unit: 1 + time.Duration(random.Int64N(1<<random.IntN(42)))}
-		m.wheel = NewWheel[int](0)
+		m.wheel = NewWheel[int](time.Duration(seed%3) * m.unit * 5)
 		for range 30 {
 			for range random.IntN(1 << random.IntN(10)) {
 				m.act(false)
@@ -184,8 +181,8 @@ func TestEndedAndZeroTimers(t *testing.T) {
 	if last, ok := old.LastFired(); last != 5 || !ok {
 		t.Errorf("LastFired is %v, %v", last, ok)
 	}
-	for w.After(5, "new").id.index != old.id.index {
-		w.After(5, "new").Stop()
+	if w.After(5, "new").id.index != old.id.index {
+		t.Fatal("the slot was not used again")
 	}
 	want := w.Len()
 	for _, timer := range []Timer{old, {}} {
@@ -212,17 +209,50 @@ func TestExtremeTimes(t *testing.T) {
 	}
 }
 
-func TestStaleHandleNeverMatchesAfterManyLaps(t *testing.T) {
-	w := NewWheel[int](0)
-	stale, kept := w.After(1, 0), w.After(1, 0)
-	stale.Stop()
-	for w.core.free.laps < 3*lapsKnown {
-		if timer := w.After(1, 0); stale.Stop() || !timer.Stop() {
-			t.Fatalf("in lap %d an old handle matches a new timer", w.core.free.laps)
+// A wheel that rolls back must go on exactly as one that never made those calls.
+func TestRollbackLeavesNoTrace(t *testing.T) {
+	for seed := range scaled[uint64](100, 20) {
+		random := rand.New(rand.NewPCG(seed, 5))
+		m := &model{t: t, random: random, wheel: NewWheel[int](time.Duration(seed)), delayBits: 10, unit: 7}
+		var undone []Timer
+		for range 30 {
+			for range random.IntN(20) {
+				m.act(false)
+			}
+			before := m.wheel.Pending()
+			m.wheel.Mark()
+			failed := &model{t: t, random: random, wheel: m.wheel, now: m.now, delayBits: 10, unit: 7}
+			for _, timer := range m.timers {
+				failed.timers = append(failed.timers, new(*timer))
+			}
+			for range random.IntN(40) {
+				failed.act(false)
+			}
+			m.wheel.Rollback()
+			if after := m.wheel.Pending(); !slices.Equal(before, after) {
+				t.Fatalf("seed %d: %v became %v", seed, before, after)
+			}
+			for _, timer := range failed.timers[len(m.timers):] {
+				undone = append(undone, timer.handle)
+			}
+			if slices.ContainsFunc(undone, Timer.Stop) {
+				t.Fatalf("seed %d: the handle of an undone timer has stopped one", seed)
+			}
+			m.advance()
 		}
 	}
-	if !kept.Stop() {
-		t.Error("an old handle has lost its own timer")
+}
+
+func TestPendingAndIDs(t *testing.T) {
+	w := NewWheel[string](0)
+	late, repeat := w.After(9, "late"), w.Every(4, "repeat")
+	w.After(1, "stopped").Stop()
+	want := []Pending[string]{{repeat.ID(), 4, 4, "repeat"}, {late.ID(), 9, 0, "late"}}
+	if got := w.Pending(); !slices.Equal(got, want) {
+		t.Errorf("pending: %v", got)
+	}
+	if w.Timer(ID{}).Stop() || !w.Timer(late.ID()).Stop() || late.Running() {
+		t.Error("an ID does not lead to its timer")
 	}
 }
 
@@ -298,7 +328,7 @@ func TestMemoryPerTimer(t *testing.T) {
 		timers[i%count].Stop()
 		timers[i%count] = w.Every(time.Second+time.Duration(random.Int64N(int64(time.Minute))), 0)
 	}
-	if each := (heap()-before)/count - valueSize; each > 64 {
+	if each := (heap()-before)/count - valueSize; each > 112 {
 		t.Errorf("%d bytes a timer", each)
 	} else {
 		t.Logf("%d bytes a timer", each)
@@ -351,8 +381,8 @@ func TestBurstIsGivenBackAroundItsSurvivors(t *testing.T) {
 	if got := idle(time.Second); !slices.Equal(got, want) {
 		t.Errorf("fired %v", got)
 	}
-	if idle(time.Minute); len(w.core.upkeep.forwards) != 0 || w.core.nextDue() != never {
-		t.Errorf("%d lists of forwards remain, and work at %v", len(w.core.upkeep.forwards), w.core.nextDue())
+	if idle(time.Minute); len(w.table.slots) != 0 || w.table.nextDue() != never {
+		t.Errorf("%d slots remain, and work at %v", len(w.table.slots), w.table.nextDue())
 	}
 }
 
