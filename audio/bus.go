@@ -1,6 +1,10 @@
 package audio
 
-import "math"
+import (
+	"math"
+
+	"github.com/framerail/framerail/stage/geom"
+)
 
 // A bus sums its voices, and then filters and scales the sum.
 type bus struct {
@@ -22,7 +26,7 @@ const (
 )
 
 func (b *bus) init(rate int) {
-	b.rate, b.gain, b.octaves = float64(rate), steady(1), steady(float32(math.Log2(highestCutoff)))
+	b.rate, b.gain, b.octaves = float64(rate), steady(1), steady(float32(geom.Log2(highestCutoff)))
 }
 
 func (b *bus) set(gain, cutoff float32, frames int64) {
@@ -31,7 +35,7 @@ func (b *bus) set(gain, cutoff float32, frames int64) {
 		share, wet = min(float64(max(cutoff, lowestCutoff))/b.rate, highestCutoff), 1
 	}
 	b.gain.aim(gain, frames)
-	b.octaves.aim(float32(math.Log2(share)), frames)
+	b.octaves.aim(float32(geom.Log2(share)), frames)
 	b.wet.aim(wet, frames)
 }
 
@@ -81,19 +85,19 @@ func (b *bus) filter(left, right []float32) {
 			return
 		}
 		if octaves := b.octaves.step(); octaves != b.tuning.octaves {
-			g := math.Tan(math.Pi * math.Exp2(float64(octaves)))
-			b.tuning = tuning{octaves, g, 1 / (1 + g*(g+math.Sqrt2))}
+			g := geom.Tan(math.Pi * geom.Exp2(float64(octaves)))
+			b.tuning = tuning{octaves, g, 1 / (1 + float64(g*(g+math.Sqrt2)))}
 		}
 		wet := b.wet.step()
-		left[i] = left[i]*(1-wet) + wet*b.tuning.lowPass(&b.state[0], left[i])
-		right[i] = right[i]*(1-wet) + wet*b.tuning.lowPass(&b.state[1], right[i])
+		left[i] = float32(left[i]*(1-wet)) + float32(wet*b.tuning.lowPass(&b.state[0], left[i]))
+		right[i] = float32(right[i]*(1-wet)) + float32(wet*b.tuning.lowPass(&b.state[1], right[i]))
 	}
 }
 
 func (t *tuning) lowPass(state *[2]float64, x float32) float32 {
-	band := (state[0] + t.g*(float64(x)-state[1])) * t.norm
-	low := state[1] + t.g*band
-	state[0], state[1] = 2*band-state[0], 2*low-state[1]
+	band := float64((state[0] + float64(t.g*(float64(x)-state[1]))) * t.norm)
+	low := state[1] + float64(t.g*band)
+	state[0], state[1] = band+band-state[0], low+low-state[1]
 	if math.Abs(state[0])+math.Abs(state[1]) < 1e-15 { // a tail must end, and before it reaches slow subnormals
 		*state = [2]float64{}
 	}

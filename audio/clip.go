@@ -74,8 +74,14 @@ func Decode(name string, r io.Reader) (*Clip, error) {
 	// A damaged header may overstate the length, so it is trusted only so far.
 	declared := int(decoder.Frames) * decoder.Channels
 	samples := make([]float32, 0, min(declared, 1<<22))
-	for {
+	for channels := decoder.Channels; ; {
 		more, err := decoder.Next()
+		if channels < decoder.Channels { // the file has turned from mono to stereo
+			if len(samples) > MaxClipSamples/2 {
+				return nil, fileError(name, errTooLong)
+			}
+			channels, samples = decoder.Channels, codec.Widen(samples)
+		}
 		switch {
 		case errors.Is(err, io.EOF):
 			if spare := cap(samples) - len(samples); spare > len(samples)/8 {

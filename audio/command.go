@@ -21,14 +21,14 @@ func Amplitude(x float32) Decibels {
 	if x <= 0 {
 		return Silent
 	}
-	return min(max(Decibels(20*math.Log10(float64(x))), Silent), MaxGain)
+	return min(max(Decibels(20*geom.Log10(float64(x))), Silent), MaxGain)
 }
 
 func (d Decibels) amplitude() float32 {
 	if d <= Silent {
 		return 0
 	}
-	return float32(math.Exp2(float64(d) * (math.Ln10 / math.Ln2 / 20)))
+	return float32(geom.Exp2(float64(d) * (math.Ln10 / math.Ln2 / 20)))
 }
 
 // Semitones is a change of pitch, and so of speed. Zero leaves a sound as it is, and 12 doubles its speed.
@@ -39,7 +39,7 @@ const maxPitch = 120
 
 // Speed is the pitch that plays a sound x times as fast, kept within ten octaves.
 func Speed(x float32) Semitones {
-	return min(max(Semitones(12*math.Log2(float64(max(x, 0)))), -maxPitch), maxPitch)
+	return min(max(Semitones(12*geom.Log2(float64(max(x, 0)))), -maxPitch), maxPitch)
 }
 
 // A Voice is a name, chosen by the caller, for a sound that later commands change or stop: an entity's ID, say.
@@ -145,15 +145,27 @@ type PlayMusic struct {
 	Gain  Decibels
 	Loop  bool
 	Fade  time.Duration
+
+	// These are times in the track, each taken to the nearest sample. It plays from Start. With Loop, on reaching
+	// LoopEnd it goes back to LoopStart. A LoopEnd of 0, or past the end, is the end.
+	Start, LoopStart, LoopEnd time.Duration
 }
 
-func (Play) isCommand()      {}
-func (Stop) isCommand()      {}
-func (StopBus) isCommand()   {}
-func (SetGain) isCommand()   {}
-func (SetPitch) isCommand()  {}
-func (SetPan) isCommand()    {}
-func (Move) isCommand()      {}
-func (Listen) isCommand()    {}
-func (SetBus) isCommand()    {}
-func (PlayMusic) isCommand() {}
+// PauseMusic fades the music out and keeps its place. It does nothing if none is playing.
+type PauseMusic struct{ Fade time.Duration }
+
+// ResumeMusic fades paused music in, from where it fell silent.
+type ResumeMusic struct{ Fade time.Duration }
+
+func (Play) isCommand()        {}
+func (Stop) isCommand()        {}
+func (StopBus) isCommand()     {}
+func (SetGain) isCommand()     {}
+func (SetPitch) isCommand()    {}
+func (SetPan) isCommand()      {}
+func (Move) isCommand()        {}
+func (Listen) isCommand()      {}
+func (SetBus) isCommand()      {}
+func (PlayMusic) isCommand()   {}
+func (PauseMusic) isCommand()  {}
+func (ResumeMusic) isCommand() {}

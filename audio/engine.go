@@ -1,7 +1,6 @@
 package audio
 
 import (
-	"math"
 	"time"
 
 	"go.uber.org/atomic"
@@ -37,8 +36,8 @@ type engine struct {
 
 	failure atomic.Pointer[error]
 	stats   struct {
-		playing                                    atomic.Int64
-		started, stolen, refused, starved, resyncs atomic.Uint64
+		playing                                              atomic.Int64
+		started, stolen, refused, rejected, starved, resyncs atomic.Uint64
 	}
 }
 
@@ -69,6 +68,14 @@ func (e *engine) apply(o *order) {
 		e.play(o)
 	case playMusic:
 		e.playMusic(o)
+	case pauseMusic, resumeMusic:
+		for _, v := range e.music {
+			if o.verb == pauseMusic {
+				v.pause(0, e.rampFrames(o.FadeIn))
+			} else if !v.stopping() {
+				v.pause(1, e.rampFrames(o.FadeIn))
+			}
+		}
 	case setBus:
 		e.buses[o.Bus].set(o.Gain.amplitude(), o.cutoff, e.rampFrames(o.FadeIn))
 	case stopBus:
@@ -80,7 +87,7 @@ func (e *engine) apply(o *order) {
 			}
 		}
 	case listen:
-		sin, cos := math.Sincos(float64(o.angle))
+		sin, cos := geom.Sincos(float64(o.angle))
 		e.listener = listener{o.Position, geom.V(float32(cos), float32(sin))}
 		for _, list := range [][]*voice{e.voices, e.music} {
 			for _, v := range list {

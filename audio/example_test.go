@@ -30,3 +30,10 @@ func ExampleMixer() {
 	fmt.Println(block[2*47 : 2*51])
 	// Output: [0 0 0 0.5 0 0.25 0 0]
 }
+
+func ExamplePlayMusic() {
+	var theme audio.Track // from Bank.AddMusic
+	play := audio.PlayMusic{Track: theme, Loop: true, LoopStart: 12500 * time.Millisecond}
+	fmt.Println("the introduction lasts", play.LoopStart)
+	// Output: the introduction lasts 12.5s
+}

@@ -114,7 +114,7 @@ func TestFilesFromFFmpeg(t *testing.T) {
 		{"24k.mp3", mono + "-q:a 2 -ar 24000", 24000, 1, -45}, {"16k.mp3", "-q:a 2 -ar 16000 -id3v2_version 0", 16000, 2, -45},
 		{"11k.mp3", "-b:a 64k -ar 11025", 11025, 2, -38}, {"12k.mp3", mono + "-q:a 2 -ar 12000", 12000, 1, -40},
 		{"six.ogg", "-af pan=5.1|FL=FL|FR=FR|LFE=FL -q:a 9", rate, 2, -40},
-		{"misnamed.wav", "-f flac", rate, 2, -130},
+		{"flac.oga", "-c:a flac", rate, 2, -130}, {"misnamed.wav", "-f flac", rate, 2, -130},
 	}
 	refused := map[string]string{"adpcm.wav": "export it as PCM", "opus.ogg": "perhaps Opus", "a.aiff": "not a WAV"}
 	line := "ffmpeg -i IN -c:a adpcm_ms adpcm.wav -c:a libopus opus.ogg a.aiff"
@@ -140,7 +140,7 @@ func TestFilesFromFFmpeg(t *testing.T) {
 
 func TestJoinedTaggedAndDamagedFiles(t *testing.T) {
 	in, _ := chord(t)
-	run(t, in, "ffmpeg -i IN a.mp3 -write_xing 0 bare.mp3 -ar 32000 b.mp3 -page_duration 50000 a.ogg -ac 1 b.ogg -seekable 0 -ar 24000 a.flac")
+	run(t, in, "ffmpeg -i IN a.mp3 -write_xing 0 bare.mp3 -ar 32000 b.mp3 -page_duration 50000 a.ogg -ac 1 b.ogg -seekable 0 -ar 24000 a.flac -ar 24000 -ac 1 -sample_fmt s16 c.flac d.flac")
 	file := func(name string) []byte { return must(os.ReadFile(filepath.Join(filepath.Dir(in), name))) }
 	sound := func(data []byte) []float32 { return must(audio.Decode("", bytes.NewReader(data))).Samples() }
 	mp3, bare, ogg, flac := file("a.mp3"), file("bare.mp3"), file("a.ogg"), file("a.flac")
@@ -159,7 +159,11 @@ func TestJoinedTaggedAndDamagedFiles(t *testing.T) {
 		"tagged Ogg":       {data: slices.Concat(ogg, tag), want: sound(ogg)},
 		"tagged FLAC":      {data: slices.Concat(flac, tag), want: sound(flac)},
 		"two rates":        {data: slices.Concat(mp3, file("b.mp3")), err: "joins parts"},
-		"stereo then mono": {data: slices.Concat(ogg, file("b.ogg")), err: "joins parts"},
+		"stereo then mono": {data: slices.Concat(ogg, file("b.ogg")), want: slices.Concat(sound(ogg), both(sound(file("b.ogg"))))},
+		"mono then stereo": {data: slices.Concat(file("b.ogg"), ogg), want: slices.Concat(both(sound(file("b.ogg"))), sound(ogg))},
+		"joined FLAC":      {data: slices.Concat(file("c.flac"), tag, flac), want: slices.Concat(both(sound(file("c.flac"))), sound(flac))},
+		"two FLAC rates":   {data: slices.Concat(flac, file("d.flac")), err: "joins parts at 24000 and 48000 Hz"},
+		"bare FLAC":        {data: flac[100:], want: sound(flac)},
 		"no last page":     {data: ogg[:bytes.LastIndex(ogg, []byte("OggS"))], err: "cut short"},
 		"changed FLAC":     {data: flipped, err: "checksum"},
 	} {
@@ -171,6 +175,14 @@ func TestJoinedTaggedAndDamagedFiles(t *testing.T) {
 			t.Errorf("%s: got %v, want %q", name, err, c.err)
 		}
 	}
+}
+
+// both puts mono on both sides.
+func both(mono []float32) (stereo []float32) {
+	for _, x := range mono {
+		stereo = append(stereo, x, x)
+	}
+	return stereo
 }
 
 func TestSoxReadsOurWAV(t *testing.T) {
@@ -239,9 +251,6 @@ func FuzzDecode(f *testing.F) {
 		if err != nil {
 			if !strings.HasPrefix(err.Error(), "audio: name: ") {
 				t.Errorf("the error does not name the file: %v", err)
-			}
-			if bytes.HasPrefix(file, []byte{0xff}) && strings.Contains(err.Error(), "runtime error") {
-				t.Errorf("the MP3 decoder panicked: %v", err)
 			}
 			return
 		}

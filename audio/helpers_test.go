@@ -1,6 +1,8 @@
 package audio_test
 
 import (
+	"encoding/binary"
+	"hash/crc32"
 	"math"
 	"math/cmplx"
 	"math/rand/v2"
@@ -194,4 +196,8 @@ func (s spectrum) split(hertz float64) (at, rest float64) {
 		}
 	}
 	return 10 * math.Log10(at), 10 * math.Log10(rest)
+}
+
+func checksum(samples []float32) uint32 {
+	return crc32.ChecksumIEEE(must(binary.Append(nil, binary.LittleEndian, samples)))
 }

@@ -29,7 +29,7 @@ func (l *limiter) interleave(out, left, right []float32) {
 		y := right[i]
 		if gain < 1 || x > 1 || x < -1 || y > 1 || y < -1 {
 			if hold--; hold < 0 {
-				gain = min(1, gain+(1.001-gain)*l.recovery) // aiming past 1, it arrives
+				gain = min(1, gain+float64((1.001-gain)*l.recovery)) // aiming past 1, it arrives
 			}
 			if peak := float64(max(x, -x, y, -y)); peak*gain > limiterKnee {
 				gain, hold = min(gain, 1/peak), l.holdFrames

@@ -1,7 +1,7 @@
 package audio
 
 // Invariants:
-//   - One goroutine at a time gives commands (Do, DoAt, Follow, Close), and one at a time mixes (Mix, MixLive).
+//   - One goroutine at a time gives commands (Do, DoAt, Follow, Close), and one at a time mixes (Mix, MixLive, Discard).
 //     They may be the same. They share only the queue of orders, the music streams and atomics.
 //   - An order is checked before it is queued, so mixing cannot fail.
 //   - Only the mixing side touches the engine.
@@ -41,12 +41,13 @@ type Config struct {
 
 // Stats counts what a mixer has done.
 type Stats struct {
-	Playing int    // sounds and music, at the end of the last mix
-	Started uint64 // sounds that got a voice
-	Stolen  uint64 // sounds that lost theirs to another
-	Refused uint64 // sounds that got none
-	Starved uint64 // live mixes in which music paused because its file was too slow
-	Resyncs uint64 // times that a live mix waited for a late frame or skipped ahead to a frame's time
+	Playing  int    // sounds and music, at the end of the last mix
+	Started  uint64 // sounds that got a voice
+	Stolen   uint64 // sounds that lost theirs to another
+	Refused  uint64 // sounds that got none
+	Rejected uint64 // commands that the stage dropped because their position was not a number
+	Starved  uint64 // live mixes in which music paused because its file was too slow
+	Resyncs  uint64 // times that a live mix waited for a late frame or skipped ahead to a frame's time
 }
 
 // ErrFull means that commands are waiting faster than they are mixed.
@@ -125,7 +126,7 @@ func (m *Mixer) DoAt(t time.Duration, command Command) error {
 	o.clip = numbered(m.config.Bank.clips, uint32(o.Sound))
 	if o.track != 0 {
 		resample.Prepare()
-		o.stream = newStream(numbered(m.config.Bank.music, uint32(o.track)), o.Loop, m.ctx.Done())
+		o.stream = newStream(numbered(m.config.Bank.music, uint32(o.track)), o.route, o.Loop, m.ctx.Done())
 	}
 	if !m.orders.Push(o) {
 		return ErrFull
@@ -162,6 +163,17 @@ func (m *Mixer) MixLive(out []float32) {
 // Follow tells a live mixer that every command before time t has been given. Call it at the end of each frame.
 // The mixer's time then trails t, however the two clocks drift or stall, while sounds play on undisturbed.
 func (m *Mixer) Follow(t time.Duration) { m.horizon.Store(max(1, frameAt(t, m.config.Rate))) }
+
+// Discard mixes for nobody until the mixer's time is t, and never waits. An output calls it in place of MixLive
+// while its device takes no sound, so that commands do not pile up and play late.
+func (m *Mixer) Discard(t time.Duration) {
+	var unheard [2 * blockFrames]float32
+	end := frameAt(t, m.config.Rate)
+	m.engine.live, m.clock = true, clock{now: max(m.clock.now, end-int64(m.config.Rate))} // a second at the most
+	for more := true; more; more = m.clock.now < end {
+		m.mix(unheard[:2*min(max(end-m.clock.now, 0), blockFrames)])
+	}
+}
 
 func (m *Mixer) mix(out []float32) {
 	clear(out[len(out)&^1:])
@@ -205,7 +217,7 @@ func (m *Mixer) Stats() Stats {
 	s := &m.engine.stats
 	return Stats{
 		Playing: int(s.playing.Load()), Started: s.started.Load(), Stolen: s.stolen.Load(), Refused: s.refused.Load(),
-		Starved: s.starved.Load(), Resyncs: s.resyncs.Load(),
+		Rejected: s.rejected.Load(), Starved: s.starved.Load(), Resyncs: s.resyncs.Load(),
 	}
 }
 

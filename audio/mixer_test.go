@@ -210,6 +210,11 @@ func TestSameSamplesForEveryFormAndBlockSize(t *testing.T) {
 			}
 		}
 	})
+	const everywhere = 0x5e39b117 // on amd64 with and without fused multiply-add, arm64 and wasm
+	short := 2 * rate / 25
+	if got := checksum(slices.Concat(want[0][:short], want[1][:short])); got != everywhere {
+		t.Errorf("the mix sums to %#x, and elsewhere to %#x", got, uint32(everywhere))
+	}
 }
 
 func TestCommandsAndMixingDoNotAllocate(t *testing.T) {

@@ -90,6 +90,17 @@ func TestMP3sDecodeAsInFFmpeg(t *testing.T) {
 	}
 }
 
+func TestFreeFormatMP3(t *testing.T) {
+	in := drums(t)
+	run(t, in, "ffmpeg -i IN -write_xing 0 -id3v2_version 0 -b:a 48k a.mp3")
+	path := filepath.Join(filepath.Dir(in), "a.mp3")
+	want := must(audio.Load(path)).Samples()
+	editFrames(t, path, func(frame []byte) { frame[2] &= 0x0f })
+	if !slices.Equal(must(audio.Load(path)).Samples(), want) {
+		t.Error("without its bit rate, it sounds different")
+	}
+}
+
 func TestAnMP3CutFromALongerOnePlaysFromItsFirstWholeFrame(t *testing.T) {
 	file := run(t, drums(t), "ffmpeg -i IN -write_xing 0 -id3v2_version 0 -b:a 128k -f mp3 -")
 	whole, rest := must(audio.Decode("", bytes.NewReader(file))).Samples(), must(audio.Decode("", bytes.NewReader(file[1000:]))).Samples()

@@ -7,11 +7,8 @@ package audio
 //   - A live mix touches only the ring and the atomics. Only Mix uses the channels, to wait for the feeder.
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"time"
 
 	"go.uber.org/atomic"
 
@@ -60,12 +57,10 @@ func (m *Music) decode(use func(*codec.Decoder) error) error {
 	return nil
 }
 
-// feedInterval is how often a feeder looks for room in its ring, which holds over a second.
-const feedInterval = 50 * time.Millisecond
-
 // A stream is one playing of a piece of music.
 type stream struct {
 	music *Music
+	route route
 	loop  bool
 
 	ring             *eventbus.SPSC[float32]
@@ -80,10 +75,10 @@ type stream struct {
 	length int64 // in frames; -1 until the end has been popped
 }
 
-func newStream(music *Music, loop bool, closed <-chan struct{}) *stream {
+func newStream(music *Music, route route, loop bool, closed <-chan struct{}) *stream {
 	history := resample.MaxReach * music.channels
 	return &stream{
-		music: music, loop: loop, closed: closed,
+		music: music, route: route, loop: loop, closed: closed,
 		ring:   eventbus.NewSPSC[float32]((music.rate + resample.MaxWindow) * music.channels),
 		hungry: make(chan struct{}, 1), fed: make(chan struct{}, 1),
 		recent: make([]float32, history, history+2*resample.MaxWindow*music.channels),
@@ -96,51 +91,6 @@ func signal(c chan<- struct{}) {
 	case c <- struct{}{}:
 	default:
 	}
-}
-
-// feed decodes the file into the ring. A failure is reported when the music reaches it, not here, so that it comes
-// at the same sample in every run.
-func (s *stream) feed() error {
-	ticker := time.NewTicker(feedInterval)
-	defer ticker.Stop()
-	for again := true; again && s.err == nil; {
-		s.err = s.music.decode(func(d *codec.Decoder) error {
-			if d.Rate != s.music.rate || d.Channels != s.music.channels {
-				return errors.New("its rate or channels have changed since it was opened; open it again")
-			}
-			for again = false; ; again = s.loop { // an empty file does not loop
-				samples, err := d.Next()
-				if errors.Is(err, io.EOF) {
-					return nil
-				}
-				if err != nil || !s.push(samples, ticker.C) {
-					again = false
-					return err
-				}
-			}
-		})
-	}
-	s.ended.Store(true)
-	signal(s.fed)
-	return nil
-}
-
-// push waits for room for all the samples, and reports whether they are still wanted.
-func (s *stream) push(samples []float32, tick <-chan time.Time) bool {
-	for !s.abandoned.Load() {
-		samples = samples[s.ring.PushBatch(samples):]
-		signal(s.fed)
-		if len(samples) == 0 {
-			return true
-		}
-		select {
-		case <-s.closed:
-			return false
-		case <-s.hungry:
-		case <-tick:
-		}
-	}
-	return false
 }
 
 // window returns count frames from first, with silence past the end. If they are not decoded yet, it waits or

@@ -1,9 +1,11 @@
 package audio_test
 
 import (
+	"cmp"
 	"io/fs"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -118,4 +120,66 @@ func TestLiveMixNeverWaitsForMusic(t *testing.T) {
 			t.Error("stopped music keeps its file open")
 		}
 	})
+}
+
+func atFrame(frame int) time.Duration { return time.Duration(frame) * time.Second / rate }
+
+func TestMusicFollowsItsStartAndLoopPointsInEveryFormat(t *testing.T) {
+	const length = 9 * rate // long enough that each decoder skips without decoding
+	samples := slices.Repeat(noise(3, 2*4999), length/4999+1)[:2*length]
+	for i := range samples {
+		samples[i] *= 0.2 + 0.3*float32(i%100003)/100003
+	}
+	in := writeWAV(t, rate, samples)
+	run(t, in, "ffmpeg -i IN a.flac a.ogg -compression_level 9 a.mp3")
+	for _, name := range []string{filepath.Base(in), "a.flac", "a.ogg", "a.mp3"} {
+		path := filepath.Join(filepath.Dir(in), name)
+		whole := side(must(audio.Load(path)).Samples(), 0)
+		for _, c := range []struct{ start, from, to int }{
+			{400001, 399000, 403333}, {length - 700, length - 1234, 0}, {length - 9, 1, length + 5}, {length + 1, 5000, 5001},
+		} {
+			r := newRig(t, audio.Config{})
+			r.do(audio.PlayMusic{
+				Track: r.bank.AddMusic(must(audio.OpenMusic(path))),
+				Start: atFrame(c.start), Loop: true, LoopStart: atFrame(c.from), LoopEnd: atFrame(c.to),
+			})
+			end := min(cmp.Or(c.to, length), length)
+			want := slices.Clone(whole[min(c.start, end):end])
+			for len(want) < 20000 {
+				want = append(want, whole[c.from:end]...)
+			}
+			if name == "a.flac" && c.from == 1 { // twice round a loop too long to be kept in memory
+				want = append(want, whole[c.from:end]...)
+			} else {
+				want = want[:20000]
+			}
+			if got, _ := r.mix(len(want)); !slices.Equal(got, want) {
+				t.Errorf("%s, %+v: it played other samples", name, c)
+			}
+		}
+	}
+}
+
+func TestPausedMusicKeepsItsPlace(t *testing.T) {
+	r, samples := newRig(t, audio.Config{}), noise(5, 2*9000)
+	track, want := r.track(rate, samples), side(samples, 0)
+	r.do(audio.PlayMusic{Track: track})
+	r.at(atFrame(1000), audio.PauseMusic{Fade: 10 * ms})
+	r.at(atFrame(5000), audio.ResumeMusic{})
+	r.at(atFrame(7000), audio.PauseMusic{})
+	got, _ := r.mix(8000)
+	if onset(got[1480:5000]) >= 0 || !slices.Equal(got[5240:7000], want[1720:3480]) || r.Stats().Playing != 1 {
+		t.Errorf("it did not go on from where it fell silent; %+v", r.Stats())
+	}
+	r.do(audio.PlayMusic{Track: track, Fade: time.Second}, audio.ResumeMusic{})
+	if r.mix(1); r.Stats().Playing != 1 {
+		t.Errorf("the paused music outlived its successor's start: %+v", r.Stats())
+	}
+	for want, command := range map[string]audio.PlayMusic{
+		"set Loop too": {LoopEnd: ms}, "must end after": {Loop: true, LoopStart: ms, LoopEnd: ms}, "negative": {Start: -ms},
+	} {
+		if err := r.Do(command); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
 }

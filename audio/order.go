@@ -22,10 +22,13 @@ const (
 	listen
 	setBus
 	playMusic
+	pauseMusic
+	resumeMusic
 )
 
 var verbNames = [...]string{
 	"Play", "Stop", "StopBus", "SetGain", "SetPitch", "SetPan", "Move", "Listen", "SetBus", "PlayMusic",
+	"PauseMusic", "ResumeMusic",
 }
 
 // An order is any command in one flat form, so that all kinds share a queue without allocating.
@@ -33,6 +36,7 @@ type order struct {
 	Play          // the fields that the command has in common with Play; FadeIn is also Fade and Ramp
 	verb          verb
 	track         Track
+	route         route
 	cutoff, angle float32
 
 	due     int64  // the frame of output at which it applies
@@ -64,7 +68,11 @@ func flatten(command Command) (order, error) {
 		return order{verb: setBus, cutoff: c.Cutoff, Play: Play{Bus: c.Bus, Gain: c.Gain, FadeIn: c.Ramp}}, nil
 	case PlayMusic:
 		common := Play{Voice: c.Voice, Bus: c.Bus, Gain: c.Gain, Loop: c.Loop, FadeIn: c.Fade}
-		return order{verb: playMusic, track: c.Track, Play: common}, nil
+		return order{verb: playMusic, track: c.Track, route: route{c.Start, c.LoopStart, c.LoopEnd}, Play: common}, nil
+	case PauseMusic:
+		return order{verb: pauseMusic, Play: Play{FadeIn: c.Fade}}, nil
+	case ResumeMusic:
+		return order{verb: resumeMusic, Play: Play{FadeIn: c.Fade}}, nil
 	}
 	return order{}, errors.New("audio: the command is nil or a pointer; pass a value, such as audio.Play{...}")
 }
@@ -92,6 +100,9 @@ func (o *order) digest(hash uint64) uint64 {
 // maxSpan bounds a delay, a fade and a ramp.
 const maxSpan = 24 * time.Hour
 
+// errNowhere marks the one mistake that comes of a simulation's numbers, and not of the program's text.
+var errNowhere = errors.New("they must be finite")
+
 // check finds what is wrong with an order, so that the mixing side need not.
 func (o *order) check(bank *Bank) error {
 	switch {
@@ -101,6 +112,8 @@ func (o *order) check(bank *Bank) error {
 		return fmt.Errorf("track %d is not in the bank; use what Bank.AddMusic returned for music that opened", o.track)
 	case o.Voice == 0 && (o.verb == stop || o.verb >= setGain && o.verb <= move):
 		return errors.New("the voice is 0, which names no sound; give Play a Voice and use that")
+	case !o.Position.Finite() || !geom.Finite(o.angle): // before the gain and the like, which may come of it
+		return fmt.Errorf("the position is %v and the angle %v; %w", o.Position, o.angle, errNowhere)
 	case o.Bus >= Buses:
 		return fmt.Errorf("there is no bus %d; they are numbered 0 to %d", o.Bus, Buses-1)
 	case !(o.Gain <= MaxGain):
@@ -109,14 +122,15 @@ func (o *order) check(bank *Bank) error {
 		return fmt.Errorf("the pitch is %v semitones; it must be from -%d to %[2]d (see Speed)", o.Pitch, maxPitch)
 	case !geom.Finite(o.Pan):
 		return fmt.Errorf("the pan is %v; it must be from -1 to 1", o.Pan)
-	case !o.Position.Finite() || !geom.Finite(o.angle):
-		return fmt.Errorf("the position is %v and the angle %v; they must be finite", o.Position, o.angle)
 	case o.verb == play && !o.Spatial && o.Position != geom.Vec{}:
 		return errors.New("it has a Position, which would be ignored; set Spatial too")
 	case !(o.cutoff >= 0):
 		return fmt.Errorf("the cutoff is %v Hz; it must be positive, or 0 for no filter", o.cutoff)
 	case min(o.FadeIn, o.Delay) < 0 || max(o.FadeIn, o.Delay) > maxSpan:
 		return fmt.Errorf("a delay, fade or ramp must be from 0 to %v", maxSpan)
+	}
+	if o.verb == playMusic {
+		return o.route.check(o.Loop)
 	}
 	return o.Falloff.check()
 }

@@ -16,7 +16,7 @@ func (r *ramp) in(frames int64) float32 {
 	if r.age+frames >= r.length {
 		return r.to
 	}
-	return r.from + (r.to-r.from)*(float32(r.age+frames)/float32(r.length))
+	return r.from + float32((r.to-r.from)*(float32(r.age+frames)/float32(r.length)))
 }
 
 // aim sets off from the present value.

@@ -14,9 +14,9 @@ func (l *listener) hear(position geom.Vec, falloff Falloff) (gain, pan float32) 
 	// In float64, no finite position overflows.
 	x, y := float64(position.X)-float64(l.position.X), float64(position.Y)-float64(l.position.Y)
 	near, far := float64(falloff.Near), float64(falloff.Far)
-	distance := max(math.Sqrt(x*x+y*y), near)
+	distance := max(math.Sqrt(float64(x*x)+float64(y*y)), near)
 	gain = float32(max(0, (near/distance-near/far)/(1-near/far)))
-	return gain, float32((x*float64(l.right.X) + y*float64(l.right.Y)) / distance)
+	return gain, float32((float64(x*float64(l.right.X)) + float64(y*float64(l.right.Y))) / distance)
 }
 
 func clampPan(pan float32) float32 { return min(max(pan, -1), 1) }

@@ -3,6 +3,7 @@ package audio
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/framerail/framerail/stage"
@@ -12,8 +13,9 @@ import (
 // A command applies on the sample that its frame's Time gives.
 //
 // Within a frame it takes Listen, SetBus, StopBus, PlayMusic and Play, then the mapped events in the order of their
-// rules, then SetGain, SetPitch, SetPan, Move and Stop. So a sound can be started and changed in one frame, and
-// everything can be stopped and something new started. A bad command fails the stage.
+// rules, then SetGain, SetPitch, SetPan, Move, PauseMusic, ResumeMusic and Stop. So a sound can be started and
+// changed in one frame, and everything can be stopped and something new started. A bad command fails the stage, but
+// one whose position is not finite is only dropped.
 type Stage struct {
 	// Topic, if set before the pipeline starts, is where commands are read. Two stages can then play different things.
 	Topic stage.Topic
@@ -21,6 +23,7 @@ type Stage struct {
 	mixer  *Mixer
 	err    error // from the config, kept for Init
 	output Output
+	logger *slog.Logger
 	rules  []rule
 	steps  []stage.Func
 	given  uint64 // a digest of the commands so far
@@ -80,12 +83,14 @@ func (s *Stage) Init(setup *stage.Setup) error {
 	for _, rules := range [][]rule{
 		{direct[Listen](s), direct[SetBus](s), direct[StopBus](s), direct[PlayMusic](s), direct[Play](s)},
 		s.rules,
-		{direct[SetGain](s), direct[SetPitch](s), direct[SetPan](s), direct[Move](s), direct[Stop](s)},
+		{direct[SetGain](s), direct[SetPitch](s), direct[SetPan](s), direct[Move](s)},
+		{direct[PauseMusic](s), direct[ResumeMusic](s), direct[Stop](s)},
 	} {
 		for _, declare := range rules {
 			s.steps = append(s.steps, declare(setup))
 		}
 	}
+	s.logger = setup.Logger()
 	// The commands decide the sound and, unlike the samples, do not depend on the output or its timing.
 	setup.Hash("commands", &s.given)
 	if err := s.output.Start(s.mixer); err != nil {
@@ -124,6 +129,12 @@ func (s *Stage) give(t time.Duration, command Command) error {
 		s.given = o.digest(s.given)
 	}
 	err := s.mixer.DoAt(t, command)
+	if errors.Is(err, errNowhere) {
+		if s.mixer.engine.stats.rejected.Inc() == 1 {
+			s.logger.Warn("dropping a sound command; Stats.Rejected counts any more", "reason", err)
+		}
+		return nil
+	}
 	for waited := time.Duration(0); errors.Is(err, ErrFull); waited += time.Millisecond {
 		if waited > outputPatience {
 			return fmt.Errorf("audio: the output has taken no commands for %v; check the sound device", outputPatience)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io/fs"
+	"log/slog"
 	"math"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	"github.com/framerail/framerail/audio"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage"
+	"github.com/framerail/framerail/stage/geom"
 )
 
 type collision struct{ Speed float32 }
@@ -169,6 +171,18 @@ func TestStageFailures(t *testing.T) {
 	nowhere := audio.WAVFile(filepath.Join(t.TempDir(), "missing", "out.wav"))
 	if err := runWith(t, frames, audio.NewStage(config, nowhere)); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestASoundWithNoPositionIsDroppedAlone(t *testing.T) {
+	bank, click := clickBank()
+	nan := float32(math.NaN())
+	sound := audio.NewStage(audio.Config{Bank: bank}, nil)
+	err := runWith(t, pipeline.Config{Frames: 9, Logger: slog.New(slog.DiscardHandler)}, sound,
+		once(1, audio.Play{Sound: click, Gain: audio.Amplitude(nan), Spatial: true, Position: geom.V(nan, 0)}),
+		once(2, audio.Listen{Position: geom.V(0, float32(math.Inf(1)))}), once(3, audio.Play{Sound: click}))
+	if stats := sound.Stats(); err != nil || stats.Rejected != 2 || stats.Started != 1 {
+		t.Errorf("got %v, %+v", err, stats)
 	}
 }
 

@@ -35,6 +35,7 @@ type voice struct {
 
 	gain, pitch, pan ramp
 	fade             ramp // from 0 to 1, along a quarter sine
+	awake            ramp // like fade; once it is 0, the voice is paused
 	nearness, side   ramp // the gain and the pan that come of its position
 
 	spatial  bool
@@ -47,7 +48,7 @@ func (v *voice) start(o *order, rate, channels int, config *Config, l *listener)
 		name: o.Voice, clip: o.clip, stream: o.stream, channels: channels, bus: o.Bus, loop: o.Loop,
 		delay: frameAt(o.Delay, config.Rate), baseStep: float64(rate) / float64(config.Rate) * resample.One,
 		gain: steady(o.Gain.amplitude()), pitch: steady(float32(o.Pitch)), pan: steady(clampPan(o.Pan)),
-		fade: ramp{to: 1, length: frameAt(o.FadeIn, config.Rate)}, nearness: steady(1),
+		fade: ramp{to: 1, length: frameAt(o.FadeIn, config.Rate)}, awake: steady(1), nearness: steady(1),
 		spatial: o.Spatial, position: o.Position, falloff: cmp.Or(o.Falloff, config.Falloff),
 	}
 	if v.spatial {
@@ -72,11 +73,21 @@ func (v *voice) place(l *listener, frames int64) {
 	v.steer(&v.side, pan, frames)
 }
 
+func (v *voice) paused() bool { return v.awake.to == 0 && !v.awake.moving() }
+
+// pause fades the voice out and holds it there, or with 1 lets it go on.
+func (v *voice) pause(awake float32, frames int64) {
+	if !v.heard && awake == 0 {
+		frames = 0
+	}
+	v.steer(&v.awake, awake, frames)
+}
+
 func (v *voice) stopping() bool { return v.rank == 0 }
 
 // stop begins the fade to the end, unless one is under way that ends sooner.
 func (v *voice) stop(frames int64) {
-	if !v.heard {
+	if !v.heard || v.paused() {
 		frames, v.delay = 0, 0
 	}
 	if !v.stopping() || frames < v.fade.length-v.fade.age {
@@ -85,18 +96,18 @@ func (v *voice) stop(frames int64) {
 	}
 }
 
-func (v *voice) settings() [6]*ramp {
-	return [...]*ramp{&v.gain, &v.pitch, &v.pan, &v.fade, &v.nearness, &v.side}
+func (v *voice) settings() [7]*ramp {
+	return [...]*ramp{&v.gain, &v.pitch, &v.pan, &v.fade, &v.awake, &v.nearness, &v.side}
 }
 
 // levels gives each side's gain after the given number of frames more.
 func (v *voice) levels(frames int64) [2]float32 {
 	gain := v.gain.in(frames) * v.nearness.in(frames)
-	if fade := v.fade.in(frames); fade != 1 {
-		gain *= float32(math.Sin(math.Pi / 2 * float64(fade)))
+	if fade := v.fade.in(frames) * v.awake.in(frames); fade != 1 {
+		gain *= float32(geom.Sin(math.Pi / 2 * float64(fade)))
 	}
 	sides := panLaw(clampPan(v.pan.in(frames)+v.side.in(frames)), v.channels)
-	return [2]float32{gain * sides[0], gain * sides[1]}
+	return [2]float32{float32(gain * sides[0]), float32(gain * sides[1])}
 }
 
 func (v *voice) beginLeg() {
@@ -117,7 +128,7 @@ func (v *voice) beginLeg() {
 		v.gains = resample.Gains{From: from, Slope: [2]float32{(to[0] - from[0]) / frames, (to[1] - from[1]) / frames}}
 	}
 	if pitch := v.pitch.in(min(v.leg, legFrames) / 2); pitch != v.stepPitch || !v.heard {
-		step := math.Round(v.baseStep * math.Exp2(float64(pitch)/12))
+		step := math.Round(v.baseStep * geom.Exp2(float64(pitch)/12))
 		v.cursor.Step, v.stepPitch = int32(min(max(step, 1), resample.MaxStep)), pitch
 	}
 }
@@ -126,7 +137,7 @@ func (v *voice) beginLeg() {
 func (v *voice) render(e *engine, left, right []float32) bool {
 	done := int(min(v.delay, int64(len(left))))
 	v.delay -= int64(done)
-	for done < len(left) && !v.finished() {
+	for done < len(left) && !v.finished() && !v.paused() {
 		if v.leg == 0 {
 			v.beginLeg()
 		}
@@ -179,7 +190,7 @@ func (v *voice) advance(frames int64) {
 
 func (v *voice) finished() bool {
 	switch {
-	case v.stopping() && !v.fade.moving():
+	case v.stopping() && (!v.fade.moving() || v.paused()):
 		return true
 	case v.stream != nil:
 		return v.stream.exhausted(&v.cursor)

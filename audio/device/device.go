@@ -5,12 +5,14 @@
 package device
 
 // Invariants:
-//   - Only oto's goroutine calls source.Read, and so MixLive. Close returns after its last call.
+//   - The device's goroutine mixes, in source.Read. While it takes no sound, Advance mixes in its place. Whoever
+//     mixes holds source.mixing. Close returns after the last Read.
 //   - oto allows one context in a process, for ever, so the first Start fixes the rate and the buffer.
 
 import (
 	"cmp"
 	"fmt"
+	"runtime"
 	"sync"
 	"time"
 
@@ -24,8 +26,11 @@ const (
 	quietTime     = 500 * time.Millisecond
 )
 
-// openPatience is how long Start waits for the device to take its first sound. A test shortens it.
-var openPatience = 10 * time.Second
+// patience is how long a device may take no sound before that is an error. A test shortens it.
+var patience = 10 * time.Second
+
+// A browser takes no sound until the user has clicked or typed, which is no fault and may never happen.
+const inBrowser = runtime.GOOS == "js"
 
 // Output is an [audio.Output] for the default sound device. The zero value is ready to use.
 type Output struct {
@@ -35,6 +40,7 @@ type Output struct {
 	Buffer time.Duration
 
 	source    source
+	ready     <-chan struct{}
 	readsSeen uint64 // by Advance
 	seenAt    time.Time
 }
@@ -48,7 +54,8 @@ var shared struct {
 	buffer  time.Duration
 }
 
-func connect(rate int, buffer time.Duration) (*oto.Context, error) {
+// connect returns a context that may not be ready yet.
+func connect(rate int, buffer time.Duration) (*oto.Context, <-chan struct{}, error) {
 	shared.Lock()
 	defer shared.Unlock()
 	if shared.context == nil {
@@ -56,31 +63,36 @@ func connect(rate int, buffer time.Duration) (*oto.Context, error) {
 			SampleRate: rate, ChannelCount: 2, Format: oto.FormatFloat32LE, BufferSize: buffer,
 		})
 		if err != nil {
-			return nil, noDevice(err)
+			return nil, nil, noDevice(err)
 		}
 		shared.context, shared.ready, shared.rate, shared.buffer = context, ready, rate, buffer
 	}
-	select {
-	case <-shared.ready:
-	case <-time.After(openPatience): // oto would wait for ever for a server whose device is stuck
-		return nil, noDevice(fmt.Errorf("it took no sound in %v", openPatience))
-	}
-	if err := shared.context.Err(); err != nil {
-		return nil, noDevice(err)
-	}
 	if rate != shared.rate || buffer != shared.buffer {
-		return nil, fmt.Errorf("audio: the sound device is already open at %d Hz with a buffer of %v, and a process can open it only once; use the same settings",
+		return nil, nil, fmt.Errorf("audio: the sound device is already open at %d Hz with a buffer of %v, and a process can open it only once; use the same settings",
 			shared.rate, shared.buffer)
 	}
-	return shared.context, nil
+	return shared.context, shared.ready, nil
 }
 
 func noDevice(cause error) error {
 	return fmt.Errorf("audio: no sound device could be opened (%w); start a sound server, or use audio.WAVFile or no output", cause)
 }
 
-// Start opens the device and plays the mixer on it. With no device it returns an error.
+// Start opens the device and plays the mixer on it. With no device it returns an error. In a browser it returns at
+// once, and the sound starts when the user first clicks, taps or types.
 func (o *Output) Start(mixer *audio.Mixer) error {
+	if err := o.open(mixer); err != nil {
+		return err
+	}
+	err := o.await(patience)
+	if err != nil {
+		_ = o.Close() // nothing has played, so it has nothing to add
+	}
+	return err
+}
+
+// open has the mixer play as soon as the device is ready.
+func (o *Output) open(mixer *audio.Mixer) error {
 	buffer := cmp.Or(o.Buffer, defaultBuffer)
 	if buffer < 5*time.Millisecond || buffer > time.Second {
 		return fmt.Errorf("audio: the device's Buffer is %v; it must be from 5ms to 1s", buffer)
@@ -89,28 +101,55 @@ func (o *Output) Start(mixer *audio.Mixer) error {
 	if s.player != nil {
 		return fmt.Errorf("audio: this device output is already playing at %d Hz; close it, or use another", s.mixer.Rate())
 	}
-	context, err := connect(mixer.Rate(), buffer)
+	context, ready, err := connect(mixer.Rate(), buffer)
 	if err != nil {
 		return err
 	}
-	o.seenAt = time.Now()
+	o.ready, o.seenAt = ready, time.Now()
 	s.play(context, mixer, buffer)
 	return nil
 }
 
-// Advance keeps the mixer's time in step with the frames, and reports a device that has failed. A program that
-// only calls [audio.Mixer.Do] has no need of it.
-func (o *Output) Advance(t time.Duration) error {
-	o.source.mixer.Follow(t)
-	// The PulseAudio client sets its error without a lock, so that is read only once the device has gone quiet.
-	if reads := o.source.reads.Load(); reads != o.readsSeen {
-		o.readsSeen, o.seenAt = reads, time.Now()
-	}
-	if time.Since(o.seenAt) < quietTime {
+// await waits for the device to take its first sound.
+func (o *Output) await(limit time.Duration) error {
+	if inBrowser {
 		return nil
 	}
+	select {
+	case <-o.ready:
+	case <-time.After(limit): // oto would wait for ever for a server whose device is stuck
+		return noDevice(fmt.Errorf("it took no sound in %v", limit))
+	}
 	if err := o.source.context.Err(); err != nil {
+		return noDevice(err)
+	}
+	o.seenAt = time.Now()
+	return nil
+}
+
+// Advance keeps the mixer's time in step with the frames, and reports a device that has failed or has been stuck for
+// 10 s. Sounds that fall due while it is stuck are not heard. A program that only calls [audio.Mixer.Do] has no need of it.
+func (o *Output) Advance(t time.Duration) error { return o.advance(t, patience) }
+
+func (o *Output) advance(t, limit time.Duration) error {
+	s := &o.source
+	s.mixer.Follow(t)
+	if reads := s.reads.Load(); reads != o.readsSeen {
+		o.readsSeen, o.seenAt = reads, time.Now()
+	}
+	quiet := time.Since(o.seenAt)
+	if quiet > s.mostAhead {
+		s.discard(t)
+	}
+	// The PulseAudio client sets its error without a lock, so that is read only once the device has gone quiet.
+	if quiet < max(quietTime, s.mostAhead) || inBrowser {
+		return nil
+	}
+	if err := s.context.Err(); err != nil {
 		return fmt.Errorf("audio: the sound device failed (%w); restart the program once it is back", err)
+	}
+	if quiet > limit {
+		return fmt.Errorf("audio: the sound device has taken no sound for %v; check that it is on", limit)
 	}
 	return nil
 }

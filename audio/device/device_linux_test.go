@@ -89,11 +89,15 @@ func startServer(t *testing.T, socket, sink string, env []string) int {
 	return server.Process.Pid
 }
 
-// stopServer is for the child.
-func stopServer(t *testing.T) {
+// signalServer is for the child.
+func signalServer(t *testing.T, signal syscall.Signal) {
 	pid, err := strconv.Atoi(os.Getenv(serverEnv))
 	check(t, err)
-	check(t, syscall.Kill(pid, syscall.SIGKILL))
+	check(t, syscall.Kill(pid, signal))
+}
+
+func stopServer(t *testing.T) {
+	signalServer(t, syscall.SIGKILL)
 	await(t, "the server to end", func() bool { return !answers(strings.TrimPrefix(os.Getenv("PULSE_SERVER"), "unix:")) })
 }
 
@@ -304,10 +308,10 @@ func TestAStuckDeviceIsAnErrorUntilItPlays(t *testing.T) {
 		return
 	}
 	clog(t)
-	if *device.OpenPatience != 10*time.Second {
-		t.Errorf("Start waits for %v", *device.OpenPatience)
+	if *device.Patience != 10*time.Second {
+		t.Errorf("Start waits for %v", *device.Patience)
 	}
-	*device.OpenPatience = 200 * time.Millisecond
+	*device.Patience = 200 * time.Millisecond
 	var speaker device.Output
 	mixer := newMixer(t, rate)
 	if err := speaker.Start(mixer); err == nil || !strings.Contains(err.Error(), "it took no sound in 200ms") {
@@ -335,4 +339,74 @@ func TestOptionalRunsWithNoDevice(t *testing.T) {
 	if strings.Count(said.String(), "no sound device") != 1 {
 		t.Errorf("it should say so once, and said %q", said.String())
 	}
+}
+
+// A frozen server stands for any device that stops taking sound, as a Bluetooth headset does when it goes out of range.
+func TestAStalledDeviceHoldsNothingUpAndComesBack(t *testing.T) {
+	if !inChild(t, pipeSink) {
+		return
+	}
+	var said strings.Builder
+	slog.SetDefault(slog.New(slog.NewTextHandler(&said, nil)))
+	pipe := openPipe(t)
+	var heard atomic.Bool
+	go func() {
+		for samples := make([]int16, 512); binary.Read(pipe, binary.LittleEndian, samples) == nil; time.Sleep(10 * time.Millisecond) {
+			heard.Store(slices.Max(samples) > 0)
+		}
+	}()
+	clip, err := audio.NewClip(rate, 1, []float32{0.5})
+	check(t, err)
+	var bank audio.Bank
+	hum := bank.Add(clip)
+	var commands []audio.Play
+	p := pipeline.New(pipeline.Config{Threads: 1})
+	p.Add("game", stage.New(func(s *stage.Setup) stage.Func {
+		plays, moves := stage.Write[audio.Play](s), stage.Write[audio.Move](s)
+		return func(*stage.Frame) error {
+			for range 3000 { // enough to fill the queue in three frames
+				moves.Emit(audio.Move{Voice: 9})
+			}
+			for _, play := range commands {
+				plays.Emit(play)
+			}
+			commands = nil
+			return nil
+		}
+	}))
+	sound := audio.NewStage(audio.Config{Bank: &bank}, device.Optional(&device.Output{}))
+	p.Add("audio", sound, stage.After("game"))
+	until := func(what string, done func() bool) {
+		await(t, what, func() bool {
+			check(t, p.Step())
+			return done()
+		})
+	}
+	check(t, p.Step())
+	said.Reset()
+
+	signalServer(t, syscall.SIGSTOP)
+	commands = []audio.Play{{Sound: hum, Loop: true}}
+	until("a warning", func() bool { return strings.Contains(said.String(), "taken no sound") })
+	if stats := sound.Stats(); stats.Playing != 1 {
+		t.Errorf("during the stall, %+v", stats)
+	}
+	signalServer(t, syscall.SIGCONT)
+	until("the loop that began in the stall", func() bool { return heard.Load() && strings.Contains(said.String(), "is back") })
+	check(t, p.Close())
+}
+
+func TestADeviceThatStaysStalledIsAnError(t *testing.T) {
+	if !inChild(t, nullSink) {
+		return
+	}
+	var speaker device.Output
+	check(t, speaker.Start(newMixer(t, rate)))
+	*device.Patience = 200 * time.Millisecond
+	signalServer(t, syscall.SIGSTOP)
+	await(t, "an error", func() bool {
+		err := speaker.Advance(time.Second)
+		return err != nil && strings.Contains(err.Error(), "taken no sound for 200ms")
+	})
+	check(t, speaker.Close())
 }

@@ -1,3 +1,3 @@
 package device
 
-var OpenPatience = &openPatience
+var Patience = &patience

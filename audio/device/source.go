@@ -3,6 +3,7 @@ package device
 import (
 	"encoding/binary"
 	"math"
+	"sync"
 	"time"
 
 	"github.com/ebitengine/oto/v3"
@@ -24,6 +25,7 @@ type source struct {
 	context           *oto.Context
 	player            *oto.Player
 	mixer             *audio.Mixer
+	mixing            sync.Mutex    // contended only as a stalled device comes back
 	ahead, mostAhead  time.Duration // how much the player holds
 	lastRead, lastDry time.Time
 	samples           [2 * mixFrames]float32
@@ -45,11 +47,20 @@ func (s *source) mixAhead(ahead time.Duration) {
 func (s *source) Read(raw []byte) (int, error) {
 	s.watch(time.Now())
 	samples := s.samples[:2*min(len(raw)/frameSize, mixFrames)]
+	s.mixing.Lock()
 	s.mixer.MixLive(samples)
+	s.mixing.Unlock()
 	for i, x := range samples {
 		binary.LittleEndian.PutUint32(raw[4*i:], math.Float32bits(x))
 	}
 	return 4 * len(samples), nil
+}
+
+// discard mixes in the place of a device that has stalled.
+func (s *source) discard(t time.Duration) {
+	s.mixing.Lock()
+	defer s.mixing.Unlock()
+	s.mixer.Discard(t)
 }
 
 // watch looks for underruns, which oto does not report. There has been one if the player is empty, or

@@ -21,34 +21,42 @@ const (
 var (
 	errCutShort      = errors.New("the file is cut short; copy or export it again")
 	errUnknownFormat = errors.New("it is not a WAV, Ogg Vorbis, FLAC or MP3 file; convert it to one of those")
-	errMixedParts    = errors.New("it joins parts that differ in rate or channels; export it again as one sound")
 	errChecksum      = errors.New("a block fails its checksum")
 )
 
+// A shape is what a run of samples stands for. It may change in the middle of a file.
+type shape struct {
+	rate, channels int
+	speakers       []speaker // of more than two channels
+}
+
 // A format is what each decoder offers.
 type format struct {
-	rate, channels int
-	frames         int64     // as the header declares; 0 if it does not
-	speakers       []speaker // of more than two channels
-	// next returns more whole frames, or io.EOF. They are valid until the next call.
-	next func() ([]float32, error)
+	shape
+	frames int64 // as the header declares; 0 if it does not
+	// next returns more whole frames, which are valid until the next call, or io.EOF. So many frames from here on are
+	// unwanted: they must be counted out, but need not be right.
+	next func(unwanted int64) (shape, []float32, error)
 }
 
 // A Decoder reads one file from start to end.
 type Decoder struct {
-	Rate     int
-	Channels int   // 1 or 2: more are mixed down to stereo
+	Rate int
+	// Channels is 1 or 2: more are mixed down to stereo. It becomes 2 at the first stereo part of a file that
+	// starts in mono, and later mono parts go to both sides.
+	Channels int
 	Frames   int64 // as the header declares; 0 if it does not
 
-	format format
-	read   int64
+	format         format
+	read, unwanted int64
+	widened        []float32
 }
 
 // Open tells the format from the file's content, and reads its header.
 func Open(r io.Reader) (d *Decoder, err error) {
 	defer explain(&err)
 	in := bufio.NewReaderSize(r, 1<<16)
-	if err := skipID3(in); err != nil {
+	if err := skipTags(in); err != nil {
 		return nil, err
 	}
 	magic, err := in.Peek(4)
@@ -60,11 +68,13 @@ func Open(r io.Reader) (d *Decoder, err error) {
 	case "RIFF", "RIFX", "RF64", "BW64":
 		f, err = openWAV(in)
 	case oggMagic:
-		f, err = openVorbis(in)
-	case "fLaC":
+		f, err = openOgg(in)
+	case flacMagic:
 		f, err = openFLAC(in)
 	default:
-		f, err = openMP3(in)
+		if f, err = openMP3(in); errors.Is(err, errUnknownFormat) && findFLAC(in) {
+			f, err = openFLAC(in)
+		}
 	}
 	switch {
 	case err != nil:
@@ -77,9 +87,12 @@ func Open(r io.Reader) (d *Decoder, err error) {
 	return &Decoder{Rate: f.rate, Channels: min(f.channels, 2), Frames: f.frames, format: f}, nil
 }
 
+// Skip has Next pass over so many frames. The samples after them are exactly what they would have been.
+func (d *Decoder) Skip(frames int64) { d.unwanted += frames }
+
 // Next returns more interleaved frames, valid until the next call, or io.EOF.
 func (d *Decoder) Next() ([]float32, error) {
-	samples, err := d.decode()
+	s, samples, err := d.decode()
 	switch {
 	case err != nil:
 		return nil, err
@@ -91,21 +104,31 @@ func (d *Decoder) Next() ([]float32, error) {
 	if err := CheckSamples(samples); err != nil {
 		return nil, err
 	}
-	d.read += int64(len(samples) / d.format.channels)
-	return downmix(samples, d.format.channels, d.format.speakers), nil
+	if s.channels == 1 && d.Channels == 2 {
+		d.widened = Widen(append(d.widened[:0], samples...))
+		return d.widened, nil
+	}
+	d.Channels = min(s.channels, 2)
+	return downmix(samples, s.channels, s.speakers), nil
 }
 
 // decode returns nil at the end.
-func (d *Decoder) decode() (samples []float32, err error) {
+func (d *Decoder) decode() (s shape, samples []float32, err error) {
 	defer explain(&err)
 	for len(samples) == 0 {
-		if samples, err = d.format.next(); errors.Is(err, io.EOF) {
-			return nil, nil
-		} else if err != nil {
-			return nil, err
+		switch s, samples, err = d.format.next(d.unwanted); {
+		case errors.Is(err, io.EOF):
+			return s, nil, nil
+		case err != nil:
+			return s, nil, err
+		case s.rate != d.Rate:
+			return s, nil, fmt.Errorf("it joins parts at %d and %d Hz; export it again as one sound", d.Rate, s.rate)
 		}
+		frames := int64(len(samples) / s.channels)
+		skipped := min(frames, d.unwanted)
+		d.read, d.unwanted, samples = d.read+frames, d.unwanted-skipped, samples[int(skipped)*s.channels:]
 	}
-	return samples, nil
+	return s, samples, nil
 }
 
 // CheckSamples refuses what would poison a mix.
@@ -118,14 +141,19 @@ func CheckSamples(samples []float32) error {
 	return nil
 }
 
-// explain words an early end, and catches the panics that the libraries raise on some damaged files.
+// explain words an early end.
 func explain(err *error) {
-	if cause := recover(); cause != nil {
-		*err = damaged(fmt.Errorf("%v", cause))
-	}
 	if errors.Is(*err, io.EOF) || errors.Is(*err, io.ErrUnexpectedEOF) {
 		*err = errCutShort
 	}
+}
+
+// unexpected is for an error from a place at which a file cannot end.
+func unexpected(err error) error {
+	if errors.Is(err, io.EOF) {
+		return io.ErrUnexpectedEOF
+	}
+	return err
 }
 
 func damaged(cause error) error {
@@ -135,27 +163,28 @@ func damaged(cause error) error {
 	return fmt.Errorf("the file is damaged (%w); copy or export it again", cause)
 }
 
-// skipID3 passes the tags that some tools put in front of any format.
-func skipID3(in *bufio.Reader) error {
-	const header, hasFooter = 10, 0x10
+func startsWith(in *bufio.Reader, prefix string) bool {
+	start, _ := in.Peek(len(prefix))
+	return string(start) == prefix
+}
+
+// skipTags passes the ID3 tags that some tools put in front of any format, or after it.
+func skipTags(in *bufio.Reader) error {
+	const header, hasFooter, oldSize = 10, 0x10, 128
 	for {
-		tag, _ := in.Peek(header)
-		if len(tag) < header || !bytes.HasPrefix(tag, []byte("ID3")) {
+		var size int
+		switch tag, _ := in.Peek(oldSize); {
+		case len(tag) == oldSize && bytes.HasPrefix(tag, []byte("TAG")):
+			size = oldSize
+		case len(tag) >= header && bytes.HasPrefix(tag, []byte("ID3")) && tag[3] < 5 && tag[6]|tag[7]|tag[8]|tag[9] < 0x80:
+			if size = header + int(tag[6])<<21 + int(tag[7])<<14 + int(tag[8])<<7 + int(tag[9]); tag[5]&hasFooter != 0 {
+				size += header
+			}
+		default:
 			return nil
-		}
-		size := header + int(tag[6])<<21 + int(tag[7])<<14 + int(tag[8])<<7 + int(tag[9])
-		if tag[5]&hasFooter != 0 {
-			size += header
 		}
 		if _, err := in.Discard(size); err != nil {
 			return err
 		}
 	}
-}
-
-// atFinalTag reports whether all that is left is an ID3v1 tag.
-func atFinalTag(in *bufio.Reader) bool {
-	const size = 128
-	rest, _ := in.Peek(size + 1)
-	return len(rest) == size && bytes.HasPrefix(rest, []byte("TAG"))
 }

@@ -1,6 +1,9 @@
 package codec
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // A speaker is a channel's share in the left and the right of a stereo mix.
 type speaker [2]float32
@@ -34,6 +37,9 @@ var vorbisSpeakers = map[int][]speaker{
 }
 
 func speakersOf(mask uint32, channels int) (speakers []speaker) {
+	if channels <= 2 {
+		return nil
+	}
 	if mask == 0 {
 		mask = usualMasks[channels]
 	}
@@ -43,6 +49,23 @@ func speakersOf(mask uint32, channels int) (speakers []speaker) {
 		}
 	}
 	return speakers
+}
+
+// Widen puts mono samples on both sides, in place if there is room.
+func Widen(mono []float32) []float32 {
+	stereo := slices.Grow(mono, len(mono))[:2*len(mono)]
+	for i := len(stereo) - 1; i > 0; i-- {
+		stereo[i] = stereo[i/2]
+	}
+	return stereo
+}
+
+// Narrow turns stereo into the mean of its sides, in place.
+func Narrow(stereo []float32) []float32 {
+	for i := range len(stereo) / 2 {
+		stereo[i] = (stereo[2*i] + stereo[2*i+1]) / 2
+	}
+	return stereo[:len(stereo)/2]
 }
 
 // downmix folds more than two channels to stereo, in place. A channel with no known speaker goes to both sides.
@@ -58,7 +81,7 @@ func downmix(samples []float32, channels int, speakers []speaker) []float32 {
 			if c < len(speakers) {
 				share = speakers[c]
 			}
-			l, r = l+x*share[0], r+x*share[1]
+			l, r = l+float32(x*share[0]), r+float32(x*share[1])
 		}
 		samples[2*i], samples[2*i+1] = l, r
 	}

@@ -2,73 +2,138 @@ package codec
 
 import (
 	"bufio"
-	"bytes"
+	"cmp"
+	"encoding/binary"
+	"errors"
 	"io"
-	"math/bits"
-	"strings"
 
-	"github.com/mewkiz/flac"
-	"github.com/mewkiz/flac/frame"
+	"github.com/framerail/framerail/audio/internal/flac"
 )
 
-var flacHeaderCRC, flacBlockCRC = newCRC(8, 0x07), newCRC(16, 0x8005)
+const flacMagic = "fLaC"
 
-func openFLAC(in *bufio.Reader) (format, error) {
-	stream, err := flac.New(in) // It adds no buffer to one that is there, so the blocks can be read from in.
-	if err != nil {
-		return format{}, damaged(err)
-	}
-	info := stream.Info
-	f := format{rate: int(info.SampleRate), channels: int(info.NChannels), frames: int64(info.NSamples)}
-	f.speakers = speakersOf(0, f.channels)
-	scale := 1 / float32(uint64(1)<<(info.BitsPerSample-1))
-	var samples []float32
-	var read int64
-	f.next = func() ([]float32, error) {
-		if f.frames > 0 && read >= f.frames || atFinalTag(in) {
-			return nil, io.EOF
-		}
-		block, err := readFLACBlock(in)
-		if err != nil {
-			return nil, damaged(err)
-		}
-		samples = samples[:0]
-		for i := range int(block.BlockSize) {
-			for c := range f.channels {
-				samples = append(samples, float32(block.Subframes[c].Samples[i])*scale)
-			}
-		}
-		read += int64(block.BlockSize)
-		return samples, nil
-	}
-	return f, nil
+var flacHeaderCRC, flacFrameCRC = newCRC(8, 0x07), newCRC(16, 0x8005)
+
+// A flacReader reads a FLAC file, or several joined end to end.
+type flacReader struct {
+	in          *bufio.Reader
+	rate, depth int   // for frames that do not give their own
+	left        int64 // of the frames that the file declares
+	declared    bool
+	decoder     flac.Decoder
 }
 
-// readFLACBlock keeps the library from the rates of 24 and 176.4 kHz, at which it logs a line for each block. It
-// is shown a header that names no rate. That spoils the block's checksum, so the true one is verified here.
-func readFLACBlock(in *bufio.Reader) (*frame.Frame, error) {
-	const longestHeader, rate176k, rate24k = 16, 2, 7
-	start, _ := in.Peek(longestHeader)
-	if len(start) < 5 || start[2]&15 != rate176k && start[2]&15 != rate24k {
-		return frame.Parse(in)
+func openFLAC(in *bufio.Reader) (format, error) {
+	r := &flacReader{in: in}
+	if err := r.readMetadata(); err != nil {
+		return format{}, err
 	}
-	size := 4 + max(1, bits.LeadingZeros8(^start[4])) + 1 // the fixed part, the block's number, the checksum
-	if code := int(start[2] >> 4); code == 6 || code == 7 {
-		size += code - 5 // the block's length
+	// The frames are believed over the metadata, which is only their summary.
+	first, err := r.header()
+	if errors.Is(err, io.EOF) {
+		first, err = flac.Header{Rate: r.rate, Channels: 1}, nil
 	}
-	var original bytes.Buffer
-	source, header := io.TeeReader(in, &original), make([]byte, size)
-	if _, err := io.ReadFull(source, header); err != nil {
-		return nil, err
+	return format{shape: shape{rate: first.Rate, channels: first.Channels}, frames: r.left, next: r.next}, err
+}
+
+func (r *flacReader) readMetadata() error {
+	const streamInfo, streamInfoSize, lastBlock = 0, 34, 0x80
+	if !startsWith(r.in, flacMagic) { // a recorded broadcast has none
+		return nil
 	}
-	header[2] &^= 15
-	header[size-1] = byte(flacHeaderCRC.of(header[:size-1]))
-	block, err := frame.Parse(io.MultiReader(bytes.NewReader(header), source))
-	if err != nil && !strings.Contains(err.Error(), "CRC-16") {
-		return nil, err
+	var head [4]byte
+	_, err := r.in.Discard(len(flacMagic))
+	for err == nil && head[0]&lastBlock == 0 {
+		if _, err = io.ReadFull(r.in, head[:]); err != nil {
+			break
+		}
+		if info, _ := r.in.Peek(streamInfoSize); head[0]&^lastBlock == streamInfo && len(info) == streamInfoSize {
+			fields := binary.BigEndian.Uint64(info[10:])
+			r.rate, r.depth, r.left = int(fields>>44), int(fields>>36&31)+1, int64(fields&(1<<36-1))
+			r.declared = r.left > 0
+		}
+		_, err = r.in.Discard(int(binary.BigEndian.Uint32(head[:]) & (1<<24 - 1)))
 	}
-	if flacBlockCRC.of(original.Bytes()) != 0 {
-		return nil, errChecksum
+	return unexpected(err)
+}
+
+func flacHeaderAt(data []byte) (flac.Header, bool) {
+	h, ok := flac.ParseHeader(data)
+	return h, ok && flacHeaderCRC.of(data[:h.Size]) == 0
+}
+
+// header looks at the next frame.
+func (r *flacReader) header() (flac.Header, error) {
+	for {
+		start, _ := r.in.Peek(flac.LongestHeader)
+		if h, ok := flacHeaderAt(start); ok && cmp.Or(h.Depth, r.depth) > 0 {
+			h.Rate, h.Depth = cmp.Or(h.Rate, r.rate), cmp.Or(h.Depth, r.depth)
+			return h, nil
+		}
+		short := len(start) < flac.LongestHeader
+		if err := skipTags(r.in); err != nil {
+			return flac.Header{}, err
+		}
+		_, err := r.in.Peek(1)
+		switch ended := errors.Is(err, io.EOF); {
+		case err != nil && !ended:
+			return flac.Header{}, err
+		case r.left > 0 && (ended || short):
+			return flac.Header{}, errCutShort
+		case r.left <= 0 && startsWith(r.in, flacMagic):
+			if err := r.readMetadata(); err != nil {
+				return flac.Header{}, err
+			}
+		case ended || r.declared && r.left <= 0:
+			return flac.Header{}, io.EOF
+		default:
+			return flac.Header{}, damaged(errors.New("a FLAC frame is missing"))
+		}
 	}
-	return block, nil
+}
+
+func (r *flacReader) next(int64) (shape, []float32, error) {
+	const largestFrame = 1 << 24
+	h, err := r.header()
+	if err != nil {
+		return shape{}, nil, err
+	}
+	// A frame does not give its size. Few are larger than their samples would be.
+	for most := h.Length*h.Channels*(h.Depth+1)/8 + 64; ; most *= 2 {
+		if r.in.Size() < 2*most {
+			r.in = bufio.NewReaderSize(r.in, 4*most)
+		}
+		data, readErr := r.in.Peek(most)
+		samples, size, err := r.decoder.Decode(h, data)
+		switch overran := errors.Is(err, io.ErrUnexpectedEOF); {
+		case overran && readErr != nil:
+			return shape{}, nil, unexpected(readErr)
+		case overran && most < largestFrame:
+			continue
+		case err != nil:
+			return shape{}, nil, damaged(err)
+		case flacFrameCRC.of(data[:size]) != 0:
+			return shape{}, nil, damaged(errChecksum)
+		}
+		r.left -= int64(h.Length)
+		_, err = r.in.Discard(size)
+		return shape{h.Rate, h.Channels, speakersOf(0, h.Channels)}, samples, err
+	}
+}
+
+// findFLAC passes what comes before the first whole frame of a recorded broadcast, and reports whether there is one.
+func findFLAC(in *bufio.Reader) bool {
+	const attempts = 4
+	start, _ := in.Peek(in.Size())
+	var decoder flac.Decoder
+	for at, tried := 0, 0; at < len(start) && tried < attempts; at++ {
+		if h, ok := flacHeaderAt(start[at:]); ok && h.Depth > 0 && h.Rate > 0 {
+			if _, size, err := decoder.Decode(h, start[at:]); err == nil && flacFrameCRC.of(start[at:][:size]) == 0 {
+				_, err := in.Discard(at)
+				return err == nil
+			}
+			tried++
+		}
+	}
+	return false
 }

@@ -1,7 +1,6 @@
 package codec
 
 import (
-	"bufio"
 	"encoding/binary"
 
 	"github.com/framerail/framerail/audio/internal/layer3"
@@ -14,7 +13,7 @@ type mp3Frame []byte
 const mpeg25, mpegReserved, mpeg2, mpeg1 = 0, 1, 2, 3
 
 func (f mp3Frame) valid() bool {
-	return len(f) >= 4 && f[0] == 0xff && f[1]&0xe6 == 0xe2 && f.version() != mpegReserved && f.kilobits() > 0 && f.rate() > 0
+	return len(f) >= 4 && f[0] == 0xff && f[1]&0xe6 == 0xe2 && f.version() != mpegReserved && f[2]>>4 != 15 && f.rate() > 0
 }
 
 func (f mp3Frame) version() byte { return f[1] >> 3 & 3 }
@@ -40,8 +39,27 @@ func (f mp3Frame) header() layer3.Header {
 	return h
 }
 
-// size is in bytes.
-func (f mp3Frame) size() int { return f.header().Length()*125*f.kilobits()/f.rate() + int(f[2]>>1&1) }
+func (f mp3Frame) padding() int { return int(f[2] >> 1 & 1) }
+
+// size is in bytes, or 0 if it cannot be told. In the free format a frame gives no bit rate, and all have one size but
+// for their padding. If that is not known yet, f must go on to the next two headers.
+func (f mp3Frame) size(free int) int {
+	if f.kilobits() > 0 {
+		return f.header().Length()*125*f.kilobits()/f.rate() + f.padding()
+	}
+	if free > 0 {
+		return free + f.padding()
+	}
+	alike := func(at int) bool {
+		return at+4 <= len(f) && f[at] == f[0] && f[at+1] == f[1] && f[at+2]&0xfc == f[2]&0xfc
+	}
+	for size := 6 + f.header().SideSize() + f.padding(); size < layer3.LargestFrame; size++ {
+		if alike(size) && alike(2*size-f.padding()+f[size:].padding()) {
+			return size
+		}
+	}
+	return 0
+}
 
 // body is what follows the header and its checksum, if it has one.
 func (f mp3Frame) body() []byte {
@@ -56,30 +74,32 @@ func startsRun(data mp3Frame, frames int) bool {
 	if !data.valid() || frames == 1 {
 		return data.valid()
 	}
-	next := data[min(data.size(), len(data)):]
-	return next.valid() && next.rate() == data.rate() && startsRun(next, frames-1)
+	size := data.size(0)
+	next := data[min(size, len(data)):]
+	return size > 0 && next.valid() && next.rate() == data.rate() && startsRun(next, frames-1)
 }
 
-// nextMP3Frame passes over tags, and returns a frame that is valid until in is read again. After anything that is
+// nextFrame passes over tags, and returns a frame that is valid until the file is read again. After anything that is
 // not a frame, which may be a picture, it trusts a header only if another follows.
-func nextMP3Frame(in *bufio.Reader) (mp3Frame, error) {
+func (r *mp3Reader) nextFrame() (mp3Frame, error) {
 	for adrift := false; ; adrift = true {
-		if err := skipID3(in); err != nil {
+		if err := skipTags(r.in); err != nil {
 			return nil, err
 		}
-		head, err := in.Peek(4)
-		if err != nil {
+		ahead, err := r.in.Peek(3 * layer3.LargestFrame)
+		if len(ahead) < 4 {
 			return nil, err
 		}
-		if mp3Frame(head).valid() {
-			size := mp3Frame(head).size()
-			frame, _ := in.Peek(size + 4)
-			if len(frame) >= size && (!adrift || startsRun(frame, 2)) {
-				_, err := in.Discard(size)
+		if frame := mp3Frame(ahead); frame.valid() {
+			if size := frame.size(r.free); size > 0 && size <= len(frame) && (!adrift || startsRun(frame, 2)) {
+				if frame.kilobits() == 0 {
+					r.free = size - frame.padding()
+				}
+				_, err := r.in.Discard(size)
 				return frame[:size], err
 			}
 		}
-		if _, err := in.Discard(1); err != nil {
+		if _, err := r.in.Discard(1); err != nil {
 			return nil, err
 		}
 	}

@@ -130,7 +130,7 @@ func openWAV(in *bufio.Reader) (format, error) {
 	if convert == nil {
 		return format{}, fmt.Errorf("its WAV encoding (tag %#x) is not supported; export it as PCM or float", h.tag)
 	}
-	f := format{rate: h.rate, channels: h.channels, speakers: speakersOf(h.mask, h.channels)}
+	f := format{shape: shape{h.rate, h.channels, speakersOf(h.mask, h.channels)}}
 	frameSize := h.channels * h.width
 	var data io.Reader = in
 	if h.size >= 0 {
@@ -138,19 +138,22 @@ func openWAV(in *bufio.Reader) (format, error) {
 	}
 	raw := make([]byte, wavBatch*min(h.channels, maxChannels)*h.width)
 	samples := make([]float32, len(raw)/h.width)
-	f.next = func() ([]float32, error) {
+	f.next = func(unwanted int64) (shape, []float32, error) {
 		n, err := io.ReadFull(data, raw)
 		if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
-			return nil, err
+			return f.shape, nil, err
 		}
 		out := samples[:n/frameSize*h.channels]
+		if unwanted >= wavBatch {
+			return f.shape, out, nil
+		}
 		if h.order == binary.BigEndian {
 			for sample := range slices.Chunk(raw, h.width) {
 				slices.Reverse(sample)
 			}
 		}
 		convert(out, raw)
-		return out, nil
+		return f.shape, out, nil
 	}
 	return f, nil
 }

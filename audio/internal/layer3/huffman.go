@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/framerail/framerail/stage/geom"
 )
 
 const firstBits = 8 // of a code, to be looked up at once
@@ -72,7 +74,7 @@ var loadHuffman = sync.OnceValue(func() *huffman {
 		}
 	}
 	for i := range h.magnitudes {
-		h.magnitudes[i] = float32(float64(i) * math.Cbrt(float64(i)))
+		h.magnitudes[i] = float32(geom.Pow(float64(i), 4.0/3))
 	}
 	return h
 })

@@ -3,6 +3,8 @@ package layer3
 import (
 	"math"
 	"sync"
+
+	"github.com/framerail/framerail/stage/geom"
 )
 
 type hybrid struct {
@@ -15,9 +17,10 @@ type hybrid struct {
 var loadHybrid = sync.OnceValue(func() *hybrid {
 	h := &hybrid{}
 	for i, slope := range aliasSlopes {
-		h.aliasCos[i], h.aliasSin[i] = float32(1/math.Hypot(1, slope)), float32(slope/math.Hypot(1, slope))
+		length := math.Sqrt(1 + float64(slope*slope))
+		h.aliasCos[i], h.aliasSin[i] = float32(1/length), float32(slope/length)
 	}
-	arch := func(i, width int) float64 { return math.Sin(math.Pi * (float64(i) + 0.5) / float64(width)) }
+	arch := func(i, width int) float64 { return geom.Sin(math.Pi * (float64(i) + 0.5) / float64(width)) }
 	for i := range 2 * slots {
 		leading := arch(i, 36)
 		switch {
@@ -32,19 +35,19 @@ var loadHybrid = sync.OnceValue(func() *hybrid {
 	}
 	for i := range h.cosines {
 		for k := range h.cosines[i] {
-			h.cosines[i][k] = float32(math.Cos(math.Pi / 72 * float64((2*i+1)*(2*k+1))))
+			h.cosines[i][k] = float32(geom.Cos(math.Pi / 72 * float64((2*i+1)*(2*k+1))))
 		}
 	}
 	for i := range h.short {
 		for k := range h.short[i] {
-			h.short[i][k] = float32(arch(i, 12) * math.Cos(math.Pi/24*float64((2*i+7)*(2*k+1))))
+			h.short[i][k] = float32(arch(i, 12) * geom.Cos(math.Pi/24*float64((2*i+7)*(2*k+1))))
 		}
 	}
 	return h
 })
 
-// toSubbands turns the spectrum into 18 samples of each subband.
-func (ch *channel) toSubbands(out *[subbands][slots]float32, g *granule) {
+// toSubbands turns the spectrum into 18 samples of each subband. So many of a mixed block have the plain window.
+func (ch *channel) toSubbands(out *[subbands][slots]float32, g *granule, plain int) {
 	h, long := loadHybrid(), g.layout.longLines()/slots
 	used := min(subbands, ch.used/slots+2) // cancelling aliases spreads a little upward
 	if g.window == shortWindow {
@@ -54,7 +57,7 @@ func (ch *channel) toSubbands(out *[subbands][slots]float32, g *granule) {
 	for edge := slots; edge < min(long, used)*slots; edge += slots {
 		for i, cos := range h.aliasCos {
 			below, above, sin := &ch.spectrum[edge-1-i], &ch.spectrum[edge+i], h.aliasSin[i]
-			*below, *above = *below*cos-*above*sin, *above*cos+*below*sin
+			*below, *above = float32(*below*cos)-float32(*above*sin), float32(*above*cos)+float32(*below*sin)
 		}
 	}
 	for s := range subbands {
@@ -63,7 +66,7 @@ func (ch *channel) toSubbands(out *[subbands][slots]float32, g *granule) {
 		case s >= used:
 		case s >= long:
 			h.inverseShort(&block, in)
-		case g.window == shortWindow:
+		case g.mixed && s < plain:
 			h.inverseLong(&block, in, &h.windows[0])
 		default:
 			h.inverseLong(&block, in, &h.windows[g.window])
@@ -96,7 +99,8 @@ func (h *hybrid) inverseLong(out *[2 * slots]float32, in *[slots]float32, window
 		rising, falling := &h.cosines[half+i], &h.cosines[i]
 		var a, b, c, d float32 // four sums, so that none waits for another
 		for k := 0; k < slots; k += 2 {
-			a, b, c, d = a+in[k]*rising[k], b+in[k+1]*rising[k+1], c+in[k]*falling[k], d+in[k+1]*falling[k+1]
+			a, b = a+float32(in[k]*rising[k]), b+float32(in[k+1]*rising[k+1])
+			c, d = c+float32(in[k]*falling[k]), d+float32(in[k+1]*falling[k+1])
 		}
 		out[i], out[17-i] = (a+b)*window[i], -(a+b)*window[17-i]
 		out[26-i], out[27+i] = -(c+d)*window[26-i], -(c+d)*window[27+i]
@@ -108,7 +112,7 @@ func (h *hybrid) inverseShort(out *[2 * slots]float32, in *[slots]float32) {
 		for i := range h.short {
 			var sum float32
 			for k, weight := range &h.short[i] {
-				sum += in[3*k+window] * weight
+				sum += float32(in[3*k+window] * weight)
 			}
 			out[6+6*window+i] += sum
 		}

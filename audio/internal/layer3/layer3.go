@@ -19,9 +19,11 @@ const (
 	// MaxSamples is the most that a frame gives, over both channels.
 	MaxSamples = 2 * 2 * lines
 
-	farthestBack = 511  // bytes that a frame may have left in those before it
-	largestFrame = 1441 // bytes
-	overread     = 64   // bytes past a granule's end that its scale factors and a last code can reach
+	// LargestFrame is in bytes: 640 kbit/s at 32 kHz, in the free format.
+	LargestFrame = 2881
+
+	farthestBack = 511 // bytes that a frame may have left in those before it
+	overread     = 64  // bytes past a granule's end that its scale factors and a last code can reach
 )
 
 var errBadFrame = errors.New("a frame cannot be decoded")
@@ -57,7 +59,7 @@ func (h Header) Length() int {
 type Decoder struct {
 	header   Header
 	layouts  [3]layout // for the header's rate: long, short, mixed
-	data     [farthestBack + largestFrame + overread]byte
+	data     [farthestBack + LargestFrame + overread]byte
 	held     int // bytes in data
 	channels [2]channel
 	scratch  [subbands][slots]float32
@@ -76,7 +78,7 @@ type channel struct {
 // Decode turns what follows a frame's header and checksum into interleaved samples. A frame whose
 // data starts before the stream does, as in a file that was cut from a longer one, is silent.
 func (d *Decoder) Decode(out *[MaxSamples]float32, h Header, body []byte) ([]float32, error) {
-	if len(body) < h.SideSize() || len(body) > largestFrame {
+	if len(body) < h.SideSize() || len(body) > LargestFrame {
 		return nil, errBadFrame
 	}
 	if h.Rate != d.header.Rate {
@@ -115,7 +117,7 @@ func (d *Decoder) Decode(out *[MaxSamples]float32, h Header, body []byte) ([]flo
 		}
 		for c := range h.Channels {
 			var bands [subbands][slots]float32
-			d.channels[c].toSubbands(&bands, &granules[c])
+			d.channels[c].toSubbands(&bands, &granules[c], d.layouts[mixedBlock].longLines()/slots)
 			cosineTransform(bands[:], d.scratch[:])
 			d.channels[c].filter.run(out[i*lines*h.Channels+c:], h.Channels, &bands)
 		}

@@ -60,6 +60,7 @@ type granule struct {
 	emphasised  bool
 	coarse      int // 1 if a scale factor's step is doubled
 	window      int
+	mixed       bool // the lowest subbands have the plain window, whatever the others have
 	layout      *layout
 
 	regionEnds [3]int // of the lines that are coded in pairs
@@ -106,7 +107,8 @@ func (d *Decoder) readGranule(in *bits, g *granule) bool {
 	switched := in.read(1) == 1
 	if switched {
 		g.window, g.regionEnds[0] = in.read(2), long.edges[8]
-		if mixed := in.read(1); g.window == shortWindow {
+		mixed := in.read(1)
+		if g.mixed = mixed == 1; g.window == shortWindow {
 			g.layout, g.regionEnds[0] = &d.layouts[shortBlock+mixed], d.layouts[shortBlock].edges[9]
 		}
 		g.tables = [3]int{in.read(5), in.read(5)}

@@ -3,6 +3,8 @@ package layer3
 import (
 	"math"
 	"slices"
+
+	"github.com/framerail/framerail/stage/geom"
 )
 
 // unmix turns joint stereo into left and right. g is the right channel's granule.
@@ -24,13 +26,17 @@ func (d *Decoder) unmix(g *granule) {
 		} else {
 			sounding[0] = slices.Contains(sounding[:], true)
 		}
-		sounding[window] = sounding[window] || !d.header.Intensity || slices.ContainsFunc(b, func(x float32) bool { return x != 0 })
-		from := band
-		if band >= l.count-windows { // the highest has no scale factor of its own
-			from -= windows
+		sounding[window] = sounding[window] || !d.header.Intensity || slices.ContainsFunc(b, nonzero)
+		position, limit := right.factors[band], right.limits[band]
+		if band >= l.count-windows { // The highest has no scale factor. It follows the band below, or else is central.
+			below := band - windows
+			position, limit = right.factors[below], right.limits[below]
+			if slices.ContainsFunc(right.spectrum[l.edges[below]:l.edges[below+1]], nonzero) {
+				position, limit = d.centre(), math.MaxInt
+			}
 		}
-		switch position := right.factors[from]; {
-		case !sounding[window] && position < right.limits[from]:
+		switch {
+		case !sounding[window] && position < limit:
 			toLeft, toRight := d.pan(position, g)
 			for i, x := range a {
 				a[i], b[i] = x*toLeft, x*toRight
@@ -43,10 +49,20 @@ func (d *Decoder) unmix(g *granule) {
 	}
 }
 
+func nonzero(x float32) bool { return x != 0 }
+
+// centre is the intensity position that gives both sides the same.
+func (d *Decoder) centre() int {
+	if d.header.mpeg1() {
+		return 3
+	}
+	return 0
+}
+
 // pan returns each side's share of a band in intensity stereo.
 func (d *Decoder) pan(position int, g *granule) (left, right float32) {
 	if d.header.mpeg1() {
-		sin, cos := math.Sincos(float64(position) * math.Pi / 12)
+		sin, cos := geom.Sincos(float64(position) * math.Pi / 12)
 		return float32(sin / (sin + cos)), float32(cos / (sin + cos))
 	}
 	quieter := quarterPower(-((position + 1) / 2 << (g.compression & 1)))

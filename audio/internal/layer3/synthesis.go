@@ -1,6 +1,10 @@
 package layer3
 
-import "math"
+import (
+	"math"
+
+	"github.com/framerail/framerail/stage/geom"
+)
 
 const taps = 16 // slots that go into each sample
 
@@ -8,7 +12,7 @@ const taps = 16 // slots that go into each sample
 var secants = func() (s [subbands]float32) {
 	for n := 2; n <= subbands; n *= 2 {
 		for k := range n / 2 {
-			s[n/2+k] = float32(0.5 / math.Cos(math.Pi*float64(2*k+1)/float64(2*n)))
+			s[n/2+k] = float32(0.5 / geom.Cos(math.Pi*float64(2*k+1)/float64(2*n)))
 		}
 	}
 	return s
@@ -79,8 +83,10 @@ func (s *synthesis) run(out []float32, stride int, rows *[subbands][slots]float3
 		w, odd, even := &tapWeights[j], &s.history[oddRows[j]], &s.history[evenRows[j]]
 		for slot := range slots {
 			a, b := (*[taps]float32)(odd[slot:]), (*[taps]float32)(even[slot:])
-			out[(slot*subbands+j)*stride] = (a[0]*w[0] + b[1]*w[1] + a[2]*w[2] + b[3]*w[3]) + (a[4]*w[4] + b[5]*w[5] + a[6]*w[6] + b[7]*w[7]) +
-				(a[8]*w[8] + b[9]*w[9] + a[10]*w[10] + b[11]*w[11]) + (a[12]*w[12] + b[13]*w[13] + a[14]*w[14] + b[15]*w[15])
+			out[(slot*subbands+j)*stride] = (float32(a[0]*w[0]) + float32(b[1]*w[1]) + float32(a[2]*w[2]) + float32(b[3]*w[3])) +
+				(float32(a[4]*w[4]) + float32(b[5]*w[5]) + float32(a[6]*w[6]) + float32(b[7]*w[7])) +
+				(float32(a[8]*w[8]) + float32(b[9]*w[9]) + float32(a[10]*w[10]) + float32(b[11]*w[11])) +
+				(float32(a[12]*w[12]) + float32(b[13]*w[13]) + float32(a[14]*w[14]) + float32(b[15]*w[15]))
 		}
 	}
 }

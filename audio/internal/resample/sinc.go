@@ -3,6 +3,8 @@ package resample
 import (
 	"math"
 	"sync"
+
+	"github.com/framerail/framerail/stage/geom"
 )
 
 // A sound read faster than it was recorded must first lose what would fold back below the Nyquist frequency. So
@@ -45,7 +47,7 @@ var filters []filter
 // Prepare builds the sinc filters, once for the process.
 var Prepare = sync.OnceFunc(func() {
 	for quarter := 0; len(filters) == 0 || filters[len(filters)-1].maxStep < MaxStep; quarter++ {
-		filters = append(filters, newFilter(math.Exp2(float64(quarter)/4)))
+		filters = append(filters, newFilter(geom.Exp2(float64(quarter)/4)))
 	}
 })
 
@@ -70,7 +72,7 @@ func newFilter(speed float64) filter {
 		for tap := range row {
 			x := float64(tap-(f.taps/2-1)) - float64(phase)/float64(f.phases)
 			edge := x / float64(f.taps/2)
-			row[tap] = sinc(2*cutoff/speed*x) * besselI0(kaiserBeta*math.Sqrt(max(0, 1-edge*edge)))
+			row[tap] = float64(sinc(2*cutoff/speed*x) * besselI0(kaiserBeta*math.Sqrt(max(0, 1-float64(edge*edge)))))
 			sum += row[tap]
 		}
 		for _, weight := range row {
@@ -85,14 +87,14 @@ func sinc(x float64) float64 {
 	if x == 0 {
 		return 1
 	}
-	return math.Sin(math.Pi*x) / (math.Pi * x)
+	return geom.Sin(math.Pi*x) / (math.Pi * x)
 }
 
 // besselI0 sums the power series of the modified Bessel function of order zero.
 func besselI0(x float64) float64 {
 	sum, term := 1.0, 1.0
 	for k := 1.0; term > 1e-10*sum; k++ {
-		term *= x * x / (4 * k * k)
+		term = float64(term * (x * x / (4 * k * k)))
 		sum += term
 	}
 	return sum
