@@ -1,10 +1,12 @@
-// Command window flies a ship with the keyboard. Arrows or WASD steer, Space
-// drops a ring, Tab opens a menu in which the ship's keys are off, and Escape quits.
+// Command window flies a ship with the keyboard. Arrows, WASD or a stick steer, Space drops a ring,
+// Tab opens a menu in which the ship's keys are off, F11 fills the screen, and Escape quits.
 package main
 
 import (
 	"context"
+	"errors"
 	"flag"
+	"io/fs"
 	"log"
 	"math"
 	"os"
@@ -26,25 +28,30 @@ func main() {
 	flag.BoolVar(&config.GPU, "gpu", false, "draw on the graphics card")
 	flag.BoolVar(&config.Interpolate, "interpolate", false, "smooth a low --rate")
 	flag.BoolVar(&config.LateStart, "late-start", false, "start frames just after the keys are read")
+	bindings := flag.String("keys", "", "read bindings from this file; if there is none, write the usual ones to it")
 	flag.Parse()
-	if err := run(*rate, config); err != nil {
+	if err := run(*rate, *bindings, config); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(rate float64, config window.Config) error {
+func run(rate float64, bindings string, config window.Config) error {
 	keys, err := input.NewMapper(
 		input.Context{Name: "flying", Bindings: []input.Binding{
-			input.Bind("left", input.KeyLeft, input.KeyA, input.PadLeft),
-			input.Bind("right", input.KeyRight, input.KeyD, input.PadRight),
-			input.Bind("thrust", input.KeyUp, input.KeyW, input.PadA),
+			input.Bind("left", input.KeyLeft, input.KeyA, input.LeftStickLeft),
+			input.Bind("right", input.KeyRight, input.KeyD, input.LeftStickRight),
+			input.Bind("thrust", input.KeyUp, input.KeyW, input.PadRightTrigger),
 			input.Bind("ring", input.KeySpace, input.MouseLeft),
 		}},
 		input.Context{Name: "always", Bindings: []input.Binding{
 			input.Bind("menu", input.KeyTab, input.PadStart),
+			input.Bind("fullscreen", input.KeyF11),
 			input.Bind("quit", input.KeyEscape),
 		}},
 	)
+	if err == nil && bindings != "" {
+		err = loadBindings(keys, bindings)
+	}
 	if err != nil {
 		return err
 	}
@@ -53,21 +60,33 @@ func run(rate float64, config window.Config) error {
 
 	p := pipeline.New(pipeline.Config{Rate: rate})
 	p.Add("keys", keys)
-	p.Add("game", &game{held: map[string]bool{}, heading: -math.Pi / 2})
+	p.Add("game", &game{heading: -math.Pi / 2})
 	w := window.New(p, config, stage.After("game"))
 	return w.Run(ctx)
 }
 
+func loadBindings(keys *input.Mapper, path string) error {
+	saved, err := input.LoadBindings(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return input.SaveBindings(path, keys.Bindings())
+	} else if err != nil {
+		return err
+	}
+	_, err = keys.Rebind(saved...)
+	return err
+}
+
 type game struct {
 	actions  *stage.Reader[input.Action]
+	pushed   *stage.View[input.Actions]
+	screen   *stage.Writer[window.SetFullscreen]
 	switches *stage.Writer[input.Switch]
 	drawing  *render.Recorder
 
-	held          map[string]bool
-	menu          bool
-	pos, velocity geom.Vec
-	heading       float32
-	rings         []ring
+	menu, fullscreen bool
+	pos, velocity    geom.Vec
+	heading          float32
+	rings            []ring
 }
 
 type ring struct {
@@ -78,12 +97,12 @@ type ring struct {
 
 func (g *game) Init(s *stage.Setup) error {
 	g.actions, g.switches, g.drawing = stage.Read[input.Action](s), stage.Write[input.Switch](s), render.Record(s, "world")
+	g.pushed, g.screen = stage.Latest[input.Actions](s), stage.Write[window.SetFullscreen](s)
 	return nil
 }
 
 func (g *game) Tick(f *stage.Frame) error {
 	for _, a := range g.actions.Events() {
-		g.held[a.Name] = a.Start
 		switch {
 		case !a.Start:
 		case a.Name == "ring":
@@ -91,6 +110,9 @@ func (g *game) Tick(f *stage.Frame) error {
 		case a.Name == "menu":
 			g.menu = !g.menu
 			g.switches.Emit(input.Switch{Context: "flying", On: !g.menu})
+		case a.Name == "fullscreen":
+			g.fullscreen = !g.fullscreen
+			g.screen.Emit(window.SetFullscreen{On: g.fullscreen})
 		case a.Name == "quit":
 			f.Stop()
 		}
@@ -101,15 +123,9 @@ func (g *game) Tick(f *stage.Frame) error {
 }
 
 func (g *game) move(dt float32) {
-	if g.held["left"] {
-		g.heading -= 4 * dt
-	}
-	if g.held["right"] {
-		g.heading += 4 * dt
-	}
-	if g.held["thrust"] {
-		g.velocity = g.velocity.Add(geom.Angle(g.heading).Apply(geom.V(30*dt, 0)))
-	}
+	pushed := g.pushed.Get()
+	g.heading += 4 * dt * pushed.Axis(0, "left", "right")
+	g.velocity = g.velocity.Add(geom.Angle(g.heading).Apply(geom.V(30*dt*pushed.Value(0, "thrust"), 0)))
 	g.velocity = g.velocity.Scale(1 / (1 + 1.5*dt))
 	g.pos = g.pos.Add(g.velocity.Scale(dt))
 	for i := range g.rings {
@@ -139,7 +155,7 @@ func (g *game) draw(l *render.List) {
 	hull := []geom.Vec{ship.Apply(geom.V(1.2, 0)), ship.Apply(geom.V(-0.8, 0.8)), ship.Apply(geom.V(-0.4, 0)), ship.Apply(geom.V(-0.8, -0.8))}
 	l.Polygon(hull, render.Fill(render.Hex(0xf72585)))
 	l.Polygon(hull, render.Stroke(render.White, 0.08))
-	if g.held["thrust"] {
+	if g.pushed.Get().Held(0, "thrust") {
 		l.Capsule(ship.Apply(geom.V(-0.8, 0)), ship.Apply(geom.V(-1.6, 0)), 0.18, render.Fill(render.Hex(0xffb703)))
 	}
 	l.SetID(0)

@@ -3,7 +3,6 @@ package window
 import (
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hajimehoshi/ebiten/v2"
@@ -13,10 +12,12 @@ import (
 	"github.com/framerail/framerail/stage/input"
 )
 
-// keyboard maps Ebitengine's keys to ours, whose names are the same but for two prefixes. Others are 0.
+// keyboard maps Ebitengine's keys to ours, by name. Those that we lack, or that stand for both of a pair, are 0.
 var keyboard = func() (keys [ebiten.KeyMax + 1]input.Key) {
 	for k := range keys {
-		keys[k], _ = input.ParseKey(strings.TrimPrefix(strings.TrimPrefix(ebiten.Key(k).String(), "Digit"), "Arrow"))
+		if key, _ := input.ParseKey(ebiten.Key(k).String()); key < input.MouseLeft {
+			keys[k] = key
+		}
 	}
 	return keys
 }()
@@ -43,20 +44,25 @@ type devices struct {
 	events []input.Event // not yet posted
 	now    time.Duration
 
-	held   [math.MaxUint8 + 1]bool
-	mouse  geom.Vec
-	pads   [input.MaxPads]padState
-	padIDs [input.MaxPads]ebiten.GamepadID
+	held    [math.MaxUint8 + 1]bool
+	mouse   geom.Vec
+	blurred bool
+	settled bool // unset while a change in the mouse's place may not be the user's doing
+	fingers [input.MaxFingers]touch
+	pads    [input.MaxPads]padState
+	padIDs  [input.MaxPads]ebiten.GamepadID
 
-	runes []rune
-	ids   []ebiten.GamepadID
+	runes    []rune
+	touchIDs []ebiten.TouchID
+	touches  []touch
+	ids      []ebiten.GamepadID
 }
 
 func (d *devices) add(e input.Event) {
 	e.Arrived = d.now
 	// While the pipeline takes nothing, only the newest of a run of movements is worth keeping.
 	if last := len(d.events) - 1; e.Kind == input.Move && last >= 0 && d.events[last].Kind == input.Move {
-		d.events = d.events[:last]
+		d.events, e.Delta = d.events[:last], e.Delta.Add(d.events[last].Delta)
 	}
 	d.events = append(d.events, e)
 }
@@ -64,10 +70,11 @@ func (d *devices) add(e input.Event) {
 // poll reads every device. Within one refresh the true order is not known, so
 // modifiers go down first and come up last, and the mouse moves before it clicks.
 func (d *devices) poll() {
-	if x, y := ebiten.CursorPositionF(); geom.V(float32(x), float32(y)) != d.mouse {
-		d.mouse = geom.V(float32(x), float32(y))
-		d.add(input.Event{Kind: input.Move, Pos: d.mouse})
+	focused := ebiten.IsFocused()
+	if focused && d.blurred {
+		d.add(input.Event{Kind: input.Focus})
 	}
+	d.pollMouse()
 	var lateReleases [8]input.Key
 	late := lateReleases[:0]
 	for _, modifiers := range []bool{true, false} {
@@ -100,7 +107,25 @@ func (d *devices) poll() {
 	for _, key := range late {
 		d.set(input.Event{Key: key}, false)
 	}
+	d.pollTouches()
 	d.pollPads()
+	if !focused && !d.blurred {
+		d.add(input.Event{Kind: input.Blur})
+	}
+	d.blurred = !focused
+}
+
+func (d *devices) pollMouse() {
+	x, y := ebiten.CursorPositionF()
+	if pos := geom.V(float32(x), float32(y)); pos != d.mouse && pos.Finite() {
+		e := input.Event{Kind: input.Move, Pos: pos}
+		if d.settled {
+			e.Delta = pos.Sub(d.mouse)
+		}
+		d.mouse = pos
+		d.add(e)
+	}
+	d.settled = true
 }
 
 // press reports a key's going down, and returns whether it has come up after that.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hajimehoshi/ebiten/v2"
 
+	"github.com/framerail/framerail/stage/geom"
 	"github.com/framerail/framerail/stage/input"
 )
 
@@ -46,6 +47,22 @@ func TestPadReadingsBecomeEvents(t *testing.T) {
 		got = append(got, fmt.Sprint(e.Kind, e.Pad, e.Key, e.Value))
 	}
 	want := []string{"Connect 3 None 0", "Press 3 PadX 0", "Tilt 3 None -1", "Release 3 PadX 0", "Tilt 3 None 0", "Disconnect 3 None 0"}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestFingersKeepTheirNumbers(t *testing.T) {
+	var d devices
+	at := func(id ebiten.TouchID, x float32) touch { return touch{id, geom.V(x, 0), true} }
+	for _, reading := range [][]touch{{at(70, 1), at(71, 2)}, {at(71, 3)}, {at(72, 4), at(71, 3)}, nil} {
+		d.updateTouches(reading)
+	}
+	var got []string
+	for _, e := range d.events {
+		got = append(got, fmt.Sprint(e.Kind, e.Pad, e.Pos.X))
+	}
+	want := []string{"TouchStart 0 1", "TouchStart 1 2", "TouchEnd 0 1", "TouchMove 1 3", "TouchStart 0 4", "TouchEnd 0 4", "TouchEnd 1 3"}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}

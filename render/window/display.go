@@ -22,9 +22,10 @@ type display struct {
 	driver *driver // nil without LateStart
 	err    error   // from Draw, which cannot return one
 
-	devices        devices
-	size, reported image.Point
-	scale          float64 // pixels of the picture to one of the system's
+	devices          devices
+	controls, wanted controls
+	size, reported   image.Point
+	scale            float64 // pixels of the picture to one of the system's
 
 	gpu      *gpu
 	renderer render.Renderer
@@ -50,6 +51,10 @@ func (d *display) Update() error {
 	}
 	if d.ctx.Err() != nil {
 		return ebiten.Termination
+	}
+	if d.wanted != d.controls {
+		d.controls.apply(d.wanted)
+		d.devices.settled = false
 	}
 	d.devices.now = input.Now()
 	if d.size != d.reported {
@@ -94,6 +99,7 @@ func (d *display) Draw(screen *ebiten.Image) {
 	newest, fresh := d.shots.receive()
 	if d.refreshes.Inc(); fresh {
 		d.shown.Inc()
+		d.wanted = newest.controls
 	}
 	switch {
 	case !newest.made:

@@ -39,6 +39,7 @@ func TestMain(m *testing.M) {
 
 // program prints its input. Space changes the background, F1 stalls the
 // pipeline until the window has refreshed, F2 stops it and F3 fails it.
+// F4 captures the cursor, F5 fills the screen, and F6 undoes both.
 func program(has func(string) bool) error {
 	config := pipeline.Config{Rate: 60}
 	switch {
@@ -58,6 +59,7 @@ func program(has func(string) bool) error {
 	var w *window.Window
 	p.Add("game", stage.New(func(s *stage.Setup) stage.Func {
 		events, backdrops, recorder := stage.Read[input.Event](s), stage.Write[render.Backdrop](s), render.Record(s, "game")
+		cursors, screens := stage.Write[window.SetCursor](s), stage.Write[window.SetFullscreen](s)
 		s.Cleanup(func() error { fmt.Println("closed"); return nil })
 		var picture render.List
 		if !has("empty") {
@@ -83,6 +85,13 @@ func program(has func(string) bool) error {
 					fmt.Println("refreshed")
 				case input.KeyF2:
 					f.Stop()
+				case input.KeyF4:
+					cursors.Emit(window.SetCursor{Cursor: window.CursorCaptured})
+				case input.KeyF5:
+					screens.Emit(window.SetFullscreen{On: true})
+				case input.KeyF6:
+					cursors.Emit(window.SetCursor{})
+					screens.Emit(window.SetFullscreen{})
 				case input.KeyF3:
 					return errors.New("out of fuel")
 				}
@@ -111,7 +120,8 @@ func awaitRefreshes(w *window.Window, n uint64) {
 
 func describe(e input.Event) string {
 	detail := map[input.Kind]any{
-		input.Press: e.Key, input.Release: e.Key, input.Text: string(e.Rune), input.Move: e.Pos, input.Wheel: e.Delta, input.Resize: e.Size, input.Close: "",
+		input.Press: e.Key, input.Release: e.Key, input.Text: string(e.Rune), input.Move: fmt.Sprint(e.Pos, " by ", e.Delta),
+		input.Focus: "", input.Blur: "", input.Wheel: e.Delta, input.Resize: e.Size, input.Close: "",
 	}[e.Kind]
 	if e.Arrived <= 0 {
 		return fmt.Sprint("arrived at ", e.Arrived)

@@ -53,7 +53,9 @@ type Config struct {
 	// sizes are in the system's scaled pixels, and look alike on every display.
 	HiDPI bool
 
+	// Fullscreen and Cursor are how the window starts. The events SetFullscreen and SetCursor change them.
 	Fullscreen bool
+	Cursor     Cursor
 }
 
 // Window is a window on a pipeline.
@@ -68,10 +70,11 @@ type Window struct {
 
 // shot is what one Tick leaves for the display: a picture, or the lists to make one from.
 type shot struct {
-	image  image.RGBA
-	motion render.Motion
-	moved  time.Duration // when the lists were new, by input.Now
-	made   bool          // false before the first Tick
+	image    image.RGBA
+	motion   render.Motion
+	moved    time.Duration // when the lists were new, by input.Now
+	controls controls
+	made     bool // false before the first Tick
 }
 
 // New adds a stage named "window" to p, with the given options, and makes p's
@@ -99,6 +102,7 @@ func (w *Window) setup(s *stage.Setup) stage.Func {
 		s.Fail(err)
 	}
 	events := stage.ReadKept[input.Event](s) // an async window may skip a picture, but not a resize or a close
+	updateControls, wanted := readControls(s), controls{cursor: w.config.Cursor}
 	var renderer render.Renderer
 	var newest render.Motion
 	var moved time.Duration
@@ -113,6 +117,9 @@ func (w *Window) setup(s *stage.Setup) stage.Func {
 			case input.Close:
 				f.Stop()
 			}
+		}
+		if err := updateControls(&wanted); err != nil {
+			return err
 		}
 		motion, err := feed.Update()
 		if err != nil {
@@ -133,7 +140,7 @@ func (w *Window) setup(s *stage.Setup) stage.Func {
 		if motion.Time != lastTime { // a Tick with no new lists must not start their movement again
 			moved, lastTime = input.Now(), motion.Time
 		}
-		next.moved, next.made = moved, true
+		next.moved, next.made, next.controls = moved, true, wanted
 		w.shots.send()
 		return nil
 	}

@@ -185,6 +185,34 @@ func TestClosingDoesNotWaitForTheNextFrame(t *testing.T) {
 	}
 }
 
+func TestFocusCursorAndFullscreen(t *testing.T) {
+	t.Parallel()
+	s := start(t, "empty")
+	s.Do("mousemove", "30", "40")
+	s.await("Move {30 40}")
+	s.Do("mousemove", "35", "38", "keydown", "a")
+	s.await("Move {35 38} by {5 -2}", "Press A")
+	root, err := s.Command("xdotool", "search", "--maxdepth", "0", "").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.Do("windowfocus", strings.TrimSpace(string(root)))
+	s.await("Press A", "Release A")
+	s.await("Press A", "Blur")
+	s.Do("keyup", "a", "windowfocus", s.window)
+	s.await("Press A", "Blur", "Focus")
+
+	s.Do("key", "F4")
+	s.Until("the mouse to pass the edge of the screen", func() bool {
+		s.Do("mousemove_relative", "100", "0")
+		return slices.ContainsFunc(s.lines(false), regexp.MustCompile(`^Move \{\d{4} .* by \{[1-9]`).MatchString)
+	})
+	s.Do("key", "F5")
+	s.await("Press F5", "Resize {640 480}")
+	s.Do("key", "F6")
+	s.await("Press F6", "Resize {480 270}")
+}
+
 // A window manager enforces the size. This display has none, so the test reads what one would.
 func TestAWindowAsksForItsMinSize(t *testing.T) {
 	if _, err := exec.LookPath("xprop"); err != nil {

@@ -1,5 +1,5 @@
-// Package input describes what a player does: keys, text, the mouse, gamepads,
-// and changes to the window.
+// Package input describes what a player does: keys, text, the mouse, touch,
+// gamepads, and changes to the window.
 //
 // Every device reports through one type, [Event], and one inbox, made by
 // [NewInbox]. A stage therefore sees a click and a key press in the order in
@@ -12,5 +12,6 @@
 //   - What is held: a [State], which the stage updates itself or takes as the
 //     snapshot that a [Mapper] publishes.
 //   - Meaning: a [Mapper] turns keys into [Action] events, through contexts
-//     such as "driving" and "menu" that a [Switch] turns on and off.
+//     such as "driving" and "menu" that a [Switch] turns on and off. Its
+//     [Actions] say how far each is pushed, and its bindings can be changed and saved.
 package input

@@ -16,16 +16,24 @@ const (
 	Press      Kind = iota + 1 // Key went down; Pos for a mouse button, Pad for a gamepad's
 	Release                    // Key came up; fields as for Press
 	Text                       // Rune was typed, after the keyboard layout and with repeats
-	Move                       // the mouse moved to Pos
+	Move                       // the mouse moved by Delta to Pos
 	Wheel                      // the wheel turned by Delta notches, with the mouse at Pos
 	Tilt                       // Axis of Pad moved to Value
 	Connect                    // Pad was plugged in
 	Disconnect                 // Pad was unplugged
 	Resize                     // the window's picture is now Size pixels
 	Close                      // the user closed the window
+	Focus                      // the window has the keyboard again
+	Blur                       // the window has lost the keyboard, so every key counts as up
+	TouchStart                 // the finger numbered Pad came down at Pos
+	TouchMove                  // it moved to Pos
+	TouchEnd                   // it lifted, at Pos
 )
 
-var kindNames = [...]string{"None", "Press", "Release", "Text", "Move", "Wheel", "Tilt", "Connect", "Disconnect", "Resize", "Close"}
+var kindNames = [...]string{
+	"None", "Press", "Release", "Text", "Move", "Wheel", "Tilt", "Connect", "Disconnect", "Resize", "Close",
+	"Focus", "Blur", "TouchStart", "TouchMove", "TouchEnd",
+}
 
 func (k Kind) String() string {
 	if int(k) < len(kindNames) {
@@ -49,19 +57,23 @@ const (
 	axisCount
 )
 
-// MaxPads is the number of gamepads that can be connected at once.
-const MaxPads = 8
+// The numbers of gamepads, fingers and players at one machine are below these.
+const (
+	MaxPads    = 8
+	MaxFingers = 10
+	MaxPlayers = MaxPads
+)
 
 // Event is one thing that the player did. It is a plain value.
 type Event struct {
 	Kind  Kind
 	Key   Key
-	Pad   uint8 // below MaxPads; a pad keeps its number until it is unplugged
+	Pad   uint8 // a pad keeps its number until it is unplugged, and a finger until it lifts
 	Axis  Axis
 	Rune  rune
 	Value float32
 	Pos   geom.Vec // pixels from the top left of the picture
-	Delta geom.Vec // positive Y is away from the user
+	Delta geom.Vec // the wheel's positive Y is away from the user
 	Size  geom.Vec
 
 	// Arrived is when the program first saw the event, on the clock of [Now].

@@ -38,7 +38,7 @@ func describe(actions []input.Action) (words []string) {
 }
 
 func TestKeyNamesRoundTrip(t *testing.T) {
-	for k := input.KeyA; k <= input.PadHome; k++ {
+	for k := input.KeyA; k <= input.KeyMeta; k++ {
 		if got, err := input.ParseKey(" " + strings.ToLower(k.String()) + "\r"); got != k || err != nil {
 			t.Errorf("%v parses as %v, %v", k, got, err)
 		}

@@ -2,12 +2,12 @@ package input
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 )
 
-// Key is anything that goes down and comes up: a keyboard key, a mouse button
-// or a gamepad button. In text, such as a file of bindings, it is the name of
+// Key is anything that goes down and comes up: a keyboard key, a mouse button,
+// a gamepad button or a stick's direction. No event names a direction, or a
+// modifier without its side: a [State] works those out. In text, such as a file of bindings, it is the name of
 // its constant without "Key": "W", "Space", "MouseLeft", "PadA".
 type Key uint8
 
@@ -147,6 +147,22 @@ const (
 	PadRight
 	PadHome
 
+	// A stick's direction is down while the stick is pushed over half way.
+	LeftStickLeft
+	LeftStickRight
+	LeftStickUp
+	LeftStickDown
+	RightStickLeft
+	RightStickRight
+	RightStickUp
+	RightStickDown
+
+	// Each of these is down while its left or its right key is.
+	KeyShift
+	KeyControl
+	KeyAlt
+	KeyMeta
+
 	keyCount
 )
 
@@ -159,13 +175,14 @@ var keyNames = strings.Fields(`None
 	Numpad5 Numpad6 Numpad7 Numpad8 Numpad9 NumpadAdd NumpadSubtract NumpadMultiply NumpadDivide
 	NumpadDecimal NumpadEnter NumpadEqual MouseLeft MouseMiddle MouseRight MouseBack MouseForward PadA
 	PadB PadX PadY PadLeftBumper PadRightBumper PadLeftTrigger PadRightTrigger PadBack PadStart
-	PadLeftStick PadRightStick PadUp PadDown PadLeft PadRight PadHome`)
+	PadLeftStick PadRightStick PadUp PadDown PadLeft PadRight PadHome LeftStickLeft LeftStickRight
+	LeftStickUp LeftStickDown RightStickLeft RightStickRight RightStickUp RightStickDown Shift Control Alt Meta`)
 
 // IsMouse reports whether k is a mouse button.
 func (k Key) IsMouse() bool { return k >= MouseLeft && k <= MouseForward }
 
-// IsPad reports whether k is a gamepad button.
-func (k Key) IsPad() bool { return k >= PadA && k <= PadHome }
+// IsPad reports whether k is a gamepad button, or a direction of a stick.
+func (k Key) IsPad() bool { return k >= PadA && k <= RightStickDown }
 
 func (k Key) valid() bool { return k > 0 && k < keyCount }
 
@@ -174,14 +191,4 @@ func (k Key) String() string {
 		return keyNames[k]
 	}
 	return fmt.Sprintf("Key(%d)", uint8(k))
-}
-
-// ParseKey returns the key with the given name, in upper or lower case.
-func ParseKey(name string) (Key, error) {
-	name = strings.TrimSpace(name)
-	i := slices.IndexFunc(keyNames, func(known string) bool { return strings.EqualFold(known, name) })
-	if i <= 0 {
-		return 0, fmt.Errorf("input: no key is named %q (names look like W, 7, F1, Up, Space, ShiftLeft, MouseLeft and PadA)", name)
-	}
-	return Key(i), nil
 }

@@ -1,6 +1,8 @@
 package input
 
 import (
+	"errors"
+
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage"
 )
@@ -16,6 +18,9 @@ func NewInbox(p *pipeline.Pipeline) *pipeline.Inbox[Event] {
 type ports struct {
 	events   *stage.Reader[Event]
 	switches *stage.Reader[Switch]
+	assigns  *stage.Reader[Assign]
+	rebinds  *stage.Reader[Rebind]
+	values   *stage.Publisher[Actions]
 	out      *stage.Writer[Action]
 	snapshot *stage.Publisher[State]
 }
@@ -24,21 +29,30 @@ type ports struct {
 // stage sees a key's action in the frame that the key arrived.
 func (m *Mapper) Init(s *stage.Setup) error {
 	s.Apply(stage.Inline())
-	m.ports = ports{stage.Read[Event](s), stage.Read[Switch](s), stage.Write[Action](s), stage.Publish[State](s)}
+	m.ports = ports{
+		events: stage.Read[Event](s), switches: stage.Read[Switch](s), assigns: stage.Read[Assign](s), rebinds: stage.Read[Rebind](s),
+		out: stage.Write[Action](s), snapshot: stage.Publish[State](s), values: stage.Publish[Actions](s),
+	}
 	return nil
 }
 
-// Tick implements [stage.Stage]. Switches take effect before the frame's events.
+// Tick implements [stage.Stage]. Changes to the mapper take effect before the frame's events.
 func (m *Mapper) Tick(*stage.Frame) error {
-	for _, s := range m.switches.Events() {
-		ended, err := m.Switch(s)
-		if err != nil {
-			return err
-		}
-		m.emit(ended)
-	}
+	m.actions = m.actions[:0]
+	err := errors.Join(each(m.rebinds, m.rebind), each(m.assigns, m.assign), each(m.switches, m.turn))
+	m.emit(m.actions)
 	m.emit(m.Update(m.events.Events()))
 	*m.snapshot.Next() = m.state
+	m.measure(m.values.Next())
+	return err
+}
+
+func each[T any](changes *stage.Reader[T], apply func(T) error) error {
+	for _, change := range changes.Events() {
+		if err := apply(change); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
