@@ -26,9 +26,9 @@ func Exp2(x float64) float64 {
 		return expWide(x, 0)
 	}
 	const grid = rounder / 128
-	t := x + grid
+	t := float64(x) + grid
 	k := int32(math.Float64bits(t))
-	return expScale(k, expSeries(float64((x-(t-grid))*math.Ln2))+expTable[k&127].tail)
+	return expScale(k, expSeries(float64((float64(x)-(t-grid))*math.Ln2))+expTable[k&127].tail)
 }
 
 // Expm1 returns e^x - 1, accurately also when x is near zero.
@@ -59,7 +59,7 @@ func expWide(x, lo float64) float64 {
 func expSteps(x float64) (k int32, r float64) {
 	t := float64(x*(128/math.Ln2)) + rounder
 	n := t - rounder
-	return int32(math.Float64bits(t)), x - float64(n*(ln2Hi/128)) - float64(n*(ln2Lo/128))
+	return int32(math.Float64bits(t)), float64(x) - float64(n*(ln2Hi/128)) - float64(n*(ln2Lo/128))
 }
 
 // expSeries returns e^r - 1 for |r| up to ln2/256.
@@ -110,7 +110,7 @@ func Pow(x, y float64) float64 {
 	hi, lo = exactSum(hi, mad(-0.5*(r-rTop), r+rTop, lo+err))
 
 	yTop, hiTop := top(y), top(hi)
-	return flip(expWide(float64(yTop*hiTop), mad(y, hi-hiTop+lo, float64((y-yTop)*hiTop))), sign)
+	return flip(expWide(float64(yTop*hiTop), mad(y, hi-hiTop+lo, float64((float64(y)-yTop)*hiTop))), sign)
 }
 
 // Sinh returns the hyperbolic sine of x.
@@ -125,7 +125,7 @@ func Sinh(x float64) float64 {
 	w := z * z
 	odd := mad(w, mad(w, mad(w, 1.0/1307674368000, 1.0/39916800), 1.0/5040), 1.0/6)
 	even := mad(w, mad(w, mad(w, 1.0/355687428096000, 1.0/6227020800), 1.0/362880), 1.0/120)
-	return mad(x*z, mad(z, even, odd), x)
+	return mad(x*z, mad(z, even, odd), float64(x))
 }
 
 // Cosh returns the hyperbolic cosine of x.

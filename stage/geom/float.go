@@ -2,6 +2,9 @@ package geom
 
 import "math"
 
+// An argument that meets a sum is first converted to its own type: it may be a
+// product, and a profile may get even a large function inlined.
+
 const (
 	signBit      = 1 << 63
 	fractionBits = 52

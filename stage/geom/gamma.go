@@ -13,6 +13,7 @@ var reciprocalGamma = [...]float64{
 // Gamma returns the gamma function of x. It is exact for the factorials that a
 // float64 can hold exactly. Its time grows with |x|.
 func Gamma(x float64) float64 {
+	x = float64(x)
 	n := math.Round(x)
 	switch {
 	case x == 0:

@@ -35,6 +35,7 @@ func logTimes(x, byHi, byLo float64) float64 {
 
 // Log1p returns Log(1+x), accurately also when x is near zero.
 func Log1p(x float64) float64 {
+	x = float64(x)
 	u := 1 + x
 	if math.Abs(x) < 0x1p-27 {
 		return mad(-0.5*x, x, x)
@@ -83,7 +84,7 @@ func Asinh(x float64) float64 {
 
 // Acosh returns the inverse hyperbolic cosine of x.
 func Acosh(x float64) float64 {
-	switch t := x - 1; {
+	switch t := float64(x) - 1; {
 	case t < 0:
 		return math.NaN()
 	case x < 2:

@@ -24,7 +24,7 @@ func (r Rect) Union(s Rect) Rect {
 
 // Grow returns r with each edge moved out by the given distance.
 func (r Rect) Grow(by float32) Rect {
-	return Rect{Vec{r.Min.X - by, r.Min.Y - by}, Vec{r.Max.X + by, r.Max.Y + by}}
+	return Rect{r.Min.Sub(Vec{by, by}), r.Max.Add(Vec{by, by})}
 }
 
 // Bounds returns the smallest box around points, or the zero Rect if there are none.

@@ -181,4 +181,4 @@ func Asin(x float64) float64 {
 }
 
 // Acos returns the arccosine of x, in [0, π].
-func Acos(x float64) float64 { return Atan2(math.Sqrt((1-x)*(1+x)), x) }
+func Acos(x float64) float64 { return Atan2(math.Sqrt((1-float64(x))*(1+float64(x))), x) }

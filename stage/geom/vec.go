@@ -8,11 +8,13 @@ type Vec struct{ X, Y float32 }
 // V returns Vec{x, y}.
 func V(x, y float32) Vec { return Vec{x, y} }
 
+// A conversion rounds, and so keeps a product from fusing with a sum, even one in the caller.
+
 // Add returns v+w.
-func (v Vec) Add(w Vec) Vec { return Vec{v.X + w.X, v.Y + w.Y} }
+func (v Vec) Add(w Vec) Vec { return Vec{float32(v.X) + float32(w.X), float32(v.Y) + float32(w.Y)} }
 
 // Sub returns v-w.
-func (v Vec) Sub(w Vec) Vec { return Vec{v.X - w.X, v.Y - w.Y} }
+func (v Vec) Sub(w Vec) Vec { return Vec{float32(v.X) - float32(w.X), float32(v.Y) - float32(w.Y)} }
 
 // Scale returns v times s.
 func (v Vec) Scale(s float32) Vec { return Vec{float32(v.X * s), float32(v.Y * s)} }
