@@ -15,6 +15,7 @@ import (
 )
 
 func main() {
+	serveGoVet(os.Args[1:])
 	os.Exit(execute(context.Background(), os.Args[1:], os.Stdout, os.Stderr))
 }
 
@@ -38,6 +39,7 @@ The exit status is 0 on success, 1 on failure, and 2 for a wrong command line.`,
 		newPredictCommand(),
 		newScenarioCommand(),
 		newLogCommand(),
+		newVetCommand(),
 		newUpCommand(),
 		newFindCommand(),
 		newCredentialsCommand(),
