@@ -105,7 +105,7 @@ func (h *hud) drawHint(m *Match, hero *Player) {
 	case hero.Who != h.me:
 		hint = "Spectating"
 	case hero.Autopilot || m.Phase == countdown:
-		hint = "Arrows or WASD to drive, Space to blast"
+		hint = "Arrows or drag to drive, Space or tap to blast"
 	case hero.Home || m.Phase == over || m.Phase == clearing:
 	case m.Phase == closing:
 		hint = fmt.Sprintf("%.0f s to get home", math.Ceil((closingTime - m.InPhase).Seconds()))

@@ -77,13 +77,14 @@ func (a *arena) addShow(p *pipeline.Pipeline, scene *component.Scene, art *art, 
 	p.Add("chart", stage.New(chart), informed, stage.Every(mapEvery))
 	// LandAfter fixes the frame in which each picture arrives, so that every run looks the same.
 	p.Add("minimap", newMinimap(), stage.Async(stage.Combine), stage.Every(mapEvery), stage.LandAfter(mapEvery-1))
+	p.Add("thumbstick", newThumbstick(p))
 	p.Add("escape", stage.New(quitOnEscape))
-	a.addScreen(p, stage.After("painter", "effects", "hud", "timeline"))
+	a.addScreen(p, stage.After("painter", "effects", "hud", "thumbstick", "timeline"))
 }
 
 func (a *arena) addScreen(p *pipeline.Pipeline, drawn stage.Option) {
 	view := render.ViewConfig{
-		Name: mainView, Lists: []string{"arena", "effects", "minimap", "hud", "timeline"},
+		Name: mainView, Lists: []string{"arena", "effects", "minimap", "hud", "thumbstick", "timeline"},
 		Width: firstSize.X, Height: firstSize.Y, Background: night,
 	}
 	if !a.headless {

@@ -1,0 +1,200 @@
+//go:build !race
+
+package web_test
+
+import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/framerail/framerail/eventbus/journal"
+	"github.com/framerail/framerail/internal/web"
+)
+
+var probe = web.Program{Package: "./testdata/probe", Files: []string{"testdata/probe/assets/"}}
+
+const markup = `</script><img src=x onerror="harmed=1">`
+
+// serve returns the address of a program's page.
+func serve(t *testing.T, program web.Program) string {
+	ctx, stop := context.WithCancel(t.Context())
+	address, ended := make(chan string, 1), make(chan error, 1)
+	go func() { ended <- program.Serve(ctx, "0", func(url string) { address <- url }) }()
+	select {
+	case err := <-ended:
+		t.Fatal(err)
+	case url := <-address:
+		t.Cleanup(func() {
+			if stop(); <-ended != nil {
+				t.Error("the server did not end cleanly")
+			}
+		})
+		return url
+	}
+	stop()
+	return ""
+}
+
+// The cases share one browser, since starting it is much of their time.
+func TestInABrowser(t *testing.T) {
+	b := startBrowser(t)
+	page := serve(t, probe)
+	b.run("files", func(b browser) { checkFiles(b, page) })
+	b.run("every pace yields", func(b browser) { checkPaces(b, page) })
+	b.run("a hidden tab", func(b browser) { checkHiddenTab(b, page) })
+	b.run("other names are refused", func(b browser) { checkHosts(b.T, page) })
+	b.run("the published folder", checkPublished)
+	b.run("the arena", checkArena)
+}
+
+func checkFiles(b browser, page string) {
+	b.navigate(page + "?frames=3&say=" + url.QueryEscape(markup))
+	b.shows("The program has ended.")
+	want := markup + "\n" + `asset "level one" of 1; last "", missing true` + "\n" + `wrote "ab3\x00", taken true` + "\nstate "
+	if got := b.text(); !strings.Contains(got, want) || eval[bool](b, `"harmed" in window`) {
+		b.Errorf("the page says:\n%s\nwant:\n%s", got, want)
+	}
+	b.photograph("console.png")
+
+	b.navigate(page + "?frames=3&html=report.html")
+	b.shows(`last "0ab3\x00"`)
+	b.shows("The program has ended.")
+	if report, _ := os.ReadFile(b.download("report.html")); !strings.Contains(string(report), "<title>probe") {
+		b.Errorf("the report holds %.80q", report)
+	}
+
+	b.navigate(page + "?frame=3")
+	b.shows(`did you mean "frames"?`)
+	b.shows("exit status 2")
+}
+
+// A pace that did not yield would freeze the page, and with it the Stop button.
+func checkPaces(b browser, page string) {
+	for _, pace := range []string{"timed", "spin", "free"} {
+		b.navigate(page + "?pace=" + pace)
+		b.until("window.frame > 10")
+		b.stop()
+	}
+}
+
+func checkHiddenTab(b browser, page string) {
+	b.navigate(page)
+	b.until("window.frame > 10")
+	eval[bool](b, `(document.onfreeze = () => (window.left = frame)), (document.onresume = () => (window.back = performance.now())), true`)
+	b.send("Page.setWebLifecycleState", params{"state": "frozen"})
+	time.Sleep(2 * time.Second)
+	b.send("Page.setWebLifecycleState", params{"state": "active"})
+	b.until("frame > left + 20")
+	// Load can only lower this. Catching up on all that was missed would make it 200.
+	if ahead := eval[float64](b, "frame - left - (performance.now() - back) / 10"); ahead > 50 {
+		b.Errorf("the pipeline ran %.0f frames more than were due", ahead)
+	}
+	b.stop()
+	b.send("Page.bringToFront", nil)
+}
+
+func checkHosts(t *testing.T, page string) {
+	for host, want := range map[string]int{"localhost:1": http.StatusOK, "game.example": http.StatusMisdirectedRequest} {
+		request := httptest.NewRequestWithContext(t.Context(), http.MethodGet, page+"framerail.js", nil)
+		request.Host, request.RequestURI = host, ""
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if response.Body.Close(); response.StatusCode != want {
+			t.Errorf("%s got status %d, want %d", host, response.StatusCode, want)
+		}
+	}
+}
+
+func checkPublished(b browser) {
+	program, dir := probe, b.TempDir()
+	program.Args = []string{"--frames=3", "--say", markup}
+	site, err := program.Build(b.Context())
+	if err == nil {
+		err = site.Write(filepath.Join(dir, "game"))
+	}
+	if err != nil {
+		b.Fatal(err)
+	}
+	if err := web.CheckFolder(filepath.Join(dir, "game")); err != nil {
+		b.Error(err)
+	}
+	host := httptest.NewServer(http.FileServer(http.Dir(dir)))
+	defer host.Close()
+	b.navigate(host.URL + "/game/?from=elsewhere")
+	b.shows(markup + "\n" + `asset "level one"`)
+	b.shows("The program has ended.")
+
+	if err := os.Remove(filepath.Join(dir, "game", "files", "testdata", "probe", "assets", "a #1.txt")); err != nil {
+		b.Fatal(err)
+	}
+	b.send("Network.clearBrowserCache", nil)
+	b.navigate(host.URL + "/game/")
+	b.shows("%231.txt: 404")
+}
+
+func checkArena(b browser) {
+	const arena = "../../cmd/arena"
+	b.navigate(serve(b.T, web.Program{Package: arena, Args: []string{"--bots=20", "--crates=60"}}) + "?record=run.journal")
+	b.send("Emulation.setTouchEmulationEnabled", params{"enabled": true, "maxTouchPoints": 2})
+	b.until(`document.querySelector("canvas")`)
+	b.until(`document.querySelector("#files a")`) // the journal, so frames have begun
+	refresh := func() {
+		eval[bool](b, `new Promise((done) => { let n = 8; (function wait() { n-- ? requestAnimationFrame(wait) : done(true) })() })`)
+	}
+	for _, kind := range []string{"keyDown", "keyUp"} {
+		b.send("Input.dispatchKeyEvent", params{"type": kind, "code": "ArrowLeft", "key": "ArrowLeft"})
+		refresh()
+	}
+	b.send("Input.dispatchTouchEvent", params{"type": "touchStart", "touchPoints": []params{{"x": 200, "y": 300}}})
+	refresh()
+	b.send("Input.dispatchTouchEvent", params{"type": "touchMove", "touchPoints": []params{{"x": 200, "y": 250}}})
+	refresh()
+	b.photograph("arena.png")
+	b.send("Input.dispatchTouchEvent", params{"type": "touchEnd", "touchPoints": []params{}})
+	refresh()
+	b.stop()
+
+	saved, state := b.download("run.journal"), regexp.MustCompile(`state \w+`).FindString(b.text())
+	out, err := exec.CommandContext(b.Context(), "go", "run", arena, "--headless", "--replay", saved).CombinedOutput()
+	if err != nil || state == "" || !strings.Contains(string(out), state) {
+		b.Errorf("the browser ended in %q, and the replay gave %v:\n%s", state, err, out)
+	}
+	_ = journal.Open
+	out, _ = exec.Command("/tmp/bits_fr", "log", saved, "--topic", "input.Event").CombinedOutput()
+	b.Log(string(out), b.text())
+	out, _ = exec.Command("/tmp/bits_fr", "log", saved, "--summary").CombinedOutput()
+	b.Log(string(out))
+}
+
+func TestMistakesAreExplained(t *testing.T) {
+	for want, program := range map[string]web.Program{
+		"is not one main package":         {Package: "../suggest"},
+		"directory not found":             {Package: "./nowhere"},
+		"is not below the current folder": {Package: probe.Package, Files: []string{"../cli"}},
+		"missing: no such file":           {Package: probe.Package, Files: []string{"missing"}},
+	} {
+		if _, err := program.Build(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%+v gave %v, want %q", program, err, want)
+		}
+	}
+	if err := probe.Serve(t.Context(), "nowhere", nil); err == nil || !strings.Contains(err.Error(), "neither a port") {
+		t.Errorf("a wrong address gave %v", err)
+	}
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "index.html"), []byte("<h1>Mine</h1>"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if web.CheckFolder(dir) == nil {
+		t.Error("another page would be replaced")
+	}
+}
