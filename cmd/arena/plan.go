@@ -1,6 +1,8 @@
 package main
 
 import (
+	"runtime"
+
 	"github.com/framerail/framerail/audio"
 	"github.com/framerail/framerail/audio/device"
 	"github.com/framerail/framerail/physics"
@@ -88,7 +90,7 @@ func (a *arena) addScreen(p *pipeline.Pipeline, drawn stage.Option) {
 		Width: firstSize.X, Height: firstSize.Y, Background: night,
 	}
 	if !a.headless {
-		a.window = window.New(p, window.Config{Title: "Framerail Arena", View: view, MinSize: leastSize}, drawn)
+		a.window = window.New(p, window.Config{Title: "Framerail Arena", View: view, MinSize: leastSize, GPU: runtime.GOOS == "js"}, drawn)
 		return
 	}
 	var sinks []render.Sink

@@ -17,6 +17,7 @@ import (
 
 	"github.com/framerail/framerail/eventbus/journal"
 	"github.com/framerail/framerail/internal/web"
+	"github.com/framerail/framerail/stage/input"
 )
 
 var probe = web.Program{Package: "./testdata/probe", Files: []string{"testdata/probe/assets/"}}
@@ -78,7 +79,7 @@ func checkFiles(b browser, page string) {
 
 // A pace that did not yield would freeze the page, and with it the Stop button.
 func checkPaces(b browser, page string) {
-	for _, pace := range []string{"timed", "spin", "free"} {
+	for _, pace := range []string{"timed", "free", "spaced"} {
 		b.navigate(page + "?pace=" + pace)
 		b.until("window.frame > 10")
 		b.stop()
@@ -146,7 +147,6 @@ func checkArena(b browser) {
 	const arena = "../../cmd/arena"
 	b.navigate(serve(b.T, web.Program{Package: arena, Args: []string{"--bots=20", "--crates=60"}}) + "?record=run.journal")
 	b.send("Emulation.setTouchEmulationEnabled", params{"enabled": true, "maxTouchPoints": 2})
-	b.until(`document.querySelector("canvas")`)
 	b.until(`document.querySelector("#files a")`) // the journal, so frames have begun
 	refresh := func() {
 		eval[bool](b, `new Promise((done) => { let n = 8; (function wait() { n-- ? requestAnimationFrame(wait) : done(true) })() })`)
@@ -169,11 +169,29 @@ func checkArena(b browser) {
 	if err != nil || state == "" || !strings.Contains(string(out), state) {
 		b.Errorf("the browser ended in %q, and the replay gave %v:\n%s", state, err, out)
 	}
-	_ = journal.Open
-	out, _ = exec.Command("/tmp/bits_fr", "log", saved, "--topic", "input.Event").CombinedOutput()
-	b.Log(string(out), b.text())
-	out, _ = exec.Command("/tmp/bits_fr", "log", saved, "--summary").CombinedOutput()
-	b.Log(string(out))
+	if got := presses(b.T, saved); got != "input:Left thumbstick:PadUp " {
+		b.Errorf("the journal has the presses %q", got)
+	}
+}
+
+// presses lists the keys that went down in a journal, each with its inbox.
+func presses(t *testing.T, path string) (list string) {
+	r, err := journal.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	for frame, err := r.Next(); err == nil; frame, err = r.Next() {
+		for _, batch := range frame.Inputs {
+			events, _ := journal.Decode[input.Event](r, nil, batch) // other types give none
+			for _, e := range events {
+				if e.Kind == input.Press {
+					list += r.Header().Channels[batch.Channel].Source + ":" + e.Key.String() + " "
+				}
+			}
+		}
+	}
+	return list
 }
 
 func TestMistakesAreExplained(t *testing.T) {

@@ -39,7 +39,10 @@ func (d *display) Layout(width, height int) (int, int) {
 			d.scale = monitor.DeviceScaleFactor()
 		}
 	}
-	width, height = int(float64(width)*d.scale+0.5), int(float64(height)*d.scale+0.5)
+	// A browser or a tiling window manager may ignore MinSize. The picture then shrinks to fit.
+	least := d.config.MinSize
+	scale := d.scale * max(1, float64(least.X)/float64(max(width, 1)), float64(least.Y)/float64(max(height, 1)))
+	width, height = int(float64(float64(width)*scale)+0.5), int(float64(float64(height)*scale)+0.5)
 	d.size = image.Pt(fit(width), fit(height))
 	return d.size.X, d.size.Y
 }

@@ -87,6 +87,7 @@ class Files {
         } else if (flags & O_CREAT) {
           this.#parent(path);
           this.put(path, new Uint8Array(), true);
+          this.onchange();
         }
         const node = this.#find(path), writable = flags & 3;
         Files.#refuse(writable && !node.data, "EISDIR");
