@@ -67,7 +67,7 @@ func picture(width, height int, record func(*render.List)) *image.RGBA {
 }
 
 // keep saves a picture to be looked at, if RENDER_PICTURES names a folder.
-func keep(t *testing.T, name string, img image.Image) {
+func keep(t testing.TB, name string, img image.Image) {
 	if dir := os.Getenv("RENDER_PICTURES"); dir != "" {
 		file := must(os.Create(filepath.Join(dir, name+".png")))
 		defer file.Close()

@@ -1,13 +1,11 @@
 package render
 
 import (
-	"encoding/binary"
 	"fmt"
 	"image"
-	"image/draw"
-	"slices"
 
 	"github.com/framerail/framerail/render/internal/command"
+	"github.com/framerail/framerail/render/internal/texture"
 	"github.com/framerail/framerail/stage/geom"
 )
 
@@ -22,7 +20,7 @@ const (
 
 // Sprite is a picture, or a part of an atlas. It never changes, so any
 // goroutine may use it. Its methods return sprites that share its texels.
-type Sprite struct{ picture command.Picture }
+type Sprite struct{ picture texture.Picture }
 
 // NewSprite copies img into a sprite whose pivot is its middle.
 func NewSprite(img image.Image, sampling Sampling) (*Sprite, error) {
@@ -30,29 +28,9 @@ func NewSprite(img image.Image, sampling Sampling) (*Sprite, error) {
 	if err := checkSize("a sprite", size.X, size.Y); err != nil {
 		return nil, err
 	}
-	rgba := image.NewRGBA(image.Rectangle{Max: size})
-	draw.Draw(rgba, rgba.Rect, img, img.Bounds().Min, draw.Src)
-	t := command.NewTexture(appendTexels(nil, rgba), size.X, size.Y)
-	return &Sprite{command.Picture{Texture: t, Nearest: sampling == Nearest}.Part(rgba.Rect)}, nil
-}
-
-// appendTexels appends the Pix of a texture that shows img.
-func appendTexels(dst []uint32, img *image.RGBA) []uint32 {
-	width, height := img.Rect.Dx(), img.Rect.Dy()
-	start, count := len(dst), command.Texels(width, height)
-	dst = slices.Grow(dst, count)[:start+count]
-	for y := range height {
-		pixels, row := img.Pix[y*img.Stride:][:4*width], dst[start+y*width:][:width]
-		for x := range row {
-			texel := binary.LittleEndian.Uint32(pixels[4*x : 4*x+4])
-			if alpha := texel >> 24; alpha < 0xff { // blending would overflow on a colour that exceeds it
-				texel = min(texel&0xff, alpha) | min(texel>>8&0xff, alpha)<<8 | min(texel>>16&0xff, alpha)<<16 | alpha<<24
-			}
-			row[x] = texel
-		}
-	}
-	clear(dst[start+width*height:])
-	return dst
+	t := texture.New(img)
+	t.Register()
+	return &Sprite{t.Whole(sampling == Nearest)}, nil
 }
 
 // Size returns the width and height of s in texels.
@@ -112,5 +90,5 @@ func (l *List) Image(img *image.RGBA, at geom.Transform, size geom.Vec, tint Col
 	c := l.add(command.Image, Fill(tint))
 	c.A, c.B, c.C, c.Lo = at.Pos, direction(at.Rot), size, int32(len(l.buf.Images))
 	l.buf.Images = append(l.buf.Images, command.Copied{Start: len(l.buf.Texels), Width: img.Rect.Dx(), Height: img.Rect.Dy()})
-	l.buf.Texels = appendTexels(l.buf.Texels, img)
+	l.buf.Texels = texture.Append(l.buf.Texels, img)
 }

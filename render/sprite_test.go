@@ -120,3 +120,56 @@ func TestClearMarginsAreSkippedAndNothingElse(t *testing.T) {
 		wantClose(t, fmt.Sprint("sprite ", i), paint(clearRim), paint(faintRim), 2)
 	}
 }
+
+func TestShrunkenSpritesDoNotShimmer(t *testing.T) {
+	// A fine grid, beside a red cell that must not bleed into it.
+	atlas := image.NewRGBA(image.Rect(0, 0, 480, 240))
+	for i := range 480 * 240 {
+		x, y := i%480, i/480
+		atlas.Set(x, y, black)
+		if x >= 240 {
+			atlas.Set(x, y, red)
+		} else if x%3 == 0 || y%3 == 0 {
+			atlas.Set(x, y, green)
+		}
+	}
+	const mean = 255 * 5 / 9
+	for _, sampling := range []render.Sampling{render.Bilinear, render.Nearest} {
+		cell := must(must(render.NewSprite(atlas, sampling)).Grid(2, 1))[0]
+		for _, size := range []geom.Vec{v(20, 20), v(-23, 17), v(9, 26), v(7, 7)} {
+			for step := range 16 {
+				at := geom.At(v(20+float32(step)/7, 20+float32(step)/11), float32(step%2))
+				img := picture(40, 40, func(l *render.List) { l.Sprite(cell, at, size, render.White) })
+				copied := picture(40, 40, func(l *render.List) {
+					l.Image(atlas.SubImage(image.Rect(0, 0, 240, 240)).(*image.RGBA), at, size, render.White)
+				})
+				wantClose(t, "a changing image", copied, img, 0)
+				if c := img.RGBAAt(21, 20); c.G < mean-15 || c.G > mean+15 {
+					t.Fatalf("sampling %d, size %v, step %d: the middle is %v, want about %d of green", sampling, size, step, c, mean)
+				}
+				if ink(img) != 0 {
+					t.Fatalf("sampling %d, size %v: the next cell shows", sampling, size)
+				}
+			}
+		}
+	}
+}
+
+func TestANegativeSizeMirrors(t *testing.T) {
+	texture := seeded(2).texture(24, 20)
+	for _, sampling := range []render.Sampling{render.Bilinear, render.Nearest} {
+		sprite := must(render.NewSprite(texture, sampling)).WithPivot(v(0.25, 1))
+		for _, scale := range []float32{1, 2, 0.5} {
+			show := func(x, y float32) *image.RGBA {
+				return picture(100, 100, func(l *render.List) { l.Sprite(sprite, geom.At(v(50, 50), 0), v(24*x, 20*y), render.White) })
+			}
+			plain, across, down := show(scale, scale), blank(100, 100), blank(100, 100)
+			for i := range 100 * 100 {
+				across.SetRGBA(99-i%100, i/100, plain.RGBAAt(i%100, i/100))
+				down.SetRGBA(i%100, 99-i/100, plain.RGBAAt(i%100, i/100))
+			}
+			wantClose(t, fmt.Sprint("across ", sampling, scale), show(-scale, scale), across, 1)
+			wantClose(t, fmt.Sprint("down ", sampling, scale), show(scale, -scale), down, 1)
+		}
+	}
+}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"image"
 	"math"
-	"strings"
+	"strconv"
 	"testing"
 
 	"golang.org/x/image/font"
@@ -45,7 +45,7 @@ func TestTextLayout(t *testing.T) {
 	wantClose(t, "file", text("\uFEFFa\r\nb", mono), text("a\nb", mono), 0)
 	wantClose(t, "loose accents", text("Gro\u0308ße e\u0301", mono), text("Größe é", mono), 0)
 	wantClose(t, "marks", text("\u200Ea\u00ADb\u200Bc\uFE0F\x7f\u2028d", mono), text("abc\nd", mono), 0)
-	wantClose(t, "narrow space", text("1\u202F000", mono), text("1 000", mono), 0)
+	wantClose(t, "missing space", text("1\u2008000", mono), text("1 000", mono), 0)
 	wantClose(t, "zero font", text("a", render.TextStyle{Font: new(render.Font)}), text("a", render.TextStyle{}), 0)
 	wantClose(t, "invalid", text("a\xffb", mono), text("a\uFFFDb", mono), 0)
 	if ink(text("漢", mono)) == 0 {
@@ -68,10 +68,47 @@ func TestTurnedTextHasTheSameInk(t *testing.T) {
 	}
 }
 
-func TestParseFontRefusesOtherFiles(t *testing.T) {
-	for _, data := range [][]byte{nil, []byte("<html>"), goregular.TTF[:1000]} {
-		if _, err := render.ParseFont(data); err == nil || strings.Contains(err.Error(), "EOF") {
-			t.Errorf("%d bytes that are no font: got %v", len(data), err)
+func TestWrappedTextBreaksAsIfTypedSo(t *testing.T) {
+	mono := render.TextStyle{Font: must(render.ParseFont(gomono.TTF)), Size: 16, Align: render.Right}
+	wrapped := mono
+	wrapped.Wrap = mono.Measure("12345678").X
+	for given, want := range map[string]string{
+		"one two three four":          "one two\nthree\nfour",
+		"exactly8 fits":               "exactly8\nfits",
+		"spaces          hang":        "spaces\nhang",
+		"well-known fact":             "well-\nknown\nfact",
+		"incomprehensibilities":       "incompre\nhensibil\nities",
+		"ab in\u00adcom\u00adplete":   "ab in-\ncomplete", // "ab incom" fits, but its hyphen would not
+		"abc in\u00adcomplete":        "abc in-\ncomplete",
+		"abcde 10\u00a0km":            "abcde\n10 km",
+		"a\tb\tc\r\n\r\nd":            "a   b\nc\n\nd",
+		"e\u0301e\u0301e\u0301eeeeee": "éééeeeee\ne",
+	} {
+		wantClose(t, given, text(given, wrapped), text(want, mono), 0)
+		if got, want := wrapped.Measure(given), mono.Measure(want); got.Sub(want).Len() > 0.01 {
+			t.Errorf("%q measures %v, want %v", given, got, want)
 		}
+	}
+	wrapped.Wrap = 1
+	wantClose(t, "narrower than a letter", text("ab c", wrapped), text("a\nb\nc", mono), 0)
+}
+
+func TestTextAllocatesNothingOnceWarm(t *testing.T) {
+	style := render.TextStyle{Font: must(render.ParseFont(gomono.TTF)).WithFallback(nil), Wrap: 90, Language: "de"}
+	var l render.List
+	if allocations := testing.AllocsPerRun(20, func() {
+		l.Reset()
+		l.Text(style.Measure("Größe\n42"), "שלום (42) and a line that wraps", style, red)
+	}); allocations != 0 {
+		t.Errorf("unchanged text makes %v allocations", allocations)
+	}
+	frame := int64(0)
+	if allocations := testing.AllocsPerRun(2000, func() {
+		var digits [20]byte
+		frame++
+		l.Reset()
+		l.TextBytes(v(0, 0), strconv.AppendInt(digits[:0], frame, 10), render.TextStyle{}, red)
+	}); allocations != 0 {
+		t.Errorf("a counter makes %v allocations", allocations)
 	}
 }

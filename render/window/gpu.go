@@ -8,8 +8,8 @@ import (
 	"github.com/hajimehoshi/ebiten/v2"
 
 	"github.com/framerail/framerail/render"
-	"github.com/framerail/framerail/render/internal/command"
 	"github.com/framerail/framerail/render/internal/raster"
+	"github.com/framerail/framerail/render/internal/texture"
 )
 
 //go:embed quad.kage
@@ -33,7 +33,7 @@ const textureLife = 600
 type gpu struct {
 	shader   *ebiten.Shader
 	sheet    *ebiten.Image
-	textures map[textureKey]*texture
+	textures map[textureKey]*upload
 	refresh  int
 	err      error // from Flush
 
@@ -47,17 +47,17 @@ type gpu struct {
 
 // textureKey has only a size for fleeting textures, which take turns in one image.
 type textureKey struct {
-	lasting *command.Texture
+	lasting *texture.Texture
 	size    image.Point
 }
 
-type texture struct {
+type upload struct {
 	image *ebiten.Image
 	used  int
 }
 
 type batch struct {
-	texture *command.Texture // nil until it has a sprite
+	texture *texture.Texture // nil until it has a sprite
 	end     int              // in vertices
 }
 
@@ -66,7 +66,7 @@ func newGPU() (*gpu, error) {
 	if err != nil {
 		return nil, fmt.Errorf("window: cannot compile the shader; leave Config.GPU off: %w", err)
 	}
-	return &gpu{shader: shader, sheet: ebiten.NewImage(raster.SheetSize, raster.SheetSize), textures: map[textureKey]*texture{}}, nil
+	return &gpu{shader: shader, sheet: ebiten.NewImage(raster.SheetSize, raster.SheetSize), textures: map[textureKey]*upload{}}, nil
 }
 
 func (g *gpu) draw(target *ebiten.Image, s *render.Scene) error {
@@ -99,7 +99,7 @@ func (g *gpu) Quad(q *raster.Quad) {
 	// The source coordinates are scale × (place on the shape's axes) + offset.
 	x, y, cos, sin := s.X, s.Y, s.Cos, s.Sin
 	scaleU, scaleV, offsetU, offsetV := float32(1), float32(1), float32(0), float32(0)
-	var needs *command.Texture
+	var needs *texture.Texture
 	switch q.Kind {
 	case raster.SolidQuad:
 		v.Custom3 = solidCode
@@ -136,7 +136,7 @@ func (g *gpu) Quad(q *raster.Quad) {
 	g.extendBatch(needs)
 }
 
-func (g *gpu) extendBatch(needs *command.Texture) {
+func (g *gpu) extendBatch(needs *texture.Texture) {
 	last := len(g.batches) - 1
 	if last < 0 || needs != nil && g.batches[last].texture != nil && g.batches[last].texture != needs {
 		g.batches, last = append(g.batches, batch{}), last+1
@@ -163,7 +163,7 @@ func (g *gpu) Flush(sheet []byte) {
 	g.vertices, g.batches = g.vertices[:0], g.batches[:0]
 }
 
-func (g *gpu) upload(t *command.Texture) *ebiten.Image {
+func (g *gpu) upload(t *texture.Texture) *ebiten.Image {
 	if t == nil {
 		return g.sheet // the shader needs some image there
 	}
@@ -177,7 +177,7 @@ func (g *gpu) upload(t *command.Texture) *ebiten.Image {
 	}
 	kept, known := g.textures[key]
 	if !known {
-		kept = &texture{image: ebiten.NewImage(t.Width, t.Height)}
+		kept = &upload{image: ebiten.NewImage(t.Width, t.Height)}
 		g.textures[key] = kept
 	}
 	if !known || t.Fleeting {

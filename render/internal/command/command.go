@@ -7,6 +7,7 @@ import (
 	"image/color"
 
 	"github.com/framerail/framerail/render/internal/glyph"
+	"github.com/framerail/framerail/render/internal/texture"
 	"github.com/framerail/framerail/stage/geom"
 )
 
@@ -59,12 +60,18 @@ type Block struct {
 	Lo, Hi int32 // in Glyphs
 }
 
+// Copied is a texture that a buffer holds itself.
+type Copied struct {
+	Start         int // in Texels
+	Width, Height int
+}
+
 // Buffer holds a drawing. A journal stores it with the names of its textures and fonts.
 type Buffer struct {
 	Commands []Command
 	Runs     []Run // by rising Start; commands before the first have the zero State
 	Points   []geom.Vec
-	Sprites  []*Picture
+	Sprites  []*texture.Picture
 	Texts    []Block
 	Glyphs   []glyph.Placed
 	Images   []Copied

@@ -6,17 +6,17 @@ import (
 	"io"
 	"sync"
 
+	"github.com/go-text/typesetting/font"
 	"golang.org/x/image/font/gofont/goregular"
-	"golang.org/x/image/font/sfnt"
 
 	"github.com/framerail/framerail/render/internal/asset"
 )
 
-var fonts asset.Index[Font]
+var faces asset.Index[Face]
 
 // Default returns Go Regular.
-var Default = sync.OnceValue(func() *Font {
-	f, err := Parse(goregular.TTF)
+var Default = sync.OnceValue(func() *Face {
+	f, err := Parse(goregular.TTF, 0)
 	if err != nil {
 		panic(err) // the file is compiled in
 	}
@@ -25,10 +25,10 @@ var Default = sync.OnceValue(func() *Font {
 
 // MarshalBinary names the glyph and its font, for a journal.
 func (g *Glyph) MarshalBinary() ([]byte, error) {
-	return binary.LittleEndian.AppendUint16(binary.LittleEndian.AppendUint64(nil, g.Font.entry.Name), uint16(g.id)), nil
+	return binary.LittleEndian.AppendUint16(binary.LittleEndian.AppendUint64(nil, g.Face.entry.Name), g.ID), nil
 }
 
-var errNoFont = errors.New("render: a recorded list has text in a font that this program has not read; call ParseFont before the first frame, with the same file")
+var errNoFont = errors.New("render: a recorded list has text in a font that this program has not read; call ParseFont before the first frame, with the same file and axes")
 
 // UnmarshalBinary finds the font among those that this process has read.
 func (g *Glyph) UnmarshalBinary(data []byte) error {
@@ -36,10 +36,10 @@ func (g *Glyph) UnmarshalBinary(data []byte) error {
 		return io.ErrUnexpectedEOF
 	}
 	Default() // A replay may not have used it yet.
-	f := fonts.Find(binary.LittleEndian.Uint64(data))
+	f := faces.Find(binary.LittleEndian.Uint64(data))
 	if f == nil {
 		return errNoFont
 	}
-	*g = *f.glyphAt(sfnt.GlyphIndex(binary.LittleEndian.Uint16(data[8:])))
+	*g = *f.Glyph(font.GID(binary.LittleEndian.Uint16(data[8:])))
 	return nil
 }

@@ -13,6 +13,7 @@ type batch struct {
 	stamps   []stamp
 	sprites  []sprite
 	copies   []copied
+	texels   []uint32 // of the copies that were shrunk
 	paths    []path
 	edges    []edge
 	segments []prim
@@ -39,7 +40,7 @@ func (b *batch) reset() {
 	clear(b.copies)
 	b.prims, b.stamps, b.sprites, b.paths = b.prims[:0], b.stamps[:0], b.sprites[:0], b.paths[:0]
 	b.copies, b.edges, b.segments, b.indexes = b.copies[:0], b.edges[:0], b.segments[:0], b.indexes[:0]
-	b.tiles.starts, b.tiles.items = b.tiles.starts[:0], b.tiles.items[:0]
+	b.texels, b.tiles.starts, b.tiles.items = b.texels[:0], b.tiles.starts[:0], b.tiles.items[:0]
 }
 
 // measure adds up the batch's memory.
@@ -47,6 +48,7 @@ func (b *batch) measure(m *command.Memory) {
 	command.Count(m, b.prims)
 	command.Count(m, b.stamps)
 	command.Count(m, b.sprites)
+	command.Count(m, b.texels)
 	command.Count(m, b.edges)
 	command.Count(m, b.segments)
 	command.Count(m, b.tiles.items)
@@ -111,9 +113,10 @@ func (b *batch) project(buf *command.Buffer, commands []command.Command) {
 				b.polygon(buf.Points[c.Lo:c.Hi])
 			}
 		case command.Sprite:
-			b.sprite(c, buf.Sprites[c.Lo])
+			b.sprite(&b.view, buf.Sprites[c.Lo], at, widen(c.B).unit(), widen(c.C))
 		case command.Image:
-			b.sprite(c, b.picture(buf, buf.Images[c.Lo]))
+			image := buf.Images[c.Lo]
+			b.sprite(&b.view, b.fleeting(buf.Texels[image.Start:], image.Width, image.Height), at, widen(c.B).unit(), widen(c.C))
 		case command.Text:
 			block := buf.Texts[c.Lo]
 			b.text(c, buf.Glyphs[block.Lo:block.Hi])

@@ -4,9 +4,9 @@ import (
 	"image"
 	"math"
 
-	"github.com/framerail/framerail/render/internal/command"
 	"github.com/framerail/framerail/render/internal/glyph"
 	"github.com/framerail/framerail/render/internal/kernel"
+	"github.com/framerail/framerail/render/internal/texture"
 )
 
 // ProjectScene projects a *render.Scene on one thread. Package render sets it as it is loaded,
@@ -20,7 +20,7 @@ type Quad struct {
 	Additive bool
 	Shape    *kernel.Shape
 
-	Picture *command.Picture // of a SpriteQuad
+	Picture *texture.Picture // of a SpriteQuad
 	Source  *kernel.Source   // of a SpriteQuad
 	Sharp   bool             // a SpriteQuad covers all of Bounds
 	Stencil image.Point      // of a StencilQuad: its top left in the sheet

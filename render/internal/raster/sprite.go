@@ -5,41 +5,54 @@ import (
 	"math"
 	"unsafe"
 
-	"github.com/framerail/framerail/render/internal/command"
 	"github.com/framerail/framerail/render/internal/kernel"
+	"github.com/framerail/framerail/render/internal/texture"
 )
 
 // sprite is the rest of a prim that shows a picture.
 type sprite struct {
 	kernel.Source
-	picture *command.Picture
+	picture *texture.Picture
 	sharp   bool
 }
 
-// copied makes a list's own texels look like any other picture.
+// copied makes texels that last only a frame look like any other picture.
 type copied struct {
-	texture command.Texture
-	picture command.Picture
+	texture texture.Texture
+	picture texture.Picture
 }
 
-// picture stays valid if b.copies grows, since the old array is not changed.
-func (b *batch) picture(buf *command.Buffer, c command.Copied) *command.Picture {
-	pix := buf.Texels[c.Start:][:command.Texels(c.Width, c.Height)]
-	b.copies = append(b.copies, copied{texture: command.Texture{Pix: pix, Width: c.Width, Height: c.Height, Fleeting: true}})
+// fleeting returns a picture that stays valid if b.copies grows, since the old array is not changed.
+func (b *batch) fleeting(pix []uint32, width, height int) *texture.Picture {
+	b.copies = append(b.copies, copied{texture: texture.Texture{Pix: pix[:texture.Texels(width, height)], Width: width, Height: height, Fleeting: true}})
 	last := &b.copies[len(b.copies)-1]
-	last.picture = command.Picture{Texture: &last.texture, Region: image.Rect(0, 0, c.Width, c.Height)}
+	last.picture = texture.Picture{Texture: &last.texture, Region: image.Rect(0, 0, width, height)}
 	return &last.picture
+}
+
+// shrunk returns picture with about one texel to a pixel, so that every texel counts and none flickers in and out.
+func (b *batch) shrunk(picture *texture.Picture, pixels point) *texture.Picture {
+	size := picture.Level(math.Abs(pixels.x), math.Abs(pixels.y))
+	switch {
+	case size == picture.Region.Size():
+		return picture
+	case !picture.Texture.Fleeting:
+		return picture.Shrunk(size)
+	}
+	start := len(b.texels)
+	b.texels = picture.AppendShrunk(b.texels, size)
+	return b.fleeting(b.texels[start:], size.X, size.Y)
 }
 
 // leastSprite is the smallest side, in pixels, that can change a pixel. It also keeps texel scales finite.
 const leastSprite = 1.0 / 512
 
-func (b *batch) sprite(c *command.Command, picture *command.Picture) {
-	at, axis, size := widen(c.A), widen(c.B).unit(), widen(c.C)
-	pivot := point{float64(picture.Pivot.X) * size.x, float64(picture.Pivot.Y) * size.y * b.view.flip}
+// sprite adds a picture with its pivot at a recorded point, its width along axis, and a size in recorded units.
+func (b *batch) sprite(view *Projection, picture *texture.Picture, at, axis, size point) {
+	pivot := point{float64(float64(picture.Pivot.X) * size.x), float64(float64(picture.Pivot.Y) * size.y * view.flip)}
 	s := slab{axis, around(axis.dot(at)-pivot.x, math.Abs(size.x)/2), around(axis.cross(at)-pivot.y, math.Abs(size.y)/2)}
-	b.view.slab(&s)
-	size = size.scale(b.view.zoom)
+	view.slab(&s)
+	size = size.scale(view.zoom)
 	if math.Abs(size.x) < leastSprite || math.Abs(size.y) < leastSprite {
 		return
 	}
@@ -49,11 +62,11 @@ func (b *batch) sprite(c *command.Command, picture *command.Picture) {
 		return
 	}
 
-	region, texture := picture.Region, picture.Texture
-	texels := point{float64(region.Dx()), float64(region.Dy())}
+	picture = b.shrunk(picture, size)
+	texels := point{float64(picture.Region.Dx()), float64(picture.Region.Dy())}
 	scale := point{texels.x / size.x, texels.y / size.y}
 	source := kernel.Source{
-		First: unsafe.Pointer(&texture.Pix[region.Min.Y*texture.Width+region.Min.X]), Stride: int32(texture.Width),
+		First: unsafe.Pointer(&picture.Row(0)[0]), Stride: int32(picture.Texture.Width),
 		ScaleU: float32(scale.x), AtU: float32((s.u.middle()-whole.u.middle())*scale.x + texels.x/2), LastU: float32(texels.x - 1),
 		ScaleV: float32(scale.y), AtV: float32((s.v.middle()-whole.v.middle())*scale.y + texels.y/2), LastV: float32(texels.y - 1),
 	}
@@ -89,7 +102,7 @@ func (b *batch) sharpen(p *prim, s *slab) bool {
 }
 
 // trim leaves out the rows and columns in which p shows only clear texels. It reports whether any are left.
-func (b *batch) trim(p *prim, whole *slab, ink *command.Ink, texelsPerPixel point) bool {
+func (b *batch) trim(p *prim, whole *slab, ink *texture.Ink, texelsPerPixel point) bool {
 	if whole.u.half()+whole.v.half() > giantRadius { // its centre may have been rounded by many pixels
 		return true
 	}

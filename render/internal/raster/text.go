@@ -29,22 +29,33 @@ func (b *batch) text(c *command.Command, glyphs []glyph.Placed) {
 		}
 		return
 	}
-	strike := glyphs[0].Font.Strike(float32(size))
 	for len(glyphs) > 0 {
-		glyphs = b.stampSome(glyphs, strike, &ems)
+		if !glyphs[0].Maskable {
+			level := ems
+			level.to.y += ems.baseline(glyphs[0].At.Y) - ems.point(widen(glyphs[0].At)).y
+			b.outline(glyphs[0], &level)
+			glyphs = glyphs[1:]
+			continue
+		}
+		glyphs = b.stampSome(glyphs, &ems)
 	}
 }
 
+// baseline puts a level line of text on a whole pixel, to keep it sharp.
+func (p *Projection) baseline(y float32) float64 {
+	return math.Floor(float64(float64(y)*p.zoom) + p.to.y + 0.5)
+}
+
 // stampSome adds one prim for the first few glyphs, and returns the rest.
-func (b *batch) stampSome(glyphs []glyph.Placed, strike *glyph.Strike, ems *Projection) []glyph.Placed {
-	line, first := glyphs[0].At.Y, len(b.stamps)
-	baseline := math.Floor(float64(line)*ems.zoom + ems.to.y + 0.5) // on a whole pixel, to keep it sharp
-	if reach := glyph.MaxMaskReach*ems.zoom + 1; glyphs[0].Reach <= glyph.MaxMaskReach && (baseline+reach < b.clip.top || baseline-reach > b.clip.bottom) {
+func (b *batch) stampSome(glyphs []glyph.Placed, ems *Projection) []glyph.Placed {
+	face, line, first := glyphs[0].Face, glyphs[0].At.Y, len(b.stamps)
+	baseline := ems.baseline(line)
+	if reach := glyph.MaxMaskReach*ems.zoom + 1; baseline+reach < b.clip.top || baseline-reach > b.clip.bottom {
 		return glyphs[1:]
 	}
 	bounds, columnEnd := rect{math.MaxInt16, math.MaxInt16, math.MinInt16, math.MinInt16}, int16(math.MaxInt16)
-	taken := 0
-	for ; taken < len(glyphs) && glyphs[taken].At.Y == line && glyphs[taken].Reach <= glyph.MaxMaskReach; taken++ {
+	taken, strike := 0, face.Strike(float32(ems.zoom))
+	for ; taken < len(glyphs) && glyphs[taken].At.Y == line && glyphs[taken].Maskable && glyphs[taken].Face == face; taken++ {
 		g := &glyphs[taken]
 		x := float64(g.At.X)*ems.zoom + ems.to.x
 		if reach := float64(g.Reach)*ems.zoom + 1; x+reach < b.clip.left || x-reach > b.clip.right {
@@ -52,7 +63,7 @@ func (b *batch) stampSome(glyphs []glyph.Placed, strike *glyph.Strike, ems *Proj
 		}
 		const bias = MaxSize // makes it positive, so that truncation rounds down
 		phases := uint((x+bias)*glyph.Phases + 0.5)
-		m, left, top := strike.Mask(g.Glyph, int(phases%glyph.Phases)), int(phases/glyph.Phases)-bias, int(baseline)
+		m, left, top := strike.Mask(g.Glyph, phases), int(phases/glyph.Phases)-bias, int(baseline)
 		r := rect{int16(left + m.Bounds.Min.X), int16(top + m.Bounds.Min.Y), int16(left + m.Bounds.Max.X), int16(top + m.Bounds.Max.Y)}
 		if r.x0 >= columnEnd {
 			break
@@ -60,10 +71,6 @@ func (b *batch) stampSome(glyphs []glyph.Placed, strike *glyph.Strike, ems *Proj
 		columnEnd = r.x0&^(tileWidth-1) + tileWidth
 		bounds = rect{min(bounds.x0, r.x0), min(bounds.y0, r.y0), max(bounds.x1, r.x1), max(bounds.y1, r.y1)}
 		b.stamps = append(b.stamps, stamp{m, r})
-	}
-	if taken == 0 {
-		b.outline(glyphs[0], ems)
-		return glyphs[1:]
 	}
 	if bounds = bounds.intersect(b.clip.rect); !bounds.empty() {
 		p := b.add(bounds)
@@ -96,13 +103,24 @@ func (b *batch) outline(g glyph.Placed, text *Projection) {
 		ems.to.y+reach < b.clip.top || ems.to.y-reach > b.clip.bottom {
 		return
 	}
-	outline, first, start := &g.Outline, len(b.edges), 0
+	if g.Colored {
+		b.colorGlyph(g.Glyph, &ems)
+		return
+	}
+	outline, first := g.Outline, len(b.edges)
 	if ems.zoom <= glyph.CoarseSize {
-		outline = &g.Coarse
+		outline = g.Coarse
 	}
-	for _, end := range outline.Ends {
-		b.addContour(outline.Points[start:end], &ems)
-		start = end
-	}
+	b.addContour(outline, &ems)
 	b.addPolygon(first)
+}
+
+// colorGlyph takes only its opacity from the text's colour.
+func (b *batch) colorGlyph(g *glyph.Glyph, ems *Projection) {
+	if picture := g.Picture(ems.zoom); picture != nil {
+		color := b.color
+		b.color = math.MaxUint32
+		b.sprite(ems, picture, widen(g.Bounds.Center()), point{1, 0}, widen(g.Bounds.Size()))
+		b.color = color
+	}
 }

@@ -1,10 +1,13 @@
-package command
+// Package texture holds the texels that sprites and colour glyphs show.
+package texture
 
 import (
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"image"
+	"image/draw"
+	"slices"
 	"unsafe"
 
 	"github.com/framerail/framerail/render/internal/asset"
@@ -25,11 +28,41 @@ type Texture struct {
 
 var textures asset.Index[Texture]
 
-// NewTexture returns a texture that never changes.
-func NewTexture(pix []uint32, width, height int) *Texture {
-	t := &Texture{Pix: pix, Width: width, Height: height}
-	textures.Add(t, &t.entry, fmt.Append(nil, width, height), t.Bytes())
-	return t
+// New copies img into a texture that never changes.
+func New(img image.Image) *Texture {
+	size := img.Bounds().Size()
+	rgba := image.NewRGBA(image.Rectangle{Max: size})
+	draw.Draw(rgba, rgba.Rect, img, img.Bounds().Min, draw.Src)
+	return &Texture{Pix: Append(nil, rgba), Width: size.X, Height: size.Y}
+}
+
+// Register names t by its content, so that a journal can refer to it.
+func (t *Texture) Register() {
+	textures.Add(t, &t.entry, fmt.Append(nil, t.Width, t.Height), t.Bytes())
+}
+
+// Append appends the Pix of a texture that shows img.
+func Append(dst []uint32, img *image.RGBA) []uint32 {
+	width, height := img.Rect.Dx(), img.Rect.Dy()
+	start, count := len(dst), Texels(width, height)
+	dst = slices.Grow(dst, count)[:start+count]
+	for y := range height {
+		pixels, row := img.Pix[y*img.Stride:][:4*width], dst[start+y*width:][:width]
+		for x := range row {
+			texel := binary.LittleEndian.Uint32(pixels[4*x : 4*x+4])
+			if alpha := texel >> 24; alpha < 0xff { // blending would overflow on a colour that exceeds it
+				texel = min(texel&0xff, alpha) | min(texel>>8&0xff, alpha)<<8 | min(texel>>16&0xff, alpha)<<16 | alpha<<24
+			}
+			row[x] = texel
+		}
+	}
+	clear(dst[start+width*height:])
+	return dst
+}
+
+// Whole returns a picture of all of t.
+func (t *Texture) Whole(nearest bool) Picture {
+	return Picture{Texture: t, Nearest: nearest}.Part(image.Rect(0, 0, t.Width, t.Height))
 }
 
 // Bytes returns the image's texels.
@@ -40,12 +73,6 @@ func (t *Texture) Bytes() []byte {
 // Texels returns the length of Pix for a texture of the given size.
 func Texels(width, height int) int { return width*(height+1) + kernel.Overrun }
 
-// Copied is a texture that a buffer holds itself.
-type Copied struct {
-	Start         int // in Texels
-	Width, Height int
-}
-
 // Picture is the part of a texture that a sprite shows.
 type Picture struct {
 	Texture *Texture
@@ -53,6 +80,9 @@ type Picture struct {
 	Pivot   geom.Vec // from the middle, as a fraction of the region
 	Nearest bool
 	Ink     Ink
+	Opaque  bool // every texel is
+
+	levels *levels
 }
 
 // Part returns p with another region of its texture.
@@ -61,8 +91,23 @@ func (p Picture) Part(region image.Rectangle) Picture {
 	if p.Nearest {
 		bleed = 0.5 + 1.0/128 // a kernel rounds its place in the texture
 	}
-	p.Region, p.Ink = region, inkOf(p.Texture, region, bleed)
+	p.Region, p.Ink, p.levels = region, inkOf(p.Texture, region, bleed), &levels{}
+	p.Opaque = p.opaque()
 	return p
+}
+
+// Row returns the texels of row y of the region.
+func (p *Picture) Row(y int) []uint32 {
+	return p.Texture.Pix[(p.Region.Min.Y+y)*p.Texture.Width+p.Region.Min.X:][:p.Region.Dx()]
+}
+
+func (p *Picture) opaque() bool {
+	for y := range p.Region.Dy() {
+		if slices.Min(p.Row(y)) < 0xff<<24 {
+			return false
+		}
+	}
+	return true
 }
 
 // storedPicture is a Picture in a journal.
@@ -93,6 +138,6 @@ func (p *Picture) UnmarshalBinary(data []byte) error {
 	if t == nil || region.Empty() || !region.In(image.Rect(0, 0, t.Width, t.Height)) {
 		return errNoTexture
 	}
-	*p = Picture{t, region, s.Pivot, s.Nearest, s.Ink}
+	*p = Picture{Texture: t, Region: region, Pivot: s.Pivot, Nearest: s.Nearest, Ink: s.Ink, levels: &levels{}}
 	return nil
 }
