@@ -102,7 +102,9 @@ func (m *measurement) stopServices() error {
 }
 
 // finish writes what was measured, even of a run that failed, since that may show why.
-func (m *measurement) finish(ctx context.Context, clean, hashed bool) error {
+func (m *measurement) finish(ctx context.Context, failure error, hashed bool) error {
+	m.meter.noteFailure(failure) // before the live page is told of the end
+	clean := failure == nil
 	errs := []error{m.stopServices()}
 	run := m.meter.Report()
 	if !clean && run.Frames+run.Warmup == 0 {

@@ -35,6 +35,7 @@ type Meter struct {
 	// The warm-up lasts for this many frames, and no longer than until warmBy.
 	warmup uint64
 	warmBy time.Duration
+	before report.Process // what had been used at the start
 	frames atomic.Uint64
 	missed atomic.Uint64
 	kept   chan struct{}
@@ -58,6 +59,7 @@ type mark struct {
 func Measure(ctx context.Context, p *pipeline.Pipeline, options Options) (*report.Run, error) {
 	m := NewMeter(p, options)
 	err := p.Run(ctx)
+	m.noteFailure(err)
 	return m.Report(), err
 }
 
@@ -109,7 +111,7 @@ func (m *Meter) start(plan pipeline.Plan, config pipeline.Config) error {
 	defer m.mu.Unlock()
 	m.digest = d
 	m.about.Started, m.about.Rate, m.about.Pace, m.about.Threads = time.Now(), config.Rate, config.Pace, plan.Threads
-	m.period = m.about.Period()
+	m.period, m.before = m.about.Period(), host.Used()
 	return nil
 }
 
@@ -141,7 +143,7 @@ func (m *Meter) endWarmup(r *pipeline.Record) {
 	stats := m.stats()
 	from := mark{true, r.End, host.Used()}
 	if m.warmup == 0 {
-		from.at = r.Due
+		from.at, from.used = r.Due, m.before
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -170,6 +172,14 @@ func (m *Meter) Close() {
 	defer m.mu.Unlock()
 	m.to, m.about.Room = to, min(m.about.Room, room)
 	close(m.kept)
+}
+
+func (m *Meter) noteFailure(err error) {
+	if err != nil {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.about.Failure = err.Error()
+	}
 }
 
 // Report returns all that has been measured so far. Any goroutine may call it.

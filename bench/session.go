@@ -65,7 +65,7 @@ func (s *session) run(ctx context.Context) error {
 	hashed := s.Hash || s.Record != "" || s.Replay != ""
 	errs := []error{s.advise(failure)}
 	if m != nil {
-		errs = append(errs, m.finish(ctx, failure == nil, hashed))
+		errs = append(errs, m.finish(ctx, failure, hashed))
 	}
 	if hashed && failure == nil {
 		errs = append(errs, s.printState(p.RunHash()))

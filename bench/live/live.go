@@ -12,6 +12,7 @@ package live
 
 import (
 	"bytes"
+	"crypto/rand"
 	"io"
 	"net/http"
 	"net/netip"
@@ -37,7 +38,9 @@ type Panel = report.Panel
 //
 // It also serves the run so far as run.json, report.html, trace.json and frames.csv.
 type Page struct {
+	source Source
 	routes *http.ServeMux
+	token  string // tells this Page from one that a restarted program serves at the same address
 
 	mu     sync.Mutex
 	panels []Panel
@@ -46,35 +49,48 @@ type Page struct {
 
 // New returns a Page that shows source.
 func New(source Source) *Page {
-	p := &Page{routes: http.NewServeMux()}
+	p := &Page{source: source, routes: http.NewServeMux(), token: rand.Text()}
 	serve := func(path, mediaType string, write func(*report.Run, io.Writer) error) {
-		p.routes.HandleFunc("GET /"+path, func(w http.ResponseWriter, _ *http.Request) {
-			var body bytes.Buffer
-			if err := write(source.Report(), &body); err != nil {
-				http.Error(w, err.Error(), http.StatusInternalServerError)
-				return
-			}
-			w.Header().Set("Content-Type", mediaType+"; charset=utf-8")
-			_, _ = body.WriteTo(w) // a client that has gone needs no answer
-		})
+		p.routes.HandleFunc("GET /"+path, func(w http.ResponseWriter, _ *http.Request) { send(w, mediaType, source.Report(), write) })
 	}
 	serve("{$}", "text/html", p.writePage)
-	serve("page.json", "application/json", (*report.Run).WriteLiveData)
 	serve("run.json", "application/json", (*report.Run).WriteJSON)
 	serve("report.html", "text/html", (*report.Run).WriteHTML)
 	serve("trace.json", "application/json", (*report.Run).WriteTrace)
 	serve("frames.csv", "text/csv", (*report.Run).WriteCSV)
+	p.routes.HandleFunc("GET /page.json", p.update)
+	p.routes.HandleFunc("POST /trace.json", convertToTrace)
 	return p
+}
+
+func send(w http.ResponseWriter, mediaType string, run *report.Run, write func(*report.Run, io.Writer) error) {
+	var body bytes.Buffer
+	if err := write(run, &body); err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", mediaType+"; charset=utf-8")
+	_, _ = body.WriteTo(w) // a client that has gone needs no answer
+}
+
+// convertToTrace is for a paused page, whose run the program no longer has.
+func convertToTrace(w http.ResponseWriter, r *http.Request) {
+	const largest = 64 << 20
+	if run, err := report.Read(http.MaxBytesReader(w, r.Body, largest)); err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+	} else {
+		send(w, "application/json", run, (*report.Run).WriteTrace)
+	}
 }
 
 func (p *Page) writePage(run *report.Run, w io.Writer) error {
 	p.mu.Lock()
 	panels := p.panels
 	p.mu.Unlock()
-	return run.WriteLivePage(w, "page.json", panels)
+	return run.WriteLivePage(w, p.token, panels)
 }
 
-// AddPanel adds a section to the page, below the report.
+// AddPanel adds a section to the page, below the report, and a link to it at the top.
 func (p *Page) AddPanel(panel Panel) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -83,7 +99,7 @@ func (p *Page) AddPanel(panel Panel) {
 
 // Handle adds a route, with a pattern as for http.ServeMux, such as
 // "POST /entities/{id}". It is guarded as the page is. A panel's script reaches it
-// by a relative URL: fetch("entities/7", {method: "POST"}). A route that changes
+// by a relative URL: ask("entities/7", {method: "POST"}). A route that changes
 // anything must not answer to GET.
 func (p *Page) Handle(pattern string, handler http.Handler) { p.routes.Handle(pattern, handler) }
 
@@ -106,6 +122,8 @@ func (p *Page) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "The live page does not answer to this host name. Use its IP address or localhost, or allow the name with Page.AllowHost.", http.StatusForbidden)
 	case fromAnotherSite(r):
 		http.Error(w, "The live page does not answer requests from other sites.", http.StatusForbidden)
+	case r.Header.Get(tokenHeader) != "" && r.Header.Get(tokenHeader) != p.token:
+		http.Error(w, "The program has restarted since this page was opened. Reload it.", http.StatusPreconditionFailed)
 	default:
 		p.routes.ServeHTTP(w, r)
 	}

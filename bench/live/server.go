@@ -49,11 +49,22 @@ func (s *Server) URL() string {
 	return "http://" + address.String() + "/"
 }
 
-// Serve answers requests until ctx is done, and then closes the port and returns nil.
+// Serve answers requests until ctx is done. It then tells open pages that the run has ended, closes the port and returns nil.
 func (s *Server) Serve(ctx context.Context) error {
-	defer context.AfterFunc(ctx, func() { _ = s.server.Close() })()
+	const grace = time.Second
+	s.server.BaseContext = func(net.Listener) context.Context { return ctx }
+	closed := make(chan struct{})
+	defer context.AfterFunc(ctx, func() {
+		defer close(closed)
+		last, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
+		defer cancel()
+		if s.server.Shutdown(last) != nil {
+			_ = s.server.Close() // it can only fail to close the port again
+		}
+	})()
 	if err := s.server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
 		return fmt.Errorf("live: %w", err)
 	}
+	<-closed
 	return nil
 }

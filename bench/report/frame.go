@@ -55,6 +55,13 @@ func (b Blame) Describe() string {
 	return fmt.Sprintf("%v in %q", b.Cause, b.Stage)
 }
 
+func (b Blame) describeIn(zone string) string {
+	if zone == "" {
+		return b.Describe()
+	}
+	return fmt.Sprintf("%s, mostly %q", b.Describe(), zone)
+}
+
 // Frame is one frame's timeline. Its times count from the start of the run.
 type Frame struct {
 	Number   uint64        `json:"number"`
@@ -100,11 +107,18 @@ type Span struct {
 // Spike is one of a run's slowest frames, explained.
 type Spike struct {
 	Blame
+	Zone string `json:"zone,omitempty"` // that took most of the stage's extra time, if one did
+	// Own is the main cause within the frame itself, if Blame is that of an earlier frame which left it behind.
+	Own Blame `json:"own,omitzero"`
+
 	Parts  []Part  `json:"parts"`          // largest first
 	Path   []int   `json:"path,omitempty"` // the critical path, as indexes into Run.Stages
 	Frame  Frame   `json:"frame"`
 	Around []Frame `json:"around,omitempty"` // the frames just before and after it
 }
+
+// Describe returns the blame in words, with the zone.
+func (s Spike) Describe() string { return s.describeIn(s.Zone) }
 
 // Part is the share of one cause in a frame's latency.
 type Part struct {

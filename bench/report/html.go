@@ -17,12 +17,6 @@ import (
 //go:embed page
 var assets embed.FS
 
-// A chart has no more pixels than this. A saved page has more, to zoom into.
-const (
-	savedPoints = 1 << 15
-	livePoints  = 1 << 11
-)
-
 // Panel is a section that a program adds to a live page.
 type Panel struct {
 	Title string
@@ -31,24 +25,27 @@ type Panel struct {
 	// panel's element as panel. It must not contain "</script" or "<!--". It can use:
 	//
 	//	el(tag, attributes, ...children) // makes an element; strings stay text
+	//	show(node, ...children)          // sets a node's children, and keeps focus and selection
 	//	onUpdate(callback)               // calls back with each new run, once a second
+	//	ask(url, options)                // fetch, which a program that has restarted refuses
 	Script string
 
 	Style string // CSS
 }
 
 // WriteHTML writes one page that needs no other file and no network.
-func (r *Run) WriteHTML(w io.Writer) error { return r.writePage(w, savedPoints, "", nil) }
+func (r *Run) WriteHTML(w io.Writer) error { return r.writePage(w, "", nil) }
 
 // WriteLivePage is for package live. It writes the page of WriteHTML with more
-// panels, which each second draws what WriteLiveData has written at dataURL.
-func (r *Run) WriteLivePage(w io.Writer, dataURL string, panels []Panel) error {
-	return r.writePage(w, livePoints, dataURL, panels)
+// panels, which each second draws what WriteLiveData has written. The token tells
+// the server whose page it is.
+func (r *Run) WriteLivePage(w io.Writer, token string, panels []Panel) error {
+	return r.writePage(w, token, panels)
 }
 
 // WriteLiveData is for package live. Its form may change in any version.
 func (r *Run) WriteLiveData(w io.Writer) error {
-	return json.NewEncoder(w).Encode(r.pageData(livePoints))
+	return json.NewEncoder(w).Encode(r.pageData())
 }
 
 func asset(names ...string) string {
@@ -68,11 +65,13 @@ var (
 	pageTemplate = sync.OnceValue(func() *template.Template { return template.Must(template.New("").Parse(asset("page.html"))) })
 	pageStyle    = sync.OnceValue(func() string { return asset("uplot/uPlot.min.css", "page.css") })
 	pageScript   = sync.OnceValue(func() string {
-		return "/* uPlot\n" + asset("uplot/LICENSE") + "*/\n" + asset("uplot/uPlot.iife.min.js", "dom.js", "charts.js", "timeline.js", "graph.js", "page.js")
+		return "/* uPlot\n" + asset("uplot/LICENSE") + "*/\n" + asset("uplot/uPlot.iife.min.js",
+			"dom.js", "format.js", "zoom.js", // which know nothing of a run
+			"charts.js", "timeline.js", "graph.js", "summary.js", "spikes.js", "save.js", "live.js", "page.js")
 	})
 )
 
-func (r *Run) writePage(w io.Writer, points int, dataURL string, panels []Panel) error {
+func (r *Run) writePage(w io.Writer, token string, panels []Panel) error {
 	style, scripts := pageStyle(), []template.JS{template.JS(pageScript())}
 	for _, panel := range panels {
 		title, _ := json.Marshal(panel.Title)
@@ -87,6 +86,6 @@ func (r *Run) writePage(w io.Writer, points int, dataURL string, panels []Panel)
 	}
 	return pageTemplate().Execute(w, map[string]any{
 		"Title": text.Plain(r.Name), "Policy": policy, "Style": template.CSS(style), "Scripts": scripts,
-		"Data": r.pageData(points), "DataURL": dataURL,
+		"Data": r.pageData(), "Token": token,
 	})
 }

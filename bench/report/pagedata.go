@@ -7,12 +7,14 @@ import (
 
 // Beyond these a page could not show each one, and would only grow heavy.
 const (
+	maxPoints     = 1 << 15
 	maxDrawnNodes = 400
 	maxDrawnTicks = 400
 )
 
 // pageData is what the page's script draws.
 type pageData struct {
+	Header  header           `json:"header"` // with the run, it makes a saved run
 	Run     Run              `json:"run"`
 	Setting string           `json:"setting"`
 	Machine string           `json:"machine"`
@@ -21,16 +23,18 @@ type pageData struct {
 	Causes  map[Cause]string `json:"causes"`
 }
 
-func (r *Run) pageData(points int) pageData {
-	data := pageData{Run: *r, Setting: r.Setting(), Machine: r.Machine.String(), Period: int64(r.Period()), Causes: causeNames}
+func (r *Run) pageData() pageData {
+	data := pageData{
+		Header: header{formatName, Version}, Run: *r, Setting: r.Setting(), Machine: r.Machine.String(),
+		Period: int64(r.Period()), Causes: causeNames,
+	}
 	if len(r.Stages)+len(r.Inboxes) <= maxDrawnNodes {
 		data.Graph = new(r.graph())
 	}
 	run := &data.Run
-	run.Series, run.Samples, run.Recent = thin(r.Series, points), nil, nil
-	run.Stages, run.Spikes = slices.Clone(r.Stages), slices.Clone(r.Spikes)
-	for i := range run.Stages {
-		run.Stages[i].Blocks = nil
+	run.Series, run.Recent = thin(r.Series, maxPoints), nil
+	if run.Spikes = slices.Clone(r.Spikes); len(r.Stages) > maxDrawnTicks {
+		run.Samples = nil
 	}
 	for i := range run.Spikes {
 		spike := &run.Spikes[i]

@@ -20,6 +20,9 @@ type Run struct {
 	Room    int           `json:"room,omitempty"`   // threads that had a free CPU, both then and at the end
 	State   string        `json:"state,omitempty"`  // the hash of the run, if it was hashed
 
+	// Failure is the error that ended the run, if one did.
+	Failure string `json:"failure,omitempty"`
+
 	Frames       uint64        `json:"frames"`
 	Missed       uint64        `json:"missed"` // frames that ended after the next was due
 	Slip         time.Duration `json:"slip"`   // clock time given up after stalls
@@ -142,7 +145,11 @@ type Tally struct {
 	Blame
 	Frames uint64        `json:"frames"`
 	Worst  time.Duration `json:"worst"`
+	Zone   string        `json:"zone,omitempty"` // as for a Spike, in the worst of them
 }
+
+// Describe returns the blame in words, with the zone.
+func (t Tally) Describe() string { return t.describeIn(t.Zone) }
 
 // Point is one frame, or in a long run the slowest of several in a row.
 type Point struct {

@@ -21,6 +21,10 @@ func (r *Run) WriteText(w io.Writer) error {
 	p := text.NewPage(w)
 	p.Line("%s · %s", p.In(text.Bold, text.Plain(r.Name)), r.Setting())
 	p.Line("%s\n", p.In(text.Faint, text.Plain(r.Machine.String())))
+	if r.Failure != "" {
+		cause, _, _ := strings.Cut(r.Failure, "\n")
+		p.Line("%s %s\n", p.In(text.Red, "The run failed:"), text.Plain(cause))
+	}
 	if r.Frames == 0 {
 		p.Line("No frame was measured: the run ended after %s of warm-up.", text.Count(r.Warmup, "frame"))
 		return p.Flush()

@@ -46,6 +46,15 @@ func main() {
 	bench.Program{
 		Recorded: []string{"scripts"},
 		Outputs:  []string{"png"},
+		Prepare: func(s *bench.Settings) error {
+			switch {
+			case *inspect && s.Live == "":
+				return bench.Usagef("--inspector needs --live")
+			case flag.NArg() > 0:
+				return bench.Usagef("%q is not a flag", flag.Arg(0))
+			}
+			return nil
+		},
 		Build: func(p *pipeline.Pipeline) error {
 			commands = console.New(p)
 			return build(p)

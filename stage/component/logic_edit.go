@@ -142,7 +142,11 @@ func (s *Scene) listen(m *machine) error {
 		if e.after > 0 || slices.ContainsFunc(m.inputs, func(l listener) bool { return e.on.Is(l.action) }) {
 			continue
 		}
-		connection, err := s.world.Connect(m.self, entity.Handler{Action: e.on.Name, Name: logicName, Func: func(c *entity.Call) error {
+		connection, err := s.world.Connect(m.self, entity.Handler{Action: m.signature(e.on.Name), Name: logicName, Func: func(c *entity.Call) error {
+			if !m.busy && !slices.ContainsFunc(m.edges, func(e edge) bool { return e.leaves(m.current) && e.matches(c.Action) }) {
+				c.Return("no transition matches; still " + m.current.name)
+				return nil
+			}
 			return s.drive(m, stimulus{from: c.From, action: c.Action})
 		}})
 		if err != nil {
@@ -151,6 +155,20 @@ func (s *Scene) listen(m *machine) error {
 		m.inputs = append(m.inputs, listener{e.on.Name, connection})
 	}
 	return nil
+}
+
+// signature gives an action with the parameters that its transitions look at, for the inspector to show.
+func (m *machine) signature(action string) string {
+	var params []string
+	for _, e := range m.edges {
+		for e.on.Is(action) && len(params) < len(e.on.Params) {
+			params = append(params, fmt.Sprint("key", len(params)+1))
+		}
+	}
+	if len(params) == 1 {
+		params[0] = "key"
+	}
+	return entity.Do(action, params...).String()
 }
 
 func (m *machine) describe() string {

@@ -156,7 +156,7 @@ func (d *Digest) digest(f *frame, counts bool) {
 		d.spikes.follow(f)
 	}
 	spike := counts && d.spikes.wants(f)
-	var why blame
+	var why verdict
 	if f.Missed || spike {
 		why = d.judge.explain(f)
 	}
@@ -175,7 +175,7 @@ func (d *Digest) digest(f *frame, counts bool) {
 	}
 }
 
-func (d *Digest) count(f *frame, why blame) {
+func (d *Digest) count(f *frame, why verdict) {
 	latency := f.End - f.Due
 	d.frames++
 	d.slip += f.Slip
@@ -186,10 +186,12 @@ func (d *Digest) count(f *frame, why blame) {
 	p := point{frame: f.Number, at: f.Due - d.origin, latency: latency, lateness: f.Start - f.Due}
 	if f.Missed {
 		d.missed++
-		tally := d.causes[why]
-		tally.Frames, tally.Worst = tally.Frames+1, max(tally.Worst, latency)
-		d.causes[why] = tally
-		p.missed, p.why = 1, why
+		tally := d.causes[why.blame]
+		if tally.Frames++; latency > tally.Worst {
+			tally.Worst, tally.Zone = latency, d.store.zoneName(why)
+		}
+		d.causes[why.blame] = tally
+		p.missed, p.why = 1, why.blame
 	}
 	d.series.add(&p)
 	if d.options.SpikesOnly {

@@ -169,6 +169,50 @@ func TestFramesLeftBehindShareTheStallsCauseAndNotItsPlace(t *testing.T) {
 	}
 }
 
+func TestALesserSpikeDoesNotTakeTheBlameForAStall(t *testing.T) {
+	s := newScript(Options{Output: -1})
+	s.usual(20)
+	s.frame(extra{stages: [4]time.Duration{draw: 60 * ms}})
+	s.frame(extra{stages: [4]time.Duration{audio: 12 * ms}})
+	s.usual(40)
+	run := s.run()
+	if len(run.Causes) != 1 || run.Causes[0].Stage != "draw" {
+		t.Errorf("the causes are %+v", run.Causes)
+	}
+	if next := run.Spikes[0]; next.Frame.Number != 21 || next.Stage != "draw" || next.Own.Stage != "audio" {
+		t.Errorf("frame %d is put down to %+v, and its own time to %+v", next.Frame.Number, next.Blame, next.Own)
+	}
+
+	// A stage that stays too slow takes over, once it has cost more than is left of the stall.
+	s.frame(extra{stages: [4]time.Duration{draw: 60 * ms}})
+	for range 200 {
+		s.frame(extra{stages: [4]time.Duration{audio: 12 * ms}})
+	}
+	run = s.run()
+	if run.Causes[0].Stage != "audio" || run.Spikes[0].Frame.Latency() != run.Latency.Max {
+		t.Errorf("the causes are %+v, and the worst kept frame took %v of %v", run.Causes, run.Spikes[0].Frame.Latency(), run.Latency.Max)
+	}
+}
+
+func TestTheZoneThatGrewIsNamed(t *testing.T) {
+	s := newScript(Options{Output: -1})
+	frame := func(grown time.Duration) {
+		s.record.Spans = []pipeline.Span{
+			{Stage: physics, End: 6*ms + grown, Zone: "step"}, {Stage: physics, End: 5 * ms, Zone: "solve"},
+			{Stage: physics, Start: 5 * ms, End: 5*ms + us + grown, Zone: "sort"},
+		}
+		s.frame(extra{stages: [4]time.Duration{physics: grown}})
+	}
+	for range 20 {
+		frame(0)
+	}
+	frame(4 * ms)
+	const want = `stage work in "physics", mostly "sort"`
+	if run := s.run(); run.Causes[0].Describe() != want || run.Spikes[0].Describe() != want {
+		t.Errorf("got %s, and %s", run.Causes[0].Describe(), run.Spikes[0].Describe())
+	}
+}
+
 func TestAnOverloadedRunBlamesItsLargestStage(t *testing.T) {
 	s := newScript(Options{Warmup: 10, Output: -1})
 	for range 50 {

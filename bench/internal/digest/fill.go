@@ -85,7 +85,7 @@ func (d *Digest) fillTimelines(run *report.Run) {
 		})
 	}
 	for i := range spikes {
-		d.piece(func() { run.Spikes = append(run.Spikes, d.spikes.kept[i].report(d.plan, timeline)) })
+		d.piece(func() { run.Spikes = append(run.Spikes, d.spikes.kept[i].report(&d.store, timeline)) })
 	}
 	slices.SortFunc(run.Spikes, func(a, b report.Spike) int { return cmp.Compare(b.Frame.Latency(), a.Frame.Latency()) })
 	for _, f := range d.samples[:samples] {

@@ -150,6 +150,13 @@ func (s *store) zone(name string) uint16 {
 	return id
 }
 
+func (s *store) zoneName(v verdict) string {
+	if v.zone == 0 {
+		return ""
+	}
+	return s.names[v.zone-1]
+}
+
 func (s *store) report(f *frame, origin time.Duration) report.Frame {
 	out := report.Frame{
 		Number: f.Number, Missed: f.Missed, DroppedSpans: f.DroppedSpans,

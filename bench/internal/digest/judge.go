@@ -1,7 +1,6 @@
 package digest
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -47,6 +46,12 @@ func (b blame) report(plan pipeline.Plan) report.Blame {
 	return out
 }
 
+// A verdict is a blame, and the zone in which the time went.
+type verdict struct {
+	blame
+	zone uint16 // its number plus one, or 0
+}
+
 // judge splits a frame's latency into causes, and blames the one that is furthest
 // above its usual time. So a stage that always takes most of the frame is not
 // blamed for another's spike; and if no frame is ever on time, nothing is usual
@@ -56,10 +61,13 @@ type judge struct {
 	usual      parts
 	usualStage []time.Duration
 	learned    uint64
-	last       blame // of the last frame, if it missed its deadline
+	usualZone  [maxZones]time.Duration
+	debts      debts
+	zones      zoneTimes
 
 	// Of the frame that was split last.
 	parts  parts
+	own    verdict // leaving out the frames before it
 	path   []int
 	finish []time.Duration // by stage: the longest chain of work that ends with it
 	via    []int           // by stage: the one before it in that chain, or -1
@@ -67,7 +75,10 @@ type judge struct {
 
 func newJudge(plan pipeline.Plan) judge {
 	n := len(plan.Stages)
-	return judge{plan: plan.Stages, usualStage: make([]time.Duration, n), path: make([]int, 0, n), finish: make([]time.Duration, n), via: make([]int, n)}
+	return judge{
+		plan: plan.Stages, usualStage: make([]time.Duration, n), path: make([]int, 0, n), finish: make([]time.Duration, n), via: make([]int, n),
+		zones: zoneTimes{entered: make([]uint16, 0, maxZones)},
+	}
 }
 
 // split divides the frame by its timeline. Between the post and the barrier, the
@@ -122,7 +133,7 @@ func (j *judge) learn(f *frame) {
 	if f.Missed {
 		return
 	}
-	j.last = blame{}
+	j.debts = debts{}
 	if j.learned++; j.learned > settled && j.learned%stride != 0 {
 		return
 	}
@@ -140,41 +151,57 @@ func (j *judge) learn(f *frame) {
 	for i := range f.Stages {
 		follow(&j.usualStage[i], wall(&f.Stages[i]))
 	}
+	j.zones.sum(f, -1)
+	for _, zone := range j.zones.entered {
+		follow(&j.usualZone[zone], j.zones.took[zone])
+	}
 }
 
-// explain returns the frame's main cause, and leaves its parts and path in j.
-func (j *judge) explain(f *frame) blame {
+// explain returns the frame's main cause, and leaves its parts and path in j. A frame
+// that starts behind has the cause of that, unless it lost more time itself.
+func (j *judge) explain(f *frame) verdict {
+	lost := j.explainOwn(f)
+	inherited := j.debts.settle(f.behind)
+	if f.Missed && !f.follower() {
+		j.debts.add(j.own, f.own()-f.Period)
+	}
+	switch {
+	case inherited.owed > 0 && (f.follower() || inherited.owed > float64(lost)):
+		return inherited.verdict
+	case f.follower():
+		return verdict{blame: blame{cause: behind}}
+	}
+	return j.own
+}
+
+// explainOwn sets j.own, and returns the time beyond the usual that it stands for.
+func (j *judge) explainOwn(f *frame) time.Duration {
 	j.split(f)
 	var excess parts
 	for c, took := range j.parts {
 		excess[c] = max(took-j.usual[c], 0)
-	}
-	if excess[behind] = 0; f.follower() {
-		excess[behind] = f.behind
 	}
 	stretched := wakeUp + largest(excess[wakeUp:work+1])
 	stage := j.suspect(f, stretched)
 	j.carveOut(gc, collected(f, stretched, stage), stretched, &excess)
 	j.carveOut(preemption, cpuWait(f, stretched, stage), stretched, &excess)
 
-	why := blame{cause: behind + largest(excess[behind:])}
+	why := verdict{blame: blame{cause: backlog + largest(excess[backlog:])}}
 	if excess[why.cause] == 0 { // nothing is unusual
-		why.cause = behind + largest(j.parts[behind:])
+		why.cause = backlog + largest(j.parts[backlog:])
 	}
 	switch why.cause {
-	case behind:
-		why = cmp.Or(j.last, why) // it is late for the reason that the last one was
 	case backlog:
-		why.stage = int32(f.BacklogStage + 1)
+		stage = f.BacklogStage
 	case gc, preemption:
-		why.stage = int32(stage + 1)
 	default:
-		why.stage = int32(j.suspect(f, why.cause) + 1)
+		if stage = j.suspect(f, why.cause); stage >= 0 {
+			why.zone = j.guiltyZone(f, stage)
+		}
 	}
-	if f.Missed {
-		j.last = why
-	}
-	return why
+	why.stage = int32(stage + 1)
+	j.own = why
+	return excess[why.cause]
 }
 
 func largest(times []time.Duration) cause { return cause(slices.Index(times, slices.Max(times))) }

@@ -6,16 +6,16 @@ import (
 	"time"
 
 	"github.com/framerail/framerail/bench/report"
-	"github.com/framerail/framerail/pipeline"
 )
 
 // spikes is the flight recorder: the slowest frames, with those around them.
 // Frames rank by the time that they themselves took, so one stall takes one place
-// however many frames it leaves behind.
+// however many frames it leaves behind. But the frame that ended latest of all is always kept.
 type spikes struct {
 	kept   []spike
 	used   int
 	least  time.Duration // what a frame must beat, once every place is used
+	latest *spike
 	around int
 	open   int // spikes that still want frames after them
 	notify func()
@@ -23,7 +23,7 @@ type spikes struct {
 
 type spike struct {
 	frame        *frame
-	why          blame
+	why, own     verdict
 	parts, usual parts
 	path         []int
 	around       []*frame
@@ -39,28 +39,38 @@ func newSpikes(s *store, options Options) spikes {
 }
 
 func (s *spikes) wants(f *frame) bool {
-	return (s.used < len(s.kept) || f.own() > s.least) && !f.follower()
+	return (s.used < len(s.kept) || f.own() > s.least || s.outdoes(f)) && !f.follower()
+}
+
+func (s *spikes) outdoes(f *frame) bool {
+	return s.latest == nil || f.End-f.Due > s.latest.frame.End-s.latest.frame.Due
 }
 
 func (s *spikes) mildest() *spike {
 	mildest := &s.kept[0]
 	for i := range s.kept {
-		if s.kept[i].frame.own() < mildest.frame.own() {
-			mildest = &s.kept[i]
+		if k := &s.kept[i]; k != s.latest && (mildest == s.latest || k.frame.own() < mildest.frame.own()) {
+			mildest = k
 		}
 	}
 	return mildest
 }
 
 // keep stores the frame that j has just explained.
-func (s *spikes) keep(f *frame, j *judge, why blame) *spike {
+func (s *spikes) keep(f *frame, j *judge, why verdict) *spike {
+	latest := s.outdoes(f)
+	if latest {
+		s.latest = nil
+	}
 	k := s.mildest() // an unused place has a frame of no length
 	if s.used < len(s.kept) {
 		k = &s.kept[s.used]
 		s.used++
 	}
-	k.frame.copy(f)
-	k.why, k.parts, k.usual, k.path = why, j.parts, j.usual, append(k.path[:0], j.path...)
+	if k.frame.copy(f); latest {
+		s.latest = k
+	}
+	k.why, k.own, k.parts, k.usual, k.path = why, j.own, j.parts, j.usual, append(k.path[:0], j.path...)
 	if k.wanted == 0 {
 		s.open++
 	}
@@ -92,8 +102,11 @@ func (s *spikes) follow(f *frame) {
 	}
 }
 
-func (k *spike) report(plan pipeline.Plan, timeline func(*frame) report.Frame) report.Spike {
-	out := report.Spike{Blame: k.why.report(plan), Path: slices.Clone(k.path), Frame: timeline(k.frame)}
+func (k *spike) report(s *store, timeline func(*frame) report.Frame) report.Spike {
+	out := report.Spike{Blame: k.why.report(s.plan), Zone: s.zoneName(k.why), Path: slices.Clone(k.path), Frame: timeline(k.frame)}
+	if k.own.blame != k.why.blame {
+		out.Own = k.own.report(s.plan)
+	}
 	for c, took := range k.parts {
 		if took > 0 {
 			out.Parts = append(out.Parts, report.Part{Cause: causes[c], Time: took, Usual: k.usual[c]})

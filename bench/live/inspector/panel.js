@@ -11,11 +11,11 @@ panel.append(
 let chosen = null;
 const newest = {};
 
-// ask returns null after a failure, which it shows, or if a later question of its kind has been asked.
-async function ask(kind, question) {
+// query returns null after a failure, which it shows, or if a later question of its kind has been asked.
+async function query(kind, question) {
   const turn = (newest[kind] = {});
   try {
-    const response = await fetch(`entities/${kind}`, {
+    const response = await ask(`entities/${kind}`, {
       method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(question),
     });
     if (!response.ok) throw new Error(await response.text());
@@ -32,11 +32,11 @@ function say(...lines) {
 }
 
 async function list() {
-  const answer = await ask("list", { Entity: filter.value.trim() });
+  const answer = await query("list", { Entity: filter.value.trim() });
   if (!answer) return;
   const entities = answer.Entities ?? [];
-  names.replaceChildren(...entities.map((entity) =>
-    el("button", { "data-id": entity.ID, "aria-pressed": String(entity.ID === chosen?.ID), onclick: () => choose(entity) },
+  show(names, entities.map((entity) =>
+    el("button", { "data-key": entity.ID, "aria-pressed": String(entity.ID === chosen?.ID), onclick: () => choose(entity) },
       el("span", null, entity.Name), entity.Name !== entity.ID && el("span", { class: "note" }, entity.ID))));
   more.textContent = entities.length < answer.Matches
     ? `The first ${entities.length} of ${answer.Matches.toLocaleString("en")}`
@@ -45,7 +45,7 @@ async function list() {
 
 function choose(entity) {
   chosen = entity;
-  for (const button of names.children) button.setAttribute("aria-pressed", String(button.dataset.id === entity.ID));
+  for (const button of names.children) button.setAttribute("aria-pressed", String(button.dataset.key === entity.ID));
   say();
   actions.replaceChildren();
   listActions(entity);
@@ -53,7 +53,7 @@ function choose(entity) {
 
 // listActions keeps the rows that are still there, with what has been typed in them.
 async function listActions(entity) {
-  const answer = await ask("actions", { Entity: entity.ID });
+  const answer = await query("actions", { Entity: entity.ID });
   if (!answer || entity !== chosen) return;
   const old = new Map([...actions.children].map((row) => [row.dataset.key, row]));
   const rows = (answer.Actions ?? []).map((action) => old.get(JSON.stringify(action)) ?? actionRow(entity, action));
@@ -68,7 +68,7 @@ function actionRow(entity, action) {
   const addField = () => fields.appendChild(field(`parameter ${fields.children.length + 1}`)).focus();
   const submit = (event) => {
     event.preventDefault();
-    const params = [...fields.children].map((input) => input.value);
+    const params = [...fields.children].map((input) => input.value.trim());
     while (params.at(-1) === "") params.pop();
     run(entity, action.Name, params);
   };
@@ -81,12 +81,15 @@ function actionRow(entity, action) {
 
 async function run(entity, action, params) {
   say(el("p", { class: "note" }, "Waiting for a frame…"));
-  const answer = await ask("exec", { Entity: entity.ID, Action: action, Params: params });
+  const answer = await query("exec", { Entity: entity.ID, Action: action, Params: params });
   if (!answer) return;
-  const replies = answer.Replies ?? [];
-  const call = `${action}(${params.join(", ")}) on ${entity.Name}`;
+  const replies = answer.Replies ?? [], failed = answer.Error || replies.some((reply) => reply.Error);
+  // Only a handler knows whether the action had its effect, so a run without an error is not shown as a success.
+  let result = `ran ${count(answer.Handled, "handler")}`;
+  if (failed) result = "failed";
+  else if (answer.Handled === 0) result = "nothing handles it";
   say(
-    el("p", { class: answer.Error || answer.Handled === 0 ? "bad" : "good" }, `${call}: handled by ${answer.Handled}`),
+    el("p", { class: (failed || answer.Handled === 0) && "bad" }, el("b", null, `${action}(${params.join(", ")}) on ${entity.Name}`), `: ${result}`),
     ...replies.map((reply) => el("p", { class: reply.Error !== "" && "bad" }, `${reply.Handler}: ${reply.Error || reply.Value}`)),
     ...(answer.Error && !replies.some((reply) => reply.Error) ? [el("p", { class: "bad" }, answer.Error)] : []));
   if (entity === chosen) listActions(entity);

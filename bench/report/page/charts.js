@@ -1,29 +1,31 @@
 
 // Chart is a uPlot that fills its element, with a line of text for the point under the cursor.
 class Chart {
-  constructor(id, options, describe) {
-    this.node = document.getElementById(id);
-    this.period = 0;
+  period = 0;
+
+  constructor(id, { x, series, cursor, hooks }) {
+    this.node = byId(id);
     const readout = el("div", { class: "readout", hidden: "" });
     const axis = (own) => ({
-      stroke: () => themeColour("faint"), font: "12px " + getComputedStyle(document.body).fontFamily,
+      stroke: () => themeColour("faint"), font: `12px ${fontFamily}`,
       grid: { stroke: () => themeColour("line"), width: 1 }, ticks: { show: false }, ...own,
     });
     this.plot = new uPlot({
       ...this.size(), legend: { show: false }, padding: [10, 20, 0, 0],
-      cursor: { y: false, drag: { x: options.zooms, y: false }, ...options.cursor },
+      cursor: { y: false, drag: { x: false, y: false }, ...cursor },
       // Without a range the time axis would be left out, and with it the room for the label of 0.
-      scales: { x: { time: false, range: (_, low, high) => (high > low ? [low, high] : [low ?? 0, (low ?? 0) + 1]) }, y: { range: (_, low, high) => [0, this.top(high)] } },
-      axes: [axis({ size: 26, ...options.x }), axis({ size: 62, values: (_, ticks) => ticks.map((t) => duration(t, true)) })],
-      series: [{}, ...options.series],
+      scales: { x: { time: false, range: (_, low, high) => this.xRange(low, high) }, y: { range: (_, low, high) => [0, this.top(high)] } },
+      axes: [axis({ size: 26, ...x }), axis({ size: 62, values: (_, ticks) => ticks.map((t) => duration(t, true)) })],
+      series: [{}, ...series],
       hooks: {
-        draw: [(plot) => this.drawDeadline(plot)],
-        setCursor: [({ cursor }) => {
-          readout.hidden = cursor.idx == null;
-          if (!readout.hidden) readout.textContent = describe(cursor.idx);
+        ...hooks,
+        draw: [() => this.decorate()],
+        setCursor: [({ cursor: { idx } }) => {
+          readout.hidden = idx == null;
+          if (!readout.hidden) readout.textContent = this.describe(idx);
         }],
       },
-    }, [[], ...options.series.map(() => [])], this.node);
+    }, [[], ...series.map(() => [])], this.node);
     this.node.append(readout);
     new ResizeObserver(() => this.plot.setSize(this.size())).observe(this.node);
   }
@@ -33,74 +35,137 @@ class Chart {
   // The deadline is in view unless it would flatten the data.
   top(high) { return 1.08 * (high * 4 > this.period ? Math.max(high, this.period) : high) || 1.08 * this.period || 1e6; }
 
-  drawDeadline({ ctx, bbox, scales }) {
-    if (!this.period || !(this.period <= scales.y.max)) return;
-    const y = Math.round(this.plot.valToPos(this.period, "y", true));
+  // paint lends the canvas, in the page's pixels from the plot's corner.
+  paint(colour, draw) {
+    const { ctx, bbox } = this.plot;
     ctx.save();
-    ctx.strokeStyle = ctx.fillStyle = themeColour("bad");
-    ctx.lineWidth = devicePixelRatio;
-    ctx.setLineDash([5 * devicePixelRatio, 4 * devicePixelRatio]);
+    ctx.setTransform(uPlot.pxRatio, 0, 0, uPlot.pxRatio, bbox.left, bbox.top);
+    Object.assign(ctx, { strokeStyle: themeColour(colour), fillStyle: themeColour(colour), lineWidth: 1, font: `12px ${fontFamily}` });
+    ctx.setLineDash([]);
     ctx.beginPath();
-    ctx.moveTo(bbox.left, y);
-    ctx.lineTo(bbox.left + bbox.width, y);
+    draw(ctx, bbox.width / uPlot.pxRatio);
     ctx.stroke();
-    Object.assign(ctx, { textAlign: "left", textBaseline: "bottom" });
-    ctx.fillText("deadline", bbox.left + 4 * devicePixelRatio, y - 2 * devicePixelRatio);
     ctx.restore();
   }
 
-  // A view that the reader has zoomed into stays where it is.
-  set(period, data) {
-    const { min, max } = this.plot.scales.x, [old] = this.plot.data;
-    const zoomed = old.length > 1 && (min > old[0] || max < old.at(-1));
-    this.period = period;
-    this.plot.setData(data);
-    if (zoomed) this.plot.setScale("x", { min, max });
+  decorate() {
+    if (!this.period || !(this.period <= this.plot.scales.y.max)) return;
+    const y = Math.round(this.plot.valToPos(this.period, "y")) + 0.5;
+    this.paint("bad", (ctx, width) => {
+      ctx.setLineDash([5, 4]);
+      ctx.moveTo(0, y);
+      ctx.lineTo(width, y);
+      Object.assign(ctx, { textAlign: "left", textBaseline: "bottom" });
+      ctx.fillText("deadline", 4, y - 2);
+    });
   }
 }
 
 const line = (colour, more) => ({ stroke: () => themeColour(colour), width: 1.25, points: { show: false }, ...more });
+const area = { fill: () => themeColour("accent") + "22" };
 
-function seriesChart(describeBlame, choose) {
-  let points = [];
-  const chart = new Chart("series", {
-    zooms: true,
-    x: { space: 70, values: (_, ticks) => ticks.map((t) => duration(t * 1e9, true)) },
-    cursor: { dataIdx: (_, series, index) => index },
-    series: [
-      line("accent", { fill: () => themeColour("accent") + "22" }),
-      line("bad", { paths: () => null, points: { show: true, size: 6, fill: () => themeColour("bad") } }),
-    ],
-  }, (index) => {
-    const p = points[index];
+// SeriesChart shows each frame's latency, and rings the chosen frame. It tells choose of a click on a point.
+class SeriesChart extends Chart {
+  points = [];
+  chosen = null;
+
+  constructor(choose) {
+    const self = () => this; // uPlot calls back only once it has been made
+    super("series", {
+      x: { space: 80, values: (_, ticks) => ticks.map((t) => duration(t, true)) },
+      cursor: {
+        drag: { x: true, y: false, setScale: false, dist: 4 }, bind: { dblclick: () => null },
+        dataIdx: (plot, series, index) => (plot.data[0].length ? self().pointNear(index) : index),
+      },
+      hooks: { setSelect: [() => self().zoomToSelection()] },
+      series: [
+        line("accent", { ...area, points: { show: (plot) => plot.data[0].length === 1 } }),
+        line("bad", { paths: () => null, points: { show: true, size: 6, fill: () => themeColour("bad") } }),
+      ],
+    });
+    this.zoom = new Zoom(this.node, "Frame latency", 1000, () => this.plot.setData(this.plot.data));
+    this.plot.over.addEventListener("click", () => {
+      if (this.plot.cursor.idx != null) choose(this.points[this.pointNear(this.plot.cursor.idx)]);
+    });
+  }
+
+  xRange() { return this.zoom?.shown ?? [0, 1]; }
+
+  position({ at, latency }) { return [this.plot.valToPos(at, "x"), this.plot.valToPos(latency, "y")]; }
+
+  // Many frames share a pixel, so the one meant is the closest to the cursor among those a few pixels to either side.
+  pointNear(index) {
+    const reach = 12, { left, top } = this.plot.cursor;
+    let best = index, least = Infinity;
+    for (let i = this.plot.posToIdx(left - reach), last = this.plot.posToIdx(left + reach); i <= last; i++) {
+      const [x, y] = this.position(this.points[i]), distance = Math.hypot(x - left, y - top);
+      if (distance < least && Math.abs(x - left) <= reach) [best, least] = [i, distance];
+    }
+    return best;
+  }
+
+  describe(index) {
+    const p = this.points[this.pointNear(index)];
     return `frame ${p.frame} · ${duration(p.latency)}` + (p.cause ? ` · ${describeBlame(p)}` : "");
-  });
-  chart.plot.over.addEventListener("click", () => {
-    const point = points[chart.plot.cursor.idx];
-    if (point) choose(point.frame);
-  });
-  return ({ run, period }) => {
-    points = run.series ?? [];
-    chart.set(period, [points.map((p) => p.at / 1e9), points.map((p) => p.latency), points.map((p) => (p.missed ? p.latency : null))]);
-  };
+  }
+
+  zoomToSelection() {
+    const { left, width } = this.plot.select;
+    this.plot.setSelect({ width: 0 }, false);
+    if (width > 0) this.zoom.set([left, left + width].map((x) => this.plot.posToVal(x, "x")));
+  }
+
+  decorate() {
+    super.decorate();
+    const [from, to] = this.xRange(), frame = this.chosen;
+    if (!frame || frame.due < from || frame.due > to) return;
+    this.paint("text", (ctx) => {
+      ctx.lineWidth = 2;
+      ctx.arc(...this.position({ at: frame.due, latency: frame.end - frame.due }), 7, 0, 2 * Math.PI);
+    });
+  }
+
+  mark(frame) {
+    this.chosen = frame;
+    this.plot.setData(this.plot.data);
+  }
+
+  draw({ run, period }) {
+    const points = (this.points = run.series ?? []), first = points[0]?.at ?? 0, last = points.at(-1)?.at ?? 0;
+    this.period = period;
+    this.zoom.whole = [first, last > first ? last : first + (period || points[0]?.latency || 1e9)];
+    this.plot.setData([points.map((p) => p.at), points.map((p) => p.latency), points.map((p) => (p.missed ? p.latency : null))]);
+    const each = points.reduce((most, p) => Math.max(most, (p.others ?? 0) + 1), 1);
+    show("series-note", period > 0 ? "deadline to end" : "start to end", each > 1 && ` · the slowest of up to ${number(each)} in a row`,
+      " · click a frame · drag, or press + and −, to zoom");
+  }
 }
 
-// The curve's axis counts nines, so that the tail has room.
-function curveChart() {
-  let ours = [], baseline = [], baselineName = "";
-  const chart = new Chart("curve", {
-    zooms: false,
-    x: {
-      splits: (_, axis, low, high) => [Math.log10(2), 1, 2, 3, 4, 5, 6].filter((x) => x <= high && (x >= 1 || high < 4)),
-      values: (_, ticks) => ticks.map((x) => "p" + +(100 - 100 / 10 ** x).toFixed(4)),
-    },
-    series: [line("accent", { width: 2, fill: () => themeColour("accent") + "22" }), line("faint", { width: 2, dash: [4, 3] })],
-  }, (i) => `p${+ours[i].percent.toPrecision(6)} · ${duration(ours[i].latency)}` +
-    (baseline[i] ? ` · ${baselineName}: ${duration(baseline[i].latency)}` : ""));
-  return ({ run, period }) => {
-    [ours, baseline, baselineName] = [run.curve ?? [], run.baseline?.curve ?? [], run.baseline?.name];
-    chart.set(period, [
-      ours.map((p) => -Math.log10(1 - p.percent / 100)), ours.map((p) => p.latency), ours.map((_, i) => baseline[i]?.latency ?? null),
+// CurveChart shows latency by percentile. Its axis counts nines, so that the tail has room.
+class CurveChart extends Chart {
+  constructor() {
+    super("curve", {
+      x: {
+        splits: (_, axis, low, high) => [Math.log10(2), 1, 2, 3, 4, 5, 6].filter((x) => x <= high && (x >= 1 || high < 4)),
+        values: (_, ticks) => ticks.map((x) => "p" + +(100 - 100 / 10 ** x).toFixed(4)),
+      },
+      series: [line("accent", { ...area, width: 2 }), line("faint", { width: 2, dash: [4, 3] })],
+    });
+  }
+
+  xRange() { return [0, this.plot?.data[0].at(-1) || 1]; }
+
+  describe(i) {
+    const { curve, baseline } = this.run, theirs = baseline?.curve?.[i];
+    return `p${+curve[i].percent.toPrecision(6)} · ${duration(curve[i].latency)}` + (theirs ? ` · ${baseline.name}: ${duration(theirs.latency)}` : "");
+  }
+
+  draw({ run, period }) {
+    const ours = run.curve ?? [], theirs = run.baseline?.curve ?? [];
+    Object.assign(this, { run, period });
+    this.plot.setData([
+      ours.map((p) => -Math.log10(1 - p.percent / 100)), ours.map((p) => p.latency), ours.map((_, i) => theirs[i]?.latency ?? null),
     ]);
-  };
+    show("curve-note", theirs.length > 0 && [el("i", { class: "key" }), "Framerail", el("i", { class: "key dashed" }), run.baseline.name]);
+  }
 }

@@ -1,13 +1,23 @@
 
-// Every piece of the page is made here, from nodes and never from markup, so a
+// Every piece of a page is made here, from nodes and never from markup, so a
 // name is always text.
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes ?? {})) {
-    if (typeof value === "function") node.addEventListener(name.slice(2), value);
+    if (typeof value === "function") listen(node, { ...node.handlers, [name.slice(2)]: value });
     else if (value != null && value !== false) node.setAttribute(name, value);
   }
   node.append(...children.flat(Infinity).filter((child) => child != null && child !== false));
   return node;
+}
+
+// Handlers are kept on the node, so that morph can hand it new ones.
+function listen(node, handlers) {
+  node.handlers = handlers;
+  for (const type in handlers) node.addEventListener(type, dispatch);
+}
+
+function dispatch(event) {
+  event.currentTarget.handlers?.[event.type]?.(event);
 }
 
 function el(tag, attributes, ...children) {
@@ -18,10 +28,44 @@ function svg(tag, attributes, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
-function show(id, ...children) {
-  const node = document.getElementById(id);
-  node.replaceChildren();
-  return fill(node, null, children);
+const byId = (id) => document.getElementById(id);
+
+// show gives a node, or the one with an id, new children. It changes only what differs, so focus, scrolling and
+// selected text survive. A child is matched by its data-key if it has one, and otherwise by its place.
+function show(target, ...children) {
+  const node = typeof target === "string" ? byId(target) : target, focused = document.activeElement;
+  morphChildren(node, fill(document.createDocumentFragment(), null, children));
+  if (focused !== document.activeElement && focused?.isConnected) focused.focus({ preventScroll: true });
+  return node;
+}
+
+function morphChildren(node, wanted) {
+  const keyOf = (child) => child.dataset?.key;
+  const keyed = new Map([...node.childNodes].map((child) => [keyOf(child), child]));
+  let next = node.firstChild;
+  for (const fresh of [...wanted.childNodes]) {
+    const key = keyOf(fresh), old = key === undefined ? next : keyed.get(key);
+    const same = old?.nodeName === fresh.nodeName && keyOf(old) === key;
+    keyed.delete(key);
+    if (same) morph(old, fresh);
+    if (same && old === next) next = next.nextSibling;
+    else node.insertBefore(same ? old : fresh, next);
+  }
+  while (next?.nextSibling) next.nextSibling.remove();
+  next?.remove();
+}
+
+function morph(old, fresh) {
+  if (old.nodeType === Node.TEXT_NODE) {
+    // Text that is selected holds still, so that it can be copied.
+    if (old.data !== fresh.data && (getSelection().isCollapsed || !getSelection().containsNode(old, true))) old.data = fresh.data;
+    return;
+  }
+  for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  if (old.type === "checkbox") old.checked = fresh.checked;
+  listen(old, fresh.handlers);
+  morphChildren(old, fresh);
 }
 
 function table(headings, rows) {
@@ -31,34 +75,5 @@ function table(headings, rows) {
     el("tbody", null, rows.map((row) => el("tr", null, row.map(cell("td"))))));
 }
 
-const note = (text) => el("span", { class: "note" }, text);
+const note = (...text) => el("span", { class: "note" }, text);
 const swatch = (colour) => el("i", { class: "swatch", style: `background:${colour}` });
-const number = (n) => Math.round(n).toLocaleString("en");
-const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
-const themeColour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
-
-// duration has three significant digits; for an axis, it drops trailing zeros.
-function duration(nanoseconds, forAxis) {
-  let value = nanoseconds, unit = "ns";
-  for (const larger of ["µs", "ms", "s"]) {
-    if (Math.abs(value) < 999.5) break;
-    [value, unit] = [value / 1000, larger];
-  }
-  if (forAxis) return value === 0 ? "0" : `${+value.toPrecision(6)} ${unit}`;
-  return `${unit === "ns" || Math.abs(value) >= 999.5 ? Math.round(value) : value.toPrecision(3)} ${unit}`;
-}
-
-// clip shortens text to fit a width in pixels, roughly.
-function clip(text, width) {
-  const letters = [...text], room = Math.floor(width / 7);
-  if (letters.length <= room) return text;
-  return room < 4 ? "" : letters.slice(0, room - 1).join("") + "…";
-}
-
-const stageColours = ["#4a72e8", "#0e9a8e", "#dd7a14", "#8d5be0", "#d9488c", "#4d9a2f", "#1793c7", "#b08908", "#6469c9", "#b5603d"];
-const stageColour = (index) => stageColours[index % stageColours.length];
-const causeColours = {
-  behind: "#98a2b3", wakeup: "#c9a20a", backlog: "#8d5be0", journal: "#b5603d", gather: "#1793c7",
-  fastpath: "#0e9a8e", queue: "#dd7a14", work: "#4a72e8", gc: "#d9488c", preemption: "#5d6679",
-};
-const causeColour = (cause) => (Object.hasOwn(causeColours, cause) ? causeColours[cause] : causeColours.behind);

@@ -1,63 +1,153 @@
 
-// layOut puts each node in a column to the right of all that it waits for, and
-// orders each column by where its edges come from, which keeps crossings few.
-function layOut({ nodes, edges }) {
-  const into = nodes.map(() => []);
-  for (const e of edges) into[e.to].push(e);
-  const column = nodes.map(() => 0), row = [], columns = [];
+const boxHeight = 42, rowGap = 38, boxGap = 14, laneWidth = 9;
+
+// rankNodes puts each node in a layer below all that it waits for, and returns the layers.
+function rankNodes({ nodes, edges }) {
+  const rank = nodes.map(() => 0), layers = [], into = nodes.map(() => []);
+  for (const e of edges) if (e.ordered || e.from < e.to) into[e.to].push(e.from);
   let afterInline = nodes.some((n) => n.kind === "inbox") ? 1 : 0;
   nodes.forEach((n, i) => {
-    if (n.kind !== "inbox") {
-      const forward = into[i].filter((e) => e.ordered || e.from < i);
-      column[i] = Math.max(afterInline, ...forward.map((e) => column[e.from] + 1));
-    }
-    if (n.kind === "inline") afterInline = column[i] + 1;
-    (columns[column[i]] ??= []).push(i);
+    if (n.kind !== "inbox") rank[i] = Math.max(afterInline, ...into[i].map((from) => rank[from] + 1));
+    if (n.kind === "inline") afterInline = rank[i] + 1;
+    (layers[rank[i]] ??= []).push(i);
   });
-  columns.forEach((members) => {
-    const pull = (i) => {
-      const rows = into[i].filter((e) => column[e.from] < column[i]).map((e) => row[e.from]);
-      return rows.length ? rows.reduce((a, b) => a + b) / rows.length : 1e6;
-    };
-    members.sort((a, b) => pull(a) - pull(b)).forEach((i, place) => { row[i] = place; });
-  });
-  return { column, row, columns: columns.length, rows: Math.max(...row) + 1 };
+  return layers;
 }
 
-function drawGraph(graph, path, room) {
-  if (!graph) return note("The plan is too large to draw here. Export it with framerail report --dot.");
-  const nodes = graph.nodes ?? [], edges = graph.edges ?? [];
-  if (nodes.length === 0) return note("There are no stages.");
-  const { column, row, columns, rows } = layOut({ nodes, edges });
-  const pitch = Math.min(200, Math.max(130, (room - 8) / columns)), width = pitch - 34, height = 42, gap = 20;
-  const x = (i) => 4 + column[i] * pitch, y = (i) => 22 + row[i] * (height + gap);
-  const onPath = (e) => e.ordered && path.includes(e.from) && path[path.indexOf(e.from) + 1] === e.to;
+// layOut returns each node's box, and the slots that each edge passes through from the upper of its ends to the lower.
+// The plan runs downward, and a layer too wide for the room is wrapped. An edge has a slot of its own in each row
+// that it crosses, while there is room, so that it passes between the boxes and joins no other.
+function layOut(graph, room) {
+  const boxes = graph.nodes.map((n) => ({
+    width: clamp(Math.max(textWidth(n.name, fonts.name), textWidth(n.note, fonts.plain)) + 28, 70, 240), gap: boxGap, above: [],
+  }));
+  const rows = [], widthOf = (row) => row.reduce((sum, slot) => sum + slot.width + slot.gap, 0);
+  rankNodes(graph).forEach((layer) => {
+    rows.push([]);
+    for (const box of layer.map((i) => boxes[i])) {
+      if (rows.at(-1).length > 0 && widthOf([...rows.at(-1), box]) > room) rows.push([]);
+      box.row = rows.length - 1;
+      rows.at(-1).push(box);
+    }
+  });
+  const routes = new Map();
+  for (const e of graph.edges.toSorted((a, b) => b.ordered - a.ordered)) {
+    const [upper, lower] = [boxes[e.from], boxes[e.to]].sort((a, b) => a.row - b.row), route = [upper];
+    for (let row = upper.row + 1; row < lower.row; row++) {
+      if (widthOf(rows[row]) + laneWidth > room) continue;
+      route.push({ width: 0, gap: laneWidth, row, above: [route.at(-1)] });
+      rows[row].push(route.at(-1));
+    }
+    if (upper.row < lower.row) lower.above.push(route.at(-1));
+    routes.set(e, [...route, lower]);
+  }
+  for (const row of rows) placeRow(row, room);
+  return { boxes, routes, height: rows.length * (boxHeight + rowGap) - rowGap / 2 };
+}
 
-  const edge = (e) => {
-    const [x1, y1, x2, y2] = [x(e.from) + width, y(e.from) + height / 2, x(e.to) - 2, y(e.to) + height / 2];
-    // A long or backward edge runs in the gap above its target's row, clear of other nodes.
-    const lane = y(e.to) - gap / 2;
-    const d = column[e.to] === column[e.from] + 1
-      ? `M${x1} ${y1}C${x1 + 18} ${y1} ${x2 - 22} ${y2} ${x2} ${y2}`
-      : `M${x1} ${y1}C${x1 + 22} ${y1} ${x1 + (x2 > x1 ? 6 : 22)} ${lane} ${x1 + (x2 > x1 ? 30 : 0)} ${lane}` +
-        `H${x2 - (x2 > x1 ? 30 : 0)}C${x2 - (x2 > x1 ? 8 : 24)} ${lane} ${x2 - 24} ${y2} ${x2} ${y2}`;
-    return svg("path", {
-      d, fill: "none", stroke: onPath(e) ? "var(--accent)" : "var(--faint)", "stroke-width": onPath(e) ? 2 : 1.1,
-      "stroke-dasharray": !e.ordered && "4 3", "marker-end": "url(#arrow)",
-    }, svg("title", null, `${nodes[e.from].name} → ${nodes[e.to].name}\n${(e.topics ?? []).join("\n")}`));
+// placeRow puts each slot as near as it can be to the middle of what leads to it, which keeps crossings few.
+function placeRow(row, room) {
+  const half = (slot) => (slot.width + slot.gap) / 2;
+  for (const slot of row) {
+    slot.y = 4 + slot.row * (boxHeight + rowGap);
+    slot.x = slot.above.length ? slot.above.reduce((sum, from) => sum + from.x, 0) / slot.above.length : room / 2;
+  }
+  // Slots that would overlap form a run, which is centred on their wishes.
+  const runs = [];
+  for (const slot of row.sort((a, b) => a.x - b.x)) {
+    let run = { slots: [slot], width: 2 * half(slot), wish: slot.x - half(slot) };
+    const left = (r) => clamp(r.wish / r.slots.length, 0, Math.max(room - r.width, 0));
+    while (runs.length > 0 && runs.at(-1).left + runs.at(-1).width > left(run)) {
+      const before = runs.pop();
+      run = { slots: [...before.slots, ...run.slots], width: before.width + run.width, wish: before.wish + run.wish - before.width * run.slots.length };
+    }
+    runs.push({ ...run, left: left(run) });
+  }
+  for (let { slots, left } of runs) {
+    for (const slot of slots) [slot.x, left] = [left + half(slot), left + 2 * half(slot)];
+  }
+}
+
+// edgePaths returns each edge's outline. The edges that meet one side of a box are spread along it.
+function edgePaths({ routes }) {
+  const sides = new Map(), ends = new Map();
+  const meet = (box, side, toward) => {
+    const end = { toward }, both = sides.get(box) ?? sides.set(box, [[], []]).get(box);
+    both[side].push(end);
+    return end;
   };
-  const box = (n, i) => svg("g", { transform: `translate(${x(i)} ${y(i)})` },
-    svg("title", null, n.name),
-    svg("rect", {
-      width, height, rx: n.kind === "inbox" ? height / 2 : 7, "stroke-dasharray": n.kind === "async" && "4 3",
-      fill: path.includes(i) ? "var(--chosen)" : "var(--card)", stroke: path.includes(i) ? "var(--accent)" : "var(--faint)",
-    }),
-    n.kind !== "inbox" && svg("rect", { x: 7, y: 8, width: 4, height: height - 16, rx: 2, fill: stageColour(i) }),
-    svg("text", { class: "name", x: 18, y: 18 }, clip(n.name, width - 22)),
-    svg("text", { x: 18, y: 33 }, clip(n.note, width)));
+  for (const [e, route] of routes) {
+    ends.set(e, [meet(route[0], 1, route[1].x), meet(route.at(-1), route[0].row === route.at(-1).row ? 1 : 0, route.at(-2).x)]);
+  }
+  for (const [box, both] of sides) {
+    for (const side of both) {
+      const pitch = Math.min((box.width - 24) / side.length, 14);
+      side.sort((a, b) => a.toward - b.toward).forEach((end, i) => { end.x = box.x + pitch * (i - (side.length - 1) / 2); });
+    }
+  }
+  return new Map([...routes].map(([e, route]) => {
+    const [start, end] = ends.get(e), lower = route.at(-1);
+    let x = start.x, y = route[0].y + boxHeight, d = `M${x} ${y}`;
+    if (route[0].row === lower.row) return [e, `${d}C${x} ${y + 24} ${end.x} ${y + 24} ${end.x} ${y}`];
+    for (const slot of route.slice(1)) {
+      const to = slot === lower ? end.x : slot.x;
+      d += `C${x} ${y + rowGap * 0.6} ${to} ${slot.y - rowGap * 0.6} ${to} ${slot.y}` + (slot === lower ? "" : `v${boxHeight}`);
+      [x, y] = [to, slot.y + boxHeight];
+    }
+    return [e, d];
+  }));
+}
 
-  return svg("svg", { width: columns * pitch, height: 8 + rows * (height + gap), role: "img", "aria-label": "The plan" },
-    svg("marker", { id: "arrow", viewBox: "0 0 8 8", refX: 7, refY: 4, markerWidth: 8, markerHeight: 8, markerUnits: "userSpaceOnUse", orient: "auto" },
-      svg("path", { d: "M0 0L8 4L0 8z", fill: "var(--faint)" })),
-    edges.map(edge), nodes.map(box));
+// PlanView draws the plan. Picking a node shows its edges alone, and lists them in words.
+class PlanView {
+  picked = null;
+
+  draw(graph, path) {
+    const room = byId("graph").clientWidth;
+    if (!graph) return void show("graph", note("The plan is too large to draw here. Export it with framerail report --dot."));
+    if (!graph.nodes) return void show("graph", note("There are no stages."));
+    const { nodes } = graph, edges = graph.edges ?? [], layout = layOut({ nodes, edges }, room), paths = edgePaths(layout);
+    const pick = (i) => {
+      this.picked = this.picked === i ? null : i;
+      this.draw(graph, path);
+    };
+    const touches = (e) => e.from === this.picked || e.to === this.picked;
+    const edge = (e) => {
+      const onPath = e.ordered && path.includes(e.from) && path[path.indexOf(e.from) + 1] === e.to;
+      const marker = layout.routes.get(e)[0] === layout.boxes[e.from] ? "marker-end" : "marker-start";
+      return svg("path", {
+        d: paths.get(e), class: ["edge", !e.ordered && "events", (this.picked == null ? onPath : touches(e)) ? "lit" : this.picked != null && "dim"].filter(Boolean).join(" "),
+        [marker]: "url(#arrow)",
+      }, svg("title", null, `${nodes[e.from].name} → ${nodes[e.to].name}\n${(e.topics ?? []).join("\n")}`));
+    };
+    const box = (n, i) => {
+      const { x, y, width } = layout.boxes[i];
+      return svg("g", {
+        transform: `translate(${x - width / 2} ${y})`, class: path.includes(i) ? "node critical" : "node", "data-key": i,
+        tabindex: 0, role: "button", "aria-pressed": String(i === this.picked),
+        onclick: () => pick(i), onkeydown: (event) => (event.key === "Enter" || event.key === " ") && (event.preventDefault(), pick(i)),
+      },
+      svg("title", null, n.name),
+      svg("rect", { class: "box", width, height: boxHeight, rx: n.kind === "inbox" ? boxHeight / 2 : 7, "stroke-dasharray": n.kind === "async" && "4 3" }),
+      n.kind !== "inbox" && svg("rect", { x: 7, y: 8, width: 4, height: boxHeight - 16, rx: 2, fill: stageColour(i) }),
+      svg("text", { class: "name", x: 17, y: 18 }, clip(n.name, width - 24, fonts.name)),
+      svg("text", { x: 17, y: 33 }, clip(n.note, width - 24, fonts.plain)));
+    };
+    show("links", this.describe(nodes, edges));
+    show("graph", svg("svg", { width: room, height: layout.height, role: "group", "aria-label": "The plan" },
+      svg("marker", { id: "arrow", viewBox: "0 0 8 8", refX: 8, refY: 4, markerWidth: 7, markerHeight: 7, markerUnits: "userSpaceOnUse", orient: "auto-start-reverse" },
+        svg("path", { d: "M0 0L8 4L0 8z", fill: "var(--faint)" })),
+      svg("g", null, edges.map(edge)), svg("g", null, nodes.map(box))));
+  }
+
+  describe(nodes, edges) {
+    const i = this.picked;
+    if (i == null) return note("Pick a stage to see what it waits for.");
+    const list = (label, ordered, near, far) => {
+      const names = edges.filter((e) => e[near] === i && e.ordered === ordered).map((e) => nodes[e[far]].name);
+      return names.length > 0 && [note(` ${label} `), names.join(" · ")];
+    };
+    return [el("b", null, nodes[i].name), list("waits for", true, "to", "from") || note(" waits for no stage;"),
+      list("comes before", true, "from", "to"), list("also reads from", false, "to", "from"), list("also writes to", false, "from", "to")];
+  }
 }

@@ -1,21 +1,34 @@
 
-// timelineBars returns what to draw of some frames: bars in named lanes, the outer
-// ones first. behind is how long after the first one's deadline the frame before it ended.
-function timelineBars(run, frames, behind) {
+const missedColour = "#cf2a3f", frameworkColour = "#5d6679";
+
+// wakeUpBars splits the wait for a frame as its parts do, where the collector or the system took some of it.
+function wakeUpBars(from, to, parts) {
+  const own = parts ? parts.find((p) => p.cause === "wakeup")?.time ?? 0 : to - from;
+  const outside = parts?.filter((p) => p.cause === "gc" || p.cause === "preemption") ?? [];
+  return [
+    [from, to - own, outside.map((p) => data.causes[p.cause]).join(" or "), causeColour(outside[0]?.cause)],
+    [to - own, to, data.causes.wakeup, causeColours.wakeup],
+  ];
+}
+
+// timelineBars returns what to draw of a spike and perhaps the frames around it: bars in named lanes.
+function timelineBars(run, spike, frames) {
   const bars = [];
-  const add = (lane, start, end, label, colour, more) => end > start && bars.push({ lane, start, end, label, colour, ...more });
-  let lastEnd = frames[0].due + behind;
-  add("thread 0", frames[0].due, lastEnd, "previous frame", causeColours.behind, { waits: true });
+  const add = (lane, start, end, label, colour, more) => end > start && bars.push({ lane, start, end, label, colour, depth: 0, ...more });
+  // Of the first frame that is shown, only a spike knows how long the one before it went on.
+  const known = frames[0] === spike.frame;
+  let lastEnd = known ? frames[0].due + (spike.parts?.find((p) => p.cause === "behind")?.time ?? 0) : frames[0].start;
+  add("thread 0", frames[0].due, lastEnd, known ? data.causes.behind : "late start", causeColours.behind);
   for (const f of frames) {
     const begin = Math.max(f.due, lastEnd);
-    add("frame", begin, f.end, `frame ${f.number}`, f.missed ? "var(--bad)" : causeColours.behind, { took: f.end - f.due });
+    add("frame", f === frames[0] ? f.due : begin, f.end, `frame ${f.number}`, f.missed ? missedColour : causeColours.behind, { took: f.end - f.due });
     lastEnd = f.end;
-    add("thread 0", begin, f.start, f === frames[0] && frames.length > 1 ? "late start" : "late wake-up", causeColours.wakeup, { waits: true });
-    add("thread 0", f.start, f.resumed, "async backlog", causeColours.backlog, { waits: true });
-    add("thread 0", f.resumed, f.gathered, "gather", causeColours.preemption);
+    for (const bar of wakeUpBars(begin, f.start, f === spike.frame ? spike.parts : null)) add("thread 0", ...bar);
+    add("thread 0", f.start, f.resumed, data.causes.backlog, causeColours.backlog);
+    add("thread 0", f.resumed, f.gathered, "gather", frameworkColour);
     const handlers = (f.ticks ?? []).filter((t) => t.handlers).map((t) => `${run.stages[t.stage].name}: ${duration(t.handlers)} in handlers`);
-    add("thread 0", f.gathered, f.posted, "fast paths", causeColours.preemption, { more: handlers.join("\n") });
-    add("thread 0", f.barrier, f.end, "settle", causeColours.preemption);
+    add("thread 0", f.gathered, f.posted, "fast paths", frameworkColour, { more: handlers.join("\n") });
+    add("thread 0", f.barrier, f.end, "settle", frameworkColour);
     const home = new Map();
     for (const t of f.ticks ?? []) {
       if (t.stage < 0) {
@@ -31,17 +44,28 @@ function timelineBars(run, frames, behind) {
     for (const s of f.spans ?? []) {
       const lane = `thread ${s.thread}`, { name } = run.stages[s.stage];
       if (!s.chunks) {
-        add(lane, s.start, s.end, s.zone ?? "", "#0005", { inner: true, more: `a zone of ${name}` });
+        add(lane, s.start, s.end, s.zone ?? "", tint(stageColour(s.stage), 0.55), { zone: true, more: `a zone of ${name}` });
       } else if (home.get(s.stage) === s.thread) {
         continue; // the stage's own bar covers it
       } else if (helping?.lane === lane && helping.stage === s.stage && s.start - helping.end < 2000) {
         helping.end = s.end;
       } else {
-        bars.push(helping = { lane, stage: s.stage, start: s.start, end: s.end, label: `${name} chunks`, colour: stageColour(s.stage), helps: true });
+        bars.push(helping = { lane, depth: 0, stage: s.stage, start: s.start, end: s.end, label: `${name} chunks`, colour: tint(stageColour(s.stage), 0.3) });
       }
     }
   }
+  nestZones(bars.filter((b) => b.zone));
   return bars;
+}
+
+// nestZones puts each zone in the row below its stage, or below the zones that it is in.
+function nestZones(zones) {
+  const deepest = 12, open = {};
+  for (const zone of zones.sort((a, b) => a.start - b.start || b.end - a.end)) {
+    const ends = (open[zone.lane] ??= []);
+    while (ends.at(-1) <= zone.start) ends.pop();
+    zone.depth = Math.min(ends.push(zone.end), deepest);
+  }
 }
 
 function timeTicks(from, to, wanted) {
@@ -51,63 +75,108 @@ function timeTicks(from, to, wanted) {
   return ticks;
 }
 
-// drawTimeline draws a spike, with time counted from its deadline. range is the
-// stretch to show, or null for all; zoom is told of a new one.
-function drawTimeline({ run, period }, spike, around, width, range, zoom) {
-  const frames = [spike.frame, ...(around ? spike.around ?? [] : [])].sort((a, b) => a.number - b.number);
-  const behind = frames[0] === spike.frame ? spike.parts?.find((p) => p.cause === "behind")?.time ?? 0 : 0;
-  const bars = timelineBars(run, frames, behind), origin = spike.frame.due;
-  const [from, to] = range ?? [frames[0].due - origin, Math.max(frames.at(-1).end - origin, frames[0].due - origin + 1)];
-  const threads = Array.from({ length: run.threads }, (_, i) => `thread ${i}`);
-  const visible = bars.filter((b) => b.end - origin > from && b.start - origin < to);
-  const lanes = [...new Set(["frame", ...threads, ...visible.map((b) => b.lane)])];
-  const left = lanes.length > threads.length + 1 ? 104 : 64, right = width - 4, top = 18;
-  const pitch = lanes.length > 10 ? 20 : 42, height = top + lanes.length * pitch + 18;
-  const x = (t) => left + (right - left) * Math.min(Math.max((t - from) / (to - from), 0), 1);
+// Timeline draws what each thread did, with time counted from a spike's deadline. It tells moved of each zoom.
+class Timeline {
+  static rowHeight = 22;
+  anchor = null; // where a drag began
 
-  const bar = (b) => {
-    const x0 = x(b.start - origin), w = Math.max(x(b.end - origin) - x0 - 0.5, 0.75), full = pitch - 6;
-    const h = b.inner ? full * 0.45 : full, y = top + lanes.indexOf(b.lane) * pitch + full - h;
-    const took = duration(b.took ?? b.end - b.start), whole = `${b.label} · ${took}`;
-    const zoned = !b.inner && visible.some((z) => z.inner && z.lane === b.lane && z.start >= b.start && z.end <= b.end);
+  constructor(node, moved) {
+    this.node = node;
+    this.content = svg("g");
+    this.band = svg("rect", { class: "band", height: "100%" });
+    this.picture = svg("svg", {
+      class: "timeline", role: "img",
+      onpointerdown: (event) => this.startDrag(event),
+      onpointermove: (event) => this.drag(event),
+      onpointerup: (event) => this.endDrag(event),
+      onpointercancel: () => this.dropBand(),
+    }, this.content, this.band);
+    node.append(this.picture);
+    this.zoom = new Zoom(node, "Timeline", 10, () => { this.redraw(); moved(); });
+  }
+
+  xOf(time) {
+    const [from, to] = this.zoom.shown;
+    return this.left + (this.right - this.left) * clamp((time - from) / (to - from), 0, 1);
+  }
+
+  pointerX(event) { return clamp(event.clientX - this.picture.getBoundingClientRect().left, this.left, this.right); }
+
+  startDrag(event) {
+    if (event.button !== 0) return;
+    this.anchor = this.pointerX(event);
+    this.picture.setPointerCapture(event.pointerId); // so that it can end anywhere
+  }
+
+  drag(event) {
+    const x = this.pointerX(event);
+    if (this.anchor != null) fill(this.band, { x: Math.min(this.anchor, x), width: Math.abs(x - this.anchor) }, []);
+  }
+
+  endDrag(event) {
+    const x = this.pointerX(event), ends = [this.anchor ?? x, x].sort((a, b) => a - b), [from, to] = this.zoom.shown;
+    this.dropBand();
+    if (ends[1] - ends[0] > 4) this.zoom.set(ends.map((end) => from + (to - from) * (end - this.left) / (this.right - this.left)));
+  }
+
+  dropBand() {
+    this.anchor = null;
+    this.band.setAttribute("width", 0);
+  }
+
+  draw({ run, period }, spike, around) {
+    const frames = [spike.frame, ...(around ? spike.around ?? [] : [])].sort((a, b) => a.number - b.number), origin = spike.frame.due;
+    this.bars = timelineBars(run, spike, frames).map((b) => ({ ...b, start: b.start - origin, end: b.end - origin }));
+    this.zoom.whole = [frames[0].due - origin, Math.max(frames.at(-1).end, frames[0].due + 1) - origin];
+    Object.assign(this, { period, threads: run.threads });
+    this.picture.setAttribute("aria-label", `Timeline of frame ${spike.frame.number}`);
+    this.redraw();
+  }
+
+  // layOutLanes gives each lane its top and height, and returns where the last ends. Zooming moves none.
+  layOutLanes(top) {
+    const rows = new Map(["frame", ...Array.from({ length: this.threads }, (_, i) => `thread ${i}`)].map((name) => [name, 1]));
+    for (const b of this.bars) {
+      if (b.end > this.zoom.whole[0]) rows.set(b.lane, Math.max(rows.get(b.lane) ?? 1, b.depth + 1));
+    }
+    this.lanes = new Map();
+    for (const [name, n] of rows) {
+      this.lanes.set(name, { name, top, height: n * Timeline.rowHeight - 1 });
+      top += n * Timeline.rowHeight + (rows.size > 10 ? 2 : 7);
+    }
+    return top;
+  }
+
+  drawBar(b) {
+    const x = this.xOf(b.start), width = Math.max(this.xOf(b.end) - x - 0.5, 0.75), height = Timeline.rowHeight - 1;
+    const y = this.lanes.get(b.lane).top + b.depth * Timeline.rowHeight, whole = `${b.label} · ${duration(b.took ?? b.end - b.start)}`;
     return [
-      svg("rect", { x: x0, y, width: w, height: h, rx: 3, fill: b.colour, opacity: b.helps || b.waits ? 0.7 : 1 },
-        svg("title", null, whole + (b.more ? "\n" + b.more : ""))),
-      w > 36 && h > 12 && svg("text", { class: "on", x: x0 + 6, y: y + (zoned ? 14 : h / 2 + 4) },
-        clip(whole, w - 8) === whole ? whole : clip(b.label, w - 8)),
+      svg("rect", { x, y, width, height, rx: 3, fill: b.colour }, svg("title", null, whole + (b.more ? "\n" + b.more : ""))),
+      width > 24 && svg("text", { class: "on", x: x + 4, y: y + 15, style: `fill:${inkOn(b.colour)}` },
+        textWidth(whole, fonts.on) <= width - 8 ? whole : clip(b.label, width - 6, fonts.on)),
     ];
-  };
-  const selection = svg("rect", { y: top, height: lanes.length * pitch, fill: "var(--accent)", opacity: 0.2 });
-  let anchor = null;
-  const at = (event) => Math.min(Math.max(event.clientX - picture.getBoundingClientRect().left, left), right);
-  const timeAt = (px) => from + (to - from) * (px - left) / (right - left);
-  const picture = svg("svg", {
-    class: "timeline", width, height, role: "img", "aria-label": `Timeline of frame ${spike.frame.number}`,
-    onpointerdown: (event) => { anchor = at(event); },
-    onpointermove: (event) => {
-      if (event.buttons === 0) anchor = null;
-      fill(selection, { x: Math.min(anchor, at(event)), width: anchor == null ? 0 : Math.abs(at(event) - anchor) }, []);
-    },
-    onpointerup: (event) => {
-      const ends = [anchor ?? at(event), at(event)].sort((a, b) => a - b);
-      anchor = null;
-      if (ends[1] - ends[0] > 4 && timeAt(ends[1]) - timeAt(ends[0]) > 10) zoom(ends.map(timeAt));
-    },
-    ondblclick: () => zoom(null),
-  },
-  lanes.map((lane, i) => [
-    svg("rect", { x: left, y: top + i * pitch, width: right - left, height: pitch - 6, rx: 3, fill: "var(--lane)" }),
-    svg("text", { x: 0, y: top + i * pitch + pitch / 2 + 1 }, clip(lane, left)),
-  ]),
-  timeTicks(from, to, width / 110).filter((t) => x(t) < right - 20).map((t) => [
-    svg("line", { x1: x(t), x2: x(t), y1: top, y2: height - 18, stroke: "var(--line)" }),
-    svg("text", { x: x(t), y: height - 4, "text-anchor": "middle" }, duration(t, true)),
-  ]),
-  visible.map(bar),
-  period > from && period < to && period > 0 && [
-    svg("line", { x1: x(period), x2: x(period), y1: 4, y2: height - 18, stroke: "var(--text)", "stroke-dasharray": "4 3" }),
-    svg("text", { x: x(period) - 5, y: 12, "text-anchor": "end" }, "deadline"),
-  ],
-  selection);
-  return picture;
+  }
+
+  redraw() {
+    const top = 26, bottom = this.layOutLanes(top), width = this.node.clientWidth, [from, to] = this.zoom.shown;
+    const lanes = [...this.lanes.values()];
+    this.left = Math.min(Math.max(...lanes.map((lane) => textWidth(lane.name, fonts.plain))) + 10, 130);
+    this.right = width - 4;
+    const rule = (time, more) => svg("line", { x1: this.xOf(time), x2: this.xOf(time), y1: top, y2: bottom, ...more });
+    fill(this.picture, { width, height: bottom + 18 }, []);
+    show(this.content,
+      lanes.map((lane) => [
+        svg("rect", { x: this.left, y: lane.top, width: this.right - this.left, height: lane.height, rx: 3, fill: "var(--lane)" }),
+        svg("text", { x: 0, y: lane.top + 15 }, clip(lane.name, this.left - 4, fonts.plain)),
+      ]),
+      timeTicks(from, to, width / 110).filter((t) => this.xOf(t) < this.right - 20).map((t) => [
+        rule(t, { stroke: "var(--line)" }),
+        svg("text", { x: this.xOf(t), y: bottom + 13, "text-anchor": "middle" }, duration(t, true)),
+      ]),
+      this.bars.filter((b) => b.end > from && b.start < to).map((b) => this.drawBar(b)),
+      this.period > Math.max(from, 0) && this.period < to && [
+        rule(this.period, { y1: top - 14, stroke: "var(--text)", "stroke-dasharray": "4 3" }),
+        svg("text", { x: this.xOf(this.period) - 5, y: top - 6, "text-anchor": "end" }, "deadline"),
+      ]);
+  }
 }
