@@ -1,0 +1,107 @@
+// All that movers know of how a world is stored.
+
+package physics
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/framerail/framerail/physics/internal/collide"
+	"github.com/framerail/framerail/stage/geom"
+)
+
+// character is what Move needs of its body.
+type character struct {
+	world             *World
+	id                int32
+	handle            Body
+	velocity, gravity geom.Vec
+	mass, restitution float32
+}
+
+func (w *World) solidShapes(id int32) iter.Seq[*shape] {
+	return func(yield func(*shape) bool) {
+		for i := w.body(id).shapes; i != 0; i = w.shape(i).next {
+			if s := w.shape(i); !s.sensor && !yield(s) {
+				return
+			}
+		}
+	}
+}
+
+func (w *World) solidHulls(id int32) iter.Seq[*collide.Hull] {
+	return func(yield func(*collide.Hull) bool) {
+		for s := range w.solidShapes(id) {
+			if !yield(&s.hull) {
+				return
+			}
+		}
+	}
+}
+
+// character describes a body, and gives a slider its place and hulls.
+func (w *World) character(id int32, l *slider) character {
+	b := w.body(id)
+	c := character{world: w, id: id, handle: b.handle(id), velocity: b.velocity, gravity: w.config.Gravity.Scale(b.gravityScale)}
+	l.start = b.origin()
+	for s := range w.solidShapes(id) {
+		l.hulls = append(l.hulls, s.hull)
+		c.mass, c.restitution = c.mass+float32(s.hull.Mass().Area*s.density), max(c.restitution, s.restitution)
+	}
+	c.mass = cmp.Or(b.mass, c.mass, 1) // a kinematic body has none of its own
+	return c
+}
+
+func (c *character) meets(other *shape) bool {
+	if other.sensor || other.body == c.id || c.world.joinedApart(c.id, other.body) {
+		return false
+	}
+	for s := range c.world.solidShapes(c.id) {
+		if s.filter.meets(other.filter) {
+			return true
+		}
+	}
+	return false
+}
+
+// surround gives a slider the shapes within reach, in an order that does not depend on the trees' history.
+func (w *World) surround(l *slider, reach float32, meets func(*shape) bool) {
+	box := l.bounds()
+	visit := func(id int32) bool {
+		s := w.shape(id)
+		if !meets(s) {
+			return true
+		}
+		b := w.body(s.body)
+		o := obstacle{part: w.part(s), id: id, hull: &s.hull, at: b.origin(), velocity: b.velocity, mass: b.mass, restitution: s.restitution}
+		if b.spin != 0 {
+			center := o.at.Local(box.Center())
+			normal, distance := s.hull.Distance(center)
+			nearest := o.at.Apply(center.Sub(normal.Scale(distance)))
+			o.velocity = o.velocity.Add(nearest.Sub(b.pose.Pos).Perp().Scale(b.spin))
+		}
+		sibling := func(id int32) bool { return id != 0 && w.shape(id).number == s.number }
+		o.surface, o.platform = o.velocity, s.hull.OneSided && !sibling(s.next) && (b.shapes == id || !sibling(s.previous))
+		l.obstacles = append(l.obstacles, o)
+		return true
+	}
+	w.fixed.Query(box.Grow(reach), visit)
+	w.dynamic.Query(box.Grow(reach), visit)
+	slices.SortFunc(l.obstacles, func(a, b obstacle) int { return cmp.Compare(a.id, b.id) })
+}
+
+// yield returns the speed that a unit impulse gives a point of a body, along a direction.
+func (w *World) yield(h Body, point, direction geom.Vec) float32 {
+	b := w.body(w.lookUp(h))
+	inverse, arm := b.inverse(), point.Sub(b.pose.Pos).Cross(direction)
+	return inverse.Mass + float32(inverse.Inertia*arm*arm)
+}
+
+// carry puts a character further along its way.
+func (w *World) carry(id int32, to geom.Transform) error {
+	return w.SetTransform(w.body(id).handle(id), to)
+}
+
+// fallThrough has the solver let a body pass the one-way links that it stands on.
+func (w *World) fallThrough(int32) {}
