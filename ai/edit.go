@@ -27,20 +27,23 @@ func (g *Grid) edit(batch func(*editor)) {
 	if batch(e); e.changes == 0 {
 		return
 	}
-	afresh := g.jumps != nil && e.changes > g.indexCost(e.weighted)
+	afresh := g.regions != nil && e.changes > g.indexCost(e.weighted)
 	if afresh {
-		g.jumps, g.cells = nil, nil
+		g.index = index{}
 	}
 	e.counting = false
 	if batch(e); afresh {
-		g.index()
+		g.buildIndex()
 	}
 }
 
 // indexCost estimates how many single changes take as long as indexing.
 func (g *Grid) indexCost(weighted bool) int {
-	changes := 64 + g.jumps.Nodes()/16
-	if weighted {
+	changes := 64
+	if g.jumps != nil {
+		changes += g.jumps.Nodes() / 16
+	}
+	if weighted || g.jumps == nil {
 		changes += len(g.m.Cost) / 128
 	}
 	return changes

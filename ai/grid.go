@@ -6,10 +6,9 @@ import (
 	"image"
 	"iter"
 	"sync"
+	"sync/atomic"
 
-	"github.com/framerail/framerail/ai/internal/jump"
 	"github.com/framerail/framerail/ai/internal/terrain"
-	"github.com/framerail/framerail/ai/internal/weighted"
 	"github.com/framerail/framerail/stage/geom"
 )
 
@@ -32,16 +31,34 @@ const (
 // Grid is a map of square cells. Any number of goroutines may read and search it at once; Set, Fill
 // and Settle need it to themselves.
 type Grid struct {
+	gridState
+	stamp uint64 // two grids with the same one have the same state
+
+	indexed  atomic.Bool
+	indexing sync.Mutex
+	builds   int // how often the index has been replaced
+	editor   editor
+}
+
+type gridState struct {
 	m        *terrain.Map
 	weighted int    // cells dearer than Open
 	version  uint64 // counts changes
+	index
+}
 
-	// The index is nil until the first Pathfinder, so that drawing a map is cheap.
-	indexed sync.Once
-	jumps   *jump.Graph
-	cells   *weighted.Graph // also nil until some cell is weighted
-	builds  int             // of the index
-	editor  editor
+var stamps atomic.Uint64
+
+func newStamp() uint64 { return stamps.Add(1) }
+
+func gridOf(m *terrain.Map) *Grid {
+	g := &Grid{gridState: gridState{m: m}, stamp: newStamp()}
+	for _, cost := range m.Cost {
+		if Cost(cost) > Open {
+			g.weighted++
+		}
+	}
+	return g
 }
 
 // NewGrid returns a grid of open cells. It panics if a side is not from 1 to MaxSide, or if there
@@ -50,7 +67,7 @@ func NewGrid(width, height int) *Grid {
 	if err := checkSize(width, height); err != nil {
 		panic(fmt.Errorf("ai: %w", err))
 	}
-	return &Grid{m: terrain.New(image.Pt(width, height), bytes.Repeat([]byte{byte(Open)}, width*height))}
+	return gridOf(terrain.New(image.Pt(width, height), bytes.Repeat([]byte{byte(Open)}, width*height)))
 }
 
 func checkSize(width, height int) error {
@@ -61,9 +78,7 @@ func checkSize(width, height int) error {
 }
 
 // Clone returns a grid with the same cells, which changes independently.
-func (g *Grid) Clone() *Grid {
-	return &Grid{m: g.m.Clone(), weighted: g.weighted}
-}
+func (g *Grid) Clone() *Grid { return gridOf(g.m.Clone()) }
 
 // Bounds returns the grid's extent, which starts at (0, 0).
 func (g *Grid) Bounds() image.Rectangle { return image.Rectangle{Max: g.m.Size} }
@@ -95,22 +110,26 @@ func (g *Grid) Set(p image.Point, cost Cost) {
 	if old == cost || !g.m.Contains(p) {
 		return
 	}
-	g.version++
+	g.version, g.stamp, g.worn = g.version+1, newStamp(), g.regions != nil
 	if old > Open {
 		g.weighted--
 	}
 	if cost > Open {
 		g.weighted++
 	}
-	if g.jumps != nil && (old == Blocked || cost == Blocked) {
+	switch wall := old == Blocked || cost == Blocked; {
+	case wall && g.jumps != nil:
 		g.jumps.Change(p, uint8(cost))
-	} else {
+	case wall && g.regions != nil:
+		g.m.Set(g.m.Cell(p), uint8(cost))
+		g.regions.Changed(g.m.Cell(p))
+	default:
 		g.m.Set(g.m.Cell(p), uint8(cost))
 	}
 	if g.cells != nil {
 		g.cells.Changed(g.m.Cell(p))
 	}
-	g.indexWeights()
+	g.fitIndex()
 }
 
 // Fill sets every cell of r that is on the grid. For a large area it is much quicker than Set.
@@ -123,36 +142,6 @@ func (g *Grid) Fill(r image.Rectangle, cost Cost) {
 			}
 		}
 	})
-}
-
-// Settle spends about the given work, in the units of Pathfinder.Work, on upkeep that Set has put
-// off, and reports whether none remains. Paths are cheapest either way, but after a change that opens
-// a long short cut they are found more slowly until the grid has settled. A Planner does this itself.
-func (g *Grid) Settle(work int) bool {
-	if g.jumps == nil {
-		return true
-	}
-	work -= g.jumps.Settle(work)
-	if g.cells != nil {
-		work -= g.cells.Landmarks.Settle(work)
-	}
-	return work > 0
-}
-
-func (g *Grid) index() {
-	g.jumps = jump.New(g.m)
-	g.builds++
-	g.indexWeights()
-	g.jumps.Landmarks.PlaceAll()
-	if g.cells != nil {
-		g.cells.Landmarks.PlaceAll()
-	}
-}
-
-func (g *Grid) indexWeights() {
-	if g.weighted > 0 && g.jumps != nil && g.cells == nil {
-		g.cells = weighted.New(g.m, g.jumps.Regions)
-	}
 }
 
 // Center returns the middle of a cell, in a world where cells are one unit wide.

@@ -38,7 +38,7 @@ func ReadGrid(r io.Reader) (*Grid, error) {
 	case file.rows() < file.size.Y:
 		return nil, fmt.Errorf("ai: the map ends after %d of its %d rows: add the rest, or correct the height", file.rows(), file.size.Y)
 	}
-	return &Grid{m: terrain.New(file.size, file.costs)}, nil
+	return gridOf(terrain.New(file.size, file.costs)), nil
 }
 
 // splitLines is bufio.ScanLines, but a lone carriage return also ends a line.

@@ -40,20 +40,24 @@ func (p Path) Cells() iter.Seq[image.Point] {
 // Pathfinder finds cheapest paths on a grid, in eight directions and without cutting corners.
 // It is for one goroutine at a time; make one for each, on the same grid.
 type Pathfinder struct {
+	searcher `framerail:"-"`
+	work     int
+}
+
+type searcher struct {
 	grid  *Grid
 	build int // of the grid's index, as jumps last saw it
 	jumps jump.Search
 	cells weighted.Search
 	route []image.Point // goal first
 	found Path          // Find's result before it is copied
-	work  int
 }
 
 // NewPathfinder returns a Pathfinder that follows g as it changes. The first one on a grid builds
 // the index that they all share.
 func NewPathfinder(g *Grid) *Pathfinder {
-	g.indexed.Do(g.index)
-	return &Pathfinder{grid: g}
+	g.needIndex()
+	return &Pathfinder{searcher: searcher{grid: g}}
 }
 
 // Find returns a cheapest path, which is the caller's to keep. It returns false, without a search,
@@ -70,20 +74,24 @@ func (f *Pathfinder) Find(from, to image.Point) (Path, bool) {
 // FindInto is Find without allocation: it reuses path.Points. On failure it leaves path empty.
 func (f *Pathfinder) FindInto(path *Path, from, to image.Point) bool {
 	g := f.grid
+	g.needIndex()
 	f.work = 1
-	if g.At(from) == Blocked || g.At(to) == Blocked || !g.jumps.Regions.Connected(g.m.Cell(from), g.m.Cell(to)) {
+	if g.At(from) == Blocked || g.At(to) == Blocked || !g.regions.Connected(g.m.Cell(from), g.m.Cell(to)) {
 		*path = Path{Points: path.Points[:0]}
 		return false
 	}
-	if f.build != g.builds { // the search remembers nodes that are gone
-		f.build, f.jumps = g.builds, jump.Search{}
+	if f.build != g.builds {
+		f.build = g.builds
+		f.jumps.Forget()
 	}
 	var nodes int
-	f.route, nodes = f.jumps.Route(g.jumps, f.route[:0], from, to)
-	f.work += linkWork + nodes
-	path.trace(f.route)
+	if g.jumps != nil {
+		f.route, nodes = f.jumps.Route(g.jumps, f.route[:0], from, to)
+		f.work += linkWork + nodes
+		path.trace(f.route)
+	}
 	// No cell is cheaper than Open, so a shortest path that meets nothing dearer is also a cheapest.
-	if g.weighted > 0 && g.surcharge(*path) > 0 {
+	if g.jumps == nil || g.weighted > 0 && g.surcharge(*path) > 0 {
 		f.route, nodes = f.cells.Route(g.cells, f.route[:0], from, to)
 		f.work += nodes
 		path.trace(f.route)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"image"
+	"slices"
 
 	"github.com/framerail/framerail/stage"
 )
@@ -33,10 +34,10 @@ type PlannerConfig struct {
 type Planner struct {
 	config  PlannerConfig
 	grid    *Grid
-	lanes   []lane
-	waiting []PathRequest
-	able    []*lane // those in credit this tick
-	serve   func(stage.Chunk)
+	finders []*Pathfinder // each serves every len(finders)-th of the able lanes
+	agenda
+	able  []*lane // those in credit this tick
+	serve func(stage.Chunk)
 
 	requests *stage.Reader[PathRequest]
 	changes  *stage.Reader[SetCell]
@@ -45,13 +46,18 @@ type Planner struct {
 	backlog  *stage.Writer[PathBacklog]
 }
 
+// agenda is what a Planner remembers, beside its grid.
+type agenda struct {
+	lanes   []lane
+	waiting []PathRequest
+}
+
 // A lane serves every len(able)-th waiting request. During a tick, one chunk owns it.
 type lane struct {
-	finder  *Pathfinder
 	credit  int
-	path    Path
-	answers []PathResult
-	emitted int // of answers
+	path    Path         `framerail:"-"`
+	answers []PathResult `framerail:"-"`
+	emitted int          `framerail:"-"` // of answers
 }
 
 // NewPlanner returns a Planner for a copy of g as it is now.
@@ -79,16 +85,17 @@ func (p *Planner) Init(s *stage.Setup) error {
 	// An event with a reader keeps a pipeline that is paced by events running until the queue is empty.
 	stage.Read[PathBacklog](s, c.Topic)
 	p.lanes = make([]lane, c.Lanes)
-	for i := range p.lanes {
-		p.lanes[i].finder = NewPathfinder(p.grid)
-	}
-	p.serve = p.serveLane
+	p.grid.needIndex()
+	p.serve = p.serveLanes
 	s.Hash("cells", &p.grid.m.Cost)
 	s.Hash("waiting", &p.waiting)
 	return nil
 }
 
-const maxLanes = 256
+const (
+	maxLanes        = 256
+	mostSearchBytes = 256 << 20 // past which lanes take turns
+)
 
 // Tick applies cell changes, then answers as many requests as the budget allows.
 func (p *Planner) Tick(f *stage.Frame) error {
@@ -116,18 +123,33 @@ func (p *Planner) Tick(f *stage.Frame) error {
 			p.able = append(p.able, &p.lanes[i])
 		}
 	}
-	f.For(min(len(p.able), len(p.waiting)), 1, p.serve)
+	p.fitFinders()
+	f.For(min(len(p.finders), len(p.able), len(p.waiting)), 1, p.serve)
 	p.emit()
 	return nil
 }
 
-func (p *Planner) serveLane(c stage.Chunk) {
-	l := p.able[c.Lo]
+func (p *Planner) fitFinders() {
+	count := min(max(mostSearchBytes/p.grid.searchBytes(), 1), len(p.lanes))
+	p.finders = slices.Delete(p.finders, min(count, len(p.finders)), len(p.finders))
+	for len(p.finders) < count {
+		p.finders = append(p.finders, NewPathfinder(p.grid))
+	}
+}
+
+func (p *Planner) serveLanes(c stage.Chunk) {
+	for i := c.Lo; i < min(len(p.able), len(p.waiting)); i += len(p.finders) {
+		p.serveLane(i, p.finders[c.Lo])
+	}
+}
+
+func (p *Planner) serveLane(number int, finder *Pathfinder) {
+	l := p.able[number]
 	l.answers, l.emitted = l.answers[:0], 0
-	for i := c.Lo; i < len(p.waiting) && l.credit > 0; i += len(p.able) {
+	for i := number; i < len(p.waiting) && l.credit > 0; i += len(p.able) {
 		request := p.waiting[i]
-		l.finder.FindInto(&l.path, request.From, request.To)
-		l.credit -= l.finder.Work()
+		finder.FindInto(&l.path, request.From, request.To)
+		l.credit -= finder.Work()
 		if request.Smooth {
 			p.grid.Smooth(&l.path)
 			l.credit -= smoothWork(l.path)

@@ -48,15 +48,45 @@ func (g *Grid) Visible(from, to image.Point) bool {
 	return true
 }
 
+// Fits reports whether a square that reaches radius from its middle can go straight from one
+// position to another without overlapping a blocked cell, in a world where cells are one unit wide.
+func (g *Grid) Fits(from, to geom.Vec, radius float32) bool {
+	if !g.m.Contains(CellAt(from)) || !g.m.Contains(CellAt(to)) || !(radius >= 0 && radius <= MaxSide) {
+		return false
+	}
+	if from.Y > to.Y {
+		from, to = to, from
+	}
+	floor := func(x float32) int { return int(math.Floor(float64(x))) }
+	for y := floor(from.Y - radius); float32(y) < to.Y+radius || y == floor(from.Y); y++ {
+		// The stretch of the line on which the square is in this row.
+		a, b := from, to
+		if rise := to.Y - from.Y; rise > 0 {
+			a = from.Lerp(to, min(max((float32(y)-radius-from.Y)/rise, 0), 1))
+			b = from.Lerp(to, min(max((float32(y+1)+radius-from.Y)/rise, 0), 1))
+		}
+		left, right := min(a.X, b.X)-radius, max(a.X, b.X)+radius
+		for x := floor(left); float32(x) < right || x == floor(left); x++ {
+			if g.At(image.Pt(x, y)) == Blocked {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 // Smooth drops, in place, the turns of a path that a straight line can skip, leaving legs at any
 // angle. Each new leg is Visible, and the path's Cost does not rise.
-func (g *Grid) Smooth(path *Path) {
+func (g *Grid) Smooth(path *Path) { g.SmoothWide(path, 0) }
+
+// SmoothWide is Smooth for a body: each new leg also Fits a square that reaches radius cells from its middle.
+func (g *Grid) SmoothWide(path *Path, radius float32) {
 	if len(path.Points) < 3 {
 		return
 	}
 	kept := path.Points[:2]
 	for _, next := range path.Points[2:] {
-		for len(kept) >= 2 && g.canSkip(kept[len(kept)-2], kept[len(kept)-1], next) {
+		for len(kept) >= 2 && g.canSkip(kept[len(kept)-2], kept[len(kept)-1], next, radius) {
 			kept = kept[:len(kept)-1]
 		}
 		kept = append(kept, next)
@@ -68,9 +98,9 @@ func (g *Grid) Smooth(path *Path) {
 	}
 }
 
-func (g *Grid) canSkip(from, via, to image.Point) bool {
+func (g *Grid) canSkip(from, via, to image.Point, radius float32) bool {
 	const rounding = 1e-9
-	return g.Visible(from, to) &&
+	return g.Visible(from, to) && (radius <= 0 || g.Fits(Center(from), Center(to), radius)) &&
 		(g.weighted == 0 || g.lineCost(from, to) <= g.lineCost(from, via)+g.lineCost(via, to)+rounding)
 }
 

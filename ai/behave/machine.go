@@ -32,9 +32,9 @@ func (m Mode) Elapsed() time.Duration { return m.elapsed }
 
 // Machine is a state machine for agents of type A. Any number of goroutines may use it at once.
 type Machine[A any] struct {
-	states  []State[A]
-	targets [][]int // by state, then transition
-	mode    func(*A) *Mode
+	states  []State[A]     `framerail:"-"`
+	targets [][]int        `framerail:"-"` // by state, then transition
+	mode    func(*A) *Mode `framerail:"-"`
 }
 
 // NewMachine returns a machine that starts in the first of its states. mode says where an agent
@@ -69,29 +69,42 @@ func NewMachine[A any](mode func(*A) *Mode, states ...State[A]) (*Machine[A], er
 }
 
 // State returns the name of an agent's state.
-func (m *Machine[A]) State(agent *A) string { return m.states[max(m.mode(agent).state-1, 0)].Name }
+func (m *Machine[A]) State(agent *A) string {
+	if mode := m.mode(agent); m.has(mode) {
+		return m.states[mode.state-1].Name
+	}
+	return m.states[0].Name
+}
+
+// has is false before the first turn, and for a Mode that was saved with more states than there are now.
+func (m *Machine[A]) has(mode *Mode) bool { return mode.state > 0 && mode.state <= len(m.states) }
 
 // Tick gives an agent one turn: at most one transition, then the Tick of the state that it is in.
 func (m *Machine[A]) Tick(agent *A, t Tick) {
 	mode := m.mode(agent)
-	if mode.state == 0 {
-		m.enter(agent, mode, 0, t)
+	if !m.has(mode) {
+		m.enter(agent, mode, 0, 0, t)
 	} else {
 		mode.elapsed += t.Delta
 	}
 	state := &m.states[mode.state-1]
 	for i := range state.Transitions {
-		if next := &state.Transitions[i]; mode.elapsed >= next.After && (next.When == nil || next.When(agent)) {
+		if next := &state.Transitions[i]; t.lasted(mode.elapsed, next.After) && (next.When == nil || next.When(agent)) {
+			// What a timed state has run over counts toward the next, so that a cycle of them does not drift.
+			target, over := m.targets[mode.state-1][i], mode.elapsed-next.After
+			if next.After == 0 || over < 0 || over >= t.Delta {
+				over = 0
+			}
 			call(state.Exit, agent, t)
-			m.enter(agent, mode, m.targets[mode.state-1][i], t)
+			m.enter(agent, mode, target, over, t)
 			break
 		}
 	}
 	call(m.states[mode.state-1].Tick, agent, t)
 }
 
-func (m *Machine[A]) enter(agent *A, mode *Mode, state int, t Tick) {
-	*mode = Mode{state: state + 1}
+func (m *Machine[A]) enter(agent *A, mode *Mode, state int, elapsed time.Duration, t Tick) {
+	*mode = Mode{state + 1, elapsed}
 	call(m.states[state].Enter, agent, t)
 }
 

@@ -6,12 +6,12 @@ func leaf[A any](run step[A]) Node[A] { return Node[A]{func(*layout) step[A] { r
 
 // Action runs a function, which gives the outcome.
 func Action[A any](act func(*A, Tick) Status) Node[A] {
-	return leaf(func(a *A, _ *Memory, t Tick) Status { return act(a, t) })
+	return leaf(func(a *A, _ *turn, t Tick) Status { return act(a, t) })
 }
 
 // Do runs a function and succeeds.
 func Do[A any](act func(*A, Tick)) Node[A] {
-	return leaf(func(a *A, _ *Memory, t Tick) Status {
+	return leaf(func(a *A, _ *turn, t Tick) Status {
 		act(a, t)
 		return Success
 	})
@@ -19,7 +19,7 @@ func Do[A any](act func(*A, Tick)) Node[A] {
 
 // Condition succeeds if test is true, and otherwise fails.
 func Condition[A any](test func(*A) bool) Node[A] {
-	return leaf(func(a *A, _ *Memory, _ Tick) Status {
+	return leaf(func(a *A, _ *turn, _ Tick) Status {
 		if test(a) {
 			return Success
 		}
@@ -35,9 +35,9 @@ func Selector[A any](children ...Node[A]) Node[A] { return chain(Failure, childr
 
 func chain[A any](onward Status, children []Node[A]) Node[A] {
 	return Node[A]{func(l *layout) step[A] {
-		current, all := l.slot(), branches(l, children)
-		return func(a *A, m *Memory, t Tick) Status {
-			first := int(m.slots[current])
+		current, all := l.slot(), alternatives(l, children)
+		return func(a *A, m *turn, t Tick) Status {
+			first := max(int(m.slots[current]), 0)
 			m.slots[current] = 0
 			for i := first; i < len(all); i++ {
 				status := all[i].run(a, m, t)
@@ -59,7 +59,7 @@ func Priority[A any](children ...Node[A]) Node[A] {
 	return Node[A]{func(l *layout) step[A] {
 		all := branches(l, children)
 		end := l.progress
-		return func(a *A, m *Memory, t Tick) Status {
+		return func(a *A, m *turn, t Tick) Status {
 			for i := range all {
 				if status := all[i].run(a, m, t); status != Failure {
 					clear(m.slots[all[i].hi:end])
@@ -79,7 +79,7 @@ func All[A any](children ...Node[A]) Node[A] {
 		l.progress += len(children)
 		all := branches(l, children)
 		end := l.progress
-		return func(a *A, m *Memory, t Tick) Status {
+		return func(a *A, m *turn, t Tick) Status {
 			outcome := Success
 			for i := 0; i < len(all) && outcome != Failure; i++ {
 				if m.slots[done+i] != 0 {
@@ -104,7 +104,7 @@ func All[A any](children ...Node[A]) Node[A] {
 func While[A any](test func(*A) bool, child Node[A]) Node[A] {
 	return Node[A]{func(l *layout) step[A] {
 		b := child.branch(l)
-		return func(a *A, m *Memory, t Tick) Status {
+		return func(a *A, m *turn, t Tick) Status {
 			if test(a) {
 				return b.run(a, m, t)
 			}
@@ -118,7 +118,7 @@ func While[A any](test func(*A) bool, child Node[A]) Node[A] {
 func Not[A any](child Node[A]) Node[A] {
 	return Node[A]{func(l *layout) step[A] {
 		run := child.branch(l).run
-		return func(a *A, m *Memory, t Tick) Status {
+		return func(a *A, m *turn, t Tick) Status {
 			return [...]Status{Success: Failure, Failure: Success, Running: Running}[run(a, m, t)]
 		}
 	}}
@@ -135,7 +135,7 @@ func Repeat[A any](times int, child Node[A]) Node[A] {
 	}
 	return Node[A]{func(l *layout) step[A] {
 		count, run := l.slot(), child.branch(l).run
-		return func(a *A, m *Memory, t Tick) Status {
+		return func(a *A, m *turn, t Tick) Status {
 			status := run(a, m, t)
 			if status == Success {
 				if m.slots[count]++; m.slots[count] != int64(times) {
@@ -158,13 +158,13 @@ func Retry[A any](times int, child Node[A]) Node[A] { return Not(Repeat(times, N
 func Timeout[A any](d time.Duration, child Node[A]) Node[A] {
 	return Node[A]{func(l *layout) step[A] {
 		started, b := l.slot(), child.branch(l) // started holds the clock plus 1, since 0 means idle
-		return func(a *A, m *Memory, t Tick) Status {
+		return func(a *A, m *turn, t Tick) Status {
 			now := int64(m.clock) + 1
 			if m.slots[started] == 0 {
 				m.slots[started] = now
 			}
 			status := Failure
-			if now-m.slots[started] < int64(d) {
+			if !t.lasted(time.Duration(now-m.slots[started]), d) {
 				status = b.run(a, m, t)
 			}
 			if status != Running {
@@ -178,7 +178,7 @@ func Timeout[A any](d time.Duration, child Node[A]) Node[A] {
 
 // Wait succeeds on the first turn that comes d or more after it started.
 func Wait[A any](d time.Duration) Node[A] {
-	return Not(Timeout(d, leaf(func(*A, *Memory, Tick) Status { return Running })))
+	return Not(Timeout(d, leaf(func(*A, *turn, Tick) Status { return Running })))
 }
 
 // Cooldown fails without running child for d after each time that the child succeeds.
@@ -187,9 +187,9 @@ func Cooldown[A any](d time.Duration, child Node[A]) Node[A] {
 		l.cooldowns++
 		fromEnd := l.cooldowns
 		run := child.branch(l).run
-		return func(a *A, m *Memory, t Tick) Status {
+		return func(a *A, m *turn, t Tick) Status {
 			succeeded, now := &m.slots[len(m.slots)-fromEnd], int64(m.clock)+1 // 0 means never
-			if *succeeded != 0 && now-*succeeded < int64(d) {
+			if *succeeded != 0 && !t.lasted(time.Duration(now-*succeeded), d) {
 				return Failure
 			}
 			status := run(a, m, t)

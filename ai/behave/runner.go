@@ -19,14 +19,21 @@ type Tick struct {
 	Chunk stage.Chunk   // for a stage's writer: out.In(t.Chunk).Emit(event)
 }
 
+// lasted reports whether a sum of Deltas has come to d. Each Delta was rounded to a
+// nanosecond, so that sixty sixtieths can fall short of a second by up to sixty.
+func (t Tick) lasted(elapsed, d time.Duration) bool {
+	short := d - elapsed
+	return short <= 0 || short < t.Delta/2 && short <= elapsed/t.Delta
+}
+
 // Brain is a Tree, a Machine, or anything else that gives an agent its turn.
 type Brain[A any] interface{ Tick(*A, Tick) }
 
 // Runner ticks many agents in parallel. It is for one goroutine at a time.
 type Runner[A any] struct {
-	agents []A
-	delta  time.Duration
-	chunk  func(stage.Chunk)
+	agents []A               `framerail:"-"`
+	delta  time.Duration     `framerail:"-"`
+	chunk  func(stage.Chunk) `framerail:"-"`
 }
 
 // NewRunner returns a Runner that gives each agent's turn to the brains, in order.

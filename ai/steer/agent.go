@@ -7,6 +7,8 @@
 package steer
 
 import (
+	"cmp"
+	"math"
 	"time"
 
 	"github.com/framerail/framerail/stage/geom"
@@ -17,10 +19,15 @@ type Agent struct {
 	Pos, Vel geom.Vec
 	MaxSpeed float32
 	MaxAccel float32 // 0 is no limit
+
+	// Step is how long each wanted velocity lasts, which Arrive and Follow need in order to stop in
+	// time. Move sets it. 0 is 1/60 s.
+	Step time.Duration
 }
 
 // Move turns the agent's velocity toward the wanted one, within its limits, and advances it by dt.
 func (a *Agent) Move(want geom.Vec, dt time.Duration) {
+	a.Step = dt
 	seconds := float32(dt) / float32(time.Second)
 	change := want.Limit(a.MaxSpeed).Sub(a.Vel)
 	if a.MaxAccel > 0 {
@@ -37,11 +44,31 @@ func (a *Agent) Seek(target geom.Vec) geom.Vec { return target.Sub(a.Pos).Unit()
 func (a *Agent) Flee(threat geom.Vec) geom.Vec { return a.Seek(threat).Neg() }
 
 // Arrive heads for target, and slows to a stop over the last stretch, of the given length.
+// It slows sooner if it could not otherwise stop there.
 func (a *Agent) Arrive(target geom.Vec, stretch float32) geom.Vec {
-	if stretch <= 0 {
-		return a.Seek(target)
+	way := target.Sub(a.Pos)
+	speed := a.stoppable(way.Len())
+	if stretch > 0 {
+		speed = min(speed, way.Len()*(a.MaxSpeed/stretch))
 	}
-	return target.Sub(a.Pos).Scale(a.MaxSpeed / stretch).Limit(a.MaxSpeed)
+	return way.Unit().Scale(speed)
+}
+
+func (a *Agent) seconds() float32 { return float32(cmp.Or(a.Step, time.Second/60).Seconds()) }
+
+// stoppable returns the highest speed at which the agent can take a step and still stop within a distance.
+func (a *Agent) stoppable(distance float32) float32 {
+	seconds := a.seconds()
+	speed := min(a.MaxSpeed, distance/seconds)
+	if a.MaxAccel > 0 {
+		// Each step of braking takes off drop, less a tenth that is kept for steering. It takes n of them.
+		drop := 0.9 * a.MaxAccel * seconds
+		n := float32(math.Floor((math.Sqrt(1+8*float64(distance)/float64(drop*seconds)) - 1) / 2))
+		if braked := distance/((n+1)*seconds) + float32(n*drop/2); braked < speed {
+			speed = braked
+		}
+	}
+	return speed
 }
 
 // Separate heads away from neighbours inside the agent's personal space, faster the closer they are.

@@ -2,6 +2,7 @@ package steer_test
 
 import (
 	"image"
+	"slices"
 	"testing"
 	"time"
 
@@ -98,6 +99,32 @@ func TestAFlockAlignsAndHoldsTogether(t *testing.T) {
 	for i, a := range agents {
 		if n := x.Neighbors(i); n.Count < 3 || a.Vel.Unit().Dot(agents[0].Vel.Unit()) < 0.9 {
 			t.Fatalf("agent %d strays: %+v with %+v", i, a, *n)
+		}
+	}
+}
+
+func TestAgentsArriveAtAnySpeedAndRate(t *testing.T) {
+	g, goal := aitest.Maze(15, 1, 1), image.Pt(14, 14)
+	path, _ := ai.NewPathfinder(g).Find(image.Point{}, goal)
+	for _, rate := range []time.Duration{5, 20, 60, 240} {
+		for _, speed := range []float32{2, 20, 300} {
+			for _, accel := range []float32{0, 4, 50, 3000} {
+				for _, points := range [][]image.Point{path.Points, slices.Collect(path.Cells())} {
+					var route steer.Route
+					route.SetCells(points, 1)
+					a := steer.Agent{Pos: geom.V(0.5, 0.5), MaxSpeed: speed, MaxAccel: accel, Step: time.Second / rate}
+					b := steer.Agent{Vel: geom.V(0, min(speed, 20)), MaxSpeed: speed, MaxAccel: accel}
+					for range 150 * rate {
+						b.Move(b.Arrive(geom.V(7, 0), 0.5), time.Second/rate)
+						if a.Move(a.Follow(&route, 0.2), time.Second/rate); g.At(ai.CellAt(a.Pos)) == ai.Blocked {
+							t.Fatalf("it ran into a wall: %+v", a)
+						}
+					}
+					if !route.Done() || a.Pos.Sub(ai.Center(goal)).Len()+a.Vel.Len() > 0.01 || b.Pos.Sub(geom.V(7, 0)).Len()+b.Vel.Len() > 0.01 {
+						t.Errorf("following ended as %+v, and arriving as %+v", a, b)
+					}
+				}
+			}
 		}
 	}
 }

@@ -20,12 +20,12 @@ import (
 type Index struct {
 	radius, space float32
 	stride        int
-	starts        []int32       // by bucket, and one more: the first of its bodies
-	buckets       []int32       // by agent
-	bodies        []kernel.Body // sorted
-	agents        []int32       // by body
-	neighbors     []Neighbors   // by agent
-	surveyChunk   func(stage.Chunk)
+	starts        []int32           // by bucket, and one more: the first of its bodies
+	buckets       []int32           // by agent
+	bodies        []kernel.Body     // sorted
+	agents        []int32           // by body
+	neighbors     []Neighbors       // by agent
+	surveyChunk   func(stage.Chunk) `framerail:"-"`
 }
 
 // NewIndex returns an index whose agents see others within radius, and are pushed by those within
@@ -35,7 +35,6 @@ func NewIndex(radius, space float32) *Index {
 		panic(fmt.Sprintf("steer: an index has radius %v and personal space %v: give 0 < space ≤ radius", radius, space))
 	}
 	x := &Index{radius: radius, space: space}
-	x.surveyChunk = x.survey
 	x.Update(nil, nil)
 	return x
 }
@@ -43,6 +42,9 @@ func NewIndex(radius, space float32) *Index {
 // Update copies the agents' positions and velocities, and sums each one's neighbours on p. An agent
 // whose position or velocity is not finite has no neighbours and is nobody's.
 func (x *Index) Update(p stage.Parallel, agents []Agent) {
+	if x.surveyChunk == nil {
+		x.surveyChunk = x.survey
+	}
 	x.sort(agents)
 	stage.For(p, len(x.bodies), 32*kernel.BlockSize, x.surveyChunk)
 }

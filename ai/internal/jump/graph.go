@@ -11,6 +11,7 @@ package jump
 import (
 	"image"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -35,15 +36,17 @@ func (n *node) point() image.Point { return image.Pt(int(n.x), int(n.y)) }
 // Graph is the index of a map.
 type Graph struct {
 	Landmarks *landmark.Table
-	Regions   *region.Labels
 
 	m       *terrain.Map
+	regions *region.Labels
 	corners []uint8 // by cell, as in node
 	nodeAt  []int32 // by cell, or none
 	nodes   []node
 	links   [][]kernel.Jump // by node
 	stale   []int32         // the nodes so marked
 	free    []int32
+	edges   int // jumps and links
+	most    int // bytes
 
 	// Boards, by half their direction.
 	turns         [4]board // walls, and nodes where a path in this direction can turn
@@ -51,43 +54,67 @@ type Graph struct {
 	diagonalNodes [4]board // walls and nodes
 	diagonalWalls [4]board // cells with no step in this direction
 
-	scanned        []kernel.Jump // scratch of Change
-	relink, rejump []int32       // likewise
+	scanned        []kernel.Jump `framerail:"-"`
+	relink, rejump []int32       `framerail:"-"`
 }
 
-// New indexes m. Its landmarks are still to be placed.
-func New(m *terrain.Map) *Graph {
-	g := &Graph{
-		m:       m,
-		corners: make([]uint8, len(m.Cost)), nodeAt: slices.Repeat([]int32{none}, len(m.Cost)),
-	}
-	var helpers errgroup.Group
-	helpers.Go(func() error {
-		g.Regions = region.New(m)
+// New indexes m, whose regions it does not read yet. Its landmarks are still to be
+// placed. It returns nil if the nodes and their jumps would take more than most bytes.
+func New(m *terrain.Map, regions *region.Labels, most int) *Graph {
+	count := countNodes(m)
+	if bytesOf(count, 0) > most {
 		return nil
-	})
-	for i := range g.turns {
-		g.turns[i], g.straightNodes[i] = newBoard(m, 2*i), newBoard(m, 2*i)
-		g.diagonalNodes[i], g.diagonalWalls[i] = newBoard(m, 2*i+1), newBoard(m, 2*i+1)
 	}
-	count := 0
+	return blank(m, regions, count, most).build()
+}
+
+func countNodes(m *terrain.Map) (count int) {
 	for cell := range m.Cost {
 		if m.Corners(int32(cell)) != 0 {
 			count++
 		}
 	}
+	return count
+}
+
+func blank(m *terrain.Map, regions *region.Labels, count, most int) *Graph {
+	g := &Graph{
+		m: m, regions: regions, most: most,
+		corners: make([]uint8, len(m.Cost)), nodeAt: slices.Repeat([]int32{none}, len(m.Cost)),
+	}
+	for i := range g.turns {
+		g.turns[i], g.straightNodes[i] = newBoard(m, 2*i), newBoard(m, 2*i)
+		g.diagonalNodes[i], g.diagonalWalls[i] = newBoard(m, 2*i+1), newBoard(m, 2*i+1)
+	}
 	count += count / 16 // room for changes
 	g.nodes, g.links = make([]node, 0, count), make([][]kernel.Jump, 0, count)
 	g.Landmarks = landmark.New(g, count)
-	g.classifyAll(image.Rectangle{Max: m.Size}.Inset(-1))
-	helpers.Go(func() error {
-		g.scanAll(g.appendJumps, func(id int32, jumps []kernel.Jump) { g.nodes[id].jumps = jumps })
-		return nil
-	})
-	g.scanAll(g.appendLinks, func(id int32, links []kernel.Jump) { g.links[id] = links })
-	_ = helpers.Wait() // None fails.
 	return g
 }
+
+func (g *Graph) build() *Graph {
+	g.classifyAll(image.Rectangle{Max: g.m.Size}.Inset(-1))
+	var edges atomic.Int64
+	var helper errgroup.Group
+	helper.Go(func() error {
+		g.scanAll(g.appendJumps, func(id int32, jumps []kernel.Jump) { g.nodes[id].jumps = jumps }, &edges)
+		return nil
+	})
+	g.scanAll(g.appendLinks, func(id int32, links []kernel.Jump) { g.links[id] = links }, &edges)
+	_ = helper.Wait() // It does not fail.
+	if g.edges = int(edges.Load()); g.Overgrown() {
+		return nil
+	}
+	return g
+}
+
+func bytesOf(nodes, edges int) int {
+	const nodeBytes, edgeBytes = 160, 8 // a node's includes placing its landmarks
+	return nodes*nodeBytes + edges*edgeBytes
+}
+
+// Overgrown reports whether changes have taken the graph past its limit.
+func (g *Graph) Overgrown() bool { return bytesOf(len(g.nodes), g.edges) > g.most }
 
 // classifyAll numbers the nodes half by half, so that those near each other are near in memory.
 func (g *Graph) classifyAll(r image.Rectangle) {
@@ -114,7 +141,8 @@ func (g *Graph) classifyAll(r image.Rectangle) {
 }
 
 // scanAll scans the nodes into a few blocks, so that neighbours share cache lines.
-func (g *Graph) scanAll(scan func([]kernel.Jump, int32) []kernel.Jump, keep func(int32, []kernel.Jump)) {
+// It gives up once the graph is too large.
+func (g *Graph) scanAll(scan func([]kernel.Jump, int32) []kernel.Jump, keep func(int32, []kernel.Jump), edges *atomic.Int64) {
 	const nodesPerBlock = 1024
 	var scanned []kernel.Jump
 	var ends [nodesPerBlock]int
@@ -123,8 +151,12 @@ func (g *Graph) scanAll(scan func([]kernel.Jump, int32) []kernel.Jump, keep func
 		scanned = scanned[:0]
 		for i := range part {
 			scanned = scan(scanned, int32(first+i))
-			part[i] = len(scanned)
+			if part[i] = len(scanned); bytesOf(len(g.nodes), int(edges.Load())+len(scanned)) > g.most {
+				edges.Add(int64(len(scanned)))
+				return
+			}
 		}
+		edges.Add(int64(len(scanned)))
 		block, start := slices.Clone(scanned), 0
 		for i, end := range part {
 			keep(int32(first+i), block[start:end:end])
@@ -134,6 +166,9 @@ func (g *Graph) scanAll(scan func([]kernel.Jump, int32) []kernel.Jump, keep func
 }
 
 func (g *Graph) appendJumps(jumps []kernel.Jump, id int32) []kernel.Jump {
+	if g.nodes[id].stale {
+		return jumps
+	}
 	return g.scanJumps(jumps, g.nodes[id].point(), onward[g.nodes[id].corners][15])
 }
 
@@ -153,7 +188,7 @@ func (g *Graph) Links(id int32) []kernel.Jump { return g.links[id] }
 // Region implements landmark.Graph.
 func (g *Graph) Region(id int32) int32 {
 	if n := &g.nodes[id]; n.corners != 0 {
-		return g.Regions.Of[g.m.Cell(n.point())]
+		return g.regions.Of[g.m.Cell(n.point())]
 	}
 	return 0
 }
@@ -168,11 +203,7 @@ func (g *Graph) Change(p image.Point, cost uint8) {
 	g.relink = g.linkedOverBlock(g.relink[:0], p)
 	cell := g.m.Cell(p)
 	g.m.Set(cell, cost)
-	if cost == 0 {
-		g.Regions.Closed(cell)
-	} else {
-		g.Regions.Opened(cell)
-	}
+	g.regions.Changed(cell)
 	for _, step := range block {
 		if id := g.classify(p.Add(step)); id != none {
 			g.rejump = append(g.rejump, id)
@@ -180,16 +211,23 @@ func (g *Graph) Change(p image.Point, cost uint8) {
 	}
 	g.relink = g.distinct(g.linkedOverBlock(g.relink, p))
 	for _, id := range g.rejump {
-		if n := &g.nodes[id]; !n.stale {
-			n.stale, g.stale = true, append(g.stale, id)
+		if !g.nodes[id].stale {
+			g.outdate(id)
 		}
 	}
 	g.refresh(refreshWork)
 	for _, id := range g.relink {
 		g.scanned = g.appendLinks(g.scanned[:0], id)
+		g.edges += len(g.scanned) - len(g.links[id])
 		g.links[id] = append(g.links[id][:0], g.scanned...)
 	}
 	g.Landmarks.Mend(g.relink)
+}
+
+func (g *Graph) outdate(id int32) {
+	n := &g.nodes[id]
+	g.edges -= len(n.jumps)
+	n.jumps, n.stale, g.stale = n.jumps[:0], true, append(g.stale, id)
 }
 
 // refreshWork is what one change spends on stale nodes. It is enough except on wide open maps,
@@ -206,10 +244,11 @@ func (g *Graph) Settle(work int) int {
 func (g *Graph) refresh(work int) (done int) {
 	for last := len(g.stale) - 1; last >= 0 && done < work; last-- {
 		id := g.stale[last]
-		g.scanned, g.stale = g.appendJumps(g.scanned[:0], id), g.stale[:last]
 		n := &g.nodes[id]
-		n.jumps, n.stale = append(n.jumps[:0], g.scanned...), false
-		done += 2 + len(g.scanned)
+		n.stale, g.stale = false, g.stale[:last]
+		g.scanned = g.appendJumps(g.scanned[:0], id)
+		n.jumps = append(n.jumps[:0], g.scanned...)
+		done, g.edges = done+2+len(g.scanned), g.edges+len(g.scanned)
 	}
 	return done
 }

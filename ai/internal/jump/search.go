@@ -56,6 +56,9 @@ func (s *Search) Route(g *Graph, route []image.Point, from, to image.Point) (_ [
 	return append(route, from), work
 }
 
+// Forget drops the nodes that the search remembers, for a graph that may no longer have them.
+func (s *Search) Forget() { clear(s.ends) }
+
 func (s *Search) begin(g *Graph) {
 	if len(s.visits) < len(g.nodes) {
 		s.visits, s.base = make([]visit, cap(g.nodes)), 0

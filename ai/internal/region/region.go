@@ -15,26 +15,34 @@ type Labels struct {
 	m      *terrain.Map
 	size   []int32 // by label
 	unused []int32
-	floods [2][]int32
+	floods [2][]int32 `framerail:"-"`
 }
 
-// New labels m.
-func New(m *terrain.Map) *Labels {
-	l := &Labels{Of: make([]int32, len(m.Cost)), m: m, size: []int32{0}}
+// Fill labels m afresh.
+func (l *Labels) Fill(m *terrain.Map) {
+	*l = Labels{Of: make([]int32, len(m.Cost)), m: m, size: []int32{0}}
 	for cell, cost := range m.Cost {
 		if cost != 0 && l.Of[cell] == 0 {
 			l.relabel(int32(cell), l.newLabel())
 		}
 	}
 	l.floods[0] = nil
-	return l
 }
 
 // Connected reports whether a path joins two open cells.
 func (l *Labels) Connected(a, b int32) bool { return l.Of[a] == l.Of[b] }
 
-// Opened updates the labels after the map has opened a cell. Smaller regions join the largest.
-func (l *Labels) Opened(cell int32) {
+// Changed updates the labels after the map has opened or blocked a cell.
+func (l *Labels) Changed(cell int32) {
+	if l.m.Cost[cell] == 0 {
+		l.closed(cell)
+	} else {
+		l.opened(cell)
+	}
+}
+
+// opened joins smaller regions to the largest.
+func (l *Labels) opened(cell int32) {
 	var largest int32
 	for d := 0; d < 8; d += 2 {
 		if label := l.Of[cell+l.m.Offset[d]]; label != 0 && (largest == 0 || l.size[label] > l.size[largest]) {
@@ -47,8 +55,7 @@ func (l *Labels) Opened(cell int32) {
 	l.relabel(cell, largest)
 }
 
-// Closed updates the labels after the map has blocked a cell.
-func (l *Labels) Closed(cell int32) {
+func (l *Labels) closed(cell int32) {
 	l.move(cell, 0)
 	// Neighbours joined round the cell need no search: keep one from each arc.
 	open := l.m.Around(cell)

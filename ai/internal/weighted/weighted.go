@@ -17,16 +17,19 @@ import (
 
 // Graph is a map whose every cell is a node. Searches only read it.
 type Graph struct {
-	Landmarks *landmark.Table
+	Landmarks *landmark.Table // nil on a map too large for them
 
 	m       *terrain.Map
 	regions *region.Labels
-	links   [8]kernel.Jump
+	links   [8]kernel.Jump `framerail:"-"`
 }
 
-// New returns the graph of m. Its landmarks are placed as they settle.
-func New(m *terrain.Map, regions *region.Labels) *Graph {
+// New returns the graph of m. Its landmarks are placed as they settle, unless it has more than most cells.
+func New(m *terrain.Map, regions *region.Labels, most int) *Graph {
 	g := &Graph{m: m, regions: regions}
+	if m.Size.X*m.Size.Y > most {
+		return g
+	}
 	g.Landmarks = landmark.New(g, len(m.Cost))
 	for cell := range int32(len(m.Cost)) {
 		g.Landmarks.Add(cell, m.Point(cell))
@@ -62,6 +65,9 @@ func (g *Graph) Measurer() func(sources, distances []int32) {
 
 // Changed follows a change that the map has made to a cell.
 func (g *Graph) Changed(cell int32) {
+	if g.Landmarks == nil {
+		return
+	}
 	block := [9]int32{8: cell}
 	for d, offset := range g.m.Offset {
 		block[d] = cell + offset
@@ -88,16 +94,22 @@ type visit struct {
 // Route appends the ends and turns of a cheapest path between two connected points, goal first, and returns
 // how many cells it expanded.
 func (s *Search) Route(g *Graph, route []image.Point, from, to image.Point) (_ []image.Point, work int) {
-	m, marks := g.m, g.Landmarks.Marks
-	if s.number++; s.number == 0 || s.visits == nil {
-		s.visits, s.number = make([]visit, len(m.Cost)), 1
+	m := g.m
+	var marks []kernel.Marks
+	if g.Landmarks != nil {
+		marks = g.Landmarks.Marks
+	}
+	if s.number++; s.number == 0 || len(s.visits) != len(m.Cost) {
+		*s = Search{visits: make([]visit, len(m.Cost)), number: 1}
 	}
 	start, goal := m.Cell(from), m.Cell(to)
-	backward := leadsAway(&marks[start], &marks[goal])
+	backward := marks != nil && leadsAway(&marks[start], &marks[goal])
 	if backward {
 		start, goal, to = goal, start, from
 	}
-	g.Landmarks.Aim(&s.target, to, []kernel.Jump{kernel.NewJump(goal, 0, 0, 0)})
+	if marks != nil {
+		g.Landmarks.Aim(&s.target, to, []kernel.Jump{kernel.NewJump(goal, 0, 0, 0)})
+	}
 	s.visits[start] = visit{search: s.number, back: terrain.Start}
 	s.open.Reset()
 	for cell := start; cell != goal; cell = s.open.Pop() {
@@ -106,7 +118,11 @@ func (s *Search) Route(g *Graph, route []image.Point, from, to image.Point) (_ [
 		}
 		work++
 		n := s.expand(m, cell, goal)
-		if n == 0 {
+		if n == 0 || marks == nil {
+			for _, next := range s.ends[:n] {
+				way := m.Point(next).Sub(to)
+				s.open.Push(next, s.visits[next].cost+2*int64(terrain.Octile(way.X, way.Y)))
+			}
 			continue
 		}
 		kernel.Estimate(s.estimate[:], s.ends[:], n, marks, &s.target)
