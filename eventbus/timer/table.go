@@ -71,8 +71,8 @@ type table struct {
 	peak    int      // the most timers since the last look at the memory
 	trimDue time.Duration
 
-	undo      undoLog    `state:"-"`
-	scheduler *Scheduler `state:"-"` // if set, its mutex guards everything else
+	undo      undoLog    `framerail:"-"`
+	scheduler *Scheduler `framerail:"-"` // if set, its mutex guards everything else
 }
 
 func (t *table) tick(at time.Duration) uint64 { return uint64(at) >> t.tickBits }

@@ -22,9 +22,9 @@ type Wheel[T any] struct {
 	table  *table // shared with the handles
 	values []T    // by slot
 
-	agenda      agenda `state:"-"`
-	advancing   bool   `state:"-"`
-	overwritten []T    `state:"-"` // since Mark, by each new timer
+	agenda      agenda `framerail:"-"`
+	advancing   bool   `framerail:"-"`
+	overwritten []T    `framerail:"-"` // since Mark, by each new timer
 }
 
 // NewWheel returns an empty wheel. step is the usual time between two calls of
