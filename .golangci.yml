@@ -116,6 +116,7 @@ linters:
           deny: *module
           allow:
             - github.com/framerail/framerail/stage/entity
+            - github.com/framerail/framerail/internal/output
             - github.com/framerail/framerail/pipeline$
             - github.com/framerail/framerail/eventbus
             - github.com/framerail/framerail/internal/reuse

@@ -17,7 +17,7 @@ type ID struct {
 // safe to use and never touches another timer. A handle may be used by the
 // goroutines that may use the [Wheel] or the [Scheduler] that made it.
 type Timer struct {
-	table *table
+	table *table `framerail:"unhashed"`
 	id    ID
 }
 

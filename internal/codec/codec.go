@@ -26,6 +26,7 @@ var ErrMalformed = errors.New("malformed data")
 type Codec struct {
 	root   *node
 	layout *Layout
+	floats []floatMap // by the layout's types; nil if it has no floats
 }
 
 var codecs sync.Map // reflect.Type to *Codec
@@ -46,6 +47,7 @@ func For(t reflect.Type) (*Codec, error) {
 	if err := c.layout.Validate(); err != nil {
 		return nil, fmt.Errorf("%v: %w", t, err)
 	}
+	c.floats = mapFloats(c.layout)
 	codecs.Store(t, c)
 	return c, nil
 }
@@ -90,15 +92,15 @@ func (c *Codec) Decode(p unsafe.Pointer, n int, src []byte) (rest []byte, err er
 
 var scratchBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// Hash returns the XXH64 of the encoding of the n values at p.
+// Hash returns the XXH64 of the encoding of the n values at p, with every NaN alike.
 func (c *Codec) Hash(p unsafe.Pointer, n int) (uint64, error) {
-	if c.root.dense {
-		return xxhash.Sum64(bytesAt(p, n*c.root.size)), nil
+	if data := bytesAt(p, n*c.root.size); c.root.dense && (c.floats == nil || c.floats[0].size > 0 && !c.floats[0].scan(data, n, false)) {
+		return xxhash.Sum64(data), nil
 	}
 	scratch := scratchBuffers.Get().(*[]byte)
 	defer scratchBuffers.Put(scratch)
 	var err error
-	*scratch, err = c.Append((*scratch)[:0], p, n)
+	*scratch, err = c.AppendCanonical((*scratch)[:0], p, n)
 	return xxhash.Sum64(*scratch), err
 }
 
