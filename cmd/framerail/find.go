@@ -47,7 +47,7 @@ func newFindCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&credentials, "credentials", "", "a `file` of any credentials for that broker; not needed on loopback")
+	flags.StringVar(&credentials, "credentials", "", "a `file` of credentials for that broker, not needed on loopback; a client's or a unit's find only their own server")
 	flags.StringVar(&authority, "tls-ca", "", "a PEM `file` of the authority to trust, in place of the system's")
 	flags.DurationVar(&wait, "wait", 500*time.Millisecond, "how long to wait for answers")
 	flags.BoolVar(&asJSON, "json", false, "print JSON")

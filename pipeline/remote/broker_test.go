@@ -86,14 +86,14 @@ func TestAllAreToldWhenTheBrokerComesBackWithAnotherKey(t *testing.T) {
 }
 
 func TestTicksStillCrossWhenTheBrokerComesBackWithSmallerMessages(t *testing.T) {
-	first := plainBroker(t, server.Options{})
+	first := plainBroker(t, &server.Options{})
 	address := first.ClientURL()
 	h := newHost(t, remote.Config{Endpoint: rig.At(address, "game")}, players)
 	alice := newClient(t, address, "alice", players)
 	port := first.Addr().(*net.TCPAddr).Port
 	first.Shutdown()
 	first.WaitForShutdown()
-	plainBroker(t, server.Options{Port: port, MaxPayload: 4096})
+	plainBroker(t, &server.Options{Port: port, MaxPayload: 4096})
 	alice.say(strings.Repeat("x", 10_000))
 	rig.Until(t, "the note", alice.chat.AtLeast(1), alice.Pipeline, h.Pipeline)
 	must(t, errors.Join(alice.Close(), h.Close())) // before the broker
@@ -101,7 +101,7 @@ func TestTicksStillCrossWhenTheBrokerComesBackWithSmallerMessages(t *testing.T) 
 
 func TestAPeerThatMayNotPublishIsToldAtOnce(t *testing.T) {
 	at := rig.At("", "game.players.alice")
-	at.URL = plainBroker(t, server.Options{Users: []*server.User{{
+	at.URL = plainBroker(t, &server.Options{Users: []*server.User{{
 		Username: at.Name, Password: at.Password.Reveal(),
 		Permissions: &server.Permissions{Publish: &server.SubjectPermission{Allow: []string{"other"}}},
 	}}}).ClientURL()
@@ -183,7 +183,7 @@ func TestStartsAndStopsLeaveNothingBehind(t *testing.T) {
 func TestLostMessagesAreRepaired(t *testing.T) {
 	t.Parallel()
 	const notes = 40
-	broker := plainBroker(t, server.Options{MaxPayload: 2048})
+	broker := plainBroker(t, &server.Options{MaxPayload: 2048})
 	lossy := []string{"up.units.echo", "to.units.echo", "up.players.alice", "to.players.alice", "tick.players"}
 	for _, subject := range lossy {
 		subject = "framerail.game." + subject

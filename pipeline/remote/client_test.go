@@ -260,9 +260,6 @@ func TestMistakesAreNamedBeforeAnythingListens(t *testing.T) {
 		`the name "*"`:                       admit(remote.Role{Name: "*"}),
 		`the name ">"`:                       func(_ *pipeline.Pipeline, s *remote.Server) { s.Add(">", echo(nil), patient) },
 		"its stage is nil":                   func(_ *pipeline.Pipeline, s *remote.Server) { s.Add("u", nil, patient) },
-		"it has LandAfter": func(_ *pipeline.Pipeline, s *remote.Server) {
-			s.Add("u", echo(nil), patient, stage.Async(stage.Drop), stage.LandAfter(2))
-		},
 		`stage "alarms" would never get them`: func(p *pipeline.Pipeline, s *remote.Server) {
 			s.Add("u", versatile(), patient)
 			rig.Watch[Alarm](p, "alarms")

@@ -44,6 +44,7 @@ func (Secret) LogValue() slog.Value { return slog.StringValue("(secret)") }
 // Credentials are a name and its password. Names form a tree:
 //
 //	""                   the key: every server
+//	"*"                  a Hub, which speaks for any server
 //	"game"               one server
 //	"game.players"       one role of it, for a multiplexer
 //	"game.players.alice" one client
@@ -87,23 +88,9 @@ func LocalKey() (Credentials, error) {
 	return ReadCredentials(path)
 }
 
-// splitName returns the parts of a name: none for the key, and three at most.
-func splitName(name string) ([]string, error) {
-	if name == "" {
-		return nil, nil
-	}
-	parts := strings.SplitN(name, ".", 3)
-	for i, part := range parts {
-		if err := wire.CheckName([]string{"server name", "role", "id"}[i], part); err != nil {
-			return nil, fmt.Errorf("remote: in the name %.200q, %w", name, err)
-		}
-	}
-	return parts, nil
-}
-
 // Issue returns the credentials for a name that is c's own or lies below it.
 func (c Credentials) Issue(name string) (Credentials, error) {
-	parts, err := splitName(name)
+	parts, err := wire.SplitName(name)
 	if err != nil {
 		return Credentials{}, err
 	}
@@ -181,21 +168,10 @@ func ReadCredentials(path string) (Credentials, error) {
 // Permissions returns the NATS subjects that a name needs. A [Broker] allows
 // exactly these; give the same to the users of a NATS system of your own.
 func Permissions(name string) (publish, subscribe []string, err error) {
-	parts, err := splitName(name)
+	parts, err := wire.SplitName(name)
 	if err != nil {
 		return nil, nil, err
 	}
-	publish, subscribe = []string{wire.Find}, []string{wire.AboutSubject("*")}
-	if len(parts) == 0 {
-		return publish, subscribe, nil
-	}
-	server, role, id := parts[0], "*", "*"
-	if len(parts) == 1 {
-		all := []string{wire.UpSubject(server, role, id), wire.ToSubject(server, role, id), wire.TickSubject(server, role)}
-		return append(append(publish, wire.AboutSubject(server)), all...), append(append(subscribe, wire.Find), all...), nil
-	}
-	if role = parts[1]; len(parts) == 3 {
-		id = parts[2]
-	}
-	return append(publish, wire.UpSubject(server, role, id)), append(subscribe, wire.ToSubject(server, role, id), wire.TickSubject(server, role)), nil
+	publish, subscribe = wire.Permissions(parts)
+	return publish, subscribe, nil
 }

@@ -5,26 +5,37 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
+	"log/slog"
+	"net/netip"
 	"net/url"
 	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/framerail/framerail/pipeline/remote/internal/broker"
+	"github.com/framerail/framerail/pipeline/remote/internal/peer"
+	"github.com/framerail/framerail/pipeline/remote/internal/transport"
 )
+
+// ErrRefused is wrapped by the error of a process that a server or a broker turns away.
+var ErrRefused = transport.ErrRefused
+
+// ErrNoServer is wrapped by the error of a process whose broker or server does not answer, or has gone.
+var ErrNoServer = transport.ErrNoServer
 
 // Endpoint says where a process connects, and as whom.
 type Endpoint struct {
 	// URL is a NATS server, or several with commas between. Any host but loopback is reached by TLS.
 	URL string
-	// Credentials holds the process's name, such as "game.players.alice". On
-	// loopback the password may be left out, and then comes from [LocalKey].
+	// Credentials holds the process's name, such as "game.players.alice", and its
+	// password or token. With none, it tries [LocalKey] on loopback, and then no login.
 	Credentials
 	// TLS replaces the default settings, for instance to trust an authority of your own.
 	TLS *tls.Config
 	// NATS has further options, such as the login for a NATS system of your own.
 	NATS []nats.Option
-	// Patience is how long a unit or a client waits for a broker that is not there
+	// Patience is how long the process waits for a broker that is not there
 	// yet, or for a server that does not answer. 0 is 15 s.
 	Patience time.Duration
 }
@@ -51,60 +62,49 @@ func parseURL(text string) (*url.URL, error) {
 	return parsed, nil
 }
 
-// options returns how to log in, and never lets a password leave the machine in the clear.
-func (e Endpoint) options() ([]nats.Option, error) {
+// dialing returns how to connect, and never lets a password leave the machine in the clear.
+func (e Endpoint) dialing(log *slog.Logger) (transport.Config, error) {
+	config := transport.Config{Name: e.Name, Patience: cmp.Or(e.Patience, 15*time.Second), Log: log}
+	var addresses []string
 	local := true
 	for text := range strings.SplitSeq(e.URL, ",") {
 		parsed, err := parseURL(text)
 		if err != nil {
-			return nil, err
+			return config, err
 		}
-		local = local && isLoopback(parsed.Hostname())
+		addresses, local = append(addresses, withHost(text)), local && isLoopback(parsed.Hostname())
 	}
-	var options []nats.Option
+	config.URL = strings.Join(addresses, ",")
 	switch {
 	case e.TLS != nil:
-		options = append(options, nats.Secure(e.TLS))
+		config.Options = append(config.Options, nats.Secure(e.TLS))
 	case !local:
-		options = append(options, nats.Secure())
+		config.Options = append(config.Options, nats.Secure())
 	default:
-		options = append(options, nats.IgnoreDiscoveredServers())
+		config.Options = append(config.Options, nats.IgnoreDiscoveredServers())
 	}
-	if e.Password.Reveal() == "" && !local {
-		if len(e.NATS) == 0 {
-			return nil, fmt.Errorf("remote: %s is not loopback, so %q needs credentials (framerail credentials issues them)", e.URL, e.Name)
+	user := cmp.Or(e.Name, broker.KeyUser)
+	if password := e.Password.Reveal(); password != "" {
+		config.Options = append(config.Options, nats.UserInfo(user, password))
+	} else if local {
+		config.Guess = func() (string, string, error) {
+			login, err := e.orLocal()
+			return user, login.Password.Reveal(), err
 		}
-		return options, nil
 	}
-	login, err := e.orLocal()
-	return append(options, nats.UserInfo(cmp.Or(e.Name, keyUser), login.Password.Reveal())), err
+	config.Options = append(config.Options, e.NATS...)
+	return config, nil
 }
 
-// addresses returns the URL as the NATS library takes it.
-func (e Endpoint) addresses() string {
-	var all []string
-	for address := range strings.SplitSeq(e.URL, ",") {
-		all = append(all, withHost(address))
+func (e Endpoint) peer(log *slog.Logger, wake func()) (*peer.Peer, error) {
+	config, err := e.dialing(log)
+	if err != nil {
+		return nil, err
 	}
-	return strings.Join(all, ",")
+	return peer.New(config, wake)
 }
 
-// nobodyListens reports whether a dial may succeed once a broker has started. The
-// library knows a refused connection by its text, and so misses it on Windows.
-func nobodyListens(err error) bool {
-	failed, ok := errors.AsType[*net.OpError](err)
-	_, unknownHost := errors.AsType[*net.DNSError](err)
-	return errors.Is(err, nats.ErrNoServers) || ok && failed.Op == "dial" && !unknownHost
-}
-
-// explain says why a connection could not be made, or has ended for good.
-func (e Endpoint) explain(err error) error {
-	switch {
-	case errors.Is(err, nats.ErrAuthorization):
-		return fmt.Errorf("remote: the broker at %s refused the credentials of %q (issue them from that broker's key): %w", e.URL, e.Name, err)
-	case errors.Is(err, nats.ErrPermissionViolation):
-		return fmt.Errorf("remote: the broker at %s keeps %q from a subject that it needs (allow what remote.Permissions lists): %w", e.URL, e.Name, err)
-	default:
-		return fmt.Errorf("remote: cannot reach the broker at %s: %w", e.URL, err)
-	}
+func isLoopback(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return host == "localhost" || err == nil && address.IsLoopback()
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -13,11 +12,11 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/framerail/framerail/internal/clock"
+	"github.com/framerail/framerail/pipeline/remote/internal/transport"
 	"github.com/framerail/framerail/pipeline/remote/internal/wire"
 )
 
-// About is what a server tells anyone on its NATS system.
+// About is what a server tells those who look for it.
 type About struct {
 	Name    string      `json:"name"`
 	Version int         `json:"version"` // of the protocol
@@ -34,30 +33,45 @@ type Occupancy struct {
 	Seats  int    `json:"seats"`
 }
 
-// Find returns, by name, the servers that answer within the given time. Any credentials will do.
+// Find returns, by name, the servers that answer within the given time. The key and
+// a server's credentials find all, and those of a role, a client or a unit only their own.
 func Find(ctx context.Context, at Endpoint, wait time.Duration) ([]About, error) {
-	conn, err := dial(at, false, slog.Default(), hooks{})
+	config, err := at.dialing(slog.Default())
 	if err != nil {
 		return nil, err
 	}
-	defer conn.close()
-	answers := make(chan *nats.Msg, 4096)
-	if _, err := conn.ChanSubscribe(wire.AboutSubject("*"), answers); err != nil {
-		return nil, fmt.Errorf("remote: subscribing: %w", err)
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	config.Patience, config.Failed = 0, fail
+	conn, err := transport.Dial(ctx, config)
+	if err != nil {
+		return nil, err
 	}
-	found := map[string]About{}
+	defer conn.Close()
+	own := ""
+	if server, _, below := strings.Cut(at.Name, "."); below {
+		own = server
+	}
+	answers := make(chan *nats.Msg, 4096)
+	if err := conn.Forward(answers, wire.AboutSubject(cmp.Or(own, "*"))); err != nil {
+		return nil, err
+	}
+	found, pieces := map[string]About{}, map[string]*wire.Assembler{}
 	again, done := time.NewTicker(max(wait/4, 10*time.Millisecond)), time.After(wait)
 	defer again.Stop()
-	conn.post(wire.Find, nil)
-	for {
+	for conn.Post(wire.Find, transport.Whole([]byte(own))); ; {
 		select {
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return nil, context.Cause(ctx)
 		case <-done:
 			return slices.SortedFunc(maps.Values(found), func(a, b About) int { return cmp.Compare(a.Name, b.Name) }), nil
 		case <-again.C:
-			conn.post(wire.Find, nil)
+			conn.Post(wire.Find, transport.Whole([]byte(own)))
 		case msg := <-answers:
+			if piece, ok := wire.ParsePiece(msg.Data); ok {
+				pieces[msg.Subject] = cmp.Or(pieces[msg.Subject], new(wire.Assembler))
+				msg.Data, _ = pieces[msg.Subject].Add(piece, wire.MaxControl, new(wire.Spare)) // a larger one is no answer
+			}
 			if about, ok := readAbout(msg.Subject, msg.Data); ok {
 				found[about.Name] = about
 			}
@@ -75,46 +89,20 @@ func readAbout(subject string, text []byte) (about About, ok bool) {
 	return about, ok
 }
 
-func (s *Server) answerFinders() error {
-	const answersPerSecond = 50
-	var answers allowance
-	_, err := s.conn.Subscribe(wire.Find, func(*nats.Msg) {
-		if s.failure.Load() == nil && answers.spend(1, answersPerSecond, clock.Now()) {
-			text, _ := json.Marshal(s.About()) // it holds only plain data
-			s.conn.post(wire.AboutSubject(s.config.Name), text)
-		}
-	})
-	return err
-}
-
-// lookForNamesake fails a server that has just started if another of its name
-// answers, since each would take the other's peers for its own.
-func (s *Server) lookForNamesake() error {
-	if s.broker != nil && s.config.Broker.Upstream == "" {
-		return nil // it was the first on its broker
-	}
-	asked := clock.Now()
-	_, err := s.conn.Subscribe(wire.AboutSubject(s.config.Name), func(*nats.Msg) {
-		if clock.Now()-asked < s.config.Timeout {
-			s.fail(fmt.Errorf("remote: another server is named %q at %s; stop it, or give this one another Config.Name", s.config.Name, s.URL()))
-		}
-	})
-	s.conn.post(wire.Find, nil)
-	return err
-}
-
 // About describes the server now. After the pipeline's start, any goroutine may call it.
 func (s *Server) About() About {
 	about := About{Name: s.config.Name, Version: wire.Version, Rate: s.world.Rate, Frames: s.pipeline.Stats().Frames}
-	for _, g := range s.groups {
-		g.mu.Lock()
-		joined := len(g.sessions)
-		g.mu.Unlock()
-		if g.unit != nil {
-			about.Units = append(about.Units, Occupancy{g.id, joined, 1})
+	for _, g := range s.host.Groups() {
+		if g.Role == wire.Units {
+			about.Units = append(about.Units, Occupancy{g.ID, g.Joined(), 1})
 		} else {
-			about.Roles = append(about.Roles, Occupancy{g.role, joined, g.seats})
+			about.Roles = append(about.Roles, Occupancy{g.Role, g.Joined(), g.Seats})
 		}
 	}
 	return about
+}
+
+func (s *Server) aboutJSON() []byte {
+	text, _ := json.Marshal(s.About()) // it holds only plain data
+	return text
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/internal/core"
 	"github.com/framerail/framerail/pipeline"
+	"github.com/framerail/framerail/pipeline/remote/internal/peer"
 	"github.com/framerail/framerail/pipeline/remote/internal/wire"
 	"github.com/framerail/framerail/stage"
 )
@@ -23,11 +24,11 @@ type link struct {
 	at       Endpoint
 	pipeline *pipeline.Pipeline
 	down, up ports
-	peer     *peer
+	peer     *peer.Peer
 
 	world           *core.World
 	ticks, statuses core.Sink
-	taken           []delivery
+	taken           []peer.Delivery
 	snapshots       map[*port]wire.Section // the newest of each that this frame took
 	ended, damage   error
 }
@@ -86,7 +87,7 @@ func (l *link) start(pipeline.Plan) (err error) {
 	if l.world.Replaying {
 		return nil
 	}
-	if l.peer, err = newPeer(l.at, l.world.Logger, l.world.Idle.Unpark); err != nil {
+	if l.peer, err = l.at.peer(l.world.Logger, l.world.Idle.Unpark); err != nil {
 		return err
 	}
 	// Thread 0 sleeps where a stop wakes it, while another goroutine joins.
@@ -96,10 +97,10 @@ func (l *link) start(pipeline.Plan) (err error) {
 	joining.Go(func() error {
 		defer l.world.Idle.Unpark()
 		defer done.Store(true)
-		if err := l.peer.connect(ctx); err != nil {
+		if err := l.peer.Connect(ctx); err != nil {
 			return err
 		}
-		_, err := l.peer.greet(ctx, wire.Hello, l.down, l.up)
+		_, err := l.peer.Greet(ctx, wire.Hello, l.down.describe(), l.up.describe())
 		return err
 	})
 	for over := func() bool { return done.Load() || l.world.Stopping.Load() }; !over(); {
@@ -116,37 +117,41 @@ func (l *link) start(pipeline.Plan) (err error) {
 
 func (l *link) close() {
 	if l.peer != nil {
-		l.peer.close()
+		closePeer(l.peer)
 	}
 }
 
-func (l *link) waiting() bool {
-	if l.peer == nil {
-		return false
+func closePeer(p *peer.Peer) {
+	if unconfirmed := p.Close(); unconfirmed > 0 {
+		p.Log.Warn("closing before the server has confirmed the last batches", "batches", unconfirmed)
 	}
-	l.peer.mu.Lock()
-	defer l.peer.mu.Unlock()
-	return len(l.peer.queue) > 0 || l.peer.ended != nil
 }
+
+func (l *link) waiting() bool { return l.peer != nil && l.peer.Waiting() }
 
 func (l *link) gather() {
-	l.taken, l.ended = l.peer.take(l.taken[:0], l.pipeline.Config().Pace == pipeline.OnEvent)
-	for _, d := range l.taken {
-		if d.status.Change != "" {
-			*(*LinkStatus)(l.statuses(1, 0)) = LinkStatus(d.status)
-			d.status.log(l.peer.log)
+	if len(l.snapshots) == 0 { // or publish was skipped, and still needs their memory
+		l.peer.Recycle(l.taken)
+	}
+	l.taken, l.ended = l.peer.Take(l.taken[:0], l.pipeline.Config().Pace == pipeline.OnEvent)
+	for i := range l.taken {
+		d := &l.taken[i]
+		if d.Status.Change != "" {
+			status := statusOf(d.Status)
+			*(*LinkStatus)(l.statuses(1, 0)) = LinkStatus(status)
+			status.log(l.peer.Log)
 			continue
 		}
-		if d.isTick() {
+		if d.IsTick() {
 			*(*Tick)(l.ticks(1, 0)) = Tick{Frame: d.Frame, Seq: d.Seq}
 		}
-		for section := range d.body.Sections {
-			if in := d.topics[section.Topic]; in != nil && in.client.IsSnapshot() {
-				l.snapshots[in] = section
-			} else if in != nil {
-				l.damage = cmp.Or(l.damage, in.deliver(section, d.Frame, ""))
+		l.damage = cmp.Or(l.damage, l.down.each(d, func(in *port, section wire.Section) error {
+			if !in.client.IsSnapshot() {
+				return in.deliver(section, d.Frame, "")
 			}
-		}
+			l.snapshots[in] = section
+			return nil
+		}))
 	}
 }
 
@@ -156,11 +161,10 @@ func (l *link) publish(f *stage.Frame) error {
 		l.damage = cmp.Or(l.damage, in.deliver(section, 0, ""))
 	}
 	clear(l.snapshots)
-	l.peer.recycle(l.taken)
 	if l.damage != nil {
-		return fmt.Errorf("remote: in a batch from the server, %w", l.damage)
+		return l.damage
 	}
-	if errors.Is(l.ended, errGoodbye) {
+	if errors.Is(l.ended, peer.ErrGoodbye) {
 		f.Stop()
 		return nil
 	}
@@ -171,7 +175,7 @@ func (l *link) send(f *stage.Frame) error {
 	if !slices.ContainsFunc(l.up, func(out *port) bool { return out.tap().Count > 0 }) {
 		return nil
 	}
-	return l.peer.send(f.Number, func(batch []byte, index []int) (_ []byte, err error) {
+	return l.peer.Send(f.Number, func(batch []byte, index []int) (_ []byte, err error) {
 		for i, out := range l.up {
 			if batch, err = out.appendSection(batch, index[i], out.tap(), f.Number); err != nil {
 				return nil, err

@@ -8,14 +8,10 @@ import (
 
 	"github.com/framerail/framerail/internal/codec"
 	"github.com/framerail/framerail/internal/core"
+	"github.com/framerail/framerail/pipeline/remote/internal/host"
+	"github.com/framerail/framerail/pipeline/remote/internal/peer"
 	"github.com/framerail/framerail/pipeline/remote/internal/wire"
 )
-
-// message is a batch that has arrived.
-type message struct {
-	body   wire.Body
-	joined []byte // all of it, if it came in pieces, to be used again
-}
 
 // port is a topic as one process sends or receives it.
 type port struct {
@@ -24,7 +20,7 @@ type port struct {
 	stride uintptr // of the server's values
 	tap    core.Tap
 	sink   core.Sink
-	kept   bool // in a unit: it is delivered even from a tick that is dropped
+	kept   bool // a unit reads it with ReadKept
 
 	sent    uint64        // the frame of the last snapshot sent, plus one
 	scratch reflect.Value // a slice that rehearse decodes into
@@ -93,16 +89,81 @@ func (ps ports) count(body wire.Body) (values int, err error) {
 		if s.Topic >= len(ps) {
 			return 0, fmt.Errorf("it has topic number %d, but there are only %d", s.Topic, len(ps))
 		}
-		p := ps[s.Topic]
-		if p == nil {
-			continue
-		}
-		if s.Count < 0 || s.Count > len(s.Data)/p.codec.MinSize() || p.client.IsSnapshot() && s.Count != 1 {
-			return 0, fmt.Errorf("topic %v: %d bytes cannot hold %d values", p.client.Key(), len(s.Data), s.Count)
+		if err := ps[s.Topic].fits(s); err != nil {
+			return 0, err
 		}
 		values += s.Count
 	}
 	return values, nil
+}
+
+func (p *port) fits(s wire.Section) error {
+	if s.Count < 0 || s.Count > len(s.Data)/p.codec.MinSize() || p.client.IsSnapshot() && s.Count != 1 {
+		return fmt.Errorf("topic %v: %d bytes cannot hold %d values", p.client.Key(), len(s.Data), s.Count)
+	}
+	return nil
+}
+
+// each calls use with the sections of a server's batch that this side reads, until one fails.
+func (ps ports) each(d *peer.Delivery, use func(*port, wire.Section) error) (err error) {
+	for s := range d.Body.Sections {
+		if s.Topic >= len(d.Topics) {
+			err = fmt.Errorf("there is topic number %d, but there are only %d", s.Topic, len(d.Topics))
+		} else if ours := d.Topics[s.Topic]; ours >= 0 {
+			if err = ps[ours].fits(s); err == nil {
+				err = use(ps[ours], s)
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("remote: in batch %d from the server, %w", d.Seq, err)
+		}
+	}
+	return nil
+}
+
+// read declares that a stage of the server's reads the topics.
+func (ps ports) read(s *core.Stage) {
+	for _, p := range ps {
+		if p.tap = p.server.ReadIn(s); p.kept {
+			s.KeepLastRead()
+		}
+	}
+}
+
+// fill writes a Tick's events, and the snapshots that the readers lack.
+func (ps ports) fill(d *host.Draft) (err error) {
+	for i, p := range ps {
+		values := p.tap()
+		if p.client.IsSnapshot() {
+			if values.Count == 0 || p.sent == values.Frame+1 && !d.Resync {
+				continue
+			}
+			p.sent = values.Frame + 1
+		}
+		if p.envelope == private {
+			err = p.address(d, i, values)
+		} else {
+			d.Batch, err = p.appendSection(d.Batch, i, values, d.Frame)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// address adds each of a private topic's events to its client's batch.
+func (p *port) address(d *host.Draft, index int, values core.Values) error {
+	for i := range uintptr(values.Count) {
+		value := unsafe.Add(values.First, i*p.stride)
+		err := d.Address(*(*string)(value), index, func(batch []byte) ([]byte, error) {
+			return p.codec.Append(batch, unsafe.Add(value, p.offset), 1)
+		})
+		if err != nil {
+			return fmt.Errorf("remote: topic %v: %w", p.client.Key(), err)
+		}
+	}
+	return nil
 }
 
 // rehearse decodes a counted body and discards it, so that a peer cannot make

@@ -36,7 +36,11 @@ func (r *Role) ports() (down, up ports, err error) {
 	if up, err = newPorts(r.Up); err != nil {
 		return nil, nil, err
 	}
+	described := down.describe()
 	for _, p := range down {
+		if key := p.client.Key(); r.JSON && p.client.IsSnapshot() && wire.Index(described, key.String(), false) >= 0 {
+			return nil, nil, fmt.Errorf("it has both events and snapshots of %v, which JSON cannot tell apart; give one of them a name", key)
+		}
 		if p.envelope == signed {
 			return nil, nil, fmt.Errorf("it has Signed %v in Down, but only clients sign; use Events", p.client.Key())
 		}
@@ -46,7 +50,7 @@ func (r *Role) ports() (down, up ports, err error) {
 		if p.envelope == private || p.client.IsSnapshot() {
 			return nil, nil, fmt.Errorf("it has %v in Up, where only Events and Signed may be", key)
 		}
-		if wire.Index(down.describe(), key.String(), false) >= 0 {
+		if wire.Index(described, key.String(), false) >= 0 {
 			return nil, nil, fmt.Errorf("it has %v in both Up and Down, so each event would go round for ever; give one of them a name", key)
 		}
 	}

@@ -3,8 +3,6 @@ package remote_test
 import (
 	"crypto/rand"
 	"fmt"
-	"io"
-	"net"
 	"net/url"
 	"os"
 	"os/exec"
@@ -15,7 +13,6 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
-	"go.uber.org/atomic"
 
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/pipeline/remote"
@@ -57,41 +54,13 @@ func TestAMasterForwardsChosenTopicsAndHasUnitsOfItsOwn(t *testing.T) {
 	}
 }
 
-type meter struct {
-	io.Writer
-	bytes *atomic.Int64
-}
-
-func (m meter) Write(data []byte) (int, error) {
-	m.bytes.Add(int64(len(data)))
-	return m.Writer.Write(data)
-}
-
-// meteredLink relays one connection to a broker of the test's, and counts the bytes that come back.
-func meteredLink(t *testing.T, target string) (address string, down *atomic.Int64) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	far, err := net.Dial("tcp", strings.TrimPrefix(target, "nats://"))
-	must(t, err)
-	t.Cleanup(func() { listener.Close(); far.Close() })
-	down = new(atomic.Int64)
-	go func() {
-		if near, err := listener.Accept(); err == nil {
-			defer near.Close()
-			go func() { _, _ = io.Copy(far, near) }()
-			_, _ = io.Copy(meter{near, down}, far)
-		}
-	}()
-	return "nats://" + listener.Addr().String(), down
-}
-
 func TestOneCopyOfATickCrossesToAMultiplexer(t *testing.T) {
 	t.Parallel()
 	role := players
 	role.Limits.BatchBytes = 1 << 20
 	h := newHost(t, remote.Config{Broker: remote.BrokerConfig{Leaves: ":0"}}, role)
-	link, down := meteredLink(t, h.server.Broker().LeafURL())
-	mux, err := remote.StartBroker(remote.BrokerConfig{Upstream: link, Key: rig.At("", "game.players").Credentials, Logger: rig.Quiet})
+	link := rig.NewLink(t, h.server.Broker().LeafURL())
+	mux, err := remote.StartBroker(remote.BrokerConfig{Upstream: link.URL(), Key: rig.At("", "game.players").Credentials, Logger: rig.Quiet})
 	must(t, err)
 	t.Cleanup(mux.Close)
 	var clients []*client
@@ -100,7 +69,7 @@ func TestOneCopyOfATickCrossesToAMultiplexer(t *testing.T) {
 	}
 	noise := make([]byte, 500_000) // which the link cannot compress
 	rand.Read(noise)
-	before := down.Load()
+	before := link.Down.Load()
 	clients[0].say(string(noise))
 	for _, c := range clients {
 		rig.Until(t, "the note", c.chat.AtLeast(1), c.Pipeline, h.Pipeline)
@@ -108,7 +77,7 @@ func TestOneCopyOfATickCrossesToAMultiplexer(t *testing.T) {
 			t.Fatalf("got %d bytes from %s", len(got.Event.Text), got.Client)
 		}
 	}
-	if crossed := down.Load() - before; crossed < 500_000 || crossed > 900_000 {
+	if crossed := link.Down.Load() - before; crossed < 500_000 || crossed > 900_000 {
 		t.Errorf("%d bytes crossed the link", crossed)
 	}
 	unit := rig.At(mux.URL(), "game.units.echo")

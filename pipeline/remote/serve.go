@@ -15,6 +15,8 @@ import (
 	"github.com/framerail/framerail/internal/cpu"
 	"github.com/framerail/framerail/internal/pool"
 	"github.com/framerail/framerail/pipeline"
+	"github.com/framerail/framerail/pipeline/remote/internal/peer"
+	"github.com/framerail/framerail/pipeline/remote/internal/transport"
 	"github.com/framerail/framerail/pipeline/remote/internal/wire"
 	"github.com/framerail/framerail/stage"
 )
@@ -38,15 +40,15 @@ func Serve(ctx context.Context, at Endpoint, st stage.Stage, options ServeOption
 	}
 	u := &unit{wake: make(chan struct{}, 1)}
 	var err error
-	if u.peer, err = newPeer(at, orDefault(options.Logger), func() { signal(u.wake) }); err != nil {
+	if u.peer, err = at.peer(orDefault(options.Logger), func() { transport.Signal(u.wake) }); err != nil {
 		return err
 	}
-	if u.peer.role != wire.Units {
-		return fmt.Errorf(`remote: the name %q is not a unit's, as "%s.units.%s" is`, at.Name, u.peer.server, u.peer.id)
+	if u.peer.Role != wire.Units {
+		return fmt.Errorf(`remote: the name %q is not a unit's, as "%s.units.%s" is`, at.Name, u.peer.Server, u.peer.ID)
 	}
-	defer u.peer.close()
+	defer closePeer(u.peer)
 	err = u.serve(ctx, st, options)
-	if errors.Is(err, errGoodbye) || ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+	if errors.Is(err, peer.ErrGoodbye) || ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		err = nil
 	}
 	if u.lone != nil {
@@ -57,7 +59,9 @@ func Serve(ctx context.Context, at Endpoint, st stage.Stage, options ServeOption
 
 // unit runs a stage on the server's ticks, all on the goroutine that called Serve.
 type unit struct {
-	peer    *peer
+	peer    *peer.Peer
+	down    ports
+	halted  bool
 	wake    chan struct{}
 	terms   *wire.Message // the answer to the probe
 	lone    *core.Lone
@@ -69,11 +73,11 @@ type unit struct {
 }
 
 func (u *unit) serve(ctx context.Context, st stage.Stage, options ServeOptions) (err error) {
-	if err := u.peer.connect(ctx); err != nil {
+	if err := u.peer.Connect(ctx); err != nil {
 		return err
 	}
 	// The stage's Init needs the rate and the seed, and the hello needs what Init declares.
-	if u.terms, err = u.peer.greet(ctx, wire.Probe, nil, nil); err != nil {
+	if u.terms, err = u.peer.Greet(ctx, wire.Probe, nil, nil); err != nil {
 		return err
 	}
 	if u.terms.Rate < pipeline.MinRate || u.terms.Rate > pipeline.MaxRate {
@@ -82,20 +86,19 @@ func (u *unit) serve(ctx context.Context, st stage.Stage, options ServeOptions) 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	world := core.NewWorld(u.terms.Rate)
-	world.Seed, world.Logger, world.Context = u.terms.Seed, u.peer.log, ctx
-	var down ports
-	if u.lone, _, err = isolate(world, u.peer.id, st); err == nil {
-		down, u.up, err = unitPorts(u.lone)
+	world.Seed, world.Logger, world.Context = u.terms.Seed, u.peer.Log, ctx
+	if u.lone, _, err = isolate(world, u.peer.ID, st); err == nil {
+		u.down, u.up, err = unitPorts(u.lone)
 	}
 	if err != nil {
-		return fmt.Errorf("remote: unit %q: %w", u.peer.id, err)
+		return fmt.Errorf("remote: unit %q: %w", u.peer.ID, err)
 	}
 	for i, in := range u.lone.Inlets {
-		down[i].sink, down[i].kept = in.Sink, in.Kept
+		u.down[i].sink = in.Sink
 	}
 	u.fill = u.appendOutput
 	defer u.startThreads(options.Threads)()
-	if _, err := u.peer.greet(ctx, wire.Hello, down, u.up); err != nil {
+	if _, err := u.peer.Greet(ctx, wire.Hello, u.down.describe(), u.up.describe()); err != nil {
 		return err
 	}
 	if options.Joined != nil {
@@ -131,30 +134,18 @@ func (u *unit) startThreads(threads int) (stop func()) {
 }
 
 func (u *unit) loop(ctx context.Context) error {
-	oneByOne := u.terms.Backlog != backlogNames[core.Drop] && u.terms.Backlog != backlogNames[core.Combine]
-	var taken, ticks []delivery
+	var taken []peer.Delivery
 	for ctx.Err() == nil {
 		var ended error
-		taken, ended = u.peer.take(taken[:0], oneByOne)
-		ticks = ticks[:0]
-		for _, d := range taken {
-			if d.isTick() {
-				ticks = append(ticks, d)
-			} else if d.status.Change != "" {
-				d.status.log(u.peer.log)
-			}
-		}
-		if len(ticks) > 0 {
-			if err := u.peer.awaitRoom(ctx); err != nil {
+		taken, ended = u.peer.Take(taken[:0], true)
+		for i := range taken {
+			if d := &taken[i]; !d.IsTick() {
+				statusOf(d.Status).log(u.peer.Log)
+			} else if err := u.tick(ctx, d); err != nil {
 				return err
 			}
-			if err := u.tick(ticks); err != nil {
-				return err
-			}
-			clear(ticks)
-			u.peer.recycle(taken)
 		}
-		if ended != nil {
+		if u.peer.Recycle(taken); ended != nil {
 			return ended
 		}
 		if len(taken) == 0 {
@@ -167,43 +158,34 @@ func (u *unit) loop(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// tick runs one Tick for the waiting ticks, and answers it.
-func (u *unit) tick(ticks []delivery) error {
-	u.outcome, u.frame = outcome{}, ticks[len(ticks)-1].Frame
-	first := 0
-	if u.terms.Backlog == backlogNames[core.Drop] {
-		first = len(ticks) - 1
-		u.outcome.Dropped = uint64(first)
+// tick runs one Tick, and answers it.
+func (u *unit) tick(ctx context.Context, d *peer.Delivery) error {
+	if err := u.peer.AwaitRoom(ctx); err != nil {
+		return err
 	}
-	var delta time.Duration
-	for _, d := range ticks[first:] {
-		delta += d.Delta
+	u.outcome, u.frame = outcome{}, d.Frame
+	if u.halted {
+		return u.peer.Send(u.frame, func(batch []byte, _ []int) ([]byte, error) { return batch, nil })
 	}
-	u.lone.Begin(u.frame, delta)
-	for i, d := range ticks {
-		for section := range d.body.Sections {
-			if in := d.topics[section.Topic]; in != nil && (i >= first || in.kept) {
-				if err := in.deliver(section, d.Frame, ""); err != nil {
-					return fmt.Errorf("remote: in a batch from the server, %w", err)
-				}
-			}
-		}
+	u.lone.Begin(u.frame, d.Delta)
+	if err := u.down.each(d, func(in *port, s wire.Section) error { return in.deliver(s, d.Frame, "") }); err != nil {
+		return err
 	}
 	var failure *core.StageError
 	var err error
 	if u.outcome.Stop, failure = u.lone.Run(u.threads); failure != nil {
-		u.peer.log.Error("stage failed", "frame", failure.Frame, "error", failure.Err, "stack", string(failure.Stack))
+		u.peer.Log.Error("stage failed", "frame", failure.Frame, "error", failure.Err, "stack", string(failure.Stack))
 		err = failure.Err
 	} else if u.terms.Hash {
 		u.outcome.Hash, err = hashStates(u.lone.States)
 	}
 	if err == nil {
-		if err = u.peer.send(u.frame, u.fill); err == nil {
+		if err = u.peer.Send(u.frame, u.fill); err == nil {
 			return nil
 		}
 	}
-	u.outcome = outcome{Failed: true, Message: abridge(err.Error())}
-	return u.peer.send(u.frame, u.fill)
+	u.outcome, u.halted = outcome{Failed: true, Message: wire.Abridge(err.Error())}, u.terms.Halt
+	return u.peer.Send(u.frame, u.fill)
 }
 
 func (u *unit) appendOutput(batch []byte, index []int) (_ []byte, err error) {

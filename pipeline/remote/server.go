@@ -1,30 +1,24 @@
 package remote
 
-// Invariants:
-//   - Each group (a role, or one unit) has a lock of its own, and a goroutine on
-//     which its messages arrive in order. A group's lock is taken before the server's.
-//   - Clients' batches and all statuses join one queue, and a gather takes all of
-//     it. That is the one order of events.
-//   - A frame never waits to send. It waits only for a synchronous unit, up to its deadline.
-
 import (
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"math/rand/v2"
-	"sync"
+	"strings"
 	"time"
 
-	"go.uber.org/atomic"
-	"golang.org/x/sync/errgroup"
-
+	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/internal/core"
 	"github.com/framerail/framerail/pipeline"
+	"github.com/framerail/framerail/pipeline/remote/internal/host"
 	"github.com/framerail/framerail/pipeline/remote/internal/wire"
 	"github.com/framerail/framerail/stage"
 )
+
+// NoWait is the Config.AwaitUnits that starts the frames at once. Units then join late.
+const NoWait time.Duration = -1
 
 // Config holds a server's settings.
 type Config struct {
@@ -32,11 +26,13 @@ type Config struct {
 	// uses that NATS system. Without one, it starts Broker.
 	Endpoint
 	Broker BrokerConfig
+	// Hub, if set, takes the place of both. Only the name is needed then.
+	Hub *Hub
 
 	// Timeout is how long a unit or a client may be silent before it is Lost. 0 is 5 s.
 	Timeout time.Duration
-	// AwaitUnits is how long the start waits for every unit to join, after which
-	// the run fails. With 0 it does not wait, and units join late.
+	// With AwaitUnits 0, the first frame waits until every unit has joined, and the log
+	// says for whom. Otherwise the start waits that long, and then the run fails. See [NoWait].
 	AwaitUnits time.Duration
 	// Listening, if set, is called once peers can join.
 	Listening func(url string)
@@ -49,58 +45,39 @@ type Server struct {
 	pipeline *pipeline.Pipeline
 	config   Config
 	log      *slog.Logger
-	run      uint64 // tells this run from the server's others
-	groups   []*group
+	host     *host.Server
+	hub      *Hub // nil until it listens
+	units    []*standIn
 	mistakes []error
 
 	world      *core.World
 	statuses   core.Sink
 	frameStart time.Duration // set in the gather
-	taken      arrivals
-
-	broker  *Broker
-	conn    *connection
-	tasks   errgroup.Group
-	stop    context.CancelFunc
-	changed chan struct{} // a peer has come or gone
-	failure atomic.Error  // why no peer can reach it any more
-
-	mu       sync.Mutex
-	arrivals arrivals
-	wanted   bool // a unit's results wait for a frame
-	logged   allowance
 }
-
-const (
-	defaultTimeout  = 5 * time.Second
-	beatsPerTimeout = 20
-	farewell        = 2 * time.Second // how long a closing process waits for its last batches to arrive
-)
 
 // NewServer makes p a server. Call it, and the server's Add and Admit, before the first frame.
 func NewServer(p *pipeline.Pipeline, config Config) *Server {
-	s := prepareServer(p, config)
-	p.ObserveRun(s.start, s.close)
-	return s
-}
-
-// prepareServer is all of NewServer that needs no network.
-func prepareServer(p *pipeline.Pipeline, config Config) *Server {
-	config.Name, config.Timeout = cmp.Or(config.Name, "game"), cmp.Or(config.Timeout, defaultTimeout)
-	s := &Server{pipeline: p, config: config, run: newID(), changed: make(chan struct{}, 1)}
-	s.log = orDefault(p.Config().Logger).With("server", config.Name)
+	config.Name, config.Timeout = cmp.Or(config.Name, "game"), cmp.Or(config.Timeout, 5*time.Second)
+	s := &Server{pipeline: p, config: config, log: orDefault(p.Config().Logger).With("server", config.Name)}
+	s.host = host.NewServer(host.Config{
+		Name: config.Name, Timeout: config.Timeout, About: s.aboutJSON,
+		Log:  func(status wire.Status) { statusOf(status).log(s.log) },
+		Wake: func() { s.world.Idle.Unpark() },
+	})
 	s.refuse("the server", wire.CheckName("name", config.Name))
-	if b := config.Broker; config.URL != "" && b.Listen+b.WebSocket+b.Leaves+b.Upstream != "" {
-		s.refuse("the server", errors.New("it has a URL, so it starts no broker, but Broker has an address; leave out one of them"))
+	switch {
+	case config.Hub != nil && (config.URL != "" || config.Broker.isSet()):
+		s.refuse("the server", errors.New("it has a Hub, and also a URL or a Broker; give those to StartHub"))
+	case config.URL != "" && config.Broker.isSet():
+		s.refuse("the server", errTwoBrokers)
 	}
-	if config.Timeout < beatsPerTimeout*time.Millisecond {
-		s.refuse("the server", fmt.Errorf("its Timeout is %v, but must be at least %d ms", config.Timeout, beatsPerTimeout))
+	if config.Timeout < host.BeatsPerTimeout*time.Millisecond {
+		s.refuse("the server", fmt.Errorf("its Timeout is %v, but must be at least %d ms", config.Timeout, host.BeatsPerTimeout))
 	}
 	p.Add("(server "+config.Name+")", stage.New(s.init), stage.External())
+	p.ObserveRun(s.start, func() {})
 	return s
 }
-
-func newID() uint64 { return rand.Uint64N(wire.MaxSession) + 1 }
 
 func (s *Server) refuse(what string, err error) {
 	if err != nil {
@@ -112,20 +89,23 @@ func declaring(setup *stage.Setup) *core.Stage { return core.Declaring((*core.Se
 
 func (s *Server) init(setup *stage.Setup) stage.Func {
 	setup.Fail(errors.Join(s.mistakes...))
+	setup.Cleanup(s.close) // after the units' stages, which were added later
 	s.world = declaring(setup).World()
 	s.statuses = core.EventsOf[Status]("").Gate(s.world, s.config.Name)
-	s.world.OnGather(s.gather, s.waiting)
-	return func(*stage.Frame) error { return s.failure.Load() }
+	report := func(status wire.Status) { *(*Status)(s.statuses(1, 0)) = statusOf(status) }
+	s.world.OnGather(func() {
+		s.frameStart = clock.Now()
+		s.host.Gather(report)
+	}, s.host.Waiting)
+	return func(*stage.Frame) error { return s.host.Err() }
 }
 
 // Admit lets clients of a role join. After each frame's other stages, the role
 // gets one tick, sent once however many clients there are. What they send enters
 // the next frame through network inboxes.
 func (s *Server) Admit(role Role) {
-	g := &group{server: s, role: role.Name, id: "*", seats: cmp.Or(role.Seats, 1024), json: role.JSON, keep: defaultHistory}
-	var portsErr, limitsErr error
-	g.down, g.up, portsErr = role.ports()
-	g.limits, limitsErr = role.Limits.or(Limits{BatchBytes: 64 << 10, EventsPerSecond: 10_000, BytesPerSecond: 1 << 20})
+	down, up, portsErr := role.ports()
+	limits, limitsErr := role.Limits.or(Limits{BatchBytes: 64 << 10, EventsPerSecond: 10_000, BytesPerSecond: 1 << 20})
 	if err := cmp.Or(portsErr, limitsErr); err != nil {
 		s.refuse(fmt.Sprintf("role %q", role.Name), err)
 		return
@@ -133,29 +113,100 @@ func (s *Server) Admit(role Role) {
 	if role.Seats < 0 {
 		s.refuse(fmt.Sprintf("role %q", role.Name), errors.New("its Seats are negative; leave them 0 for the default"))
 	}
-	s.addGroup(g, wire.TickSubject(s.config.Name, role.Name))
-	name := s.config.Name + "." + role.Name
+	group := s.host.AddRole(host.GroupConfig{
+		Role: role.Name, Reads: down.describe(), Writes: up.describe(),
+		Limits: host.Limits(limits), Seats: cmp.Or(role.Seats, 1024), JSON: role.JSON,
+		Count: up.count, Check: up.rehearse,
+		Deliver: func(sender string, body wire.Body) {
+			for section := range body.Sections {
+				_ = up[section.Topic].deliver(section, 0, sender) // it has been rehearsed
+			}
+		},
+	})
+	name, fill := s.config.Name+"."+role.Name, down.fill
 	s.pipeline.Add("(to "+name+")", stage.New(func(setup *stage.Setup) stage.Func {
-		g.declareReads(setup)
-		for _, p := range g.up {
+		down.read(declaring(setup))
+		for _, p := range up {
 			p.sink = p.server.Gate(s.world, name)
 		}
-		return g.sendTick
+		return func(f *stage.Frame) error { return group.Tick(f.Number, f.Delta, fill) }
 	}), last, stage.External(), stage.Every(cmp.Or(role.Every, 1)))
 }
 
 // last runs a stage after all the others, so that it sends this frame's events.
 func last(o *core.Options) { o.Last = true }
 
-func (s *Server) addGroup(g *group, tickSubject string) {
-	g.tickSubject, g.parsed = tickSubject, map[string]*allowance{}
-	g.sessions, g.departed = map[string]*session{}, map[string]*session{}
-	g.reads, g.writes = g.down.describe(), g.up.describe()
-	s.groups = append(s.groups, g)
+func (s *Server) start(pipeline.Plan) (err error) {
+	if err := s.checkTimers(); err != nil {
+		return err
+	}
+	if s.world.Replaying {
+		s.config.URL = ""
+		return nil
+	}
+	if s.hub = s.config.Hub; s.hub == nil {
+		if s.hub, err = startHub(s.world.Context, s.config.Endpoint, s.config.Broker, s.config.Name, s.log); err != nil {
+			return unlessCancelled(err)
+		}
+	}
+	s.config.URL, s.host.Rate, s.host.Seed = s.hub.URL(), s.world.Rate, s.world.Seed
+	if err = s.host.Listen(s.hub.host); err == nil && s.config.Listening != nil {
+		s.config.Listening(s.URL())
+	}
+	if err == nil && s.config.AwaitUnits > 0 {
+		if missing := s.awaitUnits(s.config.AwaitUnits); missing != "" {
+			err = fmt.Errorf("remote: after %v, %s had not joined at %s", s.config.AwaitUnits, missing, s.URL())
+		}
+	}
+	if err != nil {
+		_ = s.close() // it returns no error
+	}
+	return err
+}
+
+// unlessCancelled returns nil for a wait that a stop has ended.
+func unlessCancelled(err error) error {
+	if errors.Is(err, context.Canceled) {
+		return nil
+	}
+	return err
+}
+
+// awaitUnits returns those that have not joined within the limit. It logs whom it waits for.
+func (s *Server) awaitUnits(limit time.Duration) (missing string) {
+	absent := func(g *host.Group) bool { return g.Role == wire.Units && g.Joined() == 0 && !s.world.Stopping.Load() }
+	for start, step := clock.Now(), 100*time.Millisecond; ; step = 5 * time.Second {
+		missing = strings.Join(s.host.Await(min(step, limit-(clock.Now()-start)), absent), " and ")
+		if missing == "" || clock.Now()-start >= limit {
+			return missing
+		}
+		s.log.Info("waiting for "+missing+" to join", "url", s.URL())
+	}
+}
+
+func (s *Server) close() error {
+	if slow := s.host.Close(); slow != nil {
+		s.log.Warn("closing before all have confirmed their last tick", "peers", slow)
+	}
+	if s.hub == nil {
+		return nil
+	}
+	if batches := s.host.Ungathered(); batches > 0 {
+		s.log.Info("clients' batches came after the last frame, and were discarded", "batches", batches)
+	}
+	if s.config.Hub == nil {
+		s.hub.Close()
+	}
+	return nil
 }
 
 // URL returns where peers join. It is "" before the pipeline's start, and in a replay.
 func (s *Server) URL() string { return s.config.URL }
 
-// Broker returns the broker that the server started, or nil.
-func (s *Server) Broker() *Broker { return s.broker }
+// Broker returns the broker that the server or its hub started, or nil.
+func (s *Server) Broker() *Broker {
+	if s.hub == nil {
+		return nil
+	}
+	return s.hub.broker
+}

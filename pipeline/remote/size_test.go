@@ -16,12 +16,12 @@ import (
 )
 
 // plainBroker is a NATS server as a user's own might be. Without users it takes any login.
-func plainBroker(t *testing.T, options server.Options) *server.Server {
+func plainBroker(t *testing.T, options *server.Options) *server.Server {
 	options.Host, options.NoSigs, options.NoLog = "127.0.0.1", true, true
 	if options.Port == 0 {
 		options.Port = server.RANDOM_PORT
 	}
-	broker, err := server.NewServer(&options)
+	broker, err := server.NewServer(options)
 	must(t, err)
 	broker.Start()
 	t.Cleanup(broker.Shutdown)
@@ -92,7 +92,7 @@ func (m *millServer) trade(down, up int) error {
 
 func TestABatchMayBeLargerThanTheBrokersMessages(t *testing.T) {
 	const maxPayload = 2048
-	broker := plainBroker(t, server.Options{MaxPayload: maxPayload})
+	broker := plainBroker(t, &server.Options{MaxPayload: maxPayload})
 	m := newMillServer(t, remote.Config{Endpoint: rig.At(broker.ClientURL(), "game")})
 	for size := maxPayload - 100; size < maxPayload+10; size++ {
 		must(t, m.trade(size, size))
@@ -101,7 +101,7 @@ func TestABatchMayBeLargerThanTheBrokersMessages(t *testing.T) {
 }
 
 func TestAClientCannotMakeATickTooLargeForTheBroker(t *testing.T) {
-	broker := plainBroker(t, server.Options{MaxPayload: 100_000})
+	broker := plainBroker(t, &server.Options{MaxPayload: 100_000})
 	h := newHost(t, remote.Config{Endpoint: rig.At(broker.ClientURL(), "game")}, players)
 	alice := newClient(t, broker.ClientURL(), "alice", players)
 	for range 3 {

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/framerail/framerail/internal/core"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/pipeline/remote"
 	"github.com/framerail/framerail/pipeline/remote/internal/rig"
@@ -82,11 +83,21 @@ type bench struct {
 
 // newBench returns a server, not started, with a counter and a seat for an echo unit.
 func newBench(t *testing.T, config remote.Config, unit remote.Unit, opts ...stage.Option) *bench {
+	return newBenchFor(t, echo(nil), config, unit, opts...)
+}
+
+func newBenchFor(t *testing.T, s stage.Stage, config remote.Config, unit remote.Unit, opts ...stage.Option) *bench {
 	p := rig.Pipeline(t, pipeline.Config{})
 	b := &bench{Pipeline: p, server: rig.Server(p, config)}
 	p.Add("counter", counter(), stage.Inline())
-	b.server.Add("echo", echo(nil), unit, opts...)
-	b.echoes, b.statuses = rig.Watch[Echo](p, "echoes", stage.After("echo")), rig.Watch[remote.Status](p, "statuses")
+	b.server.Add("echo", s, unit, opts...)
+	var o core.Options
+	core.Apply(&o, opts)
+	after := []stage.Option{stage.After("echo")}
+	if o.Async {
+		after = nil
+	}
+	b.echoes, b.statuses = rig.Watch[Echo](p, "echoes", after...), rig.Watch[remote.Status](p, "statuses")
 	return b
 }
 

@@ -1,69 +1,101 @@
 package remote
 
 // Invariants:
-//   - The group's lock guards a stand-in's answers and its account of frames.
-//   - An answer is for a frame that was sent and is later than the last answered,
-//     so none lands twice, and no more wait than ticks were sent.
-//   - A frame waits only for a unit that owes nothing older, so one that hangs
-//     costs one deadline, not one in every frame.
+//   - A stand-in is a stage of the server's like any other. The pipeline applies the
+//     backlog and failure policies to it, and the unit gets each Tick that it gets.
+//   - A frame waits for the reply only of a unit that owes nothing older, so one that
+//     is slow costs one deadline, not one in every frame. It waits for room at the limit.
+//   - Nothing waits for a unit that is silent or gone.
 
 import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
+	"go.uber.org/atomic"
+
+	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/internal/core"
+	"github.com/framerail/framerail/pipeline/remote/internal/host"
+	"github.com/framerail/framerail/pipeline/remote/internal/wire"
 	"github.com/framerail/framerail/stage"
 )
 
-// standIn stands for a unit in the server's frames.
+const (
+	defaultLimit = 1024 // ticks; at 60 Hz a unit that has died is Lost before the frames wait for it
+	maxInFlight  = 256  // ticks that a Conserve unit is sent ahead of its answers
+)
+
+// standIn stands for a unit in the server's frames. Its fields belong to its Tick.
 type standIn struct {
 	Unit
-	group     *group
-	stage     *core.Stage // the one with the unit's name
+	server    *Server
+	seat      *host.Unit
+	down, up  ports
+	fill      func(*host.Draft) error
 	options   core.Options
+	limit     int
 	ownTimers []core.TopicKey
-	digests   *stage.Writer[From[Digest]]
-	waiter    *waiter
 
-	// These belong to the frame.
+	stage   *core.Stage // the one with the unit's name
+	digests *stage.Writer[From[Digest]]
+	waiter  *waiter
+	awaited atomic.Bool // a Tick in progress will take the next answer, so it needs no frame of its own
+
 	prompt  bool  // this frame's tick went to a synchronous unit that owed nothing before it
 	unsent  error // why it did not go
 	late    bool
+	counted uint64 // the stage's dropped ticks that have had a status
 	outcome outcome
-	landing []answer
-
-	sent, answered uint64 // frames, plus one
-	awaited        bool   // a frame in progress will take the next answer, so it needs no frame of its own
-	answers        []answer
+	landing []host.Answer
 }
 
-type answer struct {
-	frame uint64
-	message
+func (p *standIn) changed(news bool) {
+	p.waiter.parker.Unpark()
+	if news && !p.awaited.Load() {
+		p.server.host.WantFrame()
+	}
 }
 
-// send sends the tick, unless the unit's stage is disabled.
+func (p *standIn) settled() bool { return p.seat.Owed() == 0 || !p.seat.Present() }
+
+func (p *standIn) report(change Change, count uint64, detail string) {
+	p.server.host.Report(wire.Status{Peer: p.seat.Name(), Change: string(change), Count: count, Detail: detail})
+}
+
+// await waits until the unit has settled or enough reports true, which it asks once in each quarter of a frame.
+func (p *standIn) await(enough func() bool) {
+	pause := min(max(p.server.world.TimeOf(1)/4, time.Millisecond), 50*time.Millisecond)
+	for !p.settled() && !enough() {
+		p.waiter.parker.ParkGoroutine(clock.Now()+pause, p.settled)
+	}
+}
+
 func (p *standIn) send(f *stage.Frame) error {
-	p.prompt = false
-	if !p.stage.Enabled() {
-		return nil
+	err := p.seat.Tick(f.Number, f.Delta, p.fill)
+	p.countLost()
+	return err
+}
+
+// countLost counts the ticks that no process ran. The server has given each a status.
+func (p *standIn) countLost() {
+	if lost := p.seat.TakeLost(); lost > 0 {
+		p.stage.Counts.DroppedTicks.Add(lost)
+		p.counted += lost
 	}
-	g := p.group
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if err := g.sendTickLocked(f); err != nil || len(g.sessions) == 0 {
-		return err
-	}
-	p.prompt, p.sent = p.answered == p.sent && !p.options.Async, f.Number+1
-	p.awaited = p.prompt
-	p.waiter.expect()
-	return nil
 }
 
 // ask is the first half of a synchronous unit's Tick. It leaves a failure to
 // the second, so that the unit's name and policy apply.
 func (p *standIn) ask(f *stage.Frame) error {
+	if p.prompt, p.unsent = false, nil; !p.stage.Enabled() {
+		return nil
+	}
+	if p.prompt = p.seat.Present() && p.seat.Owed() == 0; !p.prompt {
+		p.await(func() bool { return p.seat.Owed() < p.limit && !p.seat.Crowded() || p.server.world.Stopping.Load() })
+	}
+	p.awaited.Store(p.prompt)
 	p.unsent = p.send(f)
 	return nil
 }
@@ -71,93 +103,65 @@ func (p *standIn) ask(f *stage.Frame) error {
 // collect is the second half.
 func (p *standIn) collect(f *stage.Frame) error {
 	if p.unsent != nil {
+		p.awaited.Store(false)
 		return p.unsent
 	}
-	if p.prompt {
-		p.await(f)
+	switch {
+	case !p.prompt:
+	case !p.waiter.wait(p.server.frameStart + p.Deadline):
+		p.late = true
+		p.report(Late, 0, fmt.Sprintf("frame %d went on without it after %v", f.Number, p.Deadline))
+	case p.late && p.seat.Present():
+		p.late = false
+		p.report(CaughtUp, 0, "")
 	}
 	return p.land(f)
 }
 
 // call is the Tick of a fully synchronous unit.
 func (p *standIn) call(f *stage.Frame) error {
-	p.unsent = p.send(f)
+	_ = p.ask(f) // it returns no error
 	return p.collect(f)
 }
 
-func (p *standIn) await(f *stage.Frame) {
-	server := p.group.server
-	switch prompt := p.waiter.wait(server.frameStart + p.Deadline); {
-	case !prompt:
-		p.late = true
-		server.report(Status{Peer: p.group.name(), Change: Late, Detail: fmt.Sprintf("frame %d went on without it after %v", f.Number, p.Deadline)})
-	case p.late:
-		p.late = false
-		server.report(Status{Peer: p.group.name(), Change: CaughtUp})
+// relay is the Tick of an async unit. It waits for the answer, so that the pipeline
+// drops or combines the ticks that come meanwhile. Under Conserve nothing is gained
+// by that, and it goes on to the next tick, whose Tick then takes this one's answer.
+func (p *standIn) relay(f *stage.Frame) error {
+	if dropped := p.stage.Counts.DroppedTicks.Load(); dropped > p.counted && p.options.Backlog == core.Drop {
+		p.report(Dropped, dropped-p.counted, "")
+		p.counted = dropped
 	}
+	p.awaited.Store(true)
+	if err := p.send(f); err != nil {
+		p.awaited.Store(false)
+		return err
+	}
+	// After a silence more are owed than usual. Then one goes out for each that is answered.
+	room, overlaps := max(min(p.limit, maxInFlight), p.seat.Owed()), p.conserves() && p.options.LandAfter == 0
+	p.await(func() bool {
+		return p.seat.Owed() < room && !p.seat.Crowded() && (overlaps && p.stage.Waiting() > 0 || p.server.world.Stopping.Load())
+	})
+	return p.land(f)
 }
 
-// answer takes the unit's reply to a frame. One that vetting refused still settles the frame, with nothing.
-func (p *standIn) answer(s *session, frame uint64, m message, refusal error) error {
-	if frame < p.answered || frame >= p.sent {
-		return fmt.Errorf("it answered frame %d, for which no answer was owed", frame)
-	}
-	for section := range m.body.Sections {
-		if section.Topic == len(p.group.up)-1 && section.Count != 1 {
-			refusal = errors.New("its Tick has more outcomes than one")
-		}
-	}
-	if refusal == nil && len(m.body) > 0 {
-		p.answers = append(p.answers, answer{frame, m})
-		if !p.awaited {
-			p.group.server.wantFrame()
-		}
-	}
-	if p.answered = frame + 1; p.answered == p.sent {
-		s.ticksTaken = p.group.ticks.last
-		p.group.ticks.forget(s.ticksTaken)
-		p.settle()
-	}
-	return refusal
-}
-
-func (p *standIn) settle() {
-	p.answered = p.sent
-	p.waiter.release()
-}
-
-// left writes off what the unit owed, and describes that.
-func (p *standIn) left() (detail string) {
-	if p.answered != p.sent {
-		detail = fmt.Sprintf("it had yet to answer the ticks up to frame %d", p.sent-1)
-	}
-	p.settle()
-	return detail
-}
+func (p *standIn) conserves() bool { return p.options.Async && p.options.Backlog == core.Conserve }
 
 // land emits the answers that have come. A failure discards a Tick's output, so one lands alone.
 func (p *standIn) land(f *stage.Frame) error {
-	g := p.group
-	g.mu.Lock()
-	p.landing = append(p.landing, p.answers...)
-	clear(p.answers)
-	p.answers, p.awaited = p.answers[:0], false
-	g.mu.Unlock()
+	p.awaited.Store(false)
+	p.landing = p.seat.Answers(p.landing)
 	landed := 0
 	defer func() {
 		for _, a := range p.landing[:landed] {
-			g.spare.Put(a.joined)
+			p.seat.Recycle(a)
 		}
 		if p.landing = slices.Delete(p.landing, 0, landed); len(p.landing) > 0 {
-			g.server.wantFrame()
+			p.server.host.WantFrame()
 		}
 	}()
 	for _, a := range p.landing {
-		p.outcome = outcome{}
-		err := p.deliver(a, true)
-		if err == nil && p.outcome.Failed {
-			err = fmt.Errorf("in its own process: %s", abridge(p.outcome.Message))
-		}
+		err := p.judge(a)
 		if err != nil && landed > 0 {
 			return nil
 		}
@@ -167,33 +171,73 @@ func (p *standIn) land(f *stage.Frame) error {
 		if err != nil {
 			return err
 		}
-		p.conclude(f, a.frame)
+		if p.outcome.Stop {
+			f.Stop()
+		}
+		if p.digests != nil {
+			p.digests.Emit(From[Digest]{p.seat.Name(), Digest{Name: p.Compare, Frame: a.Frame, Hash: p.outcome.Hash}})
+		}
 	}
 	return nil
+}
+
+// judge reads an answer's outcome, and returns the failure of its Tick. One whose results are lost has failed.
+func (p *standIn) judge(a host.Answer) error {
+	if p.outcome = (outcome{}); a.Refusal != nil {
+		return fmt.Errorf("remote: its reply to frame %d was refused: %w", a.Frame, a.Refusal)
+	}
+	err := p.deliver(a, true)
+	if err == nil && p.outcome.Failed {
+		err = fmt.Errorf("in its own process: %s", wire.Abridge(p.outcome.Message))
+	}
+	return err
 }
 
 // deliver delivers an answer's outcome, or else all the rest of it.
-func (p *standIn) deliver(a answer, outcome bool) error {
-	up := p.group.up
-	for section := range a.body.Sections {
-		if (section.Topic == len(up)-1) != outcome {
+func (p *standIn) deliver(a host.Answer, outcome bool) (err error) {
+	for section := range a.Body.Sections {
+		if (section.Topic == len(p.up)-1) != outcome {
 			continue
 		}
-		if err := up[section.Topic].deliver(section, a.frame, ""); err != nil {
-			return fmt.Errorf("remote: in its reply to frame %d, %w", a.frame, err)
+		if outcome && section.Count != 1 {
+			err = errors.New("there are more outcomes than one")
+		} else {
+			err = p.up[section.Topic].deliver(section, a.Frame, "")
+		}
+		if err != nil {
+			return fmt.Errorf("remote: in its reply to frame %d, %w", a.Frame, err)
 		}
 	}
 	return nil
 }
 
-func (p *standIn) conclude(f *stage.Frame, answered uint64) {
-	if p.outcome.Stop {
-		f.Stop()
+// drain lets the unit finish the ticks that it was sent, as the pipeline lets an async
+// stage: for as long as each takes no more than the watchdog allows.
+func (p *standIn) drain() (err error) {
+	patience := p.server.pipeline.Config().Watchdog
+	for owed, since := p.seat.Owed(), clock.Now(); owed > 0 && (p.seat.Present() || p.conserves() && p.server.host.Err() == nil); {
+		if clock.Now()-since > patience {
+			break
+		}
+		p.waiter.parker.ParkGoroutine(since+patience, func() bool { return p.seat.Owed() != owed })
+		if now := p.seat.Owed(); now != owed {
+			owed, since = now, clock.Now()
+		}
 	}
-	if p.outcome.Dropped > 0 {
-		p.group.server.report(Status{Peer: p.group.name(), Change: Dropped, Count: p.outcome.Dropped})
+	lost := p.seat.TakeLost() + uint64(p.seat.Owed())
+	if p.stage.Counts.DroppedTicks.Add(lost); lost > 0 && p.conserves() {
+		err = fmt.Errorf("remote: the unit did not finish its last %d ticks", lost)
+	} else if lost > 0 {
+		p.stage.Logger().Warn("the unit did not finish its last ticks", "ticks", lost)
 	}
-	if p.digests != nil {
-		p.digests.Emit(From[Digest]{p.group.name(), Digest{Name: p.Compare, Frame: answered, Hash: p.outcome.Hash}})
+	for _, a := range p.seat.Answers(p.landing) {
+		if failure := p.judge(a); failure != nil {
+			p.stage.Counts.Failures.Inc()
+			p.stage.Logger().Error("stage failed as the pipeline closed", "frame", a.Frame, "error", failure)
+			if p.options.OnFailure == core.StopPipeline {
+				return errors.Join(err, failure)
+			}
+		}
 	}
+	return err
 }

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"strings"
-	"unicode"
+
+	"github.com/framerail/framerail/pipeline/remote/internal/wire"
 )
 
 // Change is something that happens to a unit, a client or a link.
@@ -13,14 +13,14 @@ type Change string
 
 // The changes.
 const (
-	Joined   Change = "joined"
-	Left     Change = "left"      // it said goodbye; on a link, the server did
-	Lost     Change = "lost"      // it fell silent, or a new process took its name
-	Refused  Change = "refused"   // a join or a batch was turned down
-	Gap      Change = "gap"       // some batches could not be repaired
-	Late     Change = "late"      // a unit missed its deadline, and its results will land in a later frame
-	CaughtUp Change = "caught up" // a unit that was late has met its deadline again
-	Dropped  Change = "dropped"   // a unit under stage.Drop skipped ticks
+	Joined   Change = wire.Joined
+	Left     Change = wire.Left     // it said goodbye; on a link, the server did
+	Lost     Change = wire.Lost     // it fell silent, its login ended, or a new process took its name
+	Refused  Change = wire.Refused  // a join or a batch was turned down
+	Gap      Change = wire.Gap      // some batches could not be repaired
+	Late     Change = wire.Late     // a unit missed its deadline, or a client has fallen behind the ticks
+	CaughtUp Change = wire.CaughtUp // one that was late is so no longer
+	Dropped  Change = wire.Dropped  // a unit under stage.Drop skipped ticks
 )
 
 // Status is the event that tells a server's stages of a change. A client's
@@ -28,7 +28,7 @@ const (
 type Status struct {
 	Peer   string // such as "players.alice" or "units.physics"
 	Change Change
-	Count  uint64 // for Gap, batches; for Dropped, ticks; for a unit's Joined, the ticks that it missed
+	Count  uint64 // for Gap, batches; for a unit, the ticks that it dropped, missed or left unanswered
 	Detail string
 }
 
@@ -61,15 +61,14 @@ func (s Status) log(logger *slog.Logger) {
 	case CaughtUp, Dropped:
 		level = slog.LevelDebug
 	}
-	logger.Log(context.Background(), level, abridge(s.String()))
+	logger.Log(context.Background(), level, wire.Abridge(s.String()))
 }
 
-// abridge makes one short, printable line of a text that may quote another process.
-func abridge(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, fmt.Sprintf("%.2000s", text))
+func statusOf(s wire.Status) Status { return Status{s.Peer, Change(s.Change), s.Count, s.Detail} }
+
+func orDefault(logger *slog.Logger) *slog.Logger {
+	if logger == nil {
+		return slog.Default()
+	}
+	return logger
 }

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/framerail/framerail/internal/adapt"
 	"github.com/framerail/framerail/internal/core"
+	"github.com/framerail/framerail/pipeline/remote/internal/host"
 	"github.com/framerail/framerail/pipeline/remote/internal/wire"
 	"github.com/framerail/framerail/stage"
 )
@@ -32,96 +34,84 @@ type outcome struct {
 	Stop    bool
 	Failed  bool
 	Message string
-	Dropped uint64 // ticks
+	Dropped uint64 // always 0, since the server drops the ticks; it is in version 1's layout
 	Hash    uint64
 }
-
-var backlogNames = map[core.Backlog]string{core.Conserve: "conserve", core.Drop: "drop", core.Combine: "combine"}
 
 // Add is Pipeline.Add for a stage that another process runs, with [Serve]. The
 // options choose how the frame treats it:
 //
 //   - stage.Inline: fully synchronous. Thread 0 has the reply before any other kind of stage runs.
 //   - none: tick-synchronous. Other stages run meanwhile, and the barrier waits.
-//   - stage.Async: the frame never waits, and the unit applies the backlog policy.
+//   - stage.Async: as for a local stage, with its backlog policy, Limit and LandAfter.
 //
 // To learn its topics, Add initialises s and closes it again. It never ticks here.
 func (s *Server) Add(name string, st stage.Stage, unit Unit, opts ...stage.Option) {
-	p := &standIn{Unit: unit, waiter: newWaiter()}
-	p.group = &group{server: s, role: wire.Units, id: name, unit: p, seats: 1}
-	if err := p.survey(st, opts); err != nil {
+	p := &standIn{Unit: unit, server: s}
+	p.waiter = newWaiter(p.settled)
+	if err := p.survey(name, st, opts); err != nil {
 		s.refuse(fmt.Sprintf("unit %q", name), err)
 		s.pipeline.Add(name, stage.Func(nil)) // so that stages after it have no mistake of their own
 		return
 	}
-	s.addGroup(p.group, wire.ToSubject(s.config.Name, wire.Units, name))
-	switch o := p.options; {
+	s.units = append(s.units, p)
+	o, tick := p.options, p.collect
+	o.Main, o.Uses, o.Mutates = false, nil, nil
+	switch {
 	case o.Async:
-		// Results land before any other stage runs, and ticks leave after them all, as with a local async stage.
-		p.addLanding(name, p.land, core.Options{Inline: true, OnFailure: o.OnFailure, Disabled: o.Disabled, Mistakes: o.Mistakes})
-		p.addSending(name, p.send, core.Options{Last: true, Every: o.Every})
+		o.Limit, tick = p.limit, p.relay
 	case o.Inline:
-		p.addLanding(name, p.call, o)
+		o.External, o.Waits, o.Limit, tick = true, true, 0, p.call
 	default:
+		o.External, o.Waits, o.Limit = true, true, 0
 		// Every unit whose input is ready gets its tick before any is waited for, so they overlap on one thread.
-		p.addSending(name, p.ask, core.Options{FirstHalfOf: name, Every: o.Every})
-		p.addLanding(name, p.collect, o)
+		s.pipeline.Add("(to "+name+")", stage.New(func(setup *stage.Setup) stage.Func {
+			p.down.read(declaring(setup))
+			return p.ask
+		}), func(to *core.Options) { *to = core.Options{FirstHalfOf: name, Every: o.Every, External: true} })
 	}
-}
-
-// addLanding adds the stage that bears the unit's name, and emits its results.
-func (p *standIn) addLanding(name string, tick stage.Func, o core.Options) {
-	o.External, o.Waits, o.Main, o.Limit, o.Uses, o.Mutates = true, !p.options.Async, false, 0, nil, nil
-	p.group.server.pipeline.Add(name, stage.New(func(setup *stage.Setup) stage.Func {
-		if p.options.Inline {
-			p.group.declareReads(setup)
+	s.pipeline.Add(name, stage.New(func(setup *stage.Setup) stage.Func {
+		if o.Async || o.Inline {
+			p.down.read(declaring(setup))
 		}
 		p.declareWrites(setup)
 		return tick
 	}), func(to *core.Options) { *to = o })
 }
 
-// addSending adds the stage that reads the unit's topics, and sends its ticks.
-func (p *standIn) addSending(name string, tick stage.Func, o core.Options) {
-	o.External = true
-	p.group.server.pipeline.Add("(to "+name+")", stage.New(func(setup *stage.Setup) stage.Func {
-		p.group.declareReads(setup)
-		return tick
-	}), func(to *core.Options) { *to = o })
-}
-
-// survey learns what the stage declares, and checks the options.
-func (p *standIn) survey(st stage.Stage, opts []stage.Option) error {
-	g, config := p.group, p.group.server.pipeline.Config()
-	if err := wire.CheckName("name", g.id); err != nil {
+// survey learns what the stage declares, checks the options, and makes the unit a seat.
+func (p *standIn) survey(name string, st stage.Stage, opts []stage.Option) error {
+	config := p.server.pipeline.Config()
+	if err := wire.CheckName("name", name); err != nil {
 		return err
 	}
 	world := core.NewWorld(config.Rate)
-	world.Seed, world.Logger = config.Seed, slog.New(slog.DiscardHandler)
-	lone, applied, err := isolate(world, g.id, st)
+	world.Seed, world.Logger, world.Context = config.Seed, slog.New(slog.DiscardHandler), context.Background()
+	lone, applied, err := isolate(world, name, st)
 	if err != nil {
 		return err
 	}
 	if err := lone.Close(); err != nil {
 		return err
 	}
-	if g.down, g.up, err = unitPorts(lone); err != nil {
+	if p.down, p.up, err = unitPorts(lone); err != nil {
 		return err
 	}
 	p.options, p.ownTimers = applied, lone.OwnTimers
 	core.Apply(&p.options, opts)
-	switch o := p.options; {
-	case o.LandAfter > 0:
-		return errors.New("it has LandAfter, which would stall the frame on another process; leave it out, and the journal records when results land")
-	case o.Async && (o.Inline || len(o.After)+len(o.Before) > 0):
-		return errors.New("it is Async, so it cannot be Inline or have After or Before")
-	case p.Deadline < 0:
+	if p.Deadline < 0 {
 		return errors.New("its Deadline is negative; leave it 0 for the default")
 	}
 	p.Deadline = cmp.Or(p.Deadline, world.TimeOf(1)*3/4)
-	g.keep = cmp.Or(p.options.Limit, defaultHistory)
-	g.limits, err = p.Limits.or(Limits{BatchBytes: MaxBatch})
-	return err
+	p.limit = cmp.Or(p.options.Limit, max(defaultLimit, p.options.LandAfter))
+	limits, err := p.Limits.or(Limits{BatchBytes: MaxBatch})
+	if err != nil {
+		return err
+	}
+	// It has no Check: damaged values fail its stage, as it could anyway.
+	p.seat = p.server.host.AddUnit(host.GroupConfig{ID: name, Reads: p.down.describe(), Writes: p.up.describe(), Limits: host.Limits(limits), Count: p.up.count})
+	p.seat.Hash, p.seat.Halt, p.seat.Changed, p.fill = p.Compare != "", p.options.OnFailure == core.StopPipeline, p.changed, p.down.fill
+	return nil
 }
 
 // isolate initialises a stage in a world of its own.
@@ -145,6 +135,9 @@ func unitPorts(lone *core.Lone) (down, up ports, err error) {
 		writes = append(writes, plainTopic(out.Channel))
 	}
 	if down, err = newPorts(reads); err == nil {
+		for i, in := range lone.Inlets {
+			down[i].kept = in.Kept && !in.IsSnapshot()
+		}
 		up, err = newPorts(append(writes, Events[outcome]()))
 	}
 	return down, up, err
@@ -152,14 +145,12 @@ func unitPorts(lone *core.Lone) (down, up ports, err error) {
 
 // checkTimers refuses a plan in which a stage expects timed events that stay inside a unit.
 func (s *Server) checkTimers() error {
-	for _, g := range s.groups {
-		if g.unit == nil {
-			continue
-		}
-		for _, key := range g.unit.ownTimers {
+	for _, unit := range s.units {
+		name := unit.seat.ID
+		for _, key := range unit.ownTimers {
 			for _, other := range s.world.Stages {
-				if other.Name != g.id && other.Name != "(to "+g.id+")" && slices.Contains(other.Reads, key) {
-					return fmt.Errorf("remote: unit %q reads its own timers of %v, so they stay in its process, and stage %q would never get them; have the unit emit an event on another topic", g.id, key, other.Name)
+				if other.Name != name && other.Name != "(to "+name+")" && slices.Contains(other.Reads, key) {
+					return fmt.Errorf("remote: unit %q reads its own timers of %v, so they stay in its process, and stage %q would never get them; have the unit emit an event on another topic", name, key, other.Name)
 				}
 			}
 		}
@@ -168,22 +159,14 @@ func (s *Server) checkTimers() error {
 }
 
 func (p *standIn) declareWrites(setup *stage.Setup) {
-	up := p.group.up
 	p.stage = declaring(setup)
 	setup.Cleanup(p.waiter.endWith(setup.Context()))
-	for _, out := range up[:len(up)-1] {
-		out.sink = out.server.WriteIn(declaring(setup))
+	setup.Cleanup(p.drain)
+	for _, out := range p.up[:len(p.up)-1] {
+		out.sink = out.server.WriteIn(p.stage)
 	}
-	up[len(up)-1].sink = func(int, uint64) unsafe.Pointer { return unsafe.Pointer(&p.outcome) }
+	p.up[len(p.up)-1].sink = func(int, uint64) unsafe.Pointer { return unsafe.Pointer(&p.outcome) }
 	if p.Compare != "" {
 		p.digests = stage.Write[From[Digest]](setup)
-	}
-}
-
-// brief adds to a welcome what only a unit may know.
-func (p *standIn) brief(welcome *wire.Message) {
-	welcome.Seed, welcome.Hash = p.group.server.world.Seed, p.Compare != ""
-	if p.options.Async {
-		welcome.Backlog = backlogNames[p.options.Backlog]
 	}
 }

@@ -10,8 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/pipeline/remote"
 	"github.com/framerail/framerail/pipeline/remote/internal/rig"
@@ -103,9 +101,8 @@ func TestBacklogPolicies(t *testing.T) {
 }
 
 func TestDropPassesKeptEventsOn(t *testing.T) {
-	b := newBench(t, remote.Config{}, remote.Unit{}, stage.Async(stage.Drop))
 	hold, held, release := holdAt(0)
-	b.join(t, stage.New(func(s *stage.Setup) stage.Func {
+	keeper := stage.New(func(s *stage.Setup) stage.Func {
 		in, out := stage.ReadKept[Number](s), stage.Write[Echo](s)
 		return func(f *stage.Frame) error {
 			for _, n := range in.Events() {
@@ -113,7 +110,9 @@ func TestDropPassesKeptEventsOn(t *testing.T) {
 			}
 			return hold(f)
 		}
-	}))
+	})
+	b := newBenchFor(t, keeper, remote.Config{}, remote.Unit{}, stage.Async(stage.Drop))
+	b.join(t, keeper)
 	rig.Steps(t, b.Pipeline, 1)
 	<-held
 	rig.Steps(t, b.Pipeline, 200)
@@ -137,33 +136,6 @@ func TestAHungUnitCostsOneDeadlineAndLosesNothing(t *testing.T) {
 	if late := rig.Await(t, b.statuses, "units.echo", remote.Late); late.Detail != "frame 0 went on without it after 100ms" {
 		t.Errorf("got %v", late)
 	}
-}
-
-func TestAUnitThatFallsTooFarBehindHasItsGapReported(t *testing.T) {
-	b := newBench(t, remote.Config{Timeout: 2 * time.Second}, remote.Unit{}, stage.Async(stage.Conserve), stage.Limit(8))
-	hold, held, release := holdAt(0)
-	rig.Start(t, b.Pipeline)
-	at, connected := rig.At(b.server.URL(), "game.units.echo"), make(chan *nats.Conn, 1)
-	at.NATS = []nats.Option{nats.ConnectHandler(func(c *nats.Conn) { connected <- c })}
-	rig.Unit(t, at, echo(hold))
-	rig.Steps(t, b.Pipeline, 1)
-	<-held
-	rig.Steps(t, b.Pipeline, 6000) // more than the unit and its subscription can queue
-	conn := <-connected
-	rig.Until(t, "the ticks to arrive", func() bool { return conn.Stats().InMsgs >= 6000 }, b.Pipeline)
-	release()
-	gap := rig.Await(t, b.statuses, "units.echo", remote.Gap, b.Pipeline)
-	rig.Until(t, "new events", func() bool { all := b.echoes.All(); return len(all) > 0 && all[len(all)-1].N > 6000 }, b.Pipeline)
-	echoes := b.echoes.All()
-	for i := 1; i < len(echoes); i++ {
-		if missing := echoes[i].N - echoes[i-1].N - 1; missing != 0 {
-			if missing != gap.Count {
-				t.Fatalf("%d events are missing, and the report is %v", missing, gap)
-			}
-			return
-		}
-	}
-	t.Error("no event is missing")
 }
 
 func TestAUnitJoinsLateFromItsOwnLastSnapshot(t *testing.T) {

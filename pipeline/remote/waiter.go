@@ -1,7 +1,7 @@
 package remote
 
 // Invariants:
-//   - One frame at a time calls expect and then wait. Any goroutine may call release.
+//   - One goroutine at a time waits. Any may wake it.
 //   - While a wait sleeps in the Go scheduler, the alarm is set for no later than
 //     that sleep must end. It may ring sooner, or when nobody waits.
 
@@ -21,7 +21,7 @@ const lastStretch = 1500 * time.Microsecond
 // waiter is where a frame waits for a unit's reply.
 type waiter struct {
 	parker *park.Parker
-	owed   atomic.Bool
+	done   func() bool
 	closed atomic.Bool
 	// Setting a timer wakes the network poller, which costs a tenth of a round trip.
 	// So the alarm is left running after a reply, and serves the frames that follow.
@@ -29,7 +29,7 @@ type waiter struct {
 	armed atomic.Bool
 }
 
-func newWaiter() *waiter { return &waiter{parker: park.NewParker()} }
+func newWaiter(done func() bool) *waiter { return &waiter{parker: park.NewParker(), done: done} }
 
 // endWith has waits end when ctx does, and returns what frees the waiter.
 func (w *waiter) endWith(ctx context.Context) (free func() error) {
@@ -48,14 +48,7 @@ func (w *waiter) endWith(ctx context.Context) (free func() error) {
 	}
 }
 
-func (w *waiter) expect() { w.owed.Store(true) }
-
-func (w *waiter) release() {
-	w.owed.Store(false)
-	w.parker.Unpark()
-}
-
-func (w *waiter) over() bool       { return !w.owed.Load() || w.closed.Load() }
+func (w *waiter) over() bool       { return w.done() || w.closed.Load() }
 func (w *waiter) overOrRung() bool { return w.over() || !w.armed.Load() }
 
 // wait returns false if the deadline came first. No deadline may be earlier than the last.

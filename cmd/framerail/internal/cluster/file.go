@@ -60,6 +60,8 @@ type broker struct {
 	TLSCert   string `toml:"tls_cert"`
 	TLSKey    string `toml:"tls_key"`
 	TLSCA     string `toml:"tls_ca"`
+
+	Withdrawn []string `toml:"withdrawn"`
 }
 
 type process struct {
@@ -131,6 +133,11 @@ func (f *File) check() error {
 	}
 	if address, err := netip.ParseAddrPort(f.Broker.Listen); err == nil && address.Addr().IsUnspecified() && f.Broker.URL == "" && len(f.Processes) > 0 {
 		return fmt.Errorf(`the broker listens on every address, so its processes need a url with the name in its certificate, such as "tls://game.example.com:%d"`, address.Port())
+	}
+	for _, name := range f.Broker.Withdrawn {
+		if _, _, err := remote.Permissions(name); err != nil || !strings.Contains(name, ".") || !f.Broker.starts() {
+			return fmt.Errorf(`withdrawn has %.200q, but takes whole names such as "%s.players.alice", for a broker that this file starts`, name, f.Name)
+		}
 	}
 	var all []process
 	for i, p := range f.Processes {

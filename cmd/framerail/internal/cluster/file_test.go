@@ -40,6 +40,7 @@ var mistakes = map[string]string{
 	top + "[broker]\nlisten = '0.0.0.0:4222'\n" + server:                    "need a url",
 	top + "[[process]]\ntype = 'client'\nrole = 'units'":                    "kept for units",
 	top + "[[process]]\ntype = 'unit'\nname = 'u'\ncount = 1024\n" + server: "more than 1024 processes",
+	"[broker]\nlisten = ':0'\nwithdrawn = ['alice']":                        "takes whole names",
 	"rate = 0":                               "rate is 0",
 	"rate = nan":                             "rate is NaN",
 	"name = 'a.b'":                           `name is "a.b"`,

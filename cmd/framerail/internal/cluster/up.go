@@ -39,7 +39,7 @@ type launcher struct {
 
 // Up runs the file's processes until its server ends, all have ended, one fails
 // for good, or ctx is cancelled. Their output goes to stdout and stderr, under their names.
-func (f *File) Up(ctx context.Context, stdout, stderr io.Writer) error {
+func (f *File) Up(ctx context.Context, stdout, stderr io.Writer) (err error) {
 	l := &launcher{File: f, stdout: stdout, stderr: stderr, begin: make(chan struct{}), ending: make(chan struct{})}
 	binaries, err := os.MkdirTemp("", "framerail-up")
 	if err != nil {
@@ -58,12 +58,16 @@ func (f *File) Up(ctx context.Context, stdout, stderr io.Writer) error {
 		}
 	}
 	if f.Broker.starts() {
-		broker, err := l.startBroker(key)
-		if err != nil {
+		var broker *remote.Broker
+		if broker, err = l.startBroker(key); err != nil {
 			return err
 		}
 		defer broker.Close()
 		url = cmp.Or(url, broker.URL())
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithCancel(ctx)
+		go func() { <-broker.Done(); cancel() }()
+		defer func() { err = errors.Join(broker.Err(), err) }()
 	}
 	for _, c := range l.children {
 		if err := l.brief(c, key, url); err != nil {
@@ -122,6 +126,9 @@ func (l *launcher) startBroker(key remote.Credentials) (*remote.Broker, error) {
 	broker, err := remote.StartBroker(config)
 	if err != nil {
 		return nil, err
+	}
+	for _, name := range b.Withdrawn {
+		broker.Withdraw(name)
 	}
 	l.say("the broker is at %s", broker.URL())
 	if b.WebSocket != "" {

@@ -45,13 +45,16 @@ func Pipeline(t testing.TB, config pipeline.Config) *pipeline.Pipeline {
 	return p
 }
 
-// Server makes p a server, whose peers time out only if config says so.
+// Server makes p a server, which waits for units and times peers out only if config says so.
 func Server(p *pipeline.Pipeline, config remote.Config) *remote.Server {
 	if config.Broker.Key.Password.Reveal() == "" {
 		config.Broker.Key = Key
 	}
 	if config.Timeout == 0 {
 		config.Timeout = 10 * time.Second
+	}
+	if config.AwaitUnits == 0 {
+		config.AwaitUnits = remote.NoWait
 	}
 	return remote.NewServer(p, config)
 }

@@ -12,6 +12,12 @@ import (
 // Version is the version of the protocol. Processes with different ones refuse each other.
 const Version = 1
 
+// The limits of the protocol, in bytes.
+const (
+	MaxBatch   = 32 << 20
+	MaxControl = 1 << 20
+)
+
 // Stream names one of the numbered sequences of batches.
 type Stream uint8
 

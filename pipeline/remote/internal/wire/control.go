@@ -3,6 +3,7 @@ package wire
 import (
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 
 	"github.com/framerail/framerail/internal/codec"
 )
@@ -22,11 +23,15 @@ const (
 	Unknown Kind = "unknown"
 	Denial  Kind = "denial"
 	Bye     Kind = "bye"
+	Logout  Kind = "logout"
 	Batch   Kind = "batch"
 )
 
 // MaxSession is the highest session or run number, so that JavaScript can hold one.
 const MaxSession = 1<<53 - 1
+
+// NewID returns a random session or run number.
+func NewID() uint64 { return rand.Uint64N(MaxSession) + 1 }
 
 // Topic describes a topic in a hello or a welcome.
 type Topic struct {
@@ -50,8 +55,9 @@ type Message struct {
 	Seed     uint64  `json:"seed,omitempty,string"`
 	Timeout  int64   `json:"timeoutMs,omitempty"`
 	MaxBytes int     `json:"maxBytes,omitempty"`
-	Backlog  string  `json:"backlog,omitempty"`
+	JSON     bool    `json:"json,omitempty"`
 	Hash     bool    `json:"hash,omitempty"`
+	Halt     bool    `json:"halt,omitempty"` // a failure ends the run, so a unit runs no Tick after one
 
 	// The last sequence number of each stream that the sender has sent or has taken.
 	Ticks    uint64 `json:"ticks"`
@@ -59,6 +65,13 @@ type Message struct {
 	Up       uint64 `json:"up"`
 	Expected uint64 `json:"expected,omitempty"` // in a pong: what Up would be had nothing been lost
 	Repair   bool   `json:"repair,omitempty"`
+	Stamp    uint64 `json:"stamp,omitempty"` // a ping's own, which rises; in a pong, the last ping's
+	Late     bool   `json:"late,omitempty"`
+
+	// How much of each stream's next batch has come in pieces.
+	TicksBytes   int `json:"ticksBytes,omitempty"`
+	PrivateBytes int `json:"privateBytes,omitempty"`
+	UpBytes      int `json:"upBytes,omitempty"`
 
 	Stream Stream                       `json:"stream,omitempty"`
 	Seq    uint64                       `json:"seq,omitempty"`

@@ -31,12 +31,15 @@ func AppendJSON(dst, batch []byte, topics []Topic) ([]byte, error) {
 	return append(dst, "}}"...), nil
 }
 
-// FromJSON returns the body of a batch that came as JSON. It gives up once that is over limit bytes.
+// FromJSON returns the body of a batch that came as JSON. It leaves out the topics
+// that have no layout, and gives up once the body is over limit bytes.
 func FromJSON(m *Message, topics []Topic, limit int) (body Body, err error) {
 	for _, name := range slices.Sorted(maps.Keys(m.Events)) {
-		i := Index(topics, name, false)
+		i := slices.IndexFunc(topics, func(t Topic) bool { return t.Name == name })
 		if i < 0 {
 			return nil, fmt.Errorf("it may not write the topic %.200q", name)
+		} else if topics[i].Layout == nil {
+			continue
 		}
 		body = OpenSection(body, Section{Topic: i, Count: len(m.Events[name])})
 		from := len(body)

@@ -13,49 +13,70 @@ const (
 	pieceMarker     = 0xE0 | Version
 )
 
-// AppendPiece appends the piece that carries message[from:to]. The id tells the message from its sender's others.
-func AppendPiece(dst []byte, id uint64, message []byte, from, to int) []byte {
-	dst = binary.LittleEndian.AppendUint64(append(dst, pieceMarker), id)
-	dst = binary.LittleEndian.AppendUint32(dst, uint32(len(message)))
-	dst = binary.LittleEndian.AppendUint32(dst, uint32(from))
-	return append(dst, message[from:to]...)
+// Piece is a part of a message that is too large to travel whole.
+type Piece struct {
+	ID   uint64 // tells the message from its sender's others
+	Size int64  // of the whole message
+	From int64
+	Data []byte
 }
 
-// IsPiece reports whether a message is a piece of a larger one.
-func IsPiece(message []byte) bool {
-	return len(message) > PieceHeaderSize && message[0] == pieceMarker
+// BatchID is the ID of a batch's pieces. It is the same each time that the batch is
+// sent, so a receiver knows the one that it needs next, and a repair can finish it.
+func BatchID(stream Stream, session, seq uint64) uint64 { return session + 4*seq + uint64(stream) }
+
+// Append appends the piece as a message.
+func (p Piece) Append(dst []byte) []byte {
+	dst = binary.LittleEndian.AppendUint64(append(dst, pieceMarker), p.ID)
+	dst = binary.LittleEndian.AppendUint32(dst, uint32(p.Size))
+	dst = binary.LittleEndian.AppendUint32(dst, uint32(p.From))
+	return append(dst, p.Data...)
 }
 
-// Assembler joins the pieces from one sender. A message that lacks one is lost whole.
+// ParsePiece reports whether a message is a piece of a larger one.
+func ParsePiece(message []byte) (Piece, bool) {
+	if len(message) <= PieceHeaderSize || message[0] != pieceMarker {
+		return Piece{}, false
+	}
+	le := binary.LittleEndian
+	return Piece{le.Uint64(message[1:]), int64(le.Uint32(message[9:])), int64(le.Uint32(message[13:])), message[PieceHeaderSize:]}, true
+}
+
+// Assembler joins the pieces of one message at a time. After a lost piece it
+// keeps the start, until the rest comes again or another message begins.
 type Assembler struct {
 	id     uint64
-	size   int
+	size   int64
 	joined []byte
 }
 
-// Add takes what IsPiece accepts, and returns the message if this piece ends it. That
-// may go to spare once it has been read. The error is for the first piece
-// of a message over limit bytes.
-func (a *Assembler) Add(piece []byte, limit int, spare *Spare) (message []byte, err error) {
-	id, size := binary.LittleEndian.Uint64(piece[1:]), int64(binary.LittleEndian.Uint32(piece[9:]))
-	from, data := int64(binary.LittleEndian.Uint32(piece[13:])), piece[PieceHeaderSize:]
-	if from == 0 {
-		if size > int64(limit) {
-			*a = Assembler{}
-			return nil, fmt.Errorf("its message of %d bytes is over the limit of %d", size, limit)
-		}
-		*a = Assembler{id: id, size: int(size), joined: spare.take()}
+// Has returns how many bytes it has of the message with that ID.
+func (a *Assembler) Has(id uint64) int {
+	if id != a.id {
+		return 0
 	}
-	if id != a.id || from != int64(len(a.joined)) || len(data) > a.size-len(a.joined) {
-		*a = Assembler{}
+	return len(a.joined)
+}
+
+// Add returns the message if this piece ends it. That may go to spare once it has
+// been read. The error is for the first piece of a message over limit bytes.
+func (a *Assembler) Add(p Piece, limit int, spare *Spare) (message []byte, err error) {
+	if p.From == 0 && (p.ID != a.id || p.Size != a.size) {
+		if p.Size > int64(limit) {
+			return nil, fmt.Errorf("its message of %d bytes is over the limit of %d", p.Size, limit)
+		}
+		*a = Assembler{id: p.ID, size: p.Size, joined: spare.take()}
+	}
+	had, end := int64(len(a.joined)), p.From+int64(len(p.Data))
+	if p.ID != a.id || p.From > had || end <= had || end > a.size {
 		return nil, nil
 	}
-	if needed := len(a.joined) + len(data); needed > cap(a.joined) {
+	if end > int64(cap(a.joined)) {
 		// The size is only a claim, so memory follows the bytes that have come.
 		const trust = 64
-		a.joined = slices.Grow(a.joined, min(a.size, trust*needed)-len(a.joined))
+		a.joined = slices.Grow(a.joined, int(min(a.size, trust*end)-had))
 	}
-	if a.joined = append(a.joined, data...); len(a.joined) == a.size {
+	if a.joined = append(a.joined, p.Data[had-p.From:]...); end == a.size {
 		message, *a = a.joined, Assembler{}
 	}
 	return message, nil

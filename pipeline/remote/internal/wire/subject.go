@@ -3,9 +3,10 @@ package wire
 import (
 	"fmt"
 	"regexp"
+	"strings"
 )
 
-// Find is the subject on which every server is asked to describe itself.
+// Find is the subject on which servers are asked to describe themselves: the one that the message names, or all.
 const Find = "framerail.find"
 
 // Units is the role of every unit.
@@ -36,4 +37,37 @@ func CheckName(what, name string) error {
 		return fmt.Errorf("the %s %.80q must be 1 to 64 ASCII letters, digits, hyphens and underscores", what, name)
 	}
 	return nil
+}
+
+// AllServers is the name of a connection that many servers share.
+const AllServers = "*"
+
+// SplitName returns the parts of a login's name: none for the key, and three at most.
+func SplitName(name string) ([]string, error) {
+	if name == "" {
+		return nil, nil
+	}
+	parts := strings.SplitN(name, ".", 3)
+	for i, part := range parts {
+		if err := CheckName([]string{"server name", "role", "id"}[i], part); err != nil && name != AllServers {
+			return nil, fmt.Errorf("remote: in the name %.200q, %w", name, err)
+		}
+	}
+	return parts, nil
+}
+
+// Permissions returns the subjects that the name with these parts needs.
+func Permissions(parts []string) (publish, subscribe []string) {
+	if len(parts) == 0 {
+		return []string{Find}, []string{AboutSubject("*")}
+	}
+	server, role, id := parts[0], "*", "*"
+	if len(parts) == 1 {
+		all := []string{Find, UpSubject(server, role, id), ToSubject(server, role, id), TickSubject(server, role)}
+		return append([]string{AboutSubject(server)}, all...), append([]string{AboutSubject("*")}, all...)
+	}
+	if role = parts[1]; len(parts) == 3 {
+		id = parts[2]
+	}
+	return []string{Find, UpSubject(server, role, id)}, []string{AboutSubject(server), ToSubject(server, role, id), TickSubject(server, role)}
 }

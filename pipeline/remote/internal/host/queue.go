@@ -1,10 +1,11 @@
-package remote
+package host
 
 // This file is the queue between the groups' goroutines and the frame. The server's lock guards it.
 
 import (
 	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/internal/reuse"
+	"github.com/framerail/framerail/pipeline/remote/internal/transport"
 	"github.com/framerail/framerail/pipeline/remote/internal/wire"
 )
 
@@ -12,7 +13,7 @@ import (
 type arrival struct {
 	from   *session
 	body   wire.Body
-	status Status
+	status wire.Status
 }
 
 type arrivals struct {
@@ -20,62 +21,65 @@ type arrivals struct {
 	keeper reuse.Keeper[arrival]
 }
 
-// arrive queues something for the next gather. Any goroutine may call it.
 func (s *Server) arrive(a arrival) {
 	s.mu.Lock()
 	s.arrivals.list = append(s.arrivals.list, a)
 	s.mu.Unlock()
-	s.world.Idle.Unpark()
+	s.Wake()
 }
 
-// report queues a status, and logs it unless the log is being flooded.
-func (s *Server) report(status Status) {
+// Report queues a status for the next gather. Any goroutine may call it.
+func (s *Server) Report(status wire.Status) {
 	const linesPerSecond = 20
 	s.arrive(arrival{status: status})
-	signal(s.changed)
+	transport.Signal(s.changed)
 	s.mu.Lock()
-	worthLogging := s.logged.spend(1, linesPerSecond, clock.Now())
+	worthLogging := s.logged.Spend(1, linesPerSecond, clock.Now())
 	s.mu.Unlock()
 	if worthLogging {
-		status.log(s.log)
+		s.Log(status)
 	}
 }
 
-// wantFrame starts a frame under pipeline.OnEvent.
-func (s *Server) wantFrame() {
+// WantFrame has Waiting report true until the next gather. Any goroutine may call it.
+func (s *Server) WantFrame() {
 	s.mu.Lock()
 	s.wanted = true
 	s.mu.Unlock()
-	s.world.Idle.Unpark()
+	s.Wake()
 }
 
-// fail makes the next frame fail. Any goroutine may call it.
-func (s *Server) fail(err error) {
-	s.failure.Store(err)
-	signal(s.changed)
-	s.wantFrame()
-}
-
-func (s *Server) waiting() bool {
+// Waiting reports whether a frame has something to do.
+func (s *Server) Waiting() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.wanted || len(s.arrivals.list) > 0
 }
 
-func (s *Server) gather() {
-	s.frameStart = clock.Now()
+// Gather empties the queue, in order. Statuses go to report, and batches to their groups' Deliver.
+func (s *Server) Gather(report func(wire.Status)) {
 	s.mu.Lock()
 	s.taken, s.arrivals, s.wanted = s.arrivals, s.taken, false
 	s.mu.Unlock()
 	for _, a := range s.taken.list {
 		if a.from == nil {
-			*(*Status)(s.statuses(1, 0)) = a.status
+			report(a.status)
 			continue
 		}
 		a.from.queued.Sub(int64(len(a.body)))
-		for section := range a.body.Sections {
-			_ = a.from.group.up[section.Topic].deliver(section, 0, a.from.name) // it has been rehearsed
-		}
+		a.from.group.Deliver(a.from.name, a.body)
 	}
 	s.taken.list = s.taken.keeper.Empty(s.taken.list)
+}
+
+// Ungathered returns how many of the clients' batches no frame has taken.
+func (s *Server) Ungathered() (batches int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, a := range s.arrivals.list {
+		if a.from != nil {
+			batches++
+		}
+	}
+	return batches
 }
