@@ -18,6 +18,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
 	"github.com/framerail/framerail/bench"
@@ -55,7 +56,10 @@ func (b browser) do(step chromedp.Action[chromedp.Void]) {
 
 func (b browser) until(format string, args ...any) {
 	b.Helper()
-	b.do(chromedp.Poll[chromedp.Void](fmt.Sprintf(format, args...), chromedp.WithPollingInterval(5*time.Millisecond)))
+	condition := fmt.Sprintf(format, args...)
+	if err := chromedp.Do(b.ctx, chromedp.Poll[chromedp.Void](condition, chromedp.WithPollingInterval(5*time.Millisecond))); err != nil {
+		b.Fatalf("%v: %s", err, condition)
+	}
 }
 
 func (b browser) shows(selector, text string) {
@@ -68,14 +72,40 @@ func (b browser) click(selector string) {
 	b.until(`(document.querySelector(%q).click(), true)`, selector)
 }
 
-// photograph saves the page under go test -artifacts, for a person to look at.
+func evaluate[T any](b browser, format string, args ...any) T {
+	b.Helper()
+	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](fmt.Sprintf(format, args...)))
+	if err != nil {
+		b.Fatal(err)
+	}
+	return value
+}
+
+// afterReload is until for a page that is about to load again, which would end a poll inside it.
+func (b browser) afterReload(condition string) {
+	b.Helper()
+	for {
+		if holds, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool](condition)); holds {
+			return
+		} else if b.ctx.Err() != nil {
+			b.Fatal("it never came true that", condition)
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+}
+
+// photograph saves the page in both themes under go test -artifacts, for a person to look at.
 func (b browser) photograph(name string) {
 	if flag.Lookup("test.artifacts").Value.String() != "true" {
 		return
 	}
-	picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
-	if err := errors.Join(err, os.WriteFile(filepath.Join(b.ArtifactDir(), name), picture, 0o600)); err != nil {
-		b.Error(err)
+	for _, theme := range []string{"dark", "light"} {
+		features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: theme}}
+		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
+		picture, badShot := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+		if err := errors.Join(err, badShot, os.WriteFile(filepath.Join(b.ArtifactDir(), name+"-"+theme+".png"), picture, 0o600)); err != nil {
+			b.Error(err)
+		}
 	}
 }
 
@@ -84,6 +114,8 @@ func (b browser) photograph(name string) {
 func TestInABrowser(t *testing.T) {
 	ctx := startBrowser(t)
 	t.Run("the live and saved pages", func(t *testing.T) { checkPages(browser{t, ctx}) })
+	t.Run("finding a cause", func(t *testing.T) { checkSavedPage(browser{t, ctx}) })
+	t.Run("following a program", func(t *testing.T) { checkLivePage(browser{t, ctx}) })
 	t.Run("the inspector", func(t *testing.T) { checkInspector(browser{t, ctx}) })
 }
 
@@ -136,13 +168,12 @@ func checkPages(b browser) {
 
 func checkInspector(b browser) {
 	page, said := game(b.T, true)
-	server := httptest.NewServer(page)
-	defer server.Close()
+	server, end := b.serve(page, "0")
 	otherSite := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, `<html><body><script>
-			const send = (options) => fetch("%s/entities/exec", {method: "POST", body: '{"Entity": "door", "Action": "Say"}', ...options});
+			const send = (options) => fetch("%sentities/exec", {method: "POST", body: '{"Entity": "door", "Action": "Say"}', ...options});
 			Promise.allSettled([send({mode: "no-cors"}), send({headers: {"Content-Type": "application/json"}})]).then(() => document.body.id = "tried");
-		</script>.`, server.URL)
+		</script>.`, server.URL())
 	}))
 	defer otherSite.Close()
 
@@ -151,10 +182,12 @@ func checkInspector(b browser) {
 
 	b.do(chromedp.Navigate(otherSite.URL))
 	b.until(`document.body.id == "tried"`)
-	b.do(chromedp.Navigate(server.URL))
+	b.do(chromedp.Navigate(server.URL()))
 	b.shows(".inspector", "The first 200 of 302")
 	b.shows(".inspector", markup)
 	click("#pause") // a redraw of the report above could move a button from under a click
+	click("#panels a")
+	b.until(`document.querySelector("section:target .inspector")`)
 	enter(".find input", "DOO")
 	b.shows(".inspector", "1 found")
 	click(".names button")
@@ -165,11 +198,32 @@ func checkInspector(b browser) {
 	enter(`[data-action=Burst] input`, "many")
 	click(`[data-action=Burst] [type=submit]`)
 	b.shows(".inspector", `Emitter: parameter 1 is "many"`)
-	b.photograph("inspector.png")
+	b.shows(".outcome .bad", "Burst(many) on door: failed")
+	b.photograph("inspector")
+	b.until(`document.querySelector("[data-action=Burst] input").value = " 3"`)
+	click(`[data-action=Burst] [type=submit]`)
+	b.shows(".outcome", "Burst(3) on door: ran 1 handler")
+	enter(`[data-action=Unlock] input`, "silver\r")
+	b.shows(".outcome", "no transition matches; still locked")
 	click(`[data-action=Remove] [type=submit]`)
 	b.shows(".inspector", "It has been removed.")
 	b.shows(".inspector", "0 found")
 	if said.Load() != 1 {
 		b.Errorf("Say ran %d times, so the other site got through", said.Load())
 	}
+
+	// In a program that has restarted, the entity that is picked may be another.
+	b.until(`(document.querySelector(".find input").value = "", true)`)
+	enter(".find input", "img")
+	b.shows(".inspector", "1 found")
+	click(".names button")
+	b.until(`document.querySelector("[data-action=Remove]")`)
+	end()
+	restarted, _ := game(b.T, true)
+	b.serve(restarted, server.Addr().String())
+	click(`[data-action=Remove] [type=submit]`)
+	b.shows(".outcome .bad", "The program has restarted")
+	b.shows("#status", "restarted")
+	click("#pause")
+	b.afterReload(`/of 302.*Pick an entity/.test(document.querySelector(".inspector").textContent)`)
 }

@@ -22,10 +22,13 @@ const markup = `<img src=x onerror="document.title='run'">`
 // game runs a pipeline in which the entity "door" counts the times that it is told to Say.
 func game(t *testing.T, inspected bool) (page *live.Page, said *atomic.Int32) {
 	scene, said := component.NewScene(component.Config{}), new(atomic.Int32)
-	if _, err := scene.Spawn(markup); err != nil {
+	if _, err := scene.Spawn(markup, component.Place{}); err != nil {
 		t.Fatal(err)
 	}
-	door, err := scene.Spawn("door", component.Place{}, component.Emitter{})
+	door, err := scene.Spawn("door", component.Place{}, component.Emitter{}, component.Logic{
+		States:      []component.State{{Name: "locked"}, {Name: "open"}},
+		Transitions: []component.Transition{{From: "locked", On: "Unlock(gold)", To: "open"}},
+	})
 	if err == nil {
 		_, err = scene.Entities().Connect(door, entity.Handler{Action: "Say(words)", Name: "Mouth", Func: func(c *entity.Call) error {
 			said.Inc()

@@ -2,8 +2,10 @@ package live_test
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 
@@ -71,3 +73,22 @@ func TestAPortAloneIsOnLoopback(t *testing.T) {
 		}
 	}
 }
+
+func TestAWaitingPageGetsTheLastStateAndOnlyWhatItLacks(t *testing.T) {
+	run := &report.Run{Failure: "out of fuel", Series: []report.Point{{Frame: 1, Others: 1}, {Frame: 2, Others: 1}, {Frame: 4}}}
+	ended, end := context.WithCancel(t.Context())
+	end()
+	response := httptest.NewRecorder()
+	live.New(fixed{run}).ServeHTTP(response, httptest.NewRequestWithContext(ended, http.MethodGet, "http://localhost/page.json?wait&idle&known=3", nil))
+	var data struct{ Run report.Run }
+	if err := json.Unmarshal(response.Body.Bytes(), &data); err != nil || data.Run.Failure != run.Failure || !slices.Equal(data.Run.Series, run.Series[1:]) {
+		t.Errorf("%v: %s", err, response.Body)
+	}
+	if header := response.Header(); header.Get("Framerail-Ended") == "" || header.Get("Framerail-Skipped") != "2" {
+		t.Errorf("the headers are %v", header)
+	}
+}
+
+type fixed struct{ run *report.Run }
+
+func (f fixed) Report() *report.Run { return f.run }

@@ -3,7 +3,7 @@
 class Chart {
   period = 0;
 
-  constructor(id, { x, series, cursor, hooks }) {
+  constructor(id, { x, series }) {
     this.node = byId(id);
     const readout = el("div", { class: "readout", hidden: "" });
     const axis = (own) => ({
@@ -12,23 +12,28 @@ class Chart {
     });
     this.plot = new uPlot({
       ...this.size(), legend: { show: false }, padding: [10, 20, 0, 0],
-      cursor: { y: false, drag: { x: false, y: false }, ...cursor },
+      cursor: {
+        y: false, drag: { x: false, y: false }, bind: { mousedown: () => null, dblclick: () => null },
+        dataIdx: ({ cursor }) => this.indexNear(cursor.left, cursor.top),
+      },
       // Without a range the time axis would be left out, and with it the room for the label of 0.
       scales: { x: { time: false, range: (_, low, high) => this.xRange(low, high) }, y: { range: (_, low, high) => [0, this.top(high)] } },
       axes: [axis({ size: 26, ...x }), axis({ size: 62, values: (_, ticks) => ticks.map((t) => duration(t, true)) })],
       series: [{}, ...series],
       hooks: {
-        ...hooks,
         draw: [() => this.decorate()],
-        setCursor: [({ cursor: { idx } }) => {
-          readout.hidden = idx == null;
-          if (!readout.hidden) readout.textContent = this.describe(idx);
+        setCursor: [({ cursor: { left, top } }) => {
+          const index = left < 0 ? null : this.indexNear(left, top);
+          readout.hidden = index == null;
+          if (!readout.hidden) readout.textContent = this.describe(index);
         }],
       },
     }, [[], ...series.map(() => [])], this.node);
     this.node.append(readout);
     new ResizeObserver(() => this.plot.setSize(this.size())).observe(this.node);
   }
+
+  indexNear(left) { return this.plot.data[0].length > 0 ? this.plot.posToIdx(left) : null; }
 
   size() { return { width: this.node.clientWidth, height: 220 }; }
 
@@ -70,22 +75,17 @@ class SeriesChart extends Chart {
   chosen = null;
 
   constructor(choose) {
-    const self = () => this; // uPlot calls back only once it has been made
     super("series", {
       x: { space: 80, values: (_, ticks) => ticks.map((t) => duration(t, true)) },
-      cursor: {
-        drag: { x: true, y: false, setScale: false, dist: 4 }, bind: { dblclick: () => null },
-        dataIdx: (plot, series, index) => (plot.data[0].length ? self().pointNear(index) : index),
-      },
-      hooks: { setSelect: [() => self().zoomToSelection()] },
       series: [
         line("accent", { ...area, points: { show: (plot) => plot.data[0].length === 1 } }),
         line("bad", { paths: () => null, points: { show: true, size: 6, fill: () => themeColour("bad") } }),
       ],
     });
-    this.zoom = new Zoom(this.node, "Frame latency", 1000, () => this.plot.setData(this.plot.data));
-    this.plot.over.addEventListener("click", () => {
-      if (this.plot.cursor.idx != null) choose(this.points[this.pointNear(this.plot.cursor.idx)]);
+    const plot = () => this.plot.over.getBoundingClientRect();
+    this.zoom = new Zoom(this.node, {
+      label: "Frame latency", least: 1000, plot, changed: () => this.plot.setData(this.plot.data),
+      clicked: ({ clientX, clientY }) => this.points.length > 0 && choose(this.points[this.indexNear(clientX - plot().left, clientY - plot().top)]),
     });
   }
 
@@ -94,10 +94,10 @@ class SeriesChart extends Chart {
   position({ at, latency }) { return [this.plot.valToPos(at, "x"), this.plot.valToPos(latency, "y")]; }
 
   // Many frames share a pixel, so the one meant is the closest to the cursor among those a few pixels to either side.
-  pointNear(index) {
-    const reach = 12, { left, top } = this.plot.cursor;
-    let best = index, least = Infinity;
-    for (let i = this.plot.posToIdx(left - reach), last = this.plot.posToIdx(left + reach); i <= last; i++) {
+  indexNear(left, top) {
+    const reach = 12;
+    let best = super.indexNear(left), least = Infinity;
+    for (let i = this.plot.posToIdx(left - reach), last = this.plot.posToIdx(left + reach); best != null && i <= last; i++) {
       const [x, y] = this.position(this.points[i]), distance = Math.hypot(x - left, y - top);
       if (distance < least && Math.abs(x - left) <= reach) [best, least] = [i, distance];
     }
@@ -105,14 +105,8 @@ class SeriesChart extends Chart {
   }
 
   describe(index) {
-    const p = this.points[this.pointNear(index)];
+    const p = this.points[index];
     return `frame ${p.frame} · ${duration(p.latency)}` + (p.cause ? ` · ${describeBlame(p)}` : "");
-  }
-
-  zoomToSelection() {
-    const { left, width } = this.plot.select;
-    this.plot.setSelect({ width: 0 }, false);
-    if (width > 0) this.zoom.set([left, left + width].map((x) => this.plot.posToVal(x, "x")));
   }
 
   decorate() {

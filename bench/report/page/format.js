@@ -28,7 +28,7 @@ function textWidth(text, font) {
 function clip(text, width, font) {
   const letters = [...text], whole = textWidth(text, font);
   if (whole <= width) return text;
-  for (let kept = Math.floor(letters.length * width / whole); kept >= 3; kept--) {
+  for (let kept = Math.floor(letters.length * width / whole); kept >= 5; kept--) {
     const short = `${letters.slice(0, Math.ceil(kept / 2)).join("")}…${letters.slice(-Math.floor(kept / 2)).join("")}`;
     if (textWidth(short, font) <= width) return short;
   }

@@ -78,50 +78,22 @@ function timeTicks(from, to, wanted) {
 // Timeline draws what each thread did, with time counted from a spike's deadline. It tells moved of each zoom.
 class Timeline {
   static rowHeight = 22;
-  anchor = null; // where a drag began
 
   constructor(node, moved) {
     this.node = node;
-    this.content = svg("g");
-    this.band = svg("rect", { class: "band", height: "100%" });
-    this.picture = svg("svg", {
-      class: "timeline", role: "img",
-      onpointerdown: (event) => this.startDrag(event),
-      onpointermove: (event) => this.drag(event),
-      onpointerup: (event) => this.endDrag(event),
-      onpointercancel: () => this.dropBand(),
-    }, this.content, this.band);
-    node.append(this.picture);
-    this.zoom = new Zoom(node, "Timeline", 10, () => { this.redraw(); moved(); });
+    this.picture = node.appendChild(svg("svg", { role: "img" }));
+    this.zoom = new Zoom(node, {
+      label: "Timeline", least: 10, changed: () => { this.redraw(); moved(); },
+      plot: () => {
+        const { left } = this.picture.getBoundingClientRect();
+        return { left: left + this.left, right: left + this.right };
+      },
+    });
   }
 
   xOf(time) {
     const [from, to] = this.zoom.shown;
     return this.left + (this.right - this.left) * clamp((time - from) / (to - from), 0, 1);
-  }
-
-  pointerX(event) { return clamp(event.clientX - this.picture.getBoundingClientRect().left, this.left, this.right); }
-
-  startDrag(event) {
-    if (event.button !== 0) return;
-    this.anchor = this.pointerX(event);
-    this.picture.setPointerCapture(event.pointerId); // so that it can end anywhere
-  }
-
-  drag(event) {
-    const x = this.pointerX(event);
-    if (this.anchor != null) fill(this.band, { x: Math.min(this.anchor, x), width: Math.abs(x - this.anchor) }, []);
-  }
-
-  endDrag(event) {
-    const x = this.pointerX(event), ends = [this.anchor ?? x, x].sort((a, b) => a - b), [from, to] = this.zoom.shown;
-    this.dropBand();
-    if (ends[1] - ends[0] > 4) this.zoom.set(ends.map((end) => from + (to - from) * (end - this.left) / (this.right - this.left)));
-  }
-
-  dropBand() {
-    this.anchor = null;
-    this.band.setAttribute("width", 0);
   }
 
   draw({ run, period }, spike, around) {
@@ -147,14 +119,27 @@ class Timeline {
     return top;
   }
 
-  drawBar(b) {
+  // drawBar labels a bar inside, or else beside it if the row is free up to freeUntil.
+  drawBar(b, freeUntil) {
     const x = this.xOf(b.start), width = Math.max(this.xOf(b.end) - x - 0.5, 0.75), height = Timeline.rowHeight - 1;
     const y = this.lanes.get(b.lane).top + b.depth * Timeline.rowHeight, whole = `${b.label} · ${duration(b.took ?? b.end - b.start)}`;
+    const fits = (text, room, font) => room > 20 && textWidth(text, font) <= room;
+    const inside = [whole, b.label].find((text) => fits(text, width - 8, fonts.on));
+    const beside = !inside && fits(b.label, this.xOf(freeUntil) - x - width - 10, fonts.plain);
     return [
       svg("rect", { x, y, width, height, rx: 3, fill: b.colour }, svg("title", null, whole + (b.more ? "\n" + b.more : ""))),
-      width > 24 && svg("text", { class: "on", x: x + 4, y: y + 15, style: `fill:${inkOn(b.colour)}` },
-        textWidth(whole, fonts.on) <= width - 8 ? whole : clip(b.label, width - 6, fonts.on)),
+      beside ? svg("text", { class: "beside", x: x + width + 4, y: y + 15 }, b.label)
+        : width > 28 && svg("text", { class: "on", x: x + 4, y: y + 15, style: `fill:${inkOn(b.colour)}` }, inside ?? clip(b.label, width - 6, fonts.on)),
     ];
+  }
+
+  drawBars(from, to) {
+    const bars = this.bars.filter((b) => b.end > from && b.start < to).sort((a, b) => a.start - b.start || b.end - a.end), next = new Map();
+    return bars.reverse().map((b) => {
+      const row = `${b.depth} ${b.lane}`, drawn = this.drawBar(b, next.get(row) ?? to);
+      next.set(row, b.start);
+      return drawn;
+    }).reverse();
   }
 
   redraw() {
@@ -164,7 +149,7 @@ class Timeline {
     this.right = width - 4;
     const rule = (time, more) => svg("line", { x1: this.xOf(time), x2: this.xOf(time), y1: top, y2: bottom, ...more });
     fill(this.picture, { width, height: bottom + 18 }, []);
-    show(this.content,
+    show(this.picture,
       lanes.map((lane) => [
         svg("rect", { x: this.left, y: lane.top, width: this.right - this.left, height: lane.height, rx: 3, fill: "var(--lane)" }),
         svg("text", { x: 0, y: lane.top + 15 }, clip(lane.name, this.left - 4, fonts.plain)),
@@ -173,7 +158,7 @@ class Timeline {
         rule(t, { stroke: "var(--line)" }),
         svg("text", { x: this.xOf(t), y: bottom + 13, "text-anchor": "middle" }, duration(t, true)),
       ]),
-      this.bars.filter((b) => b.end > from && b.start < to).map((b) => this.drawBar(b)),
+      this.drawBars(from, to),
       this.period > Math.max(from, 0) && this.period < to && [
         rule(this.period, { y1: top - 14, stroke: "var(--text)", "stroke-dasharray": "4 3" }),
         svg("text", { x: this.xOf(this.period) - 5, y: top - 6, "text-anchor": "end" }, "deadline"),
