@@ -23,7 +23,7 @@ func read(t *testing.T, suffix string) map[string]string {
 		switch {
 		case err != nil:
 			return err
-		case entry.Name() == ".git" || entry.Name() == "node_modules":
+		case entry.IsDir() && (entry.Name() == ".git" || entry.Name() == "node_modules"):
 			return fs.SkipDir
 		case strings.HasSuffix(name, suffix):
 			data, err := fs.ReadFile(repository, name)

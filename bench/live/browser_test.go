@@ -54,11 +54,16 @@ func (b browser) do(step chromedp.Action[chromedp.Void]) {
 	}
 }
 
+// until asks from outside the page, which may load again meanwhile.
 func (b browser) until(format string, args ...any) {
 	b.Helper()
-	condition := fmt.Sprintf(format, args...)
-	if err := chromedp.Do(b.ctx, chromedp.Poll[chromedp.Void](condition, chromedp.WithPollingInterval(5*time.Millisecond))); err != nil {
-		b.Fatalf("%v: %s", err, condition)
+	condition := "Boolean(" + fmt.Sprintf(format, args...) + ")"
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
+		if holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](condition)); holds {
+			return
+		} else if time.Now().After(deadline) {
+			b.Fatalf("it never came true (%v) that %s", err, condition)
+		}
 	}
 }
 
@@ -79,19 +84,6 @@ func evaluate[T any](b browser, format string, args ...any) T {
 		b.Fatal(err)
 	}
 	return value
-}
-
-// afterReload is until for a page that is about to load again, which would end a poll inside it.
-func (b browser) afterReload(condition string) {
-	b.Helper()
-	for {
-		if holds, _ := chromedp.Run(b.ctx, chromedp.Evaluate[bool](condition)); holds {
-			return
-		} else if b.ctx.Err() != nil {
-			b.Fatal("it never came true that", condition)
-		}
-		time.Sleep(20 * time.Millisecond)
-	}
 }
 
 // photograph saves the page in both themes under go test -artifacts, for a person to look at.
@@ -225,5 +217,5 @@ func checkInspector(b browser) {
 	b.shows(".outcome .bad", "The program has restarted")
 	b.shows("#status", "restarted")
 	click("#pause")
-	b.afterReload(`/of 302.*Pick an entity/.test(document.querySelector(".inspector").textContent)`)
+	b.until(`/of 302.*Pick an entity/.test(document.querySelector(".inspector").textContent)`)
 }

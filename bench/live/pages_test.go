@@ -273,7 +273,7 @@ func checkLivePage(b browser) {
 	next := madeUp(50, 10)
 	next.Name = "another program"
 	b.serve(live.New(&program{run: next}), server.Addr().String())
-	b.afterReload(`document.title.includes("another program") && byId("spike").textContent.includes("Frame 10 took")`)
+	b.until(`document.title.includes("another program") && byId("spike").textContent.includes("Frame 10 took")`)
 
 	b.do(chromedp.Navigate("file://" + path))
 	b.shows("#footer", footer)
