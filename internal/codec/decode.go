@@ -205,15 +205,3 @@ type UnmarshalError struct {
 
 func (e *UnmarshalError) Error() string   { return fmt.Sprintf("unmarshalling %v: %v", e.Type, e.Err) }
 func (e *UnmarshalError) Unwrap() []error { return []error{e.Err, ErrMalformed} }
-
-// copyRun is the inverse of appendRun.
-func copyRun(p unsafe.Pointer, src []byte) {
-	switch len(src) {
-	case 4:
-		*(*[4]byte)(p) = [4]byte(src)
-	case 8:
-		*(*[8]byte)(p) = [8]byte(src)
-	default:
-		copy(bytesAt(p, len(src)), src)
-	}
-}

@@ -34,7 +34,7 @@ func mirror[T any]() stage.Stage {
 	})
 }
 
-var mirrors = map[string]func() stage.Stage{"remote.word": mirror[word], "remote.block": mirror[block], "remote.line": mirror[line]}
+var mirrors = map[string]func() stage.Stage{"remote.word": mirror[word], "remote.block": mirror[block], "remote.line": mirror[line], "remote.event": mirror[event]}
 
 func runMirror(ctx context.Context, args []string) error {
 	return remote.Serve(ctx, at(args[0], "game.units."+args[1]), mirrors[args[2]](), remote.ServeOptions{Logger: quiet, Joined: func() { fmt.Println() }})
@@ -116,6 +116,9 @@ func BenchmarkRemoteSizes(b *testing.B) {
 	for _, count := range []int{1, 1000, 100_000} {
 		compareMirrors(b, fmt.Sprint(count, "-of-8B"), 1, count, int(unsafe.Sizeof(word{})), word{})
 		compareMirrors(b, fmt.Sprint(count, "-strings"), 1, count, 8+1+len(chat.Text), chat)
+	}
+	for _, count := range []int{1000, 100_000} { // as many bytes as the strings take
+		compareMirrors(b, fmt.Sprint(count, "-of-32B"), 1, count, eventSize, event{})
 	}
 	for _, count := range []int{1, 100, 1000, 10_000} {
 		compareMirrors(b, fmt.Sprint(count, "-of-1KiB"), 1, count, int(unsafe.Sizeof(block{})), block{})
