@@ -19,7 +19,10 @@ import (
 
 const rate = 48000
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+// Under js/wasm, the runtime keeps a goroutine for events.
+func TestMain(m *testing.M) {
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("runtime.handleEvent"))
+}
 
 func must[T any](value T, err error) T {
 	if err != nil {

@@ -11,6 +11,7 @@ package device
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"runtime"
 	"sync"
@@ -39,10 +40,10 @@ type Output struct {
 	// more at once. Raise it if there are underruns all the same.
 	Buffer time.Duration
 
-	source    source
-	ready     <-chan struct{}
-	readsSeen uint64 // by Advance
-	seenAt    time.Time
+	source     source
+	ready      <-chan struct{}
+	framesSeen uint64 // by Advance
+	seenAt     time.Time
 }
 
 // shared is the process's one connection to the device.
@@ -73,6 +74,8 @@ func connect(rate int, buffer time.Duration) (*oto.Context, <-chan struct{}, err
 	}
 	return shared.context, shared.ready, nil
 }
+
+var errFailed = errors.New("audio: the sound device failed")
 
 func noDevice(cause error) error {
 	return fmt.Errorf("audio: no sound device could be opened (%w); start a sound server, or use audio.WAVFile or no output", cause)
@@ -134,8 +137,8 @@ func (o *Output) Advance(t time.Duration) error { return o.advance(t, patience) 
 func (o *Output) advance(t, limit time.Duration) error {
 	s := &o.source
 	s.mixer.Follow(t)
-	if reads := s.reads.Load(); reads != o.readsSeen {
-		o.readsSeen, o.seenAt = reads, time.Now()
+	if frames := s.frames.Load(); frames != o.framesSeen {
+		o.framesSeen, o.seenAt = frames, time.Now()
 	}
 	quiet := time.Since(o.seenAt)
 	if quiet > s.mostAhead {
@@ -146,7 +149,7 @@ func (o *Output) advance(t, limit time.Duration) error {
 		return nil
 	}
 	if err := s.context.Err(); err != nil {
-		return fmt.Errorf("audio: the sound device failed (%w); restart the program once it is back", err)
+		return fmt.Errorf("%w (%w)", errFailed, err)
 	}
 	if quiet > limit {
 		return fmt.Errorf("audio: the sound device has taken no sound for %v; check that it is on", limit)

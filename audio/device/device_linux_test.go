@@ -101,6 +101,12 @@ func stopServer(t *testing.T) {
 	await(t, "the server to end", func() bool { return !answers(strings.TrimPrefix(os.Getenv("PULSE_SERVER"), "unix:")) })
 }
 
+// The PulseAudio client records a lost connection without a lock, and the race detector would report that.
+func canLoseServer() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && !slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
 // pipePath is what a pipeSink plays into.
 func pipePath() string { return filepath.Join(os.Getenv("XDG_RUNTIME_DIR"), "pulse", "sound") }
 
@@ -259,8 +265,7 @@ func TestUnderrunsAreCountedAndALostDeviceIsReported(t *testing.T) {
 		}
 	}
 
-	// The PulseAudio client records a lost connection without a lock, and the race detector would report that.
-	if info, ok := debug.ReadBuildInfo(); ok && !slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if canLoseServer() {
 		stopServer(t)
 		await(t, "the loss to be reported", func() bool { return speaker.Advance(time.Second) != nil })
 		t.Log(speaker.Advance(time.Second))
@@ -407,6 +412,41 @@ func TestADeviceThatStaysStalledIsAnError(t *testing.T) {
 	await(t, "an error", func() bool {
 		err := speaker.Advance(time.Second)
 		return err != nil && strings.Contains(err.Error(), "taken no sound for 200ms")
+	})
+	check(t, speaker.Close())
+}
+
+func TestOptionalFindsAServerThatStartsAgain(t *testing.T) {
+	if !canLoseServer() || !inChild(t, nullSink) {
+		return
+	}
+	var said strings.Builder
+	slog.SetDefault(slog.New(slog.NewTextHandler(&said, nil)))
+	mixer, speaker, began := newMixer(t, rate), device.Optional(&device.Output{}), time.Now()
+	check(t, errors.Join(speaker.Start(mixer), mixer.Do(audio.Play{Sound: 1, Loop: true})))
+	until := func(words string) {
+		await(t, words, func() bool {
+			check(t, speaker.Advance(time.Since(began)))
+			return strings.Contains(said.String(), words)
+		})
+	}
+	for range 2 {
+		stopServer(t)
+		until("playing without sound")
+		said.Reset()
+		socket := strings.TrimPrefix(os.Getenv("PULSE_SERVER"), "unix:")
+		check(t, os.Remove(socket))
+		t.Setenv(serverEnv, strconv.Itoa(startServer(t, socket, nullSink, os.Environ())))
+		until("is back")
+	}
+	recorder := exec.Command("parec", "-d", "null.monitor", "--format=s16le", "--latency-msec=50")
+	recording, err := recorder.StdoutPipe()
+	check(t, err)
+	start(t, recorder)
+	await(t, "the loop", func() bool {
+		samples := make([]int16, 2048)
+		check(t, binary.Read(recording, binary.LittleEndian, samples))
+		return slices.Max(samples) > 0
 	})
 	check(t, speaker.Close())
 }

@@ -29,7 +29,7 @@ type source struct {
 	ahead, mostAhead  time.Duration // how much the player holds
 	lastRead, lastDry time.Time
 	samples           [2 * mixFrames]float32
-	reads, underruns  atomic.Uint64
+	frames, underruns atomic.Uint64 // frames counts those that the device has asked for
 }
 
 func (s *source) play(context *oto.Context, mixer *audio.Mixer, buffer time.Duration) {
@@ -50,6 +50,7 @@ func (s *source) Read(raw []byte) (int, error) {
 	s.mixing.Lock()
 	s.mixer.MixLive(samples)
 	s.mixing.Unlock()
+	s.frames.Add(uint64(len(samples) / 2))
 	for i, x := range samples {
 		binary.LittleEndian.PutUint32(raw[4*i:], math.Float32bits(x))
 	}
@@ -79,5 +80,4 @@ func (s *source) watch(now time.Time) {
 		s.lastDry = now
 	}
 	s.lastRead = now
-	s.reads.Inc()
 }

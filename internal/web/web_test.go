@@ -53,6 +53,7 @@ func TestInABrowser(t *testing.T) {
 	b.run("a hidden tab", func(b browser) { checkHiddenTab(b, page) })
 	b.run("other names are refused", func(b browser) { checkHosts(b.T, page) })
 	b.run("the published folder", checkPublished)
+	b.run("sound starts at the first click", checkSound)
 	b.run("the arena", checkArena)
 }
 
