@@ -40,6 +40,7 @@ func auction(sloppy bool) stage.Stage {
 				offers[bid.Bidder] = bid.Amount
 			}
 			best := Sale{Price: random.IntN(3)} // the reserve
+			//framerail:ignore ties are broken below, except where the fault is planted
 			for bidder, amount := range offers {
 				// Without the second test, map order breaks ties.
 				if amount > best.Price || !sloppy && amount == best.Price && bidder < best.Buyer {
