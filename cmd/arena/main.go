@@ -7,7 +7,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"os"
 
@@ -15,7 +14,6 @@ import (
 	"github.com/framerail/framerail/bench/live"
 	"github.com/framerail/framerail/bench/live/inspector"
 	"github.com/framerail/framerail/pipeline"
-	"github.com/framerail/framerail/render/window"
 	"github.com/framerail/framerail/stage/entity/console"
 )
 
@@ -31,7 +29,7 @@ type arena struct {
 	network            network
 
 	commands *console.Console
-	window   *window.Window
+	window   func(context.Context) error // runs the pipeline in it
 }
 
 func main() {
@@ -92,9 +90,5 @@ func (a *arena) run(ctx context.Context, p *pipeline.Pipeline) error {
 	if a.headless {
 		return p.Run(ctx)
 	}
-	err := a.window.Run(ctx)
-	if errors.Is(err, window.ErrNoDisplay) {
-		return errors.New("there is no display to open a window on; add --headless to run without one")
-	}
-	return err
+	return a.window(ctx)
 }

@@ -1,14 +1,10 @@
 package main
 
 import (
-	"runtime"
-
 	"github.com/framerail/framerail/audio"
-	"github.com/framerail/framerail/audio/device"
 	"github.com/framerail/framerail/physics"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/render"
-	"github.com/framerail/framerail/render/window"
 	"github.com/framerail/framerail/stage"
 	"github.com/framerail/framerail/stage/component"
 	"github.com/framerail/framerail/stage/entity/console"
@@ -90,7 +86,7 @@ func (a *arena) addScreen(p *pipeline.Pipeline, drawn stage.Option) {
 		Width: firstSize.X, Height: firstSize.Y, Background: night,
 	}
 	if !a.headless {
-		a.window = window.New(p, window.Config{Title: "Framerail Arena", View: view, MinSize: leastSize, GPU: runtime.GOOS == "js"}, drawn)
+		a.window = addWindow(p, view, drawn)
 		return
 	}
 	var sinks []render.Sink
@@ -111,7 +107,7 @@ func (a *arena) speakers() audio.Output {
 	case a.headless:
 		return nil
 	}
-	return device.Optional(&device.Output{})
+	return soundDevice()
 }
 
 func quitOnEscape(s *stage.Setup) stage.Func {
