@@ -87,6 +87,17 @@ func TestOggCutWithoutEncodingStartsAtTheCut(t *testing.T) {
 	}
 }
 
+func TestFLACCutWithoutEncodingLoads(t *testing.T) {
+	in := drums(t)
+	run(t, in, "ffmpeg -i IN whole.flac")
+	path := filepath.Join(filepath.Dir(in), "whole.flac")
+	run(t, path, "ffmpeg -i IN -t 0.2 -c copy cut.flac")
+	whole, got := must(audio.Load(path)).Samples(), must(audio.Load(filepath.Join(filepath.Dir(in), "cut.flac"))).Samples()
+	if len(got) < 2*rate/5 || len(got) == len(whole) || !slices.Equal(got, whole[:len(got)]) {
+		t.Errorf("it has %d samples, which are not the first of the whole", len(got))
+	}
+}
+
 // The files are half a second of drums, from FFmpeg.
 func TestLossyFilesGiveTheSameBitsEverywhere(t *testing.T) {
 	for name, want := range map[string]uint32{"drums.ogg": 0x6f256ae3, "drums.mp3": 0xa432d9a7} {

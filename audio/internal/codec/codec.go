@@ -45,11 +45,11 @@ type Decoder struct {
 	// Channels is 1 or 2: more are mixed down to stereo. It becomes 2 at the first stereo part of a file that
 	// starts in mono, and later mono parts go to both sides.
 	Channels int
-	Frames   int64 // as the header declares; 0 if it does not
+	Frames   int64 // as the header declares, perhaps wrongly; 0 if it does not
 
-	format         format
-	read, unwanted int64
-	widened        []float32
+	format   format
+	unwanted int64
+	widened  []float32
 }
 
 // Open tells the format from the file's content, and reads its header.
@@ -96,8 +96,6 @@ func (d *Decoder) Next() ([]float32, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case samples == nil && d.read < d.Frames:
-		return nil, errCutShort
 	case samples == nil:
 		return nil, io.EOF
 	}
@@ -126,7 +124,7 @@ func (d *Decoder) decode() (s shape, samples []float32, err error) {
 		}
 		frames := int64(len(samples) / s.channels)
 		skipped := min(frames, d.unwanted)
-		d.read, d.unwanted, samples = d.read+frames, d.unwanted-skipped, samples[int(skipped)*s.channels:]
+		d.unwanted, samples = d.unwanted-skipped, samples[int(skipped)*s.channels:]
 	}
 	return s, samples, nil
 }

@@ -20,6 +20,7 @@ type flacReader struct {
 	rate, depth int   // for frames that do not give their own
 	left        int64 // of the frames that the file declares
 	declared    bool
+	begun       bool
 	decoder     flac.Decoder
 }
 
@@ -62,7 +63,8 @@ func flacHeaderAt(data []byte) (flac.Header, bool) {
 	return h, ok && flacHeaderCRC.of(data[:h.Size]) == 0
 }
 
-// header looks at the next frame.
+// header looks at the next frame. A file may end after any whole frame, since a tool that trims one without
+// encoding it again leaves the length as it was.
 func (r *flacReader) header() (flac.Header, error) {
 	for {
 		start, _ := r.in.Peek(flac.LongestHeader)
@@ -78,9 +80,9 @@ func (r *flacReader) header() (flac.Header, error) {
 		switch ended := errors.Is(err, io.EOF); {
 		case err != nil && !ended:
 			return flac.Header{}, err
-		case r.left > 0 && (ended || short):
+		case r.left > 0 && (ended && !r.begun || short && !ended):
 			return flac.Header{}, errCutShort
-		case r.left <= 0 && startsWith(r.in, flacMagic):
+		case startsWith(r.in, flacMagic):
 			if err := r.readMetadata(); err != nil {
 				return flac.Header{}, err
 			}
@@ -115,7 +117,7 @@ func (r *flacReader) next(int64) (shape, []float32, error) {
 		case flacFrameCRC.of(data[:size]) != 0:
 			return shape{}, nil, damaged(errChecksum)
 		}
-		r.left -= int64(h.Length)
+		r.left, r.begun = r.left-int64(h.Length), true
 		_, err = r.in.Discard(size)
 		return shape{h.Rate, h.Channels, speakersOf(0, h.Channels)}, samples, err
 	}

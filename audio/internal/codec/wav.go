@@ -138,8 +138,12 @@ func openWAV(in *bufio.Reader) (format, error) {
 	}
 	raw := make([]byte, wavBatch*min(h.channels, maxChannels)*h.width)
 	samples := make([]float32, len(raw)/h.width)
+	var read int64
 	f.next = func(unwanted int64) (shape, []float32, error) {
 		n, err := io.ReadFull(data, raw)
+		if read += int64(n / frameSize); errors.Is(err, io.EOF) && read < f.frames {
+			return f.shape, nil, errCutShort
+		}
 		if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
 			return f.shape, nil, err
 		}
