@@ -7,136 +7,194 @@ import (
 
 // A shape is one hull of a body. The links of a chain share a number.
 type shape struct {
-	box    geom.Rect // in the broad phase: loose, so that it changes seldom
-	body   int32     // 0 once removed
-	filter Filter
-	next   int32
-	kind   Kind
-	sensor bool
+	body    int32 // 0 once removed
+	filter  Filter
+	next    int32
+	kind    Kind
+	sensor  bool
+	decided bool // by the contact rule
+	bare    bool // a segment, whose hull has a skin while it is dynamic
 
-	pivot                 geom.Vec // the body's centre of mass
-	friction, restitution float32
-	reach                 float32 // from the pivot to the farthest point
-	tolerance             float32 // how far a contact may drift before it is computed again
-	hull                  collide.Hull
-	number                int32
-	density, thickness    float32
-	previous              int32   // in its body's list, unless it is the first
-	_                     [4]byte // to whole cache lines
+	material           Material
+	pivot              geom.Vec // the body's centre of mass
+	reach              float32  // from the pivot to the farthest point
+	tolerance          float32  // how far a contact may drift before it is computed again
+	hull               collide.Hull
+	number             int32
+	density, thickness float32
+	previous           int32    // in its body's list, unless it is the first
+	_                  [12]byte // to whole cache lines
 }
 
-func (w *World) part(s *shape) Part { return Part{w.body(s.body).handle(s.body), int(s.number)} }
+// segmentSkin is the radius of a dynamic segment. With none, nothing could tell which side of another segment it is on.
+const segmentSkin = 0.01
+
+func (g *graph) part(s *shape) Part { return Part{g.body(s.body).handle(s.body), int(s.number)} }
 
 // A staged hull has passed its checks and waits for the rest of its body to pass.
 type stagedHull struct {
 	collide.Hull
-	first bool // of its shape
+	material Material
+	first    bool // of its shape
 }
+
+const dynamicChain = "a dynamic body cannot have a chain; make it Static or Kinematic, or use polygons"
 
 func (w *World) stageShape(s *Shape, kind Kind) error {
 	var c checker
 	c.within("Density", s.Density, 0, maxLength)
-	c.within("Friction", s.Friction, 0, maxLength)
-	c.within("Restitution", s.Restitution, 0, 1)
-	c.that(!s.isChain() || kind != Dynamic, "a dynamic body cannot have a chain; make it Static or Kinematic, or use polygons")
+	s.material().check(&c)
+	c.that(!s.isChain() || kind != Dynamic, dynamicChain)
+	c.that(s.isChain() || len(s.Links) == 0, "only a chain or a loop has Links")
 	if c.err != nil {
 		return c.err
 	}
 	if !s.isChain() {
 		hull, err := s.hull()
-		w.hulls = append(w.hulls, stagedHull{hull, true})
+		w.hulls = append(w.hulls, stagedHull{hull, s.material(), true})
 		return err
 	}
 	links, err := s.links()
-	for i := range links {
-		w.hulls = append(w.hulls, stagedHull{links[i], i == 0})
-	}
+	w.hulls = append(w.hulls, links...)
 	return err
 }
 
-// attachShapes gives a body the staged hulls, which came from defs.
-func (w *World) attachShapes(bodyID int32, defs []Shape) {
-	b, index, parts := w.body(bodyID), -1, w.indexes[bodyID]
+// attachShapes gives a body the staged hulls, which came from defs. They are numbered from the given number.
+func (w *World) attachShapes(bodyID int32, defs []Shape, number int32) {
+	b, index, parts := w.bodies.edit(bodyID), int32(-1), w.indexes[bodyID]
 	for i := range w.hulls {
-		if w.hulls[i].first {
+		staged := &w.hulls[i]
+		if staged.first {
 			index++
-			b.nextShape++
 		}
 		def := &defs[index]
 		id, s := w.shapes.take()
 		*s = shape{
-			body: bodyID, filter: def.Filter, next: b.shapes, kind: b.kind, sensor: def.Sensor,
-			friction: def.Friction, restitution: def.Restitution, density: def.Density,
-			hull: w.hulls[i].Hull, number: b.nextShape - 1, thickness: w.hulls[i].Thickness(),
+			body: bodyID, filter: def.Filter, sensor: def.Sensor, decided: def.Decide, material: staged.material, density: def.Density,
+			hull: staged.Hull, number: number + index, bare: staged.Count == 2 && staged.Radius == 0 && !staged.OneSided,
 		}
-		s.reach = s.hull.Reach(geom.Vec{}) + s.hull.Radius
-		if s.tolerance = collide.Margin / 2; s.thickness > 0 {
-			s.tolerance = min(s.tolerance, s.thickness/10)
-		}
-		if w.shape(b.shapes).previous = id; parts != nil {
+		if w.link(b, id); parts != nil {
 			parts[s.number] = id
 		}
-		b.shapes, s.box = id, b.loosen(s.hull.Bounds(b.origin()))
-		w.layer(s).Insert(id, s.box)
+		w.index(id)
+	}
+	b.nextShape, b.slack = max(b.nextShape, number+index+1), 0
+	w.refit()
+}
+
+// link puts a shape first in its body's list.
+func (g *graph) link(b *body, id int32) {
+	g.shapes.edit(b.shapes).previous = id
+	g.shape(id).next, b.shapes = b.shapes, id
+	g.boxes.reach(id, geom.Rect{})
+}
+
+// fit derives from a shape's hull and its body all that the shape keeps about them.
+func (s *shape) fit(b *body) {
+	if s.kind = b.kind; s.bare {
+		if s.hull.Radius = 0; b.kind == Dynamic && !s.sensor {
+			s.hull.Radius = segmentSkin
+		}
+	}
+	s.pivot, s.reach, s.thickness = b.center, s.hull.Reach(b.center)+s.hull.Radius, s.hull.Thickness()
+	if s.tolerance = collide.Margin / 2; s.thickness > 0 {
+		s.tolerance = min(s.tolerance, s.thickness/10)
+	}
+}
+
+// index puts a shape in the broad phase, unless its body is disabled.
+func (w *World) index(id int32) {
+	s := w.shapes.edit(id)
+	b := w.body(s.body)
+	s.fit(b)
+	box := b.loosen(s.hull.Bounds(b.origin()))
+	if *w.boxes.edit(id) = box; !b.disabled {
+		w.layer(s).Insert(id, box)
 		w.layer(s).note(s)
 	}
-	b.slack = 0
-	w.refit()
+}
+
+func (w *World) unindex(id int32) {
+	if s := w.shape(id); !w.body(s.body).disabled {
+		w.layer(s).Remove(id)
+	}
 }
 
 // dropShape removes a shape that has no pairs.
 func (w *World) dropShape(id int32) {
 	s := w.shape(id)
-	if b := w.body(s.body); b.shapes == id {
+	if b := w.bodies.edit(s.body); b.shapes == id {
 		b.shapes = s.next
 	} else {
-		w.shape(s.previous).next, w.shape(s.next).previous = s.next, s.previous
+		w.shapes.edit(s.previous).next, w.shapes.edit(s.next).previous = s.next, s.previous
 	}
-	w.layer(s).Remove(id)
+	w.unindex(id)
 	s.body = 0
 	w.shapes.release(id)
 }
 
-// weigh derives from a body's shapes its mass and its sizes, and keeps its
-// origin where it is. The body must be out of the solver.
-func (w *World) weigh(b *body) {
-	origin := b.origin()
-	b.mass, b.inertia, b.center = 0, 0, geom.Vec{}
-	for id := b.shapes; id != 0 && b.kind == Dynamic; id = w.shape(id).next {
-		s := w.shape(id)
-		piece := s.hull.Mass()
-		mass := piece.Area * s.density
-		if s.sensor || mass == 0 {
+// massOfShapes sums the solid shapes of a body.
+func (g *graph) massOfShapes(b *body) (sum Mass) {
+	for _, s := range g.shapesOf(b) {
+		if s.sensor || s.bare {
 			continue
 		}
-		share := mass / (b.mass + mass)
-		b.inertia += piece.Inertia*s.density + b.mass*share*piece.Centroid.Sub(b.center).LenSq()
-		b.mass, b.center = b.mass+mass, b.center.Lerp(piece.Centroid, share)
+		piece := s.hull.Mass()
+		mass := float32(piece.Area * s.density)
+		if mass == 0 {
+			continue
+		}
+		share := mass / (sum.Mass + mass)
+		sum.Inertia += float32(piece.Inertia*s.density) + float32(sum.Mass*share*piece.Centroid.Sub(sum.Center).LenSq())
+		sum.Mass, sum.Center = sum.Mass+mass, sum.Center.Lerp(piece.Centroid, share)
 	}
+	return sum
+}
+
+// weigh gives a body its mass and its sizes, and keeps its origin where it is. The body must be out of the solver.
+func (g *graph) weigh(id int32) {
+	b := g.bodies.edit(id)
+	origin := b.origin()
+	var m Mass
 	if b.kind == Dynamic {
-		if b.mass == 0 {
-			b.mass = 1
-		} else if b.mass < minMass {
-			b.mass, b.inertia = minMass, b.inertia*(minMass/b.mass)
+		if m = g.givenMass(id); m.Mass == 0 {
+			m = g.massOfShapes(b)
 		}
-		if b.noRotation || b.inertia < minMass*minMass {
-			b.inertia = 0
+		if m.Mass == 0 {
+			m.Mass = 1
+		} else if m.Mass < minMass {
+			m.Mass, m.Inertia = minMass, m.Inertia*(minMass/m.Mass)
 		}
-	}
-	b.reach, b.extent, b.thickness, b.slack = 0, 0, maxNumber, 0
-	for id := b.shapes; id != 0; id = w.shape(id).next {
-		s := w.shape(id)
-		reach := s.hull.Reach(b.center)
-		s.pivot, s.reach = b.center, reach+s.hull.Radius
-		b.reach, b.extent = max(b.reach, reach), max(b.extent, s.reach)
-		if !s.sensor || b.bullet {
-			b.thickness = min(b.thickness, s.thickness)
+		if b.lock&noRotation != 0 || m.Inertia < minMass*minMass {
+			m.Inertia = 0
 		}
 	}
-	center := origin.Apply(b.center)
-	b.velocity = b.velocity.Add(center.Sub(b.pose.Pos).Perp().Scale(b.spin))
-	b.pose.Pos = center
-	b.from, b.turn = b.pose, 0
+	if m.Center != b.center {
+		center := origin.Apply(m.Center)
+		b.velocity, b.pose.Pos = b.velocityAt(center), center
+	}
+	b.mass, b.inertia, b.center = m.Mass, m.Inertia, m.Center
+	b.from, b.turn, b.slack = b.pose, 0, 0
+	g.measure(b)
+}
+
+// measure derives a body's sizes from its shapes.
+func (g *graph) measure(b *body) {
+	b.reach, b.extent, b.thickness, b.solidThickness = 0, 0, maxNumber, maxNumber
+	var tyre float32
+	for id := range g.shapesOf(b) {
+		s := g.shapes.edit(id)
+		s.fit(b)
+		reach := s.reach - s.hull.Radius
+		b.reach, b.extent, b.thickness = max(b.reach, reach), max(b.extent, s.reach), min(b.thickness, s.thickness)
+		if s.sensor {
+			continue
+		}
+		if b.solidThickness = min(b.solidThickness, s.thickness); s.hull.Count == 1 && reach <= s.hull.Radius/100 {
+			tyre = max(tyre, s.reach)
+		}
+	}
+	b.round = tyre >= b.extent
 }
 
 // reshape weighs a body again, and brings its constraints up to date.
@@ -146,6 +204,6 @@ func (w *World) reshape(id int32) {
 		return // no shape of it depends on the others, and it may have thousands
 	}
 	w.unfileAll(b)
-	w.weigh(b)
+	w.weigh(id)
 	w.disturb(id)
 }

@@ -33,9 +33,14 @@ type BodyDef struct {
 	NoGravity            bool
 	FixedRotation        bool
 	NoSleep              bool
-	// Bullet keeps a fast body from passing through dynamic bodies other than
-	// bullets, and sweeps its sensors too. No body passes through static or kinematic ones.
+	// Bullet keeps a fast body from passing through dynamic bodies. No body passes through static or kinematic ones.
 	Bullet bool
+
+	Mass           Mass    // if it is not zero, it replaces that of the shapes
+	FixedX, FixedY bool    // a dynamic body's centre of mass does not move along that axis of the world
+	SleepSpeed     float32 // below which it may sleep; 0 is 5 cm/s
+	Asleep         bool    // it starts asleep, and wakes nothing that it is placed against
+	Disabled       bool    // it stays where it is, meets nothing, is found by no search, and its joints hold nothing
 }
 
 // State is a body at one moment.
@@ -46,6 +51,7 @@ type State struct {
 	Spin      float32
 	Kind      Kind
 	Awake     bool
+	Teleports uint8 // counts calls of SetTransform, and wraps; a change means that the body has jumped
 }
 
 // Mass is how a body resists forces. It is zero unless the body is dynamic.
@@ -62,22 +68,27 @@ type body struct {
 	reach      float32 // from the centre of mass to the farthest vertex
 	slack      float32 // how far it may move before a shape could leave its box
 	rest       float32 // seconds spent nearly still
-	thickness  float32 // of the thinnest shape that is swept
+	thickness  float32 // of the thinnest shape
 	wound      float64 // the sum of its turns, by which joints count whole ones
 
 	center     geom.Vec // of mass, in the body's frame
 	extent     float32  // reach with the shapes' radii
-	shapes     int32    // the first
-	row        int32    // in the solver, if it is dynamic and awake
+	restSpeed  float32
+	shapes     int32 // the first
+	row        int32 // in the solver, if it is dynamic and awake
 	pairs      edges
 	kind       Kind
 	awake      bool // for a kinematic body, that it is in World.moving
 	alive      bool
 	bullet     bool
 	fast       bool // in the last step, enough to pass through something
+	pressed    bool // in this step, deep into a static or kinematic shape
 	forced     bool // force or torque is not zero
 	noSleep    bool
-	noRotation bool
+	round      bool // its outline is a circle about its centre of mass, so turning changes nothing
+	disabled   bool
+	lock       solver.Lock
+	teleports  uint8
 	generation uint32
 	tag        uint64
 
@@ -86,13 +97,17 @@ type body struct {
 	force                geom.Vec
 	torque, gravityScale float32
 	damping, spinDamping float32
-	nextShape            int32    // the number that the next shape gets
-	visit                uint64   // the last search for an island that reached it
-	_                    [16]byte // to whole cache lines, since threads write neighbouring bodies
+	solidThickness       float32 // of the thinnest shape that is not a sensor
+	nextShape            int32   // the number that the next shape gets
+	parked               int32   // its last place among the solver's parked poses
+	eta                  float32 // seconds until it reaches its target; 0 without one, and negative once it has
+	visit                uint64  // the last search for an island that reached it
 }
 
-func (b *body) origin() geom.Transform {
-	return geom.Transform{Pos: b.pose.Apply(b.center.Neg()), Rot: b.pose.Rot}
+func (b *body) origin() geom.Transform { return b.originAt(b.pose) }
+
+func (b *body) originAt(pose geom.Transform) geom.Transform {
+	return geom.Transform{Pos: pose.Apply(b.center.Neg()), Rot: pose.Rot}
 }
 
 func (b *body) handle(id int32) Body { return Body{uint32(id), b.generation, b.tag} }
@@ -100,7 +115,7 @@ func (b *body) handle(id int32) Body { return Body{uint32(id), b.generation, b.t
 // describe fills a state in place, which is quicker than building one and copying it.
 func (b *body) describe(id int32, s *State) {
 	s.Body, s.Velocity, s.Spin, s.Kind, s.Awake = b.handle(id), b.velocity, b.spin, b.kind, b.awake
-	s.Transform.Pos, s.Transform.Rot = b.pose.Apply(b.center.Neg()), b.pose.Rot
+	s.Transform.Pos, s.Transform.Rot, s.Teleports = b.pose.Apply(b.center.Neg()), b.pose.Rot, b.teleports
 }
 
 func (b *body) state(id int32) (s State) {
@@ -121,7 +136,8 @@ func (b *body) inverse() (inverse solver.Inverse) {
 // Add makes a body with its shapes.
 func (w *World) Add(def BodyDef) (Body, error) {
 	w.hulls = w.hulls[:0]
-	err := def.check()
+	settings := def.settings()
+	err := def.check(&settings)
 	for i := 0; i < len(def.Shapes) && err == nil; i++ {
 		if err = w.stageShape(&def.Shapes[i], def.Kind); err != nil {
 			err = fmt.Errorf("shape %d: %w", i, err)
@@ -131,36 +147,31 @@ func (w *World) Add(def BodyDef) (Body, error) {
 		return Body{}, fmt.Errorf("physics: Add: %w", err)
 	}
 	id, b := w.bodies.take()
-	*b = body{
-		pose: geom.At(def.Position, def.Angle), row: solver.None, kind: def.Kind, alive: true,
-		bullet: def.Bullet, noSleep: def.NoSleep, noRotation: def.FixedRotation,
-		generation: b.generation + 1, tag: def.Tag,
-		gravityScale: def.GravityScale, damping: def.Damping, spinDamping: def.SpinDamping,
+	pose := geom.At(def.Position, def.Angle)
+	*b = body{pose: pose, from: pose, row: solver.None, alive: true, generation: b.generation + 1, tag: def.Tag}
+	w.apply(id, &settings)
+	w.tags.count(def.Tag, id, 1)
+	w.copier.changed.Add(id)
+	w.attachShapes(id, def.Shapes, 0)
+	w.weigh(id)
+	if def.Asleep && def.Kind == Dynamic && !w.config.NoSleep && !def.NoSleep {
+		w.dormant.Add(id)
+	} else {
+		w.setMotion(id, def.Velocity, def.Spin)
 	}
-	if b.from = b.pose; def.NoGravity {
-		b.gravityScale = 0
-	} else if def.GravityScale == 0 {
-		b.gravityScale = 1
-	}
-	w.countTag(def.Tag, id, 1)
-	w.copier.changed.add(id)
-	w.attachShapes(id, def.Shapes)
-	w.weigh(b)
-	w.setMotion(id, def.Velocity, def.Spin)
 	return b.handle(id), nil
 }
 
-func (def *BodyDef) check() error {
+func (def *BodyDef) check(settings *Settings) error {
 	var c checker
-	c.that(def.Kind <= Kinematic, "Kind is unknown; use Dynamic, Static or Kinematic")
+	settings.check(&c)
 	c.position("Position", def.Position)
 	c.number("Angle", def.Angle)
 	c.vector("Velocity", def.Velocity)
 	c.number("Spin", def.Spin)
-	c.amount("Damping", def.Damping)
-	c.amount("SpinDamping", def.SpinDamping)
-	c.number("GravityScale", def.GravityScale)
-	c.that(def.Kind != Static || def.Velocity == geom.Vec{} && def.Spin == 0, staticMoves)
+	still := def.Velocity == geom.Vec{} && def.Spin == 0
+	c.that(def.Kind != Static || still, staticMoves)
+	c.that(!def.Asleep || still, "a sleeping body has no velocity; clear one or the other")
 	return c.err
 }
 
@@ -184,7 +195,8 @@ func (w *World) Remove(h Body) error {
 	}
 	delete(w.indexes, id)
 	w.deactivate(id)
-	w.countTag(b.tag, id, -1)
+	w.dormant.Remove(id)
+	w.tags.count(b.tag, id, -1)
 	b.alive = false
 	w.bodies.release(id)
 	w.refit()
@@ -220,7 +232,7 @@ func (w *World) Velocity(h Body) (geom.Vec, bool) {
 	return geom.Vec{}, false
 }
 
-// Mass returns a body's mass, which comes from its shapes. A dynamic body
+// Mass returns a body's mass, which comes from its shapes unless it was given. A dynamic body
 // whose shapes weigh nothing has 1 kg and cannot turn.
 func (w *World) Mass(h Body) (Mass, error) {
 	_, b, err := w.find("Mass", h)

@@ -30,15 +30,16 @@ func (b *body) loosen(tight geom.Rect) geom.Rect {
 }
 
 // rebox gives a new box to each of a body's shapes that has left its old one.
-func (w *World) rebox(b *body, st *strip) {
+func (g *graph) rebox(b *body, st *strip) {
 	at, slack := b.origin(), float32(maxNumber)
 	for id := b.shapes; id != 0; {
-		s := w.shape(id)
+		s := g.shape(id)
 		tight := s.hull.Bounds(at)
-		room := roomIn(s.box, tight)
+		box := g.box(id)
+		room := roomIn(*box, tight)
 		if room < 0 {
-			s.box = b.loosen(tight)
-			st.boxes = append(st.boxes, movedBox{s.box, id, s.kind == Dynamic})
+			*box = b.loosen(tight)
+			st.boxes = append(st.boxes, movedBox{*box, id, s.kind == Dynamic})
 		}
 		id, slack = s.next, min(slack, room)
 	}
@@ -52,7 +53,7 @@ func roomIn(box, tight geom.Rect) float32 {
 
 func (w *World) moveBoxes(st *strip) {
 	for _, m := range st.boxes {
-		if m.dynamic {
+		if w.boxes.log.Mark(m.shape); m.dynamic {
 			w.dynamic.Move(m.shape, m.box)
 		} else {
 			w.fixed.Move(m.shape, m.box)

@@ -42,11 +42,17 @@ type chaos struct {
 func newChaos(t *testing.T, seed uint64, bodies int) *chaos {
 	c := &chaos{rig: newRig(t, earth), rng: rand.New(rand.NewPCG(seed, 1)), width: 3 + float32(bodies)/8, open: map[[2]physics.Part]int{}}
 	c.add(fixed(0, 0), physics.Loop(geom.V(-c.width-2, 0), geom.V(0, -0.5), geom.V(c.width+2, 0), geom.V(c.width+2, 30), geom.V(-c.width-2, 30)))
+	c.SetContactRule(func(contact physics.Contact, m physics.Material) (physics.Material, bool) {
+		m.Restitution = float32(contact.A.Body.Index % 2)
+		return m, contact.Normal.X < 0.5
+	})
 	for range bodies {
 		c.do(physics.Spawn(c.bodyDef()))
 	}
 	return c
 }
+
+func (c *chaos) reseed(seed uint64) { c.rng = rand.New(rand.NewPCG(seed, 2)) }
 
 func (c *chaos) between(lo, hi float32) float32 { return lo + (hi-lo)*c.rng.Float32() }
 func (c *chaos) oneIn(n int) bool               { return c.rng.IntN(n) == 0 }
@@ -62,6 +68,8 @@ func (c *chaos) shape() physics.Shape {
 	}[c.rng.IntN(5)].At(c.vec(0.2), c.between(-3, 3))
 	if s.Sensor = c.oneIn(20); c.oneIn(10) {
 		s.Restitution, s.Filter = 0.4, physics.Filter{Category: 2, Ignore: 2}
+	} else if c.oneIn(10) {
+		s.Restitution, s.Rolling, s.Conveyor, s.Decide = 0.7, 0.1, c.between(-1, 1), c.oneIn(2)
 	}
 	return s
 }
@@ -71,6 +79,7 @@ func (c *chaos) bodyDef() physics.BodyDef {
 	if c.oneIn(15) {
 		def.Kind = physics.Kind(1 + c.rng.IntN(2))
 	}
+	def.Asleep, def.Tag = c.oneIn(10), c.rng.Uint64N(2)*c.rng.Uint64N(500)
 	if c.oneIn(8) {
 		def.Shapes = append(def.Shapes, c.shape())
 	}
@@ -100,7 +109,9 @@ func (c *chaos) joinNeighbour(b physics.State) {
 	def := []physics.JointDef{
 		physics.Revolute(b.Body, other, p), physics.Weld(b.Body, other, p),
 		physics.Prismatic(b.Body, other, p, c.vec(1)), physics.Distance(b.Body, other, p, p.Add(c.vec(1))),
-	}[c.rng.IntN(4)]
+		physics.Wheel(b.Body, other, p, c.vec(1)), physics.Drag(b.Body, other, p, 50),
+	}[c.rng.IntN(6)]
+	def.MaxLoad.Force = float32(c.rng.IntN(3))
 	if def.Collide = c.oneIn(2); def.Kind != physics.WeldJoint && c.oneIn(2) {
 		def.Limit, def.Motor, def.Spring = physics.Limit{Enabled: true, Upper: 1}, physics.Motor{MaxForce: 1}, physics.Spring{Hertz: 2, Damping: 1}
 	}
@@ -109,7 +120,7 @@ func (c *chaos) joinNeighbour(b physics.State) {
 
 func (c *chaos) change() {
 	b, err := c.State(c.bodies[c.rng.IntN(len(c.bodies))])
-	switch op := c.rng.IntN(12); {
+	switch op := c.rng.IntN(18); {
 	case err != nil || op == 0:
 		c.do(physics.Spawn(c.bodyDef()))
 	case op == 1:
@@ -128,16 +139,35 @@ func (c *chaos) change() {
 		c.do(physics.SetFilter(physics.Part{Body: b.Body}, physics.Filter{Ignore: 2 * c.rng.Uint32N(2)}))
 	case op == 8 && len(c.joints) > 0:
 		c.do(physics.Unjoin(c.joints[c.rng.IntN(len(c.joints))]))
+	case op == 9 || op == 10:
+		s := physics.Settings{Damping: 1, SpinDamping: 3, Disabled: c.oneIn(3), FixedX: c.oneIn(5), FixedRotation: c.oneIn(5)}
+		if c.oneIn(4) {
+			s.Kind, s.Mass = physics.Kind(c.rng.IntN(3)), physics.Mass{Mass: 1, Inertia: 1, Center: c.vec(0.1)}
+		}
+		c.do(physics.Configure(b.Body, s))
+	case op == 11:
+		c.do(physics.SetShape(physics.Part{Body: b.Body}, c.shape()))
+	case op == 12:
+		c.do(physics.SetMaterial(physics.Part{Body: b.Body}, physics.Material{Friction: 0.3, Restitution: c.between(0, 0.6)}))
+	case op == 13 && b.Kind == physics.Kinematic:
+		c.do(physics.MoveTo(b.Body, c.place(), 1, 0.3))
+	case op == 15:
+		c.do(physics.DropThrough(b.Body))
+	case op == 14:
+		c.do(physics.Explode(physics.Explosion{Center: c.place(), Radius: 1, Falloff: 1, Impulse: 2}))
 	default:
 		c.joinNeighbour(b)
 	}
 }
 
 func (c *chaos) count(a, b physics.Part, change int) {
+	c.digest = c.digest*31 + uint64(a.Body.Index)<<32 + uint64(b.Body.Index)
+	if c.open == nil {
+		return
+	}
 	if c.open[[2]physics.Part{a, b}] += change; c.open[[2]physics.Part{a, b}] < 0 {
 		c.t.Fatalf("%v and %v ended a contact that had not begun", a, b)
 	}
-	c.digest = c.digest*31 + uint64(a.Body.Index)<<32 + uint64(b.Body.Index)
 }
 
 func (c *chaos) step(par stage.Parallel, changes int) {
@@ -157,6 +187,9 @@ func (c *chaos) step(par stage.Parallel, changes int) {
 	}
 	for _, e := range events.Enters {
 		c.count(e.Sensor, e.Visitor, 1)
+	}
+	for _, e := range events.Overloads {
+		c.digest = c.digest*31 + uint64(e.Joint.Index)
 	}
 	for _, e := range events.Hits {
 		c.count(e.A, e.B, 0)

@@ -21,6 +21,11 @@ type Command struct {
 
 	BodyDef  BodyDef
 	JointDef JointDef
+
+	Settings  Settings
+	Material  Material
+	Explosion Explosion
+	Seconds   float32
 }
 
 // Op says which change a [Command] makes.
@@ -49,6 +54,14 @@ const (
 	OpSetMotor
 	OpSetSpring
 	OpSetGravity
+	OpConfigure
+	OpMoveTo
+	OpSetShape
+	OpSetMaterial
+	OpSetLinearMotor
+	OpSetTarget
+	OpExplode
+	OpDropThrough
 )
 
 // Spawn is [World.Add]; a stage answers with [Spawned]. Like all that an event
@@ -135,8 +148,45 @@ func SetSpring(j Joint, spring Spring) Command {
 // SetGravity is [World.SetGravity].
 func SetGravity(gravity geom.Vec) Command { return Command{Op: OpSetGravity, Vector: gravity} }
 
+// Configure is [World.Configure].
+func Configure(b Body, s Settings) Command { return Command{Op: OpConfigure, Body: b, Settings: s} }
+
+// MoveTo is [World.MoveTo].
+func MoveTo(b Body, position geom.Vec, angle, seconds float32) Command {
+	return Command{Op: OpMoveTo, Body: b, Point: position, Amount: angle, Seconds: seconds}
+}
+
+// SetShape is [World.SetShape].
+func SetShape(p Part, s Shape) Command {
+	return Command{Op: OpSetShape, Body: p.Body, Shape: p.Shape, BodyDef: BodyDef{Shapes: []Shape{s}}}
+}
+
+// SetMaterial is [World.SetMaterial].
+func SetMaterial(p Part, m Material) Command {
+	return Command{Op: OpSetMaterial, Body: p.Body, Shape: p.Shape, Material: m}
+}
+
+// SetLinearMotor is [World.SetLinearMotor].
+func SetLinearMotor(j Joint, motor LinearMotor) Command {
+	return Command{Op: OpSetLinearMotor, Joint: j, JointDef: JointDef{LinearMotor: motor}}
+}
+
+// SetTarget is [World.SetTarget].
+func SetTarget(j Joint, point geom.Vec) Command {
+	return Command{Op: OpSetTarget, Joint: j, Point: point}
+}
+
+// Explode is [World.Explode].
+func Explode(e Explosion) Command { return Command{Op: OpExplode, Explosion: e} }
+
+// DropThrough is [World.DropThrough].
+func DropThrough(b Body) Command { return Command{Op: OpDropThrough, Body: b} }
+
 // Do carries out a command, and returns the body or the joint that it made, if any.
 func (w *World) Do(c *Command) (body Body, joint Joint, err error) {
+	if (c.Op == OpAddShape || c.Op == OpSetShape) && len(c.BodyDef.Shapes) != 1 {
+		return body, joint, errors.New("physics: the command does not hold one shape; make it with AddShape or SetShape")
+	}
 	switch c.Op {
 	case OpSpawn:
 		body, err = w.Add(c.BodyDef)
@@ -163,9 +213,6 @@ func (w *World) Do(c *Command) (body Body, joint Joint, err error) {
 	case OpWake:
 		err = w.Wake(c.Body)
 	case OpAddShape:
-		if len(c.BodyDef.Shapes) != 1 {
-			return body, joint, errors.New("physics: AddShape: the command does not hold one shape; make it with AddShape")
-		}
 		_, err = w.AddShape(c.Body, c.BodyDef.Shapes[0])
 	case OpRemoveShape:
 		err = w.RemoveShape(Part{c.Body, c.Shape})
@@ -183,6 +230,22 @@ func (w *World) Do(c *Command) (body Body, joint Joint, err error) {
 		err = w.SetSpring(c.Joint, c.JointDef.Spring)
 	case OpSetGravity:
 		err = w.SetGravity(c.Vector)
+	case OpConfigure:
+		err = w.Configure(c.Body, c.Settings)
+	case OpMoveTo:
+		err = w.MoveTo(c.Body, geom.At(c.Point, c.Amount), c.Seconds)
+	case OpSetShape:
+		err = w.SetShape(Part{c.Body, c.Shape}, c.BodyDef.Shapes[0])
+	case OpSetMaterial:
+		err = w.SetMaterial(Part{c.Body, c.Shape}, c.Material)
+	case OpSetLinearMotor:
+		err = w.SetLinearMotor(c.Joint, c.JointDef.LinearMotor)
+	case OpSetTarget:
+		err = w.SetTarget(c.Joint, c.Point)
+	case OpExplode:
+		err = w.Explode(c.Explosion)
+	case OpDropThrough:
+		err = w.DropThrough(c.Body)
 	default:
 		err = errors.New("physics: the command's Op is unknown; make it with Spawn, Impulse or the like")
 	}

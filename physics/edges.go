@@ -19,6 +19,14 @@ type connection struct {
 	next, prev [2]edge
 }
 
+// sideOf returns the side of one of the two bodies.
+func (c *connection) sideOf(body int32) int {
+	if c.bodies[0] == body {
+		return 0
+	}
+	return 1
+}
+
 func (list *edges) insert(e edge, at func(edge) *connection) {
 	at(e).next[e.side()], at(e).prev[e.side()] = list.first, 0
 	if list.first != 0 {
@@ -41,8 +49,10 @@ func (list *edges) remove(e edge, at func(edge) *connection) {
 	list.count--
 }
 
-func (w *World) pairEdge(e edge) *connection  { return &w.pair(e.owner()).connection }
-func (w *World) jointEdge(e edge) *connection { return &w.joint(e.owner()).connection }
+func (g *graph) pairEdge(e edge) *connection      { return &g.pair(e.owner()).connection }
+func (g *graph) editPairEdge(e edge) *connection  { return &g.pairs.edit(e.owner()).connection }
+func (g *graph) editJointEdge(e edge) *connection { return &g.joints.edit(e.owner()).connection }
+func (g *graph) jointEdge(e edge) *connection     { return &g.joint(e.owner()).connection }
 
 // walk yields each pair or joint of a list, with the body at its other end.
 // The loop may remove the one that it is given.

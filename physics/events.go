@@ -40,6 +40,12 @@ type (
 	SensorEnter struct{ Sensor, Visitor Part }
 	// SensorExit follows each SensorEnter when the overlap ends, or a shape is removed.
 	SensorExit struct{ Sensor, Visitor Part }
+
+	// Overload reports a step that ended with a joint bearing more than its [JointDef.MaxLoad]. Remove the joint to break it.
+	Overload struct {
+		Joint Joint
+		Load  Load
+	}
 )
 
 // Events are what happened in a step, and in the changes made just before it.
@@ -49,23 +55,30 @@ type Events struct {
 	Hits   []Hit
 	Enters []SensorEnter
 	Exits  []SensorExit
+
+	Overloads []Overload
 }
 
 // Events returns the events of the last step. The next step reuses the slices.
 func (w *World) Events() Events { return w.events }
 
 func (e *Events) reset() {
-	*e = Events{e.Begins[:0], e.Ends[:0], e.Hits[:0], e.Enters[:0], e.Exits[:0]}
+	*e = Events{e.Begins[:0], e.Ends[:0], e.Hits[:0], e.Enters[:0], e.Exits[:0], e.Overloads[:0]}
 }
 
 // take moves the events of from to the end of e.
 func (e *Events) take(from *Events) {
+	e.add(from)
+	from.reset()
+}
+
+func (e *Events) add(from *Events) {
 	e.Begins = append(e.Begins, from.Begins...)
 	e.Ends = append(e.Ends, from.Ends...)
 	e.Hits = append(e.Hits, from.Hits...)
 	e.Enters = append(e.Enters, from.Enters...)
 	e.Exits = append(e.Exits, from.Exits...)
-	from.reset()
+	e.Overloads = append(e.Overloads, from.Overloads...)
 }
 
 // publishEvents goes in strip order, so the order does not depend on threads.
@@ -79,19 +92,19 @@ func (w *World) publishEvents() {
 }
 
 // contact describes a point of a pair's manifold.
-func (w *World) contact(id, point int32) Contact {
-	p, m := w.pair(id), &w.manifolds[id]
-	a, b := w.body(p.bodies[0]), w.body(p.bodies[1])
+func (g *graph) contact(id, point int32) Contact {
+	p, m := g.pair(id), g.manifold(id)
+	a, b := g.body(p.bodies[0]), g.body(p.bodies[1])
 	c := Contact{
-		A: w.part(w.shape(p.shapes[0])), B: w.part(w.shape(p.shapes[1])),
+		A: g.part(g.shape(p.shapes[0])), B: g.part(g.shape(p.shapes[1])),
 		Point: b.pose.Apply(m.Points[point].OnB), Normal: a.pose.Rot.Apply(m.Normal),
 	}
 	c.Speed = a.velocityAt(c.Point).Sub(b.velocityAt(c.Point)).Dot(c.Normal)
 	return c
 }
 
-func (w *World) nearerPoint(id int32) int32 {
-	if gaps := &w.manifolds[id].Gaps; gaps[1] < gaps[0] {
+func (g *graph) nearerPoint(id int32) int32 {
+	if gaps := &g.manifold(id).Gaps; gaps[1] < gaps[0] {
 		return 1
 	}
 	return 0
@@ -102,24 +115,24 @@ func (b *body) velocityAt(p geom.Vec) geom.Vec {
 }
 
 // sensing names two shapes, of which either is the sensor.
-func (w *World) sensing(a, b *shape) SensorEnter {
+func (g *graph) sensing(a, b *shape) SensorEnter {
 	if b.sensor {
 		a, b = b, a
 	}
-	return SensorEnter{w.part(a), w.part(b)}
+	return SensorEnter{g.part(a), g.part(b)}
 }
 
 // report adds the event for a pair that has just begun or ceased to touch.
-func (w *World) report(events *Events, id int32, touching bool) {
-	switch p := w.pair(id); {
+func (g *graph) report(events *Events, id int32, touching bool) {
+	switch p := g.pair(id); {
 	case p.sensor && touching:
-		events.Enters = append(events.Enters, w.sensing(w.shape(p.shapes[0]), w.shape(p.shapes[1])))
+		events.Enters = append(events.Enters, g.sensing(g.shape(p.shapes[0]), g.shape(p.shapes[1])))
 	case p.sensor:
-		events.Exits = append(events.Exits, SensorExit(w.sensing(w.shape(p.shapes[0]), w.shape(p.shapes[1]))))
+		events.Exits = append(events.Exits, SensorExit(g.sensing(g.shape(p.shapes[0]), g.shape(p.shapes[1]))))
 	case touching:
-		events.Begins = append(events.Begins, ContactBegin{w.contact(id, w.nearerPoint(id))})
+		events.Begins = append(events.Begins, ContactBegin{g.contact(id, g.nearerPoint(id))})
 	default:
-		events.Ends = append(events.Ends, ContactEnd{w.contact(id, w.nearerPoint(id))})
+		events.Ends = append(events.Ends, ContactEnd{g.contact(id, g.nearerPoint(id))})
 	}
 }
 

@@ -3,12 +3,10 @@ package physics
 import (
 	"fmt"
 	"math"
+	"reflect"
 
 	"github.com/framerail/framerail/physics/internal/solver"
 )
-
-// LimitPairs lowers the limit, which takes gigabytes to reach.
-func (w *World) LimitPairs(n int) { w.mostPairs = n }
 
 // Audit checks the world's bookkeeping against brute force, just after a step.
 func (w *World) Audit() error {
@@ -36,7 +34,7 @@ func (w *World) Audit() error {
 		paired[key] = true
 	}
 	for id := int32(1); int(id) < len(w.joints.items); id++ {
-		if j := w.joint(id); j.slots[0].Used() != (j.alive && w.ready(&j.connection)) {
+		if j := w.joint(id); j.alive && j.strip != solver.None != (j.alive && w.ready(&j.connection)) {
 			return fmt.Errorf("joint %d has the wrong slot", id)
 		}
 	}
@@ -45,11 +43,11 @@ func (w *World) Audit() error {
 		if a.body == 0 {
 			continue
 		}
-		if b := w.body(a.body); !b.pose.Pos.Finite() || roomIn(a.box, a.hull.Bounds(b.origin())) < -1e-3 {
-			return fmt.Errorf("shape %d has left its box %v for %v", i, a.box, b.pose)
+		if b := w.body(a.body); !b.pose.Pos.Finite() || !b.disabled && roomIn(*w.box(i), a.hull.Bounds(b.origin())) < -1e-3 {
+			return fmt.Errorf("shape %d has left its box %v for %v", i, w.box(i), b.pose)
 		}
 		for k := int32(1); k < i; k++ {
-			if b := w.shape(k); b.body != 0 && a.box.Overlaps(b.box) && w.mayPair(a, b) && !paired[[2]int32{k, i}] {
+			if b := w.shape(k); b.body != 0 && !w.body(a.body).disabled && !w.body(b.body).disabled && w.box(i).Overlaps(*w.box(k)) && w.mayPair(a, b) && !paired[[2]int32{k, i}] {
 				return fmt.Errorf("shapes %d and %d have no pair", k, i)
 			}
 		}
@@ -61,4 +59,21 @@ func (w *World) Audit() error {
 func (w *World) ShrinkSoon() {
 	w.steps += shrinkEvery - 1 - w.steps%shrinkEvery
 	w.tides[0].high = math.MaxInt32
+}
+
+// SameAs compares what a copy takes only in part, where a change that no log had marked would be missed.
+func (w *World) SameAs(src *World) error {
+	for name, parts := range map[string][2]any{
+		"bodies": {w.bodies.items, src.bodies.items}, "shapes": {w.shapes.items, src.shapes.items},
+		"pairs": {w.pairs.items, src.pairs.items}, "joints": {w.joints.items, src.joints.items},
+		"boxes": {w.boxes.items, src.boxes.items}, "manifolds": {w.manifolds.items, src.manifolds.items},
+		"tags": {w.tags.bodies, src.tags.bodies}, "masses": {w.masses, src.masses},
+		"awake": {w.awakeSet, src.awakeSet}, "moving": {w.moving, src.moving}, "dormant": {w.dormant, src.dormant},
+		"filed pairs": {w.layout.pairs, src.layout.pairs}, "filed joints": {w.layout.joints, src.layout.joints},
+	} {
+		if !reflect.DeepEqual(parts[0], parts[1]) && reflect.ValueOf(parts[0]).Len()+reflect.ValueOf(parts[1]).Len() > 0 {
+			return fmt.Errorf("the copy's %s differ", name)
+		}
+	}
+	return nil
 }

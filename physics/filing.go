@@ -15,10 +15,12 @@ import (
 // A strip holds the work of one task, and what the task leaves for the step to collect.
 type strip struct {
 	watches solver.Watches // of pairs
-	angled  []int32        // joints whose angle the solver needs
 
 	parted, unsettled []int32 // pairs
+	changed, measured []int32 // pairs, and their manifolds, for the logs
 	impacts           []int32 // pairs to relay
+	fast              []int32 // bodies that may have crossed a sensor
+	wild              []int32 // bodies that went far past a limit
 	due               []duePair
 	boxes             []movedBox
 	bullets           []flight
@@ -41,7 +43,7 @@ func (w *World) home(c *connection) int {
 }
 
 func (w *World) giveRow(id int32, strip int) {
-	b := w.body(id)
+	b := w.bodies.edit(id)
 	if b.row = w.solver.AddRow(strip, id); b.row == solver.None {
 		w.layout.broken = true
 	}
@@ -55,6 +57,7 @@ func (w *World) writeRow(b *body) {
 	}
 	s, inverse := &w.solver, b.inverse()
 	s.Pose[b.row], s.Inverse[b.row] = b.pose, inverse
+	s.SetLock(b.row, b.lock&^noRotation)
 	s.Vel[b.row] = solver.Row{Linear: b.velocity, Angular: b.spin}
 	s.Drag[b.row] = solver.Row{Linear: geom.V(b.damping, b.damping), Angular: b.spinDamping}
 	s.Accel[b.row] = solver.Row{
@@ -106,19 +109,40 @@ func (w *World) attachContact(id int32) bool {
 	p := w.pair(id)
 	a, b, ok := w.rowsFor(&p.connection, int(p.strip))
 	if ok {
-		p.slot = w.solver.AddContact(int(p.strip), a, b, id, w.manifolds[id].Restitution > 0, p.warm)
+		p.slot = w.solver.AddContact(w.contactKind(p), int(p.strip), a, b)
+		w.loadContact(id)
 	}
 	return ok
 }
 
-// ready reports whether the solver can take a constraint between two bodies.
-func (w *World) ready(c *connection) bool {
-	a, b := w.body(c.bodies[0]), w.body(c.bodies[1])
-	return (a.kind == Dynamic || b.kind == Dynamic) && (a.awake || a.kind != Dynamic) && (b.awake || b.kind != Dynamic)
+func (g *graph) contactKind(p *pair) solver.Kind {
+	// Dynamic is 0, and one of the two is dynamic.
+	return [...]solver.Kind{Dynamic: solver.Contact, Static: solver.Wall, Kinematic: solver.Mover}[g.body(p.bodies[0]).kind|g.body(p.bodies[1]).kind]
 }
 
-func (w *World) needsWatch(p *pair) bool {
-	return p.stale || w.body(p.bodies[0]).awake || w.body(p.bodies[1]).awake
+// loadContact fills the lane that a pair has been given.
+func (w *World) loadContact(id int32) {
+	p := w.pair(id)
+	w.solver.SetContactImpulses(p.slot, p.warm)
+	w.solver.SetManifold(&p.slot, w.manifolds.items, id)
+}
+
+func (w *World) contactImpulses(p *pair) solver.ContactImpulses {
+	if p.slot.Used() {
+		return w.solver.ContactImpulses(p.slot)
+	}
+	return p.warm
+}
+
+// ready reports whether the solver can take a constraint between two bodies.
+func (g *graph) ready(c *connection) bool {
+	a, b := g.body(c.bodies[0]), g.body(c.bodies[1])
+	return (a.kind == Dynamic || b.kind == Dynamic) && (a.awake || a.kind != Dynamic) && (b.awake || b.kind != Dynamic) &&
+		!a.disabled && !b.disabled
+}
+
+func (g *graph) needsWatch(p *pair) bool {
+	return p.stale || g.body(p.bodies[0]).awake || g.body(p.bodies[1]).awake
 }
 
 // filePair files a pair, if it should be and is not.
@@ -127,21 +151,29 @@ func (w *World) filePair(id int32) {
 	if p.strip != solver.None || !w.needsWatch(p) {
 		return
 	}
-	w.layout.pairs.add(id)
+	w.pairs.log.Mark(id)
+	w.layout.pairs.Add(id)
 	w.layout.broken = w.layout.broken || !w.filePairIn(w.home(&p.connection), id)
 }
 
-// filePairIn touches only the pair and its strip. It fails if the strip is full.
+// filePairIn fails if the strip is full.
 func (w *World) filePairIn(strip int, id int32) bool {
-	p, st := w.pair(id), &w.strips[strip]
+	w.watch(strip, id)
+	p := w.pair(id)
+	return !p.solid() || !w.ready(&p.connection) || w.attachContact(id)
+}
+
+func (w *World) watch(strip int, id int32) {
+	p := w.pair(id)
 	var rows [2]int32
 	for side, body := range p.bodies {
 		if rows[side] = w.body(body).row; rows[side] == solver.None {
-			rows[side] = w.solver.Park(body, w.body(body).pose)
+			b := w.bodies.edit(body)
+			b.parked = w.solver.Park(body, b.parked, b.pose)
+			rows[side] = w.solver.Parked(body, b.parked)
 		}
 	}
-	p.strip, p.watch = int8(strip), st.watches.Add(id, rows[0], rows[1], w.shape(p.shapes[1]).reach)
-	return !p.solid() || !w.ready(&p.connection) || w.attachContact(id)
+	p.strip, p.watch = int8(strip), w.strips[strip].watches.Add(id, rows[0], rows[1], w.shape(p.shapes[1]).reach)
 }
 
 func (w *World) unfilePair(id int32) {
@@ -149,11 +181,11 @@ func (w *World) unfilePair(id int32) {
 	if p.strip == solver.None {
 		return
 	}
-	if p.slot.Used() {
+	if w.pairs.log.Mark(id); p.slot.Used() {
 		p.warm = w.solver.ContactImpulses(p.slot)
 		w.solver.RemoveContact(&p.slot)
 	}
-	w.pair(w.strips[p.strip].watches.Remove(p.watch)).watch = p.watch
+	w.pairs.edit(w.strips[p.strip].watches.Remove(&w.solver, p.watch)).watch = p.watch
 	p.strip = solver.None
 }
 

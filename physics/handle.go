@@ -3,6 +3,10 @@ package physics
 import (
 	"errors"
 	"fmt"
+
+	"go.uber.org/atomic"
+
+	"github.com/framerail/framerail/physics/internal/ids"
 )
 
 // ErrStale is wrapped by the error for a handle whose body or joint is gone.
@@ -20,43 +24,74 @@ type Body struct {
 // in one frame. It does not compare equal to the real handle.
 func Tagged(tag uint64) Body { return Body{Tag: tag} }
 
+// tags finds a body by its tag.
+type tags struct {
+	bodies  map[uint64]tagged
+	version uint64 // two with the same version are equal
+}
+
 // tagged counts the bodies with one tag. When there is one, the xor of their ids is its id.
 type tagged struct{ count, xor int32 }
 
-func (w *World) countTag(tag uint64, id, change int32) {
+var lastTagsVersion atomic.Uint64
+
+func (t *tags) count(tag uint64, id, change int32) {
 	if tag == 0 {
 		return
 	}
-	if t := w.tags[tag]; t.count+change == 0 {
-		delete(w.tags, tag)
+	if old := t.bodies[tag]; old.count+change == 0 {
+		delete(t.bodies, tag)
 	} else {
-		w.tags[tag] = tagged{t.count + change, t.xor ^ id}
+		t.bodies[tag] = tagged{old.count + change, old.xor ^ id}
 	}
+	t.version = lastTagsVersion.Inc()
+}
+
+// follow makes t equal to src, given the bodies of each and where those differ.
+func (t *tags) follow(src *tags, ours, theirs []body, changes ids.Changes) {
+	if t.version == src.version {
+		return
+	}
+	tagOf := func(bodies []body, id int) uint64 {
+		if id < len(bodies) && bodies[id].alive {
+			return bodies[id].tag
+		}
+		return 0
+	}
+	changes.Runs(max(len(ours), len(theirs)), func(lo, hi int) {
+		for id := lo; id < hi; id++ {
+			if from, to := tagOf(ours, id), tagOf(theirs, id); from != to {
+				t.count(from, int32(id), -1)
+				t.count(to, int32(id), 1)
+			}
+		}
+	})
+	t.version = src.version
 }
 
 // lookUp returns the id of a handle's body, or 0.
-func (w *World) lookUp(h Body) int32 {
+func (g *graph) lookUp(h Body) int32 {
 	id := int32(h.Index)
 	if id == 0 {
-		if t := w.tags[h.Tag]; t.count == 1 {
+		if t := g.tags.bodies[h.Tag]; t.count == 1 {
 			return t.xor
 		}
-	} else if h.Index < uint32(len(w.bodies.items)) {
-		if b := w.body(id); b.alive && b.generation == h.Generation && b.tag == h.Tag {
+	} else if h.Index < uint32(len(g.bodies.items)) {
+		if b := g.body(id); b.alive && b.generation == h.Generation && b.tag == h.Tag {
 			return id
 		}
 	}
 	return 0
 }
 
-func (w *World) find(op string, h Body) (int32, *body, error) {
-	switch id := w.lookUp(h); {
+func (g *graph) find(op string, h Body) (int32, *body, error) {
+	switch id := g.lookUp(h); {
 	case id != 0:
-		return id, w.body(id), nil
+		return id, g.body(id), nil
 	case h.Index != 0:
 		return 0, nil, fmt.Errorf("physics: %s: body %d (tag %d): %w", op, h.Index, h.Tag, ErrStale)
-	case w.tags[h.Tag].count > 1:
-		return 0, nil, fmt.Errorf("physics: %s: %d bodies have tag %d; use a handle, or make the tag unique", op, w.tags[h.Tag].count, h.Tag)
+	case g.tags.bodies[h.Tag].count > 1:
+		return 0, nil, fmt.Errorf("physics: %s: %d bodies have tag %d; use a handle, or make the tag unique", op, g.tags.bodies[h.Tag].count, h.Tag)
 	}
 	return 0, nil, fmt.Errorf("physics: %s: no body has tag %d: %w", op, h.Tag, ErrStale)
 }

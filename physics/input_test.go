@@ -105,8 +105,7 @@ func TestBadSearchesAndSettingsAreErrors(t *testing.T) {
 }
 
 func TestTooManyPairsAreRefusedUntilBodiesAreRemoved(t *testing.T) {
-	r := newRig(t, earth)
-	r.LimitPairs(50 * 49 / 2)
+	r := newRig(t, physics.Config{MaxPairs: 50 * 49 / 2})
 	var last physics.Body
 	for range 51 {
 		last = r.add(at(0, 0), physics.Circle(1))

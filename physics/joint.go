@@ -23,6 +23,8 @@ const (
 	PrismaticJoint                      // the offset along Axis
 	DistanceJoint                       // the distance; rigid without a limit, a motor or a spring
 	WeldJoint                           // none, unless springs soften it
+	WheelJoint                          // the offset along Axis; its motor acts on the angle, which is free too
+	MotorJoint                          // the angle; the anchors are free too, but for LinearSpring and LinearMotor
 )
 
 // JointDef describes a joint. Its points and axis are in the world, as the
@@ -32,14 +34,28 @@ type JointDef struct {
 	Tag              uint64
 	A, B             Body
 	AnchorA, AnchorB geom.Vec
-	Axis             geom.Vec // of a prismatic joint
+	Axis             geom.Vec // of a prismatic or a wheel joint
 	Length           float32  // of a distance joint; 0 is the distance between the anchors
 
 	Limit        Limit
 	Motor        Motor
 	Spring       Spring // on a weld, it softens the angle
-	LinearSpring Spring // softens a weld's anchors
+	LinearSpring Spring // draws together the anchors of a weld or a motor joint
 	Collide      bool   // lets the two bodies touch
+
+	LinearMotor LinearMotor // of a motor joint
+	Angle       float32     // the angle at which the joint stands now; a weld or a slider turns B until it is 0
+	Stiffness   Spring      // the Hertz and Damping of what the joint holds rigidly; 0 Hz is as stiff as can be
+	MaxLoad     Load        // more gives an [Overload]; 0 is no limit
+}
+
+// Load is the size of what a joint bears.
+type Load struct{ Force, Torque float32 }
+
+// LinearMotor drives B's anchor at a velocity from A's, given in A's frame. At zero it is friction.
+type LinearMotor struct {
+	Velocity geom.Vec
+	MaxForce float32 // 0 turns the motor off
 }
 
 // Limit bounds a joint's position.
@@ -59,6 +75,8 @@ type Spring struct {
 	Hertz   float32 // the natural frequency; 0 turns the spring off
 	Damping float32 // a ratio: 1 is critical
 	Target  float32 // for a distance joint, added to Length
+
+	MaxForce float32 // or torque; 0 is no limit
 }
 
 // Revolute returns a hinge at pivot.
@@ -81,26 +99,52 @@ func Weld(a, b Body, anchor geom.Vec) JointDef {
 	return JointDef{Kind: WeldJoint, A: a, B: b, AnchorA: anchor, AnchorB: anchor}
 }
 
+// Wheel returns a suspension: wheel turns freely about hub, and slides along the chassis's axis on a spring of 4 Hz.
+func Wheel(chassis, wheel Body, hub, axis geom.Vec) JointDef {
+	return JointDef{Kind: WheelJoint, A: chassis, B: wheel, AnchorA: hub, AnchorB: hub, Axis: axis, Spring: Spring{Hertz: 4, Damping: 0.7}}
+}
+
+// Drive returns a motor joint. It holds nothing, and moves b only by the motors and springs that it is given.
+func Drive(a, b Body, anchor geom.Vec) JointDef {
+	return JointDef{Kind: MotorJoint, A: a, B: b, AnchorA: anchor, AnchorB: anchor, Collide: true}
+}
+
+// Drag returns a motor joint that pulls a point of b after a target, as a mouse does, with no more than the given
+// force. Ground is any static body. Move the target with [World.SetTarget].
+func Drag(ground, b Body, point geom.Vec, maxForce float32) JointDef {
+	def := Drive(ground, b, point)
+	def.LinearSpring = Spring{Hertz: 5, Damping: 0.7, MaxForce: maxForce}
+	return def
+}
+
 func (def *JointDef) check() checker {
 	var c checker
-	c.that(def.Kind >= RevoluteJoint && def.Kind <= WeldJoint, "Kind is unknown; make the joint with Revolute, Prismatic, Distance or Weld")
+	c.that(def.Kind >= RevoluteJoint && def.Kind <= MotorJoint, "Kind is unknown; make the joint with Revolute, Prismatic, Distance, Weld, Wheel, Drive or Drag")
 	c.position("AnchorA", def.AnchorA)
 	c.position("AnchorB", def.AnchorB)
 	c.position("Axis", def.Axis)
-	c.that(def.Kind != PrismaticJoint || def.Axis.Len() > 1e-9, "Axis is zero; give the direction of the slide")
+	c.that(def.Kind != PrismaticJoint && def.Kind != WheelJoint || def.Axis.Len() > 1e-9, "Axis is zero; give the direction of the slide")
 	c.within("Length", def.Length, 0, maxLength)
 	c.within("Limit.Lower", def.Limit.Lower, -maxLength, maxLength)
 	c.within("Limit.Upper", def.Limit.Upper, def.Limit.Lower, maxLength)
 	c.that(def.Limit.Enabled || def.Limit == Limit{}, "Limit has bounds but is off; set Enabled, or clear the bounds")
 	c.within("Motor.Speed", def.Motor.Speed, -maxLength, maxLength)
 	c.amount("Motor.MaxForce", def.Motor.MaxForce)
-	for _, spring := range [...]Spring{def.Spring, def.LinearSpring} {
+	for _, spring := range [...]Spring{def.Spring, def.LinearSpring, def.Stiffness} {
 		c.within("a spring's Hertz", spring.Hertz, 0, maxLength)
 		c.within("a spring's Damping", spring.Damping, 0, maxLength)
 		c.within("a spring's Target", spring.Target, -maxLength, maxLength)
+		c.amount("a spring's MaxForce", spring.MaxForce)
 	}
+	c.that(def.Stiffness.Target == 0 && def.Stiffness.MaxForce == 0, "Stiffness has only Hertz and Damping")
+	c.position("LinearMotor.Velocity", def.LinearMotor.Velocity)
+	c.amount("LinearMotor.MaxForce", def.LinearMotor.MaxForce)
+	c.within("Angle", def.Angle, -maxLength, maxLength)
+	c.amount("MaxLoad.Force", def.MaxLoad.Force)
+	c.amount("MaxLoad.Torque", def.MaxLoad.Torque)
+	c.that(def.Kind == MotorJoint || def.LinearMotor == LinearMotor{}, "only a motor joint has a LinearMotor; make it with Drive")
 	c.that(def.Kind != WeldJoint || !def.Limit.Enabled && def.Motor == Motor{}, "a weld has no limit or motor; use a revolute or a prismatic joint")
-	c.that(def.Kind == WeldJoint || def.LinearSpring == Spring{}, "only a weld has a LinearSpring; use Spring")
+	c.that(def.Kind == WeldJoint || def.Kind == MotorJoint || def.LinearSpring == Spring{}, "only a weld or a motor joint has a LinearSpring; use Spring")
 	return c
 }
 
@@ -123,23 +167,29 @@ func (w *World) AddJoint(def JointDef) (Joint, error) {
 	if err := c.result("AddJoint"); err != nil {
 		return Joint{}, err
 	}
-	w.wake(idA)
-	w.wake(idB)
+	if !w.leftAsleep(idA, idB) {
+		w.wake(idA)
+		w.wake(idB)
+	}
 	def.A, def.B = a.handle(idA), b.handle(idB)
 	def.AnchorA, def.AnchorB = a.origin().Local(def.AnchorA), b.origin().Local(def.AnchorB)
 	def.Axis = a.pose.Rot.Inverse().Apply(def.Axis.Unit())
 	id, j := w.joints.take()
 	*j = joint{
 		connection: connection{bodies: [2]int32{idA, idB}}, def: def, alive: true, generation: j.generation + 1,
-		reference: a.pose.Rot.Inverse().Mul(b.pose.Rot), wound: b.wound - a.wound, strip: solver.None,
+		reference: a.pose.Rot.Inverse().Mul(b.pose.Rot).Mul(geom.Angle(-def.Angle)), wound: b.wound - a.wound - float64(def.Angle), strip: solver.None,
 	}
-	a.joints.insert(edgeOf(id, 0), w.jointEdge)
-	b.joints.insert(edgeOf(id, 1), w.jointEdge)
+	for side, body := range j.bodies {
+		w.bodies.edit(body).joints.insert(edgeOf(id, side), w.editJointEdge)
+	}
+	if def.MaxLoad != (Load{}) {
+		w.gauged.Add(id)
+	}
 	if !def.Collide {
 		w.breakPairsBetween(idA, idB)
 	}
 	w.fileJoint(id)
-	return Joint{uint32(id), j.generation, def.Tag}, nil
+	return j.handle(id), nil
 }
 
 func (w *World) breakPairsBetween(a, b int32) {
@@ -154,21 +204,21 @@ func (w *World) breakPairsBetween(a, b int32) {
 }
 
 // joinedApart reports whether a joint keeps two bodies from colliding.
-func (w *World) joinedApart(a, b int32) bool {
-	if w.body(b).joints.count < w.body(a).joints.count {
+func (g *graph) joinedApart(a, b int32) bool {
+	if g.body(b).joints.count < g.body(a).joints.count {
 		a, b = b, a
 	}
-	for id, other := range walk(w.body(a).joints, w.jointEdge) {
-		if other == b && !w.joint(id).def.Collide {
+	for id, other := range walk(g.body(a).joints, g.jointEdge) {
+		if other == b && !g.joint(id).def.Collide {
 			return true
 		}
 	}
 	return false
 }
 
-func (w *World) findJoint(op string, h Joint) (int32, *joint, error) {
-	if h.Index < uint32(len(w.joints.items)) {
-		if j := w.joint(int32(h.Index)); j.alive && j.generation == h.Generation {
+func (g *graph) findJoint(op string, h Joint) (int32, *joint, error) {
+	if h.Index < uint32(len(g.joints.items)) {
+		if j := g.joint(int32(h.Index)); j.alive && j.generation == h.Generation {
 			return int32(h.Index), j, nil
 		}
 	}
@@ -188,9 +238,10 @@ func (w *World) dropJoint(id int32) {
 	w.unfileJoint(id)
 	j := w.joint(id)
 	for side, body := range j.bodies {
-		w.body(body).joints.remove(edgeOf(id, side), w.jointEdge)
+		w.bodies.edit(body).joints.remove(edgeOf(id, side), w.editJointEdge)
 	}
 	j.alive = false
+	w.gauged.Remove(id)
 	w.joints.release(id)
 	w.wake(j.bodies[0])
 	w.wake(j.bodies[1])
@@ -218,6 +269,19 @@ func (w *World) SetSpring(h Joint, spring Spring) error {
 	return w.tune("SetSpring", h, func(def JointDef) JointDef { def.Spring = spring; return def })
 }
 
+// SetLinearMotor changes the linear motor of a motor joint.
+func (w *World) SetLinearMotor(h Joint, motor LinearMotor) error {
+	return w.tune("SetLinearMotor", h, func(def JointDef) JointDef { def.LinearMotor = motor; return def })
+}
+
+// SetTarget moves a joint's anchor on A to a point of the world.
+func (w *World) SetTarget(h Joint, point geom.Vec) error {
+	return w.tune("SetTarget", h, func(def JointDef) JointDef {
+		def.AnchorA = w.body(int32(def.A.Index)).origin().Local(point)
+		return def
+	})
+}
+
 func (w *World) tune(op string, h Joint, change func(JointDef) JointDef) error {
 	id, j, err := w.findJoint(op, h)
 	if err != nil {
@@ -235,10 +299,10 @@ func (w *World) tune(op string, h Joint, change func(JointDef) JointDef) error {
 	return nil
 }
 
-// jointSpeed returns the rate at which a joint's position changes.
-func (w *World) jointSpeed(j *joint) float32 {
-	a, b := w.body(j.bodies[0]), w.body(j.bodies[1])
-	onA, onB := a.origin().Apply(j.def.AnchorA), b.origin().Apply(j.def.AnchorB)
+// jointSpeed returns the rate at which what a joint's Motor drives is changing.
+func (g *graph) jointSpeed(j *joint) float32 {
+	a, b := g.body(j.bodies[0]), g.body(j.bodies[1])
+	onA, onB := g.anchors(j)
 	switch j.def.Kind {
 	case PrismaticJoint:
 		return b.velocityAt(onB).Sub(a.velocityAt(onB)).Dot(a.pose.Rot.Apply(j.def.Axis))
@@ -263,17 +327,17 @@ func (w *World) JointState(h Joint) (JointState, error) {
 	if err != nil {
 		return JointState{}, err
 	}
-	a, b := w.body(j.bodies[0]), w.body(j.bodies[1])
-	state := JointState{A: j.def.A, B: j.def.B, AnchorA: a.origin().Apply(j.def.AnchorA), AnchorB: b.origin().Apply(j.def.AnchorB)}
+	state := JointState{A: j.def.A, B: j.def.B}
+	state.AnchorA, state.AnchorB = w.anchors(j)
 	apart := state.AnchorB.Sub(state.AnchorA)
 	switch j.def.Kind {
-	case PrismaticJoint:
-		state.Position = apart.Dot(a.pose.Rot.Apply(j.def.Axis))
+	case PrismaticJoint, WheelJoint:
+		state.Position = apart.Dot(w.body(j.bodies[0]).pose.Rot.Apply(j.def.Axis))
 	case DistanceJoint:
 		state.Position = apart.Len()
 	default:
 		state.Position = w.jointAngle(j)
 	}
-	state.Force, state.Torque = w.jointLoad(j, apart)
+	state.Force, state.Torque = w.jointLoad(j)
 	return state, nil
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/framerail/framerail/physics/internal/broad"
+	"github.com/framerail/framerail/physics/internal/ids"
 	"github.com/framerail/framerail/physics/internal/solver"
 	"github.com/framerail/framerail/stage/geom"
 )
@@ -12,20 +13,30 @@ import (
 // A layout deals the awake bodies into strips across the longer side of the
 // scene. Bodies keep their strips as they move, until the layout is worn.
 type layout struct {
-	broken bool
-	axis   geom.Vec
-	cuts   []float32 // where each strip but the first begins
+	layoutState
+	cuts []float32 // where each strip but the first begins
 
 	// These hold all that is filed or waits to be, and whatever else has been since the last plan.
-	pairs, joints idSet
+	pairs, joints ids.Set
 
-	step    uint64      // when it was planned
-	bodies  int         // awake then
-	load    solver.Load // a step later
-	peak    int         // the most constraints since
-	order   []uint64    // a sort key above a body's id
-	demands []demand    // of each awake body, by id; the others hold rubbish
+	order   []uint64 // a sort key above a body's id
+	demands []demand // of each awake body, by id; the others hold rubbish
 	rows    []int
+}
+
+type layoutState struct {
+	broken bool
+	axis   geom.Vec
+	step   uint64      // when it was planned
+	bodies int         // awake then
+	load   solver.Load // a step later
+	peak   int         // the most constraints since
+}
+
+func (l *layout) copyFrom(src *layout, pairs, joints ids.Changes) {
+	l.layoutState, l.cuts = src.layoutState, append(l.cuts[:0], src.cuts...)
+	l.pairs.CopyFrom(src.pairs, pairs)
+	l.joints.CopyFrom(src.joints, joints)
 }
 
 // stripsFor is 1 for a scene too small to repay a barrier. Otherwise it is a
@@ -71,10 +82,10 @@ func (w *World) plan() {
 	l.broken, l.step, l.bodies, l.peak = false, w.steps, w.awake, 0
 	w.sortBodies()
 	w.cutStrips(stripsFor(w.awake))
-	for id := range l.joints.all() {
+	for id := range l.joints.All() {
 		w.fileJoint(id)
 	}
-	for id := range l.pairs.all() {
+	for id := range l.pairs.All() {
 		w.filePair(id)
 	}
 }
@@ -82,19 +93,17 @@ func (w *World) plan() {
 // unfileEverything saves the impulses that are in the solver, and leaves in the layout's sets what is to be filed again.
 func (w *World) unfileEverything() {
 	l := &w.layout
-	for id := range l.pairs.all() {
-		p := w.pair(id)
-		if p.slot.Used() {
-			p.warm = w.solver.ContactImpulses(p.slot)
-		}
+	for id := range l.pairs.All() {
+		p := w.pairs.edit(id)
+		p.warm = w.contactImpulses(p)
 		if p.slot, p.strip = (solver.Slot{}), solver.None; p.shapes[0] == 0 || !w.needsWatch(p) {
-			l.pairs.remove(id)
+			l.pairs.Remove(id)
 		}
 	}
-	for id := range l.joints.all() {
+	for id := range l.joints.All() {
 		w.unfileJoint(id)
 		if j := w.joint(id); !j.alive || !w.ready(&j.connection) {
-			l.joints.remove(id)
+			l.joints.Remove(id)
 		}
 	}
 }
@@ -102,7 +111,7 @@ func (w *World) unfileEverything() {
 func (w *World) sortBodies() {
 	l, bounds := &w.layout, broad.Nothing
 	l.order = l.order[:0]
-	for id := range w.awakeSet.all() {
+	for id := range w.awakeSet.All() {
 		at := w.body(id).pose.Pos
 		l.order, bounds = append(l.order, uint64(id)), bounds.Union(geom.Rect{Min: at, Max: at})
 	}
@@ -127,7 +136,7 @@ type demand struct {
 func (w *World) charge(c *connection, weight, constraints int32) {
 	for side, id := range c.bodies {
 		d := &w.layout.demands[id]
-		if d.weight += weight + 2*constraints; constraints > 0 && !w.awakeSet.has(c.bodies[1-side]) {
+		if d.weight += weight + 2*constraints; constraints > 0 && !w.awakeSet.Has(c.bodies[1-side]) {
 			d.ghosts += constraints
 		}
 	}
@@ -140,15 +149,21 @@ func (w *World) measureDemands() (total int) {
 	for _, key := range l.order {
 		l.demands[int32(key)] = demand{weight: 6}
 	}
-	for id := range l.pairs.all() {
+	for id := range l.pairs.All() {
 		if p := w.pair(id); p.solid() {
 			w.charge(&p.connection, 1, 1)
 		} else {
 			w.charge(&p.connection, 1, 0)
 		}
 	}
-	for id := range l.joints.all() {
-		w.charge(&w.joint(id).connection, 0, maxLinks)
+	for id := range l.joints.All() {
+		j := w.joint(id)
+		for _, kind := range j.def.linkKinds() {
+			w.charge(&j.connection, 0, int32(min(kind, 1)))
+			if kind > solver.Pin { // it takes twice as long
+				w.charge(&j.connection, 2, 0)
+			}
+		}
 	}
 	for _, key := range l.order {
 		total += int(l.demands[int32(key)].weight)
@@ -185,7 +200,9 @@ func (w *World) cutStrips(strips int) {
 func (w *World) resizeStrips(n int) {
 	for i := range w.strips {
 		w.pending.take(&w.strips[i].events)
+	}
+	solver.Resize(&w.strips, n)
+	for i := range w.strips {
 		w.strips[i].watches.Reset()
 	}
-	w.strips = slices.Grow(w.strips[:cap(w.strips)], max(n-cap(w.strips), 0))[:n]
 }

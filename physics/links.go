@@ -1,6 +1,7 @@
 package physics
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/framerail/framerail/physics/internal/solver"
@@ -12,70 +13,99 @@ const maxLinks = 3
 
 type joint struct {
 	connection
-	def        JointDef // with its anchors and axis in the bodies' frames
-	reference  geom.Rot // of B from A when it was made
-	angle      float32  // since then, counting whole turns, as last measured
-	wound      float64  // B's less A's at that time
 	generation uint32
 	alive      bool
+	strip      int16 // solver.None unless it is filed
+	slots      [maxLinks]solver.Slot
 
-	strip  int8  // solver.None unless it is filed
-	angled int32 // its place in its strip's list, if it has an Angle link
-	kinds  [maxLinks]solver.Kind
-	slots  [maxLinks]solver.Slot
-	warm   [maxLinks]solver.Impulses // while it is not filed
+	def       JointDef                      // with its anchors and axis in the bodies' frames
+	reference geom.Rot                      // of B from A at an angle of 0
+	wound     float64                       // B's less A's at that angle
+	warm      [maxLinks]solver.LinkImpulses // while it is not filed
 }
+
+func (j *joint) handle(id int32) Joint { return Joint{uint32(id), j.generation, j.def.Tag} }
 
 // active reports whether anything acts on the joint's position.
 func (def *JointDef) active() bool {
 	return def.Limit.Enabled || def.Motor.MaxForce > 0 || def.Spring.Hertz > 0
 }
 
-// links appends the constraints that make up a joint.
-func (w *World) links(j *joint, out []solver.Link) []solver.Link {
-	def := &j.def
-	anchors := solver.Point{OnA: def.AnchorA.Sub(w.body(j.bodies[0]).center), OnB: def.AnchorB.Sub(w.body(j.bodies[1]).center)}
-	// held is rigid unless it has a spring.
-	held := func(kind solver.Kind, direction geom.Vec, spring Spring) solver.Link {
-		return solver.Link{
-			Kind: kind, Anchors: anchors, Direction: direction, Lower: -solver.Unlimited, Upper: solver.Unlimited,
-			Locked: spring.Hertz == 0, Hertz: spring.Hertz, Damping: spring.Damping, Target: spring.Target,
+// linkKinds returns the constraints that make up a joint. Each has its own place, which is 0 while it is not needed.
+func (def *JointDef) linkKinds() [maxLinks]solver.Kind {
+	when := func(needed bool, kind solver.Kind) solver.Kind {
+		if needed {
+			return kind
 		}
+		return 0
 	}
-	free := func(kind solver.Kind, direction geom.Vec) solver.Link {
-		link := held(kind, direction, def.Spring)
-		link.Locked, link.MotorSpeed, link.MaxForce = false, def.Motor.Speed, def.Motor.MaxForce
-		if def.Limit.Enabled {
-			link.Lower, link.Upper = def.Limit.Lower, def.Limit.Upper
-		}
-		return link
-	}
-	var none geom.Vec
-	pin := solver.Link{Kind: solver.Pin, Anchors: anchors}
+	type kinds = [maxLinks]solver.Kind
 	switch def.Kind {
 	case RevoluteJoint:
-		if out = append(out, pin); def.active() {
-			out = append(out, free(solver.Angle, none))
-		}
+		return kinds{cmp.Or(when(def.active(), solver.Hinge), solver.Pin)}
 	case PrismaticJoint:
-		if out = append(out, held(solver.Angle, none, Spring{}), held(solver.Slide, def.Axis.Perp(), Spring{})); def.active() {
-			out = append(out, free(solver.Slide, def.Axis))
-		}
+		return kinds{solver.Angle, solver.Slide, when(def.active(), solver.Slide)}
 	case DistanceJoint:
-		link := free(solver.Length, geom.V(1, 0))
-		if link.Locked = !def.active(); link.Locked {
-			link.Target = 0
-		}
-		link.Target += def.Length
-		out = append(out, link)
+		return kinds{solver.Length}
+	case WheelJoint:
+		return kinds{when(def.Motor.MaxForce > 0, solver.Angle), solver.Slide, when(def.Limit.Enabled || def.Spring.Hertz > 0, solver.Slide)}
 	case WeldJoint:
-		if out = append(out, held(solver.Angle, none, def.Spring)); def.LinearSpring.Hertz == 0 {
-			return append(out, pin)
+		if def.LinearSpring.Hertz == 0 {
+			return kinds{solver.Hinge}
 		}
-		spring := Spring{Hertz: def.LinearSpring.Hertz, Damping: def.LinearSpring.Damping}
-		out = append(out, held(solver.Slide, geom.V(1, 0), spring), held(solver.Slide, geom.V(0, 1), spring))
 	}
-	return out
+	return kinds{when(def.Kind == WeldJoint || def.active(), solver.Angle), when(def.LinearSpring.Hertz > 0 || def.LinearMotor.MaxForce > 0, solver.Tow)}
+}
+
+// direction returns that of a joint's Slide, in A's frame.
+func (def *JointDef) direction(place int) geom.Vec {
+	if place == 1 {
+		return def.Axis.Perp()
+	}
+	return def.Axis
+}
+
+// describeLink returns the constraint in one of a joint's places.
+func (g *graph) describeLink(j *joint, place int, kind solver.Kind) solver.Link {
+	def := &j.def
+	link := solver.Link{
+		Kind:      kind,
+		Anchors:   solver.Point{OnA: def.AnchorA.Sub(g.body(j.bodies[0]).center), OnB: def.AnchorB.Sub(g.body(j.bodies[1]).center)},
+		Stiffness: def.Stiffness.Hertz, StiffDamping: def.Stiffness.Damping,
+		Lower: -solver.Unlimited, Upper: solver.Unlimited, Reference: j.reference,
+	}
+	spring, motor, limit := def.Spring, def.Motor, def.Limit
+	switch kind {
+	case solver.Tow:
+		spring, motor, limit = def.LinearSpring, Motor{MaxForce: def.LinearMotor.MaxForce}, Limit{}
+		link.Direction = def.LinearMotor.Velocity
+	case solver.Length:
+		if link.Direction, link.Locked = geom.V(1, 0), !def.active(); link.Locked {
+			spring = Spring{}
+		}
+		spring.Target += def.Length
+	case solver.Slide:
+		if link.Direction, link.Locked = def.direction(place), place == 1; link.Locked {
+			spring, motor, limit = Spring{}, Motor{}, Limit{}
+		} else if def.Kind == WheelJoint {
+			motor = Motor{}
+		}
+	case solver.Angle, solver.Hinge:
+		link.Angle, link.Locked = g.jointAngle(j), def.Kind == PrismaticJoint || def.Kind == WeldJoint && spring.Hertz == 0
+		if def.Kind == PrismaticJoint {
+			spring, motor, limit = Spring{}, Motor{}, Limit{}
+		} else if def.Kind == WheelJoint {
+			spring, limit = Spring{}, Limit{}
+		}
+	}
+	link.Hertz, link.Damping, link.Target, link.SpringForce = spring.Hertz, spring.Damping, spring.Target, math.MaxFloat32
+	if spring.MaxForce > 0 && !link.Locked {
+		link.SpringForce = spring.MaxForce
+	}
+	if link.MotorSpeed, link.MotorForce = motor.Speed, motor.MaxForce; limit.Enabled {
+		link.Lower, link.Upper = limit.Lower, limit.Upper
+	}
+	return link
 }
 
 // fileJoint files a joint, if it should be and is not.
@@ -84,93 +114,93 @@ func (w *World) fileJoint(id int32) {
 	if j.strip != solver.None || !w.ready(&j.connection) {
 		return
 	}
-	if w.layout.joints.add(id); w.layout.broken {
+	w.joints.log.Mark(id)
+	if w.layout.joints.Add(id); w.layout.broken {
 		return
 	}
 	strip := w.home(&j.connection)
-	j.strip = int8(strip)
-	var buffer [maxLinks]solver.Link
-	links := w.links(j, buffer[:0])
-	clear(j.warm[len(links):])
-	for i := range links {
+	j.strip = int16(strip)
+	for place, kind := range j.def.linkKinds() {
+		if kind == 0 {
+			j.warm[place] = solver.LinkImpulses{}
+			continue
+		}
 		a, b, ok := w.rowsFor(&j.connection, strip)
 		if !ok {
 			w.layout.broken = true
 			return
 		}
-		j.kinds[i], j.slots[i] = links[i].Kind, w.solver.AddLink(strip, a, b, &links[i], j.warm[i])
-		if st := &w.strips[strip]; links[i].Kind == solver.Angle {
-			j.angled, st.angled = int32(len(st.angled)), append(st.angled, id)
-			w.measureAngle(j)
-		}
+		link := w.describeLink(j, place, kind)
+		j.slots[place] = w.solver.AddLink(kind, strip, a, b)
+		w.solver.SetLink(j.slots[place], &link, &j.warm[place])
 	}
 }
 
 func (w *World) unfileJoint(id int32) {
-	j := w.joint(id)
-	for i, kind := range j.kinds {
-		if !j.slots[i].Used() {
-			continue
-		}
-		j.warm[i] = w.solver.LinkImpulses(kind, j.slots[i])
-		w.solver.RemoveLink(kind, &j.slots[i])
-		if st := &w.strips[j.strip]; kind == solver.Angle {
-			last := st.angled[len(st.angled)-1]
-			st.angled[j.angled], w.joint(last).angled = last, j.angled
-			st.angled = st.angled[:len(st.angled)-1]
+	j := w.joints.edit(id)
+	for place := range j.slots {
+		if slot := &j.slots[place]; slot.Used() {
+			j.warm[place], _ = w.solver.LinkState(*slot)
+			w.solver.RemoveLink(slot)
 		}
 	}
 	j.strip = solver.None
 }
 
-func (w *World) wound(j *joint) float64 { return w.body(j.bodies[1]).wound - w.body(j.bodies[0]).wound }
+func (g *graph) wound(j *joint) float64 { return g.body(j.bodies[1]).wound - g.body(j.bodies[0]).wound }
 
 // jointAngle returns the angle of B from A. The poses give it exactly, but for
-// the whole turns, which come from how far the bodies have wound since it was measured.
-func (w *World) jointAngle(j *joint) float32 {
-	turned := w.body(j.bodies[0]).pose.Rot.Mul(j.reference).Inverse().Mul(w.body(j.bodies[1]).pose.Rot)
-	angle, rough := turned.Radians(), float64(j.angle)+w.wound(j)-j.wound
-	return angle + 2*math.Pi*float32(math.RoundToEven((rough-float64(angle))/(2*math.Pi)))
+// the whole turns, which come from how far the bodies have wound.
+func (g *graph) jointAngle(j *joint) float32 {
+	angle := g.body(j.bodies[0]).pose.Rot.Mul(j.reference).Inverse().Mul(g.body(j.bodies[1]).pose.Rot).Radians()
+	return angle + float32(2*math.Pi*float32(math.RoundToEven((g.wound(j)-j.wound-float64(angle))/(2*math.Pi))))
 }
 
-func (w *World) measureAngle(j *joint) {
-	j.angle, j.wound = w.jointAngle(j), w.wound(j)
-	link := 0
-	if j.def.Kind == RevoluteJoint {
-		link = 1
-	}
-	w.solver.SetAngle(j.slots[link], j.angle)
+// anchors returns where a joint's anchors are in the world.
+func (g *graph) anchors(j *joint) (onA, onB geom.Vec) {
+	return g.body(j.bodies[0]).origin().Apply(j.def.AnchorA), g.body(j.bodies[1]).origin().Apply(j.def.AnchorB)
 }
 
-func (w *World) measureAngles(st *strip) {
-	for _, id := range st.angled {
-		w.measureAngle(w.joint(id))
+// perSecond turns the impulse of a substep into a force.
+func (w *World) perSecond() float32 {
+	if w.steps == 0 {
+		return 0
 	}
+	return float32(w.substeps()) / w.dt
 }
 
 // jointLoad turns the impulses of the last substep into a force and a torque.
-func (w *World) jointLoad(j *joint, apart geom.Vec) (force geom.Vec, torque float32) {
-	if w.steps == 0 {
-		return force, 0
-	}
-	var buffer [maxLinks]solver.Link
-	for i, link := range w.links(j, buffer[:0]) {
-		impulses := j.warm[i]
-		if j.slots[i].Used() {
-			impulses = w.solver.LinkImpulses(link.Kind, j.slots[i])
+func (w *World) jointLoad(j *joint) (force geom.Vec, torque float32) {
+	for place, kind := range j.def.linkKinds() {
+		last := j.warm[place]
+		if j.slots[place].Used() {
+			last, _ = w.solver.LinkState(j.slots[place])
 		}
-		total := impulses[0] + impulses[1] + impulses[2] - impulses[3]
-		switch link.Kind {
-		case solver.Pin:
-			force = force.Add(geom.V(impulses[0], impulses[1]))
-		case solver.Angle:
-			torque += total
+		switch total := last.Spring + last.Motor + last.Lower - last.Upper; kind {
 		case solver.Slide:
-			force = force.Add(w.body(j.bodies[0]).pose.Rot.Apply(link.Direction).Scale(total))
+			force = force.Add(w.body(j.bodies[0]).pose.Rot.Apply(j.def.direction(place)).Scale(total))
 		case solver.Length:
-			force = force.Add(apart.Unit().Scale(total))
+			onA, onB := w.anchors(j)
+			force = force.Add(onB.Sub(onA).Unit().Scale(total))
+		case solver.Pin, solver.Hinge, solver.Tow, solver.Angle:
+			force, torque = force.Add(last.Linear).Add(last.LinearMotor), torque+total
 		}
 	}
-	rate := float32(w.substeps()) / w.dt
-	return force.Scale(rate), torque * rate
+	return force.Scale(w.perSecond()), torque * w.perSecond()
+}
+
+// reportOverloads looks at the joints that have a MaxLoad, and that the step solved.
+func (w *World) reportOverloads() {
+	events := &w.serial().events
+	for id := range w.gauged.All() {
+		j := w.joint(id)
+		if j.strip == solver.None {
+			continue
+		}
+		force, torque := w.jointLoad(j)
+		load, most := Load{force.Len(), max(torque, -torque)}, j.def.MaxLoad
+		if most.Force > 0 && load.Force > most.Force || most.Torque > 0 && load.Torque > most.Torque {
+			events.Overloads = append(events.Overloads, Overload{j.handle(id), load})
+		}
+	}
 }

@@ -2,15 +2,16 @@ package physics
 
 import (
 	"github.com/framerail/framerail/physics/internal/collide"
+	"github.com/framerail/framerail/physics/internal/solver"
 	"github.com/framerail/framerail/stage/geom"
 )
 
 // checked finds a body, unless c has a complaint about the other arguments.
-func (w *World) checked(op string, h Body, c *checker) (int32, *body, error) {
+func (g *graph) checked(op string, h Body, c *checker) (int32, *body, error) {
 	if err := c.result(op); err != nil {
 		return 0, nil, err
 	}
-	return w.find(op, h)
+	return g.find(op, h)
 }
 
 // SetTransform puts a body's origin somewhere at once, whatever is in the way.
@@ -21,15 +22,62 @@ func (w *World) SetTransform(h Body, to geom.Transform) error {
 	if err != nil {
 		return err
 	}
+	b.teleports++
+	w.place(id, to)
+	return nil
+}
+
+func (w *World) place(id int32, to geom.Transform) {
+	b := w.bodies.edit(id)
 	w.unfileAll(b)
+	b.wound += float64(b.pose.Rot.Inverse().Mul(to.Rot).Radians())
 	to.Rot = collide.Turn(to.Rot, 0) // which restores its length
 	b.pose = geom.Transform{Pos: to.Apply(b.center), Rot: to.Rot}
 	b.from, b.turn = b.pose, 0
-	w.rebox(b, w.serial())
-	w.moveBoxes(w.serial())
-	w.refit()
+	if !b.disabled {
+		w.rebox(b, w.serial())
+		w.moveBoxes(w.serial())
+		w.refit()
+	}
 	w.disturb(id)
+}
+
+// MoveTo gives a kinematic body the velocity that takes it to a place in so many seconds, turning the short way. It
+// pushes what is in its path, and stops when it is there.
+func (w *World) MoveTo(h Body, to geom.Transform, seconds float32) error {
+	var c checker
+	c.transform(to)
+	c.within("the time in seconds", seconds, 1e-6, maxLength)
+	id, b, err := w.checked("MoveTo", h, &c)
+	if err != nil {
+		return err
+	}
+	if c.that(b.kind == Kinematic, "the body is not kinematic; make it so, or pull it with a Drag joint"); c.err != nil {
+		return c.result("MoveTo")
+	}
+	w.setMotion(id, to.Pos.Sub(b.pose.Pos).Scale(1/seconds), b.pose.Rot.Inverse().Mul(to.Rot).Radians()/seconds)
+	if b.awake {
+		b.eta, w.aiming = seconds, true
+	}
 	return nil
+}
+
+// aim slows each body that would pass its target in this step, and stops those that have arrived.
+func (w *World) aim() {
+	w.aiming = false
+	for id := range w.moving.All() {
+		switch b := w.body(id); {
+		case b.eta == 0:
+			continue
+		case b.eta < 0:
+			b.velocity, b.spin, b.eta = geom.Vec{}, 0, 0
+		case b.eta < w.dt*1.001:
+			b.velocity, b.spin, b.eta = b.velocity.Scale(b.eta/w.dt), b.spin*(b.eta/w.dt), -1
+		default:
+			b.eta -= w.dt
+		}
+		w.aiming = true
+	}
 }
 
 // SetVelocity sets the velocity of a body's centre of mass.
@@ -56,7 +104,7 @@ func (w *World) SetSpin(h Body, spin float32) error {
 
 func (w *World) drive(op string, id int32, velocity geom.Vec, spin float32) error {
 	b := w.body(id)
-	if velocity == b.velocity && spin == b.spin {
+	if velocity == b.velocity && spin == b.spin && b.eta == 0 {
 		return nil
 	}
 	var c checker
@@ -67,16 +115,24 @@ func (w *World) drive(op string, id int32, velocity geom.Vec, spin float32) erro
 }
 
 func (w *World) setMotion(id int32, velocity geom.Vec, spin float32) {
-	b := w.body(id)
-	if b.kind == Dynamic && b.noRotation {
-		spin = 0
+	b := w.bodies.edit(id)
+	if b.eta = 0; b.kind == Dynamic {
+		if b.lock&noRotation != 0 {
+			spin = 0
+		}
+		if b.lock&solver.LockX != 0 {
+			velocity.X = 0
+		}
+		if b.lock&solver.LockY != 0 {
+			velocity.Y = 0
+		}
 	}
 	b.velocity, b.spin = velocity.Limit(w.config.MaxSpeed), clamp(spin, maxSpin)
 	w.wake(id)
 	w.writeRow(b)
 }
 
-// maxSpin only keeps the numbers finite: a step has its own, lower limit.
+// maxSpin only keeps the numbers finite: a step has a lower limit for a body that is not round.
 const maxSpin = 1e5
 
 func clamp(x, most float32) float32 { return min(max(x, -most), most) }
@@ -96,7 +152,7 @@ func (w *World) push(op string, h Body, p push) error {
 	c.number("the amount", p.angular)
 	c.position("the point", p.point)
 	id, b, err := w.checked(op, h, &c)
-	if err != nil || b.kind != Dynamic || p.linear == (geom.Vec{}) && p.angular == 0 {
+	if err != nil || b.kind != Dynamic || b.disabled || p.linear == (geom.Vec{}) && p.angular == 0 {
 		return err
 	}
 	if p.atPoint {
@@ -104,7 +160,7 @@ func (w *World) push(op string, h Body, p push) error {
 	}
 	if p.instant {
 		inverse := b.inverse()
-		w.setMotion(id, b.velocity.Add(p.linear.Scale(inverse.Mass)), b.spin+p.angular*inverse.Inertia)
+		w.setMotion(id, b.velocity.Add(p.linear.Scale(inverse.Mass)), b.spin+float32(p.angular*inverse.Inertia))
 		return nil
 	}
 	b.force, b.torque, b.forced = b.force.Add(p.linear), b.torque+p.angular, true
@@ -115,7 +171,7 @@ func (w *World) push(op string, h Body, p push) error {
 
 // scaleForces multiplies every force and torque that waits for the next step.
 func (w *World) scaleForces(by float32) {
-	for id := range w.awakeSet.all() {
+	for id := range w.awakeSet.All() {
 		if b := w.body(id); b.forced {
 			b.force, b.torque = b.force.Scale(by), b.torque*by
 			w.writeRow(b)
@@ -169,7 +225,7 @@ func (w *World) SetGravity(gravity geom.Vec) error {
 		return c.result("SetGravity")
 	}
 	w.config.Gravity = gravity
-	for id := range w.bodies.used.all() {
+	for id := range w.bodies.used.All() {
 		w.wake(id)
 		w.writeRow(w.body(id))
 	}

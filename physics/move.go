@@ -4,7 +4,7 @@ package physics
 //   - Kinematic bodies move first, serially.
 //   - A strip's task then writes only its own bodies and their shapes. To sweep
 //     a fast body it reads static and kinematic ones, which are final.
-//   - Bullets come last, and read only bodies that are not bullets.
+//   - Bullets come last. All find where they stop before any is moved there.
 
 import (
 	"math"
@@ -15,8 +15,15 @@ import (
 	"github.com/framerail/framerail/stage/geom"
 )
 
-// maxTurn is the most that a body turns in a step.
+// maxTurn is the most that a body turns in a step, beyond which its contacts would be nonsense. A round body has no limit.
 const maxTurn = math.Pi / 2
+
+func (b *body) topSpin(dt float32) float32 {
+	if b.round {
+		return maxSpin
+	}
+	return maxTurn / dt
+}
 
 func (w *World) moveBodies(par stage.Parallel) {
 	w.moveKinematic()
@@ -25,29 +32,41 @@ func (w *World) moveBodies(par stage.Parallel) {
 	for i := range w.strips {
 		st := &w.strips[i]
 		w.moveBoxes(st)
+		for _, id := range st.wild {
+			w.calm(w.body(id))
+		}
+		st.wild = st.wild[:0]
 		w.bullets, st.bullets = append(w.bullets, st.bullets...), st.bullets[:0]
 	}
 	w.refit()
-	for id := range w.moving.all() {
+	for id := range w.moving.All() {
 		w.plough(w.body(id))
 	}
 	if len(w.bullets) > 0 {
 		w.moveBullets(par)
 	}
+	if w.hasSensors() {
+		w.findCrossings(par)
+	}
 }
 
 func (w *World) moveKinematic() {
-	for id := range w.moving.all() {
+	for id := range w.moving.All() {
 		b := w.body(id)
 		if b.still() {
 			w.deactivate(id)
 			continue
 		}
-		b.spin = clamp(b.spin, maxTurn/w.dt)
+		b.spin = clamp(b.spin, b.topSpin(w.dt))
 		b.from, b.turn = b.pose, b.spin*w.dt
 		b.wound += float64(b.turn)
 		b.pose = geom.Transform{Pos: b.pose.Pos.Add(b.velocity.Scale(w.dt)), Rot: collide.Turn(b.pose.Rot, b.turn)}
-		w.solver.Park(id, b.pose)
+		if row := w.solver.Parked(id, b.parked); row != solver.None {
+			w.solver.Pose[row] = b.pose
+		}
+		if b.fast = w.hasSensors() && b.travel() > b.thickness/2; b.fast {
+			w.serial().fast = append(w.serial().fast, id)
+		}
 		w.rebox(b, w.serial())
 	}
 	w.moveBoxes(w.serial())
@@ -66,7 +85,7 @@ func (w *World) finishStrip(c stage.Chunk) {
 		for _, id := range lively {
 			if first := w.body(id).shapes; first != 0 {
 				s := w.shape(first)
-				st.fetched = s.box.Min.X + s.hull.Vertices[0].X + s.hull.Normals[0].X
+				st.fetched = w.box(first).Min.X + s.reach + s.hull.Vertices[0].X + s.hull.Normals[0].X
 			}
 		}
 		for _, id := range lively {
@@ -80,7 +99,7 @@ const finishBatch = 64
 // moveRows does what every body needs, and appends to lively those that need more.
 func (w *World) moveRows(st *strip, lo, hi int32, lively []int32) []int32 {
 	s := &w.solver
-	topSpeed, topMove, topSpin, restMove := w.config.MaxSpeed, w.config.MaxSpeed*w.dt, maxTurn/w.dt, restSpeed*w.dt
+	topSpeed, topMove, topSpin := w.config.MaxSpeed, w.config.MaxSpeed*w.dt, maxTurn/w.dt
 	vels, moves, poses := s.Vel[lo:hi], s.Moved[lo:hi], s.Pose[lo:hi]
 	// This loop is short, so its cache misses overlap.
 	var sizes [finishBatch]struct{ reach, extent float32 }
@@ -96,21 +115,24 @@ func (w *World) moveRows(st *strip, lo, hi int32, lively []int32) []int32 {
 		b, vel, moved, from := w.body(id), &vels[i], &moves[i], poses[i]
 		distance, turn, speed := moved.Linear.Len(), collide.Abs(moved.Angular), vel.Linear.LenSq()
 		if sane := speed <= topSpeed*topSpeed && vel.Angular*vel.Angular <= topSpin*topSpin && distance <= topMove && turn <= maxTurn; !sane {
-			restrain(vel, topSpeed, topSpin)
-			restrain(moved, topMove, maxTurn)
+			if tame := speed <= 4*topSpeed*topSpeed && collide.Abs(vel.Angular) <= 8*b.topSpin(w.dt); !tame {
+				st.wild = append(st.wild, id)
+			}
+			restrain(vel, topSpeed, b.topSpin(w.dt))
+			restrain(moved, topMove, b.topSpin(w.dt)*w.dt)
 			distance, turn = moved.Linear.Len(), collide.Abs(moved.Angular)
 		}
 		pose := geom.Transform{Pos: from.Pos.Add(moved.Linear), Rot: collide.Turn(from.Rot, moved.Angular)}
 		b.pose, poses[i], b.from = pose, pose, from
 		b.velocity, b.spin, b.turn = vel.Linear, vel.Angular, moved.Angular
 		b.wound += float64(moved.Angular)
-		if distance+turn*sizes[i].extent > restMove || speed > restSpeed*restSpeed || b.noSleep {
+		if distance+float32(turn*sizes[i].extent) > b.restSpeed*w.dt || speed > b.restSpeed*b.restSpeed || b.noSleep {
 			b.rest = 0
 		} else if b.rest += w.dt; b.rest >= restTime {
 			st.sleepy++
 		}
-		travel := distance + turn*sizes[i].reach
-		if b.slack, b.fast = b.slack-travel, travel > b.thickness/2; b.slack < 0 || b.fast || b.forced {
+		travel := distance + float32(turn*sizes[i].reach)
+		if b.slack, b.fast = b.slack-travel, travel > b.thickness/2; b.slack < 0 || b.fast || b.pressed || b.forced {
 			lively = append(lively, id)
 		}
 	}
@@ -119,11 +141,16 @@ func (w *World) moveRows(st *strip, lo, hi int32, lively []int32) []int32 {
 
 func (w *World) finishLively(st *strip, id int32) {
 	b := w.body(id)
-	if f := (flight{body: id}); b.fast && b.bullet {
-		st.bullets = append(st.bullets, f)
-	} else if b.fast {
-		w.sweep(&f)
-		w.land(&f, st)
+	if b.fast && b.shoots() {
+		st.bullets = append(st.bullets, b.flight(id))
+	} else if b.fast || b.pressed {
+		f := b.flight(id)
+		w.sweepLayer(&f, &w.fixed, false)
+		w.keepOut(&f)
+		w.land(&f)
+	}
+	if b.fast && w.hasSensors() {
+		st.fast = append(st.fast, id)
 	}
 	if b.forced && w.keepForces {
 		b.rest = 0
@@ -142,4 +169,22 @@ func restrain(row *solver.Row, linear, angular float32) {
 		*row = solver.Row{}
 	}
 	row.Linear, row.Angular = row.Linear.Limit(linear), clamp(row.Angular, angular)
+}
+
+// calm forgets the impulses on a body. Constraints that cannot all be met would otherwise raise them without end.
+func (w *World) calm(b *body) {
+	for id := range walk(b.pairs, w.pairEdge) {
+		if p := w.pair(id); p.slot.Used() {
+			w.solver.SetContactImpulses(p.slot, solver.ContactImpulses{})
+		}
+	}
+	for id := range walk(b.joints, w.jointEdge) {
+		j := w.joint(id)
+		for place, kind := range j.def.linkKinds() {
+			if j.slots[place].Used() {
+				link := w.describeLink(j, place, kind)
+				w.solver.SetLink(j.slots[place], &link, &solver.LinkImpulses{})
+			}
+		}
+	}
 }

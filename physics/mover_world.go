@@ -47,7 +47,7 @@ func (w *World) character(id int32, l *slider) character {
 	l.start = b.origin()
 	for s := range w.solidShapes(id) {
 		l.hulls = append(l.hulls, s.hull)
-		c.mass, c.restitution = c.mass+float32(s.hull.Mass().Area*s.density), max(c.restitution, s.restitution)
+		c.mass, c.restitution = c.mass+float32(s.hull.Mass().Area*s.density), max(c.restitution, s.material.Restitution)
 	}
 	c.mass = cmp.Or(b.mass, c.mass, 1) // a kinematic body has none of its own
 	return c
@@ -74,7 +74,7 @@ func (w *World) surround(l *slider, reach float32, meets func(*shape) bool) {
 			return true
 		}
 		b := w.body(s.body)
-		o := obstacle{part: w.part(s), id: id, hull: &s.hull, at: b.origin(), velocity: b.velocity, mass: b.mass, restitution: s.restitution}
+		o := obstacle{part: w.part(s), id: id, hull: &s.hull, at: b.origin(), velocity: b.velocity, mass: b.mass, restitution: s.material.Restitution}
 		if b.spin != 0 {
 			center := o.at.Local(box.Center())
 			normal, distance := s.hull.Distance(center)
@@ -100,8 +100,12 @@ func (w *World) yield(h Body, point, direction geom.Vec) float32 {
 
 // carry puts a character further along its way.
 func (w *World) carry(id int32, to geom.Transform) error {
-	return w.SetTransform(w.body(id).handle(id), to)
+	var c checker
+	if c.transform(to); c.err == nil {
+		w.place(id, to)
+	}
+	return c.result("Move")
 }
 
 // fallThrough has the solver let a body pass the one-way links that it stands on.
-func (w *World) fallThrough(int32) {}
+func (w *World) fallThrough(id int32) { w.drop(id) }

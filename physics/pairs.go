@@ -5,10 +5,14 @@ package physics
 // query, and only an overlap that is new needs a second look.
 
 import (
+	"cmp"
 	"fmt"
+
+	"go.uber.org/atomic"
 
 	"github.com/framerail/framerail/physics/internal/broad"
 	"github.com/framerail/framerail/physics/internal/collide"
+	"github.com/framerail/framerail/physics/internal/ids"
 	"github.com/framerail/framerail/physics/internal/solver"
 	"github.com/framerail/framerail/stage"
 )
@@ -16,12 +20,29 @@ import (
 // A layer indexes either the dynamic shapes or the others.
 type layer struct {
 	broad.Tree
-	// A summary of every shape that it has ever held, to skip hopeless searches.
+	summary
+}
+
+// A summary covers every shape that a layer has ever held, to skip hopeless searches.
+type summary struct {
 	categories, accepts uint32
 	grouped             bool // a positive group
 	sensors, kinematic  bool
 	thinnest            float32
 }
+
+func (l *layer) copyFrom(src *layer, fork ids.Fork) {
+	l.CopyFrom(&src.Tree, fork)
+	l.summary = src.summary
+}
+
+// A broadPhase finds the shapes that are near each other.
+type broadPhase struct {
+	fixed, dynamic layer
+	pairRoom       atomic.Int64 // how many more pairs the search may find
+}
+
+func (bp *broadPhase) hasSensors() bool { return bp.fixed.sensors || bp.dynamic.sensors }
 
 func (l *layer) note(s *shape) {
 	l.categories, l.accepts = l.categories|s.filter.bits(), l.accepts|^s.filter.Ignore
@@ -33,30 +54,39 @@ func (l *layer) mayMeet(m *layer) bool {
 	return l.categories&m.accepts != 0 && m.categories&l.accepts != 0 || l.grouped && m.grouped
 }
 
-func (w *World) layer(s *shape) *layer {
+func (bp *broadPhase) layer(s *shape) *layer {
 	if s.kind == Dynamic {
-		return &w.dynamic
+		return &bp.dynamic
 	}
-	return &w.fixed
+	return &bp.fixed
 }
 
-func (w *World) refit() {
-	w.fixed.Refit()
-	w.dynamic.Refit()
+func (bp *broadPhase) refit() {
+	bp.fixed.Refit()
+	bp.dynamic.Refit()
 }
 
 // A pair is two shapes that are near each other.
 type pair struct {
 	connection
-	shapes   [2]int32
-	warm     solver.Impulses // while it has no slot
-	slot     solver.Slot
-	watch    int32 // its place in its strip's watches
-	strip    int8  // solver.None unless it is filed
-	touching bool
-	sensor   bool
-	stale    bool // it needs a look even if neither body is awake
+	shapes [2]int32
+	warm   solver.ContactImpulses // while it has no slot
+	slot   solver.Slot
+	watch  int32 // its place in its strip's watches
+	strip  int8  // solver.None unless it is filed
+	state  pairState
+	sensor bool
+	stale  bool // it needs a look even if neither body is awake
 }
+
+type pairState uint8
+
+const (
+	apart pairState = iota
+	touching
+	passing  // through a link of a chain
+	dropping // through one that it stood on
+)
 
 // A seeker is one task's search for pairs.
 type seeker struct {
@@ -66,8 +96,13 @@ type seeker struct {
 
 const seekGrain = 16 // leaves
 
-// maxPairs keeps the solver's byte offsets within 32 bits, and memory within a few gigabytes.
+// maxPairs keeps the solver's byte offsets within 32 bits.
 const maxPairs = 1 << 24
+
+// mostPairs keeps the memory of a crowd in proportion to the shapes in it.
+func (w *World) mostPairs() int {
+	return cmp.Or(w.config.MaxPairs, min(1<<18+32*w.shapes.len(), maxPairs))
+}
 
 // findPairs changes nothing if it fails.
 func (w *World) findPairs(par stage.Parallel) error {
@@ -79,10 +114,10 @@ func (w *World) findPairs(par stage.Parallel) error {
 	if chunks < 4 {
 		par = nil
 	}
-	w.pairRoom.Store(int64(w.mostPairs - w.pairs.len()))
+	w.pairRoom.Store(int64(w.mostPairs() - w.pairs.len()))
 	stage.For(par, leaves, seekGrain, w.tasks.seek)
 	if w.pairRoom.Load() < 0 {
-		return fmt.Errorf("physics: Step: more than %d pairs of shapes are near each other; spread the bodies out, or keep them apart with a Filter", w.mostPairs)
+		return fmt.Errorf("physics: Step: more than %d pairs of shapes are near each other; spread the bodies out, keep them apart with a Filter, or raise Config.MaxPairs", w.mostPairs())
 	}
 	for i := range chunks {
 		for _, shapes := range w.seekers[i].Met {
@@ -122,23 +157,23 @@ func (w *World) seekPairs(c stage.Chunk) {
 	w.pairRoom.Sub(int64(len(search.Met)))
 }
 
-func (w *World) mayPair(a, b *shape) bool {
+func (g *graph) mayPair(a, b *shape) bool {
 	switch {
 	case a.body == b.body || a.sensor && b.sensor || !a.filter.meets(b.filter):
 		return false
 	case a.sensor || b.sensor:
 		return a.kind != Static || b.kind != Static
 	}
-	return (a.kind == Dynamic || b.kind == Dynamic) && !w.joinedApart(a.body, b.body)
+	return (a.kind == Dynamic || b.kind == Dynamic) && !g.joinedApart(a.body, b.body)
 }
 
-func (w *World) paired(a, b int32) bool {
-	list := w.body(w.shape(a).body).pairs
-	if other := w.body(w.shape(b).body).pairs; other.count < list.count {
+func (g *graph) paired(a, b int32) bool {
+	list := g.body(g.shape(a).body).pairs
+	if other := g.body(g.shape(b).body).pairs; other.count < list.count {
 		list = other
 	}
-	for id := range walk(list, w.pairEdge) {
-		if shapes := w.pair(id).shapes; shapes == [2]int32{a, b} || shapes == [2]int32{b, a} {
+	for id := range walk(list, g.pairEdge) {
+		if shapes := g.pair(id).shapes; shapes == [2]int32{a, b} || shapes == [2]int32{b, a} {
 			return true
 		}
 	}
@@ -146,8 +181,8 @@ func (w *World) paired(a, b int32) bool {
 }
 
 // ordered puts the larger shape first where it can, because drift is measured at the second.
-func (w *World) ordered(a, b int32) [2]int32 {
-	first, second := w.shape(a), w.shape(b)
+func (g *graph) ordered(a, b int32) [2]int32 {
+	first, second := g.shape(a), g.shape(b)
 	if !collide.Ordered(&first.hull, &second.hull) || collide.Ordered(&second.hull, &first.hull) && second.reach > first.reach {
 		return [2]int32{b, a}
 	}
@@ -157,12 +192,10 @@ func (w *World) ordered(a, b int32) [2]int32 {
 func (w *World) addPair(shapes [2]int32) {
 	a, b := w.shape(shapes[0]), w.shape(shapes[1])
 	id, p := w.pairs.take()
-	if int(id) == len(w.manifolds) {
-		w.manifolds = append(w.manifolds, solver.Manifold{})
-	}
+	w.manifolds.reach(id, solver.Manifold{})
 	*p = pair{connection: connection{bodies: [2]int32{a.body, b.body}}, shapes: shapes, strip: solver.None, sensor: a.sensor || b.sensor, stale: true}
 	for side, body := range p.bodies {
-		w.body(body).pairs.insert(edgeOf(id, side), w.pairEdge)
+		w.bodies.edit(body).pairs.insert(edgeOf(id, side), w.editPairEdge)
 	}
 	w.filePair(id)
 }
@@ -171,7 +204,7 @@ func (w *World) dropPair(id int32) {
 	w.unfilePair(id)
 	p := w.pair(id)
 	for side, body := range p.bodies {
-		w.body(body).pairs.remove(edgeOf(id, side), w.pairEdge)
+		w.bodies.edit(body).pairs.remove(edgeOf(id, side), w.editPairEdge)
 	}
 	*p = pair{strip: solver.None}
 	w.pairs.release(id)
@@ -180,7 +213,7 @@ func (w *World) dropPair(id int32) {
 // breakPair drops a pair that may be touching.
 func (w *World) breakPair(id int32) {
 	was := *w.pair(id)
-	if was.touching {
+	if was.state == touching {
 		w.report(&w.pending, id, false)
 	}
 	w.dropPair(id)
@@ -191,4 +224,4 @@ func (w *World) breakPair(id int32) {
 }
 
 // solid reports whether the pair holds its bodies apart.
-func (p *pair) solid() bool { return p.touching && !p.sensor }
+func (p *pair) solid() bool { return p.state == touching && !p.sensor }

@@ -1,6 +1,9 @@
 package physics
 
-import "fmt"
+import (
+	"fmt"
+	"iter"
+)
 
 // Part names one shape of a body. Shapes are numbered from 0 in the order
 // added, and keep their numbers when others are removed.
@@ -19,69 +22,34 @@ func (w *World) AddShape(h Body, s Shape) (int, error) {
 	if err := w.stageShape(&s, b.kind); err != nil {
 		return 0, fmt.Errorf("physics: AddShape: %w", err)
 	}
-	w.attachShapes(id, []Shape{s})
+	w.attachShapes(id, []Shape{s}, b.nextShape)
 	w.reshape(id)
 	return int(b.nextShape - 1), nil
 }
 
-// A partIndex finds the first shape of each of a body's parts. A part's shapes follow each other in the body's list.
-type partIndex map[int32]int32
-
-// firstOf returns the first shape of a body's part, or 0. A level of many tiles gets an index when it first needs one.
-func (w *World) firstOf(bodyID, number int32) int32 {
-	const few = 32
-	b, index := w.body(bodyID), w.indexes[bodyID]
-	if b.nextShape <= few {
-		id := b.shapes
-		for id != 0 && w.shape(id).number != number {
-			id = w.shape(id).next
-		}
-		return id
-	}
-	if index == nil {
-		index = partIndex{}
-		for id := b.shapes; id != 0; id = w.shape(id).next {
-			if number := w.shape(id).number; index[number] == 0 {
-				index[number] = id
-			}
-		}
-		w.indexes[bodyID] = index
-	}
-	return index[number]
-}
-
-// changePart ends all a part's pairs, and then calls change for each of its shapes. It returns the body.
-func (w *World) changePart(op string, part Part, change func(shape int32)) (int32, error) {
-	id, b, err := w.find(op, part.Body)
+// SetShape puts another shape in a part's place, under the same number. The old one's contacts end.
+func (w *World) SetShape(part Part, s Shape) error {
+	id, first, err := w.findPart("SetShape", part)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	number := int32(part.Shape)
-	next := w.firstOf(id, number)
-	if next == 0 || int(number) != part.Shape {
-		return 0, fmt.Errorf("physics: %s: shape %d of body %d: %w", op, part.Shape, id, ErrStale)
+	w.hulls = w.hulls[:0]
+	if err := w.stageShape(&s, w.body(id).kind); err != nil {
+		return fmt.Errorf("physics: SetShape: %w", err)
 	}
-	for pairID := range walk(b.pairs, w.pairEdge) {
-		for _, s := range w.pair(pairID).shapes {
-			if s := w.shape(s); s.body == id && s.number == number {
-				w.breakPair(pairID)
-			}
-		}
-	}
-	for next != 0 && w.shape(next).number == number {
-		shape := next
-		next = w.shape(shape).next
-		change(shape)
-	}
-	return id, nil
+	w.changePart(first, w.dropShape)
+	w.attachShapes(id, []Shape{s}, int32(part.Shape))
+	w.reshape(id)
+	return nil
 }
 
 // RemoveShape takes a shape from its body.
 func (w *World) RemoveShape(part Part) error {
-	id, err := w.changePart("RemoveShape", part, w.dropShape)
+	id, first, err := w.findPart("RemoveShape", part)
 	if err != nil {
 		return err
 	}
+	w.changePart(first, w.dropShape)
 	delete(w.indexes[id], int32(part.Shape))
 	w.refit()
 	w.reshape(id)
@@ -91,16 +59,108 @@ func (w *World) RemoveShape(part Part) error {
 // SetFilter changes what a shape meets. Its contacts end, and those that the
 // new filter allows begin again, in the next step.
 func (w *World) SetFilter(part Part, filter Filter) error {
-	_, err := w.changePart("SetFilter", part, func(id int32) {
-		w.shape(id).filter = filter
-		w.forgetPairs(id)
-	})
+	_, first, err := w.findPart("SetFilter", part)
+	if err == nil {
+		w.changePart(first, func(id int32) {
+			w.shapes.edit(id).filter = filter
+			w.forgetPairs(id)
+		})
+	}
 	return err
 }
 
 // forgetPairs makes the next step seek all of a shape's pairs, as if it were new.
 func (w *World) forgetPairs(id int32) {
-	s := w.shape(id)
-	w.layer(s).Forget(id)
-	w.layer(s).note(s)
+	if s := w.shape(id); !w.body(s.body).disabled {
+		w.layer(s).Forget(id)
+		w.layer(s).note(s)
+	}
+}
+
+// changePart ends all a part's pairs, and then calls change for each of its hulls.
+func (w *World) changePart(first int32, change func(shape int32)) {
+	for id := range w.pairsOf(first) {
+		w.breakPair(id)
+	}
+	for id := range w.hullsOf(first) {
+		change(id)
+	}
+}
+
+// hullsOf yields the shapes of a part, which follow each other in the body's list. The loop may remove the one that it is given.
+func (g *graph) hullsOf(first int32) iter.Seq[int32] {
+	return func(yield func(int32) bool) {
+		for id, number := first, g.shape(first).number; id != 0 && g.shape(id).number == number; {
+			next := g.shape(id).next
+			if !yield(id) {
+				return
+			}
+			id = next
+		}
+	}
+}
+
+// pairsOf yields the pairs of a part. The loop may remove the one that it is given.
+func (g *graph) pairsOf(first int32) iter.Seq[int32] {
+	return func(yield func(int32) bool) {
+		body, number := g.shape(first).body, g.shape(first).number
+		for id := range walk(g.body(body).pairs, g.pairEdge) {
+			if p := g.pair(id); g.shape(p.shapes[p.sideOf(body)]).number == number && !yield(id) {
+				return
+			}
+		}
+	}
+}
+
+// findPart returns a part's body and its first shape. It may change the index.
+func (g *graph) findPart(op string, part Part) (body, first int32, err error) {
+	if body, _, err = g.find(op, part.Body); err != nil {
+		return 0, 0, err
+	}
+	if first = g.firstOf(body, part.Shape); first == 0 {
+		return 0, 0, errNoPart(op, part, body)
+	}
+	return body, first, nil
+}
+
+func errNoPart(op string, part Part, body int32) error {
+	return fmt.Errorf("physics: %s: shape %d of body %d: %w", op, part.Shape, body, ErrStale)
+}
+
+// A partIndex finds the first shape of each of a body's parts. It is only a hint, since a restore leaves it as it was.
+type partIndex map[int32]int32
+
+// scanFor returns the first shape of a body's part, or 0.
+func (g *graph) scanFor(b *body, number int) int32 {
+	for id, s := range g.shapesOf(b) {
+		if int(s.number) == number {
+			return id
+		}
+	}
+	return 0
+}
+
+// firstOf is scanFor, but a level of many tiles gets an index when it first needs one.
+func (g *graph) firstOf(bodyID int32, number int) int32 {
+	const few = 32
+	b, index := g.body(bodyID), g.indexes[bodyID]
+	if b.nextShape <= few {
+		return g.scanFor(b, number)
+	}
+	if id := index[int32(number)]; g.shapes.used.Has(id) {
+		if s := g.shape(id); s.body == bodyID && int(s.number) == number && (b.shapes == id || g.shape(s.previous).number != s.number) {
+			return id
+		}
+	}
+	first := g.scanFor(b, number)
+	if first != 0 {
+		index = partIndex{}
+		for id, s := range g.shapesOf(b) {
+			if index[s.number] == 0 {
+				index[s.number] = id
+			}
+		}
+		g.indexes[bodyID] = index
+	}
+	return first
 }

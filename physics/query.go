@@ -25,10 +25,10 @@ type sieve struct {
 	sensors bool
 }
 
-func (w *World) sieve(q Query) sieve {
+func (g *graph) sieve(q Query) sieve {
 	s := sieve{ignore: q.Ignore, sensors: q.Sensors}
 	if q.Skip != (Body{}) {
-		s.skip = w.lookUp(q.Skip)
+		s.skip = g.lookUp(q.Skip)
 	}
 	return s
 }
@@ -126,16 +126,21 @@ func queryHull(op string, s *Shape, at geom.Transform, move geom.Vec) (collide.H
 }
 
 // search appends the parts near box that pass the test, by body and shape, each once.
-func (w *World) search(parts []Part, box geom.Rect, q Query, test func(*shape, geom.Transform) bool) []Part {
+func (w *World) search(parts []Part, box geom.Rect, q Query, test func(int32, *shape, geom.Transform) bool) []Part {
 	start, sieve := len(parts), w.sieve(q)
 	visit := func(id int32) bool {
-		if s := w.shape(id); sieve.passes(s) && test(s, w.body(s.body).origin()) {
+		if s := w.shape(id); sieve.passes(s) && test(id, s, w.body(s.body).origin()) {
 			parts = append(parts, w.part(s))
 		}
 		return true
 	}
 	w.fixed.Query(box, visit)
 	w.dynamic.Query(box, visit)
+	return sortParts(parts, start)
+}
+
+// sortParts orders those from start on, and drops repeats.
+func sortParts(parts []Part, start int) []Part {
 	slices.SortFunc(parts[start:], func(a, b Part) int {
 		if a.Body.Index != b.Body.Index {
 			return int(a.Body.Index) - int(b.Body.Index)
@@ -151,7 +156,7 @@ func (w *World) AtPoint(parts []Part, p geom.Vec, q Query) ([]Part, error) {
 	if c.position("the point", p); c.err != nil {
 		return parts, c.result("AtPoint")
 	}
-	return w.search(parts, geom.Rect{Min: p, Max: p}, q, func(s *shape, at geom.Transform) bool {
+	return w.search(parts, geom.Rect{Min: p, Max: p}, q, func(_ int32, s *shape, at geom.Transform) bool {
 		_, distance := s.hull.Distance(at.Local(p))
 		return distance <= 0
 	}), nil
@@ -168,8 +173,8 @@ func (w *World) InBox(parts []Part, box geom.Rect, q Query) ([]Part, error) {
 	}
 	at := geom.Transform{Pos: box.Center(), Rot: geom.Rot{Cos: 1}}
 	hull := collide.Box(box.Size().Scale(0.5), geom.Transform{Rot: at.Rot}, 0)
-	return w.search(parts, box, q, func(s *shape, origin geom.Transform) bool {
-		inside := box.Contains(s.box.Min) && box.Contains(s.box.Max)
+	return w.search(parts, box, q, func(id int32, s *shape, origin geom.Transform) bool {
+		inside := box.Contains(w.box(id).Min) && box.Contains(w.box(id).Max)
 		return inside || collide.Overlap(&s.hull, &hull, collide.Relative(origin, at))
 	}), nil
 }
@@ -180,54 +185,7 @@ func (w *World) Overlapping(parts []Part, s Shape, at geom.Transform, q Query) (
 	if err != nil {
 		return parts, err
 	}
-	return w.search(parts, hull.Bounds(at), q, func(s *shape, origin geom.Transform) bool {
+	return w.search(parts, hull.Bounds(at), q, func(_ int32, s *shape, origin geom.Transform) bool {
 		return collide.Overlap(&s.hull, &hull, collide.Relative(origin, at))
 	}), nil
-}
-
-// Contacts appends to contacts all that a body touches now, with that body as
-// A. A character is on the ground if one has a Normal that points down.
-func (w *World) Contacts(contacts []Contact, h Body) ([]Contact, error) {
-	id, b, err := w.find("Contacts", h)
-	if err != nil {
-		return contacts, err
-	}
-	for pairID := range walk(b.pairs, w.pairEdge) {
-		if p := w.pair(pairID); p.solid() {
-			c := w.contact(pairID, w.nearerPoint(pairID))
-			if p.bodies[0] != id {
-				c = c.flipped()
-			}
-			contacts = append(contacts, c)
-		}
-	}
-	return contacts, nil
-}
-
-// An Outline is a shape as it lies in the world, for drawing: the points
-// within Radius of a dot, a line or a convex polygon.
-type Outline struct {
-	Part
-	Points []geom.Vec // counter-clockwise
-	Radius float32
-	Kind   Kind
-	Awake  bool
-	Sensor bool
-}
-
-// Outlines calls draw for each shape near view, and each link of a chain.
-// The outline's points are valid only during the call.
-func (w *World) Outlines(view geom.Rect, draw func(Outline)) {
-	var points [collide.MaxVertices]geom.Vec
-	visit := func(id int32) bool {
-		s := w.shape(id)
-		b := w.body(s.body)
-		for i := range s.hull.Count {
-			points[i] = b.origin().Apply(s.hull.Vertices[i])
-		}
-		draw(Outline{w.part(s), points[:s.hull.Count], s.hull.Radius, b.kind, b.awake, s.sensor})
-		return true
-	}
-	w.fixed.Query(view, visit)
-	w.dynamic.Query(view, visit)
 }

@@ -1,24 +1,112 @@
 package physics
 
 // The solver stops all the bodies of an impact together, and can give back only the energy of the first two. So
-// before it runs, impacts among bouncy balls are relayed from one pair to the next, each exactly. No such impulse
+// before it runs, impacts among bouncy bodies are relayed from one pair to the next, each exactly. No such impulse
 // can add energy, so their order and their number are safe to choose.
 
-import "github.com/framerail/framerail/stage/geom"
+import (
+	"github.com/framerail/framerail/physics/internal/collide"
+	"github.com/framerail/framerail/stage/geom"
+)
 
-// relaysPerImpact bounds the work that one impact can cause. The solver takes what is left.
-const relaysPerImpact = 256
+const (
+	// relaysPerImpact bounds the work that one impact can cause. The solver takes what is left.
+	relaysPerImpact = 256
+	// Below this restitution, little of an impact's energy would get past a third body.
+	leastRelayed = 0.5
+)
 
-// relays reports whether impacts between two shapes are relayed. Other shapes may touch at two points, or be held
-// by something that only the solver knows of, as a paddle is by its joint.
-func relays(a, b *shape) bool {
-	return a.restitution > 0 && b.restitution > 0 && a.kind == Dynamic && b.kind == Dynamic && a.hull.Count == 1 && b.hull.Count == 1
+// relays reports whether the impacts of a touching pair are relayed. They are not if a body may be held by something
+// that only the solver knows of: a dull contact, a lock, or a joint such as a paddle's. Hanging balls are free enough.
+func (g *graph) relays(id int32) bool {
+	if g.manifold(id).Restitution < leastRelayed {
+		return false
+	}
+	p := g.pair(id)
+	a, b := g.shape(p.shapes[0]), g.shape(p.shapes[1])
+	both := a.kind == Dynamic && b.kind == Dynamic
+	for _, s := range [...]*shape{a, b} {
+		held := g.body(s.body).joints.count > 0 && !(both && a.hull.Count+b.hull.Count == 2)
+		if s.kind == Dynamic && (held || g.body(s.body).lock&^noRotation != 0 || both && s.material.Restitution < leastRelayed) {
+			return false
+		}
+	}
+	return true
 }
 
-// impact describes a touching pair that relays, and reports whether it will bounce in this step.
-func (w *World) impact(id int32) (Contact, bool) {
-	c := w.contact(id, 0)
-	return c, c.Speed > w.config.BounceSpeed && c.Speed*w.dt > w.manifolds[id].Gaps[0]
+// An impact is a pair that relays, as it is at one moment.
+type impact struct {
+	a, b   *body
+	normal geom.Vec
+	lag    float32 // what the speeds gain from gravity in half a substep, by which the solver's velocities trail
+	points [2]geom.Vec
+	speeds [2]float32 // of closing
+	count  int        // of points that strike in this step; the sooner is first
+}
+
+func (w *World) impact(id int32) (i impact) {
+	p, m := w.pair(id), w.manifold(id)
+	i.a, i.b = w.body(p.bodies[0]), w.body(p.bodies[1])
+	i.normal = i.a.pose.Rot.Apply(m.Normal)
+	i.lag = float32(w.config.Gravity.Dot(i.normal) * (i.a.weight() - i.b.weight()) * w.dt / float32(2*w.substeps()))
+	var waits [2]float32
+	for k, gap := range m.Gaps {
+		point := i.b.pose.Apply(m.Points[k].OnB)
+		if speed := i.closing(point, i.normal); speed > w.config.BounceSpeed && speed*w.dt > gap {
+			i.points[i.count], i.speeds[i.count], waits[i.count] = point, speed+i.lag, gap/speed
+			i.count++
+		}
+	}
+	if i.count == 2 {
+		if waits[1] < waits[0] {
+			i.points[0], i.points[1], i.speeds[0], i.speeds[1] = i.points[1], i.points[0], i.speeds[1], i.speeds[0]
+		}
+		if collide.Abs(waits[1]-waits[0])*i.speeds[1] > collide.Slop {
+			i.count = 1
+		}
+	}
+	return i
+}
+
+// weight is the share of gravity that acts on a body.
+func (b *body) weight() float32 {
+	if b.kind != Dynamic {
+		return 0
+	}
+	return b.gravityScale
+}
+
+func (i *impact) closing(at, along geom.Vec) float32 {
+	return i.a.velocityAt(at).Sub(i.b.velocityAt(at)).Dot(along)
+}
+
+// response is the speed at which a unit impulse at p parts the bodies at q.
+func (i *impact) response(p, q, along geom.Vec) (sum float32) {
+	for _, b := range [...]*body{i.a, i.b} {
+		inverse := b.inverse()
+		sum += inverse.Mass + float32(inverse.Inertia*p.Sub(b.pose.Pos).Cross(along)*q.Sub(b.pose.Pos).Cross(along))
+	}
+	return sum
+}
+
+// stop returns the impulse that would stop the points closing, and where it acts.
+func (i *impact) stop() (push float32, at geom.Vec) {
+	p, q := i.points[0], i.points[1]
+	first := i.response(p, p, i.normal)
+	if i.count == 2 {
+		second, mutual := i.response(q, q, i.normal), i.response(p, q, i.normal)
+		determinant := float32(first*second) - float32(mutual*mutual)
+		x, y := float32(second*i.speeds[0])-float32(mutual*i.speeds[1]), float32(first*i.speeds[1])-float32(mutual*i.speeds[0])
+		if x > 0 && y > 0 && determinant > first*second/1000 {
+			return (x + y) / determinant, p.Lerp(q, y/(x+y))
+		}
+	}
+	return i.speeds[0] / first, p
+}
+
+func (i *impact) exchange(at, impulse geom.Vec) {
+	i.a.kick(at, impulse.Neg())
+	i.b.kick(at, impulse)
 }
 
 // relayImpacts starts from the impacts that the strips found, and follows them breadth first.
@@ -29,15 +117,18 @@ func (w *World) relayImpacts() {
 		queue, st.impacts = append(queue, st.impacts...), st.impacts[:0]
 	}
 	for done, left := 0, relaysPerImpact*len(queue); done < len(queue) && left > 0; done++ {
-		c, bounces := w.impact(queue[done])
-		if !bounces {
+		i := w.impact(queue[done])
+		if i.count == 0 || !w.ready(&w.pair(queue[done]).connection) {
 			continue
 		}
 		left--
-		w.bounce(queue[done], &c)
-		for _, body := range w.pair(queue[done]).bodies {
-			for id := range walk(w.body(body).pairs, w.pairEdge) {
-				if p := w.pair(id); id != queue[done] && p.solid() && relays(w.shape(p.shapes[0]), w.shape(p.shapes[1])) {
+		w.bounce(queue[done], &i)
+		for _, b := range [...]*body{i.a, i.b} {
+			if b.kind != Dynamic {
+				continue
+			}
+			for id := range walk(b.pairs, w.pairEdge) {
+				if w.pair(id).solid() && w.relays(id) && len(queue) < done+relayQueue {
 					queue = append(queue, id)
 				}
 			}
@@ -46,34 +137,29 @@ func (w *World) relayImpacts() {
 	w.relayed = queue
 }
 
-func (w *World) bounce(id int32, c *Contact) {
-	m, a, b := &w.manifolds[id], w.body(w.pair(id).bodies[0]), w.body(w.pair(id).bodies[1])
-	// stopping is the impulse on B that would stop the two closing along a direction.
-	stopping := func(along geom.Vec) float32 {
-		return a.velocityAt(c.Point).Sub(b.velocityAt(c.Point)).Dot(along) / (a.response(c.Point, along) + b.response(c.Point, along))
-	}
-	exchange := func(impulse geom.Vec) {
-		a.kick(c.Point, impulse.Neg())
-		b.kick(c.Point, impulse)
-	}
-	push, tangent := (1+m.Restitution)*stopping(c.Normal), c.Normal.Perp()
-	exchange(c.Normal.Scale(push))
-	exchange(tangent.Scale(clamp(stopping(tangent), m.Friction*push)))
-	w.writeRow(a)
-	w.writeRow(b)
-	if c.Speed > w.config.HitSpeed {
-		w.serial().events.Hits = append(w.serial().events.Hits, Hit{*c})
-	}
-}
+// relayQueue bounds the pairs that wait, where a body touches very many.
+const relayQueue = 1 << 20
 
-// response is the speed that a unit impulse gives to the point where it acts.
-func (b *body) response(at, along geom.Vec) float32 {
-	inverse, arm := b.inverse(), at.Sub(b.pose.Pos).Cross(along)
-	return inverse.Mass + inverse.Inertia*arm*arm
+func (w *World) bounce(id int32, i *impact) {
+	m, tangent := w.manifold(id), i.normal.Perp()
+	push, at := i.stop()
+	push = float32(max(push, 0) * (1 + m.Restitution))
+	i.exchange(at, i.normal.Scale(push))
+	slip := (i.closing(at, tangent) - m.Conveyor) / i.response(at, at, tangent)
+	i.exchange(at, tangent.Scale(clamp(slip, m.Friction*push)))
+	w.writeRow(i.a)
+	w.writeRow(i.b)
+	if speed := i.speeds[0] - i.lag; speed > w.config.HitSpeed {
+		p := w.pair(id)
+		hit := Hit{Contact{w.part(w.shape(p.shapes[0])), w.part(w.shape(p.shapes[1])), at, i.normal, speed}}
+		w.serial().events.Hits = append(w.serial().events.Hits, hit)
+	}
 }
 
 func (b *body) kick(at, impulse geom.Vec) {
-	inverse := b.inverse()
-	b.velocity = b.velocity.Add(impulse.Scale(inverse.Mass))
-	b.spin += at.Sub(b.pose.Pos).Cross(impulse) * inverse.Inertia
+	if b.kind == Dynamic {
+		inverse := b.inverse()
+		b.velocity = b.velocity.Add(impulse.Scale(inverse.Mass))
+		b.spin += float32(at.Sub(b.pose.Pos).Cross(impulse) * inverse.Inertia)
+	}
 }

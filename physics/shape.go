@@ -38,6 +38,13 @@ type Shape struct {
 	Restitution float32 // from 0 to 1; a contact has the greater of its two
 	Filter      Filter
 	Sensor      bool // reports overlaps, stops nothing and weighs nothing
+
+	// Rolling resists a round shape's rolling, with a torque of this share of its radius times its load. A contact has
+	// the greater of its two.
+	Rolling  float32
+	Conveyor float32    // m/s at which the surface slides round the shape; toward +X where it faces +Y
+	Links    []Material // of each link of a chain or a loop, in place of the shape's own
+	Decide   bool       // its contacts go to the world's [ContactRule]
 }
 
 // Filter says which shapes meet. The zero Filter meets everything.
@@ -76,7 +83,7 @@ func Capsule(a, b geom.Vec, radius float32) Shape {
 	return solid(Shape{Form: CapsuleForm, A: a, B: b, Radius: radius})
 }
 
-// Segment returns a line that is solid on both sides.
+// Segment returns a line that is solid on both sides. It weighs nothing. On a dynamic body it is 2 cm thick.
 func Segment(a, b geom.Vec) Shape { return solid(Shape{Form: SegmentForm, A: a, B: b}) }
 
 // Polygon returns the convex polygon with 3 to 8 corners, in any order.
@@ -193,14 +200,32 @@ func (s *Shape) placedPoints(out []geom.Vec) []geom.Vec {
 }
 
 // links returns the hulls of a chain or a loop, passing over repeated points.
-func (s *Shape) links() ([]collide.Hull, error) {
+func (s *Shape) links() ([]stagedHull, error) {
 	var c checker
 	s.checkPlacement(&c)
 	c.that(s.Radius == 0, "a chain has no Radius; use capsules")
 	c.that(!s.Sensor, "a chain has no inside to sense with; use segments or polygons")
 	same := func(a, b geom.Vec) bool { return a.Sub(b).Len() < minLength }
-	points := slices.CompactFunc(s.placedPoints(nil), same)
 	closed := s.Form == LoopForm
+	given := len(s.Points) - 1
+	if closed {
+		given++
+	}
+	if len(s.Links) > 0 && len(s.Links) != given {
+		c.that(false, fmt.Sprintf("it has %d links but %d materials in Links; give one for each", given, len(s.Links)))
+		return nil, c.err
+	}
+	var points []geom.Vec
+	var materials []Material // of the link that starts at each point
+	for i, p := range s.placedPoints(nil) {
+		if n := len(points); n == 0 || !same(points[n-1], p) {
+			points, materials = append(points, p), append(materials, s.material())
+		}
+		if i < len(s.Links) {
+			s.Links[i].check(&c)
+			materials[len(points)-1] = s.Links[i]
+		}
+	}
 	if n := len(points); n > 1 && same(points[0], points[n-1]) {
 		points, closed = points[:n-1], true
 	}
@@ -213,9 +238,9 @@ func (s *Shape) links() ([]collide.Hull, error) {
 	if closed {
 		point, count = func(i int) geom.Vec { return points[(i+n)%n] }, n
 	}
-	links := make([]collide.Hull, count)
+	links := make([]stagedHull, count)
 	for i := range links {
-		links[i] = collide.Link(point(i-1), point(i), point(i+1), point(i+2))
+		links[i] = stagedHull{collide.Link(point(i-1), point(i), point(i+1), point(i+2)), materials[i], i == 0}
 	}
 	return links, nil
 }

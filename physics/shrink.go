@@ -2,7 +2,9 @@ package physics
 
 import (
 	"maps"
+	"slices"
 
+	"github.com/framerail/framerail/physics/internal/ids"
 	"github.com/framerail/framerail/physics/internal/solver"
 )
 
@@ -58,15 +60,19 @@ func (w *World) shrink() {
 	w.shapes.shrink()
 	w.pairs.shrink()
 	w.joints.shrink()
-	w.manifolds = append([]solver.Manifold(nil), w.manifolds[:len(w.pairs.items)]...)
+	w.manifolds.shrink(len(w.pairs.items))
+	w.boxes.shrink(len(w.shapes.items))
+	w.masses = slices.Clone(w.masses[:min(len(w.masses), len(w.bodies.items))])
 	w.fixed.Shrink()
 	w.dynamic.Shrink()
-	w.tags = maps.Collect(maps.All(w.tags))
+	w.tags.bodies = maps.Collect(maps.All(w.tags.bodies))
 
 	var pending Events
 	pending.take(&w.pending)
 	w.events, w.pending = Events{}, pending
 	w.solver, w.strips, w.scratch, w.copier = solver.Solver{}, nil, scratch{}, copier{}
 	w.layout.order, w.layout.demands = nil, nil
+	w.history = ids.History{}
+	w.beginEpoch()
 	w.plan()
 }

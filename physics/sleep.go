@@ -12,19 +12,19 @@ import (
 )
 
 const (
-	restSpeed  = 0.05 // m/s, at a body's farthest point
+	restSpeed  = 0.05 // m/s, at a body's farthest point, by default
 	restTime   = 0.5  // seconds
 	sleepEvery = 8    // steps between searches
 )
 
 // neighbours yields the bodies that b touches or is joined to.
-func (w *World) neighbours(b *body, yield func(int32)) {
-	for id, other := range walk(b.pairs, w.pairEdge) {
-		if w.pair(id).solid() {
+func (g *graph) neighbours(b *body, yield func(int32)) {
+	for id, other := range walk(b.pairs, g.pairEdge) {
+		if g.pair(id).solid() {
 			yield(other)
 		}
 	}
-	for _, other := range walk(b.joints, w.jointEdge) {
+	for _, other := range walk(b.joints, g.jointEdge) {
 		yield(other)
 	}
 }
@@ -33,26 +33,26 @@ func (b *body) still() bool { return b.velocity == geom.Vec{} && b.spin == 0 }
 
 // wake wakes a dynamic body's island, or starts a kinematic body that has a velocity.
 func (w *World) wake(id int32) {
-	b := w.body(id)
-	if b.rest = 0; b.awake || b.kind == Static || b.kind == Kinematic && b.still() {
+	b := w.bodies.edit(id)
+	if b.rest = 0; b.awake || b.kind == Static || b.disabled || b.kind == Kinematic && b.still() {
 		return
 	}
 	b.awake, w.island = true, append(w.island[:0], id)
 	for i := 0; i < len(w.island); i++ {
 		w.neighbours(w.body(w.island[i]), func(id int32) {
-			if b := w.body(id); b.kind == Dynamic && !b.awake {
+			if b := w.body(id); b.kind == Dynamic && !b.awake && !b.disabled {
 				b.awake, b.rest, w.island = true, 0, append(w.island, id)
 			}
 		})
 	}
 	for _, id := range w.island {
-		b := w.body(id)
+		b := w.bodies.edit(id)
 		if b.kind == Kinematic {
-			w.moving.add(id)
+			w.moving.Add(id)
 			continue
 		}
 		w.awake++
-		w.awakeSet.add(id)
+		w.awakeSet.Add(id)
 		if w.unfileAll(b); !w.layout.broken {
 			w.giveRow(id, w.layout.stripAt(b.pose.Pos))
 		}
@@ -62,14 +62,19 @@ func (w *World) wake(id int32) {
 	}
 }
 
+// leftAsleep reports whether two bodies that have met stay asleep, since one has just been added so.
+func (w *World) leftAsleep(a, b int32) bool {
+	return (w.dormant.Has(a) || w.dormant.Has(b)) && !w.body(a).awake && !w.body(b).awake
+}
+
 // disturb follows a change to a body's place or shapes, made while it was
 // unfiled. It wakes what the body held, and has every pair looked at again.
 func (w *World) disturb(id int32) {
 	b := w.body(id)
 	w.writeRow(b)
-	w.copier.changed.add(id)
+	w.copier.changed.Add(id)
 	for pairID := range walk(b.pairs, w.pairEdge) {
-		w.pair(pairID).stale = true
+		w.pairs.edit(pairID).stale = true
 	}
 	w.wake(id)
 	w.neighbours(b, w.wake)
@@ -78,19 +83,20 @@ func (w *World) disturb(id int32) {
 
 // deactivate stops simulating a body, which must be unfiled if it is dynamic.
 func (w *World) deactivate(id int32) {
-	b := w.body(id)
+	b := w.bodies.edit(id)
 	switch {
 	case !b.awake:
 	case b.kind == Kinematic:
-		w.moving.remove(id)
+		w.moving.Remove(id)
 	default:
-		w.awakeSet.remove(id)
+		w.awakeSet.Remove(id)
 		if w.awake--; b.row != solver.None {
 			w.solver.RemoveRow(b.row)
 		}
 	}
-	w.copier.changed.add(id)
+	w.copier.changed.Add(id)
 	b.awake, b.row, b.velocity, b.spin, b.from, b.turn = false, solver.None, geom.Vec{}, 0, b.pose, 0
+	b.fast, b.pressed, b.eta = false, false, 0
 }
 
 // sleep puts to sleep each island in which every body has rested.
@@ -138,11 +144,22 @@ func (w *World) findRested(id int32, round uint64) bool {
 	})
 }
 
-// motorRuns reports whether one of b's joints has a motor that is getting somewhere.
-func (w *World) motorRuns(b *body) bool {
-	for id := range walk(b.joints, w.jointEdge) {
-		j := w.joint(id)
-		if motor := j.def.Motor; motor.MaxForce > 0 && motor.Speed != 0 && w.jointSpeed(j)/motor.Speed > 0.1 {
+// motorRuns reports whether a motor or a conveyor is getting b somewhere.
+func (g *graph) motorRuns(b *body) bool {
+	for id := range walk(b.joints, g.jointEdge) {
+		j := g.joint(id)
+		if motor := j.def.Motor; motor.MaxForce > 0 && motor.Speed != 0 && g.jointSpeed(j)/motor.Speed > 0.1 {
+			return true
+		}
+		if motor := j.def.LinearMotor; motor.MaxForce > 0 {
+			a, b := g.body(j.bodies[0]), g.body(j.bodies[1])
+			if b.velocity.Sub(a.velocity).Dot(a.pose.Rot.Apply(motor.Velocity)) > motor.Velocity.LenSq()/10 {
+				return true
+			}
+		}
+	}
+	for id := range walk(b.pairs, g.pairEdge) {
+		if belt := g.manifold(id).Conveyor; g.pair(id).solid() && belt != 0 && b.velocity.LenSq() > belt*belt/100 {
 			return true
 		}
 	}

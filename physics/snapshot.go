@@ -8,6 +8,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/framerail/framerail/physics/internal/ids"
 	"github.com/framerail/framerail/stage"
 )
 
@@ -35,17 +36,17 @@ func (s *Snapshot) Find(h Body) (State, bool) {
 
 // A mirror remembers what one snapshot holds.
 type mirror struct {
-	of    *State // the first of its bodies
-	held  idSet  // the bodies in it
-	stale idSet  // those that have changed since
+	of    *State  // the first of its bodies
+	held  ids.Set // the bodies in it
+	stale ids.Set // those that have changed since
 }
 
 // mirrorsKept is enough for a few async readers. A snapshot beyond those is copied whole.
 const mirrorsKept = 6
 
-// A copier brings snapshots up to date. It works on an idSet's words, 64 bodies at a time.
+// A copier brings snapshots up to date. It works on a set's words, 64 bodies at a time.
 type copier struct {
-	changed idSet    // bodies, since the last snapshot; one with a row need not be here
+	changed ids.Set  // bodies, since the last snapshot; one with a row need not be here
 	mirrors []mirror // the latest first
 	states  []State
 	starts  []int32 // the place in states of each word's first body
@@ -61,11 +62,11 @@ func (w *World) fillSnapshot(par stage.Parallel, snapshot *Snapshot) {
 	snapshot.Bodies = snapshot.Bodies[:n]
 	c.states = snapshot.Bodies
 	m := c.mirrorOf(&c.states[:1][0])
-	if c.changed.addAll(w.moving); w.layout.broken { // then some awake bodies have no row
-		c.changed.addAll(w.awakeSet)
+	if c.changed.AddAll(w.moving); w.layout.broken { // then some awake bodies have no row
+		c.changed.AddAll(w.awakeSet)
 	}
 	for i := range c.mirrors {
-		c.mirrors[i].stale.addAll(c.changed)
+		c.mirrors[i].stale.AddAll(c.changed)
 	}
 	c.findStale(m, w.bodies.used)
 	const grain = 16
@@ -76,21 +77,28 @@ func (w *World) fillSnapshot(par stage.Parallel, snapshot *Snapshot) {
 }
 
 // findStale places the bodies, and adds to the stale ones those whose place has changed.
-func (c *copier) findStale(m *mirror, alive idSet) {
-	m.held.reach(len(alive))
-	m.stale.reach(len(alive))
+func (c *copier) findStale(m *mirror, alive ids.Set) {
+	m.held.Reach(len(alive))
+	m.stale.Reach(len(alive))
 	c.starts, c.words = c.starts[:0], c.words[:0]
 	var start, oldStart int
-	for word, ids := range alive {
-		if ids != m.held[word] || start != oldStart {
-			m.stale[word] = ids
+	for word, present := range alive {
+		if present != m.held[word] || start != oldStart {
+			m.stale[word] = present
 		}
 		if c.starts = append(c.starts, int32(start)); m.stale[word] != 0 {
 			c.words = append(c.words, int32(word))
 		}
-		start, oldStart = start+bits.OnesCount64(ids), oldStart+bits.OnesCount64(m.held[word])
+		start, oldStart = start+bits.OnesCount64(present), oldStart+bits.OnesCount64(m.held[word])
 	}
 	m.held = append(m.held[:0], alive...)
+}
+
+// distrust has every snapshot copied whole, since a restore may have written to them too.
+func (c *copier) distrust() {
+	for i := range c.mirrors {
+		c.mirrors[i].held = c.mirrors[i].held[:0]
+	}
 }
 
 // forget drops the mirror of an outgrown snapshot, which would keep its memory.
@@ -118,8 +126,8 @@ func (w *World) copyState(id int32) {
 
 func (w *World) copyStale(c stage.Chunk) {
 	for _, word := range w.copier.words[c.Lo:c.Hi] {
-		for ids := w.copier.mirrors[0].stale[word] & w.bodies.used[word]; ids != 0; ids &= ids - 1 {
-			w.copyState(word<<6 + int32(bits.TrailingZeros64(ids)))
+		for stale := w.copier.mirrors[0].stale[word] & w.bodies.used[word]; stale != 0; stale &= stale - 1 {
+			w.copyState(word<<6 + int32(bits.TrailingZeros64(stale)))
 		}
 	}
 }

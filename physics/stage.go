@@ -33,17 +33,18 @@ type Stage struct {
 	// Private says that no other stage touches the world, which lets this one be Async.
 	Private bool
 
-	world    *World
-	rate     float64
-	commands *stage.Reader[Command]
-	spawned  *stage.Writer[Spawned]
-	joined   *stage.Writer[Joined]
-	rejected *stage.Writer[Rejected]
-	begins   *stage.Writer[ContactBegin]
-	ends     *stage.Writer[ContactEnd]
-	hits     *stage.Writer[Hit]
-	enters   *stage.Writer[SensorEnter]
-	exits    *stage.Writer[SensorExit]
+	world     *World
+	rate      float64
+	commands  *stage.Reader[Command]
+	spawned   *stage.Writer[Spawned]
+	joined    *stage.Writer[Joined]
+	rejected  *stage.Writer[Rejected]
+	begins    *stage.Writer[ContactBegin]
+	ends      *stage.Writer[ContactEnd]
+	hits      *stage.Writer[Hit]
+	enters    *stage.Writer[SensorEnter]
+	exits     *stage.Writer[SensorExit]
+	overloads *stage.Writer[Overload]
 
 	snapshots *stage.Publisher[Snapshot]
 }
@@ -69,6 +70,7 @@ func (s *Stage) Init(setup *stage.Setup) error {
 	s.hits = stage.Write[Hit](setup, s.Topic)
 	s.enters = stage.Write[SensorEnter](setup, s.Topic)
 	s.exits = stage.Write[SensorExit](setup, s.Topic)
+	s.overloads = stage.Write[Overload](setup, s.Topic)
 	s.snapshots = stage.Publish[Snapshot](setup, s.Topic)
 	s.rate = setup.Rate()
 	return nil
@@ -108,6 +110,7 @@ func (s *Stage) Tick(f *stage.Frame) error {
 		s.hits.EmitAll(events.Hits)
 		s.exits.EmitAll(events.Exits)
 		s.enters.EmitAll(events.Enters)
+		s.overloads.EmitAll(events.Overloads)
 	}
 	s.world.fillSnapshot(f, s.snapshots.Next())
 	return nil

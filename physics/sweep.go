@@ -1,99 +1,141 @@
 package physics
 
 import (
+	"math"
+
 	"github.com/framerail/framerail/physics/internal/collide"
 	"github.com/framerail/framerail/stage"
 	"github.com/framerail/framerail/stage/geom"
 )
 
-// A flight is the step of a body so fast that it could pass through something.
-// The body stops where it first strikes, keeping its velocity, and the next
-// step's contact does the rest.
+// A flight is the step of a body that could pass through something, being fast or pressed deep into a wall. The body
+// stops where it first strikes, keeping its velocity, and the next step's contact does the rest.
 type flight struct {
+	course
 	body     int32
 	fraction float32
 	stop     geom.Transform // of the centre of mass, if fraction is below 1
+	carried  bool           // there by something that moves
 	jammed   bool           // it cannot move at all, against something that is still
-	sensors  bool           // one may have been crossed
+	fallen   float32        // the fraction of the course that is left, after any earlier stop
 }
 
-// path returns a box around all that a body covered in the last step.
-func (b *body) path() geom.Rect {
-	return geom.Rect{Min: b.from.Pos, Max: b.from.Pos}.Union(geom.Rect{Min: b.pose.Pos, Max: b.pose.Pos}).Grow(b.extent)
+// A course is the last step of a centre of mass, as far as it matters to collisions.
+type course struct {
+	from, to geom.Transform
+	turn     float32
 }
 
-// sweepPast returns b's last step as seen from other, in the frame of other's shapes.
-func (b *body) sweepPast(other *body) collide.Sweep {
-	start, end := collide.Relative(other.from, b.from), collide.Relative(other.pose, b.pose)
+func (b *body) course() course {
+	if b.round {
+		return course{geom.Transform{Pos: b.from.Pos, Rot: b.pose.Rot}, b.pose, 0}
+	}
+	return course{b.from, b.pose, b.turn}
+}
+
+func (b *body) flight(id int32) flight {
+	return flight{course: b.course(), body: id, fraction: 1, fallen: 1}
+}
+
+// bounds returns a box around all that a body covers on the course.
+func (c *course) bounds(b *body) geom.Rect {
+	return geom.Rect{Min: c.from.Pos, Max: c.from.Pos}.Union(geom.Rect{Min: c.to.Pos, Max: c.to.Pos}).Grow(b.extent)
+}
+
+// past returns b's course as seen from other, in the frame of other's shapes.
+func (c *course) past(b, other *body) collide.Sweep {
+	theirs := other.course()
+	start, end := collide.Relative(theirs.from, c.from), collide.Relative(theirs.to, c.to)
 	move := end.Pos.Sub(start.Pos)
 	start.Pos = start.Pos.Add(other.center)
-	return collide.Sweep{Start: start, Move: move, Turn: clamp(b.turn-other.turn, maxTurn), Pivot: b.center}
+	return collide.Sweep{Start: start, Move: move, Turn: clamp(c.turn-theirs.turn, maxTurn), Pivot: b.center}
 }
 
-// sweep finds where a flight ends. It only reads the world.
-func (w *World) sweep(f *flight) {
+// shoots reports whether a body is swept against dynamic bodies too. A needle is, or it would cross another.
+func (b *body) shoots() bool {
+	return b.bullet || b.solidThickness <= segmentSkin && b.extent > 10*segmentSkin
+}
+
+// keepOut sweeps a body again if it has been carried, since that may have taken it into something static.
+func (w *World) keepOut(f *flight) {
+	if f.carried {
+		f.to, f.turn, f.fallen, f.fraction = f.stop, f.turn*f.fraction, f.fraction, 1
+		w.sweepLayer(f, &w.fixed, true)
+		f.carried = true
+	}
+}
+
+// sweepLayer shortens a flight to the first shape of the layer that it strikes. It only reads the world.
+func (w *World) sweepLayer(f *flight, l *layer, staticOnly bool) {
 	b := w.body(f.body)
-	f.fraction = 1
 	var sweep collide.Sweep
 	var sweptPast int32
-	w.nearPath(b, func(id int32) bool {
-		switch target := w.shape(id); {
-		case target.kind == Dynamic && w.body(target.body).bullet:
-		case target.sensor:
-			f.sensors = true
-		default:
-			if target.body != sweptPast {
-				sweep, sweptPast = b.sweepPast(w.body(target.body)), target.body
-			}
-			w.strike(f, target, &sweep)
-			f.sensors = f.sensors || b.bullet && w.hasSensor(b)
+	l.Query(f.bounds(b), func(id int32) bool {
+		target := w.shape(id)
+		if target.sensor || target.body == f.body || staticOnly && target.kind != Static {
+			return true
 		}
+		if target.body != sweptPast {
+			sweep, sweptPast = f.past(b, w.body(target.body)), target.body
+		}
+		w.strike(f, id, &sweep)
 		return true
 	})
 }
 
-func (w *World) hasSensor(b *body) bool {
-	id := b.shapes
-	for id != 0 && !w.shape(id).sensor {
-		id = w.shape(id).next
-	}
-	return id != 0
-}
-
 // strike shortens a flight if it meets a solid target, given its sweep past the target's body.
-func (w *World) strike(f *flight, target *shape, sweep *collide.Sweep) {
+func (w *World) strike(f *flight, targetID int32, sweep *collide.Sweep) {
+	target := w.shape(targetID)
 	b, other := w.body(f.body), w.body(target.body)
-	if sweep.Move.Len()+collide.Abs(sweep.Turn)*b.reach <= b.thickness/2 || target.hull.Clears(sweep, b.extent) {
+	slow := sweep.Move.Len()+float32(collide.Abs(sweep.Turn)*b.reach) <= b.solidThickness/2
+	if slow && (!b.pressed || target.kind == Dynamic) || target.hull.Clears(sweep, b.extent) {
 		return
 	}
-	for id := b.shapes; id != 0; id = w.shape(id).next {
-		s := w.shape(id)
+	for id, s := range w.shapesOf(b) {
 		if s.sensor || !w.mayPair(s, target) {
 			continue
 		}
-		if t := collide.Impact(&target.hull, &s.hull, sweep, f.fraction); t < f.fraction {
+		t := collide.Impact(&target.hull, &s.hull, sweep, f.fraction)
+		if t >= f.fraction || target.hull.OneSided && w.isPassing(targetID, id) || w.decides(target, s) && !w.ruleStops(target, s, sweep.At(t)) {
+			continue
+		}
+		f.fraction, f.jammed, f.carried = t, t == 0 && other.still(), !other.still()
+		if other.kind == Dynamic && other.fast && other.shoots() { // it stops too, so the two meet where they were then
+			f.stop, f.carried = geom.Transform{Pos: f.from.Pos.Lerp(f.to.Pos, t), Rot: collide.Turn(f.from.Rot, f.turn*t)}, false
+		} else {
 			at := sweep.At(t)
-			f.fraction, f.jammed = t, t == 0 && other.still()
 			f.stop = geom.Transform{Pos: other.origin().Apply(at.Apply(b.center)), Rot: collide.Turn(other.pose.Rot.Mul(at.Rot), 0)}
 		}
 	}
 }
 
+// ruleStops asks the contact rule about a shape that strikes a target, given its place in the target's frame.
+func (w *World) ruleStops(target, s *shape, at geom.Transform) bool {
+	var m collide.Manifold
+	collide.Separate(&target.hull, &s.hull, at, &m)
+	a, b := w.body(target.body), w.body(s.body)
+	c := Contact{A: w.part(target), B: w.part(s), Point: a.origin().Apply(m.Points[0]), Normal: a.pose.Rot.Apply(m.Normal)}
+	c.Speed = a.velocityAt(c.Point).Sub(b.velocity).Dot(c.Normal)
+	_, solid := w.decide(c, target, s)
+	return solid
+}
+
 // plough makes a fast kinematic body push along the dynamic ones that it would have skipped.
 func (w *World) plough(k *body) {
-	travel := k.pose.Pos.Sub(k.from.Pos).Len() + collide.Abs(k.turn)*k.reach
-	for id := k.shapes; id != 0; id = w.shape(id).next {
-		blade := w.shape(id)
+	travel := k.travel()
+	for bladeID, blade := range w.shapesOf(k) {
 		if blade.sensor || travel <= (blade.thickness+w.dynamic.thinnest)/2 {
 			continue
 		}
-		w.dynamic.Query(blade.box.Union(blade.hull.Bounds(k.from)), func(id int32) bool {
-			f := flight{body: w.shape(id).body, fraction: 1}
-			sweep := w.body(f.body).sweepPast(k)
-			if w.strike(&f, blade, &sweep); f.fraction < 1 {
+		w.dynamic.Query(w.box(bladeID).Union(blade.hull.Bounds(k.from)), func(id int32) bool {
+			b := w.body(w.shape(id).body)
+			f := b.flight(w.shape(id).body)
+			sweep := f.past(b, k)
+			if w.strike(&f, bladeID, &sweep); f.fraction < 1 {
+				w.keepOut(&f)
 				w.wake(f.body)
-				w.land(&f, w.serial())
-				w.rebox(w.body(f.body), w.serial())
+				w.land(&f)
+				w.rebox(b, w.serial())
 			}
 			return true
 		})
@@ -102,57 +144,39 @@ func (w *World) plough(k *body) {
 	}
 }
 
-func (w *World) nearPath(b *body, visit func(int32) bool) {
-	path := b.path()
-	if w.fixed.Query(path, visit); b.bullet {
-		w.dynamic.Query(path, visit)
-	}
+// travel bounds how far any vertex has moved in the last step.
+func (b *body) travel() float32 {
+	return b.pose.Pos.Sub(b.from.Pos).Len() + float32(collide.Abs(b.turn)*b.reach)
 }
 
-// land ends a flight.
-func (w *World) land(f *flight, st *strip) {
-	b := w.body(f.body)
-	if f.fraction < 1 {
-		if f.jammed {
-			// Its contacts have had a step to stop it, and have not.
-			b.velocity, b.spin = b.velocity.Scale(0.5), b.spin/2
-		}
-		b.wound -= float64(b.turn * (1 - f.fraction))
-		b.pose, b.turn, b.slack = f.stop, b.turn*f.fraction, -1
-		w.writeRow(b)
+// land ends a flight, and reports whether it was cut short.
+func (w *World) land(f *flight) bool {
+	b, share := w.body(f.body), float32(f.fraction*f.fallen)
+	if b.pressed = false; share == 1 {
+		return false
 	}
-	if f.sensors {
-		w.nearPath(b, func(id int32) bool {
-			// Of two bullets, only the solid one reports.
-			if target := w.shape(id); target.sensor || b.bullet && !w.body(target.body).bullet {
-				w.reportCrossing(b, target, st)
-			}
-			return true
-		})
+	if f.jammed {
+		// Its contacts have had a step to stop it, and have not.
+		b.velocity, b.spin = b.velocity.Scale(0.5), b.spin/2
+	} else if square := b.velocity.LenSq(); !f.carried && square > 0 {
+		// It has not fallen as far as its speed says, and a bounce would keep the difference.
+		gain := float32(2 * b.gravityScale * w.config.Gravity.Dot(f.stop.Pos.Sub(b.pose.Pos)))
+		b.velocity = b.velocity.Scale(float32(math.Sqrt(float64(min(max(1+gain/square, 0), 2)))))
 	}
-}
-
-// reportCrossing gives the events for a target that b went into and out of
-// within one step, which no pair would see. Either may be the sensor.
-func (w *World) reportCrossing(b *body, target *shape, st *strip) {
-	other := w.body(target.body)
-	sweep := b.sweepPast(other)
-	for id := b.shapes; id != 0; id = w.shape(id).next {
-		s := w.shape(id)
-		if s.sensor == target.sensor || !w.mayPair(s, target) || collide.Overlap(&target.hull, &s.hull, sweep.At(0)) ||
-			collide.Overlap(&target.hull, &s.hull, collide.Relative(other.origin(), b.origin())) {
-			continue
-		}
-		if collide.Impact(&target.hull, &s.hull, &sweep, 1) < 1 {
-			enter := w.sensing(target, s)
-			st.events.Enters, st.later.Exits = append(st.events.Enters, enter), append(st.later.Exits, SensorExit(enter))
-		}
+	if b.pose.Pos, b.slack = f.stop.Pos, -1; !b.round {
+		b.wound -= float64(float32(b.turn * (1 - share)))
+		b.pose.Rot, b.turn = f.stop.Rot, b.turn*share
 	}
+	w.writeRow(b)
+	return true
 }
 
 func (w *World) sweepBullets(c stage.Chunk) {
 	for i := c.Lo; i < c.Hi; i++ {
-		w.sweep(&w.bullets[i])
+		f := &w.bullets[i]
+		w.sweepLayer(f, &w.fixed, false)
+		w.sweepLayer(f, &w.dynamic, false)
+		w.keepOut(f)
 	}
 }
 
@@ -163,8 +187,7 @@ func (w *World) moveBullets(par stage.Parallel) {
 	}
 	stage.For(par, len(w.bullets), grain, w.tasks.shoot)
 	for i := range w.bullets {
-		f := &w.bullets[i]
-		if w.land(f, w.serial()); f.fraction < 1 {
+		if f := &w.bullets[i]; w.land(f) {
 			w.rebox(w.body(f.body), w.serial())
 		}
 	}

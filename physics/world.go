@@ -6,7 +6,9 @@ import (
 
 	"go.uber.org/atomic"
 
+	"github.com/framerail/framerail/physics/internal/broad"
 	"github.com/framerail/framerail/physics/internal/collide"
+	"github.com/framerail/framerail/physics/internal/ids"
 	"github.com/framerail/framerail/physics/internal/solver"
 	"github.com/framerail/framerail/stage"
 	"github.com/framerail/framerail/stage/geom"
@@ -20,41 +22,46 @@ type Config struct {
 	BounceSpeed float32  // slower impacts do not bounce; 0 is 1 m/s
 	HitSpeed    float32  // slower impacts give no [Hit]; 0 is 1 m/s
 	NoSleep     bool
+	MaxPairs    int // of shapes near each other; 0 is 262,144 and 32 for each shape
 }
 
 // World holds bodies and joints. Between steps, any number of goroutines may
 // call the methods that only read; a method that changes the world must be
 // alone. A method that returns an error has changed nothing.
 type World struct {
-	config  Config
-	bodies  store[body]
-	shapes  store[shape]
-	pairs   store[pair]
-	joints  store[joint]
-	tags    map[uint64]tagged
-	indexes map[int32]partIndex // of some bodies that have many shapes
+	graph
+	broadPhase
+	counters
 
-	manifolds []solver.Manifold // of each pair
-	solver    solver.Solver
-	strips    []strip // one for each of the solver's
-	layout    layout
-	awake     int   // dynamic bodies
-	awakeSet  idSet // the same ones
-	moving    idSet // kinematic bodies
-
-	fixed, dynamic layer
-	mostPairs      int
-	pairRoom       atomic.Int64 // what the search for pairs has left of mostPairs
+	solver   solver.Solver
+	strips   []strip // one for each of the solver's
+	layout   layout
+	awakeSet ids.Set // dynamic bodies
+	moving   ids.Set // kinematic bodies
+	dormant  ids.Set // bodies added asleep since the last step
+	gauged   ids.Set // joints that have a MaxLoad
 
 	events, pending Events // of the last step, and for the next to report
-	steps, visits   uint64
-	dt              float32
-	keepForces      bool
 
-	tasks  struct{ seek, collide, hits, finish, shoot, copyStale, copyRows func(stage.Chunk) }
+	history ids.History
+	copied  atomic.Bool // in this epoch
+
+	rule   ContactRule
+	tasks  struct{ seek, collide, hits, finish, shoot, cross, copyStale, copyRows func(stage.Chunk) }
 	copier copier
-	tides  [5]tide
 	scratch
+}
+
+// counters are the plain values of a world.
+type counters struct {
+	config        Config
+	awake         int // dynamic bodies
+	steps, visits uint64
+	epochStep     uint64 // when the epoch began
+	dt            float32
+	keepForces    bool
+	aiming        bool // some body may have a target
+	tides         [5]tide
 }
 
 // scratch is kept only to spare allocations.
@@ -63,29 +70,46 @@ type scratch struct {
 	hulls           []stagedHull
 	island, relayed []int32
 	bullets         []flight
+	fastSensors     []int32    // bodies
+	courses         broad.Tree // of those
 }
 
 // NewWorld returns an empty world.
 func NewWorld(config Config) (*World, error) {
 	var c checker
+	if config.check(&c); c.err != nil {
+		return nil, c.result("NewWorld")
+	}
+	config.MaxSpeed = cmp.Or(config.MaxSpeed, 1000)
+	config.BounceSpeed = cmp.Or(config.BounceSpeed, 1)
+	config.HitSpeed = cmp.Or(config.HitSpeed, 1)
+	w := &World{counters: counters{config: config}}
+	w.wire()
+	w.manifolds.reach(0, solver.Manifold{})
+	w.dynamic.thinnest = maxNumber
+	w.beginEpoch()
+	w.plan()
+	return w, nil
+}
+
+func (config *Config) check(c *checker) {
 	c.vector("Gravity", config.Gravity)
 	c.within("Substeps", float32(config.Substeps), 0, 256)
 	c.within("MaxSpeed", config.MaxSpeed, 0, maxLength)
 	c.amount("BounceSpeed", config.BounceSpeed)
 	c.amount("HitSpeed", config.HitSpeed)
-	if err := c.result("NewWorld"); err != nil {
-		return nil, err
+	c.within("MaxPairs", float32(config.MaxPairs), 0, maxPairs)
+}
+
+// wire gives a zero World its maps and its tasks.
+func (w *World) wire() {
+	if w.indexes != nil {
+		return
 	}
-	config.MaxSpeed = cmp.Or(config.MaxSpeed, 1000)
-	config.BounceSpeed = cmp.Or(config.BounceSpeed, 1)
-	config.HitSpeed = cmp.Or(config.HitSpeed, 1)
-	w := &World{config: config, mostPairs: maxPairs, tags: map[uint64]tagged{}, indexes: map[int32]partIndex{}, manifolds: make([]solver.Manifold, 1)}
+	w.tags.bodies, w.indexes = map[uint64]tagged{}, map[int32]partIndex{}
 	w.tasks.seek, w.tasks.collide, w.tasks.hits = w.seekPairs, w.collideStrip, w.reportHits
-	w.tasks.finish, w.tasks.shoot = w.finishStrip, w.sweepBullets
+	w.tasks.finish, w.tasks.shoot, w.tasks.cross = w.finishStrip, w.sweepBullets, w.crossStrip
 	w.tasks.copyStale, w.tasks.copyRows = w.copyStale, w.copyRows
-	w.dynamic.thinnest = maxNumber
-	w.plan()
-	return w, nil
 }
 
 // Step advances the world by dt seconds, on par's threads or serially if it is
@@ -103,8 +127,12 @@ func (w *World) step(par stage.Parallel, dt float32, keepForces bool) error {
 	}
 	w.dt, w.keepForces = dt, keepForces
 	w.steps++
+	w.age()
 	if w.shrinkDue() {
 		w.shrink()
+	}
+	if w.aiming {
+		w.aim()
 	}
 	if w.layout.broken || w.layoutWorn() {
 		w.plan()
@@ -115,10 +143,11 @@ func (w *World) step(par stage.Parallel, dt float32, keepForces bool) error {
 	if w.layout.broken {
 		w.plan()
 	}
-	w.solver.Step(par, w.manifolds, solver.Settings{
+	w.solver.Step(par, w.manifolds.items, solver.Settings{
 		Duration: dt, Substeps: w.substeps(), BounceSpeed: w.config.BounceSpeed, Margin: collide.Margin,
 	})
 	w.eachStrip(par, w.tasks.hits)
+	w.reportOverloads()
 	w.moveBodies(par)
 	w.sleep()
 	w.publishEvents()
@@ -126,7 +155,7 @@ func (w *World) step(par stage.Parallel, dt float32, keepForces bool) error {
 }
 
 func (w *World) substeps() int {
-	return cmp.Or(w.config.Substeps, min(max(int(w.dt*240+0.9), 2), 16))
+	return cmp.Or(w.config.Substeps, min(max(int(float32(w.dt*240)+0.9), 2), 16))
 }
 
 // eachStrip runs a task for every strip. The spanning one is too small to share out.
@@ -146,7 +175,7 @@ func (w *World) Hash() uint64 {
 		sum = (sum ^ uint64(math.Float32bits(x))<<32 ^ uint64(math.Float32bits(y))) * 0x9e3779b97f4a7c15
 		sum ^= sum >> 29
 	}
-	for id := range w.bodies.used.all() {
+	for id := range w.bodies.used.All() {
 		b := w.body(id)
 		mix(b.pose.Pos.X, b.pose.Pos.Y)
 		mix(b.pose.Rot.Cos, b.pose.Rot.Sin)
@@ -166,5 +195,5 @@ type Stats struct {
 
 // Stats returns the present counts.
 func (w *World) Stats() Stats {
-	return Stats{w.Len(), w.awake + w.moving.len(), w.joints.len(), w.pairs.len(), w.solver.Load().Constraints, w.solver.Strips()}
+	return Stats{w.Len(), w.awake + w.moving.Len(), w.joints.len(), w.pairs.len(), w.solver.Load().Constraints, w.solver.Strips()}
 }

@@ -1,6 +1,6 @@
 // Package scenes holds the standard scenes for measuring a physics engine, as
-// plain descriptions that any engine can load. They run at 60 Hz, under a
-// gravity of 10 m/s², without sleeping.
+// plain descriptions that any engine can load. They run at 60 Hz. All but
+// some of the [Suite] have a gravity of 10 m/s² and never sleep.
 package scenes
 
 import (
@@ -8,6 +8,7 @@ import (
 	"math"
 
 	"github.com/framerail/framerail/physics"
+	"github.com/framerail/framerail/stage"
 	"github.com/framerail/framerail/stage/geom"
 )
 
@@ -19,6 +20,8 @@ type Scene struct {
 	Config physics.Config
 	Bodies []physics.BodyDef
 	Joints []physics.JointDef
+	// Before, if it is set, changes the world ahead of each step.
+	Before func(w *physics.World, step int) error
 }
 
 func newScene() Scene {
@@ -37,28 +40,45 @@ func (s Scene) World() (*physics.World, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := s.addTo(w); err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+func (s Scene) addTo(w *physics.World) error {
 	for i, def := range s.Bodies {
 		if _, err := w.Add(def); err != nil {
-			return nil, fmt.Errorf("scenes: body %d: %w", i, err)
+			return fmt.Errorf("scenes: body %d: %w", i, err)
 		}
 	}
 	for i, def := range s.Joints {
 		if _, err := w.AddJoint(def); err != nil {
-			return nil, fmt.Errorf("scenes: joint %d: %w", i, err)
+			return fmt.Errorf("scenes: joint %d: %w", i, err)
 		}
 	}
-	return w, nil
+	return nil
+}
+
+// Step takes the step with the given number, from 0, in a world that the scene built.
+func (s Scene) Step(w *physics.World, par stage.Parallel, step int) error {
+	if s.Before != nil {
+		if err := s.Before(w, step); err != nil {
+			return err
+		}
+	}
+	return w.Step(par, Dt)
 }
 
 // Pyramid stacks touching 1 m boxes on the ground, the top one last. The
 // standard base is 100, which makes 5,050 boxes.
 func Pyramid(base int) Scene {
 	s, width := newScene(), float32(base)
-	s.add(physics.BodyDef{Kind: physics.Static, Position: geom.V(0, -1), Shapes: []physics.Shape{physics.Box(2*width+20, 2)}})
+	s.add(physics.BodyDef{Kind: physics.Static, Position: geom.V(0, -1), Shapes: []physics.Shape{physics.Box(float32(2*width)+20, 2)}})
 	box := []physics.Shape{physics.Box(1, 1)}
 	for level := range base {
 		for i := range base - level {
-			s.add(physics.BodyDef{Position: geom.V(float32(i)+(float32(level)+1-width)/2, float32(level)+0.5), Shapes: box})
+			s.add(physics.BodyDef{Position: geom.V(float32(i)+float32((float32(level)+1-width)/2), float32(level)+0.5), Shapes: box})
 		}
 	}
 	return s
@@ -75,9 +95,9 @@ func Tumbler(side int) Scene {
 		physics.Box(1, 20).At(geom.V(10, 0), 0), physics.Box(1, 20).At(geom.V(-10, 0), 0),
 		physics.Box(20, 1).At(geom.V(0, 10), 0), physics.Box(20, 1).At(geom.V(0, -10), 0),
 	}})
-	box, corner := []physics.Shape{physics.Box(0.25, 0.25)}, -0.2*float32(side)
+	box, corner := []physics.Shape{physics.Box(0.25, 0.25)}, float32(-0.2*float32(side))
 	for i := range side * side {
-		s.add(physics.BodyDef{Position: geom.V(corner+0.4*float32(i%side), 10+corner+0.4*float32(i/side)), Shapes: box})
+		s.add(physics.BodyDef{Position: geom.V(corner+float32(0.4*float32(i%side)), 10+corner+float32(0.4*float32(i/side))), Shapes: box})
 	}
 	return s
 }
@@ -110,7 +130,7 @@ func JointGrid(side int) Scene {
 func (s Scene) Repeat(copies int, apart float32) Scene {
 	all := Scene{Config: s.Config}
 	for i := range copies {
-		shift, tags := geom.V(apart*(float32(i)-float32(copies-1)/2), 0), uint64(len(all.Bodies))
+		shift, tags := geom.V(apart*(float32(i)-float32(float32(copies-1)/2)), 0), uint64(len(all.Bodies))
 		for _, def := range s.Bodies {
 			def.Position = def.Position.Add(shift)
 			all.add(def)

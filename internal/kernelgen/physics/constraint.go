@@ -1,6 +1,10 @@
 package main
 
-import "github.com/framerail/framerail/internal/kernelgen/lanes"
+import (
+	"math"
+
+	"github.com/framerail/framerail/internal/kernelgen/lanes"
+)
 
 type (
 	float = lanes.F
@@ -57,7 +61,7 @@ type pass struct {
 
 func newPass(file *lanes.File, name, doc, kind string) *pass {
 	p := &pass{Kernel: file.Kernel(name, doc)}
-	p.declareBlocks("[]block["+kind+"]", "ends", kind)
+	p.declareConstraints(kind)
 	p.shared = p.Mem("shared", "*shared")
 	rows, pointers := fieldNumbers("arrays")
 	p.sharedOffsets, _ = fieldNumbers("tuning")
@@ -68,6 +72,10 @@ func newPass(file *lanes.File, name, doc, kind string) *pass {
 		p.sharedOffsets[name] = 8 * number
 	}
 	return p
+}
+
+func (p *pass) declareConstraints(kind string) {
+	p.declareBlocks("[]block["+kind+", "+kind+"Work]", "ends", kind, kind+"Work")
 }
 
 // declareBlocks declares a slice of blocks that are made of the named structs, and a count of lanes.
@@ -139,7 +147,7 @@ func (p *pass) scatter(rows lanes.Mem, v relative) {
 	rows.ScatterVia(p.field("rows", 1), v.b.linear.x, v.b.linear.y, v.b.angular, p.F(0))
 }
 
-// warmStart books last step's impulse. Taking it off the free velocity makes accelerate add it to the real one.
+// warmStart books an impulse for the next substep. Taking it off the free velocity makes accelerate add it to the real one.
 func (p *pass) warmStart(free lanes.Mem, impulse vec, torque arms) {
 	impulse, torque = vec{impulse.x.Neg(), impulse.y.Neg()}, arms{torque.a.Neg(), torque.b.Neg()}
 	p.scatter(free, p.pushed(p.gather(free), impulse, torque))
@@ -156,20 +164,42 @@ func (p *pass) response(i, j arms) float {
 
 func (p *pass) linearResponse() float { return p.at("invMass", 0).Add(p.at("invMass", 1)) }
 
+func (p *pass) angularResponse() float { return p.at("invInertia", 0).Add(p.at("invInertia", 1)) }
+
 // inverse is 1/x, or 0 where nothing can move.
 func (p *pass) inverse(x float) float { return lanes.Keep(x.Gt(p.F(1e-36)), p.F(1).Div(x)) }
 
-// rotation is the cosine and sine of an angle within ±π/2, by the series that collide.Turn uses.
-func (p *pass) rotation(angle float) vec {
-	square := angle.Mul(angle)
-	series := func(terms ...float32) float {
-		sum := p.F(terms[0])
-		for _, term := range terms[1:] {
-			sum = sum.Mul(square).Add(p.F(term))
-		}
-		return sum
+// series is a polynomial in x, with the term of highest power first.
+func (p *pass) series(x float, terms ...float32) float {
+	sum := p.F(terms[0])
+	for _, term := range terms[1:] {
+		sum = sum.Mul(x).Add(p.F(term))
 	}
-	return vec{series(-1./720, 1./24, -1./2, 1), series(-1./5040, 1./120, -1./6, 1).Mul(angle)}
+	return sum
+}
+
+// wholeTurns is the multiple of 2π that is nearest to an angle.
+func (p *pass) wholeTurns(angle float) float {
+	return angle.Mul(p.F(1 / (2 * math.Pi))).Add(p.F(0.5)).Floor().Mul(p.F(2 * math.Pi))
+}
+
+// rotation is the cosine and sine of any angle, from Taylor's series for half of it.
+func (p *pass) rotation(angle float) vec {
+	half := angle.Sub(p.wholeTurns(angle)).Mul(p.F(0.5))
+	square := half.Mul(half)
+	cos, sin := p.series(square, -1./720, 1./24, -1./2, 1), p.series(square, -1./5040, 1./120, -1./6, 1).Mul(half)
+	twice := sin.Add(sin)
+	return vec{p.F(1).Sub(twice.Mul(sin)), twice.Mul(cos)}
+}
+
+// angleOf is the inverse of rotation, by formula 4.4.49 of Abramowitz and Stegun. The zero vector gives 0.
+func (p *pass) angleOf(r vec) float {
+	x, y := r.x.Abs(), r.y.Abs()
+	t := x.Min(y).Mul(p.inverse(x.Max(y)))
+	angle := t.Mul(p.series(t.Mul(t), 0.0028662257, -0.0161657367, 0.0429096138, -0.0752896400, 0.1065626393, -0.1420889944, 0.1999355085, -0.3333314528, 1))
+	angle = lanes.Select(y.Gt(x), p.F(math.Pi/2).Sub(angle), angle)
+	angle = lanes.Select(r.x.Lt(p.F(0)), p.F(math.Pi).Sub(angle), angle)
+	return lanes.Select(r.y.Lt(p.F(0)), angle.Neg(), angle)
 }
 
 // A stop is a constraint that pushes and never pulls: a contact point, or a joint's limit.
@@ -182,20 +212,24 @@ type stopping struct {
 	invH, rate, softness, pushback float
 }
 
-func (p *pass) stopping(prefix string, soft bool) stopping {
-	return stopping{p, soft, p.tuning("invH"), p.tuning(prefix + "Rate"), p.tuning(prefix + "Scale"), p.tuning(prefix + "Pushback")}
+func (p *pass) contactStopping(soft bool) stopping {
+	return stopping{p, soft, p.tuning("invH"), p.tuning("contactRate"), p.tuning("contactScale"), p.tuning("contactPushback")}
 }
 
 // stop folds all that does not depend on the speed, to keep the chain of dependent operations short. An open gap
 // may close within the substep and no further. A soft stop pushes an overlap out like a damped spring.
 func (s stopping) stop(gap, mass, impulse float) stop {
 	if !s.soft {
-		return stop{mass, impulse.Sub(mass.Mul(gap.Max(s.F(0)).Mul(s.invH)))}
+		return s.rigidStop(gap, mass, impulse)
 	}
 	open := gap.Gt(s.F(0))
 	bias := gap.Mul(lanes.Select(open, s.invH, s.rate)).Max(s.pushback)
 	scale := lanes.Select(open, s.F(1), s.softness)
 	return stop{mass.Mul(scale), impulse.Sub(mass.Mul(bias)).Mul(scale)}
+}
+
+func (s stopping) rigidStop(gap, mass, impulse float) stop {
+	return stop{mass, impulse.Sub(mass.Mul(gap.Max(s.F(0)).Mul(s.invH)))}
 }
 
 // solve is the stop's new total impulse when it opens at the given speed.

@@ -6,8 +6,12 @@ var armFields = [2]string{"arms0", "arms1"}
 
 func contactKernels(file *lanes.File) {
 	prepareContacts(newPass(file, "prepareContacts", "places each manifold in the world and warm starts it.", "contact"))
-	pushContacts(newPass(file, "pushContacts", "stops approach and pushes overlaps apart.", "contact"))
-	relaxContacts(newPass(file, "relaxContacts", "measures the gaps, takes back the speed that pushing added, and applies friction.", "contact"))
+	pushContacts(newPass(file, "pushContacts", "stops approach and pushes overlaps apart.", "contact"), false)
+	pushContacts(newPass(file, "pushWalls", "is pushContacts, but lets no overlap grow past a small depth.", "contact"), true)
+	prepareRolling(newPass(file, "prepareRolling", "warm starts the resistance to rolling.", "contact"))
+	resistRolling(newPass(file, "resistRolling", "slows the turning of each body on the other.", "contact"))
+	relaxContacts(newPass(file, "relaxContacts", "measures the gaps, takes back the speed that pushing added, and applies friction.", "contact"), false)
+	relaxContacts(newPass(file, "relaxWalls", "is relaxContacts for walls.", "contact"), true)
 	bounceContacts(newPass(file, "bounceContacts", "applies restitution.", "contact"))
 }
 
@@ -31,7 +35,9 @@ func prepareContacts(p *pass) {
 		p.set("restitution", material.y)
 		var gaps [2]float
 		var slides [2]arms
-		bases, _ := quarter(3)
+		bases, surface := quarter(3)
+		p.set("rolling", surface.x)
+		p.set("conveyor", surface.y)
 		for i, base := range [2]float{bases.x, bases.y} {
 			onA, onB := quarter(1 + i)
 			// Both bodies are pushed at B's point, which conserves angular momentum.
@@ -74,45 +80,80 @@ func (p *pass) normalImpulse(at [2]float) (vec, arms) {
 }
 
 // solvePoints solves the two points in turn, and returns the new velocities and the total impulse.
-func (s stopping) solvePoints(v relative) (relative, float) {
-	speeds := s.pointSpeeds(v)
+//
+// A wall stops a body at once, so one turn would leave it spinning, and it gets several. It is also rigid past a depth.
+func (s stopping) solvePoints(v relative, wall bool) (relative, float) {
+	speeds, turns := s.pointSpeeds(v), 2
+	if wall {
+		turns = 6
+	}
 	var totals, changes [2]float
-	for i := range 2 {
-		old := s.at("impulse", i)
-		stop := s.stop(s.at("gap", i), s.at("mass", i), old)
-		if i == 1 {
-			speeds[1] = speeds[1].Add(changes[0].Mul(s.get("coupling")))
+	var stops, rigid [2]stop
+	for turn := range turns {
+		i := turn % 2
+		old, speed := s.at("impulse", i), speeds[i]
+		if turn < 2 {
+			gap, mass := s.at("gap", i), s.at("mass", i)
+			if stops[i] = s.stop(gap, mass, old); wall && s.soft {
+				rigid[i] = s.rigidStop(gap.Add(s.tuning("wallDepth")), mass, old)
+			}
 		}
-		totals[i] = s.solve(stop, speeds[i])
-		changes[i] = totals[i].Sub(old)
-		s.setAt("impulse", i, totals[i])
+		if turn > 0 {
+			speed = speed.Add(changes[1-i].Mul(s.get("coupling")))
+		}
+		if totals[i] = s.solve(stops[i], speed); wall && s.soft {
+			totals[i] = totals[i].Max(s.solve(rigid[i], speed))
+		}
+		if changes[i] = totals[i].Sub(old); turn >= turns-2 {
+			s.setAt("impulse", i, totals[i])
+		}
 	}
 	impulse, torque := s.normalImpulse(changes)
 	return s.pushed(v, impulse, torque), totals[0].Add(totals[1])
 }
 
-func pushContacts(p *pass) {
-	vel, s := p.array("vel"), p.stopping("contact", true)
+func pushContacts(p *pass, walls bool) {
+	vel, s := p.array("vel"), p.contactStopping(true)
 	p.each(func() {
-		v, total := s.solvePoints(p.gather(vel))
+		v, total := s.solvePoints(p.gather(vel), walls)
 		p.set("peak", total.Max(p.get("peak")))
 		p.scatter(vel, v)
 	})
 }
 
-func relaxContacts(p *pass) {
-	vel, moved, s := p.array("vel"), p.array("moved"), p.stopping("contact", false)
+func relaxContacts(p *pass, walls bool) {
+	vel, moved, s := p.array("vel"), p.array("moved"), p.contactStopping(false)
 	p.each(func() {
 		for i, opened := range p.pointSpeeds(p.gather(moved)) {
 			p.setAt("gap", i, opened.Add(p.at("startGap", i)))
 		}
-		v, total := s.solvePoints(p.gather(vel))
+		v, total := s.solvePoints(p.gather(vel), walls)
 		direction, arm, old := tangent(p.vec("normal")), p.arms("slideArms"), p.get("slideImpulse")
 		grip := total.Mul(p.get("friction"))
-		held := old.Sub(v.along(direction, arm).Mul(p.get("slideMass"))).Clamp(grip.Neg(), grip)
+		held := old.Sub(v.along(direction, arm).Sub(p.get("conveyor")).Mul(p.get("slideMass"))).Clamp(grip.Neg(), grip)
 		p.set("slideImpulse", held)
 		change := held.Sub(old)
 		p.scatter(vel, p.pushed(v, direction.scale(change), arm.scale(change)))
+	})
+}
+
+func prepareRolling(p *pass) {
+	free := p.array("free")
+	p.each(func() {
+		held := p.get("rollImpulse").Neg()
+		p.scatter(free, p.twisted(p.gather(free), arms{held, held}))
+	})
+}
+
+func resistRolling(p *pass) {
+	vel := p.array("vel")
+	p.each(func() {
+		v, old := p.gather(vel), p.get("rollImpulse")
+		grip := p.at("impulse", 0).Add(p.at("impulse", 1)).Mul(p.get("rolling"))
+		held := old.Sub(v.b.angular.Sub(v.a.angular).Mul(p.inverse(p.angularResponse()))).Clamp(grip.Neg(), grip)
+		p.set("rollImpulse", held)
+		change := held.Sub(old)
+		p.scatter(vel, p.twisted(v, arms{change, change}))
 	})
 }
 
@@ -152,7 +193,7 @@ func bounceContacts(p *pass) {
 func findHits(file *lanes.File) {
 	p := &pass{Kernel: file.Kernel("findHits", "sets a bit of hits for each contact that stopped an approach faster than speed.")}
 	hits := p.Mem("hits", "[]uint16")
-	p.declareBlocks("[]block[contact]", "ends", "contact")
+	p.declareConstraints("contact")
 	closing := p.Float("speed").Neg()
 	p.EachPadded(p.count, func() {
 		hits.StoreBit(p.at("approach", 0).Min(p.at("approach", 1)).Lt(closing).And(p.pressed()))

@@ -3,32 +3,49 @@ package main
 import "github.com/framerail/framerail/internal/kernelgen/lanes"
 
 // A joint's levers turn with its bodies at every substep, but the warm start that accelerate repeats was applied
-// at the old levers. So a relax pass notes the difference, and the next push pass applies it. Applying it at once
-// would change the angular momentum.
+// at the old levers. So a relax pass books the difference for the next substep. Applying it at once would change the
+// angular momentum, and leaving it to the push pass would make loaded joints jitter.
 
-func pinKernels(file *lanes.File) {
-	preparePins(newPass(file, "preparePins", "places each pin in the world and warm starts it.", "pin"))
-	solvePins(newPass(file, "pushPins", "draws each pin's two anchors together.", "pin"), true)
-	solvePins(newPass(file, "relaxPins", "measures each pin and stops its anchors from parting.", "pin"), false)
+func jointKernels(file *lanes.File) {
+	for _, j := range []struct {
+		kind, plural string
+		prepare      func(*pass)
+		solve        func(p *pass, soft bool)
+	}{
+		{"pin", "Pins", preparePins, solvePins},
+		{"hinge", "Hinges", prepareHinges, solveHinges},
+		{"tow", "Tows", prepareTows, solveTows},
+		{"axis", "Axes", prepareAxes, solveAxes},
+	} {
+		j.prepare(newPass(file, "prepare"+j.plural, "places each "+j.kind+" in the world and warm starts it.", j.kind))
+		j.solve(newPass(file, "push"+j.plural, "corrects each "+j.kind+" like a damped spring.", j.kind), true)
+		j.solve(newPass(file, "relax"+j.plural, "measures each "+j.kind+" and takes back the speed that pushing added.", j.kind), false)
+	}
 }
 
-func axisKernels(file *lanes.File) {
-	prepareAxes(newPass(file, "prepareAxes", "places each axis in the world and warm starts it.", "axis"))
-	solveAxes(newPass(file, "pushAxes", "applies springs, motors, locks and limits.", "axis"), true)
-	solveAxes(newPass(file, "relaxAxes", "measures each axis and takes back the speed that pushing added.", "axis"), false)
+// soften is solver.soften, for each lane's own spring.
+func (p *pass) soften(omega, damping float) (rate, scale float) {
+	step := p.tuning("h").Mul(omega)
+	lag := damping.Add(damping).Add(step)
+	stiffness := step.Mul(lag)
+	return omega.Mul(p.inverse(lag)), stiffness.Div(stiffness.Add(p.F(1)))
 }
 
 // anchors are a joint's anchors from the centres of its bodies, and the vector from A's anchor to B's.
 type anchors struct{ a, b, apart vec }
 
-// placeAnchors finds the anchors at the start of a step, and returns A's rotation too.
-func (p *pass) placeAnchors(poses lanes.Mem) (anchors, vec) {
+// placeAnchors finds the anchors at the start of a step, and returns the bodies' rotations too.
+func (p *pass) placeAnchors() (at anchors, rotA, rotB vec) {
+	rate, scale := p.soften(p.get("rigidOmega").Min(p.tuning("jointOmega")), p.get("rigidDamping"))
+	p.set("rigidRate", rate)
+	p.set("rigidScale", scale)
+	poses := p.array("pose")
 	a, b := p.pose(poses, 0), p.pose(poses, 1)
 	between, fromA, fromB := b.center.sub(a.center), p.vec("localA").turn(a.rot), p.vec("localB").turn(b.rot)
 	p.setVec("between", between)
 	p.setVec("startA", fromA)
 	p.setVec("startB", fromB)
-	return anchors{fromA, fromB, between.add(fromB.sub(fromA))}, a.rot
+	return anchors{fromA, fromB, between.add(fromB.sub(fromA))}, a.rot, b.rot
 }
 
 // followAnchors finds the anchors after the bodies have moved, and returns how A has turned too.
@@ -54,134 +71,92 @@ func (p *pass) measurePin(at anchors) {
 	p.set("massXY", xy.Mul(scale))
 }
 
+// followPin measures a pin after the bodies have moved, given all the impulse that is at its anchors.
+func (p *pass) followPin(moved relative, impulse vec) {
+	at, _ := p.followAnchors(moved)
+	twist := arms{p.vec("fromA").sub(at.a).cross(impulse), p.vec("fromB").sub(at.b).cross(impulse)}
+	p.measurePin(at)
+	free := p.array("free")
+	p.scatter(free, p.twisted(p.gather(free), twist))
+}
+
 func (p *pass) pinTorque(impulse vec) arms {
 	return arms{p.vec("fromA").cross(impulse), p.vec("fromB").cross(impulse)}
 }
 
+// pinSpeed is the velocity of B's anchor from A's.
+func (p *pass) pinSpeed(v relative) vec {
+	fromA, fromB, speed := p.vec("fromA"), p.vec("fromB"), v.b.linear.sub(v.a.linear)
+	return vec{speed.x.Sub(v.turning(arms{fromA.y, fromB.y})), speed.y.Add(v.turning(arms{fromA.x, fromB.x}))}
+}
+
+// pinMass is the impulse that gives the anchors a velocity.
+func (p *pass) pinMass(speed vec) vec {
+	xy := p.get("massXY")
+	return vec{speed.dot(vec{p.get("massXX"), xy}), speed.dot(vec{xy, p.get("massYY")})}
+}
+
+// pinImpulse is a pin's new total.
+func (p *pass) pinImpulse(v relative, soft bool) vec {
+	if !soft {
+		return p.vec("impulse").sub(p.pinMass(p.pinSpeed(v)))
+	}
+	speed := p.pinSpeed(v).add(p.vec("apart").scale(p.get("rigidRate")))
+	return p.vec("impulse").sub(p.pinMass(speed)).scale(p.get("rigidScale"))
+}
+
+// pinned is v after the impulse in a field has changed to total.
+func (p *pass) pinned(v relative, field string, total vec) relative {
+	change := total.sub(p.vec(field))
+	p.setVec(field, total)
+	return p.pushed(v, change, p.pinTorque(change))
+}
+
 func preparePins(p *pass) {
-	free, poses := p.array("free"), p.array("pose")
 	p.each(func() {
-		at, _ := p.placeAnchors(poses)
+		at, _, _ := p.placeAnchors()
 		p.measurePin(at)
-		p.setArms("twist", arms{p.F(0), p.F(0)})
 		impulse := p.vec("impulse")
-		p.warmStart(free, impulse, p.pinTorque(impulse))
+		p.warmStart(p.array("free"), impulse, p.pinTorque(impulse))
 	})
 }
 
 func solvePins(p *pass, soft bool) {
-	vel, moved, rate, scale := p.array("vel"), p.array("moved"), p.tuning("jointRate"), p.tuning("jointScale")
+	vel, moved := p.array("vel"), p.array("moved")
 	p.each(func() {
 		if !soft {
-			at, _ := p.followAnchors(p.gather(moved))
-			impulse := p.vec("impulse")
-			p.setArms("twist", arms{at.a.sub(p.vec("fromA")).cross(impulse), at.b.sub(p.vec("fromB")).cross(impulse)})
-			p.measurePin(at)
+			p.followPin(p.gather(moved), p.vec("impulse"))
 		}
 		v := p.gather(vel)
-		if soft {
-			v = p.twisted(v, p.arms("twist"))
-		}
-		fromA, fromB, speed := p.vec("fromA"), p.vec("fromB"), v.b.linear.sub(v.a.linear)
-		speed = vec{speed.x.Sub(v.turning(arms{fromA.y, fromB.y})), speed.y.Add(v.turning(arms{fromA.x, fromB.x}))}
-		if soft {
-			speed = speed.add(p.vec("apart").scale(rate))
-		}
-		xy, old := p.get("massXY"), p.vec("impulse")
-		total := old.sub(vec{speed.dot(vec{p.get("massXX"), xy}), speed.dot(vec{xy, p.get("massYY")})})
-		if soft {
-			total = total.scale(scale)
-		}
-		p.setVec("impulse", total)
-		change := total.sub(old)
-		p.scatter(vel, p.pushed(v, change, p.pinTorque(change)))
+		p.scatter(vel, p.pinned(v, "impulse", p.pinImpulse(v, soft)))
 	})
 }
 
-// measureAxis stores the coordinate that an axis controls, with its direction and levers. An angle has no
-// direction, and levers of 1.
-func (p *pass) measureAxis(at anchors, direction vec, angle float) {
-	length := at.apart.dot(at.apart).Sqrt()
-	radial := p.get("radial").Gt(p.F(0)).And(length.Gt(p.F(1e-6)))
-	unit := at.apart.scale(p.inverse(length))
-	direction = choose(radial, unit, direction)
-	angular := p.get("angular")
-	arm := arms{at.a.add(at.apart).cross(direction).Add(angular), at.b.cross(direction).Add(angular)}
-	p.setVec("direction", direction)
-	p.setArms("arms", arm)
-	p.set("position", at.apart.dot(direction).Add(angle.Mul(angular)))
-	response := p.linearResponse().Mul(p.F(1).Sub(angular)).Add(p.response(arm, arm))
-	p.set("response", response)
-	p.set("mass", p.inverse(response))
-}
-
-func (p *pass) axisImpulse() (vec, arms) {
-	total := p.get("springImpulse").Add(p.get("motorImpulse")).Add(p.at("limitImpulse", 0)).Sub(p.at("limitImpulse", 1))
-	return p.vec("direction").scale(total), p.arms("arms").scale(total)
-}
-
-func prepareAxes(p *pass) {
-	free, poses, h := p.array("free"), p.array("pose"), p.tuning("h")
-	jointRate, jointScale := p.tuning("jointRate"), p.tuning("jointScale")
+func prepareTows(p *pass) {
 	p.each(func() {
-		at, rotA := p.placeAnchors(poses)
-		direction := p.vec("localDirection").turn(rotA)
-		p.setVec("startDirection", direction)
-		p.measureAxis(at, direction, p.get("angle"))
-		// As solver.soften, for each lane's own spring.
-		omega, locked := p.get("omega"), p.get("locked").Gt(p.F(0))
-		lag := p.get("damping").Mul(p.F(2)).Add(h.Mul(omega))
-		stiffness := h.Mul(omega).Mul(lag)
-		p.set("springRate", lanes.Select(locked, jointRate, omega.Mul(p.inverse(lag))))
-		p.set("springScale", lanes.Select(locked, jointScale, stiffness.Div(stiffness.Add(p.F(1)))))
-		p.setVec("shove", vec{p.F(0), p.F(0)})
-		p.setArms("twist", arms{p.F(0), p.F(0)})
-		impulse, torque := p.axisImpulse()
-		p.warmStart(free, impulse, torque)
+		at, rotA, _ := p.placeAnchors()
+		p.measurePin(at)
+		p.setVec("velocity", p.vec("localVelocity").turn(rotA))
+		impulse := p.vec("impulse").add(p.vec("motorImpulse"))
+		p.warmStart(p.array("free"), impulse, p.pinTorque(impulse))
 	})
 }
 
-func solveAxes(p *pass, soft bool) {
-	vel, movedRows, h, s := p.array("vel"), p.array("moved"), p.tuning("h"), p.stopping("joint", soft)
+func solveTows(p *pass, soft bool) {
+	vel, moved, h := p.array("vel"), p.array("moved"), p.tuning("h")
+	within := func(impulse vec, force string) vec {
+		length, most := impulse.dot(impulse).Sqrt(), p.get(force).Mul(h)
+		return impulse.scale(lanes.Select(length.Gt(most), most.Div(length), p.F(1)))
+	}
 	p.each(func() {
-		var v relative
-		if soft {
-			v = p.pushed(p.gather(vel), p.vec("shove"), p.arms("twist"))
-		} else {
-			oldImpulse, oldTorque := p.axisImpulse()
-			moved := p.gather(movedRows)
-			at, turnA := p.followAnchors(moved)
-			p.measureAxis(at, p.vec("startDirection").turn(turnA), p.get("angle").Add(moved.b.angular.Sub(moved.a.angular)))
-			impulse, torque := p.axisImpulse()
-			p.setVec("shove", impulse.sub(oldImpulse))
-			p.setArms("twist", torque.sub(oldTorque))
-			v = p.gather(vel)
+		if !soft {
+			p.followPin(p.gather(moved), p.vec("impulse").add(p.vec("motorImpulse")))
 		}
-		speed, sum := v.along(p.vec("direction"), p.arms("arms")), p.F(0)
-		mass, position := p.get("mass"), p.get("position")
-		// All the parts share a direction, so each needs only the speed that the last one left.
-		apply := func(field string, i int, total float, backward bool) {
-			change := total.Sub(p.at(field, i))
-			if p.setAt(field, i, total); backward {
-				change = change.Neg()
-			}
-			sum, speed = sum.Add(change), speed.Add(change.Mul(p.get("response")))
+		v := p.gather(vel)
+		if soft { // a real spring keeps the speed that it gave
+			v = p.pinned(v, "impulse", within(p.pinImpulse(v, true), "springForce"))
 		}
-		spring := p.get("springImpulse")
-		if soft {
-			bias := position.Sub(p.get("target")).Mul(p.get("springRate"))
-			spring = spring.Sub(mass.Mul(speed.Add(bias))).Mul(p.get("springScale"))
-		} else { // a real spring keeps the speed that it gave
-			spring = spring.Sub(mass.Mul(speed).Mul(p.get("locked")))
-		}
-		apply("springImpulse", 0, spring, false)
-		// A limit is a spring, which a strong motor would drive through. So the motor aims no farther than the limits.
-		below, above := position.Sub(p.at("limit", 0)), p.at("limit", 1).Sub(position)
-		room := func(gap float) float { return gap.Max(p.F(0)).Mul(s.invH) }
-		aim, most := p.get("motorSpeed").Clamp(room(below).Neg(), room(above)), p.get("maxForce").Mul(h)
-		apply("motorImpulse", 0, p.get("motorImpulse").Sub(mass.Mul(speed.Sub(aim))).Clamp(most.Neg(), most), false)
-		apply("limitImpulse", 0, p.solve(s.stop(below, mass, p.at("limitImpulse", 0)), speed), false)
-		apply("limitImpulse", 1, p.solve(s.stop(above, mass, p.at("limitImpulse", 1)), speed.Neg()), true)
-		p.scatter(vel, p.pushed(v, p.vec("direction").scale(sum), p.arms("arms").scale(sum)))
+		motor := p.vec("motorImpulse").sub(p.pinMass(p.pinSpeed(v).sub(p.vec("velocity"))))
+		p.scatter(vel, p.pinned(v, "motorImpulse", within(motor, "motorForce")))
 	})
 }

@@ -22,8 +22,7 @@ func main() {
 	accelerate(solver)
 	advance(solver)
 	contactKernels(solver)
-	pinKernels(solver)
-	axisKernels(solver)
+	jointKernels(solver)
 	checkWatches(solver)
 	findHits(solver)
 	solver.MustWrite(solverDir)
@@ -41,22 +40,29 @@ func fieldNumbers(structs ...string) (numbers map[string]int, count int) {
 	if err != nil {
 		log.Fatal(err)
 	}
+	types := map[string]ast.Expr{}
+	for node := range ast.Preorder(file) {
+		if spec, ok := node.(*ast.TypeSpec); ok {
+			types[spec.Name.Name] = spec.Type
+		}
+	}
 	numbers = map[string]int{}
-	for _, name := range structs {
-		for node := range ast.Preorder(file) {
-			spec, ok := node.(*ast.TypeSpec)
-			if !ok || spec.Name.Name != name {
-				continue
+	var number func(name string)
+	number = func(name string) {
+		for _, field := range types[name].(*ast.StructType).Fields.List {
+			if field.Names == nil {
+				number(field.Type.(*ast.Ident).Name)
 			}
-			for _, field := range spec.Type.(*ast.StructType).Fields.List {
-				for _, id := range field.Names {
-					numbers[id.Name] = count
-					if count++; isArray(field.Type) {
-						count++
-					}
+			for _, id := range field.Names {
+				numbers[id.Name] = count
+				if count++; isArray(field.Type) {
+					count++
 				}
 			}
 		}
+	}
+	for _, name := range structs {
+		number(name)
 	}
 	return numbers, count
 }

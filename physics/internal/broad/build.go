@@ -22,7 +22,8 @@ func (t *Tree) tidy() {
 	t.buildAll()
 }
 
-// Shrink gives back the memory that the present items do not need. The tree must be refitted and settled.
+// Shrink gives back the memory that the present items do not need. The tree must be refitted and settled,
+// and its history must start again.
 func (t *Tree) Shrink() {
 	t.gather()
 	*t = Tree{count: t.count, entries: t.entries}

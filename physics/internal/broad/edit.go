@@ -23,7 +23,7 @@ func (t *Tree) Insert(item int32, box geom.Rect) {
 		for lane := range n.count {
 			// The least growth wins, and among equals the smallest.
 			old := n.get(lane)
-			if cost := perimeter(old.Union(box)) - 0.99*perimeter(old); cost < least {
+			if cost := perimeter(old.Union(box)) - float32(0.99*perimeter(old)); cost < least {
 				best, least = lane, cost
 			}
 		}
@@ -38,6 +38,13 @@ func (t *Tree) Remove(item int32) {
 	t.changes++
 	t.drop(t.places[item])
 	t.places[item] = none
+	t.placeLog.Mark(item)
+}
+
+// Empty takes every item out.
+func (t *Tree) Empty() {
+	t.clear()
+	t.places, t.count = t.places[:0], 0
 }
 
 // Move changes an item's box. Call [Tree.Refit] before the next query.
@@ -64,7 +71,7 @@ func (t *Tree) far(leaf *node, box geom.Rect) bool {
 // Refit brings the nodes up to date with the changes since the last call.
 func (t *Tree) Refit() {
 	for done := 0; done < len(t.stale); { // the list grows as parents turn stale
-		n := &t.nodes[t.stale[done]]
+		n := t.edit(t.stale[done])
 		done++
 		if n.stale = false; n.place == none {
 			continue
@@ -96,7 +103,7 @@ func (t *Tree) newNode(leaf bool) (index int32) {
 	} else {
 		index, t.nodes = int32(len(t.nodes)), append(t.nodes, node{})
 	}
-	n := &t.nodes[index]
+	n := t.edit(index)
 	n.leaf, n.place = leaf, none
 	n.empty()
 	return index
@@ -111,13 +118,14 @@ func (n *node) empty() {
 
 // put writes an entry to a place, and tells the child where it is.
 func (t *Tree) put(place int32, e entry) {
-	n := &t.nodes[place/fanout]
+	n := t.edit(place / fanout)
 	n.set(place, e.box)
 	if n.child[place%fanout] = e.child; n.leaf {
 		t.places[e.child] = place
+		t.placeLog.Mark(e.child)
 		t.Forget(e.child)
 	} else {
-		t.nodes[e.child].place = place
+		t.edit(e.child).place = place
 	}
 }
 
@@ -162,7 +170,7 @@ func (t *Tree) add(index int32, e entry) {
 // drop removes the entry at a place, and its node too if that leaves it empty.
 func (t *Tree) drop(place int32) {
 	index := place / fanout
-	n := &t.nodes[index]
+	n := t.edit(index)
 	if !n.leaf {
 		t.size -= float64(perimeter(n.get(place)))
 	}

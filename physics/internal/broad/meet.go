@@ -13,7 +13,7 @@ func (t *Tree) Changed() int { return len(t.changed) }
 // Forget makes all of an item's overlaps count as new.
 func (t *Tree) Forget(item int32) {
 	place := t.places[item]
-	t.nodes[place/fanout].known.set(place, Nothing)
+	t.edit(place/fanout).known.set(place, Nothing)
 	t.markChanged(place / fanout)
 }
 
@@ -27,7 +27,7 @@ func (t *Tree) markChanged(index int32) {
 // Settle makes the present overlaps old, and rebuilds the tree if it has grown loose.
 func (t *Tree) Settle() {
 	for _, index := range t.changed {
-		n := &t.nodes[index]
+		n := t.edit(index)
 		n.known, n.changed = n.boxes, false
 	}
 	t.changed = t.changed[:0]

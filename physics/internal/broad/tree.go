@@ -11,6 +11,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/framerail/framerail/physics/internal/ids"
 	"github.com/framerail/framerail/stage/geom"
 )
 
@@ -49,6 +50,8 @@ type Tree struct {
 	changes     int     // since the last build
 	size, built float64 // the summed perimeter of the nodes: now, and per item when built
 	entries     []entry
+
+	nodeLog, placeLog ids.Log
 }
 
 func (b *boxes) get(lane int32) geom.Rect {
@@ -144,7 +147,7 @@ func (t *Tree) cast(n *node, ray *Ray, visit func(int32)) {
 		lane := int32(bits.TrailingZeros32(hits))
 		r := n.get(lane)
 		offset, half := r.Center().Sub(ray.Origin), r.Size().Scale(0.5).Add(ray.Pad)
-		if side, span := ray.Delta.Cross(offset), half.X*rise+half.Y*run; side > span || side < -span {
+		if side, span := ray.Delta.Cross(offset), float32(half.X*rise)+float32(half.Y*run); side > span || side < -span {
 			continue
 		}
 		i, ahead := count, ray.Delta.Dot(offset)

@@ -36,7 +36,7 @@ func (h *Hull) Ray(origin, delta geom.Vec, limit float32) (fraction float32, nor
 		// Measuring from the point of closest approach keeps long rays precise.
 		closest := v.Sub(origin).Dot(delta) / delta.LenSq()
 		miss := origin.Sub(v).Add(delta.Scale(closest))
-		if chord := h.Radius*h.Radius - miss.LenSq(); chord >= 0 {
+		if chord := float32(h.Radius*h.Radius) - miss.LenSq(); chord >= 0 {
 			back := float32(math.Sqrt(float64(chord / delta.LenSq())))
 			if t := closest - back; t >= 0 && t <= limit {
 				limit, normal, hit = t, miss.Sub(delta.Scale(back)).Unit(), true
@@ -65,12 +65,16 @@ func (s *Sweep) At(t float32) geom.Transform {
 	return geom.Transform{Pos: s.Start.Pos.Add(s.Move.Scale(t)).Sub(rot.Apply(s.Pivot)), Rot: rot}
 }
 
-// Turn returns r turned by an angle within ±π/2, at unit length.
+// Turn returns r turned by an angle, at unit length.
 func Turn(r geom.Rot, angle float32) geom.Rot {
 	sq := angle * angle
-	cos, sin := 1+sq*(-1./2+sq*(1./24-sq*(1./720))), angle+angle*sq*(-1./6+sq*(1./120-sq*(1./5040)))
-	c, s := r.Cos*cos-r.Sin*sin, r.Sin*cos+r.Cos*sin
-	scale := 1.5 - 0.5*(c*c+s*s) // one Newton step, since the length is near 1 already
+	cos, sin := 1+float32(sq*(-1./2+float32(sq*(1./24-float32(sq*(1./720)))))), angle+float32(angle*sq*(-1./6+float32(sq*(1./120-float32(sq*(1./5040))))))
+	if sq > 0.25 { // the series is no longer exact
+		by := geom.Angle(angle)
+		cos, sin = by.Cos, by.Sin
+	}
+	c, s := float32(r.Cos*cos)-float32(r.Sin*sin), float32(r.Sin*cos)+float32(r.Cos*sin)
+	scale := 1.5 - float32(0.5*(float32(c*c)+float32(s*s))) // one Newton step, since the length is near 1 already
 	return geom.Rot{Cos: c * scale, Sin: s * scale}
 }
 
@@ -89,7 +93,7 @@ func (h *Hull) Clears(sweep *Sweep, radius float32) bool {
 // Impact returns the fraction of the sweep at which b strikes the fixed hull
 // a, or limit if it does not do so sooner. The sweep is in a's frame.
 func Impact(a, b *Hull, sweep *Sweep, limit float32) float32 {
-	if a.OneSided && a.Normals[0].Dot(sweep.At(0).Apply(b.Center).Sub(a.Vertices[0])) < 0 {
+	if a.OneSided && a.Behind(sweep.At(0).Apply(b.Center)) {
 		return limit
 	}
 	// Stopping a little inside a lets b skim a floor of many pieces.
@@ -101,7 +105,7 @@ func Impact(a, b *Hull, sweep *Sweep, limit float32) float32 {
 	// corner far through a thin wall, no contact could tell which way is out.
 	var m Manifold
 	Separate(a, b, sweep.At(0), &m)
-	limit = advance(a, b, sweep, max(thickness/2+Slop, Slop/2-m.Separation), limit)
+	limit = advance(a, b, sweep, max(float32(thickness/2)+Slop, Slop/2-m.Separation), limit)
 	// A wall may be too thin for that depth ever to be reached, so keep b's middle from crossing too.
 	core := Circle(b.Center, thickness/4)
 	if t := advance(a, &core, sweep, 0, limit); t > 0 {
@@ -116,10 +120,15 @@ func Impact(a, b *Hull, sweep *Sweep, limit float32) float32 {
 	return limit
 }
 
+// Meets reports whether b touches a at any time in the sweep.
+func Meets(a, b *Hull, sweep *Sweep) bool {
+	return advance(a, b, sweep, min(Slop, (a.Thickness()+b.Thickness())/4), 1) < 1
+}
+
 // advance moves b until it is depth inside a, by Mirtich's conservative
 // advancement: no point of b can close a gap faster than a known bound.
 func advance(a, b *Hull, sweep *Sweep, depth, limit float32) (t float32) {
-	spin := Abs(sweep.Turn) * b.Reach(sweep.Pivot)
+	spin := float32(Abs(sweep.Turn) * b.Reach(sweep.Pivot))
 	var m Manifold
 	for range 64 {
 		Separate(a, b, sweep.At(t), &m)

@@ -181,7 +181,7 @@ func (h *Hull) Bounds(at geom.Transform) geom.Rect {
 	if h.Count == 1 || h.half.X > 0 {
 		axis, center := at.Rot.Apply(h.Normals[0]), at.Apply(h.Center)
 		c, s := Abs(axis.X), Abs(axis.Y)
-		pad = pad.Add(geom.V(c*h.half.X+s*h.half.Y, s*h.half.X+c*h.half.Y))
+		pad = pad.Add(geom.V(float32(c*h.half.X)+float32(s*h.half.Y), float32(s*h.half.X)+float32(c*h.half.Y)))
 		return geom.Rect{Min: center.Sub(pad), Max: center.Add(pad)}
 	}
 	lo, hi := geom.V(huge, huge), geom.V(-huge, -huge)
@@ -203,6 +203,15 @@ func (h *Hull) Reach(p geom.Vec) float32 {
 	return farthest.Len()
 }
 
+// Width returns the length of h's shadow on a unit direction.
+func (h *Hull) Width(along geom.Vec) float32 {
+	lo, hi := float32(huge), float32(-huge)
+	for _, v := range h.Vertices[:h.Count] {
+		lo, hi = min(lo, along.Dot(v)), max(hi, along.Dot(v))
+	}
+	return hi - lo + float32(2*h.Radius)
+}
+
 // Thickness returns the radius of the largest circle about Center that fits in h.
 func (h *Hull) Thickness() float32 {
 	_, distance := h.Distance(h.Center)
@@ -216,7 +225,7 @@ func Abs(x float32) float32 { return math.Float32frombits(math.Float32bits(x) &^
 func Relative(a, b geom.Transform) geom.Transform {
 	c, s, d := a.Rot.Cos, a.Rot.Sin, b.Pos.Sub(a.Pos)
 	return geom.Transform{
-		Pos: geom.Vec{X: c*d.X + s*d.Y, Y: c*d.Y - s*d.X},
-		Rot: geom.Rot{Cos: c*b.Rot.Cos + s*b.Rot.Sin, Sin: c*b.Rot.Sin - s*b.Rot.Cos},
+		Pos: geom.Vec{X: float32(c*d.X) + float32(s*d.Y), Y: float32(c*d.Y) - float32(s*d.X)},
+		Rot: geom.Rot{Cos: float32(c*b.Rot.Cos) + float32(s*b.Rot.Sin), Sin: float32(c*b.Rot.Sin) - float32(s*b.Rot.Cos)},
 	}
 }

@@ -142,8 +142,8 @@ func boxFaces(a, b *Hull, rel geom.Transform) (faceA, faceB int, gapA, gapB floa
 	axisA, axisB := a.Normals[0], rel.Rot.Apply(b.Normals[0])
 	d := rel.Apply(b.Center).Sub(a.Center)
 	c, s := Abs(axisA.Dot(axisB)), Abs(axisA.Cross(axisB))
-	faceA, gapA = boxFace(axisA.Dot(d), axisA.Cross(d), a.half.X+c*b.half.X+s*b.half.Y, a.half.Y+s*b.half.X+c*b.half.Y)
-	faceB, gapB = boxFace(-axisB.Dot(d), d.Cross(axisB), b.half.X+c*a.half.X+s*a.half.Y, b.half.Y+s*a.half.X+c*a.half.Y)
+	faceA, gapA = boxFace(axisA.Dot(d), axisA.Cross(d), a.half.X+float32(c*b.half.X)+float32(s*b.half.Y), a.half.Y+float32(s*b.half.X)+float32(c*b.half.Y))
+	faceB, gapB = boxFace(-axisB.Dot(d), d.Cross(axisB), b.half.X+float32(c*a.half.X)+float32(s*a.half.Y), b.half.Y+float32(s*a.half.X)+float32(c*a.half.Y))
 	return faceA, faceB, gapA, gapB
 }
 
@@ -192,16 +192,16 @@ func (m *Manifold) clip(ref *face, p, q geom.Vec, refRadius, edgeRadius float32)
 	if span := hi - lo; span > 1e-6 {
 		slope := (heightHi - heightLo) / span
 		left, right := positive(-lo), positive(hi-width)
-		lo, heightLo = lo+left, heightLo+slope*left
-		hi, heightHi = hi-right, heightHi-slope*right
+		lo, heightLo = lo+left, heightLo+float32(slope*left)
+		hi, heightHi = hi-right, heightHi-float32(slope*right)
 	}
 	gapLo, gapHi := heightLo-refRadius-edgeRadius, heightHi-refRadius-edgeRadius
 	if gapLo > Margin && gapHi > Margin {
 		return
 	}
 	m.Count, m.Gaps[0], m.Gaps[1] = 2, gapLo, gapHi
-	m.Points[0] = ref.from.Add(tangent.Scale(lo)).Add(ref.normal.Scale(refRadius + gapLo/2))
-	m.Points[1] = ref.from.Add(tangent.Scale(hi)).Add(ref.normal.Scale(refRadius + gapHi/2))
+	m.Points[0] = ref.from.Add(tangent.Scale(lo)).Add(ref.normal.Scale(refRadius + float32(gapLo/2)))
+	m.Points[1] = ref.from.Add(tangent.Scale(hi)).Add(ref.normal.Scale(refRadius + float32(gapHi/2)))
 }
 
 // skims reports whether two parallel faces meet only at the tips of their
@@ -228,8 +228,8 @@ func (m *Manifold) roundCorners(a0, a1, b0, b1 geom.Vec, radiusA, radiusB float3
 	if skew := alongA.Cross(alongB); skew != 0 {
 		s = unit(offset.Cross(alongB) / skew)
 	}
-	t := unit((s*overlap - offset.Dot(alongB)) * overB)
-	s = unit((t*overlap + offset.Dot(alongA)) * overA)
+	t := unit((float32(s*overlap) - offset.Dot(alongB)) * overB)
+	s = unit((float32(t*overlap) + offset.Dot(alongA)) * overA)
 	onA, onB := a0.Add(alongA.Scale(s)), b0.Add(alongB.Scale(t))
 	distance := onB.Sub(onA).Len()
 	if distance < Slop/5 {
@@ -247,12 +247,25 @@ func unit(x float32) float32 {
 	return math.Float32frombits(uint32(min(max(int32(math.Float32bits(x)), 0), one)))
 }
 
+// Behind reports whether p is on the side of a link from which it stops nothing.
+func (h *Hull) Behind(p geom.Vec) bool { return h.Normals[0].Dot(p.Sub(h.Vertices[0])) < 0 }
+
+// AtOpenEnd reports whether a contact with this normal meets a link at the end of its chain, more from the side than
+// from the front.
+func (h *Hull) AtOpenEnd(normal geom.Vec) bool {
+	neighbour := h.after
+	if h.Normals[0].Cross(normal) < 0 {
+		neighbour = h.before
+	}
+	return neighbour == geom.Vec{} && h.Normals[0].Dot(normal) < 0.5
+}
+
 // smooth corrects m so that b meets the chain's surface and not the ends of
 // its links, on which it would catch.
 func smooth(link, b *Hull, rel geom.Transform, m *Manifold) {
 	const tolerance = 0.01 // the sine of an angle too small to be a corner
-	normal, center := link.Normals[0], rel.Apply(b.Center)
-	if normal.Dot(center.Sub(link.Vertices[0])) < 0 {
+	normal := link.Normals[0]
+	if link.Behind(rel.Apply(b.Center)) {
 		m.Count = 0
 		return
 	}

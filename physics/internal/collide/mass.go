@@ -23,7 +23,7 @@ type moments struct {
 func (m *moments) add(at geom.Vec, piece moments) {
 	m.area += piece.area
 	m.first = m.first.Add(piece.first).Add(at.Scale(piece.area))
-	m.second += piece.second + 2*at.Dot(piece.first) + piece.area*at.LenSq()
+	m.second += piece.second + float32(2*at.Dot(piece.first)) + float32(piece.area*at.LenSq())
 }
 
 // Mass returns h's exact mass properties. Each edge contributes a triangle to
@@ -45,7 +45,7 @@ func (h *Hull) Mass() Mass {
 			continue
 		}
 		normal, next, length := h.Normals[i], h.Normals[(i+1)%int(h.Count)], to.Sub(from).Len()
-		sum.add(from.Lerp(to, 0.5).Add(normal.Scale(r/2)), moments{area: length * r, second: length * r * (length*length + r*r) / 12})
+		sum.add(from.Lerp(to, 0.5).Add(normal.Scale(r/2)), moments{area: length * r, second: length * r * (float32(length*length) + float32(r*r)) / 12})
 		turn := geom.Rot{Cos: normal.Dot(next), Sin: Abs(normal.Cross(next))}.Radians()
 		sum.add(to, moments{turn * r * r / 2, turn * r * r * r * r / 4, normal.Sub(next).Perp().Scale(r * r * r / 3)})
 	}
@@ -53,5 +53,5 @@ func (h *Hull) Mass() Mass {
 		return Mass{Centroid: h.Center}
 	}
 	offset := sum.first.Scale(1 / sum.area)
-	return Mass{sum.area, h.Center.Add(offset), sum.second - sum.area*offset.LenSq()}
+	return Mass{sum.area, h.Center.Add(offset), sum.second - float32(sum.area*offset.LenSq())}
 }

@@ -2,7 +2,7 @@ package solver
 
 // The kernel generator reads the structs in this file to learn their layout,
 // so run go generate in internal/kernelgen/physics after changing one. Within
-// a struct every field has one size, or is an array of two such.
+// a struct every field has one size, is an array of two such, or is embedded.
 
 // width is the number of constraints in a block.
 const width = 16
@@ -13,9 +13,11 @@ type (
 )
 
 // A block holds constraints of one kind and one colour, a field to a cache line.
-type block[T any] struct {
+// Its work is filled anew by every step, so a copy leaves it out.
+type block[Data, Work any] struct {
 	ends
-	data T
+	data Data
+	work Work
 }
 
 // ends are a constraint's bodies, A then B.
@@ -24,47 +26,103 @@ type ends struct {
 	invMass, invInertia [2]floats
 }
 
-// contact is a manifold of two points, in the world.
+// contact is a manifold of two points.
 type contact struct {
+	manifold                  offsets
+	rollImpulse, slideImpulse floats
+	impulse                   [2]floats
+}
+
+type contactWork struct {
 	normal       [2]floats
 	arms0, arms1 [2]floats // each point's levers about A and B
 	gap, mass    [2]floats // of each point
-	impulse      [2]floats
-	coupling     floats // the speed at one point from a unit impulse at the other
-	peak         floats // the greatest impulse in any push pass
+	coupling     floats    // the speed at one point from a unit impulse at the other
+	peak         floats    // the greatest impulse in any push pass
 
-	startGap                          [2]floats
-	slideArms                         [2]floats
-	slideMass, slideImpulse, friction floats
+	startGap                      [2]floats
+	slideArms                     [2]floats
+	slideMass, friction, conveyor floats
 
-	approach    [2]floats // each point's speed before the step; negative when closing
-	restitution floats
-	manifold    offsets
+	approach             [2]floats // each point's speed before the step; negative when closing
+	restitution, rolling floats
+}
+
+// anchors are the places that a joint holds, and the spring that stands for being rigid.
+type anchors struct {
+	localA, localB           [2]floats
+	rigidOmega, rigidDamping floats
+}
+
+type anchorsWork struct {
+	between, startA, startB [2]floats
+	rigidRate, rigidScale   floats
 }
 
 // pin holds a point of B on a point of A.
 type pin struct {
-	impulse, twist          [2]floats // twist is owed to the next warm start
-	fromA, fromB, apart     [2]floats
-	massXX, massXY, massYY  floats
-	between, startA, startB [2]floats
-	localA, localB          [2]floats
+	anchors
+	impulse [2]floats
+}
+
+type pinWork struct {
+	anchorsWork
+	fromA, fromB, apart    [2]floats
+	massXX, massXY, massYY floats
+}
+
+// tow is a pin of limited strength, with a motor.
+type tow struct {
+	pin
+	motorImpulse, localVelocity [2]floats
+	springForce, motorForce     floats
+}
+
+type towWork struct {
+	pinWork
+	velocity [2]floats
+}
+
+// control is the spring, motor and limits on one coordinate.
+type control struct {
+	springImpulse, motorImpulse         floats
+	limitImpulse, limit                 [2]floats
+	locked                              floats
+	omega, damping, target, springForce floats
+	motorSpeed, motorForce              floats
+	reference                           [2]floats // B's rotation from A's at an angle of 0
+	angle                               floats    // as last measured, for its whole turns
+}
+
+type controlWork struct {
+	startAngle, position    floats
+	springRate, springScale floats
+}
+
+// hinge is a pin with a control on the angle. The two are solved as one, so neither undoes the other.
+type hinge struct {
+	pin
+	control
+}
+
+type hingeWork struct {
+	pinWork
+	controlWork
 }
 
 // axis controls one coordinate of B with respect to A.
 type axis struct {
-	springImpulse, motorImpulse floats
-	limitImpulse                [2]floats
-	shove, twist                [2]floats // owed to the next warm start
-	direction, arms             [2]floats
-	position, response, mass    floats
-	springRate, springScale     floats
+	anchors
+	control
+	localDirection  [2]floats
+	angular, radial floats
+}
 
-	between, startA, startB, startDirection [2]floats
-	localA, localB, localDirection, limit   [2]floats
-	angle, angular, radial, locked          floats
-	omega, damping, target                  floats
-	motorSpeed, maxForce                    floats
+type axisWork struct {
+	anchorsWork
+	controlWork
+	startDirection, direction, arms [2]floats
+	response, mass                  floats
 }
 
 // watch is not a constraint, so its block has no ends.
@@ -89,6 +147,6 @@ type arrays struct {
 type tuning struct {
 	h, invH                                    float32 // the substep
 	contactRate, contactScale, contactPushback float32
-	jointRate, jointScale, jointPushback       float32
+	wallDepth, jointOmega                      float32
 	bounceSpeed, margin                        float32
 }

@@ -7,7 +7,7 @@ import "github.com/framerail/framerail/internal/simd"
 
 // accelerate applies forces and damping to n floats of rows, then repeats the change that constraints made in the last substep.
 func accelerate(vel *Row, free *Row, accel *Row, drag *Row, n int, h float32) {
-	switch simd.Widest() {
+	switch simd.Active() {
 	case simd.AVX2:
 		accelerateAVX2((*byte)(unsafe.Pointer(vel)), (*byte)(unsafe.Pointer(free)), (*byte)(unsafe.Pointer(accel)), (*byte)(unsafe.Pointer(drag)), n, h)
 	case simd.AVX512:
@@ -25,7 +25,7 @@ func accelerateAVX512(vel *byte, free *byte, accel *byte, drag *byte, n int, h f
 
 // advance moves n floats of rows for h seconds.
 func advance(moved *Row, vel *Row, n int, h float32) {
-	switch simd.Widest() {
+	switch simd.Active() {
 	case simd.AVX2:
 		advanceAVX2((*byte)(unsafe.Pointer(moved)), (*byte)(unsafe.Pointer(vel)), n, h)
 	case simd.AVX512:
@@ -42,8 +42,8 @@ func advanceAVX2(moved *byte, vel *byte, n int, h float32)
 func advanceAVX512(moved *byte, vel *byte, n int, h float32)
 
 // prepareContacts places each manifold in the world and warm starts it.
-func prepareContacts(blocks []block[contact], n int, shared *shared) {
-	switch simd.Widest() {
+func prepareContacts(blocks []block[contact, contactWork], n int, shared *shared) {
+	switch simd.Active() {
 	case simd.AVX2:
 		prepareContactsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -60,8 +60,8 @@ func prepareContactsAVX2(blocks *byte, n int, shared *byte)
 func prepareContactsAVX512(blocks *byte, n int, shared *byte)
 
 // pushContacts stops approach and pushes overlaps apart.
-func pushContacts(blocks []block[contact], n int, shared *shared) {
-	switch simd.Widest() {
+func pushContacts(blocks []block[contact, contactWork], n int, shared *shared) {
+	switch simd.Active() {
 	case simd.AVX2:
 		pushContactsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -77,9 +77,63 @@ func pushContactsAVX2(blocks *byte, n int, shared *byte)
 //go:noescape
 func pushContactsAVX512(blocks *byte, n int, shared *byte)
 
+// pushWalls is pushContacts, but lets no overlap grow past a small depth.
+func pushWalls(blocks []block[contact, contactWork], n int, shared *shared) {
+	switch simd.Active() {
+	case simd.AVX2:
+		pushWallsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	case simd.AVX512:
+		pushWallsAVX512((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	default:
+		pushWallsGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	}
+}
+
+//go:noescape
+func pushWallsAVX2(blocks *byte, n int, shared *byte)
+
+//go:noescape
+func pushWallsAVX512(blocks *byte, n int, shared *byte)
+
+// prepareRolling warm starts the resistance to rolling.
+func prepareRolling(blocks []block[contact, contactWork], n int, shared *shared) {
+	switch simd.Active() {
+	case simd.AVX2:
+		prepareRollingAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	case simd.AVX512:
+		prepareRollingAVX512((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	default:
+		prepareRollingGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	}
+}
+
+//go:noescape
+func prepareRollingAVX2(blocks *byte, n int, shared *byte)
+
+//go:noescape
+func prepareRollingAVX512(blocks *byte, n int, shared *byte)
+
+// resistRolling slows the turning of each body on the other.
+func resistRolling(blocks []block[contact, contactWork], n int, shared *shared) {
+	switch simd.Active() {
+	case simd.AVX2:
+		resistRollingAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	case simd.AVX512:
+		resistRollingAVX512((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	default:
+		resistRollingGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	}
+}
+
+//go:noescape
+func resistRollingAVX2(blocks *byte, n int, shared *byte)
+
+//go:noescape
+func resistRollingAVX512(blocks *byte, n int, shared *byte)
+
 // relaxContacts measures the gaps, takes back the speed that pushing added, and applies friction.
-func relaxContacts(blocks []block[contact], n int, shared *shared) {
-	switch simd.Widest() {
+func relaxContacts(blocks []block[contact, contactWork], n int, shared *shared) {
+	switch simd.Active() {
 	case simd.AVX2:
 		relaxContactsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -95,9 +149,27 @@ func relaxContactsAVX2(blocks *byte, n int, shared *byte)
 //go:noescape
 func relaxContactsAVX512(blocks *byte, n int, shared *byte)
 
+// relaxWalls is relaxContacts for walls.
+func relaxWalls(blocks []block[contact, contactWork], n int, shared *shared) {
+	switch simd.Active() {
+	case simd.AVX2:
+		relaxWallsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	case simd.AVX512:
+		relaxWallsAVX512((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	default:
+		relaxWallsGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	}
+}
+
+//go:noescape
+func relaxWallsAVX2(blocks *byte, n int, shared *byte)
+
+//go:noescape
+func relaxWallsAVX512(blocks *byte, n int, shared *byte)
+
 // bounceContacts applies restitution.
-func bounceContacts(blocks []block[contact], n int, shared *shared) {
-	switch simd.Widest() {
+func bounceContacts(blocks []block[contact, contactWork], n int, shared *shared) {
+	switch simd.Active() {
 	case simd.AVX2:
 		bounceContactsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -114,8 +186,8 @@ func bounceContactsAVX2(blocks *byte, n int, shared *byte)
 func bounceContactsAVX512(blocks *byte, n int, shared *byte)
 
 // preparePins places each pin in the world and warm starts it.
-func preparePins(blocks []block[pin], n int, shared *shared) {
-	switch simd.Widest() {
+func preparePins(blocks []block[pin, pinWork], n int, shared *shared) {
+	switch simd.Active() {
 	case simd.AVX2:
 		preparePinsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -131,9 +203,9 @@ func preparePinsAVX2(blocks *byte, n int, shared *byte)
 //go:noescape
 func preparePinsAVX512(blocks *byte, n int, shared *byte)
 
-// pushPins draws each pin's two anchors together.
-func pushPins(blocks []block[pin], n int, shared *shared) {
-	switch simd.Widest() {
+// pushPins corrects each pin like a damped spring.
+func pushPins(blocks []block[pin, pinWork], n int, shared *shared) {
+	switch simd.Active() {
 	case simd.AVX2:
 		pushPinsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -149,9 +221,9 @@ func pushPinsAVX2(blocks *byte, n int, shared *byte)
 //go:noescape
 func pushPinsAVX512(blocks *byte, n int, shared *byte)
 
-// relaxPins measures each pin and stops its anchors from parting.
-func relaxPins(blocks []block[pin], n int, shared *shared) {
-	switch simd.Widest() {
+// relaxPins measures each pin and takes back the speed that pushing added.
+func relaxPins(blocks []block[pin, pinWork], n int, shared *shared) {
+	switch simd.Active() {
 	case simd.AVX2:
 		relaxPinsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -167,9 +239,117 @@ func relaxPinsAVX2(blocks *byte, n int, shared *byte)
 //go:noescape
 func relaxPinsAVX512(blocks *byte, n int, shared *byte)
 
+// prepareHinges places each hinge in the world and warm starts it.
+func prepareHinges(blocks []block[hinge, hingeWork], n int, shared *shared) {
+	switch simd.Active() {
+	case simd.AVX2:
+		prepareHingesAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	case simd.AVX512:
+		prepareHingesAVX512((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	default:
+		prepareHingesGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	}
+}
+
+//go:noescape
+func prepareHingesAVX2(blocks *byte, n int, shared *byte)
+
+//go:noescape
+func prepareHingesAVX512(blocks *byte, n int, shared *byte)
+
+// pushHinges corrects each hinge like a damped spring.
+func pushHinges(blocks []block[hinge, hingeWork], n int, shared *shared) {
+	switch simd.Active() {
+	case simd.AVX2:
+		pushHingesAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	case simd.AVX512:
+		pushHingesAVX512((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	default:
+		pushHingesGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	}
+}
+
+//go:noescape
+func pushHingesAVX2(blocks *byte, n int, shared *byte)
+
+//go:noescape
+func pushHingesAVX512(blocks *byte, n int, shared *byte)
+
+// relaxHinges measures each hinge and takes back the speed that pushing added.
+func relaxHinges(blocks []block[hinge, hingeWork], n int, shared *shared) {
+	switch simd.Active() {
+	case simd.AVX2:
+		relaxHingesAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	case simd.AVX512:
+		relaxHingesAVX512((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	default:
+		relaxHingesGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	}
+}
+
+//go:noescape
+func relaxHingesAVX2(blocks *byte, n int, shared *byte)
+
+//go:noescape
+func relaxHingesAVX512(blocks *byte, n int, shared *byte)
+
+// prepareTows places each tow in the world and warm starts it.
+func prepareTows(blocks []block[tow, towWork], n int, shared *shared) {
+	switch simd.Active() {
+	case simd.AVX2:
+		prepareTowsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	case simd.AVX512:
+		prepareTowsAVX512((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	default:
+		prepareTowsGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	}
+}
+
+//go:noescape
+func prepareTowsAVX2(blocks *byte, n int, shared *byte)
+
+//go:noescape
+func prepareTowsAVX512(blocks *byte, n int, shared *byte)
+
+// pushTows corrects each tow like a damped spring.
+func pushTows(blocks []block[tow, towWork], n int, shared *shared) {
+	switch simd.Active() {
+	case simd.AVX2:
+		pushTowsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	case simd.AVX512:
+		pushTowsAVX512((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	default:
+		pushTowsGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	}
+}
+
+//go:noescape
+func pushTowsAVX2(blocks *byte, n int, shared *byte)
+
+//go:noescape
+func pushTowsAVX512(blocks *byte, n int, shared *byte)
+
+// relaxTows measures each tow and takes back the speed that pushing added.
+func relaxTows(blocks []block[tow, towWork], n int, shared *shared) {
+	switch simd.Active() {
+	case simd.AVX2:
+		relaxTowsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	case simd.AVX512:
+		relaxTowsAVX512((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	default:
+		relaxTowsGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	}
+}
+
+//go:noescape
+func relaxTowsAVX2(blocks *byte, n int, shared *byte)
+
+//go:noescape
+func relaxTowsAVX512(blocks *byte, n int, shared *byte)
+
 // prepareAxes places each axis in the world and warm starts it.
-func prepareAxes(blocks []block[axis], n int, shared *shared) {
-	switch simd.Widest() {
+func prepareAxes(blocks []block[axis, axisWork], n int, shared *shared) {
+	switch simd.Active() {
 	case simd.AVX2:
 		prepareAxesAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -185,9 +365,9 @@ func prepareAxesAVX2(blocks *byte, n int, shared *byte)
 //go:noescape
 func prepareAxesAVX512(blocks *byte, n int, shared *byte)
 
-// pushAxes applies springs, motors, locks and limits.
-func pushAxes(blocks []block[axis], n int, shared *shared) {
-	switch simd.Widest() {
+// pushAxes corrects each axis like a damped spring.
+func pushAxes(blocks []block[axis, axisWork], n int, shared *shared) {
+	switch simd.Active() {
 	case simd.AVX2:
 		pushAxesAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -204,8 +384,8 @@ func pushAxesAVX2(blocks *byte, n int, shared *byte)
 func pushAxesAVX512(blocks *byte, n int, shared *byte)
 
 // relaxAxes measures each axis and takes back the speed that pushing added.
-func relaxAxes(blocks []block[axis], n int, shared *shared) {
-	switch simd.Widest() {
+func relaxAxes(blocks []block[axis, axisWork], n int, shared *shared) {
+	switch simd.Active() {
 	case simd.AVX2:
 		relaxAxesAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 	case simd.AVX512:
@@ -223,7 +403,7 @@ func relaxAxesAVX512(blocks *byte, n int, shared *byte)
 
 // checkWatches sets a bit of due for each watch that has spent its budget, and restarts it.
 func checkWatches(due []uint16, blocks []watch, n int, poses []pose) {
-	switch simd.Widest() {
+	switch simd.Active() {
 	case simd.AVX2:
 		checkWatchesAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(due))), (*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(unsafe.SliceData(poses))))
 	case simd.AVX512:
@@ -240,8 +420,8 @@ func checkWatchesAVX2(due *byte, blocks *byte, n int, poses *byte)
 func checkWatchesAVX512(due *byte, blocks *byte, n int, poses *byte)
 
 // findHits sets a bit of hits for each contact that stopped an approach faster than speed.
-func findHits(hits []uint16, blocks []block[contact], n int, speed float32) {
-	switch simd.Widest() {
+func findHits(hits []uint16, blocks []block[contact, contactWork], n int, speed float32) {
+	switch simd.Active() {
 	case simd.AVX2:
 		findHitsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(hits))), (*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, speed)
 	case simd.AVX512:

@@ -32,7 +32,7 @@ func advance(moved *Row, vel *Row, n int, h float32) {
 func advanceNEON(moved *byte, vel *byte, n int, h float32)
 
 // prepareContacts places each manifold in the world and warm starts it.
-func prepareContacts(blocks []block[contact], n int, shared *shared) {
+func prepareContacts(blocks []block[contact, contactWork], n int, shared *shared) {
 	switch simd.Active() {
 	case simd.NEON:
 		prepareContactsNEON((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
@@ -45,7 +45,7 @@ func prepareContacts(blocks []block[contact], n int, shared *shared) {
 func prepareContactsNEON(blocks *byte, n int, shared *byte)
 
 // pushContacts stops approach and pushes overlaps apart.
-func pushContacts(blocks []block[contact], n int, shared *shared) {
+func pushContacts(blocks []block[contact, contactWork], n int, shared *shared) {
 	switch simd.Active() {
 	case simd.NEON:
 		pushContactsNEON((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
@@ -57,8 +57,47 @@ func pushContacts(blocks []block[contact], n int, shared *shared) {
 //go:noescape
 func pushContactsNEON(blocks *byte, n int, shared *byte)
 
+// pushWalls is pushContacts, but lets no overlap grow past a small depth.
+func pushWalls(blocks []block[contact, contactWork], n int, shared *shared) {
+	switch simd.Active() {
+	case simd.NEON:
+		pushWallsNEON((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	default:
+		pushWallsGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	}
+}
+
+//go:noescape
+func pushWallsNEON(blocks *byte, n int, shared *byte)
+
+// prepareRolling warm starts the resistance to rolling.
+func prepareRolling(blocks []block[contact, contactWork], n int, shared *shared) {
+	switch simd.Active() {
+	case simd.NEON:
+		prepareRollingNEON((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	default:
+		prepareRollingGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	}
+}
+
+//go:noescape
+func prepareRollingNEON(blocks *byte, n int, shared *byte)
+
+// resistRolling slows the turning of each body on the other.
+func resistRolling(blocks []block[contact, contactWork], n int, shared *shared) {
+	switch simd.Active() {
+	case simd.NEON:
+		resistRollingNEON((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	default:
+		resistRollingGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	}
+}
+
+//go:noescape
+func resistRollingNEON(blocks *byte, n int, shared *byte)
+
 // relaxContacts measures the gaps, takes back the speed that pushing added, and applies friction.
-func relaxContacts(blocks []block[contact], n int, shared *shared) {
+func relaxContacts(blocks []block[contact, contactWork], n int, shared *shared) {
 	switch simd.Active() {
 	case simd.NEON:
 		relaxContactsNEON((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
@@ -70,8 +109,21 @@ func relaxContacts(blocks []block[contact], n int, shared *shared) {
 //go:noescape
 func relaxContactsNEON(blocks *byte, n int, shared *byte)
 
+// relaxWalls is relaxContacts for walls.
+func relaxWalls(blocks []block[contact, contactWork], n int, shared *shared) {
+	switch simd.Active() {
+	case simd.NEON:
+		relaxWallsNEON((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	default:
+		relaxWallsGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	}
+}
+
+//go:noescape
+func relaxWallsNEON(blocks *byte, n int, shared *byte)
+
 // bounceContacts applies restitution.
-func bounceContacts(blocks []block[contact], n int, shared *shared) {
+func bounceContacts(blocks []block[contact, contactWork], n int, shared *shared) {
 	switch simd.Active() {
 	case simd.NEON:
 		bounceContactsNEON((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
@@ -84,7 +136,7 @@ func bounceContacts(blocks []block[contact], n int, shared *shared) {
 func bounceContactsNEON(blocks *byte, n int, shared *byte)
 
 // preparePins places each pin in the world and warm starts it.
-func preparePins(blocks []block[pin], n int, shared *shared) {
+func preparePins(blocks []block[pin, pinWork], n int, shared *shared) {
 	switch simd.Active() {
 	case simd.NEON:
 		preparePinsNEON((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
@@ -96,8 +148,8 @@ func preparePins(blocks []block[pin], n int, shared *shared) {
 //go:noescape
 func preparePinsNEON(blocks *byte, n int, shared *byte)
 
-// pushPins draws each pin's two anchors together.
-func pushPins(blocks []block[pin], n int, shared *shared) {
+// pushPins corrects each pin like a damped spring.
+func pushPins(blocks []block[pin, pinWork], n int, shared *shared) {
 	switch simd.Active() {
 	case simd.NEON:
 		pushPinsNEON((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
@@ -109,8 +161,8 @@ func pushPins(blocks []block[pin], n int, shared *shared) {
 //go:noescape
 func pushPinsNEON(blocks *byte, n int, shared *byte)
 
-// relaxPins measures each pin and stops its anchors from parting.
-func relaxPins(blocks []block[pin], n int, shared *shared) {
+// relaxPins measures each pin and takes back the speed that pushing added.
+func relaxPins(blocks []block[pin, pinWork], n int, shared *shared) {
 	switch simd.Active() {
 	case simd.NEON:
 		relaxPinsNEON((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
@@ -122,8 +174,86 @@ func relaxPins(blocks []block[pin], n int, shared *shared) {
 //go:noescape
 func relaxPinsNEON(blocks *byte, n int, shared *byte)
 
+// prepareHinges places each hinge in the world and warm starts it.
+func prepareHinges(blocks []block[hinge, hingeWork], n int, shared *shared) {
+	switch simd.Active() {
+	case simd.NEON:
+		prepareHingesNEON((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	default:
+		prepareHingesGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	}
+}
+
+//go:noescape
+func prepareHingesNEON(blocks *byte, n int, shared *byte)
+
+// pushHinges corrects each hinge like a damped spring.
+func pushHinges(blocks []block[hinge, hingeWork], n int, shared *shared) {
+	switch simd.Active() {
+	case simd.NEON:
+		pushHingesNEON((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	default:
+		pushHingesGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	}
+}
+
+//go:noescape
+func pushHingesNEON(blocks *byte, n int, shared *byte)
+
+// relaxHinges measures each hinge and takes back the speed that pushing added.
+func relaxHinges(blocks []block[hinge, hingeWork], n int, shared *shared) {
+	switch simd.Active() {
+	case simd.NEON:
+		relaxHingesNEON((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	default:
+		relaxHingesGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	}
+}
+
+//go:noescape
+func relaxHingesNEON(blocks *byte, n int, shared *byte)
+
+// prepareTows places each tow in the world and warm starts it.
+func prepareTows(blocks []block[tow, towWork], n int, shared *shared) {
+	switch simd.Active() {
+	case simd.NEON:
+		prepareTowsNEON((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	default:
+		prepareTowsGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	}
+}
+
+//go:noescape
+func prepareTowsNEON(blocks *byte, n int, shared *byte)
+
+// pushTows corrects each tow like a damped spring.
+func pushTows(blocks []block[tow, towWork], n int, shared *shared) {
+	switch simd.Active() {
+	case simd.NEON:
+		pushTowsNEON((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	default:
+		pushTowsGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	}
+}
+
+//go:noescape
+func pushTowsNEON(blocks *byte, n int, shared *byte)
+
+// relaxTows measures each tow and takes back the speed that pushing added.
+func relaxTows(blocks []block[tow, towWork], n int, shared *shared) {
+	switch simd.Active() {
+	case simd.NEON:
+		relaxTowsNEON((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	default:
+		relaxTowsGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+	}
+}
+
+//go:noescape
+func relaxTowsNEON(blocks *byte, n int, shared *byte)
+
 // prepareAxes places each axis in the world and warm starts it.
-func prepareAxes(blocks []block[axis], n int, shared *shared) {
+func prepareAxes(blocks []block[axis, axisWork], n int, shared *shared) {
 	switch simd.Active() {
 	case simd.NEON:
 		prepareAxesNEON((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
@@ -135,8 +265,8 @@ func prepareAxes(blocks []block[axis], n int, shared *shared) {
 //go:noescape
 func prepareAxesNEON(blocks *byte, n int, shared *byte)
 
-// pushAxes applies springs, motors, locks and limits.
-func pushAxes(blocks []block[axis], n int, shared *shared) {
+// pushAxes corrects each axis like a damped spring.
+func pushAxes(blocks []block[axis, axisWork], n int, shared *shared) {
 	switch simd.Active() {
 	case simd.NEON:
 		pushAxesNEON((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
@@ -149,7 +279,7 @@ func pushAxes(blocks []block[axis], n int, shared *shared) {
 func pushAxesNEON(blocks *byte, n int, shared *byte)
 
 // relaxAxes measures each axis and takes back the speed that pushing added.
-func relaxAxes(blocks []block[axis], n int, shared *shared) {
+func relaxAxes(blocks []block[axis, axisWork], n int, shared *shared) {
 	switch simd.Active() {
 	case simd.NEON:
 		relaxAxesNEON((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
@@ -175,7 +305,7 @@ func checkWatches(due []uint16, blocks []watch, n int, poses []pose) {
 func checkWatchesNEON(due *byte, blocks *byte, n int, poses *byte)
 
 // findHits sets a bit of hits for each contact that stopped an approach faster than speed.
-func findHits(hits []uint16, blocks []block[contact], n int, speed float32) {
+func findHits(hits []uint16, blocks []block[contact, contactWork], n int, speed float32) {
 	switch simd.Active() {
 	case simd.NEON:
 		findHitsNEON((*byte)(unsafe.Pointer(unsafe.SliceData(hits))), (*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, speed)

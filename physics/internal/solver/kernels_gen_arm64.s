@@ -87,33 +87,34 @@ TEXT ·prepareContactsNEON(SB), $0-24
 	BGE   l2
 
 l1:
-	MOVD  $124, R0
+	MOVD  $136, R0
 	MUL   R0, R21, R0
 	ADD   R0, R20, R0
-	PRFM  5952(R0), PLDL1KEEP
-	PRFM  6016(R0), PLDL1KEEP
-	PRFM  6080(R0), PLDL1KEEP
-	PRFM  6144(R0), PLDL1KEEP
-	PRFM  6208(R0), PLDL1KEEP
-	PRFM  6272(R0), PLDL1KEEP
-	PRFM  6336(R0), PLDL1KEEP
-	PRFM  6400(R0), PLDL1KEEP
+	PRFM  6528(R0), PLDL1KEEP
+	PRFM  6592(R0), PLDL1KEEP
+	PRFM  6656(R0), PLDL1KEEP
+	PRFM  6720(R0), PLDL1KEEP
+	PRFM  6784(R0), PLDL1KEEP
+	PRFM  6848(R0), PLDL1KEEP
+	PRFM  6912(R0), PLDL1KEEP
+	PRFM  6976(R0), PLDL1KEEP
+	PRFM  7040(R0), PLDL1KEEP
 	LSR   $4, R21, R0
-	MOVD  $1984, R1
+	MOVD  $2176, R1
 	MUL   R1, R0, R0
 	ADD   R20, R0
 	AND   $15, R21, R1
 	ADD   R1<<2, R0, R0
-	MOVW  3904(R0), R1
+	MOVW  2560(R0), R1
 	ADD   R1, R25, R1
 	PRFM  0(R1), PLDL1KEEP
-	MOVW  3908(R0), R1
+	MOVW  2564(R0), R1
 	ADD   R1, R25, R1
 	PRFM  0(R1), PLDL1KEEP
-	MOVW  3912(R0), R1
+	MOVW  2568(R0), R1
 	ADD   R1, R25, R1
 	PRFM  0(R1), PLDL1KEEP
-	MOVW  3916(R0), R1
+	MOVW  2572(R0), R1
 	ADD   R1, R25, R1
 	PRFM  0(R1), PLDL1KEEP
 	MOVW  0(R0), R1
@@ -150,13 +151,13 @@ l1:
 	WORD  $0x4ec37821 // zip2 v1.2d, v1.2d, v3.2d
 	WORD  $0x4ea6d543 // fsub v3.4s, v10.4s, v6.4s
 	WORD  $0x4ea4d504 // fsub v4.4s, v8.4s, v4.4s
-	MOVW  1920(R0), R1
+	MOVW  384(R0), R1
 	WORD  $0x3ce16b26 // ldr q6, [x25, x1]
-	MOVW  1924(R0), R1
+	MOVW  388(R0), R1
 	WORD  $0x3ce16b27 // ldr q7, [x25, x1]
-	MOVW  1928(R0), R1
+	MOVW  392(R0), R1
 	WORD  $0x3ce16b28 // ldr q8, [x25, x1]
-	MOVW  1932(R0), R1
+	MOVW  396(R0), R1
 	WORD  $0x3ce16b29 // ldr q9, [x25, x1]
 	WORD  $0x4e8738ca // zip1 v10.4s, v6.4s, v7.4s
 	WORD  $0x4e89390b // zip1 v11.4s, v8.4s, v9.4s
@@ -172,20 +173,20 @@ l1:
 	WORD  $0x6e2cdc09 // fmul v9.4s, v0.4s, v12.4s
 	WORD  $0x6e2adc4a // fmul v10.4s, v2.4s, v10.4s
 	WORD  $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
-	FMOVQ F7, 384(R0)
-	FMOVQ F9, 448(R0)
-	FMOVQ F8, 1664(R0)
-	FMOVQ F6, 1856(R0)
-	MOVW  1920(R0), R1
+	FMOVQ F7, 704(R0)
+	FMOVQ F9, 768(R0)
+	FMOVQ F8, 1792(R0)
+	FMOVQ F6, 2048(R0)
+	MOVW  384(R0), R1
 	ADD   R1, R25, R1
 	FMOVQ 48(R1), F6
-	MOVW  1924(R0), R1
+	MOVW  388(R0), R1
 	ADD   R1, R25, R1
 	FMOVQ 48(R1), F8
-	MOVW  1928(R0), R1
+	MOVW  392(R0), R1
 	ADD   R1, R25, R1
 	FMOVQ 48(R1), F10
-	MOVW  1932(R0), R1
+	MOVW  396(R0), R1
 	ADD   R1, R25, R1
 	FMOVQ 48(R1), F11
 	WORD  $0x4e8838cc // zip1 v12.4s, v6.4s, v8.4s
@@ -196,16 +197,18 @@ l1:
 	WORD  $0x4e8b7948 // zip2 v8.4s, v10.4s, v11.4s
 	WORD  $0x4ec838ca // zip1 v10.2d, v6.2d, v8.2d
 	WORD  $0x4ec878c6 // zip2 v6.2d, v6.2d, v8.2d
-	MOVW  1920(R0), R1
+	FMOVQ F10, 2112(R0)
+	FMOVQ F6, 1856(R0)
+	MOVW  384(R0), R1
 	ADD   R1, R25, R1
 	FMOVQ 16(R1), F6
-	MOVW  1924(R0), R1
+	MOVW  388(R0), R1
 	ADD   R1, R25, R1
 	FMOVQ 16(R1), F8
-	MOVW  1928(R0), R1
+	MOVW  392(R0), R1
 	ADD   R1, R25, R1
 	FMOVQ 16(R1), F10
-	MOVW  1932(R0), R1
+	MOVW  396(R0), R1
 	ADD   R1, R25, R1
 	FMOVQ 16(R1), F11
 	WORD  $0x4e8838cd // zip1 v13.4s, v6.4s, v8.4s
@@ -236,16 +239,16 @@ l1:
 	WORD  $0x6e29ddad // fmul v13.4s, v13.4s, v9.4s
 	WORD  $0x4e2dd5ed // fadd v13.4s, v15.4s, v13.4s
 	WORD  $0x4e2dd5cd // fadd v13.4s, v14.4s, v13.4s
-	FMOVQ F13, 1280(R0)
-	FMOVQ F13, 768(R0)
+	FMOVQ F13, 1472(R0)
+	FMOVQ F13, 1088(R0)
 	WORD  $0x6e29dd4e // fmul v14.4s, v10.4s, v9.4s
 	WORD  $0x6e27dd6f // fmul v15.4s, v11.4s, v7.4s
 	WORD  $0x4eafd5ce // fsub v14.4s, v14.4s, v15.4s
 	WORD  $0x6e29dd0f // fmul v15.4s, v8.4s, v9.4s
 	WORD  $0x6e27dcd0 // fmul v16.4s, v6.4s, v7.4s
 	WORD  $0x4eb0d5ef // fsub v15.4s, v15.4s, v16.4s
-	FMOVQ F14, 512(R0)
-	FMOVQ F15, 576(R0)
+	FMOVQ F14, 832(R0)
+	FMOVQ F15, 896(R0)
 	FMOVQ 128(R0), F16
 	FMOVQ 192(R0), F17
 	WORD  $0x4e31d610 // fadd v16.4s, v16.4s, v17.4s
@@ -260,23 +263,23 @@ l1:
 	WORD  $0x6ebde5cf // fcmgt v15.4s, v14.4s, v29.4s
 	WORD  $0x6e2eff8e // fdiv v14.4s, v28.4s, v14.4s
 	WORD  $0x4e2e1dee // and v14.16b, v15.16b, v14.16b
-	FMOVQ F14, 896(R0)
+	FMOVQ F14, 1216(R0)
 	WORD  $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
 	WORD  $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
 	WORD  $0x4e2bd54a // fadd v10.4s, v10.4s, v11.4s
 	WORD  $0x6e27dd08 // fmul v8.4s, v8.4s, v7.4s
 	WORD  $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
 	WORD  $0x4e26d506 // fadd v6.4s, v8.4s, v6.4s
-	MOVW  1920(R0), R1
+	MOVW  384(R0), R1
 	ADD   R1, R25, R1
 	FMOVQ 32(R1), F8
-	MOVW  1924(R0), R1
+	MOVW  388(R0), R1
 	ADD   R1, R25, R1
 	FMOVQ 32(R1), F11
-	MOVW  1928(R0), R1
+	MOVW  392(R0), R1
 	ADD   R1, R25, R1
 	FMOVQ 32(R1), F14
-	MOVW  1932(R0), R1
+	MOVW  396(R0), R1
 	ADD   R1, R25, R1
 	FMOVQ 32(R1), F15
 	WORD  $0x4e8b3910 // zip1 v16.4s, v8.4s, v11.4s
@@ -307,16 +310,16 @@ l1:
 	WORD  $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
 	WORD  $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
 	WORD  $0x4e20d580 // fadd v0.4s, v12.4s, v0.4s
-	FMOVQ F0, 1344(R0)
-	FMOVQ F0, 832(R0)
+	FMOVQ F0, 1536(R0)
+	FMOVQ F0, 1152(R0)
 	WORD  $0x6e29dc62 // fmul v2.4s, v3.4s, v9.4s
 	WORD  $0x6e27dc85 // fmul v5.4s, v4.4s, v7.4s
 	WORD  $0x4ea5d442 // fsub v2.4s, v2.4s, v5.4s
 	WORD  $0x6e29dd65 // fmul v5.4s, v11.4s, v9.4s
 	WORD  $0x6e27dc28 // fmul v8.4s, v1.4s, v7.4s
 	WORD  $0x4ea8d4a5 // fsub v5.4s, v5.4s, v8.4s
-	FMOVQ F2, 640(R0)
-	FMOVQ F5, 704(R0)
+	FMOVQ F2, 960(R0)
+	FMOVQ F5, 1024(R0)
 	FMOVQ 128(R0), F8
 	FMOVQ 192(R0), F12
 	WORD  $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
@@ -331,7 +334,7 @@ l1:
 	WORD  $0x6ebde445 // fcmgt v5.4s, v2.4s, v29.4s
 	WORD  $0x6e22ff82 // fdiv v2.4s, v28.4s, v2.4s
 	WORD  $0x4e221ca2 // and v2.16b, v5.16b, v2.16b
-	FMOVQ F2, 960(R0)
+	FMOVQ F2, 1280(R0)
 	WORD  $0x6e27dc62 // fmul v2.4s, v3.4s, v7.4s
 	WORD  $0x6e29dc83 // fmul v3.4s, v4.4s, v9.4s
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
@@ -344,8 +347,8 @@ l1:
 	WORD  $0x6e3f1c62 // eor v2.16b, v3.16b, v31.16b
 	WORD  $0x6e611cc0 // bsl v0.16b, v6.16b, v1.16b
 	WORD  $0x6e3f1c00 // eor v0.16b, v0.16b, v31.16b
-	FMOVQ F2, 1408(R0)
-	FMOVQ F0, 1472(R0)
+	FMOVQ F2, 1600(R0)
+	FMOVQ F0, 1664(R0)
 	FMOVQ 128(R0), F1
 	FMOVQ 192(R0), F3
 	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
@@ -360,14 +363,14 @@ l1:
 	WORD  $0x6ebde401 // fcmgt v1.4s, v0.4s, v29.4s
 	WORD  $0x6e20ff80 // fdiv v0.4s, v28.4s, v0.4s
 	WORD  $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ F0, 1536(R0)
+	FMOVQ F0, 1728(R0)
 	FMOVQ 128(R0), F0
 	FMOVQ 192(R0), F1
 	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ 512(R0), F1
-	FMOVQ 576(R0), F2
-	FMOVQ 640(R0), F3
-	FMOVQ 704(R0), F4
+	FMOVQ 832(R0), F1
+	FMOVQ 896(R0), F2
+	FMOVQ 960(R0), F3
+	FMOVQ 1024(R0), F4
 	FMOVQ 256(R0), F5
 	WORD  $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
 	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
@@ -376,8 +379,8 @@ l1:
 	WORD  $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 1152(R0)
-	FMOVQ F30, 1216(R0)
+	FMOVQ F0, 1344(R0)
+	FMOVQ F30, 1408(R0)
 	MOVW  0(R0), R1
 	WORD  $0x3ce16ae0 // ldr q0, [x23, x1]
 	MOVW  4(R0), R1
@@ -412,52 +415,52 @@ l1:
 	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
 	WORD  $0x4ea6d520 // fsub v0.4s, v9.4s, v6.4s
 	WORD  $0x4ea4d4e1 // fsub v1.4s, v7.4s, v4.4s
-	FMOVQ 384(R0), F4
-	FMOVQ 448(R0), F5
+	FMOVQ 704(R0), F4
+	FMOVQ 768(R0), F5
 	WORD  $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD  $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ 512(R0), F1
-	FMOVQ 576(R0), F4
+	FMOVQ 832(R0), F1
+	FMOVQ 896(R0), F4
 	WORD  $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
 	WORD  $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
 	WORD  $0x4ea1d481 // fsub v1.4s, v4.4s, v1.4s
 	WORD  $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
-	FMOVQ 640(R0), F4
-	FMOVQ 704(R0), F5
+	FMOVQ 960(R0), F4
+	FMOVQ 1024(R0), F5
 	WORD  $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
 	WORD  $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD  $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
 	WORD  $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	FMOVQ F1, 1728(R0)
-	FMOVQ F0, 1792(R0)
-	FMOVQ 1024(R0), F0
-	FMOVQ 1088(R0), F1
-	FMOVQ 384(R0), F2
-	FMOVQ 448(R0), F3
+	FMOVQ F1, 1920(R0)
+	FMOVQ F0, 1984(R0)
+	FMOVQ 576(R0), F0
+	FMOVQ 640(R0), F1
+	FMOVQ 704(R0), F2
+	FMOVQ 768(R0), F3
 	WORD  $0x4e21d404 // fadd v4.4s, v0.4s, v1.4s
 	WORD  $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD  $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	FMOVQ 512(R0), F4
-	FMOVQ 576(R0), F5
+	FMOVQ 832(R0), F4
+	FMOVQ 896(R0), F5
 	WORD  $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
 	WORD  $0x6e20dca0 // fmul v0.4s, v5.4s, v0.4s
-	FMOVQ 640(R0), F5
-	FMOVQ 704(R0), F6
+	FMOVQ 960(R0), F5
+	FMOVQ 1024(R0), F6
 	WORD  $0x6e21dca5 // fmul v5.4s, v5.4s, v1.4s
 	WORD  $0x6e21dcc1 // fmul v1.4s, v6.4s, v1.4s
 	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ 1600(R0), F1
-	FMOVQ 384(R0), F5
-	FMOVQ 448(R0), F6
+	FMOVQ 512(R0), F1
+	FMOVQ 704(R0), F5
+	FMOVQ 768(R0), F6
 	WORD  $0x6e3f1ca5 // eor v5.16b, v5.16b, v31.16b
 	WORD  $0x6e21dcc6 // fmul v6.4s, v6.4s, v1.4s
 	WORD  $0x6e21dca5 // fmul v5.4s, v5.4s, v1.4s
 	WORD  $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
 	WORD  $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	FMOVQ 1408(R0), F5
-	FMOVQ 1472(R0), F6
+	FMOVQ 1600(R0), F5
+	FMOVQ 1664(R0), F6
 	WORD  $0x6e21dca5 // fmul v5.4s, v5.4s, v1.4s
 	WORD  $0x6e21dcc1 // fmul v1.4s, v6.4s, v1.4s
 	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
@@ -575,19 +578,20 @@ TEXT ·pushContactsNEON(SB), $0-24
 	BGE   l2
 
 l1:
-	MOVD  $124, R0
+	MOVD  $136, R0
 	MUL   R0, R24, R0
 	ADD   R0, R23, R0
-	PRFM  5952(R0), PLDL1KEEP
-	PRFM  6016(R0), PLDL1KEEP
-	PRFM  6080(R0), PLDL1KEEP
-	PRFM  6144(R0), PLDL1KEEP
-	PRFM  6208(R0), PLDL1KEEP
-	PRFM  6272(R0), PLDL1KEEP
-	PRFM  6336(R0), PLDL1KEEP
-	PRFM  6400(R0), PLDL1KEEP
+	PRFM  6528(R0), PLDL1KEEP
+	PRFM  6592(R0), PLDL1KEEP
+	PRFM  6656(R0), PLDL1KEEP
+	PRFM  6720(R0), PLDL1KEEP
+	PRFM  6784(R0), PLDL1KEEP
+	PRFM  6848(R0), PLDL1KEEP
+	PRFM  6912(R0), PLDL1KEEP
+	PRFM  6976(R0), PLDL1KEEP
+	PRFM  7040(R0), PLDL1KEEP
 	LSR   $4, R24, R0
-	MOVD  $1984, R1
+	MOVD  $2176, R1
 	MUL   R1, R0, R0
 	ADD   R23, R0
 	AND   $15, R24, R1
@@ -626,26 +630,26 @@ l1:
 	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
 	WORD  $0x4ea6d520 // fsub v0.4s, v9.4s, v6.4s
 	WORD  $0x4ea4d4e1 // fsub v1.4s, v7.4s, v4.4s
-	FMOVQ 384(R0), F5
-	FMOVQ 448(R0), F8
+	FMOVQ 704(R0), F5
+	FMOVQ 768(R0), F8
 	WORD  $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
 	WORD  $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
 	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ 512(R0), F1
-	FMOVQ 576(R0), F5
+	FMOVQ 832(R0), F1
+	FMOVQ 896(R0), F5
 	WORD  $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
 	WORD  $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
 	WORD  $0x4ea1d4a1 // fsub v1.4s, v5.4s, v1.4s
 	WORD  $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
-	FMOVQ 640(R0), F5
-	FMOVQ 704(R0), F8
+	FMOVQ 960(R0), F5
+	FMOVQ 1024(R0), F8
 	WORD  $0x6e28dc68 // fmul v8.4s, v3.4s, v8.4s
 	WORD  $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
 	WORD  $0x4ea5d505 // fsub v5.4s, v8.4s, v5.4s
 	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	FMOVQ 1024(R0), F5
-	FMOVQ 768(R0), F8
-	FMOVQ 896(R0), F10
+	FMOVQ 576(R0), F5
+	FMOVQ 1088(R0), F8
+	FMOVQ 1216(R0), F10
 	WORD  $0x6ebfe50b // fcmgt v11.4s, v8.4s, v31.4s
 	WORD  $0x4eab1d6c // orr v12.16b, v11.16b, v11.16b
 	WORD  $0x6e7b1f8c // bsl v12.16b, v28.16b, v27.16b
@@ -662,10 +666,10 @@ l1:
 	WORD  $0x6ebfe428 // fcmgt v8.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c28 // bsl v8.16b, v1.16b, v31.16b
 	WORD  $0x4ea5d501 // fsub v1.4s, v8.4s, v5.4s
-	FMOVQ F8, 1024(R0)
-	FMOVQ 1088(R0), F5
-	FMOVQ 832(R0), F10
-	FMOVQ 960(R0), F11
+	FMOVQ F8, 576(R0)
+	FMOVQ 640(R0), F5
+	FMOVQ 1152(R0), F10
+	FMOVQ 1280(R0), F11
 	WORD  $0x6ebfe54c // fcmgt v12.4s, v10.4s, v31.4s
 	WORD  $0x4eac1d8d // orr v13.16b, v12.16b, v12.16b
 	WORD  $0x6e7b1f8d // bsl v13.16b, v28.16b, v27.16b
@@ -677,7 +681,7 @@ l1:
 	WORD  $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
 	WORD  $0x4eabd4ab // fsub v11.4s, v5.4s, v11.4s
 	WORD  $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
-	FMOVQ 1152(R0), F12
+	FMOVQ 1344(R0), F12
 	WORD  $0x6e2cdc2c // fmul v12.4s, v1.4s, v12.4s
 	WORD  $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
 	WORD  $0x6e20dd40 // fmul v0.4s, v10.4s, v0.4s
@@ -685,18 +689,18 @@ l1:
 	WORD  $0x6ebfe40a // fcmgt v10.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c0a // bsl v10.16b, v0.16b, v31.16b
 	WORD  $0x4ea5d540 // fsub v0.4s, v10.4s, v5.4s
-	FMOVQ F10, 1088(R0)
-	FMOVQ 384(R0), F5
-	FMOVQ 448(R0), F11
+	FMOVQ F10, 640(R0)
+	FMOVQ 704(R0), F5
+	FMOVQ 768(R0), F11
 	WORD  $0x4e20d42c // fadd v12.4s, v1.4s, v0.4s
 	WORD  $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
 	WORD  $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
-	FMOVQ 512(R0), F12
-	FMOVQ 576(R0), F13
+	FMOVQ 832(R0), F12
+	FMOVQ 896(R0), F13
 	WORD  $0x6e21dd8c // fmul v12.4s, v12.4s, v1.4s
 	WORD  $0x6e21dda1 // fmul v1.4s, v13.4s, v1.4s
-	FMOVQ 640(R0), F13
-	FMOVQ 704(R0), F14
+	FMOVQ 960(R0), F13
+	FMOVQ 1024(R0), F14
 	WORD  $0x6e20ddad // fmul v13.4s, v13.4s, v0.4s
 	WORD  $0x6e20ddc0 // fmul v0.4s, v14.4s, v0.4s
 	WORD  $0x4e2dd58c // fadd v12.4s, v12.4s, v13.4s
@@ -718,10 +722,10 @@ l1:
 	WORD  $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
 	WORD  $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
 	WORD  $0x4e2ad503 // fadd v3.4s, v8.4s, v10.4s
-	FMOVQ 1216(R0), F7
+	FMOVQ 1408(R0), F7
 	WORD  $0x6ea7e468 // fcmgt v8.4s, v3.4s, v7.4s
 	WORD  $0x6e671c68 // bsl v8.16b, v3.16b, v7.16b
-	FMOVQ F8, 1216(R0)
+	FMOVQ F8, 1408(R0)
 	WORD  $0x4e8138c3 // zip1 v3.4s, v6.4s, v1.4s
 	WORD  $0x4e9f3847 // zip1 v7.4s, v2.4s, v31.4s
 	WORD  $0x4ec73868 // zip1 v8.2d, v3.2d, v7.2d
@@ -761,6 +765,547 @@ l1:
 l2:
 	RET
 
+// func pushWallsNEON(blocks *byte, n int, shared *byte)
+TEXT ·pushWallsNEON(SB), $0-24
+	MOVD  $constants<>(SB), R26
+	MOVD  blocks+0(FP), R23
+	MOVD  n+8(FP), R21
+	MOVD  shared+16(FP), R22
+	FMOVQ 48(R26), F31
+	FMOVQ 0(R26), F28
+	MOVD  0(R22), R25
+	MOVD  $44(R22), R0
+	WORD  $0x4d40c81e // ld1r {v30.4s}, [x0]
+	MOVD  $48(R22), R0
+	WORD  $0x4d40c81b // ld1r {v27.4s}, [x0]
+	MOVD  $52(R22), R0
+	WORD  $0x4d40c81a // ld1r {v26.4s}, [x0]
+	MOVD  $56(R22), R0
+	WORD  $0x4d40c81d // ld1r {v29.4s}, [x0]
+	MOVD  $0, R24
+	CMP   R21, R24
+	BGE   l2
+
+l1:
+	MOVD  $136, R0
+	MUL   R0, R24, R0
+	ADD   R0, R23, R0
+	PRFM  6528(R0), PLDL1KEEP
+	PRFM  6592(R0), PLDL1KEEP
+	PRFM  6656(R0), PLDL1KEEP
+	PRFM  6720(R0), PLDL1KEEP
+	PRFM  6784(R0), PLDL1KEEP
+	PRFM  6848(R0), PLDL1KEEP
+	PRFM  6912(R0), PLDL1KEEP
+	PRFM  6976(R0), PLDL1KEEP
+	PRFM  7040(R0), PLDL1KEEP
+	LSR   $4, R24, R0
+	MOVD  $2176, R1
+	MUL   R1, R0, R0
+	ADD   R23, R0
+	AND   $15, R24, R1
+	ADD   R1<<2, R0, R0
+	MOVW  0(R0), R1
+	WORD  $0x3ce16b20 // ldr q0, [x25, x1]
+	MOVW  4(R0), R1
+	WORD  $0x3ce16b21 // ldr q1, [x25, x1]
+	MOVW  8(R0), R1
+	WORD  $0x3ce16b22 // ldr q2, [x25, x1]
+	MOVW  12(R0), R1
+	WORD  $0x3ce16b23 // ldr q3, [x25, x1]
+	WORD  $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD  $0x4e833845 // zip1 v5.4s, v2.4s, v3.4s
+	WORD  $0x4ec53886 // zip1 v6.2d, v4.2d, v5.2d
+	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
+	WORD  $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD  $0x4e837841 // zip2 v1.4s, v2.4s, v3.4s
+	WORD  $0x4ec13802 // zip1 v2.2d, v0.2d, v1.2d
+	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	MOVW  64(R0), R1
+	WORD  $0x3ce16b20 // ldr q0, [x25, x1]
+	MOVW  68(R0), R1
+	WORD  $0x3ce16b21 // ldr q1, [x25, x1]
+	MOVW  72(R0), R1
+	WORD  $0x3ce16b23 // ldr q3, [x25, x1]
+	MOVW  76(R0), R1
+	WORD  $0x3ce16b25 // ldr q5, [x25, x1]
+	WORD  $0x4e813807 // zip1 v7.4s, v0.4s, v1.4s
+	WORD  $0x4e853868 // zip1 v8.4s, v3.4s, v5.4s
+	WORD  $0x4ec838e9 // zip1 v9.2d, v7.2d, v8.2d
+	WORD  $0x4ec878e7 // zip2 v7.2d, v7.2d, v8.2d
+	WORD  $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD  $0x4e857861 // zip2 v1.4s, v3.4s, v5.4s
+	WORD  $0x4ec13803 // zip1 v3.2d, v0.2d, v1.2d
+	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	WORD  $0x4ea6d520 // fsub v0.4s, v9.4s, v6.4s
+	WORD  $0x4ea4d4e1 // fsub v1.4s, v7.4s, v4.4s
+	FMOVQ 704(R0), F5
+	FMOVQ 768(R0), F8
+	WORD  $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
+	WORD  $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVQ 832(R0), F1
+	FMOVQ 896(R0), F5
+	WORD  $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
+	WORD  $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
+	WORD  $0x4ea1d4a1 // fsub v1.4s, v5.4s, v1.4s
+	WORD  $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
+	FMOVQ 960(R0), F5
+	FMOVQ 1024(R0), F8
+	WORD  $0x6e28dc68 // fmul v8.4s, v3.4s, v8.4s
+	WORD  $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
+	WORD  $0x4ea5d505 // fsub v5.4s, v8.4s, v5.4s
+	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	FMOVQ 576(R0), F5
+	FMOVQ 1088(R0), F8
+	FMOVQ 1216(R0), F10
+	WORD  $0x6ebfe50b // fcmgt v11.4s, v8.4s, v31.4s
+	WORD  $0x4eab1d6c // orr v12.16b, v11.16b, v11.16b
+	WORD  $0x6e7b1fcc // bsl v12.16b, v30.16b, v27.16b
+	WORD  $0x6e2cdd0c // fmul v12.4s, v8.4s, v12.4s
+	WORD  $0x6ebde58d // fcmgt v13.4s, v12.4s, v29.4s
+	WORD  $0x6e7d1d8d // bsl v13.16b, v12.16b, v29.16b
+	WORD  $0x6e7a1f8b // bsl v11.16b, v28.16b, v26.16b
+	WORD  $0x6e2bdd4c // fmul v12.4s, v10.4s, v11.4s
+	WORD  $0x6e2ddd4d // fmul v13.4s, v10.4s, v13.4s
+	WORD  $0x4eadd4ad // fsub v13.4s, v5.4s, v13.4s
+	WORD  $0x6e2bddab // fmul v11.4s, v13.4s, v11.4s
+	MOVD  $60(R22), R1
+	WORD  $0x4d40c82d // ld1r {v13.4s}, [x1]
+	WORD  $0x4e2dd508 // fadd v8.4s, v8.4s, v13.4s
+	WORD  $0x6ebfe50d // fcmgt v13.4s, v8.4s, v31.4s
+	WORD  $0x6e7f1d0d // bsl v13.16b, v8.16b, v31.16b
+	WORD  $0x6e3edda8 // fmul v8.4s, v13.4s, v30.4s
+	WORD  $0x6e28dd48 // fmul v8.4s, v10.4s, v8.4s
+	WORD  $0x4ea8d4a8 // fsub v8.4s, v5.4s, v8.4s
+	WORD  $0x6e21dd8d // fmul v13.4s, v12.4s, v1.4s
+	WORD  $0x4eadd56d // fsub v13.4s, v11.4s, v13.4s
+	WORD  $0x6ebfe5ae // fcmgt v14.4s, v13.4s, v31.4s
+	WORD  $0x6e7f1dae // bsl v14.16b, v13.16b, v31.16b
+	WORD  $0x6e21dd4d // fmul v13.4s, v10.4s, v1.4s
+	WORD  $0x4eadd50d // fsub v13.4s, v8.4s, v13.4s
+	WORD  $0x6ebfe5af // fcmgt v15.4s, v13.4s, v31.4s
+	WORD  $0x6e7f1daf // bsl v15.16b, v13.16b, v31.16b
+	WORD  $0x6eafe5cd // fcmgt v13.4s, v14.4s, v15.4s
+	WORD  $0x6e6f1dcd // bsl v13.16b, v14.16b, v15.16b
+	WORD  $0x4ea5d5a5 // fsub v5.4s, v13.4s, v5.4s
+	FMOVQ 640(R0), F13
+	FMOVQ 1152(R0), F14
+	FMOVQ 1280(R0), F15
+	WORD  $0x6ebfe5d0 // fcmgt v16.4s, v14.4s, v31.4s
+	WORD  $0x4eb01e11 // orr v17.16b, v16.16b, v16.16b
+	WORD  $0x6e7b1fd1 // bsl v17.16b, v30.16b, v27.16b
+	WORD  $0x6e31ddd1 // fmul v17.4s, v14.4s, v17.4s
+	WORD  $0x6ebde632 // fcmgt v18.4s, v17.4s, v29.4s
+	WORD  $0x6e7d1e32 // bsl v18.16b, v17.16b, v29.16b
+	WORD  $0x6e7a1f90 // bsl v16.16b, v28.16b, v26.16b
+	WORD  $0x6e30ddf1 // fmul v17.4s, v15.4s, v16.4s
+	WORD  $0x6e32ddf2 // fmul v18.4s, v15.4s, v18.4s
+	WORD  $0x4eb2d5b2 // fsub v18.4s, v13.4s, v18.4s
+	WORD  $0x6e30de50 // fmul v16.4s, v18.4s, v16.4s
+	MOVD  $60(R22), R1
+	WORD  $0x4d40c832 // ld1r {v18.4s}, [x1]
+	WORD  $0x4e32d5ce // fadd v14.4s, v14.4s, v18.4s
+	WORD  $0x6ebfe5d2 // fcmgt v18.4s, v14.4s, v31.4s
+	WORD  $0x6e7f1dd2 // bsl v18.16b, v14.16b, v31.16b
+	WORD  $0x6e3ede4e // fmul v14.4s, v18.4s, v30.4s
+	WORD  $0x6e2eddee // fmul v14.4s, v15.4s, v14.4s
+	WORD  $0x4eaed5ae // fsub v14.4s, v13.4s, v14.4s
+	FMOVQ 1344(R0), F18
+	WORD  $0x6e32dca5 // fmul v5.4s, v5.4s, v18.4s
+	WORD  $0x4e25d405 // fadd v5.4s, v0.4s, v5.4s
+	WORD  $0x6e25de32 // fmul v18.4s, v17.4s, v5.4s
+	WORD  $0x4eb2d612 // fsub v18.4s, v16.4s, v18.4s
+	WORD  $0x6ebfe653 // fcmgt v19.4s, v18.4s, v31.4s
+	WORD  $0x6e7f1e53 // bsl v19.16b, v18.16b, v31.16b
+	WORD  $0x6e25dde5 // fmul v5.4s, v15.4s, v5.4s
+	WORD  $0x4ea5d5c5 // fsub v5.4s, v14.4s, v5.4s
+	WORD  $0x6ebfe4b2 // fcmgt v18.4s, v5.4s, v31.4s
+	WORD  $0x6e7f1cb2 // bsl v18.16b, v5.16b, v31.16b
+	WORD  $0x6eb2e665 // fcmgt v5.4s, v19.4s, v18.4s
+	WORD  $0x6e721e65 // bsl v5.16b, v19.16b, v18.16b
+	WORD  $0x4eadd4a5 // fsub v5.4s, v5.4s, v13.4s
+	FMOVQ 576(R0), F13
+	FMOVQ 1344(R0), F18
+	WORD  $0x6e32dca5 // fmul v5.4s, v5.4s, v18.4s
+	WORD  $0x4e25d425 // fadd v5.4s, v1.4s, v5.4s
+	WORD  $0x6e25dd92 // fmul v18.4s, v12.4s, v5.4s
+	WORD  $0x4eb2d572 // fsub v18.4s, v11.4s, v18.4s
+	WORD  $0x6ebfe653 // fcmgt v19.4s, v18.4s, v31.4s
+	WORD  $0x6e7f1e53 // bsl v19.16b, v18.16b, v31.16b
+	WORD  $0x6e25dd45 // fmul v5.4s, v10.4s, v5.4s
+	WORD  $0x4ea5d505 // fsub v5.4s, v8.4s, v5.4s
+	WORD  $0x6ebfe4b2 // fcmgt v18.4s, v5.4s, v31.4s
+	WORD  $0x6e7f1cb2 // bsl v18.16b, v5.16b, v31.16b
+	WORD  $0x6eb2e665 // fcmgt v5.4s, v19.4s, v18.4s
+	WORD  $0x6e721e65 // bsl v5.16b, v19.16b, v18.16b
+	WORD  $0x4eadd4a5 // fsub v5.4s, v5.4s, v13.4s
+	FMOVQ 640(R0), F13
+	FMOVQ 1344(R0), F18
+	WORD  $0x6e32dca5 // fmul v5.4s, v5.4s, v18.4s
+	WORD  $0x4e25d405 // fadd v5.4s, v0.4s, v5.4s
+	WORD  $0x6e25de32 // fmul v18.4s, v17.4s, v5.4s
+	WORD  $0x4eb2d612 // fsub v18.4s, v16.4s, v18.4s
+	WORD  $0x6ebfe653 // fcmgt v19.4s, v18.4s, v31.4s
+	WORD  $0x6e7f1e53 // bsl v19.16b, v18.16b, v31.16b
+	WORD  $0x6e25dde5 // fmul v5.4s, v15.4s, v5.4s
+	WORD  $0x4ea5d5c5 // fsub v5.4s, v14.4s, v5.4s
+	WORD  $0x6ebfe4b2 // fcmgt v18.4s, v5.4s, v31.4s
+	WORD  $0x6e7f1cb2 // bsl v18.16b, v5.16b, v31.16b
+	WORD  $0x6eb2e665 // fcmgt v5.4s, v19.4s, v18.4s
+	WORD  $0x6e721e65 // bsl v5.16b, v19.16b, v18.16b
+	WORD  $0x4eadd4a5 // fsub v5.4s, v5.4s, v13.4s
+	FMOVQ 576(R0), F13
+	FMOVQ 1344(R0), F18
+	WORD  $0x6e32dca5 // fmul v5.4s, v5.4s, v18.4s
+	WORD  $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD  $0x6e21dd85 // fmul v5.4s, v12.4s, v1.4s
+	WORD  $0x4ea5d565 // fsub v5.4s, v11.4s, v5.4s
+	WORD  $0x6ebfe4ab // fcmgt v11.4s, v5.4s, v31.4s
+	WORD  $0x6e7f1cab // bsl v11.16b, v5.16b, v31.16b
+	WORD  $0x6e21dd41 // fmul v1.4s, v10.4s, v1.4s
+	WORD  $0x4ea1d501 // fsub v1.4s, v8.4s, v1.4s
+	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
+	WORD  $0x6ea5e561 // fcmgt v1.4s, v11.4s, v5.4s
+	WORD  $0x6e651d61 // bsl v1.16b, v11.16b, v5.16b
+	WORD  $0x4eadd425 // fsub v5.4s, v1.4s, v13.4s
+	FMOVQ F1, 576(R0)
+	FMOVQ 640(R0), F8
+	FMOVQ 1344(R0), F10
+	WORD  $0x6e2adcaa // fmul v10.4s, v5.4s, v10.4s
+	WORD  $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
+	WORD  $0x6e20de2a // fmul v10.4s, v17.4s, v0.4s
+	WORD  $0x4eaad60a // fsub v10.4s, v16.4s, v10.4s
+	WORD  $0x6ebfe54b // fcmgt v11.4s, v10.4s, v31.4s
+	WORD  $0x6e7f1d4b // bsl v11.16b, v10.16b, v31.16b
+	WORD  $0x6e20dde0 // fmul v0.4s, v15.4s, v0.4s
+	WORD  $0x4ea0d5c0 // fsub v0.4s, v14.4s, v0.4s
+	WORD  $0x6ebfe40a // fcmgt v10.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c0a // bsl v10.16b, v0.16b, v31.16b
+	WORD  $0x6eaae560 // fcmgt v0.4s, v11.4s, v10.4s
+	WORD  $0x6e6a1d60 // bsl v0.16b, v11.16b, v10.16b
+	WORD  $0x4ea8d408 // fsub v8.4s, v0.4s, v8.4s
+	FMOVQ F0, 640(R0)
+	FMOVQ 704(R0), F10
+	FMOVQ 768(R0), F11
+	WORD  $0x4e28d4ac // fadd v12.4s, v5.4s, v8.4s
+	WORD  $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
+	WORD  $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
+	FMOVQ 832(R0), F12
+	FMOVQ 896(R0), F13
+	WORD  $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
+	WORD  $0x6e25dda5 // fmul v5.4s, v13.4s, v5.4s
+	FMOVQ 960(R0), F13
+	FMOVQ 1024(R0), F14
+	WORD  $0x6e28ddad // fmul v13.4s, v13.4s, v8.4s
+	WORD  $0x6e28ddc8 // fmul v8.4s, v14.4s, v8.4s
+	WORD  $0x4e2dd58c // fadd v12.4s, v12.4s, v13.4s
+	WORD  $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	FMOVQ 128(R0), F8
+	WORD  $0x6e28dd4d // fmul v13.4s, v10.4s, v8.4s
+	WORD  $0x6e28dd68 // fmul v8.4s, v11.4s, v8.4s
+	WORD  $0x4eadd4c6 // fsub v6.4s, v6.4s, v13.4s
+	WORD  $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
+	FMOVQ 192(R0), F8
+	WORD  $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD  $0x6e28dd68 // fmul v8.4s, v11.4s, v8.4s
+	WORD  $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
+	WORD  $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	FMOVQ 256(R0), F8
+	WORD  $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
+	WORD  $0x4ea8d442 // fsub v2.4s, v2.4s, v8.4s
+	FMOVQ 320(R0), F8
+	WORD  $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
+	WORD  $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	FMOVQ 1408(R0), F1
+	WORD  $0x6ea1e405 // fcmgt v5.4s, v0.4s, v1.4s
+	WORD  $0x6e611c05 // bsl v5.16b, v0.16b, v1.16b
+	FMOVQ F5, 1408(R0)
+	WORD  $0x4e8438c0 // zip1 v0.4s, v6.4s, v4.4s
+	WORD  $0x4e9f3841 // zip1 v1.4s, v2.4s, v31.4s
+	WORD  $0x4ec13805 // zip1 v5.2d, v0.2d, v1.2d
+	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	WORD  $0x4e8478c1 // zip2 v1.4s, v6.4s, v4.4s
+	WORD  $0x4e9f7842 // zip2 v2.4s, v2.4s, v31.4s
+	WORD  $0x4ec23824 // zip1 v4.2d, v1.2d, v2.2d
+	WORD  $0x4ec27821 // zip2 v1.2d, v1.2d, v2.2d
+	MOVW  0(R0), R1
+	WORD  $0x3ca16b25 // str q5, [x25, x1]
+	MOVW  4(R0), R1
+	WORD  $0x3ca16b20 // str q0, [x25, x1]
+	MOVW  8(R0), R1
+	WORD  $0x3ca16b24 // str q4, [x25, x1]
+	MOVW  12(R0), R1
+	WORD  $0x3ca16b21 // str q1, [x25, x1]
+	WORD  $0x4e873920 // zip1 v0.4s, v9.4s, v7.4s
+	WORD  $0x4e9f3861 // zip1 v1.4s, v3.4s, v31.4s
+	WORD  $0x4ec13802 // zip1 v2.2d, v0.2d, v1.2d
+	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	WORD  $0x4e877921 // zip2 v1.4s, v9.4s, v7.4s
+	WORD  $0x4e9f7863 // zip2 v3.4s, v3.4s, v31.4s
+	WORD  $0x4ec33824 // zip1 v4.2d, v1.2d, v3.2d
+	WORD  $0x4ec37821 // zip2 v1.2d, v1.2d, v3.2d
+	MOVW  64(R0), R1
+	WORD  $0x3ca16b22 // str q2, [x25, x1]
+	MOVW  68(R0), R1
+	WORD  $0x3ca16b20 // str q0, [x25, x1]
+	MOVW  72(R0), R1
+	WORD  $0x3ca16b24 // str q4, [x25, x1]
+	MOVW  76(R0), R0
+	WORD  $0x3ca06b21 // str q1, [x25, x0]
+	ADD   $4, R24
+	CMP   R21, R24
+	BLT   l1
+
+l2:
+	RET
+
+// func prepareRollingNEON(blocks *byte, n int, shared *byte)
+TEXT ·prepareRollingNEON(SB), $0-24
+	MOVD  $constants<>(SB), R26
+	MOVD  blocks+0(FP), R23
+	MOVD  n+8(FP), R22
+	FMOVQ 32(R26), F30
+	FMOVQ 48(R26), F31
+	MOVD  shared+16(FP), R0
+	MOVD  8(R0), R25
+	MOVD  $0, R24
+	CMP   R22, R24
+	BGE   l2
+
+l1:
+	MOVD  $136, R0
+	MUL   R0, R24, R0
+	ADD   R0, R23, R0
+	PRFM  6528(R0), PLDL1KEEP
+	PRFM  6592(R0), PLDL1KEEP
+	PRFM  6656(R0), PLDL1KEEP
+	PRFM  6720(R0), PLDL1KEEP
+	PRFM  6784(R0), PLDL1KEEP
+	PRFM  6848(R0), PLDL1KEEP
+	PRFM  6912(R0), PLDL1KEEP
+	PRFM  6976(R0), PLDL1KEEP
+	PRFM  7040(R0), PLDL1KEEP
+	LSR   $4, R24, R0
+	MOVD  $2176, R1
+	MUL   R1, R0, R0
+	ADD   R23, R0
+	AND   $15, R24, R1
+	ADD   R1<<2, R0, R0
+	FMOVQ 448(R0), F0
+	WORD  $0x6e3e1c00 // eor v0.16b, v0.16b, v30.16b
+	MOVW  0(R0), R1
+	WORD  $0x3ce16b21 // ldr q1, [x25, x1]
+	MOVW  4(R0), R1
+	WORD  $0x3ce16b22 // ldr q2, [x25, x1]
+	MOVW  8(R0), R1
+	WORD  $0x3ce16b23 // ldr q3, [x25, x1]
+	MOVW  12(R0), R1
+	WORD  $0x3ce16b24 // ldr q4, [x25, x1]
+	WORD  $0x4e823825 // zip1 v5.4s, v1.4s, v2.4s
+	WORD  $0x4e843866 // zip1 v6.4s, v3.4s, v4.4s
+	WORD  $0x4ec638a7 // zip1 v7.2d, v5.2d, v6.2d
+	WORD  $0x4ec678a5 // zip2 v5.2d, v5.2d, v6.2d
+	WORD  $0x4e827821 // zip2 v1.4s, v1.4s, v2.4s
+	WORD  $0x4e847862 // zip2 v2.4s, v3.4s, v4.4s
+	WORD  $0x4ec23823 // zip1 v3.2d, v1.2d, v2.2d
+	WORD  $0x4ec27821 // zip2 v1.2d, v1.2d, v2.2d
+	MOVW  64(R0), R1
+	WORD  $0x3ce16b21 // ldr q1, [x25, x1]
+	MOVW  68(R0), R1
+	WORD  $0x3ce16b22 // ldr q2, [x25, x1]
+	MOVW  72(R0), R1
+	WORD  $0x3ce16b24 // ldr q4, [x25, x1]
+	MOVW  76(R0), R1
+	WORD  $0x3ce16b26 // ldr q6, [x25, x1]
+	WORD  $0x4e823828 // zip1 v8.4s, v1.4s, v2.4s
+	WORD  $0x4e863889 // zip1 v9.4s, v4.4s, v6.4s
+	WORD  $0x4ec9390a // zip1 v10.2d, v8.2d, v9.2d
+	WORD  $0x4ec97908 // zip2 v8.2d, v8.2d, v9.2d
+	WORD  $0x4e827821 // zip2 v1.4s, v1.4s, v2.4s
+	WORD  $0x4e867882 // zip2 v2.4s, v4.4s, v6.4s
+	WORD  $0x4ec23824 // zip1 v4.2d, v1.2d, v2.2d
+	WORD  $0x4ec27821 // zip2 v1.2d, v1.2d, v2.2d
+	FMOVQ 256(R0), F1
+	WORD  $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
+	WORD  $0x4ea1d461 // fsub v1.4s, v3.4s, v1.4s
+	FMOVQ 320(R0), F2
+	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	WORD  $0x4e20d480 // fadd v0.4s, v4.4s, v0.4s
+	WORD  $0x4e8538e2 // zip1 v2.4s, v7.4s, v5.4s
+	WORD  $0x4e9f3823 // zip1 v3.4s, v1.4s, v31.4s
+	WORD  $0x4ec33844 // zip1 v4.2d, v2.2d, v3.2d
+	WORD  $0x4ec37842 // zip2 v2.2d, v2.2d, v3.2d
+	WORD  $0x4e8578e3 // zip2 v3.4s, v7.4s, v5.4s
+	WORD  $0x4e9f7821 // zip2 v1.4s, v1.4s, v31.4s
+	WORD  $0x4ec13865 // zip1 v5.2d, v3.2d, v1.2d
+	WORD  $0x4ec17861 // zip2 v1.2d, v3.2d, v1.2d
+	MOVW  0(R0), R1
+	WORD  $0x3ca16b24 // str q4, [x25, x1]
+	MOVW  4(R0), R1
+	WORD  $0x3ca16b22 // str q2, [x25, x1]
+	MOVW  8(R0), R1
+	WORD  $0x3ca16b25 // str q5, [x25, x1]
+	MOVW  12(R0), R1
+	WORD  $0x3ca16b21 // str q1, [x25, x1]
+	WORD  $0x4e883941 // zip1 v1.4s, v10.4s, v8.4s
+	WORD  $0x4e9f3802 // zip1 v2.4s, v0.4s, v31.4s
+	WORD  $0x4ec23823 // zip1 v3.2d, v1.2d, v2.2d
+	WORD  $0x4ec27821 // zip2 v1.2d, v1.2d, v2.2d
+	WORD  $0x4e887942 // zip2 v2.4s, v10.4s, v8.4s
+	WORD  $0x4e9f7800 // zip2 v0.4s, v0.4s, v31.4s
+	WORD  $0x4ec03844 // zip1 v4.2d, v2.2d, v0.2d
+	WORD  $0x4ec07840 // zip2 v0.2d, v2.2d, v0.2d
+	MOVW  64(R0), R1
+	WORD  $0x3ca16b23 // str q3, [x25, x1]
+	MOVW  68(R0), R1
+	WORD  $0x3ca16b21 // str q1, [x25, x1]
+	MOVW  72(R0), R1
+	WORD  $0x3ca16b24 // str q4, [x25, x1]
+	MOVW  76(R0), R0
+	WORD  $0x3ca06b20 // str q0, [x25, x0]
+	ADD   $4, R24
+	CMP   R22, R24
+	BLT   l1
+
+l2:
+	RET
+
+// func resistRollingNEON(blocks *byte, n int, shared *byte)
+TEXT ·resistRollingNEON(SB), $0-24
+	MOVD  $constants<>(SB), R26
+	MOVD  blocks+0(FP), R23
+	MOVD  n+8(FP), R22
+	FMOVQ 16(R26), F30
+	FMOVQ 0(R26), F29
+	FMOVQ 32(R26), F28
+	FMOVQ 48(R26), F31
+	MOVD  shared+16(FP), R0
+	MOVD  0(R0), R25
+	MOVD  $0, R24
+	CMP   R22, R24
+	BGE   l2
+
+l1:
+	MOVD  $136, R0
+	MUL   R0, R24, R0
+	ADD   R0, R23, R0
+	PRFM  6528(R0), PLDL1KEEP
+	PRFM  6592(R0), PLDL1KEEP
+	PRFM  6656(R0), PLDL1KEEP
+	PRFM  6720(R0), PLDL1KEEP
+	PRFM  6784(R0), PLDL1KEEP
+	PRFM  6848(R0), PLDL1KEEP
+	PRFM  6912(R0), PLDL1KEEP
+	PRFM  6976(R0), PLDL1KEEP
+	PRFM  7040(R0), PLDL1KEEP
+	LSR   $4, R24, R0
+	MOVD  $2176, R1
+	MUL   R1, R0, R0
+	ADD   R23, R0
+	AND   $15, R24, R1
+	ADD   R1<<2, R0, R0
+	MOVW  0(R0), R1
+	WORD  $0x3ce16b20 // ldr q0, [x25, x1]
+	MOVW  4(R0), R1
+	WORD  $0x3ce16b21 // ldr q1, [x25, x1]
+	MOVW  8(R0), R1
+	WORD  $0x3ce16b22 // ldr q2, [x25, x1]
+	MOVW  12(R0), R1
+	WORD  $0x3ce16b23 // ldr q3, [x25, x1]
+	WORD  $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD  $0x4e833845 // zip1 v5.4s, v2.4s, v3.4s
+	WORD  $0x4ec53886 // zip1 v6.2d, v4.2d, v5.2d
+	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
+	WORD  $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD  $0x4e837841 // zip2 v1.4s, v2.4s, v3.4s
+	WORD  $0x4ec13802 // zip1 v2.2d, v0.2d, v1.2d
+	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	MOVW  64(R0), R1
+	WORD  $0x3ce16b20 // ldr q0, [x25, x1]
+	MOVW  68(R0), R1
+	WORD  $0x3ce16b21 // ldr q1, [x25, x1]
+	MOVW  72(R0), R1
+	WORD  $0x3ce16b23 // ldr q3, [x25, x1]
+	MOVW  76(R0), R1
+	WORD  $0x3ce16b25 // ldr q5, [x25, x1]
+	WORD  $0x4e813807 // zip1 v7.4s, v0.4s, v1.4s
+	WORD  $0x4e853868 // zip1 v8.4s, v3.4s, v5.4s
+	WORD  $0x4ec838e9 // zip1 v9.2d, v7.2d, v8.2d
+	WORD  $0x4ec878e7 // zip2 v7.2d, v7.2d, v8.2d
+	WORD  $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD  $0x4e857861 // zip2 v1.4s, v3.4s, v5.4s
+	WORD  $0x4ec13803 // zip1 v3.2d, v0.2d, v1.2d
+	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	FMOVQ 448(R0), F0
+	FMOVQ 576(R0), F1
+	FMOVQ 640(R0), F5
+	WORD  $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	FMOVQ 2112(R0), F5
+	WORD  $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD  $0x4ea2d465 // fsub v5.4s, v3.4s, v2.4s
+	FMOVQ 256(R0), F8
+	FMOVQ 320(R0), F10
+	WORD  $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD  $0x6ebee50a // fcmgt v10.4s, v8.4s, v30.4s
+	WORD  $0x6e28ffa8 // fdiv v8.4s, v29.4s, v8.4s
+	WORD  $0x4e281d48 // and v8.16b, v10.16b, v8.16b
+	WORD  $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
+	WORD  $0x4ea5d405 // fsub v5.4s, v0.4s, v5.4s
+	WORD  $0x6e3c1c28 // eor v8.16b, v1.16b, v28.16b
+	WORD  $0x6ea8e4aa // fcmgt v10.4s, v5.4s, v8.4s
+	WORD  $0x6e681caa // bsl v10.16b, v5.16b, v8.16b
+	WORD  $0x6eaae425 // fcmgt v5.4s, v1.4s, v10.4s
+	WORD  $0x6e611d45 // bsl v5.16b, v10.16b, v1.16b
+	FMOVQ F5, 448(R0)
+	WORD  $0x4ea0d4a0 // fsub v0.4s, v5.4s, v0.4s
+	FMOVQ 256(R0), F1
+	WORD  $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
+	WORD  $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
+	FMOVQ 320(R0), F2
+	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	WORD  $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
+	WORD  $0x4e8438c2 // zip1 v2.4s, v6.4s, v4.4s
+	WORD  $0x4e9f3823 // zip1 v3.4s, v1.4s, v31.4s
+	WORD  $0x4ec33845 // zip1 v5.2d, v2.2d, v3.2d
+	WORD  $0x4ec37842 // zip2 v2.2d, v2.2d, v3.2d
+	WORD  $0x4e8478c3 // zip2 v3.4s, v6.4s, v4.4s
+	WORD  $0x4e9f7821 // zip2 v1.4s, v1.4s, v31.4s
+	WORD  $0x4ec13864 // zip1 v4.2d, v3.2d, v1.2d
+	WORD  $0x4ec17861 // zip2 v1.2d, v3.2d, v1.2d
+	MOVW  0(R0), R1
+	WORD  $0x3ca16b25 // str q5, [x25, x1]
+	MOVW  4(R0), R1
+	WORD  $0x3ca16b22 // str q2, [x25, x1]
+	MOVW  8(R0), R1
+	WORD  $0x3ca16b24 // str q4, [x25, x1]
+	MOVW  12(R0), R1
+	WORD  $0x3ca16b21 // str q1, [x25, x1]
+	WORD  $0x4e873921 // zip1 v1.4s, v9.4s, v7.4s
+	WORD  $0x4e9f3802 // zip1 v2.4s, v0.4s, v31.4s
+	WORD  $0x4ec23823 // zip1 v3.2d, v1.2d, v2.2d
+	WORD  $0x4ec27821 // zip2 v1.2d, v1.2d, v2.2d
+	WORD  $0x4e877922 // zip2 v2.4s, v9.4s, v7.4s
+	WORD  $0x4e9f7800 // zip2 v0.4s, v0.4s, v31.4s
+	WORD  $0x4ec03844 // zip1 v4.2d, v2.2d, v0.2d
+	WORD  $0x4ec07840 // zip2 v0.2d, v2.2d, v0.2d
+	MOVW  64(R0), R1
+	WORD  $0x3ca16b23 // str q3, [x25, x1]
+	MOVW  68(R0), R1
+	WORD  $0x3ca16b21 // str q1, [x25, x1]
+	MOVW  72(R0), R1
+	WORD  $0x3ca16b24 // str q4, [x25, x1]
+	MOVW  76(R0), R0
+	WORD  $0x3ca06b20 // str q0, [x25, x0]
+	ADD   $4, R24
+	CMP   R22, R24
+	BLT   l1
+
+l2:
+	RET
+
 // func relaxContactsNEON(blocks *byte, n int, shared *byte)
 TEXT ·relaxContactsNEON(SB), $0-24
 	MOVD  $constants<>(SB), R26
@@ -778,19 +1323,20 @@ TEXT ·relaxContactsNEON(SB), $0-24
 	BGE   l2
 
 l1:
-	MOVD  $124, R0
+	MOVD  $136, R0
 	MUL   R0, R23, R0
 	ADD   R0, R22, R0
-	PRFM  5952(R0), PLDL1KEEP
-	PRFM  6016(R0), PLDL1KEEP
-	PRFM  6080(R0), PLDL1KEEP
-	PRFM  6144(R0), PLDL1KEEP
-	PRFM  6208(R0), PLDL1KEEP
-	PRFM  6272(R0), PLDL1KEEP
-	PRFM  6336(R0), PLDL1KEEP
-	PRFM  6400(R0), PLDL1KEEP
+	PRFM  6528(R0), PLDL1KEEP
+	PRFM  6592(R0), PLDL1KEEP
+	PRFM  6656(R0), PLDL1KEEP
+	PRFM  6720(R0), PLDL1KEEP
+	PRFM  6784(R0), PLDL1KEEP
+	PRFM  6848(R0), PLDL1KEEP
+	PRFM  6912(R0), PLDL1KEEP
+	PRFM  6976(R0), PLDL1KEEP
+	PRFM  7040(R0), PLDL1KEEP
 	LSR   $4, R23, R0
-	MOVD  $1984, R1
+	MOVD  $2176, R1
 	MUL   R1, R0, R0
 	ADD   R22, R0
 	AND   $15, R23, R1
@@ -829,29 +1375,29 @@ l1:
 	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
 	WORD  $0x4ea6d520 // fsub v0.4s, v9.4s, v6.4s
 	WORD  $0x4ea4d4e1 // fsub v1.4s, v7.4s, v4.4s
-	FMOVQ 384(R0), F4
-	FMOVQ 448(R0), F5
+	FMOVQ 704(R0), F4
+	FMOVQ 768(R0), F5
 	WORD  $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD  $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ 512(R0), F1
-	FMOVQ 576(R0), F4
+	FMOVQ 832(R0), F1
+	FMOVQ 896(R0), F4
 	WORD  $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
 	WORD  $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
 	WORD  $0x4ea1d481 // fsub v1.4s, v4.4s, v1.4s
 	WORD  $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
-	FMOVQ 640(R0), F4
-	FMOVQ 704(R0), F5
+	FMOVQ 960(R0), F4
+	FMOVQ 1024(R0), F5
 	WORD  $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
 	WORD  $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
 	WORD  $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
 	WORD  $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	FMOVQ 1280(R0), F2
+	FMOVQ 1472(R0), F2
 	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	FMOVQ F1, 768(R0)
-	FMOVQ 1344(R0), F1
+	FMOVQ F1, 1088(R0)
+	FMOVQ 1536(R0), F1
 	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 832(R0)
+	FMOVQ F0, 1152(R0)
 	MOVW  0(R0), R1
 	WORD  $0x3ce16b20 // ldr q0, [x25, x1]
 	MOVW  4(R0), R1
@@ -886,26 +1432,26 @@ l1:
 	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
 	WORD  $0x4ea6d520 // fsub v0.4s, v9.4s, v6.4s
 	WORD  $0x4ea4d4e1 // fsub v1.4s, v7.4s, v4.4s
-	FMOVQ 384(R0), F5
-	FMOVQ 448(R0), F8
+	FMOVQ 704(R0), F5
+	FMOVQ 768(R0), F8
 	WORD  $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
 	WORD  $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
 	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ 512(R0), F1
-	FMOVQ 576(R0), F5
+	FMOVQ 832(R0), F1
+	FMOVQ 896(R0), F5
 	WORD  $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
 	WORD  $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
 	WORD  $0x4ea1d4a1 // fsub v1.4s, v5.4s, v1.4s
 	WORD  $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
-	FMOVQ 640(R0), F5
-	FMOVQ 704(R0), F8
+	FMOVQ 960(R0), F5
+	FMOVQ 1024(R0), F8
 	WORD  $0x6e28dc68 // fmul v8.4s, v3.4s, v8.4s
 	WORD  $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
 	WORD  $0x4ea5d505 // fsub v5.4s, v8.4s, v5.4s
 	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	FMOVQ 1024(R0), F5
-	FMOVQ 768(R0), F8
-	FMOVQ 896(R0), F10
+	FMOVQ 576(R0), F5
+	FMOVQ 1088(R0), F8
+	FMOVQ 1216(R0), F10
 	WORD  $0x6ebfe50b // fcmgt v11.4s, v8.4s, v31.4s
 	WORD  $0x6e7f1d0b // bsl v11.16b, v8.16b, v31.16b
 	WORD  $0x6e3ddd68 // fmul v8.4s, v11.4s, v29.4s
@@ -916,16 +1462,16 @@ l1:
 	WORD  $0x6ebfe428 // fcmgt v8.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c28 // bsl v8.16b, v1.16b, v31.16b
 	WORD  $0x4ea5d501 // fsub v1.4s, v8.4s, v5.4s
-	FMOVQ F8, 1024(R0)
-	FMOVQ 1088(R0), F5
-	FMOVQ 832(R0), F10
-	FMOVQ 960(R0), F11
+	FMOVQ F8, 576(R0)
+	FMOVQ 640(R0), F5
+	FMOVQ 1152(R0), F10
+	FMOVQ 1280(R0), F11
 	WORD  $0x6ebfe54c // fcmgt v12.4s, v10.4s, v31.4s
 	WORD  $0x6e7f1d4c // bsl v12.16b, v10.16b, v31.16b
 	WORD  $0x6e3ddd8a // fmul v10.4s, v12.4s, v29.4s
 	WORD  $0x6e2add6a // fmul v10.4s, v11.4s, v10.4s
 	WORD  $0x4eaad4aa // fsub v10.4s, v5.4s, v10.4s
-	FMOVQ 1152(R0), F12
+	FMOVQ 1344(R0), F12
 	WORD  $0x6e2cdc2c // fmul v12.4s, v1.4s, v12.4s
 	WORD  $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
 	WORD  $0x6e20dd60 // fmul v0.4s, v11.4s, v0.4s
@@ -933,18 +1479,18 @@ l1:
 	WORD  $0x6ebfe40a // fcmgt v10.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c0a // bsl v10.16b, v0.16b, v31.16b
 	WORD  $0x4ea5d540 // fsub v0.4s, v10.4s, v5.4s
-	FMOVQ F10, 1088(R0)
-	FMOVQ 384(R0), F5
-	FMOVQ 448(R0), F11
+	FMOVQ F10, 640(R0)
+	FMOVQ 704(R0), F5
+	FMOVQ 768(R0), F11
 	WORD  $0x4e20d42c // fadd v12.4s, v1.4s, v0.4s
 	WORD  $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
 	WORD  $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
-	FMOVQ 512(R0), F12
-	FMOVQ 576(R0), F13
+	FMOVQ 832(R0), F12
+	FMOVQ 896(R0), F13
 	WORD  $0x6e21dd8c // fmul v12.4s, v12.4s, v1.4s
 	WORD  $0x6e21dda1 // fmul v1.4s, v13.4s, v1.4s
-	FMOVQ 640(R0), F13
-	FMOVQ 704(R0), F14
+	FMOVQ 960(R0), F13
+	FMOVQ 1024(R0), F14
 	WORD  $0x6e20ddad // fmul v13.4s, v13.4s, v0.4s
 	WORD  $0x6e20ddc0 // fmul v0.4s, v14.4s, v0.4s
 	WORD  $0x4e2dd58c // fadd v12.4s, v12.4s, v13.4s
@@ -966,13 +1512,13 @@ l1:
 	WORD  $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
 	WORD  $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
 	WORD  $0x4e2ad503 // fadd v3.4s, v8.4s, v10.4s
-	FMOVQ 384(R0), F7
-	FMOVQ 448(R0), F8
+	FMOVQ 704(R0), F7
+	FMOVQ 768(R0), F8
 	WORD  $0x6e3e1ce7 // eor v7.16b, v7.16b, v30.16b
-	FMOVQ 1408(R0), F9
-	FMOVQ 1472(R0), F10
-	FMOVQ 1600(R0), F11
-	FMOVQ 1664(R0), F12
+	FMOVQ 1600(R0), F9
+	FMOVQ 1664(R0), F10
+	FMOVQ 512(R0), F11
+	FMOVQ 1792(R0), F12
 	WORD  $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
 	WORD  $0x4ea6d4ac // fsub v12.4s, v5.4s, v6.4s
 	WORD  $0x4ea1d48d // fsub v13.4s, v4.4s, v1.4s
@@ -983,7 +1529,9 @@ l1:
 	WORD  $0x6e29dc4e // fmul v14.4s, v2.4s, v9.4s
 	WORD  $0x4eaed5ad // fsub v13.4s, v13.4s, v14.4s
 	WORD  $0x4e2dd58c // fadd v12.4s, v12.4s, v13.4s
-	FMOVQ 1536(R0), F13
+	FMOVQ 1856(R0), F13
+	WORD  $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
+	FMOVQ 1728(R0), F13
 	WORD  $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
 	WORD  $0x4eacd56c // fsub v12.4s, v11.4s, v12.4s
 	WORD  $0x6e3e1c6d // eor v13.16b, v3.16b, v30.16b
@@ -991,7 +1539,7 @@ l1:
 	WORD  $0x6e6d1d8e // bsl v14.16b, v12.16b, v13.16b
 	WORD  $0x6eaee46c // fcmgt v12.4s, v3.4s, v14.4s
 	WORD  $0x6e631dcc // bsl v12.16b, v14.16b, v3.16b
-	FMOVQ F12, 1600(R0)
+	FMOVQ F12, 512(R0)
 	WORD  $0x4eabd583 // fsub v3.4s, v12.4s, v11.4s
 	WORD  $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
 	WORD  $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
@@ -1052,6 +1600,336 @@ l1:
 l2:
 	RET
 
+// func relaxWallsNEON(blocks *byte, n int, shared *byte)
+TEXT ·relaxWallsNEON(SB), $0-24
+	MOVD  $constants<>(SB), R26
+	MOVD  blocks+0(FP), R22
+	MOVD  n+8(FP), R21
+	FMOVQ 48(R26), F31
+	FMOVQ 32(R26), F30
+	MOVD  shared+16(FP), R0
+	MOVD  0(R0), R25
+	MOVD  16(R0), R24
+	MOVD  $44(R0), R0
+	WORD  $0x4d40c81d // ld1r {v29.4s}, [x0]
+	MOVD  $0, R23
+	CMP   R21, R23
+	BGE   l2
+
+l1:
+	MOVD  $136, R0
+	MUL   R0, R23, R0
+	ADD   R0, R22, R0
+	PRFM  6528(R0), PLDL1KEEP
+	PRFM  6592(R0), PLDL1KEEP
+	PRFM  6656(R0), PLDL1KEEP
+	PRFM  6720(R0), PLDL1KEEP
+	PRFM  6784(R0), PLDL1KEEP
+	PRFM  6848(R0), PLDL1KEEP
+	PRFM  6912(R0), PLDL1KEEP
+	PRFM  6976(R0), PLDL1KEEP
+	PRFM  7040(R0), PLDL1KEEP
+	LSR   $4, R23, R0
+	MOVD  $2176, R1
+	MUL   R1, R0, R0
+	ADD   R22, R0
+	AND   $15, R23, R1
+	ADD   R1<<2, R0, R0
+	MOVW  0(R0), R1
+	WORD  $0x3ce16b00 // ldr q0, [x24, x1]
+	MOVW  4(R0), R1
+	WORD  $0x3ce16b01 // ldr q1, [x24, x1]
+	MOVW  8(R0), R1
+	WORD  $0x3ce16b02 // ldr q2, [x24, x1]
+	MOVW  12(R0), R1
+	WORD  $0x3ce16b03 // ldr q3, [x24, x1]
+	WORD  $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD  $0x4e833845 // zip1 v5.4s, v2.4s, v3.4s
+	WORD  $0x4ec53886 // zip1 v6.2d, v4.2d, v5.2d
+	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
+	WORD  $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD  $0x4e837841 // zip2 v1.4s, v2.4s, v3.4s
+	WORD  $0x4ec13802 // zip1 v2.2d, v0.2d, v1.2d
+	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	MOVW  64(R0), R1
+	WORD  $0x3ce16b00 // ldr q0, [x24, x1]
+	MOVW  68(R0), R1
+	WORD  $0x3ce16b01 // ldr q1, [x24, x1]
+	MOVW  72(R0), R1
+	WORD  $0x3ce16b03 // ldr q3, [x24, x1]
+	MOVW  76(R0), R1
+	WORD  $0x3ce16b05 // ldr q5, [x24, x1]
+	WORD  $0x4e813807 // zip1 v7.4s, v0.4s, v1.4s
+	WORD  $0x4e853868 // zip1 v8.4s, v3.4s, v5.4s
+	WORD  $0x4ec838e9 // zip1 v9.2d, v7.2d, v8.2d
+	WORD  $0x4ec878e7 // zip2 v7.2d, v7.2d, v8.2d
+	WORD  $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD  $0x4e857861 // zip2 v1.4s, v3.4s, v5.4s
+	WORD  $0x4ec13803 // zip1 v3.2d, v0.2d, v1.2d
+	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	WORD  $0x4ea6d520 // fsub v0.4s, v9.4s, v6.4s
+	WORD  $0x4ea4d4e1 // fsub v1.4s, v7.4s, v4.4s
+	FMOVQ 704(R0), F4
+	FMOVQ 768(R0), F5
+	WORD  $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD  $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVQ 832(R0), F1
+	FMOVQ 896(R0), F4
+	WORD  $0x6e24dc64 // fmul v4.4s, v3.4s, v4.4s
+	WORD  $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
+	WORD  $0x4ea1d481 // fsub v1.4s, v4.4s, v1.4s
+	WORD  $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
+	FMOVQ 960(R0), F4
+	FMOVQ 1024(R0), F5
+	WORD  $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD  $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	WORD  $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
+	WORD  $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	FMOVQ 1472(R0), F2
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	FMOVQ F1, 1088(R0)
+	FMOVQ 1536(R0), F1
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 1152(R0)
+	MOVW  0(R0), R1
+	WORD  $0x3ce16b20 // ldr q0, [x25, x1]
+	MOVW  4(R0), R1
+	WORD  $0x3ce16b21 // ldr q1, [x25, x1]
+	MOVW  8(R0), R1
+	WORD  $0x3ce16b22 // ldr q2, [x25, x1]
+	MOVW  12(R0), R1
+	WORD  $0x3ce16b23 // ldr q3, [x25, x1]
+	WORD  $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD  $0x4e833845 // zip1 v5.4s, v2.4s, v3.4s
+	WORD  $0x4ec53886 // zip1 v6.2d, v4.2d, v5.2d
+	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
+	WORD  $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD  $0x4e837841 // zip2 v1.4s, v2.4s, v3.4s
+	WORD  $0x4ec13802 // zip1 v2.2d, v0.2d, v1.2d
+	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	MOVW  64(R0), R1
+	WORD  $0x3ce16b20 // ldr q0, [x25, x1]
+	MOVW  68(R0), R1
+	WORD  $0x3ce16b21 // ldr q1, [x25, x1]
+	MOVW  72(R0), R1
+	WORD  $0x3ce16b23 // ldr q3, [x25, x1]
+	MOVW  76(R0), R1
+	WORD  $0x3ce16b25 // ldr q5, [x25, x1]
+	WORD  $0x4e813807 // zip1 v7.4s, v0.4s, v1.4s
+	WORD  $0x4e853868 // zip1 v8.4s, v3.4s, v5.4s
+	WORD  $0x4ec838e9 // zip1 v9.2d, v7.2d, v8.2d
+	WORD  $0x4ec878e7 // zip2 v7.2d, v7.2d, v8.2d
+	WORD  $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD  $0x4e857861 // zip2 v1.4s, v3.4s, v5.4s
+	WORD  $0x4ec13803 // zip1 v3.2d, v0.2d, v1.2d
+	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	WORD  $0x4ea6d520 // fsub v0.4s, v9.4s, v6.4s
+	WORD  $0x4ea4d4e1 // fsub v1.4s, v7.4s, v4.4s
+	FMOVQ 704(R0), F5
+	FMOVQ 768(R0), F8
+	WORD  $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
+	WORD  $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVQ 832(R0), F1
+	FMOVQ 896(R0), F5
+	WORD  $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
+	WORD  $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
+	WORD  $0x4ea1d4a1 // fsub v1.4s, v5.4s, v1.4s
+	WORD  $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
+	FMOVQ 960(R0), F5
+	FMOVQ 1024(R0), F8
+	WORD  $0x6e28dc68 // fmul v8.4s, v3.4s, v8.4s
+	WORD  $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
+	WORD  $0x4ea5d505 // fsub v5.4s, v8.4s, v5.4s
+	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	FMOVQ 576(R0), F5
+	FMOVQ 1088(R0), F8
+	FMOVQ 1216(R0), F10
+	WORD  $0x6ebfe50b // fcmgt v11.4s, v8.4s, v31.4s
+	WORD  $0x6e7f1d0b // bsl v11.16b, v8.16b, v31.16b
+	WORD  $0x6e3ddd68 // fmul v8.4s, v11.4s, v29.4s
+	WORD  $0x6e28dd48 // fmul v8.4s, v10.4s, v8.4s
+	WORD  $0x4ea8d4a8 // fsub v8.4s, v5.4s, v8.4s
+	WORD  $0x6e21dd4b // fmul v11.4s, v10.4s, v1.4s
+	WORD  $0x4eabd50b // fsub v11.4s, v8.4s, v11.4s
+	WORD  $0x6ebfe56c // fcmgt v12.4s, v11.4s, v31.4s
+	WORD  $0x6e7f1d6c // bsl v12.16b, v11.16b, v31.16b
+	WORD  $0x4ea5d585 // fsub v5.4s, v12.4s, v5.4s
+	FMOVQ 640(R0), F11
+	FMOVQ 1152(R0), F12
+	FMOVQ 1280(R0), F13
+	WORD  $0x6ebfe58e // fcmgt v14.4s, v12.4s, v31.4s
+	WORD  $0x6e7f1d8e // bsl v14.16b, v12.16b, v31.16b
+	WORD  $0x6e3dddcc // fmul v12.4s, v14.4s, v29.4s
+	WORD  $0x6e2cddac // fmul v12.4s, v13.4s, v12.4s
+	WORD  $0x4eacd56c // fsub v12.4s, v11.4s, v12.4s
+	FMOVQ 1344(R0), F14
+	WORD  $0x6e2edca5 // fmul v5.4s, v5.4s, v14.4s
+	WORD  $0x4e25d405 // fadd v5.4s, v0.4s, v5.4s
+	WORD  $0x6e25dda5 // fmul v5.4s, v13.4s, v5.4s
+	WORD  $0x4ea5d585 // fsub v5.4s, v12.4s, v5.4s
+	WORD  $0x6ebfe4ae // fcmgt v14.4s, v5.4s, v31.4s
+	WORD  $0x6e7f1cae // bsl v14.16b, v5.16b, v31.16b
+	WORD  $0x4eabd5c5 // fsub v5.4s, v14.4s, v11.4s
+	FMOVQ 576(R0), F11
+	FMOVQ 1344(R0), F14
+	WORD  $0x6e2edca5 // fmul v5.4s, v5.4s, v14.4s
+	WORD  $0x4e25d425 // fadd v5.4s, v1.4s, v5.4s
+	WORD  $0x6e25dd45 // fmul v5.4s, v10.4s, v5.4s
+	WORD  $0x4ea5d505 // fsub v5.4s, v8.4s, v5.4s
+	WORD  $0x6ebfe4ae // fcmgt v14.4s, v5.4s, v31.4s
+	WORD  $0x6e7f1cae // bsl v14.16b, v5.16b, v31.16b
+	WORD  $0x4eabd5c5 // fsub v5.4s, v14.4s, v11.4s
+	FMOVQ 640(R0), F11
+	FMOVQ 1344(R0), F14
+	WORD  $0x6e2edca5 // fmul v5.4s, v5.4s, v14.4s
+	WORD  $0x4e25d405 // fadd v5.4s, v0.4s, v5.4s
+	WORD  $0x6e25dda5 // fmul v5.4s, v13.4s, v5.4s
+	WORD  $0x4ea5d585 // fsub v5.4s, v12.4s, v5.4s
+	WORD  $0x6ebfe4ae // fcmgt v14.4s, v5.4s, v31.4s
+	WORD  $0x6e7f1cae // bsl v14.16b, v5.16b, v31.16b
+	WORD  $0x4eabd5c5 // fsub v5.4s, v14.4s, v11.4s
+	FMOVQ 576(R0), F11
+	FMOVQ 1344(R0), F14
+	WORD  $0x6e2edca5 // fmul v5.4s, v5.4s, v14.4s
+	WORD  $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD  $0x6e21dd41 // fmul v1.4s, v10.4s, v1.4s
+	WORD  $0x4ea1d501 // fsub v1.4s, v8.4s, v1.4s
+	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
+	WORD  $0x4eabd4a1 // fsub v1.4s, v5.4s, v11.4s
+	FMOVQ F5, 576(R0)
+	FMOVQ 640(R0), F8
+	FMOVQ 1344(R0), F10
+	WORD  $0x6e2adc2a // fmul v10.4s, v1.4s, v10.4s
+	WORD  $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
+	WORD  $0x6e20dda0 // fmul v0.4s, v13.4s, v0.4s
+	WORD  $0x4ea0d580 // fsub v0.4s, v12.4s, v0.4s
+	WORD  $0x6ebfe40a // fcmgt v10.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c0a // bsl v10.16b, v0.16b, v31.16b
+	WORD  $0x4ea8d540 // fsub v0.4s, v10.4s, v8.4s
+	FMOVQ F10, 640(R0)
+	FMOVQ 704(R0), F8
+	FMOVQ 768(R0), F11
+	WORD  $0x4e20d42c // fadd v12.4s, v1.4s, v0.4s
+	WORD  $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	WORD  $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
+	FMOVQ 832(R0), F12
+	FMOVQ 896(R0), F13
+	WORD  $0x6e21dd8c // fmul v12.4s, v12.4s, v1.4s
+	WORD  $0x6e21dda1 // fmul v1.4s, v13.4s, v1.4s
+	FMOVQ 960(R0), F13
+	FMOVQ 1024(R0), F14
+	WORD  $0x6e20ddad // fmul v13.4s, v13.4s, v0.4s
+	WORD  $0x6e20ddc0 // fmul v0.4s, v14.4s, v0.4s
+	WORD  $0x4e2dd58c // fadd v12.4s, v12.4s, v13.4s
+	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	FMOVQ 128(R0), F1
+	WORD  $0x6e21dd0d // fmul v13.4s, v8.4s, v1.4s
+	WORD  $0x6e21dd61 // fmul v1.4s, v11.4s, v1.4s
+	WORD  $0x4eadd4c6 // fsub v6.4s, v6.4s, v13.4s
+	WORD  $0x4ea1d481 // fsub v1.4s, v4.4s, v1.4s
+	FMOVQ 192(R0), F4
+	WORD  $0x6e24dd08 // fmul v8.4s, v8.4s, v4.4s
+	WORD  $0x6e24dd64 // fmul v4.4s, v11.4s, v4.4s
+	WORD  $0x4e28d528 // fadd v8.4s, v9.4s, v8.4s
+	WORD  $0x4e24d4e4 // fadd v4.4s, v7.4s, v4.4s
+	FMOVQ 256(R0), F7
+	WORD  $0x6e27dd87 // fmul v7.4s, v12.4s, v7.4s
+	WORD  $0x4ea7d442 // fsub v2.4s, v2.4s, v7.4s
+	FMOVQ 320(R0), F7
+	WORD  $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
+	WORD  $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
+	WORD  $0x4e2ad4a3 // fadd v3.4s, v5.4s, v10.4s
+	FMOVQ 704(R0), F5
+	FMOVQ 768(R0), F7
+	WORD  $0x6e3e1ca5 // eor v5.16b, v5.16b, v30.16b
+	FMOVQ 1600(R0), F9
+	FMOVQ 1664(R0), F10
+	FMOVQ 512(R0), F11
+	FMOVQ 1792(R0), F12
+	WORD  $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
+	WORD  $0x4ea6d50c // fsub v12.4s, v8.4s, v6.4s
+	WORD  $0x4ea1d48d // fsub v13.4s, v4.4s, v1.4s
+	WORD  $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
+	WORD  $0x6e25ddad // fmul v13.4s, v13.4s, v5.4s
+	WORD  $0x4e2dd58c // fadd v12.4s, v12.4s, v13.4s
+	WORD  $0x6e2adc0d // fmul v13.4s, v0.4s, v10.4s
+	WORD  $0x6e29dc4e // fmul v14.4s, v2.4s, v9.4s
+	WORD  $0x4eaed5ad // fsub v13.4s, v13.4s, v14.4s
+	WORD  $0x4e2dd58c // fadd v12.4s, v12.4s, v13.4s
+	FMOVQ 1856(R0), F13
+	WORD  $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
+	FMOVQ 1728(R0), F13
+	WORD  $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	WORD  $0x4eacd56c // fsub v12.4s, v11.4s, v12.4s
+	WORD  $0x6e3e1c6d // eor v13.16b, v3.16b, v30.16b
+	WORD  $0x6eade58e // fcmgt v14.4s, v12.4s, v13.4s
+	WORD  $0x6e6d1d8e // bsl v14.16b, v12.16b, v13.16b
+	WORD  $0x6eaee46c // fcmgt v12.4s, v3.4s, v14.4s
+	WORD  $0x6e631dcc // bsl v12.16b, v14.16b, v3.16b
+	FMOVQ F12, 512(R0)
+	WORD  $0x4eabd583 // fsub v3.4s, v12.4s, v11.4s
+	WORD  $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD  $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD  $0x6e23dd29 // fmul v9.4s, v9.4s, v3.4s
+	WORD  $0x6e23dd43 // fmul v3.4s, v10.4s, v3.4s
+	FMOVQ 128(R0), F10
+	WORD  $0x6e2adceb // fmul v11.4s, v7.4s, v10.4s
+	WORD  $0x6e2adcaa // fmul v10.4s, v5.4s, v10.4s
+	WORD  $0x4eabd4c6 // fsub v6.4s, v6.4s, v11.4s
+	WORD  $0x4eaad421 // fsub v1.4s, v1.4s, v10.4s
+	FMOVQ 192(R0), F10
+	WORD  $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
+	WORD  $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
+	WORD  $0x4e27d507 // fadd v7.4s, v8.4s, v7.4s
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	FMOVQ 256(R0), F5
+	WORD  $0x6e25dd25 // fmul v5.4s, v9.4s, v5.4s
+	WORD  $0x4ea5d442 // fsub v2.4s, v2.4s, v5.4s
+	FMOVQ 320(R0), F5
+	WORD  $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD  $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
+	WORD  $0x4e8138c3 // zip1 v3.4s, v6.4s, v1.4s
+	WORD  $0x4e9f3845 // zip1 v5.4s, v2.4s, v31.4s
+	WORD  $0x4ec53868 // zip1 v8.2d, v3.2d, v5.2d
+	WORD  $0x4ec57863 // zip2 v3.2d, v3.2d, v5.2d
+	WORD  $0x4e8178c1 // zip2 v1.4s, v6.4s, v1.4s
+	WORD  $0x4e9f7842 // zip2 v2.4s, v2.4s, v31.4s
+	WORD  $0x4ec23825 // zip1 v5.2d, v1.2d, v2.2d
+	WORD  $0x4ec27821 // zip2 v1.2d, v1.2d, v2.2d
+	MOVW  0(R0), R1
+	WORD  $0x3ca16b28 // str q8, [x25, x1]
+	MOVW  4(R0), R1
+	WORD  $0x3ca16b23 // str q3, [x25, x1]
+	MOVW  8(R0), R1
+	WORD  $0x3ca16b25 // str q5, [x25, x1]
+	MOVW  12(R0), R1
+	WORD  $0x3ca16b21 // str q1, [x25, x1]
+	WORD  $0x4e8438e1 // zip1 v1.4s, v7.4s, v4.4s
+	WORD  $0x4e9f3802 // zip1 v2.4s, v0.4s, v31.4s
+	WORD  $0x4ec23823 // zip1 v3.2d, v1.2d, v2.2d
+	WORD  $0x4ec27821 // zip2 v1.2d, v1.2d, v2.2d
+	WORD  $0x4e8478e2 // zip2 v2.4s, v7.4s, v4.4s
+	WORD  $0x4e9f7800 // zip2 v0.4s, v0.4s, v31.4s
+	WORD  $0x4ec03844 // zip1 v4.2d, v2.2d, v0.2d
+	WORD  $0x4ec07840 // zip2 v0.2d, v2.2d, v0.2d
+	MOVW  64(R0), R1
+	WORD  $0x3ca16b23 // str q3, [x25, x1]
+	MOVW  68(R0), R1
+	WORD  $0x3ca16b21 // str q1, [x25, x1]
+	MOVW  72(R0), R1
+	WORD  $0x3ca16b24 // str q4, [x25, x1]
+	MOVW  76(R0), R0
+	WORD  $0x3ca06b20 // str q0, [x25, x0]
+	ADD   $4, R23
+	CMP   R21, R23
+	BLT   l1
+
+l2:
+	RET
+
 // func bounceContactsNEON(blocks *byte, n int, shared *byte)
 TEXT ·bounceContactsNEON(SB), $0-24
 	MOVD  $constants<>(SB), R26
@@ -1061,53 +1939,54 @@ TEXT ·bounceContactsNEON(SB), $0-24
 	FMOVQ 32(R26), F30
 	MOVD  shared+16(FP), R0
 	MOVD  0(R0), R25
-	MOVD  $72(R0), R1
+	MOVD  $68(R0), R1
 	WORD  $0x4d40c83d // ld1r {v29.4s}, [x1]
-	MOVD  $76(R0), R0
+	MOVD  $72(R0), R0
 	WORD  $0x4d40c81c // ld1r {v28.4s}, [x0]
 	MOVD  $0, R24
 	CMP   R22, R24
 	BGE   l2
 
 l1:
-	MOVD  $124, R0
+	MOVD  $136, R0
 	MUL   R0, R24, R0
 	ADD   R0, R23, R0
-	PRFM  5952(R0), PLDL1KEEP
-	PRFM  6016(R0), PLDL1KEEP
-	PRFM  6080(R0), PLDL1KEEP
-	PRFM  6144(R0), PLDL1KEEP
-	PRFM  6208(R0), PLDL1KEEP
-	PRFM  6272(R0), PLDL1KEEP
-	PRFM  6336(R0), PLDL1KEEP
-	PRFM  6400(R0), PLDL1KEEP
+	PRFM  6528(R0), PLDL1KEEP
+	PRFM  6592(R0), PLDL1KEEP
+	PRFM  6656(R0), PLDL1KEEP
+	PRFM  6720(R0), PLDL1KEEP
+	PRFM  6784(R0), PLDL1KEEP
+	PRFM  6848(R0), PLDL1KEEP
+	PRFM  6912(R0), PLDL1KEEP
+	PRFM  6976(R0), PLDL1KEEP
+	PRFM  7040(R0), PLDL1KEEP
 	LSR   $4, R24, R0
-	MOVD  $1984, R1
+	MOVD  $2176, R1
 	MUL   R1, R0, R0
 	ADD   R23, R0
 	AND   $15, R24, R1
 	ADD   R1<<2, R0, R0
-	FMOVQ 1856(R0), F0
+	FMOVQ 2048(R0), F0
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	FMOVQ 1216(R0), F2
-	FMOVQ 1024(R0), F3
+	FMOVQ 1408(R0), F2
+	FMOVQ 576(R0), F3
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	FMOVQ 1088(R0), F3
+	FMOVQ 640(R0), F3
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	WORD  $0x6ebfe442 // fcmgt v2.4s, v2.4s, v31.4s
 	WORD  $0x4e221c21 // and v1.16b, v1.16b, v2.16b
-	FMOVQ 1728(R0), F2
+	FMOVQ 1920(R0), F2
 	WORD  $0x6e3e1fa3 // eor v3.16b, v29.16b, v30.16b
 	WORD  $0x6ea2e462 // fcmgt v2.4s, v3.4s, v2.4s
 	WORD  $0x4e221c22 // and v2.16b, v1.16b, v2.16b
-	FMOVQ 768(R0), F3
+	FMOVQ 1088(R0), F3
 	WORD  $0x6ea3e783 // fcmgt v3.4s, v28.4s, v3.4s
 	WORD  $0x4e231c42 // and v2.16b, v2.16b, v3.16b
-	FMOVQ 1792(R0), F3
+	FMOVQ 1984(R0), F3
 	WORD  $0x6e3e1fa4 // eor v4.16b, v29.16b, v30.16b
 	WORD  $0x6ea3e483 // fcmgt v3.4s, v4.4s, v3.4s
 	WORD  $0x4e231c21 // and v1.16b, v1.16b, v3.16b
-	FMOVQ 832(R0), F3
+	FMOVQ 1152(R0), F3
 	WORD  $0x6ea3e783 // fcmgt v3.4s, v28.4s, v3.4s
 	WORD  $0x4e231c21 // and v1.16b, v1.16b, v3.16b
 	MOVW  0(R0), R1
@@ -1144,96 +2023,96 @@ l1:
 	WORD  $0x4ec47863 // zip2 v3.2d, v3.2d, v4.2d
 	WORD  $0x4ea9d583 // fsub v3.4s, v12.4s, v9.4s
 	WORD  $0x4ea7d544 // fsub v4.4s, v10.4s, v7.4s
-	FMOVQ 384(R0), F8
-	FMOVQ 448(R0), F11
+	FMOVQ 704(R0), F8
+	FMOVQ 768(R0), F11
 	WORD  $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
 	WORD  $0x6e2bdc84 // fmul v4.4s, v4.4s, v11.4s
 	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	FMOVQ 512(R0), F4
-	FMOVQ 576(R0), F8
+	FMOVQ 832(R0), F4
+	FMOVQ 896(R0), F8
 	WORD  $0x6e28dcc8 // fmul v8.4s, v6.4s, v8.4s
 	WORD  $0x6e24dca4 // fmul v4.4s, v5.4s, v4.4s
 	WORD  $0x4ea4d504 // fsub v4.4s, v8.4s, v4.4s
 	WORD  $0x4e24d464 // fadd v4.4s, v3.4s, v4.4s
-	FMOVQ 640(R0), F8
-	FMOVQ 704(R0), F11
+	FMOVQ 960(R0), F8
+	FMOVQ 1024(R0), F11
 	WORD  $0x6e2bdccb // fmul v11.4s, v6.4s, v11.4s
 	WORD  $0x6e28dca8 // fmul v8.4s, v5.4s, v8.4s
 	WORD  $0x4ea8d568 // fsub v8.4s, v11.4s, v8.4s
 	WORD  $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	FMOVQ 896(R0), F8
+	FMOVQ 1216(R0), F8
 	WORD  $0x4e281c42 // and v2.16b, v2.16b, v8.16b
-	FMOVQ 1728(R0), F8
+	FMOVQ 1920(R0), F8
 	WORD  $0x6e28dc08 // fmul v8.4s, v0.4s, v8.4s
 	WORD  $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
 	WORD  $0x6e24dc44 // fmul v4.4s, v2.4s, v4.4s
 	WORD  $0x6e3e1c84 // eor v4.16b, v4.16b, v30.16b
-	FMOVQ 960(R0), F8
+	FMOVQ 1280(R0), F8
 	WORD  $0x4e281c21 // and v1.16b, v1.16b, v8.16b
-	FMOVQ 1792(R0), F8
+	FMOVQ 1984(R0), F8
 	WORD  $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
 	WORD  $0x4e23d400 // fadd v0.4s, v0.4s, v3.4s
 	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
 	WORD  $0x6e3e1c00 // eor v0.16b, v0.16b, v30.16b
-	FMOVQ 1152(R0), F3
+	FMOVQ 1344(R0), F3
 	WORD  $0x6e23dfe3 // fmul v3.4s, v31.4s, v3.4s
 	WORD  $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
 	WORD  $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
 	WORD  $0x6ebfe468 // fcmgt v8.4s, v3.4s, v31.4s
 	WORD  $0x6e7f1c68 // bsl v8.16b, v3.16b, v31.16b
-	FMOVQ 1152(R0), F3
+	FMOVQ 1344(R0), F3
 	WORD  $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
 	WORD  $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
 	WORD  $0x4ea3d403 // fsub v3.4s, v0.4s, v3.4s
 	WORD  $0x6ebfe468 // fcmgt v8.4s, v3.4s, v31.4s
 	WORD  $0x6e7f1c68 // bsl v8.16b, v3.16b, v31.16b
-	FMOVQ 1152(R0), F3
+	FMOVQ 1344(R0), F3
 	WORD  $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
 	WORD  $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
 	WORD  $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
 	WORD  $0x6ebfe468 // fcmgt v8.4s, v3.4s, v31.4s
 	WORD  $0x6e7f1c68 // bsl v8.16b, v3.16b, v31.16b
-	FMOVQ 1152(R0), F3
+	FMOVQ 1344(R0), F3
 	WORD  $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
 	WORD  $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
 	WORD  $0x4ea3d403 // fsub v3.4s, v0.4s, v3.4s
 	WORD  $0x6ebfe468 // fcmgt v8.4s, v3.4s, v31.4s
 	WORD  $0x6e7f1c68 // bsl v8.16b, v3.16b, v31.16b
-	FMOVQ 1152(R0), F3
+	FMOVQ 1344(R0), F3
 	WORD  $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
 	WORD  $0x6e23dc43 // fmul v3.4s, v2.4s, v3.4s
 	WORD  $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
 	WORD  $0x6ebfe468 // fcmgt v8.4s, v3.4s, v31.4s
 	WORD  $0x6e7f1c68 // bsl v8.16b, v3.16b, v31.16b
-	FMOVQ 1152(R0), F3
+	FMOVQ 1344(R0), F3
 	WORD  $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
 	WORD  $0x6e23dc23 // fmul v3.4s, v1.4s, v3.4s
 	WORD  $0x4ea3d403 // fsub v3.4s, v0.4s, v3.4s
 	WORD  $0x6ebfe468 // fcmgt v8.4s, v3.4s, v31.4s
 	WORD  $0x6e7f1c68 // bsl v8.16b, v3.16b, v31.16b
-	FMOVQ 1152(R0), F3
+	FMOVQ 1344(R0), F3
 	WORD  $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
 	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
 	WORD  $0x4ea2d482 // fsub v2.4s, v4.4s, v2.4s
 	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
 	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	FMOVQ 1152(R0), F2
+	FMOVQ 1344(R0), F2
 	WORD  $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
 	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
 	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	FMOVQ 384(R0), F0
-	FMOVQ 448(R0), F2
+	FMOVQ 704(R0), F0
+	FMOVQ 768(R0), F2
 	WORD  $0x4e21d464 // fadd v4.4s, v3.4s, v1.4s
 	WORD  $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
 	WORD  $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
-	FMOVQ 512(R0), F4
-	FMOVQ 576(R0), F8
+	FMOVQ 832(R0), F4
+	FMOVQ 896(R0), F8
 	WORD  $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
 	WORD  $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
-	FMOVQ 640(R0), F8
-	FMOVQ 704(R0), F11
+	FMOVQ 960(R0), F8
+	FMOVQ 1024(R0), F11
 	WORD  $0x6e21dd08 // fmul v8.4s, v8.4s, v1.4s
 	WORD  $0x6e21dd61 // fmul v1.4s, v11.4s, v1.4s
 	WORD  $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
@@ -1296,45 +2175,64 @@ l2:
 // func preparePinsNEON(blocks *byte, n int, shared *byte)
 TEXT ·preparePinsNEON(SB), $0-24
 	MOVD  $constants<>(SB), R26
-	MOVD  blocks+0(FP), R22
-	MOVD  n+8(FP), R21
-	FMOVQ 16(R26), F29
-	FMOVQ 0(R26), F28
-	FMOVQ 48(R26), F31
-	FMOVQ 32(R26), F30
-	MOVD  shared+16(FP), R0
-	MOVD  8(R0), R25
-	MOVD  24(R0), R24
-	MOVD  $0, R23
-	CMP   R21, R23
+	MOVD  blocks+0(FP), R23
+	MOVD  n+8(FP), R22
+	MOVD  shared+16(FP), R24
+	FMOVQ 16(R26), F28
+	FMOVQ 0(R26), F29
+	FMOVQ 32(R26), F31
+	FMOVQ 48(R26), F30
+	MOVD  $0, R25
+	CMP   R22, R25
 	BGE   l2
 
 l1:
-	MOVD  $116, R0
-	MUL   R0, R23, R0
-	ADD   R0, R22, R0
-	PRFM  5568(R0), PLDL1KEEP
-	PRFM  5632(R0), PLDL1KEEP
-	PRFM  5696(R0), PLDL1KEEP
-	PRFM  5760(R0), PLDL1KEEP
-	PRFM  5824(R0), PLDL1KEEP
-	PRFM  5888(R0), PLDL1KEEP
+	MOVD  $124, R0
+	MUL   R0, R25, R0
+	ADD   R0, R23, R0
 	PRFM  5952(R0), PLDL1KEEP
 	PRFM  6016(R0), PLDL1KEEP
-	LSR   $4, R23, R0
-	MOVD  $1856, R1
+	PRFM  6080(R0), PLDL1KEEP
+	PRFM  6144(R0), PLDL1KEEP
+	PRFM  6208(R0), PLDL1KEEP
+	PRFM  6272(R0), PLDL1KEEP
+	PRFM  6336(R0), PLDL1KEEP
+	PRFM  6400(R0), PLDL1KEEP
+	LSR   $4, R25, R0
+	MOVD  $1984, R1
 	MUL   R1, R0, R0
-	ADD   R22, R0
-	AND   $15, R23, R1
+	ADD   R23, R0
+	AND   $15, R25, R1
 	ADD   R1<<2, R0, R0
-	MOVW  0(R0), R1
-	WORD  $0x3ce16b00 // ldr q0, [x24, x1]
-	MOVW  4(R0), R1
-	WORD  $0x3ce16b01 // ldr q1, [x24, x1]
-	MOVW  8(R0), R1
-	WORD  $0x3ce16b02 // ldr q2, [x24, x1]
-	MOVW  12(R0), R1
-	WORD  $0x3ce16b03 // ldr q3, [x24, x1]
+	FMOVQ 640(R0), F0
+	MOVD  $64(R24), R1
+	WORD  $0x4d40c821 // ld1r {v1.4s}, [x1]
+	WORD  $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
+	WORD  $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	FMOVQ 704(R0), F0
+	MOVD  $40(R24), R1
+	WORD  $0x4d40c821 // ld1r {v1.4s}, [x1]
+	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD  $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
+	WORD  $0x6ebce403 // fcmgt v3.4s, v0.4s, v28.4s
+	WORD  $0x6e20ffa0 // fdiv v0.4s, v29.4s, v0.4s
+	WORD  $0x4e201c60 // and v0.16b, v3.16b, v0.16b
+	WORD  $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	WORD  $0x4e3dd422 // fadd v2.4s, v1.4s, v29.4s
+	WORD  $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
+	FMOVQ F0, 1280(R0)
+	FMOVQ F1, 1344(R0)
+	MOVD  24(R24), R1
+	MOVW  0(R0), R2
+	WORD  $0x3ce26820 // ldr q0, [x1, x2]
+	MOVW  4(R0), R2
+	WORD  $0x3ce26821 // ldr q1, [x1, x2]
+	MOVW  8(R0), R2
+	WORD  $0x3ce26822 // ldr q2, [x1, x2]
+	MOVW  12(R0), R2
+	WORD  $0x3ce26823 // ldr q3, [x1, x2]
 	WORD  $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
 	WORD  $0x4e833845 // zip1 v5.4s, v2.4s, v3.4s
 	WORD  $0x4ec53886 // zip1 v6.2d, v4.2d, v5.2d
@@ -1343,14 +2241,14 @@ l1:
 	WORD  $0x4e837841 // zip2 v1.4s, v2.4s, v3.4s
 	WORD  $0x4ec13802 // zip1 v2.2d, v0.2d, v1.2d
 	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
-	MOVW  64(R0), R1
-	WORD  $0x3ce16b01 // ldr q1, [x24, x1]
-	MOVW  68(R0), R1
-	WORD  $0x3ce16b03 // ldr q3, [x24, x1]
-	MOVW  72(R0), R1
-	WORD  $0x3ce16b05 // ldr q5, [x24, x1]
-	MOVW  76(R0), R1
-	WORD  $0x3ce16b07 // ldr q7, [x24, x1]
+	MOVW  64(R0), R2
+	WORD  $0x3ce26821 // ldr q1, [x1, x2]
+	MOVW  68(R0), R2
+	WORD  $0x3ce26823 // ldr q3, [x1, x2]
+	MOVW  72(R0), R2
+	WORD  $0x3ce26825 // ldr q5, [x1, x2]
+	MOVW  76(R0), R2
+	WORD  $0x3ce26827 // ldr q7, [x1, x2]
 	WORD  $0x4e833828 // zip1 v8.4s, v1.4s, v3.4s
 	WORD  $0x4e8738a9 // zip1 v9.4s, v5.4s, v7.4s
 	WORD  $0x4ec9390a // zip1 v10.2d, v8.2d, v9.2d
@@ -1361,38 +2259,38 @@ l1:
 	WORD  $0x4ec37821 // zip2 v1.2d, v1.2d, v3.2d
 	WORD  $0x4ea6d543 // fsub v3.4s, v10.4s, v6.4s
 	WORD  $0x4ea4d504 // fsub v4.4s, v8.4s, v4.4s
-	FMOVQ 1600(R0), F6
-	FMOVQ 1664(R0), F7
+	FMOVQ 384(R0), F6
+	FMOVQ 448(R0), F7
 	WORD  $0x6e26dc48 // fmul v8.4s, v2.4s, v6.4s
 	WORD  $0x6e27dc09 // fmul v9.4s, v0.4s, v7.4s
 	WORD  $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
 	WORD  $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
 	WORD  $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
 	WORD  $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	FMOVQ 1728(R0), F2
-	FMOVQ 1792(R0), F6
+	FMOVQ 512(R0), F2
+	FMOVQ 576(R0), F6
 	WORD  $0x6e22dca7 // fmul v7.4s, v5.4s, v2.4s
 	WORD  $0x6e26dc29 // fmul v9.4s, v1.4s, v6.4s
 	WORD  $0x4ea9d4e7 // fsub v7.4s, v7.4s, v9.4s
 	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
 	WORD  $0x6e26dca2 // fmul v2.4s, v5.4s, v6.4s
 	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	FMOVQ F3, 1216(R0)
-	FMOVQ F4, 1280(R0)
-	FMOVQ F8, 1344(R0)
-	FMOVQ F0, 1408(R0)
-	FMOVQ F7, 1472(R0)
-	FMOVQ F1, 1536(R0)
+	FMOVQ F3, 896(R0)
+	FMOVQ F4, 960(R0)
+	FMOVQ F8, 1024(R0)
+	FMOVQ F0, 1088(R0)
+	FMOVQ F7, 1152(R0)
+	FMOVQ F1, 1216(R0)
 	WORD  $0x4ea8d4e2 // fsub v2.4s, v7.4s, v8.4s
 	WORD  $0x4ea0d425 // fsub v5.4s, v1.4s, v0.4s
 	WORD  $0x4e22d462 // fadd v2.4s, v3.4s, v2.4s
 	WORD  $0x4e25d483 // fadd v3.4s, v4.4s, v5.4s
-	FMOVQ F8, 640(R0)
-	FMOVQ F0, 704(R0)
-	FMOVQ F7, 768(R0)
-	FMOVQ F1, 832(R0)
-	FMOVQ F2, 896(R0)
-	FMOVQ F3, 960(R0)
+	FMOVQ F8, 1408(R0)
+	FMOVQ F0, 1472(R0)
+	FMOVQ F7, 1536(R0)
+	FMOVQ F1, 1600(R0)
+	FMOVQ F2, 1664(R0)
+	FMOVQ F3, 1728(R0)
 	FMOVQ 128(R0), F2
 	FMOVQ 192(R0), F3
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
@@ -1425,41 +2323,40 @@ l1:
 	WORD  $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
 	WORD  $0x6ea2e425 // fcmgt v5.4s, v1.4s, v2.4s
 	WORD  $0x6e621c25 // bsl v5.16b, v1.16b, v2.16b
-	WORD  $0x6ebde4a1 // fcmgt v1.4s, v5.4s, v29.4s
-	WORD  $0x6e25ff82 // fdiv v2.4s, v28.4s, v5.4s
+	WORD  $0x6ebce4a1 // fcmgt v1.4s, v5.4s, v28.4s
+	WORD  $0x6e25ffa2 // fdiv v2.4s, v29.4s, v5.4s
 	WORD  $0x4e221c21 // and v1.16b, v1.16b, v2.16b
 	WORD  $0x6e21dc82 // fmul v2.4s, v4.4s, v1.4s
-	FMOVQ F2, 1024(R0)
+	FMOVQ F2, 1792(R0)
 	WORD  $0x6e21dc62 // fmul v2.4s, v3.4s, v1.4s
-	FMOVQ F2, 1152(R0)
+	FMOVQ F2, 1920(R0)
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 1088(R0)
-	FMOVQ F31, 512(R0)
-	FMOVQ F31, 576(R0)
-	FMOVQ 384(R0), F0
-	FMOVQ 448(R0), F1
-	FMOVQ 640(R0), F2
-	FMOVQ 704(R0), F3
+	FMOVQ F0, 1856(R0)
+	FMOVQ 768(R0), F0
+	FMOVQ 832(R0), F1
+	MOVD  8(R24), R1
+	FMOVQ 1408(R0), F2
+	FMOVQ 1472(R0), F3
 	WORD  $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
 	WORD  $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
 	WORD  $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	FMOVQ 768(R0), F3
-	FMOVQ 832(R0), F4
+	FMOVQ 1536(R0), F3
+	FMOVQ 1600(R0), F4
 	WORD  $0x6e21dc63 // fmul v3.4s, v3.4s, v1.4s
 	WORD  $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
 	WORD  $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
-	WORD  $0x6e3e1c00 // eor v0.16b, v0.16b, v30.16b
-	WORD  $0x6e3e1c21 // eor v1.16b, v1.16b, v30.16b
-	WORD  $0x6e3e1c42 // eor v2.16b, v2.16b, v30.16b
-	WORD  $0x6e3e1c63 // eor v3.16b, v3.16b, v30.16b
-	MOVW  0(R0), R1
-	WORD  $0x3ce16b24 // ldr q4, [x25, x1]
-	MOVW  4(R0), R1
-	WORD  $0x3ce16b25 // ldr q5, [x25, x1]
-	MOVW  8(R0), R1
-	WORD  $0x3ce16b26 // ldr q6, [x25, x1]
-	MOVW  12(R0), R1
-	WORD  $0x3ce16b27 // ldr q7, [x25, x1]
+	WORD  $0x6e3f1c00 // eor v0.16b, v0.16b, v31.16b
+	WORD  $0x6e3f1c21 // eor v1.16b, v1.16b, v31.16b
+	WORD  $0x6e3f1c42 // eor v2.16b, v2.16b, v31.16b
+	WORD  $0x6e3f1c63 // eor v3.16b, v3.16b, v31.16b
+	MOVW  0(R0), R2
+	WORD  $0x3ce26824 // ldr q4, [x1, x2]
+	MOVW  4(R0), R2
+	WORD  $0x3ce26825 // ldr q5, [x1, x2]
+	MOVW  8(R0), R2
+	WORD  $0x3ce26826 // ldr q6, [x1, x2]
+	MOVW  12(R0), R2
+	WORD  $0x3ce26827 // ldr q7, [x1, x2]
 	WORD  $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
 	WORD  $0x4e8738c9 // zip1 v9.4s, v6.4s, v7.4s
 	WORD  $0x4ec9390a // zip1 v10.2d, v8.2d, v9.2d
@@ -1468,14 +2365,14 @@ l1:
 	WORD  $0x4e8778c5 // zip2 v5.4s, v6.4s, v7.4s
 	WORD  $0x4ec53886 // zip1 v6.2d, v4.2d, v5.2d
 	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
-	MOVW  64(R0), R1
-	WORD  $0x3ce16b24 // ldr q4, [x25, x1]
-	MOVW  68(R0), R1
-	WORD  $0x3ce16b25 // ldr q5, [x25, x1]
-	MOVW  72(R0), R1
-	WORD  $0x3ce16b27 // ldr q7, [x25, x1]
-	MOVW  76(R0), R1
-	WORD  $0x3ce16b29 // ldr q9, [x25, x1]
+	MOVW  64(R0), R2
+	WORD  $0x3ce26824 // ldr q4, [x1, x2]
+	MOVW  68(R0), R2
+	WORD  $0x3ce26825 // ldr q5, [x1, x2]
+	MOVW  72(R0), R2
+	WORD  $0x3ce26827 // ldr q7, [x1, x2]
+	MOVW  76(R0), R2
+	WORD  $0x3ce26829 // ldr q9, [x1, x2]
 	WORD  $0x4e85388b // zip1 v11.4s, v4.4s, v5.4s
 	WORD  $0x4e8938ec // zip1 v12.4s, v7.4s, v9.4s
 	WORD  $0x4ecc396d // zip1 v13.2d, v11.2d, v12.2d
@@ -1501,39 +2398,39 @@ l1:
 	WORD  $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
 	WORD  $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
 	WORD  $0x4e8438a6 // zip1 v6.4s, v5.4s, v4.4s
-	WORD  $0x4e9f3847 // zip1 v7.4s, v2.4s, v31.4s
+	WORD  $0x4e9e3847 // zip1 v7.4s, v2.4s, v30.4s
 	WORD  $0x4ec738c8 // zip1 v8.2d, v6.2d, v7.2d
 	WORD  $0x4ec778c6 // zip2 v6.2d, v6.2d, v7.2d
 	WORD  $0x4e8478a4 // zip2 v4.4s, v5.4s, v4.4s
-	WORD  $0x4e9f7842 // zip2 v2.4s, v2.4s, v31.4s
+	WORD  $0x4e9e7842 // zip2 v2.4s, v2.4s, v30.4s
 	WORD  $0x4ec23885 // zip1 v5.2d, v4.2d, v2.2d
 	WORD  $0x4ec27882 // zip2 v2.2d, v4.2d, v2.2d
-	MOVW  0(R0), R1
-	WORD  $0x3ca16b28 // str q8, [x25, x1]
-	MOVW  4(R0), R1
-	WORD  $0x3ca16b26 // str q6, [x25, x1]
-	MOVW  8(R0), R1
-	WORD  $0x3ca16b25 // str q5, [x25, x1]
-	MOVW  12(R0), R1
-	WORD  $0x3ca16b22 // str q2, [x25, x1]
+	MOVW  0(R0), R2
+	WORD  $0x3ca26828 // str q8, [x1, x2]
+	MOVW  4(R0), R2
+	WORD  $0x3ca26826 // str q6, [x1, x2]
+	MOVW  8(R0), R2
+	WORD  $0x3ca26825 // str q5, [x1, x2]
+	MOVW  12(R0), R2
+	WORD  $0x3ca26822 // str q2, [x1, x2]
 	WORD  $0x4e813802 // zip1 v2.4s, v0.4s, v1.4s
-	WORD  $0x4e9f3864 // zip1 v4.4s, v3.4s, v31.4s
+	WORD  $0x4e9e3864 // zip1 v4.4s, v3.4s, v30.4s
 	WORD  $0x4ec43845 // zip1 v5.2d, v2.2d, v4.2d
 	WORD  $0x4ec47842 // zip2 v2.2d, v2.2d, v4.2d
 	WORD  $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
-	WORD  $0x4e9f7861 // zip2 v1.4s, v3.4s, v31.4s
+	WORD  $0x4e9e7861 // zip2 v1.4s, v3.4s, v30.4s
 	WORD  $0x4ec13803 // zip1 v3.2d, v0.2d, v1.2d
 	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
-	MOVW  64(R0), R1
-	WORD  $0x3ca16b25 // str q5, [x25, x1]
-	MOVW  68(R0), R1
-	WORD  $0x3ca16b22 // str q2, [x25, x1]
-	MOVW  72(R0), R1
-	WORD  $0x3ca16b23 // str q3, [x25, x1]
+	MOVW  64(R0), R2
+	WORD  $0x3ca26825 // str q5, [x1, x2]
+	MOVW  68(R0), R2
+	WORD  $0x3ca26822 // str q2, [x1, x2]
+	MOVW  72(R0), R2
+	WORD  $0x3ca26823 // str q3, [x1, x2]
 	MOVW  76(R0), R0
-	WORD  $0x3ca06b20 // str q0, [x25, x0]
-	ADD   $4, R23
-	CMP   R21, R23
+	WORD  $0x3ca06820 // str q0, [x1, x0]
+	ADD   $4, R25
+	CMP   R22, R25
 	BLT   l1
 
 l2:
@@ -1547,28 +2444,24 @@ TEXT ·pushPinsNEON(SB), $0-24
 	FMOVQ 48(R26), F31
 	MOVD  shared+16(FP), R0
 	MOVD  0(R0), R25
-	MOVD  $60(R0), R1
-	WORD  $0x4d40c83e // ld1r {v30.4s}, [x1]
-	MOVD  $64(R0), R0
-	WORD  $0x4d40c81d // ld1r {v29.4s}, [x0]
 	MOVD  $0, R24
 	CMP   R22, R24
 	BGE   l2
 
 l1:
-	MOVD  $116, R0
+	MOVD  $124, R0
 	MUL   R0, R24, R0
 	ADD   R0, R23, R0
-	PRFM  5568(R0), PLDL1KEEP
-	PRFM  5632(R0), PLDL1KEEP
-	PRFM  5696(R0), PLDL1KEEP
-	PRFM  5760(R0), PLDL1KEEP
-	PRFM  5824(R0), PLDL1KEEP
-	PRFM  5888(R0), PLDL1KEEP
 	PRFM  5952(R0), PLDL1KEEP
 	PRFM  6016(R0), PLDL1KEEP
+	PRFM  6080(R0), PLDL1KEEP
+	PRFM  6144(R0), PLDL1KEEP
+	PRFM  6208(R0), PLDL1KEEP
+	PRFM  6272(R0), PLDL1KEEP
+	PRFM  6336(R0), PLDL1KEEP
+	PRFM  6400(R0), PLDL1KEEP
 	LSR   $4, R24, R0
-	MOVD  $1856, R1
+	MOVD  $1984, R1
 	MUL   R1, R0, R0
 	ADD   R23, R0
 	AND   $15, R24, R1
@@ -1605,109 +2498,105 @@ l1:
 	WORD  $0x4e857861 // zip2 v1.4s, v3.4s, v5.4s
 	WORD  $0x4ec13803 // zip1 v3.2d, v0.2d, v1.2d
 	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
-	FMOVQ 512(R0), F0
-	FMOVQ 576(R0), F1
-	FMOVQ 256(R0), F5
+	FMOVQ 1408(R0), F0
+	FMOVQ 1472(R0), F1
+	FMOVQ 1536(R0), F5
+	FMOVQ 1600(R0), F8
+	WORD  $0x4ea6d52a // fsub v10.4s, v9.4s, v6.4s
+	WORD  $0x4ea4d4eb // fsub v11.4s, v7.4s, v4.4s
+	WORD  $0x6e28dc68 // fmul v8.4s, v3.4s, v8.4s
+	WORD  $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
+	WORD  $0x4ea1d501 // fsub v1.4s, v8.4s, v1.4s
+	WORD  $0x4ea1d541 // fsub v1.4s, v10.4s, v1.4s
+	WORD  $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
+	WORD  $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	WORD  $0x4ea0d4a0 // fsub v0.4s, v5.4s, v0.4s
+	WORD  $0x4e20d560 // fadd v0.4s, v11.4s, v0.4s
+	FMOVQ 1664(R0), F5
+	FMOVQ 1728(R0), F8
+	FMOVQ 1280(R0), F10
+	WORD  $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
+	WORD  $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
+	WORD  $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD  $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 768(R0), F5
+	FMOVQ 832(R0), F8
+	FMOVQ 1856(R0), F10
+	FMOVQ 1792(R0), F11
+	WORD  $0x6e2bdc2b // fmul v11.4s, v1.4s, v11.4s
+	WORD  $0x6e2adc0c // fmul v12.4s, v0.4s, v10.4s
+	WORD  $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	FMOVQ 1920(R0), F12
+	WORD  $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
+	WORD  $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
+	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	WORD  $0x4eabd4a1 // fsub v1.4s, v5.4s, v11.4s
+	WORD  $0x4ea0d500 // fsub v0.4s, v8.4s, v0.4s
+	FMOVQ 1344(R0), F5
+	WORD  $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD  $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
+	FMOVQ 768(R0), F5
+	FMOVQ 832(R0), F8
+	WORD  $0x4ea5d425 // fsub v5.4s, v1.4s, v5.4s
+	WORD  $0x4ea8d408 // fsub v8.4s, v0.4s, v8.4s
+	FMOVQ F1, 768(R0)
+	FMOVQ F0, 832(R0)
+	FMOVQ 1408(R0), F0
+	FMOVQ 1472(R0), F1
+	WORD  $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
+	WORD  $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	FMOVQ 1536(R0), F1
+	FMOVQ 1600(R0), F10
+	WORD  $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD  $0x6e25dd4a // fmul v10.4s, v10.4s, v5.4s
+	WORD  $0x4eaad421 // fsub v1.4s, v1.4s, v10.4s
+	FMOVQ 128(R0), F10
+	WORD  $0x6e2adcab // fmul v11.4s, v5.4s, v10.4s
+	WORD  $0x6e2add0a // fmul v10.4s, v8.4s, v10.4s
+	WORD  $0x4eabd4c6 // fsub v6.4s, v6.4s, v11.4s
+	WORD  $0x4eaad484 // fsub v4.4s, v4.4s, v10.4s
+	FMOVQ 192(R0), F10
+	WORD  $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
+	WORD  $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
+	WORD  $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
+	WORD  $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	FMOVQ 256(R0), F8
+	WORD  $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
 	WORD  $0x4ea0d440 // fsub v0.4s, v2.4s, v0.4s
 	FMOVQ 320(R0), F2
 	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
 	WORD  $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
-	FMOVQ 640(R0), F2
-	FMOVQ 704(R0), F3
-	FMOVQ 768(R0), F5
-	FMOVQ 832(R0), F8
-	WORD  $0x4ea6d52a // fsub v10.4s, v9.4s, v6.4s
-	WORD  $0x4ea4d4eb // fsub v11.4s, v7.4s, v4.4s
-	WORD  $0x6e28dc28 // fmul v8.4s, v1.4s, v8.4s
-	WORD  $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
-	WORD  $0x4ea3d503 // fsub v3.4s, v8.4s, v3.4s
-	WORD  $0x4ea3d543 // fsub v3.4s, v10.4s, v3.4s
-	WORD  $0x6e25dc25 // fmul v5.4s, v1.4s, v5.4s
-	WORD  $0x6e22dc02 // fmul v2.4s, v0.4s, v2.4s
-	WORD  $0x4ea2d4a2 // fsub v2.4s, v5.4s, v2.4s
-	WORD  $0x4e22d562 // fadd v2.4s, v11.4s, v2.4s
-	FMOVQ 896(R0), F5
-	FMOVQ 960(R0), F8
-	WORD  $0x6e3edca5 // fmul v5.4s, v5.4s, v30.4s
-	WORD  $0x6e3edd08 // fmul v8.4s, v8.4s, v30.4s
-	WORD  $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD  $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
-	FMOVQ 1088(R0), F5
-	FMOVQ 384(R0), F8
-	FMOVQ 448(R0), F10
-	FMOVQ 1024(R0), F11
-	WORD  $0x6e2bdc6b // fmul v11.4s, v3.4s, v11.4s
-	WORD  $0x6e25dc4c // fmul v12.4s, v2.4s, v5.4s
-	WORD  $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	FMOVQ 1152(R0), F12
-	WORD  $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	WORD  $0x6e2cdc42 // fmul v2.4s, v2.4s, v12.4s
-	WORD  $0x4e22d462 // fadd v2.4s, v3.4s, v2.4s
-	WORD  $0x4eabd503 // fsub v3.4s, v8.4s, v11.4s
-	WORD  $0x4ea2d542 // fsub v2.4s, v10.4s, v2.4s
-	WORD  $0x6e3ddc63 // fmul v3.4s, v3.4s, v29.4s
-	WORD  $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
-	FMOVQ F3, 384(R0)
-	FMOVQ F2, 448(R0)
-	WORD  $0x4ea8d463 // fsub v3.4s, v3.4s, v8.4s
-	WORD  $0x4eaad442 // fsub v2.4s, v2.4s, v10.4s
-	FMOVQ 640(R0), F5
-	FMOVQ 704(R0), F8
-	WORD  $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
-	WORD  $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
-	WORD  $0x4ea8d4a5 // fsub v5.4s, v5.4s, v8.4s
-	FMOVQ 768(R0), F8
-	FMOVQ 832(R0), F10
-	WORD  $0x6e22dd08 // fmul v8.4s, v8.4s, v2.4s
-	WORD  $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
-	WORD  $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
-	FMOVQ 128(R0), F10
-	WORD  $0x6e2adc6b // fmul v11.4s, v3.4s, v10.4s
-	WORD  $0x6e2adc4a // fmul v10.4s, v2.4s, v10.4s
-	WORD  $0x4eabd4c6 // fsub v6.4s, v6.4s, v11.4s
-	WORD  $0x4eaad484 // fsub v4.4s, v4.4s, v10.4s
-	FMOVQ 192(R0), F10
-	WORD  $0x6e2adc63 // fmul v3.4s, v3.4s, v10.4s
-	WORD  $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
-	WORD  $0x4e23d523 // fadd v3.4s, v9.4s, v3.4s
-	WORD  $0x4e22d4e2 // fadd v2.4s, v7.4s, v2.4s
-	FMOVQ 256(R0), F7
-	WORD  $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
-	WORD  $0x4ea5d400 // fsub v0.4s, v0.4s, v5.4s
-	FMOVQ 320(R0), F5
-	WORD  $0x6e25dd05 // fmul v5.4s, v8.4s, v5.4s
-	WORD  $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	WORD  $0x4e8438c5 // zip1 v5.4s, v6.4s, v4.4s
-	WORD  $0x4e9f3807 // zip1 v7.4s, v0.4s, v31.4s
-	WORD  $0x4ec738a8 // zip1 v8.2d, v5.2d, v7.2d
-	WORD  $0x4ec778a5 // zip2 v5.2d, v5.2d, v7.2d
-	WORD  $0x4e8478c4 // zip2 v4.4s, v6.4s, v4.4s
+	WORD  $0x4e8438c2 // zip1 v2.4s, v6.4s, v4.4s
+	WORD  $0x4e9f3803 // zip1 v3.4s, v0.4s, v31.4s
+	WORD  $0x4ec33848 // zip1 v8.2d, v2.2d, v3.2d
+	WORD  $0x4ec37842 // zip2 v2.2d, v2.2d, v3.2d
+	WORD  $0x4e8478c3 // zip2 v3.4s, v6.4s, v4.4s
 	WORD  $0x4e9f7800 // zip2 v0.4s, v0.4s, v31.4s
-	WORD  $0x4ec03886 // zip1 v6.2d, v4.2d, v0.2d
-	WORD  $0x4ec07880 // zip2 v0.2d, v4.2d, v0.2d
+	WORD  $0x4ec03864 // zip1 v4.2d, v3.2d, v0.2d
+	WORD  $0x4ec07860 // zip2 v0.2d, v3.2d, v0.2d
 	MOVW  0(R0), R1
 	WORD  $0x3ca16b28 // str q8, [x25, x1]
 	MOVW  4(R0), R1
-	WORD  $0x3ca16b25 // str q5, [x25, x1]
+	WORD  $0x3ca16b22 // str q2, [x25, x1]
 	MOVW  8(R0), R1
-	WORD  $0x3ca16b26 // str q6, [x25, x1]
+	WORD  $0x3ca16b24 // str q4, [x25, x1]
 	MOVW  12(R0), R1
 	WORD  $0x3ca16b20 // str q0, [x25, x1]
-	WORD  $0x4e823860 // zip1 v0.4s, v3.4s, v2.4s
-	WORD  $0x4e9f3824 // zip1 v4.4s, v1.4s, v31.4s
-	WORD  $0x4ec43805 // zip1 v5.2d, v0.2d, v4.2d
-	WORD  $0x4ec47800 // zip2 v0.2d, v0.2d, v4.2d
-	WORD  $0x4e827862 // zip2 v2.4s, v3.4s, v2.4s
+	WORD  $0x4e8738a0 // zip1 v0.4s, v5.4s, v7.4s
+	WORD  $0x4e9f3822 // zip1 v2.4s, v1.4s, v31.4s
+	WORD  $0x4ec23803 // zip1 v3.2d, v0.2d, v2.2d
+	WORD  $0x4ec27800 // zip2 v0.2d, v0.2d, v2.2d
+	WORD  $0x4e8778a2 // zip2 v2.4s, v5.4s, v7.4s
 	WORD  $0x4e9f7821 // zip2 v1.4s, v1.4s, v31.4s
-	WORD  $0x4ec13843 // zip1 v3.2d, v2.2d, v1.2d
+	WORD  $0x4ec13844 // zip1 v4.2d, v2.2d, v1.2d
 	WORD  $0x4ec17841 // zip2 v1.2d, v2.2d, v1.2d
 	MOVW  64(R0), R1
-	WORD  $0x3ca16b25 // str q5, [x25, x1]
+	WORD  $0x3ca16b23 // str q3, [x25, x1]
 	MOVW  68(R0), R1
 	WORD  $0x3ca16b20 // str q0, [x25, x1]
 	MOVW  72(R0), R1
-	WORD  $0x3ca16b23 // str q3, [x25, x1]
+	WORD  $0x3ca16b24 // str q4, [x25, x1]
 	MOVW  76(R0), R0
 	WORD  $0x3ca06b21 // str q1, [x25, x0]
 	ADD   $4, R24
@@ -1722,36 +2611,39 @@ TEXT ·relaxPinsNEON(SB), $0-24
 	MOVD  $constants<>(SB), R26
 	MOVD  blocks+0(FP), R22
 	MOVD  n+8(FP), R21
-	FMOVQ 64(R26), F29
-	FMOVQ 80(R26), F28
+	MOVD  shared+16(FP), R20
+	FMOVQ 64(R26), F28
+	FMOVQ 80(R26), F29
 	FMOVQ 96(R26), F27
-	FMOVQ 0(R26), F31
 	FMOVQ 112(R26), F26
 	FMOVQ 128(R26), F25
 	FMOVQ 144(R26), F24
-	FMOVQ 16(R26), F23
-	FMOVQ 48(R26), F30
-	MOVD  shared+16(FP), R0
-	MOVD  0(R0), R25
-	MOVD  16(R0), R24
+	FMOVQ 0(R26), F30
+	FMOVQ 160(R26), F23
+	FMOVQ 176(R26), F22
+	FMOVQ 192(R26), F21
+	FMOVQ 16(R26), F20
+	FMOVQ 48(R26), F31
+	MOVD  0(R20), R25
+	MOVD  16(R20), R24
 	MOVD  $0, R23
 	CMP   R21, R23
 	BGE   l2
 
 l1:
-	MOVD  $116, R0
+	MOVD  $124, R0
 	MUL   R0, R23, R0
 	ADD   R0, R22, R0
-	PRFM  5568(R0), PLDL1KEEP
-	PRFM  5632(R0), PLDL1KEEP
-	PRFM  5696(R0), PLDL1KEEP
-	PRFM  5760(R0), PLDL1KEEP
-	PRFM  5824(R0), PLDL1KEEP
-	PRFM  5888(R0), PLDL1KEEP
 	PRFM  5952(R0), PLDL1KEEP
 	PRFM  6016(R0), PLDL1KEEP
+	PRFM  6080(R0), PLDL1KEEP
+	PRFM  6144(R0), PLDL1KEEP
+	PRFM  6208(R0), PLDL1KEEP
+	PRFM  6272(R0), PLDL1KEEP
+	PRFM  6336(R0), PLDL1KEEP
+	PRFM  6400(R0), PLDL1KEEP
 	LSR   $4, R23, R0
-	MOVD  $1856, R1
+	MOVD  $1984, R1
 	MUL   R1, R0, R0
 	ADD   R22, R0
 	AND   $15, R23, R1
@@ -1788,125 +2680,214 @@ l1:
 	WORD  $0x4e857861 // zip2 v1.4s, v3.4s, v5.4s
 	WORD  $0x4ec13803 // zip1 v3.2d, v0.2d, v1.2d
 	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
-	FMOVQ 1216(R0), F0
-	FMOVQ 1280(R0), F1
-	WORD  $0x4ea6d525 // fsub v5.4s, v9.4s, v6.4s
+	FMOVQ 768(R0), F0
+	FMOVQ 832(R0), F1
+	FMOVQ 896(R0), F5
+	FMOVQ 960(R0), F8
+	WORD  $0x4ea6d526 // fsub v6.4s, v9.4s, v6.4s
 	WORD  $0x4ea4d4e4 // fsub v4.4s, v7.4s, v4.4s
-	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	WORD  $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	WORD  $0x6e22dc44 // fmul v4.4s, v2.4s, v2.4s
-	WORD  $0x6e24dfa5 // fmul v5.4s, v29.4s, v4.4s
-	WORD  $0x4e3cd4a5 // fadd v5.4s, v5.4s, v28.4s
-	WORD  $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD  $0x4e3bd4a5 // fadd v5.4s, v5.4s, v27.4s
-	WORD  $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD  $0x4e3fd4a5 // fadd v5.4s, v5.4s, v31.4s
-	WORD  $0x6e24df46 // fmul v6.4s, v26.4s, v4.4s
-	WORD  $0x4e39d4c6 // fadd v6.4s, v6.4s, v25.4s
-	WORD  $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	WORD  $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
-	WORD  $0x6e24dcc4 // fmul v4.4s, v6.4s, v4.4s
-	WORD  $0x4e3fd484 // fadd v4.4s, v4.4s, v31.4s
-	WORD  $0x6e22dc82 // fmul v2.4s, v4.4s, v2.4s
-	FMOVQ 1344(R0), F4
+	WORD  $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	WORD  $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
+	WORD  $0x6e3cdc46 // fmul v6.4s, v2.4s, v28.4s
+	WORD  $0x4e3dd4c6 // fadd v6.4s, v6.4s, v29.4s
+	WORD  $0x4e2198c6 // frintm v6.4s, v6.4s
+	WORD  $0x6e3bdcc6 // fmul v6.4s, v6.4s, v27.4s
+	WORD  $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
+	WORD  $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD  $0x6e22dc46 // fmul v6.4s, v2.4s, v2.4s
+	WORD  $0x6e26df47 // fmul v7.4s, v26.4s, v6.4s
+	WORD  $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
+	WORD  $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD  $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD  $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD  $0x4e3ed4e7 // fadd v7.4s, v7.4s, v30.4s
+	WORD  $0x6e26dee8 // fmul v8.4s, v23.4s, v6.4s
+	WORD  $0x4e36d508 // fadd v8.4s, v8.4s, v22.4s
+	WORD  $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD  $0x4e35d508 // fadd v8.4s, v8.4s, v21.4s
+	WORD  $0x6e26dd06 // fmul v6.4s, v8.4s, v6.4s
+	WORD  $0x4e3ed4c6 // fadd v6.4s, v6.4s, v30.4s
+	WORD  $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
+	WORD  $0x4e22d446 // fadd v6.4s, v2.4s, v2.4s
+	WORD  $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
+	WORD  $0x4ea2d7c2 // fsub v2.4s, v30.4s, v2.4s
+	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	FMOVQ 1024(R0), F7
+	FMOVQ 1088(R0), F8
+	WORD  $0x6e27dc49 // fmul v9.4s, v2.4s, v7.4s
+	WORD  $0x6e28dcca // fmul v10.4s, v6.4s, v8.4s
+	WORD  $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
+	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD  $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD  $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
+	FMOVQ 1152(R0), F6
+	FMOVQ 1216(R0), F7
+	WORD  $0x6e3cdc68 // fmul v8.4s, v3.4s, v28.4s
+	WORD  $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	WORD  $0x4e219908 // frintm v8.4s, v8.4s
+	WORD  $0x6e3bdd08 // fmul v8.4s, v8.4s, v27.4s
+	WORD  $0x4ea8d463 // fsub v3.4s, v3.4s, v8.4s
+	WORD  $0x6e3ddc63 // fmul v3.4s, v3.4s, v29.4s
+	WORD  $0x6e23dc68 // fmul v8.4s, v3.4s, v3.4s
+	WORD  $0x6e28df4a // fmul v10.4s, v26.4s, v8.4s
+	WORD  $0x4e39d54a // fadd v10.4s, v10.4s, v25.4s
+	WORD  $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD  $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD  $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD  $0x4e3ed54a // fadd v10.4s, v10.4s, v30.4s
+	WORD  $0x6e28deeb // fmul v11.4s, v23.4s, v8.4s
+	WORD  $0x4e36d56b // fadd v11.4s, v11.4s, v22.4s
+	WORD  $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD  $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
+	WORD  $0x6e28dd68 // fmul v8.4s, v11.4s, v8.4s
+	WORD  $0x4e3ed508 // fadd v8.4s, v8.4s, v30.4s
+	WORD  $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
+	WORD  $0x4e23d468 // fadd v8.4s, v3.4s, v3.4s
+	WORD  $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
+	WORD  $0x4ea3d7c3 // fsub v3.4s, v30.4s, v3.4s
+	WORD  $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
+	WORD  $0x6e26dc6a // fmul v10.4s, v3.4s, v6.4s
+	WORD  $0x6e27dd0b // fmul v11.4s, v8.4s, v7.4s
+	WORD  $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
+	WORD  $0x6e26dd06 // fmul v6.4s, v8.4s, v6.4s
+	WORD  $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD  $0x4e23d4c3 // fadd v3.4s, v6.4s, v3.4s
+	WORD  $0x4ea9d546 // fsub v6.4s, v10.4s, v9.4s
+	WORD  $0x4ea2d467 // fsub v7.4s, v3.4s, v2.4s
+	WORD  $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	WORD  $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
 	FMOVQ 1408(R0), F6
-	WORD  $0x6e24dca7 // fmul v7.4s, v5.4s, v4.4s
-	WORD  $0x6e26dc48 // fmul v8.4s, v2.4s, v6.4s
-	WORD  $0x4ea8d4e7 // fsub v7.4s, v7.4s, v8.4s
-	WORD  $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
-	WORD  $0x6e26dca4 // fmul v4.4s, v5.4s, v6.4s
-	WORD  $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
-	FMOVQ 1472(R0), F4
-	FMOVQ 1536(R0), F5
-	WORD  $0x6e23dc66 // fmul v6.4s, v3.4s, v3.4s
-	WORD  $0x6e26dfa8 // fmul v8.4s, v29.4s, v6.4s
-	WORD  $0x4e3cd508 // fadd v8.4s, v8.4s, v28.4s
-	WORD  $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD  $0x4e3bd508 // fadd v8.4s, v8.4s, v27.4s
-	WORD  $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD  $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
-	WORD  $0x6e26df49 // fmul v9.4s, v26.4s, v6.4s
-	WORD  $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	WORD  $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD  $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
-	WORD  $0x6e26dd26 // fmul v6.4s, v9.4s, v6.4s
-	WORD  $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
-	WORD  $0x6e23dcc3 // fmul v3.4s, v6.4s, v3.4s
-	WORD  $0x6e24dd06 // fmul v6.4s, v8.4s, v4.4s
-	WORD  $0x6e25dc69 // fmul v9.4s, v3.4s, v5.4s
+	FMOVQ 1472(R0), F7
 	WORD  $0x4ea9d4c6 // fsub v6.4s, v6.4s, v9.4s
-	WORD  $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD  $0x6e25dd04 // fmul v4.4s, v8.4s, v5.4s
-	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	WORD  $0x4ea7d4c4 // fsub v4.4s, v6.4s, v7.4s
-	WORD  $0x4ea2d465 // fsub v5.4s, v3.4s, v2.4s
-	WORD  $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
-	WORD  $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	FMOVQ 384(R0), F4
-	FMOVQ 448(R0), F5
-	FMOVQ 640(R0), F8
-	FMOVQ 704(R0), F9
-	WORD  $0x4ea8d4e8 // fsub v8.4s, v7.4s, v8.4s
-	WORD  $0x4ea9d449 // fsub v9.4s, v2.4s, v9.4s
-	WORD  $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
-	WORD  $0x6e24dd29 // fmul v9.4s, v9.4s, v4.4s
-	WORD  $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
-	FMOVQ 768(R0), F9
-	FMOVQ 832(R0), F10
-	WORD  $0x4ea9d4c9 // fsub v9.4s, v6.4s, v9.4s
-	WORD  $0x4eaad46a // fsub v10.4s, v3.4s, v10.4s
-	WORD  $0x6e25dd25 // fmul v5.4s, v9.4s, v5.4s
-	WORD  $0x6e24dd44 // fmul v4.4s, v10.4s, v4.4s
-	WORD  $0x4ea4d4a4 // fsub v4.4s, v5.4s, v4.4s
-	FMOVQ F8, 512(R0)
-	FMOVQ F4, 576(R0)
-	FMOVQ F7, 640(R0)
-	FMOVQ F2, 704(R0)
-	FMOVQ F6, 768(R0)
-	FMOVQ F3, 832(R0)
-	FMOVQ F0, 896(R0)
-	FMOVQ F1, 960(R0)
-	FMOVQ 128(R0), F0
-	FMOVQ 192(R0), F1
-	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ 256(R0), F1
-	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	FMOVQ 320(R0), F4
-	WORD  $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
-	WORD  $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
+	WORD  $0x4ea2d4e7 // fsub v7.4s, v7.4s, v2.4s
+	WORD  $0x6e21dcc6 // fmul v6.4s, v6.4s, v1.4s
+	WORD  $0x6e20dce7 // fmul v7.4s, v7.4s, v0.4s
+	WORD  $0x4ea7d4c6 // fsub v6.4s, v6.4s, v7.4s
+	FMOVQ 1536(R0), F7
+	FMOVQ 1600(R0), F8
+	WORD  $0x4eaad4e7 // fsub v7.4s, v7.4s, v10.4s
+	WORD  $0x4ea3d508 // fsub v8.4s, v8.4s, v3.4s
+	WORD  $0x6e21dce1 // fmul v1.4s, v7.4s, v1.4s
+	WORD  $0x6e20dd00 // fmul v0.4s, v8.4s, v0.4s
+	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	FMOVQ F9, 1408(R0)
+	FMOVQ F2, 1472(R0)
+	FMOVQ F10, 1536(R0)
+	FMOVQ F3, 1600(R0)
+	FMOVQ F5, 1664(R0)
+	FMOVQ F4, 1728(R0)
+	FMOVQ 128(R0), F1
+	FMOVQ 192(R0), F4
 	WORD  $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
-	WORD  $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
 	FMOVQ 256(R0), F4
-	WORD  $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
-	WORD  $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
+	WORD  $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	WORD  $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
 	FMOVQ 320(R0), F5
-	WORD  $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-	WORD  $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD  $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD  $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
 	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD  $0x4e24d404 // fadd v4.4s, v0.4s, v4.4s
+	WORD  $0x4e24d424 // fadd v4.4s, v1.4s, v4.4s
 	FMOVQ 256(R0), F5
-	WORD  $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
-	WORD  $0x6e22dca2 // fmul v2.4s, v5.4s, v2.4s
-	FMOVQ 320(R0), F5
-	WORD  $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-	WORD  $0x6e23dca3 // fmul v3.4s, v5.4s, v3.4s
+	WORD  $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD  $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	FMOVQ 320(R0), F7
+	WORD  $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
+	WORD  $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
+	WORD  $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD  $0x4e25d425 // fadd v5.4s, v1.4s, v5.4s
+	FMOVQ 256(R0), F7
+	WORD  $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
+	WORD  $0x6e22dce2 // fmul v2.4s, v7.4s, v2.4s
+	FMOVQ 320(R0), F7
+	WORD  $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
+	WORD  $0x6e23dce3 // fmul v3.4s, v7.4s, v3.4s
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	WORD  $0x6e24dc23 // fmul v3.4s, v1.4s, v4.4s
-	WORD  $0x6e22dc45 // fmul v5.4s, v2.4s, v2.4s
-	WORD  $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
-	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
-	WORD  $0x6ea0e465 // fcmgt v5.4s, v3.4s, v0.4s
-	WORD  $0x6e601c65 // bsl v5.16b, v3.16b, v0.16b
-	WORD  $0x6eb7e4a0 // fcmgt v0.4s, v5.4s, v23.4s
-	WORD  $0x6e25ffe3 // fdiv v3.4s, v31.4s, v5.4s
-	WORD  $0x4e231c00 // and v0.16b, v0.16b, v3.16b
-	WORD  $0x6e20dc83 // fmul v3.4s, v4.4s, v0.4s
-	FMOVQ F3, 1024(R0)
-	WORD  $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
-	FMOVQ F1, 1152(R0)
-	WORD  $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	FMOVQ F0, 1088(R0)
+	WORD  $0x6e25dc83 // fmul v3.4s, v4.4s, v5.4s
+	WORD  $0x6e22dc47 // fmul v7.4s, v2.4s, v2.4s
+	WORD  $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
+	WORD  $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
+	WORD  $0x6ea1e467 // fcmgt v7.4s, v3.4s, v1.4s
+	WORD  $0x6e611c67 // bsl v7.16b, v3.16b, v1.16b
+	WORD  $0x6eb4e4e1 // fcmgt v1.4s, v7.4s, v20.4s
+	WORD  $0x6e27ffc3 // fdiv v3.4s, v30.4s, v7.4s
+	WORD  $0x4e231c21 // and v1.16b, v1.16b, v3.16b
+	WORD  $0x6e21dca3 // fmul v3.4s, v5.4s, v1.4s
+	FMOVQ F3, 1792(R0)
+	WORD  $0x6e21dc83 // fmul v3.4s, v4.4s, v1.4s
+	FMOVQ F3, 1920(R0)
+	WORD  $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
+	FMOVQ F1, 1856(R0)
+	MOVD  8(R20), R1
+	MOVW  0(R0), R2
+	WORD  $0x3ce26821 // ldr q1, [x1, x2]
+	MOVW  4(R0), R2
+	WORD  $0x3ce26822 // ldr q2, [x1, x2]
+	MOVW  8(R0), R2
+	WORD  $0x3ce26823 // ldr q3, [x1, x2]
+	MOVW  12(R0), R2
+	WORD  $0x3ce26824 // ldr q4, [x1, x2]
+	WORD  $0x4e823825 // zip1 v5.4s, v1.4s, v2.4s
+	WORD  $0x4e843867 // zip1 v7.4s, v3.4s, v4.4s
+	WORD  $0x4ec738a8 // zip1 v8.2d, v5.2d, v7.2d
+	WORD  $0x4ec778a5 // zip2 v5.2d, v5.2d, v7.2d
+	WORD  $0x4e827821 // zip2 v1.4s, v1.4s, v2.4s
+	WORD  $0x4e847862 // zip2 v2.4s, v3.4s, v4.4s
+	WORD  $0x4ec23823 // zip1 v3.2d, v1.2d, v2.2d
+	WORD  $0x4ec27821 // zip2 v1.2d, v1.2d, v2.2d
+	MOVW  64(R0), R2
+	WORD  $0x3ce26821 // ldr q1, [x1, x2]
+	MOVW  68(R0), R2
+	WORD  $0x3ce26822 // ldr q2, [x1, x2]
+	MOVW  72(R0), R2
+	WORD  $0x3ce26824 // ldr q4, [x1, x2]
+	MOVW  76(R0), R2
+	WORD  $0x3ce26827 // ldr q7, [x1, x2]
+	WORD  $0x4e823829 // zip1 v9.4s, v1.4s, v2.4s
+	WORD  $0x4e87388a // zip1 v10.4s, v4.4s, v7.4s
+	WORD  $0x4eca392b // zip1 v11.2d, v9.2d, v10.2d
+	WORD  $0x4eca7929 // zip2 v9.2d, v9.2d, v10.2d
+	WORD  $0x4e827821 // zip2 v1.4s, v1.4s, v2.4s
+	WORD  $0x4e877882 // zip2 v2.4s, v4.4s, v7.4s
+	WORD  $0x4ec23824 // zip1 v4.2d, v1.2d, v2.2d
+	WORD  $0x4ec27821 // zip2 v1.2d, v1.2d, v2.2d
+	FMOVQ 256(R0), F1
+	WORD  $0x6e21dcc1 // fmul v1.4s, v6.4s, v1.4s
+	WORD  $0x4ea1d461 // fsub v1.4s, v3.4s, v1.4s
+	FMOVQ 320(R0), F2
+	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	WORD  $0x4e20d480 // fadd v0.4s, v4.4s, v0.4s
+	WORD  $0x4e853902 // zip1 v2.4s, v8.4s, v5.4s
+	WORD  $0x4e9f3823 // zip1 v3.4s, v1.4s, v31.4s
+	WORD  $0x4ec33844 // zip1 v4.2d, v2.2d, v3.2d
+	WORD  $0x4ec37842 // zip2 v2.2d, v2.2d, v3.2d
+	WORD  $0x4e857903 // zip2 v3.4s, v8.4s, v5.4s
+	WORD  $0x4e9f7821 // zip2 v1.4s, v1.4s, v31.4s
+	WORD  $0x4ec13865 // zip1 v5.2d, v3.2d, v1.2d
+	WORD  $0x4ec17861 // zip2 v1.2d, v3.2d, v1.2d
+	MOVW  0(R0), R2
+	WORD  $0x3ca26824 // str q4, [x1, x2]
+	MOVW  4(R0), R2
+	WORD  $0x3ca26822 // str q2, [x1, x2]
+	MOVW  8(R0), R2
+	WORD  $0x3ca26825 // str q5, [x1, x2]
+	MOVW  12(R0), R2
+	WORD  $0x3ca26821 // str q1, [x1, x2]
+	WORD  $0x4e893961 // zip1 v1.4s, v11.4s, v9.4s
+	WORD  $0x4e9f3802 // zip1 v2.4s, v0.4s, v31.4s
+	WORD  $0x4ec23823 // zip1 v3.2d, v1.2d, v2.2d
+	WORD  $0x4ec27821 // zip2 v1.2d, v1.2d, v2.2d
+	WORD  $0x4e897962 // zip2 v2.4s, v11.4s, v9.4s
+	WORD  $0x4e9f7800 // zip2 v0.4s, v0.4s, v31.4s
+	WORD  $0x4ec03844 // zip1 v4.2d, v2.2d, v0.2d
+	WORD  $0x4ec07840 // zip2 v0.2d, v2.2d, v0.2d
+	MOVW  64(R0), R2
+	WORD  $0x3ca26823 // str q3, [x1, x2]
+	MOVW  68(R0), R2
+	WORD  $0x3ca26821 // str q1, [x1, x2]
+	MOVW  72(R0), R2
+	WORD  $0x3ca26824 // str q4, [x1, x2]
+	MOVW  76(R0), R2
+	WORD  $0x3ca26820 // str q0, [x1, x2]
 	MOVW  0(R0), R1
 	WORD  $0x3ce16b20 // ldr q0, [x25, x1]
 	MOVW  4(R0), R1
@@ -1939,95 +2920,97 @@ l1:
 	WORD  $0x4e857861 // zip2 v1.4s, v3.4s, v5.4s
 	WORD  $0x4ec13803 // zip1 v3.2d, v0.2d, v1.2d
 	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
-	FMOVQ 640(R0), F0
-	FMOVQ 704(R0), F1
+	FMOVQ 768(R0), F0
+	FMOVQ 832(R0), F1
+	FMOVQ 1408(R0), F5
+	FMOVQ 1472(R0), F8
+	FMOVQ 1536(R0), F10
+	FMOVQ 1600(R0), F11
+	WORD  $0x4ea6d52c // fsub v12.4s, v9.4s, v6.4s
+	WORD  $0x4ea4d4ed // fsub v13.4s, v7.4s, v4.4s
+	WORD  $0x6e2bdc6b // fmul v11.4s, v3.4s, v11.4s
+	WORD  $0x6e28dc48 // fmul v8.4s, v2.4s, v8.4s
+	WORD  $0x4ea8d568 // fsub v8.4s, v11.4s, v8.4s
+	WORD  $0x4ea8d588 // fsub v8.4s, v12.4s, v8.4s
+	WORD  $0x6e2adc6a // fmul v10.4s, v3.4s, v10.4s
+	WORD  $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
+	WORD  $0x4ea5d545 // fsub v5.4s, v10.4s, v5.4s
+	WORD  $0x4e25d5a5 // fadd v5.4s, v13.4s, v5.4s
+	FMOVQ 1856(R0), F10
+	FMOVQ 1792(R0), F11
+	WORD  $0x6e2bdd0b // fmul v11.4s, v8.4s, v11.4s
+	WORD  $0x6e2adcac // fmul v12.4s, v5.4s, v10.4s
+	WORD  $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	FMOVQ 1920(R0), F12
+	WORD  $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
+	WORD  $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
+	WORD  $0x4e25d505 // fadd v5.4s, v8.4s, v5.4s
+	WORD  $0x4eabd400 // fsub v0.4s, v0.4s, v11.4s
+	WORD  $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
 	FMOVQ 768(R0), F5
 	FMOVQ 832(R0), F8
-	WORD  $0x4ea6d52a // fsub v10.4s, v9.4s, v6.4s
-	WORD  $0x4ea4d4eb // fsub v11.4s, v7.4s, v4.4s
-	WORD  $0x6e28dc68 // fmul v8.4s, v3.4s, v8.4s
-	WORD  $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
-	WORD  $0x4ea1d501 // fsub v1.4s, v8.4s, v1.4s
-	WORD  $0x4ea1d541 // fsub v1.4s, v10.4s, v1.4s
-	WORD  $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
-	WORD  $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	WORD  $0x4ea0d4a0 // fsub v0.4s, v5.4s, v0.4s
-	WORD  $0x4e20d560 // fadd v0.4s, v11.4s, v0.4s
-	FMOVQ 1088(R0), F5
-	FMOVQ 384(R0), F8
-	FMOVQ 448(R0), F10
-	FMOVQ 1024(R0), F11
-	WORD  $0x6e2bdc2b // fmul v11.4s, v1.4s, v11.4s
-	WORD  $0x6e25dc0c // fmul v12.4s, v0.4s, v5.4s
-	WORD  $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	FMOVQ 1152(R0), F12
+	WORD  $0x4ea5d405 // fsub v5.4s, v0.4s, v5.4s
+	WORD  $0x4ea8d428 // fsub v8.4s, v1.4s, v8.4s
+	FMOVQ F0, 768(R0)
+	FMOVQ F1, 832(R0)
+	FMOVQ 1408(R0), F0
+	FMOVQ 1472(R0), F1
+	WORD  $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
 	WORD  $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
-	WORD  $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
-	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
-	WORD  $0x4eabd501 // fsub v1.4s, v8.4s, v11.4s
-	WORD  $0x4ea0d540 // fsub v0.4s, v10.4s, v0.4s
-	FMOVQ F1, 384(R0)
-	FMOVQ F0, 448(R0)
-	WORD  $0x4ea8d421 // fsub v1.4s, v1.4s, v8.4s
-	WORD  $0x4eaad400 // fsub v0.4s, v0.4s, v10.4s
-	FMOVQ 640(R0), F5
-	FMOVQ 704(R0), F8
-	WORD  $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
-	WORD  $0x6e21dd08 // fmul v8.4s, v8.4s, v1.4s
-	WORD  $0x4ea8d4a5 // fsub v5.4s, v5.4s, v8.4s
-	FMOVQ 768(R0), F8
-	FMOVQ 832(R0), F10
-	WORD  $0x6e20dd08 // fmul v8.4s, v8.4s, v0.4s
-	WORD  $0x6e21dd4a // fmul v10.4s, v10.4s, v1.4s
-	WORD  $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
+	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	FMOVQ 1536(R0), F1
+	FMOVQ 1600(R0), F10
+	WORD  $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD  $0x6e25dd4a // fmul v10.4s, v10.4s, v5.4s
+	WORD  $0x4eaad421 // fsub v1.4s, v1.4s, v10.4s
 	FMOVQ 128(R0), F10
-	WORD  $0x6e2adc2b // fmul v11.4s, v1.4s, v10.4s
-	WORD  $0x6e2adc0a // fmul v10.4s, v0.4s, v10.4s
+	WORD  $0x6e2adcab // fmul v11.4s, v5.4s, v10.4s
+	WORD  $0x6e2add0a // fmul v10.4s, v8.4s, v10.4s
 	WORD  $0x4eabd4c6 // fsub v6.4s, v6.4s, v11.4s
 	WORD  $0x4eaad484 // fsub v4.4s, v4.4s, v10.4s
 	FMOVQ 192(R0), F10
-	WORD  $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
-	WORD  $0x6e2adc00 // fmul v0.4s, v0.4s, v10.4s
-	WORD  $0x4e21d521 // fadd v1.4s, v9.4s, v1.4s
-	WORD  $0x4e20d4e0 // fadd v0.4s, v7.4s, v0.4s
-	FMOVQ 256(R0), F7
-	WORD  $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
-	WORD  $0x4ea5d442 // fsub v2.4s, v2.4s, v5.4s
-	FMOVQ 320(R0), F5
-	WORD  $0x6e25dd05 // fmul v5.4s, v8.4s, v5.4s
-	WORD  $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD  $0x4e8438c5 // zip1 v5.4s, v6.4s, v4.4s
-	WORD  $0x4e9e3847 // zip1 v7.4s, v2.4s, v30.4s
-	WORD  $0x4ec738a8 // zip1 v8.2d, v5.2d, v7.2d
-	WORD  $0x4ec778a5 // zip2 v5.2d, v5.2d, v7.2d
-	WORD  $0x4e8478c4 // zip2 v4.4s, v6.4s, v4.4s
-	WORD  $0x4e9e7842 // zip2 v2.4s, v2.4s, v30.4s
-	WORD  $0x4ec23886 // zip1 v6.2d, v4.2d, v2.2d
-	WORD  $0x4ec27882 // zip2 v2.2d, v4.2d, v2.2d
+	WORD  $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
+	WORD  $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
+	WORD  $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
+	WORD  $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	FMOVQ 256(R0), F8
+	WORD  $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
+	WORD  $0x4ea0d440 // fsub v0.4s, v2.4s, v0.4s
+	FMOVQ 320(R0), F2
+	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD  $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD  $0x4e8438c2 // zip1 v2.4s, v6.4s, v4.4s
+	WORD  $0x4e9f3803 // zip1 v3.4s, v0.4s, v31.4s
+	WORD  $0x4ec33848 // zip1 v8.2d, v2.2d, v3.2d
+	WORD  $0x4ec37842 // zip2 v2.2d, v2.2d, v3.2d
+	WORD  $0x4e8478c3 // zip2 v3.4s, v6.4s, v4.4s
+	WORD  $0x4e9f7800 // zip2 v0.4s, v0.4s, v31.4s
+	WORD  $0x4ec03864 // zip1 v4.2d, v3.2d, v0.2d
+	WORD  $0x4ec07860 // zip2 v0.2d, v3.2d, v0.2d
 	MOVW  0(R0), R1
 	WORD  $0x3ca16b28 // str q8, [x25, x1]
 	MOVW  4(R0), R1
-	WORD  $0x3ca16b25 // str q5, [x25, x1]
+	WORD  $0x3ca16b22 // str q2, [x25, x1]
 	MOVW  8(R0), R1
-	WORD  $0x3ca16b26 // str q6, [x25, x1]
+	WORD  $0x3ca16b24 // str q4, [x25, x1]
 	MOVW  12(R0), R1
-	WORD  $0x3ca16b22 // str q2, [x25, x1]
-	WORD  $0x4e803822 // zip1 v2.4s, v1.4s, v0.4s
-	WORD  $0x4e9e3864 // zip1 v4.4s, v3.4s, v30.4s
-	WORD  $0x4ec43845 // zip1 v5.2d, v2.2d, v4.2d
-	WORD  $0x4ec47842 // zip2 v2.2d, v2.2d, v4.2d
-	WORD  $0x4e807820 // zip2 v0.4s, v1.4s, v0.4s
-	WORD  $0x4e9e7861 // zip2 v1.4s, v3.4s, v30.4s
-	WORD  $0x4ec13803 // zip1 v3.2d, v0.2d, v1.2d
-	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	WORD  $0x3ca16b20 // str q0, [x25, x1]
+	WORD  $0x4e8738a0 // zip1 v0.4s, v5.4s, v7.4s
+	WORD  $0x4e9f3822 // zip1 v2.4s, v1.4s, v31.4s
+	WORD  $0x4ec23803 // zip1 v3.2d, v0.2d, v2.2d
+	WORD  $0x4ec27800 // zip2 v0.2d, v0.2d, v2.2d
+	WORD  $0x4e8778a2 // zip2 v2.4s, v5.4s, v7.4s
+	WORD  $0x4e9f7821 // zip2 v1.4s, v1.4s, v31.4s
+	WORD  $0x4ec13844 // zip1 v4.2d, v2.2d, v1.2d
+	WORD  $0x4ec17841 // zip2 v1.2d, v2.2d, v1.2d
 	MOVW  64(R0), R1
-	WORD  $0x3ca16b25 // str q5, [x25, x1]
-	MOVW  68(R0), R1
-	WORD  $0x3ca16b22 // str q2, [x25, x1]
-	MOVW  72(R0), R1
 	WORD  $0x3ca16b23 // str q3, [x25, x1]
+	MOVW  68(R0), R1
+	WORD  $0x3ca16b20 // str q0, [x25, x1]
+	MOVW  72(R0), R1
+	WORD  $0x3ca16b24 // str q4, [x25, x1]
 	MOVW  76(R0), R0
-	WORD  $0x3ca06b20 // str q0, [x25, x0]
+	WORD  $0x3ca06b21 // str q1, [x25, x0]
 	ADD   $4, R23
 	CMP   R21, R23
 	BLT   l1
@@ -2035,60 +3018,85 @@ l1:
 l2:
 	RET
 
-// func prepareAxesNEON(blocks *byte, n int, shared *byte)
-TEXT ·prepareAxesNEON(SB), $0-24
+// func prepareHingesNEON(blocks *byte, n int, shared *byte)
+TEXT ·prepareHingesNEON(SB), $0-24
 	MOVD  $constants<>(SB), R26
-	MOVD  blocks+0(FP), R22
-	MOVD  n+8(FP), R21
-	FMOVQ 48(R26), F31
-	FMOVQ 160(R26), F26
+	MOVD  blocks+0(FP), R23
+	MOVD  n+8(FP), R22
+	MOVD  shared+16(FP), R25
 	FMOVQ 16(R26), F28
-	FMOVQ 0(R26), F30
-	FMOVQ 176(R26), F25
+	FMOVQ 0(R26), F31
+	FMOVQ 208(R26), F27
+	FMOVQ 224(R26), F26
+	FMOVQ 240(R26), F25
+	FMOVQ 256(R26), F24
+	FMOVQ 272(R26), F23
+	FMOVQ 288(R26), F22
+	FMOVQ 304(R26), F21
+	FMOVQ 320(R26), F20
+	FMOVQ 336(R26), F19
+	FMOVQ 352(R26), F18
+	FMOVQ 48(R26), F30
+	FMOVQ 368(R26), F17
 	FMOVQ 32(R26), F29
-	MOVD  shared+16(FP), R0
-	MOVD  8(R0), R25
-	MOVD  24(R0), R24
-	MOVD  $40(R0), R1
-	WORD  $0x4d40c83b // ld1r {v27.4s}, [x1]
-	MOVD  $60(R0), R1
-	WORD  $0x4d40c838 // ld1r {v24.4s}, [x1]
-	MOVD  $64(R0), R0
-	WORD  $0x4d40c817 // ld1r {v23.4s}, [x0]
-	MOVD  $0, R23
-	CMP   R21, R23
+	FMOVQ 64(R26), F16
+	FMOVQ 80(R26), F15
+	MOVD  $0, R24
+	CMP   R22, R24
 	BGE   l2
 
 l1:
-	MOVD  $192, R0
-	MUL   R0, R23, R0
-	ADD   R0, R22, R0
-	PRFM  9216(R0), PLDL1KEEP
-	PRFM  9280(R0), PLDL1KEEP
-	PRFM  9344(R0), PLDL1KEEP
-	PRFM  9408(R0), PLDL1KEEP
-	PRFM  9472(R0), PLDL1KEEP
-	PRFM  9536(R0), PLDL1KEEP
-	PRFM  9600(R0), PLDL1KEEP
-	PRFM  9664(R0), PLDL1KEEP
-	PRFM  9728(R0), PLDL1KEEP
+	MOVD  $204, R0
+	MUL   R0, R24, R0
+	ADD   R0, R23, R0
 	PRFM  9792(R0), PLDL1KEEP
 	PRFM  9856(R0), PLDL1KEEP
 	PRFM  9920(R0), PLDL1KEEP
-	LSR   $4, R23, R0
-	MOVD  $3072, R1
+	PRFM  9984(R0), PLDL1KEEP
+	PRFM  10048(R0), PLDL1KEEP
+	PRFM  10112(R0), PLDL1KEEP
+	PRFM  10176(R0), PLDL1KEEP
+	PRFM  10240(R0), PLDL1KEEP
+	PRFM  10304(R0), PLDL1KEEP
+	PRFM  10368(R0), PLDL1KEEP
+	PRFM  10432(R0), PLDL1KEEP
+	PRFM  10496(R0), PLDL1KEEP
+	PRFM  10560(R0), PLDL1KEEP
+	LSR   $4, R24, R0
+	MOVD  $3264, R1
 	MUL   R1, R0, R0
-	ADD   R22, R0
-	AND   $15, R23, R1
+	ADD   R23, R0
+	AND   $15, R24, R1
 	ADD   R1<<2, R0, R0
-	MOVW  0(R0), R1
-	WORD  $0x3ce16b00 // ldr q0, [x24, x1]
-	MOVW  4(R0), R1
-	WORD  $0x3ce16b01 // ldr q1, [x24, x1]
-	MOVW  8(R0), R1
-	WORD  $0x3ce16b02 // ldr q2, [x24, x1]
-	MOVW  12(R0), R1
-	WORD  $0x3ce16b03 // ldr q3, [x24, x1]
+	FMOVQ 640(R0), F0
+	MOVD  $64(R25), R1
+	WORD  $0x4d40c821 // ld1r {v1.4s}, [x1]
+	WORD  $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
+	WORD  $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	FMOVQ 704(R0), F0
+	MOVD  $40(R25), R1
+	WORD  $0x4d40c821 // ld1r {v1.4s}, [x1]
+	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD  $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
+	WORD  $0x6ebce403 // fcmgt v3.4s, v0.4s, v28.4s
+	WORD  $0x6e20ffe0 // fdiv v0.4s, v31.4s, v0.4s
+	WORD  $0x4e201c60 // and v0.16b, v3.16b, v0.16b
+	WORD  $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	WORD  $0x4e3fd422 // fadd v2.4s, v1.4s, v31.4s
+	WORD  $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
+	FMOVQ F0, 2304(R0)
+	FMOVQ F1, 2368(R0)
+	MOVD  24(R25), R1
+	MOVW  0(R0), R2
+	WORD  $0x3ce26820 // ldr q0, [x1, x2]
+	MOVW  4(R0), R2
+	WORD  $0x3ce26821 // ldr q1, [x1, x2]
+	MOVW  8(R0), R2
+	WORD  $0x3ce26822 // ldr q2, [x1, x2]
+	MOVW  12(R0), R2
+	WORD  $0x3ce26823 // ldr q3, [x1, x2]
 	WORD  $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
 	WORD  $0x4e833845 // zip1 v5.4s, v2.4s, v3.4s
 	WORD  $0x4ec53886 // zip1 v6.2d, v4.2d, v5.2d
@@ -2097,14 +3105,14 @@ l1:
 	WORD  $0x4e837841 // zip2 v1.4s, v2.4s, v3.4s
 	WORD  $0x4ec13802 // zip1 v2.2d, v0.2d, v1.2d
 	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
-	MOVW  64(R0), R1
-	WORD  $0x3ce16b01 // ldr q1, [x24, x1]
-	MOVW  68(R0), R1
-	WORD  $0x3ce16b03 // ldr q3, [x24, x1]
-	MOVW  72(R0), R1
-	WORD  $0x3ce16b05 // ldr q5, [x24, x1]
-	MOVW  76(R0), R1
-	WORD  $0x3ce16b07 // ldr q7, [x24, x1]
+	MOVW  64(R0), R2
+	WORD  $0x3ce26821 // ldr q1, [x1, x2]
+	MOVW  68(R0), R2
+	WORD  $0x3ce26823 // ldr q3, [x1, x2]
+	MOVW  72(R0), R2
+	WORD  $0x3ce26825 // ldr q5, [x1, x2]
+	MOVW  76(R0), R2
+	WORD  $0x3ce26827 // ldr q7, [x1, x2]
 	WORD  $0x4e833828 // zip1 v8.4s, v1.4s, v3.4s
 	WORD  $0x4e8738a9 // zip1 v9.4s, v5.4s, v7.4s
 	WORD  $0x4ec9390a // zip1 v10.2d, v8.2d, v9.2d
@@ -2115,149 +3123,197 @@ l1:
 	WORD  $0x4ec37821 // zip2 v1.2d, v1.2d, v3.2d
 	WORD  $0x4ea6d543 // fsub v3.4s, v10.4s, v6.4s
 	WORD  $0x4ea4d504 // fsub v4.4s, v8.4s, v4.4s
-	FMOVQ 1984(R0), F6
-	FMOVQ 2048(R0), F7
+	FMOVQ 384(R0), F6
+	FMOVQ 448(R0), F7
 	WORD  $0x6e26dc48 // fmul v8.4s, v2.4s, v6.4s
 	WORD  $0x6e27dc09 // fmul v9.4s, v0.4s, v7.4s
 	WORD  $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
 	WORD  $0x6e26dc06 // fmul v6.4s, v0.4s, v6.4s
 	WORD  $0x6e27dc47 // fmul v7.4s, v2.4s, v7.4s
 	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	FMOVQ 2112(R0), F7
-	FMOVQ 2176(R0), F9
+	FMOVQ 512(R0), F7
+	FMOVQ 576(R0), F9
 	WORD  $0x6e27dcaa // fmul v10.4s, v5.4s, v7.4s
 	WORD  $0x6e29dc2b // fmul v11.4s, v1.4s, v9.4s
 	WORD  $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
-	WORD  $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
-	WORD  $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
-	WORD  $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
-	FMOVQ F3, 1472(R0)
-	FMOVQ F4, 1536(R0)
-	FMOVQ F8, 1600(R0)
-	FMOVQ F6, 1664(R0)
-	FMOVQ F10, 1728(R0)
-	FMOVQ F1, 1792(R0)
-	WORD  $0x4ea8d545 // fsub v5.4s, v10.4s, v8.4s
-	WORD  $0x4ea6d427 // fsub v7.4s, v1.4s, v6.4s
-	WORD  $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD  $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
-	FMOVQ 2240(R0), F5
-	FMOVQ 2304(R0), F7
-	WORD  $0x6e25dc49 // fmul v9.4s, v2.4s, v5.4s
-	WORD  $0x6e27dc0b // fmul v11.4s, v0.4s, v7.4s
-	WORD  $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
-	WORD  $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
-	WORD  $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD  $0x6e27dc27 // fmul v7.4s, v1.4s, v7.4s
+	WORD  $0x6e29dca9 // fmul v9.4s, v5.4s, v9.4s
+	WORD  $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	FMOVQ F3, 1920(R0)
+	FMOVQ F4, 1984(R0)
+	FMOVQ F8, 2048(R0)
+	FMOVQ F6, 2112(R0)
+	FMOVQ F10, 2176(R0)
+	FMOVQ F7, 2240(R0)
+	WORD  $0x4ea8d549 // fsub v9.4s, v10.4s, v8.4s
+	WORD  $0x4ea6d4eb // fsub v11.4s, v7.4s, v6.4s
+	WORD  $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	WORD  $0x4e2bd484 // fadd v4.4s, v4.4s, v11.4s
+	FMOVQ 1728(R0), F9
+	FMOVQ 1792(R0), F11
+	WORD  $0x6e29dc4c // fmul v12.4s, v2.4s, v9.4s
+	WORD  $0x6e2bdc0d // fmul v13.4s, v0.4s, v11.4s
+	WORD  $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
+	WORD  $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
+	WORD  $0x6e2bdc42 // fmul v2.4s, v2.4s, v11.4s
 	WORD  $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
-	FMOVQ F9, 1856(R0)
-	FMOVQ F0, 1920(R0)
-	FMOVQ 2496(R0), F2
-	WORD  $0x6e23dc65 // fmul v5.4s, v3.4s, v3.4s
-	WORD  $0x6e24dc87 // fmul v7.4s, v4.4s, v4.4s
-	WORD  $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD  $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
-	FMOVQ 2624(R0), F7
-	WORD  $0x6ebfe4e7 // fcmgt v7.4s, v7.4s, v31.4s
-	WORD  $0x6ebae4ab // fcmgt v11.4s, v5.4s, v26.4s
-	WORD  $0x4e2b1ce7 // and v7.16b, v7.16b, v11.16b
-	WORD  $0x6ebce4ab // fcmgt v11.4s, v5.4s, v28.4s
-	WORD  $0x6e25ffc5 // fdiv v5.4s, v30.4s, v5.4s
-	WORD  $0x4e251d65 // and v5.16b, v11.16b, v5.16b
-	WORD  $0x6e25dc6b // fmul v11.4s, v3.4s, v5.4s
-	WORD  $0x6e25dc85 // fmul v5.4s, v4.4s, v5.4s
-	WORD  $0x4ea71cec // orr v12.16b, v7.16b, v7.16b
-	WORD  $0x6e691d6c // bsl v12.16b, v11.16b, v9.16b
-	WORD  $0x6e601ca7 // bsl v7.16b, v5.16b, v0.16b
-	FMOVQ 2560(R0), F0
-	WORD  $0x4e23d505 // fadd v5.4s, v8.4s, v3.4s
-	WORD  $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
-	WORD  $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
-	WORD  $0x6e2cdcc6 // fmul v6.4s, v6.4s, v12.4s
-	WORD  $0x4ea6d4a5 // fsub v5.4s, v5.4s, v6.4s
-	WORD  $0x4e20d4a5 // fadd v5.4s, v5.4s, v0.4s
-	WORD  $0x6e27dd46 // fmul v6.4s, v10.4s, v7.4s
-	WORD  $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
-	WORD  $0x4ea1d4c1 // fsub v1.4s, v6.4s, v1.4s
-	WORD  $0x4e20d421 // fadd v1.4s, v1.4s, v0.4s
-	FMOVQ F12, 896(R0)
-	FMOVQ F7, 960(R0)
-	FMOVQ F5, 1024(R0)
-	FMOVQ F1, 1088(R0)
-	WORD  $0x6e2cdc63 // fmul v3.4s, v3.4s, v12.4s
+	WORD  $0x6e25dd82 // fmul v2.4s, v12.4s, v5.4s
+	WORD  $0x6e21dc09 // fmul v9.4s, v0.4s, v1.4s
+	WORD  $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	WORD  $0x6e21dd81 // fmul v1.4s, v12.4s, v1.4s
+	WORD  $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
+	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	WORD  $0x4e3b1c41 // and v1.16b, v2.16b, v27.16b
+	WORD  $0x4e3b1c05 // and v5.16b, v0.16b, v27.16b
+	WORD  $0x6ea1e4a9 // fcmgt v9.4s, v5.4s, v1.4s
+	WORD  $0x6e651c29 // bsl v9.16b, v1.16b, v5.16b
+	WORD  $0x6ea5e42b // fcmgt v11.4s, v1.4s, v5.4s
+	WORD  $0x6e651c2b // bsl v11.16b, v1.16b, v5.16b
+	WORD  $0x6ebce56c // fcmgt v12.4s, v11.4s, v28.4s
+	WORD  $0x6e2bffeb // fdiv v11.4s, v31.4s, v11.4s
+	WORD  $0x4e2b1d8b // and v11.16b, v12.16b, v11.16b
+	WORD  $0x6e2bdd29 // fmul v9.4s, v9.4s, v11.4s
+	WORD  $0x6e29dd2b // fmul v11.4s, v9.4s, v9.4s
+	WORD  $0x6e2bdf4c // fmul v12.4s, v26.4s, v11.4s
+	WORD  $0x4e39d58c // fadd v12.4s, v12.4s, v25.4s
+	WORD  $0x6e2bdd8c // fmul v12.4s, v12.4s, v11.4s
+	WORD  $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD  $0x6e2bdd8c // fmul v12.4s, v12.4s, v11.4s
+	WORD  $0x4e37d58c // fadd v12.4s, v12.4s, v23.4s
+	WORD  $0x6e2bdd8c // fmul v12.4s, v12.4s, v11.4s
+	WORD  $0x4e36d58c // fadd v12.4s, v12.4s, v22.4s
+	WORD  $0x6e2bdd8c // fmul v12.4s, v12.4s, v11.4s
+	WORD  $0x4e35d58c // fadd v12.4s, v12.4s, v21.4s
+	WORD  $0x6e2bdd8c // fmul v12.4s, v12.4s, v11.4s
+	WORD  $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD  $0x6e2bdd8c // fmul v12.4s, v12.4s, v11.4s
+	WORD  $0x4e33d58c // fadd v12.4s, v12.4s, v19.4s
+	WORD  $0x6e2bdd8b // fmul v11.4s, v12.4s, v11.4s
+	WORD  $0x4e3fd56b // fadd v11.4s, v11.4s, v31.4s
+	WORD  $0x6e2bdd29 // fmul v9.4s, v9.4s, v11.4s
+	WORD  $0x6ea1e4a1 // fcmgt v1.4s, v5.4s, v1.4s
+	WORD  $0x4ea9d645 // fsub v5.4s, v18.4s, v9.4s
+	WORD  $0x6e691ca1 // bsl v1.16b, v5.16b, v9.16b
+	WORD  $0x6ea2e7c2 // fcmgt v2.4s, v30.4s, v2.4s
+	WORD  $0x4ea1d625 // fsub v5.4s, v17.4s, v1.4s
+	WORD  $0x6e611ca2 // bsl v2.16b, v5.16b, v1.16b
+	WORD  $0x6ea0e7c0 // fcmgt v0.4s, v30.4s, v0.4s
+	WORD  $0x6e3d1c41 // eor v1.16b, v2.16b, v29.16b
+	WORD  $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
+	FMOVQ 1856(R0), F1
+	WORD  $0x4ea0d421 // fsub v1.4s, v1.4s, v0.4s
+	WORD  $0x6e30dc21 // fmul v1.4s, v1.4s, v16.4s
+	WORD  $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
+	WORD  $0x4e219821 // frintm v1.4s, v1.4s
+	FMOVQ 96(R26), F2
+	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 3008(R0)
+	FMOVQ 1344(R0), F1
+	FMOVQ 1408(R0), F2
+	MOVD  $40(R25), R1
+	WORD  $0x4d40c825 // ld1r {v5.4s}, [x1]
+	WORD  $0x6e21dca5 // fmul v5.4s, v5.4s, v1.4s
+	WORD  $0x4e22d442 // fadd v2.4s, v2.4s, v2.4s
+	WORD  $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD  $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	WORD  $0x6ebce449 // fcmgt v9.4s, v2.4s, v28.4s
+	WORD  $0x6e22ffe2 // fdiv v2.4s, v31.4s, v2.4s
+	WORD  $0x4e221d22 // and v2.16b, v9.16b, v2.16b
+	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD  $0x4e3fd4a2 // fadd v2.4s, v5.4s, v31.4s
+	WORD  $0x6e22fca2 // fdiv v2.4s, v5.4s, v2.4s
+	FMOVQ 1280(R0), F5
+	WORD  $0x6ebee4a5 // fcmgt v5.4s, v5.4s, v30.4s
+	FMOVQ 2304(R0), F9
+	WORD  $0x4ea51cab // orr v11.16b, v5.16b, v5.16b
+	WORD  $0x6e611d2b // bsl v11.16b, v9.16b, v1.16b
+	FMOVQ F11, 3136(R0)
+	FMOVQ 2368(R0), F1
+	WORD  $0x6e621c25 // bsl v5.16b, v1.16b, v2.16b
+	FMOVQ F5, 3200(R0)
+	FMOVQ F0, 3072(R0)
+	FMOVQ F8, 2432(R0)
+	FMOVQ F6, 2496(R0)
+	FMOVQ F10, 2560(R0)
+	FMOVQ F7, 2624(R0)
+	FMOVQ F3, 2688(R0)
+	FMOVQ F4, 2752(R0)
+	FMOVQ 128(R0), F0
+	FMOVQ 192(R0), F1
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVQ 256(R0), F1
+	WORD  $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
+	WORD  $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
+	FMOVQ 320(R0), F2
+	WORD  $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD  $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
+	FMOVQ 256(R0), F2
+	WORD  $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD  $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	FMOVQ 320(R0), F3
+	WORD  $0x6e2adc63 // fmul v3.4s, v3.4s, v10.4s
+	WORD  $0x6e2adc63 // fmul v3.4s, v3.4s, v10.4s
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD  $0x4e22d402 // fadd v2.4s, v0.4s, v2.4s
+	FMOVQ 256(R0), F3
+	WORD  $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	WORD  $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
+	FMOVQ 320(R0), F4
+	WORD  $0x6e2adc84 // fmul v4.4s, v4.4s, v10.4s
 	WORD  $0x6e27dc84 // fmul v4.4s, v4.4s, v7.4s
 	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD  $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
+	WORD  $0x6e23dc65 // fmul v5.4s, v3.4s, v3.4s
+	WORD  $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
+	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	WORD  $0x6ea0e485 // fcmgt v5.4s, v4.4s, v0.4s
+	WORD  $0x6e601c85 // bsl v5.16b, v4.16b, v0.16b
+	WORD  $0x6ebce4a0 // fcmgt v0.4s, v5.4s, v28.4s
+	WORD  $0x6e25ffe4 // fdiv v4.4s, v31.4s, v5.4s
+	WORD  $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD  $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	WORD  $0x4e22d462 // fadd v2.4s, v3.4s, v2.4s
-	FMOVQ F2, 1152(R0)
-	FMOVQ 128(R0), F2
-	FMOVQ 192(R0), F3
-	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	WORD  $0x4ea0d7c0 // fsub v0.4s, v30.4s, v0.4s
-	WORD  $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
-	FMOVQ 256(R0), F2
-	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
-	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
-	FMOVQ 320(R0), F3
-	WORD  $0x6e21dc63 // fmul v3.4s, v3.4s, v1.4s
-	WORD  $0x6e21dc61 // fmul v1.4s, v3.4s, v1.4s
-	WORD  $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
-	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 1216(R0)
-	WORD  $0x6ebce401 // fcmgt v1.4s, v0.4s, v28.4s
-	WORD  $0x6e20ffc0 // fdiv v0.4s, v30.4s, v0.4s
-	WORD  $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ F0, 1280(R0)
-	FMOVQ 2752(R0), F0
-	FMOVQ 2688(R0), F1
-	WORD  $0x6ebfe421 // fcmgt v1.4s, v1.4s, v31.4s
-	FMOVQ 2816(R0), F2
-	WORD  $0x6e39dc42 // fmul v2.4s, v2.4s, v25.4s
-	WORD  $0x6e20df63 // fmul v3.4s, v27.4s, v0.4s
-	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	WORD  $0x6e20df63 // fmul v3.4s, v27.4s, v0.4s
-	WORD  $0x6e22dc63 // fmul v3.4s, v3.4s, v2.4s
-	WORD  $0x6ebce444 // fcmgt v4.4s, v2.4s, v28.4s
-	WORD  $0x6e22ffc2 // fdiv v2.4s, v30.4s, v2.4s
-	WORD  $0x4e221c82 // and v2.16b, v4.16b, v2.16b
-	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	WORD  $0x4ea11c22 // orr v2.16b, v1.16b, v1.16b
-	WORD  $0x6e601f02 // bsl v2.16b, v24.16b, v0.16b
-	FMOVQ F2, 1344(R0)
-	WORD  $0x4e3ed460 // fadd v0.4s, v3.4s, v30.4s
-	WORD  $0x6e20fc60 // fdiv v0.4s, v3.4s, v0.4s
-	WORD  $0x6e601ee1 // bsl v1.16b, v23.16b, v0.16b
-	FMOVQ F1, 1408(R0)
-	FMOVQ F31, 640(R0)
-	FMOVQ F31, 704(R0)
-	FMOVQ F31, 768(R0)
-	FMOVQ F31, 832(R0)
-	FMOVQ 384(R0), F0
-	FMOVQ 448(R0), F1
-	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ 512(R0), F1
-	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ 576(R0), F1
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	FMOVQ 896(R0), F1
-	FMOVQ 960(R0), F2
+	FMOVQ F2, 2816(R0)
 	WORD  $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
-	WORD  $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVQ F1, 2944(R0)
+	WORD  $0x6e20dc60 // fmul v0.4s, v3.4s, v0.4s
+	FMOVQ F0, 2880(R0)
+	FMOVQ 768(R0), F0
+	FMOVQ 832(R0), F1
+	FMOVQ 896(R0), F2
+	FMOVQ 960(R0), F3
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	FMOVQ 1024(R0), F3
-	FMOVQ 1088(R0), F4
-	WORD  $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
-	WORD  $0x6e20dc80 // fmul v0.4s, v4.4s, v0.4s
-	WORD  $0x6e3d1c21 // eor v1.16b, v1.16b, v29.16b
-	WORD  $0x6e3d1c42 // eor v2.16b, v2.16b, v29.16b
-	WORD  $0x6e3d1c63 // eor v3.16b, v3.16b, v29.16b
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ 1088(R0), F3
+	WORD  $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
+	MOVD  8(R25), R1
+	FMOVQ 2432(R0), F3
+	FMOVQ 2496(R0), F4
+	WORD  $0x6e21dc63 // fmul v3.4s, v3.4s, v1.4s
+	WORD  $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD  $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
+	FMOVQ 2560(R0), F4
+	FMOVQ 2624(R0), F5
+	WORD  $0x6e21dc84 // fmul v4.4s, v4.4s, v1.4s
+	WORD  $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
+	WORD  $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
+	WORD  $0x4e22d463 // fadd v3.4s, v3.4s, v2.4s
+	WORD  $0x4e22d482 // fadd v2.4s, v4.4s, v2.4s
 	WORD  $0x6e3d1c00 // eor v0.16b, v0.16b, v29.16b
-	MOVW  0(R0), R1
-	WORD  $0x3ce16b24 // ldr q4, [x25, x1]
-	MOVW  4(R0), R1
-	WORD  $0x3ce16b25 // ldr q5, [x25, x1]
-	MOVW  8(R0), R1
-	WORD  $0x3ce16b26 // ldr q6, [x25, x1]
-	MOVW  12(R0), R1
-	WORD  $0x3ce16b27 // ldr q7, [x25, x1]
+	WORD  $0x6e3d1c21 // eor v1.16b, v1.16b, v29.16b
+	WORD  $0x6e3d1c63 // eor v3.16b, v3.16b, v29.16b
+	WORD  $0x6e3d1c42 // eor v2.16b, v2.16b, v29.16b
+	MOVW  0(R0), R2
+	WORD  $0x3ce26824 // ldr q4, [x1, x2]
+	MOVW  4(R0), R2
+	WORD  $0x3ce26825 // ldr q5, [x1, x2]
+	MOVW  8(R0), R2
+	WORD  $0x3ce26826 // ldr q6, [x1, x2]
+	MOVW  12(R0), R2
+	WORD  $0x3ce26827 // ldr q7, [x1, x2]
 	WORD  $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
 	WORD  $0x4e8738c9 // zip1 v9.4s, v6.4s, v7.4s
 	WORD  $0x4ec9390a // zip1 v10.2d, v8.2d, v9.2d
@@ -2266,14 +3322,14 @@ l1:
 	WORD  $0x4e8778c5 // zip2 v5.4s, v6.4s, v7.4s
 	WORD  $0x4ec53886 // zip1 v6.2d, v4.2d, v5.2d
 	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
-	MOVW  64(R0), R1
-	WORD  $0x3ce16b24 // ldr q4, [x25, x1]
-	MOVW  68(R0), R1
-	WORD  $0x3ce16b25 // ldr q5, [x25, x1]
-	MOVW  72(R0), R1
-	WORD  $0x3ce16b27 // ldr q7, [x25, x1]
-	MOVW  76(R0), R1
-	WORD  $0x3ce16b29 // ldr q9, [x25, x1]
+	MOVW  64(R0), R2
+	WORD  $0x3ce26824 // ldr q4, [x1, x2]
+	MOVW  68(R0), R2
+	WORD  $0x3ce26825 // ldr q5, [x1, x2]
+	MOVW  72(R0), R2
+	WORD  $0x3ce26827 // ldr q7, [x1, x2]
+	MOVW  76(R0), R2
+	WORD  $0x3ce26829 // ldr q9, [x1, x2]
 	WORD  $0x4e85388b // zip1 v11.4s, v4.4s, v5.4s
 	WORD  $0x4e8938ec // zip1 v12.4s, v7.4s, v9.4s
 	WORD  $0x4ecc396d // zip1 v13.2d, v11.2d, v12.2d
@@ -2283,102 +3339,96 @@ l1:
 	WORD  $0x4ec53887 // zip1 v7.2d, v4.2d, v5.2d
 	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
 	FMOVQ 128(R0), F4
-	WORD  $0x6e24dc25 // fmul v5.4s, v1.4s, v4.4s
-	WORD  $0x6e24dc44 // fmul v4.4s, v2.4s, v4.4s
+	WORD  $0x6e24dc05 // fmul v5.4s, v0.4s, v4.4s
+	WORD  $0x6e24dc24 // fmul v4.4s, v1.4s, v4.4s
 	WORD  $0x4ea5d545 // fsub v5.4s, v10.4s, v5.4s
 	WORD  $0x4ea4d504 // fsub v4.4s, v8.4s, v4.4s
 	FMOVQ 192(R0), F8
+	WORD  $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
 	WORD  $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
-	WORD  $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
-	WORD  $0x4e21d5a1 // fadd v1.4s, v13.4s, v1.4s
-	WORD  $0x4e22d562 // fadd v2.4s, v11.4s, v2.4s
+	WORD  $0x4e20d5a0 // fadd v0.4s, v13.4s, v0.4s
+	WORD  $0x4e21d561 // fadd v1.4s, v11.4s, v1.4s
 	FMOVQ 256(R0), F8
 	WORD  $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
 	WORD  $0x4ea3d4c3 // fsub v3.4s, v6.4s, v3.4s
 	FMOVQ 320(R0), F6
-	WORD  $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
-	WORD  $0x4e20d4e0 // fadd v0.4s, v7.4s, v0.4s
+	WORD  $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD  $0x4e22d4e2 // fadd v2.4s, v7.4s, v2.4s
 	WORD  $0x4e8438a6 // zip1 v6.4s, v5.4s, v4.4s
-	WORD  $0x4e9f3867 // zip1 v7.4s, v3.4s, v31.4s
+	WORD  $0x4e9e3867 // zip1 v7.4s, v3.4s, v30.4s
 	WORD  $0x4ec738c8 // zip1 v8.2d, v6.2d, v7.2d
 	WORD  $0x4ec778c6 // zip2 v6.2d, v6.2d, v7.2d
 	WORD  $0x4e8478a4 // zip2 v4.4s, v5.4s, v4.4s
-	WORD  $0x4e9f7863 // zip2 v3.4s, v3.4s, v31.4s
+	WORD  $0x4e9e7863 // zip2 v3.4s, v3.4s, v30.4s
 	WORD  $0x4ec33885 // zip1 v5.2d, v4.2d, v3.2d
 	WORD  $0x4ec37883 // zip2 v3.2d, v4.2d, v3.2d
-	MOVW  0(R0), R1
-	WORD  $0x3ca16b28 // str q8, [x25, x1]
-	MOVW  4(R0), R1
-	WORD  $0x3ca16b26 // str q6, [x25, x1]
-	MOVW  8(R0), R1
-	WORD  $0x3ca16b25 // str q5, [x25, x1]
-	MOVW  12(R0), R1
-	WORD  $0x3ca16b23 // str q3, [x25, x1]
-	WORD  $0x4e823823 // zip1 v3.4s, v1.4s, v2.4s
-	WORD  $0x4e9f3804 // zip1 v4.4s, v0.4s, v31.4s
+	MOVW  0(R0), R2
+	WORD  $0x3ca26828 // str q8, [x1, x2]
+	MOVW  4(R0), R2
+	WORD  $0x3ca26826 // str q6, [x1, x2]
+	MOVW  8(R0), R2
+	WORD  $0x3ca26825 // str q5, [x1, x2]
+	MOVW  12(R0), R2
+	WORD  $0x3ca26823 // str q3, [x1, x2]
+	WORD  $0x4e813803 // zip1 v3.4s, v0.4s, v1.4s
+	WORD  $0x4e9e3844 // zip1 v4.4s, v2.4s, v30.4s
 	WORD  $0x4ec43865 // zip1 v5.2d, v3.2d, v4.2d
 	WORD  $0x4ec47863 // zip2 v3.2d, v3.2d, v4.2d
-	WORD  $0x4e827821 // zip2 v1.4s, v1.4s, v2.4s
-	WORD  $0x4e9f7800 // zip2 v0.4s, v0.4s, v31.4s
-	WORD  $0x4ec03822 // zip1 v2.2d, v1.2d, v0.2d
-	WORD  $0x4ec07820 // zip2 v0.2d, v1.2d, v0.2d
-	MOVW  64(R0), R1
-	WORD  $0x3ca16b25 // str q5, [x25, x1]
-	MOVW  68(R0), R1
-	WORD  $0x3ca16b23 // str q3, [x25, x1]
-	MOVW  72(R0), R1
-	WORD  $0x3ca16b22 // str q2, [x25, x1]
+	WORD  $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD  $0x4e9e7841 // zip2 v1.4s, v2.4s, v30.4s
+	WORD  $0x4ec13802 // zip1 v2.2d, v0.2d, v1.2d
+	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	MOVW  64(R0), R2
+	WORD  $0x3ca26825 // str q5, [x1, x2]
+	MOVW  68(R0), R2
+	WORD  $0x3ca26823 // str q3, [x1, x2]
+	MOVW  72(R0), R2
+	WORD  $0x3ca26822 // str q2, [x1, x2]
 	MOVW  76(R0), R0
-	WORD  $0x3ca06b20 // str q0, [x25, x0]
-	ADD   $4, R23
-	CMP   R21, R23
+	WORD  $0x3ca06820 // str q0, [x1, x0]
+	ADD   $4, R24
+	CMP   R22, R24
 	BLT   l1
 
 l2:
 	RET
 
-// func pushAxesNEON(blocks *byte, n int, shared *byte)
-TEXT ·pushAxesNEON(SB), $0-24
+// func pushHingesNEON(blocks *byte, n int, shared *byte)
+TEXT ·pushHingesNEON(SB), $0-24
 	MOVD  $constants<>(SB), R26
 	MOVD  blocks+0(FP), R23
-	MOVD  n+8(FP), R22
-	FMOVQ 48(R26), F31
+	MOVD  n+8(FP), R21
+	MOVD  shared+16(FP), R22
 	FMOVQ 32(R26), F30
-	FMOVQ 0(R26), F27
-	MOVD  shared+16(FP), R0
-	MOVD  0(R0), R25
-	MOVD  $40(R0), R1
-	WORD  $0x4d40c838 // ld1r {v24.4s}, [x1]
-	MOVD  $44(R0), R1
-	WORD  $0x4d40c83d // ld1r {v29.4s}, [x1]
-	MOVD  $60(R0), R1
-	WORD  $0x4d40c83a // ld1r {v26.4s}, [x1]
-	MOVD  $64(R0), R1
-	WORD  $0x4d40c839 // ld1r {v25.4s}, [x1]
-	MOVD  $68(R0), R0
-	WORD  $0x4d40c81c // ld1r {v28.4s}, [x0]
+	FMOVQ 384(R26), F26
+	FMOVQ 0(R26), F29
+	FMOVQ 16(R26), F27
+	FMOVQ 48(R26), F31
+	FMOVQ 400(R26), F28
+	MOVD  0(R22), R25
 	MOVD  $0, R24
-	CMP   R22, R24
+	CMP   R21, R24
 	BGE   l2
 
 l1:
-	MOVD  $192, R0
+	MOVD  $204, R0
 	MUL   R0, R24, R0
 	ADD   R0, R23, R0
-	PRFM  9216(R0), PLDL1KEEP
-	PRFM  9280(R0), PLDL1KEEP
-	PRFM  9344(R0), PLDL1KEEP
-	PRFM  9408(R0), PLDL1KEEP
-	PRFM  9472(R0), PLDL1KEEP
-	PRFM  9536(R0), PLDL1KEEP
-	PRFM  9600(R0), PLDL1KEEP
-	PRFM  9664(R0), PLDL1KEEP
-	PRFM  9728(R0), PLDL1KEEP
 	PRFM  9792(R0), PLDL1KEEP
 	PRFM  9856(R0), PLDL1KEEP
 	PRFM  9920(R0), PLDL1KEEP
+	PRFM  9984(R0), PLDL1KEEP
+	PRFM  10048(R0), PLDL1KEEP
+	PRFM  10112(R0), PLDL1KEEP
+	PRFM  10176(R0), PLDL1KEEP
+	PRFM  10240(R0), PLDL1KEEP
+	PRFM  10304(R0), PLDL1KEEP
+	PRFM  10368(R0), PLDL1KEEP
+	PRFM  10432(R0), PLDL1KEEP
+	PRFM  10496(R0), PLDL1KEEP
+	PRFM  10560(R0), PLDL1KEEP
 	LSR   $4, R24, R0
-	MOVD  $3072, R1
+	MOVD  $3264, R1
 	MUL   R1, R0, R0
 	ADD   R23, R0
 	AND   $15, R24, R1
@@ -2415,272 +3465,1051 @@ l1:
 	WORD  $0x4e857861 // zip2 v1.4s, v3.4s, v5.4s
 	WORD  $0x4ec13803 // zip1 v3.2d, v0.2d, v1.2d
 	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
-	FMOVQ 640(R0), F0
-	FMOVQ 704(R0), F1
+	FMOVQ 2432(R0), F0
+	FMOVQ 2496(R0), F1
+	FMOVQ 2560(R0), F5
+	FMOVQ 2624(R0), F8
+	WORD  $0x4ea6d52a // fsub v10.4s, v9.4s, v6.4s
+	WORD  $0x4ea4d4eb // fsub v11.4s, v7.4s, v4.4s
+	WORD  $0x6e28dc68 // fmul v8.4s, v3.4s, v8.4s
+	WORD  $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
+	WORD  $0x4ea1d501 // fsub v1.4s, v8.4s, v1.4s
+	WORD  $0x4ea1d541 // fsub v1.4s, v10.4s, v1.4s
+	WORD  $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
+	WORD  $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	WORD  $0x4ea0d4a0 // fsub v0.4s, v5.4s, v0.4s
+	WORD  $0x4e20d560 // fadd v0.4s, v11.4s, v0.4s
+	FMOVQ 2688(R0), F5
+	FMOVQ 2752(R0), F8
+	FMOVQ 2304(R0), F10
+	WORD  $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
+	WORD  $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
+	WORD  $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD  $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	FMOVQ 768(R0), F5
 	FMOVQ 832(R0), F8
-	FMOVQ 128(R0), F10
-	WORD  $0x6e2adc0b // fmul v11.4s, v0.4s, v10.4s
-	WORD  $0x6e2adc2a // fmul v10.4s, v1.4s, v10.4s
-	WORD  $0x4eabd4c6 // fsub v6.4s, v6.4s, v11.4s
-	WORD  $0x4eaad484 // fsub v4.4s, v4.4s, v10.4s
-	FMOVQ 192(R0), F10
-	WORD  $0x6e2adc00 // fmul v0.4s, v0.4s, v10.4s
-	WORD  $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
-	WORD  $0x4e20d520 // fadd v0.4s, v9.4s, v0.4s
-	WORD  $0x4e21d4e1 // fadd v1.4s, v7.4s, v1.4s
-	FMOVQ 256(R0), F7
-	WORD  $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
-	WORD  $0x4ea5d442 // fsub v2.4s, v2.4s, v5.4s
-	FMOVQ 320(R0), F5
-	WORD  $0x6e25dd05 // fmul v5.4s, v8.4s, v5.4s
-	WORD  $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	FMOVQ 896(R0), F5
-	FMOVQ 960(R0), F7
-	FMOVQ 1024(R0), F8
-	FMOVQ 1088(R0), F9
-	WORD  $0x4ea6d40a // fsub v10.4s, v0.4s, v6.4s
-	WORD  $0x4ea4d42b // fsub v11.4s, v1.4s, v4.4s
-	WORD  $0x6e25dd45 // fmul v5.4s, v10.4s, v5.4s
-	WORD  $0x6e27dd67 // fmul v7.4s, v11.4s, v7.4s
-	WORD  $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	WORD  $0x6e29dc67 // fmul v7.4s, v3.4s, v9.4s
-	WORD  $0x6e28dc48 // fmul v8.4s, v2.4s, v8.4s
-	WORD  $0x4ea8d4e7 // fsub v7.4s, v7.4s, v8.4s
-	WORD  $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
-	FMOVQ 1280(R0), F7
-	FMOVQ 1152(R0), F8
-	FMOVQ 384(R0), F9
 	FMOVQ 2880(R0), F10
-	WORD  $0x4eaad50a // fsub v10.4s, v8.4s, v10.4s
-	FMOVQ 1344(R0), F11
-	WORD  $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
-	WORD  $0x4e2ad4aa // fadd v10.4s, v5.4s, v10.4s
-	WORD  $0x6e2adcea // fmul v10.4s, v7.4s, v10.4s
-	WORD  $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
-	FMOVQ 1408(R0), F10
-	WORD  $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
-	FMOVQ 384(R0), F10
-	WORD  $0x4eaad52a // fsub v10.4s, v9.4s, v10.4s
-	FMOVQ F9, 384(R0)
-	WORD  $0x4e2ad7e9 // fadd v9.4s, v31.4s, v10.4s
-	FMOVQ 1216(R0), F11
-	WORD  $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
-	WORD  $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
-	FMOVQ 2368(R0), F10
-	WORD  $0x4eaad50a // fsub v10.4s, v8.4s, v10.4s
-	FMOVQ 2432(R0), F11
-	WORD  $0x4ea8d568 // fsub v8.4s, v11.4s, v8.4s
-	FMOVQ 2944(R0), F11
-	WORD  $0x6ebfe54c // fcmgt v12.4s, v10.4s, v31.4s
-	WORD  $0x6e7f1d4c // bsl v12.16b, v10.16b, v31.16b
-	WORD  $0x6e3ddd8c // fmul v12.4s, v12.4s, v29.4s
-	WORD  $0x6e3e1d8c // eor v12.16b, v12.16b, v30.16b
-	WORD  $0x6ebfe50d // fcmgt v13.4s, v8.4s, v31.4s
-	WORD  $0x6e7f1d0d // bsl v13.16b, v8.16b, v31.16b
-	WORD  $0x6e3dddad // fmul v13.4s, v13.4s, v29.4s
-	WORD  $0x6eace56e // fcmgt v14.4s, v11.4s, v12.4s
-	WORD  $0x6e6c1d6e // bsl v14.16b, v11.16b, v12.16b
-	WORD  $0x6eaee5ab // fcmgt v11.4s, v13.4s, v14.4s
-	WORD  $0x6e6d1dcb // bsl v11.16b, v14.16b, v13.16b
-	FMOVQ 3008(R0), F12
-	WORD  $0x6e38dd8c // fmul v12.4s, v12.4s, v24.4s
-	FMOVQ 448(R0), F13
-	WORD  $0x4eabd4ab // fsub v11.4s, v5.4s, v11.4s
-	WORD  $0x6e2bdceb // fmul v11.4s, v7.4s, v11.4s
-	WORD  $0x4eabd5ab // fsub v11.4s, v13.4s, v11.4s
-	WORD  $0x6e3e1d8d // eor v13.16b, v12.16b, v30.16b
-	WORD  $0x6eade56e // fcmgt v14.4s, v11.4s, v13.4s
-	WORD  $0x6e6d1d6e // bsl v14.16b, v11.16b, v13.16b
-	WORD  $0x6eaee58b // fcmgt v11.4s, v12.4s, v14.4s
-	WORD  $0x6e6c1dcb // bsl v11.16b, v14.16b, v12.16b
-	FMOVQ 448(R0), F12
-	WORD  $0x4eacd56c // fsub v12.4s, v11.4s, v12.4s
-	FMOVQ F11, 448(R0)
-	WORD  $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
-	FMOVQ 1216(R0), F11
-	WORD  $0x6e2bdd8b // fmul v11.4s, v12.4s, v11.4s
-	WORD  $0x4e2bd4a5 // fadd v5.4s, v5.4s, v11.4s
-	FMOVQ 512(R0), F11
-	WORD  $0x6ebfe54c // fcmgt v12.4s, v10.4s, v31.4s
-	WORD  $0x4eac1d8d // orr v13.16b, v12.16b, v12.16b
-	WORD  $0x6e7a1fad // bsl v13.16b, v29.16b, v26.16b
-	WORD  $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
-	WORD  $0x6ebce54d // fcmgt v13.4s, v10.4s, v28.4s
-	WORD  $0x6e7c1d4d // bsl v13.16b, v10.16b, v28.16b
-	WORD  $0x6e791f6c // bsl v12.16b, v27.16b, v25.16b
-	WORD  $0x6e2cdcea // fmul v10.4s, v7.4s, v12.4s
-	WORD  $0x6e2ddced // fmul v13.4s, v7.4s, v13.4s
-	WORD  $0x4eadd56b // fsub v11.4s, v11.4s, v13.4s
+	FMOVQ 2816(R0), F11
+	WORD  $0x6e2bdc2b // fmul v11.4s, v1.4s, v11.4s
+	WORD  $0x6e2adc0c // fmul v12.4s, v0.4s, v10.4s
+	WORD  $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	FMOVQ 2944(R0), F12
+	WORD  $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
+	WORD  $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
+	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	WORD  $0x4eabd4a1 // fsub v1.4s, v5.4s, v11.4s
+	WORD  $0x4ea0d500 // fsub v0.4s, v8.4s, v0.4s
+	FMOVQ 2368(R0), F5
+	WORD  $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD  $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
+	FMOVQ 2432(R0), F5
+	FMOVQ 2496(R0), F8
+	FMOVQ 256(R0), F10
+	WORD  $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
+	WORD  $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
+	FMOVQ 2560(R0), F10
+	FMOVQ 2624(R0), F11
+	FMOVQ 320(R0), F12
+	WORD  $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
 	WORD  $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
-	WORD  $0x6e25dd4a // fmul v10.4s, v10.4s, v5.4s
-	WORD  $0x4eaad56a // fsub v10.4s, v11.4s, v10.4s
-	WORD  $0x6ebfe54b // fcmgt v11.4s, v10.4s, v31.4s
-	WORD  $0x6e7f1d4b // bsl v11.16b, v10.16b, v31.16b
-	FMOVQ 512(R0), F10
-	WORD  $0x4eaad56a // fsub v10.4s, v11.4s, v10.4s
-	FMOVQ F11, 512(R0)
-	WORD  $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
-	FMOVQ 1216(R0), F11
-	WORD  $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
 	WORD  $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
-	FMOVQ 576(R0), F10
-	WORD  $0x6ebfe50b // fcmgt v11.4s, v8.4s, v31.4s
-	WORD  $0x4eab1d6c // orr v12.16b, v11.16b, v11.16b
-	WORD  $0x6e7a1fac // bsl v12.16b, v29.16b, v26.16b
-	WORD  $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
-	WORD  $0x6ebce50c // fcmgt v12.4s, v8.4s, v28.4s
-	WORD  $0x6e7c1d0c // bsl v12.16b, v8.16b, v28.16b
-	WORD  $0x6e791f6b // bsl v11.16b, v27.16b, v25.16b
-	WORD  $0x6e2bdce8 // fmul v8.4s, v7.4s, v11.4s
-	WORD  $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
-	WORD  $0x4ea7d547 // fsub v7.4s, v10.4s, v7.4s
-	WORD  $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
+	WORD  $0x4e2bd508 // fadd v8.4s, v8.4s, v11.4s
+	WORD  $0x6e3e1d08 // eor v8.16b, v8.16b, v30.16b
+	FMOVQ 2880(R0), F10
+	FMOVQ 2816(R0), F11
+	WORD  $0x6e2bdd0b // fmul v11.4s, v8.4s, v11.4s
+	WORD  $0x6e2adcac // fmul v12.4s, v5.4s, v10.4s
+	WORD  $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	FMOVQ 2944(R0), F12
+	WORD  $0x6e2add0a // fmul v10.4s, v8.4s, v10.4s
+	WORD  $0x6e2cdcac // fmul v12.4s, v5.4s, v12.4s
+	WORD  $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	FMOVQ 2368(R0), F12
+	WORD  $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
+	WORD  $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
+	FMOVQ 256(R0), F12
+	FMOVQ 320(R0), F13
+	WORD  $0x4e2dd58c // fadd v12.4s, v12.4s, v13.4s
+	WORD  $0x6e2bdd0d // fmul v13.4s, v8.4s, v11.4s
+	WORD  $0x6e2adcae // fmul v14.4s, v5.4s, v10.4s
+	WORD  $0x4e2ed5ad // fadd v13.4s, v13.4s, v14.4s
+	WORD  $0x4eadd58d // fsub v13.4s, v12.4s, v13.4s
+	WORD  $0x6e3add8e // fmul v14.4s, v12.4s, v26.4s
+	WORD  $0x6eaee5af // fcmgt v15.4s, v13.4s, v14.4s
+	WORD  $0x6e6e1daf // bsl v15.16b, v13.16b, v14.16b
+	FMOVQ 3200(R0), F13
+	WORD  $0x6e2fddad // fmul v13.4s, v13.4s, v15.4s
+	FMOVQ 3200(R0), F14
+	WORD  $0x4eaed7ae // fsub v14.4s, v29.4s, v14.4s
+	WORD  $0x6e2cddcc // fmul v12.4s, v14.4s, v12.4s
+	WORD  $0x4e2cd5ac // fadd v12.4s, v13.4s, v12.4s
+	WORD  $0x6ebbe58e // fcmgt v14.4s, v12.4s, v27.4s
+	WORD  $0x6e2cffac // fdiv v12.4s, v29.4s, v12.4s
+	WORD  $0x4e2c1dcc // and v12.16b, v14.16b, v12.16b
+	WORD  $0x6e2cddac // fmul v12.4s, v13.4s, v12.4s
+	FMOVQ 1280(R0), F13
+	WORD  $0x6ebfe5ad // fcmgt v13.4s, v13.4s, v31.4s
+	FMOVQ 3200(R0), F14
+	WORD  $0x6e6c1dcd // bsl v13.16b, v14.16b, v12.16b
+	WORD  $0x4ea2d46c // fsub v12.4s, v3.4s, v2.4s
+	FMOVQ 768(R0), F14
+	FMOVQ 832(R0), F16
+	WORD  $0x4eaed42e // fsub v14.4s, v1.4s, v14.4s
+	WORD  $0x4eb0d410 // fsub v16.4s, v0.4s, v16.4s
+	WORD  $0x6e2edd08 // fmul v8.4s, v8.4s, v14.4s
+	WORD  $0x6e30dca5 // fmul v5.4s, v5.4s, v16.4s
+	WORD  $0x4e25d505 // fadd v5.4s, v8.4s, v5.4s
+	WORD  $0x4e25d585 // fadd v5.4s, v12.4s, v5.4s
+	WORD  $0x6ebbe5e8 // fcmgt v8.4s, v15.4s, v27.4s
+	WORD  $0x6e2fffac // fdiv v12.4s, v29.4s, v15.4s
+	WORD  $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
+	MOVD  $40(R22), R1
+	WORD  $0x4d40c82c // ld1r {v12.4s}, [x1]
+	FMOVQ 3072(R0), F14
+	MOVD  $44(R22), R1
+	WORD  $0x4d40c830 // ld1r {v16.4s}, [x1]
+	FMOVQ 2304(R0), F17
+	FMOVQ 2368(R0), F18
+	FMOVQ 896(R0), F19
+	FMOVQ 1472(R0), F20
+	WORD  $0x4eb4d5d4 // fsub v20.4s, v14.4s, v20.4s
+	FMOVQ 3136(R0), F21
+	WORD  $0x6e35de94 // fmul v20.4s, v20.4s, v21.4s
+	WORD  $0x4e34d4b4 // fadd v20.4s, v5.4s, v20.4s
+	WORD  $0x6e34dd14 // fmul v20.4s, v8.4s, v20.4s
+	WORD  $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
+	WORD  $0x6e2dde6d // fmul v13.4s, v19.4s, v13.4s
+	FMOVQ 1536(R0), F19
+	WORD  $0x6e2cde73 // fmul v19.4s, v19.4s, v12.4s
+	WORD  $0x6e3e1e74 // eor v20.16b, v19.16b, v30.16b
+	WORD  $0x6eb4e5b5 // fcmgt v21.4s, v13.4s, v20.4s
+	WORD  $0x6e741db5 // bsl v21.16b, v13.16b, v20.16b
+	WORD  $0x6eb5e66d // fcmgt v13.4s, v19.4s, v21.4s
+	WORD  $0x6e731ead // bsl v13.16b, v21.16b, v19.16b
+	FMOVQ 896(R0), F19
+	WORD  $0x4eb3d5b3 // fsub v19.4s, v13.4s, v19.4s
+	FMOVQ F13, 896(R0)
+	WORD  $0x4e33d7ed // fadd v13.4s, v31.4s, v19.4s
+	WORD  $0x6e2fde73 // fmul v19.4s, v19.4s, v15.4s
+	WORD  $0x4e33d4a5 // fadd v5.4s, v5.4s, v19.4s
+	FMOVQ 1152(R0), F19
+	WORD  $0x4eb3d5d3 // fsub v19.4s, v14.4s, v19.4s
+	FMOVQ 1216(R0), F20
+	WORD  $0x4eaed68e // fsub v14.4s, v20.4s, v14.4s
+	FMOVQ 1600(R0), F20
+	WORD  $0x6ebfe675 // fcmgt v21.4s, v19.4s, v31.4s
+	WORD  $0x6e7f1e75 // bsl v21.16b, v19.16b, v31.16b
+	WORD  $0x6e30deb5 // fmul v21.4s, v21.4s, v16.4s
+	WORD  $0x6e3e1eb5 // eor v21.16b, v21.16b, v30.16b
+	WORD  $0x6ebfe5d6 // fcmgt v22.4s, v14.4s, v31.4s
+	WORD  $0x6e7f1dd6 // bsl v22.16b, v14.16b, v31.16b
+	WORD  $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
+	WORD  $0x6eb5e697 // fcmgt v23.4s, v20.4s, v21.4s
+	WORD  $0x6e751e97 // bsl v23.16b, v20.16b, v21.16b
+	WORD  $0x6eb7e6d4 // fcmgt v20.4s, v22.4s, v23.4s
+	WORD  $0x6e761ef4 // bsl v20.16b, v23.16b, v22.16b
+	FMOVQ 960(R0), F21
+	WORD  $0x4eb4d4b4 // fsub v20.4s, v5.4s, v20.4s
+	WORD  $0x6e34dd14 // fmul v20.4s, v8.4s, v20.4s
+	WORD  $0x4eb4d6b4 // fsub v20.4s, v21.4s, v20.4s
+	FMOVQ 1664(R0), F21
+	WORD  $0x6e2cdeac // fmul v12.4s, v21.4s, v12.4s
+	WORD  $0x6e3e1d95 // eor v21.16b, v12.16b, v30.16b
+	WORD  $0x6eb5e696 // fcmgt v22.4s, v20.4s, v21.4s
+	WORD  $0x6e751e96 // bsl v22.16b, v20.16b, v21.16b
+	WORD  $0x6eb6e594 // fcmgt v20.4s, v12.4s, v22.4s
+	WORD  $0x6e6c1ed4 // bsl v20.16b, v22.16b, v12.16b
+	FMOVQ 960(R0), F12
+	WORD  $0x4eacd68c // fsub v12.4s, v20.4s, v12.4s
+	FMOVQ F20, 960(R0)
+	WORD  $0x4e2cd5ad // fadd v13.4s, v13.4s, v12.4s
+	WORD  $0x6e2fdd8c // fmul v12.4s, v12.4s, v15.4s
+	WORD  $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	FMOVQ 1024(R0), F12
+	WORD  $0x6ebfe674 // fcmgt v20.4s, v19.4s, v31.4s
+	WORD  $0x4eb41e95 // orr v21.16b, v20.16b, v20.16b
+	WORD  $0x6e711e15 // bsl v21.16b, v16.16b, v17.16b
+	WORD  $0x6e35de73 // fmul v19.4s, v19.4s, v21.4s
+	WORD  $0x6ebce675 // fcmgt v21.4s, v19.4s, v28.4s
+	WORD  $0x6e7c1e75 // bsl v21.16b, v19.16b, v28.16b
+	WORD  $0x6e721fb4 // bsl v20.16b, v29.16b, v18.16b
+	WORD  $0x6e34dd13 // fmul v19.4s, v8.4s, v20.4s
+	WORD  $0x6e35dd15 // fmul v21.4s, v8.4s, v21.4s
+	WORD  $0x4eb5d58c // fsub v12.4s, v12.4s, v21.4s
+	WORD  $0x6e34dd8c // fmul v12.4s, v12.4s, v20.4s
+	WORD  $0x6e25de73 // fmul v19.4s, v19.4s, v5.4s
+	WORD  $0x4eb3d58c // fsub v12.4s, v12.4s, v19.4s
+	WORD  $0x6ebfe593 // fcmgt v19.4s, v12.4s, v31.4s
+	WORD  $0x6e7f1d93 // bsl v19.16b, v12.16b, v31.16b
+	FMOVQ 1024(R0), F12
+	WORD  $0x4eacd66c // fsub v12.4s, v19.4s, v12.4s
+	FMOVQ F19, 1024(R0)
+	WORD  $0x4e2cd5ad // fadd v13.4s, v13.4s, v12.4s
+	WORD  $0x6e2fdd8c // fmul v12.4s, v12.4s, v15.4s
+	WORD  $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	FMOVQ 1088(R0), F12
+	WORD  $0x6ebfe5cf // fcmgt v15.4s, v14.4s, v31.4s
+	WORD  $0x4eaf1df3 // orr v19.16b, v15.16b, v15.16b
+	WORD  $0x6e711e13 // bsl v19.16b, v16.16b, v17.16b
+	WORD  $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
+	WORD  $0x6ebce5d0 // fcmgt v16.4s, v14.4s, v28.4s
+	WORD  $0x6e7c1dd0 // bsl v16.16b, v14.16b, v28.16b
+	WORD  $0x6e721faf // bsl v15.16b, v29.16b, v18.16b
+	WORD  $0x6e2fdd0e // fmul v14.4s, v8.4s, v15.4s
+	WORD  $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	WORD  $0x4ea8d588 // fsub v8.4s, v12.4s, v8.4s
+	WORD  $0x6e2fdd08 // fmul v8.4s, v8.4s, v15.4s
 	WORD  $0x6e3e1ca5 // eor v5.16b, v5.16b, v30.16b
-	WORD  $0x6e25dd05 // fmul v5.4s, v8.4s, v5.4s
-	WORD  $0x4ea5d4e5 // fsub v5.4s, v7.4s, v5.4s
-	WORD  $0x6ebfe4a7 // fcmgt v7.4s, v5.4s, v31.4s
-	WORD  $0x6e7f1ca7 // bsl v7.16b, v5.16b, v31.16b
-	FMOVQ 576(R0), F5
-	WORD  $0x4ea5d4e5 // fsub v5.4s, v7.4s, v5.4s
-	FMOVQ F7, 576(R0)
+	WORD  $0x6e25ddc5 // fmul v5.4s, v14.4s, v5.4s
+	WORD  $0x4ea5d505 // fsub v5.4s, v8.4s, v5.4s
+	WORD  $0x6ebfe4a8 // fcmgt v8.4s, v5.4s, v31.4s
+	WORD  $0x6e7f1ca8 // bsl v8.16b, v5.16b, v31.16b
+	FMOVQ 1088(R0), F5
+	WORD  $0x4ea5d505 // fsub v5.4s, v8.4s, v5.4s
+	FMOVQ F8, 1088(R0)
 	WORD  $0x6e3e1ca5 // eor v5.16b, v5.16b, v30.16b
-	WORD  $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
-	FMOVQ 896(R0), F7
-	FMOVQ 960(R0), F8
-	WORD  $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD  $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
-	FMOVQ 1024(R0), F9
-	FMOVQ 1088(R0), F10
-	WORD  $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
+	WORD  $0x4e25d5a5 // fadd v5.4s, v13.4s, v5.4s
+	FMOVQ 256(R0), F8
+	WORD  $0x6e28dca8 // fmul v8.4s, v5.4s, v8.4s
+	WORD  $0x4ea8d442 // fsub v2.4s, v2.4s, v8.4s
+	FMOVQ 320(R0), F8
+	WORD  $0x6e28dca8 // fmul v8.4s, v5.4s, v8.4s
+	WORD  $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD  $0x6e25dd68 // fmul v8.4s, v11.4s, v5.4s
 	WORD  $0x6e25dd45 // fmul v5.4s, v10.4s, v5.4s
+	WORD  $0x4ea8d421 // fsub v1.4s, v1.4s, v8.4s
+	WORD  $0x4ea5d400 // fsub v0.4s, v0.4s, v5.4s
+	FMOVQ 768(R0), F5
+	FMOVQ 832(R0), F8
+	WORD  $0x4ea5d425 // fsub v5.4s, v1.4s, v5.4s
+	WORD  $0x4ea8d408 // fsub v8.4s, v0.4s, v8.4s
+	FMOVQ F1, 768(R0)
+	FMOVQ F0, 832(R0)
+	FMOVQ 2432(R0), F0
+	FMOVQ 2496(R0), F1
+	WORD  $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
+	WORD  $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	FMOVQ 2560(R0), F1
+	FMOVQ 2624(R0), F10
+	WORD  $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD  $0x6e25dd4a // fmul v10.4s, v10.4s, v5.4s
+	WORD  $0x4eaad421 // fsub v1.4s, v1.4s, v10.4s
 	FMOVQ 128(R0), F10
-	WORD  $0x6e2adceb // fmul v11.4s, v7.4s, v10.4s
+	WORD  $0x6e2adcab // fmul v11.4s, v5.4s, v10.4s
 	WORD  $0x6e2add0a // fmul v10.4s, v8.4s, v10.4s
 	WORD  $0x4eabd4c6 // fsub v6.4s, v6.4s, v11.4s
 	WORD  $0x4eaad484 // fsub v4.4s, v4.4s, v10.4s
 	FMOVQ 192(R0), F10
-	WORD  $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
+	WORD  $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
 	WORD  $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
-	WORD  $0x4e27d400 // fadd v0.4s, v0.4s, v7.4s
-	WORD  $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	FMOVQ 256(R0), F7
-	WORD  $0x6e27dd27 // fmul v7.4s, v9.4s, v7.4s
-	WORD  $0x4ea7d442 // fsub v2.4s, v2.4s, v7.4s
-	FMOVQ 320(R0), F7
-	WORD  $0x6e27dca5 // fmul v5.4s, v5.4s, v7.4s
-	WORD  $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD  $0x4e8438c5 // zip1 v5.4s, v6.4s, v4.4s
-	WORD  $0x4e9f3847 // zip1 v7.4s, v2.4s, v31.4s
-	WORD  $0x4ec738a8 // zip1 v8.2d, v5.2d, v7.2d
-	WORD  $0x4ec778a5 // zip2 v5.2d, v5.2d, v7.2d
-	WORD  $0x4e8478c4 // zip2 v4.4s, v6.4s, v4.4s
-	WORD  $0x4e9f7842 // zip2 v2.4s, v2.4s, v31.4s
-	WORD  $0x4ec23886 // zip1 v6.2d, v4.2d, v2.2d
-	WORD  $0x4ec27882 // zip2 v2.2d, v4.2d, v2.2d
+	WORD  $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
+	WORD  $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	FMOVQ 256(R0), F8
+	WORD  $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
+	WORD  $0x4ea0d440 // fsub v0.4s, v2.4s, v0.4s
+	FMOVQ 320(R0), F2
+	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD  $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD  $0x4e8438c2 // zip1 v2.4s, v6.4s, v4.4s
+	WORD  $0x4e9f3803 // zip1 v3.4s, v0.4s, v31.4s
+	WORD  $0x4ec33848 // zip1 v8.2d, v2.2d, v3.2d
+	WORD  $0x4ec37842 // zip2 v2.2d, v2.2d, v3.2d
+	WORD  $0x4e8478c3 // zip2 v3.4s, v6.4s, v4.4s
+	WORD  $0x4e9f7800 // zip2 v0.4s, v0.4s, v31.4s
+	WORD  $0x4ec03864 // zip1 v4.2d, v3.2d, v0.2d
+	WORD  $0x4ec07860 // zip2 v0.2d, v3.2d, v0.2d
 	MOVW  0(R0), R1
 	WORD  $0x3ca16b28 // str q8, [x25, x1]
 	MOVW  4(R0), R1
-	WORD  $0x3ca16b25 // str q5, [x25, x1]
+	WORD  $0x3ca16b22 // str q2, [x25, x1]
 	MOVW  8(R0), R1
-	WORD  $0x3ca16b26 // str q6, [x25, x1]
+	WORD  $0x3ca16b24 // str q4, [x25, x1]
 	MOVW  12(R0), R1
-	WORD  $0x3ca16b22 // str q2, [x25, x1]
-	WORD  $0x4e813802 // zip1 v2.4s, v0.4s, v1.4s
-	WORD  $0x4e9f3864 // zip1 v4.4s, v3.4s, v31.4s
-	WORD  $0x4ec43845 // zip1 v5.2d, v2.2d, v4.2d
-	WORD  $0x4ec47842 // zip2 v2.2d, v2.2d, v4.2d
-	WORD  $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
-	WORD  $0x4e9f7861 // zip2 v1.4s, v3.4s, v31.4s
-	WORD  $0x4ec13803 // zip1 v3.2d, v0.2d, v1.2d
-	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	WORD  $0x3ca16b20 // str q0, [x25, x1]
+	WORD  $0x4e8738a0 // zip1 v0.4s, v5.4s, v7.4s
+	WORD  $0x4e9f3822 // zip1 v2.4s, v1.4s, v31.4s
+	WORD  $0x4ec23803 // zip1 v3.2d, v0.2d, v2.2d
+	WORD  $0x4ec27800 // zip2 v0.2d, v0.2d, v2.2d
+	WORD  $0x4e8778a2 // zip2 v2.4s, v5.4s, v7.4s
+	WORD  $0x4e9f7821 // zip2 v1.4s, v1.4s, v31.4s
+	WORD  $0x4ec13844 // zip1 v4.2d, v2.2d, v1.2d
+	WORD  $0x4ec17841 // zip2 v1.2d, v2.2d, v1.2d
 	MOVW  64(R0), R1
-	WORD  $0x3ca16b25 // str q5, [x25, x1]
-	MOVW  68(R0), R1
-	WORD  $0x3ca16b22 // str q2, [x25, x1]
-	MOVW  72(R0), R1
 	WORD  $0x3ca16b23 // str q3, [x25, x1]
+	MOVW  68(R0), R1
+	WORD  $0x3ca16b20 // str q0, [x25, x1]
+	MOVW  72(R0), R1
+	WORD  $0x3ca16b24 // str q4, [x25, x1]
 	MOVW  76(R0), R0
-	WORD  $0x3ca06b20 // str q0, [x25, x0]
+	WORD  $0x3ca06b21 // str q1, [x25, x0]
 	ADD   $4, R24
-	CMP   R22, R24
+	CMP   R21, R24
 	BLT   l1
 
 l2:
 	RET
 
-// func relaxAxesNEON(blocks *byte, n int, shared *byte)
-TEXT ·relaxAxesNEON(SB), $0-24
+// func relaxHingesNEON(blocks *byte, n int, shared *byte)
+TEXT ·relaxHingesNEON(SB), $0-24
 	MOVD  $constants<>(SB), R26
-	MOVD  blocks+0(FP), R22
-	MOVD  n+8(FP), R21
+	MOVD  blocks+0(FP), R21
+	MOVD  n+8(FP), R20
+	MOVD  shared+16(FP), R22
 	FMOVQ 64(R26), F27
-	FMOVQ 80(R26), F26
-	FMOVQ 96(R26), F25
+	FMOVQ 80(R26), F28
+	FMOVQ 96(R26), F26
+	FMOVQ 112(R26), F25
+	FMOVQ 128(R26), F24
+	FMOVQ 144(R26), F23
 	FMOVQ 0(R26), F30
-	FMOVQ 112(R26), F24
-	FMOVQ 128(R26), F23
-	FMOVQ 144(R26), F22
 	FMOVQ 48(R26), F31
-	FMOVQ 160(R26), F20
-	FMOVQ 16(R26), F21
 	FMOVQ 32(R26), F29
-	MOVD  shared+16(FP), R0
-	MOVD  0(R0), R25
-	MOVD  16(R0), R24
-	MOVD  $40(R0), R1
-	WORD  $0x4d40c833 // ld1r {v19.4s}, [x1]
-	MOVD  $44(R0), R0
-	WORD  $0x4d40c81c // ld1r {v28.4s}, [x0]
+	MOVD  0(R22), R25
+	MOVD  16(R22), R24
 	MOVD  $0, R23
-	CMP   R21, R23
+	CMP   R20, R23
 	BGE   l2
 
 l1:
-	MOVD  $192, R0
+	MOVD  $204, R0
 	MUL   R0, R23, R0
-	ADD   R0, R22, R0
-	PRFM  9216(R0), PLDL1KEEP
-	PRFM  9280(R0), PLDL1KEEP
-	PRFM  9344(R0), PLDL1KEEP
-	PRFM  9408(R0), PLDL1KEEP
-	PRFM  9472(R0), PLDL1KEEP
-	PRFM  9536(R0), PLDL1KEEP
-	PRFM  9600(R0), PLDL1KEEP
-	PRFM  9664(R0), PLDL1KEEP
-	PRFM  9728(R0), PLDL1KEEP
+	ADD   R0, R21, R0
 	PRFM  9792(R0), PLDL1KEEP
 	PRFM  9856(R0), PLDL1KEEP
 	PRFM  9920(R0), PLDL1KEEP
+	PRFM  9984(R0), PLDL1KEEP
+	PRFM  10048(R0), PLDL1KEEP
+	PRFM  10112(R0), PLDL1KEEP
+	PRFM  10176(R0), PLDL1KEEP
+	PRFM  10240(R0), PLDL1KEEP
+	PRFM  10304(R0), PLDL1KEEP
+	PRFM  10368(R0), PLDL1KEEP
+	PRFM  10432(R0), PLDL1KEEP
+	PRFM  10496(R0), PLDL1KEEP
+	PRFM  10560(R0), PLDL1KEEP
 	LSR   $4, R23, R0
-	MOVD  $3072, R1
+	MOVD  $3264, R1
 	MUL   R1, R0, R0
-	ADD   R22, R0
+	ADD   R21, R0
 	AND   $15, R23, R1
 	ADD   R1<<2, R0, R0
-	FMOVQ 384(R0), F0
-	FMOVQ 448(R0), F1
-	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ 512(R0), F1
-	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ 576(R0), F1
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	FMOVQ 896(R0), F1
-	FMOVQ 960(R0), F2
-	WORD  $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
-	WORD  $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	FMOVQ 1024(R0), F3
-	FMOVQ 1088(R0), F4
-	WORD  $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
-	WORD  $0x6e20dc80 // fmul v0.4s, v4.4s, v0.4s
 	MOVW  0(R0), R1
-	WORD  $0x3ce16b04 // ldr q4, [x24, x1]
+	WORD  $0x3ce16b00 // ldr q0, [x24, x1]
 	MOVW  4(R0), R1
-	WORD  $0x3ce16b05 // ldr q5, [x24, x1]
+	WORD  $0x3ce16b01 // ldr q1, [x24, x1]
 	MOVW  8(R0), R1
-	WORD  $0x3ce16b06 // ldr q6, [x24, x1]
+	WORD  $0x3ce16b02 // ldr q2, [x24, x1]
 	MOVW  12(R0), R1
-	WORD  $0x3ce16b07 // ldr q7, [x24, x1]
+	WORD  $0x3ce16b03 // ldr q3, [x24, x1]
+	WORD  $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD  $0x4e833845 // zip1 v5.4s, v2.4s, v3.4s
+	WORD  $0x4ec53886 // zip1 v6.2d, v4.2d, v5.2d
+	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
+	WORD  $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD  $0x4e837841 // zip2 v1.4s, v2.4s, v3.4s
+	WORD  $0x4ec13802 // zip1 v2.2d, v0.2d, v1.2d
+	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	MOVW  64(R0), R1
+	WORD  $0x3ce16b00 // ldr q0, [x24, x1]
+	MOVW  68(R0), R1
+	WORD  $0x3ce16b01 // ldr q1, [x24, x1]
+	MOVW  72(R0), R1
+	WORD  $0x3ce16b03 // ldr q3, [x24, x1]
+	MOVW  76(R0), R1
+	WORD  $0x3ce16b05 // ldr q5, [x24, x1]
+	WORD  $0x4e813807 // zip1 v7.4s, v0.4s, v1.4s
+	WORD  $0x4e853868 // zip1 v8.4s, v3.4s, v5.4s
+	WORD  $0x4ec838e9 // zip1 v9.2d, v7.2d, v8.2d
+	WORD  $0x4ec878e7 // zip2 v7.2d, v7.2d, v8.2d
+	WORD  $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD  $0x4e857861 // zip2 v1.4s, v3.4s, v5.4s
+	WORD  $0x4ec13803 // zip1 v3.2d, v0.2d, v1.2d
+	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	FMOVQ 3008(R0), F0
+	WORD  $0x4ea2d461 // fsub v1.4s, v3.4s, v2.4s
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 1856(R0)
+	FMOVQ F0, 3072(R0)
+	FMOVQ 768(R0), F0
+	FMOVQ 832(R0), F1
+	FMOVQ 1920(R0), F5
+	FMOVQ 1984(R0), F8
+	WORD  $0x4ea6d526 // fsub v6.4s, v9.4s, v6.4s
+	WORD  $0x4ea4d4e4 // fsub v4.4s, v7.4s, v4.4s
+	WORD  $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	WORD  $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
+	WORD  $0x6e3bdc46 // fmul v6.4s, v2.4s, v27.4s
+	WORD  $0x4e3cd4c6 // fadd v6.4s, v6.4s, v28.4s
+	WORD  $0x4e2198c6 // frintm v6.4s, v6.4s
+	WORD  $0x6e3adcc6 // fmul v6.4s, v6.4s, v26.4s
+	WORD  $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
+	WORD  $0x6e3cdc42 // fmul v2.4s, v2.4s, v28.4s
+	WORD  $0x6e22dc46 // fmul v6.4s, v2.4s, v2.4s
+	WORD  $0x6e26df27 // fmul v7.4s, v25.4s, v6.4s
+	WORD  $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD  $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD  $0x4e37d4e7 // fadd v7.4s, v7.4s, v23.4s
+	WORD  $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD  $0x4e3ed4e7 // fadd v7.4s, v7.4s, v30.4s
+	FMOVQ 160(R26), F8
+	WORD  $0x6e26dd09 // fmul v9.4s, v8.4s, v6.4s
+	FMOVQ 176(R26), F10
+	WORD  $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
+	WORD  $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	FMOVQ 192(R26), F11
+	WORD  $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
+	WORD  $0x6e26dd26 // fmul v6.4s, v9.4s, v6.4s
+	WORD  $0x4e3ed4c6 // fadd v6.4s, v6.4s, v30.4s
+	WORD  $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
+	WORD  $0x4e22d446 // fadd v6.4s, v2.4s, v2.4s
+	WORD  $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
+	WORD  $0x4ea2d7c2 // fsub v2.4s, v30.4s, v2.4s
+	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	FMOVQ 2048(R0), F7
+	FMOVQ 2112(R0), F9
+	WORD  $0x6e27dc4c // fmul v12.4s, v2.4s, v7.4s
+	WORD  $0x6e29dccd // fmul v13.4s, v6.4s, v9.4s
+	WORD  $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
+	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD  $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
+	WORD  $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
+	FMOVQ 2176(R0), F6
+	FMOVQ 2240(R0), F7
+	WORD  $0x6e3bdc69 // fmul v9.4s, v3.4s, v27.4s
+	WORD  $0x4e3cd529 // fadd v9.4s, v9.4s, v28.4s
+	WORD  $0x4e219929 // frintm v9.4s, v9.4s
+	WORD  $0x6e3add29 // fmul v9.4s, v9.4s, v26.4s
+	WORD  $0x4ea9d463 // fsub v3.4s, v3.4s, v9.4s
+	WORD  $0x6e3cdc63 // fmul v3.4s, v3.4s, v28.4s
+	WORD  $0x6e23dc69 // fmul v9.4s, v3.4s, v3.4s
+	WORD  $0x6e29df2d // fmul v13.4s, v25.4s, v9.4s
+	WORD  $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	WORD  $0x6e29ddad // fmul v13.4s, v13.4s, v9.4s
+	WORD  $0x4e37d5ad // fadd v13.4s, v13.4s, v23.4s
+	WORD  $0x6e29ddad // fmul v13.4s, v13.4s, v9.4s
+	WORD  $0x4e3ed5ad // fadd v13.4s, v13.4s, v30.4s
+	WORD  $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+	WORD  $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD  $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+	WORD  $0x4e2bd508 // fadd v8.4s, v8.4s, v11.4s
+	WORD  $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+	WORD  $0x4e3ed508 // fadd v8.4s, v8.4s, v30.4s
+	WORD  $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
+	WORD  $0x4e23d468 // fadd v8.4s, v3.4s, v3.4s
+	WORD  $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
+	WORD  $0x4ea3d7c3 // fsub v3.4s, v30.4s, v3.4s
+	WORD  $0x6e2ddd08 // fmul v8.4s, v8.4s, v13.4s
+	WORD  $0x6e26dc69 // fmul v9.4s, v3.4s, v6.4s
+	WORD  $0x6e27dd0a // fmul v10.4s, v8.4s, v7.4s
+	WORD  $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
+	WORD  $0x6e26dd06 // fmul v6.4s, v8.4s, v6.4s
+	WORD  $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD  $0x4e23d4c3 // fadd v3.4s, v6.4s, v3.4s
+	WORD  $0x4eacd526 // fsub v6.4s, v9.4s, v12.4s
+	WORD  $0x4ea2d467 // fsub v7.4s, v3.4s, v2.4s
+	WORD  $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	WORD  $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
+	FMOVQ 2432(R0), F6
+	FMOVQ 2496(R0), F7
+	WORD  $0x4eacd4c6 // fsub v6.4s, v6.4s, v12.4s
+	WORD  $0x4ea2d4e7 // fsub v7.4s, v7.4s, v2.4s
+	WORD  $0x6e21dcc6 // fmul v6.4s, v6.4s, v1.4s
+	WORD  $0x6e20dce7 // fmul v7.4s, v7.4s, v0.4s
+	WORD  $0x4ea7d4c6 // fsub v6.4s, v6.4s, v7.4s
+	FMOVQ 2560(R0), F7
+	FMOVQ 2624(R0), F8
+	WORD  $0x4ea9d4e7 // fsub v7.4s, v7.4s, v9.4s
+	WORD  $0x4ea3d508 // fsub v8.4s, v8.4s, v3.4s
+	WORD  $0x6e21dce1 // fmul v1.4s, v7.4s, v1.4s
+	WORD  $0x6e20dd00 // fmul v0.4s, v8.4s, v0.4s
+	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	FMOVQ F12, 2432(R0)
+	FMOVQ F2, 2496(R0)
+	FMOVQ F9, 2560(R0)
+	FMOVQ F3, 2624(R0)
+	FMOVQ F5, 2688(R0)
+	FMOVQ F4, 2752(R0)
+	FMOVQ 128(R0), F1
+	FMOVQ 192(R0), F4
+	WORD  $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	FMOVQ 256(R0), F4
+	WORD  $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	WORD  $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVQ 320(R0), F5
+	WORD  $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD  $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x4e24d424 // fadd v4.4s, v1.4s, v4.4s
+	FMOVQ 256(R0), F5
+	WORD  $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
+	WORD  $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
+	FMOVQ 320(R0), F7
+	WORD  $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
+	WORD  $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
+	WORD  $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD  $0x4e25d425 // fadd v5.4s, v1.4s, v5.4s
+	FMOVQ 256(R0), F7
+	WORD  $0x6e2cdce7 // fmul v7.4s, v7.4s, v12.4s
+	WORD  $0x6e22dce2 // fmul v2.4s, v7.4s, v2.4s
+	FMOVQ 320(R0), F7
+	WORD  $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
+	WORD  $0x6e23dce3 // fmul v3.4s, v7.4s, v3.4s
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD  $0x6e25dc83 // fmul v3.4s, v4.4s, v5.4s
+	WORD  $0x6e22dc47 // fmul v7.4s, v2.4s, v2.4s
+	WORD  $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
+	WORD  $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
+	WORD  $0x6ea1e467 // fcmgt v7.4s, v3.4s, v1.4s
+	WORD  $0x6e611c67 // bsl v7.16b, v3.16b, v1.16b
+	FMOVQ 16(R26), F1
+	WORD  $0x6ea1e4e3 // fcmgt v3.4s, v7.4s, v1.4s
+	WORD  $0x6e27ffc7 // fdiv v7.4s, v30.4s, v7.4s
+	WORD  $0x4e271c63 // and v3.16b, v3.16b, v7.16b
+	WORD  $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	FMOVQ F5, 2816(R0)
+	WORD  $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
+	FMOVQ F4, 2944(R0)
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 2880(R0)
+	MOVD  8(R22), R1
+	MOVW  0(R0), R2
+	WORD  $0x3ce26822 // ldr q2, [x1, x2]
+	MOVW  4(R0), R2
+	WORD  $0x3ce26823 // ldr q3, [x1, x2]
+	MOVW  8(R0), R2
+	WORD  $0x3ce26824 // ldr q4, [x1, x2]
+	MOVW  12(R0), R2
+	WORD  $0x3ce26825 // ldr q5, [x1, x2]
+	WORD  $0x4e833847 // zip1 v7.4s, v2.4s, v3.4s
+	WORD  $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
+	WORD  $0x4ec838e9 // zip1 v9.2d, v7.2d, v8.2d
+	WORD  $0x4ec878e7 // zip2 v7.2d, v7.2d, v8.2d
+	WORD  $0x4e837842 // zip2 v2.4s, v2.4s, v3.4s
+	WORD  $0x4e857883 // zip2 v3.4s, v4.4s, v5.4s
+	WORD  $0x4ec33844 // zip1 v4.2d, v2.2d, v3.2d
+	WORD  $0x4ec37842 // zip2 v2.2d, v2.2d, v3.2d
+	MOVW  64(R0), R2
+	WORD  $0x3ce26822 // ldr q2, [x1, x2]
+	MOVW  68(R0), R2
+	WORD  $0x3ce26823 // ldr q3, [x1, x2]
+	MOVW  72(R0), R2
+	WORD  $0x3ce26825 // ldr q5, [x1, x2]
+	MOVW  76(R0), R2
+	WORD  $0x3ce26828 // ldr q8, [x1, x2]
+	WORD  $0x4e83384a // zip1 v10.4s, v2.4s, v3.4s
+	WORD  $0x4e8838ab // zip1 v11.4s, v5.4s, v8.4s
+	WORD  $0x4ecb394c // zip1 v12.2d, v10.2d, v11.2d
+	WORD  $0x4ecb794a // zip2 v10.2d, v10.2d, v11.2d
+	WORD  $0x4e837842 // zip2 v2.4s, v2.4s, v3.4s
+	WORD  $0x4e8878a3 // zip2 v3.4s, v5.4s, v8.4s
+	WORD  $0x4ec33845 // zip1 v5.2d, v2.2d, v3.2d
+	WORD  $0x4ec37842 // zip2 v2.2d, v2.2d, v3.2d
+	FMOVQ 256(R0), F2
+	WORD  $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
+	WORD  $0x4ea2d482 // fsub v2.4s, v4.4s, v2.4s
+	FMOVQ 320(R0), F3
+	WORD  $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	WORD  $0x4e20d4a0 // fadd v0.4s, v5.4s, v0.4s
+	WORD  $0x4e873923 // zip1 v3.4s, v9.4s, v7.4s
+	WORD  $0x4e9f3844 // zip1 v4.4s, v2.4s, v31.4s
+	WORD  $0x4ec43865 // zip1 v5.2d, v3.2d, v4.2d
+	WORD  $0x4ec47863 // zip2 v3.2d, v3.2d, v4.2d
+	WORD  $0x4e877924 // zip2 v4.4s, v9.4s, v7.4s
+	WORD  $0x4e9f7842 // zip2 v2.4s, v2.4s, v31.4s
+	WORD  $0x4ec23886 // zip1 v6.2d, v4.2d, v2.2d
+	WORD  $0x4ec27882 // zip2 v2.2d, v4.2d, v2.2d
+	MOVW  0(R0), R2
+	WORD  $0x3ca26825 // str q5, [x1, x2]
+	MOVW  4(R0), R2
+	WORD  $0x3ca26823 // str q3, [x1, x2]
+	MOVW  8(R0), R2
+	WORD  $0x3ca26826 // str q6, [x1, x2]
+	MOVW  12(R0), R2
+	WORD  $0x3ca26822 // str q2, [x1, x2]
+	WORD  $0x4e8a3982 // zip1 v2.4s, v12.4s, v10.4s
+	WORD  $0x4e9f3803 // zip1 v3.4s, v0.4s, v31.4s
+	WORD  $0x4ec33844 // zip1 v4.2d, v2.2d, v3.2d
+	WORD  $0x4ec37842 // zip2 v2.2d, v2.2d, v3.2d
+	WORD  $0x4e8a7983 // zip2 v3.4s, v12.4s, v10.4s
+	WORD  $0x4e9f7800 // zip2 v0.4s, v0.4s, v31.4s
+	WORD  $0x4ec03865 // zip1 v5.2d, v3.2d, v0.2d
+	WORD  $0x4ec07860 // zip2 v0.2d, v3.2d, v0.2d
+	MOVW  64(R0), R2
+	WORD  $0x3ca26824 // str q4, [x1, x2]
+	MOVW  68(R0), R2
+	WORD  $0x3ca26822 // str q2, [x1, x2]
+	MOVW  72(R0), R2
+	WORD  $0x3ca26825 // str q5, [x1, x2]
+	MOVW  76(R0), R2
+	WORD  $0x3ca26820 // str q0, [x1, x2]
+	MOVW  0(R0), R1
+	WORD  $0x3ce16b20 // ldr q0, [x25, x1]
+	MOVW  4(R0), R1
+	WORD  $0x3ce16b22 // ldr q2, [x25, x1]
+	MOVW  8(R0), R1
+	WORD  $0x3ce16b23 // ldr q3, [x25, x1]
+	MOVW  12(R0), R1
+	WORD  $0x3ce16b24 // ldr q4, [x25, x1]
+	WORD  $0x4e823805 // zip1 v5.4s, v0.4s, v2.4s
+	WORD  $0x4e843866 // zip1 v6.4s, v3.4s, v4.4s
+	WORD  $0x4ec638a7 // zip1 v7.2d, v5.2d, v6.2d
+	WORD  $0x4ec678a5 // zip2 v5.2d, v5.2d, v6.2d
+	WORD  $0x4e827800 // zip2 v0.4s, v0.4s, v2.4s
+	WORD  $0x4e847862 // zip2 v2.4s, v3.4s, v4.4s
+	WORD  $0x4ec23803 // zip1 v3.2d, v0.2d, v2.2d
+	WORD  $0x4ec27800 // zip2 v0.2d, v0.2d, v2.2d
+	MOVW  64(R0), R1
+	WORD  $0x3ce16b20 // ldr q0, [x25, x1]
+	MOVW  68(R0), R1
+	WORD  $0x3ce16b22 // ldr q2, [x25, x1]
+	MOVW  72(R0), R1
+	WORD  $0x3ce16b24 // ldr q4, [x25, x1]
+	MOVW  76(R0), R1
+	WORD  $0x3ce16b26 // ldr q6, [x25, x1]
+	WORD  $0x4e823808 // zip1 v8.4s, v0.4s, v2.4s
+	WORD  $0x4e863889 // zip1 v9.4s, v4.4s, v6.4s
+	WORD  $0x4ec9390a // zip1 v10.2d, v8.2d, v9.2d
+	WORD  $0x4ec97908 // zip2 v8.2d, v8.2d, v9.2d
+	WORD  $0x4e827800 // zip2 v0.4s, v0.4s, v2.4s
+	WORD  $0x4e867882 // zip2 v2.4s, v4.4s, v6.4s
+	WORD  $0x4ec23804 // zip1 v4.2d, v0.2d, v2.2d
+	WORD  $0x4ec27800 // zip2 v0.2d, v0.2d, v2.2d
+	FMOVQ 768(R0), F0
+	FMOVQ 832(R0), F2
+	FMOVQ 2432(R0), F6
+	FMOVQ 2496(R0), F9
+	FMOVQ 2560(R0), F11
+	FMOVQ 2624(R0), F12
+	WORD  $0x4ea7d54d // fsub v13.4s, v10.4s, v7.4s
+	WORD  $0x4ea5d50e // fsub v14.4s, v8.4s, v5.4s
+	WORD  $0x6e2cdc8c // fmul v12.4s, v4.4s, v12.4s
+	WORD  $0x6e29dc69 // fmul v9.4s, v3.4s, v9.4s
+	WORD  $0x4ea9d589 // fsub v9.4s, v12.4s, v9.4s
+	WORD  $0x4ea9d5a9 // fsub v9.4s, v13.4s, v9.4s
+	WORD  $0x6e2bdc8b // fmul v11.4s, v4.4s, v11.4s
+	WORD  $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
+	WORD  $0x4ea6d566 // fsub v6.4s, v11.4s, v6.4s
+	WORD  $0x4e26d5c6 // fadd v6.4s, v14.4s, v6.4s
+	FMOVQ 2880(R0), F11
+	FMOVQ 2816(R0), F12
+	WORD  $0x6e2cdd2c // fmul v12.4s, v9.4s, v12.4s
+	WORD  $0x6e2bdccd // fmul v13.4s, v6.4s, v11.4s
+	WORD  $0x4e2dd58c // fadd v12.4s, v12.4s, v13.4s
+	FMOVQ 2944(R0), F13
+	WORD  $0x6e2bdd29 // fmul v9.4s, v9.4s, v11.4s
+	WORD  $0x6e2ddcc6 // fmul v6.4s, v6.4s, v13.4s
+	WORD  $0x4e26d526 // fadd v6.4s, v9.4s, v6.4s
+	WORD  $0x4eacd400 // fsub v0.4s, v0.4s, v12.4s
+	WORD  $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
+	FMOVQ 2432(R0), F6
+	FMOVQ 2496(R0), F9
+	FMOVQ 256(R0), F11
+	WORD  $0x6e2bdcc6 // fmul v6.4s, v6.4s, v11.4s
+	WORD  $0x6e2bdd29 // fmul v9.4s, v9.4s, v11.4s
+	FMOVQ 2560(R0), F11
+	FMOVQ 2624(R0), F12
+	FMOVQ 320(R0), F13
+	WORD  $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
+	WORD  $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
+	WORD  $0x4e2bd4c6 // fadd v6.4s, v6.4s, v11.4s
+	WORD  $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD  $0x6e3d1d29 // eor v9.16b, v9.16b, v29.16b
+	FMOVQ 2880(R0), F11
+	FMOVQ 2816(R0), F12
+	WORD  $0x6e2cdd2c // fmul v12.4s, v9.4s, v12.4s
+	WORD  $0x6e2bdccd // fmul v13.4s, v6.4s, v11.4s
+	WORD  $0x4e2dd58c // fadd v12.4s, v12.4s, v13.4s
+	FMOVQ 2944(R0), F13
+	WORD  $0x6e2bdd2b // fmul v11.4s, v9.4s, v11.4s
+	WORD  $0x6e2ddccd // fmul v13.4s, v6.4s, v13.4s
+	WORD  $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	FMOVQ 256(R0), F13
+	FMOVQ 320(R0), F14
+	WORD  $0x4e2ed5ad // fadd v13.4s, v13.4s, v14.4s
+	WORD  $0x6e2cdd2e // fmul v14.4s, v9.4s, v12.4s
+	WORD  $0x6e2bdccf // fmul v15.4s, v6.4s, v11.4s
+	WORD  $0x4e2fd5ce // fadd v14.4s, v14.4s, v15.4s
+	WORD  $0x4eaed5ae // fsub v14.4s, v13.4s, v14.4s
+	FMOVQ 384(R26), F15
+	WORD  $0x6e2fddad // fmul v13.4s, v13.4s, v15.4s
+	WORD  $0x6eade5cf // fcmgt v15.4s, v14.4s, v13.4s
+	WORD  $0x6e6d1dcf // bsl v15.16b, v14.16b, v13.16b
+	WORD  $0x4ea3d48d // fsub v13.4s, v4.4s, v3.4s
+	FMOVQ 768(R0), F14
+	FMOVQ 832(R0), F16
+	WORD  $0x4eaed40e // fsub v14.4s, v0.4s, v14.4s
+	WORD  $0x4eb0d450 // fsub v16.4s, v2.4s, v16.4s
+	WORD  $0x6e2edd29 // fmul v9.4s, v9.4s, v14.4s
+	WORD  $0x6e30dcc6 // fmul v6.4s, v6.4s, v16.4s
+	WORD  $0x4e26d526 // fadd v6.4s, v9.4s, v6.4s
+	WORD  $0x4e26d5a6 // fadd v6.4s, v13.4s, v6.4s
+	WORD  $0x6ea1e5e1 // fcmgt v1.4s, v15.4s, v1.4s
+	WORD  $0x6e2fffc9 // fdiv v9.4s, v30.4s, v15.4s
+	WORD  $0x4e291c21 // and v1.16b, v1.16b, v9.16b
+	MOVD  $40(R22), R1
+	WORD  $0x4d40c829 // ld1r {v9.4s}, [x1]
+	FMOVQ 3072(R0), F13
+	MOVD  $44(R22), R1
+	WORD  $0x4d40c82e // ld1r {v14.4s}, [x1]
+	FMOVQ 896(R0), F16
+	WORD  $0x6e26dc31 // fmul v17.4s, v1.4s, v6.4s
+	FMOVQ 1280(R0), F18
+	WORD  $0x6e32de31 // fmul v17.4s, v17.4s, v18.4s
+	WORD  $0x4eb1d610 // fsub v16.4s, v16.4s, v17.4s
+	FMOVQ 896(R0), F17
+	WORD  $0x4eb1d611 // fsub v17.4s, v16.4s, v17.4s
+	FMOVQ F16, 896(R0)
+	WORD  $0x4e31d7f0 // fadd v16.4s, v31.4s, v17.4s
+	WORD  $0x6e2fde31 // fmul v17.4s, v17.4s, v15.4s
+	WORD  $0x4e31d4c6 // fadd v6.4s, v6.4s, v17.4s
+	FMOVQ 1152(R0), F17
+	WORD  $0x4eb1d5b1 // fsub v17.4s, v13.4s, v17.4s
+	FMOVQ 1216(R0), F18
+	WORD  $0x4eadd64d // fsub v13.4s, v18.4s, v13.4s
+	FMOVQ 1600(R0), F18
+	WORD  $0x6ebfe633 // fcmgt v19.4s, v17.4s, v31.4s
+	WORD  $0x6e7f1e33 // bsl v19.16b, v17.16b, v31.16b
+	WORD  $0x6e2ede73 // fmul v19.4s, v19.4s, v14.4s
+	WORD  $0x6e3d1e73 // eor v19.16b, v19.16b, v29.16b
+	WORD  $0x6ebfe5b4 // fcmgt v20.4s, v13.4s, v31.4s
+	WORD  $0x6e7f1db4 // bsl v20.16b, v13.16b, v31.16b
+	WORD  $0x6e2ede94 // fmul v20.4s, v20.4s, v14.4s
+	WORD  $0x6eb3e655 // fcmgt v21.4s, v18.4s, v19.4s
+	WORD  $0x6e731e55 // bsl v21.16b, v18.16b, v19.16b
+	WORD  $0x6eb5e692 // fcmgt v18.4s, v20.4s, v21.4s
+	WORD  $0x6e741eb2 // bsl v18.16b, v21.16b, v20.16b
+	FMOVQ 960(R0), F19
+	WORD  $0x4eb2d4d2 // fsub v18.4s, v6.4s, v18.4s
+	WORD  $0x6e32dc32 // fmul v18.4s, v1.4s, v18.4s
+	WORD  $0x4eb2d672 // fsub v18.4s, v19.4s, v18.4s
+	FMOVQ 1664(R0), F19
+	WORD  $0x6e29de69 // fmul v9.4s, v19.4s, v9.4s
+	WORD  $0x6e3d1d33 // eor v19.16b, v9.16b, v29.16b
+	WORD  $0x6eb3e654 // fcmgt v20.4s, v18.4s, v19.4s
+	WORD  $0x6e731e54 // bsl v20.16b, v18.16b, v19.16b
+	WORD  $0x6eb4e532 // fcmgt v18.4s, v9.4s, v20.4s
+	WORD  $0x6e691e92 // bsl v18.16b, v20.16b, v9.16b
+	FMOVQ 960(R0), F9
+	WORD  $0x4ea9d649 // fsub v9.4s, v18.4s, v9.4s
+	FMOVQ F18, 960(R0)
+	WORD  $0x4e29d610 // fadd v16.4s, v16.4s, v9.4s
+	WORD  $0x6e2fdd29 // fmul v9.4s, v9.4s, v15.4s
+	WORD  $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	FMOVQ 1024(R0), F9
+	WORD  $0x6ebfe632 // fcmgt v18.4s, v17.4s, v31.4s
+	WORD  $0x6e7f1e32 // bsl v18.16b, v17.16b, v31.16b
+	WORD  $0x6e2ede51 // fmul v17.4s, v18.4s, v14.4s
+	WORD  $0x6e31dc31 // fmul v17.4s, v1.4s, v17.4s
+	WORD  $0x4eb1d529 // fsub v9.4s, v9.4s, v17.4s
+	WORD  $0x6e26dc31 // fmul v17.4s, v1.4s, v6.4s
+	WORD  $0x4eb1d529 // fsub v9.4s, v9.4s, v17.4s
+	WORD  $0x6ebfe531 // fcmgt v17.4s, v9.4s, v31.4s
+	WORD  $0x6e7f1d31 // bsl v17.16b, v9.16b, v31.16b
+	FMOVQ 1024(R0), F9
+	WORD  $0x4ea9d629 // fsub v9.4s, v17.4s, v9.4s
+	FMOVQ F17, 1024(R0)
+	WORD  $0x4e29d610 // fadd v16.4s, v16.4s, v9.4s
+	WORD  $0x6e2fdd29 // fmul v9.4s, v9.4s, v15.4s
+	WORD  $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	FMOVQ 1088(R0), F9
+	WORD  $0x6ebfe5af // fcmgt v15.4s, v13.4s, v31.4s
+	WORD  $0x6e7f1daf // bsl v15.16b, v13.16b, v31.16b
+	WORD  $0x6e2edded // fmul v13.4s, v15.4s, v14.4s
+	WORD  $0x6e2ddc2d // fmul v13.4s, v1.4s, v13.4s
+	WORD  $0x4eadd529 // fsub v9.4s, v9.4s, v13.4s
+	WORD  $0x6e3d1cc6 // eor v6.16b, v6.16b, v29.16b
+	WORD  $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
+	WORD  $0x4ea1d521 // fsub v1.4s, v9.4s, v1.4s
+	WORD  $0x6ebfe426 // fcmgt v6.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c26 // bsl v6.16b, v1.16b, v31.16b
+	FMOVQ 1088(R0), F1
+	WORD  $0x4ea1d4c1 // fsub v1.4s, v6.4s, v1.4s
+	FMOVQ F6, 1088(R0)
+	WORD  $0x6e3d1c21 // eor v1.16b, v1.16b, v29.16b
+	WORD  $0x4e21d601 // fadd v1.4s, v16.4s, v1.4s
+	FMOVQ 256(R0), F6
+	WORD  $0x6e26dc26 // fmul v6.4s, v1.4s, v6.4s
+	WORD  $0x4ea6d463 // fsub v3.4s, v3.4s, v6.4s
+	FMOVQ 320(R0), F6
+	WORD  $0x6e26dc26 // fmul v6.4s, v1.4s, v6.4s
+	WORD  $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD  $0x6e21dd86 // fmul v6.4s, v12.4s, v1.4s
+	WORD  $0x6e21dd61 // fmul v1.4s, v11.4s, v1.4s
+	WORD  $0x4ea6d400 // fsub v0.4s, v0.4s, v6.4s
+	WORD  $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
+	FMOVQ 768(R0), F2
+	FMOVQ 832(R0), F6
+	WORD  $0x4ea2d402 // fsub v2.4s, v0.4s, v2.4s
+	WORD  $0x4ea6d426 // fsub v6.4s, v1.4s, v6.4s
+	FMOVQ F0, 768(R0)
+	FMOVQ F1, 832(R0)
+	FMOVQ 2432(R0), F0
+	FMOVQ 2496(R0), F1
+	WORD  $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
+	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	FMOVQ 2560(R0), F1
+	FMOVQ 2624(R0), F9
+	WORD  $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
+	WORD  $0x6e22dd29 // fmul v9.4s, v9.4s, v2.4s
+	WORD  $0x4ea9d421 // fsub v1.4s, v1.4s, v9.4s
+	FMOVQ 128(R0), F9
+	WORD  $0x6e29dc4b // fmul v11.4s, v2.4s, v9.4s
+	WORD  $0x6e29dcc9 // fmul v9.4s, v6.4s, v9.4s
+	WORD  $0x4eabd4e7 // fsub v7.4s, v7.4s, v11.4s
+	WORD  $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
+	FMOVQ 192(R0), F9
+	WORD  $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
+	WORD  $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD  $0x4e22d542 // fadd v2.4s, v10.4s, v2.4s
+	WORD  $0x4e26d506 // fadd v6.4s, v8.4s, v6.4s
+	FMOVQ 256(R0), F8
+	WORD  $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
+	WORD  $0x4ea0d460 // fsub v0.4s, v3.4s, v0.4s
+	FMOVQ 320(R0), F3
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x4e21d481 // fadd v1.4s, v4.4s, v1.4s
+	WORD  $0x4e8538e3 // zip1 v3.4s, v7.4s, v5.4s
+	WORD  $0x4e9f3804 // zip1 v4.4s, v0.4s, v31.4s
+	WORD  $0x4ec43868 // zip1 v8.2d, v3.2d, v4.2d
+	WORD  $0x4ec47863 // zip2 v3.2d, v3.2d, v4.2d
+	WORD  $0x4e8578e4 // zip2 v4.4s, v7.4s, v5.4s
+	WORD  $0x4e9f7800 // zip2 v0.4s, v0.4s, v31.4s
+	WORD  $0x4ec03885 // zip1 v5.2d, v4.2d, v0.2d
+	WORD  $0x4ec07880 // zip2 v0.2d, v4.2d, v0.2d
+	MOVW  0(R0), R1
+	WORD  $0x3ca16b28 // str q8, [x25, x1]
+	MOVW  4(R0), R1
+	WORD  $0x3ca16b23 // str q3, [x25, x1]
+	MOVW  8(R0), R1
+	WORD  $0x3ca16b25 // str q5, [x25, x1]
+	MOVW  12(R0), R1
+	WORD  $0x3ca16b20 // str q0, [x25, x1]
+	WORD  $0x4e863840 // zip1 v0.4s, v2.4s, v6.4s
+	WORD  $0x4e9f3823 // zip1 v3.4s, v1.4s, v31.4s
+	WORD  $0x4ec33804 // zip1 v4.2d, v0.2d, v3.2d
+	WORD  $0x4ec37800 // zip2 v0.2d, v0.2d, v3.2d
+	WORD  $0x4e867842 // zip2 v2.4s, v2.4s, v6.4s
+	WORD  $0x4e9f7821 // zip2 v1.4s, v1.4s, v31.4s
+	WORD  $0x4ec13843 // zip1 v3.2d, v2.2d, v1.2d
+	WORD  $0x4ec17841 // zip2 v1.2d, v2.2d, v1.2d
+	MOVW  64(R0), R1
+	WORD  $0x3ca16b24 // str q4, [x25, x1]
+	MOVW  68(R0), R1
+	WORD  $0x3ca16b20 // str q0, [x25, x1]
+	MOVW  72(R0), R1
+	WORD  $0x3ca16b23 // str q3, [x25, x1]
+	MOVW  76(R0), R0
+	WORD  $0x3ca06b21 // str q1, [x25, x0]
+	ADD   $4, R23
+	CMP   R20, R23
+	BLT   l1
+
+l2:
+	RET
+
+// func prepareTowsNEON(blocks *byte, n int, shared *byte)
+TEXT ·prepareTowsNEON(SB), $0-24
+	MOVD  $constants<>(SB), R26
+	MOVD  blocks+0(FP), R23
+	MOVD  n+8(FP), R22
+	MOVD  shared+16(FP), R24
+	FMOVQ 16(R26), F28
+	FMOVQ 0(R26), F29
+	FMOVQ 32(R26), F31
+	FMOVQ 48(R26), F30
+	MOVD  $0, R25
+	CMP   R22, R25
+	BGE   l2
+
+l1:
+	MOVD  $156, R0
+	MUL   R0, R25, R0
+	ADD   R0, R23, R0
+	PRFM  7488(R0), PLDL1KEEP
+	PRFM  7552(R0), PLDL1KEEP
+	PRFM  7616(R0), PLDL1KEEP
+	PRFM  7680(R0), PLDL1KEEP
+	PRFM  7744(R0), PLDL1KEEP
+	PRFM  7808(R0), PLDL1KEEP
+	PRFM  7872(R0), PLDL1KEEP
+	PRFM  7936(R0), PLDL1KEEP
+	PRFM  8000(R0), PLDL1KEEP
+	PRFM  8064(R0), PLDL1KEEP
+	LSR   $4, R25, R0
+	MOVD  $2496, R1
+	MUL   R1, R0, R0
+	ADD   R23, R0
+	AND   $15, R25, R1
+	ADD   R1<<2, R0, R0
+	FMOVQ 640(R0), F0
+	MOVD  $64(R24), R1
+	WORD  $0x4d40c821 // ld1r {v1.4s}, [x1]
+	WORD  $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
+	WORD  $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	FMOVQ 704(R0), F0
+	MOVD  $40(R24), R1
+	WORD  $0x4d40c821 // ld1r {v1.4s}, [x1]
+	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD  $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
+	WORD  $0x6ebce403 // fcmgt v3.4s, v0.4s, v28.4s
+	WORD  $0x6e20ffa0 // fdiv v0.4s, v29.4s, v0.4s
+	WORD  $0x4e201c60 // and v0.16b, v3.16b, v0.16b
+	WORD  $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	WORD  $0x4e3dd422 // fadd v2.4s, v1.4s, v29.4s
+	WORD  $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
+	FMOVQ F0, 1664(R0)
+	FMOVQ F1, 1728(R0)
+	MOVD  24(R24), R1
+	MOVW  0(R0), R2
+	WORD  $0x3ce26820 // ldr q0, [x1, x2]
+	MOVW  4(R0), R2
+	WORD  $0x3ce26821 // ldr q1, [x1, x2]
+	MOVW  8(R0), R2
+	WORD  $0x3ce26822 // ldr q2, [x1, x2]
+	MOVW  12(R0), R2
+	WORD  $0x3ce26823 // ldr q3, [x1, x2]
+	WORD  $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD  $0x4e833845 // zip1 v5.4s, v2.4s, v3.4s
+	WORD  $0x4ec53886 // zip1 v6.2d, v4.2d, v5.2d
+	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
+	WORD  $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD  $0x4e837841 // zip2 v1.4s, v2.4s, v3.4s
+	WORD  $0x4ec13802 // zip1 v2.2d, v0.2d, v1.2d
+	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	MOVW  64(R0), R2
+	WORD  $0x3ce26821 // ldr q1, [x1, x2]
+	MOVW  68(R0), R2
+	WORD  $0x3ce26823 // ldr q3, [x1, x2]
+	MOVW  72(R0), R2
+	WORD  $0x3ce26825 // ldr q5, [x1, x2]
+	MOVW  76(R0), R2
+	WORD  $0x3ce26827 // ldr q7, [x1, x2]
+	WORD  $0x4e833828 // zip1 v8.4s, v1.4s, v3.4s
+	WORD  $0x4e8738a9 // zip1 v9.4s, v5.4s, v7.4s
+	WORD  $0x4ec9390a // zip1 v10.2d, v8.2d, v9.2d
+	WORD  $0x4ec97908 // zip2 v8.2d, v8.2d, v9.2d
+	WORD  $0x4e837821 // zip2 v1.4s, v1.4s, v3.4s
+	WORD  $0x4e8778a3 // zip2 v3.4s, v5.4s, v7.4s
+	WORD  $0x4ec33825 // zip1 v5.2d, v1.2d, v3.2d
+	WORD  $0x4ec37821 // zip2 v1.2d, v1.2d, v3.2d
+	WORD  $0x4ea6d543 // fsub v3.4s, v10.4s, v6.4s
+	WORD  $0x4ea4d504 // fsub v4.4s, v8.4s, v4.4s
+	FMOVQ 384(R0), F6
+	FMOVQ 448(R0), F7
+	WORD  $0x6e26dc48 // fmul v8.4s, v2.4s, v6.4s
+	WORD  $0x6e27dc09 // fmul v9.4s, v0.4s, v7.4s
+	WORD  $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
+	WORD  $0x6e26dc06 // fmul v6.4s, v0.4s, v6.4s
+	WORD  $0x6e27dc47 // fmul v7.4s, v2.4s, v7.4s
+	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	FMOVQ 512(R0), F7
+	FMOVQ 576(R0), F9
+	WORD  $0x6e27dcaa // fmul v10.4s, v5.4s, v7.4s
+	WORD  $0x6e29dc2b // fmul v11.4s, v1.4s, v9.4s
+	WORD  $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
+	WORD  $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
+	WORD  $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD  $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	FMOVQ F3, 1280(R0)
+	FMOVQ F4, 1344(R0)
+	FMOVQ F8, 1408(R0)
+	FMOVQ F6, 1472(R0)
+	FMOVQ F10, 1536(R0)
+	FMOVQ F1, 1600(R0)
+	WORD  $0x4ea8d545 // fsub v5.4s, v10.4s, v8.4s
+	WORD  $0x4ea6d427 // fsub v7.4s, v1.4s, v6.4s
+	WORD  $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD  $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
+	FMOVQ F8, 1792(R0)
+	FMOVQ F6, 1856(R0)
+	FMOVQ F10, 1920(R0)
+	FMOVQ F1, 1984(R0)
+	FMOVQ F3, 2048(R0)
+	FMOVQ F4, 2112(R0)
+	FMOVQ 128(R0), F3
+	FMOVQ 192(R0), F4
+	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	FMOVQ 256(R0), F4
+	WORD  $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
+	WORD  $0x6e26dc84 // fmul v4.4s, v4.4s, v6.4s
+	FMOVQ 320(R0), F5
+	WORD  $0x6e21dca5 // fmul v5.4s, v5.4s, v1.4s
+	WORD  $0x6e21dca5 // fmul v5.4s, v5.4s, v1.4s
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x4e24d464 // fadd v4.4s, v3.4s, v4.4s
+	FMOVQ 256(R0), F5
+	WORD  $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
+	WORD  $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
+	FMOVQ 320(R0), F7
+	WORD  $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
+	WORD  $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
+	WORD  $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD  $0x4e25d465 // fadd v5.4s, v3.4s, v5.4s
+	FMOVQ 256(R0), F7
+	WORD  $0x6e28dce7 // fmul v7.4s, v7.4s, v8.4s
+	WORD  $0x6e26dce6 // fmul v6.4s, v7.4s, v6.4s
+	FMOVQ 320(R0), F7
+	WORD  $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
+	WORD  $0x6e21dce1 // fmul v1.4s, v7.4s, v1.4s
+	WORD  $0x4e21d4c1 // fadd v1.4s, v6.4s, v1.4s
+	WORD  $0x6e25dc86 // fmul v6.4s, v4.4s, v5.4s
+	WORD  $0x6e21dc27 // fmul v7.4s, v1.4s, v1.4s
+	WORD  $0x4ea7d4c6 // fsub v6.4s, v6.4s, v7.4s
+	WORD  $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	WORD  $0x6ea3e4c7 // fcmgt v7.4s, v6.4s, v3.4s
+	WORD  $0x6e631cc7 // bsl v7.16b, v6.16b, v3.16b
+	WORD  $0x6ebce4e3 // fcmgt v3.4s, v7.4s, v28.4s
+	WORD  $0x6e27ffa6 // fdiv v6.4s, v29.4s, v7.4s
+	WORD  $0x4e261c63 // and v3.16b, v3.16b, v6.16b
+	WORD  $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	FMOVQ F5, 2176(R0)
+	WORD  $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
+	FMOVQ F4, 2304(R0)
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	FMOVQ F1, 2240(R0)
+	FMOVQ 1024(R0), F1
+	FMOVQ 1088(R0), F3
+	WORD  $0x6e21dc44 // fmul v4.4s, v2.4s, v1.4s
+	WORD  $0x6e23dc05 // fmul v5.4s, v0.4s, v3.4s
+	WORD  $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	WORD  $0x6e23dc41 // fmul v1.4s, v2.4s, v3.4s
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVQ F4, 2368(R0)
+	FMOVQ F0, 2432(R0)
+	FMOVQ 768(R0), F0
+	FMOVQ 832(R0), F1
+	FMOVQ 896(R0), F2
+	FMOVQ 960(R0), F3
+	WORD  $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	MOVD  8(R24), R1
+	FMOVQ 1792(R0), F2
+	FMOVQ 1856(R0), F3
+	WORD  $0x6e21dc42 // fmul v2.4s, v2.4s, v1.4s
+	WORD  $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	WORD  $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
+	FMOVQ 1920(R0), F3
+	FMOVQ 1984(R0), F4
+	WORD  $0x6e21dc63 // fmul v3.4s, v3.4s, v1.4s
+	WORD  $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
+	WORD  $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
+	WORD  $0x6e3f1c00 // eor v0.16b, v0.16b, v31.16b
+	WORD  $0x6e3f1c21 // eor v1.16b, v1.16b, v31.16b
+	WORD  $0x6e3f1c42 // eor v2.16b, v2.16b, v31.16b
+	WORD  $0x6e3f1c63 // eor v3.16b, v3.16b, v31.16b
+	MOVW  0(R0), R2
+	WORD  $0x3ce26824 // ldr q4, [x1, x2]
+	MOVW  4(R0), R2
+	WORD  $0x3ce26825 // ldr q5, [x1, x2]
+	MOVW  8(R0), R2
+	WORD  $0x3ce26826 // ldr q6, [x1, x2]
+	MOVW  12(R0), R2
+	WORD  $0x3ce26827 // ldr q7, [x1, x2]
 	WORD  $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
 	WORD  $0x4e8738c9 // zip1 v9.4s, v6.4s, v7.4s
 	WORD  $0x4ec9390a // zip1 v10.2d, v8.2d, v9.2d
@@ -2689,14 +4518,14 @@ l1:
 	WORD  $0x4e8778c5 // zip2 v5.4s, v6.4s, v7.4s
 	WORD  $0x4ec53886 // zip1 v6.2d, v4.2d, v5.2d
 	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
-	MOVW  64(R0), R1
-	WORD  $0x3ce16b04 // ldr q4, [x24, x1]
-	MOVW  68(R0), R1
-	WORD  $0x3ce16b05 // ldr q5, [x24, x1]
-	MOVW  72(R0), R1
-	WORD  $0x3ce16b07 // ldr q7, [x24, x1]
-	MOVW  76(R0), R1
-	WORD  $0x3ce16b09 // ldr q9, [x24, x1]
+	MOVW  64(R0), R2
+	WORD  $0x3ce26824 // ldr q4, [x1, x2]
+	MOVW  68(R0), R2
+	WORD  $0x3ce26825 // ldr q5, [x1, x2]
+	MOVW  72(R0), R2
+	WORD  $0x3ce26827 // ldr q7, [x1, x2]
+	MOVW  76(R0), R2
+	WORD  $0x3ce26829 // ldr q9, [x1, x2]
 	WORD  $0x4e85388b // zip1 v11.4s, v4.4s, v5.4s
 	WORD  $0x4e8938ec // zip1 v12.4s, v7.4s, v9.4s
 	WORD  $0x4ecc396d // zip1 v13.2d, v11.2d, v12.2d
@@ -2705,149 +4534,611 @@ l1:
 	WORD  $0x4e8978e5 // zip2 v5.4s, v7.4s, v9.4s
 	WORD  $0x4ec53887 // zip1 v7.2d, v4.2d, v5.2d
 	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
-	FMOVQ 1472(R0), F4
-	FMOVQ 1536(R0), F5
-	WORD  $0x4eaad5a9 // fsub v9.4s, v13.4s, v10.4s
-	WORD  $0x4ea8d568 // fsub v8.4s, v11.4s, v8.4s
-	WORD  $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
-	WORD  $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	WORD  $0x6e26dcc8 // fmul v8.4s, v6.4s, v6.4s
-	WORD  $0x6e28df69 // fmul v9.4s, v27.4s, v8.4s
-	WORD  $0x4e3ad529 // fadd v9.4s, v9.4s, v26.4s
-	WORD  $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
-	WORD  $0x4e39d529 // fadd v9.4s, v9.4s, v25.4s
-	WORD  $0x6e28dd29 // fmul v9.4s, v9.4s, v8.4s
-	WORD  $0x4e3ed529 // fadd v9.4s, v9.4s, v30.4s
-	WORD  $0x6e28df0a // fmul v10.4s, v24.4s, v8.4s
-	WORD  $0x4e37d54a // fadd v10.4s, v10.4s, v23.4s
-	WORD  $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
-	WORD  $0x4e36d54a // fadd v10.4s, v10.4s, v22.4s
-	WORD  $0x6e28dd48 // fmul v8.4s, v10.4s, v8.4s
-	WORD  $0x4e3ed508 // fadd v8.4s, v8.4s, v30.4s
-	WORD  $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	FMOVQ 1600(R0), F10
-	FMOVQ 1664(R0), F11
-	WORD  $0x6e2add2c // fmul v12.4s, v9.4s, v10.4s
-	WORD  $0x6e2bdd0d // fmul v13.4s, v8.4s, v11.4s
-	WORD  $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
-	WORD  $0x6e2add0a // fmul v10.4s, v8.4s, v10.4s
-	WORD  $0x6e2bdd2b // fmul v11.4s, v9.4s, v11.4s
-	WORD  $0x4e2bd54a // fadd v10.4s, v10.4s, v11.4s
-	FMOVQ 1728(R0), F11
-	FMOVQ 1792(R0), F13
-	WORD  $0x6e27dcee // fmul v14.4s, v7.4s, v7.4s
-	WORD  $0x6e2edf6f // fmul v15.4s, v27.4s, v14.4s
-	WORD  $0x4e3ad5ef // fadd v15.4s, v15.4s, v26.4s
-	WORD  $0x6e2eddef // fmul v15.4s, v15.4s, v14.4s
-	WORD  $0x4e39d5ef // fadd v15.4s, v15.4s, v25.4s
-	WORD  $0x6e2eddef // fmul v15.4s, v15.4s, v14.4s
-	WORD  $0x4e3ed5ef // fadd v15.4s, v15.4s, v30.4s
-	WORD  $0x6e2edf10 // fmul v16.4s, v24.4s, v14.4s
-	WORD  $0x4e37d610 // fadd v16.4s, v16.4s, v23.4s
-	WORD  $0x6e2ede10 // fmul v16.4s, v16.4s, v14.4s
-	WORD  $0x4e36d610 // fadd v16.4s, v16.4s, v22.4s
-	WORD  $0x6e2ede0e // fmul v14.4s, v16.4s, v14.4s
-	WORD  $0x4e3ed5ce // fadd v14.4s, v14.4s, v30.4s
-	WORD  $0x6e27ddce // fmul v14.4s, v14.4s, v7.4s
-	WORD  $0x6e2bddf0 // fmul v16.4s, v15.4s, v11.4s
-	WORD  $0x6e2dddd1 // fmul v17.4s, v14.4s, v13.4s
-	WORD  $0x4eb1d610 // fsub v16.4s, v16.4s, v17.4s
-	WORD  $0x6e2bddcb // fmul v11.4s, v14.4s, v11.4s
-	WORD  $0x6e2ddded // fmul v13.4s, v15.4s, v13.4s
-	WORD  $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
-	WORD  $0x4eacd60d // fsub v13.4s, v16.4s, v12.4s
-	WORD  $0x4eaad56e // fsub v14.4s, v11.4s, v10.4s
-	WORD  $0x4e2dd484 // fadd v4.4s, v4.4s, v13.4s
-	WORD  $0x4e2ed4a5 // fadd v5.4s, v5.4s, v14.4s
-	FMOVQ 1856(R0), F13
-	FMOVQ 1920(R0), F14
-	WORD  $0x6e2ddd2f // fmul v15.4s, v9.4s, v13.4s
-	WORD  $0x6e2edd11 // fmul v17.4s, v8.4s, v14.4s
-	WORD  $0x4eb1d5ef // fsub v15.4s, v15.4s, v17.4s
-	WORD  $0x6e2ddd08 // fmul v8.4s, v8.4s, v13.4s
-	WORD  $0x6e2edd29 // fmul v9.4s, v9.4s, v14.4s
-	WORD  $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
-	FMOVQ 2496(R0), F9
-	WORD  $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
-	WORD  $0x4e26d526 // fadd v6.4s, v9.4s, v6.4s
-	WORD  $0x6e24dc87 // fmul v7.4s, v4.4s, v4.4s
-	WORD  $0x6e25dca9 // fmul v9.4s, v5.4s, v5.4s
-	WORD  $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
-	WORD  $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
-	FMOVQ 2624(R0), F9
-	WORD  $0x6ebfe529 // fcmgt v9.4s, v9.4s, v31.4s
-	WORD  $0x6eb4e4ed // fcmgt v13.4s, v7.4s, v20.4s
-	WORD  $0x4e2d1d29 // and v9.16b, v9.16b, v13.16b
-	WORD  $0x6eb5e4ed // fcmgt v13.4s, v7.4s, v21.4s
-	WORD  $0x6e27ffc7 // fdiv v7.4s, v30.4s, v7.4s
-	WORD  $0x4e271da7 // and v7.16b, v13.16b, v7.16b
-	WORD  $0x6e27dc8d // fmul v13.4s, v4.4s, v7.4s
-	WORD  $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
-	WORD  $0x4ea91d2e // orr v14.16b, v9.16b, v9.16b
-	WORD  $0x6e6f1dae // bsl v14.16b, v13.16b, v15.16b
-	WORD  $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
-	FMOVQ 2560(R0), F7
-	WORD  $0x4e24d588 // fadd v8.4s, v12.4s, v4.4s
-	WORD  $0x4e25d54a // fadd v10.4s, v10.4s, v5.4s
-	WORD  $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
-	WORD  $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
-	WORD  $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
-	WORD  $0x4e27d508 // fadd v8.4s, v8.4s, v7.4s
-	WORD  $0x6e29de0a // fmul v10.4s, v16.4s, v9.4s
-	WORD  $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
-	WORD  $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
-	WORD  $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
-	FMOVQ F14, 896(R0)
-	FMOVQ F9, 960(R0)
-	FMOVQ F8, 1024(R0)
-	FMOVQ F10, 1088(R0)
-	WORD  $0x6e2edc84 // fmul v4.4s, v4.4s, v14.4s
-	WORD  $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD  $0x6e27dcc5 // fmul v5.4s, v6.4s, v7.4s
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FMOVQ F4, 1152(R0)
 	FMOVQ 128(R0), F4
-	FMOVQ 192(R0), F5
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD  $0x4ea7d7c5 // fsub v5.4s, v30.4s, v7.4s
-	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	FMOVQ 256(R0), F5
-	WORD  $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
-	WORD  $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
-	FMOVQ 320(R0), F6
-	WORD  $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
-	WORD  $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
-	WORD  $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FMOVQ F4, 1216(R0)
-	WORD  $0x6eb5e485 // fcmgt v5.4s, v4.4s, v21.4s
-	WORD  $0x6e24ffc4 // fdiv v4.4s, v30.4s, v4.4s
-	WORD  $0x4e241ca4 // and v4.16b, v5.16b, v4.16b
-	FMOVQ F4, 1280(R0)
-	FMOVQ 384(R0), F4
-	FMOVQ 448(R0), F5
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FMOVQ 512(R0), F5
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FMOVQ 576(R0), F5
-	WORD  $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
-	FMOVQ 896(R0), F5
-	FMOVQ 960(R0), F6
-	WORD  $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD  $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	FMOVQ 1024(R0), F7
-	FMOVQ 1088(R0), F8
-	WORD  $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
-	WORD  $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
-	WORD  $0x4ea1d4a1 // fsub v1.4s, v5.4s, v1.4s
+	WORD  $0x6e24dc05 // fmul v5.4s, v0.4s, v4.4s
+	WORD  $0x6e24dc24 // fmul v4.4s, v1.4s, v4.4s
+	WORD  $0x4ea5d545 // fsub v5.4s, v10.4s, v5.4s
+	WORD  $0x4ea4d504 // fsub v4.4s, v8.4s, v4.4s
+	FMOVQ 192(R0), F8
+	WORD  $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
+	WORD  $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD  $0x4e20d5a0 // fadd v0.4s, v13.4s, v0.4s
+	WORD  $0x4e21d561 // fadd v1.4s, v11.4s, v1.4s
+	FMOVQ 256(R0), F8
+	WORD  $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
 	WORD  $0x4ea2d4c2 // fsub v2.4s, v6.4s, v2.4s
-	FMOVQ F1, 640(R0)
-	FMOVQ F2, 704(R0)
-	WORD  $0x4ea3d4e1 // fsub v1.4s, v7.4s, v3.4s
-	WORD  $0x4ea0d480 // fsub v0.4s, v4.4s, v0.4s
+	FMOVQ 320(R0), F6
+	WORD  $0x6e26dc63 // fmul v3.4s, v3.4s, v6.4s
+	WORD  $0x4e23d4e3 // fadd v3.4s, v7.4s, v3.4s
+	WORD  $0x4e8438a6 // zip1 v6.4s, v5.4s, v4.4s
+	WORD  $0x4e9e3847 // zip1 v7.4s, v2.4s, v30.4s
+	WORD  $0x4ec738c8 // zip1 v8.2d, v6.2d, v7.2d
+	WORD  $0x4ec778c6 // zip2 v6.2d, v6.2d, v7.2d
+	WORD  $0x4e8478a4 // zip2 v4.4s, v5.4s, v4.4s
+	WORD  $0x4e9e7842 // zip2 v2.4s, v2.4s, v30.4s
+	WORD  $0x4ec23885 // zip1 v5.2d, v4.2d, v2.2d
+	WORD  $0x4ec27882 // zip2 v2.2d, v4.2d, v2.2d
+	MOVW  0(R0), R2
+	WORD  $0x3ca26828 // str q8, [x1, x2]
+	MOVW  4(R0), R2
+	WORD  $0x3ca26826 // str q6, [x1, x2]
+	MOVW  8(R0), R2
+	WORD  $0x3ca26825 // str q5, [x1, x2]
+	MOVW  12(R0), R2
+	WORD  $0x3ca26822 // str q2, [x1, x2]
+	WORD  $0x4e813802 // zip1 v2.4s, v0.4s, v1.4s
+	WORD  $0x4e9e3864 // zip1 v4.4s, v3.4s, v30.4s
+	WORD  $0x4ec43845 // zip1 v5.2d, v2.2d, v4.2d
+	WORD  $0x4ec47842 // zip2 v2.2d, v2.2d, v4.2d
+	WORD  $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD  $0x4e9e7861 // zip2 v1.4s, v3.4s, v30.4s
+	WORD  $0x4ec13803 // zip1 v3.2d, v0.2d, v1.2d
+	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	MOVW  64(R0), R2
+	WORD  $0x3ca26825 // str q5, [x1, x2]
+	MOVW  68(R0), R2
+	WORD  $0x3ca26822 // str q2, [x1, x2]
+	MOVW  72(R0), R2
+	WORD  $0x3ca26823 // str q3, [x1, x2]
+	MOVW  76(R0), R0
+	WORD  $0x3ca06820 // str q0, [x1, x0]
+	ADD   $4, R25
+	CMP   R22, R25
+	BLT   l1
+
+l2:
+	RET
+
+// func pushTowsNEON(blocks *byte, n int, shared *byte)
+TEXT ·pushTowsNEON(SB), $0-24
+	MOVD  $constants<>(SB), R26
+	MOVD  blocks+0(FP), R23
+	MOVD  n+8(FP), R22
+	FMOVQ 0(R26), F30
+	FMOVQ 48(R26), F31
+	MOVD  shared+16(FP), R0
+	MOVD  0(R0), R25
+	MOVD  $40(R0), R0
+	WORD  $0x4d40c81d // ld1r {v29.4s}, [x0]
+	MOVD  $0, R24
+	CMP   R22, R24
+	BGE   l2
+
+l1:
+	MOVD  $156, R0
+	MUL   R0, R24, R0
+	ADD   R0, R23, R0
+	PRFM  7488(R0), PLDL1KEEP
+	PRFM  7552(R0), PLDL1KEEP
+	PRFM  7616(R0), PLDL1KEEP
+	PRFM  7680(R0), PLDL1KEEP
+	PRFM  7744(R0), PLDL1KEEP
+	PRFM  7808(R0), PLDL1KEEP
+	PRFM  7872(R0), PLDL1KEEP
+	PRFM  7936(R0), PLDL1KEEP
+	PRFM  8000(R0), PLDL1KEEP
+	PRFM  8064(R0), PLDL1KEEP
+	LSR   $4, R24, R0
+	MOVD  $2496, R1
+	MUL   R1, R0, R0
+	ADD   R23, R0
+	AND   $15, R24, R1
+	ADD   R1<<2, R0, R0
+	MOVW  0(R0), R1
+	WORD  $0x3ce16b20 // ldr q0, [x25, x1]
+	MOVW  4(R0), R1
+	WORD  $0x3ce16b21 // ldr q1, [x25, x1]
+	MOVW  8(R0), R1
+	WORD  $0x3ce16b22 // ldr q2, [x25, x1]
+	MOVW  12(R0), R1
+	WORD  $0x3ce16b23 // ldr q3, [x25, x1]
+	WORD  $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD  $0x4e833845 // zip1 v5.4s, v2.4s, v3.4s
+	WORD  $0x4ec53886 // zip1 v6.2d, v4.2d, v5.2d
+	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
+	WORD  $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD  $0x4e837841 // zip2 v1.4s, v2.4s, v3.4s
+	WORD  $0x4ec13802 // zip1 v2.2d, v0.2d, v1.2d
+	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	MOVW  64(R0), R1
+	WORD  $0x3ce16b20 // ldr q0, [x25, x1]
+	MOVW  68(R0), R1
+	WORD  $0x3ce16b21 // ldr q1, [x25, x1]
+	MOVW  72(R0), R1
+	WORD  $0x3ce16b23 // ldr q3, [x25, x1]
+	MOVW  76(R0), R1
+	WORD  $0x3ce16b25 // ldr q5, [x25, x1]
+	WORD  $0x4e813807 // zip1 v7.4s, v0.4s, v1.4s
+	WORD  $0x4e853868 // zip1 v8.4s, v3.4s, v5.4s
+	WORD  $0x4ec838e9 // zip1 v9.2d, v7.2d, v8.2d
+	WORD  $0x4ec878e7 // zip2 v7.2d, v7.2d, v8.2d
+	WORD  $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD  $0x4e857861 // zip2 v1.4s, v3.4s, v5.4s
+	WORD  $0x4ec13803 // zip1 v3.2d, v0.2d, v1.2d
+	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	FMOVQ 1792(R0), F0
+	FMOVQ 1856(R0), F1
+	FMOVQ 1920(R0), F5
+	FMOVQ 1984(R0), F8
+	WORD  $0x4ea6d52a // fsub v10.4s, v9.4s, v6.4s
+	WORD  $0x4ea4d4eb // fsub v11.4s, v7.4s, v4.4s
+	WORD  $0x6e28dc68 // fmul v8.4s, v3.4s, v8.4s
+	WORD  $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
+	WORD  $0x4ea1d501 // fsub v1.4s, v8.4s, v1.4s
+	WORD  $0x4ea1d541 // fsub v1.4s, v10.4s, v1.4s
+	WORD  $0x6e25dc65 // fmul v5.4s, v3.4s, v5.4s
+	WORD  $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	WORD  $0x4ea0d4a0 // fsub v0.4s, v5.4s, v0.4s
+	WORD  $0x4e20d560 // fadd v0.4s, v11.4s, v0.4s
+	FMOVQ 2048(R0), F5
+	FMOVQ 2112(R0), F8
+	FMOVQ 1664(R0), F10
+	WORD  $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
+	WORD  $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
+	WORD  $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD  $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 768(R0), F5
+	FMOVQ 832(R0), F8
+	FMOVQ 2240(R0), F10
+	FMOVQ 2176(R0), F11
+	WORD  $0x6e2bdc2b // fmul v11.4s, v1.4s, v11.4s
+	WORD  $0x6e2adc0c // fmul v12.4s, v0.4s, v10.4s
+	WORD  $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	FMOVQ 2304(R0), F12
+	WORD  $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
+	WORD  $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
+	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	WORD  $0x4eabd4a1 // fsub v1.4s, v5.4s, v11.4s
+	WORD  $0x4ea0d500 // fsub v0.4s, v8.4s, v0.4s
+	FMOVQ 1728(R0), F5
+	WORD  $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD  $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
+	WORD  $0x6e21dc25 // fmul v5.4s, v1.4s, v1.4s
+	WORD  $0x6e20dc08 // fmul v8.4s, v0.4s, v0.4s
+	WORD  $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD  $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
+	FMOVQ 1152(R0), F8
+	WORD  $0x6e3ddd08 // fmul v8.4s, v8.4s, v29.4s
+	WORD  $0x6ea8e4aa // fcmgt v10.4s, v5.4s, v8.4s
+	WORD  $0x6e25fd05 // fdiv v5.4s, v8.4s, v5.4s
+	WORD  $0x6e7e1caa // bsl v10.16b, v5.16b, v30.16b
+	WORD  $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
+	WORD  $0x6e2adc00 // fmul v0.4s, v0.4s, v10.4s
+	FMOVQ 768(R0), F5
+	FMOVQ 832(R0), F8
+	WORD  $0x4ea5d425 // fsub v5.4s, v1.4s, v5.4s
+	WORD  $0x4ea8d408 // fsub v8.4s, v0.4s, v8.4s
 	FMOVQ F1, 768(R0)
 	FMOVQ F0, 832(R0)
+	FMOVQ 1792(R0), F0
+	FMOVQ 1856(R0), F1
+	WORD  $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
+	WORD  $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	FMOVQ 1920(R0), F1
+	FMOVQ 1984(R0), F10
+	WORD  $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD  $0x6e25dd4a // fmul v10.4s, v10.4s, v5.4s
+	WORD  $0x4eaad421 // fsub v1.4s, v1.4s, v10.4s
+	FMOVQ 128(R0), F10
+	WORD  $0x6e2adcab // fmul v11.4s, v5.4s, v10.4s
+	WORD  $0x6e2add0a // fmul v10.4s, v8.4s, v10.4s
+	WORD  $0x4eabd4c6 // fsub v6.4s, v6.4s, v11.4s
+	WORD  $0x4eaad484 // fsub v4.4s, v4.4s, v10.4s
+	FMOVQ 192(R0), F10
+	WORD  $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
+	WORD  $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
+	WORD  $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
+	WORD  $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	FMOVQ 256(R0), F8
+	WORD  $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
+	WORD  $0x4ea0d440 // fsub v0.4s, v2.4s, v0.4s
+	FMOVQ 320(R0), F2
+	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD  $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	FMOVQ 896(R0), F2
+	FMOVQ 960(R0), F3
+	FMOVQ 1792(R0), F8
+	FMOVQ 1856(R0), F9
+	FMOVQ 1920(R0), F10
+	FMOVQ 1984(R0), F11
+	WORD  $0x4ea6d4ac // fsub v12.4s, v5.4s, v6.4s
+	WORD  $0x4ea4d4ed // fsub v13.4s, v7.4s, v4.4s
+	WORD  $0x6e2bdc2b // fmul v11.4s, v1.4s, v11.4s
+	WORD  $0x6e29dc09 // fmul v9.4s, v0.4s, v9.4s
+	WORD  $0x4ea9d569 // fsub v9.4s, v11.4s, v9.4s
+	WORD  $0x4ea9d589 // fsub v9.4s, v12.4s, v9.4s
+	WORD  $0x6e2adc2a // fmul v10.4s, v1.4s, v10.4s
+	WORD  $0x6e28dc08 // fmul v8.4s, v0.4s, v8.4s
+	WORD  $0x4ea8d548 // fsub v8.4s, v10.4s, v8.4s
+	WORD  $0x4e28d5a8 // fadd v8.4s, v13.4s, v8.4s
+	FMOVQ 2368(R0), F10
+	FMOVQ 2432(R0), F11
+	WORD  $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
+	WORD  $0x4eabd508 // fsub v8.4s, v8.4s, v11.4s
+	FMOVQ 2240(R0), F10
+	FMOVQ 2176(R0), F11
+	WORD  $0x6e2bdd2b // fmul v11.4s, v9.4s, v11.4s
+	WORD  $0x6e2add0c // fmul v12.4s, v8.4s, v10.4s
+	WORD  $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	FMOVQ 2304(R0), F12
+	WORD  $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	WORD  $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	WORD  $0x4e28d528 // fadd v8.4s, v9.4s, v8.4s
+	WORD  $0x4eabd442 // fsub v2.4s, v2.4s, v11.4s
+	WORD  $0x4ea8d463 // fsub v3.4s, v3.4s, v8.4s
+	WORD  $0x6e22dc48 // fmul v8.4s, v2.4s, v2.4s
+	WORD  $0x6e23dc69 // fmul v9.4s, v3.4s, v3.4s
+	WORD  $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+	WORD  $0x6ea1f908 // fsqrt v8.4s, v8.4s
+	FMOVQ 1216(R0), F9
+	WORD  $0x6e3ddd29 // fmul v9.4s, v9.4s, v29.4s
+	WORD  $0x6ea9e50a // fcmgt v10.4s, v8.4s, v9.4s
+	WORD  $0x6e28fd28 // fdiv v8.4s, v9.4s, v8.4s
+	WORD  $0x6e7e1d0a // bsl v10.16b, v8.16b, v30.16b
+	WORD  $0x6e2adc42 // fmul v2.4s, v2.4s, v10.4s
+	WORD  $0x6e2adc63 // fmul v3.4s, v3.4s, v10.4s
+	FMOVQ 896(R0), F8
+	FMOVQ 960(R0), F9
+	WORD  $0x4ea8d448 // fsub v8.4s, v2.4s, v8.4s
+	WORD  $0x4ea9d469 // fsub v9.4s, v3.4s, v9.4s
+	FMOVQ F2, 896(R0)
+	FMOVQ F3, 960(R0)
+	FMOVQ 1792(R0), F2
+	FMOVQ 1856(R0), F3
+	WORD  $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
+	WORD  $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	WORD  $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
+	FMOVQ 1920(R0), F3
+	FMOVQ 1984(R0), F10
+	WORD  $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	WORD  $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD  $0x4eaad463 // fsub v3.4s, v3.4s, v10.4s
+	FMOVQ 128(R0), F10
+	WORD  $0x6e2add0b // fmul v11.4s, v8.4s, v10.4s
+	WORD  $0x6e2add2a // fmul v10.4s, v9.4s, v10.4s
+	WORD  $0x4eabd4c6 // fsub v6.4s, v6.4s, v11.4s
+	WORD  $0x4eaad484 // fsub v4.4s, v4.4s, v10.4s
+	FMOVQ 192(R0), F10
+	WORD  $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
+	WORD  $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	WORD  $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD  $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	FMOVQ 256(R0), F8
+	WORD  $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	FMOVQ 320(R0), F2
+	WORD  $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x4e8438c2 // zip1 v2.4s, v6.4s, v4.4s
+	WORD  $0x4e9f3803 // zip1 v3.4s, v0.4s, v31.4s
+	WORD  $0x4ec33848 // zip1 v8.2d, v2.2d, v3.2d
+	WORD  $0x4ec37842 // zip2 v2.2d, v2.2d, v3.2d
+	WORD  $0x4e8478c3 // zip2 v3.4s, v6.4s, v4.4s
+	WORD  $0x4e9f7800 // zip2 v0.4s, v0.4s, v31.4s
+	WORD  $0x4ec03864 // zip1 v4.2d, v3.2d, v0.2d
+	WORD  $0x4ec07860 // zip2 v0.2d, v3.2d, v0.2d
+	MOVW  0(R0), R1
+	WORD  $0x3ca16b28 // str q8, [x25, x1]
+	MOVW  4(R0), R1
+	WORD  $0x3ca16b22 // str q2, [x25, x1]
+	MOVW  8(R0), R1
+	WORD  $0x3ca16b24 // str q4, [x25, x1]
+	MOVW  12(R0), R1
+	WORD  $0x3ca16b20 // str q0, [x25, x1]
+	WORD  $0x4e8738a0 // zip1 v0.4s, v5.4s, v7.4s
+	WORD  $0x4e9f3822 // zip1 v2.4s, v1.4s, v31.4s
+	WORD  $0x4ec23803 // zip1 v3.2d, v0.2d, v2.2d
+	WORD  $0x4ec27800 // zip2 v0.2d, v0.2d, v2.2d
+	WORD  $0x4e8778a2 // zip2 v2.4s, v5.4s, v7.4s
+	WORD  $0x4e9f7821 // zip2 v1.4s, v1.4s, v31.4s
+	WORD  $0x4ec13844 // zip1 v4.2d, v2.2d, v1.2d
+	WORD  $0x4ec17841 // zip2 v1.2d, v2.2d, v1.2d
+	MOVW  64(R0), R1
+	WORD  $0x3ca16b23 // str q3, [x25, x1]
+	MOVW  68(R0), R1
+	WORD  $0x3ca16b20 // str q0, [x25, x1]
+	MOVW  72(R0), R1
+	WORD  $0x3ca16b24 // str q4, [x25, x1]
+	MOVW  76(R0), R0
+	WORD  $0x3ca06b21 // str q1, [x25, x0]
+	ADD   $4, R24
+	CMP   R22, R24
+	BLT   l1
+
+l2:
+	RET
+
+// func relaxTowsNEON(blocks *byte, n int, shared *byte)
+TEXT ·relaxTowsNEON(SB), $0-24
+	MOVD  $constants<>(SB), R26
+	MOVD  blocks+0(FP), R22
+	MOVD  n+8(FP), R21
+	MOVD  shared+16(FP), R20
+	FMOVQ 64(R26), F28
+	FMOVQ 80(R26), F29
+	FMOVQ 96(R26), F27
+	FMOVQ 112(R26), F26
+	FMOVQ 128(R26), F25
+	FMOVQ 144(R26), F24
+	FMOVQ 0(R26), F31
+	FMOVQ 160(R26), F23
+	FMOVQ 176(R26), F22
+	FMOVQ 192(R26), F21
+	FMOVQ 16(R26), F20
+	FMOVQ 48(R26), F30
+	MOVD  0(R20), R25
+	MOVD  16(R20), R24
+	MOVD  $40(R20), R0
+	WORD  $0x4d40c813 // ld1r {v19.4s}, [x0]
+	MOVD  $0, R23
+	CMP   R21, R23
+	BGE   l2
+
+l1:
+	MOVD  $156, R0
+	MUL   R0, R23, R0
+	ADD   R0, R22, R0
+	PRFM  7488(R0), PLDL1KEEP
+	PRFM  7552(R0), PLDL1KEEP
+	PRFM  7616(R0), PLDL1KEEP
+	PRFM  7680(R0), PLDL1KEEP
+	PRFM  7744(R0), PLDL1KEEP
+	PRFM  7808(R0), PLDL1KEEP
+	PRFM  7872(R0), PLDL1KEEP
+	PRFM  7936(R0), PLDL1KEEP
+	PRFM  8000(R0), PLDL1KEEP
+	PRFM  8064(R0), PLDL1KEEP
+	LSR   $4, R23, R0
+	MOVD  $2496, R1
+	MUL   R1, R0, R0
+	ADD   R22, R0
+	AND   $15, R23, R1
+	ADD   R1<<2, R0, R0
+	MOVW  0(R0), R1
+	WORD  $0x3ce16b00 // ldr q0, [x24, x1]
+	MOVW  4(R0), R1
+	WORD  $0x3ce16b01 // ldr q1, [x24, x1]
+	MOVW  8(R0), R1
+	WORD  $0x3ce16b02 // ldr q2, [x24, x1]
+	MOVW  12(R0), R1
+	WORD  $0x3ce16b03 // ldr q3, [x24, x1]
+	WORD  $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD  $0x4e833845 // zip1 v5.4s, v2.4s, v3.4s
+	WORD  $0x4ec53886 // zip1 v6.2d, v4.2d, v5.2d
+	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
+	WORD  $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD  $0x4e837841 // zip2 v1.4s, v2.4s, v3.4s
+	WORD  $0x4ec13802 // zip1 v2.2d, v0.2d, v1.2d
+	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	MOVW  64(R0), R1
+	WORD  $0x3ce16b00 // ldr q0, [x24, x1]
+	MOVW  68(R0), R1
+	WORD  $0x3ce16b01 // ldr q1, [x24, x1]
+	MOVW  72(R0), R1
+	WORD  $0x3ce16b03 // ldr q3, [x24, x1]
+	MOVW  76(R0), R1
+	WORD  $0x3ce16b05 // ldr q5, [x24, x1]
+	WORD  $0x4e813807 // zip1 v7.4s, v0.4s, v1.4s
+	WORD  $0x4e853868 // zip1 v8.4s, v3.4s, v5.4s
+	WORD  $0x4ec838e9 // zip1 v9.2d, v7.2d, v8.2d
+	WORD  $0x4ec878e7 // zip2 v7.2d, v7.2d, v8.2d
+	WORD  $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD  $0x4e857861 // zip2 v1.4s, v3.4s, v5.4s
+	WORD  $0x4ec13803 // zip1 v3.2d, v0.2d, v1.2d
+	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	FMOVQ 768(R0), F0
+	FMOVQ 832(R0), F1
+	FMOVQ 896(R0), F5
+	FMOVQ 960(R0), F8
+	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD  $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	FMOVQ 1280(R0), F5
+	FMOVQ 1344(R0), F8
+	WORD  $0x4ea6d526 // fsub v6.4s, v9.4s, v6.4s
+	WORD  $0x4ea4d4e4 // fsub v4.4s, v7.4s, v4.4s
+	WORD  $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	WORD  $0x4e24d504 // fadd v4.4s, v8.4s, v4.4s
+	WORD  $0x6e3cdc46 // fmul v6.4s, v2.4s, v28.4s
+	WORD  $0x4e3dd4c6 // fadd v6.4s, v6.4s, v29.4s
+	WORD  $0x4e2198c6 // frintm v6.4s, v6.4s
+	WORD  $0x6e3bdcc6 // fmul v6.4s, v6.4s, v27.4s
+	WORD  $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
+	WORD  $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD  $0x6e22dc46 // fmul v6.4s, v2.4s, v2.4s
+	WORD  $0x6e26df47 // fmul v7.4s, v26.4s, v6.4s
+	WORD  $0x4e39d4e7 // fadd v7.4s, v7.4s, v25.4s
+	WORD  $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD  $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD  $0x6e26dce7 // fmul v7.4s, v7.4s, v6.4s
+	WORD  $0x4e3fd4e7 // fadd v7.4s, v7.4s, v31.4s
+	WORD  $0x6e26dee8 // fmul v8.4s, v23.4s, v6.4s
+	WORD  $0x4e36d508 // fadd v8.4s, v8.4s, v22.4s
+	WORD  $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD  $0x4e35d508 // fadd v8.4s, v8.4s, v21.4s
+	WORD  $0x6e26dd06 // fmul v6.4s, v8.4s, v6.4s
+	WORD  $0x4e3fd4c6 // fadd v6.4s, v6.4s, v31.4s
+	WORD  $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
+	WORD  $0x4e22d446 // fadd v6.4s, v2.4s, v2.4s
+	WORD  $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
+	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
+	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	FMOVQ 1408(R0), F7
+	FMOVQ 1472(R0), F8
+	WORD  $0x6e27dc49 // fmul v9.4s, v2.4s, v7.4s
+	WORD  $0x6e28dcca // fmul v10.4s, v6.4s, v8.4s
+	WORD  $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
+	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD  $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD  $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
+	FMOVQ 1536(R0), F6
+	FMOVQ 1600(R0), F7
+	WORD  $0x6e3cdc68 // fmul v8.4s, v3.4s, v28.4s
+	WORD  $0x4e3dd508 // fadd v8.4s, v8.4s, v29.4s
+	WORD  $0x4e219908 // frintm v8.4s, v8.4s
+	WORD  $0x6e3bdd08 // fmul v8.4s, v8.4s, v27.4s
+	WORD  $0x4ea8d463 // fsub v3.4s, v3.4s, v8.4s
+	WORD  $0x6e3ddc63 // fmul v3.4s, v3.4s, v29.4s
+	WORD  $0x6e23dc68 // fmul v8.4s, v3.4s, v3.4s
+	WORD  $0x6e28df4a // fmul v10.4s, v26.4s, v8.4s
+	WORD  $0x4e39d54a // fadd v10.4s, v10.4s, v25.4s
+	WORD  $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD  $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD  $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
+	WORD  $0x4e3fd54a // fadd v10.4s, v10.4s, v31.4s
+	WORD  $0x6e28deeb // fmul v11.4s, v23.4s, v8.4s
+	WORD  $0x4e36d56b // fadd v11.4s, v11.4s, v22.4s
+	WORD  $0x6e28dd6b // fmul v11.4s, v11.4s, v8.4s
+	WORD  $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
+	WORD  $0x6e28dd68 // fmul v8.4s, v11.4s, v8.4s
+	WORD  $0x4e3fd508 // fadd v8.4s, v8.4s, v31.4s
+	WORD  $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
+	WORD  $0x4e23d468 // fadd v8.4s, v3.4s, v3.4s
+	WORD  $0x6e23dd03 // fmul v3.4s, v8.4s, v3.4s
+	WORD  $0x4ea3d7e3 // fsub v3.4s, v31.4s, v3.4s
+	WORD  $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
+	WORD  $0x6e26dc6a // fmul v10.4s, v3.4s, v6.4s
+	WORD  $0x6e27dd0b // fmul v11.4s, v8.4s, v7.4s
+	WORD  $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
+	WORD  $0x6e26dd06 // fmul v6.4s, v8.4s, v6.4s
+	WORD  $0x6e27dc63 // fmul v3.4s, v3.4s, v7.4s
+	WORD  $0x4e23d4c3 // fadd v3.4s, v6.4s, v3.4s
+	WORD  $0x4ea9d546 // fsub v6.4s, v10.4s, v9.4s
+	WORD  $0x4ea2d467 // fsub v7.4s, v3.4s, v2.4s
+	WORD  $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	WORD  $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
+	FMOVQ 1792(R0), F6
+	FMOVQ 1856(R0), F7
+	WORD  $0x4ea9d4c6 // fsub v6.4s, v6.4s, v9.4s
+	WORD  $0x4ea2d4e7 // fsub v7.4s, v7.4s, v2.4s
+	WORD  $0x6e21dcc6 // fmul v6.4s, v6.4s, v1.4s
+	WORD  $0x6e20dce7 // fmul v7.4s, v7.4s, v0.4s
+	WORD  $0x4ea7d4c6 // fsub v6.4s, v6.4s, v7.4s
+	FMOVQ 1920(R0), F7
+	FMOVQ 1984(R0), F8
+	WORD  $0x4eaad4e7 // fsub v7.4s, v7.4s, v10.4s
+	WORD  $0x4ea3d508 // fsub v8.4s, v8.4s, v3.4s
+	WORD  $0x6e21dce1 // fmul v1.4s, v7.4s, v1.4s
+	WORD  $0x6e20dd00 // fmul v0.4s, v8.4s, v0.4s
+	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	FMOVQ F9, 1792(R0)
+	FMOVQ F2, 1856(R0)
+	FMOVQ F10, 1920(R0)
+	FMOVQ F3, 1984(R0)
+	FMOVQ F5, 2048(R0)
+	FMOVQ F4, 2112(R0)
+	FMOVQ 128(R0), F1
+	FMOVQ 192(R0), F4
+	WORD  $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	FMOVQ 256(R0), F4
+	WORD  $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	WORD  $0x6e22dc84 // fmul v4.4s, v4.4s, v2.4s
+	FMOVQ 320(R0), F5
+	WORD  $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD  $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x4e24d424 // fadd v4.4s, v1.4s, v4.4s
+	FMOVQ 256(R0), F5
+	WORD  $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD  $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	FMOVQ 320(R0), F7
+	WORD  $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
+	WORD  $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
+	WORD  $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD  $0x4e25d425 // fadd v5.4s, v1.4s, v5.4s
+	FMOVQ 256(R0), F7
+	WORD  $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
+	WORD  $0x6e22dce2 // fmul v2.4s, v7.4s, v2.4s
+	FMOVQ 320(R0), F7
+	WORD  $0x6e2adce7 // fmul v7.4s, v7.4s, v10.4s
+	WORD  $0x6e23dce3 // fmul v3.4s, v7.4s, v3.4s
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD  $0x6e25dc83 // fmul v3.4s, v4.4s, v5.4s
+	WORD  $0x6e22dc47 // fmul v7.4s, v2.4s, v2.4s
+	WORD  $0x4ea7d463 // fsub v3.4s, v3.4s, v7.4s
+	WORD  $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
+	WORD  $0x6ea1e467 // fcmgt v7.4s, v3.4s, v1.4s
+	WORD  $0x6e611c67 // bsl v7.16b, v3.16b, v1.16b
+	WORD  $0x6eb4e4e1 // fcmgt v1.4s, v7.4s, v20.4s
+	WORD  $0x6e27ffe3 // fdiv v3.4s, v31.4s, v7.4s
+	WORD  $0x4e231c21 // and v1.16b, v1.16b, v3.16b
+	WORD  $0x6e21dca3 // fmul v3.4s, v5.4s, v1.4s
+	FMOVQ F3, 2176(R0)
+	WORD  $0x6e21dc83 // fmul v3.4s, v4.4s, v1.4s
+	FMOVQ F3, 2304(R0)
+	WORD  $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
+	FMOVQ F1, 2240(R0)
+	MOVD  8(R20), R1
+	MOVW  0(R0), R2
+	WORD  $0x3ce26821 // ldr q1, [x1, x2]
+	MOVW  4(R0), R2
+	WORD  $0x3ce26822 // ldr q2, [x1, x2]
+	MOVW  8(R0), R2
+	WORD  $0x3ce26823 // ldr q3, [x1, x2]
+	MOVW  12(R0), R2
+	WORD  $0x3ce26824 // ldr q4, [x1, x2]
+	WORD  $0x4e823825 // zip1 v5.4s, v1.4s, v2.4s
+	WORD  $0x4e843867 // zip1 v7.4s, v3.4s, v4.4s
+	WORD  $0x4ec738a8 // zip1 v8.2d, v5.2d, v7.2d
+	WORD  $0x4ec778a5 // zip2 v5.2d, v5.2d, v7.2d
+	WORD  $0x4e827821 // zip2 v1.4s, v1.4s, v2.4s
+	WORD  $0x4e847862 // zip2 v2.4s, v3.4s, v4.4s
+	WORD  $0x4ec23823 // zip1 v3.2d, v1.2d, v2.2d
+	WORD  $0x4ec27821 // zip2 v1.2d, v1.2d, v2.2d
+	MOVW  64(R0), R2
+	WORD  $0x3ce26821 // ldr q1, [x1, x2]
+	MOVW  68(R0), R2
+	WORD  $0x3ce26822 // ldr q2, [x1, x2]
+	MOVW  72(R0), R2
+	WORD  $0x3ce26824 // ldr q4, [x1, x2]
+	MOVW  76(R0), R2
+	WORD  $0x3ce26827 // ldr q7, [x1, x2]
+	WORD  $0x4e823829 // zip1 v9.4s, v1.4s, v2.4s
+	WORD  $0x4e87388a // zip1 v10.4s, v4.4s, v7.4s
+	WORD  $0x4eca392b // zip1 v11.2d, v9.2d, v10.2d
+	WORD  $0x4eca7929 // zip2 v9.2d, v9.2d, v10.2d
+	WORD  $0x4e827821 // zip2 v1.4s, v1.4s, v2.4s
+	WORD  $0x4e877882 // zip2 v2.4s, v4.4s, v7.4s
+	WORD  $0x4ec23824 // zip1 v4.2d, v1.2d, v2.2d
+	WORD  $0x4ec27821 // zip2 v1.2d, v1.2d, v2.2d
+	FMOVQ 256(R0), F1
+	WORD  $0x6e21dcc1 // fmul v1.4s, v6.4s, v1.4s
+	WORD  $0x4ea1d461 // fsub v1.4s, v3.4s, v1.4s
+	FMOVQ 320(R0), F2
+	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	WORD  $0x4e20d480 // fadd v0.4s, v4.4s, v0.4s
+	WORD  $0x4e853902 // zip1 v2.4s, v8.4s, v5.4s
+	WORD  $0x4e9e3823 // zip1 v3.4s, v1.4s, v30.4s
+	WORD  $0x4ec33844 // zip1 v4.2d, v2.2d, v3.2d
+	WORD  $0x4ec37842 // zip2 v2.2d, v2.2d, v3.2d
+	WORD  $0x4e857903 // zip2 v3.4s, v8.4s, v5.4s
+	WORD  $0x4e9e7821 // zip2 v1.4s, v1.4s, v30.4s
+	WORD  $0x4ec13865 // zip1 v5.2d, v3.2d, v1.2d
+	WORD  $0x4ec17861 // zip2 v1.2d, v3.2d, v1.2d
+	MOVW  0(R0), R2
+	WORD  $0x3ca26824 // str q4, [x1, x2]
+	MOVW  4(R0), R2
+	WORD  $0x3ca26822 // str q2, [x1, x2]
+	MOVW  8(R0), R2
+	WORD  $0x3ca26825 // str q5, [x1, x2]
+	MOVW  12(R0), R2
+	WORD  $0x3ca26821 // str q1, [x1, x2]
+	WORD  $0x4e893961 // zip1 v1.4s, v11.4s, v9.4s
+	WORD  $0x4e9e3802 // zip1 v2.4s, v0.4s, v30.4s
+	WORD  $0x4ec23823 // zip1 v3.2d, v1.2d, v2.2d
+	WORD  $0x4ec27821 // zip2 v1.2d, v1.2d, v2.2d
+	WORD  $0x4e897962 // zip2 v2.4s, v11.4s, v9.4s
+	WORD  $0x4e9e7800 // zip2 v0.4s, v0.4s, v30.4s
+	WORD  $0x4ec03844 // zip1 v4.2d, v2.2d, v0.2d
+	WORD  $0x4ec07840 // zip2 v0.2d, v2.2d, v0.2d
+	MOVW  64(R0), R2
+	WORD  $0x3ca26823 // str q3, [x1, x2]
+	MOVW  68(R0), R2
+	WORD  $0x3ca26821 // str q1, [x1, x2]
+	MOVW  72(R0), R2
+	WORD  $0x3ca26824 // str q4, [x1, x2]
+	MOVW  76(R0), R2
+	WORD  $0x3ca26820 // str q0, [x1, x2]
 	MOVW  0(R0), R1
 	WORD  $0x3ce16b20 // ldr q0, [x25, x1]
 	MOVW  4(R0), R1
@@ -2882,8 +5173,578 @@ l1:
 	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
 	FMOVQ 896(R0), F0
 	FMOVQ 960(R0), F1
-	FMOVQ 1024(R0), F5
-	FMOVQ 1088(R0), F8
+	FMOVQ 1792(R0), F5
+	FMOVQ 1856(R0), F8
+	FMOVQ 1920(R0), F10
+	FMOVQ 1984(R0), F11
+	WORD  $0x4ea6d52c // fsub v12.4s, v9.4s, v6.4s
+	WORD  $0x4ea4d4ed // fsub v13.4s, v7.4s, v4.4s
+	WORD  $0x6e2bdc6b // fmul v11.4s, v3.4s, v11.4s
+	WORD  $0x6e28dc48 // fmul v8.4s, v2.4s, v8.4s
+	WORD  $0x4ea8d568 // fsub v8.4s, v11.4s, v8.4s
+	WORD  $0x4ea8d588 // fsub v8.4s, v12.4s, v8.4s
+	WORD  $0x6e2adc6a // fmul v10.4s, v3.4s, v10.4s
+	WORD  $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
+	WORD  $0x4ea5d545 // fsub v5.4s, v10.4s, v5.4s
+	WORD  $0x4e25d5a5 // fadd v5.4s, v13.4s, v5.4s
+	FMOVQ 2368(R0), F10
+	FMOVQ 2432(R0), F11
+	WORD  $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
+	WORD  $0x4eabd4a5 // fsub v5.4s, v5.4s, v11.4s
+	FMOVQ 2240(R0), F10
+	FMOVQ 2176(R0), F11
+	WORD  $0x6e2bdd0b // fmul v11.4s, v8.4s, v11.4s
+	WORD  $0x6e2adcac // fmul v12.4s, v5.4s, v10.4s
+	WORD  $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	FMOVQ 2304(R0), F12
+	WORD  $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
+	WORD  $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
+	WORD  $0x4e25d505 // fadd v5.4s, v8.4s, v5.4s
+	WORD  $0x4eabd400 // fsub v0.4s, v0.4s, v11.4s
+	WORD  $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
+	WORD  $0x6e20dc05 // fmul v5.4s, v0.4s, v0.4s
+	WORD  $0x6e21dc28 // fmul v8.4s, v1.4s, v1.4s
+	WORD  $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD  $0x6ea1f8a5 // fsqrt v5.4s, v5.4s
+	FMOVQ 1216(R0), F8
+	WORD  $0x6e33dd08 // fmul v8.4s, v8.4s, v19.4s
+	WORD  $0x6ea8e4aa // fcmgt v10.4s, v5.4s, v8.4s
+	WORD  $0x6e25fd05 // fdiv v5.4s, v8.4s, v5.4s
+	WORD  $0x6e7f1caa // bsl v10.16b, v5.16b, v31.16b
+	WORD  $0x6e2adc00 // fmul v0.4s, v0.4s, v10.4s
+	WORD  $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
+	FMOVQ 896(R0), F5
+	FMOVQ 960(R0), F8
+	WORD  $0x4ea5d405 // fsub v5.4s, v0.4s, v5.4s
+	WORD  $0x4ea8d428 // fsub v8.4s, v1.4s, v8.4s
+	FMOVQ F0, 896(R0)
+	FMOVQ F1, 960(R0)
+	FMOVQ 1792(R0), F0
+	FMOVQ 1856(R0), F1
+	WORD  $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
+	WORD  $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	FMOVQ 1920(R0), F1
+	FMOVQ 1984(R0), F10
+	WORD  $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD  $0x6e25dd4a // fmul v10.4s, v10.4s, v5.4s
+	WORD  $0x4eaad421 // fsub v1.4s, v1.4s, v10.4s
+	FMOVQ 128(R0), F10
+	WORD  $0x6e2adcab // fmul v11.4s, v5.4s, v10.4s
+	WORD  $0x6e2add0a // fmul v10.4s, v8.4s, v10.4s
+	WORD  $0x4eabd4c6 // fsub v6.4s, v6.4s, v11.4s
+	WORD  $0x4eaad484 // fsub v4.4s, v4.4s, v10.4s
+	FMOVQ 192(R0), F10
+	WORD  $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
+	WORD  $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
+	WORD  $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
+	WORD  $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	FMOVQ 256(R0), F8
+	WORD  $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
+	WORD  $0x4ea0d440 // fsub v0.4s, v2.4s, v0.4s
+	FMOVQ 320(R0), F2
+	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD  $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD  $0x4e8438c2 // zip1 v2.4s, v6.4s, v4.4s
+	WORD  $0x4e9e3803 // zip1 v3.4s, v0.4s, v30.4s
+	WORD  $0x4ec33848 // zip1 v8.2d, v2.2d, v3.2d
+	WORD  $0x4ec37842 // zip2 v2.2d, v2.2d, v3.2d
+	WORD  $0x4e8478c3 // zip2 v3.4s, v6.4s, v4.4s
+	WORD  $0x4e9e7800 // zip2 v0.4s, v0.4s, v30.4s
+	WORD  $0x4ec03864 // zip1 v4.2d, v3.2d, v0.2d
+	WORD  $0x4ec07860 // zip2 v0.2d, v3.2d, v0.2d
+	MOVW  0(R0), R1
+	WORD  $0x3ca16b28 // str q8, [x25, x1]
+	MOVW  4(R0), R1
+	WORD  $0x3ca16b22 // str q2, [x25, x1]
+	MOVW  8(R0), R1
+	WORD  $0x3ca16b24 // str q4, [x25, x1]
+	MOVW  12(R0), R1
+	WORD  $0x3ca16b20 // str q0, [x25, x1]
+	WORD  $0x4e8738a0 // zip1 v0.4s, v5.4s, v7.4s
+	WORD  $0x4e9e3822 // zip1 v2.4s, v1.4s, v30.4s
+	WORD  $0x4ec23803 // zip1 v3.2d, v0.2d, v2.2d
+	WORD  $0x4ec27800 // zip2 v0.2d, v0.2d, v2.2d
+	WORD  $0x4e8778a2 // zip2 v2.4s, v5.4s, v7.4s
+	WORD  $0x4e9e7821 // zip2 v1.4s, v1.4s, v30.4s
+	WORD  $0x4ec13844 // zip1 v4.2d, v2.2d, v1.2d
+	WORD  $0x4ec17841 // zip2 v1.2d, v2.2d, v1.2d
+	MOVW  64(R0), R1
+	WORD  $0x3ca16b23 // str q3, [x25, x1]
+	MOVW  68(R0), R1
+	WORD  $0x3ca16b20 // str q0, [x25, x1]
+	MOVW  72(R0), R1
+	WORD  $0x3ca16b24 // str q4, [x25, x1]
+	MOVW  76(R0), R0
+	WORD  $0x3ca06b21 // str q1, [x25, x0]
+	ADD   $4, R23
+	CMP   R21, R23
+	BLT   l1
+
+l2:
+	RET
+
+// func prepareAxesNEON(blocks *byte, n int, shared *byte)
+TEXT ·prepareAxesNEON(SB), $0-24
+	MOVD  $constants<>(SB), R26
+	MOVD  blocks+0(FP), R23
+	MOVD  n+8(FP), R22
+	MOVD  shared+16(FP), R25
+	FMOVQ 16(R26), F29
+	FMOVQ 0(R26), F31
+	FMOVQ 208(R26), F27
+	FMOVQ 224(R26), F26
+	FMOVQ 240(R26), F25
+	FMOVQ 256(R26), F24
+	FMOVQ 272(R26), F23
+	FMOVQ 288(R26), F22
+	FMOVQ 304(R26), F21
+	FMOVQ 320(R26), F20
+	FMOVQ 336(R26), F19
+	FMOVQ 352(R26), F18
+	FMOVQ 48(R26), F30
+	FMOVQ 368(R26), F17
+	FMOVQ 32(R26), F28
+	MOVD  $0, R24
+	CMP   R22, R24
+	BGE   l2
+
+l1:
+	MOVD  $208, R0
+	MUL   R0, R24, R0
+	ADD   R0, R23, R0
+	PRFM  9984(R0), PLDL1KEEP
+	PRFM  10048(R0), PLDL1KEEP
+	PRFM  10112(R0), PLDL1KEEP
+	PRFM  10176(R0), PLDL1KEEP
+	PRFM  10240(R0), PLDL1KEEP
+	PRFM  10304(R0), PLDL1KEEP
+	PRFM  10368(R0), PLDL1KEEP
+	PRFM  10432(R0), PLDL1KEEP
+	PRFM  10496(R0), PLDL1KEEP
+	PRFM  10560(R0), PLDL1KEEP
+	PRFM  10624(R0), PLDL1KEEP
+	PRFM  10688(R0), PLDL1KEEP
+	PRFM  10752(R0), PLDL1KEEP
+	LSR   $4, R24, R0
+	MOVD  $3328, R1
+	MUL   R1, R0, R0
+	ADD   R23, R0
+	AND   $15, R24, R1
+	ADD   R1<<2, R0, R0
+	FMOVQ 640(R0), F0
+	MOVD  $64(R25), R1
+	WORD  $0x4d40c821 // ld1r {v1.4s}, [x1]
+	WORD  $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
+	WORD  $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	FMOVQ 704(R0), F0
+	MOVD  $40(R25), R1
+	WORD  $0x4d40c821 // ld1r {v1.4s}, [x1]
+	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD  $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
+	WORD  $0x6ebde403 // fcmgt v3.4s, v0.4s, v29.4s
+	WORD  $0x6e20ffe0 // fdiv v0.4s, v31.4s, v0.4s
+	WORD  $0x4e201c60 // and v0.16b, v3.16b, v0.16b
+	WORD  $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
+	WORD  $0x4e3fd422 // fadd v2.4s, v1.4s, v31.4s
+	WORD  $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
+	FMOVQ F0, 2432(R0)
+	FMOVQ F1, 2496(R0)
+	MOVD  24(R25), R1
+	MOVW  0(R0), R2
+	WORD  $0x3ce26820 // ldr q0, [x1, x2]
+	MOVW  4(R0), R2
+	WORD  $0x3ce26821 // ldr q1, [x1, x2]
+	MOVW  8(R0), R2
+	WORD  $0x3ce26822 // ldr q2, [x1, x2]
+	MOVW  12(R0), R2
+	WORD  $0x3ce26823 // ldr q3, [x1, x2]
+	WORD  $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD  $0x4e833845 // zip1 v5.4s, v2.4s, v3.4s
+	WORD  $0x4ec53886 // zip1 v6.2d, v4.2d, v5.2d
+	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
+	WORD  $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD  $0x4e837841 // zip2 v1.4s, v2.4s, v3.4s
+	WORD  $0x4ec13802 // zip1 v2.2d, v0.2d, v1.2d
+	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	MOVW  64(R0), R2
+	WORD  $0x3ce26821 // ldr q1, [x1, x2]
+	MOVW  68(R0), R2
+	WORD  $0x3ce26823 // ldr q3, [x1, x2]
+	MOVW  72(R0), R2
+	WORD  $0x3ce26825 // ldr q5, [x1, x2]
+	MOVW  76(R0), R2
+	WORD  $0x3ce26827 // ldr q7, [x1, x2]
+	WORD  $0x4e833828 // zip1 v8.4s, v1.4s, v3.4s
+	WORD  $0x4e8738a9 // zip1 v9.4s, v5.4s, v7.4s
+	WORD  $0x4ec9390a // zip1 v10.2d, v8.2d, v9.2d
+	WORD  $0x4ec97908 // zip2 v8.2d, v8.2d, v9.2d
+	WORD  $0x4e837821 // zip2 v1.4s, v1.4s, v3.4s
+	WORD  $0x4e8778a3 // zip2 v3.4s, v5.4s, v7.4s
+	WORD  $0x4ec33825 // zip1 v5.2d, v1.2d, v3.2d
+	WORD  $0x4ec37821 // zip2 v1.2d, v1.2d, v3.2d
+	WORD  $0x4ea6d543 // fsub v3.4s, v10.4s, v6.4s
+	WORD  $0x4ea4d504 // fsub v4.4s, v8.4s, v4.4s
+	FMOVQ 384(R0), F6
+	FMOVQ 448(R0), F7
+	WORD  $0x6e26dc48 // fmul v8.4s, v2.4s, v6.4s
+	WORD  $0x6e27dc09 // fmul v9.4s, v0.4s, v7.4s
+	WORD  $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
+	WORD  $0x6e26dc06 // fmul v6.4s, v0.4s, v6.4s
+	WORD  $0x6e27dc47 // fmul v7.4s, v2.4s, v7.4s
+	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	FMOVQ 512(R0), F7
+	FMOVQ 576(R0), F9
+	WORD  $0x6e27dcaa // fmul v10.4s, v5.4s, v7.4s
+	WORD  $0x6e29dc2b // fmul v11.4s, v1.4s, v9.4s
+	WORD  $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
+	WORD  $0x6e27dc27 // fmul v7.4s, v1.4s, v7.4s
+	WORD  $0x6e29dca9 // fmul v9.4s, v5.4s, v9.4s
+	WORD  $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	FMOVQ F3, 2048(R0)
+	FMOVQ F4, 2112(R0)
+	FMOVQ F8, 2176(R0)
+	FMOVQ F6, 2240(R0)
+	FMOVQ F10, 2304(R0)
+	FMOVQ F7, 2368(R0)
+	WORD  $0x4ea8d549 // fsub v9.4s, v10.4s, v8.4s
+	WORD  $0x4ea6d4eb // fsub v11.4s, v7.4s, v6.4s
+	WORD  $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	WORD  $0x4e2bd484 // fadd v4.4s, v4.4s, v11.4s
+	FMOVQ 1792(R0), F9
+	FMOVQ 1856(R0), F11
+	WORD  $0x6e29dc4c // fmul v12.4s, v2.4s, v9.4s
+	WORD  $0x6e2bdc0d // fmul v13.4s, v0.4s, v11.4s
+	WORD  $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
+	WORD  $0x6e29dc09 // fmul v9.4s, v0.4s, v9.4s
+	WORD  $0x6e2bdc4b // fmul v11.4s, v2.4s, v11.4s
+	WORD  $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
+	FMOVQ F12, 2816(R0)
+	FMOVQ F9, 2880(R0)
+	FMOVQ 1600(R0), F11
+	FMOVQ 1664(R0), F13
+	WORD  $0x6e2bdc4e // fmul v14.4s, v2.4s, v11.4s
+	WORD  $0x6e2ddc0f // fmul v15.4s, v0.4s, v13.4s
+	WORD  $0x4eafd5ce // fsub v14.4s, v14.4s, v15.4s
+	WORD  $0x6e2bdc00 // fmul v0.4s, v0.4s, v11.4s
+	WORD  $0x6e2ddc42 // fmul v2.4s, v2.4s, v13.4s
+	WORD  $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD  $0x6e25ddc2 // fmul v2.4s, v14.4s, v5.4s
+	WORD  $0x6e21dc0b // fmul v11.4s, v0.4s, v1.4s
+	WORD  $0x4e2bd442 // fadd v2.4s, v2.4s, v11.4s
+	WORD  $0x6e21ddc1 // fmul v1.4s, v14.4s, v1.4s
+	WORD  $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
+	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	WORD  $0x4e3b1c41 // and v1.16b, v2.16b, v27.16b
+	WORD  $0x4e3b1c05 // and v5.16b, v0.16b, v27.16b
+	WORD  $0x6ea1e4ab // fcmgt v11.4s, v5.4s, v1.4s
+	WORD  $0x6e651c2b // bsl v11.16b, v1.16b, v5.16b
+	WORD  $0x6ea5e42d // fcmgt v13.4s, v1.4s, v5.4s
+	WORD  $0x6e651c2d // bsl v13.16b, v1.16b, v5.16b
+	WORD  $0x6ebde5ae // fcmgt v14.4s, v13.4s, v29.4s
+	WORD  $0x6e2dffed // fdiv v13.4s, v31.4s, v13.4s
+	WORD  $0x4e2d1dcd // and v13.16b, v14.16b, v13.16b
+	WORD  $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
+	WORD  $0x6e2bdd6d // fmul v13.4s, v11.4s, v11.4s
+	WORD  $0x6e2ddf4e // fmul v14.4s, v26.4s, v13.4s
+	WORD  $0x4e39d5ce // fadd v14.4s, v14.4s, v25.4s
+	WORD  $0x6e2dddce // fmul v14.4s, v14.4s, v13.4s
+	WORD  $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD  $0x6e2dddce // fmul v14.4s, v14.4s, v13.4s
+	WORD  $0x4e37d5ce // fadd v14.4s, v14.4s, v23.4s
+	WORD  $0x6e2dddce // fmul v14.4s, v14.4s, v13.4s
+	WORD  $0x4e36d5ce // fadd v14.4s, v14.4s, v22.4s
+	WORD  $0x6e2dddce // fmul v14.4s, v14.4s, v13.4s
+	WORD  $0x4e35d5ce // fadd v14.4s, v14.4s, v21.4s
+	WORD  $0x6e2dddce // fmul v14.4s, v14.4s, v13.4s
+	WORD  $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD  $0x6e2dddce // fmul v14.4s, v14.4s, v13.4s
+	WORD  $0x4e33d5ce // fadd v14.4s, v14.4s, v19.4s
+	WORD  $0x6e2dddcd // fmul v13.4s, v14.4s, v13.4s
+	WORD  $0x4e3fd5ad // fadd v13.4s, v13.4s, v31.4s
+	WORD  $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
+	WORD  $0x6ea1e4a1 // fcmgt v1.4s, v5.4s, v1.4s
+	WORD  $0x4eabd645 // fsub v5.4s, v18.4s, v11.4s
+	WORD  $0x6e6b1ca1 // bsl v1.16b, v5.16b, v11.16b
+	WORD  $0x6ea2e7c2 // fcmgt v2.4s, v30.4s, v2.4s
+	WORD  $0x4ea1d625 // fsub v5.4s, v17.4s, v1.4s
+	WORD  $0x6e611ca2 // bsl v2.16b, v5.16b, v1.16b
+	WORD  $0x6ea0e7c0 // fcmgt v0.4s, v30.4s, v0.4s
+	WORD  $0x6e3c1c41 // eor v1.16b, v2.16b, v28.16b
+	WORD  $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
+	FMOVQ 1728(R0), F1
+	WORD  $0x4ea0d421 // fsub v1.4s, v1.4s, v0.4s
+	FMOVQ 64(R26), F2
+	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	FMOVQ 80(R26), F2
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x4e219821 // frintm v1.4s, v1.4s
+	FMOVQ 96(R26), F2
+	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 2560(R0)
+	FMOVQ 1216(R0), F1
+	FMOVQ 1280(R0), F2
+	MOVD  $40(R25), R1
+	WORD  $0x4d40c825 // ld1r {v5.4s}, [x1]
+	WORD  $0x6e21dca5 // fmul v5.4s, v5.4s, v1.4s
+	WORD  $0x4e22d442 // fadd v2.4s, v2.4s, v2.4s
+	WORD  $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD  $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	WORD  $0x6ebde44b // fcmgt v11.4s, v2.4s, v29.4s
+	WORD  $0x6e22ffe2 // fdiv v2.4s, v31.4s, v2.4s
+	WORD  $0x4e221d62 // and v2.16b, v11.16b, v2.16b
+	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD  $0x4e3fd4a2 // fadd v2.4s, v5.4s, v31.4s
+	WORD  $0x6e22fca2 // fdiv v2.4s, v5.4s, v2.4s
+	FMOVQ 1152(R0), F5
+	WORD  $0x6ebee4a5 // fcmgt v5.4s, v5.4s, v30.4s
+	FMOVQ 2432(R0), F11
+	WORD  $0x4ea51cad // orr v13.16b, v5.16b, v5.16b
+	WORD  $0x6e611d6d // bsl v13.16b, v11.16b, v1.16b
+	FMOVQ F13, 2688(R0)
+	FMOVQ 2496(R0), F1
+	WORD  $0x6e621c25 // bsl v5.16b, v1.16b, v2.16b
+	FMOVQ F5, 2752(R0)
+	WORD  $0x6e23dc61 // fmul v1.4s, v3.4s, v3.4s
+	WORD  $0x6e24dc82 // fmul v2.4s, v4.4s, v4.4s
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x6ea1f821 // fsqrt v1.4s, v1.4s
+	FMOVQ 1984(R0), F2
+	WORD  $0x6ebee442 // fcmgt v2.4s, v2.4s, v30.4s
+	FMOVQ 416(R26), F5
+	WORD  $0x6ea5e425 // fcmgt v5.4s, v1.4s, v5.4s
+	WORD  $0x4e251c42 // and v2.16b, v2.16b, v5.16b
+	WORD  $0x6ebde425 // fcmgt v5.4s, v1.4s, v29.4s
+	WORD  $0x6e21ffe1 // fdiv v1.4s, v31.4s, v1.4s
+	WORD  $0x4e211ca1 // and v1.16b, v5.16b, v1.16b
+	WORD  $0x6e21dc65 // fmul v5.4s, v3.4s, v1.4s
+	WORD  $0x6e21dc81 // fmul v1.4s, v4.4s, v1.4s
+	WORD  $0x4ea21c4b // orr v11.16b, v2.16b, v2.16b
+	WORD  $0x6e6c1cab // bsl v11.16b, v5.16b, v12.16b
+	WORD  $0x6e691c22 // bsl v2.16b, v1.16b, v9.16b
+	FMOVQ 1920(R0), F1
+	WORD  $0x4e23d505 // fadd v5.4s, v8.4s, v3.4s
+	WORD  $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
+	WORD  $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	WORD  $0x6e2bdcc6 // fmul v6.4s, v6.4s, v11.4s
+	WORD  $0x4ea6d4a5 // fsub v5.4s, v5.4s, v6.4s
+	WORD  $0x4e21d4a5 // fadd v5.4s, v5.4s, v1.4s
+	WORD  $0x6e22dd46 // fmul v6.4s, v10.4s, v2.4s
+	WORD  $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
+	WORD  $0x4ea7d4c6 // fsub v6.4s, v6.4s, v7.4s
+	WORD  $0x4e21d4c6 // fadd v6.4s, v6.4s, v1.4s
+	FMOVQ F11, 2944(R0)
+	FMOVQ F2, 3008(R0)
+	FMOVQ F5, 3072(R0)
+	FMOVQ F6, 3136(R0)
+	WORD  $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
+	WORD  $0x6e22dc82 // fmul v2.4s, v4.4s, v2.4s
+	WORD  $0x4e22d462 // fadd v2.4s, v3.4s, v2.4s
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	WORD  $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
+	FMOVQ F0, 2624(R0)
+	FMOVQ 128(R0), F0
+	FMOVQ 192(R0), F2
+	WORD  $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
+	WORD  $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ 256(R0), F1
+	WORD  $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD  $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	FMOVQ 320(R0), F2
+	WORD  $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD  $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 3200(R0)
+	WORD  $0x6ebde401 // fcmgt v1.4s, v0.4s, v29.4s
+	WORD  $0x6e20ffe0 // fdiv v0.4s, v31.4s, v0.4s
+	WORD  $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	FMOVQ F0, 3264(R0)
+	FMOVQ 768(R0), F0
+	FMOVQ 832(R0), F1
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVQ 896(R0), F1
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVQ 960(R0), F1
+	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	FMOVQ 2944(R0), F1
+	FMOVQ 3008(R0), F2
+	WORD  $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
+	WORD  $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVQ 3072(R0), F3
+	FMOVQ 3136(R0), F4
+	WORD  $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	WORD  $0x6e20dc80 // fmul v0.4s, v4.4s, v0.4s
+	MOVD  8(R25), R1
+	WORD  $0x6e3c1c21 // eor v1.16b, v1.16b, v28.16b
+	WORD  $0x6e3c1c42 // eor v2.16b, v2.16b, v28.16b
+	WORD  $0x6e3c1c63 // eor v3.16b, v3.16b, v28.16b
+	WORD  $0x6e3c1c00 // eor v0.16b, v0.16b, v28.16b
+	MOVW  0(R0), R2
+	WORD  $0x3ce26824 // ldr q4, [x1, x2]
+	MOVW  4(R0), R2
+	WORD  $0x3ce26825 // ldr q5, [x1, x2]
+	MOVW  8(R0), R2
+	WORD  $0x3ce26826 // ldr q6, [x1, x2]
+	MOVW  12(R0), R2
+	WORD  $0x3ce26827 // ldr q7, [x1, x2]
+	WORD  $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
+	WORD  $0x4e8738c9 // zip1 v9.4s, v6.4s, v7.4s
+	WORD  $0x4ec9390a // zip1 v10.2d, v8.2d, v9.2d
+	WORD  $0x4ec97908 // zip2 v8.2d, v8.2d, v9.2d
+	WORD  $0x4e857884 // zip2 v4.4s, v4.4s, v5.4s
+	WORD  $0x4e8778c5 // zip2 v5.4s, v6.4s, v7.4s
+	WORD  $0x4ec53886 // zip1 v6.2d, v4.2d, v5.2d
+	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
+	MOVW  64(R0), R2
+	WORD  $0x3ce26824 // ldr q4, [x1, x2]
+	MOVW  68(R0), R2
+	WORD  $0x3ce26825 // ldr q5, [x1, x2]
+	MOVW  72(R0), R2
+	WORD  $0x3ce26827 // ldr q7, [x1, x2]
+	MOVW  76(R0), R2
+	WORD  $0x3ce26829 // ldr q9, [x1, x2]
+	WORD  $0x4e85388b // zip1 v11.4s, v4.4s, v5.4s
+	WORD  $0x4e8938ec // zip1 v12.4s, v7.4s, v9.4s
+	WORD  $0x4ecc396d // zip1 v13.2d, v11.2d, v12.2d
+	WORD  $0x4ecc796b // zip2 v11.2d, v11.2d, v12.2d
+	WORD  $0x4e857884 // zip2 v4.4s, v4.4s, v5.4s
+	WORD  $0x4e8978e5 // zip2 v5.4s, v7.4s, v9.4s
+	WORD  $0x4ec53887 // zip1 v7.2d, v4.2d, v5.2d
+	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
+	FMOVQ 128(R0), F4
+	WORD  $0x6e24dc25 // fmul v5.4s, v1.4s, v4.4s
+	WORD  $0x6e24dc44 // fmul v4.4s, v2.4s, v4.4s
+	WORD  $0x4ea5d545 // fsub v5.4s, v10.4s, v5.4s
+	WORD  $0x4ea4d504 // fsub v4.4s, v8.4s, v4.4s
+	FMOVQ 192(R0), F8
+	WORD  $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD  $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD  $0x4e21d5a1 // fadd v1.4s, v13.4s, v1.4s
+	WORD  $0x4e22d562 // fadd v2.4s, v11.4s, v2.4s
+	FMOVQ 256(R0), F8
+	WORD  $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	WORD  $0x4ea3d4c3 // fsub v3.4s, v6.4s, v3.4s
+	FMOVQ 320(R0), F6
+	WORD  $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
+	WORD  $0x4e20d4e0 // fadd v0.4s, v7.4s, v0.4s
+	WORD  $0x4e8438a6 // zip1 v6.4s, v5.4s, v4.4s
+	WORD  $0x4e9e3867 // zip1 v7.4s, v3.4s, v30.4s
+	WORD  $0x4ec738c8 // zip1 v8.2d, v6.2d, v7.2d
+	WORD  $0x4ec778c6 // zip2 v6.2d, v6.2d, v7.2d
+	WORD  $0x4e8478a4 // zip2 v4.4s, v5.4s, v4.4s
+	WORD  $0x4e9e7863 // zip2 v3.4s, v3.4s, v30.4s
+	WORD  $0x4ec33885 // zip1 v5.2d, v4.2d, v3.2d
+	WORD  $0x4ec37883 // zip2 v3.2d, v4.2d, v3.2d
+	MOVW  0(R0), R2
+	WORD  $0x3ca26828 // str q8, [x1, x2]
+	MOVW  4(R0), R2
+	WORD  $0x3ca26826 // str q6, [x1, x2]
+	MOVW  8(R0), R2
+	WORD  $0x3ca26825 // str q5, [x1, x2]
+	MOVW  12(R0), R2
+	WORD  $0x3ca26823 // str q3, [x1, x2]
+	WORD  $0x4e823823 // zip1 v3.4s, v1.4s, v2.4s
+	WORD  $0x4e9e3804 // zip1 v4.4s, v0.4s, v30.4s
+	WORD  $0x4ec43865 // zip1 v5.2d, v3.2d, v4.2d
+	WORD  $0x4ec47863 // zip2 v3.2d, v3.2d, v4.2d
+	WORD  $0x4e827821 // zip2 v1.4s, v1.4s, v2.4s
+	WORD  $0x4e9e7800 // zip2 v0.4s, v0.4s, v30.4s
+	WORD  $0x4ec03822 // zip1 v2.2d, v1.2d, v0.2d
+	WORD  $0x4ec07820 // zip2 v0.2d, v1.2d, v0.2d
+	MOVW  64(R0), R2
+	WORD  $0x3ca26825 // str q5, [x1, x2]
+	MOVW  68(R0), R2
+	WORD  $0x3ca26823 // str q3, [x1, x2]
+	MOVW  72(R0), R2
+	WORD  $0x3ca26822 // str q2, [x1, x2]
+	MOVW  76(R0), R0
+	WORD  $0x3ca06820 // str q0, [x1, x0]
+	ADD   $4, R24
+	CMP   R22, R24
+	BLT   l1
+
+l2:
+	RET
+
+// func pushAxesNEON(blocks *byte, n int, shared *byte)
+TEXT ·pushAxesNEON(SB), $0-24
+	MOVD  $constants<>(SB), R26
+	MOVD  blocks+0(FP), R23
+	MOVD  n+8(FP), R21
+	MOVD  shared+16(FP), R22
+	FMOVQ 48(R26), F31
+	FMOVQ 400(R26), F29
+	FMOVQ 32(R26), F30
+	FMOVQ 0(R26), F28
+	MOVD  0(R22), R25
+	MOVD  $0, R24
+	CMP   R21, R24
+	BGE   l2
+
+l1:
+	MOVD  $208, R0
+	MUL   R0, R24, R0
+	ADD   R0, R23, R0
+	PRFM  9984(R0), PLDL1KEEP
+	PRFM  10048(R0), PLDL1KEEP
+	PRFM  10112(R0), PLDL1KEEP
+	PRFM  10176(R0), PLDL1KEEP
+	PRFM  10240(R0), PLDL1KEEP
+	PRFM  10304(R0), PLDL1KEEP
+	PRFM  10368(R0), PLDL1KEEP
+	PRFM  10432(R0), PLDL1KEEP
+	PRFM  10496(R0), PLDL1KEEP
+	PRFM  10560(R0), PLDL1KEEP
+	PRFM  10624(R0), PLDL1KEEP
+	PRFM  10688(R0), PLDL1KEEP
+	PRFM  10752(R0), PLDL1KEEP
+	LSR   $4, R24, R0
+	MOVD  $3328, R1
+	MUL   R1, R0, R0
+	ADD   R23, R0
+	AND   $15, R24, R1
+	ADD   R1<<2, R0, R0
+	MOVW  0(R0), R1
+	WORD  $0x3ce16b20 // ldr q0, [x25, x1]
+	MOVW  4(R0), R1
+	WORD  $0x3ce16b21 // ldr q1, [x25, x1]
+	MOVW  8(R0), R1
+	WORD  $0x3ce16b22 // ldr q2, [x25, x1]
+	MOVW  12(R0), R1
+	WORD  $0x3ce16b23 // ldr q3, [x25, x1]
+	WORD  $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD  $0x4e833845 // zip1 v5.4s, v2.4s, v3.4s
+	WORD  $0x4ec53886 // zip1 v6.2d, v4.2d, v5.2d
+	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
+	WORD  $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD  $0x4e837841 // zip2 v1.4s, v2.4s, v3.4s
+	WORD  $0x4ec13802 // zip1 v2.2d, v0.2d, v1.2d
+	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	MOVW  64(R0), R1
+	WORD  $0x3ce16b20 // ldr q0, [x25, x1]
+	MOVW  68(R0), R1
+	WORD  $0x3ce16b21 // ldr q1, [x25, x1]
+	MOVW  72(R0), R1
+	WORD  $0x3ce16b23 // ldr q3, [x25, x1]
+	MOVW  76(R0), R1
+	WORD  $0x3ce16b25 // ldr q5, [x25, x1]
+	WORD  $0x4e813807 // zip1 v7.4s, v0.4s, v1.4s
+	WORD  $0x4e853868 // zip1 v8.4s, v3.4s, v5.4s
+	WORD  $0x4ec838e9 // zip1 v9.2d, v7.2d, v8.2d
+	WORD  $0x4ec878e7 // zip2 v7.2d, v7.2d, v8.2d
+	WORD  $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD  $0x4e857861 // zip2 v1.4s, v3.4s, v5.4s
+	WORD  $0x4ec13803 // zip1 v3.2d, v0.2d, v1.2d
+	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	FMOVQ 2944(R0), F0
+	FMOVQ 3008(R0), F1
+	FMOVQ 3072(R0), F5
+	FMOVQ 3136(R0), F8
 	WORD  $0x4ea6d52a // fsub v10.4s, v9.4s, v6.4s
 	WORD  $0x4ea4d4eb // fsub v11.4s, v7.4s, v4.4s
 	WORD  $0x6e20dd40 // fmul v0.4s, v10.4s, v0.4s
@@ -2893,93 +5754,653 @@ l1:
 	WORD  $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
 	WORD  $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
 	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ 1280(R0), F1
-	FMOVQ 1152(R0), F5
-	FMOVQ 384(R0), F8
-	WORD  $0x6e20dc2a // fmul v10.4s, v1.4s, v0.4s
-	FMOVQ 2688(R0), F11
-	WORD  $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
-	WORD  $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
-	FMOVQ 384(R0), F10
-	WORD  $0x4eaad50a // fsub v10.4s, v8.4s, v10.4s
-	FMOVQ F8, 384(R0)
-	WORD  $0x4e2ad7e8 // fadd v8.4s, v31.4s, v10.4s
-	FMOVQ 1216(R0), F11
-	WORD  $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
-	WORD  $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
-	FMOVQ 2368(R0), F10
-	WORD  $0x4eaad4aa // fsub v10.4s, v5.4s, v10.4s
-	FMOVQ 2432(R0), F11
-	WORD  $0x4ea5d565 // fsub v5.4s, v11.4s, v5.4s
-	FMOVQ 2944(R0), F11
-	WORD  $0x6ebfe54c // fcmgt v12.4s, v10.4s, v31.4s
-	WORD  $0x6e7f1d4c // bsl v12.16b, v10.16b, v31.16b
-	WORD  $0x6e3cdd8c // fmul v12.4s, v12.4s, v28.4s
-	WORD  $0x6e3d1d8c // eor v12.16b, v12.16b, v29.16b
-	WORD  $0x6ebfe4ad // fcmgt v13.4s, v5.4s, v31.4s
-	WORD  $0x6e7f1cad // bsl v13.16b, v5.16b, v31.16b
-	WORD  $0x6e3cddad // fmul v13.4s, v13.4s, v28.4s
-	WORD  $0x6eace56e // fcmgt v14.4s, v11.4s, v12.4s
-	WORD  $0x6e6c1d6e // bsl v14.16b, v11.16b, v12.16b
-	WORD  $0x6eaee5ab // fcmgt v11.4s, v13.4s, v14.4s
-	WORD  $0x6e6d1dcb // bsl v11.16b, v14.16b, v13.16b
-	FMOVQ 3008(R0), F12
-	WORD  $0x6e33dd8c // fmul v12.4s, v12.4s, v19.4s
-	FMOVQ 448(R0), F13
-	WORD  $0x4eabd40b // fsub v11.4s, v0.4s, v11.4s
-	WORD  $0x6e2bdc2b // fmul v11.4s, v1.4s, v11.4s
-	WORD  $0x4eabd5ab // fsub v11.4s, v13.4s, v11.4s
-	WORD  $0x6e3d1d8d // eor v13.16b, v12.16b, v29.16b
-	WORD  $0x6eade56e // fcmgt v14.4s, v11.4s, v13.4s
-	WORD  $0x6e6d1d6e // bsl v14.16b, v11.16b, v13.16b
-	WORD  $0x6eaee58b // fcmgt v11.4s, v12.4s, v14.4s
-	WORD  $0x6e6c1dcb // bsl v11.16b, v14.16b, v12.16b
-	FMOVQ 448(R0), F12
-	WORD  $0x4eacd56c // fsub v12.4s, v11.4s, v12.4s
-	FMOVQ F11, 448(R0)
-	WORD  $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
-	FMOVQ 1216(R0), F11
-	WORD  $0x6e2bdd8b // fmul v11.4s, v12.4s, v11.4s
-	WORD  $0x4e2bd400 // fadd v0.4s, v0.4s, v11.4s
-	FMOVQ 512(R0), F11
-	WORD  $0x6ebfe54c // fcmgt v12.4s, v10.4s, v31.4s
-	WORD  $0x6e7f1d4c // bsl v12.16b, v10.16b, v31.16b
-	WORD  $0x6e3cdd8a // fmul v10.4s, v12.4s, v28.4s
-	WORD  $0x6e2adc2a // fmul v10.4s, v1.4s, v10.4s
-	WORD  $0x4eaad56a // fsub v10.4s, v11.4s, v10.4s
-	WORD  $0x6e20dc2b // fmul v11.4s, v1.4s, v0.4s
-	WORD  $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
-	WORD  $0x6ebfe54b // fcmgt v11.4s, v10.4s, v31.4s
-	WORD  $0x6e7f1d4b // bsl v11.16b, v10.16b, v31.16b
-	FMOVQ 512(R0), F10
-	WORD  $0x4eaad56a // fsub v10.4s, v11.4s, v10.4s
-	FMOVQ F11, 512(R0)
+	FMOVQ 3264(R0), F1
+	FMOVQ 3200(R0), F5
+	FMOVQ 2752(R0), F8
+	MOVD  $40(R22), R1
+	WORD  $0x4d40c82a // ld1r {v10.4s}, [x1]
+	FMOVQ 2624(R0), F11
+	MOVD  $44(R22), R1
+	WORD  $0x4d40c82c // ld1r {v12.4s}, [x1]
+	FMOVQ 2432(R0), F13
+	FMOVQ 2496(R0), F14
+	FMOVQ 768(R0), F15
+	FMOVQ 1344(R0), F16
+	WORD  $0x4eb0d570 // fsub v16.4s, v11.4s, v16.4s
+	FMOVQ 2688(R0), F17
+	WORD  $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
+	WORD  $0x4e30d410 // fadd v16.4s, v0.4s, v16.4s
+	WORD  $0x6e30dc30 // fmul v16.4s, v1.4s, v16.4s
+	WORD  $0x4eb0d5ef // fsub v15.4s, v15.4s, v16.4s
+	WORD  $0x6e28dde8 // fmul v8.4s, v15.4s, v8.4s
+	FMOVQ 1408(R0), F15
+	WORD  $0x6e2addef // fmul v15.4s, v15.4s, v10.4s
+	WORD  $0x6e3e1df0 // eor v16.16b, v15.16b, v30.16b
+	WORD  $0x6eb0e511 // fcmgt v17.4s, v8.4s, v16.4s
+	WORD  $0x6e701d11 // bsl v17.16b, v8.16b, v16.16b
+	WORD  $0x6eb1e5e8 // fcmgt v8.4s, v15.4s, v17.4s
+	WORD  $0x6e6f1e28 // bsl v8.16b, v17.16b, v15.16b
+	FMOVQ 768(R0), F15
+	WORD  $0x4eafd50f // fsub v15.4s, v8.4s, v15.4s
+	FMOVQ F8, 768(R0)
+	WORD  $0x4e2fd7e8 // fadd v8.4s, v31.4s, v15.4s
+	WORD  $0x6e25ddef // fmul v15.4s, v15.4s, v5.4s
+	WORD  $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
+	FMOVQ 1024(R0), F15
+	WORD  $0x4eafd56f // fsub v15.4s, v11.4s, v15.4s
+	FMOVQ 1088(R0), F16
+	WORD  $0x4eabd60b // fsub v11.4s, v16.4s, v11.4s
+	FMOVQ 1472(R0), F16
+	WORD  $0x6ebfe5f1 // fcmgt v17.4s, v15.4s, v31.4s
+	WORD  $0x6e7f1df1 // bsl v17.16b, v15.16b, v31.16b
+	WORD  $0x6e2cde31 // fmul v17.4s, v17.4s, v12.4s
+	WORD  $0x6e3e1e31 // eor v17.16b, v17.16b, v30.16b
+	WORD  $0x6ebfe572 // fcmgt v18.4s, v11.4s, v31.4s
+	WORD  $0x6e7f1d72 // bsl v18.16b, v11.16b, v31.16b
+	WORD  $0x6e2cde52 // fmul v18.4s, v18.4s, v12.4s
+	WORD  $0x6eb1e613 // fcmgt v19.4s, v16.4s, v17.4s
+	WORD  $0x6e711e13 // bsl v19.16b, v16.16b, v17.16b
+	WORD  $0x6eb3e650 // fcmgt v16.4s, v18.4s, v19.4s
+	WORD  $0x6e721e70 // bsl v16.16b, v19.16b, v18.16b
+	FMOVQ 832(R0), F17
+	WORD  $0x4eb0d410 // fsub v16.4s, v0.4s, v16.4s
+	WORD  $0x6e30dc30 // fmul v16.4s, v1.4s, v16.4s
+	WORD  $0x4eb0d630 // fsub v16.4s, v17.4s, v16.4s
+	FMOVQ 1536(R0), F17
+	WORD  $0x6e2ade2a // fmul v10.4s, v17.4s, v10.4s
+	WORD  $0x6e3e1d51 // eor v17.16b, v10.16b, v30.16b
+	WORD  $0x6eb1e612 // fcmgt v18.4s, v16.4s, v17.4s
+	WORD  $0x6e711e12 // bsl v18.16b, v16.16b, v17.16b
+	WORD  $0x6eb2e550 // fcmgt v16.4s, v10.4s, v18.4s
+	WORD  $0x6e6a1e50 // bsl v16.16b, v18.16b, v10.16b
+	FMOVQ 832(R0), F10
+	WORD  $0x4eaad60a // fsub v10.4s, v16.4s, v10.4s
+	FMOVQ F16, 832(R0)
 	WORD  $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	FMOVQ 1216(R0), F11
-	WORD  $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
+	WORD  $0x6e25dd4a // fmul v10.4s, v10.4s, v5.4s
 	WORD  $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
-	FMOVQ 576(R0), F10
-	WORD  $0x6ebfe4ab // fcmgt v11.4s, v5.4s, v31.4s
-	WORD  $0x6e7f1cab // bsl v11.16b, v5.16b, v31.16b
-	WORD  $0x6e3cdd65 // fmul v5.4s, v11.4s, v28.4s
-	WORD  $0x6e25dc25 // fmul v5.4s, v1.4s, v5.4s
+	FMOVQ 896(R0), F10
+	WORD  $0x6ebfe5f0 // fcmgt v16.4s, v15.4s, v31.4s
+	WORD  $0x4eb01e11 // orr v17.16b, v16.16b, v16.16b
+	WORD  $0x6e6d1d91 // bsl v17.16b, v12.16b, v13.16b
+	WORD  $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
+	WORD  $0x6ebde5f1 // fcmgt v17.4s, v15.4s, v29.4s
+	WORD  $0x6e7d1df1 // bsl v17.16b, v15.16b, v29.16b
+	WORD  $0x6e6e1f90 // bsl v16.16b, v28.16b, v14.16b
+	WORD  $0x6e30dc2f // fmul v15.4s, v1.4s, v16.4s
+	WORD  $0x6e31dc31 // fmul v17.4s, v1.4s, v17.4s
+	WORD  $0x4eb1d54a // fsub v10.4s, v10.4s, v17.4s
+	WORD  $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
+	WORD  $0x6e20ddef // fmul v15.4s, v15.4s, v0.4s
+	WORD  $0x4eafd54a // fsub v10.4s, v10.4s, v15.4s
+	WORD  $0x6ebfe54f // fcmgt v15.4s, v10.4s, v31.4s
+	WORD  $0x6e7f1d4f // bsl v15.16b, v10.16b, v31.16b
+	FMOVQ 896(R0), F10
+	WORD  $0x4eaad5ea // fsub v10.4s, v15.4s, v10.4s
+	FMOVQ F15, 896(R0)
+	WORD  $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD  $0x6e25dd45 // fmul v5.4s, v10.4s, v5.4s
+	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	FMOVQ 960(R0), F5
+	WORD  $0x6ebfe56a // fcmgt v10.4s, v11.4s, v31.4s
+	WORD  $0x4eaa1d4f // orr v15.16b, v10.16b, v10.16b
+	WORD  $0x6e6d1d8f // bsl v15.16b, v12.16b, v13.16b
+	WORD  $0x6e2fdd6b // fmul v11.4s, v11.4s, v15.4s
+	WORD  $0x6ebde56c // fcmgt v12.4s, v11.4s, v29.4s
+	WORD  $0x6e7d1d6c // bsl v12.16b, v11.16b, v29.16b
+	WORD  $0x6e6e1f8a // bsl v10.16b, v28.16b, v14.16b
+	WORD  $0x6e2adc2b // fmul v11.4s, v1.4s, v10.4s
+	WORD  $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
+	WORD  $0x4ea1d4a1 // fsub v1.4s, v5.4s, v1.4s
+	WORD  $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
+	WORD  $0x6e3e1c00 // eor v0.16b, v0.16b, v30.16b
+	WORD  $0x6e20dd60 // fmul v0.4s, v11.4s, v0.4s
+	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	FMOVQ 960(R0), F0
+	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	FMOVQ F1, 960(R0)
+	WORD  $0x6e3e1c00 // eor v0.16b, v0.16b, v30.16b
+	WORD  $0x4e20d500 // fadd v0.4s, v8.4s, v0.4s
+	FMOVQ 2944(R0), F1
+	FMOVQ 3008(R0), F5
+	WORD  $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
+	WORD  $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
+	FMOVQ 3072(R0), F8
+	FMOVQ 3136(R0), F10
+	WORD  $0x6e20dd08 // fmul v8.4s, v8.4s, v0.4s
+	WORD  $0x6e20dd40 // fmul v0.4s, v10.4s, v0.4s
+	FMOVQ 128(R0), F10
+	WORD  $0x6e2adc2b // fmul v11.4s, v1.4s, v10.4s
+	WORD  $0x6e2adcaa // fmul v10.4s, v5.4s, v10.4s
+	WORD  $0x4eabd4c6 // fsub v6.4s, v6.4s, v11.4s
+	WORD  $0x4eaad484 // fsub v4.4s, v4.4s, v10.4s
+	FMOVQ 192(R0), F10
+	WORD  $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
+	WORD  $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
+	WORD  $0x4e21d521 // fadd v1.4s, v9.4s, v1.4s
+	WORD  $0x4e25d4e5 // fadd v5.4s, v7.4s, v5.4s
+	FMOVQ 256(R0), F7
+	WORD  $0x6e27dd07 // fmul v7.4s, v8.4s, v7.4s
+	WORD  $0x4ea7d442 // fsub v2.4s, v2.4s, v7.4s
+	FMOVQ 320(R0), F7
+	WORD  $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
+	WORD  $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
+	WORD  $0x4e8438c3 // zip1 v3.4s, v6.4s, v4.4s
+	WORD  $0x4e9f3847 // zip1 v7.4s, v2.4s, v31.4s
+	WORD  $0x4ec73868 // zip1 v8.2d, v3.2d, v7.2d
+	WORD  $0x4ec77863 // zip2 v3.2d, v3.2d, v7.2d
+	WORD  $0x4e8478c4 // zip2 v4.4s, v6.4s, v4.4s
+	WORD  $0x4e9f7842 // zip2 v2.4s, v2.4s, v31.4s
+	WORD  $0x4ec23886 // zip1 v6.2d, v4.2d, v2.2d
+	WORD  $0x4ec27882 // zip2 v2.2d, v4.2d, v2.2d
+	MOVW  0(R0), R1
+	WORD  $0x3ca16b28 // str q8, [x25, x1]
+	MOVW  4(R0), R1
+	WORD  $0x3ca16b23 // str q3, [x25, x1]
+	MOVW  8(R0), R1
+	WORD  $0x3ca16b26 // str q6, [x25, x1]
+	MOVW  12(R0), R1
+	WORD  $0x3ca16b22 // str q2, [x25, x1]
+	WORD  $0x4e853822 // zip1 v2.4s, v1.4s, v5.4s
+	WORD  $0x4e9f3803 // zip1 v3.4s, v0.4s, v31.4s
+	WORD  $0x4ec33844 // zip1 v4.2d, v2.2d, v3.2d
+	WORD  $0x4ec37842 // zip2 v2.2d, v2.2d, v3.2d
+	WORD  $0x4e857821 // zip2 v1.4s, v1.4s, v5.4s
+	WORD  $0x4e9f7800 // zip2 v0.4s, v0.4s, v31.4s
+	WORD  $0x4ec03823 // zip1 v3.2d, v1.2d, v0.2d
+	WORD  $0x4ec07820 // zip2 v0.2d, v1.2d, v0.2d
+	MOVW  64(R0), R1
+	WORD  $0x3ca16b24 // str q4, [x25, x1]
+	MOVW  68(R0), R1
+	WORD  $0x3ca16b22 // str q2, [x25, x1]
+	MOVW  72(R0), R1
+	WORD  $0x3ca16b23 // str q3, [x25, x1]
+	MOVW  76(R0), R0
+	WORD  $0x3ca06b20 // str q0, [x25, x0]
+	ADD   $4, R24
+	CMP   R21, R24
+	BLT   l1
+
+l2:
+	RET
+
+// func relaxAxesNEON(blocks *byte, n int, shared *byte)
+TEXT ·relaxAxesNEON(SB), $0-24
+	MOVD  $constants<>(SB), R26
+	MOVD  blocks+0(FP), R21
+	MOVD  n+8(FP), R20
+	MOVD  shared+16(FP), R22
+	FMOVQ 64(R26), F27
+	FMOVQ 80(R26), F28
+	FMOVQ 96(R26), F26
+	FMOVQ 112(R26), F25
+	FMOVQ 128(R26), F24
+	FMOVQ 144(R26), F23
+	FMOVQ 0(R26), F30
+	FMOVQ 160(R26), F22
+	FMOVQ 176(R26), F21
+	FMOVQ 192(R26), F20
+	FMOVQ 48(R26), F31
+	FMOVQ 16(R26), F19
+	FMOVQ 32(R26), F29
+	MOVD  0(R22), R25
+	MOVD  16(R22), R24
+	MOVD  $0, R23
+	CMP   R20, R23
+	BGE   l2
+
+l1:
+	MOVD  $208, R0
+	MUL   R0, R23, R0
+	ADD   R0, R21, R0
+	PRFM  9984(R0), PLDL1KEEP
+	PRFM  10048(R0), PLDL1KEEP
+	PRFM  10112(R0), PLDL1KEEP
+	PRFM  10176(R0), PLDL1KEEP
+	PRFM  10240(R0), PLDL1KEEP
+	PRFM  10304(R0), PLDL1KEEP
+	PRFM  10368(R0), PLDL1KEEP
+	PRFM  10432(R0), PLDL1KEEP
+	PRFM  10496(R0), PLDL1KEEP
+	PRFM  10560(R0), PLDL1KEEP
+	PRFM  10624(R0), PLDL1KEEP
+	PRFM  10688(R0), PLDL1KEEP
+	PRFM  10752(R0), PLDL1KEEP
+	LSR   $4, R23, R0
+	MOVD  $3328, R1
+	MUL   R1, R0, R0
+	ADD   R21, R0
+	AND   $15, R23, R1
+	ADD   R1<<2, R0, R0
+	FMOVQ 768(R0), F0
+	FMOVQ 832(R0), F1
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVQ 896(R0), F1
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVQ 960(R0), F1
+	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	FMOVQ 2944(R0), F1
+	FMOVQ 3008(R0), F2
+	WORD  $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
+	WORD  $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	FMOVQ 3072(R0), F3
+	FMOVQ 3136(R0), F4
+	WORD  $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	WORD  $0x6e20dc80 // fmul v0.4s, v4.4s, v0.4s
+	MOVW  0(R0), R1
+	WORD  $0x3ce16b04 // ldr q4, [x24, x1]
+	MOVW  4(R0), R1
+	WORD  $0x3ce16b05 // ldr q5, [x24, x1]
+	MOVW  8(R0), R1
+	WORD  $0x3ce16b06 // ldr q6, [x24, x1]
+	MOVW  12(R0), R1
+	WORD  $0x3ce16b07 // ldr q7, [x24, x1]
+	WORD  $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
+	WORD  $0x4e8738c9 // zip1 v9.4s, v6.4s, v7.4s
+	WORD  $0x4ec9390a // zip1 v10.2d, v8.2d, v9.2d
+	WORD  $0x4ec97908 // zip2 v8.2d, v8.2d, v9.2d
+	WORD  $0x4e857884 // zip2 v4.4s, v4.4s, v5.4s
+	WORD  $0x4e8778c5 // zip2 v5.4s, v6.4s, v7.4s
+	WORD  $0x4ec53886 // zip1 v6.2d, v4.2d, v5.2d
+	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
+	MOVW  64(R0), R1
+	WORD  $0x3ce16b04 // ldr q4, [x24, x1]
+	MOVW  68(R0), R1
+	WORD  $0x3ce16b05 // ldr q5, [x24, x1]
+	MOVW  72(R0), R1
+	WORD  $0x3ce16b07 // ldr q7, [x24, x1]
+	MOVW  76(R0), R1
+	WORD  $0x3ce16b09 // ldr q9, [x24, x1]
+	WORD  $0x4e85388b // zip1 v11.4s, v4.4s, v5.4s
+	WORD  $0x4e8938ec // zip1 v12.4s, v7.4s, v9.4s
+	WORD  $0x4ecc396d // zip1 v13.2d, v11.2d, v12.2d
+	WORD  $0x4ecc796b // zip2 v11.2d, v11.2d, v12.2d
+	WORD  $0x4e857884 // zip2 v4.4s, v4.4s, v5.4s
+	WORD  $0x4e8978e5 // zip2 v5.4s, v7.4s, v9.4s
+	WORD  $0x4ec53887 // zip1 v7.2d, v4.2d, v5.2d
+	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
+	FMOVQ 2048(R0), F4
+	FMOVQ 2112(R0), F5
+	WORD  $0x4eaad5a9 // fsub v9.4s, v13.4s, v10.4s
+	WORD  $0x4ea8d568 // fsub v8.4s, v11.4s, v8.4s
+	WORD  $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
+	WORD  $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD  $0x6e3bdcc8 // fmul v8.4s, v6.4s, v27.4s
+	WORD  $0x4e3cd508 // fadd v8.4s, v8.4s, v28.4s
+	WORD  $0x4e219908 // frintm v8.4s, v8.4s
+	WORD  $0x6e3add08 // fmul v8.4s, v8.4s, v26.4s
+	WORD  $0x4ea8d4c8 // fsub v8.4s, v6.4s, v8.4s
+	WORD  $0x6e3cdd08 // fmul v8.4s, v8.4s, v28.4s
+	WORD  $0x6e28dd09 // fmul v9.4s, v8.4s, v8.4s
+	WORD  $0x6e29df2a // fmul v10.4s, v25.4s, v9.4s
+	WORD  $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD  $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
+	WORD  $0x4e37d54a // fadd v10.4s, v10.4s, v23.4s
+	WORD  $0x6e29dd4a // fmul v10.4s, v10.4s, v9.4s
+	WORD  $0x4e3ed54a // fadd v10.4s, v10.4s, v30.4s
+	WORD  $0x6e29decb // fmul v11.4s, v22.4s, v9.4s
+	WORD  $0x4e35d56b // fadd v11.4s, v11.4s, v21.4s
+	WORD  $0x6e29dd6b // fmul v11.4s, v11.4s, v9.4s
+	WORD  $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	WORD  $0x6e29dd69 // fmul v9.4s, v11.4s, v9.4s
+	WORD  $0x4e3ed529 // fadd v9.4s, v9.4s, v30.4s
+	WORD  $0x6e28dd28 // fmul v8.4s, v9.4s, v8.4s
+	WORD  $0x4e28d509 // fadd v9.4s, v8.4s, v8.4s
+	WORD  $0x6e28dd28 // fmul v8.4s, v9.4s, v8.4s
+	WORD  $0x4ea8d7c8 // fsub v8.4s, v30.4s, v8.4s
+	WORD  $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
+	FMOVQ 2176(R0), F10
+	FMOVQ 2240(R0), F11
+	WORD  $0x6e2add0c // fmul v12.4s, v8.4s, v10.4s
+	WORD  $0x6e2bdd2d // fmul v13.4s, v9.4s, v11.4s
+	WORD  $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
+	WORD  $0x6e2add2a // fmul v10.4s, v9.4s, v10.4s
+	WORD  $0x6e2bdd0b // fmul v11.4s, v8.4s, v11.4s
+	WORD  $0x4e2bd54a // fadd v10.4s, v10.4s, v11.4s
+	FMOVQ 2304(R0), F11
+	FMOVQ 2368(R0), F13
+	WORD  $0x6e3bdcee // fmul v14.4s, v7.4s, v27.4s
+	WORD  $0x4e3cd5ce // fadd v14.4s, v14.4s, v28.4s
+	WORD  $0x4e2199ce // frintm v14.4s, v14.4s
+	WORD  $0x6e3addce // fmul v14.4s, v14.4s, v26.4s
+	WORD  $0x4eaed4ee // fsub v14.4s, v7.4s, v14.4s
+	WORD  $0x6e3cddce // fmul v14.4s, v14.4s, v28.4s
+	WORD  $0x6e2eddcf // fmul v15.4s, v14.4s, v14.4s
+	WORD  $0x6e2fdf30 // fmul v16.4s, v25.4s, v15.4s
+	WORD  $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD  $0x6e2fde10 // fmul v16.4s, v16.4s, v15.4s
+	WORD  $0x4e37d610 // fadd v16.4s, v16.4s, v23.4s
+	WORD  $0x6e2fde10 // fmul v16.4s, v16.4s, v15.4s
+	WORD  $0x4e3ed610 // fadd v16.4s, v16.4s, v30.4s
+	WORD  $0x6e2fded1 // fmul v17.4s, v22.4s, v15.4s
+	WORD  $0x4e35d631 // fadd v17.4s, v17.4s, v21.4s
+	WORD  $0x6e2fde31 // fmul v17.4s, v17.4s, v15.4s
+	WORD  $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	WORD  $0x6e2fde2f // fmul v15.4s, v17.4s, v15.4s
+	WORD  $0x4e3ed5ef // fadd v15.4s, v15.4s, v30.4s
+	WORD  $0x6e2eddee // fmul v14.4s, v15.4s, v14.4s
+	WORD  $0x4e2ed5cf // fadd v15.4s, v14.4s, v14.4s
+	WORD  $0x6e2eddee // fmul v14.4s, v15.4s, v14.4s
+	WORD  $0x4eaed7ce // fsub v14.4s, v30.4s, v14.4s
+	WORD  $0x6e30ddef // fmul v15.4s, v15.4s, v16.4s
+	WORD  $0x6e2bddd0 // fmul v16.4s, v14.4s, v11.4s
+	WORD  $0x6e2dddf1 // fmul v17.4s, v15.4s, v13.4s
+	WORD  $0x4eb1d610 // fsub v16.4s, v16.4s, v17.4s
+	WORD  $0x6e2bddeb // fmul v11.4s, v15.4s, v11.4s
+	WORD  $0x6e2dddcd // fmul v13.4s, v14.4s, v13.4s
+	WORD  $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
+	WORD  $0x4eacd60d // fsub v13.4s, v16.4s, v12.4s
+	WORD  $0x4eaad56e // fsub v14.4s, v11.4s, v10.4s
+	WORD  $0x4e2dd484 // fadd v4.4s, v4.4s, v13.4s
+	WORD  $0x4e2ed4a5 // fadd v5.4s, v5.4s, v14.4s
+	FMOVQ 2816(R0), F13
+	FMOVQ 2880(R0), F14
+	WORD  $0x6e2ddd0f // fmul v15.4s, v8.4s, v13.4s
+	WORD  $0x6e2edd31 // fmul v17.4s, v9.4s, v14.4s
+	WORD  $0x4eb1d5ef // fsub v15.4s, v15.4s, v17.4s
+	WORD  $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
+	WORD  $0x6e2edd08 // fmul v8.4s, v8.4s, v14.4s
+	WORD  $0x4e28d528 // fadd v8.4s, v9.4s, v8.4s
+	FMOVQ 2560(R0), F9
+	WORD  $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
+	WORD  $0x4e26d526 // fadd v6.4s, v9.4s, v6.4s
+	FMOVQ F6, 1728(R0)
+	WORD  $0x6e24dc87 // fmul v7.4s, v4.4s, v4.4s
+	WORD  $0x6e25dca9 // fmul v9.4s, v5.4s, v5.4s
+	WORD  $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
+	WORD  $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
+	FMOVQ 1984(R0), F9
+	WORD  $0x6ebfe529 // fcmgt v9.4s, v9.4s, v31.4s
+	FMOVQ 416(R26), F13
+	WORD  $0x6eade4ed // fcmgt v13.4s, v7.4s, v13.4s
+	WORD  $0x4e2d1d29 // and v9.16b, v9.16b, v13.16b
+	WORD  $0x6eb3e4ed // fcmgt v13.4s, v7.4s, v19.4s
+	WORD  $0x6e27ffc7 // fdiv v7.4s, v30.4s, v7.4s
+	WORD  $0x4e271da7 // and v7.16b, v13.16b, v7.16b
+	WORD  $0x6e27dc8d // fmul v13.4s, v4.4s, v7.4s
+	WORD  $0x6e27dca7 // fmul v7.4s, v5.4s, v7.4s
+	WORD  $0x4ea91d2e // orr v14.16b, v9.16b, v9.16b
+	WORD  $0x6e6f1dae // bsl v14.16b, v13.16b, v15.16b
+	WORD  $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
+	FMOVQ 1920(R0), F7
+	WORD  $0x4e24d588 // fadd v8.4s, v12.4s, v4.4s
+	WORD  $0x4e25d54a // fadd v10.4s, v10.4s, v5.4s
+	WORD  $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
+	WORD  $0x6e2edd4a // fmul v10.4s, v10.4s, v14.4s
+	WORD  $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
+	WORD  $0x4e27d508 // fadd v8.4s, v8.4s, v7.4s
+	WORD  $0x6e29de0a // fmul v10.4s, v16.4s, v9.4s
+	WORD  $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
+	WORD  $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
+	WORD  $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
+	FMOVQ F14, 2944(R0)
+	FMOVQ F9, 3008(R0)
+	FMOVQ F8, 3072(R0)
+	FMOVQ F10, 3136(R0)
+	WORD  $0x6e2edc84 // fmul v4.4s, v4.4s, v14.4s
+	WORD  $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x6e27dcc5 // fmul v5.4s, v6.4s, v7.4s
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	FMOVQ F4, 2624(R0)
+	FMOVQ 128(R0), F4
+	FMOVQ 192(R0), F5
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x4ea7d7c5 // fsub v5.4s, v30.4s, v7.4s
+	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	FMOVQ 256(R0), F5
+	WORD  $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
+	WORD  $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
+	FMOVQ 320(R0), F6
+	WORD  $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
+	WORD  $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
+	WORD  $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	FMOVQ F4, 3200(R0)
+	WORD  $0x6eb3e485 // fcmgt v5.4s, v4.4s, v19.4s
+	WORD  $0x6e24ffc4 // fdiv v4.4s, v30.4s, v4.4s
+	WORD  $0x4e241ca4 // and v4.16b, v5.16b, v4.16b
+	FMOVQ F4, 3264(R0)
+	FMOVQ 768(R0), F4
+	FMOVQ 832(R0), F5
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	FMOVQ 896(R0), F5
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	FMOVQ 960(R0), F5
+	WORD  $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
+	FMOVQ 2944(R0), F5
+	FMOVQ 3008(R0), F6
+	WORD  $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
+	WORD  $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
+	FMOVQ 3072(R0), F7
+	FMOVQ 3136(R0), F8
+	WORD  $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
+	WORD  $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
+	MOVD  8(R22), R1
+	WORD  $0x4ea1d4a1 // fsub v1.4s, v5.4s, v1.4s
+	WORD  $0x4ea2d4c2 // fsub v2.4s, v6.4s, v2.4s
+	WORD  $0x4ea3d4e3 // fsub v3.4s, v7.4s, v3.4s
+	WORD  $0x4ea0d480 // fsub v0.4s, v4.4s, v0.4s
+	WORD  $0x6e3d1c21 // eor v1.16b, v1.16b, v29.16b
+	WORD  $0x6e3d1c42 // eor v2.16b, v2.16b, v29.16b
+	WORD  $0x6e3d1c63 // eor v3.16b, v3.16b, v29.16b
+	WORD  $0x6e3d1c00 // eor v0.16b, v0.16b, v29.16b
+	MOVW  0(R0), R2
+	WORD  $0x3ce26824 // ldr q4, [x1, x2]
+	MOVW  4(R0), R2
+	WORD  $0x3ce26825 // ldr q5, [x1, x2]
+	MOVW  8(R0), R2
+	WORD  $0x3ce26826 // ldr q6, [x1, x2]
+	MOVW  12(R0), R2
+	WORD  $0x3ce26827 // ldr q7, [x1, x2]
+	WORD  $0x4e853888 // zip1 v8.4s, v4.4s, v5.4s
+	WORD  $0x4e8738c9 // zip1 v9.4s, v6.4s, v7.4s
+	WORD  $0x4ec9390a // zip1 v10.2d, v8.2d, v9.2d
+	WORD  $0x4ec97908 // zip2 v8.2d, v8.2d, v9.2d
+	WORD  $0x4e857884 // zip2 v4.4s, v4.4s, v5.4s
+	WORD  $0x4e8778c5 // zip2 v5.4s, v6.4s, v7.4s
+	WORD  $0x4ec53886 // zip1 v6.2d, v4.2d, v5.2d
+	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
+	MOVW  64(R0), R2
+	WORD  $0x3ce26824 // ldr q4, [x1, x2]
+	MOVW  68(R0), R2
+	WORD  $0x3ce26825 // ldr q5, [x1, x2]
+	MOVW  72(R0), R2
+	WORD  $0x3ce26827 // ldr q7, [x1, x2]
+	MOVW  76(R0), R2
+	WORD  $0x3ce26829 // ldr q9, [x1, x2]
+	WORD  $0x4e85388b // zip1 v11.4s, v4.4s, v5.4s
+	WORD  $0x4e8938ec // zip1 v12.4s, v7.4s, v9.4s
+	WORD  $0x4ecc396d // zip1 v13.2d, v11.2d, v12.2d
+	WORD  $0x4ecc796b // zip2 v11.2d, v11.2d, v12.2d
+	WORD  $0x4e857884 // zip2 v4.4s, v4.4s, v5.4s
+	WORD  $0x4e8978e5 // zip2 v5.4s, v7.4s, v9.4s
+	WORD  $0x4ec53887 // zip1 v7.2d, v4.2d, v5.2d
+	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
+	FMOVQ 128(R0), F4
+	WORD  $0x6e24dc25 // fmul v5.4s, v1.4s, v4.4s
+	WORD  $0x6e24dc44 // fmul v4.4s, v2.4s, v4.4s
 	WORD  $0x4ea5d545 // fsub v5.4s, v10.4s, v5.4s
+	WORD  $0x4ea4d504 // fsub v4.4s, v8.4s, v4.4s
+	FMOVQ 192(R0), F8
+	WORD  $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
+	WORD  $0x6e28dc42 // fmul v2.4s, v2.4s, v8.4s
+	WORD  $0x4e21d5a1 // fadd v1.4s, v13.4s, v1.4s
+	WORD  $0x4e22d562 // fadd v2.4s, v11.4s, v2.4s
+	FMOVQ 256(R0), F8
+	WORD  $0x6e28dc63 // fmul v3.4s, v3.4s, v8.4s
+	WORD  $0x4ea3d4c3 // fsub v3.4s, v6.4s, v3.4s
+	FMOVQ 320(R0), F6
+	WORD  $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
+	WORD  $0x4e20d4e0 // fadd v0.4s, v7.4s, v0.4s
+	WORD  $0x4e8438a6 // zip1 v6.4s, v5.4s, v4.4s
+	WORD  $0x4e9f3867 // zip1 v7.4s, v3.4s, v31.4s
+	WORD  $0x4ec738c8 // zip1 v8.2d, v6.2d, v7.2d
+	WORD  $0x4ec778c6 // zip2 v6.2d, v6.2d, v7.2d
+	WORD  $0x4e8478a4 // zip2 v4.4s, v5.4s, v4.4s
+	WORD  $0x4e9f7863 // zip2 v3.4s, v3.4s, v31.4s
+	WORD  $0x4ec33885 // zip1 v5.2d, v4.2d, v3.2d
+	WORD  $0x4ec37883 // zip2 v3.2d, v4.2d, v3.2d
+	MOVW  0(R0), R2
+	WORD  $0x3ca26828 // str q8, [x1, x2]
+	MOVW  4(R0), R2
+	WORD  $0x3ca26826 // str q6, [x1, x2]
+	MOVW  8(R0), R2
+	WORD  $0x3ca26825 // str q5, [x1, x2]
+	MOVW  12(R0), R2
+	WORD  $0x3ca26823 // str q3, [x1, x2]
+	WORD  $0x4e823823 // zip1 v3.4s, v1.4s, v2.4s
+	WORD  $0x4e9f3804 // zip1 v4.4s, v0.4s, v31.4s
+	WORD  $0x4ec43865 // zip1 v5.2d, v3.2d, v4.2d
+	WORD  $0x4ec47863 // zip2 v3.2d, v3.2d, v4.2d
+	WORD  $0x4e827821 // zip2 v1.4s, v1.4s, v2.4s
+	WORD  $0x4e9f7800 // zip2 v0.4s, v0.4s, v31.4s
+	WORD  $0x4ec03822 // zip1 v2.2d, v1.2d, v0.2d
+	WORD  $0x4ec07820 // zip2 v0.2d, v1.2d, v0.2d
+	MOVW  64(R0), R2
+	WORD  $0x3ca26825 // str q5, [x1, x2]
+	MOVW  68(R0), R2
+	WORD  $0x3ca26823 // str q3, [x1, x2]
+	MOVW  72(R0), R2
+	WORD  $0x3ca26822 // str q2, [x1, x2]
+	MOVW  76(R0), R2
+	WORD  $0x3ca26820 // str q0, [x1, x2]
+	MOVW  0(R0), R1
+	WORD  $0x3ce16b20 // ldr q0, [x25, x1]
+	MOVW  4(R0), R1
+	WORD  $0x3ce16b21 // ldr q1, [x25, x1]
+	MOVW  8(R0), R1
+	WORD  $0x3ce16b22 // ldr q2, [x25, x1]
+	MOVW  12(R0), R1
+	WORD  $0x3ce16b23 // ldr q3, [x25, x1]
+	WORD  $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD  $0x4e833845 // zip1 v5.4s, v2.4s, v3.4s
+	WORD  $0x4ec53886 // zip1 v6.2d, v4.2d, v5.2d
+	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
+	WORD  $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD  $0x4e837841 // zip2 v1.4s, v2.4s, v3.4s
+	WORD  $0x4ec13802 // zip1 v2.2d, v0.2d, v1.2d
+	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	MOVW  64(R0), R1
+	WORD  $0x3ce16b20 // ldr q0, [x25, x1]
+	MOVW  68(R0), R1
+	WORD  $0x3ce16b21 // ldr q1, [x25, x1]
+	MOVW  72(R0), R1
+	WORD  $0x3ce16b23 // ldr q3, [x25, x1]
+	MOVW  76(R0), R1
+	WORD  $0x3ce16b25 // ldr q5, [x25, x1]
+	WORD  $0x4e813807 // zip1 v7.4s, v0.4s, v1.4s
+	WORD  $0x4e853868 // zip1 v8.4s, v3.4s, v5.4s
+	WORD  $0x4ec838e9 // zip1 v9.2d, v7.2d, v8.2d
+	WORD  $0x4ec878e7 // zip2 v7.2d, v7.2d, v8.2d
+	WORD  $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD  $0x4e857861 // zip2 v1.4s, v3.4s, v5.4s
+	WORD  $0x4ec13803 // zip1 v3.2d, v0.2d, v1.2d
+	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	FMOVQ 2944(R0), F0
+	FMOVQ 3008(R0), F1
+	FMOVQ 3072(R0), F5
+	FMOVQ 3136(R0), F8
+	WORD  $0x4ea6d52a // fsub v10.4s, v9.4s, v6.4s
+	WORD  $0x4ea4d4eb // fsub v11.4s, v7.4s, v4.4s
+	WORD  $0x6e20dd40 // fmul v0.4s, v10.4s, v0.4s
+	WORD  $0x6e21dd61 // fmul v1.4s, v11.4s, v1.4s
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD  $0x6e28dc61 // fmul v1.4s, v3.4s, v8.4s
+	WORD  $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
+	WORD  $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVQ 3264(R0), F1
+	FMOVQ 3200(R0), F5
+	MOVD  $40(R22), R1
+	WORD  $0x4d40c828 // ld1r {v8.4s}, [x1]
+	FMOVQ 2624(R0), F10
+	MOVD  $44(R22), R1
+	WORD  $0x4d40c82b // ld1r {v11.4s}, [x1]
+	FMOVQ 768(R0), F12
+	WORD  $0x6e20dc2d // fmul v13.4s, v1.4s, v0.4s
+	FMOVQ 1152(R0), F14
+	WORD  $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
+	WORD  $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
+	FMOVQ 768(R0), F13
+	WORD  $0x4eadd58d // fsub v13.4s, v12.4s, v13.4s
+	FMOVQ F12, 768(R0)
+	WORD  $0x4e2dd7ec // fadd v12.4s, v31.4s, v13.4s
+	WORD  $0x6e25ddad // fmul v13.4s, v13.4s, v5.4s
+	WORD  $0x4e2dd400 // fadd v0.4s, v0.4s, v13.4s
+	FMOVQ 1024(R0), F13
+	WORD  $0x4eadd54d // fsub v13.4s, v10.4s, v13.4s
+	FMOVQ 1088(R0), F14
+	WORD  $0x4eaad5ca // fsub v10.4s, v14.4s, v10.4s
+	FMOVQ 1472(R0), F14
+	WORD  $0x6ebfe5af // fcmgt v15.4s, v13.4s, v31.4s
+	WORD  $0x6e7f1daf // bsl v15.16b, v13.16b, v31.16b
+	WORD  $0x6e2bddef // fmul v15.4s, v15.4s, v11.4s
+	WORD  $0x6e3d1def // eor v15.16b, v15.16b, v29.16b
+	WORD  $0x6ebfe550 // fcmgt v16.4s, v10.4s, v31.4s
+	WORD  $0x6e7f1d50 // bsl v16.16b, v10.16b, v31.16b
+	WORD  $0x6e2bde10 // fmul v16.4s, v16.4s, v11.4s
+	WORD  $0x6eafe5d1 // fcmgt v17.4s, v14.4s, v15.4s
+	WORD  $0x6e6f1dd1 // bsl v17.16b, v14.16b, v15.16b
+	WORD  $0x6eb1e60e // fcmgt v14.4s, v16.4s, v17.4s
+	WORD  $0x6e701e2e // bsl v14.16b, v17.16b, v16.16b
+	FMOVQ 832(R0), F15
+	WORD  $0x4eaed40e // fsub v14.4s, v0.4s, v14.4s
+	WORD  $0x6e2edc2e // fmul v14.4s, v1.4s, v14.4s
+	WORD  $0x4eaed5ee // fsub v14.4s, v15.4s, v14.4s
+	FMOVQ 1536(R0), F15
+	WORD  $0x6e28dde8 // fmul v8.4s, v15.4s, v8.4s
+	WORD  $0x6e3d1d0f // eor v15.16b, v8.16b, v29.16b
+	WORD  $0x6eafe5d0 // fcmgt v16.4s, v14.4s, v15.4s
+	WORD  $0x6e6f1dd0 // bsl v16.16b, v14.16b, v15.16b
+	WORD  $0x6eb0e50e // fcmgt v14.4s, v8.4s, v16.4s
+	WORD  $0x6e681e0e // bsl v14.16b, v16.16b, v8.16b
+	FMOVQ 832(R0), F8
+	WORD  $0x4ea8d5c8 // fsub v8.4s, v14.4s, v8.4s
+	FMOVQ F14, 832(R0)
+	WORD  $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	WORD  $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD  $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	FMOVQ 896(R0), F8
+	WORD  $0x6ebfe5ae // fcmgt v14.4s, v13.4s, v31.4s
+	WORD  $0x6e7f1dae // bsl v14.16b, v13.16b, v31.16b
+	WORD  $0x6e2bddcd // fmul v13.4s, v14.4s, v11.4s
+	WORD  $0x6e2ddc2d // fmul v13.4s, v1.4s, v13.4s
+	WORD  $0x4eadd508 // fsub v8.4s, v8.4s, v13.4s
+	WORD  $0x6e20dc2d // fmul v13.4s, v1.4s, v0.4s
+	WORD  $0x4eadd508 // fsub v8.4s, v8.4s, v13.4s
+	WORD  $0x6ebfe50d // fcmgt v13.4s, v8.4s, v31.4s
+	WORD  $0x6e7f1d0d // bsl v13.16b, v8.16b, v31.16b
+	FMOVQ 896(R0), F8
+	WORD  $0x4ea8d5a8 // fsub v8.4s, v13.4s, v8.4s
+	FMOVQ F13, 896(R0)
+	WORD  $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	WORD  $0x6e25dd05 // fmul v5.4s, v8.4s, v5.4s
+	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	FMOVQ 960(R0), F5
+	WORD  $0x6ebfe548 // fcmgt v8.4s, v10.4s, v31.4s
+	WORD  $0x6e7f1d48 // bsl v8.16b, v10.16b, v31.16b
+	WORD  $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
+	WORD  $0x6e28dc28 // fmul v8.4s, v1.4s, v8.4s
+	WORD  $0x4ea8d4a5 // fsub v5.4s, v5.4s, v8.4s
 	WORD  $0x6e3d1c00 // eor v0.16b, v0.16b, v29.16b
 	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
 	WORD  $0x4ea0d4a0 // fsub v0.4s, v5.4s, v0.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	FMOVQ 576(R0), F0
+	FMOVQ 960(R0), F0
 	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
-	FMOVQ F1, 576(R0)
+	FMOVQ F1, 960(R0)
 	WORD  $0x6e3d1c00 // eor v0.16b, v0.16b, v29.16b
-	WORD  $0x4e20d500 // fadd v0.4s, v8.4s, v0.4s
-	FMOVQ 896(R0), F1
-	FMOVQ 960(R0), F5
+	WORD  $0x4e20d580 // fadd v0.4s, v12.4s, v0.4s
+	FMOVQ 2944(R0), F1
+	FMOVQ 3008(R0), F5
 	WORD  $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
 	WORD  $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
-	FMOVQ 1024(R0), F8
-	FMOVQ 1088(R0), F10
+	FMOVQ 3072(R0), F8
+	FMOVQ 3136(R0), F10
 	WORD  $0x6e20dd08 // fmul v8.4s, v8.4s, v0.4s
 	WORD  $0x6e20dd40 // fmul v0.4s, v10.4s, v0.4s
 	FMOVQ 128(R0), F10
@@ -3031,7 +6452,7 @@ l1:
 	MOVW  76(R0), R0
 	WORD  $0x3ca06b20 // str q0, [x25, x0]
 	ADD   $4, R23
-	CMP   R21, R23
+	CMP   R20, R23
 	BLT   l1
 
 l2:
@@ -3044,7 +6465,7 @@ TEXT ·checkWatchesNEON(SB), $0-32
 	MOVD  blocks+8(FP), R22
 	MOVD  n+16(FP), R21
 	MOVD  poses+24(FP), R25
-	FMOVQ 192(R26), F31
+	FMOVQ 432(R26), F31
 	MOVD  $0, R24
 	CMP   R21, R24
 	BGE   l2
@@ -3164,7 +6585,7 @@ TEXT ·findHitsNEON(SB), $0-28
 	MOVD  blocks+8(FP), R23
 	MOVD  n+16(FP), R22
 	FMOVQ 48(R26), F31
-	FMOVQ 192(R26), F30
+	FMOVQ 432(R26), F30
 	FMOVS speed+24(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ 32(R26), F1
@@ -3175,20 +6596,20 @@ TEXT ·findHitsNEON(SB), $0-28
 
 l1:
 	LSR   $4, R25, R0
-	MOVD  $1984, R1
+	MOVD  $2176, R1
 	MUL   R1, R0, R0
 	ADD   R23, R0
 	AND   $15, R25, R1
 	ADD   R1<<2, R0, R0
-	FMOVQ 1728(R0), F0
-	FMOVQ 1792(R0), F1
+	FMOVQ 1920(R0), F0
+	FMOVQ 1984(R0), F1
 	WORD  $0x6ea0e422 // fcmgt v2.4s, v1.4s, v0.4s
 	WORD  $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	WORD  $0x6ea2e7a0 // fcmgt v0.4s, v29.4s, v2.4s
-	FMOVQ 1216(R0), F1
-	FMOVQ 1024(R0), F2
+	FMOVQ 1408(R0), F1
+	FMOVQ 576(R0), F2
 	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	FMOVQ 1088(R0), F2
+	FMOVQ 640(R0), F2
 	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	WORD  $0x6ebfe421 // fcmgt v1.4s, v1.4s, v31.4s
 	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
@@ -3208,7 +6629,7 @@ l1:
 l2:
 	RET
 
-GLOBL constants<>(SB), RODATA|NOPTR, $208
+GLOBL constants<>(SB), RODATA|NOPTR, $448
 DATA constants<>+0(SB)/8, $0x3f8000003f800000
 DATA constants<>+8(SB)/8, $0x3f8000003f800000
 DATA constants<>+16(SB)/8, $0x03aa242503aa2425
@@ -3217,21 +6638,51 @@ DATA constants<>+32(SB)/8, $0x8000000080000000
 DATA constants<>+40(SB)/8, $0x8000000080000000
 DATA constants<>+48(SB)/8, $0x0000000000000000
 DATA constants<>+56(SB)/8, $0x0000000000000000
-DATA constants<>+64(SB)/8, $0xbab60b61bab60b61
-DATA constants<>+72(SB)/8, $0xbab60b61bab60b61
-DATA constants<>+80(SB)/8, $0x3d2aaaab3d2aaaab
-DATA constants<>+88(SB)/8, $0x3d2aaaab3d2aaaab
-DATA constants<>+96(SB)/8, $0xbf000000bf000000
-DATA constants<>+104(SB)/8, $0xbf000000bf000000
-DATA constants<>+112(SB)/8, $0xb9500d01b9500d01
-DATA constants<>+120(SB)/8, $0xb9500d01b9500d01
-DATA constants<>+128(SB)/8, $0x3c0888893c088889
-DATA constants<>+136(SB)/8, $0x3c0888893c088889
-DATA constants<>+144(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constants<>+152(SB)/8, $0xbe2aaaabbe2aaaab
-DATA constants<>+160(SB)/8, $0x358637bd358637bd
-DATA constants<>+168(SB)/8, $0x358637bd358637bd
-DATA constants<>+176(SB)/8, $0x4000000040000000
-DATA constants<>+184(SB)/8, $0x4000000040000000
-DATA constants<>+192(SB)/8, $0x0000000200000001
-DATA constants<>+200(SB)/8, $0x0000000800000004
+DATA constants<>+64(SB)/8, $0x3e22f9833e22f983
+DATA constants<>+72(SB)/8, $0x3e22f9833e22f983
+DATA constants<>+80(SB)/8, $0x3f0000003f000000
+DATA constants<>+88(SB)/8, $0x3f0000003f000000
+DATA constants<>+96(SB)/8, $0x40c90fdb40c90fdb
+DATA constants<>+104(SB)/8, $0x40c90fdb40c90fdb
+DATA constants<>+112(SB)/8, $0xbab60b61bab60b61
+DATA constants<>+120(SB)/8, $0xbab60b61bab60b61
+DATA constants<>+128(SB)/8, $0x3d2aaaab3d2aaaab
+DATA constants<>+136(SB)/8, $0x3d2aaaab3d2aaaab
+DATA constants<>+144(SB)/8, $0xbf000000bf000000
+DATA constants<>+152(SB)/8, $0xbf000000bf000000
+DATA constants<>+160(SB)/8, $0xb9500d01b9500d01
+DATA constants<>+168(SB)/8, $0xb9500d01b9500d01
+DATA constants<>+176(SB)/8, $0x3c0888893c088889
+DATA constants<>+184(SB)/8, $0x3c0888893c088889
+DATA constants<>+192(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constants<>+200(SB)/8, $0xbe2aaaabbe2aaaab
+DATA constants<>+208(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+216(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+224(SB)/8, $0x3b3bd74a3b3bd74a
+DATA constants<>+232(SB)/8, $0x3b3bd74a3b3bd74a
+DATA constants<>+240(SB)/8, $0xbc846e02bc846e02
+DATA constants<>+248(SB)/8, $0xbc846e02bc846e02
+DATA constants<>+256(SB)/8, $0x3d2fc1fe3d2fc1fe
+DATA constants<>+264(SB)/8, $0x3d2fc1fe3d2fc1fe
+DATA constants<>+272(SB)/8, $0xbd9a3174bd9a3174
+DATA constants<>+280(SB)/8, $0xbd9a3174bd9a3174
+DATA constants<>+288(SB)/8, $0x3dda3d833dda3d83
+DATA constants<>+296(SB)/8, $0x3dda3d833dda3d83
+DATA constants<>+304(SB)/8, $0xbe117fc7be117fc7
+DATA constants<>+312(SB)/8, $0xbe117fc7be117fc7
+DATA constants<>+320(SB)/8, $0x3e4cbbe53e4cbbe5
+DATA constants<>+328(SB)/8, $0x3e4cbbe53e4cbbe5
+DATA constants<>+336(SB)/8, $0xbeaaaa6cbeaaaa6c
+DATA constants<>+344(SB)/8, $0xbeaaaa6cbeaaaa6c
+DATA constants<>+352(SB)/8, $0x3fc90fdb3fc90fdb
+DATA constants<>+360(SB)/8, $0x3fc90fdb3fc90fdb
+DATA constants<>+368(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+376(SB)/8, $0x40490fdb40490fdb
+DATA constants<>+384(SB)/8, $0x3727c5ac3727c5ac
+DATA constants<>+392(SB)/8, $0x3727c5ac3727c5ac
+DATA constants<>+400(SB)/8, $0xd368d4a5d368d4a5
+DATA constants<>+408(SB)/8, $0xd368d4a5d368d4a5
+DATA constants<>+416(SB)/8, $0x358637bd358637bd
+DATA constants<>+424(SB)/8, $0x358637bd358637bd
+DATA constants<>+432(SB)/8, $0x0000000200000001
+DATA constants<>+440(SB)/8, $0x0000000800000004

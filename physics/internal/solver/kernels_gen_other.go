@@ -17,52 +17,102 @@ func advance(moved *Row, vel *Row, n int, h float32) {
 }
 
 // prepareContacts places each manifold in the world and warm starts it.
-func prepareContacts(blocks []block[contact], n int, shared *shared) {
+func prepareContacts(blocks []block[contact, contactWork], n int, shared *shared) {
 	prepareContactsGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 }
 
 // pushContacts stops approach and pushes overlaps apart.
-func pushContacts(blocks []block[contact], n int, shared *shared) {
+func pushContacts(blocks []block[contact, contactWork], n int, shared *shared) {
 	pushContactsGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 }
 
+// pushWalls is pushContacts, but lets no overlap grow past a small depth.
+func pushWalls(blocks []block[contact, contactWork], n int, shared *shared) {
+	pushWallsGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+}
+
+// prepareRolling warm starts the resistance to rolling.
+func prepareRolling(blocks []block[contact, contactWork], n int, shared *shared) {
+	prepareRollingGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+}
+
+// resistRolling slows the turning of each body on the other.
+func resistRolling(blocks []block[contact, contactWork], n int, shared *shared) {
+	resistRollingGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+}
+
 // relaxContacts measures the gaps, takes back the speed that pushing added, and applies friction.
-func relaxContacts(blocks []block[contact], n int, shared *shared) {
+func relaxContacts(blocks []block[contact, contactWork], n int, shared *shared) {
 	relaxContactsGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 }
 
+// relaxWalls is relaxContacts for walls.
+func relaxWalls(blocks []block[contact, contactWork], n int, shared *shared) {
+	relaxWallsGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+}
+
 // bounceContacts applies restitution.
-func bounceContacts(blocks []block[contact], n int, shared *shared) {
+func bounceContacts(blocks []block[contact, contactWork], n int, shared *shared) {
 	bounceContactsGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 }
 
 // preparePins places each pin in the world and warm starts it.
-func preparePins(blocks []block[pin], n int, shared *shared) {
+func preparePins(blocks []block[pin, pinWork], n int, shared *shared) {
 	preparePinsGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 }
 
-// pushPins draws each pin's two anchors together.
-func pushPins(blocks []block[pin], n int, shared *shared) {
+// pushPins corrects each pin like a damped spring.
+func pushPins(blocks []block[pin, pinWork], n int, shared *shared) {
 	pushPinsGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 }
 
-// relaxPins measures each pin and stops its anchors from parting.
-func relaxPins(blocks []block[pin], n int, shared *shared) {
+// relaxPins measures each pin and takes back the speed that pushing added.
+func relaxPins(blocks []block[pin, pinWork], n int, shared *shared) {
 	relaxPinsGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 }
 
+// prepareHinges places each hinge in the world and warm starts it.
+func prepareHinges(blocks []block[hinge, hingeWork], n int, shared *shared) {
+	prepareHingesGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+}
+
+// pushHinges corrects each hinge like a damped spring.
+func pushHinges(blocks []block[hinge, hingeWork], n int, shared *shared) {
+	pushHingesGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+}
+
+// relaxHinges measures each hinge and takes back the speed that pushing added.
+func relaxHinges(blocks []block[hinge, hingeWork], n int, shared *shared) {
+	relaxHingesGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+}
+
+// prepareTows places each tow in the world and warm starts it.
+func prepareTows(blocks []block[tow, towWork], n int, shared *shared) {
+	prepareTowsGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+}
+
+// pushTows corrects each tow like a damped spring.
+func pushTows(blocks []block[tow, towWork], n int, shared *shared) {
+	pushTowsGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+}
+
+// relaxTows measures each tow and takes back the speed that pushing added.
+func relaxTows(blocks []block[tow, towWork], n int, shared *shared) {
+	relaxTowsGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
+}
+
 // prepareAxes places each axis in the world and warm starts it.
-func prepareAxes(blocks []block[axis], n int, shared *shared) {
+func prepareAxes(blocks []block[axis, axisWork], n int, shared *shared) {
 	prepareAxesGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 }
 
-// pushAxes applies springs, motors, locks and limits.
-func pushAxes(blocks []block[axis], n int, shared *shared) {
+// pushAxes corrects each axis like a damped spring.
+func pushAxes(blocks []block[axis, axisWork], n int, shared *shared) {
 	pushAxesGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 }
 
 // relaxAxes measures each axis and takes back the speed that pushing added.
-func relaxAxes(blocks []block[axis], n int, shared *shared) {
+func relaxAxes(blocks []block[axis, axisWork], n int, shared *shared) {
 	relaxAxesGo((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(shared)))
 }
 
@@ -72,6 +122,6 @@ func checkWatches(due []uint16, blocks []watch, n int, poses []pose) {
 }
 
 // findHits sets a bit of hits for each contact that stopped an approach faster than speed.
-func findHits(hits []uint16, blocks []block[contact], n int, speed float32) {
+func findHits(hits []uint16, blocks []block[contact, contactWork], n int, speed float32) {
 	findHitsGo((*byte)(unsafe.Pointer(unsafe.SliceData(hits))), (*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, speed)
 }

@@ -25,11 +25,15 @@
 //     width, so neither changes a bit of the result.
 //   - A static or kinematic body is never shared. Each of its constraints has
 //     a ghost, a row of its own with no mass.
+//   - Walls have the last word before bodies move, and past a small depth they
+//     do not give. So no load presses a body through one.
 //   - Between steps, different goroutines may add and remove the constraints
 //     and rows of different strips.
 package solver
 
 import (
+	"slices"
+
 	"github.com/framerail/framerail/stage"
 	"github.com/framerail/framerail/stage/geom"
 )
@@ -64,6 +68,8 @@ type Solver struct {
 	Inverse []Inverse
 	Owner   []int32 // a body; [Ghost] of one; or None
 
+	parking parking
+	locks   []Lock
 	free    []Row // the velocity without this substep's constraints
 	stripOf []uint8
 	colours [][roles]uint32
@@ -81,12 +87,47 @@ type Inverse struct{ Mass, Inertia float32 }
 type strip struct {
 	first, used, end int32 // rows from used to end have never been given out
 	spare            []int32
-	contacts         pool[contact]
-	pins             pool[pin]
-	axes             pool[axis]
+	contacts         [3]pool[contact, contactWork] // of the kinds Contact, Mover and Wall
+	pins             pool[pin, pinWork]
+	hinges           pool[hinge, hingeWork]
+	tows             pool[tow, towWork]
+	axes             pool[axis, axisWork]
 	hits             []uint16
-	bouncy           int      // contacts with restitution
+	bouncy, rolling  int      // contacts that have the trait
+	locked           int      // rows with a Lock
 	_                [64]byte // keeps neighbours off each other's cache lines
+}
+
+// pool returns the pool of a kind. Each from Contact to Angle has its own.
+func (st *strip) pool(kind Kind) anyPool {
+	switch kind {
+	case Contact, Mover, Wall:
+		return &st.contacts[kind-Contact]
+	case Pin:
+		return &st.pins
+	case Hinge:
+		return &st.hinges
+	case Tow:
+		return &st.tows
+	}
+	return &st.axes
+}
+
+// A Lock has a bit for each of the world's axes along which a row may not move.
+type Lock uint8
+
+// The locks.
+const (
+	LockX Lock = 1 << iota
+	LockY
+)
+
+// SetLock changes a row's lock.
+func (s *Solver) SetLock(row int32, lock Lock) {
+	if old := s.locks[row]; old != lock {
+		s.strips[s.stripOf[row]].locked += int(min(lock, 1)) - int(min(old, 1))
+		s.locks[row] = lock
+	}
 }
 
 // Ghost converts a body to the owner of one of its ghosts, and back.
@@ -94,23 +135,21 @@ func Ghost(body int32) int32 { return None - 1 - body }
 
 // Reset drops everything, and makes a strip with room for each count of rows.
 func (s *Solver) Reset(capacities []int) {
-	s.strips = s.strips[:cap(s.strips)]
-	for len(s.strips) <= len(capacities) {
-		s.strips = append(s.strips, strip{})
-	}
-	s.strips = s.strips[:len(capacities)+1]
+	Resize(&s.strips, len(capacities)+1)
+	s.parking.reset()
 	var rows int32
 	for i := range s.strips {
 		st, size := &s.strips[i], idleRows
 		if i < len(capacities) {
 			size += capacities[i]
 		}
-		st.first, st.used, st.spare, st.bouncy = rows, rows+idleRows, st.spare[:0], 0
+		st.first, st.used, st.spare = rows, rows+idleRows, st.spare[:0]
+		st.bouncy, st.rolling, st.locked = 0, 0, 0
 		rows += int32(size+width-1) &^ (width - 1)
 		st.end = rows
-		st.contacts.reset()
-		st.pins.reset()
-		st.axes.reset()
+		for kind := Contact; kind <= Angle; kind++ {
+			st.pool(kind).reset()
+		}
 	}
 	for _, array := range [...]*[]Row{&s.Vel, &s.Moved, &s.Accel, &s.Drag, &s.free} {
 		zeroed(array, rows)
@@ -120,11 +159,17 @@ func (s *Solver) Reset(capacities []int) {
 	zeroed(&s.Owner, rows)
 	zeroed(&s.stripOf, rows)
 	zeroed(&s.colours, rows)
+	zeroed(&s.locks, rows)
 	for i := range s.strips {
 		for row := s.strips[i].first; row < s.strips[i].end; row++ {
 			s.Owner[row], s.stripOf[row] = None, uint8(i)
 		}
 	}
+}
+
+// Resize changes a slice's length. Items that come back into it are as they were left, buffers and all.
+func Resize[T any](array *[]T, n int) {
+	*array = slices.Grow((*array)[:cap(*array)], max(n-cap(*array), 0))[:n]
 }
 
 func zeroed[T any](array *[]T, n int32) {
@@ -156,13 +201,15 @@ func (s *Solver) AddRow(strip int, owner int32) (row int32) {
 	default:
 		return None
 	}
-	s.Owner[row] = owner
+	s.Vel[row], s.Accel[row], s.Drag[row], s.Inverse[row] = Row{}, Row{}, Row{}, Inverse{}
+	s.Owner[row], s.colours[row] = owner, [roles]uint32{}
 	return row
 }
 
 // RemoveRow frees a row that no constraint uses.
 func (s *Solver) RemoveRow(row int32) {
-	s.Vel[row], s.Accel[row], s.Drag[row], s.Inverse[row], s.Owner[row] = Row{}, Row{}, Row{}, Inverse{}, None
+	s.Vel[row], s.Accel[row], s.Owner[row] = Row{}, Row{}, None
+	s.SetLock(row, 0)
 	st := &s.strips[s.stripOf[row]]
 	st.spare = append(st.spare, row)
 }
@@ -190,11 +237,47 @@ type Load struct {
 // Load returns the present load.
 func (s *Solver) Load() (load Load) {
 	for i := range s.strips {
-		st := &s.strips[i]
-		count := st.contacts.count + st.pins.count + st.axes.count
+		var count int
+		for kind := Contact; kind <= Angle; kind++ {
+			plan := s.strips[i].pool(kind).plan()
+			count, load.Lanes = count+plan.count, load.Lanes+plan.lanes()
+		}
 		load.Constraints += count
-		load.Lanes += st.contacts.lanes() + st.pins.lanes() + st.axes.lanes()
 		load.Spanning, load.Busiest = count, max(load.Busiest, count)
 	}
 	return load
+}
+
+// CopyFrom makes s what src is between steps. It copies only the rows that have been given out.
+func (s *Solver) CopyFrom(src *Solver) {
+	rows := len(src.Owner)
+	for _, array := range [...]*[]Row{&s.Vel, &s.Moved, &s.Accel, &s.Drag, &s.free} {
+		Resize(array, rows)
+	}
+	Resize(&s.Inverse, rows)
+	Resize(&s.colours, rows)
+	Resize(&s.Pose, len(src.Pose))
+	copy(s.Pose[rows:], src.Pose[rows:])
+	s.Owner, s.stripOf, s.locks = append(s.Owner[:0], src.Owner...), append(s.stripOf[:0], src.stripOf...), append(s.locks[:0], src.locks...)
+	s.parking.copyFrom(&src.parking)
+	Resize(&s.strips, len(src.strips))
+	for i := range src.strips {
+		to, from := &s.strips[i], &src.strips[i]
+		lo, hi := from.first, from.used
+		copy(s.Vel[lo:hi], src.Vel[lo:hi])
+		copy(s.Accel[lo:hi], src.Accel[lo:hi])
+		copy(s.Drag[lo:hi], src.Drag[lo:hi])
+		copy(s.Pose[lo:hi], src.Pose[lo:hi])
+		copy(s.Inverse[lo:hi], src.Inverse[lo:hi])
+		copy(s.colours[lo:hi], src.colours[lo:hi])
+		to.first, to.used, to.end, to.spare = from.first, from.used, from.end, append(to.spare[:0], from.spare...)
+		to.bouncy, to.rolling, to.locked = from.bouncy, from.rolling, from.locked
+		for kind := range to.contacts {
+			to.contacts[kind].copyFrom(&from.contacts[kind])
+		}
+		to.pins.copyFrom(&from.pins)
+		to.hinges.copyFrom(&from.hinges)
+		to.tows.copyFrom(&from.tows)
+		to.axes.copyFrom(&from.axes)
+	}
 }

@@ -33,16 +33,17 @@ func tangle() (*Solver, []Manifold) {
 		if i%3 == 0 {
 			a = rows[0] // more constraints than colours
 		}
-		if kind := Kind(i % 8); kind <= Length {
-			link := Link{Kind: kind, Locked: i%5 == 0, Anchors: Point{vec(), vec()}, Hertz: 2, Damping: 1, Lower: -0.1, Upper: 0.2, MotorSpeed: 1, MaxForce: 3}
+		if kind := Pin + Kind(i%12); kind <= Length {
+			link := Link{Kind: kind, Locked: i%5 == 0, Anchors: Point{vec(), vec()}, Hertz: 2, Damping: 1, Lower: -0.1, Upper: 0.2, MotorSpeed: 1, MotorForce: 3, SpringForce: 9, Reference: geom.Angle(1)}
 			if kind != Angle {
 				link.Direction = vec().Unit()
 			}
-			s.AddLink(s.Home(a, b), a, b, &link, Impulses{})
+			s.SetLink(s.AddLink(kind, s.Home(a, b), a, b), &link, &LinkImpulses{})
 			continue
 		}
-		manifolds = append(manifolds, Manifold{Normal: vec().Unit(), Friction: 0.5, Restitution: 0.3, Points: [2]Point{{vec(), vec()}, {vec(), vec()}}})
-		if slot := s.AddContact(s.Home(a, b), a, b, int32(len(manifolds)-1), true, Impulses{}); i%7 == 0 {
+		manifolds = append(manifolds, Manifold{Normal: vec().Unit(), Friction: 0.5, Restitution: 0.3, Rolling: 0.1, Conveyor: 0.2, Points: [2]Point{{vec(), vec()}, {vec(), vec()}}})
+		slot := s.AddContact(Contact, s.Home(a, b), a, b)
+		if s.SetManifold(&slot, manifolds, int32(len(manifolds)-1)); i%7 == 0 {
 			s.RemoveContact(&slot)
 		}
 	}
@@ -99,9 +100,10 @@ func TestEveryFormFindsTheWatchesThatAreDue(t *testing.T) {
 		var s Solver
 		var watches Watches
 		s.Reset([]int{0})
-		base := s.Park(0, geom.At(geom.V(1, 2), 0.5))
+		park := func(body int32, pose geom.Transform) int32 { return s.Parked(body, s.Park(body, body, pose)) }
+		base := park(0, geom.At(geom.V(1, 2), 0.5))
 		for i := range int32(20) {
-			watches.Add(i, base, s.Park(i+1, geom.At(geom.V(5, 0), 0)), 2)
+			watches.Add(i, base, park(i+1, geom.At(geom.V(5, 0), 0)), 2)
 		}
 		if due := watches.Due(&s); !slices.Equal(due, []uint16{0xffff, 0xf}) {
 			t.Errorf("of the new watches, %x are due", due)
@@ -109,10 +111,10 @@ func TestEveryFormFindsTheWatchesThatAreDue(t *testing.T) {
 		for i := range 20 {
 			watches.Allow(i, 0.1)
 		}
-		s.Park(2, geom.At(geom.V(5.09, 0), 0))
-		s.Park(10, geom.At(geom.V(5, 0.11), 0))
-		s.Park(20, geom.At(geom.V(5, 0), 0.06))
-		if moved := watches.Remove(0); moved != 19 {
+		park(2, geom.At(geom.V(5.09, 0), 0))
+		park(10, geom.At(geom.V(5, 0.11), 0))
+		park(20, geom.At(geom.V(5, 0), 0.06))
+		if moved := watches.Remove(&s, 0); moved != 19 {
 			t.Errorf("watch %d took the free number", moved)
 		}
 		if due := watches.Due(&s); !slices.Equal(due, []uint16{1<<9 | 1, 0}) {
@@ -133,13 +135,13 @@ func TestACrowdSharesBlocksButNoBlockHasABodyTwice(t *testing.T) {
 	for round := range 3 {
 		for a := lo; a < lo+bodies; a++ {
 			for b := lo; b < a; b++ {
-				slots = append(slots, s.AddContact(0, a, b, 1, false, Impulses{}))
+				slots = append(slots, s.AddContact(Contact, 0, a, b))
 			}
 		}
 		if load := s.Load(); load.Lanes > 10*load.Constraints {
 			t.Errorf("round %d: %d constraints take %d lanes", round, load.Constraints, load.Lanes)
 		}
-		for _, block := range s.strips[0].contacts.blocks {
+		for _, block := range s.strips[0].contacts[0].blocks {
 			rows := slices.DeleteFunc(slices.Concat(block.rows[0][:], block.rows[1][:]), func(row int32) bool { return row < lo*rowBytes })
 			if slices.Sort(rows); len(rows) != len(slices.Compact(rows)) {
 				t.Fatalf("round %d: a block has the rows %v", round, block.rows)

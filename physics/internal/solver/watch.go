@@ -1,10 +1,6 @@
 package solver
 
-import (
-	"slices"
-
-	"github.com/framerail/framerail/stage/geom"
-)
+import "github.com/framerail/framerail/stage/geom"
 
 // Watches tell when two bodies have drifted, one as seen from the other, by
 // more than a budget. They are numbered densely. The zero value is empty.
@@ -14,15 +10,54 @@ type Watches struct {
 	Owners []int32 // the caller's, for each watch
 }
 
-// Park keeps the pose of a body that has no row where a watch can read it, and
-// returns a number that stands for a row there.
-func (s *Solver) Park(body int32, pose geom.Transform) int32 {
-	row := int32(len(s.Owner)) + body
-	if int(row) >= len(s.Pose) {
-		s.Pose = slices.Grow(s.Pose, int(row)+1-len(s.Pose))[:row+1]
+// parking keeps the poses of watched bodies that have no row, after the rows' own.
+type parking struct {
+	places []parked
+	spare  []int32
+}
+
+type parked struct{ body, watches int32 }
+
+func (p *parking) reset() { p.places, p.spare = p.places[:0], p.spare[:0] }
+
+func (p *parking) copyFrom(src *parking) {
+	p.places, p.spare = append(p.places[:0], src.places...), append(p.spare[:0], src.spare...)
+}
+
+// Parked returns what stands for a row of a body that was last parked at place, or None.
+func (s *Solver) Parked(body, place int32) int32 {
+	if places := s.parking.places; int(place) < len(places) && places[place].body == body && places[place].watches > 0 {
+		return int32(len(s.Owner)) + place
 	}
-	s.Pose[row] = pose
-	return row
+	return None
+}
+
+// Park keeps a body's pose for one more watch. It returns the body's place, given its last one.
+func (s *Solver) Park(body, place int32, pose geom.Transform) int32 {
+	p := &s.parking
+	if s.Parked(body, place) == None {
+		if last := len(p.spare) - 1; last >= 0 {
+			place, p.spare = p.spare[last], p.spare[:last]
+		} else {
+			place, p.places, s.Pose = int32(len(p.places)), append(p.places, parked{}), append(s.Pose, pose)
+		}
+	}
+	p.places[place] = parked{body, p.places[place].watches + 1}
+	s.Pose[len(s.Owner)+int(place)] = pose
+	return place
+}
+
+func (s *Solver) unpark(row int32) {
+	if p, place := &s.parking, row-int32(len(s.Owner)); place >= 0 {
+		if p.places[place].watches--; p.places[place].watches == 0 {
+			p.spare = append(p.spare, place)
+		}
+	}
+}
+
+// CopyFrom makes w what src is.
+func (w *Watches) CopyFrom(src *Watches) {
+	w.blocks, w.Owners = append(w.blocks[:0], src.blocks...), append(w.Owners[:0], src.Owners...)
 }
 
 // Reset drops every watch.
@@ -41,12 +76,14 @@ func (w *Watches) Add(owner, rowA, rowB int32, reach float32) int32 {
 }
 
 // Remove ends a watch. The last one takes its number; Remove returns that one's owner.
-func (w *Watches) Remove(at int32) (moved int32) {
+func (w *Watches) Remove(s *Solver, at int32) (moved int32) {
 	last := len(w.Owners) - 1
 	to, lane, from, end := &w.blocks[at/width], at%width, &w.blocks[last/width], last%width
 	for i := range 2 {
+		s.unpark(to.rows[i][lane] / rowBytes)
 		to.rows[i][lane], to.place[i][lane], to.turn[i][lane] = from.rows[i][end], from.place[i][end], from.turn[i][end]
 	}
+	from.rows[0][end], from.rows[1][end] = 0, 0 // the kernel still reads an empty lane's rows
 	to.reach[lane], to.budget[lane] = from.reach[end], from.budget[end]
 	moved = w.Owners[last]
 	w.Owners[at], w.Owners = moved, w.Owners[:last]

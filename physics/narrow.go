@@ -2,12 +2,12 @@ package physics
 
 // Invariants of the narrow phase, in which each strip is a task:
 //   - A task writes only its own strip, and the pairs, manifolds and solver
-//     lanes filed there. It only reads bodies and shapes.
+//     lanes filed there. It only reads bodies and shapes, but for marking one
+//     of its own bodies as pressed.
 //   - What would touch more, waking a body or dropping a pair, it lists for
 //     settlePairs.
 
 import (
-	"math"
 	"math/bits"
 	"slices"
 
@@ -22,7 +22,6 @@ import (
 func (w *World) collideStrip(c stage.Chunk) {
 	st := &w.strips[c.Index]
 	w.refreshGhosts(c.Index)
-	w.measureAngles(st)
 	st.due = st.due[:0]
 	for word, due := range st.watches.Due(&w.solver) {
 		for ; due != 0; due &= due - 1 {
@@ -34,7 +33,7 @@ func (w *World) collideStrip(c stage.Chunk) {
 		// This loop has no branches, so its cache misses overlap.
 		for i := range batch {
 			d := &batch[i]
-			d.shapes, d.oldSecondGap = w.pair(d.pair).shapes, w.manifolds[d.pair].Gaps[1]
+			d.shapes, d.oldSecondGap = w.pair(d.pair).shapes, w.manifold(d.pair).Gaps[1]
 			a, b := w.shape(d.shapes[0]), w.shape(d.shapes[1])
 			d.tolerance, d.radii = min(a.tolerance, b.tolerance), a.hull.Radius+b.hull.Radius
 		}
@@ -56,48 +55,83 @@ func (w *World) collidePair(st *strip, d *duePair, pose geom.Transform) (budget 
 	id, p, a, b := d.pair, w.pair(d.pair), w.shape(d.shapes[0]), w.shape(d.shapes[1])
 	rel := geom.Transform{Pos: pose.Apply(b.pivot.Neg()).Add(a.pivot), Rot: pose.Rot}
 	var m collide.Manifold
-	was := p.touching
+	was, now := p.state, apart
 	if p.sensor {
-		collide.Separate(&a.hull, &b.hull, rel, &m)
-		p.touching, budget = m.Separation < 0, collide.Abs(m.Separation)/2
+		if collide.Separate(&a.hull, &b.hull, rel, &m); m.Separation < 0 {
+			now = touching
+		}
+		budget = collide.Abs(m.Separation) / 2
 	} else {
 		collide.Collide(&a.hull, &b.hull, rel, &m)
-		p.touching, budget = m.Count > 0, d.tolerance
-		if !p.touching {
+		switch budget = d.tolerance; {
+		case a.hull.OneSided && was != touching && w.passes(p, rel, &m):
+			now = max(was, passing)
+		case m.Count == 0:
 			budget += max(m.Separation-collide.Margin, 0)
-		} else if w.storeManifold(d, &m, a.pivot, pose, was); d.radii > 0 {
-			budget = 0 // a round shape's contact point is not fixed to it, and an old one would drive it along
+		default:
+			w.storeManifold(d, &m, a.pivot, pose, was == touching)
+			st.measured = append(st.measured, id)
+			now, budget = w.meet(st, d, m.Separation)
 		}
 	}
-	if p.touching != was {
-		w.touchChanged(st, id)
-	}
-	if p.solid() && relays(a, b) {
-		budget = -1 // it may be struck without having moved
-		if _, bounces := w.impact(id); bounces {
-			st.impacts = append(st.impacts, id)
+	if now != was || p.stale {
+		p.state, p.stale, st.changed = now, false, append(st.changed, id)
+		if (now == touching) != (was == touching) {
+			w.touchChanged(st, id)
 		}
 	}
-	if !p.touching && !a.box.Overlaps(b.box) {
+	if now != touching && !w.box(d.shapes[0]).Overlaps(*w.box(d.shapes[1])) {
 		st.parted = append(st.parted, id)
 	} else if st == w.serial() {
 		st.unsettled = append(st.unsettled, id)
 	}
-	if p.stale {
-		p.stale = false
-	}
 	return budget
+}
+
+// everyStep is the budget of a pair that needs a look even if it has not moved.
+const everyStep = -1
+
+// meet decides a pair whose manifold has just been stored.
+func (w *World) meet(st *strip, d *duePair, separation float32) (now pairState, budget float32) {
+	id, p, a, b := d.pair, w.pair(d.pair), w.shape(d.shapes[0]), w.shape(d.shapes[1])
+	if d.radii == 0 { // a round shape's contact point is not fixed to it, and an old one would drive it along
+		budget = d.tolerance
+	}
+	if w.decides(a, b) {
+		material, solid := w.decide(w.contact(id, w.nearerPoint(id)), a, b)
+		if budget = everyStep; !solid {
+			return apart, budget
+		}
+		if material.coat(w.manifold(id), a, b); p.slot.Used() {
+			w.solver.SetManifold(&p.slot, w.manifolds.items, id)
+			st.changed = append(st.changed, id)
+		}
+	} else if p.state != touching {
+		mix(a, b).coat(w.manifold(id), a, b)
+	}
+	if a.kind != b.kind {
+		if a.kind == Dynamic {
+			b = a
+		}
+		// A slow body moves less than half its thickness, so from here its middle could reach the wall.
+		if body := w.body(b.body); separation < -b.thickness/4 && body.row != solver.None {
+			body.pressed, budget = true, everyStep
+		}
+	}
+	if w.manifold(id).Restitution >= leastRelayed && w.relays(id) {
+		if budget = everyStep; w.impact(id).count > 0 {
+			st.impacts = append(st.impacts, id)
+		}
+	}
+	return touching, budget
 }
 
 func (w *World) touchChanged(st *strip, id int32) {
 	p := w.pair(id)
-	w.report(&st.events, id, p.touching)
+	w.report(&st.events, id, p.state == touching)
 	switch {
-	case p.sensor:
-	case p.touching:
-		a, b, m := w.shape(p.shapes[0]), w.shape(p.shapes[1]), &w.manifolds[id]
-		m.Friction, m.Restitution = float32(math.Sqrt(float64(a.friction*b.friction))), max(a.restitution, b.restitution)
-		if p.warm = (solver.Impulses{}); !w.attachContact(id) {
+	case p.solid():
+		if p.warm = (solver.ContactImpulses{}); !w.attachContact(id) {
 			st.unsettled = append(st.unsettled, id)
 		}
 	case p.slot.Used():
@@ -111,7 +145,7 @@ func (w *World) storeManifold(d *duePair, m *collide.Manifold, pivotA geom.Vec, 
 	if m.Count == 1 {
 		m.Points[1], m.Gaps[1] = m.Points[0], maxLength
 	}
-	out := &w.manifolds[d.pair]
+	out := w.manifold(d.pair)
 	first, second := m.Points[0].Sub(pivotA), m.Points[1].Sub(pivotA)
 	if wasTouching {
 		along, middle := second.Sub(first), first.Add(second).Scale(0.5)
@@ -130,7 +164,7 @@ func (w *World) moveImpulses(p *pair, toSecond [2]bool) {
 		return
 	}
 	old := w.solver.ContactImpulses(p.slot)
-	moved := solver.Impulses{2: old[2]}
+	moved := solver.ContactImpulses{2: old[2], 3: old[3]}
 	for i, second := range toSecond {
 		if second {
 			moved[1] += old[i]
@@ -145,12 +179,18 @@ func (w *World) moveImpulses(p *pair, toSecond [2]bool) {
 func (w *World) settlePairs() {
 	for i := range w.strips {
 		st := &w.strips[i]
+		for _, id := range st.changed {
+			w.pairs.log.Mark(id)
+		}
+		for _, id := range st.measured {
+			w.manifolds.log.Mark(id)
+		}
 		for _, id := range st.parted {
 			w.dropPair(id)
 		}
 		for _, id := range st.unsettled {
 			p := w.pair(id)
-			if p.solid() && !p.slot.Used() {
+			if p.solid() && !p.slot.Used() && !w.leftAsleep(p.bodies[0], p.bodies[1]) {
 				w.wake(p.bodies[0])
 				w.wake(p.bodies[1])
 				w.unfilePair(id)
@@ -160,5 +200,8 @@ func (w *World) settlePairs() {
 			}
 		}
 		st.parted, st.unsettled = st.parted[:0], st.unsettled[:0]
+		st.changed, st.measured = st.changed[:0], st.measured[:0]
 	}
+	w.bodies.log.MarkAll(w.dormant)
+	w.dormant = w.dormant[:0]
 }
