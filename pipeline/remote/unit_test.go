@@ -81,7 +81,7 @@ func TestBacklogPolicies(t *testing.T) {
 						dropped += s.Count
 					}
 				}
-				if dropped == 0 || dropped+uint64(len(echoes)) < 201 || dropped+uint64(len(echoes)) > newest+1 {
+				if dropped == 0 || dropped+uint64(len(echoes)) < 201 || dropped+uint64(len(echoes)) > b.Stats().Frames {
 					t.Errorf("%d ticks ran and %d were reported dropped, up to frame %d", len(echoes), dropped, newest)
 				}
 				return

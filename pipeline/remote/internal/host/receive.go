@@ -1,7 +1,7 @@
 package host
 
 // This file finds the session that a message belongs to, or begins one. All of it
-// runs on the group's goroutine, and trusts nothing but the subject.
+// runs on the group's goroutine, or for a unit on the connection's, and trusts nothing but the subject.
 
 import (
 	"cmp"
@@ -32,28 +32,32 @@ type caller struct {
 
 // Batch is a batch that has arrived.
 type Batch struct {
-	Body   wire.Body
-	joined []byte // all of it, if it came in pieces, to be used again
+	Body    wire.Body
+	message []byte // all of it, to be used again
 }
 
 func (g *Group) receive(msg *nats.Msg) {
-	name, data := msg.Subject[len("framerail.")+len(g.server.Name)+len(".up."):], msg.Data
-	var joined []byte
+	g.receiveFrom(msg.Subject[len("framerail.")+len(g.server.Name)+len(".up."):], msg.Data, false)
+}
+
+func (g *Group) receiveFrom(name string, data []byte, lent bool) {
 	if piece, ok := wire.ParsePiece(data); ok {
-		if joined = g.assemble(name, piece); joined == nil {
+		if data, lent = g.assemble(name, piece), false; data == nil {
 			return
 		}
-		data = joined
 	}
 	if !wire.IsBinary(data) {
 		g.receiveJSON(name, data)
 		return
 	}
+	if lent {
+		data = g.spare.Copy(data)
+	}
 	header, body, err := wire.Parse(data)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if s := g.session(name, header.Session); s != nil && s.due(header.Seq) {
-		s.take(header.Frame, Batch{body, joined}, len(data), err)
+		s.take(header.Frame, Batch{body, data}, len(data), err)
 	}
 }
 

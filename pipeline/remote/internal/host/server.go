@@ -80,7 +80,11 @@ func (s *Server) Listen(h *Hub) error {
 	}
 	s.hub, s.conn = h, h.conn
 	for _, g := range s.groups {
-		if err := s.subscribe(wire.UpSubject(s.Name, g.Role, g.ID), g.receive); err != nil {
+		subject, name := wire.UpSubject(s.Name, g.Role, g.ID), g.Name()
+		if g.unit != nil { // a role's many clients, whom nobody trusts, must not hold up the connection
+			s.cancels = append(s.cancels, h.conn.Tap(subject, func(message []byte, lent bool) { g.receiveFrom(name, message, lent) }))
+		}
+		if err := s.subscribe(subject, g.receive); err != nil {
 			return err
 		}
 	}

@@ -98,7 +98,7 @@ func (u *Unit) Answers(dst []Answer) []Answer {
 }
 
 // Recycle takes back an answer that has been read.
-func (u *Unit) Recycle(a Answer) { u.spare.Put(a.joined) }
+func (u *Unit) Recycle(a Answer) { u.spare.Put(a.message) }
 
 // The rest runs under the group's lock.
 

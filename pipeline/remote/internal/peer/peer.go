@@ -3,8 +3,8 @@
 package peer
 
 // Invariants:
-//   - One goroutine takes every message, in the order of the connection, and the
-//     beat. The lock guards all that it shares with the goroutine that runs frames.
+//   - Messages are taken in the order of the connection. The lock guards all that
+//     they share with the beat, and with the goroutine that runs frames.
 //   - A batch is queued only if it is the next of its stream, so the queue has no
 //     repeat, and no hole without a Gap or a Joined in its place.
 //   - A batch that was sent is kept until the server has dealt with it, and is
@@ -13,6 +13,7 @@ package peer
 //     after all of it, and only then can a second be needed.
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -91,7 +92,7 @@ type Delivery struct {
 	Topics []int // by a section's Topic, its index in the hello's reads, or -1
 	Status wire.Status
 
-	joined  []byte // all of it, if it came in pieces, to be used again
+	message []byte // all of it, to be used again
 	arrived time.Duration
 }
 
@@ -134,7 +135,11 @@ func (p *Peer) Connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := conn.Forward(p.messages, wire.ToSubject(p.Server, p.Role, p.ID), wire.TickSubject(p.Server, p.Role)); err != nil {
+	subjects := []string{wire.ToSubject(p.Server, p.Role, p.ID), wire.TickSubject(p.Server, p.Role)}
+	for _, subject := range subjects {
+		conn.Tap(subject, func(message []byte, lent bool) { p.react(func() { p.receive(message, lent) }) })
+	}
+	if err := conn.Forward(p.messages, subjects...); err != nil {
 		conn.Close()
 		return err
 	}
@@ -186,50 +191,52 @@ func (p *Peer) tell(m wire.Message) {
 }
 
 func (p *Peer) listen(ctx context.Context, reconnected <-chan struct{}, failed <-chan error) error {
-	interval := helloInterval
+	interval := time.Millisecond
 	beat := time.NewTicker(interval)
 	defer beat.Stop()
 	for {
-		var msg *nats.Msg
-		var failure error
-		elapsed := time.Duration(0)
 		select {
 		case <-ctx.Done():
 			return nil
-		case msg = <-p.messages:
-		case failure = <-failed:
-		case <-reconnected:
-		case <-beat.C:
-			elapsed = interval
-		}
-		p.mu.Lock()
-		before := len(p.queue)
-		switch {
-		case p.ended != nil:
-		case failure != nil:
-			p.end(failure)
-		case p.greeting.Kind == "":
-		case msg != nil:
-			p.receiveAll(msg)
-		default:
-			p.beat(elapsed)
-		}
-		news, next := len(p.queue) > before || p.ended != nil, p.beatInterval()
-		p.mu.Unlock()
-		if news {
+		case msg := <-p.messages:
+			p.react(func() { p.receiveAll(msg) })
+		case err := <-failed:
+			p.mu.Lock()
+			p.end(cmp.Or(p.ended, err))
+			p.mu.Unlock()
 			p.wake()
+		case <-reconnected:
+			p.react(func() { p.beat(0) })
+		case <-beat.C:
+			p.react(func() {
+				p.beat(interval)
+				if next := p.beatInterval(); next != interval {
+					interval = next
+					beat.Reset(interval)
+				}
+			})
 		}
-		if next != interval {
-			interval = next
-			beat.Reset(interval)
-		}
+	}
+}
+
+// react does something under the lock, between the greeting and the end, and wakes the reader if that made news.
+func (p *Peer) react(do func()) {
+	p.mu.Lock()
+	news := false
+	if before := len(p.queue); p.ended == nil && p.greeting.Kind != "" {
+		do()
+		news = len(p.queue) > before || p.ended != nil
+	}
+	p.mu.Unlock()
+	if news {
+		p.wake()
 	}
 }
 
 // beatInterval is short enough for the server's time-out and for this side's, and for prompt repairs.
 func (p *Peer) beatInterval() time.Duration {
 	if p.welcome == nil {
-		return helloInterval
+		return min(helloInterval, time.Millisecond<<min(2*p.greetings, 10)) // the server's time-out may be short
 	}
 	return max(min(p.timeout()/beatsPerTimeout, p.config.Patience/beatsPerTimeout, longestBeat), time.Millisecond)
 }
@@ -253,7 +260,7 @@ func (p *Peer) beat(elapsed time.Duration) {
 		p.end(fmt.Errorf("remote: %w: %q at %s has been silent for %v", transport.ErrNoServer, p.Server, at.URL, at.Patience))
 	case p.welcome == nil:
 		// Each hello brings a welcome, and those must not fill a slow link.
-		if p.greetings++; p.greetings <= 2 || p.greetings%5 == 0 || elapsed == 0 {
+		if p.greetings++; p.greetings%5 == 0 || elapsed == 0 {
 			p.tell(p.greeting)
 		}
 	case p.greeting.Kind == wire.Probe:
@@ -327,7 +334,7 @@ func (p *Peer) Take(dst []Delivery, one bool) (_ []Delivery, ended error) {
 // Recycle lets go of deliveries that have been read.
 func (p *Peer) Recycle(taken []Delivery) {
 	for i := range taken {
-		p.spare.Put(taken[i].joined)
+		p.spare.Put(taken[i].message)
 	}
 	clear(taken)
 }

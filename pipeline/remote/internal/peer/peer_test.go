@@ -57,8 +57,8 @@ func FuzzPeer(f *testing.F) {
 			if !welcomed {
 				p.welcome = nil
 			}
-			p.receive(message)
-			p.receive(message)
+			p.hear(message)
+			p.hear(message)
 			if ticks := slices.DeleteFunc(p.queue, func(d Delivery) bool { return !d.IsTick() }); len(ticks) > 1 || len(ticks) == 1 && ticks[0].Seq != 1 {
 				t.Fatalf("queued %+v", ticks)
 			}
@@ -76,21 +76,21 @@ func TestALongTimeoutDoesNotExhaustAPeersPatience(t *testing.T) {
 func TestOneRepairIsAskedForAtATimeAndEarlyTicksAreKept(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p, tap := joinedAs("r", 5*time.Second)
-		p.receive(control(wire.Message{Kind: wire.Pong, Stamp: p.stamp}))
+		p.hear(control(wire.Message{Kind: wire.Pong, Stamp: p.stamp}))
 		repairs := func() int {
 			return len(slices.DeleteFunc(slices.Clone(tap.sent), func(m *wire.Message) bool { return !m.Repair }))
 		}
 		for seq := range uint64(50) {
 			time.Sleep(100 * time.Millisecond)
-			p.receive(tick(seq + 2))
+			p.hear(tick(seq + 2))
 		}
 		if repairs() != 1 {
 			t.Fatalf("it asked %d times before the first was answered", repairs())
 		}
-		if p.receive(control(wire.Message{Kind: wire.Pong, Stamp: p.stamp, Ticks: 51})); repairs() != 2 {
+		if p.hear(control(wire.Message{Kind: wire.Pong, Stamp: p.stamp, Ticks: 51})); repairs() != 2 {
 			t.Fatal("it did not ask again when the repair was lost")
 		}
-		if p.receive(tick(1)); len(p.queue) != 51 {
+		if p.hear(tick(1)); len(p.queue) != 51 {
 			t.Errorf("%d ticks are queued", len(p.queue))
 		}
 	})
@@ -99,8 +99,8 @@ func TestOneRepairIsAskedForAtATimeAndEarlyTicksAreKept(t *testing.T) {
 func TestAUnitNeverCarriesOnAfterALoss(t *testing.T) {
 	for _, kind := range []wire.Kind{wire.Unknown, wire.Skip} {
 		p, _ := joinedAs(wire.Units, time.Second)
-		p.receive(tick(1))
-		p.receive(control(wire.Message{Kind: kind, Seq: 9}))
+		p.hear(tick(1))
+		p.hear(control(wire.Message{Kind: kind, Seq: 9}))
 		if taken, ended := p.Take(nil, false); len(taken) > 0 || !errors.Is(ended, transport.ErrRefused) {
 			t.Errorf("after %s, got %v and %v", kind, taken, ended)
 		}
@@ -115,8 +115,8 @@ func TestAClientThatFallsEverFurtherBehindIsToldAndThenStartsAfresh(t *testing.T
 		for i := 0; tap.redials == 0 && i < 1000; i++ {
 			time.Sleep(longestBeat)
 			p.beat(longestBeat)
-			p.receive(control(wire.Message{Kind: wire.Pong, Stamp: tap.sent[i/2].Stamp}))
-			p.receive(tick(uint64(i + 1)))
+			p.hear(control(wire.Message{Kind: wire.Pong, Stamp: tap.sent[i/2].Stamp}))
+			p.hear(tick(uint64(i + 1)))
 			if taken, _ := p.Take(nil, false); len(taken) > 1 {
 				told = append(told, taken[1].Status)
 			}
@@ -126,3 +126,5 @@ func TestAClientThatFallsEverFurtherBehindIsToldAndThenStartsAfresh(t *testing.T
 		}
 	})
 }
+
+func (p *Peer) hear(message []byte) { p.receive(message, true) }

@@ -46,23 +46,24 @@ func (t *turn) take(ponged uint64, now time.Duration) bool {
 
 // receiveAll takes a message and those that wait behind it, for one wake-up of the reader.
 func (p *Peer) receiveAll(first *nats.Msg) {
-	p.receive(first.Data)
+	p.receive(first.Data, false)
 	for waiting := len(p.messages); waiting > 0 && p.ended == nil; waiting-- {
-		p.receive((<-p.messages).Data)
+		p.receive((<-p.messages).Data, false)
 	}
 }
 
-func (p *Peer) receive(data []byte) {
-	var joined []byte
+func (p *Peer) receive(data []byte, lent bool) {
 	if piece, ok := wire.ParsePiece(data); ok {
-		if joined = p.assemble(piece); joined == nil {
+		if data, lent = p.assemble(piece), false; data == nil {
 			return
 		}
-		data = joined
 	}
 	if wire.IsBinary(data) {
-		if header, body, err := wire.Parse(data); err == nil && p.expects(header) {
-			p.receiveBatch(Delivery{Header: header, Body: body, joined: joined})
+		if header, _, err := wire.Parse(data); err == nil && p.expects(header) {
+			if lent {
+				data = p.spare.Copy(data)
+			}
+			p.receiveBatch(Delivery{Header: header, Body: data[wire.HeaderSize:], message: data})
 		}
 		return
 	}

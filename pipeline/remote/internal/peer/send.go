@@ -4,6 +4,7 @@ package peer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -75,16 +76,21 @@ func (p *Peer) Close() (unconfirmed uint64) {
 	}
 	p.stop()
 	_ = p.task.Wait() // it returns no error
-	if p.joined() && p.ended == nil {
-		p.tell(wire.Message{Kind: wire.Bye})
+	p.mu.Lock()
+	// After an end, no frame of the server's would take them.
+	if p.ended == nil {
+		if unconfirmed = uint64(p.sent.Len()) + p.unsent; p.joined() {
+			p.tell(wire.Message{Kind: wire.Bye})
+		}
+		p.end(errClosed)
 	}
+	p.mu.Unlock()
 	p.conn.Close()
 	p.conn = nil
-	if p.ended != nil {
-		return 0 // the end has been reported, and no frame of the server's would take them
-	}
-	return uint64(p.sent.Len()) + p.unsent
+	return unconfirmed
 }
+
+var errClosed = errors.New("remote: the connection has been closed")
 
 // awaitConfirmation reports whether the server has confirmed some more, but not all.
 func (p *Peer) awaitConfirmation() bool {

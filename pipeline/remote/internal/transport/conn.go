@@ -65,6 +65,9 @@ type Conn struct {
 	subscriptions map[*subscription]bool
 	closing       bool
 
+	tapping sync.RWMutex
+	tapped  map[string]Handler // by subject
+
 	wake    chan struct{}
 	written chan struct{}
 	writer  errgroup.Group

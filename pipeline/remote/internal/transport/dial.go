@@ -50,7 +50,7 @@ const (
 
 // Dial connects, and waits for a broker that has yet to start.
 func Dial(ctx context.Context, config Config) (*Conn, error) {
-	c := &Conn{config: config, subscriptions: map[*subscription]bool{}, wake: make(chan struct{}, 1), written: make(chan struct{})}
+	c := &Conn{config: config, subscriptions: map[*subscription]bool{}, tapped: map[string]Handler{}, wake: make(chan struct{}, 1), written: make(chan struct{})}
 	if err := c.configure(); err != nil {
 		return nil, c.explain(err)
 	}
@@ -99,7 +99,10 @@ func (c *Conn) configure() error {
 			return err
 		}
 	}
-	c.options.CustomDialer = dialer{c, platformDialer(&c.options)}
+	d := dialer{c, platformDialer(&c.options), c.options.InProcessServer}
+	if c.options.CustomDialer = d; d.inProcess != nil {
+		c.options.InProcessServer = d
+	}
 	return nil
 }
 
@@ -236,6 +239,26 @@ func (c *Conn) Forward(to chan *nats.Msg, subjects ...string) error {
 		}
 	}
 	return nil
+}
+
+// Tap has handle take those messages of a subject that need not go through the library, until
+// cancel is called. It runs on the goroutine that reads the socket, so it must be quick.
+// A subscription must bring the subject's messages, and gets the others.
+func (c *Conn) Tap(subject string, handle Handler) (cancel func()) {
+	c.tapping.Lock()
+	defer c.tapping.Unlock()
+	c.tapped[subject] = handle
+	return func() {
+		c.tapping.Lock()
+		defer c.tapping.Unlock()
+		delete(c.tapped, subject)
+	}
+}
+
+func (c *Conn) handler(subject []byte) Handler {
+	c.tapping.RLock()
+	defer c.tapping.RUnlock()
+	return c.tapped[string(subject)]
 }
 
 func (c *Conn) add(subscribe func(*nats.Conn) (*nats.Subscription, error)) (cancel func(), err error) {

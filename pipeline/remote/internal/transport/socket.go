@@ -4,6 +4,7 @@ package transport
 // and by how long a write takes, and so takes a slow link for a dead one.
 
 import (
+	"bytes"
 	"net"
 	"time"
 
@@ -20,20 +21,34 @@ const (
 type dialer struct {
 	conn *Conn
 	nats.CustomDialer
+	inProcess nats.InProcessConnProvider
 }
 
 func (d dialer) Dial(network, address string) (net.Conn, error) {
 	d.conn.sockets.Inc()
-	raw, err := d.CustomDialer.Dial(network, address)
+	return d.wrap(d.CustomDialer.Dial(network, address))
+}
+
+func (d dialer) InProcessConn() (net.Conn, error) {
+	d.conn.sockets.Inc()
+	return d.wrap(d.inProcess.InProcessConn())
+}
+
+func (d dialer) wrap(raw net.Conn, err error) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
 	s := &socket{Conn: raw, received: &d.conn.received}
+	s.tap = tap{from: readerFunc(s.read), handler: d.conn.handler}
 	s.watch = time.AfterFunc(time.Hour, s.check)
 	s.watch.Reset(pingInterval)
 	d.conn.socket.Store(s)
 	return s, nil
 }
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(into []byte) (int, error) { return f(into) }
 
 // SkipTLSHandshake passes on the answer of a dialer that does its own.
 func (d dialer) SkipTLSHandshake() bool {
@@ -53,9 +68,20 @@ type socket struct {
 	quiet    atomic.Int32 // it counts checks, not time, so that a process that was paused does not blame the link
 	closed   atomic.Bool
 	watch    *time.Timer
+
+	// The first write shows what the socket carries. The library makes it before it reads on another goroutine.
+	written, plain bool
+	tap            tap
 }
 
 func (s *socket) Read(into []byte) (int, error) {
+	if s.plain {
+		return s.tap.Read(into)
+	}
+	return s.read(into)
+}
+
+func (s *socket) read(into []byte) (int, error) {
 	n, err := s.Conn.Read(into)
 	s.received.Add(int64(n))
 	s.quiet.Store(0)
@@ -65,6 +91,9 @@ func (s *socket) Read(into []byte) (int, error) {
 // Write counts only large writes as progress. The kernel takes small ones for a long time after a link has died.
 func (s *socket) Write(data []byte) (written int, err error) {
 	const large, most = 16 << 10, 128 << 10
+	if !s.written {
+		s.written, s.plain = true, bytes.HasPrefix(data, []byte("CONNECT "))
+	}
 	for written < len(data) && err == nil {
 		var n int
 		n, err = s.Conn.Write(data[written:min(written+most, len(data))])

@@ -16,7 +16,7 @@ func (d pipeDialer) Dial(string, string) (net.Conn, error) { return d.end, nil }
 func TestASocketIsClosedOnlyWhenNothingMoves(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		near, far := net.Pipe()
-		s, _ := dialer{new(Conn), pipeDialer{near}}.Dial("", "")
+		s, _ := dialer{new(Conn), pipeDialer{near}, nil}.Dial("", "")
 		go func() {
 			for range 20 {
 				time.Sleep(5 * time.Second)

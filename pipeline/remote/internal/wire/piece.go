@@ -82,22 +82,36 @@ func (a *Assembler) Add(p Piece, limit int, spare *Spare) (message []byte, err e
 	return message, nil
 }
 
-// Spare keeps the memory of one joined message for the next, which saves
-// clearing megabytes for each. Any goroutine may use it.
+// Spare keeps the memory of a few large messages for the next, which saves
+// allocating and clearing it. Any goroutine may use it.
 type Spare struct {
-	mu     sync.Mutex
-	buffer []byte
-	fresh  bool // it was put there since the last Trim
+	mu      sync.Mutex
+	buffers [][]byte
+	fresh   bool // one was put there since the last Trim
+}
+
+const (
+	maxSpares    = 2 // one may be read while the next arrives
+	worthKeeping = 2 << 10
+)
+
+// Copy returns a copy of a message, which may go back to s once it has been read.
+func (s *Spare) Copy(message []byte) []byte {
+	if len(message) < worthKeeping {
+		return slices.Clone(message)
+	}
+	return append(s.take(), message...)
 }
 
 // Put hands over a message that nothing refers to any more. It ignores nil.
-func (s *Spare) Put(joined []byte) {
-	if joined != nil {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if cap(joined) <= 4*len(joined) { // or it is left from a burst
-			s.buffer, s.fresh = joined[:0], true
-		}
+func (s *Spare) Put(message []byte) {
+	if len(message) < worthKeeping || cap(message) > 4*len(message) { // that is left from a burst
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.fresh = true; len(s.buffers) < maxSpares {
+		s.buffers = append(s.buffers, message[:0])
 	}
 }
 
@@ -106,7 +120,7 @@ func (s *Spare) Trim() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.fresh {
-		s.buffer = nil
+		s.buffers = nil
 	}
 	s.fresh = false
 }
@@ -114,6 +128,9 @@ func (s *Spare) Trim() {
 func (s *Spare) take() (buffer []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	buffer, s.buffer = s.buffer, nil
+	if last := len(s.buffers) - 1; last >= 0 {
+		buffer = s.buffers[last]
+		s.buffers = slices.Delete(s.buffers, last, last+1)
+	}
 	return buffer
 }
