@@ -18,14 +18,14 @@ func (p *Pipeline) Stop() {
 func (p *Pipeline) wake() {
 	p.world.Idle.Unpark()
 	if p.started.Load() {
-		p.pool.Leader().Sleeper.Unpark()
+		p.pool.Interrupt()
 	}
 }
 
 // cancel is Stop, with a limit on how long the last frame may take.
 func (p *Pipeline) cancel() {
 	p.Stop()
-	p.monitor.hurry()
+	p.monitor.hurry(p)
 	if !p.started.Load() {
 		p.cancelContext() // an Init may be waiting
 	}
@@ -55,17 +55,15 @@ func (p *Pipeline) Close() error {
 func (p *Pipeline) shutDown() (err error) {
 	p.closeOnce.Do(func() {
 		defer close(p.done)
+		defer p.monitor.stop()
+		p.monitor.beginClosing()
 		p.claim.Store(closed)
 		p.world.Stop()
 		p.watch.close()
 		p.world.CloseInboxes()
 		p.cancelContext()
 		if p.started.Load() {
-			p.monitor.stop()
-			p.pool.Close()
-		}
-		if p.release != nil {
-			defer p.release()
+			defer p.pool.Close()
 		}
 		err = p.closeStages()
 	})
@@ -91,7 +89,7 @@ func (p *Pipeline) closeStages() (err error) {
 			defer s.Abandon()
 		} else {
 			defer func() {
-				defer p.logHang(s, "Close").Stop()
+				p.watchOver(s)
 				errs = append(errs, s.Close())
 			}()
 		}

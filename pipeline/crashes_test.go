@@ -65,7 +65,7 @@ func crashyRun(t *testing.T, seed uint64, threads int, shuffle uint64, traced bo
 
 func crash(exit bool) {
 	var stack [4096]byte
-	if exit && bytes.Contains(stack[:runtime.Stack(stack[:], false)], []byte("(*Thread).serve(")) {
+	if exit && bytes.Contains(stack[:runtime.Stack(stack[:], false)], []byte("(*Thread).assist(")) {
 		runtime.Goexit()
 	}
 	panic("boom")

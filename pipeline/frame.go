@@ -36,8 +36,8 @@ func (p *Pipeline) frame(at slot) error {
 			return err
 		}
 	}
-	release.Store(&p.begun, p.number+1) // with no fence a dozing monitor may sleep on, until the next frame
-	p.monitor.parker.Unpark()
+	release.Store(&p.begun, p.number+1)
+	p.monitor.stir(p)
 	p.pool.BeginFrame()
 
 	w.Gather(p.number)

@@ -16,6 +16,8 @@ type host struct {
 	lastEnd time.Duration
 	gaps    [4]time.Duration // between the last Steps that used the workers
 	steps   int
+
+	clock clock.Fast // times frames that have no deadline
 }
 
 // Step runs one frame now, whatever the Pace, with the caller as thread 0. After
@@ -53,19 +55,47 @@ func (p *Pipeline) asThread0(work func() error) error {
 // hostedFrame runs a frame, and if the host calls at steady intervals has the
 // workers wake themselves for the next.
 func (p *Pipeline) hostedFrame(at slot) error {
-	if !p.pool.Engaged() || p.pool.BackToBack() {
+	frame := func() error {
+		if at.period == 0 {
+			return p.unpacedFrame()
+		}
 		return p.frame(at)
+	}
+	if !p.pool.Engaged() || p.pool.BackToBack() {
+		return frame()
 	}
 	const steady = 150 * time.Microsecond // within what a woken worker spins for
 	h := &p.host
 	h.gaps[h.steps%len(h.gaps)] = clock.Now() - h.lastEnd
 	h.steps++
-	err := p.frame(at)
+	err := frame()
 	h.lastEnd = clock.Now()
 	gaps := h.gaps
 	if slices.Sort(gaps[:]); gaps[2]-gaps[0] < steady {
 		p.pool.Rest(h.lastEnd + gaps[0])
 	}
+	return err
+}
+
+// unpacedFrame runs a frame that an event or a host's loop has started. It has no
+// deadline, but unless the Pace is Free it too is missed if it outlasts 1/Rate.
+func (p *Pipeline) unpacedFrame() error {
+	if p.config.Pace == Free {
+		return p.frame(slot{})
+	}
+	begun, start := p.begun.Load(), p.host.clock.Refresh()
+	err := p.frame(slot{})
+	took := p.host.clock.Now() - start
+	if p.begun.Load() == begun || p.monitor.abandoning.Load() {
+		return err
+	}
+	if p.watch.on {
+		took = p.watch.record.End - p.watch.record.Start // so that the count is the observers'
+	}
+	if float64(took)*p.config.Rate > float64(time.Second) {
+		p.tally.missed.Inc()
+	}
+	p.pool.Took(took)
 	return err
 }
 
@@ -140,8 +170,7 @@ func (p *Pipeline) StepBefore(present time.Time) error {
 	deadline, start := clock.Of(present), clock.Now()
 	if worst := slices.Max(h.costs[:]); worst > 0 {
 		start = max(start, deadline-worst-worst/8-safety)
-		p.pool.Rest(start)
-		p.pool.Leader().Sleeper.Until(start, p.world.Stopping.Load)
+		p.pool.SleepUntil(start, p.world.Stopping.Load)
 	} else if _, err := p.Plan(); err != nil {
 		return err
 	} else {

@@ -1,45 +1,38 @@
 package pipeline
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
+	"sync"
 	"time"
 
 	"go.uber.org/atomic"
-	"golang.org/x/sync/errgroup"
 
-	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/internal/core"
-	"github.com/framerail/framerail/internal/park"
 )
 
 // ErrHung is the cause in the StageError of a stage that was given up on.
 var ErrHung = errors.New("it hung")
 
-const (
-	firstReview = 5 * time.Millisecond
-	reviewEvery = 50 * time.Millisecond
+// After a cancel, a frame gets this long to end before the stages' context is cancelled.
+const cancelGrace = time.Second
 
-	// With no frame for this long, the monitor sleeps until the next.
-	dozeAfter = 250 * time.Millisecond
-
-	// After a cancel, a frame gets this long to end before the stages' context is cancelled.
-	cancelGrace = time.Second
-
-	maxStackDump = 16 << 20
-)
-
-// monitor is the goroutine that watches the threads from outside: it has the
-// pool review the machine, and it is the watchdog.
+// monitor is the watchdog. It is a timer and not a goroutine, so that thousands cost little.
+// It counts its intervals and does not read the clock, so a suspended process is not taken for a hang.
 type monitor struct {
-	parker  *park.Parker
-	group   errgroup.Group
-	hurried atomic.Bool
-	stopped atomic.Bool
-	quit    chan struct{}
+	dozing atomic.Bool                // nothing was running at the last look, and the timer is off
+	inside atomic.Pointer[core.Stage] // whose Init or Close is running
+
+	mu       sync.Mutex
+	timer    *time.Timer
+	interval time.Duration
+	seen     progress
+	stuck    time.Duration // since the progress changed
+	hurried  time.Duration // since a cancel, while stuck
+	hurrying bool
+	closing  bool
+	stopped  bool
 
 	abandoning atomic.Bool
 	gaveUp     chan struct{} // closed once hung and hang are set
@@ -47,86 +40,145 @@ type monitor struct {
 	hang       error
 }
 
+type progress struct {
+	begun  uint64
+	inside *core.Stage
+}
+
 func (m *monitor) init() {
-	m.parker, m.quit, m.gaveUp = park.NewParker(), make(chan struct{}), make(chan struct{})
+	m.gaveUp = make(chan struct{})
+	m.dozing.Store(true)
 }
 
-func (m *monitor) start(p *Pipeline) {
-	m.group.Go(func() error {
-		m.watch(p)
-		return nil
-	})
+// stir comes before a frame, an Init or a Close.
+func (m *monitor) stir(p *Pipeline) {
+	if m.dozing.Load() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.arm(p)
+	}
 }
 
-func (m *monitor) hurry() {
-	m.hurried.Store(true)
-	m.parker.Unpark()
+func (m *monitor) arm(p *Pipeline) {
+	if m.dozing.Store(false); m.stopped {
+		return
+	}
+	if m.interval = max(p.config.Watchdog/4, time.Millisecond); m.hurrying && !m.closing {
+		m.interval = min(m.interval, cancelGrace/16)
+	}
+	if m.timer == nil {
+		m.timer = time.AfterFunc(m.interval, func() { m.look(p) })
+	} else {
+		m.timer.Reset(m.interval)
+	}
+}
+
+// hurry puts a limit on how long the frame or the Init in progress may take.
+func (m *monitor) hurry(p *Pipeline) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.hurrying {
+		m.hurrying, m.seen = true, m.progress(p)
+		m.arm(p)
+	}
+}
+
+// beginClosing ends that limit. A Close is never given up on: it may hold what must not be lost.
+func (m *monitor) beginClosing() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.closing = true
 }
 
 func (m *monitor) stop() {
-	m.stopped.Store(true)
-	close(m.quit)
-	m.parker.Unpark()
-	_ = m.group.Wait() // watch returns no error
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.stopped = true; m.timer != nil {
+		m.timer.Stop()
+	}
 }
 
-func (m *monitor) watch(p *Pipeline) {
-	var seen uint64
-	woken := func() bool { return m.stopped.Load() || m.hurried.Load() || p.begun.Load() != seen }
-	// Time is counted in intervals, not read, so that a suspended process is not taken for a hang.
-	var stuck, hurried time.Duration
-	interval, limit := firstReview, p.config.Watchdog
-	timer := time.NewTimer(interval)
-	defer timer.Stop()
-	for {
-		select {
-		case <-timer.C:
-		case <-m.quit:
+// watchOver marks the stage's Init or Close as running.
+func (p *Pipeline) watchOver(s *core.Stage) {
+	p.monitor.inside.Store(s)
+	p.monitor.stir(p)
+}
+
+func (m *monitor) progress(p *Pipeline) progress { return progress{p.begun.Load(), m.inside.Load()} }
+
+// running returns the stages that the pipeline is waiting for.
+func (m *monitor) running(p *Pipeline) []*core.Stage {
+	if s := m.inside.Load(); s != nil {
+		return []*core.Stage{s}
+	}
+	if m.closing || !p.started.Load() || !p.world.AnyBusy() {
+		return nil
+	}
+	return p.world.Busy()
+}
+
+func (m *monitor) look(p *Pipeline) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.stopped {
+		return
+	}
+	if p.started.Load() {
+		p.pool.Resample() // for frames that have slowed so much that the next sample is far off
+	}
+	m.dozing.Store(true) // before the look, so that what starts after it stirs the monitor
+	if now := m.progress(p); now != m.seen {
+		m.seen, m.stuck = now, 0
+		m.arm(p)
+		return
+	}
+	m.stuck += m.interval
+	running, limit := m.running(p), p.config.Watchdog
+	switch {
+	case len(running) == 0:
+		if m.stuck >= limit && !m.hurrying {
 			return
 		}
-		p.pool.Review()
-		stuck += interval
-		if begun := p.begun.Load(); begun != seen {
-			seen, stuck = begun, 0
+	case m.hurrying && !m.closing:
+		if m.hurried += m.interval; m.hurried >= limit {
+			m.giveUp(p)
+			return
+		} else if m.hurried >= min(cancelGrace, limit/2) {
+			p.cancelContext()
 		}
-		switch busy := stuck > 0 && p.world.AnyBusy(); {
-		case busy && m.hurried.Load():
-			if hurried += interval; hurried >= limit {
-				m.giveUp(p)
-				return
-			} else if hurried >= min(cancelGrace, limit/2) {
-				p.cancelContext()
-			}
-		case busy && stuck >= limit && stuck-interval < limit:
-			for _, s := range p.world.Busy() {
-				s.Logger().Error("stage hangs", "frame", seen-1, "for", stuck, "stack", string(stackOf(s)))
-			}
-		case !busy && stuck >= dozeAfter:
-			m.parker.ParkGoroutine(clock.Never, woken)
-			stuck = 0
+	case m.stuck >= limit && m.stuck-m.interval < limit:
+		m.logHang(p, running)
+	}
+	m.arm(p)
+}
+
+func (m *monitor) logHang(p *Pipeline, running []*core.Stage) {
+	for _, s := range running {
+		stack := string(p.stackOf(s))
+		switch {
+		case s != m.seen.inside:
+			s.Logger().Error("stage hangs", "frame", m.seen.begun-1, "for", m.stuck, "stack", stack)
+		case m.closing:
+			s.Logger().Warn("stage is still in its Close", "for", m.stuck, "stack", stack)
+		default:
+			s.Logger().Warn("stage is still in its Init", "for", m.stuck, "stack", stack)
 		}
-		interval = min(2*interval, reviewEvery, max(limit/4, time.Millisecond))
-		timer.Reset(interval)
 	}
 }
 
 // giveUp leaves the running stages to themselves, and lets Run and Close return.
 func (m *monitor) giveUp(p *Pipeline) {
 	m.abandoning.Store(true)
-	culprits := p.world.Busy()
-	p.world.DisableAll() // if they ever return, the stages after them will have been closed
+	culprits, started := m.running(p), p.started.Load()
+	if started {
+		p.world.DisableAll() // if they ever return, the stages after them will have been closed
+	}
 	m.hang = p.hangError(culprits)
-	m.hung = slices.Concat(culprits, p.world.Busy())
+	m.hung = slices.Concat(culprits, m.running(p))
+	if started {
+		p.pool.Abandon()
+	}
 	close(m.gaveUp)
-	p.pool.Abandon()
-}
-
-// logHang names the stage, unless the timer is stopped within the watchdog's limit.
-// Init and Close are never given up on: they may hold what must not be lost.
-func (p *Pipeline) logHang(s *core.Stage, during string) *time.Timer {
-	return time.AfterFunc(p.config.Watchdog, func() {
-		s.Logger().Warn("stage is still in its "+during, "for", p.config.Watchdog, "stack", string(stacksWith("core.(*Stage).guard(")))
-	})
 }
 
 func (p *Pipeline) hangError(stages []*core.Stage) error {
@@ -136,31 +188,8 @@ func (p *Pipeline) hangError(stages []*core.Stage) error {
 			Stage: s.Name,
 			Frame: max(p.begun.Load(), 1) - 1,
 			Err:   fmt.Errorf("%w: it had not returned %v after the pipeline was told to end, and was left running", ErrHung, p.config.Watchdog),
-			Stack: stackOf(s),
+			Stack: p.stackOf(s),
 		})
 	}
 	return join(errs...)
-}
-
-// stackOf returns the stacks of the goroutines that are in s's code. The runtime
-// offers only a dump of all of them, in which an async Tick shows by its receiver's
-// address. Synchronous stages that hang at the same time share their stacks.
-func stackOf(s *core.Stage) []byte {
-	if s.Async {
-		return stacksWith(fmt.Sprintf("core.(*Stage).tickAsync(%p", s))
-	}
-	return stacksWith("core.(*turn).tick(", "core.(*loop).run(", ").handleFrom(", "core.(*trigger).look(")
-}
-
-// stacksWith returns the stacks that hold any of the marks.
-func stacksWith(marks ...string) []byte {
-	dump := make([]byte, maxStackDump)
-	dump = dump[:runtime.Stack(dump, true)]
-	var stacks []byte
-	for stack := range bytes.SplitAfterSeq(dump, []byte("\n\n")) {
-		if slices.ContainsFunc(marks, func(mark string) bool { return bytes.Contains(stack, []byte(mark)) }) {
-			stacks = append(stacks, stack...)
-		}
-	}
-	return stacks
 }

@@ -55,7 +55,7 @@ func TestSpacedFramesNeverCatchUp(t *testing.T) {
 func idle(t *testing.T, p *pipeline.Pipeline, frames uint64) {
 	t.Helper()
 	eventually(t, "thread 0 to be idle", func() bool {
-		return p.Stats().Frames >= frames && someStackHas("[chan receive", "(*pacing).await")
+		return p.Stats().Frames >= frames && someStackHas("[chan receive", "(*pacing).runIf")
 	})
 	same(t, "frames", p.Stats().Frames, frames)
 }

@@ -61,7 +61,6 @@ type Pipeline struct {
 	pool     *pool.Pool
 	threads  int
 	monitor  monitor
-	release  func() // gives back the raised GOMAXPROCS
 
 	// Thread 0's own.
 	number uint64
@@ -145,9 +144,8 @@ func (p *Pipeline) compile() error {
 		return err
 	}
 	p.plan = plan
-	machine := cpu.Survey()
 	if p.threads = p.config.Threads; p.threads == 0 {
-		p.threads = min(machine.Usable, MaxThreads)
+		p.threads = min(cpu.Survey().Usable, MaxThreads)
 	}
 	p.watch.prepare(p)
 	w.Link(plan.stages, plan.sees)
@@ -159,30 +157,29 @@ func (p *Pipeline) compile() error {
 			return err
 		}
 	}
-	p.startThreads(machine)
+	p.startThreads()
 	return nil
 }
 
 func (p *Pipeline) initStage(s *core.Stage) error {
-	defer p.logHang(s, "Init").Stop()
+	p.watchOver(s)
+	defer p.monitor.inside.CompareAndSwap(s, nil)
 	return s.Init()
 }
 
-func (p *Pipeline) startThreads(machine cpu.Machine) {
-	if !p.config.KeepGOMAXPROCS {
-		p.release = cpu.HoldProcs(p.threads + p.plan.asyncs)
-	}
+func (p *Pipeline) startThreads() {
 	p.plan.gatherWaiters(p.threads)
 	p.pool = pool.New(pool.Config{
-		Tasks:   p.plan.tasks,
-		Runner:  &p.plan.pooled,
-		Threads: p.threads,
-		Machine: machine,
-		Pin:     pool.Pin(p.config.Pin),
-		Shuffle: p.shuffle,
+		Tasks:          p.plan.tasks,
+		Runner:         &p.plan.pooled,
+		Threads:        p.threads,
+		Pin:            pool.Pin(p.config.Pin),
+		Shuffle:        p.shuffle,
+		Eager:          p.config.Threads > 1,
+		Background:     p.plan.asyncs,
+		KeepGOMAXPROCS: p.config.KeepGOMAXPROCS,
 	})
 	p.started.Store(true)
-	p.monitor.start(p)
 }
 
 // refusal says why thread 0 could not be claimed.

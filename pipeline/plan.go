@@ -20,9 +20,8 @@ type plan struct {
 	ancestors []bitset    // by index in stages
 	asyncs    int
 
-	hasMain     bool
-	waiters     []int // the tasks whose stages sleep in every frame
-	usesThread0 bool  // something is promised to run on the goroutine that calls Run
+	hasMain bool
+	waiters []int // the tasks whose stages sleep in every frame
 }
 
 type bitset []uint64
@@ -107,14 +106,13 @@ func (p *plan) makeTasks() {
 	taskOf := map[*core.Stage]int32{}
 	for _, s := range p.stages {
 		p.hasMain = p.hasMain || s.Main
-		p.usesThread0 = p.usesThread0 || s.Main || s.Inline || s.HasHandlers()
 		switch {
 		case s.Async:
 			p.asyncs++
 		case s.Inline:
 			p.inline.Add(s)
 		default:
-			task := pool.Task{Main: s.Main}
+			task := pool.Task{Main: s.Main, Key: s}
 			for _, before := range s.Needs {
 				if !before.Inline {
 					task.After = append(task.After, taskOf[before])

@@ -97,7 +97,7 @@ func TestIdleThreadsParkWhileAStageSleeps(t *testing.T) {
 	p := open(t, pipeline.Config{Threads: 2, Pace: pipeline.Free, Frames: 1})
 	p.Add("other", do(func() {}))
 	p.Add("sleeper", do(func() {
-		for !someStackHas("park.futexWait", "pool.(*Thread)") {
+		for !someStackHas("park.futexWait", "pool.(*") {
 			time.Sleep(time.Millisecond)
 		}
 	}))

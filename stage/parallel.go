@@ -28,3 +28,25 @@ func For(p Parallel, n, grain int, body func(Chunk)) {
 	}
 	p.For(n, grain, body)
 }
+
+// Loop is one loop of a Chain. It has these fields, which are the arguments of For:
+//
+//	N, Grain int
+//	Body     func(Chunk)
+type Loop = core.Loop
+
+// Chain runs the loops in turn, with the same results as a For for each. It is faster for
+// many short loops, since whichever thread finishes one starts the next. A loop of one
+// chunk is a serial step. Each Loop is read as it starts, so an earlier one may change it.
+func (f *Frame) Chain(loops []Loop) { core.Chain((*core.Frame)(f), loops) }
+
+// Chain runs the loops on p, or serially if p is nil.
+func Chain(p Parallel, loops []Loop) {
+	if chainer, ok := p.(interface{ Chain([]Loop) }); ok {
+		chainer.Chain(loops)
+		return
+	}
+	for i := range loops {
+		For(p, loops[i].N, loops[i].Grain, loops[i].Body)
+	}
+}

@@ -37,6 +37,11 @@ func (s *Stage) Init() error {
 	} else if s.init(); s.Async && s.initErr == nil {
 		s.async = startAsync(s, false) // Init itself asked for Async
 	}
+	return s.InitError()
+}
+
+// InitError returns how Init failed, if it did.
+func (s *Stage) InitError() error {
 	if s.initErr != nil {
 		return s.initErr
 	}

@@ -2,6 +2,8 @@ package cpu
 
 import (
 	"bytes"
+	"hash/maphash"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -10,14 +12,62 @@ import (
 // Load reads how busy the machine is.
 type Load struct {
 	stat procFile
-	buf  [96 << 10]byte // a line for each of the 1,024 CPUs that a mask can name
+	buf  []byte
+
+	sources []procFile // of the limits
+	digest  uint64     // of their contents
 }
 
-// OpenLoad returns a Load, which the caller closes.
-func OpenLoad() *Load { return &Load{stat: openProc("/proc/stat")} }
+// OpenLoad returns a Load, after a Survey. The caller closes it.
+func OpenLoad() *Load {
+	l := &Load{stat: openProc("/proc/stat"), buf: make([]byte, 96<<10)} // a line for each of the 1,024 CPUs that a mask can name
+	l.watch(lastLimits.Load())
+	return l
+}
 
-// Close releases the file behind l.
-func (l *Load) Close() { l.stat.close() }
+func (l *Load) watch(current *limits) {
+	for _, name := range current.sources {
+		l.sources = append(l.sources, openProc("/"+name))
+	}
+	l.digest = l.limitsDigest()
+}
+
+// Close releases the files behind l.
+func (l *Load) Close() {
+	l.stat.close()
+	l.closeSources()
+}
+
+func (l *Load) closeSources() {
+	for _, f := range l.sources {
+		f.close()
+	}
+	l.sources = nil
+}
+
+// Survey is the package's Survey for a goroutine that is not pinned. It runs beside
+// frames, so it allocates only when a limit has changed.
+func (l *Load) Survey() Machine {
+	var mask unix.CPUSet
+	_ = unix.SchedGetaffinity(0, &mask)
+	allowed := lastLimits.Load().allowed
+	sameMask := mask.Count() == len(allowed) && !slices.ContainsFunc(allowed, func(id int) bool { return !mask.IsSet(id) })
+	if !sameMask || l.limitsDigest() != l.digest {
+		l.closeSources()
+		l.watch(readLimits())
+		readLimits() // they may have changed again before the digest
+	}
+	return lastLimits.Load().machine()
+}
+
+var digestSeed = maphash.MakeSeed()
+
+func (l *Load) limitsDigest() (digest uint64) {
+	for _, f := range l.sources {
+		digest = 31*digest + maphash.Bytes(digestSeed, f.read(l.buf))
+	}
+	return digest
+}
 
 // Spare returns the time since boot, summed over the calling thread's CPUs, in
 // which no ordinary thread held them: they were idle, ran background work, or
@@ -28,7 +78,7 @@ func (l *Load) Spare() time.Duration {
 	var allowed unix.CPUSet
 	_ = unix.SchedGetaffinity(0, &allowed)
 	var spare int64
-	for line := range bytes.Lines(l.stat.read(l.buf[:])) {
+	for line := range bytes.Lines(l.stat.read(l.buf)) {
 		if !bytes.HasPrefix(line, []byte("cpu")) || bytes.HasPrefix(line, []byte("cpu ")) {
 			continue
 		}

@@ -4,6 +4,11 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"time"
+
+	"go.uber.org/atomic"
+
+	"github.com/framerail/framerail/internal/clock"
 )
 
 var system = os.DirFS("/")
@@ -15,24 +20,51 @@ type Machine struct {
 	Shared  bool  // a quota is tighter than the mask, so other containers use these CPUs too
 }
 
-// Survey looks at the machine. Any goroutine may call it, a pinned one too.
-func Survey() Machine {
+// limits are what the system allows the process. Reading them takes longer than a
+// short pipeline's whole life, so a reading is kept for a while.
+type limits struct {
+	allowed []int
+	quota   float64
+	sources []string
+	at      time.Duration
+}
+
+const limitsLast = 500 * time.Millisecond
+
+var lastLimits atomic.Pointer[limits]
+
+func readLimits() *limits {
 	// A new goroutine never runs on a pinned thread, so it sees the whole mask.
 	found := make(chan []int)
 	go func() { found <- affinity() }()
-	allowed := <-found
-	paid := int(max(1, min(quota(system), float64(len(allowed)))))
-	return Machine{Allowed: allowed, Usable: min(paid, userProcs()), Shared: paid < len(allowed)}
+	l := &limits{allowed: <-found, at: clock.Now()}
+	l.quota, l.sources = quota(system)
+	lastLimits.Store(l)
+	return l
 }
 
-// reserved counts the threads pinned to each CPU, so that two pipelines in one
+// Survey looks at the machine. Any goroutine may call it, a pinned one too.
+func Survey() Machine {
+	l := lastLimits.Load()
+	if l == nil || (clock.Now()-l.at).Abs() > limitsLast {
+		l = readLimits()
+	}
+	return l.machine()
+}
+
+func (l *limits) machine() Machine {
+	paid := int(max(1, min(l.quota, float64(len(l.allowed)))))
+	return Machine{Allowed: l.allowed, Usable: min(paid, userProcs(l)), Shared: paid < len(l.allowed)}
+}
+
+// reserved counts the threads pinned to each CPU, so that two sets of workers in one
 // process keep out of each other's way.
 var reserved = struct {
 	sync.Mutex
 	threads map[int]int
 }{threads: map[int]int{}}
 
-// Reserve picks the best n CPUs that no other pool holds. If there are too few
+// Reserve picks the best n CPUs that nobody holds. If there are too few
 // it returns nil, or with share set doubles up on the least used.
 func (m Machine) Reserve(n int, share bool) []int {
 	ranked := rank(system, m.Allowed)

@@ -2,6 +2,8 @@ package cpu
 
 import (
 	"runtime"
+	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -102,6 +104,12 @@ func (t *Thread) Ran() time.Duration {
 	var ran unix.Timespec
 	_ = unix.ClockGettime(^int32(t.id)<<3|perThread|scheduled, &ran) // 0 stands for not known
 	return time.Duration(ran.Nano())
+}
+
+// Blocked reports whether the thread is waiting for something other than a CPU.
+func (t *Thread) Blocked() bool {
+	stat := readText(system, "proc/self/task/"+strconv.Itoa(t.id)+"/stat")
+	return !strings.HasPrefix(stat[strings.LastIndexByte(stat, ')')+1:], " R")
 }
 
 // Background runs work on a thread of lower priority, and returns when it is

@@ -32,6 +32,9 @@ func (*Thread) Ran() time.Duration { return 0 }
 // Usage returns zeros: the system does not say.
 func (*Thread) Usage() (ran, waited time.Duration) { return 0, 0 }
 
+// Blocked reports true: the system does not say, and that is the safer guess.
+func (*Thread) Blocked() bool { return true }
+
 // Background runs work at the usual priority.
 func Background(work func()) { work() }
 
@@ -43,6 +46,9 @@ func OpenLoad() *Load { return &Load{} }
 
 // Close releases l.
 func (*Load) Close() {}
+
+// Survey is the package's Survey. Here only GOMAXPROCS can change.
+func (*Load) Survey() Machine { return lastLimits.Load().machine() }
 
 // Spare returns zero: the system does not say.
 func (*Load) Spare() time.Duration { return 0 }

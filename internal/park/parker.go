@@ -10,6 +10,7 @@
 package park
 
 import (
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -40,8 +41,6 @@ func NewParker() *Parker {
 		_ Pad
 	})
 	padded.token = make(chan struct{}, 1)
-	padded.timer = time.NewTimer(time.Hour)
-	padded.timer.Stop()
 	padded.Fake = clock.Fake()
 	return &padded.Parker
 }
@@ -70,6 +69,9 @@ func (p *Parker) ParkGoroutine(deadline time.Duration, ready func() bool) {
 	case deadline == clock.Never:
 		<-p.token
 	default:
+		if p.timer == nil {
+			p.timer = time.NewTimer(time.Hour)
+		}
 		p.timer.Reset(deadline - clock.Now())
 		select {
 		case <-p.token:
@@ -79,6 +81,13 @@ func (p *Parker) ParkGoroutine(deadline time.Duration, ready func() bool) {
 	}
 	p.state.Store(awake)
 }
+
+// MaySpin reports whether anything can change while the owner spins. On a fake clock
+// time stands still, and WebAssembly has only one thread.
+func (p *Parker) MaySpin() bool { return !p.Fake && runtime.GOARCH != "wasm" }
+
+// Asleep reports whether the owner is parked.
+func (p *Parker) Asleep() bool { return p.state.Load() != awake }
 
 // Unpark wakes the owner. It costs one load if the owner is awake.
 func (p *Parker) Unpark() {

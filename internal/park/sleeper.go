@@ -29,6 +29,9 @@ const (
 	timerApproach = 3 * time.Millisecond
 
 	minMargin = 10 * time.Microsecond
+
+	// MaxMargin is the most that a Sleeper with a futex spins for.
+	MaxMargin = 150 * time.Microsecond
 )
 
 // Sleeper meets deadlines to within a microsecond: it sleeps until a margin
@@ -64,7 +67,7 @@ func (s *Sleeper) Until(deadline time.Duration, interrupted func() bool) bool {
 // Approach is the sleeping part of Until. It returns shortly before the
 // deadline, or as soon as interrupted reports true.
 func (s *Sleeper) Approach(deadline time.Duration, interrupted func() bool) {
-	if s.Fake {
+	if !s.MaySpin() {
 		s.sleep(s.ParkGoroutine, deadline, interrupted)
 		return
 	}
@@ -94,6 +97,21 @@ func (s *Sleeper) Approach(deadline time.Duration, interrupted func() bool) {
 	}
 }
 
+// Doze sleeps until the deadline or a little after, with no spinning and the fewest
+// wake-ups. It returns early as soon as interrupted reports true.
+func (s *Sleeper) Doze(deadline time.Duration, interrupted func() bool) {
+	now := clock.Now()
+	switch {
+	case deadline == clock.Never:
+	case deadline-now > longSleep:
+		s.lastYield = s.sleep(s.ParkGoroutine, deadline-timerApproach, interrupted)
+	case deadline-s.lastYield > yieldEvery && deadline > now:
+		runtime.Gosched()
+		s.lastYield = now
+	}
+	s.sleep(s.Park, deadline, interrupted)
+}
+
 // sleep returns the time at which it woke.
 func (s *Sleeper) sleep(park func(time.Duration, func() bool), until time.Duration, interrupted func() bool) time.Duration {
 	for {
@@ -120,5 +138,5 @@ func maxMargin(wait time.Duration) time.Duration {
 	if !haveFutex {
 		return min(wait/2, 2*time.Millisecond)
 	}
-	return min(max(wait/16, 40*time.Microsecond), 150*time.Microsecond)
+	return min(max(wait/16, 40*time.Microsecond), MaxMargin)
 }

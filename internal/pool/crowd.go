@@ -24,10 +24,10 @@ const (
 	crowded
 )
 
-// usage is the pool's threads' totals at one moment.
+// usage is the workers' totals at one moment.
 type usage struct {
 	at, ran, waited time.Duration
-	hosted          bool // thread 0 is a host's own, and is not in the totals
+	hosted          bool // a thread 0 is a host's own, and is not in the totals
 }
 
 // crowd works out how many threads the machine has room for. Waiting for a CPU

@@ -17,23 +17,8 @@ const (
 	crossingCost = 100 * time.Nanosecond
 )
 
-type graph struct {
-	tasks      []Task
-	successors [][]int32
-}
-
-func newGraph(tasks []Task) graph {
-	g := graph{tasks: tasks, successors: make([][]int32, len(tasks))}
-	for task, node := range tasks {
-		for _, before := range node.After {
-			g.successors[before] = append(g.successors[before], int32(task))
-		}
-	}
-	return g
-}
-
 // lanes is the schedule. Thread 0 rewrites it between frames, without
-// allocating. A worker with an old posting may be reading order and starts
+// allocating. A helper with an old posting may be reading order and starts
 // then, which is why they are atomic.
 type lanes struct {
 	order  []atomic.Int32 // lane i is order[starts[i]:starts[i+1]]
@@ -57,24 +42,30 @@ type step struct {
 	remote  []int32 // its dependencies in other lanes
 }
 
-func newLanes(graph []Task, threads int) lanes {
-	tasks, edges := len(graph), 0
-	for _, node := range graph {
-		edges += len(node.After)
-	}
+func newLanes(tasks, edges, threads int) lanes {
+	ints, times := make([]int32, 2*tasks+threads+edges), make([]time.Duration, 2*tasks+2*threads)
+	shared := make([]atomic.Int32, tasks+threads+1)
 	return lanes{
-		order:    make([]atomic.Int32, tasks),
-		starts:   make([]atomic.Int32, threads+1),
-		home:     make([]int32, tasks),
+		order:    carve(&shared, tasks),
+		starts:   shared,
+		used:     1,
+		home:     carve(&ints, tasks),
 		steps:    make([]step, tasks),
-		remote:   make([]int32, 0, edges),
-		sequence: make([]int32, tasks),
-		rank:     make([]time.Duration, tasks),
-		finish:   make([]time.Duration, tasks),
-		free:     make([]time.Duration, threads),
-		trial:    make([]time.Duration, threads),
-		fill:     make([]int32, threads),
+		sequence: carve(&ints, tasks),
+		fill:     carve(&ints, threads),
+		remote:   ints[:0],
+		rank:     carve(&times, tasks),
+		finish:   carve(&times, tasks),
+		free:     carve(&times, threads),
+		trial:    times,
 	}
+}
+
+// carve takes n elements off the front of a slice, so that a short life needs few allocations.
+func carve[T any](from *[]T, n int) []T {
+	part := (*from)[:n:n]
+	*from = (*from)[n:]
+	return part
 }
 
 // deal is list scheduling: in order of the longest path ahead, each task goes
@@ -182,7 +173,7 @@ func (l *lanes) shuffle(g *graph, random *rand.Rand, width int) {
 func (l *lanes) sortByRank(g *graph, cost func(task int) time.Duration) {
 	for task := len(g.tasks) - 1; task >= 0; task-- {
 		var ahead time.Duration
-		for _, next := range g.successors[task] {
+		for _, next := range g.successors(int32(task)) {
 			ahead = max(ahead, l.rank[next])
 		}
 		l.rank[task] = ahead + cost(task)
@@ -214,7 +205,7 @@ func (l *lanes) publish(g *graph) {
 				remote = append(remote, before)
 			}
 		}
-		l.steps[l.fill[lane]] = step{task, slices.ContainsFunc(g.successors[task], elsewhere), remote[from:]}
+		l.steps[l.fill[lane]] = step{task, slices.ContainsFunc(g.successors(task), elsewhere), remote[from:]}
 		l.order[l.fill[lane]].Store(task)
 		l.fill[lane]++
 	}

@@ -1,26 +1,11 @@
-// Package pool runs a fixed graph of tasks once a frame, on thread 0 and a set
-// of pinned workers.
-//
-// Tasks are dealt into one lane for each thread, from their measured costs
-// (lanes.go, tuner.go). Thread 0 posts each worker its lane. A ticket belongs
-// to whoever claims it, so an idle thread takes over from one that is slow or
-// asleep, and the barrier counts tickets, not threads (tickets.go). A task can
-// spread a loop over the idle threads (loop.go).
-//
-// Two designs lose to this one. Counting down each task's dependencies puts a
-// contended write on every edge, where here an edge within a lane stays in one
-// cache. Waking workers for each frame costs 15 µs or more, where here they
-// wake themselves before a known deadline (worker.go).
 package pool
 
 import (
 	"time"
 
 	"go.uber.org/atomic"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/framerail/framerail/internal/clock"
-	"github.com/framerail/framerail/internal/cpu"
 	"github.com/framerail/framerail/internal/park"
 )
 
@@ -28,6 +13,7 @@ import (
 type Task struct {
 	After []int32
 	Main  bool // runs on thread 0 only
+	Key   any  // if not nil, what Replace knows the task by, so that it keeps its measured cost
 }
 
 // Runner does the tasks' work. It must not panic.
@@ -42,82 +28,91 @@ type Runner interface {
 type Config struct {
 	Tasks   []Task
 	Runner  Runner
-	Threads int
-	Machine cpu.Machine
+	Threads int // the most that one frame may use
 	Pin     Pin
 	Shuffle uint64 // if not 0, seeds a random schedule for each frame
+
+	// Eager shares the very first frame. Otherwise a pool uses no other thread, and
+	// changes nothing in the process, until it has shown that it has the work for it.
+	Eager bool
+
+	Background     int // goroutines beside the frames that need a P each
+	KeepGOMAXPROCS bool
 }
 
-// Workers stay ready for this many frames after one that used them.
+// Helpers stay ready for this many frames after one that used them.
 const engagedFrames = 16
 
-// Pool is the threads and their schedule. Unless it says otherwise, a method
-// belongs to thread 0.
+// Pool is one pipeline's threads and their schedule. Unless it says otherwise, a
+// method belongs to thread 0.
 type Pool struct {
-	runner  Runner
-	threads []*Thread
-	tickets []ticket
-	graph   graph
-	lanes   lanes
-	place   *placement
-	workers errgroup.Group
+	sched   *scheduler // nil where there can be no workers
+	member  member
+	size    int       // the most threads
+	threads []*Thread // thread 0 alone, until muster
+	leader  *Thread
+	usage   usageBook
 
-	// Thread 0 sets these between frames. A worker may read the plain ones only
+	// Thread 0 sets these between frames. A helper may read the plain ones only
 	// while it holds a claim, which keeps the frame from ending.
+	graph       *graph
 	sampling    bool
 	shuffled    bool
 	loopHandOff time.Duration // what it costs to bring another thread into a loop
+	wary        bool          // that is so much that each loop must prove its worth
 	width       int           // the threads in use are the first width
 	patience    atomic.Duration
-	waiting     atomic.Int32 // threads asleep with tickets still to come
-	closed      atomic.Bool
+	home        atomic.Int32 // the worker that is, or last was, thread 0
+	urgent      atomic.Bool  // the frame has a deadline that it can meet
+	blocks      atomic.Bool  // its tasks block, so they keep off the workers
 	abandoned   atomic.Bool
 
+	vacant   bitset     // threads that nobody has or is on the way to
+	looping  bitset     // threads that have opened a loop lately
+	finished []lineWord // tickets that helpers have done, in all frames, by group of threads
+
 	_         park.Pad
-	restUntil atomic.Duration // the last announced start of a frame
-	_         park.Pad
-	finished  atomic.Uint64 // tickets that workers have done, in all frames
+	restUntil atomic.Duration // when the next frame starts; 0 if that is now
 	_         park.Pad
 
 	epoch        uint64 // counts the frames that were posted
-	owed         uint64 // what finished reads once the workers have done the rest of this frame
+	owed         uint64 // what finished adds up to once the helpers have done the rest of this frame
 	engagedUntil uint64 // a frame
 	tuner        tuner
+	job          job
 }
 
-// New starts the workers, and returns when they are in place.
+// New returns a pool, which the caller closes.
 func New(c Config) *Pool {
-	p := &Pool{
-		runner:   c.Runner,
-		tickets:  make([]ticket, len(c.Tasks)),
-		graph:    newGraph(c.Tasks),
-		lanes:    newLanes(c.Tasks, c.Threads),
-		place:    newPlacement(c.Machine, c.Pin, c.Threads),
-		shuffled: c.Shuffle != 0,
+	p := &Pool{size: c.Threads, shuffled: c.Shuffle != 0}
+	p.leader = newThread(p, 0)
+	p.threads = []*Thread{p.leader}
+	p.job.pool, p.usage.workers = p, make([]atomic.Pointer[worker], p.size)
+	if p.leader.Sleeper.MaySpin() {
+		p.sched = join(p, c)
 	}
-	for i := range p.tickets {
-		p.tickets[i].state.Store(doneIn(0))
-	}
-	for id := range c.Threads {
-		p.threads = append(p.threads, newThread(p, id, c.Threads))
-	}
-	p.tuner.start(p, c.Shuffle)
-	placed := make(chan struct{}, c.Threads)
-	for _, t := range p.threads[1:] {
-		t.start(placed)
-	}
-	for range p.threads[1:] {
-		<-placed
-	}
+	p.graph = newGraph(c.Tasks, c.Runner, p.size, 0)
+	p.tuner.start(p, c)
 	return p
 }
 
-// Leader returns thread 0.
-func (p *Pool) Leader() *Thread { return p.threads[0] }
+// Replace changes the tasks, between two frames. A helper that lags behind keeps
+// the old graph, in which it can claim nothing.
+func (p *Pool) Replace(tasks []Task, runner Runner) {
+	old := p.graph
+	p.graph = newGraph(tasks, runner, p.size, p.epoch)
+	p.tuner.inherit(p, old)
+}
 
-// Seat takes the calling goroutine's OS thread as thread 0, pinned like the
-// workers, until it calls leave.
-func (p *Pool) Seat() (leave func()) { return p.place.seat(0) }
+// SetBackground changes Config.Background.
+func (p *Pool) SetBackground(goroutines int) {
+	if p.sched != nil {
+		p.sched.setBackground(p, goroutines)
+	}
+}
+
+// Leader returns thread 0.
+func (p *Pool) Leader() *Thread { return p.leader }
 
 // Serial reports whether RunFrame would only have the Runner run all tasks on
 // thread 0. A caller that does so itself saves an indirect call.
@@ -125,84 +120,121 @@ func (p *Pool) Serial() bool { return !p.tuner.parallel && !p.sampling }
 
 // RunFrame runs every task once, unless the frame is abandoned.
 func (p *Pool) RunFrame() {
-	leader := p.threads[0]
-	switch {
+	switch g := p.graph; {
 	case p.tuner.parallel:
-		p.post()
-		leader.lead()
+		p.post(0)
+		p.leader.lead()
 	case p.sampling:
-		for task := range p.tickets {
-			leader.runTimed(task)
+		p.sampleInOrder()
+	case len(g.tasks) > 0:
+		g.runner.Run(0, len(g.tasks)-1, p.leader)
+	}
+}
+
+// sampleInOrder times the tasks on thread 0. If they turn out to take much longer
+// than was thought, as in a heavy pipeline's first frame, it shares the rest.
+func (p *Pool) sampleInOrder() {
+	g, spent := p.graph, time.Duration(0)
+	for task := range g.tasks {
+		if spent > p.tuner.surprise() && p.width > 1 && task < len(g.tasks)-1 {
+			p.tuner.deal(p)
+			p.post(task)
+			p.leader.lead()
+			return
 		}
-	case len(p.tickets) > 0:
-		p.runner.Run(0, len(p.tickets)-1, leader)
+		spent += max(p.leader.runTimed(g, task), 0)
 	}
 }
 
-// post opens a new epoch and hands each worker its lane.
-func (p *Pool) post() {
+// post opens a new epoch, in which the first tasks are already done, and hands each helper its lane.
+func (p *Pool) post(done int) {
+	p.muster()
+	g := p.graph
 	p.epoch++
-	p.owed += uint64(len(p.tickets))
-	p.engage()
-	frame := posting{epoch: p.epoch, lanes: p.lanes.used}
-	workers := p.threads[1:frame.lanes]
-	for _, t := range workers {
-		t.queue.Push(frame) // a full queue belongs to a stalled worker, whose lane others will take
+	p.owed += uint64(len(g.tasks) - done)
+	for task := range done {
+		g.tickets[task].state.Store(doneIn(p.epoch))
 	}
-	p.threads[0].open(frame)
-	p.threads[0].progress.Store(p.epoch << 32) // also the fence between the pushes and the wake-ups
-	for _, t := range workers {
-		t.Sleeper.Unpark()
+	p.engage()
+	frame := posting{graph: g, epoch: p.epoch, lanes: g.schedule.used}
+	for _, t := range p.threads[1:frame.lanes] {
+		t.queue.Push(frame) // a full queue belongs to a stalled helper, whose lane others will take
+	}
+	p.leader.open(frame)
+	p.leader.progress.Store(p.epoch << 32) // also the fence between the pushes and the calls
+	p.callUpTo(frame.lanes)
+}
+
+func (p *Pool) engage() {
+	p.engagedUntil = p.tuner.frames + engagedFrames
+	if p.restUntil.Load() != 0 {
+		p.restUntil.Store(0)
 	}
 }
 
-func (p *Pool) engage() { p.engagedUntil = p.tuner.frames + engagedFrames }
-
-// Engaged reports whether recent frames have used the workers.
+// Engaged reports whether recent frames have used the helpers.
 func (p *Pool) Engaged() bool { return p.tuner.frames < p.engagedUntil }
 
-// Rest announces when the next frame starts, so that workers sleep until just
-// before then instead of spinning or waiting to be woken.
+// Rest lets the helpers go. Unless until is clock.Never it is when the next frame
+// starts, and they wake themselves just before.
 func (p *Pool) Rest(until time.Duration) {
-	if !p.Engaged() || until == clock.Never {
+	if len(p.threads) == 1 {
 		return
 	}
-	p.restUntil.Store(until)
-	for _, t := range p.threads[1:p.width] {
-		t.Sleeper.Unpark()
+	if !p.Engaged() || !p.punctual() {
+		until = clock.Never
+	}
+	if until != p.restUntil.Load() {
+		p.restUntil.Store(until)
+	}
+	if until != clock.Never {
+		p.callUpTo(p.width) // those that have left must hear of it too
 	}
 }
 
-// Review looks at how crowded the machine is, and has the next frame timed. One
-// goroutine, which is none of the pool's, calls it every few tens of milliseconds.
-func (p *Pool) Review() {
-	p.place.review(clock.Now())
-	p.tuner.sampleAt.Store(0)
+// SleepUntil is the wait of a thread 0 that is no worker. It returns true at the deadline,
+// or false as soon as interrupted reports true, which an Interrupt must follow.
+func (p *Pool) SleepUntil(deadline time.Duration, interrupted func() bool) bool {
+	p.Rest(deadline)
+	sleeper := p.leader.Sleeper
+	// There may be thousands of pools that block, so their waits must not hold threads.
+	for p.blocks.Load() && clock.Now() < deadline && !interrupted() {
+		sleeper.ParkGoroutine(deadline, interrupted)
+	}
+	return sleeper.Until(deadline, interrupted)
 }
 
-// Placement returns each thread's CPU, or nil while they are not pinned, and
-// how many threads the machine has room for. Any goroutine may call it.
+// Placement returns the workers' CPUs, up to one for each thread, or nil while they
+// are not pinned, and how many threads the machine has room for. Any goroutine may call it.
 func (p *Pool) Placement() (cpus []int, room int) {
-	return p.place.pinnedTo(), int(p.place.room.Load())
+	if p.sched != nil {
+		cpus = p.sched.place.pinnedTo()
+	}
+	return cpus[:min(len(cpus), p.size)], p.room()
 }
 
-// Usage returns how long a thread has run and has waited for a CPU, in all. Any goroutine may call it.
-func (p *Pool) Usage(thread int) (ran, waited time.Duration) { return p.place.usage(thread) }
+func (p *Pool) room() int {
+	if p.sched == nil {
+		return p.size
+	}
+	return min(p.size, int(p.sched.place.room.Load()))
+}
 
-// Abandon makes RunFrame stop waiting for a task that hangs. Any goroutine may call it.
+// Abandon makes RunFrame stop waiting for a task that hangs, and replaces the workers
+// that it holds. Any goroutine may call it.
 func (p *Pool) Abandon() {
 	p.abandoned.Store(true)
-	p.threads[0].Sleeper.Unpark()
+	p.leader.Sleeper.Unpark()
+	if p.sched != nil {
+		p.sched.replaceAllIn(p)
+	}
 }
 
-// Close ends the workers, and waits for them unless the pool was abandoned.
+// Close gives up the pool's share of the workers. The last one ends them. No frame
+// may be running, unless it was abandoned.
 func (p *Pool) Close() {
-	p.closed.Store(true)
-	for _, t := range p.threads[1:] {
-		t.Sleeper.Unpark()
+	p.restUntil.Store(clock.Never)
+	if p.sched != nil {
+		p.sched.leave(p)
 	}
-	if !p.abandoned.Load() {
-		_ = p.workers.Wait() // workers return no errors
-	}
-	p.place.close()
 }

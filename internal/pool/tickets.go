@@ -7,18 +7,15 @@ package pool
 //   - A ticket is claimed only once its dependencies are done, so a claim never waits.
 //   - All lanes follow one order that satisfies the dependencies. So when nothing
 //     runs, the first unclaimed ticket of some lane is ready.
-//   - Thread 0 may claim any ticket, and a worker wakes it whenever it reports
-//     finished tickets. So the frame ends even if no worker is ever woken.
+//   - Thread 0 may claim any ticket, and a helper wakes it whenever it reports
+//     finished tickets. So the frame ends even if no helper ever comes.
 
 import (
 	"time"
 	"unsafe"
 
-	"go.uber.org/atomic"
-
 	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/internal/park"
-	"github.com/framerail/framerail/internal/release"
 )
 
 const (
@@ -30,7 +27,7 @@ const (
 
 // ticket is a task's state in the current frame, alone on its cache line.
 type ticket struct {
-	state atomic.Uint64
+	state word
 	took  time.Duration // in a sampled frame; negative if the task did no work
 	_     [48]byte
 }
@@ -38,46 +35,54 @@ type ticket struct {
 func claimedIn(epoch uint64) uint64 { return 2 * epoch }
 func doneIn(epoch uint64) uint64    { return 2*epoch + 1 }
 
-// posting hands a worker the tickets of its lane, by reference.
+// posting hands a helper the tickets of its lane, by reference.
 type posting struct {
+	*graph
 	epoch uint64
 	lanes int
 }
 
 // laneView is what one thread knows of a lane.
 type laneView struct {
+	epoch     uint64
 	next, end int32  // every ticket before next is claimed
 	progress  uint64 // the owner's, at the last look
 }
 
 func (t *Thread) open(frame posting) {
 	t.frame = frame
-	for lane := range frame.lanes {
-		t.views[lane] = laneView{next: t.pool.lanes.starts[lane].Load(), end: t.pool.lanes.starts[lane+1].Load()}
-	}
-	t.unbroken = t.views[t.ID].next
+	t.unbroken = t.view(t.ID).next
 }
 
-func (t *Thread) publishProgress(at int32) { release.Store(&t.progress, t.frame.epoch<<32|uint64(at)) }
+// view returns what t knows of a lane in the current frame.
+func (t *Thread) view(lane int) *laneView {
+	view := &t.views[lane]
+	if view.epoch != t.frame.epoch {
+		starts := t.frame.schedule.starts
+		*view = laneView{epoch: t.frame.epoch, next: starts[lane].Load(), end: starts[lane+1].Load()}
+	}
+	return view
+}
 
-// find returns the position of a ticket in the lane that t could claim now.
-func (t *Thread) find(view *laneView) int32 {
-	p, epoch := t.pool, t.frame.epoch
+func (t *Thread) publishProgress(at int32) { publish(&t.progress, t.frame.epoch<<32|uint64(at)) }
+
+// find returns the position of a ticket in the lane that the given thread could claim now.
+func (f *posting) find(view *laneView, thread int) int32 {
 next:
 	for at := view.next; at < min(view.end, view.next+lookahead); at++ {
-		task := p.lanes.order[at].Load()
-		if p.tickets[task].state.Load() >= claimedIn(epoch) {
+		task := f.schedule.order[at].Load()
+		if f.tickets[task].state.Load() >= claimedIn(f.epoch) {
 			if at == view.next {
 				view.next++
 			}
 			continue
 		}
-		node := &p.graph.tasks[task]
-		if node.Main && t.ID != 0 {
+		node := &f.tasks[task]
+		if node.Main && thread != 0 {
 			continue
 		}
 		for _, before := range node.After {
-			if p.tickets[before].state.Load() < doneIn(epoch) {
+			if f.tickets[before].state.Load() < doneIn(f.epoch) {
 				continue next
 			}
 		}
@@ -92,8 +97,8 @@ func (t *Thread) runLane() (ran bool) {
 		return false
 	}
 	view := &t.views[t.ID]
-	for at := t.find(view); at != noTicket; at = t.find(view) {
-		if !t.claim(t.pool.lanes.order[at].Load()) {
+	for at := t.frame.find(view, t.ID); at != noTicket && !t.recalled(); at = t.frame.find(view, t.ID) {
+		if !t.claim(t.frame.schedule.order[at].Load()) {
 			continue
 		}
 		ran = true
@@ -115,9 +120,9 @@ func (t *Thread) runLane() (ran bool) {
 //
 // The Runner pulls the tasks with Next, so that one call and one defer serve them all.
 func (t *Thread) runStraight(end int32) {
-	t.ahead = t.pool.lanes.steps[t.unbroken:end]
+	t.ahead = t.frame.schedule.steps[t.unbroken:end]
 	t.pass()
-	t.pool.runner.Run(int(t.holding), 0, t)
+	t.frame.runner.Run(int(t.holding), 0, t)
 }
 
 // pass moves beyond the ticket just claimed. The next claim's cache misses are
@@ -130,7 +135,7 @@ func (t *Thread) pass() {
 		return
 	}
 	t.ahead = t.ahead[1:]
-	next, tickets := &t.ahead[0], t.pool.tickets
+	next, tickets := &t.ahead[0], t.frame.tickets
 	if next.watched {
 		park.PrefetchForWrite(unsafe.Pointer(&tickets[next.task]))
 	}
@@ -153,7 +158,7 @@ func (t *Thread) advance() int {
 		return noTicket
 	}
 	t.finishTicket()
-	if len(t.ahead) > 0 && t.ready(&t.ahead[0]) && t.claim(t.ahead[0].task) {
+	if len(t.ahead) > 0 && t.ready(&t.ahead[0]) && !t.recalled() && t.claim(t.ahead[0].task) {
 		t.pass()
 	} else {
 		t.ahead = nil
@@ -163,20 +168,20 @@ func (t *Thread) advance() int {
 
 func (t *Thread) ready(next *step) bool {
 	for _, before := range next.remote {
-		if t.pool.tickets[before].state.Load() != doneIn(t.frame.epoch) {
+		if t.frame.tickets[before].state.Load() != doneIn(t.frame.epoch) {
 			return false
 		}
 	}
 	return true
 }
 
-// steal runs tickets from a lane whose owner has not moved since t last looked.
-// Taking from an owner that is moving costs both more than it saves.
-func (t *Thread) steal() (ran bool) {
-	left := false
-	for i := range t.frame.lanes {
+// steal runs a ticket from a lane whose owner has not moved since t last looked. Taking from
+// an owner that is moving costs both more than it saves. It looks at the next reach lanes.
+func (t *Thread) steal(reach int) (ran bool) {
+	left := reach < t.frame.lanes-1
+	for i := range min(t.frame.lanes, reach+1) {
 		lane := (t.ID + i) % t.frame.lanes
-		view := &t.views[lane]
+		view := t.view(lane)
 		if lane != t.ID && view.next < view.end {
 			progress := t.pool.threads[lane].progress.Load()
 			if uint32(progress>>32) == uint32(t.frame.epoch) {
@@ -185,7 +190,7 @@ func (t *Thread) steal() (ran bool) {
 			stalled := progress+1 == view.progress
 			view.progress = progress + 1 // never 0, which means not seen
 			if stalled {
-				if at := t.find(view); at != noTicket && t.claim(t.pool.lanes.order[at].Load()) {
+				if at := t.frame.find(view, t.ID); at != noTicket && t.claim(t.frame.schedule.order[at].Load()) {
 					t.runClaimed()
 					return true
 				}
@@ -199,19 +204,25 @@ func (t *Thread) steal() (ran bool) {
 	return false
 }
 
-// ticketReady reports whether any lane holds a ticket that t could claim.
-func (t *Thread) ticketReady() bool {
+// leaderWanted is thread 0's check between announcing a sleep and sleeping.
+func (t *Thread) leaderWanted() bool {
+	p := t.pool
 	for lane := range t.frame.lanes {
-		if t.find(&t.views[lane]) != noTicket {
+		if t.frame.find(t.view(lane), 0) != noTicket {
 			return true
 		}
 	}
-	return false
+	for id := range p.looping.all() {
+		if id != 0 && loopHeader(p.threads[id].loop.header.Load()) != t.loopsSeen[id] {
+			return true
+		}
+	}
+	return p.barrierOpen()
 }
 
 func (t *Thread) claim(task int32) bool {
 	claimed := claimedIn(t.frame.epoch)
-	if !t.pool.tickets[task].state.CompareAndSwap(claimed-1, claimed) {
+	if !t.frame.tickets[task].state.CompareAndSwap(claimed-1, claimed) {
 		return false
 	}
 	t.holding = task
@@ -220,69 +231,77 @@ func (t *Thread) claim(task int32) bool {
 
 func (t *Thread) runClaimed() {
 	if t.pool.sampling {
-		t.runTimed(int(t.holding))
+		t.runTimed(t.frame.graph, int(t.holding))
 	} else {
-		t.pool.runner.Run(int(t.holding), 0, t)
+		t.frame.runner.Run(int(t.holding), 0, t)
 	}
 	t.finishTicket()
 }
 
-func (t *Thread) runTimed(task int) {
+func (t *Thread) runTimed(g *graph, task int) time.Duration {
 	start := clock.Now()
-	t.pool.runner.Run(task, 0, t)
+	g.runner.Run(task, 0, t)
 	took := clock.Now() - start
-	if !t.pool.runner.Worked(task) {
+	if !g.runner.Worked(task) {
 		took = -1
 	}
-	t.pool.tickets[task].took = took
+	g.tickets[task].took = took
+	return took
 }
 
 func (t *Thread) finishTicket() {
 	p, task := t.pool, t.holding
 	t.holding = noTicket
 	t.unreported++
-	release.Store(&p.tickets[task].state, doneIn(t.frame.epoch))
-	if p.waiting.Load() > 0 {
-		t.wakeFor(task)
+	publish(&t.frame.tickets[task].state, doneIn(t.frame.epoch))
+	if p.vacant.anyBelow(t.frame.lanes) || p.leader.Sleeper.Asleep() {
+		t.callFor(task)
 	}
 }
 
-// wakeFor wakes the threads that a finished task may have given work. With no
-// fence after the ticket's store it can miss one, which costs time but never the frame.
-func (t *Thread) wakeFor(task int32) {
-	p, own := t.pool, 0
-	for _, next := range p.graph.successors[task] {
-		home := int(p.lanes.home[next])
+// callFor calls the threads that a finished task may have given work. With no fence
+// after the ticket's store it can miss one, which costs time but never the frame.
+func (t *Thread) callFor(task int32) {
+	lanes, own := &t.frame.schedule, 0
+	for _, next := range t.frame.successors(task) {
+		home := int(lanes.home[next])
 		if home == t.ID {
-			// t runs one of them. The others may as well go to whoever is asleep.
-			home = (t.ID + own) % p.lanes.used
+			// t runs one of them. The others may as well go to whoever is away.
+			home = (t.ID + own) % lanes.used
 			own++
 		}
-		p.threads[home].Sleeper.Unpark()
+		t.pool.call(home)
 	}
 }
 
 // report adds t's finished tickets to the barrier, once for each burst of work.
 func (t *Thread) report() {
-	switch {
+	switch p := t.pool; {
 	case t.unreported == 0:
 		return
 	case t.ID == 0:
-		t.pool.owed -= t.unreported
+		p.owed -= t.unreported
 	default:
-		t.pool.finished.Add(t.unreported)
-		t.pool.threads[0].Sleeper.Unpark()
+		p.finished[t.ID/groupSize].Add(t.unreported)
+		p.leader.Sleeper.Unpark()
 	}
 	t.unreported = 0
 }
 
-func (p *Pool) barrierOpen() bool { return p.finished.Load() == p.owed || p.abandoned.Load() }
+// barrierOpen adds up counters that only grow, and can never pass what is owed.
+func (p *Pool) barrierOpen() bool {
+	var finished uint64
+	for i := range p.finished {
+		finished += p.finished[i].Load()
+	}
+	return finished == p.owed || p.abandoned.Load()
+}
 
 // lead works on the posted frame as thread 0, until the barrier opens.
 func (t *Thread) lead() {
 	p, returned := t.pool, false
 	defer func() {
-		if !returned { // a task called runtime.Goexit, and the workers still need the frame finished
+		if !returned { // a task called runtime.Goexit, and the helpers still need the frame finished
 			t.dropWork()
 			t.lead()
 		}
@@ -295,7 +314,7 @@ func (t *Thread) lead() {
 			break
 		}
 		if !t.spin() {
-			t.park()
+			t.Sleeper.Park(clock.Never, t.wanted)
 		}
 	}
 	returned = true

@@ -1,9 +1,7 @@
 package pool
 
 import (
-	"math"
 	"math/rand/v2"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,13 +10,18 @@ import (
 )
 
 const (
-	// The work that pays for another thread: one that is still spinning from the
-	// last frame, and one that has to be woken or kept ready.
+	// The work that pays for another thread: one that is still spinning from the last frame,
+	// one that has to be kept ready, and one that has to be started or has other frames to run.
 	hotHandOff  = time.Microsecond
 	coldHandOff = 10 * time.Microsecond
+	dearHandOff = 100 * time.Microsecond
 
-	// How long an idle thread spins before it sleeps: when each thread has a
-	// CPU, when other programs want it too, and when the pool's own threads do.
+	// A pool that is not eager takes other threads to be dear for this long, since it may be one
+	// of a batch of short runs.
+	youth = 5 * time.Millisecond
+
+	// How long an idle thread spins before it leaves: when each thread has a
+	// CPU, when others want it too, and when the pool's own threads do.
 	roomyPatience   = 200 * time.Microsecond
 	sharedPatience  = 15 * time.Microsecond
 	crampedPatience = 2 * time.Microsecond
@@ -31,7 +34,7 @@ const (
 	doubtfulGain = 30 * time.Microsecond
 	doubtfulTask = 500 * time.Nanosecond
 
-	// A frame with this much work keeps its workers awake, so any loop can use them.
+	// A frame with this much work keeps its helpers awake, so any loop can use them.
 	busyFrame = 50 * time.Microsecond
 
 	// A frame this long gains more from a CPU at full speed than the naps for that cost.
@@ -44,6 +47,10 @@ const (
 	// the frames after it are posted in case another follows.
 	burstExcess = 100 * time.Microsecond
 	burstFrames = 256
+
+	// Tasks are timed this often, within these bounds in frames. The least is for a dense scheduler.
+	sampleEvery                = 50 * time.Millisecond
+	minSampleGap, maxSampleGap = 16, 4096
 )
 
 // sampleCost is how much timing a task adds to what is measured.
@@ -72,27 +79,55 @@ type tuner struct {
 	surprises  int
 	lastFrame  uint64
 	lastSample time.Duration
+	born       time.Duration
 	began      time.Duration
 	backToBack bool
+	eager      bool
+	young      bool
 
-	samples  [][3]time.Duration // by task, newest first
-	costs    []time.Duration    // by task: the median, so that one preemption moves nothing
-	dealt    []time.Duration    // by task: the cost that the lanes assume
-	serial   time.Duration
-	gain     time.Duration // what posting a frame is expected to save
-	burstEnd uint64
-	trial    trial
-	random   *rand.Rand
+	serial     time.Duration // the measured tasks' summed cost
+	gain       time.Duration // what posting a frame is expected to save
+	dealtWidth int
+	burstEnd   uint64
+	trial      trial
+	exile      exile
+	random     *rand.Rand
 }
 
-func (u *tuner) start(p *Pool, shuffle uint64) {
-	tasks := len(p.tickets)
-	u.samples = make([][3]time.Duration, tasks)
-	u.costs, u.dealt = slices.Repeat([]time.Duration{unknownCost}, tasks), make([]time.Duration, tasks)
-	u.random = rand.New(rand.NewPCG(shuffle, 0))
-	u.backToBack = true
+func (u *tuner) start(p *Pool, c Config) {
+	if p.shuffled {
+		u.random = rand.New(rand.NewPCG(c.Shuffle, 0))
+	}
+	u.backToBack, u.young, u.eager, u.born = true, true, c.Eager || p.shuffled, clock.Now()
+	if u.eager && p.size > 1 {
+		p.muster()
+	}
 	u.decide(p)
 }
+
+// inherit carries the costs over to a new graph.
+func (u *tuner) inherit(p *Pool, old *graph) {
+	was := make(map[any]int, len(old.tasks))
+	for i, task := range old.tasks {
+		was[task.Key] = i
+	}
+	delete(was, nil)
+	g := p.graph
+	for i, task := range g.tasks {
+		if before, ok := was[task.Key]; ok {
+			g.samples[i], g.costs[i] = old.samples[before], old.costs[before]
+		}
+	}
+	u.dealtWidth, u.trial.left = 0, 0
+	u.decide(p)
+	p.Resample()
+}
+
+// Resample has the next frame timed. Any goroutine may call it.
+func (p *Pool) Resample() { p.tuner.sampleAt.Store(0) }
+
+// Young reports whether the pool has only just started, as of its last sample.
+func (p *Pool) Young() bool { return p.tuner.young }
 
 // BeginFrame comes before RunFrame, and before any loop of the frame.
 func (p *Pool) BeginFrame() {
@@ -105,14 +140,15 @@ func (p *Pool) prepare() {
 	u := &p.tuner
 	switch {
 	case p.shuffled:
-		p.lanes.shuffle(&p.graph, u.random, p.width)
-		u.parallel = true
-	case len(p.threads) == 1:
-		u.sampleAt.Store(math.MaxUint64)
+		p.graph.schedule.shuffle(p.graph, u.random, p.width)
+		u.parallel, u.young = true, false
 	case u.trial.running():
 		u.timing, u.parallel, u.began = true, u.trial.posts(), clock.Now()
 	default:
 		u.timing, p.sampling, u.began = true, true, clock.Now()
+		for i := range p.looping { // no loop is open, and those that are still in use come back at once
+			p.looping[i].Store(0)
+		}
 	}
 }
 
@@ -125,25 +161,39 @@ func (p *Pool) EndFrame() {
 
 // Took tells the pool how long the last frame was, where the caller knows anyway.
 func (p *Pool) Took(frame time.Duration) {
-	p.threads[0].Sleeper.Warm = frame > warmFrame
-	if u := &p.tuner; frame > 2*u.serial+burstExcess && !p.shuffled {
-		u.burstEnd = u.frames + burstFrames
-		u.parallel = p.lanes.used > 1
+	p.leader.Sleeper.Warm = frame > warmFrame
+	if u := &p.tuner; frame > 2*u.serial+burstExcess && !p.shuffled && !u.timing && p.width > 1 {
+		if !p.punctual() {
+			p.Resample()
+			return
+		}
+		if u.dealtWidth != p.width {
+			u.deal(p)
+		}
+		u.burstEnd, u.parallel = u.frames+burstFrames, p.graph.schedule.used > 1
 	}
 }
 
-// BackToBack reports whether frames follow each other so closely that workers spin between them.
+// BackToBack reports whether frames follow each other so closely that helpers spin between them.
 func (p *Pool) BackToBack() bool { return p.tuner.backToBack }
 
+// surprise is how long a serial frame must have run to show that the costs are wrong.
+func (u *tuner) surprise() time.Duration { return 2*u.serial + 2*dearHandOff }
+
 func (u *tuner) learn(p *Pool) {
-	u.timing = false
-	took, deviation := clock.Now()-u.began, time.Duration(0)
+	if u.timing = false; p.Engaged() && p.sched != nil && !p.job.led {
+		p.sched.place.guestAt.Store(u.began)
+	}
+	u.exile.review(p, u.began)
+	took, deviation, gap := clock.Now()-u.began, time.Duration(0), uint64(1)
 	if p.sampling {
 		p.sampling = false
-		deviation = u.takeSamples(p.tickets)
+		deviation = p.graph.takeSamples()
 		period := (u.began - u.lastSample) / time.Duration(u.frames-u.lastFrame)
 		u.lastSample, u.lastFrame = u.began, u.frames
 		u.backToBack = u.frames == 1 || period-took < roomyPatience
+		u.young = u.young && u.began+took-u.born < youth
+		gap = u.sampleGap(p, period, took)
 	} else {
 		u.trial.record(took, u.serial)
 	}
@@ -151,8 +201,7 @@ func (u *tuner) learn(p *Pool) {
 		u.decide(p)
 	}
 
-	// Sample densely at first, and again at once if this frame was unlike the last ones.
-	gap := 1 + u.frames/4
+	// Sample again at once if this frame was unlike the last ones.
 	if u.trial.running() {
 		gap = 1
 	} else if u.frames >= u.retryAfter && deviation > u.serial/2+coldHandOff {
@@ -164,66 +213,109 @@ func (u *tuner) learn(p *Pool) {
 	u.sampleAt.Store(u.frames + gap)
 }
 
+// sampleGap returns the frames until the next sample: few at first, unless sampling
+// is much of what a frame costs.
+func (u *tuner) sampleGap(p *Pool, period, took time.Duration) uint64 {
+	gap := min(uint64(sampleEvery/max(period, 1)), maxSampleGap)
+	if !p.punctual() {
+		gap = max(gap, minSampleGap)
+	}
+	early := 1 + u.frames/4
+	if took < busyFrame && u.young && !u.eager && u.frames > 1 {
+		early = 4 * u.frames
+	}
+	return max(min(gap, early), 1)
+}
+
 // takeSamples updates the costs, and returns how far the frame was from them.
-func (u *tuner) takeSamples(tickets []ticket) (deviation time.Duration) {
+func (g *graph) takeSamples() (deviation time.Duration) {
 	overhead := sampleCost()
-	for task := range u.samples {
-		if tickets[task].took < 0 {
+	for task := range g.samples {
+		if g.tickets[task].took < 0 {
 			continue
 		}
-		took, s := max(tickets[task].took-overhead, 1), &u.samples[task]
+		took, s := max(g.tickets[task].took-overhead, 1), &g.samples[task]
 		if s[0] == 0 {
 			s[0], s[1] = took, took
 		}
 		*s = [3]time.Duration{took, s[0], s[1]}
-		u.costs[task] = max(min(s[0], s[1]), min(max(s[0], s[1]), s[2]))
-		deviation += (took - u.costs[task]).Abs()
+		g.costs[task] = max(min(s[0], s[1]), min(max(s[0], s[1]), s[2]))
+		deviation += (took - g.costs[task]).Abs()
 	}
 	return deviation
 }
 
 func (u *tuner) decide(p *Pool) {
-	var drift time.Duration
+	g := p.graph
+	var drift, work time.Duration
 	u.serial = 0
-	for task, cost := range u.costs {
-		u.serial += cost
-		drift += (cost - u.dealt[task]).Abs()
+	for task, cost := range g.costs {
+		work += cost
+		drift += (cost - g.dealt[task]).Abs()
+		if g.samples[task][0] != 0 {
+			u.serial += cost
+		}
 	}
-	tasks := time.Duration(len(u.costs))
-	if width := u.chooseWidth(p); width != p.width || drift > u.serial/8+tasks*ticketCost {
-		p.width = width
-		u.gain = u.serial - p.lanes.deal(&p.graph, u.costs, width)
-		copy(u.dealt, u.costs)
+	if !u.eager {
+		work = u.serial
 	}
-	handOff := coldHandOff
-	if u.backToBack {
-		handOff = hotHandOff
+	u.chooseWidth(p, work)
+	handOff := u.chooseHandOff(p)
+	if work <= handOff && u.frames >= u.burstEnd || p.width == 1 {
+		u.parallel = false
+		return
 	}
-	if p.loopHandOff = handOff; u.serial >= busyFrame {
-		p.loopHandOff = hotHandOff
+	tasks := time.Duration(len(g.costs))
+	if u.dealtWidth != p.width || drift > work/8+tasks*ticketCost {
+		u.deal(p)
 	}
-	pays := p.lanes.used > 1 && u.gain > handOff
-	if pays && (u.gain < min(u.serial/3, doubtfulGain) || u.serial < tasks*doubtfulTask) {
+	pays := g.schedule.used > 1 && u.gain > handOff
+	if pays && (u.gain < min(work/3, doubtfulGain) || work < tasks*doubtfulTask) {
 		u.trial.consider(u.frames)
 		pays = u.serial >= u.trial.vetoBelow
 	}
-	u.parallel = pays || p.lanes.used > 1 && u.frames < u.burstEnd
+	u.parallel = pays || g.schedule.used > 1 && u.frames < u.burstEnd
 }
 
-// chooseWidth returns how many threads to use, and sets how long they spin.
-func (u *tuner) chooseWidth(p *Pool) int {
-	room := int(p.place.room.Load())
-	width, patience := room, roomyPatience
-	if p.shuffled || u.serial >= time.Duration(room)*longFrame {
-		width = len(p.threads)
+func (u *tuner) deal(p *Pool) {
+	g := p.graph
+	u.dealtWidth, u.gain = p.width, -g.schedule.deal(g, g.costs, p.width)
+	for task, cost := range g.costs {
+		u.gain, g.dealt[task] = u.gain+cost, cost
 	}
-	if width > p.place.most {
+}
+
+// chooseHandOff returns the gain that pays for posting a frame, and sets that for a loop.
+func (u *tuner) chooseHandOff(p *Pool) time.Duration {
+	handOff := coldHandOff
+	dear := !u.eager && u.young && u.serial < 2*dearHandOff || u.frames > 0 && !p.punctual()
+	switch {
+	case dear:
+		handOff = dearHandOff
+	case u.backToBack:
+		handOff = hotHandOff
+	}
+	p.loopHandOff, p.wary = handOff, dear && !p.shuffled && u.serial < 2*dearHandOff
+	if !dear && u.serial >= busyFrame {
+		p.loopHandOff = hotHandOff
+	}
+	return handOff
+}
+
+// chooseWidth sets how many threads to use, and how long they spin.
+func (u *tuner) chooseWidth(p *Pool, work time.Duration) {
+	room := p.room()
+	width, patience := room, roomyPatience
+	if p.shuffled || work >= time.Duration(room)*longFrame || u.eager && u.frames == 0 {
+		width = p.size
+	}
+	switch {
+	case p.sched == nil || width > int(p.sched.place.most.Load()):
 		patience = crampedPatience
-	} else if width > room {
+	case width > room || !p.punctual():
 		patience = sharedPatience
 	}
-	if patience != p.patience.Load() {
+	if p.width = width; patience != p.patience.Load() {
 		p.patience.Store(patience)
 	}
-	return width
 }

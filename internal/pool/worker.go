@@ -1,171 +1,336 @@
 package pool
 
+// An idle worker sleeps until the first of three things:
+//   - It is handed a helper's role, or is told to look at the queue.
+//   - Its appointment: the next frame of a punctual pool that it has just worked for. It wakes
+//     early and spins, so the frame starts on time with its helpers there.
+//   - If it is one of the two watchers, the next frame of any pool. The second wakes a little
+//     after the first, so a frame starts even when another program has one worker's CPU.
+
 import (
 	"time"
 
 	"go.uber.org/atomic"
 
-	"github.com/framerail/framerail/eventbus"
 	"github.com/framerail/framerail/internal/clock"
+	"github.com/framerail/framerail/internal/cpu"
 	"github.com/framerail/framerail/internal/park"
 )
 
 const (
-	queueDepth = 64
+	// The worker that led a pool's last frame may take the next this early, and call the helpers
+	// while it waits. So the role moves only when that worker is not there.
+	claimAhead = 4 * time.Microsecond
 
-	// Idle turns between looks at other lanes, and between looks at the clock.
-	stealEvery = 16
-	clockEvery = 32
+	// A frame that is due this soon after the last is not worth queueing, if nothing else waits.
+	shortRest = 20 * time.Microsecond
+
+	// The second watcher wakes this long after a frame is due. In a dense scheduler it would
+	// mostly find the first at work, so there it leaves longer.
+	standBy      = 10 * time.Microsecond
+	denseStandBy = 200 * time.Microsecond
+
+	// A dense scheduler's worker sleeps at least this long, so that one wake-up serves several frames.
+	denseNap = 60 * time.Microsecond
+
+	// Frames with no deadline take turns this long.
+	slice = time.Millisecond
 )
 
-// Thread is thread 0 or a worker.
-type Thread struct {
-	ID      int
-	Sleeper *park.Sleeper
-	pool    *Pool
-	queue   *eventbus.SPSC[posting]
-	wanted  func() bool // hasWork, bound once so that parking allocates nothing
+// available is what an idle worker's mailbox holds.
+var available = new(Thread)
 
-	_        park.Pad
-	progress atomic.Uint64 // the epoch, and how far t has claimed its own lane
-	_        park.Pad
-	loop     loop
-	_        park.Pad
+// worker is a goroutine on a thread of its own.
+type worker struct {
+	sched   *scheduler
+	seat    int
+	sleeper *park.Sleeper
+	roused  func() bool
+	ended   chan struct{}
+	thread  *cpu.Thread // under the placement's lock; nil until it runs, and after it ends
+	stray   stray       // under the scheduler's staff lock
 
-	// The rest is the thread's own.
-	frame      posting
-	views      []laneView
-	unbroken   int32  // t has itself run its lane up to here
-	ahead      []step // the rest of the lane, while t runs straight along it; otherwise nil
-	holding    int32  // the claimed ticket
-	unreported uint64
-	helping    *Thread // the owner of the loop whose chunks t has claimed
-	helped     uint64
-	loopsSeen  []loopHeader
-	turns      int
-	idleSince  time.Duration
-	restedFor  time.Duration
-	_          park.Pad
+	_ park.Pad
+	// mailbox is available while the worker is idle. Whoever changes that wakes it: to a role
+	// for it to take, or to nil for it to look at the queue.
+	mailbox   atomic.Pointer[Thread]
+	alarm     atomic.Duration // when it wakes, as a watcher
+	dismissed atomic.Bool
+
+	_     park.Pad
+	role  atomic.Pointer[Thread] // for the monitor
+	since atomic.Duration        // when it took the role
+
+	appointment time.Duration
+	leads       bool // at the appointment
+	_           park.Pad
 }
 
-func newThread(p *Pool, id, threads int) *Thread {
-	// The spare capacity keeps one thread's slices off the next one's cache lines.
-	const spare = 16
-	t := &Thread{
-		ID:        id,
-		Sleeper:   park.NewSleeper(),
-		pool:      p,
-		queue:     eventbus.NewSPSC[posting](queueDepth),
-		views:     make([]laneView, threads, threads+spare),
-		loopsSeen: make([]loopHeader, threads, threads+spare),
-		holding:   noTicket,
+// hire starts a worker for a seat, which calls placed once it is on its CPU.
+func (s *scheduler) hire(seat int, placed func()) {
+	w := &worker{sched: s, seat: seat, sleeper: park.NewSleeper(), ended: make(chan struct{})}
+	w.roused = func() bool { return w.mailbox.Load() != available }
+	s.seats[seat].Store(w)
+	go func() {
+		defer close(w.ended)
+		defer s.retire(w) // also when a task calls runtime.Goexit
+		defer s.place.seat(w)()
+		placed()
+		w.serve()
+	}()
+}
+
+// dismiss has a worker end as soon as it has no role.
+func (s *scheduler) dismiss(w *worker) {
+	w.dismissed.Store(true)
+	s.place.unseat(w)
+	w.hand(nil)
+}
+
+func (w *worker) serve() {
+	s := w.sched
+	for !w.dismissed.Load() {
+		var j *job
+		var t *Thread
+		now, onTime := clock.Now(), false
+		if s.offers(now) {
+			s.lock()
+			if j, onTime, t = s.take(w, now); j != nil && j.punctual {
+				s.expected.Store(j.turn.Due + j.turn.Period)
+			}
+			s.unlock()
+		}
+		if j == nil && t == nil {
+			t = w.idle(now)
+		}
+		if j != nil {
+			s.cover(now)
+			w.lead(j, onTime, now)
+		} else if t != nil {
+			w.assist(t)
+		}
 	}
-	t.Sleeper.Warm = id > 0 // workers wait for a deadline only if frames need them
-	t.loop.shares = make([]share, min(threads, maxShares))
-	t.wanted, t.loop.over = t.hasWork, t.loop.allHelped
+}
+
+func (w *worker) begin(t *Thread, now time.Duration) {
+	w.since.Store(now)
+	w.role.Store(t)
+}
+
+func (w *worker) assist(t *Thread) {
+	now := clock.Now()
+	w.sched.cover(now)
+	w.begin(t, now)
+	until := t.assist(w)
+	w.role.Store(nil)
+	if until != 0 && until != clock.Never {
+		w.appoint(until, false, true)
+	}
+}
+
+// lead is thread 0 for a job's frame, and for those that follow at once.
+func (w *worker) lead(j *job, onTime bool, now time.Duration) {
+	s, p, turn := w.sched, j.pool, j.turn
+	if now < s.monitor.spillEnd.Load() {
+		p.blocks.Store(true)
+		j.back <- true
+		return
+	}
+	more, returned := true, false
+	defer func() {
+		if w.role.Store(nil); !returned || !more {
+			j.back <- returned
+			return
+		}
+		if turn.Period == 0 {
+			p.Rest(clock.Never)
+		} else if p.Rest(turn.Due); p.punctual() {
+			w.appoint(turn.Due, true, p.leader.Sleeper.Warm)
+		}
+		s.submit(j, turn, w)
+	}()
+	w.begin(p.leader, now)
+	update(&p.home, int32(w.seat))
+	update(&p.urgent, onTime)
+	p.usage.note(0, w)
+	p.ready()
+	for {
+		for ; now < turn.Due; now = clock.Now() {
+			park.Relax()
+		}
+		if turn, more = j.frames(now); !more {
+			break
+		}
+		if now = clock.Now(); turn.Due > now+shortRest || turn.Period == 0 || s.offers(now) || w.dismissed.Load() {
+			break
+		}
+		w.since.Store(now)
+	}
+	returned = true
+}
+
+// Wanted reports whether the worker that is thread 0 should leave frames that have no
+// deadline for something else.
+func (p *Pool) Wanted() bool {
+	return p.sched.contested.Load() && p.sched.seats[p.home.Load()].Load().leaderWanted(p)
+}
+
+func (w *worker) leaderWanted(p *Pool) bool {
+	s := w.sched
+	if w.dismissed.Load() || w.role.Load() != p.leader {
+		return true // the seat has another worker by now
+	}
+	if s.watched() {
+		return false
+	}
+	now := clock.Now()
+	return s.next.Load() <= now || s.urgent.Load() || s.backlog.Load() > 0 && now-w.since.Load() >= slice
+}
+
+// wantedElsewhere reports whether a helper should leave its pool: frames come before help
+// with frames that are no more urgent.
+func (w *worker) wantedElsewhere(urgent bool) bool {
+	s := w.sched
+	if w.dismissed.Load() {
+		return true
+	}
+	if s.watched() {
+		return false
+	}
+	next := s.next.Load()
+	return !urgent && (s.urgent.Load() || s.backlog.Load() > 0) || next != clock.Never && next <= clock.Now()
+}
+
+// appoint keeps the earlier of two appointments.
+func (w *worker) appoint(at time.Duration, leads, warm bool) {
+	if at <= w.appointment || w.appointment <= clock.Now()+claimAhead {
+		w.appointment, w.leads, w.sleeper.Warm = at, leads, warm
+	}
+}
+
+// hand gives an idle worker a role, or with nil has it look at the queue. It reports
+// false if the worker was not idle.
+func (w *worker) hand(t *Thread) bool {
+	if w.mailbox.Load() != available || !w.mailbox.CompareAndSwap(available, t) {
+		return false
+	}
+	w.sleeper.Unpark()
+	return true
+}
+
+// idle waits until there may be something to do, and returns the role that w was handed, if any.
+func (w *worker) idle(now time.Duration) *Thread {
+	s := w.sched
+	w.alarm.Store(clock.Never)
+	w.mailbox.Store(available)
+	post := s.takePost(w)
+	alarm := clock.Never
+	if post >= 0 {
+		alarm = s.alarm(post, now)
+		w.alarm.Store(alarm)
+	}
+	switch {
+	case w.dismissed.Load() || s.backlog.Load() > 0 || s.calling.Load() || post >= 0 && s.next.Load() <= now:
+	case w.appointment > now-roomyPatience && w.appointment-park.MaxMargin <= alarm:
+		w.keepAppointment(post >= 0)
+	default:
+		w.sleeper.Doze(alarm, w.roused)
+	}
+	t := w.mailbox.Swap(nil)
+	if post >= 0 {
+		s.watchers[post].Store(nil)
+	}
+	if t == available {
+		return nil
+	}
 	return t
 }
 
-// start runs the worker on a new goroutine, and signals placed, if not nil,
-// once that is on its CPU.
-func (t *Thread) start(placed chan<- struct{}) {
-	t.pool.workers.Go(func() error {
-		leave, returned := t.pool.place.seat(t.ID), false
-		defer func() {
-			leave()
-			if !returned { // a task called runtime.Goexit
-				t.dropWork()
-				t.start(nil)
+// keepAppointment returns when w has been handed a role, or should take a frame, or has waited in vain.
+func (w *worker) keepAppointment(watching bool) {
+	s := w.sched
+	w.sleeper.Approach(w.appointment, w.roused)
+	for !w.roused() {
+		now, next := clock.Now(), s.next.Load()
+		switch {
+		case w.leads && now >= w.appointment-claimAhead:
+			w.leads = false
+			return
+		case watching && next <= now:
+			return
+		case now > w.appointment+roomyPatience:
+			w.appointment = 0
+			return
+		}
+		park.Relax()
+	}
+}
+
+// takePost makes w a watcher, and returns which, or -1 if there are two already.
+func (s *scheduler) takePost(w *worker) int {
+	for post := range s.watchers {
+		if s.watchers[post].Load() == nil && s.watchers[post].CompareAndSwap(nil, w) {
+			return post
+		}
+	}
+	return -1
+}
+
+func (s *scheduler) watched() bool { return s.watchers[0].Load() != nil || s.watchers[1].Load() != nil }
+
+// alarm returns when a watcher wakes.
+func (s *scheduler) alarm(post int, now time.Duration) time.Duration {
+	next := s.next.Load()
+	if expected := s.expected.Load(); expected > now {
+		next = min(next, expected) // which saves waking it to say so
+	}
+	if next == clock.Never {
+		return next
+	}
+	if s.dense.Load() {
+		next = max(next, now+denseNap)
+	}
+	return next + time.Duration(post)*s.standBy()
+}
+
+func (s *scheduler) standBy() time.Duration {
+	if s.dense.Load() {
+		return denseStandBy
+	}
+	return standBy
+}
+
+// alert tells the watchers of a frame, if they would sleep past it. With alone, the
+// caller is not a worker that is about to become one.
+func (s *scheduler) alert(due time.Duration, alone bool) {
+	watched := false
+	for post := range s.watchers {
+		if w := s.watchers[post].Load(); w != nil {
+			watched = true
+			if w.alarm.Load() > due+denseNap+time.Duration(post)*s.standBy() {
+				w.hand(nil)
 			}
-		}()
-		if placed != nil {
-			placed <- struct{}{}
-		}
-		t.serve()
-		returned = true
-		return nil
-	})
-}
-
-func (t *Thread) serve() {
-	p := t.pool
-	for !p.closed.Load() {
-		for frame, ok := t.queue.Pop(); ok; frame, ok = t.queue.Pop() {
-			t.open(frame)
-			t.turns = 0
-		}
-		if t.work() {
-			t.turns = 0
-			continue
-		}
-		if until := p.restUntil.Load(); until != t.restedFor {
-			t.restedFor = until
-			t.Sleeper.Approach(until, t.wanted)
-			t.turns = 0
-		} else if !t.spin() {
-			t.park()
 		}
 	}
+	if !watched && alone {
+		s.rouse()
+	}
 }
 
-// work does whatever t can do now, and reports whether there was any.
-func (t *Thread) work() bool {
-	worked := t.runLane()
-	t.report()
-	if t.helpLoops() {
-		return true
+// cover is for a worker that is about to be busy. It wakes another if frames
+// would be left with nobody to watch for them, or are piling up.
+func (s *scheduler) cover(now time.Duration) {
+	next := s.next.Load()
+	if next != clock.Never && !s.watched() || next < now-denseStandBy || s.backlog.Load() > 0 || s.calling.Load() {
+		s.rouse()
 	}
-	if t.turns%stealEvery == stealEvery-1 {
-		for t.steal() {
-			t.runLane()
-			worked = true
+}
+
+// rouse has one idle worker look at the queue.
+func (s *scheduler) rouse() {
+	for i := range s.size.Load() {
+		if s.seats[i].Load().hand(nil) {
+			return
 		}
-		t.report()
 	}
-	return worked
-}
-
-func (t *Thread) park() {
-	if t.frame.lanes > 0 {
-		t.pool.waiting.Inc()
-		defer t.pool.waiting.Dec()
-	}
-	t.Sleeper.Park(clock.Never, t.wanted)
-}
-
-// hasWork is the check between announcing a sleep and sleeping.
-func (t *Thread) hasWork() bool {
-	p := t.pool
-	if t.ID == 0 {
-		return p.barrierOpen() || t.ticketReady() || t.loopOpen()
-	}
-	return t.queue.Len() > 0 || t.ticketReady() || t.loopOpen() || p.closed.Load() || p.restUntil.Load() != t.restedFor
-}
-
-// spin is one idle turn. It returns false, and starts afresh, when it is time to sleep.
-func (t *Thread) spin() bool {
-	park.Relax()
-	t.turns++
-	if t.turns%clockEvery != 0 {
-		return true
-	}
-	now := clock.Now()
-	if t.turns == clockEvery {
-		t.idleSince = now
-	}
-	if now-t.idleSince < t.pool.patience.Load() && !t.Sleeper.Fake {
-		return true
-	}
-	t.turns = 0
-	return false
-}
-
-// dropWork counts as done whatever t was running when its goroutine was ended.
-func (t *Thread) dropWork() {
-	t.reportChunks()
-	t.ahead = nil
-	if t.holding != noTicket {
-		t.finishTicket()
-	}
-	t.report()
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 	"unsafe"
 
-	"golang.org/x/sync/errgroup"
 
 	"github.com/framerail/framerail/internal/core"
 	"github.com/framerail/framerail/internal/cpu"
@@ -112,25 +111,9 @@ func (u *unit) startThreads(threads int) (stop func()) {
 	runner.Add(u.lone.Stage)
 	u.threads = pool.New(pool.Config{
 		Tasks: []pool.Task{{Main: true}}, Runner: runner,
-		Threads: cmp.Or(threads, machine.Usable), Machine: machine, Pin: pool.PinNever,
+		Threads: cmp.Or(threads, machine.Usable), Pin: pool.PinNever, KeepGOMAXPROCS: true,
 	})
-	done := make(chan struct{})
-	var reviewer errgroup.Group
-	reviewer.Go(func() error {
-		for {
-			select {
-			case <-done:
-				return nil
-			case <-time.After(50 * time.Millisecond):
-				u.threads.Review()
-			}
-		}
-	})
-	return func() {
-		close(done)
-		_ = reviewer.Wait() // it returns no error
-		u.threads.Close()
-	}
+	return u.threads.Close
 }
 
 func (u *unit) loop(ctx context.Context) error {

@@ -1,0 +1,175 @@
+package pipeline
+
+// Thread 0 is a role. The pipeline's own goroutine has it while the pipeline is paused or
+// waits for an event, and lends it to the workers for as long as frames follow the clock or
+// run back to back. It keeps the role for a Main stage, and where there are no workers.
+
+import (
+	"context"
+	"runtime"
+	"time"
+
+	"github.com/framerail/framerail/internal/clock"
+	"github.com/framerail/framerail/internal/pool"
+)
+
+// In WebAssembly, frames leave the browser this long without its thread at most.
+const browserTurn = 4 * time.Millisecond
+
+// pacing decides when each frame of a Run starts. It belongs to thread 0.
+type pacing struct {
+	p        *Pipeline
+	canceled func() error
+	err      error // of the last frame
+	tied     bool  // the role stays with the pipeline's own goroutine
+
+	schedule schedule
+	state    controlState
+	ticking  bool // the schedule is running
+	yielded  time.Duration
+
+	// Bound once, so that a wait allocates nothing.
+	interrupted, wanted func() bool
+	clocked, free       pool.Frames
+}
+
+func newPacing(ctx context.Context, p *Pipeline) *pacing {
+	c := &pacing{p: p, canceled: ctx.Err}
+	c.interrupted = func() bool { return p.world.Stopping.Load() || p.controls.changed.Load() }
+	c.wanted = func() bool { return c.interrupted() || p.world.Pending(p.number) }
+	c.clocked, c.free = c.clockedFrame, c.freeFrames
+	p.controls.changed.Store(true)
+	return c
+}
+
+func (c *pacing) run() error {
+	p := c.p
+	// A post or a unit's reply wakes a goroutine sooner than it wakes a worker's locked thread.
+	woken := p.config.Pace == OnEvent || p.config.Pace == Free && len(p.plan.waiters) > 0
+	c.tied = p.plan.hasMain || woken && p.config.Pace == Free
+	if p.plan.hasMain && !woken || p.config.Pin == PinAlways && woken {
+		c.tied = true
+		defer p.pool.Seat()()
+	}
+	for c.err == nil && !p.world.Stopping.Load() && c.canceled() == nil {
+		c.await()
+		c.yield()
+	}
+	return c.err
+}
+
+// steady reports whether nothing has happened that the pipeline's own goroutine must see to.
+func (c *pacing) steady() bool { return c.err == nil && !c.interrupted() && c.canceled() == nil }
+
+// await runs what frames are due, or waits until one is or something has changed.
+func (c *pacing) await() {
+	p := c.p
+	if p.controls.changed.Load() {
+		c.state = p.controls.read()
+		c.schedule.setRate(p.config.Rate*c.state.scale, p.config.CatchUp)
+	}
+	switch pace := p.config.Pace; {
+	case c.state.paused:
+		c.runIf(p.controls.takeStep(), c.interrupted)
+	case pace == Free && p.Replaying() && p.journal.replayer.Paced:
+		if at, due := c.awaitRecorded(); due {
+			c.err = p.frame(at)
+		}
+	case pace == Free:
+		c.runFree()
+	case !c.followsClock():
+		c.runIf(p.world.Pending(p.number), c.wanted)
+	default:
+		c.runClocked()
+	}
+}
+
+func (c *pacing) followsClock() bool { return c.p.config.Pace != OnEvent || c.p.world.TimerPending() }
+
+// runIf runs a frame that has no deadline, or else sleeps until woken reports true.
+func (c *pacing) runIf(due bool, woken func() bool) {
+	if c.ticking = false; due {
+		c.err = c.p.unpacedFrame()
+	} else {
+		c.p.world.Idle.ParkGoroutine(clock.Never, woken)
+	}
+}
+
+func (c *pacing) lend(first pool.Turn, frames pool.Frames) {
+	if !c.p.pool.Lead(first, frames) {
+		c.err = c.p.interruption()
+		c.p.world.Stop()
+	}
+}
+
+// runFree starts on the pipeline's own goroutine, so that a short run needs no workers.
+func (c *pacing) runFree() {
+	p := c.p
+	lendable := func() bool {
+		return !c.tied && p.pool.HasWorkers() && (!p.pool.Young() || p.config.Pin == PinAlways)
+	}
+	for c.steady() && !lendable() {
+		c.err = p.frame(slot{})
+		c.yield()
+	}
+	if c.steady() {
+		c.lend(pool.Turn{}, c.free)
+	}
+}
+
+func (c *pacing) freeFrames(time.Duration) (pool.Turn, bool) {
+	for c.steady() {
+		if c.err = c.p.frame(slot{}); c.p.pool.Wanted() {
+			break
+		}
+	}
+	return pool.Turn{}, c.steady()
+}
+
+func (c *pacing) runClocked() {
+	p := c.p
+	if !c.ticking && p.config.Pace == OnEvent && p.number > 0 {
+		c.ticking = true
+		c.schedule.restart(clock.Now() + c.schedule.period()) // the frame that set the timer has only just run
+	}
+	switch turn := c.turn(); {
+	case !c.tied && p.pool.HasWorkers():
+		c.lend(turn, c.clocked)
+	case c.sleepUntil(turn.Due):
+		c.clockedFrame(clock.Now())
+	}
+}
+
+func (c *pacing) turn() pool.Turn {
+	if !c.ticking {
+		return pool.Turn{Due: clock.Now(), Period: c.schedule.period()}
+	}
+	return pool.Turn{Due: c.schedule.next(), Period: c.schedule.period()}
+}
+
+func (c *pacing) clockedFrame(now time.Duration) (next pool.Turn, more bool) {
+	if !c.steady() {
+		return next, false
+	}
+	// The schedule starts with the first frame. So pipelines that were opened together,
+	// and had to queue for it, keep clear of each other from then on.
+	if !c.ticking || c.p.config.Pace == Spaced {
+		c.ticking = true
+		c.schedule.restart(now)
+	}
+	c.err = c.p.frame(c.schedule.take(now))
+	return c.turn(), c.steady() && c.followsClock()
+}
+
+// sleepUntil reports false if something changed before the deadline came.
+func (c *pacing) sleepUntil(deadline time.Duration) bool {
+	return clock.Now() >= deadline || c.p.pool.SleepUntil(deadline, c.interrupted)
+}
+
+// yield lets a browser handle its events, which it can only while every goroutine is blocked.
+func (c *pacing) yield() {
+	if runtime.GOARCH == "wasm" && !c.p.world.Idle.Fake && clock.Now()-c.yielded > browserTurn {
+		time.Sleep(time.Millisecond)
+		c.yielded = clock.Now()
+	}
+}
