@@ -63,9 +63,10 @@ type Pipeline struct {
 	monitor  monitor
 
 	// Thread 0's own.
-	number uint64
-	watch  observation
-	host   host
+	number   uint64
+	watch    observation
+	host     host
+	osThread osThread
 
 	controls      controls
 	tally         tally
@@ -164,7 +165,7 @@ func (p *Pipeline) compile() error {
 func (p *Pipeline) initStage(s *core.Stage) error {
 	p.watchOver(s)
 	defer p.monitor.inside.CompareAndSwap(s, nil)
-	return s.Init()
+	return p.osThread.around(s, s.Init)
 }
 
 func (p *Pipeline) startThreads() {

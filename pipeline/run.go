@@ -5,7 +5,8 @@ import (
 	"errors"
 	"runtime"
 	"slices"
-	"sync"
+
+	"go.uber.org/atomic"
 
 	"github.com/framerail/framerail/internal/core"
 )
@@ -30,6 +31,8 @@ func (p *Pipeline) Run(ctx context.Context) (err error) {
 	}
 	result := make(chan error, 1)
 	if slices.ContainsFunc(p.added, func(s *core.Stage) bool { return s.Main }) {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
 		p.drive(ctx, result)
 		return <-result
 	}
@@ -46,12 +49,9 @@ func (p *Pipeline) Run(ctx context.Context) (err error) {
 // drive is the pipeline's own goroutine, from the first Init to the last Close. It sends
 // one result, even if a stage ends the goroutine.
 func (p *Pipeline) drive(ctx context.Context, result chan<- error) {
-	// A Main stage needs one OS thread from its Init to its Close, and may say so only in its Init.
-	runtime.LockOSThread()
-	unlock := sync.OnceFunc(runtime.UnlockOSThread)
 	var err error
 	defer func() { result <- err }()
-	defer unlock()
+	defer p.osThread.release()
 	returned := false
 	defer func() {
 		if !returned {
@@ -61,13 +61,44 @@ func (p *Pipeline) drive(ctx context.Context, result chan<- error) {
 			err = join(err, p.shutDown())
 		}
 	}()
+	p.osThread.wanted = true
 	if err = p.start(); err == nil {
-		if !p.plan.hasMain {
-			unlock()
-		}
 		err = newPacing(ctx, p).run()
 	}
 	err, returned = unlessStopped(err), true
+}
+
+// osThread keeps Run on one OS thread from the Init in which a stage asks for Main to its Close.
+type osThread struct{ wanted, kept bool }
+
+// Any Init may be that one, so each starts locked to its thread. But it then needs
+// a thread while it waits, so beyond this many at once they are locked only afterwards.
+const maxLockedInits = 4
+
+var lockedInits atomic.Int32
+
+// around calls a stage's Init.
+func (t *osThread) around(s *core.Stage, init func() error) error {
+	if !t.wanted || t.kept {
+		return init()
+	}
+	defer lockedInits.Dec()
+	if lockedInits.Inc() <= maxLockedInits {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+	}
+	defer func() {
+		if t.kept = s.Main; t.kept {
+			runtime.LockOSThread()
+		}
+	}()
+	return init()
+}
+
+func (t *osThread) release() {
+	if t.kept {
+		runtime.UnlockOSThread()
+	}
 }
 
 // interruption returns the failures of an Init or a frame that called runtime.Goexit.

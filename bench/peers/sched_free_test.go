@@ -3,6 +3,7 @@
 package peers
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -79,6 +80,17 @@ func BenchmarkEmpty(b *testing.B) { schedFreeAll(b, schedStages(1, 4, 0), schedN
 // BenchmarkGraph times a frame of 8 layers of 8 stages of 1 µs.
 func BenchmarkGraph(b *testing.B) {
 	schedFreeAll(b, schedStages(8, 8, time.Microsecond), schedNativePeers...)
+}
+
+// BenchmarkShapes is BenchmarkGraph for other layers, widths and stage times.
+func BenchmarkShapes(b *testing.B) {
+	for _, shape := range [][3]int{{5, 13, 1500}, {20, 3, 2000}, {3, 40, 700}, {12, 6, 3000}} {
+		b.Run(fmt.Sprintf("%dx%dx%dns", shape[0], shape[1], shape[2]), func(b *testing.B) {
+			load := schedStages(shape[0], shape[1], time.Duration(shape[2]))
+			schedRunFree(b, "framerail", load, schedFreeRun)
+			schedRunFree(b, "taskflow", load, func(b *testing.B, load schedLoad) time.Duration { return schedFreeNative(b, load, "taskflow").Elapsed })
+		})
+	}
 }
 
 // BenchmarkParticles times a parallel loop that moves 100,000 particles. The

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"io"
 	"log"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -14,13 +15,14 @@ import (
 	"time"
 
 	"github.com/framerail/framerail/bench/peers/internal/work"
+	"github.com/framerail/framerail/internal/cpu"
 )
 
 // schedHelperRole turns the test binary into a helper process.
 const schedHelperRole = "PEERS_HELPER"
 
-// schedStartHelper runs a helper until the benchmark ends. The role is "busy", or
-// "udp" and a port on the loopback interface.
+// schedStartHelper runs a helper until the benchmark ends. The role is "busy", "bursts",
+// or "udp" and a port on the loopback interface.
 func schedStartHelper(b *testing.B, role string) {
 	command := exec.Command(os.Args[0])
 	command.Env, command.Stderr = append(os.Environ(), schedHelperRole+"="+role), os.Stderr
@@ -51,6 +53,8 @@ func init() {
 				job.Do()
 			}
 		}()
+	case "bursts":
+		go schedWorkInBursts()
 	case "udp":
 		go schedSendTimes(port)
 	default:
@@ -59,6 +63,18 @@ func init() {
 	os.Stdout.Close()
 	_, _ = io.Copy(io.Discard, os.Stdin) // ends with the parent, however that ends
 	os.Exit(0)
+}
+
+// schedWorkInBursts takes a CPU at random for 4 ms at a time, 7% of the time.
+func schedWorkInBursts() {
+	thread, cpus := cpu.Claim(), cpu.Survey().Allowed
+	for {
+		thread.Pin(cpus[rand.IntN(len(cpus))])
+		time.Sleep(30*time.Millisecond + rand.N(54*time.Millisecond))
+		for job, start := work.Lasting(10*time.Microsecond), time.Now(); time.Since(start) < 4*time.Millisecond; {
+			job.Do()
+		}
+	}
 }
 
 // schedSendTimes sends the time of day, about every millisecond.

@@ -92,6 +92,19 @@ func BenchmarkPaced(b *testing.B) {
 	}
 }
 
+// BenchmarkBursty is BenchmarkPaced at 500 Hz, beside a process that takes one CPU or
+// another for 4 ms, about 16 times a second, as a monitoring agent does.
+func BenchmarkBursty(b *testing.B) {
+	const period = time.Second / 500
+	load := schedFourStages()
+	schedStartHelper(b, "bursts")
+	schedRunPaced(b, "framerail", load, period, schedPacedFramerail)
+	schedRunPaced(b, "errgroup", load, period, schedPacedPrecise(schedErrgroup))
+	for _, name := range []string{"openmp", "tbb", "taskflow"} {
+		schedRunPaced(b, name, load, period, schedTimedNative(name, "period"))
+	}
+}
+
 // BenchmarkRates is BenchmarkPaced across the rates that people use, for a frame of
 // four stages that each take a twentieth of the period, up to 500 µs.
 func BenchmarkRates(b *testing.B) {

@@ -123,8 +123,8 @@ func (m *monitor) watch(s *scheduler) {
 		if s.contested.Load() {
 			hold = min(hold, m.hold.Load())
 			limit := hold
-			if now-alarmedAt < reviewEvery {
-				limit = minHold // where one pipeline has blocked, more may be about to
+			if now-alarmedAt < dozeAfter {
+				limit = minHold // what has held a worker once is likely to again
 			}
 			if s.relieve(now, limit) {
 				alarmedAt, limit = now, minHold
@@ -160,8 +160,8 @@ func (s *scheduler) survey() {
 }
 
 // relieve replaces the workers that have been held for longer than limit while
-// something waited, and reports whether there were any that had blocked.
-func (s *scheduler) relieve(now, limit time.Duration) (blocked bool) {
+// something waited, and reports whether there were any.
+func (s *scheduler) relieve(now, limit time.Duration) (replaced bool) {
 	overdue := s.next.Load() < now-limit
 	if !overdue && s.backlog.Load() == 0 && !s.calling.Load() || s.watched() {
 		return false
@@ -180,12 +180,13 @@ func (s *scheduler) relieve(now, limit time.Duration) (blocked bool) {
 		case !waits && s.place.blocked(w) && w.role.Load() == t:
 			t.pool.blocks.Store(true)
 			s.replace(w, blockedStray)
-			blocked = true
+			replaced = true
 		case overdue && s.busyStrays < size || held >= endlessAfter && (overdue || s.backlog.Load() > 0):
 			s.replace(w, busyStray)
+			replaced = true
 		}
 	}
-	return blocked
+	return replaced
 }
 
 // replace unpins a worker, which goes on with its role, and gives its seat to a new one.

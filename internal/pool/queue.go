@@ -4,12 +4,11 @@ package pool
 //   - A job is with its own goroutine, in the queue, or with one worker. It moves only under
 //     the lock, so frames of one pool never overlap, and each sees all that the last one did.
 //   - Frames that can be on time run by earliest deadline, and before all others. The others
-//     run in turn, and none waits for longer than starveAfter if any worker is turning over.
+//     run in turn, and are not starved for good.
 //   - Whoever queues something publishes it, and then looks for an idle worker. A worker
 //     says that it is idle, and then looks at what is published.
 
 import (
-	"container/heap"
 	"sync"
 	"time"
 
@@ -19,7 +18,9 @@ import (
 	"github.com/framerail/framerail/internal/park"
 )
 
-const starveAfter = 250 * time.Millisecond
+// A frame that has been behind for starveAfter goes first, but only one in each
+// starvedGap, or a backlog would make all the others late too.
+const starveAfter, starvedGap = 250 * time.Millisecond, 20 * time.Millisecond
 
 // Turn is a frame's place on the clock. It should start at Due, and end within Period of
 // that. With no Period it has no deadline, and runs when a worker has nothing better to do.
@@ -39,54 +40,8 @@ type job struct {
 	turn        Turn
 	punctual    bool
 	interrupted bool
-	in          *jobHeap // nil unless it is queued
-	index       int
-	key         time.Duration
+	queued      bool    // it may be in a heap
 	leader      *worker // of the last frame
-}
-
-// jobHeap orders jobs by key.
-type jobHeap []*job
-
-func (h jobHeap) Len() int           { return len(h) }
-func (h jobHeap) Less(a, b int) bool { return h[a].key < h[b].key }
-
-func (h jobHeap) Swap(a, b int) {
-	h[a], h[b] = h[b], h[a]
-	h[a].index, h[b].index = a, b
-}
-
-func (h *jobHeap) Push(x any) {
-	if j, ok := x.(*job); ok {
-		j.in, j.index = h, len(*h)
-		*h = append(*h, j)
-	}
-}
-
-func (h *jobHeap) Pop() any {
-	last := len(*h) - 1
-	j := (*h)[last]
-	(*h)[last], *h, j.in = nil, (*h)[:last], nil
-	return j
-}
-
-func (h *jobHeap) add(j *job, key time.Duration) {
-	j.key = key
-	heap.Push(h, j)
-}
-
-func (h *jobHeap) take() *job {
-	j := (*h)[0]
-	heap.Pop(h)
-	return j
-}
-
-// first returns the least key.
-func (h jobHeap) first() time.Duration {
-	if len(h) == 0 {
-		return clock.Never
-	}
-	return h[0].key
 }
 
 // queue is the work that waits for a worker. It is told the time, so tests can make it up.
@@ -96,6 +51,8 @@ type queue struct {
 	ready   jobHeap      // by deadline
 	behind  jobHeap      // late, or with no deadline: by when they came
 	calls   [2][]*Thread // for help with frames that are on time, and with others
+
+	starvedAt time.Duration
 
 	// What workers read without the lock.
 	_        park.Pad
@@ -127,7 +84,7 @@ func (q *queue) lock() {
 func (q *queue) unlock() {
 	next := q.waiting.first()
 	if len(q.ready) > 0 {
-		next = min(next, q.ready[0].turn.Due)
+		next = min(next, q.ready[0].job.turn.Due)
 	}
 	update(&q.next, next)
 	update(&q.backlog, int32(len(q.behind)))
@@ -148,7 +105,7 @@ func update[T comparable](cell interface {
 
 // add queues a job, with the lock held.
 func (q *queue) add(j *job, turn Turn, now time.Duration) {
-	if j.turn = turn; turn.Period == 0 || now >= turn.Due+turn.Period {
+	if j.turn, j.queued = turn, true; turn.Period == 0 || now >= turn.Due+turn.Period {
 		q.behind.add(j, now)
 	} else {
 		q.waiting.add(j, turn.Due)
@@ -166,16 +123,13 @@ func (q *queue) take(w *worker, now time.Duration) (j *job, onTime bool, t *Thre
 		q.behind.add(q.ready.take(), now)
 	}
 	switch {
-	case q.behind.first() <= now-starveAfter:
+	case q.behind.first() <= now-starveAfter && now-q.starvedAt >= starvedGap:
 		j = q.behind.take()
-		// The rest start to wait afresh, or a backlog would all go before frames that can be on time.
-		for _, other := range q.behind {
-			other.key = max(other.key, now-starveAfter+starveAfter/16)
-		}
+		q.starvedAt = now
 		return j, false, nil
 	case len(q.ready) > 0:
 		return q.ready.take(), true, nil
-	case q.waiting.first() <= now+claimAhead && q.waiting[0].leader == w:
+	case q.waiting.first() <= now+claimAhead && q.waiting[0].job.leader == w:
 		return q.waiting.take(), true, nil
 	case len(q.calls[0]) > 0:
 		return nil, false, shift(&q.calls[0])
@@ -230,10 +184,8 @@ func (p *Pool) Interrupt() {
 		return
 	}
 	s.lock()
-	queued := j.in != nil
-	if j.interrupted = !queued; queued {
-		heap.Remove(j.in, j.index)
-	}
+	queued := j.queued && (s.waiting.remove(j) || s.ready.remove(j) || s.behind.remove(j))
+	j.queued, j.interrupted = false, !queued
 	s.unlock()
 	if queued {
 		j.back <- true

@@ -31,7 +31,7 @@ const (
 	denseStandBy = 200 * time.Microsecond
 
 	// A dense scheduler's worker sleeps at least this long, so that one wake-up serves several frames.
-	denseNap = 60 * time.Microsecond
+	denseNap = 100 * time.Microsecond
 
 	// Frames with no deadline take turns this long.
 	slice = time.Millisecond
