@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
 	"sync"
 	"testing"
 
@@ -135,5 +136,71 @@ func TestAZeroWriterReadsNothingPastItself(t *testing.T) {
 	}
 	if fenced.out.In(stage.Chunk{Index: 3}) != &fenced.out {
 		t.Error("it took what follows it for its chunks' writers")
+	}
+}
+
+// Each loop needs all of the one before it, and serial steps size the loops after them.
+func TestAChainIsAForForEachLoop(t *testing.T) {
+	run := func(p *pipeline.Pipeline, chained bool) (events []int) {
+		p.Add("chain", stage.New(func(s *stage.Setup) stage.Func {
+			out, random := stage.Write[int](s), s.Rand()
+			var cells [2][300]int
+			loops := make([]stage.Loop, 12)
+			for i := range loops {
+				from, to := &cells[i%2], &cells[1-i%2]
+				loops[i] = stage.Loop{N: 300, Grain: 1 + 5*i, Body: func(c stage.Chunk) {
+					for j := c.Lo; j < c.Hi; j++ {
+						to[j] = from[(j+150)%300]*31 + from[299-j] + j
+					}
+					burn(2000)
+					out.In(c).Emit(to[c.Lo])
+				}}
+				if i%4 == 1 {
+					loops[i] = stage.Loop{N: 1, Grain: 1, Body: func(stage.Chunk) {
+						loops[i+1].N = random.IntN(4) * 100
+						out.Emit(-i)
+					}}
+				}
+			}
+			return func(f *stage.Frame) error {
+				if part := loops[f.Number%3 : 12-f.Number%5]; chained {
+					stage.Chain(f, part)
+				} else {
+					stage.Chain(nil, part)
+				}
+				return nil
+			}
+		}))
+		p.Add("reader", collect(&events), stage.After("chain"))
+		steps(t, p, 30)
+		return events
+	}
+	want := run(open(t, pipeline.Config{Threads: 1}), false)
+	atThreadCounts(t, func(t *testing.T, build func(pipeline.Config) *pipeline.Pipeline) {
+		same(t, "events", run(build(pipeline.Config{}), true), want)
+	})
+	wide := open(t, pipeline.Config{Threads: 20}) // enough for reports to add up in two levels
+	wide.ShuffleSchedule(1)
+	same(t, "events on 20 threads", run(wide, true), want)
+}
+
+func TestAFailureEndsAChain(t *testing.T) {
+	idle := func(stage.Chunk) { burn(1000) }
+	for want, bad := range map[string]stage.Loop{
+		"panic: chunk 40": {N: 100, Grain: 1, Body: panicFromChunk40},
+		"panic: a step":   {N: 1, Grain: 1, Body: func(stage.Chunk) { panic("a step") }},
+		"runtime.Goexit":  {N: 1, Grain: 1, Body: func(stage.Chunk) { runtime.Goexit() }},
+		"Goexit, as":      {N: 9, Grain: 1, Body: func(stage.Chunk) { runtime.Goexit() }},
+		"grain of 0":      {N: 9, Body: idle},
+	} {
+		atThreadCounts(t, func(t *testing.T, build func(pipeline.Config) *pipeline.Pipeline) {
+			p := build(pipeline.Config{})
+			loops := []stage.Loop{{N: 50, Grain: 1, Body: idle}, bad, {N: 9, Grain: 1, Body: func(stage.Chunk) { t.Error("the chain went on") }}}
+			p.Add("chain", stage.Func(func(f *stage.Frame) error {
+				f.Chain(loops)
+				return nil
+			}))
+			mentions(t, p.Run(t.Context()), `"chain"`, want)
+		})
 	}
 }

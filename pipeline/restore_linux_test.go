@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"go.uber.org/atomic"
 	"golang.org/x/sys/unix"
 
 	"github.com/framerail/framerail/pipeline"
@@ -91,6 +92,53 @@ func TestPinAutoLetsGoWithMoreThreadsThanCPUs(t *testing.T) {
 	p := open(t, pipeline.Config{Threads: min(runtime.NumCPU()+1, pipeline.MaxThreads)})
 	steps(t, p, 1)
 	same(t, "CPUs", p.Stats().CPUs, nil)
+}
+
+func TestRoomsShareAFewThreadsAndNoDescriptors(t *testing.T) {
+	procs := runtime.GOMAXPROCS(0)
+	settledProcessState(t)
+	threads, files := countIn(t, "/proc/self/task"), countIn(t, "/proc/self/fd")
+	ticking(t, openRooms(t, 500, pipeline.Config{Rate: 30}), 3)
+	// Replaced workers and the runtime's own add a few on a busy machine.
+	few := 30 + 4*procs
+	threads, files = countIn(t, "/proc/self/task")-threads, countIn(t, "/proc/self/fd")-files
+	if threads > few || files > few || runtime.GOMAXPROCS(0) > 3*procs+4 {
+		t.Errorf("500 rooms took %d threads and %d descriptors, and GOMAXPROCS is %d", threads, files, runtime.GOMAXPROCS(0))
+	}
+}
+
+func TestAnOutageThatHangsEveryRoomTakesFewThreads(t *testing.T) {
+	const rooms = 300
+	settledProcessState(t)
+	threads, over := countIn(t, "/proc/self/task"), make(chan struct{})
+	defer close(over)
+	var hanging atomic.Int32
+	openRooms(t, rooms, pipeline.Config{Rate: 100}, failIn(2, func() error {
+		hanging.Inc()
+		<-over
+		return nil
+	}))
+	eventually(t, "every room to hang", func() bool { return hanging.Load() == rooms })
+	if threads = countIn(t, "/proc/self/task") - threads; threads > rooms/3+3*runtime.NumCPU() {
+		t.Errorf("%d rooms that hang took %d threads", rooms, threads)
+	}
+}
+
+func TestMainAskedForInInitKeepsItsThread(t *testing.T) {
+	p, threads := open(t, pipeline.Config{Rate: 2000, Frames: 20}), map[int]bool{}
+	note := func() {
+		threads[unix.Gettid()] = true
+		time.Sleep(50 * time.Microsecond)
+	}
+	p.Add("gl", stage.New(func(s *stage.Setup) stage.Func {
+		note()
+		s.Apply(stage.Main())
+		s.Cleanup(func() error { note(); return nil })
+		return do(note)
+	}))
+	p.Add("other", do(func() { burn(1e5) }))
+	must(t, p.Run(t.Context()))
+	same(t, "threads", len(threads), 1)
 }
 
 func TestIdleThreadsParkWhileAStageSleeps(t *testing.T) {

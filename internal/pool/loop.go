@@ -230,12 +230,15 @@ func (t *Thread) finishLoop() {
 	for t.turns = 0; !l.finished(l.seen); {
 		if header := loopHeader(l.header.Load()); header != l.seen {
 			l.seen, t.turns = header, 0
-			t.takeFrom(l, header, 0)
+			t.takeFrom(l, header, 0, 0)
 		} else if t.turns == stealEvery {
 			// A look at another's share slows its next claim, so it was worth waiting a moment.
-			t.takeFrom(l, header, maxShares)
+			t.takeFrom(l, header, 0, neighbours)
+		} else {
+			t.takeFromAfar(l, header)
 		}
 		if !t.spin() {
+			t.takeFrom(l, l.seen, 0, maxShares)
 			t.Sleeper.Park(clock.Never, l.over)
 		}
 	}
@@ -249,15 +252,15 @@ func (t *Thread) helpLoops() (helped bool) {
 		if header := loopHeader(l.header.Load()); header != t.loopsSeen[id] && id != t.ID {
 			t.loopsSeen[id] = header
 			park.Prefetch(l.lines.Load())
-			helped = t.takeFrom(l, header, 0) || helped
+			helped = t.takeFrom(l, header, 0, 0) || helped
 			if !l.soonOver(header) {
-				helped = t.takeFrom(l, header, neighbours) || helped
+				helped = t.takeFrom(l, header, 0, neighbours) || helped
 			}
 			if t.recalled() {
 				t.loopsSeen[id] = 0 // for whoever has the role next
 			}
-		} else if t.turns == farAfter && id != t.ID {
-			helped = t.takeFrom(l, header, maxShares) || helped
+		} else if id != t.ID {
+			helped = t.takeFromAfar(l, header) || helped
 		}
 	}
 	return helped
@@ -289,9 +292,16 @@ func (p *Pool) loopOffers(id int) bool {
 	return false
 }
 
-// takeFrom empties t's share, and those after it, until more than reach in a row were empty already.
-func (t *Thread) takeFrom(l *loop, header loopHeader, reach int) (took bool) {
-	for i, empty := 0, 0; i < header.shares() && empty <= reach; i++ {
+// takeFromAfar tries one distant share now and then.
+func (t *Thread) takeFromAfar(l *loop, header loopHeader) (took bool) {
+	far := t.far()
+	return far != 0 && t.turns%farEvery == 0 && far < header.shares() && !l.finished(header) && t.takeFrom(l, header, far, 0)
+}
+
+// takeFrom empties shares, from the one at the given distance from t's own,
+// until more than reach in a row were empty already.
+func (t *Thread) takeFrom(l *loop, header loopHeader, first, reach int) (took bool) {
+	for i, empty := first, 0; i < header.shares() && empty <= reach; i++ {
 		t.takeChunks(l, header, (t.ID+i)%header.shares())
 		if empty++; t.taken.chunks > 0 {
 			took, empty = true, 1

@@ -7,8 +7,6 @@ import (
 	"unsafe"
 
 	"go.uber.org/atomic"
-
-	"github.com/framerail/framerail/internal/cpu"
 )
 
 type countingRunner struct{ ran atomic.Int64 }
@@ -22,8 +20,10 @@ func (r *countingRunner) Run(first, last int, t *Thread) {
 }
 
 func newTestPool(t *testing.T, threads int, tasks []Task, runner Runner) *Pool {
-	p := New(Config{Tasks: tasks, Runner: runner, Threads: threads, Machine: cpu.Machine{Usable: threads}, Pin: PinNever})
+	p := New(Config{Tasks: tasks, Runner: runner, Threads: threads, Pin: PinNever, Eager: true})
 	t.Cleanup(p.Close)
+	p.sched.monitor.stop() // so that a busy machine does not narrow the pool
+	p.sched.place.room.Store(int32(threads))
 	return p
 }
 
@@ -33,7 +33,7 @@ func teach(p *Pool, frames int, costs ...time.Duration) {
 		p.tuner.sampleAt.Store(0)
 		p.BeginFrame()
 		for task, cost := range costs {
-			p.tickets[task].took = cost
+			p.graph.tickets[task].took = cost
 		}
 		p.EndFrame()
 	}
@@ -72,25 +72,58 @@ func TestOnePreemptionMovesNothingButABurstDoes(t *testing.T) {
 }
 
 func TestLanesBalanceSkewedCosts(t *testing.T) {
-	g, l := newGraph(make([]Task, 5)), newLanes(make([]Task, 5), 2)
+	g := newGraph(make([]Task, 5), nil, 2, 0)
+	l := &g.schedule
 	const us = time.Microsecond
-	if span := l.deal(&g, []time.Duration{10 * us, 10 * us, 40 * us, 10 * us, 10 * us}, 2); span > 41*us {
+	if span := l.deal(g, []time.Duration{10 * us, 10 * us, 40 * us, 10 * us, 10 * us}, 2); span > 41*us {
 		t.Errorf("the frame takes %v, with homes %v", span, l.home)
 	}
 }
 
-func TestAStalledWorkerHoldsUpNoFrame(t *testing.T) {
+func TestAStalledHelperHoldsUpNoFrame(t *testing.T) {
 	var r countingRunner
 	p := newTestPool(t, 2, make([]Task, 100), &r)
-	p.closed.Store(true)
-	p.threads[1].Sleeper.Unpark()
-	_ = p.workers.Wait()
+	p.vacant.take(1) // and nobody comes
 	const frames = 2 * queueDepth
 	for range frames {
 		p.RunFrame()
 	}
 	if !p.tuner.parallel || r.ran.Load() != 100*frames {
 		t.Errorf("ran %d tasks; parallel is %v", r.ran.Load(), p.tuner.parallel)
+	}
+}
+
+func TestReplacedTasksKeepTheirCostsAndRunOnce(t *testing.T) {
+	var r countingRunner
+	p := newTestPool(t, 3, []Task{{Key: "a"}, {Key: "b"}}, &r)
+	teach(p, 3, 40*time.Microsecond, 70*time.Microsecond)
+	was := p.graph.costs[1]
+	if p.Replace([]Task{{Key: "new"}, {Key: "b"}, {}}, &r); !slices.Equal(p.graph.costs, []time.Duration{unknownCost, was, unknownCost}) {
+		t.Errorf("the costs are %v", p.graph.costs)
+	}
+	var want int64
+	for tasks := range 200 {
+		p.Replace(make([]Task, tasks%17), &r)
+		p.RunFrame()
+		want += int64(tasks % 17)
+	}
+	if r.ran.Load() != want {
+		t.Errorf("%d tasks ran, of %d", r.ran.Load(), want)
+	}
+}
+
+func BenchmarkReplace(b *testing.B) {
+	tasks := make([]Task, 600)
+	for i := range tasks {
+		if tasks[i].Key = &tasks[i]; i >= 10 {
+			tasks[i].After = []int32{int32(i - 10), int32(i - 9)}
+		}
+	}
+	p := New(Config{Tasks: tasks, Threads: 2, Eager: true})
+	defer p.Close()
+	teach(p, 3, slices.Repeat([]time.Duration{time.Microsecond}, len(tasks))...)
+	for b.Loop() {
+		p.Replace(tasks, nil)
 	}
 }
 
@@ -107,10 +140,10 @@ func (b countingBody) RunChunks(lo, hi int, _ *Thread) {
 func TestEachChunkRunsOnceAcrossTheGenerationWrap(t *testing.T) {
 	p := newTestPool(t, 3, nil, nil)
 	leader := p.Leader()
-	leader.loop.header.Store((generations - 50) << 38)
+	leader.loop.header.Store((generations - 50) << 39)
 	for round := range 100 {
 		body := make(countingBody, 2+round*7%90)
-		leader.spread(0, len(body), nil, body)
+		leader.spread(0, len(body), new(History), body, nil)
 		for i := range body {
 			if n := body[i].Load(); n != 1 {
 				t.Fatalf("round %d: chunk %d ran %d times", round, i, n)

@@ -15,10 +15,11 @@ const (
 	stealEvery = 16
 	clockEvery = 32
 
-	// An idle thread looks for work at this many of its neighbours, so that the looks of all grow
-	// no faster than the threads. After this many turns the frame is long enough to look at all.
+	// An idle thread looks for work at its next few neighbours, so that the looks of all grow no
+	// faster than the threads. After some turns it also tries the others, one every few turns.
 	neighbours = 3
 	farAfter   = 16 * stealEvery
+	farEvery   = 4 * stealEvery
 )
 
 // Thread is a role in a pool's frames: thread 0 or a helper. One goroutine has it at a time.
@@ -45,6 +46,7 @@ type Thread struct {
 	ahead      []step // the rest of the lane, while t runs straight along it; otherwise nil
 	holding    int32  // the claimed ticket
 	unreported uint64
+	victim     int   // the last lane in which t knows that work waited
 	taken      claim // chunks that t has not reported
 	loopsSeen  []loopHeader
 	turns      int
@@ -78,7 +80,7 @@ func (t *Thread) work() bool {
 		return true
 	}
 	if t.turns%stealEvery == stealEvery-1 {
-		for reach := t.reach(); !t.recalled() && t.steal(reach); {
+		for !t.recalled() && t.steal() {
 			t.runLane()
 			worked = true
 		}
@@ -87,12 +89,12 @@ func (t *Thread) work() bool {
 	return worked
 }
 
-// reach is how many other threads t looks at for work. Thread 0 answers for the whole frame.
-func (t *Thread) reach() int {
-	if t.ID == 0 || t.turns >= farAfter {
-		return t.pool.size
+// far returns the distant thread, counted from t, at which it looks in this turn, or 0.
+func (t *Thread) far() int {
+	if t.turns < farAfter {
+		return 0
 	}
-	return neighbours
+	return neighbours + 1 + (t.turns-farAfter)/farEvery
 }
 
 // spin is one idle turn. It returns false, and starts afresh, when it is time to sleep.

@@ -47,7 +47,10 @@ type laneView struct {
 	epoch     uint64
 	next, end int32  // every ticket before next is claimed
 	progress  uint64 // the owner's, at the last look
+	robbed    bool
 }
+
+func (v *laneView) left() bool { return v.next < v.end }
 
 func (t *Thread) open(frame posting) {
 	t.frame = frame
@@ -175,28 +178,26 @@ func (t *Thread) ready(next *step) bool {
 	return true
 }
 
-// steal runs a ticket from a lane whose owner has not moved since t last looked. Taking from
-// an owner that is moving costs both more than it saves. It looks at the next reach lanes.
-func (t *Thread) steal(reach int) (ran bool) {
-	left := reach < t.frame.lanes-1
-	for i := range min(t.frame.lanes, reach+1) {
-		lane := (t.ID + i) % t.frame.lanes
-		view := t.view(lane)
-		if lane != t.ID && view.next < view.end {
-			progress := t.pool.threads[lane].progress.Load()
-			if uint32(progress>>32) == uint32(t.frame.epoch) {
-				view.next = max(view.next, int32(progress))
-			}
-			stalled := progress+1 == view.progress
-			view.progress = progress + 1 // never 0, which means not seen
-			if stalled {
-				if at := t.frame.find(view, t.ID); at != noTicket && t.claim(t.frame.schedule.order[at].Load()) {
-					t.runClaimed()
-					return true
-				}
-			}
+// steal runs a ticket from another lane. It goes on round the lanes past those that
+// it has stolen from, whose owners may well be missing.
+func (t *Thread) steal() (ran bool) {
+	lanes := t.frame.lanes
+	if lanes == 0 {
+		return false
+	}
+	i, left := 1, t.view(t.ID).left()
+	for budget := neighbours; i < lanes && budget > 0; i++ {
+		lane := (t.ID + i) % lanes
+		if t.stealFrom(lane) {
+			return true
 		}
-		left = left || view.next < view.end
+		view := t.view(lane)
+		if left = left || view.left(); !view.robbed {
+			budget--
+		}
+	}
+	if i < lanes {
+		return t.stealFrom(t.victim%lanes) || t.stealFrom((t.ID+t.far())%lanes)
 	}
 	if !left {
 		t.frame.lanes = 0
@@ -204,11 +205,37 @@ func (t *Thread) steal(reach int) (ran bool) {
 	return false
 }
 
+// stealFrom runs a ticket of a lane whose owner has not moved since t last looked.
+// Taking from an owner that is moving costs both more than it saves.
+func (t *Thread) stealFrom(lane int) (ran bool) {
+	view := t.view(lane)
+	if lane == t.ID || !view.left() {
+		return false
+	}
+	progress := t.pool.threads[lane].progress.Load()
+	if uint32(progress>>32) == uint32(t.frame.epoch) {
+		view.next = max(view.next, int32(progress))
+	}
+	stalled := progress+1 == view.progress
+	view.progress = progress + 1 // never 0, which means not seen
+	if !stalled {
+		return false
+	}
+	at := t.frame.find(view, t.ID)
+	if at == noTicket || !t.claim(t.frame.schedule.order[at].Load()) {
+		return false
+	}
+	view.robbed, t.victim = true, lane
+	t.runClaimed()
+	return true
+}
+
 // leaderWanted is thread 0's check between announcing a sleep and sleeping.
 func (t *Thread) leaderWanted() bool {
 	p := t.pool
 	for lane := range t.frame.lanes {
 		if t.frame.find(t.view(lane), 0) != noTicket {
+			t.victim = lane
 			return true
 		}
 	}

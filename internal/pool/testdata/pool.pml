@@ -1,15 +1,16 @@
 /*
- * The protocol of tickets.go, worker.go and park/parker.go: thread 0 and the
- * workers run frames of a diamond whose last task is for thread 0 only.
+ * The protocol of tickets.go, crew.go and park/parker.go: thread 0 and its helpers
+ * run frames of a diamond whose last task is for thread 0 only.
  *
  *   0 -> 1 -> 3        spin checks that no task runs twice or before its
  *   0 -> 2 -> 3        dependencies, that the barrier opens only when all are
- *                      done, and that nobody is left asleep.
+ *                      done, that a role has one holder, and that thread 0 is
+ *                      never left asleep.
  *
- * Each statement is one atomic operation. A thread may stall or sleep at any
- * point, a post may be dropped, and wake-ups of workers may be left out, since
- * progress must not depend on them. -DNO_RECHECK and -DNO_BARRIER_WAKE plant
- * faults, to show that the check can fail.
+ * Each statement is one atomic operation. A helper may come late or never, and leave
+ * whenever it holds no ticket, and a post may be dropped, since progress must depend on
+ * none of that. -DNO_RECHECK, -DNO_BARRIER_WAKE and -DNO_TAKE plant faults, to show
+ * that the check can fail.
  */
 #ifndef THREADS
 #define THREADS 2
@@ -27,7 +28,9 @@
 byte state[TASKS] = DONE(0);
 byte runs[TASKS];
 byte finished, frame;
-bool asleep[THREADS], closed;
+bool asleep;
+bool vacant[THREADS] = true;
+byte sent[THREADS]; /* goroutines that have the role, or are on their way to it */
 chan queue[THREADS] = [1] of { byte };
 
 inline find() {
@@ -39,8 +42,23 @@ inline find() {
 	}
 }
 
+inline call(id) {
+	atomic {
+		if
+#ifdef NO_TAKE
+		:: vacant[id] -> sent[id]++
+#else
+		:: vacant[id] -> vacant[id] = false; sent[id]++
+#endif
+		:: else
+		fi;
+		assert(sent[id] <= 1)
+	}
+}
+
 inline work() {
 	do
+	:: me != 0 -> break /* recalled */
 	:: find();
 		if
 		:: task == TASKS -> break
@@ -52,27 +70,11 @@ inline work() {
 				assert(epoch == frame && AFTER(task, epoch) && runs[task] == frame - 1);
 				runs[task]++
 			}
-			state[task] = DONE(epoch);
-			unreported++;
-			if
-			:: asleep[(me + 1) % THREADS] = false
-			:: skip
-			fi
+			atomic { state[task] = DONE(epoch); unreported++; task = 0 }
 		:: state[task] != DONE(epoch - 1)
 		fi
-	od
-}
-
-inline park(wanted) {
-	asleep[me] = true;
-#ifndef NO_RECHECK
-	find();
-	if
-	:: task < TASKS || wanted -> asleep[me] = false
-	:: else
-	fi;
-#endif
-	!asleep[me]
+	od;
+	task = 0
 }
 
 active proctype leader() {
@@ -86,29 +88,34 @@ active proctype leader() {
 			:: nfull(queue[other]) -> queue[other]!epoch
 			:: full(queue[other])
 			fi;
-			asleep[other] = false
+			call(other)
 		}
 		do
 		:: work();
 			atomic { owed = owed - unreported; unreported = 0 }
 			if
 			:: finished == owed -> break
-			:: else -> park(finished == owed)
+			:: else ->
+				asleep = true;
+#ifndef NO_RECHECK
+				find();
+				if
+				:: task < TASKS || finished == owed -> asleep = false
+				:: else
+				fi;
+#endif
+				!asleep
 			fi
 		od;
 		assert(runs[0] == frame && runs[1] == frame && runs[2] == frame && runs[3] == frame)
-	od;
-	closed = true;
-	for (other : 1 .. THREADS - 1) {
-		asleep[other] = false
-	}
+	od
 }
 
-active [THREADS - 1] proctype worker() {
+/* One process stands for all the goroutines that have a helper's role in turn. */
+active [THREADS - 1] proctype helper() {
 	byte me = _pid, epoch, task, unreported;
-	do
-	:: closed -> break
-	:: else ->
+end:	do
+	:: sent[me] > 0 ->
 		if
 		:: nempty(queue[me]) -> queue[me]?epoch
 		:: empty(queue[me])
@@ -118,9 +125,14 @@ active [THREADS - 1] proctype worker() {
 		:: unreported > 0 ->
 			atomic { finished = finished + unreported; unreported = 0 }
 #ifndef NO_BARRIER_WAKE
-			asleep[0] = false
+			asleep = false
 #endif
-		:: else -> park(len(queue[me]) > 0 || closed)
+		:: else
+		fi;
+		atomic { sent[me]--; vacant[me] = true }
+		if
+		:: call(me)
+		:: skip
 		fi
 	od
 }
