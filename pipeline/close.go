@@ -74,7 +74,8 @@ func (p *Pipeline) closeStages() (err error) {
 	var errs []error
 	defer func() { err = join(errs...) }()
 	hung := p.monitor.hung
-	for _, s := range p.added {
+	stages := slices.DeleteFunc(slices.Clone(p.added), func(s *core.Stage) bool { return s == p.monitor.inInit })
+	for _, s := range stages {
 		if !s.Drain(p.config.Watchdog) {
 			hung = append(hung, s)
 			errs = append(errs, p.hangError([]*core.Stage{s}))
@@ -84,7 +85,7 @@ func (p *Pipeline) closeStages() (err error) {
 		errs = append(errs, t.close())
 	}
 	// Deferred calls come last first, and all run even if one calls runtime.Goexit.
-	for _, s := range p.added {
+	for _, s := range stages {
 		if slices.Contains(hung, s) {
 			defer s.Abandon()
 		} else {

@@ -37,6 +37,7 @@ type monitor struct {
 	abandoning atomic.Bool
 	gaveUp     chan struct{} // closed once hung and hang are set
 	hung       []*core.Stage
+	inInit     *core.Stage // the one of those that is still in its Init
 	hang       error
 }
 
@@ -177,6 +178,8 @@ func (m *monitor) giveUp(p *Pipeline) {
 	m.hung = slices.Concat(culprits, m.running(p))
 	if started {
 		p.pool.Abandon()
+	} else {
+		m.inInit = m.inside.Swap(nil)
 	}
 	close(m.gaveUp)
 }

@@ -164,7 +164,11 @@ func (p *Pipeline) compile() error {
 
 func (p *Pipeline) initStage(s *core.Stage) error {
 	p.watchOver(s)
-	defer p.monitor.inside.CompareAndSwap(s, nil)
+	defer func() {
+		if !p.monitor.inside.CompareAndSwap(s, nil) { // it was given up on, and the others have been closed
+			_ = s.Close() // there is no one to return it to
+		}
+	}()
 	return p.osThread.around(s, s.Init)
 }
 

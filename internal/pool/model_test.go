@@ -24,13 +24,13 @@ func TestTheProtocolModels(t *testing.T) {
 		"-DNO_OWNER_WAKE loop.pml":        false,
 		"-DLATE_RESET loop.pml":           false,
 
-		"lead.pml":                                          true,
-		"-DJOBS=1 -DSTOP -DLOSE_ONE lead.pml":               true,
-		"-DJOBS=1 -DLOSE_ONE lead.pml":                      true,
-		"-DNO_ALERT lead.pml":                               false,
-		"-DJOBS=1 -DNO_SECOND_LOOK lead.pml":                false,
-		"-DJOBS=1 -DSTOP -DNO_FLAG lead.pml":                false,
-		"-DJOBS=1 -DSTOP -DLOSE_ONE -DONE_WATCHER lead.pml": false,
+		"lead.pml":                                   true,
+		"-DJOBS=1 -DSTOP -DLOSE_ONE lead.pml":        true,
+		"-DJOBS=1 -DLOSE_ONE lead.pml":               true,
+		"-DNO_ALERT lead.pml":                        false,
+		"-DJOBS=1 -DNO_SECOND_LOOK lead.pml":         false,
+		"-DJOBS=1 -DSTOP -DNO_FLAG lead.pml":         false,
+		"-DJOBS=1 -DLOSE_ONE -DONE_WATCHER lead.pml": false,
 	} {
 		t.Run(model, func(t *testing.T) {
 			t.Parallel()
