@@ -43,7 +43,7 @@ func (s *session) measure(p *pipeline.Pipeline) (*measurement, error) {
 	}
 	m := &measurement{session: s, meter: NewMeter(p, options)}
 	var server *live.Server
-	if s.Live != "" {
+	if s.Live != "" && !inBrowser {
 		page := live.New(m.meter)
 		if s.prog.Live != nil {
 			s.prog.Live(page)

@@ -26,7 +26,7 @@ func (s *Settings) profilePath() string {
 
 // startProfile comes after checkFiles, since the library exits if it cannot write.
 func (s *session) startProfile() (stop func()) {
-	if s.Profile == "" {
+	if s.Profile == "" || inBrowser {
 		return func() {}
 	}
 	running := profile.Start(profiles[s.Profile].mode, profile.ProfilePath(cmp.Or(s.ProfileDir, ".")), profile.NoShutdownHook, profile.Quiet)

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +13,9 @@ import (
 	"github.com/framerail/framerail/internal/cli"
 	"github.com/framerail/framerail/pipeline"
 )
+
+// inBrowser is a constant, so that what a page cannot do is left out of its download.
+const inBrowser = runtime.GOOS == "js"
 
 // Settings is what a command line asks of a [Program]. Each field is set by the
 // flag of the same name; Settings.AddFlags describes them.
@@ -106,6 +110,7 @@ func (s *Settings) Validate() error {
 	refuse(s.Config.Frames > 0 && s.Options.Warmup > 0 && uint64(s.Options.Warmup) >= s.Config.Frames,
 		"--warmup %d leaves none of the %d frames to measure", s.Options.Warmup, s.Config.Frames)
 	refuse(s.Profile != "" && profiles[s.Profile].file == "", "--profile is %q, but must be one of %s", s.Profile, profileKinds())
+	refuse(inBrowser && s.Live+s.Profile != "", "--live and --profile do not work in a browser; use --html, or the browser's own profiler")
 	refuse(s.Record == "" && (s.RecordEvents || s.Overwrite), "--record-events and --overwrite need --record")
 	refuse(s.Replay == "" && (s.Paced || s.Unchecked), "--paced and --unchecked need --replay")
 	refuse(s.Check && (s.Record != "" || s.Measuring() || s.Paced || s.Unchecked || s.Duration > 0),
