@@ -28,5 +28,9 @@
 //
 // A server starts a [Broker] on loopback unless it is given a URL. Each process has
 // [Credentials] that bind it to its own subjects. On one machine they come from
-// [LocalKey], and nothing needs setting up.
+// [LocalKey], and nothing needs setting up. Many servers in one process share a [Hub].
+//
+// This package joins pipelines to the protocol. The protocol itself is in the packages
+// under internal, which deal only in bytes: wire is the form of messages, transport
+// moves them, host is the server's side, peer the joining side, and broker the NATS server.
 package remote

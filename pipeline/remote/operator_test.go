@@ -22,8 +22,8 @@ func withToken(url, name, token string) remote.Endpoint {
 	return remote.Endpoint{URL: url, Credentials: remote.Credentials{Name: name, Password: remote.NewSecret(token)}, Patience: rig.Patience}
 }
 
-// checkToken takes "NAME for DURATION", and what follows.
-func checkToken(name, token string) (time.Time, error) {
+// readToken takes "NAME for DURATION", and what follows.
+func readToken(name, token string) (time.Time, error) {
 	rest, ok := strings.CutPrefix(token, name+" for ")
 	life, err := time.ParseDuration(strings.Split(rest, " ")[0])
 	if !ok || err != nil {
@@ -34,7 +34,7 @@ func checkToken(name, token string) (time.Time, error) {
 
 func TestTheLoginHookAdmitsClientsOnly(t *testing.T) {
 	var log logLines
-	h := newHost(t, remote.Config{Broker: remote.BrokerConfig{Login: checkToken, Logger: slog.New(slog.NewTextHandler(&log, nil))}}, players)
+	h := newHost(t, remote.Config{Broker: remote.BrokerConfig{Login: readToken, Logger: slog.New(slog.NewTextHandler(&log, nil))}}, players)
 	const alice = "game.players.alice"
 	converse(t, h, buildClient(t, pipeline.Config{}, withToken(h.server.URL(), alice, alice+" for 1h "+strings.Repeat("x", 8000)), players), "with a token")
 	converse(t, h, newClient(t, h.server.URL(), "bob", players), "with a password")
