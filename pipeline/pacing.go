@@ -2,7 +2,7 @@ package pipeline
 
 // Thread 0 is a role. The pipeline's own goroutine has it while the pipeline is paused or
 // waits for an event, and lends it to the workers for as long as frames follow the clock or
-// run back to back. It keeps the role for a Main stage, and where there are no workers.
+// run back to back. It keeps the role for a Main stage or a synchronous unit, and where there are no workers.
 
 import (
 	"context"
@@ -46,7 +46,7 @@ func (c *pacing) run() error {
 	p := c.p
 	// A post or a unit's reply wakes a goroutine sooner than it wakes a worker's locked thread.
 	woken := p.config.Pace == OnEvent || p.config.Pace == Free && len(p.plan.waiters) > 0
-	c.tied = p.plan.hasMain || woken && p.config.Pace == Free
+	c.tied = p.plan.hasMain || len(p.plan.waiters) > 0 && (woken || p.config.Pin != PinAlways)
 	if p.plan.hasMain && !woken || p.config.Pin == PinAlways && woken {
 		c.tied = true
 		defer p.pool.Seat()()

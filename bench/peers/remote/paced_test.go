@@ -43,11 +43,16 @@ func BenchmarkRemotePacedTrip(b *testing.B) {
 				return nil
 			}
 		}), stage.After("adder"))
+		var lateness []time.Duration
+		p.Observe(pipeline.FrameTimes, func(r *pipeline.Record) { lateness = append(lateness, r.Start-r.Due) })
 		_, err := p.Plan()
 		must(b, err)
 		start(b, "unit", server.URL())()
 		b.ResetTimer()
 		must(b, run(p))
+		slices.Sort(lateness)
+		b.ReportMetric(float64(lateness[len(lateness)/2]), "start-p50-ns")
+		b.ReportMetric(float64(lateness[len(lateness)*99/100]), "start-p99-ns")
 		reportMedian(b, times)
 	})
 	b.Run("embedded/nats", func(b *testing.B) {
