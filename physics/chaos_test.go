@@ -31,15 +31,16 @@ func (t threads) For(n, grain int, body func(stage.Chunk)) {
 // chaos is a random world under random changes.
 type chaos struct {
 	*rig
-	rng    *rand.Rand
-	width  float32
-	bodies []physics.Body
-	joints []physics.Joint
-	open   map[[2]physics.Part]int // begins less ends
-	digest uint64                  // of the events, in order
+	rng     *rand.Rand
+	width   float32
+	bodies  []physics.Body
+	joints  []physics.Joint
+	open    map[[2]physics.Part]int // begins less ends
+	digest  uint64                  // of the events, in order
+	lenient bool                    // any command may fail
 }
 
-func newChaos(t *testing.T, seed uint64, bodies int) *chaos {
+func newChaos(t testing.TB, seed uint64, bodies int) *chaos {
 	c := &chaos{rig: newRig(t, earth), rng: rand.New(rand.NewPCG(seed, 1)), width: 3 + float32(bodies)/8, open: map[[2]physics.Part]int{}}
 	c.add(fixed(0, 0), physics.Loop(geom.V(-c.width-2, 0), geom.V(0, -0.5), geom.V(c.width+2, 0), geom.V(c.width+2, 30), geom.V(-c.width-2, 30)))
 	c.SetContactRule(func(contact physics.Contact, m physics.Material) (physics.Material, bool) {
@@ -89,7 +90,7 @@ func (c *chaos) bodyDef() physics.BodyDef {
 func (c *chaos) do(command physics.Command) {
 	body, joint, err := c.Do(&command)
 	switch {
-	case errors.Is(err, physics.ErrStale):
+	case errors.Is(err, physics.ErrStale) || err != nil && c.lenient:
 	case err != nil:
 		c.t.Fatal(err)
 	case body != physics.Body{}:
@@ -102,7 +103,7 @@ func (c *chaos) do(command physics.Command) {
 func (c *chaos) joinNeighbour(b physics.State) {
 	p := b.Transform.Pos
 	near, err := c.InBox(nil, geom.Rect{Min: p.Sub(geom.V(2, 2)), Max: p.Add(geom.V(2, 2))}, physics.Query{Skip: b.Body})
-	if c.ok(err); len(near) == 0 {
+	if c.expect(err == nil || c.lenient, "InBox: %v", err); len(near) == 0 {
 		return
 	}
 	other := near[len(near)-1].Body

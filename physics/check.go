@@ -31,7 +31,7 @@ func (c *checker) within(name string, x, lo, hi float32) {
 	}
 }
 
-func (c *checker) pair(name string, v geom.Vec, most float32) {
+func (c *checker) coordinates(name string, v geom.Vec, most float32) {
 	if ok := max(v.X, -v.X, v.Y, -v.Y) <= most; !ok && c.err == nil {
 		c.err = fmt.Errorf("%s is (%v, %v); both parts must be from %v to %v", name, v.X, v.Y, -most, most)
 	}
@@ -39,8 +39,8 @@ func (c *checker) pair(name string, v geom.Vec, most float32) {
 
 func (c *checker) number(name string, x float32)    { c.within(name, x, -maxNumber, maxNumber) }
 func (c *checker) amount(name string, x float32)    { c.within(name, x, 0, maxNumber) }
-func (c *checker) vector(name string, v geom.Vec)   { c.pair(name, v, maxNumber) }
-func (c *checker) position(name string, v geom.Vec) { c.pair(name, v, maxLength) }
+func (c *checker) vector(name string, v geom.Vec)   { c.coordinates(name, v, maxNumber) }
+func (c *checker) position(name string, v geom.Vec) { c.coordinates(name, v, maxLength) }
 
 func (c *checker) transform(t geom.Transform) {
 	c.position("the position", t.Pos)

@@ -25,7 +25,13 @@ func (c *chaos) relive(m moment, par stage.Parallel) moment {
 	if m.seed%170 == 169 {
 		c.ShrinkSoon()
 	}
-	c.step(par, changes)
+	for range changes {
+		c.change()
+	}
+	if par != nil && m.seed%16 == 0 { // when the layout may be broken, and bodies are new
+		c.ok(c.UnmarshalBinary(c.written()))
+	}
+	c.step(par, 0)
 	m.hash, m.digest = c.Hash(), c.digest
 	return m
 }
@@ -57,7 +63,9 @@ func TestGoingBackNeverChangesABit(t *testing.T) {
 			c.relive(moment{seed: 1, bodies: len(bodies), joints: len(joints)}, nil) // a future to abandon
 			c.bodies, c.joints = bodies, joints
 			c.CopyFrom(saved)
-			c.ok(c.SameAs(saved))
+			if c.ok(c.SameAs(saved)); dice.oneIn(2) {
+				c.ok(c.UnmarshalBinary(c.written()))
+			}
 			for _, want := range past[from:] {
 				if got := c.relive(want, threads(1+step%3)); got != want {
 					t.Fatalf("%d bodies, back from step %d to %d: got %+v, want %+v", size, step, from, got, want)

@@ -77,3 +77,13 @@ func (w *World) SameAs(src *World) error {
 	}
 	return nil
 }
+
+// Tamper returns a saved world with a good checksum, after change has been at its fields.
+func Tamper(data []byte, change func(fields reflect.Value)) ([]byte, error) {
+	var saved savedWorld
+	if err := saved.unmarshal(data); err != nil {
+		return nil, err
+	}
+	change(reflect.ValueOf(&saved).Elem())
+	return saved.marshal()
+}

@@ -27,10 +27,10 @@ type layout struct {
 type layoutState struct {
 	broken bool
 	axis   geom.Vec
-	step   uint64      // when it was planned
-	bodies int         // awake then
-	load   solver.Load // a step later
-	peak   int         // the most constraints since
+	step   uint64        // when it was planned
+	bodies int           // awake then
+	load   solver.Census // a step later
+	peak   int           // the most constraints since
 }
 
 func (l *layout) copyFrom(src *layout, pairs, joints ids.Changes) {
@@ -39,15 +39,18 @@ func (l *layout) copyFrom(src *layout, pairs, joints ids.Changes) {
 	l.joints.CopyFrom(src.joints, joints)
 }
 
+// mostStrips leaves a number for the spanning strip in an int8.
+const mostStrips = 64
+
 // stripsFor is 1 for a scene too small to repay a barrier. Otherwise it is a
 // power of two, so that each half of a pass divides evenly among threads.
 func stripsFor(bodies int) int {
-	const serial, perStrip, most = 512, 300, 64
+	const serial, perStrip = 512, 300
 	if bodies < serial {
 		return 1
 	}
 	strips := 4
-	for strips < most && bodies >= 2*strips*perStrip {
+	for strips < mostStrips && bodies >= 2*strips*perStrip {
 		strips *= 2
 	}
 	return strips
@@ -61,14 +64,14 @@ func (l *layout) stripAt(p geom.Vec) int {
 // layoutWorn reports whether a new layout would repay its cost.
 func (w *World) layoutWorn() bool {
 	const minAge = 16
-	l, load, strips := &w.layout, w.solver.Load(), w.solver.Strips()
+	l, load, strips := &w.layout, w.solver.Census(), w.solver.Strips()
 	if w.steps == l.step+1 {
 		l.load = load
 	}
 	if l.peak = max(l.peak, load.Constraints); w.steps < l.step+minAge {
 		return false
 	}
-	excess := func(load solver.Load) int { return load.Busiest*strips - load.Constraints }
+	excess := func(load solver.Census) int { return load.Busiest*strips - load.Constraints }
 	return stripsFor(w.awake) != strips && (4*w.awake > 5*l.bodies || 4*w.awake < 3*l.bodies) ||
 		load.Spanning > l.load.Spanning+load.Constraints/50+16 ||
 		excess(load) > excess(l.load)+load.Constraints/5+256 ||

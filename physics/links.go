@@ -169,13 +169,18 @@ func (w *World) perSecond() float32 {
 	return float32(w.substeps()) / w.dt
 }
 
+func (w *World) linkImpulses(j *joint, place int) solver.LinkImpulses {
+	if !j.slots[place].Used() {
+		return j.warm[place]
+	}
+	last, _ := w.solver.LinkState(j.slots[place])
+	return last
+}
+
 // jointLoad turns the impulses of the last substep into a force and a torque.
 func (w *World) jointLoad(j *joint) (force geom.Vec, torque float32) {
 	for place, kind := range j.def.linkKinds() {
-		last := j.warm[place]
-		if j.slots[place].Used() {
-			last, _ = w.solver.LinkState(j.slots[place])
-		}
+		last := w.linkImpulses(j, place)
 		switch total := last.Spring + last.Motor + last.Lower - last.Upper; kind {
 		case solver.Slide:
 			force = force.Add(w.body(j.bodies[0]).pose.Rot.Apply(j.def.direction(place)).Scale(total))

@@ -189,11 +189,15 @@ func (g *graph) ordered(a, b int32) [2]int32 {
 	return [2]int32{a, b}
 }
 
+func (g *graph) newPair(shapes [2]int32) pair {
+	a, b := g.shape(shapes[0]), g.shape(shapes[1])
+	return pair{connection: connection{bodies: [2]int32{a.body, b.body}}, shapes: shapes, strip: solver.None, sensor: a.sensor || b.sensor, stale: true}
+}
+
 func (w *World) addPair(shapes [2]int32) {
-	a, b := w.shape(shapes[0]), w.shape(shapes[1])
 	id, p := w.pairs.take()
 	w.manifolds.reach(id, solver.Manifold{})
-	*p = pair{connection: connection{bodies: [2]int32{a.body, b.body}}, shapes: shapes, strip: solver.None, sensor: a.sensor || b.sensor, stale: true}
+	*p = w.newPair(shapes)
 	for side, body := range p.bodies {
 		w.bodies.edit(body).pairs.insert(edgeOf(id, side), w.editPairEdge)
 	}

@@ -96,7 +96,7 @@ func (w *World) strike(f *flight, targetID int32, sweep *collide.Sweep) {
 			continue
 		}
 		t := collide.Impact(&target.hull, &s.hull, sweep, f.fraction)
-		if t >= f.fraction || target.hull.OneSided && w.isPassing(targetID, id) || w.decides(target, s) && !w.ruleStops(target, s, sweep.At(t)) {
+		if sooner := t < f.fraction; !sooner || target.hull.OneSided && w.isPassing(targetID, id) || w.decides(target, s) && !w.ruleStops(target, s, sweep.At(t)) {
 			continue
 		}
 		f.fraction, f.jammed, f.carried = t, t == 0 && other.still(), !other.still()

@@ -195,5 +195,5 @@ type Stats struct {
 
 // Stats returns the present counts.
 func (w *World) Stats() Stats {
-	return Stats{w.Len(), w.awake + w.moving.Len(), w.joints.len(), w.pairs.len(), w.solver.Load().Constraints, w.solver.Strips()}
+	return Stats{w.Len(), w.awake + w.moving.Len(), w.joints.len(), w.pairs.len(), w.solver.Census().Constraints, w.solver.Strips()}
 }

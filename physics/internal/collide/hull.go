@@ -131,6 +131,17 @@ func fromCorners(radius float32, corners ...geom.Vec) Hull {
 
 func outward(from, to geom.Vec) geom.Vec { return from.Sub(to).Perp().Unit() }
 
+// Valid reports whether a hull from elsewhere is safe to use, and lies within the given distance of its origin.
+func (h *Hull) Valid(size float32) bool {
+	within := func(v geom.Vec, most float32) bool { return Abs(v.X) <= most && Abs(v.Y) <= most }
+	ok := h.Count >= 1 && h.Count <= MaxVertices && h.Radius >= 0 && h.Radius <= size && within(h.Center, size) && within(h.half, size) &&
+		(h.half == geom.Vec{} || h.Count == 4) && (!h.OneSided || h.Count == 2) && within(h.before, 2) && within(h.after, 2)
+	for i := range h.Vertices {
+		ok = ok && within(h.Vertices[i], size) && within(h.Normals[i], 2)
+	}
+	return ok
+}
+
 // edge returns the ends of edge i.
 func (h *Hull) edge(i int) (from, to geom.Vec) {
 	j := i + 1

@@ -226,16 +226,16 @@ func (s *Solver) Home(a, b int32) int {
 	return int(lo)
 }
 
-// Load describes how well the constraints suit the strips.
-type Load struct {
+// A Census describes how well the constraints suit the strips.
+type Census struct {
 	Constraints int
 	Lanes       int // used or not
 	Spanning    int // constraints that run serially
 	Busiest     int // constraints in the fullest strip
 }
 
-// Load returns the present load.
-func (s *Solver) Load() (load Load) {
+// Census counts the present constraints.
+func (s *Solver) Census() (load Census) {
 	for i := range s.strips {
 		var count int
 		for kind := Contact; kind <= Angle; kind++ {

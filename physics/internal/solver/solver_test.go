@@ -138,7 +138,7 @@ func TestACrowdSharesBlocksButNoBlockHasABodyTwice(t *testing.T) {
 				slots = append(slots, s.AddContact(Contact, 0, a, b))
 			}
 		}
-		if load := s.Load(); load.Lanes > 10*load.Constraints {
+		if load := s.Census(); load.Lanes > 10*load.Constraints {
 			t.Errorf("round %d: %d constraints take %d lanes", round, load.Constraints, load.Lanes)
 		}
 		for _, block := range s.strips[0].contacts[0].blocks {
