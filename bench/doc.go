@@ -6,7 +6,8 @@
 //	run.WriteText(os.Stdout)
 //
 // A [Meter] does the same beside a pipeline that you run yourself, and can be asked
-// at any time. It is cheap enough to leave on, as a flight recorder.
+// at any time. It is cheap enough to leave on, as a flight recorder. [Rooms] is one
+// meter for thousands of pipelines.
 //
 // [Main] is one call that gives a program a command line for all of this, and for
 // recording, replaying and checking a run:

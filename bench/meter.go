@@ -24,13 +24,15 @@ import (
 )
 
 // Meter measures a pipeline's frames. It works on thread 0 between frames, in
-// bounded memory, and allocates nothing once it is warm.
+// bounded memory. That is taken at the start if the run's length is known, and otherwise
+// as it is needed. Beside another open Meter it keeps less; for many pipelines, see [Rooms].
 type Meter struct {
 	p       *pipeline.Pipeline // nil for another kind of loop
 	options Options
 	probe   probe
 	period  time.Duration // what a frame has when nothing paces it; 0 if they run back to back
 	record  pipeline.Record
+	lean    bool // it started beside another
 
 	// The warm-up lasts for this many frames, and no longer than until warmBy.
 	warmup uint64
@@ -46,6 +48,9 @@ type Meter struct {
 	from   mark // the end of the warm-up
 	to     mark // the close
 }
+
+// openMeters counts those that have started and not closed.
+var openMeters atomic.Int32
 
 // mark is a moment in a run.
 type mark struct {
@@ -68,11 +73,7 @@ func Measure(ctx context.Context, p *pipeline.Pipeline, options Options) (*repor
 func NewMeter(p *pipeline.Pipeline, options Options) *Meter {
 	m := newMeter(options)
 	m.p = p
-	detail := pipeline.StageTimes
-	if options.Detail == FramesOnly {
-		detail = pipeline.FrameTimes
-	}
-	p.Observe(detail, m.Observe)
+	p.Observe(options.Detail.timed(), m.Observe)
 	p.ObserveRun(func(plan pipeline.Plan) error { return m.start(plan, p.Config()) }, m.Close)
 	return m
 }
@@ -96,6 +97,11 @@ func (m *Meter) start(plan pipeline.Plan, config pipeline.Config) error {
 	if err != nil {
 		return err
 	}
+	m.lean = m.p != nil && openMeters.Inc() > 1
+	options.Lean, options.Reserve = m.lean, !m.lean && (m.p == nil || config.Frames > 0 || m.options.Duration > 0)
+	if m.lean {
+		options.Spikes, options.Points = cmp.Or(m.options.Spikes, 4), (cmp.Or(m.options.Points, 256)+1)&^1
+	}
 	options.Kept = func() {
 		select {
 		case m.kept <- struct{}{}:
@@ -111,7 +117,7 @@ func (m *Meter) start(plan pipeline.Plan, config pipeline.Config) error {
 	defer m.mu.Unlock()
 	m.digest = d
 	m.about.Started, m.about.Rate, m.about.Pace, m.about.Threads = time.Now(), config.Rate, config.Pace, plan.Threads
-	m.period, m.before = m.about.Period(), host.Used()
+	m.period, m.before = m.about.Period(), m.used()
 	return nil
 }
 
@@ -122,12 +128,7 @@ func (m *Meter) Observe(r *pipeline.Record) {
 		m.record = pipeline.Record{Number: r.Number, Due: r.Due, Period: r.Period, Start: r.Start, End: r.End, Missed: r.Missed, Slip: r.Slip}
 		r = &m.record
 	}
-	// A frame that an event or a host's loop starts has no deadline, but it too is late if it outlasts the period.
-	if r.Period == 0 && m.period > 0 && r.End-r.Start > m.period {
-		m.record = *r
-		m.record.Period, m.record.Missed = m.period, true
-		r = &m.record
-	}
+	r = withPeriod(r, m.period, &m.record)
 	frames := m.frames.Inc()
 	if r.Missed {
 		m.missed.Inc()
@@ -138,10 +139,21 @@ func (m *Meter) Observe(r *pipeline.Record) {
 	}
 }
 
+// withPeriod returns r, or a copy that is marked as missed. A frame that an event or a
+// host's loop starts has no deadline, but it too is late if it outlasts the period.
+func withPeriod(r *pipeline.Record, period time.Duration, spare *pipeline.Record) *pipeline.Record {
+	if r.Period != 0 || period == 0 || r.End-r.Start <= period {
+		return r
+	}
+	*spare = *r
+	spare.Period, spare.Missed = period, true
+	return spare
+}
+
 func (m *Meter) endWarmup(r *pipeline.Record) {
 	m.digest.EndWarmup()
 	stats := m.stats()
-	from := mark{true, r.End, host.Used()}
+	from := mark{true, r.End, m.used()}
 	if m.warmup == 0 {
 		from.at, from.used = r.Due, m.before
 	}
@@ -151,6 +163,14 @@ func (m *Meter) endWarmup(r *pipeline.Record) {
 	if r.Period > 0 && m.about.Pace == pipeline.Free { // a replay at the recorded pace
 		m.about.Pace = pipeline.Timed
 	}
+}
+
+// used is exact only for a meter that is alone, since that stops the world.
+func (m *Meter) used() report.Process {
+	if m.lean {
+		return host.UsedRoughly()
+	}
+	return host.Used()
 }
 
 func (m *Meter) stats() pipeline.Stats {
@@ -165,7 +185,10 @@ func (m *Meter) Close() {
 	if m.to.set { // only this goroutine writes it
 		return
 	}
-	to := mark{true, pipeline.Clock(), host.Used()}
+	to := mark{true, pipeline.Clock(), m.used()}
+	if m.p != nil {
+		openMeters.Dec()
+	}
 	m.digest.Flush()
 	room := m.stats().Room
 	m.mu.Lock()

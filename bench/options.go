@@ -22,6 +22,13 @@ const (
 	FramesOnly        // stages are not timed, so that the shortest frames are not disturbed
 )
 
+func (d Detail) timed() pipeline.Detail {
+	if d == FramesOnly {
+		return pipeline.FrameTimes
+	}
+	return pipeline.StageTimes
+}
+
 // NoWarmup is the Options.Warmup that measures from the first frame.
 const NoWarmup = -1
 

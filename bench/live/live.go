@@ -24,7 +24,7 @@ import (
 	"github.com/framerail/framerail/bench/report"
 )
 
-// Source is what a Page shows. A *bench.Meter is one.
+// Source is what a Page shows. A *bench.Meter is one, and so is a *bench.Rooms.
 type Source interface {
 	// Report returns the run so far. Any goroutine may call it.
 	Report() *report.Run

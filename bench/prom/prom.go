@@ -3,6 +3,7 @@
 package prom
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -10,7 +11,7 @@ import (
 	"github.com/framerail/framerail/bench/report"
 )
 
-// Source is what a collector reads. A *bench.Meter is one.
+// Source is what a collector reads. A *bench.Meter is one, and so is a *bench.Rooms.
 type Source interface {
 	// Summary returns the run so far. Any goroutine may call it.
 	Summary() *report.Run
@@ -23,6 +24,7 @@ type collector struct {
 	frames, missed, slip, threads, latency, lateness        *prometheus.Desc
 	stage, wait, failures, overruns, ticks, events, backlog *prometheus.Desc
 	inbox, input                                            *prometheus.Desc
+	open, opened, roomMissed, roomWorst                     *prometheus.Desc
 }
 
 // NewCollector returns the metrics of source, to register. Each has the label
@@ -53,6 +55,10 @@ func NewCollector(source Source) prometheus.Collector {
 	c.backlog = describe("stage_backlog", "Ticks that an async stage has yet to start.", "stage")
 	c.inbox = describe("inbox_events_total", "Events gathered from an inbox.", "inbox")
 	c.input = describe("input_latency_seconds", "Time from a batch's first post to the output.", "inbox")
+	c.open = describe("rooms", "Pipelines that are open.")
+	c.opened = describe("rooms_opened_total", "Pipelines that have been opened.")
+	c.roomMissed = describe("worst_room_missed_deadlines", "Frames that each of the worst rooms has missed.", "rank")
+	c.roomWorst = describe("worst_room_latency_seconds", "The slowest frame of each of the worst rooms.", "rank")
 	return c
 }
 
@@ -70,6 +76,9 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 	counter := func(desc *prometheus.Desc, value float64, labels ...string) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.CounterValue, value, labels...)
 	}
+	gauge := func(desc *prometheus.Desc, value float64, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+	}
 	summary := func(desc *prometheus.Desc, d report.Distribution, labels ...string) {
 		if d.Count > 0 {
 			quantiles := map[float64]float64{0.5: d.P50.Seconds(), 0.9: d.P90.Seconds(), 0.99: d.P99.Seconds(), 0.999: d.P999.Seconds(), 1: d.Max.Seconds()}
@@ -82,7 +91,7 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 	for _, tally := range run.Causes {
 		counter(c.missed, float64(tally.Frames), string(tally.Cause), valid(tally.Stage))
 	}
-	out <- prometheus.MustNewConstMetric(c.threads, prometheus.GaugeValue, float64(run.Threads))
+	gauge(c.threads, float64(run.Threads))
 	buckets := map[float64]uint64{}
 	for _, bucket := range run.Histogram {
 		buckets[bucket.UpTo.Seconds()] = bucket.Frames
@@ -98,7 +107,16 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 		counter(c.events, float64(s.DroppedEvents), name)
 		if s.Kind == "async" {
 			counter(c.ticks, float64(s.DroppedTicks), name)
-			out <- prometheus.MustNewConstMetric(c.backlog, prometheus.GaugeValue, float64(s.Backlog), name)
+			gauge(c.backlog, float64(s.Backlog), name)
+		}
+	}
+	if run.Rooms != nil {
+		counter(c.opened, float64(run.Rooms.Opened))
+		gauge(c.open, float64(run.Rooms.Open))
+		// Rooms go by rank, since each new name would be a new series for ever.
+		for i, room := range run.Rooms.Worst {
+			gauge(c.roomMissed, float64(room.Missed), strconv.Itoa(i+1))
+			gauge(c.roomWorst, room.Worst.Seconds(), strconv.Itoa(i+1))
 		}
 	}
 	for _, in := range run.Inboxes {

@@ -1,6 +1,7 @@
 package prom_test
 
 import (
+	"crypto/rand"
 	"net/http"
 	"net/http/httptest"
 	"strconv"
@@ -45,6 +46,34 @@ func TestScrape(t *testing.T) {
 	}
 	if causes, _ := testutil.GatherAndCount(registry, "framerail_missed_deadlines_total"); causes < 3 {
 		t.Errorf("the missed deadline has no series among %d", causes)
+	}
+}
+
+func TestRoomsHaveABoundedNumberOfSeries(t *testing.T) {
+	rooms := bench.NewRooms(bench.Options{Name: "matches", Warmup: bench.NoWarmup})
+	collector := prom.NewCollector(rooms)
+	seriesAfter := func(more int) int {
+		for range more {
+			p := pipeline.New(pipeline.Config{Pace: pipeline.Free, Frames: 2})
+			if rooms.Add(rand.Text(), p); p.Run(t.Context()) != nil {
+				t.Fatal("the room failed")
+			}
+		}
+		return testutil.CollectAndCount(collector)
+	}
+	if few, many := seriesAfter(10), seriesAfter(90); few != many {
+		t.Errorf("10 rooms have %d series, and 100 have %d", few, many)
+	}
+	const want = `
+# HELP framerail_rooms_opened_total Pipelines that have been opened.
+# TYPE framerail_rooms_opened_total counter
+framerail_rooms_opened_total{pipeline="matches"} 100
+`
+	if err := testutil.CollectAndCompare(collector, strings.NewReader(want), "framerail_rooms_opened_total"); err != nil {
+		t.Error(err)
+	}
+	if problems, err := testutil.CollectAndLint(collector); err != nil || problems != nil {
+		t.Errorf("%v: %v", err, problems)
 	}
 }
 

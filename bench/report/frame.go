@@ -111,6 +111,10 @@ type Spike struct {
 	// Own is the main cause within the frame itself, if Blame is that of an earlier frame which left it behind.
 	Own Blame `json:"own,omitzero"`
 
+	// Among many pipelines: the one that it was a frame of, and its number there.
+	Room      string `json:"room,omitempty"`
+	RoomFrame uint64 `json:"roomFrame,omitempty"`
+
 	Parts  []Part  `json:"parts"`          // largest first
 	Path   []int   `json:"path,omitempty"` // the critical path, as indexes into Run.Stages
 	Frame  Frame   `json:"frame"`

@@ -46,8 +46,28 @@ type Run struct {
 	Samples []Frame `json:"samples,omitempty"` // drawn at random, in frame order
 	Recent  []Frame `json:"recent,omitempty"`  // the last frames, if they were asked for
 
+	// Rooms is set if the run sums up many pipelines. Frames are then numbered across them all.
+	Rooms *Rooms `json:"rooms,omitempty"`
+
 	// Baseline is the same work on time.Ticker and errgroup, if that was run too.
 	Baseline *Run `json:"baseline,omitempty"`
+}
+
+// Rooms describes the pipelines that one meter covers.
+type Rooms struct {
+	Open   int    `json:"open"`
+	Opened uint64 `json:"opened"`          // in all
+	Worst  []Room `json:"worst,omitempty"` // at most ten: by missed deadlines, and then by their worst latency
+}
+
+// Room is one of many pipelines.
+type Room struct {
+	Name   string        `json:"name"`
+	Closed bool          `json:"closed,omitempty"`
+	Frames uint64        `json:"frames"`
+	Missed uint64        `json:"missed"`
+	Worst  time.Duration `json:"worst"`
+	Blame                // of most of its missed deadlines
 }
 
 // Machine is where a run was measured.

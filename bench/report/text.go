@@ -32,6 +32,7 @@ func (r *Run) WriteText(w io.Writer) error {
 	p.Table([]string{"", "p50", "p90", "p99", "p99.9", "max"}, [][][]string{r.frameRows(p), r.stageRows(p), r.inboxRows(p)})
 	r.writeTotals(p)
 	r.writeCauses(p)
+	r.writeRooms(p)
 	if r.Baseline != nil && r.Baseline.Frames > 0 {
 		r.writeBaseline(p)
 	}
@@ -48,6 +49,9 @@ func (r *Run) Setting() string {
 		pace = "on events, " + pace
 	case pipeline.Spaced:
 		pace = "at most " + pace
+	}
+	if r.Rooms != nil {
+		pace = text.Count(r.Rooms.Opened, "room") + " · " + pace
 	}
 	switch {
 	case r.Threads == 0:
@@ -192,7 +196,11 @@ func (r *Run) describeMissed(p *text.Page) string {
 func (r *Run) writeCauses(p *text.Page) {
 	if len(r.Spikes) > 0 {
 		worst := r.Spikes[0]
-		fact(p, "Worst frame", "%d took %s: %s", worst.Frame.Number, text.Duration(worst.Frame.Latency()), worst.Describe())
+		which := fmt.Sprint(worst.Frame.Number)
+		if r.Rooms != nil {
+			which = fmt.Sprintf("%d of %q", worst.RoomFrame, worst.Room)
+		}
+		fact(p, "Worst frame", "%s took %s: %s", which, text.Duration(worst.Frame.Latency()), worst.Describe())
 	}
 	if len(r.Causes) == 0 {
 		return
@@ -203,6 +211,20 @@ func (r *Run) writeCauses(p *text.Page) {
 	}
 	p.Line("")
 	p.Table([]string{"Why deadlines were missed", "frames", "worst"}, [][][]string{rows})
+}
+
+func (r *Run) writeRooms(p *text.Page) {
+	if r.Rooms == nil || r.Missed == 0 {
+		return
+	}
+	var rows [][]string
+	for _, room := range r.Rooms.Worst {
+		if room.Missed > 0 {
+			rows = append(rows, []string{text.Plain(room.Name), text.Number(room.Frames), text.Number(room.Missed), text.Duration(room.Worst), room.Describe()})
+		}
+	}
+	p.Line("")
+	p.Table([]string{"Worst rooms", "frames", "missed", "worst", "main cause"}, [][][]string{rows}, "main cause")
 }
 
 func (r *Run) writeBaseline(p *text.Page) {

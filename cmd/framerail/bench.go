@@ -31,6 +31,7 @@ type benchCommand struct {
 	rate       float64
 	pace       pipeline.Pace
 	baseline   bool
+	rooms      int
 	framesOnly bool
 
 	scenarioFile string  // if the workload is not known by name
@@ -56,6 +57,7 @@ Scenarios, which 'framerail scenario' prints for you to edit:
 ` + describeWorkloads(shippedScenarios()),
 		Example: `  framerail bench
   framerail bench --workload paced --baseline
+  framerail bench rooms --baseline
   framerail bench --html report.html
   framerail bench --json > run.json
   framerail bench mine.toml --sweep --budget 4ms`,
@@ -69,6 +71,7 @@ Scenarios, which 'framerail scenario' prints for you to edit:
 	flags.TextVar(&b.pace, "pace", pipeline.Timed, "`when` frames start: timed, free, onevent or spaced")
 	flags.Lookup("pace").DefValue = ""
 	flags.BoolVar(&b.baseline, "baseline", false, "also run the same work on time.Ticker and errgroup")
+	flags.IntVar(&b.rooms, "rooms", 0, "run `N` pipelines of the workload side by side, under one meter")
 	flags.BoolVar(&b.framesOnly, "frames-only", false, "do not time stages, so that the shortest frames are not disturbed")
 	flags.BoolVar(&b.sweep, "sweep", false, "find the highest rate that holds a p99 budget, at each thread count")
 	flags.DurationVar(&b.budget, "budget", 0, "with --sweep, the `time` that p99 may take; the default is the frame's period")
@@ -142,6 +145,12 @@ func (b *benchCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	if err := b.settle(cmd, w); err != nil {
 		return err
+	}
+	if cmd.Flags().Changed("rooms") || w.Rooms > 0 {
+		if cmd.Flags().Changed("rooms") {
+			w.Rooms = b.rooms
+		}
+		return b.runRooms(cmd, w)
 	}
 	if b.sweep {
 		return b.runSweep(cmd, w)

@@ -37,8 +37,20 @@ func TestEveryWorkloadRuns(t *testing.T) {
 			continue
 		}
 		run := measure(t, "--frames 2 --pace free --baseline --workload "+w.Name)
-		if run.Name != w.Name || run.Frames != 2 || run.Stages[0].Wall.Count == 0 || w.About == "" || run.Baseline.Frames != 2 {
+		frames := 2 * uint64(max(w.Rooms, 1))
+		if run.Name != w.Name || run.Frames != frames || run.Stages[0].Wall.Count == 0 || w.About == "" || run.Baseline.Frames != frames {
 			t.Errorf("%s: %+v", w.Name, run)
+		}
+	}
+}
+
+func TestAnyWorkloadRunsAsRooms(t *testing.T) {
+	if run := measure(t, "control --rooms 3 --rate 2000 --frames 20"); run.Rooms.Opened != 3 || run.Frames+run.Warmup != 60 {
+		t.Errorf("%d frames in %+v", run.Frames, run.Rooms)
+	}
+	for line, want := range map[string]string{"bench rooms --rooms 0": "from 1 to", "bench rooms --check": "needs one pipeline"} {
+		if _, stderr := framerail(t, 2, line); !strings.Contains(stderr, want) {
+			t.Errorf("%s: %s", line, stderr)
 		}
 	}
 }

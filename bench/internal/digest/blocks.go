@@ -19,14 +19,21 @@ const (
 type blocks struct {
 	cells    []float32
 	width    int
+	most     int    // cells
 	stretch  uint64 // frames for one row
 	at, pick uint64 // places in the current stretch
 }
 
-func newBlocks(width int) blocks {
-	width = max(width, 1)
-	rows := min(maxRows, max(64, maxCells/width)) &^ 1
-	return blocks{cells: make([]float32, 0, rows*width), width: width, stretch: 1}
+func newBlocks(width int, options Options) blocks {
+	const leastRows = 64
+	b := blocks{width: max(width, 1), stretch: 1}
+	if b.most = leastRows * b.width; !options.Lean {
+		b.most = (min(maxRows, max(leastRows, maxCells/b.width)) &^ 1) * b.width
+	}
+	if options.Reserve {
+		b.cells = make([]float32, 0, b.most)
+	}
+	return b
 }
 
 func (b *blocks) rows() int { return len(b.cells) / max(b.width, 1) }
@@ -36,7 +43,7 @@ func (b *blocks) clone() blocks { return blocks{cells: slices.Clone(b.cells), wi
 // next passes a frame, and returns the row to fill if that frame is one to keep.
 func (b *blocks) next(random *rand.Rand) []float32 {
 	if b.at == b.stretch {
-		if len(b.cells) == cap(b.cells) {
+		if len(b.cells) == b.most {
 			b.halve(random)
 		}
 		b.at, b.pick = 0, random.Uint64N(b.stretch)
@@ -44,7 +51,7 @@ func (b *blocks) next(random *rand.Rand) []float32 {
 	if b.at++; b.at-1 != b.pick {
 		return nil
 	}
-	b.cells = b.cells[:len(b.cells)+b.width]
+	b.cells = slices.Grow(b.cells, b.width)[:len(b.cells)+b.width]
 	return b.cells[len(b.cells)-b.width:]
 }
 

@@ -1,5 +1,5 @@
 // Package digest turns a stream of frame records into a report.Run, in bounded
-// memory and without allocating. It reads no clock and starts no goroutine, so
+// memory. It reads no clock and starts no goroutine, so
 // tests can make its frames up.
 package digest
 
@@ -15,7 +15,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/framerail/framerail/bench/report"
 	"github.com/framerail/framerail/pipeline"
 )
 
@@ -30,6 +29,10 @@ type Options struct {
 	Around int // frames kept on each side of a spike
 	Recent int
 
+	// Reserve takes all the memory at once, so that no frame allocates. Otherwise it grows with use.
+	Reserve bool
+	// Lean has coarser histograms and fewer samples, for one of many in a process.
+	Lean bool
 	// SpikesOnly leaves out the stages' distributions and the samples.
 	SpikesOnly bool
 	// Kept is called when a missed frame has been kept with the frames after it.
@@ -54,50 +57,46 @@ type Digest struct {
 	ring    []*frame
 	added   uint64 // the writer's own, as is options.Warmup
 
-	turnstile    sync.Mutex // the writer holds it while it waits for mu
-	mu           sync.Mutex
-	digested     uint64
-	origin       time.Duration // the first frame's deadline
-	lastEnd      time.Duration
-	warmupMissed uint64
-	frames       uint64
-	missed       uint64
-	slip         time.Duration
-	latency      histogram
-	lateness     histogram
-	frameTime    histogram
-	buckets      buckets
-	stages       stageTimes
-	inputs       inputs
-	judge        judge
-	causes       map[blame]report.Tally
-	series       series
-	frameBlocks  blocks
-	stageBlocks  blocks
-	spikes       spikes
-	samples      []*frame
-	random       *rand.Rand
+	turnstile sync.Mutex // the writer holds it while it waits for mu
+	mu        sync.Mutex
+	digested  uint64
+	origin    time.Duration // the first frame's deadline
+	lastEnd   time.Duration
+	totals
+	stages      stageTimes
+	inputs      inputs
+	judge       judge
+	frameBlocks blocks
+	stageBlocks blocks
+	spikes      spikes
+	samples     []*frame
+	random      *rand.Rand
 }
 
 // New returns a Digest for frames of the given plan.
 func New(plan pipeline.Plan, options Options) *Digest {
-	const samples, recentTicks = 32, 1 << 20
+	const recentTicks = 1 << 20
+	samples := 32
+	if options.Lean {
+		samples = 4
+	}
 	options.Recent = min(options.Recent, recentTicks/max(len(plan.Stages), 1))
 	d := &Digest{
 		plan: plan, options: options,
-		store:   newStore(plan),
-		latency: newHistogram(fine), lateness: newHistogram(fine), frameTime: newHistogram(fine),
-		inputs: newInputs(plan, options.Output),
+		store:  newStore(plan),
+		totals: newTotals(options),
+		inputs: newInputs(plan, options),
 		judge:  newJudge(plan),
-		causes: make(map[blame]report.Tally, 64),
-		series: series{points: make([]point, 0, options.Points), each: 1},
 		random: rand.New(rand.NewPCG(1, 2)),
+	}
+	if options.Reserve {
+		d.store.leastRoom = 128
 	}
 	d.ring = d.store.frames(max(options.Around+1, options.Recent) + maxLag)
 	d.spikes = newSpikes(&d.store, options)
 	if !options.SpikesOnly {
-		d.stages = newStageTimes(plan)
-		d.frameBlocks, d.stageBlocks = newBlocks(1), newBlocks(len(plan.Stages))
+		d.stages = newStageTimes(plan, options)
+		d.frameBlocks, d.stageBlocks = newBlocks(1, options), newBlocks(len(plan.Stages), options)
 		d.samples = d.store.frames(samples)
 	}
 	return d
@@ -176,30 +175,13 @@ func (d *Digest) digest(f *frame, counts bool) {
 }
 
 func (d *Digest) count(f *frame, why verdict) {
-	latency := f.End - f.Due
-	d.frames++
-	d.slip += f.Slip
-	d.latency.add(latency)
-	d.lateness.add(f.Start - f.Due)
-	d.frameTime.add(f.End - f.Start)
-	d.buckets.add(latency)
-	p := point{frame: f.Number, at: f.Due - d.origin, latency: latency, lateness: f.Start - f.Due}
-	if f.Missed {
-		d.missed++
-		tally := d.causes[why.blame]
-		if tally.Frames++; latency > tally.Worst {
-			tally.Worst, tally.Zone = latency, d.store.zoneName(why)
-		}
-		d.causes[why.blame] = tally
-		p.missed, p.why = 1, why.blame
-	}
-	d.series.add(&p)
+	d.totals.count(f, point{frame: f.Number, at: f.Due - d.origin, why: why.blame}, d.store.zoneName(why))
 	if d.options.SpikesOnly {
 		return
 	}
 	d.stages.add(f)
 	if row := d.frameBlocks.next(d.random); row != nil {
-		row[0] = float32(latency)
+		row[0] = float32(f.End - f.Due)
 	}
 	for i, row := 0, d.stageBlocks.next(d.random); i < len(row); i++ {
 		if row[i] = absent; i < len(f.Stages) && active(&f.Stages[i]) {

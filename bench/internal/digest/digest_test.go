@@ -232,7 +232,7 @@ func TestKnownSamplesGiveTheDocumentedPercentiles(t *testing.T) {
 		count int
 		want  [4]time.Duration
 	}{{1, [4]time.Duration{1, 1, 1, 1}}, {7, [4]time.Duration{4, 7, 7, 7}}, {120, [4]time.Duration{60, 108, 119, 120}}, {2000, [4]time.Duration{1000, 1800, 1980, 1998}}} {
-		h := newHistogram(fine)
+		h := newHistogram(fine, false)
 		for i := range test.count {
 			h.add(time.Duration(test.count - i))
 		}
@@ -240,7 +240,7 @@ func TestKnownSamplesGiveTheDocumentedPercentiles(t *testing.T) {
 			t.Errorf("1 to %d gave %+v, want %v", test.count, d, test.want)
 		}
 	}
-	h := newHistogram(fine)
+	h := newHistogram(fine, false)
 	h.add(48 * time.Hour)
 	if d := h.distribution(); d.Count != 1 || d.P99 != 48*time.Hour {
 		t.Errorf("a stall beyond the histogram's range gave %+v", d)
@@ -292,7 +292,7 @@ func TestALongRunKeepsItsSpikeInBoundedMemory(t *testing.T) {
 	for attempt := 0; attempt < 10 && allocations > 0; attempt++ {
 		var scripts []*script
 		for range 2 { // AllocsPerRun does not count its first call
-			s = newScript(Options{Output: audio, Recent: 5})
+			s = newScript(Options{Output: audio, Recent: 5, Reserve: true})
 			s.record.Spans = []pipeline.Span{{Stage: physics, End: ms, Chunks: 4}, {Stage: physics, End: ms, Zone: "sort"}}
 			s.record.Inboxes[0] = pipeline.InboxTime{Events: 1, Oldest: 1}
 			s.usual(1)
@@ -343,7 +343,7 @@ func TestAReaderDoesNotHoldUpFrames(t *testing.T) {
 func TestHistogramsAgreeWithHdrHistogram(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for digits, p := range map[int]precision{1: coarse, 2: medium, 3: fine} {
-		ours, theirs := newHistogram(p), hdr.New(1, int64(time.Hour), digits)
+		ours, theirs := newHistogram(p, false), hdr.New(1, int64(time.Hour), digits)
 		for range 10_000 {
 			d := time.Duration(math.Exp2(40 * random.Float64()))
 			ours.add(d)

@@ -26,9 +26,6 @@ func (d *Digest) Fill(run *report.Run, detail bool) {
 		d.piece(func() { d.stages.fill(&stage, i) })
 		run.Stages = append(run.Stages, stage)
 	}
-	slices.SortFunc(run.Causes, func(a, b report.Tally) int {
-		return cmp.Or(cmp.Compare(b.Frames, a.Frames), cmp.Compare(b.Worst, a.Worst))
-	})
 	if !detail {
 		return
 	}
@@ -42,15 +39,8 @@ func (d *Digest) Fill(run *report.Run, detail bool) {
 }
 
 func (d *Digest) fillFrames(run *report.Run) {
-	run.Frames, run.Missed, run.Slip = d.frames, d.missed, d.slip
-	run.Warmup, run.WarmupMissed = d.digested-d.frames, d.warmupMissed
-	run.Latency, run.Lateness, run.FrameTime = d.latency.distribution(), d.lateness.distribution(), d.frameTime.distribution()
-	run.Histogram = d.buckets.report()
-	run.Inboxes = d.inputs.report()
-	for why, tally := range d.causes {
-		tally.Blame = why.report(d.plan)
-		run.Causes = append(run.Causes, tally)
-	}
+	d.totals.fill(run, d.plan)
+	run.Warmup, run.Inboxes = d.digested-d.frames, d.inputs.report()
 }
 
 // copySeries relies on points staying as they are, but for the last, until the series is halved.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"go.uber.org/atomic"
+
 	"github.com/framerail/framerail/bench/report"
 	"github.com/framerail/framerail/pipeline"
 )
@@ -72,15 +74,15 @@ func active(t *pipeline.StageTime) bool { return t.Ran || t.Handlers > 0 }
 // store makes every frame, and gives all the same room for spans, so that
 // copying one to another never allocates.
 type store struct {
-	plan  pipeline.Plan
-	all   []*frame
-	room  int
-	zones map[string]uint16 // the writer's own
-	names *[maxZones]string // set before any frame that uses it is digested
+	plan            pipeline.Plan
+	all             []*frame
+	room, leastRoom int
+	zones           map[string]uint16         // the writer's own
+	names           *atomic.Pointer[[]string] // by zone; each is there before any frame that uses it is digested
 }
 
 func newStore(plan pipeline.Plan) store {
-	return store{plan: plan, zones: make(map[string]uint16, 64), names: &[maxZones]string{maxZones - 1: "(other zones)"}}
+	return store{plan: plan, zones: map[string]uint16{}, names: atomic.NewPointer(new([]string))}
 }
 
 func (s *store) frames(n int) []*frame {
@@ -102,7 +104,7 @@ func (s *store) tooSmallFor(spans int) bool { return spans > s.room && s.room < 
 
 // grow leaves twice the room that is needed, so that it happens in the warm-up.
 func (s *store) grow(spans int) {
-	s.room = min(max(128, 2<<bits.Len(uint(spans))), s.mostRoom())
+	s.room = min(max(s.leastRoom, 2<<bits.Len(uint(spans))), s.mostRoom())
 	block := make([]span, s.room*len(s.all))
 	for i, f := range s.all {
 		f.spans = append(block[i*s.room:i*s.room:(i+1)*s.room], f.spans...)
@@ -142,19 +144,25 @@ func (s *span) absorb(next span) bool {
 
 func (s *store) zone(name string) uint16 {
 	id, known := s.zones[name]
-	if !known {
-		if id = uint16(len(s.zones)); id < maxZones-1 {
-			s.zones[name], s.names[id] = id, name
-		}
+	names := *s.names.Load()
+	switch {
+	case known:
+		return id
+	case len(names) == maxZones:
+		return maxZones - 1
+	case len(names) == maxZones-1:
+		name = "(other zones)"
 	}
-	return id
+	s.zones[name] = uint16(len(names))
+	s.names.Store(new(append(names, name)))
+	return s.zones[name]
 }
 
 func (s *store) zoneName(v verdict) string {
 	if v.zone == 0 {
 		return ""
 	}
-	return s.names[v.zone-1]
+	return (*s.names.Load())[v.zone-1]
 }
 
 func (s *store) report(f *frame, origin time.Duration) report.Frame {
@@ -180,7 +188,7 @@ func (s *store) report(f *frame, origin time.Duration) report.Frame {
 	for _, sp := range f.spans {
 		span := report.Span{Stage: int(sp.stage), Thread: int(sp.thread), Start: sp.start - origin, End: sp.end - origin, Chunks: int(sp.chunks), Loop: int(sp.loop)}
 		if sp.chunks == 0 {
-			span.Zone = s.names[sp.zone]
+			span.Zone = (*s.names.Load())[sp.zone]
 		}
 		out.Spans = append(out.Spans, span)
 	}

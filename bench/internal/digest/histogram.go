@@ -36,20 +36,35 @@ func (p precision) top(cell int) time.Duration {
 // histogram has HdrHistogram's layout. That library takes three times as long to add a time, and a
 // pass over every cell for each percentile, which would hold up frames while a report is made.
 type histogram struct {
-	counts    []uint64
+	pages     []*page // nil where no time has fallen
 	count     uint64
 	sum, max  time.Duration
 	precision precision
 }
 
-func newHistogram(p precision) histogram {
-	return histogram{counts: make([]uint64, p.cells()), precision: p}
+const pageCells = 64
+
+type page [pageCells]uint64
+
+func newHistogram(p precision, reserve bool) histogram {
+	h := histogram{pages: make([]*page, (p.cells()+pageCells-1)/pageCells), precision: p}
+	if reserve {
+		all := make([]page, len(h.pages))
+		for i := range all {
+			h.pages[i] = &all[i]
+		}
+	}
+	return h
 }
 
 func (h *histogram) add(d time.Duration) {
 	d = max(d, 0)
 	h.count, h.sum, h.max = h.count+1, h.sum+d, max(h.max, d)
-	h.counts[h.precision.cell(min(d, 1<<longest-1))]++
+	cell := uint(h.precision.cell(min(d, 1<<longest-1)))
+	if h.pages[cell/pageCells] == nil {
+		h.pages[cell/pageCells] = new(page)
+	}
+	h.pages[cell/pageCells][cell%pageCells]++
 }
 
 // ranks finds rising percentiles in one pass.
@@ -67,7 +82,9 @@ func (r *ranks) at(millionths uint64) time.Duration {
 	}
 	next, passed := r.next, r.passed
 	for ; passed < rank; next++ {
-		passed += r.counts[next]
+		if page := r.pages[next/pageCells]; page != nil {
+			passed += page[next%pageCells]
+		}
 	}
 	r.next, r.passed = next, passed
 	return min(r.precision.top(next-1), r.max)

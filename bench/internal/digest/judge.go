@@ -61,7 +61,7 @@ type judge struct {
 	usual      parts
 	usualStage []time.Duration
 	learned    uint64
-	usualZone  [maxZones]time.Duration
+	usualZone  []time.Duration
 	debts      debts
 	zones      zoneTimes
 
@@ -77,7 +77,6 @@ func newJudge(plan pipeline.Plan) judge {
 	n := len(plan.Stages)
 	return judge{
 		plan: plan.Stages, usualStage: make([]time.Duration, n), path: make([]int, 0, n), finish: make([]time.Duration, n), via: make([]int, n),
-		zones: zoneTimes{entered: make([]uint16, 0, maxZones)},
 	}
 }
 
@@ -153,6 +152,7 @@ func (j *judge) learn(f *frame) {
 	}
 	j.zones.sum(f, -1)
 	for _, zone := range j.zones.entered {
+		j.usualZone = reaching(j.usualZone, zone)
 		follow(&j.usualZone[zone], j.zones.took[zone])
 	}
 }

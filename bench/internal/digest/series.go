@@ -27,6 +27,7 @@ func (p *point) merge(q *point) {
 // slower one stays, so no spike is ever averaged away.
 type series struct {
 	points []point
+	most   int
 	each   uint64 // frames for one point
 }
 
@@ -36,7 +37,7 @@ func (s *series) add(p *point) {
 		s.points[n-1].merge(p)
 		return
 	}
-	if n == cap(s.points) {
+	if n == s.most {
 		for i := range n / 2 {
 			s.points[i] = s.points[2*i]
 			s.points[i].merge(&s.points[2*i+1])

@@ -20,15 +20,15 @@ type stageTime struct {
 	helped time.Duration // other threads' time in its chunks
 }
 
-func newStageTimes(plan pipeline.Plan) stageTimes {
+func newStageTimes(plan pipeline.Plan, options Options) stageTimes {
 	p := medium
-	if len(plan.Stages) > 256 {
+	if len(plan.Stages) > 256 || options.Lean {
 		p = coarse // 5 kB a histogram, not 37
 	}
 	stages := make(stageTimes, len(plan.Stages))
 	for i := range stages {
 		s := &plan.Stages[i]
-		stages[i] = stageTime{plan: s, pooled: pooled(s), wall: newHistogram(p), summed: newHistogram(p), wait: newHistogram(p)}
+		stages[i] = stageTime{plan: s, pooled: pooled(s), wall: newHistogram(p, options.Reserve), summed: newHistogram(p, options.Reserve), wait: newHistogram(p, options.Reserve)}
 	}
 	return stages
 }

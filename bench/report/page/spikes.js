@@ -36,7 +36,7 @@ class SpikeView {
     const { spikes } = this, distance = (s) => Math.abs(s.frame.number - point.frame);
     const has = (s) => s.around?.some((f) => f.number === point.frame);
     // A frame that was left behind is explained by the stall, however long ago that was.
-    const stall = point.missed && spikes.filter((s) => s.frame.missed && s.frame.number < point.frame && s.cause === point.cause && s.stage === point.stage &&
+    const stall = point.missed && !data.run.rooms && spikes.filter((s) => s.frame.missed && s.frame.number < point.frame && s.cause === point.cause && s.stage === point.stage &&
       data.run.series.every((p) => p.missed || p.frame < s.frame.number || p.frame > point.frame)).sort((a, b) => distance(a) - distance(b))[0];
     const [nearest] = spikes.toSorted((a, b) => distance(a) - distance(b));
     if (!nearest) return;
@@ -52,7 +52,7 @@ class SpikeView {
     show("spikes", spikes.map((s) => el("button", {
       type: "button", "data-key": s.frame.number, "aria-pressed": String(s === spike), title: describeBlame(s), onclick: () => this.pick(s),
     }, el("b", { class: s.frame.missed && "bad" }, duration(latencyOf(s))),
-    el("span", null, swatch(causeColour(s.cause)), describeBlame({ ...s, zone: "" })), note(`#${s.frame.number}`))));
+    el("span", null, swatch(causeColour(s.cause)), describeBlame({ ...s, zone: "" })), note(s.room ?? `#${s.frame.number}`))));
     byId("spike").hidden = !spike;
     if (spike) this.explain(spike);
     this.changed(spike);
@@ -63,9 +63,9 @@ class SpikeView {
     show("spike-head",
       el("p", { class: "excuse", role: "status" }, this.excuse),
       el("div", { class: "heading" },
-        el("span", null, el("b", null, `Frame ${frame.number} took ${duration(latency)}`),
+        el("span", null, el("b", null, `Frame ${spike.room ? `${spike.roomFrame ?? 0} of “${spike.room}”` : frame.number} took ${duration(latency)}`),
           own ? `: it began behind, after ${describeBlame(spike)}. Its own time went to ${describeBlame(own)}.` : `: ${describeBlame(spike)}`),
-        el("label", { class: "note" }, el("input", { type: "checkbox", checked: this.around && "", onchange: () => this.pick(spike, !this.around) }), " frames around it")),
+        !spike.room && el("label", { class: "note" }, el("input", { type: "checkbox", checked: this.around && "", onchange: () => this.pick(spike, !this.around) }), " frames around it")),
       el("div", { class: "parts" }, parts.map((p) => el("i", { style: `flex:${p.time / latency * 1000};background:${causeColour(p.cause)}` }))),
       el("div", { class: "legend" }, parts.filter((p) => p.time >= latency / 200).map((p) =>
         el("span", null, swatch(causeColour(p.cause)), `${data.causes[p.cause]} ${duration(p.time)} `, p.usual > 0 && note(`(usually ${duration(p.usual)})`)))));

@@ -90,7 +90,19 @@ function drawStages() {
     stages.length > maxRows && note(`and ${count(stages.length - maxRows, "more stage")}`));
 }
 
+function drawRooms() {
+  const { rooms } = data.run;
+  if ((byId("rooms-section").hidden = !rooms)) return;
+  show("rooms-note", `${number(rooms.open)} open, ${number(rooms.opened)} in all`);
+  show("rooms", rooms.worst
+    ? table(["room", "frames", "missed", "worst", el("th", { class: "after" }, "main cause")], rooms.worst.map((r) => [
+      [r.name, r.closed && el("span", { class: "badge" }, "closed")], number(r.frames), el("td", { class: r.missed > 0 && "bad" }, number(r.missed)),
+      timeCell(r.worst, data.period), el("td", { class: "after" }, r.cause ? [swatch(causeColour(r.cause)), describeBlame(r)] : "–")]))
+    : note("No room has run a frame yet."));
+}
+
 function drawTables() {
+  drawRooms();
   const { causes, inboxes } = data.run;
   show("causes", causes
     ? table(["cause", "frames", "worst"], causes.map((c) => [[swatch(causeColour(c.cause)), describeBlame(c)], number(c.frames), duration(c.worst)]))

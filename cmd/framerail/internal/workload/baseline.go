@@ -18,17 +18,28 @@ import (
 func (w Workload) MeasureBaseline(ctx context.Context, settings bench.Settings, threads int) (*report.Run, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	config := settings.Config
+	meter, err := bench.NewLoopMeter(settings.Config, bench.Options{Name: "time.Ticker and errgroup", Warmup: settings.Options.Warmup, Duration: settings.Duration})
+	if err != nil {
+		return nil, err
+	}
+	var timer *time.Timer
+	err = w.runPlainly(ctx, settings.Config, threads, func(r *pipeline.Record) {
+		if meter.Observe(r); timer == nil && settings.Duration > 0 { // building the work is no part of the run
+			timer = time.AfterFunc(settings.Duration, cancel)
+		}
+	})
+	if timer != nil {
+		timer.Stop()
+	}
+	meter.Close()
+	return meter.Report(), err
+}
+
+// runPlainly runs frames until ctx ends, or for config.Frames.
+func (w Workload) runPlainly(ctx context.Context, config pipeline.Config, threads int, observe func(*pipeline.Record)) error {
 	tasks, err := w.Baseline(ctx, config)
 	if err != nil {
-		return nil, err
-	}
-	meter, err := bench.NewLoopMeter(config, bench.Options{Name: "time.Ticker and errgroup", Warmup: settings.Options.Warmup, Duration: settings.Duration})
-	if err != nil {
-		return nil, err
-	}
-	if settings.Duration > 0 {
-		defer time.AfterFunc(settings.Duration, cancel).Stop()
+		return err
 	}
 	frame := plainFrame{layers: layersOf(tasks), threads: threads}
 	var record pipeline.Record
@@ -46,10 +57,9 @@ func (w Workload) MeasureBaseline(ctx context.Context, settings bench.Settings, 
 		frame.run()
 		record.End = clock.Now()
 		record.Missed = record.Period > 0 && record.End > record.Due+record.Period
-		meter.Observe(&record)
+		observe(&record)
 	}
-	meter.Close()
-	return meter.Report(), nil
+	return nil
 }
 
 // await starts the next frame's record. A tick holds the time at which it fell due.

@@ -15,6 +15,7 @@ type Workload struct {
 	Config      pipeline.Config
 	Duration    time.Duration // of a run, if not the usual
 	Budget      time.Duration // for p99 in a sweep, if not the frame's period
+	Rooms       int           // how many pipelines run it side by side, if not just one
 	Output      string        // the stage at which input latency ends
 
 	// Build adds the work to a pipeline, with new state each time.
@@ -39,6 +40,7 @@ var All = []Workload{
 		Config: backToBack, Build: buildFanout, Baseline: fanoutBaseline,
 	},
 	ofTasks("pyramid", "rigid-body physics: 5,050 stacked boxes at 60 Hz", pipeline.Config{Rate: 60}, pyramidTasks),
+	roomsWorkload(),
 }
 
 // Frames that run back to back still have a rate, which sets their Delta and the warm-up.

@@ -1,0 +1,284 @@
+package digest
+
+// Invariants:
+//   - Each Room has one writer at a time. Any goroutine may call Rooms.Fill.
+//   - Rooms.mu guards the totals, and each Room's counts. A frame is judged outside it.
+//   - Memory is fixed for each open room, and bounded for the totals, however many have closed.
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/framerail/framerail/bench/report"
+	"github.com/framerail/framerail/pipeline"
+)
+
+const (
+	// Stages and inboxes are summed by name. Those beyond this many share the last.
+	maxNames   = 64
+	otherNames = "(others)"
+
+	worstRooms = 10
+)
+
+// Rooms sums up the frames of many pipelines.
+type Rooms struct {
+	mu sync.Mutex
+	totals
+	plan      pipeline.Plan // the stages of all rooms
+	wall      []histogram   // by stage
+	inputs    inputs
+	spikes    []report.Spike
+	maxSpikes int
+	origin    time.Duration
+	lastAt    time.Duration
+	warmup    uint64
+
+	open   map[*Room]struct{}
+	opened uint64
+	worst  []report.Room // of those that have closed
+	counts []report.Stage
+}
+
+// Room is one pipeline's part in a Rooms.
+type Room struct {
+	all     *Rooms
+	stats   func() pipeline.Stats
+	warmup  uint64
+	store   store
+	frame   *frame
+	judge   judge
+	lastEnd time.Duration
+	stages  []int // by the room's own index: that in all
+	inboxes []int
+
+	about  report.Room
+	causes map[blame]uint64
+	main   blame
+}
+
+// NewRooms returns an empty Rooms. Of the options it uses Points and Spikes.
+func NewRooms(options Options) *Rooms {
+	options.Reserve = true
+	return &Rooms{totals: newTotals(options), maxSpikes: options.Spikes, open: map[*Room]struct{}{}}
+}
+
+// Open adds a room, whose first frames are left out.
+func (all *Rooms) Open(name string, plan pipeline.Plan, warmup uint64, stats func() pipeline.Stats) *Room {
+	r := &Room{all: all, stats: stats, warmup: warmup, store: newStore(plan), judge: newJudge(plan), about: report.Room{Name: name}}
+	r.frame = r.store.frames(1)[0]
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for _, s := range plan.Stages {
+		r.stages = append(r.stages, all.stageLike(s, r.stages))
+	}
+	for _, in := range plan.Inboxes {
+		r.inboxes = append(r.inboxes, all.inboxLike(report.Inbox{Name: in.Name, Topic: in.Topic, Network: in.Network}))
+	}
+	all.plan.Threads = max(all.plan.Threads, plan.Threads)
+	all.open[r] = struct{}{}
+	all.opened++
+	return r
+}
+
+// stageLike returns the index of the stage with s's name, and adds it if there is none.
+func (all *Rooms) stageLike(s pipeline.StagePlan, earlier []int) int {
+	if i := slices.IndexFunc(all.plan.Stages, func(known pipeline.StagePlan) bool { return known.Name == s.Name }); i >= 0 {
+		return i
+	}
+	switch len(all.wall) {
+	case maxNames:
+		return maxNames - 1
+	case maxNames - 1:
+		s = pipeline.StagePlan{Name: otherNames, Kind: "sync", Every: 1}
+	}
+	s.After = slices.Clone(s.After)
+	for i, before := range s.After {
+		s.After[i] = earlier[before]
+	}
+	all.plan.Stages, all.wall = append(all.plan.Stages, s), append(all.wall, newHistogram(medium, true))
+	all.counts = append(all.counts, report.Stage{Name: s.Name, Kind: s.Kind, After: s.After, Reads: s.Reads, Writes: s.Writes, Every: s.Every, Budget: s.Budget})
+	return len(all.wall) - 1
+}
+
+func (all *Rooms) inboxLike(in report.Inbox) int {
+	if i := slices.IndexFunc(all.inputs, func(known input) bool { return known.about.Name == in.Name }); i >= 0 {
+		return i
+	}
+	switch len(all.inputs) {
+	case maxNames:
+		return maxNames - 1
+	case maxNames - 1:
+		in = report.Inbox{Name: otherNames}
+	}
+	all.inputs = append(all.inputs, input{about: in, latency: newHistogram(medium, true)})
+	return len(all.inputs) - 1
+}
+
+// Add takes in the room's next frame, and reports whether it counts.
+func (r *Room) Add(record *pipeline.Record, outside Interference) (counts bool) {
+	f, all := r.frame, r.all
+	if r.store.tooSmallFor(len(record.Spans)) {
+		r.store.grow(len(record.Spans))
+	}
+	r.store.fill(f, record, outside)
+	f.behind, r.lastEnd = min(max(r.lastEnd-f.Due, 0), f.Start-f.Due), f.End
+	var why verdict
+	if f.Missed {
+		why = r.judge.explain(f)
+	}
+	defer r.judge.learn(f)
+
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if r.warmup > 0 {
+		r.warmup--
+		if all.warmup++; f.Missed {
+			all.warmupMissed++
+		}
+		return false
+	}
+	if all.frames == 0 {
+		all.origin = f.Due
+	}
+	r.keepIfSpike(f, why)
+	r.count(f, why)
+	return true
+}
+
+// shared returns a blame in terms of the stages of all rooms.
+func (r *Room) shared(b blame) blame {
+	if b.stage > 0 {
+		b.stage = int32(r.stages[b.stage-1] + 1)
+	}
+	return b
+}
+
+func (r *Room) count(f *frame, why verdict) {
+	all, cause := r.all, r.shared(why.blame)
+	all.lastAt = max(all.lastAt, f.Due-all.origin) // frames end out of order
+	all.totals.count(f, point{frame: all.frames, at: all.lastAt, why: cause}, r.store.zoneName(why))
+	for i := range f.Stages {
+		if t := &f.Stages[i]; active(t) {
+			all.wall[r.stages[i]].add(wall(t))
+		}
+	}
+	for i, taken := range f.Inboxes {
+		in := &all.inputs[r.inboxes[i]]
+		if in.about.Events += uint64(taken.Events); taken.Oldest != 0 {
+			in.latency.add(f.End - taken.Oldest)
+		}
+	}
+	r.about.Frames++
+	r.about.Worst = max(r.about.Worst, f.End-f.Due)
+	if f.Missed {
+		if r.about.Missed++; r.causes == nil {
+			r.causes = map[blame]uint64{}
+		}
+		if r.causes[cause]++; r.causes[cause] >= r.causes[r.main] {
+			r.main = cause
+		}
+	}
+}
+
+// keepIfSpike keeps the slowest frames, one for a room at most, so that one room cannot hide the rest.
+func (r *Room) keepIfSpike(f *frame, why verdict) {
+	all := r.all
+	if full := len(all.spikes) == all.maxSpikes; f.End-f.Due <= r.about.Worst || full && f.End-f.Due <= all.spikes[all.maxSpikes-1].Frame.Latency() {
+		return
+	}
+	if !f.Missed {
+		why = r.judge.explain(f)
+	}
+	k := spike{frame: f, why: why, own: r.judge.own, parts: r.judge.parts, usual: r.judge.usual, path: r.judge.path}
+	kept := k.report(&r.store, func(f *frame) report.Frame { return r.store.report(f, all.origin) })
+	kept.Room, kept.RoomFrame, kept.Frame.Number = r.about.Name, f.Number, all.frames
+	for i := range kept.Path {
+		kept.Path[i] = r.stages[kept.Path[i]]
+	}
+	for i, t := range kept.Frame.Ticks {
+		kept.Frame.Ticks[i].Stage = r.stages[t.Stage]
+	}
+	for i, s := range kept.Frame.Spans {
+		kept.Frame.Spans[i].Stage = r.stages[s.Stage]
+	}
+	all.spikes = append(slices.DeleteFunc(all.spikes, func(s report.Spike) bool { return s.Room == kept.Room }), kept)
+	slices.SortFunc(all.spikes, func(a, b report.Spike) int { return cmp.Compare(b.Frame.Latency(), a.Frame.Latency()) })
+	all.spikes = all.spikes[:min(len(all.spikes), all.maxSpikes)]
+}
+
+// Close takes the room out, and returns how many are left.
+func (r *Room) Close() (open int) {
+	all, stats := r.all, r.stats()
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	delete(all.open, r)
+	all.worst = rankRoom(all.worst, r, true)
+	r.addCounts(all.counts, stats, false)
+	return len(all.open)
+}
+
+func (r *Room) addCounts(stages []report.Stage, stats pipeline.Stats, open bool) {
+	for i, s := range stats.Stages[:min(len(stats.Stages), len(r.stages))] {
+		into := &stages[r.stages[i]]
+		into.Failures, into.Overruns = into.Failures+s.Failures, into.Overruns+s.Overruns
+		into.DroppedTicks, into.DroppedEvents = into.DroppedTicks+s.DroppedTicks, into.DroppedEvents+s.DroppedEvents
+		if open {
+			into.Backlog += s.Backlog
+		}
+	}
+}
+
+// rankRoom puts r among the worst rooms, if it belongs there.
+func rankRoom(worst []report.Room, r *Room, closed bool) []report.Room {
+	about := r.about
+	i, _ := slices.BinarySearchFunc(worst, about, func(a, b report.Room) int {
+		return cmp.Or(cmp.Compare(b.Missed, a.Missed), cmp.Compare(b.Worst, a.Worst))
+	})
+	if i == worstRooms || about.Frames == 0 {
+		return worst
+	}
+	about.Closed, about.Blame = closed, r.main.report(r.all.plan)
+	return slices.Insert(worst, i, about)[:min(len(worst)+1, worstRooms)]
+}
+
+// Fill sets run's counts and distributions, and with detail its series and timelines.
+func (all *Rooms) Fill(run *report.Run, detail bool) {
+	const roomsInAPiece = 256
+	piece := func(read func()) {
+		all.mu.Lock()
+		defer all.mu.Unlock()
+		read()
+	}
+	var open []*Room
+	var series []point
+	var plan pipeline.Plan
+	piece(func() {
+		all.totals.fill(run, all.plan)
+		run.Warmup, run.Threads, run.Inboxes, run.Stages = all.warmup, all.plan.Threads, all.inputs.report(), slices.Clone(all.counts)
+		open, plan = slices.AppendSeq(make([]*Room, 0, len(all.open)), maps.Keys(all.open)), all.plan
+		run.Rooms = &report.Rooms{Open: len(open), Opened: all.opened, Worst: slices.Clone(all.worst)}
+		if detail {
+			run.Curve, run.Spikes, series = all.latency.curve(), slices.Clone(all.spikes), slices.Clone(all.series.points)
+		}
+	})
+	if detail {
+		run.Series = reportSeries(series, plan)
+	}
+	for i := range run.Stages {
+		piece(func() { run.Stages[i].Wall = all.wall[i].distribution() })
+	}
+	for rooms := range slices.Chunk(open, roomsInAPiece) {
+		piece(func() {
+			for _, r := range rooms {
+				run.Rooms.Worst = rankRoom(run.Rooms.Worst, r, false)
+			}
+		})
+		for _, r := range rooms {
+			r.addCounts(run.Stages, r.stats(), true)
+		}
+	}
+}
