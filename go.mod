@@ -24,7 +24,6 @@ require (
 	github.com/prometheus/client_golang v1.25.0
 	github.com/spf13/cobra v1.10.2
 	github.com/spf13/pflag v1.0.9
-	github.com/yuin/gopher-lua v1.1.2
 	go.starlark.net v0.0.0-20261021141710-4f4267fb140d
 	go.uber.org/atomic v1.12.0
 	go.uber.org/goleak v1.3.0

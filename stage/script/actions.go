@@ -2,6 +2,7 @@ package script
 
 import (
 	"errors"
+	"strconv"
 
 	"github.com/framerail/framerail/stage/entity"
 )
@@ -11,24 +12,33 @@ func (e *Env) connect(a *arguments) (any, error) {
 	if err := a.done(); err != nil {
 		return nil, err
 	}
-	connection, err := e.host.world.Connect(target, entity.Handler{Action: action, Name: e.file, Func: func(c *entity.Call) error {
-		return e.handle(c, callback)
+	h := e.host
+	arg := strconv.FormatUint(h.connects, 36)
+	connection, err := h.world.Connect(target, entity.Handler{Action: action, Name: e.run.version.file, Func: func(c *entity.Call) error {
+		return h.handle(c, arg)
 	}})
 	if err != nil {
 		return nil, err
 	}
 	s := e.subscribe(callback)
-	s.connection, s.subject = connection, target
+	s.connection, s.subject, s.arg = connection, target, arg
+	h.handlers[arg] = s
+	h.connects++
 	return s.handle, nil
 }
 
-func (e *Env) handle(c *entity.Call, callback Callback) error {
-	if e.paused {
+func (h *Host) handle(c *entity.Call, arg string) error {
+	s := h.handlers[arg]
+	if s == nil || s.run.paused {
 		return nil
+	}
+	e, callback, err := h.revive(s)
+	if err != nil {
+		return err
 	}
 	outer := e.action
 	e.action = handling{call: c}
-	result, err := e.enter(callback, toList(c.Action.Params)...)
+	result, err := e.enter(s.recipe, callback, toList(c.Action.Params))
 	refused := e.action.refused
 	e.action = outer
 	switch {
@@ -103,7 +113,7 @@ func (e *Env) outcome(result entity.Result, err error) (any, error) {
 		if _, failed := errors.AsType[*entity.HandlerError](err); !failed {
 			return nil, err
 		}
-		e.report(err)
+		e.host.report(e.run, err)
 	}
 	var failures []string
 	for _, reply := range result.Replies {

@@ -40,46 +40,61 @@ func Functions() []Function {
 		{"play", "sound [, volume]", (*Env).play},
 		{"log", "values...", (*Env).log},
 		{"print", "values...", (*Env).log},
-		{"time", "", func(e *Env, a *arguments) (any, error) { return e.Time().Seconds(), a.done() }},
-		{"random", "", func(e *Env, a *arguments) (any, error) { return e.Random(), a.done() }},
+		{"time", "", func(e *Env, a *arguments) (any, error) { return e.host.time().Seconds(), a.done() }},
+		{"random", "", func(e *Env, a *arguments) (any, error) { return e.host.scene.Rand().Float64(), a.done() }},
 	}
 }
+
+// Subscribes reports whether the function keeps a callback.
+func (f Function) Subscribes() bool { return strings.HasSuffix(f.params, "callback") }
 
 // Call runs the function for a script. The adapter raises its error there.
 func (f Function) Call(e *Env, args []any) (any, error) {
 	const steps = 50 // about what a call costs
 	if !e.Spend(steps) {
-		return nil, ErrTooLong
+		return nil, e.Halted()
+	}
+	if e.call.replaying {
+		return e.answerAgain(f, args)
+	}
+	if f.Subscribes() {
+		e.call.pass(args)
 	}
 	result, err := f.run(e, &arguments{env: e, list: args})
-	if e.stopped || e.flooded() {
-		e.stop() // also ends what this call has begun
+	if r := e.run; r.stopped || r.flooded() {
+		e.host.stop(r) // also ends what this call has begun
 	}
-	if e.flooded() {
+	if e.run.flooded() {
 		err = errTooMany
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s(%s): %w", f.Name, f.params, err)
+		result, err = nil, fmt.Errorf("%s(%s): %w", f.Name, f.params, err)
 	}
-	return result, nil
+	e.note(answer{value: result, err: err})
+	return result, err
 }
 
 // maxEmitted bounds a storm of events that each cause several more.
 const maxEmitted = 1 << 16
 
 func (e *Env) emit(a *arguments) (any, error) {
-	name, payload := a.text(), a.next()
+	h, name, payload := e.host, a.text(), a.data()
 	if err := a.done(); err != nil {
 		return nil, err
 	}
-	if len(e.host.emitted) >= maxEmitted {
+	if len(h.emitted) >= maxEmitted {
 		return nil, fmt.Errorf("scripts have emitted %d events in this frame, which is the limit", maxEmitted)
 	}
 	event, err := eventbus.NewNamed(name, payload)
-	if err == nil {
-		e.host.emitted = append(e.host.emitted, event)
+	if err != nil {
+		return nil, err
 	}
-	return nil, err
+	size := len(name) + sizeOf(event.Payload)
+	if h.emittedBytes+size > h.config.Memory {
+		return nil, fmt.Errorf("the events of this frame would take more than %d MB, which is the limit", h.config.Memory>>20)
+	}
+	h.emitted, h.emittedBytes = append(h.emitted, event), h.emittedBytes+size
+	return nil, nil
 }
 
 func (e *Env) on(a *arguments) (any, error) {
@@ -109,7 +124,7 @@ func (e *Env) after(a *arguments) (any, error) {
 	}
 	s := e.subscribe(callback)
 	// The wheel counts from the host's last Tick, and the scene may be a frame ahead of that.
-	s.timer, s.once = e.host.timers.After(delay+e.Time()-e.host.now, s), true
+	s.timer, s.once = e.host.timers.After(delay+e.host.time()-e.host.now, s).ID(), true
 	return s.handle, nil
 }
 
@@ -119,29 +134,33 @@ func (e *Env) every(a *arguments) (any, error) {
 		return nil, err
 	}
 	s := e.subscribe(callback)
-	s.timer = e.host.timers.Every(period, s)
+	s.timer = e.host.timers.Every(period, s).ID()
 	return s.handle, nil
 }
 
 func (e *Env) cancel(a *arguments) (any, error) {
-	s := e.subscriptions[int64(a.number())]
+	s := e.run.find(a.number())
 	if err := a.done(); err != nil || s == nil {
 		return false, err
 	}
-	s.end()
+	e.host.end(s)
 	return true, nil
 }
 
 func (e *Env) get(a *arguments) (any, error) {
-	return e.host.Get(a.entity(1), a.text()).Any(), a.done()
+	value := e.host.Get(a.entity(1), a.text())
+	if !e.Spend(sizeOf(value) / itemSize) {
+		return nil, e.Halted()
+	}
+	return value.Any(), a.done()
 }
 
 func (e *Env) put(a *arguments) (any, error) {
-	target, key, value := a.entity(2), a.text(), a.next()
+	target, key, value := a.entity(2), a.text(), a.data()
 	if err := a.done(); err != nil {
 		return nil, err
 	}
-	return nil, e.host.Set(target, key, value)
+	return nil, e.host.set(target, key, value, true)
 }
 
 func (e *Env) exists(a *arguments) (any, error) {
@@ -170,7 +189,7 @@ func (e *Env) raycast(a *arguments) (any, error) {
 	if err := a.done(); err != nil || scene.Physics() == nil {
 		return nil, err
 	}
-	hit, err := scene.Physics().CastRay(from, to, physics.Query{Skip: scene.BodyOf(e.self), Ignore: component.GhostCategory})
+	hit, err := scene.Physics().CastRay(from, to, physics.Query{Skip: scene.BodyOf(e.run.self), Ignore: component.GhostCategory})
 	if !hit.Found {
 		return nil, err
 	}
@@ -185,17 +204,18 @@ func (e *Env) play(a *arguments) (any, error) {
 	if err := a.done(); err != nil {
 		return nil, err
 	}
-	return nil, e.host.scene.PlaySound(e.self, sound, float32(volume))
+	return nil, e.host.scene.PlaySound(e.run.self, sound, float32(volume))
 }
 
 func (e *Env) log(a *arguments) (any, error) {
 	const steps = 2000 // a line of log is slow, and an endless loop should not write many
 	e.Spend(steps)
 	message := strings.Join(a.rest(), " ")
+	e.Spend(len(message) / 8)
 	if h := e.host; h.config.OnLog != nil {
-		h.config.OnLog(e.name, message)
+		h.config.OnLog(e.run.name, message)
 	} else {
-		h.logger().Info(message, "entity", e.name, "script", e.file)
+		h.logger().Info(message, "entity", e.run.name, "script", e.run.version.file)
 	}
 	return nil, nil
 }

@@ -207,7 +207,7 @@ func TestAManagerForgetsEntitiesThatAreGone(t *testing.T) {
 func TestNothingReachesOutside(t *testing.T) {
 	for extension, sources := range map[string][]string{
 		".js": {`require("fs")`, `process.pid`, `fetch("")`, `eval("1")`, `Function("1")`, `(() => 1).constructor("1")`, `(function* () {}).constructor("1")`,
-			`(async () => 1).constructor("1")`, `(async function* () {}).constructor("1")`, `globalThis["step counter"] = 1`, `(async () => null.x)()`},
+			`(async () => 1).constructor("1")`, `(async function* () {}).constructor("1")`, `do globalThis["step counter"] = 1; while (0)`, `(async () => null.x)()`},
 		".lua":  {`io.open("x")`, `os.time()`, `require("os")`, `dofile("x")`, `loadfile("x")`, `loadstring("")`, `getfenv(print)`, `debug.traceback()`, `package.path = ""`, `coroutine.wrap(print)`},
 		".star": {`load("x.star", "y")`, `open("x")`},
 	} {

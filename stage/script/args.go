@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -75,7 +76,7 @@ func (a *arguments) seconds(least float64) time.Duration {
 	if x < least || x > most {
 		a.wrong(Number(x), fmt.Sprintf("from %v to %v seconds", least, most))
 	}
-	return time.Duration(math.Round(x * float64(time.Second)))
+	return time.Duration(math.Round(min(max(x, least), most) * float64(time.Second)))
 }
 
 func (a *arguments) callback() Callback {
@@ -93,11 +94,11 @@ const required = -1
 // entity reads a name. It is the script's own entity if only the given number of arguments are left.
 func (a *arguments) entity(without int) entity.ID {
 	if a.left() <= without {
-		return a.env.self
+		return a.env.run.self
 	}
 	name := a.text()
-	if name == a.env.name || a.err != nil {
-		return a.env.self
+	if name == a.env.run.name || a.err != nil {
+		return a.env.run.self
 	}
 	e, err := a.env.host.world.Find(name)
 	a.err = err
@@ -144,10 +145,35 @@ func format(value any) string {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
+	if holdsFunction(value) || encoder.Encode(value) != nil {
 		return "(a value that holds a function, an infinity or a NaN)"
 	}
 	return strings.TrimSuffix(text.String(), "\n")
+}
+
+func holdsFunction(value any) bool {
+	switch x := value.(type) {
+	case []any:
+		return slices.ContainsFunc(x, holdsFunction)
+	case map[string]any:
+		for _, item := range x {
+			if holdsFunction(item) {
+				return true
+			}
+		}
+	case Callback:
+		return true
+	}
+	return false
+}
+
+// data reads a value that is to be kept.
+func (a *arguments) data() any {
+	value := a.next()
+	if holdsFunction(value) && a.err == nil {
+		a.err = fmt.Errorf("argument %d is not plain data: it is a function, or holds one", a.read)
+	}
+	return value
 }
 
 func describe(value any) string {
@@ -162,8 +188,8 @@ func describe(value any) string {
 
 // shortest turns 0.1 as a float32 into 0.1, not 0.10000000149.
 func shortest(x float32) any {
-	if whole := int64(x); float32(whole) == x {
-		return whole
+	if whole := float64(x); whole == math.Trunc(whole) && math.Abs(whole) < 1<<63 {
+		return int64(whole)
 	}
 	var buffer [24]byte
 	wide, _ := strconv.ParseFloat(string(strconv.AppendFloat(buffer[:0], float64(x), 'g', -1, 32)), 64)

@@ -15,6 +15,6 @@
 // counting steps, and the files' text enters the pipeline as recorded events. So
 // a run replays exactly, even after the files have changed.
 //
-// A script cannot reach files, the network or processes. But these engines cannot
-// cap memory, or interrupt one long library call: run a stranger's script in another process.
+// A script cannot reach files, the network or processes, and its steps and memory
+// are limited. That guards against mistakes: run a stranger's script in another process.
 package script

@@ -40,7 +40,7 @@ func TestLuaVariablesSurviveACaughtError(t *testing.T) {
 		`local n = 0; connect("X", function() n = n + 1; error("e") end); exec(self, "X"); exec(self, "X"); log(n)`:             "2",
 		`local g; log(xpcall(function() local v = 7; g = function() return v end; error({}) end, type)); local a = 1; log(g())`: "false table; 7",
 		`log(pcall(math.max, 1, 2)); log(pcall(function() error("x") end)); log(xpcall(error, function() error({1}) end))`:      "true 2; false a.lua:1: x; false [1]",
-		`log(pcall(function() local t; return t[{}] end))`:                                                                      "false a.lua:1: attempt to index a non-table object(nil) with key 'table'",
+		`log(pcall(function() local t; return t[{}] end))`:                                                                      "false a.lua:1: attempt to index local 't' (a nil value)",
 		`local function f() return pcall(f) end; log((f()))`:                                                                    "true",
 		"#!/usr/bin/lua\nlog(1 / 0 == math.huge)":                                                                               "true",
 	})

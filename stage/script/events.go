@@ -54,14 +54,14 @@ func (e *Env) listen(t topic, callback Callback) (handle int64) {
 }
 
 // deliver makes the payload only if somebody listens. Adapters copy it, so they can share it.
-func (l *listeners) deliver(t topic, payload func() any) {
-	subscriptions := l.byTopic[t]
+func (h *Host) deliver(t topic, payload func() any) {
+	subscriptions := h.listeners.byTopic[t]
 	if len(subscriptions) == 0 {
 		return
 	}
 	args := []any{payload()}
 	for _, s := range subscriptions {
-		s.call(args...)
+		h.call(s, args)
 	}
 }
 
@@ -85,14 +85,14 @@ type frame struct {
 
 func (h *Host) run(f frame) {
 	h.now = max(h.now, f.now)
-	h.timers.Advance(h.now, fireTimer)
+	h.timers.Advance(h.now, h.fireTimer)
 	h.load(f.sources)
 	for _, event := range f.named {
-		h.listeners.deliver(topic{name: event.Name, named: true}, event.Payload.Any)
+		h.deliver(topic{name: event.Name, named: true}, event.Payload.Any)
 	}
 	for _, event := range f.input {
 		if event.Kind == input.Press || event.Kind == input.Release {
-			h.listeners.deliver(topic{name: "key"}, func() any {
+			h.deliver(topic{name: "key"}, func() any {
 				return Object{{"down", event.Kind == input.Press}, {"key", event.Key.String()}}
 			})
 		}
@@ -105,14 +105,14 @@ func (h *Host) run(f frame) {
 			r.deliver()
 		}
 	}
-	h.listeners.deliver(topic{name: "update"}, func() any { return f.delta.Seconds() })
+	h.deliver(topic{name: "update"}, func() any { return f.delta.Seconds() })
 	h.listeners.sweep()
 }
 
-func fireTimer(_ time.Duration, s *subscription) {
-	s.call()
+func (h *Host) fireTimer(_ time.Duration, s *subscription) {
+	h.call(s, nil)
 	if s.once {
-		s.end()
+		h.end(s)
 	}
 }
 
@@ -136,7 +136,7 @@ func (h *Host) deliverPhysics(events physics.Events) {
 
 func (h *Host) deliverContact(name string, c *physics.Contact) {
 	for _, body := range [...]physics.Body{c.A.Body, c.B.Body} {
-		h.listeners.deliver(topic{name: name, entity: h.scene.EntityOf(body)}, func() any {
+		h.deliver(topic{name: name, entity: h.scene.EntityOf(body)}, func() any {
 			turned, _ := c.Involving(body.Tag)
 			return vector(c.Point, Field{"normal", vector(turned.Normal)}, Field{"other", h.nameOf(turned.B.Body)}, Field{"speed", shortest(c.Speed)})
 		})
@@ -145,7 +145,7 @@ func (h *Host) deliverContact(name string, c *physics.Contact) {
 
 func (h *Host) deliverOverlap(name string, sensor, visitor physics.Body) {
 	for _, pair := range [...][2]physics.Body{{sensor, visitor}, {visitor, sensor}} {
-		h.listeners.deliver(topic{name: name, entity: h.scene.EntityOf(pair[0])}, func() any {
+		h.deliver(topic{name: name, entity: h.scene.EntityOf(pair[0])}, func() any {
 			return Object{{"other", h.nameOf(pair[1])}}
 		})
 	}
@@ -177,7 +177,7 @@ func Route[T any](h *Host, name string, to func(T) entity.ID, on ...stage.Topic)
 		reader := stage.Read[T](setup, on...)
 		return func() {
 			for _, event := range reader.Events() {
-				h.listeners.deliver(topic{name: name, entity: to(event)}, func() any {
+				h.deliver(topic{name: name, entity: to(event)}, func() any {
 					value, err := eventbus.ValueOf(event)
 					if err != nil {
 						h.fail(fmt.Errorf("script: event %q: %w", name, err))

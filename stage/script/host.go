@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/framerail/framerail/eventbus"
-	"github.com/framerail/framerail/eventbus/timer"
 	"github.com/framerail/framerail/internal/reuse"
 	"github.com/framerail/framerail/stage/component"
 	"github.com/framerail/framerail/stage/entity"
@@ -28,8 +27,11 @@ type Config struct {
 	// Steps is how many instructions, roughly, one callback may take, with all
 	// that it sets off. 0 is two million.
 	Steps int
+	// Memory is how many bytes the scripts' variables may hold in all, beyond 64 KB
+	// for each script. What they store with put may take as much again. 0 is 64 MB.
+	Memory int
 	// Poll is how often the files are read again, off the frame's threads. 0 is
-	// 250 ms, and a negative one leaves it to [Host.Reload].
+	// 250 ms, and a negative one leaves it to [Host.Reload]. Embedded and zipped files are read once.
 	Poll time.Duration
 
 	// OnError and OnLog get scripts' failures and messages. With nil they go to
@@ -40,43 +42,28 @@ type Config struct {
 
 // Host runs the scripts of a scene, and counts as a part of it: one goroutine at a time may use the two.
 type Host struct {
+	hostState
+
 	config    Config
 	scene     *component.Scene
 	world     *entity.World
 	languages map[string]Language // by extension
 	loader    *loader
+	programs  map[string]*compiled // by file: the one used last
 
-	files    map[string]*file
-	wanted   []string // the keys of files, in the order first asked for
-	scripts  *entity.Store[*attached]
-	starting []entity.ID
-	state    *entity.Store[map[string]eventbus.Value]
+	scripts *entity.Store[string] // each entity's file
+	stored  *entity.Store[map[string]eventbus.Value]
 
-	now       time.Duration
-	timers    *timer.Wheel[*subscription]
-	listeners listeners
 	routed    []route
-	emitted   []eventbus.Named
 	keeper    reuse.Keeper[eventbus.Named]
 	delivered []eventbus.Named // the last Update's, without a pipeline
 
-	depth     int    // of calls into scripts
-	stepsLeft int    // for the outermost call
-	running   []*Env // the scripts that it has entered
+	budget
+	depth   int      // of calls into scripts
+	running []*Env   // the scripts that the outermost has entered
+	answers []answer // that the calls under way have had
 
 	log *slog.Logger // the pipeline's, or nil
-}
-
-type file struct {
-	language Language
-	program  Program // the last version that compiled, or nil
-}
-
-// attached is an entity's Script component.
-type attached struct {
-	file *file
-	name string
-	env  *Env // nil until it has started
 }
 
 // NewHost gives a scene the means to attach component.Script.
@@ -87,16 +74,18 @@ func NewHost(scene *component.Scene, config Config) (*Host, error) {
 	if config.Steps < 0 {
 		return nil, fmt.Errorf("script: Config.Steps is %d (use a positive number, or 0 for the default)", config.Steps)
 	}
-	config.Steps = cmp.Or(config.Steps, 2_000_000)
+	if config.Memory < 0 || config.Memory > 0 && config.Memory < 1<<20 {
+		return nil, fmt.Errorf("script: Config.Memory is %d bytes (use 1<<20 or more, or 0 for the default)", config.Memory)
+	}
+	config.Steps, config.Memory = cmp.Or(config.Steps, 2_000_000), cmp.Or(config.Memory, 64<<20)
 	h := &Host{
 		config:    config,
 		scene:     scene,
 		world:     scene.Entities(),
 		languages: map[string]Language{},
 		loader:    newLoader(config.Files, cmp.Or(config.Poll, 250*time.Millisecond)),
-		files:     map[string]*file{},
-		timers:    timer.NewWheel[*subscription](10 * time.Millisecond),
-		listeners: listeners{byTopic: map[topic][]*subscription{}, stale: map[topic]bool{}},
+		programs:  map[string]*compiled{},
+		hostState: newHostState(),
 	}
 	if err := scene.SetScriptHost(h); err != nil {
 		return nil, err
@@ -104,9 +93,17 @@ func NewHost(scene *component.Scene, config Config) (*Host, error) {
 	for _, language := range config.Languages {
 		h.languages[language.Extension()] = language
 	}
-	h.state = entity.NewStore[map[string]eventbus.Value](h.world)
-	h.scripts = entity.NewStore[*attached](h.world)
-	h.scripts.OnDelete = func(_ entity.ID, a *attached) { a.env.stop() }
+	h.stored = entity.NewStore[map[string]eventbus.Value](h.world)
+	h.stored.OnDelete = func(_ entity.ID, values map[string]eventbus.Value) {
+		for key, value := range values {
+			h.storedBytes -= entrySize(key, value)
+		}
+	}
+	h.scripts = entity.NewStore[string](h.world)
+	h.scripts.OnDelete = func(e entity.ID, _ string) {
+		h.stop(h.runs[e])
+		delete(h.runs, e)
+	}
 	return h, nil
 }
 
@@ -114,29 +111,28 @@ func NewHost(scene *component.Scene, config Config) (*Host, error) {
 // next Tick or Update, so that is when a missing or broken file is reported.
 func (h *Host) AttachScript(e entity.ID, name string) error {
 	name = path.Clean(filepath.ToSlash(name))
-	f := h.files[name]
-	if f == nil {
+	if h.file(name) == nil {
 		if !fs.ValidPath(name) {
 			return fmt.Errorf("%q is outside the host's Files (give a path within them)", name)
 		}
-		language := h.languages[strings.ToLower(path.Ext(name))]
-		if language == nil {
+		if h.languageOf(name) == nil {
 			return fmt.Errorf("%q does not end in one of %q (add its language to Config.Languages)", name, slices.Sorted(maps.Keys(h.languages)))
 		}
-		f = &file{language: language}
-		h.files[name], h.wanted = f, append(h.wanted, name)
+		h.places[name], h.files = len(h.files), append(h.files, file{name: name})
 	}
 	h.starting = append(h.starting, e)
-	return h.scripts.Set(e, &attached{file: f, name: name})
+	return h.scripts.Set(e, name)
 }
+
+func (h *Host) languageOf(name string) Language { return h.languages[strings.ToLower(path.Ext(name))] }
 
 // DetachScript implements component.ScriptHost.
 func (h *Host) DetachScript(e entity.ID) { h.scripts.Delete(e) }
 
 // Running reports whether an entity's script has started, and has not been stopped.
 func (h *Host) Running(e entity.ID) bool {
-	a := h.scripts.Get(e)
-	return a != nil && (*a).env != nil && !(*a).env.stopped
+	r := h.runs[e]
+	return r != nil && !r.stopped
 }
 
 // Reload has the next Tick or Update read every file again. Any goroutine may call it.
@@ -147,24 +143,32 @@ func (h *Host) Close() error { return h.loader.close() }
 
 // Get returns what a script or Set has stored on an entity, or the nil Value. It is read-only.
 func (h *Host) Get(e entity.ID, key string) eventbus.Value {
-	if values := h.state.Get(e); values != nil {
+	if values := h.stored.Get(e); values != nil {
 		return (*values)[key]
 	}
 	return eventbus.Value{}
 }
 
 // Set stores a copy of plain data on an entity, where it outlasts reloads. nil removes it.
-func (h *Host) Set(e entity.ID, key string, data any) error {
+func (h *Host) Set(e entity.ID, key string, data any) error { return h.set(e, key, data, false) }
+
+func (h *Host) set(e entity.ID, key string, data any, limited bool) error {
+	const freeForEach = 4 << 10
 	value, err := eventbus.ValueOf(data)
 	if err != nil {
 		return err
 	}
-	if h.state.Get(e) == nil {
-		if err := h.state.Set(e, map[string]eventbus.Value{}); err != nil {
+	if h.stored.Get(e) == nil {
+		if err := h.stored.Set(e, map[string]eventbus.Value{}); err != nil {
 			return err
 		}
 	}
-	if values := *h.state.Get(e); value.Kind == eventbus.KindNil {
+	values := *h.stored.Get(e)
+	growth := entrySize(key, value) - entrySize(key, values[key])
+	if limited && growth > 0 && h.storedBytes+growth > h.config.Memory+freeForEach*h.stored.Len() {
+		return fmt.Errorf("scripts have stored %d MB, which is the limit (remove what is no longer needed, or raise Config.Memory)", h.storedBytes>>20)
+	}
+	if h.storedBytes += growth; value.Kind == eventbus.KindNil {
 		delete(values, key)
 	} else {
 		values[key] = value
@@ -174,64 +178,24 @@ func (h *Host) Set(e entity.ID, key string, data any) error {
 
 func (h *Host) time() time.Duration { return max(h.now, h.scene.Time()) }
 
-// load takes new texts of files, and starts the scripts that wait.
-func (h *Host) load(sources []source) {
-	for _, s := range sources {
-		f := h.files[s.File]
-		if f == nil { // a journal from other code
-			continue
-		}
-		if s.Error != "" {
-			h.fail(&Error{File: s.File, Message: s.Error})
-			continue
-		}
-		program, err := compile(f.language, s)
-		if err != nil {
-			h.fail(err)
-			continue
-		}
-		f.program = program
-		for i, a := range h.scripts.Values() {
-			if a.file == f {
-				h.starting = append(h.starting, h.scripts.Entities()[i])
-			}
-		}
-	}
-	starting := h.starting
-	h.starting = nil // a script that starts may cause more to be attached
-	slices.Sort(starting)
-	for _, e := range slices.Compact(starting) {
-		if a := h.scripts.Get(e); a != nil && (*a).file.program != nil {
-			h.start(e, *a)
-		}
+func (h *Host) fail(err error) {
+	if h.config.OnError != nil {
+		h.config.OnError(err)
+	} else {
+		h.logger().Error("script failed", "error", err)
 	}
 }
 
-func compile(language Language, s source) (program Program, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = &Error{File: s.File, Message: fmt.Sprint("the compiler failed: ", cause)}
-		}
-	}()
-	return language.Compile(s.File, s.Text)
-}
-
-// start runs a script's top level. If that fails, the version that was running carries on.
-func (h *Host) start(e entity.ID, a *attached) {
-	old, env := a.env, &Env{host: h, self: e, name: h.world.Name(e), file: a.name, subscriptions: map[int64]*subscription{}}
-	if old != nil {
-		old.paused = true
-		defer func() { old.paused = false }()
-	}
-	a.env = env // so that removing the entity from its top level stops it
-	_, err := env.enter(func(...any) (any, error) { return nil, a.file.program(env) })
-	if err != nil {
-		env.report(err)
-	}
-	if current := h.scripts.Get(e); err != nil && current != nil && *current == a {
-		env.stop()
-		a.env = old
+// report drops an error that it has seen lately, since a callback may run in every frame.
+func (h *Host) report(r *run, err error) {
+	const remembered = 64
+	text := err.Error()
+	if r.reported[text] {
 		return
 	}
-	old.stop()
+	if len(r.reported)%remembered == 0 {
+		r.reported = map[string]bool{}
+	}
+	r.reported[text] = true
+	h.fail(fmt.Errorf("%w (in the script of %s)", err, r.name))
 }

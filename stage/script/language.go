@@ -1,14 +1,11 @@
 package script
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/framerail/framerail/eventbus"
 )
 
 // Language adapts a script engine. Only adapters need the rest of this file.
@@ -23,11 +20,19 @@ type Language interface {
 	Compile(file, source string) (Program, error)
 }
 
-// Program runs a file's top level in a new engine, with [Functions] and "self" as globals.
-type Program func(*Env) error
+// Program is a compiled file.
+type Program struct {
+	// Start runs the top level in a new engine, with [Functions] and "self" as globals.
+	Start func(*Env) error
+	// Unsaveable is nil only if no callback changes anything that outlives it, and callbacks cannot make new ones without end.
+	Unsaveable *Error
+}
 
-// Callback is a function in a script. Its parameters may be more or fewer than its arguments.
-type Callback func(args ...any) (any, error)
+// Callback is a function in a script. Two are equal if they are the same function.
+type Callback interface {
+	// Call takes more or fewer arguments than the function has parameters.
+	Call(args ...any) (any, error)
+}
 
 // Object is a map, with its keys in sorted order.
 type Object []Field
@@ -62,42 +67,17 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Message)
 }
 
-// MaxCallDepth is how deeply an adapter lets a script's functions call each other.
-const MaxCallDepth = 200
-
-// The causes with which an adapter stops a script.
-var (
-	ErrTooLong = errors.New("it ran too long, and was stopped (end the loop, spread the work over frames, or raise Config.Steps)")
-	ErrTooDeep = fmt.Errorf("its functions called each other more than %d deep (end the recursion)", MaxCallDepth)
-)
-
 // Self returns the name of the script's entity.
-func (e *Env) Self() string { return e.name }
+func (e *Env) Self() string { return e.run.name }
 
 // Time returns the simulated time.
-func (e *Env) Time() time.Duration { return e.host.time() }
-
-// Random returns the simulation's next number in [0, 1).
-func (e *Env) Random() float64 { return e.host.scene.Rand().Float64() }
-
-// Spend counts steps, each about one instruction. Once it has returned false,
-// the adapter must end the call with [ErrTooLong], whatever the script catches.
-func (e *Env) Spend(steps int) bool {
-	e.spent += steps
-	e.host.stepsLeft -= steps
-	return e.host.stepsLeft >= 0
+func (e *Env) Time() time.Duration {
+	return time.Duration(e.observe(func() int64 { return int64(e.host.time()) }))
 }
 
-// Tally bounds the copying of one value out of a script, which may contain itself.
-type Tally struct{ items int }
-
-// Count notes an item that is nested to the given depth.
-func (t *Tally) Count(depth int) error {
-	const mostItems = 100_000
-	if t.items++; t.items > mostItems || depth > eventbus.MaxDepth/2 {
-		return fmt.Errorf("a value has more than %d items, or is nested more than %d deep (does it contain itself?)", mostItems, eventbus.MaxDepth/2)
-	}
-	return nil
+// Random returns the simulation's next number in [0, 1).
+func (e *Env) Random() float64 {
+	return math.Float64frombits(uint64(e.observe(func() int64 { return int64(math.Float64bits(e.host.scene.Rand().Float64())) })))
 }
 
 // Number returns x as an int64 if it is whole, so that 3 and 3.0 are one value in every language.

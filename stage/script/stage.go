@@ -39,14 +39,14 @@ func (h *Host) filesStage(s *stage.Setup) stage.Func {
 	s.Cleanup(h.Close)
 	sources := stage.Write[source](s)
 	return func(*stage.Frame) error {
-		sources.EmitAll(h.loader.take(h.wanted))
+		sources.EmitAll(h.loader.take(h.files))
 		return nil
 	}
 }
 
 func (h *Host) runStage(s *stage.Setup) stage.Func {
 	s.Apply(stage.After(FilesStage), h.scene.Mutates())
-	s.Hash("script state", h.state)
+	s.Hash("script state", h.stored)
 	h.log = s.Logger()
 	for i := range h.routed {
 		h.routed[i].deliver = h.routed[i].declare(s)
@@ -61,7 +61,7 @@ func (h *Host) runStage(s *stage.Setup) stage.Func {
 			physics: physics.Events{Begins: begins.Events(), Ends: ends.Events(), Hits: hits.Events(), Enters: enters.Events(), Exits: exits.Events()},
 		})
 		emit.EmitAll(h.emitted)
-		h.emitted = h.keeper.Empty(h.emitted)
+		h.emitted, h.emittedBytes = h.keeper.Empty(h.emitted), 0
 		return nil
 	}
 }
@@ -70,8 +70,8 @@ func (h *Host) runStage(s *stage.Setup) stage.Func {
 // physics world, whose events it delivers. It returns the named events that
 // scripts get in this frame, valid until the next: their own, and those from Emit.
 func (h *Host) Update(dt time.Duration, keys []input.Event) []eventbus.Named {
-	h.delivered, h.emitted = h.emitted, h.keeper.Empty(h.delivered)
-	f := frame{now: h.now + dt, delta: dt, sources: h.loader.take(h.wanted), named: h.delivered, input: keys}
+	h.delivered, h.emitted, h.emittedBytes = h.emitted, h.keeper.Empty(h.delivered), 0
+	f := frame{now: h.now + dt, delta: dt, sources: h.loader.take(h.files), named: h.delivered, input: keys}
 	if bodies := h.scene.Physics(); bodies != nil {
 		f.physics = bodies.Events()
 	}

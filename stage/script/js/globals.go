@@ -3,6 +3,7 @@ package js
 import (
 	_ "embed"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -40,17 +41,23 @@ var (
 
 // globals is what one file needs in each engine that runs it.
 type globals struct {
-	functions []script.Function
-	preludes  []*goja.Program
+	functions  []script.Function
+	helpers    []string
+	guards     []guard
+	math, json bool
+	preludes   []*goja.Program
 }
 
-func globalsFor(source string, suspends bool) *globals {
-	uses := tree.Mentions(source, "globalThis", "this")
-	g := &globals{preludes: []*goja.Program{prelude}}
+func globalsFor(source string, m *meter) *globals {
+	uses, names := tree.Mentions(source, "globalThis", "this"), tree.Mentions(source)
+	g := &globals{
+		helpers: slices.Sorted(maps.Keys(m.used)), guards: guardsFor(names), math: names("Math"), json: names("stringify"),
+		preludes: []*goja.Program{prelude},
+	}
 	g.functions = slices.DeleteFunc(script.Functions(), func(f script.Function) bool {
 		return !uses(f.Name) && (f.Name != "log" || !uses("console"))
 	})
-	if suspends {
+	if m.suspends {
 		g.preludes = append(g.preludes, suspendingPrelude)
 	}
 	for _, o := range optional {
@@ -61,8 +68,9 @@ func globalsFor(source string, suspends bool) *globals {
 	return g
 }
 
-func (e *engine) install(env *script.Env, g *globals) error {
-	vm := e.vm
+func (e *engine) install(g *globals) error {
+	vm, env := e.vm, e.env
+	env.SetCensus(e.measure)
 	vm.SetMaxCallStackSize(script.MaxCallDepth)
 	vm.SetRandSource(env.Random)
 	vm.SetTimeSource(func() time.Time { return time.Unix(0, int64(env.Time())) })
@@ -71,13 +79,19 @@ func (e *engine) install(env *script.Env, g *globals) error {
 			e.rejected = append(e.rejected, p)
 		}
 	})
-	step := vm.ToValue(func(goja.FunctionCall) goja.Value {
-		if !env.Spend(stepsPerCheck) {
-			vm.Interrupt(script.ErrTooLong)
-		}
-		return goja.Undefined()
-	})
-	err := errors.Join(vm.GlobalObject().DefineDataProperty(stepFunction, step, goja.FLAG_FALSE, goja.FLAG_FALSE, goja.FLAG_FALSE), vm.Set("self", env.Self()))
+	err := vm.Set("self", env.Self())
+	for _, name := range g.helpers {
+		err = errors.Join(err, vm.GlobalObject().DefineDataProperty(name, vm.ToValue(e.helper(name)), goja.FLAG_FALSE, goja.FLAG_FALSE, goja.FLAG_FALSE))
+	}
+	if g.json {
+		e.stringify = vm.Get("JSON").(*goja.Object).Get("stringify").Export().(native)
+	}
+	for _, guard := range g.guards {
+		err = errors.Join(err, e.installGuard(guard))
+	}
+	if g.math {
+		err = errors.Join(err, e.installMath())
+	}
 	for _, f := range g.functions {
 		err = errors.Join(err, vm.Set(f.Name, func(call goja.FunctionCall) goja.Value {
 			args, err := e.exportAll(call.Arguments)
@@ -85,7 +99,7 @@ func (e *engine) install(env *script.Env, g *globals) error {
 			if err == nil {
 				result, err = f.Call(env, args)
 			}
-			if err != nil {
+			if e.spend(0); err != nil {
 				panic(vm.NewGoError(err))
 			}
 			return e.value(result)

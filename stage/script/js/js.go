@@ -6,11 +6,13 @@ package js
 
 import (
 	"errors"
+	"regexp"
 
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/parser"
 
 	"github.com/framerail/framerail/stage/script"
+	"github.com/framerail/framerail/stage/script/internal/tree"
 )
 
 // Language is JavaScript, for files that end in .js.
@@ -20,31 +22,46 @@ type language struct{}
 
 func (language) Extension() string { return ".js" }
 
+var bigIntLiteral = regexp.MustCompile(`\b\d\w*n\b|Big(Int|Uint)`)
+
 func (language) Compile(file, source string) (script.Program, error) {
-	tree, err := goja.Parse(file, source, parser.WithDisableSourceMaps) // a source map is read from any path
-	if err != nil {
-		return nil, locateSyntax(file, err)
+	parsed, err := goja.Parse(file, source, parser.WithDisableSourceMaps) // a source map is read from any path
+	if err == nil {
+		err = tree.CheckDepth(parsed, astPackage)
 	}
-	globals := globalsFor(source, meter(tree))
-	program, err := goja.CompileAST(tree, true)
 	if err != nil {
-		return nil, locateSyntax(file, err)
+		return script.Program{}, locateSyntax(file, err)
 	}
-	return func(env *script.Env) error {
-		e := &engine{vm: goja.New(), file: file}
-		if err := e.install(env, globals); err != nil {
+	unsaveable, m := judge(file, parsed), meter{bigInts: bigIntLiteral.MatchString(source)}
+	var program *goja.Program
+	if err = m.rewrite(parsed); err == nil {
+		program, err = goja.CompileAST(parsed, true)
+	}
+	if err != nil {
+		return script.Program{}, locateSyntax(file, err)
+	}
+	globals := globalsFor(source, &m)
+	return script.Program{Unsaveable: unsaveable, Start: func(env *script.Env) error {
+		e := &engine{env: env, vm: goja.New(), file: file}
+		if err := e.install(globals); err != nil {
 			return err
 		}
 		_, err := e.run(func() (goja.Value, error) { return e.vm.RunProgram(program) })
 		return err
-	}, nil
+	}}, nil
 }
 
 type engine struct {
+	env      *script.Env
 	vm       *goja.Runtime
 	file     string
 	depth    int
 	rejected []*goja.Promise // with no handler so far
+
+	stringify native // the engine's own
+	nesting   int    // of guarded calls
+	joining   bool   // the innermost is a join
+	held      []any  // values that only the library's Go code has
 }
 
 // run makes one call into the engine.
@@ -53,7 +70,7 @@ func (e *engine) run(call func() (goja.Value, error)) (goja.Value, error) {
 	defer func() {
 		if e.depth--; e.depth == 0 {
 			e.vm.ClearInterrupt()
-			e.rejected = nil
+			e.rejected, e.held = nil, nil
 		}
 	}()
 	result, err := call()
@@ -66,38 +83,41 @@ func (e *engine) run(call func() (goja.Value, error)) (goja.Value, error) {
 	return result, nil
 }
 
-func (e *engine) callback(f goja.Callable) script.Callback {
-	return func(args ...any) (exported any, err error) {
-		values := make([]goja.Value, len(args))
-		for i, arg := range args {
-			values[i] = e.value(arg)
-		}
-		_, err = e.run(func() (goja.Value, error) {
-			result, err := f(goja.Undefined(), values...)
-			if err != nil || result == nil || goja.IsUndefined(result) {
-				return nil, err
-			}
-			exported, err = e.exportResult(result)
-			return nil, err
-		})
-		return exported, err
-	}
+type callback struct {
+	engine   *engine
+	function *goja.Object
 }
 
-func (e *engine) exportResult(result goja.Value) (any, error) {
-	if _, isObject := result.(*goja.Object); !isObject {
-		return e.export(result, new(script.Tally), 0)
+func (c callback) Call(args ...any) (exported any, err error) {
+	e, values := c.engine, make([]goja.Value, len(args))
+	for i, arg := range args {
+		values[i] = e.value(arg)
 	}
-	var exported any
-	err := e.guard(func() (err error) {
-		exported, err = e.export(result, new(script.Tally), 0)
+	f, _ := goja.AssertFunction(c.function)
+	_, err = e.run(func() (goja.Value, error) {
+		result, err := f(goja.Undefined(), values...)
+		if err != nil || result == nil || goja.IsUndefined(result) {
+			return nil, err
+		}
+		exported, err = e.exportResult(result)
+		return nil, err
+	})
+	return exported, err
+}
+
+func (e *engine) exportResult(result goja.Value) (exported any, err error) {
+	if _, isObject := result.(*goja.Object); !isObject {
+		return e.exportOne(result)
+	}
+	err = e.protect(func() (err error) {
+		exported, err = e.exportOne(result)
 		return err
 	})
 	return exported, err
 }
 
-// guard catches what a script throws when f reads one of its values, which may have getters or a toString.
-func (e *engine) guard(f func() error) (err error) {
+// protect catches what a script throws when f reads one of its values, which may have getters or a toString.
+func (e *engine) protect(f func() error) (err error) {
 	call, _ := goja.AssertFunction(e.vm.ToValue(func(goja.FunctionCall) goja.Value {
 		err = f()
 		return goja.Undefined()
@@ -131,7 +151,7 @@ func (e *engine) locate(err error) error {
 	)
 	switch {
 	case errors.As(err, &interrupt):
-		thrown, located.Message = &interrupt.Exception, script.ErrTooLong.Error()
+		thrown, located.Message = &interrupt.Exception, e.env.Halted().Error()
 	case errors.As(err, &overflow):
 		thrown, located.Message = &overflow.Exception, script.ErrTooDeep.Error()
 	case !errors.As(err, &thrown):
@@ -139,7 +159,7 @@ func (e *engine) locate(err error) error {
 		return located
 	case thrown.Unwrap() != nil:
 		located.Message = thrown.Unwrap().Error()
-	case e.guard(func() error { located.Message = thrown.Value().String(); return nil }) != nil:
+	case e.protect(func() error { located.Message = thrown.Value().String(); return nil }) != nil:
 		located.Message = "it threw a value that cannot be shown as text"
 	}
 	for _, frame := range thrown.Stack() {

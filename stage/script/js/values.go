@@ -12,9 +12,12 @@ import (
 // value copies a host's value into the engine.
 func (e *engine) value(v any) goja.Value {
 	switch v := v.(type) {
+	case string:
+		e.env.Litter(len(v))
 	case []byte:
-		return e.vm.ToValue(string(v))
+		return e.value(string(v))
 	case []any:
+		e.env.Litter(objectSize + len(v)*2*slotSize)
 		items := make([]any, len(v))
 		for i, item := range v {
 			items[i] = e.value(item)
@@ -23,6 +26,7 @@ func (e *engine) value(v any) goja.Value {
 	case map[string]any:
 		return e.value(script.ObjectOf(v))
 	case script.Object:
+		e.env.Litter(objectSize + len(v)*propertySize)
 		object := e.vm.NewObject()
 		for _, f := range v {
 			// Defined, not assigned, so that "__proto__" is a key like any other. A new object cannot refuse.
@@ -41,15 +45,17 @@ func (e *engine) export(v goja.Value, tally *script.Tally, depth int) (any, erro
 	object, isObject := v.(*goja.Object)
 	if !isObject {
 		switch x := v.Export().(type) {
-		case nil, bool, int64, string:
+		case nil, bool, int64:
 			return x, nil
+		case string:
+			return x, tally.Text(len(x))
 		case float64:
 			return script.Number(x), nil
 		}
 		return v.String(), nil
 	}
-	if f, isFunction := goja.AssertFunction(object); isFunction {
-		return e.callback(f), nil
+	if _, isFunction := goja.AssertFunction(object); isFunction {
+		return callback{e, object}, nil
 	}
 	switch object.ClassName() {
 	case "Array":
@@ -73,7 +79,10 @@ func (e *engine) export(v goja.Value, tally *script.Tally, depth int) (any, erro
 	}
 	fields := map[string]any{}
 	for _, key := range object.Keys() {
-		var err error
+		err := tally.Text(len(key))
+		if err != nil {
+			return nil, err
+		}
 		if fields[key], err = e.export(object.Get(key), tally, depth+1); err != nil {
 			return nil, err
 		}
@@ -81,10 +90,15 @@ func (e *engine) export(v goja.Value, tally *script.Tally, depth int) (any, erro
 	return fields, nil
 }
 
+func (e *engine) exportOne(v goja.Value) (any, error) {
+	tally := e.env.Tally()
+	return e.export(v, &tally, 0)
+}
+
 func (e *engine) exportAll(values []goja.Value) (list []any, err error) {
 	list = make([]any, len(values))
 	for i, v := range values {
-		if list[i], err = e.export(v, new(script.Tally), 0); err != nil {
+		if list[i], err = e.exportOne(v); err != nil {
 			return nil, err
 		}
 	}

@@ -1,19 +1,16 @@
-// Package lua runs scripts in Lua 5.1, on gopher-lua.
+// Package lua runs scripts in Lua 5.1.
 //
 // They have the base, string, table and math libraries, less what loads code or
-// shows an address. math.random is the simulation's. There are no coroutines,
-// whose steps could not be counted.
+// shows an address, and no coroutines. math.random is the simulation's, and the
+// rest of math gives the same bits on every machine.
+//
+// The interpreter is this package's own, so that it can count every step and byte.
 package lua
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
-
-	lua "github.com/yuin/gopher-lua"
-	"github.com/yuin/gopher-lua/parse"
 
 	"github.com/framerail/framerail/stage/script"
 )
@@ -26,121 +23,175 @@ type language struct{}
 func (language) Extension() string { return ".lua" }
 
 func (language) Compile(file, source string) (script.Program, error) {
-	if strings.HasPrefix(source, "#!") {
-		source = "--" + source
-	}
-	chunk, err := parse.Parse(strings.NewReader(source), file)
-	if bad, isSyntax := errors.AsType[*parse.Error](err); isSyntax {
-		if bad.Pos.Line == parse.EOF {
-			return nil, &script.Error{File: file, Line: strings.Count(strings.TrimSpace(source), "\n") + 1, Message: bad.Message + " at the end of the file"}
-		}
-		return nil, &script.Error{File: file, Line: bad.Pos.Line, Message: fmt.Sprintf("%s near %q", bad.Message, bad.Token)}
-	}
-	var proto *lua.FunctionProto
-	if err == nil {
-		splitAssignments(chunk)
-		proto, err = lua.Compile(chunk, file)
-	}
-	if bad, isCompile := errors.AsType[*lua.CompileError](err); isCompile {
-		return nil, &script.Error{File: file, Line: bad.Line, Message: bad.Message}
-	}
+	chunk, err := parse(file, source)
 	if err != nil {
-		return nil, &script.Error{File: file, Message: err.Error()}
+		return script.Program{}, err
 	}
+	chunk.run = compileBlock(chunk.body)
 	globals := globalsFor(source)
-	return func(env *script.Env) error {
-		e := newEngine(env, file, globals)
-		if _, raised := e.protect(e.state.NewFunctionFromProto(proto)); raised != nil {
-			return e.locate(raised)
-		}
-		return nil
-	}, nil
+	return script.Program{Unsaveable: judge(file, chunk), Start: func(env *script.Env) error {
+		m := &machine{env: env, file: file}
+		return m.run(func() {
+			m.install(globals)
+			env.SetCensus(m.measure)
+			m.apply((&function{definition: chunk}).value())
+		})
+	}}, nil
 }
 
-// engine is also its state's context.
-type engine struct {
-	context.Context
-	env   *script.Env
-	state *lua.LState
-	file  string
+// keptStack is how many values of stack a script keeps between calls.
+const keptStack = 256
 
-	stacks []*lua.LState // by depth; the first is state
-	depth  int           // of protected calls
-}
-
-func newEngine(env *script.Env, file string, globals globals) *engine {
-	state := lua.NewState(lua.Options{
-		SkipOpenLibs: true, CallStackSize: script.MaxCallDepth, MinimizeStackMemory: true,
-		RegistrySize: 128, RegistryMaxSize: 1 << 17, RegistryGrowStep: 1024,
-	})
-	e := &engine{Context: context.Background(), env: env, state: state, file: file, stacks: []*lua.LState{state}}
-	globals.install(state)
-	state.SetGlobal("self", lua.LString(env.Self()))
-	state.SetContext(e)
-	return e
-}
-
-// engineOf serves the functions that all engines share.
-func engineOf(state *lua.LState) *engine { return state.Context().(*engine) }
-
-var spent = func() chan struct{} { c := make(chan struct{}); close(c); return c }()
-
-// Done counts instructions: the state asks its context before each.
-func (e *engine) Done() <-chan struct{} {
-	if e.env.Spend(1) {
+// run is the way in from the host.
+func (m *machine) run(body func()) error {
+	failure := m.protect(len(m.stack), body)
+	if m.depth == 0 && cap(m.stack) > keptStack {
+		m.stack = nil
+	}
+	if failure == nil {
 		return nil
 	}
-	return spent
+	located := &script.Error{File: m.file, Line: failure.line, Message: plainText(failure.value)}
+	if !failure.fatal && failure.value.is(tableKind) {
+		m.protect(len(m.stack), func() { located.Message = plainText(m.toString(failure.value)) })
+	}
+	if rest, isHere := strings.CutPrefix(located.Message, m.file+":"); isHere {
+		digits, message, _ := strings.Cut(rest, ": ")
+		if line, err := strconv.Atoi(digits); err == nil {
+			located.Line, located.Message = line, message
+		}
+	}
+	return located
 }
 
-func (*engine) Err() error { return script.ErrTooLong }
+type callback struct {
+	m        *machine
+	function *function
+}
 
-func hostFunction(f script.Function) lua.LGFunction {
-	return func(state *lua.LState) int {
-		e, args := engineOf(state), make([]any, state.GetTop())
-		var err error
-		for i := 0; i < len(args) && err == nil; i++ {
-			args[i], err = e.export(state.Get(i+1), new(script.Tally), 0)
+func (c callback) Call(args ...any) (result any, err error) {
+	m := c.m
+	err = m.run(func() {
+		base := len(m.stack)
+		for _, arg := range args {
+			m.push(m.value(arg))
 		}
-		var result any
-		if err == nil {
-			result, err = f.Call(e.env, args)
+		m.call(c.function, base)
+		result = m.mustExport(m.pop(base))
+	})
+	return result, err
+}
+
+func (m *machine) measure(callbacks []script.Callback) int {
+	roots := make([]value, len(callbacks))
+	for i, c := range callbacks {
+		roots[i] = c.(callback).function.value()
+	}
+	return m.census(roots)
+}
+
+func hostFunction(f script.Function) func(*machine, arguments) {
+	return func(m *machine, a arguments) {
+		args := make([]any, len(a.values))
+		for i, v := range a.values {
+			args[i] = m.mustExport(v)
+		}
+		result, err := f.Call(m.env, args)
+		if m.spend(0); err != nil {
+			m.fail("%s", err)
+		}
+		m.push(m.value(result))
+	}
+}
+
+// value copies a host's value into the script.
+func (m *machine) value(v any) value {
+	switch v := v.(type) {
+	case bool:
+		return boolean(v)
+	case int64:
+		return number(float64(v))
+	case float64:
+		return number(v)
+	case string:
+		m.allocate(len(v))
+		return text(v)
+	case []byte:
+		return m.value(string(v))
+	case []any:
+		t := m.newTable(len(v), 0)
+		for i, item := range v {
+			t.array[i] = m.value(item)
+		}
+		return t.value()
+	case map[string]any:
+		return m.value(script.ObjectOf(v))
+	case script.Object:
+		t := m.newTable(0, len(v))
+		for _, f := range v {
+			m.rawSet(t, key(f.Name), m.value(f.Value))
+		}
+		return t.value()
+	}
+	return value{}
+}
+
+func (m *machine) mustExport(v value) any {
+	tally := m.env.Tally()
+	exported, err := m.export(v, &tally, 0)
+	if m.spend(0); err != nil {
+		m.fail("%s", err)
+	}
+	return exported
+}
+
+// export copies a script's value out.
+func (m *machine) export(v value, tally *script.Tally, depth int) (any, error) {
+	if err := tally.Count(depth); err != nil {
+		return nil, err
+	}
+	switch v.kind() {
+	case booleanKind:
+		return v.isTrue(), nil
+	case numberKind:
+		return script.Number(v.number()), nil
+	case stringKind:
+		return v.text(), tally.Text(len(v.text()))
+	case functionKind:
+		return callback{m, v.function()}, nil
+	case tableKind:
+		return m.exportTable(v.table(), tally, depth)
+	}
+	return nil, nil
+}
+
+// exportTable makes a list of the keys 1 to n, and a map of keys that are text.
+func (m *machine) exportTable(t *table, tally *script.Tally, depth int) (any, error) {
+	length, items := t.length(), 0
+	list, fields := []any{}, map[string]any(nil)
+	for k, v, next := m.from(t, 0); next != 0; k, v, next = m.from(t, next) {
+		var err error
+		switch {
+		case k.is(stringKind) && length == 0:
+			if fields == nil {
+				fields = map[string]any{}
+			}
+			if err = tally.Text(len(k.text())); err == nil {
+				fields[k.text()], err = m.export(v, tally, depth+1)
+			}
+		case position(k) > 0 && position(k) <= length && !t.item(items+1).isNil():
+			items++
+			list = append(list, nil)
+			list[items-1], err = m.export(t.item(items), tally, depth+1)
+		default:
+			err = errors.New("a table that leaves a script must have only the keys 1 to n, or only text keys")
 		}
 		if err != nil {
-			state.RaiseError("%s", err)
+			return nil, err
 		}
-		state.Push(e.value(result))
-		return 1
 	}
-}
-
-func (e *engine) call(f *lua.LFunction, args []any) (result any, err error) {
-	values := make([]lua.LValue, 0, 4) // few enough for the stack
-	for _, arg := range args {
-		values = append(values, e.value(arg))
+	if fields != nil {
+		return fields, nil
 	}
-	results, raised := e.protect(f, values...)
-	if raised != nil {
-		return nil, e.locate(raised)
-	}
-	if len(results) == 0 {
-		return nil, nil
-	}
-	if result, err = e.export(results[0], new(script.Tally), 0); err != nil {
-		return nil, &script.Error{File: e.file, Message: err.Error()}
-	}
-	return result, nil
-}
-
-// locate finds the line in the message or, failing that, in the traceback.
-func (e *engine) locate(raised *lua.ApiError) error {
-	message := plainText(raised.Object).String()
-	_, rest, _ := strings.Cut(message+raised.StackTrace, e.file+":")
-	digits, _, _ := strings.Cut(rest, ":")
-	line, _ := strconv.Atoi(digits)
-	message = strings.TrimSpace(strings.TrimPrefix(message, e.file+":"+digits+":"))
-	if strings.HasSuffix(message, "stack overflow") {
-		message = script.ErrTooDeep.Error()
-	}
-	return &script.Error{File: e.file, Line: line, Message: message}
+	return list, nil
 }

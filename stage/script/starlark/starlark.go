@@ -10,12 +10,12 @@ import (
 	"maps"
 	"strings"
 
-	"go.starlark.net/lib/math"
 	"go.starlark.net/resolve"
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
 
 	"github.com/framerail/framerail/stage/script"
+	"github.com/framerail/framerail/stage/script/internal/tree"
 )
 
 // Language is Starlark, for files that end in .star.
@@ -28,87 +28,128 @@ func (language) Extension() string { return ".star" }
 var dialect = &syntax.FileOptions{Set: true, While: true, TopLevelControl: true, GlobalReassign: true, Recursion: true}
 
 func (language) Compile(file, source string) (script.Program, error) {
+	parsed, err := dialect.Parse(file, source, 0)
+	if err == nil {
+		err = tree.CheckDepth(parsed, syntaxPackage)
+	}
+	if err != nil {
+		return script.Program{}, locate(file, err)
+	}
+	unsaveable := judge(parsed)
+	if err := meter(parsed, tree.Mentions(source)("set")); err != nil {
+		return script.Program{}, locate(file, err)
+	}
 	used := starlark.StringDict{} // an engine gets only the globals that the file uses
-	_, program, err := starlark.SourceProgramOptions(dialect, file, source, func(name string) bool {
-		if globals.Has(name) {
+	program, err := starlark.FileProgram(parsed, func(name string) bool {
+		if globals.Has(name) || hooks[name] != nil {
 			used[name] = globals[name]
+			return true
 		}
-		return globals.Has(name)
+		return false
 	})
 	if err != nil {
-		return nil, locate(file, err)
+		return script.Program{}, locate(file, err)
 	}
-	return func(env *script.Env) error {
-		e := &engine{env: env, file: file}
-		e.thread.OnMaxSteps = e.meter
-		e.thread.SetMaxExecutionSteps(stepsPerCheck)
-		e.thread.SetLocal(engineKey, e)
+	return script.Program{Unsaveable: unsaveable, Start: func(env *script.Env) error {
+		e := newEngine(env, file)
 		own := maps.Clone(used)
-		own["self"] = starlark.String(env.Self())
-		if _, err := program.Init(&e.thread, own); err != nil { // unlike ExecFile, Init freezes nothing
-			return locate(file, err)
+		for name := range used {
+			if pass := hooks[name]; pass != nil {
+				own[name] = &hook{engine: e, pass: pass}
+			}
 		}
-		return nil
-	}, nil
+		own["self"] = starlark.String(env.Self())
+		return e.run(func() error {
+			_, err := program.Init(&e.thread, own) // unlike ExecFile, Init freezes nothing
+			return err
+		})
+	}}, nil
 }
 
 type engine struct {
 	env    *script.Env
 	file   string
 	thread starlark.Thread
-}
 
-const stepsPerCheck = 32
-
-func (e *engine) meter(thread *starlark.Thread) {
-	switch {
-	case !e.env.Spend(stepsPerCheck):
-		thread.Cancel(script.ErrTooLong.Error())
-	case thread.CallStackDepth() > script.MaxCallDepth:
-		thread.Cancel(script.ErrTooDeep.Error())
-	}
-	thread.SetMaxExecutionSteps(thread.ExecutionSteps() + stepsPerCheck)
+	paid    uint64 // the thread's count of steps, when they were last paid for
+	unpaid  int    // steps since then that are not the script's own
+	operand operand
+	held    []starlark.Value // by comprehensions under way
 }
 
 const engineKey = "engine"
 
+func newEngine(env *script.Env, file string) *engine {
+	e := &engine{env: env, file: file}
+	e.operand.engine, e.thread.OnMaxSteps = e, e.check
+	e.thread.SetLocal(engineKey, e)
+	env.SetCensus(e.measure)
+	return e
+}
+
+func engineOf(thread *starlark.Thread) *engine { return thread.Local(engineKey).(*engine) }
+
+// run makes one call into the engine.
+func (e *engine) run(call func() error) error {
+	e.settle()
+	err := call()
+	if !e.settle() && err == nil {
+		err = e.env.Halted()
+	}
+	e.thread.Uncancel() // a caller that is halted too is stopped at its next check
+	if e.thread.CallStackDepth() == 0 {
+		e.held = nil
+	}
+	if err != nil {
+		return locate(e.file, err)
+	}
+	return nil
+}
+
 // globals is shared by every engine, each of which has a self of its own.
 var globals = func() starlark.StringDict {
-	globals := starlark.StringDict{"self": starlark.None, "math": math.Module}
+	globals := starlark.StringDict{"self": starlark.None, "math": portableMath()}
+	for name, pay := range functionCosts {
+		globals[name] = guarded(starlark.Universe[name].(*starlark.Builtin), pay)
+	}
 	for _, f := range script.Functions() {
 		globals[f.Name] = starlark.NewBuiltin(f.Name, func(thread *starlark.Thread, _ *starlark.Builtin, values starlark.Tuple, named []starlark.Tuple) (starlark.Value, error) {
 			if len(named) > 0 {
 				return nil, fmt.Errorf("%s takes no named arguments (give them in order)", f.Name)
 			}
-			e := thread.Local(engineKey).(*engine)
-			args, err := e.exportList(values, new(script.Tally), -1)
+			e := engineOf(thread)
+			e.settle()
+			tally := e.env.Tally()
+			args, err := e.exportList(values, &tally, -1)
 			if err != nil {
 				return nil, err
 			}
 			result, err := f.Call(e.env, args)
-			return value(result), err
+			return e.value(result), err
 		})
 	}
 	return globals
 }()
 
-func (e *engine) callback(f starlark.Callable) script.Callback {
-	return func(args ...any) (any, error) {
-		values := make(starlark.Tuple, len(args))
-		for i, arg := range args {
-			values[i] = value(arg)
-		}
-		defer e.thread.Uncancel() // a caller that is out of steps too is stopped at its next check
-		returned, err := starlark.Call(&e.thread, f, fit(f, values), nil)
-		var result any
-		if err == nil {
-			result, err = e.export(returned, new(script.Tally), 0)
-		}
-		if err != nil {
-			return nil, locate(e.file, err)
-		}
-		return result, nil
+type callback struct {
+	engine   *engine
+	function starlark.Callable
+}
+
+func (c callback) Call(args ...any) (result any, err error) {
+	e, values := c.engine, make(starlark.Tuple, len(args))
+	for i, arg := range args {
+		values[i] = e.value(arg)
 	}
+	err = e.run(func() error {
+		returned, err := starlark.Call(&e.thread, c.function, fit(c.function, values), nil)
+		if err == nil {
+			tally := e.env.Tally()
+			result, err = e.export(returned, &tally, 0)
+		}
+		return err
+	})
+	return result, err
 }
 
 // fit drops spare arguments and gives None for missing ones, as the other languages do.

@@ -31,7 +31,7 @@ func (o object) String() string {
 }
 
 // value copies a host's value into the engine.
-func value(v any) starlark.Value {
+func (e *engine) value(v any) starlark.Value {
 	switch v := v.(type) {
 	case bool:
 		return starlark.Bool(v)
@@ -40,21 +40,24 @@ func value(v any) starlark.Value {
 	case float64:
 		return starlark.Float(v)
 	case string:
+		e.env.Litter(len(v))
 		return starlark.String(v)
 	case []byte:
 		return starlark.String(v)
 	case []any:
+		e.env.Litter(len(v) * 2 * slotSize)
 		items := make([]starlark.Value, len(v))
 		for i, item := range v {
-			items[i] = value(item)
+			items[i] = e.value(item)
 		}
 		return starlark.NewList(items)
 	case map[string]any:
-		return value(script.ObjectOf(v))
+		return e.value(script.ObjectOf(v))
 	case script.Object:
+		e.env.Litter(dictSize + len(v)*entrySize)
 		dict := starlark.NewDict(len(v))
 		for _, f := range v {
-			_ = dict.SetKey(starlark.String(f.Name), value(f.Value)) // a new dict takes any text
+			_ = dict.SetKey(starlark.String(f.Name), e.value(f.Value)) // a new dict takes any text
 		}
 		return object{dict}
 	}
@@ -79,9 +82,9 @@ func (e *engine) export(v starlark.Value, tally *script.Tally, depth int) (any, 
 	case starlark.Float:
 		return script.Number(float64(v)), nil
 	case starlark.String:
-		return string(v), nil
+		return string(v), tally.Text(len(v))
 	case starlark.Callable:
-		return e.callback(v), nil
+		return callback{e, v}, nil
 	case starlark.IterableMapping:
 		return e.exportDict(v, tally, depth)
 	case starlark.Iterable:
@@ -111,6 +114,9 @@ func (e *engine) exportDict(dict starlark.IterableMapping, tally *script.Tally, 
 		name, isText := key.(starlark.String)
 		if !isText {
 			return nil, fmt.Errorf("a dict that leaves a script must have only text keys, and this has the key %.40s", key)
+		}
+		if err := tally.Text(len(name)); err != nil {
+			return nil, err
 		}
 		if fields[string(name)], err = e.export(item, tally, depth+1); err != nil {
 			return nil, err

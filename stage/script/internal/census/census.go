@@ -1,0 +1,157 @@
+// Package census measures the memory of an engine that cannot do so itself.
+package census
+
+import (
+	"reflect"
+	"slices"
+	"sync"
+	"unsafe"
+)
+
+const (
+	shortText = 64 // bytes; a shorter string is counted wherever it is used
+	mapHeader = 48
+	leastMap  = 8 // entries
+)
+
+// Engine says which memory is a script's own. Any goroutine may use it.
+type Engine struct {
+	Packages []string // whose types it follows
+	Shared   []string // the names of those that it does not
+
+	shapes sync.Map
+}
+
+// shape is how a type is walked.
+type shape struct {
+	opaque bool
+	fields []int // that are not opaque
+}
+
+func (e *Engine) shapeOf(t reflect.Type) *shape {
+	if known, ok := e.shapes.Load(t); ok {
+		return known.(*shape)
+	}
+	s := new(shape)
+	switch t.Kind() {
+	case reflect.Struct:
+		if !e.foreign(t) {
+			for i := range t.NumField() {
+				if !e.shapeOf(t.Field(i).Type).opaque {
+					s.fields = append(s.fields, i)
+				}
+			}
+		}
+		s.opaque = len(s.fields) == 0
+	case reflect.Array:
+		s.opaque = e.shapeOf(t.Elem()).opaque
+	case reflect.Pointer:
+		s.opaque = e.foreign(t.Elem())
+	case reflect.String, reflect.Slice, reflect.Map, reflect.Interface:
+	default:
+		s.opaque = true
+	}
+	e.shapes.Store(t, s)
+	return s
+}
+
+func (e *Engine) foreign(t reflect.Type) bool {
+	return t.PkgPath() != "" && (!slices.Contains(e.Packages, t.PkgPath()) || slices.Contains(e.Shared, t.Name()))
+}
+
+type walker struct {
+	engine  *Engine
+	shapes  map[reflect.Type]*shape
+	seen    map[place]struct{}
+	pending []reflect.Value // kept apart from the call stack, since lists may be millions deep
+	bytes   int
+}
+
+type place struct {
+	address unsafe.Pointer
+	size    int
+}
+
+// Bytes returns about how much memory the roots reach. It goes by lengths and not by
+// capacities, so that the answer does not depend on Go's allocator.
+func (e *Engine) Bytes(roots ...any) int {
+	w := walker{engine: e, shapes: map[reflect.Type]*shape{}, seen: map[place]struct{}{}}
+	for w.walk(reflect.ValueOf(roots)); len(w.pending) > 0; {
+		last := len(w.pending) - 1
+		v := w.pending[last]
+		w.pending = w.pending[:last]
+		w.walkItems(v)
+	}
+	return w.bytes
+}
+
+func (w *walker) shape(t reflect.Type) *shape {
+	s := w.shapes[t]
+	if s == nil {
+		s = w.engine.shapeOf(t)
+		w.shapes[t] = s
+	}
+	return s
+}
+
+// first counts some memory, and reports whether it is new.
+func (w *walker) first(address unsafe.Pointer, size int) bool {
+	before := len(w.seen)
+	if w.seen[place{address, size}] = struct{}{}; len(w.seen) == before {
+		return false
+	}
+	w.bytes += size
+	return true
+}
+
+func (w *walker) walk(v reflect.Value) {
+	switch v.Kind() {
+	case reflect.String:
+		if v.Len() < shortText {
+			w.bytes += v.Len()
+		} else {
+			w.first(unsafe.Pointer(unsafe.StringData(v.String())), v.Len())
+		}
+	case reflect.Interface:
+		held := v.Elem()
+		if kind := held.Kind(); kind == reflect.String || kind == reflect.Slice {
+			w.bytes += int(held.Type().Size())
+		}
+		w.walk(held)
+	case reflect.Struct:
+		for _, i := range w.shape(v.Type()).fields {
+			w.walk(v.Field(i))
+		}
+	case reflect.Array:
+		w.walkItems(v)
+	case reflect.Pointer:
+		if !v.IsNil() && !w.shape(v.Type()).opaque && w.first(v.UnsafePointer(), int(v.Type().Elem().Size())) {
+			w.pending = append(w.pending, v)
+		}
+	case reflect.Slice:
+		if item := v.Type().Elem(); v.Len() > 0 && w.first(v.UnsafePointer(), v.Len()*int(item.Size())) && !w.shape(item).opaque {
+			w.pending = append(w.pending, v)
+		}
+	case reflect.Map:
+		entry := int(v.Type().Key().Size() + v.Type().Elem().Size())
+		if v.Len() > 0 && w.first(v.UnsafePointer(), mapHeader+max(leastMap, v.Len()*3/2)*entry) {
+			w.pending = append(w.pending, v)
+		}
+	}
+}
+
+func (w *walker) walkItems(v reflect.Value) {
+	switch v.Kind() {
+	case reflect.Pointer:
+		w.walk(v.Elem())
+	case reflect.Map:
+		for entries := v.MapRange(); entries.Next(); {
+			w.walk(entries.Key())
+			w.walk(entries.Value())
+		}
+	default:
+		for i := range v.Len() {
+			w.walk(v.Index(i))
+		}
+	}
+}

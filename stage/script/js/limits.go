@@ -1,0 +1,169 @@
+package js
+
+import (
+	"math"
+	"math/big"
+	"reflect"
+
+	"github.com/dop251/goja"
+
+	"github.com/framerail/framerail/stage/script"
+	"github.com/framerail/framerail/stage/script/internal/census"
+)
+
+const (
+	slotSize     = 16  // of an array
+	propertySize = 64  // of an object
+	objectSize   = 400 // with few properties
+
+	mostBits = 1 << 16 // of a BigInt, whose arithmetic is slower than linear
+)
+
+var memory = census.Engine{
+	Packages: []string{reflect.TypeFor[goja.Runtime]().PkgPath(), reflect.TypeFor[goja.Runtime]().PkgPath() + "/unistring"},
+	Shared:   []string{"Program", "objectTemplate", "regexpPattern"},
+}
+
+func (e *engine) measure(waiting []script.Callback) int {
+	roots := []any{e.vm, e.held}
+	for _, c := range waiting {
+		roots = append(roots, c.(callback).function)
+	}
+	return memory.Bytes(roots...)
+}
+
+// check halts the script unless ok. The interrupt comes before any catch.
+func (e *engine) check(ok bool) {
+	if !ok {
+		e.vm.Interrupt(e.env.Halted())
+		panic(e.vm.NewGoError(e.env.Halted()))
+	}
+}
+
+func (e *engine) spend(steps int) { e.check(e.env.Spend(steps)) }
+
+func (e *engine) allocate(count, each int) {
+	e.check(e.env.Allocate(int(min(float64(count)*float64(each), math.MaxInt32))))
+}
+
+// fill pays for items that the engine stores one at a time.
+func (e *engine) fill(items, each int) {
+	e.allocate(items, each)
+	e.spend(items / 8)
+}
+
+func (e *engine) throw(class, message string) {
+	thrown, err := e.vm.New(e.vm.Get(class), e.vm.ToValue(message))
+	if err != nil {
+		panic(err)
+	}
+	panic(thrown)
+}
+
+// count reads a number as the library would a length, without running any of the script's code.
+func count(v goja.Value) int {
+	if _, isObject := v.(*goja.Object); isObject || v == nil || goja.IsBigInt(v) {
+		return 0
+	}
+	if x := v.ToFloat(); x > 0 {
+		return int(min(x, math.MaxInt32))
+	}
+	return 0
+}
+
+// length is that of a string or of anything like an array, and otherwise 0.
+func length(v goja.Value) int {
+	switch v := v.(type) {
+	case goja.String:
+		return v.Length()
+	case *goja.Object:
+		return count(v.Get("length"))
+	}
+	return 0
+}
+
+func asArray(v goja.Value) (*goja.Object, bool) {
+	object, isObject := v.(*goja.Object)
+	return object, isObject && object.ClassName() == "Array"
+}
+
+// made pays for a value that is new.
+func (e *engine) made(v goja.Value) goja.Value {
+	if text, isText := v.(goja.String); isText {
+		e.allocate(text.Length(), 1)
+	} else if _, isArray := asArray(v); isArray {
+		e.fill(length(v), slotSize)
+	} else if goja.IsBigInt(v) {
+		e.bigInt(v.Export().(*big.Int).BitLen())
+	}
+	return v
+}
+
+func (e *engine) bigInt(bits int) {
+	if bits > mostBits {
+		e.throw("RangeError", "a BigInt has more than 65536 bits")
+	}
+	e.spend(bits / 128)
+}
+
+// spread pays for going through an iterable. One whose length is unknown is read into an array.
+func (e *engine) spread(v goja.Value) goja.Value {
+	object, isObject := v.(*goja.Object)
+	if n := length(v); n > 0 || !isObject || object.GetSymbol(goja.SymIterator) == nil {
+		e.fill(n, 2*slotSize)
+		e.spend(n / 8)
+		return v
+	}
+	first := len(e.held)
+	defer e.release(first)
+	e.vm.ForOf(object, func(item goja.Value) bool {
+		e.held = append(e.held, item)
+		e.check(e.env.Spend(1) && e.env.Litter(objectSize/2))
+		return true
+	})
+	return e.vm.NewArray(e.held[first:]...)
+}
+
+func (e *engine) release(first int) {
+	clear(e.held[first:])
+	e.held = e.held[:first]
+}
+
+// keys pays for going through an object's keys.
+func (e *engine) keys(v goja.Value) goja.Value {
+	n := 0
+	if object, isObject := v.(*goja.Object); isObject && (object.ClassName() == "Array" || object.GetSymbol(goja.SymToStringTag) == nil) {
+		n = len(object.Keys())
+	} else {
+		n = length(v)
+	}
+	e.allocate(n, propertySize)
+	e.spend(n / 2)
+	return v
+}
+
+// helper returns one of the functions that metered code calls.
+func (e *engine) helper(name string) native {
+	switch name {
+	case stepFunction:
+		return func(call goja.FunctionCall) goja.Value {
+			if !e.env.Spend(stepsPerCheck) || !e.env.Litter(int(call.Arguments[0].ToInteger())) {
+				e.vm.Interrupt(e.env.Halted())
+			}
+			return goja.Undefined()
+		}
+	case madeFunction:
+		return func(call goja.FunctionCall) goja.Value { return e.made(call.Arguments[0]) }
+	case spreadFunction:
+		return func(call goja.FunctionCall) goja.Value { return e.spread(call.Arguments[0]) }
+	case keysFunction:
+		return func(call goja.FunctionCall) goja.Value { return e.keys(call.Arguments[0]) }
+	case bufferFunction:
+		return func(call goja.FunctionCall) goja.Value {
+			e.spend(length(call.Arguments[0]) / 8)
+			e.allocate(max(count(call.Arguments[0]), length(call.Arguments[0])), count(call.Arguments[1]))
+			return call.Arguments[0]
+		}
+	}
+	return e.power
+}
