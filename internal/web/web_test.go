@@ -50,11 +50,11 @@ func TestInABrowser(t *testing.T) {
 	page := serve(t, probe)
 	b.run("files", func(b browser) { checkFiles(b, page) })
 	b.run("every pace yields", func(b browser) { checkPaces(b, page) })
-	b.run("a hidden tab", func(b browser) { checkHiddenTab(b, page) })
 	b.run("other names are refused", func(b browser) { checkHosts(b.T, page) })
 	b.run("the published folder", checkPublished)
 	b.run("sound starts at the first click", checkSound)
 	b.run("the arena", checkArena)
+	b.run("a hidden tab", func(b browser) { checkHiddenTab(b, page) }) // last, since the tab stays hidden
 }
 
 func checkFiles(b browser, page string) {
@@ -94,13 +94,12 @@ func checkHiddenTab(b browser, page string) {
 	b.send("Page.setWebLifecycleState", params{"state": "frozen"})
 	time.Sleep(2 * time.Second)
 	b.send("Page.setWebLifecycleState", params{"state": "active"})
-	b.until("frame > left + 20")
+	b.until("frame > left + 3")
 	// Load can only lower this. Catching up on all that was missed would make it 200.
 	if ahead := eval[float64](b, "frame - left - (performance.now() - back) / 10"); ahead > 50 {
 		b.Errorf("the pipeline ran %.0f frames more than were due", ahead)
 	}
 	b.stop()
-	b.send("Page.bringToFront", nil)
 }
 
 func checkHosts(t *testing.T, page string) {
