@@ -170,7 +170,7 @@ func (p *Pipeline) StepBefore(present time.Time) error {
 	deadline, start := clock.Of(present), clock.Now()
 	if worst := slices.Max(h.costs[:]); worst > 0 {
 		start = max(start, deadline-worst-worst/8-safety)
-		p.pool.SleepUntil(start, p.world.Stopping.Load)
+		p.pool.SleepUntil(start, true, p.world.Stopping.Load)
 	} else if _, err := p.Plan(); err != nil {
 		return err
 	} else {

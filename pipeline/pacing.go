@@ -163,7 +163,7 @@ func (c *pacing) clockedFrame(now time.Duration) (next pool.Turn, more bool) {
 
 // sleepUntil reports false if something changed before the deadline came.
 func (c *pacing) sleepUntil(deadline time.Duration) bool {
-	return clock.Now() >= deadline || c.p.pool.SleepUntil(deadline, c.interrupted)
+	return clock.Now() >= deadline || c.p.pool.SleepUntil(deadline, c.p.plan.hasMain, c.interrupted)
 }
 
 // yield lets a browser handle its events, which it can only while every goroutine is blocked.

@@ -355,7 +355,7 @@ func TestMemoryStaysFlatOverAMillionFrames(t *testing.T) {
 	}
 	_, err := r.Next()
 	runtime.ReadMemStats(&after)
-	if bytes, objects := after.TotalAlloc-before.TotalAlloc, after.Mallocs-before.Mallocs; !errors.Is(err, io.EOF) || bytes > 8<<20 || objects > 1000 {
+	if bytes, objects := after.TotalAlloc-before.TotalAlloc, after.Mallocs-before.Mallocs; !errors.Is(err, io.EOF) || bytes > 8<<20+backlogBlocks*bufferSize || objects > 1000 {
 		t.Errorf("allocated %d bytes in %d objects, then %v", bytes, objects, err)
 	}
 }

@@ -27,6 +27,8 @@ const (
 	helpBlocks = backlogBlocks / 2
 	// bufferSize leaves room for the section that crosses the target.
 	bufferSize = 2 * blockTarget
+	// firstBufferSize is enough for a journal that never fills a block between two flushes.
+	firstBufferSize = 16 << 10
 	// calmFlushes without an outsize block, and the memory of those is given back.
 	calmFlushes = 10
 )
@@ -77,7 +79,8 @@ func (w *Writer) spool() error {
 			w.fail(err)
 		}
 	}
-	flushed := make([]byte, 0, blockTarget)
+	var flushed []byte
+	blocks := 0 // that have been full
 	for running := true; running; {
 		flushing := false
 		select {
@@ -93,6 +96,9 @@ func (w *Writer) spool() error {
 			for i := range atOnce {
 				atOnce[i].draft = <-w.sealed
 			}
+			if blocks += len(atOnce); blocks > 1 && blocks <= backlogBlocks && running {
+				w.replaceFreeBuffers(func(buffer []byte) bool { return cap(buffer) < bufferSize }) // it is a busy journal
+			}
 			write(atOnce)
 			for i := range atOnce {
 				w.free <- atOnce[i].buffer[:0]
@@ -101,13 +107,15 @@ func (w *Writer) spool() error {
 		}
 		if flushing || !running {
 			if packers[0].draft = w.copyCommitted(flushed); len(packers[0].buffer) > 0 {
-				write(packers[:1])
+				if write(packers[:1]); !outsize(packers[0].buffer) {
+					flushed = packers[0].buffer
+				}
 			}
 			if calm++; calm == calmFlushes {
 				packers = [helpBlocks]packer{}
 			}
 			if calm >= calmFlushes {
-				w.dropOutsizeBuffers()
+				w.replaceFreeBuffers(outsize)
 			}
 		}
 	}
@@ -142,12 +150,12 @@ func packTogether(packers []packer) error {
 	return cmp.Or(help(), helpers.Wait())
 }
 
-// dropOutsizeBuffers replaces the free buffers that large frames have grown.
-func (w *Writer) dropOutsizeBuffers() {
+// replaceFreeBuffers gives free buffers the usual size.
+func (w *Writer) replaceFreeBuffers(unfit func([]byte) bool) {
 	for range len(w.free) {
 		select {
 		case buffer := <-w.free:
-			if outsize(buffer) {
+			if unfit(buffer) {
 				buffer = newBuffer()
 			}
 			w.free <- buffer

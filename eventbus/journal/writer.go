@@ -3,7 +3,7 @@ package journal
 // Invariants:
 //   - One goroutine at a time, the producer, calls a Writer's methods.
 //   - committed is the start of open, and holds whole sections only. The producer
-//     writes only past it, and so needs mu only to lengthen it.
+//     writes only past it, and so needs mu only to lengthen it, or to drop what is flushed.
 //   - A draft enters sealed under mu, and the spooler copies from committed only
 //     under mu with sealed empty, so blocks keep their order.
 //   - Nobody waits for the disk, or for a buffer, while holding mu.
@@ -119,7 +119,7 @@ func start(out io.Writer, channels []Channel, description []byte) (*Writer, erro
 	w := &Writer{
 		channels: channels,
 		blocks:   blockWriter{out: out},
-		open:     newBuffer(),
+		open:     make([]byte, 0, firstBufferSize),
 		sealed:   make(chan draft, backlogBlocks+1),
 		wake:     make(chan struct{}, 1),
 		free:     make(chan []byte, backlogBlocks+1),
@@ -131,7 +131,7 @@ func start(out io.Writer, channels []Channel, description []byte) (*Writer, erro
 		return nil, fmt.Errorf("journal: %w", err)
 	}
 	for range backlogBlocks {
-		w.free <- newBuffer()
+		w.free <- nil // until the spooler has seen blocks fill
 	}
 	w.spooler.Go(w.spool)
 	return w, nil
@@ -230,6 +230,9 @@ func (w *Writer) commit() {
 		return
 	}
 	w.mu.Lock()
+	if c := &w.committed; c.start > 0 && c.start == len(c.buffer) { // all has been flushed, so a slow journal stays small
+		w.open, c.start = w.open[:copy(w.open, w.open[c.start:])], 0
+	}
 	w.committed.buffer, w.nextIsResults = w.open, w.phase == inResults
 	w.mu.Unlock()
 	w.sectionStart = len(w.open)

@@ -29,6 +29,7 @@ type lanes struct {
 	remote []int32 // backs the steps' own
 
 	sequence    []int32
+	kept        []int32         // a copy of home
 	rank        []time.Duration // by task: the longest path from its start to the frame's end
 	finish      []time.Duration // by task
 	free, trial []time.Duration // by lane
@@ -43,7 +44,7 @@ type step struct {
 }
 
 func newLanes(tasks, edges, threads int) lanes {
-	ints, times := make([]int32, 2*tasks+threads+edges), make([]time.Duration, 2*tasks+2*threads)
+	ints, times := make([]int32, 3*tasks+threads+edges), make([]time.Duration, 2*tasks+2*threads)
 	shared := make([]atomic.Int32, tasks+threads+1)
 	return lanes{
 		order:    carve(&shared, tasks),
@@ -52,6 +53,7 @@ func newLanes(tasks, edges, threads int) lanes {
 		home:     carve(&ints, tasks),
 		steps:    make([]step, tasks),
 		sequence: carve(&ints, tasks),
+		kept:     carve(&ints, tasks),
 		fill:     carve(&ints, threads),
 		remote:   ints[:0],
 		rank:     carve(&times, tasks),
@@ -73,16 +75,43 @@ func carve[T any](from *[]T, n int) []T {
 //
 // That alone would deal like tasks round the lanes, and cut half the edges. So
 // within a wave of interchangeable tasks it only decides how many each lane
-// gets, and neighbours stay together.
+// gets, and neighbours stay together. In a narrow graph that can leave a lane
+// waiting, and then plain list scheduling gets a try.
 func (l *lanes) deal(g *graph, costs []time.Duration, width int) time.Duration {
-	l.sortByRank(g, func(task int) time.Duration { return costs[task] + ticketCost })
+	cost := func(task int) time.Duration { return costs[task] + ticketCost }
+	var work time.Duration
+	for task := range costs {
+		work += cost(task)
+	}
+	l.sortByRank(g, cost)
+	span := l.assign(g, costs, width, true)
+	if len(costs) > 0 && span-span/25 > max(work/time.Duration(width), slices.Max(l.rank)) {
+		l.publish(g)
+		l.sortByRank(g, cost)
+		copy(l.kept, l.home)
+		plain := l.assign(g, costs, width, false)
+		if plain > span-span/50 {
+			copy(l.home, l.kept)
+			return span
+		}
+		span = plain
+	}
+	l.publish(g)
+	return span
+}
+
+// assign gives each task of the sequence a home, and returns the expected frame time.
+func (l *lanes) assign(g *graph, costs []time.Duration, width int, waves bool) time.Duration {
 	free := l.free[:width]
 	clear(free)
 	for task := range l.home {
 		l.home[task] = noLane
 	}
 	for rest := l.sequence; len(rest) > 0; {
-		wave := rest[:l.waveLength(g, costs, rest)]
+		wave := rest[:1]
+		if waves {
+			wave = rest[:l.waveLength(g, costs, rest)]
+		}
 		rest = rest[len(wave):]
 		quota := l.fill[:width]
 		l.share(g, costs, wave, quota)
@@ -102,7 +131,6 @@ func (l *lanes) deal(g *graph, costs []time.Duration, width int) time.Duration {
 			free[lane] = l.finish[task]
 		}
 	}
-	l.publish(g)
 	return slices.Max(free)
 }
 

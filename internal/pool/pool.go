@@ -194,11 +194,11 @@ func (p *Pool) Rest(until time.Duration) {
 
 // SleepUntil is the wait of a thread 0 that is no worker. It returns true at the deadline,
 // or false as soon as interrupted reports true, which an Interrupt must follow.
-func (p *Pool) SleepUntil(deadline time.Duration, interrupted func() bool) bool {
+// Unless it must be exact, it holds no thread in a pool that is one of very many, or that blocks.
+func (p *Pool) SleepUntil(deadline time.Duration, exact bool, interrupted func() bool) bool {
 	p.Rest(deadline)
 	sleeper := p.leader.Sleeper
-	// There may be thousands of pools that block, so their waits must not hold threads.
-	for p.blocks.Load() && clock.Now() < deadline && !interrupted() {
+	for !exact && !p.punctual() && clock.Now() < deadline && !interrupted() {
 		sleeper.ParkGoroutine(deadline, interrupted)
 	}
 	return sleeper.Until(deadline, interrupted)

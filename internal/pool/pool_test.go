@@ -80,6 +80,22 @@ func TestLanesBalanceSkewedCosts(t *testing.T) {
 	}
 }
 
+func TestLanesKeepTwoThreadsBusyInAnyShapeOfGraph(t *testing.T) {
+	const cost, depth = 2 * time.Microsecond, 20
+	for width := 3; width <= 17; width++ {
+		tasks := make([]Task, depth*width)
+		for i := width; i < len(tasks); i++ {
+			above := i/width*width - width
+			tasks[i].After = []int32{int32(above + i%width), int32(above + (i+1)%width)}
+		}
+		g := newGraph(tasks, nil, 2, 0)
+		span := g.schedule.deal(g, slices.Repeat([]time.Duration{cost}, len(tasks)), 2)
+		if efficiency := float64(cost+ticketCost) * float64(len(tasks)) / 2 / float64(span); efficiency < 0.95 {
+			t.Errorf("with layers of %d the threads are busy for %.2f of the frame", width, efficiency)
+		}
+	}
+}
+
 func TestAStalledHelperHoldsUpNoFrame(t *testing.T) {
 	var r countingRunner
 	p := newTestPool(t, 2, make([]Task, 100), &r)

@@ -18,7 +18,7 @@ const (
 
 	// A pool that is not eager takes other threads to be dear for this long, since it may be one
 	// of a batch of short runs.
-	youth = 5 * time.Millisecond
+	youth = 2 * time.Millisecond
 
 	// How long an idle thread spins before it leaves: when each thread has a
 	// CPU, when others want it too, and when the pool's own threads do.
