@@ -26,7 +26,7 @@ var (
 // network is this process's part in a game of several.
 type network struct {
 	serve, join, spectate             string
-	name                              string
+	name, webSocket                   string
 	credentials, cert, key, authority string
 
 	role remote.Role
@@ -35,6 +35,7 @@ type network struct {
 
 func (n *network) addFlags() {
 	flag.StringVar(&n.serve, "serve", "", "let others join at `address`; :4222 is that port on loopback")
+	flag.StringVar(&n.webSocket, "websocket", "", "with --serve, let browsers join at this `address` too")
 	flag.StringVar(&n.join, "join", "", "play in the game at `address`")
 	flag.StringVar(&n.spectate, "spectate", "", "watch the game at `address`")
 	flag.StringVar(&n.name, "name", "", "with --join or --spectate, your `name`")
@@ -55,6 +56,8 @@ func (n *network) prepare(replaying bool) (err error) {
 		return bench.Usagef("choose one of --serve, --join and --spectate")
 	case n.serve == "" && n.cert+n.key != "", (n.cert == "") != (n.key == ""):
 		return bench.Usagef("--tls-cert and --tls-key need each other, and --serve")
+	case n.serve == "" && n.webSocket != "":
+		return bench.Usagef("--websocket needs --serve")
 	case !n.isClient() && n.name+n.authority != "":
 		return bench.Usagef("--name and --tls-ca need --join or --spectate")
 	case !n.isUsed() && n.credentials != "":
@@ -97,7 +100,7 @@ func (n *network) me() entity.Origin {
 // host opens the game to other processes.
 func (n *network) host(p *pipeline.Pipeline, g *game) {
 	server := remote.NewServer(p, remote.Config{
-		Broker:    remote.BrokerConfig{Listen: n.serve, Key: n.at.Credentials, TLS: n.at.TLS},
+		Broker:    remote.BrokerConfig{Listen: n.serve, WebSocket: n.webSocket, Key: n.at.Credentials, TLS: n.at.TLS},
 		Listening: func(url string) { fmt.Fprintf(os.Stderr, "arena: others can play with --join %s\n", url) },
 	})
 	server.Admit(players)

@@ -19,12 +19,12 @@ import (
 )
 
 type browser struct {
-	*testing.T
+	testing.TB
 	ctx       context.Context
 	downloads string
 }
 
-func startBrowser(t *testing.T) browser {
+func startBrowser(t testing.TB) browser {
 	path, err := exec.LookPath("chromium")
 	if err != nil || testing.Short() {
 		t.Skip("it needs Chromium, and a build for js/wasm")
@@ -47,7 +47,7 @@ func startBrowser(t *testing.T) browser {
 }
 
 func (b browser) run(name string, test func(browser)) {
-	b.Run(name, func(t *testing.T) { test(browser{t, b.ctx, b.downloads}) })
+	b.TB.(*testing.T).Run(name, func(t *testing.T) { test(browser{t, b.ctx, b.downloads}) })
 }
 
 func (b browser) do(step chromedp.Action[chromedp.Void]) {

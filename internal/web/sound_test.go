@@ -20,7 +20,7 @@ const eavesdrop = `{
 
 func checkSound(b browser) {
 	b.send("Page.addScriptToEvaluateOnNewDocument", params{"source": eavesdrop})
-	b.navigate(serve(b.T, web.Program{Package: "./testdata/hum"}))
+	b.navigate(serve(b, web.Program{Package: "./testdata/hum"}))
 	b.shows("a second has passed")
 	if loudest := eval[float64](b, "loudest"); loudest != 0 {
 		b.Errorf("the browser took sound of %v before any click, so this shows nothing", loudest)

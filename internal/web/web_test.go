@@ -22,10 +22,12 @@ import (
 
 var probe = web.Program{Package: "./testdata/probe", Files: []string{"testdata/probe/assets/"}}
 
+const arena = "../../cmd/arena"
+
 const markup = `</script><img src=x onerror="harmed=1">`
 
 // serve returns the address of a program's page.
-func serve(t *testing.T, program web.Program) string {
+func serve(t testing.TB, program web.Program) string {
 	ctx, stop := context.WithCancel(t.Context())
 	address, ended := make(chan string, 1), make(chan error, 1)
 	go func() { ended <- program.Serve(ctx, "0", func(url string) { address <- url }) }()
@@ -50,7 +52,7 @@ func TestInABrowser(t *testing.T) {
 	page := serve(t, probe)
 	b.run("files", func(b browser) { checkFiles(b, page) })
 	b.run("every pace yields", func(b browser) { checkPaces(b, page) })
-	b.run("other names are refused", func(b browser) { checkHosts(b.T, page) })
+	b.run("other names are refused", func(b browser) { checkHosts(b, page) })
 	b.run("the published folder", checkPublished)
 	b.run("sound starts at the first click", checkSound)
 	b.run("the arena", checkArena)
@@ -102,7 +104,7 @@ func checkHiddenTab(b browser, page string) {
 	b.stop()
 }
 
-func checkHosts(t *testing.T, page string) {
+func checkHosts(t testing.TB, page string) {
 	for host, want := range map[string]int{"localhost:1": http.StatusOK, "game.example": http.StatusMisdirectedRequest} {
 		request := httptest.NewRequestWithContext(t.Context(), http.MethodGet, page+"framerail.js", nil)
 		request.Host, request.RequestURI = host, ""
@@ -144,8 +146,7 @@ func checkPublished(b browser) {
 }
 
 func checkArena(b browser) {
-	const arena = "../../cmd/arena"
-	b.navigate(serve(b.T, web.Program{Package: arena, Args: []string{"--bots=20", "--crates=60"}}) + "?record=run.journal")
+	b.navigate(serve(b, web.Program{Package: arena, Args: []string{"--bots=20", "--crates=60"}}) + "?record=run.journal")
 	b.send("Emulation.setTouchEmulationEnabled", params{"enabled": true, "maxTouchPoints": 2})
 	b.until(`document.querySelector("#files a")`) // the journal, so frames have begun
 	refresh := func() {
@@ -169,13 +170,13 @@ func checkArena(b browser) {
 	if err != nil || state == "" || !strings.Contains(string(out), state) {
 		b.Errorf("the browser ended in %q, and the replay gave %v:\n%s", state, err, out)
 	}
-	if got := presses(b.T, saved); got != "input:Left thumbstick:PadUp " {
+	if got := presses(b, saved); got != "input:Left thumbstick:PadUp " {
 		b.Errorf("the journal has the presses %q", got)
 	}
 }
 
 // presses lists the keys that went down in a journal, each with its inbox.
-func presses(t *testing.T, path string) (list string) {
+func presses(t testing.TB, path string) (list string) {
 	r, err := journal.Open(path)
 	if err != nil {
 		t.Fatal(err)

@@ -89,7 +89,11 @@
   document.addEventListener("visibilitychange", save);
 
   Object.assign(globalThis.fs, files.calls(print));
-  Object.assign(globalThis.process, { cwd: () => files.cwd, chdir: (path) => void (files.cwd = files.resolve(path)) });
+  Object.assign(globalThis.process, {
+    pid: 2 + Math.floor(Math.random() * 1e6), // programs make names of it, which two tabs must not share
+    cwd: () => files.cwd,
+    chdir: (path) => void (files.cwd = files.resolve(path)),
+  });
   globalThis.path.resolve = (...parts) => files.resolve(...parts);
 
   // On a published page, a link from anywhere could otherwise make the program overwrite a saved game.

@@ -1,0 +1,41 @@
+//go:build !race
+
+package web_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/framerail/framerail/bench/report"
+	"github.com/framerail/framerail/internal/web"
+)
+
+// BenchmarkArena times the default arena's simulation in Chromium, at 60 Hz. It runs
+// headless, since WebGL with no graphics card would take the CPUs from it.
+func BenchmarkArena(b *testing.B) {
+	page := startBrowser(b)
+	address := serve(b, web.Program{Package: arena})
+	for b.Loop() {
+		page.navigate(address + "?headless&frames=900&warmup=240&json")
+		page.shows("The program has ended.")
+	}
+	output := page.text()
+	run, err := report.Read(strings.NewReader(output[strings.Index(output, "{") : strings.LastIndex(output, "}")+1]))
+	if err != nil {
+		b.Fatal(err)
+	}
+	last := slices.IndexFunc(run.Stages, func(s report.Stage) bool { return s.Name == "referee" })
+	var simulation, rest float64
+	for i, s := range run.Stages {
+		each := s.Wall.Sum.Seconds() * 1000 / float64(run.Frames)
+		if b.Logf("%-14s %.3f ms a frame, p99 %v", s.Name, each, s.Wall.P99); i <= last {
+			simulation += each
+		} else {
+			rest += each
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(simulation, "simulation-ms/frame")
+	b.ReportMetric(rest, "presentation-ms/frame")
+}
