@@ -24,8 +24,8 @@ import (
 )
 
 // Meter measures a pipeline's frames. It works on thread 0 between frames, in
-// bounded memory. That is taken at the start if the run's length is known, and otherwise
-// as it is needed. Beside another open Meter it keeps less; for many pipelines, see [Rooms].
+// bounded memory, and allocates nothing once it is warm. One that starts while another
+// is open keeps less, and grows with use. For many pipelines, see [Rooms].
 type Meter struct {
 	p       *pipeline.Pipeline // nil for another kind of loop
 	options Options
@@ -98,8 +98,7 @@ func (m *Meter) start(plan pipeline.Plan, config pipeline.Config) error {
 		return err
 	}
 	m.lean = m.p != nil && openMeters.Inc() > 1
-	options.Lean, options.Reserve = m.lean, !m.lean && (m.p == nil || config.Frames > 0 || m.options.Duration > 0)
-	if m.lean {
+	if options.Lean = m.lean; m.lean {
 		options.Spikes, options.Points = cmp.Or(m.options.Spikes, 4), (cmp.Or(m.options.Points, 256)+1)&^1
 	}
 	options.Kept = func() {

@@ -255,6 +255,9 @@ func (w *Writer) seal() {
 		w.open = <-w.free
 		w.waited += time.Since(began)
 	}
+	if cap(w.open) < bufferSize { // the spooler has yet to see that this is a busy journal
+		w.open = make([]byte, 0, bufferSize)
+	}
 	w.sectionStart = 0
 }
 

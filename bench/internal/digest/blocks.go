@@ -29,8 +29,6 @@ func newBlocks(width int, options Options) blocks {
 	b := blocks{width: max(width, 1), stretch: 1}
 	if b.most = leastRows * b.width; !options.Lean {
 		b.most = (min(maxRows, max(leastRows, maxCells/b.width)) &^ 1) * b.width
-	}
-	if options.Reserve {
 		b.cells = make([]float32, 0, b.most)
 	}
 	return b

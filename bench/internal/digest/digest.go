@@ -29,9 +29,8 @@ type Options struct {
 	Around int // frames kept on each side of a spike
 	Recent int
 
-	// Reserve takes all the memory at once, so that no frame allocates. Otherwise it grows with use.
-	Reserve bool
-	// Lean has coarser histograms and fewer samples, for one of many in a process.
+	// Lean is for one of many in a process: it keeps less, more coarsely, and takes memory as
+	// it needs it. Otherwise all is taken at once, so that no frame allocates.
 	Lean bool
 	// SpikesOnly leaves out the stages' distributions and the samples.
 	SpikesOnly bool
@@ -89,7 +88,7 @@ func New(plan pipeline.Plan, options Options) *Digest {
 		judge:  newJudge(plan),
 		random: rand.New(rand.NewPCG(1, 2)),
 	}
-	if options.Reserve {
+	if !options.Lean {
 		d.store.leastRoom = 128
 	}
 	d.ring = d.store.frames(max(options.Around+1, options.Recent) + maxLag)

@@ -292,7 +292,7 @@ func TestALongRunKeepsItsSpikeInBoundedMemory(t *testing.T) {
 	for attempt := 0; attempt < 10 && allocations > 0; attempt++ {
 		var scripts []*script
 		for range 2 { // AllocsPerRun does not count its first call
-			s = newScript(Options{Output: audio, Recent: 5, Reserve: true})
+			s = newScript(Options{Output: audio, Recent: 5})
 			s.record.Spans = []pipeline.Span{{Stage: physics, End: ms, Chunks: 4}, {Stage: physics, End: ms, Zone: "sort"}}
 			s.record.Inboxes[0] = pipeline.InboxTime{Events: 1, Oldest: 1}
 			s.usual(1)

@@ -35,7 +35,7 @@ type batch struct {
 func newInputs(plan pipeline.Plan, options Options) (all inputs) {
 	output := options.Output
 	for _, inbox := range plan.Inboxes {
-		in := input{about: report.Inbox{Name: inbox.Name, Topic: inbox.Topic, Network: inbox.Network}, latency: newHistogram(medium, options.Reserve)}
+		in := input{about: report.Inbox{Name: inbox.Name, Topic: inbox.Topic, Network: inbox.Network}, latency: newHistogram(medium, !options.Lean)}
 		if output >= 0 {
 			if in.route = route(plan.Stages, inbox.Topic, output, false); in.route == nil {
 				in.route = route(plan.Stages, inbox.Topic, output, true)

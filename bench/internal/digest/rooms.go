@@ -62,7 +62,6 @@ type Room struct {
 
 // NewRooms returns an empty Rooms. Of the options it uses Points and Spikes.
 func NewRooms(options Options) *Rooms {
-	options.Reserve = true
 	return &Rooms{totals: newTotals(options), maxSpikes: options.Spikes, open: map[*Room]struct{}{}}
 }
 

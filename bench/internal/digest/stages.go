@@ -28,7 +28,7 @@ func newStageTimes(plan pipeline.Plan, options Options) stageTimes {
 	stages := make(stageTimes, len(plan.Stages))
 	for i := range stages {
 		s := &plan.Stages[i]
-		stages[i] = stageTime{plan: s, pooled: pooled(s), wall: newHistogram(p, options.Reserve), summed: newHistogram(p, options.Reserve), wait: newHistogram(p, options.Reserve)}
+		stages[i] = stageTime{plan: s, pooled: pooled(s), wall: newHistogram(p, !options.Lean), summed: newHistogram(p, !options.Lean), wait: newHistogram(p, !options.Lean)}
 	}
 	return stages
 }

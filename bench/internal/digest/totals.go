@@ -25,10 +25,10 @@ func newTotals(options Options) totals {
 		p = medium
 	}
 	t := totals{
-		latency: newHistogram(p, options.Reserve), lateness: newHistogram(p, options.Reserve), frameTime: newHistogram(p, options.Reserve),
+		latency: newHistogram(p, !options.Lean), lateness: newHistogram(p, !options.Lean), frameTime: newHistogram(p, !options.Lean),
 		causes: map[blame]report.Tally{}, series: series{most: options.Points, each: 1},
 	}
-	if options.Reserve {
+	if !options.Lean {
 		t.causes, t.series.points = make(map[blame]report.Tally, 64), make([]point, 0, options.Points)
 	}
 	return t
