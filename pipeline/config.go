@@ -22,7 +22,7 @@ const (
 type Config struct {
 	Rate    float64 // frames per simulated second; 0 is 60
 	Pace    Pace
-	Threads int // thread 0 included; 0 is one per usable CPU
+	Threads int // the most that one frame may use, thread 0 included; 0 is one per usable CPU
 	Pin     Pin
 	Frames  uint64 // stop after this many; 0 is never
 	Seed    uint64 // of the stages' random sources
@@ -39,9 +39,9 @@ type Config struct {
 	// Logger gets failures, overruns and hangs. nil is slog.Default().
 	Logger *slog.Logger
 
-	// KeepGOMAXPROCS leaves GOMAXPROCS alone. Otherwise it is kept, until Close,
-	// above the number of threads and async stages, so that the rest of the
-	// program always has somewhere to run.
+	// KeepGOMAXPROCS leaves GOMAXPROCS alone, if every open pipeline sets it. Otherwise
+	// it is kept, until the last Close, above the number of workers, so that the rest
+	// of the program always has somewhere to run.
 	KeepGOMAXPROCS bool
 }
 
@@ -56,7 +56,8 @@ const (
 	Spaced              // when the last frame is done, at least 1/Rate after its start
 )
 
-// Pin says when each thread is confined to one CPU. Only Linux can do it.
+// Pin says when each worker is confined to one CPU. Only Linux can do it.
+// Pipelines with the same mode share their workers.
 type Pin uint8
 
 // The pinning modes.

@@ -14,11 +14,11 @@ type tally struct {
 // Stats is a pipeline's counters at one moment.
 type Stats struct {
 	Frames  uint64        // begun
-	Missed  uint64        // ended after the next one was due
+	Missed  uint64        // ended after the next one was due; with no deadline, took longer than 1/Rate
 	Slip    time.Duration // clock time given up after stalls
 	Threads int
 	Room    int          // threads that the machine has a free CPU for
-	CPUs    []int        // by thread; nil while they are not pinned
+	CPUs    []int        // the workers', up to one for each thread; nil while they are not pinned
 	Stages  []StageStats // in plan order
 }
 
@@ -54,10 +54,10 @@ func (p *Pipeline) Stats() Stats {
 	return stats
 }
 
-// ThreadUsage returns how long, in all, one of the pipeline's threads has run, and how
-// long it has been ready to run and without a CPU. Both are 0 outside Linux, and for a
-// thread 0 that calls Step. It costs two system calls, and allocates nothing. Any
-// goroutine may call it.
+// ThreadUsage returns totals of how long the worker that has one of the pipeline's threads
+// has run, and has been ready to run and without a CPU. They grow from the first call, and
+// include what that worker did for other pipelines. Both are 0 outside Linux, and for a thread
+// that no worker has. It costs two system calls. Any goroutine may call it.
 func (p *Pipeline) ThreadUsage(thread int) (ran, waited time.Duration) {
 	if !p.started.Load() || thread < 0 || thread >= p.threads {
 		return 0, 0
