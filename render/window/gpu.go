@@ -117,8 +117,8 @@ func (g *gpu) Quad(q *raster.Quad) {
 	case raster.SpriteQuad:
 		region := q.Picture.Region
 		v.Custom0, v.Custom1, v.Custom2, v.Custom3 = float32(region.Min.X), float32(region.Min.Y), float32(region.Max.X), float32(region.Max.Y)
-		scaleU, scaleV, offsetU, offsetV = q.Source.ScaleU, q.Source.ScaleV, v.Custom0+q.Source.AtU, v.Custom1+q.Source.AtV
-		if q.Picture.Nearest {
+		scaleU, scaleV, offsetU, offsetV = s.HoleU, s.HoleV, v.Custom0+s.HoleAtU, v.Custom1+s.HoleAtV
+		if q.Picture.Form.Nearest {
 			v.Custom0 += flag
 		}
 		if q.Sharp {

@@ -68,8 +68,40 @@ var blends = [2]struct {
 
 // opaqueOver is texelsOver for a colour whose alpha is 255.
 func opaqueOver(r *region, under lanes.I, color pairs, weight lanes.I) lanes.I {
-	mixed := r.mixer(weight)(r.split(under), color)
-	return mixed[0].Or(mixed[1].Shl(8))
+	return fromPairs(r.mixer(weight)(r.split(under), color)).pixel
+}
+
+// texels is a colour in both forms. The generator drops whichever goes unused.
+type texels struct {
+	pixel lanes.I
+	pairs pairs
+}
+
+func (r *region) fromPixel(pixel lanes.I) texels { return texels{pixel, r.split(pixel)} }
+
+func fromPairs(p pairs) texels { return texels{p[0].Or(p[1].Shl(8)), p} }
+
+// clearness is 1 less alpha, in 32768ths, given a pixel and its alpha in every byte. Go has it once, and
+// the processor in each half. fade multiplies a pair by it, and rounds.
+var (
+	clearness = &lanes.Op{
+		Go:   "int32(^uint32({a})>>24*257>>1) + 0*{b}",
+		AVX2: "VPXOR #0xffffffff, {b}, {t}; VPSRLW $1, {t}, {r}", AVX512: "VPXORD #0xffffffff, {b}, {t}; VPSRLW $1, {t}, {r}",
+		NEON: "eor #0xffffffff, {b}, {t}; ushr.8h $1, {t}, {r}",
+	}
+	fade = &lanes.Op{
+		Go: "lanesFade({a}, {b})", AVX2: "VPMULHRSW {b}, {a}, {r}", NEON: "sqrdmulh.8h {b}, {a}, {r}",
+		Helper: `func lanesFade(pair, by int32) int32 {
+			both := (uint64(uint32(pair))*0x10001&0xff000000ff*uint64(uint32(by)) + 0x400000004000) >> 15 & 0xff000000ff
+			return int32(both | both>>16)
+		}`,
+	}
+)
+
+// over is texelsOver at full weight.
+func (r *region) over(under, color lanes.I) lanes.I {
+	by, rest := lanes.Apply[lanes.I](clearness, 0, color, color.Bytes([4]int{3, 3, 3, 3})), r.split(under)
+	return fromPairs(pairs{lanes.Apply[lanes.I](fade, 0, rest[0], by), lanes.Apply[lanes.I](fade, 0, rest[1], by)}).pixel.Add(color)
 }
 
 func texelsOver(r *region, under lanes.I, color pairs, weight lanes.I) lanes.I {

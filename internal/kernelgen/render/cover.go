@@ -2,38 +2,61 @@ package main
 
 import "github.com/framerail/framerail/internal/kernelgen/lanes"
 
-// A cover describes coverage, from 0 to 1, in three stages: once a kernel, once
-// a strip, and once for each row j of the strip.
-type cover func(r *region) (strip func() (row func(j lanes.U) lanes.F))
-
 var covers = []struct {
 	name, doc string
-	strip     cover
+	paint     func(*region, blend)
 }{
-	{"Disc", "a circle", rounded(true, false)},
-	{"Ring", "a circle with a hole", rounded(true, true)},
-	{"Capsule", "the points near a segment", rounded(false, false)},
-	{"HollowCapsule", "a capsule with a hole", rounded(false, true)},
-	{"Box", "a turned rectangle", box(false)},
-	{"HollowBox", "a box with a hole", box(true)},
+	{"Disc", "a circle", rounded(true, false).paint},
+	{"Ring", "a circle with a hole", rounded(true, true).paint},
+	{"Capsule", "the points near a segment", rounded(false, false).paint},
+	{"HollowCapsule", "a capsule with a hole", rounded(false, true).paint},
+	{"Box", "a turned rectangle", box(false).paint},
+	{"HollowBox", "a box with a hole", box(true).paint},
 	{"Fill", "the whole region", fill},
-	{"Mask", "the float32 cells of Source", mask},
+	{"Traced", "the float32 cells of Source, which it zeroes", traced},
 	{"Winding", "the sum down each column of the cells of Source, which it zeroes", winding},
 }
 
-// paint blends the shape's colour through a cover.
-func paint(r *region, c cover, b blend) {
-	color, strip := r.split(shapeRecord.field(r.shape, "Color").Int()), c(r)
-	r.strips(func(gain lanes.F) {
-		row := strip()
-		r.rows(func(j lanes.U, pixels lanes.Mem) {
-			weight := round(row(j).Mul(gain))
-			pixels.StoreInt(b(r, pixels.LoadInt(), color, weight))
-		})
+// A cover describes coverage, from 0 to 1, in three stages: once a kernel, once a strip, and once for each y.
+type cover struct {
+	hollow bool
+	start  func(r *region) (spans spanner, strip func() func(y lanes.F) lanes.F)
+}
+
+// painter starts a strip, and returns a function that blends the shape's colour into a row at a given coverage.
+func (r *region) painter(b blend) func(inside lanes.M) func(row, lanes.F) {
+	color := r.color()
+	return func(inside lanes.M) func(row, lanes.F) {
+		gain := lanes.Keep(inside, r.param("Gain"))
+		return func(at row, coverage lanes.F) {
+			at.pixels.StoreInt(b(r, at.pixels.LoadInt(), color, round(coverage.Mul(gain))))
+		}
+	}
+}
+
+// filler starts a strip, and returns a function that blends the shape's colour into the whole of a row.
+func (r *region) filler(b blend, inside lanes.M) func(row) {
+	color, weight := r.color(), round(lanes.Keep(inside, r.param("Gain")))
+	return func(at row) { at.pixels.StoreInt(b(r, at.pixels.LoadInt(), color, weight)) }
+}
+
+func (c cover) paint(r *region, b blend) {
+	spans, strip := c.start(r)
+	painter := r.painter(b)
+	r.strips(func(inside lanes.M) {
+		coverage, put, even := strip(), painter(inside), r.filler(b, inside)
+		if c.hollow {
+			even = nil
+		}
+		r.spannedRows(inside, spans, func(at row) { put(at, coverage(at.y)) }, even)
 	})
 }
 
-// stepper returns a function that gives start on its first row, and step more on each after it.
+func fill(r *region, b blend) {
+	r.strips(func(inside lanes.M) { r.rows(r.U(0), r.height, r.filler(b, inside)) })
+}
+
+// stepper returns a function that gives start on its first call in a loop, and step more on each after it.
 func stepper(start, step lanes.F) func() lanes.F {
 	v := lanes.NewVar(start.Sub(step))
 	return func() lanes.F {
@@ -46,11 +69,11 @@ func stepper(start, step lanes.F) func() lanes.F {
 // column is the distance along X from the shape's centre to the lane's pixels.
 func (r *region) column() lanes.F { return r.Index().Float().Add(r.x) }
 
-// local starts a strip, and returns a function that gives each row's place on the shape's axes.
-func (r *region) local() func() (u, v lanes.F) {
+// local starts a strip, and returns a function that gives a row's place on the shape's axes.
+func (r *region) local() func(y lanes.F) (u, v lanes.F) {
 	x, cos, sin := r.column(), r.param("Cos"), r.param("Sin")
-	u, v := stepper(x.Mul(cos).Add(r.y.Mul(sin)), sin), stepper(r.y.Mul(cos).Sub(x.Mul(sin)), cos)
-	return func() (lanes.F, lanes.F) { return u(), v() }
+	along, across := x.Mul(cos), x.Mul(sin)
+	return func(y lanes.F) (lanes.F, lanes.F) { return y.Mul(sin).Add(along), y.Mul(cos).Sub(across) }
 }
 
 // ramp returns the coverage of a band, by distance from its middle. One that is
@@ -68,117 +91,82 @@ func (r *region) rectangle(fieldU, fieldV string) func(u, v lanes.F) lanes.F {
 }
 
 func rounded(circle, hollow bool) cover {
-	return func(r *region) func() func(lanes.U) lanes.F {
+	return cover{hollow, func(r *region) (spanner, func() func(lanes.F) lanes.F) {
 		outer, hole := r.ramp("ReachV"), r.ramp("HoleV")
-		return func() func(lanes.U) lanes.F {
+		return r.roundSpanner(circle, hollow), func() func(lanes.F) lanes.F {
 			squared := r.squaredDistance(circle)
-			return func(lanes.U) lanes.F {
-				distance := squared().Sqrt()
+			return func(y lanes.F) lanes.F {
+				distance := squared(y).Sqrt()
 				if hollow {
 					return outer(distance).Sub(hole(distance)).Max(r.F(0))
 				}
 				return outer(distance)
 			}
 		}
-	}
+	}}
 }
 
 // squaredDistance starts a strip. Each row's distance is from the centre of a circle, or the segment of a capsule.
-func (r *region) squaredDistance(circle bool) func() lanes.F {
+func (r *region) squaredDistance(circle bool) func(y lanes.F) lanes.F {
 	if circle {
 		x := r.column()
-		xx, nextY := x.Mul(x), stepper(r.y, r.F(1))
-		return func() lanes.F {
-			y := nextY()
-			return y.Mul(y).Add(xx)
-		}
+		xx := x.Mul(x)
+		return func(y lanes.F) lanes.F { return y.Mul(y).Add(xx) }
 	}
-	next, half := r.local(), r.param("ReachU")
-	return func() lanes.F {
-		u, v := next()
+	local, half := r.local(), r.param("ReachU")
+	return func(y lanes.F) lanes.F {
+		u, v := local(y)
 		u = u.Abs().Sub(half).Max(r.F(0))
 		return u.Mul(u).Add(v.Mul(v))
 	}
 }
 
 func box(hollow bool) cover {
-	return func(r *region) func() func(lanes.U) lanes.F {
+	return cover{hollow, func(r *region) (spanner, func() func(lanes.F) lanes.F) {
 		outer, hole := r.rectangle("ReachU", "ReachV"), r.rectangle("HoleU", "HoleV")
 		holeU, holeV := r.param("HoleAtU"), r.param("HoleAtV")
-		return func() func(lanes.U) lanes.F {
-			next := r.local()
-			return func(lanes.U) lanes.F {
-				u, v := next()
+		return r.boxSpanner(hollow), func() func(lanes.F) lanes.F {
+			local := r.local()
+			return func(y lanes.F) lanes.F {
+				u, v := local(y)
 				if hollow {
 					return outer(u, v).Sub(hole(u.Sub(holeU), v.Sub(holeV))).Max(r.F(0))
 				}
 				return outer(u, v)
 			}
 		}
-	}
+	}}
 }
 
-func fill(r *region) func() func(lanes.U) lanes.F {
-	return func() func(lanes.U) lanes.F { return func(lanes.U) lanes.F { return r.F(1) } }
+// sourceRows is the rows of the source.
+func (r *region) sourceRows() lanes.Cursor {
+	return lanes.Cursor{At: r.source.Pointer(), Step: sourceRecord.field(r.source, "Stride").Count().Times(4)}
 }
 
-// sourceRows returns a function that gives row j of the source.
-func (r *region) sourceRows() func(j lanes.U) lanes.Mem {
-	first, stride := r.source.Pointer(), sourceRecord.field(r.source, "Stride").Count().Times(4)
-	return func(j lanes.U) lanes.Mem { return first.Add(j.Mul(stride)) }
-}
-
-func mask(r *region) func() func(lanes.U) lanes.F {
-	row := r.sourceRows()
-	return func() func(lanes.U) lanes.F { return func(j lanes.U) lanes.F { return row(j).Load() } }
-}
-
-// winding sums down columns, not along rows as is usual, so that lanes need nothing from each other.
-func winding(r *region) func() func(lanes.U) lanes.F {
-	row := r.sourceRows()
-	return func() func(lanes.U) lanes.F {
-		sum := lanes.NewVar(r.F(0))
-		return func(j lanes.U) lanes.F {
-			cells := row(j)
-			total := sum.Get().Add(cells.Load())
-			cells.Store(r.F(0))
-			sum.Set(total)
-			return total.Abs().Min(r.F(1))
-		}
-	}
-}
-
-func trace(r *region) {
-	strip := rounded(false, false)(r)
-	r.strips(func(gain lanes.F) {
-		row, inside := strip(), gain.Gt(r.F(0))
-		r.rows(func(j lanes.U, cells lanes.Mem) { cells.Store(lanes.Keep(inside, row(j)).Max(cells.Load())) })
-	})
-}
-
-// edge gives each cell the change, from the cell above, in the exact area that lies below the edge.
-func edge(k *lanes.Kernel) {
-	cells, width, height := k.Mem("cells", "*float32"), k.Count("width"), k.Count("height")
-	left, right, y, slope, sign := k.Float("left"), k.Float("right"), k.Float("y"), k.Float("slope"), k.Float("sign")
-	zero, one := k.F(0), k.F(1)
-	k.EachPadded(width, func() {
-		column := k.Index().Float()
-		x0, x1 := column.Clamp(left, right), column.Add(one).Clamp(left, right)
-		y0, y1 := x0.Sub(left).Mul(slope).Add(y), x1.Sub(left).Mul(slope).Add(y)
-		const leastRise = 1.0 / 1024 // so that a level edge needs no case of its own
-		top := y0.Min(y1)
-		bottom := y0.Max(y1).Max(top.Add(k.F(leastRise)))
-		scale := x1.Sub(x0).Mul(sign).Div(bottom.Sub(top).Max(k.F(leastRise / 2)))
-		above, nextRow := lanes.NewVar(zero), stepper(zero, one)
-		k.Loop(height, func(j lanes.U) {
-			ceiling := nextRow()
-			floor := ceiling.Add(one)
-			from, to := top.Clamp(ceiling, floor), bottom.Clamp(ceiling, floor)
-			within := to.Sub(from).Mul(floor.Sub(from.Add(to).Mul(k.F(0.5))))
-			area := bottom.Min(ceiling).Sub(top).Max(zero).Add(within).Mul(scale)
-			row := cells.Add(j.Times(4 * stride))
-			row.Store(area.Sub(above.Get()).Add(row.Load()))
-			above.Set(area)
+// stamps loops over glyphs by itself, since a call would cost as much as a glyph.
+func stamps(k *lanes.Kernel, b blend) {
+	r := &region{Kernel: k, rowBytes: k.U(4 * stride)}
+	dst, width, height := k.Mem("dst", "*uint32"), k.Count("width"), k.Count("height")
+	left, top := k.Count("left"), k.Count("top")
+	r.shape = k.Mem("shape", "*Shape")
+	all, count := k.Mem("stamps", "*Stamp"), k.Count("count")
+	color, gain := r.color(), round(r.param("Gain").Mul(k.F(257)))
+	k.Loop(count, func(i lanes.U) {
+		stamp := all.Add(i.Times(stampSize))
+		side := func(name string, origin lanes.U) lanes.U { return stampRecord.field(stamp, name).Count().Sub(origin) }
+		x0, y0, x1, y1 := side("Left", left), side("Top", top), side("Right", left), side("Bottom", top)
+		x, y, pitch := x0.Max(k.U(0)), y0.Max(k.U(0)), x1.Sub(x0)
+		r.width, r.height = x1.Min(width).Sub(x), y1.Min(height).Sub(y)
+		k.If(k.U(0).Sub(r.width.Min(r.height)).Sar(31), func() {
+			r.dst = dst.Add(y.Times(stride).Add(x).Times(4))
+			mask := stamp.Pointer().Add(y.Sub(y0).Mul(pitch).Add(x.Sub(x0)))
+			r.strips(func(inside lanes.M) {
+				gain := lanes.Keep(inside, gain)
+				r.rowsBeside(lanes.Cursor{At: mask, Step: pitch}, func(at row) {
+					weight := at.source.LoadUint8().Mul(gain).Add(k.I(1 << 15)).Shr(16)
+					at.pixels.StoreInt(b(r, at.pixels.LoadInt(), color, weight))
+				})
+			})
 		})
 	})
 }

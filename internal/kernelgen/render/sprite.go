@@ -2,88 +2,158 @@ package main
 
 import "github.com/framerail/framerail/internal/kernelgen/lanes"
 
-// A sampler is like a cover, but each row gives a colour and a weight to put, unless all its weights are zero.
-type sampler func(r *region) (strip func(gain lanes.F) (row func(j lanes.U, put putter)))
-
-type putter func(color pairs, weight lanes.I)
-
 var samplers = []struct {
 	name, doc string
-	strip     sampler
+	paint     func(*region, finish)
 }{
-	{"Blit", "the texels of Source, one to a pixel", blit},
-	{"Nearest", "a box, coloured by the nearest texel of Source", mapped(false)},
-	{"Bilinear", "a box, coloured by the four nearest texels", mapped(true)},
+	{"Blit", "the texels of Source, one to a pixel", upright(blit)},
+	{"UprightNearest", "the region, coloured by the nearest texel of Source; at most 2 texels go to a pixel", upright(stretched(false))},
+	{"UprightBilinear", "the same, coloured by the four nearest texels", upright(stretched(true))},
+	{"Nearest", "a box, coloured by the nearest texel of Source", turned(false)},
+	{"Bilinear", "a box, coloured by the four nearest texels", turned(true)},
 }
 
-func sprite(r *region, s sampler, tinted bool, b blend) {
-	tint, strip := r.tint(), s(r)
-	r.strips(func(gain lanes.F) {
-		row := strip(gain)
-		r.rows(func(j lanes.U, pixels lanes.Mem) {
-			row(j, func(color pairs, weight lanes.I) {
-				if tinted {
-					color = tint(color)
+// finish says what happens to a sprite's colour once it is sampled.
+type finish uint8
+
+const (
+	plain  finish = iota // it goes over what is there
+	tinted               // the same, times the shape's colour
+	added                // it is tinted, and added
+)
+
+// tint is the shape's colour, with channels from 0 to 256.
+func (r *region) tint() pairs {
+	factors := r.color()
+	for i, f := range factors {
+		factors[i] = f.Add(f.Shr16(7))
+	}
+	return factors
+}
+
+func (r *region) multiply(p, by pairs) pairs {
+	return r.unweigh(pairs{p[0].Mul16(by[0]), p[1].Mul16(by[1])})
+}
+
+// A sampler is like a cover, for colour. It has something of its own for each row.
+type sampler func(r *region) (rows lanes.Cursor, strip func() func(row lanes.Mem) texels)
+
+// upright paints a sprite that fills the region.
+func upright(s sampler) func(*region, finish) {
+	return func(r *region, f finish) {
+		rows, strip := s(r)
+		r.strips(func(inside lanes.M) {
+			sample, gain, factors := strip(), lanes.Keep(inside, r.param("Gain")).Mul(r.F(1.0/256)), r.tint()
+			for i, pair := range factors {
+				factors[i] = round(pair.And(r.I(0xffff)).Float().Mul(gain)).Or(round(pair.Shr(16).Float().Mul(gain)).Shl(16))
+			}
+			r.rowsBeside(rows, func(at row) {
+				color := sample(at.source)
+				pixel := lanes.Keep(inside, color.pixel)
+				if f != plain {
+					pixel = fromPairs(r.multiply(color.pairs, factors)).pixel
 				}
-				pixels.StoreInt(b(r, pixels.LoadInt(), color, weight))
+				if f == added {
+					at.pixels.StoreInt(at.pixels.LoadInt().AddSat8(pixel))
+				} else {
+					at.pixels.StoreInt(r.over(at.pixels.LoadInt(), pixel))
+				}
 			})
 		})
-	})
+	}
 }
 
-// tint returns a function that multiplies a colour by the shape's.
-func (r *region) tint() func(pairs) pairs {
-	factors := r.split(shapeRecord.field(r.shape, "Color").Int())
-	for i, f := range factors {
-		factors[i] = f.Add(f.Shr16(7)) // 255 becomes 256
-	}
-	return func(p pairs) pairs { return r.unweigh(pairs{p[0].Mul16(factors[0]), p[1].Mul16(factors[1])}) }
-}
-
-func blit(r *region) func(lanes.F) func(lanes.U, putter) {
-	row := r.sourceRows()
-	return func(gain lanes.F) func(lanes.U, putter) {
-		weight := round(gain)
-		return func(j lanes.U, put putter) { put(r.split(row(j).LoadInt()), weight) }
-	}
+func blit(r *region) (lanes.Cursor, func() func(lanes.Mem) texels) {
+	return r.sourceRows(), func() func(lanes.Mem) texels { return func(row lanes.Mem) texels { return r.fromPixel(row.LoadInt()) } }
 }
 
 // texelAxis returns a function from a place on one of the shape's axes to 256ths
 // of a texel, counted from the first texel's edge or centre. It never leaves the source.
 func (r *region) texelAxis(axis string, fromCentre bool) func(lanes.F) lanes.I {
-	param := func(name string) lanes.F { return sourceRecord.field(r.source, name+axis).Float().Mul(r.F(256)) }
-	scale, at, last := param("Scale"), param("At"), param("Last")
+	scale, at := r.param("Hole"+axis).Mul(r.F(256)), r.param("HoleAt"+axis).Mul(r.F(256))
+	last := sourceRecord.field(r.source, "Last"+axis).Float().Mul(r.F(256))
 	if fromCentre {
 		at = at.Sub(r.F(128))
 	}
 	return func(place lanes.F) lanes.I { return round(place.Mul(scale).Add(at).Clamp(r.F(0), last)) }
 }
 
-func mapped(bilinear bool) sampler {
-	return func(r *region) func(lanes.F) func(lanes.U, putter) {
+// stretched finds where each row samples once for the region, and where each column does once for its strip.
+func stretched(bilinear bool) sampler {
+	return func(r *region) (lanes.Cursor, func() func(lanes.Mem) texels) {
+		first, stride := r.source.Pointer(), sourceRecord.field(r.source, "Stride").Int().Shl(2)
+		upperAt := sourceRecord.field(r.source, "Rows")
+		const lowerAt, weightAt = 4 * maxRows, 8 * maxRows
+		toT := r.texelAxis("V", bilinear)
+		r.EachPadded(r.height, func() {
+			t := toT(r.Index().Float().Add(r.y))
+			upperAt.StoreInt(t.Shr(8).Mul(stride))
+			if bilinear {
+				upperAt.Offset(lowerAt).StoreInt(t.Add(r.I(255)).Shr(8).Mul(stride))
+				upperAt.Offset(weightAt).StoreInt(t.And(r.I(255)))
+			}
+		})
+		return lanes.Cursor{At: upperAt, Step: r.U(4)}, func() func(lanes.Mem) texels {
+			s := r.texelAxis("U", bilinear)(r.column())
+			window, across := s.Shr(8).Window(), r.mixer(s.And(r.I(255)))
+			if !bilinear {
+				return func(entry lanes.Mem) texels { return r.fromPixel(first.Add(entry.Count()).LoadWindow(window)) }
+			}
+			along := func(offset lanes.U) pairs {
+				row := first.Add(offset)
+				return across(r.split(row.LoadWindow(window)), r.split(row.Offset(4).LoadWindow(window)))
+			}
+			// Mostly a row's upper texels were the lower ones of the row before.
+			heldAt, held := lanes.NewVar(r.U(-1)), [2]lanes.Var[lanes.I]{lanes.NewVar(r.I(0)), lanes.NewVar(r.I(0))}
+			hold := func(p pairs) {
+				held[0].Set(p[0])
+				held[1].Set(p[1])
+			}
+			return func(entry lanes.Mem) texels {
+				upper, lower := entry.Count(), entry.Offset(lowerAt).Count()
+				r.If(upper.Sub(heldAt.Get()), func() { hold(along(upper)) })
+				below := along(lower)
+				mixed := r.mixer(entry.Offset(weightAt).Int())(pairs{held[0].Get(), held[1].Get()}, below)
+				hold(below)
+				heldAt.Set(lower)
+				return fromPairs(mixed)
+			}
+		}
+	}
+}
+
+// turned paints a box with soft edges, and gathers each pixel's texels.
+func turned(bilinear bool) func(*region, finish) {
+	return func(r *region, f finish) {
 		coverage, toS, toT := r.rectangle("ReachU", "ReachV"), r.texelAxis("U", bilinear), r.texelAxis("V", bilinear)
-		texels, strideField := r.source.Pointer(), sourceRecord.field(r.source, "Stride")
-		below, stride := texels.Add(strideField.Count().Times(4)), strideField.Int()
+		first, strideField := r.source.Pointer(), sourceRecord.field(r.source, "Stride")
+		below, stride, tint := first.Add(strideField.Count().Times(4)), strideField.Int(), r.tint()
 		sample := func(s, t lanes.I) pairs {
 			index := t.Shr(8).Mul(stride).Add(s.Shr(8))
 			if !bilinear {
-				return r.split(texels.GatherInt(index, 4))
+				return r.split(first.GatherInt(index, 4))
 			}
 			across := r.mixer(s.And(r.I(255)))
 			along := func(row lanes.Mem) pairs {
 				pair := row.Gather(index, 4, 2)
 				return across(r.split(pair[0].Bits()), r.split(pair[1].Bits()))
 			}
-			upper, lower := along(texels), along(below)
+			upper, lower := along(first), along(below)
 			return r.mixer(t.And(r.I(255)))(upper, lower)
 		}
-		return func(gain lanes.F) func(lanes.U, putter) {
-			next := r.local()
-			return func(_ lanes.U, put putter) {
-				u, v := next()
-				weight := round(coverage(u, v).Mul(gain))
-				r.IfAny(weight.Gt(r.I(0)), func() { put(sample(toS(u), toT(v)), weight) })
-			}
-		}
+		b := [...]blend{plain: texelsOver, tinted: texelsOver, added: texelsAdd}[f]
+		r.strips(func(inside lanes.M) {
+			local, gain := r.local(), lanes.Keep(inside, r.param("Gain"))
+			outer, _ := r.boxSpanner(false)()
+			top, bottom := r.anyRows(inside, outer)
+			r.rows(top, bottom, func(at row) {
+				u, v := local(at.y)
+				color := sample(toS(u), toT(v))
+				if f != plain {
+					color = r.multiply(color, tint)
+				}
+				at.pixels.StoreInt(b(r, at.pixels.LoadInt(), color, round(coverage(u, v).Mul(gain))))
+			})
+		})
 	}
 }

@@ -39,7 +39,7 @@ type Glyph struct {
 	Reach    float32 // no point is further from the origin
 	Bounds   geom.Rect
 
-	Outline, Coarse Outline
+	outlines [len(outlineSizes)]Outline
 }
 
 // Placed is a glyph at its place in a text.
@@ -131,9 +131,12 @@ func (f *Face) load(g *Glyph) {
 		return
 	}
 	toEms := scaling(f.Ems(1), -f.Ems(1))
-	g.Outline, g.Coarse = f.outline(font.GID(g.ID), toEms, fineFlatness), f.outline(font.GID(g.ID), toEms, coarseFlatness)
-	g.Bounds = geom.Bounds(g.Outline)
-	for _, p := range g.Outline {
+	for i, size := range outlineSizes {
+		g.outlines[i] = f.outline(font.GID(g.ID), toEms, float32(0.1/size))
+	}
+	all := slices.Concat(g.outlines[:]...)
+	g.Bounds = geom.Bounds(all)
+	for _, p := range all {
 		g.Reach = max(g.Reach, p.Len())
 	}
 	g.Maskable = g.Visible() && g.Reach <= MaxMaskReach

@@ -94,7 +94,7 @@ func (p *painter) clipped(c *canvas, o Outline, node tables.PaintTable, to affin
 	}
 	layer := newCanvas(pixelsOf(geom.Bounds(o)).Intersect(c.bounds))
 	p.paint(layer, node, to)
-	for i, cover := range o.cover(layer.bounds)[:len(layer.pix)] {
+	for i, cover := range o.cover(layer.bounds, 0, 1) {
 		layer.pix[i] = layer.pix[i].times(cover)
 	}
 	c.combine(layer, tables.CompositeSrcOver)

@@ -8,8 +8,8 @@ import (
 	"image"
 	"math"
 	"sync"
-
-	"go.uber.org/atomic"
+	"sync/atomic"
+	"unsafe"
 
 	"github.com/framerail/framerail/render/internal/kernel"
 	"github.com/framerail/framerail/render/internal/texture"
@@ -28,12 +28,6 @@ const (
 	pageGlyphs  = 128
 	cacheBudget = 32 << 20
 )
-
-// Mask is a glyph's coverage of the pixels in Bounds, which is relative to its origin.
-type Mask struct {
-	Bounds image.Rectangle
-	Cover  []float32 // in rows, followed by kernel.Overrun zeros
-}
 
 // cache holds a face's masks and colour pictures.
 type cache struct {
@@ -61,7 +55,7 @@ type Strike struct {
 	cache *cache
 }
 
-type page [pageGlyphs * Phases]atomic.Pointer[Mask]
+type page [pageGlyphs][Phases]atomic.Pointer[kernel.Stamp]
 
 // Strike returns the masks nearest to size, which is at most MaxMaskSize.
 func (f *Face) Strike(size float32) *Strike {
@@ -74,33 +68,37 @@ func (f *Face) Strike(size float32) *Strike {
 	return s
 }
 
-// Mask returns a Maskable glyph, moved right by phase/Phases of a pixel.
-func (s *Strike) Mask(g *Glyph, phase uint) *Mask {
-	p, slot := s.pages[g.ID/pageGlyphs].Load(), uint(g.ID)%pageGlyphs*Phases+phase%Phases
+// Known returns the mask of a Maskable glyph whose origin is phase/Phases of a pixel to the right of (0, 0), or nil
+// if it has yet to be made. It is apart from Make so that it is inlined.
+func (s *Strike) Known(g *Glyph, phase uint) *kernel.Stamp {
+	if p := s.pages[g.ID/pageGlyphs].Load(); p != nil {
+		return p[g.ID%pageGlyphs][phase%Phases].Load()
+	}
+	return nil
+}
+
+// Make makes the mask that Known lacked.
+func (s *Strike) Make(g *Glyph, phase uint) *kernel.Stamp {
+	p := s.pages[g.ID/pageGlyphs].Load()
 	if p == nil {
 		p = &page{}
 		s.pages[g.ID/pageGlyphs].Store(p)
-		s.cache.bytes.Add(int64(8 * len(p)))
+		s.cache.bytes.Add(int64(unsafe.Sizeof(*p)))
 	}
-	m := p[slot].Load()
-	if m == nil {
-		m = s.newMask(g, float32(phase%Phases)/Phases)
-		p[slot].Store(m)
-	}
-	return m
-}
-
-func (s *Strike) newMask(g *Glyph, shift float32) *Mask {
 	to := scaling(s.size, s.size)
-	to.Origin.X = shift
+	to.Origin.X = float32(phase%Phases) / Phases
 	bounds := pixelsOf(geom.Rect{Min: to.point(g.Bounds.Min), Max: to.point(g.Bounds.Max)})
-	pixels := make(Outline, len(g.Outline))
-	for i, p := range g.Outline {
-		pixels[i] = to.point(p)
+	levels := make([]byte, bounds.Dx()*bounds.Dy()+kernel.Overrun)
+	for i, cover := range g.Outline(math.Inf(1)).cover(bounds, to.Origin.X, s.size) {
+		levels[i] = byte(float32(cover*255) + 0.5)
 	}
-	m := &Mask{bounds, pixels.cover(bounds)}
-	s.cache.bytes.Add(int64(4*len(m.Cover)) + 64)
-	return m
+	mask := &kernel.Stamp{
+		Cover: unsafe.Pointer(&levels[0]),
+		Left:  int32(bounds.Min.X), Top: int32(bounds.Min.Y), Right: int32(bounds.Max.X), Bottom: int32(bounds.Max.Y),
+	}
+	s.cache.bytes.Add(int64(len(levels)) + int64(unsafe.Sizeof(*mask)))
+	p[g.ID%pageGlyphs][phase%Phases].Store(mask)
+	return mask
 }
 
 // pixelsOf returns the pixels that a finite box touches, within a range that no glyph needs to pass.
@@ -111,21 +109,14 @@ func pixelsOf(r geom.Rect) image.Rectangle {
 		whole(math.Ceil(float64(r.Max.X))), whole(math.Ceil(float64(r.Max.Y))))
 }
 
-// cover returns how much of each pixel of bounds lies inside o, which is in pixels.
-func (o Outline) cover(bounds image.Rectangle) []float32 {
+// cover returns how much of each pixel of bounds lies inside o, once that is scaled and moved right.
+func (o Outline) cover(bounds image.Rectangle, shift, scale float32) []float32 {
 	width, height := bounds.Dx(), bounds.Dy()
-	cover, cells := make([]float32, width*height+kernel.Overrun), make([]float32, (height+1)*kernel.Stride)
-	for left := 0; left < width; left += kernel.TileWidth {
-		columns, origin := min(width-left, kernel.TileWidth), geom.V(float32(bounds.Min.X+left), float32(bounds.Min.Y))
-		for i := 1; i < len(o); i++ {
-			a, b, sign := o[i-1].Sub(origin), o[i].Sub(origin), float32(1)
-			if a.X > b.X {
-				a, b, sign = b, a, -1
-			}
-			if b.X-a.X > 1e-9 {
-				kernel.Edge(&cells[0], columns, height, a.X, b.X, a.Y, (b.Y-a.Y)/(b.X-a.X), sign)
-			}
-		}
+	cover, cells := make([]float32, width*height), make([]float32, (height+kernel.SpareRows+1)*kernel.Stride)
+	var scratch kernel.EdgeScratch
+	for left := 0; left < width && height > 0; left += kernel.TileWidth {
+		columns := min(width-left, kernel.TileWidth)
+		kernel.Polygon(&cells[0], columns, height, o, shift-float32(bounds.Min.X+left), -float32(bounds.Min.Y), scale, 0, &scratch)
 		for x := range columns {
 			var sum float32
 			for y := range height {

@@ -9,14 +9,17 @@ import (
 	"github.com/framerail/framerail/stage/geom"
 )
 
-const (
-	// CoarseSize is the largest text, in pixels to the em, that a coarse outline is good enough for.
-	CoarseSize = 24
+// outlineSizes are the sizes, in pixels to the em, at which a glyph's outlines stray by a tenth of a pixel from its curves.
+var outlineSizes = [...]float64{16, 64, 400}
 
-	// How far a flattened curve may stray: a tenth of a pixel at CoarseSize, and at 400 pixels.
-	coarseFlatness = 0.1 / CoarseSize
-	fineFlatness   = 0.1 / 400
-)
+// Outline returns the coarsest outline that is good for text of the given size in pixels.
+func (g *Glyph) Outline(size float64) Outline {
+	i := 0
+	for i < len(outlineSizes)-1 && size > outlineSizes[i] {
+		i++
+	}
+	return g.outlines[i]
+}
 
 // Outline is a polygon that ends where it starts. Each further contour is
 // reached from that point and left for it by the same line, which so cancels out.

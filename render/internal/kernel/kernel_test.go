@@ -7,14 +7,15 @@ import (
 	"unsafe"
 
 	"github.com/framerail/framerail/internal/simd/simdtest"
+	"github.com/framerail/framerail/stage/geom"
 )
 
-const testRows = 5
+const testRows = 30 // enough for a kernel to look for spans
 
 // canvas is all the memory that a kernel may change.
 type canvas struct {
 	pixels [testRows * Stride]uint32
-	cells  [testRows * Stride]float32
+	cells  [(testRows + SpareRows) * Stride]float32
 }
 
 func premultiplied(r *rand.Rand) uint32 {
@@ -35,10 +36,10 @@ func everyKernel(width int) (results []canvas) {
 	}
 	sin, cos := math.Sincos(r.Float64() * 7)
 	shape := Shape{
-		Cos: float32(cos), Sin: float32(sin), ReachU: 2 + 9*r.Float32(), ReachV: 2 + 3*r.Float32(), HoleU: 1.7, HoleV: 0.9, HoleAtU: 0.3,
+		Cos: float32(cos), Sin: float32(sin), ReachU: 12 + 9*r.Float32(), ReachV: 10 + 3*r.Float32(), HoleU: 9, HoleV: 8.5, HoleAtU: 0.3,
 		Gain: min(256, 100+300*r.Float32()), Color: r.Uint32() | 0xff<<24,
 	}
-	x, y := -float32(width)/2+r.Float32(), -2.3*r.Float32()
+	x, y := -float32(width)/2+r.Float32(), -14-r.Float32()
 	run := func(kernel func(c *canvas)) {
 		c := start
 		kernel(&c)
@@ -47,8 +48,11 @@ func everyKernel(width int) (results []canvas) {
 	for op, blends := range Paint {
 		for _, paint := range blends {
 			run(func(c *canvas) {
-				source := Source{First: unsafe.Pointer(&texels), Stride: Stride, ScaleU: 1.3, ScaleV: -0.7, AtU: 9.1, AtV: 2.2, LastU: 17, LastV: 3}
-				if Op(op) == Mask || Op(op) == Winding {
+				shape, source := shape, Source{First: unsafe.Pointer(&texels), Stride: Stride, LastU: 57, LastV: 13}
+				if Op(op) >= Blit {
+					shape.HoleU, shape.HoleV, shape.HoleAtU, shape.HoleAtV = 2*shape.Cos, -0.7, 29.1, 6.2
+				}
+				if Op(op) == Traced || Op(op) == Winding {
 					source.First = unsafe.Pointer(&c.cells)
 				}
 				paint(&c.pixels[0], width, testRows, x, y, &shape, &source)
@@ -56,7 +60,31 @@ func everyKernel(width int) (results []canvas) {
 		}
 	}
 	run(func(c *canvas) { Trace((*uint32)(unsafe.Pointer(&c.cells)), width, testRows, x, y, &shape, nil) })
-	run(func(c *canvas) { Edge(&c.cells[0], width, testRows, 0.25, float32(width)-0.5, 2.1, shape.Sin, -1) })
+	points, masks := make([]geom.Vec, MaxEdges+width), make([]byte, 40*20+Overrun)
+	for i := range points {
+		points[i] = geom.V(float32(width)*(r.Float32()-0.5), 40*(r.Float32()-0.5))
+	}
+	for i := range masks {
+		masks[i] = byte(r.Uint32())
+	}
+	stamps := []Stamp{{Left: 95, Top: 45, Right: 135, Bottom: 65}, {Left: 104, Top: 70, Right: 111, Bottom: 90}, {Left: 80, Top: 50, Right: 99, Bottom: 60}}
+	for i := range stamps {
+		stamps[i].Cover = unsafe.Pointer(&masks[0])
+	}
+	run(func(c *canvas) { StampsOver(&c.pixels[0], width, testRows, 100, 50, &shape, &stamps[0], len(stamps)) })
+	run(func(c *canvas) { StampsAdd(&c.pixels[0], width, testRows, 100, 50, &shape, &stamps[0], len(stamps)) })
+	run(func(c *canvas) {
+		Polygon(&c.cells[0], width, testRows, points, -x, -y, shape.Cos, shape.Sin, new(EdgeScratch))
+	})
+	run(func(c *canvas) {
+		Copy(&c.pixels[0], 4*Stride, &texels[1], 12, width, testRows)
+	})
+	for size, copyPanels := range []func(*uint32, int, *Panel, int, int, int){CopyNarrow, CopyWide} {
+		if last := width - Narrow<<size; last >= 0 {
+			panels := []Panel{{First: unsafe.Pointer(&texels[1])}, {First: unsafe.Pointer(&texels[7]), Offset: int32(4 * last)}}
+			run(func(c *canvas) { copyPanels(&c.pixels[0], 4*Stride, &panels[0], len(panels), 12, testRows) })
+		}
+	}
 	run(func(c *canvas) { Set(&c.pixels[0], 4*Stride, width, testRows, shape.Color) })
 	return append(results, start)
 }

@@ -3,94 +3,388 @@
 #include "textflag.h"
 
 // func paintDiscOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintDiscOverAVX2(SB), $160-48
+TEXT ·paintDiscOverAVX2(SB), $408-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R9
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+0(SB), Y11
-	VMOVUPS      constants<>+64(SB), Y14
-	VMOVUPS      constants<>+128(SB), Y10
-	VMOVUPS      constants<>+192(SB), Y9
+	MOVQ         height+16(FP), R8
+	VMOVUPS      constants<>+0(SB), Y15
+	VMOVUPS      constants<>+64(SB), Y13
+	VMOVUPS      constants<>+128(SB), Y14
+	VMOVUPS      constants<>+576(SB), Y12
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y0
-	VMOVUPS      Y0, 32(R14)
-	VBROADCASTSS 44(R8), Y0
-	VPAND        Y11, Y0, Y8
-	VPSRLW       $+8, Y0, Y7
-	VBROADCASTSS 20(R8), Y6
+	VBROADCASTSS y+28(FP), Y11
+	MOVQ         $+832, R11
+	MOVQ         $+0, AX
+	MOVQ         AX, 32(R14)
+	MOVQ         $+23, AX
+	MOVQ         AX, 40(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 48(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 56(R14)
+	MOVQ         $+1, AX
+	MOVQ         AX, 64(R14)
+	MOVQ         $+96, AX
+	MOVQ         AX, 72(R14)
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 20(AX), Y6
 	VADDPS       Y6, Y6, Y0
-	VSUBPS       Y14, Y0, Y0
-	VMAXPS       Y10, Y0, Y0
-	VMINPS       Y14, Y0, Y5
-	VMOVQ        R9, X0
+	VSUBPS       Y15, Y0, Y0
+	VMAXPS       Y13, Y0, Y0
+	VMINPS       Y15, Y0, Y0
+	VMOVUPS      Y0, 96(R14)
+	VBROADCASTSS 44(AX), Y0
+	VPAND        Y14, Y0, Y1
+	VMOVUPS      Y1, 128(R14)
+	VPSRLW       $+8, Y0, Y0
+	VMOVUPS      Y0, 160(R14)
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 64(R14)
-	MOVQ         $+0, R12
-	CMPQ         R12, R9
+	VMOVUPS      Y0, 192(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
-	VMOVUPS      64(R14), Y1
+	VPADDD       constants<>+640(SB), Y0, Y0
+	VMOVUPS      192(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VBROADCASTSS 40(R8), Y1
-	VPAND        Y1, Y0, Y13
-	VMOVQ        R12, X0
-	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VADDPS       (R14), Y0, Y0
-	VMULPS       Y0, Y0, Y12
-	VMOVUPS      32(R14), Y0
-	VSUBPS       Y14, Y0, Y0
-	VMOVUPS      Y0, Y15
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
+	VMOVUPS      Y0, 224(R14)
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+640(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VMULPS       Y1, Y1, Y10
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 40(AX), Y1
+	VPAND        Y1, Y0, Y9
+	VBROADCASTSS 44(AX), Y1
+	VPAND        Y14, Y1, Y2
+	VMOVUPS      Y2, 256(R14)
+	VPSRLW       $+8, Y1, Y1
+	VMOVUPS      Y1, 288(R14)
+	VBROADCASTSS 40(AX), Y1
+	VPAND        Y1, Y0, Y0
+	VCVTPS2DQ    Y0, Y8
+	MOVQ         32(R14), AX
+	MOVQ         AX, 320(R14)
+	MOVQ         R8, DI
+	MOVQ         R8, AX
+	MOVQ         AX, 328(R14)
+	MOVQ         R8, AX
+	MOVQ         AX, 336(R14)
+	MOVQ         40(R14), AX
+	SUBQ         R8, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 20(AX), Y0
+	VADDPS       constants<>+192(SB), Y0, Y1
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVQ        R13, X2
+	VPBROADCASTD X2, Y2
+	VPADDD       constants<>+640(SB), Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VADDPS       (R14), Y2, Y2
+	VMAXPS       Y13, Y1, Y1
+	VMULPS       Y1, Y1, Y1
+	VMULPS       Y2, Y2, Y2
+	VSUBPS       Y2, Y1, Y1
+	VMAXPS       Y13, Y1, Y1
+	VSQRTPS      Y1, Y1
+	VPXOR        constants<>+320(SB), Y1, Y2
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Y3
+	VPADDD       constants<>+640(SB), Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VADDPS       (R14), Y3, Y3
+	VMAXPS       Y13, Y0, Y0
+	VMULPS       Y0, Y0, Y0
+	VMULPS       Y3, Y3, Y3
+	VSUBPS       Y3, Y0, Y0
+	VMAXPS       Y13, Y0, Y0
+	VSQRTPS      Y0, Y0
+	VPXOR        constants<>+320(SB), Y0, Y3
+	VCMPPS       $+1, Y1, Y2, Y4
+	VPAND        224(R14), Y4, Y4
+	VSUBPS       Y11, Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
+	VMOVQ        R8, X5
+	VPBROADCASTD X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMAXPS       Y13, Y2, Y2
+	VMINPS       Y5, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VMOVUPS      constants<>+448(SB), Y5
+	VBLENDVPS    Y4, Y2, Y5, Y2
+	VMOVUPS      constants<>+704(SB), Y7
+	VPERMD       Y2, Y7, Y5
+	VPMINSD      Y5, Y2, Y2
+	VPSHUFD      $+78, Y2, Y5
+	VPMINSD      Y5, Y2, Y2
+	VPSHUFD      $+17, Y2, Y5
+	VPMINSD      Y5, Y2, Y2
+	VMOVD        X2, AX
+	MOVLQSX      AX, AX
+	VSUBPS       Y11, Y1, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        R8, X2
+	VPBROADCASTD X2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMAXPS       Y13, Y1, Y1
+	VMINPS       Y2, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPAND        Y1, Y4, Y1
+	VPXOR        constants<>+512(SB), Y1, Y1
+	VPERMD       Y1, Y7, Y2
+	VPMINSD      Y2, Y1, Y1
+	VPSHUFD      $+78, Y1, Y2
+	VPMINSD      Y2, Y1, Y1
+	VPSHUFD      $+17, Y1, Y2
+	VPMINSD      Y2, Y1, Y1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         48(R14), CX
+	SUBQ         BX, CX
+	VSUBPS       Y11, Y3, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        R8, X2
+	VPBROADCASTD X2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMAXPS       Y13, Y1, Y1
+	VMINPS       Y2, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPAND        224(R14), Y1, Y1
+	VPXOR        constants<>+512(SB), Y1, Y1
+	VPERMD       Y1, Y7, Y2
+	VPMINSD      Y2, Y1, Y1
+	VPSHUFD      $+78, Y1, Y2
+	VPMINSD      Y2, Y1, Y1
+	VPSHUFD      $+17, Y1, Y2
+	VPMINSD      Y2, Y1, Y1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         56(R14), DX
+	SUBQ         BX, DX
+	VSUBPS       Y11, Y0, Y0
+	VADDPS       constants<>+384(SB), Y0, Y0
+	VMOVQ        R8, X1
+	VPBROADCASTD X1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VMAXPS       Y13, Y0, Y0
+	VMINPS       Y1, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VMOVUPS      224(R14), Y1
+	VMOVUPS      constants<>+448(SB), Y2
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VPERMD       Y0, Y7, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+78, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+17, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	MOVQ         64(R14), R9
+	SUBQ         R9, SI
+	SARQ         $+31, SI
+	MOVQ         72(R14), R9
+	ANDQ         R9, SI
+	ADDQ         SI, DX
+	MOVQ         DX, R9
+	SUBQ         AX, R9
+	MOVQ         R9, R10
+	SARQ         $+31, R10
+	ANDQ         R10, R9
+	SUBQ         R9, DX
+	SUBQ         CX, DX
+	MOVQ         DX, R9
+	SARQ         $+31, R9
+	ANDQ         R9, DX
+	MOVQ         CX, R9
+	ADDQ         DX, R9
+	ADDQ         SI, BX
+	MOVQ         BX, DX
+	SUBQ         AX, DX
+	MOVQ         DX, SI
+	SARQ         $+31, SI
+	ANDQ         SI, DX
+	SUBQ         DX, BX
+	SUBQ         CX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         CX, DX
+	ADDQ         BX, DX
+	MOVQ         AX, 320(R14)
+	MOVQ         R9, DI
+	MOVQ         DX, AX
+	MOVQ         AX, 328(R14)
+	MOVQ         CX, AX
+	MOVQ         AX, 336(R14)
 
 l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	VMOVUPS   Y15, Y0
-	VADDPS    Y14, Y0, Y0
-	VMOVUPS   Y0, Y15
+	MOVQ         320(R14), AX
+	MOVQ         DI, BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       Y15, Y0, Y0
+	VMOVUPS      Y0, Y7
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l5
+
+l4:
+	VMOVUPS   Y7, Y0
+	VADDPS    Y15, Y0, Y0
+	VMOVUPS   Y0, Y7
+	VADDPS    Y11, Y0, Y0
 	VMULPS    Y0, Y0, Y0
-	VADDPS    Y12, Y0, Y0
+	VADDPS    Y10, Y0, Y0
 	VSQRTPS   Y0, Y0
 	VSUBPS    Y0, Y6, Y0
-	VMAXPS    Y10, Y0, Y0
-	VMINPS    Y5, Y0, Y0
-	VMULPS    Y13, Y0, Y0
+	VMAXPS    Y13, Y0, Y0
+	VMINPS    96(R14), Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VMULPS    Y9, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VMOVUPS   (BX)(R12*4), Y1
 	VPSLLD    $+16, Y0, Y2
 	VPADDD    Y2, Y0, Y0
-	VPMULLW   Y9, Y0, Y0
-	VPAND     Y11, Y1, Y2
+	VPMULLW   Y12, Y0, Y0
+	VPAND     Y14, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBW    Y8, Y2, Y3
+	VPSUBW    128(R14), Y2, Y3
 	VPMULHRSW Y0, Y3, Y3
 	VPADDW    Y2, Y3, Y2
-	VPSUBW    Y7, Y1, Y3
+	VPSUBW    160(R14), Y1, Y3
 	VPMULHRSW Y0, Y3, Y0
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
 	VPOR      Y0, Y2, Y0
-	VMOVUPS   Y0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
-	JLT       l3
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l4
 
-l4:
-	ADDQ $+8, R12
-	CMPQ R12, R9
+l5:
+	MOVQ         336(R14), AX
+	MOVQ         DI, BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l6
+	MOVQ         DI, AX
+	MOVQ         328(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       Y15, Y0, Y0
+	VMOVUPS      Y0, Y7
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l8
+
+l7:
+	VMOVUPS   Y7, Y0
+	VADDPS    Y15, Y0, Y0
+	VMOVUPS   Y0, Y7
+	VMOVUPS   (R12)(R13*4), Y0
+	VPSLLD    $+16, Y8, Y1
+	VPADDD    Y1, Y8, Y1
+	VPMULLW   Y12, Y1, Y1
+	VPAND     Y14, Y0, Y2
+	VPSRLW    $+8, Y0, Y0
+	VPSUBW    256(R14), Y2, Y3
+	VPMULHRSW Y1, Y3, Y3
+	VPADDW    Y2, Y3, Y2
+	VPSUBW    288(R14), Y0, Y3
+	VPMULHRSW Y1, Y3, Y1
+	VPADDW    Y0, Y1, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l7
+
+l8:
+	MOVQ         328(R14), AX
+	MOVQ         336(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       Y15, Y0, Y0
+	VMOVUPS      Y0, Y8
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l10
+
+l9:
+	VMOVUPS   Y8, Y0
+	VADDPS    Y15, Y0, Y0
+	VMOVUPS   Y0, Y8
+	VADDPS    Y11, Y0, Y0
+	VMULPS    Y0, Y0, Y0
+	VADDPS    Y10, Y0, Y0
+	VSQRTPS   Y0, Y0
+	VSUBPS    Y0, Y6, Y0
+	VMAXPS    Y13, Y0, Y0
+	VMINPS    96(R14), Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VMULPS    Y9, Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPSLLD    $+16, Y0, Y2
+	VPADDD    Y2, Y0, Y0
+	VPMULLW   Y12, Y0, Y0
+	VPAND     Y14, Y1, Y2
+	VPSRLW    $+8, Y1, Y1
+	VPSUBW    128(R14), Y2, Y3
+	VPMULHRSW Y0, Y3, Y3
+	VPADDW    Y2, Y3, Y2
+	VPSUBW    160(R14), Y1, Y3
+	VPMULHRSW Y0, Y3, Y0
+	VPADDW    Y1, Y0, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l9
+
+l10:
+l6:
+	ADDQ $+8, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -98,89 +392,398 @@ l2:
 	RET
 
 // func paintDiscOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintDiscOverAVX512(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R9
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+0(SB), Z27
-	VMOVUPS      constants<>+64(SB), Z30
-	VMOVUPS      constants<>+128(SB), Z26
-	VMOVUPS      constants<>+192(SB), Z25
-	VMOVUPS      constants<>+256(SB), Z20
-	VBROADCASTSS x+24(FP), Z19
-	VBROADCASTSS y+28(FP), Z18
-	VBROADCASTSS 44(R8), Z0
-	VPANDD       Z27, Z0, Z24
-	VPSRLW       $+8, Z0, Z23
-	VBROADCASTSS 20(R8), Z22
+TEXT ·paintDiscOverAVX512(SB), $216-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         height+16(FP), R8
+	VMOVUPS      constants<>+0(SB), Z31
+	VMOVUPS      constants<>+64(SB), Z29
+	VMOVUPS      constants<>+128(SB), Z30
+	VMOVUPS      constants<>+192(SB), Z8
+	VMOVUPS      constants<>+256(SB), Z7
+	VMOVUPS      constants<>+320(SB), Z11
+	VMOVUPS      constants<>+384(SB), Z16
+	VMOVUPS      constants<>+448(SB), Z10
+	VMOVUPS      constants<>+512(SB), Z9
+	VMOVUPS      constants<>+576(SB), Z28
+	VMOVUPS      constants<>+640(SB), Z15
+	VMOVUPS      constants<>+768(SB), Z14
+	VMOVUPS      constants<>+704(SB), Z13
+	VBROADCASTSS x+24(FP), Z12
+	VBROADCASTSS y+28(FP), Z27
+	MOVQ         $+832, R11
+	MOVQ         $+0, AX
+	MOVQ         AX, (R14)
+	MOVQ         $+23, AX
+	MOVQ         AX, 8(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 16(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 24(R14)
+	MOVQ         $+1, AX
+	MOVQ         AX, 32(R14)
+	MOVQ         $+96, AX
+	MOVQ         AX, 40(R14)
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 20(AX), Z22
 	VADDPS       Z22, Z22, Z0
-	VSUBPS       Z30, Z0, Z0
-	VMAXPS       Z26, Z0, Z0
-	VMINPS       Z30, Z0, Z21
-	VMOVQ        R9, X0
-	VPBROADCASTD X0, Z17
-	MOVQ         $+0, R12
-	CMPQ         R12, R9
+	VSUBPS       Z31, Z0, Z0
+	VMAXPS       Z29, Z0, Z0
+	VMINPS       Z31, Z0, Z21
+	VBROADCASTSS 44(AX), Z0
+	VPANDD       Z30, Z0, Z20
+	VPSRLW       $+8, Z0, Z19
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      Z0, 64(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z20, Z0, Z0
-	VPCMPGTD     Z0, Z17, K1
-	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(R8), Z1
-	VPANDD       Z1, Z0, Z29
-	VMOVQ        R12, X0
+	VPADDD       Z15, Z0, Z0
+	VMOVUPS      64(R14), Z1
+	VPCMPGTD     Z0, Z1, K1
+	VPMOVM2D     K1, Z23
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z20, Z0, Z0
+	VPADDD       Z15, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VADDPS       Z19, Z0, Z0
-	VMULPS       Z0, Z0, Z28
-	VSUBPS       Z30, Z18, Z0
-	VMOVUPS      Z0, Z31
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
+	VADDPS       Z12, Z0, Z0
+	VMULPS       Z0, Z0, Z26
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 40(AX), Z0
+	VPANDD       Z0, Z23, Z25
+	VBROADCASTSS 44(AX), Z0
+	VPANDD       Z30, Z0, Z18
+	VPSRLW       $+8, Z0, Z17
+	VBROADCASTSS 40(AX), Z0
+	VPANDD       Z0, Z23, Z0
+	VCVTPS2DQ    Z0, Z24
+	MOVQ         (R14), AX
+	MOVQ         AX, 128(R14)
+	MOVQ         R8, DI
+	MOVQ         R8, AX
+	MOVQ         AX, 136(R14)
+	MOVQ         R8, AX
+	MOVQ         AX, 144(R14)
+	MOVQ         8(R14), AX
+	SUBQ         R8, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 20(AX), Z0
+	VADDPS       Z8, Z0, Z1
+	VSUBPS       Z7, Z0, Z0
+	VMOVQ        R13, X2
+	VPBROADCASTD X2, Z2
+	VPADDD       Z15, Z2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VADDPS       Z12, Z2, Z2
+	VMAXPS       Z29, Z1, Z1
+	VMULPS       Z1, Z1, Z1
+	VMULPS       Z2, Z2, Z2
+	VSUBPS       Z2, Z1, Z1
+	VMAXPS       Z29, Z1, Z1
+	VSQRTPS      Z1, Z1
+	VPXORD       Z11, Z1, Z2
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Z3
+	VPADDD       Z15, Z3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VADDPS       Z12, Z3, Z3
+	VMAXPS       Z29, Z0, Z0
+	VMULPS       Z0, Z0, Z0
+	VMULPS       Z3, Z3, Z3
+	VSUBPS       Z3, Z0, Z0
+	VMAXPS       Z29, Z0, Z0
+	VSQRTPS      Z0, Z0
+	VPXORD       Z11, Z0, Z3
+	VCMPPS       $+1, Z1, Z2, K1
+	VPMOVM2D     K1, Z4
+	VPANDD       Z4, Z23, Z4
+	VSUBPS       Z27, Z2, Z2
+	VADDPS       Z16, Z2, Z2
+	VMOVQ        R8, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z29, Z2, Z2
+	VMINPS       Z5, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z2, Z10, K1, Z2
+	VPERMD       Z2, Z14, Z5
+	VPMINSD      Z5, Z2, Z2
+	VPERMD       Z2, Z13, Z5
+	VPMINSD      Z5, Z2, Z2
+	VPSHUFD      $+78, Z2, Z5
+	VPMINSD      Z5, Z2, Z2
+	VPSHUFD      $+17, Z2, Z5
+	VPMINSD      Z5, Z2, Z2
+	VMOVD        X2, AX
+	MOVLQSX      AX, AX
+	VSUBPS       Z27, Z1, Z1
+	VADDPS       Z16, Z1, Z1
+	VMOVQ        R8, X2
+	VPBROADCASTD X2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMAXPS       Z29, Z1, Z1
+	VMINPS       Z2, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPANDD       Z1, Z4, Z1
+	VPXORD       Z9, Z1, Z1
+	VPERMD       Z1, Z14, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPERMD       Z1, Z13, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPSHUFD      $+78, Z1, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPSHUFD      $+17, Z1, Z2
+	VPMINSD      Z2, Z1, Z1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         16(R14), CX
+	SUBQ         BX, CX
+	VSUBPS       Z27, Z3, Z1
+	VADDPS       Z16, Z1, Z1
+	VMOVQ        R8, X2
+	VPBROADCASTD X2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMAXPS       Z29, Z1, Z1
+	VMINPS       Z2, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPANDD       Z1, Z23, Z1
+	VPXORD       Z9, Z1, Z1
+	VPERMD       Z1, Z14, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPERMD       Z1, Z13, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPSHUFD      $+78, Z1, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPSHUFD      $+17, Z1, Z2
+	VPMINSD      Z2, Z1, Z1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         24(R14), DX
+	SUBQ         BX, DX
+	VSUBPS       Z27, Z0, Z0
+	VADDPS       Z16, Z0, Z0
+	VMOVQ        R8, X1
+	VPBROADCASTD X1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VMAXPS       Z29, Z0, Z0
+	VMINPS       Z1, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPTESTMD     Z23, Z23, K1
+	VBLENDMPS    Z0, Z10, K1, Z0
+	VPERMD       Z0, Z14, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPERMD       Z0, Z13, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+78, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+17, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	MOVQ         32(R14), R9
+	SUBQ         R9, SI
+	SARQ         $+31, SI
+	MOVQ         40(R14), R9
+	ANDQ         R9, SI
+	ADDQ         SI, DX
+	MOVQ         DX, R9
+	SUBQ         AX, R9
+	MOVQ         R9, R10
+	SARQ         $+31, R10
+	ANDQ         R10, R9
+	SUBQ         R9, DX
+	SUBQ         CX, DX
+	MOVQ         DX, R9
+	SARQ         $+31, R9
+	ANDQ         R9, DX
+	MOVQ         CX, R9
+	ADDQ         DX, R9
+	ADDQ         SI, BX
+	MOVQ         BX, DX
+	SUBQ         AX, DX
+	MOVQ         DX, SI
+	SARQ         $+31, SI
+	ANDQ         SI, DX
+	SUBQ         DX, BX
+	SUBQ         CX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         CX, DX
+	ADDQ         BX, DX
+	MOVQ         AX, 128(R14)
+	MOVQ         R9, DI
+	MOVQ         DX, AX
+	MOVQ         AX, 136(R14)
+	MOVQ         CX, AX
+	MOVQ         AX, 144(R14)
 
 l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	VMOVUPS   Z31, Z0
-	VADDPS    Z30, Z0, Z0
-	VMOVUPS   Z0, Z31
+	MOVQ         128(R14), AX
+	MOVQ         DI, BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z31, Z0, Z0
+	VMOVUPS      Z0, Z23
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l5
+
+l4:
+	VMOVUPS   Z23, Z0
+	VADDPS    Z31, Z0, Z0
+	VMOVUPS   Z0, Z23
+	VADDPS    Z27, Z0, Z0
 	VMULPS    Z0, Z0, Z0
-	VADDPS    Z28, Z0, Z0
+	VADDPS    Z26, Z0, Z0
 	VSQRTPS   Z0, Z0
 	VSUBPS    Z0, Z22, Z0
-	VMAXPS    Z26, Z0, Z0
+	VMAXPS    Z29, Z0, Z0
 	VMINPS    Z21, Z0, Z0
-	VMULPS    Z29, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VMULPS    Z25, Z0, Z0
 	VCVTPS2DQ Z0, Z0
-	VMOVUPS   (BX)(R12*4), Z1
 	VPSLLD    $+16, Z0, Z2
 	VPADDD    Z2, Z0, Z0
-	VPMULLW   Z25, Z0, Z0
-	VPANDD    Z27, Z1, Z2
+	VPMULLW   Z28, Z0, Z0
+	VPANDD    Z30, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
-	VPSUBW    Z24, Z2, Z3
+	VPSUBW    Z20, Z2, Z3
 	VPMULHRSW Z0, Z3, Z3
 	VPADDW    Z2, Z3, Z2
-	VPSUBW    Z23, Z1, Z3
+	VPSUBW    Z19, Z1, Z3
 	VPMULHRSW Z0, Z3, Z0
 	VPADDW    Z1, Z0, Z0
 	VPSLLD    $+8, Z0, Z0
 	VPORD     Z0, Z2, Z0
-	VMOVUPS   Z0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
-	JLT       l3
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l4
 
-l4:
-	ADDQ $+16, R12
-	CMPQ R12, R9
+l5:
+	MOVQ         144(R14), AX
+	MOVQ         DI, BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l6
+	MOVQ         DI, AX
+	MOVQ         136(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z31, Z0, Z0
+	VMOVUPS      Z0, Z23
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l8
+
+l7:
+	VMOVUPS   Z23, Z0
+	VADDPS    Z31, Z0, Z0
+	VMOVUPS   Z0, Z23
+	VMOVUPS   (R12)(R13*4), Z0
+	VPSLLD    $+16, Z24, Z1
+	VPADDD    Z1, Z24, Z1
+	VPMULLW   Z28, Z1, Z1
+	VPANDD    Z30, Z0, Z2
+	VPSRLW    $+8, Z0, Z0
+	VPSUBW    Z18, Z2, Z3
+	VPMULHRSW Z1, Z3, Z3
+	VPADDW    Z2, Z3, Z2
+	VPSUBW    Z17, Z0, Z3
+	VPMULHRSW Z1, Z3, Z1
+	VPADDW    Z0, Z1, Z0
+	VPSLLD    $+8, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l7
+
+l8:
+	MOVQ         136(R14), AX
+	MOVQ         144(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z31, Z0, Z0
+	VMOVUPS      Z0, Z24
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l10
+
+l9:
+	VMOVUPS   Z24, Z0
+	VADDPS    Z31, Z0, Z0
+	VMOVUPS   Z0, Z24
+	VADDPS    Z27, Z0, Z0
+	VMULPS    Z0, Z0, Z0
+	VADDPS    Z26, Z0, Z0
+	VSQRTPS   Z0, Z0
+	VSUBPS    Z0, Z22, Z0
+	VMAXPS    Z29, Z0, Z0
+	VMINPS    Z21, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VMULPS    Z25, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPSLLD    $+16, Z0, Z2
+	VPADDD    Z2, Z0, Z0
+	VPMULLW   Z28, Z0, Z0
+	VPANDD    Z30, Z1, Z2
+	VPSRLW    $+8, Z1, Z1
+	VPSUBW    Z20, Z2, Z3
+	VPMULHRSW Z0, Z3, Z3
+	VPADDW    Z2, Z3, Z2
+	VPSUBW    Z19, Z1, Z3
+	VPMULHRSW Z0, Z3, Z0
+	VPADDW    Z1, Z0, Z0
+	VPSLLD    $+8, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l9
+
+l10:
+l6:
+	ADDQ $+16, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -188,90 +791,373 @@ l2:
 	RET
 
 // func paintDiscAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintDiscAddAVX2(SB), $160-48
+TEXT ·paintDiscAddAVX2(SB), $408-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R9
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), R8
+	MOVQ         height+16(FP), R8
+	VMOVUPS      constants<>+0(SB), Y14
 	VMOVUPS      constants<>+64(SB), Y13
-	VMOVUPS      constants<>+128(SB), Y10
-	VMOVUPS      constants<>+320(SB), Y14
-	VMOVUPS      constants<>+384(SB), Y9
-	VMOVUPS      constants<>+256(SB), Y4
+	VMOVUPS      constants<>+832(SB), Y15
+	VMOVUPS      constants<>+896(SB), Y12
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y0
-	VMOVUPS      Y0, 32(R14)
-	VBROADCASTSS 44(R8), Y0
-	VPAND        constants<>+0(SB), Y0, Y8
-	VPSRLW       $+8, Y0, Y7
-	VBROADCASTSS 20(R8), Y6
+	VBROADCASTSS y+28(FP), Y11
+	MOVQ         $+832, R11
+	MOVQ         $+0, AX
+	MOVQ         AX, 32(R14)
+	MOVQ         $+23, AX
+	MOVQ         AX, 40(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 48(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 56(R14)
+	MOVQ         $+1, AX
+	MOVQ         AX, 64(R14)
+	MOVQ         $+96, AX
+	MOVQ         AX, 72(R14)
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 20(AX), Y6
 	VADDPS       Y6, Y6, Y0
-	VSUBPS       Y13, Y0, Y0
-	VMAXPS       Y10, Y0, Y0
-	VMINPS       Y13, Y0, Y5
-	VMOVQ        R9, X0
+	VSUBPS       Y14, Y0, Y0
+	VMAXPS       Y13, Y0, Y0
+	VMINPS       Y14, Y0, Y0
+	VMOVUPS      Y0, 96(R14)
+	VBROADCASTSS 44(AX), Y0
+	VPAND        constants<>+128(SB), Y0, Y1
+	VMOVUPS      Y1, 128(R14)
+	VPSRLW       $+8, Y0, Y0
+	VMOVUPS      Y0, 160(R14)
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 64(R14)
-	MOVQ         $+0, R12
-	CMPQ         R12, R9
+	VMOVUPS      Y0, 192(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       Y4, Y0, Y0
-	VMOVUPS      64(R14), Y1
+	VPADDD       constants<>+640(SB), Y0, Y0
+	VMOVUPS      192(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VBROADCASTSS 40(R8), Y1
-	VPAND        Y1, Y0, Y12
-	VMOVQ        R12, X0
-	VPBROADCASTD X0, Y0
-	VPADDD       Y4, Y0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VADDPS       (R14), Y0, Y0
-	VMULPS       Y0, Y0, Y11
-	VMOVUPS      32(R14), Y0
-	VSUBPS       Y13, Y0, Y0
-	VMOVUPS      Y0, Y15
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
+	VMOVUPS      Y0, 224(R14)
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+640(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VMULPS       Y1, Y1, Y10
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 40(AX), Y1
+	VPAND        Y1, Y0, Y9
+	VBROADCASTSS 44(AX), Y1
+	VPAND        constants<>+128(SB), Y1, Y2
+	VMOVUPS      Y2, 256(R14)
+	VPSRLW       $+8, Y1, Y1
+	VMOVUPS      Y1, 288(R14)
+	VBROADCASTSS 40(AX), Y1
+	VPAND        Y1, Y0, Y0
+	VCVTPS2DQ    Y0, Y8
+	MOVQ         32(R14), AX
+	MOVQ         AX, 320(R14)
+	MOVQ         R8, DI
+	MOVQ         R8, AX
+	MOVQ         AX, 328(R14)
+	MOVQ         R8, AX
+	MOVQ         AX, 336(R14)
+	MOVQ         40(R14), AX
+	SUBQ         R8, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 20(AX), Y0
+	VADDPS       constants<>+192(SB), Y0, Y1
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVQ        R13, X2
+	VPBROADCASTD X2, Y2
+	VPADDD       constants<>+640(SB), Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VADDPS       (R14), Y2, Y2
+	VMAXPS       Y13, Y1, Y1
+	VMULPS       Y1, Y1, Y1
+	VMULPS       Y2, Y2, Y2
+	VSUBPS       Y2, Y1, Y1
+	VMAXPS       Y13, Y1, Y1
+	VSQRTPS      Y1, Y1
+	VPXOR        constants<>+320(SB), Y1, Y2
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Y3
+	VPADDD       constants<>+640(SB), Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VADDPS       (R14), Y3, Y3
+	VMAXPS       Y13, Y0, Y0
+	VMULPS       Y0, Y0, Y0
+	VMULPS       Y3, Y3, Y3
+	VSUBPS       Y3, Y0, Y0
+	VMAXPS       Y13, Y0, Y0
+	VSQRTPS      Y0, Y0
+	VPXOR        constants<>+320(SB), Y0, Y3
+	VCMPPS       $+1, Y1, Y2, Y4
+	VPAND        224(R14), Y4, Y4
+	VSUBPS       Y11, Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
+	VMOVQ        R8, X5
+	VPBROADCASTD X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMAXPS       Y13, Y2, Y2
+	VMINPS       Y5, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VMOVUPS      constants<>+448(SB), Y5
+	VBLENDVPS    Y4, Y2, Y5, Y2
+	VMOVUPS      constants<>+704(SB), Y7
+	VPERMD       Y2, Y7, Y5
+	VPMINSD      Y5, Y2, Y2
+	VPSHUFD      $+78, Y2, Y5
+	VPMINSD      Y5, Y2, Y2
+	VPSHUFD      $+17, Y2, Y5
+	VPMINSD      Y5, Y2, Y2
+	VMOVD        X2, AX
+	MOVLQSX      AX, AX
+	VSUBPS       Y11, Y1, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        R8, X2
+	VPBROADCASTD X2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMAXPS       Y13, Y1, Y1
+	VMINPS       Y2, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPAND        Y1, Y4, Y1
+	VPXOR        constants<>+512(SB), Y1, Y1
+	VPERMD       Y1, Y7, Y2
+	VPMINSD      Y2, Y1, Y1
+	VPSHUFD      $+78, Y1, Y2
+	VPMINSD      Y2, Y1, Y1
+	VPSHUFD      $+17, Y1, Y2
+	VPMINSD      Y2, Y1, Y1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         48(R14), CX
+	SUBQ         BX, CX
+	VSUBPS       Y11, Y3, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        R8, X2
+	VPBROADCASTD X2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMAXPS       Y13, Y1, Y1
+	VMINPS       Y2, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPAND        224(R14), Y1, Y1
+	VPXOR        constants<>+512(SB), Y1, Y1
+	VPERMD       Y1, Y7, Y2
+	VPMINSD      Y2, Y1, Y1
+	VPSHUFD      $+78, Y1, Y2
+	VPMINSD      Y2, Y1, Y1
+	VPSHUFD      $+17, Y1, Y2
+	VPMINSD      Y2, Y1, Y1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         56(R14), DX
+	SUBQ         BX, DX
+	VSUBPS       Y11, Y0, Y0
+	VADDPS       constants<>+384(SB), Y0, Y0
+	VMOVQ        R8, X1
+	VPBROADCASTD X1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VMAXPS       Y13, Y0, Y0
+	VMINPS       Y1, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VMOVUPS      224(R14), Y1
+	VMOVUPS      constants<>+448(SB), Y2
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VPERMD       Y0, Y7, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+78, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+17, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	MOVQ         64(R14), R9
+	SUBQ         R9, SI
+	SARQ         $+31, SI
+	MOVQ         72(R14), R9
+	ANDQ         R9, SI
+	ADDQ         SI, DX
+	MOVQ         DX, R9
+	SUBQ         AX, R9
+	MOVQ         R9, R10
+	SARQ         $+31, R10
+	ANDQ         R10, R9
+	SUBQ         R9, DX
+	SUBQ         CX, DX
+	MOVQ         DX, R9
+	SARQ         $+31, R9
+	ANDQ         R9, DX
+	MOVQ         CX, R9
+	ADDQ         DX, R9
+	ADDQ         SI, BX
+	MOVQ         BX, DX
+	SUBQ         AX, DX
+	MOVQ         DX, SI
+	SARQ         $+31, SI
+	ANDQ         SI, DX
+	SUBQ         DX, BX
+	SUBQ         CX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         CX, DX
+	ADDQ         BX, DX
+	MOVQ         AX, 320(R14)
+	MOVQ         R9, DI
+	MOVQ         DX, AX
+	MOVQ         AX, 328(R14)
+	MOVQ         CX, AX
+	MOVQ         AX, 336(R14)
 
 l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	VMOVUPS   Y15, Y0
-	VADDPS    Y13, Y0, Y0
-	VMOVUPS   Y0, Y15
-	VMULPS    Y0, Y0, Y0
-	VADDPS    Y11, Y0, Y0
-	VSQRTPS   Y0, Y0
-	VSUBPS    Y0, Y6, Y0
-	VMAXPS    Y10, Y0, Y0
-	VMINPS    Y5, Y0, Y0
-	VMULPS    Y12, Y0, Y0
-	VCVTPS2DQ Y0, Y0
-	VMOVUPS   (BX)(R12*4), Y1
-	VPMULLD   Y0, Y8, Y2
-	VPMULLD   Y0, Y7, Y0
-	VPADDD    Y14, Y2, Y2
-	VPADDD    Y14, Y0, Y0
-	VPSRLW    $+8, Y2, Y2
-	VPAND     Y9, Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VPADDUSB  Y0, Y1, Y0
-	VMOVUPS   Y0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
-	JLT       l3
+	MOVQ         320(R14), AX
+	MOVQ         DI, BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       Y14, Y0, Y0
+	VMOVUPS      Y0, Y7
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l5
 
 l4:
-	ADDQ $+8, R12
-	CMPQ R12, R9
+	VMOVUPS   Y7, Y0
+	VADDPS    Y14, Y0, Y0
+	VMOVUPS   Y0, Y7
+	VADDPS    Y11, Y0, Y0
+	VMULPS    Y0, Y0, Y0
+	VADDPS    Y10, Y0, Y0
+	VSQRTPS   Y0, Y0
+	VSUBPS    Y0, Y6, Y0
+	VMAXPS    Y13, Y0, Y0
+	VMINPS    96(R14), Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VMULPS    Y9, Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPMULLD   128(R14), Y0, Y2
+	VPMULLD   160(R14), Y0, Y0
+	VPADDD    Y15, Y2, Y2
+	VPADDD    Y15, Y0, Y0
+	VPSRLW    $+8, Y2, Y2
+	VPAND     Y12, Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VPADDUSB  Y0, Y1, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l4
+
+l5:
+	MOVQ         336(R14), AX
+	MOVQ         DI, BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l6
+	MOVQ         DI, AX
+	MOVQ         328(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       Y14, Y0, Y0
+	VMOVUPS      Y0, Y7
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l8
+
+l7:
+	VMOVUPS  Y7, Y0
+	VADDPS   Y14, Y0, Y0
+	VMOVUPS  Y0, Y7
+	VMOVUPS  (R12)(R13*4), Y0
+	VPMULLD  256(R14), Y8, Y1
+	VPMULLD  288(R14), Y8, Y2
+	VPADDD   Y15, Y1, Y1
+	VPADDD   Y15, Y2, Y2
+	VPSRLW   $+8, Y1, Y1
+	VPAND    Y12, Y2, Y2
+	VPOR     Y2, Y1, Y1
+	VPADDUSB Y1, Y0, Y0
+	VMOVUPS  Y0, (R12)(R13*4)
+	ADDQ     R11, R12
+	ADDQ     $+1, R10
+	CMPQ     R10, R9
+	JLT      l7
+
+l8:
+	MOVQ         328(R14), AX
+	MOVQ         336(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       Y14, Y0, Y0
+	VMOVUPS      Y0, Y8
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l10
+
+l9:
+	VMOVUPS   Y8, Y0
+	VADDPS    Y14, Y0, Y0
+	VMOVUPS   Y0, Y8
+	VADDPS    Y11, Y0, Y0
+	VMULPS    Y0, Y0, Y0
+	VADDPS    Y10, Y0, Y0
+	VSQRTPS   Y0, Y0
+	VSUBPS    Y0, Y6, Y0
+	VMAXPS    Y13, Y0, Y0
+	VMINPS    96(R14), Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VMULPS    Y9, Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPMULLD   128(R14), Y0, Y2
+	VPMULLD   160(R14), Y0, Y0
+	VPADDD    Y15, Y2, Y2
+	VPADDD    Y15, Y0, Y0
+	VPSRLW    $+8, Y2, Y2
+	VPAND     Y12, Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VPADDUSB  Y0, Y1, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l9
+
+l10:
+l6:
+	ADDQ $+8, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -279,84 +1165,383 @@ l2:
 	RET
 
 // func paintDiscAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintDiscAddAVX512(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R9
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), R8
+TEXT ·paintDiscAddAVX512(SB), $216-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         height+16(FP), R8
+	VMOVUPS      constants<>+0(SB), Z30
 	VMOVUPS      constants<>+64(SB), Z29
-	VMOVUPS      constants<>+128(SB), Z26
-	VMOVUPS      constants<>+320(SB), Z30
-	VMOVUPS      constants<>+384(SB), Z25
-	VMOVUPS      constants<>+256(SB), Z20
-	VBROADCASTSS x+24(FP), Z19
-	VBROADCASTSS y+28(FP), Z18
-	VBROADCASTSS 44(R8), Z0
-	VPANDD       constants<>+0(SB), Z0, Z24
-	VPSRLW       $+8, Z0, Z23
-	VBROADCASTSS 20(R8), Z22
+	VMOVUPS      constants<>+128(SB), Z8
+	VMOVUPS      constants<>+192(SB), Z7
+	VMOVUPS      constants<>+320(SB), Z11
+	VMOVUPS      constants<>+384(SB), Z16
+	VMOVUPS      constants<>+448(SB), Z10
+	VMOVUPS      constants<>+512(SB), Z9
+	VMOVUPS      constants<>+832(SB), Z31
+	VMOVUPS      constants<>+896(SB), Z28
+	VMOVUPS      constants<>+640(SB), Z15
+	VMOVUPS      constants<>+768(SB), Z14
+	VMOVUPS      constants<>+704(SB), Z13
+	VBROADCASTSS x+24(FP), Z12
+	VBROADCASTSS y+28(FP), Z27
+	MOVQ         $+832, R11
+	MOVQ         $+0, AX
+	MOVQ         AX, (R14)
+	MOVQ         $+23, AX
+	MOVQ         AX, 8(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 16(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 24(R14)
+	MOVQ         $+1, AX
+	MOVQ         AX, 32(R14)
+	MOVQ         $+96, AX
+	MOVQ         AX, 40(R14)
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 20(AX), Z22
 	VADDPS       Z22, Z22, Z0
-	VSUBPS       Z29, Z0, Z0
-	VMAXPS       Z26, Z0, Z0
-	VMINPS       Z29, Z0, Z21
-	VMOVQ        R9, X0
-	VPBROADCASTD X0, Z17
-	MOVQ         $+0, R12
-	CMPQ         R12, R9
+	VSUBPS       Z30, Z0, Z0
+	VMAXPS       Z29, Z0, Z0
+	VMINPS       Z30, Z0, Z21
+	VBROADCASTSS 44(AX), Z0
+	VPANDD       Z8, Z0, Z20
+	VPSRLW       $+8, Z0, Z19
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      Z0, 64(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z20, Z0, Z0
-	VPCMPGTD     Z0, Z17, K1
-	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(R8), Z1
-	VPANDD       Z1, Z0, Z28
-	VMOVQ        R12, X0
+	VPADDD       Z15, Z0, Z0
+	VMOVUPS      64(R14), Z1
+	VPCMPGTD     Z0, Z1, K1
+	VPMOVM2D     K1, Z23
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z20, Z0, Z0
+	VPADDD       Z15, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VADDPS       Z19, Z0, Z0
-	VMULPS       Z0, Z0, Z27
-	VSUBPS       Z29, Z18, Z0
-	VMOVUPS      Z0, Z31
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
+	VADDPS       Z12, Z0, Z0
+	VMULPS       Z0, Z0, Z26
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 40(AX), Z0
+	VPANDD       Z0, Z23, Z25
+	VBROADCASTSS 44(AX), Z0
+	VPANDD       Z8, Z0, Z18
+	VPSRLW       $+8, Z0, Z17
+	VBROADCASTSS 40(AX), Z0
+	VPANDD       Z0, Z23, Z0
+	VCVTPS2DQ    Z0, Z24
+	MOVQ         (R14), AX
+	MOVQ         AX, 128(R14)
+	MOVQ         R8, DI
+	MOVQ         R8, AX
+	MOVQ         AX, 136(R14)
+	MOVQ         R8, AX
+	MOVQ         AX, 144(R14)
+	MOVQ         8(R14), AX
+	SUBQ         R8, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 20(AX), Z0
+	VADDPS       Z7, Z0, Z1
+	VSUBPS       constants<>+256(SB), Z0, Z0
+	VMOVQ        R13, X2
+	VPBROADCASTD X2, Z2
+	VPADDD       Z15, Z2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VADDPS       Z12, Z2, Z2
+	VMAXPS       Z29, Z1, Z1
+	VMULPS       Z1, Z1, Z1
+	VMULPS       Z2, Z2, Z2
+	VSUBPS       Z2, Z1, Z1
+	VMAXPS       Z29, Z1, Z1
+	VSQRTPS      Z1, Z1
+	VPXORD       Z11, Z1, Z2
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Z3
+	VPADDD       Z15, Z3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VADDPS       Z12, Z3, Z3
+	VMAXPS       Z29, Z0, Z0
+	VMULPS       Z0, Z0, Z0
+	VMULPS       Z3, Z3, Z3
+	VSUBPS       Z3, Z0, Z0
+	VMAXPS       Z29, Z0, Z0
+	VSQRTPS      Z0, Z0
+	VPXORD       Z11, Z0, Z3
+	VCMPPS       $+1, Z1, Z2, K1
+	VPMOVM2D     K1, Z4
+	VPANDD       Z4, Z23, Z4
+	VSUBPS       Z27, Z2, Z2
+	VADDPS       Z16, Z2, Z2
+	VMOVQ        R8, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z29, Z2, Z2
+	VMINPS       Z5, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z2, Z10, K1, Z2
+	VPERMD       Z2, Z14, Z5
+	VPMINSD      Z5, Z2, Z2
+	VPERMD       Z2, Z13, Z5
+	VPMINSD      Z5, Z2, Z2
+	VPSHUFD      $+78, Z2, Z5
+	VPMINSD      Z5, Z2, Z2
+	VPSHUFD      $+17, Z2, Z5
+	VPMINSD      Z5, Z2, Z2
+	VMOVD        X2, AX
+	MOVLQSX      AX, AX
+	VSUBPS       Z27, Z1, Z1
+	VADDPS       Z16, Z1, Z1
+	VMOVQ        R8, X2
+	VPBROADCASTD X2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMAXPS       Z29, Z1, Z1
+	VMINPS       Z2, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPANDD       Z1, Z4, Z1
+	VPXORD       Z9, Z1, Z1
+	VPERMD       Z1, Z14, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPERMD       Z1, Z13, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPSHUFD      $+78, Z1, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPSHUFD      $+17, Z1, Z2
+	VPMINSD      Z2, Z1, Z1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         16(R14), CX
+	SUBQ         BX, CX
+	VSUBPS       Z27, Z3, Z1
+	VADDPS       Z16, Z1, Z1
+	VMOVQ        R8, X2
+	VPBROADCASTD X2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMAXPS       Z29, Z1, Z1
+	VMINPS       Z2, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPANDD       Z1, Z23, Z1
+	VPXORD       Z9, Z1, Z1
+	VPERMD       Z1, Z14, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPERMD       Z1, Z13, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPSHUFD      $+78, Z1, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPSHUFD      $+17, Z1, Z2
+	VPMINSD      Z2, Z1, Z1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         24(R14), DX
+	SUBQ         BX, DX
+	VSUBPS       Z27, Z0, Z0
+	VADDPS       Z16, Z0, Z0
+	VMOVQ        R8, X1
+	VPBROADCASTD X1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VMAXPS       Z29, Z0, Z0
+	VMINPS       Z1, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPTESTMD     Z23, Z23, K1
+	VBLENDMPS    Z0, Z10, K1, Z0
+	VPERMD       Z0, Z14, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPERMD       Z0, Z13, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+78, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+17, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	MOVQ         32(R14), R9
+	SUBQ         R9, SI
+	SARQ         $+31, SI
+	MOVQ         40(R14), R9
+	ANDQ         R9, SI
+	ADDQ         SI, DX
+	MOVQ         DX, R9
+	SUBQ         AX, R9
+	MOVQ         R9, R10
+	SARQ         $+31, R10
+	ANDQ         R10, R9
+	SUBQ         R9, DX
+	SUBQ         CX, DX
+	MOVQ         DX, R9
+	SARQ         $+31, R9
+	ANDQ         R9, DX
+	MOVQ         CX, R9
+	ADDQ         DX, R9
+	ADDQ         SI, BX
+	MOVQ         BX, DX
+	SUBQ         AX, DX
+	MOVQ         DX, SI
+	SARQ         $+31, SI
+	ANDQ         SI, DX
+	SUBQ         DX, BX
+	SUBQ         CX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         CX, DX
+	ADDQ         BX, DX
+	MOVQ         AX, 128(R14)
+	MOVQ         R9, DI
+	MOVQ         DX, AX
+	MOVQ         AX, 136(R14)
+	MOVQ         CX, AX
+	MOVQ         AX, 144(R14)
 
 l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	VMOVUPS   Z31, Z0
-	VADDPS    Z29, Z0, Z0
-	VMOVUPS   Z0, Z31
-	VMULPS    Z0, Z0, Z0
-	VADDPS    Z27, Z0, Z0
-	VSQRTPS   Z0, Z0
-	VSUBPS    Z0, Z22, Z0
-	VMAXPS    Z26, Z0, Z0
-	VMINPS    Z21, Z0, Z0
-	VMULPS    Z28, Z0, Z0
-	VCVTPS2DQ Z0, Z0
-	VMOVUPS   (BX)(R12*4), Z1
-	VPMULLD   Z0, Z24, Z2
-	VPMULLD   Z0, Z23, Z0
-	VPADDD    Z30, Z2, Z2
-	VPADDD    Z30, Z0, Z0
-	VPSRLW    $+8, Z2, Z2
-	VPANDD    Z25, Z0, Z0
-	VPORD     Z0, Z2, Z0
-	VPADDUSB  Z0, Z1, Z0
-	VMOVUPS   Z0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
-	JLT       l3
+	MOVQ         128(R14), AX
+	MOVQ         DI, BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z30, Z0, Z0
+	VMOVUPS      Z0, Z23
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l5
 
 l4:
-	ADDQ $+16, R12
-	CMPQ R12, R9
+	VMOVUPS   Z23, Z0
+	VADDPS    Z30, Z0, Z0
+	VMOVUPS   Z0, Z23
+	VADDPS    Z27, Z0, Z0
+	VMULPS    Z0, Z0, Z0
+	VADDPS    Z26, Z0, Z0
+	VSQRTPS   Z0, Z0
+	VSUBPS    Z0, Z22, Z0
+	VMAXPS    Z29, Z0, Z0
+	VMINPS    Z21, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VMULPS    Z25, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPMULLD   Z0, Z20, Z2
+	VPMULLD   Z0, Z19, Z0
+	VPADDD    Z31, Z2, Z2
+	VPADDD    Z31, Z0, Z0
+	VPSRLW    $+8, Z2, Z2
+	VPANDD    Z28, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VPADDUSB  Z0, Z1, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l4
+
+l5:
+	MOVQ         144(R14), AX
+	MOVQ         DI, BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l6
+	MOVQ         DI, AX
+	MOVQ         136(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z30, Z0, Z0
+	VMOVUPS      Z0, Z23
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l8
+
+l7:
+	VMOVUPS  Z23, Z0
+	VADDPS   Z30, Z0, Z0
+	VMOVUPS  Z0, Z23
+	VMOVUPS  (R12)(R13*4), Z0
+	VPMULLD  Z24, Z18, Z1
+	VPMULLD  Z24, Z17, Z2
+	VPADDD   Z31, Z1, Z1
+	VPADDD   Z31, Z2, Z2
+	VPSRLW   $+8, Z1, Z1
+	VPANDD   Z28, Z2, Z2
+	VPORD    Z2, Z1, Z1
+	VPADDUSB Z1, Z0, Z0
+	VMOVUPS  Z0, (R12)(R13*4)
+	ADDQ     R11, R12
+	ADDQ     $+1, R10
+	CMPQ     R10, R9
+	JLT      l7
+
+l8:
+	MOVQ         136(R14), AX
+	MOVQ         144(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z30, Z0, Z0
+	VMOVUPS      Z0, Z24
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l10
+
+l9:
+	VMOVUPS   Z24, Z0
+	VADDPS    Z30, Z0, Z0
+	VMOVUPS   Z0, Z24
+	VADDPS    Z27, Z0, Z0
+	VMULPS    Z0, Z0, Z0
+	VADDPS    Z26, Z0, Z0
+	VSQRTPS   Z0, Z0
+	VSUBPS    Z0, Z22, Z0
+	VMAXPS    Z29, Z0, Z0
+	VMINPS    Z21, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VMULPS    Z25, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPMULLD   Z0, Z20, Z2
+	VPMULLD   Z0, Z19, Z0
+	VPADDD    Z31, Z2, Z2
+	VPADDD    Z31, Z0, Z0
+	VPSRLW    $+8, Z2, Z2
+	VPANDD    Z28, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VPADDUSB  Z0, Z1, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l9
+
+l10:
+l6:
+	ADDQ $+16, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -364,107 +1549,357 @@ l2:
 	RET
 
 // func paintRingOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintRingOverAVX2(SB), $224-48
+TEXT ·paintRingOverAVX2(SB), $376-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R9
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+0(SB), Y10
-	VMOVUPS      constants<>+64(SB), Y13
-	VMOVUPS      constants<>+128(SB), Y15
-	VMOVUPS      constants<>+192(SB), Y9
+	MOVQ         height+16(FP), R8
+	VMOVUPS      constants<>+0(SB), Y13
+	VMOVUPS      constants<>+64(SB), Y15
+	VMOVUPS      constants<>+128(SB), Y9
+	VMOVUPS      constants<>+576(SB), Y8
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y0
-	VMOVUPS      Y0, 32(R14)
-	VBROADCASTSS 44(R8), Y0
-	VPAND        Y10, Y0, Y8
-	VPSRLW       $+8, Y0, Y7
-	VBROADCASTSS 20(R8), Y6
-	VADDPS       Y6, Y6, Y0
+	VBROADCASTSS y+28(FP), Y14
+	MOVQ         $+832, R10
+	MOVQ         $+0, AX
+	MOVQ         AX, 32(R14)
+	MOVQ         $+23, AX
+	MOVQ         AX, 40(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 48(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 56(R14)
+	MOVQ         $+1, AX
+	MOVQ         AX, 64(R14)
+	MOVQ         $+96, AX
+	MOVQ         AX, 72(R14)
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 20(AX), Y7
+	VADDPS       Y7, Y7, Y0
 	VSUBPS       Y13, Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y13, Y0, Y5
-	VBROADCASTSS 28(R8), Y0
-	VMOVUPS      Y0, 64(R14)
+	VMINPS       Y13, Y0, Y6
+	VBROADCASTSS 28(AX), Y0
+	VMOVUPS      Y0, 96(R14)
 	VADDPS       Y0, Y0, Y0
 	VSUBPS       Y13, Y0, Y0
 	VMAXPS       Y15, Y0, Y0
 	VMINPS       Y13, Y0, Y0
-	VMOVUPS      Y0, 96(R14)
-	VMOVQ        R9, X0
-	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 128(R14)
-	MOVQ         $+0, R12
-	CMPQ         R12, R9
+	VBROADCASTSS 44(AX), Y0
+	VPAND        Y9, Y0, Y1
+	VMOVUPS      Y1, 160(R14)
+	VPSRLW       $+8, Y0, Y0
+	VMOVUPS      Y0, 192(R14)
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 224(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
-	VMOVUPS      128(R14), Y1
+	VPADDD       constants<>+640(SB), Y0, Y0
+	VMOVUPS      224(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VBROADCASTSS 40(R8), Y1
-	VPAND        Y1, Y0, Y12
-	VMOVQ        R12, X0
-	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VADDPS       (R14), Y0, Y0
-	VMULPS       Y0, Y0, Y11
-	VMOVUPS      32(R14), Y0
-	VSUBPS       Y13, Y0, Y0
-	VMOVUPS      Y0, Y14
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
+	VMOVUPS      Y0, 256(R14)
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+640(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VMULPS       Y1, Y1, Y12
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 40(AX), Y1
+	VPAND        Y1, Y0, Y11
+	MOVQ         32(R14), AX
+	MOVQ         AX, 288(R14)
+	MOVQ         R8, DI
+	MOVQ         R8, AX
+	MOVQ         AX, 296(R14)
+	MOVQ         R8, AX
+	MOVQ         AX, 304(R14)
+	MOVQ         40(R14), AX
+	SUBQ         R8, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 20(AX), Y0
+	VADDPS       constants<>+192(SB), Y0, Y0
+	VBROADCASTSS 28(AX), Y1
+	VSUBPS       constants<>+256(SB), Y1, Y1
+	VMOVQ        R13, X2
+	VPBROADCASTD X2, Y2
+	VPADDD       constants<>+640(SB), Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VADDPS       (R14), Y2, Y2
+	VMAXPS       Y15, Y0, Y0
+	VMULPS       Y0, Y0, Y0
+	VMULPS       Y2, Y2, Y2
+	VSUBPS       Y2, Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VSQRTPS      Y0, Y0
+	VPXOR        constants<>+320(SB), Y0, Y2
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Y3
+	VPADDD       constants<>+640(SB), Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VADDPS       (R14), Y3, Y3
+	VMAXPS       Y15, Y1, Y1
+	VMULPS       Y1, Y1, Y1
+	VMULPS       Y3, Y3, Y3
+	VSUBPS       Y3, Y1, Y1
+	VMAXPS       Y15, Y1, Y1
+	VSQRTPS      Y1, Y1
+	VPXOR        constants<>+320(SB), Y1, Y3
+	VCMPPS       $+1, Y0, Y2, Y4
+	VPAND        256(R14), Y4, Y4
+	VSUBPS       Y14, Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
+	VMOVQ        R8, X5
+	VPBROADCASTD X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMAXPS       Y15, Y2, Y2
+	VMINPS       Y5, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VMOVUPS      constants<>+448(SB), Y5
+	VBLENDVPS    Y4, Y2, Y5, Y2
+	VMOVUPS      constants<>+704(SB), Y10
+	VPERMD       Y2, Y10, Y5
+	VPMINSD      Y5, Y2, Y2
+	VPSHUFD      $+78, Y2, Y5
+	VPMINSD      Y5, Y2, Y2
+	VPSHUFD      $+17, Y2, Y5
+	VPMINSD      Y5, Y2, Y2
+	VMOVD        X2, AX
+	MOVLQSX      AX, AX
+	VSUBPS       Y14, Y0, Y0
+	VADDPS       constants<>+384(SB), Y0, Y0
+	VMOVQ        R8, X2
+	VPBROADCASTD X2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y2, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VPAND        Y0, Y4, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPERMD       Y0, Y10, Y2
+	VPMINSD      Y2, Y0, Y0
+	VPSHUFD      $+78, Y0, Y2
+	VPMINSD      Y2, Y0, Y0
+	VPSHUFD      $+17, Y0, Y2
+	VPMINSD      Y2, Y0, Y0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         48(R14), CX
+	SUBQ         BX, CX
+	VSUBPS       Y14, Y3, Y0
+	VADDPS       constants<>+384(SB), Y0, Y0
+	VMOVQ        R8, X2
+	VPBROADCASTD X2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y2, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VPAND        256(R14), Y0, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPERMD       Y0, Y10, Y2
+	VPMINSD      Y2, Y0, Y0
+	VPSHUFD      $+78, Y0, Y2
+	VPMINSD      Y2, Y0, Y0
+	VPSHUFD      $+17, Y0, Y2
+	VPMINSD      Y2, Y0, Y0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         56(R14), DX
+	SUBQ         BX, DX
+	VSUBPS       Y14, Y1, Y0
+	VADDPS       constants<>+384(SB), Y0, Y0
+	VMOVQ        R8, X1
+	VPBROADCASTD X1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y1, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VMOVUPS      256(R14), Y1
+	VMOVUPS      constants<>+448(SB), Y2
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VPERMD       Y0, Y10, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+78, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+17, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	MOVQ         64(R14), R9
+	SUBQ         R9, SI
+	SARQ         $+31, SI
+	MOVQ         72(R14), R9
+	ANDQ         R9, SI
+	ADDQ         SI, DX
+	MOVQ         DX, R9
+	SUBQ         AX, R9
+	MOVQ         R9, R11
+	SARQ         $+31, R11
+	ANDQ         R11, R9
+	SUBQ         R9, DX
+	SUBQ         CX, DX
+	MOVQ         DX, R9
+	SARQ         $+31, R9
+	ANDQ         R9, DX
+	MOVQ         CX, R9
+	ADDQ         DX, R9
+	ADDQ         SI, BX
+	MOVQ         BX, DX
+	SUBQ         AX, DX
+	MOVQ         DX, SI
+	SARQ         $+31, SI
+	ANDQ         SI, DX
+	SUBQ         DX, BX
+	SUBQ         CX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         CX, DX
+	ADDQ         BX, DX
+	MOVQ         AX, 288(R14)
+	MOVQ         R9, DI
+	MOVQ         DX, AX
+	MOVQ         AX, 296(R14)
+	MOVQ         CX, AX
+	MOVQ         AX, 304(R14)
 
 l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	VMOVUPS   Y14, Y0
+	MOVQ         288(R14), AX
+	MOVQ         DI, BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       Y13, Y0, Y0
+	VMOVUPS      Y0, Y10
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l5
+
+l4:
+	VMOVUPS   Y10, Y0
 	VADDPS    Y13, Y0, Y0
-	VMOVUPS   Y0, Y14
+	VMOVUPS   Y0, Y10
+	VADDPS    Y14, Y0, Y0
 	VMULPS    Y0, Y0, Y0
-	VADDPS    Y11, Y0, Y0
+	VADDPS    Y12, Y0, Y0
 	VSQRTPS   Y0, Y0
-	VSUBPS    Y0, Y6, Y1
+	VSUBPS    Y0, Y7, Y1
 	VMAXPS    Y15, Y1, Y1
-	VMINPS    Y5, Y1, Y1
-	VMOVUPS   64(R14), Y2
+	VMINPS    Y6, Y1, Y1
+	VMOVUPS   96(R14), Y2
 	VSUBPS    Y0, Y2, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    96(R14), Y0, Y0
+	VMINPS    128(R14), Y0, Y0
 	VSUBPS    Y0, Y1, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMULPS    Y12, Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VMULPS    Y11, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VMOVUPS   (BX)(R12*4), Y1
 	VPSLLD    $+16, Y0, Y2
 	VPADDD    Y2, Y0, Y0
-	VPMULLW   Y9, Y0, Y0
-	VPAND     Y10, Y1, Y2
+	VPMULLW   Y8, Y0, Y0
+	VPAND     Y9, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBW    Y8, Y2, Y3
+	VPSUBW    160(R14), Y2, Y3
 	VPMULHRSW Y0, Y3, Y3
 	VPADDW    Y2, Y3, Y2
-	VPSUBW    Y7, Y1, Y3
+	VPSUBW    192(R14), Y1, Y3
 	VPMULHRSW Y0, Y3, Y0
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
 	VPOR      Y0, Y2, Y0
-	VMOVUPS   Y0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
-	JLT       l3
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l4
 
-l4:
-	ADDQ $+8, R12
-	CMPQ R12, R9
+l5:
+	MOVQ         304(R14), AX
+	MOVQ         DI, BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l6
+	MOVQ         296(R14), AX
+	MOVQ         304(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       Y13, Y0, Y0
+	VMOVUPS      Y0, Y10
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l8
+
+l7:
+	VMOVUPS   Y10, Y0
+	VADDPS    Y13, Y0, Y0
+	VMOVUPS   Y0, Y10
+	VADDPS    Y14, Y0, Y0
+	VMULPS    Y0, Y0, Y0
+	VADDPS    Y12, Y0, Y0
+	VSQRTPS   Y0, Y0
+	VSUBPS    Y0, Y7, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMINPS    Y6, Y1, Y1
+	VMOVUPS   96(R14), Y2
+	VSUBPS    Y0, Y2, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    128(R14), Y0, Y0
+	VSUBPS    Y0, Y1, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VMULPS    Y11, Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPSLLD    $+16, Y0, Y2
+	VPADDD    Y2, Y0, Y0
+	VPMULLW   Y8, Y0, Y0
+	VPAND     Y9, Y1, Y2
+	VPSRLW    $+8, Y1, Y1
+	VPSUBW    160(R14), Y2, Y3
+	VPMULHRSW Y0, Y3, Y3
+	VPADDW    Y2, Y3, Y2
+	VPSUBW    192(R14), Y1, Y3
+	VPMULHRSW Y0, Y3, Y0
+	VPADDW    Y1, Y0, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l7
+
+l8:
+l6:
+	ADDQ $+8, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -472,99 +1907,364 @@ l2:
 	RET
 
 // func paintRingOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintRingOverAVX512(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R9
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+0(SB), Z26
-	VMOVUPS      constants<>+64(SB), Z29
-	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+192(SB), Z25
-	VMOVUPS      constants<>+256(SB), Z18
-	VBROADCASTSS x+24(FP), Z17
-	VBROADCASTSS y+28(FP), Z16
-	VBROADCASTSS 44(R8), Z0
-	VPANDD       Z26, Z0, Z24
-	VPSRLW       $+8, Z0, Z23
-	VBROADCASTSS 20(R8), Z22
-	VADDPS       Z22, Z22, Z0
+TEXT ·paintRingOverAVX512(SB), $136-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         height+16(FP), R8
+	VMOVUPS      constants<>+0(SB), Z29
+	VMOVUPS      constants<>+64(SB), Z31
+	VMOVUPS      constants<>+128(SB), Z25
+	VMOVUPS      constants<>+192(SB), Z9
+	VMOVUPS      constants<>+256(SB), Z8
+	VMOVUPS      constants<>+320(SB), Z12
+	VMOVUPS      constants<>+384(SB), Z17
+	VMOVUPS      constants<>+448(SB), Z11
+	VMOVUPS      constants<>+512(SB), Z10
+	VMOVUPS      constants<>+576(SB), Z24
+	VMOVUPS      constants<>+640(SB), Z16
+	VMOVUPS      constants<>+768(SB), Z15
+	VMOVUPS      constants<>+704(SB), Z14
+	VBROADCASTSS x+24(FP), Z13
+	VBROADCASTSS y+28(FP), Z30
+	MOVQ         $+832, R10
+	MOVQ         $+0, AX
+	MOVQ         AX, (R14)
+	MOVQ         $+23, AX
+	MOVQ         AX, 8(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 16(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 24(R14)
+	MOVQ         $+1, AX
+	MOVQ         AX, 32(R14)
+	MOVQ         $+96, AX
+	MOVQ         AX, 40(R14)
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 20(AX), Z23
+	VADDPS       Z23, Z23, Z0
 	VSUBPS       Z29, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z29, Z0, Z21
-	VBROADCASTSS 28(R8), Z20
-	VADDPS       Z20, Z20, Z0
+	VMINPS       Z29, Z0, Z22
+	VBROADCASTSS 28(AX), Z21
+	VADDPS       Z21, Z21, Z0
 	VSUBPS       Z29, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z29, Z0, Z19
-	VMOVQ        R9, X0
-	VPBROADCASTD X0, Z15
-	MOVQ         $+0, R12
-	CMPQ         R12, R9
+	VMINPS       Z29, Z0, Z20
+	VBROADCASTSS 44(AX), Z0
+	VPANDD       Z25, Z0, Z19
+	VPSRLW       $+8, Z0, Z18
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z7
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z18, Z0, Z0
-	VPCMPGTD     Z0, Z15, K1
-	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(R8), Z1
-	VPANDD       Z1, Z0, Z28
-	VMOVQ        R12, X0
+	VPADDD       Z16, Z0, Z0
+	VPCMPGTD     Z0, Z7, K1
+	VPMOVM2D     K1, Z26
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z18, Z0, Z0
+	VPADDD       Z16, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
+	VADDPS       Z13, Z0, Z0
+	VMULPS       Z0, Z0, Z28
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 40(AX), Z0
+	VPANDD       Z0, Z26, Z27
+	MOVQ         (R14), AX
+	MOVQ         AX, 48(R14)
+	MOVQ         R8, DI
+	MOVQ         R8, AX
+	MOVQ         AX, 56(R14)
+	MOVQ         R8, AX
+	MOVQ         AX, 64(R14)
+	MOVQ         8(R14), AX
+	SUBQ         R8, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 20(AX), Z0
+	VADDPS       Z9, Z0, Z0
+	VBROADCASTSS 28(AX), Z1
+	VSUBPS       Z8, Z1, Z1
+	VMOVQ        R13, X2
+	VPBROADCASTD X2, Z2
+	VPADDD       Z16, Z2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VADDPS       Z13, Z2, Z2
+	VMAXPS       Z31, Z0, Z0
+	VMULPS       Z0, Z0, Z0
+	VMULPS       Z2, Z2, Z2
+	VSUBPS       Z2, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VSQRTPS      Z0, Z0
+	VPXORD       Z12, Z0, Z2
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Z3
+	VPADDD       Z16, Z3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VADDPS       Z13, Z3, Z3
+	VMAXPS       Z31, Z1, Z1
+	VMULPS       Z1, Z1, Z1
+	VMULPS       Z3, Z3, Z3
+	VSUBPS       Z3, Z1, Z1
+	VMAXPS       Z31, Z1, Z1
+	VSQRTPS      Z1, Z1
+	VPXORD       Z12, Z1, Z3
+	VCMPPS       $+1, Z0, Z2, K1
+	VPMOVM2D     K1, Z4
+	VPANDD       Z4, Z26, Z4
+	VSUBPS       Z30, Z2, Z2
+	VADDPS       Z17, Z2, Z2
+	VMOVQ        R8, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z5, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z2, Z11, K1, Z2
+	VPERMD       Z2, Z15, Z5
+	VPMINSD      Z5, Z2, Z2
+	VPERMD       Z2, Z14, Z5
+	VPMINSD      Z5, Z2, Z2
+	VPSHUFD      $+78, Z2, Z5
+	VPMINSD      Z5, Z2, Z2
+	VPSHUFD      $+17, Z2, Z5
+	VPMINSD      Z5, Z2, Z2
+	VMOVD        X2, AX
+	MOVLQSX      AX, AX
+	VSUBPS       Z30, Z0, Z0
 	VADDPS       Z17, Z0, Z0
-	VMULPS       Z0, Z0, Z27
-	VSUBPS       Z29, Z16, Z0
-	VMOVUPS      Z0, Z30
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
+	VMOVQ        R8, X2
+	VPBROADCASTD X2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z2, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPANDD       Z0, Z4, Z0
+	VPXORD       Z10, Z0, Z0
+	VPERMD       Z0, Z15, Z2
+	VPMINSD      Z2, Z0, Z0
+	VPERMD       Z0, Z14, Z2
+	VPMINSD      Z2, Z0, Z0
+	VPSHUFD      $+78, Z0, Z2
+	VPMINSD      Z2, Z0, Z0
+	VPSHUFD      $+17, Z0, Z2
+	VPMINSD      Z2, Z0, Z0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         16(R14), CX
+	SUBQ         BX, CX
+	VSUBPS       Z30, Z3, Z0
+	VADDPS       Z17, Z0, Z0
+	VMOVQ        R8, X2
+	VPBROADCASTD X2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z2, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPANDD       Z0, Z26, Z0
+	VPXORD       Z10, Z0, Z0
+	VPERMD       Z0, Z15, Z2
+	VPMINSD      Z2, Z0, Z0
+	VPERMD       Z0, Z14, Z2
+	VPMINSD      Z2, Z0, Z0
+	VPSHUFD      $+78, Z0, Z2
+	VPMINSD      Z2, Z0, Z0
+	VPSHUFD      $+17, Z0, Z2
+	VPMINSD      Z2, Z0, Z0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         24(R14), DX
+	SUBQ         BX, DX
+	VSUBPS       Z30, Z1, Z0
+	VADDPS       Z17, Z0, Z0
+	VMOVQ        R8, X1
+	VPBROADCASTD X1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z1, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPTESTMD     Z26, Z26, K1
+	VBLENDMPS    Z0, Z11, K1, Z0
+	VPERMD       Z0, Z15, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPERMD       Z0, Z14, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+78, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+17, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	MOVQ         32(R14), R9
+	SUBQ         R9, SI
+	SARQ         $+31, SI
+	MOVQ         40(R14), R9
+	ANDQ         R9, SI
+	ADDQ         SI, DX
+	MOVQ         DX, R9
+	SUBQ         AX, R9
+	MOVQ         R9, R11
+	SARQ         $+31, R11
+	ANDQ         R11, R9
+	SUBQ         R9, DX
+	SUBQ         CX, DX
+	MOVQ         DX, R9
+	SARQ         $+31, R9
+	ANDQ         R9, DX
+	MOVQ         CX, R9
+	ADDQ         DX, R9
+	ADDQ         SI, BX
+	MOVQ         BX, DX
+	SUBQ         AX, DX
+	MOVQ         DX, SI
+	SARQ         $+31, SI
+	ANDQ         SI, DX
+	SUBQ         DX, BX
+	SUBQ         CX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         CX, DX
+	ADDQ         BX, DX
+	MOVQ         AX, 48(R14)
+	MOVQ         R9, DI
+	MOVQ         DX, AX
+	MOVQ         AX, 56(R14)
+	MOVQ         CX, AX
+	MOVQ         AX, 64(R14)
 
 l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	VMOVUPS   Z30, Z0
+	MOVQ         48(R14), AX
+	MOVQ         DI, BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z29, Z0, Z0
+	VMOVUPS      Z0, Z26
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l5
+
+l4:
+	VMOVUPS   Z26, Z0
 	VADDPS    Z29, Z0, Z0
-	VMOVUPS   Z0, Z30
+	VMOVUPS   Z0, Z26
+	VADDPS    Z30, Z0, Z0
 	VMULPS    Z0, Z0, Z0
-	VADDPS    Z27, Z0, Z0
+	VADDPS    Z28, Z0, Z0
 	VSQRTPS   Z0, Z0
-	VSUBPS    Z0, Z22, Z1
+	VSUBPS    Z0, Z23, Z1
 	VMAXPS    Z31, Z1, Z1
-	VMINPS    Z21, Z1, Z1
-	VSUBPS    Z0, Z20, Z0
+	VMINPS    Z22, Z1, Z1
+	VSUBPS    Z0, Z21, Z0
 	VMAXPS    Z31, Z0, Z0
-	VMINPS    Z19, Z0, Z0
+	VMINPS    Z20, Z0, Z0
 	VSUBPS    Z0, Z1, Z0
 	VMAXPS    Z31, Z0, Z0
-	VMULPS    Z28, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VMULPS    Z27, Z0, Z0
 	VCVTPS2DQ Z0, Z0
-	VMOVUPS   (BX)(R12*4), Z1
 	VPSLLD    $+16, Z0, Z2
 	VPADDD    Z2, Z0, Z0
-	VPMULLW   Z25, Z0, Z0
-	VPANDD    Z26, Z1, Z2
+	VPMULLW   Z24, Z0, Z0
+	VPANDD    Z25, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
-	VPSUBW    Z24, Z2, Z3
+	VPSUBW    Z19, Z2, Z3
 	VPMULHRSW Z0, Z3, Z3
 	VPADDW    Z2, Z3, Z2
-	VPSUBW    Z23, Z1, Z3
+	VPSUBW    Z18, Z1, Z3
 	VPMULHRSW Z0, Z3, Z0
 	VPADDW    Z1, Z0, Z0
 	VPSLLD    $+8, Z0, Z0
 	VPORD     Z0, Z2, Z0
-	VMOVUPS   Z0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
-	JLT       l3
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l4
 
-l4:
-	ADDQ $+16, R12
-	CMPQ R12, R9
+l5:
+	MOVQ         64(R14), AX
+	MOVQ         DI, BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l6
+	MOVQ         56(R14), AX
+	MOVQ         64(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z29, Z0, Z0
+	VMOVUPS      Z0, Z26
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l8
+
+l7:
+	VMOVUPS   Z26, Z0
+	VADDPS    Z29, Z0, Z0
+	VMOVUPS   Z0, Z26
+	VADDPS    Z30, Z0, Z0
+	VMULPS    Z0, Z0, Z0
+	VADDPS    Z28, Z0, Z0
+	VSQRTPS   Z0, Z0
+	VSUBPS    Z0, Z23, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMINPS    Z22, Z1, Z1
+	VSUBPS    Z0, Z21, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    Z20, Z0, Z0
+	VSUBPS    Z0, Z1, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VMULPS    Z27, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPSLLD    $+16, Z0, Z2
+	VPADDD    Z2, Z0, Z0
+	VPMULLW   Z24, Z0, Z0
+	VPANDD    Z25, Z1, Z2
+	VPSRLW    $+8, Z1, Z1
+	VPSUBW    Z19, Z2, Z3
+	VPMULHRSW Z0, Z3, Z3
+	VPADDW    Z2, Z3, Z2
+	VPSUBW    Z18, Z1, Z3
+	VPMULHRSW Z0, Z3, Z0
+	VPADDW    Z1, Z0, Z0
+	VPSLLD    $+8, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l7
+
+l8:
+l6:
+	ADDQ $+16, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -572,100 +2272,347 @@ l2:
 	RET
 
 // func paintRingAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintRingAddAVX2(SB), $192-48
+TEXT ·paintRingAddAVX2(SB), $376-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R9
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+64(SB), Y12
-	VMOVUPS      constants<>+128(SB), Y15
-	VMOVUPS      constants<>+320(SB), Y13
-	VMOVUPS      constants<>+384(SB), Y9
+	MOVQ         height+16(FP), R8
+	VMOVUPS      constants<>+0(SB), Y12
+	VMOVUPS      constants<>+64(SB), Y15
+	VMOVUPS      constants<>+832(SB), Y14
+	VMOVUPS      constants<>+896(SB), Y8
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y0
-	VMOVUPS      Y0, 32(R14)
-	VBROADCASTSS 44(R8), Y0
-	VPAND        constants<>+0(SB), Y0, Y8
-	VPSRLW       $+8, Y0, Y7
-	VBROADCASTSS 20(R8), Y6
-	VADDPS       Y6, Y6, Y0
+	VBROADCASTSS y+28(FP), Y13
+	MOVQ         $+832, R10
+	MOVQ         $+0, AX
+	MOVQ         AX, 32(R14)
+	MOVQ         $+23, AX
+	MOVQ         AX, 40(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 48(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 56(R14)
+	MOVQ         $+1, AX
+	MOVQ         AX, 64(R14)
+	MOVQ         $+96, AX
+	MOVQ         AX, 72(R14)
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 20(AX), Y7
+	VADDPS       Y7, Y7, Y0
 	VSUBPS       Y12, Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y12, Y0, Y5
-	VBROADCASTSS 28(R8), Y4
-	VADDPS       Y4, Y4, Y0
+	VMINPS       Y12, Y0, Y6
+	VBROADCASTSS 28(AX), Y0
+	VMOVUPS      Y0, 96(R14)
+	VADDPS       Y0, Y0, Y0
 	VSUBPS       Y12, Y0, Y0
 	VMAXPS       Y15, Y0, Y0
 	VMINPS       Y12, Y0, Y0
-	VMOVUPS      Y0, 64(R14)
-	VMOVQ        R9, X0
+	VMOVUPS      Y0, 128(R14)
+	VBROADCASTSS 44(AX), Y0
+	VPAND        constants<>+128(SB), Y0, Y1
+	VMOVUPS      Y1, 160(R14)
+	VPSRLW       $+8, Y0, Y0
+	VMOVUPS      Y0, 192(R14)
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 96(R14)
-	MOVQ         $+0, R12
-	CMPQ         R12, R9
+	VMOVUPS      Y0, 224(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
-	VMOVUPS      96(R14), Y1
+	VPADDD       constants<>+640(SB), Y0, Y0
+	VMOVUPS      224(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VBROADCASTSS 40(R8), Y1
-	VPAND        Y1, Y0, Y11
-	VMOVQ        R12, X0
-	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VADDPS       (R14), Y0, Y0
-	VMULPS       Y0, Y0, Y10
-	VMOVUPS      32(R14), Y0
-	VSUBPS       Y12, Y0, Y0
-	VMOVUPS      Y0, Y14
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
+	VMOVUPS      Y0, 256(R14)
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+640(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VMULPS       Y1, Y1, Y11
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 40(AX), Y1
+	VPAND        Y1, Y0, Y10
+	MOVQ         32(R14), AX
+	MOVQ         AX, 288(R14)
+	MOVQ         R8, DI
+	MOVQ         R8, AX
+	MOVQ         AX, 296(R14)
+	MOVQ         R8, AX
+	MOVQ         AX, 304(R14)
+	MOVQ         40(R14), AX
+	SUBQ         R8, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 20(AX), Y0
+	VADDPS       constants<>+192(SB), Y0, Y0
+	VBROADCASTSS 28(AX), Y1
+	VSUBPS       constants<>+256(SB), Y1, Y1
+	VMOVQ        R13, X2
+	VPBROADCASTD X2, Y2
+	VPADDD       constants<>+640(SB), Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VADDPS       (R14), Y2, Y2
+	VMAXPS       Y15, Y0, Y0
+	VMULPS       Y0, Y0, Y0
+	VMULPS       Y2, Y2, Y2
+	VSUBPS       Y2, Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VSQRTPS      Y0, Y0
+	VPXOR        constants<>+320(SB), Y0, Y2
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Y3
+	VPADDD       constants<>+640(SB), Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VADDPS       (R14), Y3, Y3
+	VMAXPS       Y15, Y1, Y1
+	VMULPS       Y1, Y1, Y1
+	VMULPS       Y3, Y3, Y3
+	VSUBPS       Y3, Y1, Y1
+	VMAXPS       Y15, Y1, Y1
+	VSQRTPS      Y1, Y1
+	VPXOR        constants<>+320(SB), Y1, Y3
+	VCMPPS       $+1, Y0, Y2, Y4
+	VPAND        256(R14), Y4, Y4
+	VSUBPS       Y13, Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
+	VMOVQ        R8, X5
+	VPBROADCASTD X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMAXPS       Y15, Y2, Y2
+	VMINPS       Y5, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VMOVUPS      constants<>+448(SB), Y5
+	VBLENDVPS    Y4, Y2, Y5, Y2
+	VMOVUPS      constants<>+704(SB), Y9
+	VPERMD       Y2, Y9, Y5
+	VPMINSD      Y5, Y2, Y2
+	VPSHUFD      $+78, Y2, Y5
+	VPMINSD      Y5, Y2, Y2
+	VPSHUFD      $+17, Y2, Y5
+	VPMINSD      Y5, Y2, Y2
+	VMOVD        X2, AX
+	MOVLQSX      AX, AX
+	VSUBPS       Y13, Y0, Y0
+	VADDPS       constants<>+384(SB), Y0, Y0
+	VMOVQ        R8, X2
+	VPBROADCASTD X2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y2, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VPAND        Y0, Y4, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPERMD       Y0, Y9, Y2
+	VPMINSD      Y2, Y0, Y0
+	VPSHUFD      $+78, Y0, Y2
+	VPMINSD      Y2, Y0, Y0
+	VPSHUFD      $+17, Y0, Y2
+	VPMINSD      Y2, Y0, Y0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         48(R14), CX
+	SUBQ         BX, CX
+	VSUBPS       Y13, Y3, Y0
+	VADDPS       constants<>+384(SB), Y0, Y0
+	VMOVQ        R8, X2
+	VPBROADCASTD X2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y2, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VPAND        256(R14), Y0, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPERMD       Y0, Y9, Y2
+	VPMINSD      Y2, Y0, Y0
+	VPSHUFD      $+78, Y0, Y2
+	VPMINSD      Y2, Y0, Y0
+	VPSHUFD      $+17, Y0, Y2
+	VPMINSD      Y2, Y0, Y0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         56(R14), DX
+	SUBQ         BX, DX
+	VSUBPS       Y13, Y1, Y0
+	VADDPS       constants<>+384(SB), Y0, Y0
+	VMOVQ        R8, X1
+	VPBROADCASTD X1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y1, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VMOVUPS      256(R14), Y1
+	VMOVUPS      constants<>+448(SB), Y2
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VPERMD       Y0, Y9, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+78, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+17, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	MOVQ         64(R14), R9
+	SUBQ         R9, SI
+	SARQ         $+31, SI
+	MOVQ         72(R14), R9
+	ANDQ         R9, SI
+	ADDQ         SI, DX
+	MOVQ         DX, R9
+	SUBQ         AX, R9
+	MOVQ         R9, R11
+	SARQ         $+31, R11
+	ANDQ         R11, R9
+	SUBQ         R9, DX
+	SUBQ         CX, DX
+	MOVQ         DX, R9
+	SARQ         $+31, R9
+	ANDQ         R9, DX
+	MOVQ         CX, R9
+	ADDQ         DX, R9
+	ADDQ         SI, BX
+	MOVQ         BX, DX
+	SUBQ         AX, DX
+	MOVQ         DX, SI
+	SARQ         $+31, SI
+	ANDQ         SI, DX
+	SUBQ         DX, BX
+	SUBQ         CX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         CX, DX
+	ADDQ         BX, DX
+	MOVQ         AX, 288(R14)
+	MOVQ         R9, DI
+	MOVQ         DX, AX
+	MOVQ         AX, 296(R14)
+	MOVQ         CX, AX
+	MOVQ         AX, 304(R14)
 
 l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	VMOVUPS   Y14, Y0
-	VADDPS    Y12, Y0, Y0
-	VMOVUPS   Y0, Y14
-	VMULPS    Y0, Y0, Y0
-	VADDPS    Y10, Y0, Y0
-	VSQRTPS   Y0, Y0
-	VSUBPS    Y0, Y6, Y1
-	VMAXPS    Y15, Y1, Y1
-	VMINPS    Y5, Y1, Y1
-	VSUBPS    Y0, Y4, Y0
-	VMAXPS    Y15, Y0, Y0
-	VMINPS    64(R14), Y0, Y0
-	VSUBPS    Y0, Y1, Y0
-	VMAXPS    Y15, Y0, Y0
-	VMULPS    Y11, Y0, Y0
-	VCVTPS2DQ Y0, Y0
-	VMOVUPS   (BX)(R12*4), Y1
-	VPMULLD   Y0, Y8, Y2
-	VPMULLD   Y0, Y7, Y0
-	VPADDD    Y13, Y2, Y2
-	VPADDD    Y13, Y0, Y0
-	VPSRLW    $+8, Y2, Y2
-	VPAND     Y9, Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VPADDUSB  Y0, Y1, Y0
-	VMOVUPS   Y0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
-	JLT       l3
+	MOVQ         288(R14), AX
+	MOVQ         DI, BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       Y12, Y0, Y0
+	VMOVUPS      Y0, Y9
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l5
 
 l4:
-	ADDQ $+8, R12
-	CMPQ R12, R9
+	VMOVUPS   Y9, Y0
+	VADDPS    Y12, Y0, Y0
+	VMOVUPS   Y0, Y9
+	VADDPS    Y13, Y0, Y0
+	VMULPS    Y0, Y0, Y0
+	VADDPS    Y11, Y0, Y0
+	VSQRTPS   Y0, Y0
+	VSUBPS    Y0, Y7, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMINPS    Y6, Y1, Y1
+	VMOVUPS   96(R14), Y2
+	VSUBPS    Y0, Y2, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    128(R14), Y0, Y0
+	VSUBPS    Y0, Y1, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VMULPS    Y10, Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPMULLD   160(R14), Y0, Y2
+	VPMULLD   192(R14), Y0, Y0
+	VPADDD    Y14, Y2, Y2
+	VPADDD    Y14, Y0, Y0
+	VPSRLW    $+8, Y2, Y2
+	VPAND     Y8, Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VPADDUSB  Y0, Y1, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l4
+
+l5:
+	MOVQ         304(R14), AX
+	MOVQ         DI, BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l6
+	MOVQ         296(R14), AX
+	MOVQ         304(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       Y12, Y0, Y0
+	VMOVUPS      Y0, Y9
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l8
+
+l7:
+	VMOVUPS   Y9, Y0
+	VADDPS    Y12, Y0, Y0
+	VMOVUPS   Y0, Y9
+	VADDPS    Y13, Y0, Y0
+	VMULPS    Y0, Y0, Y0
+	VADDPS    Y11, Y0, Y0
+	VSQRTPS   Y0, Y0
+	VSUBPS    Y0, Y7, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMINPS    Y6, Y1, Y1
+	VMOVUPS   96(R14), Y2
+	VSUBPS    Y0, Y2, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    128(R14), Y0, Y0
+	VSUBPS    Y0, Y1, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VMULPS    Y10, Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPMULLD   160(R14), Y0, Y2
+	VPMULLD   192(R14), Y0, Y0
+	VPADDD    Y14, Y2, Y2
+	VPADDD    Y14, Y0, Y0
+	VPSRLW    $+8, Y2, Y2
+	VPAND     Y8, Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VPADDUSB  Y0, Y1, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l7
+
+l8:
+l6:
+	ADDQ $+8, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -673,94 +2620,354 @@ l2:
 	RET
 
 // func paintRingAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintRingAddAVX512(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R9
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+64(SB), Z28
-	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+320(SB), Z29
-	VMOVUPS      constants<>+384(SB), Z25
-	VMOVUPS      constants<>+256(SB), Z18
-	VBROADCASTSS x+24(FP), Z17
-	VBROADCASTSS y+28(FP), Z16
-	VBROADCASTSS 44(R8), Z0
-	VPANDD       constants<>+0(SB), Z0, Z24
-	VPSRLW       $+8, Z0, Z23
-	VBROADCASTSS 20(R8), Z22
-	VADDPS       Z22, Z22, Z0
+TEXT ·paintRingAddAVX512(SB), $136-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         height+16(FP), R8
+	VMOVUPS      constants<>+0(SB), Z28
+	VMOVUPS      constants<>+64(SB), Z31
+	VMOVUPS      constants<>+192(SB), Z9
+	VMOVUPS      constants<>+256(SB), Z8
+	VMOVUPS      constants<>+320(SB), Z12
+	VMOVUPS      constants<>+384(SB), Z17
+	VMOVUPS      constants<>+448(SB), Z11
+	VMOVUPS      constants<>+512(SB), Z10
+	VMOVUPS      constants<>+832(SB), Z30
+	VMOVUPS      constants<>+896(SB), Z24
+	VMOVUPS      constants<>+640(SB), Z16
+	VMOVUPS      constants<>+768(SB), Z15
+	VMOVUPS      constants<>+704(SB), Z14
+	VBROADCASTSS x+24(FP), Z13
+	VBROADCASTSS y+28(FP), Z29
+	MOVQ         $+832, R10
+	MOVQ         $+0, AX
+	MOVQ         AX, (R14)
+	MOVQ         $+23, AX
+	MOVQ         AX, 8(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 16(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 24(R14)
+	MOVQ         $+1, AX
+	MOVQ         AX, 32(R14)
+	MOVQ         $+96, AX
+	MOVQ         AX, 40(R14)
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 20(AX), Z23
+	VADDPS       Z23, Z23, Z0
 	VSUBPS       Z28, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z28, Z0, Z21
-	VBROADCASTSS 28(R8), Z20
-	VADDPS       Z20, Z20, Z0
+	VMINPS       Z28, Z0, Z22
+	VBROADCASTSS 28(AX), Z21
+	VADDPS       Z21, Z21, Z0
 	VSUBPS       Z28, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z28, Z0, Z19
-	VMOVQ        R9, X0
-	VPBROADCASTD X0, Z15
-	MOVQ         $+0, R12
-	CMPQ         R12, R9
+	VMINPS       Z28, Z0, Z20
+	VBROADCASTSS 44(AX), Z0
+	VPANDD       constants<>+128(SB), Z0, Z19
+	VPSRLW       $+8, Z0, Z18
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z7
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z18, Z0, Z0
-	VPCMPGTD     Z0, Z15, K1
-	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(R8), Z1
-	VPANDD       Z1, Z0, Z27
-	VMOVQ        R12, X0
+	VPADDD       Z16, Z0, Z0
+	VPCMPGTD     Z0, Z7, K1
+	VPMOVM2D     K1, Z25
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z18, Z0, Z0
+	VPADDD       Z16, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
+	VADDPS       Z13, Z0, Z0
+	VMULPS       Z0, Z0, Z27
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 40(AX), Z0
+	VPANDD       Z0, Z25, Z26
+	MOVQ         (R14), AX
+	MOVQ         AX, 48(R14)
+	MOVQ         R8, DI
+	MOVQ         R8, AX
+	MOVQ         AX, 56(R14)
+	MOVQ         R8, AX
+	MOVQ         AX, 64(R14)
+	MOVQ         8(R14), AX
+	SUBQ         R8, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 20(AX), Z0
+	VADDPS       Z9, Z0, Z0
+	VBROADCASTSS 28(AX), Z1
+	VSUBPS       Z8, Z1, Z1
+	VMOVQ        R13, X2
+	VPBROADCASTD X2, Z2
+	VPADDD       Z16, Z2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VADDPS       Z13, Z2, Z2
+	VMAXPS       Z31, Z0, Z0
+	VMULPS       Z0, Z0, Z0
+	VMULPS       Z2, Z2, Z2
+	VSUBPS       Z2, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VSQRTPS      Z0, Z0
+	VPXORD       Z12, Z0, Z2
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Z3
+	VPADDD       Z16, Z3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VADDPS       Z13, Z3, Z3
+	VMAXPS       Z31, Z1, Z1
+	VMULPS       Z1, Z1, Z1
+	VMULPS       Z3, Z3, Z3
+	VSUBPS       Z3, Z1, Z1
+	VMAXPS       Z31, Z1, Z1
+	VSQRTPS      Z1, Z1
+	VPXORD       Z12, Z1, Z3
+	VCMPPS       $+1, Z0, Z2, K1
+	VPMOVM2D     K1, Z4
+	VPANDD       Z4, Z25, Z4
+	VSUBPS       Z29, Z2, Z2
+	VADDPS       Z17, Z2, Z2
+	VMOVQ        R8, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z5, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z2, Z11, K1, Z2
+	VPERMD       Z2, Z15, Z5
+	VPMINSD      Z5, Z2, Z2
+	VPERMD       Z2, Z14, Z5
+	VPMINSD      Z5, Z2, Z2
+	VPSHUFD      $+78, Z2, Z5
+	VPMINSD      Z5, Z2, Z2
+	VPSHUFD      $+17, Z2, Z5
+	VPMINSD      Z5, Z2, Z2
+	VMOVD        X2, AX
+	MOVLQSX      AX, AX
+	VSUBPS       Z29, Z0, Z0
 	VADDPS       Z17, Z0, Z0
-	VMULPS       Z0, Z0, Z26
-	VSUBPS       Z28, Z16, Z0
-	VMOVUPS      Z0, Z30
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
+	VMOVQ        R8, X2
+	VPBROADCASTD X2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z2, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPANDD       Z0, Z4, Z0
+	VPXORD       Z10, Z0, Z0
+	VPERMD       Z0, Z15, Z2
+	VPMINSD      Z2, Z0, Z0
+	VPERMD       Z0, Z14, Z2
+	VPMINSD      Z2, Z0, Z0
+	VPSHUFD      $+78, Z0, Z2
+	VPMINSD      Z2, Z0, Z0
+	VPSHUFD      $+17, Z0, Z2
+	VPMINSD      Z2, Z0, Z0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         16(R14), CX
+	SUBQ         BX, CX
+	VSUBPS       Z29, Z3, Z0
+	VADDPS       Z17, Z0, Z0
+	VMOVQ        R8, X2
+	VPBROADCASTD X2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z2, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPANDD       Z0, Z25, Z0
+	VPXORD       Z10, Z0, Z0
+	VPERMD       Z0, Z15, Z2
+	VPMINSD      Z2, Z0, Z0
+	VPERMD       Z0, Z14, Z2
+	VPMINSD      Z2, Z0, Z0
+	VPSHUFD      $+78, Z0, Z2
+	VPMINSD      Z2, Z0, Z0
+	VPSHUFD      $+17, Z0, Z2
+	VPMINSD      Z2, Z0, Z0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         24(R14), DX
+	SUBQ         BX, DX
+	VSUBPS       Z29, Z1, Z0
+	VADDPS       Z17, Z0, Z0
+	VMOVQ        R8, X1
+	VPBROADCASTD X1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z1, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPTESTMD     Z25, Z25, K1
+	VBLENDMPS    Z0, Z11, K1, Z0
+	VPERMD       Z0, Z15, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPERMD       Z0, Z14, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+78, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+17, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	MOVQ         32(R14), R9
+	SUBQ         R9, SI
+	SARQ         $+31, SI
+	MOVQ         40(R14), R9
+	ANDQ         R9, SI
+	ADDQ         SI, DX
+	MOVQ         DX, R9
+	SUBQ         AX, R9
+	MOVQ         R9, R11
+	SARQ         $+31, R11
+	ANDQ         R11, R9
+	SUBQ         R9, DX
+	SUBQ         CX, DX
+	MOVQ         DX, R9
+	SARQ         $+31, R9
+	ANDQ         R9, DX
+	MOVQ         CX, R9
+	ADDQ         DX, R9
+	ADDQ         SI, BX
+	MOVQ         BX, DX
+	SUBQ         AX, DX
+	MOVQ         DX, SI
+	SARQ         $+31, SI
+	ANDQ         SI, DX
+	SUBQ         DX, BX
+	SUBQ         CX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         CX, DX
+	ADDQ         BX, DX
+	MOVQ         AX, 48(R14)
+	MOVQ         R9, DI
+	MOVQ         DX, AX
+	MOVQ         AX, 56(R14)
+	MOVQ         CX, AX
+	MOVQ         AX, 64(R14)
 
 l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	VMOVUPS   Z30, Z0
-	VADDPS    Z28, Z0, Z0
-	VMOVUPS   Z0, Z30
-	VMULPS    Z0, Z0, Z0
-	VADDPS    Z26, Z0, Z0
-	VSQRTPS   Z0, Z0
-	VSUBPS    Z0, Z22, Z1
-	VMAXPS    Z31, Z1, Z1
-	VMINPS    Z21, Z1, Z1
-	VSUBPS    Z0, Z20, Z0
-	VMAXPS    Z31, Z0, Z0
-	VMINPS    Z19, Z0, Z0
-	VSUBPS    Z0, Z1, Z0
-	VMAXPS    Z31, Z0, Z0
-	VMULPS    Z27, Z0, Z0
-	VCVTPS2DQ Z0, Z0
-	VMOVUPS   (BX)(R12*4), Z1
-	VPMULLD   Z0, Z24, Z2
-	VPMULLD   Z0, Z23, Z0
-	VPADDD    Z29, Z2, Z2
-	VPADDD    Z29, Z0, Z0
-	VPSRLW    $+8, Z2, Z2
-	VPANDD    Z25, Z0, Z0
-	VPORD     Z0, Z2, Z0
-	VPADDUSB  Z0, Z1, Z0
-	VMOVUPS   Z0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
-	JLT       l3
+	MOVQ         48(R14), AX
+	MOVQ         DI, BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z28, Z0, Z0
+	VMOVUPS      Z0, Z25
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l5
 
 l4:
-	ADDQ $+16, R12
-	CMPQ R12, R9
+	VMOVUPS   Z25, Z0
+	VADDPS    Z28, Z0, Z0
+	VMOVUPS   Z0, Z25
+	VADDPS    Z29, Z0, Z0
+	VMULPS    Z0, Z0, Z0
+	VADDPS    Z27, Z0, Z0
+	VSQRTPS   Z0, Z0
+	VSUBPS    Z0, Z23, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMINPS    Z22, Z1, Z1
+	VSUBPS    Z0, Z21, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    Z20, Z0, Z0
+	VSUBPS    Z0, Z1, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VMULPS    Z26, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPMULLD   Z0, Z19, Z2
+	VPMULLD   Z0, Z18, Z0
+	VPADDD    Z30, Z2, Z2
+	VPADDD    Z30, Z0, Z0
+	VPSRLW    $+8, Z2, Z2
+	VPANDD    Z24, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VPADDUSB  Z0, Z1, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l4
+
+l5:
+	MOVQ         64(R14), AX
+	MOVQ         DI, BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l6
+	MOVQ         56(R14), AX
+	MOVQ         64(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z28, Z0, Z0
+	VMOVUPS      Z0, Z25
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l8
+
+l7:
+	VMOVUPS   Z25, Z0
+	VADDPS    Z28, Z0, Z0
+	VMOVUPS   Z0, Z25
+	VADDPS    Z29, Z0, Z0
+	VMULPS    Z0, Z0, Z0
+	VADDPS    Z27, Z0, Z0
+	VSQRTPS   Z0, Z0
+	VSUBPS    Z0, Z23, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMINPS    Z22, Z1, Z1
+	VSUBPS    Z0, Z21, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    Z20, Z0, Z0
+	VSUBPS    Z0, Z1, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VMULPS    Z26, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPMULLD   Z0, Z19, Z2
+	VPMULLD   Z0, Z18, Z0
+	VPADDD    Z30, Z2, Z2
+	VPADDD    Z30, Z0, Z0
+	VPSRLW    $+8, Z2, Z2
+	VPANDD    Z24, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VPADDUSB  Z0, Z1, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l7
+
+l8:
+l6:
+	ADDQ $+16, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -768,114 +2975,441 @@ l2:
 	RET
 
 // func paintCapsuleOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintCapsuleOverAVX2(SB), $256-48
+TEXT ·paintCapsuleOverAVX2(SB), $704-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R8
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), R9
-	VMOVUPS      constants<>+0(SB), Y8
-	VMOVUPS      constants<>+128(SB), Y13
-	VMOVUPS      constants<>+448(SB), Y7
-	VMOVUPS      constants<>+192(SB), Y6
+	MOVQ         height+16(FP), DI
+	MOVQ         shape+32(FP), R8
+	VMOVUPS      constants<>+0(SB), Y14
+	VMOVUPS      constants<>+64(SB), Y15
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 32(R14)
-	VBROADCASTSS 44(R9), Y0
-	VPAND        Y8, Y0, Y5
-	VPSRLW       $+8, Y0, Y0
-	VMOVUPS      Y0, 64(R14)
-	VBROADCASTSS 20(R9), Y0
-	VMOVUPS      Y0, 96(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y13, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
+	MOVQ         $+832, R11
+	MOVQ         $+0, AX
+	MOVQ         AX, 64(R14)
+	MOVQ         $+23, AX
+	MOVQ         AX, 72(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 80(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 88(R14)
+	MOVQ         $+1, AX
+	MOVQ         AX, 96(R14)
+	MOVQ         $+96, AX
+	MOVQ         AX, 104(R14)
+	VBROADCASTSS 20(R8), Y0
 	VMOVUPS      Y0, 128(R14)
-	VMOVQ        R8, X0
-	VPBROADCASTD X0, Y0
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       Y14, Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y14, Y0, Y0
 	VMOVUPS      Y0, 160(R14)
-	MOVQ         $+0, R12
-	CMPQ         R12, R8
+	VBROADCASTSS 44(R8), Y0
+	VPAND        constants<>+128(SB), Y0, Y1
+	VMOVUPS      Y1, 192(R14)
+	VPSRLW       $+8, Y0, Y0
+	VMOVUPS      Y0, 224(R14)
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 256(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
-	VMOVUPS      160(R14), Y1
+	VPADDD       constants<>+640(SB), Y0, Y0
+	VMOVUPS      256(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VBROADCASTSS 40(R9), Y1
-	VPAND        Y1, Y0, Y10
-	VMOVQ        R12, X0
-	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VADDPS       (R14), Y0, Y0
-	VBROADCASTSS 8(R9), Y12
-	VBROADCASTSS 12(R9), Y11
-	VMULPS       Y12, Y0, Y1
-	VMULPS       32(R14), Y11, Y2
-	VADDPS       Y2, Y1, Y1
-	VSUBPS       Y11, Y1, Y1
-	VMOVUPS      Y1, Y15
-	VMULPS       32(R14), Y12, Y1
-	VMULPS       Y11, Y0, Y0
-	VSUBPS       Y0, Y1, Y0
-	VSUBPS       Y12, Y0, Y0
-	VMOVUPS      Y0, Y14
-	VBROADCASTSS 16(R9), Y9
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
+	VMOVUPS      Y0, 288(R14)
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+640(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VBROADCASTSS 8(R8), Y2
+	VMOVUPS      Y2, 320(R14)
+	VBROADCASTSS 12(R8), Y3
+	VMOVUPS      Y3, 352(R14)
+	VMULPS       Y2, Y1, Y2
+	VMOVUPS      Y2, 384(R14)
+	VMULPS       Y3, Y1, Y1
+	VMOVUPS      Y1, 416(R14)
+	VBROADCASTSS 16(R8), Y1
+	VMOVUPS      Y1, 448(R14)
+	VBROADCASTSS 40(R8), Y1
+	VPAND        Y1, Y0, Y1
+	VMOVUPS      Y1, 480(R14)
+	VBROADCASTSS 44(R8), Y1
+	VPAND        constants<>+128(SB), Y1, Y2
+	VMOVUPS      Y2, 512(R14)
+	VPSRLW       $+8, Y1, Y1
+	VMOVUPS      Y1, 544(R14)
+	VBROADCASTSS 40(R8), Y1
+	VPAND        Y1, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VMOVUPS      Y0, 576(R14)
+	MOVQ         64(R14), AX
+	MOVQ         AX, 608(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 616(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 624(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 632(R14)
+	MOVQ         72(R14), AX
+	SUBQ         DI, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	VBROADCASTSS 20(R8), Y0
+	VADDPS       constants<>+192(SB), Y0, Y1
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVQ        R13, X2
+	VPBROADCASTD X2, Y2
+	VPADDD       constants<>+640(SB), Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VADDPS       (R14), Y2, Y2
+	VBROADCASTSS 8(R8), Y3
+	VBROADCASTSS 12(R8), Y4
+	VMULPS       Y3, Y2, Y5
+	VPAND        constants<>+960(SB), Y4, Y6
+	VMAXPS       constants<>+1024(SB), Y6, Y6
+	VDIVPS       Y6, Y14, Y6
+	VPAND        constants<>+320(SB), Y4, Y7
+	VMULPS       Y4, Y2, Y2
+	VPXOR        constants<>+320(SB), Y2, Y2
+	VPAND        constants<>+960(SB), Y3, Y4
+	VMAXPS       constants<>+1024(SB), Y4, Y4
+	VDIVPS       Y4, Y14, Y4
+	VPAND        constants<>+320(SB), Y3, Y3
+	VBROADCASTSS 16(R8), Y8
+	VADDPS       Y1, Y8, Y9
+	VSUBPS       Y5, Y15, Y10
+	VPXOR        Y7, Y10, Y10
+	VSUBPS       Y9, Y10, Y11
+	VMULPS       Y6, Y11, Y11
+	VADDPS       Y9, Y10, Y9
+	VMULPS       Y6, Y9, Y9
+	VSUBPS       Y2, Y15, Y10
+	VPXOR        Y3, Y10, Y10
+	VSUBPS       Y1, Y10, Y12
+	VMULPS       Y4, Y12, Y12
+	VADDPS       Y1, Y10, Y1
+	VMULPS       Y4, Y1, Y1
+	VMAXPS       Y12, Y11, Y10
+	VMINPS       Y1, Y9, Y1
+	VSUBPS       Y5, Y15, Y5
+	VPXOR        Y7, Y5, Y5
+	VSUBPS       Y8, Y5, Y7
+	VMULPS       Y6, Y7, Y7
+	VADDPS       Y8, Y5, Y5
+	VMULPS       Y6, Y5, Y5
+	VSUBPS       Y2, Y15, Y2
+	VPXOR        Y3, Y2, Y2
+	VSUBPS       Y0, Y2, Y3
+	VMULPS       Y4, Y3, Y3
+	VADDPS       Y0, Y2, Y0
+	VMULPS       Y4, Y0, Y0
+	VMAXPS       Y3, Y7, Y2
+	VMINPS       Y0, Y5, Y0
+	VCMPPS       $+1, Y1, Y10, Y3
+	VPAND        288(R14), Y3, Y3
+	VSUBPS       32(R14), Y10, Y4
+	VADDPS       constants<>+384(SB), Y4, Y4
+	VMOVQ        DI, X5
+	VPBROADCASTD X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMAXPS       Y15, Y4, Y4
+	VMINPS       Y5, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VMOVUPS      constants<>+448(SB), Y5
+	VBLENDVPS    Y3, Y4, Y5, Y4
+	VMOVUPS      constants<>+704(SB), Y6
+	VPERMD       Y4, Y6, Y7
+	VPMINSD      Y7, Y4, Y4
+	VPSHUFD      $+78, Y4, Y7
+	VPMINSD      Y7, Y4, Y4
+	VPSHUFD      $+17, Y4, Y7
+	VPMINSD      Y7, Y4, Y4
+	VMOVD        X4, AX
+	MOVLQSX      AX, AX
+	VSUBPS       32(R14), Y1, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        DI, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y4, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPAND        Y1, Y3, Y1
+	VPXOR        constants<>+512(SB), Y1, Y1
+	VPERMD       Y1, Y6, Y3
+	VPMINSD      Y3, Y1, Y1
+	VPSHUFD      $+78, Y1, Y3
+	VPMINSD      Y3, Y1, Y1
+	VPSHUFD      $+17, Y1, Y3
+	VPMINSD      Y3, Y1, Y1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         80(R14), CX
+	SUBQ         BX, CX
+	VSUBPS       32(R14), Y2, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        DI, X2
+	VPBROADCASTD X2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y2, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPAND        288(R14), Y1, Y1
+	VPXOR        constants<>+512(SB), Y1, Y1
+	VPERMD       Y1, Y6, Y2
+	VPMINSD      Y2, Y1, Y1
+	VPSHUFD      $+78, Y1, Y2
+	VPMINSD      Y2, Y1, Y1
+	VPSHUFD      $+17, Y1, Y2
+	VPMINSD      Y2, Y1, Y1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         88(R14), DX
+	SUBQ         BX, DX
+	VSUBPS       32(R14), Y0, Y0
+	VADDPS       constants<>+384(SB), Y0, Y0
+	VMOVQ        DI, X1
+	VPBROADCASTD X1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y1, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VMOVUPS      288(R14), Y1
+	VBLENDVPS    Y1, Y0, Y5, Y0
+	VPERMD       Y0, Y6, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+78, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+17, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	MOVQ         96(R14), R9
+	SUBQ         R9, SI
+	SARQ         $+31, SI
+	MOVQ         104(R14), R9
+	ANDQ         R9, SI
+	ADDQ         SI, DX
+	MOVQ         DX, R9
+	SUBQ         AX, R9
+	MOVQ         R9, R10
+	SARQ         $+31, R10
+	ANDQ         R10, R9
+	SUBQ         R9, DX
+	SUBQ         CX, DX
+	MOVQ         DX, R9
+	SARQ         $+31, R9
+	ANDQ         R9, DX
+	MOVQ         CX, R9
+	ADDQ         DX, R9
+	ADDQ         SI, BX
+	MOVQ         BX, DX
+	SUBQ         AX, DX
+	MOVQ         DX, SI
+	SARQ         $+31, SI
+	ANDQ         SI, DX
+	SUBQ         DX, BX
+	SUBQ         CX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         CX, DX
+	ADDQ         BX, DX
+	MOVQ         AX, 608(R14)
+	MOVQ         R9, AX
+	MOVQ         AX, 616(R14)
+	MOVQ         DX, AX
+	MOVQ         AX, 624(R14)
+	MOVQ         CX, AX
+	MOVQ         AX, 632(R14)
 
 l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	VMOVUPS   Y15, Y0
-	VADDPS    Y11, Y0, Y0
-	VMOVUPS   Y0, Y15
-	VMOVUPS   Y14, Y1
-	VADDPS    Y12, Y1, Y1
-	VMOVUPS   Y1, Y14
-	VPAND     Y7, Y0, Y0
-	VSUBPS    Y9, Y0, Y0
-	VMAXPS    Y13, Y0, Y0
-	VMULPS    Y0, Y0, Y0
+	MOVQ         608(R14), AX
+	MOVQ         616(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       Y14, Y0, Y0
+	VMOVUPS      Y0, Y13
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l5
+
+l4:
+	VMOVUPS   Y13, Y0
+	VADDPS    Y14, Y0, Y0
+	VMOVUPS   Y0, Y13
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    352(R14), Y0, Y1
+	VADDPS    384(R14), Y1, Y1
+	VMULPS    320(R14), Y0, Y0
+	VSUBPS    416(R14), Y0, Y0
+	VPAND     constants<>+960(SB), Y1, Y1
+	VSUBPS    448(R14), Y1, Y1
+	VMAXPS    Y15, Y1, Y1
 	VMULPS    Y1, Y1, Y1
-	VADDPS    Y1, Y0, Y0
+	VMULPS    Y0, Y0, Y0
+	VADDPS    Y0, Y1, Y0
 	VSQRTPS   Y0, Y0
-	VMOVUPS   96(R14), Y1
+	VMOVUPS   128(R14), Y1
 	VSUBPS    Y0, Y1, Y0
-	VMAXPS    Y13, Y0, Y0
-	VMINPS    128(R14), Y0, Y0
-	VMULPS    Y10, Y0, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    160(R14), Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VMULPS    480(R14), Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VMOVUPS   (BX)(R12*4), Y1
 	VPSLLD    $+16, Y0, Y2
 	VPADDD    Y2, Y0, Y0
-	VPMULLW   Y6, Y0, Y0
-	VPAND     Y8, Y1, Y2
+	VPMULLW   constants<>+576(SB), Y0, Y0
+	VPAND     constants<>+128(SB), Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBW    Y5, Y2, Y3
+	VPSUBW    192(R14), Y2, Y3
 	VPMULHRSW Y0, Y3, Y3
 	VPADDW    Y2, Y3, Y2
-	VPSUBW    64(R14), Y1, Y3
+	VPSUBW    224(R14), Y1, Y3
 	VPMULHRSW Y0, Y3, Y0
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
 	VPOR      Y0, Y2, Y0
-	VMOVUPS   Y0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
-	JLT       l3
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l4
 
-l4:
-	ADDQ $+8, R12
-	CMPQ R12, R8
+l5:
+	MOVQ         632(R14), AX
+	MOVQ         616(R14), BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l6
+	MOVQ         616(R14), AX
+	MOVQ         624(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       Y14, Y0, Y0
+	VMOVUPS      Y0, Y13
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l8
+
+l7:
+	VMOVUPS   Y13, Y0
+	VADDPS    Y14, Y0, Y0
+	VMOVUPS   Y0, Y13
+	VMOVUPS   (R12)(R13*4), Y0
+	VMOVUPS   576(R14), Y1
+	VPSLLD    $+16, Y1, Y2
+	VPADDD    Y2, Y1, Y1
+	VPMULLW   constants<>+576(SB), Y1, Y1
+	VPAND     constants<>+128(SB), Y0, Y2
+	VPSRLW    $+8, Y0, Y0
+	VPSUBW    512(R14), Y2, Y3
+	VPMULHRSW Y1, Y3, Y3
+	VPADDW    Y2, Y3, Y2
+	VPSUBW    544(R14), Y0, Y3
+	VPMULHRSW Y1, Y3, Y1
+	VPADDW    Y0, Y1, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l7
+
+l8:
+	MOVQ         624(R14), AX
+	MOVQ         632(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       Y14, Y0, Y0
+	VMOVUPS      Y0, Y13
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l10
+
+l9:
+	VMOVUPS   Y13, Y0
+	VADDPS    Y14, Y0, Y0
+	VMOVUPS   Y0, Y13
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    352(R14), Y0, Y1
+	VADDPS    384(R14), Y1, Y1
+	VMULPS    320(R14), Y0, Y0
+	VSUBPS    416(R14), Y0, Y0
+	VPAND     constants<>+960(SB), Y1, Y1
+	VSUBPS    448(R14), Y1, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMULPS    Y1, Y1, Y1
+	VMULPS    Y0, Y0, Y0
+	VADDPS    Y0, Y1, Y0
+	VSQRTPS   Y0, Y0
+	VMOVUPS   128(R14), Y1
+	VSUBPS    Y0, Y1, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    160(R14), Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VMULPS    480(R14), Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPSLLD    $+16, Y0, Y2
+	VPADDD    Y2, Y0, Y0
+	VPMULLW   constants<>+576(SB), Y0, Y0
+	VPAND     constants<>+128(SB), Y1, Y2
+	VPSRLW    $+8, Y1, Y1
+	VPSUBW    192(R14), Y2, Y3
+	VPMULHRSW Y0, Y3, Y3
+	VPADDW    Y2, Y3, Y2
+	VPSUBW    224(R14), Y1, Y3
+	VPMULHRSW Y0, Y3, Y0
+	VPADDW    Y1, Y0, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l9
+
+l10:
+l6:
+	ADDQ $+8, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -883,106 +3417,441 @@ l2:
 	RET
 
 // func paintCapsuleOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintCapsuleOverAVX512(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R8
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), R9
-	VMOVUPS      constants<>+0(SB), Z24
+TEXT ·paintCapsuleOverAVX512(SB), $416-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         height+16(FP), DI
+	MOVQ         shape+32(FP), R8
+	VMOVUPS      constants<>+0(SB), Z30
+	VMOVUPS      constants<>+64(SB), Z31
 	VMOVUPS      constants<>+128(SB), Z29
-	VMOVUPS      constants<>+448(SB), Z23
-	VMOVUPS      constants<>+192(SB), Z22
-	VMOVUPS      constants<>+256(SB), Z17
-	VBROADCASTSS x+24(FP), Z15
-	VBROADCASTSS y+28(FP), Z16
-	VBROADCASTSS 44(R9), Z0
-	VPANDD       Z24, Z0, Z21
-	VPSRLW       $+8, Z0, Z20
-	VBROADCASTSS 20(R9), Z19
-	VADDPS       Z19, Z19, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z29, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z18
-	VMOVQ        R8, X0
-	VPBROADCASTD X0, Z14
-	MOVQ         $+0, R12
-	CMPQ         R12, R8
+	VMOVUPS      constants<>+960(SB), Z26
+	VMOVUPS      constants<>+576(SB), Z28
+	VBROADCASTSS x+24(FP), Z0
+	VMOVUPS      Z0, (R14)
+	VBROADCASTSS y+28(FP), Z27
+	MOVQ         $+832, R11
+	MOVQ         $+0, AX
+	MOVQ         AX, 64(R14)
+	MOVQ         $+23, AX
+	MOVQ         AX, 72(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 80(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 88(R14)
+	MOVQ         $+1, AX
+	MOVQ         AX, 96(R14)
+	MOVQ         $+96, AX
+	MOVQ         AX, 104(R14)
+	VBROADCASTSS 20(R8), Z17
+	VADDPS       Z17, Z17, Z0
+	VSUBPS       Z30, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z30, Z0, Z16
+	VBROADCASTSS 44(R8), Z0
+	VPANDD       Z29, Z0, Z15
+	VPSRLW       $+8, Z0, Z14
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      Z0, 128(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z17, Z0, Z0
-	VPCMPGTD     Z0, Z14, K1
+	VPADDD       constants<>+640(SB), Z0, Z0
+	VMOVUPS      128(R14), Z1
+	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(R9), Z1
-	VPANDD       Z1, Z0, Z26
-	VMOVQ        R12, X0
-	VPBROADCASTD X0, Z0
-	VPADDD       Z17, Z0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VADDPS       Z15, Z0, Z0
-	VBROADCASTSS 8(R9), Z28
-	VBROADCASTSS 12(R9), Z27
-	VMULPS       Z28, Z0, Z1
-	VMULPS       Z27, Z16, Z2
-	VADDPS       Z2, Z1, Z1
+	VMOVUPS      Z0, 192(R14)
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+640(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       (R14), Z1, Z1
+	VBROADCASTSS 8(R8), Z25
+	VBROADCASTSS 12(R8), Z24
+	VMULPS       Z25, Z1, Z23
+	VMULPS       Z24, Z1, Z22
+	VBROADCASTSS 16(R8), Z21
+	VBROADCASTSS 40(R8), Z1
+	VPANDD       Z1, Z0, Z20
+	VBROADCASTSS 44(R8), Z1
+	VPANDD       Z29, Z1, Z13
+	VPSRLW       $+8, Z1, Z1
+	VMOVUPS      Z1, 256(R14)
+	VBROADCASTSS 40(R8), Z1
+	VPANDD       Z1, Z0, Z0
+	VCVTPS2DQ    Z0, Z19
+	MOVQ         64(R14), AX
+	MOVQ         AX, 320(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 328(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 336(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 344(R14)
+	MOVQ         72(R14), AX
+	SUBQ         DI, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	VBROADCASTSS 20(R8), Z0
+	VADDPS       constants<>+192(SB), Z0, Z1
+	VSUBPS       constants<>+256(SB), Z0, Z0
+	VMOVQ        R13, X2
+	VPBROADCASTD X2, Z2
+	VPADDD       constants<>+640(SB), Z2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VADDPS       (R14), Z2, Z2
+	VBROADCASTSS 8(R8), Z3
+	VBROADCASTSS 12(R8), Z4
+	VMULPS       Z3, Z2, Z5
+	VPANDD       Z26, Z4, Z6
+	VMAXPS       constants<>+1024(SB), Z6, Z6
+	VDIVPS       Z6, Z30, Z6
+	VPANDD       constants<>+320(SB), Z4, Z7
+	VMULPS       Z4, Z2, Z2
+	VPXORD       constants<>+320(SB), Z2, Z2
+	VPANDD       Z26, Z3, Z4
+	VMAXPS       constants<>+1024(SB), Z4, Z4
+	VDIVPS       Z4, Z30, Z4
+	VPANDD       constants<>+320(SB), Z3, Z3
+	VBROADCASTSS 16(R8), Z8
+	VADDPS       Z1, Z8, Z9
+	VSUBPS       Z5, Z31, Z10
+	VPXORD       Z7, Z10, Z10
+	VSUBPS       Z9, Z10, Z11
+	VMULPS       Z6, Z11, Z11
+	VADDPS       Z9, Z10, Z9
+	VMULPS       Z6, Z9, Z9
+	VSUBPS       Z2, Z31, Z10
+	VPXORD       Z3, Z10, Z10
+	VSUBPS       Z1, Z10, Z12
+	VMULPS       Z4, Z12, Z12
+	VADDPS       Z1, Z10, Z1
+	VMULPS       Z4, Z1, Z1
+	VMAXPS       Z12, Z11, Z10
+	VMINPS       Z1, Z9, Z1
+	VSUBPS       Z5, Z31, Z5
+	VPXORD       Z7, Z5, Z5
+	VSUBPS       Z8, Z5, Z7
+	VMULPS       Z6, Z7, Z7
+	VADDPS       Z8, Z5, Z5
+	VMULPS       Z6, Z5, Z5
+	VSUBPS       Z2, Z31, Z2
+	VPXORD       Z3, Z2, Z2
+	VSUBPS       Z0, Z2, Z3
+	VMULPS       Z4, Z3, Z3
+	VADDPS       Z0, Z2, Z0
+	VMULPS       Z4, Z0, Z0
+	VMAXPS       Z3, Z7, Z2
+	VMINPS       Z0, Z5, Z0
+	VCMPPS       $+1, Z1, Z10, K1
+	VPMOVM2D     K1, Z3
+	VPANDD       192(R14), Z3, Z3
+	VSUBPS       Z27, Z10, Z4
+	VADDPS       constants<>+384(SB), Z4, Z4
+	VMOVQ        DI, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z4, Z4
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPTESTMD     Z3, Z3, K1
+	VMOVUPS      constants<>+448(SB), Z5
+	VBLENDMPS    Z4, Z5, K1, Z4
+	VMOVUPS      constants<>+768(SB), Z6
+	VPERMD       Z4, Z6, Z7
+	VPMINSD      Z7, Z4, Z4
+	VMOVUPS      constants<>+704(SB), Z7
+	VPERMD       Z4, Z7, Z8
+	VPMINSD      Z8, Z4, Z4
+	VPSHUFD      $+78, Z4, Z8
+	VPMINSD      Z8, Z4, Z4
+	VPSHUFD      $+17, Z4, Z8
+	VPMINSD      Z8, Z4, Z4
+	VMOVD        X4, AX
+	MOVLQSX      AX, AX
 	VSUBPS       Z27, Z1, Z1
-	VMOVUPS      Z1, Z31
-	VMULPS       Z28, Z16, Z1
-	VMULPS       Z27, Z0, Z0
-	VSUBPS       Z0, Z1, Z0
-	VSUBPS       Z28, Z0, Z0
-	VMOVUPS      Z0, Z30
-	VBROADCASTSS 16(R9), Z25
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
+	VADDPS       constants<>+384(SB), Z1, Z1
+	VMOVQ        DI, X4
+	VPBROADCASTD X4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z4, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPANDD       Z1, Z3, Z1
+	VPXORD       constants<>+512(SB), Z1, Z1
+	VPERMD       Z1, Z6, Z3
+	VPMINSD      Z3, Z1, Z1
+	VPERMD       Z1, Z7, Z3
+	VPMINSD      Z3, Z1, Z1
+	VPSHUFD      $+78, Z1, Z3
+	VPMINSD      Z3, Z1, Z1
+	VPSHUFD      $+17, Z1, Z3
+	VPMINSD      Z3, Z1, Z1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         80(R14), CX
+	SUBQ         BX, CX
+	VSUBPS       Z27, Z2, Z1
+	VADDPS       constants<>+384(SB), Z1, Z1
+	VMOVQ        DI, X2
+	VPBROADCASTD X2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z2, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPANDD       192(R14), Z1, Z1
+	VPXORD       constants<>+512(SB), Z1, Z1
+	VPERMD       Z1, Z6, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPERMD       Z1, Z7, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPSHUFD      $+78, Z1, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPSHUFD      $+17, Z1, Z2
+	VPMINSD      Z2, Z1, Z1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         88(R14), DX
+	SUBQ         BX, DX
+	VSUBPS       Z27, Z0, Z0
+	VADDPS       constants<>+384(SB), Z0, Z0
+	VMOVQ        DI, X1
+	VPBROADCASTD X1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z1, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VMOVUPS      192(R14), Z1
+	VPTESTMD     Z1, Z1, K1
+	VBLENDMPS    Z0, Z5, K1, Z0
+	VPERMD       Z0, Z6, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPERMD       Z0, Z7, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+78, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+17, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	MOVQ         96(R14), R9
+	SUBQ         R9, SI
+	SARQ         $+31, SI
+	MOVQ         104(R14), R9
+	ANDQ         R9, SI
+	ADDQ         SI, DX
+	MOVQ         DX, R9
+	SUBQ         AX, R9
+	MOVQ         R9, R10
+	SARQ         $+31, R10
+	ANDQ         R10, R9
+	SUBQ         R9, DX
+	SUBQ         CX, DX
+	MOVQ         DX, R9
+	SARQ         $+31, R9
+	ANDQ         R9, DX
+	MOVQ         CX, R9
+	ADDQ         DX, R9
+	ADDQ         SI, BX
+	MOVQ         BX, DX
+	SUBQ         AX, DX
+	MOVQ         DX, SI
+	SARQ         $+31, SI
+	ANDQ         SI, DX
+	SUBQ         DX, BX
+	SUBQ         CX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         CX, DX
+	ADDQ         BX, DX
+	MOVQ         AX, 320(R14)
+	MOVQ         R9, AX
+	MOVQ         AX, 328(R14)
+	MOVQ         DX, AX
+	MOVQ         AX, 336(R14)
+	MOVQ         CX, AX
+	MOVQ         AX, 344(R14)
 
 l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	VMOVUPS   Z31, Z0
+	MOVQ         320(R14), AX
+	MOVQ         328(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z30, Z0, Z0
+	VMOVUPS      Z0, Z18
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l5
+
+l4:
+	VMOVUPS   Z18, Z0
+	VADDPS    Z30, Z0, Z0
+	VMOVUPS   Z0, Z18
 	VADDPS    Z27, Z0, Z0
-	VMOVUPS   Z0, Z31
-	VMOVUPS   Z30, Z1
-	VADDPS    Z28, Z1, Z1
-	VMOVUPS   Z1, Z30
-	VPANDD    Z23, Z0, Z0
-	VSUBPS    Z25, Z0, Z0
-	VMAXPS    Z29, Z0, Z0
-	VMULPS    Z0, Z0, Z0
+	VMULPS    Z24, Z0, Z1
+	VADDPS    Z23, Z1, Z1
+	VMULPS    Z25, Z0, Z0
+	VSUBPS    Z22, Z0, Z0
+	VPANDD    Z26, Z1, Z1
+	VSUBPS    Z21, Z1, Z1
+	VMAXPS    Z31, Z1, Z1
 	VMULPS    Z1, Z1, Z1
-	VADDPS    Z1, Z0, Z0
+	VMULPS    Z0, Z0, Z0
+	VADDPS    Z0, Z1, Z0
 	VSQRTPS   Z0, Z0
-	VSUBPS    Z0, Z19, Z0
-	VMAXPS    Z29, Z0, Z0
-	VMINPS    Z18, Z0, Z0
-	VMULPS    Z26, Z0, Z0
+	VSUBPS    Z0, Z17, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    Z16, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VMULPS    Z20, Z0, Z0
 	VCVTPS2DQ Z0, Z0
-	VMOVUPS   (BX)(R12*4), Z1
 	VPSLLD    $+16, Z0, Z2
 	VPADDD    Z2, Z0, Z0
-	VPMULLW   Z22, Z0, Z0
-	VPANDD    Z24, Z1, Z2
+	VPMULLW   Z28, Z0, Z0
+	VPANDD    Z29, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
-	VPSUBW    Z21, Z2, Z3
+	VPSUBW    Z15, Z2, Z3
 	VPMULHRSW Z0, Z3, Z3
 	VPADDW    Z2, Z3, Z2
-	VPSUBW    Z20, Z1, Z3
+	VPSUBW    Z14, Z1, Z3
 	VPMULHRSW Z0, Z3, Z0
 	VPADDW    Z1, Z0, Z0
 	VPSLLD    $+8, Z0, Z0
 	VPORD     Z0, Z2, Z0
-	VMOVUPS   Z0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
-	JLT       l3
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l4
 
-l4:
-	ADDQ $+16, R12
-	CMPQ R12, R8
+l5:
+	MOVQ         344(R14), AX
+	MOVQ         328(R14), BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l6
+	MOVQ         328(R14), AX
+	MOVQ         336(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z30, Z0, Z0
+	VMOVUPS      Z0, Z18
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l8
+
+l7:
+	VMOVUPS   Z18, Z0
+	VADDPS    Z30, Z0, Z0
+	VMOVUPS   Z0, Z18
+	VMOVUPS   (R12)(R13*4), Z0
+	VPSLLD    $+16, Z19, Z1
+	VPADDD    Z1, Z19, Z1
+	VPMULLW   Z28, Z1, Z1
+	VPANDD    Z29, Z0, Z2
+	VPSRLW    $+8, Z0, Z0
+	VPSUBW    Z13, Z2, Z3
+	VPMULHRSW Z1, Z3, Z3
+	VPADDW    Z2, Z3, Z2
+	VPSUBW    256(R14), Z0, Z3
+	VPMULHRSW Z1, Z3, Z1
+	VPADDW    Z0, Z1, Z0
+	VPSLLD    $+8, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l7
+
+l8:
+	MOVQ         336(R14), AX
+	MOVQ         344(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z30, Z0, Z0
+	VMOVUPS      Z0, Z19
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l10
+
+l9:
+	VMOVUPS   Z19, Z0
+	VADDPS    Z30, Z0, Z0
+	VMOVUPS   Z0, Z19
+	VADDPS    Z27, Z0, Z0
+	VMULPS    Z24, Z0, Z1
+	VADDPS    Z23, Z1, Z1
+	VMULPS    Z25, Z0, Z0
+	VSUBPS    Z22, Z0, Z0
+	VPANDD    Z26, Z1, Z1
+	VSUBPS    Z21, Z1, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMULPS    Z1, Z1, Z1
+	VMULPS    Z0, Z0, Z0
+	VADDPS    Z0, Z1, Z0
+	VSQRTPS   Z0, Z0
+	VSUBPS    Z0, Z17, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    Z16, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VMULPS    Z20, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPSLLD    $+16, Z0, Z2
+	VPADDD    Z2, Z0, Z0
+	VPMULLW   Z28, Z0, Z0
+	VPANDD    Z29, Z1, Z2
+	VPSRLW    $+8, Z1, Z1
+	VPSUBW    Z15, Z2, Z3
+	VPMULHRSW Z0, Z3, Z3
+	VPADDW    Z2, Z3, Z2
+	VPSUBW    Z14, Z1, Z3
+	VPMULHRSW Z0, Z3, Z0
+	VPADDW    Z1, Z0, Z0
+	VPSLLD    $+8, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l9
+
+l10:
+l6:
+	ADDQ $+16, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -990,108 +3859,428 @@ l2:
 	RET
 
 // func paintCapsuleAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintCapsuleAddAVX2(SB), $224-48
+TEXT ·paintCapsuleAddAVX2(SB), $704-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R8
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), R9
-	VMOVUPS      constants<>+128(SB), Y13
-	VMOVUPS      constants<>+448(SB), Y7
-	VMOVUPS      constants<>+320(SB), Y12
-	VMOVUPS      constants<>+384(SB), Y6
+	MOVQ         height+16(FP), DI
+	MOVQ         shape+32(FP), R8
+	VMOVUPS      constants<>+64(SB), Y14
+	VMOVUPS      constants<>+832(SB), Y15
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 32(R14)
-	VBROADCASTSS 44(R9), Y0
-	VPAND        constants<>+0(SB), Y0, Y5
-	VPSRLW       $+8, Y0, Y4
-	VBROADCASTSS 20(R9), Y0
-	VMOVUPS      Y0, 64(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y13, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      Y0, 96(R14)
-	VMOVQ        R8, X0
-	VPBROADCASTD X0, Y0
+	MOVQ         $+832, R11
+	MOVQ         $+0, AX
+	MOVQ         AX, 64(R14)
+	MOVQ         $+23, AX
+	MOVQ         AX, 72(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 80(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 88(R14)
+	MOVQ         $+1, AX
+	MOVQ         AX, 96(R14)
+	MOVQ         $+96, AX
+	MOVQ         AX, 104(R14)
+	VBROADCASTSS 20(R8), Y0
 	VMOVUPS      Y0, 128(R14)
-	MOVQ         $+0, R12
-	CMPQ         R12, R8
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMAXPS       Y14, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 160(R14)
+	VBROADCASTSS 44(R8), Y0
+	VPAND        constants<>+128(SB), Y0, Y1
+	VMOVUPS      Y1, 192(R14)
+	VPSRLW       $+8, Y0, Y0
+	VMOVUPS      Y0, 224(R14)
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 256(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
-	VMOVUPS      128(R14), Y1
+	VPADDD       constants<>+640(SB), Y0, Y0
+	VMOVUPS      256(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VBROADCASTSS 40(R9), Y1
-	VPAND        Y1, Y0, Y9
-	VMOVQ        R12, X0
-	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VADDPS       (R14), Y0, Y0
-	VBROADCASTSS 8(R9), Y11
-	VBROADCASTSS 12(R9), Y10
-	VMULPS       Y11, Y0, Y1
-	VMULPS       32(R14), Y10, Y2
-	VADDPS       Y2, Y1, Y1
-	VSUBPS       Y10, Y1, Y1
-	VMOVUPS      Y1, Y15
-	VMULPS       32(R14), Y11, Y1
-	VMULPS       Y10, Y0, Y0
-	VSUBPS       Y0, Y1, Y0
-	VSUBPS       Y11, Y0, Y0
-	VMOVUPS      Y0, Y14
-	VBROADCASTSS 16(R9), Y8
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
+	VMOVUPS      Y0, 288(R14)
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+640(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VBROADCASTSS 8(R8), Y2
+	VMOVUPS      Y2, 320(R14)
+	VBROADCASTSS 12(R8), Y3
+	VMOVUPS      Y3, 352(R14)
+	VMULPS       Y2, Y1, Y2
+	VMOVUPS      Y2, 384(R14)
+	VMULPS       Y3, Y1, Y1
+	VMOVUPS      Y1, 416(R14)
+	VBROADCASTSS 16(R8), Y1
+	VMOVUPS      Y1, 448(R14)
+	VBROADCASTSS 40(R8), Y1
+	VPAND        Y1, Y0, Y1
+	VMOVUPS      Y1, 480(R14)
+	VBROADCASTSS 44(R8), Y1
+	VPAND        constants<>+128(SB), Y1, Y2
+	VMOVUPS      Y2, 512(R14)
+	VPSRLW       $+8, Y1, Y1
+	VMOVUPS      Y1, 544(R14)
+	VBROADCASTSS 40(R8), Y1
+	VPAND        Y1, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VMOVUPS      Y0, 576(R14)
+	MOVQ         64(R14), AX
+	MOVQ         AX, 608(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 616(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 624(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 632(R14)
+	MOVQ         72(R14), AX
+	SUBQ         DI, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	VBROADCASTSS 20(R8), Y0
+	VADDPS       constants<>+192(SB), Y0, Y1
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVQ        R13, X2
+	VPBROADCASTD X2, Y2
+	VPADDD       constants<>+640(SB), Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VADDPS       (R14), Y2, Y2
+	VBROADCASTSS 8(R8), Y3
+	VBROADCASTSS 12(R8), Y4
+	VMULPS       Y3, Y2, Y5
+	VPAND        constants<>+960(SB), Y4, Y6
+	VMAXPS       constants<>+1024(SB), Y6, Y6
+	VMOVUPS      constants<>+0(SB), Y7
+	VDIVPS       Y6, Y7, Y6
+	VPAND        constants<>+320(SB), Y4, Y8
+	VMULPS       Y4, Y2, Y2
+	VPXOR        constants<>+320(SB), Y2, Y2
+	VPAND        constants<>+960(SB), Y3, Y4
+	VMAXPS       constants<>+1024(SB), Y4, Y4
+	VDIVPS       Y4, Y7, Y4
+	VPAND        constants<>+320(SB), Y3, Y3
+	VBROADCASTSS 16(R8), Y7
+	VADDPS       Y1, Y7, Y9
+	VSUBPS       Y5, Y14, Y10
+	VPXOR        Y8, Y10, Y10
+	VSUBPS       Y9, Y10, Y11
+	VMULPS       Y6, Y11, Y11
+	VADDPS       Y9, Y10, Y9
+	VMULPS       Y6, Y9, Y9
+	VSUBPS       Y2, Y14, Y10
+	VPXOR        Y3, Y10, Y10
+	VSUBPS       Y1, Y10, Y12
+	VMULPS       Y4, Y12, Y12
+	VADDPS       Y1, Y10, Y1
+	VMULPS       Y4, Y1, Y1
+	VMAXPS       Y12, Y11, Y10
+	VMINPS       Y1, Y9, Y1
+	VSUBPS       Y5, Y14, Y5
+	VPXOR        Y8, Y5, Y5
+	VSUBPS       Y7, Y5, Y8
+	VMULPS       Y6, Y8, Y8
+	VADDPS       Y7, Y5, Y5
+	VMULPS       Y6, Y5, Y5
+	VSUBPS       Y2, Y14, Y2
+	VPXOR        Y3, Y2, Y2
+	VSUBPS       Y0, Y2, Y3
+	VMULPS       Y4, Y3, Y3
+	VADDPS       Y0, Y2, Y0
+	VMULPS       Y4, Y0, Y0
+	VMAXPS       Y3, Y8, Y2
+	VMINPS       Y0, Y5, Y0
+	VCMPPS       $+1, Y1, Y10, Y3
+	VPAND        288(R14), Y3, Y3
+	VSUBPS       32(R14), Y10, Y4
+	VADDPS       constants<>+384(SB), Y4, Y4
+	VMOVQ        DI, X5
+	VPBROADCASTD X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMAXPS       Y14, Y4, Y4
+	VMINPS       Y5, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VMOVUPS      constants<>+448(SB), Y5
+	VBLENDVPS    Y3, Y4, Y5, Y4
+	VMOVUPS      constants<>+704(SB), Y6
+	VPERMD       Y4, Y6, Y7
+	VPMINSD      Y7, Y4, Y4
+	VPSHUFD      $+78, Y4, Y7
+	VPMINSD      Y7, Y4, Y4
+	VPSHUFD      $+17, Y4, Y7
+	VPMINSD      Y7, Y4, Y4
+	VMOVD        X4, AX
+	MOVLQSX      AX, AX
+	VSUBPS       32(R14), Y1, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        DI, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y14, Y1, Y1
+	VMINPS       Y4, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPAND        Y1, Y3, Y1
+	VPXOR        constants<>+512(SB), Y1, Y1
+	VPERMD       Y1, Y6, Y3
+	VPMINSD      Y3, Y1, Y1
+	VPSHUFD      $+78, Y1, Y3
+	VPMINSD      Y3, Y1, Y1
+	VPSHUFD      $+17, Y1, Y3
+	VPMINSD      Y3, Y1, Y1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         80(R14), CX
+	SUBQ         BX, CX
+	VSUBPS       32(R14), Y2, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        DI, X2
+	VPBROADCASTD X2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMAXPS       Y14, Y1, Y1
+	VMINPS       Y2, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPAND        288(R14), Y1, Y1
+	VPXOR        constants<>+512(SB), Y1, Y1
+	VPERMD       Y1, Y6, Y2
+	VPMINSD      Y2, Y1, Y1
+	VPSHUFD      $+78, Y1, Y2
+	VPMINSD      Y2, Y1, Y1
+	VPSHUFD      $+17, Y1, Y2
+	VPMINSD      Y2, Y1, Y1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         88(R14), DX
+	SUBQ         BX, DX
+	VSUBPS       32(R14), Y0, Y0
+	VADDPS       constants<>+384(SB), Y0, Y0
+	VMOVQ        DI, X1
+	VPBROADCASTD X1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VMAXPS       Y14, Y0, Y0
+	VMINPS       Y1, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VMOVUPS      288(R14), Y1
+	VBLENDVPS    Y1, Y0, Y5, Y0
+	VPERMD       Y0, Y6, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+78, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+17, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	MOVQ         96(R14), R9
+	SUBQ         R9, SI
+	SARQ         $+31, SI
+	MOVQ         104(R14), R9
+	ANDQ         R9, SI
+	ADDQ         SI, DX
+	MOVQ         DX, R9
+	SUBQ         AX, R9
+	MOVQ         R9, R10
+	SARQ         $+31, R10
+	ANDQ         R10, R9
+	SUBQ         R9, DX
+	SUBQ         CX, DX
+	MOVQ         DX, R9
+	SARQ         $+31, R9
+	ANDQ         R9, DX
+	MOVQ         CX, R9
+	ADDQ         DX, R9
+	ADDQ         SI, BX
+	MOVQ         BX, DX
+	SUBQ         AX, DX
+	MOVQ         DX, SI
+	SARQ         $+31, SI
+	ANDQ         SI, DX
+	SUBQ         DX, BX
+	SUBQ         CX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         CX, DX
+	ADDQ         BX, DX
+	MOVQ         AX, 608(R14)
+	MOVQ         R9, AX
+	MOVQ         AX, 616(R14)
+	MOVQ         DX, AX
+	MOVQ         AX, 624(R14)
+	MOVQ         CX, AX
+	MOVQ         AX, 632(R14)
 
 l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	VMOVUPS   Y15, Y0
-	VADDPS    Y10, Y0, Y0
-	VMOVUPS   Y0, Y15
-	VMOVUPS   Y14, Y1
-	VADDPS    Y11, Y1, Y1
-	VMOVUPS   Y1, Y14
-	VPAND     Y7, Y0, Y0
-	VSUBPS    Y8, Y0, Y0
-	VMAXPS    Y13, Y0, Y0
-	VMULPS    Y0, Y0, Y0
-	VMULPS    Y1, Y1, Y1
-	VADDPS    Y1, Y0, Y0
-	VSQRTPS   Y0, Y0
-	VMOVUPS   64(R14), Y1
-	VSUBPS    Y0, Y1, Y0
-	VMAXPS    Y13, Y0, Y0
-	VMINPS    96(R14), Y0, Y0
-	VMULPS    Y9, Y0, Y0
-	VCVTPS2DQ Y0, Y0
-	VMOVUPS   (BX)(R12*4), Y1
-	VPMULLD   Y0, Y5, Y2
-	VPMULLD   Y0, Y4, Y0
-	VPADDD    Y12, Y2, Y2
-	VPADDD    Y12, Y0, Y0
-	VPSRLW    $+8, Y2, Y2
-	VPAND     Y6, Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VPADDUSB  Y0, Y1, Y0
-	VMOVUPS   Y0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
-	JLT       l3
+	MOVQ         608(R14), AX
+	MOVQ         616(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y13
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l5
 
 l4:
-	ADDQ $+8, R12
-	CMPQ R12, R8
+	VMOVUPS   Y13, Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, Y13
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    352(R14), Y0, Y1
+	VADDPS    384(R14), Y1, Y1
+	VMULPS    320(R14), Y0, Y0
+	VSUBPS    416(R14), Y0, Y0
+	VPAND     constants<>+960(SB), Y1, Y1
+	VSUBPS    448(R14), Y1, Y1
+	VMAXPS    Y14, Y1, Y1
+	VMULPS    Y1, Y1, Y1
+	VMULPS    Y0, Y0, Y0
+	VADDPS    Y0, Y1, Y0
+	VSQRTPS   Y0, Y0
+	VMOVUPS   128(R14), Y1
+	VSUBPS    Y0, Y1, Y0
+	VMAXPS    Y14, Y0, Y0
+	VMINPS    160(R14), Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VMULPS    480(R14), Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPMULLD   192(R14), Y0, Y2
+	VPMULLD   224(R14), Y0, Y0
+	VPADDD    Y15, Y2, Y2
+	VPADDD    Y15, Y0, Y0
+	VPSRLW    $+8, Y2, Y2
+	VPAND     constants<>+896(SB), Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VPADDUSB  Y0, Y1, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l4
+
+l5:
+	MOVQ         632(R14), AX
+	MOVQ         616(R14), BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l6
+	MOVQ         616(R14), AX
+	MOVQ         624(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y13
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l8
+
+l7:
+	VMOVUPS  Y13, Y0
+	VADDPS   constants<>+0(SB), Y0, Y0
+	VMOVUPS  Y0, Y13
+	VMOVUPS  (R12)(R13*4), Y0
+	VMOVUPS  512(R14), Y1
+	VPMULLD  576(R14), Y1, Y1
+	VMOVUPS  544(R14), Y2
+	VPMULLD  576(R14), Y2, Y2
+	VPADDD   Y15, Y1, Y1
+	VPADDD   Y15, Y2, Y2
+	VPSRLW   $+8, Y1, Y1
+	VPAND    constants<>+896(SB), Y2, Y2
+	VPOR     Y2, Y1, Y1
+	VPADDUSB Y1, Y0, Y0
+	VMOVUPS  Y0, (R12)(R13*4)
+	ADDQ     R11, R12
+	ADDQ     $+1, R10
+	CMPQ     R10, R9
+	JLT      l7
+
+l8:
+	MOVQ         624(R14), AX
+	MOVQ         632(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y13
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l10
+
+l9:
+	VMOVUPS   Y13, Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, Y13
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    352(R14), Y0, Y1
+	VADDPS    384(R14), Y1, Y1
+	VMULPS    320(R14), Y0, Y0
+	VSUBPS    416(R14), Y0, Y0
+	VPAND     constants<>+960(SB), Y1, Y1
+	VSUBPS    448(R14), Y1, Y1
+	VMAXPS    Y14, Y1, Y1
+	VMULPS    Y1, Y1, Y1
+	VMULPS    Y0, Y0, Y0
+	VADDPS    Y0, Y1, Y0
+	VSQRTPS   Y0, Y0
+	VMOVUPS   128(R14), Y1
+	VSUBPS    Y0, Y1, Y0
+	VMAXPS    Y14, Y0, Y0
+	VMINPS    160(R14), Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VMULPS    480(R14), Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPMULLD   192(R14), Y0, Y2
+	VPMULLD   224(R14), Y0, Y0
+	VPADDD    Y15, Y2, Y2
+	VPADDD    Y15, Y0, Y0
+	VPSRLW    $+8, Y2, Y2
+	VPAND     constants<>+896(SB), Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VPADDUSB  Y0, Y1, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l9
+
+l10:
+l6:
+	ADDQ $+8, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -1099,101 +4288,426 @@ l2:
 	RET
 
 // func paintCapsuleAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintCapsuleAddAVX512(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R8
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), R9
-	VMOVUPS      constants<>+128(SB), Z29
-	VMOVUPS      constants<>+448(SB), Z23
-	VMOVUPS      constants<>+320(SB), Z28
-	VMOVUPS      constants<>+384(SB), Z22
-	VMOVUPS      constants<>+256(SB), Z17
-	VBROADCASTSS x+24(FP), Z15
-	VBROADCASTSS y+28(FP), Z16
-	VBROADCASTSS 44(R9), Z0
-	VPANDD       constants<>+0(SB), Z0, Z21
-	VPSRLW       $+8, Z0, Z20
-	VBROADCASTSS 20(R9), Z19
-	VADDPS       Z19, Z19, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z29, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z18
-	VMOVQ        R8, X0
-	VPBROADCASTD X0, Z14
-	MOVQ         $+0, R12
-	CMPQ         R12, R8
+TEXT ·paintCapsuleAddAVX512(SB), $416-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         height+16(FP), DI
+	MOVQ         shape+32(FP), R8
+	VMOVUPS      constants<>+0(SB), Z29
+	VMOVUPS      constants<>+64(SB), Z30
+	VMOVUPS      constants<>+960(SB), Z26
+	VMOVUPS      constants<>+832(SB), Z31
+	VMOVUPS      constants<>+896(SB), Z28
+	VBROADCASTSS x+24(FP), Z0
+	VMOVUPS      Z0, (R14)
+	VBROADCASTSS y+28(FP), Z27
+	MOVQ         $+832, R11
+	MOVQ         $+0, AX
+	MOVQ         AX, 64(R14)
+	MOVQ         $+23, AX
+	MOVQ         AX, 72(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 80(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 88(R14)
+	MOVQ         $+1, AX
+	MOVQ         AX, 96(R14)
+	MOVQ         $+96, AX
+	MOVQ         AX, 104(R14)
+	VBROADCASTSS 20(R8), Z17
+	VADDPS       Z17, Z17, Z0
+	VSUBPS       Z29, Z0, Z0
+	VMAXPS       Z30, Z0, Z0
+	VMINPS       Z29, Z0, Z16
+	VBROADCASTSS 44(R8), Z0
+	VPANDD       constants<>+128(SB), Z0, Z15
+	VPSRLW       $+8, Z0, Z14
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      Z0, 128(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z17, Z0, Z0
-	VPCMPGTD     Z0, Z14, K1
+	VPADDD       constants<>+640(SB), Z0, Z0
+	VMOVUPS      128(R14), Z1
+	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(R9), Z1
-	VPANDD       Z1, Z0, Z25
-	VMOVQ        R12, X0
-	VPBROADCASTD X0, Z0
-	VPADDD       Z17, Z0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VADDPS       Z15, Z0, Z0
-	VBROADCASTSS 8(R9), Z27
-	VBROADCASTSS 12(R9), Z26
-	VMULPS       Z27, Z0, Z1
-	VMULPS       Z26, Z16, Z2
-	VADDPS       Z2, Z1, Z1
-	VSUBPS       Z26, Z1, Z1
-	VMOVUPS      Z1, Z31
-	VMULPS       Z27, Z16, Z1
-	VMULPS       Z26, Z0, Z0
-	VSUBPS       Z0, Z1, Z0
+	VMOVUPS      Z0, 192(R14)
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+640(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       (R14), Z1, Z1
+	VBROADCASTSS 8(R8), Z25
+	VBROADCASTSS 12(R8), Z24
+	VMULPS       Z25, Z1, Z23
+	VMULPS       Z24, Z1, Z22
+	VBROADCASTSS 16(R8), Z21
+	VBROADCASTSS 40(R8), Z1
+	VPANDD       Z1, Z0, Z20
+	VBROADCASTSS 44(R8), Z1
+	VPANDD       constants<>+128(SB), Z1, Z13
+	VPSRLW       $+8, Z1, Z1
+	VMOVUPS      Z1, 256(R14)
+	VBROADCASTSS 40(R8), Z1
+	VPANDD       Z1, Z0, Z0
+	VCVTPS2DQ    Z0, Z19
+	MOVQ         64(R14), AX
+	MOVQ         AX, 320(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 328(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 336(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 344(R14)
+	MOVQ         72(R14), AX
+	SUBQ         DI, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	VBROADCASTSS 20(R8), Z0
+	VADDPS       constants<>+192(SB), Z0, Z1
+	VSUBPS       constants<>+256(SB), Z0, Z0
+	VMOVQ        R13, X2
+	VPBROADCASTD X2, Z2
+	VPADDD       constants<>+640(SB), Z2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VADDPS       (R14), Z2, Z2
+	VBROADCASTSS 8(R8), Z3
+	VBROADCASTSS 12(R8), Z4
+	VMULPS       Z3, Z2, Z5
+	VPANDD       Z26, Z4, Z6
+	VMAXPS       constants<>+1024(SB), Z6, Z6
+	VDIVPS       Z6, Z29, Z6
+	VPANDD       constants<>+320(SB), Z4, Z7
+	VMULPS       Z4, Z2, Z2
+	VPXORD       constants<>+320(SB), Z2, Z2
+	VPANDD       Z26, Z3, Z4
+	VMAXPS       constants<>+1024(SB), Z4, Z4
+	VDIVPS       Z4, Z29, Z4
+	VPANDD       constants<>+320(SB), Z3, Z3
+	VBROADCASTSS 16(R8), Z8
+	VADDPS       Z1, Z8, Z9
+	VSUBPS       Z5, Z30, Z10
+	VPXORD       Z7, Z10, Z10
+	VSUBPS       Z9, Z10, Z11
+	VMULPS       Z6, Z11, Z11
+	VADDPS       Z9, Z10, Z9
+	VMULPS       Z6, Z9, Z9
+	VSUBPS       Z2, Z30, Z10
+	VPXORD       Z3, Z10, Z10
+	VSUBPS       Z1, Z10, Z12
+	VMULPS       Z4, Z12, Z12
+	VADDPS       Z1, Z10, Z1
+	VMULPS       Z4, Z1, Z1
+	VMAXPS       Z12, Z11, Z10
+	VMINPS       Z1, Z9, Z1
+	VSUBPS       Z5, Z30, Z5
+	VPXORD       Z7, Z5, Z5
+	VSUBPS       Z8, Z5, Z7
+	VMULPS       Z6, Z7, Z7
+	VADDPS       Z8, Z5, Z5
+	VMULPS       Z6, Z5, Z5
+	VSUBPS       Z2, Z30, Z2
+	VPXORD       Z3, Z2, Z2
+	VSUBPS       Z0, Z2, Z3
+	VMULPS       Z4, Z3, Z3
+	VADDPS       Z0, Z2, Z0
+	VMULPS       Z4, Z0, Z0
+	VMAXPS       Z3, Z7, Z2
+	VMINPS       Z0, Z5, Z0
+	VCMPPS       $+1, Z1, Z10, K1
+	VPMOVM2D     K1, Z3
+	VPANDD       192(R14), Z3, Z3
+	VSUBPS       Z27, Z10, Z4
+	VADDPS       constants<>+384(SB), Z4, Z4
+	VMOVQ        DI, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z30, Z4, Z4
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPTESTMD     Z3, Z3, K1
+	VMOVUPS      constants<>+448(SB), Z5
+	VBLENDMPS    Z4, Z5, K1, Z4
+	VMOVUPS      constants<>+768(SB), Z6
+	VPERMD       Z4, Z6, Z7
+	VPMINSD      Z7, Z4, Z4
+	VMOVUPS      constants<>+704(SB), Z7
+	VPERMD       Z4, Z7, Z8
+	VPMINSD      Z8, Z4, Z4
+	VPSHUFD      $+78, Z4, Z8
+	VPMINSD      Z8, Z4, Z4
+	VPSHUFD      $+17, Z4, Z8
+	VPMINSD      Z8, Z4, Z4
+	VMOVD        X4, AX
+	MOVLQSX      AX, AX
+	VSUBPS       Z27, Z1, Z1
+	VADDPS       constants<>+384(SB), Z1, Z1
+	VMOVQ        DI, X4
+	VPBROADCASTD X4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z30, Z1, Z1
+	VMINPS       Z4, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPANDD       Z1, Z3, Z1
+	VPXORD       constants<>+512(SB), Z1, Z1
+	VPERMD       Z1, Z6, Z3
+	VPMINSD      Z3, Z1, Z1
+	VPERMD       Z1, Z7, Z3
+	VPMINSD      Z3, Z1, Z1
+	VPSHUFD      $+78, Z1, Z3
+	VPMINSD      Z3, Z1, Z1
+	VPSHUFD      $+17, Z1, Z3
+	VPMINSD      Z3, Z1, Z1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         80(R14), CX
+	SUBQ         BX, CX
+	VSUBPS       Z27, Z2, Z1
+	VADDPS       constants<>+384(SB), Z1, Z1
+	VMOVQ        DI, X2
+	VPBROADCASTD X2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMAXPS       Z30, Z1, Z1
+	VMINPS       Z2, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPANDD       192(R14), Z1, Z1
+	VPXORD       constants<>+512(SB), Z1, Z1
+	VPERMD       Z1, Z6, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPERMD       Z1, Z7, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPSHUFD      $+78, Z1, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPSHUFD      $+17, Z1, Z2
+	VPMINSD      Z2, Z1, Z1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         88(R14), DX
+	SUBQ         BX, DX
 	VSUBPS       Z27, Z0, Z0
-	VMOVUPS      Z0, Z30
-	VBROADCASTSS 16(R9), Z24
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
+	VADDPS       constants<>+384(SB), Z0, Z0
+	VMOVQ        DI, X1
+	VPBROADCASTD X1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VMAXPS       Z30, Z0, Z0
+	VMINPS       Z1, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VMOVUPS      192(R14), Z1
+	VPTESTMD     Z1, Z1, K1
+	VBLENDMPS    Z0, Z5, K1, Z0
+	VPERMD       Z0, Z6, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPERMD       Z0, Z7, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+78, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+17, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	MOVQ         96(R14), R9
+	SUBQ         R9, SI
+	SARQ         $+31, SI
+	MOVQ         104(R14), R9
+	ANDQ         R9, SI
+	ADDQ         SI, DX
+	MOVQ         DX, R9
+	SUBQ         AX, R9
+	MOVQ         R9, R10
+	SARQ         $+31, R10
+	ANDQ         R10, R9
+	SUBQ         R9, DX
+	SUBQ         CX, DX
+	MOVQ         DX, R9
+	SARQ         $+31, R9
+	ANDQ         R9, DX
+	MOVQ         CX, R9
+	ADDQ         DX, R9
+	ADDQ         SI, BX
+	MOVQ         BX, DX
+	SUBQ         AX, DX
+	MOVQ         DX, SI
+	SARQ         $+31, SI
+	ANDQ         SI, DX
+	SUBQ         DX, BX
+	SUBQ         CX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         CX, DX
+	ADDQ         BX, DX
+	MOVQ         AX, 320(R14)
+	MOVQ         R9, AX
+	MOVQ         AX, 328(R14)
+	MOVQ         DX, AX
+	MOVQ         AX, 336(R14)
+	MOVQ         CX, AX
+	MOVQ         AX, 344(R14)
 
 l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	VMOVUPS   Z31, Z0
-	VADDPS    Z26, Z0, Z0
-	VMOVUPS   Z0, Z31
-	VMOVUPS   Z30, Z1
-	VADDPS    Z27, Z1, Z1
-	VMOVUPS   Z1, Z30
-	VPANDD    Z23, Z0, Z0
-	VSUBPS    Z24, Z0, Z0
-	VMAXPS    Z29, Z0, Z0
-	VMULPS    Z0, Z0, Z0
-	VMULPS    Z1, Z1, Z1
-	VADDPS    Z1, Z0, Z0
-	VSQRTPS   Z0, Z0
-	VSUBPS    Z0, Z19, Z0
-	VMAXPS    Z29, Z0, Z0
-	VMINPS    Z18, Z0, Z0
-	VMULPS    Z25, Z0, Z0
-	VCVTPS2DQ Z0, Z0
-	VMOVUPS   (BX)(R12*4), Z1
-	VPMULLD   Z0, Z21, Z2
-	VPMULLD   Z0, Z20, Z0
-	VPADDD    Z28, Z2, Z2
-	VPADDD    Z28, Z0, Z0
-	VPSRLW    $+8, Z2, Z2
-	VPANDD    Z22, Z0, Z0
-	VPORD     Z0, Z2, Z0
-	VPADDUSB  Z0, Z1, Z0
-	VMOVUPS   Z0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
-	JLT       l3
+	MOVQ         320(R14), AX
+	MOVQ         328(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z29, Z0, Z0
+	VMOVUPS      Z0, Z18
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l5
 
 l4:
-	ADDQ $+16, R12
-	CMPQ R12, R8
+	VMOVUPS   Z18, Z0
+	VADDPS    Z29, Z0, Z0
+	VMOVUPS   Z0, Z18
+	VADDPS    Z27, Z0, Z0
+	VMULPS    Z24, Z0, Z1
+	VADDPS    Z23, Z1, Z1
+	VMULPS    Z25, Z0, Z0
+	VSUBPS    Z22, Z0, Z0
+	VPANDD    Z26, Z1, Z1
+	VSUBPS    Z21, Z1, Z1
+	VMAXPS    Z30, Z1, Z1
+	VMULPS    Z1, Z1, Z1
+	VMULPS    Z0, Z0, Z0
+	VADDPS    Z0, Z1, Z0
+	VSQRTPS   Z0, Z0
+	VSUBPS    Z0, Z17, Z0
+	VMAXPS    Z30, Z0, Z0
+	VMINPS    Z16, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VMULPS    Z20, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPMULLD   Z0, Z15, Z2
+	VPMULLD   Z0, Z14, Z0
+	VPADDD    Z31, Z2, Z2
+	VPADDD    Z31, Z0, Z0
+	VPSRLW    $+8, Z2, Z2
+	VPANDD    Z28, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VPADDUSB  Z0, Z1, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l4
+
+l5:
+	MOVQ         344(R14), AX
+	MOVQ         328(R14), BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l6
+	MOVQ         328(R14), AX
+	MOVQ         336(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z29, Z0, Z0
+	VMOVUPS      Z0, Z18
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l8
+
+l7:
+	VMOVUPS  Z18, Z0
+	VADDPS   Z29, Z0, Z0
+	VMOVUPS  Z0, Z18
+	VMOVUPS  (R12)(R13*4), Z0
+	VPMULLD  Z19, Z13, Z1
+	VPMULLD  256(R14), Z19, Z2
+	VPADDD   Z31, Z1, Z1
+	VPADDD   Z31, Z2, Z2
+	VPSRLW   $+8, Z1, Z1
+	VPANDD   Z28, Z2, Z2
+	VPORD    Z2, Z1, Z1
+	VPADDUSB Z1, Z0, Z0
+	VMOVUPS  Z0, (R12)(R13*4)
+	ADDQ     R11, R12
+	ADDQ     $+1, R10
+	CMPQ     R10, R9
+	JLT      l7
+
+l8:
+	MOVQ         336(R14), AX
+	MOVQ         344(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z29, Z0, Z0
+	VMOVUPS      Z0, Z19
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l10
+
+l9:
+	VMOVUPS   Z19, Z0
+	VADDPS    Z29, Z0, Z0
+	VMOVUPS   Z0, Z19
+	VADDPS    Z27, Z0, Z0
+	VMULPS    Z24, Z0, Z1
+	VADDPS    Z23, Z1, Z1
+	VMULPS    Z25, Z0, Z0
+	VSUBPS    Z22, Z0, Z0
+	VPANDD    Z26, Z1, Z1
+	VSUBPS    Z21, Z1, Z1
+	VMAXPS    Z30, Z1, Z1
+	VMULPS    Z1, Z1, Z1
+	VMULPS    Z0, Z0, Z0
+	VADDPS    Z0, Z1, Z0
+	VSQRTPS   Z0, Z0
+	VSUBPS    Z0, Z17, Z0
+	VMAXPS    Z30, Z0, Z0
+	VMINPS    Z16, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VMULPS    Z20, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPMULLD   Z0, Z15, Z2
+	VPMULLD   Z0, Z14, Z0
+	VPADDD    Z31, Z2, Z2
+	VPADDD    Z31, Z0, Z0
+	VPSRLW    $+8, Z2, Z2
+	VPANDD    Z28, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VPADDUSB  Z0, Z1, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l9
+
+l10:
+l6:
+	ADDQ $+16, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -1201,127 +4715,409 @@ l2:
 	RET
 
 // func paintHollowCapsuleOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowCapsuleOverAVX2(SB), $320-48
+TEXT ·paintHollowCapsuleOverAVX2(SB), $672-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R8
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), R9
-	VMOVUPS      constants<>+0(SB), Y8
-	VMOVUPS      constants<>+128(SB), Y15
-	VMOVUPS      constants<>+448(SB), Y7
-	VMOVUPS      constants<>+192(SB), Y6
+	MOVQ         height+16(FP), DI
+	MOVQ         shape+32(FP), R8
+	VMOVUPS      constants<>+0(SB), Y14
+	VMOVUPS      constants<>+64(SB), Y15
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 32(R14)
-	VBROADCASTSS 44(R9), Y0
-	VPAND        Y8, Y0, Y5
-	VPSRLW       $+8, Y0, Y0
-	VMOVUPS      Y0, 64(R14)
-	VBROADCASTSS 20(R9), Y0
-	VMOVUPS      Y0, 96(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
+	MOVQ         $+832, R10
+	MOVQ         $+0, AX
+	MOVQ         AX, 64(R14)
+	MOVQ         $+23, AX
+	MOVQ         AX, 72(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 80(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 88(R14)
+	MOVQ         $+1, AX
+	MOVQ         AX, 96(R14)
+	MOVQ         $+96, AX
+	MOVQ         AX, 104(R14)
+	VBROADCASTSS 20(R8), Y0
 	VMOVUPS      Y0, 128(R14)
-	VBROADCASTSS 28(R9), Y0
-	VMOVUPS      Y0, 160(R14)
 	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
+	VSUBPS       Y14, Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
+	VMINPS       Y14, Y0, Y0
+	VMOVUPS      Y0, 160(R14)
+	VBROADCASTSS 28(R8), Y0
 	VMOVUPS      Y0, 192(R14)
-	VMOVQ        R8, X0
-	VPBROADCASTD X0, Y0
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       Y14, Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y14, Y0, Y0
 	VMOVUPS      Y0, 224(R14)
-	MOVQ         $+0, R12
-	CMPQ         R12, R8
+	VBROADCASTSS 44(R8), Y0
+	VPAND        constants<>+128(SB), Y0, Y1
+	VMOVUPS      Y1, 256(R14)
+	VPSRLW       $+8, Y0, Y0
+	VMOVUPS      Y0, 288(R14)
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 320(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
-	VMOVUPS      224(R14), Y1
+	VPADDD       constants<>+640(SB), Y0, Y0
+	VMOVUPS      320(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VBROADCASTSS 40(R9), Y1
-	VPAND        Y1, Y0, Y10
-	VMOVQ        R12, X0
-	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VADDPS       (R14), Y0, Y0
-	VBROADCASTSS 8(R9), Y12
-	VBROADCASTSS 12(R9), Y11
-	VMULPS       Y12, Y0, Y1
-	VMULPS       32(R14), Y11, Y2
-	VADDPS       Y2, Y1, Y1
-	VSUBPS       Y11, Y1, Y1
-	VMOVUPS      Y1, Y14
-	VMULPS       32(R14), Y12, Y1
-	VMULPS       Y11, Y0, Y0
-	VSUBPS       Y0, Y1, Y0
-	VSUBPS       Y12, Y0, Y0
-	VMOVUPS      Y0, Y13
-	VBROADCASTSS 16(R9), Y9
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
+	VMOVUPS      Y0, 352(R14)
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+640(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VBROADCASTSS 8(R8), Y2
+	VMOVUPS      Y2, 384(R14)
+	VBROADCASTSS 12(R8), Y3
+	VMOVUPS      Y3, 416(R14)
+	VMULPS       Y2, Y1, Y2
+	VMOVUPS      Y2, 448(R14)
+	VMULPS       Y3, Y1, Y1
+	VMOVUPS      Y1, 480(R14)
+	VBROADCASTSS 16(R8), Y1
+	VMOVUPS      Y1, 512(R14)
+	VBROADCASTSS 40(R8), Y1
+	VPAND        Y1, Y0, Y0
+	VMOVUPS      Y0, 544(R14)
+	MOVQ         64(R14), AX
+	MOVQ         AX, 576(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 584(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 592(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 600(R14)
+	MOVQ         72(R14), AX
+	SUBQ         DI, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	VBROADCASTSS 20(R8), Y0
+	VADDPS       constants<>+192(SB), Y0, Y0
+	VBROADCASTSS 28(R8), Y1
+	VSUBPS       constants<>+256(SB), Y1, Y1
+	VMOVQ        R13, X2
+	VPBROADCASTD X2, Y2
+	VPADDD       constants<>+640(SB), Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VADDPS       (R14), Y2, Y2
+	VBROADCASTSS 8(R8), Y3
+	VBROADCASTSS 12(R8), Y4
+	VMULPS       Y3, Y2, Y5
+	VPAND        constants<>+960(SB), Y4, Y6
+	VMAXPS       constants<>+1024(SB), Y6, Y6
+	VDIVPS       Y6, Y14, Y6
+	VPAND        constants<>+320(SB), Y4, Y7
+	VMULPS       Y4, Y2, Y2
+	VPXOR        constants<>+320(SB), Y2, Y2
+	VPAND        constants<>+960(SB), Y3, Y4
+	VMAXPS       constants<>+1024(SB), Y4, Y4
+	VDIVPS       Y4, Y14, Y4
+	VPAND        constants<>+320(SB), Y3, Y3
+	VBROADCASTSS 16(R8), Y8
+	VADDPS       Y0, Y8, Y9
+	VSUBPS       Y5, Y15, Y10
+	VPXOR        Y7, Y10, Y10
+	VSUBPS       Y9, Y10, Y11
+	VMULPS       Y6, Y11, Y11
+	VADDPS       Y9, Y10, Y9
+	VMULPS       Y6, Y9, Y9
+	VSUBPS       Y2, Y15, Y10
+	VPXOR        Y3, Y10, Y10
+	VSUBPS       Y0, Y10, Y12
+	VMULPS       Y4, Y12, Y12
+	VADDPS       Y0, Y10, Y0
+	VMULPS       Y4, Y0, Y0
+	VMAXPS       Y12, Y11, Y10
+	VMINPS       Y0, Y9, Y0
+	VSUBPS       Y5, Y15, Y5
+	VPXOR        Y7, Y5, Y5
+	VSUBPS       Y8, Y5, Y7
+	VMULPS       Y6, Y7, Y7
+	VADDPS       Y8, Y5, Y5
+	VMULPS       Y6, Y5, Y5
+	VSUBPS       Y2, Y15, Y2
+	VPXOR        Y3, Y2, Y2
+	VSUBPS       Y1, Y2, Y3
+	VMULPS       Y4, Y3, Y3
+	VADDPS       Y1, Y2, Y1
+	VMULPS       Y4, Y1, Y1
+	VMAXPS       Y3, Y7, Y2
+	VMINPS       Y1, Y5, Y1
+	VCMPPS       $+1, Y0, Y10, Y3
+	VPAND        352(R14), Y3, Y3
+	VSUBPS       32(R14), Y10, Y4
+	VADDPS       constants<>+384(SB), Y4, Y4
+	VMOVQ        DI, X5
+	VPBROADCASTD X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMAXPS       Y15, Y4, Y4
+	VMINPS       Y5, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VMOVUPS      constants<>+448(SB), Y5
+	VBLENDVPS    Y3, Y4, Y5, Y4
+	VMOVUPS      constants<>+704(SB), Y6
+	VPERMD       Y4, Y6, Y7
+	VPMINSD      Y7, Y4, Y4
+	VPSHUFD      $+78, Y4, Y7
+	VPMINSD      Y7, Y4, Y4
+	VPSHUFD      $+17, Y4, Y7
+	VPMINSD      Y7, Y4, Y4
+	VMOVD        X4, AX
+	MOVLQSX      AX, AX
+	VSUBPS       32(R14), Y0, Y0
+	VADDPS       constants<>+384(SB), Y0, Y0
+	VMOVQ        DI, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y4, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VPAND        Y0, Y3, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPERMD       Y0, Y6, Y3
+	VPMINSD      Y3, Y0, Y0
+	VPSHUFD      $+78, Y0, Y3
+	VPMINSD      Y3, Y0, Y0
+	VPSHUFD      $+17, Y0, Y3
+	VPMINSD      Y3, Y0, Y0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         80(R14), CX
+	SUBQ         BX, CX
+	VSUBPS       32(R14), Y2, Y0
+	VADDPS       constants<>+384(SB), Y0, Y0
+	VMOVQ        DI, X2
+	VPBROADCASTD X2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y2, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VPAND        352(R14), Y0, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPERMD       Y0, Y6, Y2
+	VPMINSD      Y2, Y0, Y0
+	VPSHUFD      $+78, Y0, Y2
+	VPMINSD      Y2, Y0, Y0
+	VPSHUFD      $+17, Y0, Y2
+	VPMINSD      Y2, Y0, Y0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         88(R14), DX
+	SUBQ         BX, DX
+	VSUBPS       32(R14), Y1, Y0
+	VADDPS       constants<>+384(SB), Y0, Y0
+	VMOVQ        DI, X1
+	VPBROADCASTD X1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y1, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VMOVUPS      352(R14), Y1
+	VBLENDVPS    Y1, Y0, Y5, Y0
+	VPERMD       Y0, Y6, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+78, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+17, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	MOVQ         96(R14), R9
+	SUBQ         R9, SI
+	SARQ         $+31, SI
+	MOVQ         104(R14), R9
+	ANDQ         R9, SI
+	ADDQ         SI, DX
+	MOVQ         DX, R9
+	SUBQ         AX, R9
+	MOVQ         R9, R11
+	SARQ         $+31, R11
+	ANDQ         R11, R9
+	SUBQ         R9, DX
+	SUBQ         CX, DX
+	MOVQ         DX, R9
+	SARQ         $+31, R9
+	ANDQ         R9, DX
+	MOVQ         CX, R9
+	ADDQ         DX, R9
+	ADDQ         SI, BX
+	MOVQ         BX, DX
+	SUBQ         AX, DX
+	MOVQ         DX, SI
+	SARQ         $+31, SI
+	ANDQ         SI, DX
+	SUBQ         DX, BX
+	SUBQ         CX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         CX, DX
+	ADDQ         BX, DX
+	MOVQ         AX, 576(R14)
+	MOVQ         R9, AX
+	MOVQ         AX, 584(R14)
+	MOVQ         DX, AX
+	MOVQ         AX, 592(R14)
+	MOVQ         CX, AX
+	MOVQ         AX, 600(R14)
 
 l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	VMOVUPS   Y14, Y0
-	VADDPS    Y11, Y0, Y0
-	VMOVUPS   Y0, Y14
-	VMOVUPS   Y13, Y1
-	VADDPS    Y12, Y1, Y1
-	VMOVUPS   Y1, Y13
-	VPAND     Y7, Y0, Y0
-	VSUBPS    Y9, Y0, Y0
-	VMAXPS    Y15, Y0, Y0
-	VMULPS    Y0, Y0, Y0
+	MOVQ         576(R14), AX
+	MOVQ         584(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       Y14, Y0, Y0
+	VMOVUPS      Y0, Y13
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l5
+
+l4:
+	VMOVUPS   Y13, Y0
+	VADDPS    Y14, Y0, Y0
+	VMOVUPS   Y0, Y13
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    416(R14), Y0, Y1
+	VADDPS    448(R14), Y1, Y1
+	VMULPS    384(R14), Y0, Y0
+	VSUBPS    480(R14), Y0, Y0
+	VPAND     constants<>+960(SB), Y1, Y1
+	VSUBPS    512(R14), Y1, Y1
+	VMAXPS    Y15, Y1, Y1
 	VMULPS    Y1, Y1, Y1
-	VADDPS    Y1, Y0, Y0
+	VMULPS    Y0, Y0, Y0
+	VADDPS    Y0, Y1, Y0
 	VSQRTPS   Y0, Y0
-	VMOVUPS   96(R14), Y1
+	VMOVUPS   128(R14), Y1
 	VSUBPS    Y0, Y1, Y1
 	VMAXPS    Y15, Y1, Y1
-	VMINPS    128(R14), Y1, Y1
-	VMOVUPS   160(R14), Y2
+	VMINPS    160(R14), Y1, Y1
+	VMOVUPS   192(R14), Y2
 	VSUBPS    Y0, Y2, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    192(R14), Y0, Y0
+	VMINPS    224(R14), Y0, Y0
 	VSUBPS    Y0, Y1, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMULPS    Y10, Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VMULPS    544(R14), Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VMOVUPS   (BX)(R12*4), Y1
 	VPSLLD    $+16, Y0, Y2
 	VPADDD    Y2, Y0, Y0
-	VPMULLW   Y6, Y0, Y0
-	VPAND     Y8, Y1, Y2
+	VPMULLW   constants<>+576(SB), Y0, Y0
+	VPAND     constants<>+128(SB), Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBW    Y5, Y2, Y3
+	VPSUBW    256(R14), Y2, Y3
 	VPMULHRSW Y0, Y3, Y3
 	VPADDW    Y2, Y3, Y2
-	VPSUBW    64(R14), Y1, Y3
+	VPSUBW    288(R14), Y1, Y3
 	VPMULHRSW Y0, Y3, Y0
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
 	VPOR      Y0, Y2, Y0
-	VMOVUPS   Y0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
-	JLT       l3
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l4
 
-l4:
-	ADDQ $+8, R12
-	CMPQ R12, R8
+l5:
+	MOVQ         600(R14), AX
+	MOVQ         584(R14), BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l6
+	MOVQ         592(R14), AX
+	MOVQ         600(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       Y14, Y0, Y0
+	VMOVUPS      Y0, Y13
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l8
+
+l7:
+	VMOVUPS   Y13, Y0
+	VADDPS    Y14, Y0, Y0
+	VMOVUPS   Y0, Y13
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    416(R14), Y0, Y1
+	VADDPS    448(R14), Y1, Y1
+	VMULPS    384(R14), Y0, Y0
+	VSUBPS    480(R14), Y0, Y0
+	VPAND     constants<>+960(SB), Y1, Y1
+	VSUBPS    512(R14), Y1, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMULPS    Y1, Y1, Y1
+	VMULPS    Y0, Y0, Y0
+	VADDPS    Y0, Y1, Y0
+	VSQRTPS   Y0, Y0
+	VMOVUPS   128(R14), Y1
+	VSUBPS    Y0, Y1, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMINPS    160(R14), Y1, Y1
+	VMOVUPS   192(R14), Y2
+	VSUBPS    Y0, Y2, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    224(R14), Y0, Y0
+	VSUBPS    Y0, Y1, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VMULPS    544(R14), Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPSLLD    $+16, Y0, Y2
+	VPADDD    Y2, Y0, Y0
+	VPMULLW   constants<>+576(SB), Y0, Y0
+	VPAND     constants<>+128(SB), Y1, Y2
+	VPSRLW    $+8, Y1, Y1
+	VPSUBW    256(R14), Y2, Y3
+	VPMULHRSW Y0, Y3, Y3
+	VPADDW    Y2, Y3, Y2
+	VPSUBW    288(R14), Y1, Y3
+	VPMULHRSW Y0, Y3, Y0
+	VPADDW    Y1, Y0, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l7
+
+l8:
+l6:
+	ADDQ $+8, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -1329,116 +5125,408 @@ l2:
 	RET
 
 // func paintHollowCapsuleOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowCapsuleOverAVX512(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R8
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), R9
-	VMOVUPS      constants<>+0(SB), Z24
-	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+448(SB), Z23
-	VMOVUPS      constants<>+192(SB), Z22
-	VMOVUPS      constants<>+256(SB), Z15
-	VBROADCASTSS x+24(FP), Z13
-	VBROADCASTSS y+28(FP), Z14
-	VBROADCASTSS 44(R9), Z0
-	VPANDD       Z24, Z0, Z21
-	VPSRLW       $+8, Z0, Z20
-	VBROADCASTSS 20(R9), Z19
-	VADDPS       Z19, Z19, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
+TEXT ·paintHollowCapsuleOverAVX512(SB), $352-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         height+16(FP), DI
+	MOVQ         shape+32(FP), R8
+	VMOVUPS      constants<>+0(SB), Z30
+	VMOVUPS      constants<>+64(SB), Z31
+	VMOVUPS      constants<>+128(SB), Z20
+	VMOVUPS      constants<>+960(SB), Z28
+	VMOVUPS      constants<>+576(SB), Z19
+	VBROADCASTSS x+24(FP), Z0
+	VMOVUPS      Z0, (R14)
+	VBROADCASTSS y+28(FP), Z29
+	MOVQ         $+832, R10
+	MOVQ         $+0, AX
+	MOVQ         AX, 64(R14)
+	MOVQ         $+23, AX
+	MOVQ         AX, 72(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 80(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 88(R14)
+	MOVQ         $+1, AX
+	MOVQ         AX, 96(R14)
+	MOVQ         $+96, AX
+	MOVQ         AX, 104(R14)
+	VBROADCASTSS 20(R8), Z18
+	VADDPS       Z18, Z18, Z0
+	VSUBPS       Z30, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z18
-	VBROADCASTSS 28(R9), Z17
-	VADDPS       Z17, Z17, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
+	VMINPS       Z30, Z0, Z17
+	VBROADCASTSS 28(R8), Z16
+	VADDPS       Z16, Z16, Z0
+	VSUBPS       Z30, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z16
-	VMOVQ        R8, X0
-	VPBROADCASTD X0, Z12
-	MOVQ         $+0, R12
-	CMPQ         R12, R8
+	VMINPS       Z30, Z0, Z15
+	VBROADCASTSS 44(R8), Z0
+	VPANDD       Z20, Z0, Z14
+	VPSRLW       $+8, Z0, Z13
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      Z0, 128(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z15, Z0, Z0
-	VPCMPGTD     Z0, Z12, K1
+	VPADDD       constants<>+640(SB), Z0, Z0
+	VMOVUPS      128(R14), Z1
+	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(R9), Z1
-	VPANDD       Z1, Z0, Z26
-	VMOVQ        R12, X0
-	VPBROADCASTD X0, Z0
-	VPADDD       Z15, Z0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VADDPS       Z13, Z0, Z0
-	VBROADCASTSS 8(R9), Z28
-	VBROADCASTSS 12(R9), Z27
-	VMULPS       Z28, Z0, Z1
-	VMULPS       Z27, Z14, Z2
-	VADDPS       Z2, Z1, Z1
-	VSUBPS       Z27, Z1, Z1
-	VMOVUPS      Z1, Z30
-	VMULPS       Z28, Z14, Z1
-	VMULPS       Z27, Z0, Z0
-	VSUBPS       Z0, Z1, Z0
-	VSUBPS       Z28, Z0, Z0
-	VMOVUPS      Z0, Z29
-	VBROADCASTSS 16(R9), Z25
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
+	VMOVUPS      Z0, 192(R14)
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+640(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       (R14), Z1, Z1
+	VBROADCASTSS 8(R8), Z27
+	VBROADCASTSS 12(R8), Z26
+	VMULPS       Z27, Z1, Z25
+	VMULPS       Z26, Z1, Z24
+	VBROADCASTSS 16(R8), Z23
+	VBROADCASTSS 40(R8), Z1
+	VPANDD       Z1, Z0, Z22
+	MOVQ         64(R14), AX
+	MOVQ         AX, 256(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 264(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 272(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 280(R14)
+	MOVQ         72(R14), AX
+	SUBQ         DI, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	VBROADCASTSS 20(R8), Z0
+	VADDPS       constants<>+192(SB), Z0, Z0
+	VBROADCASTSS 28(R8), Z1
+	VSUBPS       constants<>+256(SB), Z1, Z1
+	VMOVQ        R13, X2
+	VPBROADCASTD X2, Z2
+	VPADDD       constants<>+640(SB), Z2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VADDPS       (R14), Z2, Z2
+	VBROADCASTSS 8(R8), Z3
+	VBROADCASTSS 12(R8), Z4
+	VMULPS       Z3, Z2, Z5
+	VPANDD       Z28, Z4, Z6
+	VMAXPS       constants<>+1024(SB), Z6, Z6
+	VDIVPS       Z6, Z30, Z6
+	VPANDD       constants<>+320(SB), Z4, Z7
+	VMULPS       Z4, Z2, Z2
+	VPXORD       constants<>+320(SB), Z2, Z2
+	VPANDD       Z28, Z3, Z4
+	VMAXPS       constants<>+1024(SB), Z4, Z4
+	VDIVPS       Z4, Z30, Z4
+	VPANDD       constants<>+320(SB), Z3, Z3
+	VBROADCASTSS 16(R8), Z8
+	VADDPS       Z0, Z8, Z9
+	VSUBPS       Z5, Z31, Z10
+	VPXORD       Z7, Z10, Z10
+	VSUBPS       Z9, Z10, Z11
+	VMULPS       Z6, Z11, Z11
+	VADDPS       Z9, Z10, Z9
+	VMULPS       Z6, Z9, Z9
+	VSUBPS       Z2, Z31, Z10
+	VPXORD       Z3, Z10, Z10
+	VSUBPS       Z0, Z10, Z12
+	VMULPS       Z4, Z12, Z12
+	VADDPS       Z0, Z10, Z0
+	VMULPS       Z4, Z0, Z0
+	VMAXPS       Z12, Z11, Z10
+	VMINPS       Z0, Z9, Z0
+	VSUBPS       Z5, Z31, Z5
+	VPXORD       Z7, Z5, Z5
+	VSUBPS       Z8, Z5, Z7
+	VMULPS       Z6, Z7, Z7
+	VADDPS       Z8, Z5, Z5
+	VMULPS       Z6, Z5, Z5
+	VSUBPS       Z2, Z31, Z2
+	VPXORD       Z3, Z2, Z2
+	VSUBPS       Z1, Z2, Z3
+	VMULPS       Z4, Z3, Z3
+	VADDPS       Z1, Z2, Z1
+	VMULPS       Z4, Z1, Z1
+	VMAXPS       Z3, Z7, Z2
+	VMINPS       Z1, Z5, Z1
+	VCMPPS       $+1, Z0, Z10, K1
+	VPMOVM2D     K1, Z3
+	VPANDD       192(R14), Z3, Z3
+	VSUBPS       Z29, Z10, Z4
+	VADDPS       constants<>+384(SB), Z4, Z4
+	VMOVQ        DI, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z4, Z4
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPTESTMD     Z3, Z3, K1
+	VMOVUPS      constants<>+448(SB), Z5
+	VBLENDMPS    Z4, Z5, K1, Z4
+	VMOVUPS      constants<>+768(SB), Z6
+	VPERMD       Z4, Z6, Z7
+	VPMINSD      Z7, Z4, Z4
+	VMOVUPS      constants<>+704(SB), Z7
+	VPERMD       Z4, Z7, Z8
+	VPMINSD      Z8, Z4, Z4
+	VPSHUFD      $+78, Z4, Z8
+	VPMINSD      Z8, Z4, Z4
+	VPSHUFD      $+17, Z4, Z8
+	VPMINSD      Z8, Z4, Z4
+	VMOVD        X4, AX
+	MOVLQSX      AX, AX
+	VSUBPS       Z29, Z0, Z0
+	VADDPS       constants<>+384(SB), Z0, Z0
+	VMOVQ        DI, X4
+	VPBROADCASTD X4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z4, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPANDD       Z0, Z3, Z0
+	VPXORD       constants<>+512(SB), Z0, Z0
+	VPERMD       Z0, Z6, Z3
+	VPMINSD      Z3, Z0, Z0
+	VPERMD       Z0, Z7, Z3
+	VPMINSD      Z3, Z0, Z0
+	VPSHUFD      $+78, Z0, Z3
+	VPMINSD      Z3, Z0, Z0
+	VPSHUFD      $+17, Z0, Z3
+	VPMINSD      Z3, Z0, Z0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         80(R14), CX
+	SUBQ         BX, CX
+	VSUBPS       Z29, Z2, Z0
+	VADDPS       constants<>+384(SB), Z0, Z0
+	VMOVQ        DI, X2
+	VPBROADCASTD X2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z2, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPANDD       192(R14), Z0, Z0
+	VPXORD       constants<>+512(SB), Z0, Z0
+	VPERMD       Z0, Z6, Z2
+	VPMINSD      Z2, Z0, Z0
+	VPERMD       Z0, Z7, Z2
+	VPMINSD      Z2, Z0, Z0
+	VPSHUFD      $+78, Z0, Z2
+	VPMINSD      Z2, Z0, Z0
+	VPSHUFD      $+17, Z0, Z2
+	VPMINSD      Z2, Z0, Z0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         88(R14), DX
+	SUBQ         BX, DX
+	VSUBPS       Z29, Z1, Z0
+	VADDPS       constants<>+384(SB), Z0, Z0
+	VMOVQ        DI, X1
+	VPBROADCASTD X1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z1, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VMOVUPS      192(R14), Z1
+	VPTESTMD     Z1, Z1, K1
+	VBLENDMPS    Z0, Z5, K1, Z0
+	VPERMD       Z0, Z6, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPERMD       Z0, Z7, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+78, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+17, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	MOVQ         96(R14), R9
+	SUBQ         R9, SI
+	SARQ         $+31, SI
+	MOVQ         104(R14), R9
+	ANDQ         R9, SI
+	ADDQ         SI, DX
+	MOVQ         DX, R9
+	SUBQ         AX, R9
+	MOVQ         R9, R11
+	SARQ         $+31, R11
+	ANDQ         R11, R9
+	SUBQ         R9, DX
+	SUBQ         CX, DX
+	MOVQ         DX, R9
+	SARQ         $+31, R9
+	ANDQ         R9, DX
+	MOVQ         CX, R9
+	ADDQ         DX, R9
+	ADDQ         SI, BX
+	MOVQ         BX, DX
+	SUBQ         AX, DX
+	MOVQ         DX, SI
+	SARQ         $+31, SI
+	ANDQ         SI, DX
+	SUBQ         DX, BX
+	SUBQ         CX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         CX, DX
+	ADDQ         BX, DX
+	MOVQ         AX, 256(R14)
+	MOVQ         R9, AX
+	MOVQ         AX, 264(R14)
+	MOVQ         DX, AX
+	MOVQ         AX, 272(R14)
+	MOVQ         CX, AX
+	MOVQ         AX, 280(R14)
 
 l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	VMOVUPS   Z30, Z0
-	VADDPS    Z27, Z0, Z0
-	VMOVUPS   Z0, Z30
-	VMOVUPS   Z29, Z1
-	VADDPS    Z28, Z1, Z1
-	VMOVUPS   Z1, Z29
-	VPANDD    Z23, Z0, Z0
-	VSUBPS    Z25, Z0, Z0
-	VMAXPS    Z31, Z0, Z0
-	VMULPS    Z0, Z0, Z0
-	VMULPS    Z1, Z1, Z1
-	VADDPS    Z1, Z0, Z0
-	VSQRTPS   Z0, Z0
-	VSUBPS    Z0, Z19, Z1
+	MOVQ         256(R14), AX
+	MOVQ         264(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z30, Z0, Z0
+	VMOVUPS      Z0, Z21
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l5
+
+l4:
+	VMOVUPS   Z21, Z0
+	VADDPS    Z30, Z0, Z0
+	VMOVUPS   Z0, Z21
+	VADDPS    Z29, Z0, Z0
+	VMULPS    Z26, Z0, Z1
+	VADDPS    Z25, Z1, Z1
+	VMULPS    Z27, Z0, Z0
+	VSUBPS    Z24, Z0, Z0
+	VPANDD    Z28, Z1, Z1
+	VSUBPS    Z23, Z1, Z1
 	VMAXPS    Z31, Z1, Z1
-	VMINPS    Z18, Z1, Z1
-	VSUBPS    Z0, Z17, Z0
+	VMULPS    Z1, Z1, Z1
+	VMULPS    Z0, Z0, Z0
+	VADDPS    Z0, Z1, Z0
+	VSQRTPS   Z0, Z0
+	VSUBPS    Z0, Z18, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMINPS    Z17, Z1, Z1
+	VSUBPS    Z0, Z16, Z0
 	VMAXPS    Z31, Z0, Z0
-	VMINPS    Z16, Z0, Z0
+	VMINPS    Z15, Z0, Z0
 	VSUBPS    Z0, Z1, Z0
 	VMAXPS    Z31, Z0, Z0
-	VMULPS    Z26, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VMULPS    Z22, Z0, Z0
 	VCVTPS2DQ Z0, Z0
-	VMOVUPS   (BX)(R12*4), Z1
 	VPSLLD    $+16, Z0, Z2
 	VPADDD    Z2, Z0, Z0
-	VPMULLW   Z22, Z0, Z0
-	VPANDD    Z24, Z1, Z2
+	VPMULLW   Z19, Z0, Z0
+	VPANDD    Z20, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
-	VPSUBW    Z21, Z2, Z3
+	VPSUBW    Z14, Z2, Z3
 	VPMULHRSW Z0, Z3, Z3
 	VPADDW    Z2, Z3, Z2
-	VPSUBW    Z20, Z1, Z3
+	VPSUBW    Z13, Z1, Z3
 	VPMULHRSW Z0, Z3, Z0
 	VPADDW    Z1, Z0, Z0
 	VPSLLD    $+8, Z0, Z0
 	VPORD     Z0, Z2, Z0
-	VMOVUPS   Z0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
-	JLT       l3
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l4
 
-l4:
-	ADDQ $+16, R12
-	CMPQ R12, R8
+l5:
+	MOVQ         280(R14), AX
+	MOVQ         264(R14), BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l6
+	MOVQ         272(R14), AX
+	MOVQ         280(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z30, Z0, Z0
+	VMOVUPS      Z0, Z21
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l8
+
+l7:
+	VMOVUPS   Z21, Z0
+	VADDPS    Z30, Z0, Z0
+	VMOVUPS   Z0, Z21
+	VADDPS    Z29, Z0, Z0
+	VMULPS    Z26, Z0, Z1
+	VADDPS    Z25, Z1, Z1
+	VMULPS    Z27, Z0, Z0
+	VSUBPS    Z24, Z0, Z0
+	VPANDD    Z28, Z1, Z1
+	VSUBPS    Z23, Z1, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMULPS    Z1, Z1, Z1
+	VMULPS    Z0, Z0, Z0
+	VADDPS    Z0, Z1, Z0
+	VSQRTPS   Z0, Z0
+	VSUBPS    Z0, Z18, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMINPS    Z17, Z1, Z1
+	VSUBPS    Z0, Z16, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    Z15, Z0, Z0
+	VSUBPS    Z0, Z1, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VMULPS    Z22, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPSLLD    $+16, Z0, Z2
+	VPADDD    Z2, Z0, Z0
+	VPMULLW   Z19, Z0, Z0
+	VPANDD    Z20, Z1, Z2
+	VPSRLW    $+8, Z1, Z1
+	VPSUBW    Z14, Z2, Z3
+	VPMULHRSW Z0, Z3, Z3
+	VPADDW    Z2, Z3, Z2
+	VPSUBW    Z13, Z1, Z3
+	VPMULHRSW Z0, Z3, Z0
+	VPADDW    Z1, Z0, Z0
+	VPSLLD    $+8, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l7
+
+l8:
+l6:
+	ADDQ $+16, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -1446,121 +5534,400 @@ l2:
 	RET
 
 // func paintHollowCapsuleAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowCapsuleAddAVX2(SB), $288-48
+TEXT ·paintHollowCapsuleAddAVX2(SB), $672-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R8
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), R9
-	VMOVUPS      constants<>+128(SB), Y15
-	VMOVUPS      constants<>+448(SB), Y7
-	VMOVUPS      constants<>+320(SB), Y12
-	VMOVUPS      constants<>+384(SB), Y6
+	MOVQ         height+16(FP), DI
+	MOVQ         shape+32(FP), R8
+	VMOVUPS      constants<>+64(SB), Y15
+	VMOVUPS      constants<>+832(SB), Y14
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 32(R14)
-	VBROADCASTSS 44(R9), Y0
-	VPAND        constants<>+0(SB), Y0, Y5
-	VPSRLW       $+8, Y0, Y4
-	VBROADCASTSS 20(R9), Y0
-	VMOVUPS      Y0, 64(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      Y0, 96(R14)
-	VBROADCASTSS 28(R9), Y0
+	MOVQ         $+832, R10
+	MOVQ         $+0, AX
+	MOVQ         AX, 64(R14)
+	MOVQ         $+23, AX
+	MOVQ         AX, 72(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 80(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 88(R14)
+	MOVQ         $+1, AX
+	MOVQ         AX, 96(R14)
+	MOVQ         $+96, AX
+	MOVQ         AX, 104(R14)
+	VBROADCASTSS 20(R8), Y0
 	VMOVUPS      Y0, 128(R14)
 	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 160(R14)
-	VMOVQ        R8, X0
-	VPBROADCASTD X0, Y0
+	VBROADCASTSS 28(R8), Y0
 	VMOVUPS      Y0, 192(R14)
-	MOVQ         $+0, R12
-	CMPQ         R12, R8
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 224(R14)
+	VBROADCASTSS 44(R8), Y0
+	VPAND        constants<>+128(SB), Y0, Y1
+	VMOVUPS      Y1, 256(R14)
+	VPSRLW       $+8, Y0, Y0
+	VMOVUPS      Y0, 288(R14)
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 320(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
-	VMOVUPS      192(R14), Y1
+	VPADDD       constants<>+640(SB), Y0, Y0
+	VMOVUPS      320(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VBROADCASTSS 40(R9), Y1
-	VPAND        Y1, Y0, Y9
-	VMOVQ        R12, X0
-	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VADDPS       (R14), Y0, Y0
-	VBROADCASTSS 8(R9), Y11
-	VBROADCASTSS 12(R9), Y10
-	VMULPS       Y11, Y0, Y1
-	VMULPS       32(R14), Y10, Y2
-	VADDPS       Y2, Y1, Y1
-	VSUBPS       Y10, Y1, Y1
-	VMOVUPS      Y1, Y14
-	VMULPS       32(R14), Y11, Y1
-	VMULPS       Y10, Y0, Y0
-	VSUBPS       Y0, Y1, Y0
-	VSUBPS       Y11, Y0, Y0
-	VMOVUPS      Y0, Y13
-	VBROADCASTSS 16(R9), Y8
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
+	VMOVUPS      Y0, 352(R14)
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+640(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VBROADCASTSS 8(R8), Y2
+	VMOVUPS      Y2, 384(R14)
+	VBROADCASTSS 12(R8), Y3
+	VMOVUPS      Y3, 416(R14)
+	VMULPS       Y2, Y1, Y2
+	VMOVUPS      Y2, 448(R14)
+	VMULPS       Y3, Y1, Y1
+	VMOVUPS      Y1, 480(R14)
+	VBROADCASTSS 16(R8), Y1
+	VMOVUPS      Y1, 512(R14)
+	VBROADCASTSS 40(R8), Y1
+	VPAND        Y1, Y0, Y0
+	VMOVUPS      Y0, 544(R14)
+	MOVQ         64(R14), AX
+	MOVQ         AX, 576(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 584(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 592(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 600(R14)
+	MOVQ         72(R14), AX
+	SUBQ         DI, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	VBROADCASTSS 20(R8), Y0
+	VADDPS       constants<>+192(SB), Y0, Y0
+	VBROADCASTSS 28(R8), Y1
+	VSUBPS       constants<>+256(SB), Y1, Y1
+	VMOVQ        R13, X2
+	VPBROADCASTD X2, Y2
+	VPADDD       constants<>+640(SB), Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VADDPS       (R14), Y2, Y2
+	VBROADCASTSS 8(R8), Y3
+	VBROADCASTSS 12(R8), Y4
+	VMULPS       Y3, Y2, Y5
+	VPAND        constants<>+960(SB), Y4, Y6
+	VMAXPS       constants<>+1024(SB), Y6, Y6
+	VMOVUPS      constants<>+0(SB), Y7
+	VDIVPS       Y6, Y7, Y6
+	VPAND        constants<>+320(SB), Y4, Y8
+	VMULPS       Y4, Y2, Y2
+	VPXOR        constants<>+320(SB), Y2, Y2
+	VPAND        constants<>+960(SB), Y3, Y4
+	VMAXPS       constants<>+1024(SB), Y4, Y4
+	VDIVPS       Y4, Y7, Y4
+	VPAND        constants<>+320(SB), Y3, Y3
+	VBROADCASTSS 16(R8), Y7
+	VADDPS       Y0, Y7, Y9
+	VSUBPS       Y5, Y15, Y10
+	VPXOR        Y8, Y10, Y10
+	VSUBPS       Y9, Y10, Y11
+	VMULPS       Y6, Y11, Y11
+	VADDPS       Y9, Y10, Y9
+	VMULPS       Y6, Y9, Y9
+	VSUBPS       Y2, Y15, Y10
+	VPXOR        Y3, Y10, Y10
+	VSUBPS       Y0, Y10, Y12
+	VMULPS       Y4, Y12, Y12
+	VADDPS       Y0, Y10, Y0
+	VMULPS       Y4, Y0, Y0
+	VMAXPS       Y12, Y11, Y10
+	VMINPS       Y0, Y9, Y0
+	VSUBPS       Y5, Y15, Y5
+	VPXOR        Y8, Y5, Y5
+	VSUBPS       Y7, Y5, Y8
+	VMULPS       Y6, Y8, Y8
+	VADDPS       Y7, Y5, Y5
+	VMULPS       Y6, Y5, Y5
+	VSUBPS       Y2, Y15, Y2
+	VPXOR        Y3, Y2, Y2
+	VSUBPS       Y1, Y2, Y3
+	VMULPS       Y4, Y3, Y3
+	VADDPS       Y1, Y2, Y1
+	VMULPS       Y4, Y1, Y1
+	VMAXPS       Y3, Y8, Y2
+	VMINPS       Y1, Y5, Y1
+	VCMPPS       $+1, Y0, Y10, Y3
+	VPAND        352(R14), Y3, Y3
+	VSUBPS       32(R14), Y10, Y4
+	VADDPS       constants<>+384(SB), Y4, Y4
+	VMOVQ        DI, X5
+	VPBROADCASTD X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMAXPS       Y15, Y4, Y4
+	VMINPS       Y5, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VMOVUPS      constants<>+448(SB), Y5
+	VBLENDVPS    Y3, Y4, Y5, Y4
+	VMOVUPS      constants<>+704(SB), Y6
+	VPERMD       Y4, Y6, Y7
+	VPMINSD      Y7, Y4, Y4
+	VPSHUFD      $+78, Y4, Y7
+	VPMINSD      Y7, Y4, Y4
+	VPSHUFD      $+17, Y4, Y7
+	VPMINSD      Y7, Y4, Y4
+	VMOVD        X4, AX
+	MOVLQSX      AX, AX
+	VSUBPS       32(R14), Y0, Y0
+	VADDPS       constants<>+384(SB), Y0, Y0
+	VMOVQ        DI, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y4, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VPAND        Y0, Y3, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPERMD       Y0, Y6, Y3
+	VPMINSD      Y3, Y0, Y0
+	VPSHUFD      $+78, Y0, Y3
+	VPMINSD      Y3, Y0, Y0
+	VPSHUFD      $+17, Y0, Y3
+	VPMINSD      Y3, Y0, Y0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         80(R14), CX
+	SUBQ         BX, CX
+	VSUBPS       32(R14), Y2, Y0
+	VADDPS       constants<>+384(SB), Y0, Y0
+	VMOVQ        DI, X2
+	VPBROADCASTD X2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y2, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VPAND        352(R14), Y0, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPERMD       Y0, Y6, Y2
+	VPMINSD      Y2, Y0, Y0
+	VPSHUFD      $+78, Y0, Y2
+	VPMINSD      Y2, Y0, Y0
+	VPSHUFD      $+17, Y0, Y2
+	VPMINSD      Y2, Y0, Y0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         88(R14), DX
+	SUBQ         BX, DX
+	VSUBPS       32(R14), Y1, Y0
+	VADDPS       constants<>+384(SB), Y0, Y0
+	VMOVQ        DI, X1
+	VPBROADCASTD X1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y1, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VMOVUPS      352(R14), Y1
+	VBLENDVPS    Y1, Y0, Y5, Y0
+	VPERMD       Y0, Y6, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+78, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+17, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	MOVQ         96(R14), R9
+	SUBQ         R9, SI
+	SARQ         $+31, SI
+	MOVQ         104(R14), R9
+	ANDQ         R9, SI
+	ADDQ         SI, DX
+	MOVQ         DX, R9
+	SUBQ         AX, R9
+	MOVQ         R9, R11
+	SARQ         $+31, R11
+	ANDQ         R11, R9
+	SUBQ         R9, DX
+	SUBQ         CX, DX
+	MOVQ         DX, R9
+	SARQ         $+31, R9
+	ANDQ         R9, DX
+	MOVQ         CX, R9
+	ADDQ         DX, R9
+	ADDQ         SI, BX
+	MOVQ         BX, DX
+	SUBQ         AX, DX
+	MOVQ         DX, SI
+	SARQ         $+31, SI
+	ANDQ         SI, DX
+	SUBQ         DX, BX
+	SUBQ         CX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         CX, DX
+	ADDQ         BX, DX
+	MOVQ         AX, 576(R14)
+	MOVQ         R9, AX
+	MOVQ         AX, 584(R14)
+	MOVQ         DX, AX
+	MOVQ         AX, 592(R14)
+	MOVQ         CX, AX
+	MOVQ         AX, 600(R14)
 
 l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	VMOVUPS   Y14, Y0
-	VADDPS    Y10, Y0, Y0
-	VMOVUPS   Y0, Y14
-	VMOVUPS   Y13, Y1
-	VADDPS    Y11, Y1, Y1
-	VMOVUPS   Y1, Y13
-	VPAND     Y7, Y0, Y0
-	VSUBPS    Y8, Y0, Y0
-	VMAXPS    Y15, Y0, Y0
-	VMULPS    Y0, Y0, Y0
-	VMULPS    Y1, Y1, Y1
-	VADDPS    Y1, Y0, Y0
-	VSQRTPS   Y0, Y0
-	VMOVUPS   64(R14), Y1
-	VSUBPS    Y0, Y1, Y1
-	VMAXPS    Y15, Y1, Y1
-	VMINPS    96(R14), Y1, Y1
-	VMOVUPS   128(R14), Y2
-	VSUBPS    Y0, Y2, Y0
-	VMAXPS    Y15, Y0, Y0
-	VMINPS    160(R14), Y0, Y0
-	VSUBPS    Y0, Y1, Y0
-	VMAXPS    Y15, Y0, Y0
-	VMULPS    Y9, Y0, Y0
-	VCVTPS2DQ Y0, Y0
-	VMOVUPS   (BX)(R12*4), Y1
-	VPMULLD   Y0, Y5, Y2
-	VPMULLD   Y0, Y4, Y0
-	VPADDD    Y12, Y2, Y2
-	VPADDD    Y12, Y0, Y0
-	VPSRLW    $+8, Y2, Y2
-	VPAND     Y6, Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VPADDUSB  Y0, Y1, Y0
-	VMOVUPS   Y0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
-	JLT       l3
+	MOVQ         576(R14), AX
+	MOVQ         584(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y13
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l5
 
 l4:
-	ADDQ $+8, R12
-	CMPQ R12, R8
+	VMOVUPS   Y13, Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, Y13
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    416(R14), Y0, Y1
+	VADDPS    448(R14), Y1, Y1
+	VMULPS    384(R14), Y0, Y0
+	VSUBPS    480(R14), Y0, Y0
+	VPAND     constants<>+960(SB), Y1, Y1
+	VSUBPS    512(R14), Y1, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMULPS    Y1, Y1, Y1
+	VMULPS    Y0, Y0, Y0
+	VADDPS    Y0, Y1, Y0
+	VSQRTPS   Y0, Y0
+	VMOVUPS   128(R14), Y1
+	VSUBPS    Y0, Y1, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMINPS    160(R14), Y1, Y1
+	VMOVUPS   192(R14), Y2
+	VSUBPS    Y0, Y2, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    224(R14), Y0, Y0
+	VSUBPS    Y0, Y1, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VMULPS    544(R14), Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPMULLD   256(R14), Y0, Y2
+	VPMULLD   288(R14), Y0, Y0
+	VPADDD    Y14, Y2, Y2
+	VPADDD    Y14, Y0, Y0
+	VPSRLW    $+8, Y2, Y2
+	VPAND     constants<>+896(SB), Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VPADDUSB  Y0, Y1, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l4
+
+l5:
+	MOVQ         600(R14), AX
+	MOVQ         584(R14), BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l6
+	MOVQ         592(R14), AX
+	MOVQ         600(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y13
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l8
+
+l7:
+	VMOVUPS   Y13, Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, Y13
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    416(R14), Y0, Y1
+	VADDPS    448(R14), Y1, Y1
+	VMULPS    384(R14), Y0, Y0
+	VSUBPS    480(R14), Y0, Y0
+	VPAND     constants<>+960(SB), Y1, Y1
+	VSUBPS    512(R14), Y1, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMULPS    Y1, Y1, Y1
+	VMULPS    Y0, Y0, Y0
+	VADDPS    Y0, Y1, Y0
+	VSQRTPS   Y0, Y0
+	VMOVUPS   128(R14), Y1
+	VSUBPS    Y0, Y1, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMINPS    160(R14), Y1, Y1
+	VMOVUPS   192(R14), Y2
+	VSUBPS    Y0, Y2, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    224(R14), Y0, Y0
+	VSUBPS    Y0, Y1, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VMULPS    544(R14), Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPMULLD   256(R14), Y0, Y2
+	VPMULLD   288(R14), Y0, Y0
+	VPADDD    Y14, Y2, Y2
+	VPADDD    Y14, Y0, Y0
+	VPSRLW    $+8, Y2, Y2
+	VPAND     constants<>+896(SB), Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VPADDUSB  Y0, Y1, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l7
+
+l8:
+l6:
+	ADDQ $+8, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -1568,111 +5935,398 @@ l2:
 	RET
 
 // func paintHollowCapsuleAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowCapsuleAddAVX512(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R8
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), R9
-	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+448(SB), Z23
-	VMOVUPS      constants<>+320(SB), Z28
-	VMOVUPS      constants<>+384(SB), Z22
-	VMOVUPS      constants<>+256(SB), Z15
-	VBROADCASTSS x+24(FP), Z13
-	VBROADCASTSS y+28(FP), Z14
-	VBROADCASTSS 44(R9), Z0
-	VPANDD       constants<>+0(SB), Z0, Z21
-	VPSRLW       $+8, Z0, Z20
-	VBROADCASTSS 20(R9), Z19
-	VADDPS       Z19, Z19, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
+TEXT ·paintHollowCapsuleAddAVX512(SB), $352-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         height+16(FP), DI
+	MOVQ         shape+32(FP), R8
+	VMOVUPS      constants<>+0(SB), Z29
+	VMOVUPS      constants<>+64(SB), Z31
+	VMOVUPS      constants<>+960(SB), Z27
+	VMOVUPS      constants<>+832(SB), Z30
+	VMOVUPS      constants<>+896(SB), Z19
+	VBROADCASTSS x+24(FP), Z0
+	VMOVUPS      Z0, (R14)
+	VBROADCASTSS y+28(FP), Z28
+	MOVQ         $+832, R10
+	MOVQ         $+0, AX
+	MOVQ         AX, 64(R14)
+	MOVQ         $+23, AX
+	MOVQ         AX, 72(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 80(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 88(R14)
+	MOVQ         $+1, AX
+	MOVQ         AX, 96(R14)
+	MOVQ         $+96, AX
+	MOVQ         AX, 104(R14)
+	VBROADCASTSS 20(R8), Z18
+	VADDPS       Z18, Z18, Z0
+	VSUBPS       Z29, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z18
-	VBROADCASTSS 28(R9), Z17
-	VADDPS       Z17, Z17, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
+	VMINPS       Z29, Z0, Z17
+	VBROADCASTSS 28(R8), Z16
+	VADDPS       Z16, Z16, Z0
+	VSUBPS       Z29, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z16
-	VMOVQ        R8, X0
-	VPBROADCASTD X0, Z12
-	MOVQ         $+0, R12
-	CMPQ         R12, R8
+	VMINPS       Z29, Z0, Z15
+	VBROADCASTSS 44(R8), Z0
+	VPANDD       constants<>+128(SB), Z0, Z14
+	VPSRLW       $+8, Z0, Z13
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      Z0, 128(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z15, Z0, Z0
-	VPCMPGTD     Z0, Z12, K1
+	VPADDD       constants<>+640(SB), Z0, Z0
+	VMOVUPS      128(R14), Z1
+	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(R9), Z1
-	VPANDD       Z1, Z0, Z25
-	VMOVQ        R12, X0
-	VPBROADCASTD X0, Z0
-	VPADDD       Z15, Z0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VADDPS       Z13, Z0, Z0
-	VBROADCASTSS 8(R9), Z27
-	VBROADCASTSS 12(R9), Z26
-	VMULPS       Z27, Z0, Z1
-	VMULPS       Z26, Z14, Z2
-	VADDPS       Z2, Z1, Z1
-	VSUBPS       Z26, Z1, Z1
-	VMOVUPS      Z1, Z30
-	VMULPS       Z27, Z14, Z1
-	VMULPS       Z26, Z0, Z0
-	VSUBPS       Z0, Z1, Z0
-	VSUBPS       Z27, Z0, Z0
-	VMOVUPS      Z0, Z29
-	VBROADCASTSS 16(R9), Z24
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
+	VMOVUPS      Z0, 192(R14)
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+640(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       (R14), Z1, Z1
+	VBROADCASTSS 8(R8), Z26
+	VBROADCASTSS 12(R8), Z25
+	VMULPS       Z26, Z1, Z24
+	VMULPS       Z25, Z1, Z23
+	VBROADCASTSS 16(R8), Z22
+	VBROADCASTSS 40(R8), Z1
+	VPANDD       Z1, Z0, Z21
+	MOVQ         64(R14), AX
+	MOVQ         AX, 256(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 264(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 272(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 280(R14)
+	MOVQ         72(R14), AX
+	SUBQ         DI, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	VBROADCASTSS 20(R8), Z0
+	VADDPS       constants<>+192(SB), Z0, Z0
+	VBROADCASTSS 28(R8), Z1
+	VSUBPS       constants<>+256(SB), Z1, Z1
+	VMOVQ        R13, X2
+	VPBROADCASTD X2, Z2
+	VPADDD       constants<>+640(SB), Z2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VADDPS       (R14), Z2, Z2
+	VBROADCASTSS 8(R8), Z3
+	VBROADCASTSS 12(R8), Z4
+	VMULPS       Z3, Z2, Z5
+	VPANDD       Z27, Z4, Z6
+	VMAXPS       constants<>+1024(SB), Z6, Z6
+	VDIVPS       Z6, Z29, Z6
+	VPANDD       constants<>+320(SB), Z4, Z7
+	VMULPS       Z4, Z2, Z2
+	VPXORD       constants<>+320(SB), Z2, Z2
+	VPANDD       Z27, Z3, Z4
+	VMAXPS       constants<>+1024(SB), Z4, Z4
+	VDIVPS       Z4, Z29, Z4
+	VPANDD       constants<>+320(SB), Z3, Z3
+	VBROADCASTSS 16(R8), Z8
+	VADDPS       Z0, Z8, Z9
+	VSUBPS       Z5, Z31, Z10
+	VPXORD       Z7, Z10, Z10
+	VSUBPS       Z9, Z10, Z11
+	VMULPS       Z6, Z11, Z11
+	VADDPS       Z9, Z10, Z9
+	VMULPS       Z6, Z9, Z9
+	VSUBPS       Z2, Z31, Z10
+	VPXORD       Z3, Z10, Z10
+	VSUBPS       Z0, Z10, Z12
+	VMULPS       Z4, Z12, Z12
+	VADDPS       Z0, Z10, Z0
+	VMULPS       Z4, Z0, Z0
+	VMAXPS       Z12, Z11, Z10
+	VMINPS       Z0, Z9, Z0
+	VSUBPS       Z5, Z31, Z5
+	VPXORD       Z7, Z5, Z5
+	VSUBPS       Z8, Z5, Z7
+	VMULPS       Z6, Z7, Z7
+	VADDPS       Z8, Z5, Z5
+	VMULPS       Z6, Z5, Z5
+	VSUBPS       Z2, Z31, Z2
+	VPXORD       Z3, Z2, Z2
+	VSUBPS       Z1, Z2, Z3
+	VMULPS       Z4, Z3, Z3
+	VADDPS       Z1, Z2, Z1
+	VMULPS       Z4, Z1, Z1
+	VMAXPS       Z3, Z7, Z2
+	VMINPS       Z1, Z5, Z1
+	VCMPPS       $+1, Z0, Z10, K1
+	VPMOVM2D     K1, Z3
+	VPANDD       192(R14), Z3, Z3
+	VSUBPS       Z28, Z10, Z4
+	VADDPS       constants<>+384(SB), Z4, Z4
+	VMOVQ        DI, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z4, Z4
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPTESTMD     Z3, Z3, K1
+	VMOVUPS      constants<>+448(SB), Z5
+	VBLENDMPS    Z4, Z5, K1, Z4
+	VMOVUPS      constants<>+768(SB), Z6
+	VPERMD       Z4, Z6, Z7
+	VPMINSD      Z7, Z4, Z4
+	VMOVUPS      constants<>+704(SB), Z7
+	VPERMD       Z4, Z7, Z8
+	VPMINSD      Z8, Z4, Z4
+	VPSHUFD      $+78, Z4, Z8
+	VPMINSD      Z8, Z4, Z4
+	VPSHUFD      $+17, Z4, Z8
+	VPMINSD      Z8, Z4, Z4
+	VMOVD        X4, AX
+	MOVLQSX      AX, AX
+	VSUBPS       Z28, Z0, Z0
+	VADDPS       constants<>+384(SB), Z0, Z0
+	VMOVQ        DI, X4
+	VPBROADCASTD X4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z4, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPANDD       Z0, Z3, Z0
+	VPXORD       constants<>+512(SB), Z0, Z0
+	VPERMD       Z0, Z6, Z3
+	VPMINSD      Z3, Z0, Z0
+	VPERMD       Z0, Z7, Z3
+	VPMINSD      Z3, Z0, Z0
+	VPSHUFD      $+78, Z0, Z3
+	VPMINSD      Z3, Z0, Z0
+	VPSHUFD      $+17, Z0, Z3
+	VPMINSD      Z3, Z0, Z0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         80(R14), CX
+	SUBQ         BX, CX
+	VSUBPS       Z28, Z2, Z0
+	VADDPS       constants<>+384(SB), Z0, Z0
+	VMOVQ        DI, X2
+	VPBROADCASTD X2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z2, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPANDD       192(R14), Z0, Z0
+	VPXORD       constants<>+512(SB), Z0, Z0
+	VPERMD       Z0, Z6, Z2
+	VPMINSD      Z2, Z0, Z0
+	VPERMD       Z0, Z7, Z2
+	VPMINSD      Z2, Z0, Z0
+	VPSHUFD      $+78, Z0, Z2
+	VPMINSD      Z2, Z0, Z0
+	VPSHUFD      $+17, Z0, Z2
+	VPMINSD      Z2, Z0, Z0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         88(R14), DX
+	SUBQ         BX, DX
+	VSUBPS       Z28, Z1, Z0
+	VADDPS       constants<>+384(SB), Z0, Z0
+	VMOVQ        DI, X1
+	VPBROADCASTD X1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z1, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VMOVUPS      192(R14), Z1
+	VPTESTMD     Z1, Z1, K1
+	VBLENDMPS    Z0, Z5, K1, Z0
+	VPERMD       Z0, Z6, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPERMD       Z0, Z7, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+78, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+17, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	MOVQ         96(R14), R9
+	SUBQ         R9, SI
+	SARQ         $+31, SI
+	MOVQ         104(R14), R9
+	ANDQ         R9, SI
+	ADDQ         SI, DX
+	MOVQ         DX, R9
+	SUBQ         AX, R9
+	MOVQ         R9, R11
+	SARQ         $+31, R11
+	ANDQ         R11, R9
+	SUBQ         R9, DX
+	SUBQ         CX, DX
+	MOVQ         DX, R9
+	SARQ         $+31, R9
+	ANDQ         R9, DX
+	MOVQ         CX, R9
+	ADDQ         DX, R9
+	ADDQ         SI, BX
+	MOVQ         BX, DX
+	SUBQ         AX, DX
+	MOVQ         DX, SI
+	SARQ         $+31, SI
+	ANDQ         SI, DX
+	SUBQ         DX, BX
+	SUBQ         CX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         CX, DX
+	ADDQ         BX, DX
+	MOVQ         AX, 256(R14)
+	MOVQ         R9, AX
+	MOVQ         AX, 264(R14)
+	MOVQ         DX, AX
+	MOVQ         AX, 272(R14)
+	MOVQ         CX, AX
+	MOVQ         AX, 280(R14)
 
 l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	VMOVUPS   Z30, Z0
-	VADDPS    Z26, Z0, Z0
-	VMOVUPS   Z0, Z30
-	VMOVUPS   Z29, Z1
-	VADDPS    Z27, Z1, Z1
-	VMOVUPS   Z1, Z29
-	VPANDD    Z23, Z0, Z0
-	VSUBPS    Z24, Z0, Z0
-	VMAXPS    Z31, Z0, Z0
-	VMULPS    Z0, Z0, Z0
-	VMULPS    Z1, Z1, Z1
-	VADDPS    Z1, Z0, Z0
-	VSQRTPS   Z0, Z0
-	VSUBPS    Z0, Z19, Z1
-	VMAXPS    Z31, Z1, Z1
-	VMINPS    Z18, Z1, Z1
-	VSUBPS    Z0, Z17, Z0
-	VMAXPS    Z31, Z0, Z0
-	VMINPS    Z16, Z0, Z0
-	VSUBPS    Z0, Z1, Z0
-	VMAXPS    Z31, Z0, Z0
-	VMULPS    Z25, Z0, Z0
-	VCVTPS2DQ Z0, Z0
-	VMOVUPS   (BX)(R12*4), Z1
-	VPMULLD   Z0, Z21, Z2
-	VPMULLD   Z0, Z20, Z0
-	VPADDD    Z28, Z2, Z2
-	VPADDD    Z28, Z0, Z0
-	VPSRLW    $+8, Z2, Z2
-	VPANDD    Z22, Z0, Z0
-	VPORD     Z0, Z2, Z0
-	VPADDUSB  Z0, Z1, Z0
-	VMOVUPS   Z0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
-	JLT       l3
+	MOVQ         256(R14), AX
+	MOVQ         264(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z29, Z0, Z0
+	VMOVUPS      Z0, Z20
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l5
 
 l4:
-	ADDQ $+16, R12
-	CMPQ R12, R8
+	VMOVUPS   Z20, Z0
+	VADDPS    Z29, Z0, Z0
+	VMOVUPS   Z0, Z20
+	VADDPS    Z28, Z0, Z0
+	VMULPS    Z25, Z0, Z1
+	VADDPS    Z24, Z1, Z1
+	VMULPS    Z26, Z0, Z0
+	VSUBPS    Z23, Z0, Z0
+	VPANDD    Z27, Z1, Z1
+	VSUBPS    Z22, Z1, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMULPS    Z1, Z1, Z1
+	VMULPS    Z0, Z0, Z0
+	VADDPS    Z0, Z1, Z0
+	VSQRTPS   Z0, Z0
+	VSUBPS    Z0, Z18, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMINPS    Z17, Z1, Z1
+	VSUBPS    Z0, Z16, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    Z15, Z0, Z0
+	VSUBPS    Z0, Z1, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VMULPS    Z21, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPMULLD   Z0, Z14, Z2
+	VPMULLD   Z0, Z13, Z0
+	VPADDD    Z30, Z2, Z2
+	VPADDD    Z30, Z0, Z0
+	VPSRLW    $+8, Z2, Z2
+	VPANDD    Z19, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VPADDUSB  Z0, Z1, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l4
+
+l5:
+	MOVQ         280(R14), AX
+	MOVQ         264(R14), BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l6
+	MOVQ         272(R14), AX
+	MOVQ         280(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z29, Z0, Z0
+	VMOVUPS      Z0, Z20
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l8
+
+l7:
+	VMOVUPS   Z20, Z0
+	VADDPS    Z29, Z0, Z0
+	VMOVUPS   Z0, Z20
+	VADDPS    Z28, Z0, Z0
+	VMULPS    Z25, Z0, Z1
+	VADDPS    Z24, Z1, Z1
+	VMULPS    Z26, Z0, Z0
+	VSUBPS    Z23, Z0, Z0
+	VPANDD    Z27, Z1, Z1
+	VSUBPS    Z22, Z1, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMULPS    Z1, Z1, Z1
+	VMULPS    Z0, Z0, Z0
+	VADDPS    Z0, Z1, Z0
+	VSQRTPS   Z0, Z0
+	VSUBPS    Z0, Z18, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMINPS    Z17, Z1, Z1
+	VSUBPS    Z0, Z16, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    Z15, Z0, Z0
+	VSUBPS    Z0, Z1, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VMULPS    Z21, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPMULLD   Z0, Z14, Z2
+	VPMULLD   Z0, Z13, Z0
+	VPADDD    Z30, Z2, Z2
+	VPADDD    Z30, Z0, Z0
+	VPSRLW    $+8, Z2, Z2
+	VPANDD    Z19, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VPADDUSB  Z0, Z1, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l7
+
+l8:
+l6:
+	ADDQ $+16, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -1680,119 +6334,448 @@ l2:
 	RET
 
 // func paintBoxOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBoxOverAVX2(SB), $288-48
+TEXT ·paintBoxOverAVX2(SB), $736-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R8
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), R9
-	VMOVUPS      constants<>+0(SB), Y8
-	VMOVUPS      constants<>+128(SB), Y13
-	VMOVUPS      constants<>+448(SB), Y12
-	VMOVUPS      constants<>+192(SB), Y7
+	MOVQ         height+16(FP), DI
+	MOVQ         shape+32(FP), R8
+	VMOVUPS      constants<>+64(SB), Y15
+	VMOVUPS      constants<>+960(SB), Y14
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 32(R14)
-	VBROADCASTSS 44(R9), Y0
-	VPAND        Y8, Y0, Y6
-	VPSRLW       $+8, Y0, Y5
-	VBROADCASTSS 16(R9), Y0
-	VMOVUPS      Y0, 64(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y13, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      Y0, 96(R14)
-	VBROADCASTSS 20(R9), Y0
+	MOVQ         $+832, R11
+	MOVQ         $+0, AX
+	MOVQ         AX, 64(R14)
+	MOVQ         $+23, AX
+	MOVQ         AX, 72(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 80(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 88(R14)
+	MOVQ         $+1, AX
+	MOVQ         AX, 96(R14)
+	MOVQ         $+96, AX
+	MOVQ         AX, 104(R14)
+	VBROADCASTSS 16(R8), Y0
 	VMOVUPS      Y0, 128(R14)
 	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y13, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 160(R14)
-	VMOVQ        R8, X0
-	VPBROADCASTD X0, Y0
+	VBROADCASTSS 20(R8), Y0
 	VMOVUPS      Y0, 192(R14)
-	MOVQ         $+0, R12
-	CMPQ         R12, R8
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 224(R14)
+	VBROADCASTSS 44(R8), Y0
+	VPAND        constants<>+128(SB), Y0, Y1
+	VMOVUPS      Y1, 256(R14)
+	VPSRLW       $+8, Y0, Y0
+	VMOVUPS      Y0, 288(R14)
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 320(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
-	VMOVUPS      192(R14), Y1
+	VPADDD       constants<>+640(SB), Y0, Y0
+	VMOVUPS      320(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VBROADCASTSS 40(R9), Y1
-	VPAND        Y1, Y0, Y9
-	VMOVQ        R12, X0
+	VMOVUPS      Y0, 352(R14)
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+640(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VBROADCASTSS 8(R8), Y2
+	VMOVUPS      Y2, 384(R14)
+	VBROADCASTSS 12(R8), Y3
+	VMOVUPS      Y3, 416(R14)
+	VMULPS       Y2, Y1, Y2
+	VMOVUPS      Y2, 448(R14)
+	VMULPS       Y3, Y1, Y1
+	VMOVUPS      Y1, 480(R14)
+	VBROADCASTSS 40(R8), Y1
+	VPAND        Y1, Y0, Y1
+	VMOVUPS      Y1, 512(R14)
+	VBROADCASTSS 44(R8), Y1
+	VPAND        constants<>+128(SB), Y1, Y2
+	VMOVUPS      Y2, 544(R14)
+	VPSRLW       $+8, Y1, Y1
+	VMOVUPS      Y1, 576(R14)
+	VBROADCASTSS 40(R8), Y1
+	VPAND        Y1, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VMOVUPS      Y0, 608(R14)
+	MOVQ         64(R14), AX
+	MOVQ         AX, 640(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 648(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 656(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 664(R14)
+	MOVQ         72(R14), AX
+	SUBQ         DI, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
+	VPADDD       constants<>+640(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       (R14), Y0, Y0
-	VBROADCASTSS 8(R9), Y11
-	VBROADCASTSS 12(R9), Y10
-	VMULPS       Y11, Y0, Y1
-	VMULPS       32(R14), Y10, Y2
-	VADDPS       Y2, Y1, Y1
-	VSUBPS       Y10, Y1, Y1
-	VMOVUPS      Y1, Y15
-	VMULPS       32(R14), Y11, Y1
-	VMULPS       Y10, Y0, Y0
-	VSUBPS       Y0, Y1, Y0
-	VSUBPS       Y11, Y0, Y0
-	VMOVUPS      Y0, Y14
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
+	VBROADCASTSS 8(R8), Y1
+	VBROADCASTSS 12(R8), Y2
+	VMULPS       Y1, Y0, Y3
+	VPAND        Y14, Y2, Y4
+	VMAXPS       constants<>+1024(SB), Y4, Y4
+	VMOVUPS      constants<>+0(SB), Y5
+	VDIVPS       Y4, Y5, Y4
+	VPAND        constants<>+320(SB), Y2, Y6
+	VMULPS       Y2, Y0, Y0
+	VPXOR        constants<>+320(SB), Y0, Y0
+	VPAND        Y14, Y1, Y2
+	VMAXPS       constants<>+1024(SB), Y2, Y2
+	VDIVPS       Y2, Y5, Y2
+	VPAND        constants<>+320(SB), Y1, Y1
+	VBROADCASTSS 16(R8), Y5
+	VADDPS       constants<>+192(SB), Y5, Y7
+	VSUBPS       constants<>+256(SB), Y5, Y5
+	VBROADCASTSS 20(R8), Y8
+	VADDPS       constants<>+192(SB), Y8, Y9
+	VSUBPS       constants<>+256(SB), Y8, Y8
+	VSUBPS       Y3, Y15, Y10
+	VPXOR        Y6, Y10, Y10
+	VSUBPS       Y7, Y10, Y11
+	VMULPS       Y4, Y11, Y11
+	VADDPS       Y7, Y10, Y7
+	VMULPS       Y4, Y7, Y7
+	VSUBPS       Y0, Y15, Y10
+	VPXOR        Y1, Y10, Y10
+	VSUBPS       Y9, Y10, Y12
+	VMULPS       Y2, Y12, Y12
+	VADDPS       Y9, Y10, Y9
+	VMULPS       Y2, Y9, Y9
+	VMAXPS       Y12, Y11, Y10
+	VMINPS       Y9, Y7, Y7
+	VSUBPS       Y3, Y15, Y3
+	VPXOR        Y6, Y3, Y3
+	VSUBPS       Y5, Y3, Y6
+	VMULPS       Y4, Y6, Y6
+	VADDPS       Y5, Y3, Y3
+	VMULPS       Y4, Y3, Y3
+	VSUBPS       Y0, Y15, Y0
+	VPXOR        Y1, Y0, Y0
+	VSUBPS       Y8, Y0, Y1
+	VMULPS       Y2, Y1, Y1
+	VADDPS       Y8, Y0, Y0
+	VMULPS       Y2, Y0, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y0, Y3, Y0
+	VCMPPS       $+1, Y7, Y10, Y2
+	VPAND        352(R14), Y2, Y2
+	VSUBPS       32(R14), Y10, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
+	VMOVQ        DI, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y4, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VMOVUPS      constants<>+448(SB), Y4
+	VBLENDVPS    Y2, Y3, Y4, Y3
+	VMOVUPS      constants<>+704(SB), Y5
+	VPERMD       Y3, Y5, Y6
+	VPMINSD      Y6, Y3, Y3
+	VPSHUFD      $+78, Y3, Y6
+	VPMINSD      Y6, Y3, Y3
+	VPSHUFD      $+17, Y3, Y6
+	VPMINSD      Y6, Y3, Y3
+	VMOVD        X3, AX
+	MOVLQSX      AX, AX
+	VSUBPS       32(R14), Y7, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
+	VMOVQ        DI, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y6, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPAND        Y3, Y2, Y2
+	VPXOR        constants<>+512(SB), Y2, Y2
+	VPERMD       Y2, Y5, Y3
+	VPMINSD      Y3, Y2, Y2
+	VPSHUFD      $+78, Y2, Y3
+	VPMINSD      Y3, Y2, Y2
+	VPSHUFD      $+17, Y2, Y3
+	VPMINSD      Y3, Y2, Y2
+	VMOVD        X2, BX
+	MOVLQSX      BX, BX
+	MOVQ         80(R14), CX
+	SUBQ         BX, CX
+	VSUBPS       32(R14), Y1, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        DI, X2
+	VPBROADCASTD X2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y2, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPAND        352(R14), Y1, Y1
+	VPXOR        constants<>+512(SB), Y1, Y1
+	VPERMD       Y1, Y5, Y2
+	VPMINSD      Y2, Y1, Y1
+	VPSHUFD      $+78, Y1, Y2
+	VPMINSD      Y2, Y1, Y1
+	VPSHUFD      $+17, Y1, Y2
+	VPMINSD      Y2, Y1, Y1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         88(R14), DX
+	SUBQ         BX, DX
+	VSUBPS       32(R14), Y0, Y0
+	VADDPS       constants<>+384(SB), Y0, Y0
+	VMOVQ        DI, X1
+	VPBROADCASTD X1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y1, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VMOVUPS      352(R14), Y1
+	VBLENDVPS    Y1, Y0, Y4, Y0
+	VPERMD       Y0, Y5, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+78, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+17, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	MOVQ         96(R14), R9
+	SUBQ         R9, SI
+	SARQ         $+31, SI
+	MOVQ         104(R14), R9
+	ANDQ         R9, SI
+	ADDQ         SI, DX
+	MOVQ         DX, R9
+	SUBQ         AX, R9
+	MOVQ         R9, R10
+	SARQ         $+31, R10
+	ANDQ         R10, R9
+	SUBQ         R9, DX
+	SUBQ         CX, DX
+	MOVQ         DX, R9
+	SARQ         $+31, R9
+	ANDQ         R9, DX
+	MOVQ         CX, R9
+	ADDQ         DX, R9
+	ADDQ         SI, BX
+	MOVQ         BX, DX
+	SUBQ         AX, DX
+	MOVQ         DX, SI
+	SARQ         $+31, SI
+	ANDQ         SI, DX
+	SUBQ         DX, BX
+	SUBQ         CX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         CX, DX
+	ADDQ         BX, DX
+	MOVQ         AX, 640(R14)
+	MOVQ         R9, AX
+	MOVQ         AX, 648(R14)
+	MOVQ         DX, AX
+	MOVQ         AX, 656(R14)
+	MOVQ         CX, AX
+	MOVQ         AX, 664(R14)
 
 l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	VMOVUPS   Y15, Y0
-	VADDPS    Y10, Y0, Y0
-	VMOVUPS   Y0, Y15
-	VMOVUPS   Y14, Y1
-	VADDPS    Y11, Y1, Y1
-	VMOVUPS   Y1, Y14
-	VPAND     Y12, Y0, Y0
-	VMOVUPS   64(R14), Y2
-	VSUBPS    Y0, Y2, Y0
-	VMAXPS    Y13, Y0, Y0
-	VMINPS    96(R14), Y0, Y0
-	VPAND     Y12, Y1, Y1
+	MOVQ         640(R14), AX
+	MOVQ         648(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y13
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l5
+
+l4:
+	VMOVUPS   Y13, Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, Y13
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    416(R14), Y0, Y1
+	VADDPS    448(R14), Y1, Y1
+	VMULPS    384(R14), Y0, Y0
+	VSUBPS    480(R14), Y0, Y0
+	VPAND     Y14, Y1, Y1
 	VMOVUPS   128(R14), Y2
 	VSUBPS    Y1, Y2, Y1
-	VMAXPS    Y13, Y1, Y1
+	VMAXPS    Y15, Y1, Y1
 	VMINPS    160(R14), Y1, Y1
-	VMULPS    Y1, Y0, Y0
-	VMULPS    Y9, Y0, Y0
+	VPAND     Y14, Y0, Y0
+	VMOVUPS   192(R14), Y2
+	VSUBPS    Y0, Y2, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    224(R14), Y0, Y0
+	VMULPS    Y0, Y1, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VMULPS    512(R14), Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VMOVUPS   (BX)(R12*4), Y1
 	VPSLLD    $+16, Y0, Y2
 	VPADDD    Y2, Y0, Y0
-	VPMULLW   Y7, Y0, Y0
-	VPAND     Y8, Y1, Y2
+	VPMULLW   constants<>+576(SB), Y0, Y0
+	VPAND     constants<>+128(SB), Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBW    Y6, Y2, Y3
+	VPSUBW    256(R14), Y2, Y3
 	VPMULHRSW Y0, Y3, Y3
 	VPADDW    Y2, Y3, Y2
-	VPSUBW    Y5, Y1, Y3
+	VPSUBW    288(R14), Y1, Y3
 	VPMULHRSW Y0, Y3, Y0
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
 	VPOR      Y0, Y2, Y0
-	VMOVUPS   Y0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
-	JLT       l3
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l4
 
-l4:
-	ADDQ $+8, R12
-	CMPQ R12, R8
+l5:
+	MOVQ         664(R14), AX
+	MOVQ         648(R14), BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l6
+	MOVQ         648(R14), AX
+	MOVQ         656(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y13
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l8
+
+l7:
+	VMOVUPS   Y13, Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, Y13
+	VMOVUPS   (R12)(R13*4), Y0
+	VMOVUPS   608(R14), Y1
+	VPSLLD    $+16, Y1, Y2
+	VPADDD    Y2, Y1, Y1
+	VPMULLW   constants<>+576(SB), Y1, Y1
+	VPAND     constants<>+128(SB), Y0, Y2
+	VPSRLW    $+8, Y0, Y0
+	VPSUBW    544(R14), Y2, Y3
+	VPMULHRSW Y1, Y3, Y3
+	VPADDW    Y2, Y3, Y2
+	VPSUBW    576(R14), Y0, Y3
+	VPMULHRSW Y1, Y3, Y1
+	VPADDW    Y0, Y1, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l7
+
+l8:
+	MOVQ         656(R14), AX
+	MOVQ         664(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y13
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l10
+
+l9:
+	VMOVUPS   Y13, Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, Y13
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    416(R14), Y0, Y1
+	VADDPS    448(R14), Y1, Y1
+	VMULPS    384(R14), Y0, Y0
+	VSUBPS    480(R14), Y0, Y0
+	VPAND     Y14, Y1, Y1
+	VMOVUPS   128(R14), Y2
+	VSUBPS    Y1, Y2, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMINPS    160(R14), Y1, Y1
+	VPAND     Y14, Y0, Y0
+	VMOVUPS   192(R14), Y2
+	VSUBPS    Y0, Y2, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    224(R14), Y0, Y0
+	VMULPS    Y0, Y1, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VMULPS    512(R14), Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPSLLD    $+16, Y0, Y2
+	VPADDD    Y2, Y0, Y0
+	VPMULLW   constants<>+576(SB), Y0, Y0
+	VPAND     constants<>+128(SB), Y1, Y2
+	VPSRLW    $+8, Y1, Y1
+	VPSUBW    256(R14), Y2, Y3
+	VPMULHRSW Y0, Y3, Y3
+	VPADDW    Y2, Y3, Y2
+	VPSUBW    288(R14), Y1, Y3
+	VPMULHRSW Y0, Y3, Y0
+	VPADDW    Y1, Y0, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l9
+
+l10:
+l6:
+	ADDQ $+8, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -1800,109 +6783,445 @@ l2:
 	RET
 
 // func paintBoxOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBoxOverAVX512(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R8
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), R9
-	VMOVUPS      constants<>+0(SB), Z24
-	VMOVUPS      constants<>+128(SB), Z29
-	VMOVUPS      constants<>+448(SB), Z28
-	VMOVUPS      constants<>+192(SB), Z23
-	VMOVUPS      constants<>+256(SB), Z16
-	VBROADCASTSS x+24(FP), Z14
-	VBROADCASTSS y+28(FP), Z15
-	VBROADCASTSS 44(R9), Z0
-	VPANDD       Z24, Z0, Z22
-	VPSRLW       $+8, Z0, Z21
-	VBROADCASTSS 16(R9), Z20
-	VADDPS       Z20, Z20, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z29, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z19
-	VBROADCASTSS 20(R9), Z18
+TEXT ·paintBoxOverAVX512(SB), $480-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         height+16(FP), DI
+	MOVQ         shape+32(FP), R8
+	VMOVUPS      constants<>+0(SB), Z29
+	VMOVUPS      constants<>+64(SB), Z31
+	VMOVUPS      constants<>+128(SB), Z28
+	VMOVUPS      constants<>+960(SB), Z30
+	VMOVUPS      constants<>+576(SB), Z27
+	VBROADCASTSS x+24(FP), Z0
+	VMOVUPS      Z0, (R14)
+	VBROADCASTSS y+28(FP), Z26
+	MOVQ         $+832, R11
+	MOVQ         $+0, AX
+	MOVQ         AX, 64(R14)
+	MOVQ         $+23, AX
+	MOVQ         AX, 72(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 80(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 88(R14)
+	MOVQ         $+1, AX
+	MOVQ         AX, 96(R14)
+	MOVQ         $+96, AX
+	MOVQ         AX, 104(R14)
+	VBROADCASTSS 16(R8), Z18
 	VADDPS       Z18, Z18, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z29, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z17
-	VMOVQ        R8, X0
-	VPBROADCASTD X0, Z13
-	MOVQ         $+0, R12
-	CMPQ         R12, R8
+	VSUBPS       Z29, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z29, Z0, Z17
+	VBROADCASTSS 20(R8), Z16
+	VADDPS       Z16, Z16, Z0
+	VSUBPS       Z29, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z29, Z0, Z15
+	VBROADCASTSS 44(R8), Z0
+	VPANDD       Z28, Z0, Z14
+	VPSRLW       $+8, Z0, Z13
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      Z0, 128(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z16, Z0, Z0
-	VPCMPGTD     Z0, Z13, K1
+	VPADDD       constants<>+640(SB), Z0, Z0
+	VMOVUPS      128(R14), Z1
+	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(R9), Z1
-	VPANDD       Z1, Z0, Z25
-	VMOVQ        R12, X0
+	VMOVUPS      Z0, 192(R14)
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+640(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       (R14), Z1, Z1
+	VBROADCASTSS 8(R8), Z25
+	VBROADCASTSS 12(R8), Z24
+	VMULPS       Z25, Z1, Z23
+	VMULPS       Z24, Z1, Z22
+	VBROADCASTSS 40(R8), Z1
+	VPANDD       Z1, Z0, Z21
+	VBROADCASTSS 44(R8), Z1
+	VPANDD       Z28, Z1, Z2
+	VMOVUPS      Z2, 256(R14)
+	VPSRLW       $+8, Z1, Z1
+	VMOVUPS      Z1, 320(R14)
+	VBROADCASTSS 40(R8), Z1
+	VPANDD       Z1, Z0, Z0
+	VCVTPS2DQ    Z0, Z20
+	MOVQ         64(R14), AX
+	MOVQ         AX, 384(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 392(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 400(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 408(R14)
+	MOVQ         72(R14), AX
+	SUBQ         DI, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z16, Z0, Z0
+	VPADDD       constants<>+640(SB), Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VADDPS       Z14, Z0, Z0
-	VBROADCASTSS 8(R9), Z27
-	VBROADCASTSS 12(R9), Z26
-	VMULPS       Z27, Z0, Z1
-	VMULPS       Z26, Z15, Z2
-	VADDPS       Z2, Z1, Z1
+	VADDPS       (R14), Z0, Z0
+	VBROADCASTSS 8(R8), Z1
+	VBROADCASTSS 12(R8), Z2
+	VMULPS       Z1, Z0, Z3
+	VPANDD       Z30, Z2, Z4
+	VMAXPS       constants<>+1024(SB), Z4, Z4
+	VDIVPS       Z4, Z29, Z4
+	VPANDD       constants<>+320(SB), Z2, Z5
+	VMULPS       Z2, Z0, Z0
+	VPXORD       constants<>+320(SB), Z0, Z0
+	VPANDD       Z30, Z1, Z2
+	VMAXPS       constants<>+1024(SB), Z2, Z2
+	VDIVPS       Z2, Z29, Z2
+	VPANDD       constants<>+320(SB), Z1, Z1
+	VBROADCASTSS 16(R8), Z6
+	VADDPS       constants<>+192(SB), Z6, Z7
+	VSUBPS       constants<>+256(SB), Z6, Z6
+	VBROADCASTSS 20(R8), Z8
+	VADDPS       constants<>+192(SB), Z8, Z9
+	VSUBPS       constants<>+256(SB), Z8, Z8
+	VSUBPS       Z3, Z31, Z10
+	VPXORD       Z5, Z10, Z10
+	VSUBPS       Z7, Z10, Z11
+	VMULPS       Z4, Z11, Z11
+	VADDPS       Z7, Z10, Z7
+	VMULPS       Z4, Z7, Z7
+	VSUBPS       Z0, Z31, Z10
+	VPXORD       Z1, Z10, Z10
+	VSUBPS       Z9, Z10, Z12
+	VMULPS       Z2, Z12, Z12
+	VADDPS       Z9, Z10, Z9
+	VMULPS       Z2, Z9, Z9
+	VMAXPS       Z12, Z11, Z10
+	VMINPS       Z9, Z7, Z7
+	VSUBPS       Z3, Z31, Z3
+	VPXORD       Z5, Z3, Z3
+	VSUBPS       Z6, Z3, Z5
+	VMULPS       Z4, Z5, Z5
+	VADDPS       Z6, Z3, Z3
+	VMULPS       Z4, Z3, Z3
+	VSUBPS       Z0, Z31, Z0
+	VPXORD       Z1, Z0, Z0
+	VSUBPS       Z8, Z0, Z1
+	VMULPS       Z2, Z1, Z1
+	VADDPS       Z8, Z0, Z0
+	VMULPS       Z2, Z0, Z0
+	VMAXPS       Z1, Z5, Z1
+	VMINPS       Z0, Z3, Z0
+	VCMPPS       $+1, Z7, Z10, K1
+	VPMOVM2D     K1, Z2
+	VPANDD       192(R14), Z2, Z2
+	VSUBPS       Z26, Z10, Z3
+	VADDPS       constants<>+384(SB), Z3, Z3
+	VMOVQ        DI, X4
+	VPBROADCASTD X4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z4, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPTESTMD     Z2, Z2, K1
+	VMOVUPS      constants<>+448(SB), Z4
+	VBLENDMPS    Z3, Z4, K1, Z3
+	VMOVUPS      constants<>+768(SB), Z5
+	VPERMD       Z3, Z5, Z6
+	VPMINSD      Z6, Z3, Z3
+	VMOVUPS      constants<>+704(SB), Z6
+	VPERMD       Z3, Z6, Z8
+	VPMINSD      Z8, Z3, Z3
+	VPSHUFD      $+78, Z3, Z8
+	VPMINSD      Z8, Z3, Z3
+	VPSHUFD      $+17, Z3, Z8
+	VPMINSD      Z8, Z3, Z3
+	VMOVD        X3, AX
+	MOVLQSX      AX, AX
+	VSUBPS       Z26, Z7, Z3
+	VADDPS       constants<>+384(SB), Z3, Z3
+	VMOVQ        DI, X7
+	VPBROADCASTD X7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z7, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPANDD       Z3, Z2, Z2
+	VPXORD       constants<>+512(SB), Z2, Z2
+	VPERMD       Z2, Z5, Z3
+	VPMINSD      Z3, Z2, Z2
+	VPERMD       Z2, Z6, Z3
+	VPMINSD      Z3, Z2, Z2
+	VPSHUFD      $+78, Z2, Z3
+	VPMINSD      Z3, Z2, Z2
+	VPSHUFD      $+17, Z2, Z3
+	VPMINSD      Z3, Z2, Z2
+	VMOVD        X2, BX
+	MOVLQSX      BX, BX
+	MOVQ         80(R14), CX
+	SUBQ         BX, CX
 	VSUBPS       Z26, Z1, Z1
-	VMOVUPS      Z1, Z31
-	VMULPS       Z27, Z15, Z1
-	VMULPS       Z26, Z0, Z0
-	VSUBPS       Z0, Z1, Z0
-	VSUBPS       Z27, Z0, Z0
-	VMOVUPS      Z0, Z30
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
+	VADDPS       constants<>+384(SB), Z1, Z1
+	VMOVQ        DI, X2
+	VPBROADCASTD X2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z2, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPANDD       192(R14), Z1, Z1
+	VPXORD       constants<>+512(SB), Z1, Z1
+	VPERMD       Z1, Z5, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPERMD       Z1, Z6, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPSHUFD      $+78, Z1, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPSHUFD      $+17, Z1, Z2
+	VPMINSD      Z2, Z1, Z1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         88(R14), DX
+	SUBQ         BX, DX
+	VSUBPS       Z26, Z0, Z0
+	VADDPS       constants<>+384(SB), Z0, Z0
+	VMOVQ        DI, X1
+	VPBROADCASTD X1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z1, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VMOVUPS      192(R14), Z1
+	VPTESTMD     Z1, Z1, K1
+	VBLENDMPS    Z0, Z4, K1, Z0
+	VPERMD       Z0, Z5, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPERMD       Z0, Z6, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+78, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+17, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	MOVQ         96(R14), R9
+	SUBQ         R9, SI
+	SARQ         $+31, SI
+	MOVQ         104(R14), R9
+	ANDQ         R9, SI
+	ADDQ         SI, DX
+	MOVQ         DX, R9
+	SUBQ         AX, R9
+	MOVQ         R9, R10
+	SARQ         $+31, R10
+	ANDQ         R10, R9
+	SUBQ         R9, DX
+	SUBQ         CX, DX
+	MOVQ         DX, R9
+	SARQ         $+31, R9
+	ANDQ         R9, DX
+	MOVQ         CX, R9
+	ADDQ         DX, R9
+	ADDQ         SI, BX
+	MOVQ         BX, DX
+	SUBQ         AX, DX
+	MOVQ         DX, SI
+	SARQ         $+31, SI
+	ANDQ         SI, DX
+	SUBQ         DX, BX
+	SUBQ         CX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         CX, DX
+	ADDQ         BX, DX
+	MOVQ         AX, 384(R14)
+	MOVQ         R9, AX
+	MOVQ         AX, 392(R14)
+	MOVQ         DX, AX
+	MOVQ         AX, 400(R14)
+	MOVQ         CX, AX
+	MOVQ         AX, 408(R14)
 
 l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	VMOVUPS   Z31, Z0
+	MOVQ         384(R14), AX
+	MOVQ         392(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z29, Z0, Z0
+	VMOVUPS      Z0, Z19
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l5
+
+l4:
+	VMOVUPS   Z19, Z0
+	VADDPS    Z29, Z0, Z0
+	VMOVUPS   Z0, Z19
 	VADDPS    Z26, Z0, Z0
-	VMOVUPS   Z0, Z31
-	VMOVUPS   Z30, Z1
-	VADDPS    Z27, Z1, Z1
-	VMOVUPS   Z1, Z30
-	VPANDD    Z28, Z0, Z0
-	VSUBPS    Z0, Z20, Z0
-	VMAXPS    Z29, Z0, Z0
-	VMINPS    Z19, Z0, Z0
-	VPANDD    Z28, Z1, Z1
-	VSUBPS    Z1, Z18, Z1
-	VMAXPS    Z29, Z1, Z1
-	VMINPS    Z17, Z1, Z1
-	VMULPS    Z1, Z0, Z0
+	VMULPS    Z24, Z0, Z1
+	VADDPS    Z23, Z1, Z1
 	VMULPS    Z25, Z0, Z0
+	VSUBPS    Z22, Z0, Z0
+	VPANDD    Z30, Z1, Z1
+	VSUBPS    Z1, Z18, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMINPS    Z17, Z1, Z1
+	VPANDD    Z30, Z0, Z0
+	VSUBPS    Z0, Z16, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    Z15, Z0, Z0
+	VMULPS    Z0, Z1, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VMULPS    Z21, Z0, Z0
 	VCVTPS2DQ Z0, Z0
-	VMOVUPS   (BX)(R12*4), Z1
 	VPSLLD    $+16, Z0, Z2
 	VPADDD    Z2, Z0, Z0
-	VPMULLW   Z23, Z0, Z0
-	VPANDD    Z24, Z1, Z2
+	VPMULLW   Z27, Z0, Z0
+	VPANDD    Z28, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
-	VPSUBW    Z22, Z2, Z3
+	VPSUBW    Z14, Z2, Z3
 	VPMULHRSW Z0, Z3, Z3
 	VPADDW    Z2, Z3, Z2
-	VPSUBW    Z21, Z1, Z3
+	VPSUBW    Z13, Z1, Z3
 	VPMULHRSW Z0, Z3, Z0
 	VPADDW    Z1, Z0, Z0
 	VPSLLD    $+8, Z0, Z0
 	VPORD     Z0, Z2, Z0
-	VMOVUPS   Z0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
-	JLT       l3
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l4
 
-l4:
-	ADDQ $+16, R12
-	CMPQ R12, R8
+l5:
+	MOVQ         408(R14), AX
+	MOVQ         392(R14), BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l6
+	MOVQ         392(R14), AX
+	MOVQ         400(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z29, Z0, Z0
+	VMOVUPS      Z0, Z19
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l8
+
+l7:
+	VMOVUPS   Z19, Z0
+	VADDPS    Z29, Z0, Z0
+	VMOVUPS   Z0, Z19
+	VMOVUPS   (R12)(R13*4), Z0
+	VPSLLD    $+16, Z20, Z1
+	VPADDD    Z1, Z20, Z1
+	VPMULLW   Z27, Z1, Z1
+	VPANDD    Z28, Z0, Z2
+	VPSRLW    $+8, Z0, Z0
+	VPSUBW    256(R14), Z2, Z3
+	VPMULHRSW Z1, Z3, Z3
+	VPADDW    Z2, Z3, Z2
+	VPSUBW    320(R14), Z0, Z3
+	VPMULHRSW Z1, Z3, Z1
+	VPADDW    Z0, Z1, Z0
+	VPSLLD    $+8, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l7
+
+l8:
+	MOVQ         400(R14), AX
+	MOVQ         408(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z29, Z0, Z0
+	VMOVUPS      Z0, Z20
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l10
+
+l9:
+	VMOVUPS   Z20, Z0
+	VADDPS    Z29, Z0, Z0
+	VMOVUPS   Z0, Z20
+	VADDPS    Z26, Z0, Z0
+	VMULPS    Z24, Z0, Z1
+	VADDPS    Z23, Z1, Z1
+	VMULPS    Z25, Z0, Z0
+	VSUBPS    Z22, Z0, Z0
+	VPANDD    Z30, Z1, Z1
+	VSUBPS    Z1, Z18, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMINPS    Z17, Z1, Z1
+	VPANDD    Z30, Z0, Z0
+	VSUBPS    Z0, Z16, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    Z15, Z0, Z0
+	VMULPS    Z0, Z1, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VMULPS    Z21, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPSLLD    $+16, Z0, Z2
+	VPADDD    Z2, Z0, Z0
+	VPMULLW   Z27, Z0, Z0
+	VPANDD    Z28, Z1, Z2
+	VPSRLW    $+8, Z1, Z1
+	VPSUBW    Z14, Z2, Z3
+	VPMULHRSW Z0, Z3, Z3
+	VPADDW    Z2, Z3, Z2
+	VPSUBW    Z13, Z1, Z3
+	VPMULHRSW Z0, Z3, Z0
+	VPADDW    Z1, Z0, Z0
+	VPSLLD    $+8, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l9
+
+l10:
+l6:
+	ADDQ $+16, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -1910,112 +7229,434 @@ l2:
 	RET
 
 // func paintBoxAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBoxAddAVX2(SB), $256-48
+TEXT ·paintBoxAddAVX2(SB), $736-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R8
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), R9
-	VMOVUPS      constants<>+128(SB), Y13
-	VMOVUPS      constants<>+448(SB), Y12
-	VMOVUPS      constants<>+320(SB), Y11
-	VMOVUPS      constants<>+384(SB), Y7
+	MOVQ         height+16(FP), DI
+	MOVQ         shape+32(FP), R8
+	VMOVUPS      constants<>+64(SB), Y14
+	VMOVUPS      constants<>+832(SB), Y15
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 32(R14)
-	VBROADCASTSS 44(R9), Y0
-	VPAND        constants<>+0(SB), Y0, Y6
-	VPSRLW       $+8, Y0, Y5
-	VBROADCASTSS 16(R9), Y4
-	VADDPS       Y4, Y4, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y13, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      Y0, 64(R14)
-	VBROADCASTSS 20(R9), Y0
-	VMOVUPS      Y0, 96(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y13, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
+	MOVQ         $+832, R11
+	MOVQ         $+0, AX
+	MOVQ         AX, 64(R14)
+	MOVQ         $+23, AX
+	MOVQ         AX, 72(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 80(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 88(R14)
+	MOVQ         $+1, AX
+	MOVQ         AX, 96(R14)
+	MOVQ         $+96, AX
+	MOVQ         AX, 104(R14)
+	VBROADCASTSS 16(R8), Y0
 	VMOVUPS      Y0, 128(R14)
-	VMOVQ        R8, X0
-	VPBROADCASTD X0, Y0
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMAXPS       Y14, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 160(R14)
-	MOVQ         $+0, R12
-	CMPQ         R12, R8
+	VBROADCASTSS 20(R8), Y0
+	VMOVUPS      Y0, 192(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMAXPS       Y14, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 224(R14)
+	VBROADCASTSS 44(R8), Y0
+	VPAND        constants<>+128(SB), Y0, Y1
+	VMOVUPS      Y1, 256(R14)
+	VPSRLW       $+8, Y0, Y0
+	VMOVUPS      Y0, 288(R14)
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 320(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
-	VMOVUPS      160(R14), Y1
+	VPADDD       constants<>+640(SB), Y0, Y0
+	VMOVUPS      320(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VBROADCASTSS 40(R9), Y1
-	VPAND        Y1, Y0, Y8
-	VMOVQ        R12, X0
+	VMOVUPS      Y0, 352(R14)
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+640(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VBROADCASTSS 8(R8), Y2
+	VMOVUPS      Y2, 384(R14)
+	VBROADCASTSS 12(R8), Y3
+	VMOVUPS      Y3, 416(R14)
+	VMULPS       Y2, Y1, Y2
+	VMOVUPS      Y2, 448(R14)
+	VMULPS       Y3, Y1, Y1
+	VMOVUPS      Y1, 480(R14)
+	VBROADCASTSS 40(R8), Y1
+	VPAND        Y1, Y0, Y1
+	VMOVUPS      Y1, 512(R14)
+	VBROADCASTSS 44(R8), Y1
+	VPAND        constants<>+128(SB), Y1, Y2
+	VMOVUPS      Y2, 544(R14)
+	VPSRLW       $+8, Y1, Y1
+	VMOVUPS      Y1, 576(R14)
+	VBROADCASTSS 40(R8), Y1
+	VPAND        Y1, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VMOVUPS      Y0, 608(R14)
+	MOVQ         64(R14), AX
+	MOVQ         AX, 640(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 648(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 656(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 664(R14)
+	MOVQ         72(R14), AX
+	SUBQ         DI, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
+	VPADDD       constants<>+640(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       (R14), Y0, Y0
-	VBROADCASTSS 8(R9), Y10
-	VBROADCASTSS 12(R9), Y9
-	VMULPS       Y10, Y0, Y1
-	VMULPS       32(R14), Y9, Y2
-	VADDPS       Y2, Y1, Y1
-	VSUBPS       Y9, Y1, Y1
-	VMOVUPS      Y1, Y15
-	VMULPS       32(R14), Y10, Y1
-	VMULPS       Y9, Y0, Y0
-	VSUBPS       Y0, Y1, Y0
-	VSUBPS       Y10, Y0, Y0
-	VMOVUPS      Y0, Y14
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
+	VBROADCASTSS 8(R8), Y1
+	VBROADCASTSS 12(R8), Y2
+	VMULPS       Y1, Y0, Y3
+	VPAND        constants<>+960(SB), Y2, Y4
+	VMAXPS       constants<>+1024(SB), Y4, Y4
+	VMOVUPS      constants<>+0(SB), Y5
+	VDIVPS       Y4, Y5, Y4
+	VPAND        constants<>+320(SB), Y2, Y6
+	VMULPS       Y2, Y0, Y0
+	VPXOR        constants<>+320(SB), Y0, Y0
+	VPAND        constants<>+960(SB), Y1, Y2
+	VMAXPS       constants<>+1024(SB), Y2, Y2
+	VDIVPS       Y2, Y5, Y2
+	VPAND        constants<>+320(SB), Y1, Y1
+	VBROADCASTSS 16(R8), Y5
+	VADDPS       constants<>+192(SB), Y5, Y7
+	VSUBPS       constants<>+256(SB), Y5, Y5
+	VBROADCASTSS 20(R8), Y8
+	VADDPS       constants<>+192(SB), Y8, Y9
+	VSUBPS       constants<>+256(SB), Y8, Y8
+	VSUBPS       Y3, Y14, Y10
+	VPXOR        Y6, Y10, Y10
+	VSUBPS       Y7, Y10, Y11
+	VMULPS       Y4, Y11, Y11
+	VADDPS       Y7, Y10, Y7
+	VMULPS       Y4, Y7, Y7
+	VSUBPS       Y0, Y14, Y10
+	VPXOR        Y1, Y10, Y10
+	VSUBPS       Y9, Y10, Y12
+	VMULPS       Y2, Y12, Y12
+	VADDPS       Y9, Y10, Y9
+	VMULPS       Y2, Y9, Y9
+	VMAXPS       Y12, Y11, Y10
+	VMINPS       Y9, Y7, Y7
+	VSUBPS       Y3, Y14, Y3
+	VPXOR        Y6, Y3, Y3
+	VSUBPS       Y5, Y3, Y6
+	VMULPS       Y4, Y6, Y6
+	VADDPS       Y5, Y3, Y3
+	VMULPS       Y4, Y3, Y3
+	VSUBPS       Y0, Y14, Y0
+	VPXOR        Y1, Y0, Y0
+	VSUBPS       Y8, Y0, Y1
+	VMULPS       Y2, Y1, Y1
+	VADDPS       Y8, Y0, Y0
+	VMULPS       Y2, Y0, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y0, Y3, Y0
+	VCMPPS       $+1, Y7, Y10, Y2
+	VPAND        352(R14), Y2, Y2
+	VSUBPS       32(R14), Y10, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
+	VMOVQ        DI, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y14, Y3, Y3
+	VMINPS       Y4, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VMOVUPS      constants<>+448(SB), Y4
+	VBLENDVPS    Y2, Y3, Y4, Y3
+	VMOVUPS      constants<>+704(SB), Y5
+	VPERMD       Y3, Y5, Y6
+	VPMINSD      Y6, Y3, Y3
+	VPSHUFD      $+78, Y3, Y6
+	VPMINSD      Y6, Y3, Y3
+	VPSHUFD      $+17, Y3, Y6
+	VPMINSD      Y6, Y3, Y3
+	VMOVD        X3, AX
+	MOVLQSX      AX, AX
+	VSUBPS       32(R14), Y7, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
+	VMOVQ        DI, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMAXPS       Y14, Y3, Y3
+	VMINPS       Y6, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPAND        Y3, Y2, Y2
+	VPXOR        constants<>+512(SB), Y2, Y2
+	VPERMD       Y2, Y5, Y3
+	VPMINSD      Y3, Y2, Y2
+	VPSHUFD      $+78, Y2, Y3
+	VPMINSD      Y3, Y2, Y2
+	VPSHUFD      $+17, Y2, Y3
+	VPMINSD      Y3, Y2, Y2
+	VMOVD        X2, BX
+	MOVLQSX      BX, BX
+	MOVQ         80(R14), CX
+	SUBQ         BX, CX
+	VSUBPS       32(R14), Y1, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        DI, X2
+	VPBROADCASTD X2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMAXPS       Y14, Y1, Y1
+	VMINPS       Y2, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPAND        352(R14), Y1, Y1
+	VPXOR        constants<>+512(SB), Y1, Y1
+	VPERMD       Y1, Y5, Y2
+	VPMINSD      Y2, Y1, Y1
+	VPSHUFD      $+78, Y1, Y2
+	VPMINSD      Y2, Y1, Y1
+	VPSHUFD      $+17, Y1, Y2
+	VPMINSD      Y2, Y1, Y1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         88(R14), DX
+	SUBQ         BX, DX
+	VSUBPS       32(R14), Y0, Y0
+	VADDPS       constants<>+384(SB), Y0, Y0
+	VMOVQ        DI, X1
+	VPBROADCASTD X1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VMAXPS       Y14, Y0, Y0
+	VMINPS       Y1, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VMOVUPS      352(R14), Y1
+	VBLENDVPS    Y1, Y0, Y4, Y0
+	VPERMD       Y0, Y5, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+78, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+17, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	MOVQ         96(R14), R9
+	SUBQ         R9, SI
+	SARQ         $+31, SI
+	MOVQ         104(R14), R9
+	ANDQ         R9, SI
+	ADDQ         SI, DX
+	MOVQ         DX, R9
+	SUBQ         AX, R9
+	MOVQ         R9, R10
+	SARQ         $+31, R10
+	ANDQ         R10, R9
+	SUBQ         R9, DX
+	SUBQ         CX, DX
+	MOVQ         DX, R9
+	SARQ         $+31, R9
+	ANDQ         R9, DX
+	MOVQ         CX, R9
+	ADDQ         DX, R9
+	ADDQ         SI, BX
+	MOVQ         BX, DX
+	SUBQ         AX, DX
+	MOVQ         DX, SI
+	SARQ         $+31, SI
+	ANDQ         SI, DX
+	SUBQ         DX, BX
+	SUBQ         CX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         CX, DX
+	ADDQ         BX, DX
+	MOVQ         AX, 640(R14)
+	MOVQ         R9, AX
+	MOVQ         AX, 648(R14)
+	MOVQ         DX, AX
+	MOVQ         AX, 656(R14)
+	MOVQ         CX, AX
+	MOVQ         AX, 664(R14)
 
 l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	VMOVUPS   Y15, Y0
-	VADDPS    Y9, Y0, Y0
-	VMOVUPS   Y0, Y15
-	VMOVUPS   Y14, Y1
-	VADDPS    Y10, Y1, Y1
-	VMOVUPS   Y1, Y14
-	VPAND     Y12, Y0, Y0
-	VSUBPS    Y0, Y4, Y0
-	VMAXPS    Y13, Y0, Y0
-	VMINPS    64(R14), Y0, Y0
-	VPAND     Y12, Y1, Y1
-	VMOVUPS   96(R14), Y2
-	VSUBPS    Y1, Y2, Y1
-	VMAXPS    Y13, Y1, Y1
-	VMINPS    128(R14), Y1, Y1
-	VMULPS    Y1, Y0, Y0
-	VMULPS    Y8, Y0, Y0
-	VCVTPS2DQ Y0, Y0
-	VMOVUPS   (BX)(R12*4), Y1
-	VPMULLD   Y0, Y6, Y2
-	VPMULLD   Y0, Y5, Y0
-	VPADDD    Y11, Y2, Y2
-	VPADDD    Y11, Y0, Y0
-	VPSRLW    $+8, Y2, Y2
-	VPAND     Y7, Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VPADDUSB  Y0, Y1, Y0
-	VMOVUPS   Y0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
-	JLT       l3
+	MOVQ         640(R14), AX
+	MOVQ         648(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y13
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l5
 
 l4:
-	ADDQ $+8, R12
-	CMPQ R12, R8
+	VMOVUPS   Y13, Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, Y13
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    416(R14), Y0, Y1
+	VADDPS    448(R14), Y1, Y1
+	VMULPS    384(R14), Y0, Y0
+	VSUBPS    480(R14), Y0, Y0
+	VPAND     constants<>+960(SB), Y1, Y1
+	VMOVUPS   128(R14), Y2
+	VSUBPS    Y1, Y2, Y1
+	VMAXPS    Y14, Y1, Y1
+	VMINPS    160(R14), Y1, Y1
+	VPAND     constants<>+960(SB), Y0, Y0
+	VMOVUPS   192(R14), Y2
+	VSUBPS    Y0, Y2, Y0
+	VMAXPS    Y14, Y0, Y0
+	VMINPS    224(R14), Y0, Y0
+	VMULPS    Y0, Y1, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VMULPS    512(R14), Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPMULLD   256(R14), Y0, Y2
+	VPMULLD   288(R14), Y0, Y0
+	VPADDD    Y15, Y2, Y2
+	VPADDD    Y15, Y0, Y0
+	VPSRLW    $+8, Y2, Y2
+	VPAND     constants<>+896(SB), Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VPADDUSB  Y0, Y1, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l4
+
+l5:
+	MOVQ         664(R14), AX
+	MOVQ         648(R14), BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l6
+	MOVQ         648(R14), AX
+	MOVQ         656(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y13
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l8
+
+l7:
+	VMOVUPS  Y13, Y0
+	VADDPS   constants<>+0(SB), Y0, Y0
+	VMOVUPS  Y0, Y13
+	VMOVUPS  (R12)(R13*4), Y0
+	VMOVUPS  544(R14), Y1
+	VPMULLD  608(R14), Y1, Y1
+	VMOVUPS  576(R14), Y2
+	VPMULLD  608(R14), Y2, Y2
+	VPADDD   Y15, Y1, Y1
+	VPADDD   Y15, Y2, Y2
+	VPSRLW   $+8, Y1, Y1
+	VPAND    constants<>+896(SB), Y2, Y2
+	VPOR     Y2, Y1, Y1
+	VPADDUSB Y1, Y0, Y0
+	VMOVUPS  Y0, (R12)(R13*4)
+	ADDQ     R11, R12
+	ADDQ     $+1, R10
+	CMPQ     R10, R9
+	JLT      l7
+
+l8:
+	MOVQ         656(R14), AX
+	MOVQ         664(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y13
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l10
+
+l9:
+	VMOVUPS   Y13, Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, Y13
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    416(R14), Y0, Y1
+	VADDPS    448(R14), Y1, Y1
+	VMULPS    384(R14), Y0, Y0
+	VSUBPS    480(R14), Y0, Y0
+	VPAND     constants<>+960(SB), Y1, Y1
+	VMOVUPS   128(R14), Y2
+	VSUBPS    Y1, Y2, Y1
+	VMAXPS    Y14, Y1, Y1
+	VMINPS    160(R14), Y1, Y1
+	VPAND     constants<>+960(SB), Y0, Y0
+	VMOVUPS   192(R14), Y2
+	VSUBPS    Y0, Y2, Y0
+	VMAXPS    Y14, Y0, Y0
+	VMINPS    224(R14), Y0, Y0
+	VMULPS    Y0, Y1, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VMULPS    512(R14), Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPMULLD   256(R14), Y0, Y2
+	VPMULLD   288(R14), Y0, Y0
+	VPADDD    Y15, Y2, Y2
+	VPADDD    Y15, Y0, Y0
+	VPSRLW    $+8, Y2, Y2
+	VPAND     constants<>+896(SB), Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VPADDUSB  Y0, Y1, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l9
+
+l10:
+l6:
+	ADDQ $+8, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -2023,104 +7664,430 @@ l2:
 	RET
 
 // func paintBoxAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBoxAddAVX512(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R8
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), R9
-	VMOVUPS      constants<>+128(SB), Z29
-	VMOVUPS      constants<>+448(SB), Z28
-	VMOVUPS      constants<>+320(SB), Z27
-	VMOVUPS      constants<>+384(SB), Z23
-	VMOVUPS      constants<>+256(SB), Z16
-	VBROADCASTSS x+24(FP), Z14
-	VBROADCASTSS y+28(FP), Z15
-	VBROADCASTSS 44(R9), Z0
-	VPANDD       constants<>+0(SB), Z0, Z22
-	VPSRLW       $+8, Z0, Z21
-	VBROADCASTSS 16(R9), Z20
-	VADDPS       Z20, Z20, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z29, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z19
-	VBROADCASTSS 20(R9), Z18
+TEXT ·paintBoxAddAVX512(SB), $480-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         height+16(FP), DI
+	MOVQ         shape+32(FP), R8
+	VMOVUPS      constants<>+0(SB), Z28
+	VMOVUPS      constants<>+64(SB), Z30
+	VMOVUPS      constants<>+960(SB), Z29
+	VMOVUPS      constants<>+832(SB), Z31
+	VMOVUPS      constants<>+896(SB), Z27
+	VBROADCASTSS x+24(FP), Z0
+	VMOVUPS      Z0, (R14)
+	VBROADCASTSS y+28(FP), Z26
+	MOVQ         $+832, R11
+	MOVQ         $+0, AX
+	MOVQ         AX, 64(R14)
+	MOVQ         $+23, AX
+	MOVQ         AX, 72(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 80(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 88(R14)
+	MOVQ         $+1, AX
+	MOVQ         AX, 96(R14)
+	MOVQ         $+96, AX
+	MOVQ         AX, 104(R14)
+	VBROADCASTSS 16(R8), Z18
 	VADDPS       Z18, Z18, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z29, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z17
-	VMOVQ        R8, X0
-	VPBROADCASTD X0, Z13
-	MOVQ         $+0, R12
-	CMPQ         R12, R8
+	VSUBPS       Z28, Z0, Z0
+	VMAXPS       Z30, Z0, Z0
+	VMINPS       Z28, Z0, Z17
+	VBROADCASTSS 20(R8), Z16
+	VADDPS       Z16, Z16, Z0
+	VSUBPS       Z28, Z0, Z0
+	VMAXPS       Z30, Z0, Z0
+	VMINPS       Z28, Z0, Z15
+	VBROADCASTSS 44(R8), Z0
+	VPANDD       constants<>+128(SB), Z0, Z14
+	VPSRLW       $+8, Z0, Z13
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      Z0, 128(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z16, Z0, Z0
-	VPCMPGTD     Z0, Z13, K1
+	VPADDD       constants<>+640(SB), Z0, Z0
+	VMOVUPS      128(R14), Z1
+	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(R9), Z1
-	VPANDD       Z1, Z0, Z24
-	VMOVQ        R12, X0
+	VMOVUPS      Z0, 192(R14)
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+640(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       (R14), Z1, Z1
+	VBROADCASTSS 8(R8), Z25
+	VBROADCASTSS 12(R8), Z24
+	VMULPS       Z25, Z1, Z23
+	VMULPS       Z24, Z1, Z22
+	VBROADCASTSS 40(R8), Z1
+	VPANDD       Z1, Z0, Z21
+	VBROADCASTSS 44(R8), Z1
+	VPANDD       constants<>+128(SB), Z1, Z2
+	VMOVUPS      Z2, 256(R14)
+	VPSRLW       $+8, Z1, Z1
+	VMOVUPS      Z1, 320(R14)
+	VBROADCASTSS 40(R8), Z1
+	VPANDD       Z1, Z0, Z0
+	VCVTPS2DQ    Z0, Z20
+	MOVQ         64(R14), AX
+	MOVQ         AX, 384(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 392(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 400(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 408(R14)
+	MOVQ         72(R14), AX
+	SUBQ         DI, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z16, Z0, Z0
+	VPADDD       constants<>+640(SB), Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VADDPS       Z14, Z0, Z0
-	VBROADCASTSS 8(R9), Z26
-	VBROADCASTSS 12(R9), Z25
-	VMULPS       Z26, Z0, Z1
-	VMULPS       Z25, Z15, Z2
-	VADDPS       Z2, Z1, Z1
-	VSUBPS       Z25, Z1, Z1
-	VMOVUPS      Z1, Z31
-	VMULPS       Z26, Z15, Z1
-	VMULPS       Z25, Z0, Z0
-	VSUBPS       Z0, Z1, Z0
+	VADDPS       (R14), Z0, Z0
+	VBROADCASTSS 8(R8), Z1
+	VBROADCASTSS 12(R8), Z2
+	VMULPS       Z1, Z0, Z3
+	VPANDD       Z29, Z2, Z4
+	VMAXPS       constants<>+1024(SB), Z4, Z4
+	VDIVPS       Z4, Z28, Z4
+	VPANDD       constants<>+320(SB), Z2, Z5
+	VMULPS       Z2, Z0, Z0
+	VPXORD       constants<>+320(SB), Z0, Z0
+	VPANDD       Z29, Z1, Z2
+	VMAXPS       constants<>+1024(SB), Z2, Z2
+	VDIVPS       Z2, Z28, Z2
+	VPANDD       constants<>+320(SB), Z1, Z1
+	VBROADCASTSS 16(R8), Z6
+	VADDPS       constants<>+192(SB), Z6, Z7
+	VSUBPS       constants<>+256(SB), Z6, Z6
+	VBROADCASTSS 20(R8), Z8
+	VADDPS       constants<>+192(SB), Z8, Z9
+	VSUBPS       constants<>+256(SB), Z8, Z8
+	VSUBPS       Z3, Z30, Z10
+	VPXORD       Z5, Z10, Z10
+	VSUBPS       Z7, Z10, Z11
+	VMULPS       Z4, Z11, Z11
+	VADDPS       Z7, Z10, Z7
+	VMULPS       Z4, Z7, Z7
+	VSUBPS       Z0, Z30, Z10
+	VPXORD       Z1, Z10, Z10
+	VSUBPS       Z9, Z10, Z12
+	VMULPS       Z2, Z12, Z12
+	VADDPS       Z9, Z10, Z9
+	VMULPS       Z2, Z9, Z9
+	VMAXPS       Z12, Z11, Z10
+	VMINPS       Z9, Z7, Z7
+	VSUBPS       Z3, Z30, Z3
+	VPXORD       Z5, Z3, Z3
+	VSUBPS       Z6, Z3, Z5
+	VMULPS       Z4, Z5, Z5
+	VADDPS       Z6, Z3, Z3
+	VMULPS       Z4, Z3, Z3
+	VSUBPS       Z0, Z30, Z0
+	VPXORD       Z1, Z0, Z0
+	VSUBPS       Z8, Z0, Z1
+	VMULPS       Z2, Z1, Z1
+	VADDPS       Z8, Z0, Z0
+	VMULPS       Z2, Z0, Z0
+	VMAXPS       Z1, Z5, Z1
+	VMINPS       Z0, Z3, Z0
+	VCMPPS       $+1, Z7, Z10, K1
+	VPMOVM2D     K1, Z2
+	VPANDD       192(R14), Z2, Z2
+	VSUBPS       Z26, Z10, Z3
+	VADDPS       constants<>+384(SB), Z3, Z3
+	VMOVQ        DI, X4
+	VPBROADCASTD X4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z30, Z3, Z3
+	VMINPS       Z4, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPTESTMD     Z2, Z2, K1
+	VMOVUPS      constants<>+448(SB), Z4
+	VBLENDMPS    Z3, Z4, K1, Z3
+	VMOVUPS      constants<>+768(SB), Z5
+	VPERMD       Z3, Z5, Z6
+	VPMINSD      Z6, Z3, Z3
+	VMOVUPS      constants<>+704(SB), Z6
+	VPERMD       Z3, Z6, Z8
+	VPMINSD      Z8, Z3, Z3
+	VPSHUFD      $+78, Z3, Z8
+	VPMINSD      Z8, Z3, Z3
+	VPSHUFD      $+17, Z3, Z8
+	VPMINSD      Z8, Z3, Z3
+	VMOVD        X3, AX
+	MOVLQSX      AX, AX
+	VSUBPS       Z26, Z7, Z3
+	VADDPS       constants<>+384(SB), Z3, Z3
+	VMOVQ        DI, X7
+	VPBROADCASTD X7, Z7
+	VCVTDQ2PS    Z7, Z7
+	VMAXPS       Z30, Z3, Z3
+	VMINPS       Z7, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPANDD       Z3, Z2, Z2
+	VPXORD       constants<>+512(SB), Z2, Z2
+	VPERMD       Z2, Z5, Z3
+	VPMINSD      Z3, Z2, Z2
+	VPERMD       Z2, Z6, Z3
+	VPMINSD      Z3, Z2, Z2
+	VPSHUFD      $+78, Z2, Z3
+	VPMINSD      Z3, Z2, Z2
+	VPSHUFD      $+17, Z2, Z3
+	VPMINSD      Z3, Z2, Z2
+	VMOVD        X2, BX
+	MOVLQSX      BX, BX
+	MOVQ         80(R14), CX
+	SUBQ         BX, CX
+	VSUBPS       Z26, Z1, Z1
+	VADDPS       constants<>+384(SB), Z1, Z1
+	VMOVQ        DI, X2
+	VPBROADCASTD X2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMAXPS       Z30, Z1, Z1
+	VMINPS       Z2, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPANDD       192(R14), Z1, Z1
+	VPXORD       constants<>+512(SB), Z1, Z1
+	VPERMD       Z1, Z5, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPERMD       Z1, Z6, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPSHUFD      $+78, Z1, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPSHUFD      $+17, Z1, Z2
+	VPMINSD      Z2, Z1, Z1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         88(R14), DX
+	SUBQ         BX, DX
 	VSUBPS       Z26, Z0, Z0
-	VMOVUPS      Z0, Z30
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
+	VADDPS       constants<>+384(SB), Z0, Z0
+	VMOVQ        DI, X1
+	VPBROADCASTD X1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VMAXPS       Z30, Z0, Z0
+	VMINPS       Z1, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VMOVUPS      192(R14), Z1
+	VPTESTMD     Z1, Z1, K1
+	VBLENDMPS    Z0, Z4, K1, Z0
+	VPERMD       Z0, Z5, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPERMD       Z0, Z6, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+78, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+17, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	MOVQ         96(R14), R9
+	SUBQ         R9, SI
+	SARQ         $+31, SI
+	MOVQ         104(R14), R9
+	ANDQ         R9, SI
+	ADDQ         SI, DX
+	MOVQ         DX, R9
+	SUBQ         AX, R9
+	MOVQ         R9, R10
+	SARQ         $+31, R10
+	ANDQ         R10, R9
+	SUBQ         R9, DX
+	SUBQ         CX, DX
+	MOVQ         DX, R9
+	SARQ         $+31, R9
+	ANDQ         R9, DX
+	MOVQ         CX, R9
+	ADDQ         DX, R9
+	ADDQ         SI, BX
+	MOVQ         BX, DX
+	SUBQ         AX, DX
+	MOVQ         DX, SI
+	SARQ         $+31, SI
+	ANDQ         SI, DX
+	SUBQ         DX, BX
+	SUBQ         CX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         CX, DX
+	ADDQ         BX, DX
+	MOVQ         AX, 384(R14)
+	MOVQ         R9, AX
+	MOVQ         AX, 392(R14)
+	MOVQ         DX, AX
+	MOVQ         AX, 400(R14)
+	MOVQ         CX, AX
+	MOVQ         AX, 408(R14)
 
 l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	VMOVUPS   Z31, Z0
-	VADDPS    Z25, Z0, Z0
-	VMOVUPS   Z0, Z31
-	VMOVUPS   Z30, Z1
-	VADDPS    Z26, Z1, Z1
-	VMOVUPS   Z1, Z30
-	VPANDD    Z28, Z0, Z0
-	VSUBPS    Z0, Z20, Z0
-	VMAXPS    Z29, Z0, Z0
-	VMINPS    Z19, Z0, Z0
-	VPANDD    Z28, Z1, Z1
-	VSUBPS    Z1, Z18, Z1
-	VMAXPS    Z29, Z1, Z1
-	VMINPS    Z17, Z1, Z1
-	VMULPS    Z1, Z0, Z0
-	VMULPS    Z24, Z0, Z0
-	VCVTPS2DQ Z0, Z0
-	VMOVUPS   (BX)(R12*4), Z1
-	VPMULLD   Z0, Z22, Z2
-	VPMULLD   Z0, Z21, Z0
-	VPADDD    Z27, Z2, Z2
-	VPADDD    Z27, Z0, Z0
-	VPSRLW    $+8, Z2, Z2
-	VPANDD    Z23, Z0, Z0
-	VPORD     Z0, Z2, Z0
-	VPADDUSB  Z0, Z1, Z0
-	VMOVUPS   Z0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
-	JLT       l3
+	MOVQ         384(R14), AX
+	MOVQ         392(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z28, Z0, Z0
+	VMOVUPS      Z0, Z19
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l5
 
 l4:
-	ADDQ $+16, R12
-	CMPQ R12, R8
+	VMOVUPS   Z19, Z0
+	VADDPS    Z28, Z0, Z0
+	VMOVUPS   Z0, Z19
+	VADDPS    Z26, Z0, Z0
+	VMULPS    Z24, Z0, Z1
+	VADDPS    Z23, Z1, Z1
+	VMULPS    Z25, Z0, Z0
+	VSUBPS    Z22, Z0, Z0
+	VPANDD    Z29, Z1, Z1
+	VSUBPS    Z1, Z18, Z1
+	VMAXPS    Z30, Z1, Z1
+	VMINPS    Z17, Z1, Z1
+	VPANDD    Z29, Z0, Z0
+	VSUBPS    Z0, Z16, Z0
+	VMAXPS    Z30, Z0, Z0
+	VMINPS    Z15, Z0, Z0
+	VMULPS    Z0, Z1, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VMULPS    Z21, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPMULLD   Z0, Z14, Z2
+	VPMULLD   Z0, Z13, Z0
+	VPADDD    Z31, Z2, Z2
+	VPADDD    Z31, Z0, Z0
+	VPSRLW    $+8, Z2, Z2
+	VPANDD    Z27, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VPADDUSB  Z0, Z1, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l4
+
+l5:
+	MOVQ         408(R14), AX
+	MOVQ         392(R14), BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l6
+	MOVQ         392(R14), AX
+	MOVQ         400(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z28, Z0, Z0
+	VMOVUPS      Z0, Z19
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l8
+
+l7:
+	VMOVUPS  Z19, Z0
+	VADDPS   Z28, Z0, Z0
+	VMOVUPS  Z0, Z19
+	VMOVUPS  (R12)(R13*4), Z0
+	VPMULLD  256(R14), Z20, Z1
+	VPMULLD  320(R14), Z20, Z2
+	VPADDD   Z31, Z1, Z1
+	VPADDD   Z31, Z2, Z2
+	VPSRLW   $+8, Z1, Z1
+	VPANDD   Z27, Z2, Z2
+	VPORD    Z2, Z1, Z1
+	VPADDUSB Z1, Z0, Z0
+	VMOVUPS  Z0, (R12)(R13*4)
+	ADDQ     R11, R12
+	ADDQ     $+1, R10
+	CMPQ     R10, R9
+	JLT      l7
+
+l8:
+	MOVQ         400(R14), AX
+	MOVQ         408(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z28, Z0, Z0
+	VMOVUPS      Z0, Z20
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l10
+
+l9:
+	VMOVUPS   Z20, Z0
+	VADDPS    Z28, Z0, Z0
+	VMOVUPS   Z0, Z20
+	VADDPS    Z26, Z0, Z0
+	VMULPS    Z24, Z0, Z1
+	VADDPS    Z23, Z1, Z1
+	VMULPS    Z25, Z0, Z0
+	VSUBPS    Z22, Z0, Z0
+	VPANDD    Z29, Z1, Z1
+	VSUBPS    Z1, Z18, Z1
+	VMAXPS    Z30, Z1, Z1
+	VMINPS    Z17, Z1, Z1
+	VPANDD    Z29, Z0, Z0
+	VSUBPS    Z0, Z16, Z0
+	VMAXPS    Z30, Z0, Z0
+	VMINPS    Z15, Z0, Z0
+	VMULPS    Z0, Z1, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VMULPS    Z21, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPMULLD   Z0, Z14, Z2
+	VPMULLD   Z0, Z13, Z0
+	VPADDD    Z31, Z2, Z2
+	VPADDD    Z31, Z0, Z0
+	VPSRLW    $+8, Z2, Z2
+	VPANDD    Z27, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VPADDUSB  Z0, Z1, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l9
+
+l10:
+l6:
+	ADDQ $+16, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -2128,152 +8095,448 @@ l2:
 	RET
 
 // func paintHollowBoxOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowBoxOverAVX2(SB), $480-48
+TEXT ·paintHollowBoxOverAVX2(SB), $832-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R8
-	MOVQ         height+16(FP), R11
+	MOVQ         height+16(FP), DI
 	MOVQ         shape+32(FP), R9
-	VMOVUPS      constants<>+0(SB), Y8
-	VMOVUPS      constants<>+128(SB), Y15
-	VMOVUPS      constants<>+448(SB), Y14
-	VMOVUPS      constants<>+192(SB), Y7
+	VMOVUPS      constants<>+64(SB), Y15
+	VMOVUPS      constants<>+960(SB), Y14
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 32(R14)
-	VBROADCASTSS 44(R9), Y0
-	VPAND        Y8, Y0, Y6
-	VPSRLW       $+8, Y0, Y5
+	MOVQ         $+832, R10
+	MOVQ         $+0, AX
+	MOVQ         AX, 64(R14)
+	MOVQ         $+23, AX
+	MOVQ         AX, 72(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 80(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 88(R14)
+	MOVQ         $+1, AX
+	MOVQ         AX, 96(R14)
+	MOVQ         $+96, AX
+	MOVQ         AX, 104(R14)
 	VBROADCASTSS 16(R9), Y0
-	VMOVUPS      Y0, 64(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      Y0, 96(R14)
-	VBROADCASTSS 20(R9), Y0
 	VMOVUPS      Y0, 128(R14)
 	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 160(R14)
-	VBROADCASTSS 24(R9), Y0
+	VBROADCASTSS 20(R9), Y0
 	VMOVUPS      Y0, 192(R14)
 	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 224(R14)
-	VBROADCASTSS 28(R9), Y0
+	VBROADCASTSS 24(R9), Y0
 	VMOVUPS      Y0, 256(R14)
 	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 288(R14)
-	VBROADCASTSS 32(R9), Y0
+	VBROADCASTSS 28(R9), Y0
 	VMOVUPS      Y0, 320(R14)
-	VBROADCASTSS 36(R9), Y0
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 352(R14)
-	VMOVQ        R8, X0
-	VPBROADCASTD X0, Y0
+	VBROADCASTSS 32(R9), Y0
 	VMOVUPS      Y0, 384(R14)
-	MOVQ         $+0, R12
-	CMPQ         R12, R8
+	VBROADCASTSS 36(R9), Y0
+	VMOVUPS      Y0, 416(R14)
+	VBROADCASTSS 44(R9), Y0
+	VPAND        constants<>+128(SB), Y0, Y1
+	VMOVUPS      Y1, 448(R14)
+	VPSRLW       $+8, Y0, Y0
+	VMOVUPS      Y0, 480(R14)
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 512(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
-	VMOVUPS      384(R14), Y1
+	VPADDD       constants<>+640(SB), Y0, Y0
+	VMOVUPS      512(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
+	VMOVUPS      Y0, 544(R14)
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+640(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VBROADCASTSS 8(R9), Y2
+	VMOVUPS      Y2, 576(R14)
+	VBROADCASTSS 12(R9), Y3
+	VMOVUPS      Y3, 608(R14)
+	VMULPS       Y2, Y1, Y2
+	VMOVUPS      Y2, 640(R14)
+	VMULPS       Y3, Y1, Y1
+	VMOVUPS      Y1, 672(R14)
 	VBROADCASTSS 40(R9), Y1
-	VPAND        Y1, Y0, Y9
-	VMOVQ        R12, X0
+	VPAND        Y1, Y0, Y0
+	VMOVUPS      Y0, 704(R14)
+	MOVQ         64(R14), AX
+	MOVQ         AX, 736(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 744(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 752(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 760(R14)
+	MOVQ         72(R14), AX
+	SUBQ         DI, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
+	VPADDD       constants<>+640(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       (R14), Y0, Y0
-	VBROADCASTSS 8(R9), Y11
-	VBROADCASTSS 12(R9), Y10
-	VMULPS       Y11, Y0, Y1
-	VMULPS       32(R14), Y10, Y2
-	VADDPS       Y2, Y1, Y1
-	VSUBPS       Y10, Y1, Y1
-	VMOVUPS      Y1, Y13
-	VMULPS       32(R14), Y11, Y1
-	VMULPS       Y10, Y0, Y0
-	VSUBPS       Y0, Y1, Y0
-	VSUBPS       Y11, Y0, Y0
-	VMOVUPS      Y0, Y12
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
+	VBROADCASTSS 8(R9), Y1
+	VBROADCASTSS 12(R9), Y2
+	VMULPS       Y1, Y0, Y3
+	VPAND        Y14, Y2, Y4
+	VMAXPS       constants<>+1024(SB), Y4, Y4
+	VMOVUPS      constants<>+0(SB), Y5
+	VDIVPS       Y4, Y5, Y4
+	VPAND        constants<>+320(SB), Y2, Y6
+	VMULPS       Y2, Y0, Y0
+	VPXOR        constants<>+320(SB), Y0, Y0
+	VPAND        Y14, Y1, Y2
+	VMAXPS       constants<>+1024(SB), Y2, Y2
+	VDIVPS       Y2, Y5, Y2
+	VPAND        constants<>+320(SB), Y1, Y1
+	VBROADCASTSS 16(R9), Y5
+	VADDPS       constants<>+192(SB), Y5, Y5
+	VBROADCASTSS 20(R9), Y7
+	VADDPS       constants<>+192(SB), Y7, Y7
+	VBROADCASTSS 24(R9), Y8
+	VSUBPS       constants<>+256(SB), Y8, Y8
+	VBROADCASTSS 28(R9), Y9
+	VSUBPS       constants<>+256(SB), Y9, Y9
+	VSUBPS       Y3, Y15, Y10
+	VPXOR        Y6, Y10, Y10
+	VSUBPS       Y5, Y10, Y11
+	VMULPS       Y4, Y11, Y11
+	VADDPS       Y5, Y10, Y5
+	VMULPS       Y4, Y5, Y5
+	VSUBPS       Y0, Y15, Y10
+	VPXOR        Y1, Y10, Y10
+	VSUBPS       Y7, Y10, Y12
+	VMULPS       Y2, Y12, Y12
+	VADDPS       Y7, Y10, Y7
+	VMULPS       Y2, Y7, Y7
+	VMAXPS       Y12, Y11, Y10
+	VMINPS       Y7, Y5, Y5
+	VBROADCASTSS 32(R9), Y7
+	VBROADCASTSS 36(R9), Y11
+	VSUBPS       Y3, Y7, Y3
+	VPXOR        Y6, Y3, Y3
+	VSUBPS       Y8, Y3, Y6
+	VMULPS       Y4, Y6, Y6
+	VADDPS       Y8, Y3, Y3
+	VMULPS       Y4, Y3, Y3
+	VSUBPS       Y0, Y11, Y0
+	VPXOR        Y1, Y0, Y0
+	VSUBPS       Y9, Y0, Y1
+	VMULPS       Y2, Y1, Y1
+	VADDPS       Y9, Y0, Y0
+	VMULPS       Y2, Y0, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y0, Y3, Y0
+	VCMPPS       $+1, Y5, Y10, Y2
+	VPAND        544(R14), Y2, Y2
+	VSUBPS       32(R14), Y10, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
+	VMOVQ        DI, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y4, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VMOVUPS      constants<>+448(SB), Y4
+	VBLENDVPS    Y2, Y3, Y4, Y3
+	VMOVUPS      constants<>+704(SB), Y6
+	VPERMD       Y3, Y6, Y7
+	VPMINSD      Y7, Y3, Y3
+	VPSHUFD      $+78, Y3, Y7
+	VPMINSD      Y7, Y3, Y3
+	VPSHUFD      $+17, Y3, Y7
+	VPMINSD      Y7, Y3, Y3
+	VMOVD        X3, AX
+	MOVLQSX      AX, AX
+	VSUBPS       32(R14), Y5, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
+	VMOVQ        DI, X5
+	VPBROADCASTD X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y5, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPAND        Y3, Y2, Y2
+	VPXOR        constants<>+512(SB), Y2, Y2
+	VPERMD       Y2, Y6, Y3
+	VPMINSD      Y3, Y2, Y2
+	VPSHUFD      $+78, Y2, Y3
+	VPMINSD      Y3, Y2, Y2
+	VPSHUFD      $+17, Y2, Y3
+	VPMINSD      Y3, Y2, Y2
+	VMOVD        X2, BX
+	MOVLQSX      BX, BX
+	MOVQ         80(R14), CX
+	SUBQ         BX, CX
+	VSUBPS       32(R14), Y1, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        DI, X2
+	VPBROADCASTD X2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y2, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPAND        544(R14), Y1, Y1
+	VPXOR        constants<>+512(SB), Y1, Y1
+	VPERMD       Y1, Y6, Y2
+	VPMINSD      Y2, Y1, Y1
+	VPSHUFD      $+78, Y1, Y2
+	VPMINSD      Y2, Y1, Y1
+	VPSHUFD      $+17, Y1, Y2
+	VPMINSD      Y2, Y1, Y1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         88(R14), DX
+	SUBQ         BX, DX
+	VSUBPS       32(R14), Y0, Y0
+	VADDPS       constants<>+384(SB), Y0, Y0
+	VMOVQ        DI, X1
+	VPBROADCASTD X1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y1, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VMOVUPS      544(R14), Y1
+	VBLENDVPS    Y1, Y0, Y4, Y0
+	VPERMD       Y0, Y6, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+78, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+17, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	MOVQ         96(R14), R8
+	SUBQ         R8, SI
+	SARQ         $+31, SI
+	MOVQ         104(R14), R8
+	ANDQ         R8, SI
+	ADDQ         SI, DX
+	MOVQ         DX, R8
+	SUBQ         AX, R8
+	MOVQ         R8, R11
+	SARQ         $+31, R11
+	ANDQ         R11, R8
+	SUBQ         R8, DX
+	SUBQ         CX, DX
+	MOVQ         DX, R8
+	SARQ         $+31, R8
+	ANDQ         R8, DX
+	MOVQ         CX, R8
+	ADDQ         DX, R8
+	ADDQ         SI, BX
+	MOVQ         BX, DX
+	SUBQ         AX, DX
+	MOVQ         DX, SI
+	SARQ         $+31, SI
+	ANDQ         SI, DX
+	SUBQ         DX, BX
+	SUBQ         CX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         CX, DX
+	ADDQ         BX, DX
+	MOVQ         AX, 736(R14)
+	MOVQ         R8, AX
+	MOVQ         AX, 744(R14)
+	MOVQ         DX, AX
+	MOVQ         AX, 752(R14)
+	MOVQ         CX, AX
+	MOVQ         AX, 760(R14)
 
 l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
+	MOVQ         736(R14), AX
+	MOVQ         744(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y13
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R8
+	SUBQ         AX, R8
+	MOVQ         DX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R8
+	JGE          l5
+
+l4:
 	VMOVUPS   Y13, Y0
-	VADDPS    Y10, Y0, Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, Y13
-	VMOVUPS   Y12, Y1
-	VADDPS    Y11, Y1, Y1
-	VMOVUPS   Y1, Y12
-	VPAND     Y14, Y0, Y2
-	VMOVUPS   64(R14), Y3
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    608(R14), Y0, Y1
+	VADDPS    640(R14), Y1, Y1
+	VMULPS    576(R14), Y0, Y0
+	VSUBPS    672(R14), Y0, Y0
+	VPAND     Y14, Y1, Y2
+	VMOVUPS   128(R14), Y3
 	VSUBPS    Y2, Y3, Y2
 	VMAXPS    Y15, Y2, Y2
-	VMINPS    96(R14), Y2, Y2
-	VPAND     Y14, Y1, Y3
-	VMOVUPS   128(R14), Y4
+	VMINPS    160(R14), Y2, Y2
+	VPAND     Y14, Y0, Y3
+	VMOVUPS   192(R14), Y4
 	VSUBPS    Y3, Y4, Y3
 	VMAXPS    Y15, Y3, Y3
-	VMINPS    160(R14), Y3, Y3
+	VMINPS    224(R14), Y3, Y3
 	VMULPS    Y3, Y2, Y2
-	VSUBPS    320(R14), Y0, Y0
-	VSUBPS    352(R14), Y1, Y1
-	VPAND     Y14, Y0, Y0
-	VMOVUPS   192(R14), Y3
-	VSUBPS    Y0, Y3, Y0
-	VMAXPS    Y15, Y0, Y0
-	VMINPS    224(R14), Y0, Y0
+	VSUBPS    384(R14), Y1, Y1
+	VSUBPS    416(R14), Y0, Y0
 	VPAND     Y14, Y1, Y1
 	VMOVUPS   256(R14), Y3
 	VSUBPS    Y1, Y3, Y1
 	VMAXPS    Y15, Y1, Y1
 	VMINPS    288(R14), Y1, Y1
-	VMULPS    Y1, Y0, Y0
+	VPAND     Y14, Y0, Y0
+	VMOVUPS   320(R14), Y3
+	VSUBPS    Y0, Y3, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    352(R14), Y0, Y0
+	VMULPS    Y0, Y1, Y0
 	VSUBPS    Y0, Y2, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMULPS    Y9, Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VMULPS    704(R14), Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VMOVUPS   (BX)(R12*4), Y1
 	VPSLLD    $+16, Y0, Y2
 	VPADDD    Y2, Y0, Y0
-	VPMULLW   Y7, Y0, Y0
-	VPAND     Y8, Y1, Y2
+	VPMULLW   constants<>+576(SB), Y0, Y0
+	VPAND     constants<>+128(SB), Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBW    Y6, Y2, Y3
+	VPSUBW    448(R14), Y2, Y3
 	VPMULHRSW Y0, Y3, Y3
 	VPADDW    Y2, Y3, Y2
-	VPSUBW    Y5, Y1, Y3
+	VPSUBW    480(R14), Y1, Y3
 	VPMULHRSW Y0, Y3, Y0
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
 	VPOR      Y0, Y2, Y0
-	VMOVUPS   Y0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
-	JLT       l3
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R8
+	JLT       l4
 
-l4:
-	ADDQ $+8, R12
-	CMPQ R12, R8
+l5:
+	MOVQ         760(R14), AX
+	MOVQ         744(R14), BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l6
+	MOVQ         752(R14), AX
+	MOVQ         760(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y13
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R8
+	SUBQ         AX, R8
+	MOVQ         DX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R8
+	JGE          l8
+
+l7:
+	VMOVUPS   Y13, Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, Y13
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    608(R14), Y0, Y1
+	VADDPS    640(R14), Y1, Y1
+	VMULPS    576(R14), Y0, Y0
+	VSUBPS    672(R14), Y0, Y0
+	VPAND     Y14, Y1, Y2
+	VMOVUPS   128(R14), Y3
+	VSUBPS    Y2, Y3, Y2
+	VMAXPS    Y15, Y2, Y2
+	VMINPS    160(R14), Y2, Y2
+	VPAND     Y14, Y0, Y3
+	VMOVUPS   192(R14), Y4
+	VSUBPS    Y3, Y4, Y3
+	VMAXPS    Y15, Y3, Y3
+	VMINPS    224(R14), Y3, Y3
+	VMULPS    Y3, Y2, Y2
+	VSUBPS    384(R14), Y1, Y1
+	VSUBPS    416(R14), Y0, Y0
+	VPAND     Y14, Y1, Y1
+	VMOVUPS   256(R14), Y3
+	VSUBPS    Y1, Y3, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMINPS    288(R14), Y1, Y1
+	VPAND     Y14, Y0, Y0
+	VMOVUPS   320(R14), Y3
+	VSUBPS    Y0, Y3, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    352(R14), Y0, Y0
+	VMULPS    Y0, Y1, Y0
+	VSUBPS    Y0, Y2, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VMULPS    704(R14), Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPSLLD    $+16, Y0, Y2
+	VPADDD    Y2, Y0, Y0
+	VPMULLW   constants<>+576(SB), Y0, Y0
+	VPAND     constants<>+128(SB), Y1, Y2
+	VPSRLW    $+8, Y1, Y1
+	VPSUBW    448(R14), Y2, Y3
+	VPMULHRSW Y0, Y3, Y3
+	VPADDW    Y2, Y3, Y2
+	VPSUBW    480(R14), Y1, Y3
+	VPMULHRSW Y0, Y3, Y0
+	VPADDW    Y1, Y0, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R8
+	JLT       l7
+
+l8:
+l6:
+	ADDQ $+8, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -2281,134 +8544,442 @@ l2:
 	RET
 
 // func paintHollowBoxOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowBoxOverAVX512(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R8
-	MOVQ         height+16(FP), R11
+TEXT ·paintHollowBoxOverAVX512(SB), $672-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         height+16(FP), DI
 	MOVQ         shape+32(FP), R9
-	VMOVUPS      constants<>+0(SB), Z24
-	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+448(SB), Z30
-	VMOVUPS      constants<>+192(SB), Z23
-	VMOVUPS      constants<>+256(SB), Z10
-	VBROADCASTSS x+24(FP), Z8
-	VBROADCASTSS y+28(FP), Z9
+	VMOVUPS      constants<>+0(SB), Z29
+	VMOVUPS      constants<>+64(SB), Z31
+	VMOVUPS      constants<>+128(SB), Z21
+	VMOVUPS      constants<>+960(SB), Z30
+	VMOVUPS      constants<>+576(SB), Z20
+	VBROADCASTSS x+24(FP), Z0
+	VMOVUPS      Z0, (R14)
+	VBROADCASTSS y+28(FP), Z28
+	MOVQ         $+832, R10
+	MOVQ         $+0, AX
+	MOVQ         AX, 64(R14)
+	MOVQ         $+23, AX
+	MOVQ         AX, 72(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 80(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 88(R14)
+	MOVQ         $+1, AX
+	MOVQ         AX, 96(R14)
+	MOVQ         $+96, AX
+	MOVQ         AX, 104(R14)
+	VBROADCASTSS 16(R9), Z19
+	VADDPS       Z19, Z19, Z0
+	VSUBPS       Z29, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z29, Z0, Z18
+	VBROADCASTSS 20(R9), Z17
+	VADDPS       Z17, Z17, Z0
+	VSUBPS       Z29, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z29, Z0, Z16
+	VBROADCASTSS 24(R9), Z15
+	VADDPS       Z15, Z15, Z0
+	VSUBPS       Z29, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z29, Z0, Z14
+	VBROADCASTSS 28(R9), Z13
+	VADDPS       Z13, Z13, Z0
+	VSUBPS       Z29, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z29, Z0, Z0
+	VMOVUPS      Z0, 128(R14)
+	VBROADCASTSS 32(R9), Z0
+	VMOVUPS      Z0, 192(R14)
+	VBROADCASTSS 36(R9), Z0
+	VMOVUPS      Z0, 256(R14)
 	VBROADCASTSS 44(R9), Z0
-	VPANDD       Z24, Z0, Z22
-	VPSRLW       $+8, Z0, Z21
-	VBROADCASTSS 16(R9), Z20
-	VADDPS       Z20, Z20, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z19
-	VBROADCASTSS 20(R9), Z18
-	VADDPS       Z18, Z18, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z17
-	VBROADCASTSS 24(R9), Z16
-	VADDPS       Z16, Z16, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z15
-	VBROADCASTSS 28(R9), Z14
-	VADDPS       Z14, Z14, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z13
-	VBROADCASTSS 32(R9), Z12
-	VBROADCASTSS 36(R9), Z11
-	VMOVQ        R8, X0
-	VPBROADCASTD X0, Z7
-	MOVQ         $+0, R12
-	CMPQ         R12, R8
+	VPANDD       Z21, Z0, Z1
+	VMOVUPS      Z1, 320(R14)
+	VPSRLW       $+8, Z0, Z0
+	VMOVUPS      Z0, 384(R14)
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      Z0, 448(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z10, Z0, Z0
-	VPCMPGTD     Z0, Z7, K1
+	VPADDD       constants<>+640(SB), Z0, Z0
+	VMOVUPS      448(R14), Z1
+	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(R9), Z1
-	VPANDD       Z1, Z0, Z25
-	VMOVQ        R12, X0
-	VPBROADCASTD X0, Z0
-	VPADDD       Z10, Z0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VADDPS       Z8, Z0, Z0
+	VMOVUPS      Z0, 512(R14)
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+640(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       (R14), Z1, Z1
 	VBROADCASTSS 8(R9), Z27
 	VBROADCASTSS 12(R9), Z26
-	VMULPS       Z27, Z0, Z1
-	VMULPS       Z26, Z9, Z2
-	VADDPS       Z2, Z1, Z1
-	VSUBPS       Z26, Z1, Z1
-	VMOVUPS      Z1, Z29
-	VMULPS       Z27, Z9, Z1
-	VMULPS       Z26, Z0, Z0
-	VSUBPS       Z0, Z1, Z0
-	VSUBPS       Z27, Z0, Z0
-	VMOVUPS      Z0, Z28
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
+	VMULPS       Z27, Z1, Z25
+	VMULPS       Z26, Z1, Z24
+	VBROADCASTSS 40(R9), Z1
+	VPANDD       Z1, Z0, Z23
+	MOVQ         64(R14), AX
+	MOVQ         AX, 576(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 584(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 592(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 600(R14)
+	MOVQ         72(R14), AX
+	SUBQ         DI, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       constants<>+640(SB), Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VADDPS       (R14), Z0, Z0
+	VBROADCASTSS 8(R9), Z1
+	VBROADCASTSS 12(R9), Z2
+	VMULPS       Z1, Z0, Z3
+	VPANDD       Z30, Z2, Z4
+	VMAXPS       constants<>+1024(SB), Z4, Z4
+	VDIVPS       Z4, Z29, Z4
+	VPANDD       constants<>+320(SB), Z2, Z5
+	VMULPS       Z2, Z0, Z0
+	VPXORD       constants<>+320(SB), Z0, Z0
+	VPANDD       Z30, Z1, Z2
+	VMAXPS       constants<>+1024(SB), Z2, Z2
+	VDIVPS       Z2, Z29, Z2
+	VPANDD       constants<>+320(SB), Z1, Z1
+	VBROADCASTSS 16(R9), Z6
+	VADDPS       constants<>+192(SB), Z6, Z6
+	VBROADCASTSS 20(R9), Z7
+	VADDPS       constants<>+192(SB), Z7, Z7
+	VBROADCASTSS 24(R9), Z8
+	VSUBPS       constants<>+256(SB), Z8, Z8
+	VBROADCASTSS 28(R9), Z9
+	VSUBPS       constants<>+256(SB), Z9, Z9
+	VSUBPS       Z3, Z31, Z10
+	VPXORD       Z5, Z10, Z10
+	VSUBPS       Z6, Z10, Z11
+	VMULPS       Z4, Z11, Z11
+	VADDPS       Z6, Z10, Z6
+	VMULPS       Z4, Z6, Z6
+	VSUBPS       Z0, Z31, Z10
+	VPXORD       Z1, Z10, Z10
+	VSUBPS       Z7, Z10, Z12
+	VMULPS       Z2, Z12, Z12
+	VADDPS       Z7, Z10, Z7
+	VMULPS       Z2, Z7, Z7
+	VMAXPS       Z12, Z11, Z10
+	VMINPS       Z7, Z6, Z6
+	VBROADCASTSS 32(R9), Z7
+	VBROADCASTSS 36(R9), Z11
+	VSUBPS       Z3, Z7, Z3
+	VPXORD       Z5, Z3, Z3
+	VSUBPS       Z8, Z3, Z5
+	VMULPS       Z4, Z5, Z5
+	VADDPS       Z8, Z3, Z3
+	VMULPS       Z4, Z3, Z3
+	VSUBPS       Z0, Z11, Z0
+	VPXORD       Z1, Z0, Z0
+	VSUBPS       Z9, Z0, Z1
+	VMULPS       Z2, Z1, Z1
+	VADDPS       Z9, Z0, Z0
+	VMULPS       Z2, Z0, Z0
+	VMAXPS       Z1, Z5, Z1
+	VMINPS       Z0, Z3, Z0
+	VCMPPS       $+1, Z6, Z10, K1
+	VPMOVM2D     K1, Z2
+	VPANDD       512(R14), Z2, Z2
+	VSUBPS       Z28, Z10, Z3
+	VADDPS       constants<>+384(SB), Z3, Z3
+	VMOVQ        DI, X4
+	VPBROADCASTD X4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z4, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPTESTMD     Z2, Z2, K1
+	VMOVUPS      constants<>+448(SB), Z4
+	VBLENDMPS    Z3, Z4, K1, Z3
+	VMOVUPS      constants<>+768(SB), Z5
+	VPERMD       Z3, Z5, Z7
+	VPMINSD      Z7, Z3, Z3
+	VMOVUPS      constants<>+704(SB), Z7
+	VPERMD       Z3, Z7, Z8
+	VPMINSD      Z8, Z3, Z3
+	VPSHUFD      $+78, Z3, Z8
+	VPMINSD      Z8, Z3, Z3
+	VPSHUFD      $+17, Z3, Z8
+	VPMINSD      Z8, Z3, Z3
+	VMOVD        X3, AX
+	MOVLQSX      AX, AX
+	VSUBPS       Z28, Z6, Z3
+	VADDPS       constants<>+384(SB), Z3, Z3
+	VMOVQ        DI, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z6, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPANDD       Z3, Z2, Z2
+	VPXORD       constants<>+512(SB), Z2, Z2
+	VPERMD       Z2, Z5, Z3
+	VPMINSD      Z3, Z2, Z2
+	VPERMD       Z2, Z7, Z3
+	VPMINSD      Z3, Z2, Z2
+	VPSHUFD      $+78, Z2, Z3
+	VPMINSD      Z3, Z2, Z2
+	VPSHUFD      $+17, Z2, Z3
+	VPMINSD      Z3, Z2, Z2
+	VMOVD        X2, BX
+	MOVLQSX      BX, BX
+	MOVQ         80(R14), CX
+	SUBQ         BX, CX
+	VSUBPS       Z28, Z1, Z1
+	VADDPS       constants<>+384(SB), Z1, Z1
+	VMOVQ        DI, X2
+	VPBROADCASTD X2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z2, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPANDD       512(R14), Z1, Z1
+	VPXORD       constants<>+512(SB), Z1, Z1
+	VPERMD       Z1, Z5, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPERMD       Z1, Z7, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPSHUFD      $+78, Z1, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPSHUFD      $+17, Z1, Z2
+	VPMINSD      Z2, Z1, Z1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         88(R14), DX
+	SUBQ         BX, DX
+	VSUBPS       Z28, Z0, Z0
+	VADDPS       constants<>+384(SB), Z0, Z0
+	VMOVQ        DI, X1
+	VPBROADCASTD X1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z1, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VMOVUPS      512(R14), Z1
+	VPTESTMD     Z1, Z1, K1
+	VBLENDMPS    Z0, Z4, K1, Z0
+	VPERMD       Z0, Z5, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPERMD       Z0, Z7, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+78, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+17, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	MOVQ         96(R14), R8
+	SUBQ         R8, SI
+	SARQ         $+31, SI
+	MOVQ         104(R14), R8
+	ANDQ         R8, SI
+	ADDQ         SI, DX
+	MOVQ         DX, R8
+	SUBQ         AX, R8
+	MOVQ         R8, R11
+	SARQ         $+31, R11
+	ANDQ         R11, R8
+	SUBQ         R8, DX
+	SUBQ         CX, DX
+	MOVQ         DX, R8
+	SARQ         $+31, R8
+	ANDQ         R8, DX
+	MOVQ         CX, R8
+	ADDQ         DX, R8
+	ADDQ         SI, BX
+	MOVQ         BX, DX
+	SUBQ         AX, DX
+	MOVQ         DX, SI
+	SARQ         $+31, SI
+	ANDQ         SI, DX
+	SUBQ         DX, BX
+	SUBQ         CX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         CX, DX
+	ADDQ         BX, DX
+	MOVQ         AX, 576(R14)
+	MOVQ         R8, AX
+	MOVQ         AX, 584(R14)
+	MOVQ         DX, AX
+	MOVQ         AX, 592(R14)
+	MOVQ         CX, AX
+	MOVQ         AX, 600(R14)
 
 l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	VMOVUPS   Z29, Z0
-	VADDPS    Z26, Z0, Z0
-	VMOVUPS   Z0, Z29
-	VMOVUPS   Z28, Z1
-	VADDPS    Z27, Z1, Z1
-	VMOVUPS   Z1, Z28
-	VPANDD    Z30, Z0, Z2
-	VSUBPS    Z2, Z20, Z2
+	MOVQ         576(R14), AX
+	MOVQ         584(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z29, Z0, Z0
+	VMOVUPS      Z0, Z22
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R8
+	SUBQ         AX, R8
+	MOVQ         DX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R8
+	JGE          l5
+
+l4:
+	VMOVUPS   Z22, Z0
+	VADDPS    Z29, Z0, Z0
+	VMOVUPS   Z0, Z22
+	VADDPS    Z28, Z0, Z0
+	VMULPS    Z26, Z0, Z1
+	VADDPS    Z25, Z1, Z1
+	VMULPS    Z27, Z0, Z0
+	VSUBPS    Z24, Z0, Z0
+	VPANDD    Z30, Z1, Z2
+	VSUBPS    Z2, Z19, Z2
 	VMAXPS    Z31, Z2, Z2
-	VMINPS    Z19, Z2, Z2
-	VPANDD    Z30, Z1, Z3
-	VSUBPS    Z3, Z18, Z3
+	VMINPS    Z18, Z2, Z2
+	VPANDD    Z30, Z0, Z3
+	VSUBPS    Z3, Z17, Z3
 	VMAXPS    Z31, Z3, Z3
-	VMINPS    Z17, Z3, Z3
+	VMINPS    Z16, Z3, Z3
 	VMULPS    Z3, Z2, Z2
-	VSUBPS    Z12, Z0, Z0
-	VSUBPS    Z11, Z1, Z1
-	VPANDD    Z30, Z0, Z0
-	VSUBPS    Z0, Z16, Z0
-	VMAXPS    Z31, Z0, Z0
-	VMINPS    Z15, Z0, Z0
+	VSUBPS    192(R14), Z1, Z1
+	VSUBPS    256(R14), Z0, Z0
 	VPANDD    Z30, Z1, Z1
-	VSUBPS    Z1, Z14, Z1
+	VSUBPS    Z1, Z15, Z1
 	VMAXPS    Z31, Z1, Z1
-	VMINPS    Z13, Z1, Z1
-	VMULPS    Z1, Z0, Z0
+	VMINPS    Z14, Z1, Z1
+	VPANDD    Z30, Z0, Z0
+	VSUBPS    Z0, Z13, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    128(R14), Z0, Z0
+	VMULPS    Z0, Z1, Z0
 	VSUBPS    Z0, Z2, Z0
 	VMAXPS    Z31, Z0, Z0
-	VMULPS    Z25, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VMULPS    Z23, Z0, Z0
 	VCVTPS2DQ Z0, Z0
-	VMOVUPS   (BX)(R12*4), Z1
 	VPSLLD    $+16, Z0, Z2
 	VPADDD    Z2, Z0, Z0
-	VPMULLW   Z23, Z0, Z0
-	VPANDD    Z24, Z1, Z2
+	VPMULLW   Z20, Z0, Z0
+	VPANDD    Z21, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
-	VPSUBW    Z22, Z2, Z3
+	VPSUBW    320(R14), Z2, Z3
 	VPMULHRSW Z0, Z3, Z3
 	VPADDW    Z2, Z3, Z2
-	VPSUBW    Z21, Z1, Z3
+	VPSUBW    384(R14), Z1, Z3
 	VPMULHRSW Z0, Z3, Z0
 	VPADDW    Z1, Z0, Z0
 	VPSLLD    $+8, Z0, Z0
 	VPORD     Z0, Z2, Z0
-	VMOVUPS   Z0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
-	JLT       l3
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R8
+	JLT       l4
 
-l4:
-	ADDQ $+16, R12
-	CMPQ R12, R8
+l5:
+	MOVQ         600(R14), AX
+	MOVQ         584(R14), BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l6
+	MOVQ         592(R14), AX
+	MOVQ         600(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z29, Z0, Z0
+	VMOVUPS      Z0, Z22
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R8
+	SUBQ         AX, R8
+	MOVQ         DX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R8
+	JGE          l8
+
+l7:
+	VMOVUPS   Z22, Z0
+	VADDPS    Z29, Z0, Z0
+	VMOVUPS   Z0, Z22
+	VADDPS    Z28, Z0, Z0
+	VMULPS    Z26, Z0, Z1
+	VADDPS    Z25, Z1, Z1
+	VMULPS    Z27, Z0, Z0
+	VSUBPS    Z24, Z0, Z0
+	VPANDD    Z30, Z1, Z2
+	VSUBPS    Z2, Z19, Z2
+	VMAXPS    Z31, Z2, Z2
+	VMINPS    Z18, Z2, Z2
+	VPANDD    Z30, Z0, Z3
+	VSUBPS    Z3, Z17, Z3
+	VMAXPS    Z31, Z3, Z3
+	VMINPS    Z16, Z3, Z3
+	VMULPS    Z3, Z2, Z2
+	VSUBPS    192(R14), Z1, Z1
+	VSUBPS    256(R14), Z0, Z0
+	VPANDD    Z30, Z1, Z1
+	VSUBPS    Z1, Z15, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMINPS    Z14, Z1, Z1
+	VPANDD    Z30, Z0, Z0
+	VSUBPS    Z0, Z13, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    128(R14), Z0, Z0
+	VMULPS    Z0, Z1, Z0
+	VSUBPS    Z0, Z2, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VMULPS    Z23, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPSLLD    $+16, Z0, Z2
+	VPADDD    Z2, Z0, Z0
+	VPMULLW   Z20, Z0, Z0
+	VPANDD    Z21, Z1, Z2
+	VPSRLW    $+8, Z1, Z1
+	VPSUBW    320(R14), Z2, Z3
+	VPMULHRSW Z0, Z3, Z3
+	VPADDW    Z2, Z3, Z2
+	VPSUBW    384(R14), Z1, Z3
+	VPMULHRSW Z0, Z3, Z0
+	VPADDW    Z1, Z0, Z0
+	VPSLLD    $+8, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R8
+	JLT       l7
+
+l8:
+l6:
+	ADDQ $+16, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -2416,147 +8987,438 @@ l2:
 	RET
 
 // func paintHollowBoxAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowBoxAddAVX2(SB), $480-48
+TEXT ·paintHollowBoxAddAVX2(SB), $832-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R8
-	MOVQ         height+16(FP), R11
+	MOVQ         height+16(FP), DI
 	MOVQ         shape+32(FP), R9
-	VMOVUPS      constants<>+128(SB), Y15
-	VMOVUPS      constants<>+448(SB), Y14
-	VMOVUPS      constants<>+320(SB), Y11
-	VMOVUPS      constants<>+384(SB), Y7
+	VMOVUPS      constants<>+64(SB), Y15
+	VMOVUPS      constants<>+960(SB), Y14
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 32(R14)
-	VBROADCASTSS 44(R9), Y0
-	VPAND        constants<>+0(SB), Y0, Y6
-	VPSRLW       $+8, Y0, Y5
+	MOVQ         $+832, R10
+	MOVQ         $+0, AX
+	MOVQ         AX, 64(R14)
+	MOVQ         $+23, AX
+	MOVQ         AX, 72(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 80(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 88(R14)
+	MOVQ         $+1, AX
+	MOVQ         AX, 96(R14)
+	MOVQ         $+96, AX
+	MOVQ         AX, 104(R14)
 	VBROADCASTSS 16(R9), Y0
-	VMOVUPS      Y0, 64(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      Y0, 96(R14)
-	VBROADCASTSS 20(R9), Y0
 	VMOVUPS      Y0, 128(R14)
 	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 160(R14)
-	VBROADCASTSS 24(R9), Y0
+	VBROADCASTSS 20(R9), Y0
 	VMOVUPS      Y0, 192(R14)
 	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 224(R14)
-	VBROADCASTSS 28(R9), Y0
+	VBROADCASTSS 24(R9), Y0
 	VMOVUPS      Y0, 256(R14)
 	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 288(R14)
-	VBROADCASTSS 32(R9), Y0
+	VBROADCASTSS 28(R9), Y0
 	VMOVUPS      Y0, 320(R14)
-	VBROADCASTSS 36(R9), Y0
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 352(R14)
-	VMOVQ        R8, X0
-	VPBROADCASTD X0, Y0
+	VBROADCASTSS 32(R9), Y0
 	VMOVUPS      Y0, 384(R14)
-	MOVQ         $+0, R12
-	CMPQ         R12, R8
+	VBROADCASTSS 36(R9), Y0
+	VMOVUPS      Y0, 416(R14)
+	VBROADCASTSS 44(R9), Y0
+	VPAND        constants<>+128(SB), Y0, Y1
+	VMOVUPS      Y1, 448(R14)
+	VPSRLW       $+8, Y0, Y0
+	VMOVUPS      Y0, 480(R14)
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 512(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
-	VMOVUPS      384(R14), Y1
+	VPADDD       constants<>+640(SB), Y0, Y0
+	VMOVUPS      512(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
+	VMOVUPS      Y0, 544(R14)
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+640(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VBROADCASTSS 8(R9), Y2
+	VMOVUPS      Y2, 576(R14)
+	VBROADCASTSS 12(R9), Y3
+	VMOVUPS      Y3, 608(R14)
+	VMULPS       Y2, Y1, Y2
+	VMOVUPS      Y2, 640(R14)
+	VMULPS       Y3, Y1, Y1
+	VMOVUPS      Y1, 672(R14)
 	VBROADCASTSS 40(R9), Y1
-	VPAND        Y1, Y0, Y8
-	VMOVQ        R12, X0
+	VPAND        Y1, Y0, Y0
+	VMOVUPS      Y0, 704(R14)
+	MOVQ         64(R14), AX
+	MOVQ         AX, 736(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 744(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 752(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 760(R14)
+	MOVQ         72(R14), AX
+	SUBQ         DI, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
+	VPADDD       constants<>+640(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       (R14), Y0, Y0
-	VBROADCASTSS 8(R9), Y10
-	VBROADCASTSS 12(R9), Y9
-	VMULPS       Y10, Y0, Y1
-	VMULPS       32(R14), Y9, Y2
-	VADDPS       Y2, Y1, Y1
-	VSUBPS       Y9, Y1, Y1
-	VMOVUPS      Y1, Y13
-	VMULPS       32(R14), Y10, Y1
-	VMULPS       Y9, Y0, Y0
-	VSUBPS       Y0, Y1, Y0
-	VSUBPS       Y10, Y0, Y0
-	VMOVUPS      Y0, Y12
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
+	VBROADCASTSS 8(R9), Y1
+	VBROADCASTSS 12(R9), Y2
+	VMULPS       Y1, Y0, Y3
+	VPAND        Y14, Y2, Y4
+	VMAXPS       constants<>+1024(SB), Y4, Y4
+	VMOVUPS      constants<>+0(SB), Y5
+	VDIVPS       Y4, Y5, Y4
+	VPAND        constants<>+320(SB), Y2, Y6
+	VMULPS       Y2, Y0, Y0
+	VPXOR        constants<>+320(SB), Y0, Y0
+	VPAND        Y14, Y1, Y2
+	VMAXPS       constants<>+1024(SB), Y2, Y2
+	VDIVPS       Y2, Y5, Y2
+	VPAND        constants<>+320(SB), Y1, Y1
+	VBROADCASTSS 16(R9), Y5
+	VADDPS       constants<>+192(SB), Y5, Y5
+	VBROADCASTSS 20(R9), Y7
+	VADDPS       constants<>+192(SB), Y7, Y7
+	VBROADCASTSS 24(R9), Y8
+	VSUBPS       constants<>+256(SB), Y8, Y8
+	VBROADCASTSS 28(R9), Y9
+	VSUBPS       constants<>+256(SB), Y9, Y9
+	VSUBPS       Y3, Y15, Y10
+	VPXOR        Y6, Y10, Y10
+	VSUBPS       Y5, Y10, Y11
+	VMULPS       Y4, Y11, Y11
+	VADDPS       Y5, Y10, Y5
+	VMULPS       Y4, Y5, Y5
+	VSUBPS       Y0, Y15, Y10
+	VPXOR        Y1, Y10, Y10
+	VSUBPS       Y7, Y10, Y12
+	VMULPS       Y2, Y12, Y12
+	VADDPS       Y7, Y10, Y7
+	VMULPS       Y2, Y7, Y7
+	VMAXPS       Y12, Y11, Y10
+	VMINPS       Y7, Y5, Y5
+	VBROADCASTSS 32(R9), Y7
+	VBROADCASTSS 36(R9), Y11
+	VSUBPS       Y3, Y7, Y3
+	VPXOR        Y6, Y3, Y3
+	VSUBPS       Y8, Y3, Y6
+	VMULPS       Y4, Y6, Y6
+	VADDPS       Y8, Y3, Y3
+	VMULPS       Y4, Y3, Y3
+	VSUBPS       Y0, Y11, Y0
+	VPXOR        Y1, Y0, Y0
+	VSUBPS       Y9, Y0, Y1
+	VMULPS       Y2, Y1, Y1
+	VADDPS       Y9, Y0, Y0
+	VMULPS       Y2, Y0, Y0
+	VMAXPS       Y1, Y6, Y1
+	VMINPS       Y0, Y3, Y0
+	VCMPPS       $+1, Y5, Y10, Y2
+	VPAND        544(R14), Y2, Y2
+	VSUBPS       32(R14), Y10, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
+	VMOVQ        DI, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y4, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VMOVUPS      constants<>+448(SB), Y4
+	VBLENDVPS    Y2, Y3, Y4, Y3
+	VMOVUPS      constants<>+704(SB), Y6
+	VPERMD       Y3, Y6, Y7
+	VPMINSD      Y7, Y3, Y3
+	VPSHUFD      $+78, Y3, Y7
+	VPMINSD      Y7, Y3, Y3
+	VPSHUFD      $+17, Y3, Y7
+	VPMINSD      Y7, Y3, Y3
+	VMOVD        X3, AX
+	MOVLQSX      AX, AX
+	VSUBPS       32(R14), Y5, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
+	VMOVQ        DI, X5
+	VPBROADCASTD X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y5, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPAND        Y3, Y2, Y2
+	VPXOR        constants<>+512(SB), Y2, Y2
+	VPERMD       Y2, Y6, Y3
+	VPMINSD      Y3, Y2, Y2
+	VPSHUFD      $+78, Y2, Y3
+	VPMINSD      Y3, Y2, Y2
+	VPSHUFD      $+17, Y2, Y3
+	VPMINSD      Y3, Y2, Y2
+	VMOVD        X2, BX
+	MOVLQSX      BX, BX
+	MOVQ         80(R14), CX
+	SUBQ         BX, CX
+	VSUBPS       32(R14), Y1, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        DI, X2
+	VPBROADCASTD X2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y2, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPAND        544(R14), Y1, Y1
+	VPXOR        constants<>+512(SB), Y1, Y1
+	VPERMD       Y1, Y6, Y2
+	VPMINSD      Y2, Y1, Y1
+	VPSHUFD      $+78, Y1, Y2
+	VPMINSD      Y2, Y1, Y1
+	VPSHUFD      $+17, Y1, Y2
+	VPMINSD      Y2, Y1, Y1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         88(R14), DX
+	SUBQ         BX, DX
+	VSUBPS       32(R14), Y0, Y0
+	VADDPS       constants<>+384(SB), Y0, Y0
+	VMOVQ        DI, X1
+	VPBROADCASTD X1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y1, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VMOVUPS      544(R14), Y1
+	VBLENDVPS    Y1, Y0, Y4, Y0
+	VPERMD       Y0, Y6, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+78, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+17, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	MOVQ         96(R14), R8
+	SUBQ         R8, SI
+	SARQ         $+31, SI
+	MOVQ         104(R14), R8
+	ANDQ         R8, SI
+	ADDQ         SI, DX
+	MOVQ         DX, R8
+	SUBQ         AX, R8
+	MOVQ         R8, R11
+	SARQ         $+31, R11
+	ANDQ         R11, R8
+	SUBQ         R8, DX
+	SUBQ         CX, DX
+	MOVQ         DX, R8
+	SARQ         $+31, R8
+	ANDQ         R8, DX
+	MOVQ         CX, R8
+	ADDQ         DX, R8
+	ADDQ         SI, BX
+	MOVQ         BX, DX
+	SUBQ         AX, DX
+	MOVQ         DX, SI
+	SARQ         $+31, SI
+	ANDQ         SI, DX
+	SUBQ         DX, BX
+	SUBQ         CX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         CX, DX
+	ADDQ         BX, DX
+	MOVQ         AX, 736(R14)
+	MOVQ         R8, AX
+	MOVQ         AX, 744(R14)
+	MOVQ         DX, AX
+	MOVQ         AX, 752(R14)
+	MOVQ         CX, AX
+	MOVQ         AX, 760(R14)
 
 l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
+	MOVQ         736(R14), AX
+	MOVQ         744(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y13
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R8
+	SUBQ         AX, R8
+	MOVQ         DX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R8
+	JGE          l5
+
+l4:
 	VMOVUPS   Y13, Y0
-	VADDPS    Y9, Y0, Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, Y13
-	VMOVUPS   Y12, Y1
-	VADDPS    Y10, Y1, Y1
-	VMOVUPS   Y1, Y12
-	VPAND     Y14, Y0, Y2
-	VMOVUPS   64(R14), Y3
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    608(R14), Y0, Y1
+	VADDPS    640(R14), Y1, Y1
+	VMULPS    576(R14), Y0, Y0
+	VSUBPS    672(R14), Y0, Y0
+	VPAND     Y14, Y1, Y2
+	VMOVUPS   128(R14), Y3
 	VSUBPS    Y2, Y3, Y2
 	VMAXPS    Y15, Y2, Y2
-	VMINPS    96(R14), Y2, Y2
-	VPAND     Y14, Y1, Y3
-	VMOVUPS   128(R14), Y4
+	VMINPS    160(R14), Y2, Y2
+	VPAND     Y14, Y0, Y3
+	VMOVUPS   192(R14), Y4
 	VSUBPS    Y3, Y4, Y3
 	VMAXPS    Y15, Y3, Y3
-	VMINPS    160(R14), Y3, Y3
+	VMINPS    224(R14), Y3, Y3
 	VMULPS    Y3, Y2, Y2
-	VSUBPS    320(R14), Y0, Y0
-	VSUBPS    352(R14), Y1, Y1
-	VPAND     Y14, Y0, Y0
-	VMOVUPS   192(R14), Y3
-	VSUBPS    Y0, Y3, Y0
-	VMAXPS    Y15, Y0, Y0
-	VMINPS    224(R14), Y0, Y0
+	VSUBPS    384(R14), Y1, Y1
+	VSUBPS    416(R14), Y0, Y0
 	VPAND     Y14, Y1, Y1
 	VMOVUPS   256(R14), Y3
 	VSUBPS    Y1, Y3, Y1
 	VMAXPS    Y15, Y1, Y1
 	VMINPS    288(R14), Y1, Y1
-	VMULPS    Y1, Y0, Y0
+	VPAND     Y14, Y0, Y0
+	VMOVUPS   320(R14), Y3
+	VSUBPS    Y0, Y3, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    352(R14), Y0, Y0
+	VMULPS    Y0, Y1, Y0
 	VSUBPS    Y0, Y2, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMULPS    Y8, Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VMULPS    704(R14), Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VMOVUPS   (BX)(R12*4), Y1
-	VPMULLD   Y0, Y6, Y2
-	VPMULLD   Y0, Y5, Y0
-	VPADDD    Y11, Y2, Y2
-	VPADDD    Y11, Y0, Y0
+	VPMULLD   448(R14), Y0, Y2
+	VPMULLD   480(R14), Y0, Y0
+	VPADDD    constants<>+832(SB), Y2, Y2
+	VPADDD    constants<>+832(SB), Y0, Y0
 	VPSRLW    $+8, Y2, Y2
-	VPAND     Y7, Y0, Y0
+	VPAND     constants<>+896(SB), Y0, Y0
 	VPOR      Y0, Y2, Y0
 	VPADDUSB  Y0, Y1, Y0
-	VMOVUPS   Y0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
-	JLT       l3
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R8
+	JLT       l4
 
-l4:
-	ADDQ $+8, R12
-	CMPQ R12, R8
+l5:
+	MOVQ         760(R14), AX
+	MOVQ         744(R14), BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l6
+	MOVQ         752(R14), AX
+	MOVQ         760(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y13
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R8
+	SUBQ         AX, R8
+	MOVQ         DX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R8
+	JGE          l8
+
+l7:
+	VMOVUPS   Y13, Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, Y13
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    608(R14), Y0, Y1
+	VADDPS    640(R14), Y1, Y1
+	VMULPS    576(R14), Y0, Y0
+	VSUBPS    672(R14), Y0, Y0
+	VPAND     Y14, Y1, Y2
+	VMOVUPS   128(R14), Y3
+	VSUBPS    Y2, Y3, Y2
+	VMAXPS    Y15, Y2, Y2
+	VMINPS    160(R14), Y2, Y2
+	VPAND     Y14, Y0, Y3
+	VMOVUPS   192(R14), Y4
+	VSUBPS    Y3, Y4, Y3
+	VMAXPS    Y15, Y3, Y3
+	VMINPS    224(R14), Y3, Y3
+	VMULPS    Y3, Y2, Y2
+	VSUBPS    384(R14), Y1, Y1
+	VSUBPS    416(R14), Y0, Y0
+	VPAND     Y14, Y1, Y1
+	VMOVUPS   256(R14), Y3
+	VSUBPS    Y1, Y3, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMINPS    288(R14), Y1, Y1
+	VPAND     Y14, Y0, Y0
+	VMOVUPS   320(R14), Y3
+	VSUBPS    Y0, Y3, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    352(R14), Y0, Y0
+	VMULPS    Y0, Y1, Y0
+	VSUBPS    Y0, Y2, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VMULPS    704(R14), Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPMULLD   448(R14), Y0, Y2
+	VPMULLD   480(R14), Y0, Y0
+	VPADDD    constants<>+832(SB), Y2, Y2
+	VPADDD    constants<>+832(SB), Y0, Y0
+	VPSRLW    $+8, Y2, Y2
+	VPAND     constants<>+896(SB), Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VPADDUSB  Y0, Y1, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R8
+	JLT       l7
+
+l8:
+l6:
+	ADDQ $+8, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -2564,129 +9426,432 @@ l2:
 	RET
 
 // func paintHollowBoxAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowBoxAddAVX512(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R8
-	MOVQ         height+16(FP), R11
+TEXT ·paintHollowBoxAddAVX512(SB), $672-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         height+16(FP), DI
 	MOVQ         shape+32(FP), R9
-	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+448(SB), Z30
-	VMOVUPS      constants<>+320(SB), Z27
-	VMOVUPS      constants<>+384(SB), Z23
-	VMOVUPS      constants<>+256(SB), Z10
-	VBROADCASTSS x+24(FP), Z8
-	VBROADCASTSS y+28(FP), Z9
+	VMOVUPS      constants<>+0(SB), Z28
+	VMOVUPS      constants<>+64(SB), Z31
+	VMOVUPS      constants<>+960(SB), Z30
+	VMOVUPS      constants<>+832(SB), Z29
+	VMOVUPS      constants<>+896(SB), Z20
+	VBROADCASTSS x+24(FP), Z0
+	VMOVUPS      Z0, (R14)
+	VBROADCASTSS y+28(FP), Z27
+	MOVQ         $+832, R10
+	MOVQ         $+0, AX
+	MOVQ         AX, 64(R14)
+	MOVQ         $+23, AX
+	MOVQ         AX, 72(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 80(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 88(R14)
+	MOVQ         $+1, AX
+	MOVQ         AX, 96(R14)
+	MOVQ         $+96, AX
+	MOVQ         AX, 104(R14)
+	VBROADCASTSS 16(R9), Z19
+	VADDPS       Z19, Z19, Z0
+	VSUBPS       Z28, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z28, Z0, Z18
+	VBROADCASTSS 20(R9), Z17
+	VADDPS       Z17, Z17, Z0
+	VSUBPS       Z28, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z28, Z0, Z16
+	VBROADCASTSS 24(R9), Z15
+	VADDPS       Z15, Z15, Z0
+	VSUBPS       Z28, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z28, Z0, Z14
+	VBROADCASTSS 28(R9), Z13
+	VADDPS       Z13, Z13, Z0
+	VSUBPS       Z28, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z28, Z0, Z0
+	VMOVUPS      Z0, 128(R14)
+	VBROADCASTSS 32(R9), Z0
+	VMOVUPS      Z0, 192(R14)
+	VBROADCASTSS 36(R9), Z0
+	VMOVUPS      Z0, 256(R14)
 	VBROADCASTSS 44(R9), Z0
-	VPANDD       constants<>+0(SB), Z0, Z22
-	VPSRLW       $+8, Z0, Z21
-	VBROADCASTSS 16(R9), Z20
-	VADDPS       Z20, Z20, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z19
-	VBROADCASTSS 20(R9), Z18
-	VADDPS       Z18, Z18, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z17
-	VBROADCASTSS 24(R9), Z16
-	VADDPS       Z16, Z16, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z15
-	VBROADCASTSS 28(R9), Z14
-	VADDPS       Z14, Z14, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z13
-	VBROADCASTSS 32(R9), Z12
-	VBROADCASTSS 36(R9), Z11
-	VMOVQ        R8, X0
-	VPBROADCASTD X0, Z7
-	MOVQ         $+0, R12
-	CMPQ         R12, R8
+	VPANDD       constants<>+128(SB), Z0, Z1
+	VMOVUPS      Z1, 320(R14)
+	VPSRLW       $+8, Z0, Z0
+	VMOVUPS      Z0, 384(R14)
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      Z0, 448(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z10, Z0, Z0
-	VPCMPGTD     Z0, Z7, K1
+	VPADDD       constants<>+640(SB), Z0, Z0
+	VMOVUPS      448(R14), Z1
+	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(R9), Z1
-	VPANDD       Z1, Z0, Z24
-	VMOVQ        R12, X0
-	VPBROADCASTD X0, Z0
-	VPADDD       Z10, Z0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VADDPS       Z8, Z0, Z0
+	VMOVUPS      Z0, 512(R14)
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+640(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       (R14), Z1, Z1
 	VBROADCASTSS 8(R9), Z26
 	VBROADCASTSS 12(R9), Z25
-	VMULPS       Z26, Z0, Z1
-	VMULPS       Z25, Z9, Z2
-	VADDPS       Z2, Z1, Z1
-	VSUBPS       Z25, Z1, Z1
-	VMOVUPS      Z1, Z29
-	VMULPS       Z26, Z9, Z1
-	VMULPS       Z25, Z0, Z0
-	VSUBPS       Z0, Z1, Z0
-	VSUBPS       Z26, Z0, Z0
-	VMOVUPS      Z0, Z28
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
+	VMULPS       Z26, Z1, Z24
+	VMULPS       Z25, Z1, Z23
+	VBROADCASTSS 40(R9), Z1
+	VPANDD       Z1, Z0, Z22
+	MOVQ         64(R14), AX
+	MOVQ         AX, 576(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 584(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 592(R14)
+	MOVQ         DI, AX
+	MOVQ         AX, 600(R14)
+	MOVQ         72(R14), AX
+	SUBQ         DI, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       constants<>+640(SB), Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VADDPS       (R14), Z0, Z0
+	VBROADCASTSS 8(R9), Z1
+	VBROADCASTSS 12(R9), Z2
+	VMULPS       Z1, Z0, Z3
+	VPANDD       Z30, Z2, Z4
+	VMAXPS       constants<>+1024(SB), Z4, Z4
+	VDIVPS       Z4, Z28, Z4
+	VPANDD       constants<>+320(SB), Z2, Z5
+	VMULPS       Z2, Z0, Z0
+	VPXORD       constants<>+320(SB), Z0, Z0
+	VPANDD       Z30, Z1, Z2
+	VMAXPS       constants<>+1024(SB), Z2, Z2
+	VDIVPS       Z2, Z28, Z2
+	VPANDD       constants<>+320(SB), Z1, Z1
+	VBROADCASTSS 16(R9), Z6
+	VADDPS       constants<>+192(SB), Z6, Z6
+	VBROADCASTSS 20(R9), Z7
+	VADDPS       constants<>+192(SB), Z7, Z7
+	VBROADCASTSS 24(R9), Z8
+	VSUBPS       constants<>+256(SB), Z8, Z8
+	VBROADCASTSS 28(R9), Z9
+	VSUBPS       constants<>+256(SB), Z9, Z9
+	VSUBPS       Z3, Z31, Z10
+	VPXORD       Z5, Z10, Z10
+	VSUBPS       Z6, Z10, Z11
+	VMULPS       Z4, Z11, Z11
+	VADDPS       Z6, Z10, Z6
+	VMULPS       Z4, Z6, Z6
+	VSUBPS       Z0, Z31, Z10
+	VPXORD       Z1, Z10, Z10
+	VSUBPS       Z7, Z10, Z12
+	VMULPS       Z2, Z12, Z12
+	VADDPS       Z7, Z10, Z7
+	VMULPS       Z2, Z7, Z7
+	VMAXPS       Z12, Z11, Z10
+	VMINPS       Z7, Z6, Z6
+	VBROADCASTSS 32(R9), Z7
+	VBROADCASTSS 36(R9), Z11
+	VSUBPS       Z3, Z7, Z3
+	VPXORD       Z5, Z3, Z3
+	VSUBPS       Z8, Z3, Z5
+	VMULPS       Z4, Z5, Z5
+	VADDPS       Z8, Z3, Z3
+	VMULPS       Z4, Z3, Z3
+	VSUBPS       Z0, Z11, Z0
+	VPXORD       Z1, Z0, Z0
+	VSUBPS       Z9, Z0, Z1
+	VMULPS       Z2, Z1, Z1
+	VADDPS       Z9, Z0, Z0
+	VMULPS       Z2, Z0, Z0
+	VMAXPS       Z1, Z5, Z1
+	VMINPS       Z0, Z3, Z0
+	VCMPPS       $+1, Z6, Z10, K1
+	VPMOVM2D     K1, Z2
+	VPANDD       512(R14), Z2, Z2
+	VSUBPS       Z27, Z10, Z3
+	VADDPS       constants<>+384(SB), Z3, Z3
+	VMOVQ        DI, X4
+	VPBROADCASTD X4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z4, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPTESTMD     Z2, Z2, K1
+	VMOVUPS      constants<>+448(SB), Z4
+	VBLENDMPS    Z3, Z4, K1, Z3
+	VMOVUPS      constants<>+768(SB), Z5
+	VPERMD       Z3, Z5, Z7
+	VPMINSD      Z7, Z3, Z3
+	VMOVUPS      constants<>+704(SB), Z7
+	VPERMD       Z3, Z7, Z8
+	VPMINSD      Z8, Z3, Z3
+	VPSHUFD      $+78, Z3, Z8
+	VPMINSD      Z8, Z3, Z3
+	VPSHUFD      $+17, Z3, Z8
+	VPMINSD      Z8, Z3, Z3
+	VMOVD        X3, AX
+	MOVLQSX      AX, AX
+	VSUBPS       Z27, Z6, Z3
+	VADDPS       constants<>+384(SB), Z3, Z3
+	VMOVQ        DI, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z6, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPANDD       Z3, Z2, Z2
+	VPXORD       constants<>+512(SB), Z2, Z2
+	VPERMD       Z2, Z5, Z3
+	VPMINSD      Z3, Z2, Z2
+	VPERMD       Z2, Z7, Z3
+	VPMINSD      Z3, Z2, Z2
+	VPSHUFD      $+78, Z2, Z3
+	VPMINSD      Z3, Z2, Z2
+	VPSHUFD      $+17, Z2, Z3
+	VPMINSD      Z3, Z2, Z2
+	VMOVD        X2, BX
+	MOVLQSX      BX, BX
+	MOVQ         80(R14), CX
+	SUBQ         BX, CX
+	VSUBPS       Z27, Z1, Z1
+	VADDPS       constants<>+384(SB), Z1, Z1
+	VMOVQ        DI, X2
+	VPBROADCASTD X2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z2, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPANDD       512(R14), Z1, Z1
+	VPXORD       constants<>+512(SB), Z1, Z1
+	VPERMD       Z1, Z5, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPERMD       Z1, Z7, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPSHUFD      $+78, Z1, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPSHUFD      $+17, Z1, Z2
+	VPMINSD      Z2, Z1, Z1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         88(R14), DX
+	SUBQ         BX, DX
+	VSUBPS       Z27, Z0, Z0
+	VADDPS       constants<>+384(SB), Z0, Z0
+	VMOVQ        DI, X1
+	VPBROADCASTD X1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z1, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VMOVUPS      512(R14), Z1
+	VPTESTMD     Z1, Z1, K1
+	VBLENDMPS    Z0, Z4, K1, Z0
+	VPERMD       Z0, Z5, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPERMD       Z0, Z7, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+78, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+17, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	MOVQ         96(R14), R8
+	SUBQ         R8, SI
+	SARQ         $+31, SI
+	MOVQ         104(R14), R8
+	ANDQ         R8, SI
+	ADDQ         SI, DX
+	MOVQ         DX, R8
+	SUBQ         AX, R8
+	MOVQ         R8, R11
+	SARQ         $+31, R11
+	ANDQ         R11, R8
+	SUBQ         R8, DX
+	SUBQ         CX, DX
+	MOVQ         DX, R8
+	SARQ         $+31, R8
+	ANDQ         R8, DX
+	MOVQ         CX, R8
+	ADDQ         DX, R8
+	ADDQ         SI, BX
+	MOVQ         BX, DX
+	SUBQ         AX, DX
+	MOVQ         DX, SI
+	SARQ         $+31, SI
+	ANDQ         SI, DX
+	SUBQ         DX, BX
+	SUBQ         CX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         CX, DX
+	ADDQ         BX, DX
+	MOVQ         AX, 576(R14)
+	MOVQ         R8, AX
+	MOVQ         AX, 584(R14)
+	MOVQ         DX, AX
+	MOVQ         AX, 592(R14)
+	MOVQ         CX, AX
+	MOVQ         AX, 600(R14)
 
 l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	VMOVUPS   Z29, Z0
-	VADDPS    Z25, Z0, Z0
-	VMOVUPS   Z0, Z29
-	VMOVUPS   Z28, Z1
-	VADDPS    Z26, Z1, Z1
-	VMOVUPS   Z1, Z28
-	VPANDD    Z30, Z0, Z2
-	VSUBPS    Z2, Z20, Z2
-	VMAXPS    Z31, Z2, Z2
-	VMINPS    Z19, Z2, Z2
-	VPANDD    Z30, Z1, Z3
-	VSUBPS    Z3, Z18, Z3
-	VMAXPS    Z31, Z3, Z3
-	VMINPS    Z17, Z3, Z3
-	VMULPS    Z3, Z2, Z2
-	VSUBPS    Z12, Z0, Z0
-	VSUBPS    Z11, Z1, Z1
-	VPANDD    Z30, Z0, Z0
-	VSUBPS    Z0, Z16, Z0
-	VMAXPS    Z31, Z0, Z0
-	VMINPS    Z15, Z0, Z0
-	VPANDD    Z30, Z1, Z1
-	VSUBPS    Z1, Z14, Z1
-	VMAXPS    Z31, Z1, Z1
-	VMINPS    Z13, Z1, Z1
-	VMULPS    Z1, Z0, Z0
-	VSUBPS    Z0, Z2, Z0
-	VMAXPS    Z31, Z0, Z0
-	VMULPS    Z24, Z0, Z0
-	VCVTPS2DQ Z0, Z0
-	VMOVUPS   (BX)(R12*4), Z1
-	VPMULLD   Z0, Z22, Z2
-	VPMULLD   Z0, Z21, Z0
-	VPADDD    Z27, Z2, Z2
-	VPADDD    Z27, Z0, Z0
-	VPSRLW    $+8, Z2, Z2
-	VPANDD    Z23, Z0, Z0
-	VPORD     Z0, Z2, Z0
-	VPADDUSB  Z0, Z1, Z0
-	VMOVUPS   Z0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
-	JLT       l3
+	MOVQ         576(R14), AX
+	MOVQ         584(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z28, Z0, Z0
+	VMOVUPS      Z0, Z21
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R8
+	SUBQ         AX, R8
+	MOVQ         DX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R8
+	JGE          l5
 
 l4:
-	ADDQ $+16, R12
-	CMPQ R12, R8
+	VMOVUPS   Z21, Z0
+	VADDPS    Z28, Z0, Z0
+	VMOVUPS   Z0, Z21
+	VADDPS    Z27, Z0, Z0
+	VMULPS    Z25, Z0, Z1
+	VADDPS    Z24, Z1, Z1
+	VMULPS    Z26, Z0, Z0
+	VSUBPS    Z23, Z0, Z0
+	VPANDD    Z30, Z1, Z2
+	VSUBPS    Z2, Z19, Z2
+	VMAXPS    Z31, Z2, Z2
+	VMINPS    Z18, Z2, Z2
+	VPANDD    Z30, Z0, Z3
+	VSUBPS    Z3, Z17, Z3
+	VMAXPS    Z31, Z3, Z3
+	VMINPS    Z16, Z3, Z3
+	VMULPS    Z3, Z2, Z2
+	VSUBPS    192(R14), Z1, Z1
+	VSUBPS    256(R14), Z0, Z0
+	VPANDD    Z30, Z1, Z1
+	VSUBPS    Z1, Z15, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMINPS    Z14, Z1, Z1
+	VPANDD    Z30, Z0, Z0
+	VSUBPS    Z0, Z13, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    128(R14), Z0, Z0
+	VMULPS    Z0, Z1, Z0
+	VSUBPS    Z0, Z2, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VMULPS    Z22, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPMULLD   320(R14), Z0, Z2
+	VPMULLD   384(R14), Z0, Z0
+	VPADDD    Z29, Z2, Z2
+	VPADDD    Z29, Z0, Z0
+	VPSRLW    $+8, Z2, Z2
+	VPANDD    Z20, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VPADDUSB  Z0, Z1, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R8
+	JLT       l4
+
+l5:
+	MOVQ         600(R14), AX
+	MOVQ         584(R14), BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l6
+	MOVQ         592(R14), AX
+	MOVQ         600(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z28, Z0, Z0
+	VMOVUPS      Z0, Z21
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R8
+	SUBQ         AX, R8
+	MOVQ         DX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R8
+	JGE          l8
+
+l7:
+	VMOVUPS   Z21, Z0
+	VADDPS    Z28, Z0, Z0
+	VMOVUPS   Z0, Z21
+	VADDPS    Z27, Z0, Z0
+	VMULPS    Z25, Z0, Z1
+	VADDPS    Z24, Z1, Z1
+	VMULPS    Z26, Z0, Z0
+	VSUBPS    Z23, Z0, Z0
+	VPANDD    Z30, Z1, Z2
+	VSUBPS    Z2, Z19, Z2
+	VMAXPS    Z31, Z2, Z2
+	VMINPS    Z18, Z2, Z2
+	VPANDD    Z30, Z0, Z3
+	VSUBPS    Z3, Z17, Z3
+	VMAXPS    Z31, Z3, Z3
+	VMINPS    Z16, Z3, Z3
+	VMULPS    Z3, Z2, Z2
+	VSUBPS    192(R14), Z1, Z1
+	VSUBPS    256(R14), Z0, Z0
+	VPANDD    Z30, Z1, Z1
+	VSUBPS    Z1, Z15, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMINPS    Z14, Z1, Z1
+	VPANDD    Z30, Z0, Z0
+	VSUBPS    Z0, Z13, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    128(R14), Z0, Z0
+	VMULPS    Z0, Z1, Z0
+	VSUBPS    Z0, Z2, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VMULPS    Z22, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPMULLD   320(R14), Z0, Z2
+	VPMULLD   384(R14), Z0, Z0
+	VPADDD    Z29, Z2, Z2
+	VPADDD    Z29, Z0, Z0
+	VPSRLW    $+8, Z2, Z2
+	VPANDD    Z20, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VPADDUSB  Z0, Z1, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R8
+	JLT       l7
+
+l8:
+l6:
+	ADDQ $+16, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -2695,45 +9860,360 @@ l2:
 
 // func paintFillOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
 TEXT ·paintFillOverAVX2(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R9
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+0(SB), Y14
-	VMOVUPS      constants<>+64(SB), Y13
-	VMOVUPS      constants<>+192(SB), Y12
-	VMOVUPS      constants<>+256(SB), Y9
-	VBROADCASTSS 44(R8), Y0
-	VPAND        Y14, Y0, Y11
-	VPSRLW       $+8, Y0, Y10
-	VMOVQ        R9, X0
-	VPBROADCASTD X0, Y8
+	MOVQ         dst+0(FP), SI
+	MOVQ         shape+32(FP), DI
+	VMOVUPS      constants<>+128(SB), Y13
+	VMOVUPS      constants<>+0(SB), Y12
+	VMOVUPS      constants<>+576(SB), Y9
+	VMOVUPS      constants<>+640(SB), Y8
+	MOVQ         $+832, R9
+	MOVQ         $+0, R8
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y7
 	MOVQ         $+0, R12
-	CMPQ         R12, R9
+	CMPQ         R12, AX
 	JGE          l2
 
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       Y9, Y0, Y0
-	VPCMPGTD     Y0, Y8, Y0
-	VBROADCASTSS 40(R8), Y1
-	VPAND        Y1, Y0, Y15
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
+	VPADDD       Y8, Y0, Y0
+	VPCMPGTD     Y0, Y7, Y0
+	VBROADCASTSS 44(DI), Y1
+	VPAND        Y13, Y1, Y11
+	VPSRLW       $+8, Y1, Y10
+	VBROADCASTSS 40(DI), Y1
+	VPAND        Y1, Y0, Y0
+	VCVTPS2DQ    Y0, Y15
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       Y12, Y0, Y0
+	VMOVUPS      Y0, Y14
+	IMUL3Q       $+832, R8, AX
+	MOVQ         SI, BX
+	ADDQ         AX, BX
+	MOVQ         height+16(FP), R10
+	SUBQ         R8, R10
+	MOVQ         BX, R13
+	MOVQ         $+0, R11
+	CMPQ         R11, R10
 	JGE          l4
 
 l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	VMULPS    Y15, Y13, Y0
+	VMOVUPS   Y14, Y0
+	VADDPS    Y12, Y0, Y0
+	VMOVUPS   Y0, Y14
+	VMOVUPS   (R13)(R12*4), Y0
+	VPSLLD    $+16, Y15, Y1
+	VPADDD    Y1, Y15, Y1
+	VPMULLW   Y9, Y1, Y1
+	VPAND     Y13, Y0, Y2
+	VPSRLW    $+8, Y0, Y0
+	VPSUBW    Y11, Y2, Y3
+	VPMULHRSW Y1, Y3, Y3
+	VPADDW    Y2, Y3, Y2
+	VPSUBW    Y10, Y0, Y3
+	VPMULHRSW Y1, Y3, Y1
+	VPADDW    Y0, Y1, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VMOVUPS   Y0, (R13)(R12*4)
+	ADDQ      R9, R13
+	ADDQ      $+1, R11
+	CMPQ      R11, R10
+	JLT       l3
+
+l4:
+	ADDQ $+8, R12
+	MOVQ width+8(FP), AX
+	CMPQ R12, AX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func paintFillOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintFillOverAVX512(SB), $0-48
+	MOVQ         dst+0(FP), SI
+	MOVQ         shape+32(FP), DI
+	VMOVUPS      constants<>+128(SB), Z29
+	VMOVUPS      constants<>+0(SB), Z28
+	VMOVUPS      constants<>+576(SB), Z25
+	VMOVUPS      constants<>+640(SB), Z24
+	MOVQ         $+832, R9
+	MOVQ         $+0, R8
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z23
+	MOVQ         $+0, R12
+	CMPQ         R12, AX
+	JGE          l2
+
+l1:
+	VMOVQ        R12, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z24, Z0, Z0
+	VPCMPGTD     Z0, Z23, K1
+	VPMOVM2D     K1, Z0
+	VBROADCASTSS 44(DI), Z1
+	VPANDD       Z29, Z1, Z27
+	VPSRLW       $+8, Z1, Z26
+	VBROADCASTSS 40(DI), Z1
+	VPANDD       Z1, Z0, Z0
+	VCVTPS2DQ    Z0, Z31
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z28, Z0, Z0
+	VMOVUPS      Z0, Z30
+	IMUL3Q       $+832, R8, AX
+	MOVQ         SI, BX
+	ADDQ         AX, BX
+	MOVQ         height+16(FP), R10
+	SUBQ         R8, R10
+	MOVQ         BX, R13
+	MOVQ         $+0, R11
+	CMPQ         R11, R10
+	JGE          l4
+
+l3:
+	VMOVUPS   Z30, Z0
+	VADDPS    Z28, Z0, Z0
+	VMOVUPS   Z0, Z30
+	VMOVUPS   (R13)(R12*4), Z0
+	VPSLLD    $+16, Z31, Z1
+	VPADDD    Z1, Z31, Z1
+	VPMULLW   Z25, Z1, Z1
+	VPANDD    Z29, Z0, Z2
+	VPSRLW    $+8, Z0, Z0
+	VPSUBW    Z27, Z2, Z3
+	VPMULHRSW Z1, Z3, Z3
+	VPADDW    Z2, Z3, Z2
+	VPSUBW    Z26, Z0, Z3
+	VPMULHRSW Z1, Z3, Z1
+	VPADDW    Z0, Z1, Z0
+	VPSLLD    $+8, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VMOVUPS   Z0, (R13)(R12*4)
+	ADDQ      R9, R13
+	ADDQ      $+1, R11
+	CMPQ      R11, R10
+	JLT       l3
+
+l4:
+	ADDQ $+16, R12
+	MOVQ width+8(FP), AX
+	CMPQ R12, AX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func paintFillAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintFillAddAVX2(SB), $0-48
+	MOVQ         dst+0(FP), SI
+	MOVQ         shape+32(FP), DI
+	VMOVUPS      constants<>+128(SB), Y8
+	VMOVUPS      constants<>+0(SB), Y12
+	VMOVUPS      constants<>+832(SB), Y13
+	VMOVUPS      constants<>+896(SB), Y9
+	VMOVUPS      constants<>+640(SB), Y7
+	MOVQ         $+832, R9
+	MOVQ         $+0, R8
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y6
+	MOVQ         $+0, R12
+	CMPQ         R12, AX
+	JGE          l2
+
+l1:
+	VMOVQ        R12, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       Y7, Y0, Y0
+	VPCMPGTD     Y0, Y6, Y0
+	VBROADCASTSS 44(DI), Y1
+	VPAND        Y8, Y1, Y11
+	VPSRLW       $+8, Y1, Y10
+	VBROADCASTSS 40(DI), Y1
+	VPAND        Y1, Y0, Y0
+	VCVTPS2DQ    Y0, Y15
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       Y12, Y0, Y0
+	VMOVUPS      Y0, Y14
+	IMUL3Q       $+832, R8, AX
+	MOVQ         SI, BX
+	ADDQ         AX, BX
+	MOVQ         height+16(FP), R10
+	SUBQ         R8, R10
+	MOVQ         BX, R13
+	MOVQ         $+0, R11
+	CMPQ         R11, R10
+	JGE          l4
+
+l3:
+	VMOVUPS  Y14, Y0
+	VADDPS   Y12, Y0, Y0
+	VMOVUPS  Y0, Y14
+	VMOVUPS  (R13)(R12*4), Y0
+	VPMULLD  Y15, Y11, Y1
+	VPMULLD  Y15, Y10, Y2
+	VPADDD   Y13, Y1, Y1
+	VPADDD   Y13, Y2, Y2
+	VPSRLW   $+8, Y1, Y1
+	VPAND    Y9, Y2, Y2
+	VPOR     Y2, Y1, Y1
+	VPADDUSB Y1, Y0, Y0
+	VMOVUPS  Y0, (R13)(R12*4)
+	ADDQ     R9, R13
+	ADDQ     $+1, R11
+	CMPQ     R11, R10
+	JLT      l3
+
+l4:
+	ADDQ $+8, R12
+	MOVQ width+8(FP), AX
+	CMPQ R12, AX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func paintFillAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintFillAddAVX512(SB), $0-48
+	MOVQ         dst+0(FP), SI
+	MOVQ         shape+32(FP), DI
+	VMOVUPS      constants<>+128(SB), Z24
+	VMOVUPS      constants<>+0(SB), Z28
+	VMOVUPS      constants<>+832(SB), Z29
+	VMOVUPS      constants<>+896(SB), Z25
+	VMOVUPS      constants<>+640(SB), Z23
+	MOVQ         $+832, R9
+	MOVQ         $+0, R8
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z22
+	MOVQ         $+0, R12
+	CMPQ         R12, AX
+	JGE          l2
+
+l1:
+	VMOVQ        R12, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z23, Z0, Z0
+	VPCMPGTD     Z0, Z22, K1
+	VPMOVM2D     K1, Z0
+	VBROADCASTSS 44(DI), Z1
+	VPANDD       Z24, Z1, Z27
+	VPSRLW       $+8, Z1, Z26
+	VBROADCASTSS 40(DI), Z1
+	VPANDD       Z1, Z0, Z0
+	VCVTPS2DQ    Z0, Z31
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z28, Z0, Z0
+	VMOVUPS      Z0, Z30
+	IMUL3Q       $+832, R8, AX
+	MOVQ         SI, BX
+	ADDQ         AX, BX
+	MOVQ         height+16(FP), R10
+	SUBQ         R8, R10
+	MOVQ         BX, R13
+	MOVQ         $+0, R11
+	CMPQ         R11, R10
+	JGE          l4
+
+l3:
+	VMOVUPS  Z30, Z0
+	VADDPS   Z28, Z0, Z0
+	VMOVUPS  Z0, Z30
+	VMOVUPS  (R13)(R12*4), Z0
+	VPMULLD  Z31, Z27, Z1
+	VPMULLD  Z31, Z26, Z2
+	VPADDD   Z29, Z1, Z1
+	VPADDD   Z29, Z2, Z2
+	VPSRLW   $+8, Z1, Z1
+	VPANDD   Z25, Z2, Z2
+	VPORD    Z2, Z1, Z1
+	VPADDUSB Z1, Z0, Z0
+	VMOVUPS  Z0, (R13)(R12*4)
+	ADDQ     R9, R13
+	ADDQ     $+1, R11
+	CMPQ     R11, R10
+	JLT      l3
+
+l4:
+	ADDQ $+16, R12
+	MOVQ width+8(FP), AX
+	CMPQ R12, AX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func paintTracedOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintTracedOverAVX2(SB), $72-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         dst+0(FP), SI
+	MOVQ         height+16(FP), R9
+	VMOVUPS      constants<>+128(SB), Y13
+	VMOVUPS      constants<>+64(SB), Y9
+	VMOVUPS      constants<>+576(SB), Y12
+	VMOVUPS      constants<>+640(SB), Y8
+	MOVQ         $+832, R8
+	MOVQ         source+40(FP), AX
+	MOVQ         (AX), BX
+	MOVQ         BX, (R14)
+	MOVLQSX      8(AX), AX
+	IMUL3Q       $+4, AX, DI
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 44(AX), Y0
+	VPAND        Y13, Y0, Y11
+	VPSRLW       $+8, Y0, Y10
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y7
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
+	JGE          l2
+
+l1:
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       Y8, Y0, Y0
+	VPCMPGTD     Y0, Y7, Y0
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 40(AX), Y1
+	VPAND        Y1, Y0, Y15
+	VPCMPEQD     Y9, Y9, Y1
+	VPANDN       Y1, Y0, Y14
+	MOVQ         SI, R12
+	MOVQ         (R14), R11
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l4
+
+l3:
+	VMOVUPS   (R11)(R13*4), Y0
+	VPAND     Y0, Y14, Y1
+	VMOVUPS   Y1, (R11)(R13*4)
+	VMOVUPS   (R12)(R13*4), Y1
+	VMULPS    Y15, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VMOVUPS   (BX)(R12*4), Y1
 	VPSLLD    $+16, Y0, Y2
 	VPADDD    Y2, Y0, Y0
 	VPMULLW   Y12, Y0, Y0
-	VPAND     Y14, Y1, Y2
+	VPAND     Y13, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
 	VPSUBW    Y11, Y2, Y3
 	VPMULHRSW Y0, Y3, Y3
@@ -2743,62 +10223,79 @@ l3:
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
 	VPOR      Y0, Y2, Y0
-	VMOVUPS   Y0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R8, R12
+	ADDQ      DI, R11
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l3
 
 l4:
-	ADDQ $+8, R12
-	CMPQ R12, R9
+	ADDQ $+8, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
 	VZEROUPPER
 	RET
 
-// func paintFillOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintFillOverAVX512(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R9
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+0(SB), Z30
-	VMOVUPS      constants<>+64(SB), Z29
-	VMOVUPS      constants<>+192(SB), Z28
-	VMOVUPS      constants<>+256(SB), Z25
-	VBROADCASTSS 44(R8), Z0
-	VPANDD       Z30, Z0, Z27
+// func paintTracedOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintTracedOverAVX512(SB), $72-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         dst+0(FP), SI
+	MOVQ         height+16(FP), R9
+	VMOVUPS      constants<>+128(SB), Z29
+	VMOVUPS      constants<>+64(SB), Z25
+	VMOVUPS      constants<>+576(SB), Z28
+	VMOVUPS      constants<>+640(SB), Z24
+	MOVQ         $+832, R8
+	MOVQ         source+40(FP), AX
+	MOVQ         (AX), BX
+	MOVQ         BX, (R14)
+	MOVLQSX      8(AX), AX
+	IMUL3Q       $+4, AX, DI
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 44(AX), Z0
+	VPANDD       Z29, Z0, Z27
 	VPSRLW       $+8, Z0, Z26
-	VMOVQ        R9, X0
-	VPBROADCASTD X0, Z24
-	MOVQ         $+0, R12
-	CMPQ         R12, R9
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z23
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z25, Z0, Z0
-	VPCMPGTD     Z0, Z24, K1
+	VPADDD       Z24, Z0, Z0
+	VPCMPGTD     Z0, Z23, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(R8), Z1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z31
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
+	VPCMPEQD     Z25, Z25, K1
+	VPMOVM2D     K1, Z1
+	VPANDND      Z1, Z0, Z30
+	MOVQ         SI, R12
+	MOVQ         (R14), R11
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l4
 
 l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	VMULPS    Z31, Z29, Z0
+	VMOVUPS   (R11)(R13*4), Z0
+	VPANDD    Z0, Z30, Z1
+	VMOVUPS   Z1, (R11)(R13*4)
+	VMOVUPS   (R12)(R13*4), Z1
+	VMULPS    Z31, Z0, Z0
 	VCVTPS2DQ Z0, Z0
-	VMOVUPS   (BX)(R12*4), Z1
 	VPSLLD    $+16, Z0, Z2
 	VPADDD    Z2, Z0, Z0
 	VPMULLW   Z28, Z0, Z0
-	VPANDD    Z30, Z1, Z2
+	VPANDD    Z29, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
 	VPSUBW    Z27, Z2, Z3
 	VPMULHRSW Z0, Z3, Z3
@@ -2808,57 +10305,73 @@ l3:
 	VPADDW    Z1, Z0, Z0
 	VPSLLD    $+8, Z0, Z0
 	VPORD     Z0, Z2, Z0
-	VMOVUPS   Z0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R8, R12
+	ADDQ      DI, R11
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l3
 
 l4:
-	ADDQ $+16, R12
-	CMPQ R12, R9
+	ADDQ $+16, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
 	VZEROUPPER
 	RET
 
-// func paintFillAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintFillAddAVX2(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R9
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+64(SB), Y13
-	VMOVUPS      constants<>+320(SB), Y15
-	VMOVUPS      constants<>+384(SB), Y12
-	VMOVUPS      constants<>+256(SB), Y9
-	VBROADCASTSS 44(R8), Y0
-	VPAND        constants<>+0(SB), Y0, Y11
+// func paintTracedAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintTracedAddAVX2(SB), $72-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         dst+0(FP), SI
+	MOVQ         height+16(FP), R9
+	VMOVUPS      constants<>+64(SB), Y9
+	VMOVUPS      constants<>+832(SB), Y15
+	VMOVUPS      constants<>+896(SB), Y12
+	VMOVUPS      constants<>+640(SB), Y8
+	MOVQ         $+832, R8
+	MOVQ         source+40(FP), AX
+	MOVQ         (AX), BX
+	MOVQ         BX, (R14)
+	MOVLQSX      8(AX), AX
+	IMUL3Q       $+4, AX, DI
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 44(AX), Y0
+	VPAND        constants<>+128(SB), Y0, Y11
 	VPSRLW       $+8, Y0, Y10
-	VMOVQ        R9, X0
-	VPBROADCASTD X0, Y8
-	MOVQ         $+0, R12
-	CMPQ         R12, R9
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y7
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       Y9, Y0, Y0
-	VPCMPGTD     Y0, Y8, Y0
-	VBROADCASTSS 40(R8), Y1
+	VPADDD       Y8, Y0, Y0
+	VPCMPGTD     Y0, Y7, Y0
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y14
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
+	VPCMPEQD     Y9, Y9, Y1
+	VPANDN       Y1, Y0, Y13
+	MOVQ         SI, R12
+	MOVQ         (R14), R11
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l4
 
 l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	VMULPS    Y14, Y13, Y0
+	VMOVUPS   (R11)(R13*4), Y0
+	VPAND     Y0, Y13, Y1
+	VMOVUPS   Y1, (R11)(R13*4)
+	VMOVUPS   (R12)(R13*4), Y1
+	VMULPS    Y14, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VMOVUPS   (BX)(R12*4), Y1
 	VPMULLD   Y0, Y11, Y2
 	VPMULLD   Y0, Y10, Y0
 	VPADDD    Y15, Y2, Y2
@@ -2867,58 +10380,75 @@ l3:
 	VPAND     Y12, Y0, Y0
 	VPOR      Y0, Y2, Y0
 	VPADDUSB  Y0, Y1, Y0
-	VMOVUPS   Y0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R8, R12
+	ADDQ      DI, R11
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l3
 
 l4:
-	ADDQ $+8, R12
-	CMPQ R12, R9
+	ADDQ $+8, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
 	VZEROUPPER
 	RET
 
-// func paintFillAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintFillAddAVX512(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R9
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+64(SB), Z29
-	VMOVUPS      constants<>+320(SB), Z31
-	VMOVUPS      constants<>+384(SB), Z28
-	VMOVUPS      constants<>+256(SB), Z25
-	VBROADCASTSS 44(R8), Z0
-	VPANDD       constants<>+0(SB), Z0, Z27
+// func paintTracedAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintTracedAddAVX512(SB), $72-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         dst+0(FP), SI
+	MOVQ         height+16(FP), R9
+	VMOVUPS      constants<>+64(SB), Z25
+	VMOVUPS      constants<>+832(SB), Z31
+	VMOVUPS      constants<>+896(SB), Z28
+	VMOVUPS      constants<>+640(SB), Z24
+	MOVQ         $+832, R8
+	MOVQ         source+40(FP), AX
+	MOVQ         (AX), BX
+	MOVQ         BX, (R14)
+	MOVLQSX      8(AX), AX
+	IMUL3Q       $+4, AX, DI
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 44(AX), Z0
+	VPANDD       constants<>+128(SB), Z0, Z27
 	VPSRLW       $+8, Z0, Z26
-	VMOVQ        R9, X0
-	VPBROADCASTD X0, Z24
-	MOVQ         $+0, R12
-	CMPQ         R12, R9
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z23
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z25, Z0, Z0
-	VPCMPGTD     Z0, Z24, K1
+	VPADDD       Z24, Z0, Z0
+	VPCMPGTD     Z0, Z23, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(R8), Z1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z30
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
+	VPCMPEQD     Z25, Z25, K1
+	VPMOVM2D     K1, Z1
+	VPANDND      Z1, Z0, Z29
+	MOVQ         SI, R12
+	MOVQ         (R14), R11
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l4
 
 l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	VMULPS    Z30, Z29, Z0
+	VMOVUPS   (R11)(R13*4), Z0
+	VPANDD    Z0, Z29, Z1
+	VMOVUPS   Z1, (R11)(R13*4)
+	VMOVUPS   (R12)(R13*4), Z1
+	VMULPS    Z30, Z0, Z0
 	VCVTPS2DQ Z0, Z0
-	VMOVUPS   (BX)(R12*4), Z1
 	VPMULLD   Z0, Z27, Z2
 	VPMULLD   Z0, Z26, Z0
 	VPADDD    Z31, Z2, Z2
@@ -2927,294 +10457,17 @@ l3:
 	VPANDD    Z28, Z0, Z0
 	VPORD     Z0, Z2, Z0
 	VPADDUSB  Z0, Z1, Z0
-	VMOVUPS   Z0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R8, R12
+	ADDQ      DI, R11
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l3
 
 l4:
-	ADDQ $+16, R12
-	CMPQ R12, R9
-	JLT  l1
-
-l2:
-	VZEROUPPER
-	RET
-
-// func paintMaskOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintMaskOverAVX2(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), DI
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+0(SB), Y14
-	VMOVUPS      constants<>+192(SB), Y13
-	VMOVUPS      constants<>+256(SB), Y10
-	VBROADCASTSS 44(SI), Y0
-	VPAND        Y14, Y0, Y12
-	VPSRLW       $+8, Y0, Y11
-	MOVQ         source+40(FP), AX
-	MOVQ         (AX), R9
-	MOVLQSX      8(AX), AX
-	IMUL3Q       $+4, AX, R8
-	VMOVQ        DI, X0
-	VPBROADCASTD X0, Y9
-	MOVQ         $+0, R12
-	CMPQ         R12, DI
-	JGE          l2
-
-l1:
-	VMOVQ        R12, X0
-	VPBROADCASTD X0, Y0
-	VPADDD       Y10, Y0, Y0
-	VPCMPGTD     Y0, Y9, Y0
-	VBROADCASTSS 40(SI), Y1
-	VPAND        Y1, Y0, Y15
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
-
-l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	MOVQ      R13, AX
-	IMULQ     R8, AX
-	MOVQ      R9, CX
-	ADDQ      AX, CX
-	VMOVUPS   (CX)(R12*4), Y0
-	VMULPS    Y15, Y0, Y0
-	VCVTPS2DQ Y0, Y0
-	VMOVUPS   (BX)(R12*4), Y1
-	VPSLLD    $+16, Y0, Y2
-	VPADDD    Y2, Y0, Y0
-	VPMULLW   Y13, Y0, Y0
-	VPAND     Y14, Y1, Y2
-	VPSRLW    $+8, Y1, Y1
-	VPSUBW    Y12, Y2, Y3
-	VPMULHRSW Y0, Y3, Y3
-	VPADDW    Y2, Y3, Y2
-	VPSUBW    Y11, Y1, Y3
-	VPMULHRSW Y0, Y3, Y0
-	VPADDW    Y1, Y0, Y0
-	VPSLLD    $+8, Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VMOVUPS   Y0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
-	JLT       l3
-
-l4:
-	ADDQ $+8, R12
-	CMPQ R12, DI
-	JLT  l1
-
-l2:
-	VZEROUPPER
-	RET
-
-// func paintMaskOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintMaskOverAVX512(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), DI
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+0(SB), Z30
-	VMOVUPS      constants<>+192(SB), Z29
-	VMOVUPS      constants<>+256(SB), Z26
-	VBROADCASTSS 44(SI), Z0
-	VPANDD       Z30, Z0, Z28
-	VPSRLW       $+8, Z0, Z27
-	MOVQ         source+40(FP), AX
-	MOVQ         (AX), R9
-	MOVLQSX      8(AX), AX
-	IMUL3Q       $+4, AX, R8
-	VMOVQ        DI, X0
-	VPBROADCASTD X0, Z25
-	MOVQ         $+0, R12
-	CMPQ         R12, DI
-	JGE          l2
-
-l1:
-	VMOVQ        R12, X0
-	VPBROADCASTD X0, Z0
-	VPADDD       Z26, Z0, Z0
-	VPCMPGTD     Z0, Z25, K1
-	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(SI), Z1
-	VPANDD       Z1, Z0, Z31
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
-
-l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	MOVQ      R13, AX
-	IMULQ     R8, AX
-	MOVQ      R9, CX
-	ADDQ      AX, CX
-	VMOVUPS   (CX)(R12*4), Z0
-	VMULPS    Z31, Z0, Z0
-	VCVTPS2DQ Z0, Z0
-	VMOVUPS   (BX)(R12*4), Z1
-	VPSLLD    $+16, Z0, Z2
-	VPADDD    Z2, Z0, Z0
-	VPMULLW   Z29, Z0, Z0
-	VPANDD    Z30, Z1, Z2
-	VPSRLW    $+8, Z1, Z1
-	VPSUBW    Z28, Z2, Z3
-	VPMULHRSW Z0, Z3, Z3
-	VPADDW    Z2, Z3, Z2
-	VPSUBW    Z27, Z1, Z3
-	VPMULHRSW Z0, Z3, Z0
-	VPADDW    Z1, Z0, Z0
-	VPSLLD    $+8, Z0, Z0
-	VPORD     Z0, Z2, Z0
-	VMOVUPS   Z0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
-	JLT       l3
-
-l4:
-	ADDQ $+16, R12
-	CMPQ R12, DI
-	JLT  l1
-
-l2:
-	VZEROUPPER
-	RET
-
-// func paintMaskAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintMaskAddAVX2(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), DI
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+320(SB), Y15
-	VMOVUPS      constants<>+384(SB), Y13
-	VMOVUPS      constants<>+256(SB), Y10
-	VBROADCASTSS 44(SI), Y0
-	VPAND        constants<>+0(SB), Y0, Y12
-	VPSRLW       $+8, Y0, Y11
-	MOVQ         source+40(FP), AX
-	MOVQ         (AX), R9
-	MOVLQSX      8(AX), AX
-	IMUL3Q       $+4, AX, R8
-	VMOVQ        DI, X0
-	VPBROADCASTD X0, Y9
-	MOVQ         $+0, R12
-	CMPQ         R12, DI
-	JGE          l2
-
-l1:
-	VMOVQ        R12, X0
-	VPBROADCASTD X0, Y0
-	VPADDD       Y10, Y0, Y0
-	VPCMPGTD     Y0, Y9, Y0
-	VBROADCASTSS 40(SI), Y1
-	VPAND        Y1, Y0, Y14
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
-
-l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	MOVQ      R13, AX
-	IMULQ     R8, AX
-	MOVQ      R9, CX
-	ADDQ      AX, CX
-	VMOVUPS   (CX)(R12*4), Y0
-	VMULPS    Y14, Y0, Y0
-	VCVTPS2DQ Y0, Y0
-	VMOVUPS   (BX)(R12*4), Y1
-	VPMULLD   Y0, Y12, Y2
-	VPMULLD   Y0, Y11, Y0
-	VPADDD    Y15, Y2, Y2
-	VPADDD    Y15, Y0, Y0
-	VPSRLW    $+8, Y2, Y2
-	VPAND     Y13, Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VPADDUSB  Y0, Y1, Y0
-	VMOVUPS   Y0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
-	JLT       l3
-
-l4:
-	ADDQ $+8, R12
-	CMPQ R12, DI
-	JLT  l1
-
-l2:
-	VZEROUPPER
-	RET
-
-// func paintMaskAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintMaskAddAVX512(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), DI
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+320(SB), Z31
-	VMOVUPS      constants<>+384(SB), Z29
-	VMOVUPS      constants<>+256(SB), Z26
-	VBROADCASTSS 44(SI), Z0
-	VPANDD       constants<>+0(SB), Z0, Z28
-	VPSRLW       $+8, Z0, Z27
-	MOVQ         source+40(FP), AX
-	MOVQ         (AX), R9
-	MOVLQSX      8(AX), AX
-	IMUL3Q       $+4, AX, R8
-	VMOVQ        DI, X0
-	VPBROADCASTD X0, Z25
-	MOVQ         $+0, R12
-	CMPQ         R12, DI
-	JGE          l2
-
-l1:
-	VMOVQ        R12, X0
-	VPBROADCASTD X0, Z0
-	VPADDD       Z26, Z0, Z0
-	VPCMPGTD     Z0, Z25, K1
-	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(SI), Z1
-	VPANDD       Z1, Z0, Z30
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
-
-l3:
-	IMUL3Q    $+576, R13, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	MOVQ      R13, AX
-	IMULQ     R8, AX
-	MOVQ      R9, CX
-	ADDQ      AX, CX
-	VMOVUPS   (CX)(R12*4), Z0
-	VMULPS    Z30, Z0, Z0
-	VCVTPS2DQ Z0, Z0
-	VMOVUPS   (BX)(R12*4), Z1
-	VPMULLD   Z0, Z28, Z2
-	VPMULLD   Z0, Z27, Z0
-	VPADDD    Z31, Z2, Z2
-	VPADDD    Z31, Z0, Z0
-	VPSRLW    $+8, Z2, Z2
-	VPANDD    Z29, Z0, Z0
-	VPORD     Z0, Z2, Z0
-	VPADDUSB  Z0, Z1, Z0
-	VMOVUPS   Z0, (BX)(R12*4)
-	ADDQ      $+1, R13
-	CMPQ      R13, R11
-	JLT       l3
-
-l4:
-	ADDQ $+16, R12
-	CMPQ R12, DI
+	ADDQ $+16, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -3223,27 +10476,27 @@ l2:
 
 // func paintWindingOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
 TEXT ·paintWindingOverAVX2(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), DI
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+0(SB), Y12
-	VMOVUPS      constants<>+128(SB), Y14
-	VMOVUPS      constants<>+448(SB), Y11
-	VMOVUPS      constants<>+64(SB), Y10
-	VMOVUPS      constants<>+192(SB), Y9
-	VMOVUPS      constants<>+256(SB), Y6
-	VBROADCASTSS 44(SI), Y0
+	MOVQ         height+16(FP), R9
+	VMOVUPS      constants<>+128(SB), Y12
+	VMOVUPS      constants<>+64(SB), Y14
+	VMOVUPS      constants<>+960(SB), Y11
+	VMOVUPS      constants<>+0(SB), Y10
+	VMOVUPS      constants<>+576(SB), Y9
+	VMOVUPS      constants<>+640(SB), Y6
+	MOVQ         $+832, R8
+	MOVQ         source+40(FP), AX
+	MOVQ         (AX), SI
+	MOVLQSX      8(AX), AX
+	IMUL3Q       $+4, AX, DI
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 44(AX), Y0
 	VPAND        Y12, Y0, Y8
 	VPSRLW       $+8, Y0, Y7
-	MOVQ         source+40(FP), AX
-	MOVQ         (AX), R9
-	MOVLQSX      8(AX), AX
-	IMUL3Q       $+4, AX, R8
-	VMOVQ        DI, X0
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y5
 	MOVQ         $+0, R13
-	CMPQ         R13, DI
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
@@ -3251,31 +10504,27 @@ l1:
 	VPBROADCASTD X0, Y0
 	VPADDD       Y6, Y0, Y0
 	VPCMPGTD     Y0, Y5, Y0
-	VBROADCASTSS 40(SI), Y1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y13
 	VMOVUPS      Y14, Y15
-	MOVQ         $+0, R12
-	CMPQ         R12, R11
+	MOVQ         dst+0(FP), R12
+	MOVQ         SI, R11
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l4
 
 l3:
-	IMUL3Q    $+576, R12, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	MOVQ      R12, AX
-	IMULQ     R8, AX
-	MOVQ      R9, CX
-	ADDQ      AX, CX
 	VMOVUPS   Y15, Y0
-	VMOVUPS   (CX)(R13*4), Y1
+	VMOVUPS   (R11)(R13*4), Y1
 	VADDPS    Y1, Y0, Y0
-	VMOVUPS   Y14, (CX)(R13*4)
+	VMOVUPS   Y14, (R11)(R13*4)
 	VMOVUPS   Y0, Y15
 	VPAND     Y11, Y0, Y0
 	VMINPS    Y10, Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
 	VMULPS    Y13, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VMOVUPS   (BX)(R13*4), Y1
 	VPSLLD    $+16, Y0, Y2
 	VPADDD    Y2, Y0, Y0
 	VPMULLW   Y9, Y0, Y0
@@ -3289,15 +10538,24 @@ l3:
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
 	VPOR      Y0, Y2, Y0
-	VMOVUPS   Y0, (BX)(R13*4)
-	ADDQ      $+1, R12
-	CMPQ      R12, R11
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R8, R12
+	ADDQ      DI, R11
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l3
 
 l4:
-	ADDQ $+8, R13
-	CMPQ R13, DI
-	JLT  l1
+	IMUL3Q  $+832, R9, AX
+	MOVQ    SI, BX
+	ADDQ    AX, BX
+	VMOVUPS Y14, (BX)(R13*4)
+	VMOVUPS Y14, 832(BX)(R13*4)
+	VMOVUPS Y14, 1664(BX)(R13*4)
+	ADDQ    $+8, R13
+	MOVQ    width+8(FP), AX
+	CMPQ    R13, AX
+	JLT     l1
 
 l2:
 	VZEROUPPER
@@ -3305,27 +10563,27 @@ l2:
 
 // func paintWindingOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
 TEXT ·paintWindingOverAVX512(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), DI
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+0(SB), Z28
-	VMOVUPS      constants<>+128(SB), Z30
-	VMOVUPS      constants<>+448(SB), Z27
-	VMOVUPS      constants<>+64(SB), Z26
-	VMOVUPS      constants<>+192(SB), Z25
-	VMOVUPS      constants<>+256(SB), Z22
-	VBROADCASTSS 44(SI), Z0
+	MOVQ         height+16(FP), R9
+	VMOVUPS      constants<>+128(SB), Z28
+	VMOVUPS      constants<>+64(SB), Z30
+	VMOVUPS      constants<>+960(SB), Z27
+	VMOVUPS      constants<>+0(SB), Z26
+	VMOVUPS      constants<>+576(SB), Z25
+	VMOVUPS      constants<>+640(SB), Z22
+	MOVQ         $+832, R8
+	MOVQ         source+40(FP), AX
+	MOVQ         (AX), SI
+	MOVLQSX      8(AX), AX
+	IMUL3Q       $+4, AX, DI
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 44(AX), Z0
 	VPANDD       Z28, Z0, Z24
 	VPSRLW       $+8, Z0, Z23
-	MOVQ         source+40(FP), AX
-	MOVQ         (AX), R9
-	MOVLQSX      8(AX), AX
-	IMUL3Q       $+4, AX, R8
-	VMOVQ        DI, X0
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z21
 	MOVQ         $+0, R13
-	CMPQ         R13, DI
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
@@ -3334,31 +10592,27 @@ l1:
 	VPADDD       Z22, Z0, Z0
 	VPCMPGTD     Z0, Z21, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(SI), Z1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z29
 	VMOVUPS      Z30, Z31
-	MOVQ         $+0, R12
-	CMPQ         R12, R11
+	MOVQ         dst+0(FP), R12
+	MOVQ         SI, R11
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l4
 
 l3:
-	IMUL3Q    $+576, R12, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	MOVQ      R12, AX
-	IMULQ     R8, AX
-	MOVQ      R9, CX
-	ADDQ      AX, CX
 	VMOVUPS   Z31, Z0
-	VMOVUPS   (CX)(R13*4), Z1
+	VMOVUPS   (R11)(R13*4), Z1
 	VADDPS    Z1, Z0, Z0
-	VMOVUPS   Z30, (CX)(R13*4)
+	VMOVUPS   Z30, (R11)(R13*4)
 	VMOVUPS   Z0, Z31
 	VPANDD    Z27, Z0, Z0
 	VMINPS    Z26, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
 	VMULPS    Z29, Z0, Z0
 	VCVTPS2DQ Z0, Z0
-	VMOVUPS   (BX)(R13*4), Z1
 	VPSLLD    $+16, Z0, Z2
 	VPADDD    Z2, Z0, Z0
 	VPMULLW   Z25, Z0, Z0
@@ -3372,15 +10626,24 @@ l3:
 	VPADDW    Z1, Z0, Z0
 	VPSLLD    $+8, Z0, Z0
 	VPORD     Z0, Z2, Z0
-	VMOVUPS   Z0, (BX)(R13*4)
-	ADDQ      $+1, R12
-	CMPQ      R12, R11
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R8, R12
+	ADDQ      DI, R11
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l3
 
 l4:
-	ADDQ $+16, R13
-	CMPQ R13, DI
-	JLT  l1
+	IMUL3Q  $+832, R9, AX
+	MOVQ    SI, BX
+	ADDQ    AX, BX
+	VMOVUPS Z30, (BX)(R13*4)
+	VMOVUPS Z30, 832(BX)(R13*4)
+	VMOVUPS Z30, 1664(BX)(R13*4)
+	ADDQ    $+16, R13
+	MOVQ    width+8(FP), AX
+	CMPQ    R13, AX
+	JLT     l1
 
 l2:
 	VZEROUPPER
@@ -3388,27 +10651,27 @@ l2:
 
 // func paintWindingAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
 TEXT ·paintWindingAddAVX2(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), DI
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+128(SB), Y13
-	VMOVUPS      constants<>+448(SB), Y11
-	VMOVUPS      constants<>+64(SB), Y10
-	VMOVUPS      constants<>+320(SB), Y14
-	VMOVUPS      constants<>+384(SB), Y9
-	VMOVUPS      constants<>+256(SB), Y6
-	VBROADCASTSS 44(SI), Y0
-	VPAND        constants<>+0(SB), Y0, Y8
-	VPSRLW       $+8, Y0, Y7
+	MOVQ         height+16(FP), R9
+	VMOVUPS      constants<>+64(SB), Y13
+	VMOVUPS      constants<>+960(SB), Y11
+	VMOVUPS      constants<>+0(SB), Y10
+	VMOVUPS      constants<>+832(SB), Y14
+	VMOVUPS      constants<>+896(SB), Y9
+	VMOVUPS      constants<>+640(SB), Y6
+	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
-	MOVQ         (AX), R9
+	MOVQ         (AX), SI
 	MOVLQSX      8(AX), AX
-	IMUL3Q       $+4, AX, R8
-	VMOVQ        DI, X0
+	IMUL3Q       $+4, AX, DI
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 44(AX), Y0
+	VPAND        constants<>+128(SB), Y0, Y8
+	VPSRLW       $+8, Y0, Y7
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y5
 	MOVQ         $+0, R13
-	CMPQ         R13, DI
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
@@ -3416,31 +10679,27 @@ l1:
 	VPBROADCASTD X0, Y0
 	VPADDD       Y6, Y0, Y0
 	VPCMPGTD     Y0, Y5, Y0
-	VBROADCASTSS 40(SI), Y1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y12
 	VMOVUPS      Y13, Y15
-	MOVQ         $+0, R12
-	CMPQ         R12, R11
+	MOVQ         dst+0(FP), R12
+	MOVQ         SI, R11
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l4
 
 l3:
-	IMUL3Q    $+576, R12, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	MOVQ      R12, AX
-	IMULQ     R8, AX
-	MOVQ      R9, CX
-	ADDQ      AX, CX
 	VMOVUPS   Y15, Y0
-	VMOVUPS   (CX)(R13*4), Y1
+	VMOVUPS   (R11)(R13*4), Y1
 	VADDPS    Y1, Y0, Y0
-	VMOVUPS   Y13, (CX)(R13*4)
+	VMOVUPS   Y13, (R11)(R13*4)
 	VMOVUPS   Y0, Y15
 	VPAND     Y11, Y0, Y0
 	VMINPS    Y10, Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
 	VMULPS    Y12, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VMOVUPS   (BX)(R13*4), Y1
 	VPMULLD   Y0, Y8, Y2
 	VPMULLD   Y0, Y7, Y0
 	VPADDD    Y14, Y2, Y2
@@ -3449,15 +10708,24 @@ l3:
 	VPAND     Y9, Y0, Y0
 	VPOR      Y0, Y2, Y0
 	VPADDUSB  Y0, Y1, Y0
-	VMOVUPS   Y0, (BX)(R13*4)
-	ADDQ      $+1, R12
-	CMPQ      R12, R11
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R8, R12
+	ADDQ      DI, R11
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l3
 
 l4:
-	ADDQ $+8, R13
-	CMPQ R13, DI
-	JLT  l1
+	IMUL3Q  $+832, R9, AX
+	MOVQ    SI, BX
+	ADDQ    AX, BX
+	VMOVUPS Y13, (BX)(R13*4)
+	VMOVUPS Y13, 832(BX)(R13*4)
+	VMOVUPS Y13, 1664(BX)(R13*4)
+	ADDQ    $+8, R13
+	MOVQ    width+8(FP), AX
+	CMPQ    R13, AX
+	JLT     l1
 
 l2:
 	VZEROUPPER
@@ -3465,27 +10733,27 @@ l2:
 
 // func paintWindingAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
 TEXT ·paintWindingAddAVX512(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), DI
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+128(SB), Z29
-	VMOVUPS      constants<>+448(SB), Z27
-	VMOVUPS      constants<>+64(SB), Z26
-	VMOVUPS      constants<>+320(SB), Z30
-	VMOVUPS      constants<>+384(SB), Z25
-	VMOVUPS      constants<>+256(SB), Z22
-	VBROADCASTSS 44(SI), Z0
-	VPANDD       constants<>+0(SB), Z0, Z24
-	VPSRLW       $+8, Z0, Z23
+	MOVQ         height+16(FP), R9
+	VMOVUPS      constants<>+64(SB), Z29
+	VMOVUPS      constants<>+960(SB), Z27
+	VMOVUPS      constants<>+0(SB), Z26
+	VMOVUPS      constants<>+832(SB), Z30
+	VMOVUPS      constants<>+896(SB), Z25
+	VMOVUPS      constants<>+640(SB), Z22
+	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
-	MOVQ         (AX), R9
+	MOVQ         (AX), SI
 	MOVLQSX      8(AX), AX
-	IMUL3Q       $+4, AX, R8
-	VMOVQ        DI, X0
+	IMUL3Q       $+4, AX, DI
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 44(AX), Z0
+	VPANDD       constants<>+128(SB), Z0, Z24
+	VPSRLW       $+8, Z0, Z23
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z21
 	MOVQ         $+0, R13
-	CMPQ         R13, DI
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
@@ -3494,31 +10762,27 @@ l1:
 	VPADDD       Z22, Z0, Z0
 	VPCMPGTD     Z0, Z21, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(SI), Z1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z28
 	VMOVUPS      Z29, Z31
-	MOVQ         $+0, R12
-	CMPQ         R12, R11
+	MOVQ         dst+0(FP), R12
+	MOVQ         SI, R11
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l4
 
 l3:
-	IMUL3Q    $+576, R12, AX
-	MOVQ      R10, BX
-	ADDQ      AX, BX
-	MOVQ      R12, AX
-	IMULQ     R8, AX
-	MOVQ      R9, CX
-	ADDQ      AX, CX
 	VMOVUPS   Z31, Z0
-	VMOVUPS   (CX)(R13*4), Z1
+	VMOVUPS   (R11)(R13*4), Z1
 	VADDPS    Z1, Z0, Z0
-	VMOVUPS   Z29, (CX)(R13*4)
+	VMOVUPS   Z29, (R11)(R13*4)
 	VMOVUPS   Z0, Z31
 	VPANDD    Z27, Z0, Z0
 	VMINPS    Z26, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
 	VMULPS    Z28, Z0, Z0
 	VCVTPS2DQ Z0, Z0
-	VMOVUPS   (BX)(R13*4), Z1
 	VPMULLD   Z0, Z24, Z2
 	VPMULLD   Z0, Z23, Z0
 	VPADDD    Z30, Z2, Z2
@@ -3527,93 +10791,88 @@ l3:
 	VPANDD    Z25, Z0, Z0
 	VPORD     Z0, Z2, Z0
 	VPADDUSB  Z0, Z1, Z0
-	VMOVUPS   Z0, (BX)(R13*4)
-	ADDQ      $+1, R12
-	CMPQ      R12, R11
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R8, R12
+	ADDQ      DI, R11
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
 	JLT       l3
 
 l4:
-	ADDQ $+16, R13
-	CMPQ R13, DI
-	JLT  l1
+	IMUL3Q  $+832, R9, AX
+	MOVQ    SI, BX
+	ADDQ    AX, BX
+	VMOVUPS Z29, (BX)(R13*4)
+	VMOVUPS Z29, 832(BX)(R13*4)
+	VMOVUPS Z29, 1664(BX)(R13*4)
+	ADDQ    $+16, R13
+	MOVQ    width+8(FP), AX
+	CMPQ    R13, AX
+	JLT     l1
 
 l2:
 	VZEROUPPER
 	RET
 
 // func paintBlitOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBlitOverAVX2(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), DI
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+0(SB), Y14
+TEXT ·paintBlitOverAVX2(SB), $72-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         dst+0(FP), SI
+	MOVQ         height+16(FP), R9
+	VMOVUPS      constants<>+128(SB), Y14
+	VMOVUPS      constants<>+640(SB), Y11
+	VMOVUPS      constants<>+1088(SB), Y13
 	VMOVUPS      constants<>+512(SB), Y12
-	VMOVUPS      constants<>+576(SB), Y11
-	VMOVUPS      constants<>+320(SB), Y13
-	VMOVUPS      constants<>+384(SB), Y10
-	VMOVUPS      constants<>+256(SB), Y9
+	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
-	MOVQ         (AX), R9
+	MOVQ         (AX), BX
+	MOVQ         BX, (R14)
 	MOVLQSX      8(AX), AX
-	IMUL3Q       $+4, AX, R8
-	VMOVQ        DI, X0
-	VPBROADCASTD X0, Y8
-	MOVQ         $+0, R12
-	CMPQ         R12, DI
+	IMUL3Q       $+4, AX, DI
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y10
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       Y9, Y0, Y0
-	VPCMPGTD     Y0, Y8, Y0
-	VBROADCASTSS 40(SI), Y1
-	VPAND        Y1, Y0, Y0
-	VCVTPS2DQ    Y0, Y15
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
+	VPADDD       Y11, Y0, Y0
+	VPCMPGTD     Y0, Y10, Y15
+	MOVQ         SI, R12
+	MOVQ         (R14), R10
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
 	JGE          l4
 
 l3:
-	IMUL3Q  $+576, R13, AX
-	MOVQ    R10, BX
-	ADDQ    AX, BX
-	MOVQ    R13, AX
-	IMULQ   R8, AX
-	MOVQ    R9, CX
-	ADDQ    AX, CX
-	VMOVUPS (CX)(R12*4), Y0
-	VPAND   Y14, Y0, Y1
-	VPSRLW  $+8, Y0, Y0
-	VMOVUPS (BX)(R12*4), Y2
-	VPMULLD Y15, Y1, Y1
-	VPMULLD Y15, Y0, Y0
-	VPSRLD  $+16, Y0, Y3
-	VPADDD  Y12, Y3, Y3
-	VPSRLD  $+8, Y3, Y4
-	VPADDD  Y4, Y3, Y3
-	VPSRLD  $+8, Y3, Y3
-	VPAND   Y14, Y2, Y4
-	VPSRLW  $+8, Y2, Y2
-	VPSUBD  Y3, Y11, Y3
-	VPMULLD Y3, Y4, Y4
-	VPMULLD Y3, Y2, Y2
-	VPADDD  Y1, Y4, Y1
-	VPADDD  Y0, Y2, Y0
-	VPADDD  Y13, Y1, Y1
-	VPADDD  Y13, Y0, Y0
-	VPSRLW  $+8, Y1, Y1
-	VPAND   Y10, Y0, Y0
-	VPOR    Y0, Y1, Y0
-	VMOVUPS Y0, (BX)(R12*4)
-	ADDQ    $+1, R13
-	CMPQ    R13, R11
-	JLT     l3
+	VMOVUPS   (R10)(R13*4), Y0
+	VPAND     Y0, Y15, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VPSHUFB   Y13, Y0, Y2
+	VPXOR     Y12, Y2, Y2
+	VPSRLW    $+1, Y2, Y2
+	VPAND     Y14, Y1, Y3
+	VPSRLW    $+8, Y1, Y1
+	VPMULHRSW Y2, Y3, Y3
+	VPMULHRSW Y2, Y1, Y1
+	VPSLLD    $+8, Y1, Y1
+	VPOR      Y1, Y3, Y1
+	VPADDD    Y0, Y1, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R8, R12
+	ADDQ      DI, R10
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l3
 
 l4:
-	ADDQ $+8, R12
-	CMPQ R12, DI
+	ADDQ $+8, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -3621,79 +10880,65 @@ l2:
 	RET
 
 // func paintBlitOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBlitOverAVX512(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), DI
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+0(SB), Z30
+TEXT ·paintBlitOverAVX512(SB), $72-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         dst+0(FP), SI
+	MOVQ         height+16(FP), R9
+	VMOVUPS      constants<>+128(SB), Z30
+	VMOVUPS      constants<>+640(SB), Z27
+	VMOVUPS      constants<>+1088(SB), Z29
 	VMOVUPS      constants<>+512(SB), Z28
-	VMOVUPS      constants<>+576(SB), Z27
-	VMOVUPS      constants<>+320(SB), Z29
-	VMOVUPS      constants<>+384(SB), Z26
-	VMOVUPS      constants<>+256(SB), Z25
+	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
-	MOVQ         (AX), R9
+	MOVQ         (AX), BX
+	MOVQ         BX, (R14)
 	MOVLQSX      8(AX), AX
-	IMUL3Q       $+4, AX, R8
-	VMOVQ        DI, X0
-	VPBROADCASTD X0, Z24
-	MOVQ         $+0, R12
-	CMPQ         R12, DI
+	IMUL3Q       $+4, AX, DI
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z26
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z25, Z0, Z0
-	VPCMPGTD     Z0, Z24, K1
-	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(SI), Z1
-	VPANDD       Z1, Z0, Z0
-	VCVTPS2DQ    Z0, Z31
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
+	VPADDD       Z27, Z0, Z0
+	VPCMPGTD     Z0, Z26, K1
+	VPMOVM2D     K1, Z31
+	MOVQ         SI, R12
+	MOVQ         (R14), R10
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
 	JGE          l4
 
 l3:
-	IMUL3Q  $+576, R13, AX
-	MOVQ    R10, BX
-	ADDQ    AX, BX
-	MOVQ    R13, AX
-	IMULQ   R8, AX
-	MOVQ    R9, CX
-	ADDQ    AX, CX
-	VMOVUPS (CX)(R12*4), Z0
-	VPANDD  Z30, Z0, Z1
-	VPSRLW  $+8, Z0, Z0
-	VMOVUPS (BX)(R12*4), Z2
-	VPMULLD Z31, Z1, Z1
-	VPMULLD Z31, Z0, Z0
-	VPSRLD  $+16, Z0, Z3
-	VPADDD  Z28, Z3, Z3
-	VPSRLD  $+8, Z3, Z4
-	VPADDD  Z4, Z3, Z3
-	VPSRLD  $+8, Z3, Z3
-	VPANDD  Z30, Z2, Z4
-	VPSRLW  $+8, Z2, Z2
-	VPSUBD  Z3, Z27, Z3
-	VPMULLD Z3, Z4, Z4
-	VPMULLD Z3, Z2, Z2
-	VPADDD  Z1, Z4, Z1
-	VPADDD  Z0, Z2, Z0
-	VPADDD  Z29, Z1, Z1
-	VPADDD  Z29, Z0, Z0
-	VPSRLW  $+8, Z1, Z1
-	VPANDD  Z26, Z0, Z0
-	VPORD   Z0, Z1, Z0
-	VMOVUPS Z0, (BX)(R12*4)
-	ADDQ    $+1, R13
-	CMPQ    R13, R11
-	JLT     l3
+	VMOVUPS   (R10)(R13*4), Z0
+	VPANDD    Z0, Z31, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VPSHUFB   Z29, Z0, Z2
+	VPXORD    Z28, Z2, Z2
+	VPSRLW    $+1, Z2, Z2
+	VPANDD    Z30, Z1, Z3
+	VPSRLW    $+8, Z1, Z1
+	VPMULHRSW Z2, Z3, Z3
+	VPMULHRSW Z2, Z1, Z1
+	VPSLLD    $+8, Z1, Z1
+	VPORD     Z1, Z3, Z1
+	VPADDD    Z0, Z1, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R8, R12
+	ADDQ      DI, R10
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l3
 
 l4:
-	ADDQ $+16, R12
-	CMPQ R12, DI
+	ADDQ $+16, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -3701,91 +10946,106 @@ l2:
 	RET
 
 // func paintBlitTintedOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBlitTintedOverAVX2(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), DI
-	MOVQ         height+16(FP), R11
+TEXT ·paintBlitTintedOverAVX2(SB), $72-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         height+16(FP), R9
 	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+0(SB), Y13
-	VMOVUPS      constants<>+320(SB), Y15
-	VMOVUPS      constants<>+512(SB), Y12
-	VMOVUPS      constants<>+576(SB), Y11
-	VMOVUPS      constants<>+384(SB), Y10
-	VMOVUPS      constants<>+256(SB), Y7
-	VBROADCASTSS 44(SI), Y0
-	VPAND        Y13, Y0, Y1
-	VPSRLW       $+8, Y0, Y0
-	VPSRLW       $+7, Y1, Y2
-	VPADDD       Y2, Y1, Y9
-	VPSRLW       $+7, Y0, Y1
-	VPADDD       Y1, Y0, Y8
+	VMOVUPS      constants<>+1152(SB), Y8
+	VMOVUPS      constants<>+128(SB), Y15
+	VMOVUPS      constants<>+1216(SB), Y9
+	VMOVUPS      constants<>+832(SB), Y14
+	VMOVUPS      constants<>+640(SB), Y7
+	VMOVUPS      constants<>+1088(SB), Y11
+	VMOVUPS      constants<>+512(SB), Y10
+	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
-	MOVQ         (AX), R9
+	MOVQ         (AX), BX
+	MOVQ         BX, (R14)
 	MOVLQSX      8(AX), AX
-	IMUL3Q       $+4, AX, R8
-	VMOVQ        DI, X0
+	IMUL3Q       $+4, AX, DI
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y6
-	MOVQ         $+0, R12
-	CMPQ         R12, DI
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
 	VPADDD       Y7, Y0, Y0
 	VPCMPGTD     Y0, Y6, Y0
 	VBROADCASTSS 40(SI), Y1
 	VPAND        Y1, Y0, Y0
-	VCVTPS2DQ    Y0, Y14
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
+	VMULPS       Y8, Y0, Y0
+	VBROADCASTSS 44(SI), Y1
+	VPAND        Y15, Y1, Y2
+	VPSRLW       $+8, Y1, Y1
+	VPSRLW       $+7, Y2, Y3
+	VPADDD       Y3, Y2, Y2
+	VPSRLW       $+7, Y1, Y3
+	VPADDD       Y3, Y1, Y1
+	VPAND        Y9, Y2, Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y0, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSRLD       $+16, Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $+16, Y2, Y2
+	VPOR         Y2, Y3, Y13
+	VPAND        Y9, Y1, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSRLD       $+16, Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y0, Y1, Y0
+	VCVTPS2DQ    Y0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPOR         Y0, Y2, Y12
+	MOVQ         dst+0(FP), R12
+	MOVQ         (R14), R10
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
 	JGE          l4
 
 l3:
-	IMUL3Q  $+576, R13, AX
-	MOVQ    R10, BX
-	ADDQ    AX, BX
-	MOVQ    R13, AX
-	IMULQ   R8, AX
-	MOVQ    R9, CX
-	ADDQ    AX, CX
-	VMOVUPS (CX)(R12*4), Y0
-	VPAND   Y13, Y0, Y1
-	VPSRLW  $+8, Y0, Y0
-	VPMULLW Y9, Y1, Y1
-	VPMULLW Y8, Y0, Y0
-	VPADDD  Y15, Y1, Y1
-	VPADDD  Y15, Y0, Y0
-	VPSRLW  $+8, Y1, Y1
-	VPSRLW  $+8, Y0, Y0
-	VMOVUPS (BX)(R12*4), Y2
-	VPMULLD Y14, Y1, Y1
-	VPMULLD Y14, Y0, Y0
-	VPSRLD  $+16, Y0, Y3
-	VPADDD  Y12, Y3, Y3
-	VPSRLD  $+8, Y3, Y4
-	VPADDD  Y4, Y3, Y3
-	VPSRLD  $+8, Y3, Y3
-	VPAND   Y13, Y2, Y4
-	VPSRLW  $+8, Y2, Y2
-	VPSUBD  Y3, Y11, Y3
-	VPMULLD Y3, Y4, Y4
-	VPMULLD Y3, Y2, Y2
-	VPADDD  Y1, Y4, Y1
-	VPADDD  Y0, Y2, Y0
-	VPADDD  Y15, Y1, Y1
-	VPADDD  Y15, Y0, Y0
-	VPSRLW  $+8, Y1, Y1
-	VPAND   Y10, Y0, Y0
-	VPOR    Y0, Y1, Y0
-	VMOVUPS Y0, (BX)(R12*4)
-	ADDQ    $+1, R13
-	CMPQ    R13, R11
-	JLT     l3
+	VMOVUPS   (R10)(R13*4), Y0
+	VPAND     Y15, Y0, Y1
+	VPSRLW    $+8, Y0, Y0
+	VPMULLW   Y13, Y1, Y1
+	VPMULLW   Y12, Y0, Y0
+	VPADDD    Y14, Y1, Y1
+	VPADDD    Y14, Y0, Y0
+	VPSRLW    $+8, Y1, Y1
+	VPSRLW    $+8, Y0, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VPSHUFB   Y11, Y0, Y2
+	VPXOR     Y10, Y2, Y2
+	VPSRLW    $+1, Y2, Y2
+	VPAND     Y15, Y1, Y3
+	VPSRLW    $+8, Y1, Y1
+	VPMULHRSW Y2, Y3, Y3
+	VPMULHRSW Y2, Y1, Y1
+	VPSLLD    $+8, Y1, Y1
+	VPOR      Y1, Y3, Y1
+	VPADDD    Y0, Y1, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R8, R12
+	ADDQ      DI, R10
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l3
 
 l4:
-	ADDQ $+8, R12
-	CMPQ R12, DI
+	ADDQ $+8, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -3793,92 +11053,107 @@ l2:
 	RET
 
 // func paintBlitTintedOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBlitTintedOverAVX512(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), DI
-	MOVQ         height+16(FP), R11
+TEXT ·paintBlitTintedOverAVX512(SB), $72-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         height+16(FP), R9
 	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+0(SB), Z29
-	VMOVUPS      constants<>+320(SB), Z31
-	VMOVUPS      constants<>+512(SB), Z28
-	VMOVUPS      constants<>+576(SB), Z27
-	VMOVUPS      constants<>+384(SB), Z26
-	VMOVUPS      constants<>+256(SB), Z23
-	VBROADCASTSS 44(SI), Z0
-	VPANDD       Z29, Z0, Z1
-	VPSRLW       $+8, Z0, Z0
-	VPSRLW       $+7, Z1, Z2
-	VPADDD       Z2, Z1, Z25
-	VPSRLW       $+7, Z0, Z1
-	VPADDD       Z1, Z0, Z24
+	VMOVUPS      constants<>+1152(SB), Z24
+	VMOVUPS      constants<>+128(SB), Z31
+	VMOVUPS      constants<>+1216(SB), Z25
+	VMOVUPS      constants<>+832(SB), Z30
+	VMOVUPS      constants<>+640(SB), Z23
+	VMOVUPS      constants<>+1088(SB), Z27
+	VMOVUPS      constants<>+512(SB), Z26
+	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
-	MOVQ         (AX), R9
+	MOVQ         (AX), BX
+	MOVQ         BX, (R14)
 	MOVLQSX      8(AX), AX
-	IMUL3Q       $+4, AX, R8
-	VMOVQ        DI, X0
+	IMUL3Q       $+4, AX, DI
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z22
-	MOVQ         $+0, R12
-	CMPQ         R12, DI
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       Z23, Z0, Z0
 	VPCMPGTD     Z0, Z22, K1
 	VPMOVM2D     K1, Z0
 	VBROADCASTSS 40(SI), Z1
 	VPANDD       Z1, Z0, Z0
-	VCVTPS2DQ    Z0, Z30
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
+	VMULPS       Z24, Z0, Z0
+	VBROADCASTSS 44(SI), Z1
+	VPANDD       Z31, Z1, Z2
+	VPSRLW       $+8, Z1, Z1
+	VPSRLW       $+7, Z2, Z3
+	VPADDD       Z3, Z2, Z2
+	VPSRLW       $+7, Z1, Z3
+	VPADDD       Z3, Z1, Z1
+	VPANDD       Z25, Z2, Z3
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       Z0, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSRLD       $+16, Z2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       Z0, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $+16, Z2, Z2
+	VPORD        Z2, Z3, Z29
+	VPANDD       Z25, Z1, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       Z0, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSRLD       $+16, Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       Z0, Z1, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPSLLD       $+16, Z0, Z0
+	VPORD        Z0, Z2, Z28
+	MOVQ         dst+0(FP), R12
+	MOVQ         (R14), R10
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
 	JGE          l4
 
 l3:
-	IMUL3Q  $+576, R13, AX
-	MOVQ    R10, BX
-	ADDQ    AX, BX
-	MOVQ    R13, AX
-	IMULQ   R8, AX
-	MOVQ    R9, CX
-	ADDQ    AX, CX
-	VMOVUPS (CX)(R12*4), Z0
-	VPANDD  Z29, Z0, Z1
-	VPSRLW  $+8, Z0, Z0
-	VPMULLW Z25, Z1, Z1
-	VPMULLW Z24, Z0, Z0
-	VPADDD  Z31, Z1, Z1
-	VPADDD  Z31, Z0, Z0
-	VPSRLW  $+8, Z1, Z1
-	VPSRLW  $+8, Z0, Z0
-	VMOVUPS (BX)(R12*4), Z2
-	VPMULLD Z30, Z1, Z1
-	VPMULLD Z30, Z0, Z0
-	VPSRLD  $+16, Z0, Z3
-	VPADDD  Z28, Z3, Z3
-	VPSRLD  $+8, Z3, Z4
-	VPADDD  Z4, Z3, Z3
-	VPSRLD  $+8, Z3, Z3
-	VPANDD  Z29, Z2, Z4
-	VPSRLW  $+8, Z2, Z2
-	VPSUBD  Z3, Z27, Z3
-	VPMULLD Z3, Z4, Z4
-	VPMULLD Z3, Z2, Z2
-	VPADDD  Z1, Z4, Z1
-	VPADDD  Z0, Z2, Z0
-	VPADDD  Z31, Z1, Z1
-	VPADDD  Z31, Z0, Z0
-	VPSRLW  $+8, Z1, Z1
-	VPANDD  Z26, Z0, Z0
-	VPORD   Z0, Z1, Z0
-	VMOVUPS Z0, (BX)(R12*4)
-	ADDQ    $+1, R13
-	CMPQ    R13, R11
-	JLT     l3
+	VMOVUPS   (R10)(R13*4), Z0
+	VPANDD    Z31, Z0, Z1
+	VPSRLW    $+8, Z0, Z0
+	VPMULLW   Z29, Z1, Z1
+	VPMULLW   Z28, Z0, Z0
+	VPADDD    Z30, Z1, Z1
+	VPADDD    Z30, Z0, Z0
+	VPSRLW    $+8, Z1, Z1
+	VPSRLW    $+8, Z0, Z0
+	VPSLLD    $+8, Z0, Z0
+	VPORD     Z0, Z1, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VPSHUFB   Z27, Z0, Z2
+	VPXORD    Z26, Z2, Z2
+	VPSRLW    $+1, Z2, Z2
+	VPANDD    Z31, Z1, Z3
+	VPSRLW    $+8, Z1, Z1
+	VPMULHRSW Z2, Z3, Z3
+	VPMULHRSW Z2, Z1, Z1
+	VPSLLD    $+8, Z1, Z1
+	VPORD     Z1, Z3, Z1
+	VPADDD    Z0, Z1, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R8, R12
+	ADDQ      DI, R10
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l3
 
 l4:
-	ADDQ $+16, R12
-	CMPQ R12, DI
+	ADDQ $+16, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -3886,78 +11161,95 @@ l2:
 	RET
 
 // func paintBlitAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBlitAddAVX2(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), DI
-	MOVQ         height+16(FP), R11
+TEXT ·paintBlitAddAVX2(SB), $72-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         height+16(FP), R9
 	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+0(SB), Y13
-	VMOVUPS      constants<>+320(SB), Y15
-	VMOVUPS      constants<>+384(SB), Y12
-	VMOVUPS      constants<>+256(SB), Y9
-	VBROADCASTSS 44(SI), Y0
-	VPAND        Y13, Y0, Y1
-	VPSRLW       $+8, Y0, Y0
-	VPSRLW       $+7, Y1, Y2
-	VPADDD       Y2, Y1, Y11
-	VPSRLW       $+7, Y0, Y1
-	VPADDD       Y1, Y0, Y10
+	VMOVUPS      constants<>+1152(SB), Y10
+	VMOVUPS      constants<>+128(SB), Y14
+	VMOVUPS      constants<>+1216(SB), Y11
+	VMOVUPS      constants<>+832(SB), Y15
+	VMOVUPS      constants<>+640(SB), Y9
+	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
-	MOVQ         (AX), R9
+	MOVQ         (AX), BX
+	MOVQ         BX, (R14)
 	MOVLQSX      8(AX), AX
-	IMUL3Q       $+4, AX, R8
-	VMOVQ        DI, X0
+	IMUL3Q       $+4, AX, DI
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y8
-	MOVQ         $+0, R12
-	CMPQ         R12, DI
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
 	VPADDD       Y9, Y0, Y0
 	VPCMPGTD     Y0, Y8, Y0
 	VBROADCASTSS 40(SI), Y1
 	VPAND        Y1, Y0, Y0
-	VCVTPS2DQ    Y0, Y14
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
+	VMULPS       Y10, Y0, Y0
+	VBROADCASTSS 44(SI), Y1
+	VPAND        Y14, Y1, Y2
+	VPSRLW       $+8, Y1, Y1
+	VPSRLW       $+7, Y2, Y3
+	VPADDD       Y3, Y2, Y2
+	VPSRLW       $+7, Y1, Y3
+	VPADDD       Y3, Y1, Y1
+	VPAND        Y11, Y2, Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y0, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSRLD       $+16, Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $+16, Y2, Y2
+	VPOR         Y2, Y3, Y13
+	VPAND        Y11, Y1, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSRLD       $+16, Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y0, Y1, Y0
+	VCVTPS2DQ    Y0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPOR         Y0, Y2, Y12
+	MOVQ         dst+0(FP), R12
+	MOVQ         (R14), R10
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
 	JGE          l4
 
 l3:
-	IMUL3Q   $+576, R13, AX
-	MOVQ     R10, BX
-	ADDQ     AX, BX
-	MOVQ     R13, AX
-	IMULQ    R8, AX
-	MOVQ     R9, CX
-	ADDQ     AX, CX
-	VMOVUPS  (CX)(R12*4), Y0
-	VPAND    Y13, Y0, Y1
+	VMOVUPS  (R10)(R13*4), Y0
+	VPAND    Y14, Y0, Y1
 	VPSRLW   $+8, Y0, Y0
-	VPMULLW  Y11, Y1, Y1
-	VPMULLW  Y10, Y0, Y0
+	VPMULLW  Y13, Y1, Y1
+	VPMULLW  Y12, Y0, Y0
 	VPADDD   Y15, Y1, Y1
 	VPADDD   Y15, Y0, Y0
 	VPSRLW   $+8, Y1, Y1
 	VPSRLW   $+8, Y0, Y0
-	VMOVUPS  (BX)(R12*4), Y2
-	VPMULLD  Y14, Y1, Y1
-	VPMULLD  Y14, Y0, Y0
-	VPADDD   Y15, Y1, Y1
-	VPADDD   Y15, Y0, Y0
-	VPSRLW   $+8, Y1, Y1
-	VPAND    Y12, Y0, Y0
+	VPSLLD   $+8, Y0, Y0
 	VPOR     Y0, Y1, Y0
-	VPADDUSB Y0, Y2, Y0
-	VMOVUPS  Y0, (BX)(R12*4)
-	ADDQ     $+1, R13
-	CMPQ     R13, R11
+	VMOVUPS  (R12)(R13*4), Y1
+	VPADDUSB Y0, Y1, Y0
+	VMOVUPS  Y0, (R12)(R13*4)
+	ADDQ     R8, R12
+	ADDQ     DI, R10
+	ADDQ     $+1, R11
+	CMPQ     R11, R9
 	JLT      l3
 
 l4:
-	ADDQ $+8, R12
-	CMPQ R12, DI
+	ADDQ $+8, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -3965,266 +11257,2861 @@ l2:
 	RET
 
 // func paintBlitAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBlitAddAVX512(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), DI
-	MOVQ         height+16(FP), R11
+TEXT ·paintBlitAddAVX512(SB), $72-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         height+16(FP), R9
 	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+0(SB), Z29
-	VMOVUPS      constants<>+320(SB), Z31
-	VMOVUPS      constants<>+384(SB), Z28
-	VMOVUPS      constants<>+256(SB), Z25
-	VBROADCASTSS 44(SI), Z0
-	VPANDD       Z29, Z0, Z1
-	VPSRLW       $+8, Z0, Z0
-	VPSRLW       $+7, Z1, Z2
-	VPADDD       Z2, Z1, Z27
-	VPSRLW       $+7, Z0, Z1
-	VPADDD       Z1, Z0, Z26
+	VMOVUPS      constants<>+1152(SB), Z26
+	VMOVUPS      constants<>+128(SB), Z30
+	VMOVUPS      constants<>+1216(SB), Z27
+	VMOVUPS      constants<>+832(SB), Z31
+	VMOVUPS      constants<>+640(SB), Z25
+	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
-	MOVQ         (AX), R9
+	MOVQ         (AX), BX
+	MOVQ         BX, (R14)
 	MOVLQSX      8(AX), AX
-	IMUL3Q       $+4, AX, R8
-	VMOVQ        DI, X0
+	IMUL3Q       $+4, AX, DI
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z24
-	MOVQ         $+0, R12
-	CMPQ         R12, DI
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       Z25, Z0, Z0
 	VPCMPGTD     Z0, Z24, K1
 	VPMOVM2D     K1, Z0
 	VBROADCASTSS 40(SI), Z1
 	VPANDD       Z1, Z0, Z0
-	VCVTPS2DQ    Z0, Z30
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
+	VMULPS       Z26, Z0, Z0
+	VBROADCASTSS 44(SI), Z1
+	VPANDD       Z30, Z1, Z2
+	VPSRLW       $+8, Z1, Z1
+	VPSRLW       $+7, Z2, Z3
+	VPADDD       Z3, Z2, Z2
+	VPSRLW       $+7, Z1, Z3
+	VPADDD       Z3, Z1, Z1
+	VPANDD       Z27, Z2, Z3
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       Z0, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSRLD       $+16, Z2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       Z0, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $+16, Z2, Z2
+	VPORD        Z2, Z3, Z29
+	VPANDD       Z27, Z1, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       Z0, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSRLD       $+16, Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       Z0, Z1, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPSLLD       $+16, Z0, Z0
+	VPORD        Z0, Z2, Z28
+	MOVQ         dst+0(FP), R12
+	MOVQ         (R14), R10
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
 	JGE          l4
 
 l3:
-	IMUL3Q   $+576, R13, AX
-	MOVQ     R10, BX
-	ADDQ     AX, BX
-	MOVQ     R13, AX
-	IMULQ    R8, AX
-	MOVQ     R9, CX
-	ADDQ     AX, CX
-	VMOVUPS  (CX)(R12*4), Z0
-	VPANDD   Z29, Z0, Z1
+	VMOVUPS  (R10)(R13*4), Z0
+	VPANDD   Z30, Z0, Z1
 	VPSRLW   $+8, Z0, Z0
-	VPMULLW  Z27, Z1, Z1
-	VPMULLW  Z26, Z0, Z0
+	VPMULLW  Z29, Z1, Z1
+	VPMULLW  Z28, Z0, Z0
 	VPADDD   Z31, Z1, Z1
 	VPADDD   Z31, Z0, Z0
 	VPSRLW   $+8, Z1, Z1
 	VPSRLW   $+8, Z0, Z0
-	VMOVUPS  (BX)(R12*4), Z2
-	VPMULLD  Z30, Z1, Z1
-	VPMULLD  Z30, Z0, Z0
-	VPADDD   Z31, Z1, Z1
-	VPADDD   Z31, Z0, Z0
-	VPSRLW   $+8, Z1, Z1
-	VPANDD   Z28, Z0, Z0
+	VPSLLD   $+8, Z0, Z0
 	VPORD    Z0, Z1, Z0
-	VPADDUSB Z0, Z2, Z0
-	VMOVUPS  Z0, (BX)(R12*4)
-	ADDQ     $+1, R13
-	CMPQ     R13, R11
+	VMOVUPS  (R12)(R13*4), Z1
+	VPADDUSB Z0, Z1, Z0
+	VMOVUPS  Z0, (R12)(R13*4)
+	ADDQ     R8, R12
+	ADDQ     DI, R10
+	ADDQ     $+1, R11
+	CMPQ     R11, R9
 	JLT      l3
 
 l4:
-	ADDQ $+16, R12
-	CMPQ R12, DI
+	ADDQ $+16, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
 	VZEROUPPER
 	RET
 
-// func paintNearestOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestOverAVX2(SB), $608-48
+// func paintUprightNearestOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightNearestOverAVX2(SB), $128-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R8
-	MOVQ         width+8(FP), SI
 	MOVQ         height+16(FP), R9
+	VMOVUPS      constants<>+1280(SB), Y10
+	VMOVUPS      constants<>+64(SB), Y8
+	VMOVUPS      constants<>+128(SB), Y13
+	VMOVUPS      constants<>+640(SB), Y9
+	VMOVUPS      constants<>+704(SB), Y7
+	VMOVUPS      constants<>+1088(SB), Y12
+	VMOVUPS      constants<>+512(SB), Y11
+	VBROADCASTSS x+24(FP), Y6
+	VBROADCASTSS y+28(FP), Y15
+	MOVQ         $+832, DI
+	MOVQ         $+4, SI
+	MOVQ         source+40(FP), AX
+	MOVQ         (AX), BX
+	MOVQ         BX, (R14)
+	VBROADCASTSS 8(AX), Y0
+	VPSLLD       $+2, Y0, Y14
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 28(BX), Y0
+	VMULPS       Y10, Y0, Y5
+	VBROADCASTSS 36(BX), Y0
+	VMULPS       Y10, Y0, Y4
+	VBROADCASTSS 16(AX), Y0
+	VMULPS       Y10, Y0, Y0
+	VMOVUPS      Y0, 32(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, R9
+	JGE          l2
+
+l1:
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       Y9, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VADDPS       Y15, Y0, Y0
+	VMULPS       Y5, Y0, Y0
+	VADDPS       Y4, Y0, Y0
+	VMAXPS       Y8, Y0, Y0
+	VMINPS       32(R14), Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VPSRLD       $+8, Y0, Y0
+	VPMULLD      Y14, Y0, Y0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Y0, 20(AX)(R13*4)
+	ADDQ         $+8, R13
+	CMPQ         R13, R9
+	JLT          l1
+
+l2:
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y5
+	MOVQ         $+0, R12
+	CMPQ         R12, AX
+	JGE          l4
+
+l3:
+	VMOVQ        R12, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       Y9, Y0, Y0
+	VPCMPGTD     Y0, Y5, Y14
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 24(AX), Y0
+	VMULPS       Y10, Y0, Y0
+	VBROADCASTSS 32(AX), Y1
+	VMULPS       Y10, Y1, Y1
+	MOVQ         source+40(FP), AX
+	VBROADCASTSS 12(AX), Y2
+	VMULPS       Y10, Y2, Y2
+	VMOVQ        R12, X3
+	VPBROADCASTD X3, Y3
+	VPADDD       Y9, Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VADDPS       Y6, Y3, Y3
+	VMULPS       Y0, Y3, Y0
+	VADDPS       Y1, Y0, Y0
+	VMAXPS       Y8, Y0, Y0
+	VMINPS       Y2, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VPSRLD       $+8, Y0, Y0
+	VPERMD       Y0, Y7, Y1
+	VPMINSD      Y1, Y0, Y1
+	VPSHUFD      $+78, Y1, Y2
+	VPMINSD      Y2, Y1, Y1
+	VPSHUFD      $+17, Y1, Y2
+	VPMINSD      Y2, Y1, Y1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	IMUL3Q       $+4, BX, R8
+	VMOVQ        BX, X1
+	VPBROADCASTD X1, Y1
+	VPSUBD       Y1, Y0, Y15
+	MOVQ         dst+0(FP), R13
+	MOVQ         AX, R10
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l6
+
+l5:
+	MOVLQSX   20(R10), AX
+	MOVQ      (R14), BX
+	ADDQ      AX, BX
+	MOVQ      BX, AX
+	ADDQ      R8, AX
+	VPERMD    (AX), Y15, Y0
+	VPERMD    32(AX), Y15, Y1
+	VPSLLD    $+28, Y15, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VPAND     Y0, Y14, Y0
+	VMOVUPS   (R13)(R12*4), Y1
+	VPSHUFB   Y12, Y0, Y2
+	VPXOR     Y11, Y2, Y2
+	VPSRLW    $+1, Y2, Y2
+	VPAND     Y13, Y1, Y3
+	VPSRLW    $+8, Y1, Y1
+	VPMULHRSW Y2, Y3, Y3
+	VPMULHRSW Y2, Y1, Y1
+	VPSLLD    $+8, Y1, Y1
+	VPOR      Y1, Y3, Y1
+	VPADDD    Y0, Y1, Y0
+	VMOVUPS   Y0, (R13)(R12*4)
+	ADDQ      DI, R13
+	ADDQ      SI, R10
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l5
+
+l6:
+	ADDQ $+8, R12
+	MOVQ width+8(FP), AX
+	CMPQ R12, AX
+	JLT  l3
+
+l4:
+	VZEROUPPER
+	RET
+
+// func paintUprightNearestOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightNearestOverAVX512(SB), $72-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         height+16(FP), R9
+	VMOVUPS      constants<>+1280(SB), Z26
+	VMOVUPS      constants<>+64(SB), Z24
+	VMOVUPS      constants<>+128(SB), Z29
+	VMOVUPS      constants<>+640(SB), Z25
+	VMOVUPS      constants<>+768(SB), Z23
+	VMOVUPS      constants<>+704(SB), Z22
+	VMOVUPS      constants<>+1088(SB), Z28
+	VMOVUPS      constants<>+512(SB), Z27
+	VBROADCASTSS x+24(FP), Z21
+	VBROADCASTSS y+28(FP), Z31
+	MOVQ         $+832, DI
+	MOVQ         $+4, SI
+	MOVQ         source+40(FP), AX
+	MOVQ         (AX), BX
+	MOVQ         BX, (R14)
+	VBROADCASTSS 8(AX), Z0
+	VPSLLD       $+2, Z0, Z30
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 28(BX), Z0
+	VMULPS       Z26, Z0, Z20
+	VBROADCASTSS 36(BX), Z0
+	VMULPS       Z26, Z0, Z19
+	VBROADCASTSS 16(AX), Z0
+	VMULPS       Z26, Z0, Z18
+	MOVQ         $+0, R13
+	CMPQ         R13, R9
+	JGE          l2
+
+l1:
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z25, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VADDPS       Z31, Z0, Z0
+	VMULPS       Z20, Z0, Z0
+	VADDPS       Z19, Z0, Z0
+	VMAXPS       Z24, Z0, Z0
+	VMINPS       Z18, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPSRLD       $+8, Z0, Z0
+	VPMULLD      Z30, Z0, Z0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Z0, 20(AX)(R13*4)
+	ADDQ         $+16, R13
+	CMPQ         R13, R9
+	JLT          l1
+
+l2:
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z20
+	MOVQ         $+0, R12
+	CMPQ         R12, AX
+	JGE          l4
+
+l3:
+	VMOVQ        R12, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z25, Z0, Z0
+	VPCMPGTD     Z0, Z20, K1
+	VPMOVM2D     K1, Z31
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 24(AX), Z0
+	VMULPS       Z26, Z0, Z0
+	VBROADCASTSS 32(AX), Z1
+	VMULPS       Z26, Z1, Z1
+	MOVQ         source+40(FP), AX
+	VBROADCASTSS 12(AX), Z2
+	VMULPS       Z26, Z2, Z2
+	VMOVQ        R12, X3
+	VPBROADCASTD X3, Z3
+	VPADDD       Z25, Z3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VADDPS       Z21, Z3, Z3
+	VMULPS       Z0, Z3, Z0
+	VADDPS       Z1, Z0, Z0
+	VMAXPS       Z24, Z0, Z0
+	VMINPS       Z2, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPSRLD       $+8, Z0, Z0
+	VPERMD       Z0, Z23, Z1
+	VPMINSD      Z1, Z0, Z1
+	VPERMD       Z1, Z22, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPSHUFD      $+78, Z1, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPSHUFD      $+17, Z1, Z2
+	VPMINSD      Z2, Z1, Z1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	IMUL3Q       $+4, BX, R8
+	VMOVQ        BX, X1
+	VPBROADCASTD X1, Z1
+	VPSUBD       Z1, Z0, Z30
+	MOVQ         dst+0(FP), R13
+	MOVQ         AX, R10
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l6
+
+l5:
+	MOVLQSX   20(R10), AX
+	MOVQ      (R14), BX
+	ADDQ      AX, BX
+	MOVQ      BX, AX
+	ADDQ      R8, AX
+	VMOVUPS   (AX), Z0
+	VPERMT2D  64(AX), Z30, Z0
+	VPANDD    Z0, Z31, Z0
+	VMOVUPS   (R13)(R12*4), Z1
+	VPSHUFB   Z28, Z0, Z2
+	VPXORD    Z27, Z2, Z2
+	VPSRLW    $+1, Z2, Z2
+	VPANDD    Z29, Z1, Z3
+	VPSRLW    $+8, Z1, Z1
+	VPMULHRSW Z2, Z3, Z3
+	VPMULHRSW Z2, Z1, Z1
+	VPSLLD    $+8, Z1, Z1
+	VPORD     Z1, Z3, Z1
+	VPADDD    Z0, Z1, Z0
+	VMOVUPS   Z0, (R13)(R12*4)
+	ADDQ      DI, R13
+	ADDQ      SI, R10
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l5
+
+l6:
+	ADDQ $+16, R12
+	MOVQ width+8(FP), AX
+	CMPQ R12, AX
+	JLT  l3
+
+l4:
+	VZEROUPPER
+	RET
+
+// func paintUprightNearestTintedOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightNearestTintedOverAVX2(SB), $160-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         height+16(FP), R9
+	VMOVUPS      constants<>+1280(SB), Y8
+	VMOVUPS      constants<>+64(SB), Y6
+	VMOVUPS      constants<>+128(SB), Y14
+	VMOVUPS      constants<>+832(SB), Y13
+	VMOVUPS      constants<>+640(SB), Y7
+	VMOVUPS      constants<>+1088(SB), Y10
+	VMOVUPS      constants<>+512(SB), Y9
+	VBROADCASTSS x+24(FP), Y0
+	VMOVUPS      Y0, (R14)
+	VBROADCASTSS y+28(FP), Y15
+	MOVQ         $+832, DI
+	MOVQ         $+4, SI
+	MOVQ         source+40(FP), AX
+	MOVQ         (AX), BX
+	MOVQ         BX, 32(R14)
+	VBROADCASTSS 8(AX), Y0
+	VPSLLD       $+2, Y0, Y12
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 28(BX), Y0
+	VMULPS       Y8, Y0, Y11
+	VBROADCASTSS 36(BX), Y0
+	VMULPS       Y8, Y0, Y5
+	VBROADCASTSS 16(AX), Y0
+	VMULPS       Y8, Y0, Y4
+	MOVQ         $+0, R13
+	CMPQ         R13, R9
+	JGE          l2
+
+l1:
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       Y7, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VADDPS       Y15, Y0, Y0
+	VMULPS       Y11, Y0, Y0
+	VADDPS       Y5, Y0, Y0
+	VMAXPS       Y6, Y0, Y0
+	VMINPS       Y4, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VPSRLD       $+8, Y0, Y0
+	VPMULLD      Y12, Y0, Y0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Y0, 20(AX)(R13*4)
+	ADDQ         $+8, R13
+	CMPQ         R13, R9
+	JLT          l1
+
+l2:
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 64(R14)
+	MOVQ         $+0, R12
+	CMPQ         R12, AX
+	JGE          l4
+
+l3:
+	VMOVQ        R12, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       Y7, Y0, Y0
+	VMOVUPS      64(R14), Y1
+	VPCMPGTD     Y0, Y1, Y0
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 24(AX), Y1
+	VMULPS       Y8, Y1, Y1
+	VBROADCASTSS 32(AX), Y2
+	VMULPS       Y8, Y2, Y2
+	MOVQ         source+40(FP), BX
+	VBROADCASTSS 12(BX), Y3
+	VMULPS       Y8, Y3, Y3
+	VMOVQ        R12, X4
+	VPBROADCASTD X4, Y4
+	VPADDD       Y7, Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VADDPS       (R14), Y4, Y4
+	VMULPS       Y1, Y4, Y1
+	VADDPS       Y2, Y1, Y1
+	VMAXPS       Y6, Y1, Y1
+	VMINPS       Y3, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPSRLD       $+8, Y1, Y1
+	VMOVUPS      constants<>+704(SB), Y2
+	VPERMD       Y1, Y2, Y2
+	VPMINSD      Y2, Y1, Y2
+	VPSHUFD      $+78, Y2, Y3
+	VPMINSD      Y3, Y2, Y2
+	VPSHUFD      $+17, Y2, Y3
+	VPMINSD      Y3, Y2, Y2
+	VMOVD        X2, CX
+	MOVLQSX      CX, CX
+	IMUL3Q       $+4, CX, R8
+	VMOVQ        CX, X2
+	VPBROADCASTD X2, Y2
+	VPSUBD       Y2, Y1, Y15
+	VBROADCASTSS 40(AX), Y1
+	VPAND        Y1, Y0, Y0
+	VMULPS       constants<>+1152(SB), Y0, Y0
+	VBROADCASTSS 44(AX), Y1
+	VPAND        Y14, Y1, Y2
+	VPSRLW       $+8, Y1, Y1
+	VPSRLW       $+7, Y2, Y3
+	VPADDD       Y3, Y2, Y2
+	VPSRLW       $+7, Y1, Y3
+	VPADDD       Y3, Y1, Y1
+	VPAND        constants<>+1216(SB), Y2, Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y0, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSRLD       $+16, Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $+16, Y2, Y2
+	VPOR         Y2, Y3, Y12
+	VPAND        constants<>+1216(SB), Y1, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSRLD       $+16, Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y0, Y1, Y0
+	VCVTPS2DQ    Y0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPOR         Y0, Y2, Y11
+	MOVQ         dst+0(FP), R13
+	MOVQ         BX, R10
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l6
+
+l5:
+	MOVLQSX   20(R10), AX
+	MOVQ      32(R14), BX
+	ADDQ      AX, BX
+	MOVQ      BX, AX
+	ADDQ      R8, AX
+	VPERMD    (AX), Y15, Y0
+	VPERMD    32(AX), Y15, Y1
+	VPSLLD    $+28, Y15, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VPAND     Y14, Y0, Y1
+	VPSRLW    $+8, Y0, Y0
+	VPMULLW   Y12, Y1, Y1
+	VPMULLW   Y11, Y0, Y0
+	VPADDD    Y13, Y1, Y1
+	VPADDD    Y13, Y0, Y0
+	VPSRLW    $+8, Y1, Y1
+	VPSRLW    $+8, Y0, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VMOVUPS   (R13)(R12*4), Y1
+	VPSHUFB   Y10, Y0, Y2
+	VPXOR     Y9, Y2, Y2
+	VPSRLW    $+1, Y2, Y2
+	VPAND     Y14, Y1, Y3
+	VPSRLW    $+8, Y1, Y1
+	VPMULHRSW Y2, Y3, Y3
+	VPMULHRSW Y2, Y1, Y1
+	VPSLLD    $+8, Y1, Y1
+	VPOR      Y1, Y3, Y1
+	VPADDD    Y0, Y1, Y0
+	VMOVUPS   Y0, (R13)(R12*4)
+	ADDQ      DI, R13
+	ADDQ      SI, R10
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l5
+
+l6:
+	ADDQ $+8, R12
+	MOVQ width+8(FP), AX
+	CMPQ R12, AX
+	JLT  l3
+
+l4:
+	VZEROUPPER
+	RET
+
+// func paintUprightNearestTintedOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightNearestTintedOverAVX512(SB), $72-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         height+16(FP), R9
+	VMOVUPS      constants<>+1280(SB), Z24
+	VMOVUPS      constants<>+64(SB), Z22
+	VMOVUPS      constants<>+1152(SB), Z20
+	VMOVUPS      constants<>+128(SB), Z31
+	VMOVUPS      constants<>+1216(SB), Z21
+	VMOVUPS      constants<>+832(SB), Z30
+	VMOVUPS      constants<>+640(SB), Z23
+	VMOVUPS      constants<>+768(SB), Z19
+	VMOVUPS      constants<>+704(SB), Z18
+	VMOVUPS      constants<>+1088(SB), Z26
+	VMOVUPS      constants<>+512(SB), Z25
+	VBROADCASTSS x+24(FP), Z17
+	VBROADCASTSS y+28(FP), Z29
+	MOVQ         $+832, DI
+	MOVQ         $+4, SI
+	MOVQ         source+40(FP), AX
+	MOVQ         (AX), BX
+	MOVQ         BX, (R14)
+	VBROADCASTSS 8(AX), Z0
+	VPSLLD       $+2, Z0, Z28
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 28(BX), Z0
+	VMULPS       Z24, Z0, Z27
+	VBROADCASTSS 36(BX), Z0
+	VMULPS       Z24, Z0, Z16
+	VBROADCASTSS 16(AX), Z0
+	VMULPS       Z24, Z0, Z15
+	MOVQ         $+0, R13
+	CMPQ         R13, R9
+	JGE          l2
+
+l1:
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z23, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VADDPS       Z29, Z0, Z0
+	VMULPS       Z27, Z0, Z0
+	VADDPS       Z16, Z0, Z0
+	VMAXPS       Z22, Z0, Z0
+	VMINPS       Z15, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPSRLD       $+8, Z0, Z0
+	VPMULLD      Z28, Z0, Z0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Z0, 20(AX)(R13*4)
+	ADDQ         $+16, R13
+	CMPQ         R13, R9
+	JLT          l1
+
+l2:
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z16
+	MOVQ         $+0, R12
+	CMPQ         R12, AX
+	JGE          l4
+
+l3:
+	VMOVQ        R12, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z23, Z0, Z0
+	VPCMPGTD     Z0, Z16, K1
+	VPMOVM2D     K1, Z0
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 24(AX), Z1
+	VMULPS       Z24, Z1, Z1
+	VBROADCASTSS 32(AX), Z2
+	VMULPS       Z24, Z2, Z2
+	MOVQ         source+40(FP), BX
+	VBROADCASTSS 12(BX), Z3
+	VMULPS       Z24, Z3, Z3
+	VMOVQ        R12, X4
+	VPBROADCASTD X4, Z4
+	VPADDD       Z23, Z4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VADDPS       Z17, Z4, Z4
+	VMULPS       Z1, Z4, Z1
+	VADDPS       Z2, Z1, Z1
+	VMAXPS       Z22, Z1, Z1
+	VMINPS       Z3, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPSRLD       $+8, Z1, Z1
+	VPERMD       Z1, Z19, Z2
+	VPMINSD      Z2, Z1, Z2
+	VPERMD       Z2, Z18, Z3
+	VPMINSD      Z3, Z2, Z2
+	VPSHUFD      $+78, Z2, Z3
+	VPMINSD      Z3, Z2, Z2
+	VPSHUFD      $+17, Z2, Z3
+	VPMINSD      Z3, Z2, Z2
+	VMOVD        X2, CX
+	MOVLQSX      CX, CX
+	IMUL3Q       $+4, CX, R8
+	VMOVQ        CX, X2
+	VPBROADCASTD X2, Z2
+	VPSUBD       Z2, Z1, Z29
+	VBROADCASTSS 40(AX), Z1
+	VPANDD       Z1, Z0, Z0
+	VMULPS       Z20, Z0, Z0
+	VBROADCASTSS 44(AX), Z1
+	VPANDD       Z31, Z1, Z2
+	VPSRLW       $+8, Z1, Z1
+	VPSRLW       $+7, Z2, Z3
+	VPADDD       Z3, Z2, Z2
+	VPSRLW       $+7, Z1, Z3
+	VPADDD       Z3, Z1, Z1
+	VPANDD       Z21, Z2, Z3
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       Z0, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSRLD       $+16, Z2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       Z0, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $+16, Z2, Z2
+	VPORD        Z2, Z3, Z28
+	VPANDD       Z21, Z1, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       Z0, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSRLD       $+16, Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       Z0, Z1, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPSLLD       $+16, Z0, Z0
+	VPORD        Z0, Z2, Z27
+	MOVQ         dst+0(FP), R13
+	MOVQ         BX, R10
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l6
+
+l5:
+	MOVLQSX   20(R10), AX
+	MOVQ      (R14), BX
+	ADDQ      AX, BX
+	MOVQ      BX, AX
+	ADDQ      R8, AX
+	VMOVUPS   (AX), Z0
+	VPERMT2D  64(AX), Z29, Z0
+	VPANDD    Z31, Z0, Z1
+	VPSRLW    $+8, Z0, Z0
+	VPMULLW   Z28, Z1, Z1
+	VPMULLW   Z27, Z0, Z0
+	VPADDD    Z30, Z1, Z1
+	VPADDD    Z30, Z0, Z0
+	VPSRLW    $+8, Z1, Z1
+	VPSRLW    $+8, Z0, Z0
+	VPSLLD    $+8, Z0, Z0
+	VPORD     Z0, Z1, Z0
+	VMOVUPS   (R13)(R12*4), Z1
+	VPSHUFB   Z26, Z0, Z2
+	VPXORD    Z25, Z2, Z2
+	VPSRLW    $+1, Z2, Z2
+	VPANDD    Z31, Z1, Z3
+	VPSRLW    $+8, Z1, Z1
+	VPMULHRSW Z2, Z3, Z3
+	VPMULHRSW Z2, Z1, Z1
+	VPSLLD    $+8, Z1, Z1
+	VPORD     Z1, Z3, Z1
+	VPADDD    Z0, Z1, Z0
+	VMOVUPS   Z0, (R13)(R12*4)
+	ADDQ      DI, R13
+	ADDQ      SI, R10
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l5
+
+l6:
+	ADDQ $+16, R12
+	MOVQ width+8(FP), AX
+	CMPQ R12, AX
+	JLT  l3
+
+l4:
+	VZEROUPPER
+	RET
+
+// func paintUprightNearestAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightNearestAddAVX2(SB), $160-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         height+16(FP), R9
+	VMOVUPS      constants<>+1280(SB), Y10
+	VMOVUPS      constants<>+64(SB), Y8
+	VMOVUPS      constants<>+1152(SB), Y6
+	VMOVUPS      constants<>+128(SB), Y13
+	VMOVUPS      constants<>+1216(SB), Y7
+	VMOVUPS      constants<>+832(SB), Y14
+	VMOVUPS      constants<>+640(SB), Y9
+	VBROADCASTSS x+24(FP), Y0
+	VMOVUPS      Y0, (R14)
+	VBROADCASTSS y+28(FP), Y15
+	MOVQ         $+832, DI
+	MOVQ         $+4, SI
+	MOVQ         source+40(FP), AX
+	MOVQ         (AX), BX
+	MOVQ         BX, 32(R14)
+	VBROADCASTSS 8(AX), Y0
+	VPSLLD       $+2, Y0, Y12
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 28(BX), Y0
+	VMULPS       Y10, Y0, Y11
+	VBROADCASTSS 36(BX), Y0
+	VMULPS       Y10, Y0, Y5
+	VBROADCASTSS 16(AX), Y0
+	VMULPS       Y10, Y0, Y4
+	MOVQ         $+0, R13
+	CMPQ         R13, R9
+	JGE          l2
+
+l1:
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       Y9, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VADDPS       Y15, Y0, Y0
+	VMULPS       Y11, Y0, Y0
+	VADDPS       Y5, Y0, Y0
+	VMAXPS       Y8, Y0, Y0
+	VMINPS       Y4, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VPSRLD       $+8, Y0, Y0
+	VPMULLD      Y12, Y0, Y0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Y0, 20(AX)(R13*4)
+	ADDQ         $+8, R13
+	CMPQ         R13, R9
+	JLT          l1
+
+l2:
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 64(R14)
+	MOVQ         $+0, R12
+	CMPQ         R12, AX
+	JGE          l4
+
+l3:
+	VMOVQ        R12, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       Y9, Y0, Y0
+	VMOVUPS      64(R14), Y1
+	VPCMPGTD     Y0, Y1, Y0
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 24(AX), Y1
+	VMULPS       Y10, Y1, Y1
+	VBROADCASTSS 32(AX), Y2
+	VMULPS       Y10, Y2, Y2
+	MOVQ         source+40(FP), BX
+	VBROADCASTSS 12(BX), Y3
+	VMULPS       Y10, Y3, Y3
+	VMOVQ        R12, X4
+	VPBROADCASTD X4, Y4
+	VPADDD       Y9, Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VADDPS       (R14), Y4, Y4
+	VMULPS       Y1, Y4, Y1
+	VADDPS       Y2, Y1, Y1
+	VMAXPS       Y8, Y1, Y1
+	VMINPS       Y3, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPSRLD       $+8, Y1, Y1
+	VMOVUPS      constants<>+704(SB), Y2
+	VPERMD       Y1, Y2, Y2
+	VPMINSD      Y2, Y1, Y2
+	VPSHUFD      $+78, Y2, Y3
+	VPMINSD      Y3, Y2, Y2
+	VPSHUFD      $+17, Y2, Y3
+	VPMINSD      Y3, Y2, Y2
+	VMOVD        X2, CX
+	MOVLQSX      CX, CX
+	IMUL3Q       $+4, CX, R8
+	VMOVQ        CX, X2
+	VPBROADCASTD X2, Y2
+	VPSUBD       Y2, Y1, Y15
+	VBROADCASTSS 40(AX), Y1
+	VPAND        Y1, Y0, Y0
+	VMULPS       Y6, Y0, Y0
+	VBROADCASTSS 44(AX), Y1
+	VPAND        Y13, Y1, Y2
+	VPSRLW       $+8, Y1, Y1
+	VPSRLW       $+7, Y2, Y3
+	VPADDD       Y3, Y2, Y2
+	VPSRLW       $+7, Y1, Y3
+	VPADDD       Y3, Y1, Y1
+	VPAND        Y7, Y2, Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y0, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSRLD       $+16, Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $+16, Y2, Y2
+	VPOR         Y2, Y3, Y12
+	VPAND        Y7, Y1, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSRLD       $+16, Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y0, Y1, Y0
+	VCVTPS2DQ    Y0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPOR         Y0, Y2, Y11
+	MOVQ         dst+0(FP), R13
+	MOVQ         BX, R10
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l6
+
+l5:
+	MOVLQSX   20(R10), AX
+	MOVQ      32(R14), BX
+	ADDQ      AX, BX
+	MOVQ      BX, AX
+	ADDQ      R8, AX
+	VPERMD    (AX), Y15, Y0
+	VPERMD    32(AX), Y15, Y1
+	VPSLLD    $+28, Y15, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VPAND     Y13, Y0, Y1
+	VPSRLW    $+8, Y0, Y0
+	VPMULLW   Y12, Y1, Y1
+	VPMULLW   Y11, Y0, Y0
+	VPADDD    Y14, Y1, Y1
+	VPADDD    Y14, Y0, Y0
+	VPSRLW    $+8, Y1, Y1
+	VPSRLW    $+8, Y0, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VMOVUPS   (R13)(R12*4), Y1
+	VPADDUSB  Y0, Y1, Y0
+	VMOVUPS   Y0, (R13)(R12*4)
+	ADDQ      DI, R13
+	ADDQ      SI, R10
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l5
+
+l6:
+	ADDQ $+8, R12
+	MOVQ width+8(FP), AX
+	CMPQ R12, AX
+	JLT  l3
+
+l4:
+	VZEROUPPER
+	RET
+
+// func paintUprightNearestAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightNearestAddAVX512(SB), $72-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         height+16(FP), R9
+	VMOVUPS      constants<>+1280(SB), Z26
+	VMOVUPS      constants<>+64(SB), Z24
+	VMOVUPS      constants<>+1152(SB), Z22
+	VMOVUPS      constants<>+128(SB), Z30
+	VMOVUPS      constants<>+1216(SB), Z23
+	VMOVUPS      constants<>+832(SB), Z31
+	VMOVUPS      constants<>+640(SB), Z25
+	VMOVUPS      constants<>+768(SB), Z21
+	VMOVUPS      constants<>+704(SB), Z20
+	VBROADCASTSS x+24(FP), Z19
+	VBROADCASTSS y+28(FP), Z29
+	MOVQ         $+832, DI
+	MOVQ         $+4, SI
+	MOVQ         source+40(FP), AX
+	MOVQ         (AX), BX
+	MOVQ         BX, (R14)
+	VBROADCASTSS 8(AX), Z0
+	VPSLLD       $+2, Z0, Z28
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 28(BX), Z0
+	VMULPS       Z26, Z0, Z27
+	VBROADCASTSS 36(BX), Z0
+	VMULPS       Z26, Z0, Z18
+	VBROADCASTSS 16(AX), Z0
+	VMULPS       Z26, Z0, Z17
+	MOVQ         $+0, R13
+	CMPQ         R13, R9
+	JGE          l2
+
+l1:
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z25, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VADDPS       Z29, Z0, Z0
+	VMULPS       Z27, Z0, Z0
+	VADDPS       Z18, Z0, Z0
+	VMAXPS       Z24, Z0, Z0
+	VMINPS       Z17, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPSRLD       $+8, Z0, Z0
+	VPMULLD      Z28, Z0, Z0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Z0, 20(AX)(R13*4)
+	ADDQ         $+16, R13
+	CMPQ         R13, R9
+	JLT          l1
+
+l2:
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z18
+	MOVQ         $+0, R12
+	CMPQ         R12, AX
+	JGE          l4
+
+l3:
+	VMOVQ        R12, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z25, Z0, Z0
+	VPCMPGTD     Z0, Z18, K1
+	VPMOVM2D     K1, Z0
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 24(AX), Z1
+	VMULPS       Z26, Z1, Z1
+	VBROADCASTSS 32(AX), Z2
+	VMULPS       Z26, Z2, Z2
+	MOVQ         source+40(FP), BX
+	VBROADCASTSS 12(BX), Z3
+	VMULPS       Z26, Z3, Z3
+	VMOVQ        R12, X4
+	VPBROADCASTD X4, Z4
+	VPADDD       Z25, Z4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VADDPS       Z19, Z4, Z4
+	VMULPS       Z1, Z4, Z1
+	VADDPS       Z2, Z1, Z1
+	VMAXPS       Z24, Z1, Z1
+	VMINPS       Z3, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPSRLD       $+8, Z1, Z1
+	VPERMD       Z1, Z21, Z2
+	VPMINSD      Z2, Z1, Z2
+	VPERMD       Z2, Z20, Z3
+	VPMINSD      Z3, Z2, Z2
+	VPSHUFD      $+78, Z2, Z3
+	VPMINSD      Z3, Z2, Z2
+	VPSHUFD      $+17, Z2, Z3
+	VPMINSD      Z3, Z2, Z2
+	VMOVD        X2, CX
+	MOVLQSX      CX, CX
+	IMUL3Q       $+4, CX, R8
+	VMOVQ        CX, X2
+	VPBROADCASTD X2, Z2
+	VPSUBD       Z2, Z1, Z29
+	VBROADCASTSS 40(AX), Z1
+	VPANDD       Z1, Z0, Z0
+	VMULPS       Z22, Z0, Z0
+	VBROADCASTSS 44(AX), Z1
+	VPANDD       Z30, Z1, Z2
+	VPSRLW       $+8, Z1, Z1
+	VPSRLW       $+7, Z2, Z3
+	VPADDD       Z3, Z2, Z2
+	VPSRLW       $+7, Z1, Z3
+	VPADDD       Z3, Z1, Z1
+	VPANDD       Z23, Z2, Z3
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       Z0, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSRLD       $+16, Z2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       Z0, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $+16, Z2, Z2
+	VPORD        Z2, Z3, Z28
+	VPANDD       Z23, Z1, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       Z0, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSRLD       $+16, Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       Z0, Z1, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPSLLD       $+16, Z0, Z0
+	VPORD        Z0, Z2, Z27
+	MOVQ         dst+0(FP), R13
+	MOVQ         BX, R10
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l6
+
+l5:
+	MOVLQSX  20(R10), AX
+	MOVQ     (R14), BX
+	ADDQ     AX, BX
+	MOVQ     BX, AX
+	ADDQ     R8, AX
+	VMOVUPS  (AX), Z0
+	VPERMT2D 64(AX), Z29, Z0
+	VPANDD   Z30, Z0, Z1
+	VPSRLW   $+8, Z0, Z0
+	VPMULLW  Z28, Z1, Z1
+	VPMULLW  Z27, Z0, Z0
+	VPADDD   Z31, Z1, Z1
+	VPADDD   Z31, Z0, Z0
+	VPSRLW   $+8, Z1, Z1
+	VPSRLW   $+8, Z0, Z0
+	VPSLLD   $+8, Z0, Z0
+	VPORD    Z0, Z1, Z0
+	VMOVUPS  (R13)(R12*4), Z1
+	VPADDUSB Z0, Z1, Z0
+	VMOVUPS  Z0, (R13)(R12*4)
+	ADDQ     DI, R13
+	ADDQ     SI, R10
+	ADDQ     $+1, R11
+	CMPQ     R11, R9
+	JLT      l5
+
+l6:
+	ADDQ $+16, R12
+	MOVQ width+8(FP), AX
+	CMPQ R12, AX
+	JLT  l3
+
+l4:
+	VZEROUPPER
+	RET
+
+// func paintUprightBilinearOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightBilinearOverAVX2(SB), $160-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	VMOVUPS      constants<>+576(SB), Y10
+	VMOVUPS      constants<>+128(SB), Y14
+	VMOVUPS      constants<>+1088(SB), Y8
+	VMOVUPS      constants<>+512(SB), Y7
+	VBROADCASTSS x+24(FP), Y0
+	VMOVUPS      Y0, (R14)
+	VBROADCASTSS y+28(FP), Y13
+	MOVQ         $+832, AX
+	MOVQ         AX, 32(R14)
+	MOVQ         $+4, AX
+	MOVQ         AX, 40(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 48(R14)
+	MOVQ         source+40(FP), AX
+	MOVQ         (AX), BX
+	MOVQ         BX, 56(R14)
+	VBROADCASTSS 8(AX), Y0
+	VPSLLD       $+2, Y0, Y15
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 28(BX), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y12
+	VBROADCASTSS 36(BX), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
+	VBROADCASTSS 16(AX), Y1
+	VMULPS       constants<>+1280(SB), Y1, Y11
+	VSUBPS       constants<>+1344(SB), Y0, Y9
+	MOVQ         $+0, R13
+	MOVQ         height+16(FP), AX
+	CMPQ         R13, AX
+	JGE          l2
+
+l1:
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       constants<>+640(SB), Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VADDPS       Y13, Y0, Y0
+	VMULPS       Y12, Y0, Y0
+	VADDPS       Y9, Y0, Y0
+	VMAXPS       constants<>+64(SB), Y0, Y0
+	VMINPS       Y11, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VPSRLD       $+8, Y0, Y1
+	VPMULLD      Y15, Y1, Y1
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Y1, 20(AX)(R13*4)
+	VPADDD       constants<>+1408(SB), Y0, Y1
+	VPSRLD       $+8, Y1, Y1
+	VPMULLD      Y15, Y1, Y1
+	VMOVUPS      Y1, 404(AX)(R13*4)
+	VPAND        constants<>+1408(SB), Y0, Y0
+	VMOVUPS      Y0, 788(AX)(R13*4)
+	ADDQ         $+8, R13
+	MOVQ         height+16(FP), AX
+	CMPQ         R13, AX
+	JLT          l1
+
+l2:
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 64(R14)
+	MOVQ         $+0, R8
+	CMPQ         R8, AX
+	JGE          l4
+
+l3:
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       constants<>+640(SB), Y0, Y0
+	VMOVUPS      64(R14), Y1
+	VPCMPGTD     Y0, Y1, Y9
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 24(AX), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
+	VBROADCASTSS 32(AX), Y1
+	VMULPS       constants<>+1280(SB), Y1, Y1
+	MOVQ         source+40(FP), AX
+	VBROADCASTSS 12(AX), Y2
+	VMULPS       constants<>+1280(SB), Y2, Y2
+	VSUBPS       constants<>+1344(SB), Y1, Y1
+	VMOVQ        R8, X3
+	VPBROADCASTD X3, Y3
+	VPADDD       constants<>+640(SB), Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VADDPS       (R14), Y3, Y3
+	VMULPS       Y0, Y3, Y0
+	VADDPS       Y1, Y0, Y0
+	VMAXPS       constants<>+64(SB), Y0, Y0
+	VMINPS       Y2, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VPSRLD       $+8, Y0, Y1
+	VMOVUPS      constants<>+704(SB), Y2
+	VPERMD       Y1, Y2, Y2
+	VPMINSD      Y2, Y1, Y2
+	VPSHUFD      $+78, Y2, Y3
+	VPMINSD      Y3, Y2, Y2
+	VPSHUFD      $+17, Y2, Y3
+	VPMINSD      Y3, Y2, Y2
+	VMOVD        X2, BX
+	MOVLQSX      BX, BX
+	IMUL3Q       $+4, BX, R13
+	VMOVQ        BX, X2
+	VPBROADCASTD X2, Y2
+	VPSUBD       Y2, Y1, Y15
+	VPAND        constants<>+1408(SB), Y0, Y0
+	VPSLLD       $+16, Y0, Y1
+	VPADDD       Y1, Y0, Y0
+	VPMULLW      Y10, Y0, Y13
+	MOVQ         48(R14), SI
+	VMOVUPS      constants<>+64(SB), Y12
+	VMOVUPS      constants<>+64(SB), Y11
+	MOVQ         dst+0(FP), R11
+	MOVQ         AX, R12
+	MOVQ         $+0, DI
+	MOVQ         height+16(FP), AX
+	CMPQ         DI, AX
+	JGE          l6
+
+l5:
+	MOVLQSX   20(R12), R10
+	MOVLQSX   404(R12), R9
+	MOVQ      SI, AX
+	MOVQ      R10, BX
+	SUBQ      AX, BX
+	TESTQ     BX, BX
+	JEQ       l7
+	MOVQ      56(R14), AX
+	ADDQ      R10, AX
+	MOVQ      AX, BX
+	ADDQ      R13, BX
+	VPERMD    (BX), Y15, Y0
+	VPERMD    32(BX), Y15, Y1
+	VPSLLD    $+28, Y15, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VPAND     Y14, Y0, Y1
+	VPSRLW    $+8, Y0, Y0
+	ADDQ      R13, AX
+	VPERMD    4(AX), Y15, Y2
+	VPERMD    36(AX), Y15, Y3
+	VPSLLD    $+28, Y15, Y4
+	VBLENDVPS Y4, Y3, Y2, Y2
+	VPAND     Y14, Y2, Y3
+	VPSRLW    $+8, Y2, Y2
+	VPSUBW    Y3, Y1, Y3
+	VPMULHRSW Y13, Y3, Y3
+	VPADDW    Y1, Y3, Y1
+	VPSUBW    Y2, Y0, Y2
+	VPMULHRSW Y13, Y2, Y2
+	VPADDW    Y0, Y2, Y0
+	VMOVUPS   Y1, Y12
+	VMOVUPS   Y0, Y11
+
+l7:
+	MOVQ         56(R14), AX
+	ADDQ         R9, AX
+	MOVQ         AX, BX
+	ADDQ         R13, BX
+	VPERMD       (BX), Y15, Y0
+	VPERMD       32(BX), Y15, Y1
+	VPSLLD       $+28, Y15, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VPAND        Y14, Y0, Y1
+	VPSRLW       $+8, Y0, Y0
+	ADDQ         R13, AX
+	VPERMD       4(AX), Y15, Y2
+	VPERMD       36(AX), Y15, Y3
+	VPSLLD       $+28, Y15, Y4
+	VBLENDVPS    Y4, Y3, Y2, Y2
+	VPAND        Y14, Y2, Y3
+	VPSRLW       $+8, Y2, Y2
+	VPSUBW       Y3, Y1, Y3
+	VPMULHRSW    Y13, Y3, Y3
+	VPADDW       Y1, Y3, Y1
+	VPSUBW       Y2, Y0, Y2
+	VPMULHRSW    Y13, Y2, Y2
+	VPADDW       Y0, Y2, Y0
+	VBROADCASTSS 788(R12), Y2
+	VPSLLD       $+16, Y2, Y3
+	VPADDD       Y3, Y2, Y2
+	VPMULLW      Y10, Y2, Y2
+	VMOVUPS      Y12, Y3
+	VMOVUPS      Y11, Y4
+	VPSUBW       Y1, Y3, Y5
+	VPMULHRSW    Y2, Y5, Y5
+	VPADDW       Y3, Y5, Y3
+	VPSUBW       Y0, Y4, Y5
+	VPMULHRSW    Y2, Y5, Y2
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      Y1, Y12
+	VMOVUPS      Y0, Y11
+	MOVQ         R9, SI
+	VPSLLD       $+8, Y2, Y0
+	VPOR         Y0, Y3, Y0
+	VPAND        Y0, Y9, Y0
+	VMOVUPS      (R11)(R8*4), Y1
+	VPSHUFB      Y8, Y0, Y2
+	VPXOR        Y7, Y2, Y2
+	VPSRLW       $+1, Y2, Y2
+	VPAND        Y14, Y1, Y3
+	VPSRLW       $+8, Y1, Y1
+	VPMULHRSW    Y2, Y3, Y3
+	VPMULHRSW    Y2, Y1, Y1
+	VPSLLD       $+8, Y1, Y1
+	VPOR         Y1, Y3, Y1
+	VPADDD       Y0, Y1, Y0
+	VMOVUPS      Y0, (R11)(R8*4)
+	MOVQ         32(R14), AX
+	ADDQ         AX, R11
+	MOVQ         40(R14), AX
+	ADDQ         AX, R12
+	ADDQ         $+1, DI
+	MOVQ         height+16(FP), AX
+	CMPQ         DI, AX
+	JLT          l5
+
+l6:
+	ADDQ $+8, R8
+	MOVQ width+8(FP), AX
+	CMPQ R8, AX
+	JLT  l3
+
+l4:
+	VZEROUPPER
+	RET
+
+// func paintUprightBilinearOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightBilinearOverAVX512(SB), $96-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	VMOVUPS      constants<>+1280(SB), Z21
+	VMOVUPS      constants<>+1344(SB), Z18
+	VMOVUPS      constants<>+64(SB), Z22
+	VMOVUPS      constants<>+1408(SB), Z20
+	VMOVUPS      constants<>+576(SB), Z26
+	VMOVUPS      constants<>+128(SB), Z31
+	VMOVUPS      constants<>+640(SB), Z19
+	VMOVUPS      constants<>+768(SB), Z17
+	VMOVUPS      constants<>+704(SB), Z16
+	VMOVUPS      constants<>+1088(SB), Z24
+	VMOVUPS      constants<>+512(SB), Z23
+	VBROADCASTSS x+24(FP), Z15
+	VBROADCASTSS y+28(FP), Z29
+	MOVQ         $+832, AX
+	MOVQ         AX, (R14)
+	MOVQ         $+4, AX
+	MOVQ         AX, 8(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 16(R14)
+	MOVQ         source+40(FP), AX
+	MOVQ         (AX), BX
+	MOVQ         BX, 24(R14)
+	VBROADCASTSS 8(AX), Z0
+	VPSLLD       $+2, Z0, Z30
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 28(BX), Z0
+	VMULPS       Z21, Z0, Z28
+	VBROADCASTSS 36(BX), Z0
+	VMULPS       Z21, Z0, Z0
+	VBROADCASTSS 16(AX), Z1
+	VMULPS       Z21, Z1, Z27
+	VSUBPS       Z18, Z0, Z25
+	MOVQ         $+0, R13
+	MOVQ         height+16(FP), AX
+	CMPQ         R13, AX
+	JGE          l2
+
+l1:
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z19, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VADDPS       Z29, Z0, Z0
+	VMULPS       Z28, Z0, Z0
+	VADDPS       Z25, Z0, Z0
+	VMAXPS       Z22, Z0, Z0
+	VMINPS       Z27, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPSRLD       $+8, Z0, Z1
+	VPMULLD      Z30, Z1, Z1
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Z1, 20(AX)(R13*4)
+	VPADDD       Z20, Z0, Z1
+	VPSRLD       $+8, Z1, Z1
+	VPMULLD      Z30, Z1, Z1
+	VMOVUPS      Z1, 404(AX)(R13*4)
+	VPANDD       Z20, Z0, Z0
+	VMOVUPS      Z0, 788(AX)(R13*4)
+	ADDQ         $+16, R13
+	MOVQ         height+16(FP), AX
+	CMPQ         R13, AX
+	JLT          l1
+
+l2:
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z14
+	MOVQ         $+0, R8
+	CMPQ         R8, AX
+	JGE          l4
+
+l3:
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z19, Z0, Z0
+	VPCMPGTD     Z0, Z14, K1
+	VPMOVM2D     K1, Z25
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 24(AX), Z0
+	VMULPS       Z21, Z0, Z0
+	VBROADCASTSS 32(AX), Z1
+	VMULPS       Z21, Z1, Z1
+	MOVQ         source+40(FP), AX
+	VBROADCASTSS 12(AX), Z2
+	VMULPS       Z21, Z2, Z2
+	VSUBPS       Z18, Z1, Z1
+	VMOVQ        R8, X3
+	VPBROADCASTD X3, Z3
+	VPADDD       Z19, Z3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VADDPS       Z15, Z3, Z3
+	VMULPS       Z0, Z3, Z0
+	VADDPS       Z1, Z0, Z0
+	VMAXPS       Z22, Z0, Z0
+	VMINPS       Z2, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPSRLD       $+8, Z0, Z1
+	VPERMD       Z1, Z17, Z2
+	VPMINSD      Z2, Z1, Z2
+	VPERMD       Z2, Z16, Z3
+	VPMINSD      Z3, Z2, Z2
+	VPSHUFD      $+78, Z2, Z3
+	VPMINSD      Z3, Z2, Z2
+	VPSHUFD      $+17, Z2, Z3
+	VPMINSD      Z3, Z2, Z2
+	VMOVD        X2, BX
+	MOVLQSX      BX, BX
+	IMUL3Q       $+4, BX, R13
+	VMOVQ        BX, X2
+	VPBROADCASTD X2, Z2
+	VPSUBD       Z2, Z1, Z30
+	VPANDD       Z20, Z0, Z0
+	VPSLLD       $+16, Z0, Z1
+	VPADDD       Z1, Z0, Z0
+	VPMULLW      Z26, Z0, Z29
+	MOVQ         16(R14), SI
+	VMOVUPS      Z22, Z28
+	VMOVUPS      Z22, Z27
+	MOVQ         dst+0(FP), R11
+	MOVQ         AX, R12
+	MOVQ         $+0, DI
+	MOVQ         height+16(FP), AX
+	CMPQ         DI, AX
+	JGE          l6
+
+l5:
+	MOVLQSX   20(R12), R10
+	MOVLQSX   404(R12), R9
+	MOVQ      SI, AX
+	MOVQ      R10, BX
+	SUBQ      AX, BX
+	TESTQ     BX, BX
+	JEQ       l7
+	MOVQ      24(R14), AX
+	ADDQ      R10, AX
+	MOVQ      AX, BX
+	ADDQ      R13, BX
+	VMOVUPS   (BX), Z0
+	VPERMT2D  64(BX), Z30, Z0
+	VPANDD    Z31, Z0, Z1
+	VPSRLW    $+8, Z0, Z0
+	ADDQ      R13, AX
+	VMOVUPS   4(AX), Z2
+	VPERMT2D  68(AX), Z30, Z2
+	VPANDD    Z31, Z2, Z3
+	VPSRLW    $+8, Z2, Z2
+	VPSUBW    Z3, Z1, Z3
+	VPMULHRSW Z29, Z3, Z3
+	VPADDW    Z1, Z3, Z1
+	VPSUBW    Z2, Z0, Z2
+	VPMULHRSW Z29, Z2, Z2
+	VPADDW    Z0, Z2, Z0
+	VMOVUPS   Z1, Z28
+	VMOVUPS   Z0, Z27
+
+l7:
+	MOVQ         24(R14), AX
+	ADDQ         R9, AX
+	MOVQ         AX, BX
+	ADDQ         R13, BX
+	VMOVUPS      (BX), Z0
+	VPERMT2D     64(BX), Z30, Z0
+	VPANDD       Z31, Z0, Z1
+	VPSRLW       $+8, Z0, Z0
+	ADDQ         R13, AX
+	VMOVUPS      4(AX), Z2
+	VPERMT2D     68(AX), Z30, Z2
+	VPANDD       Z31, Z2, Z3
+	VPSRLW       $+8, Z2, Z2
+	VPSUBW       Z3, Z1, Z3
+	VPMULHRSW    Z29, Z3, Z3
+	VPADDW       Z1, Z3, Z1
+	VPSUBW       Z2, Z0, Z2
+	VPMULHRSW    Z29, Z2, Z2
+	VPADDW       Z0, Z2, Z0
+	VBROADCASTSS 788(R12), Z2
+	VPSLLD       $+16, Z2, Z3
+	VPADDD       Z3, Z2, Z2
+	VPMULLW      Z26, Z2, Z2
+	VMOVUPS      Z28, Z3
+	VMOVUPS      Z27, Z4
+	VPSUBW       Z1, Z3, Z5
+	VPMULHRSW    Z2, Z5, Z5
+	VPADDW       Z3, Z5, Z3
+	VPSUBW       Z0, Z4, Z5
+	VPMULHRSW    Z2, Z5, Z2
+	VPADDW       Z4, Z2, Z2
+	VMOVUPS      Z1, Z28
+	VMOVUPS      Z0, Z27
+	MOVQ         R9, SI
+	VPSLLD       $+8, Z2, Z0
+	VPORD        Z0, Z3, Z0
+	VPANDD       Z0, Z25, Z0
+	VMOVUPS      (R11)(R8*4), Z1
+	VPSHUFB      Z24, Z0, Z2
+	VPXORD       Z23, Z2, Z2
+	VPSRLW       $+1, Z2, Z2
+	VPANDD       Z31, Z1, Z3
+	VPSRLW       $+8, Z1, Z1
+	VPMULHRSW    Z2, Z3, Z3
+	VPMULHRSW    Z2, Z1, Z1
+	VPSLLD       $+8, Z1, Z1
+	VPORD        Z1, Z3, Z1
+	VPADDD       Z0, Z1, Z0
+	VMOVUPS      Z0, (R11)(R8*4)
+	MOVQ         (R14), AX
+	ADDQ         AX, R11
+	MOVQ         8(R14), AX
+	ADDQ         AX, R12
+	ADDQ         $+1, DI
+	MOVQ         height+16(FP), AX
+	CMPQ         DI, AX
+	JLT          l5
+
+l6:
+	ADDQ $+16, R8
+	MOVQ width+8(FP), AX
+	CMPQ R8, AX
+	JLT  l3
+
+l4:
+	VZEROUPPER
+	RET
+
+// func paintUprightBilinearTintedOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightBilinearTintedOverAVX2(SB), $160-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	VMOVUPS      constants<>+576(SB), Y9
+	VMOVUPS      constants<>+128(SB), Y14
+	VMOVUPS      constants<>+832(SB), Y10
+	VBROADCASTSS x+24(FP), Y0
+	VMOVUPS      Y0, (R14)
+	VBROADCASTSS y+28(FP), Y13
+	MOVQ         $+832, AX
+	MOVQ         AX, 32(R14)
+	MOVQ         $+4, AX
+	MOVQ         AX, 40(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 48(R14)
+	MOVQ         source+40(FP), AX
+	MOVQ         (AX), BX
+	MOVQ         BX, 56(R14)
+	VBROADCASTSS 8(AX), Y0
+	VPSLLD       $+2, Y0, Y15
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 28(BX), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y12
+	VBROADCASTSS 36(BX), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
+	VBROADCASTSS 16(AX), Y1
+	VMULPS       constants<>+1280(SB), Y1, Y11
+	VSUBPS       constants<>+1344(SB), Y0, Y8
+	MOVQ         $+0, R13
+	MOVQ         height+16(FP), AX
+	CMPQ         R13, AX
+	JGE          l2
+
+l1:
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       constants<>+640(SB), Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VADDPS       Y13, Y0, Y0
+	VMULPS       Y12, Y0, Y0
+	VADDPS       Y8, Y0, Y0
+	VMAXPS       constants<>+64(SB), Y0, Y0
+	VMINPS       Y11, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VPSRLD       $+8, Y0, Y1
+	VPMULLD      Y15, Y1, Y1
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Y1, 20(AX)(R13*4)
+	VPADDD       constants<>+1408(SB), Y0, Y1
+	VPSRLD       $+8, Y1, Y1
+	VPMULLD      Y15, Y1, Y1
+	VMOVUPS      Y1, 404(AX)(R13*4)
+	VPAND        constants<>+1408(SB), Y0, Y0
+	VMOVUPS      Y0, 788(AX)(R13*4)
+	ADDQ         $+8, R13
+	MOVQ         height+16(FP), AX
+	CMPQ         R13, AX
+	JLT          l1
+
+l2:
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 64(R14)
+	MOVQ         $+0, R8
+	CMPQ         R8, AX
+	JGE          l4
+
+l3:
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       constants<>+640(SB), Y0, Y0
+	VMOVUPS      64(R14), Y1
+	VPCMPGTD     Y0, Y1, Y0
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 24(AX), Y1
+	VMULPS       constants<>+1280(SB), Y1, Y1
+	VBROADCASTSS 32(AX), Y2
+	VMULPS       constants<>+1280(SB), Y2, Y2
+	MOVQ         source+40(FP), BX
+	VBROADCASTSS 12(BX), Y3
+	VMULPS       constants<>+1280(SB), Y3, Y3
+	VSUBPS       constants<>+1344(SB), Y2, Y2
+	VMOVQ        R8, X4
+	VPBROADCASTD X4, Y4
+	VPADDD       constants<>+640(SB), Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VADDPS       (R14), Y4, Y4
+	VMULPS       Y1, Y4, Y1
+	VADDPS       Y2, Y1, Y1
+	VMAXPS       constants<>+64(SB), Y1, Y1
+	VMINPS       Y3, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPSRLD       $+8, Y1, Y2
+	VMOVUPS      constants<>+704(SB), Y3
+	VPERMD       Y2, Y3, Y3
+	VPMINSD      Y3, Y2, Y3
+	VPSHUFD      $+78, Y3, Y4
+	VPMINSD      Y4, Y3, Y3
+	VPSHUFD      $+17, Y3, Y4
+	VPMINSD      Y4, Y3, Y3
+	VMOVD        X3, CX
+	MOVLQSX      CX, CX
+	IMUL3Q       $+4, CX, R13
+	VMOVQ        CX, X3
+	VPBROADCASTD X3, Y3
+	VPSUBD       Y3, Y2, Y15
+	VPAND        constants<>+1408(SB), Y1, Y1
+	VPSLLD       $+16, Y1, Y2
+	VPADDD       Y2, Y1, Y1
+	VPMULLW      Y9, Y1, Y13
+	MOVQ         48(R14), SI
+	VMOVUPS      constants<>+64(SB), Y12
+	VMOVUPS      constants<>+64(SB), Y11
+	VBROADCASTSS 40(AX), Y1
+	VPAND        Y1, Y0, Y0
+	VMULPS       constants<>+1152(SB), Y0, Y0
+	VBROADCASTSS 44(AX), Y1
+	VPAND        Y14, Y1, Y2
+	VPSRLW       $+8, Y1, Y1
+	VPSRLW       $+7, Y2, Y3
+	VPADDD       Y3, Y2, Y2
+	VPSRLW       $+7, Y1, Y3
+	VPADDD       Y3, Y1, Y1
+	VPAND        constants<>+1216(SB), Y2, Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y0, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSRLD       $+16, Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $+16, Y2, Y2
+	VPOR         Y2, Y3, Y8
+	VPAND        constants<>+1216(SB), Y1, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSRLD       $+16, Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y0, Y1, Y0
+	VCVTPS2DQ    Y0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPOR         Y0, Y2, Y7
+	MOVQ         dst+0(FP), R11
+	MOVQ         BX, R12
+	MOVQ         $+0, DI
+	MOVQ         height+16(FP), AX
+	CMPQ         DI, AX
+	JGE          l6
+
+l5:
+	MOVLQSX   20(R12), R10
+	MOVLQSX   404(R12), R9
+	MOVQ      SI, AX
+	MOVQ      R10, BX
+	SUBQ      AX, BX
+	TESTQ     BX, BX
+	JEQ       l7
+	MOVQ      56(R14), AX
+	ADDQ      R10, AX
+	MOVQ      AX, BX
+	ADDQ      R13, BX
+	VPERMD    (BX), Y15, Y0
+	VPERMD    32(BX), Y15, Y1
+	VPSLLD    $+28, Y15, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VPAND     Y14, Y0, Y1
+	VPSRLW    $+8, Y0, Y0
+	ADDQ      R13, AX
+	VPERMD    4(AX), Y15, Y2
+	VPERMD    36(AX), Y15, Y3
+	VPSLLD    $+28, Y15, Y4
+	VBLENDVPS Y4, Y3, Y2, Y2
+	VPAND     Y14, Y2, Y3
+	VPSRLW    $+8, Y2, Y2
+	VPSUBW    Y3, Y1, Y3
+	VPMULHRSW Y13, Y3, Y3
+	VPADDW    Y1, Y3, Y1
+	VPSUBW    Y2, Y0, Y2
+	VPMULHRSW Y13, Y2, Y2
+	VPADDW    Y0, Y2, Y0
+	VMOVUPS   Y1, Y12
+	VMOVUPS   Y0, Y11
+
+l7:
+	MOVQ         56(R14), AX
+	ADDQ         R9, AX
+	MOVQ         AX, BX
+	ADDQ         R13, BX
+	VPERMD       (BX), Y15, Y0
+	VPERMD       32(BX), Y15, Y1
+	VPSLLD       $+28, Y15, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VPAND        Y14, Y0, Y1
+	VPSRLW       $+8, Y0, Y0
+	ADDQ         R13, AX
+	VPERMD       4(AX), Y15, Y2
+	VPERMD       36(AX), Y15, Y3
+	VPSLLD       $+28, Y15, Y4
+	VBLENDVPS    Y4, Y3, Y2, Y2
+	VPAND        Y14, Y2, Y3
+	VPSRLW       $+8, Y2, Y2
+	VPSUBW       Y3, Y1, Y3
+	VPMULHRSW    Y13, Y3, Y3
+	VPADDW       Y1, Y3, Y1
+	VPSUBW       Y2, Y0, Y2
+	VPMULHRSW    Y13, Y2, Y2
+	VPADDW       Y0, Y2, Y0
+	VBROADCASTSS 788(R12), Y2
+	VPSLLD       $+16, Y2, Y3
+	VPADDD       Y3, Y2, Y2
+	VPMULLW      Y9, Y2, Y2
+	VMOVUPS      Y12, Y3
+	VMOVUPS      Y11, Y4
+	VPSUBW       Y1, Y3, Y5
+	VPMULHRSW    Y2, Y5, Y5
+	VPADDW       Y3, Y5, Y3
+	VPSUBW       Y0, Y4, Y5
+	VPMULHRSW    Y2, Y5, Y2
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      Y1, Y12
+	VMOVUPS      Y0, Y11
+	MOVQ         R9, SI
+	VPMULLW      Y8, Y3, Y0
+	VPMULLW      Y7, Y2, Y1
+	VPADDD       Y10, Y0, Y0
+	VPADDD       Y10, Y1, Y1
+	VPSRLW       $+8, Y0, Y0
+	VPSRLW       $+8, Y1, Y1
+	VPSLLD       $+8, Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVUPS      (R11)(R8*4), Y1
+	VPSHUFB      constants<>+1088(SB), Y0, Y2
+	VMOVUPS      constants<>+512(SB), Y3
+	VPXOR        Y3, Y2, Y2
+	VPSRLW       $+1, Y2, Y2
+	VPAND        Y14, Y1, Y3
+	VPSRLW       $+8, Y1, Y1
+	VPMULHRSW    Y2, Y3, Y3
+	VPMULHRSW    Y2, Y1, Y1
+	VPSLLD       $+8, Y1, Y1
+	VPOR         Y1, Y3, Y1
+	VPADDD       Y0, Y1, Y0
+	VMOVUPS      Y0, (R11)(R8*4)
+	MOVQ         32(R14), AX
+	ADDQ         AX, R11
+	MOVQ         40(R14), AX
+	ADDQ         AX, R12
+	ADDQ         $+1, DI
+	MOVQ         height+16(FP), AX
+	CMPQ         DI, AX
+	JLT          l5
+
+l6:
+	ADDQ $+8, R8
+	MOVQ width+8(FP), AX
+	CMPQ R8, AX
+	JLT  l3
+
+l4:
+	VZEROUPPER
+	RET
+
+// func paintUprightBilinearTintedOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightBilinearTintedOverAVX512(SB), $96-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	VMOVUPS      constants<>+1280(SB), Z19
+	VMOVUPS      constants<>+1344(SB), Z15
+	VMOVUPS      constants<>+64(SB), Z20
+	VMOVUPS      constants<>+1408(SB), Z18
+	VMOVUPS      constants<>+576(SB), Z25
+	VMOVUPS      constants<>+1152(SB), Z14
+	VMOVUPS      constants<>+128(SB), Z31
+	VMOVUPS      constants<>+1216(SB), Z16
+	VMOVUPS      constants<>+832(SB), Z26
+	VMOVUPS      constants<>+640(SB), Z17
+	VMOVUPS      constants<>+768(SB), Z13
+	VMOVUPS      constants<>+704(SB), Z12
+	VMOVUPS      constants<>+1088(SB), Z22
+	VMOVUPS      constants<>+512(SB), Z21
+	VBROADCASTSS x+24(FP), Z11
+	VBROADCASTSS y+28(FP), Z29
+	MOVQ         $+832, AX
+	MOVQ         AX, (R14)
+	MOVQ         $+4, AX
+	MOVQ         AX, 8(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 16(R14)
+	MOVQ         source+40(FP), AX
+	MOVQ         (AX), BX
+	MOVQ         BX, 24(R14)
+	VBROADCASTSS 8(AX), Z0
+	VPSLLD       $+2, Z0, Z30
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 28(BX), Z0
+	VMULPS       Z19, Z0, Z28
+	VBROADCASTSS 36(BX), Z0
+	VMULPS       Z19, Z0, Z0
+	VBROADCASTSS 16(AX), Z1
+	VMULPS       Z19, Z1, Z27
+	VSUBPS       Z15, Z0, Z24
+	MOVQ         $+0, R13
+	MOVQ         height+16(FP), AX
+	CMPQ         R13, AX
+	JGE          l2
+
+l1:
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z17, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VADDPS       Z29, Z0, Z0
+	VMULPS       Z28, Z0, Z0
+	VADDPS       Z24, Z0, Z0
+	VMAXPS       Z20, Z0, Z0
+	VMINPS       Z27, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPSRLD       $+8, Z0, Z1
+	VPMULLD      Z30, Z1, Z1
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Z1, 20(AX)(R13*4)
+	VPADDD       Z18, Z0, Z1
+	VPSRLD       $+8, Z1, Z1
+	VPMULLD      Z30, Z1, Z1
+	VMOVUPS      Z1, 404(AX)(R13*4)
+	VPANDD       Z18, Z0, Z0
+	VMOVUPS      Z0, 788(AX)(R13*4)
+	ADDQ         $+16, R13
+	MOVQ         height+16(FP), AX
+	CMPQ         R13, AX
+	JLT          l1
+
+l2:
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z10
+	MOVQ         $+0, R8
+	CMPQ         R8, AX
+	JGE          l4
+
+l3:
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z17, Z0, Z0
+	VPCMPGTD     Z0, Z10, K1
+	VPMOVM2D     K1, Z0
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 24(AX), Z1
+	VMULPS       Z19, Z1, Z1
+	VBROADCASTSS 32(AX), Z2
+	VMULPS       Z19, Z2, Z2
+	MOVQ         source+40(FP), BX
+	VBROADCASTSS 12(BX), Z3
+	VMULPS       Z19, Z3, Z3
+	VSUBPS       Z15, Z2, Z2
+	VMOVQ        R8, X4
+	VPBROADCASTD X4, Z4
+	VPADDD       Z17, Z4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VADDPS       Z11, Z4, Z4
+	VMULPS       Z1, Z4, Z1
+	VADDPS       Z2, Z1, Z1
+	VMAXPS       Z20, Z1, Z1
+	VMINPS       Z3, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPSRLD       $+8, Z1, Z2
+	VPERMD       Z2, Z13, Z3
+	VPMINSD      Z3, Z2, Z3
+	VPERMD       Z3, Z12, Z4
+	VPMINSD      Z4, Z3, Z3
+	VPSHUFD      $+78, Z3, Z4
+	VPMINSD      Z4, Z3, Z3
+	VPSHUFD      $+17, Z3, Z4
+	VPMINSD      Z4, Z3, Z3
+	VMOVD        X3, CX
+	MOVLQSX      CX, CX
+	IMUL3Q       $+4, CX, R13
+	VMOVQ        CX, X3
+	VPBROADCASTD X3, Z3
+	VPSUBD       Z3, Z2, Z30
+	VPANDD       Z18, Z1, Z1
+	VPSLLD       $+16, Z1, Z2
+	VPADDD       Z2, Z1, Z1
+	VPMULLW      Z25, Z1, Z29
+	MOVQ         16(R14), SI
+	VMOVUPS      Z20, Z28
+	VMOVUPS      Z20, Z27
+	VBROADCASTSS 40(AX), Z1
+	VPANDD       Z1, Z0, Z0
+	VMULPS       Z14, Z0, Z0
+	VBROADCASTSS 44(AX), Z1
+	VPANDD       Z31, Z1, Z2
+	VPSRLW       $+8, Z1, Z1
+	VPSRLW       $+7, Z2, Z3
+	VPADDD       Z3, Z2, Z2
+	VPSRLW       $+7, Z1, Z3
+	VPADDD       Z3, Z1, Z1
+	VPANDD       Z16, Z2, Z3
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       Z0, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSRLD       $+16, Z2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       Z0, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $+16, Z2, Z2
+	VPORD        Z2, Z3, Z24
+	VPANDD       Z16, Z1, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       Z0, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSRLD       $+16, Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       Z0, Z1, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPSLLD       $+16, Z0, Z0
+	VPORD        Z0, Z2, Z23
+	MOVQ         dst+0(FP), R11
+	MOVQ         BX, R12
+	MOVQ         $+0, DI
+	MOVQ         height+16(FP), AX
+	CMPQ         DI, AX
+	JGE          l6
+
+l5:
+	MOVLQSX   20(R12), R10
+	MOVLQSX   404(R12), R9
+	MOVQ      SI, AX
+	MOVQ      R10, BX
+	SUBQ      AX, BX
+	TESTQ     BX, BX
+	JEQ       l7
+	MOVQ      24(R14), AX
+	ADDQ      R10, AX
+	MOVQ      AX, BX
+	ADDQ      R13, BX
+	VMOVUPS   (BX), Z0
+	VPERMT2D  64(BX), Z30, Z0
+	VPANDD    Z31, Z0, Z1
+	VPSRLW    $+8, Z0, Z0
+	ADDQ      R13, AX
+	VMOVUPS   4(AX), Z2
+	VPERMT2D  68(AX), Z30, Z2
+	VPANDD    Z31, Z2, Z3
+	VPSRLW    $+8, Z2, Z2
+	VPSUBW    Z3, Z1, Z3
+	VPMULHRSW Z29, Z3, Z3
+	VPADDW    Z1, Z3, Z1
+	VPSUBW    Z2, Z0, Z2
+	VPMULHRSW Z29, Z2, Z2
+	VPADDW    Z0, Z2, Z0
+	VMOVUPS   Z1, Z28
+	VMOVUPS   Z0, Z27
+
+l7:
+	MOVQ         24(R14), AX
+	ADDQ         R9, AX
+	MOVQ         AX, BX
+	ADDQ         R13, BX
+	VMOVUPS      (BX), Z0
+	VPERMT2D     64(BX), Z30, Z0
+	VPANDD       Z31, Z0, Z1
+	VPSRLW       $+8, Z0, Z0
+	ADDQ         R13, AX
+	VMOVUPS      4(AX), Z2
+	VPERMT2D     68(AX), Z30, Z2
+	VPANDD       Z31, Z2, Z3
+	VPSRLW       $+8, Z2, Z2
+	VPSUBW       Z3, Z1, Z3
+	VPMULHRSW    Z29, Z3, Z3
+	VPADDW       Z1, Z3, Z1
+	VPSUBW       Z2, Z0, Z2
+	VPMULHRSW    Z29, Z2, Z2
+	VPADDW       Z0, Z2, Z0
+	VBROADCASTSS 788(R12), Z2
+	VPSLLD       $+16, Z2, Z3
+	VPADDD       Z3, Z2, Z2
+	VPMULLW      Z25, Z2, Z2
+	VMOVUPS      Z28, Z3
+	VMOVUPS      Z27, Z4
+	VPSUBW       Z1, Z3, Z5
+	VPMULHRSW    Z2, Z5, Z5
+	VPADDW       Z3, Z5, Z3
+	VPSUBW       Z0, Z4, Z5
+	VPMULHRSW    Z2, Z5, Z2
+	VPADDW       Z4, Z2, Z2
+	VMOVUPS      Z1, Z28
+	VMOVUPS      Z0, Z27
+	MOVQ         R9, SI
+	VPMULLW      Z24, Z3, Z0
+	VPMULLW      Z23, Z2, Z1
+	VPADDD       Z26, Z0, Z0
+	VPADDD       Z26, Z1, Z1
+	VPSRLW       $+8, Z0, Z0
+	VPSRLW       $+8, Z1, Z1
+	VPSLLD       $+8, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	VMOVUPS      (R11)(R8*4), Z1
+	VPSHUFB      Z22, Z0, Z2
+	VPXORD       Z21, Z2, Z2
+	VPSRLW       $+1, Z2, Z2
+	VPANDD       Z31, Z1, Z3
+	VPSRLW       $+8, Z1, Z1
+	VPMULHRSW    Z2, Z3, Z3
+	VPMULHRSW    Z2, Z1, Z1
+	VPSLLD       $+8, Z1, Z1
+	VPORD        Z1, Z3, Z1
+	VPADDD       Z0, Z1, Z0
+	VMOVUPS      Z0, (R11)(R8*4)
+	MOVQ         (R14), AX
+	ADDQ         AX, R11
+	MOVQ         8(R14), AX
+	ADDQ         AX, R12
+	ADDQ         $+1, DI
+	MOVQ         height+16(FP), AX
+	CMPQ         DI, AX
+	JLT          l5
+
+l6:
+	ADDQ $+16, R8
+	MOVQ width+8(FP), AX
+	CMPQ R8, AX
+	JLT  l3
+
+l4:
+	VZEROUPPER
+	RET
+
+// func paintUprightBilinearAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightBilinearAddAVX2(SB), $160-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	VMOVUPS      constants<>+576(SB), Y9
+	VMOVUPS      constants<>+128(SB), Y14
+	VMOVUPS      constants<>+832(SB), Y10
+	VBROADCASTSS x+24(FP), Y0
+	VMOVUPS      Y0, (R14)
+	VBROADCASTSS y+28(FP), Y13
+	MOVQ         $+832, AX
+	MOVQ         AX, 32(R14)
+	MOVQ         $+4, AX
+	MOVQ         AX, 40(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 48(R14)
+	MOVQ         source+40(FP), AX
+	MOVQ         (AX), BX
+	MOVQ         BX, 56(R14)
+	VBROADCASTSS 8(AX), Y0
+	VPSLLD       $+2, Y0, Y15
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 28(BX), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y12
+	VBROADCASTSS 36(BX), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
+	VBROADCASTSS 16(AX), Y1
+	VMULPS       constants<>+1280(SB), Y1, Y11
+	VSUBPS       constants<>+1344(SB), Y0, Y8
+	MOVQ         $+0, R13
+	MOVQ         height+16(FP), AX
+	CMPQ         R13, AX
+	JGE          l2
+
+l1:
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       constants<>+640(SB), Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VADDPS       Y13, Y0, Y0
+	VMULPS       Y12, Y0, Y0
+	VADDPS       Y8, Y0, Y0
+	VMAXPS       constants<>+64(SB), Y0, Y0
+	VMINPS       Y11, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VPSRLD       $+8, Y0, Y1
+	VPMULLD      Y15, Y1, Y1
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Y1, 20(AX)(R13*4)
+	VPADDD       constants<>+1408(SB), Y0, Y1
+	VPSRLD       $+8, Y1, Y1
+	VPMULLD      Y15, Y1, Y1
+	VMOVUPS      Y1, 404(AX)(R13*4)
+	VPAND        constants<>+1408(SB), Y0, Y0
+	VMOVUPS      Y0, 788(AX)(R13*4)
+	ADDQ         $+8, R13
+	MOVQ         height+16(FP), AX
+	CMPQ         R13, AX
+	JLT          l1
+
+l2:
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 64(R14)
+	MOVQ         $+0, R8
+	CMPQ         R8, AX
+	JGE          l4
+
+l3:
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       constants<>+640(SB), Y0, Y0
+	VMOVUPS      64(R14), Y1
+	VPCMPGTD     Y0, Y1, Y0
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 24(AX), Y1
+	VMULPS       constants<>+1280(SB), Y1, Y1
+	VBROADCASTSS 32(AX), Y2
+	VMULPS       constants<>+1280(SB), Y2, Y2
+	MOVQ         source+40(FP), BX
+	VBROADCASTSS 12(BX), Y3
+	VMULPS       constants<>+1280(SB), Y3, Y3
+	VSUBPS       constants<>+1344(SB), Y2, Y2
+	VMOVQ        R8, X4
+	VPBROADCASTD X4, Y4
+	VPADDD       constants<>+640(SB), Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VADDPS       (R14), Y4, Y4
+	VMULPS       Y1, Y4, Y1
+	VADDPS       Y2, Y1, Y1
+	VMAXPS       constants<>+64(SB), Y1, Y1
+	VMINPS       Y3, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPSRLD       $+8, Y1, Y2
+	VMOVUPS      constants<>+704(SB), Y3
+	VPERMD       Y2, Y3, Y3
+	VPMINSD      Y3, Y2, Y3
+	VPSHUFD      $+78, Y3, Y4
+	VPMINSD      Y4, Y3, Y3
+	VPSHUFD      $+17, Y3, Y4
+	VPMINSD      Y4, Y3, Y3
+	VMOVD        X3, CX
+	MOVLQSX      CX, CX
+	IMUL3Q       $+4, CX, R13
+	VMOVQ        CX, X3
+	VPBROADCASTD X3, Y3
+	VPSUBD       Y3, Y2, Y15
+	VPAND        constants<>+1408(SB), Y1, Y1
+	VPSLLD       $+16, Y1, Y2
+	VPADDD       Y2, Y1, Y1
+	VPMULLW      Y9, Y1, Y13
+	MOVQ         48(R14), SI
+	VMOVUPS      constants<>+64(SB), Y12
+	VMOVUPS      constants<>+64(SB), Y11
+	VBROADCASTSS 40(AX), Y1
+	VPAND        Y1, Y0, Y0
+	VMULPS       constants<>+1152(SB), Y0, Y0
+	VBROADCASTSS 44(AX), Y1
+	VPAND        Y14, Y1, Y2
+	VPSRLW       $+8, Y1, Y1
+	VPSRLW       $+7, Y2, Y3
+	VPADDD       Y3, Y2, Y2
+	VPSRLW       $+7, Y1, Y3
+	VPADDD       Y3, Y1, Y1
+	VPAND        constants<>+1216(SB), Y2, Y3
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y0, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSRLD       $+16, Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $+16, Y2, Y2
+	VPOR         Y2, Y3, Y8
+	VPAND        constants<>+1216(SB), Y1, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y0, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSRLD       $+16, Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y0, Y1, Y0
+	VCVTPS2DQ    Y0, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPOR         Y0, Y2, Y7
+	MOVQ         dst+0(FP), R11
+	MOVQ         BX, R12
+	MOVQ         $+0, DI
+	MOVQ         height+16(FP), AX
+	CMPQ         DI, AX
+	JGE          l6
+
+l5:
+	MOVLQSX   20(R12), R10
+	MOVLQSX   404(R12), R9
+	MOVQ      SI, AX
+	MOVQ      R10, BX
+	SUBQ      AX, BX
+	TESTQ     BX, BX
+	JEQ       l7
+	MOVQ      56(R14), AX
+	ADDQ      R10, AX
+	MOVQ      AX, BX
+	ADDQ      R13, BX
+	VPERMD    (BX), Y15, Y0
+	VPERMD    32(BX), Y15, Y1
+	VPSLLD    $+28, Y15, Y2
+	VBLENDVPS Y2, Y1, Y0, Y0
+	VPAND     Y14, Y0, Y1
+	VPSRLW    $+8, Y0, Y0
+	ADDQ      R13, AX
+	VPERMD    4(AX), Y15, Y2
+	VPERMD    36(AX), Y15, Y3
+	VPSLLD    $+28, Y15, Y4
+	VBLENDVPS Y4, Y3, Y2, Y2
+	VPAND     Y14, Y2, Y3
+	VPSRLW    $+8, Y2, Y2
+	VPSUBW    Y3, Y1, Y3
+	VPMULHRSW Y13, Y3, Y3
+	VPADDW    Y1, Y3, Y1
+	VPSUBW    Y2, Y0, Y2
+	VPMULHRSW Y13, Y2, Y2
+	VPADDW    Y0, Y2, Y0
+	VMOVUPS   Y1, Y12
+	VMOVUPS   Y0, Y11
+
+l7:
+	MOVQ         56(R14), AX
+	ADDQ         R9, AX
+	MOVQ         AX, BX
+	ADDQ         R13, BX
+	VPERMD       (BX), Y15, Y0
+	VPERMD       32(BX), Y15, Y1
+	VPSLLD       $+28, Y15, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VPAND        Y14, Y0, Y1
+	VPSRLW       $+8, Y0, Y0
+	ADDQ         R13, AX
+	VPERMD       4(AX), Y15, Y2
+	VPERMD       36(AX), Y15, Y3
+	VPSLLD       $+28, Y15, Y4
+	VBLENDVPS    Y4, Y3, Y2, Y2
+	VPAND        Y14, Y2, Y3
+	VPSRLW       $+8, Y2, Y2
+	VPSUBW       Y3, Y1, Y3
+	VPMULHRSW    Y13, Y3, Y3
+	VPADDW       Y1, Y3, Y1
+	VPSUBW       Y2, Y0, Y2
+	VPMULHRSW    Y13, Y2, Y2
+	VPADDW       Y0, Y2, Y0
+	VBROADCASTSS 788(R12), Y2
+	VPSLLD       $+16, Y2, Y3
+	VPADDD       Y3, Y2, Y2
+	VPMULLW      Y9, Y2, Y2
+	VMOVUPS      Y12, Y3
+	VMOVUPS      Y11, Y4
+	VPSUBW       Y1, Y3, Y5
+	VPMULHRSW    Y2, Y5, Y5
+	VPADDW       Y3, Y5, Y3
+	VPSUBW       Y0, Y4, Y5
+	VPMULHRSW    Y2, Y5, Y2
+	VPADDW       Y4, Y2, Y2
+	VMOVUPS      Y1, Y12
+	VMOVUPS      Y0, Y11
+	MOVQ         R9, SI
+	VPMULLW      Y8, Y3, Y0
+	VPMULLW      Y7, Y2, Y1
+	VPADDD       Y10, Y0, Y0
+	VPADDD       Y10, Y1, Y1
+	VPSRLW       $+8, Y0, Y0
+	VPSRLW       $+8, Y1, Y1
+	VPSLLD       $+8, Y1, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVUPS      (R11)(R8*4), Y1
+	VPADDUSB     Y0, Y1, Y0
+	VMOVUPS      Y0, (R11)(R8*4)
+	MOVQ         32(R14), AX
+	ADDQ         AX, R11
+	MOVQ         40(R14), AX
+	ADDQ         AX, R12
+	ADDQ         $+1, DI
+	MOVQ         height+16(FP), AX
+	CMPQ         DI, AX
+	JLT          l5
+
+l6:
+	ADDQ $+8, R8
+	MOVQ width+8(FP), AX
+	CMPQ R8, AX
+	JLT  l3
+
+l4:
+	VZEROUPPER
+	RET
+
+// func paintUprightBilinearAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightBilinearAddAVX512(SB), $96-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	VMOVUPS      constants<>+1280(SB), Z21
+	VMOVUPS      constants<>+1344(SB), Z17
+	VMOVUPS      constants<>+64(SB), Z22
+	VMOVUPS      constants<>+1408(SB), Z20
+	VMOVUPS      constants<>+576(SB), Z25
+	VMOVUPS      constants<>+1152(SB), Z16
+	VMOVUPS      constants<>+128(SB), Z31
+	VMOVUPS      constants<>+1216(SB), Z18
+	VMOVUPS      constants<>+832(SB), Z26
+	VMOVUPS      constants<>+640(SB), Z19
+	VMOVUPS      constants<>+768(SB), Z15
+	VMOVUPS      constants<>+704(SB), Z14
+	VBROADCASTSS x+24(FP), Z13
+	VBROADCASTSS y+28(FP), Z29
+	MOVQ         $+832, AX
+	MOVQ         AX, (R14)
+	MOVQ         $+4, AX
+	MOVQ         AX, 8(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 16(R14)
+	MOVQ         source+40(FP), AX
+	MOVQ         (AX), BX
+	MOVQ         BX, 24(R14)
+	VBROADCASTSS 8(AX), Z0
+	VPSLLD       $+2, Z0, Z30
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 28(BX), Z0
+	VMULPS       Z21, Z0, Z28
+	VBROADCASTSS 36(BX), Z0
+	VMULPS       Z21, Z0, Z0
+	VBROADCASTSS 16(AX), Z1
+	VMULPS       Z21, Z1, Z27
+	VSUBPS       Z17, Z0, Z24
+	MOVQ         $+0, R13
+	MOVQ         height+16(FP), AX
+	CMPQ         R13, AX
+	JGE          l2
+
+l1:
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z19, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VADDPS       Z29, Z0, Z0
+	VMULPS       Z28, Z0, Z0
+	VADDPS       Z24, Z0, Z0
+	VMAXPS       Z22, Z0, Z0
+	VMINPS       Z27, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPSRLD       $+8, Z0, Z1
+	VPMULLD      Z30, Z1, Z1
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Z1, 20(AX)(R13*4)
+	VPADDD       Z20, Z0, Z1
+	VPSRLD       $+8, Z1, Z1
+	VPMULLD      Z30, Z1, Z1
+	VMOVUPS      Z1, 404(AX)(R13*4)
+	VPANDD       Z20, Z0, Z0
+	VMOVUPS      Z0, 788(AX)(R13*4)
+	ADDQ         $+16, R13
+	MOVQ         height+16(FP), AX
+	CMPQ         R13, AX
+	JLT          l1
+
+l2:
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z12
+	MOVQ         $+0, R8
+	CMPQ         R8, AX
+	JGE          l4
+
+l3:
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z19, Z0, Z0
+	VPCMPGTD     Z0, Z12, K1
+	VPMOVM2D     K1, Z0
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 24(AX), Z1
+	VMULPS       Z21, Z1, Z1
+	VBROADCASTSS 32(AX), Z2
+	VMULPS       Z21, Z2, Z2
+	MOVQ         source+40(FP), BX
+	VBROADCASTSS 12(BX), Z3
+	VMULPS       Z21, Z3, Z3
+	VSUBPS       Z17, Z2, Z2
+	VMOVQ        R8, X4
+	VPBROADCASTD X4, Z4
+	VPADDD       Z19, Z4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VADDPS       Z13, Z4, Z4
+	VMULPS       Z1, Z4, Z1
+	VADDPS       Z2, Z1, Z1
+	VMAXPS       Z22, Z1, Z1
+	VMINPS       Z3, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPSRLD       $+8, Z1, Z2
+	VPERMD       Z2, Z15, Z3
+	VPMINSD      Z3, Z2, Z3
+	VPERMD       Z3, Z14, Z4
+	VPMINSD      Z4, Z3, Z3
+	VPSHUFD      $+78, Z3, Z4
+	VPMINSD      Z4, Z3, Z3
+	VPSHUFD      $+17, Z3, Z4
+	VPMINSD      Z4, Z3, Z3
+	VMOVD        X3, CX
+	MOVLQSX      CX, CX
+	IMUL3Q       $+4, CX, R13
+	VMOVQ        CX, X3
+	VPBROADCASTD X3, Z3
+	VPSUBD       Z3, Z2, Z30
+	VPANDD       Z20, Z1, Z1
+	VPSLLD       $+16, Z1, Z2
+	VPADDD       Z2, Z1, Z1
+	VPMULLW      Z25, Z1, Z29
+	MOVQ         16(R14), SI
+	VMOVUPS      Z22, Z28
+	VMOVUPS      Z22, Z27
+	VBROADCASTSS 40(AX), Z1
+	VPANDD       Z1, Z0, Z0
+	VMULPS       Z16, Z0, Z0
+	VBROADCASTSS 44(AX), Z1
+	VPANDD       Z31, Z1, Z2
+	VPSRLW       $+8, Z1, Z1
+	VPSRLW       $+7, Z2, Z3
+	VPADDD       Z3, Z2, Z2
+	VPSRLW       $+7, Z1, Z3
+	VPADDD       Z3, Z1, Z1
+	VPANDD       Z18, Z2, Z3
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       Z0, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSRLD       $+16, Z2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       Z0, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $+16, Z2, Z2
+	VPORD        Z2, Z3, Z24
+	VPANDD       Z18, Z1, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       Z0, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSRLD       $+16, Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       Z0, Z1, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPSLLD       $+16, Z0, Z0
+	VPORD        Z0, Z2, Z23
+	MOVQ         dst+0(FP), R11
+	MOVQ         BX, R12
+	MOVQ         $+0, DI
+	MOVQ         height+16(FP), AX
+	CMPQ         DI, AX
+	JGE          l6
+
+l5:
+	MOVLQSX   20(R12), R10
+	MOVLQSX   404(R12), R9
+	MOVQ      SI, AX
+	MOVQ      R10, BX
+	SUBQ      AX, BX
+	TESTQ     BX, BX
+	JEQ       l7
+	MOVQ      24(R14), AX
+	ADDQ      R10, AX
+	MOVQ      AX, BX
+	ADDQ      R13, BX
+	VMOVUPS   (BX), Z0
+	VPERMT2D  64(BX), Z30, Z0
+	VPANDD    Z31, Z0, Z1
+	VPSRLW    $+8, Z0, Z0
+	ADDQ      R13, AX
+	VMOVUPS   4(AX), Z2
+	VPERMT2D  68(AX), Z30, Z2
+	VPANDD    Z31, Z2, Z3
+	VPSRLW    $+8, Z2, Z2
+	VPSUBW    Z3, Z1, Z3
+	VPMULHRSW Z29, Z3, Z3
+	VPADDW    Z1, Z3, Z1
+	VPSUBW    Z2, Z0, Z2
+	VPMULHRSW Z29, Z2, Z2
+	VPADDW    Z0, Z2, Z0
+	VMOVUPS   Z1, Z28
+	VMOVUPS   Z0, Z27
+
+l7:
+	MOVQ         24(R14), AX
+	ADDQ         R9, AX
+	MOVQ         AX, BX
+	ADDQ         R13, BX
+	VMOVUPS      (BX), Z0
+	VPERMT2D     64(BX), Z30, Z0
+	VPANDD       Z31, Z0, Z1
+	VPSRLW       $+8, Z0, Z0
+	ADDQ         R13, AX
+	VMOVUPS      4(AX), Z2
+	VPERMT2D     68(AX), Z30, Z2
+	VPANDD       Z31, Z2, Z3
+	VPSRLW       $+8, Z2, Z2
+	VPSUBW       Z3, Z1, Z3
+	VPMULHRSW    Z29, Z3, Z3
+	VPADDW       Z1, Z3, Z1
+	VPSUBW       Z2, Z0, Z2
+	VPMULHRSW    Z29, Z2, Z2
+	VPADDW       Z0, Z2, Z0
+	VBROADCASTSS 788(R12), Z2
+	VPSLLD       $+16, Z2, Z3
+	VPADDD       Z3, Z2, Z2
+	VPMULLW      Z25, Z2, Z2
+	VMOVUPS      Z28, Z3
+	VMOVUPS      Z27, Z4
+	VPSUBW       Z1, Z3, Z5
+	VPMULHRSW    Z2, Z5, Z5
+	VPADDW       Z3, Z5, Z3
+	VPSUBW       Z0, Z4, Z5
+	VPMULHRSW    Z2, Z5, Z2
+	VPADDW       Z4, Z2, Z2
+	VMOVUPS      Z1, Z28
+	VMOVUPS      Z0, Z27
+	MOVQ         R9, SI
+	VPMULLW      Z24, Z3, Z0
+	VPMULLW      Z23, Z2, Z1
+	VPADDD       Z26, Z0, Z0
+	VPADDD       Z26, Z1, Z1
+	VPSRLW       $+8, Z0, Z0
+	VPSRLW       $+8, Z1, Z1
+	VPSLLD       $+8, Z1, Z1
+	VPORD        Z1, Z0, Z0
+	VMOVUPS      (R11)(R8*4), Z1
+	VPADDUSB     Z0, Z1, Z0
+	VMOVUPS      Z0, (R11)(R8*4)
+	MOVQ         (R14), AX
+	ADDQ         AX, R11
+	MOVQ         8(R14), AX
+	ADDQ         AX, R12
+	ADDQ         $+1, DI
+	MOVQ         height+16(FP), AX
+	CMPQ         DI, AX
+	JLT          l5
+
+l6:
+	ADDQ $+16, R8
+	MOVQ width+8(FP), AX
+	CMPQ R8, AX
+	JLT  l3
+
+l4:
+	VZEROUPPER
+	RET
+
+// func paintNearestOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintNearestOverAVX2(SB), $736-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
 	MOVQ         shape+32(FP), DI
-	VMOVUPS      constants<>+0(SB), Y9
-	VMOVUPS      constants<>+128(SB), Y15
-	VMOVUPS      constants<>+448(SB), Y8
-	VMOVUPS      constants<>+320(SB), Y7
+	VMOVUPS      constants<>+0(SB), Y10
+	VMOVUPS      constants<>+64(SB), Y15
+	VMOVUPS      constants<>+128(SB), Y12
+	VMOVUPS      constants<>+960(SB), Y14
+	VMOVUPS      constants<>+832(SB), Y11
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, 32(R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 64(R14)
+	MOVQ         $+832, R8
+	MOVQ         $-1, AX
+	MOVQ         AX, 96(R14)
 	VBROADCASTSS 16(DI), Y0
-	VMOVUPS      Y0, 96(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
 	VMOVUPS      Y0, 128(R14)
-	VBROADCASTSS 20(DI), Y0
-	VMOVUPS      Y0, 160(R14)
 	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
+	VSUBPS       Y10, Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
+	VMINPS       Y10, Y0, Y0
+	VMOVUPS      Y0, 160(R14)
+	VBROADCASTSS 20(DI), Y0
 	VMOVUPS      Y0, 192(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       Y10, Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y10, Y0, Y0
+	VMOVUPS      Y0, 224(R14)
+	VBROADCASTSS 24(DI), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMOVUPS      Y0, 256(R14)
+	VBROADCASTSS 32(DI), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMOVUPS      Y0, 288(R14)
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
-	VMOVUPS      Y0, 224(R14)
-	VBROADCASTSS 20(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
-	VMOVUPS      Y0, 256(R14)
-	VBROADCASTSS 28(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
-	VMOVUPS      Y0, 288(R14)
-	VBROADCASTSS 16(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
 	VMOVUPS      Y0, 320(R14)
-	VBROADCASTSS 24(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
+	VBROADCASTSS 28(DI), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
 	VMOVUPS      Y0, 352(R14)
-	VBROADCASTSS 32(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
+	VBROADCASTSS 36(DI), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
 	VMOVUPS      Y0, 384(R14)
+	VBROADCASTSS 16(AX), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMOVUPS      Y0, 416(R14)
 	MOVQ         (AX), R13
 	VBROADCASTSS 8(AX), Y0
-	VMOVUPS      Y0, 416(R14)
-	VMOVQ        SI, X0
-	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 448(R14)
-	MOVQ         $+0, R10
-	CMPQ         R10, SI
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 480(R14)
+	MOVQ         $+0, R11
+	CMPQ         R11, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R10, X0
+	VMOVQ        R11, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
-	VMOVUPS      448(R14), Y1
+	VPADDD       constants<>+640(SB), Y0, Y0
+	VMOVUPS      480(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
+	VMOVQ        R11, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+640(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       32(R14), Y1, Y1
+	VBROADCASTSS 8(DI), Y2
+	VMOVUPS      Y2, 512(R14)
+	VBROADCASTSS 12(DI), Y3
+	VMOVUPS      Y3, 544(R14)
+	VMULPS       Y2, Y1, Y2
+	VMOVUPS      Y2, 576(R14)
+	VMULPS       Y3, Y1, Y1
+	VMOVUPS      Y1, 608(R14)
 	VBROADCASTSS 40(DI), Y1
+	VPAND        Y1, Y0, Y1
+	VMOVUPS      Y1, 640(R14)
+	VMOVQ        R11, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+640(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       32(R14), Y1, Y1
+	VBROADCASTSS 8(DI), Y2
+	VBROADCASTSS 12(DI), Y3
+	VMULPS       Y2, Y1, Y4
+	VPAND        Y14, Y3, Y5
+	VMAXPS       constants<>+1024(SB), Y5, Y5
+	VDIVPS       Y5, Y10, Y5
+	VPAND        constants<>+320(SB), Y3, Y6
+	VMULPS       Y3, Y1, Y1
+	VPXOR        constants<>+320(SB), Y1, Y1
+	VPAND        Y14, Y2, Y3
+	VMAXPS       constants<>+1024(SB), Y3, Y3
+	VDIVPS       Y3, Y10, Y3
+	VPAND        constants<>+320(SB), Y2, Y2
+	VBROADCASTSS 16(DI), Y7
+	VADDPS       constants<>+192(SB), Y7, Y7
+	VBROADCASTSS 20(DI), Y8
+	VADDPS       constants<>+192(SB), Y8, Y8
+	VSUBPS       Y4, Y15, Y4
+	VPXOR        Y6, Y4, Y4
+	VSUBPS       Y7, Y4, Y6
+	VMULPS       Y5, Y6, Y6
+	VADDPS       Y7, Y4, Y4
+	VMULPS       Y5, Y4, Y4
+	VSUBPS       Y1, Y15, Y1
+	VPXOR        Y2, Y1, Y1
+	VSUBPS       Y8, Y1, Y2
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y8, Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y1, Y4, Y1
+	VCMPPS       $+1, Y1, Y2, Y3
+	VPAND        Y3, Y0, Y0
+	VSUBPS       64(R14), Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X3
+	VPBROADCASTD X3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VMAXPS       Y15, Y2, Y2
+	VMINPS       Y3, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VMOVUPS      constants<>+448(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y2
+	VMOVUPS      constants<>+704(SB), Y3
+	VPERMD       Y2, Y3, Y4
+	VPMINSD      Y4, Y2, Y2
+	VPSHUFD      $+78, Y2, Y4
+	VPMINSD      Y4, Y2, Y2
+	VPSHUFD      $+17, Y2, Y4
+	VPMINSD      Y4, Y2, Y2
+	VMOVD        X2, BX
+	MOVLQSX      BX, BX
+	VSUBPS       64(R14), Y1, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        AX, X2
+	VPBROADCASTD X2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y2, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
 	VPAND        Y1, Y0, Y0
-	VMOVUPS      Y0, 480(R14)
-	VMOVQ        R10, X0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPERMD       Y0, Y3, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+78, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+17, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         96(R14), CX
+	SUBQ         AX, CX
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VADDPS       32(R14), Y0, Y0
-	VBROADCASTSS 8(DI), Y6
-	VBROADCASTSS 12(DI), Y1
-	VMOVUPS      Y1, 512(R14)
-	VMULPS       Y6, Y0, Y2
-	VMULPS       64(R14), Y1, Y3
-	VADDPS       Y3, Y2, Y2
-	VSUBPS       Y1, Y2, Y2
-	VMOVUPS      Y2, Y11
-	VMULPS       64(R14), Y6, Y2
-	VMULPS       Y1, Y0, Y0
-	VSUBPS       Y0, Y2, Y0
-	VSUBPS       Y6, Y0, Y0
-	VMOVUPS      Y0, Y10
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	VSUBPS       Y10, Y0, Y0
+	VMOVUPS      Y0, Y13
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), DX
+	ADDQ         AX, DX
+	MOVQ         CX, R9
+	SUBQ         BX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l4
 
 l3:
-	IMUL3Q      $+576, R11, AX
-	MOVQ        R8, R12
-	ADDQ        AX, R12
-	VMOVUPS     Y11, Y0
-	VADDPS      512(R14), Y0, Y14
-	VMOVUPS     Y14, Y11
-	VMOVUPS     Y10, Y0
-	VADDPS      Y6, Y0, Y13
-	VMOVUPS     Y13, Y10
-	VPAND       Y8, Y14, Y0
-	VMOVUPS     96(R14), Y1
-	VSUBPS      Y0, Y1, Y0
-	VMAXPS      Y15, Y0, Y0
-	VMINPS      128(R14), Y0, Y0
-	VPAND       Y8, Y13, Y1
-	VMOVUPS     160(R14), Y2
-	VSUBPS      Y1, Y2, Y1
-	VMAXPS      Y15, Y1, Y1
-	VMINPS      192(R14), Y1, Y1
-	VMULPS      Y1, Y0, Y0
-	VMULPS      480(R14), Y0, Y0
-	VCVTPS2DQ   Y0, Y12
-	VPCMPGTD    Y15, Y12, Y0
-	VPTEST      Y0, Y0
-	JEQ         l5
-	VMULPS      224(R14), Y14, Y0
-	VADDPS      256(R14), Y0, Y0
-	VMAXPS      Y15, Y0, Y0
-	VMINPS      288(R14), Y0, Y0
-	VCVTPS2DQ   Y0, Y0
-	VMULPS      320(R14), Y13, Y1
-	VADDPS      352(R14), Y1, Y1
-	VMAXPS      Y15, Y1, Y1
-	VMINPS      384(R14), Y1, Y1
-	VCVTPS2DQ   Y1, Y1
-	VPSRLD      $+8, Y1, Y1
-	VPMULLD     416(R14), Y1, Y1
-	VPSRLD      $+8, Y0, Y0
-	VPADDD      Y0, Y1, Y0
-	VMOVUPS     Y0, (R14)
-	MOVLQSX     (R14), AX
-	VMOVD       (R13)(AX*4), X0
-	MOVLQSX     4(R14), AX
-	VPINSRD     $+1, (R13)(AX*4), X0, X0
-	MOVLQSX     8(R14), AX
-	VPINSRD     $+2, (R13)(AX*4), X0, X0
-	MOVLQSX     12(R14), AX
-	VPINSRD     $+3, (R13)(AX*4), X0, X0
-	MOVLQSX     16(R14), AX
-	VMOVD       (R13)(AX*4), X1
-	MOVLQSX     20(R14), AX
-	VPINSRD     $+1, (R13)(AX*4), X1, X1
-	MOVLQSX     24(R14), AX
-	VPINSRD     $+2, (R13)(AX*4), X1, X1
-	MOVLQSX     28(R14), AX
-	VPINSRD     $+3, (R13)(AX*4), X1, X1
-	VINSERTF128 $+1, X1, Y0, Y0
-	VPAND       Y9, Y0, Y1
-	VPSRLW      $+8, Y0, Y0
-	VMOVUPS     (R12)(R10*4), Y2
-	VPMULLD     Y12, Y1, Y1
-	VPMULLD     Y12, Y0, Y0
-	VPSRLD      $+16, Y0, Y3
-	VPADDD      constants<>+512(SB), Y3, Y3
-	VPSRLD      $+8, Y3, Y4
-	VPADDD      Y4, Y3, Y3
+	VMOVUPS     Y13, Y0
+	VADDPS      Y10, Y0, Y0
+	VMOVUPS     Y0, Y13
+	VADDPS      64(R14), Y0, Y0
+	VMULPS      544(R14), Y0, Y1
+	VADDPS      576(R14), Y1, Y1
+	VMULPS      512(R14), Y0, Y0
+	VSUBPS      608(R14), Y0, Y0
+	VMULPS      256(R14), Y1, Y2
+	VADDPS      288(R14), Y2, Y2
+	VMAXPS      Y15, Y2, Y2
+	VMINPS      320(R14), Y2, Y2
+	VCVTPS2DQ   Y2, Y2
+	VMULPS      352(R14), Y0, Y3
+	VADDPS      384(R14), Y3, Y3
+	VMAXPS      Y15, Y3, Y3
+	VMINPS      416(R14), Y3, Y3
+	VCVTPS2DQ   Y3, Y3
 	VPSRLD      $+8, Y3, Y3
-	VPAND       Y9, Y2, Y4
+	VPMULLD     448(R14), Y3, Y3
+	VPSRLD      $+8, Y2, Y2
+	VPADDD      Y2, Y3, Y2
+	VMOVUPS     Y2, (R14)
+	MOVLQSX     (R14), AX
+	VMOVD       (R13)(AX*4), X2
+	MOVLQSX     4(R14), AX
+	VPINSRD     $+1, (R13)(AX*4), X2, X2
+	MOVLQSX     8(R14), AX
+	VPINSRD     $+2, (R13)(AX*4), X2, X2
+	MOVLQSX     12(R14), AX
+	VPINSRD     $+3, (R13)(AX*4), X2, X2
+	MOVLQSX     16(R14), AX
+	VMOVD       (R13)(AX*4), X3
+	MOVLQSX     20(R14), AX
+	VPINSRD     $+1, (R13)(AX*4), X3, X3
+	MOVLQSX     24(R14), AX
+	VPINSRD     $+2, (R13)(AX*4), X3, X3
+	MOVLQSX     28(R14), AX
+	VPINSRD     $+3, (R13)(AX*4), X3, X3
+	VINSERTF128 $+1, X3, Y2, Y2
+	VPAND       Y12, Y2, Y3
 	VPSRLW      $+8, Y2, Y2
-	VMOVUPS     constants<>+576(SB), Y5
-	VPSUBD      Y3, Y5, Y3
-	VPMULLD     Y3, Y4, Y4
-	VPMULLD     Y3, Y2, Y2
-	VPADDD      Y1, Y4, Y1
+	VMOVUPS     (R12)(R11*4), Y4
+	VPAND       Y14, Y1, Y1
+	VMOVUPS     128(R14), Y5
+	VSUBPS      Y1, Y5, Y1
+	VMAXPS      Y15, Y1, Y1
+	VMINPS      160(R14), Y1, Y1
+	VPAND       Y14, Y0, Y0
+	VMOVUPS     192(R14), Y5
+	VSUBPS      Y0, Y5, Y0
+	VMAXPS      Y15, Y0, Y0
+	VMINPS      224(R14), Y0, Y0
+	VMULPS      Y0, Y1, Y0
+	VMULPS      640(R14), Y0, Y0
+	VCVTPS2DQ   Y0, Y0
+	VPMULLD     Y0, Y3, Y1
+	VPMULLD     Y0, Y2, Y0
+	VPSRLD      $+16, Y0, Y2
+	VPADDD      constants<>+1472(SB), Y2, Y2
+	VPSRLD      $+8, Y2, Y3
+	VPADDD      Y3, Y2, Y2
+	VPSRLD      $+8, Y2, Y2
+	VPAND       Y12, Y4, Y3
+	VPSRLW      $+8, Y4, Y4
+	VMOVUPS     constants<>+1536(SB), Y5
+	VPSUBD      Y2, Y5, Y2
+	VPMULLD     Y2, Y3, Y3
+	VPMULLD     Y2, Y4, Y2
+	VPADDD      Y1, Y3, Y1
 	VPADDD      Y0, Y2, Y0
-	VPADDD      Y7, Y1, Y1
-	VPADDD      Y7, Y0, Y0
+	VPADDD      Y11, Y1, Y1
+	VPADDD      Y11, Y0, Y0
 	VPSRLW      $+8, Y1, Y1
-	VPAND       constants<>+384(SB), Y0, Y0
+	VPAND       constants<>+896(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
-	VMOVUPS     Y0, (R12)(R10*4)
-
-l5:
-	ADDQ $+1, R11
-	CMPQ R11, R9
-	JLT  l3
+	VMOVUPS     Y0, (R12)(R11*4)
+	ADDQ        R8, R12
+	ADDQ        $+1, R10
+	CMPQ        R10, R9
+	JLT         l3
 
 l4:
-	ADDQ $+8, R10
-	CMPQ R10, SI
+	ADDQ $+8, R11
+	MOVQ width+8(FP), AX
+	CMPQ R11, AX
 	JLT  l1
 
 l2:
@@ -4232,194 +14119,281 @@ l2:
 	RET
 
 // func paintNearestOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestOverAVX512(SB), $320-48
+TEXT ·paintNearestOverAVX512(SB), $576-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R8
-	MOVQ         width+8(FP), SI
-	MOVQ         height+16(FP), R9
 	MOVQ         shape+32(FP), DI
-	VMOVUPS      constants<>+0(SB), Z25
-	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+448(SB), Z24
-	VMOVUPS      constants<>+512(SB), Z19
-	VMOVUPS      constants<>+576(SB), Z18
-	VMOVUPS      constants<>+320(SB), Z23
-	VMOVUPS      constants<>+384(SB), Z17
+	VMOVUPS      constants<>+0(SB), Z26
+	VMOVUPS      constants<>+64(SB), Z31
+	VMOVUPS      constants<>+128(SB), Z28
+	VMOVUPS      constants<>+960(SB), Z30
+	VMOVUPS      constants<>+1472(SB), Z19
+	VMOVUPS      constants<>+1536(SB), Z18
+	VMOVUPS      constants<>+832(SB), Z27
+	VMOVUPS      constants<>+896(SB), Z17
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, 64(R14)
-	VBROADCASTSS y+28(FP), Z0
-	VMOVUPS      Z0, 128(R14)
+	VBROADCASTSS y+28(FP), Z25
+	MOVQ         $+832, R8
+	MOVQ         $-1, AX
+	MOVQ         AX, 128(R14)
 	VBROADCASTSS 16(DI), Z16
 	VADDPS       Z16, Z16, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
+	VSUBPS       Z26, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z15
+	VMINPS       Z26, Z0, Z15
 	VBROADCASTSS 20(DI), Z14
 	VADDPS       Z14, Z14, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
+	VSUBPS       Z26, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z13
+	VMINPS       Z26, Z0, Z13
+	VBROADCASTSS 24(DI), Z0
+	VMULPS       constants<>+1280(SB), Z0, Z12
+	VBROADCASTSS 32(DI), Z0
+	VMULPS       constants<>+1280(SB), Z0, Z11
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z12
-	VBROADCASTSS 20(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z11
-	VBROADCASTSS 28(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z10
-	VBROADCASTSS 16(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z9
-	VBROADCASTSS 24(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z8
-	VBROADCASTSS 32(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z7
-	MOVQ         (AX), R13
-	VBROADCASTSS 8(AX), Z6
-	VMOVQ        SI, X0
-	VPBROADCASTD X0, Z0
+	VMULPS       constants<>+1280(SB), Z0, Z10
+	VBROADCASTSS 28(DI), Z0
+	VMULPS       constants<>+1280(SB), Z0, Z0
 	VMOVUPS      Z0, 192(R14)
-	MOVQ         $+0, R10
-	CMPQ         R10, SI
+	VBROADCASTSS 36(DI), Z0
+	VMULPS       constants<>+1280(SB), Z0, Z0
+	VMOVUPS      Z0, 256(R14)
+	VBROADCASTSS 16(AX), Z0
+	VMULPS       constants<>+1280(SB), Z0, Z0
+	VMOVUPS      Z0, 320(R14)
+	MOVQ         (AX), R13
+	VBROADCASTSS 8(AX), Z0
+	VMOVUPS      Z0, 384(R14)
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      Z0, 448(R14)
+	MOVQ         $+0, R11
+	CMPQ         R11, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R10, X0
+	VMOVQ        R11, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+256(SB), Z0, Z0
-	VMOVUPS      192(R14), Z1
+	VPADDD       constants<>+640(SB), Z0, Z0
+	VMOVUPS      448(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
+	VMOVQ        R11, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+640(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       64(R14), Z1, Z1
+	VBROADCASTSS 8(DI), Z24
+	VBROADCASTSS 12(DI), Z23
+	VMULPS       Z24, Z1, Z22
+	VMULPS       Z23, Z1, Z21
 	VBROADCASTSS 40(DI), Z1
 	VPANDD       Z1, Z0, Z20
-	VMOVQ        R10, X0
+	VMOVQ        R11, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+640(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       64(R14), Z1, Z1
+	VBROADCASTSS 8(DI), Z2
+	VBROADCASTSS 12(DI), Z3
+	VMULPS       Z2, Z1, Z4
+	VPANDD       Z30, Z3, Z5
+	VMAXPS       constants<>+1024(SB), Z5, Z5
+	VDIVPS       Z5, Z26, Z5
+	VPANDD       constants<>+320(SB), Z3, Z6
+	VMULPS       Z3, Z1, Z1
+	VPXORD       constants<>+320(SB), Z1, Z1
+	VPANDD       Z30, Z2, Z3
+	VMAXPS       constants<>+1024(SB), Z3, Z3
+	VDIVPS       Z3, Z26, Z3
+	VPANDD       constants<>+320(SB), Z2, Z2
+	VBROADCASTSS 16(DI), Z7
+	VADDPS       constants<>+192(SB), Z7, Z7
+	VBROADCASTSS 20(DI), Z8
+	VADDPS       constants<>+192(SB), Z8, Z8
+	VSUBPS       Z4, Z31, Z4
+	VPXORD       Z6, Z4, Z4
+	VSUBPS       Z7, Z4, Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z7, Z4, Z4
+	VMULPS       Z5, Z4, Z4
+	VSUBPS       Z1, Z31, Z1
+	VPXORD       Z2, Z1, Z1
+	VSUBPS       Z8, Z1, Z2
+	VMULPS       Z3, Z2, Z2
+	VADDPS       Z8, Z1, Z1
+	VMULPS       Z3, Z1, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMINPS       Z1, Z4, Z1
+	VCMPPS       $+1, Z1, Z2, K1
+	VPMOVM2D     K1, Z3
+	VPANDD       Z3, Z0, Z0
+	VSUBPS       Z25, Z2, Z2
+	VADDPS       constants<>+384(SB), Z2, Z2
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X3
+	VPBROADCASTD X3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z3, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS      constants<>+448(SB), Z3
+	VBLENDMPS    Z2, Z3, K1, Z2
+	VMOVUPS      constants<>+768(SB), Z3
+	VPERMD       Z2, Z3, Z4
+	VPMINSD      Z4, Z2, Z2
+	VMOVUPS      constants<>+704(SB), Z4
+	VPERMD       Z2, Z4, Z5
+	VPMINSD      Z5, Z2, Z2
+	VPSHUFD      $+78, Z2, Z5
+	VPMINSD      Z5, Z2, Z2
+	VPSHUFD      $+17, Z2, Z5
+	VPMINSD      Z5, Z2, Z2
+	VMOVD        X2, BX
+	MOVLQSX      BX, BX
+	VSUBPS       Z25, Z1, Z1
+	VADDPS       constants<>+384(SB), Z1, Z1
+	VMOVQ        AX, X2
+	VPBROADCASTD X2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z2, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPANDD       Z1, Z0, Z0
+	VPXORD       constants<>+512(SB), Z0, Z0
+	VPERMD       Z0, Z3, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPERMD       Z0, Z4, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+78, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+17, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         128(R14), CX
+	SUBQ         AX, CX
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+256(SB), Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VADDPS       64(R14), Z0, Z0
-	VBROADCASTSS 8(DI), Z22
-	VBROADCASTSS 12(DI), Z21
-	VMULPS       Z22, Z0, Z1
-	VMULPS       128(R14), Z21, Z2
-	VADDPS       Z2, Z1, Z1
-	VSUBPS       Z21, Z1, Z1
-	VMOVUPS      Z1, Z27
-	VMULPS       128(R14), Z22, Z1
-	VMULPS       Z21, Z0, Z0
-	VSUBPS       Z0, Z1, Z0
-	VSUBPS       Z22, Z0, Z0
-	VMOVUPS      Z0, Z26
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	VSUBPS       Z26, Z0, Z0
+	VMOVUPS      Z0, Z29
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), DX
+	ADDQ         AX, DX
+	MOVQ         CX, R9
+	SUBQ         BX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l4
 
 l3:
-	IMUL3Q       $+576, R11, AX
-	MOVQ         R8, R12
-	ADDQ         AX, R12
-	VMOVUPS      Z27, Z0
-	VADDPS       Z21, Z0, Z30
-	VMOVUPS      Z30, Z27
-	VMOVUPS      Z26, Z0
-	VADDPS       Z22, Z0, Z29
-	VMOVUPS      Z29, Z26
-	VPANDD       Z24, Z30, Z0
-	VSUBPS       Z0, Z16, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z15, Z0, Z0
-	VPANDD       Z24, Z29, Z1
-	VSUBPS       Z1, Z14, Z1
-	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z13, Z1, Z1
-	VMULPS       Z1, Z0, Z0
-	VMULPS       Z20, Z0, Z0
-	VCVTPS2DQ    Z0, Z28
-	VPCMPGTD     Z31, Z28, K1
-	VPMOVM2D     K1, Z0
-	VPTESTMD     Z0, Z0, K1
-	KORTESTW     K1, K1
-	JEQ          l5
-	VMULPS       Z12, Z30, Z0
-	VADDPS       Z11, Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z10, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VMULPS       Z9, Z29, Z1
-	VADDPS       Z8, Z1, Z1
-	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z7, Z1, Z1
-	VCVTPS2DQ    Z1, Z1
-	VPSRLD       $+8, Z1, Z1
-	VPMULLD      Z6, Z1, Z1
-	VPSRLD       $+8, Z0, Z0
-	VPADDD       Z0, Z1, Z0
-	VMOVUPS      Z0, (R14)
-	MOVLQSX      (R14), AX
-	VMOVD        (R13)(AX*4), X0
-	MOVLQSX      4(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X0, X0
-	MOVLQSX      8(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X0, X0
-	MOVLQSX      12(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X0, X0
-	MOVLQSX      16(R14), AX
-	VMOVD        (R13)(AX*4), X1
-	MOVLQSX      20(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X1, X1
-	MOVLQSX      24(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X1, X1
-	MOVLQSX      28(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X1, X1
-	VINSERTF32X4 $+1, X1, Z0, Z0
-	MOVLQSX      32(R14), AX
-	VMOVD        (R13)(AX*4), X1
-	MOVLQSX      36(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X1, X1
-	MOVLQSX      40(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X1, X1
-	MOVLQSX      44(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X1, X1
-	VINSERTF32X4 $+2, X1, Z0, Z0
-	MOVLQSX      48(R14), AX
-	VMOVD        (R13)(AX*4), X1
-	MOVLQSX      52(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X1, X1
-	MOVLQSX      56(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X1, X1
-	MOVLQSX      60(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X1, X1
-	VINSERTF32X4 $+3, X1, Z0, Z0
-	VPANDD       Z25, Z0, Z1
-	VPSRLW       $+8, Z0, Z0
-	VMOVUPS      (R12)(R10*4), Z2
-	VPMULLD      Z28, Z1, Z1
-	VPMULLD      Z28, Z0, Z0
-	VPSRLD       $+16, Z0, Z3
-	VPADDD       Z19, Z3, Z3
-	VPSRLD       $+8, Z3, Z4
-	VPADDD       Z4, Z3, Z3
+	VMOVUPS      Z29, Z0
+	VADDPS       Z26, Z0, Z0
+	VMOVUPS      Z0, Z29
+	VADDPS       Z25, Z0, Z0
+	VMULPS       Z23, Z0, Z1
+	VADDPS       Z22, Z1, Z1
+	VMULPS       Z24, Z0, Z0
+	VSUBPS       Z21, Z0, Z0
+	VMULPS       Z12, Z1, Z2
+	VADDPS       Z11, Z2, Z2
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z10, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VMULPS       192(R14), Z0, Z3
+	VADDPS       256(R14), Z3, Z3
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       320(R14), Z3, Z3
+	VCVTPS2DQ    Z3, Z3
 	VPSRLD       $+8, Z3, Z3
-	VPANDD       Z25, Z2, Z4
+	VPMULLD      384(R14), Z3, Z3
+	VPSRLD       $+8, Z2, Z2
+	VPADDD       Z2, Z3, Z2
+	VMOVUPS      Z2, (R14)
+	MOVLQSX      (R14), AX
+	VMOVD        (R13)(AX*4), X2
+	MOVLQSX      4(R14), AX
+	VPINSRD      $+1, (R13)(AX*4), X2, X2
+	MOVLQSX      8(R14), AX
+	VPINSRD      $+2, (R13)(AX*4), X2, X2
+	MOVLQSX      12(R14), AX
+	VPINSRD      $+3, (R13)(AX*4), X2, X2
+	MOVLQSX      16(R14), AX
+	VMOVD        (R13)(AX*4), X3
+	MOVLQSX      20(R14), AX
+	VPINSRD      $+1, (R13)(AX*4), X3, X3
+	MOVLQSX      24(R14), AX
+	VPINSRD      $+2, (R13)(AX*4), X3, X3
+	MOVLQSX      28(R14), AX
+	VPINSRD      $+3, (R13)(AX*4), X3, X3
+	VINSERTF32X4 $+1, X3, Z2, Z2
+	MOVLQSX      32(R14), AX
+	VMOVD        (R13)(AX*4), X3
+	MOVLQSX      36(R14), AX
+	VPINSRD      $+1, (R13)(AX*4), X3, X3
+	MOVLQSX      40(R14), AX
+	VPINSRD      $+2, (R13)(AX*4), X3, X3
+	MOVLQSX      44(R14), AX
+	VPINSRD      $+3, (R13)(AX*4), X3, X3
+	VINSERTF32X4 $+2, X3, Z2, Z2
+	MOVLQSX      48(R14), AX
+	VMOVD        (R13)(AX*4), X3
+	MOVLQSX      52(R14), AX
+	VPINSRD      $+1, (R13)(AX*4), X3, X3
+	MOVLQSX      56(R14), AX
+	VPINSRD      $+2, (R13)(AX*4), X3, X3
+	MOVLQSX      60(R14), AX
+	VPINSRD      $+3, (R13)(AX*4), X3, X3
+	VINSERTF32X4 $+3, X3, Z2, Z2
+	VPANDD       Z28, Z2, Z3
 	VPSRLW       $+8, Z2, Z2
-	VPSUBD       Z3, Z18, Z3
-	VPMULLD      Z3, Z4, Z4
-	VPMULLD      Z3, Z2, Z2
-	VPADDD       Z1, Z4, Z1
+	VMOVUPS      (R12)(R11*4), Z4
+	VPANDD       Z30, Z1, Z1
+	VSUBPS       Z1, Z16, Z1
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z15, Z1, Z1
+	VPANDD       Z30, Z0, Z0
+	VSUBPS       Z0, Z14, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z13, Z0, Z0
+	VMULPS       Z0, Z1, Z0
+	VMULPS       Z20, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPMULLD      Z0, Z3, Z1
+	VPMULLD      Z0, Z2, Z0
+	VPSRLD       $+16, Z0, Z2
+	VPADDD       Z19, Z2, Z2
+	VPSRLD       $+8, Z2, Z3
+	VPADDD       Z3, Z2, Z2
+	VPSRLD       $+8, Z2, Z2
+	VPANDD       Z28, Z4, Z3
+	VPSRLW       $+8, Z4, Z4
+	VPSUBD       Z2, Z18, Z2
+	VPMULLD      Z2, Z3, Z3
+	VPMULLD      Z2, Z4, Z2
+	VPADDD       Z1, Z3, Z1
 	VPADDD       Z0, Z2, Z0
-	VPADDD       Z23, Z1, Z1
-	VPADDD       Z23, Z0, Z0
+	VPADDD       Z27, Z1, Z1
+	VPADDD       Z27, Z0, Z0
 	VPSRLW       $+8, Z1, Z1
 	VPANDD       Z17, Z0, Z0
 	VPORD        Z0, Z1, Z0
-	VMOVUPS      Z0, (R12)(R10*4)
-
-l5:
-	ADDQ $+1, R11
-	CMPQ R11, R9
-	JLT  l3
+	VMOVUPS      Z0, (R12)(R11*4)
+	ADDQ         R8, R12
+	ADDQ         $+1, R10
+	CMPQ         R10, R9
+	JLT          l3
 
 l4:
-	ADDQ $+16, R10
-	CMPQ R10, SI
+	ADDQ $+16, R11
+	MOVQ width+8(FP), AX
+	CMPQ R11, AX
 	JLT  l1
 
 l2:
@@ -4427,201 +14401,283 @@ l2:
 	RET
 
 // func paintNearestTintedOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestTintedOverAVX2(SB), $672-48
+TEXT ·paintNearestTintedOverAVX2(SB), $800-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R8
-	MOVQ         width+8(FP), SI
-	MOVQ         height+16(FP), R9
 	MOVQ         shape+32(FP), DI
-	VMOVUPS      constants<>+0(SB), Y8
-	VMOVUPS      constants<>+128(SB), Y15
-	VMOVUPS      constants<>+448(SB), Y7
-	VMOVUPS      constants<>+320(SB), Y14
+	VMOVUPS      constants<>+0(SB), Y10
+	VMOVUPS      constants<>+64(SB), Y15
+	VMOVUPS      constants<>+128(SB), Y11
+	VMOVUPS      constants<>+960(SB), Y13
+	VMOVUPS      constants<>+832(SB), Y14
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, 32(R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 64(R14)
+	MOVQ         $+832, R8
+	MOVQ         $-1, AX
+	MOVQ         AX, 96(R14)
+	VBROADCASTSS 16(DI), Y0
+	VMOVUPS      Y0, 128(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       Y10, Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y10, Y0, Y0
+	VMOVUPS      Y0, 160(R14)
+	VBROADCASTSS 20(DI), Y0
+	VMOVUPS      Y0, 192(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       Y10, Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y10, Y0, Y0
+	VMOVUPS      Y0, 224(R14)
+	VBROADCASTSS 24(DI), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMOVUPS      Y0, 256(R14)
+	VBROADCASTSS 32(DI), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMOVUPS      Y0, 288(R14)
+	MOVQ         source+40(FP), AX
+	VBROADCASTSS 12(AX), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMOVUPS      Y0, 320(R14)
+	VBROADCASTSS 28(DI), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMOVUPS      Y0, 352(R14)
+	VBROADCASTSS 36(DI), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMOVUPS      Y0, 384(R14)
+	VBROADCASTSS 16(AX), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMOVUPS      Y0, 416(R14)
+	MOVQ         (AX), R13
+	VBROADCASTSS 8(AX), Y0
+	VMOVUPS      Y0, 448(R14)
 	VBROADCASTSS 44(DI), Y0
-	VPAND        Y8, Y0, Y1
+	VPAND        Y11, Y0, Y1
 	VPSRLW       $+8, Y0, Y0
 	VPSRLW       $+7, Y1, Y2
 	VPADDD       Y2, Y1, Y1
-	VMOVUPS      Y1, 96(R14)
+	VMOVUPS      Y1, 480(R14)
 	VPSRLW       $+7, Y0, Y1
 	VPADDD       Y1, Y0, Y0
-	VMOVUPS      Y0, 128(R14)
-	VBROADCASTSS 16(DI), Y0
-	VMOVUPS      Y0, 160(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      Y0, 192(R14)
-	VBROADCASTSS 20(DI), Y0
-	VMOVUPS      Y0, 224(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      Y0, 256(R14)
-	MOVQ         source+40(FP), AX
-	VBROADCASTSS 12(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
-	VMOVUPS      Y0, 288(R14)
-	VBROADCASTSS 20(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
-	VMOVUPS      Y0, 320(R14)
-	VBROADCASTSS 28(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
-	VMOVUPS      Y0, 352(R14)
-	VBROADCASTSS 16(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
-	VMOVUPS      Y0, 384(R14)
-	VBROADCASTSS 24(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
-	VMOVUPS      Y0, 416(R14)
-	VBROADCASTSS 32(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
-	VMOVUPS      Y0, 448(R14)
-	MOVQ         (AX), R13
-	VBROADCASTSS 8(AX), Y0
-	VMOVUPS      Y0, 480(R14)
-	VMOVQ        SI, X0
-	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 512(R14)
-	MOVQ         $+0, R10
-	CMPQ         R10, SI
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 544(R14)
+	MOVQ         $+0, R11
+	CMPQ         R11, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R10, X0
+	VMOVQ        R11, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
-	VMOVUPS      512(R14), Y1
+	VPADDD       constants<>+640(SB), Y0, Y0
+	VMOVUPS      544(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
+	VMOVQ        R11, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+640(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       32(R14), Y1, Y1
+	VBROADCASTSS 8(DI), Y2
+	VMOVUPS      Y2, 576(R14)
+	VBROADCASTSS 12(DI), Y3
+	VMOVUPS      Y3, 608(R14)
+	VMULPS       Y2, Y1, Y2
+	VMOVUPS      Y2, 640(R14)
+	VMULPS       Y3, Y1, Y1
+	VMOVUPS      Y1, 672(R14)
 	VBROADCASTSS 40(DI), Y1
+	VPAND        Y1, Y0, Y1
+	VMOVUPS      Y1, 704(R14)
+	VMOVQ        R11, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+640(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       32(R14), Y1, Y1
+	VBROADCASTSS 8(DI), Y2
+	VBROADCASTSS 12(DI), Y3
+	VMULPS       Y2, Y1, Y4
+	VPAND        Y13, Y3, Y5
+	VMAXPS       constants<>+1024(SB), Y5, Y5
+	VDIVPS       Y5, Y10, Y5
+	VPAND        constants<>+320(SB), Y3, Y6
+	VMULPS       Y3, Y1, Y1
+	VPXOR        constants<>+320(SB), Y1, Y1
+	VPAND        Y13, Y2, Y3
+	VMAXPS       constants<>+1024(SB), Y3, Y3
+	VDIVPS       Y3, Y10, Y3
+	VPAND        constants<>+320(SB), Y2, Y2
+	VBROADCASTSS 16(DI), Y7
+	VADDPS       constants<>+192(SB), Y7, Y7
+	VBROADCASTSS 20(DI), Y8
+	VADDPS       constants<>+192(SB), Y8, Y8
+	VSUBPS       Y4, Y15, Y4
+	VPXOR        Y6, Y4, Y4
+	VSUBPS       Y7, Y4, Y6
+	VMULPS       Y5, Y6, Y6
+	VADDPS       Y7, Y4, Y4
+	VMULPS       Y5, Y4, Y4
+	VSUBPS       Y1, Y15, Y1
+	VPXOR        Y2, Y1, Y1
+	VSUBPS       Y8, Y1, Y2
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y8, Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y1, Y4, Y1
+	VCMPPS       $+1, Y1, Y2, Y3
+	VPAND        Y3, Y0, Y0
+	VSUBPS       64(R14), Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X3
+	VPBROADCASTD X3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VMAXPS       Y15, Y2, Y2
+	VMINPS       Y3, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VMOVUPS      constants<>+448(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y2
+	VMOVUPS      constants<>+704(SB), Y3
+	VPERMD       Y2, Y3, Y4
+	VPMINSD      Y4, Y2, Y2
+	VPSHUFD      $+78, Y2, Y4
+	VPMINSD      Y4, Y2, Y2
+	VPSHUFD      $+17, Y2, Y4
+	VPMINSD      Y4, Y2, Y2
+	VMOVD        X2, BX
+	MOVLQSX      BX, BX
+	VSUBPS       64(R14), Y1, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        AX, X2
+	VPBROADCASTD X2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y2, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
 	VPAND        Y1, Y0, Y0
-	VMOVUPS      Y0, 544(R14)
-	VMOVQ        R10, X0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPERMD       Y0, Y3, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+78, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+17, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         96(R14), CX
+	SUBQ         AX, CX
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VADDPS       32(R14), Y0, Y0
-	VBROADCASTSS 8(DI), Y6
-	VBROADCASTSS 12(DI), Y1
-	VMOVUPS      Y1, 576(R14)
-	VMULPS       Y6, Y0, Y2
-	VMULPS       64(R14), Y1, Y3
-	VADDPS       Y3, Y2, Y2
-	VSUBPS       Y1, Y2, Y2
-	VMOVUPS      Y2, Y10
-	VMULPS       64(R14), Y6, Y2
-	VMULPS       Y1, Y0, Y0
-	VSUBPS       Y0, Y2, Y0
-	VSUBPS       Y6, Y0, Y0
-	VMOVUPS      Y0, Y9
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	VSUBPS       Y10, Y0, Y0
+	VMOVUPS      Y0, Y12
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), DX
+	ADDQ         AX, DX
+	MOVQ         CX, R9
+	SUBQ         BX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l4
 
 l3:
-	IMUL3Q      $+576, R11, AX
-	MOVQ        R8, R12
-	ADDQ        AX, R12
-	VMOVUPS     Y10, Y0
-	VADDPS      576(R14), Y0, Y13
-	VMOVUPS     Y13, Y10
-	VMOVUPS     Y9, Y0
-	VADDPS      Y6, Y0, Y12
-	VMOVUPS     Y12, Y9
-	VPAND       Y7, Y13, Y0
-	VMOVUPS     160(R14), Y1
-	VSUBPS      Y0, Y1, Y0
-	VMAXPS      Y15, Y0, Y0
-	VMINPS      192(R14), Y0, Y0
-	VPAND       Y7, Y12, Y1
-	VMOVUPS     224(R14), Y2
-	VSUBPS      Y1, Y2, Y1
-	VMAXPS      Y15, Y1, Y1
-	VMINPS      256(R14), Y1, Y1
-	VMULPS      Y1, Y0, Y0
-	VMULPS      544(R14), Y0, Y0
-	VCVTPS2DQ   Y0, Y11
-	VPCMPGTD    Y15, Y11, Y0
-	VPTEST      Y0, Y0
-	JEQ         l5
-	VMULPS      288(R14), Y13, Y0
-	VADDPS      320(R14), Y0, Y0
-	VMAXPS      Y15, Y0, Y0
-	VMINPS      352(R14), Y0, Y0
-	VCVTPS2DQ   Y0, Y0
-	VMULPS      384(R14), Y12, Y1
-	VADDPS      416(R14), Y1, Y1
-	VMAXPS      Y15, Y1, Y1
-	VMINPS      448(R14), Y1, Y1
-	VCVTPS2DQ   Y1, Y1
-	VPSRLD      $+8, Y1, Y1
-	VPMULLD     480(R14), Y1, Y1
-	VPSRLD      $+8, Y0, Y0
-	VPADDD      Y0, Y1, Y0
-	VMOVUPS     Y0, (R14)
-	MOVLQSX     (R14), AX
-	VMOVD       (R13)(AX*4), X0
-	MOVLQSX     4(R14), AX
-	VPINSRD     $+1, (R13)(AX*4), X0, X0
-	MOVLQSX     8(R14), AX
-	VPINSRD     $+2, (R13)(AX*4), X0, X0
-	MOVLQSX     12(R14), AX
-	VPINSRD     $+3, (R13)(AX*4), X0, X0
-	MOVLQSX     16(R14), AX
-	VMOVD       (R13)(AX*4), X1
-	MOVLQSX     20(R14), AX
-	VPINSRD     $+1, (R13)(AX*4), X1, X1
-	MOVLQSX     24(R14), AX
-	VPINSRD     $+2, (R13)(AX*4), X1, X1
-	MOVLQSX     28(R14), AX
-	VPINSRD     $+3, (R13)(AX*4), X1, X1
-	VINSERTF128 $+1, X1, Y0, Y0
-	VPAND       Y8, Y0, Y1
-	VPSRLW      $+8, Y0, Y0
-	VPMULLW     96(R14), Y1, Y1
-	VPMULLW     128(R14), Y0, Y0
-	VPADDD      Y14, Y1, Y1
-	VPADDD      Y14, Y0, Y0
-	VPSRLW      $+8, Y1, Y1
-	VPSRLW      $+8, Y0, Y0
-	VMOVUPS     (R12)(R10*4), Y2
-	VPMULLD     Y11, Y1, Y1
-	VPMULLD     Y11, Y0, Y0
-	VPSRLD      $+16, Y0, Y3
-	VPADDD      constants<>+512(SB), Y3, Y3
-	VPSRLD      $+8, Y3, Y4
-	VPADDD      Y4, Y3, Y3
+	VMOVUPS     Y12, Y0
+	VADDPS      Y10, Y0, Y0
+	VMOVUPS     Y0, Y12
+	VADDPS      64(R14), Y0, Y0
+	VMULPS      608(R14), Y0, Y1
+	VADDPS      640(R14), Y1, Y1
+	VMULPS      576(R14), Y0, Y0
+	VSUBPS      672(R14), Y0, Y0
+	VMULPS      256(R14), Y1, Y2
+	VADDPS      288(R14), Y2, Y2
+	VMAXPS      Y15, Y2, Y2
+	VMINPS      320(R14), Y2, Y2
+	VCVTPS2DQ   Y2, Y2
+	VMULPS      352(R14), Y0, Y3
+	VADDPS      384(R14), Y3, Y3
+	VMAXPS      Y15, Y3, Y3
+	VMINPS      416(R14), Y3, Y3
+	VCVTPS2DQ   Y3, Y3
 	VPSRLD      $+8, Y3, Y3
-	VPAND       Y8, Y2, Y4
+	VPMULLD     448(R14), Y3, Y3
+	VPSRLD      $+8, Y2, Y2
+	VPADDD      Y2, Y3, Y2
+	VMOVUPS     Y2, (R14)
+	MOVLQSX     (R14), AX
+	VMOVD       (R13)(AX*4), X2
+	MOVLQSX     4(R14), AX
+	VPINSRD     $+1, (R13)(AX*4), X2, X2
+	MOVLQSX     8(R14), AX
+	VPINSRD     $+2, (R13)(AX*4), X2, X2
+	MOVLQSX     12(R14), AX
+	VPINSRD     $+3, (R13)(AX*4), X2, X2
+	MOVLQSX     16(R14), AX
+	VMOVD       (R13)(AX*4), X3
+	MOVLQSX     20(R14), AX
+	VPINSRD     $+1, (R13)(AX*4), X3, X3
+	MOVLQSX     24(R14), AX
+	VPINSRD     $+2, (R13)(AX*4), X3, X3
+	MOVLQSX     28(R14), AX
+	VPINSRD     $+3, (R13)(AX*4), X3, X3
+	VINSERTF128 $+1, X3, Y2, Y2
+	VPAND       Y11, Y2, Y3
 	VPSRLW      $+8, Y2, Y2
-	VMOVUPS     constants<>+576(SB), Y5
-	VPSUBD      Y3, Y5, Y3
-	VPMULLD     Y3, Y4, Y4
-	VPMULLD     Y3, Y2, Y2
-	VPADDD      Y1, Y4, Y1
+	VPMULLW     480(R14), Y3, Y3
+	VPMULLW     512(R14), Y2, Y2
+	VPADDD      Y14, Y3, Y3
+	VPADDD      Y14, Y2, Y2
+	VPSRLW      $+8, Y3, Y3
+	VPSRLW      $+8, Y2, Y2
+	VMOVUPS     (R12)(R11*4), Y4
+	VPAND       Y13, Y1, Y1
+	VMOVUPS     128(R14), Y5
+	VSUBPS      Y1, Y5, Y1
+	VMAXPS      Y15, Y1, Y1
+	VMINPS      160(R14), Y1, Y1
+	VPAND       Y13, Y0, Y0
+	VMOVUPS     192(R14), Y5
+	VSUBPS      Y0, Y5, Y0
+	VMAXPS      Y15, Y0, Y0
+	VMINPS      224(R14), Y0, Y0
+	VMULPS      Y0, Y1, Y0
+	VMULPS      704(R14), Y0, Y0
+	VCVTPS2DQ   Y0, Y0
+	VPMULLD     Y0, Y3, Y1
+	VPMULLD     Y0, Y2, Y0
+	VPSRLD      $+16, Y0, Y2
+	VPADDD      constants<>+1472(SB), Y2, Y2
+	VPSRLD      $+8, Y2, Y3
+	VPADDD      Y3, Y2, Y2
+	VPSRLD      $+8, Y2, Y2
+	VPAND       Y11, Y4, Y3
+	VPSRLW      $+8, Y4, Y4
+	VMOVUPS     constants<>+1536(SB), Y5
+	VPSUBD      Y2, Y5, Y2
+	VPMULLD     Y2, Y3, Y3
+	VPMULLD     Y2, Y4, Y2
+	VPADDD      Y1, Y3, Y1
 	VPADDD      Y0, Y2, Y0
 	VPADDD      Y14, Y1, Y1
 	VPADDD      Y14, Y0, Y0
 	VPSRLW      $+8, Y1, Y1
-	VPAND       constants<>+384(SB), Y0, Y0
+	VPAND       constants<>+896(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
-	VMOVUPS     Y0, (R12)(R10*4)
-
-l5:
-	ADDQ $+1, R11
-	CMPQ R11, R9
-	JLT  l3
+	VMOVUPS     Y0, (R12)(R11*4)
+	ADDQ        R8, R12
+	ADDQ        $+1, R10
+	CMPQ        R10, R9
+	JLT         l3
 
 l4:
-	ADDQ $+8, R10
-	CMPQ R10, SI
+	ADDQ $+8, R11
+	MOVQ width+8(FP), AX
+	CMPQ R11, AX
 	JLT  l1
 
 l2:
@@ -4629,209 +14685,296 @@ l2:
 	RET
 
 // func paintNearestTintedOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestTintedOverAVX512(SB), $448-48
+TEXT ·paintNearestTintedOverAVX512(SB), $704-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R8
-	MOVQ         width+8(FP), SI
-	MOVQ         height+16(FP), R9
 	MOVQ         shape+32(FP), DI
-	VMOVUPS      constants<>+0(SB), Z24
-	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+448(SB), Z23
-	VMOVUPS      constants<>+320(SB), Z30
-	VMOVUPS      constants<>+512(SB), Z19
-	VMOVUPS      constants<>+576(SB), Z18
-	VMOVUPS      constants<>+384(SB), Z17
+	VMOVUPS      constants<>+0(SB), Z26
+	VMOVUPS      constants<>+64(SB), Z31
+	VMOVUPS      constants<>+128(SB), Z27
+	VMOVUPS      constants<>+960(SB), Z29
+	VMOVUPS      constants<>+832(SB), Z30
+	VMOVUPS      constants<>+1472(SB), Z19
+	VMOVUPS      constants<>+1536(SB), Z18
+	VMOVUPS      constants<>+896(SB), Z17
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, 64(R14)
-	VBROADCASTSS y+28(FP), Z0
-	VMOVUPS      Z0, 128(R14)
-	VBROADCASTSS 44(DI), Z0
-	VPANDD       Z24, Z0, Z1
-	VPSRLW       $+8, Z0, Z0
-	VPSRLW       $+7, Z1, Z2
-	VPADDD       Z2, Z1, Z16
-	VPSRLW       $+7, Z0, Z1
-	VPADDD       Z1, Z0, Z15
-	VBROADCASTSS 16(DI), Z14
+	VBROADCASTSS y+28(FP), Z25
+	MOVQ         $+832, R8
+	MOVQ         $-1, AX
+	MOVQ         AX, 128(R14)
+	VBROADCASTSS 16(DI), Z16
+	VADDPS       Z16, Z16, Z0
+	VSUBPS       Z26, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z26, Z0, Z15
+	VBROADCASTSS 20(DI), Z14
 	VADDPS       Z14, Z14, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
+	VSUBPS       Z26, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z13
-	VBROADCASTSS 20(DI), Z12
-	VADDPS       Z12, Z12, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z11
+	VMINPS       Z26, Z0, Z13
+	VBROADCASTSS 24(DI), Z0
+	VMULPS       constants<>+1280(SB), Z0, Z12
+	VBROADCASTSS 32(DI), Z0
+	VMULPS       constants<>+1280(SB), Z0, Z11
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z10
-	VBROADCASTSS 20(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z9
-	VBROADCASTSS 28(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z8
-	VBROADCASTSS 16(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z7
-	VBROADCASTSS 24(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z6
-	VBROADCASTSS 32(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z0
+	VMULPS       constants<>+1280(SB), Z0, Z10
+	VBROADCASTSS 28(DI), Z0
+	VMULPS       constants<>+1280(SB), Z0, Z0
 	VMOVUPS      Z0, 192(R14)
+	VBROADCASTSS 36(DI), Z0
+	VMULPS       constants<>+1280(SB), Z0, Z0
+	VMOVUPS      Z0, 256(R14)
+	VBROADCASTSS 16(AX), Z0
+	VMULPS       constants<>+1280(SB), Z0, Z0
+	VMOVUPS      Z0, 320(R14)
 	MOVQ         (AX), R13
 	VBROADCASTSS 8(AX), Z0
-	VMOVUPS      Z0, 256(R14)
-	VMOVQ        SI, X0
+	VMOVUPS      Z0, 384(R14)
+	VBROADCASTSS 44(DI), Z0
+	VPANDD       Z27, Z0, Z1
+	VPSRLW       $+8, Z0, Z0
+	VPSRLW       $+7, Z1, Z2
+	VPADDD       Z2, Z1, Z1
+	VMOVUPS      Z1, 448(R14)
+	VPSRLW       $+7, Z0, Z1
+	VPADDD       Z1, Z0, Z0
+	VMOVUPS      Z0, 512(R14)
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 320(R14)
-	MOVQ         $+0, R10
-	CMPQ         R10, SI
+	VMOVUPS      Z0, 576(R14)
+	MOVQ         $+0, R11
+	CMPQ         R11, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R10, X0
+	VMOVQ        R11, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+256(SB), Z0, Z0
-	VMOVUPS      320(R14), Z1
+	VPADDD       constants<>+640(SB), Z0, Z0
+	VMOVUPS      576(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
+	VMOVQ        R11, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+640(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       64(R14), Z1, Z1
+	VBROADCASTSS 8(DI), Z24
+	VBROADCASTSS 12(DI), Z23
+	VMULPS       Z24, Z1, Z22
+	VMULPS       Z23, Z1, Z21
 	VBROADCASTSS 40(DI), Z1
 	VPANDD       Z1, Z0, Z20
-	VMOVQ        R10, X0
+	VMOVQ        R11, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+640(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       64(R14), Z1, Z1
+	VBROADCASTSS 8(DI), Z2
+	VBROADCASTSS 12(DI), Z3
+	VMULPS       Z2, Z1, Z4
+	VPANDD       Z29, Z3, Z5
+	VMAXPS       constants<>+1024(SB), Z5, Z5
+	VDIVPS       Z5, Z26, Z5
+	VPANDD       constants<>+320(SB), Z3, Z6
+	VMULPS       Z3, Z1, Z1
+	VPXORD       constants<>+320(SB), Z1, Z1
+	VPANDD       Z29, Z2, Z3
+	VMAXPS       constants<>+1024(SB), Z3, Z3
+	VDIVPS       Z3, Z26, Z3
+	VPANDD       constants<>+320(SB), Z2, Z2
+	VBROADCASTSS 16(DI), Z7
+	VADDPS       constants<>+192(SB), Z7, Z7
+	VBROADCASTSS 20(DI), Z8
+	VADDPS       constants<>+192(SB), Z8, Z8
+	VSUBPS       Z4, Z31, Z4
+	VPXORD       Z6, Z4, Z4
+	VSUBPS       Z7, Z4, Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z7, Z4, Z4
+	VMULPS       Z5, Z4, Z4
+	VSUBPS       Z1, Z31, Z1
+	VPXORD       Z2, Z1, Z1
+	VSUBPS       Z8, Z1, Z2
+	VMULPS       Z3, Z2, Z2
+	VADDPS       Z8, Z1, Z1
+	VMULPS       Z3, Z1, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMINPS       Z1, Z4, Z1
+	VCMPPS       $+1, Z1, Z2, K1
+	VPMOVM2D     K1, Z3
+	VPANDD       Z3, Z0, Z0
+	VSUBPS       Z25, Z2, Z2
+	VADDPS       constants<>+384(SB), Z2, Z2
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X3
+	VPBROADCASTD X3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z3, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS      constants<>+448(SB), Z3
+	VBLENDMPS    Z2, Z3, K1, Z2
+	VMOVUPS      constants<>+768(SB), Z3
+	VPERMD       Z2, Z3, Z4
+	VPMINSD      Z4, Z2, Z2
+	VMOVUPS      constants<>+704(SB), Z4
+	VPERMD       Z2, Z4, Z5
+	VPMINSD      Z5, Z2, Z2
+	VPSHUFD      $+78, Z2, Z5
+	VPMINSD      Z5, Z2, Z2
+	VPSHUFD      $+17, Z2, Z5
+	VPMINSD      Z5, Z2, Z2
+	VMOVD        X2, BX
+	MOVLQSX      BX, BX
+	VSUBPS       Z25, Z1, Z1
+	VADDPS       constants<>+384(SB), Z1, Z1
+	VMOVQ        AX, X2
+	VPBROADCASTD X2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z2, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPANDD       Z1, Z0, Z0
+	VPXORD       constants<>+512(SB), Z0, Z0
+	VPERMD       Z0, Z3, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPERMD       Z0, Z4, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+78, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+17, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         128(R14), CX
+	SUBQ         AX, CX
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+256(SB), Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VADDPS       64(R14), Z0, Z0
-	VBROADCASTSS 8(DI), Z22
-	VBROADCASTSS 12(DI), Z21
-	VMULPS       Z22, Z0, Z1
-	VMULPS       128(R14), Z21, Z2
-	VADDPS       Z2, Z1, Z1
-	VSUBPS       Z21, Z1, Z1
-	VMOVUPS      Z1, Z26
-	VMULPS       128(R14), Z22, Z1
-	VMULPS       Z21, Z0, Z0
-	VSUBPS       Z0, Z1, Z0
-	VSUBPS       Z22, Z0, Z0
-	VMOVUPS      Z0, Z25
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	VSUBPS       Z26, Z0, Z0
+	VMOVUPS      Z0, Z28
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), DX
+	ADDQ         AX, DX
+	MOVQ         CX, R9
+	SUBQ         BX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l4
 
 l3:
-	IMUL3Q       $+576, R11, AX
-	MOVQ         R8, R12
-	ADDQ         AX, R12
-	VMOVUPS      Z26, Z0
-	VADDPS       Z21, Z0, Z29
-	VMOVUPS      Z29, Z26
-	VMOVUPS      Z25, Z0
-	VADDPS       Z22, Z0, Z28
-	VMOVUPS      Z28, Z25
-	VPANDD       Z23, Z29, Z0
+	VMOVUPS      Z28, Z0
+	VADDPS       Z26, Z0, Z0
+	VMOVUPS      Z0, Z28
+	VADDPS       Z25, Z0, Z0
+	VMULPS       Z23, Z0, Z1
+	VADDPS       Z22, Z1, Z1
+	VMULPS       Z24, Z0, Z0
+	VSUBPS       Z21, Z0, Z0
+	VMULPS       Z12, Z1, Z2
+	VADDPS       Z11, Z2, Z2
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z10, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VMULPS       192(R14), Z0, Z3
+	VADDPS       256(R14), Z3, Z3
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       320(R14), Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSRLD       $+8, Z3, Z3
+	VPMULLD      384(R14), Z3, Z3
+	VPSRLD       $+8, Z2, Z2
+	VPADDD       Z2, Z3, Z2
+	VMOVUPS      Z2, (R14)
+	MOVLQSX      (R14), AX
+	VMOVD        (R13)(AX*4), X2
+	MOVLQSX      4(R14), AX
+	VPINSRD      $+1, (R13)(AX*4), X2, X2
+	MOVLQSX      8(R14), AX
+	VPINSRD      $+2, (R13)(AX*4), X2, X2
+	MOVLQSX      12(R14), AX
+	VPINSRD      $+3, (R13)(AX*4), X2, X2
+	MOVLQSX      16(R14), AX
+	VMOVD        (R13)(AX*4), X3
+	MOVLQSX      20(R14), AX
+	VPINSRD      $+1, (R13)(AX*4), X3, X3
+	MOVLQSX      24(R14), AX
+	VPINSRD      $+2, (R13)(AX*4), X3, X3
+	MOVLQSX      28(R14), AX
+	VPINSRD      $+3, (R13)(AX*4), X3, X3
+	VINSERTF32X4 $+1, X3, Z2, Z2
+	MOVLQSX      32(R14), AX
+	VMOVD        (R13)(AX*4), X3
+	MOVLQSX      36(R14), AX
+	VPINSRD      $+1, (R13)(AX*4), X3, X3
+	MOVLQSX      40(R14), AX
+	VPINSRD      $+2, (R13)(AX*4), X3, X3
+	MOVLQSX      44(R14), AX
+	VPINSRD      $+3, (R13)(AX*4), X3, X3
+	VINSERTF32X4 $+2, X3, Z2, Z2
+	MOVLQSX      48(R14), AX
+	VMOVD        (R13)(AX*4), X3
+	MOVLQSX      52(R14), AX
+	VPINSRD      $+1, (R13)(AX*4), X3, X3
+	MOVLQSX      56(R14), AX
+	VPINSRD      $+2, (R13)(AX*4), X3, X3
+	MOVLQSX      60(R14), AX
+	VPINSRD      $+3, (R13)(AX*4), X3, X3
+	VINSERTF32X4 $+3, X3, Z2, Z2
+	VPANDD       Z27, Z2, Z3
+	VPSRLW       $+8, Z2, Z2
+	VPMULLW      448(R14), Z3, Z3
+	VPMULLW      512(R14), Z2, Z2
+	VPADDD       Z30, Z3, Z3
+	VPADDD       Z30, Z2, Z2
+	VPSRLW       $+8, Z3, Z3
+	VPSRLW       $+8, Z2, Z2
+	VMOVUPS      (R12)(R11*4), Z4
+	VPANDD       Z29, Z1, Z1
+	VSUBPS       Z1, Z16, Z1
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z15, Z1, Z1
+	VPANDD       Z29, Z0, Z0
 	VSUBPS       Z0, Z14, Z0
 	VMAXPS       Z31, Z0, Z0
 	VMINPS       Z13, Z0, Z0
-	VPANDD       Z23, Z28, Z1
-	VSUBPS       Z1, Z12, Z1
-	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z11, Z1, Z1
-	VMULPS       Z1, Z0, Z0
+	VMULPS       Z0, Z1, Z0
 	VMULPS       Z20, Z0, Z0
-	VCVTPS2DQ    Z0, Z27
-	VPCMPGTD     Z31, Z27, K1
-	VPMOVM2D     K1, Z0
-	VPTESTMD     Z0, Z0, K1
-	KORTESTW     K1, K1
-	JEQ          l5
-	VMULPS       Z10, Z29, Z0
-	VADDPS       Z9, Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z8, Z0, Z0
 	VCVTPS2DQ    Z0, Z0
-	VMULPS       Z7, Z28, Z1
-	VADDPS       Z6, Z1, Z1
-	VMAXPS       Z31, Z1, Z1
-	VMINPS       192(R14), Z1, Z1
-	VCVTPS2DQ    Z1, Z1
-	VPSRLD       $+8, Z1, Z1
-	VPMULLD      256(R14), Z1, Z1
-	VPSRLD       $+8, Z0, Z0
-	VPADDD       Z0, Z1, Z0
-	VMOVUPS      Z0, (R14)
-	MOVLQSX      (R14), AX
-	VMOVD        (R13)(AX*4), X0
-	MOVLQSX      4(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X0, X0
-	MOVLQSX      8(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X0, X0
-	MOVLQSX      12(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X0, X0
-	MOVLQSX      16(R14), AX
-	VMOVD        (R13)(AX*4), X1
-	MOVLQSX      20(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X1, X1
-	MOVLQSX      24(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X1, X1
-	MOVLQSX      28(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X1, X1
-	VINSERTF32X4 $+1, X1, Z0, Z0
-	MOVLQSX      32(R14), AX
-	VMOVD        (R13)(AX*4), X1
-	MOVLQSX      36(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X1, X1
-	MOVLQSX      40(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X1, X1
-	MOVLQSX      44(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X1, X1
-	VINSERTF32X4 $+2, X1, Z0, Z0
-	MOVLQSX      48(R14), AX
-	VMOVD        (R13)(AX*4), X1
-	MOVLQSX      52(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X1, X1
-	MOVLQSX      56(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X1, X1
-	MOVLQSX      60(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X1, X1
-	VINSERTF32X4 $+3, X1, Z0, Z0
-	VPANDD       Z24, Z0, Z1
-	VPSRLW       $+8, Z0, Z0
-	VPMULLW      Z16, Z1, Z1
-	VPMULLW      Z15, Z0, Z0
-	VPADDD       Z30, Z1, Z1
-	VPADDD       Z30, Z0, Z0
-	VPSRLW       $+8, Z1, Z1
-	VPSRLW       $+8, Z0, Z0
-	VMOVUPS      (R12)(R10*4), Z2
-	VPMULLD      Z27, Z1, Z1
-	VPMULLD      Z27, Z0, Z0
-	VPSRLD       $+16, Z0, Z3
-	VPADDD       Z19, Z3, Z3
-	VPSRLD       $+8, Z3, Z4
-	VPADDD       Z4, Z3, Z3
-	VPSRLD       $+8, Z3, Z3
-	VPANDD       Z24, Z2, Z4
-	VPSRLW       $+8, Z2, Z2
-	VPSUBD       Z3, Z18, Z3
-	VPMULLD      Z3, Z4, Z4
-	VPMULLD      Z3, Z2, Z2
-	VPADDD       Z1, Z4, Z1
+	VPMULLD      Z0, Z3, Z1
+	VPMULLD      Z0, Z2, Z0
+	VPSRLD       $+16, Z0, Z2
+	VPADDD       Z19, Z2, Z2
+	VPSRLD       $+8, Z2, Z3
+	VPADDD       Z3, Z2, Z2
+	VPSRLD       $+8, Z2, Z2
+	VPANDD       Z27, Z4, Z3
+	VPSRLW       $+8, Z4, Z4
+	VPSUBD       Z2, Z18, Z2
+	VPMULLD      Z2, Z3, Z3
+	VPMULLD      Z2, Z4, Z2
+	VPADDD       Z1, Z3, Z1
 	VPADDD       Z0, Z2, Z0
 	VPADDD       Z30, Z1, Z1
 	VPADDD       Z30, Z0, Z0
 	VPSRLW       $+8, Z1, Z1
 	VPANDD       Z17, Z0, Z0
 	VPORD        Z0, Z1, Z0
-	VMOVUPS      Z0, (R12)(R10*4)
-
-l5:
-	ADDQ $+1, R11
-	CMPQ R11, R9
-	JLT  l3
+	VMOVUPS      Z0, (R12)(R11*4)
+	ADDQ         R8, R12
+	ADDQ         $+1, R10
+	CMPQ         R10, R9
+	JLT          l3
 
 l4:
-	ADDQ $+16, R10
-	CMPQ R10, SI
+	ADDQ $+16, R11
+	MOVQ width+8(FP), AX
+	CMPQ R11, AX
 	JLT  l1
 
 l2:
@@ -4839,187 +14982,269 @@ l2:
 	RET
 
 // func paintNearestAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestAddAVX2(SB), $608-48
+TEXT ·paintNearestAddAVX2(SB), $768-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R8
-	MOVQ         width+8(FP), SI
-	MOVQ         height+16(FP), R9
 	MOVQ         shape+32(FP), DI
-	VMOVUPS      constants<>+0(SB), Y4
-	VMOVUPS      constants<>+128(SB), Y15
-	VMOVUPS      constants<>+448(SB), Y8
-	VMOVUPS      constants<>+320(SB), Y14
+	VMOVUPS      constants<>+0(SB), Y11
+	VMOVUPS      constants<>+64(SB), Y15
+	VMOVUPS      constants<>+960(SB), Y13
+	VMOVUPS      constants<>+832(SB), Y14
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, 32(R14)
-	VBROADCASTSS y+28(FP), Y0
-	VMOVUPS      Y0, 64(R14)
-	VBROADCASTSS 44(DI), Y0
-	VPAND        Y4, Y0, Y1
-	VPSRLW       $+8, Y0, Y0
-	VPSRLW       $+7, Y1, Y2
-	VPADDD       Y2, Y1, Y1
-	VMOVUPS      Y1, 96(R14)
-	VPSRLW       $+7, Y0, Y1
-	VPADDD       Y1, Y0, Y0
-	VMOVUPS      Y0, 128(R14)
+	VBROADCASTSS y+28(FP), Y10
+	MOVQ         $+832, R8
+	MOVQ         $-1, AX
+	MOVQ         AX, 64(R14)
 	VBROADCASTSS 16(DI), Y0
+	VMOVUPS      Y0, 96(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       Y11, Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y11, Y0, Y0
+	VMOVUPS      Y0, 128(R14)
+	VBROADCASTSS 20(DI), Y0
 	VMOVUPS      Y0, 160(R14)
 	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
+	VSUBPS       Y11, Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
+	VMINPS       Y11, Y0, Y0
 	VMOVUPS      Y0, 192(R14)
-	VBROADCASTSS 20(DI), Y0
+	VBROADCASTSS 24(DI), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
 	VMOVUPS      Y0, 224(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
+	VBROADCASTSS 32(DI), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
 	VMOVUPS      Y0, 256(R14)
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
 	VMOVUPS      Y0, 288(R14)
-	VBROADCASTSS 20(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
+	VBROADCASTSS 28(DI), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
 	VMOVUPS      Y0, 320(R14)
-	VBROADCASTSS 28(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
+	VBROADCASTSS 36(DI), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
 	VMOVUPS      Y0, 352(R14)
 	VBROADCASTSS 16(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
 	VMOVUPS      Y0, 384(R14)
-	VBROADCASTSS 24(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
-	VMOVUPS      Y0, 416(R14)
-	VBROADCASTSS 32(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
-	VMOVUPS      Y0, 448(R14)
 	MOVQ         (AX), R13
 	VBROADCASTSS 8(AX), Y0
+	VMOVUPS      Y0, 416(R14)
+	VBROADCASTSS 44(DI), Y0
+	VPAND        constants<>+128(SB), Y0, Y1
+	VPSRLW       $+8, Y0, Y0
+	VPSRLW       $+7, Y1, Y2
+	VPADDD       Y2, Y1, Y1
+	VMOVUPS      Y1, 448(R14)
+	VPSRLW       $+7, Y0, Y1
+	VPADDD       Y1, Y0, Y0
 	VMOVUPS      Y0, 480(R14)
-	VMOVQ        SI, X0
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 512(R14)
-	MOVQ         $+0, R10
-	CMPQ         R10, SI
+	MOVQ         $+0, R11
+	CMPQ         R11, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R10, X0
+	VMOVQ        R11, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
+	VPADDD       constants<>+640(SB), Y0, Y0
 	VMOVUPS      512(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
+	VMOVQ        R11, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+640(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       32(R14), Y1, Y1
+	VBROADCASTSS 8(DI), Y2
+	VMOVUPS      Y2, 544(R14)
+	VBROADCASTSS 12(DI), Y3
+	VMOVUPS      Y3, 576(R14)
+	VMULPS       Y2, Y1, Y2
+	VMOVUPS      Y2, 608(R14)
+	VMULPS       Y3, Y1, Y1
+	VMOVUPS      Y1, 640(R14)
 	VBROADCASTSS 40(DI), Y1
-	VPAND        Y1, Y0, Y5
-	VMOVQ        R10, X0
+	VPAND        Y1, Y0, Y1
+	VMOVUPS      Y1, 672(R14)
+	VMOVQ        R11, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+640(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       32(R14), Y1, Y1
+	VBROADCASTSS 8(DI), Y2
+	VBROADCASTSS 12(DI), Y3
+	VMULPS       Y2, Y1, Y4
+	VPAND        Y13, Y3, Y5
+	VMAXPS       constants<>+1024(SB), Y5, Y5
+	VDIVPS       Y5, Y11, Y5
+	VPAND        constants<>+320(SB), Y3, Y6
+	VMULPS       Y3, Y1, Y1
+	VPXOR        constants<>+320(SB), Y1, Y1
+	VPAND        Y13, Y2, Y3
+	VMAXPS       constants<>+1024(SB), Y3, Y3
+	VDIVPS       Y3, Y11, Y3
+	VPAND        constants<>+320(SB), Y2, Y2
+	VBROADCASTSS 16(DI), Y7
+	VADDPS       constants<>+192(SB), Y7, Y7
+	VBROADCASTSS 20(DI), Y8
+	VADDPS       constants<>+192(SB), Y8, Y8
+	VSUBPS       Y4, Y15, Y4
+	VPXOR        Y6, Y4, Y4
+	VSUBPS       Y7, Y4, Y6
+	VMULPS       Y5, Y6, Y6
+	VADDPS       Y7, Y4, Y4
+	VMULPS       Y5, Y4, Y4
+	VSUBPS       Y1, Y15, Y1
+	VPXOR        Y2, Y1, Y1
+	VSUBPS       Y8, Y1, Y2
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y8, Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMAXPS       Y2, Y6, Y2
+	VMINPS       Y1, Y4, Y1
+	VCMPPS       $+1, Y1, Y2, Y3
+	VPAND        Y3, Y0, Y0
+	VSUBPS       Y10, Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X3
+	VPBROADCASTD X3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VMAXPS       Y15, Y2, Y2
+	VMINPS       Y3, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VMOVUPS      constants<>+448(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y2
+	VMOVUPS      constants<>+704(SB), Y3
+	VPERMD       Y2, Y3, Y4
+	VPMINSD      Y4, Y2, Y2
+	VPSHUFD      $+78, Y2, Y4
+	VPMINSD      Y4, Y2, Y2
+	VPSHUFD      $+17, Y2, Y4
+	VPMINSD      Y4, Y2, Y2
+	VMOVD        X2, BX
+	MOVLQSX      BX, BX
+	VSUBPS       Y10, Y1, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        AX, X2
+	VPBROADCASTD X2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y2, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPAND        Y1, Y0, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPERMD       Y0, Y3, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+78, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+17, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         64(R14), CX
+	SUBQ         AX, CX
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VADDPS       32(R14), Y0, Y0
-	VBROADCASTSS 8(DI), Y7
-	VBROADCASTSS 12(DI), Y6
-	VMULPS       Y7, Y0, Y1
-	VMULPS       64(R14), Y6, Y2
-	VADDPS       Y2, Y1, Y1
-	VSUBPS       Y6, Y1, Y1
-	VMOVUPS      Y1, Y10
-	VMULPS       64(R14), Y7, Y1
-	VMULPS       Y6, Y0, Y0
-	VSUBPS       Y0, Y1, Y0
-	VSUBPS       Y7, Y0, Y0
-	VMOVUPS      Y0, Y9
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	VSUBPS       Y11, Y0, Y0
+	VMOVUPS      Y0, Y12
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), DX
+	ADDQ         AX, DX
+	MOVQ         CX, R9
+	SUBQ         BX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l4
 
 l3:
-	IMUL3Q      $+576, R11, AX
-	MOVQ        R8, R12
-	ADDQ        AX, R12
-	VMOVUPS     Y10, Y0
-	VADDPS      Y6, Y0, Y13
-	VMOVUPS     Y13, Y10
-	VMOVUPS     Y9, Y0
-	VADDPS      Y7, Y0, Y12
-	VMOVUPS     Y12, Y9
-	VPAND       Y8, Y13, Y0
-	VMOVUPS     160(R14), Y1
-	VSUBPS      Y0, Y1, Y0
+	VMOVUPS     Y12, Y0
+	VADDPS      Y11, Y0, Y0
+	VMOVUPS     Y0, Y12
+	VADDPS      Y10, Y0, Y0
+	VMULPS      576(R14), Y0, Y1
+	VADDPS      608(R14), Y1, Y1
+	VMULPS      544(R14), Y0, Y0
+	VSUBPS      640(R14), Y0, Y0
+	VMULPS      224(R14), Y1, Y2
+	VADDPS      256(R14), Y2, Y2
+	VMAXPS      Y15, Y2, Y2
+	VMINPS      288(R14), Y2, Y2
+	VCVTPS2DQ   Y2, Y2
+	VMULPS      320(R14), Y0, Y3
+	VADDPS      352(R14), Y3, Y3
+	VMAXPS      Y15, Y3, Y3
+	VMINPS      384(R14), Y3, Y3
+	VCVTPS2DQ   Y3, Y3
+	VPSRLD      $+8, Y3, Y3
+	VPMULLD     416(R14), Y3, Y3
+	VPSRLD      $+8, Y2, Y2
+	VPADDD      Y2, Y3, Y2
+	VMOVUPS     Y2, (R14)
+	MOVLQSX     (R14), AX
+	VMOVD       (R13)(AX*4), X2
+	MOVLQSX     4(R14), AX
+	VPINSRD     $+1, (R13)(AX*4), X2, X2
+	MOVLQSX     8(R14), AX
+	VPINSRD     $+2, (R13)(AX*4), X2, X2
+	MOVLQSX     12(R14), AX
+	VPINSRD     $+3, (R13)(AX*4), X2, X2
+	MOVLQSX     16(R14), AX
+	VMOVD       (R13)(AX*4), X3
+	MOVLQSX     20(R14), AX
+	VPINSRD     $+1, (R13)(AX*4), X3, X3
+	MOVLQSX     24(R14), AX
+	VPINSRD     $+2, (R13)(AX*4), X3, X3
+	MOVLQSX     28(R14), AX
+	VPINSRD     $+3, (R13)(AX*4), X3, X3
+	VINSERTF128 $+1, X3, Y2, Y2
+	VPAND       constants<>+128(SB), Y2, Y3
+	VPSRLW      $+8, Y2, Y2
+	VPMULLW     448(R14), Y3, Y3
+	VPMULLW     480(R14), Y2, Y2
+	VPADDD      Y14, Y3, Y3
+	VPADDD      Y14, Y2, Y2
+	VPSRLW      $+8, Y3, Y3
+	VPSRLW      $+8, Y2, Y2
+	VMOVUPS     (R12)(R11*4), Y4
+	VPAND       Y13, Y1, Y1
+	VMOVUPS     96(R14), Y5
+	VSUBPS      Y1, Y5, Y1
+	VMAXPS      Y15, Y1, Y1
+	VMINPS      128(R14), Y1, Y1
+	VPAND       Y13, Y0, Y0
+	VMOVUPS     160(R14), Y5
+	VSUBPS      Y0, Y5, Y0
 	VMAXPS      Y15, Y0, Y0
 	VMINPS      192(R14), Y0, Y0
-	VPAND       Y8, Y12, Y1
-	VMOVUPS     224(R14), Y2
-	VSUBPS      Y1, Y2, Y1
-	VMAXPS      Y15, Y1, Y1
-	VMINPS      256(R14), Y1, Y1
-	VMULPS      Y1, Y0, Y0
-	VMULPS      Y5, Y0, Y0
-	VCVTPS2DQ   Y0, Y11
-	VPCMPGTD    Y15, Y11, Y0
-	VPTEST      Y0, Y0
-	JEQ         l5
-	VMULPS      288(R14), Y13, Y0
-	VADDPS      320(R14), Y0, Y0
-	VMAXPS      Y15, Y0, Y0
-	VMINPS      352(R14), Y0, Y0
+	VMULPS      Y0, Y1, Y0
+	VMULPS      672(R14), Y0, Y0
 	VCVTPS2DQ   Y0, Y0
-	VMULPS      384(R14), Y12, Y1
-	VADDPS      416(R14), Y1, Y1
-	VMAXPS      Y15, Y1, Y1
-	VMINPS      448(R14), Y1, Y1
-	VCVTPS2DQ   Y1, Y1
-	VPSRLD      $+8, Y1, Y1
-	VPMULLD     480(R14), Y1, Y1
-	VPSRLD      $+8, Y0, Y0
-	VPADDD      Y0, Y1, Y0
-	VMOVUPS     Y0, (R14)
-	MOVLQSX     (R14), AX
-	VMOVD       (R13)(AX*4), X0
-	MOVLQSX     4(R14), AX
-	VPINSRD     $+1, (R13)(AX*4), X0, X0
-	MOVLQSX     8(R14), AX
-	VPINSRD     $+2, (R13)(AX*4), X0, X0
-	MOVLQSX     12(R14), AX
-	VPINSRD     $+3, (R13)(AX*4), X0, X0
-	MOVLQSX     16(R14), AX
-	VMOVD       (R13)(AX*4), X1
-	MOVLQSX     20(R14), AX
-	VPINSRD     $+1, (R13)(AX*4), X1, X1
-	MOVLQSX     24(R14), AX
-	VPINSRD     $+2, (R13)(AX*4), X1, X1
-	MOVLQSX     28(R14), AX
-	VPINSRD     $+3, (R13)(AX*4), X1, X1
-	VINSERTF128 $+1, X1, Y0, Y0
-	VPAND       Y4, Y0, Y1
-	VPSRLW      $+8, Y0, Y0
-	VPMULLW     96(R14), Y1, Y1
-	VPMULLW     128(R14), Y0, Y0
+	VPMULLD     Y0, Y3, Y1
+	VPMULLD     Y0, Y2, Y0
 	VPADDD      Y14, Y1, Y1
 	VPADDD      Y14, Y0, Y0
 	VPSRLW      $+8, Y1, Y1
-	VPSRLW      $+8, Y0, Y0
-	VMOVUPS     (R12)(R10*4), Y2
-	VPMULLD     Y11, Y1, Y1
-	VPMULLD     Y11, Y0, Y0
-	VPADDD      Y14, Y1, Y1
-	VPADDD      Y14, Y0, Y0
-	VPSRLW      $+8, Y1, Y1
-	VPAND       constants<>+384(SB), Y0, Y0
+	VPAND       constants<>+896(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
-	VPADDUSB    Y0, Y2, Y0
-	VMOVUPS     Y0, (R12)(R10*4)
-
-l5:
-	ADDQ $+1, R11
-	CMPQ R11, R9
-	JLT  l3
+	VPADDUSB    Y0, Y4, Y0
+	VMOVUPS     Y0, (R12)(R11*4)
+	ADDQ        R8, R12
+	ADDQ        $+1, R10
+	CMPQ        R10, R9
+	JLT         l3
 
 l4:
-	ADDQ $+8, R10
-	CMPQ R10, SI
+	ADDQ $+8, R11
+	MOVQ width+8(FP), AX
+	CMPQ R11, AX
 	JLT  l1
 
 l2:
@@ -5027,194 +15252,281 @@ l2:
 	RET
 
 // func paintNearestAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestAddAVX512(SB), $256-48
+TEXT ·paintNearestAddAVX512(SB), $576-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R8
-	MOVQ         width+8(FP), SI
-	MOVQ         height+16(FP), R9
 	MOVQ         shape+32(FP), DI
-	VMOVUPS      constants<>+0(SB), Z20
-	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+448(SB), Z24
-	VMOVUPS      constants<>+320(SB), Z30
-	VMOVUPS      constants<>+384(SB), Z19
-	VMOVUPS      constants<>+256(SB), Z5
+	VMOVUPS      constants<>+0(SB), Z27
+	VMOVUPS      constants<>+64(SB), Z31
+	VMOVUPS      constants<>+128(SB), Z20
+	VMOVUPS      constants<>+960(SB), Z29
+	VMOVUPS      constants<>+832(SB), Z30
+	VMOVUPS      constants<>+896(SB), Z19
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, 64(R14)
-	VBROADCASTSS y+28(FP), Z4
+	VBROADCASTSS y+28(FP), Z26
+	MOVQ         $+832, R8
+	MOVQ         $-1, AX
+	MOVQ         AX, 128(R14)
+	VBROADCASTSS 16(DI), Z18
+	VADDPS       Z18, Z18, Z0
+	VSUBPS       Z27, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z27, Z0, Z17
+	VBROADCASTSS 20(DI), Z16
+	VADDPS       Z16, Z16, Z0
+	VSUBPS       Z27, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z27, Z0, Z15
+	VBROADCASTSS 24(DI), Z0
+	VMULPS       constants<>+1280(SB), Z0, Z14
+	VBROADCASTSS 32(DI), Z0
+	VMULPS       constants<>+1280(SB), Z0, Z13
+	MOVQ         source+40(FP), AX
+	VBROADCASTSS 12(AX), Z0
+	VMULPS       constants<>+1280(SB), Z0, Z12
+	VBROADCASTSS 28(DI), Z0
+	VMULPS       constants<>+1280(SB), Z0, Z11
+	VBROADCASTSS 36(DI), Z0
+	VMULPS       constants<>+1280(SB), Z0, Z10
+	VBROADCASTSS 16(AX), Z0
+	VMULPS       constants<>+1280(SB), Z0, Z0
+	VMOVUPS      Z0, 192(R14)
+	MOVQ         (AX), R13
+	VBROADCASTSS 8(AX), Z0
+	VMOVUPS      Z0, 256(R14)
 	VBROADCASTSS 44(DI), Z0
 	VPANDD       Z20, Z0, Z1
 	VPSRLW       $+8, Z0, Z0
 	VPSRLW       $+7, Z1, Z2
-	VPADDD       Z2, Z1, Z18
+	VPADDD       Z2, Z1, Z1
+	VMOVUPS      Z1, 320(R14)
 	VPSRLW       $+7, Z0, Z1
-	VPADDD       Z1, Z0, Z17
-	VBROADCASTSS 16(DI), Z16
-	VADDPS       Z16, Z16, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z15
-	VBROADCASTSS 20(DI), Z14
-	VADDPS       Z14, Z14, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z13
-	MOVQ         source+40(FP), AX
-	VBROADCASTSS 12(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z12
-	VBROADCASTSS 20(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z11
-	VBROADCASTSS 28(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z10
-	VBROADCASTSS 16(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z9
-	VBROADCASTSS 24(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z8
-	VBROADCASTSS 32(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z7
-	MOVQ         (AX), R13
-	VBROADCASTSS 8(AX), Z6
-	VMOVQ        SI, X0
+	VPADDD       Z1, Z0, Z0
+	VMOVUPS      Z0, 384(R14)
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 128(R14)
-	MOVQ         $+0, R10
-	CMPQ         R10, SI
+	VMOVUPS      Z0, 448(R14)
+	MOVQ         $+0, R11
+	CMPQ         R11, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R10, X0
+	VMOVQ        R11, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z5, Z0, Z0
-	VMOVUPS      128(R14), Z1
+	VPADDD       constants<>+640(SB), Z0, Z0
+	VMOVUPS      448(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
+	VMOVQ        R11, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+640(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       64(R14), Z1, Z1
+	VBROADCASTSS 8(DI), Z25
+	VBROADCASTSS 12(DI), Z24
+	VMULPS       Z25, Z1, Z23
+	VMULPS       Z24, Z1, Z22
 	VBROADCASTSS 40(DI), Z1
 	VPANDD       Z1, Z0, Z21
-	VMOVQ        R10, X0
+	VMOVQ        R11, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+640(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       64(R14), Z1, Z1
+	VBROADCASTSS 8(DI), Z2
+	VBROADCASTSS 12(DI), Z3
+	VMULPS       Z2, Z1, Z4
+	VPANDD       Z29, Z3, Z5
+	VMAXPS       constants<>+1024(SB), Z5, Z5
+	VDIVPS       Z5, Z27, Z5
+	VPANDD       constants<>+320(SB), Z3, Z6
+	VMULPS       Z3, Z1, Z1
+	VPXORD       constants<>+320(SB), Z1, Z1
+	VPANDD       Z29, Z2, Z3
+	VMAXPS       constants<>+1024(SB), Z3, Z3
+	VDIVPS       Z3, Z27, Z3
+	VPANDD       constants<>+320(SB), Z2, Z2
+	VBROADCASTSS 16(DI), Z7
+	VADDPS       constants<>+192(SB), Z7, Z7
+	VBROADCASTSS 20(DI), Z8
+	VADDPS       constants<>+192(SB), Z8, Z8
+	VSUBPS       Z4, Z31, Z4
+	VPXORD       Z6, Z4, Z4
+	VSUBPS       Z7, Z4, Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z7, Z4, Z4
+	VMULPS       Z5, Z4, Z4
+	VSUBPS       Z1, Z31, Z1
+	VPXORD       Z2, Z1, Z1
+	VSUBPS       Z8, Z1, Z2
+	VMULPS       Z3, Z2, Z2
+	VADDPS       Z8, Z1, Z1
+	VMULPS       Z3, Z1, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMINPS       Z1, Z4, Z1
+	VCMPPS       $+1, Z1, Z2, K1
+	VPMOVM2D     K1, Z3
+	VPANDD       Z3, Z0, Z0
+	VSUBPS       Z26, Z2, Z2
+	VADDPS       constants<>+384(SB), Z2, Z2
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X3
+	VPBROADCASTD X3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z3, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS      constants<>+448(SB), Z3
+	VBLENDMPS    Z2, Z3, K1, Z2
+	VMOVUPS      constants<>+768(SB), Z3
+	VPERMD       Z2, Z3, Z4
+	VPMINSD      Z4, Z2, Z2
+	VMOVUPS      constants<>+704(SB), Z4
+	VPERMD       Z2, Z4, Z5
+	VPMINSD      Z5, Z2, Z2
+	VPSHUFD      $+78, Z2, Z5
+	VPMINSD      Z5, Z2, Z2
+	VPSHUFD      $+17, Z2, Z5
+	VPMINSD      Z5, Z2, Z2
+	VMOVD        X2, BX
+	MOVLQSX      BX, BX
+	VSUBPS       Z26, Z1, Z1
+	VADDPS       constants<>+384(SB), Z1, Z1
+	VMOVQ        AX, X2
+	VPBROADCASTD X2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z2, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPANDD       Z1, Z0, Z0
+	VPXORD       constants<>+512(SB), Z0, Z0
+	VPERMD       Z0, Z3, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPERMD       Z0, Z4, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+78, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+17, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         128(R14), CX
+	SUBQ         AX, CX
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z5, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VADDPS       64(R14), Z0, Z0
-	VBROADCASTSS 8(DI), Z23
-	VBROADCASTSS 12(DI), Z22
-	VMULPS       Z23, Z0, Z1
-	VMULPS       Z22, Z4, Z2
-	VADDPS       Z2, Z1, Z1
-	VSUBPS       Z22, Z1, Z1
-	VMOVUPS      Z1, Z26
-	VMULPS       Z23, Z4, Z1
-	VMULPS       Z22, Z0, Z0
-	VSUBPS       Z0, Z1, Z0
-	VSUBPS       Z23, Z0, Z0
-	VMOVUPS      Z0, Z25
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	VSUBPS       Z27, Z0, Z0
+	VMOVUPS      Z0, Z28
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), DX
+	ADDQ         AX, DX
+	MOVQ         CX, R9
+	SUBQ         BX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l4
 
 l3:
-	IMUL3Q       $+576, R11, AX
-	MOVQ         R8, R12
-	ADDQ         AX, R12
-	VMOVUPS      Z26, Z0
-	VADDPS       Z22, Z0, Z29
-	VMOVUPS      Z29, Z26
-	VMOVUPS      Z25, Z0
-	VADDPS       Z23, Z0, Z28
-	VMOVUPS      Z28, Z25
-	VPANDD       Z24, Z29, Z0
+	VMOVUPS      Z28, Z0
+	VADDPS       Z27, Z0, Z0
+	VMOVUPS      Z0, Z28
+	VADDPS       Z26, Z0, Z0
+	VMULPS       Z24, Z0, Z1
+	VADDPS       Z23, Z1, Z1
+	VMULPS       Z25, Z0, Z0
+	VSUBPS       Z22, Z0, Z0
+	VMULPS       Z14, Z1, Z2
+	VADDPS       Z13, Z2, Z2
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z12, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VMULPS       Z11, Z0, Z3
+	VADDPS       Z10, Z3, Z3
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       192(R14), Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSRLD       $+8, Z3, Z3
+	VPMULLD      256(R14), Z3, Z3
+	VPSRLD       $+8, Z2, Z2
+	VPADDD       Z2, Z3, Z2
+	VMOVUPS      Z2, (R14)
+	MOVLQSX      (R14), AX
+	VMOVD        (R13)(AX*4), X2
+	MOVLQSX      4(R14), AX
+	VPINSRD      $+1, (R13)(AX*4), X2, X2
+	MOVLQSX      8(R14), AX
+	VPINSRD      $+2, (R13)(AX*4), X2, X2
+	MOVLQSX      12(R14), AX
+	VPINSRD      $+3, (R13)(AX*4), X2, X2
+	MOVLQSX      16(R14), AX
+	VMOVD        (R13)(AX*4), X3
+	MOVLQSX      20(R14), AX
+	VPINSRD      $+1, (R13)(AX*4), X3, X3
+	MOVLQSX      24(R14), AX
+	VPINSRD      $+2, (R13)(AX*4), X3, X3
+	MOVLQSX      28(R14), AX
+	VPINSRD      $+3, (R13)(AX*4), X3, X3
+	VINSERTF32X4 $+1, X3, Z2, Z2
+	MOVLQSX      32(R14), AX
+	VMOVD        (R13)(AX*4), X3
+	MOVLQSX      36(R14), AX
+	VPINSRD      $+1, (R13)(AX*4), X3, X3
+	MOVLQSX      40(R14), AX
+	VPINSRD      $+2, (R13)(AX*4), X3, X3
+	MOVLQSX      44(R14), AX
+	VPINSRD      $+3, (R13)(AX*4), X3, X3
+	VINSERTF32X4 $+2, X3, Z2, Z2
+	MOVLQSX      48(R14), AX
+	VMOVD        (R13)(AX*4), X3
+	MOVLQSX      52(R14), AX
+	VPINSRD      $+1, (R13)(AX*4), X3, X3
+	MOVLQSX      56(R14), AX
+	VPINSRD      $+2, (R13)(AX*4), X3, X3
+	MOVLQSX      60(R14), AX
+	VPINSRD      $+3, (R13)(AX*4), X3, X3
+	VINSERTF32X4 $+3, X3, Z2, Z2
+	VPANDD       Z20, Z2, Z3
+	VPSRLW       $+8, Z2, Z2
+	VPMULLW      320(R14), Z3, Z3
+	VPMULLW      384(R14), Z2, Z2
+	VPADDD       Z30, Z3, Z3
+	VPADDD       Z30, Z2, Z2
+	VPSRLW       $+8, Z3, Z3
+	VPSRLW       $+8, Z2, Z2
+	VMOVUPS      (R12)(R11*4), Z4
+	VPANDD       Z29, Z1, Z1
+	VSUBPS       Z1, Z18, Z1
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z17, Z1, Z1
+	VPANDD       Z29, Z0, Z0
 	VSUBPS       Z0, Z16, Z0
 	VMAXPS       Z31, Z0, Z0
 	VMINPS       Z15, Z0, Z0
-	VPANDD       Z24, Z28, Z1
-	VSUBPS       Z1, Z14, Z1
-	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z13, Z1, Z1
-	VMULPS       Z1, Z0, Z0
+	VMULPS       Z0, Z1, Z0
 	VMULPS       Z21, Z0, Z0
-	VCVTPS2DQ    Z0, Z27
-	VPCMPGTD     Z31, Z27, K1
-	VPMOVM2D     K1, Z0
-	VPTESTMD     Z0, Z0, K1
-	KORTESTW     K1, K1
-	JEQ          l5
-	VMULPS       Z12, Z29, Z0
-	VADDPS       Z11, Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z10, Z0, Z0
 	VCVTPS2DQ    Z0, Z0
-	VMULPS       Z9, Z28, Z1
-	VADDPS       Z8, Z1, Z1
-	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z7, Z1, Z1
-	VCVTPS2DQ    Z1, Z1
-	VPSRLD       $+8, Z1, Z1
-	VPMULLD      Z6, Z1, Z1
-	VPSRLD       $+8, Z0, Z0
-	VPADDD       Z0, Z1, Z0
-	VMOVUPS      Z0, (R14)
-	MOVLQSX      (R14), AX
-	VMOVD        (R13)(AX*4), X0
-	MOVLQSX      4(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X0, X0
-	MOVLQSX      8(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X0, X0
-	MOVLQSX      12(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X0, X0
-	MOVLQSX      16(R14), AX
-	VMOVD        (R13)(AX*4), X1
-	MOVLQSX      20(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X1, X1
-	MOVLQSX      24(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X1, X1
-	MOVLQSX      28(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X1, X1
-	VINSERTF32X4 $+1, X1, Z0, Z0
-	MOVLQSX      32(R14), AX
-	VMOVD        (R13)(AX*4), X1
-	MOVLQSX      36(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X1, X1
-	MOVLQSX      40(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X1, X1
-	MOVLQSX      44(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X1, X1
-	VINSERTF32X4 $+2, X1, Z0, Z0
-	MOVLQSX      48(R14), AX
-	VMOVD        (R13)(AX*4), X1
-	MOVLQSX      52(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X1, X1
-	MOVLQSX      56(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X1, X1
-	MOVLQSX      60(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X1, X1
-	VINSERTF32X4 $+3, X1, Z0, Z0
-	VPANDD       Z20, Z0, Z1
-	VPSRLW       $+8, Z0, Z0
-	VPMULLW      Z18, Z1, Z1
-	VPMULLW      Z17, Z0, Z0
-	VPADDD       Z30, Z1, Z1
-	VPADDD       Z30, Z0, Z0
-	VPSRLW       $+8, Z1, Z1
-	VPSRLW       $+8, Z0, Z0
-	VMOVUPS      (R12)(R10*4), Z2
-	VPMULLD      Z27, Z1, Z1
-	VPMULLD      Z27, Z0, Z0
+	VPMULLD      Z0, Z3, Z1
+	VPMULLD      Z0, Z2, Z0
 	VPADDD       Z30, Z1, Z1
 	VPADDD       Z30, Z0, Z0
 	VPSRLW       $+8, Z1, Z1
 	VPANDD       Z19, Z0, Z0
 	VPORD        Z0, Z1, Z0
-	VPADDUSB     Z0, Z2, Z0
-	VMOVUPS      Z0, (R12)(R10*4)
-
-l5:
-	ADDQ $+1, R11
-	CMPQ R11, R9
-	JLT  l3
+	VPADDUSB     Z0, Z4, Z0
+	VMOVUPS      Z0, (R12)(R11*4)
+	ADDQ         R8, R12
+	ADDQ         $+1, R10
+	CMPQ         R10, R9
+	JLT          l3
 
 l4:
-	ADDQ $+16, R10
-	CMPQ R10, SI
+	ADDQ $+16, R11
+	MOVQ width+8(FP), AX
+	CMPQ R11, AX
 	JLT  l1
 
 l2:
@@ -5222,248 +15534,331 @@ l2:
 	RET
 
 // func paintBilinearOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearOverAVX2(SB), $672-48
+TEXT ·paintBilinearOverAVX2(SB), $768-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), DI
-	MOVQ         height+16(FP), R8
-	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+0(SB), Y15
-	VMOVUPS      constants<>+128(SB), Y14
+	VMOVUPS      constants<>+64(SB), Y14
+	VMOVUPS      constants<>+128(SB), Y15
+	VMOVUPS      constants<>+960(SB), Y13
+	VMOVUPS      constants<>+1408(SB), Y11
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, 64(R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 96(R14)
-	VBROADCASTSS 16(SI), Y0
-	VMOVUPS      Y0, 128(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y14, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      Y0, 160(R14)
-	VBROADCASTSS 20(SI), Y0
-	VMOVUPS      Y0, 192(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y14, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      Y0, 224(R14)
-	MOVQ         source+40(FP), AX
-	VBROADCASTSS 12(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
-	VMOVUPS      Y0, 256(R14)
-	VBROADCASTSS 20(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
-	VBROADCASTSS 28(AX), Y1
-	VMULPS       constants<>+640(SB), Y1, Y1
-	VMOVUPS      Y1, 288(R14)
-	VSUBPS       constants<>+704(SB), Y0, Y0
-	VMOVUPS      Y0, 320(R14)
+	MOVQ         $+832, DI
+	MOVQ         $-1, AX
+	MOVQ         AX, 128(R14)
+	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 16(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
-	VMOVUPS      Y0, 352(R14)
+	VMOVUPS      Y0, 160(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMAXPS       Y14, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 192(R14)
+	VBROADCASTSS 20(AX), Y0
+	VMOVUPS      Y0, 224(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMAXPS       Y14, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 256(R14)
 	VBROADCASTSS 24(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
-	VBROADCASTSS 32(AX), Y1
-	VMULPS       constants<>+640(SB), Y1, Y1
-	VMOVUPS      Y1, 384(R14)
-	VSUBPS       constants<>+704(SB), Y0, Y0
-	VMOVUPS      Y0, 416(R14)
-	MOVQ         (AX), R13
-	MOVLQSX      8(AX), BX
-	IMUL3Q       $+4, BX, BX
-	MOVQ         R13, R12
-	ADDQ         BX, R12
-	VBROADCASTSS 8(AX), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMOVUPS      Y0, 288(R14)
+	VBROADCASTSS 32(AX), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
+	MOVQ         source+40(FP), BX
+	VBROADCASTSS 12(BX), Y1
+	VMULPS       constants<>+1280(SB), Y1, Y1
+	VMOVUPS      Y1, 320(R14)
+	VSUBPS       constants<>+1344(SB), Y0, Y0
+	VMOVUPS      Y0, 352(R14)
+	VBROADCASTSS 28(AX), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMOVUPS      Y0, 384(R14)
+	VBROADCASTSS 36(AX), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
+	VBROADCASTSS 16(BX), Y1
+	VMULPS       constants<>+1280(SB), Y1, Y1
+	VMOVUPS      Y1, 416(R14)
+	VSUBPS       constants<>+1344(SB), Y0, Y0
 	VMOVUPS      Y0, 448(R14)
+	MOVQ         (BX), R13
+	MOVLQSX      8(BX), AX
+	IMUL3Q       $+4, AX, AX
+	MOVQ         R13, R12
+	ADDQ         AX, R12
+	VBROADCASTSS 8(BX), Y0
+	VMOVUPS      Y0, 480(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 480(R14)
-	MOVQ         $+0, R9
-	CMPQ         R9, AX
+	VMOVUPS      Y0, 512(R14)
+	MOVQ         $+0, R10
+	CMPQ         R10, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R9, X0
+	VMOVQ        R10, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
-	VMOVUPS      480(R14), Y1
+	VPADDD       constants<>+640(SB), Y0, Y0
+	VMOVUPS      512(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VBROADCASTSS 40(SI), Y1
+	VMOVQ        R10, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+640(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       64(R14), Y1, Y1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Y2
+	VMOVUPS      Y2, 544(R14)
+	VBROADCASTSS 12(AX), Y3
+	VMOVUPS      Y3, 576(R14)
+	VMULPS       Y2, Y1, Y2
+	VMOVUPS      Y2, 608(R14)
+	VMULPS       Y3, Y1, Y1
+	VMOVUPS      Y1, 640(R14)
+	VBROADCASTSS 40(AX), Y1
+	VPAND        Y1, Y0, Y1
+	VMOVUPS      Y1, 672(R14)
+	VMOVQ        R10, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+640(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       64(R14), Y1, Y1
+	VBROADCASTSS 8(AX), Y2
+	VBROADCASTSS 12(AX), Y3
+	VMULPS       Y2, Y1, Y4
+	VPAND        Y13, Y3, Y5
+	VMAXPS       constants<>+1024(SB), Y5, Y5
+	VMOVUPS      constants<>+0(SB), Y6
+	VDIVPS       Y5, Y6, Y5
+	VPAND        constants<>+320(SB), Y3, Y7
+	VMULPS       Y3, Y1, Y1
+	VPXOR        constants<>+320(SB), Y1, Y1
+	VPAND        Y13, Y2, Y3
+	VMAXPS       constants<>+1024(SB), Y3, Y3
+	VDIVPS       Y3, Y6, Y3
+	VPAND        constants<>+320(SB), Y2, Y2
+	VBROADCASTSS 16(AX), Y8
+	VADDPS       constants<>+192(SB), Y8, Y8
+	VBROADCASTSS 20(AX), Y9
+	VADDPS       constants<>+192(SB), Y9, Y9
+	VSUBPS       Y4, Y14, Y4
+	VPXOR        Y7, Y4, Y4
+	VSUBPS       Y8, Y4, Y7
+	VMULPS       Y5, Y7, Y7
+	VADDPS       Y8, Y4, Y4
+	VMULPS       Y5, Y4, Y4
+	VSUBPS       Y1, Y14, Y1
+	VPXOR        Y2, Y1, Y1
+	VSUBPS       Y9, Y1, Y2
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y9, Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMAXPS       Y2, Y7, Y2
+	VMINPS       Y1, Y4, Y1
+	VCMPPS       $+1, Y1, Y2, Y3
+	VPAND        Y3, Y0, Y0
+	VSUBPS       96(R14), Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X3
+	VPBROADCASTD X3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VMAXPS       Y14, Y2, Y2
+	VMINPS       Y3, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VMOVUPS      constants<>+448(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y2
+	VMOVUPS      constants<>+704(SB), Y3
+	VPERMD       Y2, Y3, Y4
+	VPMINSD      Y4, Y2, Y2
+	VPSHUFD      $+78, Y2, Y4
+	VPMINSD      Y4, Y2, Y2
+	VPSHUFD      $+17, Y2, Y4
+	VPMINSD      Y4, Y2, Y2
+	VMOVD        X2, BX
+	MOVLQSX      BX, BX
+	VSUBPS       96(R14), Y1, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        AX, X2
+	VPBROADCASTD X2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMAXPS       Y14, Y1, Y1
+	VMINPS       Y2, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
 	VPAND        Y1, Y0, Y0
-	VMOVUPS      Y0, 512(R14)
-	VMOVQ        R9, X0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPERMD       Y0, Y3, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+78, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+17, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         128(R14), CX
+	SUBQ         AX, CX
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VADDPS       64(R14), Y0, Y0
-	VBROADCASTSS 8(SI), Y1
-	VMOVUPS      Y1, 544(R14)
-	VBROADCASTSS 12(SI), Y2
-	VMOVUPS      Y2, 576(R14)
-	VMULPS       Y1, Y0, Y3
-	VMULPS       96(R14), Y2, Y4
-	VADDPS       Y4, Y3, Y3
-	VSUBPS       Y2, Y3, Y3
-	VMOVUPS      Y3, Y10
-	VMULPS       96(R14), Y1, Y3
-	VMULPS       Y2, Y0, Y0
-	VSUBPS       Y0, Y3, Y0
-	VSUBPS       Y1, Y0, Y0
-	VMOVUPS      Y0, Y9
-	MOVQ         $+0, R10
-	CMPQ         R10, R8
+	VSUBPS       Y6, Y0, Y0
+	VMOVUPS      Y0, Y12
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), DX
+	ADDQ         AX, DX
+	MOVQ         CX, R8
+	SUBQ         BX, R8
+	MOVQ         DX, R11
+	MOVQ         $+0, R9
+	CMPQ         R9, R8
 	JGE          l4
 
 l3:
-	IMUL3Q      $+576, R10, AX
-	MOVQ        DI, R11
-	ADDQ        AX, R11
-	VMOVUPS     Y10, Y0
-	VADDPS      576(R14), Y0, Y13
-	VMOVUPS     Y13, Y10
-	VMOVUPS     Y9, Y0
-	VADDPS      544(R14), Y0, Y12
-	VMOVUPS     Y12, Y9
-	VPAND       constants<>+448(SB), Y13, Y0
-	VMOVUPS     128(R14), Y1
-	VSUBPS      Y0, Y1, Y0
-	VMAXPS      Y14, Y0, Y0
-	VMINPS      160(R14), Y0, Y0
-	VPAND       constants<>+448(SB), Y12, Y1
-	VMOVUPS     192(R14), Y2
-	VSUBPS      Y1, Y2, Y1
-	VMAXPS      Y14, Y1, Y1
-	VMINPS      224(R14), Y1, Y1
-	VMULPS      Y1, Y0, Y0
-	VMULPS      512(R14), Y0, Y0
-	VCVTPS2DQ   Y0, Y11
-	VPCMPGTD    Y14, Y11, Y0
-	VPTEST      Y0, Y0
-	JEQ         l5
-	VMULPS      256(R14), Y13, Y0
-	VADDPS      320(R14), Y0, Y0
-	VMAXPS      Y14, Y0, Y0
-	VMINPS      288(R14), Y0, Y0
-	VCVTPS2DQ   Y0, Y0
-	VMULPS      352(R14), Y12, Y1
-	VADDPS      416(R14), Y1, Y1
-	VMAXPS      Y14, Y1, Y1
-	VMINPS      384(R14), Y1, Y1
-	VCVTPS2DQ   Y1, Y1
-	VPSRLD      $+8, Y1, Y2
-	VPMULLD     448(R14), Y2, Y2
-	VPSRLD      $+8, Y0, Y3
-	VPADDD      Y3, Y2, Y2
-	VPAND       constants<>+768(SB), Y0, Y0
-	VPSLLD      $+16, Y0, Y3
-	VPADDD      Y3, Y0, Y0
-	VPMULLW     constants<>+192(SB), Y0, Y0
-	VMOVUPS     Y2, (R14)
-	MOVLQSX     (R14), AX
-	VMOVQ       (R13)(AX*4), X3
-	MOVLQSX     4(R14), AX
-	VMOVHPS     (R13)(AX*4), X3, X3
-	MOVLQSX     16(R14), AX
-	VMOVQ       (R13)(AX*4), X4
-	MOVLQSX     20(R14), AX
-	VMOVHPS     (R13)(AX*4), X4, X4
-	VINSERTF128 $+1, X4, Y3, Y3
-	MOVLQSX     8(R14), AX
-	VMOVQ       (R13)(AX*4), X4
-	MOVLQSX     12(R14), AX
-	VMOVHPS     (R13)(AX*4), X4, X4
-	MOVLQSX     24(R14), AX
-	VMOVQ       (R13)(AX*4), X5
-	MOVLQSX     28(R14), AX
-	VMOVHPS     (R13)(AX*4), X5, X5
-	VINSERTF128 $+1, X5, Y4, Y4
-	VSHUFPS     $+136, Y4, Y3, Y5
-	VSHUFPS     $+221, Y4, Y3, Y3
-	VPAND       Y15, Y5, Y4
-	VPSRLW      $+8, Y5, Y5
-	VPAND       Y15, Y3, Y6
-	VPSRLW      $+8, Y3, Y3
-	VPSUBW      Y6, Y4, Y6
-	VPMULHRSW   Y0, Y6, Y6
-	VPADDW      Y4, Y6, Y4
-	VPSUBW      Y3, Y5, Y3
-	VPMULHRSW   Y0, Y3, Y3
-	VPADDW      Y5, Y3, Y3
-	VMOVUPS     Y2, 32(R14)
-	MOVLQSX     32(R14), AX
-	VMOVQ       (R12)(AX*4), X2
-	MOVLQSX     36(R14), AX
-	VMOVHPS     (R12)(AX*4), X2, X2
-	MOVLQSX     48(R14), AX
-	VMOVQ       (R12)(AX*4), X5
-	MOVLQSX     52(R14), AX
-	VMOVHPS     (R12)(AX*4), X5, X5
-	VINSERTF128 $+1, X5, Y2, Y2
-	MOVLQSX     40(R14), AX
-	VMOVQ       (R12)(AX*4), X5
-	MOVLQSX     44(R14), AX
-	VMOVHPS     (R12)(AX*4), X5, X5
-	MOVLQSX     56(R14), AX
-	VMOVQ       (R12)(AX*4), X6
-	MOVLQSX     60(R14), AX
-	VMOVHPS     (R12)(AX*4), X6, X6
-	VINSERTF128 $+1, X6, Y5, Y5
-	VSHUFPS     $+136, Y5, Y2, Y6
-	VSHUFPS     $+221, Y5, Y2, Y2
-	VPAND       Y15, Y6, Y5
-	VPSRLW      $+8, Y6, Y6
-	VPAND       Y15, Y2, Y7
-	VPSRLW      $+8, Y2, Y2
-	VPSUBW      Y7, Y5, Y7
-	VPMULHRSW   Y0, Y7, Y7
-	VPADDW      Y5, Y7, Y5
-	VPSUBW      Y2, Y6, Y2
-	VPMULHRSW   Y0, Y2, Y0
-	VPADDW      Y6, Y0, Y0
-	VPAND       constants<>+768(SB), Y1, Y1
-	VPSLLD      $+16, Y1, Y2
-	VPADDD      Y2, Y1, Y1
-	VPMULLW     constants<>+192(SB), Y1, Y1
-	VPSUBW      Y5, Y4, Y2
-	VPMULHRSW   Y1, Y2, Y2
-	VPADDW      Y4, Y2, Y2
-	VPSUBW      Y0, Y3, Y0
-	VPMULHRSW   Y1, Y0, Y0
-	VPADDW      Y3, Y0, Y0
-	VMOVUPS     (R11)(R9*4), Y1
-	VPMULLD     Y11, Y2, Y2
-	VPMULLD     Y11, Y0, Y0
-	VPSRLD      $+16, Y0, Y3
-	VPADDD      constants<>+512(SB), Y3, Y3
+	VMOVUPS     Y12, Y0
+	VADDPS      constants<>+0(SB), Y0, Y0
+	VMOVUPS     Y0, Y12
+	VADDPS      96(R14), Y0, Y0
+	VMULPS      576(R14), Y0, Y1
+	VADDPS      608(R14), Y1, Y1
+	VMULPS      544(R14), Y0, Y0
+	VSUBPS      640(R14), Y0, Y0
+	VMULPS      288(R14), Y1, Y2
+	VADDPS      352(R14), Y2, Y2
+	VMAXPS      Y14, Y2, Y2
+	VMINPS      320(R14), Y2, Y2
+	VCVTPS2DQ   Y2, Y2
+	VMULPS      384(R14), Y0, Y3
+	VADDPS      448(R14), Y3, Y3
+	VMAXPS      Y14, Y3, Y3
+	VMINPS      416(R14), Y3, Y3
+	VCVTPS2DQ   Y3, Y3
 	VPSRLD      $+8, Y3, Y4
+	VPMULLD     480(R14), Y4, Y4
+	VPSRLD      $+8, Y2, Y5
+	VPADDD      Y5, Y4, Y4
+	VPAND       Y11, Y2, Y2
+	VPSLLD      $+16, Y2, Y5
+	VPADDD      Y5, Y2, Y2
+	VPMULLW     constants<>+576(SB), Y2, Y2
+	VMOVUPS     Y4, (R14)
+	MOVLQSX     (R14), AX
+	VMOVQ       (R13)(AX*4), X5
+	MOVLQSX     4(R14), AX
+	VMOVHPS     (R13)(AX*4), X5, X5
+	MOVLQSX     16(R14), AX
+	VMOVQ       (R13)(AX*4), X6
+	MOVLQSX     20(R14), AX
+	VMOVHPS     (R13)(AX*4), X6, X6
+	VINSERTF128 $+1, X6, Y5, Y5
+	MOVLQSX     8(R14), AX
+	VMOVQ       (R13)(AX*4), X6
+	MOVLQSX     12(R14), AX
+	VMOVHPS     (R13)(AX*4), X6, X6
+	MOVLQSX     24(R14), AX
+	VMOVQ       (R13)(AX*4), X7
+	MOVLQSX     28(R14), AX
+	VMOVHPS     (R13)(AX*4), X7, X7
+	VINSERTF128 $+1, X7, Y6, Y6
+	VSHUFPS     $+136, Y6, Y5, Y7
+	VSHUFPS     $+221, Y6, Y5, Y5
+	VPAND       Y15, Y7, Y6
+	VPSRLW      $+8, Y7, Y7
+	VPAND       Y15, Y5, Y8
+	VPSRLW      $+8, Y5, Y5
+	VPSUBW      Y8, Y6, Y8
+	VPMULHRSW   Y2, Y8, Y8
+	VPADDW      Y6, Y8, Y6
+	VPSUBW      Y5, Y7, Y5
+	VPMULHRSW   Y2, Y5, Y5
+	VPADDW      Y7, Y5, Y5
+	VMOVUPS     Y4, 32(R14)
+	MOVLQSX     32(R14), AX
+	VMOVQ       (R12)(AX*4), X4
+	MOVLQSX     36(R14), AX
+	VMOVHPS     (R12)(AX*4), X4, X4
+	MOVLQSX     48(R14), AX
+	VMOVQ       (R12)(AX*4), X7
+	MOVLQSX     52(R14), AX
+	VMOVHPS     (R12)(AX*4), X7, X7
+	VINSERTF128 $+1, X7, Y4, Y4
+	MOVLQSX     40(R14), AX
+	VMOVQ       (R12)(AX*4), X7
+	MOVLQSX     44(R14), AX
+	VMOVHPS     (R12)(AX*4), X7, X7
+	MOVLQSX     56(R14), AX
+	VMOVQ       (R12)(AX*4), X8
+	MOVLQSX     60(R14), AX
+	VMOVHPS     (R12)(AX*4), X8, X8
+	VINSERTF128 $+1, X8, Y7, Y7
+	VSHUFPS     $+136, Y7, Y4, Y8
+	VSHUFPS     $+221, Y7, Y4, Y4
+	VPAND       Y15, Y8, Y7
+	VPSRLW      $+8, Y8, Y8
+	VPAND       Y15, Y4, Y9
+	VPSRLW      $+8, Y4, Y4
+	VPSUBW      Y9, Y7, Y9
+	VPMULHRSW   Y2, Y9, Y9
+	VPADDW      Y7, Y9, Y7
+	VPSUBW      Y4, Y8, Y4
+	VPMULHRSW   Y2, Y4, Y2
+	VPADDW      Y8, Y2, Y2
+	VPAND       Y11, Y3, Y3
+	VPSLLD      $+16, Y3, Y4
 	VPADDD      Y4, Y3, Y3
-	VPSRLD      $+8, Y3, Y3
-	VPAND       Y15, Y1, Y4
+	VPMULLW     constants<>+576(SB), Y3, Y3
+	VPSUBW      Y7, Y6, Y4
+	VPMULHRSW   Y3, Y4, Y4
+	VPADDW      Y6, Y4, Y4
+	VPSUBW      Y2, Y5, Y2
+	VPMULHRSW   Y3, Y2, Y2
+	VPADDW      Y5, Y2, Y2
+	VMOVUPS     (R11)(R10*4), Y3
+	VPAND       Y13, Y1, Y1
+	VMOVUPS     160(R14), Y5
+	VSUBPS      Y1, Y5, Y1
+	VMAXPS      Y14, Y1, Y1
+	VMINPS      192(R14), Y1, Y1
+	VPAND       Y13, Y0, Y0
+	VMOVUPS     224(R14), Y5
+	VSUBPS      Y0, Y5, Y0
+	VMAXPS      Y14, Y0, Y0
+	VMINPS      256(R14), Y0, Y0
+	VMULPS      Y0, Y1, Y0
+	VMULPS      672(R14), Y0, Y0
+	VCVTPS2DQ   Y0, Y0
+	VPMULLD     Y0, Y4, Y1
+	VPMULLD     Y0, Y2, Y0
+	VPSRLD      $+16, Y0, Y2
+	VPADDD      constants<>+1472(SB), Y2, Y2
+	VPSRLD      $+8, Y2, Y4
+	VPADDD      Y4, Y2, Y2
+	VPSRLD      $+8, Y2, Y2
+	VPAND       Y15, Y3, Y4
+	VPSRLW      $+8, Y3, Y3
+	VMOVUPS     constants<>+1536(SB), Y5
+	VPSUBD      Y2, Y5, Y2
+	VPMULLD     Y2, Y4, Y4
+	VPMULLD     Y2, Y3, Y2
+	VPADDD      Y1, Y4, Y1
+	VPADDD      Y0, Y2, Y0
+	VPADDD      constants<>+832(SB), Y1, Y1
+	VPADDD      constants<>+832(SB), Y0, Y0
 	VPSRLW      $+8, Y1, Y1
-	VMOVUPS     constants<>+576(SB), Y5
-	VPSUBD      Y3, Y5, Y3
-	VPMULLD     Y3, Y4, Y4
-	VPMULLD     Y3, Y1, Y1
-	VPADDD      Y2, Y4, Y2
-	VPADDD      Y0, Y1, Y0
-	VPADDD      constants<>+320(SB), Y2, Y1
-	VPADDD      constants<>+320(SB), Y0, Y0
-	VPSRLW      $+8, Y1, Y1
-	VPAND       constants<>+384(SB), Y0, Y0
+	VPAND       constants<>+896(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
-	VMOVUPS     Y0, (R11)(R9*4)
-
-l5:
-	ADDQ $+1, R10
-	CMPQ R10, R8
-	JLT  l3
+	VMOVUPS     Y0, (R11)(R10*4)
+	ADDQ        DI, R11
+	ADDQ        $+1, R9
+	CMPQ        R9, R8
+	JLT         l3
 
 l4:
-	ADDQ $+8, R9
+	ADDQ $+8, R10
 	MOVQ width+8(FP), AX
-	CMPQ R9, AX
+	CMPQ R10, AX
 	JLT  l1
 
 l2:
@@ -5471,286 +15866,371 @@ l2:
 	RET
 
 // func paintBilinearOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearOverAVX512(SB), $704-48
+TEXT ·paintBilinearOverAVX512(SB), $832-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), DI
-	MOVQ         height+16(FP), R8
-	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+0(SB), Z31
-	VMOVUPS      constants<>+128(SB), Z30
-	VMOVUPS      constants<>+448(SB), Z24
-	VMOVUPS      constants<>+768(SB), Z23
-	VMOVUPS      constants<>+192(SB), Z22
-	VMOVUPS      constants<>+512(SB), Z17
-	VMOVUPS      constants<>+576(SB), Z16
-	VMOVUPS      constants<>+320(SB), Z21
-	VMOVUPS      constants<>+384(SB), Z15
+	VMOVUPS      constants<>+0(SB), Z24
+	VMOVUPS      constants<>+64(SB), Z30
+	VMOVUPS      constants<>+128(SB), Z31
+	VMOVUPS      constants<>+960(SB), Z29
+	VMOVUPS      constants<>+1408(SB), Z27
+	VMOVUPS      constants<>+576(SB), Z26
+	VMOVUPS      constants<>+1472(SB), Z17
+	VMOVUPS      constants<>+1536(SB), Z16
+	VMOVUPS      constants<>+832(SB), Z25
+	VMOVUPS      constants<>+896(SB), Z15
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, 128(R14)
-	VBROADCASTSS y+28(FP), Z0
-	VMOVUPS      Z0, 192(R14)
-	VBROADCASTSS 16(SI), Z14
+	VBROADCASTSS y+28(FP), Z23
+	MOVQ         $+832, DI
+	MOVQ         $-1, AX
+	MOVQ         AX, 192(R14)
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 16(AX), Z14
 	VADDPS       Z14, Z14, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
+	VSUBPS       Z24, Z0, Z0
 	VMAXPS       Z30, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z13
-	VBROADCASTSS 20(SI), Z12
+	VMINPS       Z24, Z0, Z13
+	VBROADCASTSS 20(AX), Z12
 	VADDPS       Z12, Z12, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
+	VSUBPS       Z24, Z0, Z0
 	VMAXPS       Z30, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z11
-	MOVQ         source+40(FP), AX
-	VBROADCASTSS 12(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z10
-	VBROADCASTSS 20(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z0
-	VBROADCASTSS 28(AX), Z1
-	VMULPS       constants<>+640(SB), Z1, Z9
-	VSUBPS       constants<>+704(SB), Z0, Z0
-	VMOVUPS      Z0, 256(R14)
-	VBROADCASTSS 16(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z0
-	VMOVUPS      Z0, 320(R14)
+	VMINPS       Z24, Z0, Z11
 	VBROADCASTSS 24(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z0
-	VBROADCASTSS 32(AX), Z1
-	VMULPS       constants<>+640(SB), Z1, Z1
-	VMOVUPS      Z1, 384(R14)
-	VSUBPS       constants<>+704(SB), Z0, Z0
+	VMULPS       constants<>+1280(SB), Z0, Z0
+	VMOVUPS      Z0, 256(R14)
+	VBROADCASTSS 32(AX), Z0
+	VMULPS       constants<>+1280(SB), Z0, Z0
+	MOVQ         source+40(FP), BX
+	VBROADCASTSS 12(BX), Z1
+	VMULPS       constants<>+1280(SB), Z1, Z1
+	VMOVUPS      Z1, 320(R14)
+	VSUBPS       constants<>+1344(SB), Z0, Z0
+	VMOVUPS      Z0, 384(R14)
+	VBROADCASTSS 28(AX), Z0
+	VMULPS       constants<>+1280(SB), Z0, Z0
 	VMOVUPS      Z0, 448(R14)
-	MOVQ         (AX), R13
-	MOVLQSX      8(AX), BX
-	IMUL3Q       $+4, BX, BX
+	VBROADCASTSS 36(AX), Z0
+	VMULPS       constants<>+1280(SB), Z0, Z0
+	VBROADCASTSS 16(BX), Z1
+	VMULPS       constants<>+1280(SB), Z1, Z1
+	VMOVUPS      Z1, 512(R14)
+	VSUBPS       constants<>+1344(SB), Z0, Z0
+	VMOVUPS      Z0, 576(R14)
+	MOVQ         (BX), R13
+	MOVLQSX      8(BX), AX
+	IMUL3Q       $+4, AX, AX
 	MOVQ         R13, R12
-	ADDQ         BX, R12
-	VBROADCASTSS 8(AX), Z0
-	VMOVUPS      Z0, 512(R14)
+	ADDQ         AX, R12
+	VBROADCASTSS 8(BX), Z0
+	VMOVUPS      Z0, 640(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 576(R14)
-	MOVQ         $+0, R9
-	CMPQ         R9, AX
+	VMOVUPS      Z0, 704(R14)
+	MOVQ         $+0, R10
+	CMPQ         R10, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R9, X0
+	VMOVQ        R10, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+256(SB), Z0, Z0
-	VMOVUPS      576(R14), Z1
+	VPADDD       constants<>+640(SB), Z0, Z0
+	VMOVUPS      704(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(SI), Z1
+	VMOVQ        R10, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+640(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       128(R14), Z1, Z1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Z22
+	VBROADCASTSS 12(AX), Z21
+	VMULPS       Z22, Z1, Z20
+	VMULPS       Z21, Z1, Z19
+	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z18
-	VMOVQ        R9, X0
+	VMOVQ        R10, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+640(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       128(R14), Z1, Z1
+	VBROADCASTSS 8(AX), Z2
+	VBROADCASTSS 12(AX), Z3
+	VMULPS       Z2, Z1, Z4
+	VPANDD       Z29, Z3, Z5
+	VMAXPS       constants<>+1024(SB), Z5, Z5
+	VDIVPS       Z5, Z24, Z5
+	VPANDD       constants<>+320(SB), Z3, Z6
+	VMULPS       Z3, Z1, Z1
+	VPXORD       constants<>+320(SB), Z1, Z1
+	VPANDD       Z29, Z2, Z3
+	VMAXPS       constants<>+1024(SB), Z3, Z3
+	VDIVPS       Z3, Z24, Z3
+	VPANDD       constants<>+320(SB), Z2, Z2
+	VBROADCASTSS 16(AX), Z7
+	VADDPS       constants<>+192(SB), Z7, Z7
+	VBROADCASTSS 20(AX), Z8
+	VADDPS       constants<>+192(SB), Z8, Z8
+	VSUBPS       Z4, Z30, Z4
+	VPXORD       Z6, Z4, Z4
+	VSUBPS       Z7, Z4, Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z7, Z4, Z4
+	VMULPS       Z5, Z4, Z4
+	VSUBPS       Z1, Z30, Z1
+	VPXORD       Z2, Z1, Z1
+	VSUBPS       Z8, Z1, Z2
+	VMULPS       Z3, Z2, Z2
+	VADDPS       Z8, Z1, Z1
+	VMULPS       Z3, Z1, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMINPS       Z1, Z4, Z1
+	VCMPPS       $+1, Z1, Z2, K1
+	VPMOVM2D     K1, Z3
+	VPANDD       Z3, Z0, Z0
+	VSUBPS       Z23, Z2, Z2
+	VADDPS       constants<>+384(SB), Z2, Z2
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X3
+	VPBROADCASTD X3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VMAXPS       Z30, Z2, Z2
+	VMINPS       Z3, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS      constants<>+448(SB), Z3
+	VBLENDMPS    Z2, Z3, K1, Z2
+	VMOVUPS      constants<>+768(SB), Z3
+	VPERMD       Z2, Z3, Z4
+	VPMINSD      Z4, Z2, Z2
+	VMOVUPS      constants<>+704(SB), Z4
+	VPERMD       Z2, Z4, Z5
+	VPMINSD      Z5, Z2, Z2
+	VPSHUFD      $+78, Z2, Z5
+	VPMINSD      Z5, Z2, Z2
+	VPSHUFD      $+17, Z2, Z5
+	VPMINSD      Z5, Z2, Z2
+	VMOVD        X2, BX
+	MOVLQSX      BX, BX
+	VSUBPS       Z23, Z1, Z1
+	VADDPS       constants<>+384(SB), Z1, Z1
+	VMOVQ        AX, X2
+	VPBROADCASTD X2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMAXPS       Z30, Z1, Z1
+	VMINPS       Z2, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPANDD       Z1, Z0, Z0
+	VPXORD       constants<>+512(SB), Z0, Z0
+	VPERMD       Z0, Z3, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPERMD       Z0, Z4, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+78, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+17, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         192(R14), CX
+	SUBQ         AX, CX
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+256(SB), Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VADDPS       128(R14), Z0, Z0
-	VBROADCASTSS 8(SI), Z20
-	VBROADCASTSS 12(SI), Z19
-	VMULPS       Z20, Z0, Z1
-	VMULPS       192(R14), Z19, Z2
-	VADDPS       Z2, Z1, Z1
-	VSUBPS       Z19, Z1, Z1
-	VMOVUPS      Z1, Z26
-	VMULPS       192(R14), Z20, Z1
-	VMULPS       Z19, Z0, Z0
-	VSUBPS       Z0, Z1, Z0
-	VSUBPS       Z20, Z0, Z0
-	VMOVUPS      Z0, Z25
-	MOVQ         $+0, R10
-	CMPQ         R10, R8
+	VSUBPS       Z24, Z0, Z0
+	VMOVUPS      Z0, Z28
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), DX
+	ADDQ         AX, DX
+	MOVQ         CX, R8
+	SUBQ         BX, R8
+	MOVQ         DX, R11
+	MOVQ         $+0, R9
+	CMPQ         R9, R8
 	JGE          l4
 
 l3:
-	IMUL3Q       $+576, R10, AX
-	MOVQ         DI, R11
-	ADDQ         AX, R11
-	VMOVUPS      Z26, Z0
-	VADDPS       Z19, Z0, Z29
-	VMOVUPS      Z29, Z26
-	VMOVUPS      Z25, Z0
-	VADDPS       Z20, Z0, Z28
-	VMOVUPS      Z28, Z25
-	VPANDD       Z24, Z29, Z0
-	VSUBPS       Z0, Z14, Z0
-	VMAXPS       Z30, Z0, Z0
-	VMINPS       Z13, Z0, Z0
-	VPANDD       Z24, Z28, Z1
-	VSUBPS       Z1, Z12, Z1
-	VMAXPS       Z30, Z1, Z1
-	VMINPS       Z11, Z1, Z1
-	VMULPS       Z1, Z0, Z0
-	VMULPS       Z18, Z0, Z0
-	VCVTPS2DQ    Z0, Z27
-	VPCMPGTD     Z30, Z27, K1
-	VPMOVM2D     K1, Z0
-	VPTESTMD     Z0, Z0, K1
-	KORTESTW     K1, K1
-	JEQ          l5
-	VMULPS       Z10, Z29, Z0
-	VADDPS       256(R14), Z0, Z0
-	VMAXPS       Z30, Z0, Z0
-	VMINPS       Z9, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VMULPS       320(R14), Z28, Z1
-	VADDPS       448(R14), Z1, Z1
-	VMAXPS       Z30, Z1, Z1
-	VMINPS       384(R14), Z1, Z1
-	VCVTPS2DQ    Z1, Z1
-	VPSRLD       $+8, Z1, Z2
-	VPMULLD      512(R14), Z2, Z2
-	VPSRLD       $+8, Z0, Z3
-	VPADDD       Z3, Z2, Z2
-	VPANDD       Z23, Z0, Z0
-	VPSLLD       $+16, Z0, Z3
-	VPADDD       Z3, Z0, Z0
-	VPMULLW      Z22, Z0, Z0
-	VMOVUPS      Z2, (R14)
-	MOVLQSX      (R14), AX
-	VMOVQ        (R13)(AX*4), X3
-	MOVLQSX      4(R14), AX
-	VMOVHPS      (R13)(AX*4), X3, X3
-	MOVLQSX      16(R14), AX
-	VMOVQ        (R13)(AX*4), X4
-	MOVLQSX      20(R14), AX
-	VMOVHPS      (R13)(AX*4), X4, X4
-	VINSERTF32X4 $+1, X4, Z3, Z3
-	MOVLQSX      32(R14), AX
-	VMOVQ        (R13)(AX*4), X4
-	MOVLQSX      36(R14), AX
-	VMOVHPS      (R13)(AX*4), X4, X4
-	VINSERTF32X4 $+2, X4, Z3, Z3
-	MOVLQSX      48(R14), AX
-	VMOVQ        (R13)(AX*4), X4
-	MOVLQSX      52(R14), AX
-	VMOVHPS      (R13)(AX*4), X4, X4
-	VINSERTF32X4 $+3, X4, Z3, Z3
-	MOVLQSX      8(R14), AX
-	VMOVQ        (R13)(AX*4), X4
-	MOVLQSX      12(R14), AX
-	VMOVHPS      (R13)(AX*4), X4, X4
-	MOVLQSX      24(R14), AX
-	VMOVQ        (R13)(AX*4), X5
-	MOVLQSX      28(R14), AX
-	VMOVHPS      (R13)(AX*4), X5, X5
-	VINSERTF32X4 $+1, X5, Z4, Z4
-	MOVLQSX      40(R14), AX
-	VMOVQ        (R13)(AX*4), X5
-	MOVLQSX      44(R14), AX
-	VMOVHPS      (R13)(AX*4), X5, X5
-	VINSERTF32X4 $+2, X5, Z4, Z4
-	MOVLQSX      56(R14), AX
-	VMOVQ        (R13)(AX*4), X5
-	MOVLQSX      60(R14), AX
-	VMOVHPS      (R13)(AX*4), X5, X5
-	VINSERTF32X4 $+3, X5, Z4, Z4
-	VSHUFPS      $+136, Z4, Z3, Z5
-	VSHUFPS      $+221, Z4, Z3, Z3
-	VPANDD       Z31, Z5, Z4
-	VPSRLW       $+8, Z5, Z5
-	VPANDD       Z31, Z3, Z6
-	VPSRLW       $+8, Z3, Z3
-	VPSUBW       Z6, Z4, Z6
-	VPMULHRSW    Z0, Z6, Z6
-	VPADDW       Z4, Z6, Z4
-	VPSUBW       Z3, Z5, Z3
-	VPMULHRSW    Z0, Z3, Z3
-	VPADDW       Z5, Z3, Z3
-	VMOVUPS      Z2, 64(R14)
-	MOVLQSX      64(R14), AX
-	VMOVQ        (R12)(AX*4), X2
-	MOVLQSX      68(R14), AX
-	VMOVHPS      (R12)(AX*4), X2, X2
-	MOVLQSX      80(R14), AX
-	VMOVQ        (R12)(AX*4), X5
-	MOVLQSX      84(R14), AX
-	VMOVHPS      (R12)(AX*4), X5, X5
-	VINSERTF32X4 $+1, X5, Z2, Z2
-	MOVLQSX      96(R14), AX
-	VMOVQ        (R12)(AX*4), X5
-	MOVLQSX      100(R14), AX
-	VMOVHPS      (R12)(AX*4), X5, X5
-	VINSERTF32X4 $+2, X5, Z2, Z2
-	MOVLQSX      112(R14), AX
-	VMOVQ        (R12)(AX*4), X5
-	MOVLQSX      116(R14), AX
-	VMOVHPS      (R12)(AX*4), X5, X5
-	VINSERTF32X4 $+3, X5, Z2, Z2
-	MOVLQSX      72(R14), AX
-	VMOVQ        (R12)(AX*4), X5
-	MOVLQSX      76(R14), AX
-	VMOVHPS      (R12)(AX*4), X5, X5
-	MOVLQSX      88(R14), AX
-	VMOVQ        (R12)(AX*4), X6
-	MOVLQSX      92(R14), AX
-	VMOVHPS      (R12)(AX*4), X6, X6
-	VINSERTF32X4 $+1, X6, Z5, Z5
-	MOVLQSX      104(R14), AX
-	VMOVQ        (R12)(AX*4), X6
-	MOVLQSX      108(R14), AX
-	VMOVHPS      (R12)(AX*4), X6, X6
-	VINSERTF32X4 $+2, X6, Z5, Z5
-	MOVLQSX      120(R14), AX
-	VMOVQ        (R12)(AX*4), X6
-	MOVLQSX      124(R14), AX
-	VMOVHPS      (R12)(AX*4), X6, X6
-	VINSERTF32X4 $+3, X6, Z5, Z5
-	VSHUFPS      $+136, Z5, Z2, Z6
-	VSHUFPS      $+221, Z5, Z2, Z2
-	VPANDD       Z31, Z6, Z5
-	VPSRLW       $+8, Z6, Z6
-	VPANDD       Z31, Z2, Z7
-	VPSRLW       $+8, Z2, Z2
-	VPSUBW       Z7, Z5, Z7
-	VPMULHRSW    Z0, Z7, Z7
-	VPADDW       Z5, Z7, Z5
-	VPSUBW       Z2, Z6, Z2
-	VPMULHRSW    Z0, Z2, Z0
-	VPADDW       Z6, Z0, Z0
-	VPANDD       Z23, Z1, Z1
-	VPSLLD       $+16, Z1, Z2
-	VPADDD       Z2, Z1, Z1
-	VPMULLW      Z22, Z1, Z1
-	VPSUBW       Z5, Z4, Z2
-	VPMULHRSW    Z1, Z2, Z2
-	VPADDW       Z4, Z2, Z2
-	VPSUBW       Z0, Z3, Z0
-	VPMULHRSW    Z1, Z0, Z0
-	VPADDW       Z3, Z0, Z0
-	VMOVUPS      (R11)(R9*4), Z1
-	VPMULLD      Z27, Z2, Z2
-	VPMULLD      Z27, Z0, Z0
-	VPSRLD       $+16, Z0, Z3
-	VPADDD       Z17, Z3, Z3
+	VMOVUPS      Z28, Z0
+	VADDPS       Z24, Z0, Z0
+	VMOVUPS      Z0, Z28
+	VADDPS       Z23, Z0, Z0
+	VMULPS       Z21, Z0, Z1
+	VADDPS       Z20, Z1, Z1
+	VMULPS       Z22, Z0, Z0
+	VSUBPS       Z19, Z0, Z0
+	VMULPS       256(R14), Z1, Z2
+	VADDPS       384(R14), Z2, Z2
+	VMAXPS       Z30, Z2, Z2
+	VMINPS       320(R14), Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VMULPS       448(R14), Z0, Z3
+	VADDPS       576(R14), Z3, Z3
+	VMAXPS       Z30, Z3, Z3
+	VMINPS       512(R14), Z3, Z3
+	VCVTPS2DQ    Z3, Z3
 	VPSRLD       $+8, Z3, Z4
+	VPMULLD      640(R14), Z4, Z4
+	VPSRLD       $+8, Z2, Z5
+	VPADDD       Z5, Z4, Z4
+	VPANDD       Z27, Z2, Z2
+	VPSLLD       $+16, Z2, Z5
+	VPADDD       Z5, Z2, Z2
+	VPMULLW      Z26, Z2, Z2
+	VMOVUPS      Z4, (R14)
+	MOVLQSX      (R14), AX
+	VMOVQ        (R13)(AX*4), X5
+	MOVLQSX      4(R14), AX
+	VMOVHPS      (R13)(AX*4), X5, X5
+	MOVLQSX      16(R14), AX
+	VMOVQ        (R13)(AX*4), X6
+	MOVLQSX      20(R14), AX
+	VMOVHPS      (R13)(AX*4), X6, X6
+	VINSERTF32X4 $+1, X6, Z5, Z5
+	MOVLQSX      32(R14), AX
+	VMOVQ        (R13)(AX*4), X6
+	MOVLQSX      36(R14), AX
+	VMOVHPS      (R13)(AX*4), X6, X6
+	VINSERTF32X4 $+2, X6, Z5, Z5
+	MOVLQSX      48(R14), AX
+	VMOVQ        (R13)(AX*4), X6
+	MOVLQSX      52(R14), AX
+	VMOVHPS      (R13)(AX*4), X6, X6
+	VINSERTF32X4 $+3, X6, Z5, Z5
+	MOVLQSX      8(R14), AX
+	VMOVQ        (R13)(AX*4), X6
+	MOVLQSX      12(R14), AX
+	VMOVHPS      (R13)(AX*4), X6, X6
+	MOVLQSX      24(R14), AX
+	VMOVQ        (R13)(AX*4), X7
+	MOVLQSX      28(R14), AX
+	VMOVHPS      (R13)(AX*4), X7, X7
+	VINSERTF32X4 $+1, X7, Z6, Z6
+	MOVLQSX      40(R14), AX
+	VMOVQ        (R13)(AX*4), X7
+	MOVLQSX      44(R14), AX
+	VMOVHPS      (R13)(AX*4), X7, X7
+	VINSERTF32X4 $+2, X7, Z6, Z6
+	MOVLQSX      56(R14), AX
+	VMOVQ        (R13)(AX*4), X7
+	MOVLQSX      60(R14), AX
+	VMOVHPS      (R13)(AX*4), X7, X7
+	VINSERTF32X4 $+3, X7, Z6, Z6
+	VSHUFPS      $+136, Z6, Z5, Z7
+	VSHUFPS      $+221, Z6, Z5, Z5
+	VPANDD       Z31, Z7, Z6
+	VPSRLW       $+8, Z7, Z7
+	VPANDD       Z31, Z5, Z8
+	VPSRLW       $+8, Z5, Z5
+	VPSUBW       Z8, Z6, Z8
+	VPMULHRSW    Z2, Z8, Z8
+	VPADDW       Z6, Z8, Z6
+	VPSUBW       Z5, Z7, Z5
+	VPMULHRSW    Z2, Z5, Z5
+	VPADDW       Z7, Z5, Z5
+	VMOVUPS      Z4, 64(R14)
+	MOVLQSX      64(R14), AX
+	VMOVQ        (R12)(AX*4), X4
+	MOVLQSX      68(R14), AX
+	VMOVHPS      (R12)(AX*4), X4, X4
+	MOVLQSX      80(R14), AX
+	VMOVQ        (R12)(AX*4), X7
+	MOVLQSX      84(R14), AX
+	VMOVHPS      (R12)(AX*4), X7, X7
+	VINSERTF32X4 $+1, X7, Z4, Z4
+	MOVLQSX      96(R14), AX
+	VMOVQ        (R12)(AX*4), X7
+	MOVLQSX      100(R14), AX
+	VMOVHPS      (R12)(AX*4), X7, X7
+	VINSERTF32X4 $+2, X7, Z4, Z4
+	MOVLQSX      112(R14), AX
+	VMOVQ        (R12)(AX*4), X7
+	MOVLQSX      116(R14), AX
+	VMOVHPS      (R12)(AX*4), X7, X7
+	VINSERTF32X4 $+3, X7, Z4, Z4
+	MOVLQSX      72(R14), AX
+	VMOVQ        (R12)(AX*4), X7
+	MOVLQSX      76(R14), AX
+	VMOVHPS      (R12)(AX*4), X7, X7
+	MOVLQSX      88(R14), AX
+	VMOVQ        (R12)(AX*4), X8
+	MOVLQSX      92(R14), AX
+	VMOVHPS      (R12)(AX*4), X8, X8
+	VINSERTF32X4 $+1, X8, Z7, Z7
+	MOVLQSX      104(R14), AX
+	VMOVQ        (R12)(AX*4), X8
+	MOVLQSX      108(R14), AX
+	VMOVHPS      (R12)(AX*4), X8, X8
+	VINSERTF32X4 $+2, X8, Z7, Z7
+	MOVLQSX      120(R14), AX
+	VMOVQ        (R12)(AX*4), X8
+	MOVLQSX      124(R14), AX
+	VMOVHPS      (R12)(AX*4), X8, X8
+	VINSERTF32X4 $+3, X8, Z7, Z7
+	VSHUFPS      $+136, Z7, Z4, Z8
+	VSHUFPS      $+221, Z7, Z4, Z4
+	VPANDD       Z31, Z8, Z7
+	VPSRLW       $+8, Z8, Z8
+	VPANDD       Z31, Z4, Z9
+	VPSRLW       $+8, Z4, Z4
+	VPSUBW       Z9, Z7, Z9
+	VPMULHRSW    Z2, Z9, Z9
+	VPADDW       Z7, Z9, Z7
+	VPSUBW       Z4, Z8, Z4
+	VPMULHRSW    Z2, Z4, Z2
+	VPADDW       Z8, Z2, Z2
+	VPANDD       Z27, Z3, Z3
+	VPSLLD       $+16, Z3, Z4
 	VPADDD       Z4, Z3, Z3
-	VPSRLD       $+8, Z3, Z3
-	VPANDD       Z31, Z1, Z4
-	VPSRLW       $+8, Z1, Z1
-	VPSUBD       Z3, Z16, Z3
-	VPMULLD      Z3, Z4, Z4
-	VPMULLD      Z3, Z1, Z1
-	VPADDD       Z2, Z4, Z2
-	VPADDD       Z0, Z1, Z0
-	VPADDD       Z21, Z2, Z1
-	VPADDD       Z21, Z0, Z0
+	VPMULLW      Z26, Z3, Z3
+	VPSUBW       Z7, Z6, Z4
+	VPMULHRSW    Z3, Z4, Z4
+	VPADDW       Z6, Z4, Z4
+	VPSUBW       Z2, Z5, Z2
+	VPMULHRSW    Z3, Z2, Z2
+	VPADDW       Z5, Z2, Z2
+	VMOVUPS      (R11)(R10*4), Z3
+	VPANDD       Z29, Z1, Z1
+	VSUBPS       Z1, Z14, Z1
+	VMAXPS       Z30, Z1, Z1
+	VMINPS       Z13, Z1, Z1
+	VPANDD       Z29, Z0, Z0
+	VSUBPS       Z0, Z12, Z0
+	VMAXPS       Z30, Z0, Z0
+	VMINPS       Z11, Z0, Z0
+	VMULPS       Z0, Z1, Z0
+	VMULPS       Z18, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPMULLD      Z0, Z4, Z1
+	VPMULLD      Z0, Z2, Z0
+	VPSRLD       $+16, Z0, Z2
+	VPADDD       Z17, Z2, Z2
+	VPSRLD       $+8, Z2, Z4
+	VPADDD       Z4, Z2, Z2
+	VPSRLD       $+8, Z2, Z2
+	VPANDD       Z31, Z3, Z4
+	VPSRLW       $+8, Z3, Z3
+	VPSUBD       Z2, Z16, Z2
+	VPMULLD      Z2, Z4, Z4
+	VPMULLD      Z2, Z3, Z2
+	VPADDD       Z1, Z4, Z1
+	VPADDD       Z0, Z2, Z0
+	VPADDD       Z25, Z1, Z1
+	VPADDD       Z25, Z0, Z0
 	VPSRLW       $+8, Z1, Z1
 	VPANDD       Z15, Z0, Z0
 	VPORD        Z0, Z1, Z0
-	VMOVUPS      Z0, (R11)(R9*4)
-
-l5:
-	ADDQ $+1, R10
-	CMPQ R10, R8
-	JLT  l3
+	VMOVUPS      Z0, (R11)(R10*4)
+	ADDQ         DI, R11
+	ADDQ         $+1, R9
+	CMPQ         R9, R8
+	JLT          l3
 
 l4:
-	ADDQ $+16, R9
+	ADDQ $+16, R10
 	MOVQ width+8(FP), AX
-	CMPQ R9, AX
+	CMPQ R10, AX
 	JLT  l1
 
 l2:
@@ -5758,265 +16238,346 @@ l2:
 	RET
 
 // func paintBilinearTintedOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearTintedOverAVX2(SB), $768-48
+TEXT ·paintBilinearTintedOverAVX2(SB), $832-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), DI
-	MOVQ         height+16(FP), R8
-	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+0(SB), Y15
-	VMOVUPS      constants<>+128(SB), Y14
-	VMOVUPS      constants<>+320(SB), Y13
+	VMOVUPS      constants<>+64(SB), Y14
+	VMOVUPS      constants<>+128(SB), Y15
+	VMOVUPS      constants<>+960(SB), Y12
+	VMOVUPS      constants<>+832(SB), Y13
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, 64(R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 96(R14)
-	VBROADCASTSS 44(SI), Y0
+	MOVQ         $+832, DI
+	MOVQ         $-1, AX
+	MOVQ         AX, 128(R14)
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 16(AX), Y0
+	VMOVUPS      Y0, 160(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMAXPS       Y14, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 192(R14)
+	VBROADCASTSS 20(AX), Y0
+	VMOVUPS      Y0, 224(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMAXPS       Y14, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 256(R14)
+	VBROADCASTSS 24(AX), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMOVUPS      Y0, 288(R14)
+	VBROADCASTSS 32(AX), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
+	MOVQ         source+40(FP), BX
+	VBROADCASTSS 12(BX), Y1
+	VMULPS       constants<>+1280(SB), Y1, Y1
+	VMOVUPS      Y1, 320(R14)
+	VSUBPS       constants<>+1344(SB), Y0, Y0
+	VMOVUPS      Y0, 352(R14)
+	VBROADCASTSS 28(AX), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMOVUPS      Y0, 384(R14)
+	VBROADCASTSS 36(AX), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
+	VBROADCASTSS 16(BX), Y1
+	VMULPS       constants<>+1280(SB), Y1, Y1
+	VMOVUPS      Y1, 416(R14)
+	VSUBPS       constants<>+1344(SB), Y0, Y0
+	VMOVUPS      Y0, 448(R14)
+	MOVQ         (BX), R13
+	MOVLQSX      8(BX), CX
+	IMUL3Q       $+4, CX, CX
+	MOVQ         R13, R12
+	ADDQ         CX, R12
+	VBROADCASTSS 8(BX), Y0
+	VMOVUPS      Y0, 480(R14)
+	VBROADCASTSS 44(AX), Y0
 	VPAND        Y15, Y0, Y1
 	VPSRLW       $+8, Y0, Y0
 	VPSRLW       $+7, Y1, Y2
 	VPADDD       Y2, Y1, Y1
-	VMOVUPS      Y1, 128(R14)
+	VMOVUPS      Y1, 512(R14)
 	VPSRLW       $+7, Y0, Y1
 	VPADDD       Y1, Y0, Y0
-	VMOVUPS      Y0, 160(R14)
-	VBROADCASTSS 16(SI), Y0
-	VMOVUPS      Y0, 192(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y14, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      Y0, 224(R14)
-	VBROADCASTSS 20(SI), Y0
-	VMOVUPS      Y0, 256(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y14, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      Y0, 288(R14)
-	MOVQ         source+40(FP), AX
-	VBROADCASTSS 12(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
-	VMOVUPS      Y0, 320(R14)
-	VBROADCASTSS 20(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
-	VBROADCASTSS 28(AX), Y1
-	VMULPS       constants<>+640(SB), Y1, Y1
-	VMOVUPS      Y1, 352(R14)
-	VSUBPS       constants<>+704(SB), Y0, Y0
-	VMOVUPS      Y0, 384(R14)
-	VBROADCASTSS 16(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
-	VMOVUPS      Y0, 416(R14)
-	VBROADCASTSS 24(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
-	VBROADCASTSS 32(AX), Y1
-	VMULPS       constants<>+640(SB), Y1, Y1
-	VMOVUPS      Y1, 448(R14)
-	VSUBPS       constants<>+704(SB), Y0, Y0
-	VMOVUPS      Y0, 480(R14)
-	MOVQ         (AX), R13
-	MOVLQSX      8(AX), BX
-	IMUL3Q       $+4, BX, BX
-	MOVQ         R13, R12
-	ADDQ         BX, R12
-	VBROADCASTSS 8(AX), Y0
-	VMOVUPS      Y0, 512(R14)
+	VMOVUPS      Y0, 544(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 544(R14)
-	MOVQ         $+0, R9
-	CMPQ         R9, AX
+	VMOVUPS      Y0, 576(R14)
+	MOVQ         $+0, R10
+	CMPQ         R10, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R9, X0
+	VMOVQ        R10, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
-	VMOVUPS      544(R14), Y1
+	VPADDD       constants<>+640(SB), Y0, Y0
+	VMOVUPS      576(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VBROADCASTSS 40(SI), Y1
+	VMOVQ        R10, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+640(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       64(R14), Y1, Y1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Y2
+	VMOVUPS      Y2, 608(R14)
+	VBROADCASTSS 12(AX), Y3
+	VMOVUPS      Y3, 640(R14)
+	VMULPS       Y2, Y1, Y2
+	VMOVUPS      Y2, 672(R14)
+	VMULPS       Y3, Y1, Y1
+	VMOVUPS      Y1, 704(R14)
+	VBROADCASTSS 40(AX), Y1
+	VPAND        Y1, Y0, Y1
+	VMOVUPS      Y1, 736(R14)
+	VMOVQ        R10, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+640(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       64(R14), Y1, Y1
+	VBROADCASTSS 8(AX), Y2
+	VBROADCASTSS 12(AX), Y3
+	VMULPS       Y2, Y1, Y4
+	VPAND        Y12, Y3, Y5
+	VMAXPS       constants<>+1024(SB), Y5, Y5
+	VMOVUPS      constants<>+0(SB), Y6
+	VDIVPS       Y5, Y6, Y5
+	VPAND        constants<>+320(SB), Y3, Y7
+	VMULPS       Y3, Y1, Y1
+	VPXOR        constants<>+320(SB), Y1, Y1
+	VPAND        Y12, Y2, Y3
+	VMAXPS       constants<>+1024(SB), Y3, Y3
+	VDIVPS       Y3, Y6, Y3
+	VPAND        constants<>+320(SB), Y2, Y2
+	VBROADCASTSS 16(AX), Y8
+	VADDPS       constants<>+192(SB), Y8, Y8
+	VBROADCASTSS 20(AX), Y9
+	VADDPS       constants<>+192(SB), Y9, Y9
+	VSUBPS       Y4, Y14, Y4
+	VPXOR        Y7, Y4, Y4
+	VSUBPS       Y8, Y4, Y7
+	VMULPS       Y5, Y7, Y7
+	VADDPS       Y8, Y4, Y4
+	VMULPS       Y5, Y4, Y4
+	VSUBPS       Y1, Y14, Y1
+	VPXOR        Y2, Y1, Y1
+	VSUBPS       Y9, Y1, Y2
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y9, Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMAXPS       Y2, Y7, Y2
+	VMINPS       Y1, Y4, Y1
+	VCMPPS       $+1, Y1, Y2, Y3
+	VPAND        Y3, Y0, Y0
+	VSUBPS       96(R14), Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X3
+	VPBROADCASTD X3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VMAXPS       Y14, Y2, Y2
+	VMINPS       Y3, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VMOVUPS      constants<>+448(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y2
+	VMOVUPS      constants<>+704(SB), Y3
+	VPERMD       Y2, Y3, Y4
+	VPMINSD      Y4, Y2, Y2
+	VPSHUFD      $+78, Y2, Y4
+	VPMINSD      Y4, Y2, Y2
+	VPSHUFD      $+17, Y2, Y4
+	VPMINSD      Y4, Y2, Y2
+	VMOVD        X2, BX
+	MOVLQSX      BX, BX
+	VSUBPS       96(R14), Y1, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        AX, X2
+	VPBROADCASTD X2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMAXPS       Y14, Y1, Y1
+	VMINPS       Y2, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
 	VPAND        Y1, Y0, Y0
-	VMOVUPS      Y0, 576(R14)
-	VMOVQ        R9, X0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPERMD       Y0, Y3, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+78, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+17, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         128(R14), CX
+	SUBQ         AX, CX
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VADDPS       64(R14), Y0, Y0
-	VBROADCASTSS 8(SI), Y1
-	VMOVUPS      Y1, 608(R14)
-	VBROADCASTSS 12(SI), Y2
-	VMOVUPS      Y2, 640(R14)
-	VMULPS       Y1, Y0, Y3
-	VMULPS       96(R14), Y2, Y4
-	VADDPS       Y4, Y3, Y3
-	VSUBPS       Y2, Y3, Y3
-	VMOVUPS      Y3, Y9
-	VMULPS       96(R14), Y1, Y3
-	VMULPS       Y2, Y0, Y0
-	VSUBPS       Y0, Y3, Y0
-	VSUBPS       Y1, Y0, Y0
-	VMOVUPS      Y0, 672(R14)
-	MOVQ         $+0, R10
-	CMPQ         R10, R8
+	VSUBPS       Y6, Y0, Y0
+	VMOVUPS      Y0, Y11
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), DX
+	ADDQ         AX, DX
+	MOVQ         CX, R8
+	SUBQ         BX, R8
+	MOVQ         DX, R11
+	MOVQ         $+0, R9
+	CMPQ         R9, R8
 	JGE          l4
 
 l3:
-	IMUL3Q      $+576, R10, AX
-	MOVQ        DI, R11
-	ADDQ        AX, R11
-	VMOVUPS     Y9, Y0
-	VADDPS      640(R14), Y0, Y12
-	VMOVUPS     Y12, Y9
-	VMOVUPS     672(R14), Y0
-	VADDPS      608(R14), Y0, Y11
 	VMOVUPS     Y11, Y0
-	VMOVUPS     Y0, 672(R14)
-	VPAND       constants<>+448(SB), Y12, Y0
-	VMOVUPS     192(R14), Y1
-	VSUBPS      Y0, Y1, Y0
-	VMAXPS      Y14, Y0, Y0
-	VMINPS      224(R14), Y0, Y0
-	VPAND       constants<>+448(SB), Y11, Y1
-	VMOVUPS     256(R14), Y2
-	VSUBPS      Y1, Y2, Y1
-	VMAXPS      Y14, Y1, Y1
-	VMINPS      288(R14), Y1, Y1
-	VMULPS      Y1, Y0, Y0
-	VMULPS      576(R14), Y0, Y0
-	VCVTPS2DQ   Y0, Y10
-	VPCMPGTD    Y14, Y10, Y0
-	VPTEST      Y0, Y0
-	JEQ         l5
-	VMULPS      320(R14), Y12, Y0
-	VADDPS      384(R14), Y0, Y0
-	VMAXPS      Y14, Y0, Y0
-	VMINPS      352(R14), Y0, Y0
-	VCVTPS2DQ   Y0, Y0
-	VMULPS      416(R14), Y11, Y1
-	VADDPS      480(R14), Y1, Y1
-	VMAXPS      Y14, Y1, Y1
-	VMINPS      448(R14), Y1, Y1
-	VCVTPS2DQ   Y1, Y1
-	VPSRLD      $+8, Y1, Y2
-	VPMULLD     512(R14), Y2, Y2
-	VPSRLD      $+8, Y0, Y3
-	VPADDD      Y3, Y2, Y2
-	VPAND       constants<>+768(SB), Y0, Y0
-	VPSLLD      $+16, Y0, Y3
-	VPADDD      Y3, Y0, Y0
-	VPMULLW     constants<>+192(SB), Y0, Y0
-	VMOVUPS     Y2, (R14)
-	MOVLQSX     (R14), AX
-	VMOVQ       (R13)(AX*4), X3
-	MOVLQSX     4(R14), AX
-	VMOVHPS     (R13)(AX*4), X3, X3
-	MOVLQSX     16(R14), AX
-	VMOVQ       (R13)(AX*4), X4
-	MOVLQSX     20(R14), AX
-	VMOVHPS     (R13)(AX*4), X4, X4
-	VINSERTF128 $+1, X4, Y3, Y3
-	MOVLQSX     8(R14), AX
-	VMOVQ       (R13)(AX*4), X4
-	MOVLQSX     12(R14), AX
-	VMOVHPS     (R13)(AX*4), X4, X4
-	MOVLQSX     24(R14), AX
-	VMOVQ       (R13)(AX*4), X5
-	MOVLQSX     28(R14), AX
-	VMOVHPS     (R13)(AX*4), X5, X5
-	VINSERTF128 $+1, X5, Y4, Y4
-	VSHUFPS     $+136, Y4, Y3, Y5
-	VSHUFPS     $+221, Y4, Y3, Y3
-	VPAND       Y15, Y5, Y4
-	VPSRLW      $+8, Y5, Y5
-	VPAND       Y15, Y3, Y6
-	VPSRLW      $+8, Y3, Y3
-	VPSUBW      Y6, Y4, Y6
-	VPMULHRSW   Y0, Y6, Y6
-	VPADDW      Y4, Y6, Y4
-	VPSUBW      Y3, Y5, Y3
-	VPMULHRSW   Y0, Y3, Y3
-	VPADDW      Y5, Y3, Y3
-	VMOVUPS     Y2, 32(R14)
-	MOVLQSX     32(R14), AX
-	VMOVQ       (R12)(AX*4), X2
-	MOVLQSX     36(R14), AX
-	VMOVHPS     (R12)(AX*4), X2, X2
-	MOVLQSX     48(R14), AX
-	VMOVQ       (R12)(AX*4), X5
-	MOVLQSX     52(R14), AX
-	VMOVHPS     (R12)(AX*4), X5, X5
-	VINSERTF128 $+1, X5, Y2, Y2
-	MOVLQSX     40(R14), AX
-	VMOVQ       (R12)(AX*4), X5
-	MOVLQSX     44(R14), AX
-	VMOVHPS     (R12)(AX*4), X5, X5
-	MOVLQSX     56(R14), AX
-	VMOVQ       (R12)(AX*4), X6
-	MOVLQSX     60(R14), AX
-	VMOVHPS     (R12)(AX*4), X6, X6
-	VINSERTF128 $+1, X6, Y5, Y5
-	VSHUFPS     $+136, Y5, Y2, Y6
-	VSHUFPS     $+221, Y5, Y2, Y2
-	VPAND       Y15, Y6, Y5
-	VPSRLW      $+8, Y6, Y6
-	VPAND       Y15, Y2, Y7
-	VPSRLW      $+8, Y2, Y2
-	VPSUBW      Y7, Y5, Y7
-	VPMULHRSW   Y0, Y7, Y7
-	VPADDW      Y5, Y7, Y5
-	VPSUBW      Y2, Y6, Y2
-	VPMULHRSW   Y0, Y2, Y0
-	VPADDW      Y6, Y0, Y0
-	VPAND       constants<>+768(SB), Y1, Y1
-	VPSLLD      $+16, Y1, Y2
-	VPADDD      Y2, Y1, Y1
-	VPMULLW     constants<>+192(SB), Y1, Y1
-	VPSUBW      Y5, Y4, Y2
-	VPMULHRSW   Y1, Y2, Y2
-	VPADDW      Y4, Y2, Y2
-	VPSUBW      Y0, Y3, Y0
-	VPMULHRSW   Y1, Y0, Y0
-	VPADDW      Y3, Y0, Y0
-	VPMULLW     128(R14), Y2, Y1
-	VPMULLW     160(R14), Y0, Y0
-	VPADDD      Y13, Y1, Y1
-	VPADDD      Y13, Y0, Y0
-	VPSRLW      $+8, Y1, Y1
-	VPSRLW      $+8, Y0, Y0
-	VMOVUPS     (R11)(R9*4), Y2
-	VPMULLD     Y10, Y1, Y1
-	VPMULLD     Y10, Y0, Y0
-	VPSRLD      $+16, Y0, Y3
-	VPADDD      constants<>+512(SB), Y3, Y3
+	VADDPS      constants<>+0(SB), Y0, Y0
+	VMOVUPS     Y0, Y11
+	VADDPS      96(R14), Y0, Y0
+	VMULPS      640(R14), Y0, Y1
+	VADDPS      672(R14), Y1, Y1
+	VMULPS      608(R14), Y0, Y0
+	VSUBPS      704(R14), Y0, Y0
+	VMULPS      288(R14), Y1, Y2
+	VADDPS      352(R14), Y2, Y2
+	VMAXPS      Y14, Y2, Y2
+	VMINPS      320(R14), Y2, Y2
+	VCVTPS2DQ   Y2, Y2
+	VMULPS      384(R14), Y0, Y3
+	VADDPS      448(R14), Y3, Y3
+	VMAXPS      Y14, Y3, Y3
+	VMINPS      416(R14), Y3, Y3
+	VCVTPS2DQ   Y3, Y3
 	VPSRLD      $+8, Y3, Y4
+	VPMULLD     480(R14), Y4, Y4
+	VPSRLD      $+8, Y2, Y5
+	VPADDD      Y5, Y4, Y4
+	VPAND       constants<>+1408(SB), Y2, Y2
+	VPSLLD      $+16, Y2, Y5
+	VPADDD      Y5, Y2, Y2
+	VPMULLW     constants<>+576(SB), Y2, Y2
+	VMOVUPS     Y4, (R14)
+	MOVLQSX     (R14), AX
+	VMOVQ       (R13)(AX*4), X5
+	MOVLQSX     4(R14), AX
+	VMOVHPS     (R13)(AX*4), X5, X5
+	MOVLQSX     16(R14), AX
+	VMOVQ       (R13)(AX*4), X6
+	MOVLQSX     20(R14), AX
+	VMOVHPS     (R13)(AX*4), X6, X6
+	VINSERTF128 $+1, X6, Y5, Y5
+	MOVLQSX     8(R14), AX
+	VMOVQ       (R13)(AX*4), X6
+	MOVLQSX     12(R14), AX
+	VMOVHPS     (R13)(AX*4), X6, X6
+	MOVLQSX     24(R14), AX
+	VMOVQ       (R13)(AX*4), X7
+	MOVLQSX     28(R14), AX
+	VMOVHPS     (R13)(AX*4), X7, X7
+	VINSERTF128 $+1, X7, Y6, Y6
+	VSHUFPS     $+136, Y6, Y5, Y7
+	VSHUFPS     $+221, Y6, Y5, Y5
+	VPAND       Y15, Y7, Y6
+	VPSRLW      $+8, Y7, Y7
+	VPAND       Y15, Y5, Y8
+	VPSRLW      $+8, Y5, Y5
+	VPSUBW      Y8, Y6, Y8
+	VPMULHRSW   Y2, Y8, Y8
+	VPADDW      Y6, Y8, Y6
+	VPSUBW      Y5, Y7, Y5
+	VPMULHRSW   Y2, Y5, Y5
+	VPADDW      Y7, Y5, Y5
+	VMOVUPS     Y4, 32(R14)
+	MOVLQSX     32(R14), AX
+	VMOVQ       (R12)(AX*4), X4
+	MOVLQSX     36(R14), AX
+	VMOVHPS     (R12)(AX*4), X4, X4
+	MOVLQSX     48(R14), AX
+	VMOVQ       (R12)(AX*4), X7
+	MOVLQSX     52(R14), AX
+	VMOVHPS     (R12)(AX*4), X7, X7
+	VINSERTF128 $+1, X7, Y4, Y4
+	MOVLQSX     40(R14), AX
+	VMOVQ       (R12)(AX*4), X7
+	MOVLQSX     44(R14), AX
+	VMOVHPS     (R12)(AX*4), X7, X7
+	MOVLQSX     56(R14), AX
+	VMOVQ       (R12)(AX*4), X8
+	MOVLQSX     60(R14), AX
+	VMOVHPS     (R12)(AX*4), X8, X8
+	VINSERTF128 $+1, X8, Y7, Y7
+	VSHUFPS     $+136, Y7, Y4, Y8
+	VSHUFPS     $+221, Y7, Y4, Y4
+	VPAND       Y15, Y8, Y7
+	VPSRLW      $+8, Y8, Y8
+	VPAND       Y15, Y4, Y9
+	VPSRLW      $+8, Y4, Y4
+	VPSUBW      Y9, Y7, Y9
+	VPMULHRSW   Y2, Y9, Y9
+	VPADDW      Y7, Y9, Y7
+	VPSUBW      Y4, Y8, Y4
+	VPMULHRSW   Y2, Y4, Y2
+	VPADDW      Y8, Y2, Y2
+	VPAND       constants<>+1408(SB), Y3, Y3
+	VPSLLD      $+16, Y3, Y4
 	VPADDD      Y4, Y3, Y3
-	VPSRLD      $+8, Y3, Y3
-	VPAND       Y15, Y2, Y4
+	VPMULLW     constants<>+576(SB), Y3, Y3
+	VPSUBW      Y7, Y6, Y4
+	VPMULHRSW   Y3, Y4, Y4
+	VPADDW      Y6, Y4, Y4
+	VPSUBW      Y2, Y5, Y2
+	VPMULHRSW   Y3, Y2, Y2
+	VPADDW      Y5, Y2, Y2
+	VPMULLW     512(R14), Y4, Y3
+	VPMULLW     544(R14), Y2, Y2
+	VPADDD      Y13, Y3, Y3
+	VPADDD      Y13, Y2, Y2
+	VPSRLW      $+8, Y3, Y3
 	VPSRLW      $+8, Y2, Y2
-	VMOVUPS     constants<>+576(SB), Y5
-	VPSUBD      Y3, Y5, Y3
-	VPMULLD     Y3, Y4, Y4
-	VPMULLD     Y3, Y2, Y2
-	VPADDD      Y1, Y4, Y1
+	VMOVUPS     (R11)(R10*4), Y4
+	VPAND       Y12, Y1, Y1
+	VMOVUPS     160(R14), Y5
+	VSUBPS      Y1, Y5, Y1
+	VMAXPS      Y14, Y1, Y1
+	VMINPS      192(R14), Y1, Y1
+	VPAND       Y12, Y0, Y0
+	VMOVUPS     224(R14), Y5
+	VSUBPS      Y0, Y5, Y0
+	VMAXPS      Y14, Y0, Y0
+	VMINPS      256(R14), Y0, Y0
+	VMULPS      Y0, Y1, Y0
+	VMULPS      736(R14), Y0, Y0
+	VCVTPS2DQ   Y0, Y0
+	VPMULLD     Y0, Y3, Y1
+	VPMULLD     Y0, Y2, Y0
+	VPSRLD      $+16, Y0, Y2
+	VPADDD      constants<>+1472(SB), Y2, Y2
+	VPSRLD      $+8, Y2, Y3
+	VPADDD      Y3, Y2, Y2
+	VPSRLD      $+8, Y2, Y2
+	VPAND       Y15, Y4, Y3
+	VPSRLW      $+8, Y4, Y4
+	VMOVUPS     constants<>+1536(SB), Y5
+	VPSUBD      Y2, Y5, Y2
+	VPMULLD     Y2, Y3, Y3
+	VPMULLD     Y2, Y4, Y2
+	VPADDD      Y1, Y3, Y1
 	VPADDD      Y0, Y2, Y0
 	VPADDD      Y13, Y1, Y1
 	VPADDD      Y13, Y0, Y0
 	VPSRLW      $+8, Y1, Y1
-	VPAND       constants<>+384(SB), Y0, Y0
+	VPAND       constants<>+896(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
-	VMOVUPS     Y0, (R11)(R9*4)
-
-l5:
-	ADDQ $+1, R10
-	CMPQ R10, R8
-	JLT  l3
+	VMOVUPS     Y0, (R11)(R10*4)
+	ADDQ        DI, R11
+	ADDQ        $+1, R9
+	CMPQ        R9, R8
+	JLT         l3
 
 l4:
-	ADDQ $+8, R9
+	ADDQ $+8, R10
 	MOVQ width+8(FP), AX
-	CMPQ R9, AX
+	CMPQ R10, AX
 	JLT  l1
 
 l2:
@@ -6024,301 +16585,386 @@ l2:
 	RET
 
 // func paintBilinearTintedOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearTintedOverAVX512(SB), $832-48
+TEXT ·paintBilinearTintedOverAVX512(SB), $960-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), DI
-	MOVQ         height+16(FP), R8
-	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+0(SB), Z31
-	VMOVUPS      constants<>+128(SB), Z30
-	VMOVUPS      constants<>+448(SB), Z23
-	VMOVUPS      constants<>+768(SB), Z22
-	VMOVUPS      constants<>+192(SB), Z21
-	VMOVUPS      constants<>+320(SB), Z29
-	VMOVUPS      constants<>+512(SB), Z17
-	VMOVUPS      constants<>+576(SB), Z16
-	VMOVUPS      constants<>+384(SB), Z15
+	VMOVUPS      constants<>+0(SB), Z24
+	VMOVUPS      constants<>+64(SB), Z30
+	VMOVUPS      constants<>+128(SB), Z31
+	VMOVUPS      constants<>+960(SB), Z28
+	VMOVUPS      constants<>+1408(SB), Z26
+	VMOVUPS      constants<>+576(SB), Z25
+	VMOVUPS      constants<>+832(SB), Z29
+	VMOVUPS      constants<>+1472(SB), Z17
+	VMOVUPS      constants<>+1536(SB), Z16
+	VMOVUPS      constants<>+896(SB), Z15
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, 128(R14)
-	VBROADCASTSS y+28(FP), Z0
-	VMOVUPS      Z0, 192(R14)
-	VBROADCASTSS 44(SI), Z0
+	VBROADCASTSS y+28(FP), Z23
+	MOVQ         $+832, DI
+	MOVQ         $-1, AX
+	MOVQ         AX, 192(R14)
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 16(AX), Z14
+	VADDPS       Z14, Z14, Z0
+	VSUBPS       Z24, Z0, Z0
+	VMAXPS       Z30, Z0, Z0
+	VMINPS       Z24, Z0, Z13
+	VBROADCASTSS 20(AX), Z12
+	VADDPS       Z12, Z12, Z0
+	VSUBPS       Z24, Z0, Z0
+	VMAXPS       Z30, Z0, Z0
+	VMINPS       Z24, Z0, Z11
+	VBROADCASTSS 24(AX), Z0
+	VMULPS       constants<>+1280(SB), Z0, Z0
+	VMOVUPS      Z0, 256(R14)
+	VBROADCASTSS 32(AX), Z0
+	VMULPS       constants<>+1280(SB), Z0, Z0
+	MOVQ         source+40(FP), BX
+	VBROADCASTSS 12(BX), Z1
+	VMULPS       constants<>+1280(SB), Z1, Z1
+	VMOVUPS      Z1, 320(R14)
+	VSUBPS       constants<>+1344(SB), Z0, Z0
+	VMOVUPS      Z0, 384(R14)
+	VBROADCASTSS 28(AX), Z0
+	VMULPS       constants<>+1280(SB), Z0, Z0
+	VMOVUPS      Z0, 448(R14)
+	VBROADCASTSS 36(AX), Z0
+	VMULPS       constants<>+1280(SB), Z0, Z0
+	VBROADCASTSS 16(BX), Z1
+	VMULPS       constants<>+1280(SB), Z1, Z1
+	VMOVUPS      Z1, 512(R14)
+	VSUBPS       constants<>+1344(SB), Z0, Z0
+	VMOVUPS      Z0, 576(R14)
+	MOVQ         (BX), R13
+	MOVLQSX      8(BX), CX
+	IMUL3Q       $+4, CX, CX
+	MOVQ         R13, R12
+	ADDQ         CX, R12
+	VBROADCASTSS 8(BX), Z0
+	VMOVUPS      Z0, 640(R14)
+	VBROADCASTSS 44(AX), Z0
 	VPANDD       Z31, Z0, Z1
 	VPSRLW       $+8, Z0, Z0
 	VPSRLW       $+7, Z1, Z2
-	VPADDD       Z2, Z1, Z14
+	VPADDD       Z2, Z1, Z1
+	VMOVUPS      Z1, 704(R14)
 	VPSRLW       $+7, Z0, Z1
-	VPADDD       Z1, Z0, Z13
-	VBROADCASTSS 16(SI), Z12
-	VADDPS       Z12, Z12, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z30, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z11
-	VBROADCASTSS 20(SI), Z10
-	VADDPS       Z10, Z10, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z30, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z9
-	MOVQ         source+40(FP), AX
-	VBROADCASTSS 12(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z0
-	VMOVUPS      Z0, 256(R14)
-	VBROADCASTSS 20(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z0
-	VBROADCASTSS 28(AX), Z1
-	VMULPS       constants<>+640(SB), Z1, Z1
-	VMOVUPS      Z1, 320(R14)
-	VSUBPS       constants<>+704(SB), Z0, Z0
-	VMOVUPS      Z0, 384(R14)
-	VBROADCASTSS 16(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z0
-	VMOVUPS      Z0, 448(R14)
-	VBROADCASTSS 24(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z0
-	VBROADCASTSS 32(AX), Z1
-	VMULPS       constants<>+640(SB), Z1, Z1
-	VMOVUPS      Z1, 512(R14)
-	VSUBPS       constants<>+704(SB), Z0, Z0
-	VMOVUPS      Z0, 576(R14)
-	MOVQ         (AX), R13
-	MOVLQSX      8(AX), BX
-	IMUL3Q       $+4, BX, BX
-	MOVQ         R13, R12
-	ADDQ         BX, R12
-	VBROADCASTSS 8(AX), Z0
-	VMOVUPS      Z0, 640(R14)
+	VPADDD       Z1, Z0, Z0
+	VMOVUPS      Z0, 768(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 704(R14)
-	MOVQ         $+0, R9
-	CMPQ         R9, AX
+	VMOVUPS      Z0, 832(R14)
+	MOVQ         $+0, R10
+	CMPQ         R10, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R9, X0
+	VMOVQ        R10, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+256(SB), Z0, Z0
-	VMOVUPS      704(R14), Z1
+	VPADDD       constants<>+640(SB), Z0, Z0
+	VMOVUPS      832(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(SI), Z1
+	VMOVQ        R10, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+640(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       128(R14), Z1, Z1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Z22
+	VBROADCASTSS 12(AX), Z21
+	VMULPS       Z22, Z1, Z20
+	VMULPS       Z21, Z1, Z19
+	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z18
-	VMOVQ        R9, X0
+	VMOVQ        R10, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+640(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       128(R14), Z1, Z1
+	VBROADCASTSS 8(AX), Z2
+	VBROADCASTSS 12(AX), Z3
+	VMULPS       Z2, Z1, Z4
+	VPANDD       Z28, Z3, Z5
+	VMAXPS       constants<>+1024(SB), Z5, Z5
+	VDIVPS       Z5, Z24, Z5
+	VPANDD       constants<>+320(SB), Z3, Z6
+	VMULPS       Z3, Z1, Z1
+	VPXORD       constants<>+320(SB), Z1, Z1
+	VPANDD       Z28, Z2, Z3
+	VMAXPS       constants<>+1024(SB), Z3, Z3
+	VDIVPS       Z3, Z24, Z3
+	VPANDD       constants<>+320(SB), Z2, Z2
+	VBROADCASTSS 16(AX), Z7
+	VADDPS       constants<>+192(SB), Z7, Z7
+	VBROADCASTSS 20(AX), Z8
+	VADDPS       constants<>+192(SB), Z8, Z8
+	VSUBPS       Z4, Z30, Z4
+	VPXORD       Z6, Z4, Z4
+	VSUBPS       Z7, Z4, Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z7, Z4, Z4
+	VMULPS       Z5, Z4, Z4
+	VSUBPS       Z1, Z30, Z1
+	VPXORD       Z2, Z1, Z1
+	VSUBPS       Z8, Z1, Z2
+	VMULPS       Z3, Z2, Z2
+	VADDPS       Z8, Z1, Z1
+	VMULPS       Z3, Z1, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMINPS       Z1, Z4, Z1
+	VCMPPS       $+1, Z1, Z2, K1
+	VPMOVM2D     K1, Z3
+	VPANDD       Z3, Z0, Z0
+	VSUBPS       Z23, Z2, Z2
+	VADDPS       constants<>+384(SB), Z2, Z2
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X3
+	VPBROADCASTD X3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VMAXPS       Z30, Z2, Z2
+	VMINPS       Z3, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS      constants<>+448(SB), Z3
+	VBLENDMPS    Z2, Z3, K1, Z2
+	VMOVUPS      constants<>+768(SB), Z3
+	VPERMD       Z2, Z3, Z4
+	VPMINSD      Z4, Z2, Z2
+	VMOVUPS      constants<>+704(SB), Z4
+	VPERMD       Z2, Z4, Z5
+	VPMINSD      Z5, Z2, Z2
+	VPSHUFD      $+78, Z2, Z5
+	VPMINSD      Z5, Z2, Z2
+	VPSHUFD      $+17, Z2, Z5
+	VPMINSD      Z5, Z2, Z2
+	VMOVD        X2, BX
+	MOVLQSX      BX, BX
+	VSUBPS       Z23, Z1, Z1
+	VADDPS       constants<>+384(SB), Z1, Z1
+	VMOVQ        AX, X2
+	VPBROADCASTD X2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMAXPS       Z30, Z1, Z1
+	VMINPS       Z2, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPANDD       Z1, Z0, Z0
+	VPXORD       constants<>+512(SB), Z0, Z0
+	VPERMD       Z0, Z3, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPERMD       Z0, Z4, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+78, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+17, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         192(R14), CX
+	SUBQ         AX, CX
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+256(SB), Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VADDPS       128(R14), Z0, Z0
-	VBROADCASTSS 8(SI), Z20
-	VBROADCASTSS 12(SI), Z19
-	VMULPS       Z20, Z0, Z1
-	VMULPS       192(R14), Z19, Z2
-	VADDPS       Z2, Z1, Z1
-	VSUBPS       Z19, Z1, Z1
-	VMOVUPS      Z1, Z25
-	VMULPS       192(R14), Z20, Z1
-	VMULPS       Z19, Z0, Z0
-	VSUBPS       Z0, Z1, Z0
-	VSUBPS       Z20, Z0, Z0
-	VMOVUPS      Z0, Z24
-	MOVQ         $+0, R10
-	CMPQ         R10, R8
+	VSUBPS       Z24, Z0, Z0
+	VMOVUPS      Z0, Z27
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), DX
+	ADDQ         AX, DX
+	MOVQ         CX, R8
+	SUBQ         BX, R8
+	MOVQ         DX, R11
+	MOVQ         $+0, R9
+	CMPQ         R9, R8
 	JGE          l4
 
 l3:
-	IMUL3Q       $+576, R10, AX
-	MOVQ         DI, R11
-	ADDQ         AX, R11
-	VMOVUPS      Z25, Z0
-	VADDPS       Z19, Z0, Z28
-	VMOVUPS      Z28, Z25
-	VMOVUPS      Z24, Z0
-	VADDPS       Z20, Z0, Z27
-	VMOVUPS      Z27, Z24
-	VPANDD       Z23, Z28, Z0
+	VMOVUPS      Z27, Z0
+	VADDPS       Z24, Z0, Z0
+	VMOVUPS      Z0, Z27
+	VADDPS       Z23, Z0, Z0
+	VMULPS       Z21, Z0, Z1
+	VADDPS       Z20, Z1, Z1
+	VMULPS       Z22, Z0, Z0
+	VSUBPS       Z19, Z0, Z0
+	VMULPS       256(R14), Z1, Z2
+	VADDPS       384(R14), Z2, Z2
+	VMAXPS       Z30, Z2, Z2
+	VMINPS       320(R14), Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VMULPS       448(R14), Z0, Z3
+	VADDPS       576(R14), Z3, Z3
+	VMAXPS       Z30, Z3, Z3
+	VMINPS       512(R14), Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSRLD       $+8, Z3, Z4
+	VPMULLD      640(R14), Z4, Z4
+	VPSRLD       $+8, Z2, Z5
+	VPADDD       Z5, Z4, Z4
+	VPANDD       Z26, Z2, Z2
+	VPSLLD       $+16, Z2, Z5
+	VPADDD       Z5, Z2, Z2
+	VPMULLW      Z25, Z2, Z2
+	VMOVUPS      Z4, (R14)
+	MOVLQSX      (R14), AX
+	VMOVQ        (R13)(AX*4), X5
+	MOVLQSX      4(R14), AX
+	VMOVHPS      (R13)(AX*4), X5, X5
+	MOVLQSX      16(R14), AX
+	VMOVQ        (R13)(AX*4), X6
+	MOVLQSX      20(R14), AX
+	VMOVHPS      (R13)(AX*4), X6, X6
+	VINSERTF32X4 $+1, X6, Z5, Z5
+	MOVLQSX      32(R14), AX
+	VMOVQ        (R13)(AX*4), X6
+	MOVLQSX      36(R14), AX
+	VMOVHPS      (R13)(AX*4), X6, X6
+	VINSERTF32X4 $+2, X6, Z5, Z5
+	MOVLQSX      48(R14), AX
+	VMOVQ        (R13)(AX*4), X6
+	MOVLQSX      52(R14), AX
+	VMOVHPS      (R13)(AX*4), X6, X6
+	VINSERTF32X4 $+3, X6, Z5, Z5
+	MOVLQSX      8(R14), AX
+	VMOVQ        (R13)(AX*4), X6
+	MOVLQSX      12(R14), AX
+	VMOVHPS      (R13)(AX*4), X6, X6
+	MOVLQSX      24(R14), AX
+	VMOVQ        (R13)(AX*4), X7
+	MOVLQSX      28(R14), AX
+	VMOVHPS      (R13)(AX*4), X7, X7
+	VINSERTF32X4 $+1, X7, Z6, Z6
+	MOVLQSX      40(R14), AX
+	VMOVQ        (R13)(AX*4), X7
+	MOVLQSX      44(R14), AX
+	VMOVHPS      (R13)(AX*4), X7, X7
+	VINSERTF32X4 $+2, X7, Z6, Z6
+	MOVLQSX      56(R14), AX
+	VMOVQ        (R13)(AX*4), X7
+	MOVLQSX      60(R14), AX
+	VMOVHPS      (R13)(AX*4), X7, X7
+	VINSERTF32X4 $+3, X7, Z6, Z6
+	VSHUFPS      $+136, Z6, Z5, Z7
+	VSHUFPS      $+221, Z6, Z5, Z5
+	VPANDD       Z31, Z7, Z6
+	VPSRLW       $+8, Z7, Z7
+	VPANDD       Z31, Z5, Z8
+	VPSRLW       $+8, Z5, Z5
+	VPSUBW       Z8, Z6, Z8
+	VPMULHRSW    Z2, Z8, Z8
+	VPADDW       Z6, Z8, Z6
+	VPSUBW       Z5, Z7, Z5
+	VPMULHRSW    Z2, Z5, Z5
+	VPADDW       Z7, Z5, Z5
+	VMOVUPS      Z4, 64(R14)
+	MOVLQSX      64(R14), AX
+	VMOVQ        (R12)(AX*4), X4
+	MOVLQSX      68(R14), AX
+	VMOVHPS      (R12)(AX*4), X4, X4
+	MOVLQSX      80(R14), AX
+	VMOVQ        (R12)(AX*4), X7
+	MOVLQSX      84(R14), AX
+	VMOVHPS      (R12)(AX*4), X7, X7
+	VINSERTF32X4 $+1, X7, Z4, Z4
+	MOVLQSX      96(R14), AX
+	VMOVQ        (R12)(AX*4), X7
+	MOVLQSX      100(R14), AX
+	VMOVHPS      (R12)(AX*4), X7, X7
+	VINSERTF32X4 $+2, X7, Z4, Z4
+	MOVLQSX      112(R14), AX
+	VMOVQ        (R12)(AX*4), X7
+	MOVLQSX      116(R14), AX
+	VMOVHPS      (R12)(AX*4), X7, X7
+	VINSERTF32X4 $+3, X7, Z4, Z4
+	MOVLQSX      72(R14), AX
+	VMOVQ        (R12)(AX*4), X7
+	MOVLQSX      76(R14), AX
+	VMOVHPS      (R12)(AX*4), X7, X7
+	MOVLQSX      88(R14), AX
+	VMOVQ        (R12)(AX*4), X8
+	MOVLQSX      92(R14), AX
+	VMOVHPS      (R12)(AX*4), X8, X8
+	VINSERTF32X4 $+1, X8, Z7, Z7
+	MOVLQSX      104(R14), AX
+	VMOVQ        (R12)(AX*4), X8
+	MOVLQSX      108(R14), AX
+	VMOVHPS      (R12)(AX*4), X8, X8
+	VINSERTF32X4 $+2, X8, Z7, Z7
+	MOVLQSX      120(R14), AX
+	VMOVQ        (R12)(AX*4), X8
+	MOVLQSX      124(R14), AX
+	VMOVHPS      (R12)(AX*4), X8, X8
+	VINSERTF32X4 $+3, X8, Z7, Z7
+	VSHUFPS      $+136, Z7, Z4, Z8
+	VSHUFPS      $+221, Z7, Z4, Z4
+	VPANDD       Z31, Z8, Z7
+	VPSRLW       $+8, Z8, Z8
+	VPANDD       Z31, Z4, Z9
+	VPSRLW       $+8, Z4, Z4
+	VPSUBW       Z9, Z7, Z9
+	VPMULHRSW    Z2, Z9, Z9
+	VPADDW       Z7, Z9, Z7
+	VPSUBW       Z4, Z8, Z4
+	VPMULHRSW    Z2, Z4, Z2
+	VPADDW       Z8, Z2, Z2
+	VPANDD       Z26, Z3, Z3
+	VPSLLD       $+16, Z3, Z4
+	VPADDD       Z4, Z3, Z3
+	VPMULLW      Z25, Z3, Z3
+	VPSUBW       Z7, Z6, Z4
+	VPMULHRSW    Z3, Z4, Z4
+	VPADDW       Z6, Z4, Z4
+	VPSUBW       Z2, Z5, Z2
+	VPMULHRSW    Z3, Z2, Z2
+	VPADDW       Z5, Z2, Z2
+	VPMULLW      704(R14), Z4, Z3
+	VPMULLW      768(R14), Z2, Z2
+	VPADDD       Z29, Z3, Z3
+	VPADDD       Z29, Z2, Z2
+	VPSRLW       $+8, Z3, Z3
+	VPSRLW       $+8, Z2, Z2
+	VMOVUPS      (R11)(R10*4), Z4
+	VPANDD       Z28, Z1, Z1
+	VSUBPS       Z1, Z14, Z1
+	VMAXPS       Z30, Z1, Z1
+	VMINPS       Z13, Z1, Z1
+	VPANDD       Z28, Z0, Z0
 	VSUBPS       Z0, Z12, Z0
 	VMAXPS       Z30, Z0, Z0
 	VMINPS       Z11, Z0, Z0
-	VPANDD       Z23, Z27, Z1
-	VSUBPS       Z1, Z10, Z1
-	VMAXPS       Z30, Z1, Z1
-	VMINPS       Z9, Z1, Z1
-	VMULPS       Z1, Z0, Z0
+	VMULPS       Z0, Z1, Z0
 	VMULPS       Z18, Z0, Z0
-	VCVTPS2DQ    Z0, Z26
-	VPCMPGTD     Z30, Z26, K1
-	VPMOVM2D     K1, Z0
-	VPTESTMD     Z0, Z0, K1
-	KORTESTW     K1, K1
-	JEQ          l5
-	VMULPS       256(R14), Z28, Z0
-	VADDPS       384(R14), Z0, Z0
-	VMAXPS       Z30, Z0, Z0
-	VMINPS       320(R14), Z0, Z0
 	VCVTPS2DQ    Z0, Z0
-	VMULPS       448(R14), Z27, Z1
-	VADDPS       576(R14), Z1, Z1
-	VMAXPS       Z30, Z1, Z1
-	VMINPS       512(R14), Z1, Z1
-	VCVTPS2DQ    Z1, Z1
-	VPSRLD       $+8, Z1, Z2
-	VPMULLD      640(R14), Z2, Z2
-	VPSRLD       $+8, Z0, Z3
+	VPMULLD      Z0, Z3, Z1
+	VPMULLD      Z0, Z2, Z0
+	VPSRLD       $+16, Z0, Z2
+	VPADDD       Z17, Z2, Z2
+	VPSRLD       $+8, Z2, Z3
 	VPADDD       Z3, Z2, Z2
-	VPANDD       Z22, Z0, Z0
-	VPSLLD       $+16, Z0, Z3
-	VPADDD       Z3, Z0, Z0
-	VPMULLW      Z21, Z0, Z0
-	VMOVUPS      Z2, (R14)
-	MOVLQSX      (R14), AX
-	VMOVQ        (R13)(AX*4), X3
-	MOVLQSX      4(R14), AX
-	VMOVHPS      (R13)(AX*4), X3, X3
-	MOVLQSX      16(R14), AX
-	VMOVQ        (R13)(AX*4), X4
-	MOVLQSX      20(R14), AX
-	VMOVHPS      (R13)(AX*4), X4, X4
-	VINSERTF32X4 $+1, X4, Z3, Z3
-	MOVLQSX      32(R14), AX
-	VMOVQ        (R13)(AX*4), X4
-	MOVLQSX      36(R14), AX
-	VMOVHPS      (R13)(AX*4), X4, X4
-	VINSERTF32X4 $+2, X4, Z3, Z3
-	MOVLQSX      48(R14), AX
-	VMOVQ        (R13)(AX*4), X4
-	MOVLQSX      52(R14), AX
-	VMOVHPS      (R13)(AX*4), X4, X4
-	VINSERTF32X4 $+3, X4, Z3, Z3
-	MOVLQSX      8(R14), AX
-	VMOVQ        (R13)(AX*4), X4
-	MOVLQSX      12(R14), AX
-	VMOVHPS      (R13)(AX*4), X4, X4
-	MOVLQSX      24(R14), AX
-	VMOVQ        (R13)(AX*4), X5
-	MOVLQSX      28(R14), AX
-	VMOVHPS      (R13)(AX*4), X5, X5
-	VINSERTF32X4 $+1, X5, Z4, Z4
-	MOVLQSX      40(R14), AX
-	VMOVQ        (R13)(AX*4), X5
-	MOVLQSX      44(R14), AX
-	VMOVHPS      (R13)(AX*4), X5, X5
-	VINSERTF32X4 $+2, X5, Z4, Z4
-	MOVLQSX      56(R14), AX
-	VMOVQ        (R13)(AX*4), X5
-	MOVLQSX      60(R14), AX
-	VMOVHPS      (R13)(AX*4), X5, X5
-	VINSERTF32X4 $+3, X5, Z4, Z4
-	VSHUFPS      $+136, Z4, Z3, Z5
-	VSHUFPS      $+221, Z4, Z3, Z3
-	VPANDD       Z31, Z5, Z4
-	VPSRLW       $+8, Z5, Z5
-	VPANDD       Z31, Z3, Z6
-	VPSRLW       $+8, Z3, Z3
-	VPSUBW       Z6, Z4, Z6
-	VPMULHRSW    Z0, Z6, Z6
-	VPADDW       Z4, Z6, Z4
-	VPSUBW       Z3, Z5, Z3
-	VPMULHRSW    Z0, Z3, Z3
-	VPADDW       Z5, Z3, Z3
-	VMOVUPS      Z2, 64(R14)
-	MOVLQSX      64(R14), AX
-	VMOVQ        (R12)(AX*4), X2
-	MOVLQSX      68(R14), AX
-	VMOVHPS      (R12)(AX*4), X2, X2
-	MOVLQSX      80(R14), AX
-	VMOVQ        (R12)(AX*4), X5
-	MOVLQSX      84(R14), AX
-	VMOVHPS      (R12)(AX*4), X5, X5
-	VINSERTF32X4 $+1, X5, Z2, Z2
-	MOVLQSX      96(R14), AX
-	VMOVQ        (R12)(AX*4), X5
-	MOVLQSX      100(R14), AX
-	VMOVHPS      (R12)(AX*4), X5, X5
-	VINSERTF32X4 $+2, X5, Z2, Z2
-	MOVLQSX      112(R14), AX
-	VMOVQ        (R12)(AX*4), X5
-	MOVLQSX      116(R14), AX
-	VMOVHPS      (R12)(AX*4), X5, X5
-	VINSERTF32X4 $+3, X5, Z2, Z2
-	MOVLQSX      72(R14), AX
-	VMOVQ        (R12)(AX*4), X5
-	MOVLQSX      76(R14), AX
-	VMOVHPS      (R12)(AX*4), X5, X5
-	MOVLQSX      88(R14), AX
-	VMOVQ        (R12)(AX*4), X6
-	MOVLQSX      92(R14), AX
-	VMOVHPS      (R12)(AX*4), X6, X6
-	VINSERTF32X4 $+1, X6, Z5, Z5
-	MOVLQSX      104(R14), AX
-	VMOVQ        (R12)(AX*4), X6
-	MOVLQSX      108(R14), AX
-	VMOVHPS      (R12)(AX*4), X6, X6
-	VINSERTF32X4 $+2, X6, Z5, Z5
-	MOVLQSX      120(R14), AX
-	VMOVQ        (R12)(AX*4), X6
-	MOVLQSX      124(R14), AX
-	VMOVHPS      (R12)(AX*4), X6, X6
-	VINSERTF32X4 $+3, X6, Z5, Z5
-	VSHUFPS      $+136, Z5, Z2, Z6
-	VSHUFPS      $+221, Z5, Z2, Z2
-	VPANDD       Z31, Z6, Z5
-	VPSRLW       $+8, Z6, Z6
-	VPANDD       Z31, Z2, Z7
-	VPSRLW       $+8, Z2, Z2
-	VPSUBW       Z7, Z5, Z7
-	VPMULHRSW    Z0, Z7, Z7
-	VPADDW       Z5, Z7, Z5
-	VPSUBW       Z2, Z6, Z2
-	VPMULHRSW    Z0, Z2, Z0
-	VPADDW       Z6, Z0, Z0
-	VPANDD       Z22, Z1, Z1
-	VPSLLD       $+16, Z1, Z2
-	VPADDD       Z2, Z1, Z1
-	VPMULLW      Z21, Z1, Z1
-	VPSUBW       Z5, Z4, Z2
-	VPMULHRSW    Z1, Z2, Z2
-	VPADDW       Z4, Z2, Z2
-	VPSUBW       Z0, Z3, Z0
-	VPMULHRSW    Z1, Z0, Z0
-	VPADDW       Z3, Z0, Z0
-	VPMULLW      Z14, Z2, Z1
-	VPMULLW      Z13, Z0, Z0
-	VPADDD       Z29, Z1, Z1
-	VPADDD       Z29, Z0, Z0
-	VPSRLW       $+8, Z1, Z1
-	VPSRLW       $+8, Z0, Z0
-	VMOVUPS      (R11)(R9*4), Z2
-	VPMULLD      Z26, Z1, Z1
-	VPMULLD      Z26, Z0, Z0
-	VPSRLD       $+16, Z0, Z3
-	VPADDD       Z17, Z3, Z3
-	VPSRLD       $+8, Z3, Z4
-	VPADDD       Z4, Z3, Z3
-	VPSRLD       $+8, Z3, Z3
-	VPANDD       Z31, Z2, Z4
-	VPSRLW       $+8, Z2, Z2
-	VPSUBD       Z3, Z16, Z3
-	VPMULLD      Z3, Z4, Z4
-	VPMULLD      Z3, Z2, Z2
-	VPADDD       Z1, Z4, Z1
+	VPSRLD       $+8, Z2, Z2
+	VPANDD       Z31, Z4, Z3
+	VPSRLW       $+8, Z4, Z4
+	VPSUBD       Z2, Z16, Z2
+	VPMULLD      Z2, Z3, Z3
+	VPMULLD      Z2, Z4, Z2
+	VPADDD       Z1, Z3, Z1
 	VPADDD       Z0, Z2, Z0
 	VPADDD       Z29, Z1, Z1
 	VPADDD       Z29, Z0, Z0
 	VPSRLW       $+8, Z1, Z1
 	VPANDD       Z15, Z0, Z0
 	VPORD        Z0, Z1, Z0
-	VMOVUPS      Z0, (R11)(R9*4)
-
-l5:
-	ADDQ $+1, R10
-	CMPQ R10, R8
-	JLT  l3
+	VMOVUPS      Z0, (R11)(R10*4)
+	ADDQ         DI, R11
+	ADDQ         $+1, R9
+	CMPQ         R9, R8
+	JLT          l3
 
 l4:
-	ADDQ $+16, R9
+	ADDQ $+16, R10
 	MOVQ width+8(FP), AX
-	CMPQ R9, AX
+	CMPQ R10, AX
 	JLT  l1
 
 l2:
@@ -6326,253 +16972,334 @@ l2:
 	RET
 
 // func paintBilinearAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearAddAVX2(SB), $768-48
+TEXT ·paintBilinearAddAVX2(SB), $832-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), DI
-	MOVQ         height+16(FP), R8
-	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+0(SB), Y14
-	VMOVUPS      constants<>+128(SB), Y15
-	VMOVUPS      constants<>+320(SB), Y13
+	VMOVUPS      constants<>+64(SB), Y15
+	VMOVUPS      constants<>+128(SB), Y14
+	VMOVUPS      constants<>+960(SB), Y12
+	VMOVUPS      constants<>+832(SB), Y13
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, 64(R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 96(R14)
-	VBROADCASTSS 44(SI), Y0
+	MOVQ         $+832, DI
+	MOVQ         $-1, AX
+	MOVQ         AX, 128(R14)
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 16(AX), Y0
+	VMOVUPS      Y0, 160(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 192(R14)
+	VBROADCASTSS 20(AX), Y0
+	VMOVUPS      Y0, 224(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 256(R14)
+	VBROADCASTSS 24(AX), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMOVUPS      Y0, 288(R14)
+	VBROADCASTSS 32(AX), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
+	MOVQ         source+40(FP), BX
+	VBROADCASTSS 12(BX), Y1
+	VMULPS       constants<>+1280(SB), Y1, Y1
+	VMOVUPS      Y1, 320(R14)
+	VSUBPS       constants<>+1344(SB), Y0, Y0
+	VMOVUPS      Y0, 352(R14)
+	VBROADCASTSS 28(AX), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMOVUPS      Y0, 384(R14)
+	VBROADCASTSS 36(AX), Y0
+	VMULPS       constants<>+1280(SB), Y0, Y0
+	VBROADCASTSS 16(BX), Y1
+	VMULPS       constants<>+1280(SB), Y1, Y1
+	VMOVUPS      Y1, 416(R14)
+	VSUBPS       constants<>+1344(SB), Y0, Y0
+	VMOVUPS      Y0, 448(R14)
+	MOVQ         (BX), R13
+	MOVLQSX      8(BX), CX
+	IMUL3Q       $+4, CX, CX
+	MOVQ         R13, R12
+	ADDQ         CX, R12
+	VBROADCASTSS 8(BX), Y0
+	VMOVUPS      Y0, 480(R14)
+	VBROADCASTSS 44(AX), Y0
 	VPAND        Y14, Y0, Y1
 	VPSRLW       $+8, Y0, Y0
 	VPSRLW       $+7, Y1, Y2
 	VPADDD       Y2, Y1, Y1
-	VMOVUPS      Y1, 128(R14)
+	VMOVUPS      Y1, 512(R14)
 	VPSRLW       $+7, Y0, Y1
 	VPADDD       Y1, Y0, Y0
-	VMOVUPS      Y0, 160(R14)
-	VBROADCASTSS 16(SI), Y0
-	VMOVUPS      Y0, 192(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      Y0, 224(R14)
-	VBROADCASTSS 20(SI), Y0
-	VMOVUPS      Y0, 256(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y0
-	VMOVUPS      Y0, 288(R14)
-	MOVQ         source+40(FP), AX
-	VBROADCASTSS 12(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
-	VMOVUPS      Y0, 320(R14)
-	VBROADCASTSS 20(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
-	VBROADCASTSS 28(AX), Y1
-	VMULPS       constants<>+640(SB), Y1, Y1
-	VMOVUPS      Y1, 352(R14)
-	VSUBPS       constants<>+704(SB), Y0, Y0
-	VMOVUPS      Y0, 384(R14)
-	VBROADCASTSS 16(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
-	VMOVUPS      Y0, 416(R14)
-	VBROADCASTSS 24(AX), Y0
-	VMULPS       constants<>+640(SB), Y0, Y0
-	VBROADCASTSS 32(AX), Y1
-	VMULPS       constants<>+640(SB), Y1, Y1
-	VMOVUPS      Y1, 448(R14)
-	VSUBPS       constants<>+704(SB), Y0, Y0
-	VMOVUPS      Y0, 480(R14)
-	MOVQ         (AX), R13
-	MOVLQSX      8(AX), BX
-	IMUL3Q       $+4, BX, BX
-	MOVQ         R13, R12
-	ADDQ         BX, R12
-	VBROADCASTSS 8(AX), Y0
-	VMOVUPS      Y0, 512(R14)
+	VMOVUPS      Y0, 544(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 544(R14)
-	MOVQ         $+0, R9
-	CMPQ         R9, AX
+	VMOVUPS      Y0, 576(R14)
+	MOVQ         $+0, R10
+	CMPQ         R10, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R9, X0
+	VMOVQ        R10, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
-	VMOVUPS      544(R14), Y1
+	VPADDD       constants<>+640(SB), Y0, Y0
+	VMOVUPS      576(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VBROADCASTSS 40(SI), Y1
+	VMOVQ        R10, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+640(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       64(R14), Y1, Y1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Y2
+	VMOVUPS      Y2, 608(R14)
+	VBROADCASTSS 12(AX), Y3
+	VMOVUPS      Y3, 640(R14)
+	VMULPS       Y2, Y1, Y2
+	VMOVUPS      Y2, 672(R14)
+	VMULPS       Y3, Y1, Y1
+	VMOVUPS      Y1, 704(R14)
+	VBROADCASTSS 40(AX), Y1
+	VPAND        Y1, Y0, Y1
+	VMOVUPS      Y1, 736(R14)
+	VMOVQ        R10, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+640(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       64(R14), Y1, Y1
+	VBROADCASTSS 8(AX), Y2
+	VBROADCASTSS 12(AX), Y3
+	VMULPS       Y2, Y1, Y4
+	VPAND        Y12, Y3, Y5
+	VMAXPS       constants<>+1024(SB), Y5, Y5
+	VMOVUPS      constants<>+0(SB), Y6
+	VDIVPS       Y5, Y6, Y5
+	VPAND        constants<>+320(SB), Y3, Y7
+	VMULPS       Y3, Y1, Y1
+	VPXOR        constants<>+320(SB), Y1, Y1
+	VPAND        Y12, Y2, Y3
+	VMAXPS       constants<>+1024(SB), Y3, Y3
+	VDIVPS       Y3, Y6, Y3
+	VPAND        constants<>+320(SB), Y2, Y2
+	VBROADCASTSS 16(AX), Y8
+	VADDPS       constants<>+192(SB), Y8, Y8
+	VBROADCASTSS 20(AX), Y9
+	VADDPS       constants<>+192(SB), Y9, Y9
+	VSUBPS       Y4, Y15, Y4
+	VPXOR        Y7, Y4, Y4
+	VSUBPS       Y8, Y4, Y7
+	VMULPS       Y5, Y7, Y7
+	VADDPS       Y8, Y4, Y4
+	VMULPS       Y5, Y4, Y4
+	VSUBPS       Y1, Y15, Y1
+	VPXOR        Y2, Y1, Y1
+	VSUBPS       Y9, Y1, Y2
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y9, Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMAXPS       Y2, Y7, Y2
+	VMINPS       Y1, Y4, Y1
+	VCMPPS       $+1, Y1, Y2, Y3
+	VPAND        Y3, Y0, Y0
+	VSUBPS       96(R14), Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X3
+	VPBROADCASTD X3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VMAXPS       Y15, Y2, Y2
+	VMINPS       Y3, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VMOVUPS      constants<>+448(SB), Y3
+	VBLENDVPS    Y0, Y2, Y3, Y2
+	VMOVUPS      constants<>+704(SB), Y3
+	VPERMD       Y2, Y3, Y4
+	VPMINSD      Y4, Y2, Y2
+	VPSHUFD      $+78, Y2, Y4
+	VPMINSD      Y4, Y2, Y2
+	VPSHUFD      $+17, Y2, Y4
+	VPMINSD      Y4, Y2, Y2
+	VMOVD        X2, BX
+	MOVLQSX      BX, BX
+	VSUBPS       96(R14), Y1, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        AX, X2
+	VPBROADCASTD X2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y2, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
 	VPAND        Y1, Y0, Y0
-	VMOVUPS      Y0, 576(R14)
-	VMOVQ        R9, X0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPERMD       Y0, Y3, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+78, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+17, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         128(R14), CX
+	SUBQ         AX, CX
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VADDPS       64(R14), Y0, Y0
-	VBROADCASTSS 8(SI), Y1
-	VMOVUPS      Y1, 608(R14)
-	VBROADCASTSS 12(SI), Y2
-	VMOVUPS      Y2, 640(R14)
-	VMULPS       Y1, Y0, Y3
-	VMULPS       96(R14), Y2, Y4
-	VADDPS       Y4, Y3, Y3
-	VSUBPS       Y2, Y3, Y3
-	VMOVUPS      Y3, Y9
-	VMULPS       96(R14), Y1, Y3
-	VMULPS       Y2, Y0, Y0
-	VSUBPS       Y0, Y3, Y0
-	VSUBPS       Y1, Y0, Y0
-	VMOVUPS      Y0, 672(R14)
-	MOVQ         $+0, R10
-	CMPQ         R10, R8
+	VSUBPS       Y6, Y0, Y0
+	VMOVUPS      Y0, Y11
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), DX
+	ADDQ         AX, DX
+	MOVQ         CX, R8
+	SUBQ         BX, R8
+	MOVQ         DX, R11
+	MOVQ         $+0, R9
+	CMPQ         R9, R8
 	JGE          l4
 
 l3:
-	IMUL3Q      $+576, R10, AX
-	MOVQ        DI, R11
-	ADDQ        AX, R11
-	VMOVUPS     Y9, Y0
-	VADDPS      640(R14), Y0, Y12
-	VMOVUPS     Y12, Y9
-	VMOVUPS     672(R14), Y0
-	VADDPS      608(R14), Y0, Y11
 	VMOVUPS     Y11, Y0
-	VMOVUPS     Y0, 672(R14)
-	VPAND       constants<>+448(SB), Y12, Y0
-	VMOVUPS     192(R14), Y1
-	VSUBPS      Y0, Y1, Y0
-	VMAXPS      Y15, Y0, Y0
-	VMINPS      224(R14), Y0, Y0
-	VPAND       constants<>+448(SB), Y11, Y1
-	VMOVUPS     256(R14), Y2
-	VSUBPS      Y1, Y2, Y1
-	VMAXPS      Y15, Y1, Y1
-	VMINPS      288(R14), Y1, Y1
-	VMULPS      Y1, Y0, Y0
-	VMULPS      576(R14), Y0, Y0
-	VCVTPS2DQ   Y0, Y10
-	VPCMPGTD    Y15, Y10, Y0
-	VPTEST      Y0, Y0
-	JEQ         l5
-	VMULPS      320(R14), Y12, Y0
-	VADDPS      384(R14), Y0, Y0
-	VMAXPS      Y15, Y0, Y0
-	VMINPS      352(R14), Y0, Y0
-	VCVTPS2DQ   Y0, Y0
-	VMULPS      416(R14), Y11, Y1
-	VADDPS      480(R14), Y1, Y1
-	VMAXPS      Y15, Y1, Y1
-	VMINPS      448(R14), Y1, Y1
-	VCVTPS2DQ   Y1, Y1
-	VPSRLD      $+8, Y1, Y2
-	VPMULLD     512(R14), Y2, Y2
-	VPSRLD      $+8, Y0, Y3
-	VPADDD      Y3, Y2, Y2
-	VPAND       constants<>+768(SB), Y0, Y0
-	VPSLLD      $+16, Y0, Y3
-	VPADDD      Y3, Y0, Y0
-	VPMULLW     constants<>+192(SB), Y0, Y0
-	VMOVUPS     Y2, (R14)
+	VADDPS      constants<>+0(SB), Y0, Y0
+	VMOVUPS     Y0, Y11
+	VADDPS      96(R14), Y0, Y0
+	VMULPS      640(R14), Y0, Y1
+	VADDPS      672(R14), Y1, Y1
+	VMULPS      608(R14), Y0, Y0
+	VSUBPS      704(R14), Y0, Y0
+	VMULPS      288(R14), Y1, Y2
+	VADDPS      352(R14), Y2, Y2
+	VMAXPS      Y15, Y2, Y2
+	VMINPS      320(R14), Y2, Y2
+	VCVTPS2DQ   Y2, Y2
+	VMULPS      384(R14), Y0, Y3
+	VADDPS      448(R14), Y3, Y3
+	VMAXPS      Y15, Y3, Y3
+	VMINPS      416(R14), Y3, Y3
+	VCVTPS2DQ   Y3, Y3
+	VPSRLD      $+8, Y3, Y4
+	VPMULLD     480(R14), Y4, Y4
+	VPSRLD      $+8, Y2, Y5
+	VPADDD      Y5, Y4, Y4
+	VPAND       constants<>+1408(SB), Y2, Y2
+	VPSLLD      $+16, Y2, Y5
+	VPADDD      Y5, Y2, Y2
+	VPMULLW     constants<>+576(SB), Y2, Y2
+	VMOVUPS     Y4, (R14)
 	MOVLQSX     (R14), AX
-	VMOVQ       (R13)(AX*4), X3
-	MOVLQSX     4(R14), AX
-	VMOVHPS     (R13)(AX*4), X3, X3
-	MOVLQSX     16(R14), AX
-	VMOVQ       (R13)(AX*4), X4
-	MOVLQSX     20(R14), AX
-	VMOVHPS     (R13)(AX*4), X4, X4
-	VINSERTF128 $+1, X4, Y3, Y3
-	MOVLQSX     8(R14), AX
-	VMOVQ       (R13)(AX*4), X4
-	MOVLQSX     12(R14), AX
-	VMOVHPS     (R13)(AX*4), X4, X4
-	MOVLQSX     24(R14), AX
 	VMOVQ       (R13)(AX*4), X5
-	MOVLQSX     28(R14), AX
+	MOVLQSX     4(R14), AX
 	VMOVHPS     (R13)(AX*4), X5, X5
-	VINSERTF128 $+1, X5, Y4, Y4
-	VSHUFPS     $+136, Y4, Y3, Y5
-	VSHUFPS     $+221, Y4, Y3, Y3
-	VPAND       Y14, Y5, Y4
-	VPSRLW      $+8, Y5, Y5
-	VPAND       Y14, Y3, Y6
-	VPSRLW      $+8, Y3, Y3
-	VPSUBW      Y6, Y4, Y6
-	VPMULHRSW   Y0, Y6, Y6
-	VPADDW      Y4, Y6, Y4
-	VPSUBW      Y3, Y5, Y3
-	VPMULHRSW   Y0, Y3, Y3
-	VPADDW      Y5, Y3, Y3
-	VMOVUPS     Y2, 32(R14)
-	MOVLQSX     32(R14), AX
-	VMOVQ       (R12)(AX*4), X2
-	MOVLQSX     36(R14), AX
-	VMOVHPS     (R12)(AX*4), X2, X2
-	MOVLQSX     48(R14), AX
-	VMOVQ       (R12)(AX*4), X5
-	MOVLQSX     52(R14), AX
-	VMOVHPS     (R12)(AX*4), X5, X5
-	VINSERTF128 $+1, X5, Y2, Y2
-	MOVLQSX     40(R14), AX
-	VMOVQ       (R12)(AX*4), X5
-	MOVLQSX     44(R14), AX
-	VMOVHPS     (R12)(AX*4), X5, X5
-	MOVLQSX     56(R14), AX
-	VMOVQ       (R12)(AX*4), X6
-	MOVLQSX     60(R14), AX
-	VMOVHPS     (R12)(AX*4), X6, X6
+	MOVLQSX     16(R14), AX
+	VMOVQ       (R13)(AX*4), X6
+	MOVLQSX     20(R14), AX
+	VMOVHPS     (R13)(AX*4), X6, X6
 	VINSERTF128 $+1, X6, Y5, Y5
-	VSHUFPS     $+136, Y5, Y2, Y6
-	VSHUFPS     $+221, Y5, Y2, Y2
-	VPAND       Y14, Y6, Y5
-	VPSRLW      $+8, Y6, Y6
-	VPAND       Y14, Y2, Y7
+	MOVLQSX     8(R14), AX
+	VMOVQ       (R13)(AX*4), X6
+	MOVLQSX     12(R14), AX
+	VMOVHPS     (R13)(AX*4), X6, X6
+	MOVLQSX     24(R14), AX
+	VMOVQ       (R13)(AX*4), X7
+	MOVLQSX     28(R14), AX
+	VMOVHPS     (R13)(AX*4), X7, X7
+	VINSERTF128 $+1, X7, Y6, Y6
+	VSHUFPS     $+136, Y6, Y5, Y7
+	VSHUFPS     $+221, Y6, Y5, Y5
+	VPAND       Y14, Y7, Y6
+	VPSRLW      $+8, Y7, Y7
+	VPAND       Y14, Y5, Y8
+	VPSRLW      $+8, Y5, Y5
+	VPSUBW      Y8, Y6, Y8
+	VPMULHRSW   Y2, Y8, Y8
+	VPADDW      Y6, Y8, Y6
+	VPSUBW      Y5, Y7, Y5
+	VPMULHRSW   Y2, Y5, Y5
+	VPADDW      Y7, Y5, Y5
+	VMOVUPS     Y4, 32(R14)
+	MOVLQSX     32(R14), AX
+	VMOVQ       (R12)(AX*4), X4
+	MOVLQSX     36(R14), AX
+	VMOVHPS     (R12)(AX*4), X4, X4
+	MOVLQSX     48(R14), AX
+	VMOVQ       (R12)(AX*4), X7
+	MOVLQSX     52(R14), AX
+	VMOVHPS     (R12)(AX*4), X7, X7
+	VINSERTF128 $+1, X7, Y4, Y4
+	MOVLQSX     40(R14), AX
+	VMOVQ       (R12)(AX*4), X7
+	MOVLQSX     44(R14), AX
+	VMOVHPS     (R12)(AX*4), X7, X7
+	MOVLQSX     56(R14), AX
+	VMOVQ       (R12)(AX*4), X8
+	MOVLQSX     60(R14), AX
+	VMOVHPS     (R12)(AX*4), X8, X8
+	VINSERTF128 $+1, X8, Y7, Y7
+	VSHUFPS     $+136, Y7, Y4, Y8
+	VSHUFPS     $+221, Y7, Y4, Y4
+	VPAND       Y14, Y8, Y7
+	VPSRLW      $+8, Y8, Y8
+	VPAND       Y14, Y4, Y9
+	VPSRLW      $+8, Y4, Y4
+	VPSUBW      Y9, Y7, Y9
+	VPMULHRSW   Y2, Y9, Y9
+	VPADDW      Y7, Y9, Y7
+	VPSUBW      Y4, Y8, Y4
+	VPMULHRSW   Y2, Y4, Y2
+	VPADDW      Y8, Y2, Y2
+	VPAND       constants<>+1408(SB), Y3, Y3
+	VPSLLD      $+16, Y3, Y4
+	VPADDD      Y4, Y3, Y3
+	VPMULLW     constants<>+576(SB), Y3, Y3
+	VPSUBW      Y7, Y6, Y4
+	VPMULHRSW   Y3, Y4, Y4
+	VPADDW      Y6, Y4, Y4
+	VPSUBW      Y2, Y5, Y2
+	VPMULHRSW   Y3, Y2, Y2
+	VPADDW      Y5, Y2, Y2
+	VPMULLW     512(R14), Y4, Y3
+	VPMULLW     544(R14), Y2, Y2
+	VPADDD      Y13, Y3, Y3
+	VPADDD      Y13, Y2, Y2
+	VPSRLW      $+8, Y3, Y3
 	VPSRLW      $+8, Y2, Y2
-	VPSUBW      Y7, Y5, Y7
-	VPMULHRSW   Y0, Y7, Y7
-	VPADDW      Y5, Y7, Y5
-	VPSUBW      Y2, Y6, Y2
-	VPMULHRSW   Y0, Y2, Y0
-	VPADDW      Y6, Y0, Y0
-	VPAND       constants<>+768(SB), Y1, Y1
-	VPSLLD      $+16, Y1, Y2
-	VPADDD      Y2, Y1, Y1
-	VPMULLW     constants<>+192(SB), Y1, Y1
-	VPSUBW      Y5, Y4, Y2
-	VPMULHRSW   Y1, Y2, Y2
-	VPADDW      Y4, Y2, Y2
-	VPSUBW      Y0, Y3, Y0
-	VPMULHRSW   Y1, Y0, Y0
-	VPADDW      Y3, Y0, Y0
-	VPMULLW     128(R14), Y2, Y1
-	VPMULLW     160(R14), Y0, Y0
+	VMOVUPS     (R11)(R10*4), Y4
+	VPAND       Y12, Y1, Y1
+	VMOVUPS     160(R14), Y5
+	VSUBPS      Y1, Y5, Y1
+	VMAXPS      Y15, Y1, Y1
+	VMINPS      192(R14), Y1, Y1
+	VPAND       Y12, Y0, Y0
+	VMOVUPS     224(R14), Y5
+	VSUBPS      Y0, Y5, Y0
+	VMAXPS      Y15, Y0, Y0
+	VMINPS      256(R14), Y0, Y0
+	VMULPS      Y0, Y1, Y0
+	VMULPS      736(R14), Y0, Y0
+	VCVTPS2DQ   Y0, Y0
+	VPMULLD     Y0, Y3, Y1
+	VPMULLD     Y0, Y2, Y0
 	VPADDD      Y13, Y1, Y1
 	VPADDD      Y13, Y0, Y0
 	VPSRLW      $+8, Y1, Y1
-	VPSRLW      $+8, Y0, Y0
-	VMOVUPS     (R11)(R9*4), Y2
-	VPMULLD     Y10, Y1, Y1
-	VPMULLD     Y10, Y0, Y0
-	VPADDD      Y13, Y1, Y1
-	VPADDD      Y13, Y0, Y0
-	VPSRLW      $+8, Y1, Y1
-	VPAND       constants<>+384(SB), Y0, Y0
+	VPAND       constants<>+896(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
-	VPADDUSB    Y0, Y2, Y0
-	VMOVUPS     Y0, (R11)(R9*4)
-
-l5:
-	ADDQ $+1, R10
-	CMPQ R10, R8
-	JLT  l3
+	VPADDUSB    Y0, Y4, Y0
+	VMOVUPS     Y0, (R11)(R10*4)
+	ADDQ        DI, R11
+	ADDQ        $+1, R9
+	CMPQ        R9, R8
+	JLT         l3
 
 l4:
-	ADDQ $+8, R9
+	ADDQ $+8, R10
 	MOVQ width+8(FP), AX
-	CMPQ R9, AX
+	CMPQ R10, AX
 	JLT  l1
 
 l2:
@@ -6580,286 +17307,1067 @@ l2:
 	RET
 
 // func paintBilinearAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearAddAVX512(SB), $704-48
+TEXT ·paintBilinearAddAVX512(SB), $832-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), DI
-	MOVQ         height+16(FP), R8
-	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+0(SB), Z30
-	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+448(SB), Z23
-	VMOVUPS      constants<>+768(SB), Z22
-	VMOVUPS      constants<>+192(SB), Z21
-	VMOVUPS      constants<>+320(SB), Z29
-	VMOVUPS      constants<>+384(SB), Z17
+	VMOVUPS      constants<>+0(SB), Z24
+	VMOVUPS      constants<>+64(SB), Z31
+	VMOVUPS      constants<>+128(SB), Z30
+	VMOVUPS      constants<>+960(SB), Z28
+	VMOVUPS      constants<>+1408(SB), Z26
+	VMOVUPS      constants<>+576(SB), Z25
+	VMOVUPS      constants<>+832(SB), Z29
+	VMOVUPS      constants<>+896(SB), Z17
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, 128(R14)
-	VBROADCASTSS y+28(FP), Z0
-	VMOVUPS      Z0, 192(R14)
-	VBROADCASTSS 44(SI), Z0
+	VBROADCASTSS y+28(FP), Z23
+	MOVQ         $+832, DI
+	MOVQ         $-1, AX
+	MOVQ         AX, 192(R14)
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 16(AX), Z16
+	VADDPS       Z16, Z16, Z0
+	VSUBPS       Z24, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z24, Z0, Z15
+	VBROADCASTSS 20(AX), Z14
+	VADDPS       Z14, Z14, Z0
+	VSUBPS       Z24, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z24, Z0, Z13
+	VBROADCASTSS 24(AX), Z0
+	VMULPS       constants<>+1280(SB), Z0, Z12
+	VBROADCASTSS 32(AX), Z0
+	VMULPS       constants<>+1280(SB), Z0, Z0
+	MOVQ         source+40(FP), BX
+	VBROADCASTSS 12(BX), Z1
+	VMULPS       constants<>+1280(SB), Z1, Z11
+	VSUBPS       constants<>+1344(SB), Z0, Z0
+	VMOVUPS      Z0, 256(R14)
+	VBROADCASTSS 28(AX), Z0
+	VMULPS       constants<>+1280(SB), Z0, Z0
+	VMOVUPS      Z0, 320(R14)
+	VBROADCASTSS 36(AX), Z0
+	VMULPS       constants<>+1280(SB), Z0, Z0
+	VBROADCASTSS 16(BX), Z1
+	VMULPS       constants<>+1280(SB), Z1, Z1
+	VMOVUPS      Z1, 384(R14)
+	VSUBPS       constants<>+1344(SB), Z0, Z0
+	VMOVUPS      Z0, 448(R14)
+	MOVQ         (BX), R13
+	MOVLQSX      8(BX), CX
+	IMUL3Q       $+4, CX, CX
+	MOVQ         R13, R12
+	ADDQ         CX, R12
+	VBROADCASTSS 8(BX), Z0
+	VMOVUPS      Z0, 512(R14)
+	VBROADCASTSS 44(AX), Z0
 	VPANDD       Z30, Z0, Z1
 	VPSRLW       $+8, Z0, Z0
 	VPSRLW       $+7, Z1, Z2
-	VPADDD       Z2, Z1, Z16
+	VPADDD       Z2, Z1, Z1
+	VMOVUPS      Z1, 576(R14)
 	VPSRLW       $+7, Z0, Z1
-	VPADDD       Z1, Z0, Z15
-	VBROADCASTSS 16(SI), Z14
-	VADDPS       Z14, Z14, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z13
-	VBROADCASTSS 20(SI), Z12
-	VADDPS       Z12, Z12, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z11
-	MOVQ         source+40(FP), AX
-	VBROADCASTSS 12(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z10
-	VBROADCASTSS 20(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z0
-	VBROADCASTSS 28(AX), Z1
-	VMULPS       constants<>+640(SB), Z1, Z9
-	VSUBPS       constants<>+704(SB), Z0, Z0
-	VMOVUPS      Z0, 256(R14)
-	VBROADCASTSS 16(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z0
-	VMOVUPS      Z0, 320(R14)
-	VBROADCASTSS 24(AX), Z0
-	VMULPS       constants<>+640(SB), Z0, Z0
-	VBROADCASTSS 32(AX), Z1
-	VMULPS       constants<>+640(SB), Z1, Z1
-	VMOVUPS      Z1, 384(R14)
-	VSUBPS       constants<>+704(SB), Z0, Z0
-	VMOVUPS      Z0, 448(R14)
-	MOVQ         (AX), R13
-	MOVLQSX      8(AX), BX
-	IMUL3Q       $+4, BX, BX
-	MOVQ         R13, R12
-	ADDQ         BX, R12
-	VBROADCASTSS 8(AX), Z0
-	VMOVUPS      Z0, 512(R14)
+	VPADDD       Z1, Z0, Z0
+	VMOVUPS      Z0, 640(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 576(R14)
-	MOVQ         $+0, R9
-	CMPQ         R9, AX
+	VMOVUPS      Z0, 704(R14)
+	MOVQ         $+0, R10
+	CMPQ         R10, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R9, X0
+	VMOVQ        R10, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+256(SB), Z0, Z0
-	VMOVUPS      576(R14), Z1
+	VPADDD       constants<>+640(SB), Z0, Z0
+	VMOVUPS      704(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(SI), Z1
+	VMOVQ        R10, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+640(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       128(R14), Z1, Z1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Z22
+	VBROADCASTSS 12(AX), Z21
+	VMULPS       Z22, Z1, Z20
+	VMULPS       Z21, Z1, Z19
+	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z18
-	VMOVQ        R9, X0
+	VMOVQ        R10, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+640(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       128(R14), Z1, Z1
+	VBROADCASTSS 8(AX), Z2
+	VBROADCASTSS 12(AX), Z3
+	VMULPS       Z2, Z1, Z4
+	VPANDD       Z28, Z3, Z5
+	VMAXPS       constants<>+1024(SB), Z5, Z5
+	VDIVPS       Z5, Z24, Z5
+	VPANDD       constants<>+320(SB), Z3, Z6
+	VMULPS       Z3, Z1, Z1
+	VPXORD       constants<>+320(SB), Z1, Z1
+	VPANDD       Z28, Z2, Z3
+	VMAXPS       constants<>+1024(SB), Z3, Z3
+	VDIVPS       Z3, Z24, Z3
+	VPANDD       constants<>+320(SB), Z2, Z2
+	VBROADCASTSS 16(AX), Z7
+	VADDPS       constants<>+192(SB), Z7, Z7
+	VBROADCASTSS 20(AX), Z8
+	VADDPS       constants<>+192(SB), Z8, Z8
+	VSUBPS       Z4, Z31, Z4
+	VPXORD       Z6, Z4, Z4
+	VSUBPS       Z7, Z4, Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z7, Z4, Z4
+	VMULPS       Z5, Z4, Z4
+	VSUBPS       Z1, Z31, Z1
+	VPXORD       Z2, Z1, Z1
+	VSUBPS       Z8, Z1, Z2
+	VMULPS       Z3, Z2, Z2
+	VADDPS       Z8, Z1, Z1
+	VMULPS       Z3, Z1, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMINPS       Z1, Z4, Z1
+	VCMPPS       $+1, Z1, Z2, K1
+	VPMOVM2D     K1, Z3
+	VPANDD       Z3, Z0, Z0
+	VSUBPS       Z23, Z2, Z2
+	VADDPS       constants<>+384(SB), Z2, Z2
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X3
+	VPBROADCASTD X3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z3, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS      constants<>+448(SB), Z3
+	VBLENDMPS    Z2, Z3, K1, Z2
+	VMOVUPS      constants<>+768(SB), Z3
+	VPERMD       Z2, Z3, Z4
+	VPMINSD      Z4, Z2, Z2
+	VMOVUPS      constants<>+704(SB), Z4
+	VPERMD       Z2, Z4, Z5
+	VPMINSD      Z5, Z2, Z2
+	VPSHUFD      $+78, Z2, Z5
+	VPMINSD      Z5, Z2, Z2
+	VPSHUFD      $+17, Z2, Z5
+	VPMINSD      Z5, Z2, Z2
+	VMOVD        X2, BX
+	MOVLQSX      BX, BX
+	VSUBPS       Z23, Z1, Z1
+	VADDPS       constants<>+384(SB), Z1, Z1
+	VMOVQ        AX, X2
+	VPBROADCASTD X2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z2, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPANDD       Z1, Z0, Z0
+	VPXORD       constants<>+512(SB), Z0, Z0
+	VPERMD       Z0, Z3, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPERMD       Z0, Z4, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+78, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+17, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         192(R14), CX
+	SUBQ         AX, CX
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+256(SB), Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VADDPS       128(R14), Z0, Z0
-	VBROADCASTSS 8(SI), Z20
-	VBROADCASTSS 12(SI), Z19
-	VMULPS       Z20, Z0, Z1
-	VMULPS       192(R14), Z19, Z2
-	VADDPS       Z2, Z1, Z1
-	VSUBPS       Z19, Z1, Z1
-	VMOVUPS      Z1, Z25
-	VMULPS       192(R14), Z20, Z1
-	VMULPS       Z19, Z0, Z0
-	VSUBPS       Z0, Z1, Z0
-	VSUBPS       Z20, Z0, Z0
-	VMOVUPS      Z0, Z24
-	MOVQ         $+0, R10
-	CMPQ         R10, R8
+	VSUBPS       Z24, Z0, Z0
+	VMOVUPS      Z0, Z27
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), DX
+	ADDQ         AX, DX
+	MOVQ         CX, R8
+	SUBQ         BX, R8
+	MOVQ         DX, R11
+	MOVQ         $+0, R9
+	CMPQ         R9, R8
 	JGE          l4
 
 l3:
-	IMUL3Q       $+576, R10, AX
-	MOVQ         DI, R11
-	ADDQ         AX, R11
-	VMOVUPS      Z25, Z0
-	VADDPS       Z19, Z0, Z28
-	VMOVUPS      Z28, Z25
-	VMOVUPS      Z24, Z0
-	VADDPS       Z20, Z0, Z27
-	VMOVUPS      Z27, Z24
-	VPANDD       Z23, Z28, Z0
+	VMOVUPS      Z27, Z0
+	VADDPS       Z24, Z0, Z0
+	VMOVUPS      Z0, Z27
+	VADDPS       Z23, Z0, Z0
+	VMULPS       Z21, Z0, Z1
+	VADDPS       Z20, Z1, Z1
+	VMULPS       Z22, Z0, Z0
+	VSUBPS       Z19, Z0, Z0
+	VMULPS       Z12, Z1, Z2
+	VADDPS       256(R14), Z2, Z2
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z11, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VMULPS       320(R14), Z0, Z3
+	VADDPS       448(R14), Z3, Z3
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       384(R14), Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSRLD       $+8, Z3, Z4
+	VPMULLD      512(R14), Z4, Z4
+	VPSRLD       $+8, Z2, Z5
+	VPADDD       Z5, Z4, Z4
+	VPANDD       Z26, Z2, Z2
+	VPSLLD       $+16, Z2, Z5
+	VPADDD       Z5, Z2, Z2
+	VPMULLW      Z25, Z2, Z2
+	VMOVUPS      Z4, (R14)
+	MOVLQSX      (R14), AX
+	VMOVQ        (R13)(AX*4), X5
+	MOVLQSX      4(R14), AX
+	VMOVHPS      (R13)(AX*4), X5, X5
+	MOVLQSX      16(R14), AX
+	VMOVQ        (R13)(AX*4), X6
+	MOVLQSX      20(R14), AX
+	VMOVHPS      (R13)(AX*4), X6, X6
+	VINSERTF32X4 $+1, X6, Z5, Z5
+	MOVLQSX      32(R14), AX
+	VMOVQ        (R13)(AX*4), X6
+	MOVLQSX      36(R14), AX
+	VMOVHPS      (R13)(AX*4), X6, X6
+	VINSERTF32X4 $+2, X6, Z5, Z5
+	MOVLQSX      48(R14), AX
+	VMOVQ        (R13)(AX*4), X6
+	MOVLQSX      52(R14), AX
+	VMOVHPS      (R13)(AX*4), X6, X6
+	VINSERTF32X4 $+3, X6, Z5, Z5
+	MOVLQSX      8(R14), AX
+	VMOVQ        (R13)(AX*4), X6
+	MOVLQSX      12(R14), AX
+	VMOVHPS      (R13)(AX*4), X6, X6
+	MOVLQSX      24(R14), AX
+	VMOVQ        (R13)(AX*4), X7
+	MOVLQSX      28(R14), AX
+	VMOVHPS      (R13)(AX*4), X7, X7
+	VINSERTF32X4 $+1, X7, Z6, Z6
+	MOVLQSX      40(R14), AX
+	VMOVQ        (R13)(AX*4), X7
+	MOVLQSX      44(R14), AX
+	VMOVHPS      (R13)(AX*4), X7, X7
+	VINSERTF32X4 $+2, X7, Z6, Z6
+	MOVLQSX      56(R14), AX
+	VMOVQ        (R13)(AX*4), X7
+	MOVLQSX      60(R14), AX
+	VMOVHPS      (R13)(AX*4), X7, X7
+	VINSERTF32X4 $+3, X7, Z6, Z6
+	VSHUFPS      $+136, Z6, Z5, Z7
+	VSHUFPS      $+221, Z6, Z5, Z5
+	VPANDD       Z30, Z7, Z6
+	VPSRLW       $+8, Z7, Z7
+	VPANDD       Z30, Z5, Z8
+	VPSRLW       $+8, Z5, Z5
+	VPSUBW       Z8, Z6, Z8
+	VPMULHRSW    Z2, Z8, Z8
+	VPADDW       Z6, Z8, Z6
+	VPSUBW       Z5, Z7, Z5
+	VPMULHRSW    Z2, Z5, Z5
+	VPADDW       Z7, Z5, Z5
+	VMOVUPS      Z4, 64(R14)
+	MOVLQSX      64(R14), AX
+	VMOVQ        (R12)(AX*4), X4
+	MOVLQSX      68(R14), AX
+	VMOVHPS      (R12)(AX*4), X4, X4
+	MOVLQSX      80(R14), AX
+	VMOVQ        (R12)(AX*4), X7
+	MOVLQSX      84(R14), AX
+	VMOVHPS      (R12)(AX*4), X7, X7
+	VINSERTF32X4 $+1, X7, Z4, Z4
+	MOVLQSX      96(R14), AX
+	VMOVQ        (R12)(AX*4), X7
+	MOVLQSX      100(R14), AX
+	VMOVHPS      (R12)(AX*4), X7, X7
+	VINSERTF32X4 $+2, X7, Z4, Z4
+	MOVLQSX      112(R14), AX
+	VMOVQ        (R12)(AX*4), X7
+	MOVLQSX      116(R14), AX
+	VMOVHPS      (R12)(AX*4), X7, X7
+	VINSERTF32X4 $+3, X7, Z4, Z4
+	MOVLQSX      72(R14), AX
+	VMOVQ        (R12)(AX*4), X7
+	MOVLQSX      76(R14), AX
+	VMOVHPS      (R12)(AX*4), X7, X7
+	MOVLQSX      88(R14), AX
+	VMOVQ        (R12)(AX*4), X8
+	MOVLQSX      92(R14), AX
+	VMOVHPS      (R12)(AX*4), X8, X8
+	VINSERTF32X4 $+1, X8, Z7, Z7
+	MOVLQSX      104(R14), AX
+	VMOVQ        (R12)(AX*4), X8
+	MOVLQSX      108(R14), AX
+	VMOVHPS      (R12)(AX*4), X8, X8
+	VINSERTF32X4 $+2, X8, Z7, Z7
+	MOVLQSX      120(R14), AX
+	VMOVQ        (R12)(AX*4), X8
+	MOVLQSX      124(R14), AX
+	VMOVHPS      (R12)(AX*4), X8, X8
+	VINSERTF32X4 $+3, X8, Z7, Z7
+	VSHUFPS      $+136, Z7, Z4, Z8
+	VSHUFPS      $+221, Z7, Z4, Z4
+	VPANDD       Z30, Z8, Z7
+	VPSRLW       $+8, Z8, Z8
+	VPANDD       Z30, Z4, Z9
+	VPSRLW       $+8, Z4, Z4
+	VPSUBW       Z9, Z7, Z9
+	VPMULHRSW    Z2, Z9, Z9
+	VPADDW       Z7, Z9, Z7
+	VPSUBW       Z4, Z8, Z4
+	VPMULHRSW    Z2, Z4, Z2
+	VPADDW       Z8, Z2, Z2
+	VPANDD       Z26, Z3, Z3
+	VPSLLD       $+16, Z3, Z4
+	VPADDD       Z4, Z3, Z3
+	VPMULLW      Z25, Z3, Z3
+	VPSUBW       Z7, Z6, Z4
+	VPMULHRSW    Z3, Z4, Z4
+	VPADDW       Z6, Z4, Z4
+	VPSUBW       Z2, Z5, Z2
+	VPMULHRSW    Z3, Z2, Z2
+	VPADDW       Z5, Z2, Z2
+	VPMULLW      576(R14), Z4, Z3
+	VPMULLW      640(R14), Z2, Z2
+	VPADDD       Z29, Z3, Z3
+	VPADDD       Z29, Z2, Z2
+	VPSRLW       $+8, Z3, Z3
+	VPSRLW       $+8, Z2, Z2
+	VMOVUPS      (R11)(R10*4), Z4
+	VPANDD       Z28, Z1, Z1
+	VSUBPS       Z1, Z16, Z1
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z15, Z1, Z1
+	VPANDD       Z28, Z0, Z0
 	VSUBPS       Z0, Z14, Z0
 	VMAXPS       Z31, Z0, Z0
 	VMINPS       Z13, Z0, Z0
-	VPANDD       Z23, Z27, Z1
-	VSUBPS       Z1, Z12, Z1
-	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z11, Z1, Z1
-	VMULPS       Z1, Z0, Z0
+	VMULPS       Z0, Z1, Z0
 	VMULPS       Z18, Z0, Z0
-	VCVTPS2DQ    Z0, Z26
-	VPCMPGTD     Z31, Z26, K1
-	VPMOVM2D     K1, Z0
-	VPTESTMD     Z0, Z0, K1
-	KORTESTW     K1, K1
-	JEQ          l5
-	VMULPS       Z10, Z28, Z0
-	VADDPS       256(R14), Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z9, Z0, Z0
 	VCVTPS2DQ    Z0, Z0
-	VMULPS       320(R14), Z27, Z1
-	VADDPS       448(R14), Z1, Z1
-	VMAXPS       Z31, Z1, Z1
-	VMINPS       384(R14), Z1, Z1
-	VCVTPS2DQ    Z1, Z1
-	VPSRLD       $+8, Z1, Z2
-	VPMULLD      512(R14), Z2, Z2
-	VPSRLD       $+8, Z0, Z3
-	VPADDD       Z3, Z2, Z2
-	VPANDD       Z22, Z0, Z0
-	VPSLLD       $+16, Z0, Z3
-	VPADDD       Z3, Z0, Z0
-	VPMULLW      Z21, Z0, Z0
-	VMOVUPS      Z2, (R14)
-	MOVLQSX      (R14), AX
-	VMOVQ        (R13)(AX*4), X3
-	MOVLQSX      4(R14), AX
-	VMOVHPS      (R13)(AX*4), X3, X3
-	MOVLQSX      16(R14), AX
-	VMOVQ        (R13)(AX*4), X4
-	MOVLQSX      20(R14), AX
-	VMOVHPS      (R13)(AX*4), X4, X4
-	VINSERTF32X4 $+1, X4, Z3, Z3
-	MOVLQSX      32(R14), AX
-	VMOVQ        (R13)(AX*4), X4
-	MOVLQSX      36(R14), AX
-	VMOVHPS      (R13)(AX*4), X4, X4
-	VINSERTF32X4 $+2, X4, Z3, Z3
-	MOVLQSX      48(R14), AX
-	VMOVQ        (R13)(AX*4), X4
-	MOVLQSX      52(R14), AX
-	VMOVHPS      (R13)(AX*4), X4, X4
-	VINSERTF32X4 $+3, X4, Z3, Z3
-	MOVLQSX      8(R14), AX
-	VMOVQ        (R13)(AX*4), X4
-	MOVLQSX      12(R14), AX
-	VMOVHPS      (R13)(AX*4), X4, X4
-	MOVLQSX      24(R14), AX
-	VMOVQ        (R13)(AX*4), X5
-	MOVLQSX      28(R14), AX
-	VMOVHPS      (R13)(AX*4), X5, X5
-	VINSERTF32X4 $+1, X5, Z4, Z4
-	MOVLQSX      40(R14), AX
-	VMOVQ        (R13)(AX*4), X5
-	MOVLQSX      44(R14), AX
-	VMOVHPS      (R13)(AX*4), X5, X5
-	VINSERTF32X4 $+2, X5, Z4, Z4
-	MOVLQSX      56(R14), AX
-	VMOVQ        (R13)(AX*4), X5
-	MOVLQSX      60(R14), AX
-	VMOVHPS      (R13)(AX*4), X5, X5
-	VINSERTF32X4 $+3, X5, Z4, Z4
-	VSHUFPS      $+136, Z4, Z3, Z5
-	VSHUFPS      $+221, Z4, Z3, Z3
-	VPANDD       Z30, Z5, Z4
-	VPSRLW       $+8, Z5, Z5
-	VPANDD       Z30, Z3, Z6
-	VPSRLW       $+8, Z3, Z3
-	VPSUBW       Z6, Z4, Z6
-	VPMULHRSW    Z0, Z6, Z6
-	VPADDW       Z4, Z6, Z4
-	VPSUBW       Z3, Z5, Z3
-	VPMULHRSW    Z0, Z3, Z3
-	VPADDW       Z5, Z3, Z3
-	VMOVUPS      Z2, 64(R14)
-	MOVLQSX      64(R14), AX
-	VMOVQ        (R12)(AX*4), X2
-	MOVLQSX      68(R14), AX
-	VMOVHPS      (R12)(AX*4), X2, X2
-	MOVLQSX      80(R14), AX
-	VMOVQ        (R12)(AX*4), X5
-	MOVLQSX      84(R14), AX
-	VMOVHPS      (R12)(AX*4), X5, X5
-	VINSERTF32X4 $+1, X5, Z2, Z2
-	MOVLQSX      96(R14), AX
-	VMOVQ        (R12)(AX*4), X5
-	MOVLQSX      100(R14), AX
-	VMOVHPS      (R12)(AX*4), X5, X5
-	VINSERTF32X4 $+2, X5, Z2, Z2
-	MOVLQSX      112(R14), AX
-	VMOVQ        (R12)(AX*4), X5
-	MOVLQSX      116(R14), AX
-	VMOVHPS      (R12)(AX*4), X5, X5
-	VINSERTF32X4 $+3, X5, Z2, Z2
-	MOVLQSX      72(R14), AX
-	VMOVQ        (R12)(AX*4), X5
-	MOVLQSX      76(R14), AX
-	VMOVHPS      (R12)(AX*4), X5, X5
-	MOVLQSX      88(R14), AX
-	VMOVQ        (R12)(AX*4), X6
-	MOVLQSX      92(R14), AX
-	VMOVHPS      (R12)(AX*4), X6, X6
-	VINSERTF32X4 $+1, X6, Z5, Z5
-	MOVLQSX      104(R14), AX
-	VMOVQ        (R12)(AX*4), X6
-	MOVLQSX      108(R14), AX
-	VMOVHPS      (R12)(AX*4), X6, X6
-	VINSERTF32X4 $+2, X6, Z5, Z5
-	MOVLQSX      120(R14), AX
-	VMOVQ        (R12)(AX*4), X6
-	MOVLQSX      124(R14), AX
-	VMOVHPS      (R12)(AX*4), X6, X6
-	VINSERTF32X4 $+3, X6, Z5, Z5
-	VSHUFPS      $+136, Z5, Z2, Z6
-	VSHUFPS      $+221, Z5, Z2, Z2
-	VPANDD       Z30, Z6, Z5
-	VPSRLW       $+8, Z6, Z6
-	VPANDD       Z30, Z2, Z7
-	VPSRLW       $+8, Z2, Z2
-	VPSUBW       Z7, Z5, Z7
-	VPMULHRSW    Z0, Z7, Z7
-	VPADDW       Z5, Z7, Z5
-	VPSUBW       Z2, Z6, Z2
-	VPMULHRSW    Z0, Z2, Z0
-	VPADDW       Z6, Z0, Z0
-	VPANDD       Z22, Z1, Z1
-	VPSLLD       $+16, Z1, Z2
-	VPADDD       Z2, Z1, Z1
-	VPMULLW      Z21, Z1, Z1
-	VPSUBW       Z5, Z4, Z2
-	VPMULHRSW    Z1, Z2, Z2
-	VPADDW       Z4, Z2, Z2
-	VPSUBW       Z0, Z3, Z0
-	VPMULHRSW    Z1, Z0, Z0
-	VPADDW       Z3, Z0, Z0
-	VPMULLW      Z16, Z2, Z1
-	VPMULLW      Z15, Z0, Z0
-	VPADDD       Z29, Z1, Z1
-	VPADDD       Z29, Z0, Z0
-	VPSRLW       $+8, Z1, Z1
-	VPSRLW       $+8, Z0, Z0
-	VMOVUPS      (R11)(R9*4), Z2
-	VPMULLD      Z26, Z1, Z1
-	VPMULLD      Z26, Z0, Z0
+	VPMULLD      Z0, Z3, Z1
+	VPMULLD      Z0, Z2, Z0
 	VPADDD       Z29, Z1, Z1
 	VPADDD       Z29, Z0, Z0
 	VPSRLW       $+8, Z1, Z1
 	VPANDD       Z17, Z0, Z0
 	VPORD        Z0, Z1, Z0
-	VPADDUSB     Z0, Z2, Z0
-	VMOVUPS      Z0, (R11)(R9*4)
-
-l5:
-	ADDQ $+1, R10
-	CMPQ R10, R8
-	JLT  l3
+	VPADDUSB     Z0, Z4, Z0
+	VMOVUPS      Z0, (R11)(R10*4)
+	ADDQ         DI, R11
+	ADDQ         $+1, R9
+	CMPQ         R9, R8
+	JLT          l3
 
 l4:
-	ADDQ $+16, R9
+	ADDQ $+16, R10
 	MOVQ width+8(FP), AX
-	CMPQ R9, AX
+	CMPQ R10, AX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func StampsOverAVX2(dst *byte, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
+TEXT ·StampsOverAVX2(SB), $128-64
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	VMOVUPS      constants<>+128(SB), Y14
+	VMOVUPS      constants<>+1664(SB), Y13
+	VMOVUPS      constants<>+576(SB), Y12
+	VMOVUPS      constants<>+640(SB), Y8
+	MOVQ         $+832, DI
+	MOVQ         $+0, AX
+	MOVQ         AX, (R14)
+	MOVQ         $+0, AX
+	MOVQ         AX, 8(R14)
+	MOVQ         $+0, AX
+	MOVQ         AX, 16(R14)
+	MOVQ         shape+40(FP), AX
+	VBROADCASTSS 44(AX), Y0
+	VPAND        Y14, Y0, Y11
+	VPSRLW       $+8, Y0, Y10
+	VBROADCASTSS 40(AX), Y0
+	VMULPS       constants<>+1600(SB), Y0, Y0
+	VCVTPS2DQ    Y0, Y7
+	MOVQ         $+0, AX
+	MOVQ         AX, 24(R14)
+	MOVQ         count+56(FP), BX
+	CMPQ         AX, BX
+	JGE          l2
+
+l1:
+	MOVQ         24(R14), AX
+	IMUL3Q       $+24, AX, AX
+	MOVQ         stamps+48(FP), R12
+	ADDQ         AX, R12
+	MOVLQSX      8(R12), AX
+	MOVQ         AX, R11
+	MOVQ         left+24(FP), AX
+	SUBQ         AX, R11
+	MOVLQSX      12(R12), BX
+	MOVQ         BX, R10
+	MOVQ         top+32(FP), BX
+	SUBQ         BX, R10
+	MOVLQSX      16(R12), CX
+	SUBQ         AX, CX
+	MOVLQSX      20(R12), AX
+	SUBQ         BX, AX
+	MOVQ         R11, BX
+	MOVQ         (R14), DX
+	SUBQ         DX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         R11, DX
+	MOVQ         DX, 32(R14)
+	SUBQ         BX, DX
+	MOVQ         DX, 32(R14)
+	MOVQ         R10, BX
+	MOVQ         8(R14), R13
+	SUBQ         R13, BX
+	MOVQ         BX, R13
+	SARQ         $+31, R13
+	ANDQ         R13, BX
+	MOVQ         R10, R13
+	MOVQ         R13, 40(R14)
+	SUBQ         BX, R13
+	MOVQ         R13, 40(R14)
+	MOVQ         CX, R8
+	SUBQ         R11, R8
+	MOVQ         CX, BX
+	MOVQ         width+8(FP), CX
+	SUBQ         CX, BX
+	MOVQ         BX, R13
+	SARQ         $+31, R13
+	ANDQ         R13, BX
+	ADDQ         BX, CX
+	MOVQ         CX, SI
+	SUBQ         DX, SI
+	MOVQ         height+16(FP), BX
+	SUBQ         BX, AX
+	MOVQ         AX, CX
+	SARQ         $+31, CX
+	ANDQ         CX, AX
+	ADDQ         AX, BX
+	MOVQ         BX, R9
+	MOVQ         40(R14), AX
+	SUBQ         AX, R9
+	MOVQ         SI, AX
+	SUBQ         R9, AX
+	MOVQ         AX, BX
+	SARQ         $+31, BX
+	ANDQ         BX, AX
+	MOVQ         R9, BX
+	ADDQ         AX, BX
+	MOVQ         16(R14), AX
+	SUBQ         BX, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	MOVQ         40(R14), AX
+	IMUL3Q       $+208, AX, BX
+	MOVQ         32(R14), CX
+	ADDQ         CX, BX
+	IMUL3Q       $+4, BX, BX
+	MOVQ         dst+0(FP), DX
+	MOVQ         DX, 48(R14)
+	ADDQ         BX, DX
+	MOVQ         DX, 48(R14)
+	MOVQ         (R12), BX
+	SUBQ         R10, AX
+	IMULQ        R8, AX
+	SUBQ         R11, CX
+	ADDQ         CX, AX
+	MOVQ         BX, 56(R14)
+	ADDQ         AX, BX
+	MOVQ         BX, 56(R14)
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Y9
+	MOVQ         $+0, R13
+	CMPQ         R13, SI
+	JGE          l5
+
+l4:
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       Y8, Y0, Y0
+	VPCMPGTD     Y0, Y9, Y0
+	VPAND        Y7, Y0, Y15
+	MOVQ         48(R14), R12
+	MOVQ         56(R14), R10
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l7
+
+l6:
+	VPMOVZXBD (R10)(R13*1), Y0
+	VPMULLD   Y15, Y0, Y0
+	VPADDD    Y13, Y0, Y0
+	VPSRLD    $+16, Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VPSLLD    $+16, Y0, Y2
+	VPADDD    Y2, Y0, Y0
+	VPMULLW   Y12, Y0, Y0
+	VPAND     Y14, Y1, Y2
+	VPSRLW    $+8, Y1, Y1
+	VPSUBW    Y11, Y2, Y3
+	VPMULHRSW Y0, Y3, Y3
+	VPADDW    Y2, Y3, Y2
+	VPSUBW    Y10, Y1, Y3
+	VPMULHRSW Y0, Y3, Y0
+	VPADDW    Y1, Y0, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      DI, R12
+	ADDQ      R8, R10
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l6
+
+l7:
+	ADDQ $+8, R13
+	CMPQ R13, SI
+	JLT  l4
+
+l5:
+l3:
+	MOVQ 24(R14), AX
+	ADDQ $+1, AX
+	MOVQ AX, 24(R14)
+	MOVQ count+56(FP), BX
+	CMPQ AX, BX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func StampsOverAVX512(dst *byte, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
+TEXT ·StampsOverAVX512(SB), $128-64
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	VMOVUPS      constants<>+128(SB), Z30
+	VMOVUPS      constants<>+1664(SB), Z29
+	VMOVUPS      constants<>+576(SB), Z28
+	VMOVUPS      constants<>+640(SB), Z24
+	MOVQ         $+832, DI
+	MOVQ         $+0, AX
+	MOVQ         AX, (R14)
+	MOVQ         $+0, AX
+	MOVQ         AX, 8(R14)
+	MOVQ         $+0, AX
+	MOVQ         AX, 16(R14)
+	MOVQ         shape+40(FP), AX
+	VBROADCASTSS 44(AX), Z0
+	VPANDD       Z30, Z0, Z27
+	VPSRLW       $+8, Z0, Z26
+	VBROADCASTSS 40(AX), Z0
+	VMULPS       constants<>+1600(SB), Z0, Z0
+	VCVTPS2DQ    Z0, Z23
+	MOVQ         $+0, AX
+	MOVQ         AX, 24(R14)
+	MOVQ         count+56(FP), BX
+	CMPQ         AX, BX
+	JGE          l2
+
+l1:
+	MOVQ         24(R14), AX
+	IMUL3Q       $+24, AX, AX
+	MOVQ         stamps+48(FP), R12
+	ADDQ         AX, R12
+	MOVLQSX      8(R12), AX
+	MOVQ         AX, R11
+	MOVQ         left+24(FP), AX
+	SUBQ         AX, R11
+	MOVLQSX      12(R12), BX
+	MOVQ         BX, R10
+	MOVQ         top+32(FP), BX
+	SUBQ         BX, R10
+	MOVLQSX      16(R12), CX
+	SUBQ         AX, CX
+	MOVLQSX      20(R12), AX
+	SUBQ         BX, AX
+	MOVQ         R11, BX
+	MOVQ         (R14), DX
+	SUBQ         DX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         R11, DX
+	MOVQ         DX, 32(R14)
+	SUBQ         BX, DX
+	MOVQ         DX, 32(R14)
+	MOVQ         R10, BX
+	MOVQ         8(R14), R13
+	SUBQ         R13, BX
+	MOVQ         BX, R13
+	SARQ         $+31, R13
+	ANDQ         R13, BX
+	MOVQ         R10, R13
+	MOVQ         R13, 40(R14)
+	SUBQ         BX, R13
+	MOVQ         R13, 40(R14)
+	MOVQ         CX, R8
+	SUBQ         R11, R8
+	MOVQ         CX, BX
+	MOVQ         width+8(FP), CX
+	SUBQ         CX, BX
+	MOVQ         BX, R13
+	SARQ         $+31, R13
+	ANDQ         R13, BX
+	ADDQ         BX, CX
+	MOVQ         CX, SI
+	SUBQ         DX, SI
+	MOVQ         height+16(FP), BX
+	SUBQ         BX, AX
+	MOVQ         AX, CX
+	SARQ         $+31, CX
+	ANDQ         CX, AX
+	ADDQ         AX, BX
+	MOVQ         BX, R9
+	MOVQ         40(R14), AX
+	SUBQ         AX, R9
+	MOVQ         SI, AX
+	SUBQ         R9, AX
+	MOVQ         AX, BX
+	SARQ         $+31, BX
+	ANDQ         BX, AX
+	MOVQ         R9, BX
+	ADDQ         AX, BX
+	MOVQ         16(R14), AX
+	SUBQ         BX, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	MOVQ         40(R14), AX
+	IMUL3Q       $+208, AX, BX
+	MOVQ         32(R14), CX
+	ADDQ         CX, BX
+	IMUL3Q       $+4, BX, BX
+	MOVQ         dst+0(FP), DX
+	MOVQ         DX, 48(R14)
+	ADDQ         BX, DX
+	MOVQ         DX, 48(R14)
+	MOVQ         (R12), BX
+	SUBQ         R10, AX
+	IMULQ        R8, AX
+	SUBQ         R11, CX
+	ADDQ         CX, AX
+	MOVQ         BX, 56(R14)
+	ADDQ         AX, BX
+	MOVQ         BX, 56(R14)
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Z25
+	MOVQ         $+0, R13
+	CMPQ         R13, SI
+	JGE          l5
+
+l4:
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z24, Z0, Z0
+	VPCMPGTD     Z0, Z25, K1
+	VPMOVM2D     K1, Z0
+	VPANDD       Z23, Z0, Z31
+	MOVQ         48(R14), R12
+	MOVQ         56(R14), R10
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l7
+
+l6:
+	VPMOVZXBD (R10)(R13*1), Z0
+	VPMULLD   Z31, Z0, Z0
+	VPADDD    Z29, Z0, Z0
+	VPSRLD    $+16, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VPSLLD    $+16, Z0, Z2
+	VPADDD    Z2, Z0, Z0
+	VPMULLW   Z28, Z0, Z0
+	VPANDD    Z30, Z1, Z2
+	VPSRLW    $+8, Z1, Z1
+	VPSUBW    Z27, Z2, Z3
+	VPMULHRSW Z0, Z3, Z3
+	VPADDW    Z2, Z3, Z2
+	VPSUBW    Z26, Z1, Z3
+	VPMULHRSW Z0, Z3, Z0
+	VPADDW    Z1, Z0, Z0
+	VPSLLD    $+8, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      DI, R12
+	ADDQ      R8, R10
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l6
+
+l7:
+	ADDQ $+16, R13
+	CMPQ R13, SI
+	JLT  l4
+
+l5:
+l3:
+	MOVQ 24(R14), AX
+	ADDQ $+1, AX
+	MOVQ AX, 24(R14)
+	MOVQ count+56(FP), BX
+	CMPQ AX, BX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func StampsAddAVX2(dst *byte, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
+TEXT ·StampsAddAVX2(SB), $128-64
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	VMOVUPS      constants<>+1664(SB), Y13
+	VMOVUPS      constants<>+832(SB), Y15
+	VMOVUPS      constants<>+896(SB), Y12
+	VMOVUPS      constants<>+640(SB), Y8
+	MOVQ         $+832, DI
+	MOVQ         $+0, AX
+	MOVQ         AX, (R14)
+	MOVQ         $+0, AX
+	MOVQ         AX, 8(R14)
+	MOVQ         $+0, AX
+	MOVQ         AX, 16(R14)
+	MOVQ         shape+40(FP), AX
+	VBROADCASTSS 44(AX), Y0
+	VPAND        constants<>+128(SB), Y0, Y11
+	VPSRLW       $+8, Y0, Y10
+	VBROADCASTSS 40(AX), Y0
+	VMULPS       constants<>+1600(SB), Y0, Y0
+	VCVTPS2DQ    Y0, Y7
+	MOVQ         $+0, AX
+	MOVQ         AX, 24(R14)
+	MOVQ         count+56(FP), BX
+	CMPQ         AX, BX
+	JGE          l2
+
+l1:
+	MOVQ         24(R14), AX
+	IMUL3Q       $+24, AX, AX
+	MOVQ         stamps+48(FP), R12
+	ADDQ         AX, R12
+	MOVLQSX      8(R12), AX
+	MOVQ         AX, R11
+	MOVQ         left+24(FP), AX
+	SUBQ         AX, R11
+	MOVLQSX      12(R12), BX
+	MOVQ         BX, R10
+	MOVQ         top+32(FP), BX
+	SUBQ         BX, R10
+	MOVLQSX      16(R12), CX
+	SUBQ         AX, CX
+	MOVLQSX      20(R12), AX
+	SUBQ         BX, AX
+	MOVQ         R11, BX
+	MOVQ         (R14), DX
+	SUBQ         DX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         R11, DX
+	MOVQ         DX, 32(R14)
+	SUBQ         BX, DX
+	MOVQ         DX, 32(R14)
+	MOVQ         R10, BX
+	MOVQ         8(R14), R13
+	SUBQ         R13, BX
+	MOVQ         BX, R13
+	SARQ         $+31, R13
+	ANDQ         R13, BX
+	MOVQ         R10, R13
+	MOVQ         R13, 40(R14)
+	SUBQ         BX, R13
+	MOVQ         R13, 40(R14)
+	MOVQ         CX, R8
+	SUBQ         R11, R8
+	MOVQ         CX, BX
+	MOVQ         width+8(FP), CX
+	SUBQ         CX, BX
+	MOVQ         BX, R13
+	SARQ         $+31, R13
+	ANDQ         R13, BX
+	ADDQ         BX, CX
+	MOVQ         CX, SI
+	SUBQ         DX, SI
+	MOVQ         height+16(FP), BX
+	SUBQ         BX, AX
+	MOVQ         AX, CX
+	SARQ         $+31, CX
+	ANDQ         CX, AX
+	ADDQ         AX, BX
+	MOVQ         BX, R9
+	MOVQ         40(R14), AX
+	SUBQ         AX, R9
+	MOVQ         SI, AX
+	SUBQ         R9, AX
+	MOVQ         AX, BX
+	SARQ         $+31, BX
+	ANDQ         BX, AX
+	MOVQ         R9, BX
+	ADDQ         AX, BX
+	MOVQ         16(R14), AX
+	SUBQ         BX, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	MOVQ         40(R14), AX
+	IMUL3Q       $+208, AX, BX
+	MOVQ         32(R14), CX
+	ADDQ         CX, BX
+	IMUL3Q       $+4, BX, BX
+	MOVQ         dst+0(FP), DX
+	MOVQ         DX, 48(R14)
+	ADDQ         BX, DX
+	MOVQ         DX, 48(R14)
+	MOVQ         (R12), BX
+	SUBQ         R10, AX
+	IMULQ        R8, AX
+	SUBQ         R11, CX
+	ADDQ         CX, AX
+	MOVQ         BX, 56(R14)
+	ADDQ         AX, BX
+	MOVQ         BX, 56(R14)
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Y9
+	MOVQ         $+0, R13
+	CMPQ         R13, SI
+	JGE          l5
+
+l4:
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       Y8, Y0, Y0
+	VPCMPGTD     Y0, Y9, Y0
+	VPAND        Y7, Y0, Y14
+	MOVQ         48(R14), R12
+	MOVQ         56(R14), R10
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l7
+
+l6:
+	VPMOVZXBD (R10)(R13*1), Y0
+	VPMULLD   Y14, Y0, Y0
+	VPADDD    Y13, Y0, Y0
+	VPSRLD    $+16, Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VPMULLD   Y0, Y11, Y2
+	VPMULLD   Y0, Y10, Y0
+	VPADDD    Y15, Y2, Y2
+	VPADDD    Y15, Y0, Y0
+	VPSRLW    $+8, Y2, Y2
+	VPAND     Y12, Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VPADDUSB  Y0, Y1, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      DI, R12
+	ADDQ      R8, R10
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l6
+
+l7:
+	ADDQ $+8, R13
+	CMPQ R13, SI
+	JLT  l4
+
+l5:
+l3:
+	MOVQ 24(R14), AX
+	ADDQ $+1, AX
+	MOVQ AX, 24(R14)
+	MOVQ count+56(FP), BX
+	CMPQ AX, BX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func StampsAddAVX512(dst *byte, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
+TEXT ·StampsAddAVX512(SB), $128-64
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	VMOVUPS      constants<>+1664(SB), Z29
+	VMOVUPS      constants<>+832(SB), Z31
+	VMOVUPS      constants<>+896(SB), Z28
+	VMOVUPS      constants<>+640(SB), Z24
+	MOVQ         $+832, DI
+	MOVQ         $+0, AX
+	MOVQ         AX, (R14)
+	MOVQ         $+0, AX
+	MOVQ         AX, 8(R14)
+	MOVQ         $+0, AX
+	MOVQ         AX, 16(R14)
+	MOVQ         shape+40(FP), AX
+	VBROADCASTSS 44(AX), Z0
+	VPANDD       constants<>+128(SB), Z0, Z27
+	VPSRLW       $+8, Z0, Z26
+	VBROADCASTSS 40(AX), Z0
+	VMULPS       constants<>+1600(SB), Z0, Z0
+	VCVTPS2DQ    Z0, Z23
+	MOVQ         $+0, AX
+	MOVQ         AX, 24(R14)
+	MOVQ         count+56(FP), BX
+	CMPQ         AX, BX
+	JGE          l2
+
+l1:
+	MOVQ         24(R14), AX
+	IMUL3Q       $+24, AX, AX
+	MOVQ         stamps+48(FP), R12
+	ADDQ         AX, R12
+	MOVLQSX      8(R12), AX
+	MOVQ         AX, R11
+	MOVQ         left+24(FP), AX
+	SUBQ         AX, R11
+	MOVLQSX      12(R12), BX
+	MOVQ         BX, R10
+	MOVQ         top+32(FP), BX
+	SUBQ         BX, R10
+	MOVLQSX      16(R12), CX
+	SUBQ         AX, CX
+	MOVLQSX      20(R12), AX
+	SUBQ         BX, AX
+	MOVQ         R11, BX
+	MOVQ         (R14), DX
+	SUBQ         DX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         R11, DX
+	MOVQ         DX, 32(R14)
+	SUBQ         BX, DX
+	MOVQ         DX, 32(R14)
+	MOVQ         R10, BX
+	MOVQ         8(R14), R13
+	SUBQ         R13, BX
+	MOVQ         BX, R13
+	SARQ         $+31, R13
+	ANDQ         R13, BX
+	MOVQ         R10, R13
+	MOVQ         R13, 40(R14)
+	SUBQ         BX, R13
+	MOVQ         R13, 40(R14)
+	MOVQ         CX, R8
+	SUBQ         R11, R8
+	MOVQ         CX, BX
+	MOVQ         width+8(FP), CX
+	SUBQ         CX, BX
+	MOVQ         BX, R13
+	SARQ         $+31, R13
+	ANDQ         R13, BX
+	ADDQ         BX, CX
+	MOVQ         CX, SI
+	SUBQ         DX, SI
+	MOVQ         height+16(FP), BX
+	SUBQ         BX, AX
+	MOVQ         AX, CX
+	SARQ         $+31, CX
+	ANDQ         CX, AX
+	ADDQ         AX, BX
+	MOVQ         BX, R9
+	MOVQ         40(R14), AX
+	SUBQ         AX, R9
+	MOVQ         SI, AX
+	SUBQ         R9, AX
+	MOVQ         AX, BX
+	SARQ         $+31, BX
+	ANDQ         BX, AX
+	MOVQ         R9, BX
+	ADDQ         AX, BX
+	MOVQ         16(R14), AX
+	SUBQ         BX, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	MOVQ         40(R14), AX
+	IMUL3Q       $+208, AX, BX
+	MOVQ         32(R14), CX
+	ADDQ         CX, BX
+	IMUL3Q       $+4, BX, BX
+	MOVQ         dst+0(FP), DX
+	MOVQ         DX, 48(R14)
+	ADDQ         BX, DX
+	MOVQ         DX, 48(R14)
+	MOVQ         (R12), BX
+	SUBQ         R10, AX
+	IMULQ        R8, AX
+	SUBQ         R11, CX
+	ADDQ         CX, AX
+	MOVQ         BX, 56(R14)
+	ADDQ         AX, BX
+	MOVQ         BX, 56(R14)
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Z25
+	MOVQ         $+0, R13
+	CMPQ         R13, SI
+	JGE          l5
+
+l4:
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z24, Z0, Z0
+	VPCMPGTD     Z0, Z25, K1
+	VPMOVM2D     K1, Z0
+	VPANDD       Z23, Z0, Z30
+	MOVQ         48(R14), R12
+	MOVQ         56(R14), R10
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l7
+
+l6:
+	VPMOVZXBD (R10)(R13*1), Z0
+	VPMULLD   Z30, Z0, Z0
+	VPADDD    Z29, Z0, Z0
+	VPSRLD    $+16, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VPMULLD   Z0, Z27, Z2
+	VPMULLD   Z0, Z26, Z0
+	VPADDD    Z31, Z2, Z2
+	VPADDD    Z31, Z0, Z0
+	VPSRLW    $+8, Z2, Z2
+	VPANDD    Z28, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VPADDUSB  Z0, Z1, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      DI, R12
+	ADDQ      R8, R10
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l6
+
+l7:
+	ADDQ $+16, R13
+	CMPQ R13, SI
+	JLT  l4
+
+l5:
+l3:
+	MOVQ 24(R14), AX
+	ADDQ $+1, AX
+	MOVQ AX, 24(R14)
+	MOVQ count+56(FP), BX
+	CMPQ AX, BX
 	JLT  l1
 
 l2:
@@ -6867,94 +18375,386 @@ l2:
 	RET
 
 // func TraceAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·TraceAVX2(SB), $160-48
+TEXT ·TraceAVX2(SB), $512-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R8
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), R9
-	VMOVUPS      constants<>+128(SB), Y15
-	VMOVUPS      constants<>+448(SB), Y8
-	VMOVUPS      constants<>+256(SB), Y5
+	MOVQ         height+16(FP), R8
+	MOVQ         shape+32(FP), DI
+	VMOVUPS      constants<>+0(SB), Y14
+	VMOVUPS      constants<>+64(SB), Y15
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 32(R14)
-	VBROADCASTSS 20(R9), Y7
-	VADDPS       Y7, Y7, Y0
-	VSUBPS       constants<>+64(SB), Y0, Y0
+	MOVQ         $+832, R11
+	MOVQ         $+0, AX
+	MOVQ         AX, 64(R14)
+	MOVQ         $+23, AX
+	MOVQ         AX, 72(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 80(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 88(R14)
+	MOVQ         $+1, AX
+	MOVQ         AX, 96(R14)
+	MOVQ         $+96, AX
+	MOVQ         AX, 104(R14)
+	VBROADCASTSS 20(DI), Y0
+	VMOVUPS      Y0, 128(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       Y14, Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+64(SB), Y0, Y6
-	VMOVQ        R8, X0
+	VMINPS       Y14, Y0, Y0
+	VMOVUPS      Y0, 160(R14)
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 64(R14)
-	MOVQ         $+0, R12
-	CMPQ         R12, R8
+	VMOVUPS      Y0, 192(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
+	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       Y5, Y0, Y0
-	VMOVUPS      64(R14), Y1
+	VPADDD       constants<>+640(SB), Y0, Y0
+	VMOVUPS      192(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VBROADCASTSS 40(R9), Y1
-	VPAND        Y1, Y0, Y0
-	VMOVQ        R12, X1
+	VMOVUPS      Y0, 224(R14)
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       constants<>+640(SB), Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VADDPS       (R14), Y0, Y0
+	VBROADCASTSS 8(DI), Y1
+	VMOVUPS      Y1, 256(R14)
+	VBROADCASTSS 12(DI), Y2
+	VMOVUPS      Y2, 288(R14)
+	VMULPS       Y1, Y0, Y1
+	VMOVUPS      Y1, 320(R14)
+	VMULPS       Y2, Y0, Y0
+	VMOVUPS      Y0, 352(R14)
+	VBROADCASTSS 16(DI), Y0
+	VMOVUPS      Y0, 384(R14)
+	MOVQ         64(R14), AX
+	MOVQ         AX, 416(R14)
+	MOVQ         R8, AX
+	MOVQ         AX, 424(R14)
+	MOVQ         R8, AX
+	MOVQ         AX, 432(R14)
+	MOVQ         R8, AX
+	MOVQ         AX, 440(R14)
+	MOVQ         72(R14), AX
+	SUBQ         R8, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	VBROADCASTSS 20(DI), Y0
+	VADDPS       constants<>+192(SB), Y0, Y1
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVQ        R13, X2
+	VPBROADCASTD X2, Y2
+	VPADDD       constants<>+640(SB), Y2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VADDPS       (R14), Y2, Y2
+	VBROADCASTSS 8(DI), Y3
+	VBROADCASTSS 12(DI), Y4
+	VMULPS       Y3, Y2, Y5
+	VPAND        constants<>+960(SB), Y4, Y6
+	VMAXPS       constants<>+1024(SB), Y6, Y6
+	VDIVPS       Y6, Y14, Y6
+	VPAND        constants<>+320(SB), Y4, Y7
+	VMULPS       Y4, Y2, Y2
+	VPXOR        constants<>+320(SB), Y2, Y2
+	VPAND        constants<>+960(SB), Y3, Y4
+	VMAXPS       constants<>+1024(SB), Y4, Y4
+	VDIVPS       Y4, Y14, Y4
+	VPAND        constants<>+320(SB), Y3, Y3
+	VBROADCASTSS 16(DI), Y8
+	VADDPS       Y1, Y8, Y9
+	VSUBPS       Y5, Y15, Y10
+	VPXOR        Y7, Y10, Y10
+	VSUBPS       Y9, Y10, Y11
+	VMULPS       Y6, Y11, Y11
+	VADDPS       Y9, Y10, Y9
+	VMULPS       Y6, Y9, Y9
+	VSUBPS       Y2, Y15, Y10
+	VPXOR        Y3, Y10, Y10
+	VSUBPS       Y1, Y10, Y12
+	VMULPS       Y4, Y12, Y12
+	VADDPS       Y1, Y10, Y1
+	VMULPS       Y4, Y1, Y1
+	VMAXPS       Y12, Y11, Y10
+	VMINPS       Y1, Y9, Y1
+	VSUBPS       Y5, Y15, Y5
+	VPXOR        Y7, Y5, Y5
+	VSUBPS       Y8, Y5, Y7
+	VMULPS       Y6, Y7, Y7
+	VADDPS       Y8, Y5, Y5
+	VMULPS       Y6, Y5, Y5
+	VSUBPS       Y2, Y15, Y2
+	VPXOR        Y3, Y2, Y2
+	VSUBPS       Y0, Y2, Y3
+	VMULPS       Y4, Y3, Y3
+	VADDPS       Y0, Y2, Y0
+	VMULPS       Y4, Y0, Y0
+	VMAXPS       Y3, Y7, Y2
+	VMINPS       Y0, Y5, Y0
+	VCMPPS       $+1, Y1, Y10, Y3
+	VPAND        224(R14), Y3, Y3
+	VSUBPS       32(R14), Y10, Y4
+	VADDPS       constants<>+384(SB), Y4, Y4
+	VMOVQ        R8, X5
+	VPBROADCASTD X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMAXPS       Y15, Y4, Y4
+	VMINPS       Y5, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VMOVUPS      constants<>+448(SB), Y5
+	VBLENDVPS    Y3, Y4, Y5, Y4
+	VMOVUPS      constants<>+704(SB), Y6
+	VPERMD       Y4, Y6, Y7
+	VPMINSD      Y7, Y4, Y4
+	VPSHUFD      $+78, Y4, Y7
+	VPMINSD      Y7, Y4, Y4
+	VPSHUFD      $+17, Y4, Y7
+	VPMINSD      Y7, Y4, Y4
+	VMOVD        X4, AX
+	MOVLQSX      AX, AX
+	VSUBPS       32(R14), Y1, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        R8, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y4, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPAND        Y1, Y3, Y1
+	VPXOR        constants<>+512(SB), Y1, Y1
+	VPERMD       Y1, Y6, Y3
+	VPMINSD      Y3, Y1, Y1
+	VPSHUFD      $+78, Y1, Y3
+	VPMINSD      Y3, Y1, Y1
+	VPSHUFD      $+17, Y1, Y3
+	VPMINSD      Y3, Y1, Y1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         80(R14), CX
+	SUBQ         BX, CX
+	VSUBPS       32(R14), Y2, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        R8, X2
+	VPBROADCASTD X2, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y2, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPAND        224(R14), Y1, Y1
+	VPXOR        constants<>+512(SB), Y1, Y1
+	VPERMD       Y1, Y6, Y2
+	VPMINSD      Y2, Y1, Y1
+	VPSHUFD      $+78, Y1, Y2
+	VPMINSD      Y2, Y1, Y1
+	VPSHUFD      $+17, Y1, Y2
+	VPMINSD      Y2, Y1, Y1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         88(R14), DX
+	SUBQ         BX, DX
+	VSUBPS       32(R14), Y0, Y0
+	VADDPS       constants<>+384(SB), Y0, Y0
+	VMOVQ        R8, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       Y5, Y1, Y1
 	VCVTDQ2PS    Y1, Y1
-	VADDPS       (R14), Y1, Y1
-	VBROADCASTSS 8(R9), Y12
-	VBROADCASTSS 12(R9), Y11
-	VMULPS       Y12, Y1, Y2
-	VMULPS       32(R14), Y11, Y3
-	VADDPS       Y3, Y2, Y2
-	VSUBPS       Y11, Y2, Y2
-	VMOVUPS      Y2, Y14
-	VMULPS       32(R14), Y12, Y2
-	VMULPS       Y11, Y1, Y1
-	VSUBPS       Y1, Y2, Y1
-	VSUBPS       Y12, Y1, Y1
-	VMOVUPS      Y1, Y13
-	VBROADCASTSS 16(R9), Y10
-	VCMPPS       $+1, Y0, Y15, Y9
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y1, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VMOVUPS      224(R14), Y1
+	VBLENDVPS    Y1, Y0, Y5, Y0
+	VPERMD       Y0, Y6, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+78, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VPSHUFD      $+17, Y0, Y1
+	VPMINSD      Y1, Y0, Y0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	MOVQ         96(R14), R9
+	SUBQ         R9, SI
+	SARQ         $+31, SI
+	MOVQ         104(R14), R9
+	ANDQ         R9, SI
+	ADDQ         SI, DX
+	MOVQ         DX, R9
+	SUBQ         AX, R9
+	MOVQ         R9, R10
+	SARQ         $+31, R10
+	ANDQ         R10, R9
+	SUBQ         R9, DX
+	SUBQ         CX, DX
+	MOVQ         DX, R9
+	SARQ         $+31, R9
+	ANDQ         R9, DX
+	MOVQ         CX, R9
+	ADDQ         DX, R9
+	ADDQ         SI, BX
+	MOVQ         BX, DX
+	SUBQ         AX, DX
+	MOVQ         DX, SI
+	SARQ         $+31, SI
+	ANDQ         SI, DX
+	SUBQ         DX, BX
+	SUBQ         CX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         CX, DX
+	ADDQ         BX, DX
+	MOVQ         AX, 416(R14)
+	MOVQ         R9, AX
+	MOVQ         AX, 424(R14)
+	MOVQ         DX, AX
+	MOVQ         AX, 432(R14)
+	MOVQ         CX, AX
+	MOVQ         AX, 440(R14)
 
 l3:
-	IMUL3Q  $+576, R13, AX
-	MOVQ    R10, BX
-	ADDQ    AX, BX
-	VMOVUPS Y14, Y0
-	VADDPS  Y11, Y0, Y0
-	VMOVUPS Y0, Y14
-	VMOVUPS Y13, Y1
-	VADDPS  Y12, Y1, Y1
-	VMOVUPS Y1, Y13
-	VPAND   Y8, Y0, Y0
-	VSUBPS  Y10, Y0, Y0
-	VMAXPS  Y15, Y0, Y0
-	VMULPS  Y0, Y0, Y0
-	VMULPS  Y1, Y1, Y1
-	VADDPS  Y1, Y0, Y0
-	VSQRTPS Y0, Y0
-	VSUBPS  Y0, Y7, Y0
-	VMAXPS  Y15, Y0, Y0
-	VMINPS  Y6, Y0, Y0
-	VPAND   Y0, Y9, Y0
-	VMOVUPS (BX)(R12*4), Y1
-	VMAXPS  Y1, Y0, Y0
-	VMOVUPS Y0, (BX)(R12*4)
-	ADDQ    $+1, R13
-	CMPQ    R13, R11
-	JLT     l3
+	MOVQ         416(R14), AX
+	MOVQ         424(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       Y14, Y0, Y0
+	VMOVUPS      Y0, Y13
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l5
 
 l4:
-	ADDQ $+8, R12
-	CMPQ R12, R8
+	VMOVUPS Y13, Y0
+	VADDPS  Y14, Y0, Y0
+	VMOVUPS Y0, Y13
+	VADDPS  32(R14), Y0, Y0
+	VMULPS  288(R14), Y0, Y1
+	VADDPS  320(R14), Y1, Y1
+	VMULPS  256(R14), Y0, Y0
+	VSUBPS  352(R14), Y0, Y0
+	VPAND   constants<>+960(SB), Y1, Y1
+	VSUBPS  384(R14), Y1, Y1
+	VMAXPS  Y15, Y1, Y1
+	VMULPS  Y1, Y1, Y1
+	VMULPS  Y0, Y0, Y0
+	VADDPS  Y0, Y1, Y0
+	VSQRTPS Y0, Y0
+	VMOVUPS 128(R14), Y1
+	VSUBPS  Y0, Y1, Y0
+	VMAXPS  Y15, Y0, Y0
+	VMINPS  160(R14), Y0, Y0
+	VPAND   224(R14), Y0, Y0
+	VMOVUPS (R12)(R13*4), Y1
+	VMAXPS  Y1, Y0, Y0
+	VMOVUPS Y0, (R12)(R13*4)
+	ADDQ    R11, R12
+	ADDQ    $+1, R10
+	CMPQ    R10, R9
+	JLT     l4
+
+l5:
+	MOVQ         440(R14), AX
+	MOVQ         424(R14), BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l6
+	MOVQ         424(R14), AX
+	MOVQ         432(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       Y14, Y0, Y0
+	VMOVUPS      Y0, Y13
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l8
+
+l7:
+	VMOVUPS Y13, Y0
+	VADDPS  Y14, Y0, Y0
+	VMOVUPS Y0, Y13
+	VPAND   224(R14), Y14, Y0
+	VMOVUPS (R12)(R13*4), Y1
+	VMAXPS  Y1, Y0, Y0
+	VMOVUPS Y0, (R12)(R13*4)
+	ADDQ    R11, R12
+	ADDQ    $+1, R10
+	CMPQ    R10, R9
+	JLT     l7
+
+l8:
+	MOVQ         432(R14), AX
+	MOVQ         440(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       Y14, Y0, Y0
+	VMOVUPS      Y0, Y13
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l10
+
+l9:
+	VMOVUPS Y13, Y0
+	VADDPS  Y14, Y0, Y0
+	VMOVUPS Y0, Y13
+	VADDPS  32(R14), Y0, Y0
+	VMULPS  288(R14), Y0, Y1
+	VADDPS  320(R14), Y1, Y1
+	VMULPS  256(R14), Y0, Y0
+	VSUBPS  352(R14), Y0, Y0
+	VPAND   constants<>+960(SB), Y1, Y1
+	VSUBPS  384(R14), Y1, Y1
+	VMAXPS  Y15, Y1, Y1
+	VMULPS  Y1, Y1, Y1
+	VMULPS  Y0, Y0, Y0
+	VADDPS  Y0, Y1, Y0
+	VSQRTPS Y0, Y0
+	VMOVUPS 128(R14), Y1
+	VSUBPS  Y0, Y1, Y0
+	VMAXPS  Y15, Y0, Y0
+	VMINPS  160(R14), Y0, Y0
+	VPAND   224(R14), Y0, Y0
+	VMOVUPS (R12)(R13*4), Y1
+	VMAXPS  Y1, Y0, Y0
+	VMOVUPS Y0, (R12)(R13*4)
+	ADDQ    R11, R12
+	ADDQ    $+1, R10
+	CMPQ    R10, R9
+	JLT     l9
+
+l10:
+l6:
+	ADDQ $+8, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
@@ -6962,311 +18762,1308 @@ l2:
 	RET
 
 // func TraceAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·TraceAVX512(SB), $0-48
-	MOVQ         dst+0(FP), R10
-	MOVQ         width+8(FP), R8
-	MOVQ         height+16(FP), R11
-	MOVQ         shape+32(FP), R9
-	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+448(SB), Z24
-	VMOVUPS      constants<>+256(SB), Z21
-	VBROADCASTSS x+24(FP), Z19
-	VBROADCASTSS y+28(FP), Z20
-	VBROADCASTSS 20(R9), Z23
-	VADDPS       Z23, Z23, Z0
-	VSUBPS       constants<>+64(SB), Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       constants<>+64(SB), Z0, Z22
-	VMOVQ        R8, X0
-	VPBROADCASTD X0, Z18
-	MOVQ         $+0, R12
-	CMPQ         R12, R8
-	JGE          l2
-
-l1:
-	VMOVQ        R12, X0
-	VPBROADCASTD X0, Z0
-	VPADDD       Z21, Z0, Z0
-	VPCMPGTD     Z0, Z18, K1
-	VPMOVM2D     K1, Z0
-	VBROADCASTSS 40(R9), Z1
-	VPANDD       Z1, Z0, Z0
-	VMOVQ        R12, X1
-	VPBROADCASTD X1, Z1
-	VPADDD       Z21, Z1, Z1
-	VCVTDQ2PS    Z1, Z1
-	VADDPS       Z19, Z1, Z1
-	VBROADCASTSS 8(R9), Z28
-	VBROADCASTSS 12(R9), Z27
-	VMULPS       Z28, Z1, Z2
-	VMULPS       Z27, Z20, Z3
-	VADDPS       Z3, Z2, Z2
-	VSUBPS       Z27, Z2, Z2
-	VMOVUPS      Z2, Z30
-	VMULPS       Z28, Z20, Z2
-	VMULPS       Z27, Z1, Z1
-	VSUBPS       Z1, Z2, Z1
-	VSUBPS       Z28, Z1, Z1
-	VMOVUPS      Z1, Z29
-	VBROADCASTSS 16(R9), Z26
-	VCMPPS       $+1, Z0, Z31, K1
-	VPMOVM2D     K1, Z25
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
-
-l3:
-	IMUL3Q  $+576, R13, AX
-	MOVQ    R10, BX
-	ADDQ    AX, BX
-	VMOVUPS Z30, Z0
-	VADDPS  Z27, Z0, Z0
-	VMOVUPS Z0, Z30
-	VMOVUPS Z29, Z1
-	VADDPS  Z28, Z1, Z1
-	VMOVUPS Z1, Z29
-	VPANDD  Z24, Z0, Z0
-	VSUBPS  Z26, Z0, Z0
-	VMAXPS  Z31, Z0, Z0
-	VMULPS  Z0, Z0, Z0
-	VMULPS  Z1, Z1, Z1
-	VADDPS  Z1, Z0, Z0
-	VSQRTPS Z0, Z0
-	VSUBPS  Z0, Z23, Z0
-	VMAXPS  Z31, Z0, Z0
-	VMINPS  Z22, Z0, Z0
-	VPANDD  Z0, Z25, Z0
-	VMOVUPS (BX)(R12*4), Z1
-	VMAXPS  Z1, Z0, Z0
-	VMOVUPS Z0, (BX)(R12*4)
-	ADDQ    $+1, R13
-	CMPQ    R13, R11
-	JLT     l3
-
-l4:
-	ADDQ $+16, R12
-	CMPQ R12, R8
-	JLT  l1
-
-l2:
-	VZEROUPPER
-	RET
-
-// func EdgeAVX2(cells *byte, width int, height int, left float32, right float32, y float32, slope float32, sign float32)
-TEXT ·EdgeAVX2(SB), $160-44
+TEXT ·TraceAVX512(SB), $288-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         cells+0(FP), R10
-	MOVQ         width+8(FP), R9
-	MOVQ         height+16(FP), R11
-	VMOVUPS      constants<>+128(SB), Y10
-	VMOVUPS      constants<>+64(SB), Y14
-	VMOVUPS      constants<>+960(SB), Y8
-	VBROADCASTSS left+24(FP), Y7
-	VBROADCASTSS right+28(FP), Y6
-	VBROADCASTSS y+32(FP), Y0
-	VMOVUPS      Y0, (R14)
-	VBROADCASTSS slope+36(FP), Y0
-	VMOVUPS      Y0, 32(R14)
-	VBROADCASTSS sign+40(FP), Y0
-	VMOVUPS      Y0, 64(R14)
-	MOVQ         $+0, R12
-	CMPQ         R12, R9
+	MOVQ         height+16(FP), R8
+	MOVQ         shape+32(FP), DI
+	VMOVUPS      constants<>+0(SB), Z30
+	VMOVUPS      constants<>+64(SB), Z31
+	VMOVUPS      constants<>+960(SB), Z27
+	VMOVUPS      constants<>+1024(SB), Z13
+	VMOVUPS      constants<>+320(SB), Z15
+	VMOVUPS      constants<>+384(SB), Z18
+	VMOVUPS      constants<>+640(SB), Z14
+	VMOVUPS      constants<>+768(SB), Z17
+	VMOVUPS      constants<>+704(SB), Z16
+	VBROADCASTSS x+24(FP), Z0
+	VMOVUPS      Z0, (R14)
+	VBROADCASTSS y+28(FP), Z28
+	MOVQ         $+832, R11
+	MOVQ         $+0, AX
+	MOVQ         AX, 64(R14)
+	MOVQ         $+23, AX
+	MOVQ         AX, 72(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 80(R14)
+	MOVQ         $-1, AX
+	MOVQ         AX, 88(R14)
+	MOVQ         $+1, AX
+	MOVQ         AX, 96(R14)
+	MOVQ         $+96, AX
+	MOVQ         AX, 104(R14)
+	VBROADCASTSS 20(DI), Z20
+	VADDPS       Z20, Z20, Z0
+	VSUBPS       Z30, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z30, Z0, Z19
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      Z0, 128(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
-	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+256(SB), Y0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VMAXPS       Y7, Y0, Y1
-	VMINPS       Y6, Y1, Y1
-	VADDPS       Y14, Y0, Y0
-	VMAXPS       Y7, Y0, Y0
-	VMINPS       Y6, Y0, Y0
-	VSUBPS       Y7, Y1, Y2
-	VMULPS       32(R14), Y2, Y2
-	VADDPS       (R14), Y2, Y2
-	VSUBPS       Y7, Y0, Y3
-	VMULPS       32(R14), Y3, Y3
-	VADDPS       (R14), Y3, Y3
-	VMINPS       Y3, Y2, Y15
-	VMAXPS       Y3, Y2, Y2
-	VADDPS       constants<>+832(SB), Y15, Y3
-	VMAXPS       Y3, Y2, Y13
-	VSUBPS       Y1, Y0, Y0
-	VMULPS       64(R14), Y0, Y0
-	VSUBPS       Y15, Y13, Y1
-	VMAXPS       constants<>+896(SB), Y1, Y1
-	VDIVPS       Y1, Y0, Y9
-	VMOVUPS      Y10, Y12
-	VSUBPS       Y14, Y10, Y0
-	VMOVUPS      Y0, Y11
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z14, Z0, Z0
+	VMOVUPS      128(R14), Z1
+	VPCMPGTD     Z0, Z1, K1
+	VPMOVM2D     K1, Z29
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z14, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VADDPS       (R14), Z0, Z0
+	VBROADCASTSS 8(DI), Z26
+	VBROADCASTSS 12(DI), Z25
+	VMULPS       Z26, Z0, Z24
+	VMULPS       Z25, Z0, Z23
+	VBROADCASTSS 16(DI), Z22
+	MOVQ         64(R14), AX
+	MOVQ         AX, 192(R14)
+	MOVQ         R8, AX
+	MOVQ         AX, 200(R14)
+	MOVQ         R8, AX
+	MOVQ         AX, 208(R14)
+	MOVQ         R8, AX
+	MOVQ         AX, 216(R14)
+	MOVQ         72(R14), AX
+	SUBQ         R8, AX
+	SARQ         $+31, AX
+	TESTQ        AX, AX
+	JEQ          l3
+	VBROADCASTSS 20(DI), Z0
+	VADDPS       constants<>+192(SB), Z0, Z1
+	VSUBPS       constants<>+256(SB), Z0, Z0
+	VMOVQ        R13, X2
+	VPBROADCASTD X2, Z2
+	VPADDD       Z14, Z2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VADDPS       (R14), Z2, Z2
+	VBROADCASTSS 8(DI), Z3
+	VBROADCASTSS 12(DI), Z4
+	VMULPS       Z3, Z2, Z5
+	VPANDD       Z27, Z4, Z6
+	VMAXPS       Z13, Z6, Z6
+	VDIVPS       Z6, Z30, Z6
+	VPANDD       Z15, Z4, Z7
+	VMULPS       Z4, Z2, Z2
+	VPXORD       Z15, Z2, Z2
+	VPANDD       Z27, Z3, Z4
+	VMAXPS       Z13, Z4, Z4
+	VDIVPS       Z4, Z30, Z4
+	VPANDD       Z15, Z3, Z3
+	VBROADCASTSS 16(DI), Z8
+	VADDPS       Z1, Z8, Z9
+	VSUBPS       Z5, Z31, Z10
+	VPXORD       Z7, Z10, Z10
+	VSUBPS       Z9, Z10, Z11
+	VMULPS       Z6, Z11, Z11
+	VADDPS       Z9, Z10, Z9
+	VMULPS       Z6, Z9, Z9
+	VSUBPS       Z2, Z31, Z10
+	VPXORD       Z3, Z10, Z10
+	VSUBPS       Z1, Z10, Z12
+	VMULPS       Z4, Z12, Z12
+	VADDPS       Z1, Z10, Z1
+	VMULPS       Z4, Z1, Z1
+	VMAXPS       Z12, Z11, Z10
+	VMINPS       Z1, Z9, Z1
+	VSUBPS       Z5, Z31, Z5
+	VPXORD       Z7, Z5, Z5
+	VSUBPS       Z8, Z5, Z7
+	VMULPS       Z6, Z7, Z7
+	VADDPS       Z8, Z5, Z5
+	VMULPS       Z6, Z5, Z5
+	VSUBPS       Z2, Z31, Z2
+	VPXORD       Z3, Z2, Z2
+	VSUBPS       Z0, Z2, Z3
+	VMULPS       Z4, Z3, Z3
+	VADDPS       Z0, Z2, Z0
+	VMULPS       Z4, Z0, Z0
+	VMAXPS       Z3, Z7, Z2
+	VMINPS       Z0, Z5, Z0
+	VCMPPS       $+1, Z1, Z10, K1
+	VPMOVM2D     K1, Z3
+	VPANDD       Z3, Z29, Z3
+	VSUBPS       Z28, Z10, Z4
+	VADDPS       Z18, Z4, Z4
+	VMOVQ        R8, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z4, Z4
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VPTESTMD     Z3, Z3, K1
+	VMOVUPS      constants<>+448(SB), Z5
+	VBLENDMPS    Z4, Z5, K1, Z4
+	VPERMD       Z4, Z17, Z6
+	VPMINSD      Z6, Z4, Z4
+	VPERMD       Z4, Z16, Z6
+	VPMINSD      Z6, Z4, Z4
+	VPSHUFD      $+78, Z4, Z6
+	VPMINSD      Z6, Z4, Z4
+	VPSHUFD      $+17, Z4, Z6
+	VPMINSD      Z6, Z4, Z4
+	VMOVD        X4, AX
+	MOVLQSX      AX, AX
+	VSUBPS       Z28, Z1, Z1
+	VADDPS       Z18, Z1, Z1
+	VMOVQ        R8, X4
+	VPBROADCASTD X4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z4, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPANDD       Z1, Z3, Z1
+	VPXORD       constants<>+512(SB), Z1, Z1
+	VPERMD       Z1, Z17, Z3
+	VPMINSD      Z3, Z1, Z1
+	VPERMD       Z1, Z16, Z3
+	VPMINSD      Z3, Z1, Z1
+	VPSHUFD      $+78, Z1, Z3
+	VPMINSD      Z3, Z1, Z1
+	VPSHUFD      $+17, Z1, Z3
+	VPMINSD      Z3, Z1, Z1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         80(R14), CX
+	SUBQ         BX, CX
+	VSUBPS       Z28, Z2, Z1
+	VADDPS       Z18, Z1, Z1
+	VMOVQ        R8, X2
+	VPBROADCASTD X2, Z2
+	VCVTDQ2PS    Z2, Z2
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z2, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPANDD       Z1, Z29, Z1
+	VPXORD       constants<>+512(SB), Z1, Z1
+	VPERMD       Z1, Z17, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPERMD       Z1, Z16, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPSHUFD      $+78, Z1, Z2
+	VPMINSD      Z2, Z1, Z1
+	VPSHUFD      $+17, Z1, Z2
+	VPMINSD      Z2, Z1, Z1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         88(R14), DX
+	SUBQ         BX, DX
+	VSUBPS       Z28, Z0, Z0
+	VADDPS       Z18, Z0, Z0
+	VMOVQ        R8, X1
+	VPBROADCASTD X1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z1, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPTESTMD     Z29, Z29, K1
+	VBLENDMPS    Z0, Z5, K1, Z0
+	VPERMD       Z0, Z17, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPERMD       Z0, Z16, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+78, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VPSHUFD      $+17, Z0, Z1
+	VPMINSD      Z1, Z0, Z0
+	VMOVD        X0, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, SI
+	SUBQ         DX, SI
+	MOVQ         96(R14), R9
+	SUBQ         R9, SI
+	SARQ         $+31, SI
+	MOVQ         104(R14), R9
+	ANDQ         R9, SI
+	ADDQ         SI, DX
+	MOVQ         DX, R9
+	SUBQ         AX, R9
+	MOVQ         R9, R10
+	SARQ         $+31, R10
+	ANDQ         R10, R9
+	SUBQ         R9, DX
+	SUBQ         CX, DX
+	MOVQ         DX, R9
+	SARQ         $+31, R9
+	ANDQ         R9, DX
+	MOVQ         CX, R9
+	ADDQ         DX, R9
+	ADDQ         SI, BX
+	MOVQ         BX, DX
+	SUBQ         AX, DX
+	MOVQ         DX, SI
+	SARQ         $+31, SI
+	ANDQ         SI, DX
+	SUBQ         DX, BX
+	SUBQ         CX, BX
+	MOVQ         BX, DX
+	SARQ         $+31, DX
+	ANDQ         DX, BX
+	MOVQ         CX, DX
+	ADDQ         BX, DX
+	MOVQ         AX, 192(R14)
+	MOVQ         R9, AX
+	MOVQ         AX, 200(R14)
+	MOVQ         DX, AX
+	MOVQ         AX, 208(R14)
+	MOVQ         CX, AX
+	MOVQ         AX, 216(R14)
 
 l3:
-	VMOVUPS Y11, Y0
-	VADDPS  Y14, Y0, Y0
-	VMOVUPS Y0, Y11
-	VADDPS  Y14, Y0, Y1
-	VMAXPS  Y0, Y15, Y2
-	VMINPS  Y1, Y2, Y2
-	VMAXPS  Y0, Y13, Y3
-	VMINPS  Y1, Y3, Y3
-	VSUBPS  Y2, Y3, Y4
-	VADDPS  Y3, Y2, Y2
-	VMULPS  Y8, Y2, Y2
-	VSUBPS  Y2, Y1, Y1
-	VMULPS  Y1, Y4, Y1
-	VMINPS  Y0, Y13, Y0
-	VSUBPS  Y15, Y0, Y0
-	VMAXPS  Y10, Y0, Y0
-	VADDPS  Y1, Y0, Y0
-	VMULPS  Y9, Y0, Y0
-	IMUL3Q  $+576, R13, AX
-	MOVQ    R10, BX
-	ADDQ    AX, BX
-	VMOVUPS Y12, Y1
-	VSUBPS  Y1, Y0, Y1
-	VMOVUPS (BX)(R12*4), Y2
-	VADDPS  Y2, Y1, Y1
-	VMOVUPS Y1, (BX)(R12*4)
-	VMOVUPS Y0, Y12
-	ADDQ    $+1, R13
-	CMPQ    R13, R11
-	JLT     l3
+	MOVQ         192(R14), AX
+	MOVQ         200(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z30, Z0, Z0
+	VMOVUPS      Z0, Z21
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l5
 
 l4:
-	ADDQ $+8, R12
-	CMPQ R12, R9
+	VMOVUPS Z21, Z0
+	VADDPS  Z30, Z0, Z0
+	VMOVUPS Z0, Z21
+	VADDPS  Z28, Z0, Z0
+	VMULPS  Z25, Z0, Z1
+	VADDPS  Z24, Z1, Z1
+	VMULPS  Z26, Z0, Z0
+	VSUBPS  Z23, Z0, Z0
+	VPANDD  Z27, Z1, Z1
+	VSUBPS  Z22, Z1, Z1
+	VMAXPS  Z31, Z1, Z1
+	VMULPS  Z1, Z1, Z1
+	VMULPS  Z0, Z0, Z0
+	VADDPS  Z0, Z1, Z0
+	VSQRTPS Z0, Z0
+	VSUBPS  Z0, Z20, Z0
+	VMAXPS  Z31, Z0, Z0
+	VMINPS  Z19, Z0, Z0
+	VPANDD  Z0, Z29, Z0
+	VMOVUPS (R12)(R13*4), Z1
+	VMAXPS  Z1, Z0, Z0
+	VMOVUPS Z0, (R12)(R13*4)
+	ADDQ    R11, R12
+	ADDQ    $+1, R10
+	CMPQ    R10, R9
+	JLT     l4
+
+l5:
+	MOVQ         216(R14), AX
+	MOVQ         200(R14), BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l6
+	MOVQ         200(R14), AX
+	MOVQ         208(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z30, Z0, Z0
+	VMOVUPS      Z0, Z21
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l8
+
+l7:
+	VMOVUPS Z21, Z0
+	VADDPS  Z30, Z0, Z0
+	VMOVUPS Z0, Z21
+	VPANDD  Z30, Z29, Z0
+	VMOVUPS (R12)(R13*4), Z1
+	VMAXPS  Z1, Z0, Z0
+	VMOVUPS Z0, (R12)(R13*4)
+	ADDQ    R11, R12
+	ADDQ    $+1, R10
+	CMPQ    R10, R9
+	JLT     l7
+
+l8:
+	MOVQ         208(R14), AX
+	MOVQ         216(R14), BX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z30, Z0, Z0
+	VMOVUPS      Z0, Z21
+	IMUL3Q       $+832, AX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         BX, R9
+	SUBQ         AX, R9
+	MOVQ         DX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l10
+
+l9:
+	VMOVUPS Z21, Z0
+	VADDPS  Z30, Z0, Z0
+	VMOVUPS Z0, Z21
+	VADDPS  Z28, Z0, Z0
+	VMULPS  Z25, Z0, Z1
+	VADDPS  Z24, Z1, Z1
+	VMULPS  Z26, Z0, Z0
+	VSUBPS  Z23, Z0, Z0
+	VPANDD  Z27, Z1, Z1
+	VSUBPS  Z22, Z1, Z1
+	VMAXPS  Z31, Z1, Z1
+	VMULPS  Z1, Z1, Z1
+	VMULPS  Z0, Z0, Z0
+	VADDPS  Z0, Z1, Z0
+	VSQRTPS Z0, Z0
+	VSUBPS  Z0, Z20, Z0
+	VMAXPS  Z31, Z0, Z0
+	VMINPS  Z19, Z0, Z0
+	VPANDD  Z0, Z29, Z0
+	VMOVUPS (R12)(R13*4), Z1
+	VMAXPS  Z1, Z0, Z0
+	VMOVUPS Z0, (R12)(R13*4)
+	ADDQ    R11, R12
+	ADDQ    $+1, R10
+	CMPQ    R10, R9
+	JLT     l9
+
+l10:
+l6:
+	ADDQ $+16, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
 	JLT  l1
 
 l2:
 	VZEROUPPER
 	RET
 
-// func EdgeAVX512(cells *byte, width int, height int, left float32, right float32, y float32, slope float32, sign float32)
-TEXT ·EdgeAVX512(SB), $0-44
-	MOVQ         cells+0(FP), R10
-	MOVQ         width+8(FP), R9
-	MOVQ         height+16(FP), R11
-	VMOVUPS      constants<>+128(SB), Z26
-	VMOVUPS      constants<>+64(SB), Z30
-	VMOVUPS      constants<>+832(SB), Z19
-	VMOVUPS      constants<>+896(SB), Z18
-	VMOVUPS      constants<>+960(SB), Z24
-	VMOVUPS      constants<>+256(SB), Z17
-	VBROADCASTSS left+24(FP), Z23
-	VBROADCASTSS right+28(FP), Z22
-	VBROADCASTSS y+32(FP), Z21
-	VBROADCASTSS slope+36(FP), Z20
-	VBROADCASTSS sign+40(FP), Z16
-	MOVQ         $+0, R12
-	CMPQ         R12, R9
+// func EdgesAVX2(cells *byte, width int, height int, points *byte, pieces *byte, count int, x float32, y float32, cos float32, sin float32, scratch *byte)
+TEXT ·EdgesAVX2(SB), $296-72
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         points+24(FP), R12
+	MOVQ         pieces+32(FP), R11
+	VMOVUPS      constants<>+64(SB), Y15
+	VMOVUPS      constants<>+384(SB), Y12
+	VMOVUPS      constants<>+2240(SB), Y8
+	VBROADCASTSS x+48(FP), Y0
+	VMOVUPS      Y0, 64(R14)
+	VBROADCASTSS y+52(FP), Y0
+	VMOVUPS      Y0, 96(R14)
+	VBROADCASTSS cos+56(FP), Y14
+	VBROADCASTSS sin+60(FP), Y0
+	VMOVUPS      Y0, 128(R14)
+	MOVQ         $+3328, R9
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VMOVUPS      Y0, 160(R14)
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VMOVUPS      Y0, 192(R14)
+	MOVQ         count+40(FP), R10
+	ANDQ         $-8, R10
+	MOVQ         $+0, R13
+	CMPQ         R13, R10
 	JGE          l2
 
 l1:
-	VMOVQ        R12, X0
-	VPBROADCASTD X0, Z0
-	VPADDD       Z17, Z0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VMAXPS       Z23, Z0, Z1
-	VMINPS       Z22, Z1, Z1
-	VADDPS       Z30, Z0, Z0
-	VMAXPS       Z23, Z0, Z0
-	VMINPS       Z22, Z0, Z0
-	VSUBPS       Z23, Z1, Z2
-	VMULPS       Z20, Z2, Z2
-	VADDPS       Z21, Z2, Z2
-	VSUBPS       Z23, Z0, Z3
-	VMULPS       Z20, Z3, Z3
-	VADDPS       Z21, Z3, Z3
-	VMINPS       Z3, Z2, Z31
-	VMAXPS       Z3, Z2, Z2
-	VADDPS       Z19, Z31, Z3
-	VMAXPS       Z3, Z2, Z29
-	VSUBPS       Z1, Z0, Z0
-	VMULPS       Z16, Z0, Z0
-	VSUBPS       Z31, Z29, Z1
-	VMAXPS       Z18, Z1, Z1
-	VDIVPS       Z1, Z0, Z25
-	VMOVUPS      Z26, Z28
-	VSUBPS       Z30, Z26, Z0
-	VMOVUPS      Z0, Z27
-	MOVQ         $+0, R13
-	CMPQ         R13, R11
-	JGE          l4
-
-l3:
-	VMOVUPS Z27, Z0
-	VADDPS  Z30, Z0, Z0
-	VMOVUPS Z0, Z27
-	VADDPS  Z30, Z0, Z1
-	VMAXPS  Z0, Z31, Z2
-	VMINPS  Z1, Z2, Z2
-	VMAXPS  Z0, Z29, Z3
-	VMINPS  Z1, Z3, Z3
-	VSUBPS  Z2, Z3, Z4
-	VADDPS  Z3, Z2, Z2
-	VMULPS  Z24, Z2, Z2
-	VSUBPS  Z2, Z1, Z1
-	VMULPS  Z1, Z4, Z1
-	VMINPS  Z0, Z29, Z0
-	VSUBPS  Z31, Z0, Z0
-	VMAXPS  Z26, Z0, Z0
-	VADDPS  Z1, Z0, Z0
-	VMULPS  Z25, Z0, Z0
-	IMUL3Q  $+576, R13, AX
-	MOVQ    R10, BX
-	ADDQ    AX, BX
-	VMOVUPS Z28, Z1
-	VSUBPS  Z1, Z0, Z1
-	VMOVUPS (BX)(R12*4), Z2
-	VADDPS  Z2, Z1, Z1
-	VMOVUPS Z1, (BX)(R12*4)
-	VMOVUPS Z0, Z28
-	ADDQ    $+1, R13
-	CMPQ    R13, R11
-	JLT     l3
-
-l4:
-	ADDQ $+16, R12
-	CMPQ R12, R9
-	JLT  l1
+	VMOVUPS     (R11)(R13*4), Y0
+	VMOVUPS     Y0, (R14)
+	MOVLQSX     (R14), AX
+	VMOVUPS     (R12)(AX*8), X0
+	MOVLQSX     16(R14), AX
+	VINSERTF128 $+1, (R12)(AX*8), Y0, Y0
+	MOVLQSX     4(R14), AX
+	VMOVUPS     (R12)(AX*8), X1
+	MOVLQSX     20(R14), AX
+	VINSERTF128 $+1, (R12)(AX*8), Y1, Y1
+	MOVLQSX     8(R14), AX
+	VMOVUPS     (R12)(AX*8), X2
+	MOVLQSX     24(R14), AX
+	VINSERTF128 $+1, (R12)(AX*8), Y2, Y2
+	MOVLQSX     12(R14), AX
+	VMOVUPS     (R12)(AX*8), X3
+	MOVLQSX     28(R14), AX
+	VINSERTF128 $+1, (R12)(AX*8), Y3, Y3
+	VUNPCKLPS   Y1, Y0, Y4
+	VUNPCKHPS   Y1, Y0, Y0
+	VUNPCKLPS   Y3, Y2, Y1
+	VUNPCKHPS   Y3, Y2, Y2
+	VSHUFPS     $+68, Y1, Y4, Y3
+	VSHUFPS     $+238, Y1, Y4, Y1
+	VSHUFPS     $+68, Y2, Y0, Y4
+	VSHUFPS     $+238, Y2, Y0, Y0
+	VMULPS      Y14, Y3, Y2
+	VMULPS      128(R14), Y1, Y5
+	VSUBPS      Y5, Y2, Y2
+	VADDPS      64(R14), Y2, Y2
+	VMULPS      128(R14), Y3, Y3
+	VMULPS      Y14, Y1, Y1
+	VADDPS      Y1, Y3, Y1
+	VADDPS      96(R14), Y1, Y1
+	VMULPS      Y14, Y4, Y3
+	VMULPS      128(R14), Y0, Y5
+	VSUBPS      Y5, Y3, Y3
+	VADDPS      64(R14), Y3, Y3
+	VMULPS      128(R14), Y4, Y4
+	VMULPS      Y14, Y0, Y0
+	VADDPS      Y0, Y4, Y0
+	VADDPS      96(R14), Y0, Y0
+	VCMPPS      $+1, Y2, Y3, Y4
+	VMINPS      Y3, Y2, Y5
+	VMAXPS      Y3, Y2, Y2
+	VBLENDVPS   Y4, Y0, Y1, Y3
+	VBLENDVPS   Y4, Y1, Y0, Y0
+	VSUBPS      Y3, Y0, Y0
+	VSUBPS      Y5, Y2, Y1
+	VMAXPS      constants<>+1024(SB), Y1, Y1
+	VDIVPS      Y1, Y0, Y0
+	VMAXPS      Y15, Y5, Y1
+	VMINPS      160(R14), Y1, Y1
+	VMAXPS      Y15, Y2, Y2
+	VMINPS      160(R14), Y2, Y2
+	VSUBPS      Y5, Y1, Y6
+	VMULPS      Y0, Y6, Y6
+	VADDPS      Y3, Y6, Y6
+	VSUBPS      Y5, Y2, Y5
+	VMULPS      Y0, Y5, Y5
+	VADDPS      Y3, Y5, Y3
+	VMAXPS      Y3, Y6, Y5
+	VMINPS      Y3, Y6, Y3
+	VMAXPS      Y15, Y3, Y3
+	VMINPS      192(R14), Y3, Y3
+	VCVTTPS2DQ  Y3, Y3
+	VADDPS      constants<>+1728(SB), Y5, Y7
+	VMAXPS      constants<>+0(SB), Y7, Y7
+	VMINPS      192(R14), Y7, Y7
+	VCVTTPS2DQ  Y7, Y7
+	VCVTTPS2DQ  Y1, Y9
+	VPAND       constants<>+1792(SB), Y9, Y9
+	VCMPPS      $+1, Y5, Y15, Y5
+	VCMPPS      $+1, Y2, Y1, Y10
+	VPCMPGTD    Y3, Y7, Y11
+	VPAND       Y11, Y10, Y10
+	VPXOR       constants<>+320(SB), Y2, Y11
+	VROUNDPS    $+9, Y11, Y11
+	VCVTTPS2DQ  Y11, Y11
+	VPSUBD      Y11, Y15, Y11
+	VPSUBD      Y9, Y11, Y11
+	VPAND       Y11, Y10, Y10
+	VCVTDQ2PS   Y9, Y11
+	VSUBPS      Y11, Y1, Y1
+	MOVQ        scratch+64(FP), AX
+	VMOVUPS     Y1, (AX)(R13*4)
+	VCVTDQ2PS   Y9, Y1
+	VSUBPS      Y1, Y2, Y1
+	VMOVUPS     Y1, 256(AX)(R13*4)
+	VCVTDQ2PS   Y3, Y1
+	VSUBPS      Y1, Y6, Y1
+	VMOVUPS     constants<>+1856(SB), Y2
+	VBLENDVPS   Y5, Y1, Y2, Y1
+	VMOVUPS     Y1, 512(AX)(R13*4)
+	VPAND       Y0, Y5, Y0
+	VMOVUPS     Y0, 768(AX)(R13*4)
+	VMOVUPS     constants<>+0(SB), Y0
+	VBLENDVPS   Y4, Y2, Y0, Y0
+	VMOVUPS     Y0, 1024(AX)(R13*4)
+	VPMULLD     constants<>+1920(SB), Y3, Y0
+	VPADDD      Y9, Y0, Y0
+	VPSLLD      $+2, Y0, Y0
+	VMOVUPS     Y0, 1280(AX)(R13*4)
+	VMOVUPS     Y10, 1536(AX)(R13*4)
+	VPSUBD      Y3, Y7, Y0
+	VPADDD      constants<>+1984(SB), Y0, Y0
+	VPSRLD      $+2, Y0, Y0
+	VMOVUPS     Y0, 1792(AX)(R13*4)
+	ADDQ        $+8, R13
+	CMPQ        R13, R10
+	JLT         l1
 
 l2:
+	MOVQ         count+40(FP), AX
+	CMPQ         R13, AX
+	JGE          l3
+	MOVQ         count+40(FP), AX
+	SUBQ         R13, AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constants<>+640(SB), Y0, Y0
+	VMASKMOVPS   (R11)(R13*4), Y0, Y1
+	VPBROADCASTD X1, Y2
+	VBLENDVPS    Y0, Y1, Y2, Y1
+	VMOVUPS      Y1, 32(R14)
+	MOVLQSX      32(R14), AX
+	VMOVUPS      (R12)(AX*8), X1
+	MOVLQSX      48(R14), AX
+	VINSERTF128  $+1, (R12)(AX*8), Y1, Y1
+	MOVLQSX      36(R14), AX
+	VMOVUPS      (R12)(AX*8), X2
+	MOVLQSX      52(R14), AX
+	VINSERTF128  $+1, (R12)(AX*8), Y2, Y2
+	MOVLQSX      40(R14), AX
+	VMOVUPS      (R12)(AX*8), X3
+	MOVLQSX      56(R14), AX
+	VINSERTF128  $+1, (R12)(AX*8), Y3, Y3
+	MOVLQSX      44(R14), AX
+	VMOVUPS      (R12)(AX*8), X4
+	MOVLQSX      60(R14), AX
+	VINSERTF128  $+1, (R12)(AX*8), Y4, Y4
+	VUNPCKLPS    Y2, Y1, Y5
+	VUNPCKHPS    Y2, Y1, Y1
+	VUNPCKLPS    Y4, Y3, Y2
+	VUNPCKHPS    Y4, Y3, Y3
+	VSHUFPS      $+68, Y2, Y5, Y4
+	VSHUFPS      $+238, Y2, Y5, Y2
+	VSHUFPS      $+68, Y3, Y1, Y5
+	VSHUFPS      $+238, Y3, Y1, Y1
+	VMULPS       Y14, Y4, Y3
+	VMULPS       128(R14), Y2, Y6
+	VSUBPS       Y6, Y3, Y3
+	VADDPS       64(R14), Y3, Y3
+	VMULPS       128(R14), Y4, Y4
+	VMULPS       Y14, Y2, Y2
+	VADDPS       Y2, Y4, Y2
+	VADDPS       96(R14), Y2, Y2
+	VMULPS       Y14, Y5, Y4
+	VMULPS       128(R14), Y1, Y6
+	VSUBPS       Y6, Y4, Y4
+	VADDPS       64(R14), Y4, Y4
+	VMULPS       128(R14), Y5, Y5
+	VMULPS       Y14, Y1, Y1
+	VADDPS       Y1, Y5, Y1
+	VADDPS       96(R14), Y1, Y1
+	VCMPPS       $+1, Y3, Y4, Y5
+	VMINPS       Y4, Y3, Y6
+	VMAXPS       Y4, Y3, Y3
+	VBLENDVPS    Y5, Y1, Y2, Y4
+	VBLENDVPS    Y5, Y2, Y1, Y1
+	VSUBPS       Y4, Y1, Y1
+	VSUBPS       Y6, Y3, Y2
+	VMAXPS       constants<>+1024(SB), Y2, Y2
+	VDIVPS       Y2, Y1, Y1
+	VMAXPS       Y15, Y6, Y2
+	VMINPS       160(R14), Y2, Y2
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       160(R14), Y3, Y3
+	VSUBPS       Y6, Y2, Y7
+	VMULPS       Y1, Y7, Y7
+	VADDPS       Y4, Y7, Y7
+	VSUBPS       Y6, Y3, Y6
+	VMULPS       Y1, Y6, Y6
+	VADDPS       Y4, Y6, Y4
+	VMAXPS       Y4, Y7, Y6
+	VMINPS       Y4, Y7, Y4
+	VMAXPS       Y15, Y4, Y4
+	VMINPS       192(R14), Y4, Y4
+	VCVTTPS2DQ   Y4, Y4
+	VADDPS       constants<>+1728(SB), Y6, Y9
+	VMAXPS       constants<>+0(SB), Y9, Y9
+	VMINPS       192(R14), Y9, Y9
+	VCVTTPS2DQ   Y9, Y9
+	VCVTTPS2DQ   Y2, Y10
+	VPAND        constants<>+1792(SB), Y10, Y10
+	VCMPPS       $+1, Y6, Y15, Y6
+	VCMPPS       $+1, Y3, Y2, Y11
+	VPCMPGTD     Y4, Y9, Y13
+	VPAND        Y13, Y11, Y11
+	VPXOR        constants<>+320(SB), Y3, Y13
+	VROUNDPS     $+9, Y13, Y13
+	VCVTTPS2DQ   Y13, Y13
+	VPSUBD       Y13, Y15, Y13
+	VPSUBD       Y10, Y13, Y13
+	VPAND        Y13, Y11, Y11
+	VCVTDQ2PS    Y10, Y13
+	VSUBPS       Y13, Y2, Y2
+	MOVQ         scratch+64(FP), AX
+	VMASKMOVPS   Y2, Y0, (AX)(R13*4)
+	VCVTDQ2PS    Y10, Y2
+	VSUBPS       Y2, Y3, Y2
+	VMASKMOVPS   Y2, Y0, 256(AX)(R13*4)
+	VCVTDQ2PS    Y4, Y2
+	VSUBPS       Y2, Y7, Y2
+	VMOVUPS      constants<>+1856(SB), Y3
+	VBLENDVPS    Y6, Y2, Y3, Y2
+	VMASKMOVPS   Y2, Y0, 512(AX)(R13*4)
+	VPAND        Y1, Y6, Y1
+	VMASKMOVPS   Y1, Y0, 768(AX)(R13*4)
+	VMOVUPS      constants<>+0(SB), Y1
+	VBLENDVPS    Y5, Y3, Y1, Y1
+	VMASKMOVPS   Y1, Y0, 1024(AX)(R13*4)
+	VPMULLD      constants<>+1920(SB), Y4, Y1
+	VPADDD       Y10, Y1, Y1
+	VPSLLD       $+2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, 1280(AX)(R13*4)
+	VMASKMOVPS   Y11, Y0, 1536(AX)(R13*4)
+	VPSUBD       Y4, Y9, Y1
+	VPADDD       constants<>+1984(SB), Y1, Y1
+	VPSRLD       $+2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, 1792(AX)(R13*4)
+
+l3:
+	MOVQ $+0, AX
+	MOVQ AX, 224(R14)
+	MOVQ count+40(FP), BX
+	CMPQ AX, BX
+	JGE  l5
+
+l4:
+	MOVQ    224(R14), AX
+	IMUL3Q  $+4, AX, AX
+	MOVQ    scratch+64(FP), R8
+	ADDQ    AX, R8
+	MOVLQSX 1280(R8), AX
+	MOVQ    cells+0(FP), DI
+	ADDQ    AX, DI
+	MOVLQSX 1536(R8), SI
+	MOVQ    $+0, R12
+	CMPQ    R12, SI
+	JGE     l7
+
+l6:
+	VMOVQ        R12, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       constants<>+640(SB), Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VBROADCASTSS (R8), Y1
+	VBROADCASTSS 256(R8), Y2
+	VMAXPS       Y1, Y0, Y3
+	VMINPS       Y2, Y3, Y3
+	VADDPS       constants<>+0(SB), Y0, Y0
+	VMAXPS       Y1, Y0, Y0
+	VMINPS       Y2, Y0, Y0
+	VBROADCASTSS 512(R8), Y2
+	VBROADCASTSS 768(R8), Y4
+	VSUBPS       Y1, Y3, Y5
+	VMULPS       Y4, Y5, Y5
+	VADDPS       Y2, Y5, Y5
+	VSUBPS       Y1, Y0, Y1
+	VMULPS       Y4, Y1, Y1
+	VADDPS       Y2, Y1, Y1
+	VMINPS       Y1, Y5, Y2
+	VMAXPS       Y1, Y5, Y1
+	VSUBPS       Y2, Y1, Y1
+	VMAXPS       constants<>+2048(SB), Y1, Y14
+	VSUBPS       Y3, Y0, Y0
+	VBROADCASTSS 1024(R8), Y1
+	VMULPS       Y1, Y0, Y0
+	VDIVPS       Y14, Y0, Y13
+	VSUBPS       Y2, Y15, Y0
+	VMOVUPS      Y0, Y11
+	VMOVUPS      Y11, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y14, Y0, Y0
+	VMOVUPS      Y0, Y10
+	VMOVUPS      Y15, Y9
+	MOVLQSX      1792(R8), R10
+	MOVQ         DI, R13
+	MOVQ         $+0, R11
+	CMPQ         R11, R10
+	JGE          l9
+
+l8:
+	VMOVUPS Y11, Y0
+	VMOVUPS Y10, Y1
+	VMOVUPS Y9, Y2
+	VADDPS  constants<>+0(SB), Y0, Y3
+	VMAXPS  Y15, Y3, Y4
+	VMINPS  Y14, Y4, Y4
+	VSUBPS  Y1, Y4, Y5
+	VADDPS  Y4, Y1, Y6
+	VMULPS  Y12, Y6, Y6
+	VSUBPS  Y6, Y3, Y3
+	VMULPS  Y3, Y5, Y3
+	VADDPS  Y1, Y3, Y1
+	VMULPS  Y13, Y1, Y1
+	VSUBPS  Y2, Y1, Y2
+	VMOVUPS (R13)(R12*4), Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, (R13)(R12*4)
+	VADDPS  constants<>+2112(SB), Y0, Y2
+	VMAXPS  Y15, Y2, Y3
+	VMINPS  Y14, Y3, Y3
+	VSUBPS  Y4, Y3, Y5
+	VADDPS  Y3, Y4, Y6
+	VMULPS  Y12, Y6, Y6
+	VSUBPS  Y6, Y2, Y2
+	VMULPS  Y2, Y5, Y2
+	VADDPS  Y4, Y2, Y2
+	VMULPS  Y13, Y2, Y2
+	VSUBPS  Y1, Y2, Y1
+	VMOVUPS 832(R13)(R12*4), Y4
+	VADDPS  Y4, Y1, Y1
+	VMOVUPS Y1, 832(R13)(R12*4)
+	VADDPS  constants<>+2176(SB), Y0, Y1
+	VMAXPS  Y15, Y1, Y4
+	VMINPS  Y14, Y4, Y4
+	VSUBPS  Y3, Y4, Y5
+	VADDPS  Y4, Y3, Y6
+	VMULPS  Y12, Y6, Y6
+	VSUBPS  Y6, Y1, Y1
+	VMULPS  Y1, Y5, Y1
+	VADDPS  Y3, Y1, Y1
+	VMULPS  Y13, Y1, Y1
+	VSUBPS  Y2, Y1, Y2
+	VMOVUPS 1664(R13)(R12*4), Y3
+	VADDPS  Y3, Y2, Y2
+	VMOVUPS Y2, 1664(R13)(R12*4)
+	VADDPS  Y8, Y0, Y2
+	VMAXPS  Y15, Y2, Y3
+	VMINPS  Y14, Y3, Y3
+	VSUBPS  Y4, Y3, Y5
+	VADDPS  Y3, Y4, Y6
+	VMULPS  Y12, Y6, Y6
+	VSUBPS  Y6, Y2, Y2
+	VMULPS  Y2, Y5, Y2
+	VADDPS  Y4, Y2, Y2
+	VMULPS  Y13, Y2, Y2
+	VSUBPS  Y1, Y2, Y1
+	VMOVUPS 2496(R13)(R12*4), Y4
+	VADDPS  Y4, Y1, Y1
+	VMOVUPS Y1, 2496(R13)(R12*4)
+	VADDPS  Y8, Y0, Y0
+	VMOVUPS Y0, Y11
+	VMOVUPS Y3, Y10
+	VMOVUPS Y2, Y9
+	ADDQ    R9, R13
+	ADDQ    $+1, R11
+	CMPQ    R11, R10
+	JLT     l8
+
+l9:
+	ADDQ $+8, R12
+	CMPQ R12, SI
+	JLT  l6
+
+l7:
+	MOVQ 224(R14), AX
+	ADDQ $+1, AX
+	MOVQ AX, 224(R14)
+	MOVQ count+40(FP), BX
+	CMPQ AX, BX
+	JLT  l4
+
+l5:
+	VZEROUPPER
+	RET
+
+// func EdgesAVX512(cells *byte, width int, height int, points *byte, pieces *byte, count int, x float32, y float32, cos float32, sin float32, scratch *byte)
+TEXT ·EdgesAVX512(SB), $200-72
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         points+24(FP), R13
+	MOVQ         pieces+32(FP), R11
+	VMOVUPS      constants<>+64(SB), Z31
+	VMOVUPS      constants<>+1024(SB), Z16
+	VMOVUPS      constants<>+1728(SB), Z15
+	VMOVUPS      constants<>+0(SB), Z23
+	VMOVUPS      constants<>+1792(SB), Z14
+	VMOVUPS      constants<>+320(SB), Z13
+	VMOVUPS      constants<>+1856(SB), Z27
+	VMOVUPS      constants<>+1920(SB), Z12
+	VMOVUPS      constants<>+2048(SB), Z20
+	VMOVUPS      constants<>+384(SB), Z28
+	VMOVUPS      constants<>+2112(SB), Z22
+	VMOVUPS      constants<>+2176(SB), Z21
+	VMOVUPS      constants<>+2240(SB), Z24
+	VMOVUPS      constants<>+640(SB), Z19
+	VBROADCASTSS x+48(FP), Z26
+	VBROADCASTSS y+52(FP), Z25
+	VBROADCASTSS cos+56(FP), Z30
+	VBROADCASTSS sin+60(FP), Z29
+	MOVQ         $+3328, R9
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z18
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z17
+	MOVQ         count+40(FP), R10
+	ANDQ         $-16, R10
+	MOVQ         $+0, R12
+	CMPQ         R12, R10
+	JGE          l2
+
+l1:
+	VMOVUPS      (R11)(R12*4), Z0
+	VMOVUPS      Z0, (R14)
+	MOVLQSX      (R14), AX
+	VMOVUPS      (R13)(AX*8), X0
+	MOVLQSX      16(R14), AX
+	VINSERTF32X4 $+1, (R13)(AX*8), Z0, Z0
+	MOVLQSX      32(R14), AX
+	VINSERTF32X4 $+2, (R13)(AX*8), Z0, Z0
+	MOVLQSX      48(R14), AX
+	VINSERTF32X4 $+3, (R13)(AX*8), Z0, Z0
+	MOVLQSX      4(R14), AX
+	VMOVUPS      (R13)(AX*8), X1
+	MOVLQSX      20(R14), AX
+	VINSERTF32X4 $+1, (R13)(AX*8), Z1, Z1
+	MOVLQSX      36(R14), AX
+	VINSERTF32X4 $+2, (R13)(AX*8), Z1, Z1
+	MOVLQSX      52(R14), AX
+	VINSERTF32X4 $+3, (R13)(AX*8), Z1, Z1
+	MOVLQSX      8(R14), AX
+	VMOVUPS      (R13)(AX*8), X2
+	MOVLQSX      24(R14), AX
+	VINSERTF32X4 $+1, (R13)(AX*8), Z2, Z2
+	MOVLQSX      40(R14), AX
+	VINSERTF32X4 $+2, (R13)(AX*8), Z2, Z2
+	MOVLQSX      56(R14), AX
+	VINSERTF32X4 $+3, (R13)(AX*8), Z2, Z2
+	MOVLQSX      12(R14), AX
+	VMOVUPS      (R13)(AX*8), X3
+	MOVLQSX      28(R14), AX
+	VINSERTF32X4 $+1, (R13)(AX*8), Z3, Z3
+	MOVLQSX      44(R14), AX
+	VINSERTF32X4 $+2, (R13)(AX*8), Z3, Z3
+	MOVLQSX      60(R14), AX
+	VINSERTF32X4 $+3, (R13)(AX*8), Z3, Z3
+	VUNPCKLPS    Z1, Z0, Z4
+	VUNPCKHPS    Z1, Z0, Z0
+	VUNPCKLPS    Z3, Z2, Z1
+	VUNPCKHPS    Z3, Z2, Z2
+	VSHUFPS      $+68, Z1, Z4, Z3
+	VSHUFPS      $+238, Z1, Z4, Z1
+	VSHUFPS      $+68, Z2, Z0, Z4
+	VSHUFPS      $+238, Z2, Z0, Z0
+	VMULPS       Z30, Z3, Z2
+	VMULPS       Z29, Z1, Z5
+	VSUBPS       Z5, Z2, Z2
+	VADDPS       Z26, Z2, Z2
+	VMULPS       Z29, Z3, Z3
+	VMULPS       Z30, Z1, Z1
+	VADDPS       Z1, Z3, Z1
+	VADDPS       Z25, Z1, Z1
+	VMULPS       Z30, Z4, Z3
+	VMULPS       Z29, Z0, Z5
+	VSUBPS       Z5, Z3, Z3
+	VADDPS       Z26, Z3, Z3
+	VMULPS       Z29, Z4, Z4
+	VMULPS       Z30, Z0, Z0
+	VADDPS       Z0, Z4, Z0
+	VADDPS       Z25, Z0, Z0
+	VCMPPS       $+1, Z2, Z3, K1
+	VPMOVM2D     K1, Z4
+	VMINPS       Z3, Z2, Z5
+	VMAXPS       Z3, Z2, Z2
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z0, Z1, K1, Z3
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z1, Z0, K1, Z0
+	VSUBPS       Z3, Z0, Z0
+	VSUBPS       Z5, Z2, Z1
+	VMAXPS       Z16, Z1, Z1
+	VDIVPS       Z1, Z0, Z0
+	VMAXPS       Z31, Z5, Z1
+	VMINPS       Z18, Z1, Z1
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z18, Z2, Z2
+	VSUBPS       Z5, Z1, Z6
+	VMULPS       Z0, Z6, Z6
+	VADDPS       Z3, Z6, Z6
+	VSUBPS       Z5, Z2, Z5
+	VMULPS       Z0, Z5, Z5
+	VADDPS       Z3, Z5, Z3
+	VMAXPS       Z3, Z6, Z5
+	VMINPS       Z3, Z6, Z3
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z17, Z3, Z3
+	VCVTTPS2DQ   Z3, Z3
+	VADDPS       Z15, Z5, Z7
+	VMAXPS       Z23, Z7, Z7
+	VMINPS       Z17, Z7, Z7
+	VCVTTPS2DQ   Z7, Z7
+	VCVTTPS2DQ   Z1, Z8
+	VPANDD       Z14, Z8, Z8
+	VCMPPS       $+1, Z5, Z31, K1
+	VPMOVM2D     K1, Z5
+	VCMPPS       $+1, Z2, Z1, K1
+	VPMOVM2D     K1, Z9
+	VPCMPGTD     Z3, Z7, K1
+	VPMOVM2D     K1, Z10
+	VPANDD       Z10, Z9, Z9
+	VPXORD       Z13, Z2, Z10
+	VRNDSCALEPS  $+9, Z10, Z10
+	VCVTTPS2DQ   Z10, Z10
+	VPSUBD       Z10, Z31, Z10
+	VPSUBD       Z8, Z10, Z10
+	VPANDD       Z10, Z9, Z9
+	VCVTDQ2PS    Z8, Z10
+	VSUBPS       Z10, Z1, Z1
+	MOVQ         scratch+64(FP), AX
+	VMOVUPS      Z1, (AX)(R12*4)
+	VCVTDQ2PS    Z8, Z1
+	VSUBPS       Z1, Z2, Z1
+	VMOVUPS      Z1, 256(AX)(R12*4)
+	VCVTDQ2PS    Z3, Z1
+	VSUBPS       Z1, Z6, Z1
+	VPTESTMD     Z5, Z5, K1
+	VBLENDMPS    Z1, Z27, K1, Z1
+	VMOVUPS      Z1, 512(AX)(R12*4)
+	VPANDD       Z0, Z5, Z0
+	VMOVUPS      Z0, 768(AX)(R12*4)
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z27, Z23, K1, Z0
+	VMOVUPS      Z0, 1024(AX)(R12*4)
+	VPMULLD      Z12, Z3, Z0
+	VPADDD       Z8, Z0, Z0
+	VPSLLD       $+2, Z0, Z0
+	VMOVUPS      Z0, 1280(AX)(R12*4)
+	VMOVUPS      Z9, 1536(AX)(R12*4)
+	VPSUBD       Z3, Z7, Z0
+	VPADDD       constants<>+1984(SB), Z0, Z0
+	VPSRLD       $+2, Z0, Z0
+	VMOVUPS      Z0, 1792(AX)(R12*4)
+	ADDQ         $+16, R12
+	CMPQ         R12, R10
+	JLT          l1
+
+l2:
+	MOVQ         count+40(FP), AX
+	CMPQ         R12, AX
+	JGE          l3
+	MOVQ         count+40(FP), AX
+	SUBQ         R12, AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     Z19, Z0, K1
+	VPMOVM2D     K1, Z0
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS.Z    (R11)(R12*4), K1, Z1
+	VPBROADCASTD X1, Z2
+	VPTESTMD     Z0, Z0, K1
+	VBLENDMPS    Z1, Z2, K1, Z1
+	VMOVUPS      Z1, 64(R14)
+	MOVLQSX      64(R14), AX
+	VMOVUPS      (R13)(AX*8), X1
+	MOVLQSX      80(R14), AX
+	VINSERTF32X4 $+1, (R13)(AX*8), Z1, Z1
+	MOVLQSX      96(R14), AX
+	VINSERTF32X4 $+2, (R13)(AX*8), Z1, Z1
+	MOVLQSX      112(R14), AX
+	VINSERTF32X4 $+3, (R13)(AX*8), Z1, Z1
+	MOVLQSX      68(R14), AX
+	VMOVUPS      (R13)(AX*8), X2
+	MOVLQSX      84(R14), AX
+	VINSERTF32X4 $+1, (R13)(AX*8), Z2, Z2
+	MOVLQSX      100(R14), AX
+	VINSERTF32X4 $+2, (R13)(AX*8), Z2, Z2
+	MOVLQSX      116(R14), AX
+	VINSERTF32X4 $+3, (R13)(AX*8), Z2, Z2
+	MOVLQSX      72(R14), AX
+	VMOVUPS      (R13)(AX*8), X3
+	MOVLQSX      88(R14), AX
+	VINSERTF32X4 $+1, (R13)(AX*8), Z3, Z3
+	MOVLQSX      104(R14), AX
+	VINSERTF32X4 $+2, (R13)(AX*8), Z3, Z3
+	MOVLQSX      120(R14), AX
+	VINSERTF32X4 $+3, (R13)(AX*8), Z3, Z3
+	MOVLQSX      76(R14), AX
+	VMOVUPS      (R13)(AX*8), X4
+	MOVLQSX      92(R14), AX
+	VINSERTF32X4 $+1, (R13)(AX*8), Z4, Z4
+	MOVLQSX      108(R14), AX
+	VINSERTF32X4 $+2, (R13)(AX*8), Z4, Z4
+	MOVLQSX      124(R14), AX
+	VINSERTF32X4 $+3, (R13)(AX*8), Z4, Z4
+	VUNPCKLPS    Z2, Z1, Z5
+	VUNPCKHPS    Z2, Z1, Z1
+	VUNPCKLPS    Z4, Z3, Z2
+	VUNPCKHPS    Z4, Z3, Z3
+	VSHUFPS      $+68, Z2, Z5, Z4
+	VSHUFPS      $+238, Z2, Z5, Z2
+	VSHUFPS      $+68, Z3, Z1, Z5
+	VSHUFPS      $+238, Z3, Z1, Z1
+	VMULPS       Z30, Z4, Z3
+	VMULPS       Z29, Z2, Z6
+	VSUBPS       Z6, Z3, Z3
+	VADDPS       Z26, Z3, Z3
+	VMULPS       Z29, Z4, Z4
+	VMULPS       Z30, Z2, Z2
+	VADDPS       Z2, Z4, Z2
+	VADDPS       Z25, Z2, Z2
+	VMULPS       Z30, Z5, Z4
+	VMULPS       Z29, Z1, Z6
+	VSUBPS       Z6, Z4, Z4
+	VADDPS       Z26, Z4, Z4
+	VMULPS       Z29, Z5, Z5
+	VMULPS       Z30, Z1, Z1
+	VADDPS       Z1, Z5, Z1
+	VADDPS       Z25, Z1, Z1
+	VCMPPS       $+1, Z3, Z4, K1
+	VPMOVM2D     K1, Z5
+	VMINPS       Z4, Z3, Z6
+	VMAXPS       Z4, Z3, Z3
+	VPTESTMD     Z5, Z5, K1
+	VBLENDMPS    Z1, Z2, K1, Z4
+	VPTESTMD     Z5, Z5, K1
+	VBLENDMPS    Z2, Z1, K1, Z1
+	VSUBPS       Z4, Z1, Z1
+	VSUBPS       Z6, Z3, Z2
+	VMAXPS       Z16, Z2, Z2
+	VDIVPS       Z2, Z1, Z1
+	VMAXPS       Z31, Z6, Z2
+	VMINPS       Z18, Z2, Z2
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z18, Z3, Z3
+	VSUBPS       Z6, Z2, Z7
+	VMULPS       Z1, Z7, Z7
+	VADDPS       Z4, Z7, Z7
+	VSUBPS       Z6, Z3, Z6
+	VMULPS       Z1, Z6, Z6
+	VADDPS       Z4, Z6, Z4
+	VMAXPS       Z4, Z7, Z6
+	VMINPS       Z4, Z7, Z4
+	VMAXPS       Z31, Z4, Z4
+	VMINPS       Z17, Z4, Z4
+	VCVTTPS2DQ   Z4, Z4
+	VADDPS       Z15, Z6, Z8
+	VMAXPS       Z23, Z8, Z8
+	VMINPS       Z17, Z8, Z8
+	VCVTTPS2DQ   Z8, Z8
+	VCVTTPS2DQ   Z2, Z9
+	VPANDD       Z14, Z9, Z9
+	VCMPPS       $+1, Z6, Z31, K1
+	VPMOVM2D     K1, Z6
+	VCMPPS       $+1, Z3, Z2, K1
+	VPMOVM2D     K1, Z10
+	VPCMPGTD     Z4, Z8, K1
+	VPMOVM2D     K1, Z11
+	VPANDD       Z11, Z10, Z10
+	VPXORD       Z13, Z3, Z11
+	VRNDSCALEPS  $+9, Z11, Z11
+	VCVTTPS2DQ   Z11, Z11
+	VPSUBD       Z11, Z31, Z11
+	VPSUBD       Z9, Z11, Z11
+	VPANDD       Z11, Z10, Z10
+	VCVTDQ2PS    Z9, Z11
+	VSUBPS       Z11, Z2, Z2
+	VPTESTMD     Z0, Z0, K1
+	MOVQ         scratch+64(FP), AX
+	VMOVUPS      Z2, K1, (AX)(R12*4)
+	VCVTDQ2PS    Z9, Z2
+	VSUBPS       Z2, Z3, Z2
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS      Z2, K1, 256(AX)(R12*4)
+	VCVTDQ2PS    Z4, Z2
+	VSUBPS       Z2, Z7, Z2
+	VPTESTMD     Z6, Z6, K1
+	VBLENDMPS    Z2, Z27, K1, Z2
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS      Z2, K1, 512(AX)(R12*4)
+	VPANDD       Z1, Z6, Z1
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS      Z1, K1, 768(AX)(R12*4)
+	VPTESTMD     Z5, Z5, K1
+	VBLENDMPS    Z27, Z23, K1, Z1
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS      Z1, K1, 1024(AX)(R12*4)
+	VPMULLD      Z12, Z4, Z1
+	VPADDD       Z9, Z1, Z1
+	VPSLLD       $+2, Z1, Z1
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS      Z1, K1, 1280(AX)(R12*4)
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS      Z10, K1, 1536(AX)(R12*4)
+	VPSUBD       Z4, Z8, Z1
+	VPADDD       constants<>+1984(SB), Z1, Z1
+	VPSRLD       $+2, Z1, Z1
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS      Z1, K1, 1792(AX)(R12*4)
+
+l3:
+	MOVQ $+0, AX
+	MOVQ AX, 128(R14)
+	MOVQ count+40(FP), BX
+	CMPQ AX, BX
+	JGE  l5
+
+l4:
+	MOVQ    128(R14), AX
+	IMUL3Q  $+4, AX, AX
+	MOVQ    scratch+64(FP), R8
+	ADDQ    AX, R8
+	MOVLQSX 1280(R8), AX
+	MOVQ    cells+0(FP), DI
+	ADDQ    AX, DI
+	MOVLQSX 1536(R8), SI
+	MOVQ    $+0, R12
+	CMPQ    R12, SI
+	JGE     l7
+
+l6:
+	VMOVQ        R12, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z19, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VBROADCASTSS (R8), Z1
+	VBROADCASTSS 256(R8), Z2
+	VMAXPS       Z1, Z0, Z3
+	VMINPS       Z2, Z3, Z3
+	VADDPS       Z23, Z0, Z0
+	VMAXPS       Z1, Z0, Z0
+	VMINPS       Z2, Z0, Z0
+	VBROADCASTSS 512(R8), Z2
+	VBROADCASTSS 768(R8), Z4
+	VSUBPS       Z1, Z3, Z5
+	VMULPS       Z4, Z5, Z5
+	VADDPS       Z2, Z5, Z5
+	VSUBPS       Z1, Z0, Z1
+	VMULPS       Z4, Z1, Z1
+	VADDPS       Z2, Z1, Z1
+	VMINPS       Z1, Z5, Z2
+	VMAXPS       Z1, Z5, Z1
+	VSUBPS       Z2, Z1, Z1
+	VMAXPS       Z20, Z1, Z30
+	VSUBPS       Z3, Z0, Z0
+	VBROADCASTSS 1024(R8), Z1
+	VMULPS       Z1, Z0, Z0
+	VDIVPS       Z30, Z0, Z29
+	VSUBPS       Z2, Z31, Z0
+	VMOVUPS      Z0, Z27
+	VMOVUPS      Z27, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z30, Z0, Z0
+	VMOVUPS      Z0, Z26
+	VMOVUPS      Z31, Z25
+	MOVLQSX      1792(R8), R10
+	MOVQ         DI, R13
+	MOVQ         $+0, R11
+	CMPQ         R11, R10
+	JGE          l9
+
+l8:
+	VMOVUPS Z27, Z0
+	VMOVUPS Z26, Z1
+	VMOVUPS Z25, Z2
+	VADDPS  Z23, Z0, Z3
+	VMAXPS  Z31, Z3, Z4
+	VMINPS  Z30, Z4, Z4
+	VSUBPS  Z1, Z4, Z5
+	VADDPS  Z4, Z1, Z6
+	VMULPS  Z28, Z6, Z6
+	VSUBPS  Z6, Z3, Z3
+	VMULPS  Z3, Z5, Z3
+	VADDPS  Z1, Z3, Z1
+	VMULPS  Z29, Z1, Z1
+	VSUBPS  Z2, Z1, Z2
+	VMOVUPS (R13)(R12*4), Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, (R13)(R12*4)
+	VADDPS  Z22, Z0, Z2
+	VMAXPS  Z31, Z2, Z3
+	VMINPS  Z30, Z3, Z3
+	VSUBPS  Z4, Z3, Z5
+	VADDPS  Z3, Z4, Z6
+	VMULPS  Z28, Z6, Z6
+	VSUBPS  Z6, Z2, Z2
+	VMULPS  Z2, Z5, Z2
+	VADDPS  Z4, Z2, Z2
+	VMULPS  Z29, Z2, Z2
+	VSUBPS  Z1, Z2, Z1
+	VMOVUPS 832(R13)(R12*4), Z4
+	VADDPS  Z4, Z1, Z1
+	VMOVUPS Z1, 832(R13)(R12*4)
+	VADDPS  Z21, Z0, Z1
+	VMAXPS  Z31, Z1, Z4
+	VMINPS  Z30, Z4, Z4
+	VSUBPS  Z3, Z4, Z5
+	VADDPS  Z4, Z3, Z6
+	VMULPS  Z28, Z6, Z6
+	VSUBPS  Z6, Z1, Z1
+	VMULPS  Z1, Z5, Z1
+	VADDPS  Z3, Z1, Z1
+	VMULPS  Z29, Z1, Z1
+	VSUBPS  Z2, Z1, Z2
+	VMOVUPS 1664(R13)(R12*4), Z3
+	VADDPS  Z3, Z2, Z2
+	VMOVUPS Z2, 1664(R13)(R12*4)
+	VADDPS  Z24, Z0, Z2
+	VMAXPS  Z31, Z2, Z3
+	VMINPS  Z30, Z3, Z3
+	VSUBPS  Z4, Z3, Z5
+	VADDPS  Z3, Z4, Z6
+	VMULPS  Z28, Z6, Z6
+	VSUBPS  Z6, Z2, Z2
+	VMULPS  Z2, Z5, Z2
+	VADDPS  Z4, Z2, Z2
+	VMULPS  Z29, Z2, Z2
+	VSUBPS  Z1, Z2, Z1
+	VMOVUPS 2496(R13)(R12*4), Z4
+	VADDPS  Z4, Z1, Z1
+	VMOVUPS Z1, 2496(R13)(R12*4)
+	VADDPS  Z24, Z0, Z0
+	VMOVUPS Z0, Z27
+	VMOVUPS Z3, Z26
+	VMOVUPS Z2, Z25
+	ADDQ    R9, R13
+	ADDQ    $+1, R11
+	CMPQ    R11, R10
+	JLT     l8
+
+l9:
+	ADDQ $+16, R12
+	CMPQ R12, SI
+	JLT  l6
+
+l7:
+	MOVQ 128(R14), AX
+	ADDQ $+1, AX
+	MOVQ AX, 128(R14)
+	MOVQ count+40(FP), BX
+	CMPQ AX, BX
+	JLT  l4
+
+l5:
 	VZEROUPPER
 	RET
 
 // func SetAVX2(dst *byte, stride int, width int, height int, color uint32)
 TEXT ·SetAVX2(SB), $0-36
-	MOVQ         dst+0(FP), R8
-	MOVQ         stride+8(FP), DI
+	MOVQ         stride+8(FP), R8
 	MOVQ         width+16(FP), R10
-	MOVQ         height+24(FP), SI
-	VMOVUPS      constants<>+256(SB), Y14
+	MOVQ         height+24(FP), DI
+	VMOVUPS      constants<>+640(SB), Y14
 	VBROADCASTSS color+32(FP), Y15
+	MOVQ         dst+0(FP), R11
 	MOVQ         $+0, R9
-	CMPQ         R9, SI
+	CMPQ         R9, DI
 	JGE          l2
 
 l1:
-	MOVQ  R9, AX
-	IMULQ DI, AX
-	MOVQ  R8, R12
-	ADDQ  AX, R12
-	MOVQ  R10, R11
-	ANDQ  $-8, R11
-	MOVQ  $+0, R13
-	CMPQ  R13, R11
-	JGE   l4
+	MOVQ R10, R12
+	ANDQ $-8, R12
+	MOVQ $+0, R13
+	CMPQ R13, R12
+	JGE  l4
 
 l3:
-	VMOVUPS Y15, (R12)(R13*4)
+	VMOVUPS Y15, (R11)(R13*4)
 	ADDQ    $+8, R13
-	CMPQ    R13, R11
+	CMPQ    R13, R12
 	JLT     l3
 
 l4:
@@ -7277,11 +20074,12 @@ l4:
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     Y14, Y0, Y0
-	VMASKMOVPS   Y15, Y0, (R12)(R13*4)
+	VMASKMOVPS   Y15, Y0, (R11)(R13*4)
 
 l5:
+	ADDQ R8, R11
 	ADDQ $+1, R9
-	CMPQ R9, SI
+	CMPQ R9, DI
 	JLT  l1
 
 l2:
@@ -7290,31 +20088,27 @@ l2:
 
 // func SetAVX512(dst *byte, stride int, width int, height int, color uint32)
 TEXT ·SetAVX512(SB), $0-36
-	MOVQ         dst+0(FP), R8
-	MOVQ         stride+8(FP), DI
+	MOVQ         stride+8(FP), R8
 	MOVQ         width+16(FP), R10
-	MOVQ         height+24(FP), SI
-	VMOVUPS      constants<>+256(SB), Z30
+	MOVQ         height+24(FP), DI
+	VMOVUPS      constants<>+640(SB), Z30
 	VBROADCASTSS color+32(FP), Z31
+	MOVQ         dst+0(FP), R11
 	MOVQ         $+0, R9
-	CMPQ         R9, SI
+	CMPQ         R9, DI
 	JGE          l2
 
 l1:
-	MOVQ  R9, AX
-	IMULQ DI, AX
-	MOVQ  R8, R12
-	ADDQ  AX, R12
-	MOVQ  R10, R11
-	ANDQ  $-16, R11
-	MOVQ  $+0, R13
-	CMPQ  R13, R11
-	JGE   l4
+	MOVQ R10, R12
+	ANDQ $-16, R12
+	MOVQ $+0, R13
+	CMPQ R13, R12
+	JGE  l4
 
 l3:
-	VMOVUPS Z31, (R12)(R13*4)
+	VMOVUPS Z31, (R11)(R13*4)
 	ADDQ    $+16, R13
-	CMPQ    R13, R11
+	CMPQ    R13, R12
 	JLT     l3
 
 l4:
@@ -7327,143 +20121,593 @@ l4:
 	VPCMPGTD     Z30, Z0, K1
 	VPMOVM2D     K1, Z0
 	VPTESTMD     Z0, Z0, K1
-	VMOVUPS      Z31, K1, (R12)(R13*4)
+	VMOVUPS      Z31, K1, (R11)(R13*4)
 
 l5:
+	ADDQ R8, R11
 	ADDQ $+1, R9
-	CMPQ R9, SI
+	CMPQ R9, DI
 	JLT  l1
 
 l2:
 	VZEROUPPER
 	RET
 
-DATA constants<>+0(SB)/8, $0x00ff00ff00ff00ff
-DATA constants<>+8(SB)/8, $0x00ff00ff00ff00ff
-DATA constants<>+16(SB)/8, $0x00ff00ff00ff00ff
-DATA constants<>+24(SB)/8, $0x00ff00ff00ff00ff
-DATA constants<>+32(SB)/8, $0x00ff00ff00ff00ff
-DATA constants<>+40(SB)/8, $0x00ff00ff00ff00ff
-DATA constants<>+48(SB)/8, $0x00ff00ff00ff00ff
-DATA constants<>+56(SB)/8, $0x00ff00ff00ff00ff
-DATA constants<>+64(SB)/8, $0x3f8000003f800000
-DATA constants<>+72(SB)/8, $0x3f8000003f800000
-DATA constants<>+80(SB)/8, $0x3f8000003f800000
-DATA constants<>+88(SB)/8, $0x3f8000003f800000
-DATA constants<>+96(SB)/8, $0x3f8000003f800000
-DATA constants<>+104(SB)/8, $0x3f8000003f800000
-DATA constants<>+112(SB)/8, $0x3f8000003f800000
-DATA constants<>+120(SB)/8, $0x3f8000003f800000
-DATA constants<>+128(SB)/8, $0x0000000000000000
-DATA constants<>+136(SB)/8, $0x0000000000000000
-DATA constants<>+144(SB)/8, $0x0000000000000000
-DATA constants<>+152(SB)/8, $0x0000000000000000
-DATA constants<>+160(SB)/8, $0x0000000000000000
-DATA constants<>+168(SB)/8, $0x0000000000000000
-DATA constants<>+176(SB)/8, $0x0000000000000000
-DATA constants<>+184(SB)/8, $0x0000000000000000
-DATA constants<>+192(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+200(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+208(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+216(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+224(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+232(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+240(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+248(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+256(SB)/8, $0x0000000100000000
-DATA constants<>+264(SB)/8, $0x0000000300000002
-DATA constants<>+272(SB)/8, $0x0000000500000004
-DATA constants<>+280(SB)/8, $0x0000000700000006
-DATA constants<>+288(SB)/8, $0x0000000900000008
-DATA constants<>+296(SB)/8, $0x0000000b0000000a
-DATA constants<>+304(SB)/8, $0x0000000d0000000c
-DATA constants<>+312(SB)/8, $0x0000000f0000000e
-DATA constants<>+320(SB)/8, $0x0080008000800080
-DATA constants<>+328(SB)/8, $0x0080008000800080
-DATA constants<>+336(SB)/8, $0x0080008000800080
-DATA constants<>+344(SB)/8, $0x0080008000800080
-DATA constants<>+352(SB)/8, $0x0080008000800080
-DATA constants<>+360(SB)/8, $0x0080008000800080
-DATA constants<>+368(SB)/8, $0x0080008000800080
-DATA constants<>+376(SB)/8, $0x0080008000800080
-DATA constants<>+384(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+392(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+400(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+408(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+416(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+424(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+432(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+440(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+448(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+456(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+464(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+472(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+480(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+488(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+496(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+504(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+512(SB)/8, $0x0000008000000080
-DATA constants<>+520(SB)/8, $0x0000008000000080
-DATA constants<>+528(SB)/8, $0x0000008000000080
-DATA constants<>+536(SB)/8, $0x0000008000000080
-DATA constants<>+544(SB)/8, $0x0000008000000080
-DATA constants<>+552(SB)/8, $0x0000008000000080
-DATA constants<>+560(SB)/8, $0x0000008000000080
-DATA constants<>+568(SB)/8, $0x0000008000000080
-DATA constants<>+576(SB)/8, $0x0000010000000100
-DATA constants<>+584(SB)/8, $0x0000010000000100
-DATA constants<>+592(SB)/8, $0x0000010000000100
-DATA constants<>+600(SB)/8, $0x0000010000000100
-DATA constants<>+608(SB)/8, $0x0000010000000100
-DATA constants<>+616(SB)/8, $0x0000010000000100
-DATA constants<>+624(SB)/8, $0x0000010000000100
-DATA constants<>+632(SB)/8, $0x0000010000000100
-DATA constants<>+640(SB)/8, $0x4380000043800000
-DATA constants<>+648(SB)/8, $0x4380000043800000
-DATA constants<>+656(SB)/8, $0x4380000043800000
-DATA constants<>+664(SB)/8, $0x4380000043800000
-DATA constants<>+672(SB)/8, $0x4380000043800000
-DATA constants<>+680(SB)/8, $0x4380000043800000
-DATA constants<>+688(SB)/8, $0x4380000043800000
-DATA constants<>+696(SB)/8, $0x4380000043800000
-DATA constants<>+704(SB)/8, $0x4300000043000000
-DATA constants<>+712(SB)/8, $0x4300000043000000
-DATA constants<>+720(SB)/8, $0x4300000043000000
-DATA constants<>+728(SB)/8, $0x4300000043000000
-DATA constants<>+736(SB)/8, $0x4300000043000000
-DATA constants<>+744(SB)/8, $0x4300000043000000
-DATA constants<>+752(SB)/8, $0x4300000043000000
-DATA constants<>+760(SB)/8, $0x4300000043000000
-DATA constants<>+768(SB)/8, $0x000000ff000000ff
-DATA constants<>+776(SB)/8, $0x000000ff000000ff
-DATA constants<>+784(SB)/8, $0x000000ff000000ff
-DATA constants<>+792(SB)/8, $0x000000ff000000ff
-DATA constants<>+800(SB)/8, $0x000000ff000000ff
-DATA constants<>+808(SB)/8, $0x000000ff000000ff
-DATA constants<>+816(SB)/8, $0x000000ff000000ff
-DATA constants<>+824(SB)/8, $0x000000ff000000ff
-DATA constants<>+832(SB)/8, $0x3a8000003a800000
-DATA constants<>+840(SB)/8, $0x3a8000003a800000
-DATA constants<>+848(SB)/8, $0x3a8000003a800000
-DATA constants<>+856(SB)/8, $0x3a8000003a800000
-DATA constants<>+864(SB)/8, $0x3a8000003a800000
-DATA constants<>+872(SB)/8, $0x3a8000003a800000
-DATA constants<>+880(SB)/8, $0x3a8000003a800000
-DATA constants<>+888(SB)/8, $0x3a8000003a800000
-DATA constants<>+896(SB)/8, $0x3a0000003a000000
-DATA constants<>+904(SB)/8, $0x3a0000003a000000
-DATA constants<>+912(SB)/8, $0x3a0000003a000000
-DATA constants<>+920(SB)/8, $0x3a0000003a000000
-DATA constants<>+928(SB)/8, $0x3a0000003a000000
-DATA constants<>+936(SB)/8, $0x3a0000003a000000
-DATA constants<>+944(SB)/8, $0x3a0000003a000000
-DATA constants<>+952(SB)/8, $0x3a0000003a000000
-DATA constants<>+960(SB)/8, $0x3f0000003f000000
-DATA constants<>+968(SB)/8, $0x3f0000003f000000
-DATA constants<>+976(SB)/8, $0x3f0000003f000000
-DATA constants<>+984(SB)/8, $0x3f0000003f000000
-DATA constants<>+992(SB)/8, $0x3f0000003f000000
-DATA constants<>+1000(SB)/8, $0x3f0000003f000000
-DATA constants<>+1008(SB)/8, $0x3f0000003f000000
-DATA constants<>+1016(SB)/8, $0x3f0000003f000000
-GLOBL constants<>(SB), RODATA|NOPTR, $1024
+// func copyRectAVX2(dst *byte, dstStride int, src *byte, srcStride int, width int, height int)
+TEXT ·copyRectAVX2(SB), $0-48
+	MOVQ    dstStride+8(FP), DI
+	MOVQ    srcStride+24(FP), SI
+	MOVQ    width+32(FP), R9
+	VMOVUPS constants<>+640(SB), Y15
+	MOVQ    dst+0(FP), R11
+	MOVQ    src+16(FP), R10
+	MOVQ    $+0, R8
+	MOVQ    height+40(FP), AX
+	CMPQ    R8, AX
+	JGE     l2
+
+l1:
+	MOVQ R9, R12
+	ANDQ $-8, R12
+	MOVQ $+0, R13
+	CMPQ R13, R12
+	JGE  l4
+
+l3:
+	VMOVUPS (R10)(R13*4), Y0
+	VMOVUPS Y0, (R11)(R13*4)
+	ADDQ    $+8, R13
+	CMPQ    R13, R12
+	JLT     l3
+
+l4:
+	CMPQ         R13, R9
+	JGE          l5
+	MOVQ         R9, AX
+	SUBQ         R13, AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     Y15, Y0, Y0
+	VMASKMOVPS   (R10)(R13*4), Y0, Y1
+	VMASKMOVPS   Y1, Y0, (R11)(R13*4)
+
+l5:
+	ADDQ DI, R11
+	ADDQ SI, R10
+	ADDQ $+1, R8
+	MOVQ height+40(FP), AX
+	CMPQ R8, AX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func copyRectAVX512(dst *byte, dstStride int, src *byte, srcStride int, width int, height int)
+TEXT ·copyRectAVX512(SB), $0-48
+	MOVQ    dstStride+8(FP), DI
+	MOVQ    srcStride+24(FP), SI
+	MOVQ    width+32(FP), R9
+	VMOVUPS constants<>+640(SB), Z31
+	MOVQ    dst+0(FP), R11
+	MOVQ    src+16(FP), R10
+	MOVQ    $+0, R8
+	MOVQ    height+40(FP), AX
+	CMPQ    R8, AX
+	JGE     l2
+
+l1:
+	MOVQ R9, R12
+	ANDQ $-16, R12
+	MOVQ $+0, R13
+	CMPQ R13, R12
+	JGE  l4
+
+l3:
+	VMOVUPS (R10)(R13*4), Z0
+	VMOVUPS Z0, (R11)(R13*4)
+	ADDQ    $+16, R13
+	CMPQ    R13, R12
+	JLT     l3
+
+l4:
+	CMPQ         R13, R9
+	JGE          l5
+	MOVQ         R9, AX
+	SUBQ         R13, AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VPCMPGTD     Z31, Z0, K1
+	VPMOVM2D     K1, Z0
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS.Z    (R10)(R13*4), K1, Z1
+	VPTESTMD     Z0, Z0, K1
+	VMOVUPS      Z1, K1, (R11)(R13*4)
+
+l5:
+	ADDQ DI, R11
+	ADDQ SI, R10
+	ADDQ $+1, R8
+	MOVQ height+40(FP), AX
+	CMPQ R8, AX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func CopyNarrowAVX2(dst *byte, dstStride int, panels *byte, count int, srcStride int, height int)
+TEXT ·CopyNarrowAVX2(SB), $0-48
+	MOVQ dstStride+8(FP), SI
+	MOVQ count+24(FP), R10
+	MOVQ $+16, R8
+	MOVQ dst+0(FP), R9
+	MOVQ $+0, DI
+	MOVQ height+40(FP), AX
+	CMPQ DI, AX
+	JGE  l2
+
+l1:
+	MOVQ  DI, R11
+	MOVQ  srcStride+32(FP), AX
+	IMULQ AX, R11
+	MOVQ  panels+16(FP), R13
+	MOVQ  $+0, R12
+	CMPQ  R12, R10
+	JGE   l4
+
+l3:
+	MOVLQSX 8(R13), AX
+	MOVQ    R9, BX
+	ADDQ    AX, BX
+	MOVQ    (R13), AX
+	ADDQ    R11, AX
+	VMOVUPS (AX), Y0
+	VMOVUPS Y0, (BX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS Y0, 32(BX)
+	ADDQ    R8, R13
+	ADDQ    $+1, R12
+	CMPQ    R12, R10
+	JLT     l3
+
+l4:
+	ADDQ SI, R9
+	ADDQ $+1, DI
+	MOVQ height+40(FP), AX
+	CMPQ DI, AX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func CopyNarrowAVX512(dst *byte, dstStride int, panels *byte, count int, srcStride int, height int)
+TEXT ·CopyNarrowAVX512(SB), $0-48
+	MOVQ dstStride+8(FP), SI
+	MOVQ count+24(FP), R10
+	MOVQ $+16, R8
+	MOVQ dst+0(FP), R9
+	MOVQ $+0, DI
+	MOVQ height+40(FP), AX
+	CMPQ DI, AX
+	JGE  l2
+
+l1:
+	MOVQ  DI, R11
+	MOVQ  srcStride+32(FP), AX
+	IMULQ AX, R11
+	MOVQ  panels+16(FP), R13
+	MOVQ  $+0, R12
+	CMPQ  R12, R10
+	JGE   l4
+
+l3:
+	MOVLQSX 8(R13), AX
+	MOVQ    R9, BX
+	ADDQ    AX, BX
+	MOVQ    (R13), AX
+	ADDQ    R11, AX
+	VMOVUPS (AX), Z0
+	VMOVUPS Z0, (BX)
+	ADDQ    R8, R13
+	ADDQ    $+1, R12
+	CMPQ    R12, R10
+	JLT     l3
+
+l4:
+	ADDQ SI, R9
+	ADDQ $+1, DI
+	MOVQ height+40(FP), AX
+	CMPQ DI, AX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func CopyWideAVX2(dst *byte, dstStride int, panels *byte, count int, srcStride int, height int)
+TEXT ·CopyWideAVX2(SB), $0-48
+	MOVQ dstStride+8(FP), SI
+	MOVQ count+24(FP), R10
+	MOVQ $+16, R8
+	MOVQ dst+0(FP), R9
+	MOVQ $+0, DI
+	MOVQ height+40(FP), AX
+	CMPQ DI, AX
+	JGE  l2
+
+l1:
+	MOVQ  DI, R11
+	MOVQ  srcStride+32(FP), AX
+	IMULQ AX, R11
+	MOVQ  panels+16(FP), R13
+	MOVQ  $+0, R12
+	CMPQ  R12, R10
+	JGE   l4
+
+l3:
+	MOVLQSX 8(R13), AX
+	MOVQ    R9, BX
+	ADDQ    AX, BX
+	MOVQ    (R13), AX
+	ADDQ    R11, AX
+	VMOVUPS (AX), Y0
+	VMOVUPS Y0, (BX)
+	VMOVUPS 32(AX), Y0
+	VMOVUPS Y0, 32(BX)
+	VMOVUPS 64(AX), Y0
+	VMOVUPS Y0, 64(BX)
+	VMOVUPS 96(AX), Y0
+	VMOVUPS Y0, 96(BX)
+	ADDQ    R8, R13
+	ADDQ    $+1, R12
+	CMPQ    R12, R10
+	JLT     l3
+
+l4:
+	ADDQ SI, R9
+	ADDQ $+1, DI
+	MOVQ height+40(FP), AX
+	CMPQ DI, AX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func CopyWideAVX512(dst *byte, dstStride int, panels *byte, count int, srcStride int, height int)
+TEXT ·CopyWideAVX512(SB), $0-48
+	MOVQ dstStride+8(FP), SI
+	MOVQ count+24(FP), R10
+	MOVQ $+16, R8
+	MOVQ dst+0(FP), R9
+	MOVQ $+0, DI
+	MOVQ height+40(FP), AX
+	CMPQ DI, AX
+	JGE  l2
+
+l1:
+	MOVQ  DI, R11
+	MOVQ  srcStride+32(FP), AX
+	IMULQ AX, R11
+	MOVQ  panels+16(FP), R13
+	MOVQ  $+0, R12
+	CMPQ  R12, R10
+	JGE   l4
+
+l3:
+	MOVLQSX 8(R13), AX
+	MOVQ    R9, BX
+	ADDQ    AX, BX
+	MOVQ    (R13), AX
+	ADDQ    R11, AX
+	VMOVUPS (AX), Z0
+	VMOVUPS Z0, (BX)
+	VMOVUPS 64(AX), Z0
+	VMOVUPS Z0, 64(BX)
+	ADDQ    R8, R13
+	ADDQ    $+1, R12
+	CMPQ    R12, R10
+	JLT     l3
+
+l4:
+	ADDQ SI, R9
+	ADDQ $+1, DI
+	MOVQ height+40(FP), AX
+	CMPQ DI, AX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+DATA constants<>+0(SB)/8, $0x3f8000003f800000
+DATA constants<>+8(SB)/8, $0x3f8000003f800000
+DATA constants<>+16(SB)/8, $0x3f8000003f800000
+DATA constants<>+24(SB)/8, $0x3f8000003f800000
+DATA constants<>+32(SB)/8, $0x3f8000003f800000
+DATA constants<>+40(SB)/8, $0x3f8000003f800000
+DATA constants<>+48(SB)/8, $0x3f8000003f800000
+DATA constants<>+56(SB)/8, $0x3f8000003f800000
+DATA constants<>+64(SB)/8, $0x0000000000000000
+DATA constants<>+72(SB)/8, $0x0000000000000000
+DATA constants<>+80(SB)/8, $0x0000000000000000
+DATA constants<>+88(SB)/8, $0x0000000000000000
+DATA constants<>+96(SB)/8, $0x0000000000000000
+DATA constants<>+104(SB)/8, $0x0000000000000000
+DATA constants<>+112(SB)/8, $0x0000000000000000
+DATA constants<>+120(SB)/8, $0x0000000000000000
+DATA constants<>+128(SB)/8, $0x00ff00ff00ff00ff
+DATA constants<>+136(SB)/8, $0x00ff00ff00ff00ff
+DATA constants<>+144(SB)/8, $0x00ff00ff00ff00ff
+DATA constants<>+152(SB)/8, $0x00ff00ff00ff00ff
+DATA constants<>+160(SB)/8, $0x00ff00ff00ff00ff
+DATA constants<>+168(SB)/8, $0x00ff00ff00ff00ff
+DATA constants<>+176(SB)/8, $0x00ff00ff00ff00ff
+DATA constants<>+184(SB)/8, $0x00ff00ff00ff00ff
+DATA constants<>+192(SB)/8, $0x3e0000003e000000
+DATA constants<>+200(SB)/8, $0x3e0000003e000000
+DATA constants<>+208(SB)/8, $0x3e0000003e000000
+DATA constants<>+216(SB)/8, $0x3e0000003e000000
+DATA constants<>+224(SB)/8, $0x3e0000003e000000
+DATA constants<>+232(SB)/8, $0x3e0000003e000000
+DATA constants<>+240(SB)/8, $0x3e0000003e000000
+DATA constants<>+248(SB)/8, $0x3e0000003e000000
+DATA constants<>+256(SB)/8, $0x3f9000003f900000
+DATA constants<>+264(SB)/8, $0x3f9000003f900000
+DATA constants<>+272(SB)/8, $0x3f9000003f900000
+DATA constants<>+280(SB)/8, $0x3f9000003f900000
+DATA constants<>+288(SB)/8, $0x3f9000003f900000
+DATA constants<>+296(SB)/8, $0x3f9000003f900000
+DATA constants<>+304(SB)/8, $0x3f9000003f900000
+DATA constants<>+312(SB)/8, $0x3f9000003f900000
+DATA constants<>+320(SB)/8, $0x8000000080000000
+DATA constants<>+328(SB)/8, $0x8000000080000000
+DATA constants<>+336(SB)/8, $0x8000000080000000
+DATA constants<>+344(SB)/8, $0x8000000080000000
+DATA constants<>+352(SB)/8, $0x8000000080000000
+DATA constants<>+360(SB)/8, $0x8000000080000000
+DATA constants<>+368(SB)/8, $0x8000000080000000
+DATA constants<>+376(SB)/8, $0x8000000080000000
+DATA constants<>+384(SB)/8, $0x3f0000003f000000
+DATA constants<>+392(SB)/8, $0x3f0000003f000000
+DATA constants<>+400(SB)/8, $0x3f0000003f000000
+DATA constants<>+408(SB)/8, $0x3f0000003f000000
+DATA constants<>+416(SB)/8, $0x3f0000003f000000
+DATA constants<>+424(SB)/8, $0x3f0000003f000000
+DATA constants<>+432(SB)/8, $0x3f0000003f000000
+DATA constants<>+440(SB)/8, $0x3f0000003f000000
+DATA constants<>+448(SB)/8, $0x0000006000000060
+DATA constants<>+456(SB)/8, $0x0000006000000060
+DATA constants<>+464(SB)/8, $0x0000006000000060
+DATA constants<>+472(SB)/8, $0x0000006000000060
+DATA constants<>+480(SB)/8, $0x0000006000000060
+DATA constants<>+488(SB)/8, $0x0000006000000060
+DATA constants<>+496(SB)/8, $0x0000006000000060
+DATA constants<>+504(SB)/8, $0x0000006000000060
+DATA constants<>+512(SB)/8, $0xffffffffffffffff
+DATA constants<>+520(SB)/8, $0xffffffffffffffff
+DATA constants<>+528(SB)/8, $0xffffffffffffffff
+DATA constants<>+536(SB)/8, $0xffffffffffffffff
+DATA constants<>+544(SB)/8, $0xffffffffffffffff
+DATA constants<>+552(SB)/8, $0xffffffffffffffff
+DATA constants<>+560(SB)/8, $0xffffffffffffffff
+DATA constants<>+568(SB)/8, $0xffffffffffffffff
+DATA constants<>+576(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+584(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+592(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+600(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+608(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+616(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+624(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+632(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+640(SB)/8, $0x0000000100000000
+DATA constants<>+648(SB)/8, $0x0000000300000002
+DATA constants<>+656(SB)/8, $0x0000000500000004
+DATA constants<>+664(SB)/8, $0x0000000700000006
+DATA constants<>+672(SB)/8, $0x0000000900000008
+DATA constants<>+680(SB)/8, $0x0000000b0000000a
+DATA constants<>+688(SB)/8, $0x0000000d0000000c
+DATA constants<>+696(SB)/8, $0x0000000f0000000e
+DATA constants<>+704(SB)/8, $0x0000000500000004
+DATA constants<>+712(SB)/8, $0x0000000700000006
+DATA constants<>+720(SB)/8, $0x0000000100000000
+DATA constants<>+728(SB)/8, $0x0000000300000002
+DATA constants<>+736(SB)/8, $0x0000000d0000000c
+DATA constants<>+744(SB)/8, $0x0000000f0000000e
+DATA constants<>+752(SB)/8, $0x0000000900000008
+DATA constants<>+760(SB)/8, $0x0000000b0000000a
+DATA constants<>+768(SB)/8, $0x0000000900000008
+DATA constants<>+776(SB)/8, $0x0000000b0000000a
+DATA constants<>+784(SB)/8, $0x0000000d0000000c
+DATA constants<>+792(SB)/8, $0x0000000f0000000e
+DATA constants<>+800(SB)/8, $0x0000000100000000
+DATA constants<>+808(SB)/8, $0x0000000300000002
+DATA constants<>+816(SB)/8, $0x0000000500000004
+DATA constants<>+824(SB)/8, $0x0000000700000006
+DATA constants<>+832(SB)/8, $0x0080008000800080
+DATA constants<>+840(SB)/8, $0x0080008000800080
+DATA constants<>+848(SB)/8, $0x0080008000800080
+DATA constants<>+856(SB)/8, $0x0080008000800080
+DATA constants<>+864(SB)/8, $0x0080008000800080
+DATA constants<>+872(SB)/8, $0x0080008000800080
+DATA constants<>+880(SB)/8, $0x0080008000800080
+DATA constants<>+888(SB)/8, $0x0080008000800080
+DATA constants<>+896(SB)/8, $0xff00ff00ff00ff00
+DATA constants<>+904(SB)/8, $0xff00ff00ff00ff00
+DATA constants<>+912(SB)/8, $0xff00ff00ff00ff00
+DATA constants<>+920(SB)/8, $0xff00ff00ff00ff00
+DATA constants<>+928(SB)/8, $0xff00ff00ff00ff00
+DATA constants<>+936(SB)/8, $0xff00ff00ff00ff00
+DATA constants<>+944(SB)/8, $0xff00ff00ff00ff00
+DATA constants<>+952(SB)/8, $0xff00ff00ff00ff00
+DATA constants<>+960(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+968(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+976(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+984(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+992(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+1000(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+1008(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+1016(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+1024(SB)/8, $0x3089705f3089705f
+DATA constants<>+1032(SB)/8, $0x3089705f3089705f
+DATA constants<>+1040(SB)/8, $0x3089705f3089705f
+DATA constants<>+1048(SB)/8, $0x3089705f3089705f
+DATA constants<>+1056(SB)/8, $0x3089705f3089705f
+DATA constants<>+1064(SB)/8, $0x3089705f3089705f
+DATA constants<>+1072(SB)/8, $0x3089705f3089705f
+DATA constants<>+1080(SB)/8, $0x3089705f3089705f
+DATA constants<>+1088(SB)/8, $0x0707070703030303
+DATA constants<>+1096(SB)/8, $0x0f0f0f0f0b0b0b0b
+DATA constants<>+1104(SB)/8, $0x0707070703030303
+DATA constants<>+1112(SB)/8, $0x0f0f0f0f0b0b0b0b
+DATA constants<>+1120(SB)/8, $0x0707070703030303
+DATA constants<>+1128(SB)/8, $0x0f0f0f0f0b0b0b0b
+DATA constants<>+1136(SB)/8, $0x0707070703030303
+DATA constants<>+1144(SB)/8, $0x0f0f0f0f0b0b0b0b
+DATA constants<>+1152(SB)/8, $0x3b8000003b800000
+DATA constants<>+1160(SB)/8, $0x3b8000003b800000
+DATA constants<>+1168(SB)/8, $0x3b8000003b800000
+DATA constants<>+1176(SB)/8, $0x3b8000003b800000
+DATA constants<>+1184(SB)/8, $0x3b8000003b800000
+DATA constants<>+1192(SB)/8, $0x3b8000003b800000
+DATA constants<>+1200(SB)/8, $0x3b8000003b800000
+DATA constants<>+1208(SB)/8, $0x3b8000003b800000
+DATA constants<>+1216(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+1224(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+1232(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+1240(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+1248(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+1256(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+1264(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+1272(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+1280(SB)/8, $0x4380000043800000
+DATA constants<>+1288(SB)/8, $0x4380000043800000
+DATA constants<>+1296(SB)/8, $0x4380000043800000
+DATA constants<>+1304(SB)/8, $0x4380000043800000
+DATA constants<>+1312(SB)/8, $0x4380000043800000
+DATA constants<>+1320(SB)/8, $0x4380000043800000
+DATA constants<>+1328(SB)/8, $0x4380000043800000
+DATA constants<>+1336(SB)/8, $0x4380000043800000
+DATA constants<>+1344(SB)/8, $0x4300000043000000
+DATA constants<>+1352(SB)/8, $0x4300000043000000
+DATA constants<>+1360(SB)/8, $0x4300000043000000
+DATA constants<>+1368(SB)/8, $0x4300000043000000
+DATA constants<>+1376(SB)/8, $0x4300000043000000
+DATA constants<>+1384(SB)/8, $0x4300000043000000
+DATA constants<>+1392(SB)/8, $0x4300000043000000
+DATA constants<>+1400(SB)/8, $0x4300000043000000
+DATA constants<>+1408(SB)/8, $0x000000ff000000ff
+DATA constants<>+1416(SB)/8, $0x000000ff000000ff
+DATA constants<>+1424(SB)/8, $0x000000ff000000ff
+DATA constants<>+1432(SB)/8, $0x000000ff000000ff
+DATA constants<>+1440(SB)/8, $0x000000ff000000ff
+DATA constants<>+1448(SB)/8, $0x000000ff000000ff
+DATA constants<>+1456(SB)/8, $0x000000ff000000ff
+DATA constants<>+1464(SB)/8, $0x000000ff000000ff
+DATA constants<>+1472(SB)/8, $0x0000008000000080
+DATA constants<>+1480(SB)/8, $0x0000008000000080
+DATA constants<>+1488(SB)/8, $0x0000008000000080
+DATA constants<>+1496(SB)/8, $0x0000008000000080
+DATA constants<>+1504(SB)/8, $0x0000008000000080
+DATA constants<>+1512(SB)/8, $0x0000008000000080
+DATA constants<>+1520(SB)/8, $0x0000008000000080
+DATA constants<>+1528(SB)/8, $0x0000008000000080
+DATA constants<>+1536(SB)/8, $0x0000010000000100
+DATA constants<>+1544(SB)/8, $0x0000010000000100
+DATA constants<>+1552(SB)/8, $0x0000010000000100
+DATA constants<>+1560(SB)/8, $0x0000010000000100
+DATA constants<>+1568(SB)/8, $0x0000010000000100
+DATA constants<>+1576(SB)/8, $0x0000010000000100
+DATA constants<>+1584(SB)/8, $0x0000010000000100
+DATA constants<>+1592(SB)/8, $0x0000010000000100
+DATA constants<>+1600(SB)/8, $0x4380800043808000
+DATA constants<>+1608(SB)/8, $0x4380800043808000
+DATA constants<>+1616(SB)/8, $0x4380800043808000
+DATA constants<>+1624(SB)/8, $0x4380800043808000
+DATA constants<>+1632(SB)/8, $0x4380800043808000
+DATA constants<>+1640(SB)/8, $0x4380800043808000
+DATA constants<>+1648(SB)/8, $0x4380800043808000
+DATA constants<>+1656(SB)/8, $0x4380800043808000
+DATA constants<>+1664(SB)/8, $0x0000800000008000
+DATA constants<>+1672(SB)/8, $0x0000800000008000
+DATA constants<>+1680(SB)/8, $0x0000800000008000
+DATA constants<>+1688(SB)/8, $0x0000800000008000
+DATA constants<>+1696(SB)/8, $0x0000800000008000
+DATA constants<>+1704(SB)/8, $0x0000800000008000
+DATA constants<>+1712(SB)/8, $0x0000800000008000
+DATA constants<>+1720(SB)/8, $0x0000800000008000
+DATA constants<>+1728(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+1736(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+1744(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+1752(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+1760(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+1768(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+1776(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+1784(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+1792(SB)/8, $0xfffffff8fffffff8
+DATA constants<>+1800(SB)/8, $0xfffffff8fffffff8
+DATA constants<>+1808(SB)/8, $0xfffffff8fffffff8
+DATA constants<>+1816(SB)/8, $0xfffffff8fffffff8
+DATA constants<>+1824(SB)/8, $0xfffffff8fffffff8
+DATA constants<>+1832(SB)/8, $0xfffffff8fffffff8
+DATA constants<>+1840(SB)/8, $0xfffffff8fffffff8
+DATA constants<>+1848(SB)/8, $0xfffffff8fffffff8
+DATA constants<>+1856(SB)/8, $0xbf800000bf800000
+DATA constants<>+1864(SB)/8, $0xbf800000bf800000
+DATA constants<>+1872(SB)/8, $0xbf800000bf800000
+DATA constants<>+1880(SB)/8, $0xbf800000bf800000
+DATA constants<>+1888(SB)/8, $0xbf800000bf800000
+DATA constants<>+1896(SB)/8, $0xbf800000bf800000
+DATA constants<>+1904(SB)/8, $0xbf800000bf800000
+DATA constants<>+1912(SB)/8, $0xbf800000bf800000
+DATA constants<>+1920(SB)/8, $0x000000d0000000d0
+DATA constants<>+1928(SB)/8, $0x000000d0000000d0
+DATA constants<>+1936(SB)/8, $0x000000d0000000d0
+DATA constants<>+1944(SB)/8, $0x000000d0000000d0
+DATA constants<>+1952(SB)/8, $0x000000d0000000d0
+DATA constants<>+1960(SB)/8, $0x000000d0000000d0
+DATA constants<>+1968(SB)/8, $0x000000d0000000d0
+DATA constants<>+1976(SB)/8, $0x000000d0000000d0
+DATA constants<>+1984(SB)/8, $0x0000000300000003
+DATA constants<>+1992(SB)/8, $0x0000000300000003
+DATA constants<>+2000(SB)/8, $0x0000000300000003
+DATA constants<>+2008(SB)/8, $0x0000000300000003
+DATA constants<>+2016(SB)/8, $0x0000000300000003
+DATA constants<>+2024(SB)/8, $0x0000000300000003
+DATA constants<>+2032(SB)/8, $0x0000000300000003
+DATA constants<>+2040(SB)/8, $0x0000000300000003
+DATA constants<>+2048(SB)/8, $0x3a8000003a800000
+DATA constants<>+2056(SB)/8, $0x3a8000003a800000
+DATA constants<>+2064(SB)/8, $0x3a8000003a800000
+DATA constants<>+2072(SB)/8, $0x3a8000003a800000
+DATA constants<>+2080(SB)/8, $0x3a8000003a800000
+DATA constants<>+2088(SB)/8, $0x3a8000003a800000
+DATA constants<>+2096(SB)/8, $0x3a8000003a800000
+DATA constants<>+2104(SB)/8, $0x3a8000003a800000
+DATA constants<>+2112(SB)/8, $0x4000000040000000
+DATA constants<>+2120(SB)/8, $0x4000000040000000
+DATA constants<>+2128(SB)/8, $0x4000000040000000
+DATA constants<>+2136(SB)/8, $0x4000000040000000
+DATA constants<>+2144(SB)/8, $0x4000000040000000
+DATA constants<>+2152(SB)/8, $0x4000000040000000
+DATA constants<>+2160(SB)/8, $0x4000000040000000
+DATA constants<>+2168(SB)/8, $0x4000000040000000
+DATA constants<>+2176(SB)/8, $0x4040000040400000
+DATA constants<>+2184(SB)/8, $0x4040000040400000
+DATA constants<>+2192(SB)/8, $0x4040000040400000
+DATA constants<>+2200(SB)/8, $0x4040000040400000
+DATA constants<>+2208(SB)/8, $0x4040000040400000
+DATA constants<>+2216(SB)/8, $0x4040000040400000
+DATA constants<>+2224(SB)/8, $0x4040000040400000
+DATA constants<>+2232(SB)/8, $0x4040000040400000
+DATA constants<>+2240(SB)/8, $0x4080000040800000
+DATA constants<>+2248(SB)/8, $0x4080000040800000
+DATA constants<>+2256(SB)/8, $0x4080000040800000
+DATA constants<>+2264(SB)/8, $0x4080000040800000
+DATA constants<>+2272(SB)/8, $0x4080000040800000
+DATA constants<>+2280(SB)/8, $0x4080000040800000
+DATA constants<>+2288(SB)/8, $0x4080000040800000
+DATA constants<>+2296(SB)/8, $0x4080000040800000
+GLOBL constants<>(SB), RODATA|NOPTR, $2304

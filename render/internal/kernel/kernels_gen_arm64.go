@@ -187,31 +187,31 @@ func paintFillAdd(dst *uint32, width int, height int, x float32, y float32, shap
 //go:noescape
 func paintFillAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
 
-// paintMaskOver is the kernel of Mask.
-func paintMaskOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+// paintTracedOver is the kernel of Traced.
+func paintTracedOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintMaskOverNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintTracedOverNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintMaskOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintTracedOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintMaskOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintTracedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
 
-// paintMaskAdd is the kernel of Mask.
-func paintMaskAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+// paintTracedAdd is the kernel of Traced.
+func paintTracedAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
 	case simd.NEON:
-		paintMaskAddNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintTracedAddNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	default:
-		paintMaskAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+		paintTracedAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 	}
 }
 
 //go:noescape
-func paintMaskAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+func paintTracedAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintWindingOver is the kernel of Winding.
 func paintWindingOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
@@ -277,6 +277,84 @@ func paintBlitAdd(dst *uint32, width int, height int, x float32, y float32, shap
 
 //go:noescape
 func paintBlitAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+
+// paintUprightNearestOver is the kernel of UprightNearest.
+func paintUprightNearestOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	switch simd.Active() {
+	case simd.NEON:
+		paintUprightNearestOverNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+	default:
+		paintUprightNearestOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+	}
+}
+
+//go:noescape
+func paintUprightNearestOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+
+// paintUprightNearestTintedOver is the kernel of UprightNearestTinted.
+func paintUprightNearestTintedOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	switch simd.Active() {
+	case simd.NEON:
+		paintUprightNearestTintedOverNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+	default:
+		paintUprightNearestTintedOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+	}
+}
+
+//go:noescape
+func paintUprightNearestTintedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+
+// paintUprightNearestAdd is the kernel of UprightNearest, tinted or not.
+func paintUprightNearestAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	switch simd.Active() {
+	case simd.NEON:
+		paintUprightNearestAddNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+	default:
+		paintUprightNearestAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+	}
+}
+
+//go:noescape
+func paintUprightNearestAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+
+// paintUprightBilinearOver is the kernel of UprightBilinear.
+func paintUprightBilinearOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	switch simd.Active() {
+	case simd.NEON:
+		paintUprightBilinearOverNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+	default:
+		paintUprightBilinearOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+	}
+}
+
+//go:noescape
+func paintUprightBilinearOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+
+// paintUprightBilinearTintedOver is the kernel of UprightBilinearTinted.
+func paintUprightBilinearTintedOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	switch simd.Active() {
+	case simd.NEON:
+		paintUprightBilinearTintedOverNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+	default:
+		paintUprightBilinearTintedOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+	}
+}
+
+//go:noescape
+func paintUprightBilinearTintedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+
+// paintUprightBilinearAdd is the kernel of UprightBilinear, tinted or not.
+func paintUprightBilinearAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	switch simd.Active() {
+	case simd.NEON:
+		paintUprightBilinearAddNEON((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+	default:
+		paintUprightBilinearAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+	}
+}
+
+//go:noescape
+func paintUprightBilinearAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
 
 // paintNearestOver is the kernel of Nearest.
 func paintNearestOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
@@ -356,6 +434,32 @@ func paintBilinearAdd(dst *uint32, width int, height int, x float32, y float32, 
 //go:noescape
 func paintBilinearAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
 
+// StampsOver paints the shape's colour through masks, within a region whose first pixel is at (left, top).
+func StampsOver(dst *uint32, width int, height int, left int, top int, shape *Shape, stamps *Stamp, count int) {
+	switch simd.Active() {
+	case simd.NEON:
+		StampsOverNEON((*byte)(unsafe.Pointer(dst)), width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
+	default:
+		StampsOverGo((*byte)(unsafe.Pointer(dst)), width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
+	}
+}
+
+//go:noescape
+func StampsOverNEON(dst *byte, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
+
+// StampsAdd paints the shape's colour through masks, within a region whose first pixel is at (left, top).
+func StampsAdd(dst *uint32, width int, height int, left int, top int, shape *Shape, stamps *Stamp, count int) {
+	switch simd.Active() {
+	case simd.NEON:
+		StampsAddNEON((*byte)(unsafe.Pointer(dst)), width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
+	default:
+		StampsAddGo((*byte)(unsafe.Pointer(dst)), width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
+	}
+}
+
+//go:noescape
+func StampsAddNEON(dst *byte, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
+
 // Trace raises the float32 cells at dst to a capsule's coverage.
 func Trace(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	switch simd.Active() {
@@ -369,19 +473,20 @@ func Trace(dst *uint32, width int, height int, x float32, y float32, shape *Shap
 //go:noescape
 func TraceNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
 
-// Edge adds an edge to the cells that Winding sums. The edge runs from (left, y) to
-// right at the given slope, in pixels from the first cell's corner; sign is 1 or -1.
-func Edge(cells *float32, width int, height int, left float32, right float32, y float32, slope float32, sign float32) {
+// Edges adds up to MaxEdges sides of a polygon to the cells that Winding sums. Each piece
+// is the index of a side's first point. A point is turned and scaled by (cos, sin), then moved by (x, y),
+// which gives pixels from the first cell's corner.
+func Edges(cells *float32, width int, height int, points *float32, pieces *int32, count int, x float32, y float32, cos float32, sin float32, scratch *EdgeScratch) {
 	switch simd.Active() {
 	case simd.NEON:
-		EdgeNEON((*byte)(unsafe.Pointer(cells)), width, height, left, right, y, slope, sign)
+		EdgesNEON((*byte)(unsafe.Pointer(cells)), width, height, (*byte)(unsafe.Pointer(points)), (*byte)(unsafe.Pointer(pieces)), count, x, y, cos, sin, (*byte)(unsafe.Pointer(scratch)))
 	default:
-		EdgeGo((*byte)(unsafe.Pointer(cells)), width, height, left, right, y, slope, sign)
+		EdgesGo((*byte)(unsafe.Pointer(cells)), width, height, (*byte)(unsafe.Pointer(points)), (*byte)(unsafe.Pointer(pieces)), count, x, y, cos, sin, (*byte)(unsafe.Pointer(scratch)))
 	}
 }
 
 //go:noescape
-func EdgeNEON(cells *byte, width int, height int, left float32, right float32, y float32, slope float32, sign float32)
+func EdgesNEON(cells *byte, width int, height int, points *byte, pieces *byte, count int, x float32, y float32, cos float32, sin float32, scratch *byte)
 
 // Set gives a rectangle one colour. stride is in bytes.
 func Set(dst *uint32, stride int, width int, height int, color uint32) {
@@ -395,3 +500,42 @@ func Set(dst *uint32, stride int, width int, height int, color uint32) {
 
 //go:noescape
 func SetNEON(dst *byte, stride int, width int, height int, color uint32)
+
+// copyRect copies a rectangle of pixels. The strides are in bytes.
+func copyRect(dst *uint32, dstStride int, src *uint32, srcStride int, width int, height int) {
+	switch simd.Active() {
+	case simd.NEON:
+		copyRectNEON((*byte)(unsafe.Pointer(dst)), dstStride, (*byte)(unsafe.Pointer(src)), srcStride, width, height)
+	default:
+		copyRectGo((*byte)(unsafe.Pointer(dst)), dstStride, (*byte)(unsafe.Pointer(src)), srcStride, width, height)
+	}
+}
+
+//go:noescape
+func copyRectNEON(dst *byte, dstStride int, src *byte, srcStride int, width int, height int)
+
+// CopyNarrow copies panels that are 16 pixels wide, a row of each at a time. The strides are in bytes.
+func CopyNarrow(dst *uint32, dstStride int, panels *Panel, count int, srcStride int, height int) {
+	switch simd.Active() {
+	case simd.NEON:
+		CopyNarrowNEON((*byte)(unsafe.Pointer(dst)), dstStride, (*byte)(unsafe.Pointer(panels)), count, srcStride, height)
+	default:
+		CopyNarrowGo((*byte)(unsafe.Pointer(dst)), dstStride, (*byte)(unsafe.Pointer(panels)), count, srcStride, height)
+	}
+}
+
+//go:noescape
+func CopyNarrowNEON(dst *byte, dstStride int, panels *byte, count int, srcStride int, height int)
+
+// CopyWide copies panels that are 32 pixels wide, a row of each at a time. The strides are in bytes.
+func CopyWide(dst *uint32, dstStride int, panels *Panel, count int, srcStride int, height int) {
+	switch simd.Active() {
+	case simd.NEON:
+		CopyWideNEON((*byte)(unsafe.Pointer(dst)), dstStride, (*byte)(unsafe.Pointer(panels)), count, srcStride, height)
+	default:
+		CopyWideGo((*byte)(unsafe.Pointer(dst)), dstStride, (*byte)(unsafe.Pointer(panels)), count, srcStride, height)
+	}
+}
+
+//go:noescape
+func CopyWideNEON(dst *byte, dstStride int, panels *byte, count int, srcStride int, height int)

@@ -5,185 +5,697 @@
 // func paintDiscOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
 TEXT ·paintDiscOverNEON(SB), $0-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R22
-	MOVD  width+8(FP), R21
-	MOVD  height+16(FP), R23
-	MOVD  shape+32(FP), R20
-	FMOVQ 0(R26), F25
-	FMOVQ 16(R26), F28
-	FMOVQ 32(R26), F30
-	FMOVQ 48(R26), F24
-	FMOVQ 64(R26), F20
+	MOVD  dst+0(FP), R14
+	MOVD  width+8(FP), R12
+	MOVD  height+16(FP), R20
+	MOVD  shape+32(FP), R17
+	FMOVQ 0(R26), F29
+	FMOVQ 16(R26), F31
+	FMOVQ 32(R26), F28
+	FMOVQ 48(R26), F10
+	FMOVQ 64(R26), F9
+	FMOVQ 80(R26), F13
+	FMOVQ 96(R26), F16
+	FMOVQ 112(R26), F12
+	FMOVQ 128(R26), F11
+	FMOVQ 144(R26), F27
+	FMOVQ 160(R26), F15
 	FMOVS x+24(FP), F0
-	WORD  $0x4e040413 // dup v19.4s, v0.s[0]
+	WORD  $0x4e04040e // dup v14.4s, v0.s[0]
 	FMOVS y+28(FP), F0
-	WORD  $0x4e040412 // dup v18.4s, v0.s[0]
-	MOVD  $44(R20), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e391c17 // and v23.16b, v0.16b, v25.16b
-	WORD  $0x6f180416 // ushr v22.8h, v0.8h, #8
-	MOVD  $20(R20), R0
+	WORD  $0x4e04041a // dup v26.4s, v0.s[0]
+	MOVD  $832, R24
+	MOVD  $0, R11
+	MOVD  $23, R10
+	MOVD  $-1, R9
+	MOVD  $-1, R8
+	MOVD  $1, R7
+	MOVD  $96, R6
+	MOVD  $20(R17), R0
 	WORD  $0x4d40c815 // ld1r {v21.4s}, [x0]
 	WORD  $0x4e35d6a0 // fadd v0.4s, v21.4s, v21.4s
-	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
-	WORD  $0x6ebee401 // fcmgt v1.4s, v0.4s, v30.4s
-	WORD  $0x6e7e1c01 // bsl v1.16b, v0.16b, v30.16b
-	WORD  $0x6ea1e79d // fcmgt v29.4s, v28.4s, v1.4s
-	WORD  $0x6e7c1c3d // bsl v29.16b, v1.16b, v28.16b
-	WORD  $0x4e040eb1 // dup v17.4s, w21
-	MOVD  $0, R24
-	CMP   R21, R24
+	WORD  $0x4ebdd400 // fsub v0.4s, v0.4s, v29.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e7be // fcmgt v30.4s, v29.4s, v1.4s
+	WORD  $0x6e7d1c3e // bsl v30.16b, v1.16b, v29.16b
+	MOVD  $44(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e3c1c14 // and v20.16b, v0.16b, v28.16b
+	WORD  $0x6f180413 // ushr v19.8h, v0.8h, #8
+	WORD  $0x4e040d88 // dup v8.4s, w12
+	MOVD  $0, R25
+	CMP   R12, R25
 	BGE   l2
 
 l1:
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eb48400 // add v0.4s, v0.4s, v20.4s
-	WORD  $0x4ea03620 // cmgt v0.4s, v17.4s, v0.4s
-	MOVD  $40(R20), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c1b // and v27.16b, v0.16b, v1.16b
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eb48400 // add v0.4s, v0.4s, v20.4s
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eaf8400 // add v0.4s, v0.4s, v15.4s
+	WORD  $0x4ea03516 // cmgt v22.4s, v8.4s, v0.4s
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eaf8400 // add v0.4s, v0.4s, v15.4s
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4e33d400 // fadd v0.4s, v0.4s, v19.4s
-	WORD  $0x6e20dc1a // fmul v26.4s, v0.4s, v0.4s
-	WORD  $0x4ebcd640 // fsub v0.4s, v18.4s, v28.4s
-	WORD  $0x4ea01c1f // orr v31.16b, v0.16b, v0.16b
-	MOVD  $0, R25
-	CMP   R23, R25
-	BGE   l4
+	WORD  $0x4e2ed400 // fadd v0.4s, v0.4s, v14.4s
+	WORD  $0x6e20dc19 // fmul v25.4s, v0.4s, v0.4s
+	MOVD  $40(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e201ed8 // and v24.16b, v22.16b, v0.16b
+	MOVD  $44(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e3c1c12 // and v18.16b, v0.16b, v28.16b
+	WORD  $0x6f180411 // ushr v17.8h, v0.8h, #8
+	MOVD  $40(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e201ec0 // and v0.16b, v22.16b, v0.16b
+	WORD  $0x4e21a817 // fcvtns v23.4s, v0.4s
+	MOVD  R11, R13
+	MOVD  R20, R19
+	MOVD  R20, R16
+	MOVD  R20, R15
+	SUB   R20, R10, R0
+	ASR   $31, R0, R0
+	CBZ   R0, l3
+	MOVD  $20(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e2ad401 // fadd v1.4s, v0.4s, v10.4s
+	WORD  $0x4ea9d400 // fsub v0.4s, v0.4s, v9.4s
+	WORD  $0x4e040f22 // dup v2.4s, w25
+	WORD  $0x4eaf8442 // add v2.4s, v2.4s, v15.4s
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
+	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
+	WORD  $0x6e23dc61 // fmul v1.4s, v3.4s, v3.4s
+	WORD  $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
+	WORD  $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6ea1f841 // fsqrt v1.4s, v2.4s
+	WORD  $0x6e2d1c22 // eor v2.16b, v1.16b, v13.16b
+	WORD  $0x4e040f23 // dup v3.4s, w25
+	WORD  $0x4eaf8463 // add v3.4s, v3.4s, v15.4s
+	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD  $0x4e2ed463 // fadd v3.4s, v3.4s, v14.4s
+	WORD  $0x6ebfe404 // fcmgt v4.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c04 // bsl v4.16b, v0.16b, v31.16b
+	WORD  $0x6e24dc80 // fmul v0.4s, v4.4s, v4.4s
+	WORD  $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	WORD  $0x4ea3d400 // fsub v0.4s, v0.4s, v3.4s
+	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
+	WORD  $0x6ea1f860 // fsqrt v0.4s, v3.4s
+	WORD  $0x6e2d1c03 // eor v3.16b, v0.16b, v13.16b
+	WORD  $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
+	WORD  $0x4e241ec4 // and v4.16b, v22.16b, v4.16b
+	WORD  $0x4ebad442 // fsub v2.4s, v2.4s, v26.4s
+	WORD  $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD  $0x4e040e85 // dup v5.4s, w20
+	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD  $0x6ebfe446 // fcmgt v6.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c46 // bsl v6.16b, v2.16b, v31.16b
+	WORD  $0x6ea6e4a2 // fcmgt v2.4s, v5.4s, v6.4s
+	WORD  $0x6e651cc2 // bsl v2.16b, v6.16b, v5.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
+	WORD  $0x6e6c1c45 // bsl v5.16b, v2.16b, v12.16b
+	WORD  $0x6e0540a2 // ext v2.16b, v5.16b, v5.16b, #8
+	WORD  $0x4ea26ca2 // smin v2.4s, v5.4s, v2.4s
+	WORD  $0x6e022045 // ext v5.16b, v2.16b, v2.16b, #4
+	WORD  $0x4ea56c42 // smin v2.4s, v2.4s, v5.4s
+	WORD  $0x4e042c40 // smov x0, v2.s[0]
+	WORD  $0x4ebad421 // fsub v1.4s, v1.4s, v26.4s
+	WORD  $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD  $0x4e040e82 // dup v2.4s, w20
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
+	WORD  $0x6ea5e441 // fcmgt v1.4s, v2.4s, v5.4s
+	WORD  $0x6e621ca1 // bsl v1.16b, v5.16b, v2.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4e211c81 // and v1.16b, v4.16b, v1.16b
+	WORD  $0x6e2b1c21 // eor v1.16b, v1.16b, v11.16b
+	WORD  $0x6e014022 // ext v2.16b, v1.16b, v1.16b, #8
+	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
+	WORD  $0x6e012022 // ext v2.16b, v1.16b, v1.16b, #4
+	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
+	WORD  $0x4e042c21 // smov x1, v1.s[0]
+	SUB   R1, R9, R1
+	WORD  $0x4ebad461 // fsub v1.4s, v3.4s, v26.4s
+	WORD  $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD  $0x4e040e82 // dup v2.4s, w20
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
+	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
+	WORD  $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4e211ec1 // and v1.16b, v22.16b, v1.16b
+	WORD  $0x6e2b1c21 // eor v1.16b, v1.16b, v11.16b
+	WORD  $0x6e014022 // ext v2.16b, v1.16b, v1.16b, #8
+	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
+	WORD  $0x6e012022 // ext v2.16b, v1.16b, v1.16b, #4
+	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
+	WORD  $0x4e042c22 // smov x2, v1.s[0]
+	SUB   R2, R8, R2
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD  $0x4e040e81 // dup v1.4s, w20
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
+	WORD  $0x6ea2e420 // fcmgt v0.4s, v1.4s, v2.4s
+	WORD  $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4eb61ec1 // orr v1.16b, v22.16b, v22.16b
+	WORD  $0x6e6c1c01 // bsl v1.16b, v0.16b, v12.16b
+	WORD  $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
+	WORD  $0x4ea06c20 // smin v0.4s, v1.4s, v0.4s
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x4e042c03 // smov x3, v0.s[0]
+	SUB   R2, R3, R4
+	SUB   R7, R4, R4
+	ASR   $31, R4, R4
+	AND   R6, R4, R4
+	ADD   R4, R2, R2
+	SUB   R0, R2, R5
+	ASR   $31, R5, R21
+	AND   R21, R5, R5
+	SUB   R5, R2, R2
+	SUB   R1, R2, R2
+	ASR   $31, R2, R5
+	AND   R5, R2, R2
+	ADD   R2, R1, R2
+	ADD   R4, R3, R3
+	SUB   R0, R3, R4
+	ASR   $31, R4, R5
+	AND   R5, R4, R4
+	SUB   R4, R3, R3
+	SUB   R1, R3, R3
+	ASR   $31, R3, R4
+	AND   R4, R3, R3
+	ADD   R3, R1, R3
+	MOVD  R0, R13
+	MOVD  R2, R19
+	MOVD  R3, R16
+	MOVD  R1, R15
 
 l3:
-	MOVD  $576, R0
-	MUL   R0, R25, R0
-	ADD   R0, R22, R0
-	WORD  $0x4ebf1fe0 // orr v0.16b, v31.16b, v31.16b
-	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c1f // orr v31.16b, v0.16b, v0.16b
-	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	MOVD  R13, R0
+	MOVD  R19, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebdd400 // fsub v0.4s, v0.4s, v29.4s
+	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R14, R2
+	SUB   R0, R1, R21
+	MOVD  R2, R22
+	MOVD  $0, R23
+	CMP   R21, R23
+	BGE   l5
+
+l4:
+	WORD  $0x4eb61ec0 // orr v0.16b, v22.16b, v22.16b
+	WORD  $0x4e3dd400 // fadd v0.4s, v0.4s, v29.4s
+	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
 	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
 	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
 	WORD  $0x4ea0d6a0 // fsub v0.4s, v21.4s, v0.4s
-	WORD  $0x6ebee401 // fcmgt v1.4s, v0.4s, v30.4s
-	WORD  $0x6e7e1c01 // bsl v1.16b, v0.16b, v30.16b
-	WORD  $0x6ea1e7a0 // fcmgt v0.4s, v29.4s, v1.4s
-	WORD  $0x6e7d1c20 // bsl v0.16b, v1.16b, v29.16b
-	WORD  $0x6e3bdc00 // fmul v0.4s, v0.4s, v27.4s
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	ADD   R24<<2, R0, R0
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e7c0 // fcmgt v0.4s, v30.4s, v1.4s
+	WORD  $0x6e7e1c20 // bsl v0.16b, v1.16b, v30.16b
+	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
+	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4e402800 // trn1 v0.8h, v0.8h, v0.8h
-	WORD  $0x4e789c00 // mul v0.8h, v0.8h, v24.8h
-	WORD  $0x4e391c22 // and v2.16b, v1.16b, v25.16b
+	WORD  $0x4e7b9c00 // mul v0.8h, v0.8h, v27.8h
+	WORD  $0x4e3c1c22 // and v2.16b, v1.16b, v28.16b
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x6e778443 // sub v3.8h, v2.8h, v23.8h
+	WORD  $0x6e748443 // sub v3.8h, v2.8h, v20.8h
 	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
 	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	WORD  $0x6e768423 // sub v3.8h, v1.8h, v22.8h
+	WORD  $0x6e738423 // sub v3.8h, v1.8h, v19.8h
 	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
 	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
 	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	FMOVQ F0, 0(R0)
-	ADD   $1, R25
-	CMP   R23, R25
-	BLT   l3
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
+	BLT   l4
 
-l4:
-	ADD   $4, R24
-	CMP   R21, R24
+l5:
+	MOVD  R15, R0
+	MOVD  R19, R1
+	SUB   R1, R0, R0
+	CBZ   R0, l6
+	MOVD  R19, R0
+	MOVD  R16, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebdd400 // fsub v0.4s, v0.4s, v29.4s
+	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R14, R2
+	SUB   R0, R1, R21
+	MOVD  R2, R22
+	MOVD  $0, R23
+	CMP   R21, R23
+	BGE   l8
+
+l7:
+	WORD  $0x4eb61ec0 // orr v0.16b, v22.16b, v22.16b
+	WORD  $0x4e3dd400 // fadd v0.4s, v0.4s, v29.4s
+	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x4e572ae1 // trn1 v1.8h, v23.8h, v23.8h
+	WORD  $0x4e7b9c21 // mul v1.8h, v1.8h, v27.8h
+	WORD  $0x4e3c1c02 // and v2.16b, v0.16b, v28.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x6e728443 // sub v3.8h, v2.8h, v18.8h
+	WORD  $0x6e61b463 // sqrdmulh v3.8h, v3.8h, v1.8h
+	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
+	WORD  $0x6e718403 // sub v3.8h, v0.8h, v17.8h
+	WORD  $0x6e61b461 // sqrdmulh v1.8h, v3.8h, v1.8h
+	WORD  $0x4e608420 // add v0.8h, v1.8h, v0.8h
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
+	BLT   l7
+
+l8:
+	MOVD  R16, R0
+	MOVD  R15, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebdd400 // fsub v0.4s, v0.4s, v29.4s
+	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R14, R2
+	SUB   R0, R1, R21
+	MOVD  R2, R22
+	MOVD  $0, R23
+	CMP   R21, R23
+	BGE   l10
+
+l9:
+	WORD  $0x4eb71ee0 // orr v0.16b, v23.16b, v23.16b
+	WORD  $0x4e3dd400 // fadd v0.4s, v0.4s, v29.4s
+	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
+	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	WORD  $0x4ea0d6a0 // fsub v0.4s, v21.4s, v0.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e7c0 // fcmgt v0.4s, v30.4s, v1.4s
+	WORD  $0x6e7e1c20 // bsl v0.16b, v1.16b, v30.16b
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e402800 // trn1 v0.8h, v0.8h, v0.8h
+	WORD  $0x4e7b9c00 // mul v0.8h, v0.8h, v27.8h
+	WORD  $0x4e3c1c22 // and v2.16b, v1.16b, v28.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6e748443 // sub v3.8h, v2.8h, v20.8h
+	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
+	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
+	WORD  $0x6e738423 // sub v3.8h, v1.8h, v19.8h
+	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
+	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
+	BLT   l9
+
+l10:
+
+l6:
+	ADD   $4, R25
+	CMP   R12, R25
 	BLT   l1
 
 l2:
 	RET
 
 // func paintDiscAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintDiscAddNEON(SB), $0-48
+TEXT ·paintDiscAddNEON(SB), $32-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R22
-	MOVD  width+8(FP), R21
-	MOVD  height+16(FP), R23
-	MOVD  shape+32(FP), R20
-	FMOVQ 16(R26), F27
-	FMOVQ 32(R26), F30
-	FMOVQ 80(R26), F29
-	FMOVQ 96(R26), F24
-	FMOVQ 64(R26), F20
+	MOVD  dst+0(FP), R14
+	MOVD  width+8(FP), R12
+	MOVD  height+16(FP), R20
+	MOVD  shape+32(FP), R17
+	FMOVQ 0(R26), F28
+	FMOVQ 16(R26), F31
+	FMOVQ 32(R26), F10
+	FMOVQ 48(R26), F9
+	FMOVQ 64(R26), F8
+	FMOVQ 80(R26), F13
+	FMOVQ 96(R26), F16
+	FMOVQ 112(R26), F12
+	FMOVQ 128(R26), F11
+	FMOVQ 176(R26), F30
+	FMOVQ 192(R26), F27
+	FMOVQ 160(R26), F15
 	FMOVS x+24(FP), F0
-	WORD  $0x4e040413 // dup v19.4s, v0.s[0]
+	WORD  $0x4e04040e // dup v14.4s, v0.s[0]
 	FMOVS y+28(FP), F0
-	WORD  $0x4e040412 // dup v18.4s, v0.s[0]
-	MOVD  $44(R20), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 0(R26), F1
-	WORD  $0x4e211c17 // and v23.16b, v0.16b, v1.16b
-	WORD  $0x6f180416 // ushr v22.8h, v0.8h, #8
-	MOVD  $20(R20), R0
+	WORD  $0x4e04041a // dup v26.4s, v0.s[0]
+	MOVD  $832, R24
+	MOVD  $0, R11
+	MOVD  $23, R10
+	MOVD  $-1, R9
+	MOVD  $-1, R8
+	MOVD  $1, R7
+	MOVD  $96, R6
+	MOVD  $20(R17), R0
 	WORD  $0x4d40c815 // ld1r {v21.4s}, [x0]
 	WORD  $0x4e35d6a0 // fadd v0.4s, v21.4s, v21.4s
-	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
-	WORD  $0x6ebee401 // fcmgt v1.4s, v0.4s, v30.4s
-	WORD  $0x6e7e1c01 // bsl v1.16b, v0.16b, v30.16b
-	WORD  $0x6ea1e77c // fcmgt v28.4s, v27.4s, v1.4s
-	WORD  $0x6e7b1c3c // bsl v28.16b, v1.16b, v27.16b
-	WORD  $0x4e040eb1 // dup v17.4s, w21
-	MOVD  $0, R24
-	CMP   R21, R24
+	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e79d // fcmgt v29.4s, v28.4s, v1.4s
+	WORD  $0x6e7c1c3d // bsl v29.16b, v1.16b, v28.16b
+	MOVD  $44(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e2a1c14 // and v20.16b, v0.16b, v10.16b
+	WORD  $0x6f180413 // ushr v19.8h, v0.8h, #8
+	WORD  $0x4e040d80 // dup v0.4s, w12
+	FMOVQ F0, 16(RSP)
+	MOVD  $0, R25
+	CMP   R12, R25
 	BGE   l2
 
 l1:
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eb48400 // add v0.4s, v0.4s, v20.4s
-	WORD  $0x4ea03620 // cmgt v0.4s, v17.4s, v0.4s
-	MOVD  $40(R20), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c1a // and v26.16b, v0.16b, v1.16b
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eb48400 // add v0.4s, v0.4s, v20.4s
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eaf8400 // add v0.4s, v0.4s, v15.4s
+	FMOVQ 16(RSP), F1
+	WORD  $0x4ea03436 // cmgt v22.4s, v1.4s, v0.4s
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eaf8400 // add v0.4s, v0.4s, v15.4s
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4e33d400 // fadd v0.4s, v0.4s, v19.4s
+	WORD  $0x4e2ed400 // fadd v0.4s, v0.4s, v14.4s
 	WORD  $0x6e20dc19 // fmul v25.4s, v0.4s, v0.4s
-	WORD  $0x4ebbd640 // fsub v0.4s, v18.4s, v27.4s
-	WORD  $0x4ea01c1f // orr v31.16b, v0.16b, v0.16b
-	MOVD  $0, R25
-	CMP   R23, R25
-	BGE   l4
+	MOVD  $40(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e201ed8 // and v24.16b, v22.16b, v0.16b
+	MOVD  $44(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e2a1c12 // and v18.16b, v0.16b, v10.16b
+	WORD  $0x6f180411 // ushr v17.8h, v0.8h, #8
+	MOVD  $40(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e201ec0 // and v0.16b, v22.16b, v0.16b
+	WORD  $0x4e21a817 // fcvtns v23.4s, v0.4s
+	MOVD  R11, R13
+	MOVD  R20, R19
+	MOVD  R20, R16
+	MOVD  R20, R15
+	SUB   R20, R10, R0
+	ASR   $31, R0, R0
+	CBZ   R0, l3
+	MOVD  $20(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e29d401 // fadd v1.4s, v0.4s, v9.4s
+	WORD  $0x4ea8d400 // fsub v0.4s, v0.4s, v8.4s
+	WORD  $0x4e040f22 // dup v2.4s, w25
+	WORD  $0x4eaf8442 // add v2.4s, v2.4s, v15.4s
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
+	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
+	WORD  $0x6e23dc61 // fmul v1.4s, v3.4s, v3.4s
+	WORD  $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
+	WORD  $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6ea1f841 // fsqrt v1.4s, v2.4s
+	WORD  $0x6e2d1c22 // eor v2.16b, v1.16b, v13.16b
+	WORD  $0x4e040f23 // dup v3.4s, w25
+	WORD  $0x4eaf8463 // add v3.4s, v3.4s, v15.4s
+	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD  $0x4e2ed463 // fadd v3.4s, v3.4s, v14.4s
+	WORD  $0x6ebfe404 // fcmgt v4.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c04 // bsl v4.16b, v0.16b, v31.16b
+	WORD  $0x6e24dc80 // fmul v0.4s, v4.4s, v4.4s
+	WORD  $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	WORD  $0x4ea3d400 // fsub v0.4s, v0.4s, v3.4s
+	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
+	WORD  $0x6ea1f860 // fsqrt v0.4s, v3.4s
+	WORD  $0x6e2d1c03 // eor v3.16b, v0.16b, v13.16b
+	WORD  $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
+	WORD  $0x4e241ec4 // and v4.16b, v22.16b, v4.16b
+	WORD  $0x4ebad442 // fsub v2.4s, v2.4s, v26.4s
+	WORD  $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD  $0x4e040e85 // dup v5.4s, w20
+	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD  $0x6ebfe446 // fcmgt v6.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c46 // bsl v6.16b, v2.16b, v31.16b
+	WORD  $0x6ea6e4a2 // fcmgt v2.4s, v5.4s, v6.4s
+	WORD  $0x6e651cc2 // bsl v2.16b, v6.16b, v5.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
+	WORD  $0x6e6c1c45 // bsl v5.16b, v2.16b, v12.16b
+	WORD  $0x6e0540a2 // ext v2.16b, v5.16b, v5.16b, #8
+	WORD  $0x4ea26ca2 // smin v2.4s, v5.4s, v2.4s
+	WORD  $0x6e022045 // ext v5.16b, v2.16b, v2.16b, #4
+	WORD  $0x4ea56c42 // smin v2.4s, v2.4s, v5.4s
+	WORD  $0x4e042c40 // smov x0, v2.s[0]
+	WORD  $0x4ebad421 // fsub v1.4s, v1.4s, v26.4s
+	WORD  $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD  $0x4e040e82 // dup v2.4s, w20
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
+	WORD  $0x6ea5e441 // fcmgt v1.4s, v2.4s, v5.4s
+	WORD  $0x6e621ca1 // bsl v1.16b, v5.16b, v2.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4e211c81 // and v1.16b, v4.16b, v1.16b
+	WORD  $0x6e2b1c21 // eor v1.16b, v1.16b, v11.16b
+	WORD  $0x6e014022 // ext v2.16b, v1.16b, v1.16b, #8
+	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
+	WORD  $0x6e012022 // ext v2.16b, v1.16b, v1.16b, #4
+	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
+	WORD  $0x4e042c21 // smov x1, v1.s[0]
+	SUB   R1, R9, R1
+	WORD  $0x4ebad461 // fsub v1.4s, v3.4s, v26.4s
+	WORD  $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD  $0x4e040e82 // dup v2.4s, w20
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
+	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
+	WORD  $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4e211ec1 // and v1.16b, v22.16b, v1.16b
+	WORD  $0x6e2b1c21 // eor v1.16b, v1.16b, v11.16b
+	WORD  $0x6e014022 // ext v2.16b, v1.16b, v1.16b, #8
+	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
+	WORD  $0x6e012022 // ext v2.16b, v1.16b, v1.16b, #4
+	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
+	WORD  $0x4e042c22 // smov x2, v1.s[0]
+	SUB   R2, R8, R2
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD  $0x4e040e81 // dup v1.4s, w20
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
+	WORD  $0x6ea2e420 // fcmgt v0.4s, v1.4s, v2.4s
+	WORD  $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4eb61ec1 // orr v1.16b, v22.16b, v22.16b
+	WORD  $0x6e6c1c01 // bsl v1.16b, v0.16b, v12.16b
+	WORD  $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
+	WORD  $0x4ea06c20 // smin v0.4s, v1.4s, v0.4s
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x4e042c03 // smov x3, v0.s[0]
+	SUB   R2, R3, R4
+	SUB   R7, R4, R4
+	ASR   $31, R4, R4
+	AND   R6, R4, R4
+	ADD   R4, R2, R2
+	SUB   R0, R2, R5
+	ASR   $31, R5, R21
+	AND   R21, R5, R5
+	SUB   R5, R2, R2
+	SUB   R1, R2, R2
+	ASR   $31, R2, R5
+	AND   R5, R2, R2
+	ADD   R2, R1, R2
+	ADD   R4, R3, R3
+	SUB   R0, R3, R4
+	ASR   $31, R4, R5
+	AND   R5, R4, R4
+	SUB   R4, R3, R3
+	SUB   R1, R3, R3
+	ASR   $31, R3, R4
+	AND   R4, R3, R3
+	ADD   R3, R1, R3
+	MOVD  R0, R13
+	MOVD  R2, R19
+	MOVD  R3, R16
+	MOVD  R1, R15
 
 l3:
-	MOVD  $576, R0
-	MUL   R0, R25, R0
-	ADD   R0, R22, R0
-	WORD  $0x4ebf1fe0 // orr v0.16b, v31.16b, v31.16b
-	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
-	WORD  $0x4ea01c1f // orr v31.16b, v0.16b, v0.16b
+	MOVD  R13, R0
+	MOVD  R19, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
+	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R14, R2
+	SUB   R0, R1, R21
+	MOVD  R2, R22
+	MOVD  $0, R23
+	CMP   R21, R23
+	BGE   l5
+
+l4:
+	WORD  $0x4eb61ec0 // orr v0.16b, v22.16b, v22.16b
+	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
+	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
 	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
 	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
 	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
 	WORD  $0x4ea0d6a0 // fsub v0.4s, v21.4s, v0.4s
-	WORD  $0x6ebee401 // fcmgt v1.4s, v0.4s, v30.4s
-	WORD  $0x6e7e1c01 // bsl v1.16b, v0.16b, v30.16b
-	WORD  $0x6ea1e780 // fcmgt v0.4s, v28.4s, v1.4s
-	WORD  $0x6e7c1c20 // bsl v0.16b, v1.16b, v28.16b
-	WORD  $0x6e3adc00 // fmul v0.4s, v0.4s, v26.4s
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	ADD   R24<<2, R0, R0
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e7a0 // fcmgt v0.4s, v29.4s, v1.4s
+	WORD  $0x6e7d1c20 // bsl v0.16b, v1.16b, v29.16b
+	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
-	WORD  $0x4ea09ee2 // mul v2.4s, v23.4s, v0.4s
-	WORD  $0x4ea09ec0 // mul v0.4s, v22.4s, v0.4s
-	WORD  $0x4ebd8442 // add v2.4s, v2.4s, v29.4s
-	WORD  $0x4ebd8400 // add v0.4s, v0.4s, v29.4s
+	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ea09e82 // mul v2.4s, v20.4s, v0.4s
+	WORD  $0x4ea09e60 // mul v0.4s, v19.4s, v0.4s
+	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
+	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
 	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x4e381c00 // and v0.16b, v0.16b, v24.16b
+	WORD  $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
 	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	WORD  $0x6e200c20 // uqadd v0.16b, v1.16b, v0.16b
 	FMOVQ F0, 0(R0)
-	ADD   $1, R25
-	CMP   R23, R25
-	BLT   l3
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
+	BLT   l4
 
-l4:
-	ADD   $4, R24
-	CMP   R21, R24
+l5:
+	MOVD  R15, R0
+	MOVD  R19, R1
+	SUB   R1, R0, R0
+	CBZ   R0, l6
+	MOVD  R19, R0
+	MOVD  R16, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
+	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R14, R2
+	SUB   R0, R1, R21
+	MOVD  R2, R22
+	MOVD  $0, R23
+	CMP   R21, R23
+	BGE   l8
+
+l7:
+	WORD  $0x4eb61ec0 // orr v0.16b, v22.16b, v22.16b
+	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
+	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x4eb79e41 // mul v1.4s, v18.4s, v23.4s
+	WORD  $0x4eb79e22 // mul v2.4s, v17.4s, v23.4s
+	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
+	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e3b1c42 // and v2.16b, v2.16b, v27.16b
+	WORD  $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
+	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 0(R0)
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
+	BLT   l7
+
+l8:
+	MOVD  R16, R0
+	MOVD  R15, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
+	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R14, R2
+	SUB   R0, R1, R21
+	MOVD  R2, R22
+	MOVD  $0, R23
+	CMP   R21, R23
+	BGE   l10
+
+l9:
+	WORD  $0x4eb71ee0 // orr v0.16b, v23.16b, v23.16b
+	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
+	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
+	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	WORD  $0x4ea0d6a0 // fsub v0.4s, v21.4s, v0.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e7a0 // fcmgt v0.4s, v29.4s, v1.4s
+	WORD  $0x6e7d1c20 // bsl v0.16b, v1.16b, v29.16b
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ea09e82 // mul v2.4s, v20.4s, v0.4s
+	WORD  $0x4ea09e60 // mul v0.4s, v19.4s, v0.4s
+	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
+	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	WORD  $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
+	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	WORD  $0x6e200c20 // uqadd v0.16b, v1.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
+	BLT   l9
+
+l10:
+
+l6:
+	ADD   $4, R25
+	CMP   R12, R25
 	BLT   l1
 
 l2:
@@ -192,24 +704,41 @@ l2:
 // func paintRingOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
 TEXT ·paintRingOverNEON(SB), $0-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R22
-	MOVD  width+8(FP), R21
-	MOVD  height+16(FP), R23
-	MOVD  shape+32(FP), R20
-	FMOVQ 0(R26), F24
-	FMOVQ 16(R26), F27
-	FMOVQ 32(R26), F31
-	FMOVQ 48(R26), F23
-	FMOVQ 64(R26), F18
+	MOVD  dst+0(FP), R13
+	MOVD  width+8(FP), R12
+	MOVD  height+16(FP), R20
+	MOVD  shape+32(FP), R16
+	FMOVQ 0(R26), F27
+	FMOVQ 16(R26), F31
+	FMOVQ 32(R26), F23
+	FMOVQ 48(R26), F11
+	FMOVQ 64(R26), F10
+	FMOVQ 80(R26), F14
+	FMOVQ 96(R26), F17
+	FMOVQ 112(R26), F13
+	FMOVQ 128(R26), F12
+	FMOVQ 144(R26), F22
+	FMOVQ 160(R26), F16
 	FMOVS x+24(FP), F0
-	WORD  $0x4e040411 // dup v17.4s, v0.s[0]
+	WORD  $0x4e04040f // dup v15.4s, v0.s[0]
 	FMOVS y+28(FP), F0
-	WORD  $0x4e040410 // dup v16.4s, v0.s[0]
-	MOVD  $44(R20), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e381c16 // and v22.16b, v0.16b, v24.16b
-	WORD  $0x6f180415 // ushr v21.8h, v0.8h, #8
-	MOVD  $20(R20), R0
+	WORD  $0x4e04041c // dup v28.4s, v0.s[0]
+	MOVD  $832, R22
+	MOVD  $0, R11
+	MOVD  $23, R10
+	MOVD  $-1, R9
+	MOVD  $-1, R8
+	MOVD  $1, R7
+	MOVD  $96, R6
+	MOVD  $20(R16), R0
+	WORD  $0x4d40c815 // ld1r {v21.4s}, [x0]
+	WORD  $0x4e35d6a0 // fadd v0.4s, v21.4s, v21.4s
+	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e77e // fcmgt v30.4s, v27.4s, v1.4s
+	WORD  $0x6e7b1c3e // bsl v30.16b, v1.16b, v27.16b
+	MOVD  $28(R16), R0
 	WORD  $0x4d40c814 // ld1r {v20.4s}, [x0]
 	WORD  $0x4e34d680 // fadd v0.4s, v20.4s, v20.4s
 	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
@@ -217,84 +746,288 @@ TEXT ·paintRingOverNEON(SB), $0-48
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e77d // fcmgt v29.4s, v27.4s, v1.4s
 	WORD  $0x6e7b1c3d // bsl v29.16b, v1.16b, v27.16b
-	MOVD  $28(R20), R0
-	WORD  $0x4d40c813 // ld1r {v19.4s}, [x0]
-	WORD  $0x4e33d660 // fadd v0.4s, v19.4s, v19.4s
-	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e77c // fcmgt v28.4s, v27.4s, v1.4s
-	WORD  $0x6e7b1c3c // bsl v28.16b, v1.16b, v27.16b
-	WORD  $0x4e040eaf // dup v15.4s, w21
-	MOVD  $0, R24
-	CMP   R21, R24
+	MOVD  $44(R16), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e371c13 // and v19.16b, v0.16b, v23.16b
+	WORD  $0x6f180412 // ushr v18.8h, v0.8h, #8
+	WORD  $0x4e040d89 // dup v9.4s, w12
+	MOVD  $0, R25
+	CMP   R12, R25
 	BGE   l2
 
 l1:
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eb28400 // add v0.4s, v0.4s, v18.4s
-	WORD  $0x4ea035e0 // cmgt v0.4s, v15.4s, v0.4s
-	MOVD  $40(R20), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c1a // and v26.16b, v0.16b, v1.16b
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eb28400 // add v0.4s, v0.4s, v18.4s
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eb08400 // add v0.4s, v0.4s, v16.4s
+	WORD  $0x4ea03538 // cmgt v24.4s, v9.4s, v0.4s
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eb08400 // add v0.4s, v0.4s, v16.4s
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
-	WORD  $0x6e20dc19 // fmul v25.4s, v0.4s, v0.4s
-	WORD  $0x4ebbd600 // fsub v0.4s, v16.4s, v27.4s
-	WORD  $0x4ea01c1e // orr v30.16b, v0.16b, v0.16b
-	MOVD  $0, R25
-	CMP   R23, R25
-	BGE   l4
-
-l3:
-	MOVD  $576, R0
-	MUL   R0, R25, R0
-	ADD   R0, R22, R0
-	WORD  $0x4ebe1fc0 // orr v0.16b, v30.16b, v30.16b
-	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
-	WORD  $0x4ea01c1e // orr v30.16b, v0.16b, v0.16b
-	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
-	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
-	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD  $0x4ea0d681 // fsub v1.4s, v20.4s, v0.4s
-	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6ea2e7a1 // fcmgt v1.4s, v29.4s, v2.4s
-	WORD  $0x6e7d1c41 // bsl v1.16b, v2.16b, v29.16b
-	WORD  $0x4ea0d660 // fsub v0.4s, v19.4s, v0.4s
+	WORD  $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
+	WORD  $0x6e20dc1a // fmul v26.4s, v0.4s, v0.4s
+	MOVD  $40(R16), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e201f19 // and v25.16b, v24.16b, v0.16b
+	MOVD  R11, R15
+	MOVD  R20, R19
+	MOVD  R20, R14
+	MOVD  R20, R17
+	SUB   R20, R10, R0
+	ASR   $31, R0, R0
+	CBZ   R0, l3
+	MOVD  $20(R16), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e2bd400 // fadd v0.4s, v0.4s, v11.4s
+	MOVD  $28(R16), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4eaad421 // fsub v1.4s, v1.4s, v10.4s
+	WORD  $0x4e040f22 // dup v2.4s, w25
+	WORD  $0x4eb08442 // add v2.4s, v2.4s, v16.4s
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
+	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
+	WORD  $0x6e23dc60 // fmul v0.4s, v3.4s, v3.4s
+	WORD  $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e780 // fcmgt v0.4s, v28.4s, v2.4s
-	WORD  $0x6e7c1c40 // bsl v0.16b, v2.16b, v28.16b
+	WORD  $0x6ea1f840 // fsqrt v0.4s, v2.4s
+	WORD  $0x6e2e1c02 // eor v2.16b, v0.16b, v14.16b
+	WORD  $0x4e040f23 // dup v3.4s, w25
+	WORD  $0x4eb08463 // add v3.4s, v3.4s, v16.4s
+	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD  $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
+	WORD  $0x6ebfe424 // fcmgt v4.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c24 // bsl v4.16b, v1.16b, v31.16b
+	WORD  $0x6e24dc81 // fmul v1.4s, v4.4s, v4.4s
+	WORD  $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	WORD  $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
+	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
+	WORD  $0x6ea1f861 // fsqrt v1.4s, v3.4s
+	WORD  $0x6e2e1c23 // eor v3.16b, v1.16b, v14.16b
+	WORD  $0x6ea2e404 // fcmgt v4.4s, v0.4s, v2.4s
+	WORD  $0x4e241f04 // and v4.16b, v24.16b, v4.16b
+	WORD  $0x4ebcd442 // fsub v2.4s, v2.4s, v28.4s
+	WORD  $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+	WORD  $0x4e040e85 // dup v5.4s, w20
+	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD  $0x6ebfe446 // fcmgt v6.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c46 // bsl v6.16b, v2.16b, v31.16b
+	WORD  $0x6ea6e4a2 // fcmgt v2.4s, v5.4s, v6.4s
+	WORD  $0x6e651cc2 // bsl v2.16b, v6.16b, v5.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
+	WORD  $0x6e6d1c45 // bsl v5.16b, v2.16b, v13.16b
+	WORD  $0x6e0540a2 // ext v2.16b, v5.16b, v5.16b, #8
+	WORD  $0x4ea26ca2 // smin v2.4s, v5.4s, v2.4s
+	WORD  $0x6e022045 // ext v5.16b, v2.16b, v2.16b, #4
+	WORD  $0x4ea56c42 // smin v2.4s, v2.4s, v5.4s
+	WORD  $0x4e042c40 // smov x0, v2.s[0]
+	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
+	WORD  $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
+	WORD  $0x4e040e82 // dup v2.4s, w20
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6ebfe405 // fcmgt v5.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c05 // bsl v5.16b, v0.16b, v31.16b
+	WORD  $0x6ea5e440 // fcmgt v0.4s, v2.4s, v5.4s
+	WORD  $0x6e621ca0 // bsl v0.16b, v5.16b, v2.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e201c80 // and v0.16b, v4.16b, v0.16b
+	WORD  $0x6e2c1c00 // eor v0.16b, v0.16b, v12.16b
+	WORD  $0x6e004002 // ext v2.16b, v0.16b, v0.16b, #8
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e002002 // ext v2.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x4e042c01 // smov x1, v0.s[0]
+	SUB   R1, R9, R1
+	WORD  $0x4ebcd460 // fsub v0.4s, v3.4s, v28.4s
+	WORD  $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
+	WORD  $0x4e040e82 // dup v2.4s, w20
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
+	WORD  $0x6ea3e440 // fcmgt v0.4s, v2.4s, v3.4s
+	WORD  $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e201f00 // and v0.16b, v24.16b, v0.16b
+	WORD  $0x6e2c1c00 // eor v0.16b, v0.16b, v12.16b
+	WORD  $0x6e004002 // ext v2.16b, v0.16b, v0.16b, #8
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e002002 // ext v2.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x4e042c02 // smov x2, v0.s[0]
+	SUB   R2, R8, R2
+	WORD  $0x4ebcd420 // fsub v0.4s, v1.4s, v28.4s
+	WORD  $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
+	WORD  $0x4e040e81 // dup v1.4s, w20
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
+	WORD  $0x6ea2e420 // fcmgt v0.4s, v1.4s, v2.4s
+	WORD  $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4eb81f01 // orr v1.16b, v24.16b, v24.16b
+	WORD  $0x6e6d1c01 // bsl v1.16b, v0.16b, v13.16b
+	WORD  $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
+	WORD  $0x4ea06c20 // smin v0.4s, v1.4s, v0.4s
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x4e042c03 // smov x3, v0.s[0]
+	SUB   R2, R3, R4
+	SUB   R7, R4, R4
+	ASR   $31, R4, R4
+	AND   R6, R4, R4
+	ADD   R4, R2, R2
+	SUB   R0, R2, R5
+	ASR   $31, R5, R21
+	AND   R21, R5, R5
+	SUB   R5, R2, R2
+	SUB   R1, R2, R2
+	ASR   $31, R2, R5
+	AND   R5, R2, R2
+	ADD   R2, R1, R2
+	ADD   R4, R3, R3
+	SUB   R0, R3, R4
+	ASR   $31, R4, R5
+	AND   R5, R4, R4
+	SUB   R4, R3, R3
+	SUB   R1, R3, R3
+	ASR   $31, R3, R4
+	AND   R4, R3, R3
+	ADD   R3, R1, R3
+	MOVD  R0, R15
+	MOVD  R2, R19
+	MOVD  R3, R14
+	MOVD  R1, R17
+
+l3:
+	MOVD  R15, R0
+	MOVD  R19, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R13, R2
+	SUB   R0, R1, R21
+	MOVD  R2, R23
+	MOVD  $0, R24
+	CMP   R21, R24
+	BGE   l5
+
+l4:
+	WORD  $0x4eb81f00 // orr v0.16b, v24.16b, v24.16b
+	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
+	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
+	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	WORD  $0x4ea0d6a1 // fsub v1.4s, v21.4s, v0.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6ea2e7c1 // fcmgt v1.4s, v30.4s, v2.4s
+	WORD  $0x6e7e1c41 // bsl v1.16b, v2.16b, v30.16b
+	WORD  $0x4ea0d680 // fsub v0.4s, v20.4s, v0.4s
+	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
+	WORD  $0x6ea2e7a0 // fcmgt v0.4s, v29.4s, v2.4s
+	WORD  $0x6e7d1c40 // bsl v0.16b, v2.16b, v29.16b
 	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6e3adc20 // fmul v0.4s, v1.4s, v26.4s
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	ADD   R24<<2, R0, R0
-	FMOVQ 0(R0), F1
-	WORD  $0x4e402800 // trn1 v0.8h, v0.8h, v0.8h
-	WORD  $0x4e779c00 // mul v0.8h, v0.8h, v23.8h
-	WORD  $0x4e381c22 // and v2.16b, v1.16b, v24.16b
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x6e768443 // sub v3.8h, v2.8h, v22.8h
-	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x6e39dc21 // fmul v1.4s, v1.4s, v25.4s
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4e412821 // trn1 v1.8h, v1.8h, v1.8h
+	WORD  $0x4e769c21 // mul v1.8h, v1.8h, v22.8h
+	WORD  $0x4e371c02 // and v2.16b, v0.16b, v23.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x6e738443 // sub v3.8h, v2.8h, v19.8h
+	WORD  $0x6e61b463 // sqrdmulh v3.8h, v3.8h, v1.8h
 	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	WORD  $0x6e758423 // sub v3.8h, v1.8h, v21.8h
-	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
-	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
+	WORD  $0x6e728403 // sub v3.8h, v0.8h, v18.8h
+	WORD  $0x6e61b461 // sqrdmulh v1.8h, v3.8h, v1.8h
+	WORD  $0x4e608420 // add v0.8h, v1.8h, v0.8h
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
 	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	FMOVQ F0, 0(R0)
-	ADD   $1, R25
-	CMP   R23, R25
-	BLT   l3
-
-l4:
-	ADD   $4, R24
+	ADD   R22, R23
+	ADD   $1, R24
 	CMP   R21, R24
+	BLT   l4
+
+l5:
+	MOVD  R17, R0
+	MOVD  R19, R1
+	SUB   R1, R0, R0
+	CBZ   R0, l6
+	MOVD  R14, R0
+	MOVD  R17, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R13, R2
+	SUB   R0, R1, R21
+	MOVD  R2, R23
+	MOVD  $0, R24
+	CMP   R21, R24
+	BGE   l8
+
+l7:
+	WORD  $0x4eb81f00 // orr v0.16b, v24.16b, v24.16b
+	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
+	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
+	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	WORD  $0x4ea0d6a1 // fsub v1.4s, v21.4s, v0.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6ea2e7c1 // fcmgt v1.4s, v30.4s, v2.4s
+	WORD  $0x6e7e1c41 // bsl v1.16b, v2.16b, v30.16b
+	WORD  $0x4ea0d680 // fsub v0.4s, v20.4s, v0.4s
+	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
+	WORD  $0x6ea2e7a0 // fcmgt v0.4s, v29.4s, v2.4s
+	WORD  $0x6e7d1c40 // bsl v0.16b, v2.16b, v29.16b
+	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x6e39dc21 // fmul v1.4s, v1.4s, v25.4s
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4e412821 // trn1 v1.8h, v1.8h, v1.8h
+	WORD  $0x4e769c21 // mul v1.8h, v1.8h, v22.8h
+	WORD  $0x4e371c02 // and v2.16b, v0.16b, v23.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x6e738443 // sub v3.8h, v2.8h, v19.8h
+	WORD  $0x6e61b463 // sqrdmulh v3.8h, v3.8h, v1.8h
+	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
+	WORD  $0x6e728403 // sub v3.8h, v0.8h, v18.8h
+	WORD  $0x6e61b461 // sqrdmulh v1.8h, v3.8h, v1.8h
+	WORD  $0x4e608420 // add v0.8h, v1.8h, v0.8h
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R22, R23
+	ADD   $1, R24
+	CMP   R21, R24
+	BLT   l7
+
+l8:
+
+l6:
+	ADD   $4, R25
+	CMP   R12, R25
 	BLT   l1
 
 l2:
@@ -303,25 +1036,41 @@ l2:
 // func paintRingAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
 TEXT ·paintRingAddNEON(SB), $0-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R22
-	MOVD  width+8(FP), R21
-	MOVD  height+16(FP), R23
-	MOVD  shape+32(FP), R20
-	FMOVQ 16(R26), F26
-	FMOVQ 32(R26), F31
-	FMOVQ 80(R26), F29
-	FMOVQ 96(R26), F23
-	FMOVQ 64(R26), F18
+	MOVD  dst+0(FP), R13
+	MOVD  width+8(FP), R12
+	MOVD  height+16(FP), R20
+	MOVD  shape+32(FP), R16
+	FMOVQ 0(R26), F26
+	FMOVQ 16(R26), F31
+	FMOVQ 48(R26), F11
+	FMOVQ 64(R26), F10
+	FMOVQ 80(R26), F14
+	FMOVQ 96(R26), F17
+	FMOVQ 112(R26), F13
+	FMOVQ 128(R26), F12
+	FMOVQ 176(R26), F30
+	FMOVQ 192(R26), F22
+	FMOVQ 160(R26), F16
 	FMOVS x+24(FP), F0
-	WORD  $0x4e040411 // dup v17.4s, v0.s[0]
+	WORD  $0x4e04040f // dup v15.4s, v0.s[0]
 	FMOVS y+28(FP), F0
-	WORD  $0x4e040410 // dup v16.4s, v0.s[0]
-	MOVD  $44(R20), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 0(R26), F1
-	WORD  $0x4e211c16 // and v22.16b, v0.16b, v1.16b
-	WORD  $0x6f180415 // ushr v21.8h, v0.8h, #8
-	MOVD  $20(R20), R0
+	WORD  $0x4e04041b // dup v27.4s, v0.s[0]
+	MOVD  $832, R22
+	MOVD  $0, R11
+	MOVD  $23, R10
+	MOVD  $-1, R9
+	MOVD  $-1, R8
+	MOVD  $1, R7
+	MOVD  $96, R6
+	MOVD  $20(R16), R0
+	WORD  $0x4d40c815 // ld1r {v21.4s}, [x0]
+	WORD  $0x4e35d6a0 // fadd v0.4s, v21.4s, v21.4s
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e75d // fcmgt v29.4s, v26.4s, v1.4s
+	WORD  $0x6e7a1c3d // bsl v29.16b, v1.16b, v26.16b
+	MOVD  $28(R16), R0
 	WORD  $0x4d40c814 // ld1r {v20.4s}, [x0]
 	WORD  $0x4e34d680 // fadd v0.4s, v20.4s, v20.4s
 	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
@@ -329,1136 +1078,3649 @@ TEXT ·paintRingAddNEON(SB), $0-48
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e75c // fcmgt v28.4s, v26.4s, v1.4s
 	WORD  $0x6e7a1c3c // bsl v28.16b, v1.16b, v26.16b
-	MOVD  $28(R20), R0
-	WORD  $0x4d40c813 // ld1r {v19.4s}, [x0]
-	WORD  $0x4e33d660 // fadd v0.4s, v19.4s, v19.4s
-	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e75b // fcmgt v27.4s, v26.4s, v1.4s
-	WORD  $0x6e7a1c3b // bsl v27.16b, v1.16b, v26.16b
-	WORD  $0x4e040eaf // dup v15.4s, w21
-	MOVD  $0, R24
-	CMP   R21, R24
+	MOVD  $44(R16), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 32(R26), F1
+	WORD  $0x4e211c13 // and v19.16b, v0.16b, v1.16b
+	WORD  $0x6f180412 // ushr v18.8h, v0.8h, #8
+	WORD  $0x4e040d89 // dup v9.4s, w12
+	MOVD  $0, R25
+	CMP   R12, R25
 	BGE   l2
 
 l1:
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eb28400 // add v0.4s, v0.4s, v18.4s
-	WORD  $0x4ea035e0 // cmgt v0.4s, v15.4s, v0.4s
-	MOVD  $40(R20), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c19 // and v25.16b, v0.16b, v1.16b
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eb28400 // add v0.4s, v0.4s, v18.4s
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eb08400 // add v0.4s, v0.4s, v16.4s
+	WORD  $0x4ea03537 // cmgt v23.4s, v9.4s, v0.4s
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eb08400 // add v0.4s, v0.4s, v16.4s
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
-	WORD  $0x6e20dc18 // fmul v24.4s, v0.4s, v0.4s
-	WORD  $0x4ebad600 // fsub v0.4s, v16.4s, v26.4s
-	WORD  $0x4ea01c1e // orr v30.16b, v0.16b, v0.16b
-	MOVD  $0, R25
-	CMP   R23, R25
-	BGE   l4
-
-l3:
-	MOVD  $576, R0
-	MUL   R0, R25, R0
-	ADD   R0, R22, R0
-	WORD  $0x4ebe1fc0 // orr v0.16b, v30.16b, v30.16b
-	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
-	WORD  $0x4ea01c1e // orr v30.16b, v0.16b, v0.16b
-	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
-	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD  $0x4ea0d681 // fsub v1.4s, v20.4s, v0.4s
-	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6ea2e781 // fcmgt v1.4s, v28.4s, v2.4s
-	WORD  $0x6e7c1c41 // bsl v1.16b, v2.16b, v28.16b
-	WORD  $0x4ea0d660 // fsub v0.4s, v19.4s, v0.4s
+	WORD  $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
+	WORD  $0x6e20dc19 // fmul v25.4s, v0.4s, v0.4s
+	MOVD  $40(R16), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e201ef8 // and v24.16b, v23.16b, v0.16b
+	MOVD  R11, R15
+	MOVD  R20, R19
+	MOVD  R20, R14
+	MOVD  R20, R17
+	SUB   R20, R10, R0
+	ASR   $31, R0, R0
+	CBZ   R0, l3
+	MOVD  $20(R16), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e2bd400 // fadd v0.4s, v0.4s, v11.4s
+	MOVD  $28(R16), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4eaad421 // fsub v1.4s, v1.4s, v10.4s
+	WORD  $0x4e040f22 // dup v2.4s, w25
+	WORD  $0x4eb08442 // add v2.4s, v2.4s, v16.4s
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
+	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
+	WORD  $0x6e23dc60 // fmul v0.4s, v3.4s, v3.4s
+	WORD  $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e760 // fcmgt v0.4s, v27.4s, v2.4s
-	WORD  $0x6e7b1c40 // bsl v0.16b, v2.16b, v27.16b
+	WORD  $0x6ea1f840 // fsqrt v0.4s, v2.4s
+	WORD  $0x6e2e1c02 // eor v2.16b, v0.16b, v14.16b
+	WORD  $0x4e040f23 // dup v3.4s, w25
+	WORD  $0x4eb08463 // add v3.4s, v3.4s, v16.4s
+	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD  $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
+	WORD  $0x6ebfe424 // fcmgt v4.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c24 // bsl v4.16b, v1.16b, v31.16b
+	WORD  $0x6e24dc81 // fmul v1.4s, v4.4s, v4.4s
+	WORD  $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	WORD  $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
+	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
+	WORD  $0x6ea1f861 // fsqrt v1.4s, v3.4s
+	WORD  $0x6e2e1c23 // eor v3.16b, v1.16b, v14.16b
+	WORD  $0x6ea2e404 // fcmgt v4.4s, v0.4s, v2.4s
+	WORD  $0x4e241ee4 // and v4.16b, v23.16b, v4.16b
+	WORD  $0x4ebbd442 // fsub v2.4s, v2.4s, v27.4s
+	WORD  $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
+	WORD  $0x4e040e85 // dup v5.4s, w20
+	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD  $0x6ebfe446 // fcmgt v6.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c46 // bsl v6.16b, v2.16b, v31.16b
+	WORD  $0x6ea6e4a2 // fcmgt v2.4s, v5.4s, v6.4s
+	WORD  $0x6e651cc2 // bsl v2.16b, v6.16b, v5.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
+	WORD  $0x6e6d1c45 // bsl v5.16b, v2.16b, v13.16b
+	WORD  $0x6e0540a2 // ext v2.16b, v5.16b, v5.16b, #8
+	WORD  $0x4ea26ca2 // smin v2.4s, v5.4s, v2.4s
+	WORD  $0x6e022045 // ext v5.16b, v2.16b, v2.16b, #4
+	WORD  $0x4ea56c42 // smin v2.4s, v2.4s, v5.4s
+	WORD  $0x4e042c40 // smov x0, v2.s[0]
+	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
+	WORD  $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
+	WORD  $0x4e040e82 // dup v2.4s, w20
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6ebfe405 // fcmgt v5.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c05 // bsl v5.16b, v0.16b, v31.16b
+	WORD  $0x6ea5e440 // fcmgt v0.4s, v2.4s, v5.4s
+	WORD  $0x6e621ca0 // bsl v0.16b, v5.16b, v2.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e201c80 // and v0.16b, v4.16b, v0.16b
+	WORD  $0x6e2c1c00 // eor v0.16b, v0.16b, v12.16b
+	WORD  $0x6e004002 // ext v2.16b, v0.16b, v0.16b, #8
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e002002 // ext v2.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x4e042c01 // smov x1, v0.s[0]
+	SUB   R1, R9, R1
+	WORD  $0x4ebbd460 // fsub v0.4s, v3.4s, v27.4s
+	WORD  $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
+	WORD  $0x4e040e82 // dup v2.4s, w20
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
+	WORD  $0x6ea3e440 // fcmgt v0.4s, v2.4s, v3.4s
+	WORD  $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e201ee0 // and v0.16b, v23.16b, v0.16b
+	WORD  $0x6e2c1c00 // eor v0.16b, v0.16b, v12.16b
+	WORD  $0x6e004002 // ext v2.16b, v0.16b, v0.16b, #8
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e002002 // ext v2.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x4e042c02 // smov x2, v0.s[0]
+	SUB   R2, R8, R2
+	WORD  $0x4ebbd420 // fsub v0.4s, v1.4s, v27.4s
+	WORD  $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
+	WORD  $0x4e040e81 // dup v1.4s, w20
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
+	WORD  $0x6ea2e420 // fcmgt v0.4s, v1.4s, v2.4s
+	WORD  $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4eb71ee1 // orr v1.16b, v23.16b, v23.16b
+	WORD  $0x6e6d1c01 // bsl v1.16b, v0.16b, v13.16b
+	WORD  $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
+	WORD  $0x4ea06c20 // smin v0.4s, v1.4s, v0.4s
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x4e042c03 // smov x3, v0.s[0]
+	SUB   R2, R3, R4
+	SUB   R7, R4, R4
+	ASR   $31, R4, R4
+	AND   R6, R4, R4
+	ADD   R4, R2, R2
+	SUB   R0, R2, R5
+	ASR   $31, R5, R21
+	AND   R21, R5, R5
+	SUB   R5, R2, R2
+	SUB   R1, R2, R2
+	ASR   $31, R2, R5
+	AND   R5, R2, R2
+	ADD   R2, R1, R2
+	ADD   R4, R3, R3
+	SUB   R0, R3, R4
+	ASR   $31, R4, R5
+	AND   R5, R4, R4
+	SUB   R4, R3, R3
+	SUB   R1, R3, R3
+	ASR   $31, R3, R4
+	AND   R4, R3, R3
+	ADD   R3, R1, R3
+	MOVD  R0, R15
+	MOVD  R2, R19
+	MOVD  R3, R14
+	MOVD  R1, R17
+
+l3:
+	MOVD  R15, R0
+	MOVD  R19, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R13, R2
+	SUB   R0, R1, R21
+	MOVD  R2, R23
+	MOVD  $0, R24
+	CMP   R21, R24
+	BGE   l5
+
+l4:
+	WORD  $0x4eb71ee0 // orr v0.16b, v23.16b, v23.16b
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
+	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
+	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	WORD  $0x4ea0d6a1 // fsub v1.4s, v21.4s, v0.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6ea2e7a1 // fcmgt v1.4s, v29.4s, v2.4s
+	WORD  $0x6e7d1c41 // bsl v1.16b, v2.16b, v29.16b
+	WORD  $0x4ea0d680 // fsub v0.4s, v20.4s, v0.4s
+	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
+	WORD  $0x6ea2e780 // fcmgt v0.4s, v28.4s, v2.4s
+	WORD  $0x6e7c1c40 // bsl v0.16b, v2.16b, v28.16b
 	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6e39dc20 // fmul v0.4s, v1.4s, v25.4s
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	ADD   R24<<2, R0, R0
-	FMOVQ 0(R0), F1
-	WORD  $0x4ea09ec2 // mul v2.4s, v22.4s, v0.4s
-	WORD  $0x4ea09ea0 // mul v0.4s, v21.4s, v0.4s
-	WORD  $0x4ebd8442 // add v2.4s, v2.4s, v29.4s
-	WORD  $0x4ebd8400 // add v0.4s, v0.4s, v29.4s
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x6e38dc21 // fmul v1.4s, v1.4s, v24.4s
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4ea19e62 // mul v2.4s, v19.4s, v1.4s
+	WORD  $0x4ea19e41 // mul v1.4s, v18.4s, v1.4s
+	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
+	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
 	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x4e371c00 // and v0.16b, v0.16b, v23.16b
-	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	WORD  $0x6e200c20 // uqadd v0.16b, v1.16b, v0.16b
+	WORD  $0x4e361c21 // and v1.16b, v1.16b, v22.16b
+	WORD  $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
+	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 0(R0)
-	ADD   $1, R25
-	CMP   R23, R25
-	BLT   l3
-
-l4:
-	ADD   $4, R24
+	ADD   R22, R23
+	ADD   $1, R24
 	CMP   R21, R24
+	BLT   l4
+
+l5:
+	MOVD  R17, R0
+	MOVD  R19, R1
+	SUB   R1, R0, R0
+	CBZ   R0, l6
+	MOVD  R14, R0
+	MOVD  R17, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R13, R2
+	SUB   R0, R1, R21
+	MOVD  R2, R23
+	MOVD  $0, R24
+	CMP   R21, R24
+	BGE   l8
+
+l7:
+	WORD  $0x4eb71ee0 // orr v0.16b, v23.16b, v23.16b
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
+	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
+	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	WORD  $0x4ea0d6a1 // fsub v1.4s, v21.4s, v0.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6ea2e7a1 // fcmgt v1.4s, v29.4s, v2.4s
+	WORD  $0x6e7d1c41 // bsl v1.16b, v2.16b, v29.16b
+	WORD  $0x4ea0d680 // fsub v0.4s, v20.4s, v0.4s
+	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
+	WORD  $0x6ea2e780 // fcmgt v0.4s, v28.4s, v2.4s
+	WORD  $0x6e7c1c40 // bsl v0.16b, v2.16b, v28.16b
+	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x6e38dc21 // fmul v1.4s, v1.4s, v24.4s
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4ea19e62 // mul v2.4s, v19.4s, v1.4s
+	WORD  $0x4ea19e41 // mul v1.4s, v18.4s, v1.4s
+	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
+	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	WORD  $0x4e361c21 // and v1.16b, v1.16b, v22.16b
+	WORD  $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
+	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 0(R0)
+	ADD   R22, R23
+	ADD   $1, R24
+	CMP   R21, R24
+	BLT   l7
+
+l8:
+
+l6:
+	ADD   $4, R25
+	CMP   R12, R25
 	BLT   l1
 
 l2:
 	RET
 
 // func paintCapsuleOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintCapsuleOverNEON(SB), $0-48
+TEXT ·paintCapsuleOverNEON(SB), $80-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R22
-	MOVD  width+8(FP), R20
-	MOVD  height+16(FP), R23
+	MOVD  dst+0(FP), R14
+	MOVD  width+8(FP), R12
+	MOVD  height+16(FP), R19
 	MOVD  shape+32(FP), R21
-	FMOVQ 0(R26), F23
-	FMOVQ 32(R26), F31
-	FMOVQ 112(R26), F22
-	FMOVQ 48(R26), F21
-	FMOVQ 64(R26), F17
+	FMOVQ 0(R26), F29
+	FMOVQ 16(R26), F31
+	FMOVQ 32(R26), F28
+	FMOVQ 208(R26), F25
+	FMOVQ 144(R26), F27
 	FMOVS x+24(FP), F0
-	WORD  $0x4e04040f // dup v15.4s, v0.s[0]
+	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVQ F0, 16(RSP)
 	FMOVS y+28(FP), F0
-	WORD  $0x4e040410 // dup v16.4s, v0.s[0]
+	WORD  $0x4e04041a // dup v26.4s, v0.s[0]
+	MOVD  $832, R24
+	MOVD  $0, R11
+	MOVD  $23, R10
+	MOVD  $-1, R9
+	MOVD  $-1, R8
+	MOVD  $1, R7
+	MOVD  $96, R6
+	MOVD  $20(R21), R0
+	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
+	WORD  $0x4e30d600 // fadd v0.4s, v16.4s, v16.4s
+	WORD  $0x4ebdd400 // fsub v0.4s, v0.4s, v29.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e7be // fcmgt v30.4s, v29.4s, v1.4s
+	WORD  $0x6e7d1c3e // bsl v30.16b, v1.16b, v29.16b
 	MOVD  $44(R21), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e371c14 // and v20.16b, v0.16b, v23.16b
-	WORD  $0x6f180413 // ushr v19.8h, v0.8h, #8
-	MOVD  $20(R21), R0
-	WORD  $0x4d40c812 // ld1r {v18.4s}, [x0]
-	WORD  $0x4e32d640 // fadd v0.4s, v18.4s, v18.4s
-	FMOVQ 16(R26), F1
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e43c // fcmgt v28.4s, v1.4s, v2.4s
-	WORD  $0x6e611c5c // bsl v28.16b, v2.16b, v1.16b
-	WORD  $0x4e040e8e // dup v14.4s, w20
-	MOVD  $0, R24
-	CMP   R20, R24
+	WORD  $0x4e3c1c0f // and v15.16b, v0.16b, v28.16b
+	WORD  $0x6f18040e // ushr v14.8h, v0.8h, #8
+	WORD  $0x4e040d80 // dup v0.4s, w12
+	FMOVQ F0, 32(RSP)
+	MOVD  $0, R25
+	CMP   R12, R25
 	BGE   l2
 
 l1:
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eb18400 // add v0.4s, v0.4s, v17.4s
-	WORD  $0x4ea035c0 // cmgt v0.4s, v14.4s, v0.4s
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	FMOVQ 160(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	FMOVQ 32(RSP), F2
+	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
+	FMOVQ F0, 48(RSP)
+	WORD  $0x4e040f22 // dup v2.4s, w25
+	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 16(RSP), F2
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	MOVD  $8(R21), R0
+	WORD  $0x4d40c818 // ld1r {v24.4s}, [x0]
+	MOVD  $12(R21), R0
+	WORD  $0x4d40c817 // ld1r {v23.4s}, [x0]
+	WORD  $0x6e38dc36 // fmul v22.4s, v1.4s, v24.4s
+	WORD  $0x6e37dc35 // fmul v21.4s, v1.4s, v23.4s
+	MOVD  $16(R21), R0
+	WORD  $0x4d40c814 // ld1r {v20.4s}, [x0]
 	MOVD  $40(R21), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c19 // and v25.16b, v0.16b, v1.16b
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eb18400 // add v0.4s, v0.4s, v17.4s
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
+	WORD  $0x4e211c13 // and v19.16b, v0.16b, v1.16b
+	MOVD  $44(R21), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e3c1c2d // and v13.16b, v1.16b, v28.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	FMOVQ F1, 64(RSP)
+	MOVD  $40(R21), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD  $0x4e21a812 // fcvtns v18.4s, v0.4s
+	MOVD  R11, R13
+	MOVD  R19, R17
+	MOVD  R19, R16
+	MOVD  R19, R15
+	SUB   R19, R10, R0
+	ASR   $31, R0, R0
+	CBZ   R0, l3
+	MOVD  $20(R21), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 48(R26), F1
+	WORD  $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
+	FMOVQ 64(R26), F2
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	WORD  $0x4e040f22 // dup v2.4s, w25
+	FMOVQ 160(R26), F3
+	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	FMOVQ 16(RSP), F3
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	MOVD  $8(R21), R0
-	WORD  $0x4d40c81b // ld1r {v27.4s}, [x0]
+	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
 	MOVD  $12(R21), R0
-	WORD  $0x4d40c81a // ld1r {v26.4s}, [x0]
-	WORD  $0x6e3bdc01 // fmul v1.4s, v0.4s, v27.4s
-	WORD  $0x6e3ade02 // fmul v2.4s, v16.4s, v26.4s
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD  $0x4ebad421 // fsub v1.4s, v1.4s, v26.4s
-	WORD  $0x4ea11c3e // orr v30.16b, v1.16b, v1.16b
-	WORD  $0x6e3bde01 // fmul v1.4s, v16.4s, v27.4s
-	WORD  $0x6e3adc00 // fmul v0.4s, v0.4s, v26.4s
-	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
-	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
-	WORD  $0x4ea01c1d // orr v29.16b, v0.16b, v0.16b
+	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
+	WORD  $0x6e23dc45 // fmul v5.4s, v2.4s, v3.4s
+	WORD  $0x4e391c86 // and v6.16b, v4.16b, v25.16b
+	FMOVQ 224(R26), F7
+	WORD  $0x6ea7e4c8 // fcmgt v8.4s, v6.4s, v7.4s
+	WORD  $0x6e671cc8 // bsl v8.16b, v6.16b, v7.16b
+	WORD  $0x6e28ffa6 // fdiv v6.4s, v29.4s, v8.4s
+	FMOVQ 80(R26), F8
+	WORD  $0x4e281c89 // and v9.16b, v4.16b, v8.16b
+	WORD  $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	WORD  $0x6e281c42 // eor v2.16b, v2.16b, v8.16b
+	WORD  $0x4e391c64 // and v4.16b, v3.16b, v25.16b
+	WORD  $0x6ea7e48a // fcmgt v10.4s, v4.4s, v7.4s
+	WORD  $0x6e671c8a // bsl v10.16b, v4.16b, v7.16b
+	WORD  $0x6e2affa4 // fdiv v4.4s, v29.4s, v10.4s
+	WORD  $0x4e281c63 // and v3.16b, v3.16b, v8.16b
 	MOVD  $16(R21), R0
-	WORD  $0x4d40c818 // ld1r {v24.4s}, [x0]
-	MOVD  $0, R25
-	CMP   R23, R25
-	BGE   l4
+	WORD  $0x4d40c807 // ld1r {v7.4s}, [x0]
+	WORD  $0x4e21d4e8 // fadd v8.4s, v7.4s, v1.4s
+	WORD  $0x4ea5d7ea // fsub v10.4s, v31.4s, v5.4s
+	WORD  $0x6e291d4a // eor v10.16b, v10.16b, v9.16b
+	WORD  $0x4ea8d54b // fsub v11.4s, v10.4s, v8.4s
+	WORD  $0x6e26dd6b // fmul v11.4s, v11.4s, v6.4s
+	WORD  $0x4e28d548 // fadd v8.4s, v10.4s, v8.4s
+	WORD  $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD  $0x4ea2d7ea // fsub v10.4s, v31.4s, v2.4s
+	WORD  $0x6e231d4a // eor v10.16b, v10.16b, v3.16b
+	WORD  $0x4ea1d54c // fsub v12.4s, v10.4s, v1.4s
+	WORD  $0x6e24dd8c // fmul v12.4s, v12.4s, v4.4s
+	WORD  $0x4e21d541 // fadd v1.4s, v10.4s, v1.4s
+	WORD  $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	WORD  $0x6eace56a // fcmgt v10.4s, v11.4s, v12.4s
+	WORD  $0x6e6c1d6a // bsl v10.16b, v11.16b, v12.16b
+	WORD  $0x6ea8e42b // fcmgt v11.4s, v1.4s, v8.4s
+	WORD  $0x6e611d0b // bsl v11.16b, v8.16b, v1.16b
+	WORD  $0x4ea5d7e1 // fsub v1.4s, v31.4s, v5.4s
+	WORD  $0x6e291c21 // eor v1.16b, v1.16b, v9.16b
+	WORD  $0x4ea7d425 // fsub v5.4s, v1.4s, v7.4s
+	WORD  $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD  $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
+	WORD  $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
+	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
+	WORD  $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
+	WORD  $0x4ea0d443 // fsub v3.4s, v2.4s, v0.4s
+	WORD  $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD  $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
+	WORD  $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD  $0x6ea3e4a2 // fcmgt v2.4s, v5.4s, v3.4s
+	WORD  $0x6e631ca2 // bsl v2.16b, v5.16b, v3.16b
+	WORD  $0x6ea1e403 // fcmgt v3.4s, v0.4s, v1.4s
+	WORD  $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b
+	WORD  $0x6eaae560 // fcmgt v0.4s, v11.4s, v10.4s
+	FMOVQ 48(RSP), F1
+	WORD  $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD  $0x4ebad544 // fsub v4.4s, v10.4s, v26.4s
+	FMOVQ 96(R26), F5
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x4e040e66 // dup v6.4s, w19
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
+	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4ea01c06 // orr v6.16b, v0.16b, v0.16b
+	FMOVQ 112(R26), F7
+	WORD  $0x6e671c86 // bsl v6.16b, v4.16b, v7.16b
+	WORD  $0x6e0640c4 // ext v4.16b, v6.16b, v6.16b, #8
+	WORD  $0x4ea46cc4 // smin v4.4s, v6.4s, v4.4s
+	WORD  $0x6e042086 // ext v6.16b, v4.16b, v4.16b, #4
+	WORD  $0x4ea66c84 // smin v4.4s, v4.4s, v6.4s
+	WORD  $0x4e042c80 // smov x0, v4.s[0]
+	WORD  $0x4ebad564 // fsub v4.4s, v11.4s, v26.4s
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x4e040e66 // dup v6.4s, w19
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe488 // fcmgt v8.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c88 // bsl v8.16b, v4.16b, v31.16b
+	WORD  $0x6ea8e4c4 // fcmgt v4.4s, v6.4s, v8.4s
+	WORD  $0x6e661d04 // bsl v4.16b, v8.16b, v6.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	FMOVQ 128(R26), F4
+	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD  $0x6e004006 // ext v6.16b, v0.16b, v0.16b, #8
+	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
+	WORD  $0x6e002006 // ext v6.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
+	WORD  $0x4e042c01 // smov x1, v0.s[0]
+	SUB   R1, R9, R1
+	WORD  $0x4ebad440 // fsub v0.4s, v2.4s, v26.4s
+	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD  $0x4e040e62 // dup v2.4s, w19
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6ebfe406 // fcmgt v6.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c06 // bsl v6.16b, v0.16b, v31.16b
+	WORD  $0x6ea6e440 // fcmgt v0.4s, v2.4s, v6.4s
+	WORD  $0x6e621cc0 // bsl v0.16b, v6.16b, v2.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD  $0x6e004002 // ext v2.16b, v0.16b, v0.16b, #8
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e002002 // ext v2.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x4e042c02 // smov x2, v0.s[0]
+	SUB   R2, R8, R2
+	WORD  $0x4ebad460 // fsub v0.4s, v3.4s, v26.4s
+	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD  $0x4e040e62 // dup v2.4s, w19
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
+	WORD  $0x6ea3e440 // fcmgt v0.4s, v2.4s, v3.4s
+	WORD  $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x6e671c01 // bsl v1.16b, v0.16b, v7.16b
+	WORD  $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
+	WORD  $0x4ea06c20 // smin v0.4s, v1.4s, v0.4s
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x4e042c03 // smov x3, v0.s[0]
+	SUB   R2, R3, R4
+	SUB   R7, R4, R4
+	ASR   $31, R4, R4
+	AND   R6, R4, R4
+	ADD   R4, R2, R2
+	SUB   R0, R2, R5
+	ASR   $31, R5, R20
+	AND   R20, R5, R5
+	SUB   R5, R2, R2
+	SUB   R1, R2, R2
+	ASR   $31, R2, R5
+	AND   R5, R2, R2
+	ADD   R2, R1, R2
+	ADD   R4, R3, R3
+	SUB   R0, R3, R4
+	ASR   $31, R4, R5
+	AND   R5, R4, R4
+	SUB   R4, R3, R3
+	SUB   R1, R3, R3
+	ASR   $31, R3, R4
+	AND   R4, R3, R3
+	ADD   R3, R1, R3
+	MOVD  R0, R13
+	MOVD  R2, R17
+	MOVD  R3, R16
+	MOVD  R1, R15
 
 l3:
-	MOVD  $576, R0
-	MUL   R0, R25, R0
-	ADD   R0, R22, R0
-	WORD  $0x4ebe1fc0 // orr v0.16b, v30.16b, v30.16b
+	MOVD  R13, R0
+	MOVD  R17, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebdd400 // fsub v0.4s, v0.4s, v29.4s
+	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R14, R2
+	SUB   R0, R1, R20
+	MOVD  R2, R22
+	MOVD  $0, R23
+	CMP   R20, R23
+	BGE   l5
+
+l4:
+	WORD  $0x4eb11e20 // orr v0.16b, v17.16b, v17.16b
+	WORD  $0x4e3dd400 // fadd v0.4s, v0.4s, v29.4s
+	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
 	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
-	WORD  $0x4ea01c1e // orr v30.16b, v0.16b, v0.16b
-	WORD  $0x4ebd1fa1 // orr v1.16b, v29.16b, v29.16b
-	WORD  $0x4e3bd421 // fadd v1.4s, v1.4s, v27.4s
-	WORD  $0x4ea11c3d // orr v29.16b, v1.16b, v1.16b
-	WORD  $0x4e361c00 // and v0.16b, v0.16b, v22.16b
-	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6e22dc40 // fmul v0.4s, v2.4s, v2.4s
-	WORD  $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
-	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD  $0x6e37dc01 // fmul v1.4s, v0.4s, v23.4s
+	WORD  $0x4e36d421 // fadd v1.4s, v1.4s, v22.4s
+	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
+	WORD  $0x4e391c21 // and v1.16b, v1.16b, v25.16b
+	WORD  $0x4eb4d421 // fsub v1.4s, v1.4s, v20.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
+	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD  $0x4ea0d640 // fsub v0.4s, v18.4s, v0.4s
+	WORD  $0x4ea0d600 // fsub v0.4s, v16.4s, v0.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e780 // fcmgt v0.4s, v28.4s, v1.4s
-	WORD  $0x6e7c1c20 // bsl v0.16b, v1.16b, v28.16b
-	WORD  $0x6e39dc00 // fmul v0.4s, v0.4s, v25.4s
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	ADD   R24<<2, R0, R0
+	WORD  $0x6ea1e7c0 // fcmgt v0.4s, v30.4s, v1.4s
+	WORD  $0x6e7e1c20 // bsl v0.16b, v1.16b, v30.16b
+	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
+	WORD  $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4e402800 // trn1 v0.8h, v0.8h, v0.8h
-	WORD  $0x4e759c00 // mul v0.8h, v0.8h, v21.8h
-	WORD  $0x4e371c22 // and v2.16b, v1.16b, v23.16b
+	WORD  $0x4e7b9c00 // mul v0.8h, v0.8h, v27.8h
+	WORD  $0x4e3c1c22 // and v2.16b, v1.16b, v28.16b
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x6e748443 // sub v3.8h, v2.8h, v20.8h
+	WORD  $0x6e6f8443 // sub v3.8h, v2.8h, v15.8h
 	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
 	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	WORD  $0x6e738423 // sub v3.8h, v1.8h, v19.8h
+	WORD  $0x6e6e8423 // sub v3.8h, v1.8h, v14.8h
 	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
 	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
 	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	FMOVQ F0, 0(R0)
-	ADD   $1, R25
-	CMP   R23, R25
-	BLT   l3
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R20, R23
+	BLT   l4
 
-l4:
-	ADD   $4, R24
-	CMP   R20, R24
+l5:
+	MOVD  R15, R0
+	MOVD  R17, R1
+	SUB   R1, R0, R0
+	CBZ   R0, l6
+	MOVD  R17, R0
+	MOVD  R16, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebdd400 // fsub v0.4s, v0.4s, v29.4s
+	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R14, R2
+	SUB   R0, R1, R20
+	MOVD  R2, R22
+	MOVD  $0, R23
+	CMP   R20, R23
+	BGE   l8
+
+l7:
+	WORD  $0x4eb11e20 // orr v0.16b, v17.16b, v17.16b
+	WORD  $0x4e3dd400 // fadd v0.4s, v0.4s, v29.4s
+	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x4e522a41 // trn1 v1.8h, v18.8h, v18.8h
+	WORD  $0x4e7b9c21 // mul v1.8h, v1.8h, v27.8h
+	WORD  $0x4e3c1c02 // and v2.16b, v0.16b, v28.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x6e6d8443 // sub v3.8h, v2.8h, v13.8h
+	WORD  $0x6e61b463 // sqrdmulh v3.8h, v3.8h, v1.8h
+	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
+	FMOVQ 64(RSP), F3
+	WORD  $0x6e638403 // sub v3.8h, v0.8h, v3.8h
+	WORD  $0x6e61b461 // sqrdmulh v1.8h, v3.8h, v1.8h
+	WORD  $0x4e608420 // add v0.8h, v1.8h, v0.8h
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R20, R23
+	BLT   l7
+
+l8:
+	MOVD  R16, R0
+	MOVD  R15, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebdd400 // fsub v0.4s, v0.4s, v29.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R14, R2
+	SUB   R0, R1, R20
+	MOVD  R2, R22
+	MOVD  $0, R23
+	CMP   R20, R23
+	BGE   l10
+
+l9:
+	WORD  $0x4eb21e40 // orr v0.16b, v18.16b, v18.16b
+	WORD  $0x4e3dd400 // fadd v0.4s, v0.4s, v29.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x6e37dc01 // fmul v1.4s, v0.4s, v23.4s
+	WORD  $0x4e36d421 // fadd v1.4s, v1.4s, v22.4s
+	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
+	WORD  $0x4e391c21 // and v1.16b, v1.16b, v25.16b
+	WORD  $0x4eb4d421 // fsub v1.4s, v1.4s, v20.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
+	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	WORD  $0x4ea0d600 // fsub v0.4s, v16.4s, v0.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e7c0 // fcmgt v0.4s, v30.4s, v1.4s
+	WORD  $0x6e7e1c20 // bsl v0.16b, v1.16b, v30.16b
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e402800 // trn1 v0.8h, v0.8h, v0.8h
+	WORD  $0x4e7b9c00 // mul v0.8h, v0.8h, v27.8h
+	WORD  $0x4e3c1c22 // and v2.16b, v1.16b, v28.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6e6f8443 // sub v3.8h, v2.8h, v15.8h
+	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
+	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
+	WORD  $0x6e6e8423 // sub v3.8h, v1.8h, v14.8h
+	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
+	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R20, R23
+	BLT   l9
+
+l10:
+
+l6:
+	ADD   $4, R25
+	CMP   R12, R25
 	BLT   l1
 
 l2:
 	RET
 
 // func paintCapsuleAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintCapsuleAddNEON(SB), $0-48
+TEXT ·paintCapsuleAddNEON(SB), $80-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R22
-	MOVD  width+8(FP), R20
-	MOVD  height+16(FP), R23
+	MOVD  dst+0(FP), R14
+	MOVD  width+8(FP), R12
+	MOVD  height+16(FP), R19
 	MOVD  shape+32(FP), R21
-	FMOVQ 32(R26), F31
-	FMOVQ 112(R26), F22
-	FMOVQ 80(R26), F28
-	FMOVQ 96(R26), F21
-	FMOVQ 64(R26), F17
+	FMOVQ 0(R26), F28
+	FMOVQ 16(R26), F31
+	FMOVQ 208(R26), F25
+	FMOVQ 176(R26), F30
+	FMOVQ 192(R26), F27
 	FMOVS x+24(FP), F0
-	WORD  $0x4e04040f // dup v15.4s, v0.s[0]
+	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVQ F0, 16(RSP)
 	FMOVS y+28(FP), F0
-	WORD  $0x4e040410 // dup v16.4s, v0.s[0]
+	WORD  $0x4e04041a // dup v26.4s, v0.s[0]
+	MOVD  $832, R24
+	MOVD  $0, R11
+	MOVD  $23, R10
+	MOVD  $-1, R9
+	MOVD  $-1, R8
+	MOVD  $1, R7
+	MOVD  $96, R6
+	MOVD  $20(R21), R0
+	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
+	WORD  $0x4e30d600 // fadd v0.4s, v16.4s, v16.4s
+	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e79d // fcmgt v29.4s, v28.4s, v1.4s
+	WORD  $0x6e7c1c3d // bsl v29.16b, v1.16b, v28.16b
 	MOVD  $44(R21), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 0(R26), F1
-	WORD  $0x4e211c14 // and v20.16b, v0.16b, v1.16b
-	WORD  $0x6f180413 // ushr v19.8h, v0.8h, #8
-	MOVD  $20(R21), R0
-	WORD  $0x4d40c812 // ld1r {v18.4s}, [x0]
-	WORD  $0x4e32d640 // fadd v0.4s, v18.4s, v18.4s
-	FMOVQ 16(R26), F1
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e43b // fcmgt v27.4s, v1.4s, v2.4s
-	WORD  $0x6e611c5b // bsl v27.16b, v2.16b, v1.16b
-	WORD  $0x4e040e8e // dup v14.4s, w20
-	MOVD  $0, R24
-	CMP   R20, R24
+	FMOVQ 32(R26), F1
+	WORD  $0x4e211c0f // and v15.16b, v0.16b, v1.16b
+	WORD  $0x6f18040e // ushr v14.8h, v0.8h, #8
+	WORD  $0x4e040d80 // dup v0.4s, w12
+	FMOVQ F0, 32(RSP)
+	MOVD  $0, R25
+	CMP   R12, R25
 	BGE   l2
 
 l1:
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eb18400 // add v0.4s, v0.4s, v17.4s
-	WORD  $0x4ea035c0 // cmgt v0.4s, v14.4s, v0.4s
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	FMOVQ 160(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	FMOVQ 32(RSP), F2
+	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
+	FMOVQ F0, 48(RSP)
+	WORD  $0x4e040f22 // dup v2.4s, w25
+	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 16(RSP), F2
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	MOVD  $8(R21), R0
+	WORD  $0x4d40c818 // ld1r {v24.4s}, [x0]
+	MOVD  $12(R21), R0
+	WORD  $0x4d40c817 // ld1r {v23.4s}, [x0]
+	WORD  $0x6e38dc36 // fmul v22.4s, v1.4s, v24.4s
+	WORD  $0x6e37dc35 // fmul v21.4s, v1.4s, v23.4s
+	MOVD  $16(R21), R0
+	WORD  $0x4d40c814 // ld1r {v20.4s}, [x0]
 	MOVD  $40(R21), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c18 // and v24.16b, v0.16b, v1.16b
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eb18400 // add v0.4s, v0.4s, v17.4s
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
+	WORD  $0x4e211c13 // and v19.16b, v0.16b, v1.16b
+	MOVD  $44(R21), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	FMOVQ 32(R26), F2
+	WORD  $0x4e221c2d // and v13.16b, v1.16b, v2.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	FMOVQ F1, 64(RSP)
+	MOVD  $40(R21), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD  $0x4e21a812 // fcvtns v18.4s, v0.4s
+	MOVD  R11, R13
+	MOVD  R19, R17
+	MOVD  R19, R16
+	MOVD  R19, R15
+	SUB   R19, R10, R0
+	ASR   $31, R0, R0
+	CBZ   R0, l3
+	MOVD  $20(R21), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 48(R26), F1
+	WORD  $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
+	FMOVQ 64(R26), F2
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	WORD  $0x4e040f22 // dup v2.4s, w25
+	FMOVQ 160(R26), F3
+	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	FMOVQ 16(RSP), F3
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	MOVD  $8(R21), R0
-	WORD  $0x4d40c81a // ld1r {v26.4s}, [x0]
+	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
 	MOVD  $12(R21), R0
-	WORD  $0x4d40c819 // ld1r {v25.4s}, [x0]
-	WORD  $0x6e3adc01 // fmul v1.4s, v0.4s, v26.4s
-	WORD  $0x6e39de02 // fmul v2.4s, v16.4s, v25.4s
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD  $0x4eb9d421 // fsub v1.4s, v1.4s, v25.4s
-	WORD  $0x4ea11c3e // orr v30.16b, v1.16b, v1.16b
-	WORD  $0x6e3ade01 // fmul v1.4s, v16.4s, v26.4s
-	WORD  $0x6e39dc00 // fmul v0.4s, v0.4s, v25.4s
-	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
-	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
-	WORD  $0x4ea01c1d // orr v29.16b, v0.16b, v0.16b
+	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
+	WORD  $0x6e23dc45 // fmul v5.4s, v2.4s, v3.4s
+	WORD  $0x4e391c86 // and v6.16b, v4.16b, v25.16b
+	FMOVQ 224(R26), F7
+	WORD  $0x6ea7e4c8 // fcmgt v8.4s, v6.4s, v7.4s
+	WORD  $0x6e671cc8 // bsl v8.16b, v6.16b, v7.16b
+	WORD  $0x6e28ff86 // fdiv v6.4s, v28.4s, v8.4s
+	FMOVQ 80(R26), F8
+	WORD  $0x4e281c89 // and v9.16b, v4.16b, v8.16b
+	WORD  $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	WORD  $0x6e281c42 // eor v2.16b, v2.16b, v8.16b
+	WORD  $0x4e391c64 // and v4.16b, v3.16b, v25.16b
+	WORD  $0x6ea7e48a // fcmgt v10.4s, v4.4s, v7.4s
+	WORD  $0x6e671c8a // bsl v10.16b, v4.16b, v7.16b
+	WORD  $0x6e2aff84 // fdiv v4.4s, v28.4s, v10.4s
+	WORD  $0x4e281c63 // and v3.16b, v3.16b, v8.16b
 	MOVD  $16(R21), R0
-	WORD  $0x4d40c817 // ld1r {v23.4s}, [x0]
-	MOVD  $0, R25
-	CMP   R23, R25
-	BGE   l4
+	WORD  $0x4d40c807 // ld1r {v7.4s}, [x0]
+	WORD  $0x4e21d4e8 // fadd v8.4s, v7.4s, v1.4s
+	WORD  $0x4ea5d7ea // fsub v10.4s, v31.4s, v5.4s
+	WORD  $0x6e291d4a // eor v10.16b, v10.16b, v9.16b
+	WORD  $0x4ea8d54b // fsub v11.4s, v10.4s, v8.4s
+	WORD  $0x6e26dd6b // fmul v11.4s, v11.4s, v6.4s
+	WORD  $0x4e28d548 // fadd v8.4s, v10.4s, v8.4s
+	WORD  $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD  $0x4ea2d7ea // fsub v10.4s, v31.4s, v2.4s
+	WORD  $0x6e231d4a // eor v10.16b, v10.16b, v3.16b
+	WORD  $0x4ea1d54c // fsub v12.4s, v10.4s, v1.4s
+	WORD  $0x6e24dd8c // fmul v12.4s, v12.4s, v4.4s
+	WORD  $0x4e21d541 // fadd v1.4s, v10.4s, v1.4s
+	WORD  $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	WORD  $0x6eace56a // fcmgt v10.4s, v11.4s, v12.4s
+	WORD  $0x6e6c1d6a // bsl v10.16b, v11.16b, v12.16b
+	WORD  $0x6ea8e42b // fcmgt v11.4s, v1.4s, v8.4s
+	WORD  $0x6e611d0b // bsl v11.16b, v8.16b, v1.16b
+	WORD  $0x4ea5d7e1 // fsub v1.4s, v31.4s, v5.4s
+	WORD  $0x6e291c21 // eor v1.16b, v1.16b, v9.16b
+	WORD  $0x4ea7d425 // fsub v5.4s, v1.4s, v7.4s
+	WORD  $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD  $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
+	WORD  $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
+	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
+	WORD  $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
+	WORD  $0x4ea0d443 // fsub v3.4s, v2.4s, v0.4s
+	WORD  $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD  $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
+	WORD  $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD  $0x6ea3e4a2 // fcmgt v2.4s, v5.4s, v3.4s
+	WORD  $0x6e631ca2 // bsl v2.16b, v5.16b, v3.16b
+	WORD  $0x6ea1e403 // fcmgt v3.4s, v0.4s, v1.4s
+	WORD  $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b
+	WORD  $0x6eaae560 // fcmgt v0.4s, v11.4s, v10.4s
+	FMOVQ 48(RSP), F1
+	WORD  $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD  $0x4ebad544 // fsub v4.4s, v10.4s, v26.4s
+	FMOVQ 96(R26), F5
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x4e040e66 // dup v6.4s, w19
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
+	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4ea01c06 // orr v6.16b, v0.16b, v0.16b
+	FMOVQ 112(R26), F7
+	WORD  $0x6e671c86 // bsl v6.16b, v4.16b, v7.16b
+	WORD  $0x6e0640c4 // ext v4.16b, v6.16b, v6.16b, #8
+	WORD  $0x4ea46cc4 // smin v4.4s, v6.4s, v4.4s
+	WORD  $0x6e042086 // ext v6.16b, v4.16b, v4.16b, #4
+	WORD  $0x4ea66c84 // smin v4.4s, v4.4s, v6.4s
+	WORD  $0x4e042c80 // smov x0, v4.s[0]
+	WORD  $0x4ebad564 // fsub v4.4s, v11.4s, v26.4s
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x4e040e66 // dup v6.4s, w19
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe488 // fcmgt v8.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c88 // bsl v8.16b, v4.16b, v31.16b
+	WORD  $0x6ea8e4c4 // fcmgt v4.4s, v6.4s, v8.4s
+	WORD  $0x6e661d04 // bsl v4.16b, v8.16b, v6.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	FMOVQ 128(R26), F4
+	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD  $0x6e004006 // ext v6.16b, v0.16b, v0.16b, #8
+	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
+	WORD  $0x6e002006 // ext v6.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
+	WORD  $0x4e042c01 // smov x1, v0.s[0]
+	SUB   R1, R9, R1
+	WORD  $0x4ebad440 // fsub v0.4s, v2.4s, v26.4s
+	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD  $0x4e040e62 // dup v2.4s, w19
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6ebfe406 // fcmgt v6.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c06 // bsl v6.16b, v0.16b, v31.16b
+	WORD  $0x6ea6e440 // fcmgt v0.4s, v2.4s, v6.4s
+	WORD  $0x6e621cc0 // bsl v0.16b, v6.16b, v2.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD  $0x6e004002 // ext v2.16b, v0.16b, v0.16b, #8
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e002002 // ext v2.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x4e042c02 // smov x2, v0.s[0]
+	SUB   R2, R8, R2
+	WORD  $0x4ebad460 // fsub v0.4s, v3.4s, v26.4s
+	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD  $0x4e040e62 // dup v2.4s, w19
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
+	WORD  $0x6ea3e440 // fcmgt v0.4s, v2.4s, v3.4s
+	WORD  $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x6e671c01 // bsl v1.16b, v0.16b, v7.16b
+	WORD  $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
+	WORD  $0x4ea06c20 // smin v0.4s, v1.4s, v0.4s
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x4e042c03 // smov x3, v0.s[0]
+	SUB   R2, R3, R4
+	SUB   R7, R4, R4
+	ASR   $31, R4, R4
+	AND   R6, R4, R4
+	ADD   R4, R2, R2
+	SUB   R0, R2, R5
+	ASR   $31, R5, R20
+	AND   R20, R5, R5
+	SUB   R5, R2, R2
+	SUB   R1, R2, R2
+	ASR   $31, R2, R5
+	AND   R5, R2, R2
+	ADD   R2, R1, R2
+	ADD   R4, R3, R3
+	SUB   R0, R3, R4
+	ASR   $31, R4, R5
+	AND   R5, R4, R4
+	SUB   R4, R3, R3
+	SUB   R1, R3, R3
+	ASR   $31, R3, R4
+	AND   R4, R3, R3
+	ADD   R3, R1, R3
+	MOVD  R0, R13
+	MOVD  R2, R17
+	MOVD  R3, R16
+	MOVD  R1, R15
 
 l3:
-	MOVD  $576, R0
-	MUL   R0, R25, R0
-	ADD   R0, R22, R0
-	WORD  $0x4ebe1fc0 // orr v0.16b, v30.16b, v30.16b
-	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
-	WORD  $0x4ea01c1e // orr v30.16b, v0.16b, v0.16b
-	WORD  $0x4ebd1fa1 // orr v1.16b, v29.16b, v29.16b
-	WORD  $0x4e3ad421 // fadd v1.4s, v1.4s, v26.4s
-	WORD  $0x4ea11c3d // orr v29.16b, v1.16b, v1.16b
-	WORD  $0x4e361c00 // and v0.16b, v0.16b, v22.16b
-	WORD  $0x4eb7d400 // fsub v0.4s, v0.4s, v23.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6e22dc40 // fmul v0.4s, v2.4s, v2.4s
-	WORD  $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
-	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	MOVD  R13, R0
+	MOVD  R17, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
+	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R14, R2
+	SUB   R0, R1, R20
+	MOVD  R2, R22
+	MOVD  $0, R23
+	CMP   R20, R23
+	BGE   l5
+
+l4:
+	WORD  $0x4eb11e20 // orr v0.16b, v17.16b, v17.16b
+	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
+	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x6e37dc01 // fmul v1.4s, v0.4s, v23.4s
+	WORD  $0x4e36d421 // fadd v1.4s, v1.4s, v22.4s
+	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
+	WORD  $0x4e391c21 // and v1.16b, v1.16b, v25.16b
+	WORD  $0x4eb4d421 // fsub v1.4s, v1.4s, v20.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
+	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD  $0x4ea0d640 // fsub v0.4s, v18.4s, v0.4s
+	WORD  $0x4ea0d600 // fsub v0.4s, v16.4s, v0.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e760 // fcmgt v0.4s, v27.4s, v1.4s
-	WORD  $0x6e7b1c20 // bsl v0.16b, v1.16b, v27.16b
-	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	ADD   R24<<2, R0, R0
+	WORD  $0x6ea1e7a0 // fcmgt v0.4s, v29.4s, v1.4s
+	WORD  $0x6e7d1c20 // bsl v0.16b, v1.16b, v29.16b
+	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
-	WORD  $0x4ea09e82 // mul v2.4s, v20.4s, v0.4s
-	WORD  $0x4ea09e60 // mul v0.4s, v19.4s, v0.4s
-	WORD  $0x4ebc8442 // add v2.4s, v2.4s, v28.4s
-	WORD  $0x4ebc8400 // add v0.4s, v0.4s, v28.4s
+	WORD  $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ea09de2 // mul v2.4s, v15.4s, v0.4s
+	WORD  $0x4ea09dc0 // mul v0.4s, v14.4s, v0.4s
+	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
+	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
 	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	WORD  $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
 	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	WORD  $0x6e200c20 // uqadd v0.16b, v1.16b, v0.16b
 	FMOVQ F0, 0(R0)
-	ADD   $1, R25
-	CMP   R23, R25
-	BLT   l3
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R20, R23
+	BLT   l4
 
-l4:
-	ADD   $4, R24
-	CMP   R20, R24
+l5:
+	MOVD  R15, R0
+	MOVD  R17, R1
+	SUB   R1, R0, R0
+	CBZ   R0, l6
+	MOVD  R17, R0
+	MOVD  R16, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
+	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R14, R2
+	SUB   R0, R1, R20
+	MOVD  R2, R22
+	MOVD  $0, R23
+	CMP   R20, R23
+	BGE   l8
+
+l7:
+	WORD  $0x4eb11e20 // orr v0.16b, v17.16b, v17.16b
+	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
+	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x4eb29da1 // mul v1.4s, v13.4s, v18.4s
+	FMOVQ 64(RSP), F2
+	WORD  $0x4eb29c42 // mul v2.4s, v2.4s, v18.4s
+	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
+	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e3b1c42 // and v2.16b, v2.16b, v27.16b
+	WORD  $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
+	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 0(R0)
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R20, R23
+	BLT   l7
+
+l8:
+	MOVD  R16, R0
+	MOVD  R15, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R14, R2
+	SUB   R0, R1, R20
+	MOVD  R2, R22
+	MOVD  $0, R23
+	CMP   R20, R23
+	BGE   l10
+
+l9:
+	WORD  $0x4eb21e40 // orr v0.16b, v18.16b, v18.16b
+	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x6e37dc01 // fmul v1.4s, v0.4s, v23.4s
+	WORD  $0x4e36d421 // fadd v1.4s, v1.4s, v22.4s
+	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
+	WORD  $0x4e391c21 // and v1.16b, v1.16b, v25.16b
+	WORD  $0x4eb4d421 // fsub v1.4s, v1.4s, v20.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
+	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	WORD  $0x4ea0d600 // fsub v0.4s, v16.4s, v0.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e7a0 // fcmgt v0.4s, v29.4s, v1.4s
+	WORD  $0x6e7d1c20 // bsl v0.16b, v1.16b, v29.16b
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ea09de2 // mul v2.4s, v15.4s, v0.4s
+	WORD  $0x4ea09dc0 // mul v0.4s, v14.4s, v0.4s
+	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
+	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	WORD  $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
+	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	WORD  $0x6e200c20 // uqadd v0.16b, v1.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R20, R23
+	BLT   l9
+
+l10:
+
+l6:
+	ADD   $4, R25
+	CMP   R12, R25
 	BLT   l1
 
 l2:
 	RET
 
 // func paintHollowCapsuleOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowCapsuleOverNEON(SB), $0-48
+TEXT ·paintHollowCapsuleOverNEON(SB), $64-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R22
-	MOVD  width+8(FP), R20
-	MOVD  height+16(FP), R23
-	MOVD  shape+32(FP), R21
-	FMOVQ 0(R26), F22
-	FMOVQ 32(R26), F31
-	FMOVQ 112(R26), F21
-	FMOVQ 48(R26), F20
-	FMOVQ 64(R26), F15
+	MOVD  dst+0(FP), R13
+	MOVD  width+8(FP), R12
+	MOVD  height+16(FP), R19
+	MOVD  shape+32(FP), R20
+	FMOVQ 0(R26), F28
+	FMOVQ 16(R26), F31
+	FMOVQ 32(R26), F18
+	FMOVQ 208(R26), F26
+	FMOVQ 144(R26), F17
 	FMOVS x+24(FP), F0
-	WORD  $0x4e04040d // dup v13.4s, v0.s[0]
+	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVQ F0, 16(RSP)
 	FMOVS y+28(FP), F0
-	WORD  $0x4e04040e // dup v14.4s, v0.s[0]
-	MOVD  $44(R21), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e361c13 // and v19.16b, v0.16b, v22.16b
-	WORD  $0x6f180412 // ushr v18.8h, v0.8h, #8
-	MOVD  $20(R21), R0
-	WORD  $0x4d40c811 // ld1r {v17.4s}, [x0]
-	WORD  $0x4e31d620 // fadd v0.4s, v17.4s, v17.4s
-	FMOVQ 16(R26), F1
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e43c // fcmgt v28.4s, v1.4s, v2.4s
-	WORD  $0x6e611c5c // bsl v28.16b, v2.16b, v1.16b
-	MOVD  $28(R21), R0
+	WORD  $0x4e04041b // dup v27.4s, v0.s[0]
+	MOVD  $832, R22
+	MOVD  $0, R11
+	MOVD  $23, R10
+	MOVD  $-1, R9
+	MOVD  $-1, R8
+	MOVD  $1, R7
+	MOVD  $96, R6
+	MOVD  $20(R20), R0
 	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
 	WORD  $0x4e30d600 // fadd v0.4s, v16.4s, v16.4s
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e43b // fcmgt v27.4s, v1.4s, v2.4s
-	WORD  $0x6e611c5b // bsl v27.16b, v2.16b, v1.16b
-	WORD  $0x4e040e8c // dup v12.4s, w20
-	MOVD  $0, R24
-	CMP   R20, R24
+	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e79e // fcmgt v30.4s, v28.4s, v1.4s
+	WORD  $0x6e7c1c3e // bsl v30.16b, v1.16b, v28.16b
+	MOVD  $28(R20), R0
+	WORD  $0x4d40c80f // ld1r {v15.4s}, [x0]
+	WORD  $0x4e2fd5e0 // fadd v0.4s, v15.4s, v15.4s
+	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e79d // fcmgt v29.4s, v28.4s, v1.4s
+	WORD  $0x6e7c1c3d // bsl v29.16b, v1.16b, v28.16b
+	MOVD  $44(R20), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e321c0e // and v14.16b, v0.16b, v18.16b
+	WORD  $0x6f18040d // ushr v13.8h, v0.8h, #8
+	WORD  $0x4e040d80 // dup v0.4s, w12
+	FMOVQ F0, 32(RSP)
+	MOVD  $0, R25
+	CMP   R12, R25
 	BGE   l2
 
 l1:
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eaf8400 // add v0.4s, v0.4s, v15.4s
-	WORD  $0x4ea03580 // cmgt v0.4s, v12.4s, v0.4s
-	MOVD  $40(R21), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c18 // and v24.16b, v0.16b, v1.16b
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eaf8400 // add v0.4s, v0.4s, v15.4s
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4e2dd400 // fadd v0.4s, v0.4s, v13.4s
-	MOVD  $8(R21), R0
-	WORD  $0x4d40c81a // ld1r {v26.4s}, [x0]
-	MOVD  $12(R21), R0
-	WORD  $0x4d40c819 // ld1r {v25.4s}, [x0]
-	WORD  $0x6e3adc01 // fmul v1.4s, v0.4s, v26.4s
-	WORD  $0x6e39ddc2 // fmul v2.4s, v14.4s, v25.4s
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	FMOVQ 160(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	FMOVQ 32(RSP), F2
+	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
+	FMOVQ F0, 48(RSP)
+	WORD  $0x4e040f22 // dup v2.4s, w25
+	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 16(RSP), F2
 	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD  $0x4eb9d421 // fsub v1.4s, v1.4s, v25.4s
-	WORD  $0x4ea11c3e // orr v30.16b, v1.16b, v1.16b
-	WORD  $0x6e3addc1 // fmul v1.4s, v14.4s, v26.4s
-	WORD  $0x6e39dc00 // fmul v0.4s, v0.4s, v25.4s
-	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
-	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
-	WORD  $0x4ea01c1d // orr v29.16b, v0.16b, v0.16b
-	MOVD  $16(R21), R0
-	WORD  $0x4d40c817 // ld1r {v23.4s}, [x0]
-	MOVD  $0, R25
-	CMP   R23, R25
-	BGE   l4
+	MOVD  $8(R20), R0
+	WORD  $0x4d40c819 // ld1r {v25.4s}, [x0]
+	MOVD  $12(R20), R0
+	WORD  $0x4d40c818 // ld1r {v24.4s}, [x0]
+	WORD  $0x6e39dc37 // fmul v23.4s, v1.4s, v25.4s
+	WORD  $0x6e38dc36 // fmul v22.4s, v1.4s, v24.4s
+	MOVD  $16(R20), R0
+	WORD  $0x4d40c815 // ld1r {v21.4s}, [x0]
+	MOVD  $40(R20), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c14 // and v20.16b, v0.16b, v1.16b
+	MOVD  R11, R15
+	MOVD  R19, R17
+	MOVD  R19, R14
+	MOVD  R19, R16
+	SUB   R19, R10, R0
+	ASR   $31, R0, R0
+	CBZ   R0, l3
+	MOVD  $20(R20), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 48(R26), F1
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	MOVD  $28(R20), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	FMOVQ 64(R26), F2
+	WORD  $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
+	WORD  $0x4e040f22 // dup v2.4s, w25
+	FMOVQ 160(R26), F3
+	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	FMOVQ 16(RSP), F3
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	MOVD  $8(R20), R0
+	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
+	MOVD  $12(R20), R0
+	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
+	WORD  $0x6e23dc45 // fmul v5.4s, v2.4s, v3.4s
+	WORD  $0x4e3a1c86 // and v6.16b, v4.16b, v26.16b
+	FMOVQ 224(R26), F7
+	WORD  $0x6ea7e4c8 // fcmgt v8.4s, v6.4s, v7.4s
+	WORD  $0x6e671cc8 // bsl v8.16b, v6.16b, v7.16b
+	WORD  $0x6e28ff86 // fdiv v6.4s, v28.4s, v8.4s
+	FMOVQ 80(R26), F8
+	WORD  $0x4e281c89 // and v9.16b, v4.16b, v8.16b
+	WORD  $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	WORD  $0x6e281c42 // eor v2.16b, v2.16b, v8.16b
+	WORD  $0x4e3a1c64 // and v4.16b, v3.16b, v26.16b
+	WORD  $0x6ea7e48a // fcmgt v10.4s, v4.4s, v7.4s
+	WORD  $0x6e671c8a // bsl v10.16b, v4.16b, v7.16b
+	WORD  $0x6e2aff84 // fdiv v4.4s, v28.4s, v10.4s
+	WORD  $0x4e281c63 // and v3.16b, v3.16b, v8.16b
+	MOVD  $16(R20), R0
+	WORD  $0x4d40c807 // ld1r {v7.4s}, [x0]
+	WORD  $0x4e20d4e8 // fadd v8.4s, v7.4s, v0.4s
+	WORD  $0x4ea5d7ea // fsub v10.4s, v31.4s, v5.4s
+	WORD  $0x6e291d4a // eor v10.16b, v10.16b, v9.16b
+	WORD  $0x4ea8d54b // fsub v11.4s, v10.4s, v8.4s
+	WORD  $0x6e26dd6b // fmul v11.4s, v11.4s, v6.4s
+	WORD  $0x4e28d548 // fadd v8.4s, v10.4s, v8.4s
+	WORD  $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD  $0x4ea2d7ea // fsub v10.4s, v31.4s, v2.4s
+	WORD  $0x6e231d4a // eor v10.16b, v10.16b, v3.16b
+	WORD  $0x4ea0d54c // fsub v12.4s, v10.4s, v0.4s
+	WORD  $0x6e24dd8c // fmul v12.4s, v12.4s, v4.4s
+	WORD  $0x4e20d540 // fadd v0.4s, v10.4s, v0.4s
+	WORD  $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD  $0x6eace56a // fcmgt v10.4s, v11.4s, v12.4s
+	WORD  $0x6e6c1d6a // bsl v10.16b, v11.16b, v12.16b
+	WORD  $0x6ea8e40b // fcmgt v11.4s, v0.4s, v8.4s
+	WORD  $0x6e601d0b // bsl v11.16b, v8.16b, v0.16b
+	WORD  $0x4ea5d7e0 // fsub v0.4s, v31.4s, v5.4s
+	WORD  $0x6e291c00 // eor v0.16b, v0.16b, v9.16b
+	WORD  $0x4ea7d405 // fsub v5.4s, v0.4s, v7.4s
+	WORD  $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD  $0x4e27d400 // fadd v0.4s, v0.4s, v7.4s
+	WORD  $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
+	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
+	WORD  $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
+	WORD  $0x4ea1d443 // fsub v3.4s, v2.4s, v1.4s
+	WORD  $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD  $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
+	WORD  $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	WORD  $0x6ea3e4a2 // fcmgt v2.4s, v5.4s, v3.4s
+	WORD  $0x6e631ca2 // bsl v2.16b, v5.16b, v3.16b
+	WORD  $0x6ea0e423 // fcmgt v3.4s, v1.4s, v0.4s
+	WORD  $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	WORD  $0x6eaae560 // fcmgt v0.4s, v11.4s, v10.4s
+	FMOVQ 48(RSP), F1
+	WORD  $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD  $0x4ebbd544 // fsub v4.4s, v10.4s, v27.4s
+	FMOVQ 96(R26), F5
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x4e040e66 // dup v6.4s, w19
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
+	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4ea01c06 // orr v6.16b, v0.16b, v0.16b
+	FMOVQ 112(R26), F7
+	WORD  $0x6e671c86 // bsl v6.16b, v4.16b, v7.16b
+	WORD  $0x6e0640c4 // ext v4.16b, v6.16b, v6.16b, #8
+	WORD  $0x4ea46cc4 // smin v4.4s, v6.4s, v4.4s
+	WORD  $0x6e042086 // ext v6.16b, v4.16b, v4.16b, #4
+	WORD  $0x4ea66c84 // smin v4.4s, v4.4s, v6.4s
+	WORD  $0x4e042c80 // smov x0, v4.s[0]
+	WORD  $0x4ebbd564 // fsub v4.4s, v11.4s, v27.4s
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x4e040e66 // dup v6.4s, w19
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe488 // fcmgt v8.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c88 // bsl v8.16b, v4.16b, v31.16b
+	WORD  $0x6ea8e4c4 // fcmgt v4.4s, v6.4s, v8.4s
+	WORD  $0x6e661d04 // bsl v4.16b, v8.16b, v6.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	FMOVQ 128(R26), F4
+	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD  $0x6e004006 // ext v6.16b, v0.16b, v0.16b, #8
+	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
+	WORD  $0x6e002006 // ext v6.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
+	WORD  $0x4e042c01 // smov x1, v0.s[0]
+	SUB   R1, R9, R1
+	WORD  $0x4ebbd440 // fsub v0.4s, v2.4s, v27.4s
+	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD  $0x4e040e62 // dup v2.4s, w19
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6ebfe406 // fcmgt v6.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c06 // bsl v6.16b, v0.16b, v31.16b
+	WORD  $0x6ea6e440 // fcmgt v0.4s, v2.4s, v6.4s
+	WORD  $0x6e621cc0 // bsl v0.16b, v6.16b, v2.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD  $0x6e004002 // ext v2.16b, v0.16b, v0.16b, #8
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e002002 // ext v2.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x4e042c02 // smov x2, v0.s[0]
+	SUB   R2, R8, R2
+	WORD  $0x4ebbd460 // fsub v0.4s, v3.4s, v27.4s
+	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD  $0x4e040e62 // dup v2.4s, w19
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
+	WORD  $0x6ea3e440 // fcmgt v0.4s, v2.4s, v3.4s
+	WORD  $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x6e671c01 // bsl v1.16b, v0.16b, v7.16b
+	WORD  $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
+	WORD  $0x4ea06c20 // smin v0.4s, v1.4s, v0.4s
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x4e042c03 // smov x3, v0.s[0]
+	SUB   R2, R3, R4
+	SUB   R7, R4, R4
+	ASR   $31, R4, R4
+	AND   R6, R4, R4
+	ADD   R4, R2, R2
+	SUB   R0, R2, R5
+	ASR   $31, R5, R21
+	AND   R21, R5, R5
+	SUB   R5, R2, R2
+	SUB   R1, R2, R2
+	ASR   $31, R2, R5
+	AND   R5, R2, R2
+	ADD   R2, R1, R2
+	ADD   R4, R3, R3
+	SUB   R0, R3, R4
+	ASR   $31, R4, R5
+	AND   R5, R4, R4
+	SUB   R4, R3, R3
+	SUB   R1, R3, R3
+	ASR   $31, R3, R4
+	AND   R4, R3, R3
+	ADD   R3, R1, R3
+	MOVD  R0, R15
+	MOVD  R2, R17
+	MOVD  R3, R14
+	MOVD  R1, R16
 
 l3:
-	MOVD  $576, R0
-	MUL   R0, R25, R0
-	ADD   R0, R22, R0
-	WORD  $0x4ebe1fc0 // orr v0.16b, v30.16b, v30.16b
-	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
-	WORD  $0x4ea01c1e // orr v30.16b, v0.16b, v0.16b
-	WORD  $0x4ebd1fa1 // orr v1.16b, v29.16b, v29.16b
-	WORD  $0x4e3ad421 // fadd v1.4s, v1.4s, v26.4s
-	WORD  $0x4ea11c3d // orr v29.16b, v1.16b, v1.16b
-	WORD  $0x4e351c00 // and v0.16b, v0.16b, v21.16b
-	WORD  $0x4eb7d400 // fsub v0.4s, v0.4s, v23.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6e22dc40 // fmul v0.4s, v2.4s, v2.4s
-	WORD  $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
-	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD  $0x4ea0d621 // fsub v1.4s, v17.4s, v0.4s
+	MOVD  R15, R0
+	MOVD  R17, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
+	WORD  $0x4ea01c13 // orr v19.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R13, R2
+	SUB   R0, R1, R21
+	MOVD  R2, R23
+	MOVD  $0, R24
+	CMP   R21, R24
+	BGE   l5
+
+l4:
+	WORD  $0x4eb31e60 // orr v0.16b, v19.16b, v19.16b
+	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
+	WORD  $0x4ea01c13 // orr v19.16b, v0.16b, v0.16b
+	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	WORD  $0x6e38dc01 // fmul v1.4s, v0.4s, v24.4s
+	WORD  $0x4e37d421 // fadd v1.4s, v1.4s, v23.4s
+	WORD  $0x6e39dc00 // fmul v0.4s, v0.4s, v25.4s
+	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
+	WORD  $0x4e3a1c21 // and v1.16b, v1.16b, v26.16b
+	WORD  $0x4eb5d421 // fsub v1.4s, v1.4s, v21.4s
 	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6ea2e781 // fcmgt v1.4s, v28.4s, v2.4s
-	WORD  $0x6e7c1c41 // bsl v1.16b, v2.16b, v28.16b
-	WORD  $0x4ea0d600 // fsub v0.4s, v16.4s, v0.4s
+	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
+	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	WORD  $0x4ea0d601 // fsub v1.4s, v16.4s, v0.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6ea2e7c1 // fcmgt v1.4s, v30.4s, v2.4s
+	WORD  $0x6e7e1c41 // bsl v1.16b, v2.16b, v30.16b
+	WORD  $0x4ea0d5e0 // fsub v0.4s, v15.4s, v0.4s
 	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e760 // fcmgt v0.4s, v27.4s, v2.4s
-	WORD  $0x6e7b1c40 // bsl v0.16b, v2.16b, v27.16b
+	WORD  $0x6ea2e7a0 // fcmgt v0.4s, v29.4s, v2.4s
+	WORD  $0x6e7d1c40 // bsl v0.16b, v2.16b, v29.16b
 	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6e38dc20 // fmul v0.4s, v1.4s, v24.4s
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	ADD   R24<<2, R0, R0
-	FMOVQ 0(R0), F1
-	WORD  $0x4e402800 // trn1 v0.8h, v0.8h, v0.8h
-	WORD  $0x4e749c00 // mul v0.8h, v0.8h, v20.8h
-	WORD  $0x4e361c22 // and v2.16b, v1.16b, v22.16b
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x6e738443 // sub v3.8h, v2.8h, v19.8h
-	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x6e34dc21 // fmul v1.4s, v1.4s, v20.4s
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4e412821 // trn1 v1.8h, v1.8h, v1.8h
+	WORD  $0x4e719c21 // mul v1.8h, v1.8h, v17.8h
+	WORD  $0x4e321c02 // and v2.16b, v0.16b, v18.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x6e6e8443 // sub v3.8h, v2.8h, v14.8h
+	WORD  $0x6e61b463 // sqrdmulh v3.8h, v3.8h, v1.8h
 	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	WORD  $0x6e728423 // sub v3.8h, v1.8h, v18.8h
-	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
-	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
+	WORD  $0x6e6d8403 // sub v3.8h, v0.8h, v13.8h
+	WORD  $0x6e61b461 // sqrdmulh v1.8h, v3.8h, v1.8h
+	WORD  $0x4e608420 // add v0.8h, v1.8h, v0.8h
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
 	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	FMOVQ F0, 0(R0)
-	ADD   $1, R25
-	CMP   R23, R25
-	BLT   l3
+	ADD   R22, R23
+	ADD   $1, R24
+	CMP   R21, R24
+	BLT   l4
 
-l4:
-	ADD   $4, R24
-	CMP   R20, R24
+l5:
+	MOVD  R16, R0
+	MOVD  R17, R1
+	SUB   R1, R0, R0
+	CBZ   R0, l6
+	MOVD  R14, R0
+	MOVD  R16, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
+	WORD  $0x4ea01c13 // orr v19.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R13, R2
+	SUB   R0, R1, R21
+	MOVD  R2, R23
+	MOVD  $0, R24
+	CMP   R21, R24
+	BGE   l8
+
+l7:
+	WORD  $0x4eb31e60 // orr v0.16b, v19.16b, v19.16b
+	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
+	WORD  $0x4ea01c13 // orr v19.16b, v0.16b, v0.16b
+	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	WORD  $0x6e38dc01 // fmul v1.4s, v0.4s, v24.4s
+	WORD  $0x4e37d421 // fadd v1.4s, v1.4s, v23.4s
+	WORD  $0x6e39dc00 // fmul v0.4s, v0.4s, v25.4s
+	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
+	WORD  $0x4e3a1c21 // and v1.16b, v1.16b, v26.16b
+	WORD  $0x4eb5d421 // fsub v1.4s, v1.4s, v21.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
+	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	WORD  $0x4ea0d601 // fsub v1.4s, v16.4s, v0.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6ea2e7c1 // fcmgt v1.4s, v30.4s, v2.4s
+	WORD  $0x6e7e1c41 // bsl v1.16b, v2.16b, v30.16b
+	WORD  $0x4ea0d5e0 // fsub v0.4s, v15.4s, v0.4s
+	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
+	WORD  $0x6ea2e7a0 // fcmgt v0.4s, v29.4s, v2.4s
+	WORD  $0x6e7d1c40 // bsl v0.16b, v2.16b, v29.16b
+	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x6e34dc21 // fmul v1.4s, v1.4s, v20.4s
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4e412821 // trn1 v1.8h, v1.8h, v1.8h
+	WORD  $0x4e719c21 // mul v1.8h, v1.8h, v17.8h
+	WORD  $0x4e321c02 // and v2.16b, v0.16b, v18.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x6e6e8443 // sub v3.8h, v2.8h, v14.8h
+	WORD  $0x6e61b463 // sqrdmulh v3.8h, v3.8h, v1.8h
+	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
+	WORD  $0x6e6d8403 // sub v3.8h, v0.8h, v13.8h
+	WORD  $0x6e61b461 // sqrdmulh v1.8h, v3.8h, v1.8h
+	WORD  $0x4e608420 // add v0.8h, v1.8h, v0.8h
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R22, R23
+	ADD   $1, R24
+	CMP   R21, R24
+	BLT   l7
+
+l8:
+
+l6:
+	ADD   $4, R25
+	CMP   R12, R25
 	BLT   l1
 
 l2:
 	RET
 
 // func paintHollowCapsuleAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowCapsuleAddNEON(SB), $0-48
+TEXT ·paintHollowCapsuleAddNEON(SB), $64-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R22
-	MOVD  width+8(FP), R20
-	MOVD  height+16(FP), R23
-	MOVD  shape+32(FP), R21
-	FMOVQ 32(R26), F31
-	FMOVQ 112(R26), F21
-	FMOVQ 80(R26), F28
-	FMOVQ 96(R26), F20
-	FMOVQ 64(R26), F15
+	MOVD  dst+0(FP), R13
+	MOVD  width+8(FP), R12
+	MOVD  height+16(FP), R19
+	MOVD  shape+32(FP), R20
+	FMOVQ 0(R26), F27
+	FMOVQ 16(R26), F31
+	FMOVQ 208(R26), F25
+	FMOVQ 176(R26), F30
+	FMOVQ 192(R26), F17
 	FMOVS x+24(FP), F0
-	WORD  $0x4e04040d // dup v13.4s, v0.s[0]
+	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVQ F0, 16(RSP)
 	FMOVS y+28(FP), F0
-	WORD  $0x4e04040e // dup v14.4s, v0.s[0]
-	MOVD  $44(R21), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 0(R26), F1
-	WORD  $0x4e211c13 // and v19.16b, v0.16b, v1.16b
-	WORD  $0x6f180412 // ushr v18.8h, v0.8h, #8
-	MOVD  $20(R21), R0
-	WORD  $0x4d40c811 // ld1r {v17.4s}, [x0]
-	WORD  $0x4e31d620 // fadd v0.4s, v17.4s, v17.4s
-	FMOVQ 16(R26), F1
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e43b // fcmgt v27.4s, v1.4s, v2.4s
-	WORD  $0x6e611c5b // bsl v27.16b, v2.16b, v1.16b
-	MOVD  $28(R21), R0
+	WORD  $0x4e04041a // dup v26.4s, v0.s[0]
+	MOVD  $832, R22
+	MOVD  $0, R11
+	MOVD  $23, R10
+	MOVD  $-1, R9
+	MOVD  $-1, R8
+	MOVD  $1, R7
+	MOVD  $96, R6
+	MOVD  $20(R20), R0
 	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
 	WORD  $0x4e30d600 // fadd v0.4s, v16.4s, v16.4s
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e43a // fcmgt v26.4s, v1.4s, v2.4s
-	WORD  $0x6e611c5a // bsl v26.16b, v2.16b, v1.16b
-	WORD  $0x4e040e8c // dup v12.4s, w20
-	MOVD  $0, R24
-	CMP   R20, R24
+	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e77d // fcmgt v29.4s, v27.4s, v1.4s
+	WORD  $0x6e7b1c3d // bsl v29.16b, v1.16b, v27.16b
+	MOVD  $28(R20), R0
+	WORD  $0x4d40c80f // ld1r {v15.4s}, [x0]
+	WORD  $0x4e2fd5e0 // fadd v0.4s, v15.4s, v15.4s
+	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e77c // fcmgt v28.4s, v27.4s, v1.4s
+	WORD  $0x6e7b1c3c // bsl v28.16b, v1.16b, v27.16b
+	MOVD  $44(R20), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 32(R26), F1
+	WORD  $0x4e211c0e // and v14.16b, v0.16b, v1.16b
+	WORD  $0x6f18040d // ushr v13.8h, v0.8h, #8
+	WORD  $0x4e040d80 // dup v0.4s, w12
+	FMOVQ F0, 32(RSP)
+	MOVD  $0, R25
+	CMP   R12, R25
 	BGE   l2
 
 l1:
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eaf8400 // add v0.4s, v0.4s, v15.4s
-	WORD  $0x4ea03580 // cmgt v0.4s, v12.4s, v0.4s
-	MOVD  $40(R21), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c17 // and v23.16b, v0.16b, v1.16b
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eaf8400 // add v0.4s, v0.4s, v15.4s
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4e2dd400 // fadd v0.4s, v0.4s, v13.4s
-	MOVD  $8(R21), R0
-	WORD  $0x4d40c819 // ld1r {v25.4s}, [x0]
-	MOVD  $12(R21), R0
-	WORD  $0x4d40c818 // ld1r {v24.4s}, [x0]
-	WORD  $0x6e39dc01 // fmul v1.4s, v0.4s, v25.4s
-	WORD  $0x6e38ddc2 // fmul v2.4s, v14.4s, v24.4s
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	FMOVQ 160(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	FMOVQ 32(RSP), F2
+	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
+	FMOVQ F0, 48(RSP)
+	WORD  $0x4e040f22 // dup v2.4s, w25
+	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 16(RSP), F2
 	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD  $0x4eb8d421 // fsub v1.4s, v1.4s, v24.4s
-	WORD  $0x4ea11c3e // orr v30.16b, v1.16b, v1.16b
-	WORD  $0x6e39ddc1 // fmul v1.4s, v14.4s, v25.4s
-	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
-	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
-	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
-	WORD  $0x4ea01c1d // orr v29.16b, v0.16b, v0.16b
-	MOVD  $16(R21), R0
-	WORD  $0x4d40c816 // ld1r {v22.4s}, [x0]
-	MOVD  $0, R25
-	CMP   R23, R25
-	BGE   l4
+	MOVD  $8(R20), R0
+	WORD  $0x4d40c818 // ld1r {v24.4s}, [x0]
+	MOVD  $12(R20), R0
+	WORD  $0x4d40c817 // ld1r {v23.4s}, [x0]
+	WORD  $0x6e38dc36 // fmul v22.4s, v1.4s, v24.4s
+	WORD  $0x6e37dc35 // fmul v21.4s, v1.4s, v23.4s
+	MOVD  $16(R20), R0
+	WORD  $0x4d40c814 // ld1r {v20.4s}, [x0]
+	MOVD  $40(R20), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c13 // and v19.16b, v0.16b, v1.16b
+	MOVD  R11, R15
+	MOVD  R19, R17
+	MOVD  R19, R14
+	MOVD  R19, R16
+	SUB   R19, R10, R0
+	ASR   $31, R0, R0
+	CBZ   R0, l3
+	MOVD  $20(R20), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 48(R26), F1
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	MOVD  $28(R20), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	FMOVQ 64(R26), F2
+	WORD  $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
+	WORD  $0x4e040f22 // dup v2.4s, w25
+	FMOVQ 160(R26), F3
+	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	FMOVQ 16(RSP), F3
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	MOVD  $8(R20), R0
+	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
+	MOVD  $12(R20), R0
+	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
+	WORD  $0x6e23dc45 // fmul v5.4s, v2.4s, v3.4s
+	WORD  $0x4e391c86 // and v6.16b, v4.16b, v25.16b
+	FMOVQ 224(R26), F7
+	WORD  $0x6ea7e4c8 // fcmgt v8.4s, v6.4s, v7.4s
+	WORD  $0x6e671cc8 // bsl v8.16b, v6.16b, v7.16b
+	WORD  $0x6e28ff66 // fdiv v6.4s, v27.4s, v8.4s
+	FMOVQ 80(R26), F8
+	WORD  $0x4e281c89 // and v9.16b, v4.16b, v8.16b
+	WORD  $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	WORD  $0x6e281c42 // eor v2.16b, v2.16b, v8.16b
+	WORD  $0x4e391c64 // and v4.16b, v3.16b, v25.16b
+	WORD  $0x6ea7e48a // fcmgt v10.4s, v4.4s, v7.4s
+	WORD  $0x6e671c8a // bsl v10.16b, v4.16b, v7.16b
+	WORD  $0x6e2aff64 // fdiv v4.4s, v27.4s, v10.4s
+	WORD  $0x4e281c63 // and v3.16b, v3.16b, v8.16b
+	MOVD  $16(R20), R0
+	WORD  $0x4d40c807 // ld1r {v7.4s}, [x0]
+	WORD  $0x4e20d4e8 // fadd v8.4s, v7.4s, v0.4s
+	WORD  $0x4ea5d7ea // fsub v10.4s, v31.4s, v5.4s
+	WORD  $0x6e291d4a // eor v10.16b, v10.16b, v9.16b
+	WORD  $0x4ea8d54b // fsub v11.4s, v10.4s, v8.4s
+	WORD  $0x6e26dd6b // fmul v11.4s, v11.4s, v6.4s
+	WORD  $0x4e28d548 // fadd v8.4s, v10.4s, v8.4s
+	WORD  $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
+	WORD  $0x4ea2d7ea // fsub v10.4s, v31.4s, v2.4s
+	WORD  $0x6e231d4a // eor v10.16b, v10.16b, v3.16b
+	WORD  $0x4ea0d54c // fsub v12.4s, v10.4s, v0.4s
+	WORD  $0x6e24dd8c // fmul v12.4s, v12.4s, v4.4s
+	WORD  $0x4e20d540 // fadd v0.4s, v10.4s, v0.4s
+	WORD  $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD  $0x6eace56a // fcmgt v10.4s, v11.4s, v12.4s
+	WORD  $0x6e6c1d6a // bsl v10.16b, v11.16b, v12.16b
+	WORD  $0x6ea8e40b // fcmgt v11.4s, v0.4s, v8.4s
+	WORD  $0x6e601d0b // bsl v11.16b, v8.16b, v0.16b
+	WORD  $0x4ea5d7e0 // fsub v0.4s, v31.4s, v5.4s
+	WORD  $0x6e291c00 // eor v0.16b, v0.16b, v9.16b
+	WORD  $0x4ea7d405 // fsub v5.4s, v0.4s, v7.4s
+	WORD  $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD  $0x4e27d400 // fadd v0.4s, v0.4s, v7.4s
+	WORD  $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
+	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
+	WORD  $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
+	WORD  $0x4ea1d443 // fsub v3.4s, v2.4s, v1.4s
+	WORD  $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD  $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
+	WORD  $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	WORD  $0x6ea3e4a2 // fcmgt v2.4s, v5.4s, v3.4s
+	WORD  $0x6e631ca2 // bsl v2.16b, v5.16b, v3.16b
+	WORD  $0x6ea0e423 // fcmgt v3.4s, v1.4s, v0.4s
+	WORD  $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	WORD  $0x6eaae560 // fcmgt v0.4s, v11.4s, v10.4s
+	FMOVQ 48(RSP), F1
+	WORD  $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD  $0x4ebad544 // fsub v4.4s, v10.4s, v26.4s
+	FMOVQ 96(R26), F5
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x4e040e66 // dup v6.4s, w19
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
+	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4ea01c06 // orr v6.16b, v0.16b, v0.16b
+	FMOVQ 112(R26), F7
+	WORD  $0x6e671c86 // bsl v6.16b, v4.16b, v7.16b
+	WORD  $0x6e0640c4 // ext v4.16b, v6.16b, v6.16b, #8
+	WORD  $0x4ea46cc4 // smin v4.4s, v6.4s, v4.4s
+	WORD  $0x6e042086 // ext v6.16b, v4.16b, v4.16b, #4
+	WORD  $0x4ea66c84 // smin v4.4s, v4.4s, v6.4s
+	WORD  $0x4e042c80 // smov x0, v4.s[0]
+	WORD  $0x4ebad564 // fsub v4.4s, v11.4s, v26.4s
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x4e040e66 // dup v6.4s, w19
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe488 // fcmgt v8.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c88 // bsl v8.16b, v4.16b, v31.16b
+	WORD  $0x6ea8e4c4 // fcmgt v4.4s, v6.4s, v8.4s
+	WORD  $0x6e661d04 // bsl v4.16b, v8.16b, v6.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	FMOVQ 128(R26), F4
+	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD  $0x6e004006 // ext v6.16b, v0.16b, v0.16b, #8
+	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
+	WORD  $0x6e002006 // ext v6.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
+	WORD  $0x4e042c01 // smov x1, v0.s[0]
+	SUB   R1, R9, R1
+	WORD  $0x4ebad440 // fsub v0.4s, v2.4s, v26.4s
+	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD  $0x4e040e62 // dup v2.4s, w19
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6ebfe406 // fcmgt v6.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c06 // bsl v6.16b, v0.16b, v31.16b
+	WORD  $0x6ea6e440 // fcmgt v0.4s, v2.4s, v6.4s
+	WORD  $0x6e621cc0 // bsl v0.16b, v6.16b, v2.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e201c20 // and v0.16b, v1.16b, v0.16b
+	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD  $0x6e004002 // ext v2.16b, v0.16b, v0.16b, #8
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e002002 // ext v2.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x4e042c02 // smov x2, v0.s[0]
+	SUB   R2, R8, R2
+	WORD  $0x4ebad460 // fsub v0.4s, v3.4s, v26.4s
+	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD  $0x4e040e62 // dup v2.4s, w19
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
+	WORD  $0x6ea3e440 // fcmgt v0.4s, v2.4s, v3.4s
+	WORD  $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x6e671c01 // bsl v1.16b, v0.16b, v7.16b
+	WORD  $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
+	WORD  $0x4ea06c20 // smin v0.4s, v1.4s, v0.4s
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x4e042c03 // smov x3, v0.s[0]
+	SUB   R2, R3, R4
+	SUB   R7, R4, R4
+	ASR   $31, R4, R4
+	AND   R6, R4, R4
+	ADD   R4, R2, R2
+	SUB   R0, R2, R5
+	ASR   $31, R5, R21
+	AND   R21, R5, R5
+	SUB   R5, R2, R2
+	SUB   R1, R2, R2
+	ASR   $31, R2, R5
+	AND   R5, R2, R2
+	ADD   R2, R1, R2
+	ADD   R4, R3, R3
+	SUB   R0, R3, R4
+	ASR   $31, R4, R5
+	AND   R5, R4, R4
+	SUB   R4, R3, R3
+	SUB   R1, R3, R3
+	ASR   $31, R3, R4
+	AND   R4, R3, R3
+	ADD   R3, R1, R3
+	MOVD  R0, R15
+	MOVD  R2, R17
+	MOVD  R3, R14
+	MOVD  R1, R16
 
 l3:
-	MOVD  $576, R0
-	MUL   R0, R25, R0
-	ADD   R0, R22, R0
-	WORD  $0x4ebe1fc0 // orr v0.16b, v30.16b, v30.16b
-	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD  $0x4ea01c1e // orr v30.16b, v0.16b, v0.16b
-	WORD  $0x4ebd1fa1 // orr v1.16b, v29.16b, v29.16b
-	WORD  $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	WORD  $0x4ea11c3d // orr v29.16b, v1.16b, v1.16b
-	WORD  $0x4e351c00 // and v0.16b, v0.16b, v21.16b
-	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6e22dc40 // fmul v0.4s, v2.4s, v2.4s
-	WORD  $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
-	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD  $0x4ea0d621 // fsub v1.4s, v17.4s, v0.4s
+	MOVD  R15, R0
+	MOVD  R17, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R13, R2
+	SUB   R0, R1, R21
+	MOVD  R2, R23
+	MOVD  $0, R24
+	CMP   R21, R24
+	BGE   l5
+
+l4:
+	WORD  $0x4eb21e40 // orr v0.16b, v18.16b, v18.16b
+	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x6e37dc01 // fmul v1.4s, v0.4s, v23.4s
+	WORD  $0x4e36d421 // fadd v1.4s, v1.4s, v22.4s
+	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
+	WORD  $0x4e391c21 // and v1.16b, v1.16b, v25.16b
+	WORD  $0x4eb4d421 // fsub v1.4s, v1.4s, v20.4s
 	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6ea2e761 // fcmgt v1.4s, v27.4s, v2.4s
-	WORD  $0x6e7b1c41 // bsl v1.16b, v2.16b, v27.16b
-	WORD  $0x4ea0d600 // fsub v0.4s, v16.4s, v0.4s
+	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
+	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	WORD  $0x4ea0d601 // fsub v1.4s, v16.4s, v0.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6ea2e7a1 // fcmgt v1.4s, v29.4s, v2.4s
+	WORD  $0x6e7d1c41 // bsl v1.16b, v2.16b, v29.16b
+	WORD  $0x4ea0d5e0 // fsub v0.4s, v15.4s, v0.4s
 	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e740 // fcmgt v0.4s, v26.4s, v2.4s
-	WORD  $0x6e7a1c40 // bsl v0.16b, v2.16b, v26.16b
+	WORD  $0x6ea2e780 // fcmgt v0.4s, v28.4s, v2.4s
+	WORD  $0x6e7c1c40 // bsl v0.16b, v2.16b, v28.16b
 	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6e37dc20 // fmul v0.4s, v1.4s, v23.4s
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	ADD   R24<<2, R0, R0
-	FMOVQ 0(R0), F1
-	WORD  $0x4ea09e62 // mul v2.4s, v19.4s, v0.4s
-	WORD  $0x4ea09e40 // mul v0.4s, v18.4s, v0.4s
-	WORD  $0x4ebc8442 // add v2.4s, v2.4s, v28.4s
-	WORD  $0x4ebc8400 // add v0.4s, v0.4s, v28.4s
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x6e33dc21 // fmul v1.4s, v1.4s, v19.4s
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4ea19dc2 // mul v2.4s, v14.4s, v1.4s
+	WORD  $0x4ea19da1 // mul v1.4s, v13.4s, v1.4s
+	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
+	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
 	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x4e341c00 // and v0.16b, v0.16b, v20.16b
-	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	WORD  $0x6e200c20 // uqadd v0.16b, v1.16b, v0.16b
+	WORD  $0x4e311c21 // and v1.16b, v1.16b, v17.16b
+	WORD  $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
+	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 0(R0)
-	ADD   $1, R25
-	CMP   R23, R25
-	BLT   l3
+	ADD   R22, R23
+	ADD   $1, R24
+	CMP   R21, R24
+	BLT   l4
 
-l4:
-	ADD   $4, R24
-	CMP   R20, R24
+l5:
+	MOVD  R16, R0
+	MOVD  R17, R1
+	SUB   R1, R0, R0
+	CBZ   R0, l6
+	MOVD  R14, R0
+	MOVD  R16, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R13, R2
+	SUB   R0, R1, R21
+	MOVD  R2, R23
+	MOVD  $0, R24
+	CMP   R21, R24
+	BGE   l8
+
+l7:
+	WORD  $0x4eb21e40 // orr v0.16b, v18.16b, v18.16b
+	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x6e37dc01 // fmul v1.4s, v0.4s, v23.4s
+	WORD  $0x4e36d421 // fadd v1.4s, v1.4s, v22.4s
+	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
+	WORD  $0x4e391c21 // and v1.16b, v1.16b, v25.16b
+	WORD  $0x4eb4d421 // fsub v1.4s, v1.4s, v20.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
+	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	WORD  $0x4ea0d601 // fsub v1.4s, v16.4s, v0.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6ea2e7a1 // fcmgt v1.4s, v29.4s, v2.4s
+	WORD  $0x6e7d1c41 // bsl v1.16b, v2.16b, v29.16b
+	WORD  $0x4ea0d5e0 // fsub v0.4s, v15.4s, v0.4s
+	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
+	WORD  $0x6ea2e780 // fcmgt v0.4s, v28.4s, v2.4s
+	WORD  $0x6e7c1c40 // bsl v0.16b, v2.16b, v28.16b
+	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x6e33dc21 // fmul v1.4s, v1.4s, v19.4s
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4ea19dc2 // mul v2.4s, v14.4s, v1.4s
+	WORD  $0x4ea19da1 // mul v1.4s, v13.4s, v1.4s
+	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
+	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	WORD  $0x4e311c21 // and v1.16b, v1.16b, v17.16b
+	WORD  $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
+	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 0(R0)
+	ADD   R22, R23
+	ADD   $1, R24
+	CMP   R21, R24
+	BLT   l7
+
+l8:
+
+l6:
+	ADD   $4, R25
+	CMP   R12, R25
 	BLT   l1
 
 l2:
 	RET
 
 // func paintBoxOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBoxOverNEON(SB), $0-48
+TEXT ·paintBoxOverNEON(SB), $96-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R22
-	MOVD  width+8(FP), R20
-	MOVD  height+16(FP), R23
-	MOVD  shape+32(FP), R21
-	FMOVQ 0(R26), F22
-	FMOVQ 32(R26), F31
-	FMOVQ 112(R26), F28
-	FMOVQ 48(R26), F21
-	FMOVQ 64(R26), F16
+	MOVD  dst+0(FP), R14
+	MOVD  width+8(FP), R12
+	MOVD  height+16(FP), R19
+	MOVD  shape+32(FP), R20
+	FMOVQ 0(R26), F27
+	FMOVQ 16(R26), F31
+	FMOVQ 32(R26), F26
+	FMOVQ 208(R26), F30
+	FMOVQ 144(R26), F25
 	FMOVS x+24(FP), F0
-	WORD  $0x4e04040e // dup v14.4s, v0.s[0]
+	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVQ F0, 16(RSP)
 	FMOVS y+28(FP), F0
-	WORD  $0x4e04040f // dup v15.4s, v0.s[0]
-	MOVD  $44(R21), R0
+	WORD  $0x4e040418 // dup v24.4s, v0.s[0]
+	MOVD  $832, R24
+	MOVD  $0, R11
+	MOVD  $23, R10
+	MOVD  $-1, R9
+	MOVD  $-1, R8
+	MOVD  $1, R7
+	MOVD  $96, R6
+	MOVD  $16(R20), R0
+	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
+	WORD  $0x4e30d600 // fadd v0.4s, v16.4s, v16.4s
+	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e77d // fcmgt v29.4s, v27.4s, v1.4s
+	WORD  $0x6e7b1c3d // bsl v29.16b, v1.16b, v27.16b
+	MOVD  $20(R20), R0
+	WORD  $0x4d40c80f // ld1r {v15.4s}, [x0]
+	WORD  $0x4e2fd5e0 // fadd v0.4s, v15.4s, v15.4s
+	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e77c // fcmgt v28.4s, v27.4s, v1.4s
+	WORD  $0x6e7b1c3c // bsl v28.16b, v1.16b, v27.16b
+	MOVD  $44(R20), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e361c14 // and v20.16b, v0.16b, v22.16b
-	WORD  $0x6f180413 // ushr v19.8h, v0.8h, #8
-	MOVD  $16(R21), R0
-	WORD  $0x4d40c812 // ld1r {v18.4s}, [x0]
-	WORD  $0x4e32d640 // fadd v0.4s, v18.4s, v18.4s
-	FMOVQ 16(R26), F1
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e43b // fcmgt v27.4s, v1.4s, v2.4s
-	WORD  $0x6e611c5b // bsl v27.16b, v2.16b, v1.16b
-	MOVD  $20(R21), R0
-	WORD  $0x4d40c811 // ld1r {v17.4s}, [x0]
-	WORD  $0x4e31d620 // fadd v0.4s, v17.4s, v17.4s
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e43a // fcmgt v26.4s, v1.4s, v2.4s
-	WORD  $0x6e611c5a // bsl v26.16b, v2.16b, v1.16b
-	WORD  $0x4e040e8d // dup v13.4s, w20
-	MOVD  $0, R24
-	CMP   R20, R24
+	WORD  $0x4e3a1c0e // and v14.16b, v0.16b, v26.16b
+	WORD  $0x6f18040d // ushr v13.8h, v0.8h, #8
+	WORD  $0x4e040d80 // dup v0.4s, w12
+	FMOVQ F0, 32(RSP)
+	MOVD  $0, R25
+	CMP   R12, R25
 	BGE   l2
 
 l1:
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eb08400 // add v0.4s, v0.4s, v16.4s
-	WORD  $0x4ea035a0 // cmgt v0.4s, v13.4s, v0.4s
-	MOVD  $40(R21), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c17 // and v23.16b, v0.16b, v1.16b
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eb08400 // add v0.4s, v0.4s, v16.4s
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4e2ed400 // fadd v0.4s, v0.4s, v14.4s
-	MOVD  $8(R21), R0
-	WORD  $0x4d40c819 // ld1r {v25.4s}, [x0]
-	MOVD  $12(R21), R0
-	WORD  $0x4d40c818 // ld1r {v24.4s}, [x0]
-	WORD  $0x6e39dc01 // fmul v1.4s, v0.4s, v25.4s
-	WORD  $0x6e38dde2 // fmul v2.4s, v15.4s, v24.4s
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	FMOVQ 160(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	FMOVQ 32(RSP), F2
+	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
+	FMOVQ F0, 48(RSP)
+	WORD  $0x4e040f22 // dup v2.4s, w25
+	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 16(RSP), F2
 	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD  $0x4eb8d421 // fsub v1.4s, v1.4s, v24.4s
-	WORD  $0x4ea11c3e // orr v30.16b, v1.16b, v1.16b
-	WORD  $0x6e39dde1 // fmul v1.4s, v15.4s, v25.4s
-	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
-	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
-	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
-	WORD  $0x4ea01c1d // orr v29.16b, v0.16b, v0.16b
-	MOVD  $0, R25
-	CMP   R23, R25
-	BGE   l4
-
-l3:
-	MOVD  $576, R0
-	MUL   R0, R25, R0
-	ADD   R0, R22, R0
-	WORD  $0x4ebe1fc0 // orr v0.16b, v30.16b, v30.16b
-	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD  $0x4ea01c1e // orr v30.16b, v0.16b, v0.16b
-	WORD  $0x4ebd1fa1 // orr v1.16b, v29.16b, v29.16b
-	WORD  $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
-	WORD  $0x4ea11c3d // orr v29.16b, v1.16b, v1.16b
-	WORD  $0x4e3c1c00 // and v0.16b, v0.16b, v28.16b
-	WORD  $0x4ea0d640 // fsub v0.4s, v18.4s, v0.4s
+	MOVD  $8(R20), R0
+	WORD  $0x4d40c817 // ld1r {v23.4s}, [x0]
+	MOVD  $12(R20), R0
+	WORD  $0x4d40c816 // ld1r {v22.4s}, [x0]
+	WORD  $0x6e37dc35 // fmul v21.4s, v1.4s, v23.4s
+	WORD  $0x6e36dc34 // fmul v20.4s, v1.4s, v22.4s
+	MOVD  $40(R20), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c13 // and v19.16b, v0.16b, v1.16b
+	MOVD  $44(R20), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e3a1c22 // and v2.16b, v1.16b, v26.16b
+	FMOVQ F2, 64(RSP)
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	FMOVQ F1, 80(RSP)
+	MOVD  $40(R20), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD  $0x4e21a812 // fcvtns v18.4s, v0.4s
+	MOVD  R11, R13
+	MOVD  R19, R17
+	MOVD  R19, R16
+	MOVD  R19, R15
+	SUB   R19, R10, R0
+	ASR   $31, R0, R0
+	CBZ   R0, l3
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	FMOVQ 160(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	FMOVQ 16(RSP), F1
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	MOVD  $8(R20), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	MOVD  $12(R20), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e21dc03 // fmul v3.4s, v0.4s, v1.4s
+	WORD  $0x4e3e1c44 // and v4.16b, v2.16b, v30.16b
+	FMOVQ 224(R26), F5
+	WORD  $0x6ea5e486 // fcmgt v6.4s, v4.4s, v5.4s
+	WORD  $0x6e651c86 // bsl v6.16b, v4.16b, v5.16b
+	WORD  $0x6e26ff64 // fdiv v4.4s, v27.4s, v6.4s
+	FMOVQ 80(R26), F6
+	WORD  $0x4e261c47 // and v7.16b, v2.16b, v6.16b
+	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	WORD  $0x6e261c00 // eor v0.16b, v0.16b, v6.16b
+	WORD  $0x4e3e1c22 // and v2.16b, v1.16b, v30.16b
+	WORD  $0x6ea5e448 // fcmgt v8.4s, v2.4s, v5.4s
+	WORD  $0x6e651c48 // bsl v8.16b, v2.16b, v5.16b
+	WORD  $0x6e28ff62 // fdiv v2.4s, v27.4s, v8.4s
+	WORD  $0x4e261c21 // and v1.16b, v1.16b, v6.16b
+	MOVD  $16(R20), R0
+	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
+	FMOVQ 48(R26), F6
+	WORD  $0x4e26d4a8 // fadd v8.4s, v5.4s, v6.4s
+	FMOVQ 64(R26), F9
+	WORD  $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
+	MOVD  $20(R20), R0
+	WORD  $0x4d40c80a // ld1r {v10.4s}, [x0]
+	WORD  $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
+	WORD  $0x4ea9d549 // fsub v9.4s, v10.4s, v9.4s
+	WORD  $0x4ea3d7ea // fsub v10.4s, v31.4s, v3.4s
+	WORD  $0x6e271d4a // eor v10.16b, v10.16b, v7.16b
+	WORD  $0x4ea8d54b // fsub v11.4s, v10.4s, v8.4s
+	WORD  $0x6e24dd6b // fmul v11.4s, v11.4s, v4.4s
+	WORD  $0x4e28d548 // fadd v8.4s, v10.4s, v8.4s
+	WORD  $0x6e24dd08 // fmul v8.4s, v8.4s, v4.4s
+	WORD  $0x4ea0d7ea // fsub v10.4s, v31.4s, v0.4s
+	WORD  $0x6e211d4a // eor v10.16b, v10.16b, v1.16b
+	WORD  $0x4ea6d54c // fsub v12.4s, v10.4s, v6.4s
+	WORD  $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
+	WORD  $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
+	WORD  $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
+	WORD  $0x6eace56a // fcmgt v10.4s, v11.4s, v12.4s
+	WORD  $0x6e6c1d6a // bsl v10.16b, v11.16b, v12.16b
+	WORD  $0x6ea8e4cb // fcmgt v11.4s, v6.4s, v8.4s
+	WORD  $0x6e661d0b // bsl v11.16b, v8.16b, v6.16b
+	WORD  $0x4ea3d7e3 // fsub v3.4s, v31.4s, v3.4s
+	WORD  $0x6e271c63 // eor v3.16b, v3.16b, v7.16b
+	WORD  $0x4ea5d466 // fsub v6.4s, v3.4s, v5.4s
+	WORD  $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
+	WORD  $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD  $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD  $0x4ea0d7e0 // fsub v0.4s, v31.4s, v0.4s
+	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD  $0x4ea9d401 // fsub v1.4s, v0.4s, v9.4s
+	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD  $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	WORD  $0x6ea1e4c2 // fcmgt v2.4s, v6.4s, v1.4s
+	WORD  $0x6e611cc2 // bsl v2.16b, v6.16b, v1.16b
+	WORD  $0x6ea3e401 // fcmgt v1.4s, v0.4s, v3.4s
+	WORD  $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
+	WORD  $0x6eaae560 // fcmgt v0.4s, v11.4s, v10.4s
+	FMOVQ 48(RSP), F3
+	WORD  $0x4e201c60 // and v0.16b, v3.16b, v0.16b
+	WORD  $0x4eb8d544 // fsub v4.4s, v10.4s, v24.4s
+	FMOVQ 96(R26), F5
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x4e040e66 // dup v6.4s, w19
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
+	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4ea01c06 // orr v6.16b, v0.16b, v0.16b
+	FMOVQ 112(R26), F7
+	WORD  $0x6e671c86 // bsl v6.16b, v4.16b, v7.16b
+	WORD  $0x6e0640c4 // ext v4.16b, v6.16b, v6.16b, #8
+	WORD  $0x4ea46cc4 // smin v4.4s, v6.4s, v4.4s
+	WORD  $0x6e042086 // ext v6.16b, v4.16b, v4.16b, #4
+	WORD  $0x4ea66c84 // smin v4.4s, v4.4s, v6.4s
+	WORD  $0x4e042c80 // smov x0, v4.s[0]
+	WORD  $0x4eb8d564 // fsub v4.4s, v11.4s, v24.4s
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x4e040e66 // dup v6.4s, w19
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe488 // fcmgt v8.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c88 // bsl v8.16b, v4.16b, v31.16b
+	WORD  $0x6ea8e4c4 // fcmgt v4.4s, v6.4s, v8.4s
+	WORD  $0x6e661d04 // bsl v4.16b, v8.16b, v6.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	FMOVQ 128(R26), F4
+	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD  $0x6e004006 // ext v6.16b, v0.16b, v0.16b, #8
+	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
+	WORD  $0x6e002006 // ext v6.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
+	WORD  $0x4e042c01 // smov x1, v0.s[0]
+	SUB   R1, R9, R1
+	WORD  $0x4eb8d440 // fsub v0.4s, v2.4s, v24.4s
+	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD  $0x4e040e62 // dup v2.4s, w19
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6ebfe406 // fcmgt v6.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c06 // bsl v6.16b, v0.16b, v31.16b
+	WORD  $0x6ea6e440 // fcmgt v0.4s, v2.4s, v6.4s
+	WORD  $0x6e621cc0 // bsl v0.16b, v6.16b, v2.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e201c60 // and v0.16b, v3.16b, v0.16b
+	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD  $0x6e004002 // ext v2.16b, v0.16b, v0.16b, #8
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e002002 // ext v2.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x4e042c02 // smov x2, v0.s[0]
+	SUB   R2, R8, R2
+	WORD  $0x4eb8d420 // fsub v0.4s, v1.4s, v24.4s
+	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD  $0x4e040e61 // dup v1.4s, w19
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e760 // fcmgt v0.4s, v27.4s, v2.4s
-	WORD  $0x6e7b1c40 // bsl v0.16b, v2.16b, v27.16b
-	WORD  $0x4e3c1c21 // and v1.16b, v1.16b, v28.16b
-	WORD  $0x4ea1d621 // fsub v1.4s, v17.4s, v1.4s
+	WORD  $0x6ea2e420 // fcmgt v0.4s, v1.4s, v2.4s
+	WORD  $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x6e671c03 // bsl v3.16b, v0.16b, v7.16b
+	WORD  $0x6e034060 // ext v0.16b, v3.16b, v3.16b, #8
+	WORD  $0x4ea06c60 // smin v0.4s, v3.4s, v0.4s
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x4e042c03 // smov x3, v0.s[0]
+	SUB   R2, R3, R4
+	SUB   R7, R4, R4
+	ASR   $31, R4, R4
+	AND   R6, R4, R4
+	ADD   R4, R2, R2
+	SUB   R0, R2, R5
+	ASR   $31, R5, R21
+	AND   R21, R5, R5
+	SUB   R5, R2, R2
+	SUB   R1, R2, R2
+	ASR   $31, R2, R5
+	AND   R5, R2, R2
+	ADD   R2, R1, R2
+	ADD   R4, R3, R3
+	SUB   R0, R3, R4
+	ASR   $31, R4, R5
+	AND   R5, R4, R4
+	SUB   R4, R3, R3
+	SUB   R1, R3, R3
+	ASR   $31, R3, R4
+	AND   R4, R3, R3
+	ADD   R3, R1, R3
+	MOVD  R0, R13
+	MOVD  R2, R17
+	MOVD  R3, R16
+	MOVD  R1, R15
+
+l3:
+	MOVD  R13, R0
+	MOVD  R17, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R14, R2
+	SUB   R0, R1, R21
+	MOVD  R2, R22
+	MOVD  $0, R23
+	CMP   R21, R23
+	BGE   l5
+
+l4:
+	WORD  $0x4eb11e20 // orr v0.16b, v17.16b, v17.16b
+	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD  $0x6e36dc01 // fmul v1.4s, v0.4s, v22.4s
+	WORD  $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	WORD  $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
+	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
+	WORD  $0x4ea1d601 // fsub v1.4s, v16.4s, v1.4s
 	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6ea2e741 // fcmgt v1.4s, v26.4s, v2.4s
-	WORD  $0x6e7a1c41 // bsl v1.16b, v2.16b, v26.16b
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD  $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	ADD   R24<<2, R0, R0
+	WORD  $0x6ea2e7a1 // fcmgt v1.4s, v29.4s, v2.4s
+	WORD  $0x6e7d1c41 // bsl v1.16b, v2.16b, v29.16b
+	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	WORD  $0x4ea0d5e0 // fsub v0.4s, v15.4s, v0.4s
+	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
+	WORD  $0x6ea2e780 // fcmgt v0.4s, v28.4s, v2.4s
+	WORD  $0x6e7c1c40 // bsl v0.16b, v2.16b, v28.16b
+	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
+	WORD  $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4e402800 // trn1 v0.8h, v0.8h, v0.8h
-	WORD  $0x4e759c00 // mul v0.8h, v0.8h, v21.8h
-	WORD  $0x4e361c22 // and v2.16b, v1.16b, v22.16b
+	WORD  $0x4e799c00 // mul v0.8h, v0.8h, v25.8h
+	WORD  $0x4e3a1c22 // and v2.16b, v1.16b, v26.16b
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x6e748443 // sub v3.8h, v2.8h, v20.8h
+	WORD  $0x6e6e8443 // sub v3.8h, v2.8h, v14.8h
 	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
 	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	WORD  $0x6e738423 // sub v3.8h, v1.8h, v19.8h
+	WORD  $0x6e6d8423 // sub v3.8h, v1.8h, v13.8h
 	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
 	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
 	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	FMOVQ F0, 0(R0)
-	ADD   $1, R25
-	CMP   R23, R25
-	BLT   l3
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
+	BLT   l4
 
-l4:
-	ADD   $4, R24
-	CMP   R20, R24
+l5:
+	MOVD  R15, R0
+	MOVD  R17, R1
+	SUB   R1, R0, R0
+	CBZ   R0, l6
+	MOVD  R17, R0
+	MOVD  R16, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R14, R2
+	SUB   R0, R1, R21
+	MOVD  R2, R22
+	MOVD  $0, R23
+	CMP   R21, R23
+	BGE   l8
+
+l7:
+	WORD  $0x4eb11e20 // orr v0.16b, v17.16b, v17.16b
+	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x4e522a41 // trn1 v1.8h, v18.8h, v18.8h
+	WORD  $0x4e799c21 // mul v1.8h, v1.8h, v25.8h
+	WORD  $0x4e3a1c02 // and v2.16b, v0.16b, v26.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	FMOVQ 64(RSP), F3
+	WORD  $0x6e638443 // sub v3.8h, v2.8h, v3.8h
+	WORD  $0x6e61b463 // sqrdmulh v3.8h, v3.8h, v1.8h
+	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
+	FMOVQ 80(RSP), F3
+	WORD  $0x6e638403 // sub v3.8h, v0.8h, v3.8h
+	WORD  $0x6e61b461 // sqrdmulh v1.8h, v3.8h, v1.8h
+	WORD  $0x4e608420 // add v0.8h, v1.8h, v0.8h
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
+	BLT   l7
+
+l8:
+	MOVD  R16, R0
+	MOVD  R15, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R14, R2
+	SUB   R0, R1, R21
+	MOVD  R2, R22
+	MOVD  $0, R23
+	CMP   R21, R23
+	BGE   l10
+
+l9:
+	WORD  $0x4eb21e40 // orr v0.16b, v18.16b, v18.16b
+	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD  $0x6e36dc01 // fmul v1.4s, v0.4s, v22.4s
+	WORD  $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	WORD  $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
+	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
+	WORD  $0x4ea1d601 // fsub v1.4s, v16.4s, v1.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6ea2e7a1 // fcmgt v1.4s, v29.4s, v2.4s
+	WORD  $0x6e7d1c41 // bsl v1.16b, v2.16b, v29.16b
+	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	WORD  $0x4ea0d5e0 // fsub v0.4s, v15.4s, v0.4s
+	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
+	WORD  $0x6ea2e780 // fcmgt v0.4s, v28.4s, v2.4s
+	WORD  $0x6e7c1c40 // bsl v0.16b, v2.16b, v28.16b
+	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e402800 // trn1 v0.8h, v0.8h, v0.8h
+	WORD  $0x4e799c00 // mul v0.8h, v0.8h, v25.8h
+	WORD  $0x4e3a1c22 // and v2.16b, v1.16b, v26.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6e6e8443 // sub v3.8h, v2.8h, v14.8h
+	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
+	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
+	WORD  $0x6e6d8423 // sub v3.8h, v1.8h, v13.8h
+	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
+	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
+	BLT   l9
+
+l10:
+
+l6:
+	ADD   $4, R25
+	CMP   R12, R25
 	BLT   l1
 
 l2:
 	RET
 
 // func paintBoxAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBoxAddNEON(SB), $0-48
+TEXT ·paintBoxAddNEON(SB), $96-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R22
-	MOVD  width+8(FP), R20
-	MOVD  height+16(FP), R23
-	MOVD  shape+32(FP), R21
-	FMOVQ 32(R26), F31
-	FMOVQ 112(R26), F28
-	FMOVQ 80(R26), F27
-	FMOVQ 96(R26), F21
-	FMOVQ 64(R26), F16
+	MOVD  dst+0(FP), R14
+	MOVD  width+8(FP), R12
+	MOVD  height+16(FP), R19
+	MOVD  shape+32(FP), R20
+	FMOVQ 0(R26), F26
+	FMOVQ 16(R26), F31
+	FMOVQ 208(R26), F29
+	FMOVQ 176(R26), F30
+	FMOVQ 192(R26), F25
 	FMOVS x+24(FP), F0
-	WORD  $0x4e04040e // dup v14.4s, v0.s[0]
+	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVQ F0, 16(RSP)
 	FMOVS y+28(FP), F0
-	WORD  $0x4e04040f // dup v15.4s, v0.s[0]
-	MOVD  $44(R21), R0
+	WORD  $0x4e040418 // dup v24.4s, v0.s[0]
+	MOVD  $832, R24
+	MOVD  $0, R11
+	MOVD  $23, R10
+	MOVD  $-1, R9
+	MOVD  $-1, R8
+	MOVD  $1, R7
+	MOVD  $96, R6
+	MOVD  $16(R20), R0
+	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
+	WORD  $0x4e30d600 // fadd v0.4s, v16.4s, v16.4s
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e75c // fcmgt v28.4s, v26.4s, v1.4s
+	WORD  $0x6e7a1c3c // bsl v28.16b, v1.16b, v26.16b
+	MOVD  $20(R20), R0
+	WORD  $0x4d40c80f // ld1r {v15.4s}, [x0]
+	WORD  $0x4e2fd5e0 // fadd v0.4s, v15.4s, v15.4s
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e75b // fcmgt v27.4s, v26.4s, v1.4s
+	WORD  $0x6e7a1c3b // bsl v27.16b, v1.16b, v26.16b
+	MOVD  $44(R20), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 0(R26), F1
-	WORD  $0x4e211c14 // and v20.16b, v0.16b, v1.16b
-	WORD  $0x6f180413 // ushr v19.8h, v0.8h, #8
-	MOVD  $16(R21), R0
-	WORD  $0x4d40c812 // ld1r {v18.4s}, [x0]
-	WORD  $0x4e32d640 // fadd v0.4s, v18.4s, v18.4s
-	FMOVQ 16(R26), F1
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e43a // fcmgt v26.4s, v1.4s, v2.4s
-	WORD  $0x6e611c5a // bsl v26.16b, v2.16b, v1.16b
-	MOVD  $20(R21), R0
-	WORD  $0x4d40c811 // ld1r {v17.4s}, [x0]
-	WORD  $0x4e31d620 // fadd v0.4s, v17.4s, v17.4s
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e439 // fcmgt v25.4s, v1.4s, v2.4s
-	WORD  $0x6e611c59 // bsl v25.16b, v2.16b, v1.16b
-	WORD  $0x4e040e8d // dup v13.4s, w20
-	MOVD  $0, R24
-	CMP   R20, R24
+	FMOVQ 32(R26), F1
+	WORD  $0x4e211c0e // and v14.16b, v0.16b, v1.16b
+	WORD  $0x6f18040d // ushr v13.8h, v0.8h, #8
+	WORD  $0x4e040d80 // dup v0.4s, w12
+	FMOVQ F0, 32(RSP)
+	MOVD  $0, R25
+	CMP   R12, R25
 	BGE   l2
 
 l1:
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eb08400 // add v0.4s, v0.4s, v16.4s
-	WORD  $0x4ea035a0 // cmgt v0.4s, v13.4s, v0.4s
-	MOVD  $40(R21), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c16 // and v22.16b, v0.16b, v1.16b
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eb08400 // add v0.4s, v0.4s, v16.4s
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4e2ed400 // fadd v0.4s, v0.4s, v14.4s
-	MOVD  $8(R21), R0
-	WORD  $0x4d40c818 // ld1r {v24.4s}, [x0]
-	MOVD  $12(R21), R0
-	WORD  $0x4d40c817 // ld1r {v23.4s}, [x0]
-	WORD  $0x6e38dc01 // fmul v1.4s, v0.4s, v24.4s
-	WORD  $0x6e37dde2 // fmul v2.4s, v15.4s, v23.4s
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	FMOVQ 160(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	FMOVQ 32(RSP), F2
+	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
+	FMOVQ F0, 48(RSP)
+	WORD  $0x4e040f22 // dup v2.4s, w25
+	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 16(RSP), F2
 	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD  $0x4eb7d421 // fsub v1.4s, v1.4s, v23.4s
-	WORD  $0x4ea11c3e // orr v30.16b, v1.16b, v1.16b
-	WORD  $0x6e38dde1 // fmul v1.4s, v15.4s, v24.4s
-	WORD  $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
-	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
-	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
-	WORD  $0x4ea01c1d // orr v29.16b, v0.16b, v0.16b
-	MOVD  $0, R25
-	CMP   R23, R25
-	BGE   l4
-
-l3:
-	MOVD  $576, R0
-	MUL   R0, R25, R0
-	ADD   R0, R22, R0
-	WORD  $0x4ebe1fc0 // orr v0.16b, v30.16b, v30.16b
-	WORD  $0x4e37d400 // fadd v0.4s, v0.4s, v23.4s
-	WORD  $0x4ea01c1e // orr v30.16b, v0.16b, v0.16b
-	WORD  $0x4ebd1fa1 // orr v1.16b, v29.16b, v29.16b
-	WORD  $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
-	WORD  $0x4ea11c3d // orr v29.16b, v1.16b, v1.16b
-	WORD  $0x4e3c1c00 // and v0.16b, v0.16b, v28.16b
-	WORD  $0x4ea0d640 // fsub v0.4s, v18.4s, v0.4s
+	MOVD  $8(R20), R0
+	WORD  $0x4d40c817 // ld1r {v23.4s}, [x0]
+	MOVD  $12(R20), R0
+	WORD  $0x4d40c816 // ld1r {v22.4s}, [x0]
+	WORD  $0x6e37dc35 // fmul v21.4s, v1.4s, v23.4s
+	WORD  $0x6e36dc34 // fmul v20.4s, v1.4s, v22.4s
+	MOVD  $40(R20), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c13 // and v19.16b, v0.16b, v1.16b
+	MOVD  $44(R20), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	FMOVQ 32(R26), F2
+	WORD  $0x4e221c22 // and v2.16b, v1.16b, v2.16b
+	FMOVQ F2, 64(RSP)
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	FMOVQ F1, 80(RSP)
+	MOVD  $40(R20), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD  $0x4e21a812 // fcvtns v18.4s, v0.4s
+	MOVD  R11, R13
+	MOVD  R19, R17
+	MOVD  R19, R16
+	MOVD  R19, R15
+	SUB   R19, R10, R0
+	ASR   $31, R0, R0
+	CBZ   R0, l3
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	FMOVQ 160(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	FMOVQ 16(RSP), F1
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	MOVD  $8(R20), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	MOVD  $12(R20), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e21dc03 // fmul v3.4s, v0.4s, v1.4s
+	WORD  $0x4e3d1c44 // and v4.16b, v2.16b, v29.16b
+	FMOVQ 224(R26), F5
+	WORD  $0x6ea5e486 // fcmgt v6.4s, v4.4s, v5.4s
+	WORD  $0x6e651c86 // bsl v6.16b, v4.16b, v5.16b
+	WORD  $0x6e26ff44 // fdiv v4.4s, v26.4s, v6.4s
+	FMOVQ 80(R26), F6
+	WORD  $0x4e261c47 // and v7.16b, v2.16b, v6.16b
+	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	WORD  $0x6e261c00 // eor v0.16b, v0.16b, v6.16b
+	WORD  $0x4e3d1c22 // and v2.16b, v1.16b, v29.16b
+	WORD  $0x6ea5e448 // fcmgt v8.4s, v2.4s, v5.4s
+	WORD  $0x6e651c48 // bsl v8.16b, v2.16b, v5.16b
+	WORD  $0x6e28ff42 // fdiv v2.4s, v26.4s, v8.4s
+	WORD  $0x4e261c21 // and v1.16b, v1.16b, v6.16b
+	MOVD  $16(R20), R0
+	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
+	FMOVQ 48(R26), F6
+	WORD  $0x4e26d4a8 // fadd v8.4s, v5.4s, v6.4s
+	FMOVQ 64(R26), F9
+	WORD  $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
+	MOVD  $20(R20), R0
+	WORD  $0x4d40c80a // ld1r {v10.4s}, [x0]
+	WORD  $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
+	WORD  $0x4ea9d549 // fsub v9.4s, v10.4s, v9.4s
+	WORD  $0x4ea3d7ea // fsub v10.4s, v31.4s, v3.4s
+	WORD  $0x6e271d4a // eor v10.16b, v10.16b, v7.16b
+	WORD  $0x4ea8d54b // fsub v11.4s, v10.4s, v8.4s
+	WORD  $0x6e24dd6b // fmul v11.4s, v11.4s, v4.4s
+	WORD  $0x4e28d548 // fadd v8.4s, v10.4s, v8.4s
+	WORD  $0x6e24dd08 // fmul v8.4s, v8.4s, v4.4s
+	WORD  $0x4ea0d7ea // fsub v10.4s, v31.4s, v0.4s
+	WORD  $0x6e211d4a // eor v10.16b, v10.16b, v1.16b
+	WORD  $0x4ea6d54c // fsub v12.4s, v10.4s, v6.4s
+	WORD  $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
+	WORD  $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
+	WORD  $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
+	WORD  $0x6eace56a // fcmgt v10.4s, v11.4s, v12.4s
+	WORD  $0x6e6c1d6a // bsl v10.16b, v11.16b, v12.16b
+	WORD  $0x6ea8e4cb // fcmgt v11.4s, v6.4s, v8.4s
+	WORD  $0x6e661d0b // bsl v11.16b, v8.16b, v6.16b
+	WORD  $0x4ea3d7e3 // fsub v3.4s, v31.4s, v3.4s
+	WORD  $0x6e271c63 // eor v3.16b, v3.16b, v7.16b
+	WORD  $0x4ea5d466 // fsub v6.4s, v3.4s, v5.4s
+	WORD  $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
+	WORD  $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD  $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD  $0x4ea0d7e0 // fsub v0.4s, v31.4s, v0.4s
+	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD  $0x4ea9d401 // fsub v1.4s, v0.4s, v9.4s
+	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD  $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	WORD  $0x6ea1e4c2 // fcmgt v2.4s, v6.4s, v1.4s
+	WORD  $0x6e611cc2 // bsl v2.16b, v6.16b, v1.16b
+	WORD  $0x6ea3e401 // fcmgt v1.4s, v0.4s, v3.4s
+	WORD  $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
+	WORD  $0x6eaae560 // fcmgt v0.4s, v11.4s, v10.4s
+	FMOVQ 48(RSP), F3
+	WORD  $0x4e201c60 // and v0.16b, v3.16b, v0.16b
+	WORD  $0x4eb8d544 // fsub v4.4s, v10.4s, v24.4s
+	FMOVQ 96(R26), F5
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x4e040e66 // dup v6.4s, w19
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
+	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4ea01c06 // orr v6.16b, v0.16b, v0.16b
+	FMOVQ 112(R26), F7
+	WORD  $0x6e671c86 // bsl v6.16b, v4.16b, v7.16b
+	WORD  $0x6e0640c4 // ext v4.16b, v6.16b, v6.16b, #8
+	WORD  $0x4ea46cc4 // smin v4.4s, v6.4s, v4.4s
+	WORD  $0x6e042086 // ext v6.16b, v4.16b, v4.16b, #4
+	WORD  $0x4ea66c84 // smin v4.4s, v4.4s, v6.4s
+	WORD  $0x4e042c80 // smov x0, v4.s[0]
+	WORD  $0x4eb8d564 // fsub v4.4s, v11.4s, v24.4s
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x4e040e66 // dup v6.4s, w19
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe488 // fcmgt v8.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c88 // bsl v8.16b, v4.16b, v31.16b
+	WORD  $0x6ea8e4c4 // fcmgt v4.4s, v6.4s, v8.4s
+	WORD  $0x6e661d04 // bsl v4.16b, v8.16b, v6.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	FMOVQ 128(R26), F4
+	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD  $0x6e004006 // ext v6.16b, v0.16b, v0.16b, #8
+	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
+	WORD  $0x6e002006 // ext v6.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
+	WORD  $0x4e042c01 // smov x1, v0.s[0]
+	SUB   R1, R9, R1
+	WORD  $0x4eb8d440 // fsub v0.4s, v2.4s, v24.4s
+	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD  $0x4e040e62 // dup v2.4s, w19
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6ebfe406 // fcmgt v6.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c06 // bsl v6.16b, v0.16b, v31.16b
+	WORD  $0x6ea6e440 // fcmgt v0.4s, v2.4s, v6.4s
+	WORD  $0x6e621cc0 // bsl v0.16b, v6.16b, v2.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e201c60 // and v0.16b, v3.16b, v0.16b
+	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD  $0x6e004002 // ext v2.16b, v0.16b, v0.16b, #8
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e002002 // ext v2.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x4e042c02 // smov x2, v0.s[0]
+	SUB   R2, R8, R2
+	WORD  $0x4eb8d420 // fsub v0.4s, v1.4s, v24.4s
+	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD  $0x4e040e61 // dup v1.4s, w19
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e740 // fcmgt v0.4s, v26.4s, v2.4s
-	WORD  $0x6e7a1c40 // bsl v0.16b, v2.16b, v26.16b
-	WORD  $0x4e3c1c21 // and v1.16b, v1.16b, v28.16b
-	WORD  $0x4ea1d621 // fsub v1.4s, v17.4s, v1.4s
+	WORD  $0x6ea2e420 // fcmgt v0.4s, v1.4s, v2.4s
+	WORD  $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x6e671c03 // bsl v3.16b, v0.16b, v7.16b
+	WORD  $0x6e034060 // ext v0.16b, v3.16b, v3.16b, #8
+	WORD  $0x4ea06c60 // smin v0.4s, v3.4s, v0.4s
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x4e042c03 // smov x3, v0.s[0]
+	SUB   R2, R3, R4
+	SUB   R7, R4, R4
+	ASR   $31, R4, R4
+	AND   R6, R4, R4
+	ADD   R4, R2, R2
+	SUB   R0, R2, R5
+	ASR   $31, R5, R21
+	AND   R21, R5, R5
+	SUB   R5, R2, R2
+	SUB   R1, R2, R2
+	ASR   $31, R2, R5
+	AND   R5, R2, R2
+	ADD   R2, R1, R2
+	ADD   R4, R3, R3
+	SUB   R0, R3, R4
+	ASR   $31, R4, R5
+	AND   R5, R4, R4
+	SUB   R4, R3, R3
+	SUB   R1, R3, R3
+	ASR   $31, R3, R4
+	AND   R4, R3, R3
+	ADD   R3, R1, R3
+	MOVD  R0, R13
+	MOVD  R2, R17
+	MOVD  R3, R16
+	MOVD  R1, R15
+
+l3:
+	MOVD  R13, R0
+	MOVD  R17, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R14, R2
+	SUB   R0, R1, R21
+	MOVD  R2, R22
+	MOVD  $0, R23
+	CMP   R21, R23
+	BGE   l5
+
+l4:
+	WORD  $0x4eb11e20 // orr v0.16b, v17.16b, v17.16b
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD  $0x6e36dc01 // fmul v1.4s, v0.4s, v22.4s
+	WORD  $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	WORD  $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
+	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x4e3d1c21 // and v1.16b, v1.16b, v29.16b
+	WORD  $0x4ea1d601 // fsub v1.4s, v16.4s, v1.4s
 	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6ea2e721 // fcmgt v1.4s, v25.4s, v2.4s
-	WORD  $0x6e791c41 // bsl v1.16b, v2.16b, v25.16b
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD  $0x6e36dc00 // fmul v0.4s, v0.4s, v22.4s
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	ADD   R24<<2, R0, R0
+	WORD  $0x6ea2e781 // fcmgt v1.4s, v28.4s, v2.4s
+	WORD  $0x6e7c1c41 // bsl v1.16b, v2.16b, v28.16b
+	WORD  $0x4e3d1c00 // and v0.16b, v0.16b, v29.16b
+	WORD  $0x4ea0d5e0 // fsub v0.4s, v15.4s, v0.4s
+	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
+	WORD  $0x6ea2e760 // fcmgt v0.4s, v27.4s, v2.4s
+	WORD  $0x6e7b1c40 // bsl v0.16b, v2.16b, v27.16b
+	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
-	WORD  $0x4ea09e82 // mul v2.4s, v20.4s, v0.4s
-	WORD  $0x4ea09e60 // mul v0.4s, v19.4s, v0.4s
-	WORD  $0x4ebb8442 // add v2.4s, v2.4s, v27.4s
-	WORD  $0x4ebb8400 // add v0.4s, v0.4s, v27.4s
+	WORD  $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ea09dc2 // mul v2.4s, v14.4s, v0.4s
+	WORD  $0x4ea09da0 // mul v0.4s, v13.4s, v0.4s
+	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
+	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
 	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x4e351c00 // and v0.16b, v0.16b, v21.16b
+	WORD  $0x4e391c00 // and v0.16b, v0.16b, v25.16b
 	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	WORD  $0x6e200c20 // uqadd v0.16b, v1.16b, v0.16b
 	FMOVQ F0, 0(R0)
-	ADD   $1, R25
-	CMP   R23, R25
-	BLT   l3
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
+	BLT   l4
 
-l4:
-	ADD   $4, R24
-	CMP   R20, R24
+l5:
+	MOVD  R15, R0
+	MOVD  R17, R1
+	SUB   R1, R0, R0
+	CBZ   R0, l6
+	MOVD  R17, R0
+	MOVD  R16, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R14, R2
+	SUB   R0, R1, R21
+	MOVD  R2, R22
+	MOVD  $0, R23
+	CMP   R21, R23
+	BGE   l8
+
+l7:
+	WORD  $0x4eb11e20 // orr v0.16b, v17.16b, v17.16b
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F0
+	FMOVQ 64(RSP), F1
+	WORD  $0x4eb29c21 // mul v1.4s, v1.4s, v18.4s
+	FMOVQ 80(RSP), F2
+	WORD  $0x4eb29c42 // mul v2.4s, v2.4s, v18.4s
+	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
+	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e391c42 // and v2.16b, v2.16b, v25.16b
+	WORD  $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
+	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 0(R0)
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
+	BLT   l7
+
+l8:
+	MOVD  R16, R0
+	MOVD  R15, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R14, R2
+	SUB   R0, R1, R21
+	MOVD  R2, R22
+	MOVD  $0, R23
+	CMP   R21, R23
+	BGE   l10
+
+l9:
+	WORD  $0x4eb21e40 // orr v0.16b, v18.16b, v18.16b
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD  $0x6e36dc01 // fmul v1.4s, v0.4s, v22.4s
+	WORD  $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	WORD  $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
+	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x4e3d1c21 // and v1.16b, v1.16b, v29.16b
+	WORD  $0x4ea1d601 // fsub v1.4s, v16.4s, v1.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6ea2e781 // fcmgt v1.4s, v28.4s, v2.4s
+	WORD  $0x6e7c1c41 // bsl v1.16b, v2.16b, v28.16b
+	WORD  $0x4e3d1c00 // and v0.16b, v0.16b, v29.16b
+	WORD  $0x4ea0d5e0 // fsub v0.4s, v15.4s, v0.4s
+	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
+	WORD  $0x6ea2e760 // fcmgt v0.4s, v27.4s, v2.4s
+	WORD  $0x6e7b1c40 // bsl v0.16b, v2.16b, v27.16b
+	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ea09dc2 // mul v2.4s, v14.4s, v0.4s
+	WORD  $0x4ea09da0 // mul v0.4s, v13.4s, v0.4s
+	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
+	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	WORD  $0x4e391c00 // and v0.16b, v0.16b, v25.16b
+	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	WORD  $0x6e200c20 // uqadd v0.16b, v1.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
+	BLT   l9
+
+l10:
+
+l6:
+	ADD   $4, R25
+	CMP   R12, R25
 	BLT   l1
 
 l2:
 	RET
 
 // func paintHollowBoxOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowBoxOverNEON(SB), $0-48
+TEXT ·paintHollowBoxOverNEON(SB), $144-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R22
-	MOVD  width+8(FP), R20
-	MOVD  height+16(FP), R23
+	MOVD  dst+0(FP), R13
+	MOVD  width+8(FP), R12
+	MOVD  height+16(FP), R19
 	MOVD  shape+32(FP), R21
-	FMOVQ 0(R26), F20
-	FMOVQ 32(R26), F31
-	FMOVQ 112(R26), F30
-	FMOVQ 48(R26), F19
-	FMOVQ 64(R26), F10
+	FMOVQ 0(R26), F25
+	FMOVQ 16(R26), F31
+	FMOVQ 32(R26), F17
+	FMOVQ 208(R26), F30
+	FMOVQ 144(R26), F16
 	FMOVS x+24(FP), F0
-	WORD  $0x4e040408 // dup v8.4s, v0.s[0]
+	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVQ F0, 16(RSP)
 	FMOVS y+28(FP), F0
-	WORD  $0x4e040409 // dup v9.4s, v0.s[0]
-	MOVD  $44(R21), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e341c12 // and v18.16b, v0.16b, v20.16b
-	WORD  $0x6f180411 // ushr v17.8h, v0.8h, #8
+	WORD  $0x4e040418 // dup v24.4s, v0.s[0]
+	MOVD  $832, R22
+	MOVD  $0, R11
+	MOVD  $23, R10
+	MOVD  $-1, R9
+	MOVD  $-1, R8
+	MOVD  $1, R7
+	MOVD  $96, R6
 	MOVD  $16(R21), R0
-	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
-	WORD  $0x4e30d600 // fadd v0.4s, v16.4s, v16.4s
-	FMOVQ 16(R26), F1
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e43b // fcmgt v27.4s, v1.4s, v2.4s
-	WORD  $0x6e611c5b // bsl v27.16b, v2.16b, v1.16b
-	MOVD  $20(R21), R0
 	WORD  $0x4d40c80f // ld1r {v15.4s}, [x0]
 	WORD  $0x4e2fd5e0 // fadd v0.4s, v15.4s, v15.4s
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e43a // fcmgt v26.4s, v1.4s, v2.4s
-	WORD  $0x6e611c5a // bsl v26.16b, v2.16b, v1.16b
-	MOVD  $24(R21), R0
+	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e73d // fcmgt v29.4s, v25.4s, v1.4s
+	WORD  $0x6e791c3d // bsl v29.16b, v1.16b, v25.16b
+	MOVD  $20(R21), R0
 	WORD  $0x4d40c80e // ld1r {v14.4s}, [x0]
 	WORD  $0x4e2ed5c0 // fadd v0.4s, v14.4s, v14.4s
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e439 // fcmgt v25.4s, v1.4s, v2.4s
-	WORD  $0x6e611c59 // bsl v25.16b, v2.16b, v1.16b
-	MOVD  $28(R21), R0
+	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e73c // fcmgt v28.4s, v25.4s, v1.4s
+	WORD  $0x6e791c3c // bsl v28.16b, v1.16b, v25.16b
+	MOVD  $24(R21), R0
 	WORD  $0x4d40c80d // ld1r {v13.4s}, [x0]
 	WORD  $0x4e2dd5a0 // fadd v0.4s, v13.4s, v13.4s
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e438 // fcmgt v24.4s, v1.4s, v2.4s
-	WORD  $0x6e611c58 // bsl v24.16b, v2.16b, v1.16b
+	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e73b // fcmgt v27.4s, v25.4s, v1.4s
+	WORD  $0x6e791c3b // bsl v27.16b, v1.16b, v25.16b
+	MOVD  $28(R21), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 32(RSP)
+	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
+	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e73a // fcmgt v26.4s, v25.4s, v1.4s
+	WORD  $0x6e791c3a // bsl v26.16b, v1.16b, v25.16b
 	MOVD  $32(R21), R0
-	WORD  $0x4d40c80c // ld1r {v12.4s}, [x0]
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 48(RSP)
 	MOVD  $36(R21), R0
-	WORD  $0x4d40c80b // ld1r {v11.4s}, [x0]
-	WORD  $0x4e040e87 // dup v7.4s, w20
-	MOVD  $0, R24
-	CMP   R20, R24
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 64(RSP)
+	MOVD  $44(R21), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e311c01 // and v1.16b, v0.16b, v17.16b
+	FMOVQ F1, 80(RSP)
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	FMOVQ F0, 96(RSP)
+	WORD  $0x4e040d80 // dup v0.4s, w12
+	FMOVQ F0, 112(RSP)
+	MOVD  $0, R25
+	CMP   R12, R25
 	BGE   l2
 
 l1:
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eaa8400 // add v0.4s, v0.4s, v10.4s
-	WORD  $0x4ea034e0 // cmgt v0.4s, v7.4s, v0.4s
-	MOVD  $40(R21), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c15 // and v21.16b, v0.16b, v1.16b
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eaa8400 // add v0.4s, v0.4s, v10.4s
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	FMOVQ 160(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	FMOVQ 112(RSP), F2
+	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
+	FMOVQ F0, 128(RSP)
+	WORD  $0x4e040f22 // dup v2.4s, w25
+	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 16(RSP), F2
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	MOVD  $8(R21), R0
 	WORD  $0x4d40c817 // ld1r {v23.4s}, [x0]
 	MOVD  $12(R21), R0
 	WORD  $0x4d40c816 // ld1r {v22.4s}, [x0]
-	WORD  $0x6e37dc01 // fmul v1.4s, v0.4s, v23.4s
-	WORD  $0x6e36dd22 // fmul v2.4s, v9.4s, v22.4s
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD  $0x4eb6d421 // fsub v1.4s, v1.4s, v22.4s
-	WORD  $0x4ea11c3d // orr v29.16b, v1.16b, v1.16b
-	WORD  $0x6e37dd21 // fmul v1.4s, v9.4s, v23.4s
-	WORD  $0x6e36dc00 // fmul v0.4s, v0.4s, v22.4s
-	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
-	WORD  $0x4eb7d400 // fsub v0.4s, v0.4s, v23.4s
-	WORD  $0x4ea01c1c // orr v28.16b, v0.16b, v0.16b
-	MOVD  $0, R25
-	CMP   R23, R25
-	BGE   l4
+	WORD  $0x6e37dc35 // fmul v21.4s, v1.4s, v23.4s
+	WORD  $0x6e36dc34 // fmul v20.4s, v1.4s, v22.4s
+	MOVD  $40(R21), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c13 // and v19.16b, v0.16b, v1.16b
+	MOVD  R11, R15
+	MOVD  R19, R17
+	MOVD  R19, R14
+	MOVD  R19, R16
+	SUB   R19, R10, R0
+	ASR   $31, R0, R0
+	CBZ   R0, l3
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	FMOVQ 160(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	FMOVQ 16(RSP), F1
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	MOVD  $8(R21), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	MOVD  $12(R21), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e21dc03 // fmul v3.4s, v0.4s, v1.4s
+	WORD  $0x4e3e1c44 // and v4.16b, v2.16b, v30.16b
+	FMOVQ 224(R26), F5
+	WORD  $0x6ea5e486 // fcmgt v6.4s, v4.4s, v5.4s
+	WORD  $0x6e651c86 // bsl v6.16b, v4.16b, v5.16b
+	WORD  $0x6e26ff24 // fdiv v4.4s, v25.4s, v6.4s
+	FMOVQ 80(R26), F6
+	WORD  $0x4e261c47 // and v7.16b, v2.16b, v6.16b
+	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	WORD  $0x6e261c00 // eor v0.16b, v0.16b, v6.16b
+	WORD  $0x4e3e1c22 // and v2.16b, v1.16b, v30.16b
+	WORD  $0x6ea5e448 // fcmgt v8.4s, v2.4s, v5.4s
+	WORD  $0x6e651c48 // bsl v8.16b, v2.16b, v5.16b
+	WORD  $0x6e28ff22 // fdiv v2.4s, v25.4s, v8.4s
+	WORD  $0x4e261c21 // and v1.16b, v1.16b, v6.16b
+	MOVD  $16(R21), R0
+	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
+	FMOVQ 48(R26), F6
+	WORD  $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	MOVD  $20(R21), R0
+	WORD  $0x4d40c808 // ld1r {v8.4s}, [x0]
+	WORD  $0x4e26d506 // fadd v6.4s, v8.4s, v6.4s
+	MOVD  $24(R21), R0
+	WORD  $0x4d40c808 // ld1r {v8.4s}, [x0]
+	FMOVQ 64(R26), F9
+	WORD  $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
+	MOVD  $28(R21), R0
+	WORD  $0x4d40c80a // ld1r {v10.4s}, [x0]
+	WORD  $0x4ea9d549 // fsub v9.4s, v10.4s, v9.4s
+	WORD  $0x4ea3d7ea // fsub v10.4s, v31.4s, v3.4s
+	WORD  $0x6e271d4a // eor v10.16b, v10.16b, v7.16b
+	WORD  $0x4ea5d54b // fsub v11.4s, v10.4s, v5.4s
+	WORD  $0x6e24dd6b // fmul v11.4s, v11.4s, v4.4s
+	WORD  $0x4e25d545 // fadd v5.4s, v10.4s, v5.4s
+	WORD  $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
+	WORD  $0x4ea0d7ea // fsub v10.4s, v31.4s, v0.4s
+	WORD  $0x6e211d4a // eor v10.16b, v10.16b, v1.16b
+	WORD  $0x4ea6d54c // fsub v12.4s, v10.4s, v6.4s
+	WORD  $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
+	WORD  $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
+	WORD  $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
+	WORD  $0x6eace56a // fcmgt v10.4s, v11.4s, v12.4s
+	WORD  $0x6e6c1d6a // bsl v10.16b, v11.16b, v12.16b
+	WORD  $0x6ea5e4cb // fcmgt v11.4s, v6.4s, v5.4s
+	WORD  $0x6e661cab // bsl v11.16b, v5.16b, v6.16b
+	MOVD  $32(R21), R0
+	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
+	MOVD  $36(R21), R0
+	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
+	WORD  $0x4ea3d4a3 // fsub v3.4s, v5.4s, v3.4s
+	WORD  $0x6e271c63 // eor v3.16b, v3.16b, v7.16b
+	WORD  $0x4ea8d465 // fsub v5.4s, v3.4s, v8.4s
+	WORD  $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
+	WORD  $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD  $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD  $0x4ea0d4c0 // fsub v0.4s, v6.4s, v0.4s
+	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD  $0x4ea9d401 // fsub v1.4s, v0.4s, v9.4s
+	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD  $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	WORD  $0x6ea1e4a2 // fcmgt v2.4s, v5.4s, v1.4s
+	WORD  $0x6e611ca2 // bsl v2.16b, v5.16b, v1.16b
+	WORD  $0x6ea3e401 // fcmgt v1.4s, v0.4s, v3.4s
+	WORD  $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
+	WORD  $0x6eaae560 // fcmgt v0.4s, v11.4s, v10.4s
+	FMOVQ 128(RSP), F3
+	WORD  $0x4e201c60 // and v0.16b, v3.16b, v0.16b
+	WORD  $0x4eb8d544 // fsub v4.4s, v10.4s, v24.4s
+	FMOVQ 96(R26), F5
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x4e040e66 // dup v6.4s, w19
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
+	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4ea01c06 // orr v6.16b, v0.16b, v0.16b
+	FMOVQ 112(R26), F7
+	WORD  $0x6e671c86 // bsl v6.16b, v4.16b, v7.16b
+	WORD  $0x6e0640c4 // ext v4.16b, v6.16b, v6.16b, #8
+	WORD  $0x4ea46cc4 // smin v4.4s, v6.4s, v4.4s
+	WORD  $0x6e042086 // ext v6.16b, v4.16b, v4.16b, #4
+	WORD  $0x4ea66c84 // smin v4.4s, v4.4s, v6.4s
+	WORD  $0x4e042c80 // smov x0, v4.s[0]
+	WORD  $0x4eb8d564 // fsub v4.4s, v11.4s, v24.4s
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x4e040e66 // dup v6.4s, w19
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe488 // fcmgt v8.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c88 // bsl v8.16b, v4.16b, v31.16b
+	WORD  $0x6ea8e4c4 // fcmgt v4.4s, v6.4s, v8.4s
+	WORD  $0x6e661d04 // bsl v4.16b, v8.16b, v6.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	FMOVQ 128(R26), F4
+	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD  $0x6e004006 // ext v6.16b, v0.16b, v0.16b, #8
+	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
+	WORD  $0x6e002006 // ext v6.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
+	WORD  $0x4e042c01 // smov x1, v0.s[0]
+	SUB   R1, R9, R1
+	WORD  $0x4eb8d440 // fsub v0.4s, v2.4s, v24.4s
+	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD  $0x4e040e62 // dup v2.4s, w19
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6ebfe406 // fcmgt v6.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c06 // bsl v6.16b, v0.16b, v31.16b
+	WORD  $0x6ea6e440 // fcmgt v0.4s, v2.4s, v6.4s
+	WORD  $0x6e621cc0 // bsl v0.16b, v6.16b, v2.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e201c60 // and v0.16b, v3.16b, v0.16b
+	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD  $0x6e004002 // ext v2.16b, v0.16b, v0.16b, #8
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e002002 // ext v2.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x4e042c02 // smov x2, v0.s[0]
+	SUB   R2, R8, R2
+	WORD  $0x4eb8d420 // fsub v0.4s, v1.4s, v24.4s
+	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD  $0x4e040e61 // dup v1.4s, w19
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
+	WORD  $0x6ea2e420 // fcmgt v0.4s, v1.4s, v2.4s
+	WORD  $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x6e671c03 // bsl v3.16b, v0.16b, v7.16b
+	WORD  $0x6e034060 // ext v0.16b, v3.16b, v3.16b, #8
+	WORD  $0x4ea06c60 // smin v0.4s, v3.4s, v0.4s
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x4e042c03 // smov x3, v0.s[0]
+	SUB   R2, R3, R4
+	SUB   R7, R4, R4
+	ASR   $31, R4, R4
+	AND   R6, R4, R4
+	ADD   R4, R2, R2
+	SUB   R0, R2, R5
+	ASR   $31, R5, R20
+	AND   R20, R5, R5
+	SUB   R5, R2, R2
+	SUB   R1, R2, R2
+	ASR   $31, R2, R5
+	AND   R5, R2, R2
+	ADD   R2, R1, R2
+	ADD   R4, R3, R3
+	SUB   R0, R3, R4
+	ASR   $31, R4, R5
+	AND   R5, R4, R4
+	SUB   R4, R3, R3
+	SUB   R1, R3, R3
+	ASR   $31, R3, R4
+	AND   R4, R3, R3
+	ADD   R3, R1, R3
+	MOVD  R0, R15
+	MOVD  R2, R17
+	MOVD  R3, R14
+	MOVD  R1, R16
 
 l3:
-	MOVD  $576, R0
-	MUL   R0, R25, R0
-	ADD   R0, R22, R0
-	WORD  $0x4ebd1fa0 // orr v0.16b, v29.16b, v29.16b
-	WORD  $0x4e36d400 // fadd v0.4s, v0.4s, v22.4s
-	WORD  $0x4ea01c1d // orr v29.16b, v0.16b, v0.16b
-	WORD  $0x4ebc1f81 // orr v1.16b, v28.16b, v28.16b
-	WORD  $0x4e37d421 // fadd v1.4s, v1.4s, v23.4s
-	WORD  $0x4ea11c3c // orr v28.16b, v1.16b, v1.16b
-	WORD  $0x4e3e1c02 // and v2.16b, v0.16b, v30.16b
-	WORD  $0x4ea2d602 // fsub v2.4s, v16.4s, v2.4s
+	MOVD  R15, R0
+	MOVD  R17, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R13, R2
+	SUB   R0, R1, R20
+	MOVD  R2, R23
+	MOVD  $0, R24
+	CMP   R20, R24
+	BGE   l5
+
+l4:
+	WORD  $0x4eb21e40 // orr v0.16b, v18.16b, v18.16b
+	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD  $0x6e36dc01 // fmul v1.4s, v0.4s, v22.4s
+	WORD  $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	WORD  $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
+	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x4e3e1c22 // and v2.16b, v1.16b, v30.16b
+	WORD  $0x4ea2d5e2 // fsub v2.4s, v15.4s, v2.4s
 	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
 	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e762 // fcmgt v2.4s, v27.4s, v3.4s
-	WORD  $0x6e7b1c62 // bsl v2.16b, v3.16b, v27.16b
-	WORD  $0x4e3e1c23 // and v3.16b, v1.16b, v30.16b
-	WORD  $0x4ea3d5e3 // fsub v3.4s, v15.4s, v3.4s
+	WORD  $0x6ea3e7a2 // fcmgt v2.4s, v29.4s, v3.4s
+	WORD  $0x6e7d1c62 // bsl v2.16b, v3.16b, v29.16b
+	WORD  $0x4e3e1c03 // and v3.16b, v0.16b, v30.16b
+	WORD  $0x4ea3d5c3 // fsub v3.4s, v14.4s, v3.4s
 	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
 	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
-	WORD  $0x6ea4e743 // fcmgt v3.4s, v26.4s, v4.4s
-	WORD  $0x6e7a1c83 // bsl v3.16b, v4.16b, v26.16b
+	WORD  $0x6ea4e783 // fcmgt v3.4s, v28.4s, v4.4s
+	WORD  $0x6e7c1c83 // bsl v3.16b, v4.16b, v28.16b
 	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	WORD  $0x4eacd400 // fsub v0.4s, v0.4s, v12.4s
-	WORD  $0x4eabd421 // fsub v1.4s, v1.4s, v11.4s
-	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
-	WORD  $0x4ea0d5c0 // fsub v0.4s, v14.4s, v0.4s
-	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
-	WORD  $0x6ea3e720 // fcmgt v0.4s, v25.4s, v3.4s
-	WORD  $0x6e791c60 // bsl v0.16b, v3.16b, v25.16b
+	FMOVQ 48(RSP), F3
+	WORD  $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
+	FMOVQ 64(RSP), F3
+	WORD  $0x4ea3d400 // fsub v0.4s, v0.4s, v3.4s
 	WORD  $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
 	WORD  $0x4ea1d5a1 // fsub v1.4s, v13.4s, v1.4s
 	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
-	WORD  $0x6ea3e701 // fcmgt v1.4s, v24.4s, v3.4s
-	WORD  $0x6e781c61 // bsl v1.16b, v3.16b, v24.16b
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	WORD  $0x6ea3e761 // fcmgt v1.4s, v27.4s, v3.4s
+	WORD  $0x6e7b1c61 // bsl v1.16b, v3.16b, v27.16b
+	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	FMOVQ 32(RSP), F3
+	WORD  $0x4ea0d460 // fsub v0.4s, v3.4s, v0.4s
+	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
+	WORD  $0x6ea3e740 // fcmgt v0.4s, v26.4s, v3.4s
+	WORD  $0x6e7a1c60 // bsl v0.16b, v3.16b, v26.16b
+	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
 	WORD  $0x4ea0d440 // fsub v0.4s, v2.4s, v0.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6e35dc20 // fmul v0.4s, v1.4s, v21.4s
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	ADD   R24<<2, R0, R0
-	FMOVQ 0(R0), F1
-	WORD  $0x4e402800 // trn1 v0.8h, v0.8h, v0.8h
-	WORD  $0x4e739c00 // mul v0.8h, v0.8h, v19.8h
-	WORD  $0x4e341c22 // and v2.16b, v1.16b, v20.16b
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x6e728443 // sub v3.8h, v2.8h, v18.8h
-	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x6e33dc21 // fmul v1.4s, v1.4s, v19.4s
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4e412821 // trn1 v1.8h, v1.8h, v1.8h
+	WORD  $0x4e709c21 // mul v1.8h, v1.8h, v16.8h
+	WORD  $0x4e311c02 // and v2.16b, v0.16b, v17.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	FMOVQ 80(RSP), F3
+	WORD  $0x6e638443 // sub v3.8h, v2.8h, v3.8h
+	WORD  $0x6e61b463 // sqrdmulh v3.8h, v3.8h, v1.8h
 	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	WORD  $0x6e718423 // sub v3.8h, v1.8h, v17.8h
-	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
-	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
+	FMOVQ 96(RSP), F3
+	WORD  $0x6e638403 // sub v3.8h, v0.8h, v3.8h
+	WORD  $0x6e61b461 // sqrdmulh v1.8h, v3.8h, v1.8h
+	WORD  $0x4e608420 // add v0.8h, v1.8h, v0.8h
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
 	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	FMOVQ F0, 0(R0)
-	ADD   $1, R25
-	CMP   R23, R25
-	BLT   l3
-
-l4:
-	ADD   $4, R24
+	ADD   R22, R23
+	ADD   $1, R24
 	CMP   R20, R24
+	BLT   l4
+
+l5:
+	MOVD  R16, R0
+	MOVD  R17, R1
+	SUB   R1, R0, R0
+	CBZ   R0, l6
+	MOVD  R14, R0
+	MOVD  R16, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R13, R2
+	SUB   R0, R1, R20
+	MOVD  R2, R23
+	MOVD  $0, R24
+	CMP   R20, R24
+	BGE   l8
+
+l7:
+	WORD  $0x4eb21e40 // orr v0.16b, v18.16b, v18.16b
+	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD  $0x6e36dc01 // fmul v1.4s, v0.4s, v22.4s
+	WORD  $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	WORD  $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
+	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x4e3e1c22 // and v2.16b, v1.16b, v30.16b
+	WORD  $0x4ea2d5e2 // fsub v2.4s, v15.4s, v2.4s
+	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
+	WORD  $0x6ea3e7a2 // fcmgt v2.4s, v29.4s, v3.4s
+	WORD  $0x6e7d1c62 // bsl v2.16b, v3.16b, v29.16b
+	WORD  $0x4e3e1c03 // and v3.16b, v0.16b, v30.16b
+	WORD  $0x4ea3d5c3 // fsub v3.4s, v14.4s, v3.4s
+	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
+	WORD  $0x6ea4e783 // fcmgt v3.4s, v28.4s, v4.4s
+	WORD  $0x6e7c1c83 // bsl v3.16b, v4.16b, v28.16b
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ 48(RSP), F3
+	WORD  $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
+	FMOVQ 64(RSP), F3
+	WORD  $0x4ea3d400 // fsub v0.4s, v0.4s, v3.4s
+	WORD  $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
+	WORD  $0x4ea1d5a1 // fsub v1.4s, v13.4s, v1.4s
+	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
+	WORD  $0x6ea3e761 // fcmgt v1.4s, v27.4s, v3.4s
+	WORD  $0x6e7b1c61 // bsl v1.16b, v3.16b, v27.16b
+	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	FMOVQ 32(RSP), F3
+	WORD  $0x4ea0d460 // fsub v0.4s, v3.4s, v0.4s
+	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
+	WORD  $0x6ea3e740 // fcmgt v0.4s, v26.4s, v3.4s
+	WORD  $0x6e7a1c60 // bsl v0.16b, v3.16b, v26.16b
+	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	WORD  $0x4ea0d440 // fsub v0.4s, v2.4s, v0.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x6e33dc21 // fmul v1.4s, v1.4s, v19.4s
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4e412821 // trn1 v1.8h, v1.8h, v1.8h
+	WORD  $0x4e709c21 // mul v1.8h, v1.8h, v16.8h
+	WORD  $0x4e311c02 // and v2.16b, v0.16b, v17.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	FMOVQ 80(RSP), F3
+	WORD  $0x6e638443 // sub v3.8h, v2.8h, v3.8h
+	WORD  $0x6e61b463 // sqrdmulh v3.8h, v3.8h, v1.8h
+	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
+	FMOVQ 96(RSP), F3
+	WORD  $0x6e638403 // sub v3.8h, v0.8h, v3.8h
+	WORD  $0x6e61b461 // sqrdmulh v1.8h, v3.8h, v1.8h
+	WORD  $0x4e608420 // add v0.8h, v1.8h, v0.8h
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R22, R23
+	ADD   $1, R24
+	CMP   R20, R24
+	BLT   l7
+
+l8:
+
+l6:
+	ADD   $4, R25
+	CMP   R12, R25
 	BLT   l1
 
 l2:
 	RET
 
 // func paintHollowBoxAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowBoxAddNEON(SB), $0-48
+TEXT ·paintHollowBoxAddNEON(SB), $144-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R22
-	MOVD  width+8(FP), R20
-	MOVD  height+16(FP), R23
+	MOVD  dst+0(FP), R13
+	MOVD  width+8(FP), R12
+	MOVD  height+16(FP), R19
 	MOVD  shape+32(FP), R21
-	FMOVQ 32(R26), F31
-	FMOVQ 112(R26), F30
-	FMOVQ 80(R26), F27
-	FMOVQ 96(R26), F19
-	FMOVQ 64(R26), F10
+	FMOVQ 0(R26), F24
+	FMOVQ 16(R26), F31
+	FMOVQ 208(R26), F30
+	FMOVQ 176(R26), F29
+	FMOVQ 192(R26), F16
 	FMOVS x+24(FP), F0
-	WORD  $0x4e040408 // dup v8.4s, v0.s[0]
+	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVQ F0, 16(RSP)
 	FMOVS y+28(FP), F0
-	WORD  $0x4e040409 // dup v9.4s, v0.s[0]
-	MOVD  $44(R21), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 0(R26), F1
-	WORD  $0x4e211c12 // and v18.16b, v0.16b, v1.16b
-	WORD  $0x6f180411 // ushr v17.8h, v0.8h, #8
+	WORD  $0x4e040417 // dup v23.4s, v0.s[0]
+	MOVD  $832, R22
+	MOVD  $0, R11
+	MOVD  $23, R10
+	MOVD  $-1, R9
+	MOVD  $-1, R8
+	MOVD  $1, R7
+	MOVD  $96, R6
 	MOVD  $16(R21), R0
-	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
-	WORD  $0x4e30d600 // fadd v0.4s, v16.4s, v16.4s
-	FMOVQ 16(R26), F1
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e43a // fcmgt v26.4s, v1.4s, v2.4s
-	WORD  $0x6e611c5a // bsl v26.16b, v2.16b, v1.16b
-	MOVD  $20(R21), R0
 	WORD  $0x4d40c80f // ld1r {v15.4s}, [x0]
 	WORD  $0x4e2fd5e0 // fadd v0.4s, v15.4s, v15.4s
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e439 // fcmgt v25.4s, v1.4s, v2.4s
-	WORD  $0x6e611c59 // bsl v25.16b, v2.16b, v1.16b
-	MOVD  $24(R21), R0
+	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e71c // fcmgt v28.4s, v24.4s, v1.4s
+	WORD  $0x6e781c3c // bsl v28.16b, v1.16b, v24.16b
+	MOVD  $20(R21), R0
 	WORD  $0x4d40c80e // ld1r {v14.4s}, [x0]
 	WORD  $0x4e2ed5c0 // fadd v0.4s, v14.4s, v14.4s
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e438 // fcmgt v24.4s, v1.4s, v2.4s
-	WORD  $0x6e611c58 // bsl v24.16b, v2.16b, v1.16b
-	MOVD  $28(R21), R0
+	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e71b // fcmgt v27.4s, v24.4s, v1.4s
+	WORD  $0x6e781c3b // bsl v27.16b, v1.16b, v24.16b
+	MOVD  $24(R21), R0
 	WORD  $0x4d40c80d // ld1r {v13.4s}, [x0]
 	WORD  $0x4e2dd5a0 // fadd v0.4s, v13.4s, v13.4s
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e437 // fcmgt v23.4s, v1.4s, v2.4s
-	WORD  $0x6e611c57 // bsl v23.16b, v2.16b, v1.16b
+	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e71a // fcmgt v26.4s, v24.4s, v1.4s
+	WORD  $0x6e781c3a // bsl v26.16b, v1.16b, v24.16b
+	MOVD  $28(R21), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 32(RSP)
+	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
+	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e719 // fcmgt v25.4s, v24.4s, v1.4s
+	WORD  $0x6e781c39 // bsl v25.16b, v1.16b, v24.16b
 	MOVD  $32(R21), R0
-	WORD  $0x4d40c80c // ld1r {v12.4s}, [x0]
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 48(RSP)
 	MOVD  $36(R21), R0
-	WORD  $0x4d40c80b // ld1r {v11.4s}, [x0]
-	WORD  $0x4e040e87 // dup v7.4s, w20
-	MOVD  $0, R24
-	CMP   R20, R24
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 64(RSP)
+	MOVD  $44(R21), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 32(R26), F1
+	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	FMOVQ F1, 80(RSP)
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	FMOVQ F0, 96(RSP)
+	WORD  $0x4e040d80 // dup v0.4s, w12
+	FMOVQ F0, 112(RSP)
+	MOVD  $0, R25
+	CMP   R12, R25
 	BGE   l2
 
 l1:
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eaa8400 // add v0.4s, v0.4s, v10.4s
-	WORD  $0x4ea034e0 // cmgt v0.4s, v7.4s, v0.4s
-	MOVD  $40(R21), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c14 // and v20.16b, v0.16b, v1.16b
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eaa8400 // add v0.4s, v0.4s, v10.4s
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	FMOVQ 160(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	FMOVQ 112(RSP), F2
+	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
+	FMOVQ F0, 128(RSP)
+	WORD  $0x4e040f22 // dup v2.4s, w25
+	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 16(RSP), F2
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	MOVD  $8(R21), R0
 	WORD  $0x4d40c816 // ld1r {v22.4s}, [x0]
 	MOVD  $12(R21), R0
 	WORD  $0x4d40c815 // ld1r {v21.4s}, [x0]
-	WORD  $0x6e36dc01 // fmul v1.4s, v0.4s, v22.4s
-	WORD  $0x6e35dd22 // fmul v2.4s, v9.4s, v21.4s
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD  $0x4eb5d421 // fsub v1.4s, v1.4s, v21.4s
-	WORD  $0x4ea11c3d // orr v29.16b, v1.16b, v1.16b
-	WORD  $0x6e36dd21 // fmul v1.4s, v9.4s, v22.4s
-	WORD  $0x6e35dc00 // fmul v0.4s, v0.4s, v21.4s
-	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
-	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
-	WORD  $0x4ea01c1c // orr v28.16b, v0.16b, v0.16b
-	MOVD  $0, R25
-	CMP   R23, R25
-	BGE   l4
+	WORD  $0x6e36dc34 // fmul v20.4s, v1.4s, v22.4s
+	WORD  $0x6e35dc33 // fmul v19.4s, v1.4s, v21.4s
+	MOVD  $40(R21), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c12 // and v18.16b, v0.16b, v1.16b
+	MOVD  R11, R15
+	MOVD  R19, R17
+	MOVD  R19, R14
+	MOVD  R19, R16
+	SUB   R19, R10, R0
+	ASR   $31, R0, R0
+	CBZ   R0, l3
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	FMOVQ 160(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	FMOVQ 16(RSP), F1
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	MOVD  $8(R21), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	MOVD  $12(R21), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e21dc03 // fmul v3.4s, v0.4s, v1.4s
+	WORD  $0x4e3e1c44 // and v4.16b, v2.16b, v30.16b
+	FMOVQ 224(R26), F5
+	WORD  $0x6ea5e486 // fcmgt v6.4s, v4.4s, v5.4s
+	WORD  $0x6e651c86 // bsl v6.16b, v4.16b, v5.16b
+	WORD  $0x6e26ff04 // fdiv v4.4s, v24.4s, v6.4s
+	FMOVQ 80(R26), F6
+	WORD  $0x4e261c47 // and v7.16b, v2.16b, v6.16b
+	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	WORD  $0x6e261c00 // eor v0.16b, v0.16b, v6.16b
+	WORD  $0x4e3e1c22 // and v2.16b, v1.16b, v30.16b
+	WORD  $0x6ea5e448 // fcmgt v8.4s, v2.4s, v5.4s
+	WORD  $0x6e651c48 // bsl v8.16b, v2.16b, v5.16b
+	WORD  $0x6e28ff02 // fdiv v2.4s, v24.4s, v8.4s
+	WORD  $0x4e261c21 // and v1.16b, v1.16b, v6.16b
+	MOVD  $16(R21), R0
+	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
+	FMOVQ 48(R26), F6
+	WORD  $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	MOVD  $20(R21), R0
+	WORD  $0x4d40c808 // ld1r {v8.4s}, [x0]
+	WORD  $0x4e26d506 // fadd v6.4s, v8.4s, v6.4s
+	MOVD  $24(R21), R0
+	WORD  $0x4d40c808 // ld1r {v8.4s}, [x0]
+	FMOVQ 64(R26), F9
+	WORD  $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
+	MOVD  $28(R21), R0
+	WORD  $0x4d40c80a // ld1r {v10.4s}, [x0]
+	WORD  $0x4ea9d549 // fsub v9.4s, v10.4s, v9.4s
+	WORD  $0x4ea3d7ea // fsub v10.4s, v31.4s, v3.4s
+	WORD  $0x6e271d4a // eor v10.16b, v10.16b, v7.16b
+	WORD  $0x4ea5d54b // fsub v11.4s, v10.4s, v5.4s
+	WORD  $0x6e24dd6b // fmul v11.4s, v11.4s, v4.4s
+	WORD  $0x4e25d545 // fadd v5.4s, v10.4s, v5.4s
+	WORD  $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
+	WORD  $0x4ea0d7ea // fsub v10.4s, v31.4s, v0.4s
+	WORD  $0x6e211d4a // eor v10.16b, v10.16b, v1.16b
+	WORD  $0x4ea6d54c // fsub v12.4s, v10.4s, v6.4s
+	WORD  $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
+	WORD  $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
+	WORD  $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
+	WORD  $0x6eace56a // fcmgt v10.4s, v11.4s, v12.4s
+	WORD  $0x6e6c1d6a // bsl v10.16b, v11.16b, v12.16b
+	WORD  $0x6ea5e4cb // fcmgt v11.4s, v6.4s, v5.4s
+	WORD  $0x6e661cab // bsl v11.16b, v5.16b, v6.16b
+	MOVD  $32(R21), R0
+	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
+	MOVD  $36(R21), R0
+	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
+	WORD  $0x4ea3d4a3 // fsub v3.4s, v5.4s, v3.4s
+	WORD  $0x6e271c63 // eor v3.16b, v3.16b, v7.16b
+	WORD  $0x4ea8d465 // fsub v5.4s, v3.4s, v8.4s
+	WORD  $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
+	WORD  $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD  $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD  $0x4ea0d4c0 // fsub v0.4s, v6.4s, v0.4s
+	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD  $0x4ea9d401 // fsub v1.4s, v0.4s, v9.4s
+	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD  $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
+	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	WORD  $0x6ea1e4a2 // fcmgt v2.4s, v5.4s, v1.4s
+	WORD  $0x6e611ca2 // bsl v2.16b, v5.16b, v1.16b
+	WORD  $0x6ea3e401 // fcmgt v1.4s, v0.4s, v3.4s
+	WORD  $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
+	WORD  $0x6eaae560 // fcmgt v0.4s, v11.4s, v10.4s
+	FMOVQ 128(RSP), F3
+	WORD  $0x4e201c60 // and v0.16b, v3.16b, v0.16b
+	WORD  $0x4eb7d544 // fsub v4.4s, v10.4s, v23.4s
+	FMOVQ 96(R26), F5
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x4e040e66 // dup v6.4s, w19
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
+	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4ea01c06 // orr v6.16b, v0.16b, v0.16b
+	FMOVQ 112(R26), F7
+	WORD  $0x6e671c86 // bsl v6.16b, v4.16b, v7.16b
+	WORD  $0x6e0640c4 // ext v4.16b, v6.16b, v6.16b, #8
+	WORD  $0x4ea46cc4 // smin v4.4s, v6.4s, v4.4s
+	WORD  $0x6e042086 // ext v6.16b, v4.16b, v4.16b, #4
+	WORD  $0x4ea66c84 // smin v4.4s, v4.4s, v6.4s
+	WORD  $0x4e042c80 // smov x0, v4.s[0]
+	WORD  $0x4eb7d564 // fsub v4.4s, v11.4s, v23.4s
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x4e040e66 // dup v6.4s, w19
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe488 // fcmgt v8.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c88 // bsl v8.16b, v4.16b, v31.16b
+	WORD  $0x6ea8e4c4 // fcmgt v4.4s, v6.4s, v8.4s
+	WORD  $0x6e661d04 // bsl v4.16b, v8.16b, v6.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4e241c00 // and v0.16b, v0.16b, v4.16b
+	FMOVQ 128(R26), F4
+	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD  $0x6e004006 // ext v6.16b, v0.16b, v0.16b, #8
+	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
+	WORD  $0x6e002006 // ext v6.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
+	WORD  $0x4e042c01 // smov x1, v0.s[0]
+	SUB   R1, R9, R1
+	WORD  $0x4eb7d440 // fsub v0.4s, v2.4s, v23.4s
+	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD  $0x4e040e62 // dup v2.4s, w19
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6ebfe406 // fcmgt v6.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c06 // bsl v6.16b, v0.16b, v31.16b
+	WORD  $0x6ea6e440 // fcmgt v0.4s, v2.4s, v6.4s
+	WORD  $0x6e621cc0 // bsl v0.16b, v6.16b, v2.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e201c60 // and v0.16b, v3.16b, v0.16b
+	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD  $0x6e004002 // ext v2.16b, v0.16b, v0.16b, #8
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e002002 // ext v2.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x4e042c02 // smov x2, v0.s[0]
+	SUB   R2, R8, R2
+	WORD  $0x4eb7d420 // fsub v0.4s, v1.4s, v23.4s
+	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
+	WORD  $0x4e040e61 // dup v1.4s, w19
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
+	WORD  $0x6ea2e420 // fcmgt v0.4s, v1.4s, v2.4s
+	WORD  $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x6e671c03 // bsl v3.16b, v0.16b, v7.16b
+	WORD  $0x6e034060 // ext v0.16b, v3.16b, v3.16b, #8
+	WORD  $0x4ea06c60 // smin v0.4s, v3.4s, v0.4s
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x4e042c03 // smov x3, v0.s[0]
+	SUB   R2, R3, R4
+	SUB   R7, R4, R4
+	ASR   $31, R4, R4
+	AND   R6, R4, R4
+	ADD   R4, R2, R2
+	SUB   R0, R2, R5
+	ASR   $31, R5, R20
+	AND   R20, R5, R5
+	SUB   R5, R2, R2
+	SUB   R1, R2, R2
+	ASR   $31, R2, R5
+	AND   R5, R2, R2
+	ADD   R2, R1, R2
+	ADD   R4, R3, R3
+	SUB   R0, R3, R4
+	ASR   $31, R4, R5
+	AND   R5, R4, R4
+	SUB   R4, R3, R3
+	SUB   R1, R3, R3
+	ASR   $31, R3, R4
+	AND   R4, R3, R3
+	ADD   R3, R1, R3
+	MOVD  R0, R15
+	MOVD  R2, R17
+	MOVD  R3, R14
+	MOVD  R1, R16
 
 l3:
-	MOVD  $576, R0
-	MUL   R0, R25, R0
-	ADD   R0, R22, R0
-	WORD  $0x4ebd1fa0 // orr v0.16b, v29.16b, v29.16b
-	WORD  $0x4e35d400 // fadd v0.4s, v0.4s, v21.4s
-	WORD  $0x4ea01c1d // orr v29.16b, v0.16b, v0.16b
-	WORD  $0x4ebc1f81 // orr v1.16b, v28.16b, v28.16b
-	WORD  $0x4e36d421 // fadd v1.4s, v1.4s, v22.4s
-	WORD  $0x4ea11c3c // orr v28.16b, v1.16b, v1.16b
-	WORD  $0x4e3e1c02 // and v2.16b, v0.16b, v30.16b
-	WORD  $0x4ea2d602 // fsub v2.4s, v16.4s, v2.4s
+	MOVD  R15, R0
+	MOVD  R17, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
+	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R13, R2
+	SUB   R0, R1, R20
+	MOVD  R2, R23
+	MOVD  $0, R24
+	CMP   R20, R24
+	BGE   l5
+
+l4:
+	WORD  $0x4eb11e20 // orr v0.16b, v17.16b, v17.16b
+	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	WORD  $0x4e37d400 // fadd v0.4s, v0.4s, v23.4s
+	WORD  $0x6e35dc01 // fmul v1.4s, v0.4s, v21.4s
+	WORD  $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
+	WORD  $0x6e36dc00 // fmul v0.4s, v0.4s, v22.4s
+	WORD  $0x4eb3d400 // fsub v0.4s, v0.4s, v19.4s
+	WORD  $0x4e3e1c22 // and v2.16b, v1.16b, v30.16b
+	WORD  $0x4ea2d5e2 // fsub v2.4s, v15.4s, v2.4s
 	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
 	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e742 // fcmgt v2.4s, v26.4s, v3.4s
-	WORD  $0x6e7a1c62 // bsl v2.16b, v3.16b, v26.16b
-	WORD  $0x4e3e1c23 // and v3.16b, v1.16b, v30.16b
-	WORD  $0x4ea3d5e3 // fsub v3.4s, v15.4s, v3.4s
+	WORD  $0x6ea3e782 // fcmgt v2.4s, v28.4s, v3.4s
+	WORD  $0x6e7c1c62 // bsl v2.16b, v3.16b, v28.16b
+	WORD  $0x4e3e1c03 // and v3.16b, v0.16b, v30.16b
+	WORD  $0x4ea3d5c3 // fsub v3.4s, v14.4s, v3.4s
 	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
 	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
-	WORD  $0x6ea4e723 // fcmgt v3.4s, v25.4s, v4.4s
-	WORD  $0x6e791c83 // bsl v3.16b, v4.16b, v25.16b
+	WORD  $0x6ea4e763 // fcmgt v3.4s, v27.4s, v4.4s
+	WORD  $0x6e7b1c83 // bsl v3.16b, v4.16b, v27.16b
 	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	WORD  $0x4eacd400 // fsub v0.4s, v0.4s, v12.4s
-	WORD  $0x4eabd421 // fsub v1.4s, v1.4s, v11.4s
-	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
-	WORD  $0x4ea0d5c0 // fsub v0.4s, v14.4s, v0.4s
-	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
-	WORD  $0x6ea3e700 // fcmgt v0.4s, v24.4s, v3.4s
-	WORD  $0x6e781c60 // bsl v0.16b, v3.16b, v24.16b
+	FMOVQ 48(RSP), F3
+	WORD  $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
+	FMOVQ 64(RSP), F3
+	WORD  $0x4ea3d400 // fsub v0.4s, v0.4s, v3.4s
 	WORD  $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
 	WORD  $0x4ea1d5a1 // fsub v1.4s, v13.4s, v1.4s
 	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
-	WORD  $0x6ea3e6e1 // fcmgt v1.4s, v23.4s, v3.4s
-	WORD  $0x6e771c61 // bsl v1.16b, v3.16b, v23.16b
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	WORD  $0x6ea3e741 // fcmgt v1.4s, v26.4s, v3.4s
+	WORD  $0x6e7a1c61 // bsl v1.16b, v3.16b, v26.16b
+	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	FMOVQ 32(RSP), F3
+	WORD  $0x4ea0d460 // fsub v0.4s, v3.4s, v0.4s
+	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
+	WORD  $0x6ea3e720 // fcmgt v0.4s, v25.4s, v3.4s
+	WORD  $0x6e791c60 // bsl v0.16b, v3.16b, v25.16b
+	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
 	WORD  $0x4ea0d440 // fsub v0.4s, v2.4s, v0.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6e34dc20 // fmul v0.4s, v1.4s, v20.4s
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	ADD   R24<<2, R0, R0
-	FMOVQ 0(R0), F1
-	WORD  $0x4ea09e42 // mul v2.4s, v18.4s, v0.4s
-	WORD  $0x4ea09e20 // mul v0.4s, v17.4s, v0.4s
-	WORD  $0x4ebb8442 // add v2.4s, v2.4s, v27.4s
-	WORD  $0x4ebb8400 // add v0.4s, v0.4s, v27.4s
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x6e32dc21 // fmul v1.4s, v1.4s, v18.4s
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	FMOVQ 80(RSP), F2
+	WORD  $0x4ea19c42 // mul v2.4s, v2.4s, v1.4s
+	FMOVQ 96(RSP), F3
+	WORD  $0x4ea19c61 // mul v1.4s, v3.4s, v1.4s
+	WORD  $0x4ebd8442 // add v2.4s, v2.4s, v29.4s
+	WORD  $0x4ebd8421 // add v1.4s, v1.4s, v29.4s
 	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x4e331c00 // and v0.16b, v0.16b, v19.16b
-	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	WORD  $0x6e200c20 // uqadd v0.16b, v1.16b, v0.16b
+	WORD  $0x4e301c21 // and v1.16b, v1.16b, v16.16b
+	WORD  $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
+	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 0(R0)
-	ADD   $1, R25
-	CMP   R23, R25
-	BLT   l3
-
-l4:
-	ADD   $4, R24
+	ADD   R22, R23
+	ADD   $1, R24
 	CMP   R20, R24
+	BLT   l4
+
+l5:
+	MOVD  R16, R0
+	MOVD  R17, R1
+	SUB   R1, R0, R0
+	CBZ   R0, l6
+	MOVD  R14, R0
+	MOVD  R16, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
+	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R13, R2
+	SUB   R0, R1, R20
+	MOVD  R2, R23
+	MOVD  $0, R24
+	CMP   R20, R24
+	BGE   l8
+
+l7:
+	WORD  $0x4eb11e20 // orr v0.16b, v17.16b, v17.16b
+	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	WORD  $0x4e37d400 // fadd v0.4s, v0.4s, v23.4s
+	WORD  $0x6e35dc01 // fmul v1.4s, v0.4s, v21.4s
+	WORD  $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
+	WORD  $0x6e36dc00 // fmul v0.4s, v0.4s, v22.4s
+	WORD  $0x4eb3d400 // fsub v0.4s, v0.4s, v19.4s
+	WORD  $0x4e3e1c22 // and v2.16b, v1.16b, v30.16b
+	WORD  $0x4ea2d5e2 // fsub v2.4s, v15.4s, v2.4s
+	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
+	WORD  $0x6ea3e782 // fcmgt v2.4s, v28.4s, v3.4s
+	WORD  $0x6e7c1c62 // bsl v2.16b, v3.16b, v28.16b
+	WORD  $0x4e3e1c03 // and v3.16b, v0.16b, v30.16b
+	WORD  $0x4ea3d5c3 // fsub v3.4s, v14.4s, v3.4s
+	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
+	WORD  $0x6ea4e763 // fcmgt v3.4s, v27.4s, v4.4s
+	WORD  $0x6e7b1c83 // bsl v3.16b, v4.16b, v27.16b
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ 48(RSP), F3
+	WORD  $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
+	FMOVQ 64(RSP), F3
+	WORD  $0x4ea3d400 // fsub v0.4s, v0.4s, v3.4s
+	WORD  $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
+	WORD  $0x4ea1d5a1 // fsub v1.4s, v13.4s, v1.4s
+	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
+	WORD  $0x6ea3e741 // fcmgt v1.4s, v26.4s, v3.4s
+	WORD  $0x6e7a1c61 // bsl v1.16b, v3.16b, v26.16b
+	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	FMOVQ 32(RSP), F3
+	WORD  $0x4ea0d460 // fsub v0.4s, v3.4s, v0.4s
+	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
+	WORD  $0x6ea3e720 // fcmgt v0.4s, v25.4s, v3.4s
+	WORD  $0x6e791c60 // bsl v0.16b, v3.16b, v25.16b
+	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	WORD  $0x4ea0d440 // fsub v0.4s, v2.4s, v0.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x6e32dc21 // fmul v1.4s, v1.4s, v18.4s
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	FMOVQ 80(RSP), F2
+	WORD  $0x4ea19c42 // mul v2.4s, v2.4s, v1.4s
+	FMOVQ 96(RSP), F3
+	WORD  $0x4ea19c61 // mul v1.4s, v3.4s, v1.4s
+	WORD  $0x4ebd8442 // add v2.4s, v2.4s, v29.4s
+	WORD  $0x4ebd8421 // add v1.4s, v1.4s, v29.4s
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	WORD  $0x4e301c21 // and v1.16b, v1.16b, v16.16b
+	WORD  $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
+	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 0(R0)
+	ADD   R22, R23
+	ADD   $1, R24
+	CMP   R20, R24
+	BLT   l7
+
+l8:
+
+l6:
+	ADD   $4, R25
+	CMP   R12, R25
 	BLT   l1
 
 l2:
@@ -1467,41 +4729,4072 @@ l2:
 // func paintFillOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
 TEXT ·paintFillOverNEON(SB), $0-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R22
-	MOVD  width+8(FP), R21
-	MOVD  height+16(FP), R23
-	MOVD  shape+32(FP), R20
-	FMOVQ 0(R26), F30
-	FMOVQ 16(R26), F29
-	FMOVQ 48(R26), F28
-	FMOVQ 64(R26), F25
-	MOVD  $44(R20), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e3e1c1b // and v27.16b, v0.16b, v30.16b
-	WORD  $0x6f18041a // ushr v26.8h, v0.8h, #8
-	WORD  $0x4e040eb8 // dup v24.4s, w21
-	MOVD  $0, R24
-	CMP   R21, R24
+	MOVD  dst+0(FP), R17
+	MOVD  width+8(FP), R16
+	MOVD  height+16(FP), R15
+	MOVD  shape+32(FP), R19
+	FMOVQ 32(R26), F29
+	FMOVQ 0(R26), F28
+	FMOVQ 144(R26), F25
+	FMOVQ 160(R26), F24
+	MOVD  $832, R21
+	MOVD  $0, R20
+	WORD  $0x4e040e17 // dup v23.4s, w16
+	MOVD  $0, R23
+	CMP   R16, R23
 	BGE   l2
 
 l1:
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eb98400 // add v0.4s, v0.4s, v25.4s
-	WORD  $0x4ea03700 // cmgt v0.4s, v24.4s, v0.4s
-	MOVD  $40(R20), R0
+	WORD  $0x4e040ee0 // dup v0.4s, w23
+	WORD  $0x4eb88400 // add v0.4s, v0.4s, v24.4s
+	WORD  $0x4ea036e0 // cmgt v0.4s, v23.4s, v0.4s
+	MOVD  $44(R19), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c1f // and v31.16b, v0.16b, v1.16b
+	WORD  $0x4e3d1c3b // and v27.16b, v1.16b, v29.16b
+	WORD  $0x6f18043a // ushr v26.8h, v1.8h, #8
+	MOVD  $40(R19), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD  $0x4e21a81f // fcvtns v31.4s, v0.4s
+	WORD  $0x4e040e80 // dup v0.4s, w20
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
+	WORD  $0x4ea01c1e // orr v30.16b, v0.16b, v0.16b
+	MOVD  $832, R0
+	MUL   R0, R20, R0
+	ADD   R0, R17, R0
+	SUB   R20, R15, R22
+	MOVD  R0, R24
 	MOVD  $0, R25
-	CMP   R23, R25
+	CMP   R22, R25
 	BGE   l4
 
 l3:
-	MOVD  $576, R0
-	MUL   R0, R25, R0
-	ADD   R0, R22, R0
-	WORD  $0x6e3fdfa0 // fmul v0.4s, v29.4s, v31.4s
+	WORD  $0x4ebe1fc0 // orr v0.16b, v30.16b, v30.16b
+	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
+	WORD  $0x4ea01c1e // orr v30.16b, v0.16b, v0.16b
+	ADD   R23<<2, R24, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x4e5f2be1 // trn1 v1.8h, v31.8h, v31.8h
+	WORD  $0x4e799c21 // mul v1.8h, v1.8h, v25.8h
+	WORD  $0x4e3d1c02 // and v2.16b, v0.16b, v29.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x6e7b8443 // sub v3.8h, v2.8h, v27.8h
+	WORD  $0x6e61b463 // sqrdmulh v3.8h, v3.8h, v1.8h
+	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
+	WORD  $0x6e7a8403 // sub v3.8h, v0.8h, v26.8h
+	WORD  $0x6e61b461 // sqrdmulh v1.8h, v3.8h, v1.8h
+	WORD  $0x4e608420 // add v0.8h, v1.8h, v0.8h
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R21, R24
+	ADD   $1, R25
+	CMP   R22, R25
+	BLT   l3
+
+l4:
+	ADD   $4, R23
+	CMP   R16, R23
+	BLT   l1
+
+l2:
+	RET
+
+// func paintFillAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintFillAddNEON(SB), $0-48
+	MOVD  $constants<>(SB), R26
+	MOVD  dst+0(FP), R17
+	MOVD  width+8(FP), R16
+	MOVD  height+16(FP), R15
+	MOVD  shape+32(FP), R19
+	FMOVQ 32(R26), F24
+	FMOVQ 0(R26), F28
+	FMOVQ 176(R26), F29
+	FMOVQ 192(R26), F25
+	FMOVQ 160(R26), F23
+	MOVD  $832, R21
+	MOVD  $0, R20
+	WORD  $0x4e040e16 // dup v22.4s, w16
+	MOVD  $0, R23
+	CMP   R16, R23
+	BGE   l2
+
+l1:
+	WORD  $0x4e040ee0 // dup v0.4s, w23
+	WORD  $0x4eb78400 // add v0.4s, v0.4s, v23.4s
+	WORD  $0x4ea036c0 // cmgt v0.4s, v22.4s, v0.4s
+	MOVD  $44(R19), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e381c3b // and v27.16b, v1.16b, v24.16b
+	WORD  $0x6f18043a // ushr v26.8h, v1.8h, #8
+	MOVD  $40(R19), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD  $0x4e21a81f // fcvtns v31.4s, v0.4s
+	WORD  $0x4e040e80 // dup v0.4s, w20
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
+	WORD  $0x4ea01c1e // orr v30.16b, v0.16b, v0.16b
+	MOVD  $832, R0
+	MUL   R0, R20, R0
+	ADD   R0, R17, R0
+	SUB   R20, R15, R22
+	MOVD  R0, R24
+	MOVD  $0, R25
+	CMP   R22, R25
+	BGE   l4
+
+l3:
+	WORD  $0x4ebe1fc0 // orr v0.16b, v30.16b, v30.16b
+	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
+	WORD  $0x4ea01c1e // orr v30.16b, v0.16b, v0.16b
+	ADD   R23<<2, R24, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x4ebf9f61 // mul v1.4s, v27.4s, v31.4s
+	WORD  $0x4ebf9f42 // mul v2.4s, v26.4s, v31.4s
+	WORD  $0x4ebd8421 // add v1.4s, v1.4s, v29.4s
+	WORD  $0x4ebd8442 // add v2.4s, v2.4s, v29.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e391c42 // and v2.16b, v2.16b, v25.16b
+	WORD  $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
+	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 0(R0)
+	ADD   R21, R24
+	ADD   $1, R25
+	CMP   R22, R25
+	BLT   l3
+
+l4:
+	ADD   $4, R23
+	CMP   R16, R23
+	BLT   l1
+
+l2:
+	RET
+
+// func paintTracedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintTracedOverNEON(SB), $0-48
+	MOVD  $constants<>(SB), R26
+	MOVD  dst+0(FP), R17
+	MOVD  width+8(FP), R16
+	MOVD  height+16(FP), R21
+	MOVD  shape+32(FP), R15
+	FMOVQ 32(R26), F29
+	FMOVQ 16(R26), F25
+	FMOVQ 144(R26), F28
+	FMOVQ 160(R26), F24
+	MOVD  $832, R20
+	MOVD  source+40(FP), R0
+	MOVD  0(R0), R14
+	MOVW  8(R0), R0
+	LSL   $2, R0, R19
+	MOVD  $44(R15), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e3d1c1b // and v27.16b, v0.16b, v29.16b
+	WORD  $0x6f18041a // ushr v26.8h, v0.8h, #8
+	WORD  $0x4e040e17 // dup v23.4s, w16
+	MOVD  $0, R25
+	CMP   R16, R25
+	BGE   l2
+
+l1:
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eb88400 // add v0.4s, v0.4s, v24.4s
+	WORD  $0x4ea036e0 // cmgt v0.4s, v23.4s, v0.4s
+	MOVD  $40(R15), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c1f // and v31.16b, v0.16b, v1.16b
+	WORD  $0x6eb98f21 // cmeq v1.4s, v25.4s, v25.4s
+	WORD  $0x4e601c3e // bic v30.16b, v1.16b, v0.16b
+	MOVD  R17, R23
+	MOVD  R14, R22
+	MOVD  $0, R24
+	CMP   R21, R24
+	BGE   l4
+
+l3:
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x4e201fc1 // and v1.16b, v30.16b, v0.16b
+	FMOVQ F1, 0(R0)
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x6e3fdc00 // fmul v0.4s, v0.4s, v31.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	ADD   R24<<2, R0, R0
+	WORD  $0x4e402800 // trn1 v0.8h, v0.8h, v0.8h
+	WORD  $0x4e7c9c00 // mul v0.8h, v0.8h, v28.8h
+	WORD  $0x4e3d1c22 // and v2.16b, v1.16b, v29.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6e7b8443 // sub v3.8h, v2.8h, v27.8h
+	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
+	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
+	WORD  $0x6e7a8423 // sub v3.8h, v1.8h, v26.8h
+	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
+	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R20, R23
+	ADD   R19, R22
+	ADD   $1, R24
+	CMP   R21, R24
+	BLT   l3
+
+l4:
+	ADD   $4, R25
+	CMP   R16, R25
+	BLT   l1
+
+l2:
+	RET
+
+// func paintTracedAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintTracedAddNEON(SB), $0-48
+	MOVD  $constants<>(SB), R26
+	MOVD  dst+0(FP), R17
+	MOVD  width+8(FP), R16
+	MOVD  height+16(FP), R21
+	MOVD  shape+32(FP), R15
+	FMOVQ 16(R26), F25
+	FMOVQ 176(R26), F31
+	FMOVQ 192(R26), F28
+	FMOVQ 160(R26), F24
+	MOVD  $832, R20
+	MOVD  source+40(FP), R0
+	MOVD  0(R0), R14
+	MOVW  8(R0), R0
+	LSL   $2, R0, R19
+	MOVD  $44(R15), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 32(R26), F1
+	WORD  $0x4e211c1b // and v27.16b, v0.16b, v1.16b
+	WORD  $0x6f18041a // ushr v26.8h, v0.8h, #8
+	WORD  $0x4e040e17 // dup v23.4s, w16
+	MOVD  $0, R25
+	CMP   R16, R25
+	BGE   l2
+
+l1:
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eb88400 // add v0.4s, v0.4s, v24.4s
+	WORD  $0x4ea036e0 // cmgt v0.4s, v23.4s, v0.4s
+	MOVD  $40(R15), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c1e // and v30.16b, v0.16b, v1.16b
+	WORD  $0x6eb98f21 // cmeq v1.4s, v25.4s, v25.4s
+	WORD  $0x4e601c3d // bic v29.16b, v1.16b, v0.16b
+	MOVD  R17, R23
+	MOVD  R14, R22
+	MOVD  $0, R24
+	CMP   R21, R24
+	BGE   l4
+
+l3:
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x4e201fa1 // and v1.16b, v29.16b, v0.16b
+	FMOVQ F1, 0(R0)
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x6e3edc00 // fmul v0.4s, v0.4s, v30.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ea09f62 // mul v2.4s, v27.4s, v0.4s
+	WORD  $0x4ea09f40 // mul v0.4s, v26.4s, v0.4s
+	WORD  $0x4ebf8442 // add v2.4s, v2.4s, v31.4s
+	WORD  $0x4ebf8400 // add v0.4s, v0.4s, v31.4s
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	WORD  $0x4e3c1c00 // and v0.16b, v0.16b, v28.16b
+	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	WORD  $0x6e200c20 // uqadd v0.16b, v1.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R20, R23
+	ADD   R19, R22
+	ADD   $1, R24
+	CMP   R21, R24
+	BLT   l3
+
+l4:
+	ADD   $4, R25
+	CMP   R16, R25
+	BLT   l1
+
+l2:
+	RET
+
+// func paintWindingOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintWindingOverNEON(SB), $0-48
+	MOVD  $constants<>(SB), R26
+	MOVD  dst+0(FP), R16
+	MOVD  width+8(FP), R15
+	MOVD  height+16(FP), R21
+	MOVD  shape+32(FP), R14
+	FMOVQ 32(R26), F27
+	FMOVQ 16(R26), F29
+	FMOVQ 208(R26), F26
+	FMOVQ 0(R26), F30
+	FMOVQ 144(R26), F25
+	FMOVQ 160(R26), F22
+	MOVD  $832, R20
+	MOVD  source+40(FP), R0
+	MOVD  0(R0), R17
+	MOVW  8(R0), R0
+	LSL   $2, R0, R19
+	MOVD  $44(R14), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e3b1c18 // and v24.16b, v0.16b, v27.16b
+	WORD  $0x6f180417 // ushr v23.8h, v0.8h, #8
+	WORD  $0x4e040df5 // dup v21.4s, w15
+	MOVD  $0, R25
+	CMP   R15, R25
+	BGE   l2
+
+l1:
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eb68400 // add v0.4s, v0.4s, v22.4s
+	WORD  $0x4ea036a0 // cmgt v0.4s, v21.4s, v0.4s
+	MOVD  $40(R14), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c1c // and v28.16b, v0.16b, v1.16b
+	WORD  $0x4ebd1fbf // orr v31.16b, v29.16b, v29.16b
+	MOVD  R16, R23
+	MOVD  R17, R22
+	MOVD  $0, R24
+	CMP   R21, R24
+	BGE   l4
+
+l3:
+	WORD  $0x4ebf1fe0 // orr v0.16b, v31.16b, v31.16b
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVQ F29, 0(R0)
+	WORD  $0x4ea01c1f // orr v31.16b, v0.16b, v0.16b
+	WORD  $0x4e3a1c00 // and v0.16b, v0.16b, v26.16b
+	WORD  $0x6ea0e7c1 // fcmgt v1.4s, v30.4s, v0.4s
+	WORD  $0x6e7e1c01 // bsl v1.16b, v0.16b, v30.16b
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x6e3cdc21 // fmul v1.4s, v1.4s, v28.4s
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4e412821 // trn1 v1.8h, v1.8h, v1.8h
+	WORD  $0x4e799c21 // mul v1.8h, v1.8h, v25.8h
+	WORD  $0x4e3b1c02 // and v2.16b, v0.16b, v27.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x6e788443 // sub v3.8h, v2.8h, v24.8h
+	WORD  $0x6e61b463 // sqrdmulh v3.8h, v3.8h, v1.8h
+	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
+	WORD  $0x6e778403 // sub v3.8h, v0.8h, v23.8h
+	WORD  $0x6e61b461 // sqrdmulh v1.8h, v3.8h, v1.8h
+	WORD  $0x4e608420 // add v0.8h, v1.8h, v0.8h
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R20, R23
+	ADD   R19, R22
+	ADD   $1, R24
+	CMP   R21, R24
+	BLT   l3
+
+l4:
+	MOVD  $832, R0
+	MUL   R0, R21, R0
+	ADD   R0, R17, R0
+	ADD   R25<<2, R0, R0
+	FMOVQ F29, 0(R0)
+	FMOVQ F29, 832(R0)
+	FMOVQ F29, 1664(R0)
+	ADD   $4, R25
+	CMP   R15, R25
+	BLT   l1
+
+l2:
+	RET
+
+// func paintWindingAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintWindingAddNEON(SB), $0-48
+	MOVD  $constants<>(SB), R26
+	MOVD  dst+0(FP), R16
+	MOVD  width+8(FP), R15
+	MOVD  height+16(FP), R21
+	MOVD  shape+32(FP), R14
+	FMOVQ 16(R26), F28
+	FMOVQ 208(R26), F26
+	FMOVQ 0(R26), F30
+	FMOVQ 176(R26), F29
+	FMOVQ 192(R26), F25
+	FMOVQ 160(R26), F22
+	MOVD  $832, R20
+	MOVD  source+40(FP), R0
+	MOVD  0(R0), R17
+	MOVW  8(R0), R0
+	LSL   $2, R0, R19
+	MOVD  $44(R14), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 32(R26), F1
+	WORD  $0x4e211c18 // and v24.16b, v0.16b, v1.16b
+	WORD  $0x6f180417 // ushr v23.8h, v0.8h, #8
+	WORD  $0x4e040df5 // dup v21.4s, w15
+	MOVD  $0, R25
+	CMP   R15, R25
+	BGE   l2
+
+l1:
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eb68400 // add v0.4s, v0.4s, v22.4s
+	WORD  $0x4ea036a0 // cmgt v0.4s, v21.4s, v0.4s
+	MOVD  $40(R14), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c1b // and v27.16b, v0.16b, v1.16b
+	WORD  $0x4ebc1f9f // orr v31.16b, v28.16b, v28.16b
+	MOVD  R16, R23
+	MOVD  R17, R22
+	MOVD  $0, R24
+	CMP   R21, R24
+	BGE   l4
+
+l3:
+	WORD  $0x4ebf1fe0 // orr v0.16b, v31.16b, v31.16b
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVQ F28, 0(R0)
+	WORD  $0x4ea01c1f // orr v31.16b, v0.16b, v0.16b
+	WORD  $0x4e3a1c00 // and v0.16b, v0.16b, v26.16b
+	WORD  $0x6ea0e7c1 // fcmgt v1.4s, v30.4s, v0.4s
+	WORD  $0x6e7e1c01 // bsl v1.16b, v0.16b, v30.16b
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x6e3bdc21 // fmul v1.4s, v1.4s, v27.4s
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4ea19f02 // mul v2.4s, v24.4s, v1.4s
+	WORD  $0x4ea19ee1 // mul v1.4s, v23.4s, v1.4s
+	WORD  $0x4ebd8442 // add v2.4s, v2.4s, v29.4s
+	WORD  $0x4ebd8421 // add v1.4s, v1.4s, v29.4s
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	WORD  $0x4e391c21 // and v1.16b, v1.16b, v25.16b
+	WORD  $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
+	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 0(R0)
+	ADD   R20, R23
+	ADD   R19, R22
+	ADD   $1, R24
+	CMP   R21, R24
+	BLT   l3
+
+l4:
+	MOVD  $832, R0
+	MUL   R0, R21, R0
+	ADD   R0, R17, R0
+	ADD   R25<<2, R0, R0
+	FMOVQ F28, 0(R0)
+	FMOVQ F28, 832(R0)
+	FMOVQ F28, 1664(R0)
+	ADD   $4, R25
+	CMP   R15, R25
+	BLT   l1
+
+l2:
+	RET
+
+// func paintBlitOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBlitOverNEON(SB), $0-48
+	MOVD  $constants<>(SB), R26
+	MOVD  dst+0(FP), R17
+	MOVD  width+8(FP), R16
+	MOVD  height+16(FP), R21
+	FMOVQ 32(R26), F30
+	FMOVQ 160(R26), F27
+	FMOVQ 240(R26), F29
+	FMOVQ 128(R26), F28
+	MOVD  $832, R20
+	MOVD  source+40(FP), R0
+	MOVD  0(R0), R15
+	MOVW  8(R0), R0
+	LSL   $2, R0, R19
+	WORD  $0x4e040e1a // dup v26.4s, w16
+	MOVD  $0, R25
+	CMP   R16, R25
+	BGE   l2
+
+l1:
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4ebb8400 // add v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea0375f // cmgt v31.4s, v26.4s, v0.4s
+	MOVD  R17, R23
+	MOVD  R15, R22
+	MOVD  $0, R24
+	CMP   R21, R24
+	BGE   l4
+
+l3:
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x4e201fe0 // and v0.16b, v31.16b, v0.16b
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x4e1d0002 // tbl v2.16b, {v0.16b}, v29.16b
+	WORD  $0x6e3c1c42 // eor v2.16b, v2.16b, v28.16b
+	WORD  $0x6f1f0442 // ushr v2.8h, v2.8h, #1
+	WORD  $0x4e3e1c23 // and v3.16b, v1.16b, v30.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6e62b463 // sqrdmulh v3.8h, v3.8h, v2.8h
+	WORD  $0x6e62b421 // sqrdmulh v1.8h, v1.8h, v2.8h
+	WORD  $0x4f285421 // shl v1.4s, v1.4s, #8
+	WORD  $0x4ea11c61 // orr v1.16b, v3.16b, v1.16b
+	WORD  $0x4ea08420 // add v0.4s, v1.4s, v0.4s
+	FMOVQ F0, 0(R0)
+	ADD   R20, R23
+	ADD   R19, R22
+	ADD   $1, R24
+	CMP   R21, R24
+	BLT   l3
+
+l4:
+	ADD   $4, R25
+	CMP   R16, R25
+	BLT   l1
+
+l2:
+	RET
+
+// func paintBlitTintedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBlitTintedOverNEON(SB), $0-48
+	MOVD  $constants<>(SB), R26
+	MOVD  dst+0(FP), R16
+	MOVD  width+8(FP), R15
+	MOVD  height+16(FP), R21
+	MOVD  shape+32(FP), R17
+	FMOVQ 256(R26), F24
+	FMOVQ 32(R26), F31
+	FMOVQ 272(R26), F25
+	FMOVQ 176(R26), F30
+	FMOVQ 160(R26), F23
+	FMOVQ 240(R26), F27
+	FMOVQ 128(R26), F26
+	MOVD  $832, R20
+	MOVD  source+40(FP), R0
+	MOVD  0(R0), R14
+	MOVW  8(R0), R0
+	LSL   $2, R0, R19
+	WORD  $0x4e040df6 // dup v22.4s, w15
+	MOVD  $0, R25
+	CMP   R15, R25
+	BGE   l2
+
+l1:
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eb78400 // add v0.4s, v0.4s, v23.4s
+	WORD  $0x4ea036c0 // cmgt v0.4s, v22.4s, v0.4s
+	MOVD  $40(R17), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	MOVD  $44(R17), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e3f1c22 // and v2.16b, v1.16b, v31.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6f190443 // ushr v3.8h, v2.8h, #7
+	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
+	WORD  $0x6f190423 // ushr v3.8h, v1.8h, #7
+	WORD  $0x4ea38421 // add v1.4s, v1.4s, v3.4s
+	WORD  $0x4e391c43 // and v3.16b, v2.16b, v25.16b
+	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD  $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x6f300442 // ushr v2.4s, v2.4s, #16
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4f305442 // shl v2.4s, v2.4s, #16
+	WORD  $0x4ea21c7d // orr v29.16b, v3.16b, v2.16b
+	WORD  $0x4e391c22 // and v2.16b, v1.16b, v25.16b
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x6f300421 // ushr v1.4s, v1.4s, #16
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01c5c // orr v28.16b, v2.16b, v0.16b
+	MOVD  R16, R23
+	MOVD  R14, R22
+	MOVD  $0, R24
+	CMP   R21, R24
+	BGE   l4
+
+l3:
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x4e3f1c01 // and v1.16b, v0.16b, v31.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x4e7d9c21 // mul v1.8h, v1.8h, v29.8h
+	WORD  $0x4e7c9c00 // mul v0.8h, v0.8h, v28.8h
+	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
+	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x4e1b0002 // tbl v2.16b, {v0.16b}, v27.16b
+	WORD  $0x6e3a1c42 // eor v2.16b, v2.16b, v26.16b
+	WORD  $0x6f1f0442 // ushr v2.8h, v2.8h, #1
+	WORD  $0x4e3f1c23 // and v3.16b, v1.16b, v31.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6e62b463 // sqrdmulh v3.8h, v3.8h, v2.8h
+	WORD  $0x6e62b421 // sqrdmulh v1.8h, v1.8h, v2.8h
+	WORD  $0x4f285421 // shl v1.4s, v1.4s, #8
+	WORD  $0x4ea11c61 // orr v1.16b, v3.16b, v1.16b
+	WORD  $0x4ea08420 // add v0.4s, v1.4s, v0.4s
+	FMOVQ F0, 0(R0)
+	ADD   R20, R23
+	ADD   R19, R22
+	ADD   $1, R24
+	CMP   R21, R24
+	BLT   l3
+
+l4:
+	ADD   $4, R25
+	CMP   R15, R25
+	BLT   l1
+
+l2:
+	RET
+
+// func paintBlitAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBlitAddNEON(SB), $0-48
+	MOVD  $constants<>(SB), R26
+	MOVD  dst+0(FP), R16
+	MOVD  width+8(FP), R15
+	MOVD  height+16(FP), R21
+	MOVD  shape+32(FP), R17
+	FMOVQ 256(R26), F26
+	FMOVQ 32(R26), F30
+	FMOVQ 272(R26), F27
+	FMOVQ 176(R26), F31
+	FMOVQ 160(R26), F25
+	MOVD  $832, R20
+	MOVD  source+40(FP), R0
+	MOVD  0(R0), R14
+	MOVW  8(R0), R0
+	LSL   $2, R0, R19
+	WORD  $0x4e040df8 // dup v24.4s, w15
+	MOVD  $0, R25
+	CMP   R15, R25
+	BGE   l2
+
+l1:
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eb98400 // add v0.4s, v0.4s, v25.4s
+	WORD  $0x4ea03700 // cmgt v0.4s, v24.4s, v0.4s
+	MOVD  $40(R17), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD  $0x6e3adc00 // fmul v0.4s, v0.4s, v26.4s
+	MOVD  $44(R17), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e3e1c22 // and v2.16b, v1.16b, v30.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6f190443 // ushr v3.8h, v2.8h, #7
+	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
+	WORD  $0x6f190423 // ushr v3.8h, v1.8h, #7
+	WORD  $0x4ea38421 // add v1.4s, v1.4s, v3.4s
+	WORD  $0x4e3b1c43 // and v3.16b, v2.16b, v27.16b
+	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD  $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x6f300442 // ushr v2.4s, v2.4s, #16
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4f305442 // shl v2.4s, v2.4s, #16
+	WORD  $0x4ea21c7d // orr v29.16b, v3.16b, v2.16b
+	WORD  $0x4e3b1c22 // and v2.16b, v1.16b, v27.16b
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x6f300421 // ushr v1.4s, v1.4s, #16
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01c5c // orr v28.16b, v2.16b, v0.16b
+	MOVD  R16, R23
+	MOVD  R14, R22
+	MOVD  $0, R24
+	CMP   R21, R24
+	BGE   l4
+
+l3:
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x4e3e1c01 // and v1.16b, v0.16b, v30.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x4e7d9c21 // mul v1.8h, v1.8h, v29.8h
+	WORD  $0x4e7c9c00 // mul v0.8h, v0.8h, v28.8h
+	WORD  $0x4ebf8421 // add v1.4s, v1.4s, v31.4s
+	WORD  $0x4ebf8400 // add v0.4s, v0.4s, v31.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x6e200c20 // uqadd v0.16b, v1.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R20, R23
+	ADD   R19, R22
+	ADD   $1, R24
+	CMP   R21, R24
+	BLT   l3
+
+l4:
+	ADD   $4, R25
+	CMP   R15, R25
+	BLT   l1
+
+l2:
+	RET
+
+// func paintUprightNearestOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightNearestOverNEON(SB), $0-48
+	MOVD  $constants<>(SB), R26
+	MOVD  dst+0(FP), R13
+	MOVD  width+8(FP), R12
+	MOVD  height+16(FP), R21
+	MOVD  shape+32(FP), R14
+	MOVD  source+40(FP), R15
+	FMOVQ 288(R26), F22
+	FMOVQ 16(R26), F23
+	FMOVQ 32(R26), F29
+	FMOVQ 160(R26), F21
+	FMOVQ 304(R26), F28
+	FMOVQ 320(R26), F27
+	FMOVQ 336(R26), F26
+	FMOVQ 240(R26), F25
+	FMOVQ 128(R26), F24
+	FMOVS x+24(FP), F0
+	WORD  $0x4e040414 // dup v20.4s, v0.s[0]
+	FMOVS y+28(FP), F0
+	WORD  $0x4e04041e // dup v30.4s, v0.s[0]
+	MOVD  $832, R19
+	MOVD  $4, R17
+	MOVD  0(R15), R16
+	MOVD  $8(R15), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4f225413 // shl v19.4s, v0.4s, #2
+	MOVD  $28(R14), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e36dc12 // fmul v18.4s, v0.4s, v22.4s
+	MOVD  $36(R14), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e36dc11 // fmul v17.4s, v0.4s, v22.4s
+	MOVD  $16(R15), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e36dc1f // fmul v31.4s, v0.4s, v22.4s
+	MOVD  $0, R25
+	CMP   R21, R25
+	BGE   l2
+
+l1:
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eb58400 // add v0.4s, v0.4s, v21.4s
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4e3ed400 // fadd v0.4s, v0.4s, v30.4s
+	WORD  $0x6e32dc00 // fmul v0.4s, v0.4s, v18.4s
+	WORD  $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
+	WORD  $0x6eb7e401 // fcmgt v1.4s, v0.4s, v23.4s
+	WORD  $0x6e771c01 // bsl v1.16b, v0.16b, v23.16b
+	WORD  $0x6ea1e7e0 // fcmgt v0.4s, v31.4s, v1.4s
+	WORD  $0x6e7f1c20 // bsl v0.16b, v1.16b, v31.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x6f380400 // ushr v0.4s, v0.4s, #8
+	WORD  $0x4eb39c00 // mul v0.4s, v0.4s, v19.4s
+	ADD   R25<<2, R15, R0
+	FMOVQ F0, 20(R0)
+	ADD   $4, R25
+	CMP   R21, R25
+	BLT   l1
+
+l2:
+	WORD  $0x4e040d93 // dup v19.4s, w12
+	MOVD  $0, R22
+	CMP   R12, R22
+	BGE   l4
+
+l3:
+	WORD  $0x4e040ec0 // dup v0.4s, w22
+	WORD  $0x4eb58400 // add v0.4s, v0.4s, v21.4s
+	WORD  $0x4ea0367f // cmgt v31.4s, v19.4s, v0.4s
+	MOVD  $24(R14), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e36dc00 // fmul v0.4s, v0.4s, v22.4s
+	MOVD  $32(R14), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x6e36dc21 // fmul v1.4s, v1.4s, v22.4s
+	MOVD  $12(R15), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e36dc42 // fmul v2.4s, v2.4s, v22.4s
+	WORD  $0x4e040ec3 // dup v3.4s, w22
+	WORD  $0x4eb58463 // add v3.4s, v3.4s, v21.4s
+	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD  $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
+	WORD  $0x6e20dc60 // fmul v0.4s, v3.4s, v0.4s
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD  $0x6eb7e401 // fcmgt v1.4s, v0.4s, v23.4s
+	WORD  $0x6e771c01 // bsl v1.16b, v0.16b, v23.16b
+	WORD  $0x6ea1e440 // fcmgt v0.4s, v2.4s, v1.4s
+	WORD  $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x6f380400 // ushr v0.4s, v0.4s, #8
+	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
+	WORD  $0x4ea16c01 // smin v1.4s, v0.4s, v1.4s
+	WORD  $0x6e012022 // ext v2.16b, v1.16b, v1.16b, #4
+	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
+	WORD  $0x4e042c20 // smov x0, v1.s[0]
+	LSL   $2, R0, R20
+	WORD  $0x4e040c01 // dup v1.4s, w0
+	WORD  $0x6ea1841e // sub v30.4s, v0.4s, v1.4s
+	MOVD  R13, R24
+	MOVD  R15, R23
+	MOVD  $0, R25
+	CMP   R21, R25
+	BGE   l6
+
+l5:
+	MOVW  20(R23), R0
+	ADD   R0, R16, R0
+	ADD   R20, R0, R0
+	WORD  $0x4ebc9fc0 // mul v0.4s, v30.4s, v28.4s
+	WORD  $0x4ebb8400 // add v0.4s, v0.4s, v27.4s
+	FMOVQ 0(R0), F1
+	WORD  $0x4e000021 // tbl v1.16b, {v1.16b}, v0.16b
+	FMOVQ 16(R0), F2
+	WORD  $0x6e3a1c00 // eor v0.16b, v0.16b, v26.16b
+	WORD  $0x4e000040 // tbl v0.16b, {v2.16b}, v0.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4e201fe0 // and v0.16b, v31.16b, v0.16b
+	ADD   R22<<2, R24, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x4e190002 // tbl v2.16b, {v0.16b}, v25.16b
+	WORD  $0x6e381c42 // eor v2.16b, v2.16b, v24.16b
+	WORD  $0x6f1f0442 // ushr v2.8h, v2.8h, #1
+	WORD  $0x4e3d1c23 // and v3.16b, v1.16b, v29.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6e62b463 // sqrdmulh v3.8h, v3.8h, v2.8h
+	WORD  $0x6e62b421 // sqrdmulh v1.8h, v1.8h, v2.8h
+	WORD  $0x4f285421 // shl v1.4s, v1.4s, #8
+	WORD  $0x4ea11c61 // orr v1.16b, v3.16b, v1.16b
+	WORD  $0x4ea08420 // add v0.4s, v1.4s, v0.4s
+	FMOVQ F0, 0(R0)
+	ADD   R19, R24
+	ADD   R17, R23
+	ADD   $1, R25
+	CMP   R21, R25
+	BLT   l5
+
+l6:
+	ADD   $4, R22
+	CMP   R12, R22
+	BLT   l3
+
+l4:
+	RET
+
+// func paintUprightNearestTintedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightNearestTintedOverNEON(SB), $0-48
+	MOVD  $constants<>(SB), R26
+	MOVD  dst+0(FP), R13
+	MOVD  width+8(FP), R12
+	MOVD  height+16(FP), R21
+	MOVD  shape+32(FP), R15
+	MOVD  source+40(FP), R14
+	FMOVQ 288(R26), F20
+	FMOVQ 16(R26), F21
+	FMOVQ 256(R26), F17
+	FMOVQ 32(R26), F31
+	FMOVQ 272(R26), F18
+	FMOVQ 176(R26), F30
+	FMOVQ 160(R26), F19
+	FMOVQ 304(R26), F26
+	FMOVQ 320(R26), F25
+	FMOVQ 336(R26), F24
+	FMOVQ 240(R26), F23
+	FMOVQ 128(R26), F22
+	FMOVS x+24(FP), F0
+	WORD  $0x4e040410 // dup v16.4s, v0.s[0]
+	FMOVS y+28(FP), F0
+	WORD  $0x4e04041c // dup v28.4s, v0.s[0]
+	MOVD  $832, R19
+	MOVD  $4, R17
+	MOVD  0(R14), R16
+	MOVD  $8(R14), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4f22541b // shl v27.4s, v0.4s, #2
+	MOVD  $28(R15), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e34dc0f // fmul v15.4s, v0.4s, v20.4s
+	MOVD  $36(R15), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e34dc0e // fmul v14.4s, v0.4s, v20.4s
+	MOVD  $16(R14), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e34dc1d // fmul v29.4s, v0.4s, v20.4s
+	MOVD  $0, R25
+	CMP   R21, R25
+	BGE   l2
+
+l1:
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eb38400 // add v0.4s, v0.4s, v19.4s
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
+	WORD  $0x6e2fdc00 // fmul v0.4s, v0.4s, v15.4s
+	WORD  $0x4e2ed400 // fadd v0.4s, v0.4s, v14.4s
+	WORD  $0x6eb5e401 // fcmgt v1.4s, v0.4s, v21.4s
+	WORD  $0x6e751c01 // bsl v1.16b, v0.16b, v21.16b
+	WORD  $0x6ea1e7a0 // fcmgt v0.4s, v29.4s, v1.4s
+	WORD  $0x6e7d1c20 // bsl v0.16b, v1.16b, v29.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x6f380400 // ushr v0.4s, v0.4s, #8
+	WORD  $0x4ebb9c00 // mul v0.4s, v0.4s, v27.4s
+	ADD   R25<<2, R14, R0
+	FMOVQ F0, 20(R0)
+	ADD   $4, R25
+	CMP   R21, R25
+	BLT   l1
+
+l2:
+	WORD  $0x4e040d8f // dup v15.4s, w12
+	MOVD  $0, R22
+	CMP   R12, R22
+	BGE   l4
+
+l3:
+	WORD  $0x4e040ec0 // dup v0.4s, w22
+	WORD  $0x4eb38400 // add v0.4s, v0.4s, v19.4s
+	WORD  $0x4ea035e0 // cmgt v0.4s, v15.4s, v0.4s
+	MOVD  $24(R15), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x6e34dc21 // fmul v1.4s, v1.4s, v20.4s
+	MOVD  $32(R15), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e34dc42 // fmul v2.4s, v2.4s, v20.4s
+	MOVD  $12(R14), R0
+	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
+	WORD  $0x6e34dc63 // fmul v3.4s, v3.4s, v20.4s
+	WORD  $0x4e040ec4 // dup v4.4s, w22
+	WORD  $0x4eb38484 // add v4.4s, v4.4s, v19.4s
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD  $0x6e21dc81 // fmul v1.4s, v4.4s, v1.4s
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x6eb5e422 // fcmgt v2.4s, v1.4s, v21.4s
+	WORD  $0x6e751c22 // bsl v2.16b, v1.16b, v21.16b
+	WORD  $0x6ea2e461 // fcmgt v1.4s, v3.4s, v2.4s
+	WORD  $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x6f380421 // ushr v1.4s, v1.4s, #8
+	WORD  $0x6e014022 // ext v2.16b, v1.16b, v1.16b, #8
+	WORD  $0x4ea26c22 // smin v2.4s, v1.4s, v2.4s
+	WORD  $0x6e022043 // ext v3.16b, v2.16b, v2.16b, #4
+	WORD  $0x4ea36c42 // smin v2.4s, v2.4s, v3.4s
+	WORD  $0x4e042c40 // smov x0, v2.s[0]
+	LSL   $2, R0, R20
+	WORD  $0x4e040c02 // dup v2.4s, w0
+	WORD  $0x6ea2843d // sub v29.4s, v1.4s, v2.4s
+	MOVD  $40(R15), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD  $0x6e31dc00 // fmul v0.4s, v0.4s, v17.4s
+	MOVD  $44(R15), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e3f1c22 // and v2.16b, v1.16b, v31.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6f190443 // ushr v3.8h, v2.8h, #7
+	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
+	WORD  $0x6f190423 // ushr v3.8h, v1.8h, #7
+	WORD  $0x4ea38421 // add v1.4s, v1.4s, v3.4s
+	WORD  $0x4e321c43 // and v3.16b, v2.16b, v18.16b
+	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD  $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x6f300442 // ushr v2.4s, v2.4s, #16
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4f305442 // shl v2.4s, v2.4s, #16
+	WORD  $0x4ea21c7c // orr v28.16b, v3.16b, v2.16b
+	WORD  $0x4e321c22 // and v2.16b, v1.16b, v18.16b
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x6f300421 // ushr v1.4s, v1.4s, #16
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01c5b // orr v27.16b, v2.16b, v0.16b
+	MOVD  R13, R24
+	MOVD  R14, R23
+	MOVD  $0, R25
+	CMP   R21, R25
+	BGE   l6
+
+l5:
+	MOVW  20(R23), R0
+	ADD   R0, R16, R0
+	ADD   R20, R0, R0
+	WORD  $0x4eba9fa0 // mul v0.4s, v29.4s, v26.4s
+	WORD  $0x4eb98400 // add v0.4s, v0.4s, v25.4s
+	FMOVQ 0(R0), F1
+	WORD  $0x4e000021 // tbl v1.16b, {v1.16b}, v0.16b
+	FMOVQ 16(R0), F2
+	WORD  $0x6e381c00 // eor v0.16b, v0.16b, v24.16b
+	WORD  $0x4e000040 // tbl v0.16b, {v2.16b}, v0.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4e3f1c01 // and v1.16b, v0.16b, v31.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x4e7c9c21 // mul v1.8h, v1.8h, v28.8h
+	WORD  $0x4e7b9c00 // mul v0.8h, v0.8h, v27.8h
+	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
+	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	ADD   R22<<2, R24, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x4e170002 // tbl v2.16b, {v0.16b}, v23.16b
+	WORD  $0x6e361c42 // eor v2.16b, v2.16b, v22.16b
+	WORD  $0x6f1f0442 // ushr v2.8h, v2.8h, #1
+	WORD  $0x4e3f1c23 // and v3.16b, v1.16b, v31.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6e62b463 // sqrdmulh v3.8h, v3.8h, v2.8h
+	WORD  $0x6e62b421 // sqrdmulh v1.8h, v1.8h, v2.8h
+	WORD  $0x4f285421 // shl v1.4s, v1.4s, #8
+	WORD  $0x4ea11c61 // orr v1.16b, v3.16b, v1.16b
+	WORD  $0x4ea08420 // add v0.4s, v1.4s, v0.4s
+	FMOVQ F0, 0(R0)
+	ADD   R19, R24
+	ADD   R17, R23
+	ADD   $1, R25
+	CMP   R21, R25
+	BLT   l5
+
+l6:
+	ADD   $4, R22
+	CMP   R12, R22
+	BLT   l3
+
+l4:
+	RET
+
+// func paintUprightNearestAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightNearestAddNEON(SB), $0-48
+	MOVD  $constants<>(SB), R26
+	MOVD  dst+0(FP), R13
+	MOVD  width+8(FP), R12
+	MOVD  height+16(FP), R21
+	MOVD  shape+32(FP), R15
+	MOVD  source+40(FP), R14
+	FMOVQ 288(R26), F22
+	FMOVQ 16(R26), F23
+	FMOVQ 256(R26), F19
+	FMOVQ 32(R26), F30
+	FMOVQ 272(R26), F20
+	FMOVQ 176(R26), F31
+	FMOVQ 160(R26), F21
+	FMOVQ 304(R26), F26
+	FMOVQ 320(R26), F25
+	FMOVQ 336(R26), F24
+	FMOVS x+24(FP), F0
+	WORD  $0x4e040412 // dup v18.4s, v0.s[0]
+	FMOVS y+28(FP), F0
+	WORD  $0x4e04041c // dup v28.4s, v0.s[0]
+	MOVD  $832, R19
+	MOVD  $4, R17
+	MOVD  0(R14), R16
+	MOVD  $8(R14), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4f22541b // shl v27.4s, v0.4s, #2
+	MOVD  $28(R15), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e36dc11 // fmul v17.4s, v0.4s, v22.4s
+	MOVD  $36(R15), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e36dc10 // fmul v16.4s, v0.4s, v22.4s
+	MOVD  $16(R14), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e36dc1d // fmul v29.4s, v0.4s, v22.4s
+	MOVD  $0, R25
+	CMP   R21, R25
+	BGE   l2
+
+l1:
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eb58400 // add v0.4s, v0.4s, v21.4s
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
+	WORD  $0x6e31dc00 // fmul v0.4s, v0.4s, v17.4s
+	WORD  $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD  $0x6eb7e401 // fcmgt v1.4s, v0.4s, v23.4s
+	WORD  $0x6e771c01 // bsl v1.16b, v0.16b, v23.16b
+	WORD  $0x6ea1e7a0 // fcmgt v0.4s, v29.4s, v1.4s
+	WORD  $0x6e7d1c20 // bsl v0.16b, v1.16b, v29.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x6f380400 // ushr v0.4s, v0.4s, #8
+	WORD  $0x4ebb9c00 // mul v0.4s, v0.4s, v27.4s
+	ADD   R25<<2, R14, R0
+	FMOVQ F0, 20(R0)
+	ADD   $4, R25
+	CMP   R21, R25
+	BLT   l1
+
+l2:
+	WORD  $0x4e040d91 // dup v17.4s, w12
+	MOVD  $0, R22
+	CMP   R12, R22
+	BGE   l4
+
+l3:
+	WORD  $0x4e040ec0 // dup v0.4s, w22
+	WORD  $0x4eb58400 // add v0.4s, v0.4s, v21.4s
+	WORD  $0x4ea03620 // cmgt v0.4s, v17.4s, v0.4s
+	MOVD  $24(R15), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x6e36dc21 // fmul v1.4s, v1.4s, v22.4s
+	MOVD  $32(R15), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e36dc42 // fmul v2.4s, v2.4s, v22.4s
+	MOVD  $12(R14), R0
+	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
+	WORD  $0x6e36dc63 // fmul v3.4s, v3.4s, v22.4s
+	WORD  $0x4e040ec4 // dup v4.4s, w22
+	WORD  $0x4eb58484 // add v4.4s, v4.4s, v21.4s
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	WORD  $0x6e21dc81 // fmul v1.4s, v4.4s, v1.4s
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x6eb7e422 // fcmgt v2.4s, v1.4s, v23.4s
+	WORD  $0x6e771c22 // bsl v2.16b, v1.16b, v23.16b
+	WORD  $0x6ea2e461 // fcmgt v1.4s, v3.4s, v2.4s
+	WORD  $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x6f380421 // ushr v1.4s, v1.4s, #8
+	WORD  $0x6e014022 // ext v2.16b, v1.16b, v1.16b, #8
+	WORD  $0x4ea26c22 // smin v2.4s, v1.4s, v2.4s
+	WORD  $0x6e022043 // ext v3.16b, v2.16b, v2.16b, #4
+	WORD  $0x4ea36c42 // smin v2.4s, v2.4s, v3.4s
+	WORD  $0x4e042c40 // smov x0, v2.s[0]
+	LSL   $2, R0, R20
+	WORD  $0x4e040c02 // dup v2.4s, w0
+	WORD  $0x6ea2843d // sub v29.4s, v1.4s, v2.4s
+	MOVD  $40(R15), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD  $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
+	MOVD  $44(R15), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e3e1c22 // and v2.16b, v1.16b, v30.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6f190443 // ushr v3.8h, v2.8h, #7
+	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
+	WORD  $0x6f190423 // ushr v3.8h, v1.8h, #7
+	WORD  $0x4ea38421 // add v1.4s, v1.4s, v3.4s
+	WORD  $0x4e341c43 // and v3.16b, v2.16b, v20.16b
+	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD  $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x6f300442 // ushr v2.4s, v2.4s, #16
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4f305442 // shl v2.4s, v2.4s, #16
+	WORD  $0x4ea21c7c // orr v28.16b, v3.16b, v2.16b
+	WORD  $0x4e341c22 // and v2.16b, v1.16b, v20.16b
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x6f300421 // ushr v1.4s, v1.4s, #16
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01c5b // orr v27.16b, v2.16b, v0.16b
+	MOVD  R13, R24
+	MOVD  R14, R23
+	MOVD  $0, R25
+	CMP   R21, R25
+	BGE   l6
+
+l5:
+	MOVW  20(R23), R0
+	ADD   R0, R16, R0
+	ADD   R20, R0, R0
+	WORD  $0x4eba9fa0 // mul v0.4s, v29.4s, v26.4s
+	WORD  $0x4eb98400 // add v0.4s, v0.4s, v25.4s
+	FMOVQ 0(R0), F1
+	WORD  $0x4e000021 // tbl v1.16b, {v1.16b}, v0.16b
+	FMOVQ 16(R0), F2
+	WORD  $0x6e381c00 // eor v0.16b, v0.16b, v24.16b
+	WORD  $0x4e000040 // tbl v0.16b, {v2.16b}, v0.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4e3e1c01 // and v1.16b, v0.16b, v30.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x4e7c9c21 // mul v1.8h, v1.8h, v28.8h
+	WORD  $0x4e7b9c00 // mul v0.8h, v0.8h, v27.8h
+	WORD  $0x4ebf8421 // add v1.4s, v1.4s, v31.4s
+	WORD  $0x4ebf8400 // add v0.4s, v0.4s, v31.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	ADD   R22<<2, R24, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x6e200c20 // uqadd v0.16b, v1.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R19, R24
+	ADD   R17, R23
+	ADD   $1, R25
+	CMP   R21, R25
+	BLT   l5
+
+l6:
+	ADD   $4, R22
+	CMP   R12, R22
+	BLT   l3
+
+l4:
+	RET
+
+// func paintUprightBilinearOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightBilinearOverNEON(SB), $0-48
+	MOVD  $constants<>(SB), R26
+	MOVD  dst+0(FP), R10
+	MOVD  width+8(FP), R9
+	MOVD  height+16(FP), R15
+	MOVD  shape+32(FP), R11
+	MOVD  source+40(FP), R12
+	FMOVQ 288(R26), F18
+	FMOVQ 352(R26), F15
+	FMOVQ 16(R26), F19
+	FMOVQ 368(R26), F17
+	FMOVQ 144(R26), F23
+	FMOVQ 32(R26), F31
+	FMOVQ 160(R26), F16
+	FMOVQ 304(R26), F28
+	FMOVQ 320(R26), F27
+	FMOVQ 336(R26), F26
+	FMOVQ 240(R26), F21
+	FMOVQ 128(R26), F20
+	FMOVS x+24(FP), F0
+	WORD  $0x4e04040e // dup v14.4s, v0.s[0]
+	FMOVS y+28(FP), F0
+	WORD  $0x4e040419 // dup v25.4s, v0.s[0]
+	MOVD  $832, R14
+	MOVD  $4, R13
+	MOVD  $-1, R8
+	MOVD  0(R12), R17
+	MOVD  $8(R12), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4f22541e // shl v30.4s, v0.4s, #2
+	MOVD  $28(R11), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e32dc18 // fmul v24.4s, v0.4s, v18.4s
+	MOVD  $36(R11), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e32dc00 // fmul v0.4s, v0.4s, v18.4s
+	MOVD  $16(R12), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x6e32dc3d // fmul v29.4s, v1.4s, v18.4s
+	WORD  $0x4eafd416 // fsub v22.4s, v0.4s, v15.4s
+	MOVD  $0, R25
+	CMP   R15, R25
+	BGE   l2
+
+l1:
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eb08400 // add v0.4s, v0.4s, v16.4s
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
+	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	WORD  $0x4e36d400 // fadd v0.4s, v0.4s, v22.4s
+	WORD  $0x6eb3e401 // fcmgt v1.4s, v0.4s, v19.4s
+	WORD  $0x6e731c01 // bsl v1.16b, v0.16b, v19.16b
+	WORD  $0x6ea1e7a0 // fcmgt v0.4s, v29.4s, v1.4s
+	WORD  $0x6e7d1c20 // bsl v0.16b, v1.16b, v29.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x6f380401 // ushr v1.4s, v0.4s, #8
+	WORD  $0x4ebe9c21 // mul v1.4s, v1.4s, v30.4s
+	ADD   R25<<2, R12, R0
+	FMOVQ F1, 20(R0)
+	WORD  $0x4eb18401 // add v1.4s, v0.4s, v17.4s
+	WORD  $0x6f380421 // ushr v1.4s, v1.4s, #8
+	WORD  $0x4ebe9c21 // mul v1.4s, v1.4s, v30.4s
+	FMOVQ F1, 404(R0)
+	WORD  $0x4e311c00 // and v0.16b, v0.16b, v17.16b
+	FMOVQ F0, 788(R0)
+	ADD   $4, R25
+	CMP   R15, R25
+	BLT   l1
+
+l2:
+	WORD  $0x4e040d2d // dup v13.4s, w9
+	MOVD  $0, R16
+	CMP   R9, R16
+	BGE   l4
+
+l3:
+	WORD  $0x4e040e00 // dup v0.4s, w16
+	WORD  $0x4eb08400 // add v0.4s, v0.4s, v16.4s
+	WORD  $0x4ea035b6 // cmgt v22.4s, v13.4s, v0.4s
+	MOVD  $24(R11), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e32dc00 // fmul v0.4s, v0.4s, v18.4s
+	MOVD  $32(R11), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x6e32dc21 // fmul v1.4s, v1.4s, v18.4s
+	MOVD  $12(R12), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e32dc42 // fmul v2.4s, v2.4s, v18.4s
+	WORD  $0x4eafd421 // fsub v1.4s, v1.4s, v15.4s
+	WORD  $0x4e040e03 // dup v3.4s, w16
+	WORD  $0x4eb08463 // add v3.4s, v3.4s, v16.4s
+	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD  $0x4e2ed463 // fadd v3.4s, v3.4s, v14.4s
+	WORD  $0x6e20dc60 // fmul v0.4s, v3.4s, v0.4s
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD  $0x6eb3e401 // fcmgt v1.4s, v0.4s, v19.4s
+	WORD  $0x6e731c01 // bsl v1.16b, v0.16b, v19.16b
+	WORD  $0x6ea1e440 // fcmgt v0.4s, v2.4s, v1.4s
+	WORD  $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x6f380401 // ushr v1.4s, v0.4s, #8
+	WORD  $0x6e014022 // ext v2.16b, v1.16b, v1.16b, #8
+	WORD  $0x4ea26c22 // smin v2.4s, v1.4s, v2.4s
+	WORD  $0x6e022043 // ext v3.16b, v2.16b, v2.16b, #4
+	WORD  $0x4ea36c42 // smin v2.4s, v2.4s, v3.4s
+	WORD  $0x4e042c40 // smov x0, v2.s[0]
+	LSL   $2, R0, R25
+	WORD  $0x4e040c02 // dup v2.4s, w0
+	WORD  $0x6ea2843e // sub v30.4s, v1.4s, v2.4s
+	WORD  $0x4e311c00 // and v0.16b, v0.16b, v17.16b
+	WORD  $0x4e402800 // trn1 v0.8h, v0.8h, v0.8h
+	WORD  $0x4e779c1d // mul v29.8h, v0.8h, v23.8h
+	MOVD  R8, R20
+	WORD  $0x4eb31e79 // orr v25.16b, v19.16b, v19.16b
+	WORD  $0x4eb31e78 // orr v24.16b, v19.16b, v19.16b
+	MOVD  R10, R19
+	MOVD  R12, R24
+	MOVD  $0, R21
+	CMP   R15, R21
+	BGE   l6
+
+l5:
+	MOVW  20(R24), R23
+	MOVW  404(R24), R22
+	MOVD  R20, R0
+	SUB   R0, R23, R0
+	CBZ   R0, l7
+	ADD   R23, R17, R0
+	ADD   R25, R0, R1
+	WORD  $0x4ebc9fc0 // mul v0.4s, v30.4s, v28.4s
+	WORD  $0x4ebb8400 // add v0.4s, v0.4s, v27.4s
+	FMOVQ 0(R1), F1
+	WORD  $0x4e000021 // tbl v1.16b, {v1.16b}, v0.16b
+	FMOVQ 16(R1), F2
+	WORD  $0x6e3a1c00 // eor v0.16b, v0.16b, v26.16b
+	WORD  $0x4e000040 // tbl v0.16b, {v2.16b}, v0.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4e3f1c01 // and v1.16b, v0.16b, v31.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	ADD   R25, R0, R0
+	WORD  $0x4ebc9fc2 // mul v2.4s, v30.4s, v28.4s
+	WORD  $0x4ebb8442 // add v2.4s, v2.4s, v27.4s
+	FMOVQ 4(R0), F3
+	WORD  $0x4e020063 // tbl v3.16b, {v3.16b}, v2.16b
+	FMOVQ 20(R0), F4
+	WORD  $0x6e3a1c42 // eor v2.16b, v2.16b, v26.16b
+	WORD  $0x4e020082 // tbl v2.16b, {v4.16b}, v2.16b
+	WORD  $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
+	WORD  $0x4e3f1c43 // and v3.16b, v2.16b, v31.16b
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	WORD  $0x6e638423 // sub v3.8h, v1.8h, v3.8h
+	WORD  $0x6e7db463 // sqrdmulh v3.8h, v3.8h, v29.8h
+	WORD  $0x4e618461 // add v1.8h, v3.8h, v1.8h
+	WORD  $0x6e628402 // sub v2.8h, v0.8h, v2.8h
+	WORD  $0x6e7db442 // sqrdmulh v2.8h, v2.8h, v29.8h
+	WORD  $0x4e608440 // add v0.8h, v2.8h, v0.8h
+	WORD  $0x4ea11c39 // orr v25.16b, v1.16b, v1.16b
+	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
+
+l7:
+	ADD   R22, R17, R0
+	ADD   R25, R0, R1
+	WORD  $0x4ebc9fc0 // mul v0.4s, v30.4s, v28.4s
+	WORD  $0x4ebb8400 // add v0.4s, v0.4s, v27.4s
+	FMOVQ 0(R1), F1
+	WORD  $0x4e000021 // tbl v1.16b, {v1.16b}, v0.16b
+	FMOVQ 16(R1), F2
+	WORD  $0x6e3a1c00 // eor v0.16b, v0.16b, v26.16b
+	WORD  $0x4e000040 // tbl v0.16b, {v2.16b}, v0.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4e3f1c01 // and v1.16b, v0.16b, v31.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	ADD   R25, R0, R0
+	WORD  $0x4ebc9fc2 // mul v2.4s, v30.4s, v28.4s
+	WORD  $0x4ebb8442 // add v2.4s, v2.4s, v27.4s
+	FMOVQ 4(R0), F3
+	WORD  $0x4e020063 // tbl v3.16b, {v3.16b}, v2.16b
+	FMOVQ 20(R0), F4
+	WORD  $0x6e3a1c42 // eor v2.16b, v2.16b, v26.16b
+	WORD  $0x4e020082 // tbl v2.16b, {v4.16b}, v2.16b
+	WORD  $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
+	WORD  $0x4e3f1c43 // and v3.16b, v2.16b, v31.16b
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	WORD  $0x6e638423 // sub v3.8h, v1.8h, v3.8h
+	WORD  $0x6e7db463 // sqrdmulh v3.8h, v3.8h, v29.8h
+	WORD  $0x4e618461 // add v1.8h, v3.8h, v1.8h
+	WORD  $0x6e628402 // sub v2.8h, v0.8h, v2.8h
+	WORD  $0x6e7db442 // sqrdmulh v2.8h, v2.8h, v29.8h
+	WORD  $0x4e608440 // add v0.8h, v2.8h, v0.8h
+	MOVD  $788(R24), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x4e422842 // trn1 v2.8h, v2.8h, v2.8h
+	WORD  $0x4e779c42 // mul v2.8h, v2.8h, v23.8h
+	WORD  $0x4eb91f23 // orr v3.16b, v25.16b, v25.16b
+	WORD  $0x4eb81f04 // orr v4.16b, v24.16b, v24.16b
+	WORD  $0x6e618465 // sub v5.8h, v3.8h, v1.8h
+	WORD  $0x6e62b4a5 // sqrdmulh v5.8h, v5.8h, v2.8h
+	WORD  $0x4e6384a3 // add v3.8h, v5.8h, v3.8h
+	WORD  $0x6e608485 // sub v5.8h, v4.8h, v0.8h
+	WORD  $0x6e62b4a2 // sqrdmulh v2.8h, v5.8h, v2.8h
+	WORD  $0x4e648442 // add v2.8h, v2.8h, v4.8h
+	WORD  $0x4ea11c39 // orr v25.16b, v1.16b, v1.16b
+	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
+	MOVD  R22, R20
+	WORD  $0x4f285440 // shl v0.4s, v2.4s, #8
+	WORD  $0x4ea01c60 // orr v0.16b, v3.16b, v0.16b
+	WORD  $0x4e201ec0 // and v0.16b, v22.16b, v0.16b
+	ADD   R16<<2, R19, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x4e150002 // tbl v2.16b, {v0.16b}, v21.16b
+	WORD  $0x6e341c42 // eor v2.16b, v2.16b, v20.16b
+	WORD  $0x6f1f0442 // ushr v2.8h, v2.8h, #1
+	WORD  $0x4e3f1c23 // and v3.16b, v1.16b, v31.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6e62b463 // sqrdmulh v3.8h, v3.8h, v2.8h
+	WORD  $0x6e62b421 // sqrdmulh v1.8h, v1.8h, v2.8h
+	WORD  $0x4f285421 // shl v1.4s, v1.4s, #8
+	WORD  $0x4ea11c61 // orr v1.16b, v3.16b, v1.16b
+	WORD  $0x4ea08420 // add v0.4s, v1.4s, v0.4s
+	FMOVQ F0, 0(R0)
+	ADD   R14, R19
+	ADD   R13, R24
+	ADD   $1, R21
+	CMP   R15, R21
+	BLT   l5
+
+l6:
+	ADD   $4, R16
+	CMP   R9, R16
+	BLT   l3
+
+l4:
+	RET
+
+// func paintUprightBilinearTintedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightBilinearTintedOverNEON(SB), $0-48
+	MOVD  $constants<>(SB), R26
+	MOVD  dst+0(FP), R10
+	MOVD  width+8(FP), R9
+	MOVD  height+16(FP), R15
+	MOVD  shape+32(FP), R12
+	MOVD  source+40(FP), R11
+	FMOVQ 288(R26), F16
+	FMOVQ 352(R26), F12
+	FMOVQ 16(R26), F17
+	FMOVQ 368(R26), F15
+	FMOVQ 144(R26), F22
+	FMOVQ 256(R26), F11
+	FMOVQ 32(R26), F31
+	FMOVQ 272(R26), F13
+	FMOVQ 176(R26), F23
+	FMOVQ 160(R26), F14
+	FMOVQ 304(R26), F28
+	FMOVQ 320(R26), F27
+	FMOVQ 336(R26), F26
+	FMOVQ 240(R26), F19
+	FMOVQ 128(R26), F18
+	FMOVS x+24(FP), F0
+	WORD  $0x4e04040a // dup v10.4s, v0.s[0]
+	FMOVS y+28(FP), F0
+	WORD  $0x4e040419 // dup v25.4s, v0.s[0]
+	MOVD  $832, R14
+	MOVD  $4, R13
+	MOVD  $-1, R8
+	MOVD  0(R11), R17
+	MOVD  $8(R11), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4f22541e // shl v30.4s, v0.4s, #2
+	MOVD  $28(R12), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e30dc18 // fmul v24.4s, v0.4s, v16.4s
+	MOVD  $36(R12), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
+	MOVD  $16(R11), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x6e30dc3d // fmul v29.4s, v1.4s, v16.4s
+	WORD  $0x4eacd415 // fsub v21.4s, v0.4s, v12.4s
+	MOVD  $0, R25
+	CMP   R15, R25
+	BGE   l2
+
+l1:
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eae8400 // add v0.4s, v0.4s, v14.4s
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
+	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	WORD  $0x4e35d400 // fadd v0.4s, v0.4s, v21.4s
+	WORD  $0x6eb1e401 // fcmgt v1.4s, v0.4s, v17.4s
+	WORD  $0x6e711c01 // bsl v1.16b, v0.16b, v17.16b
+	WORD  $0x6ea1e7a0 // fcmgt v0.4s, v29.4s, v1.4s
+	WORD  $0x6e7d1c20 // bsl v0.16b, v1.16b, v29.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x6f380401 // ushr v1.4s, v0.4s, #8
+	WORD  $0x4ebe9c21 // mul v1.4s, v1.4s, v30.4s
+	ADD   R25<<2, R11, R0
+	FMOVQ F1, 20(R0)
+	WORD  $0x4eaf8401 // add v1.4s, v0.4s, v15.4s
+	WORD  $0x6f380421 // ushr v1.4s, v1.4s, #8
+	WORD  $0x4ebe9c21 // mul v1.4s, v1.4s, v30.4s
+	FMOVQ F1, 404(R0)
+	WORD  $0x4e2f1c00 // and v0.16b, v0.16b, v15.16b
+	FMOVQ F0, 788(R0)
+	ADD   $4, R25
+	CMP   R15, R25
+	BLT   l1
+
+l2:
+	WORD  $0x4e040d29 // dup v9.4s, w9
+	MOVD  $0, R16
+	CMP   R9, R16
+	BGE   l4
+
+l3:
+	WORD  $0x4e040e00 // dup v0.4s, w16
+	WORD  $0x4eae8400 // add v0.4s, v0.4s, v14.4s
+	WORD  $0x4ea03520 // cmgt v0.4s, v9.4s, v0.4s
+	MOVD  $24(R12), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x6e30dc21 // fmul v1.4s, v1.4s, v16.4s
+	MOVD  $32(R12), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e30dc42 // fmul v2.4s, v2.4s, v16.4s
+	MOVD  $12(R11), R0
+	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
+	WORD  $0x6e30dc63 // fmul v3.4s, v3.4s, v16.4s
+	WORD  $0x4eacd442 // fsub v2.4s, v2.4s, v12.4s
+	WORD  $0x4e040e04 // dup v4.4s, w16
+	WORD  $0x4eae8484 // add v4.4s, v4.4s, v14.4s
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	WORD  $0x6e21dc81 // fmul v1.4s, v4.4s, v1.4s
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x6eb1e422 // fcmgt v2.4s, v1.4s, v17.4s
+	WORD  $0x6e711c22 // bsl v2.16b, v1.16b, v17.16b
+	WORD  $0x6ea2e461 // fcmgt v1.4s, v3.4s, v2.4s
+	WORD  $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x6f380422 // ushr v2.4s, v1.4s, #8
+	WORD  $0x6e024043 // ext v3.16b, v2.16b, v2.16b, #8
+	WORD  $0x4ea36c43 // smin v3.4s, v2.4s, v3.4s
+	WORD  $0x6e032064 // ext v4.16b, v3.16b, v3.16b, #4
+	WORD  $0x4ea46c63 // smin v3.4s, v3.4s, v4.4s
+	WORD  $0x4e042c60 // smov x0, v3.s[0]
+	LSL   $2, R0, R25
+	WORD  $0x4e040c03 // dup v3.4s, w0
+	WORD  $0x6ea3845e // sub v30.4s, v2.4s, v3.4s
+	WORD  $0x4e2f1c21 // and v1.16b, v1.16b, v15.16b
+	WORD  $0x4e412821 // trn1 v1.8h, v1.8h, v1.8h
+	WORD  $0x4e769c3d // mul v29.8h, v1.8h, v22.8h
+	MOVD  R8, R20
+	WORD  $0x4eb11e39 // orr v25.16b, v17.16b, v17.16b
+	WORD  $0x4eb11e38 // orr v24.16b, v17.16b, v17.16b
+	MOVD  $40(R12), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD  $0x6e2bdc00 // fmul v0.4s, v0.4s, v11.4s
+	MOVD  $44(R12), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e3f1c22 // and v2.16b, v1.16b, v31.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6f190443 // ushr v3.8h, v2.8h, #7
+	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
+	WORD  $0x6f190423 // ushr v3.8h, v1.8h, #7
+	WORD  $0x4ea38421 // add v1.4s, v1.4s, v3.4s
+	WORD  $0x4e2d1c43 // and v3.16b, v2.16b, v13.16b
+	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD  $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x6f300442 // ushr v2.4s, v2.4s, #16
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4f305442 // shl v2.4s, v2.4s, #16
+	WORD  $0x4ea21c75 // orr v21.16b, v3.16b, v2.16b
+	WORD  $0x4e2d1c22 // and v2.16b, v1.16b, v13.16b
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x6f300421 // ushr v1.4s, v1.4s, #16
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01c54 // orr v20.16b, v2.16b, v0.16b
+	MOVD  R10, R19
+	MOVD  R11, R24
+	MOVD  $0, R21
+	CMP   R15, R21
+	BGE   l6
+
+l5:
+	MOVW  20(R24), R23
+	MOVW  404(R24), R22
+	MOVD  R20, R0
+	SUB   R0, R23, R0
+	CBZ   R0, l7
+	ADD   R23, R17, R0
+	ADD   R25, R0, R1
+	WORD  $0x4ebc9fc0 // mul v0.4s, v30.4s, v28.4s
+	WORD  $0x4ebb8400 // add v0.4s, v0.4s, v27.4s
+	FMOVQ 0(R1), F1
+	WORD  $0x4e000021 // tbl v1.16b, {v1.16b}, v0.16b
+	FMOVQ 16(R1), F2
+	WORD  $0x6e3a1c00 // eor v0.16b, v0.16b, v26.16b
+	WORD  $0x4e000040 // tbl v0.16b, {v2.16b}, v0.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4e3f1c01 // and v1.16b, v0.16b, v31.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	ADD   R25, R0, R0
+	WORD  $0x4ebc9fc2 // mul v2.4s, v30.4s, v28.4s
+	WORD  $0x4ebb8442 // add v2.4s, v2.4s, v27.4s
+	FMOVQ 4(R0), F3
+	WORD  $0x4e020063 // tbl v3.16b, {v3.16b}, v2.16b
+	FMOVQ 20(R0), F4
+	WORD  $0x6e3a1c42 // eor v2.16b, v2.16b, v26.16b
+	WORD  $0x4e020082 // tbl v2.16b, {v4.16b}, v2.16b
+	WORD  $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
+	WORD  $0x4e3f1c43 // and v3.16b, v2.16b, v31.16b
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	WORD  $0x6e638423 // sub v3.8h, v1.8h, v3.8h
+	WORD  $0x6e7db463 // sqrdmulh v3.8h, v3.8h, v29.8h
+	WORD  $0x4e618461 // add v1.8h, v3.8h, v1.8h
+	WORD  $0x6e628402 // sub v2.8h, v0.8h, v2.8h
+	WORD  $0x6e7db442 // sqrdmulh v2.8h, v2.8h, v29.8h
+	WORD  $0x4e608440 // add v0.8h, v2.8h, v0.8h
+	WORD  $0x4ea11c39 // orr v25.16b, v1.16b, v1.16b
+	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
+
+l7:
+	ADD   R22, R17, R0
+	ADD   R25, R0, R1
+	WORD  $0x4ebc9fc0 // mul v0.4s, v30.4s, v28.4s
+	WORD  $0x4ebb8400 // add v0.4s, v0.4s, v27.4s
+	FMOVQ 0(R1), F1
+	WORD  $0x4e000021 // tbl v1.16b, {v1.16b}, v0.16b
+	FMOVQ 16(R1), F2
+	WORD  $0x6e3a1c00 // eor v0.16b, v0.16b, v26.16b
+	WORD  $0x4e000040 // tbl v0.16b, {v2.16b}, v0.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4e3f1c01 // and v1.16b, v0.16b, v31.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	ADD   R25, R0, R0
+	WORD  $0x4ebc9fc2 // mul v2.4s, v30.4s, v28.4s
+	WORD  $0x4ebb8442 // add v2.4s, v2.4s, v27.4s
+	FMOVQ 4(R0), F3
+	WORD  $0x4e020063 // tbl v3.16b, {v3.16b}, v2.16b
+	FMOVQ 20(R0), F4
+	WORD  $0x6e3a1c42 // eor v2.16b, v2.16b, v26.16b
+	WORD  $0x4e020082 // tbl v2.16b, {v4.16b}, v2.16b
+	WORD  $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
+	WORD  $0x4e3f1c43 // and v3.16b, v2.16b, v31.16b
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	WORD  $0x6e638423 // sub v3.8h, v1.8h, v3.8h
+	WORD  $0x6e7db463 // sqrdmulh v3.8h, v3.8h, v29.8h
+	WORD  $0x4e618461 // add v1.8h, v3.8h, v1.8h
+	WORD  $0x6e628402 // sub v2.8h, v0.8h, v2.8h
+	WORD  $0x6e7db442 // sqrdmulh v2.8h, v2.8h, v29.8h
+	WORD  $0x4e608440 // add v0.8h, v2.8h, v0.8h
+	MOVD  $788(R24), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x4e422842 // trn1 v2.8h, v2.8h, v2.8h
+	WORD  $0x4e769c42 // mul v2.8h, v2.8h, v22.8h
+	WORD  $0x4eb91f23 // orr v3.16b, v25.16b, v25.16b
+	WORD  $0x4eb81f04 // orr v4.16b, v24.16b, v24.16b
+	WORD  $0x6e618465 // sub v5.8h, v3.8h, v1.8h
+	WORD  $0x6e62b4a5 // sqrdmulh v5.8h, v5.8h, v2.8h
+	WORD  $0x4e6384a3 // add v3.8h, v5.8h, v3.8h
+	WORD  $0x6e608485 // sub v5.8h, v4.8h, v0.8h
+	WORD  $0x6e62b4a2 // sqrdmulh v2.8h, v5.8h, v2.8h
+	WORD  $0x4e648442 // add v2.8h, v2.8h, v4.8h
+	WORD  $0x4ea11c39 // orr v25.16b, v1.16b, v1.16b
+	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
+	MOVD  R22, R20
+	WORD  $0x4e759c60 // mul v0.8h, v3.8h, v21.8h
+	WORD  $0x4e749c41 // mul v1.8h, v2.8h, v20.8h
+	WORD  $0x4eb78400 // add v0.4s, v0.4s, v23.4s
+	WORD  $0x4eb78421 // add v1.4s, v1.4s, v23.4s
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4f285421 // shl v1.4s, v1.4s, #8
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	ADD   R16<<2, R19, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x4e130002 // tbl v2.16b, {v0.16b}, v19.16b
+	WORD  $0x6e321c42 // eor v2.16b, v2.16b, v18.16b
+	WORD  $0x6f1f0442 // ushr v2.8h, v2.8h, #1
+	WORD  $0x4e3f1c23 // and v3.16b, v1.16b, v31.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6e62b463 // sqrdmulh v3.8h, v3.8h, v2.8h
+	WORD  $0x6e62b421 // sqrdmulh v1.8h, v1.8h, v2.8h
+	WORD  $0x4f285421 // shl v1.4s, v1.4s, #8
+	WORD  $0x4ea11c61 // orr v1.16b, v3.16b, v1.16b
+	WORD  $0x4ea08420 // add v0.4s, v1.4s, v0.4s
+	FMOVQ F0, 0(R0)
+	ADD   R14, R19
+	ADD   R13, R24
+	ADD   $1, R21
+	CMP   R15, R21
+	BLT   l5
+
+l6:
+	ADD   $4, R16
+	CMP   R9, R16
+	BLT   l3
+
+l4:
+	RET
+
+// func paintUprightBilinearAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintUprightBilinearAddNEON(SB), $0-48
+	MOVD  $constants<>(SB), R26
+	MOVD  dst+0(FP), R10
+	MOVD  width+8(FP), R9
+	MOVD  height+16(FP), R15
+	MOVD  shape+32(FP), R12
+	MOVD  source+40(FP), R11
+	FMOVQ 288(R26), F18
+	FMOVQ 352(R26), F14
+	FMOVQ 16(R26), F19
+	FMOVQ 368(R26), F17
+	FMOVQ 144(R26), F22
+	FMOVQ 256(R26), F13
+	FMOVQ 32(R26), F31
+	FMOVQ 272(R26), F15
+	FMOVQ 176(R26), F23
+	FMOVQ 160(R26), F16
+	FMOVQ 304(R26), F28
+	FMOVQ 320(R26), F27
+	FMOVQ 336(R26), F26
+	FMOVS x+24(FP), F0
+	WORD  $0x4e04040c // dup v12.4s, v0.s[0]
+	FMOVS y+28(FP), F0
+	WORD  $0x4e040419 // dup v25.4s, v0.s[0]
+	MOVD  $832, R14
+	MOVD  $4, R13
+	MOVD  $-1, R8
+	MOVD  0(R11), R17
+	MOVD  $8(R11), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4f22541e // shl v30.4s, v0.4s, #2
+	MOVD  $28(R12), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e32dc18 // fmul v24.4s, v0.4s, v18.4s
+	MOVD  $36(R12), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e32dc00 // fmul v0.4s, v0.4s, v18.4s
+	MOVD  $16(R11), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x6e32dc3d // fmul v29.4s, v1.4s, v18.4s
+	WORD  $0x4eaed415 // fsub v21.4s, v0.4s, v14.4s
+	MOVD  $0, R25
+	CMP   R15, R25
+	BGE   l2
+
+l1:
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eb08400 // add v0.4s, v0.4s, v16.4s
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
+	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	WORD  $0x4e35d400 // fadd v0.4s, v0.4s, v21.4s
+	WORD  $0x6eb3e401 // fcmgt v1.4s, v0.4s, v19.4s
+	WORD  $0x6e731c01 // bsl v1.16b, v0.16b, v19.16b
+	WORD  $0x6ea1e7a0 // fcmgt v0.4s, v29.4s, v1.4s
+	WORD  $0x6e7d1c20 // bsl v0.16b, v1.16b, v29.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x6f380401 // ushr v1.4s, v0.4s, #8
+	WORD  $0x4ebe9c21 // mul v1.4s, v1.4s, v30.4s
+	ADD   R25<<2, R11, R0
+	FMOVQ F1, 20(R0)
+	WORD  $0x4eb18401 // add v1.4s, v0.4s, v17.4s
+	WORD  $0x6f380421 // ushr v1.4s, v1.4s, #8
+	WORD  $0x4ebe9c21 // mul v1.4s, v1.4s, v30.4s
+	FMOVQ F1, 404(R0)
+	WORD  $0x4e311c00 // and v0.16b, v0.16b, v17.16b
+	FMOVQ F0, 788(R0)
+	ADD   $4, R25
+	CMP   R15, R25
+	BLT   l1
+
+l2:
+	WORD  $0x4e040d2b // dup v11.4s, w9
+	MOVD  $0, R16
+	CMP   R9, R16
+	BGE   l4
+
+l3:
+	WORD  $0x4e040e00 // dup v0.4s, w16
+	WORD  $0x4eb08400 // add v0.4s, v0.4s, v16.4s
+	WORD  $0x4ea03560 // cmgt v0.4s, v11.4s, v0.4s
+	MOVD  $24(R12), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x6e32dc21 // fmul v1.4s, v1.4s, v18.4s
+	MOVD  $32(R12), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e32dc42 // fmul v2.4s, v2.4s, v18.4s
+	MOVD  $12(R11), R0
+	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
+	WORD  $0x6e32dc63 // fmul v3.4s, v3.4s, v18.4s
+	WORD  $0x4eaed442 // fsub v2.4s, v2.4s, v14.4s
+	WORD  $0x4e040e04 // dup v4.4s, w16
+	WORD  $0x4eb08484 // add v4.4s, v4.4s, v16.4s
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD  $0x6e21dc81 // fmul v1.4s, v4.4s, v1.4s
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x6eb3e422 // fcmgt v2.4s, v1.4s, v19.4s
+	WORD  $0x6e731c22 // bsl v2.16b, v1.16b, v19.16b
+	WORD  $0x6ea2e461 // fcmgt v1.4s, v3.4s, v2.4s
+	WORD  $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x6f380422 // ushr v2.4s, v1.4s, #8
+	WORD  $0x6e024043 // ext v3.16b, v2.16b, v2.16b, #8
+	WORD  $0x4ea36c43 // smin v3.4s, v2.4s, v3.4s
+	WORD  $0x6e032064 // ext v4.16b, v3.16b, v3.16b, #4
+	WORD  $0x4ea46c63 // smin v3.4s, v3.4s, v4.4s
+	WORD  $0x4e042c60 // smov x0, v3.s[0]
+	LSL   $2, R0, R25
+	WORD  $0x4e040c03 // dup v3.4s, w0
+	WORD  $0x6ea3845e // sub v30.4s, v2.4s, v3.4s
+	WORD  $0x4e311c21 // and v1.16b, v1.16b, v17.16b
+	WORD  $0x4e412821 // trn1 v1.8h, v1.8h, v1.8h
+	WORD  $0x4e769c3d // mul v29.8h, v1.8h, v22.8h
+	MOVD  R8, R20
+	WORD  $0x4eb31e79 // orr v25.16b, v19.16b, v19.16b
+	WORD  $0x4eb31e78 // orr v24.16b, v19.16b, v19.16b
+	MOVD  $40(R12), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD  $0x6e2ddc00 // fmul v0.4s, v0.4s, v13.4s
+	MOVD  $44(R12), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e3f1c22 // and v2.16b, v1.16b, v31.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6f190443 // ushr v3.8h, v2.8h, #7
+	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
+	WORD  $0x6f190423 // ushr v3.8h, v1.8h, #7
+	WORD  $0x4ea38421 // add v1.4s, v1.4s, v3.4s
+	WORD  $0x4e2f1c43 // and v3.16b, v2.16b, v15.16b
+	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD  $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x6f300442 // ushr v2.4s, v2.4s, #16
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4f305442 // shl v2.4s, v2.4s, #16
+	WORD  $0x4ea21c75 // orr v21.16b, v3.16b, v2.16b
+	WORD  $0x4e2f1c22 // and v2.16b, v1.16b, v15.16b
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x6f300421 // ushr v1.4s, v1.4s, #16
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01c54 // orr v20.16b, v2.16b, v0.16b
+	MOVD  R10, R19
+	MOVD  R11, R24
+	MOVD  $0, R21
+	CMP   R15, R21
+	BGE   l6
+
+l5:
+	MOVW  20(R24), R23
+	MOVW  404(R24), R22
+	MOVD  R20, R0
+	SUB   R0, R23, R0
+	CBZ   R0, l7
+	ADD   R23, R17, R0
+	ADD   R25, R0, R1
+	WORD  $0x4ebc9fc0 // mul v0.4s, v30.4s, v28.4s
+	WORD  $0x4ebb8400 // add v0.4s, v0.4s, v27.4s
+	FMOVQ 0(R1), F1
+	WORD  $0x4e000021 // tbl v1.16b, {v1.16b}, v0.16b
+	FMOVQ 16(R1), F2
+	WORD  $0x6e3a1c00 // eor v0.16b, v0.16b, v26.16b
+	WORD  $0x4e000040 // tbl v0.16b, {v2.16b}, v0.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4e3f1c01 // and v1.16b, v0.16b, v31.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	ADD   R25, R0, R0
+	WORD  $0x4ebc9fc2 // mul v2.4s, v30.4s, v28.4s
+	WORD  $0x4ebb8442 // add v2.4s, v2.4s, v27.4s
+	FMOVQ 4(R0), F3
+	WORD  $0x4e020063 // tbl v3.16b, {v3.16b}, v2.16b
+	FMOVQ 20(R0), F4
+	WORD  $0x6e3a1c42 // eor v2.16b, v2.16b, v26.16b
+	WORD  $0x4e020082 // tbl v2.16b, {v4.16b}, v2.16b
+	WORD  $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
+	WORD  $0x4e3f1c43 // and v3.16b, v2.16b, v31.16b
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	WORD  $0x6e638423 // sub v3.8h, v1.8h, v3.8h
+	WORD  $0x6e7db463 // sqrdmulh v3.8h, v3.8h, v29.8h
+	WORD  $0x4e618461 // add v1.8h, v3.8h, v1.8h
+	WORD  $0x6e628402 // sub v2.8h, v0.8h, v2.8h
+	WORD  $0x6e7db442 // sqrdmulh v2.8h, v2.8h, v29.8h
+	WORD  $0x4e608440 // add v0.8h, v2.8h, v0.8h
+	WORD  $0x4ea11c39 // orr v25.16b, v1.16b, v1.16b
+	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
+
+l7:
+	ADD   R22, R17, R0
+	ADD   R25, R0, R1
+	WORD  $0x4ebc9fc0 // mul v0.4s, v30.4s, v28.4s
+	WORD  $0x4ebb8400 // add v0.4s, v0.4s, v27.4s
+	FMOVQ 0(R1), F1
+	WORD  $0x4e000021 // tbl v1.16b, {v1.16b}, v0.16b
+	FMOVQ 16(R1), F2
+	WORD  $0x6e3a1c00 // eor v0.16b, v0.16b, v26.16b
+	WORD  $0x4e000040 // tbl v0.16b, {v2.16b}, v0.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4e3f1c01 // and v1.16b, v0.16b, v31.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	ADD   R25, R0, R0
+	WORD  $0x4ebc9fc2 // mul v2.4s, v30.4s, v28.4s
+	WORD  $0x4ebb8442 // add v2.4s, v2.4s, v27.4s
+	FMOVQ 4(R0), F3
+	WORD  $0x4e020063 // tbl v3.16b, {v3.16b}, v2.16b
+	FMOVQ 20(R0), F4
+	WORD  $0x6e3a1c42 // eor v2.16b, v2.16b, v26.16b
+	WORD  $0x4e020082 // tbl v2.16b, {v4.16b}, v2.16b
+	WORD  $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
+	WORD  $0x4e3f1c43 // and v3.16b, v2.16b, v31.16b
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	WORD  $0x6e638423 // sub v3.8h, v1.8h, v3.8h
+	WORD  $0x6e7db463 // sqrdmulh v3.8h, v3.8h, v29.8h
+	WORD  $0x4e618461 // add v1.8h, v3.8h, v1.8h
+	WORD  $0x6e628402 // sub v2.8h, v0.8h, v2.8h
+	WORD  $0x6e7db442 // sqrdmulh v2.8h, v2.8h, v29.8h
+	WORD  $0x4e608440 // add v0.8h, v2.8h, v0.8h
+	MOVD  $788(R24), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x4e422842 // trn1 v2.8h, v2.8h, v2.8h
+	WORD  $0x4e769c42 // mul v2.8h, v2.8h, v22.8h
+	WORD  $0x4eb91f23 // orr v3.16b, v25.16b, v25.16b
+	WORD  $0x4eb81f04 // orr v4.16b, v24.16b, v24.16b
+	WORD  $0x6e618465 // sub v5.8h, v3.8h, v1.8h
+	WORD  $0x6e62b4a5 // sqrdmulh v5.8h, v5.8h, v2.8h
+	WORD  $0x4e6384a3 // add v3.8h, v5.8h, v3.8h
+	WORD  $0x6e608485 // sub v5.8h, v4.8h, v0.8h
+	WORD  $0x6e62b4a2 // sqrdmulh v2.8h, v5.8h, v2.8h
+	WORD  $0x4e648442 // add v2.8h, v2.8h, v4.8h
+	WORD  $0x4ea11c39 // orr v25.16b, v1.16b, v1.16b
+	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
+	MOVD  R22, R20
+	WORD  $0x4e759c60 // mul v0.8h, v3.8h, v21.8h
+	WORD  $0x4e749c41 // mul v1.8h, v2.8h, v20.8h
+	WORD  $0x4eb78400 // add v0.4s, v0.4s, v23.4s
+	WORD  $0x4eb78421 // add v1.4s, v1.4s, v23.4s
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4f285421 // shl v1.4s, v1.4s, #8
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	ADD   R16<<2, R19, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x6e200c20 // uqadd v0.16b, v1.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R14, R19
+	ADD   R13, R24
+	ADD   $1, R21
+	CMP   R15, R21
+	BLT   l5
+
+l6:
+	ADD   $4, R16
+	CMP   R9, R16
+	BLT   l3
+
+l4:
+	RET
+
+// func paintNearestOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintNearestOverNEON(SB), $112-48
+	MOVD  $constants<>(SB), R26
+	MOVD  dst+0(FP), R16
+	MOVD  width+8(FP), R15
+	MOVD  height+16(FP), R17
+	MOVD  shape+32(FP), R19
+	FMOVQ 0(R26), F22
+	FMOVQ 16(R26), F31
+	FMOVQ 32(R26), F28
+	FMOVQ 208(R26), F30
+	FMOVQ 384(R26), F15
+	FMOVQ 400(R26), F14
+	FMOVQ 176(R26), F27
+	FMOVQ 192(R26), F13
+	FMOVS x+24(FP), F0
+	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVQ F0, 16(RSP)
+	FMOVS y+28(FP), F0
+	WORD  $0x4e040415 // dup v21.4s, v0.s[0]
+	MOVD  $832, R20
+	MOVD  $-1, R14
+	MOVD  $16(R19), R0
+	WORD  $0x4d40c80c // ld1r {v12.4s}, [x0]
+	WORD  $0x4e2cd580 // fadd v0.4s, v12.4s, v12.4s
+	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e6da // fcmgt v26.4s, v22.4s, v1.4s
+	WORD  $0x6e761c3a // bsl v26.16b, v1.16b, v22.16b
+	MOVD  $20(R19), R0
+	WORD  $0x4d40c80b // ld1r {v11.4s}, [x0]
+	WORD  $0x4e2bd560 // fadd v0.4s, v11.4s, v11.4s
+	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e6d9 // fcmgt v25.4s, v22.4s, v1.4s
+	WORD  $0x6e761c39 // bsl v25.16b, v1.16b, v22.16b
+	MOVD  $24(R19), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 288(R26), F1
+	WORD  $0x6e21dc0a // fmul v10.4s, v0.4s, v1.4s
+	MOVD  $32(R19), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 32(RSP)
+	MOVD  source+40(FP), R0
+	MOVD  $12(R0), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x6e21dc18 // fmul v24.4s, v0.4s, v1.4s
+	MOVD  $28(R19), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 48(RSP)
+	MOVD  $36(R19), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 64(RSP)
+	MOVD  $16(R0), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x6e21dc17 // fmul v23.4s, v0.4s, v1.4s
+	MOVD  0(R0), R25
+	MOVD  $8(R0), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 80(RSP)
+	WORD  $0x4e040de0 // dup v0.4s, w15
+	FMOVQ F0, 96(RSP)
+	MOVD  $0, R22
+	CMP   R15, R22
+	BGE   l2
+
+l1:
+	WORD  $0x4e040ec0 // dup v0.4s, w22
+	FMOVQ 160(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	FMOVQ 96(RSP), F2
+	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
+	WORD  $0x4e040ec2 // dup v2.4s, w22
+	WORD  $0x4ea18442 // add v2.4s, v2.4s, v1.4s
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	FMOVQ 16(RSP), F3
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	MOVD  $8(R19), R0
+	WORD  $0x4d40c814 // ld1r {v20.4s}, [x0]
+	MOVD  $12(R19), R0
+	WORD  $0x4d40c813 // ld1r {v19.4s}, [x0]
+	WORD  $0x6e34dc52 // fmul v18.4s, v2.4s, v20.4s
+	WORD  $0x6e33dc51 // fmul v17.4s, v2.4s, v19.4s
+	MOVD  $40(R19), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x4e221c10 // and v16.16b, v0.16b, v2.16b
+	WORD  $0x4e040ec2 // dup v2.4s, w22
+	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	MOVD  $8(R19), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	MOVD  $12(R19), R0
+	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
+	WORD  $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
+	WORD  $0x4e3e1c65 // and v5.16b, v3.16b, v30.16b
+	FMOVQ 224(R26), F6
+	WORD  $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
+	WORD  $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
+	WORD  $0x6e27fec5 // fdiv v5.4s, v22.4s, v7.4s
+	FMOVQ 80(R26), F7
+	WORD  $0x4e271c68 // and v8.16b, v3.16b, v7.16b
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x6e271c21 // eor v1.16b, v1.16b, v7.16b
+	WORD  $0x4e3e1c43 // and v3.16b, v2.16b, v30.16b
+	WORD  $0x6ea6e469 // fcmgt v9.4s, v3.4s, v6.4s
+	WORD  $0x6e661c69 // bsl v9.16b, v3.16b, v6.16b
+	WORD  $0x6e29fec3 // fdiv v3.4s, v22.4s, v9.4s
+	WORD  $0x4e271c42 // and v2.16b, v2.16b, v7.16b
+	MOVD  $16(R19), R0
+	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
+	FMOVQ 48(R26), F7
+	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	MOVD  $20(R19), R0
+	WORD  $0x4d40c809 // ld1r {v9.4s}, [x0]
+	WORD  $0x4e27d527 // fadd v7.4s, v9.4s, v7.4s
+	WORD  $0x4ea4d7e4 // fsub v4.4s, v31.4s, v4.4s
+	WORD  $0x6e281c84 // eor v4.16b, v4.16b, v8.16b
+	WORD  $0x4ea6d488 // fsub v8.4s, v4.4s, v6.4s
+	WORD  $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD  $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD  $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
+	WORD  $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
+	WORD  $0x4ea7d422 // fsub v2.4s, v1.4s, v7.4s
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD  $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x6ea2e503 // fcmgt v3.4s, v8.4s, v2.4s
+	WORD  $0x6e621d03 // bsl v3.16b, v8.16b, v2.16b
+	WORD  $0x6ea4e422 // fcmgt v2.4s, v1.4s, v4.4s
+	WORD  $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
+	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD  $0x4eb5d461 // fsub v1.4s, v3.4s, v21.4s
+	FMOVQ 96(R26), F3
+	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD  $0x4e040e24 // dup v4.4s, w17
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
+	WORD  $0x6ea5e481 // fcmgt v1.4s, v4.4s, v5.4s
+	WORD  $0x6e641ca1 // bsl v1.16b, v5.16b, v4.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4ea01c04 // orr v4.16b, v0.16b, v0.16b
+	FMOVQ 112(R26), F5
+	WORD  $0x6e651c24 // bsl v4.16b, v1.16b, v5.16b
+	WORD  $0x6e044081 // ext v1.16b, v4.16b, v4.16b, #8
+	WORD  $0x4ea16c81 // smin v1.4s, v4.4s, v1.4s
+	WORD  $0x6e012024 // ext v4.16b, v1.16b, v1.16b, #4
+	WORD  $0x4ea46c21 // smin v1.4s, v1.4s, v4.4s
+	WORD  $0x4e042c20 // smov x0, v1.s[0]
+	WORD  $0x4eb5d441 // fsub v1.4s, v2.4s, v21.4s
+	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD  $0x4e040e22 // dup v2.4s, w17
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
+	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
+	WORD  $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	FMOVQ 128(R26), F1
+	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
+	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x4e042c01 // smov x1, v0.s[0]
+	SUB   R1, R14, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
+	WORD  $0x4ea01c1d // orr v29.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R16, R2
+	SUB   R0, R1, R21
+	MOVD  R2, R23
+	MOVD  $0, R24
+	CMP   R21, R24
+	BGE   l4
+
+l3:
+	WORD  $0x4ebd1fa0 // orr v0.16b, v29.16b, v29.16b
+	WORD  $0x4e36d400 // fadd v0.4s, v0.4s, v22.4s
+	WORD  $0x4ea01c1d // orr v29.16b, v0.16b, v0.16b
+	WORD  $0x4e35d400 // fadd v0.4s, v0.4s, v21.4s
+	WORD  $0x6e33dc01 // fmul v1.4s, v0.4s, v19.4s
+	WORD  $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
+	WORD  $0x6e34dc00 // fmul v0.4s, v0.4s, v20.4s
+	WORD  $0x4eb1d400 // fsub v0.4s, v0.4s, v17.4s
+	WORD  $0x6e2adc22 // fmul v2.4s, v1.4s, v10.4s
+	FMOVQ 32(RSP), F3
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
+	WORD  $0x6ea3e702 // fcmgt v2.4s, v24.4s, v3.4s
+	WORD  $0x6e781c62 // bsl v2.16b, v3.16b, v24.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	FMOVQ 48(RSP), F3
+	WORD  $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
+	FMOVQ 64(RSP), F4
+	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
+	WORD  $0x6ea4e6e3 // fcmgt v3.4s, v23.4s, v4.4s
+	WORD  $0x6e771c83 // bsl v3.16b, v4.16b, v23.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x6f380463 // ushr v3.4s, v3.4s, #8
+	FMOVQ 80(RSP), F4
+	WORD  $0x4ea49c63 // mul v3.4s, v3.4s, v4.4s
+	WORD  $0x6f380442 // ushr v2.4s, v2.4s, #8
+	WORD  $0x4ea28462 // add v2.4s, v3.4s, v2.4s
+	WORD  $0x4e042c40 // smov x0, v2.s[0]
+	ADD   R0<<2, R25, R0
+	WORD  $0x4e0c2c41 // smov x1, v2.s[1]
+	ADD   R1<<2, R25, R1
+	WORD  $0x4e142c42 // smov x2, v2.s[2]
+	ADD   R2<<2, R25, R2
+	WORD  $0x4e1c2c43 // smov x3, v2.s[3]
+	ADD   R3<<2, R25, R3
+	FMOVS 0(R0), F2
+	FMOVS 0(R1), F3
+	FMOVS 0(R2), F4
+	FMOVS 0(R3), F5
+	WORD  $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
+	WORD  $0x4e853883 // zip1 v3.4s, v4.4s, v5.4s
+	WORD  $0x4ec33842 // zip1 v2.2d, v2.2d, v3.2d
+	WORD  $0x4e3c1c43 // and v3.16b, v2.16b, v28.16b
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	ADD   R22<<2, R23, R0
+	FMOVQ 0(R0), F4
+	WORD  $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
+	WORD  $0x4ea1d581 // fsub v1.4s, v12.4s, v1.4s
+	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
+	WORD  $0x6ea5e741 // fcmgt v1.4s, v26.4s, v5.4s
+	WORD  $0x6e7a1ca1 // bsl v1.16b, v5.16b, v26.16b
+	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	WORD  $0x4ea0d560 // fsub v0.4s, v11.4s, v0.4s
+	WORD  $0x6ebfe405 // fcmgt v5.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c05 // bsl v5.16b, v0.16b, v31.16b
+	WORD  $0x6ea5e720 // fcmgt v0.4s, v25.4s, v5.4s
+	WORD  $0x6e791ca0 // bsl v0.16b, v5.16b, v25.16b
+	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	WORD  $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ea09c61 // mul v1.4s, v3.4s, v0.4s
+	WORD  $0x4ea09c40 // mul v0.4s, v2.4s, v0.4s
+	WORD  $0x6f300402 // ushr v2.4s, v0.4s, #16
+	WORD  $0x4eaf8442 // add v2.4s, v2.4s, v15.4s
+	WORD  $0x6f380443 // ushr v3.4s, v2.4s, #8
+	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
+	WORD  $0x6f380442 // ushr v2.4s, v2.4s, #8
+	WORD  $0x4e3c1c83 // and v3.16b, v4.16b, v28.16b
+	WORD  $0x6f180484 // ushr v4.8h, v4.8h, #8
+	WORD  $0x6ea285c2 // sub v2.4s, v14.4s, v2.4s
+	WORD  $0x4ea29c63 // mul v3.4s, v3.4s, v2.4s
+	WORD  $0x4ea29c82 // mul v2.4s, v4.4s, v2.4s
+	WORD  $0x4ea18461 // add v1.4s, v3.4s, v1.4s
+	WORD  $0x4ea08440 // add v0.4s, v2.4s, v0.4s
+	WORD  $0x4ebb8421 // add v1.4s, v1.4s, v27.4s
+	WORD  $0x4ebb8400 // add v0.4s, v0.4s, v27.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e2d1c00 // and v0.16b, v0.16b, v13.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R20, R23
+	ADD   $1, R24
+	CMP   R21, R24
+	BLT   l3
+
+l4:
+	ADD   $4, R22
+	CMP   R15, R22
+	BLT   l1
+
+l2:
+	RET
+
+// func paintNearestTintedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintNearestTintedOverNEON(SB), $144-48
+	MOVD  $constants<>(SB), R26
+	MOVD  dst+0(FP), R16
+	MOVD  width+8(FP), R15
+	MOVD  height+16(FP), R17
+	MOVD  shape+32(FP), R19
+	FMOVQ 0(R26), F22
+	FMOVQ 16(R26), F31
+	FMOVQ 32(R26), F27
+	FMOVQ 208(R26), F29
+	FMOVQ 176(R26), F30
+	FMOVQ 384(R26), F15
+	FMOVQ 400(R26), F14
+	FMOVQ 192(R26), F13
+	FMOVS x+24(FP), F0
+	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVQ F0, 16(RSP)
+	FMOVS y+28(FP), F0
+	WORD  $0x4e040415 // dup v21.4s, v0.s[0]
+	MOVD  $832, R20
+	MOVD  $-1, R14
+	MOVD  $16(R19), R0
+	WORD  $0x4d40c80c // ld1r {v12.4s}, [x0]
+	WORD  $0x4e2cd580 // fadd v0.4s, v12.4s, v12.4s
+	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e6da // fcmgt v26.4s, v22.4s, v1.4s
+	WORD  $0x6e761c3a // bsl v26.16b, v1.16b, v22.16b
+	MOVD  $20(R19), R0
+	WORD  $0x4d40c80b // ld1r {v11.4s}, [x0]
+	WORD  $0x4e2bd560 // fadd v0.4s, v11.4s, v11.4s
+	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e6d9 // fcmgt v25.4s, v22.4s, v1.4s
+	WORD  $0x6e761c39 // bsl v25.16b, v1.16b, v22.16b
+	MOVD  $24(R19), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 288(R26), F1
+	WORD  $0x6e21dc0a // fmul v10.4s, v0.4s, v1.4s
+	MOVD  $32(R19), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 32(RSP)
+	MOVD  source+40(FP), R0
+	MOVD  $12(R0), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x6e21dc18 // fmul v24.4s, v0.4s, v1.4s
+	MOVD  $28(R19), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 48(RSP)
+	MOVD  $36(R19), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 64(RSP)
+	MOVD  $16(R0), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x6e21dc17 // fmul v23.4s, v0.4s, v1.4s
+	MOVD  0(R0), R25
+	MOVD  $8(R0), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 80(RSP)
+	MOVD  $44(R19), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e3b1c01 // and v1.16b, v0.16b, v27.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x6f190422 // ushr v2.8h, v1.8h, #7
+	WORD  $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+	FMOVQ F1, 96(RSP)
+	WORD  $0x6f190401 // ushr v1.8h, v0.8h, #7
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 112(RSP)
+	WORD  $0x4e040de0 // dup v0.4s, w15
+	FMOVQ F0, 128(RSP)
+	MOVD  $0, R22
+	CMP   R15, R22
+	BGE   l2
+
+l1:
+	WORD  $0x4e040ec0 // dup v0.4s, w22
+	FMOVQ 160(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	FMOVQ 128(RSP), F2
+	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
+	WORD  $0x4e040ec2 // dup v2.4s, w22
+	WORD  $0x4ea18442 // add v2.4s, v2.4s, v1.4s
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	FMOVQ 16(RSP), F3
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	MOVD  $8(R19), R0
+	WORD  $0x4d40c814 // ld1r {v20.4s}, [x0]
+	MOVD  $12(R19), R0
+	WORD  $0x4d40c813 // ld1r {v19.4s}, [x0]
+	WORD  $0x6e34dc52 // fmul v18.4s, v2.4s, v20.4s
+	WORD  $0x6e33dc51 // fmul v17.4s, v2.4s, v19.4s
+	MOVD  $40(R19), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x4e221c10 // and v16.16b, v0.16b, v2.16b
+	WORD  $0x4e040ec2 // dup v2.4s, w22
+	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	MOVD  $8(R19), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	MOVD  $12(R19), R0
+	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
+	WORD  $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
+	WORD  $0x4e3d1c65 // and v5.16b, v3.16b, v29.16b
+	FMOVQ 224(R26), F6
+	WORD  $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
+	WORD  $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
+	WORD  $0x6e27fec5 // fdiv v5.4s, v22.4s, v7.4s
+	FMOVQ 80(R26), F7
+	WORD  $0x4e271c68 // and v8.16b, v3.16b, v7.16b
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x6e271c21 // eor v1.16b, v1.16b, v7.16b
+	WORD  $0x4e3d1c43 // and v3.16b, v2.16b, v29.16b
+	WORD  $0x6ea6e469 // fcmgt v9.4s, v3.4s, v6.4s
+	WORD  $0x6e661c69 // bsl v9.16b, v3.16b, v6.16b
+	WORD  $0x6e29fec3 // fdiv v3.4s, v22.4s, v9.4s
+	WORD  $0x4e271c42 // and v2.16b, v2.16b, v7.16b
+	MOVD  $16(R19), R0
+	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
+	FMOVQ 48(R26), F7
+	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	MOVD  $20(R19), R0
+	WORD  $0x4d40c809 // ld1r {v9.4s}, [x0]
+	WORD  $0x4e27d527 // fadd v7.4s, v9.4s, v7.4s
+	WORD  $0x4ea4d7e4 // fsub v4.4s, v31.4s, v4.4s
+	WORD  $0x6e281c84 // eor v4.16b, v4.16b, v8.16b
+	WORD  $0x4ea6d488 // fsub v8.4s, v4.4s, v6.4s
+	WORD  $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD  $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD  $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
+	WORD  $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
+	WORD  $0x4ea7d422 // fsub v2.4s, v1.4s, v7.4s
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD  $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x6ea2e503 // fcmgt v3.4s, v8.4s, v2.4s
+	WORD  $0x6e621d03 // bsl v3.16b, v8.16b, v2.16b
+	WORD  $0x6ea4e422 // fcmgt v2.4s, v1.4s, v4.4s
+	WORD  $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
+	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD  $0x4eb5d461 // fsub v1.4s, v3.4s, v21.4s
+	FMOVQ 96(R26), F3
+	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD  $0x4e040e24 // dup v4.4s, w17
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
+	WORD  $0x6ea5e481 // fcmgt v1.4s, v4.4s, v5.4s
+	WORD  $0x6e641ca1 // bsl v1.16b, v5.16b, v4.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4ea01c04 // orr v4.16b, v0.16b, v0.16b
+	FMOVQ 112(R26), F5
+	WORD  $0x6e651c24 // bsl v4.16b, v1.16b, v5.16b
+	WORD  $0x6e044081 // ext v1.16b, v4.16b, v4.16b, #8
+	WORD  $0x4ea16c81 // smin v1.4s, v4.4s, v1.4s
+	WORD  $0x6e012024 // ext v4.16b, v1.16b, v1.16b, #4
+	WORD  $0x4ea46c21 // smin v1.4s, v1.4s, v4.4s
+	WORD  $0x4e042c20 // smov x0, v1.s[0]
+	WORD  $0x4eb5d441 // fsub v1.4s, v2.4s, v21.4s
+	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD  $0x4e040e22 // dup v2.4s, w17
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
+	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
+	WORD  $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	FMOVQ 128(R26), F1
+	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
+	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x4e042c01 // smov x1, v0.s[0]
+	SUB   R1, R14, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
+	WORD  $0x4ea01c1c // orr v28.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R16, R2
+	SUB   R0, R1, R21
+	MOVD  R2, R23
+	MOVD  $0, R24
+	CMP   R21, R24
+	BGE   l4
+
+l3:
+	WORD  $0x4ebc1f80 // orr v0.16b, v28.16b, v28.16b
+	WORD  $0x4e36d400 // fadd v0.4s, v0.4s, v22.4s
+	WORD  $0x4ea01c1c // orr v28.16b, v0.16b, v0.16b
+	WORD  $0x4e35d400 // fadd v0.4s, v0.4s, v21.4s
+	WORD  $0x6e33dc01 // fmul v1.4s, v0.4s, v19.4s
+	WORD  $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
+	WORD  $0x6e34dc00 // fmul v0.4s, v0.4s, v20.4s
+	WORD  $0x4eb1d400 // fsub v0.4s, v0.4s, v17.4s
+	WORD  $0x6e2adc22 // fmul v2.4s, v1.4s, v10.4s
+	FMOVQ 32(RSP), F3
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
+	WORD  $0x6ea3e702 // fcmgt v2.4s, v24.4s, v3.4s
+	WORD  $0x6e781c62 // bsl v2.16b, v3.16b, v24.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	FMOVQ 48(RSP), F3
+	WORD  $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
+	FMOVQ 64(RSP), F4
+	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
+	WORD  $0x6ea4e6e3 // fcmgt v3.4s, v23.4s, v4.4s
+	WORD  $0x6e771c83 // bsl v3.16b, v4.16b, v23.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x6f380463 // ushr v3.4s, v3.4s, #8
+	FMOVQ 80(RSP), F4
+	WORD  $0x4ea49c63 // mul v3.4s, v3.4s, v4.4s
+	WORD  $0x6f380442 // ushr v2.4s, v2.4s, #8
+	WORD  $0x4ea28462 // add v2.4s, v3.4s, v2.4s
+	WORD  $0x4e042c40 // smov x0, v2.s[0]
+	ADD   R0<<2, R25, R0
+	WORD  $0x4e0c2c41 // smov x1, v2.s[1]
+	ADD   R1<<2, R25, R1
+	WORD  $0x4e142c42 // smov x2, v2.s[2]
+	ADD   R2<<2, R25, R2
+	WORD  $0x4e1c2c43 // smov x3, v2.s[3]
+	ADD   R3<<2, R25, R3
+	FMOVS 0(R0), F2
+	FMOVS 0(R1), F3
+	FMOVS 0(R2), F4
+	FMOVS 0(R3), F5
+	WORD  $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
+	WORD  $0x4e853883 // zip1 v3.4s, v4.4s, v5.4s
+	WORD  $0x4ec33842 // zip1 v2.2d, v2.2d, v3.2d
+	WORD  $0x4e3b1c43 // and v3.16b, v2.16b, v27.16b
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	FMOVQ 96(RSP), F4
+	WORD  $0x4e649c63 // mul v3.8h, v3.8h, v4.8h
+	FMOVQ 112(RSP), F4
+	WORD  $0x4e649c42 // mul v2.8h, v2.8h, v4.8h
+	WORD  $0x4ebe8463 // add v3.4s, v3.4s, v30.4s
+	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
+	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	ADD   R22<<2, R23, R0
+	FMOVQ 0(R0), F4
+	WORD  $0x4e3d1c21 // and v1.16b, v1.16b, v29.16b
+	WORD  $0x4ea1d581 // fsub v1.4s, v12.4s, v1.4s
+	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
+	WORD  $0x6ea5e741 // fcmgt v1.4s, v26.4s, v5.4s
+	WORD  $0x6e7a1ca1 // bsl v1.16b, v5.16b, v26.16b
+	WORD  $0x4e3d1c00 // and v0.16b, v0.16b, v29.16b
+	WORD  $0x4ea0d560 // fsub v0.4s, v11.4s, v0.4s
+	WORD  $0x6ebfe405 // fcmgt v5.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c05 // bsl v5.16b, v0.16b, v31.16b
+	WORD  $0x6ea5e720 // fcmgt v0.4s, v25.4s, v5.4s
+	WORD  $0x6e791ca0 // bsl v0.16b, v5.16b, v25.16b
+	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	WORD  $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ea09c61 // mul v1.4s, v3.4s, v0.4s
+	WORD  $0x4ea09c40 // mul v0.4s, v2.4s, v0.4s
+	WORD  $0x6f300402 // ushr v2.4s, v0.4s, #16
+	WORD  $0x4eaf8442 // add v2.4s, v2.4s, v15.4s
+	WORD  $0x6f380443 // ushr v3.4s, v2.4s, #8
+	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
+	WORD  $0x6f380442 // ushr v2.4s, v2.4s, #8
+	WORD  $0x4e3b1c83 // and v3.16b, v4.16b, v27.16b
+	WORD  $0x6f180484 // ushr v4.8h, v4.8h, #8
+	WORD  $0x6ea285c2 // sub v2.4s, v14.4s, v2.4s
+	WORD  $0x4ea29c63 // mul v3.4s, v3.4s, v2.4s
+	WORD  $0x4ea29c82 // mul v2.4s, v4.4s, v2.4s
+	WORD  $0x4ea18461 // add v1.4s, v3.4s, v1.4s
+	WORD  $0x4ea08440 // add v0.4s, v2.4s, v0.4s
+	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
+	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e2d1c00 // and v0.16b, v0.16b, v13.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R20, R23
+	ADD   $1, R24
+	CMP   R21, R24
+	BLT   l3
+
+l4:
+	ADD   $4, R22
+	CMP   R15, R22
+	BLT   l1
+
+l2:
+	RET
+
+// func paintNearestAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintNearestAddNEON(SB), $112-48
+	MOVD  $constants<>(SB), R26
+	MOVD  dst+0(FP), R16
+	MOVD  width+8(FP), R15
+	MOVD  height+16(FP), R17
+	MOVD  shape+32(FP), R19
+	FMOVQ 0(R26), F23
+	FMOVQ 16(R26), F31
+	FMOVQ 32(R26), F16
+	FMOVQ 208(R26), F29
+	FMOVQ 176(R26), F30
+	FMOVQ 192(R26), F15
+	FMOVS x+24(FP), F0
+	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVQ F0, 16(RSP)
+	FMOVS y+28(FP), F0
+	WORD  $0x4e040416 // dup v22.4s, v0.s[0]
+	MOVD  $832, R20
+	MOVD  $-1, R14
+	MOVD  $16(R19), R0
+	WORD  $0x4d40c80e // ld1r {v14.4s}, [x0]
+	WORD  $0x4e2ed5c0 // fadd v0.4s, v14.4s, v14.4s
+	WORD  $0x4eb7d400 // fsub v0.4s, v0.4s, v23.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e6fb // fcmgt v27.4s, v23.4s, v1.4s
+	WORD  $0x6e771c3b // bsl v27.16b, v1.16b, v23.16b
+	MOVD  $20(R19), R0
+	WORD  $0x4d40c80d // ld1r {v13.4s}, [x0]
+	WORD  $0x4e2dd5a0 // fadd v0.4s, v13.4s, v13.4s
+	WORD  $0x4eb7d400 // fsub v0.4s, v0.4s, v23.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e6fa // fcmgt v26.4s, v23.4s, v1.4s
+	WORD  $0x6e771c3a // bsl v26.16b, v1.16b, v23.16b
+	MOVD  $24(R19), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 288(R26), F1
+	WORD  $0x6e21dc0c // fmul v12.4s, v0.4s, v1.4s
+	MOVD  $32(R19), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc0b // fmul v11.4s, v0.4s, v1.4s
+	MOVD  source+40(FP), R0
+	MOVD  $12(R0), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x6e21dc19 // fmul v25.4s, v0.4s, v1.4s
+	MOVD  $28(R19), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x6e21dc0a // fmul v10.4s, v0.4s, v1.4s
+	MOVD  $36(R19), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 32(RSP)
+	MOVD  $16(R0), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x6e21dc18 // fmul v24.4s, v0.4s, v1.4s
+	MOVD  0(R0), R25
+	MOVD  $8(R0), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 48(RSP)
+	MOVD  $44(R19), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e301c01 // and v1.16b, v0.16b, v16.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x6f190422 // ushr v2.8h, v1.8h, #7
+	WORD  $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+	FMOVQ F1, 64(RSP)
+	WORD  $0x6f190401 // ushr v1.8h, v0.8h, #7
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 80(RSP)
+	WORD  $0x4e040de0 // dup v0.4s, w15
+	FMOVQ F0, 96(RSP)
+	MOVD  $0, R22
+	CMP   R15, R22
+	BGE   l2
+
+l1:
+	WORD  $0x4e040ec0 // dup v0.4s, w22
+	FMOVQ 160(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	FMOVQ 96(RSP), F2
+	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
+	WORD  $0x4e040ec2 // dup v2.4s, w22
+	WORD  $0x4ea18442 // add v2.4s, v2.4s, v1.4s
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	FMOVQ 16(RSP), F3
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	MOVD  $8(R19), R0
+	WORD  $0x4d40c815 // ld1r {v21.4s}, [x0]
+	MOVD  $12(R19), R0
+	WORD  $0x4d40c814 // ld1r {v20.4s}, [x0]
+	WORD  $0x6e35dc53 // fmul v19.4s, v2.4s, v21.4s
+	WORD  $0x6e34dc52 // fmul v18.4s, v2.4s, v20.4s
+	MOVD  $40(R19), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x4e221c11 // and v17.16b, v0.16b, v2.16b
+	WORD  $0x4e040ec2 // dup v2.4s, w22
+	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	MOVD  $8(R19), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	MOVD  $12(R19), R0
+	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
+	WORD  $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
+	WORD  $0x4e3d1c65 // and v5.16b, v3.16b, v29.16b
+	FMOVQ 224(R26), F6
+	WORD  $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
+	WORD  $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
+	WORD  $0x6e27fee5 // fdiv v5.4s, v23.4s, v7.4s
+	FMOVQ 80(R26), F7
+	WORD  $0x4e271c68 // and v8.16b, v3.16b, v7.16b
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x6e271c21 // eor v1.16b, v1.16b, v7.16b
+	WORD  $0x4e3d1c43 // and v3.16b, v2.16b, v29.16b
+	WORD  $0x6ea6e469 // fcmgt v9.4s, v3.4s, v6.4s
+	WORD  $0x6e661c69 // bsl v9.16b, v3.16b, v6.16b
+	WORD  $0x6e29fee3 // fdiv v3.4s, v23.4s, v9.4s
+	WORD  $0x4e271c42 // and v2.16b, v2.16b, v7.16b
+	MOVD  $16(R19), R0
+	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
+	FMOVQ 48(R26), F7
+	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	MOVD  $20(R19), R0
+	WORD  $0x4d40c809 // ld1r {v9.4s}, [x0]
+	WORD  $0x4e27d527 // fadd v7.4s, v9.4s, v7.4s
+	WORD  $0x4ea4d7e4 // fsub v4.4s, v31.4s, v4.4s
+	WORD  $0x6e281c84 // eor v4.16b, v4.16b, v8.16b
+	WORD  $0x4ea6d488 // fsub v8.4s, v4.4s, v6.4s
+	WORD  $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD  $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD  $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
+	WORD  $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
+	WORD  $0x4ea7d422 // fsub v2.4s, v1.4s, v7.4s
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD  $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x6ea2e503 // fcmgt v3.4s, v8.4s, v2.4s
+	WORD  $0x6e621d03 // bsl v3.16b, v8.16b, v2.16b
+	WORD  $0x6ea4e422 // fcmgt v2.4s, v1.4s, v4.4s
+	WORD  $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
+	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD  $0x4eb6d461 // fsub v1.4s, v3.4s, v22.4s
+	FMOVQ 96(R26), F3
+	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD  $0x4e040e24 // dup v4.4s, w17
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
+	WORD  $0x6ea5e481 // fcmgt v1.4s, v4.4s, v5.4s
+	WORD  $0x6e641ca1 // bsl v1.16b, v5.16b, v4.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4ea01c04 // orr v4.16b, v0.16b, v0.16b
+	FMOVQ 112(R26), F5
+	WORD  $0x6e651c24 // bsl v4.16b, v1.16b, v5.16b
+	WORD  $0x6e044081 // ext v1.16b, v4.16b, v4.16b, #8
+	WORD  $0x4ea16c81 // smin v1.4s, v4.4s, v1.4s
+	WORD  $0x6e012024 // ext v4.16b, v1.16b, v1.16b, #4
+	WORD  $0x4ea46c21 // smin v1.4s, v1.4s, v4.4s
+	WORD  $0x4e042c20 // smov x0, v1.s[0]
+	WORD  $0x4eb6d441 // fsub v1.4s, v2.4s, v22.4s
+	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD  $0x4e040e22 // dup v2.4s, w17
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
+	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
+	WORD  $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	FMOVQ 128(R26), F1
+	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
+	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x4e042c01 // smov x1, v0.s[0]
+	SUB   R1, R14, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4eb7d400 // fsub v0.4s, v0.4s, v23.4s
+	WORD  $0x4ea01c1c // orr v28.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R16, R2
+	SUB   R0, R1, R21
+	MOVD  R2, R23
+	MOVD  $0, R24
+	CMP   R21, R24
+	BGE   l4
+
+l3:
+	WORD  $0x4ebc1f80 // orr v0.16b, v28.16b, v28.16b
+	WORD  $0x4e37d400 // fadd v0.4s, v0.4s, v23.4s
+	WORD  $0x4ea01c1c // orr v28.16b, v0.16b, v0.16b
+	WORD  $0x4e36d400 // fadd v0.4s, v0.4s, v22.4s
+	WORD  $0x6e34dc01 // fmul v1.4s, v0.4s, v20.4s
+	WORD  $0x4e33d421 // fadd v1.4s, v1.4s, v19.4s
+	WORD  $0x6e35dc00 // fmul v0.4s, v0.4s, v21.4s
+	WORD  $0x4eb2d400 // fsub v0.4s, v0.4s, v18.4s
+	WORD  $0x6e2cdc22 // fmul v2.4s, v1.4s, v12.4s
+	WORD  $0x4e2bd442 // fadd v2.4s, v2.4s, v11.4s
+	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
+	WORD  $0x6ea3e722 // fcmgt v2.4s, v25.4s, v3.4s
+	WORD  $0x6e791c62 // bsl v2.16b, v3.16b, v25.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x6e2adc03 // fmul v3.4s, v0.4s, v10.4s
+	FMOVQ 32(RSP), F4
+	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
+	WORD  $0x6ea4e703 // fcmgt v3.4s, v24.4s, v4.4s
+	WORD  $0x6e781c83 // bsl v3.16b, v4.16b, v24.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x6f380463 // ushr v3.4s, v3.4s, #8
+	FMOVQ 48(RSP), F4
+	WORD  $0x4ea49c63 // mul v3.4s, v3.4s, v4.4s
+	WORD  $0x6f380442 // ushr v2.4s, v2.4s, #8
+	WORD  $0x4ea28462 // add v2.4s, v3.4s, v2.4s
+	WORD  $0x4e042c40 // smov x0, v2.s[0]
+	ADD   R0<<2, R25, R0
+	WORD  $0x4e0c2c41 // smov x1, v2.s[1]
+	ADD   R1<<2, R25, R1
+	WORD  $0x4e142c42 // smov x2, v2.s[2]
+	ADD   R2<<2, R25, R2
+	WORD  $0x4e1c2c43 // smov x3, v2.s[3]
+	ADD   R3<<2, R25, R3
+	FMOVS 0(R0), F2
+	FMOVS 0(R1), F3
+	FMOVS 0(R2), F4
+	FMOVS 0(R3), F5
+	WORD  $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
+	WORD  $0x4e853883 // zip1 v3.4s, v4.4s, v5.4s
+	WORD  $0x4ec33842 // zip1 v2.2d, v2.2d, v3.2d
+	WORD  $0x4e301c43 // and v3.16b, v2.16b, v16.16b
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	FMOVQ 64(RSP), F4
+	WORD  $0x4e649c63 // mul v3.8h, v3.8h, v4.8h
+	FMOVQ 80(RSP), F4
+	WORD  $0x4e649c42 // mul v2.8h, v2.8h, v4.8h
+	WORD  $0x4ebe8463 // add v3.4s, v3.4s, v30.4s
+	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
+	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	ADD   R22<<2, R23, R0
+	FMOVQ 0(R0), F4
+	WORD  $0x4e3d1c21 // and v1.16b, v1.16b, v29.16b
+	WORD  $0x4ea1d5c1 // fsub v1.4s, v14.4s, v1.4s
+	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
+	WORD  $0x6ea5e761 // fcmgt v1.4s, v27.4s, v5.4s
+	WORD  $0x6e7b1ca1 // bsl v1.16b, v5.16b, v27.16b
+	WORD  $0x4e3d1c00 // and v0.16b, v0.16b, v29.16b
+	WORD  $0x4ea0d5a0 // fsub v0.4s, v13.4s, v0.4s
+	WORD  $0x6ebfe405 // fcmgt v5.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c05 // bsl v5.16b, v0.16b, v31.16b
+	WORD  $0x6ea5e740 // fcmgt v0.4s, v26.4s, v5.4s
+	WORD  $0x6e7a1ca0 // bsl v0.16b, v5.16b, v26.16b
+	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	WORD  $0x6e31dc00 // fmul v0.4s, v0.4s, v17.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ea09c61 // mul v1.4s, v3.4s, v0.4s
+	WORD  $0x4ea09c40 // mul v0.4s, v2.4s, v0.4s
+	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
+	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e2f1c00 // and v0.16b, v0.16b, v15.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x6e200c80 // uqadd v0.16b, v4.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R20, R23
+	ADD   $1, R24
+	CMP   R21, R24
+	BLT   l3
+
+l4:
+	ADD   $4, R22
+	CMP   R15, R22
+	BLT   l1
+
+l2:
+	RET
+
+// func paintBilinearOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBilinearOverNEON(SB), $160-48
+	MOVD  $constants<>(SB), R26
+	MOVD  dst+0(FP), R15
+	MOVD  width+8(FP), R14
+	MOVD  height+16(FP), R16
+	MOVD  shape+32(FP), R17
+	FMOVQ 0(R26), F20
+	FMOVQ 16(R26), F31
+	FMOVQ 32(R26), F30
+	FMOVQ 208(R26), F29
+	FMOVQ 368(R26), F27
+	FMOVQ 144(R26), F26
+	FMOVQ 384(R26), F13
+	FMOVQ 400(R26), F12
+	FMOVQ 176(R26), F25
+	FMOVQ 192(R26), F11
+	FMOVS x+24(FP), F0
+	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVQ F0, 16(RSP)
+	FMOVS y+28(FP), F0
+	WORD  $0x4e040413 // dup v19.4s, v0.s[0]
+	MOVD  $832, R19
+	MOVD  $-1, R13
+	MOVD  $16(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 32(RSP)
+	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
+	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e698 // fcmgt v24.4s, v20.4s, v1.4s
+	WORD  $0x6e741c38 // bsl v24.16b, v1.16b, v20.16b
+	MOVD  $20(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 48(RSP)
+	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
+	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e697 // fcmgt v23.4s, v20.4s, v1.4s
+	WORD  $0x6e741c37 // bsl v23.16b, v1.16b, v20.16b
+	MOVD  $24(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 288(R26), F1
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 64(RSP)
+	MOVD  $32(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	MOVD  source+40(FP), R0
+	MOVD  $12(R0), R1
+	WORD  $0x4d40c822 // ld1r {v2.4s}, [x1]
+	WORD  $0x6e21dc56 // fmul v22.4s, v2.4s, v1.4s
+	FMOVQ 352(R26), F2
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	FMOVQ F0, 80(RSP)
+	MOVD  $28(R17), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 96(RSP)
+	MOVD  $36(R17), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	MOVD  $16(R0), R1
+	WORD  $0x4d40c823 // ld1r {v3.4s}, [x1]
+	WORD  $0x6e21dc75 // fmul v21.4s, v3.4s, v1.4s
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	FMOVQ F0, 112(RSP)
+	MOVD  0(R0), R25
+	MOVW  8(R0), R1
+	LSL   $2, R1, R1
+	ADD   R1, R25, R24
+	MOVD  $8(R0), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 128(RSP)
+	WORD  $0x4e040dc0 // dup v0.4s, w14
+	FMOVQ F0, 144(RSP)
+	MOVD  $0, R21
+	CMP   R14, R21
+	BGE   l2
+
+l1:
+	WORD  $0x4e040ea0 // dup v0.4s, w21
+	FMOVQ 160(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	FMOVQ 144(RSP), F2
+	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
+	WORD  $0x4e040ea2 // dup v2.4s, w21
+	WORD  $0x4ea18442 // add v2.4s, v2.4s, v1.4s
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	FMOVQ 16(RSP), F3
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	MOVD  $8(R17), R0
+	WORD  $0x4d40c812 // ld1r {v18.4s}, [x0]
+	MOVD  $12(R17), R0
+	WORD  $0x4d40c811 // ld1r {v17.4s}, [x0]
+	WORD  $0x6e32dc50 // fmul v16.4s, v2.4s, v18.4s
+	WORD  $0x6e31dc4f // fmul v15.4s, v2.4s, v17.4s
+	MOVD  $40(R17), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x4e221c0e // and v14.16b, v0.16b, v2.16b
+	WORD  $0x4e040ea2 // dup v2.4s, w21
+	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	MOVD  $8(R17), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	MOVD  $12(R17), R0
+	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
+	WORD  $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
+	WORD  $0x4e3d1c65 // and v5.16b, v3.16b, v29.16b
+	FMOVQ 224(R26), F6
+	WORD  $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
+	WORD  $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
+	WORD  $0x6e27fe85 // fdiv v5.4s, v20.4s, v7.4s
+	FMOVQ 80(R26), F7
+	WORD  $0x4e271c68 // and v8.16b, v3.16b, v7.16b
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x6e271c21 // eor v1.16b, v1.16b, v7.16b
+	WORD  $0x4e3d1c43 // and v3.16b, v2.16b, v29.16b
+	WORD  $0x6ea6e469 // fcmgt v9.4s, v3.4s, v6.4s
+	WORD  $0x6e661c69 // bsl v9.16b, v3.16b, v6.16b
+	WORD  $0x6e29fe83 // fdiv v3.4s, v20.4s, v9.4s
+	WORD  $0x4e271c42 // and v2.16b, v2.16b, v7.16b
+	MOVD  $16(R17), R0
+	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
+	FMOVQ 48(R26), F7
+	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	MOVD  $20(R17), R0
+	WORD  $0x4d40c809 // ld1r {v9.4s}, [x0]
+	WORD  $0x4e27d527 // fadd v7.4s, v9.4s, v7.4s
+	WORD  $0x4ea4d7e4 // fsub v4.4s, v31.4s, v4.4s
+	WORD  $0x6e281c84 // eor v4.16b, v4.16b, v8.16b
+	WORD  $0x4ea6d488 // fsub v8.4s, v4.4s, v6.4s
+	WORD  $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD  $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD  $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
+	WORD  $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
+	WORD  $0x4ea7d422 // fsub v2.4s, v1.4s, v7.4s
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD  $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x6ea2e503 // fcmgt v3.4s, v8.4s, v2.4s
+	WORD  $0x6e621d03 // bsl v3.16b, v8.16b, v2.16b
+	WORD  $0x6ea4e422 // fcmgt v2.4s, v1.4s, v4.4s
+	WORD  $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
+	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD  $0x4eb3d461 // fsub v1.4s, v3.4s, v19.4s
+	FMOVQ 96(R26), F3
+	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD  $0x4e040e04 // dup v4.4s, w16
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
+	WORD  $0x6ea5e481 // fcmgt v1.4s, v4.4s, v5.4s
+	WORD  $0x6e641ca1 // bsl v1.16b, v5.16b, v4.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4ea01c04 // orr v4.16b, v0.16b, v0.16b
+	FMOVQ 112(R26), F5
+	WORD  $0x6e651c24 // bsl v4.16b, v1.16b, v5.16b
+	WORD  $0x6e044081 // ext v1.16b, v4.16b, v4.16b, #8
+	WORD  $0x4ea16c81 // smin v1.4s, v4.4s, v1.4s
+	WORD  $0x6e012024 // ext v4.16b, v1.16b, v1.16b, #4
+	WORD  $0x4ea46c21 // smin v1.4s, v1.4s, v4.4s
+	WORD  $0x4e042c20 // smov x0, v1.s[0]
+	WORD  $0x4eb3d441 // fsub v1.4s, v2.4s, v19.4s
+	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD  $0x4e040e02 // dup v2.4s, w16
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
+	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
+	WORD  $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	FMOVQ 128(R26), F1
+	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
+	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x4e042c01 // smov x1, v0.s[0]
+	SUB   R1, R13, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x4ea01c1c // orr v28.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R15, R2
+	SUB   R0, R1, R20
+	MOVD  R2, R22
+	MOVD  $0, R23
+	CMP   R20, R23
+	BGE   l4
+
+l3:
+	WORD  $0x4ebc1f80 // orr v0.16b, v28.16b, v28.16b
+	WORD  $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD  $0x4ea01c1c // orr v28.16b, v0.16b, v0.16b
+	WORD  $0x4e33d400 // fadd v0.4s, v0.4s, v19.4s
+	WORD  $0x6e31dc01 // fmul v1.4s, v0.4s, v17.4s
+	WORD  $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD  $0x6e32dc00 // fmul v0.4s, v0.4s, v18.4s
+	WORD  $0x4eafd400 // fsub v0.4s, v0.4s, v15.4s
+	FMOVQ 64(RSP), F2
+	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
+	FMOVQ 80(RSP), F3
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
+	WORD  $0x6ea3e6c2 // fcmgt v2.4s, v22.4s, v3.4s
+	WORD  $0x6e761c62 // bsl v2.16b, v3.16b, v22.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	FMOVQ 96(RSP), F3
+	WORD  $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
+	FMOVQ 112(RSP), F4
+	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
+	WORD  $0x6ea4e6a3 // fcmgt v3.4s, v21.4s, v4.4s
+	WORD  $0x6e751c83 // bsl v3.16b, v4.16b, v21.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x6f380464 // ushr v4.4s, v3.4s, #8
+	FMOVQ 128(RSP), F5
+	WORD  $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
+	WORD  $0x6f380445 // ushr v5.4s, v2.4s, #8
+	WORD  $0x4ea58484 // add v4.4s, v4.4s, v5.4s
+	WORD  $0x4e3b1c42 // and v2.16b, v2.16b, v27.16b
+	WORD  $0x4e422842 // trn1 v2.8h, v2.8h, v2.8h
+	WORD  $0x4e7a9c42 // mul v2.8h, v2.8h, v26.8h
+	WORD  $0x4e042c80 // smov x0, v4.s[0]
+	ADD   R0<<2, R25, R0
+	WORD  $0x4e0c2c81 // smov x1, v4.s[1]
+	ADD   R1<<2, R25, R1
+	WORD  $0x4e142c82 // smov x2, v4.s[2]
+	ADD   R2<<2, R25, R2
+	WORD  $0x4e1c2c83 // smov x3, v4.s[3]
+	ADD   R3<<2, R25, R3
+	FMOVD 0(R0), F5
+	FMOVD 0(R1), F6
+	FMOVD 0(R2), F7
+	FMOVD 0(R3), F8
+	WORD  $0x4e8638a5 // zip1 v5.4s, v5.4s, v6.4s
+	WORD  $0x4e8838e6 // zip1 v6.4s, v7.4s, v8.4s
+	WORD  $0x4ec638a7 // zip1 v7.2d, v5.2d, v6.2d
+	WORD  $0x4ec678a5 // zip2 v5.2d, v5.2d, v6.2d
+	WORD  $0x4e3e1ce6 // and v6.16b, v7.16b, v30.16b
+	WORD  $0x6f1804e7 // ushr v7.8h, v7.8h, #8
+	WORD  $0x4e3e1ca8 // and v8.16b, v5.16b, v30.16b
+	WORD  $0x6f1804a5 // ushr v5.8h, v5.8h, #8
+	WORD  $0x6e6884c8 // sub v8.8h, v6.8h, v8.8h
+	WORD  $0x6e62b508 // sqrdmulh v8.8h, v8.8h, v2.8h
+	WORD  $0x4e668506 // add v6.8h, v8.8h, v6.8h
+	WORD  $0x6e6584e5 // sub v5.8h, v7.8h, v5.8h
+	WORD  $0x6e62b4a5 // sqrdmulh v5.8h, v5.8h, v2.8h
+	WORD  $0x4e6784a5 // add v5.8h, v5.8h, v7.8h
+	WORD  $0x4e042c80 // smov x0, v4.s[0]
+	ADD   R0<<2, R24, R0
+	WORD  $0x4e0c2c81 // smov x1, v4.s[1]
+	ADD   R1<<2, R24, R1
+	WORD  $0x4e142c82 // smov x2, v4.s[2]
+	ADD   R2<<2, R24, R2
+	WORD  $0x4e1c2c83 // smov x3, v4.s[3]
+	ADD   R3<<2, R24, R3
+	FMOVD 0(R0), F4
+	FMOVD 0(R1), F7
+	FMOVD 0(R2), F8
+	FMOVD 0(R3), F9
+	WORD  $0x4e873884 // zip1 v4.4s, v4.4s, v7.4s
+	WORD  $0x4e893907 // zip1 v7.4s, v8.4s, v9.4s
+	WORD  $0x4ec73888 // zip1 v8.2d, v4.2d, v7.2d
+	WORD  $0x4ec77884 // zip2 v4.2d, v4.2d, v7.2d
+	WORD  $0x4e3e1d07 // and v7.16b, v8.16b, v30.16b
+	WORD  $0x6f180508 // ushr v8.8h, v8.8h, #8
+	WORD  $0x4e3e1c89 // and v9.16b, v4.16b, v30.16b
+	WORD  $0x6f180484 // ushr v4.8h, v4.8h, #8
+	WORD  $0x6e6984e9 // sub v9.8h, v7.8h, v9.8h
+	WORD  $0x6e62b529 // sqrdmulh v9.8h, v9.8h, v2.8h
+	WORD  $0x4e678527 // add v7.8h, v9.8h, v7.8h
+	WORD  $0x6e648504 // sub v4.8h, v8.8h, v4.8h
+	WORD  $0x6e62b482 // sqrdmulh v2.8h, v4.8h, v2.8h
+	WORD  $0x4e688442 // add v2.8h, v2.8h, v8.8h
+	WORD  $0x4e3b1c63 // and v3.16b, v3.16b, v27.16b
+	WORD  $0x4e432863 // trn1 v3.8h, v3.8h, v3.8h
+	WORD  $0x4e7a9c63 // mul v3.8h, v3.8h, v26.8h
+	WORD  $0x6e6784c4 // sub v4.8h, v6.8h, v7.8h
+	WORD  $0x6e63b484 // sqrdmulh v4.8h, v4.8h, v3.8h
+	WORD  $0x4e668484 // add v4.8h, v4.8h, v6.8h
+	WORD  $0x6e6284a2 // sub v2.8h, v5.8h, v2.8h
+	WORD  $0x6e63b442 // sqrdmulh v2.8h, v2.8h, v3.8h
+	WORD  $0x4e658442 // add v2.8h, v2.8h, v5.8h
+	ADD   R21<<2, R22, R0
+	FMOVQ 0(R0), F3
+	WORD  $0x4e3d1c21 // and v1.16b, v1.16b, v29.16b
+	FMOVQ 32(RSP), F5
+	WORD  $0x4ea1d4a1 // fsub v1.4s, v5.4s, v1.4s
+	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
+	WORD  $0x6ea5e701 // fcmgt v1.4s, v24.4s, v5.4s
+	WORD  $0x6e781ca1 // bsl v1.16b, v5.16b, v24.16b
+	WORD  $0x4e3d1c00 // and v0.16b, v0.16b, v29.16b
+	FMOVQ 48(RSP), F5
+	WORD  $0x4ea0d4a0 // fsub v0.4s, v5.4s, v0.4s
+	WORD  $0x6ebfe405 // fcmgt v5.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c05 // bsl v5.16b, v0.16b, v31.16b
+	WORD  $0x6ea5e6e0 // fcmgt v0.4s, v23.4s, v5.4s
+	WORD  $0x6e771ca0 // bsl v0.16b, v5.16b, v23.16b
+	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	WORD  $0x6e2edc00 // fmul v0.4s, v0.4s, v14.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ea09c81 // mul v1.4s, v4.4s, v0.4s
+	WORD  $0x4ea09c40 // mul v0.4s, v2.4s, v0.4s
+	WORD  $0x6f300402 // ushr v2.4s, v0.4s, #16
+	WORD  $0x4ead8442 // add v2.4s, v2.4s, v13.4s
+	WORD  $0x6f380444 // ushr v4.4s, v2.4s, #8
+	WORD  $0x4ea48442 // add v2.4s, v2.4s, v4.4s
+	WORD  $0x6f380442 // ushr v2.4s, v2.4s, #8
+	WORD  $0x4e3e1c64 // and v4.16b, v3.16b, v30.16b
+	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
+	WORD  $0x6ea28582 // sub v2.4s, v12.4s, v2.4s
+	WORD  $0x4ea29c84 // mul v4.4s, v4.4s, v2.4s
+	WORD  $0x4ea29c62 // mul v2.4s, v3.4s, v2.4s
+	WORD  $0x4ea18481 // add v1.4s, v4.4s, v1.4s
+	WORD  $0x4ea08440 // add v0.4s, v2.4s, v0.4s
+	WORD  $0x4eb98421 // add v1.4s, v1.4s, v25.4s
+	WORD  $0x4eb98400 // add v0.4s, v0.4s, v25.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e2b1c00 // and v0.16b, v0.16b, v11.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R19, R22
+	ADD   $1, R23
+	CMP   R20, R23
+	BLT   l3
+
+l4:
+	ADD   $4, R21
+	CMP   R14, R21
+	BLT   l1
+
+l2:
+	RET
+
+// func paintBilinearTintedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBilinearTintedOverNEON(SB), $192-48
+	MOVD  $constants<>(SB), R26
+	MOVD  dst+0(FP), R15
+	MOVD  width+8(FP), R14
+	MOVD  height+16(FP), R16
+	MOVD  shape+32(FP), R17
+	FMOVQ 0(R26), F20
+	FMOVQ 16(R26), F31
+	FMOVQ 32(R26), F30
+	FMOVQ 208(R26), F28
+	FMOVQ 368(R26), F26
+	FMOVQ 144(R26), F25
+	FMOVQ 176(R26), F29
+	FMOVQ 384(R26), F13
+	FMOVQ 400(R26), F12
+	FMOVQ 192(R26), F11
+	FMOVS x+24(FP), F0
+	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVQ F0, 16(RSP)
+	FMOVS y+28(FP), F0
+	WORD  $0x4e040413 // dup v19.4s, v0.s[0]
+	MOVD  $832, R19
+	MOVD  $-1, R13
+	MOVD  $16(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 32(RSP)
+	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
+	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e698 // fcmgt v24.4s, v20.4s, v1.4s
+	WORD  $0x6e741c38 // bsl v24.16b, v1.16b, v20.16b
+	MOVD  $20(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 48(RSP)
+	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
+	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e697 // fcmgt v23.4s, v20.4s, v1.4s
+	WORD  $0x6e741c37 // bsl v23.16b, v1.16b, v20.16b
+	MOVD  $24(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 288(R26), F1
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 64(RSP)
+	MOVD  $32(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	MOVD  source+40(FP), R0
+	MOVD  $12(R0), R1
+	WORD  $0x4d40c822 // ld1r {v2.4s}, [x1]
+	WORD  $0x6e21dc56 // fmul v22.4s, v2.4s, v1.4s
+	FMOVQ 352(R26), F2
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	FMOVQ F0, 80(RSP)
+	MOVD  $28(R17), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 96(RSP)
+	MOVD  $36(R17), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	MOVD  $16(R0), R1
+	WORD  $0x4d40c823 // ld1r {v3.4s}, [x1]
+	WORD  $0x6e21dc75 // fmul v21.4s, v3.4s, v1.4s
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	FMOVQ F0, 112(RSP)
+	MOVD  0(R0), R25
+	MOVW  8(R0), R1
+	LSL   $2, R1, R1
+	ADD   R1, R25, R24
+	MOVD  $8(R0), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 128(RSP)
+	MOVD  $44(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e3e1c01 // and v1.16b, v0.16b, v30.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x6f190422 // ushr v2.8h, v1.8h, #7
+	WORD  $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+	FMOVQ F1, 144(RSP)
+	WORD  $0x6f190401 // ushr v1.8h, v0.8h, #7
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 160(RSP)
+	WORD  $0x4e040dc0 // dup v0.4s, w14
+	FMOVQ F0, 176(RSP)
+	MOVD  $0, R21
+	CMP   R14, R21
+	BGE   l2
+
+l1:
+	WORD  $0x4e040ea0 // dup v0.4s, w21
+	FMOVQ 160(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	FMOVQ 176(RSP), F2
+	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
+	WORD  $0x4e040ea2 // dup v2.4s, w21
+	WORD  $0x4ea18442 // add v2.4s, v2.4s, v1.4s
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	FMOVQ 16(RSP), F3
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	MOVD  $8(R17), R0
+	WORD  $0x4d40c812 // ld1r {v18.4s}, [x0]
+	MOVD  $12(R17), R0
+	WORD  $0x4d40c811 // ld1r {v17.4s}, [x0]
+	WORD  $0x6e32dc50 // fmul v16.4s, v2.4s, v18.4s
+	WORD  $0x6e31dc4f // fmul v15.4s, v2.4s, v17.4s
+	MOVD  $40(R17), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x4e221c0e // and v14.16b, v0.16b, v2.16b
+	WORD  $0x4e040ea2 // dup v2.4s, w21
+	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	MOVD  $8(R17), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	MOVD  $12(R17), R0
+	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
+	WORD  $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
+	WORD  $0x4e3c1c65 // and v5.16b, v3.16b, v28.16b
+	FMOVQ 224(R26), F6
+	WORD  $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
+	WORD  $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
+	WORD  $0x6e27fe85 // fdiv v5.4s, v20.4s, v7.4s
+	FMOVQ 80(R26), F7
+	WORD  $0x4e271c68 // and v8.16b, v3.16b, v7.16b
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x6e271c21 // eor v1.16b, v1.16b, v7.16b
+	WORD  $0x4e3c1c43 // and v3.16b, v2.16b, v28.16b
+	WORD  $0x6ea6e469 // fcmgt v9.4s, v3.4s, v6.4s
+	WORD  $0x6e661c69 // bsl v9.16b, v3.16b, v6.16b
+	WORD  $0x6e29fe83 // fdiv v3.4s, v20.4s, v9.4s
+	WORD  $0x4e271c42 // and v2.16b, v2.16b, v7.16b
+	MOVD  $16(R17), R0
+	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
+	FMOVQ 48(R26), F7
+	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	MOVD  $20(R17), R0
+	WORD  $0x4d40c809 // ld1r {v9.4s}, [x0]
+	WORD  $0x4e27d527 // fadd v7.4s, v9.4s, v7.4s
+	WORD  $0x4ea4d7e4 // fsub v4.4s, v31.4s, v4.4s
+	WORD  $0x6e281c84 // eor v4.16b, v4.16b, v8.16b
+	WORD  $0x4ea6d488 // fsub v8.4s, v4.4s, v6.4s
+	WORD  $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD  $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD  $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
+	WORD  $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
+	WORD  $0x4ea7d422 // fsub v2.4s, v1.4s, v7.4s
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD  $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x6ea2e503 // fcmgt v3.4s, v8.4s, v2.4s
+	WORD  $0x6e621d03 // bsl v3.16b, v8.16b, v2.16b
+	WORD  $0x6ea4e422 // fcmgt v2.4s, v1.4s, v4.4s
+	WORD  $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
+	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD  $0x4eb3d461 // fsub v1.4s, v3.4s, v19.4s
+	FMOVQ 96(R26), F3
+	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD  $0x4e040e04 // dup v4.4s, w16
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
+	WORD  $0x6ea5e481 // fcmgt v1.4s, v4.4s, v5.4s
+	WORD  $0x6e641ca1 // bsl v1.16b, v5.16b, v4.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4ea01c04 // orr v4.16b, v0.16b, v0.16b
+	FMOVQ 112(R26), F5
+	WORD  $0x6e651c24 // bsl v4.16b, v1.16b, v5.16b
+	WORD  $0x6e044081 // ext v1.16b, v4.16b, v4.16b, #8
+	WORD  $0x4ea16c81 // smin v1.4s, v4.4s, v1.4s
+	WORD  $0x6e012024 // ext v4.16b, v1.16b, v1.16b, #4
+	WORD  $0x4ea46c21 // smin v1.4s, v1.4s, v4.4s
+	WORD  $0x4e042c20 // smov x0, v1.s[0]
+	WORD  $0x4eb3d441 // fsub v1.4s, v2.4s, v19.4s
+	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD  $0x4e040e02 // dup v2.4s, w16
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
+	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
+	WORD  $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	FMOVQ 128(R26), F1
+	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
+	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x4e042c01 // smov x1, v0.s[0]
+	SUB   R1, R13, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x4ea01c1b // orr v27.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R15, R2
+	SUB   R0, R1, R20
+	MOVD  R2, R22
+	MOVD  $0, R23
+	CMP   R20, R23
+	BGE   l4
+
+l3:
+	WORD  $0x4ebb1f60 // orr v0.16b, v27.16b, v27.16b
+	WORD  $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD  $0x4ea01c1b // orr v27.16b, v0.16b, v0.16b
+	WORD  $0x4e33d400 // fadd v0.4s, v0.4s, v19.4s
+	WORD  $0x6e31dc01 // fmul v1.4s, v0.4s, v17.4s
+	WORD  $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD  $0x6e32dc00 // fmul v0.4s, v0.4s, v18.4s
+	WORD  $0x4eafd400 // fsub v0.4s, v0.4s, v15.4s
+	FMOVQ 64(RSP), F2
+	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
+	FMOVQ 80(RSP), F3
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
+	WORD  $0x6ea3e6c2 // fcmgt v2.4s, v22.4s, v3.4s
+	WORD  $0x6e761c62 // bsl v2.16b, v3.16b, v22.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	FMOVQ 96(RSP), F3
+	WORD  $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
+	FMOVQ 112(RSP), F4
+	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
+	WORD  $0x6ea4e6a3 // fcmgt v3.4s, v21.4s, v4.4s
+	WORD  $0x6e751c83 // bsl v3.16b, v4.16b, v21.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x6f380464 // ushr v4.4s, v3.4s, #8
+	FMOVQ 128(RSP), F5
+	WORD  $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
+	WORD  $0x6f380445 // ushr v5.4s, v2.4s, #8
+	WORD  $0x4ea58484 // add v4.4s, v4.4s, v5.4s
+	WORD  $0x4e3a1c42 // and v2.16b, v2.16b, v26.16b
+	WORD  $0x4e422842 // trn1 v2.8h, v2.8h, v2.8h
+	WORD  $0x4e799c42 // mul v2.8h, v2.8h, v25.8h
+	WORD  $0x4e042c80 // smov x0, v4.s[0]
+	ADD   R0<<2, R25, R0
+	WORD  $0x4e0c2c81 // smov x1, v4.s[1]
+	ADD   R1<<2, R25, R1
+	WORD  $0x4e142c82 // smov x2, v4.s[2]
+	ADD   R2<<2, R25, R2
+	WORD  $0x4e1c2c83 // smov x3, v4.s[3]
+	ADD   R3<<2, R25, R3
+	FMOVD 0(R0), F5
+	FMOVD 0(R1), F6
+	FMOVD 0(R2), F7
+	FMOVD 0(R3), F8
+	WORD  $0x4e8638a5 // zip1 v5.4s, v5.4s, v6.4s
+	WORD  $0x4e8838e6 // zip1 v6.4s, v7.4s, v8.4s
+	WORD  $0x4ec638a7 // zip1 v7.2d, v5.2d, v6.2d
+	WORD  $0x4ec678a5 // zip2 v5.2d, v5.2d, v6.2d
+	WORD  $0x4e3e1ce6 // and v6.16b, v7.16b, v30.16b
+	WORD  $0x6f1804e7 // ushr v7.8h, v7.8h, #8
+	WORD  $0x4e3e1ca8 // and v8.16b, v5.16b, v30.16b
+	WORD  $0x6f1804a5 // ushr v5.8h, v5.8h, #8
+	WORD  $0x6e6884c8 // sub v8.8h, v6.8h, v8.8h
+	WORD  $0x6e62b508 // sqrdmulh v8.8h, v8.8h, v2.8h
+	WORD  $0x4e668506 // add v6.8h, v8.8h, v6.8h
+	WORD  $0x6e6584e5 // sub v5.8h, v7.8h, v5.8h
+	WORD  $0x6e62b4a5 // sqrdmulh v5.8h, v5.8h, v2.8h
+	WORD  $0x4e6784a5 // add v5.8h, v5.8h, v7.8h
+	WORD  $0x4e042c80 // smov x0, v4.s[0]
+	ADD   R0<<2, R24, R0
+	WORD  $0x4e0c2c81 // smov x1, v4.s[1]
+	ADD   R1<<2, R24, R1
+	WORD  $0x4e142c82 // smov x2, v4.s[2]
+	ADD   R2<<2, R24, R2
+	WORD  $0x4e1c2c83 // smov x3, v4.s[3]
+	ADD   R3<<2, R24, R3
+	FMOVD 0(R0), F4
+	FMOVD 0(R1), F7
+	FMOVD 0(R2), F8
+	FMOVD 0(R3), F9
+	WORD  $0x4e873884 // zip1 v4.4s, v4.4s, v7.4s
+	WORD  $0x4e893907 // zip1 v7.4s, v8.4s, v9.4s
+	WORD  $0x4ec73888 // zip1 v8.2d, v4.2d, v7.2d
+	WORD  $0x4ec77884 // zip2 v4.2d, v4.2d, v7.2d
+	WORD  $0x4e3e1d07 // and v7.16b, v8.16b, v30.16b
+	WORD  $0x6f180508 // ushr v8.8h, v8.8h, #8
+	WORD  $0x4e3e1c89 // and v9.16b, v4.16b, v30.16b
+	WORD  $0x6f180484 // ushr v4.8h, v4.8h, #8
+	WORD  $0x6e6984e9 // sub v9.8h, v7.8h, v9.8h
+	WORD  $0x6e62b529 // sqrdmulh v9.8h, v9.8h, v2.8h
+	WORD  $0x4e678527 // add v7.8h, v9.8h, v7.8h
+	WORD  $0x6e648504 // sub v4.8h, v8.8h, v4.8h
+	WORD  $0x6e62b482 // sqrdmulh v2.8h, v4.8h, v2.8h
+	WORD  $0x4e688442 // add v2.8h, v2.8h, v8.8h
+	WORD  $0x4e3a1c63 // and v3.16b, v3.16b, v26.16b
+	WORD  $0x4e432863 // trn1 v3.8h, v3.8h, v3.8h
+	WORD  $0x4e799c63 // mul v3.8h, v3.8h, v25.8h
+	WORD  $0x6e6784c4 // sub v4.8h, v6.8h, v7.8h
+	WORD  $0x6e63b484 // sqrdmulh v4.8h, v4.8h, v3.8h
+	WORD  $0x4e668484 // add v4.8h, v4.8h, v6.8h
+	WORD  $0x6e6284a2 // sub v2.8h, v5.8h, v2.8h
+	WORD  $0x6e63b442 // sqrdmulh v2.8h, v2.8h, v3.8h
+	WORD  $0x4e658442 // add v2.8h, v2.8h, v5.8h
+	FMOVQ 144(RSP), F3
+	WORD  $0x4e639c83 // mul v3.8h, v4.8h, v3.8h
+	FMOVQ 160(RSP), F4
+	WORD  $0x4e649c42 // mul v2.8h, v2.8h, v4.8h
+	WORD  $0x4ebd8463 // add v3.4s, v3.4s, v29.4s
+	WORD  $0x4ebd8442 // add v2.4s, v2.4s, v29.4s
+	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	ADD   R21<<2, R22, R0
+	FMOVQ 0(R0), F4
+	WORD  $0x4e3c1c21 // and v1.16b, v1.16b, v28.16b
+	FMOVQ 32(RSP), F5
+	WORD  $0x4ea1d4a1 // fsub v1.4s, v5.4s, v1.4s
+	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
+	WORD  $0x6ea5e701 // fcmgt v1.4s, v24.4s, v5.4s
+	WORD  $0x6e781ca1 // bsl v1.16b, v5.16b, v24.16b
+	WORD  $0x4e3c1c00 // and v0.16b, v0.16b, v28.16b
+	FMOVQ 48(RSP), F5
+	WORD  $0x4ea0d4a0 // fsub v0.4s, v5.4s, v0.4s
+	WORD  $0x6ebfe405 // fcmgt v5.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c05 // bsl v5.16b, v0.16b, v31.16b
+	WORD  $0x6ea5e6e0 // fcmgt v0.4s, v23.4s, v5.4s
+	WORD  $0x6e771ca0 // bsl v0.16b, v5.16b, v23.16b
+	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	WORD  $0x6e2edc00 // fmul v0.4s, v0.4s, v14.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ea09c61 // mul v1.4s, v3.4s, v0.4s
+	WORD  $0x4ea09c40 // mul v0.4s, v2.4s, v0.4s
+	WORD  $0x6f300402 // ushr v2.4s, v0.4s, #16
+	WORD  $0x4ead8442 // add v2.4s, v2.4s, v13.4s
+	WORD  $0x6f380443 // ushr v3.4s, v2.4s, #8
+	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
+	WORD  $0x6f380442 // ushr v2.4s, v2.4s, #8
+	WORD  $0x4e3e1c83 // and v3.16b, v4.16b, v30.16b
+	WORD  $0x6f180484 // ushr v4.8h, v4.8h, #8
+	WORD  $0x6ea28582 // sub v2.4s, v12.4s, v2.4s
+	WORD  $0x4ea29c63 // mul v3.4s, v3.4s, v2.4s
+	WORD  $0x4ea29c82 // mul v2.4s, v4.4s, v2.4s
+	WORD  $0x4ea18461 // add v1.4s, v3.4s, v1.4s
+	WORD  $0x4ea08440 // add v0.4s, v2.4s, v0.4s
+	WORD  $0x4ebd8421 // add v1.4s, v1.4s, v29.4s
+	WORD  $0x4ebd8400 // add v0.4s, v0.4s, v29.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e2b1c00 // and v0.16b, v0.16b, v11.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R19, R22
+	ADD   $1, R23
+	CMP   R20, R23
+	BLT   l3
+
+l4:
+	ADD   $4, R21
+	CMP   R14, R21
+	BLT   l1
+
+l2:
+	RET
+
+// func paintBilinearAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBilinearAddNEON(SB), $160-48
+	MOVD  $constants<>(SB), R26
+	MOVD  dst+0(FP), R15
+	MOVD  width+8(FP), R14
+	MOVD  height+16(FP), R16
+	MOVD  shape+32(FP), R17
+	FMOVQ 0(R26), F20
+	FMOVQ 16(R26), F31
+	FMOVQ 32(R26), F30
+	FMOVQ 208(R26), F28
+	FMOVQ 368(R26), F26
+	FMOVQ 144(R26), F25
+	FMOVQ 176(R26), F29
+	FMOVQ 192(R26), F13
+	FMOVS x+24(FP), F0
+	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVQ F0, 16(RSP)
+	FMOVS y+28(FP), F0
+	WORD  $0x4e040413 // dup v19.4s, v0.s[0]
+	MOVD  $832, R19
+	MOVD  $-1, R13
+	MOVD  $16(R17), R0
+	WORD  $0x4d40c80c // ld1r {v12.4s}, [x0]
+	WORD  $0x4e2cd580 // fadd v0.4s, v12.4s, v12.4s
+	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e698 // fcmgt v24.4s, v20.4s, v1.4s
+	WORD  $0x6e741c38 // bsl v24.16b, v1.16b, v20.16b
+	MOVD  $20(R17), R0
+	WORD  $0x4d40c80b // ld1r {v11.4s}, [x0]
+	WORD  $0x4e2bd560 // fadd v0.4s, v11.4s, v11.4s
+	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e697 // fcmgt v23.4s, v20.4s, v1.4s
+	WORD  $0x6e741c37 // bsl v23.16b, v1.16b, v20.16b
+	MOVD  $24(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 288(R26), F1
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 32(RSP)
+	MOVD  $32(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	MOVD  source+40(FP), R0
+	MOVD  $12(R0), R1
+	WORD  $0x4d40c822 // ld1r {v2.4s}, [x1]
+	WORD  $0x6e21dc56 // fmul v22.4s, v2.4s, v1.4s
+	FMOVQ 352(R26), F2
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	FMOVQ F0, 48(RSP)
+	MOVD  $28(R17), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 64(RSP)
+	MOVD  $36(R17), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	MOVD  $16(R0), R1
+	WORD  $0x4d40c823 // ld1r {v3.4s}, [x1]
+	WORD  $0x6e21dc75 // fmul v21.4s, v3.4s, v1.4s
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	FMOVQ F0, 80(RSP)
+	MOVD  0(R0), R25
+	MOVW  8(R0), R1
+	LSL   $2, R1, R1
+	ADD   R1, R25, R24
+	MOVD  $8(R0), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 96(RSP)
+	MOVD  $44(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e3e1c01 // and v1.16b, v0.16b, v30.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x6f190422 // ushr v2.8h, v1.8h, #7
+	WORD  $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+	FMOVQ F1, 112(RSP)
+	WORD  $0x6f190401 // ushr v1.8h, v0.8h, #7
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 128(RSP)
+	WORD  $0x4e040dc0 // dup v0.4s, w14
+	FMOVQ F0, 144(RSP)
+	MOVD  $0, R21
+	CMP   R14, R21
+	BGE   l2
+
+l1:
+	WORD  $0x4e040ea0 // dup v0.4s, w21
+	FMOVQ 160(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	FMOVQ 144(RSP), F2
+	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
+	WORD  $0x4e040ea2 // dup v2.4s, w21
+	WORD  $0x4ea18442 // add v2.4s, v2.4s, v1.4s
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	FMOVQ 16(RSP), F3
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	MOVD  $8(R17), R0
+	WORD  $0x4d40c812 // ld1r {v18.4s}, [x0]
+	MOVD  $12(R17), R0
+	WORD  $0x4d40c811 // ld1r {v17.4s}, [x0]
+	WORD  $0x6e32dc50 // fmul v16.4s, v2.4s, v18.4s
+	WORD  $0x6e31dc4f // fmul v15.4s, v2.4s, v17.4s
+	MOVD  $40(R17), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x4e221c0e // and v14.16b, v0.16b, v2.16b
+	WORD  $0x4e040ea2 // dup v2.4s, w21
+	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	MOVD  $8(R17), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	MOVD  $12(R17), R0
+	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
+	WORD  $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
+	WORD  $0x4e3c1c65 // and v5.16b, v3.16b, v28.16b
+	FMOVQ 224(R26), F6
+	WORD  $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
+	WORD  $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
+	WORD  $0x6e27fe85 // fdiv v5.4s, v20.4s, v7.4s
+	FMOVQ 80(R26), F7
+	WORD  $0x4e271c68 // and v8.16b, v3.16b, v7.16b
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x6e271c21 // eor v1.16b, v1.16b, v7.16b
+	WORD  $0x4e3c1c43 // and v3.16b, v2.16b, v28.16b
+	WORD  $0x6ea6e469 // fcmgt v9.4s, v3.4s, v6.4s
+	WORD  $0x6e661c69 // bsl v9.16b, v3.16b, v6.16b
+	WORD  $0x6e29fe83 // fdiv v3.4s, v20.4s, v9.4s
+	WORD  $0x4e271c42 // and v2.16b, v2.16b, v7.16b
+	MOVD  $16(R17), R0
+	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
+	FMOVQ 48(R26), F7
+	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	MOVD  $20(R17), R0
+	WORD  $0x4d40c809 // ld1r {v9.4s}, [x0]
+	WORD  $0x4e27d527 // fadd v7.4s, v9.4s, v7.4s
+	WORD  $0x4ea4d7e4 // fsub v4.4s, v31.4s, v4.4s
+	WORD  $0x6e281c84 // eor v4.16b, v4.16b, v8.16b
+	WORD  $0x4ea6d488 // fsub v8.4s, v4.4s, v6.4s
+	WORD  $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD  $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD  $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
+	WORD  $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
+	WORD  $0x4ea7d422 // fsub v2.4s, v1.4s, v7.4s
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD  $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x6ea2e503 // fcmgt v3.4s, v8.4s, v2.4s
+	WORD  $0x6e621d03 // bsl v3.16b, v8.16b, v2.16b
+	WORD  $0x6ea4e422 // fcmgt v2.4s, v1.4s, v4.4s
+	WORD  $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
+	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD  $0x4eb3d461 // fsub v1.4s, v3.4s, v19.4s
+	FMOVQ 96(R26), F3
+	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD  $0x4e040e04 // dup v4.4s, w16
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
+	WORD  $0x6ea5e481 // fcmgt v1.4s, v4.4s, v5.4s
+	WORD  $0x6e641ca1 // bsl v1.16b, v5.16b, v4.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4ea01c04 // orr v4.16b, v0.16b, v0.16b
+	FMOVQ 112(R26), F5
+	WORD  $0x6e651c24 // bsl v4.16b, v1.16b, v5.16b
+	WORD  $0x6e044081 // ext v1.16b, v4.16b, v4.16b, #8
+	WORD  $0x4ea16c81 // smin v1.4s, v4.4s, v1.4s
+	WORD  $0x6e012024 // ext v4.16b, v1.16b, v1.16b, #4
+	WORD  $0x4ea46c21 // smin v1.4s, v1.4s, v4.4s
+	WORD  $0x4e042c20 // smov x0, v1.s[0]
+	WORD  $0x4eb3d441 // fsub v1.4s, v2.4s, v19.4s
+	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD  $0x4e040e02 // dup v2.4s, w16
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
+	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
+	WORD  $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	FMOVQ 128(R26), F1
+	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
+	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x4e042c01 // smov x1, v0.s[0]
+	SUB   R1, R13, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x4ea01c1b // orr v27.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R15, R2
+	SUB   R0, R1, R20
+	MOVD  R2, R22
+	MOVD  $0, R23
+	CMP   R20, R23
+	BGE   l4
+
+l3:
+	WORD  $0x4ebb1f60 // orr v0.16b, v27.16b, v27.16b
+	WORD  $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD  $0x4ea01c1b // orr v27.16b, v0.16b, v0.16b
+	WORD  $0x4e33d400 // fadd v0.4s, v0.4s, v19.4s
+	WORD  $0x6e31dc01 // fmul v1.4s, v0.4s, v17.4s
+	WORD  $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD  $0x6e32dc00 // fmul v0.4s, v0.4s, v18.4s
+	WORD  $0x4eafd400 // fsub v0.4s, v0.4s, v15.4s
+	FMOVQ 32(RSP), F2
+	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
+	FMOVQ 48(RSP), F3
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
+	WORD  $0x6ea3e6c2 // fcmgt v2.4s, v22.4s, v3.4s
+	WORD  $0x6e761c62 // bsl v2.16b, v3.16b, v22.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	FMOVQ 64(RSP), F3
+	WORD  $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
+	FMOVQ 80(RSP), F4
+	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
+	WORD  $0x6ea4e6a3 // fcmgt v3.4s, v21.4s, v4.4s
+	WORD  $0x6e751c83 // bsl v3.16b, v4.16b, v21.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x6f380464 // ushr v4.4s, v3.4s, #8
+	FMOVQ 96(RSP), F5
+	WORD  $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
+	WORD  $0x6f380445 // ushr v5.4s, v2.4s, #8
+	WORD  $0x4ea58484 // add v4.4s, v4.4s, v5.4s
+	WORD  $0x4e3a1c42 // and v2.16b, v2.16b, v26.16b
+	WORD  $0x4e422842 // trn1 v2.8h, v2.8h, v2.8h
+	WORD  $0x4e799c42 // mul v2.8h, v2.8h, v25.8h
+	WORD  $0x4e042c80 // smov x0, v4.s[0]
+	ADD   R0<<2, R25, R0
+	WORD  $0x4e0c2c81 // smov x1, v4.s[1]
+	ADD   R1<<2, R25, R1
+	WORD  $0x4e142c82 // smov x2, v4.s[2]
+	ADD   R2<<2, R25, R2
+	WORD  $0x4e1c2c83 // smov x3, v4.s[3]
+	ADD   R3<<2, R25, R3
+	FMOVD 0(R0), F5
+	FMOVD 0(R1), F6
+	FMOVD 0(R2), F7
+	FMOVD 0(R3), F8
+	WORD  $0x4e8638a5 // zip1 v5.4s, v5.4s, v6.4s
+	WORD  $0x4e8838e6 // zip1 v6.4s, v7.4s, v8.4s
+	WORD  $0x4ec638a7 // zip1 v7.2d, v5.2d, v6.2d
+	WORD  $0x4ec678a5 // zip2 v5.2d, v5.2d, v6.2d
+	WORD  $0x4e3e1ce6 // and v6.16b, v7.16b, v30.16b
+	WORD  $0x6f1804e7 // ushr v7.8h, v7.8h, #8
+	WORD  $0x4e3e1ca8 // and v8.16b, v5.16b, v30.16b
+	WORD  $0x6f1804a5 // ushr v5.8h, v5.8h, #8
+	WORD  $0x6e6884c8 // sub v8.8h, v6.8h, v8.8h
+	WORD  $0x6e62b508 // sqrdmulh v8.8h, v8.8h, v2.8h
+	WORD  $0x4e668506 // add v6.8h, v8.8h, v6.8h
+	WORD  $0x6e6584e5 // sub v5.8h, v7.8h, v5.8h
+	WORD  $0x6e62b4a5 // sqrdmulh v5.8h, v5.8h, v2.8h
+	WORD  $0x4e6784a5 // add v5.8h, v5.8h, v7.8h
+	WORD  $0x4e042c80 // smov x0, v4.s[0]
+	ADD   R0<<2, R24, R0
+	WORD  $0x4e0c2c81 // smov x1, v4.s[1]
+	ADD   R1<<2, R24, R1
+	WORD  $0x4e142c82 // smov x2, v4.s[2]
+	ADD   R2<<2, R24, R2
+	WORD  $0x4e1c2c83 // smov x3, v4.s[3]
+	ADD   R3<<2, R24, R3
+	FMOVD 0(R0), F4
+	FMOVD 0(R1), F7
+	FMOVD 0(R2), F8
+	FMOVD 0(R3), F9
+	WORD  $0x4e873884 // zip1 v4.4s, v4.4s, v7.4s
+	WORD  $0x4e893907 // zip1 v7.4s, v8.4s, v9.4s
+	WORD  $0x4ec73888 // zip1 v8.2d, v4.2d, v7.2d
+	WORD  $0x4ec77884 // zip2 v4.2d, v4.2d, v7.2d
+	WORD  $0x4e3e1d07 // and v7.16b, v8.16b, v30.16b
+	WORD  $0x6f180508 // ushr v8.8h, v8.8h, #8
+	WORD  $0x4e3e1c89 // and v9.16b, v4.16b, v30.16b
+	WORD  $0x6f180484 // ushr v4.8h, v4.8h, #8
+	WORD  $0x6e6984e9 // sub v9.8h, v7.8h, v9.8h
+	WORD  $0x6e62b529 // sqrdmulh v9.8h, v9.8h, v2.8h
+	WORD  $0x4e678527 // add v7.8h, v9.8h, v7.8h
+	WORD  $0x6e648504 // sub v4.8h, v8.8h, v4.8h
+	WORD  $0x6e62b482 // sqrdmulh v2.8h, v4.8h, v2.8h
+	WORD  $0x4e688442 // add v2.8h, v2.8h, v8.8h
+	WORD  $0x4e3a1c63 // and v3.16b, v3.16b, v26.16b
+	WORD  $0x4e432863 // trn1 v3.8h, v3.8h, v3.8h
+	WORD  $0x4e799c63 // mul v3.8h, v3.8h, v25.8h
+	WORD  $0x6e6784c4 // sub v4.8h, v6.8h, v7.8h
+	WORD  $0x6e63b484 // sqrdmulh v4.8h, v4.8h, v3.8h
+	WORD  $0x4e668484 // add v4.8h, v4.8h, v6.8h
+	WORD  $0x6e6284a2 // sub v2.8h, v5.8h, v2.8h
+	WORD  $0x6e63b442 // sqrdmulh v2.8h, v2.8h, v3.8h
+	WORD  $0x4e658442 // add v2.8h, v2.8h, v5.8h
+	FMOVQ 112(RSP), F3
+	WORD  $0x4e639c83 // mul v3.8h, v4.8h, v3.8h
+	FMOVQ 128(RSP), F4
+	WORD  $0x4e649c42 // mul v2.8h, v2.8h, v4.8h
+	WORD  $0x4ebd8463 // add v3.4s, v3.4s, v29.4s
+	WORD  $0x4ebd8442 // add v2.4s, v2.4s, v29.4s
+	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	ADD   R21<<2, R22, R0
+	FMOVQ 0(R0), F4
+	WORD  $0x4e3c1c21 // and v1.16b, v1.16b, v28.16b
+	WORD  $0x4ea1d581 // fsub v1.4s, v12.4s, v1.4s
+	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
+	WORD  $0x6ea5e701 // fcmgt v1.4s, v24.4s, v5.4s
+	WORD  $0x6e781ca1 // bsl v1.16b, v5.16b, v24.16b
+	WORD  $0x4e3c1c00 // and v0.16b, v0.16b, v28.16b
+	WORD  $0x4ea0d560 // fsub v0.4s, v11.4s, v0.4s
+	WORD  $0x6ebfe405 // fcmgt v5.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c05 // bsl v5.16b, v0.16b, v31.16b
+	WORD  $0x6ea5e6e0 // fcmgt v0.4s, v23.4s, v5.4s
+	WORD  $0x6e771ca0 // bsl v0.16b, v5.16b, v23.16b
+	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	WORD  $0x6e2edc00 // fmul v0.4s, v0.4s, v14.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ea09c61 // mul v1.4s, v3.4s, v0.4s
+	WORD  $0x4ea09c40 // mul v0.4s, v2.4s, v0.4s
+	WORD  $0x4ebd8421 // add v1.4s, v1.4s, v29.4s
+	WORD  $0x4ebd8400 // add v0.4s, v0.4s, v29.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e2d1c00 // and v0.16b, v0.16b, v13.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x6e200c80 // uqadd v0.16b, v4.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R19, R22
+	ADD   $1, R23
+	CMP   R20, R23
+	BLT   l3
+
+l4:
+	ADD   $4, R21
+	CMP   R14, R21
+	BLT   l1
+
+l2:
+	RET
+
+// func StampsOverNEON(dst *byte, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
+TEXT ·StampsOverNEON(SB), $32-64
+	MOVD  $constants<>(SB), R26
+	MOVD  dst+0(FP), R7
+	MOVD  width+8(FP), R11
+	MOVD  height+16(FP), R10
+	MOVD  left+24(FP), R9
+	MOVD  top+32(FP), R8
+	MOVD  stamps+48(FP), R6
+	MOVD  count+56(FP), R5
+	FMOVQ 32(R26), F30
+	FMOVQ 432(R26), F29
+	FMOVQ 144(R26), F28
+	FMOVQ 160(R26), F24
+	MOVD  $832, R19
+	MOVD  $0, R4
+	MOVD  $0, R0
+	MOVD  R0, 16(RSP)
+	MOVD  $0, R0
+	MOVD  R0, 24(RSP)
+	MOVD  shape+40(FP), R0
+	MOVD  $44(R0), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x4e3e1c1b // and v27.16b, v0.16b, v30.16b
+	WORD  $0x6f18041a // ushr v26.8h, v0.8h, #8
+	MOVD  $40(R0), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 416(R26), F1
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	WORD  $0x4e21a817 // fcvtns v23.4s, v0.4s
+	MOVD  $0, R12
+	CMP   R5, R12
+	BGE   l2
+
+l1:
+	MOVD  $24, R0
+	MUL   R0, R12, R0
+	ADD   R0, R6, R24
+	MOVW  8(R24), R0
+	SUB   R9, R0, R23
+	MOVW  12(R24), R0
+	SUB   R8, R0, R22
+	MOVW  16(R24), R0
+	SUB   R9, R0, R0
+	MOVW  20(R24), R1
+	SUB   R8, R1, R1
+	SUB   R4, R23, R2
+	ASR   $31, R2, R3
+	AND   R3, R2, R2
+	SUB   R2, R23, R14
+	MOVD  16(RSP), R2
+	SUB   R2, R22, R2
+	ASR   $31, R2, R3
+	AND   R3, R2, R2
+	SUB   R2, R22, R13
+	SUB   R23, R0, R20
+	SUB   R11, R0, R0
+	ASR   $31, R0, R2
+	AND   R2, R0, R0
+	ADD   R0, R11, R0
+	SUB   R14, R0, R17
+	SUB   R10, R1, R0
+	ASR   $31, R0, R1
+	AND   R1, R0, R0
+	ADD   R0, R10, R0
+	SUB   R13, R0, R21
+	SUB   R21, R17, R0
+	ASR   $31, R0, R1
+	AND   R1, R0, R0
+	ADD   R0, R21, R0
+	MOVD  24(RSP), R1
+	SUB   R0, R1, R0
+	ASR   $31, R0, R0
+	CBZ   R0, l3
+	MOVD  $208, R0
+	MUL   R0, R13, R0
+	ADD   R14, R0, R0
+	LSL   $2, R0, R0
+	ADD   R0, R7, R16
+	MOVD  0(R24), R0
+	SUB   R22, R13, R1
+	MUL   R20, R1, R1
+	SUB   R23, R14, R2
+	ADD   R2, R1, R1
+	ADD   R1, R0, R15
+	WORD  $0x4e040e39 // dup v25.4s, w17
+	MOVD  $0, R25
+	CMP   R17, R25
+	BGE   l5
+
+l4:
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eb88400 // add v0.4s, v0.4s, v24.4s
+	WORD  $0x4ea03720 // cmgt v0.4s, v25.4s, v0.4s
+	WORD  $0x4e371c1f // and v31.16b, v0.16b, v23.16b
+	MOVD  R16, R23
+	MOVD  R15, R22
+	MOVD  $0, R24
+	CMP   R21, R24
+	BGE   l7
+
+l6:
+	ADD   R25, R22, R0
+	FMOVS 0(R0), F0
+	WORD  $0x2f08a400 // uxtl v0.8h, v0.8b
+	WORD  $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD  $0x4ebf9c00 // mul v0.4s, v0.4s, v31.4s
+	WORD  $0x4ebd8400 // add v0.4s, v0.4s, v29.4s
+	WORD  $0x6f300400 // ushr v0.4s, v0.4s, #16
+	ADD   R25<<2, R23, R0
 	FMOVQ 0(R0), F1
 	WORD  $0x4e402800 // trn1 v0.8h, v0.8h, v0.8h
 	WORD  $0x4e7c9c00 // mul v0.8h, v0.8h, v28.8h
@@ -1516,57 +8809,138 @@ l3:
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
 	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	FMOVQ F0, 0(R0)
-	ADD   $1, R25
-	CMP   R23, R25
-	BLT   l3
-
-l4:
-	ADD   $4, R24
+	ADD   R19, R23
+	ADD   R20, R22
+	ADD   $1, R24
 	CMP   R21, R24
+	BLT   l6
+
+l7:
+	ADD   $4, R25
+	CMP   R17, R25
+	BLT   l4
+
+l5:
+
+l3:
+	ADD   $1, R12
+	CMP   R5, R12
 	BLT   l1
 
 l2:
 	RET
 
-// func paintFillAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintFillAddNEON(SB), $0-48
+// func StampsAddNEON(dst *byte, width int, height int, left int, top int, shape *byte, stamps *byte, count int)
+TEXT ·StampsAddNEON(SB), $32-64
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R22
-	MOVD  width+8(FP), R21
-	MOVD  height+16(FP), R23
-	MOVD  shape+32(FP), R20
-	FMOVQ 16(R26), F29
-	FMOVQ 80(R26), F31
-	FMOVQ 96(R26), F28
-	FMOVQ 64(R26), F25
-	MOVD  $44(R20), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 0(R26), F1
+	MOVD  dst+0(FP), R7
+	MOVD  width+8(FP), R11
+	MOVD  height+16(FP), R10
+	MOVD  left+24(FP), R9
+	MOVD  top+32(FP), R8
+	MOVD  stamps+48(FP), R6
+	MOVD  count+56(FP), R5
+	FMOVQ 432(R26), F29
+	FMOVQ 176(R26), F31
+	FMOVQ 192(R26), F28
+	FMOVQ 160(R26), F24
+	MOVD  $832, R19
+	MOVD  $0, R4
+	MOVD  $0, R0
+	MOVD  R0, 16(RSP)
+	MOVD  $0, R0
+	MOVD  R0, 24(RSP)
+	MOVD  shape+40(FP), R0
+	MOVD  $44(R0), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	FMOVQ 32(R26), F1
 	WORD  $0x4e211c1b // and v27.16b, v0.16b, v1.16b
 	WORD  $0x6f18041a // ushr v26.8h, v0.8h, #8
-	WORD  $0x4e040eb8 // dup v24.4s, w21
-	MOVD  $0, R24
-	CMP   R21, R24
+	MOVD  $40(R0), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 416(R26), F1
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	WORD  $0x4e21a817 // fcvtns v23.4s, v0.4s
+	MOVD  $0, R12
+	CMP   R5, R12
 	BGE   l2
 
 l1:
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eb98400 // add v0.4s, v0.4s, v25.4s
-	WORD  $0x4ea03700 // cmgt v0.4s, v24.4s, v0.4s
-	MOVD  $40(R20), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c1e // and v30.16b, v0.16b, v1.16b
+	MOVD  $24, R0
+	MUL   R0, R12, R0
+	ADD   R0, R6, R24
+	MOVW  8(R24), R0
+	SUB   R9, R0, R23
+	MOVW  12(R24), R0
+	SUB   R8, R0, R22
+	MOVW  16(R24), R0
+	SUB   R9, R0, R0
+	MOVW  20(R24), R1
+	SUB   R8, R1, R1
+	SUB   R4, R23, R2
+	ASR   $31, R2, R3
+	AND   R3, R2, R2
+	SUB   R2, R23, R14
+	MOVD  16(RSP), R2
+	SUB   R2, R22, R2
+	ASR   $31, R2, R3
+	AND   R3, R2, R2
+	SUB   R2, R22, R13
+	SUB   R23, R0, R20
+	SUB   R11, R0, R0
+	ASR   $31, R0, R2
+	AND   R2, R0, R0
+	ADD   R0, R11, R0
+	SUB   R14, R0, R17
+	SUB   R10, R1, R0
+	ASR   $31, R0, R1
+	AND   R1, R0, R0
+	ADD   R0, R10, R0
+	SUB   R13, R0, R21
+	SUB   R21, R17, R0
+	ASR   $31, R0, R1
+	AND   R1, R0, R0
+	ADD   R0, R21, R0
+	MOVD  24(RSP), R1
+	SUB   R0, R1, R0
+	ASR   $31, R0, R0
+	CBZ   R0, l3
+	MOVD  $208, R0
+	MUL   R0, R13, R0
+	ADD   R14, R0, R0
+	LSL   $2, R0, R0
+	ADD   R0, R7, R16
+	MOVD  0(R24), R0
+	SUB   R22, R13, R1
+	MUL   R20, R1, R1
+	SUB   R23, R14, R2
+	ADD   R2, R1, R1
+	ADD   R1, R0, R15
+	WORD  $0x4e040e39 // dup v25.4s, w17
 	MOVD  $0, R25
-	CMP   R23, R25
-	BGE   l4
+	CMP   R17, R25
+	BGE   l5
 
-l3:
-	MOVD  $576, R0
-	MUL   R0, R25, R0
-	ADD   R0, R22, R0
-	WORD  $0x6e3edfa0 // fmul v0.4s, v29.4s, v30.4s
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	ADD   R24<<2, R0, R0
+l4:
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eb88400 // add v0.4s, v0.4s, v24.4s
+	WORD  $0x4ea03720 // cmgt v0.4s, v25.4s, v0.4s
+	WORD  $0x4e371c1e // and v30.16b, v0.16b, v23.16b
+	MOVD  R16, R23
+	MOVD  R15, R22
+	MOVD  $0, R24
+	CMP   R21, R24
+	BGE   l7
+
+l6:
+	ADD   R25, R22, R0
+	FMOVS 0(R0), F0
+	WORD  $0x2f08a400 // uxtl v0.8h, v0.8b
+	WORD  $0x2f10a400 // uxtl v0.4s, v0.4h
+	WORD  $0x4ebe9c00 // mul v0.4s, v0.4s, v30.4s
+	WORD  $0x4ebd8400 // add v0.4s, v0.4s, v29.4s
+	WORD  $0x6f300400 // ushr v0.4s, v0.4s, #16
+	ADD   R25<<2, R23, R0
 	FMOVQ 0(R0), F1
 	WORD  $0x4ea09f62 // mul v2.4s, v27.4s, v0.4s
 	WORD  $0x4ea09f40 // mul v0.4s, v26.4s, v0.4s
@@ -1577,2222 +8951,880 @@ l3:
 	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	WORD  $0x6e200c20 // uqadd v0.16b, v1.16b, v0.16b
 	FMOVQ F0, 0(R0)
-	ADD   $1, R25
-	CMP   R23, R25
-	BLT   l3
-
-l4:
-	ADD   $4, R24
-	CMP   R21, R24
-	BLT   l1
-
-l2:
-	RET
-
-// func paintMaskOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintMaskOverNEON(SB), $0-48
-	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R22
-	MOVD  width+8(FP), R19
-	MOVD  height+16(FP), R23
-	MOVD  shape+32(FP), R17
-	FMOVQ 0(R26), F30
-	FMOVQ 48(R26), F29
-	FMOVQ 64(R26), F26
-	MOVD  $44(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e3e1c1c // and v28.16b, v0.16b, v30.16b
-	WORD  $0x6f18041b // ushr v27.8h, v0.8h, #8
-	MOVD  source+40(FP), R0
-	MOVD  0(R0), R21
-	MOVW  8(R0), R0
-	LSL   $2, R0, R20
-	WORD  $0x4e040e79 // dup v25.4s, w19
-	MOVD  $0, R24
-	CMP   R19, R24
-	BGE   l2
-
-l1:
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eba8400 // add v0.4s, v0.4s, v26.4s
-	WORD  $0x4ea03720 // cmgt v0.4s, v25.4s, v0.4s
-	MOVD  $40(R17), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c1f // and v31.16b, v0.16b, v1.16b
-	MOVD  $0, R25
-	CMP   R23, R25
-	BGE   l4
-
-l3:
-	MOVD  $576, R0
-	MUL   R0, R25, R0
-	ADD   R0, R22, R0
-	MUL   R20, R25, R1
-	ADD   R1, R21, R1
-	ADD   R24<<2, R1, R1
-	FMOVQ 0(R1), F0
-	WORD  $0x6e3fdc00 // fmul v0.4s, v0.4s, v31.4s
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	ADD   R24<<2, R0, R0
-	FMOVQ 0(R0), F1
-	WORD  $0x4e402800 // trn1 v0.8h, v0.8h, v0.8h
-	WORD  $0x4e7d9c00 // mul v0.8h, v0.8h, v29.8h
-	WORD  $0x4e3e1c22 // and v2.16b, v1.16b, v30.16b
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x6e7c8443 // sub v3.8h, v2.8h, v28.8h
-	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
-	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	WORD  $0x6e7b8423 // sub v3.8h, v1.8h, v27.8h
-	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
-	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
-	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
-	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	FMOVQ F0, 0(R0)
-	ADD   $1, R25
-	CMP   R23, R25
-	BLT   l3
-
-l4:
-	ADD   $4, R24
-	CMP   R19, R24
-	BLT   l1
-
-l2:
-	RET
-
-// func paintMaskAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintMaskAddNEON(SB), $0-48
-	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R22
-	MOVD  width+8(FP), R19
-	MOVD  height+16(FP), R23
-	MOVD  shape+32(FP), R17
-	FMOVQ 80(R26), F31
-	FMOVQ 96(R26), F29
-	FMOVQ 64(R26), F26
-	MOVD  $44(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 0(R26), F1
-	WORD  $0x4e211c1c // and v28.16b, v0.16b, v1.16b
-	WORD  $0x6f18041b // ushr v27.8h, v0.8h, #8
-	MOVD  source+40(FP), R0
-	MOVD  0(R0), R21
-	MOVW  8(R0), R0
-	LSL   $2, R0, R20
-	WORD  $0x4e040e79 // dup v25.4s, w19
-	MOVD  $0, R24
-	CMP   R19, R24
-	BGE   l2
-
-l1:
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eba8400 // add v0.4s, v0.4s, v26.4s
-	WORD  $0x4ea03720 // cmgt v0.4s, v25.4s, v0.4s
-	MOVD  $40(R17), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c1e // and v30.16b, v0.16b, v1.16b
-	MOVD  $0, R25
-	CMP   R23, R25
-	BGE   l4
-
-l3:
-	MOVD  $576, R0
-	MUL   R0, R25, R0
-	ADD   R0, R22, R0
-	MUL   R20, R25, R1
-	ADD   R1, R21, R1
-	ADD   R24<<2, R1, R1
-	FMOVQ 0(R1), F0
-	WORD  $0x6e3edc00 // fmul v0.4s, v0.4s, v30.4s
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	ADD   R24<<2, R0, R0
-	FMOVQ 0(R0), F1
-	WORD  $0x4ea09f82 // mul v2.4s, v28.4s, v0.4s
-	WORD  $0x4ea09f60 // mul v0.4s, v27.4s, v0.4s
-	WORD  $0x4ebf8442 // add v2.4s, v2.4s, v31.4s
-	WORD  $0x4ebf8400 // add v0.4s, v0.4s, v31.4s
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x4e3d1c00 // and v0.16b, v0.16b, v29.16b
-	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	WORD  $0x6e200c20 // uqadd v0.16b, v1.16b, v0.16b
-	FMOVQ F0, 0(R0)
-	ADD   $1, R25
-	CMP   R23, R25
-	BLT   l3
-
-l4:
-	ADD   $4, R24
-	CMP   R19, R24
-	BLT   l1
-
-l2:
-	RET
-
-// func paintWindingOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintWindingOverNEON(SB), $0-48
-	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R22
-	MOVD  width+8(FP), R19
-	MOVD  height+16(FP), R23
-	MOVD  shape+32(FP), R17
-	FMOVQ 0(R26), F27
-	FMOVQ 32(R26), F29
-	FMOVQ 112(R26), F26
-	FMOVQ 16(R26), F30
-	FMOVQ 48(R26), F25
-	FMOVQ 64(R26), F22
-	MOVD  $44(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e3b1c18 // and v24.16b, v0.16b, v27.16b
-	WORD  $0x6f180417 // ushr v23.8h, v0.8h, #8
-	MOVD  source+40(FP), R0
-	MOVD  0(R0), R21
-	MOVW  8(R0), R0
-	LSL   $2, R0, R20
-	WORD  $0x4e040e75 // dup v21.4s, w19
-	MOVD  $0, R24
-	CMP   R19, R24
-	BGE   l2
-
-l1:
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eb68400 // add v0.4s, v0.4s, v22.4s
-	WORD  $0x4ea036a0 // cmgt v0.4s, v21.4s, v0.4s
-	MOVD  $40(R17), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c1c // and v28.16b, v0.16b, v1.16b
-	WORD  $0x4ebd1fbf // orr v31.16b, v29.16b, v29.16b
-	MOVD  $0, R25
-	CMP   R23, R25
-	BGE   l4
-
-l3:
-	MOVD  $576, R0
-	MUL   R0, R25, R0
-	ADD   R0, R22, R0
-	MUL   R20, R25, R1
-	ADD   R1, R21, R1
-	WORD  $0x4ebf1fe0 // orr v0.16b, v31.16b, v31.16b
-	ADD   R24<<2, R1, R1
-	FMOVQ 0(R1), F1
-	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ F29, 0(R1)
-	WORD  $0x4ea01c1f // orr v31.16b, v0.16b, v0.16b
-	WORD  $0x4e3a1c00 // and v0.16b, v0.16b, v26.16b
-	WORD  $0x6ea0e7c1 // fcmgt v1.4s, v30.4s, v0.4s
-	WORD  $0x6e7e1c01 // bsl v1.16b, v0.16b, v30.16b
-	WORD  $0x6e3cdc20 // fmul v0.4s, v1.4s, v28.4s
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	ADD   R24<<2, R0, R0
-	FMOVQ 0(R0), F1
-	WORD  $0x4e402800 // trn1 v0.8h, v0.8h, v0.8h
-	WORD  $0x4e799c00 // mul v0.8h, v0.8h, v25.8h
-	WORD  $0x4e3b1c22 // and v2.16b, v1.16b, v27.16b
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x6e788443 // sub v3.8h, v2.8h, v24.8h
-	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
-	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	WORD  $0x6e778423 // sub v3.8h, v1.8h, v23.8h
-	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
-	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
-	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
-	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	FMOVQ F0, 0(R0)
-	ADD   $1, R25
-	CMP   R23, R25
-	BLT   l3
-
-l4:
-	ADD   $4, R24
-	CMP   R19, R24
-	BLT   l1
-
-l2:
-	RET
-
-// func paintWindingAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintWindingAddNEON(SB), $0-48
-	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R22
-	MOVD  width+8(FP), R19
-	MOVD  height+16(FP), R23
-	MOVD  shape+32(FP), R17
-	FMOVQ 32(R26), F28
-	FMOVQ 112(R26), F26
-	FMOVQ 16(R26), F30
-	FMOVQ 80(R26), F29
-	FMOVQ 96(R26), F25
-	FMOVQ 64(R26), F22
-	MOVD  $44(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 0(R26), F1
-	WORD  $0x4e211c18 // and v24.16b, v0.16b, v1.16b
-	WORD  $0x6f180417 // ushr v23.8h, v0.8h, #8
-	MOVD  source+40(FP), R0
-	MOVD  0(R0), R21
-	MOVW  8(R0), R0
-	LSL   $2, R0, R20
-	WORD  $0x4e040e75 // dup v21.4s, w19
-	MOVD  $0, R24
-	CMP   R19, R24
-	BGE   l2
-
-l1:
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eb68400 // add v0.4s, v0.4s, v22.4s
-	WORD  $0x4ea036a0 // cmgt v0.4s, v21.4s, v0.4s
-	MOVD  $40(R17), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c1b // and v27.16b, v0.16b, v1.16b
-	WORD  $0x4ebc1f9f // orr v31.16b, v28.16b, v28.16b
-	MOVD  $0, R25
-	CMP   R23, R25
-	BGE   l4
-
-l3:
-	MOVD  $576, R0
-	MUL   R0, R25, R0
-	ADD   R0, R22, R0
-	MUL   R20, R25, R1
-	ADD   R1, R21, R1
-	WORD  $0x4ebf1fe0 // orr v0.16b, v31.16b, v31.16b
-	ADD   R24<<2, R1, R1
-	FMOVQ 0(R1), F1
-	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ F28, 0(R1)
-	WORD  $0x4ea01c1f // orr v31.16b, v0.16b, v0.16b
-	WORD  $0x4e3a1c00 // and v0.16b, v0.16b, v26.16b
-	WORD  $0x6ea0e7c1 // fcmgt v1.4s, v30.4s, v0.4s
-	WORD  $0x6e7e1c01 // bsl v1.16b, v0.16b, v30.16b
-	WORD  $0x6e3bdc20 // fmul v0.4s, v1.4s, v27.4s
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	ADD   R24<<2, R0, R0
-	FMOVQ 0(R0), F1
-	WORD  $0x4ea09f02 // mul v2.4s, v24.4s, v0.4s
-	WORD  $0x4ea09ee0 // mul v0.4s, v23.4s, v0.4s
-	WORD  $0x4ebd8442 // add v2.4s, v2.4s, v29.4s
-	WORD  $0x4ebd8400 // add v0.4s, v0.4s, v29.4s
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x4e391c00 // and v0.16b, v0.16b, v25.16b
-	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	WORD  $0x6e200c20 // uqadd v0.16b, v1.16b, v0.16b
-	FMOVQ F0, 0(R0)
-	ADD   $1, R25
-	CMP   R23, R25
-	BLT   l3
-
-l4:
-	ADD   $4, R24
-	CMP   R19, R24
-	BLT   l1
-
-l2:
-	RET
-
-// func paintBlitOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBlitOverNEON(SB), $0-48
-	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R22
-	MOVD  width+8(FP), R19
-	MOVD  height+16(FP), R23
-	MOVD  shape+32(FP), R17
-	FMOVQ 0(R26), F30
-	FMOVQ 128(R26), F28
-	FMOVQ 144(R26), F27
-	FMOVQ 80(R26), F29
-	FMOVQ 96(R26), F26
-	FMOVQ 64(R26), F25
-	MOVD  source+40(FP), R0
-	MOVD  0(R0), R21
-	MOVW  8(R0), R0
-	LSL   $2, R0, R20
-	WORD  $0x4e040e78 // dup v24.4s, w19
-	MOVD  $0, R24
-	CMP   R19, R24
-	BGE   l2
-
-l1:
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eb98400 // add v0.4s, v0.4s, v25.4s
-	WORD  $0x4ea03700 // cmgt v0.4s, v24.4s, v0.4s
-	MOVD  $40(R17), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	WORD  $0x4e21a81f // fcvtns v31.4s, v0.4s
-	MOVD  $0, R25
-	CMP   R23, R25
-	BGE   l4
-
-l3:
-	MOVD  $576, R0
-	MUL   R0, R25, R0
-	ADD   R0, R22, R0
-	MUL   R20, R25, R1
-	ADD   R1, R21, R1
-	ADD   R24<<2, R1, R1
-	FMOVQ 0(R1), F0
-	WORD  $0x4e3e1c01 // and v1.16b, v0.16b, v30.16b
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	ADD   R24<<2, R0, R0
-	FMOVQ 0(R0), F2
-	WORD  $0x4ebf9c21 // mul v1.4s, v1.4s, v31.4s
-	WORD  $0x4ebf9c00 // mul v0.4s, v0.4s, v31.4s
-	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
-	WORD  $0x4ebc8463 // add v3.4s, v3.4s, v28.4s
-	WORD  $0x6f380464 // ushr v4.4s, v3.4s, #8
-	WORD  $0x4ea48463 // add v3.4s, v3.4s, v4.4s
-	WORD  $0x6f380463 // ushr v3.4s, v3.4s, #8
-	WORD  $0x4e3e1c44 // and v4.16b, v2.16b, v30.16b
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x6ea38763 // sub v3.4s, v27.4s, v3.4s
-	WORD  $0x4ea39c84 // mul v4.4s, v4.4s, v3.4s
-	WORD  $0x4ea39c42 // mul v2.4s, v2.4s, v3.4s
-	WORD  $0x4ea18481 // add v1.4s, v4.4s, v1.4s
-	WORD  $0x4ea08440 // add v0.4s, v2.4s, v0.4s
-	WORD  $0x4ebd8421 // add v1.4s, v1.4s, v29.4s
-	WORD  $0x4ebd8400 // add v0.4s, v0.4s, v29.4s
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e3a1c00 // and v0.16b, v0.16b, v26.16b
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	FMOVQ F0, 0(R0)
-	ADD   $1, R25
-	CMP   R23, R25
-	BLT   l3
-
-l4:
-	ADD   $4, R24
-	CMP   R19, R24
-	BLT   l1
-
-l2:
-	RET
-
-// func paintBlitTintedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBlitTintedOverNEON(SB), $0-48
-	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R22
-	MOVD  width+8(FP), R19
-	MOVD  height+16(FP), R23
-	MOVD  shape+32(FP), R17
-	FMOVQ 0(R26), F29
-	FMOVQ 80(R26), F31
-	FMOVQ 128(R26), F28
-	FMOVQ 144(R26), F27
-	FMOVQ 96(R26), F26
-	FMOVQ 64(R26), F23
-	MOVD  $44(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e3d1c01 // and v1.16b, v0.16b, v29.16b
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	WORD  $0x6f190422 // ushr v2.8h, v1.8h, #7
-	WORD  $0x4ea28439 // add v25.4s, v1.4s, v2.4s
-	WORD  $0x6f190401 // ushr v1.8h, v0.8h, #7
-	WORD  $0x4ea18418 // add v24.4s, v0.4s, v1.4s
-	MOVD  source+40(FP), R0
-	MOVD  0(R0), R21
-	MOVW  8(R0), R0
-	LSL   $2, R0, R20
-	WORD  $0x4e040e76 // dup v22.4s, w19
-	MOVD  $0, R24
-	CMP   R19, R24
-	BGE   l2
-
-l1:
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eb78400 // add v0.4s, v0.4s, v23.4s
-	WORD  $0x4ea036c0 // cmgt v0.4s, v22.4s, v0.4s
-	MOVD  $40(R17), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	WORD  $0x4e21a81e // fcvtns v30.4s, v0.4s
-	MOVD  $0, R25
-	CMP   R23, R25
-	BGE   l4
-
-l3:
-	MOVD  $576, R0
-	MUL   R0, R25, R0
-	ADD   R0, R22, R0
-	MUL   R20, R25, R1
-	ADD   R1, R21, R1
-	ADD   R24<<2, R1, R1
-	FMOVQ 0(R1), F0
-	WORD  $0x4e3d1c01 // and v1.16b, v0.16b, v29.16b
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	WORD  $0x4e799c21 // mul v1.8h, v1.8h, v25.8h
-	WORD  $0x4e789c00 // mul v0.8h, v0.8h, v24.8h
-	WORD  $0x4ebf8421 // add v1.4s, v1.4s, v31.4s
-	WORD  $0x4ebf8400 // add v0.4s, v0.4s, v31.4s
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	ADD   R24<<2, R0, R0
-	FMOVQ 0(R0), F2
-	WORD  $0x4ebe9c21 // mul v1.4s, v1.4s, v30.4s
-	WORD  $0x4ebe9c00 // mul v0.4s, v0.4s, v30.4s
-	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
-	WORD  $0x4ebc8463 // add v3.4s, v3.4s, v28.4s
-	WORD  $0x6f380464 // ushr v4.4s, v3.4s, #8
-	WORD  $0x4ea48463 // add v3.4s, v3.4s, v4.4s
-	WORD  $0x6f380463 // ushr v3.4s, v3.4s, #8
-	WORD  $0x4e3d1c44 // and v4.16b, v2.16b, v29.16b
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x6ea38763 // sub v3.4s, v27.4s, v3.4s
-	WORD  $0x4ea39c84 // mul v4.4s, v4.4s, v3.4s
-	WORD  $0x4ea39c42 // mul v2.4s, v2.4s, v3.4s
-	WORD  $0x4ea18481 // add v1.4s, v4.4s, v1.4s
-	WORD  $0x4ea08440 // add v0.4s, v2.4s, v0.4s
-	WORD  $0x4ebf8421 // add v1.4s, v1.4s, v31.4s
-	WORD  $0x4ebf8400 // add v0.4s, v0.4s, v31.4s
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e3a1c00 // and v0.16b, v0.16b, v26.16b
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	FMOVQ F0, 0(R0)
-	ADD   $1, R25
-	CMP   R23, R25
-	BLT   l3
-
-l4:
-	ADD   $4, R24
-	CMP   R19, R24
-	BLT   l1
-
-l2:
-	RET
-
-// func paintBlitAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBlitAddNEON(SB), $0-48
-	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R22
-	MOVD  width+8(FP), R19
-	MOVD  height+16(FP), R23
-	MOVD  shape+32(FP), R17
-	FMOVQ 0(R26), F29
-	FMOVQ 80(R26), F31
-	FMOVQ 96(R26), F28
-	FMOVQ 64(R26), F25
-	MOVD  $44(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e3d1c01 // and v1.16b, v0.16b, v29.16b
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	WORD  $0x6f190422 // ushr v2.8h, v1.8h, #7
-	WORD  $0x4ea2843b // add v27.4s, v1.4s, v2.4s
-	WORD  $0x6f190401 // ushr v1.8h, v0.8h, #7
-	WORD  $0x4ea1841a // add v26.4s, v0.4s, v1.4s
-	MOVD  source+40(FP), R0
-	MOVD  0(R0), R21
-	MOVW  8(R0), R0
-	LSL   $2, R0, R20
-	WORD  $0x4e040e78 // dup v24.4s, w19
-	MOVD  $0, R24
-	CMP   R19, R24
-	BGE   l2
-
-l1:
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eb98400 // add v0.4s, v0.4s, v25.4s
-	WORD  $0x4ea03700 // cmgt v0.4s, v24.4s, v0.4s
-	MOVD  $40(R17), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	WORD  $0x4e21a81e // fcvtns v30.4s, v0.4s
-	MOVD  $0, R25
-	CMP   R23, R25
-	BGE   l4
-
-l3:
-	MOVD  $576, R0
-	MUL   R0, R25, R0
-	ADD   R0, R22, R0
-	MUL   R20, R25, R1
-	ADD   R1, R21, R1
-	ADD   R24<<2, R1, R1
-	FMOVQ 0(R1), F0
-	WORD  $0x4e3d1c01 // and v1.16b, v0.16b, v29.16b
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	WORD  $0x4e7b9c21 // mul v1.8h, v1.8h, v27.8h
-	WORD  $0x4e7a9c00 // mul v0.8h, v0.8h, v26.8h
-	WORD  $0x4ebf8421 // add v1.4s, v1.4s, v31.4s
-	WORD  $0x4ebf8400 // add v0.4s, v0.4s, v31.4s
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	ADD   R24<<2, R0, R0
-	FMOVQ 0(R0), F2
-	WORD  $0x4ebe9c21 // mul v1.4s, v1.4s, v30.4s
-	WORD  $0x4ebe9c00 // mul v0.4s, v0.4s, v30.4s
-	WORD  $0x4ebf8421 // add v1.4s, v1.4s, v31.4s
-	WORD  $0x4ebf8400 // add v0.4s, v0.4s, v31.4s
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e3c1c00 // and v0.16b, v0.16b, v28.16b
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD  $0x6e200c40 // uqadd v0.16b, v2.16b, v0.16b
-	FMOVQ F0, 0(R0)
-	ADD   $1, R25
-	CMP   R23, R25
-	BLT   l3
-
-l4:
-	ADD   $4, R24
-	CMP   R19, R24
-	BLT   l1
-
-l2:
-	RET
-
-// func paintNearestOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestOverNEON(SB), $64-48
-	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R20
-	MOVD  width+8(FP), R17
-	MOVD  height+16(FP), R21
-	MOVD  shape+32(FP), R19
-	FMOVQ 0(R26), F25
-	FMOVQ 32(R26), F31
-	FMOVQ 112(R26), F24
-	FMOVQ 128(R26), F15
-	FMOVQ 144(R26), F14
-	FMOVQ 80(R26), F23
-	FMOVQ 96(R26), F13
-	FMOVS x+24(FP), F0
-	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
-	FMOVQ F0, 16(RSP)
-	FMOVS y+28(FP), F0
-	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
-	FMOVQ F0, 32(RSP)
-	MOVD  $16(R19), R0
-	WORD  $0x4d40c80c // ld1r {v12.4s}, [x0]
-	WORD  $0x4e2cd580 // fadd v0.4s, v12.4s, v12.4s
-	FMOVQ 16(R26), F1
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e436 // fcmgt v22.4s, v1.4s, v2.4s
-	WORD  $0x6e611c56 // bsl v22.16b, v2.16b, v1.16b
-	MOVD  $20(R19), R0
-	WORD  $0x4d40c80b // ld1r {v11.4s}, [x0]
-	WORD  $0x4e2bd560 // fadd v0.4s, v11.4s, v11.4s
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e435 // fcmgt v21.4s, v1.4s, v2.4s
-	WORD  $0x6e611c55 // bsl v21.16b, v2.16b, v1.16b
-	MOVD  source+40(FP), R0
-	MOVD  $12(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	FMOVQ 160(R26), F1
-	WORD  $0x6e21dc0a // fmul v10.4s, v0.4s, v1.4s
-	MOVD  $20(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc09 // fmul v9.4s, v0.4s, v1.4s
-	MOVD  $28(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc14 // fmul v20.4s, v0.4s, v1.4s
-	MOVD  $16(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc08 // fmul v8.4s, v0.4s, v1.4s
-	MOVD  $24(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc07 // fmul v7.4s, v0.4s, v1.4s
-	MOVD  $32(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc13 // fmul v19.4s, v0.4s, v1.4s
-	MOVD  0(R0), R25
-	MOVD  $8(R0), R0
-	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
-	WORD  $0x4e040e20 // dup v0.4s, w17
-	FMOVQ F0, 48(RSP)
-	MOVD  $0, R22
-	CMP   R17, R22
-	BGE   l2
-
-l1:
-	WORD  $0x4e040ec0 // dup v0.4s, w22
-	FMOVQ 64(R26), F1
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 48(RSP), F2
-	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
-	MOVD  $40(R19), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x4e221c10 // and v16.16b, v0.16b, v2.16b
-	WORD  $0x4e040ec0 // dup v0.4s, w22
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	FMOVQ 16(RSP), F1
-	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	MOVD  $8(R19), R0
-	WORD  $0x4d40c812 // ld1r {v18.4s}, [x0]
-	MOVD  $12(R19), R0
-	WORD  $0x4d40c811 // ld1r {v17.4s}, [x0]
-	WORD  $0x6e32dc01 // fmul v1.4s, v0.4s, v18.4s
-	FMOVQ 32(RSP), F2
-	WORD  $0x6e31dc43 // fmul v3.4s, v2.4s, v17.4s
-	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD  $0x4eb1d421 // fsub v1.4s, v1.4s, v17.4s
-	WORD  $0x4ea11c3b // orr v27.16b, v1.16b, v1.16b
-	WORD  $0x6e32dc41 // fmul v1.4s, v2.4s, v18.4s
-	WORD  $0x6e31dc00 // fmul v0.4s, v0.4s, v17.4s
-	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
-	WORD  $0x4eb2d400 // fsub v0.4s, v0.4s, v18.4s
-	WORD  $0x4ea01c1a // orr v26.16b, v0.16b, v0.16b
-	MOVD  $0, R24
-	CMP   R21, R24
-	BGE   l4
-
-l3:
-	MOVD  $576, R0
-	MUL   R0, R24, R0
-	ADD   R0, R20, R23
-	WORD  $0x4ebb1f60 // orr v0.16b, v27.16b, v27.16b
-	WORD  $0x4e31d41e // fadd v30.4s, v0.4s, v17.4s
-	WORD  $0x4ebe1fdb // orr v27.16b, v30.16b, v30.16b
-	WORD  $0x4eba1f40 // orr v0.16b, v26.16b, v26.16b
-	WORD  $0x4e32d41d // fadd v29.4s, v0.4s, v18.4s
-	WORD  $0x4ebd1fba // orr v26.16b, v29.16b, v29.16b
-	WORD  $0x4e381fc0 // and v0.16b, v30.16b, v24.16b
-	WORD  $0x4ea0d580 // fsub v0.4s, v12.4s, v0.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e6c0 // fcmgt v0.4s, v22.4s, v1.4s
-	WORD  $0x6e761c20 // bsl v0.16b, v1.16b, v22.16b
-	WORD  $0x4e381fa1 // and v1.16b, v29.16b, v24.16b
-	WORD  $0x4ea1d561 // fsub v1.4s, v11.4s, v1.4s
-	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6ea2e6a1 // fcmgt v1.4s, v21.4s, v2.4s
-	WORD  $0x6e751c41 // bsl v1.16b, v2.16b, v21.16b
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD  $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
-	WORD  $0x4e21a81c // fcvtns v28.4s, v0.4s
-	WORD  $0x4ebf3780 // cmgt v0.4s, v28.4s, v31.4s
-	WORD  $0x0e612800 // xtn v0.4h, v0.4s
-	WORD  $0x4e083c00 // umov x0, v0.d[0]
-	CBZ   R0, l5
-	WORD  $0x6e2adfc0 // fmul v0.4s, v30.4s, v10.4s
-	WORD  $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e680 // fcmgt v0.4s, v20.4s, v1.4s
-	WORD  $0x6e741c20 // bsl v0.16b, v1.16b, v20.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x6e28dfa1 // fmul v1.4s, v29.4s, v8.4s
-	WORD  $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
-	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6ea2e661 // fcmgt v1.4s, v19.4s, v2.4s
-	WORD  $0x6e731c41 // bsl v1.16b, v2.16b, v19.16b
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x6f380421 // ushr v1.4s, v1.4s, #8
-	WORD  $0x4ea69c21 // mul v1.4s, v1.4s, v6.4s
-	WORD  $0x6f380400 // ushr v0.4s, v0.4s, #8
-	WORD  $0x4ea08420 // add v0.4s, v1.4s, v0.4s
-	WORD  $0x4e042c00 // smov x0, v0.s[0]
-	ADD   R0<<2, R25, R0
-	WORD  $0x4e0c2c01 // smov x1, v0.s[1]
-	ADD   R1<<2, R25, R1
-	WORD  $0x4e142c02 // smov x2, v0.s[2]
-	ADD   R2<<2, R25, R2
-	WORD  $0x4e1c2c03 // smov x3, v0.s[3]
-	ADD   R3<<2, R25, R3
-	FMOVS 0(R0), F0
-	FMOVS 0(R1), F1
-	FMOVS 0(R2), F2
-	FMOVS 0(R3), F3
-	WORD  $0x4e813800 // zip1 v0.4s, v0.4s, v1.4s
-	WORD  $0x4e833841 // zip1 v1.4s, v2.4s, v3.4s
-	WORD  $0x4ec13800 // zip1 v0.2d, v0.2d, v1.2d
-	WORD  $0x4e391c01 // and v1.16b, v0.16b, v25.16b
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	ADD   R22<<2, R23, R0
-	FMOVQ 0(R0), F2
-	WORD  $0x4ebc9c21 // mul v1.4s, v1.4s, v28.4s
-	WORD  $0x4ebc9c00 // mul v0.4s, v0.4s, v28.4s
-	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
-	WORD  $0x4eaf8463 // add v3.4s, v3.4s, v15.4s
-	WORD  $0x6f380464 // ushr v4.4s, v3.4s, #8
-	WORD  $0x4ea48463 // add v3.4s, v3.4s, v4.4s
-	WORD  $0x6f380463 // ushr v3.4s, v3.4s, #8
-	WORD  $0x4e391c44 // and v4.16b, v2.16b, v25.16b
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x6ea385c3 // sub v3.4s, v14.4s, v3.4s
-	WORD  $0x4ea39c84 // mul v4.4s, v4.4s, v3.4s
-	WORD  $0x4ea39c42 // mul v2.4s, v2.4s, v3.4s
-	WORD  $0x4ea18481 // add v1.4s, v4.4s, v1.4s
-	WORD  $0x4ea08440 // add v0.4s, v2.4s, v0.4s
-	WORD  $0x4eb78421 // add v1.4s, v1.4s, v23.4s
-	WORD  $0x4eb78400 // add v0.4s, v0.4s, v23.4s
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e2d1c00 // and v0.16b, v0.16b, v13.16b
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	FMOVQ F0, 0(R0)
-
-l5:
+	ADD   R19, R23
+	ADD   R20, R22
 	ADD   $1, R24
 	CMP   R21, R24
-	BLT   l3
+	BLT   l6
 
-l4:
-	ADD   $4, R22
-	CMP   R17, R22
-	BLT   l1
-
-l2:
-	RET
-
-// func paintNearestTintedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestTintedOverNEON(SB), $96-48
-	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R20
-	MOVD  width+8(FP), R17
-	MOVD  height+16(FP), R21
-	MOVD  shape+32(FP), R19
-	FMOVQ 0(R26), F24
-	FMOVQ 32(R26), F31
-	FMOVQ 112(R26), F23
-	FMOVQ 80(R26), F30
-	FMOVQ 128(R26), F15
-	FMOVQ 144(R26), F14
-	FMOVQ 96(R26), F13
-	FMOVS x+24(FP), F0
-	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
-	FMOVQ F0, 16(RSP)
-	FMOVS y+28(FP), F0
-	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
-	FMOVQ F0, 32(RSP)
-	MOVD  $44(R19), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e381c01 // and v1.16b, v0.16b, v24.16b
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	WORD  $0x6f190422 // ushr v2.8h, v1.8h, #7
-	WORD  $0x4ea2842c // add v12.4s, v1.4s, v2.4s
-	WORD  $0x6f190401 // ushr v1.8h, v0.8h, #7
-	WORD  $0x4ea1840b // add v11.4s, v0.4s, v1.4s
-	MOVD  $16(R19), R0
-	WORD  $0x4d40c80a // ld1r {v10.4s}, [x0]
-	WORD  $0x4e2ad540 // fadd v0.4s, v10.4s, v10.4s
-	FMOVQ 16(R26), F1
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e436 // fcmgt v22.4s, v1.4s, v2.4s
-	WORD  $0x6e611c56 // bsl v22.16b, v2.16b, v1.16b
-	MOVD  $20(R19), R0
-	WORD  $0x4d40c809 // ld1r {v9.4s}, [x0]
-	WORD  $0x4e29d520 // fadd v0.4s, v9.4s, v9.4s
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e435 // fcmgt v21.4s, v1.4s, v2.4s
-	WORD  $0x6e611c55 // bsl v21.16b, v2.16b, v1.16b
-	MOVD  source+40(FP), R0
-	MOVD  $12(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	FMOVQ 160(R26), F1
-	WORD  $0x6e21dc08 // fmul v8.4s, v0.4s, v1.4s
-	MOVD  $20(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc07 // fmul v7.4s, v0.4s, v1.4s
-	MOVD  $28(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc14 // fmul v20.4s, v0.4s, v1.4s
-	MOVD  $16(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc06 // fmul v6.4s, v0.4s, v1.4s
-	MOVD  $24(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 48(RSP)
-	MOVD  $32(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc13 // fmul v19.4s, v0.4s, v1.4s
-	MOVD  0(R0), R25
-	MOVD  $8(R0), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 64(RSP)
-	WORD  $0x4e040e20 // dup v0.4s, w17
-	FMOVQ F0, 80(RSP)
-	MOVD  $0, R22
-	CMP   R17, R22
-	BGE   l2
-
-l1:
-	WORD  $0x4e040ec0 // dup v0.4s, w22
-	FMOVQ 64(R26), F1
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 80(RSP), F2
-	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
-	MOVD  $40(R19), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x4e221c10 // and v16.16b, v0.16b, v2.16b
-	WORD  $0x4e040ec0 // dup v0.4s, w22
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	FMOVQ 16(RSP), F1
-	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	MOVD  $8(R19), R0
-	WORD  $0x4d40c812 // ld1r {v18.4s}, [x0]
-	MOVD  $12(R19), R0
-	WORD  $0x4d40c811 // ld1r {v17.4s}, [x0]
-	WORD  $0x6e32dc01 // fmul v1.4s, v0.4s, v18.4s
-	FMOVQ 32(RSP), F2
-	WORD  $0x6e31dc43 // fmul v3.4s, v2.4s, v17.4s
-	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD  $0x4eb1d421 // fsub v1.4s, v1.4s, v17.4s
-	WORD  $0x4ea11c3a // orr v26.16b, v1.16b, v1.16b
-	WORD  $0x6e32dc41 // fmul v1.4s, v2.4s, v18.4s
-	WORD  $0x6e31dc00 // fmul v0.4s, v0.4s, v17.4s
-	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
-	WORD  $0x4eb2d400 // fsub v0.4s, v0.4s, v18.4s
-	WORD  $0x4ea01c19 // orr v25.16b, v0.16b, v0.16b
-	MOVD  $0, R24
-	CMP   R21, R24
-	BGE   l4
-
-l3:
-	MOVD  $576, R0
-	MUL   R0, R24, R0
-	ADD   R0, R20, R23
-	WORD  $0x4eba1f40 // orr v0.16b, v26.16b, v26.16b
-	WORD  $0x4e31d41d // fadd v29.4s, v0.4s, v17.4s
-	WORD  $0x4ebd1fba // orr v26.16b, v29.16b, v29.16b
-	WORD  $0x4eb91f20 // orr v0.16b, v25.16b, v25.16b
-	WORD  $0x4e32d41c // fadd v28.4s, v0.4s, v18.4s
-	WORD  $0x4ebc1f99 // orr v25.16b, v28.16b, v28.16b
-	WORD  $0x4e371fa0 // and v0.16b, v29.16b, v23.16b
-	WORD  $0x4ea0d540 // fsub v0.4s, v10.4s, v0.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e6c0 // fcmgt v0.4s, v22.4s, v1.4s
-	WORD  $0x6e761c20 // bsl v0.16b, v1.16b, v22.16b
-	WORD  $0x4e371f81 // and v1.16b, v28.16b, v23.16b
-	WORD  $0x4ea1d521 // fsub v1.4s, v9.4s, v1.4s
-	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6ea2e6a1 // fcmgt v1.4s, v21.4s, v2.4s
-	WORD  $0x6e751c41 // bsl v1.16b, v2.16b, v21.16b
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD  $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
-	WORD  $0x4e21a81b // fcvtns v27.4s, v0.4s
-	WORD  $0x4ebf3760 // cmgt v0.4s, v27.4s, v31.4s
-	WORD  $0x0e612800 // xtn v0.4h, v0.4s
-	WORD  $0x4e083c00 // umov x0, v0.d[0]
-	CBZ   R0, l5
-	WORD  $0x6e28dfa0 // fmul v0.4s, v29.4s, v8.4s
-	WORD  $0x4e27d400 // fadd v0.4s, v0.4s, v7.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e680 // fcmgt v0.4s, v20.4s, v1.4s
-	WORD  $0x6e741c20 // bsl v0.16b, v1.16b, v20.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x6e26df81 // fmul v1.4s, v28.4s, v6.4s
-	FMOVQ 48(RSP), F2
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6ea2e661 // fcmgt v1.4s, v19.4s, v2.4s
-	WORD  $0x6e731c41 // bsl v1.16b, v2.16b, v19.16b
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x6f380421 // ushr v1.4s, v1.4s, #8
-	FMOVQ 64(RSP), F2
-	WORD  $0x4ea29c21 // mul v1.4s, v1.4s, v2.4s
-	WORD  $0x6f380400 // ushr v0.4s, v0.4s, #8
-	WORD  $0x4ea08420 // add v0.4s, v1.4s, v0.4s
-	WORD  $0x4e042c00 // smov x0, v0.s[0]
-	ADD   R0<<2, R25, R0
-	WORD  $0x4e0c2c01 // smov x1, v0.s[1]
-	ADD   R1<<2, R25, R1
-	WORD  $0x4e142c02 // smov x2, v0.s[2]
-	ADD   R2<<2, R25, R2
-	WORD  $0x4e1c2c03 // smov x3, v0.s[3]
-	ADD   R3<<2, R25, R3
-	FMOVS 0(R0), F0
-	FMOVS 0(R1), F1
-	FMOVS 0(R2), F2
-	FMOVS 0(R3), F3
-	WORD  $0x4e813800 // zip1 v0.4s, v0.4s, v1.4s
-	WORD  $0x4e833841 // zip1 v1.4s, v2.4s, v3.4s
-	WORD  $0x4ec13800 // zip1 v0.2d, v0.2d, v1.2d
-	WORD  $0x4e381c01 // and v1.16b, v0.16b, v24.16b
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	WORD  $0x4e6c9c21 // mul v1.8h, v1.8h, v12.8h
-	WORD  $0x4e6b9c00 // mul v0.8h, v0.8h, v11.8h
-	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
-	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	ADD   R22<<2, R23, R0
-	FMOVQ 0(R0), F2
-	WORD  $0x4ebb9c21 // mul v1.4s, v1.4s, v27.4s
-	WORD  $0x4ebb9c00 // mul v0.4s, v0.4s, v27.4s
-	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
-	WORD  $0x4eaf8463 // add v3.4s, v3.4s, v15.4s
-	WORD  $0x6f380464 // ushr v4.4s, v3.4s, #8
-	WORD  $0x4ea48463 // add v3.4s, v3.4s, v4.4s
-	WORD  $0x6f380463 // ushr v3.4s, v3.4s, #8
-	WORD  $0x4e381c44 // and v4.16b, v2.16b, v24.16b
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x6ea385c3 // sub v3.4s, v14.4s, v3.4s
-	WORD  $0x4ea39c84 // mul v4.4s, v4.4s, v3.4s
-	WORD  $0x4ea39c42 // mul v2.4s, v2.4s, v3.4s
-	WORD  $0x4ea18481 // add v1.4s, v4.4s, v1.4s
-	WORD  $0x4ea08440 // add v0.4s, v2.4s, v0.4s
-	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
-	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e2d1c00 // and v0.16b, v0.16b, v13.16b
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	FMOVQ F0, 0(R0)
+l7:
+	ADD   $4, R25
+	CMP   R17, R25
+	BLT   l4
 
 l5:
-	ADD   $1, R24
-	CMP   R21, R24
-	BLT   l3
-
-l4:
-	ADD   $4, R22
-	CMP   R17, R22
-	BLT   l1
-
-l2:
-	RET
-
-// func paintNearestAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestAddNEON(SB), $64-48
-	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R20
-	MOVD  width+8(FP), R17
-	MOVD  height+16(FP), R21
-	MOVD  shape+32(FP), R19
-	FMOVQ 0(R26), F16
-	FMOVQ 32(R26), F31
-	FMOVQ 112(R26), F24
-	FMOVQ 80(R26), F30
-	FMOVQ 96(R26), F15
-	FMOVQ 64(R26), F5
-	FMOVS x+24(FP), F0
-	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
-	FMOVQ F0, 16(RSP)
-	FMOVS y+28(FP), F0
-	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
-	FMOVQ F0, 32(RSP)
-	MOVD  $44(R19), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e301c01 // and v1.16b, v0.16b, v16.16b
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	WORD  $0x6f190422 // ushr v2.8h, v1.8h, #7
-	WORD  $0x4ea2842e // add v14.4s, v1.4s, v2.4s
-	WORD  $0x6f190401 // ushr v1.8h, v0.8h, #7
-	WORD  $0x4ea1840d // add v13.4s, v0.4s, v1.4s
-	MOVD  $16(R19), R0
-	WORD  $0x4d40c80c // ld1r {v12.4s}, [x0]
-	WORD  $0x4e2cd580 // fadd v0.4s, v12.4s, v12.4s
-	FMOVQ 16(R26), F1
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e437 // fcmgt v23.4s, v1.4s, v2.4s
-	WORD  $0x6e611c57 // bsl v23.16b, v2.16b, v1.16b
-	MOVD  $20(R19), R0
-	WORD  $0x4d40c80b // ld1r {v11.4s}, [x0]
-	WORD  $0x4e2bd560 // fadd v0.4s, v11.4s, v11.4s
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e436 // fcmgt v22.4s, v1.4s, v2.4s
-	WORD  $0x6e611c56 // bsl v22.16b, v2.16b, v1.16b
-	MOVD  source+40(FP), R0
-	MOVD  $12(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	FMOVQ 160(R26), F1
-	WORD  $0x6e21dc0a // fmul v10.4s, v0.4s, v1.4s
-	MOVD  $20(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc09 // fmul v9.4s, v0.4s, v1.4s
-	MOVD  $28(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc15 // fmul v21.4s, v0.4s, v1.4s
-	MOVD  $16(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc08 // fmul v8.4s, v0.4s, v1.4s
-	MOVD  $24(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc07 // fmul v7.4s, v0.4s, v1.4s
-	MOVD  $32(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc14 // fmul v20.4s, v0.4s, v1.4s
-	MOVD  0(R0), R25
-	MOVD  $8(R0), R0
-	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
-	WORD  $0x4e040e20 // dup v0.4s, w17
-	FMOVQ F0, 48(RSP)
-	MOVD  $0, R22
-	CMP   R17, R22
-	BGE   l2
-
-l1:
-	WORD  $0x4e040ec0 // dup v0.4s, w22
-	WORD  $0x4ea58400 // add v0.4s, v0.4s, v5.4s
-	FMOVQ 48(RSP), F1
-	WORD  $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD  $40(R19), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c11 // and v17.16b, v0.16b, v1.16b
-	WORD  $0x4e040ec0 // dup v0.4s, w22
-	WORD  $0x4ea58400 // add v0.4s, v0.4s, v5.4s
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	FMOVQ 16(RSP), F1
-	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	MOVD  $8(R19), R0
-	WORD  $0x4d40c813 // ld1r {v19.4s}, [x0]
-	MOVD  $12(R19), R0
-	WORD  $0x4d40c812 // ld1r {v18.4s}, [x0]
-	WORD  $0x6e33dc01 // fmul v1.4s, v0.4s, v19.4s
-	FMOVQ 32(RSP), F2
-	WORD  $0x6e32dc43 // fmul v3.4s, v2.4s, v18.4s
-	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD  $0x4eb2d421 // fsub v1.4s, v1.4s, v18.4s
-	WORD  $0x4ea11c3a // orr v26.16b, v1.16b, v1.16b
-	WORD  $0x6e33dc41 // fmul v1.4s, v2.4s, v19.4s
-	WORD  $0x6e32dc00 // fmul v0.4s, v0.4s, v18.4s
-	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
-	WORD  $0x4eb3d400 // fsub v0.4s, v0.4s, v19.4s
-	WORD  $0x4ea01c19 // orr v25.16b, v0.16b, v0.16b
-	MOVD  $0, R24
-	CMP   R21, R24
-	BGE   l4
 
 l3:
-	MOVD  $576, R0
-	MUL   R0, R24, R0
-	ADD   R0, R20, R23
-	WORD  $0x4eba1f40 // orr v0.16b, v26.16b, v26.16b
-	WORD  $0x4e32d41d // fadd v29.4s, v0.4s, v18.4s
-	WORD  $0x4ebd1fba // orr v26.16b, v29.16b, v29.16b
-	WORD  $0x4eb91f20 // orr v0.16b, v25.16b, v25.16b
-	WORD  $0x4e33d41c // fadd v28.4s, v0.4s, v19.4s
-	WORD  $0x4ebc1f99 // orr v25.16b, v28.16b, v28.16b
-	WORD  $0x4e381fa0 // and v0.16b, v29.16b, v24.16b
-	WORD  $0x4ea0d580 // fsub v0.4s, v12.4s, v0.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e6e0 // fcmgt v0.4s, v23.4s, v1.4s
-	WORD  $0x6e771c20 // bsl v0.16b, v1.16b, v23.16b
-	WORD  $0x4e381f81 // and v1.16b, v28.16b, v24.16b
-	WORD  $0x4ea1d561 // fsub v1.4s, v11.4s, v1.4s
-	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6ea2e6c1 // fcmgt v1.4s, v22.4s, v2.4s
-	WORD  $0x6e761c41 // bsl v1.16b, v2.16b, v22.16b
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD  $0x6e31dc00 // fmul v0.4s, v0.4s, v17.4s
-	WORD  $0x4e21a81b // fcvtns v27.4s, v0.4s
-	WORD  $0x4ebf3760 // cmgt v0.4s, v27.4s, v31.4s
-	WORD  $0x0e612800 // xtn v0.4h, v0.4s
-	WORD  $0x4e083c00 // umov x0, v0.d[0]
-	CBZ   R0, l5
-	WORD  $0x6e2adfa0 // fmul v0.4s, v29.4s, v10.4s
-	WORD  $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e6a0 // fcmgt v0.4s, v21.4s, v1.4s
-	WORD  $0x6e751c20 // bsl v0.16b, v1.16b, v21.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x6e28df81 // fmul v1.4s, v28.4s, v8.4s
-	WORD  $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
-	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6ea2e681 // fcmgt v1.4s, v20.4s, v2.4s
-	WORD  $0x6e741c41 // bsl v1.16b, v2.16b, v20.16b
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x6f380421 // ushr v1.4s, v1.4s, #8
-	WORD  $0x4ea69c21 // mul v1.4s, v1.4s, v6.4s
-	WORD  $0x6f380400 // ushr v0.4s, v0.4s, #8
-	WORD  $0x4ea08420 // add v0.4s, v1.4s, v0.4s
-	WORD  $0x4e042c00 // smov x0, v0.s[0]
-	ADD   R0<<2, R25, R0
-	WORD  $0x4e0c2c01 // smov x1, v0.s[1]
-	ADD   R1<<2, R25, R1
-	WORD  $0x4e142c02 // smov x2, v0.s[2]
-	ADD   R2<<2, R25, R2
-	WORD  $0x4e1c2c03 // smov x3, v0.s[3]
-	ADD   R3<<2, R25, R3
-	FMOVS 0(R0), F0
-	FMOVS 0(R1), F1
-	FMOVS 0(R2), F2
-	FMOVS 0(R3), F3
-	WORD  $0x4e813800 // zip1 v0.4s, v0.4s, v1.4s
-	WORD  $0x4e833841 // zip1 v1.4s, v2.4s, v3.4s
-	WORD  $0x4ec13800 // zip1 v0.2d, v0.2d, v1.2d
-	WORD  $0x4e301c01 // and v1.16b, v0.16b, v16.16b
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	WORD  $0x4e6e9c21 // mul v1.8h, v1.8h, v14.8h
-	WORD  $0x4e6d9c00 // mul v0.8h, v0.8h, v13.8h
-	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
-	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	ADD   R22<<2, R23, R0
-	FMOVQ 0(R0), F2
-	WORD  $0x4ebb9c21 // mul v1.4s, v1.4s, v27.4s
-	WORD  $0x4ebb9c00 // mul v0.4s, v0.4s, v27.4s
-	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
-	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e2f1c00 // and v0.16b, v0.16b, v15.16b
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD  $0x6e200c40 // uqadd v0.16b, v2.16b, v0.16b
-	FMOVQ F0, 0(R0)
-
-l5:
-	ADD   $1, R24
-	CMP   R21, R24
-	BLT   l3
-
-l4:
-	ADD   $4, R22
-	CMP   R17, R22
-	BLT   l1
-
-l2:
-	RET
-
-// func paintBilinearOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearOverNEON(SB), $144-48
-	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R19
-	MOVD  width+8(FP), R16
-	MOVD  height+16(FP), R20
-	MOVD  shape+32(FP), R17
-	FMOVQ 0(R26), F30
-	FMOVQ 32(R26), F31
-	FMOVQ 112(R26), F24
-	FMOVQ 192(R26), F23
-	FMOVQ 48(R26), F22
-	FMOVQ 128(R26), F13
-	FMOVQ 144(R26), F12
-	FMOVQ 80(R26), F21
-	FMOVQ 96(R26), F11
-	FMOVS x+24(FP), F0
-	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
-	FMOVQ F0, 16(RSP)
-	FMOVS y+28(FP), F0
-	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
-	FMOVQ F0, 32(RSP)
-	MOVD  $16(R17), R0
-	WORD  $0x4d40c80a // ld1r {v10.4s}, [x0]
-	WORD  $0x4e2ad540 // fadd v0.4s, v10.4s, v10.4s
-	FMOVQ 16(R26), F1
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e434 // fcmgt v20.4s, v1.4s, v2.4s
-	WORD  $0x6e611c54 // bsl v20.16b, v2.16b, v1.16b
-	MOVD  $20(R17), R0
-	WORD  $0x4d40c809 // ld1r {v9.4s}, [x0]
-	WORD  $0x4e29d520 // fadd v0.4s, v9.4s, v9.4s
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e433 // fcmgt v19.4s, v1.4s, v2.4s
-	WORD  $0x6e611c53 // bsl v19.16b, v2.16b, v1.16b
-	MOVD  source+40(FP), R0
-	MOVD  $12(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	FMOVQ 160(R26), F1
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 48(RSP)
-	MOVD  $20(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	MOVD  $28(R0), R1
-	WORD  $0x4d40c822 // ld1r {v2.4s}, [x1]
-	WORD  $0x6e21dc52 // fmul v18.4s, v2.4s, v1.4s
-	FMOVQ 176(R26), F2
-	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	FMOVQ F0, 64(RSP)
-	MOVD  $16(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 80(RSP)
-	MOVD  $24(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	MOVD  $32(R0), R1
-	WORD  $0x4d40c823 // ld1r {v3.4s}, [x1]
-	WORD  $0x6e21dc71 // fmul v17.4s, v3.4s, v1.4s
-	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	FMOVQ F0, 96(RSP)
-	MOVD  0(R0), R25
-	MOVW  8(R0), R1
-	LSL   $2, R1, R1
-	ADD   R1, R25, R24
-	MOVD  $8(R0), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 112(RSP)
-	WORD  $0x4e040e00 // dup v0.4s, w16
-	FMOVQ F0, 128(RSP)
-	MOVD  $0, R21
-	CMP   R16, R21
-	BGE   l2
-
-l1:
-	WORD  $0x4e040ea0 // dup v0.4s, w21
-	FMOVQ 64(R26), F1
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 128(RSP), F2
-	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
-	MOVD  $40(R17), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x4e221c0e // and v14.16b, v0.16b, v2.16b
-	WORD  $0x4e040ea0 // dup v0.4s, w21
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	FMOVQ 16(RSP), F1
-	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	MOVD  $8(R17), R0
-	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
-	MOVD  $12(R17), R0
-	WORD  $0x4d40c80f // ld1r {v15.4s}, [x0]
-	WORD  $0x6e30dc01 // fmul v1.4s, v0.4s, v16.4s
-	FMOVQ 32(RSP), F2
-	WORD  $0x6e2fdc43 // fmul v3.4s, v2.4s, v15.4s
-	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD  $0x4eafd421 // fsub v1.4s, v1.4s, v15.4s
-	WORD  $0x4ea11c3a // orr v26.16b, v1.16b, v1.16b
-	WORD  $0x6e30dc41 // fmul v1.4s, v2.4s, v16.4s
-	WORD  $0x6e2fdc00 // fmul v0.4s, v0.4s, v15.4s
-	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
-	WORD  $0x4eb0d400 // fsub v0.4s, v0.4s, v16.4s
-	WORD  $0x4ea01c19 // orr v25.16b, v0.16b, v0.16b
-	MOVD  $0, R23
-	CMP   R20, R23
-	BGE   l4
-
-l3:
-	MOVD  $576, R0
-	MUL   R0, R23, R0
-	ADD   R0, R19, R22
-	WORD  $0x4eba1f40 // orr v0.16b, v26.16b, v26.16b
-	WORD  $0x4e2fd41d // fadd v29.4s, v0.4s, v15.4s
-	WORD  $0x4ebd1fba // orr v26.16b, v29.16b, v29.16b
-	WORD  $0x4eb91f20 // orr v0.16b, v25.16b, v25.16b
-	WORD  $0x4e30d41c // fadd v28.4s, v0.4s, v16.4s
-	WORD  $0x4ebc1f99 // orr v25.16b, v28.16b, v28.16b
-	WORD  $0x4e381fa0 // and v0.16b, v29.16b, v24.16b
-	WORD  $0x4ea0d540 // fsub v0.4s, v10.4s, v0.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e680 // fcmgt v0.4s, v20.4s, v1.4s
-	WORD  $0x6e741c20 // bsl v0.16b, v1.16b, v20.16b
-	WORD  $0x4e381f81 // and v1.16b, v28.16b, v24.16b
-	WORD  $0x4ea1d521 // fsub v1.4s, v9.4s, v1.4s
-	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6ea2e661 // fcmgt v1.4s, v19.4s, v2.4s
-	WORD  $0x6e731c41 // bsl v1.16b, v2.16b, v19.16b
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD  $0x6e2edc00 // fmul v0.4s, v0.4s, v14.4s
-	WORD  $0x4e21a81b // fcvtns v27.4s, v0.4s
-	WORD  $0x4ebf3760 // cmgt v0.4s, v27.4s, v31.4s
-	WORD  $0x0e612800 // xtn v0.4h, v0.4s
-	WORD  $0x4e083c00 // umov x0, v0.d[0]
-	CBZ   R0, l5
-	FMOVQ 48(RSP), F0
-	WORD  $0x6e20dfa0 // fmul v0.4s, v29.4s, v0.4s
-	FMOVQ 64(RSP), F1
-	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e640 // fcmgt v0.4s, v18.4s, v1.4s
-	WORD  $0x6e721c20 // bsl v0.16b, v1.16b, v18.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	FMOVQ 80(RSP), F1
-	WORD  $0x6e21df81 // fmul v1.4s, v28.4s, v1.4s
-	FMOVQ 96(RSP), F2
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6ea2e621 // fcmgt v1.4s, v17.4s, v2.4s
-	WORD  $0x6e711c41 // bsl v1.16b, v2.16b, v17.16b
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x6f380422 // ushr v2.4s, v1.4s, #8
-	FMOVQ 112(RSP), F3
-	WORD  $0x4ea39c42 // mul v2.4s, v2.4s, v3.4s
-	WORD  $0x6f380403 // ushr v3.4s, v0.4s, #8
-	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
-	WORD  $0x4e371c00 // and v0.16b, v0.16b, v23.16b
-	WORD  $0x4e402800 // trn1 v0.8h, v0.8h, v0.8h
-	WORD  $0x4e769c00 // mul v0.8h, v0.8h, v22.8h
-	WORD  $0x4e042c40 // smov x0, v2.s[0]
-	ADD   R0<<2, R25, R0
-	WORD  $0x4e0c2c41 // smov x1, v2.s[1]
-	ADD   R1<<2, R25, R1
-	WORD  $0x4e142c42 // smov x2, v2.s[2]
-	ADD   R2<<2, R25, R2
-	WORD  $0x4e1c2c43 // smov x3, v2.s[3]
-	ADD   R3<<2, R25, R3
-	FMOVD 0(R0), F3
-	FMOVD 0(R1), F4
-	FMOVD 0(R2), F5
-	FMOVD 0(R3), F6
-	WORD  $0x4e843863 // zip1 v3.4s, v3.4s, v4.4s
-	WORD  $0x4e8638a4 // zip1 v4.4s, v5.4s, v6.4s
-	WORD  $0x4ec43865 // zip1 v5.2d, v3.2d, v4.2d
-	WORD  $0x4ec47863 // zip2 v3.2d, v3.2d, v4.2d
-	WORD  $0x4e3e1ca4 // and v4.16b, v5.16b, v30.16b
-	WORD  $0x6f1804a5 // ushr v5.8h, v5.8h, #8
-	WORD  $0x4e3e1c66 // and v6.16b, v3.16b, v30.16b
-	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
-	WORD  $0x6e668486 // sub v6.8h, v4.8h, v6.8h
-	WORD  $0x6e60b4c6 // sqrdmulh v6.8h, v6.8h, v0.8h
-	WORD  $0x4e6484c4 // add v4.8h, v6.8h, v4.8h
-	WORD  $0x6e6384a3 // sub v3.8h, v5.8h, v3.8h
-	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
-	WORD  $0x4e658463 // add v3.8h, v3.8h, v5.8h
-	WORD  $0x4e042c40 // smov x0, v2.s[0]
-	ADD   R0<<2, R24, R0
-	WORD  $0x4e0c2c41 // smov x1, v2.s[1]
-	ADD   R1<<2, R24, R1
-	WORD  $0x4e142c42 // smov x2, v2.s[2]
-	ADD   R2<<2, R24, R2
-	WORD  $0x4e1c2c43 // smov x3, v2.s[3]
-	ADD   R3<<2, R24, R3
-	FMOVD 0(R0), F2
-	FMOVD 0(R1), F5
-	FMOVD 0(R2), F6
-	FMOVD 0(R3), F7
-	WORD  $0x4e853842 // zip1 v2.4s, v2.4s, v5.4s
-	WORD  $0x4e8738c5 // zip1 v5.4s, v6.4s, v7.4s
-	WORD  $0x4ec53846 // zip1 v6.2d, v2.2d, v5.2d
-	WORD  $0x4ec57842 // zip2 v2.2d, v2.2d, v5.2d
-	WORD  $0x4e3e1cc5 // and v5.16b, v6.16b, v30.16b
-	WORD  $0x6f1804c6 // ushr v6.8h, v6.8h, #8
-	WORD  $0x4e3e1c47 // and v7.16b, v2.16b, v30.16b
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x6e6784a7 // sub v7.8h, v5.8h, v7.8h
-	WORD  $0x6e60b4e7 // sqrdmulh v7.8h, v7.8h, v0.8h
-	WORD  $0x4e6584e5 // add v5.8h, v7.8h, v5.8h
-	WORD  $0x6e6284c2 // sub v2.8h, v6.8h, v2.8h
-	WORD  $0x6e60b440 // sqrdmulh v0.8h, v2.8h, v0.8h
-	WORD  $0x4e668400 // add v0.8h, v0.8h, v6.8h
-	WORD  $0x4e371c21 // and v1.16b, v1.16b, v23.16b
-	WORD  $0x4e412821 // trn1 v1.8h, v1.8h, v1.8h
-	WORD  $0x4e769c21 // mul v1.8h, v1.8h, v22.8h
-	WORD  $0x6e658482 // sub v2.8h, v4.8h, v5.8h
-	WORD  $0x6e61b442 // sqrdmulh v2.8h, v2.8h, v1.8h
-	WORD  $0x4e648442 // add v2.8h, v2.8h, v4.8h
-	WORD  $0x6e608460 // sub v0.8h, v3.8h, v0.8h
-	WORD  $0x6e61b400 // sqrdmulh v0.8h, v0.8h, v1.8h
-	WORD  $0x4e638400 // add v0.8h, v0.8h, v3.8h
-	ADD   R21<<2, R22, R0
-	FMOVQ 0(R0), F1
-	WORD  $0x4ebb9c42 // mul v2.4s, v2.4s, v27.4s
-	WORD  $0x4ebb9c00 // mul v0.4s, v0.4s, v27.4s
-	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
-	WORD  $0x4ead8463 // add v3.4s, v3.4s, v13.4s
-	WORD  $0x6f380464 // ushr v4.4s, v3.4s, #8
-	WORD  $0x4ea48463 // add v3.4s, v3.4s, v4.4s
-	WORD  $0x6f380463 // ushr v3.4s, v3.4s, #8
-	WORD  $0x4e3e1c24 // and v4.16b, v1.16b, v30.16b
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x6ea38583 // sub v3.4s, v12.4s, v3.4s
-	WORD  $0x4ea39c84 // mul v4.4s, v4.4s, v3.4s
-	WORD  $0x4ea39c21 // mul v1.4s, v1.4s, v3.4s
-	WORD  $0x4ea28482 // add v2.4s, v4.4s, v2.4s
-	WORD  $0x4ea08420 // add v0.4s, v1.4s, v0.4s
-	WORD  $0x4eb58441 // add v1.4s, v2.4s, v21.4s
-	WORD  $0x4eb58400 // add v0.4s, v0.4s, v21.4s
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e2b1c00 // and v0.16b, v0.16b, v11.16b
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	FMOVQ F0, 0(R0)
-
-l5:
-	ADD   $1, R23
-	CMP   R20, R23
-	BLT   l3
-
-l4:
-	ADD   $4, R21
-	CMP   R16, R21
-	BLT   l1
-
-l2:
-	RET
-
-// func paintBilinearTintedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearTintedOverNEON(SB), $176-48
-	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R19
-	MOVD  width+8(FP), R16
-	MOVD  height+16(FP), R20
-	MOVD  shape+32(FP), R17
-	FMOVQ 0(R26), F30
-	FMOVQ 32(R26), F31
-	FMOVQ 112(R26), F23
-	FMOVQ 192(R26), F22
-	FMOVQ 48(R26), F21
-	FMOVQ 80(R26), F29
-	FMOVQ 128(R26), F13
-	FMOVQ 144(R26), F12
-	FMOVQ 96(R26), F11
-	FMOVS x+24(FP), F0
-	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
-	FMOVQ F0, 16(RSP)
-	FMOVS y+28(FP), F0
-	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
-	FMOVQ F0, 32(RSP)
-	MOVD  $44(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e3e1c01 // and v1.16b, v0.16b, v30.16b
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	WORD  $0x6f190422 // ushr v2.8h, v1.8h, #7
-	WORD  $0x4ea2842a // add v10.4s, v1.4s, v2.4s
-	WORD  $0x6f190401 // ushr v1.8h, v0.8h, #7
-	WORD  $0x4ea18409 // add v9.4s, v0.4s, v1.4s
-	MOVD  $16(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 48(RSP)
-	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
-	FMOVQ 16(R26), F1
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e434 // fcmgt v20.4s, v1.4s, v2.4s
-	WORD  $0x6e611c54 // bsl v20.16b, v2.16b, v1.16b
-	MOVD  $20(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 64(RSP)
-	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e433 // fcmgt v19.4s, v1.4s, v2.4s
-	WORD  $0x6e611c53 // bsl v19.16b, v2.16b, v1.16b
-	MOVD  source+40(FP), R0
-	MOVD  $12(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	FMOVQ 160(R26), F1
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 80(RSP)
-	MOVD  $20(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	MOVD  $28(R0), R1
-	WORD  $0x4d40c822 // ld1r {v2.4s}, [x1]
-	WORD  $0x6e21dc52 // fmul v18.4s, v2.4s, v1.4s
-	FMOVQ 176(R26), F2
-	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	FMOVQ F0, 96(RSP)
-	MOVD  $16(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 112(RSP)
-	MOVD  $24(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	MOVD  $32(R0), R1
-	WORD  $0x4d40c823 // ld1r {v3.4s}, [x1]
-	WORD  $0x6e21dc71 // fmul v17.4s, v3.4s, v1.4s
-	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	FMOVQ F0, 128(RSP)
-	MOVD  0(R0), R25
-	MOVW  8(R0), R1
-	LSL   $2, R1, R1
-	ADD   R1, R25, R24
-	MOVD  $8(R0), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 144(RSP)
-	WORD  $0x4e040e00 // dup v0.4s, w16
-	FMOVQ F0, 160(RSP)
-	MOVD  $0, R21
-	CMP   R16, R21
-	BGE   l2
-
-l1:
-	WORD  $0x4e040ea0 // dup v0.4s, w21
-	FMOVQ 64(R26), F1
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 160(RSP), F2
-	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
-	MOVD  $40(R17), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x4e221c0e // and v14.16b, v0.16b, v2.16b
-	WORD  $0x4e040ea0 // dup v0.4s, w21
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	FMOVQ 16(RSP), F1
-	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	MOVD  $8(R17), R0
-	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
-	MOVD  $12(R17), R0
-	WORD  $0x4d40c80f // ld1r {v15.4s}, [x0]
-	WORD  $0x6e30dc01 // fmul v1.4s, v0.4s, v16.4s
-	FMOVQ 32(RSP), F2
-	WORD  $0x6e2fdc43 // fmul v3.4s, v2.4s, v15.4s
-	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD  $0x4eafd421 // fsub v1.4s, v1.4s, v15.4s
-	WORD  $0x4ea11c39 // orr v25.16b, v1.16b, v1.16b
-	WORD  $0x6e30dc41 // fmul v1.4s, v2.4s, v16.4s
-	WORD  $0x6e2fdc00 // fmul v0.4s, v0.4s, v15.4s
-	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
-	WORD  $0x4eb0d400 // fsub v0.4s, v0.4s, v16.4s
-	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
-	MOVD  $0, R23
-	CMP   R20, R23
-	BGE   l4
-
-l3:
-	MOVD  $576, R0
-	MUL   R0, R23, R0
-	ADD   R0, R19, R22
-	WORD  $0x4eb91f20 // orr v0.16b, v25.16b, v25.16b
-	WORD  $0x4e2fd41c // fadd v28.4s, v0.4s, v15.4s
-	WORD  $0x4ebc1f99 // orr v25.16b, v28.16b, v28.16b
-	WORD  $0x4eb81f00 // orr v0.16b, v24.16b, v24.16b
-	WORD  $0x4e30d41b // fadd v27.4s, v0.4s, v16.4s
-	WORD  $0x4ebb1f78 // orr v24.16b, v27.16b, v27.16b
-	WORD  $0x4e371f80 // and v0.16b, v28.16b, v23.16b
-	FMOVQ 48(RSP), F1
-	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e680 // fcmgt v0.4s, v20.4s, v1.4s
-	WORD  $0x6e741c20 // bsl v0.16b, v1.16b, v20.16b
-	WORD  $0x4e371f61 // and v1.16b, v27.16b, v23.16b
-	FMOVQ 64(RSP), F2
-	WORD  $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
-	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6ea2e661 // fcmgt v1.4s, v19.4s, v2.4s
-	WORD  $0x6e731c41 // bsl v1.16b, v2.16b, v19.16b
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD  $0x6e2edc00 // fmul v0.4s, v0.4s, v14.4s
-	WORD  $0x4e21a81a // fcvtns v26.4s, v0.4s
-	WORD  $0x4ebf3740 // cmgt v0.4s, v26.4s, v31.4s
-	WORD  $0x0e612800 // xtn v0.4h, v0.4s
-	WORD  $0x4e083c00 // umov x0, v0.d[0]
-	CBZ   R0, l5
-	FMOVQ 80(RSP), F0
-	WORD  $0x6e20df80 // fmul v0.4s, v28.4s, v0.4s
-	FMOVQ 96(RSP), F1
-	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e640 // fcmgt v0.4s, v18.4s, v1.4s
-	WORD  $0x6e721c20 // bsl v0.16b, v1.16b, v18.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	FMOVQ 112(RSP), F1
-	WORD  $0x6e21df61 // fmul v1.4s, v27.4s, v1.4s
-	FMOVQ 128(RSP), F2
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6ea2e621 // fcmgt v1.4s, v17.4s, v2.4s
-	WORD  $0x6e711c41 // bsl v1.16b, v2.16b, v17.16b
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x6f380422 // ushr v2.4s, v1.4s, #8
-	FMOVQ 144(RSP), F3
-	WORD  $0x4ea39c42 // mul v2.4s, v2.4s, v3.4s
-	WORD  $0x6f380403 // ushr v3.4s, v0.4s, #8
-	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
-	WORD  $0x4e361c00 // and v0.16b, v0.16b, v22.16b
-	WORD  $0x4e402800 // trn1 v0.8h, v0.8h, v0.8h
-	WORD  $0x4e759c00 // mul v0.8h, v0.8h, v21.8h
-	WORD  $0x4e042c40 // smov x0, v2.s[0]
-	ADD   R0<<2, R25, R0
-	WORD  $0x4e0c2c41 // smov x1, v2.s[1]
-	ADD   R1<<2, R25, R1
-	WORD  $0x4e142c42 // smov x2, v2.s[2]
-	ADD   R2<<2, R25, R2
-	WORD  $0x4e1c2c43 // smov x3, v2.s[3]
-	ADD   R3<<2, R25, R3
-	FMOVD 0(R0), F3
-	FMOVD 0(R1), F4
-	FMOVD 0(R2), F5
-	FMOVD 0(R3), F6
-	WORD  $0x4e843863 // zip1 v3.4s, v3.4s, v4.4s
-	WORD  $0x4e8638a4 // zip1 v4.4s, v5.4s, v6.4s
-	WORD  $0x4ec43865 // zip1 v5.2d, v3.2d, v4.2d
-	WORD  $0x4ec47863 // zip2 v3.2d, v3.2d, v4.2d
-	WORD  $0x4e3e1ca4 // and v4.16b, v5.16b, v30.16b
-	WORD  $0x6f1804a5 // ushr v5.8h, v5.8h, #8
-	WORD  $0x4e3e1c66 // and v6.16b, v3.16b, v30.16b
-	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
-	WORD  $0x6e668486 // sub v6.8h, v4.8h, v6.8h
-	WORD  $0x6e60b4c6 // sqrdmulh v6.8h, v6.8h, v0.8h
-	WORD  $0x4e6484c4 // add v4.8h, v6.8h, v4.8h
-	WORD  $0x6e6384a3 // sub v3.8h, v5.8h, v3.8h
-	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
-	WORD  $0x4e658463 // add v3.8h, v3.8h, v5.8h
-	WORD  $0x4e042c40 // smov x0, v2.s[0]
-	ADD   R0<<2, R24, R0
-	WORD  $0x4e0c2c41 // smov x1, v2.s[1]
-	ADD   R1<<2, R24, R1
-	WORD  $0x4e142c42 // smov x2, v2.s[2]
-	ADD   R2<<2, R24, R2
-	WORD  $0x4e1c2c43 // smov x3, v2.s[3]
-	ADD   R3<<2, R24, R3
-	FMOVD 0(R0), F2
-	FMOVD 0(R1), F5
-	FMOVD 0(R2), F6
-	FMOVD 0(R3), F7
-	WORD  $0x4e853842 // zip1 v2.4s, v2.4s, v5.4s
-	WORD  $0x4e8738c5 // zip1 v5.4s, v6.4s, v7.4s
-	WORD  $0x4ec53846 // zip1 v6.2d, v2.2d, v5.2d
-	WORD  $0x4ec57842 // zip2 v2.2d, v2.2d, v5.2d
-	WORD  $0x4e3e1cc5 // and v5.16b, v6.16b, v30.16b
-	WORD  $0x6f1804c6 // ushr v6.8h, v6.8h, #8
-	WORD  $0x4e3e1c47 // and v7.16b, v2.16b, v30.16b
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x6e6784a7 // sub v7.8h, v5.8h, v7.8h
-	WORD  $0x6e60b4e7 // sqrdmulh v7.8h, v7.8h, v0.8h
-	WORD  $0x4e6584e5 // add v5.8h, v7.8h, v5.8h
-	WORD  $0x6e6284c2 // sub v2.8h, v6.8h, v2.8h
-	WORD  $0x6e60b440 // sqrdmulh v0.8h, v2.8h, v0.8h
-	WORD  $0x4e668400 // add v0.8h, v0.8h, v6.8h
-	WORD  $0x4e361c21 // and v1.16b, v1.16b, v22.16b
-	WORD  $0x4e412821 // trn1 v1.8h, v1.8h, v1.8h
-	WORD  $0x4e759c21 // mul v1.8h, v1.8h, v21.8h
-	WORD  $0x6e658482 // sub v2.8h, v4.8h, v5.8h
-	WORD  $0x6e61b442 // sqrdmulh v2.8h, v2.8h, v1.8h
-	WORD  $0x4e648442 // add v2.8h, v2.8h, v4.8h
-	WORD  $0x6e608460 // sub v0.8h, v3.8h, v0.8h
-	WORD  $0x6e61b400 // sqrdmulh v0.8h, v0.8h, v1.8h
-	WORD  $0x4e638400 // add v0.8h, v0.8h, v3.8h
-	WORD  $0x4e6a9c41 // mul v1.8h, v2.8h, v10.8h
-	WORD  $0x4e699c00 // mul v0.8h, v0.8h, v9.8h
-	WORD  $0x4ebd8421 // add v1.4s, v1.4s, v29.4s
-	WORD  $0x4ebd8400 // add v0.4s, v0.4s, v29.4s
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	ADD   R21<<2, R22, R0
-	FMOVQ 0(R0), F2
-	WORD  $0x4eba9c21 // mul v1.4s, v1.4s, v26.4s
-	WORD  $0x4eba9c00 // mul v0.4s, v0.4s, v26.4s
-	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
-	WORD  $0x4ead8463 // add v3.4s, v3.4s, v13.4s
-	WORD  $0x6f380464 // ushr v4.4s, v3.4s, #8
-	WORD  $0x4ea48463 // add v3.4s, v3.4s, v4.4s
-	WORD  $0x6f380463 // ushr v3.4s, v3.4s, #8
-	WORD  $0x4e3e1c44 // and v4.16b, v2.16b, v30.16b
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x6ea38583 // sub v3.4s, v12.4s, v3.4s
-	WORD  $0x4ea39c84 // mul v4.4s, v4.4s, v3.4s
-	WORD  $0x4ea39c42 // mul v2.4s, v2.4s, v3.4s
-	WORD  $0x4ea18481 // add v1.4s, v4.4s, v1.4s
-	WORD  $0x4ea08440 // add v0.4s, v2.4s, v0.4s
-	WORD  $0x4ebd8421 // add v1.4s, v1.4s, v29.4s
-	WORD  $0x4ebd8400 // add v0.4s, v0.4s, v29.4s
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e2b1c00 // and v0.16b, v0.16b, v11.16b
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	FMOVQ F0, 0(R0)
-
-l5:
-	ADD   $1, R23
-	CMP   R20, R23
-	BLT   l3
-
-l4:
-	ADD   $4, R21
-	CMP   R16, R21
-	BLT   l1
-
-l2:
-	RET
-
-// func paintBilinearAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearAddNEON(SB), $144-48
-	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R19
-	MOVD  width+8(FP), R16
-	MOVD  height+16(FP), R20
-	MOVD  shape+32(FP), R17
-	FMOVQ 0(R26), F30
-	FMOVQ 32(R26), F31
-	FMOVQ 112(R26), F23
-	FMOVQ 192(R26), F22
-	FMOVQ 48(R26), F21
-	FMOVQ 80(R26), F29
-	FMOVQ 96(R26), F13
-	FMOVS x+24(FP), F0
-	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
-	FMOVQ F0, 16(RSP)
-	FMOVS y+28(FP), F0
-	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
-	FMOVQ F0, 32(RSP)
-	MOVD  $44(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e3e1c01 // and v1.16b, v0.16b, v30.16b
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	WORD  $0x6f190422 // ushr v2.8h, v1.8h, #7
-	WORD  $0x4ea2842c // add v12.4s, v1.4s, v2.4s
-	WORD  $0x6f190401 // ushr v1.8h, v0.8h, #7
-	WORD  $0x4ea1840b // add v11.4s, v0.4s, v1.4s
-	MOVD  $16(R17), R0
-	WORD  $0x4d40c80a // ld1r {v10.4s}, [x0]
-	WORD  $0x4e2ad540 // fadd v0.4s, v10.4s, v10.4s
-	FMOVQ 16(R26), F1
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e434 // fcmgt v20.4s, v1.4s, v2.4s
-	WORD  $0x6e611c54 // bsl v20.16b, v2.16b, v1.16b
-	MOVD  $20(R17), R0
-	WORD  $0x4d40c809 // ld1r {v9.4s}, [x0]
-	WORD  $0x4e29d520 // fadd v0.4s, v9.4s, v9.4s
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e433 // fcmgt v19.4s, v1.4s, v2.4s
-	WORD  $0x6e611c53 // bsl v19.16b, v2.16b, v1.16b
-	MOVD  source+40(FP), R0
-	MOVD  $12(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	FMOVQ 160(R26), F1
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 48(RSP)
-	MOVD  $20(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	MOVD  $28(R0), R1
-	WORD  $0x4d40c822 // ld1r {v2.4s}, [x1]
-	WORD  $0x6e21dc52 // fmul v18.4s, v2.4s, v1.4s
-	FMOVQ 176(R26), F2
-	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	FMOVQ F0, 64(RSP)
-	MOVD  $16(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 80(RSP)
-	MOVD  $24(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	MOVD  $32(R0), R1
-	WORD  $0x4d40c823 // ld1r {v3.4s}, [x1]
-	WORD  $0x6e21dc71 // fmul v17.4s, v3.4s, v1.4s
-	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	FMOVQ F0, 96(RSP)
-	MOVD  0(R0), R25
-	MOVW  8(R0), R1
-	LSL   $2, R1, R1
-	ADD   R1, R25, R24
-	MOVD  $8(R0), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 112(RSP)
-	WORD  $0x4e040e00 // dup v0.4s, w16
-	FMOVQ F0, 128(RSP)
-	MOVD  $0, R21
-	CMP   R16, R21
-	BGE   l2
-
-l1:
-	WORD  $0x4e040ea0 // dup v0.4s, w21
-	FMOVQ 64(R26), F1
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 128(RSP), F2
-	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
-	MOVD  $40(R17), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x4e221c0e // and v14.16b, v0.16b, v2.16b
-	WORD  $0x4e040ea0 // dup v0.4s, w21
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	FMOVQ 16(RSP), F1
-	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	MOVD  $8(R17), R0
-	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
-	MOVD  $12(R17), R0
-	WORD  $0x4d40c80f // ld1r {v15.4s}, [x0]
-	WORD  $0x6e30dc01 // fmul v1.4s, v0.4s, v16.4s
-	FMOVQ 32(RSP), F2
-	WORD  $0x6e2fdc43 // fmul v3.4s, v2.4s, v15.4s
-	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD  $0x4eafd421 // fsub v1.4s, v1.4s, v15.4s
-	WORD  $0x4ea11c39 // orr v25.16b, v1.16b, v1.16b
-	WORD  $0x6e30dc41 // fmul v1.4s, v2.4s, v16.4s
-	WORD  $0x6e2fdc00 // fmul v0.4s, v0.4s, v15.4s
-	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
-	WORD  $0x4eb0d400 // fsub v0.4s, v0.4s, v16.4s
-	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
-	MOVD  $0, R23
-	CMP   R20, R23
-	BGE   l4
-
-l3:
-	MOVD  $576, R0
-	MUL   R0, R23, R0
-	ADD   R0, R19, R22
-	WORD  $0x4eb91f20 // orr v0.16b, v25.16b, v25.16b
-	WORD  $0x4e2fd41c // fadd v28.4s, v0.4s, v15.4s
-	WORD  $0x4ebc1f99 // orr v25.16b, v28.16b, v28.16b
-	WORD  $0x4eb81f00 // orr v0.16b, v24.16b, v24.16b
-	WORD  $0x4e30d41b // fadd v27.4s, v0.4s, v16.4s
-	WORD  $0x4ebb1f78 // orr v24.16b, v27.16b, v27.16b
-	WORD  $0x4e371f80 // and v0.16b, v28.16b, v23.16b
-	WORD  $0x4ea0d540 // fsub v0.4s, v10.4s, v0.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e680 // fcmgt v0.4s, v20.4s, v1.4s
-	WORD  $0x6e741c20 // bsl v0.16b, v1.16b, v20.16b
-	WORD  $0x4e371f61 // and v1.16b, v27.16b, v23.16b
-	WORD  $0x4ea1d521 // fsub v1.4s, v9.4s, v1.4s
-	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6ea2e661 // fcmgt v1.4s, v19.4s, v2.4s
-	WORD  $0x6e731c41 // bsl v1.16b, v2.16b, v19.16b
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD  $0x6e2edc00 // fmul v0.4s, v0.4s, v14.4s
-	WORD  $0x4e21a81a // fcvtns v26.4s, v0.4s
-	WORD  $0x4ebf3740 // cmgt v0.4s, v26.4s, v31.4s
-	WORD  $0x0e612800 // xtn v0.4h, v0.4s
-	WORD  $0x4e083c00 // umov x0, v0.d[0]
-	CBZ   R0, l5
-	FMOVQ 48(RSP), F0
-	WORD  $0x6e20df80 // fmul v0.4s, v28.4s, v0.4s
-	FMOVQ 64(RSP), F1
-	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e640 // fcmgt v0.4s, v18.4s, v1.4s
-	WORD  $0x6e721c20 // bsl v0.16b, v1.16b, v18.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	FMOVQ 80(RSP), F1
-	WORD  $0x6e21df61 // fmul v1.4s, v27.4s, v1.4s
-	FMOVQ 96(RSP), F2
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6ea2e621 // fcmgt v1.4s, v17.4s, v2.4s
-	WORD  $0x6e711c41 // bsl v1.16b, v2.16b, v17.16b
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x6f380422 // ushr v2.4s, v1.4s, #8
-	FMOVQ 112(RSP), F3
-	WORD  $0x4ea39c42 // mul v2.4s, v2.4s, v3.4s
-	WORD  $0x6f380403 // ushr v3.4s, v0.4s, #8
-	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
-	WORD  $0x4e361c00 // and v0.16b, v0.16b, v22.16b
-	WORD  $0x4e402800 // trn1 v0.8h, v0.8h, v0.8h
-	WORD  $0x4e759c00 // mul v0.8h, v0.8h, v21.8h
-	WORD  $0x4e042c40 // smov x0, v2.s[0]
-	ADD   R0<<2, R25, R0
-	WORD  $0x4e0c2c41 // smov x1, v2.s[1]
-	ADD   R1<<2, R25, R1
-	WORD  $0x4e142c42 // smov x2, v2.s[2]
-	ADD   R2<<2, R25, R2
-	WORD  $0x4e1c2c43 // smov x3, v2.s[3]
-	ADD   R3<<2, R25, R3
-	FMOVD 0(R0), F3
-	FMOVD 0(R1), F4
-	FMOVD 0(R2), F5
-	FMOVD 0(R3), F6
-	WORD  $0x4e843863 // zip1 v3.4s, v3.4s, v4.4s
-	WORD  $0x4e8638a4 // zip1 v4.4s, v5.4s, v6.4s
-	WORD  $0x4ec43865 // zip1 v5.2d, v3.2d, v4.2d
-	WORD  $0x4ec47863 // zip2 v3.2d, v3.2d, v4.2d
-	WORD  $0x4e3e1ca4 // and v4.16b, v5.16b, v30.16b
-	WORD  $0x6f1804a5 // ushr v5.8h, v5.8h, #8
-	WORD  $0x4e3e1c66 // and v6.16b, v3.16b, v30.16b
-	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
-	WORD  $0x6e668486 // sub v6.8h, v4.8h, v6.8h
-	WORD  $0x6e60b4c6 // sqrdmulh v6.8h, v6.8h, v0.8h
-	WORD  $0x4e6484c4 // add v4.8h, v6.8h, v4.8h
-	WORD  $0x6e6384a3 // sub v3.8h, v5.8h, v3.8h
-	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
-	WORD  $0x4e658463 // add v3.8h, v3.8h, v5.8h
-	WORD  $0x4e042c40 // smov x0, v2.s[0]
-	ADD   R0<<2, R24, R0
-	WORD  $0x4e0c2c41 // smov x1, v2.s[1]
-	ADD   R1<<2, R24, R1
-	WORD  $0x4e142c42 // smov x2, v2.s[2]
-	ADD   R2<<2, R24, R2
-	WORD  $0x4e1c2c43 // smov x3, v2.s[3]
-	ADD   R3<<2, R24, R3
-	FMOVD 0(R0), F2
-	FMOVD 0(R1), F5
-	FMOVD 0(R2), F6
-	FMOVD 0(R3), F7
-	WORD  $0x4e853842 // zip1 v2.4s, v2.4s, v5.4s
-	WORD  $0x4e8738c5 // zip1 v5.4s, v6.4s, v7.4s
-	WORD  $0x4ec53846 // zip1 v6.2d, v2.2d, v5.2d
-	WORD  $0x4ec57842 // zip2 v2.2d, v2.2d, v5.2d
-	WORD  $0x4e3e1cc5 // and v5.16b, v6.16b, v30.16b
-	WORD  $0x6f1804c6 // ushr v6.8h, v6.8h, #8
-	WORD  $0x4e3e1c47 // and v7.16b, v2.16b, v30.16b
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x6e6784a7 // sub v7.8h, v5.8h, v7.8h
-	WORD  $0x6e60b4e7 // sqrdmulh v7.8h, v7.8h, v0.8h
-	WORD  $0x4e6584e5 // add v5.8h, v7.8h, v5.8h
-	WORD  $0x6e6284c2 // sub v2.8h, v6.8h, v2.8h
-	WORD  $0x6e60b440 // sqrdmulh v0.8h, v2.8h, v0.8h
-	WORD  $0x4e668400 // add v0.8h, v0.8h, v6.8h
-	WORD  $0x4e361c21 // and v1.16b, v1.16b, v22.16b
-	WORD  $0x4e412821 // trn1 v1.8h, v1.8h, v1.8h
-	WORD  $0x4e759c21 // mul v1.8h, v1.8h, v21.8h
-	WORD  $0x6e658482 // sub v2.8h, v4.8h, v5.8h
-	WORD  $0x6e61b442 // sqrdmulh v2.8h, v2.8h, v1.8h
-	WORD  $0x4e648442 // add v2.8h, v2.8h, v4.8h
-	WORD  $0x6e608460 // sub v0.8h, v3.8h, v0.8h
-	WORD  $0x6e61b400 // sqrdmulh v0.8h, v0.8h, v1.8h
-	WORD  $0x4e638400 // add v0.8h, v0.8h, v3.8h
-	WORD  $0x4e6c9c41 // mul v1.8h, v2.8h, v12.8h
-	WORD  $0x4e6b9c00 // mul v0.8h, v0.8h, v11.8h
-	WORD  $0x4ebd8421 // add v1.4s, v1.4s, v29.4s
-	WORD  $0x4ebd8400 // add v0.4s, v0.4s, v29.4s
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	ADD   R21<<2, R22, R0
-	FMOVQ 0(R0), F2
-	WORD  $0x4eba9c21 // mul v1.4s, v1.4s, v26.4s
-	WORD  $0x4eba9c00 // mul v0.4s, v0.4s, v26.4s
-	WORD  $0x4ebd8421 // add v1.4s, v1.4s, v29.4s
-	WORD  $0x4ebd8400 // add v0.4s, v0.4s, v29.4s
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e2d1c00 // and v0.16b, v0.16b, v13.16b
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD  $0x6e200c40 // uqadd v0.16b, v2.16b, v0.16b
-	FMOVQ F0, 0(R0)
-
-l5:
-	ADD   $1, R23
-	CMP   R20, R23
-	BLT   l3
-
-l4:
-	ADD   $4, R21
-	CMP   R16, R21
+	ADD   $1, R12
+	CMP   R5, R12
 	BLT   l1
 
 l2:
 	RET
 
 // func TraceNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·TraceNEON(SB), $0-48
+TEXT ·TraceNEON(SB), $48-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R22
-	MOVD  width+8(FP), R20
-	MOVD  height+16(FP), R23
-	MOVD  shape+32(FP), R21
-	FMOVQ 32(R26), F31
-	FMOVQ 112(R26), F23
-	FMOVQ 64(R26), F21
+	MOVD  dst+0(FP), R14
+	MOVD  width+8(FP), R12
+	MOVD  height+16(FP), R20
+	MOVD  shape+32(FP), R19
+	FMOVQ 0(R26), F30
+	FMOVQ 16(R26), F31
+	FMOVQ 208(R26), F26
+	FMOVQ 224(R26), F18
+	FMOVQ 80(R26), F16
+	FMOVQ 96(R26), F17
+	FMOVQ 112(R26), F14
+	FMOVQ 128(R26), F13
+	FMOVQ 160(R26), F15
 	FMOVS x+24(FP), F0
-	WORD  $0x4e040413 // dup v19.4s, v0.s[0]
+	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVQ F0, 16(RSP)
 	FMOVS y+28(FP), F0
-	WORD  $0x4e040414 // dup v20.4s, v0.s[0]
-	MOVD  $20(R21), R0
-	WORD  $0x4d40c816 // ld1r {v22.4s}, [x0]
-	WORD  $0x4e36d6c0 // fadd v0.4s, v22.4s, v22.4s
-	FMOVQ 16(R26), F1
-	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e43c // fcmgt v28.4s, v1.4s, v2.4s
-	WORD  $0x6e611c5c // bsl v28.16b, v2.16b, v1.16b
-	WORD  $0x4e040e92 // dup v18.4s, w20
-	MOVD  $0, R24
-	CMP   R20, R24
+	WORD  $0x4e04041b // dup v27.4s, v0.s[0]
+	MOVD  $832, R24
+	MOVD  $0, R11
+	MOVD  $23, R10
+	MOVD  $-1, R9
+	MOVD  $-1, R8
+	MOVD  $1, R7
+	MOVD  $96, R6
+	MOVD  $20(R19), R0
+	WORD  $0x4d40c813 // ld1r {v19.4s}, [x0]
+	WORD  $0x4e33d660 // fadd v0.4s, v19.4s, v19.4s
+	WORD  $0x4ebed400 // fsub v0.4s, v0.4s, v30.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e7dd // fcmgt v29.4s, v30.4s, v1.4s
+	WORD  $0x6e7e1c3d // bsl v29.16b, v1.16b, v30.16b
+	WORD  $0x4e040d80 // dup v0.4s, w12
+	FMOVQ F0, 32(RSP)
+	MOVD  $0, R25
+	CMP   R12, R25
 	BGE   l2
 
 l1:
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eb58400 // add v0.4s, v0.4s, v21.4s
-	WORD  $0x4ea03640 // cmgt v0.4s, v18.4s, v0.4s
-	MOVD  $40(R21), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	WORD  $0x4e040f01 // dup v1.4s, w24
-	WORD  $0x4eb58421 // add v1.4s, v1.4s, v21.4s
-	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD  $0x4e33d421 // fadd v1.4s, v1.4s, v19.4s
-	MOVD  $8(R21), R0
-	WORD  $0x4d40c81b // ld1r {v27.4s}, [x0]
-	MOVD  $12(R21), R0
-	WORD  $0x4d40c81a // ld1r {v26.4s}, [x0]
-	WORD  $0x6e3bdc22 // fmul v2.4s, v1.4s, v27.4s
-	WORD  $0x6e3ade83 // fmul v3.4s, v20.4s, v26.4s
-	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	WORD  $0x4ebad442 // fsub v2.4s, v2.4s, v26.4s
-	WORD  $0x4ea21c5e // orr v30.16b, v2.16b, v2.16b
-	WORD  $0x6e3bde82 // fmul v2.4s, v20.4s, v27.4s
-	WORD  $0x6e3adc21 // fmul v1.4s, v1.4s, v26.4s
-	WORD  $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
-	WORD  $0x4ebbd421 // fsub v1.4s, v1.4s, v27.4s
-	WORD  $0x4ea11c3d // orr v29.16b, v1.16b, v1.16b
-	MOVD  $16(R21), R0
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eaf8400 // add v0.4s, v0.4s, v15.4s
+	FMOVQ 32(RSP), F1
+	WORD  $0x4ea0343c // cmgt v28.4s, v1.4s, v0.4s
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eaf8400 // add v0.4s, v0.4s, v15.4s
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	FMOVQ 16(RSP), F1
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	MOVD  $8(R19), R0
 	WORD  $0x4d40c819 // ld1r {v25.4s}, [x0]
-	WORD  $0x6ebfe418 // fcmgt v24.4s, v0.4s, v31.4s
-	MOVD  $0, R25
-	CMP   R23, R25
-	BGE   l4
-
-l3:
-	MOVD  $576, R0
-	MUL   R0, R25, R0
-	ADD   R0, R22, R0
-	WORD  $0x4ebe1fc0 // orr v0.16b, v30.16b, v30.16b
-	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
-	WORD  $0x4ea01c1e // orr v30.16b, v0.16b, v0.16b
-	WORD  $0x4ebd1fa1 // orr v1.16b, v29.16b, v29.16b
-	WORD  $0x4e3bd421 // fadd v1.4s, v1.4s, v27.4s
-	WORD  $0x4ea11c3d // orr v29.16b, v1.16b, v1.16b
-	WORD  $0x4e371c00 // and v0.16b, v0.16b, v23.16b
-	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
+	MOVD  $12(R19), R0
+	WORD  $0x4d40c818 // ld1r {v24.4s}, [x0]
+	WORD  $0x6e39dc17 // fmul v23.4s, v0.4s, v25.4s
+	WORD  $0x6e38dc16 // fmul v22.4s, v0.4s, v24.4s
+	MOVD  $16(R19), R0
+	WORD  $0x4d40c815 // ld1r {v21.4s}, [x0]
+	MOVD  R11, R13
+	MOVD  R20, R17
+	MOVD  R20, R16
+	MOVD  R20, R15
+	SUB   R20, R10, R0
+	ASR   $31, R0, R0
+	CBZ   R0, l3
+	MOVD  $20(R19), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 48(R26), F1
+	WORD  $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
+	FMOVQ 64(R26), F2
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	WORD  $0x4e040f22 // dup v2.4s, w25
+	WORD  $0x4eaf8442 // add v2.4s, v2.4s, v15.4s
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	FMOVQ 16(RSP), F3
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	MOVD  $8(R19), R0
+	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
+	MOVD  $12(R19), R0
+	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
+	WORD  $0x6e23dc45 // fmul v5.4s, v2.4s, v3.4s
+	WORD  $0x4e3a1c86 // and v6.16b, v4.16b, v26.16b
+	WORD  $0x6eb2e4c7 // fcmgt v7.4s, v6.4s, v18.4s
+	WORD  $0x6e721cc7 // bsl v7.16b, v6.16b, v18.16b
+	WORD  $0x6e27ffc6 // fdiv v6.4s, v30.4s, v7.4s
+	WORD  $0x4e301c87 // and v7.16b, v4.16b, v16.16b
+	WORD  $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	WORD  $0x6e301c42 // eor v2.16b, v2.16b, v16.16b
+	WORD  $0x4e3a1c64 // and v4.16b, v3.16b, v26.16b
+	WORD  $0x6eb2e488 // fcmgt v8.4s, v4.4s, v18.4s
+	WORD  $0x6e721c88 // bsl v8.16b, v4.16b, v18.16b
+	WORD  $0x6e28ffc4 // fdiv v4.4s, v30.4s, v8.4s
+	WORD  $0x4e301c63 // and v3.16b, v3.16b, v16.16b
+	MOVD  $16(R19), R0
+	WORD  $0x4d40c808 // ld1r {v8.4s}, [x0]
+	WORD  $0x4e21d509 // fadd v9.4s, v8.4s, v1.4s
+	WORD  $0x4ea5d7ea // fsub v10.4s, v31.4s, v5.4s
+	WORD  $0x6e271d4a // eor v10.16b, v10.16b, v7.16b
+	WORD  $0x4ea9d54b // fsub v11.4s, v10.4s, v9.4s
+	WORD  $0x6e26dd6b // fmul v11.4s, v11.4s, v6.4s
+	WORD  $0x4e29d549 // fadd v9.4s, v10.4s, v9.4s
+	WORD  $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
+	WORD  $0x4ea2d7ea // fsub v10.4s, v31.4s, v2.4s
+	WORD  $0x6e231d4a // eor v10.16b, v10.16b, v3.16b
+	WORD  $0x4ea1d54c // fsub v12.4s, v10.4s, v1.4s
+	WORD  $0x6e24dd8c // fmul v12.4s, v12.4s, v4.4s
+	WORD  $0x4e21d541 // fadd v1.4s, v10.4s, v1.4s
+	WORD  $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
+	WORD  $0x6eace56a // fcmgt v10.4s, v11.4s, v12.4s
+	WORD  $0x6e6c1d6a // bsl v10.16b, v11.16b, v12.16b
+	WORD  $0x6ea9e42b // fcmgt v11.4s, v1.4s, v9.4s
+	WORD  $0x6e611d2b // bsl v11.16b, v9.16b, v1.16b
+	WORD  $0x4ea5d7e1 // fsub v1.4s, v31.4s, v5.4s
+	WORD  $0x6e271c21 // eor v1.16b, v1.16b, v7.16b
+	WORD  $0x4ea8d425 // fsub v5.4s, v1.4s, v8.4s
+	WORD  $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
+	WORD  $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD  $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
+	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
+	WORD  $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
+	WORD  $0x4ea0d443 // fsub v3.4s, v2.4s, v0.4s
+	WORD  $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	WORD  $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
+	WORD  $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD  $0x6ea3e4a2 // fcmgt v2.4s, v5.4s, v3.4s
+	WORD  $0x6e631ca2 // bsl v2.16b, v5.16b, v3.16b
+	WORD  $0x6ea1e403 // fcmgt v3.4s, v0.4s, v1.4s
+	WORD  $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b
+	WORD  $0x6eaae560 // fcmgt v0.4s, v11.4s, v10.4s
+	WORD  $0x4e201f80 // and v0.16b, v28.16b, v0.16b
+	WORD  $0x4ebbd541 // fsub v1.4s, v10.4s, v27.4s
+	WORD  $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	WORD  $0x4e040e84 // dup v4.4s, w20
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
+	WORD  $0x6ea5e481 // fcmgt v1.4s, v4.4s, v5.4s
+	WORD  $0x6e641ca1 // bsl v1.16b, v5.16b, v4.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4ea01c04 // orr v4.16b, v0.16b, v0.16b
+	WORD  $0x6e6e1c24 // bsl v4.16b, v1.16b, v14.16b
+	WORD  $0x6e044081 // ext v1.16b, v4.16b, v4.16b, #8
+	WORD  $0x4ea16c81 // smin v1.4s, v4.4s, v1.4s
+	WORD  $0x6e012024 // ext v4.16b, v1.16b, v1.16b, #4
+	WORD  $0x4ea46c21 // smin v1.4s, v1.4s, v4.4s
+	WORD  $0x4e042c20 // smov x0, v1.s[0]
+	WORD  $0x4ebbd561 // fsub v1.4s, v11.4s, v27.4s
+	WORD  $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	WORD  $0x4e040e84 // dup v4.4s, w20
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
+	WORD  $0x6ea5e481 // fcmgt v1.4s, v4.4s, v5.4s
+	WORD  $0x6e641ca1 // bsl v1.16b, v5.16b, v4.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD  $0x6e2d1c00 // eor v0.16b, v0.16b, v13.16b
+	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
+	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x4e042c01 // smov x1, v0.s[0]
+	SUB   R1, R9, R1
+	WORD  $0x4ebbd440 // fsub v0.4s, v2.4s, v27.4s
+	WORD  $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
+	WORD  $0x4e040e81 // dup v1.4s, w20
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6e22dc40 // fmul v0.4s, v2.4s, v2.4s
-	WORD  $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
-	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	WORD  $0x6ea2e420 // fcmgt v0.4s, v1.4s, v2.4s
+	WORD  $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e201f80 // and v0.16b, v28.16b, v0.16b
+	WORD  $0x6e2d1c00 // eor v0.16b, v0.16b, v13.16b
+	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
+	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x4e042c02 // smov x2, v0.s[0]
+	SUB   R2, R8, R2
+	WORD  $0x4ebbd460 // fsub v0.4s, v3.4s, v27.4s
+	WORD  $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
+	WORD  $0x4e040e81 // dup v1.4s, w20
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
+	WORD  $0x6ea2e420 // fcmgt v0.4s, v1.4s, v2.4s
+	WORD  $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ebc1f81 // orr v1.16b, v28.16b, v28.16b
+	WORD  $0x6e6e1c01 // bsl v1.16b, v0.16b, v14.16b
+	WORD  $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
+	WORD  $0x4ea06c20 // smin v0.4s, v1.4s, v0.4s
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x4e042c03 // smov x3, v0.s[0]
+	SUB   R2, R3, R4
+	SUB   R7, R4, R4
+	ASR   $31, R4, R4
+	AND   R6, R4, R4
+	ADD   R4, R2, R2
+	SUB   R0, R2, R5
+	ASR   $31, R5, R21
+	AND   R21, R5, R5
+	SUB   R5, R2, R2
+	SUB   R1, R2, R2
+	ASR   $31, R2, R5
+	AND   R5, R2, R2
+	ADD   R2, R1, R2
+	ADD   R4, R3, R3
+	SUB   R0, R3, R4
+	ASR   $31, R4, R5
+	AND   R5, R4, R4
+	SUB   R4, R3, R3
+	SUB   R1, R3, R3
+	ASR   $31, R3, R4
+	AND   R4, R3, R3
+	ADD   R3, R1, R3
+	MOVD  R0, R13
+	MOVD  R2, R17
+	MOVD  R3, R16
+	MOVD  R1, R15
+
+l3:
+	MOVD  R13, R0
+	MOVD  R17, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebed400 // fsub v0.4s, v0.4s, v30.4s
+	WORD  $0x4ea01c14 // orr v20.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R14, R2
+	SUB   R0, R1, R21
+	MOVD  R2, R22
+	MOVD  $0, R23
+	CMP   R21, R23
+	BGE   l5
+
+l4:
+	WORD  $0x4eb41e80 // orr v0.16b, v20.16b, v20.16b
+	WORD  $0x4e3ed400 // fadd v0.4s, v0.4s, v30.4s
+	WORD  $0x4ea01c14 // orr v20.16b, v0.16b, v0.16b
+	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	WORD  $0x6e38dc01 // fmul v1.4s, v0.4s, v24.4s
+	WORD  $0x4e37d421 // fadd v1.4s, v1.4s, v23.4s
+	WORD  $0x6e39dc00 // fmul v0.4s, v0.4s, v25.4s
+	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
+	WORD  $0x4e3a1c21 // and v1.16b, v1.16b, v26.16b
+	WORD  $0x4eb5d421 // fsub v1.4s, v1.4s, v21.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
+	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD  $0x4ea0d6c0 // fsub v0.4s, v22.4s, v0.4s
+	WORD  $0x4ea0d660 // fsub v0.4s, v19.4s, v0.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e780 // fcmgt v0.4s, v28.4s, v1.4s
-	WORD  $0x6e7c1c20 // bsl v0.16b, v1.16b, v28.16b
-	WORD  $0x4e201f00 // and v0.16b, v24.16b, v0.16b
-	ADD   R24<<2, R0, R0
+	WORD  $0x6ea1e7a0 // fcmgt v0.4s, v29.4s, v1.4s
+	WORD  $0x6e7d1c20 // bsl v0.16b, v1.16b, v29.16b
+	WORD  $0x4e201f80 // and v0.16b, v28.16b, v0.16b
+	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
 	WORD  $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
 	WORD  $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	FMOVQ F2, 0(R0)
-	ADD   $1, R25
-	CMP   R23, R25
-	BLT   l3
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
+	BLT   l4
 
-l4:
-	ADD   $4, R24
-	CMP   R20, R24
+l5:
+	MOVD  R15, R0
+	MOVD  R17, R1
+	SUB   R1, R0, R0
+	CBZ   R0, l6
+	MOVD  R17, R0
+	MOVD  R16, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebed400 // fsub v0.4s, v0.4s, v30.4s
+	WORD  $0x4ea01c14 // orr v20.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R14, R2
+	SUB   R0, R1, R21
+	MOVD  R2, R22
+	MOVD  $0, R23
+	CMP   R21, R23
+	BGE   l8
+
+l7:
+	WORD  $0x4eb41e80 // orr v0.16b, v20.16b, v20.16b
+	WORD  $0x4e3ed400 // fadd v0.4s, v0.4s, v30.4s
+	WORD  $0x4ea01c14 // orr v20.16b, v0.16b, v0.16b
+	WORD  $0x4e3e1f80 // and v0.16b, v28.16b, v30.16b
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
+	WORD  $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	FMOVQ F2, 0(R0)
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
+	BLT   l7
+
+l8:
+	MOVD  R16, R0
+	MOVD  R15, R1
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebed400 // fsub v0.4s, v0.4s, v30.4s
+	WORD  $0x4ea01c14 // orr v20.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R0, R2
+	ADD   R2, R14, R2
+	SUB   R0, R1, R21
+	MOVD  R2, R22
+	MOVD  $0, R23
+	CMP   R21, R23
+	BGE   l10
+
+l9:
+	WORD  $0x4eb41e80 // orr v0.16b, v20.16b, v20.16b
+	WORD  $0x4e3ed400 // fadd v0.4s, v0.4s, v30.4s
+	WORD  $0x4ea01c14 // orr v20.16b, v0.16b, v0.16b
+	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	WORD  $0x6e38dc01 // fmul v1.4s, v0.4s, v24.4s
+	WORD  $0x4e37d421 // fadd v1.4s, v1.4s, v23.4s
+	WORD  $0x6e39dc00 // fmul v0.4s, v0.4s, v25.4s
+	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
+	WORD  $0x4e3a1c21 // and v1.16b, v1.16b, v26.16b
+	WORD  $0x4eb5d421 // fsub v1.4s, v1.4s, v21.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
+	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	WORD  $0x4ea0d660 // fsub v0.4s, v19.4s, v0.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e7a0 // fcmgt v0.4s, v29.4s, v1.4s
+	WORD  $0x6e7d1c20 // bsl v0.16b, v1.16b, v29.16b
+	WORD  $0x4e201f80 // and v0.16b, v28.16b, v0.16b
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
+	WORD  $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	FMOVQ F2, 0(R0)
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
+	BLT   l9
+
+l10:
+
+l6:
+	ADD   $4, R25
+	CMP   R12, R25
 	BLT   l1
 
 l2:
 	RET
 
-// func EdgeNEON(cells *byte, width int, height int, left float32, right float32, y float32, slope float32, sign float32)
-TEXT ·EdgeNEON(SB), $0-44
+// func EdgesNEON(cells *byte, width int, height int, points *byte, pieces *byte, count int, x float32, y float32, cos float32, sin float32, scratch *byte)
+TEXT ·EdgesNEON(SB), $0-72
 	MOVD  $constants<>(SB), R26
-	MOVD  cells+0(FP), R22
-	MOVD  width+8(FP), R21
-	MOVD  height+16(FP), R23
-	FMOVQ 32(R26), F29
-	FMOVQ 16(R26), F28
-	FMOVQ 208(R26), F18
-	FMOVQ 224(R26), F21
-	FMOVQ 240(R26), F24
-	FMOVQ 64(R26), F17
-	FMOVS left+24(FP), F0
-	WORD  $0x4e040417 // dup v23.4s, v0.s[0]
-	FMOVS right+28(FP), F0
-	WORD  $0x4e040416 // dup v22.4s, v0.s[0]
-	FMOVS y+32(FP), F0
-	WORD  $0x4e040414 // dup v20.4s, v0.s[0]
-	FMOVS slope+36(FP), F0
-	WORD  $0x4e040413 // dup v19.4s, v0.s[0]
-	FMOVS sign+40(FP), F0
-	WORD  $0x4e040410 // dup v16.4s, v0.s[0]
+	MOVD  cells+0(FP), R13
+	MOVD  points+24(FP), R25
+	MOVD  pieces+32(FP), R23
+	MOVD  count+40(FP), R14
+	MOVD  scratch+64(FP), R16
+	FMOVQ 16(R26), F31
+	FMOVQ 224(R26), F17
+	FMOVQ 448(R26), F13
+	FMOVQ 0(R26), F23
+	FMOVQ 80(R26), F30
+	FMOVQ 480(R26), F16
+	FMOVQ 528(R26), F20
+	FMOVQ 96(R26), F28
+	FMOVQ 544(R26), F22
+	FMOVQ 560(R26), F21
+	FMOVQ 576(R26), F24
+	FMOVQ 592(R26), F29
+	FMOVQ 160(R26), F19
+	FMOVS x+48(FP), F0
+	WORD  $0x4e04040f // dup v15.4s, v0.s[0]
+	FMOVS y+52(FP), F0
+	WORD  $0x4e04040e // dup v14.4s, v0.s[0]
+	FMOVS cos+56(FP), F0
+	WORD  $0x4e04041b // dup v27.4s, v0.s[0]
+	FMOVS sin+60(FP), F0
+	WORD  $0x4e04041a // dup v26.4s, v0.s[0]
+	MOVD  $3328, R21
+	MOVD  width+8(FP), R0
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d819 // scvtf v25.4s, v0.4s
+	MOVD  height+16(FP), R0
+	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x4e21d812 // scvtf v18.4s, v0.4s
+	AND   $-4, R14, R22
 	MOVD  $0, R24
-	CMP   R21, R24
+	CMP   R22, R24
 	BGE   l2
 
 l1:
-	WORD  $0x4e040f00 // dup v0.4s, w24
-	WORD  $0x4eb18400 // add v0.4s, v0.4s, v17.4s
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x6eb7e401 // fcmgt v1.4s, v0.4s, v23.4s
-	WORD  $0x6e771c01 // bsl v1.16b, v0.16b, v23.16b
-	WORD  $0x6ea1e6c2 // fcmgt v2.4s, v22.4s, v1.4s
-	WORD  $0x6e761c22 // bsl v2.16b, v1.16b, v22.16b
-	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
-	WORD  $0x6eb7e401 // fcmgt v1.4s, v0.4s, v23.4s
-	WORD  $0x6e771c01 // bsl v1.16b, v0.16b, v23.16b
-	WORD  $0x6ea1e6c0 // fcmgt v0.4s, v22.4s, v1.4s
-	WORD  $0x6e761c20 // bsl v0.16b, v1.16b, v22.16b
-	WORD  $0x4eb7d441 // fsub v1.4s, v2.4s, v23.4s
-	WORD  $0x6e33dc21 // fmul v1.4s, v1.4s, v19.4s
-	WORD  $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
-	WORD  $0x4eb7d403 // fsub v3.4s, v0.4s, v23.4s
-	WORD  $0x6e33dc63 // fmul v3.4s, v3.4s, v19.4s
-	WORD  $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
-	WORD  $0x6ea1e47e // fcmgt v30.4s, v3.4s, v1.4s
-	WORD  $0x6e631c3e // bsl v30.16b, v1.16b, v3.16b
-	WORD  $0x6ea3e424 // fcmgt v4.4s, v1.4s, v3.4s
-	WORD  $0x6e631c24 // bsl v4.16b, v1.16b, v3.16b
-	WORD  $0x4e32d7c1 // fadd v1.4s, v30.4s, v18.4s
-	WORD  $0x6ea1e49f // fcmgt v31.4s, v4.4s, v1.4s
-	WORD  $0x6e611c9f // bsl v31.16b, v4.16b, v1.16b
-	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	WORD  $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
-	WORD  $0x4ebed7e1 // fsub v1.4s, v31.4s, v30.4s
-	WORD  $0x6eb5e422 // fcmgt v2.4s, v1.4s, v21.4s
-	WORD  $0x6e751c22 // bsl v2.16b, v1.16b, v21.16b
-	WORD  $0x6e22fc19 // fdiv v25.4s, v0.4s, v2.4s
-	WORD  $0x4ebd1fbb // orr v27.16b, v29.16b, v29.16b
-	WORD  $0x4ebcd7a0 // fsub v0.4s, v29.4s, v28.4s
-	WORD  $0x4ea01c1a // orr v26.16b, v0.16b, v0.16b
-	MOVD  $0, R25
-	CMP   R23, R25
-	BGE   l4
-
-l3:
-	WORD  $0x4eba1f40 // orr v0.16b, v26.16b, v26.16b
-	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c1a // orr v26.16b, v0.16b, v0.16b
-	WORD  $0x4e3cd401 // fadd v1.4s, v0.4s, v28.4s
-	WORD  $0x6ea0e7c2 // fcmgt v2.4s, v30.4s, v0.4s
-	WORD  $0x6e601fc2 // bsl v2.16b, v30.16b, v0.16b
-	WORD  $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
-	WORD  $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
-	WORD  $0x6ea0e7e2 // fcmgt v2.4s, v31.4s, v0.4s
-	WORD  $0x6e601fe2 // bsl v2.16b, v31.16b, v0.16b
-	WORD  $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
-	WORD  $0x6e611c44 // bsl v4.16b, v2.16b, v1.16b
-	WORD  $0x4ea3d482 // fsub v2.4s, v4.4s, v3.4s
-	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	WORD  $0x6e38dc63 // fmul v3.4s, v3.4s, v24.4s
+	ADD   R24<<2, R23, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x4e042c00 // smov x0, v0.s[0]
+	ADD   R0<<3, R25, R0
+	WORD  $0x4e0c2c01 // smov x1, v0.s[1]
+	ADD   R1<<3, R25, R1
+	WORD  $0x4e142c02 // smov x2, v0.s[2]
+	ADD   R2<<3, R25, R2
+	WORD  $0x4e1c2c03 // smov x3, v0.s[3]
+	ADD   R3<<3, R25, R3
+	FMOVQ 0(R0), F0
+	FMOVQ 0(R1), F1
+	FMOVQ 0(R2), F2
+	FMOVQ 0(R3), F3
+	WORD  $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD  $0x4e833845 // zip1 v5.4s, v2.4s, v3.4s
+	WORD  $0x4ec53886 // zip1 v6.2d, v4.2d, v5.2d
+	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
+	WORD  $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD  $0x4e837841 // zip2 v1.4s, v2.4s, v3.4s
+	WORD  $0x4ec13802 // zip1 v2.2d, v0.2d, v1.2d
+	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	WORD  $0x6e3bdcc1 // fmul v1.4s, v6.4s, v27.4s
+	WORD  $0x6e3adc83 // fmul v3.4s, v4.4s, v26.4s
 	WORD  $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	WORD  $0x6e21dc41 // fmul v1.4s, v2.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e601fe2 // bsl v2.16b, v31.16b, v0.16b
-	WORD  $0x4ebed440 // fsub v0.4s, v2.4s, v30.4s
-	WORD  $0x6ebde402 // fcmgt v2.4s, v0.4s, v29.4s
-	WORD  $0x6e7d1c02 // bsl v2.16b, v0.16b, v29.16b
-	WORD  $0x4e21d440 // fadd v0.4s, v2.4s, v1.4s
-	WORD  $0x6e39dc00 // fmul v0.4s, v0.4s, v25.4s
-	MOVD  $576, R0
-	MUL   R0, R25, R0
-	ADD   R0, R22, R0
-	WORD  $0x4ebb1f61 // orr v1.16b, v27.16b, v27.16b
-	WORD  $0x4ea1d401 // fsub v1.4s, v0.4s, v1.4s
-	ADD   R24<<2, R0, R0
-	FMOVQ 0(R0), F2
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	FMOVQ F1, 0(R0)
-	WORD  $0x4ea01c1b // orr v27.16b, v0.16b, v0.16b
-	ADD   $1, R25
-	CMP   R23, R25
-	BLT   l3
-
-l4:
+	WORD  $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
+	WORD  $0x6e3adcc3 // fmul v3.4s, v6.4s, v26.4s
+	WORD  $0x6e3bdc84 // fmul v4.4s, v4.4s, v27.4s
+	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD  $0x4e2ed463 // fadd v3.4s, v3.4s, v14.4s
+	WORD  $0x6e3bdc44 // fmul v4.4s, v2.4s, v27.4s
+	WORD  $0x6e3adc05 // fmul v5.4s, v0.4s, v26.4s
+	WORD  $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
+	WORD  $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
+	WORD  $0x6e3adc42 // fmul v2.4s, v2.4s, v26.4s
+	WORD  $0x6e3bdc00 // fmul v0.4s, v0.4s, v27.4s
+	WORD  $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
+	WORD  $0x4e2ed400 // fadd v0.4s, v0.4s, v14.4s
+	WORD  $0x6ea4e422 // fcmgt v2.4s, v1.4s, v4.4s
+	WORD  $0x6ea1e485 // fcmgt v5.4s, v4.4s, v1.4s
+	WORD  $0x6e641c25 // bsl v5.16b, v1.16b, v4.16b
+	WORD  $0x6ea4e426 // fcmgt v6.4s, v1.4s, v4.4s
+	WORD  $0x6e641c26 // bsl v6.16b, v1.16b, v4.16b
+	WORD  $0x4ea21c41 // orr v1.16b, v2.16b, v2.16b
+	WORD  $0x6e631c01 // bsl v1.16b, v0.16b, v3.16b
+	WORD  $0x4ea21c44 // orr v4.16b, v2.16b, v2.16b
+	WORD  $0x6e601c64 // bsl v4.16b, v3.16b, v0.16b
+	WORD  $0x4ea1d480 // fsub v0.4s, v4.4s, v1.4s
+	WORD  $0x4ea5d4c3 // fsub v3.4s, v6.4s, v5.4s
+	WORD  $0x6eb1e464 // fcmgt v4.4s, v3.4s, v17.4s
+	WORD  $0x6e711c64 // bsl v4.16b, v3.16b, v17.16b
+	WORD  $0x6e24fc00 // fdiv v0.4s, v0.4s, v4.4s
+	WORD  $0x6ebfe4a3 // fcmgt v3.4s, v5.4s, v31.4s
+	WORD  $0x6e7f1ca3 // bsl v3.16b, v5.16b, v31.16b
+	WORD  $0x6ea3e724 // fcmgt v4.4s, v25.4s, v3.4s
+	WORD  $0x6e791c64 // bsl v4.16b, v3.16b, v25.16b
+	WORD  $0x6ebfe4c3 // fcmgt v3.4s, v6.4s, v31.4s
+	WORD  $0x6e7f1cc3 // bsl v3.16b, v6.16b, v31.16b
+	WORD  $0x6ea3e726 // fcmgt v6.4s, v25.4s, v3.4s
+	WORD  $0x6e791c66 // bsl v6.16b, v3.16b, v25.16b
+	WORD  $0x4ea5d483 // fsub v3.4s, v4.4s, v5.4s
+	WORD  $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	WORD  $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
+	WORD  $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
+	WORD  $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
+	WORD  $0x4e21d4a1 // fadd v1.4s, v5.4s, v1.4s
+	WORD  $0x6ea1e465 // fcmgt v5.4s, v3.4s, v1.4s
+	WORD  $0x6e611c65 // bsl v5.16b, v3.16b, v1.16b
+	WORD  $0x6ea3e427 // fcmgt v7.4s, v1.4s, v3.4s
+	WORD  $0x6e611c67 // bsl v7.16b, v3.16b, v1.16b
+	WORD  $0x6ebfe4e1 // fcmgt v1.4s, v7.4s, v31.4s
+	WORD  $0x6e7f1ce1 // bsl v1.16b, v7.16b, v31.16b
+	WORD  $0x6ea1e647 // fcmgt v7.4s, v18.4s, v1.4s
+	WORD  $0x6e721c27 // bsl v7.16b, v1.16b, v18.16b
+	WORD  $0x4ea1b8e1 // fcvtzs v1.4s, v7.4s
+	WORD  $0x6ea7e7a7 // fcmgt v7.4s, v29.4s, v7.4s
+	WORD  $0x6e7e1c27 // bsl v7.16b, v1.16b, v30.16b
+	WORD  $0x4e2dd4a1 // fadd v1.4s, v5.4s, v13.4s
+	WORD  $0x6eb7e428 // fcmgt v8.4s, v1.4s, v23.4s
+	WORD  $0x6e771c28 // bsl v8.16b, v1.16b, v23.16b
+	WORD  $0x6ea8e641 // fcmgt v1.4s, v18.4s, v8.4s
+	WORD  $0x6e721d01 // bsl v1.16b, v8.16b, v18.16b
+	WORD  $0x4ea1b828 // fcvtzs v8.4s, v1.4s
+	WORD  $0x6ea1e7a1 // fcmgt v1.4s, v29.4s, v1.4s
+	WORD  $0x6e7e1d01 // bsl v1.16b, v8.16b, v30.16b
+	WORD  $0x4ea1b888 // fcvtzs v8.4s, v4.4s
+	WORD  $0x6ea4e7a9 // fcmgt v9.4s, v29.4s, v4.4s
+	WORD  $0x6e7e1d09 // bsl v9.16b, v8.16b, v30.16b
+	FMOVQ 464(R26), F8
+	WORD  $0x4e281d28 // and v8.16b, v9.16b, v8.16b
+	WORD  $0x6ebfe4a5 // fcmgt v5.4s, v5.4s, v31.4s
+	WORD  $0x6ea4e4c9 // fcmgt v9.4s, v6.4s, v4.4s
+	WORD  $0x4ea7342a // cmgt v10.4s, v1.4s, v7.4s
+	WORD  $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	WORD  $0x6e3e1cca // eor v10.16b, v6.16b, v30.16b
+	WORD  $0x4e21994a // frintm v10.4s, v10.4s
+	WORD  $0x4ea1b94b // fcvtzs v11.4s, v10.4s
+	WORD  $0x6eaae7aa // fcmgt v10.4s, v29.4s, v10.4s
+	WORD  $0x6e7e1d6a // bsl v10.16b, v11.16b, v30.16b
+	WORD  $0x6eaa87ea // sub v10.4s, v31.4s, v10.4s
+	WORD  $0x6ea8854a // sub v10.4s, v10.4s, v8.4s
+	WORD  $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	WORD  $0x4e21d90a // scvtf v10.4s, v8.4s
+	WORD  $0x4eaad484 // fsub v4.4s, v4.4s, v10.4s
+	ADD   R24<<2, R16, R0
+	FMOVQ F4, 0(R0)
+	WORD  $0x4e21d904 // scvtf v4.4s, v8.4s
+	WORD  $0x4ea4d4c4 // fsub v4.4s, v6.4s, v4.4s
+	FMOVQ F4, 256(R0)
+	WORD  $0x4e21d8e4 // scvtf v4.4s, v7.4s
+	WORD  $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
+	WORD  $0x4ea51ca4 // orr v4.16b, v5.16b, v5.16b
+	WORD  $0x6e701c64 // bsl v4.16b, v3.16b, v16.16b
+	FMOVQ F4, 512(R0)
+	WORD  $0x4e201ca0 // and v0.16b, v5.16b, v0.16b
+	FMOVQ F0, 768(R0)
+	WORD  $0x6e771e02 // bsl v2.16b, v16.16b, v23.16b
+	FMOVQ F2, 1024(R0)
+	FMOVQ 496(R26), F0
+	WORD  $0x4ea09ce0 // mul v0.4s, v7.4s, v0.4s
+	WORD  $0x4ea88400 // add v0.4s, v0.4s, v8.4s
+	WORD  $0x4f225400 // shl v0.4s, v0.4s, #2
+	FMOVQ F0, 1280(R0)
+	FMOVQ F9, 1536(R0)
+	WORD  $0x6ea78420 // sub v0.4s, v1.4s, v7.4s
+	FMOVQ 512(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	WORD  $0x6f3e0400 // ushr v0.4s, v0.4s, #2
+	FMOVQ F0, 1792(R0)
 	ADD   $4, R24
-	CMP   R21, R24
+	CMP   R22, R24
 	BLT   l1
 
 l2:
+	CMP   R14, R24
+	BGE   l4
+
+l3:
+	ADD   R24<<2, R23, R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e042c00 // smov x0, v0.s[0]
+	ADD   R0<<3, R25, R0
+	WORD  $0x4e0c2c01 // smov x1, v0.s[1]
+	ADD   R1<<3, R25, R1
+	WORD  $0x4e142c02 // smov x2, v0.s[2]
+	ADD   R2<<3, R25, R2
+	WORD  $0x4e1c2c03 // smov x3, v0.s[3]
+	ADD   R3<<3, R25, R3
+	FMOVQ 0(R0), F0
+	FMOVQ 0(R1), F1
+	FMOVQ 0(R2), F2
+	FMOVQ 0(R3), F3
+	WORD  $0x4e813804 // zip1 v4.4s, v0.4s, v1.4s
+	WORD  $0x4e833845 // zip1 v5.4s, v2.4s, v3.4s
+	WORD  $0x4ec53886 // zip1 v6.2d, v4.2d, v5.2d
+	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
+	WORD  $0x4e817800 // zip2 v0.4s, v0.4s, v1.4s
+	WORD  $0x4e837841 // zip2 v1.4s, v2.4s, v3.4s
+	WORD  $0x4ec13802 // zip1 v2.2d, v0.2d, v1.2d
+	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	WORD  $0x6e3bdcc1 // fmul v1.4s, v6.4s, v27.4s
+	WORD  $0x6e3adc83 // fmul v3.4s, v4.4s, v26.4s
+	WORD  $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
+	WORD  $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
+	WORD  $0x6e3adcc3 // fmul v3.4s, v6.4s, v26.4s
+	WORD  $0x6e3bdc84 // fmul v4.4s, v4.4s, v27.4s
+	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD  $0x4e2ed463 // fadd v3.4s, v3.4s, v14.4s
+	WORD  $0x6e3bdc44 // fmul v4.4s, v2.4s, v27.4s
+	WORD  $0x6e3adc05 // fmul v5.4s, v0.4s, v26.4s
+	WORD  $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
+	WORD  $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
+	WORD  $0x6e3adc42 // fmul v2.4s, v2.4s, v26.4s
+	WORD  $0x6e3bdc00 // fmul v0.4s, v0.4s, v27.4s
+	WORD  $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
+	WORD  $0x4e2ed400 // fadd v0.4s, v0.4s, v14.4s
+	WORD  $0x6ea4e422 // fcmgt v2.4s, v1.4s, v4.4s
+	WORD  $0x6ea1e485 // fcmgt v5.4s, v4.4s, v1.4s
+	WORD  $0x6e641c25 // bsl v5.16b, v1.16b, v4.16b
+	WORD  $0x6ea4e426 // fcmgt v6.4s, v1.4s, v4.4s
+	WORD  $0x6e641c26 // bsl v6.16b, v1.16b, v4.16b
+	WORD  $0x4ea21c41 // orr v1.16b, v2.16b, v2.16b
+	WORD  $0x6e631c01 // bsl v1.16b, v0.16b, v3.16b
+	WORD  $0x4ea21c44 // orr v4.16b, v2.16b, v2.16b
+	WORD  $0x6e601c64 // bsl v4.16b, v3.16b, v0.16b
+	WORD  $0x4ea1d480 // fsub v0.4s, v4.4s, v1.4s
+	WORD  $0x4ea5d4c3 // fsub v3.4s, v6.4s, v5.4s
+	WORD  $0x6eb1e464 // fcmgt v4.4s, v3.4s, v17.4s
+	WORD  $0x6e711c64 // bsl v4.16b, v3.16b, v17.16b
+	WORD  $0x6e24fc00 // fdiv v0.4s, v0.4s, v4.4s
+	WORD  $0x6ebfe4a3 // fcmgt v3.4s, v5.4s, v31.4s
+	WORD  $0x6e7f1ca3 // bsl v3.16b, v5.16b, v31.16b
+	WORD  $0x6ea3e724 // fcmgt v4.4s, v25.4s, v3.4s
+	WORD  $0x6e791c64 // bsl v4.16b, v3.16b, v25.16b
+	WORD  $0x6ebfe4c3 // fcmgt v3.4s, v6.4s, v31.4s
+	WORD  $0x6e7f1cc3 // bsl v3.16b, v6.16b, v31.16b
+	WORD  $0x6ea3e726 // fcmgt v6.4s, v25.4s, v3.4s
+	WORD  $0x6e791c66 // bsl v6.16b, v3.16b, v25.16b
+	WORD  $0x4ea5d483 // fsub v3.4s, v4.4s, v5.4s
+	WORD  $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
+	WORD  $0x4e21d463 // fadd v3.4s, v3.4s, v1.4s
+	WORD  $0x4ea5d4c5 // fsub v5.4s, v6.4s, v5.4s
+	WORD  $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
+	WORD  $0x4e21d4a1 // fadd v1.4s, v5.4s, v1.4s
+	WORD  $0x6ea1e465 // fcmgt v5.4s, v3.4s, v1.4s
+	WORD  $0x6e611c65 // bsl v5.16b, v3.16b, v1.16b
+	WORD  $0x6ea3e427 // fcmgt v7.4s, v1.4s, v3.4s
+	WORD  $0x6e611c67 // bsl v7.16b, v3.16b, v1.16b
+	WORD  $0x6ebfe4e1 // fcmgt v1.4s, v7.4s, v31.4s
+	WORD  $0x6e7f1ce1 // bsl v1.16b, v7.16b, v31.16b
+	WORD  $0x6ea1e647 // fcmgt v7.4s, v18.4s, v1.4s
+	WORD  $0x6e721c27 // bsl v7.16b, v1.16b, v18.16b
+	WORD  $0x4ea1b8e1 // fcvtzs v1.4s, v7.4s
+	WORD  $0x6ea7e7a7 // fcmgt v7.4s, v29.4s, v7.4s
+	WORD  $0x6e7e1c27 // bsl v7.16b, v1.16b, v30.16b
+	WORD  $0x4e2dd4a1 // fadd v1.4s, v5.4s, v13.4s
+	WORD  $0x6eb7e428 // fcmgt v8.4s, v1.4s, v23.4s
+	WORD  $0x6e771c28 // bsl v8.16b, v1.16b, v23.16b
+	WORD  $0x6ea8e641 // fcmgt v1.4s, v18.4s, v8.4s
+	WORD  $0x6e721d01 // bsl v1.16b, v8.16b, v18.16b
+	WORD  $0x4ea1b828 // fcvtzs v8.4s, v1.4s
+	WORD  $0x6ea1e7a1 // fcmgt v1.4s, v29.4s, v1.4s
+	WORD  $0x6e7e1d01 // bsl v1.16b, v8.16b, v30.16b
+	WORD  $0x4ea1b888 // fcvtzs v8.4s, v4.4s
+	WORD  $0x6ea4e7a9 // fcmgt v9.4s, v29.4s, v4.4s
+	WORD  $0x6e7e1d09 // bsl v9.16b, v8.16b, v30.16b
+	FMOVQ 464(R26), F8
+	WORD  $0x4e281d28 // and v8.16b, v9.16b, v8.16b
+	WORD  $0x6ebfe4a5 // fcmgt v5.4s, v5.4s, v31.4s
+	WORD  $0x6ea4e4c9 // fcmgt v9.4s, v6.4s, v4.4s
+	WORD  $0x4ea7342a // cmgt v10.4s, v1.4s, v7.4s
+	WORD  $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	WORD  $0x6e3e1cca // eor v10.16b, v6.16b, v30.16b
+	WORD  $0x4e21994a // frintm v10.4s, v10.4s
+	WORD  $0x4ea1b94b // fcvtzs v11.4s, v10.4s
+	WORD  $0x6eaae7aa // fcmgt v10.4s, v29.4s, v10.4s
+	WORD  $0x6e7e1d6a // bsl v10.16b, v11.16b, v30.16b
+	WORD  $0x6eaa87ea // sub v10.4s, v31.4s, v10.4s
+	WORD  $0x6ea8854a // sub v10.4s, v10.4s, v8.4s
+	WORD  $0x4e2a1d29 // and v9.16b, v9.16b, v10.16b
+	WORD  $0x4e21d90a // scvtf v10.4s, v8.4s
+	WORD  $0x4eaad484 // fsub v4.4s, v4.4s, v10.4s
+	ADD   R24<<2, R16, R0
+	FMOVS F4, 0(R0)
+	WORD  $0x4e21d904 // scvtf v4.4s, v8.4s
+	WORD  $0x4ea4d4c4 // fsub v4.4s, v6.4s, v4.4s
+	FMOVS F4, 256(R0)
+	WORD  $0x4e21d8e4 // scvtf v4.4s, v7.4s
+	WORD  $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
+	WORD  $0x4ea51ca4 // orr v4.16b, v5.16b, v5.16b
+	WORD  $0x6e701c64 // bsl v4.16b, v3.16b, v16.16b
+	FMOVS F4, 512(R0)
+	WORD  $0x4e201ca0 // and v0.16b, v5.16b, v0.16b
+	FMOVS F0, 768(R0)
+	WORD  $0x6e771e02 // bsl v2.16b, v16.16b, v23.16b
+	FMOVS F2, 1024(R0)
+	FMOVQ 496(R26), F0
+	WORD  $0x4ea09ce0 // mul v0.4s, v7.4s, v0.4s
+	WORD  $0x4ea88400 // add v0.4s, v0.4s, v8.4s
+	WORD  $0x4f225400 // shl v0.4s, v0.4s, #2
+	FMOVS F0, 1280(R0)
+	FMOVS F9, 1536(R0)
+	WORD  $0x6ea78420 // sub v0.4s, v1.4s, v7.4s
+	FMOVQ 512(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	WORD  $0x6f3e0400 // ushr v0.4s, v0.4s, #2
+	FMOVS F0, 1792(R0)
+	ADD   $1, R24
+	CMP   R14, R24
+	BLT   l3
+
+l4:
+	MOVD  $0, R15
+	CMP   R14, R15
+	BGE   l6
+
+l5:
+	LSL   $2, R15, R0
+	ADD   R0, R16, R20
+	MOVW  1280(R20), R0
+	ADD   R0, R13, R17
+	MOVW  1536(R20), R19
+	MOVD  $0, R23
+	CMP   R19, R23
+	BGE   l8
+
+l7:
+	WORD  $0x4e040ee0 // dup v0.4s, w23
+	WORD  $0x4eb38400 // add v0.4s, v0.4s, v19.4s
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4d40ca81 // ld1r {v1.4s}, [x20]
+	MOVD  $256(R20), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6ea1e403 // fcmgt v3.4s, v0.4s, v1.4s
+	WORD  $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	WORD  $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
+	WORD  $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	WORD  $0x4e37d400 // fadd v0.4s, v0.4s, v23.4s
+	WORD  $0x6ea1e403 // fcmgt v3.4s, v0.4s, v1.4s
+	WORD  $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
+	WORD  $0x6ea3e440 // fcmgt v0.4s, v2.4s, v3.4s
+	WORD  $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
+	MOVD  $512(R20), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	MOVD  $768(R20), R0
+	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
+	WORD  $0x4ea1d485 // fsub v5.4s, v4.4s, v1.4s
+	WORD  $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD  $0x4e22d4a5 // fadd v5.4s, v5.4s, v2.4s
+	WORD  $0x4ea1d401 // fsub v1.4s, v0.4s, v1.4s
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x6ea5e422 // fcmgt v2.4s, v1.4s, v5.4s
+	WORD  $0x6e611ca2 // bsl v2.16b, v5.16b, v1.16b
+	WORD  $0x6ea1e4a3 // fcmgt v3.4s, v5.4s, v1.4s
+	WORD  $0x6e611ca3 // bsl v3.16b, v5.16b, v1.16b
+	WORD  $0x4ea2d461 // fsub v1.4s, v3.4s, v2.4s
+	WORD  $0x6eb4e43e // fcmgt v30.4s, v1.4s, v20.4s
+	WORD  $0x6e741c3e // bsl v30.16b, v1.16b, v20.16b
+	WORD  $0x4ea4d400 // fsub v0.4s, v0.4s, v4.4s
+	MOVD  $1024(R20), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	WORD  $0x6e3efc1d // fdiv v29.4s, v0.4s, v30.4s
+	WORD  $0x4ea2d7e0 // fsub v0.4s, v31.4s, v2.4s
+	WORD  $0x4ea01c1b // orr v27.16b, v0.16b, v0.16b
+	WORD  $0x4ebb1f60 // orr v0.16b, v27.16b, v27.16b
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e7c0 // fcmgt v0.4s, v30.4s, v1.4s
+	WORD  $0x6e7e1c20 // bsl v0.16b, v1.16b, v30.16b
+	WORD  $0x4ea01c1a // orr v26.16b, v0.16b, v0.16b
+	WORD  $0x4ebf1ff9 // orr v25.16b, v31.16b, v31.16b
+	MOVW  1792(R20), R22
+	MOVD  R17, R24
+	MOVD  $0, R25
+	CMP   R22, R25
+	BGE   l10
+
+l9:
+	WORD  $0x4ebb1f60 // orr v0.16b, v27.16b, v27.16b
+	WORD  $0x4eba1f41 // orr v1.16b, v26.16b, v26.16b
+	WORD  $0x4eb91f22 // orr v2.16b, v25.16b, v25.16b
+	WORD  $0x4e37d403 // fadd v3.4s, v0.4s, v23.4s
+	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
+	WORD  $0x6ea4e7c5 // fcmgt v5.4s, v30.4s, v4.4s
+	WORD  $0x6e7e1c85 // bsl v5.16b, v4.16b, v30.16b
+	WORD  $0x4ea1d4a4 // fsub v4.4s, v5.4s, v1.4s
+	WORD  $0x4e25d426 // fadd v6.4s, v1.4s, v5.4s
+	WORD  $0x6e3cdcc6 // fmul v6.4s, v6.4s, v28.4s
+	WORD  $0x4ea6d463 // fsub v3.4s, v3.4s, v6.4s
+	WORD  $0x6e23dc83 // fmul v3.4s, v4.4s, v3.4s
+	WORD  $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD  $0x6e3ddc21 // fmul v1.4s, v1.4s, v29.4s
+	WORD  $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
+	ADD   R23<<2, R24, R0
+	FMOVQ 0(R0), F3
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 0(R0)
+	WORD  $0x4e36d402 // fadd v2.4s, v0.4s, v22.4s
+	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
+	WORD  $0x6ea3e7c4 // fcmgt v4.4s, v30.4s, v3.4s
+	WORD  $0x6e7e1c64 // bsl v4.16b, v3.16b, v30.16b
+	WORD  $0x4ea5d483 // fsub v3.4s, v4.4s, v5.4s
+	WORD  $0x4e24d4a6 // fadd v6.4s, v5.4s, v4.4s
+	WORD  $0x6e3cdcc6 // fmul v6.4s, v6.4s, v28.4s
+	WORD  $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
+	WORD  $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
+	WORD  $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD  $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD  $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
+	FMOVQ 832(R0), F3
+	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	FMOVQ F1, 832(R0)
+	WORD  $0x4e35d401 // fadd v1.4s, v0.4s, v21.4s
+	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
+	WORD  $0x6ea3e7c5 // fcmgt v5.4s, v30.4s, v3.4s
+	WORD  $0x6e7e1c65 // bsl v5.16b, v3.16b, v30.16b
+	WORD  $0x4ea4d4a3 // fsub v3.4s, v5.4s, v4.4s
+	WORD  $0x4e25d486 // fadd v6.4s, v4.4s, v5.4s
+	WORD  $0x6e3cdcc6 // fmul v6.4s, v6.4s, v28.4s
+	WORD  $0x4ea6d421 // fsub v1.4s, v1.4s, v6.4s
+	WORD  $0x6e21dc61 // fmul v1.4s, v3.4s, v1.4s
+	WORD  $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD  $0x6e3ddc21 // fmul v1.4s, v1.4s, v29.4s
+	WORD  $0x4ea2d422 // fsub v2.4s, v1.4s, v2.4s
+	FMOVQ 1664(R0), F3
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 1664(R0)
+	WORD  $0x4e38d402 // fadd v2.4s, v0.4s, v24.4s
+	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
+	WORD  $0x6ea3e7c4 // fcmgt v4.4s, v30.4s, v3.4s
+	WORD  $0x6e7e1c64 // bsl v4.16b, v3.16b, v30.16b
+	WORD  $0x4ea5d483 // fsub v3.4s, v4.4s, v5.4s
+	WORD  $0x4e24d4a6 // fadd v6.4s, v5.4s, v4.4s
+	WORD  $0x6e3cdcc6 // fmul v6.4s, v6.4s, v28.4s
+	WORD  $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
+	WORD  $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
+	WORD  $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD  $0x6e3ddc42 // fmul v2.4s, v2.4s, v29.4s
+	WORD  $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
+	FMOVQ 2496(R0), F3
+	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	FMOVQ F1, 2496(R0)
+	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD  $0x4ea01c1b // orr v27.16b, v0.16b, v0.16b
+	WORD  $0x4ea41c9a // orr v26.16b, v4.16b, v4.16b
+	WORD  $0x4ea21c59 // orr v25.16b, v2.16b, v2.16b
+	ADD   R21, R24
+	ADD   $1, R25
+	CMP   R22, R25
+	BLT   l9
+
+l10:
+	ADD   $4, R23
+	CMP   R19, R23
+	BLT   l7
+
+l8:
+	ADD   $1, R15
+	CMP   R14, R15
+	BLT   l5
+
+l6:
 	RET
 
 // func SetNEON(dst *byte, stride int, width int, height int, color uint32)
 TEXT ·SetNEON(SB), $0-36
-	MOVD  dst+0(FP), R20
-	MOVD  stride+8(FP), R19
+	MOVD  stride+8(FP), R20
 	MOVD  width+16(FP), R23
-	MOVD  height+24(FP), R17
+	MOVD  height+24(FP), R19
 	FMOVS color+32(FP), F0
 	WORD  $0x4e04041f // dup v31.4s, v0.s[0]
+	MOVD  dst+0(FP), R24
 	MOVD  $0, R21
-	CMP   R17, R21
+	CMP   R19, R21
 	BGE   l2
 
 l1:
-	MUL   R19, R21, R0
-	ADD   R0, R20, R24
 	AND   $-4, R23, R22
 	MOVD  $0, R25
 	CMP   R22, R25
@@ -3817,43 +9849,240 @@ l5:
 	BLT   l5
 
 l6:
+	ADD   R20, R24
 	ADD   $1, R21
-	CMP   R17, R21
+	CMP   R19, R21
 	BLT   l1
 
 l2:
 	RET
 
-GLOBL constants<>(SB), RODATA|NOPTR, $256
-DATA constants<>+0(SB)/8, $0x00ff00ff00ff00ff
-DATA constants<>+8(SB)/8, $0x00ff00ff00ff00ff
-DATA constants<>+16(SB)/8, $0x3f8000003f800000
-DATA constants<>+24(SB)/8, $0x3f8000003f800000
-DATA constants<>+32(SB)/8, $0x0000000000000000
-DATA constants<>+40(SB)/8, $0x0000000000000000
-DATA constants<>+48(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+56(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+64(SB)/8, $0x0000000100000000
-DATA constants<>+72(SB)/8, $0x0000000300000002
-DATA constants<>+80(SB)/8, $0x0080008000800080
-DATA constants<>+88(SB)/8, $0x0080008000800080
-DATA constants<>+96(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+104(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+112(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+120(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+128(SB)/8, $0x0000008000000080
-DATA constants<>+136(SB)/8, $0x0000008000000080
-DATA constants<>+144(SB)/8, $0x0000010000000100
-DATA constants<>+152(SB)/8, $0x0000010000000100
-DATA constants<>+160(SB)/8, $0x4380000043800000
-DATA constants<>+168(SB)/8, $0x4380000043800000
-DATA constants<>+176(SB)/8, $0x4300000043000000
-DATA constants<>+184(SB)/8, $0x4300000043000000
-DATA constants<>+192(SB)/8, $0x000000ff000000ff
-DATA constants<>+200(SB)/8, $0x000000ff000000ff
-DATA constants<>+208(SB)/8, $0x3a8000003a800000
-DATA constants<>+216(SB)/8, $0x3a8000003a800000
-DATA constants<>+224(SB)/8, $0x3a0000003a000000
-DATA constants<>+232(SB)/8, $0x3a0000003a000000
-DATA constants<>+240(SB)/8, $0x3f0000003f000000
-DATA constants<>+248(SB)/8, $0x3f0000003f000000
+// func copyRectNEON(dst *byte, dstStride int, src *byte, srcStride int, width int, height int)
+TEXT ·copyRectNEON(SB), $0-48
+	MOVD  dstStride+8(FP), R19
+	MOVD  srcStride+24(FP), R17
+	MOVD  width+32(FP), R22
+	MOVD  height+40(FP), R16
+	MOVD  dst+0(FP), R24
+	MOVD  src+16(FP), R23
+	MOVD  $0, R20
+	CMP   R16, R20
+	BGE   l2
+
+l1:
+	AND   $-4, R22, R21
+	MOVD  $0, R25
+	CMP   R21, R25
+	BGE   l4
+
+l3:
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F0
+	ADD   R25<<2, R24, R0
+	FMOVQ F0, 0(R0)
+	ADD   $4, R25
+	CMP   R21, R25
+	BLT   l3
+
+l4:
+	CMP   R22, R25
+	BGE   l6
+
+l5:
+	ADD   R25<<2, R23, R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	ADD   R25<<2, R24, R0
+	FMOVS F0, 0(R0)
+	ADD   $1, R25
+	CMP   R22, R25
+	BLT   l5
+
+l6:
+	ADD   R19, R24
+	ADD   R17, R23
+	ADD   $1, R20
+	CMP   R16, R20
+	BLT   l1
+
+l2:
+	RET
+
+// func CopyNarrowNEON(dst *byte, dstStride int, panels *byte, count int, srcStride int, height int)
+TEXT ·CopyNarrowNEON(SB), $0-48
+	MOVD  dstStride+8(FP), R17
+	MOVD  panels+16(FP), R16
+	MOVD  count+24(FP), R23
+	MOVD  srcStride+32(FP), R15
+	MOVD  height+40(FP), R14
+	MOVD  $16, R20
+	MOVD  dst+0(FP), R22
+	MOVD  $0, R19
+	CMP   R14, R19
+	BGE   l2
+
+l1:
+	MUL   R15, R19, R21
+	MOVD  R16, R25
+	MOVD  $0, R24
+	CMP   R23, R24
+	BGE   l4
+
+l3:
+	MOVW  8(R25), R0
+	ADD   R0, R22, R0
+	MOVD  0(R25), R1
+	ADD   R21, R1, R1
+	FMOVQ 0(R1), F0
+	FMOVQ F0, 0(R0)
+	FMOVQ 16(R1), F0
+	FMOVQ F0, 16(R0)
+	FMOVQ 32(R1), F0
+	FMOVQ F0, 32(R0)
+	FMOVQ 48(R1), F0
+	FMOVQ F0, 48(R0)
+	ADD   R20, R25
+	ADD   $1, R24
+	CMP   R23, R24
+	BLT   l3
+
+l4:
+	ADD   R17, R22
+	ADD   $1, R19
+	CMP   R14, R19
+	BLT   l1
+
+l2:
+	RET
+
+// func CopyWideNEON(dst *byte, dstStride int, panels *byte, count int, srcStride int, height int)
+TEXT ·CopyWideNEON(SB), $0-48
+	MOVD  dstStride+8(FP), R17
+	MOVD  panels+16(FP), R16
+	MOVD  count+24(FP), R23
+	MOVD  srcStride+32(FP), R15
+	MOVD  height+40(FP), R14
+	MOVD  $16, R20
+	MOVD  dst+0(FP), R22
+	MOVD  $0, R19
+	CMP   R14, R19
+	BGE   l2
+
+l1:
+	MUL   R15, R19, R21
+	MOVD  R16, R25
+	MOVD  $0, R24
+	CMP   R23, R24
+	BGE   l4
+
+l3:
+	MOVW  8(R25), R0
+	ADD   R0, R22, R0
+	MOVD  0(R25), R1
+	ADD   R21, R1, R1
+	FMOVQ 0(R1), F0
+	FMOVQ F0, 0(R0)
+	FMOVQ 16(R1), F0
+	FMOVQ F0, 16(R0)
+	FMOVQ 32(R1), F0
+	FMOVQ F0, 32(R0)
+	FMOVQ 48(R1), F0
+	FMOVQ F0, 48(R0)
+	FMOVQ 64(R1), F0
+	FMOVQ F0, 64(R0)
+	FMOVQ 80(R1), F0
+	FMOVQ F0, 80(R0)
+	FMOVQ 96(R1), F0
+	FMOVQ F0, 96(R0)
+	FMOVQ 112(R1), F0
+	FMOVQ F0, 112(R0)
+	ADD   R20, R25
+	ADD   $1, R24
+	CMP   R23, R24
+	BLT   l3
+
+l4:
+	ADD   R17, R22
+	ADD   $1, R19
+	CMP   R14, R19
+	BLT   l1
+
+l2:
+	RET
+
+GLOBL constants<>(SB), RODATA|NOPTR, $608
+DATA constants<>+0(SB)/8, $0x3f8000003f800000
+DATA constants<>+8(SB)/8, $0x3f8000003f800000
+DATA constants<>+16(SB)/8, $0x0000000000000000
+DATA constants<>+24(SB)/8, $0x0000000000000000
+DATA constants<>+32(SB)/8, $0x00ff00ff00ff00ff
+DATA constants<>+40(SB)/8, $0x00ff00ff00ff00ff
+DATA constants<>+48(SB)/8, $0x3e0000003e000000
+DATA constants<>+56(SB)/8, $0x3e0000003e000000
+DATA constants<>+64(SB)/8, $0x3f9000003f900000
+DATA constants<>+72(SB)/8, $0x3f9000003f900000
+DATA constants<>+80(SB)/8, $0x8000000080000000
+DATA constants<>+88(SB)/8, $0x8000000080000000
+DATA constants<>+96(SB)/8, $0x3f0000003f000000
+DATA constants<>+104(SB)/8, $0x3f0000003f000000
+DATA constants<>+112(SB)/8, $0x0000006000000060
+DATA constants<>+120(SB)/8, $0x0000006000000060
+DATA constants<>+128(SB)/8, $0xffffffffffffffff
+DATA constants<>+136(SB)/8, $0xffffffffffffffff
+DATA constants<>+144(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+152(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+160(SB)/8, $0x0000000100000000
+DATA constants<>+168(SB)/8, $0x0000000300000002
+DATA constants<>+176(SB)/8, $0x0080008000800080
+DATA constants<>+184(SB)/8, $0x0080008000800080
+DATA constants<>+192(SB)/8, $0xff00ff00ff00ff00
+DATA constants<>+200(SB)/8, $0xff00ff00ff00ff00
+DATA constants<>+208(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+216(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+224(SB)/8, $0x3089705f3089705f
+DATA constants<>+232(SB)/8, $0x3089705f3089705f
+DATA constants<>+240(SB)/8, $0x0707070703030303
+DATA constants<>+248(SB)/8, $0x0f0f0f0f0b0b0b0b
+DATA constants<>+256(SB)/8, $0x3b8000003b800000
+DATA constants<>+264(SB)/8, $0x3b8000003b800000
+DATA constants<>+272(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+280(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+288(SB)/8, $0x4380000043800000
+DATA constants<>+296(SB)/8, $0x4380000043800000
+DATA constants<>+304(SB)/8, $0x0404040404040404
+DATA constants<>+312(SB)/8, $0x0404040404040404
+DATA constants<>+320(SB)/8, $0x0302010003020100
+DATA constants<>+328(SB)/8, $0x0302010003020100
+DATA constants<>+336(SB)/8, $0x1010101010101010
+DATA constants<>+344(SB)/8, $0x1010101010101010
+DATA constants<>+352(SB)/8, $0x4300000043000000
+DATA constants<>+360(SB)/8, $0x4300000043000000
+DATA constants<>+368(SB)/8, $0x000000ff000000ff
+DATA constants<>+376(SB)/8, $0x000000ff000000ff
+DATA constants<>+384(SB)/8, $0x0000008000000080
+DATA constants<>+392(SB)/8, $0x0000008000000080
+DATA constants<>+400(SB)/8, $0x0000010000000100
+DATA constants<>+408(SB)/8, $0x0000010000000100
+DATA constants<>+416(SB)/8, $0x4380800043808000
+DATA constants<>+424(SB)/8, $0x4380800043808000
+DATA constants<>+432(SB)/8, $0x0000800000008000
+DATA constants<>+440(SB)/8, $0x0000800000008000
+DATA constants<>+448(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+456(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+464(SB)/8, $0xfffffff8fffffff8
+DATA constants<>+472(SB)/8, $0xfffffff8fffffff8
+DATA constants<>+480(SB)/8, $0xbf800000bf800000
+DATA constants<>+488(SB)/8, $0xbf800000bf800000
+DATA constants<>+496(SB)/8, $0x000000d0000000d0
+DATA constants<>+504(SB)/8, $0x000000d0000000d0
+DATA constants<>+512(SB)/8, $0x0000000300000003
+DATA constants<>+520(SB)/8, $0x0000000300000003
+DATA constants<>+528(SB)/8, $0x3a8000003a800000
+DATA constants<>+536(SB)/8, $0x3a8000003a800000
+DATA constants<>+544(SB)/8, $0x4000000040000000
+DATA constants<>+552(SB)/8, $0x4000000040000000
+DATA constants<>+560(SB)/8, $0x4040000040400000
+DATA constants<>+568(SB)/8, $0x4040000040400000
+DATA constants<>+576(SB)/8, $0x4080000040800000
+DATA constants<>+584(SB)/8, $0x4080000040800000
+DATA constants<>+592(SB)/8, $0x4f0000004f000000
+DATA constants<>+600(SB)/8, $0x4f0000004f000000

@@ -76,14 +76,14 @@ func paintFillAdd(dst *uint32, width int, height int, x float32, y float32, shap
 	paintFillAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
-// paintMaskOver is the kernel of Mask.
-func paintMaskOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintMaskOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+// paintTracedOver is the kernel of Traced.
+func paintTracedOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintTracedOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
-// paintMaskAdd is the kernel of Mask.
-func paintMaskAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
-	paintMaskAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+// paintTracedAdd is the kernel of Traced.
+func paintTracedAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintTracedAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintWindingOver is the kernel of Winding.
@@ -109,6 +109,36 @@ func paintBlitTintedOver(dst *uint32, width int, height int, x float32, y float3
 // paintBlitAdd is the kernel of Blit, tinted or not.
 func paintBlitAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	paintBlitAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+}
+
+// paintUprightNearestOver is the kernel of UprightNearest.
+func paintUprightNearestOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintUprightNearestOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+}
+
+// paintUprightNearestTintedOver is the kernel of UprightNearestTinted.
+func paintUprightNearestTintedOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintUprightNearestTintedOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+}
+
+// paintUprightNearestAdd is the kernel of UprightNearest, tinted or not.
+func paintUprightNearestAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintUprightNearestAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+}
+
+// paintUprightBilinearOver is the kernel of UprightBilinear.
+func paintUprightBilinearOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintUprightBilinearOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+}
+
+// paintUprightBilinearTintedOver is the kernel of UprightBilinearTinted.
+func paintUprightBilinearTintedOver(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintUprightBilinearTintedOverGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
+}
+
+// paintUprightBilinearAdd is the kernel of UprightBilinear, tinted or not.
+func paintUprightBilinearAdd(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
+	paintUprightBilinearAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
 // paintNearestOver is the kernel of Nearest.
@@ -141,18 +171,44 @@ func paintBilinearAdd(dst *uint32, width int, height int, x float32, y float32, 
 	paintBilinearAddGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
+// StampsOver paints the shape's colour through masks, within a region whose first pixel is at (left, top).
+func StampsOver(dst *uint32, width int, height int, left int, top int, shape *Shape, stamps *Stamp, count int) {
+	StampsOverGo((*byte)(unsafe.Pointer(dst)), width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
+}
+
+// StampsAdd paints the shape's colour through masks, within a region whose first pixel is at (left, top).
+func StampsAdd(dst *uint32, width int, height int, left int, top int, shape *Shape, stamps *Stamp, count int) {
+	StampsAddGo((*byte)(unsafe.Pointer(dst)), width, height, left, top, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(stamps)), count)
+}
+
 // Trace raises the float32 cells at dst to a capsule's coverage.
 func Trace(dst *uint32, width int, height int, x float32, y float32, shape *Shape, source *Source) {
 	TraceGo((*byte)(unsafe.Pointer(dst)), width, height, x, y, (*byte)(unsafe.Pointer(shape)), (*byte)(unsafe.Pointer(source)))
 }
 
-// Edge adds an edge to the cells that Winding sums. The edge runs from (left, y) to
-// right at the given slope, in pixels from the first cell's corner; sign is 1 or -1.
-func Edge(cells *float32, width int, height int, left float32, right float32, y float32, slope float32, sign float32) {
-	EdgeGo((*byte)(unsafe.Pointer(cells)), width, height, left, right, y, slope, sign)
+// Edges adds up to MaxEdges sides of a polygon to the cells that Winding sums. Each piece
+// is the index of a side's first point. A point is turned and scaled by (cos, sin), then moved by (x, y),
+// which gives pixels from the first cell's corner.
+func Edges(cells *float32, width int, height int, points *float32, pieces *int32, count int, x float32, y float32, cos float32, sin float32, scratch *EdgeScratch) {
+	EdgesGo((*byte)(unsafe.Pointer(cells)), width, height, (*byte)(unsafe.Pointer(points)), (*byte)(unsafe.Pointer(pieces)), count, x, y, cos, sin, (*byte)(unsafe.Pointer(scratch)))
 }
 
 // Set gives a rectangle one colour. stride is in bytes.
 func Set(dst *uint32, stride int, width int, height int, color uint32) {
 	SetGo((*byte)(unsafe.Pointer(dst)), stride, width, height, color)
+}
+
+// copyRect copies a rectangle of pixels. The strides are in bytes.
+func copyRect(dst *uint32, dstStride int, src *uint32, srcStride int, width int, height int) {
+	copyRectGo((*byte)(unsafe.Pointer(dst)), dstStride, (*byte)(unsafe.Pointer(src)), srcStride, width, height)
+}
+
+// CopyNarrow copies panels that are 16 pixels wide, a row of each at a time. The strides are in bytes.
+func CopyNarrow(dst *uint32, dstStride int, panels *Panel, count int, srcStride int, height int) {
+	CopyNarrowGo((*byte)(unsafe.Pointer(dst)), dstStride, (*byte)(unsafe.Pointer(panels)), count, srcStride, height)
+}
+
+// CopyWide copies panels that are 32 pixels wide, a row of each at a time. The strides are in bytes.
+func CopyWide(dst *uint32, dstStride int, panels *Panel, count int, srcStride int, height int) {
+	CopyWideGo((*byte)(unsafe.Pointer(dst)), dstStride, (*byte)(unsafe.Pointer(panels)), count, srcStride, height)
 }

@@ -6,10 +6,22 @@ import "unsafe"
 
 // The layout of a tile.
 const (
-	TileWidth = 128
-	Overrun   = 16 // elements past a row's end that a kernel may touch
-	Stride    = TileWidth + Overrun
+	TileWidth    = 192
+	Overrun      = 16 // elements past a row's end that a kernel may touch
+	Stride       = TileWidth + Overrun
+	MaxRows      = 96     // of a region
+	Narrow, Wide = 16, 32 // the widths of a Panel
+	TexelOverrun = 33     // texels past a picture's last that a kernel may read
 )
+
+// The limits of Edges.
+const (
+	MaxEdges  = 64
+	SpareRows = 3 // of cells, below a region, that it may touch
+)
+
+// EdgeScratch is the working memory of Edges.
+type EdgeScratch [8 * MaxEdges]float32
 
 // Shape is a shape in pixels, with axes U and V of its own. A reach is half a pixel more
 // than a half-size: the distance at which coverage falls to zero.
@@ -20,9 +32,9 @@ type Shape struct {
 	Sin     float32
 	ReachU  float32 // of a round shape, exactly half the length of its segment
 	ReachV  float32 // of a round shape, the reach from its segment
-	HoleU   float32 // the reaches of a hollow shape's hole
+	HoleU   float32 // the reaches of a hollow shape's hole, or a sprite's texels to a pixel
 	HoleV   float32
-	HoleAtU float32 // the centre of a box's hole
+	HoleAtU float32 // the centre of a box's hole, or the texel that a sprite has at (X, Y)
 	HoleAtV float32
 	Gain    float32 // opacity, from 0 to 256
 	Color   uint32  // opaque, red in the low byte
@@ -33,48 +45,71 @@ type Source struct {
 	First  unsafe.Pointer                      // the top left one
 	_      [8 - unsafe.Sizeof(uintptr(0))]byte // the same offsets on 32-bit machines
 	Stride int32                               // from one row to the next, in elements
-	ScaleU float32                             // texels to a pixel
-	ScaleV float32
-	AtU    float32 // the shape's centre, in texels from the top left corner
-	AtV    float32
-	LastU  float32 // the last column and row
+	LastU  float32                             // the last column and row
 	LastV  float32
+	Rows   [3 * MaxRows]int32 // scratch
+}
+
+// Stamp is a glyph's mask at its place in the picture.
+type Stamp struct {
+	Cover  unsafe.Pointer                      // a byte for each pixel, in rows
+	_      [8 - unsafe.Sizeof(uintptr(0))]byte // the same offsets on 32-bit machines
+	Left   int32
+	Top    int32
+	Right  int32
+	Bottom int32
+}
+
+// Panel is a rectangle of pixels to copy.
+type Panel struct {
+	First  unsafe.Pointer                      // the top left one
+	_      [8 - unsafe.Sizeof(uintptr(0))]byte // the same offsets on 32-bit machines
+	Offset int32                               // of its place in the destination, in bytes
+	_      int32
 }
 
 // What can be painted.
 const (
-	Disc           Op = 0  // a circle
-	Ring           Op = 1  // a circle with a hole
-	Capsule        Op = 2  // the points near a segment
-	HollowCapsule  Op = 3  // a capsule with a hole
-	Box            Op = 4  // a turned rectangle
-	HollowBox      Op = 5  // a box with a hole
-	Fill           Op = 6  // the whole region
-	Mask           Op = 7  // the float32 cells of Source
-	Winding        Op = 8  // the sum down each column of the cells of Source, which it zeroes
-	Blit           Op = 9  // the texels of Source, one to a pixel
-	BlitTinted     Op = 10 // the same, times Color
-	Nearest        Op = 11 // a box, coloured by the nearest texel of Source
-	NearestTinted  Op = 12 // the same, times Color
-	Bilinear       Op = 13 // a box, coloured by the four nearest texels
-	BilinearTinted Op = 14 // the same, times Color
+	Disc                  Op = 0  // a circle
+	Ring                  Op = 1  // a circle with a hole
+	Capsule               Op = 2  // the points near a segment
+	HollowCapsule         Op = 3  // a capsule with a hole
+	Box                   Op = 4  // a turned rectangle
+	HollowBox             Op = 5  // a box with a hole
+	Fill                  Op = 6  // the whole region
+	Traced                Op = 7  // the float32 cells of Source, which it zeroes
+	Winding               Op = 8  // the sum down each column of the cells of Source, which it zeroes
+	Blit                  Op = 9  // the texels of Source, one to a pixel
+	BlitTinted            Op = 10 // the same, times Color and Gain
+	UprightNearest        Op = 11 // the region, coloured by the nearest texel of Source; at most 2 texels go to a pixel
+	UprightNearestTinted  Op = 12 // the same, times Color and Gain
+	UprightBilinear       Op = 13 // the same, coloured by the four nearest texels
+	UprightBilinearTinted Op = 14 // the same, times Color and Gain
+	Nearest               Op = 15 // a box, coloured by the nearest texel of Source
+	NearestTinted         Op = 16 // the same, times Color and Gain
+	Bilinear              Op = 17 // a box, coloured by the four nearest texels
+	BilinearTinted        Op = 18 // the same, times Color and Gain
 )
 
 // Paint has the kernels of each Op: alpha blending, then additive.
 var Paint = [...][2]Func{
-	Disc:           {paintDiscOver, paintDiscAdd},
-	Ring:           {paintRingOver, paintRingAdd},
-	Capsule:        {paintCapsuleOver, paintCapsuleAdd},
-	HollowCapsule:  {paintHollowCapsuleOver, paintHollowCapsuleAdd},
-	Box:            {paintBoxOver, paintBoxAdd},
-	HollowBox:      {paintHollowBoxOver, paintHollowBoxAdd},
-	Fill:           {paintFillOver, paintFillAdd},
-	Mask:           {paintMaskOver, paintMaskAdd},
-	Winding:        {paintWindingOver, paintWindingAdd},
-	Blit:           {paintBlitOver, paintBlitAdd},
-	BlitTinted:     {paintBlitTintedOver, paintBlitAdd},
-	Nearest:        {paintNearestOver, paintNearestAdd},
-	NearestTinted:  {paintNearestTintedOver, paintNearestAdd},
-	Bilinear:       {paintBilinearOver, paintBilinearAdd},
-	BilinearTinted: {paintBilinearTintedOver, paintBilinearAdd},
+	Disc:                  {paintDiscOver, paintDiscAdd},
+	Ring:                  {paintRingOver, paintRingAdd},
+	Capsule:               {paintCapsuleOver, paintCapsuleAdd},
+	HollowCapsule:         {paintHollowCapsuleOver, paintHollowCapsuleAdd},
+	Box:                   {paintBoxOver, paintBoxAdd},
+	HollowBox:             {paintHollowBoxOver, paintHollowBoxAdd},
+	Fill:                  {paintFillOver, paintFillAdd},
+	Traced:                {paintTracedOver, paintTracedAdd},
+	Winding:               {paintWindingOver, paintWindingAdd},
+	Blit:                  {paintBlitOver, paintBlitAdd},
+	BlitTinted:            {paintBlitTintedOver, paintBlitAdd},
+	UprightNearest:        {paintUprightNearestOver, paintUprightNearestAdd},
+	UprightNearestTinted:  {paintUprightNearestTintedOver, paintUprightNearestAdd},
+	UprightBilinear:       {paintUprightBilinearOver, paintUprightBilinearAdd},
+	UprightBilinearTinted: {paintUprightBilinearTintedOver, paintUprightBilinearAdd},
+	Nearest:               {paintNearestOver, paintNearestAdd},
+	NearestTinted:         {paintNearestTintedOver, paintNearestAdd},
+	Bilinear:              {paintBilinearOver, paintBilinearAdd},
+	BilinearTinted:        {paintBilinearTintedOver, paintBilinearAdd},
 }

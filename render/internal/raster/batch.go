@@ -4,23 +4,28 @@ import (
 	"math"
 
 	"github.com/framerail/framerail/render/internal/command"
+	"github.com/framerail/framerail/render/internal/kernel"
+	"github.com/framerail/framerail/render/internal/texture"
 	"github.com/framerail/framerail/stage/geom"
 )
 
 // batch is a stretch of the drawing order, projected and sorted into tiles.
 type batch struct {
 	prims    []prim
-	stamps   []stamp
-	sprites  []sprite
+	stamps   []kernel.Stamp
+	pictures []*texture.Picture
+	rows     [][]*texture.Picture // of the prims that copy
+	outlines [][]geom.Vec
 	copies   []copied
 	texels   []uint32 // of the copies that were shrunk
 	paths    []path
-	edges    []edge
+	points   []geom.Vec // of polygons, in pixels; each ends where it starts
 	segments []prim
 	indexes  []int32 // the column indexes of long paths
 
 	tiles    buckets
 	hasCover bool
+	copied   int // pictures in rows
 
 	// The state of the run being projected.
 	view  Projection
@@ -36,10 +41,13 @@ type batch struct {
 func (b *batch) reset() {
 	clear(b.prims) // takes their cache lines back from the cores that painted them, faster than appending would
 	clear(b.stamps)
-	clear(b.sprites)
+	clear(b.pictures)
+	clear(b.rows)
+	clear(b.outlines)
 	clear(b.copies)
-	b.prims, b.stamps, b.sprites, b.paths = b.prims[:0], b.stamps[:0], b.sprites[:0], b.paths[:0]
-	b.copies, b.edges, b.segments, b.indexes = b.copies[:0], b.edges[:0], b.segments[:0], b.indexes[:0]
+	b.prims, b.stamps, b.pictures, b.outlines, b.paths = b.prims[:0], b.stamps[:0], b.pictures[:0], b.outlines[:0], b.paths[:0]
+	b.rows, b.copied = b.rows[:0], 0
+	b.copies, b.points, b.segments, b.indexes = b.copies[:0], b.points[:0], b.segments[:0], b.indexes[:0]
 	b.texels, b.tiles.starts, b.tiles.items = b.texels[:0], b.tiles.starts[:0], b.tiles.items[:0]
 }
 
@@ -47,9 +55,11 @@ func (b *batch) reset() {
 func (b *batch) measure(m *command.Memory) {
 	command.Count(m, b.prims)
 	command.Count(m, b.stamps)
-	command.Count(m, b.sprites)
+	command.Count(m, b.pictures)
+	command.Count(m, b.rows)
+	command.Count(m, b.outlines)
 	command.Count(m, b.texels)
-	command.Count(m, b.edges)
+	command.Count(m, b.points)
 	command.Count(m, b.segments)
 	command.Count(m, b.tiles.items)
 	command.Count(m, b.tiles.starts)
@@ -75,7 +85,7 @@ func (b *batch) enter(s *command.State, screen rect, world *Projection) bool {
 }
 
 func (b *batch) project(buf *command.Buffer, commands []command.Command) {
-	for i := range commands {
+	for i := 0; i < len(commands); i++ {
 		c := &commands[i]
 		var border float64 // half the stroke; 0 for a fill
 		if c.Stroked {
@@ -110,20 +120,23 @@ func (b *batch) project(buf *command.Buffer, commands []command.Command) {
 			if c.Stroked {
 				b.stroke(buf.Points[c.Lo:c.Hi], c.Kind == command.Polygon, border)
 			} else {
-				b.polygon(buf.Points[c.Lo:c.Hi])
+				b.polygon(buf.Points[c.Lo:c.Hi], &b.view)
 			}
 		case command.Sprite:
-			b.sprite(&b.view, buf.Sprites[c.Lo], at, widen(c.B).unit(), widen(c.C))
+			b.sprite(&b.view, buf.Sprites[c.Lo], at, widen(c.B), widen(c.C))
+			if len(b.prims) > before && b.prims[before].copies() {
+				i += b.extendRow(buf, commands[i:])
+			}
 		case command.Image:
 			image := buf.Images[c.Lo]
-			b.sprite(&b.view, b.fleeting(buf.Texels[image.Start:], image.Width, image.Height), at, widen(c.B).unit(), widen(c.C))
+			b.sprite(&b.view, b.fleeting(buf.Texels[image.Start:], image.Width, image.Height), at, widen(c.B), widen(c.C))
 		case command.Text:
 			block := buf.Texts[c.Lo]
 			b.text(c, buf.Glyphs[block.Lo:block.Hi])
 		}
 		// A large shape may surround the picture, or pass by its corner. Then no tile need look at it.
 		if last := len(b.prims) - 1; last == before {
-			if p := &b.prims[last]; !p.bounds.small() && p.extra == noExtra && p.classify(p.bounds) == outside {
+			if p := &b.prims[last]; p.extra == noExtra && !p.bounds.small() && p.classify(p.bounds) == outside {
 				b.prims = b.prims[:last]
 			}
 		}

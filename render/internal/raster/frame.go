@@ -14,6 +14,7 @@ package raster
 import (
 	"image"
 	"image/color"
+	"math"
 	"slices"
 	"sort"
 	"sync"
@@ -30,11 +31,10 @@ const MaxSize = 16384
 
 const (
 	tileWidth  = kernel.TileWidth
-	tileHeight = 64
+	tileHeight = kernel.MaxRows
 
 	maxBatches = 32  // every tile visits every batch
 	leastWork  = 512 // commands, glyphs and points in a batch
-	leastTiles = 2
 )
 
 // Frame is a projected drawing. The zero value is ready, and reuses its memory.
@@ -50,9 +50,10 @@ type Frame struct {
 	layers        buckets
 	batches       []*batch
 	target        *image.RGBA
+	done          []bool // for each tile, whether paintFloors painted it
 	usage         reuse.Usage
 
-	projectChunk, paintChunk func(stage.Chunk) // kept, so that a frame makes no closures
+	projectChunk, floorChunk, paintChunk func(stage.Chunk) // kept, so that a frame makes no closures
 
 	mu    sync.Mutex
 	spare []*tile
@@ -76,12 +77,12 @@ var zeroState command.State
 // Project prepares f.Buffers for a picture of the given size.
 func (f *Frame) Project(p stage.Parallel, width, height int, world Projection) {
 	if f.projectChunk == nil {
-		f.projectChunk, f.paintChunk = f.projectBatch, f.paintTiles
+		f.projectChunk, f.floorChunk, f.paintChunk = f.projectBatch, f.paintFloors, f.paintTiles
 	}
 	f.screen, f.world = rect{0, 0, int16(width), int16(height)}, world
 	f.columns, f.rows = ceilDiv(width, tileWidth), ceilDiv(height, tileHeight)
 
-	f.tidy()
+	f.trim()
 	commands := f.merge()
 	work := commands
 	for _, buf := range f.Buffers {
@@ -96,8 +97,8 @@ func (f *Frame) Project(p stage.Parallel, width, height int, world Projection) {
 	stage.For(p, commands, grain, f.projectChunk)
 }
 
-// tidy gives back the memory that only a burst needed.
-func (f *Frame) tidy() {
+// trim gives back the memory that only a burst needed.
+func (f *Frame) trim() {
 	var m command.Memory
 	command.Count(&m, f.runs)
 	for _, b := range f.batches[:cap(f.batches)] {
@@ -184,15 +185,33 @@ func (f *Frame) projectBatch(c stage.Chunk) {
 // Paint writes every pixel of dst, which has the size that was projected for.
 func (f *Frame) Paint(p stage.Parallel, dst *image.RGBA) {
 	f.target = dst
-	tiles := f.columns * f.rows
-	stage.For(p, tiles, max(leastTiles, tiles/128), f.paintChunk)
+	tiles, copies := f.columns*f.rows, 0
+	f.done = slices.Grow(f.done[:0], tiles)[:tiles]
+	clear(f.done)
+	for _, b := range f.batches {
+		copies += b.copied
+	}
+	if size := (dst.Rect.Dy()-1)*dst.Stride + 4*dst.Rect.Dx(); copies > 0 && size <= min(len(dst.Pix), math.MaxInt32) {
+		stage.For(p, tiles, f.columns*max(1, min(f.rows*floorPanels/copies, f.rows/4)), f.floorChunk)
+	}
+	if slices.Contains(f.done, false) {
+		stage.For(p, tiles, max(1, tiles/128), f.paintChunk)
+	}
+}
+
+func (f *Frame) tileAt(i int) rect {
+	x, y := int16(i%f.columns*tileWidth), int16(i/f.columns*tileHeight)
+	return rect{x, y, x + tileWidth, y + tileHeight}.intersect(f.screen)
 }
 
 func (f *Frame) paintTiles(c stage.Chunk) {
 	t := f.borrowTile()
 	background := premultiply(f.Background)
 	for i := c.Lo; i < c.Hi; i++ {
-		t.begin(tileAt(i%f.columns, i/f.columns).intersect(f.screen), background)
+		if f.done[i] {
+			continue
+		}
+		t.begin(f.tileAt(i), background)
 		firstBatch, hidden := f.lastCover(i, t.area)
 		for _, b := range f.batches[firstBatch:] {
 			for _, prim := range b.binned(i)[hidden:] {
@@ -200,9 +219,10 @@ func (f *Frame) paintTiles(c stage.Chunk) {
 			}
 			hidden = 0
 		}
-		t.drain()
+		t.drain(t.gather())
 		t.copyTo(f.target.Pix[f.target.Stride*int(t.area.y0)+4*int(t.area.x0):], f.target.Stride)
 	}
+	t.source.First = nil // or it would keep a texture alive
 	f.returnTile(t)
 }
 
@@ -213,7 +233,7 @@ func (f *Frame) lastCover(tile int, area rect) (batch, place int) {
 			continue
 		}
 		for place, prim := range slices.Backward(b.binned(tile)) {
-			if p := &b.prims[prim]; p.canHide() && p.bounds.intersect(area) == area && p.classify(area) == inside {
+			if p := &b.prims[prim]; p.canHide() && p.hides(area) {
 				return i, place
 			}
 		}

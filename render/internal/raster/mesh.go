@@ -3,8 +3,8 @@ package raster
 import (
 	"image"
 	"math"
+	"unsafe"
 
-	"github.com/framerail/framerail/render/internal/glyph"
 	"github.com/framerail/framerail/render/internal/kernel"
 	"github.com/framerail/framerail/render/internal/texture"
 )
@@ -20,8 +20,7 @@ type Quad struct {
 	Additive bool
 	Shape    *kernel.Shape
 
-	Picture *texture.Picture // of a SpriteQuad
-	Source  *kernel.Source   // of a SpriteQuad
+	Picture *texture.Picture // of a SpriteQuad, whose Shape says where its texels go
 	Sharp   bool             // a SpriteQuad covers all of Bounds
 	Stencil image.Point      // of a StencilQuad: its top left in the sheet
 }
@@ -53,21 +52,21 @@ type Device interface {
 // and the tiles that a path's outline passes through, become stencils in a
 // sheet, so they break no batch. The zero value is ready.
 type Mesh struct {
-	device Device
-	quad   Quad
-	tile   *tile
-	white  prim
+	device  Device
+	quad    Quad
+	tile    *tile
+	scratch prim
 
 	sheet  []byte // white RGBA
 	pen    image.Point
 	bottom int // of the shelf that pen is on
-	glyphs map[*glyph.Mask]image.Point
+	glyphs map[unsafe.Pointer]image.Point
 }
 
 // Draw gives the quads of a projected frame to d, in order.
 func (m *Mesh) Draw(f *Frame, d Device) {
 	if m.tile == nil {
-		m.tile, m.sheet, m.glyphs = &tile{}, make([]byte, 4*SheetSize*SheetSize), map[*glyph.Mask]image.Point{}
+		m.tile, m.sheet, m.glyphs = &tile{}, make([]byte, 4*SheetSize*SheetSize), map[unsafe.Pointer]image.Point{}
 	}
 	m.device = d
 	for _, b := range f.batches {
@@ -91,27 +90,60 @@ func (m *Mesh) emit(kind QuadKind, r rect) {
 
 func (m *Mesh) prim(b *batch, p *prim) {
 	m.quad = Quad{Additive: p.blend != 0, Shape: &p.Shape}
-	kind := BoxQuad
-	switch {
-	case p.extra == glyphExtra:
+	switch p.extra {
+	case glyphExtra:
 		for _, s := range b.stampsOf(p) {
-			if part := s.bounds.intersect(p.bounds); !part.empty() {
-				m.quad.Stencil = m.glyph(s.mask).Add(image.Pt(int(part.x0-s.bounds.x0), int(part.y0-s.bounds.y0)))
+			if part := (rect{int16(s.Left), int16(s.Top), int16(s.Right), int16(s.Bottom)}).intersect(p.bounds); !part.empty() {
+				m.quad.Stencil = m.glyph(&s).Add(image.Pt(int(part.x0)-int(s.Left), int(part.y0)-int(s.Top)))
 				m.emit(StencilQuad, part)
 			}
 		}
-		return
-	case p.extra == polygonExtra || p.extra == strokeExtra:
-		p.bounds.eachTile(func(part rect) { m.path(b, p, part) })
-		return
-	case p.extra == spriteExtra:
-		kind, m.quad.Picture, m.quad.Source = SpriteQuad, b.sprites[p.ref].picture, &b.sprites[p.ref].Source
-		m.quad.Sharp = b.sprites[p.ref].sharp
-	case p.round():
-		kind = RoundQuad
+	case outlineExtra, polygonExtra, strokeExtra:
+		p.bounds.eachPart(tileWidth, tileHeight, func(part rect) { m.path(b, p, part) })
+	case turnedExtra, uprightExtra, floorExtra:
+		m.quad.Sharp = p.extra != turnedExtra
+		if p.copies() {
+			m.row(b.rows[p.ref], p)
+		} else {
+			m.quad.Picture = b.pictures[p.ref]
+			m.emit(SpriteQuad, p.bounds)
+		}
+	default:
+		m.shape(p, p.bounds)
 	}
+}
+
+// row emits each picture of a prim that copies.
+func (m *Mesh) row(pictures []*texture.Picture, p *prim) {
+	m.scratch, m.quad.Shape = *p, &m.scratch.Shape
+	side := pictures[0].Region.Dx()
+	for i, x := 0, int(p.bounds.x0)-int(p.HoleAtU); x < int(p.bounds.x1); i, x = i+1, x+side {
+		m.quad.Picture, m.scratch.X, m.scratch.HoleAtU = pictures[i], float32(x), 0
+		m.emit(SpriteQuad, rect{int16(max(x, int(p.bounds.x0))), p.bounds.y0, int16(min(x+side, int(p.bounds.x1))), p.bounds.y1})
+	}
+}
+
+// shape halves the parts that lie astride an edge, so that a long, thin shape costs in proportion to its outline.
+func (m *Mesh) shape(p *prim, r rect) {
 	const leaf = 128 * 128 // quads are cheap, but not as cheap as pixels
-	p.walk(p.bounds, leaf, func(part rect, _ bool) { m.emit(kind, part) })
+	switch overlap := p.classify(r); {
+	case overlap == outside:
+	case overlap == astride && r.width()*r.height() > leaf:
+		a, b := r, r
+		if r.width() > r.height() {
+			a.x1 = r.x0 + int16(r.width()/2)
+			b.x0 = a.x1
+		} else {
+			a.y1 = r.y0 + int16(r.height()/2)
+			b.y0 = a.y1
+		}
+		m.shape(p, a)
+		m.shape(p, b)
+	case p.round():
+		m.emit(RoundQuad, r)
+	default:
+		m.emit(BoxQuad, r)
+	}
 }
 
 // place finds room in the sheet, and returns it with the sheet's bytes from there on.
@@ -127,29 +159,26 @@ func (m *Mesh) place(width, height int) (image.Point, []byte) {
 	return at, m.sheet[4*(at.Y*SheetSize+at.X):]
 }
 
-func (m *Mesh) glyph(mask *glyph.Mask) image.Point {
-	at, ok := m.glyphs[mask]
+func (m *Mesh) glyph(s *kernel.Stamp) image.Point {
+	at, ok := m.glyphs[s.Cover]
 	if ok {
 		return at
 	}
-	width, height := mask.Bounds.Dx(), mask.Bounds.Dy()
+	width, height := int(s.Right-s.Left), int(s.Bottom-s.Top)
 	at, texels := m.place(width, height)
-	for y := range height {
-		for x, cover := range mask.Cover[y*width:][:width] {
-			level := byte(cover*255 + 0.5)
-			*(*[4]byte)(texels[4*(y*SheetSize+x):]) = [4]byte{level, level, level, level}
-		}
+	for i, level := range unsafe.Slice((*byte)(s.Cover), width*height) {
+		*(*[4]byte)(texels[4*(i/width*SheetSize+i%width):]) = [4]byte{level, level, level, level}
 	}
-	m.glyphs[mask] = at
+	m.glyphs[s.Cover] = at
 	return at
 }
 
 // path paints a part of p in white, which makes its stencil.
 func (m *Mesh) path(b *batch, p *prim, part rect) {
-	m.white = *p
-	m.white.Color, m.white.Gain, m.white.blend = math.MaxUint32, 256, 0
+	m.scratch = *p
+	m.scratch.Color, m.scratch.Gain, m.scratch.blend = math.MaxUint32, 256, 0
 	m.tile.begin(part, 0)
-	m.tile.paint(b, &m.white, part)
+	m.tile.paint(b, &m.scratch, part)
 	switch {
 	case !m.tile.plain:
 		at, texels := m.place(part.width(), part.height())

@@ -8,15 +8,7 @@ import (
 	"github.com/framerail/framerail/stage/geom"
 )
 
-// edge is a side of a polygon in pixels, from left to right.
-type edge struct {
-	left, right float32
-	y, slope    float64 // at left; an upright edge has no slope
-	heights     interval
-	sign        float32 // 1 if the polygon goes along it rightward, or -1
-}
-
-// path is the rest of a polygon, a stroke or some glyphs: a range of a batch's edges, segments or stamps.
+// path is the rest of a polygon, a stroke or some glyphs: a range of a batch's points, segments or stamps.
 type path struct {
 	first, count int32
 	index        int32 // where its column index starts in the batch's indexes, or -1 if it has none
@@ -25,18 +17,11 @@ type path struct {
 // shortPath is the most pieces that a tile looks through without an index.
 const shortPath = 24
 
-var everyPiece = func() (pieces [shortPath]int32) {
-	for i := range pieces {
-		pieces[i] = int32(i)
-	}
-	return pieces
-}()
-
-// pieces lists the edges or segments of p, counting from its first, that may lie in the column of tiles at x.
+// pieces lists the sides or segments of p, counting from its first, that may lie in the column of tiles at x.
 func (b *batch) pieces(p *prim, x int16) (first int, pieces []int32) {
 	path := b.paths[p.ref]
 	if path.index < 0 {
-		return int(path.first), everyPiece[:path.count]
+		return int(path.first), kernel.Consecutive[:path.count]
 	}
 	left, _, _, _ := p.bounds.tiles()
 	starts := b.indexes[int(path.index)+int(x)/tileWidth-left:]
@@ -54,6 +39,9 @@ func (b *batch) addPath(bounds rect, first, count int, extent func(piece int) (f
 	left, _, right, _ := bounds.tiles()
 	span := func(piece int) (int, int) {
 		from, to := extent(first + piece)
+		if to < float32(bounds.x0) || from >= float32(bounds.x1) {
+			return 0, -1
+		}
 		return int(greater(from, float32(bounds.x0)))/tileWidth - left, int(clamp(to, 0, float32(bounds.x1-1)))/tileWidth - left
 	}
 	columns := right - left + 1
@@ -103,23 +91,21 @@ func (b *batch) stroke(points []geom.Vec, closed bool, border float64) {
 	p := b.addPath(bounds, first, len(b.segments)-first, func(i int) (float32, float32) {
 		return float32(b.segments[i].bounds.x0), float32(b.segments[i].bounds.x1 - 1)
 	})
-	p.op, p.extra = kernel.Mask, strokeExtra
+	p.op, p.extra = kernel.Traced, strokeExtra
 }
 
-func (b *batch) polygon(points []geom.Vec) {
-	if first := len(b.edges); len(points) > 2 && allFinite(points) {
-		b.addContour(points, &b.view)
-		b.addPolygon(first)
+// polygon adds a closed chain of points.
+func (b *batch) polygon(points []geom.Vec, view *Projection) {
+	if len(points) < 3 {
+		return
 	}
-}
-
-// addContour adds the edges of a closed contour.
-func (b *batch) addContour(points []geom.Vec, view *Projection) {
-	const far, leastWidth = 2 * MaxSize, 1e-9
 	b.contour = b.contour[:0]
 	for _, v := range points {
 		p := view.point(widen(v))
-		if math.Abs(p.x) > far || math.Abs(p.y) > far {
+		if far := b.clip.reach + b.clip.reach; !(math.Abs(p.x-b.clip.x) < far && math.Abs(p.y-b.clip.y) < far) {
+			if !allFinite(points) {
+				return
+			}
 			b.cutContour(points, view)
 			break
 		}
@@ -128,20 +114,30 @@ func (b *batch) addContour(points []geom.Vec, view *Projection) {
 	if len(b.contour) == 0 {
 		return
 	}
-	from := b.contour[len(b.contour)-1]
+	first, from := len(b.points), b.contour[len(b.contour)-1]
+	lo, hi := from, from
+	b.points = append(b.points, from.narrow())
 	for _, to := range b.contour {
-		// Which way an edge runs cannot be predicted, so this indexes where it might branch.
-		ends, back := [2]point{from, to}, math.Float64bits(to.x-from.x)>>63
-		left, right, sign := ends[back], ends[1-back], float32(1-2*int(back))
-		if x0, x1 := float32(left.x), float32(right.x); right.x > b.clip.left && left.x < b.clip.right {
-			var slope float64
-			if x1-x0 > leastWidth {
-				slope = (right.y - left.y) / (float64(x1) - float64(x0))
+		// The kernel visits all of a side's bounds, so a long, slanting one goes in pieces.
+		const width, height = 32, 8
+		if d := to.sub(from); math.Abs(d.x) > width && math.Abs(d.y) > height {
+			pieces := math.Ceil(lesser(math.Abs(d.x)/width, math.Abs(d.y)/height))
+			for piece := 1.0; piece < pieces; piece++ {
+				b.points = append(b.points, from.add(d.scale(piece/pieces)).narrow())
 			}
-			b.edges = append(b.edges, edge{x0, x1, left.y, slope, interval{min(from.y, to.y), max(from.y, to.y)}, sign})
 		}
-		from = to
+		b.points, from = append(b.points, to.narrow()), to
+		lo, hi = point{min(lo.x, to.x), min(lo.y, to.y)}, point{max(hi.x, to.x), max(hi.y, to.y)} // which is the lesser cannot be predicted
 	}
+	bounds := b.clip.touched(lo.x, lo.y, hi.x, hi.y)
+	if bounds.empty() {
+		b.points = b.points[:first]
+		return
+	}
+	p := b.addPath(bounds, first, len(b.points)-first-1, func(i int) (float32, float32) {
+		return min(b.points[i].X, b.points[i+1].X), max(b.points[i].X, b.points[i+1].X)
+	})
+	p.op, p.extra = kernel.Winding, polygonExtra
 }
 
 // cutContour sets b.contour to the part of a huge contour that is near the clip
@@ -158,7 +154,7 @@ func (b *batch) cutContour(points []geom.Vec, view *Projection) {
 		for i, to := range b.contour {
 			from := b.contour[(i+len(b.contour)-1)%len(b.contour)]
 			if (from.x <= limit) != (to.x <= limit) {
-				y := (from.cross(to) + limit*(from.y-to.y)) / (from.x - to.x)
+				y := (from.cross(to) + float64(limit*(from.y-to.y))) / (from.x - to.x)
 				b.cut = append(b.cut, point{clamp(y, lesser(from.y, to.y), greater(from.y, to.y)), -limit})
 			}
 			if to.x <= limit {
@@ -171,30 +167,4 @@ func (b *batch) cutContour(points []geom.Vec, view *Projection) {
 		p = view.point(p) // near the clip, unless the camera is so far out that rounding has taken over
 		b.contour[i] = point{clamp(p.x, -4*MaxSize, 4*MaxSize), clamp(p.y, -4*MaxSize, 4*MaxSize)}
 	}
-}
-
-// addPolygon makes a prim of the edges from first on.
-func (b *batch) addPolygon(first int) {
-	x, y := interval{math.Inf(1), math.Inf(-1)}, interval{math.Inf(1), math.Inf(-1)}
-	for i := first; i < len(b.edges); i++ {
-		e := &b.edges[i]
-		x = interval{min(x.lo, float64(e.left)), max(x.hi, float64(e.right))}
-		y = interval{min(y.lo, e.heights.lo), max(y.hi, e.heights.hi)}
-	}
-	bounds := b.clip.touched(x.lo, y.lo, x.hi, y.hi)
-	if bounds.empty() {
-		b.edges = b.edges[:first]
-		return
-	}
-	p := b.addPath(bounds, first, len(b.edges)-first, func(i int) (float32, float32) { return b.edges[i].left, b.edges[i].right })
-	p.op, p.extra = kernel.Winding, polygonExtra
-}
-
-// at returns the height of e at x.
-func (e *edge) at(x float32) float64 { return e.y + (float64(x)-float64(e.left))*e.slope }
-
-// across returns the heights that e takes between two values of x.
-func (e *edge) across(left, right float32) interval {
-	a, b := e.at(left), e.at(right)
-	return interval{min(a, b), max(a, b)} // which is the lesser cannot be predicted
 }

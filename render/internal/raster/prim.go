@@ -20,11 +20,14 @@ type prim struct {
 type extra uint8
 
 const (
-	noExtra extra = iota
-	glyphExtra
-	spriteExtra
-	polygonExtra
-	strokeExtra
+	noExtra      extra = iota
+	glyphExtra         // a range of stamps
+	turnedExtra        // a picture, with soft edges
+	uprightExtra       // a picture that fills the bounds
+	floorExtra         // the same, and it hides what is under it
+	outlineExtra       // a glyph's own points
+	polygonExtra       // a range of points
+	strokeExtra        // a range of segments
 )
 
 // smallArea is the most pixels for which looking for parts to skip costs more than it saves.
@@ -32,9 +35,17 @@ const smallArea = 40 * 40
 
 func (r rect) small() bool { return r.width()*r.height() <= smallArea }
 
+// opaque reports whether p's colour replaces what is under it.
+func (p *prim) opaque() bool { return p.Gain == 256 && p.blend == 0 }
+
 // canHide reports whether p is worth testing as a cover for a whole tile.
 func (p *prim) canHide() bool {
-	return p.Gain == 256 && p.blend == 0 && p.extra == noExtra && p.bounds.width() >= tileWidth && p.bounds.height() >= tileHeight
+	return p.bounds.width() >= tileWidth && p.bounds.height() >= tileHeight && (p.extra == floorExtra || p.extra == noExtra && p.opaque())
+}
+
+// hides reports whether a prim that canHide covers all of r.
+func (p *prim) hides(r rect) bool {
+	return p.bounds.intersect(r) == r && (p.extra == floorExtra || p.classify(r) == inside)
 }
 
 func (p *prim) round() bool { return p.op <= kernel.HollowCapsule }
@@ -54,11 +65,10 @@ const (
 
 // classify is sure of inside and outside, and says astride when in doubt.
 func (p *prim) classify(r rect) overlap {
-	halfX, halfY := float64(r.width()-1)*0.5, float64(r.height()-1)*0.5 // to the corner pixels' centres
-	d := point{float64(r.x0) + 0.5 + halfX - float64(p.X), float64(r.y0) + 0.5 + halfY - float64(p.Y)}
+	corner := point{float64(r.width() - 1), float64(r.height() - 1)}.scale(0.5) // from the middle to a corner pixel's centre
+	d := point{float64(r.x0) + 0.5 + corner.x - float64(p.X), float64(r.y0) + 0.5 + corner.y - float64(p.Y)}
 	axis := point{float64(p.Cos), float64(p.Sin)}
-	cos, sin := math.Abs(axis.x), math.Abs(axis.y)
-	place, spread := point{axis.dot(d), axis.cross(d)}, point{cos*halfX + sin*halfY, sin*halfX + cos*halfY}
+	place, spread := point{axis.dot(d), axis.cross(d)}, axis.extent(corner)
 
 	outer := p.overlap(place, spread, p.ReachU, p.ReachV)
 	if outer == outside || !p.hollow() {
@@ -92,62 +102,4 @@ func (p *prim) overlap(place, spread point, reachU, reachV float32) overlap {
 		return inside
 	}
 	return astride
-}
-
-// walk visits the parts of r that p touches. It halves those that lie astride
-// an edge until they have at most leaf pixels, so that a shape costs in
-// proportion to its outline and not to its bounds.
-func (p *prim) walk(r rect, leaf int, visit func(part rect, solid bool)) {
-	switch overlap := p.classify(r); {
-	case overlap == outside:
-	case overlap == inside || r.width()*r.height() <= leaf:
-		visit(r, overlap == inside)
-	default:
-		a, b := r, r
-		if r.width() > max(r.height(), kernel.Overrun) {
-			a.x1 = r.x0 + int16((r.width()/2+kernel.Overrun-1)&^(kernel.Overrun-1)) // whole vectors
-			b.x0 = a.x1
-		} else {
-			a.y1 = r.y0 + int16(r.height()/2)
-			b.y0 = a.y1
-		}
-		p.walk(a, leaf, visit)
-		p.walk(b, leaf, visit)
-	}
-}
-
-// cut visits parts of r that are a good size for the kernels, and include all that p touches.
-func (p *prim) cut(r rect, visit func(part rect, solid bool)) {
-	const leaf, thin = 16, 6
-	switch {
-	case min(r.width(), r.height()) <= leaf/2:
-		visit(r, false)
-	case p.ReachV <= thin && p.ReachU > leaf:
-		p.follow(r, visit)
-	default:
-		p.walk(r, leaf*leaf, visit)
-	}
-}
-
-// follow steps along a line, in whichever direction it mostly runs, and visits the pixels on each side of it.
-func (p *prim) follow(r rect, visit func(part rect, solid bool)) {
-	const step = 8
-	centre, axis := point{float64(p.X), float64(p.Y)}, point{float64(p.Cos), float64(p.Sin)}
-	steep := math.Abs(axis.y) > math.Abs(axis.x)
-	if steep {
-		r, centre, axis = r.transposed(), point{centre.y, centre.x}, point{axis.y, axis.x}
-	}
-	slope := axis.y / axis.x
-	spread := math.Abs(float64(p.ReachV)/axis.x) + math.Abs(slope)*(step-1)/2
-	top, bottom := float64(r.y0), float64(r.y1)
-	for x := r.x0; x < r.x1; x += step {
-		y := centre.y + (float64(x)+step/2-centre.x)*slope + 0.5 // the half makes truncation find pixel centres
-		part := rect{x, int16(clamp(y-spread, top, bottom)), min(x+step, r.x1), int16(clamp(y+spread, top, bottom))}
-		if steep {
-			part = part.transposed()
-		}
-		if !part.empty() {
-			visit(part, false)
-		}
-	}
 }

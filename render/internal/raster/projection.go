@@ -22,7 +22,7 @@ func NewProjection(from, to geom.Vec, zoom, radians float64, yUp bool) Projectio
 	if yUp {
 		p.flip = -1
 	}
-	sin, cos := math.Sincos(-radians * p.flip)
+	sin, cos := geom.Sincos(-radians * p.flip)
 	p.turn = point{cos, sin}
 	return p
 }
@@ -65,11 +65,23 @@ func widen(v geom.Vec) point { return point{float64(v.X), float64(v.Y)} }
 func (a point) narrow() geom.Vec      { return geom.V(float32(a.x), float32(a.y)) }
 func (a point) add(b point) point     { return point{a.x + b.x, a.y + b.y} }
 func (a point) sub(b point) point     { return point{a.x - b.x, a.y - b.y} }
-func (a point) scale(s float64) point { return point{a.x * s, a.y * s} }
-func (a point) dot(b point) float64   { return a.x*b.x + a.y*b.y }
-func (a point) cross(b point) float64 { return a.x*b.y - a.y*b.x }
+func (a point) scale(s float64) point { return a.times(point{s, s}) }
+func (a point) times(b point) point   { return point{float64(a.x * b.x), float64(a.y * b.y)} }
+func (a point) dot(b point) float64   { return float64(a.x*b.x) + float64(a.y*b.y) }
+func (a point) cross(b point) float64 { return float64(a.x*b.y) - float64(a.y*b.x) }
 func (a point) length() float64       { return math.Sqrt(a.dot(a)) }
-func (a point) rotate(b point) point  { return point{a.x*b.x - a.y*b.y, a.y*b.x + a.x*b.y} }
+
+func (a point) rotate(b point) point {
+	return point{float64(a.x*b.x) - float64(a.y*b.y), float64(a.y*b.x) + float64(a.x*b.y)}
+}
+
+// extent returns the half-size of the bounds of a box that lies along a, given its own.
+func (a point) extent(half point) point {
+	cos, sin := math.Abs(a.x), math.Abs(a.y)
+	return point{half.dot(point{cos, sin}), half.dot(point{sin, cos})}
+}
+
+func half(x float64) float64 { return float64(x * 0.5) }
 
 // unit makes up for a rotation that has drifted from length 1.
 func (a point) unit() point { return a.scale(1 / a.length()) }
@@ -79,10 +91,10 @@ type interval struct{ lo, hi float64 }
 func around(middle, half float64) interval { return interval{middle - half, middle + half} }
 
 func (i interval) shift(by float64) interval { return interval{i.lo + by, i.hi + by} }
-func (i interval) scale(by float64) interval { return interval{i.lo * by, i.hi * by} }
+func (i interval) scale(by float64) interval { return interval{float64(i.lo * by), float64(i.hi * by)} }
 func (i interval) grow(by float64) interval  { return interval{i.lo - by, i.hi + by} }
-func (i interval) middle() float64           { return (i.lo + i.hi) * 0.5 }
-func (i interval) half() float64             { return (i.hi - i.lo) * 0.5 }
+func (i interval) middle() float64           { return half(i.lo + i.hi) }
+func (i interval) half() float64             { return half(i.hi - i.lo) }
 
 // within cuts i down to limit. If they do not meet, the result has hi below lo.
 func (i interval) within(limit interval) interval {

@@ -8,11 +8,6 @@ import (
 // rect is the pixels from (x0, y0) up to, but not including, (x1, y1).
 type rect struct{ x0, y0, x1, y1 int16 }
 
-func tileAt(column, row int) rect {
-	x, y := int16(column*tileWidth), int16(row*tileHeight)
-	return rect{x, y, x + tileWidth, y + tileHeight}
-}
-
 func (r rect) width() int  { return int(r.x1 - r.x0) }
 func (r rect) height() int { return int(r.y1 - r.y0) }
 func (r rect) empty() bool { return r.x0 >= r.x1 || r.y0 >= r.y1 }
@@ -20,8 +15,6 @@ func (r rect) empty() bool { return r.x0 >= r.x1 || r.y0 >= r.y1 }
 func (r rect) image() image.Rectangle {
 	return image.Rect(int(r.x0), int(r.y0), int(r.x1), int(r.y1))
 }
-
-func (r rect) transposed() rect { return rect{r.y0, r.x0, r.y1, r.x1} }
 
 func (r rect) intersect(s rect) rect {
 	return rect{max(r.x0, s.x0), max(r.y0, s.y0), min(r.x1, s.x1), min(r.y1, s.y1)}
@@ -39,12 +32,11 @@ func (r rect) tiles() (left, top, right, bottom int) {
 	return int(uint(r.x0) / tileWidth), int(uint(r.y0) / tileHeight), int(uint(r.x1-1) / tileWidth), int(uint(r.y1-1) / tileHeight)
 }
 
-// eachTile calls visit with the part of r in each tile.
-func (r rect) eachTile(visit func(rect)) {
-	left, top, right, bottom := r.tiles()
-	for row := top; row <= bottom; row++ {
-		for column := left; column <= right; column++ {
-			visit(r.intersect(tileAt(column, row)))
+// eachPart calls visit with the part of r in each cell of a grid.
+func (r rect) eachPart(width, height int16, visit func(rect)) {
+	for y := r.y0 - r.y0%height; y < r.y1; y += height {
+		for x := r.x0 - r.x0%width; x < r.x1; x += width {
+			visit(r.intersect(rect{x, y, x + width, y + height}))
 		}
 	}
 }

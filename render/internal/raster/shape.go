@@ -9,6 +9,9 @@ import (
 // giantRadius is the largest radius that float32 draws well, to about a fiftieth of a pixel.
 const giantRadius = 1 << 16
 
+// giantPart is the side of the squares in which a larger shape is replaced by one of that radius.
+const giantPart = 96
+
 // circle is capsule for the commonest case, where most of its work is not needed.
 func (b *batch) circle(centre point, radius, border float64) {
 	if border > 0 || radius > giantRadius {
@@ -50,14 +53,14 @@ func (b *batch) capsule(s *slab, radius, border float64) {
 	if gap := s.gap(point{b.clip.x, b.clip.y}); gap.length()-b.clip.reach > outer || gap.length()+b.clip.reach < hole {
 		return
 	}
-	b.clip.eachTile(func(part rect) {
+	b.clip.eachPart(giantPart, giantPart, func(part rect) {
 		w := part.window()
 		b.prims = b.appendCapsule(b.prims, &w, *s, outer, hole)
 	})
 }
 
 // appendCapsule fits a capsule to a window. A giant one becomes a smaller one
-// that touches it, which is close enough across a tile.
+// that touches it, which is close enough across a giantPart.
 func (b *batch) appendCapsule(dst []prim, w *window, s slab, outer, hole float64) []prim {
 	u, v := s.place(point{w.x, w.y})
 	s.u = interval{clamp(u-w.reach, s.u.lo, s.u.hi), clamp(u+w.reach, s.u.lo, s.u.hi)}
@@ -119,9 +122,8 @@ func (b *batch) addBox(s *slab) *prim {
 	if halfU <= 0 || halfV <= 0 {
 		return nil
 	}
-	centre, cos, sin := s.centre(), math.Abs(s.axis.x), math.Abs(s.axis.y)
-	x, y := cos*halfU+sin*halfV, sin*halfU+cos*halfV
-	bounds := b.clip.touched(centre.x-x, centre.y-y, centre.x+x, centre.y+y)
+	centre, spread := s.centre(), s.axis.extent(point{halfU, halfV})
+	bounds := b.clip.touched(centre.x-spread.x, centre.y-spread.y, centre.x+spread.x, centre.y+spread.y)
 	if bounds.empty() {
 		return nil
 	}

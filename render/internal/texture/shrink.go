@@ -57,7 +57,7 @@ func (p *Picture) Shrunk(size image.Point) *Picture {
 	}
 	// Nearest stays only where one side is still whole, and so may be magnified pixel art.
 	t, whole := &Texture{Pix: p.AppendShrunk(nil, size), Width: size.X, Height: size.Y}, p.Region.Size()
-	level := t.Whole(p.Nearest && (size.X == whole.X || size.Y == whole.Y))
+	level := t.Whole(p.Form.Nearest && (size.X == whole.X || size.Y == whole.Y))
 	made := []*Picture{&level}
 	if old := p.levels.made.Load(); old != nil {
 		made = append(made, (*old)[:min(len(*old), maxLevels-1)]...)

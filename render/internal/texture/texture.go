@@ -16,7 +16,7 @@ import (
 )
 
 // Texture is an image in premultiplied RGBA, red in the low byte. Pix goes on
-// for a row and kernel.Overrun texels past the image, so that a kernel may load
+// for a row and kernel.TexelOverrun texels past the image, so that a kernel may load
 // neighbours to which it then gives no weight.
 type Texture struct {
 	Pix           []uint32
@@ -62,7 +62,7 @@ func Append(dst []uint32, img *image.RGBA) []uint32 {
 
 // Whole returns a picture of all of t.
 func (t *Texture) Whole(nearest bool) Picture {
-	return Picture{Texture: t, Nearest: nearest}.Part(image.Rect(0, 0, t.Width, t.Height))
+	return Picture{Texture: t, Form: Form{Nearest: nearest}}.Part(image.Rect(0, 0, t.Width, t.Height))
 }
 
 // Bytes returns the image's texels.
@@ -71,43 +71,50 @@ func (t *Texture) Bytes() []byte {
 }
 
 // Texels returns the length of Pix for a texture of the given size.
-func Texels(width, height int) int { return width*(height+1) + kernel.Overrun }
+func Texels(width, height int) int { return width*(height+1) + kernel.TexelOverrun }
 
 // Picture is the part of a texture that a sprite shows.
 type Picture struct {
+	First   unsafe.Pointer // the region's top left texel
+	Form    Form
+	Pivot   geom.Vec // from the middle, as a fraction of the region
+	Ink     Ink
 	Texture *Texture
 	Region  image.Rectangle
-	Pivot   geom.Vec // from the middle, as a fraction of the region
-	Nearest bool
-	Ink     Ink
-	Opaque  bool // every texel is
 
 	levels *levels
 }
 
+// Form is what drawing reads of every picture. It is small, so that it is quick to compare.
+type Form struct {
+	Width, Height, Stride uint16
+	Nearest               bool
+	Opaque                bool // every texel is known to be
+}
+
+// picture returns a region of t whose texels have not been looked at.
+func (t *Texture) picture(region image.Rectangle, nearest bool) Picture {
+	return Picture{
+		First: unsafe.Pointer(&t.Pix[region.Min.Y*t.Width+region.Min.X]), Texture: t, Region: region,
+		Form: Form{Width: uint16(region.Dx()), Height: uint16(region.Dy()), Stride: uint16(t.Width), Nearest: nearest},
+	}
+}
+
+// Unmeasured returns a picture of all of a Fleeting texture.
+func (t *Texture) Unmeasured() Picture { return t.picture(image.Rect(0, 0, t.Width, t.Height), false) }
+
 // Part returns p with another region of its texture.
 func (p Picture) Part(region image.Rectangle) Picture {
 	bleed := float32(1)
-	if p.Nearest {
+	if p.Form.Nearest {
 		bleed = 0.5 + 1.0/128 // a kernel rounds its place in the texture
 	}
-	p.Region, p.Ink, p.levels = region, inkOf(p.Texture, region, bleed), &levels{}
-	p.Opaque = p.opaque()
-	return p
-}
-
-// Row returns the texels of row y of the region.
-func (p *Picture) Row(y int) []uint32 {
-	return p.Texture.Pix[(p.Region.Min.Y+y)*p.Texture.Width+p.Region.Min.X:][:p.Region.Dx()]
-}
-
-func (p *Picture) opaque() bool {
-	for y := range p.Region.Dy() {
-		if slices.Min(p.Row(y)) < 0xff<<24 {
-			return false
-		}
+	part := p.Texture.picture(region, p.Form.Nearest)
+	part.Pivot, part.Ink, part.levels, part.Form.Opaque = p.Pivot, inkOf(p.Texture, region, bleed), &levels{}, true
+	for y := region.Min.Y; y < region.Max.Y && part.Form.Opaque; y++ {
+		part.Form.Opaque = slices.Min(p.Texture.Pix[y*p.Texture.Width:][region.Min.X:region.Max.X]) >= 0xff<<24
 	}
-	return true
+	return part
 }
 
 // storedPicture is a Picture in a journal.
@@ -122,7 +129,7 @@ type storedPicture struct {
 // MarshalBinary names the texture, and leaves out its texels.
 func (p *Picture) MarshalBinary() ([]byte, error) {
 	lo, hi := p.Region.Min, p.Region.Max
-	stored := storedPicture{p.Texture.entry.Name, uint16(lo.X), uint16(lo.Y), uint16(hi.X), uint16(hi.Y), p.Pivot, p.Nearest, p.Ink}
+	stored := storedPicture{p.Texture.entry.Name, uint16(lo.X), uint16(lo.Y), uint16(hi.X), uint16(hi.Y), p.Pivot, p.Form.Nearest, p.Ink}
 	return binary.Append(nil, binary.LittleEndian, &stored)
 }
 
@@ -138,6 +145,7 @@ func (p *Picture) UnmarshalBinary(data []byte) error {
 	if t == nil || region.Empty() || !region.In(image.Rect(0, 0, t.Width, t.Height)) {
 		return errNoTexture
 	}
-	*p = Picture{Texture: t, Region: region, Pivot: s.Pivot, Nearest: s.Nearest, Ink: s.Ink, levels: &levels{}}
+	*p = t.picture(region, s.Nearest)
+	p.Pivot, p.Ink, p.levels = s.Pivot, s.Ink, &levels{}
 	return nil
 }
