@@ -67,5 +67,5 @@ func (c Camera) lerp(d Camera, t float32) Camera {
 		return d
 	}
 	turn := float32(math.Remainder(float64(d.Rotation-c.Rotation), 2*math.Pi)) // the short way round
-	return Camera{c.Center.Lerp(d.Center, t), c.Span.Lerp(d.Span, t), c.Zoom + (d.Zoom-c.Zoom)*t, c.Rotation + turn*t, d.YUp}
+	return Camera{c.Center.Lerp(d.Center, t), c.Span.Lerp(d.Span, t), c.Zoom + float32((d.Zoom-c.Zoom)*t), c.Rotation + float32(turn*t), d.YUp}
 }

@@ -13,7 +13,9 @@ import (
 // Font is a typeface at every size, with any fallbacks. The zero value and nil
 // are Go Regular. It never changes, so any goroutine may use it. Each Font caches
 // the text that it has shaped, so make it once and keep it.
-type Font struct{ font *typeset.Font }
+type Font struct {
+	font *typeset.Font `framerail:"shared"`
+}
 
 func (f *Font) typeset() *typeset.Font {
 	if f == nil || f.font == nil {

@@ -135,7 +135,8 @@ func (l *List) Rect(r geom.Rect, p Paint) {
 	c.A, c.B = r.Min, r.Max
 }
 
-// Box draws a rectangle that is centred on at, turned with it, and reaches half each way.
+// Box draws a rectangle that is centred on at and turned with it. It takes half
+// the width and height, whereas physics.Box and Sprite take whole ones.
 func (l *List) Box(at geom.Transform, half geom.Vec, p Paint) {
 	c := l.add(command.Box, p)
 	c.A, c.B, c.C = at.Pos, direction(at.Rot), half

@@ -27,7 +27,7 @@ type Motion struct {
 // phase is the fractions of a list's way that lie before and after a Step.
 type phase struct{ before, after float32 }
 
-func (p phase) at(t float32) float32 { return min(1, p.before+(1-p.before-p.after)*t) }
+func (p phase) at(t float32) float32 { return min(1, p.before+float32((1-p.before-p.after)*t)) }
 
 // Set makes m a copy of src that shares no list with it.
 func (m *Motion) Set(src *Motion) {

@@ -22,7 +22,7 @@ func Fade(c Color, opacity float32) Color {
 	if !(opacity > 0) { // NaN too
 		opacity = 0
 	}
-	c.A = uint8(float32(c.A)*min(opacity, 1) + 0.5)
+	c.A = uint8(float32(float32(c.A)*min(opacity, 1)) + 0.5)
 	return c
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/framerail/framerail/render"
 	"github.com/framerail/framerail/render/internal/raster"
 	"github.com/framerail/framerail/render/internal/texture"
+	"github.com/framerail/framerail/stage/geom"
 )
 
 //go:embed quad.kage
@@ -129,8 +130,8 @@ func (g *gpu) Quad(q *raster.Quad) {
 
 	for _, corner := range [4]image.Point{q.Bounds.Min, {q.Bounds.Max.X, q.Bounds.Min.Y}, {q.Bounds.Min.X, q.Bounds.Max.Y}, q.Bounds.Max} {
 		v.DstX, v.DstY = float32(corner.X), float32(corner.Y)
-		dx, dy := v.DstX-x, v.DstY-y
-		v.SrcX, v.SrcY = (dx*cos+dy*sin)*scaleU+offsetU, (dy*cos-dx*sin)*scaleV+offsetV
+		place := geom.Transform{Pos: geom.V(x, y), Rot: geom.Rot{Cos: cos, Sin: sin}}.Local(geom.V(v.DstX, v.DstY))
+		v.SrcX, v.SrcY = float32(place.X*scaleU)+offsetU, float32(place.Y*scaleV)+offsetV
 		g.vertices = append(g.vertices, v)
 	}
 	g.extendBatch(needs)

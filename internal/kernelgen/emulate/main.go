@@ -4,7 +4,8 @@
 //	go run ./emulate -linux /boot/vmlinuz -run TestFormsAgree ../simd/internal/selftest
 //
 // It needs an x86-64 Linux image, and Debian's bochs, bochs-term, bochsbios, vgabios, isolinux, syslinux-common,
-// genisoimage, cpio and busybox-static. The guest has no network, disk or sound.
+// genisoimage, cpio and busybox-static. The guest has no network, disk or sound. On a processor that has AVX-512,
+// -native runs the tests directly, and needs none of that.
 package main
 
 import (
@@ -27,6 +28,7 @@ import (
 var (
 	linux   = flag.String("linux", "/vmlinuz", "the Linux `image` to boot")
 	busybox = flag.String("busybox", "/bin/busybox", "a static busybox `program`")
+	native  = flag.Bool("native", false, "run on this processor, which must have AVX-512, and not on Bochs")
 	from    = flag.String("from", "", "the `folder` of the tests, if they are not the package's own")
 	pattern = flag.String("run", "Form", "the `tests` that compare the forms; the guest is hundreds of times slower than its host")
 )
@@ -69,7 +71,7 @@ genisoimage -quiet -o boot.iso -b isolinux.bin -no-emul-boot -boot-load-size 4 -
 func main() {
 	log.SetFlags(0)
 	if flag.Parse(); flag.NArg() != 1 {
-		log.Fatal("usage: emulate [-linux image] [-busybox program] [-from folder] [-run tests] folder")
+		log.Fatal("usage: emulate [-native] [-linux image] [-busybox program] [-from folder] [-run tests] folder")
 	}
 	if err := check(flag.Arg(0)); err != nil {
 		log.Fatalf("emulate: %s: %v", flag.Arg(0), err)
@@ -141,6 +143,13 @@ func boot(work, pkg string) (string, error) {
 	}
 	if err := run(tests, "go", "test", "-c", "-coverpkg", "./"+covered, "-ldflags=-s", "-o", filepath.Join(work, "root/test")); err != nil {
 		return "", err
+	}
+	if *native {
+		if err := run(tests, filepath.Join(work, "root/test"), "-test.short", "-test.run", *pattern, "-test.coverprofile", filepath.Join(work, "cover")); err != nil {
+			return "", err
+		}
+		profile, err := os.ReadFile(filepath.Join(work, "cover"))
+		return passed + "\n" + strings.Join(regexp.MustCompile(`.*`+dispatchFile+`.*\n`).FindAllString(string(profile), -1), ""), err
 	}
 	if err := run(work, "sh", "-c", pack); err != nil {
 		return "", err

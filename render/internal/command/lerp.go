@@ -59,7 +59,7 @@ func (b *Buffer) rewind(c *Command, old *Buffer, was *Command, t float32) {
 	c.A = was.A.Lerp(c.A, t)
 	c.Color = lerpColor(was.Color, c.Color, t)
 	if c.Stroked && was.Stroked {
-		c.Width = was.Width + (c.Width-was.Width)*t
+		c.Width = was.Width + float32((c.Width-was.Width)*t)
 	}
 	if was.C.X*c.C.X > 0 && was.C.Y*c.C.Y >= 0 { // a mirrored sprite turns round at once, and does not shrink through zero
 		c.C = was.C.Lerp(c.C, t)
@@ -85,6 +85,6 @@ func lerpColor(a, b color.NRGBA, t float32) color.NRGBA {
 	if a == b {
 		return a
 	}
-	mix := func(x, y uint8) uint8 { return uint8(float32(x) + (float32(y)-float32(x))*t + 0.5) }
+	mix := func(x, y uint8) uint8 { return uint8(float32(x) + float32((float32(y)-float32(x))*t) + 0.5) }
 	return color.NRGBA{R: mix(a.R, b.R), G: mix(a.G, b.G), B: mix(a.B, b.B), A: mix(a.A, b.A)}
 }

@@ -44,8 +44,8 @@ type Glyph struct {
 
 // Placed is a glyph at its place in a text.
 type Placed struct {
-	*Glyph
-	At geom.Vec
+	*Glyph `framerail:"shared"`
+	At     geom.Vec
 }
 
 // newFace names the face by the given content, for journals.

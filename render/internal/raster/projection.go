@@ -129,5 +129,5 @@ func segment(a, b point) slab {
 	inverse := 1 / d.length()
 	axis := d.scale(inverse)
 	// Products of float32s are exact, so this offset is good even with both ends far away.
-	return slab{axis, interval{axis.dot(a), axis.dot(b)}, around(b.cross(a)*inverse, 0)}
+	return slab{axis, interval{axis.dot(a), axis.dot(b)}, around(float64(b.cross(a)*inverse), 0)}
 }

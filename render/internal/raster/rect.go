@@ -52,7 +52,7 @@ type window struct {
 func (r rect) window() window {
 	left, top, right, bottom := float64(r.x0), float64(r.y0), float64(r.x1), float64(r.y1)
 	const margin = 4
-	return window{r, left, top, right, bottom, (left + right) / 2, (top + bottom) / 2, (right-left+bottom-top)/2 + margin}
+	return window{r, left, top, right, bottom, half(left + right), half(top + bottom), half(right-left+bottom-top) + margin}
 }
 
 // touched returns the pixels of w that a box touches. The box may be huge.

@@ -77,7 +77,7 @@ func (b *batch) appendCapsule(dst []prim, w *window, s slab, outer, hole float64
 		outer, hole = lesser(outer, 2*giantRadius), lesser(hole, 2*giantRadius)
 	}
 	centre, half := s.centre(), s.u.half()
-	x, y := math.Abs(s.axis.x)*half+outer, math.Abs(s.axis.y)*half+outer
+	x, y := float64(math.Abs(s.axis.x)*half)+outer, float64(math.Abs(s.axis.y)*half)+outer
 	bounds := w.touched(centre.x-x, centre.y-y, centre.x+x, centre.y+y)
 	if bounds.empty() || outer <= 0 {
 		return dst

@@ -41,9 +41,9 @@ func inkOf(t *Texture, region image.Rectangle, bleed float32) Ink {
 		return Ink{Tight: true}
 	}
 	stretch := func(i int, middle, bleed float32) Stretch {
-		return Stretch{float32(least[i]+most[i])/2 - middle, float32(most[i]-least[i])/2 + bleed}
+		return Stretch{half(least[i]+most[i]) - middle, half(most[i]-least[i]) + bleed}
 	}
-	x, y := float32(width-1)/2, float32(height-1)/2
+	x, y := half(width-1), half(height-1)
 	ink := Ink{X: stretch(0, x, bleed), Y: stretch(1, y, bleed), Diagonals: [2]Stretch{stretch(2, x+y, 2*bleed), stretch(3, x-y, 2*bleed)}}
 	ink.Tight = ink.Diagonals[0].Half+ink.Diagonals[1].Half < 0.95*float32(width+height)
 	return ink
@@ -55,7 +55,12 @@ func (k *Ink) Along(dx, dy float64) (least, most float64) {
 	step := min(math.Abs(dx), math.Abs(dy))
 	diagonal, stepX := k.Diagonals[(math.Float64bits(dx)^math.Float64bits(dy))>>63], math.Copysign(step, dx)
 	dx, dy = dx-stepX, dy-math.Copysign(step, dy)
-	middle := dx*float64(k.X.Middle) + dy*float64(k.Y.Middle) + stepX*float64(diagonal.Middle)
-	half := math.Abs(dx)*float64(k.X.Half) + math.Abs(dy)*float64(k.Y.Half) + step*float64(diagonal.Half)
-	return middle - half, middle + half
+	weigh := func(x, y, diagonal float64, a, b, c float32) float64 {
+		return float64(x*float64(a)) + float64(y*float64(b)) + float64(diagonal*float64(c))
+	}
+	middle := weigh(dx, dy, stepX, k.X.Middle, k.Y.Middle, diagonal.Middle)
+	reach := weigh(math.Abs(dx), math.Abs(dy), step, k.X.Half, k.Y.Half, diagonal.Half)
+	return middle - reach, middle + reach
 }
+
+func half(n int) float32 { return float32(float32(n) / 2) }

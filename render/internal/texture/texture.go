@@ -75,14 +75,14 @@ func Texels(width, height int) int { return width*(height+1) + kernel.TexelOverr
 
 // Picture is the part of a texture that a sprite shows.
 type Picture struct {
-	First   unsafe.Pointer // the region's top left texel
+	First   unsafe.Pointer `framerail:"shared"` // the region's top left texel
 	Form    Form
 	Pivot   geom.Vec // from the middle, as a fraction of the region
 	Ink     Ink
-	Texture *Texture
+	Texture *Texture `framerail:"shared"`
 	Region  image.Rectangle
 
-	levels *levels
+	levels *levels `framerail:"shared"`
 }
 
 // Form is what drawing reads of every picture. It is small, so that it is quick to compare.

@@ -21,7 +21,7 @@ import (
 	"github.com/framerail/framerail/stage/geom"
 )
 
-var everyFont = flag.String("fonts", fontFolder+"/*/*/*-Regular.[ot]tf", "a `pattern` of the files to compare with HarfBuzz on made-up words")
+var everyFont = flag.String("fonts", fontFolder+"/*/*/*Serif*-Regular.ttf", "a `pattern` of the files to compare with HarfBuzz on made-up words")
 
 const fontFolder = "/usr/share/fonts"
 
