@@ -74,7 +74,9 @@ func eval[T any](b browser, format string, args ...any) T {
 	return value
 }
 
-func (b browser) text() string { return eval[string](b, `document.getElementById("console")?.textContent ?? ""`) }
+func (b browser) text() string {
+	return eval[string](b, `document.getElementById("console")?.textContent ?? ""`)
+}
 
 func (b browser) await(what string, done func() bool) {
 	b.Helper()
