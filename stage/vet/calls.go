@@ -34,7 +34,7 @@ func (c *checker) findCalls() {
 		pkg, name := obj.Pkg().Path(), obj.Name()
 		short, isRand := obj.Pkg().Name()+"."+name, pkg == "math/rand" || pkg == "math/rand/v2"
 		switch {
-		case pkg == "crypto/rand", fn != nil && fn.FullName() == "hash/maphash.MakeSeed":
+		case pkg == "crypto/rand", fn != nil && !c.library && fn.FullName() == "hash/maphash.MakeSeed":
 			c.hazard(use, randomness, short+" differs in each run; take a source from Setup.Rand")
 		case fn == nil:
 		case slices.Contains(clocks, fn.FullName()):

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"go/ast"
 	"go/types"
+	"maps"
 	"slices"
 	"strings"
 
@@ -68,7 +69,9 @@ func (c *checker) follow(r *region, root ast.Node, name *ast.Ident) {
 				Message: fmt.Sprintf("%s.%s leads to %s", obj.Pkg().Name(), obj.Name(), h.Text),
 			})
 		}
-		r.next = append(r.next, c.implementations(obj)...)
+		if !c.library {
+			r.next = append(r.next, c.implementations(obj)...)
+		}
 	case *types.Var:
 		// Of data, only a variable's first value is followed: a field may as well be filled from an inbox.
 		code := holdsCode(obj.Type())
@@ -142,20 +145,25 @@ func (c *checker) firstHazards() map[ast.Node][]analysis.Diagnostic {
 		}
 	}
 	first := map[ast.Node][]analysis.Diagnostic{}
-	var queue []ast.Node
+	var changed []ast.Node
 	offer := func(node ast.Node, hazards []analysis.Diagnostic) {
 		for _, d := range hazards {
 			if !slices.ContainsFunc(first[node], func(had analysis.Diagnostic) bool { return had.Category == d.Category }) {
-				first[node], queue = append(first[node], d), append(queue, node)
+				first[node], changed = append(first[node], d), append(changed, node)
 			}
 		}
 	}
 	for _, node := range all {
 		offer(node, c.region(node).hazards)
 	}
-	for ; len(queue) > 0; queue = queue[1:] {
-		for _, caller := range callers[queue[0]] {
-			offer(caller, first[queue[0]])
+	const libraryDepth = 3
+	for depth := 0; changed != nil && (!c.library || depth < libraryDepth); depth++ {
+		callees, before := changed, maps.Clone(first)
+		changed = nil
+		for _, callee := range callees {
+			for _, caller := range callers[callee] {
+				offer(caller, before[callee])
+			}
 		}
 	}
 	return first

@@ -63,6 +63,11 @@ func (*summary) AFact() {}
 type checker struct {
 	*analysis.Pass
 	*index
+
+	// library is set for a package of another module. That reads the clock and walks maps for its own
+	// logs and caches, and all of a large one leads to all the rest, so only what is plain is reported.
+	library bool
+
 	silenced map[line]bool
 	hazards  map[ast.Node][]analysis.Diagnostic // these are reported if a stage reaches the node
 	regions  map[ast.Node]*region
@@ -83,6 +88,7 @@ func run(pass *analysis.Pass) (any, error) {
 	c := &checker{
 		Pass: pass, index: newIndex(pass.TypesInfo, pass.ResultOf[inspect.Analyzer].(*inspector.Inspector).Root()),
 		hazards: map[ast.Node][]analysis.Diagnostic{}, regions: map[ast.Node]*region{},
+		library: pass.Module != nil && pass.Module.Version != "",
 	}
 	c.readDirectives()
 	c.findCalls()
@@ -179,9 +185,6 @@ func (c *checker) summaryOf(fn *types.Func) (s summary) {
 }
 
 func (c *checker) exportSummaries() {
-	// A library reads the clock and walks maps for reasons of its own, such as logs
-	// and caches, which its callers could do nothing about.
-	library := c.Module != nil && c.Module.Version != ""
 	first := c.firstHazards()
 	for fn, decl := range c.funcs {
 		if !fn.Exported() {
@@ -189,7 +192,7 @@ func (c *checker) exportSummaries() {
 		}
 		var s summary
 		for _, d := range first[decl] {
-			if !library || d.Category != wallClock && d.Category != mapOrder {
+			if !c.library || d.Category != wallClock && d.Category != mapOrder {
 				at := c.Fset.Position(d.Pos)
 				s.Hazards = append(s.Hazards, cause{d.Category, fmt.Sprintf("%s:%d: %s", filepath.Base(at.Filename), at.Line, d.Message)})
 			}
@@ -198,7 +201,7 @@ func (c *checker) exportSummaries() {
 			if c.adds[param] {
 				s.Adds = append(s.Adds, i)
 			}
-			if !library && c.written[param] != nil {
+			if !c.library && c.written[param] != nil {
 				s.Writes = append(s.Writes, i)
 			}
 		}
