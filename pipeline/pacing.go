@@ -35,7 +35,7 @@ type pacing struct {
 
 func newPacing(ctx context.Context, p *Pipeline) *pacing {
 	c := &pacing{p: p, canceled: ctx.Err}
-	c.interrupted = func() bool { return p.world.Stopping.Load() || p.controls.changed.Load() }
+	c.interrupted = p.interrupted
 	c.wanted = func() bool { return c.interrupted() || p.world.Pending(p.number) }
 	c.clocked, c.free = c.clockedFrame, c.freeFrames
 	p.controls.changed.Store(true)
@@ -59,7 +59,9 @@ func (c *pacing) run() error {
 }
 
 // steady reports whether nothing has happened that the pipeline's own goroutine must see to.
-func (c *pacing) steady() bool { return c.err == nil && !c.interrupted() && c.canceled() == nil }
+func (c *pacing) steady() bool { return c.err == nil && !c.p.interrupted() && c.canceled() == nil }
+
+func (p *Pipeline) interrupted() bool { return p.world.Stopping.Load() || p.controls.changed.Load() }
 
 // await runs what frames are due, or waits until one is or something has changed.
 func (c *pacing) await() {
@@ -142,7 +144,7 @@ func (c *pacing) runClocked() {
 
 func (c *pacing) turn() pool.Turn {
 	if !c.ticking {
-		return pool.Turn{Due: clock.Now(), Period: c.schedule.period()}
+		return c.p.pool.FirstTurn(c.schedule.period())
 	}
 	return pool.Turn{Due: c.schedule.next(), Period: c.schedule.period()}
 }
@@ -151,8 +153,8 @@ func (c *pacing) clockedFrame(now time.Duration) (next pool.Turn, more bool) {
 	if !c.steady() {
 		return next, false
 	}
-	// The schedule starts with the first frame. So pipelines that were opened together,
-	// and had to queue for it, keep clear of each other from then on.
+	// The schedule starts with the first frame. So pipelines that had to queue for
+	// theirs keep clear of each other from then on.
 	if !c.ticking || c.p.config.Pace == Spaced {
 		c.ticking = true
 		c.schedule.restart(now)

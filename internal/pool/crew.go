@@ -118,7 +118,7 @@ func (t *Thread) vacate() {
 // punctual reports whether threads should wake early and spin for this pool's deadlines.
 // That is affordable while each pipeline could have a CPU, or beside a long frame.
 func (p *Pool) punctual() bool {
-	return p.sched != nil && !p.blocks.Load() && (!p.sched.dense.Load() || p.tuner.serial >= longFrame)
+	return p.sched != nil && !p.blocks.Load() && (!p.sched.dense() || p.tuner.serial >= longFrame)
 }
 
 // ready brings the helpers in just before a frame starts.

@@ -9,6 +9,7 @@ package pool
 //     says that it is idle, and then looks at what is published.
 
 import (
+	"math"
 	"sync"
 	"time"
 
@@ -157,6 +158,20 @@ func (q *queue) offers(now time.Duration) bool {
 // WebAssembly, and none for a pool that has blocked them while others waited.
 func (p *Pool) HasWorkers() bool { return p.sched != nil && !p.blocks.Load() }
 
+// FirstTurn returns when to start frames that have the given period. That is now, unless
+// the scheduler is dense. Then pipelines that open together are spread evenly over a period.
+func (p *Pool) FirstTurn(period time.Duration) Turn {
+	const goldenRatio, longestWait = 0.6180339887498949, 50 * time.Millisecond
+	now := clock.Now()
+	if p.sched == nil || !p.sched.dense() {
+		return Turn{now, period}
+	}
+	cycle := min(period, longestWait)
+	_, phase := math.Modf(float64(p.sched.begun.Inc()) * goldenRatio)
+	place := time.Duration(phase * float64(cycle))
+	return Turn{now + (place-now%cycle+cycle)%cycle, period}
+}
+
 // Lead has workers be thread 0, from the given turn on. It returns between two frames, when
 // frames says so, after Interrupt, or when HasWorkers no longer holds. It reports false
 // if a frame called runtime.Goexit. The caller does nothing meanwhile, and is thread 0 afterwards.
@@ -167,6 +182,8 @@ func (p *Pool) Lead(first Turn, frames Frames) (returned bool) {
 	}
 	p.sched.start()
 	p.tuner.young, j.led = false, true
+	p.sched.leads.Inc()
+	defer p.sched.leads.Dec()
 	p.sched.submit(j, first, nil)
 	returned = <-j.back
 	j.led = false

@@ -41,7 +41,9 @@ type scheduler struct {
 	seats   []atomic.Pointer[worker] // by index; made by start
 	size    atomic.Int32
 	started atomic.Bool
-	dense   atomic.Bool // there are more pools than CPUs
+	begun   atomic.Uint32 // first turns in a dense scheduler
+	leads   atomic.Int32  // pools that are in a Lead
+	many    atomic.Bool   // there are many times more pools than CPUs, in a Lead or not
 
 	// contested says that more than one pool may want a worker. While it is false, no worker
 	// has to watch the queue as it works.
@@ -117,6 +119,9 @@ func (s *scheduler) count(p *Pool, sign int) {
 	}
 }
 
+// dense reports whether there are too many pipelines for each to have threads spin for it.
+func (s *scheduler) dense() bool { return s.leads.Load() > s.place.most.Load() || s.many.Load() }
+
 // start has the workers running, and returns when they are on their CPUs.
 func (s *scheduler) start() {
 	if s.started.Load() {
@@ -137,7 +142,7 @@ func (s *scheduler) start() {
 // adjust fits the workers and GOMAXPROCS to the members and the machine.
 func (s *scheduler) adjust() {
 	usable := s.machine.Usable
-	s.dense.Store(s.members > usable)
+	s.many.Store(s.members > 8*usable)
 	if !s.contested.Swap(s.members > 1) && s.members > 1 {
 		s.monitor.wake()
 	}

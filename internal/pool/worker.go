@@ -28,10 +28,10 @@ const (
 	// The second watcher wakes this long after a frame is due. In a dense scheduler it would
 	// mostly find the first at work, so there it leaves longer.
 	standBy      = 10 * time.Microsecond
-	denseStandBy = 200 * time.Microsecond
+	denseStandBy = 400 * time.Microsecond
 
 	// A dense scheduler's worker sleeps at least this long, so that one wake-up serves several frames.
-	denseNap = 100 * time.Microsecond
+	denseNap = 120 * time.Microsecond
 
 	// Frames with no deadline take turns this long.
 	slice = time.Millisecond
@@ -287,14 +287,14 @@ func (s *scheduler) alarm(post int, now time.Duration) time.Duration {
 	if next == clock.Never {
 		return next
 	}
-	if s.dense.Load() {
+	if s.dense() {
 		next = max(next, now+denseNap)
 	}
 	return next + time.Duration(post)*s.standBy()
 }
 
 func (s *scheduler) standBy() time.Duration {
-	if s.dense.Load() {
+	if s.dense() {
 		return denseStandBy
 	}
 	return standBy

@@ -143,6 +143,7 @@ func (r *Room) Add(record *pipeline.Record, outside Interference) (counts bool) 
 	if all.frames == 0 {
 		all.origin = f.Due
 	}
+	all.lastAt = max(all.lastAt, f.Due-all.origin) // frames end out of order
 	r.keepIfSpike(f, why)
 	r.count(f, why)
 	return true
@@ -158,7 +159,6 @@ func (r *Room) shared(b blame) blame {
 
 func (r *Room) count(f *frame, why verdict) {
 	all, cause := r.all, r.shared(why.blame)
-	all.lastAt = max(all.lastAt, f.Due-all.origin) // frames end out of order
 	all.totals.count(f, point{frame: all.frames, at: all.lastAt, why: cause}, r.store.zoneName(why))
 	for i := range f.Stages {
 		if t := &f.Stages[i]; active(t) {
@@ -193,7 +193,7 @@ func (r *Room) keepIfSpike(f *frame, why verdict) {
 		why = r.judge.explain(f)
 	}
 	k := spike{frame: f, why: why, own: r.judge.own, parts: r.judge.parts, usual: r.judge.usual, path: r.judge.path}
-	kept := k.report(&r.store, func(f *frame) report.Frame { return r.store.report(f, all.origin) })
+	kept := k.report(&r.store, func(f *frame) report.Frame { return r.store.report(f, f.Due-all.lastAt) })
 	kept.Room, kept.RoomFrame, kept.Frame.Number = r.about.Name, f.Number, all.frames
 	for i := range kept.Path {
 		kept.Path[i] = r.stages[kept.Path[i]]

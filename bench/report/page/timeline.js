@@ -21,7 +21,7 @@ function timelineBars(run, spike, frames) {
   add("thread 0", frames[0].due, lastEnd, known ? data.causes.behind : "late start", causeColours.behind);
   for (const f of frames) {
     const begin = Math.max(f.due, lastEnd);
-    add("frame", f === frames[0] ? f.due : begin, f.end, `frame ${f.number}`, f.missed ? missedColour : causeColours.behind, { took: f.end - f.due });
+    add("frame", f === frames[0] ? f.due : begin, f.end, `frame ${spike.room ? spike.roomFrame ?? 0 : f.number}`, f.missed ? missedColour : causeColours.behind, { took: f.end - f.due });
     lastEnd = f.end;
     for (const bar of wakeUpBars(begin, f.start, f === spike.frame ? spike.parts : null)) add("thread 0", ...bar);
     add("thread 0", f.start, f.resumed, data.causes.backlog, causeColours.backlog);
