@@ -17,8 +17,8 @@ type Env struct {
 	action handling   // zero outside an action's handler
 	top    *origin    // that its top level made
 
-	known   map[Callback]int // the first place of each of the callbacks of top
-	indexed int              // how many of them it covers
+	known   map[any]int // the first place of each of the callbacks of top
+	indexed int         // how many of them it covers
 
 	entered bool // by the host's outermost call
 	spent   int  // steps, in that call

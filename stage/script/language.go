@@ -28,10 +28,12 @@ type Program struct {
 	Unsaveable *Error
 }
 
-// Callback is a function in a script. Two are equal if they are the same function.
+// Callback is a function in a script.
 type Callback interface {
 	// Call takes more or fewer arguments than the function has parameters.
 	Call(args ...any) (any, error)
+	// Function returns the engine's own pointer to it.
+	Function() any
 }
 
 // Object is a map, with its keys in sorted order.

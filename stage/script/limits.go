@@ -36,7 +36,7 @@ type budget struct {
 }
 
 type memory struct {
-	census     func([]Callback) int
+	census     func([]any) int
 	size       int // at the last census
 	unmeasured int // bytes allocated since
 	allowance  int // how many of those call for the next
@@ -59,8 +59,8 @@ func (e *Env) Halted() error {
 }
 
 // SetCensus gives the function that returns about how many bytes the engine
-// holds, counting what these callbacks reach. It may be called during a call.
-func (e *Env) SetCensus(census func(waiting []Callback) (bytes int)) { e.census = census }
+// holds, counting what the functions of waiting callbacks reach. It may be called during a call.
+func (e *Env) SetCensus(census func(waiting []any) (bytes int)) { e.census = census }
 
 // Allocate pays for memory that the script is about to take, and otherwise is as Spend.
 func (e *Env) Allocate(bytes int) bool {
@@ -138,17 +138,17 @@ func (e *Env) hoarder(more int) *run {
 	return largest
 }
 
-// waiting returns the callbacks that may keep memory alive.
-func (e *Env) waiting() (callbacks []Callback) {
-	if e.saveable {
-		return e.call.passed
+// waiting returns the functions that may keep memory alive.
+func (e *Env) waiting() (functions []any) {
+	for _, callback := range e.call.passed {
+		functions = append(functions, callback.Function())
 	}
 	for _, s := range e.run.subscriptions {
 		if s.callback != nil {
-			callbacks = append(callbacks, s.callback)
+			functions = append(functions, s.callback.Function())
 		}
 	}
-	return callbacks
+	return functions
 }
 
 // Tally bounds, and pays for, the copying of one value out of a script, which may contain itself.

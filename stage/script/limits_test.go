@@ -42,6 +42,9 @@ var mistakes = map[string][]string{
 		`let s = "x"; for (;;) s += s`,
 		`let s = "é"; for (;;) s = s + s`,
 		`let s = ""; for (;;) s += 1234567`,
+		`let s = ""; for (;;) { s += 1234; s.charCodeAt(9) }`,
+		`const s = "x".repeat(9e5), a = []; for (;;) { a.push(s + a.length); a.at(-1).charCodeAt(9) }`,
+		`for (;;) /^a*$/.test("a".repeat(1e5) + "b")`,
 		"const o = {s: 'x'}; for (;;) try { o.s = `${o.s}${o.s}` } catch {}",
 		`let s = "x"; for (;;) s = s.concat(s, s)`,
 		`let s = "x"; for (;;) s = s.replaceAll("x", "xx")`,
@@ -69,7 +72,7 @@ var mistakes = map[string][]string{
 		`const o = {get x() { return this.x }}; o.x`,
 		`let o = {}; for (let i = 0;; i++) o = {...o, [i + "k"]: i}`,
 		`let x = 3n; for (;;) x *= x`, `3n ** 9999999999n`,
-		`const f = () => Promise.resolve().then(f); f()`,
+		`const f = () => Promise.resolve().then(f); f()`, `const f = async () => { await 0; await f() }; f()`,
 		`const a = []; watch("update", () => { for (let i = 0; i < 1e4; i++) a.push(i) })`,
 		`const m = new Map(); watch("update", () => { for (let i = 0; i < 2e3; i++) m.set(m.size, i) })`,
 		`{ let list; watch("update", () => { for (let i = 0; i < 500; i++) list = {list} }) }`,
@@ -174,6 +177,22 @@ func TestManyScriptsShareOneLimit(t *testing.T) {
 	if len(r.failures) < 10 || !strings.Contains(r.failures[0], "too much memory") || !r.host.Running(modest) {
 		t.Errorf("failures are %q", r.failures)
 	}
+}
+
+func TestLargeHonestWorkFitsTheDefaults(t *testing.T) {
+	wantOutputs(t, ".js", map[string]string{
+		`let s = ""; for (let i = 0; i < 20000; i++) s += "line " + i + "\n"; log(s.split("\n").length)`:                             "20001",
+		`const g = Array.from({length: 300}, () => Array(300).fill(0)); log(JSON.parse(JSON.stringify(g)).flatMap((r) => r).length)`: "90000",
+		`const a = []; for (let i = 0; i < 10000; i++) a.push({i}); let n = 0; while (a.shift()) n++; log(n)`:                        "10000",
+	})
+	wantOutputs(t, ".lua", map[string]string{
+		`local s = "" for i = 1, 10000 do s = s .. "line " .. i .. "\n" end log(select(2, s:gsub("%a+ %d+", "%0")))`:                                          "10000",
+		`local t = {} for i = 1, 10000 do t[i] = {-i} end table.sort(t, function(a, b) return a[1] < b[1] end) while #t > 1 do table.remove(t, 1) end log(t)`: "[[-1]]",
+	})
+	wantOutputs(t, ".star", map[string]string{
+		"s = ''\nfor i in range(10000): s += 'line %d\\n' % i\nlog(len(s.split('\\n')))":                            "10001",
+		"l = sorted([{'k': -i} for i in range(20000)], key = lambda d: d['k'])\nwhile len(l) > 1: l.pop(0)\nlog(l)": `[{"k":0}]`,
+	})
 }
 
 func TestMeteringLeavesResultsAsTheyWere(t *testing.T) {

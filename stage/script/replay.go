@@ -108,7 +108,7 @@ func (e *Env) recipeOf(callback Callback) recipe {
 		}
 	}
 	for r := c.from; r.origin != nil; r = r.origin.from {
-		if r.origin.made.callbacks[r.nth] == callback {
+		if r.origin.made.callbacks[r.nth].Function() == callback.Function() {
 			return r
 		}
 	}
@@ -126,14 +126,14 @@ func (e *Env) recipeOf(callback Callback) recipe {
 
 func (e *Env) madeByTopLevel(callback Callback) (nth int, found bool) {
 	if e.known == nil {
-		e.known = map[Callback]int{}
+		e.known = map[any]int{}
 	}
 	for all := e.top.made.callbacks; e.indexed < len(all); e.indexed++ {
-		if _, has := e.known[all[e.indexed]]; !has {
-			e.known[all[e.indexed]] = e.indexed
+		if _, has := e.known[all[e.indexed].Function()]; !has {
+			e.known[all[e.indexed].Function()] = e.indexed
 		}
 	}
-	nth, found = e.known[callback]
+	nth, found = e.known[callback.Function()]
 	return nth, found
 }
 

@@ -72,6 +72,8 @@ type topLevel struct {
 	version *version
 }
 
+func (t topLevel) Function() any { return nil }
+
 func (t topLevel) Call(...any) (any, error) {
 	program, err := t.env.host.program(t.version)
 	if err != nil {

@@ -39,6 +39,7 @@ var guards = slices.Concat(
 	guarding("Array. "+typedArrays, "sort toSorted", (*engine).beforeSort),
 	guarding("Array. "+typedArrays, "join", (*engine).beforeJoin),
 	guarding("Array.", "flatMap", func(e *engine, call *goja.FunctionCall) { scanThis(16)(e, call); e.holdResults(call, 0) }),
+	guarding("Array.", "shift", scanThis(256)),
 	guarding("Array.", "slice unshift splice", scanThis(32)),
 	guarding("Array.", "fill concat with toReversed toSpliced", (*engine).beforeBuilding),
 	guarding("Array", "from", func(e *engine, call *goja.FunctionCall) {
@@ -54,7 +55,7 @@ var guards = slices.Concat(
 			e.keys(arg)
 		}
 	}),
-	guarding("Function.", "apply", func(e *engine, call *goja.FunctionCall) { e.fill(length(call.Argument(1)), slotSize) }),
+	guarding("Function.", "apply", func(e *engine, call *goja.FunctionCall) { e.fill(length(e.arguments(call.Argument(1))), slotSize) }),
 	guarding("String.", "indexOf lastIndexOf includes slice substring substr trim trimStart trimEnd", scanThis(1024)),
 	guarding("String.", "toUpperCase toLowerCase toLocaleUpperCase toLocaleLowerCase normalize localeCompare search matchAll", scanThis(16)),
 	guarding("String.", "repeat", func(e *engine, call *goja.FunctionCall) { e.allocate(length(call.This), count(call.Argument(0))) }),
@@ -65,7 +66,15 @@ var guards = slices.Concat(
 		e.payForMatches(call, length(call.Argument(1)))
 		e.holdResults(call, 1)
 	}),
-	guarding("RegExp.", "test", scanArgument(256)),
+	guarding("Promise.", "then", func(e *engine, _ *goja.FunctionCall) { e.spend(stepsOfAPromise) }),
+	// Wrapping exec would turn off the engine's quick ways of replacing and splitting.
+	guarding("RegExp.", "test", func(e *engine, call *goja.FunctionCall) {
+		perStep := 4
+		if pattern, isObject := call.This.(*goja.Object); isObject && count(pattern.Get("lastIndex")) > 0 {
+			perStep = 256 // it is going through the text a match at a time
+		}
+		e.spend(length(call.Argument(0)) / perStep)
+	}),
 	guarding("", "encodeURI encodeURIComponent decodeURI decodeURIComponent escape unescape", scanArgument(16)),
 	guarding("JSON", "parse", (*engine).beforeParse),
 	guarding("JSON", "stringify", (*engine).beforeStringify),

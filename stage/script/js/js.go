@@ -86,16 +86,18 @@ func (e *engine) run(call func() (goja.Value, error)) (goja.Value, error) {
 type callback struct {
 	engine   *engine
 	function *goja.Object
+	call     goja.Callable
 }
+
+func (c callback) Function() any { return c.function }
 
 func (c callback) Call(args ...any) (exported any, err error) {
 	e, values := c.engine, make([]goja.Value, len(args))
 	for i, arg := range args {
 		values[i] = e.value(arg)
 	}
-	f, _ := goja.AssertFunction(c.function)
 	_, err = e.run(func() (goja.Value, error) {
-		result, err := f(goja.Undefined(), values...)
+		result, err := c.call(goja.Undefined(), values...)
 		if err != nil || result == nil || goja.IsUndefined(result) {
 			return nil, err
 		}
@@ -105,11 +107,12 @@ func (c callback) Call(args ...any) (exported any, err error) {
 	return exported, err
 }
 
-func (e *engine) exportResult(result goja.Value) (exported any, err error) {
+func (e *engine) exportResult(result goja.Value) (any, error) {
 	if _, isObject := result.(*goja.Object); !isObject {
 		return e.exportOne(result)
 	}
-	err = e.protect(func() (err error) {
+	var exported any
+	err := e.protect(func() (err error) {
 		exported, err = e.exportOne(result)
 		return err
 	})

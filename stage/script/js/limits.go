@@ -7,7 +7,6 @@ import (
 
 	"github.com/dop251/goja"
 
-	"github.com/framerail/framerail/stage/script"
 	"github.com/framerail/framerail/stage/script/internal/census"
 )
 
@@ -16,7 +15,8 @@ const (
 	propertySize = 64  // of an object
 	objectSize   = 400 // with few properties
 
-	mostBits = 1 << 16 // of a BigInt, whose arithmetic is slower than linear
+	mostArguments = 200_000 // the engine takes quadratic time to pass them
+	mostBits      = 1 << 16 // of a BigInt, whose arithmetic is slower than linear
 )
 
 var memory = census.Engine{
@@ -24,13 +24,7 @@ var memory = census.Engine{
 	Shared:   []string{"Program", "objectTemplate", "regexpPattern"},
 }
 
-func (e *engine) measure(waiting []script.Callback) int {
-	roots := []any{e.vm, e.held}
-	for _, c := range waiting {
-		roots = append(roots, c.(callback).function)
-	}
-	return memory.Bytes(roots...)
-}
+func (e *engine) measure(waiting []any) int { return memory.Bytes(e.vm, e.held, waiting) }
 
 // check halts the script unless ok. The interrupt comes before any catch.
 func (e *engine) check(ok bool) {
@@ -99,6 +93,23 @@ func (e *engine) made(v goja.Value) goja.Value {
 	return v
 }
 
+// sum is made for an operator's result. The engine joins strings lazily, and most are never copied.
+func (e *engine) sum(v goja.Value) goja.Value {
+	const long = 1 << 20
+	if text, isText := v.(goja.String); isText && text.Length() < long {
+		e.check(e.env.Spend(text.Length()/4096) && e.env.Litter(text.Length()))
+		return v
+	}
+	return e.made(v)
+}
+
+func (e *engine) arguments(list goja.Value) goja.Value {
+	if length(list) > mostArguments {
+		e.throw("RangeError", "a call has more than 200,000 arguments")
+	}
+	return list
+}
+
 func (e *engine) bigInt(bits int) {
 	if bits > mostBits {
 		e.throw("RangeError", "a BigInt has more than 65536 bits")
@@ -111,7 +122,7 @@ func (e *engine) spread(v goja.Value) goja.Value {
 	object, isObject := v.(*goja.Object)
 	if n := length(v); n > 0 || !isObject || object.GetSymbol(goja.SymIterator) == nil {
 		e.fill(n, 2*slotSize)
-		e.spend(n / 8)
+		e.spend(n / 2)
 		return v
 	}
 	first := len(e.held)
@@ -153,9 +164,13 @@ func (e *engine) helper(name string) native {
 			return goja.Undefined()
 		}
 	case madeFunction:
-		return func(call goja.FunctionCall) goja.Value { return e.made(call.Arguments[0]) }
+		return func(call goja.FunctionCall) goja.Value { return e.sum(call.Arguments[0]) }
+	case awaitFunction:
+		return func(call goja.FunctionCall) goja.Value { e.spend(stepsOfAPromise); return call.Arguments[0] }
 	case spreadFunction:
 		return func(call goja.FunctionCall) goja.Value { return e.spread(call.Arguments[0]) }
+	case argumentsFunction:
+		return func(call goja.FunctionCall) goja.Value { return e.arguments(e.spread(call.Arguments[0])) }
 	case keysFunction:
 		return func(call goja.FunctionCall) goja.Value { return e.keys(call.Arguments[0]) }
 	case bufferFunction:

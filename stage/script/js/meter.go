@@ -17,15 +17,20 @@ import (
 
 // The functions that metered code calls. No identifier can shadow a name with a space in it.
 const (
-	stepFunction   = "step counter" // (bytes that the body may allocate)
-	madeFunction   = "new value"    // (value): pays for it, and returns it
-	spreadFunction = "spread value" // (iterable): returns an equal one, paid for
-	keysFunction   = "keyed value"  // (object): pays for its keys, and returns it
-	bufferFunction = "buffer size"  // (length, bytes for each): pays, and returns the length
-	powerFunction  = "portable power"
+	stepFunction      = "step counter"     // (bytes that the body may allocate)
+	madeFunction      = "new value"        // (value): pays for it, and returns it
+	spreadFunction    = "spread value"     // (iterable): returns an equal one, paid for
+	argumentsFunction = "spread arguments" // the same, in a call
+	keysFunction      = "keyed value"      // (object): pays for its keys, and returns it
+	bufferFunction    = "buffer size"      // (length, bytes for each): pays, and returns the length
+	awaitFunction     = "awaited value"    // (value): pays for a promise, and returns the value
+	powerFunction     = "portable power"
 )
 
-const stepsPerCheck = 10
+const (
+	stepsPerCheck   = 10
+	stepsOfAPromise = 100 // the census cannot see those that wait
+)
 
 var astPackage = reflect.TypeFor[ast.Program]().PkgPath()
 
@@ -98,6 +103,8 @@ func (m *meter) count(node any) {
 			body.Expression = &ast.SequenceExpression{Sequence: []ast.Expression{m.step(n.Idx0()), body.Expression}}
 		}
 		m.suspends = m.suspends || n.Async
+	case *ast.AwaitExpression:
+		n.Argument = m.call(awaitFunction, n.Argument)
 	}
 }
 
@@ -151,11 +158,11 @@ func (m *meter) expression(e ast.Expression) ast.Expression {
 			}
 		}
 	case *ast.ArrayLiteral:
-		m.spreads(n.Value)
+		m.spreads(spreadFunction, n.Value)
 	case *ast.CallExpression:
-		m.spreads(n.ArgumentList)
+		m.spreads(argumentsFunction, n.ArgumentList)
 	case *ast.NewExpression:
-		m.spreads(n.ArgumentList)
+		m.spreads(argumentsFunction, n.ArgumentList)
 		if class, isName := n.Callee.(*ast.Identifier); isName && len(n.ArgumentList) > 0 && !isSpread(n.ArgumentList[0]) {
 			if first, size := &n.ArgumentList[0], bytesPerElement[class.Name]; size > 0 {
 				*first = m.call(bufferFunction, *first, numberAt(n.Idx0(), size))
@@ -169,10 +176,10 @@ func (m *meter) expression(e ast.Expression) ast.Expression {
 
 func isSpread(e ast.Expression) bool { _, is := e.(*ast.SpreadElement); return is }
 
-func (m *meter) spreads(list []ast.Expression) {
+func (m *meter) spreads(function unistring.String, list []ast.Expression) {
 	for _, item := range list {
 		if spread, isSpread := item.(*ast.SpreadElement); isSpread {
-			spread.Expression = m.call(spreadFunction, spread.Expression)
+			spread.Expression = m.call(function, spread.Expression)
 		}
 	}
 }

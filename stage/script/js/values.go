@@ -44,18 +44,10 @@ func (e *engine) export(v goja.Value, tally *script.Tally, depth int) (any, erro
 	}
 	object, isObject := v.(*goja.Object)
 	if !isObject {
-		switch x := v.Export().(type) {
-		case nil, bool, int64:
-			return x, nil
-		case string:
-			return x, tally.Text(len(x))
-		case float64:
-			return script.Number(x), nil
-		}
-		return v.String(), nil
+		return exportPrimitive(v, tally)
 	}
-	if _, isFunction := goja.AssertFunction(object); isFunction {
-		return callback{e, object}, nil
+	if f, isFunction := goja.AssertFunction(object); isFunction {
+		return callback{e, object, f}, nil
 	}
 	switch object.ClassName() {
 	case "Array":
@@ -88,6 +80,19 @@ func (e *engine) export(v goja.Value, tally *script.Tally, depth int) (any, erro
 		}
 	}
 	return fields, nil
+}
+
+func exportPrimitive(v goja.Value, tally *script.Tally) (any, error) {
+	exported := v.Export()
+	switch x := exported.(type) {
+	case nil, bool, int64:
+		return exported, nil
+	case string:
+		return exported, tally.Text(len(x))
+	case float64:
+		return script.Number(x), nil
+	}
+	return v.String(), nil
 }
 
 func (e *engine) exportOne(v goja.Value) (any, error) {

@@ -69,6 +69,8 @@ type callback struct {
 	function *function
 }
 
+func (c callback) Function() any { return c.function }
+
 func (c callback) Call(args ...any) (result any, err error) {
 	m := c.m
 	err = m.run(func() {
@@ -82,10 +84,10 @@ func (c callback) Call(args ...any) (result any, err error) {
 	return result, err
 }
 
-func (m *machine) measure(callbacks []script.Callback) int {
-	roots := make([]value, len(callbacks))
-	for i, c := range callbacks {
-		roots[i] = c.(callback).function.value()
+func (m *machine) measure(waiting []any) int {
+	roots := make([]value, len(waiting))
+	for i, f := range waiting {
+		roots[i] = f.(*function).value()
 	}
 	return m.census(roots)
 }

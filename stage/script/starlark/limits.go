@@ -5,6 +5,7 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"strings"
 
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
@@ -30,13 +31,7 @@ var memory = census.Engine{
 	Shared:   []string{"Program", "Int", "engine"}, // an Int's layout depends on the machine
 }
 
-func (e *engine) measure(waiting []script.Callback) int {
-	roots := []any{&e.thread, e.held}
-	for _, c := range waiting {
-		roots = append(roots, c.(callback).function)
-	}
-	return memory.Bytes(roots...)
-}
+func (e *engine) measure(waiting []any) int { return memory.Bytes(&e.thread, e.held, waiting) }
 
 // settle pays for the instructions so far, and sets the next check. It is called on each
 // way in and out, so that where a script is stopped does not depend on earlier calls.
@@ -104,11 +99,13 @@ func bitsOf(v starlark.Value) int {
 // made pays for so many copies of a value.
 func (e *engine) made(v starlark.Value, copies int) error {
 	switch v.(type) {
+	case starlark.Float: // the commonest, spared the search for an interface below
 	case starlark.Int:
-		if bitsOf(v) > mostBits {
+		bits := bitsOf(v)
+		if bits > mostBits {
 			return errors.New("an int has more than 65536 bits")
 		}
-		return e.spend(bitsOf(v) / 128)
+		return e.spend(bits / 128)
 	case starlark.String, starlark.Bytes:
 		return e.allocate(starlark.Len(v), copies)
 	case *starlark.Dict, *starlark.Set, object:
@@ -191,6 +188,14 @@ func (h *hook) Get(v starlark.Value) (starlark.Value, bool, error) {
 	return v, true, err
 }
 
+// hookOf returns the hook that has a predeclared name, or nil.
+func hookOf(name string) func(*engine, starlark.Value) (starlark.Value, error) {
+	if name, isHook := strings.CutPrefix(name, predeclared); isHook {
+		return hooks[name]
+	}
+	return nil
+}
+
 var hooks = map[string]func(*engine, starlark.Value) (starlark.Value, error){
 	madeHook:   func(e *engine, v starlark.Value) (starlark.Value, error) { return v, e.made(v, 1) },
 	readHook:   func(e *engine, v starlark.Value) (starlark.Value, error) { return v, e.read(v) },
@@ -205,7 +210,7 @@ var hooks = map[string]func(*engine, starlark.Value) (starlark.Value, error){
 		return e.right(v), nil
 	},
 	extensionHook: func(e *engine, v starlark.Value) (starlark.Value, error) {
-		switch v := v.(type) {
+		switch v.(type) {
 		case starlark.String, starlark.Bytes:
 			return e.right(v), nil
 		case starlark.Tuple:

@@ -25,6 +25,9 @@ const (
 	doneHook      = "comprehension result"
 )
 
+// predeclared begins the names under which the hooks arrive. A file copies them to globals, which are quicker to read.
+const predeclared = "predeclared "
+
 var syntaxPackage = reflect.TypeFor[syntax.File]().PkgPath()
 
 func through(hook string, at syntax.Position, e syntax.Expr) syntax.Expr {
@@ -51,6 +54,7 @@ func meter(file *syntax.File, hasSets bool) error {
 		}
 		return true
 	})
+	defer declareHooks(file)
 	return tree.Rewrite(file, syntaxPackage, func(node any) any {
 		switch n := node.(type) {
 		case *syntax.AssignStmt:
@@ -90,6 +94,21 @@ func meter(file *syntax.File, hasSets bool) error {
 		}
 		return node
 	})
+}
+
+func declareHooks(file *syntax.File) {
+	var declarations []syntax.Stmt
+	declared := map[string]bool{}
+	syntax.Walk(file, func(node syntax.Node) bool {
+		if name, isName := node.(*syntax.Ident); isName && hooks[name.Name] != nil && !declared[name.Name] {
+			declared[name.Name] = true
+			declarations = append(declarations, &syntax.AssignStmt{
+				Op: syntax.EQ, LHS: new(*name), RHS: &syntax.Ident{NamePos: name.NamePos, Name: predeclared + name.Name},
+			})
+		}
+		return true
+	})
+	file.Stmts = append(declarations, file.Stmts...)
 }
 
 func isComparison(op syntax.Token) bool { return syntax.LT <= op && op <= syntax.NEQ }

@@ -41,7 +41,7 @@ func (language) Compile(file, source string) (script.Program, error) {
 	}
 	used := starlark.StringDict{} // an engine gets only the globals that the file uses
 	program, err := starlark.FileProgram(parsed, func(name string) bool {
-		if globals.Has(name) || hooks[name] != nil {
+		if globals.Has(name) || hookOf(name) != nil {
 			used[name] = globals[name]
 			return true
 		}
@@ -54,7 +54,7 @@ func (language) Compile(file, source string) (script.Program, error) {
 		e := newEngine(env, file)
 		own := maps.Clone(used)
 		for name := range used {
-			if pass := hooks[name]; pass != nil {
+			if pass := hookOf(name); pass != nil {
 				own[name] = &hook{engine: e, pass: pass}
 			}
 		}
@@ -135,6 +135,8 @@ type callback struct {
 	engine   *engine
 	function starlark.Callable
 }
+
+func (c callback) Function() any { return c.function }
 
 func (c callback) Call(args ...any) (result any, err error) {
 	e, values := c.engine, make(starlark.Tuple, len(args))

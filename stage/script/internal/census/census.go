@@ -73,7 +73,7 @@ type place struct {
 }
 
 // Bytes returns about how much memory the roots reach. It goes by lengths and not by
-// capacities, so that the answer does not depend on Go's allocator.
+// capacities, so that the answer does not depend on Go's allocator, and allows for half as much again to spare.
 func (e *Engine) Bytes(roots ...any) int {
 	w := walker{engine: e, shapes: map[reflect.Type]*shape{}, seen: map[place]struct{}{}}
 	for w.walk(reflect.ValueOf(roots)); len(w.pending) > 0; {
@@ -114,7 +114,7 @@ func (w *walker) walk(v reflect.Value) {
 		}
 	case reflect.Interface:
 		held := v.Elem()
-		if kind := held.Kind(); kind == reflect.String || kind == reflect.Slice {
+		if kind := held.Kind(); kind != reflect.Pointer && kind != reflect.Struct && kind != reflect.Invalid {
 			w.bytes += int(held.Type().Size())
 		}
 		w.walk(held)
@@ -129,7 +129,7 @@ func (w *walker) walk(v reflect.Value) {
 			w.pending = append(w.pending, v)
 		}
 	case reflect.Slice:
-		if item := v.Type().Elem(); v.Len() > 0 && w.first(v.UnsafePointer(), v.Len()*int(item.Size())) && !w.shape(item).opaque {
+		if item := v.Type().Elem(); v.Len() > 0 && w.first(v.UnsafePointer(), v.Len()*int(item.Size())*3/2) && !w.shape(item).opaque {
 			w.pending = append(w.pending, v)
 		}
 	case reflect.Map:
