@@ -78,6 +78,8 @@ func main() {
 	}{
 		{"maths", maths}, {"heap", heap}, {"machines", machines}, {"paths", paths}, {"flock", flock},
 		{"scripts", scripts}, {"picture", picture}, {"mix", mix},
+		{"extreme-ai", extremeAI}, {"extreme-physics", extremePhysics}, {"extreme-picture", extremePicture},
+		{"extreme-js", extremeScripts("a.js")}, {"extreme-lua", extremeScripts("b.lua")}, {"extreme-starlark", extremeScripts("c.star")},
 	} {
 		s := scene{rand.New(rand.NewPCG(1, 2)), xxhash.New()}
 		c.run(s)

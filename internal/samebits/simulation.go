@@ -128,6 +128,8 @@ func flock(s scene) {
 	}
 }
 
+var languages = []script.Language{js.Language, lua.Language, starlark.Language}
+
 // Each script puts a sum of its language's maths, in which any one wrong bit would grow.
 var sources = fstest.MapFS{
 	"a.js": {Data: []byte(`let x = 0.3;
@@ -155,7 +157,7 @@ func scripts(s scene) {
 	p, bodies := pipeline.New(pipeline.Config{Rate: 60, Frames: 100, Pace: pipeline.Free, Seed: 7}), s.bowl()
 	world := component.NewScene(component.Config{Physics: bodies})
 	host := must(script.NewHost(world, script.Config{
-		Files: sources, Languages: []script.Language{js.Language, lua.Language, starlark.Language}, Poll: -1, OnError: check,
+		Files: sources, Languages: languages, Poll: -1, OnError: check,
 	}))
 	for i, file := range []string{"a.js", "b.lua", "c.star"} {
 		e := must(world.Spawn(fmt.Sprint("actor", i), component.Body{Position: s.point(3, 9), Shapes: []physics.Shape{s.shape(i)}},
