@@ -122,7 +122,7 @@ func TestLandAfterMakesEveryPolicyDeterministic(t *testing.T) {
 	}
 }
 
-func TestAnAsyncStopOrErrorLandsWithItsOutput(t *testing.T) {
+func TestAnAsyncStopLandsWithItsOutputAndAnErrorWithout(t *testing.T) {
 	failure := errors.New("no route")
 	for _, want := range []error{nil, failure} {
 		p := open(t, pipeline.Config{Pace: pipeline.Free})
@@ -144,7 +144,7 @@ func TestAnAsyncStopOrErrorLandsWithItsOutput(t *testing.T) {
 		if err := p.Run(t.Context()); !errors.Is(err, want) {
 			t.Errorf("Run returned %v, want %v", err, want)
 		}
-		same(t, "the last frame's batch", last, []string{"a", "b"})
+		same(t, "the last frame's batch", strings.Join(last, ""), map[error]string{nil: "ab"}[want])
 	}
 }
 

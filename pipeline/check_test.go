@@ -98,7 +98,7 @@ func TestCheckPassesAnHonestProgram(t *testing.T) {
 	hash, err := pipeline.Check(t.Context(), build, pipeline.CheckOptions{Threads: []int{1, 2, 8}, Progress: func(string) { runs++ }})
 	p, _ := build()
 	p.HashRun()
-	if err := errors.Join(err, p.Run(t.Context())); err != nil || hash != p.RunHash() || runs != 8 {
+	if err := errors.Join(err, p.Run(t.Context())); err != nil || hash != p.RunHash() || runs != 10 {
 		t.Errorf("%d runs, %x and %x, %v", runs, hash, p.RunHash(), err)
 	}
 
@@ -112,12 +112,12 @@ func TestCheckPassesAnHonestProgram(t *testing.T) {
 }
 
 func TestCheckFromAJournal(t *testing.T) {
-	path, recorded := recordReplayGame(t, pipeline.RecordOptions{})
+	path, recorded := recordReplayGame(t, pipeline.RecordOptions{}, func(g *replayGame) { g.steadyPlanner = true })
 	speed := 1
 	check := func() (uint64, error) {
 		return pipeline.Check(t.Context(), func() (*pipeline.Pipeline, error) {
 			g := newReplayGame(pipeline.Config{})
-			g.speed = speed
+			g.speed, g.steadyPlanner = speed, true
 			return g.Pipeline, nil
 		}, pipeline.CheckOptions{Journal: path})
 	}

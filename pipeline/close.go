@@ -1,17 +1,63 @@
 package pipeline
 
 import (
+	"maps"
 	"slices"
 	"time"
 
+	"go.uber.org/atomic"
+
+	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/internal/core"
 )
 
 // Stop makes the current frame the last, or ends the wait for the next. It does
 // not wait. Any goroutine may call it.
 func (p *Pipeline) Stop() {
+	p.halted.Store(true)
 	p.world.Stop()
 	p.wake()
+}
+
+// ending is how the run is being brought to its end.
+type ending struct {
+	draining  atomic.Bool
+	cancelled atomic.Bool
+	giveUpAt  time.Duration // of a drain; thread 0's own, like frames
+	frames    int
+}
+
+// maxDrainFrames ends a drain that stages keep going by themselves.
+const maxDrainFrames = 4096
+
+// Drain is a graceful Stop. It closes the inboxes, and the run ends once every event has
+// been delivered, async results included. Timers do not count. If the stages keep
+// making more events, it ends after Config.Watchdog. It does not wait. Any goroutine may call it.
+func (p *Pipeline) Drain() {
+	p.request(func() {
+		for _, in := range p.plan.inboxes {
+			in.Close()
+		}
+		if !p.ending.draining.Swap(true) {
+			p.ending.giveUpAt = clock.Now() + p.config.Watchdog
+		}
+	})
+	p.planMu.RLock()
+	if p.plan != nil { // so that no post after this call is accepted
+		for _, in := range p.plan.inboxes {
+			in.Close()
+		}
+	}
+	p.planMu.RUnlock()
+	p.Resume()
+}
+
+func (p *Pipeline) drained() bool {
+	working := p.world.Working() || len(p.changes.queue) > 0
+	if !working {
+		p.ending.frames++
+	}
+	return !working && !p.pending() || p.ending.frames > maxDrainFrames || clock.Now() > p.ending.giveUpAt
 }
 
 // wake interrupts thread 0's wait for a frame.
@@ -31,7 +77,13 @@ func (p *Pipeline) cancel() {
 	}
 }
 
-// Close stops the pipeline, cancels the stages' context, lets async stages
+// interrupt is the cancel of Run's context.
+func (p *Pipeline) interrupt() {
+	p.ending.cancelled.Store(true)
+	p.cancel()
+}
+
+// Close stops the pipeline, lets async stages
 // finish the ticks that they were given, and closes the stages in the reverse of
 // the order added. Run does this itself, and then Close returns nil.
 //
@@ -60,9 +112,8 @@ func (p *Pipeline) shutDown() (err error) {
 		p.claim.Store(closed)
 		p.world.Stop()
 		p.watch.close()
-		p.world.CloseInboxes()
-		p.cancelContext()
-		if p.started.Load() {
+		defer p.cancelContext()
+		if p.pool != nil {
 			defer p.pool.Close()
 		}
 		err = p.closeStages()
@@ -70,20 +121,48 @@ func (p *Pipeline) shutDown() (err error) {
 	return err
 }
 
+// drainStages lets async stages finish, and returns those that hang.
+func (p *Pipeline) drainStages(stages []*core.Stage) (hung []*core.Stage) {
+	grace := p.config.Watchdog
+	if p.ending.cancelled.Load() {
+		grace = min(cancelGrace, grace/2)
+		defer time.AfterFunc(p.config.Watchdog, p.cancelContext).Stop()
+	}
+	for _, s := range stages {
+		s.BeginDrain()
+	}
+	for _, s := range stages {
+		if !s.Drain(grace, p.config.Watchdog) {
+			hung = append(hung, s)
+		}
+	}
+	return hung
+}
+
 func (p *Pipeline) closeStages() (err error) {
 	var errs []error
 	defer func() { err = join(errs...) }()
-	hung := p.monitor.hung
-	stages := slices.DeleteFunc(slices.Clone(p.added), func(s *core.Stage) bool { return s == p.monitor.inInit })
-	for _, s := range stages {
-		if !s.Drain(p.config.Watchdog) {
-			hung = append(hung, s)
-			errs = append(errs, p.hangError([]*core.Stage{s}))
+	parts := []*part{p.top.part}
+	if p.plan != nil {
+		parts = p.plan.parts
+	}
+	for _, part := range parts {
+		for _, in := range part.inboxes {
+			in.Close()
 		}
 	}
-	for _, t := range p.taps {
-		errs = append(errs, t.close())
+	loadings := slices.Collect(maps.Values(p.changes.loadings))
+	for _, l := range loadings {
+		p.abandon(l)
 	}
+	stages := slices.DeleteFunc(slices.Clone(p.added), func(s *core.Stage) bool { return s == p.monitor.inInit })
+	hung := p.drainStages(stages)
+	errs, hung = append(errs, p.hangError(hung)), append(hung, p.monitor.hung...)
+	if p.started.Load() && !p.monitor.abandoning.Load() && !p.world.Replaying {
+		p.world.DiscardPending(p.number)
+	}
+	p.cancelContext()
+	errs = append(errs, p.journal.close(), p.files.close(), p.awaitRetiring(loadings))
 	// Deferred calls come last first, and all run even if one calls runtime.Goexit.
 	for _, s := range stages {
 		if slices.Contains(hung, s) {

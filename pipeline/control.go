@@ -26,21 +26,24 @@ type controlState struct {
 
 // controls is what other goroutines have asked of thread 0.
 type controls struct {
-	changed atomic.Bool
+	changed, requested atomic.Bool
 
 	mu sync.Mutex
 	controlState
-	steps int
-	names map[string]bool
+	steps    int
+	names    map[string]bool
+	requests []func()
 }
 
-func (c *controls) know(name string) {
+func (c *controls) know(name string, exists bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.names == nil {
 		c.names = map[string]bool{}
 	}
-	c.names[name] = true
+	if c.names[name] = true; !exists {
+		delete(c.names, name)
+	}
 }
 
 func (c *controls) read() controlState {
@@ -94,9 +97,10 @@ func (p *Pipeline) SetTimeScale(scale float64) error {
 	return nil
 }
 
-// Disable stops a stage's handlers and Ticks from the next frame. The events
-// that it misses are counted as dropped, and it never gets them. Its timers run
-// on, and so do the stages after it. Any goroutine may call it.
+// Disable stops the handlers and Ticks of a stage or a group from the next frame. The
+// events that it misses are counted as dropped, and it never gets them. Its timers wait
+// for it, and the stages after it run on. Any goroutine may call it. A stage should emit a
+// [Change] instead, which is part of the frame.
 func (p *Pipeline) Disable(name string) error { return p.switchStage(name, false) }
 
 // Enable undoes Disable, stage.Disabled and stage.DisableStage from the next
@@ -109,9 +113,10 @@ func (p *Pipeline) switchStage(name string, on bool) error {
 	if !p.controls.names[name] {
 		return fmt.Errorf("pipeline: stage %q does not exist%s", name, suggest.Hint(name, maps.Keys(p.controls.names)))
 	}
-	err := p.world.Switch(core.Switch{Stage: name, On: on})
+	p.inspector.noteSwitch(name, on)
+	err := p.changes.switches.Post(core.Switch{Stage: name, On: on})
 	if errors.Is(err, eventbus.ErrFull) {
-		return fmt.Errorf("pipeline: stage %q cannot be switched while %d switches wait for the next frame: %w", name, core.MaxSwitches, err)
+		return fmt.Errorf("pipeline: stage %q cannot be switched while %d switches wait for the next frame: %w", name, core.MaxControls, err)
 	}
 	return err
 }

@@ -14,19 +14,32 @@ type Plan struct {
 	Threads int
 	Stages  []StagePlan // in plan order
 	Inboxes []InboxPlan // in the order made
+	Groups  []GroupPlan // each after the one that holds it
+	// Unsaveable is why Save would refuse the plan, or nil.
+	Unsaveable error `json:"-"`
 }
 
 // StagePlan describes a stage. Topics are named by type, then "/" and the name if there is one.
 type StagePlan struct {
 	Name          string
+	Group         string `json:",omitempty"` // the full name of the innermost that holds it
 	Kind          string // "inline", "sync", "main" or "async"
 	After         []int  // the stages that it directly waits for, by dependency or shared state; inline ones may be left out
 	Reads, Writes []string
 	Handlers      bool
 	External      bool
+	Presentation  bool `json:",omitempty"`
 	Every         int
 	Backlog       stage.Backlog
 	Budget        time.Duration
+}
+
+// GroupPlan describes a group.
+type GroupPlan struct {
+	Name     string // in full
+	Phases   bool   // exactly one of the groups in it runs
+	Substeps int
+	Recipe   string // set if it was loaded
 }
 
 // InboxPlan describes an inbox.
@@ -45,14 +58,25 @@ func (p *Pipeline) Plan() (Plan, error) {
 			return Plan{}, err
 		}
 	}
+	p.planMu.RLock()
+	defer p.planMu.RUnlock()
 	return p.describe(), nil
 }
 
 func (p *Pipeline) describe() Plan {
-	described := Plan{Rate: p.config.Rate, Threads: p.threads}
-	for _, s := range p.plan.stages {
+	described := Plan{Rate: p.config.Rate, Threads: p.threads, Unsaveable: p.plan.unsaveable}
+	for _, part := range p.plan.parts {
+		for i, g := range part.groups {
+			d := GroupPlan{Name: g.Name(), Phases: g.phases, Substeps: max(g.options.Substeps, 1)}
+			if i == 0 {
+				d.Recipe = part.load.Recipe
+			}
+			described.Groups = append(described.Groups, d)
+		}
+	}
+	for i, s := range p.plan.stages {
 		d := StagePlan{
-			Name: s.Name, Kind: kindOf(s), Reads: topicNames(s.Reads), Writes: topicNames(s.Writes),
+			Name: s.Name, Group: p.plan.nodes[i].home.Name(), Presentation: s.Presentation, Kind: kindOf(s), Reads: topicNames(s.Reads), Writes: topicNames(s.Writes),
 			Handlers: s.HasHandlers(), External: s.External, Every: max(s.Every, 1), Backlog: stage.Backlog(s.Backlog), Budget: s.Budget,
 		}
 		for _, before := range s.Needs {

@@ -18,32 +18,32 @@ type slot struct {
 
 // frame runs one frame. It returns ErrStopped if there was none to run.
 func (p *Pipeline) frame(at slot) error {
-	w, watch := p.world, &p.watch
+	w, watch, number := p.world, &p.watch, p.number
 	if watch.on {
-		watch.begin(p.number, at)
+		watch.begin(number, at)
 	}
 	if p.plan.asyncs > 0 {
-		if cause := w.AwaitAsync(p.number); cause != nil && watch.on {
+		if cause := w.AwaitAsync(number); cause != nil && watch.on {
 			watch.waitedFor(cause)
 		}
 	}
-	if w.Stopping.Load() {
+	if w.Stopping.Load() || p.ending.draining.Load() && p.drained() {
+		w.Stop()
 		return ErrStopped
 	}
-	for _, t := range p.taps {
-		if err := t.beforeFrame(p.number); err != nil {
+	if p.journal != nil || p.changes.pending() || p.files.results.Waiting() {
+		if err := p.takeControls(); err != nil {
 			w.Stop()
 			return err
 		}
+		number = p.number // a replay may have jumped
 	}
-	release.Store(&p.begun, p.number+1)
+	release.Store(&p.begun, number+1)
 	p.monitor.stir(p)
 	p.pool.BeginFrame()
 
-	w.Gather(p.number)
-	for _, t := range p.taps {
-		t.afterGather(p.number)
-	}
+	w.Gather(number)
+	p.journal.afterGather(number)
 	watch.stamp(&watch.record.Gathered)
 
 	leader := p.pool.Leader()
@@ -54,7 +54,6 @@ func (p *Pipeline) frame(at slot) error {
 	if p.pool.Serial() {
 		p.plan.pooled.RunAll(leader)
 	} else {
-		watch.interrupt()
 		p.pool.RunFrame()
 	}
 	if p.monitor.abandoning.Load() {
@@ -63,25 +62,43 @@ func (p *Pipeline) frame(at slot) error {
 	}
 	watch.stamp(&watch.record.Barrier)
 
-	var failures []error
-	if !w.Settled() {
-		watch.interrupt()
-		failures = w.Settle()
+	failures := w.Settle()
+	p.number++
+	if len(p.changes.sources) > 0 {
+		p.collectChanges(number)
 	}
-	for _, t := range p.taps {
-		watch.interrupt()
-		if err := t.afterFrame(p.number, failures); err != nil {
-			failures = append(failures, err)
-		}
+	if p.journal != nil {
+		failures = p.journal.afterFrame(number, failures)
+	}
+	if len(p.files.saves)+len(p.files.loads) > 0 && !w.Replaying {
+		p.startFileJobs(number)
+	}
+	var err error
+	if p.number == p.config.Frames || failures != nil {
+		err = p.endRun(failures)
 	}
 	if at.period != 0 || watch.on {
 		p.measure(at)
 	}
 	p.pool.EndFrame()
-	if p.number++; p.number == p.config.Frames || failures != nil {
-		return p.endRun(failures)
+	return err
+}
+
+// takeControls brings in what changes the frame before it starts: the journal's inputs, and changes to the plan.
+func (p *Pipeline) takeControls() error {
+	if err := p.journal.feedControls(); err != nil {
+		return err
 	}
-	return nil
+	if err := p.applyChanges(p.number); err != nil {
+		return err
+	}
+	p.files.deliver(p.number, p.world.Replaying)
+	return p.journal.feedInputs()
+}
+
+// pending reports whether the next frame has anything to do, timers apart.
+func (p *Pipeline) pending() bool {
+	return p.changes.pending() || p.files.results.Waiting() || p.world.Pending(p.number)
 }
 
 func (p *Pipeline) measure(at slot) {

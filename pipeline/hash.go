@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"reflect"
+	"slices"
 	"unsafe"
 
 	"github.com/cespare/xxhash/v2"
@@ -12,15 +13,19 @@ import (
 	"github.com/framerail/framerail/internal/codec"
 	"github.com/framerail/framerail/internal/core"
 	"github.com/framerail/framerail/internal/pool"
+	"github.com/framerail/framerail/internal/state"
 )
 
-// HashRun has the pipeline hash, after each frame, the events of its timers and
-// synchronous stages and the state that those stages offer to Setup.Hash.
-// Record and Replay imply it. It panics once the pipeline has started.
-func (p *Pipeline) HashRun() { p.journaled("HashRun") }
+// HashRun has the pipeline hash, after each frame, the events of its timers and synchronous
+// stages and their state, Presentation apart. Record and Replay imply it. It panics once the
+// pipeline has started.
+func (p *Pipeline) HashRun() {
+	p.mustBeBuilding("HashRun")
+	p.journaled()
+}
 
-// RunHash returns the hash of all the frames so far, or 0 without HashRun. Two
-// runs with one hash did the same. Call it after Run, or between Steps.
+// RunHash returns the hash of all the frames so far, or 0 without HashRun. Two runs with
+// one hash did the same. A checkpoint holds it. Call it after Run, or between Steps.
 func (p *Pipeline) RunHash() uint64 {
 	if p.journal == nil {
 		return 0
@@ -32,15 +37,22 @@ func (p *Pipeline) RunHash() uint64 {
 const timersName = "(timers)"
 
 // A result is something that a frame makes and a replay must make again: one
-// producer's events on one topic, or one piece of a stage's state.
+// producer's events or snapshots on one topic, or one piece of a stage's state.
 type result struct {
 	stage, name string
 	id          uint64
-	codec       *codec.Codec // nil for a custom hash, and for events that can only be counted
-	opaque      error        // why events can only be counted
+	local       bool // only the checker compares it, and it is no part of the run's hash
+	presented   bool // a Presentation stage made it
+	calls       bool // it is the stage's calls of Enable and Disable
 
-	events core.Source
-	state  any // as given to Setup.Hash
+	// It is hashed by one of these, or else its events are only counted.
+	codec  *codec.Codec
+	layout *state.Type
+	custom func() uint64
+	opaque error
+
+	source core.Source // nil for a state
+	state  any         // a pointer to the state, if there is one
 
 	// As of the frame that has just run. A state has a count of 1.
 	first unsafe.Pointer
@@ -49,74 +61,114 @@ type result struct {
 	err   error
 }
 
+func (r *result) isEvents() bool { return r.source != nil && r.source.About().Kind != core.Snapshot }
+
 // A hasher takes the hashes of a frame's results, and of the whole run.
 type hasher struct {
 	results []*result // causes before their effects
 	run     xxhash.Digest
 	words   []byte
-	encoded []*result // those that this frame hashes through a codec
+	encoded []*result // those that this frame hashes by their type
 	history pool.History
 	logger  *slog.Logger
+	warned  map[[2]string]bool
 }
 
-func (h *hasher) start(w *core.World) error {
-	h.logger = w.Logger
-	h.addEvents(w.TimedSources(), core.Timed)
-	for _, s := range w.Stages {
-		h.addEvents(s.Sources(), core.HandlerOutput)
+// list finds the plan's results. Under the checker there are more.
+func (h *hasher) list(p *Pipeline, checker *inspection) error {
+	h.logger, h.results = p.config.Logger, nil
+	simulation := slices.DeleteFunc(slices.Clone(p.plan.stages), func(s *core.Stage) bool { return s.Presentation })
+	for _, source := range core.TimedSources(simulation) {
+		h.addSource(source, nil)
 	}
 	var mistakes []error
-	for _, s := range w.Stages {
-		if s.Async || s.External {
-			continue
-		}
-		// Snapshots are left out: being pooled, they may hold stale parts that nobody reads.
-		h.addEvents(s.Sources(), core.TickOutput)
-		for _, state := range s.States {
-			mistakes = append(mistakes, h.addState(s.Name, state))
+	for _, kind := range []core.Kind{core.HandlerOutput, core.TickOutput} {
+		for _, s := range p.plan.stages {
+			if s.Outside() && !checker.runs(s) || s.Presentation && checker == nil {
+				continue
+			}
+			for _, source := range s.Sources() {
+				// A pooled snapshot may hold stale parts that nobody reads. The checker clears those.
+				if about := source.About(); !about.Plumbing() && (about.Kind == kind || about.Kind == core.Snapshot && kind == core.TickOutput && checker != nil) {
+					h.addSource(source, s)
+				}
+			}
+			if kind == core.TickOutput && !s.Outside() {
+				mistakes = append(mistakes, h.addStates(s))
+				checker.addCalls(h, s)
+			}
 		}
 	}
 	return join(mistakes...)
 }
 
-func (h *hasher) add(r *result) {
-	r.id = xxhash.Sum64String(r.stage + "\x00" + r.name)
+func (h *hasher) add(r *result, of *core.Stage) {
+	r.id, r.presented = xxhash.Sum64String(r.stage+"\x00"+r.name), of != nil && of.Presentation
+	r.local = r.local || r.presented || of != nil && of.Async
 	h.results = append(h.results, r)
 }
 
-func (h *hasher) addEvents(sources []core.Source, kind core.Kind) {
-	for _, source := range sources {
-		about := source.About()
-		if about.Kind != kind || about.Plumbing() {
-			continue
-		}
-		r := &result{stage: about.Owner, name: about.Topic.String(), events: source}
-		if kind == core.Timed {
-			r.stage = timersName
-		}
-		var err error
-		if r.codec, err = codec.For(about.Type); err != nil {
-			h.onlyCount(r, err)
-		}
-		h.add(r)
+func (h *hasher) addSource(source core.Source, of *core.Stage) {
+	about := source.About()
+	r := &result{stage: about.Owner, name: about.Topic.String(), source: source}
+	var err error
+	if about.Kind == core.Snapshot {
+		r.name, r.layout, r.local = "snapshot "+r.name, state.TypeOf(about.Type), true
+		err = r.layout.Check()
+	} else {
+		r.codec, err = codec.For(about.Type)
+	}
+	if of == nil {
+		r.stage = timersName
+	}
+	if h.add(r, of); err != nil {
+		h.onlyCount(r, err)
 	}
 }
 
 func (h *hasher) onlyCount(r *result, why error) {
-	r.codec, r.opaque = nil, why
-	h.logger.Warn("only the number of these events is hashed", "stage", r.stage, "topic", r.name, "why", why)
-}
-
-func (h *hasher) addState(stage string, state core.State) (err error) {
-	r := &result{stage: stage, name: state.Name, state: state.Value, count: 1}
-	if _, custom := state.Value.(func() uint64); !custom {
-		pointer := reflect.ValueOf(state.Value)
-		r.first = pointer.UnsafePointer()
-		if r.codec, err = codec.For(pointer.Type().Elem()); err != nil {
-			return r.stateError(err)
+	r.codec, r.layout, r.opaque = nil, nil, why
+	if key := [2]string{r.stage, r.name}; !h.warned[key] {
+		if h.warned == nil {
+			h.warned = map[[2]string]bool{}
+		}
+		h.warned[key] = true
+		if r.source != nil {
+			h.logger.Warn("only the number of these events is hashed", "stage", r.stage, "topic", r.name, "why", why)
+		} else {
+			h.logger.Warn("this state is not hashed", "stage", r.stage, "state", r.name, "why", why)
 		}
 	}
-	h.add(r)
+}
+
+func (h *hasher) addStates(s *core.Stage) (err error) {
+	for _, offered := range s.States {
+		twin := slices.IndexFunc(s.States, func(other core.State) bool { return other.Name == offered.Name && other.Saved != offered.Saved })
+		if offered.Saved && twin >= 0 {
+			continue
+		}
+		r := &result{stage: s.Name, name: offered.Name, count: 1}
+		if r.custom, _ = offered.Value.(func() uint64); r.custom == nil {
+			r.state, r.first = offered.Value, reflect.ValueOf(offered.Value).UnsafePointer()
+		} else if twin >= 0 {
+			r.state = s.States[twin].Value
+		}
+		switch hasher, hashes := offered.Value.(interface{ Hash() uint64 }); {
+		case r.custom != nil:
+		case offered.Saved && hashes:
+			r.custom = hasher.Hash
+		case offered.Saved:
+			r.layout = state.TypeOf(reflect.TypeOf(r.state).Elem())
+			if r.codec = r.layout.Plain(); r.layout.Check() != nil {
+				h.onlyCount(r, r.layout.Check())
+			}
+		default:
+			if r.codec, err = codec.For(reflect.TypeOf(r.state).Elem()); err != nil {
+				return r.stateError(err)
+			}
+		}
+		h.add(r, s)
+	}
 	return nil
 }
 
@@ -129,13 +181,12 @@ func (r *result) stateError(err error) error {
 func (h *hasher) hashFrame(frame uint64, leader *pool.Thread) error {
 	h.encoded = h.encoded[:0]
 	for _, r := range h.results {
-		if r.events != nil {
-			r.first, r.count = r.events.Batch(frame)
+		if r.source != nil {
+			r.first, r.count = r.source.Batch(frame)
 		}
-		r.hash = uint64(r.count)
-		if custom, ok := r.state.(func() uint64); ok {
-			r.hash = custom()
-		} else if r.codec != nil && r.count > 0 {
+		if r.hash = uint64(r.count); r.custom != nil {
+			r.hash = r.custom()
+		} else if r.opaque == nil && r.count > 0 {
 			h.encoded = append(h.encoded, r)
 		}
 	}
@@ -143,13 +194,13 @@ func (h *hasher) hashFrame(frame uint64, leader *pool.Thread) error {
 
 	h.words = binary.LittleEndian.AppendUint64(h.words[:0], frame)
 	for _, r := range h.results {
-		if r.err != nil && r.events == nil {
+		if r.err != nil && r.source == nil && r.layout == nil {
 			return r.stateError(r.err)
 		} else if r.err != nil {
 			h.onlyCount(r, r.err)
 			r.hash, r.err = uint64(r.count), nil
 		}
-		if r.count > 0 {
+		if r.count > 0 && !r.local {
 			h.words = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(h.words, r.id), r.hash)
 		}
 	}
@@ -163,6 +214,10 @@ func (h *hasher) Spread() unsafe.Pointer { return unsafe.Pointer(h) }
 // RunChunks implements pool.Body. A chunk is one result.
 func (h *hasher) RunChunks(lo, hi int, _ *pool.Thread) {
 	for _, r := range h.encoded[lo:hi] {
-		r.hash, r.err = r.codec.Hash(r.first, r.count)
+		if r.codec != nil {
+			r.hash, r.err = r.codec.Hash(r.first, r.count)
+		} else {
+			r.hash, r.err = r.layout.Hash(r.first, r.count)
+		}
 	}
 }

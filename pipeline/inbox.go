@@ -3,7 +3,6 @@ package pipeline
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"go.uber.org/atomic"
 
@@ -40,18 +39,17 @@ func Share(events int) InboxOption { return func(s *inboxSettings) { s.share = &
 // Inbox carries events from outside into the next frame. Any goroutine may post.
 // In a replay it ignores posts, and the journal's events arrive instead.
 type Inbox[T any] struct {
-	core  core.Queue[T]
+	core  *core.Queue[T]
 	share uint32
 }
 
-// NewInbox adds an inbox for events of type T: an input inbox of 4,096 events,
-// unless options say otherwise. It panics once the pipeline has started.
-func NewInbox[T any](p *Pipeline, name string, opts ...InboxOption) *Inbox[T] {
-	p.mustBeBuilding("NewInbox")
-	s := inboxSettings{InboxSpec: core.InboxSpec{Name: name, Capacity: defaultInboxCapacity}}
-	refuse := func(format string, args ...any) {
-		p.mistakes = append(p.mistakes, fmt.Errorf("pipeline: inbox %q %s", name, fmt.Sprintf(format, args...)))
-	}
+// NewInbox adds an inbox for events of type T to a pipeline or a group: an input inbox of
+// 4,096 events, unless options say otherwise. It panics once the pipeline has started.
+func NewInbox[T any](in Scope, name string, opts ...InboxOption) *Inbox[T] {
+	g := in.scope()
+	g.mustBeBuilding("NewInbox")
+	s := inboxSettings{InboxSpec: core.InboxSpec{Name: g.full(name), Group: g.core, Capacity: defaultInboxCapacity}}
+	refuse := func(format string, args ...any) { g.refuse("inbox", name, format, args...) }
 	for _, opt := range opts {
 		if opt == nil {
 			refuse("has a nil option; leave it out")
@@ -62,10 +60,6 @@ func NewInbox[T any](p *Pipeline, name string, opts ...InboxOption) *Inbox[T] {
 	if name == "" {
 		refuse("has no name")
 	}
-	if p.inboxNames[name] {
-		refuse("is made twice; each inbox needs a name of its own")
-	}
-	p.inboxNames[name] = true
 	if s.Capacity < 1 || s.Capacity > MaxInboxCapacity {
 		refuse("has Capacity(%d), but that must be from 1 to %d", s.Capacity, MaxInboxCapacity)
 		s.Capacity = defaultInboxCapacity
@@ -77,10 +71,12 @@ func NewInbox[T any](p *Pipeline, name string, opts ...InboxOption) *Inbox[T] {
 	if share < 1 || share > s.Capacity {
 		refuse("has Share(%d), but that must be from 1 to its capacity, %d", share, s.Capacity)
 	}
-	return &Inbox[T]{core: core.NewQueue[T](p.world, s.InboxSpec), share: uint32(share)}
+	queue := core.NewQueue[T](g.p.world, s.InboxSpec)
+	g.part.inboxes = append(g.part.inboxes, queue.Inbox)
+	return &Inbox[T]{core: queue, share: uint32(share)}
 }
 
-// Post queues an event without waiting. It returns eventbus.ErrFull if there is
+// Post queues a copy of an event, with its slices and maps, without waiting. It returns eventbus.ErrFull if there is
 // no room, and eventbus.ErrClosed once the pipeline is closed.
 func (in *Inbox[T]) Post(event T) error { return in.core.Post(event) }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/internal/core"
+	"github.com/framerail/framerail/internal/relaxed"
 )
 
 // Clock returns the time on the monotonic clock that a Record's times are on.
@@ -28,6 +29,9 @@ type Record struct {
 	End    time.Duration
 	Missed bool
 	Slip   time.Duration // clock time given up because the frame started too late to catch up
+
+	// Plan is set in the first frame of a new plan. Indexes refer to it from then on.
+	Plan *Plan
 
 	// The frame began by waiting this long for an async stage: an index into the plan, or -1.
 	BacklogWait  time.Duration
@@ -97,6 +101,7 @@ type runObserver struct {
 }
 
 func (o *observation) start(p *Pipeline) error {
+	o.replanned = false
 	for i := range o.runs {
 		if err := o.runs[i].started(p.describe()); err != nil {
 			return err
@@ -109,13 +114,15 @@ func (o *observation) start(p *Pipeline) error {
 func (o *observation) close() {
 	for _, run := range o.runs {
 		if run.running {
-			run.closed()
+			o.call(func(*Record) { run.closed() })
 		}
 	}
 }
 
 type observation struct {
 	on, detailed bool
+	replanned    bool // since the observers last heard of the plan
+	calling      relaxed.Bool
 	observers    []func(*Record)
 	runs         []runObserver
 	record       Record
@@ -126,10 +133,34 @@ func (o *observation) prepare(p *Pipeline) {
 	if o.detailed {
 		p.world.Trace = core.NewTrace(p.threads)
 		o.trace = p.world.Trace
-		o.record.Stages = make([]StageTime, len(p.plan.stages))
-		o.record.Inboxes = make([]InboxTime, len(p.world.Inboxes()))
-		o.record.Spans = make([]Span, 0, core.MaxSpans)
 	}
+}
+
+// fit makes the record the size of a new plan.
+func (o *observation) fit(plan *plan) {
+	if o.replanned = true; o.detailed {
+		o.record.Stages, o.record.Inboxes = make([]StageTime, len(plan.stages)), make([]InboxTime, len(plan.inboxes))
+	}
+	o.record.BacklogStage = -1
+}
+
+// forget drops what frames that nobody observed have left.
+func (o *observation) forget(p *Pipeline) {
+	if o.detailed {
+		o.record.Spans, _ = o.trace.Take(o.record.Spans[:0])
+		for _, s := range p.plan.stages {
+			s.Timing.Handlers = 0
+		}
+	}
+}
+
+// call runs an observer, which may save and restore the pipeline.
+//
+//go:noinline
+func (o *observation) call(observer func(*Record)) {
+	o.calling.Store(true)
+	defer o.calling.Store(false)
+	observer(&o.record)
 }
 
 func (o *observation) begin(number uint64, at slot) {
@@ -137,7 +168,6 @@ func (o *observation) begin(number uint64, at slot) {
 	r.Number, r.Start = number, at.start
 	r.Due, r.Period, r.Slip = at.due, at.period, at.slip
 	r.BacklogWait, r.BacklogStage = 0, -1
-	o.interrupt()
 	switch {
 	case o.detailed && at.period != 0:
 		o.trace.Clock.Sync()
@@ -160,14 +190,7 @@ func (o *observation) waitedFor(s *core.Stage) {
 
 func (o *observation) stamp(phase *time.Duration) {
 	if o.detailed {
-		*phase = o.trace.Stamp()
-	}
-}
-
-// interrupt keeps the last stamp from standing for the start of what follows.
-func (o *observation) interrupt() {
-	if o.detailed {
-		o.trace.Interrupt()
+		*phase = o.trace.Clock.Now()
 	}
 }
 
@@ -177,7 +200,7 @@ func (o *observation) endTime(at slot) time.Duration {
 	case !o.detailed:
 		return clock.Now()
 	case at.period == 0:
-		return o.trace.Stamp()
+		return o.trace.Clock.Now()
 	}
 	return max(clock.Now(), o.record.Barrier) // the two clocks may differ by some parts in a million
 }
@@ -205,7 +228,10 @@ func (o *observation) end(p *Pipeline, end time.Duration, missed bool) {
 		}
 		r.Spans, r.DroppedSpans = p.world.Trace.Take(r.Spans[:0])
 	}
+	if r.Plan = nil; o.replanned {
+		r.Plan, o.replanned = new(p.describe()), false
+	}
 	for _, observer := range o.observers {
-		observer(r)
+		o.call(observer)
 	}
 }

@@ -36,7 +36,7 @@ type pacing struct {
 func newPacing(ctx context.Context, p *Pipeline) *pacing {
 	c := &pacing{p: p, canceled: ctx.Err}
 	c.interrupted = p.interrupted
-	c.wanted = func() bool { return c.interrupted() || p.world.Pending(p.number) }
+	c.wanted = func() bool { return c.interrupted() || p.pending() }
 	c.clocked, c.free = c.clockedFrame, c.freeFrames
 	p.controls.changed.Store(true)
 	return c
@@ -68,6 +68,7 @@ func (c *pacing) await() {
 	p := c.p
 	if p.controls.changed.Load() {
 		c.state = p.controls.read()
+		p.serve()
 		c.schedule.setRate(p.config.Rate*c.state.scale, p.config.CatchUp)
 	}
 	switch pace := p.config.Pace; {
@@ -80,7 +81,7 @@ func (c *pacing) await() {
 	case pace == Free:
 		c.runFree()
 	case !c.followsClock():
-		c.runIf(p.world.Pending(p.number), c.wanted)
+		c.runIf(p.pending() || p.ending.draining.Load(), c.wanted)
 	default:
 		c.runClocked()
 	}

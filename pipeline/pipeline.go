@@ -5,18 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"sync"
 
 	"go.uber.org/atomic"
 
-	"github.com/framerail/framerail/internal/adapt"
 	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/internal/core"
 	"github.com/framerail/framerail/internal/cpu"
 	"github.com/framerail/framerail/internal/pool"
-	"github.com/framerail/framerail/stage"
 )
 
 // ErrStopped is what Step and Run return once the last frame has run.
@@ -24,13 +21,27 @@ var ErrStopped = errors.New("pipeline: stopped")
 
 var errInUse = errors.New("pipeline: Run or Step is already in progress; only one goroutine at a time can be thread 0")
 
-// StageError is a stage's error, panic or hang. It has these fields, and Unwrap returns Err:
-//
-//	Stage string
-//	Frame uint64
-//	Err   error
-//	Stack []byte // set after a panic, a runtime.Goexit or a hang
-type StageError = core.StageError
+// StageError is a stage's error, panic or hang.
+type StageError struct {
+	Stage string
+	Frame uint64
+	Err   error
+	Stack []byte // set after a panic, a runtime.Goexit or a hang
+
+	during string // "Init" or "Close"; empty in a frame
+}
+
+func (e *StageError) Error() string {
+	if e.during != "" {
+		return fmt.Sprintf("pipeline: stage %q failed in %s: %v", e.Stage, e.during, e.Err)
+	}
+	return fmt.Sprintf("pipeline: stage %q failed in frame %d: %v", e.Stage, e.Frame, e.Err)
+}
+
+// Unwrap returns Err.
+func (e *StageError) Unwrap() error { return e.Err }
+
+func stageError(f *core.Fault) error { return &StageError{f.Stage, f.Frame, f.Err, f.Stack, f.During} }
 
 // Who has thread 0.
 const (
@@ -42,32 +53,38 @@ const (
 // Pipeline is a set of stages and the threads that run them. Build it on one
 // goroutine. Methods that any goroutine may call say so.
 type Pipeline struct {
-	config     Config
-	world      *core.World
-	added      []*core.Stage // in the order added, which is the order of Init
-	mistakes   []error
-	inboxNames map[string]bool
-	taps       []tap
-	journal    *journaling // one of the taps, or nil
-	shuffle    uint64      // if not 0, seeds a random schedule
+	config            Config
+	world             *core.World
+	top               Group
+	added             []*core.Stage // in the order added, which is the order of Init
+	journal           *journaling   // nil unless the run is hashed
+	inspector         *inspection   // the journal's, for other goroutines
+	replays, recovers bool
+	shuffle           uint64 // if not 0, seeds a random schedule
 
 	claim   atomic.Uint32
 	started atomic.Bool // the fields below are set, and the threads are running
 	begun   atomic.Uint64
+	halted  atomic.Bool // it was stopped from outside, so that no restore can carry on
+	ending  ending
 
-	frozen   bool // the plan has been compiled, or refused
 	startErr error
-	plan     plan
+	plan     *plan
+	planMu   sync.RWMutex // held to change the plan, and for other goroutines to read it
 	pool     *pool.Pool
 	threads  int
 	monitor  monitor
 
 	// Thread 0's own.
 	number   uint64
+	changes  changes
+	files    files
+	copier   copier
 	watch    observation
 	host     host
 	osThread osThread
 
+	retiring      retiring
 	controls      controls
 	tally         tally
 	cancelContext context.CancelFunc
@@ -78,10 +95,12 @@ type Pipeline struct {
 // New returns a pipeline with no stages. Mistakes, in config or later, are
 // returned together by the first Run or Step.
 func New(config Config) *Pipeline {
-	p := &Pipeline{config: config, inboxNames: map[string]bool{}, done: make(chan struct{})}
-	p.mistakes = p.config.settle()
+	p := &Pipeline{config: config, done: make(chan struct{})}
+	p.top = Group{p: p, part: &part{mistakes: p.config.settle()}}
 	p.world = core.NewWorld(p.config.Rate)
-	p.world.Logger = p.config.Logger
+	p.world.Logger, p.world.Report = p.config.Logger, stageError
+	p.changes.init(p.world)
+	p.files.init(p.world)
 	p.world.Context, p.cancelContext = context.WithCancel(context.Background())
 	p.controls.scale = 1
 	p.monitor.init()
@@ -91,75 +110,60 @@ func New(config Config) *Pipeline {
 // Config returns the settings, with defaults filled in, except for Threads and CatchUp.
 func (p *Pipeline) Config() Config { return p.config }
 
-// Add adds a stage under a name of its own. It panics once the pipeline has started.
-func (p *Pipeline) Add(name string, s stage.Stage, opts ...stage.Option) {
-	p.mustBeBuilding("Add")
-	if value := reflect.ValueOf(s); s == nil || value.Kind() == reflect.Pointer && value.IsNil() {
-		p.mistakes = append(p.mistakes, fmt.Errorf("pipeline: stage %q is nil", name))
-		s = stage.Func(nil)
-	}
-	added := p.world.NewStage(name, adapt.Code(s))
-	core.Apply(&added.Options, opts)
-	p.added = append(p.added, added)
-	p.controls.know(name)
-}
+func (p *Pipeline) mustBeBuilding(call string) { p.top.mustBeBuilding(call) }
 
-func (p *Pipeline) mustBeBuilding(call string) {
-	if p.frozen {
-		panic("pipeline: " + call + " was called after the plan was compiled; call it before the first Run or Step")
-	}
+// refuse records a mistake for the first Run or Step to return.
+func (p *Pipeline) refuse(mistake string) {
+	p.top.part.mistakes = append(p.top.part.mistakes, errors.New("pipeline: "+mistake))
 }
 
 // start initialises the stages, compiles the plan and starts the threads, once.
 func (p *Pipeline) start() error {
-	if !p.frozen {
+	if own := p.top.part; !own.sealed {
 		p.startErr = errors.New("pipeline: a stage's Init did not return")
-		defer func() { p.frozen = true }()
-		p.startErr = p.compile()
+		defer func() { own.sealed = true }()
+		p.startErr = p.compile(own)
 	}
 	return p.startErr
 }
 
-func (p *Pipeline) compile() error {
+func (p *Pipeline) compile(own *part) error {
 	if clock.Fake() && !p.world.Idle.Fake {
 		return errors.New("pipeline: it was made outside this testing/synctest bubble, whose clock its threads would stop; call New inside the bubble")
 	}
-	for _, t := range p.taps {
-		if err := t.prepare(p); err != nil {
-			return err
-		}
+	if err := p.journal.prepare(); err != nil {
+		return err
 	}
 	w := p.world
 	w.SetRate(p.config.Rate)
 	w.Seed, w.Demote = p.config.Seed, p.config.Pace != Free
-	var failures []error
-	for len(failures) < len(p.added) && w.Context.Err() == nil { // an Init may add stages
-		failures = append(failures, p.initStage(p.added[len(failures)]))
-	}
-	p.frozen = true
+	failures := own.initStages(p.initStage, func() bool { return w.Context.Err() != nil })
 	if w.Context.Err() != nil {
-		return cmp.Or(join(append(p.mistakes, slices.DeleteFunc(failures, gaveWay)...)...), ErrStopped)
+		return cmp.Or(join(append(own.mistakes, slices.DeleteFunc(failures, gaveWay)...)...), ErrStopped)
 	}
-	plan, mistakes := newPlan(p.added)
-	if err := join(append(append(p.mistakes, failures...), mistakes...)...); err != nil {
+	plan, mistakes := newPlan([]*part{own})
+	if err := join(slices.Concat(failures, own.check(), mistakes)...); err != nil {
 		return err
 	}
-	p.plan = plan
 	if p.threads = p.config.Threads; p.threads == 0 {
 		p.threads = min(cpu.Survey().Usable, MaxThreads)
 	}
+	own.anchor(nil)
 	p.watch.prepare(p)
-	w.Link(plan.stages, plan.sees)
+	p.link(plan, 0)
+	p.warnOfLooseEnds()
+	if p.recovers && plan.unsaveable != nil {
+		return plan.unsaveable
+	}
 	if err := p.watch.start(p); err != nil {
 		return err
 	}
-	for _, t := range p.taps {
-		if err := t.start(p); err != nil {
-			return err
-		}
-	}
 	p.startThreads()
-	return nil
+	if err := p.journal.start(); err != nil {
+		return err
+	}
+	p.started.Store(true)
+	return p.journal.catchUp()
 }
 
 func (p *Pipeline) initStage(s *core.Stage) error {
@@ -169,14 +173,13 @@ func (p *Pipeline) initStage(s *core.Stage) error {
 			_ = s.Close() // there is no one to return it to
 		}
 	}()
-	return p.osThread.around(s, s.Init)
+	return p.osThread.around(s, func() error { return s.Init(p.world.Context, p.world.Seed) })
 }
 
 func (p *Pipeline) startThreads() {
-	p.plan.gatherWaiters(p.threads)
 	p.pool = pool.New(pool.Config{
 		Tasks:          p.plan.tasks,
-		Runner:         &p.plan.pooled,
+		Runner:         p.plan.pooled,
 		Threads:        p.threads,
 		Pin:            pool.Pin(p.config.Pin),
 		Shuffle:        p.shuffle,
@@ -184,7 +187,6 @@ func (p *Pipeline) startThreads() {
 		Background:     p.plan.asyncs,
 		KeepGOMAXPROCS: p.config.KeepGOMAXPROCS,
 	})
-	p.started.Store(true)
 }
 
 // refusal says why thread 0 could not be claimed.

@@ -1,7 +1,9 @@
 package pipeline
 
 import (
+	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/framerail/framerail/internal/core"
@@ -11,86 +13,168 @@ import (
 // MaxStages is the most stages that a pipeline takes.
 const MaxStages = 1 << 15
 
-// plan is the order of the stages, and who waits for whom.
+// plan is the order of the stages, and who waits for whom. Making one changes
+// no stage, so one that is refused leaves the running plan as it was.
 type plan struct {
-	stages    []*core.Stage // in plan order, inline stages first
-	inline    core.Runner
-	pooled    core.Runner // the other synchronous stages
-	tasks     []pool.Task // by index in pooled
-	ancestors []bitset    // by index in stages
-	asyncs    int
+	parts   []*part
+	nodes   []*node       // in plan order, inline stages first
+	stages  []*core.Stage // likewise
+	inboxes []core.Gatherer
+	groups  map[string]*Group
+	named   map[string]*node
 
-	hasMain bool
-	waiters []int // the tasks whose stages sleep in every frame
+	inline *core.Runner
+	pooled *core.Runner // the other synchronous stages
+	tasks  []pool.Task  // by index in pooled
+	asyncs int
+
+	hasMain    bool
+	waiters    []int // the tasks whose stages sleep in every frame
+	unsaveable error
+}
+
+// A node is a stage in a plan.
+type node struct {
+	*core.Stage
+	home      *Group
+	rank      int // in the order added
+	index     int // in plan order
+	needs     []*node
+	ancestors bitset
+	loop      *loop // its sub-steps, or nil
+	task      int32
+
+	waiting   int // while ordering: how many of its needs have no place yet
+	followers []*node
+}
+
+// A loop is the stages of a group with sub-steps, which run as one task.
+type loop struct {
+	group   *Group
+	members []*node // in plan order, once there is one
 }
 
 type bitset []uint64
 
 func (b bitset) has(i int) bool { return i/64 < len(b) && b[i/64]>>(i%64)&1 != 0 }
+func (b bitset) set(i int)      { b[i/64] |= 1 << (i % 64) }
 
-func newPlan(added []*core.Stage) (plan, []error) {
-	if len(added) > MaxStages {
-		return plan{}, []error{fmt.Errorf("pipeline: there are %d stages, but the limit is %d; loop over like things inside one stage, with For", len(added), MaxStages)}
+func newPlan(parts []*part) (*plan, []error) {
+	count := 0
+	for _, part := range parts {
+		count += len(part.stages)
 	}
-	c := planChecker{byName: map[string]*core.Stage{}}
-	c.checkStages(added)
-	c.linkDependencies(added)
-	p := plan{stages: c.order(added)}
-	if len(c.mistakes) > 0 {
-		return plan{}, c.mistakes
+	if count > MaxStages {
+		return nil, []error{fmt.Errorf("pipeline: there are %d stages, but the limit is %d; loop over like things inside one stage, with For", count, MaxStages)}
 	}
-	p.orderConflicts()
-	p.findAncestors()
-	p.makeTasks()
-	return p, nil
+	c := planChecker{plan: &plan{parts: parts, named: make(map[string]*node, count), groups: map[string]*Group{}}}
+	c.collect(count)
+	c.linkDependencies()
+	if c.order(); len(c.mistakes) > 0 {
+		return nil, c.mistakes
+	}
+	c.orderConflicts()
+	c.findAncestors()
+	return c.plan, nil
+}
+
+// A region is memory that Uses or Mutates names.
+type region struct {
+	start, end uintptr
+	inner      []*region // the others that lie within it
+	mutator    *node
+	users      []*node // since the mutator
+}
+
+// regionsOf returns the region of each pointer. One to a whole value also covers those to its fields.
+func regionsOf(pointers func(yield func(any) bool)) map[any]*region {
+	regions := map[any]*region{}
+	var sorted []*region
+	for pointer := range pointers {
+		if regions[pointer] == nil {
+			v := reflect.ValueOf(pointer)
+			regions[pointer] = &region{start: v.Pointer(), end: v.Pointer() + v.Type().Elem().Size()}
+			sorted = append(sorted, regions[pointer])
+		}
+	}
+	slices.SortFunc(sorted, func(a, b *region) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(b.end, a.end)) })
+	for i, outer := range sorted {
+		outer.inner = sorted[i : i+1]
+		for next := i + 1; next < len(sorted) && sorted[next].start < outer.end; next++ {
+			outer.inner = sorted[i : next+1]
+		}
+	}
+	return regions
+}
+
+func (p *plan) sharedState(yield func(any) bool) {
+	for _, n := range p.nodes {
+		for _, list := range [...][]any{n.Uses, n.Mutates} {
+			for _, pointer := range list {
+				if !yield(pointer) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // orderConflicts makes each stage run after the earlier ones that it shares state with.
 func (p *plan) orderConflicts() {
-	type access struct {
-		mutator *core.Stage
-		users   []*core.Stage // since the mutator
+	regions := regionsOf(p.sharedState)
+	for _, n := range p.nodes {
+		for _, pointer := range n.Uses {
+			for _, r := range regions[pointer].inner {
+				n.needs, r.users = append(n.needs, r.mutator), append(r.users, n)
+			}
+		}
+		for _, pointer := range n.Mutates {
+			for _, r := range regions[pointer].inner {
+				n.needs = append(append(n.needs, r.mutator), r.users...)
+				r.mutator, r.users = n, r.users[:0]
+			}
+		}
+		n.needs = slices.DeleteFunc(n.needs, func(before *node) bool { return before == nil || before == n })
 	}
-	states := map[any]access{}
-	for _, s := range p.stages {
-		for _, state := range s.Uses {
-			a := states[state]
-			s.Needs = append(s.Needs, a.mutator)
-			states[state] = access{a.mutator, append(a.users, s)}
+	for _, n := range p.nodes {
+		for i, before := range n.needs {
+			if before.loop != nil && before.loop != n.loop {
+				n.needs[i] = before.loop.members[len(before.loop.members)-1]
+			}
 		}
-		for _, state := range s.Mutates {
-			a := states[state]
-			s.Needs = append(append(s.Needs, a.mutator), a.users...)
-			states[state] = access{mutator: s}
+		if n.loop != nil && n != n.loop.members[0] { // its first stage waits for all that any needs
+			first := n.loop.members[0]
+			first.needs = append(first.needs, slices.DeleteFunc(n.needs, func(before *node) bool { return before.loop == n.loop })...)
+			n.needs = []*node{p.nodes[n.index-1]}
 		}
-		s.Needs = slices.DeleteFunc(s.Needs, func(before *core.Stage) bool { return before == nil || before == s })
-		slices.SortFunc(s.Needs, func(a, b *core.Stage) int { return a.Index - b.Index })
-		s.Needs = slices.Compact(s.Needs)
 	}
 }
 
 // findAncestors also drops each dependency that another implies, which the
 // threads would otherwise check in every frame.
 func (p *plan) findAncestors() {
-	p.ancestors = make([]bitset, len(p.stages))
-	for _, s := range p.stages {
-		if len(s.Needs) == 0 {
+	var words bitset
+	for _, n := range p.nodes {
+		if len(n.needs) == 0 {
 			continue
 		}
-		set := make(bitset, s.Needs[len(s.Needs)-1].Index/64+1)
-		var direct []*core.Stage
-		for _, before := range slices.Backward(s.Needs) {
-			if set.has(before.Index) {
-				continue
-			}
-			direct = append(direct, before)
-			set[before.Index/64] |= 1 << (before.Index % 64)
-			for i, word := range p.ancestors[before.Index] {
-				set[i] |= word
-			}
+		slices.SortFunc(n.needs, func(a, b *node) int { return b.index - a.index })
+		size := n.needs[0].index/64 + 1
+		if len(words) < size {
+			words = make(bitset, max(size, 1024))
 		}
-		slices.Reverse(direct)
-		s.Needs, p.ancestors[s.Index] = direct, set
+		n.ancestors, words = words[:size], words[size:]
+		n.needs = slices.DeleteFunc(n.needs, func(before *node) bool {
+			if n.ancestors.has(before.index) {
+				return true
+			}
+			n.ancestors.set(before.index)
+			for i, word := range before.ancestors {
+				n.ancestors[i] |= word
+			}
+			return false
+		})
+		slices.Reverse(n.needs)
 	}
 }
 
@@ -99,41 +183,97 @@ func (p *plan) sees(reader, writer *core.Stage) bool {
 	if reader.Async {
 		return !writer.Async // its tick is made up after the barrier
 	}
-	return writer.Inline && writer.Index < reader.Index || p.ancestors[reader.Index].has(writer.Index)
+	return writer.Inline && writer.Index < reader.Index || p.nodes[reader.Index].ancestors.has(writer.Index)
 }
 
-func (p *plan) makeTasks() {
-	taskOf := map[*core.Stage]int32{}
-	for _, s := range p.stages {
-		p.hasMain = p.hasMain || s.Main
+// adopt writes the plan into its stages, and makes the tasks.
+func (p *plan) adopt(threads int) {
+	p.inline, p.pooled = new(core.Runner), new(core.Runner)
+	p.stages, p.tasks = make([]*core.Stage, len(p.nodes)), make([]pool.Task, 0, len(p.nodes))
+	var edges []int32
+	for i, n := range p.nodes {
+		p.stages[i], n.Index, n.Needs, n.Loop = n.Stage, i, n.Needs[:0], nil
+		for _, before := range n.needs {
+			n.Needs = append(n.Needs, before.Stage)
+		}
+		p.hasMain = p.hasMain || n.Main
+		if n.SetSteps(nil); n.loop != nil {
+			first := n.loop.members[0]
+			if n.Loop = first.Stage; n != first {
+				if n.task = first.task; n.Main && !n.Inline {
+					p.tasks[n.task].Main = true
+				}
+				continue
+			}
+			n.SetSteps(n.loop.steps())
+		}
 		switch {
-		case s.Async:
+		case n.Async:
 			p.asyncs++
-		case s.Inline:
-			p.inline.Add(s)
+		case n.Inline:
+			p.inline.Add(n.Stage)
 		default:
-			task := pool.Task{Main: s.Main, Key: s}
-			for _, before := range s.Needs {
+			start := len(edges)
+			for _, before := range n.needs {
 				if !before.Inline {
-					task.After = append(task.After, taskOf[before])
+					edges = append(edges, before.task)
 				}
 			}
-			if s.Waits {
+			if n.task = int32(len(p.tasks)); n.Waits {
 				p.waiters = append(p.waiters, len(p.tasks))
 			}
-			taskOf[s] = int32(len(p.tasks))
-			p.tasks = append(p.tasks, task)
-			p.pooled.Add(s)
+			p.tasks = append(p.tasks, pool.Task{Main: n.Main, Key: n.Stage, After: slices.Clip(edges[start:])})
+			p.pooled.Add(n.Stage)
 		}
+	}
+	// With too few threads for each waiter to have one, thread 0 does all the waiting. The
+	// others then stay free for work, or asleep.
+	for _, task := range p.waiters {
+		p.tasks[task].Main = p.tasks[task].Main || len(p.waiters) > threads
 	}
 }
 
-// gatherWaiters has thread 0 do all the waiting if there are too few threads for
-// each waiter to have one. The others then stay free for work, or asleep.
-func (p *plan) gatherWaiters(threads int) {
-	if len(p.waiters) > threads {
-		for _, task := range p.waiters {
-			p.tasks[task].Main = true
+// steps lists the loop's Ticks in order. A group with sub-steps inside it runs all its own in each.
+func (l *loop) steps() (steps []core.Step) {
+	done := map[*node]int{}
+	var run func(g *Group, members []*node)
+	run = func(g *Group, members []*node) {
+		for range g.options.Substeps {
+			for rest := members; len(rest) > 0; {
+				n, inner := 1, rest[0].home.steppedWithin(g)
+				for inner != nil && n < len(rest) && rest[n].home.steppedWithin(g) == inner {
+					n++
+				}
+				if inner != nil {
+					run(inner, rest[:n])
+				} else {
+					steps = append(steps, core.Step{Stage: rest[0].Stage, Index: done[rest[0]], Count: rest[0].home.substeps()})
+					done[rest[0]]++
+				}
+				rest = rest[n:]
+			}
 		}
 	}
+	run(l.group, l.members)
+	return steps
+}
+
+// steppedWithin returns the outermost group with sub-steps that holds g and lies
+// inside outer, which may be nil. It returns nil if there is none.
+func (g *Group) steppedWithin(outer *Group) (stepped *Group) {
+	for ; g != outer && g != nil; g = g.parent {
+		if g.options.Substeps > 1 {
+			stepped = g
+		}
+	}
+	return stepped
+}
+
+// substeps returns how many times a frame the group's own stages tick.
+func (g *Group) substeps() int {
+	n := 1
+	for ; g != nil && n <= maxSteps; g = g.parent {
+		n *= max(g.options.Substeps, 1)
+	}
+	return n
 }

@@ -2,8 +2,10 @@ package pipeline
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/framerail/framerail/eventbus/journal"
+	"github.com/framerail/framerail/internal/core"
 )
 
 // A channelKey is what makes a journal's channel and a program's the same one.
@@ -36,55 +38,91 @@ func (r *replayer) misfit(why error) error {
 	return fmt.Errorf("pipeline: the journal %s does not fit this program: %w; replay it with the program that recorded it, or record again", r.path, why)
 }
 
-// match pairs the journal's channels with the program's. Inputs must agree. A
-// result that only one side has is not compared, so that a run can be replayed
-// with a view added or removed.
-func (r *replayer) match(inputs []outsideInput, results []*result) error {
-	recorded, logger := r.reader.Header().Channels, r.p.config.Logger
-	r.inputs, r.expected = make([]*outsideInput, len(recorded)), make([]*expectation, len(recorded))
-	unclaimed := unclaimedChannels{}
+// warn logs each thing once, however often the plan changes.
+func (r *replayer) warn(message string, attrs ...any) {
+	if key := fmt.Sprint(message, attrs); !r.said[key] {
+		if r.said == nil {
+			r.said = map[string]bool{}
+		}
+		r.said[key] = true
+		r.p.config.Logger.Warn(message, attrs...)
+	}
+}
+
+func (r *replayer) feederOf(in *outsideInput, recorded *journal.Channel) *feeder {
+	differs := in.channel.Layout.Diff(recorded.Layout, "in the journal")
+	if differs != nil {
+		r.warn("these inputs have another type in the journal, so their fields are matched by name", "source", recorded.Source, "topic", recorded.Topic, "how", differs)
+	}
+	return &feeder{in, recorded, differs != nil}
+}
+
+// matchControls follows a new header. The rest are matched once the frame's plan is known.
+func (r *replayer) matchControls() error {
+	j := r.p.journal
+	err := j.follow()
+	r.header, r.plan = r.reader.Header(), nil
+	r.controls = make([]*feeder, len(r.header.Channels))
+	for i, c := range r.header.Channels {
+		if at := slices.IndexFunc(j.inputs[:controlCount], func(in outsideInput) bool { return keyOfChannel(in.channel) == keyOfChannel(c) }); at >= 0 {
+			r.controls[i] = r.feederOf(&j.inputs[at], &r.header.Channels[i])
+		}
+	}
+	return err
+}
+
+// match pairs the journal's channels with the program's. Each of the journal's inputs
+// must have a source. A result that only one side has is not compared, so that a run
+// can be replayed with a view added or removed.
+func (r *replayer) match() error {
+	mistakes, j := []error{r.matchControls()}, r.p.journal
+	recorded, unclaimed := r.header.Channels, unclaimedChannels{}
+	r.plan, r.inputs, r.expected, r.compared = r.p.plan, make([]*feeder, len(recorded)), make([]*expectation, len(recorded)), nil
 	for i, c := range recorded {
 		unclaimed[keyOfChannel(c)] = append(unclaimed[keyOfChannel(c)], i)
 	}
-	var mistakes []error
-	refuse := func(c journal.Channel, why error) {
-		if why != nil {
-			mistakes = append(mistakes, r.misfit(fmt.Errorf("%s from %q: %w", c.Topic, c.Source, why)))
+	for i := controlCount; i < len(j.inputs); i++ {
+		ours := j.inputs[i].channel
+		if index, found := unclaimed.claim(ours); found {
+			r.inputs[index] = r.feederOf(&j.inputs[i], &recorded[index])
+		} else if ours.Role != journal.RoleControl {
+			r.warn("the journal has nothing from this source, so it stays silent", "source", ours.Source, "topic", ours.Topic)
 		}
 	}
-
-	for i := range inputs {
-		ours := inputs[i].channel
-		switch index, found := unclaimed.claim(ours); {
-		case found:
-			r.inputs[index] = &inputs[i]
-			refuse(ours, ours.Layout.Diff(recorded[index].Layout, "in the journal"))
-		case ours.Role != journal.RoleControl:
-			logger.Warn("the journal has nothing from this source, so it stays silent", "source", ours.Source, "topic", ours.Topic)
-		}
-	}
-	for _, result := range results {
-		ours, _ := result.channel(false) // Describing a hash cannot fail.
-		switch index, found := unclaimed.claim(ours); {
-		case r.Unchecked:
-		case found:
-			e := &expectation{result: result, channel: &recorded[index]}
-			r.expected[index], r.compared = e, append(r.compared, e)
-			if theirs := e.layout(); theirs != nil && ours.Hashed != nil {
-				refuse(ours, ours.Hashed.Diff(theirs, "in the journal"))
-			}
-		default:
-			logger.Warn("this is not in the journal, so it is not compared", "stage", ours.Source, "topic", ours.Topic)
-		}
+	for _, result := range j.hasher.results {
+		r.matchResult(result, unclaimed)
 	}
 	for i, c := range recorded {
+		n := r.plan.named[c.Source]
 		switch {
-		case r.inputs[i] != nil || r.expected[i] != nil || c.Role == journal.RoleControl:
+		case r.controls[i] != nil || r.inputs[i] != nil || n != nil && j.inspector.runs(n.Stage):
+		case c.Role == journal.RoleControl && c.Topic != core.LandedTopic.String():
+			r.inputs[i] = &feeder{channel: &recorded[i]}
 		case c.Role == journal.RoleInbox || c.Role == journal.RoleAsync:
-			refuse(c, fmt.Errorf("the program has no such %s source", c.Role))
-		case !r.Unchecked:
-			logger.Warn("this is not in the program, so it is not compared", "stage", c.Source, "topic", c.Topic)
+			mistakes = append(mistakes, r.misfit(fmt.Errorf("%s from %q: the program has no such %s source", c.Topic, c.Source, c.Role)))
+		case c.Role != journal.RoleControl && !r.Unchecked && slices.Contains(unclaimed[keyOfChannel(c)], i) && (n == nil || !n.Presentation):
+			r.warn("this is not in the program, so it is not compared", "stage", c.Source, "topic", c.Topic)
 		}
 	}
 	return join(mistakes...)
+}
+
+func (r *replayer) matchResult(result *result, unclaimed unclaimedChannels) {
+	ours, _ := result.channel(false) // Describing a hash cannot fail.
+	index, found := unclaimed.claim(ours)
+	if r.Unchecked || r.p.journal.inspector.ignores(result) || !found && result.local {
+		return
+	}
+	if !found {
+		r.warn("this is not in the journal, so it is not compared", "stage", ours.Source, "topic", ours.Topic)
+		return
+	}
+	e := &expectation{result: result, channel: &r.header.Channels[index], rawNaN: r.reader.Format() == 1}
+	if theirs := e.recordedLayout(); theirs != nil && ours.Hashed != nil {
+		if differs := ours.Hashed.Diff(theirs, "in the journal"); differs != nil {
+			r.warn("this has another type in the journal, so it is not compared", "stage", ours.Source, "topic", ours.Topic, "how", differs)
+			return
+		}
+	}
+	r.expected[index], r.compared = e, append(r.compared, e)
 }

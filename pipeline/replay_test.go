@@ -36,11 +36,12 @@ type (
 // replayGame uses every way into a frame, and each depends on timing.
 type replayGame struct {
 	*pipeline.Pipeline
-	orders       *pipeline.Inbox[replayOrder]
-	logs         bytes.Buffer
-	outsideTicks [2]int
-	speed        int
-	state        struct {
+	orders        *pipeline.Inbox[replayOrder]
+	logs          bytes.Buffer
+	outsideTicks  [2]int
+	speed         int
+	steadyPlanner bool
+	state         struct {
 		Mix   uint64
 		Units [8]int
 	}
@@ -48,16 +49,19 @@ type replayGame struct {
 
 func newReplayGame(config pipeline.Config) *replayGame {
 	g := &replayGame{speed: 1}
-	config.Logger, config.Pin = slog.New(slog.NewTextHandler(&g.logs, nil)), pipeline.PinNever
+	config.Logger, config.Pin = slog.New(slog.NewTextHandler(&g.logs, &slog.HandlerOptions{Level: slog.LevelWarn})), pipeline.PinNever
 	g.Pipeline = pipeline.New(config)
 	g.orders = pipeline.NewInbox[replayOrder](g.Pipeline, "orders")
 	mix := func(value int64) { g.state.Mix = g.state.Mix*1099511628211 + uint64(value) + 1 }
 
 	g.Add("planner", stage.New(func(s *stage.Setup) stage.Func {
 		routes, verdicts, maps := stage.Write[replayRoute](s), stage.Write[replayVerdict](s), stage.Publish[replayMap](s)
-		return func(*stage.Frame) error {
+		return func(f *stage.Frame) error {
 			g.outsideTicks[0]++
 			now := time.Now().Nanosecond()
+			if g.steadyPlanner {
+				now = int(f.Number)
+			}
 			routes.Emit(replayRoute{[]int{now}})
 			verdicts.Emit(replayVerdict{now%3 == 0})
 			routes.Emit(replayRoute{})
@@ -114,9 +118,12 @@ func newReplayGame(config pipeline.Config) *replayGame {
 
 const replayFrames = 40
 
-func recordReplayGame(t *testing.T, options pipeline.RecordOptions) (path string, recorded *replayGame) {
+func recordReplayGame(t *testing.T, options pipeline.RecordOptions, changes ...func(*replayGame)) (path string, recorded *replayGame) {
 	t.Helper()
 	path, g := filepath.Join(t.TempDir(), "run.journal"), newReplayGame(pipeline.Config{Seed: 99, Threads: 2})
+	for _, change := range changes {
+		change(g)
+	}
 	g.Record(path, options)
 	var errs []error
 	for frame := range replayFrames {
@@ -258,7 +265,7 @@ func TestReplayRefusesAnotherProgram(t *testing.T) {
 	pipeline.NewInbox[replayOrder](p, "orders")
 	p.Add("idle", stage.Func(nil))
 	p.Replay(path, pipeline.ReplayOptions{})
-	wantReplayError(t, p.Run(t.Context()), "replayOrder.Say is in the journal but not in this program", `from "planner": the program has no such async source`)
+	wantReplayError(t, p.Run(t.Context()), `from "planner": the program has no such async source`)
 
 	g := newReplayGame(pipeline.Config{Rate: 30})
 	g.Replay(path, pipeline.ReplayOptions{})

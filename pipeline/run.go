@@ -25,9 +25,9 @@ func (p *Pipeline) Run(ctx context.Context) (err error) {
 		return p.refusal()
 	}
 	defer func() { err = join(err, p.shutDown()) }()
-	defer context.AfterFunc(ctx, p.cancel)()
+	defer context.AfterFunc(ctx, p.interrupt)()
 	if ctx.Err() != nil {
-		p.cancel() // or timing would decide how many Inits are called
+		p.interrupt() // or timing would decide how many Inits are called
 	}
 	result := make(chan error, 1)
 	if slices.ContainsFunc(p.added, func(s *core.Stage) bool { return s.Main }) {

@@ -19,7 +19,7 @@ const maxStackDump, maxStacks = 64 << 20, 16
 // hung. The runtime offers only a dump of all of them, in which an async Tick shows by its
 // receiver's address. Synchronous stages that hang at the same time share their stacks.
 func (p *Pipeline) stackOf(s *core.Stage) []byte {
-	marks := []string{"core.(*turn).tick(", "core.(*loop).run(", ").handleFrom(", "core.(*trigger).look("}
+	marks := []string{"core.(*Stage).tick(", "core.(*loop).run(", ").handleFrom(", "core.(*trigger).look("}
 	if s == p.monitor.inside.Load() {
 		marks = []string{"core.(*Stage).guard("}
 	} else if s.Async {

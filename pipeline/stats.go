@@ -16,6 +16,7 @@ type Stats struct {
 	Frames  uint64        // begun
 	Missed  uint64        // ended after the next one was due; with no deadline, took longer than 1/Rate
 	Slip    time.Duration // clock time given up after stalls
+	Unread  uint64        // posts that were discarded, since nothing read their topic
 	Threads int
 	Room    int          // threads that the machine has a free CPU for
 	CPUs    []int        // the workers', up to one for each thread; nil while they are not pinned
@@ -30,7 +31,7 @@ type StageStats struct {
 	Overruns      uint64 // Ticks over the Budget
 	Backlog       int    // ticks that an async stage has yet to start
 	DroppedTicks  uint64
-	DroppedEvents uint64 // by Drop, while disabled, or by handlers after one failed
+	DroppedEvents uint64 // by Drop, while disabled, after a failure, or still waiting at the end
 }
 
 // Stats returns the counters, which are zero before the start. Any goroutine may call it.
@@ -38,9 +39,9 @@ func (p *Pipeline) Stats() Stats {
 	if !p.started.Load() {
 		return Stats{}
 	}
-	stats := Stats{Frames: p.begun.Load(), Missed: p.tally.missed.Load(), Slip: p.tally.slip.Load(), Threads: p.threads}
+	stats := Stats{Frames: p.begun.Load(), Missed: p.tally.missed.Load(), Slip: p.tally.slip.Load(), Threads: p.threads, Unread: p.world.Unread.Load()}
 	stats.CPUs, stats.Room = p.pool.Placement()
-	for _, s := range p.plan.stages {
+	for _, s := range p.world.Current() {
 		stats.Stages = append(stats.Stages, StageStats{
 			Name:          s.Name,
 			Enabled:       s.Enabled(),

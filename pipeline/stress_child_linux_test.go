@@ -51,10 +51,10 @@ func TestStressChild(t *testing.T) {
 		}
 		must(t, out.Encode(e.Stats()))
 	}
+	same(t, "the log", log.String(), "")
 	e.Stop()
 	must(t, run.Wait())
 	must(t, e.verify())
-	same(t, "the log", log.String(), "")
 	if os.Getenv(childRole) == "lingering" {
 		must(t, out.Encode(masksOf(os.Getpid())))
 	}

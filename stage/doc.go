@@ -22,6 +22,11 @@
 // after that stage, and otherwise in the next. Timing never decides this, so a
 // run gives the same result on any number of threads.
 //
-// Batches and snapshots are read-only, and borrowed until Tick returns. An
-// event is copied, but not what it points to, so that must not change once emitted.
+// Batches and snapshots are read-only, and borrowed until Tick returns. An event
+// is copied with its slices and maps, so the sender may reuse them and a reader may
+// keep them. What its pointers point to is shared, and must not change once emitted.
+// The tag `framerail:"shared"` leaves a field out of the copy.
+//
+// A stage that declares what it keeps, with [Setup.State] or [Stateless], can be
+// saved and taken back to an earlier frame.
 package stage

@@ -57,10 +57,9 @@ func (r *Reader[T]) Events() []T { return *untyped.As[T](&r.core.Events) }
 
 // Writer appends to a stream that only its stage owns.
 type Writer[T any] struct {
-	_ noCopy
-	// These are the first fields of a core.Writer.
-	head   core.WriterHead
-	events []T
+	_    [0]*T
+	_    noCopy
+	core core.Writer
 }
 
 // Write declares that the stage emits events of type T.
@@ -69,47 +68,55 @@ func Write[T any](s *Setup, topic ...Topic) *Writer[T] {
 	return (*Writer[T])(unsafe.Pointer(declared.Write(untyped.ElemOf[T](), name)))
 }
 
-// Emit publishes an event. Inside For, use [Writer.In].
+// Emit publishes a copy of the event, and of its slices and maps. Inside For, use [Writer.In].
 func (w *Writer[T]) Emit(event T) {
-	if w.head.Tags != nil { // Note(1), written out so that Emit can be inlined
-		*w.head.Tags = append(*w.head.Tags, w.head.Tag)
-	}
 	// A plain append stores the length before the event. With several writers in turn,
 	// that took up to three times as long on AMD's Zen 3, depending on the code's address.
-	if n := len(w.events); n < cap(w.events) {
-		w.events[:n+1][n] = event
-		w.events = w.events[:n+1]
+	events := (*[]T)(unsafe.Pointer(&w.core.Events.Slice))
+	if n := len(*events); n < cap(*events) {
+		(*events)[:n+1][n] = event
+		*events = (*events)[:n+1]
 	} else {
-		w.events = append(w.events, event)
+		*events = append(*events, event)
+	}
+	notify(w.core.Added, 1)
+}
+
+// notify is a function of its own because Go counts the call of a parameter as cheap, and so can still inline Emit.
+func notify(added func(int), count int) {
+	if added != nil {
+		added(count)
 	}
 }
 
-// EmitAll publishes a copy of each event.
-func (w *Writer[T]) EmitAll(events []T) {
-	w.head.Note(len(events))
-	if n := len(w.events); len(events) > 0 && n+len(events) <= cap(w.events) && &w.events[:n+1][n] == &events[0] {
-		w.events = w.events[:n+len(events)] // they are from Spare
+// EmitAll is Emit for each of the events.
+func (w *Writer[T]) EmitAll(batch []T) {
+	events := untyped.As[T](&w.core.Events.Slice)
+	if n := len(*events); len(batch) > 0 && n+len(batch) <= cap(*events) && &(*events)[:n+1][n] == &batch[0] {
+		*events = (*events)[:n+len(batch)] // they are from Spare
 	} else {
-		w.events = append(w.events, events...)
+		*events = append(*events, batch...)
 	}
+	notify(w.core.Added, len(batch))
 }
 
 // Spare returns an empty slice with room for at least n events, like
 // bytes.Buffer's AvailableBuffer. Fill it and pass it to EmitAll, with no Emit in
-// between, and nothing is copied. In a tight loop that is faster than
+// between, and the events are not copied. In a tight loop that is faster than
 // Emit. Past its length it holds old events, so assign whole values.
 func (w *Writer[T]) Spare(n int) []T {
-	w.events = slices.Grow(w.events, n)
-	return w.events[len(w.events):]
+	events := untyped.As[T](&w.core.Events.Slice)
+	*events = slices.Grow(*events, n)
+	return (*events)[len(*events):]
 }
 
 // In returns the writer for one chunk of a For, valid until that chunk ends.
 // Chunks' events come out in chunk order, whichever threads ran them.
 func (w *Writer[T]) In(c Chunk) *Writer[T] {
-	if !w.head.Spread { // also in a Writer that Write did not return, which has no core.Writer behind it
+	if !w.core.Spread {
 		return w
 	}
-	return (*Writer[T])(unsafe.Pointer((*core.Writer)(unsafe.Pointer(w)).In(c.Index)))
+	return (*Writer[T])(unsafe.Pointer(w.core.In(c.Index)))
 }
 
 // On declares a fast path: handle is called on thread 0 for each gathered event
@@ -120,5 +127,7 @@ func On[T any](s *Setup, handle func(*Frame, T) error, topic ...Topic) {
 	if handle == nil {
 		declared.Mistakes = append(declared.Mistakes, "gives On a nil handler; pass a function")
 	}
-	declared.On(untyped.ElemOf[T](), name, func(f *core.Frame, event unsafe.Pointer) error { return handle((*Frame)(f), *(*T)(event)) })
+	declared.On(untyped.ElemOf[T](), name, func(f *core.Frame, event unsafe.Pointer) error {
+		return handle((*Frame)(unsafe.Pointer(f)), *(*T)(event))
+	})
 }

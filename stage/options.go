@@ -65,6 +65,22 @@ func Main() Option { return func(o *core.Options) { o.Main = true } }
 // timers, nor mutate shared state.
 func External() Option { return func(o *core.Options) { o.External = true } }
 
+// Stateless declares that the stage keeps nothing of its own between Ticks. A pipeline
+// can be saved once each stage of its simulation has this, or calls [Setup.State].
+func Stateless() Option { return func(o *core.Options) { o.Stateless = true } }
+
+// Presentation marks a stage that shows the simulation and is no part of it, such as a
+// view, a mixer or a menu. It is outside checkpoints and the run's hash. It may read and
+// Use the simulation, but should reach it only through an inbox.
+func Presentation() Option { return func(o *core.Options) { o.Presentation = true } }
+
+// Substeps runs a group's stages in turn, n times in each frame, each time with
+// its share of Delta. Only a group takes it.
+func Substeps(n int) Option {
+	const most = 1024
+	return checked(n >= 1 && n <= most, func(o *core.Options) { o.Substeps = n }, "has Substeps(%d), but that must be from 1 to %d", n, most)
+}
+
 // Every ticks the stage only in frames whose Number is a multiple of frames.
 // Each Tick gets the batches of the frames that it covers, and their summed Delta.
 func Every(frames int) Option {

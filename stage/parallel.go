@@ -2,9 +2,11 @@ package stage
 
 import "github.com/framerail/framerail/internal/core"
 
-// Chunk is one slice of a parallel loop. It has three int fields: chunk number
-// Index holds the items from Lo to Hi-1.
-type Chunk = core.Chunk
+// Chunk is one slice of a parallel loop.
+type Chunk = struct {
+	Index  int // counts the loop's chunks, from 0
+	Lo, Hi int // it holds the items from Lo to Hi-1
+}
 
 // For calls body for each chunk of grain items out of n, on as many threads as
 // pays, and returns when all are done. Chunk i starts at i×grain whatever the
@@ -12,7 +14,7 @@ type Chunk = core.Chunk
 //
 // For does not nest. In an async stage, chunks run serially. Build body in
 // Init, and a frame allocates nothing.
-func (f *Frame) For(n, grain int, body func(Chunk)) { core.For((*core.Frame)(f), n, grain, body) }
+func (f *Frame) For(n, grain int, body func(Chunk)) { core.For(f.core(), n, grain, body) }
 
 // Parallel runs a loop in chunks. A *Frame is one. Libraries take a Parallel,
 // nil meaning serial, so that they work with and without a pipeline.
@@ -29,16 +31,16 @@ func For(p Parallel, n, grain int, body func(Chunk)) {
 	p.For(n, grain, body)
 }
 
-// Loop is one loop of a Chain. It has these fields, which are the arguments of For:
-//
-//	N, Grain int
-//	Body     func(Chunk)
-type Loop = core.Loop
+// Loop is one loop of a Chain. Its fields are the arguments of For.
+type Loop = struct {
+	N, Grain int
+	Body     func(Chunk)
+}
 
 // Chain runs the loops in turn, with the same results as a For for each. It is faster for
 // many short loops, since whichever thread finishes one starts the next. A loop of one
 // chunk is a serial step. Each Loop is read as it starts, so an earlier one may change it.
-func (f *Frame) Chain(loops []Loop) { core.Chain((*core.Frame)(f), loops) }
+func (f *Frame) Chain(loops []Loop) { core.Chain(f.core(), loops) }
 
 // Chain runs the loops on p, or serially if p is nil.
 func Chain(p Parallel, loops []Loop) {

@@ -39,7 +39,17 @@ func Latest[T any](s *Setup, topic ...Topic) *View[T] {
 }
 
 // Get returns the newest visible snapshot, or nil before the first.
-func (v *View[T]) Get() *T { return (*T)(v.core.Latest()) }
+func (v *View[T]) Get() *T {
+	if _, latest := v.pair(); latest != nil {
+		return &latest.Value
+	}
+	return nil
+}
+
+func (v *View[T]) pair() (previous, latest *core.Stamped[T]) {
+	from, to := v.core.Pair()
+	return (*core.Stamped[T])(from), (*core.Stamped[T])(to)
+}
 
 // HasPublisher reports, from the first Tick on, whether any stage publishes the topic.
 func (v *View[T]) HasPublisher() bool { return v.core.HasPublisher() }
@@ -47,7 +57,7 @@ func (v *View[T]) HasPublisher() bool { return v.core.HasPublisher() }
 // Times returns the simulated times of the two newest visible snapshots. They
 // are equal until there are two.
 func (v *View[T]) Times() (previous, latest time.Duration) {
-	from, to := v.core.Pair()
+	from, to := v.pair()
 	if to == nil {
 		return 0, 0
 	}
@@ -58,7 +68,7 @@ func (v *View[T]) Times() (previous, latest time.Duration) {
 // time at lies between them, from 0 to 1. They are the same until there are
 // two, and nil before the first.
 func (v *View[T]) Between(at time.Duration) (previous, latest *T, fraction float32) {
-	from, to := v.core.Pair()
+	from, to := v.pair()
 	if to == nil {
 		return nil, nil, 0
 	}
@@ -66,5 +76,5 @@ func (v *View[T]) Between(at time.Duration) (previous, latest *T, fraction float
 	if to.Time > from.Time {
 		fraction = min(max(float32(at-from.Time)/float32(to.Time-from.Time), 0), 1)
 	}
-	return &(*core.Stamped[T])(unsafe.Pointer(from)).Value, &(*core.Stamped[T])(unsafe.Pointer(to)).Value, fraction
+	return &from.Value, &to.Value, fraction
 }

@@ -8,6 +8,7 @@ import (
 	"reflect"
 
 	"github.com/framerail/framerail/internal/core"
+	"github.com/framerail/framerail/internal/state"
 )
 
 // Stage is one step of a frame. A Stage that is an io.Closer is closed at the end.
@@ -51,9 +52,6 @@ func (c *closure) Init(s *Setup) error {
 	return nil
 }
 
-// Built lets the pipeline call the Func directly.
-func (c *closure) Built() Func { return c.Func }
-
 // Setup takes a stage's declarations. It panics if it is used after Init.
 type Setup core.Setup
 
@@ -78,7 +76,7 @@ func (s *Setup) Rate() float64 { return s.stage().World().Rate }
 
 // Context is [Frame.Context], for an Init that waits. A cancel or a Close before
 // the first frame cancels it at once.
-func (s *Setup) Context() context.Context { return s.stage().World().Context }
+func (s *Setup) Context() context.Context { return s.stage().Context() }
 
 // Logger returns the pipeline's logger, with the stage's name attached.
 func (s *Setup) Logger() *slog.Logger { return s.stage().Logger() }
@@ -87,9 +85,31 @@ func (s *Setup) Logger() *slog.Logger { return s.stage().Logger() }
 // pipeline's seed and the stage's name. Chunks of a For must not share it.
 func (s *Setup) Rand() *rand.Rand { return s.stage().Rand() }
 
-// Hash offers state to replay and to the checker, which compare it after each
-// frame and name the first that differs. state is a pointer to plain data, or a
-// func() uint64 that hashes it. It costs nothing unless a run is compared.
+// State declares what the stage keeps between Ticks, so that it is hashed, saved and
+// restored. It takes a pointer to plain data, or to a type that saves itself with
+// CopyFrom, MarshalBinary and UnmarshalBinary. A field tagged `framerail:"-"` is left
+// alone, and one tagged `framerail:"shared"` is kept by reference.
+//
+// If the state has a method Hash() uint64, that is its hash. If it has CanSave() error,
+// each Save asks that first.
+func (s *Setup) State(name string, state any) {
+	declared := s.stage()
+	if !isPointer(state) {
+		declared.Mistakes = append(declared.Mistakes, fmt.Sprintf("declares the state %q as a %T; pass a pointer to it that is not nil", name, state))
+		return
+	}
+	declared.Declare(name, state)
+}
+
+// Register lets a written checkpoint hold the value's type in an interface. A function or a
+// pointer is also kept by this name, and not by its contents. Call it from an init function.
+// It panics if the name has been given to something else.
+func Register(name string, value any) { state.Register(name, value) }
+
+// Hash offers state to replay and to the checker, which compare it after each frame,
+// without having it saved. state is a pointer to plain data, or a func() uint64 that
+// hashes it. It stands in for the hash of a State with the same name, and costs nothing
+// unless a run is compared.
 func (s *Setup) Hash(name string, state any) {
 	declared := s.stage()
 	if _, isFunc := state.(func() uint64); !isFunc && !isPointer(state) {
@@ -103,29 +123,3 @@ func isPointer(v any) bool {
 	value := reflect.ValueOf(v)
 	return value.Kind() == reflect.Pointer && !value.IsNil()
 }
-
-// Frame is what a Tick or a handler is told of the current frame:
-//
-//	Number uint64        // from 0; never skips
-//	Time   time.Duration // simulated: Number/Rate, with no accumulated rounding
-//	Delta  time.Duration // the simulated time that this Tick covers
-//
-// A zero Frame works outside a pipeline, and runs loops serially.
-type Frame core.Frame
-
-// Context returns a context that is cancelled when the pipeline closes.
-func (f *Frame) Context() context.Context { return core.Context((*core.Frame)(f)) }
-
-// Stop makes this frame the last. From an async stage, the last frame is the
-// one in which this Tick's output lands.
-func (f *Frame) Stop() { core.Stop((*core.Frame)(f)) }
-
-// Zone starts a named span on the timeline: defer f.Zone("sort").End(). It does
-// nothing unless the pipeline is observed, nor in a chunk or an async stage.
-func (f *Frame) Zone(name string) Zone { return Zone(core.BeginZone((*core.Frame)(f), name)) }
-
-// Zone is a span that has been started.
-type Zone core.Zone
-
-// End ends the span.
-func (z Zone) End() { core.EndZone(core.Zone(z)) }

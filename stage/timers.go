@@ -1,9 +1,8 @@
 package stage
 
 import (
+	"sync/atomic"
 	"time"
-
-	"go.uber.org/atomic"
 
 	"github.com/framerail/framerail/eventbus/timer"
 	"github.com/framerail/framerail/internal/core"
@@ -58,6 +57,7 @@ type Counter struct{ count atomic.Int64 }
 // frame after it reaches target, and again whenever it has been below and reaches it anew.
 func Count[T any](s *Setup, target int64, event T, topic ...Topic) *Counter {
 	c := new(Counter)
+	s.stage().Keep("counter", c)
 	When(s, func() bool { return c.count.Load() >= target }, event, topic...)
 	return c
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // Format is the version of the file format that this package writes.
-const Format = 1
+const Format = 2
 
 // MaxFrameSize is the most bytes that a frame's inputs, or its results, may take.
 const MaxFrameSize = 64 << 20
@@ -45,6 +45,8 @@ const (
 	headerBlock blockKind = 'H'
 	framesBlock blockKind = 'F'
 	endingBlock blockKind = 'E'
+	keyBlock    blockKind = 'K'
+	stateBlock  blockKind = 'S'
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -68,9 +70,11 @@ func (b *outgoing) compress(raw []byte) {
 type blockWriter struct {
 	out      io.Writer
 	sequence uint32
+	offset   int64
 }
 
 func (w *blockWriter) writePreamble() error {
+	w.offset = int64(preambleSize)
 	_, err := w.out.Write(binary.LittleEndian.AppendUint32([]byte(magic), Format))
 	return err
 }
@@ -81,7 +85,7 @@ func (w *blockWriter) write(kind blockKind, b *outgoing) error {
 		head = binary.LittleEndian.AppendUint32(head, field)
 	}
 	binary.LittleEndian.PutUint32(b.bytes[len(head):], checksum(head))
-	w.sequence++
+	w.sequence, w.offset = w.sequence+1, w.offset+int64(len(b.bytes))
 	_, err := w.out.Write(b.bytes)
 	return err
 }
@@ -92,10 +96,22 @@ func (w *blockWriter) writeRaw(kind blockKind, raw []byte) error {
 	return w.write(kind, &b)
 }
 
+// readStored reads back a block that this process has written.
+func readStored(in io.Reader) (kind blockKind, b outgoing, err error) {
+	var head [blockHeadSize / 4]uint32
+	if err := binary.Read(in, binary.LittleEndian, &head); err != nil {
+		return 0, b, err
+	}
+	b = outgoing{make([]byte, blockHeadSize+int(head[3])), head[2], head[4]}
+	_, err = io.ReadFull(in, b.bytes[blockHeadSize:])
+	return blockKind(head[0]), b, err
+}
+
 // incoming is a block that has been read.
 type incoming struct {
 	kind              blockKind
 	offset, end       int64 // in the file
+	sequence          uint32
 	rawSize, checksum uint32
 	stored            bytes.Buffer
 	raw               []byte // set by decompress
@@ -124,6 +140,7 @@ type blockReader struct {
 	sequence uint32
 	head     [blockHeadSize]byte
 	limited  io.LimitedReader
+	format   int
 }
 
 // fill reads exactly len(p) bytes.
@@ -153,7 +170,7 @@ func (r *blockReader) readPreamble() error {
 	case format > Format:
 		return fmt.Errorf("%w: it is format %d, and this program reads up to %d; update Framerail", ErrNewer, format, Format)
 	}
-	r.offset = int64(preambleSize)
+	r.offset, r.format = int64(preambleSize), int(binary.LittleEndian.Uint32(preamble[len(magic):]))
 	return nil
 }
 
@@ -163,39 +180,49 @@ func damagedAt(offset int64, why string) error {
 
 func (r *blockReader) damaged(why string) error { return damagedAt(r.offset, why) }
 
-// read fills b with the next block, still compressed.
-func (r *blockReader) read(b *incoming) error {
+// readHead reads and checks the head of the next block, and returns how many bytes follow it.
+func (r *blockReader) readHead(b *incoming) (storedSize int64, err error) {
 	if _, err := r.fill(r.head[:]); err != nil {
-		return err
+		return 0, err
 	}
 	field := func(i int) uint32 { return binary.LittleEndian.Uint32(r.head[4*i:]) }
-	kind, rawSize, storedSize := blockKind(field(0)), field(2), field(3)
+	b.kind, b.rawSize, b.checksum, storedSize = blockKind(field(0)), field(2), field(4), int64(field(3))
+	b.sequence, b.offset, b.end = r.sequence, r.offset, r.offset+blockHeadSize+storedSize
 	limit := uint32(maxJSONSize)
-	if kind == framesBlock {
+	if b.kind == framesBlock {
 		limit = maxBlockSize
 	}
 	switch {
 	case field(5) != checksum(r.head[:blockHeadSize-4]):
-		return r.damaged("a block's head fails its checksum")
+		return 0, r.damaged("a block's head fails its checksum")
 	case field(1) != r.sequence:
-		return r.damaged("a block is missing or out of order")
-	case rawSize > limit || int64(storedSize) > int64(s2.MaxEncodedLen(int(rawSize))):
-		return r.damaged("a block is too large")
+		return 0, r.damaged("a block is missing or out of order")
+	case b.rawSize > limit || storedSize > int64(s2.MaxEncodedLen(int(b.rawSize))):
+		return 0, r.damaged("a block is too large")
 	}
+	return storedSize, nil
+}
 
+// read fills b with the next block, still compressed.
+func (r *blockReader) read(b *incoming) error {
+	storedSize, err := r.readHead(b)
+	if err != nil {
+		return err
+	}
+	return r.readBody(b, storedSize)
+}
+
+func (r *blockReader) readBody(b *incoming, storedSize int64) error {
 	// The buffer grows only as bytes arrive, whatever the head claims.
 	b.stored.Reset()
-	r.limited = io.LimitedReader{R: r.in, N: int64(storedSize)}
+	r.limited = io.LimitedReader{R: r.in, N: storedSize}
 	if _, err := b.stored.ReadFrom(&r.limited); err != nil {
 		return err
 	}
 	if r.limited.N > 0 {
 		return ErrCut
 	}
-	b.kind, b.rawSize, b.checksum, b.offset = kind, rawSize, field(4), r.offset
-	r.sequence++
-	r.offset += blockHeadSize + int64(storedSize)
-	b.end = r.offset
+	r.sequence, r.offset = r.sequence+1, b.end
 	return nil
 }
 

@@ -7,9 +7,10 @@
 //
 // A journal opens with a [Header] that lists its channels. A [Channel] is one
 // producer's events on one topic, with the layout of their type, so a journal
-// can be read without the program that wrote it. Frames follow, numbered from
-// 0 with no gap. Each has inputs, which are committed before the frame runs so
-// that a crash keeps its cause, and then results.
+// can be read without the program that wrote it. Frames follow. Each has
+// inputs, which are committed before the frame runs so that a crash keeps its
+// cause, and then results. Between two frames there may be a new header, or a
+// [Keyframe], from which a reader can start.
 //
 // A [Writer] only encodes on the caller's goroutine; its own goroutine
 // compresses, checksums and writes. A [Reader] checks all of that, in bounded

@@ -11,7 +11,7 @@ import (
 // A Header describes a run and the channels in its journal.
 type Header struct {
 	Program  string    `json:"program,omitempty"`
-	Build    string    `json:"build,omitempty"` // Go version, system and processor
+	Build    string    `json:"build,omitempty"` // Go version, system and processor, and the revision if it is known
 	Started  time.Time `json:"started,omitzero"`
 	Rate     float64   `json:"rate"` // frames per simulated second
 	Seed     uint64    `json:"seed,string"`

@@ -11,6 +11,7 @@ package journal
 
 import (
 	"io"
+	"math"
 	"slices"
 )
 
@@ -26,10 +27,9 @@ type unpacker struct {
 	columns    columnFinder
 	transposer transposer
 
-	channels int
-	before   <-chan bool // whether the block starts with a frame's results
-	after    chan bool
-	done     chan struct{}
+	before <-chan bool // whether the block starts with a frame's results
+	after  chan bool
+	done   chan struct{}
 }
 
 func (u *unpacker) unpack() {
@@ -37,7 +37,9 @@ func (u *unpacker) unpack() {
 	var batches []Batch
 	atResults := <-u.before
 	if u.err == nil && u.kind == framesBlock {
-		batches, atResults, _ = u.columns.find(u.raw, u.channels, atResults) // The Reader reports a malformed section.
+		batches, atResults, _ = u.columns.find(u.raw, math.MaxInt, atResults) // The Reader reports a malformed section.
+	} else {
+		atResults = false
 	}
 	u.after <- atResults
 	for _, batch := range batches {
@@ -49,7 +51,6 @@ func (u *unpacker) unpack() {
 // readAhead yields the blocks after the header.
 type readAhead struct {
 	blockReader
-	channels  int
 	depth     int
 	pending   []*unpacker // oldest first
 	bytes     int         // their raw sizes
@@ -58,8 +59,9 @@ type readAhead struct {
 	failure   error       // comes after pending
 }
 
-func (r *readAhead) start(channels int) {
-	r.channels, r.depth, r.atResults = channels, 1, make(chan bool, 1)
+func (r *readAhead) start() {
+	r.pending, r.bytes, r.ended, r.failure = nil, 0, false, nil
+	r.depth, r.atResults = 1, make(chan bool, 1)
 	r.atResults <- false
 	// Reading ahead in a pipe would hold back frames that have arrived.
 	if file, ok := r.in.(io.Seeker); ok {
@@ -85,10 +87,10 @@ func (r *readAhead) next(spent *unpacker) (*unpacker, error) {
 
 func (r *readAhead) launch(u *unpacker) {
 	if u == nil || outsize(u.raw) && cap(u.raw) > 4*len(u.raw) {
-		u = &unpacker{channels: r.channels, after: make(chan bool, 1), done: make(chan struct{}, 1)}
+		u = &unpacker{after: make(chan bool, 1), done: make(chan struct{}, 1)}
 	}
 	r.failure = r.read(&u.incoming)
-	if r.ended = r.failure != nil || u.kind != framesBlock; r.failure != nil {
+	if r.ended = r.failure != nil || u.kind == endingBlock; r.failure != nil {
 		return
 	}
 	u.before, r.atResults = r.atResults, u.after

@@ -17,12 +17,17 @@ import (
 // A Frame is one frame of a journal. It and its batches are valid until the
 // reader's next call of Next.
 type Frame struct {
-	Number  uint64
-	Elapsed time.Duration // on the wall clock, since the run began
-	Inputs  []Batch
-	Results []Batch
+	Number   uint64
+	Position uint64        // how many frames the run had recorded before it
+	Elapsed  time.Duration // on the wall clock, since the run began
+	Inputs   []Batch
+	Results  []Batch
 	// Finished is false if the journal stops after this frame's inputs.
 	Finished bool
+	// NewHeader is set if the reader's Header has changed since the frame before, as it does with the plan.
+	NewHeader bool
+	// Keyframe is set if the journal holds the state from which the frame started.
+	Keyframe *Keyframe
 }
 
 // A Batch is a run of encoded events on one channel.
@@ -46,7 +51,7 @@ type Reader struct {
 	name   string // for errors
 	file   *os.File
 	blocks readAhead
-	header Header
+	header *Header
 	ending *Ending
 	err    error
 
@@ -54,7 +59,10 @@ type Reader struct {
 	current, previous *unpacker
 	rest              sections // of current
 	frame             Frame
-	frames            uint64
+	frames            uint64         // read so far, and dropped from the journal's start
+	number            uint64         // of the next frame
+	unused            bool           // current has yet to be looked at
+	fresh             bool           // no frame has been read
 	matched           []*codec.Codec // by channel, once its layout has been compared
 }
 
@@ -77,16 +85,17 @@ func NewReader(in io.Reader) (*Reader, error) { return newReader(in, "journal") 
 
 func newReader(in io.Reader, name string) (*Reader, error) {
 	r := &Reader{name: name, blocks: readAhead{blockReader: blockReader{in: in}}}
-	if err := r.readHeader(); err != nil {
+	err := r.blocks.readPreamble()
+	if err == nil {
+		err = r.readHeader()
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return r, nil
 }
 
 func (r *Reader) readHeader() error {
-	if err := r.blocks.readPreamble(); err != nil {
-		return err
-	}
 	var block incoming
 	if err := r.blocks.read(&block); err != nil {
 		return err
@@ -94,25 +103,38 @@ func (r *Reader) readHeader() error {
 	if err := block.decompress(); err != nil {
 		return err
 	}
-	if block.kind != headerBlock || json.Unmarshal(block.raw, &r.header) != nil {
-		return r.blocks.damaged("it has no readable header")
+	r.blocks.start()
+	r.fresh = true
+	return r.setHeader(&block)
+}
+
+func (r *Reader) setHeader(block *incoming) error {
+	header := new(Header)
+	if block.kind != headerBlock || json.Unmarshal(block.raw, header) != nil {
+		return damagedAt(block.end, "it has no readable header")
 	}
-	for i, channel := range r.header.Channels {
+	for i, channel := range header.Channels {
 		err := channel.Layout.Validate()
 		if err == nil && channel.Hashed != nil {
 			err = channel.Hashed.Validate()
 		}
 		if err != nil {
-			return r.blocks.damaged(fmt.Sprintf("channel %d: %v", i, err))
+			return damagedAt(block.end, fmt.Sprintf("channel %d: %v", i, err))
 		}
 	}
-	r.matched = make([]*codec.Codec, len(r.header.Channels))
-	r.blocks.start(len(r.header.Channels))
+	r.header, r.matched = header, make([]*codec.Codec, len(header.Channels))
 	return nil
 }
 
-// Header returns the journal's header. The caller must not change it.
-func (r *Reader) Header() *Header { return &r.header }
+// Header returns the header of the frame that Next last returned, or before that the
+// first. The caller must not change it.
+func (r *Reader) Header() *Header { return r.header }
+
+// Keyframe returns the keyframe that the last call of Next came across, even if no frame followed it, or nil.
+func (r *Reader) Keyframe() *Keyframe { return r.frame.Keyframe }
+
+// Format returns the version of the journal's format.
+func (r *Reader) Format() int { return r.blocks.format }
 
 // Ending returns the journal's ending once Next has returned io.EOF, and nil before.
 func (r *Reader) Ending() *Ending { return r.ending }
@@ -136,14 +158,15 @@ func (r *Reader) Next() (*Frame, error) {
 		r.stop(err)
 		return nil, r.err
 	}
-	r.frames++
+	r.frames, r.number, r.fresh = r.frames+1, r.number+1, false
 	f := &r.frame
+	f.Results, f.Finished = f.Results[:0], false
 	err := r.refill()
-	if err == nil {
+	if err == nil && !r.unused { // otherwise the run was killed in this frame, and later resumed
 		f.Results, err = r.section(f.Results)
+		f.Finished = err == nil
 	}
-	if f.Finished = err == nil; err != nil {
-		f.Results = f.Results[:0]
+	if err != nil {
 		r.stop(err)
 	}
 	return f, nil
@@ -157,24 +180,55 @@ func (r *Reader) stop(err error) {
 }
 
 func (r *Reader) readInputs() (err error) {
-	if err := r.refill(); err != nil {
+	f := &r.frame
+	f.NewHeader, f.Keyframe = false, nil
+	for err = r.refill(); err == nil && r.unused; err = r.refill() {
+		if err := r.readBetween(); err != nil {
+			return err
+		}
+	}
+	if err != nil {
 		return err
 	}
-	f := &r.frame
 	step, rest, ok := r.rest.uvarint()
 	r.rest = rest
 	if !ok || step > uint64((math.MaxInt64-f.Elapsed)/time.Microsecond) {
 		return damagedAt(r.current.end, "a frame has an impossible time")
 	}
-	f.Number = r.frames
+	f.Number, f.Position = r.number, r.frames
 	f.Elapsed += time.Duration(step) * time.Microsecond
 	f.Inputs, err = r.section(f.Inputs)
 	return err
 }
 
+// readBetween takes in a block that lies between two frames.
+func (r *Reader) readBetween() error {
+	if r.unused = false; r.current.kind == headerBlock {
+		r.frame.NewHeader = true
+		return r.setHeader(&r.current.incoming)
+	}
+	k, size, err := parseKeyframe(&r.current.incoming)
+	if err == nil && !r.fresh && (k.Position != r.frames || !k.Jump && k.Frame != r.number) {
+		err = damagedAt(r.current.end, "a keyframe is out of place")
+	}
+	for err == nil && len(k.Checkpoint) < size {
+		if err = r.refill(); err == nil && (r.current.kind != stateBlock || len(r.current.raw) == 0 || len(k.Checkpoint)+len(r.current.raw) > size) {
+			err = damagedAt(r.current.end, "a keyframe lacks its checkpoint")
+		} else if err == nil {
+			k.Checkpoint, r.unused = append(k.Checkpoint, r.current.raw...), false
+		}
+	}
+	if err != nil {
+		return err
+	}
+	k.Jump = k.Jump || r.fresh && k.Frame > 0 || r.frame.Keyframe != nil && r.frame.Keyframe.Jump
+	r.frame.Keyframe, r.frame.Elapsed, r.frames, r.number = &k, k.Elapsed, k.Position, k.Frame
+	return nil
+}
+
 // refill moves to the next block if the current one is used up.
 func (r *Reader) refill() error {
-	if len(r.rest) > 0 {
+	if len(r.rest) > 0 || r.unused {
 		return nil
 	}
 	block, err := r.blocks.next(r.previous)
@@ -184,6 +238,9 @@ func (r *Reader) refill() error {
 		return err
 	case block.kind == endingBlock:
 		return r.readEnding(block.raw)
+	case block.kind == headerBlock || block.kind == keyBlock || block.kind == stateBlock:
+		r.unused = true
+		return nil
 	case block.kind != framesBlock || len(block.raw) == 0:
 		return damagedAt(block.end, "a block is empty or of an unknown kind")
 	}

@@ -36,8 +36,9 @@ const (
 // A draft is whole sections that are still to be written.
 type draft struct {
 	buffer    []byte
-	start     int  // the bytes before it have been flushed
-	atResults bool // the section at start is a frame's results
+	start     int          // the bytes before it have been flushed
+	atResults bool         // the section at start is a frame's results
+	then      func() error // if not nil, writes blocks that follow these sections
 }
 
 // A packer turns a draft into a block's payload.
@@ -94,9 +95,11 @@ func (w *Writer) spool() error {
 				atOnce = packers[:min(len(w.sealed), len(packers))]
 			}
 			for i := range atOnce {
-				atOnce[i].draft = <-w.sealed
+				if atOnce[i].draft = <-w.sealed; atOnce[i].then == nil {
+					blocks++
+				}
 			}
-			if blocks += len(atOnce); blocks > 1 && blocks <= backlogBlocks && running {
+			if blocks > 1 && blocks <= backlogBlocks && running {
 				w.replaceFreeBuffers(func(buffer []byte) bool { return cap(buffer) < bufferSize }) // it is a busy journal
 			}
 			write(atOnce)
@@ -130,7 +133,13 @@ func (w *Writer) packAndWrite(packers []packer) error {
 		err = packTogether(packers)
 	}
 	for i := 0; i < len(packers) && err == nil; i++ {
-		err = w.blocks.write(framesBlock, &packers[i].block)
+		p := &packers[i]
+		if p.block.rawSize > 0 {
+			err = w.blocks.write(framesBlock, &p.block)
+		}
+		if p.then != nil && err == nil {
+			err = p.then()
+		}
 	}
 	return err
 }

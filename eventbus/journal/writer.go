@@ -31,7 +31,9 @@ import (
 // one goroutine at a time. After any failure it writes nothing more.
 type Writer struct {
 	channels []Channel
-	file     *os.File // set if Close must close it
+	file     *os.File // set if Close must close it; the spooler's, like blocks
+	path     string
+	window   window
 	frames   uint64
 	phase    phase
 	elapsed  int64 // microseconds
@@ -86,7 +88,7 @@ func Create(path string, header Header, overwrite bool) (*Writer, error) {
 		}
 		return nil, err
 	}
-	w.file = file
+	w.file, w.path = file, path
 	return w, nil
 }
 
@@ -116,18 +118,23 @@ func describe(header Header) ([]byte, error) {
 }
 
 func start(out io.Writer, channels []Channel, description []byte) (*Writer, error) {
+	blocks := blockWriter{out: out}
+	if err := blocks.writePreamble(); err != nil {
+		return nil, fmt.Errorf("journal: %w", err)
+	}
+	return startAt(blocks, channels, description)
+}
+
+func startAt(blocks blockWriter, channels []Channel, description []byte) (*Writer, error) {
 	w := &Writer{
 		channels: channels,
-		blocks:   blockWriter{out: out},
+		blocks:   blocks,
 		open:     make([]byte, 0, firstBufferSize),
 		sealed:   make(chan draft, backlogBlocks+1),
 		wake:     make(chan struct{}, 1),
 		free:     make(chan []byte, backlogBlocks+1),
 	}
-	if err := w.blocks.writePreamble(); err != nil {
-		return nil, fmt.Errorf("journal: %w", err)
-	}
-	if err := w.blocks.writeRaw(headerBlock, description); err != nil {
+	if err := w.writeHeader(description); err != nil {
 		return nil, fmt.Errorf("journal: %w", err)
 	}
 	for range backlogBlocks {
@@ -135,6 +142,33 @@ func start(out io.Writer, channels []Channel, description []byte) (*Writer, erro
 	}
 	w.spooler.Go(w.spool)
 	return w, nil
+}
+
+func (w *Writer) writeHeader(description []byte) error {
+	w.window.header = description
+	return w.blocks.writeRaw(headerBlock, description)
+}
+
+// SetHeader replaces the header, between two frames. Later channel indexes refer to this one.
+func (w *Writer) SetHeader(header Header) {
+	if w.expect(w.phase == betweenFrames, "SetHeader") {
+		w.channels = header.Channels
+		w.then(func() error {
+			description, err := describe(header)
+			if err != nil {
+				return err
+			}
+			return w.writeHeader(description)
+		})
+	}
+}
+
+// then has the spooler call write once it has written all that is committed.
+func (w *Writer) then(write func() error) {
+	w.seal(write)
+	if len(w.wake) == 0 {
+		w.wake <- struct{}{}
+	}
 }
 
 // newBuffer touches its pages now, so that no frame pays for their faults.
@@ -226,7 +260,7 @@ func (w *Writer) Waited() time.Duration { return w.waited }
 func (w *Writer) commit() {
 	w.open = append(w.open, 0)
 	if len(w.open) >= blockTarget {
-		w.seal()
+		w.seal(nil)
 		return
 	}
 	w.mu.Lock()
@@ -239,9 +273,9 @@ func (w *Writer) commit() {
 }
 
 // seal commits the last section, and hands the whole buffer to the spooler.
-func (w *Writer) seal() {
+func (w *Writer) seal(then func() error) {
 	w.mu.Lock()
-	w.committed.buffer, w.nextIsResults = w.open, w.phase == inResults
+	w.committed.buffer, w.committed.then, w.nextIsResults = w.open, then, w.phase == inResults
 	w.sealed <- w.committed // Never blocks: there is room for every buffer.
 	w.committed = draft{atResults: w.nextIsResults}
 	w.mu.Unlock()
@@ -255,7 +289,7 @@ func (w *Writer) seal() {
 		w.open = <-w.free
 		w.waited += time.Since(began)
 	}
-	if cap(w.open) < bufferSize { // the spooler has yet to see that this is a busy journal
+	if cap(w.open) < bufferSize && then == nil { // the spooler has yet to see that this is a busy journal
 		w.open = make([]byte, 0, bufferSize)
 	}
 	w.sectionStart = 0

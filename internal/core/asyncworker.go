@@ -3,6 +3,7 @@ package core
 import (
 	"context"
 	"errors"
+	"time"
 
 	"go.uber.org/atomic"
 	"golang.org/x/sync/errgroup"
@@ -17,6 +18,7 @@ import (
 type asyncWorker struct {
 	group                           errgroup.Group
 	inited, linked, drained, finish chan struct{}
+	working                         chan struct{} // full while it takes and runs a job, or while a restore holds it back
 	closing                         atomic.Bool
 	failures                        uint64
 }
@@ -25,6 +27,7 @@ func startAsync(s *Stage, runInit bool) *async {
 	a := &async{stage: s, parker: park.NewParker()}
 	w := &a.worker
 	w.inited, w.linked, w.drained, w.finish = make(chan struct{}), make(chan struct{}), make(chan struct{}), make(chan struct{})
+	w.working = make(chan struct{}, 1)
 	init := func() {
 		defer close(w.inited)
 		if runInit {
@@ -71,16 +74,8 @@ func (a *async) serve() {
 	}
 	wanted := func() bool { return a.queue.Len() > 0 || a.mailbox.Load() != nil || w.closing.Load() }
 	for {
-		closing := w.closing.Load()
-		j, ok := a.queue.Pop()
-		if !ok {
-			j = a.mailbox.Swap(nil)
-		}
-		switch {
-		case j != nil:
-			a.backlog.Sub(int64(j.ticks))
-			a.stage.world.Blocked.Unpark()
-			a.tick(j)
+		switch closing := w.closing.Load(); {
+		case a.runNext():
 		case closing:
 			close(w.drained)
 			return
@@ -90,46 +85,57 @@ func (a *async) serve() {
 	}
 }
 
-func (a *async) tick(j *job) {
+// runNext runs a job, if there is one.
+func (a *async) runNext() bool {
 	s := a.stage
-	s.frame.Number, s.frame.Time, s.frame.Delta = j.number, j.time, j.delta
-	for _, in := range j.in {
-		in.present()
+	a.worker.working <- struct{}{}
+	defer func() { <-a.worker.working }()
+	j, ok := a.queue.Pop()
+	if !ok {
+		if j = a.mailbox.Swap(nil); j == nil {
+			return false
+		}
 	}
-	for _, out := range j.out {
-		out.begin()
-	}
+	a.backlog.Sub(int64(j.Weight))
+	s.world.Blocked.Unpark()
+	j.present(s)
 	j.start = clock.Now()
 	defer a.endTick(j)
-	if a.voided(j) {
-		s.Counts.DroppedTicks.Add(uint64(j.ticks))
-		s.Counts.DroppedEvents.Add(uint64(j.events()))
-		return
+	if a.followsFailure(j) {
+		s.Counts.DroppedTicks.Add(uint64(j.Ticks))
+		s.discard(j.events(), "an earlier Tick failed", false)
+		return true
 	}
 	s.world.Trace.label(s)
 	s.tickAsync(j)
+	return true
 }
 
-// voided reports whether j was queued behind a Tick whose failure stops the
+// followsFailure reports whether j was queued behind a Tick whose failure stops the
 // pipeline or disables the stage.
-func (a *async) voided(j *job) bool {
+func (a *async) followsFailure(j *job) bool {
 	if a.stage.OnFailure == DisableStage {
 		return j.failures < a.worker.failures
 	}
 	return a.stage.OnFailure == StopPipeline && a.worker.failures > 0
 }
 
-// tickAsync is apart from tick so that the watchdog can find the stage's stack.
+// gaveWay reports whether a Tick only passed on the end of its context.
+func (a *async) gaveWay(j *job) bool {
+	return j.failure != nil && a.stage.context.Err() != nil && errors.Is(j.failure.Err, context.Canceled)
+}
+
+// tickAsync is apart from runNext so that the watchdog can find the stage's stack.
 //
 //go:noinline
 func (s *Stage) tickAsync(j *job) {
 	returned := false
 	defer func() {
 		if !returned {
-			j.failure = s.errorFromCrash(recover())
+			j.failure = s.faultFromCrash(recover())
 		}
 	}()
-	j.failure = s.errorFrom(s.work(&s.frame))
+	j.failure = s.faultFrom(s.tickCode(&s.frame))
 	returned = true
 }
 
@@ -137,17 +143,19 @@ func (a *async) endTick(j *job) {
 	s := a.stage
 	j.end = clock.Now()
 	s.checkBudget(j.end - j.start)
-	fatal := j.failure != nil && s.OnFailure == StopPipeline
 	if j.failure != nil {
 		a.worker.failures++
 	}
-	outcomes := len(j.out) - 1 // declared last
-	s.emitOutcome(j.failure)
-	fruitful := j.out[outcomes].end(true)
-	for _, out := range j.out[:outcomes] {
-		fruitful = out.end(j.failure == nil || fatal) || fruitful
+	if a.gaveWay(j) {
+		s.discard(j.events(), "its context was cancelled before it had finished", false)
 	}
-	a.results.Push(j)
+	s.emitOutcome(j.failure)
+	s.stopAsked.Store(false)
+	fruitful := false
+	for i, out := range j.out {
+		fruitful = out.end(j.failure == nil || s.outputs[i] == s.outcomes) || fruitful
+	}
+	j.after = a.saveState()
 	finished := a.finished.Inc()
 	s.world.Blocked.Unpark()
 	if fruitful {
@@ -161,22 +169,47 @@ func (a *async) close() {
 	a.stage.close()
 }
 
-// finish closes the stage on its goroutine, and keeps the failures that never landed.
-func (a *async) finish() {
-	s := a.stage
-	close(a.worker.finish)
-	_ = a.worker.group.Wait() // errors go through the stage
-	if a.results == nil {
-		return
-	}
-	for j, ok := a.results.Pop(); ok; j, ok = a.results.Pop() {
-		if j.failure == nil || errors.Is(j.failure, context.Canceled) {
-			continue
+// BeginDrain cancels the context of a stage that has had its last frame. An async one
+// with anything to read keeps its own, and goes on to finish the ticks that it was given.
+func (s *Stage) BeginDrain() {
+	a := s.async
+	if a != nil && a.queue != nil && !a.worker.closing.Load() {
+		if a.deferred != nil {
+			a.enqueue(a.deferred, s.world.Number)
+			a.deferred = nil
 		}
-		s.Counts.Failures.Inc()
-		s.Logger().Error("stage failed as the pipeline closed", "frame", j.failure.Frame, "error", j.failure.Err)
-		if s.OnFailure == StopPipeline {
-			s.closeErrs = append(s.closeErrs, j.failure)
+		a.worker.closing.Store(true)
+		a.parker.Unpark()
+	}
+	if s.cancel != nil && (a == nil || a.queue == nil || len(s.Reads) == 0 || s.Presentation) {
+		s.cancel()
+	}
+}
+
+// Drain waits for those ticks. When one has taken grace, the stage's context is
+// cancelled. When one then takes patience, Drain gives up and returns false.
+func (s *Stage) Drain(grace, patience time.Duration) bool {
+	s.BeginDrain()
+	a := s.async
+	if a == nil || a.queue == nil {
+		return true
+	}
+	defer s.cancel()
+	for {
+		before, wait, live := a.finished.Load(), patience, s.context.Err() == nil
+		if live {
+			wait = grace
+		}
+		select {
+		case <-a.worker.drained:
+			return true
+		case <-time.After(wait):
+			if a.finished.Load() != before {
+				continue
+			} else if !live {
+				return false
+			}
+			s.cancel()
 		}
 	}
 }

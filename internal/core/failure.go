@@ -8,25 +8,14 @@ import (
 	"github.com/framerail/framerail/internal/untyped"
 )
 
-// StageError is pipeline.StageError.
-type StageError struct {
-	Stage string
-	Frame uint64
-	Err   error
-	Stack []byte // set after a panic, a runtime.Goexit or a hang
-
-	during string // "Init" or "Close"; empty in a frame
+// Fault is a stage's error or panic. World.Report turns it into a pipeline.StageError.
+type Fault struct {
+	Stage  string
+	Frame  uint64
+	Err    error
+	Stack  []byte // set after a panic or a runtime.Goexit
+	During string // "Init" or "Close"; empty in a frame
 }
-
-func (e *StageError) Error() string {
-	if e.during != "" {
-		return fmt.Sprintf("pipeline: stage %q failed in %s: %v", e.Stage, e.during, e.Err)
-	}
-	return fmt.Sprintf("pipeline: stage %q failed in frame %d: %v", e.Stage, e.Frame, e.Err)
-}
-
-// Unwrap returns the cause.
-func (e *StageError) Unwrap() error { return e.Err }
 
 // Join is errors.Join, except that a single error stays as it is.
 func Join(errs ...error) error {
@@ -64,36 +53,36 @@ func newCrash(recovered any) *crash {
 	}
 }
 
-func (s *Stage) errorFrom(err error) *StageError {
+func (s *Stage) faultFrom(err error) *Fault {
 	if err == nil {
 		return nil
 	}
-	return &StageError{Stage: s.Name, Frame: s.frame.Number, Err: err}
+	return &Fault{Stage: s.Name, Frame: s.frame.Number, Err: err}
 }
 
-func (s *Stage) errorFromCrash(recovered any) *StageError {
+func (s *Stage) faultFromCrash(recovered any) *Fault {
 	c := newCrash(recovered)
-	return &StageError{Stage: s.Name, Frame: s.frame.Number, Err: c.err, Stack: c.stack}
+	return &Fault{Stage: s.Name, Frame: s.frame.Number, Err: c.err, Stack: c.stack}
 }
 
-// guard runs a stage's code outside a Tick. The failure goes through a pointer
-// because after a Goexit nothing returns.
-func (s *Stage) guard(during string, failure **StageError, code func() error) {
+// guard runs a stage's code outside a synchronous Tick. The failure goes through a
+// pointer because after a Goexit nothing returns.
+func (s *Stage) guard(during string, failure **Fault, code func() error) {
 	returned := false
 	defer func() {
 		if !returned {
-			*failure = s.errorFromCrash(recover())
+			*failure = s.faultFromCrash(recover())
 		}
 		if *failure != nil {
-			(*failure).during = during
+			(*failure).During = during
 		}
 	}()
-	*failure = s.errorFrom(code())
+	*failure = s.faultFrom(code())
 	returned = true
 }
 
 // fail marks the stage as failed in the current frame. The first failure stands.
-func (s *Stage) fail(err *StageError) {
+func (s *Stage) fail(err *Fault) {
 	if s.failure == nil {
 		s.failure = err
 	}
@@ -118,7 +107,7 @@ func (w *World) judgeFailures() (fatal []error) {
 	w.inlineBlocked = false
 	for _, s := range w.Stages {
 		if s.failure != nil && s.OnFailure == StopPipeline {
-			fatal = append(fatal, s.failure)
+			fatal = append(fatal, w.Report(s.failure))
 		}
 		s.judgeFailure()
 	}
@@ -142,7 +131,7 @@ func (s *Stage) judgeFailure() {
 		message = FatalMessage
 	case DisableStage:
 		message = "stage failed, and was disabled"
-		s.off.Store(true)
+		s.SetEnabled(false)
 	}
 	if worthLogging(count) || s.OnFailure != SkipFrame {
 		attrs := []any{"frame", err.Frame, "failures", count, "error", err.Err}
@@ -167,22 +156,22 @@ type Outcome struct {
 	Stop    bool
 	Failed  bool
 	Message string
-	failure *StageError `framerail:"-"` // nil in a replay
+	failure *Fault `framerail:"-"` // nil in a replay
 }
 
-func (s *Stage) emitOutcome(failure *StageError) {
-	outcome := Outcome{Frame: s.frame.Number, Stop: s.stopAsked.Swap(false), failure: failure}
+func (s *Stage) emitOutcome(failure *Fault) {
+	outcome := Outcome{Frame: s.frame.Number, Stop: s.stopAsked.Load() && failure == nil, failure: failure}
 	if failure != nil {
 		outcome.Failed, outcome.Message = true, failure.Err.Error()
 	}
 	if outcome.Stop || outcome.Failed {
-		outcomes := untyped.As[Outcome](&s.outcomes.events.Slice)
+		outcomes := untyped.As[Outcome](&s.outcomes.Events.Slice)
 		*outcomes = append(*outcomes, outcome)
 	}
 }
 
 func (s *Stage) applyOutcomes(frame uint64) {
-	for _, outcome := range eventsOf[Outcome](s.outcomes.out, frame) {
+	for _, outcome := range EventsIn[Outcome](s.outcomes.out, frame) {
 		if outcome.Stop {
 			s.world.Stopping.Store(true)
 		}
@@ -192,7 +181,7 @@ func (s *Stage) applyOutcomes(frame uint64) {
 		if outcome.failure != nil {
 			s.fail(outcome.failure)
 		} else if outcome.Failed {
-			s.fail(&StageError{Stage: s.Name, Frame: outcome.Frame, Err: errors.New(outcome.Message)})
+			s.fail(&Fault{Stage: s.Name, Frame: outcome.Frame, Err: errors.New(outcome.Message)})
 		}
 	}
 }

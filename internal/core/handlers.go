@@ -10,18 +10,16 @@ import (
 type handler struct {
 	stage *Stage
 	call  func(f *Frame, event unsafe.Pointer) error
+	key   TopicKey
+	elem  *untyped.Elem
+	topic *topic
 }
 
 // On declares a fast path.
 func (s *Stage) On(elem *untyped.Elem, name string, call func(f *Frame, event unsafe.Pointer) error) {
-	t := s.world.topic(elem, name)
-	t.handlers = append(t.handlers, handler{s, call})
-	s.hasHandlers = true
-	s.Reads = append(s.Reads, t.key)
+	key := s.keyOf(elem.Type, name)
+	s.handlers, s.Reads = append(s.handlers, handler{stage: s, call: call, key: key, elem: elem}), append(s.Reads, key)
 }
-
-// orderTopic names the stream that says which of a stage's writers got each event.
-const orderTopic = "(order)"
 
 // feed is one producer's part of what the handlers see in a frame.
 type feed struct {
@@ -40,7 +38,7 @@ func (f *feed) run(frame uint64) {
 		return
 	}
 	clear(f.next)
-	for tags := eventsOf[uint16](f.order, frame); len(tags) > 0; {
+	for tags := EventsIn[uint16](f.order, frame); len(tags) > 0; {
 		tag, n := tags[0], 1
 		for n < len(tags) && tags[n] == tag {
 			n++
@@ -59,7 +57,7 @@ func (w *World) Misordered(frame uint64) *Stage {
 		if f.order == nil {
 			continue
 		}
-		if s := w.byName[f.order.about.Owner]; (s.Async || s.External) && !f.ordered(frame) {
+		if s := f.order.Stage; s.Fed && !f.ordered(frame) {
 			return s
 		}
 	}
@@ -68,7 +66,7 @@ func (w *World) Misordered(frame uint64) *Stage {
 
 func (f *feed) ordered(frame uint64) bool {
 	clear(f.next)
-	for _, tag := range eventsOf[uint16](f.order, frame) {
+	for _, tag := range EventsIn[uint16](f.order, frame) {
 		if int(tag) >= len(f.next) {
 			return false
 		}
@@ -90,29 +88,41 @@ func (w *World) RunHandlers(t *pool.Thread) {
 }
 
 func (w *World) runHandlers(t *pool.Thread) {
-	if w.Trace != nil {
-		w.Trace.Interrupt()
-	}
 	for _, s := range w.handling {
 		s.thread = t
 		s.frame.Number, s.frame.Time, s.frame.Delta = w.Number, w.Time, w.delta
 		for _, out := range s.writers {
-			out.beginHandlers(w.Number)
+			out.begin(out.early, w.Number)
 		}
+		s.markTimers()
 	}
 	for _, run := range w.timed.runs {
 		run.stream.handle(w.Number, run.lo, run.hi)
 	}
-	for i := range w.feeds {
-		w.feeds[i].run(w.Number)
+	feeds := w.feeds
+	if w.handover.pending {
+		feeds = w.handover.feeds
 	}
-	w.inHandler.Store(nil)
-	w.Trace.handleFor(nil)
+	for i := range feeds {
+		feeds[i].run(w.Number)
+	}
+	w.handleFor(nil)
 	for _, s := range w.handling {
 		for _, out := range s.writers {
-			out.endHandlers(w.Number, s.failure == nil)
+			out.end(out.early, w.Number, s.failure == nil)
+		}
+		if s.failure != nil {
+			s.undo()
 		}
 	}
+}
+
+// handleFor notes whose handlers run from now on, or with nil that none do.
+func (w *World) handleFor(s *Stage) {
+	if last := w.inHandler.Swap(s); last != nil && w.Probe.Ticked != nil {
+		w.Probe.Ticked(last)
+	}
+	w.Trace.handleFor(s)
 }
 
 // place is how far a batch has got, so that it can go on after a handler panics.
@@ -128,25 +138,26 @@ func (t *topic) handleFrom(at *place, events untyped.Slice) {
 	defer func() {
 		if at.event < events.Len {
 			s := t.handlers[at.handler].stage
-			s.fail(s.errorFromCrash(recover()))
+			s.fail(s.faultFromCrash(recover()))
 			at.handler++
 		}
 	}()
-	w := t.world
 	for ; at.event < events.Len; at.event, at.handler = at.event+1, 0 {
 		for ; at.handler < len(t.handlers); at.handler++ {
-			h := &t.handlers[at.handler]
+			h := t.handlers[at.handler]
 			s := h.stage
-			if s.failure != nil || s.off.Load() {
-				s.Counts.DroppedEvents.Inc()
+			if s.failure != nil {
+				s.discard(1, "it has failed in this frame", false)
+				continue
+			} else if s.off.Load() {
+				s.discard(1, "it is disabled", true)
 				continue
 			}
-			if w.inHandler.Load() != s {
-				w.inHandler.Store(s)
-				w.Trace.handleFor(s)
+			if s.world.inHandler.Load() != s {
+				s.world.handleFor(s)
 			}
 			if err := h.call(&s.frame, t.elem.At(events, at.event)); err != nil {
-				s.fail(s.errorFrom(err))
+				s.fail(s.faultFrom(err))
 			}
 		}
 	}

@@ -1,13 +1,17 @@
 package core
 
 import (
+	"math"
+	"sync"
 	"time"
+	"unsafe"
 
 	"go.uber.org/atomic"
 
 	"github.com/framerail/framerail/eventbus"
 	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/internal/park"
+	"github.com/framerail/framerail/internal/state"
 	"github.com/framerail/framerail/internal/untyped"
 )
 
@@ -15,6 +19,7 @@ import (
 type InboxSpec struct {
 	Name     string
 	Topic    string
+	Group    *Group
 	Network  bool
 	Capacity int
 }
@@ -22,27 +27,32 @@ type InboxSpec struct {
 // Gatherer is an Inbox or a gate.
 type Gatherer interface {
 	Stream() *Stream
+	Scope() *Group
 	Len() int
 	// Oldest returns when the first of the frame's events was posted, if the world is traced.
 	Oldest() time.Duration
+	// Close makes every later post fail. Any goroutine may call it, more than once.
+	Close()
 	gather(frame uint64)
 	start(muted, timed bool)
-	close()
 }
 
 // queue is an eventbus.MPSC of whatever type.
-type queue interface {
-	Len() int
-	Close()
+type queue struct {
+	len   func() int
+	close func()
+	pop   func(into untyped.Slice) int
 }
 
 // Inbox carries events from any goroutine into the frame.
 type Inbox struct {
-	queue queue
-	pop   func(into untyped.Slice) int
-	idle  *park.Parker
-	muted atomic.Bool
-	timed atomic.Bool
+	spec    InboxSpec
+	queue   atomic.Pointer[queue] // made by the first post, so that an idle inbox is small
+	making  sync.Mutex
+	borrows *state.Borrows
+	idle    *park.Parker
+	muted   atomic.Bool
+	timed   atomic.Bool
 
 	Room    chan struct{} // signalled after a gather, while Waiters is not 0
 	Closed  chan struct{}
@@ -58,47 +68,77 @@ type Inbox struct {
 // Queue is the side of an Inbox that takes posts.
 type Queue[T any] struct {
 	Inbox  *Inbox
-	events *eventbus.MPSC[T]
+	events atomic.Pointer[eventbus.MPSC[T]]
 }
 
-// NewQueue adds an inbox to the world.
-func NewQueue[T any](w *World, spec InboxSpec) Queue[T] {
-	events := eventbus.NewMPSC[T](spec.Capacity)
-	in := w.addInbox(untyped.ElemOf[T](), spec)
-	in.queue, in.pop = events, func(into untyped.Slice) int { return events.PopBatch(*untyped.As[T](&into)) }
-	return Queue[T]{in, events}
+// NewQueue returns an inbox, which is the world's once it is part of a Wiring.
+func NewQueue[T any](w *World, spec InboxSpec) *Queue[T] {
+	return &Queue[T]{Inbox: w.newInbox(untyped.ElemOf[T](), spec)}
 }
 
-func (w *World) addInbox(elem *untyped.Elem, spec InboxSpec) *Inbox {
-	t, kind := w.topic(elem, spec.Topic), InputInbox
+func (w *World) newInbox(elem *untyped.Elem, spec InboxSpec) *Inbox {
+	kind := InputInbox
 	if spec.Network {
 		kind = NetworkInbox
 	}
-	in := &Inbox{idle: w.Idle, out: t.newStream(kind, spec.Name), Room: make(chan struct{}, 1), Closed: make(chan struct{})}
-	t.inboxes = append(t.inboxes, in.out)
-	w.inboxes = append(w.inboxes, in)
-	return in
+	return &Inbox{
+		spec: spec, borrows: state.BorrowsOf(elem.Type), idle: w.Idle, Room: make(chan struct{}, 1), Closed: make(chan struct{}),
+		out: newStream(elem, TopicKey{Type: elem.Type, Name: spec.Topic}, kind, spec.Name),
+	}
+}
+
+// open returns the queue, or nil if the inbox was closed before it had one.
+func (q *Queue[T]) open() *eventbus.MPSC[T] {
+	in := q.Inbox
+	in.making.Lock()
+	defer in.making.Unlock()
+	if q.events.Load() == nil && !in.closed() {
+		events := eventbus.NewMPSC[T](in.spec.Capacity)
+		in.queue.Store(&queue{events.Len, events.Close, func(into untyped.Slice) int { return events.PopBatch(*untyped.As[T](&into)) }})
+		q.events.Store(events)
+	}
+	return q.events.Load()
 }
 
 // Post queues an event. Any goroutine may call it.
-func (q Queue[T]) Post(event T) error {
-	if q.Inbox.muted.Load() {
-		return nil
+func (q *Queue[T]) Post(event T) error {
+	events := q.events.Load()
+	if events == nil || q.Inbox.borrows != nil || q.Inbox.muted.Load() {
+		one := [1]T{event}
+		_, err := q.PostAll(one[:])
+		return err
 	}
 	q.Inbox.stamp()
-	err := q.events.Push(event)
+	err := events.Push(event)
 	q.Inbox.idle.Unpark()
 	return err
 }
 
+var owners = sync.Pool{New: func() any { return new(state.Owner) }}
+
 // PostAll queues as many events as fit. Any goroutine may call it.
-func (q Queue[T]) PostAll(events []T) (int, error) {
-	if q.Inbox.muted.Load() {
-		return len(events), nil
+func (q *Queue[T]) PostAll(batch []T) (int, error) {
+	in, events := q.Inbox, q.events.Load()
+	if in.muted.Load() {
+		return len(batch), nil
 	}
-	q.Inbox.stamp()
-	n, err := q.events.PushBatch(events)
-	q.Inbox.idle.Unpark()
+	if events == nil {
+		if events = q.open(); events == nil {
+			return 0, eventbus.ErrClosed
+		}
+	}
+	if in.borrows != nil {
+		owned := append([]T(nil), batch[:min(len(batch), in.spec.Capacity+1)]...)
+		owner := owners.Get().(*state.Owner)
+		defer owners.Put(owner)
+		if err := owner.Own(in.borrows, unsafe.Pointer(unsafe.SliceData(owned)), len(owned)); err != nil {
+			return 0, err
+		}
+		batch = owned
+	}
+	in.stamp()
+	n, err := events.PushBatch(batch)
+	in.idle.Unpark()
 	return n, err
 }
 
@@ -109,17 +149,25 @@ func (in *Inbox) stamp() {
 }
 
 // Len returns the number of queued events. Any goroutine may call it.
-func (in *Inbox) Len() int { return in.queue.Len() }
+func (in *Inbox) Len() int {
+	if q := in.queue.Load(); q != nil {
+		return q.len()
+	}
+	return 0
+}
 
 // Stream returns the gathered events.
 func (in *Inbox) Stream() *Stream { return in.out }
+
+// Scope returns the group that the inbox was made in.
+func (in *Inbox) Scope() *Group { return in.spec.Group }
 
 // Oldest implements Gatherer.
 func (in *Inbox) Oldest() time.Duration { return in.oldest }
 
 // gather takes only what is queued now, so a flood cannot stretch the frame.
 func (in *Inbox) gather(frame uint64) {
-	n := in.queue.Len()
+	n := in.Len()
 	if n == 0 {
 		return
 	}
@@ -127,7 +175,7 @@ func (in *Inbox) gather(frame uint64) {
 	buffer := &in.out.buffer
 	batch := buffer.Elem.Grow(buffer.Open(frame), n)
 	batch.Len = n
-	batch.Len = in.pop(batch)
+	batch.Len = in.queue.Load().pop(batch)
 	buffer.Seal(frame, batch)
 	in.Gathers.Inc() // also the fence between making room and looking for waiters
 	in.PassOnRoom()
@@ -144,38 +192,102 @@ func (in *Inbox) PassOnRoom() {
 }
 
 func (in *Inbox) start(muted, timed bool) {
-	in.muted.Store(muted)
+	in.muted.Store(muted && !in.closed())
 	in.timed.Store(timed)
 	if muted {
 		in.PassOnRoom()
 	}
 }
 
-func (in *Inbox) close() {
-	in.queue.Close()
-	in.muted.Store(false)
-	close(in.Closed)
-}
-
-// Inboxes returns the user's inboxes, in the order made.
-func (w *World) Inboxes() []Gatherer { return w.inboxes[1:] }
-
-// CloseInboxes makes every later post fail.
-func (w *World) CloseInboxes() {
-	for _, in := range w.inboxes {
-		in.close()
+// Close implements Gatherer.
+func (in *Inbox) Close() {
+	in.making.Lock()
+	defer in.making.Unlock()
+	if q := in.queue.Load(); q != nil {
+		q.close()
+	}
+	if in.muted.Store(false); !in.closed() {
+		close(in.Closed)
 	}
 }
+
+func (in *Inbox) closed() bool {
+	select {
+	case <-in.Closed:
+		return true
+	default:
+		return false
+	}
+}
+
+// Inboxes returns the linked inboxes, in the order made.
+func (w *World) Inboxes() []Gatherer { return w.inboxes }
 
 // Refusal returns what a post gets that is not even tried.
 func (in *Inbox) Refusal() error {
-	select {
-	case <-in.Closed:
+	switch {
+	case in.closed():
 		return eventbus.ErrClosed
-	default:
-	}
-	if in.muted.Load() {
+	case in.muted.Load():
 		return nil
 	}
 	return eventbus.ErrFull
+}
+
+// MaxControls is how many values can wait in a Controls.
+const MaxControls = 1 << 14
+
+// Controls is an inbox for the pipeline itself, so that what other goroutines ask
+// of it takes effect between frames, and is recorded.
+type Controls[T any] struct {
+	*Stream
+	idle    *park.Parker
+	waiting atomic.Bool
+	mu      sync.Mutex
+	posts   []T
+}
+
+// NewControls returns an empty Controls.
+func NewControls[T any](w *World, name string) *Controls[T] {
+	elem := untyped.ElemOf[T]()
+	return &Controls[T]{Stream: newStream(elem, TopicKey{Type: elem.Type}, Control, name), idle: w.Idle}
+}
+
+// Post queues a value. Any goroutine may call it.
+func (c *Controls[T]) Post(value T) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.posts) == MaxControls {
+		return eventbus.ErrFull
+	}
+	c.posts = append(c.posts, value)
+	c.waiting.Store(true)
+	c.idle.Unpark()
+	return nil
+}
+
+// Waiting reports whether anything has been posted since the last Take.
+func (c *Controls[T]) Waiting() bool { return c.waiting.Load() }
+
+// Take returns the frame's values. In a replay those have been fed, and posts are dropped.
+func (c *Controls[T]) Take(frame uint64, replaying bool) []T {
+	if c.waiting.Load() {
+		c.mu.Lock()
+		if !replaying {
+			c.Add(frame, untyped.Of(c.posts))
+		}
+		c.posts = nil
+		c.waiting.Store(false)
+		c.mu.Unlock()
+	}
+	return EventsIn[T](c.Stream, frame)
+}
+
+// Forget drops the values of past frames, whose numbers may come again.
+func (c *Controls[T]) Forget() { c.buffer.Renumber(math.MaxUint64, 0) }
+
+// Switch turns a stage or a group on or off. Journals know it by this name.
+type Switch struct {
+	Stage string
+	On    bool
 }

@@ -1,45 +1,48 @@
 package core
 
-import "time"
+import (
+	"time"
 
-// inParcel is what one Reader or View will show an async Tick.
-type inParcel interface {
-	add(frame uint64)
-	absorb(later inParcel)
-	present()
-	count() int
-	empty()
-}
+	"github.com/framerail/framerail/internal/untyped"
+)
 
 // outParcel is what an async Tick gave one Writer or Publisher.
 type outParcel interface {
 	begin()
 	// end takes over what the Tick made, unless keep is false, and reports whether there is any.
 	end(keep bool) bool
-	land(frame uint64)
+	land(frame uint64, keep bool)
 }
 
-// job is one Tick of an async stage, with all that goes in and comes out. It
-// belongs to thread 0 or to the stage's goroutine, never to both.
+// ticket is the plain part of a job.
+type ticket struct {
+	Number      uint64
+	Time, Delta time.Duration
+	Ticks       int
+	Weight      int    // its part of the backlog
+	LandAt      uint64 // under LandAfter, once it has been handed over
+}
+
+// job is one Tick of an async stage, with all that goes in and comes out. From when
+// it is handed over until it has finished, thread 0 only reads its inputs.
 type job struct {
-	number     uint64
-	time       time.Duration
-	delta      time.Duration
-	ticks      int
-	failures   uint64 // the stage's that thread 0 knew of, when it made the job
-	in         []inParcel
+	ticket
+	batches  []batch // by reader
+	pairs    []pair  // by view
+	failures uint64  // the stage's that thread 0 knew of, when it made the job
+	jumps    uint64
+	void     bool // thread 0's own: its results must not land
+
 	out        []outParcel
-	failure    *StageError
+	after      *asyncImage // the stage's state, if it is saved
+	failure    *Fault
 	start, end time.Duration
 }
 
 func newJob(s *Stage) *job {
-	j := new(job)
+	j := &job{pairs: make([]pair, len(s.views))}
 	for _, in := range s.readers {
-		j.in = append(j.in, &batch{reader: in})
-	}
-	for _, view := range s.views {
-		j.in = append(j.in, &heldPair{view: view})
+		j.batches = append(j.batches, batch{reader: in})
 	}
 	for _, out := range s.outputs {
 		j.out = append(j.out, out.newParcel())
@@ -50,45 +53,87 @@ func newJob(s *Stage) *job {
 // add takes in the current frame.
 func (j *job) add(s *Stage) {
 	w := s.world
-	j.number, j.time, j.ticks, j.failures = w.Number, w.Time, 1, s.Counts.Failures.Load()
-	j.delta += w.delta
-	for _, in := range j.in {
-		in.add(w.Number)
+	j.ticket = ticket{Number: w.Number, Time: w.Time, Delta: j.Delta + w.delta, Ticks: 1, Weight: 1}
+	j.failures, j.jumps = s.Counts.Failures.Load(), w.jumps
+	for i := range j.batches {
+		j.batches[i].add(w.Number)
+	}
+	for i, view := range s.views {
+		j.pairs[i].set(view.topic.now)
 	}
 }
 
 // absorb joins a later tick to j.
 func (j *job) absorb(later *job) {
-	j.number, j.time, j.failures = later.number, later.time, later.failures
-	j.delta += later.delta
-	j.ticks += later.ticks
-	for i, in := range j.in {
-		in.absorb(later.in[i])
+	j.ticket = ticket{Number: later.Number, Time: later.Time, Delta: j.Delta + later.Delta, Ticks: j.Ticks + later.Ticks, Weight: j.Weight + later.Weight}
+	j.failures, j.jumps = later.failures, later.jumps
+	for i := range j.batches {
+		j.batches[i].push(later.batches[i].events.Slice)
+	}
+	for i := range j.pairs {
+		j.pairs[i].set(later.pairs[i])
 	}
 }
 
-// bequeath passes to a later tick the events that must outlive j.
-func (j *job) bequeath(later *job) {
-	for i, in := range j.in {
-		if events, ok := in.(*batch); ok {
-			events.bequeath(later.in[i].(*batch))
+// passOn gives a later tick the events that must outlive j. Each tick that has
+// brought some counts in the backlog, so that they cannot pile up for ever.
+func (j *job) passOn(later *job) {
+	if j.hasKept() {
+		if !later.hasKept() {
+			later.Weight = 0
 		}
+		later.Weight += j.Weight
+	}
+	for i := range j.batches {
+		j.batches[i].passOn(&later.batches[i])
+	}
+}
+
+func (j *job) hasKept() bool {
+	for i := range j.batches {
+		if b := &j.batches[i]; b.reader.Kept && b.count() > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (j *job) present(s *Stage) {
+	s.frame.Number, s.frame.Time, s.frame.Delta, s.jumps.known = j.Number, j.Time, j.Delta, j.jumps
+	for i := range j.batches {
+		j.batches[i].present()
+	}
+	for i, view := range s.views {
+		view.shown = &j.pairs[i]
+	}
+	for _, out := range j.out {
+		out.begin()
 	}
 }
 
 func (j *job) events() (n int) {
-	if j == nil {
-		return 0
-	}
-	for _, in := range j.in {
-		n += in.count()
+	for i := 0; j != nil && i < len(j.batches); i++ {
+		n += j.batches[i].count()
 	}
 	return n
 }
 
 func (j *job) empty() {
-	j.delta, j.failure = 0, nil
-	for _, in := range j.in {
-		in.empty()
+	j.ticket, j.failure, j.void = ticket{}, nil, false
+	for i := range j.batches {
+		j.batches[i].empty()
+	}
+	for i := range j.pairs {
+		j.pairs[i].set(pair{})
 	}
 }
+
+// copyInputs makes j's inputs the same as another's.
+func (j *job) copyInputs(from *job) {
+	j.empty()
+	j.absorb(from)
+	j.ticket = from.ticket
+}
+
+// inputs returns the address of a batch's events.
+func (j *job) inputs(reader int) *untyped.Slice { return &j.batches[reader].events.Slice }

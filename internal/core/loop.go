@@ -12,10 +12,10 @@ import (
 )
 
 // Chunk is stage.Chunk.
-type Chunk struct{ Index, Lo, Hi int }
+type Chunk = struct{ Index, Lo, Hi int }
 
 // Loop is stage.Loop.
-type Loop struct {
+type Loop = struct {
 	N, Grain int
 	Body     func(Chunk)
 }
@@ -67,11 +67,11 @@ func chunkOf(i, n, grain int) Chunk {
 
 // For runs a loop for the stage that f belongs to.
 func For(f *Frame, n, grain int, body func(Chunk)) {
-	if f == nil || f.stage == nil {
+	if f == nil || f.Stage == nil {
 		Serial(n, grain, body)
 		return
 	}
-	s := f.stage
+	s := f.Stage
 	l := s.openLoop()
 	defer l.close()
 	if s.thread == nil || countChunks(n, grain) == 1 {
@@ -85,17 +85,17 @@ func For(f *Frame, n, grain int, body func(Chunk)) {
 
 // Chain runs loops in turn for the stage that f belongs to.
 func Chain(f *Frame, loops []Loop) {
-	if f == nil || f.stage == nil || f.stage.thread == nil || len(loops) < 2 {
+	if f == nil || f.Stage == nil || f.Stage.thread == nil || len(loops) < 2 {
 		for i := range loops {
 			For(f, loops[i].N, loops[i].Grain, loops[i].Body)
 		}
 		return
 	}
-	l := f.stage.openLoop()
+	l := f.Stage.openLoop()
 	defer l.close()
 	l.begin(loops[0])
 	l.rest = loops[1:]
-	f.stage.thread.ForChain(l.chunks, &l.history, l)
+	f.Stage.thread.ForChain(l.chunks, &l.history, l)
 	l.finish()
 }
 

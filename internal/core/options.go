@@ -28,6 +28,7 @@ type Options struct {
 	Uses, Mutates []any
 
 	Inline, Main, Async, External bool
+	Stateless, Presentation       bool
 	Last                          bool // it runs after every other synchronous stage that is not Last
 	// FirstHalfOf names a stage whose dependencies this one takes over. It runs as
 	// soon as they allow, ahead of any other, and that stage runs after it.
@@ -38,6 +39,7 @@ type Options struct {
 	Limit     int
 	LandAfter int
 	Every     int
+	Substeps  int // of a group
 	Budget    time.Duration
 	OnFailure Failure
 	Disabled  bool

@@ -12,7 +12,9 @@ const sharedFromSegments = 8
 
 // audience is the readers that see the same streams as of the same frames.
 type audience struct {
-	segments []segment
+	timing   string    // how it sees each of the topic's writers
+	segments []segment // a batch's parts, in order
+	late     []segment // those of the last frame, and async results
 	readers  int
 	elem     *untyped.Elem
 
@@ -29,10 +31,11 @@ func (a *audience) appendTo(events untyped.Slice, frame uint64) untyped.Slice {
 	return events
 }
 
-func (a *audience) worthSharing() bool { return len(a.segments) >= sharedFromSegments && a.readers > 1 }
-
 // share reports whether joined holds the frame's batch, which it joins if nobody has begun to.
 func (a *audience) share(frame uint64) bool {
+	if len(a.segments) < sharedFromSegments || a.readers < 2 {
+		return false
+	}
 	if a.finished.Load() != frame+1 {
 		if a.claimed.Swap(frame+1) == frame+1 {
 			return false
@@ -44,52 +47,55 @@ func (a *audience) share(frame uint64) bool {
 	return true
 }
 
+// lone returns the frame's batch if it is all one producer's.
+func (a *audience) lone(frame uint64) (only untyped.Slice, ok bool) {
+	for _, part := range a.segments {
+		if events := part.events(frame); events.Len > 0 && only.Len > 0 {
+			return only, false
+		} else if events.Len > 0 {
+			only = events
+		}
+	}
+	return only, true
+}
+
 // Reader is stage.Reader.
 type Reader struct {
 	Events   untyped.Slice // the batch of the Tick in progress
 	audience *audience
+	steady   *audience // differs from audience in the first frame of a new plan
 	own      batch
 	stage    *Stage
+	key      TopicKey
+	elem     *untyped.Elem
+	topic    *topic
 	Kept     bool // Drop passes its events on to the tick that runs
 }
 
 // Read declares that the stage reads a topic.
 func (s *Stage) Read(elem *untyped.Elem, name string) *Reader {
-	t := s.world.topic(elem, name)
-	r := &Reader{stage: s}
+	r := &Reader{stage: s, key: s.keyOf(elem.Type, name), elem: elem}
 	r.own.reader = r
-	t.readers = append(t.readers, r)
-	s.readers = append(s.readers, r)
-	s.Reads = append(s.Reads, t.key)
+	s.readers, s.Reads = append(s.readers, r), append(s.Reads, r.key)
 	return r
 }
 
-// present shows a Tick what was held for it, and the current frame's share. It
+// present shows a Tick what was held for it, and with first the frame's share. It
 // lends the producer's own slice when only one has events, and copies otherwise.
-func (r *Reader) present(frame uint64) {
-	a := r.audience
-	if r.own.events.Len > 0 {
-		r.presentCopy(frame)
-		return
-	}
-	if a.worthSharing() && a.share(frame) {
-		r.Events = a.joined.Clipped()
-		return
-	}
-	var only untyped.Slice
-	for _, part := range a.segments {
-		if events := part.events(frame); events.Len > 0 && only.Len > 0 {
-			r.presentCopy(frame)
+func (r *Reader) present(frame uint64, first bool) {
+	if a := r.audience; first && r.own.events.Len == 0 {
+		if a.share(frame) {
+			r.Events = a.joined.Clipped()
 			return
-		} else if events.Len > 0 {
-			only = events
+		}
+		if only, ok := a.lone(frame); ok {
+			r.Events = only
+			return
 		}
 	}
-	r.Events = only
-}
-
-func (r *Reader) presentCopy(frame uint64) {
-	r.own.add(frame)
+	if first {
+		r.own.add(frame)
+	}
 	r.own.present()
 }
 
@@ -100,40 +106,26 @@ func (r *Reader) withdraw() {
 	}
 }
 
-// hold keeps the frame's share for a later Tick.
-func (r *Reader) hold(frame uint64) { r.own.add(frame) }
-func (r *Reader) held() int         { return r.own.count() }
-
-// miss discards the frame's share and all that is held, and returns how many events that was.
-func (r *Reader) miss(frame uint64) int {
-	n := r.own.count()
-	r.own.empty()
-	for _, part := range r.audience.segments {
-		n += part.events(frame).Len
-	}
-	return n
-}
-
 // batch is a reader's own copy of one or more frames' events.
 type batch struct {
 	events untyped.Reused
 	reader *Reader
 }
 
-// bequeath moves the events, if they are kept, to the front of a later batch.
-func (b *batch) bequeath(heir *batch) {
-	if b.reader.Kept && b.events.Len > 0 {
-		b.absorb(heir)
-		b.events.Slice, heir.events.Slice = heir.events.Slice, b.events.Slice
-		b.empty()
-	}
+func (b *batch) push(events untyped.Slice) {
+	b.events.Slice = b.reader.elem.Append(b.events.Slice, events)
 }
 
-func (b *batch) absorb(later inParcel) {
-	b.events.Slice = b.reader.audience.elem.Append(b.events.Slice, later.(*batch).events.Slice)
+// passOn moves the events, if they are kept, to the front of a later batch.
+func (b *batch) passOn(later *batch) {
+	if b.reader.Kept && b.events.Len > 0 {
+		b.push(later.events.Slice)
+		b.events.Slice, later.events.Slice = later.events.Slice, b.events.Slice
+		b.empty()
+	}
 }
 
 func (b *batch) add(frame uint64) { b.events.Slice = b.reader.audience.appendTo(b.events.Slice, frame) }
 func (b *batch) present()         { b.reader.Events = b.events.Clipped() }
 func (b *batch) count() int       { return b.events.Len }
-func (b *batch) empty()           { b.events.Empty(b.reader.audience.elem) }
+func (b *batch) empty()           { b.events.Empty(b.reader.elem) }

@@ -36,7 +36,7 @@ type Channel interface {
 	// WriteIn declares that a stage writes the topic. The Sink works in its Tick.
 	WriteIn(*Stage) Sink
 	// Gate adds a network inbox, whose Sink works in a gather. For snapshots it returns nil.
-	Gate(w *World, name string) Sink
+	Gate(s *Stage, name string) Sink
 }
 
 type eventChannel struct {
@@ -47,7 +47,7 @@ type eventChannel struct {
 // EventsOf returns the topic of events with that type and name.
 func EventsOf[T any](name string) Channel { return eventChannel{untyped.ElemOf[T](), name} }
 
-func (c eventChannel) Key() TopicKey    { return TopicKey{c.elem.Type, c.name} }
+func (c eventChannel) Key() TopicKey    { return TopicKey{Type: c.elem.Type, Name: c.name} }
 func (c eventChannel) IsSnapshot() bool { return false }
 
 func (c eventChannel) ReadIn(s *Stage) Tap {
@@ -58,15 +58,18 @@ func (c eventChannel) ReadIn(s *Stage) Tap {
 func (c eventChannel) WriteIn(s *Stage) Sink {
 	w := s.Write(c.elem, c.name)
 	return func(n int, _ uint64) (added unsafe.Pointer) {
-		w.events.Slice, added = c.elem.Extend(w.events.Slice, n)
-		w.Note(n)
+		w.Events.Slice, added = c.elem.Extend(w.Events.Slice, n)
+		if w.order != nil {
+			w.order.appendTags(w.tag, n)
+		}
 		return added
 	}
 }
 
-func (c eventChannel) Gate(w *World, name string) Sink {
-	out := w.topic(c.elem, c.name).addGate(name).out
-	return func(n int, _ uint64) unsafe.Pointer { return out.Feed(w.Number, n) }
+func (c eventChannel) Gate(s *Stage, name string) Sink {
+	out := newStream(c.elem, c.Key(), NetworkInbox, name)
+	s.Gates = append(s.Gates, &gate{out: out, scope: s.Group})
+	return func(n int, _ uint64) unsafe.Pointer { return out.Feed(s.world.Number, n) }
 }
 
 type snapshotChannel struct {
@@ -77,9 +80,9 @@ type snapshotChannel struct {
 // SnapshotsOf returns the topic of snapshots with that type and name.
 func SnapshotsOf[T any](name string) Channel { return snapshotChannel{StampedOf[T](), name} }
 
-func (c snapshotChannel) Key() TopicKey            { return TopicKey{c.stamped.value().Type, c.name} }
+func (c snapshotChannel) Key() TopicKey            { return TopicKey{Type: c.stamped.value().Type, Name: c.name} }
 func (c snapshotChannel) IsSnapshot() bool         { return true }
-func (c snapshotChannel) Gate(*World, string) Sink { return nil }
+func (c snapshotChannel) Gate(*Stage, string) Sink { return nil }
 
 func (c snapshotChannel) ReadIn(s *Stage) Tap {
 	v := s.Latest(c.stamped, c.name)
@@ -95,27 +98,22 @@ func (s *snapshot) values() Values {
 	if s == nil {
 		return Values{}
 	}
-	return Values{s.value, 1, s.Number}
+	return Values{s.value, 1, *s.number}
 }
 
 // gate is a network inbox with no queue: a gather hook fills its stream.
 type gate struct {
 	out     *Stream
+	scope   *Group
 	fill    func()
 	waiting func() bool
 }
 
-func (t *topic) addGate(name string) *gate {
-	out := t.newStream(NetworkInbox, name)
-	g := &gate{out: out}
-	t.inboxes, t.world.inboxes = append(t.inboxes, out), append(t.world.inboxes, g)
-	return g
-}
-
+func (g *gate) Scope() *Group         { return g.scope }
 func (g *gate) Stream() *Stream       { return g.out }
 func (g *gate) Oldest() time.Duration { return 0 }
 func (g *gate) start(_, _ bool)       {}
-func (g *gate) close()                {}
+func (g *gate) Close()                {}
 
 func (g *gate) Len() int {
 	if g.waiting != nil && g.waiting() {
@@ -133,8 +131,8 @@ func (g *gate) gather(uint64) {
 // OnGather has thread 0 call fill in each gather of a live run, so that what
 // fill puts in several gates enters one frame. It must follow a call of Gate.
 // waiting reports whether a frame is wanted; unpark Idle when it turns true.
-func (w *World) OnGather(fill func(), waiting func() bool) {
-	g := w.inboxes[len(w.inboxes)-1].(*gate)
+func (s *Stage) OnGather(fill func(), waiting func() bool) {
+	g := s.Gates[len(s.Gates)-1].(*gate)
 	g.fill, g.waiting = fill, waiting
 }
 
@@ -168,6 +166,7 @@ type Lone struct {
 func NewLone(w *World, name string, code Code) (*Lone, Options, error) {
 	s := w.NewStage(name, code)
 	l := &Lone{Stage: s}
+	s.seedAndContext(w.Context, w.Seed)
 	if s.init(); s.initErr != nil {
 		return l, Options{}, s.initErr.Err
 	}
@@ -178,76 +177,84 @@ func NewLone(w *World, name string, code Code) (*Lone, Options, error) {
 	s.Options = Options{}
 	seen := map[TopicKey]bool{}
 	for _, key := range slices.Concat(s.Reads, s.Writes) {
-		if seen[key] {
-			continue
-		}
-		seen[key] = true
-		if t, ok := w.topics[key]; ok {
-			t.isolate(l)
-		}
-		if t, ok := w.snapshots[key]; ok {
-			t.isolate(l)
+		if !seen[key] {
+			seen[key] = true
+			l.isolateEvents(key)
+			l.isolateSnapshots(key)
 		}
 	}
-	w.Link([]*Stage{s}, func(_, _ *Stage) bool { return false })
+	w.Link(Wiring{Stages: []*Stage{s}, Inboxes: s.Gates, Sees: func(_, _ *Stage) bool { return false }}, 0)
 	return l, applied, nil
 }
 
-func (t *topic) isolate(l *Lone) {
-	channel := eventChannel{t.elem, t.key.Name}
+func (l *Lone) isolateEvents(key TopicKey) {
+	var elem *untyped.Elem
 	var taps []Tap
-	tap := func(s *Stream) {
+	tap := func(s func() *Stream) {
 		taps = append(taps, func() Values {
-			first, n := s.Batch(t.world.Number)
+			first, n := s().Batch(l.world.Number)
 			return Values{First: first, Count: n}
 		})
 	}
-	read := len(t.readers)+len(t.handlers) > 0
+	kept := false
+	for _, r := range l.readers {
+		if r.key == key {
+			elem, kept = r.elem, kept || r.Kept
+		}
+	}
+	for _, h := range l.handlers {
+		if h.key == key {
+			elem = h.elem
+		}
+	}
+	read := elem != nil
 	if read {
-		kept := slices.ContainsFunc(t.readers, func(r *Reader) bool { return r.Kept })
-		l.Inlets = append(l.Inlets, Inlet{channel, channel.Gate(t.world, "(server)"), kept})
+		channel := eventChannel{elem, key.Name}
+		l.Inlets = append(l.Inlets, Inlet{channel, channel.Gate(l.Stage, "(server)"), kept})
 	}
-	if t.timed != nil && read {
-		l.OwnTimers = append(l.OwnTimers, t.key)
-	} else if t.timed != nil {
-		tap(t.timed)
+	if i := slices.IndexFunc(l.timers, func(t timedSource) bool { return t.outlet().key == key }); i >= 0 && read {
+		l.OwnTimers = append(l.OwnTimers, key)
+	} else if i >= 0 {
+		elem = l.timers[i].outlet().elem
+		tap(func() *Stream { return l.timers[i].outlet().out })
 	}
-	for _, w := range t.writers {
-		unread := t.world.privateTopic(t.elem, t.key.Name)
-		w.early.topic, w.out.topic = unread, unread
-		tap(w.early)
-		tap(w.out)
+	for _, w := range l.writers {
+		if w.out.about.Topic == key {
+			elem, w.out.about.Topic.Scope = w.elem(), "(out)"
+			tap(func() *Stream { return w.early })
+			tap(func() *Stream { return w.out })
+		}
 	}
-	t.writers = nil
 	if taps != nil {
-		l.Outlets = append(l.Outlets, Outlet{channel, taps})
+		l.Outlets = append(l.Outlets, Outlet{eventChannel{elem, key.Name}, taps})
 	}
 }
 
-func (t *snapshots) isolate(l *Lone) {
-	channel, w := snapshotChannel{t.stamped, t.key.Name}, l.world
-	if t.publisher != nil {
-		l.Outlets = append(l.Outlets, Outlet{channel, []Tap{func() Values {
-			if t.arrivedIn != w.Number+1 {
-				return Values{}
-			}
-			return t.now.latest.values()
-		}}})
+func (l *Lone) isolateSnapshots(key TopicKey) {
+	w := l.world
+	for _, p := range l.publishers {
+		if p.key == key {
+			p.key.Scope = "(out)"
+			l.Outlets = append(l.Outlets, Outlet{snapshotChannel{p.stamped, key.Name}, []Tap{func() Values {
+				if p.arrivedIn != w.Number+1 {
+					return Values{}
+				}
+				return p.topic.now.latest.values()
+			}}})
+		}
 	}
-	if len(t.views) == 0 {
+	i := slices.IndexFunc(l.views, func(v *View) bool { return v.key == key })
+	if i < 0 {
 		return
 	}
-	fed := &snapshots{key: t.key, stamped: t.stamped}
-	fed.publisher = &Publisher{topic: fed}
-	for _, v := range t.views {
-		v.topic, v.shown = fed, &fed.now
-	}
-	t.views = nil
+	fed := w.NewStage("(server)", Code{}).Publish(l.views[i].stamped, key.Name)
+	fed.stage.Async, fed.topic = true, w.snapshotsOf(key)
+	fed.topic.publisher = fed
 	l.arrivals = append(l.arrivals, func() { fed.arrive(w.Number) })
-	l.Inlets = append(l.Inlets, Inlet{channel, func(_ int, made uint64) unsafe.Pointer {
-		s := fed.feed()
-		s.Number, s.Time = made, w.TimeOf(made)
-		return s.value
+	l.Inlets = append(l.Inlets, Inlet{snapshotChannel{fed.stamped, key.Name}, func(_ int, made uint64) unsafe.Pointer {
+		fed.Feed(0, 1)
+		*fed.arriving.number, *fed.arriving.time = made, w.TimeOf(made)
+		return fed.arriving.value
 	}, true})
 }
 
@@ -258,7 +265,7 @@ func (l *Lone) Begin(frame uint64, delta time.Duration) {
 }
 
 // Run runs the handlers and the Tick, and returns whether the stage asked for a stop, and its failure.
-func (l *Lone) Run(threads *pool.Pool) (stop bool, failure *StageError) {
+func (l *Lone) Run(threads *pool.Pool) (stop bool, failure *Fault) {
 	w := l.world
 	for _, arrive := range l.arrivals {
 		arrive()
@@ -270,6 +277,7 @@ func (l *Lone) Run(threads *pool.Pool) (stop bool, failure *StageError) {
 	}
 	failure, l.failure, l.blockedIn = l.failure, nil, 0
 	w.anyFailed.Store(false)
+	w.anyStop.Store(false)
 	w.Settle()
 	threads.EndFrame()
 	return l.stopAsked.Swap(false), failure

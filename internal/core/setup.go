@@ -1,6 +1,7 @@
 package core
 
 import (
+	"context"
 	"fmt"
 	"hash/fnv"
 	"log/slog"
@@ -13,10 +14,11 @@ type Setup struct {
 	open  bool
 }
 
-// State is something that a stage has offered for hashing.
+// State is something that a stage has declared, or offered for hashing.
 type State struct {
 	Name  string
-	Value any // a pointer to plain data, or a func() uint64
+	Value any  // a pointer, or if it is not Saved perhaps a func() uint64
+	Saved bool // by Setup.State, and not Setup.Hash
 }
 
 // Declaring returns the stage that s sets up. It panics once Init has returned.
@@ -30,20 +32,29 @@ func Declaring(s *Setup) *Stage {
 	return s.stage
 }
 
-// Init runs the stage's Init, on its own goroutine if it is async.
-func (s *Stage) Init() error {
+// Init runs the stage's Init, on its own goroutine if it is async. Any one goroutine may call it.
+func (s *Stage) Init(ctx context.Context, seed uint64) error {
+	s.seedAndContext(ctx, seed)
 	if s.Async {
 		s.async = startAsync(s, true)
 	} else if s.init(); s.Async && s.initErr == nil {
 		s.async = startAsync(s, false) // Init itself asked for Async
 	}
+	s.progress.Disabled = s.Disabled
 	return s.InitError()
+}
+
+func (s *Stage) seedAndContext(ctx context.Context, seed uint64) {
+	name := fnv.New64a()
+	name.Write([]byte(s.Name))
+	s.seed.Seed(seed, name.Sum64())
+	s.context, s.cancel = context.WithCancel(ctx)
 }
 
 // InitError returns how Init failed, if it did.
 func (s *Stage) InitError() error {
 	if s.initErr != nil {
-		return s.initErr
+		return s.world.Report(s.initErr)
 	}
 	return nil
 }
@@ -57,9 +68,6 @@ func (s *Stage) init() {
 	})
 	s.ready = s.initErr == nil
 }
-
-// SetTick sets the function that a Tick calls.
-func (s *Stage) SetTick(tick func(*Frame) error) { s.work = tick }
 
 // FailInit records an error that makes Init fail.
 func (s *Stage) FailInit(err error) { s.setupErrs = append(s.setupErrs, err) }
@@ -77,15 +85,17 @@ func (s *Stage) Logger() *slog.Logger { return s.world.Logger.With("stage", s.Na
 // alone, so adding another stage does not change it.
 func (s *Stage) Rand() *rand.Rand {
 	if s.random == nil {
-		name := fnv.New64a()
-		name.Write([]byte(s.Name))
-		s.random = rand.New(rand.NewPCG(s.world.Seed, name.Sum64()))
+		s.random = rand.New(&s.seed)
+		s.Keep("random source", &s.seed)
 	}
 	return s.random
 }
 
 // close runs the stage's Close, if Init succeeded, and then its cleanups, last first.
 func (s *Stage) close() {
+	if s.cancel != nil {
+		s.cancel()
+	}
 	if s.ready && s.code.Close != nil {
 		s.cleanups = append(s.cleanups, s.code.Close)
 	}
@@ -97,10 +107,10 @@ func (s *Stage) close() {
 }
 
 func (s *Stage) cleanUp(cleanup func() error) {
-	var err *StageError
+	var err *Fault
 	defer func() {
 		if err != nil {
-			s.closeErrs = append(s.closeErrs, err)
+			s.closeErrs = append(s.closeErrs, s.world.Report(err))
 		}
 	}()
 	s.guard("Close", &err, cleanup)
@@ -108,8 +118,13 @@ func (s *Stage) cleanUp(cleanup func() error) {
 
 // Close closes a stage that is not running, and returns what went wrong.
 func (s *Stage) Close() error {
-	if s.async != nil {
-		s.async.finish()
+	if a := s.async; a != nil {
+		close(a.worker.finish)
+		_ = a.worker.group.Wait() // errors go through the stage
+		for _, j := range a.unlanded {
+			j.void = true // its topics may be in use
+		}
+		a.landAll(0)
 	} else {
 		s.close()
 	}

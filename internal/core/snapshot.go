@@ -3,32 +3,25 @@ package core
 // Invariants:
 //   - A snapshot is written only between Next and the end of that Tick, when the
 //     publisher holds the only reference.
-//   - Only the publisher takes one from its pool, and only one with no references.
+//   - Whoever drops the last reference puts it on its publisher's free list. Only the
+//     publisher takes from that, so the list needs no lock.
 //   - now changes while the publisher runs, so only stages after it read now.
 //     The others read before, which thread 0 changes between frames.
 
 import (
 	"cmp"
-	"fmt"
 	"reflect"
-	"slices"
 	"time"
 	"unsafe"
 
 	"go.uber.org/atomic"
 )
 
-// Stamped is a snapshot and the frame that it shows.
+// Stamped is a snapshot and the frame that it shows. Journals know it by this name.
 type Stamped[T any] struct {
 	Number uint64
 	Time   time.Duration
 	Value  T
-}
-
-// Stamp is the start of a Stamped of any type.
-type Stamp struct {
-	Number uint64
-	Time   time.Duration
 }
 
 // StampedType is the type of a Stamped.
@@ -40,14 +33,21 @@ func StampedOf[T any]() StampedType { return StampedType{reflect.TypeFor[Stamped
 func (t StampedType) value() reflect.StructField { return t.Field(2) }
 
 type snapshot struct {
-	*Stamp
-	value unsafe.Pointer // within the same Stamped
-	refs  atomic.Int32
+	stamped unsafe.Pointer
+	value   unsafe.Pointer // within stamped
+	number  *uint64        // likewise
+	time    *time.Duration
+	refs    atomic.Int32
+	home    *atomic.Pointer[snapshot] // the free list
+	next    *snapshot                 // in that
 }
 
 func (s *snapshot) count(change int32) {
-	if s != nil {
-		s.refs.Add(change)
+	if s == nil || s.refs.Add(change) > 0 {
+		return
+	}
+	for s.next = s.home.Load(); !s.home.CompareAndSwap(s.next, s); {
+		s.next = s.home.Load()
 	}
 }
 
@@ -64,123 +64,115 @@ func (p *pair) set(to pair) {
 	}
 }
 
+// snapshots is a topic of them.
 type snapshots struct {
 	key         TopicKey
-	stamped     StampedType
 	publisher   *Publisher
 	views       []*View
 	now, before pair
-	arriving    *snapshot // holds a reference
-	arrivedIn   uint64    // a frame, plus one
+	published   atomic.Bool // publisher is not nil
 }
 
-func (w *World) snapshotsOf(stamped StampedType, name string) *snapshots {
-	key := TopicKey{stamped.value().Type, name}
-	if w.snapshots[key] == nil {
-		w.snapshots[key] = &snapshots{key: key, stamped: stamped}
+func (w *World) snapshotsOf(key TopicKey) *snapshots {
+	t := w.snapshots[key]
+	if t == nil {
+		t = &snapshots{key: key}
+		w.snapshots[key], w.snapshotList = t, append(w.snapshotList, t)
 	}
-	return w.snapshots[key]
+	return t
 }
 
 func (t *snapshots) route(sees func(reader, writer *Stage) bool) {
+	t.published.Store(t.publisher != nil)
 	for _, v := range t.views {
-		if p := t.publisher; p != nil && (p.stage.Async || sees(v.stage, p.stage)) {
+		if v.stage.Async {
+			continue // each of its ticks holds a pair
+		}
+		v.shown = &t.before
+		if p := t.publisher; p != nil && (p.stage.Async || sees(v.stage, p.stage) || v.stage.Loop != nil && v.stage.Loop == p.stage.Loop) {
 			v.shown = &t.now
 		}
 	}
 }
 
-func (t *snapshots) settle() { t.before.set(t.now) }
-
-// offer replaces whatever is about to arrive, and takes over s's reference.
-func (t *snapshots) offer(s *snapshot) {
-	if s != nil {
-		t.arriving.count(-1)
-		t.arriving = s
-	}
-}
-
-func (t *snapshots) arrive(frame uint64) {
-	if t.arriving != nil {
-		t.now.set(pair{t.arriving, t.now.latest})
-		t.arriving.count(-1)
-		t.arriving, t.arrivedIn = nil, frame+1
-	}
-}
-
-func (t *snapshots) About() About {
-	return About{Kind: Snapshot, Owner: t.publisher.stage.Name, Topic: t.key, Type: t.stamped.Type}
-}
-
-func (t *snapshots) Batch(frame uint64) (unsafe.Pointer, int) {
-	if t.arrivedIn != frame+1 {
-		return nil, 0
-	}
-	return unsafe.Pointer(t.now.latest.Stamp), 1
-}
-
-func (t *snapshots) Feed(uint64, int) unsafe.Pointer {
-	return unsafe.Pointer(t.feed().Stamp)
-}
-
-// feed offers a zero snapshot, for the caller to fill.
-func (t *snapshots) feed() *snapshot {
-	s := t.publisher.take()
-	reflect.NewAt(t.stamped.Type, unsafe.Pointer(s.Stamp)).Elem().SetZero()
-	t.offer(s)
-	return s
-}
-
-func (t *snapshots) newSnapshot() *snapshot {
-	stamped := reflect.New(t.stamped.Type).UnsafePointer()
-	return &snapshot{Stamp: (*Stamp)(stamped), value: unsafe.Add(stamped, t.stamped.value().Offset)}
-}
-
-// Publisher is stage.Publisher.
+// Publisher is stage.Publisher. It is a Source.
 type Publisher struct {
-	stage *Stage
-	topic *snapshots
-	pool  []*snapshot
-	next  *snapshot
+	stage   *Stage
+	key     TopicKey
+	stamped StampedType
+	topic   *snapshots
+	free    *atomic.Pointer[snapshot]
+	next    *snapshot
+	takes   int
 
-	takes, needed int // since the pool was last trimmed: snapshots taken, and how far into it
+	arriving  *snapshot // holds a reference
+	arrivedIn uint64    // a frame, plus one
 }
 
 // Publish declares that the stage publishes snapshots.
 func (s *Stage) Publish(stamped StampedType, name string) *Publisher {
-	t := s.world.snapshotsOf(stamped, name)
-	p := &Publisher{stage: s, topic: t}
-	switch {
-	case t.publisher == nil:
-		t.publisher = p
-		s.publishers, s.outputs, s.Writes = append(s.publishers, p), append(s.outputs, p), append(s.Writes, t.key)
-	case t.publisher.stage == s:
-		return t.publisher
-	default:
-		s.Mistakes = append(s.Mistakes, fmt.Sprintf("publishes %v, as stage %q does; give one of them a Topic", t.key, t.publisher.stage.Name))
+	key := s.keyOf(stamped.value().Type, name)
+	for _, p := range s.publishers {
+		if p.key == key {
+			return p
+		}
 	}
+	p := &Publisher{stage: s, key: key, stamped: stamped, free: new(atomic.Pointer[snapshot])}
+	s.publishers, s.outputs, s.Writes = append(s.publishers, p), append(s.outputs, p), append(s.Writes, key)
 	return p
+}
+
+// Published calls yield with the key of each snapshot that the stage publishes.
+func (s *Stage) Published(yield func(TopicKey) bool) {
+	for _, p := range s.publishers {
+		if !yield(p.key) {
+			return
+		}
+	}
 }
 
 // Next returns the snapshot that this Tick publishes.
 func (p *Publisher) Next() unsafe.Pointer {
 	if p.next == nil {
-		p.next = p.take()
+		p.next = p.take(p.stage.world.Probe.Blank)
 	}
 	return p.next.value
 }
 
-func (p *Publisher) take() *snapshot {
-	if p.takes++; p.takes == tidyPeriod {
+// take returns a snapshot with one reference.
+func (p *Publisher) take(blank bool) *snapshot {
+	if p.takes++; p.takes%trimPeriod == 0 {
 		p.trim()
 	}
-	i := slices.IndexFunc(p.pool, func(s *snapshot) bool { return s.refs.Load() == 0 })
-	if i < 0 {
-		i, p.pool = len(p.pool), append(p.pool, p.topic.newSnapshot())
+	s := p.pop()
+	if s == nil {
+		return newSnapshot(p.stamped, p.free)
 	}
-	p.needed = max(p.needed, i+1)
-	p.pool[i].refs.Store(1)
-	return p.pool[i]
+	if s.refs.Store(1); blank {
+		reflect.NewAt(p.stamped.Type, s.stamped).Elem().SetZero()
+	}
+	return s
+}
+
+func (p *Publisher) pop() *snapshot {
+	for {
+		if s := p.free.Load(); s == nil {
+			return nil
+		} else if p.free.CompareAndSwap(s, s.next) {
+			s.next = nil
+			return s
+		}
+	}
+}
+
+func newSnapshot(stamped StampedType, home *atomic.Pointer[snapshot]) *snapshot {
+	v := reflect.New(stamped.Type).Elem()
+	s := &snapshot{
+		stamped: v.Addr().UnsafePointer(), value: v.Field(2).Addr().UnsafePointer(), home: home,
+		number: v.Field(0).Addr().Interface().(*uint64), time: v.Field(1).Addr().Interface().(*time.Duration),
+	}
+	s.refs.Store(1)
+	return s
 }
 
 // yield returns the Tick's snapshot, if it made one, with its reference.
@@ -191,19 +183,57 @@ func (p *Publisher) yield(keep bool) *snapshot {
 		s.count(-1)
 		return nil
 	}
-	s.Number, s.Time = p.stage.frame.Number, p.stage.frame.Time
+	*s.number, *s.time = p.stage.frame.Number, p.stage.frame.Time
 	return s
 }
 
-func (p *Publisher) source() Source       { return p.topic }
-func (p *Publisher) newParcel() outParcel { return &published{publisher: p} }
-func (p *Publisher) arrive(frame uint64)  { p.topic.arrive(frame) }
+// offer replaces whatever is about to arrive, and takes over s's reference.
+func (p *Publisher) offer(s *snapshot) {
+	if s != nil {
+		p.arriving.count(-1)
+		p.arriving = s
+	}
+}
+
+func (p *Publisher) arrive(frame uint64) {
+	if p.arriving != nil {
+		p.topic.now.set(pair{p.arriving, p.topic.now.latest})
+		p.arriving.count(-1)
+		p.arriving, p.arrivedIn = nil, frame+1
+	}
+}
 
 // end publishes what the Tick made, or with keep false discards it.
 func (p *Publisher) end(frame uint64, keep bool) {
-	p.topic.offer(p.yield(keep))
+	p.offer(p.yield(keep))
 	p.arrive(frame)
 }
+
+// About implements Source.
+func (p *Publisher) About() About {
+	return About{Kind: Snapshot, Owner: p.stage.Name, Topic: p.key, Type: p.stamped.Type}
+}
+
+// Batch implements Source.
+func (p *Publisher) Batch(frame uint64) (unsafe.Pointer, int) {
+	if p.arrivedIn != frame+1 {
+		return nil, 0
+	}
+	return p.topic.now.latest.stamped, 1
+}
+
+// Feed implements Source.
+func (p *Publisher) Feed(uint64, int) unsafe.Pointer {
+	if a := p.stage.async; a != nil && a.images != nil { // its goroutine, catching up, takes from the free list
+		p.offer(newSnapshot(p.stamped, new(atomic.Pointer[snapshot])))
+	} else {
+		p.offer(p.take(true))
+	}
+	return p.arriving.stamped
+}
+
+func (p *Publisher) source() Source       { return p }
+func (p *Publisher) newParcel() outParcel { return &published{publisher: p} }
 
 // published is the snapshot that one Tick of an async stage made.
 type published struct {
@@ -218,50 +248,39 @@ func (p *published) end(keep bool) bool {
 	return p.made != nil
 }
 
-func (p *published) land(uint64) {
-	p.publisher.topic.offer(p.made)
+func (p *published) land(_ uint64, keep bool) {
+	if keep {
+		p.publisher.offer(p.made)
+	} else {
+		p.made.count(-1)
+	}
 	p.made = nil
 }
 
 // View is stage.View.
 type View struct {
-	stage *Stage
-	topic *snapshots
-	shown *pair
+	stage   *Stage
+	key     TopicKey
+	stamped StampedType
+	topic   *snapshots
+	shown   *pair
 }
 
 // Latest declares that the stage reads snapshots.
 func (s *Stage) Latest(stamped StampedType, name string) *View {
-	t := s.world.snapshotsOf(stamped, name)
-	v := &View{stage: s, topic: t, shown: &t.before}
-	t.views = append(t.views, v)
-	s.views, s.Reads = append(s.views, v), append(s.Reads, t.key)
+	v := &View{stage: s, key: s.keyOf(stamped.value().Type, name), stamped: stamped, shown: new(pair)}
+	s.views, s.Reads = append(s.views, v), append(s.Reads, v.key)
 	return v
 }
 
-// Latest returns the newest visible snapshot's value, or nil.
-func (v *View) Latest() unsafe.Pointer { return v.shown.latest.values().First }
-
-// Pair returns the two newest visible snapshots. They are the same until there
-// are two, and nil before the first.
-func (v *View) Pair() (previous, latest *Stamp) {
+// Pair returns the two newest visible snapshots, as Stamped values. They are the
+// same until there are two, and nil before the first.
+func (v *View) Pair() (previous, latest unsafe.Pointer) {
 	if v.shown.latest == nil {
 		return nil, nil
 	}
-	return cmp.Or(v.shown.previous, v.shown.latest).Stamp, v.shown.latest.Stamp
+	return cmp.Or(v.shown.previous, v.shown.latest).stamped, v.shown.latest.stamped
 }
 
 // HasPublisher reports whether any stage publishes the topic.
-func (v *View) HasPublisher() bool { return v.topic.publisher != nil }
-
-// heldPair keeps snapshots intact for as long as an async Tick needs them.
-type heldPair struct {
-	view *View
-	pair pair
-}
-
-func (h *heldPair) add(uint64)            { h.pair.set(h.view.topic.now) }
-func (h *heldPair) absorb(later inParcel) { h.pair.set(later.(*heldPair).pair) }
-func (h *heldPair) present()              { h.view.shown = &h.pair }
-func (h *heldPair) count() int            { return 0 }
-func (h *heldPair) empty()                { h.pair.set(pair{}) }
+func (v *View) HasPublisher() bool { return v.topic != nil && v.topic.published.Load() }

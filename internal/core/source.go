@@ -2,6 +2,7 @@ package core
 
 import (
 	"reflect"
+	"slices"
 	"unsafe"
 )
 
@@ -13,9 +14,11 @@ const (
 	Timed Kind = iota
 	NetworkInbox
 	InputInbox
+	Notices // from the pipeline itself
 	HandlerOutput
 	TickOutput
 	Snapshot
+	Control // nothing that a stage can read
 )
 
 // About describes a Source.
@@ -26,9 +29,17 @@ type About struct {
 	Type  reflect.Type // of the values: the topic's, or for a Snapshot its Stamped form
 }
 
+var (
+	outcomeType = reflect.TypeFor[Outcome]()
+	// LandedTopic says which ticks of an async stage have landed.
+	LandedTopic = TopicKey{Type: reflect.TypeFor[uint64](), Name: "(landed)"}
+	// orderTopic says which of a stage's writers got each event.
+	orderTopic = TopicKey{Type: reflect.TypeFor[uint16](), Name: "(order)"}
+)
+
 // Plumbing reports whether the values are the pipeline's own, and not a user's events.
 func (a About) Plumbing() bool {
-	return a.Type == reflect.TypeFor[Outcome]() || a.Type == reflect.TypeFor[Switch]() || a.Topic == TopicKey{reflect.TypeFor[uint16](), orderTopic}
+	return a.Kind == Control || a.Type == outcomeType || a.Topic == orderTopic
 }
 
 // Source is one producer's values, frame by frame, for code that does not know
@@ -42,25 +53,10 @@ type Source interface {
 	Feed(frame uint64, n int) (first unsafe.Pointer)
 }
 
-// Outside returns the sources of all that can differ between two runs: inboxes,
-// then the output of async and External stages in plan order.
-func (w *World) Outside() []Source {
-	var sources []Source
-	for _, in := range w.inboxes {
-		sources = append(sources, in.Stream())
-	}
-	for _, s := range w.Stages {
-		if s.Async || s.External {
-			sources = append(sources, s.Sources()...)
-		}
-	}
-	return sources
-}
-
 // Sources returns what the stage's handlers and Tick put out.
 func (s *Stage) Sources() []Source {
 	var sources []Source
-	if s.hasHandlers {
+	if s.HasHandlers() {
 		for _, w := range s.writers {
 			sources = append(sources, w.early)
 		}
@@ -68,17 +64,19 @@ func (s *Stage) Sources() []Source {
 	for _, out := range s.outputs {
 		sources = append(sources, out.source())
 	}
+	if s.async != nil && s.async.landings != nil {
+		sources = append(sources, s.async.landings)
+	}
 	return sources
 }
 
-// TimedSources returns the timed events of each topic, in plan order of the first stage to time it.
-func (w *World) TimedSources() []Source {
-	var sources []Source
-	seen := map[Source]bool{}
-	for _, timed := range w.timed.sources {
-		if source := timed.outlet().out; !seen[source] {
-			seen[source] = true
-			sources = append(sources, source)
+// TimedSources returns the timed events of the stages' topics, in the order of the first to time each.
+func TimedSources(stages []*Stage) (sources []Source) {
+	for _, s := range stages {
+		for _, timed := range s.timers {
+			if source := Source(timed.outlet().out); !slices.Contains(sources, source) {
+				sources = append(sources, source)
+			}
 		}
 	}
 	return sources

@@ -8,20 +8,25 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/framerail/framerail/internal/park"
+	"github.com/framerail/framerail/internal/pool"
+	"github.com/framerail/framerail/internal/relaxed"
+	"github.com/framerail/framerail/internal/state"
 )
 
-// Frame is stage.Frame.
+// Frame is laid out as stage.Frame is, which checks that.
 type Frame struct {
 	Number uint64
 	Time   time.Duration
 	Delta  time.Duration
-	stage  *Stage
+	Stage  *Stage
 }
 
-// Code is what the user wrote. Init calls SetTick.
+// Code is what the user wrote.
 type Code struct {
 	Init  func(*Setup) error
+	Tick  func(*Frame) error
 	Close func() error // may be nil
+	Value any          // the stage.Stage
 }
 
 // Counts may be read from any goroutine.
@@ -37,118 +42,195 @@ type output interface {
 	source() Source
 }
 
+// progress is what thread 0 keeps for a stage from one frame to the next.
+type progress struct {
+	Disabled   bool          // by itself, and not through its group
+	Skipped    time.Duration // simulated time that the next Tick covers besides its own frame
+	Paused     uint64        // frames for which its timers have stood still
+	TimersMade uint64
+}
+
 // Stage is one stage of a pipeline. In a frame it belongs to the thread that runs it.
 type Stage struct {
-	*turn
-	world      *World
-	code       Code
-	special    bool // it does not simply tick, untimed, in every frame
-	timed      bool
-	onlyTraced bool          // a Trace is all that makes it special
-	skipped    time.Duration // simulated time that the next Tick covers besides its own frame
-	readers    []*Reader
-	writers    []*Writer
-	publishers []*Publisher
-	blockedIn  uint64 // a frame, plus one, in which it or a stage before it failed
-	failure    *StageError
+	// All that a plain Tick touches comes first.
+	frame    Frame
+	tickCode func(*Frame) error
+	world    *World
+	thread   *pool.Thread
+	rounds   []round // set if it is the first stage of a group with sub-steps
+	off      atomic.Bool
+	busy     relaxed.Bool
+	hasPorts bool
+	timed    bool
+	always   bool // it ticks in every frame in which it is enabled and nothing fails
+	progress progress
 
 	Name  string
-	Index int // in plan order
+	Group *Group // nil at the top level
+	Index int    // in plan order
 	Options
 	Needs         []*Stage // the stages that it runs directly after
+	Loop          *Stage   // under sub-steps: the stage whose turn runs them all
 	States        []State
+	Gates         []Gatherer // that its Init made
 	Reads, Writes []TopicKey // events and snapshots alike
+	// Fed is set in a replay for an async or External stage, whose output comes from the journal.
+	Fed bool
 	// AfterExternal, if set, follows each Tick of an External stage, before others see its output.
 	AfterExternal func(frame uint64)
 	Counts        Counts
 	Timing        Timing
 
-	outputs     []output // writers and publishers, in the order declared
-	views       []*View
-	order       *Writer // which writer got each event, if handlers need to know
-	outcomes    *Writer
-	stopAsked   atomic.Bool
-	hasHandlers bool
-	timers      []timedSource
-	timersMade  uint64
-	loop        *loop
-	async       *async
-	random      *rand.Rand
-	labels      context.Context
+	code       Code
+	readers    []*Reader
+	writers    []*Writer
+	publishers []*Publisher
+	outputs    []output // writers and publishers, in the order declared
+	views      []*View
+	handlers   []handler
+	timers     []timedSource
+	order      *Writer // which writer got each event, if handlers need to know
+	outcomes   *Writer
+	loop       *loop
+	async      *async
 
-	ready     bool
-	setupErrs []error
-	initErr   *StageError
-	cleanups  []func() error
-	closeErrs []error
-	_         park.Pad
+	stopAsked  atomic.Bool
+	blockedIn  uint64 // a frame, plus one, in which it or a stage before it failed
+	failure    *Fault
+	share      time.Duration // under sub-steps: the time that this frame's Ticks cover, or 0
+	turnIn     uint64        // under sub-steps: the frame of its last turn, plus one
+	discardLog atomic.Uint64 // DroppedEvents when that was last logged
+	jumps      jumpCount
+
+	seed    rand.PCG
+	random  *rand.Rand
+	labels  context.Context
+	context context.Context
+	cancel  context.CancelFunc
+
+	roots    []state.Root // what a checkpoint holds of it
+	carried  []carrier
+	declared bool // it has called Setup.State
+
+	ready, linked, leaving bool
+	setupErrs              []error
+	initErr                *Fault
+	cleanups               []func() error
+	closeErrs              []error
+	_                      park.Pad
 }
 
-// NewStage returns a stage that has not been initialised.
+// NewStage returns a stage that has not been initialised. Any goroutine may call it.
 func (w *World) NewStage(name string, code Code) *Stage {
-	s := &Stage{turn: new(turn), world: w, code: code, Name: name}
-	s.frame.stage = s
+	s := &Stage{world: w, code: code, tickCode: code.Tick, Name: name}
+	s.frame.Stage = s
 	return s
 }
 
+// Value returns what the user added.
+func (s *Stage) Value() any { return s.code.Value }
+
+// Unwrap has Value return the stage that a wrapper stands for.
+func (s *Stage) Unwrap(inner any) { s.code.Value = inner }
+
 // HasHandlers reports whether the stage declared a fast path.
-func (s *Stage) HasHandlers() bool { return s.hasHandlers }
+func (s *Stage) HasHandlers() bool { return len(s.handlers) > 0 }
 
 // HasTimers reports whether the stage declared timers or triggers.
 func (s *Stage) HasTimers() bool { return len(s.timers) > 0 }
 
+// Outside reports whether the stage's output is an input to the frames.
+func (s *Stage) Outside() bool { return s.Async || s.External }
+
 // Enabled reports whether the stage runs. Any goroutine may call it.
 func (s *Stage) Enabled() bool { return !s.off.Load() }
 
+// SetEnabled switches the stage itself. It runs only while its groups are enabled too.
+func (s *Stage) SetEnabled(on bool) (changed bool) {
+	changed, s.progress.Disabled = s.progress.Disabled == on, !on
+	s.Refresh()
+	return changed
+}
+
+// Refresh follows a change to whether one of the stage's groups is enabled.
+func (s *Stage) Refresh() {
+	s.off.Store(s.progress.Disabled || !s.Group.Enabled() || s.Presentation && s.world.hidden)
+}
+
 // holding reports whether events wait for a later Tick of the stage.
 func (s *Stage) holding() bool {
-	if s.skipped == 0 {
-		return false
-	}
 	for _, in := range s.readers {
-		if in.held() > 0 {
+		if in.own.count() > 0 {
 			return true
 		}
 	}
 	return false
 }
 
-// Context returns the context that closing the pipeline cancels.
-func Context(f *Frame) context.Context {
-	if f.stage == nil {
+// Context returns the context that ends with the stage.
+func (s *Stage) Context() context.Context {
+	if s == nil {
 		return context.Background()
 	}
-	return f.stage.world.Context
+	return s.context
 }
 
-// Stop makes the frame the last; for an async stage, the frame in which its output lands.
-func Stop(f *Frame) {
-	if s := f.stage; s != nil {
-		s.stopAsked.Store(true)
-		if s.async == nil {
-			s.world.Stopping.Store(true)
+// Stop makes the frame the last, unless the Tick fails; for an async stage, the
+// frame in which its output lands.
+func (s *Stage) Stop() {
+	if s != nil {
+		if s.stopAsked.Store(true); s.async == nil {
+			s.world.anyStop.Store(true)
 		}
 	}
 }
 
-// MaxSwitches is how many switches can wait for a frame.
-const MaxSwitches = 1 << 14
+// jumpCount tells a stage of each restore in one Tick.
+type jumpCount struct{ known, told, toldIn uint64 }
 
-// Switch turns a stage on or off. It comes through an inbox, so that it takes
-// effect between frames and is recorded.
-type Switch struct {
-	Stage string
-	On    bool
-}
-
-// Switch enables or disables a stage from the next frame. Any goroutine may call it.
-func (w *World) Switch(s Switch) error {
-	w.eventful.Store(true)
-	return w.post(s)
-}
-
-func (w *World) apply(change Switch) {
-	if s := w.byName[change.Stage]; s != nil {
-		s.off.Store(!change.On)
+// Jumped reports whether a checkpoint has been restored since the last Tick that asked.
+func (s *Stage) Jumped() bool {
+	if s == nil || s.Saved() {
+		return false // the simulation must not be able to tell
 	}
+	j := &s.jumps
+	if s.async == nil {
+		j.known = s.world.jumps
+	}
+	if j.told != j.known {
+		j.told, j.toldIn = j.known, s.frame.Number+1
+	} else if j.toldIn != s.frame.Number+1 {
+		j.toldIn = 0
+	}
+	return j.toldIn != 0
+}
+
+// Group is a scope for names and topics.
+type Group struct {
+	Name     string // with those of the groups around it
+	Parent   *Group
+	Shared   map[TopicKey]bool // the topics that are the parent's
+	Disabled bool
+}
+
+// Enabled reports whether g, which may be nil, and the groups around it are enabled.
+func (g *Group) Enabled() bool { return g == nil || !g.Disabled && g.Parent.Enabled() }
+
+// Within reports whether g is other, or inside it. Everything is within nil.
+func (g *Group) Within(other *Group) bool {
+	return other == nil || g != nil && (g == other || g.Parent.Within(other))
+}
+
+// resolve returns the topic that a key without a scope means inside g.
+func (g *Group) resolve(key TopicKey) TopicKey {
+	if _, global := globalTopics.Load(key.Type); global {
+		return key
+	}
+	for g != nil && g.Shared[key] {
+		g = g.Parent
+	}
+	if g != nil {
+		key.Scope = g.Name
+	}
+	return key
 }

@@ -3,43 +3,22 @@ package core
 import (
 	"time"
 
-	"go.uber.org/atomic"
-
 	"github.com/framerail/framerail/internal/pool"
-	"github.com/framerail/framerail/internal/relaxed"
 )
 
-// turn is all of a stage that a plain Tick touches. It fills one cache line,
-// which keeps the cost of a stage flat into the thousands.
-type turn struct {
-	frame    Frame
-	work     func(*Frame) error
-	thread   *pool.Thread
-	off      atomic.Bool
-	busy     relaxed.Bool
-	careful  bool // the stage is special, or has skipped frames
-	hasPorts bool
-}
-
 // Runner runs synchronous stages, by the order in which they were added to it. It is a pool.Runner.
-type Runner struct {
-	world *World
-	turns []*turn
-}
+type Runner struct{ stages []*Stage }
 
 // Add adds a stage.
-func (r *Runner) Add(s *Stage) { r.world, r.turns = s.world, append(r.turns, s.turn) }
+func (r *Runner) Add(s *Stage) { r.stages = append(r.stages, s) }
 
 // Worked reports false for a stage that is waiting for a later frame.
-func (r *Runner) Worked(task int) bool {
-	turn := r.turns[task]
-	return !turn.careful || turn.frame.stage.skipped == 0
-}
+func (r *Runner) Worked(task int) bool { return r.stages[task].progress.Skipped == 0 }
 
 // RunAll gives every stage its turn in the current frame, in order.
 func (r *Runner) RunAll(t *pool.Thread) {
-	if len(r.turns) > 0 {
-		r.Run(0, len(r.turns)-1, t)
+	if len(r.stages) > 0 {
+		r.Run(0, len(r.stages)-1, t)
 	}
 }
 
@@ -57,111 +36,59 @@ func (r *Runner) Run(first, last int, t *pool.Thread) {
 func (r *Runner) runUntilCrash(first, last int, t *pool.Thread) (crashed int) {
 	defer func() {
 		if crashed >= 0 {
-			s := r.turns[crashed].frame.stage
-			s.endTick(s.errorFromCrash(recover()))
-			r.world.Trace.unlabel()
+			s := r.stages[crashed].ticking()
+			s.endTick(s.faultFromCrash(recover()))
+			r.stages[crashed].endRounds()
 		}
 	}()
-	w, turns := r.world, r.turns
 	for at := first; at >= 0; at = t.Next(at, last) {
 		crashed = at // unless it returns
-		s := turns[at]
-		if s.thread != t {
-			s.thread = t
-		}
-		if s.careful || s.off.Load() || w.anyFailed.Load() {
-			s.frame.stage.runCarefully(last > 0)
-			continue
-		}
-		s.frame.Number, s.frame.Time, s.frame.Delta = w.Number, w.Time, w.delta
-		if s.hasPorts {
-			s.frame.stage.openPorts()
-		}
-		if err := s.tick(s.work); err != nil || s.hasPorts {
-			s.frame.stage.endTick(s.frame.stage.errorFrom(err))
+		if s := r.stages[at]; s.rounds != nil {
+			s.runRounds(t)
+		} else if delta := s.turn(t); delta > 0 {
+			s.tick(s.world.Time, delta, true)
 		}
 	}
 	return -1
 }
 
-// tick takes the stage's work as an argument, since Go then inlines it.
-func (s *turn) tick(work func(*Frame) error) error {
-	s.busy.Store(true)
-	err := work(&s.frame)
-	s.busy.Store(false)
-	return err
-}
-
-// runCarefully gives the turn of a stage that may be skipped or timed. With inRow, thread 0 is
-// running a whole Runner in order.
-func (s *Stage) runCarefully(inRow bool) {
-	w := s.world
-	if s.onlyTraced && s.skipped == 0 && !s.off.Load() && !w.anyFailed.Load() {
-		s.runTraced(inRow)
-		return
+// turn returns the simulated time that the stage's Tick covers in this frame, or 0 if it has none.
+func (s *Stage) turn(t *pool.Thread) time.Duration {
+	if s.thread != t {
+		s.thread = t
 	}
-	s.skipped, s.careful = s.skipped+w.delta, true
-	if !s.due() {
-		if w.Trace != nil && s.thread.ID == 0 {
-			w.Trace.Interrupt()
-		}
-		return
+	if s.always && s.progress.Skipped == 0 && !s.off.Load() && !s.world.anyFailed.Load() {
+		return s.world.delta
 	}
-	s.frame.Number, s.frame.Time, s.frame.Delta = w.Number, w.Time, s.skipped
-	s.skipped, s.careful = 0, s.special
-	if s.timed {
-		s.Timing.begin(w.Number, s.thread.ID, w.Trace.enter(s, false))
-	}
-	s.openPorts()
-	s.endTick(s.errorFrom(s.tick(s.work)))
-	w.Trace.unlabel()
-}
-
-// runTraced is the plain turn, under a Trace.
-func (s *Stage) runTraced(inRow bool) {
-	w, trace := s.world, s.world.Trace
-	s.frame.Number, s.frame.Time, s.frame.Delta = w.Number, w.Time, w.delta
-	s.Timing.begin(w.Number, s.thread.ID, trace.enter(s, inRow))
-	if s.hasPorts {
-		s.openPorts()
-	}
-	if err := s.tick(s.work); err != nil || s.hasPorts {
-		s.endTick(s.errorFrom(err))
-	} else {
-		s.Timing.End = max(trace.Clock.Now(), s.Timing.Start)
-	}
-	if inRow {
-		trace.reading, trace.labelled = s.Timing.End, true
-	} else {
-		trace.unlabel()
-	}
+	return s.due()
 }
 
 // A stage that keeps being skipped for another's failure loses its events after
 // this many frames, rather than hold them until memory runs out.
 const maxBlockedFrames = 1024
 
-// due reports whether the stage ticks in this frame, and if not sees to its events.
-func (s *Stage) due() bool {
-	w := s.world
+// due is turn for a stage that may not tick, and then sees to its events.
+func (s *Stage) due() time.Duration {
+	w, skipped := s.world, s.progress.Skipped+s.world.delta
 	blocked := w.anyFailed.Load() && s.blocked()
 	w.blockLaterIf(s, blocked)
+	s.progress.Skipped = 0
 	switch {
-	case s.External && w.Replaying:
+	case s.Fed:
 		s.replay()
-	case s.off.Load() || blocked && s.skipped > time.Duration(max(s.Every, 1)+maxBlockedFrames)*w.delta:
-		s.skipped = 0
-		for _, in := range s.readers {
-			s.Counts.DroppedEvents.Add(uint64(in.miss(w.Number)))
-		}
+	case s.off.Load():
+		s.discard(s.miss(w.Number), "it is disabled", true)
+	case blocked && skipped > time.Duration(max(s.Every, 1)+maxBlockedFrames)*w.delta:
+		s.discard(s.miss(w.Number), "a stage before it keeps failing", false)
 	case blocked || s.Every > 1 && w.Number%uint64(s.Every) != 0:
+		s.progress.Skipped = skipped
 		for _, in := range s.readers {
-			in.hold(w.Number)
+			in.own.add(w.Number)
 		}
 	default:
-		return true
+		return skipped
 	}
-	return false
+	return 0
 }
 
 // blockLaterIf skips every later stage after an inline one that failed.
@@ -173,61 +100,79 @@ func (w *World) blockLaterIf(s *Stage, failed bool) {
 
 // replay stands in for the Tick of an External stage, whose output has been fed.
 func (s *Stage) replay() {
-	s.openWriters(s.world.Number)
-	s.closeOutputs(s.world.Number, true)
+	for _, p := range s.publishers {
+		p.arrive(s.world.Number)
+	}
 	s.applyOutcomes(s.world.Number)
 	s.world.blockLaterIf(s, s.failure != nil)
 }
 
-func (s *Stage) openPorts() {
-	frame := s.frame.Number
+// tick runs one Tick. Only the first of a frame gets the frame's events.
+func (s *Stage) tick(at, delta time.Duration, first bool) {
+	frame := s.world.Number
+	s.frame.Number, s.frame.Time, s.frame.Delta = frame, at, delta
+	if s.timed {
+		s.beginTiming(first)
+	}
+	if s.hasPorts {
+		for _, in := range s.readers {
+			in.present(frame, first)
+		}
+		for _, out := range s.writers {
+			out.begin(out.out, frame)
+		}
+		s.markTimers()
+	}
+	s.busy.Store(true)
+	err := s.tickCode(&s.frame)
+	s.busy.Store(false)
+	if err != nil || s.hasPorts || s.timed {
+		s.endTick(s.faultFrom(err))
+	}
+}
+
+// endTick publishes what the Tick made, or after a failure discards it.
+func (s *Stage) endTick(failure *Fault) {
+	frame, keep := s.frame.Number, failure == nil
 	for _, in := range s.readers {
-		in.present(frame)
+		in.withdraw()
 	}
-	s.openWriters(frame)
-}
-
-func (s *Stage) openWriters(frame uint64) {
-	for _, w := range s.writers {
-		w.begin(frame)
-	}
-}
-
-// closeOutputs publishes what the Tick made, or with keep false discards it.
-func (s *Stage) closeOutputs(frame uint64, keep bool) {
-	for _, w := range s.writers {
-		w.end(frame, keep)
+	for _, out := range s.writers {
+		out.end(out.out, frame, keep)
 	}
 	for _, p := range s.publishers {
 		p.end(frame, keep)
 	}
-}
-
-func (s *Stage) endTick(failure *StageError) {
-	frame := s.frame.Number
-	for _, in := range s.readers {
-		in.withdraw()
-	}
-	s.closeOutputs(frame, failure == nil)
-	if failure != nil {
+	if !keep {
 		s.busy.Store(false)
+		s.undo()
 		s.fail(failure)
 		s.world.blockLaterIf(s, true)
 	}
-	if !s.special {
-		return
-	}
 	if s.External {
-		s.outcomes.begin(frame)
+		s.outcomes.begin(s.outcomes.out, frame)
 		s.emitOutcome(failure)
-		s.outcomes.end(frame, true)
+		s.outcomes.end(s.outcomes.out, frame, true)
 		if s.AfterExternal != nil {
 			s.AfterExternal(frame)
 		}
 	}
 	if s.timed {
-		s.Timing.End = max(s.world.Trace.now(), s.Timing.Start)
-		s.checkBudget(s.Timing.End - s.Timing.Start)
+		s.endTiming()
+	}
+}
+
+func (s *Stage) markTimers() {
+	for _, t := range s.timers {
+		t.mark()
+	}
+}
+
+// undo takes back what a failed Tick or handler did through the pipeline, its events apart.
+func (s *Stage) undo() {
+	s.stopAsked.Store(false)
+	for _, t := range s.timers {
+		t.rollBack()
 	}
 }
 

@@ -3,19 +3,24 @@ package core
 import (
 	"slices"
 	"time"
+	"unsafe"
 
 	"github.com/framerail/framerail/internal/reuse"
+	"github.com/framerail/framerail/internal/state"
 	"github.com/framerail/framerail/internal/untyped"
 )
 
 // timedSource is a TimerSet or a trigger.
 type timedSource interface {
 	// advance puts the events that are due in its outlet, and appends a mark for each, in order.
-	advance(now time.Duration, marks []mark) []mark
+	// The stage's clock is behind the frame's by the time for which it has been disabled.
+	advance(now, behind time.Duration, marks []mark) []mark
 	outlet() *timedOutlet
 	running() bool
 	triggered() bool
-	tidier
+	// mark and rollBack come before and after a Tick that may fail.
+	mark()
+	rollBack()
 }
 
 // mark is a timed event's place in the frame's order.
@@ -34,7 +39,7 @@ type run struct {
 // timedGroup merges every stage's timed events. Each stage has wheels of its
 // own, since stages set timers in parallel.
 type timedGroup struct {
-	sources      []timedSource
+	stages       []*Stage
 	marks, spare []mark
 	ends         []int // of the parts of marks that are in order
 	runs         []run // those that have handlers
@@ -46,14 +51,22 @@ type timedGroup struct {
 func (g *timedGroup) gather(w *World) {
 	g.marks, g.spare = g.markKeeper.Empty(g.marks), g.spareKeeper.Empty(g.spare)
 	g.runs, g.ends = g.runKeeper.Empty(g.runs), g.ends[:0]
-	for _, source := range g.sources {
-		source.outlet().restart()
-		before := len(g.marks)
-		if g.marks = source.advance(w.Time, g.marks); len(g.marks) > before {
-			g.ends = append(g.ends, len(g.marks))
+	for _, s := range g.stages {
+		if s.off.Load() {
+			s.progress.Paused++
+			continue
+		}
+		now := w.TimeOf(w.Number - s.progress.Paused)
+		for _, source := range s.timers {
+			source.outlet().restart()
+			before := len(g.marks)
+			if g.marks = source.advance(now, w.Time-now, g.marks); len(g.marks) > before {
+				g.ends = append(g.ends, len(g.marks))
+			}
 		}
 	}
-	for marks := g.merge(); len(marks) > 0; {
+	g.merge()
+	for marks := g.marks; len(marks) > 0; {
 		n, from := 1, marks[0].from
 		for n < len(marks) && marks[n].from == from {
 			n++
@@ -73,63 +86,74 @@ func (g *timedGroup) note(next run) {
 	}
 }
 
-// merge joins the sources' marks, two lists at a time.
-func (g *timedGroup) merge() []mark {
-	from, ends := g.marks, g.ends
-	if len(ends) < 2 {
-		return from
-	}
-	g.spare = slices.Grow(g.spare, len(from))[:len(from)]
-	for to := g.spare; len(ends) > 1; from, to, ends = to, from, ends[:(len(ends)+1)/2] {
+// merge puts the marks in order. Each source's already are, so it joins those, two lists at a time.
+func (g *timedGroup) merge() {
+	for ends := g.ends; len(ends) > 1; ends = ends[:(len(ends)+1)/2] {
+		g.spare = g.spare[:0]
 		for i, start := 0, 0; i < len(ends); i += 2 {
 			middle, end := ends[i], ends[min(i+1, len(ends)-1)]
-			mergeMarks(to[start:end], from[start:middle], from[middle:end])
+			g.spare = appendMerged(g.spare, g.marks[start:middle], g.marks[middle:end])
 			ends[i/2], start = end, end
 		}
+		g.marks, g.spare = g.spare, g.marks
 	}
-	return from
 }
 
-// mergeMarks needs a's sources to come before b's in plan order.
-func mergeMarks(to, a, b []mark) {
-	i, j := 0, 0
-	for i < len(a) && j < len(b) {
-		pair := [2]*mark{&a[i], &b[j]}
-		second := int(uint64(pair[1].due-pair[0].due) >> 63) // unpredictable, so not a branch
-		if pair[0].due == pair[1].due && pair[0].from.stage == pair[1].from.stage && pair[1].made < pair[0].made {
-			second = 1
+// appendMerged needs a's sources to come before b's in plan order.
+func appendMerged(to, a, b []mark) []mark {
+	for len(a) > 0 && len(b) > 0 {
+		if x, y := &a[0], &b[0]; y.due < x.due || y.due == x.due && y.from.stage == x.from.stage && y.made < x.made {
+			to, b = append(to, *y), b[1:]
+		} else {
+			to, a = append(to, *x), a[1:]
 		}
-		to[i+j] = *pair[second]
-		i, j = i+1-second, j+second
 	}
-	copy(to[i+j:], a[i:])
-	copy(to[i+j:], b[j:])
+	return append(append(to, a...), b...)
 }
 
-func (g *timedGroup) running() bool   { return slices.ContainsFunc(g.sources, timedSource.running) }
-func (g *timedGroup) triggered() bool { return slices.ContainsFunc(g.sources, timedSource.triggered) }
+// any reports whether a source of an enabled stage passes the test.
+func (g *timedGroup) any(test func(timedSource) bool) bool {
+	return slices.ContainsFunc(g.stages, func(s *Stage) bool { return s.Enabled() && slices.ContainsFunc(s.timers, test) })
+}
 
 // timedOutlet is the part that timers and triggers share.
 type timedOutlet struct {
-	stage *Stage
-	out   *Stream
-	due   untyped.Reused
-	sent  int
+	stage   *Stage
+	key     TopicKey
+	elem    *untyped.Elem
+	borrows *state.Borrows
+	owner   state.Owner
+	out     *Stream
+	due     untyped.Reused
+	sent    int
 }
 
 func newOutlet(s *Stage, elem *untyped.Elem, name string) timedOutlet {
-	t := s.world.topic(elem, name)
-	if t.timed == nil {
-		t.timed = t.newStream(Timed, "")
+	key := s.keyOf(elem.Type, name)
+	s.Writes = append(s.Writes, key)
+	return timedOutlet{stage: s, key: key, elem: elem, borrows: state.BorrowsOf(elem.Type)}
+}
+
+func (o *timedOutlet) attach(w *World) {
+	t := w.topic(o.elem, o.key)
+	if t.timers++; t.timed == nil {
+		t.timed = newStream(o.elem, o.key, Timed, "")
+		t.timed.topic = t
 	}
-	s.Writes = append(s.Writes, t.key)
-	return timedOutlet{stage: s, out: t.timed}
+	o.out = t.timed
+}
+
+// own gives an event its own slices and maps.
+func (o *timedOutlet) own(event unsafe.Pointer) {
+	if err := o.owner.Own(o.borrows, event, 1); err != nil {
+		panic(err)
+	}
 }
 
 // deliver moves the next n events that are due to the topic.
 func (o *timedOutlet) deliver(frame uint64, n int) run {
 	before := o.out.Len(frame)
-	o.out.add(frame, o.out.buffer.Elem.Part(o.due.Slice, o.sent, o.sent+n))
+	o.out.Add(frame, o.elem.Part(o.due.Slice, o.sent, o.sent+n))
 	o.sent += n
 	return run{o.out, before, before + n}
 }
@@ -137,6 +161,6 @@ func (o *timedOutlet) deliver(frame uint64, n int) run {
 func (o *timedOutlet) outlet() *timedOutlet { return o }
 
 func (o *timedOutlet) restart() {
-	o.due.Empty(o.out.buffer.Elem)
+	o.due.Empty(o.elem)
 	o.sent = 0
 }

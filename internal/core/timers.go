@@ -2,6 +2,7 @@ package core
 
 import (
 	"time"
+	"unsafe"
 
 	"github.com/framerail/framerail/eventbus/timer"
 	"github.com/framerail/framerail/internal/untyped"
@@ -16,18 +17,25 @@ type numbered[T any] struct {
 type TimerSet[T any] struct {
 	timedOutlet
 	wheel *timer.Wheel[numbered[T]]
+	event T // being copied; a local would be moved to the heap
 }
 
 // Timers declares timers that publish to a topic.
 func Timers[T any](s *Stage, name string) *TimerSet[T] {
 	t := &TimerSet[T]{timedOutlet: newOutlet(s, untyped.ElemOf[T](), name), wheel: timer.NewWheel[numbered[T]](s.world.delta)}
 	s.timers = append(s.timers, t)
+	s.Keep("timers of "+t.key.String(), t.wheel)
 	return t
 }
 
 func (t *TimerSet[T]) number(event T) numbered[T] {
-	t.stage.timersMade++
-	return numbered[T]{t.stage.timersMade, event}
+	if t.borrows != nil {
+		t.event = event
+		t.own(unsafe.Pointer(&t.event))
+		event, t.event = t.event, *new(T)
+	}
+	t.stage.progress.TimersMade++
+	return numbered[T]{t.stage.progress.TimersMade, event}
 }
 
 // After publishes event once, d after the current frame's time.
@@ -43,17 +51,19 @@ func (t *TimerSet[T]) Every(period time.Duration, event T) timer.Timer {
 // Len returns the number of running timers.
 func (t *TimerSet[T]) Len() int { return t.wheel.Len() }
 
-func (t *TimerSet[T]) advance(now time.Duration, marks []mark) []mark {
+func (t *TimerSet[T]) advance(now, behind time.Duration, marks []mark) []mark {
 	t.wheel.Advance(now, func(due time.Duration, fired numbered[T]) {
 		events := untyped.As[T](&t.due.Slice)
 		*events = append(*events, fired.event)
-		marks = append(marks, mark{due, fired.made, &t.timedOutlet})
+		marks = append(marks, mark{due + behind, fired.made, &t.timedOutlet})
 	})
 	return marks
 }
 
 func (t *TimerSet[T]) running() bool   { return t.wheel.Len() > 0 }
 func (t *TimerSet[T]) triggered() bool { return false }
+func (t *TimerSet[T]) mark()           { t.wheel.Mark() }
+func (t *TimerSet[T]) rollBack()       { t.wheel.Rollback() }
 
 // trigger publishes an event each time that its condition turns true.
 type trigger struct {
@@ -66,20 +76,22 @@ type trigger struct {
 
 // When declares a trigger.
 func (s *Stage) When(elem *untyped.Elem, name string, condition func() bool, event untyped.Slice) {
-	s.timersMade++
-	s.timers = append(s.timers, &trigger{timedOutlet: newOutlet(s, elem, name), made: s.timersMade, event: event, condition: condition})
+	s.progress.TimersMade++
+	t := &trigger{timedOutlet: newOutlet(s, elem, name), made: s.progress.TimersMade, event: event, condition: condition}
+	if t.borrows != nil {
+		t.own(event.First)
+	}
+	s.timers = append(s.timers, t)
+	s.Keep("trigger of "+t.key.String(), &t.held)
 }
 
 func (t *trigger) triggered() bool {
-	if t.stage.off.Load() {
-		return false
-	}
 	// A condition that panics needs a frame too, in which to be judged.
 	return !t.held && t.look() || t.stage.failure != nil && t.stage.OnFailure != SkipFrame
 }
 
 func (t *trigger) look() (holds bool) {
-	var failure *StageError
+	var failure *Fault
 	t.stage.busy.Store(true)
 	defer t.stage.busy.Store(false)
 	t.stage.guard("", &failure, func() error {
@@ -92,16 +104,15 @@ func (t *trigger) look() (holds bool) {
 	return holds
 }
 
-func (t *trigger) advance(now time.Duration, marks []mark) []mark {
-	if t.stage.off.Load() {
-		return marks
-	}
+func (t *trigger) advance(now, behind time.Duration, marks []mark) []mark {
 	was := t.held
 	if t.held = t.look(); was || !t.held {
 		return marks
 	}
-	t.due.Slice = t.out.buffer.Elem.Append(t.due.Slice, t.event)
-	return append(marks, mark{now, t.made, &t.timedOutlet})
+	t.due.Slice = t.elem.Append(t.due.Slice, t.event)
+	return append(marks, mark{now + behind, t.made, &t.timedOutlet})
 }
 
-func (t *trigger) running() bool { return false }
+func (*trigger) running() bool { return false }
+func (*trigger) mark()         {}
+func (*trigger) rollBack()     {}

@@ -20,11 +20,27 @@ type Timing struct {
 	Thread     int // -1 for an async stage
 	Start, End time.Duration
 	Handlers   time.Duration // spent in handlers since the observer last took it
+	began      time.Duration
 }
 
-// begin starts a synchronous Tick. It leaves Handlers, which have already run.
-func (t *Timing) begin(frame uint64, thread int, now time.Duration) {
-	t.Frame, t.Number, t.Ran, t.Thread, t.Start = frame, frame, true, thread, now
+// beginTiming starts a synchronous Tick. A frame's sub-steps are shown as one Tick, as long as all of them.
+func (s *Stage) beginTiming(first bool) {
+	t, trace := &s.Timing, s.world.Trace
+	trace.label(s)
+	if t.began = trace.now(); first {
+		t.Frame, t.Number, t.Ran, t.Thread, t.Start, t.End = s.frame.Number, s.frame.Number, true, s.thread.ID, t.began, t.began
+	}
+}
+
+func (s *Stage) endTiming() {
+	w := s.world
+	took := max(w.Trace.now()-s.Timing.began, 0)
+	s.Timing.End += took
+	w.Trace.unlabel()
+	s.checkBudget(took)
+	if w.Probe.Ticked != nil {
+		w.Probe.Ticked(s)
+	}
 }
 
 // Span is pipeline.Span.
@@ -46,11 +62,6 @@ type Trace struct {
 	// Thread 0's own: whose handlers are running, and since when.
 	handling *Stage
 	since    time.Duration
-
-	// Also thread 0's own. Reading the clock is most of what a Trace costs, so one reading serves as
-	// the end of a phase or a stage and as the start of what directly follows it.
-	reading  time.Duration // 0 if anything has run since it was taken
-	labelled bool          // the stage that ended then has left its label on
 }
 
 type spanLog struct {
@@ -61,54 +72,13 @@ type spanLog struct {
 
 // NewTrace returns a Trace for the given number of threads.
 func NewTrace(threads int) *Trace {
-	t := &Trace{logs: make([]spanLog, threads)}
-	for i := range t.logs {
-		t.logs[i].spans = make([]Span, 0, MaxSpans)
-	}
-	return t
+	return &Trace{logs: make([]spanLog, threads)}
 }
 
 // now is the time inside a frame. Without a Trace, only a budget asks for it.
 func (t *Trace) now() time.Duration {
 	if t == nil {
 		return clock.Now()
-	}
-	return t.Clock.Now()
-}
-
-// Stamp returns the time at which one of thread 0's phases ends and the next starts.
-func (t *Trace) Stamp() time.Duration {
-	if t.reading == 0 {
-		t.reading = t.Clock.Now()
-	}
-	t.dropLabel()
-	return t.reading
-}
-
-// Interrupt tells t that thread 0 goes on to something that is not timed.
-func (t *Trace) Interrupt() {
-	t.reading = 0
-	t.dropLabel()
-}
-
-func (t *Trace) dropLabel() {
-	if t.labelled {
-		t.labelled = false
-		t.unlabel()
-	}
-}
-
-// enter labels the thread for a Tick of s, and returns when that starts.
-func (t *Trace) enter(s *Stage, directly bool) time.Duration {
-	if t == nil {
-		return clock.Now()
-	}
-	t.label(s)
-	if s.thread.ID == 0 {
-		reading := t.reading
-		if t.reading, t.labelled = 0, false; directly && reading != 0 {
-			return reading
-		}
 	}
 	return t.Clock.Now()
 }
@@ -192,8 +162,7 @@ type Zone struct {
 }
 
 // BeginZone starts a span, if anyone is listening and the thread is known.
-func BeginZone(f *Frame, name string) Zone {
-	s := f.stage
+func BeginZone(s *Stage, name string) Zone {
 	if s == nil || s.world.Trace == nil || s.thread == nil || s.loop != nil && s.loop.open {
 		return Zone{}
 	}

@@ -16,7 +16,16 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/framerail/framerail/internal/park"
+	"github.com/framerail/framerail/internal/untyped"
 )
+
+// Probe is how the checker looks inside a frame. The zero Probe does nothing.
+type Probe struct {
+	Emitted   func(by *Stream, events untyped.Slice) // on the emitting goroutine
+	Ticked    func(*Stage)                           // after each synchronous Tick, and each stage's run of handlers
+	Blank     bool                                   // snapshots lose their old contents
+	RunsFixed bool                                   // a replay runs the stages that have LandAfter
+}
 
 // World is what the stages of one pipeline share. Unless it says otherwise, a
 // method belongs to thread 0.
@@ -26,43 +35,50 @@ type World struct {
 	Seed      uint64
 	Logger    *slog.Logger
 	Context   context.Context
+	Report    func(*Fault) error
 	Replaying bool // outside sources are fed, not live
+	Resuming  bool // and the run will go live after that, so posts wait
 	Demote    bool // async stages run at a lower OS priority
+	Probe     Probe
 
 	Stages  []*Stage // in plan order, after Link
 	Trace   *Trace   // nil unless someone is listening
 	Idle    *park.Parker
-	Blocked *park.Parker // thread 0 waits here for an async stage
+	Blocked *park.Parker  // thread 0 waits here for an async stage
+	Unread  atomic.Uint64 // posts that nothing read
 
-	delta     time.Duration
-	topics    map[TopicKey]*topic
-	snapshots map[TopicKey]*snapshots
-	inboxes   []Gatherer
-	byName    map[string]*Stage
-	switches  *Inbox
-	post      func(Switch) error // to switches
+	delta        time.Duration
+	topics       map[TopicKey]*topic
+	topicList    []*topic
+	snapshots    map[TopicKey]*snapshots
+	snapshotList []*snapshots
+	notices      []*Stream
+	shown        atomic.Pointer[[]*Stage] // Stages, for other goroutines
+	jumps        uint64                   // counts restores
+	unreadLog    uint64
+	hidden       bool
+	held         []*async
 
 	// Compiled by Link.
-	eventful   atomic.Bool // something can enter a frame: a source, or a switch once there has been one
-	initEvents bool        // an Init has emitted events
-	tidiers    []tidier
-	settlers   []*snapshots
+	inboxes    []Gatherer
+	initEvents bool // an Init has emitted events since the last frame
 	asyncs     []*async
 	handling   []*Stage
 	feeds      []feed
+	stageFeeds int // the first of them, which are not inboxes
 	timed      timedGroup
 	carryOver  []*Stream // streams that someone reads a frame late
+	handover   handover
 
 	Stopping atomic.Bool
 
 	_ park.Pad
 	// Thread 0 writes these before a frame's stages run.
-	Number        uint64
-	Time          time.Duration
-	nextTime      time.Duration
-	inlineBlocked bool
-	anyFailed     atomic.Bool
-	_             park.Pad
+	Number             uint64
+	Time               time.Duration
+	inlineBlocked      bool
+	anyFailed, anyStop atomic.Bool
+	_                  park.Pad
 
 	inHandler atomic.Pointer[Stage]
 	awaited   atomic.Pointer[Stage]
@@ -72,14 +88,15 @@ type World struct {
 // NewWorld returns a world without stages.
 func NewWorld(rate float64) *World {
 	w := &World{
+		Context:   context.Background(),
+		Report:    func(f *Fault) error { return f.Err },
 		Idle:      park.NewParker(),
 		Blocked:   park.NewParker(),
 		topics:    map[TopicKey]*topic{},
 		snapshots: map[TopicKey]*snapshots{},
 	}
 	w.SetRate(rate)
-	switches := NewQueue[Switch](w, InboxSpec{Name: "(switches)", Capacity: MaxSwitches})
-	w.switches, w.post = switches.Inbox, switches.Post
+	w.shown.Store(new([]*Stage))
 	return w
 }
 
@@ -96,29 +113,16 @@ func (w *World) TimeOf(frame uint64) time.Duration {
 
 // Gather opens a frame and brings in its timed events, async results and inbox posts.
 func (w *World) Gather(frame uint64) {
-	if frame != w.Number+1 { // the first frame, or a remote unit that skips some
-		w.nextTime = w.TimeOf(frame)
+	w.Number, w.Time, w.initEvents = frame, w.TimeOf(frame), false
+	if frame%trimEvery == 0 {
+		w.trim(frame)
 	}
-	w.Number, w.Time = frame, w.nextTime
-	w.nextTime = w.TimeOf(frame + 1) // a frame ahead, so that no stage waits for the division
-	if len(w.tidiers) > 0 && frame%tidyEvery == 0 {
-		w.tidy(frame)
-	}
-	if w.eventful.Load() {
-		w.gather(frame)
-	}
-}
-
-func (w *World) gather(frame uint64) {
 	if !w.Replaying {
-		for _, inbox := range w.inboxes {
-			inbox.gather(frame)
+		for _, in := range w.inboxes {
+			w.gatherInbox(in, frame)
 		}
 	}
-	for _, s := range eventsOf[Switch](w.switches.Stream(), frame) {
-		w.apply(s)
-	}
-	if len(w.timed.sources) > 0 {
+	if len(w.timed.stages) > 0 || len(w.timed.runs) > 0 {
 		w.timed.gather(w)
 	}
 	for _, a := range w.asyncs {
@@ -126,22 +130,28 @@ func (w *World) gather(frame uint64) {
 	}
 }
 
-// Settled reports whether Settle has nothing to do.
-func (w *World) Settled() bool { return len(w.settlers)|len(w.asyncs) == 0 && !w.anyFailed.Load() }
-
 // Settle follows the barrier. It hands async stages their ticks, and returns
 // the failures that end the run, in plan order.
 func (w *World) Settle() (fatal []error) {
-	for _, topic := range w.settlers {
-		topic.settle()
+	for _, topic := range w.snapshotList {
+		topic.before.set(topic.now)
 	}
 	if w.anyFailed.Load() {
 		fatal = w.judgeFailures()
 	}
-	if !w.Replaying {
-		for _, a := range w.asyncs {
-			a.dispatch(w.Number)
+	if w.anyStop.Load() {
+		w.anyStop.Store(false)
+		for _, s := range w.Stages {
+			if s.async == nil && s.stopAsked.Swap(false) {
+				w.Stopping.Store(true)
+			}
 		}
+	}
+	for _, a := range w.asyncs {
+		a.dispatch(w.Number)
+	}
+	if w.handover.pending {
+		w.endHandover()
 	}
 	return fatal
 }
@@ -149,34 +159,23 @@ func (w *World) Settle() (fatal []error) {
 // Pending reports whether the given frame, which is the next, has anything to
 // deliver apart from timers.
 func (w *World) Pending(next uint64) bool {
-	if next == 0 && w.initEvents {
-		return true
-	}
-	for _, inbox := range w.inboxes {
-		if inbox.Len() > 0 {
-			return true
-		}
-	}
-	for _, a := range w.asyncs {
-		if a.pending() {
-			return true
-		}
-	}
-	for _, stream := range w.carryOver {
-		if stream.Len(next-1) > 0 {
-			return true
-		}
-	}
-	for _, s := range w.Stages {
-		if s.holding() {
-			return true
-		}
-	}
-	return w.timed.triggered()
+	return w.initEvents ||
+		slices.ContainsFunc(w.inboxes, func(in Gatherer) bool { return in.Len() > 0 }) ||
+		slices.ContainsFunc(w.asyncs, (*async).pending) ||
+		slices.ContainsFunc(w.carryOver, func(s *Stream) bool { return s.Len(next-1) > 0 }) ||
+		slices.ContainsFunc(w.Stages, (*Stage).holding) ||
+		w.timed.any(timedSource.triggered)
 }
 
-// TimerPending reports whether any stage has a timer running.
-func (w *World) TimerPending() bool { return w.timed.running() }
+// Working reports whether an async stage has been handed events whose results have not landed.
+func (w *World) Working() bool {
+	return slices.ContainsFunc(w.asyncs, func(a *async) bool {
+		return slices.ContainsFunc(a.unlanded, func(j *job) bool { return j.events() > 0 })
+	})
+}
+
+// TimerPending reports whether any enabled stage has a timer running.
+func (w *World) TimerPending() bool { return w.timed.any(timedSource.running) }
 
 // Stop makes the current frame the last, and ends thread 0's waits in this
 // package. Any goroutine may call it.
@@ -186,13 +185,16 @@ func (w *World) Stop() {
 	w.Blocked.Unpark()
 }
 
+// Current returns the stages, in plan order. Any goroutine may call it.
+func (w *World) Current() []*Stage { return *w.shown.Load() }
+
 // Busy returns the stages that the current frame is waiting for. Any goroutine may call it.
 func (w *World) Busy() []*Stage {
-	return slices.DeleteFunc(slices.Clone(w.Stages), func(s *Stage) bool { return !s.holdsUpFrame() })
+	return slices.DeleteFunc(slices.Clone(w.Current()), func(s *Stage) bool { return !s.holdsUpFrame() })
 }
 
 // AnyBusy reports whether Busy would return any, without allocating.
-func (w *World) AnyBusy() bool { return slices.ContainsFunc(w.Stages, (*Stage).holdsUpFrame) }
+func (w *World) AnyBusy() bool { return slices.ContainsFunc(w.Current(), (*Stage).holdsUpFrame) }
 
 func (s *Stage) holdsUpFrame() bool {
 	return s.busy.Load() || s == s.world.inHandler.Load() || s == s.world.awaited.Load()
@@ -200,7 +202,28 @@ func (s *Stage) holdsUpFrame() bool {
 
 // DisableAll keeps any more stages from starting. Any goroutine may call it.
 func (w *World) DisableAll() {
-	for _, s := range w.Stages {
+	for _, s := range w.Current() {
 		s.off.Store(true)
+	}
+}
+
+// Hide keeps Presentation stages out of the frames, or lets them in again as after a jump.
+func (w *World) Hide(hidden bool) {
+	w.hidden, w.jumps = hidden, w.jumps+1
+	for _, s := range w.Stages {
+		s.Refresh()
+	}
+}
+
+// GoLive ends a replay: from the next frame on, the outside is real.
+func (w *World) GoLive() {
+	w.Replaying, w.Resuming = false, false
+	for _, in := range w.inboxes {
+		in.start(false, w.Trace != nil)
+	}
+	for _, s := range w.Stages {
+		if s.Fed, s.always = false, s.Every <= 1; s.async != nil {
+			s.async.goLive()
+		}
 	}
 }

@@ -7,30 +7,23 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/framerail/framerail/internal/park"
+	"github.com/framerail/framerail/internal/state"
 	"github.com/framerail/framerail/internal/untyped"
 )
 
-// WriterHead is what a stage.Writer needs besides its events.
-type WriterHead struct {
-	Tags   *[]uint16 // where Tag is appended for each event, if handlers need to know which writer got it
-	Tag    uint16
-	Spread bool // a loop's chunks are running in parallel
-}
-
-// Note appends the tags of n events.
-func (t *WriterHead) Note(n int) {
-	for ; t.Tags != nil && n > 0; n-- {
-		*t.Tags = append(*t.Tags, t.Tag)
-	}
-}
-
-// Writer is stage.Writer, which is a typed view of its first two fields. A chunk of
-// a parallel loop has one of its own, which uses only those.
+// Writer is stage.Writer. A chunk of a parallel loop has one of its own, which uses only the first fields.
 type Writer struct {
-	WriterHead
-	events untyped.Reused
+	Events untyped.Reused
+	// Added, if not nil, must be told of the events that have just been appended.
+	Added  func(count int)
+	Spread bool // a loop's chunks are running in parallel
+	owner  state.Owner
 
-	order    *Writer // whose events Tags are
+	borrows  *state.Borrows // nil if the events have no slices or maps
+	order    *Writer        // gets tag for each event, if handlers need to know which writer got it
+	tag      uint16
+	base     int       // the frame's events from before this Tick
+	inner    []*Reader // under sub-steps: the group's readers
 	readLate bool
 	out      *Stream
 	early    *Stream // what the stage's handlers emit
@@ -38,7 +31,7 @@ type Writer struct {
 
 	_          park.Pad // chunks' writers are filled by different threads
 	chunks     []*Writer
-	mostChunks int // in one loop, since the last tidy
+	mostChunks int // in one loop, since the last trim
 	lenAtSplit int
 	strayed    bool
 	chunkUsed  atomic.Bool
@@ -46,22 +39,63 @@ type Writer struct {
 
 // Write declares that the stage writes a topic.
 func (s *Stage) Write(elem *untyped.Elem, name string) *Writer {
-	t := s.world.topic(elem, name)
+	key := s.keyOf(elem.Type, name)
 	for _, w := range s.writers {
-		if w.out.topic == t {
+		if w.out.about.Topic == key {
 			return w
 		}
 	}
-	w := newWriter(s, t)
-	t.writers = append(t.writers, w)
-	s.Writes = append(s.Writes, t.key)
+	s.Writes = append(s.Writes, key)
+	return newWriter(s, elem, key)
+}
+
+func newWriter(s *Stage, elem *untyped.Elem, key TopicKey) *Writer {
+	w := &Writer{stage: s, out: newStream(elem, key, TickOutput, s.Name), early: newStream(elem, key, HandlerOutput, s.Name)}
+	w.out.Stage, w.early.Stage, w.borrows = s, s, state.BorrowsOf(elem.Type)
+	w.Added = w.hook(w, nil)
+	s.writers, s.outputs = append(s.writers, w), append(s.outputs, w)
 	return w
 }
 
-func newWriter(s *Stage, t *topic) *Writer {
-	w := &Writer{stage: s, out: t.newStream(TickOutput, s.Name), early: t.newStream(HandlerOutput, s.Name)}
-	s.writers, s.outputs = append(s.writers, w), append(s.outputs, w)
-	return w
+// hook returns Added for w or for one of its chunks' writers, whose tags go to order.
+func (w *Writer) hook(to, order *Writer) func(int) {
+	audit := w.stage.world.Probe.Emitted
+	if w.borrows == nil && order == nil && audit == nil {
+		return nil
+	}
+	return func(count int) {
+		if count == 0 {
+			return
+		}
+		added := w.elem().Part(to.Events.Slice, to.Events.Len-count, to.Events.Len)
+		if w.borrows != nil {
+			if err := to.owner.Own(w.borrows, added.First, count); err != nil {
+				panic(err)
+			}
+		}
+		if order != nil {
+			order.appendTags(w.tag, count)
+		}
+		if audit != nil {
+			audit(w.out, added)
+		}
+	}
+}
+
+func (w *Writer) appendTags(tag uint16, count int) {
+	for tags := untyped.As[uint16](&w.Events.Slice); count > 0; count-- {
+		*tags = append(*tags, tag)
+	}
+}
+
+// logTo has each event's tag go to order, which may be nil.
+func (w *Writer) logTo(order *Writer, tag uint16) {
+	if order != nil && w.order == nil {
+		order.appendTags(tag, w.Events.Len) // those emitted in Init
+	}
+	if w.tag = tag; w.order != order {
+		w.order, w.Added, w.chunks, w.mostChunks = order, w.hook(w, order), nil, 0
+	}
 }
 
 // In returns the writer for a chunk, while w is Spread.
@@ -69,12 +103,17 @@ func (w *Writer) In(chunk int) *Writer {
 	if !w.chunkUsed.Load() {
 		w.chunkUsed.Store(true)
 	}
-	if w.chunks[chunk] == nil {
-		w.chunks[chunk] = &Writer{WriterHead: WriterHead{Tag: w.Tag}}
+	var order *Writer
+	if w.order != nil {
+		order = w.order.In(chunk)
 	}
 	c := w.chunks[chunk]
-	if w.order != nil {
-		c.Tags = untyped.As[uint16](&w.order.In(chunk).events.Slice)
+	if c == nil {
+		c = new(Writer)
+		w.chunks[chunk], c.Added = c, w.hook(c, nil)
+	}
+	if c.order != order {
+		c.order, c.Added = order, w.hook(c, order)
 	}
 	return c
 }
@@ -86,12 +125,12 @@ func (w *Writer) split(chunks int) {
 	if grow := chunks - len(w.chunks); grow > 0 {
 		w.chunks = slices.Grow(w.chunks, grow)[:chunks]
 	}
-	w.Spread, w.lenAtSplit, w.mostChunks = true, w.events.Len, max(w.mostChunks, chunks)
+	w.Spread, w.lenAtSplit, w.mostChunks = true, w.Events.Len, max(w.mostChunks, chunks)
 }
 
 func (w *Writer) join(lo, hi int, keep bool) {
 	w.Spread = false
-	w.strayed = w.events.Len != w.lenAtSplit
+	w.strayed = w.Events.Len != w.lenAtSplit
 	if !w.chunkUsed.Load() {
 		return
 	}
@@ -99,9 +138,9 @@ func (w *Writer) join(lo, hi int, keep bool) {
 	for _, c := range w.chunks[lo:hi] {
 		if c != nil {
 			if keep {
-				w.events.Slice = w.elem().Append(w.events.Slice, c.events.Slice)
+				w.Events.Slice = w.elem().Append(w.Events.Slice, c.Events.Slice)
 			}
-			c.events.Empty(w.elem())
+			c.Events.Empty(w.elem())
 		}
 	}
 }
@@ -111,37 +150,40 @@ func (w *Writer) misuse() error {
 	if !w.strayed {
 		return nil
 	}
-	return fmt.Errorf("stage: a chunk of For emitted %v directly, which races with other chunks; use In(chunk).Emit", w.out.topic.key)
+	return fmt.Errorf("stage: a chunk of For emitted %v directly, which races with other chunks; use In(chunk).Emit", w.out.about.Topic)
 }
 
-func (w *Writer) logTo(order *Writer, tag uint16) {
-	w.order, w.Tags, w.Tag = order, untyped.As[uint16](&order.events.Slice), tag
-	w.Note(w.events.Len) // those emitted in Init
-}
-
-// unsent reports whether events from Init wait for the first frame.
-func (w *Writer) unsent() bool   { return w.events.Len > 0 }
+// unsent reports whether events from Init wait for the first Tick.
+func (w *Writer) unsent() bool   { return w.Events.Len > 0 }
 func (w *Writer) source() Source { return w.out }
+func (w *Writer) arrive(uint64)  {}
 
-func (w *Writer) arrive(uint64)                       {}
-func (w *Writer) begin(frame uint64)                  { w.adopt(w.out.buffer.Open(frame)) }
-func (w *Writer) end(frame uint64, keep bool)         { w.out.buffer.Seal(frame, w.yield(keep)) }
-func (w *Writer) beginHandlers(frame uint64)          { w.adopt(w.early.buffer.Open(frame)) }
-func (w *Writer) endHandlers(frame uint64, keep bool) { w.early.buffer.Seal(frame, w.yield(keep)) }
+// begin makes Emit append to the stream's frame, and end seals that.
+func (w *Writer) begin(to *Stream, frame uint64) { w.adopt(to.buffer.Open(frame)) }
+
+func (w *Writer) end(to *Stream, frame uint64, keep bool) {
+	batch := w.yield(keep)
+	to.buffer.Seal(frame, batch)
+	if batch.Len > w.base && to == w.out {
+		for _, r := range w.inner {
+			r.own.push(w.elem().Part(batch, w.base, batch.Len))
+		}
+	}
+}
 
 // adopt makes Emit append to batch. Events emitted in Init go first.
 func (w *Writer) adopt(batch untyped.Slice) {
-	if w.unsent() {
-		batch = w.elem().Append(batch, w.events.Slice)
+	if w.base = batch.Len; w.unsent() {
+		batch = w.elem().Append(batch, w.Events.Slice)
 	}
-	w.events.Slice = batch
+	w.Events.Slice = batch
 }
 
 func (w *Writer) yield(keep bool) untyped.Slice {
-	batch := w.events.Slice
-	w.events.Slice = untyped.Slice{}
+	batch := w.Events.Slice
+	w.Events.Slice = untyped.Slice{}
 	if !keep {
-		return w.elem().Truncate(batch)
+		return w.elem().Truncate(batch, w.base)
 	}
 	return batch
 }
@@ -161,7 +203,9 @@ func (r *result) end(keep bool) bool {
 	return r.events.Len > 0
 }
 
-func (r *result) land(frame uint64) {
-	r.writer.out.add(frame, r.events.Slice)
+func (r *result) land(frame uint64, keep bool) {
+	if keep {
+		r.writer.out.Add(frame, r.events.Slice)
+	}
 	r.events.Empty(r.writer.elem())
 }

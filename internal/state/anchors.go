@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 	"unsafe"
@@ -26,11 +27,15 @@ func newAnchors() *Anchors {
 	return &Anchors{map[place]uint64{}, map[uint64]place{}, map[string]*Type{}}
 }
 
-// Anchor names all that the roots refer to now.
-func Anchor(roots []Root) *Anchors {
+// Anchor names the roots and all that they refer to now. It does not look inside what is known already.
+func Anchor(roots []Root, known ...*Anchors) *Anchors {
 	e := newEncoder(anchoring)
 	defer e.release()
-	e.found = newAnchors()
+	e.found, e.scope = newAnchors(), known
+	roots = slices.DeleteFunc(slices.Clone(roots), func(r Root) bool { return e.scope.id(place{r.Addr, r.Type, 1}) != 0 })
+	for _, r := range roots {
+		e.found.add(rootID(r.Name), place{r.Addr, r.Type, 1}, 1)
+	}
 	e.run(roots)
 	return e.found
 }

@@ -130,6 +130,8 @@ type Source struct {
 	Scope  Scope
 	// Local makes a Document for this process only, which keeps functions by reference.
 	Local bool
+	// InPlace, with Local, has what is not anchored load at the address that it was saved from.
+	InPlace bool
 }
 
 // Write returns the source's written form, or an error that names a field.
@@ -137,7 +139,7 @@ func (s Source) Write() (*Document, error) {
 	e := newEncoder(writing)
 	defer e.release()
 	if e.scope, e.shadows = s.Scope.joined(), map[place]*block{}; s.Local {
-		e.mode, e.found = crossing, newAnchors()
+		e.mode, e.found, e.inPlace = crossing, newAnchors(), s.InPlace
 	}
 	var roots []Root
 	for _, m := range s.Images {

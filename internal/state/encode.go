@@ -60,6 +60,7 @@ type encoder struct {
 
 	shadows map[place]*block // where to read, if not from live memory
 	scope   Scope
+	inPlace bool
 	found   *Anchors // what anchoring finds, or crossing keeps by reference
 	extents []extent
 	layout  describer
@@ -288,6 +289,8 @@ func (e *encoder) object(n *Type, addr unsafe.Pointer, path uint64, shared bool)
 	}
 	o := object{place: at, path: path, from: e.where()}
 	switch {
+	case e.mode == anchoring && e.scope.id(at) != 0:
+		o.external = true
 	case e.mode == anchoring:
 		e.found.add(path, at, at.count)
 		o.external = shared || registeredName(at) != ""
@@ -311,9 +314,9 @@ func (e *encoder) locate(o *object, n *Type, shared bool) {
 		e.fail("holds a function that has not been registered; call stage.Register with it, or keep a name and an argument instead")
 	}
 	o.anchor = e.scope.id(o.place)
-	if shared && o.anchor == 0 && e.mode == crossing {
+	if o.anchor == 0 && e.mode == crossing && (shared || e.inPlace) {
 		o.anchor = mix(0, uint64(len(e.objects)))
-		e.found.add(o.anchor, o.place, 1)
+		e.found.add(o.anchor, o.place, o.count)
 	}
 	if o.external = shared && o.anchor != 0; !o.external && n.class == pointer {
 		e.extents = append(e.extents, extent{uintptr(o.addr), uintptr(o.addr) + o.typ.size, o.from, o.anchor != 0, false})

@@ -43,6 +43,21 @@ func (b *Buffer) Events(frame uint64) Slice {
 	return Slice{}
 }
 
+// Renumber makes the events of one frame those of another, and forgets all others.
+func (b *Buffer) Renumber(from, to uint64) {
+	if b.half(from) != b.half(to) {
+		b.halves[0], b.halves[1] = b.halves[1], b.halves[0]
+	}
+	for i := range b.halves {
+		if h := &b.halves[i]; h == b.half(to) && h.stamp == from+1 && from+1 != 0 && to+1 != 0 {
+			h.stamp = to + 1
+		} else {
+			h.stamp = 0
+			h.events.Empty(b.Elem)
+		}
+	}
+}
+
 // Expire lets go of the events of frames before the given one, and of their
 // memory unless it is little.
 func (b *Buffer) Expire(before uint64) {

@@ -20,6 +20,9 @@ type Slice struct {
 	Len, Cap int
 }
 
+// A Slice must be as large as a Go slice, or this does not compile.
+var _ [unsafe.Sizeof([]byte{})]struct{} = [unsafe.Sizeof(Slice{})]struct{}{}
+
 // As returns s as a slice of its element type, which must be T.
 func As[T any](s *Slice) *[]T { return (*[]T)(unsafe.Pointer(s)) }
 
@@ -99,12 +102,12 @@ func (e *Elem) Extend(s Slice, n int) (Slice, unsafe.Pointer) {
 	return s, added
 }
 
-// Truncate returns s at length 0, and drops what its items pointed to.
-func (e *Elem) Truncate(s Slice) Slice {
-	if e.pointers && s.Len > 0 {
-		e.wipe(s.First, s.Len)
+// Truncate returns the first n items of s, and drops what the others pointed to.
+func (e *Elem) Truncate(s Slice, n int) Slice {
+	if e.pointers && s.Len > n {
+		e.wipe(e.At(s, n), s.Len-n)
 	}
-	s.Len = 0
+	s.Len = n
 	return s
 }
 
@@ -120,10 +123,7 @@ func (r *Reused) Empty(e *Elem) {
 		return
 	}
 	due := r.usage.Note(r.Len)
-	if e.pointers && r.Len > 0 {
-		e.wipe(r.First, r.Len)
-	}
-	if r.Len = 0; !due {
+	if r.Len = e.Truncate(r.Slice, 0).Len; !due {
 		return
 	}
 	if room := r.usage.Review(r.Cap, e.Size); room < r.Cap {

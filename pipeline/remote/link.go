@@ -74,17 +74,17 @@ func Join(p *pipeline.Pipeline, at Endpoint, role Role) {
 func (l *link) declare(s *core.Stage, inbox string) {
 	l.world = s.World()
 	for _, in := range l.down {
-		if in.sink = in.client.Gate(l.world, inbox); in.sink == nil {
+		if in.sink = in.client.Gate(s, inbox); in.sink == nil {
 			in.sink = in.client.WriteIn(s)
 		}
 	}
-	l.ticks = core.EventsOf[Tick]("").Gate(l.world, inbox)
-	l.statuses = core.EventsOf[LinkStatus]("").Gate(l.world, inbox)
-	l.world.OnGather(l.gather, l.waiting)
+	l.ticks = core.EventsOf[Tick]("").Gate(s, inbox)
+	l.statuses = core.EventsOf[LinkStatus]("").Gate(s, inbox)
+	s.OnGather(l.gather, l.waiting)
 }
 
 func (l *link) start(pipeline.Plan) (err error) {
-	if l.world.Replaying {
+	if l.world.Replaying && !l.world.Resuming {
 		return nil
 	}
 	if l.peer, err = l.at.peer(l.world.Logger, l.world.Idle.Unpark); err != nil {

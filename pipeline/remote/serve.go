@@ -153,7 +153,7 @@ func (u *unit) tick(ctx context.Context, d *peer.Delivery) error {
 	if err := u.down.each(d, func(in *port, s wire.Section) error { return in.deliver(s, d.Frame, "") }); err != nil {
 		return err
 	}
-	var failure *core.StageError
+	var failure *core.Fault
 	var err error
 	if u.outcome.Stop, failure = u.lone.Run(u.threads); failure != nil {
 		u.peer.Log.Error("stage failed", "frame", failure.Frame, "error", failure.Err, "stack", string(failure.Stack))

@@ -91,9 +91,9 @@ func (s *Server) init(setup *stage.Setup) stage.Func {
 	setup.Fail(errors.Join(s.mistakes...))
 	setup.Cleanup(s.close) // after the units' stages, which were added later
 	s.world = declaring(setup).World()
-	s.statuses = core.EventsOf[Status]("").Gate(s.world, s.config.Name)
+	s.statuses = core.EventsOf[Status]("").Gate(declaring(setup), s.config.Name)
 	report := func(status wire.Status) { *(*Status)(s.statuses(1, 0)) = statusOf(status) }
-	s.world.OnGather(func() {
+	declaring(setup).OnGather(func() {
 		s.frameStart = clock.Now()
 		s.host.Gather(report)
 	}, s.host.Waiting)
@@ -127,7 +127,7 @@ func (s *Server) Admit(role Role) {
 	s.pipeline.Add("(to "+name+")", stage.New(func(setup *stage.Setup) stage.Func {
 		down.read(declaring(setup))
 		for _, p := range up {
-			p.sink = p.server.Gate(s.world, name)
+			p.sink = p.server.Gate(declaring(setup), name)
 		}
 		return func(f *stage.Frame) error { return group.Tick(f.Number, f.Delta, fill) }
 	}), last, stage.External(), stage.Every(cmp.Or(role.Every, 1)))
@@ -140,7 +140,7 @@ func (s *Server) start(pipeline.Plan) (err error) {
 	if err := s.checkTimers(); err != nil {
 		return err
 	}
-	if s.world.Replaying {
+	if s.world.Replaying && !s.world.Resuming {
 		s.config.URL = ""
 		return nil
 	}

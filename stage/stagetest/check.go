@@ -2,11 +2,9 @@ package stagetest
 
 import (
 	"errors"
-	"fmt"
 
 	"go.uber.org/atomic"
 
-	"github.com/framerail/framerail/internal/codec"
 	"github.com/framerail/framerail/internal/core"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage"
@@ -15,10 +13,11 @@ import (
 // Check fails the test unless the stage is deterministic. It runs the frames so
 // far again, with the same input, on new stages from fresh: on 1, 2, 3 and 8
 // threads, and with its loops in other orders. The failure names the first frame
-// and the event, snapshot or state (see [stage.Setup.Hash]) that differ.
+// and the event, snapshot or state that differ.
 //
-// An async or external stage is checked as if it were an ordinary one. Events and
-// snapshots must be plain data, as for a journal.
+// If the stage declares State or Stateless, it is also saved at many frames and restored
+// into a new one, which finds what it keeps and has not declared. An async or external
+// stage is checked as if it were an ordinary one.
 func (h *Harness) Check(fresh func() stage.Stage) {
 	h.t.Helper()
 	if h.frames == 0 {
@@ -32,7 +31,7 @@ func (h *Harness) Check(fresh func() stage.Stage) {
 		}
 		config := h.config
 		config.Pace = pipeline.Free
-		p, post := h.assemble(config, &tested{Stage: s, afterInit: trouble.compareEverything}, makeOrdinary)
+		p, post := h.assemble(config, &tested{Stage: s, afterInit: ordinary}, makeOrdinary)
 		p.Observe(pipeline.FrameTimes, func(r *pipeline.Record) {
 			if next := r.Number + 1; next < h.frames {
 				trouble.note(post(next))
@@ -60,28 +59,4 @@ func makeOrdinary(o *core.Options) {
 	o.Async, o.External, o.Backlog, o.LandAfter, o.Limit = false, false, 0, 0, 0
 }
 
-// compareEverything also offers the stage's snapshots, which a replay does not compare.
-func (f *firstError) compareEverything(setup *stage.Setup, s *core.Stage) {
-	setup.Apply(makeOrdinary)
-	for _, source := range s.Sources() {
-		about := source.About()
-		if about.Kind != core.Snapshot {
-			continue
-		}
-		explain := func(err error) error {
-			return fmt.Errorf("stagetest: Check cannot compare the snapshot %v: %w", about.Topic, err)
-		}
-		c, err := codec.For(about.Type)
-		if err != nil {
-			setup.Fail(explain(err))
-			continue
-		}
-		setup.Hash(fmt.Sprint("snapshot ", about.Topic), func() uint64 {
-			hash, err := c.Hash(source.Batch(s.World().Number))
-			if err != nil {
-				f.note(explain(err))
-			}
-			return hash
-		})
-	}
-}
+func ordinary(setup *stage.Setup, _ *core.Stage) { setup.Apply(makeOrdinary) }

@@ -168,6 +168,7 @@ type tested struct {
 
 func (s *tested) Init(setup *stage.Setup) error {
 	s.declared = core.Declaring((*core.Setup)(setup))
+	s.declared.Unwrap(s.Stage)
 	err := s.Stage.Init(setup)
 	s.afterInit(setup, s.declared)
 	return err

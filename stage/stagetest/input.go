@@ -105,6 +105,6 @@ func (s *Snapshots[T]) attach(p *pipeline.Pipeline) func(uint64) error {
 			}
 			return nil
 		}
-	}), stage.Inline())
+	}), stage.Inline(), stage.Stateless())
 	return func(uint64) error { return s.mustBeRead() }
 }

@@ -45,7 +45,7 @@ func (h *Harness) output(call string, outputs map[core.TopicKey]reflect.Value, k
 
 func (h *Harness) sources() []core.Source {
 	s := h.tested.declared
-	return slices.DeleteFunc(slices.Concat(s.World().TimedSources(), s.Sources()), func(source core.Source) bool {
+	return slices.DeleteFunc(slices.Concat(core.TimedSources([]*core.Stage{s}), s.Sources()), func(source core.Source) bool {
 		return !slices.Contains(s.Writes, source.About().Topic) // the pipeline's own bookkeeping
 	})
 }

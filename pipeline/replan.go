@@ -1,0 +1,350 @@
+package pipeline
+
+// The Changes of one frame are a request. Requests wait in a queue, and one takes effect at the
+// start of a frame, once its loads have landed and no earlier request names the same things.
+// The frame in which loads land depends on timing, so that is an input, which a journal records.
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"go.uber.org/atomic"
+
+	"github.com/framerail/framerail/internal/core"
+	"github.com/framerail/framerail/internal/suggest"
+	"github.com/framerail/framerail/internal/untyped"
+)
+
+// maxRequests is how many frames' Changes may wait for loads.
+const maxRequests = 1024
+
+type request struct {
+	ID      uint64
+	Changes []Change // with full names; it never changes
+}
+
+// landing is the end of a request's loading. Journals know it by this name.
+type landing struct {
+	Request uint64
+	Error   string
+}
+
+type changes struct {
+	attention atomic.Bool // the next frame must look at the queue
+	switches  *core.Controls[core.Switch]
+	landings  *core.Controls[landing]
+	notices   *core.Stream
+	sources   []*core.Stream // of Changes
+
+	queue    []request
+	requests uint64 // made so far
+	loadings map[uint64]*loading
+}
+
+func (c *changes) init(w *core.World) {
+	c.switches, c.landings = core.NewControls[core.Switch](w, "(switches)"), core.NewControls[landing](w, "(loads)")
+	c.notices = core.NewNotices[Changed](w, changedTopic)
+}
+
+func (c *changes) pending() bool { return c.attention.Load() || c.switches.Waiting() }
+
+// collectChanges follows a frame.
+func (p *Pipeline) collectChanges(frame uint64) {
+	var list []Change
+	for _, source := range p.changes.sources {
+		for _, change := range core.EventsIn[Change](source, frame) {
+			scope := &p.top
+			if s := source.Stage; s != nil {
+				scope = p.plan.nodes[s.Index].home
+			}
+			list = append(list, p.inFull(scope, change, list))
+		}
+	}
+	if c := &p.changes; list != nil {
+		c.requests++
+		c.queue = append(c.queue, request{c.requests, list})
+		c.attention.Store(true)
+	}
+}
+
+// inFull gives a change the names that it means in the scope.
+func (p *Pipeline) inFull(scope *Group, c Change, earlier []Change) Change {
+	if c.Op == OpLoad {
+		short := c.Recipe
+		c.Recipe, _ = scope.lookUp(short, func(name string) bool { return findRecipe(p.plan.parts, name) != nil })
+		if c.Name == short || c.Name == "" {
+			c.Name = c.Recipe
+		} else {
+			c.Name = c.Recipe[:strings.LastIndexByte(c.Recipe, '/')+1] + c.Name
+		}
+		return c
+	}
+	c.Name, _ = scope.lookUp(c.Name, func(name string) bool {
+		loads := func(other Change) bool { return other.Op == OpLoad && within(name, other.Name) }
+		return p.plan.named[name] != nil || p.plan.groups[name] != nil || findRecipe(p.plan.parts, name) != nil || slices.ContainsFunc(earlier, loads) ||
+			slices.ContainsFunc(p.changes.queue, func(r request) bool { return slices.ContainsFunc(r.Changes, loads) })
+	})
+	return c
+}
+
+// applyChanges comes before a frame's gather. In a replay the controls have been fed.
+func (p *Pipeline) applyChanges(frame uint64) error {
+	c, replaying := &p.changes, p.world.Replaying
+	c.attention.Store(false)
+	for _, s := range c.switches.Take(frame, replaying) {
+		change := Disable(s.Stage)
+		if s.On {
+			change.Op = OpEnable
+		}
+		p.commit(frame, []Change{change}, nil)
+	}
+	for _, r := range c.queue {
+		if l := c.loadings[r.ID]; l != nil && l.finished() && !replaying {
+			_ = c.landings.Post(landing{r.ID, errorText(l.err)}) // there is room for the whole queue
+		}
+	}
+	landed := c.landings.Take(frame, replaying)
+	for i := 0; i < len(c.queue); {
+		r := c.queue[i]
+		over, err := p.advance(frame, r, c.queue[:i], landed)
+		if err != nil {
+			return err
+		} else if over {
+			c.queue = slices.Delete(c.queue, i, i+1)
+		} else {
+			i++
+		}
+	}
+	return nil
+}
+
+func errorText(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}
+
+// advance takes a request as far as it can go in this frame, and reports whether that is its end.
+func (p *Pipeline) advance(frame uint64, r request, earlier []request, landed []landing) (over bool, _ error) {
+	c := &p.changes
+	if len(earlier) >= maxRequests {
+		p.announce(frame, r.Changes, fmt.Errorf("the changes of %d frames are already waiting for loads", maxRequests))
+		return true, nil
+	}
+	if slices.ContainsFunc(earlier, r.overlaps) {
+		return false, nil
+	}
+	loads := slices.DeleteFunc(slices.Clone(r.Changes), func(c Change) bool { return c.Op != OpLoad })
+	if len(loads) == 0 {
+		p.commit(frame, r.Changes, nil)
+		return true, nil
+	}
+	l := c.loadings[r.ID]
+	if l == nil {
+		if l = p.startLoading(loads, p.plan.parts, p.world.Seed); c.loadings == nil {
+			c.loadings = map[uint64]*loading{}
+		}
+		c.loadings[r.ID] = l
+	}
+	i := slices.IndexFunc(landed, func(l landing) bool { return l.Request == r.ID })
+	if i < 0 {
+		return false, nil
+	}
+	if landed[i].Error != "" {
+		p.announce(frame, r.Changes, errors.New(landed[i].Error))
+		p.abandon(l)
+	} else if <-l.done; l.err != nil { // only a replay waits
+		return false, fmt.Errorf("pipeline: a load that landed in frame %d of the recorded run has failed: %w", frame, l.err)
+	} else if !p.commit(frame, r.Changes, l.parts) {
+		p.abandon(l)
+	}
+	delete(c.loadings, r.ID)
+	return true, nil
+}
+
+func (r request) overlaps(other request) bool {
+	for _, a := range r.Changes {
+		if slices.ContainsFunc(other.Changes, func(b Change) bool { return within(a.Name, b.Name) || within(b.Name, a.Name) }) {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *Pipeline) announce(frame uint64, list []Change, refusal error) {
+	if refusal != nil {
+		p.config.Logger.Error("the plan was not changed", "frame", frame, "first", list[0].Op.String()+" "+list[0].Name, "error", refusal)
+	}
+	for _, change := range list {
+		p.changes.notices.Add(frame, untyped.Of([]Changed{{change, errorText(refusal)}}))
+	}
+}
+
+// commit makes all the changes, or none, and reports which.
+func (p *Pipeline) commit(frame uint64, list []Change, loaded []*part) bool {
+	next, gone, err := p.planAfter(list, loaded)
+	if err == nil {
+		err = next.checkSwitches(list)
+	}
+	if err != nil {
+		p.announce(frame, list, err)
+		return false
+	}
+	if next != p.plan {
+		p.link(next, frame)
+		p.retire(gone)
+	}
+	for _, change := range list {
+		if change.Op == OpLoad || change.Op == OpUnload {
+			p.announce(frame, []Change{change}, nil)
+		}
+	}
+	for _, change := range list {
+		if change.Op == OpEnable || change.Op == OpDisable {
+			p.flip(frame, change)
+		}
+	}
+	for _, part := range slices.Concat(gone, loaded) {
+		p.keepOnePhase(frame, part.groups[0].parent)
+	}
+	return true
+}
+
+// planAfter returns the plan with the loads and unloads made, and the parts that leave it.
+func (p *Pipeline) planAfter(list []Change, loaded []*part) (_ *plan, gone []*part, _ error) {
+	parts := p.plan.parts
+	for _, change := range list {
+		if change.Op != OpUnload {
+			continue
+		}
+		if !slices.ContainsFunc(parts[1:], func(part *part) bool { return part.load.Name == change.Name }) {
+			return nil, nil, fmt.Errorf("%q cannot be unloaded, since no load made a group of that name", change.Name)
+		}
+		parts = slices.DeleteFunc(slices.Clone(parts), func(part *part) bool {
+			leaves := part.load.Op != 0 && within(part.load.Name, change.Name)
+			if leaves {
+				gone = append(gone, part)
+			}
+			return leaves
+		})
+	}
+	if len(gone)+len(loaded) == 0 {
+		return p.plan, nil, nil
+	}
+	parts = slices.Concat(parts, loaded)
+	for _, part := range loaded {
+		if !slices.Contains(parts, part.groups[0].parent.part) {
+			return nil, nil, fmt.Errorf("%q cannot be loaded, since the group that defines its recipe has been unloaded", part.load.Name)
+		}
+	}
+	next, mistakes := newPlan(parts)
+	return next, gone, join(mistakes...)
+}
+
+func (p *plan) checkSwitches(list []Change) error {
+	for _, change := range list {
+		g := p.groups[change.Name]
+		switch {
+		case change.Op == OpLoad || change.Op == OpUnload:
+		case change.Op != OpEnable && change.Op != OpDisable:
+			return fmt.Errorf("a Change to %q has no Op; make it with Load, Unload, Enable or Disable", change.Name)
+		case g == nil && p.named[change.Name] == nil:
+			names := slices.AppendSeq(slices.Collect(maps.Keys(p.named)), maps.Keys(p.groups))
+			return fmt.Errorf("there is no stage or group %q%s", change.Name, suggest.Hint(change.Name, slices.Values(names)))
+		case g != nil && g.parent.phases && change.Op == OpDisable:
+			return fmt.Errorf("%q is a phase, so it cannot be disabled; enable another", change.Name)
+		}
+	}
+	return nil
+}
+
+// flip enables or disables something, and tells of it if that is a change.
+func (p *Pipeline) flip(frame uint64, change Change) {
+	on := change.Op == OpEnable
+	if n := p.plan.named[change.Name]; n != nil {
+		if n.SetEnabled(on) {
+			p.announce(frame, []Change{change}, nil)
+		}
+		return
+	}
+	g := p.plan.groups[change.Name]
+	if g.core.Disabled != on {
+		return
+	}
+	if on && g.parent.phases {
+		for _, other := range p.plan.children(g.parent) {
+			p.flip(frame, Disable(other.Name()))
+		}
+	}
+	g.core.Disabled = !on
+	for _, s := range p.plan.stages {
+		if s.Group.Within(g.core) {
+			s.Refresh()
+		}
+	}
+	p.announce(frame, []Change{change}, nil)
+}
+
+func (p *plan) children(parent *Group) (children []*Group) {
+	for _, part := range p.parts {
+		for _, g := range part.groups {
+			if g.parent == parent {
+				children = append(children, g)
+			}
+		}
+	}
+	return children
+}
+
+// keepOnePhase starts the first of a group's phases if none runs.
+func (p *Pipeline) keepOnePhase(frame uint64, g *Group) {
+	if !g.phases {
+		return
+	}
+	if phases := p.plan.children(g); len(phases) > 0 && !slices.ContainsFunc(phases, func(phase *Group) bool { return !phase.core.Disabled }) {
+		p.flip(frame, Enable(phases[0].Name()))
+	}
+}
+
+// link makes a plan the one that runs, from the given frame.
+func (p *Pipeline) link(next *plan, frame uint64) {
+	old := p.plan
+	p.planMu.Lock()
+	defer p.planMu.Unlock()
+	next.adopt(p.threads)
+	p.plan = next
+	p.world.Link(core.Wiring{Stages: next.stages, Inboxes: next.inboxes, Sees: next.sees}, frame)
+	p.changes.sources = p.world.Listen(changeTopic)
+	p.files.saves, p.files.loads = p.world.Listen(saveTopic), p.world.Listen(loadTopic)
+	next.unsaveable = next.findUnsaveable()
+	p.watch.fit(next)
+	if p.pool == nil {
+		return
+	}
+	p.pool.Replace(next.tasks, next.pooled)
+	p.pool.SetBackground(next.asyncs)
+	p.added = p.added[:0]
+	for _, part := range next.parts {
+		p.added = append(p.added, part.stages...)
+	}
+	for i, sides := range [2][2]*plan{{old, next}, {next, old}} {
+		for _, part := range sides[0].parts {
+			if !slices.Contains(sides[1].parts, part) {
+				part.eachName(func(name string) { p.controls.know(name, i == 1) })
+			}
+		}
+	}
+}
+
+func (p *part) eachName(visit func(string)) {
+	for _, s := range p.stages {
+		visit(s.Name)
+	}
+	for _, g := range p.groups {
+		visit(g.Name())
+	}
+}

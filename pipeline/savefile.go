@@ -1,0 +1,138 @@
+package pipeline
+
+import (
+	"cmp"
+	"fmt"
+	"sync"
+
+	"github.com/framerail/framerail/internal/core"
+	"github.com/framerail/framerail/internal/untyped"
+)
+
+// SaveFile is the event by which a stage or an inbox has the pipeline saved, after the
+// frame, to a file. The file is written beside the frames. A replay ignores it.
+type SaveFile struct{ Path string }
+
+// LoadFile is the event that has a file read beside the frames, and then restored between two.
+type LoadFile struct{ Path string }
+
+// FileDone is the event that tells how a [SaveFile] or a [LoadFile] ended. It is an input.
+type FileDone struct {
+	Path   string
+	Loaded bool   // it answers a LoadFile
+	Frame  uint64 // the checkpoint's
+	Error  string // empty if all went well
+}
+
+var (
+	saveTopic = core.Global[SaveFile]()
+	loadTopic = core.Global[LoadFile]()
+	fileTopic = core.Global[FileDone]()
+)
+
+// maxFileJobs bounds the checkpoints that wait for the disk.
+const maxFileJobs = 8
+
+// files does one job at a time, in order, so a load reads what an earlier save wrote.
+type files struct {
+	saves, loads []*core.Stream
+	results      *core.Controls[FileDone]
+	notices      *core.Stream
+
+	last    chan struct{} // closed when the newest job has ended
+	mu      sync.Mutex
+	jobs    int
+	spare   *Checkpoint
+	closing bool
+	errs    []error // of saves that ended after the last frame
+}
+
+func (f *files) init(w *core.World) {
+	f.results, f.notices = core.NewControls[FileDone](w, "(files)"), core.NewNotices[FileDone](w, fileTopic)
+}
+
+// deliver comes before a frame's gather.
+func (f *files) deliver(frame uint64, replaying bool) {
+	if results := f.results.Take(frame, replaying); len(results) > 0 {
+		f.notices.Add(frame, untyped.Of(results))
+	}
+}
+
+// startFileJobs follows the frame whose events it reads.
+func (p *Pipeline) startFileJobs(frame uint64) {
+	for _, source := range p.files.saves {
+		for _, save := range core.EventsIn[SaveFile](source, frame) {
+			p.startFileJob(FileDone{Path: save.Path}, p.save, func(c *Checkpoint) error { return c.WriteFile(save.Path) })
+		}
+	}
+	for _, source := range p.files.loads {
+		for _, load := range core.EventsIn[LoadFile](source, frame) {
+			p.startFileJob(FileDone{Path: load.Path, Loaded: true}, nil, func(c *Checkpoint) error { return c.ReadFile(load.Path) })
+		}
+	}
+}
+
+func (p *Pipeline) startFileJob(result FileDone, now, beside func(*Checkpoint) error) {
+	f := &p.files
+	c, err := f.take()
+	if err == nil && now != nil {
+		err = now(c)
+	}
+	if err != nil {
+		p.endFileJob(result, c, err)
+		return
+	}
+	before, done := f.last, make(chan struct{})
+	f.last = done
+	go func() {
+		defer close(done)
+		if before != nil {
+			<-before
+		}
+		if err := beside(c); err != nil || !result.Loaded {
+			p.endFileJob(result, c, err)
+			return
+		}
+		p.request(func() { p.endFileJob(result, c, p.restoreByHand(c)) })
+	}()
+}
+
+func (f *files) take() (*Checkpoint, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.jobs == maxFileJobs {
+		return nil, fmt.Errorf("pipeline: %d saves and loads are already waiting for the disk", maxFileJobs)
+	}
+	c := cmp.Or(f.spare, new(Checkpoint))
+	f.jobs, f.spare = f.jobs+1, nil
+	return c, nil
+}
+
+func (p *Pipeline) endFileJob(result FileDone, c *Checkpoint, err error) {
+	f := &p.files
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if err != nil {
+		p.config.Logger.Error("a checkpoint file was not saved or loaded", "path", result.Path, "load", result.Loaded, "error", err)
+		if result.Error = err.Error(); !result.Loaded && f.closing {
+			f.errs = append(f.errs, err)
+		}
+	} else {
+		result.Frame = c.Frame()
+	}
+	if c != nil {
+		f.jobs, f.spare = f.jobs-1, c
+	}
+	_ = f.results.Post(result) // if so many wait, the log has said it
+}
+
+// close waits for the disk, and returns the failures of saves that no frame is left to hear of.
+func (f *files) close() error {
+	f.mu.Lock()
+	f.closing = true
+	f.mu.Unlock()
+	if f.last != nil {
+		<-f.last
+	}
+	return join(f.errs...)
+}
