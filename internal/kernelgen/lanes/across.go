@@ -2,19 +2,20 @@ package lanes
 
 // Operations that look across the lanes of a vector, for use inside EachPadded.
 
-// Least is the least of a over the elements that run side by side. It so differs from form to form: a
-// kernel may use it to skip work, but its results must be the same for any lesser value.
-func (a I) Least() U {
-	a.v.k.needEach("Least")
-	return U{a.v.k.compute(uniformKind, []*value{a.v}, text("int(%v)", a.v), func(l *lowering) *register {
-		return l.isa.least(l.regs[a.v])
-	})}
+var leastBytes = commutative("", "VPMINUB", "umin.16b")
+
+// LeastBytes gives each byte of a its least value over the elements that run side by side. It so differs from
+// form to form: a kernel may use it to skip work, but its results must be the same for any lesser bytes.
+func (a I) LeastBytes() I { return a.across(leastBytes) }
+
+func (a I) across(op *Op) I {
+	a.v.k.needEach("a step across lanes")
+	return I{a.v.k.compute(intKind, []*value{a.v}, text("%v", a.v), func(l *lowering) *register { return l.isa.across(op, l.regs[a.v]) })}
 }
 
-// Greatest is the counterpart of Least.
-func (a I) Greatest() U {
-	k := a.v.k
-	return k.U(-1).Sub(a.Xor(k.I(-1)).Least())
+// Shared is the value of a, which must be the same for all elements that run side by side.
+func (a I) Shared() U {
+	return U{a.v.k.compute(uniformKind, []*value{a.v}, text("int(%v)", a.v), func(l *lowering) *register { return l.isa.firstLane(l.regs[a.v]) })}
 }
 
 // Min is the lesser of a and b, whose difference must fit in an int32.
@@ -41,8 +42,8 @@ type Window struct {
 
 // Window prepares indexes, once for any number of loads.
 func (a I) Window() Window {
-	least := a.Least()
-	return Window{least.Times(4), a.Sub(least.Lanes())}
+	least := a.across(intMin)
+	return Window{least.Shared().Times(4), a.Sub(least)}
 }
 
 // LoadWindow reads the element of the array at m that each of w's indexes names.
@@ -53,13 +54,17 @@ func (m Mem) LoadWindow(w Window) I {
 	})}
 }
 
-func (x *x86) least(r *register) *register {
+func (x *x86) across(op *Op, r *register) *register {
 	for distance := x.width / 2; distance >= 4; distance /= 2 {
-		r = x.apply(intMin, 0, r, x.vector("VPERMD", read(r), read(x.table(func(lane int) uint32 { return uint32(lane ^ distance) }))))
+		r = x.apply(op, 0, r, x.vector("VPERMD", read(r), read(x.table(func(lane int) uint32 { return uint32(lane ^ distance) }))))
 	}
-	for _, order := range []int{0x4e, 0x11} {
-		r = x.apply(intMin, 0, r, x.vector("VPSHUFD", imm(order), read(r)))
+	for _, order := range []int{0x4e, 0xb1} {
+		r = x.apply(op, 0, r, x.vector("VPSHUFD", imm(order), read(r)))
 	}
+	return r
+}
+
+func (x *x86) firstLane(r *register) *register {
 	return x.general("MOVLQSX", read(x.general("VMOVD", quadOf(r))))
 }
 
@@ -74,12 +79,14 @@ func (x *x86) pick(base *register, offset int, index *register) *register {
 	return x.apply(maskSelect, 0, x.apply(intShl, 28, index), second, first)
 }
 
-func (n neon) least(r *register) *register {
+func (n neon) across(op *Op, r *register) *register {
 	for _, bytes := range []int{8, 4} {
-		r = n.apply(intMin, 0, r, n.vector("ext", imm(bytes), read(r), read(r)))
+		r = n.apply(op, 0, r, n.vector("ext", imm(bytes), read(r), read(r)))
 	}
-	return n.general("smov.s", imm(0), read(r))
+	return r
 }
+
+func (n neon) firstLane(r *register) *register { return n.general("smov.s", imm(0), read(r)) }
 
 func (n neon) pick(base *register, offset int, index *register) *register {
 	// A table lookup takes bytes, and gives zero for those past its end.

@@ -76,8 +76,9 @@ type laneInstructions interface {
 	// prefixSums adds to each element those before it in the vector, and lastLane gives every lane the last.
 	prefixSums(x *register) *register
 	lastLane(x *register) *register
-	// least is the least lane, in a general register.
-	least(x *register) *register
+	// across gives every lane the result of op over all lanes, and firstLane puts one in a general register.
+	across(op *Op, x *register) *register
+	firstLane(x *register) *register
 	// pick loads the 32-bit elements that index names, which lie in the two vectors at base plus offset.
 	pick(base *register, offset int, index *register) *register
 	// load and store move consecutive elements of 1, 2 or 4 bytes.

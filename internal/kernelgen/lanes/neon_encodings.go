@@ -64,7 +64,7 @@ var neonEncodings = func() map[string]neonEncoding {
 		"add.4s": 0x4ea08400, "sub.4s": 0x6ea08400, "mul.4s": 0x4ea09c00, "addp.4s": 0x4ea0bc00, "ushl.4s": 0x6ea04400,
 		"smin.4s": 0x4ea06c00, "smax.4s": 0x4ea06400, "umin.4s": 0x6ea06c00, "cmeq.4s": 0x6ea08c00, "cmgt.4s": 0x4ea03400,
 		"add.8h": 0x4e608400, "sub.8h": 0x6e608400, "mul.8h": 0x4e609c00, "sqrdmulh.8h": 0x6e60b400,
-		"uqadd.16b": 0x6e200c00, "uqsub.16b": 0x6e202c00,
+		"umin.16b": 0x6e206c00, "uqadd.16b": 0x6e200c00, "uqsub.16b": 0x6e202c00,
 		"and": 0x4e201c00, "orr": 0x4ea01c00, "eor": 0x6e201c00, "bic": 0x4e601c00, "bsl": 0x6e601c00,
 		"zip1.4s": 0x4e803800, "zip2.4s": 0x4e807800, "zip1.2d": 0x4ec03800, "zip2.2d": 0x4ec07800,
 		"uzp2.8h": 0x4e405800, "trn1.8h": 0x4e402800,

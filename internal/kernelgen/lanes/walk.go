@@ -1,6 +1,9 @@
 package lanes
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // A Cursor is an address that moves by Step bytes on each pass of a Walk.
 type Cursor struct {
@@ -43,5 +46,14 @@ func (m Mem) CopyBlock(from Mem) {
 				l.isa.store(l.isa.load(address(l.regs[from.base], nil, 0, from.offset+at), 4), address(l.regs[m.base], nil, 0, m.offset+at), 4)
 			}
 		},
+	})
+}
+
+// FillBlock writes x, which must be the same in every lane, to [Block] elements at m.
+func (m Mem) FillBlock(x I) {
+	m.assign(x.v, fmt.Sprintf("%s = [...]int32{%s}", m.at(fmt.Sprintf("[%d]int32", Block), "0"), strings.Repeat(x.v.String()+", ", Block)), func(l *lowering) {
+		for at := 0; at < 4*Block; at += 4 * l.width {
+			l.isa.store(l.regs[x.v], address(l.regs[m.base], nil, 0, m.offset+at), 4)
+		}
 	})
 }

@@ -38,11 +38,7 @@ func (r *region) join(p pairs) lanes.I {
 // mixPair is a + (b-a)×weight/256, rounded, in each half. The processor has one instruction for the product and
 // its rounding, given the weight as -128 times itself in each half, which spread makes; Go takes it as it is.
 var (
-	spread = &lanes.Op{
-		Go:   "{a} + 0*{b}",
-		AVX2: "VPSLLD $16, {a}, {t}; VPADDD {t}, {a}, {u}; VPMULLW [b], {u}, {r}",
-		NEON: "trn1.8h {a}, {a}, {t}; mul.8h {b}, {t}, {r}",
-	}
+	spread  = &lanes.Op{Go: "{a} + 0*({b}+{c})", AVX2: "VPMULLW [c], {b}, {r}", NEON: "mul.8h {c}, {b}, {r}"}
 	mixPair = &lanes.Op{
 		Go:   "({a} + (({b}-{a})*{c}+0x00800080)>>8) & 0x00ff00ff",
 		AVX2: "VPSUBW [b], {a}, {t}; VPMULHRSW {c}, {t}, {u}; VPADDW {a}, {u}, {r}",
@@ -52,14 +48,14 @@ var (
 
 // mixer returns a function that weighs from a toward b.
 func (r *region) mixer(weight lanes.I) func(a, b pairs) pairs {
-	weight = lanes.Apply[lanes.I](spread, 0, weight, r.I(0xff80ff80))
+	weight = lanes.Apply[lanes.I](spread, 0, weight, weight.Bytes([4]int{0, 1, 0, 1}), r.I(0xff80ff80))
 	return func(a, b pairs) pairs {
 		return pairs{lanes.Apply[lanes.I](mixPair, 0, a[0], b[0], weight), lanes.Apply[lanes.I](mixPair, 0, a[1], b[1], weight)}
 	}
 }
 
-// A blend puts a colour, at a weight, on the pixels under it.
-type blend func(r *region, under lanes.I, color pairs, weight lanes.I) lanes.I
+// A blend prepares a colour at a weight, and returns a function that puts it on the pixels under it.
+type blend func(r *region, color pairs, weight lanes.I) func(under lanes.I) lanes.I
 
 var blends = [2]struct {
 	name  string
@@ -67,8 +63,9 @@ var blends = [2]struct {
 }{{"Over", opaqueOver}, {"Add", texelsAdd}}
 
 // opaqueOver is texelsOver for a colour whose alpha is 255.
-func opaqueOver(r *region, under lanes.I, color pairs, weight lanes.I) lanes.I {
-	return fromPairs(r.mixer(weight)(r.split(under), color)).pixel
+func opaqueOver(r *region, color pairs, weight lanes.I) func(lanes.I) lanes.I {
+	mix := r.mixer(weight)
+	return func(under lanes.I) lanes.I { return fromPairs(mix(r.split(under), color)).pixel }
 }
 
 // texels is a colour in both forms. The generator drops whichever goes unused.
@@ -104,14 +101,14 @@ func (r *region) over(under, color lanes.I) lanes.I {
 	return fromPairs(pairs{lanes.Apply[lanes.I](fade, 0, rest[0], by), lanes.Apply[lanes.I](fade, 0, rest[1], by)}).pixel.Add(color)
 }
 
-func texelsOver(r *region, under lanes.I, color pairs, weight lanes.I) lanes.I {
+func texelsOver(r *region, color pairs, weight lanes.I) func(lanes.I) lanes.I {
 	color = color.times(weight)
 	// This is the weighted alpha over 255, rounded. With no channel above alpha, the sum below fits in 16 bits.
 	alpha := color[1].Shr(16).Add(r.I(128))
 	alpha = alpha.Add(alpha.Shr(8)).Shr(8)
-	return r.join(r.split(under).times(r.I(256).Sub(alpha)).plus(color))
+	return func(under lanes.I) lanes.I { return r.join(r.split(under).times(r.I(256).Sub(alpha)).plus(color)) }
 }
 
-func texelsAdd(r *region, under lanes.I, color pairs, weight lanes.I) lanes.I {
-	return under.AddSat8(r.join(color.times(weight)))
+func texelsAdd(r *region, color pairs, weight lanes.I) func(lanes.I) lanes.I {
+	return r.join(color.times(weight)).AddSat8
 }

@@ -6,10 +6,10 @@ import "github.com/framerail/framerail/internal/kernelgen/lanes"
 
 func trace(r *region) {
 	spans, strip := rounded(false, false).start(r)
-	r.strips(func(inside lanes.M) {
+	r.spannedStrips(spans, func(inside lanes.M) (edge, even func(row)) {
 		coverage := strip()
 		raise := func(at row, to lanes.F) { at.pixels.Store(lanes.Keep(inside, to).Max(at.pixels.Load())) }
-		r.spannedRows(inside, spans, func(at row) { raise(at, coverage(at.y)) }, func(at row) { raise(at, r.F(1)) })
+		return func(at row) { raise(at, coverage(at.y)) }, func(at row) { raise(at, r.F(1)) }
 	})
 }
 
@@ -88,6 +88,7 @@ func edges(k *lanes.Kernel) {
 		// The change in coverage ends in the row after the edge's last. An edge above the region changes only its first.
 		lowest := y0.Max(y1)
 		top, bottom := y0.Min(y1).Clamp(zero, height).Trunc(), lowest.Add(k.F(2.01)).Clamp(k.F(1), height).Trunc()
+		// Starting at a multiple of 8 lets a load take its data straight from the last edge's store.
 		column, within := left.Trunc().And(k.I(-8)), lowest.Gt(zero)
 		columns := lanes.Keep(left.Lt(right).And(top.Lt(bottom)), k.I(0).Sub(right.Neg().Floor().Trunc()).Sub(column))
 		field(scratch, edgeLeft).Store(left.Sub(column.Float()))

@@ -29,31 +29,31 @@ func (r *region) painter(b blend) func(inside lanes.M) func(row, lanes.F) {
 	return func(inside lanes.M) func(row, lanes.F) {
 		gain := lanes.Keep(inside, r.param("Gain"))
 		return func(at row, coverage lanes.F) {
-			at.pixels.StoreInt(b(r, at.pixels.LoadInt(), color, round(coverage.Mul(gain))))
+			at.put(b(r, color, round(coverage.Mul(gain))))
 		}
 	}
 }
 
 // filler starts a strip, and returns a function that blends the shape's colour into the whole of a row.
 func (r *region) filler(b blend, inside lanes.M) func(row) {
-	color, weight := r.color(), round(lanes.Keep(inside, r.param("Gain")))
-	return func(at row) { at.pixels.StoreInt(b(r, at.pixels.LoadInt(), color, weight)) }
+	blended := b(r, r.color(), round(lanes.Keep(inside, r.param("Gain"))))
+	return func(at row) { at.put(blended) }
 }
 
 func (c cover) paint(r *region, b blend) {
 	spans, strip := c.start(r)
 	painter := r.painter(b)
-	r.strips(func(inside lanes.M) {
-		coverage, put, even := strip(), painter(inside), r.filler(b, inside)
-		if c.hollow {
-			even = nil
+	r.spannedStrips(spans, func(inside lanes.M) (edge, even func(row)) {
+		coverage, put := strip(), painter(inside)
+		if !c.hollow {
+			even = r.filler(b, inside)
 		}
-		r.spannedRows(inside, spans, func(at row) { put(at, coverage(at.y)) }, even)
+		return func(at row) { put(at, coverage(at.y)) }, even
 	})
 }
 
 func fill(r *region, b blend) {
-	r.strips(func(inside lanes.M) { r.rows(r.U(0), r.height, r.filler(b, inside)) })
+	r.strips(func(inside lanes.M) { r.evenRows(r.U(0), r.height, r.filler(b, inside)) })
 }
 
 // stepper returns a function that gives start on its first call in a loop, and step more on each after it.
@@ -164,7 +164,7 @@ func stamps(k *lanes.Kernel, b blend) {
 				gain := lanes.Keep(inside, gain)
 				r.rowsBeside(lanes.Cursor{At: mask, Step: pitch}, func(at row) {
 					weight := at.source.LoadUint8().Mul(gain).Add(k.I(1 << 15)).Shr(16)
-					at.pixels.StoreInt(b(r, at.pixels.LoadInt(), color, weight))
+					at.put(b(r, color, weight))
 				})
 			})
 		})

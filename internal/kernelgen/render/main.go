@@ -51,11 +51,21 @@ type row struct {
 	pixels, source lanes.Mem
 }
 
+func (at row) put(blended func(under lanes.I) lanes.I) {
+	at.pixels.StoreInt(blended(at.pixels.LoadInt()))
+}
+
 // rows runs body on the rows of a strip from first up to end.
 func (r *region) rows(first, end lanes.U, body func(row)) {
 	// Whole numbers add up exactly, so a row's y does not depend on where the walk began.
-	next, pixels := stepper(first.Lanes().Float(), r.F(1)), lanes.Cursor{At: r.dst.Add(first.Times(4 * stride)), Step: r.rowBytes}
-	r.Walk(end.Sub(first), []lanes.Cursor{pixels}, func(_ lanes.U, at []lanes.Mem) { body(row{y: next().Add(r.y), pixels: at[0]}) })
+	next := stepper(first.Lanes().Float(), r.F(1))
+	r.evenRows(first, end, func(at row) { body(row{y: next().Add(r.y), pixels: at.pixels}) })
+}
+
+// evenRows is rows for a body that has no use for y.
+func (r *region) evenRows(first, end lanes.U, body func(row)) {
+	pixels := lanes.Cursor{At: r.dst.Add(first.Times(4 * stride)), Step: r.rowBytes}
+	r.Walk(end.Sub(first), []lanes.Cursor{pixels}, func(_ lanes.U, at []lanes.Mem) { body(row{pixels: at[0]}) })
 }
 
 // rowsBeside runs body on every row of a strip, with a row of the source in place of y.
@@ -95,7 +105,7 @@ func main() {
 		"is the index of a side's first point. A point is turned and scaled by (cos, sin), then moved by (x, y),\n"+
 		"which gives pixels from the first cell's corner."))
 	set(file.Kernel("Set", "gives a rectangle one colour. stride is in bytes."))
-	copyRect(file.Kernel("copyRect", "copies a rectangle of pixels. The strides are in bytes."))
+	copyRect(file.Kernel("Copy", "copies a rectangle of pixels. The strides are in bytes."))
 	for i, name := range []string{"CopyNarrow", "CopyWide"} {
 		doc := fmt.Sprintf("copies panels that are %d pixels wide, a row of each at a time. The strides are in bytes.", (i+1)*lanes.Block)
 		copyPanels(file.Kernel(name, doc), i+1)
@@ -104,10 +114,34 @@ func main() {
 	writeTypes(ops)
 }
 
+// alongRow runs block on each pair of blocks of a row, then rest on the elements that are left.
+func alongRow(k *lanes.Kernel, width lanes.U, row []lanes.Mem, block, rest func(at []lanes.Mem)) {
+	const pair = 2 * lanes.Block
+	pairs, second := width.Sar(5), make([]lanes.Mem, len(row))
+	var cursors []lanes.Cursor
+	for _, start := range row {
+		cursors = append(cursors, lanes.Cursor{At: start, Step: k.U(4 * pair)})
+	}
+	k.Walk(pairs, cursors, func(_ lanes.U, at []lanes.Mem) {
+		for i := range at {
+			second[i] = at[i].Offset(4 * lanes.Block)
+		}
+		block(at)
+		block(second)
+	})
+	left := width.And(k.U(pair - 1))
+	k.If(left, func() {
+		for i := range row {
+			second[i] = row[i].Add(pairs.Times(4 * pair))
+		}
+		k.Each(left, func() { rest(second) })
+	})
+}
+
 func set(k *lanes.Kernel) {
 	dst, stride, width, height, color := k.Mem("dst", "*uint32"), k.Count("stride"), k.Count("width"), k.Count("height"), k.Uint("color")
 	k.Walk(height, []lanes.Cursor{{At: dst, Step: stride}}, func(_ lanes.U, row []lanes.Mem) {
-		k.Each(width, func() { row[0].StoreInt(color) })
+		alongRow(k, width, row, func(at []lanes.Mem) { at[0].FillBlock(color) }, func(at []lanes.Mem) { at[0].StoreInt(color) })
 	})
 }
 
@@ -115,7 +149,7 @@ func copyRect(k *lanes.Kernel) {
 	rows := []lanes.Cursor{{At: k.Mem("dst", "*uint32"), Step: k.Count("dstStride")}, {At: k.Mem("src", "*uint32"), Step: k.Count("srcStride")}}
 	width, height := k.Count("width"), k.Count("height")
 	k.Walk(height, rows, func(_ lanes.U, row []lanes.Mem) {
-		k.Each(width, func() { row[0].StoreInt(row[1].LoadInt()) })
+		alongRow(k, width, row, func(at []lanes.Mem) { at[0].CopyBlock(at[1]) }, func(at []lanes.Mem) { at[0].StoreInt(at[1].LoadInt()) })
 	})
 }
 

@@ -14,6 +14,8 @@ const (
 	spanMargin = 1.0 / 8
 	// spanRows is the least height at which finding spans saves more than it costs.
 	spanRows = 24
+	// leastEvenRows is the most even rows that are painted as if an edge crossed them.
+	leastEvenRows = 4
 )
 
 // reaches returns how far coverage extends, and how far it is full, given the field of a reach.
@@ -80,39 +82,52 @@ func (r *region) rowAfter(y lanes.F) lanes.I {
 	return round(y.Sub(r.y).Add(r.F(0.5)).Clamp(r.F(0), r.height.Lanes().Float()))
 }
 
-// anyRows returns the rows that lie in s in any lane.
-func (r *region) anyRows(inside lanes.M, s span) (first, end lanes.U) {
-	counts := inside.And(s.lo.Lt(s.hi))
-	return lanes.Select(counts, r.rowAfter(s.lo), r.I(maxRows)).Least(), lanes.Keep(counts, r.rowAfter(s.hi)).Greatest()
-}
+// limits are rows of a strip: a shape lies from the first up to the fourth, and is even from the second up to the third.
+type limits [4]lanes.U
 
-// everyRows returns the rows that lie in s in every lane.
-func (r *region) everyRows(inside lanes.M, s span) (first, end lanes.U) {
-	return lanes.Keep(inside, r.rowAfter(s.lo)).Greatest(), lanes.Select(inside, r.rowAfter(s.hi), r.I(maxRows)).Least()
-}
-
-// spannedRows runs edge on the rows of a strip that a shape's outline may cross, and even, unless it is nil, on those between.
-func (r *region) spannedRows(inside lanes.M, spans spanner, edge, even func(row)) {
-	var limits [4]lanes.Var[lanes.U]
-	for i, start := range []lanes.U{r.U(0), r.height, r.height, r.height} {
-		limits[i] = lanes.NewVar(start)
+// findLimits returns a strip's limits, one in each byte.
+func (r *region) findLimits(inside lanes.M, spans spanner) lanes.I {
+	outer, even := spans()
+	// The greatest of a byte is the least of its complement. A lane that does not count has the greatest bytes.
+	const complement = 0xff00ff00
+	pair := func(counts lanes.M, least, greatest lanes.I) lanes.I {
+		return lanes.Select(counts, least.Or(greatest.Shl(8)), r.I(maxRows))
 	}
-	r.If(r.U(spanRows-1).Sub(r.height).Sar(31), func() {
-		outer, inner := spans()
-		first, end := r.anyRows(inside, outer)
-		lo, hi := r.everyRows(inside, inner)
-		// With no even rows, all go in the first walk, since each walk ends in a branch that is hard to predict.
-		none := hi.Sub(lo).Sub(r.U(1)).Sar(31).And(r.U(maxRows))
-		lo, hi = lo.Add(none).Max(first).Min(end), hi.Add(none).Max(first).Min(end)
-		for i, limit := range []lanes.U{first, lo, hi, end} {
-			limits[i].Set(limit)
-		}
+	reached := pair(inside.And(outer.lo.Lt(outer.hi)), r.rowAfter(outer.lo), r.rowAfter(outer.hi))
+	all := reached.Or(pair(inside, r.rowAfter(even.hi), r.rowAfter(even.lo)).Shl(16)).Xor(r.I(complement)).LeastBytes().Xor(r.I(complement))
+	part := func(i int) lanes.I { return all.Bytes([4]int{i, -1, -1, -1}) }
+	first, end, hi, lo := part(0), part(1), part(2), part(3)
+
+	// With few even rows, all go in the first walk, since each walk ends in a branch that is hard to predict.
+	some := hi.Sub(lo).Gt(r.I(leastEvenRows))
+	lo, hi = lanes.Select(some, lo, end).Clamp(first, end), lanes.Select(some, hi, end).Clamp(first, end)
+	return first.Or(lo.Shl(8)).Or(hi.Shl(16)).Or(end.Shl(24))
+}
+
+func (r *region) unpack(packed lanes.U) limits {
+	mask := r.U(0xff)
+	return limits{packed.And(mask), packed.Sar(8).And(mask), packed.Sar(16).And(mask), packed.Sar(24)}
+}
+
+// spannedStrips walks the rows of each strip that a shape reaches. strip returns what to do with the
+// rows that its outline may cross, and with those between, which may be nil.
+func (r *region) spannedStrips(spans spanner, strip func(inside lanes.M) (edge, even func(row))) {
+	// Finding limits takes long from start to end, so all strips do that first, where they overlap.
+	scratch, tall := sourceRecord.field(r.source, "Scratch"), r.U(spanRows-1).Sub(r.height).Sar(31)
+	r.If(tall, func() {
+		r.strips(func(inside lanes.M) { scratch.StoreInt(r.findLimits(inside, spans)) })
 	})
-	r.rows(limits[0].Get(), limits[1].Get(), edge)
-	r.If(limits[3].Get().Sub(limits[1].Get()), func() {
-		if even != nil {
-			r.rows(limits[1].Get(), limits[2].Get(), even)
-		}
-		r.rows(limits[2].Get(), limits[3].Get(), edge)
+	r.strips(func(inside lanes.M) {
+		edge, even := strip(inside)
+		packed := lanes.NewVar(r.height.Times(0x01010100))
+		r.If(tall, func() { packed.Set(scratch.LoadInt().Shared()) })
+		rows := r.unpack(packed.Get())
+		r.rows(rows[0], rows[1], edge)
+		r.If(rows[3].Sub(rows[1]), func() {
+			if even != nil {
+				r.evenRows(rows[1], rows[2], even)
+			}
+			r.rows(rows[2], rows[3], edge)
+		})
 	})
 }

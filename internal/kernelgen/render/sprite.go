@@ -82,7 +82,7 @@ func (r *region) texelAxis(axis string, fromCentre bool) func(lanes.F) lanes.I {
 func stretched(bilinear bool) sampler {
 	return func(r *region) (lanes.Cursor, func() func(lanes.Mem) texels) {
 		first, stride := r.source.Pointer(), sourceRecord.field(r.source, "Stride").Int().Shl(2)
-		upperAt := sourceRecord.field(r.source, "Rows")
+		upperAt := sourceRecord.field(r.source, "Scratch")
 		const lowerAt, weightAt = 4 * maxRows, 8 * maxRows
 		toT := r.texelAxis("V", bilinear)
 		r.EachPadded(r.height, func() {
@@ -144,15 +144,14 @@ func turned(bilinear bool) func(*region, finish) {
 		b := [...]blend{plain: texelsOver, tinted: texelsOver, added: texelsAdd}[f]
 		r.strips(func(inside lanes.M) {
 			local, gain := r.local(), lanes.Keep(inside, r.param("Gain"))
-			outer, _ := r.boxSpanner(false)()
-			top, bottom := r.anyRows(inside, outer)
-			r.rows(top, bottom, func(at row) {
+			rows := r.unpack(r.findLimits(inside, r.boxSpanner(false)).Shared())
+			r.rows(rows[0], rows[3], func(at row) {
 				u, v := local(at.y)
 				color := sample(toS(u), toT(v))
 				if f != plain {
 					color = r.multiply(color, tint)
 				}
-				at.pixels.StoreInt(b(r, at.pixels.LoadInt(), color, round(coverage(u, v).Mul(gain))))
+				at.put(b(r, color, round(coverage(u, v).Mul(gain))))
 			})
 		})
 	}

@@ -40,7 +40,7 @@ var sourceRecord = record{"Source", "is the texels or the cells that a kernel re
 	{"Stride", "int32", "from one row to the next, in elements"},
 	{"LastU", "float32", "the last column and row"},
 	{"LastV", "float32", ""},
-	{"Rows", "[3 * MaxRows]int32", "scratch"},
+	{"Scratch", "[max(3*MaxRows, Stride)]int32", ""},
 }}
 
 var stampRecord = record{"Stamp", "is a glyph's mask at its place in the picture.", []field{

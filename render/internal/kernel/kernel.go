@@ -3,12 +3,7 @@
 // in internal/kernelgen/render. None checks bounds.
 package kernel
 
-import (
-	"unsafe"
-
-	"github.com/framerail/framerail/internal/simd"
-	"github.com/framerail/framerail/stage/geom"
-)
+import "github.com/framerail/framerail/stage/geom"
 
 // Op is something that can be painted.
 type Op uint8
@@ -16,20 +11,6 @@ type Op uint8
 // Func paints a region of a tile, whose rows are Stride apart. (x, y) is the
 // centre of the pixel at dst, less the centre of the shape.
 type Func func(dst *uint32, width, height int, x, y float32, shape *Shape, source *Source)
-
-// Copy copies a rectangle of pixels. The strides are in bytes.
-func Copy(dst *uint32, dstStride int, src *uint32, srcStride, width, height int) {
-	if simd.Widest() != simd.Portable {
-		copyRect(dst, dstStride, src, srcStride, width, height)
-		return
-	}
-	row := func(first *uint32, offset int) []uint32 {
-		return unsafe.Slice((*uint32)(unsafe.Add(unsafe.Pointer(first), offset)), width)
-	}
-	for y := range height { // the runtime's copy is quicker than a pixel at a time
-		copy(row(dst, y*dstStride), row(src, y*srcStride))
-	}
-}
 
 // Consecutive are the pieces that name a polygon's first sides, for Edges.
 var Consecutive = func() (pieces [MaxEdges]int32) {

@@ -59,7 +59,7 @@ func everyKernel(width int) (results []canvas) {
 			})
 		}
 	}
-	run(func(c *canvas) { Trace((*uint32)(unsafe.Pointer(&c.cells)), width, testRows, x, y, &shape, nil) })
+	run(func(c *canvas) { Trace((*uint32)(unsafe.Pointer(&c.cells)), width, testRows, x, y, &shape, &Source{}) })
 	points, masks := make([]geom.Vec, MaxEdges+width), make([]byte, 40*20+Overrun)
 	for i := range points {
 		points[i] = geom.V(float32(width)*(r.Float32()-0.5), 40*(r.Float32()-0.5))

@@ -3,324 +3,261 @@
 #include "textflag.h"
 
 // func paintDiscOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintDiscOverAVX2(SB), $408-48
+TEXT ·paintDiscOverAVX2(SB), $400-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), R8
-	VMOVUPS      constants<>+0(SB), Y15
-	VMOVUPS      constants<>+64(SB), Y13
-	VMOVUPS      constants<>+128(SB), Y14
-	VMOVUPS      constants<>+576(SB), Y12
+	MOVQ         height+16(FP), SI
+	VMOVUPS      constants<>+0(SB), Y12
+	VMOVUPS      constants<>+64(SB), Y14
+	VMOVUPS      constants<>+128(SB), Y15
+	VMOVUPS      constants<>+384(SB), Y9
+	VMOVUPS      constants<>+640(SB), Y11
+	VMOVUPS      constants<>+1088(SB), Y10
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y11
+	VBROADCASTSS y+28(FP), Y13
 	MOVQ         $+832, R11
-	MOVQ         $+0, AX
-	MOVQ         AX, 32(R14)
 	MOVQ         $+23, AX
-	MOVQ         AX, 40(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 48(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 56(R14)
-	MOVQ         $+1, AX
-	MOVQ         AX, 64(R14)
-	MOVQ         $+96, AX
-	MOVQ         AX, 72(R14)
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 20(AX), Y6
-	VADDPS       Y6, Y6, Y0
-	VSUBPS       Y15, Y0, Y0
-	VMAXPS       Y13, Y0, Y0
-	VMINPS       Y15, Y0, Y0
-	VMOVUPS      Y0, 96(R14)
-	VBROADCASTSS 44(AX), Y0
-	VPAND        Y14, Y0, Y1
-	VMOVUPS      Y1, 128(R14)
+	MOVQ         $+255, BX
+	MOVQ         BX, 32(R14)
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 20(BX), Y5
+	VADDPS       Y5, Y5, Y0
+	VSUBPS       Y12, Y0, Y0
+	VMAXPS       Y14, Y0, Y0
+	VMINPS       Y12, Y0, Y0
+	VMOVUPS      Y0, 64(R14)
+	VBROADCASTSS 44(BX), Y0
+	VPAND        Y15, Y0, Y1
+	VMOVUPS      Y1, 96(R14)
 	VPSRLW       $+8, Y0, Y0
-	VMOVUPS      Y0, 160(R14)
+	VMOVUPS      Y0, 128(R14)
+	SUBQ         SI, AX
+	MOVQ         AX, 160(R14)
+	SARQ         $+31, AX
+	MOVQ         AX, 160(R14)
+	TESTQ        AX, AX
+	JEQ          l1
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 192(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
-	JGE          l2
+	JGE          l3
 
-l1:
+l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
 	VMOVUPS      192(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 20(AX), Y1
+	VADDPS       constants<>+192(SB), Y1, Y2
+	VSUBPS       constants<>+256(SB), Y1, Y1
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Y3
+	VPADDD       constants<>+704(SB), Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VADDPS       (R14), Y3, Y3
+	VMAXPS       Y14, Y2, Y2
+	VMULPS       Y2, Y2, Y2
+	VMULPS       Y3, Y3, Y3
+	VSUBPS       Y3, Y2, Y2
+	VMAXPS       Y14, Y2, Y2
+	VSQRTPS      Y2, Y2
+	VPXOR        constants<>+320(SB), Y2, Y3
+	VMOVQ        R13, X4
+	VPBROADCASTD X4, Y4
+	VPADDD       constants<>+704(SB), Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VADDPS       (R14), Y4, Y4
+	VMAXPS       Y14, Y1, Y1
+	VMULPS       Y1, Y1, Y1
+	VMULPS       Y4, Y4, Y4
+	VSUBPS       Y4, Y1, Y1
+	VMAXPS       Y14, Y1, Y1
+	VSQRTPS      Y1, Y1
+	VPXOR        constants<>+320(SB), Y1, Y4
+	VCMPPS       $+1, Y2, Y3, Y6
+	VPAND        Y6, Y0, Y6
+	VSUBPS       Y13, Y3, Y3
+	VADDPS       Y9, Y3, Y3
+	VMOVQ        SI, X7
+	VPBROADCASTD X7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMAXPS       Y14, Y3, Y3
+	VMINPS       Y7, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VSUBPS       Y13, Y2, Y2
+	VADDPS       Y9, Y2, Y2
+	VMOVQ        SI, X7
+	VPBROADCASTD X7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMAXPS       Y14, Y2, Y2
+	VMINPS       Y7, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $+8, Y2, Y2
+	VPOR         Y2, Y3, Y2
+	VMOVUPS      constants<>+448(SB), Y3
+	VBLENDVPS    Y6, Y2, Y3, Y2
+	VSUBPS       Y13, Y1, Y1
+	VADDPS       Y9, Y1, Y1
+	VMOVQ        SI, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMAXPS       Y14, Y1, Y1
+	VMINPS       Y6, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VSUBPS       Y13, Y4, Y4
+	VADDPS       Y9, Y4, Y4
+	VMOVQ        SI, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMAXPS       Y14, Y4, Y4
+	VMINPS       Y6, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VPSLLD       $+8, Y4, Y4
+	VPOR         Y4, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y3, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPOR         Y0, Y2, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VMOVUPS      constants<>+768(SB), Y1
+	VPERMD       Y0, Y1, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPSHUFD      $+78, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPSHUFD      $+177, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPSHUFB      constants<>+832(SB), Y0, Y1
+	VPSHUFB      constants<>+896(SB), Y0, Y2
+	VPSHUFB      constants<>+960(SB), Y0, Y3
+	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPSUBD       Y0, Y3, Y4
+	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VPMAXSD      Y1, Y0, Y0
+	VPMINSD      Y2, Y0, Y0
+	VBLENDVPS    Y4, Y3, Y2, Y3
+	VPMAXSD      Y1, Y3, Y3
+	VPMINSD      Y2, Y3, Y3
+	VPSLLD       $+8, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPSLLD       $+16, Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSLLD       $+24, Y2, Y1
+	VPOR         Y1, Y0, Y0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Y0, 20(AX)(R13*4)
+	ADDQ         $+8, R13
+	MOVQ         width+8(FP), AX
+	CMPQ         R13, AX
+	JLT          l2
+
+l3:
+l1:
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 224(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
+	JGE          l5
+
+l4:
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
+	VMOVUPS      224(R14), Y1
+	VPCMPGTD     Y0, Y1, Y0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+640(SB), Y1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
-	VMULPS       Y1, Y1, Y10
+	VMULPS       Y1, Y1, Y9
 	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 40(AX), Y1
-	VPAND        Y1, Y0, Y9
+	VPAND        Y1, Y0, Y8
 	VBROADCASTSS 44(AX), Y1
-	VPAND        Y14, Y1, Y2
+	VPAND        Y15, Y1, Y2
 	VMOVUPS      Y2, 256(R14)
 	VPSRLW       $+8, Y1, Y1
 	VMOVUPS      Y1, 288(R14)
 	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y0
-	VCVTPS2DQ    Y0, Y8
-	MOVQ         32(R14), AX
-	MOVQ         AX, 320(R14)
-	MOVQ         R8, DI
-	MOVQ         R8, AX
-	MOVQ         AX, 328(R14)
-	MOVQ         R8, AX
-	MOVQ         AX, 336(R14)
-	MOVQ         40(R14), AX
-	SUBQ         R8, AX
-	SARQ         $+31, AX
-	TESTQ        AX, AX
-	JEQ          l3
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 20(AX), Y0
-	VADDPS       constants<>+192(SB), Y0, Y1
-	VSUBPS       constants<>+256(SB), Y0, Y0
-	VMOVQ        R13, X2
-	VPBROADCASTD X2, Y2
-	VPADDD       constants<>+640(SB), Y2, Y2
-	VCVTDQ2PS    Y2, Y2
-	VADDPS       (R14), Y2, Y2
-	VMAXPS       Y13, Y1, Y1
-	VMULPS       Y1, Y1, Y1
-	VMULPS       Y2, Y2, Y2
-	VSUBPS       Y2, Y1, Y1
-	VMAXPS       Y13, Y1, Y1
-	VSQRTPS      Y1, Y1
-	VPXOR        constants<>+320(SB), Y1, Y2
-	VMOVQ        R13, X3
-	VPBROADCASTD X3, Y3
-	VPADDD       constants<>+640(SB), Y3, Y3
-	VCVTDQ2PS    Y3, Y3
-	VADDPS       (R14), Y3, Y3
-	VMAXPS       Y13, Y0, Y0
-	VMULPS       Y0, Y0, Y0
-	VMULPS       Y3, Y3, Y3
-	VSUBPS       Y3, Y0, Y0
-	VMAXPS       Y13, Y0, Y0
-	VSQRTPS      Y0, Y0
-	VPXOR        constants<>+320(SB), Y0, Y3
-	VCMPPS       $+1, Y1, Y2, Y4
-	VPAND        224(R14), Y4, Y4
-	VSUBPS       Y11, Y2, Y2
-	VADDPS       constants<>+384(SB), Y2, Y2
-	VMOVQ        R8, X5
-	VPBROADCASTD X5, Y5
-	VCVTDQ2PS    Y5, Y5
-	VMAXPS       Y13, Y2, Y2
-	VMINPS       Y5, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
-	VMOVUPS      constants<>+448(SB), Y5
-	VBLENDVPS    Y4, Y2, Y5, Y2
-	VMOVUPS      constants<>+704(SB), Y7
-	VPERMD       Y2, Y7, Y5
-	VPMINSD      Y5, Y2, Y2
-	VPSHUFD      $+78, Y2, Y5
-	VPMINSD      Y5, Y2, Y2
-	VPSHUFD      $+17, Y2, Y5
-	VPMINSD      Y5, Y2, Y2
-	VMOVD        X2, AX
-	MOVLQSX      AX, AX
-	VSUBPS       Y11, Y1, Y1
-	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        R8, X2
-	VPBROADCASTD X2, Y2
-	VCVTDQ2PS    Y2, Y2
-	VMAXPS       Y13, Y1, Y1
-	VMINPS       Y2, Y1, Y1
-	VCVTPS2DQ    Y1, Y1
-	VPAND        Y1, Y4, Y1
-	VPXOR        constants<>+512(SB), Y1, Y1
-	VPERMD       Y1, Y7, Y2
-	VPMINSD      Y2, Y1, Y1
-	VPSHUFD      $+78, Y1, Y2
-	VPMINSD      Y2, Y1, Y1
-	VPSHUFD      $+17, Y1, Y2
-	VPMINSD      Y2, Y1, Y1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         48(R14), CX
-	SUBQ         BX, CX
-	VSUBPS       Y11, Y3, Y1
-	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        R8, X2
-	VPBROADCASTD X2, Y2
-	VCVTDQ2PS    Y2, Y2
-	VMAXPS       Y13, Y1, Y1
-	VMINPS       Y2, Y1, Y1
-	VCVTPS2DQ    Y1, Y1
-	VPAND        224(R14), Y1, Y1
-	VPXOR        constants<>+512(SB), Y1, Y1
-	VPERMD       Y1, Y7, Y2
-	VPMINSD      Y2, Y1, Y1
-	VPSHUFD      $+78, Y1, Y2
-	VPMINSD      Y2, Y1, Y1
-	VPSHUFD      $+17, Y1, Y2
-	VPMINSD      Y2, Y1, Y1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         56(R14), DX
-	SUBQ         BX, DX
-	VSUBPS       Y11, Y0, Y0
-	VADDPS       constants<>+384(SB), Y0, Y0
-	VMOVQ        R8, X1
-	VPBROADCASTD X1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VMAXPS       Y13, Y0, Y0
-	VMINPS       Y1, Y0, Y0
 	VCVTPS2DQ    Y0, Y0
-	VMOVUPS      224(R14), Y1
-	VMOVUPS      constants<>+448(SB), Y2
-	VBLENDVPS    Y1, Y0, Y2, Y0
-	VPERMD       Y0, Y7, Y1
-	VPMINSD      Y1, Y0, Y0
-	VPSHUFD      $+78, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VPSHUFD      $+17, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, SI
-	SUBQ         DX, SI
-	MOVQ         64(R14), R9
-	SUBQ         R9, SI
-	SARQ         $+31, SI
-	MOVQ         72(R14), R9
-	ANDQ         R9, SI
-	ADDQ         SI, DX
-	MOVQ         DX, R9
-	SUBQ         AX, R9
-	MOVQ         R9, R10
-	SARQ         $+31, R10
-	ANDQ         R10, R9
-	SUBQ         R9, DX
-	SUBQ         CX, DX
-	MOVQ         DX, R9
-	SARQ         $+31, R9
-	ANDQ         R9, DX
-	MOVQ         CX, R9
-	ADDQ         DX, R9
-	ADDQ         SI, BX
-	MOVQ         BX, DX
-	SUBQ         AX, DX
-	MOVQ         DX, SI
-	SARQ         $+31, SI
-	ANDQ         SI, DX
-	SUBQ         DX, BX
-	SUBQ         CX, BX
-	MOVQ         BX, DX
-	SARQ         $+31, DX
-	ANDQ         DX, BX
-	MOVQ         CX, DX
-	ADDQ         BX, DX
+	VPSHUFB      Y10, Y0, Y0
+	VPMULLW      Y11, Y0, Y7
+	IMUL3Q       $+16843008, SI, AX
 	MOVQ         AX, 320(R14)
-	MOVQ         R9, DI
-	MOVQ         DX, AX
-	MOVQ         AX, 328(R14)
-	MOVQ         CX, AX
-	MOVQ         AX, 336(R14)
-
-l3:
-	MOVQ         320(R14), AX
-	MOVQ         DI, BX
-	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VSUBPS       Y15, Y0, Y0
-	VMOVUPS      Y0, Y7
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R10
-	CMPQ         R10, R9
-	JGE          l5
-
-l4:
-	VMOVUPS   Y7, Y0
-	VADDPS    Y15, Y0, Y0
-	VMOVUPS   Y0, Y7
-	VADDPS    Y11, Y0, Y0
-	VMULPS    Y0, Y0, Y0
-	VADDPS    Y10, Y0, Y0
-	VSQRTPS   Y0, Y0
-	VSUBPS    Y0, Y6, Y0
-	VMAXPS    Y13, Y0, Y0
-	VMINPS    96(R14), Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
-	VMULPS    Y9, Y0, Y0
-	VCVTPS2DQ Y0, Y0
-	VPSLLD    $+16, Y0, Y2
-	VPADDD    Y2, Y0, Y0
-	VPMULLW   Y12, Y0, Y0
-	VPAND     Y14, Y1, Y2
-	VPSRLW    $+8, Y1, Y1
-	VPSUBW    128(R14), Y2, Y3
-	VPMULHRSW Y0, Y3, Y3
-	VPADDW    Y2, Y3, Y2
-	VPSUBW    160(R14), Y1, Y3
-	VPMULHRSW Y0, Y3, Y0
-	VPADDW    Y1, Y0, Y0
-	VPSLLD    $+8, Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R11, R12
-	ADDQ      $+1, R10
-	CMPQ      R10, R9
-	JLT       l4
-
-l5:
-	MOVQ         336(R14), AX
-	MOVQ         DI, BX
-	SUBQ         BX, AX
+	MOVQ         160(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         DI, AX
-	MOVQ         328(R14), BX
-	VMOVQ        AX, X0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      20(AX)(R13*4), Y0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, 320(R14)
+
+l6:
+	MOVQ         320(R14), AX
+	MOVQ         AX, BX
+	MOVQ         32(R14), CX
+	ANDQ         CX, BX
+	MOVQ         AX, DX
+	SARQ         $+8, DX
+	MOVQ         DX, R8
+	ANDQ         CX, R8
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, 328(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, 328(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       Y15, Y0, Y0
-	VMOVUPS      Y0, Y7
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
+	VSUBPS       Y12, Y0, Y0
+	VMOVUPS      Y0, Y6
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), CX
+	ADDQ         AX, CX
+	MOVQ         R8, R9
+	SUBQ         BX, R9
+	MOVQ         CX, R12
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l8
 
 l7:
-	VMOVUPS   Y7, Y0
-	VADDPS    Y15, Y0, Y0
-	VMOVUPS   Y0, Y7
-	VMOVUPS   (R12)(R13*4), Y0
-	VPSLLD    $+16, Y8, Y1
-	VPADDD    Y1, Y8, Y1
-	VPMULLW   Y12, Y1, Y1
-	VPAND     Y14, Y0, Y2
-	VPSRLW    $+8, Y0, Y0
-	VPSUBW    256(R14), Y2, Y3
-	VPMULHRSW Y1, Y3, Y3
+	VMOVUPS   Y6, Y0
+	VADDPS    Y12, Y0, Y0
+	VMOVUPS   Y0, Y6
+	VADDPS    Y13, Y0, Y0
+	VMULPS    Y0, Y0, Y0
+	VADDPS    Y9, Y0, Y0
+	VSQRTPS   Y0, Y0
+	VSUBPS    Y0, Y5, Y0
+	VMAXPS    Y14, Y0, Y0
+	VMINPS    64(R14), Y0, Y0
+	VMULPS    Y8, Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPSHUFB   Y10, Y0, Y0
+	VPMULLW   Y11, Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VPAND     Y15, Y1, Y2
+	VPSRLW    $+8, Y1, Y1
+	VPSUBW    96(R14), Y2, Y3
+	VPMULHRSW Y0, Y3, Y3
 	VPADDW    Y2, Y3, Y2
-	VPSUBW    288(R14), Y0, Y3
-	VPMULHRSW Y1, Y3, Y1
-	VPADDW    Y0, Y1, Y0
+	VPSUBW    128(R14), Y1, Y3
+	VPMULHRSW Y0, Y3, Y0
+	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
 	VPOR      Y0, Y2, Y0
 	VMOVUPS   Y0, (R12)(R13*4)
@@ -330,46 +267,76 @@ l7:
 	JLT       l7
 
 l8:
-	MOVQ         328(R14), AX
-	MOVQ         336(R14), BX
-	VMOVQ        AX, X0
+	MOVQ   328(R14), AX
+	SUBQ   R8, AX
+	TESTQ  AX, AX
+	JEQ    l9
+	IMUL3Q $+832, R8, AX
+	MOVQ   dst+0(FP), BX
+	ADDQ   AX, BX
+	MOVQ   DI, R9
+	SUBQ   R8, R9
+	MOVQ   BX, R12
+	MOVQ   $+0, R10
+	CMPQ   R10, R9
+	JGE    l11
+
+l10:
+	VMOVUPS   (R12)(R13*4), Y0
+	VPAND     Y15, Y0, Y1
+	VPSRLW    $+8, Y0, Y0
+	VPSUBW    256(R14), Y1, Y2
+	VPMULHRSW Y7, Y2, Y2
+	VPADDW    Y1, Y2, Y1
+	VPSUBW    288(R14), Y0, Y2
+	VPMULHRSW Y7, Y2, Y2
+	VPADDW    Y0, Y2, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l10
+
+l11:
+	VMOVQ        DI, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       Y15, Y0, Y0
-	VMOVUPS      Y0, Y8
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
+	VSUBPS       Y12, Y0, Y0
+	VMOVUPS      Y0, Y7
+	IMUL3Q       $+832, DI, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         328(R14), R9
+	SUBQ         DI, R9
+	MOVQ         BX, R12
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
-	JGE          l10
+	JGE          l13
 
-l9:
-	VMOVUPS   Y8, Y0
-	VADDPS    Y15, Y0, Y0
-	VMOVUPS   Y0, Y8
-	VADDPS    Y11, Y0, Y0
+l12:
+	VMOVUPS   Y7, Y0
+	VADDPS    Y12, Y0, Y0
+	VMOVUPS   Y0, Y7
+	VADDPS    Y13, Y0, Y0
 	VMULPS    Y0, Y0, Y0
-	VADDPS    Y10, Y0, Y0
+	VADDPS    Y9, Y0, Y0
 	VSQRTPS   Y0, Y0
-	VSUBPS    Y0, Y6, Y0
-	VMAXPS    Y13, Y0, Y0
-	VMINPS    96(R14), Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
-	VMULPS    Y9, Y0, Y0
+	VSUBPS    Y0, Y5, Y0
+	VMAXPS    Y14, Y0, Y0
+	VMINPS    64(R14), Y0, Y0
+	VMULPS    Y8, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPSLLD    $+16, Y0, Y2
-	VPADDD    Y2, Y0, Y0
-	VPMULLW   Y12, Y0, Y0
-	VPAND     Y14, Y1, Y2
+	VPSHUFB   Y10, Y0, Y0
+	VPMULLW   Y11, Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VPAND     Y15, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBW    128(R14), Y2, Y3
+	VPSUBW    96(R14), Y2, Y3
 	VPMULHRSW Y0, Y3, Y3
 	VPADDW    Y2, Y3, Y2
-	VPSUBW    160(R14), Y1, Y3
+	VPSUBW    128(R14), Y1, Y3
 	VPMULHRSW Y0, Y3, Y0
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
@@ -378,348 +345,287 @@ l9:
 	ADDQ      R11, R12
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
-	JLT       l9
+	JLT       l12
 
-l10:
-l6:
+l13:
+l9:
 	ADDQ $+8, R13
 	MOVQ width+8(FP), AX
 	CMPQ R13, AX
-	JLT  l1
+	JLT  l4
 
-l2:
+l5:
 	VZEROUPPER
 	RET
 
 // func paintDiscOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintDiscOverAVX512(SB), $216-48
+TEXT ·paintDiscOverAVX512(SB), $208-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), R8
-	VMOVUPS      constants<>+0(SB), Z31
-	VMOVUPS      constants<>+64(SB), Z29
-	VMOVUPS      constants<>+128(SB), Z30
-	VMOVUPS      constants<>+192(SB), Z8
-	VMOVUPS      constants<>+256(SB), Z7
-	VMOVUPS      constants<>+320(SB), Z11
-	VMOVUPS      constants<>+384(SB), Z16
-	VMOVUPS      constants<>+448(SB), Z10
-	VMOVUPS      constants<>+512(SB), Z9
-	VMOVUPS      constants<>+576(SB), Z28
-	VMOVUPS      constants<>+640(SB), Z15
-	VMOVUPS      constants<>+768(SB), Z14
-	VMOVUPS      constants<>+704(SB), Z13
-	VBROADCASTSS x+24(FP), Z12
-	VBROADCASTSS y+28(FP), Z27
+	MOVQ         height+16(FP), SI
+	VMOVUPS      constants<>+0(SB), Z28
+	VMOVUPS      constants<>+64(SB), Z30
+	VMOVUPS      constants<>+128(SB), Z31
+	VMOVUPS      constants<>+192(SB), Z17
+	VMOVUPS      constants<>+256(SB), Z16
+	VMOVUPS      constants<>+320(SB), Z24
+	VMOVUPS      constants<>+384(SB), Z25
+	VMOVUPS      constants<>+448(SB), Z23
+	VMOVUPS      constants<>+512(SB), Z22
+	VMOVUPS      constants<>+576(SB), Z13
+	VMOVUPS      constants<>+640(SB), Z27
+	VMOVUPS      constants<>+704(SB), Z15
+	VMOVUPS      constants<>+1152(SB), Z12
+	VMOVUPS      constants<>+768(SB), Z11
+	VMOVUPS      constants<>+832(SB), Z10
+	VMOVUPS      constants<>+896(SB), Z9
+	VMOVUPS      constants<>+960(SB), Z8
+	VMOVUPS      constants<>+1088(SB), Z26
+	VBROADCASTSS x+24(FP), Z14
+	VBROADCASTSS y+28(FP), Z29
 	MOVQ         $+832, R11
-	MOVQ         $+0, AX
-	MOVQ         AX, (R14)
 	MOVQ         $+23, AX
+	MOVQ         $+255, BX
+	MOVQ         BX, (R14)
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 20(BX), Z21
+	VADDPS       Z21, Z21, Z0
+	VSUBPS       Z28, Z0, Z0
+	VMAXPS       Z30, Z0, Z0
+	VMINPS       Z28, Z0, Z20
+	VBROADCASTSS 44(BX), Z0
+	VPANDD       Z31, Z0, Z19
+	VPSRLW       $+8, Z0, Z18
+	SUBQ         SI, AX
 	MOVQ         AX, 8(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 16(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 24(R14)
-	MOVQ         $+1, AX
-	MOVQ         AX, 32(R14)
-	MOVQ         $+96, AX
-	MOVQ         AX, 40(R14)
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 20(AX), Z22
-	VADDPS       Z22, Z22, Z0
-	VSUBPS       Z31, Z0, Z0
-	VMAXPS       Z29, Z0, Z0
-	VMINPS       Z31, Z0, Z21
-	VBROADCASTSS 44(AX), Z0
-	VPANDD       Z30, Z0, Z20
-	VPSRLW       $+8, Z0, Z19
+	SARQ         $+31, AX
+	MOVQ         AX, 8(R14)
+	TESTQ        AX, AX
+	JEQ          l1
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      Z0, 64(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
-	JGE          l2
+	JGE          l3
 
-l1:
+l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       Z15, Z0, Z0
 	VMOVUPS      64(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
-	VPMOVM2D     K1, Z23
-	VMOVQ        R13, X0
-	VPBROADCASTD X0, Z0
-	VPADDD       Z15, Z0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VADDPS       Z12, Z0, Z0
-	VMULPS       Z0, Z0, Z26
+	VPMOVM2D     K1, Z0
 	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 40(AX), Z0
-	VPANDD       Z0, Z23, Z25
-	VBROADCASTSS 44(AX), Z0
-	VPANDD       Z30, Z0, Z18
-	VPSRLW       $+8, Z0, Z17
-	VBROADCASTSS 40(AX), Z0
-	VPANDD       Z0, Z23, Z0
-	VCVTPS2DQ    Z0, Z24
-	MOVQ         (R14), AX
-	MOVQ         AX, 128(R14)
-	MOVQ         R8, DI
-	MOVQ         R8, AX
-	MOVQ         AX, 136(R14)
-	MOVQ         R8, AX
-	MOVQ         AX, 144(R14)
-	MOVQ         8(R14), AX
-	SUBQ         R8, AX
-	SARQ         $+31, AX
-	TESTQ        AX, AX
-	JEQ          l3
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 20(AX), Z0
-	VADDPS       Z8, Z0, Z1
-	VSUBPS       Z7, Z0, Z0
-	VMOVQ        R13, X2
-	VPBROADCASTD X2, Z2
-	VPADDD       Z15, Z2, Z2
-	VCVTDQ2PS    Z2, Z2
-	VADDPS       Z12, Z2, Z2
-	VMAXPS       Z29, Z1, Z1
-	VMULPS       Z1, Z1, Z1
-	VMULPS       Z2, Z2, Z2
-	VSUBPS       Z2, Z1, Z1
-	VMAXPS       Z29, Z1, Z1
-	VSQRTPS      Z1, Z1
-	VPXORD       Z11, Z1, Z2
+	VBROADCASTSS 20(AX), Z1
+	VADDPS       Z17, Z1, Z2
+	VSUBPS       Z16, Z1, Z1
 	VMOVQ        R13, X3
 	VPBROADCASTD X3, Z3
 	VPADDD       Z15, Z3, Z3
 	VCVTDQ2PS    Z3, Z3
-	VADDPS       Z12, Z3, Z3
-	VMAXPS       Z29, Z0, Z0
-	VMULPS       Z0, Z0, Z0
+	VADDPS       Z14, Z3, Z3
+	VMAXPS       Z30, Z2, Z2
+	VMULPS       Z2, Z2, Z2
 	VMULPS       Z3, Z3, Z3
-	VSUBPS       Z3, Z0, Z0
-	VMAXPS       Z29, Z0, Z0
-	VSQRTPS      Z0, Z0
-	VPXORD       Z11, Z0, Z3
-	VCMPPS       $+1, Z1, Z2, K1
-	VPMOVM2D     K1, Z4
-	VPANDD       Z4, Z23, Z4
-	VSUBPS       Z27, Z2, Z2
-	VADDPS       Z16, Z2, Z2
-	VMOVQ        R8, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z29, Z2, Z2
-	VMINPS       Z5, Z2, Z2
+	VSUBPS       Z3, Z2, Z2
+	VMAXPS       Z30, Z2, Z2
+	VSQRTPS      Z2, Z2
+	VPXORD       Z24, Z2, Z3
+	VMOVQ        R13, X4
+	VPBROADCASTD X4, Z4
+	VPADDD       Z15, Z4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VADDPS       Z14, Z4, Z4
+	VMAXPS       Z30, Z1, Z1
+	VMULPS       Z1, Z1, Z1
+	VMULPS       Z4, Z4, Z4
+	VSUBPS       Z4, Z1, Z1
+	VMAXPS       Z30, Z1, Z1
+	VSQRTPS      Z1, Z1
+	VPXORD       Z24, Z1, Z4
+	VCMPPS       $+1, Z2, Z3, K1
+	VPMOVM2D     K1, Z5
+	VPANDD       Z5, Z0, Z5
+	VSUBPS       Z29, Z3, Z3
+	VADDPS       Z25, Z3, Z3
+	VMOVQ        SI, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z30, Z3, Z3
+	VMINPS       Z6, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VSUBPS       Z29, Z2, Z2
+	VADDPS       Z25, Z2, Z2
+	VMOVQ        SI, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z30, Z2, Z2
+	VMINPS       Z6, Z2, Z2
 	VCVTPS2DQ    Z2, Z2
-	VPTESTMD     Z4, Z4, K1
-	VBLENDMPS    Z2, Z10, K1, Z2
-	VPERMD       Z2, Z14, Z5
-	VPMINSD      Z5, Z2, Z2
-	VPERMD       Z2, Z13, Z5
-	VPMINSD      Z5, Z2, Z2
-	VPSHUFD      $+78, Z2, Z5
-	VPMINSD      Z5, Z2, Z2
-	VPSHUFD      $+17, Z2, Z5
-	VPMINSD      Z5, Z2, Z2
-	VMOVD        X2, AX
-	MOVLQSX      AX, AX
-	VSUBPS       Z27, Z1, Z1
-	VADDPS       Z16, Z1, Z1
-	VMOVQ        R8, X2
-	VPBROADCASTD X2, Z2
-	VCVTDQ2PS    Z2, Z2
-	VMAXPS       Z29, Z1, Z1
-	VMINPS       Z2, Z1, Z1
+	VPSLLD       $+8, Z2, Z2
+	VPORD        Z2, Z3, Z2
+	VPTESTMD     Z5, Z5, K1
+	VBLENDMPS    Z2, Z23, K1, Z2
+	VSUBPS       Z29, Z1, Z1
+	VADDPS       Z25, Z1, Z1
+	VMOVQ        SI, X3
+	VPBROADCASTD X3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VMAXPS       Z30, Z1, Z1
+	VMINPS       Z3, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
-	VPANDD       Z1, Z4, Z1
-	VPXORD       Z9, Z1, Z1
-	VPERMD       Z1, Z14, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPERMD       Z1, Z13, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPSHUFD      $+78, Z1, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPSHUFD      $+17, Z1, Z2
-	VPMINSD      Z2, Z1, Z1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         16(R14), CX
-	SUBQ         BX, CX
-	VSUBPS       Z27, Z3, Z1
-	VADDPS       Z16, Z1, Z1
-	VMOVQ        R8, X2
-	VPBROADCASTD X2, Z2
-	VCVTDQ2PS    Z2, Z2
-	VMAXPS       Z29, Z1, Z1
-	VMINPS       Z2, Z1, Z1
-	VCVTPS2DQ    Z1, Z1
-	VPANDD       Z1, Z23, Z1
-	VPXORD       Z9, Z1, Z1
-	VPERMD       Z1, Z14, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPERMD       Z1, Z13, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPSHUFD      $+78, Z1, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPSHUFD      $+17, Z1, Z2
-	VPMINSD      Z2, Z1, Z1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         24(R14), DX
-	SUBQ         BX, DX
-	VSUBPS       Z27, Z0, Z0
-	VADDPS       Z16, Z0, Z0
-	VMOVQ        R8, X1
-	VPBROADCASTD X1, Z1
-	VCVTDQ2PS    Z1, Z1
-	VMAXPS       Z29, Z0, Z0
-	VMINPS       Z1, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VPTESTMD     Z23, Z23, K1
-	VBLENDMPS    Z0, Z10, K1, Z0
-	VPERMD       Z0, Z14, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPERMD       Z0, Z13, Z1
-	VPMINSD      Z1, Z0, Z0
+	VSUBPS       Z29, Z4, Z3
+	VADDPS       Z25, Z3, Z3
+	VMOVQ        SI, X4
+	VPBROADCASTD X4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z30, Z3, Z3
+	VMINPS       Z4, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSLLD       $+8, Z3, Z3
+	VPORD        Z3, Z1, Z1
+	VPTESTMD     Z0, Z0, K1
+	VBLENDMPS    Z1, Z23, K1, Z0
+	VPSLLD       $+16, Z0, Z0
+	VPORD        Z0, Z2, Z0
+	VPXORD       Z22, Z0, Z0
+	VPERMD       Z0, Z12, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPERMD       Z0, Z11, Z1
+	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+78, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPSHUFD      $+17, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, SI
-	SUBQ         DX, SI
-	MOVQ         32(R14), R9
-	SUBQ         R9, SI
-	SARQ         $+31, SI
-	MOVQ         40(R14), R9
-	ANDQ         R9, SI
-	ADDQ         SI, DX
-	MOVQ         DX, R9
-	SUBQ         AX, R9
-	MOVQ         R9, R10
-	SARQ         $+31, R10
-	ANDQ         R10, R9
-	SUBQ         R9, DX
-	SUBQ         CX, DX
-	MOVQ         DX, R9
-	SARQ         $+31, R9
-	ANDQ         R9, DX
-	MOVQ         CX, R9
-	ADDQ         DX, R9
-	ADDQ         SI, BX
-	MOVQ         BX, DX
-	SUBQ         AX, DX
-	MOVQ         DX, SI
-	SARQ         $+31, SI
-	ANDQ         SI, DX
-	SUBQ         DX, BX
-	SUBQ         CX, BX
-	MOVQ         BX, DX
-	SARQ         $+31, DX
-	ANDQ         DX, BX
-	MOVQ         CX, DX
-	ADDQ         BX, DX
-	MOVQ         AX, 128(R14)
-	MOVQ         R9, DI
-	MOVQ         DX, AX
-	MOVQ         AX, 136(R14)
-	MOVQ         CX, AX
-	MOVQ         AX, 144(R14)
+	VPMINUB      Z1, Z0, Z0
+	VPSHUFD      $+177, Z0, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPXORD       Z22, Z0, Z0
+	VPSHUFB      Z10, Z0, Z1
+	VPSHUFB      Z9, Z0, Z2
+	VPSHUFB      Z8, Z0, Z3
+	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPSUBD       Z0, Z3, Z4
+	VPCMPGTD     Z13, Z4, K1
+	VPMOVM2D     K1, Z4
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VPMAXSD      Z1, Z0, Z0
+	VPMINSD      Z2, Z0, Z0
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VPMAXSD      Z1, Z3, Z3
+	VPMINSD      Z2, Z3, Z3
+	VPSLLD       $+8, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VPSLLD       $+16, Z3, Z1
+	VPORD        Z1, Z0, Z0
+	VPSLLD       $+24, Z2, Z1
+	VPORD        Z1, Z0, Z0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Z0, 20(AX)(R13*4)
+	ADDQ         $+16, R13
+	MOVQ         width+8(FP), AX
+	CMPQ         R13, AX
+	JLT          l2
 
 l3:
-	MOVQ         128(R14), AX
-	MOVQ         DI, BX
+l1:
+	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z31, Z0, Z0
-	VMOVUPS      Z0, Z23
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R10
-	CMPQ         R10, R9
+	VPBROADCASTD X0, Z13
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l5
 
 l4:
-	VMOVUPS   Z23, Z0
-	VADDPS    Z31, Z0, Z0
-	VMOVUPS   Z0, Z23
-	VADDPS    Z27, Z0, Z0
-	VMULPS    Z0, Z0, Z0
-	VADDPS    Z26, Z0, Z0
-	VSQRTPS   Z0, Z0
-	VSUBPS    Z0, Z22, Z0
-	VMAXPS    Z29, Z0, Z0
-	VMINPS    Z21, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
-	VMULPS    Z25, Z0, Z0
-	VCVTPS2DQ Z0, Z0
-	VPSLLD    $+16, Z0, Z2
-	VPADDD    Z2, Z0, Z0
-	VPMULLW   Z28, Z0, Z0
-	VPANDD    Z30, Z1, Z2
-	VPSRLW    $+8, Z1, Z1
-	VPSUBW    Z20, Z2, Z3
-	VPMULHRSW Z0, Z3, Z3
-	VPADDW    Z2, Z3, Z2
-	VPSUBW    Z19, Z1, Z3
-	VPMULHRSW Z0, Z3, Z0
-	VPADDW    Z1, Z0, Z0
-	VPSLLD    $+8, Z0, Z0
-	VPORD     Z0, Z2, Z0
-	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R11, R12
-	ADDQ      $+1, R10
-	CMPQ      R10, R9
-	JLT       l4
-
-l5:
-	MOVQ         144(R14), AX
-	MOVQ         DI, BX
-	SUBQ         BX, AX
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z15, Z0, Z0
+	VPCMPGTD     Z0, Z13, K1
+	VPMOVM2D     K1, Z0
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       Z15, Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       Z14, Z1, Z1
+	VMULPS       Z1, Z1, Z25
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 40(AX), Z1
+	VPANDD       Z1, Z0, Z24
+	VBROADCASTSS 44(AX), Z1
+	VPANDD       Z31, Z1, Z17
+	VPSRLW       $+8, Z1, Z16
+	VBROADCASTSS 40(AX), Z1
+	VPANDD       Z1, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPSHUFB      Z26, Z0, Z0
+	VPMULLW      Z27, Z0, Z23
+	IMUL3Q       $+16843008, SI, AX
+	MOVQ         AX, 128(R14)
+	MOVQ         8(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         DI, AX
-	MOVQ         136(R14), BX
-	VMOVQ        AX, X0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      20(AX)(R13*4), Z0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, 128(R14)
+
+l6:
+	MOVQ         128(R14), AX
+	MOVQ         AX, BX
+	MOVQ         (R14), CX
+	ANDQ         CX, BX
+	MOVQ         AX, DX
+	SARQ         $+8, DX
+	MOVQ         DX, R8
+	ANDQ         CX, R8
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, 136(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, 136(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z31, Z0, Z0
-	VMOVUPS      Z0, Z23
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
+	VSUBPS       Z28, Z0, Z0
+	VMOVUPS      Z0, Z22
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), CX
+	ADDQ         AX, CX
+	MOVQ         R8, R9
+	SUBQ         BX, R9
+	MOVQ         CX, R12
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l8
 
 l7:
-	VMOVUPS   Z23, Z0
-	VADDPS    Z31, Z0, Z0
-	VMOVUPS   Z0, Z23
-	VMOVUPS   (R12)(R13*4), Z0
-	VPSLLD    $+16, Z24, Z1
-	VPADDD    Z1, Z24, Z1
-	VPMULLW   Z28, Z1, Z1
-	VPANDD    Z30, Z0, Z2
-	VPSRLW    $+8, Z0, Z0
-	VPSUBW    Z18, Z2, Z3
-	VPMULHRSW Z1, Z3, Z3
+	VMOVUPS   Z22, Z0
+	VADDPS    Z28, Z0, Z0
+	VMOVUPS   Z0, Z22
+	VADDPS    Z29, Z0, Z0
+	VMULPS    Z0, Z0, Z0
+	VADDPS    Z25, Z0, Z0
+	VSQRTPS   Z0, Z0
+	VSUBPS    Z0, Z21, Z0
+	VMAXPS    Z30, Z0, Z0
+	VMINPS    Z20, Z0, Z0
+	VMULPS    Z24, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPSHUFB   Z26, Z0, Z0
+	VPMULLW   Z27, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VPANDD    Z31, Z1, Z2
+	VPSRLW    $+8, Z1, Z1
+	VPSUBW    Z19, Z2, Z3
+	VPMULHRSW Z0, Z3, Z3
 	VPADDW    Z2, Z3, Z2
-	VPSUBW    Z17, Z0, Z3
-	VPMULHRSW Z1, Z3, Z1
-	VPADDW    Z0, Z1, Z0
+	VPSUBW    Z18, Z1, Z3
+	VPMULHRSW Z0, Z3, Z0
+	VPADDW    Z1, Z0, Z0
 	VPSLLD    $+8, Z0, Z0
 	VPORD     Z0, Z2, Z0
 	VMOVUPS   Z0, (R12)(R13*4)
@@ -729,46 +635,76 @@ l7:
 	JLT       l7
 
 l8:
-	MOVQ         136(R14), AX
-	MOVQ         144(R14), BX
-	VMOVQ        AX, X0
+	MOVQ   136(R14), AX
+	SUBQ   R8, AX
+	TESTQ  AX, AX
+	JEQ    l9
+	IMUL3Q $+832, R8, AX
+	MOVQ   dst+0(FP), BX
+	ADDQ   AX, BX
+	MOVQ   DI, R9
+	SUBQ   R8, R9
+	MOVQ   BX, R12
+	MOVQ   $+0, R10
+	CMPQ   R10, R9
+	JGE    l11
+
+l10:
+	VMOVUPS   (R12)(R13*4), Z0
+	VPANDD    Z31, Z0, Z1
+	VPSRLW    $+8, Z0, Z0
+	VPSUBW    Z17, Z1, Z2
+	VPMULHRSW Z23, Z2, Z2
+	VPADDW    Z1, Z2, Z1
+	VPSUBW    Z16, Z0, Z2
+	VPMULHRSW Z23, Z2, Z2
+	VPADDW    Z0, Z2, Z0
+	VPSLLD    $+8, Z0, Z0
+	VPORD     Z0, Z1, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l10
+
+l11:
+	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z31, Z0, Z0
-	VMOVUPS      Z0, Z24
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
+	VSUBPS       Z28, Z0, Z0
+	VMOVUPS      Z0, Z23
+	IMUL3Q       $+832, DI, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         136(R14), R9
+	SUBQ         DI, R9
+	MOVQ         BX, R12
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
-	JGE          l10
+	JGE          l13
 
-l9:
-	VMOVUPS   Z24, Z0
-	VADDPS    Z31, Z0, Z0
-	VMOVUPS   Z0, Z24
-	VADDPS    Z27, Z0, Z0
+l12:
+	VMOVUPS   Z23, Z0
+	VADDPS    Z28, Z0, Z0
+	VMOVUPS   Z0, Z23
+	VADDPS    Z29, Z0, Z0
 	VMULPS    Z0, Z0, Z0
-	VADDPS    Z26, Z0, Z0
+	VADDPS    Z25, Z0, Z0
 	VSQRTPS   Z0, Z0
-	VSUBPS    Z0, Z22, Z0
-	VMAXPS    Z29, Z0, Z0
-	VMINPS    Z21, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
-	VMULPS    Z25, Z0, Z0
+	VSUBPS    Z0, Z21, Z0
+	VMAXPS    Z30, Z0, Z0
+	VMINPS    Z20, Z0, Z0
+	VMULPS    Z24, Z0, Z0
 	VCVTPS2DQ Z0, Z0
-	VPSLLD    $+16, Z0, Z2
-	VPADDD    Z2, Z0, Z0
-	VPMULLW   Z28, Z0, Z0
-	VPANDD    Z30, Z1, Z2
+	VPSHUFB   Z26, Z0, Z0
+	VPMULLW   Z27, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VPANDD    Z31, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
-	VPSUBW    Z20, Z2, Z3
+	VPSUBW    Z19, Z2, Z3
 	VPMULHRSW Z0, Z3, Z3
 	VPADDW    Z2, Z3, Z2
-	VPSUBW    Z19, Z1, Z3
+	VPSUBW    Z18, Z1, Z3
 	VPMULHRSW Z0, Z3, Z0
 	VPADDW    Z1, Z0, Z0
 	VPSLLD    $+8, Z0, Z0
@@ -777,74 +713,189 @@ l9:
 	ADDQ      R11, R12
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
-	JLT       l9
+	JLT       l12
 
-l10:
-l6:
+l13:
+l9:
 	ADDQ $+16, R13
 	MOVQ width+8(FP), AX
 	CMPQ R13, AX
-	JLT  l1
+	JLT  l4
 
-l2:
+l5:
 	VZEROUPPER
 	RET
 
 // func paintDiscAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintDiscAddAVX2(SB), $408-48
+TEXT ·paintDiscAddAVX2(SB), $272-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), R8
-	VMOVUPS      constants<>+0(SB), Y14
-	VMOVUPS      constants<>+64(SB), Y13
-	VMOVUPS      constants<>+832(SB), Y15
-	VMOVUPS      constants<>+896(SB), Y12
+	MOVQ         height+16(FP), SI
+	VMOVUPS      constants<>+0(SB), Y11
+	VMOVUPS      constants<>+64(SB), Y14
+	VMOVUPS      constants<>+512(SB), Y12
+	VMOVUPS      constants<>+1216(SB), Y15
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y11
+	VBROADCASTSS y+28(FP), Y13
 	MOVQ         $+832, R11
-	MOVQ         $+0, AX
-	MOVQ         AX, 32(R14)
 	MOVQ         $+23, AX
-	MOVQ         AX, 40(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 48(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 56(R14)
-	MOVQ         $+1, AX
-	MOVQ         AX, 64(R14)
-	MOVQ         $+96, AX
-	MOVQ         AX, 72(R14)
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 20(AX), Y6
-	VADDPS       Y6, Y6, Y0
-	VSUBPS       Y14, Y0, Y0
-	VMAXPS       Y13, Y0, Y0
-	VMINPS       Y14, Y0, Y0
-	VMOVUPS      Y0, 96(R14)
-	VBROADCASTSS 44(AX), Y0
-	VPAND        constants<>+128(SB), Y0, Y1
-	VMOVUPS      Y1, 128(R14)
+	MOVQ         $+255, BX
+	MOVQ         BX, 32(R14)
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 20(BX), Y7
+	VADDPS       Y7, Y7, Y0
+	VSUBPS       Y11, Y0, Y0
+	VMAXPS       Y14, Y0, Y0
+	VMINPS       Y11, Y0, Y6
+	VBROADCASTSS 44(BX), Y0
+	VPAND        constants<>+128(SB), Y0, Y5
 	VPSRLW       $+8, Y0, Y0
-	VMOVUPS      Y0, 160(R14)
+	VMOVUPS      Y0, 64(R14)
+	SUBQ         SI, AX
+	MOVQ         AX, 96(R14)
+	SARQ         $+31, AX
+	MOVQ         AX, 96(R14)
+	TESTQ        AX, AX
+	JEQ          l1
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 192(R14)
+	VMOVUPS      Y0, 128(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
-	JGE          l2
+	JGE          l3
 
-l1:
+l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
-	VMOVUPS      192(R14), Y1
+	VPADDD       constants<>+704(SB), Y0, Y0
+	VMOVUPS      128(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VMOVUPS      Y0, 224(R14)
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 20(AX), Y1
+	VADDPS       constants<>+192(SB), Y1, Y2
+	VSUBPS       constants<>+256(SB), Y1, Y1
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Y3
+	VPADDD       constants<>+704(SB), Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VADDPS       (R14), Y3, Y3
+	VMAXPS       Y14, Y2, Y2
+	VMULPS       Y2, Y2, Y2
+	VMULPS       Y3, Y3, Y3
+	VSUBPS       Y3, Y2, Y2
+	VMAXPS       Y14, Y2, Y2
+	VSQRTPS      Y2, Y2
+	VPXOR        constants<>+320(SB), Y2, Y3
+	VMOVQ        R13, X4
+	VPBROADCASTD X4, Y4
+	VPADDD       constants<>+704(SB), Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VADDPS       (R14), Y4, Y4
+	VMAXPS       Y14, Y1, Y1
+	VMULPS       Y1, Y1, Y1
+	VMULPS       Y4, Y4, Y4
+	VSUBPS       Y4, Y1, Y1
+	VMAXPS       Y14, Y1, Y1
+	VSQRTPS      Y1, Y1
+	VPXOR        constants<>+320(SB), Y1, Y4
+	VCMPPS       $+1, Y2, Y3, Y8
+	VPAND        Y8, Y0, Y8
+	VSUBPS       Y13, Y3, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
+	VMOVQ        SI, X9
+	VPBROADCASTD X9, Y9
+	VCVTDQ2PS    Y9, Y9
+	VMAXPS       Y14, Y3, Y3
+	VMINPS       Y9, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VSUBPS       Y13, Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
+	VMOVQ        SI, X9
+	VPBROADCASTD X9, Y9
+	VCVTDQ2PS    Y9, Y9
+	VMAXPS       Y14, Y2, Y2
+	VMINPS       Y9, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $+8, Y2, Y2
+	VPOR         Y2, Y3, Y2
+	VMOVUPS      constants<>+448(SB), Y3
+	VBLENDVPS    Y8, Y2, Y3, Y2
+	VSUBPS       Y13, Y1, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        SI, X8
+	VPBROADCASTD X8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMAXPS       Y14, Y1, Y1
+	VMINPS       Y8, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VSUBPS       Y13, Y4, Y4
+	VADDPS       constants<>+384(SB), Y4, Y4
+	VMOVQ        SI, X8
+	VPBROADCASTD X8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMAXPS       Y14, Y4, Y4
+	VMINPS       Y8, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VPSLLD       $+8, Y4, Y4
+	VPOR         Y4, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y3, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPOR         Y0, Y2, Y0
+	VPXOR        Y12, Y0, Y0
+	VMOVUPS      constants<>+768(SB), Y1
+	VPERMD       Y0, Y1, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPSHUFD      $+78, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPSHUFD      $+177, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPXOR        Y12, Y0, Y0
+	VPSHUFB      constants<>+832(SB), Y0, Y1
+	VPSHUFB      constants<>+896(SB), Y0, Y2
+	VPSHUFB      constants<>+960(SB), Y0, Y3
+	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPSUBD       Y0, Y3, Y4
+	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VPMAXSD      Y1, Y0, Y0
+	VPMINSD      Y2, Y0, Y0
+	VBLENDVPS    Y4, Y3, Y2, Y3
+	VPMAXSD      Y1, Y3, Y3
+	VPMINSD      Y2, Y3, Y3
+	VPSLLD       $+8, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPSLLD       $+16, Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSLLD       $+24, Y2, Y1
+	VPOR         Y1, Y0, Y0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Y0, 20(AX)(R13*4)
+	ADDQ         $+8, R13
+	MOVQ         width+8(FP), AX
+	CMPQ         R13, AX
+	JLT          l2
+
+l3:
+l1:
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 160(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
+	JGE          l5
+
+l4:
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
+	VMOVUPS      160(R14), Y1
+	VPCMPGTD     Y0, Y1, Y0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+640(SB), Y1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
 	VMULPS       Y1, Y1, Y10
@@ -853,1005 +904,746 @@ l1:
 	VPAND        Y1, Y0, Y9
 	VBROADCASTSS 44(AX), Y1
 	VPAND        constants<>+128(SB), Y1, Y2
-	VMOVUPS      Y2, 256(R14)
 	VPSRLW       $+8, Y1, Y1
-	VMOVUPS      Y1, 288(R14)
-	VBROADCASTSS 40(AX), Y1
-	VPAND        Y1, Y0, Y0
-	VCVTPS2DQ    Y0, Y8
-	MOVQ         32(R14), AX
-	MOVQ         AX, 320(R14)
-	MOVQ         R8, DI
-	MOVQ         R8, AX
-	MOVQ         AX, 328(R14)
-	MOVQ         R8, AX
-	MOVQ         AX, 336(R14)
-	MOVQ         40(R14), AX
-	SUBQ         R8, AX
-	SARQ         $+31, AX
-	TESTQ        AX, AX
-	JEQ          l3
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 20(AX), Y0
-	VADDPS       constants<>+192(SB), Y0, Y1
-	VSUBPS       constants<>+256(SB), Y0, Y0
-	VMOVQ        R13, X2
-	VPBROADCASTD X2, Y2
-	VPADDD       constants<>+640(SB), Y2, Y2
-	VCVTDQ2PS    Y2, Y2
-	VADDPS       (R14), Y2, Y2
-	VMAXPS       Y13, Y1, Y1
-	VMULPS       Y1, Y1, Y1
-	VMULPS       Y2, Y2, Y2
-	VSUBPS       Y2, Y1, Y1
-	VMAXPS       Y13, Y1, Y1
-	VSQRTPS      Y1, Y1
-	VPXOR        constants<>+320(SB), Y1, Y2
-	VMOVQ        R13, X3
-	VPBROADCASTD X3, Y3
-	VPADDD       constants<>+640(SB), Y3, Y3
-	VCVTDQ2PS    Y3, Y3
-	VADDPS       (R14), Y3, Y3
-	VMAXPS       Y13, Y0, Y0
-	VMULPS       Y0, Y0, Y0
-	VMULPS       Y3, Y3, Y3
-	VSUBPS       Y3, Y0, Y0
-	VMAXPS       Y13, Y0, Y0
-	VSQRTPS      Y0, Y0
-	VPXOR        constants<>+320(SB), Y0, Y3
-	VCMPPS       $+1, Y1, Y2, Y4
-	VPAND        224(R14), Y4, Y4
-	VSUBPS       Y11, Y2, Y2
-	VADDPS       constants<>+384(SB), Y2, Y2
-	VMOVQ        R8, X5
-	VPBROADCASTD X5, Y5
-	VCVTDQ2PS    Y5, Y5
-	VMAXPS       Y13, Y2, Y2
-	VMINPS       Y5, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
-	VMOVUPS      constants<>+448(SB), Y5
-	VBLENDVPS    Y4, Y2, Y5, Y2
-	VMOVUPS      constants<>+704(SB), Y7
-	VPERMD       Y2, Y7, Y5
-	VPMINSD      Y5, Y2, Y2
-	VPSHUFD      $+78, Y2, Y5
-	VPMINSD      Y5, Y2, Y2
-	VPSHUFD      $+17, Y2, Y5
-	VPMINSD      Y5, Y2, Y2
-	VMOVD        X2, AX
-	MOVLQSX      AX, AX
-	VSUBPS       Y11, Y1, Y1
-	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        R8, X2
-	VPBROADCASTD X2, Y2
-	VCVTDQ2PS    Y2, Y2
-	VMAXPS       Y13, Y1, Y1
-	VMINPS       Y2, Y1, Y1
-	VCVTPS2DQ    Y1, Y1
-	VPAND        Y1, Y4, Y1
-	VPXOR        constants<>+512(SB), Y1, Y1
-	VPERMD       Y1, Y7, Y2
-	VPMINSD      Y2, Y1, Y1
-	VPSHUFD      $+78, Y1, Y2
-	VPMINSD      Y2, Y1, Y1
-	VPSHUFD      $+17, Y1, Y2
-	VPMINSD      Y2, Y1, Y1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         48(R14), CX
-	SUBQ         BX, CX
-	VSUBPS       Y11, Y3, Y1
-	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        R8, X2
-	VPBROADCASTD X2, Y2
-	VCVTDQ2PS    Y2, Y2
-	VMAXPS       Y13, Y1, Y1
-	VMINPS       Y2, Y1, Y1
-	VCVTPS2DQ    Y1, Y1
-	VPAND        224(R14), Y1, Y1
-	VPXOR        constants<>+512(SB), Y1, Y1
-	VPERMD       Y1, Y7, Y2
-	VPMINSD      Y2, Y1, Y1
-	VPSHUFD      $+78, Y1, Y2
-	VPMINSD      Y2, Y1, Y1
-	VPSHUFD      $+17, Y1, Y2
-	VPMINSD      Y2, Y1, Y1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         56(R14), DX
-	SUBQ         BX, DX
-	VSUBPS       Y11, Y0, Y0
-	VADDPS       constants<>+384(SB), Y0, Y0
-	VMOVQ        R8, X1
-	VPBROADCASTD X1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VMAXPS       Y13, Y0, Y0
-	VMINPS       Y1, Y0, Y0
+	VBROADCASTSS 40(AX), Y3
+	VPAND        Y3, Y0, Y0
 	VCVTPS2DQ    Y0, Y0
-	VMOVUPS      224(R14), Y1
-	VMOVUPS      constants<>+448(SB), Y2
-	VBLENDVPS    Y1, Y0, Y2, Y0
-	VPERMD       Y0, Y7, Y1
-	VPMINSD      Y1, Y0, Y0
-	VPSHUFD      $+78, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VPSHUFD      $+17, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, SI
-	SUBQ         DX, SI
-	MOVQ         64(R14), R9
-	SUBQ         R9, SI
-	SARQ         $+31, SI
-	MOVQ         72(R14), R9
-	ANDQ         R9, SI
-	ADDQ         SI, DX
-	MOVQ         DX, R9
-	SUBQ         AX, R9
-	MOVQ         R9, R10
-	SARQ         $+31, R10
-	ANDQ         R10, R9
-	SUBQ         R9, DX
-	SUBQ         CX, DX
-	MOVQ         DX, R9
-	SARQ         $+31, R9
-	ANDQ         R9, DX
-	MOVQ         CX, R9
-	ADDQ         DX, R9
-	ADDQ         SI, BX
-	MOVQ         BX, DX
-	SUBQ         AX, DX
-	MOVQ         DX, SI
-	SARQ         $+31, SI
-	ANDQ         SI, DX
-	SUBQ         DX, BX
-	SUBQ         CX, BX
-	MOVQ         BX, DX
-	SARQ         $+31, DX
-	ANDQ         DX, BX
-	MOVQ         CX, DX
-	ADDQ         BX, DX
-	MOVQ         AX, 320(R14)
-	MOVQ         R9, DI
-	MOVQ         DX, AX
-	MOVQ         AX, 328(R14)
-	MOVQ         CX, AX
-	MOVQ         AX, 336(R14)
-
-l3:
-	MOVQ         320(R14), AX
-	MOVQ         DI, BX
-	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VSUBPS       Y14, Y0, Y0
-	VMOVUPS      Y0, Y7
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R10
-	CMPQ         R10, R9
-	JGE          l5
-
-l4:
-	VMOVUPS   Y7, Y0
-	VADDPS    Y14, Y0, Y0
-	VMOVUPS   Y0, Y7
-	VADDPS    Y11, Y0, Y0
-	VMULPS    Y0, Y0, Y0
-	VADDPS    Y10, Y0, Y0
-	VSQRTPS   Y0, Y0
-	VSUBPS    Y0, Y6, Y0
-	VMAXPS    Y13, Y0, Y0
-	VMINPS    96(R14), Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
-	VMULPS    Y9, Y0, Y0
-	VCVTPS2DQ Y0, Y0
-	VPMULLD   128(R14), Y0, Y2
-	VPMULLD   160(R14), Y0, Y0
-	VPADDD    Y15, Y2, Y2
-	VPADDD    Y15, Y0, Y0
-	VPSRLW    $+8, Y2, Y2
-	VPAND     Y12, Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VPADDUSB  Y0, Y1, Y0
-	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R11, R12
-	ADDQ      $+1, R10
-	CMPQ      R10, R9
-	JLT       l4
-
-l5:
-	MOVQ         336(R14), AX
-	MOVQ         DI, BX
-	SUBQ         BX, AX
+	VPMULLD      Y0, Y2, Y2
+	VPMULLD      Y0, Y1, Y0
+	VPADDD       Y15, Y2, Y1
+	VPADDD       Y15, Y0, Y0
+	VPSRLW       $+8, Y1, Y1
+	VPAND        Y12, Y0, Y0
+	VPOR         Y0, Y1, Y4
+	IMUL3Q       $+16843008, SI, AX
+	MOVQ         AX, 192(R14)
+	MOVQ         96(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         DI, AX
-	MOVQ         328(R14), BX
-	VMOVQ        AX, X0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      20(AX)(R13*4), Y0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, 192(R14)
+
+l6:
+	MOVQ         192(R14), AX
+	MOVQ         AX, BX
+	MOVQ         32(R14), CX
+	ANDQ         CX, BX
+	MOVQ         AX, DX
+	SARQ         $+8, DX
+	MOVQ         DX, R8
+	ANDQ         CX, R8
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, 200(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, 200(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       Y14, Y0, Y0
-	VMOVUPS      Y0, Y7
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
+	VSUBPS       Y11, Y0, Y0
+	VMOVUPS      Y0, Y8
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), CX
+	ADDQ         AX, CX
+	MOVQ         R8, R9
+	SUBQ         BX, R9
+	MOVQ         CX, R12
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l8
 
 l7:
-	VMOVUPS  Y7, Y0
-	VADDPS   Y14, Y0, Y0
-	VMOVUPS  Y0, Y7
-	VMOVUPS  (R12)(R13*4), Y0
-	VPMULLD  256(R14), Y8, Y1
-	VPMULLD  288(R14), Y8, Y2
-	VPADDD   Y15, Y1, Y1
-	VPADDD   Y15, Y2, Y2
-	VPSRLW   $+8, Y1, Y1
-	VPAND    Y12, Y2, Y2
-	VPOR     Y2, Y1, Y1
-	VPADDUSB Y1, Y0, Y0
-	VMOVUPS  Y0, (R12)(R13*4)
-	ADDQ     R11, R12
-	ADDQ     $+1, R10
-	CMPQ     R10, R9
-	JLT      l7
-
-l8:
-	MOVQ         328(R14), AX
-	MOVQ         336(R14), BX
-	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VSUBPS       Y14, Y0, Y0
-	VMOVUPS      Y0, Y8
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R10
-	CMPQ         R10, R9
-	JGE          l10
-
-l9:
 	VMOVUPS   Y8, Y0
-	VADDPS    Y14, Y0, Y0
-	VMOVUPS   Y0, Y8
 	VADDPS    Y11, Y0, Y0
+	VMOVUPS   Y0, Y8
+	VADDPS    Y13, Y0, Y0
 	VMULPS    Y0, Y0, Y0
 	VADDPS    Y10, Y0, Y0
 	VSQRTPS   Y0, Y0
-	VSUBPS    Y0, Y6, Y0
-	VMAXPS    Y13, Y0, Y0
-	VMINPS    96(R14), Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
+	VSUBPS    Y0, Y7, Y0
+	VMAXPS    Y14, Y0, Y0
+	VMINPS    Y6, Y0, Y0
 	VMULPS    Y9, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPMULLD   128(R14), Y0, Y2
-	VPMULLD   160(R14), Y0, Y0
-	VPADDD    Y15, Y2, Y2
+	VPMULLD   Y0, Y5, Y1
+	VPMULLD   64(R14), Y0, Y0
+	VPADDD    Y15, Y1, Y1
 	VPADDD    Y15, Y0, Y0
-	VPSRLW    $+8, Y2, Y2
+	VPSRLW    $+8, Y1, Y1
 	VPAND     Y12, Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VPADDUSB  Y0, Y1, Y0
+	VPOR      Y0, Y1, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VPADDUSB  Y1, Y0, Y0
 	VMOVUPS   Y0, (R12)(R13*4)
 	ADDQ      R11, R12
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
-	JLT       l9
+	JLT       l7
+
+l8:
+	MOVQ   200(R14), AX
+	SUBQ   R8, AX
+	TESTQ  AX, AX
+	JEQ    l9
+	IMUL3Q $+832, R8, AX
+	MOVQ   dst+0(FP), BX
+	ADDQ   AX, BX
+	MOVQ   DI, R9
+	SUBQ   R8, R9
+	MOVQ   BX, R12
+	MOVQ   $+0, R10
+	CMPQ   R10, R9
+	JGE    l11
 
 l10:
-l6:
+	VMOVUPS  (R12)(R13*4), Y0
+	VPADDUSB Y0, Y4, Y0
+	VMOVUPS  Y0, (R12)(R13*4)
+	ADDQ     R11, R12
+	ADDQ     $+1, R10
+	CMPQ     R10, R9
+	JLT      l10
+
+l11:
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       Y11, Y0, Y0
+	VMOVUPS      Y0, Y8
+	IMUL3Q       $+832, DI, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         200(R14), R9
+	SUBQ         DI, R9
+	MOVQ         BX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l13
+
+l12:
+	VMOVUPS   Y8, Y0
+	VADDPS    Y11, Y0, Y0
+	VMOVUPS   Y0, Y8
+	VADDPS    Y13, Y0, Y0
+	VMULPS    Y0, Y0, Y0
+	VADDPS    Y10, Y0, Y0
+	VSQRTPS   Y0, Y0
+	VSUBPS    Y0, Y7, Y0
+	VMAXPS    Y14, Y0, Y0
+	VMINPS    Y6, Y0, Y0
+	VMULPS    Y9, Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPMULLD   Y0, Y5, Y1
+	VPMULLD   64(R14), Y0, Y0
+	VPADDD    Y15, Y1, Y1
+	VPADDD    Y15, Y0, Y0
+	VPSRLW    $+8, Y1, Y1
+	VPAND     Y12, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VPADDUSB  Y1, Y0, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l12
+
+l13:
+l9:
 	ADDQ $+8, R13
 	MOVQ width+8(FP), AX
 	CMPQ R13, AX
-	JLT  l1
+	JLT  l4
 
-l2:
+l5:
 	VZEROUPPER
 	RET
 
 // func paintDiscAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintDiscAddAVX512(SB), $216-48
+TEXT ·paintDiscAddAVX512(SB), $208-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), R8
-	VMOVUPS      constants<>+0(SB), Z30
-	VMOVUPS      constants<>+64(SB), Z29
-	VMOVUPS      constants<>+128(SB), Z8
-	VMOVUPS      constants<>+192(SB), Z7
-	VMOVUPS      constants<>+320(SB), Z11
-	VMOVUPS      constants<>+384(SB), Z16
-	VMOVUPS      constants<>+448(SB), Z10
-	VMOVUPS      constants<>+512(SB), Z9
-	VMOVUPS      constants<>+832(SB), Z31
-	VMOVUPS      constants<>+896(SB), Z28
-	VMOVUPS      constants<>+640(SB), Z15
-	VMOVUPS      constants<>+768(SB), Z14
-	VMOVUPS      constants<>+704(SB), Z13
-	VBROADCASTSS x+24(FP), Z12
-	VBROADCASTSS y+28(FP), Z27
+	MOVQ         height+16(FP), SI
+	VMOVUPS      constants<>+0(SB), Z27
+	VMOVUPS      constants<>+64(SB), Z30
+	VMOVUPS      constants<>+128(SB), Z16
+	VMOVUPS      constants<>+192(SB), Z19
+	VMOVUPS      constants<>+256(SB), Z15
+	VMOVUPS      constants<>+320(SB), Z25
+	VMOVUPS      constants<>+384(SB), Z26
+	VMOVUPS      constants<>+448(SB), Z24
+	VMOVUPS      constants<>+512(SB), Z28
+	VMOVUPS      constants<>+576(SB), Z14
+	VMOVUPS      constants<>+1216(SB), Z31
+	VMOVUPS      constants<>+704(SB), Z18
+	VMOVUPS      constants<>+1152(SB), Z13
+	VMOVUPS      constants<>+768(SB), Z12
+	VMOVUPS      constants<>+832(SB), Z11
+	VMOVUPS      constants<>+896(SB), Z10
+	VMOVUPS      constants<>+960(SB), Z9
+	VMOVUPS      constants<>+1024(SB), Z8
+	VBROADCASTSS x+24(FP), Z17
+	VBROADCASTSS y+28(FP), Z29
 	MOVQ         $+832, R11
-	MOVQ         $+0, AX
-	MOVQ         AX, (R14)
 	MOVQ         $+23, AX
+	MOVQ         $+255, BX
+	MOVQ         BX, (R14)
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 20(BX), Z23
+	VADDPS       Z23, Z23, Z0
+	VSUBPS       Z27, Z0, Z0
+	VMAXPS       Z30, Z0, Z0
+	VMINPS       Z27, Z0, Z22
+	VBROADCASTSS 44(BX), Z0
+	VPANDD       Z16, Z0, Z21
+	VPSRLW       $+8, Z0, Z20
+	SUBQ         SI, AX
 	MOVQ         AX, 8(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 16(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 24(R14)
-	MOVQ         $+1, AX
-	MOVQ         AX, 32(R14)
-	MOVQ         $+96, AX
-	MOVQ         AX, 40(R14)
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 20(AX), Z22
-	VADDPS       Z22, Z22, Z0
-	VSUBPS       Z30, Z0, Z0
-	VMAXPS       Z29, Z0, Z0
-	VMINPS       Z30, Z0, Z21
-	VBROADCASTSS 44(AX), Z0
-	VPANDD       Z8, Z0, Z20
-	VPSRLW       $+8, Z0, Z19
+	SARQ         $+31, AX
+	MOVQ         AX, 8(R14)
+	TESTQ        AX, AX
+	JEQ          l1
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      Z0, 64(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
-	JGE          l2
+	JGE          l3
 
-l1:
+l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z15, Z0, Z0
+	VPADDD       Z18, Z0, Z0
 	VMOVUPS      64(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
-	VPMOVM2D     K1, Z23
-	VMOVQ        R13, X0
-	VPBROADCASTD X0, Z0
-	VPADDD       Z15, Z0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VADDPS       Z12, Z0, Z0
-	VMULPS       Z0, Z0, Z26
+	VPMOVM2D     K1, Z0
 	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 40(AX), Z0
-	VPANDD       Z0, Z23, Z25
-	VBROADCASTSS 44(AX), Z0
-	VPANDD       Z8, Z0, Z18
-	VPSRLW       $+8, Z0, Z17
-	VBROADCASTSS 40(AX), Z0
-	VPANDD       Z0, Z23, Z0
-	VCVTPS2DQ    Z0, Z24
-	MOVQ         (R14), AX
-	MOVQ         AX, 128(R14)
-	MOVQ         R8, DI
-	MOVQ         R8, AX
-	MOVQ         AX, 136(R14)
-	MOVQ         R8, AX
-	MOVQ         AX, 144(R14)
-	MOVQ         8(R14), AX
-	SUBQ         R8, AX
-	SARQ         $+31, AX
-	TESTQ        AX, AX
-	JEQ          l3
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 20(AX), Z0
-	VADDPS       Z7, Z0, Z1
-	VSUBPS       constants<>+256(SB), Z0, Z0
-	VMOVQ        R13, X2
-	VPBROADCASTD X2, Z2
-	VPADDD       Z15, Z2, Z2
-	VCVTDQ2PS    Z2, Z2
-	VADDPS       Z12, Z2, Z2
-	VMAXPS       Z29, Z1, Z1
-	VMULPS       Z1, Z1, Z1
-	VMULPS       Z2, Z2, Z2
-	VSUBPS       Z2, Z1, Z1
-	VMAXPS       Z29, Z1, Z1
-	VSQRTPS      Z1, Z1
-	VPXORD       Z11, Z1, Z2
+	VBROADCASTSS 20(AX), Z1
+	VADDPS       Z19, Z1, Z2
+	VSUBPS       Z15, Z1, Z1
 	VMOVQ        R13, X3
 	VPBROADCASTD X3, Z3
-	VPADDD       Z15, Z3, Z3
+	VPADDD       Z18, Z3, Z3
 	VCVTDQ2PS    Z3, Z3
-	VADDPS       Z12, Z3, Z3
-	VMAXPS       Z29, Z0, Z0
-	VMULPS       Z0, Z0, Z0
+	VADDPS       Z17, Z3, Z3
+	VMAXPS       Z30, Z2, Z2
+	VMULPS       Z2, Z2, Z2
 	VMULPS       Z3, Z3, Z3
-	VSUBPS       Z3, Z0, Z0
-	VMAXPS       Z29, Z0, Z0
-	VSQRTPS      Z0, Z0
-	VPXORD       Z11, Z0, Z3
-	VCMPPS       $+1, Z1, Z2, K1
-	VPMOVM2D     K1, Z4
-	VPANDD       Z4, Z23, Z4
-	VSUBPS       Z27, Z2, Z2
-	VADDPS       Z16, Z2, Z2
-	VMOVQ        R8, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z29, Z2, Z2
-	VMINPS       Z5, Z2, Z2
+	VSUBPS       Z3, Z2, Z2
+	VMAXPS       Z30, Z2, Z2
+	VSQRTPS      Z2, Z2
+	VPXORD       Z25, Z2, Z3
+	VMOVQ        R13, X4
+	VPBROADCASTD X4, Z4
+	VPADDD       Z18, Z4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VADDPS       Z17, Z4, Z4
+	VMAXPS       Z30, Z1, Z1
+	VMULPS       Z1, Z1, Z1
+	VMULPS       Z4, Z4, Z4
+	VSUBPS       Z4, Z1, Z1
+	VMAXPS       Z30, Z1, Z1
+	VSQRTPS      Z1, Z1
+	VPXORD       Z25, Z1, Z4
+	VCMPPS       $+1, Z2, Z3, K1
+	VPMOVM2D     K1, Z5
+	VPANDD       Z5, Z0, Z5
+	VSUBPS       Z29, Z3, Z3
+	VADDPS       Z26, Z3, Z3
+	VMOVQ        SI, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z30, Z3, Z3
+	VMINPS       Z6, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VSUBPS       Z29, Z2, Z2
+	VADDPS       Z26, Z2, Z2
+	VMOVQ        SI, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z30, Z2, Z2
+	VMINPS       Z6, Z2, Z2
 	VCVTPS2DQ    Z2, Z2
-	VPTESTMD     Z4, Z4, K1
-	VBLENDMPS    Z2, Z10, K1, Z2
-	VPERMD       Z2, Z14, Z5
-	VPMINSD      Z5, Z2, Z2
-	VPERMD       Z2, Z13, Z5
-	VPMINSD      Z5, Z2, Z2
-	VPSHUFD      $+78, Z2, Z5
-	VPMINSD      Z5, Z2, Z2
-	VPSHUFD      $+17, Z2, Z5
-	VPMINSD      Z5, Z2, Z2
-	VMOVD        X2, AX
-	MOVLQSX      AX, AX
-	VSUBPS       Z27, Z1, Z1
-	VADDPS       Z16, Z1, Z1
-	VMOVQ        R8, X2
-	VPBROADCASTD X2, Z2
-	VCVTDQ2PS    Z2, Z2
-	VMAXPS       Z29, Z1, Z1
-	VMINPS       Z2, Z1, Z1
+	VPSLLD       $+8, Z2, Z2
+	VPORD        Z2, Z3, Z2
+	VPTESTMD     Z5, Z5, K1
+	VBLENDMPS    Z2, Z24, K1, Z2
+	VSUBPS       Z29, Z1, Z1
+	VADDPS       Z26, Z1, Z1
+	VMOVQ        SI, X3
+	VPBROADCASTD X3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VMAXPS       Z30, Z1, Z1
+	VMINPS       Z3, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
-	VPANDD       Z1, Z4, Z1
-	VPXORD       Z9, Z1, Z1
-	VPERMD       Z1, Z14, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPERMD       Z1, Z13, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPSHUFD      $+78, Z1, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPSHUFD      $+17, Z1, Z2
-	VPMINSD      Z2, Z1, Z1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         16(R14), CX
-	SUBQ         BX, CX
-	VSUBPS       Z27, Z3, Z1
-	VADDPS       Z16, Z1, Z1
-	VMOVQ        R8, X2
-	VPBROADCASTD X2, Z2
-	VCVTDQ2PS    Z2, Z2
-	VMAXPS       Z29, Z1, Z1
-	VMINPS       Z2, Z1, Z1
-	VCVTPS2DQ    Z1, Z1
-	VPANDD       Z1, Z23, Z1
-	VPXORD       Z9, Z1, Z1
-	VPERMD       Z1, Z14, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPERMD       Z1, Z13, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPSHUFD      $+78, Z1, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPSHUFD      $+17, Z1, Z2
-	VPMINSD      Z2, Z1, Z1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         24(R14), DX
-	SUBQ         BX, DX
-	VSUBPS       Z27, Z0, Z0
-	VADDPS       Z16, Z0, Z0
-	VMOVQ        R8, X1
-	VPBROADCASTD X1, Z1
-	VCVTDQ2PS    Z1, Z1
-	VMAXPS       Z29, Z0, Z0
-	VMINPS       Z1, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VPTESTMD     Z23, Z23, K1
-	VBLENDMPS    Z0, Z10, K1, Z0
-	VPERMD       Z0, Z14, Z1
-	VPMINSD      Z1, Z0, Z0
+	VSUBPS       Z29, Z4, Z3
+	VADDPS       Z26, Z3, Z3
+	VMOVQ        SI, X4
+	VPBROADCASTD X4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z30, Z3, Z3
+	VMINPS       Z4, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSLLD       $+8, Z3, Z3
+	VPORD        Z3, Z1, Z1
+	VPTESTMD     Z0, Z0, K1
+	VBLENDMPS    Z1, Z24, K1, Z0
+	VPSLLD       $+16, Z0, Z0
+	VPORD        Z0, Z2, Z0
+	VPXORD       Z28, Z0, Z0
 	VPERMD       Z0, Z13, Z1
-	VPMINSD      Z1, Z0, Z0
+	VPMINUB      Z1, Z0, Z0
+	VPERMD       Z0, Z12, Z1
+	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+78, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPSHUFD      $+17, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, SI
-	SUBQ         DX, SI
-	MOVQ         32(R14), R9
-	SUBQ         R9, SI
-	SARQ         $+31, SI
-	MOVQ         40(R14), R9
-	ANDQ         R9, SI
-	ADDQ         SI, DX
-	MOVQ         DX, R9
-	SUBQ         AX, R9
-	MOVQ         R9, R10
-	SARQ         $+31, R10
-	ANDQ         R10, R9
-	SUBQ         R9, DX
-	SUBQ         CX, DX
-	MOVQ         DX, R9
-	SARQ         $+31, R9
-	ANDQ         R9, DX
-	MOVQ         CX, R9
-	ADDQ         DX, R9
-	ADDQ         SI, BX
-	MOVQ         BX, DX
-	SUBQ         AX, DX
-	MOVQ         DX, SI
-	SARQ         $+31, SI
-	ANDQ         SI, DX
-	SUBQ         DX, BX
-	SUBQ         CX, BX
-	MOVQ         BX, DX
-	SARQ         $+31, DX
-	ANDQ         DX, BX
-	MOVQ         CX, DX
-	ADDQ         BX, DX
-	MOVQ         AX, 128(R14)
-	MOVQ         R9, DI
-	MOVQ         DX, AX
-	MOVQ         AX, 136(R14)
-	MOVQ         CX, AX
-	MOVQ         AX, 144(R14)
+	VPMINUB      Z1, Z0, Z0
+	VPSHUFD      $+177, Z0, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPXORD       Z28, Z0, Z0
+	VPSHUFB      Z11, Z0, Z1
+	VPSHUFB      Z10, Z0, Z2
+	VPSHUFB      Z9, Z0, Z3
+	VPSHUFB      Z8, Z0, Z0
+	VPSUBD       Z0, Z3, Z4
+	VPCMPGTD     Z14, Z4, K1
+	VPMOVM2D     K1, Z4
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VPMAXSD      Z1, Z0, Z0
+	VPMINSD      Z2, Z0, Z0
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VPMAXSD      Z1, Z3, Z3
+	VPMINSD      Z2, Z3, Z3
+	VPSLLD       $+8, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VPSLLD       $+16, Z3, Z1
+	VPORD        Z1, Z0, Z0
+	VPSLLD       $+24, Z2, Z1
+	VPORD        Z1, Z0, Z0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Z0, 20(AX)(R13*4)
+	ADDQ         $+16, R13
+	MOVQ         width+8(FP), AX
+	CMPQ         R13, AX
+	JLT          l2
 
 l3:
-	MOVQ         128(R14), AX
-	MOVQ         DI, BX
+l1:
+	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z30, Z0, Z0
-	VMOVUPS      Z0, Z23
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R10
-	CMPQ         R10, R9
+	VPBROADCASTD X0, Z15
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l5
 
 l4:
-	VMOVUPS   Z23, Z0
-	VADDPS    Z30, Z0, Z0
-	VMOVUPS   Z0, Z23
-	VADDPS    Z27, Z0, Z0
-	VMULPS    Z0, Z0, Z0
-	VADDPS    Z26, Z0, Z0
-	VSQRTPS   Z0, Z0
-	VSUBPS    Z0, Z22, Z0
-	VMAXPS    Z29, Z0, Z0
-	VMINPS    Z21, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
-	VMULPS    Z25, Z0, Z0
-	VCVTPS2DQ Z0, Z0
-	VPMULLD   Z0, Z20, Z2
-	VPMULLD   Z0, Z19, Z0
-	VPADDD    Z31, Z2, Z2
-	VPADDD    Z31, Z0, Z0
-	VPSRLW    $+8, Z2, Z2
-	VPANDD    Z28, Z0, Z0
-	VPORD     Z0, Z2, Z0
-	VPADDUSB  Z0, Z1, Z0
-	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R11, R12
-	ADDQ      $+1, R10
-	CMPQ      R10, R9
-	JLT       l4
-
-l5:
-	MOVQ         144(R14), AX
-	MOVQ         DI, BX
-	SUBQ         BX, AX
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z18, Z0, Z0
+	VPCMPGTD     Z0, Z15, K1
+	VPMOVM2D     K1, Z0
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       Z18, Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       Z17, Z1, Z1
+	VMULPS       Z1, Z1, Z26
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 40(AX), Z1
+	VPANDD       Z1, Z0, Z25
+	VBROADCASTSS 44(AX), Z1
+	VPANDD       Z16, Z1, Z2
+	VPSRLW       $+8, Z1, Z1
+	VBROADCASTSS 40(AX), Z3
+	VPANDD       Z3, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPMULLD      Z0, Z2, Z2
+	VPMULLD      Z0, Z1, Z0
+	VPADDD       Z31, Z2, Z1
+	VPADDD       Z31, Z0, Z0
+	VPSRLW       $+8, Z1, Z1
+	VPANDD       Z28, Z0, Z0
+	VPORD        Z0, Z1, Z19
+	IMUL3Q       $+16843008, SI, AX
+	MOVQ         AX, 128(R14)
+	MOVQ         8(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         DI, AX
-	MOVQ         136(R14), BX
-	VMOVQ        AX, X0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      20(AX)(R13*4), Z0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, 128(R14)
+
+l6:
+	MOVQ         128(R14), AX
+	MOVQ         AX, BX
+	MOVQ         (R14), CX
+	ANDQ         CX, BX
+	MOVQ         AX, DX
+	SARQ         $+8, DX
+	MOVQ         DX, R8
+	ANDQ         CX, R8
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, 136(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, 136(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z30, Z0, Z0
-	VMOVUPS      Z0, Z23
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
+	VSUBPS       Z27, Z0, Z0
+	VMOVUPS      Z0, Z24
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), CX
+	ADDQ         AX, CX
+	MOVQ         R8, R9
+	SUBQ         BX, R9
+	MOVQ         CX, R12
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l8
 
 l7:
-	VMOVUPS  Z23, Z0
-	VADDPS   Z30, Z0, Z0
-	VMOVUPS  Z0, Z23
-	VMOVUPS  (R12)(R13*4), Z0
-	VPMULLD  Z24, Z18, Z1
-	VPMULLD  Z24, Z17, Z2
-	VPADDD   Z31, Z1, Z1
-	VPADDD   Z31, Z2, Z2
-	VPSRLW   $+8, Z1, Z1
-	VPANDD   Z28, Z2, Z2
-	VPORD    Z2, Z1, Z1
-	VPADDUSB Z1, Z0, Z0
-	VMOVUPS  Z0, (R12)(R13*4)
-	ADDQ     R11, R12
-	ADDQ     $+1, R10
-	CMPQ     R10, R9
-	JLT      l7
-
-l8:
-	MOVQ         136(R14), AX
-	MOVQ         144(R14), BX
-	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z30, Z0, Z0
-	VMOVUPS      Z0, Z24
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R10
-	CMPQ         R10, R9
-	JGE          l10
-
-l9:
 	VMOVUPS   Z24, Z0
-	VADDPS    Z30, Z0, Z0
-	VMOVUPS   Z0, Z24
 	VADDPS    Z27, Z0, Z0
+	VMOVUPS   Z0, Z24
+	VADDPS    Z29, Z0, Z0
 	VMULPS    Z0, Z0, Z0
 	VADDPS    Z26, Z0, Z0
 	VSQRTPS   Z0, Z0
-	VSUBPS    Z0, Z22, Z0
-	VMAXPS    Z29, Z0, Z0
-	VMINPS    Z21, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
+	VSUBPS    Z0, Z23, Z0
+	VMAXPS    Z30, Z0, Z0
+	VMINPS    Z22, Z0, Z0
 	VMULPS    Z25, Z0, Z0
 	VCVTPS2DQ Z0, Z0
-	VPMULLD   Z0, Z20, Z2
-	VPMULLD   Z0, Z19, Z0
-	VPADDD    Z31, Z2, Z2
+	VPMULLD   Z0, Z21, Z1
+	VPMULLD   Z0, Z20, Z0
+	VPADDD    Z31, Z1, Z1
 	VPADDD    Z31, Z0, Z0
-	VPSRLW    $+8, Z2, Z2
+	VPSRLW    $+8, Z1, Z1
 	VPANDD    Z28, Z0, Z0
-	VPORD     Z0, Z2, Z0
-	VPADDUSB  Z0, Z1, Z0
+	VPORD     Z0, Z1, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VPADDUSB  Z1, Z0, Z0
 	VMOVUPS   Z0, (R12)(R13*4)
 	ADDQ      R11, R12
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
-	JLT       l9
+	JLT       l7
+
+l8:
+	MOVQ   136(R14), AX
+	SUBQ   R8, AX
+	TESTQ  AX, AX
+	JEQ    l9
+	IMUL3Q $+832, R8, AX
+	MOVQ   dst+0(FP), BX
+	ADDQ   AX, BX
+	MOVQ   DI, R9
+	SUBQ   R8, R9
+	MOVQ   BX, R12
+	MOVQ   $+0, R10
+	CMPQ   R10, R9
+	JGE    l11
 
 l10:
-l6:
+	VMOVUPS  (R12)(R13*4), Z0
+	VPADDUSB Z0, Z19, Z0
+	VMOVUPS  Z0, (R12)(R13*4)
+	ADDQ     R11, R12
+	ADDQ     $+1, R10
+	CMPQ     R10, R9
+	JLT      l10
+
+l11:
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z27, Z0, Z0
+	VMOVUPS      Z0, Z24
+	IMUL3Q       $+832, DI, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         136(R14), R9
+	SUBQ         DI, R9
+	MOVQ         BX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l13
+
+l12:
+	VMOVUPS   Z24, Z0
+	VADDPS    Z27, Z0, Z0
+	VMOVUPS   Z0, Z24
+	VADDPS    Z29, Z0, Z0
+	VMULPS    Z0, Z0, Z0
+	VADDPS    Z26, Z0, Z0
+	VSQRTPS   Z0, Z0
+	VSUBPS    Z0, Z23, Z0
+	VMAXPS    Z30, Z0, Z0
+	VMINPS    Z22, Z0, Z0
+	VMULPS    Z25, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPMULLD   Z0, Z21, Z1
+	VPMULLD   Z0, Z20, Z0
+	VPADDD    Z31, Z1, Z1
+	VPADDD    Z31, Z0, Z0
+	VPSRLW    $+8, Z1, Z1
+	VPANDD    Z28, Z0, Z0
+	VPORD     Z0, Z1, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VPADDUSB  Z1, Z0, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l12
+
+l13:
+l9:
 	ADDQ $+16, R13
 	MOVQ width+8(FP), AX
 	CMPQ R13, AX
-	JLT  l1
+	JLT  l4
 
-l2:
+l5:
 	VZEROUPPER
 	RET
 
 // func paintRingOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintRingOverAVX2(SB), $376-48
+TEXT ·paintRingOverAVX2(SB), $368-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), R8
 	VMOVUPS      constants<>+0(SB), Y13
 	VMOVUPS      constants<>+64(SB), Y15
 	VMOVUPS      constants<>+128(SB), Y9
-	VMOVUPS      constants<>+576(SB), Y8
+	VMOVUPS      constants<>+640(SB), Y8
+	VMOVUPS      constants<>+1088(SB), Y7
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y14
 	MOVQ         $+832, R10
-	MOVQ         $+0, AX
-	MOVQ         AX, 32(R14)
 	MOVQ         $+23, AX
-	MOVQ         AX, 40(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 48(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 56(R14)
-	MOVQ         $+1, AX
-	MOVQ         AX, 64(R14)
-	MOVQ         $+96, AX
-	MOVQ         AX, 72(R14)
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 20(AX), Y7
-	VADDPS       Y7, Y7, Y0
+	MOVQ         $+255, BX
+	MOVQ         BX, 32(R14)
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 20(BX), Y6
+	VADDPS       Y6, Y6, Y0
 	VSUBPS       Y13, Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y13, Y0, Y6
-	VBROADCASTSS 28(AX), Y0
-	VMOVUPS      Y0, 96(R14)
+	VMINPS       Y13, Y0, Y5
+	VBROADCASTSS 28(BX), Y0
+	VMOVUPS      Y0, 64(R14)
 	VADDPS       Y0, Y0, Y0
 	VSUBPS       Y13, Y0, Y0
 	VMAXPS       Y15, Y0, Y0
 	VMINPS       Y13, Y0, Y0
-	VMOVUPS      Y0, 128(R14)
-	VBROADCASTSS 44(AX), Y0
+	VMOVUPS      Y0, 96(R14)
+	VBROADCASTSS 44(BX), Y0
 	VPAND        Y9, Y0, Y1
-	VMOVUPS      Y1, 160(R14)
+	VMOVUPS      Y1, 128(R14)
 	VPSRLW       $+8, Y0, Y0
-	VMOVUPS      Y0, 192(R14)
+	VMOVUPS      Y0, 160(R14)
+	SUBQ         R8, AX
+	MOVQ         AX, 192(R14)
+	SARQ         $+31, AX
+	MOVQ         AX, 192(R14)
+	TESTQ        AX, AX
+	JEQ          l1
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 224(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
-	JGE          l2
+	JGE          l3
 
-l1:
+l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
 	VMOVUPS      224(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 20(AX), Y1
+	VADDPS       constants<>+192(SB), Y1, Y1
+	VBROADCASTSS 28(AX), Y2
+	VSUBPS       constants<>+256(SB), Y2, Y2
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Y3
+	VPADDD       constants<>+704(SB), Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VADDPS       (R14), Y3, Y3
+	VMAXPS       Y15, Y1, Y1
+	VMULPS       Y1, Y1, Y1
+	VMULPS       Y3, Y3, Y3
+	VSUBPS       Y3, Y1, Y1
+	VMAXPS       Y15, Y1, Y1
+	VSQRTPS      Y1, Y1
+	VPXOR        constants<>+320(SB), Y1, Y3
+	VMOVQ        R13, X4
+	VPBROADCASTD X4, Y4
+	VPADDD       constants<>+704(SB), Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VADDPS       (R14), Y4, Y4
+	VMAXPS       Y15, Y2, Y2
+	VMULPS       Y2, Y2, Y2
+	VMULPS       Y4, Y4, Y4
+	VSUBPS       Y4, Y2, Y2
+	VMAXPS       Y15, Y2, Y2
+	VSQRTPS      Y2, Y2
+	VPXOR        constants<>+320(SB), Y2, Y4
+	VCMPPS       $+1, Y1, Y3, Y10
+	VPAND        Y10, Y0, Y10
+	VSUBPS       Y14, Y3, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
+	VMOVQ        R8, X11
+	VPBROADCASTD X11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y11, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VSUBPS       Y14, Y1, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        R8, X11
+	VPBROADCASTD X11, Y11
+	VCVTDQ2PS    Y11, Y11
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y11, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPSLLD       $+8, Y1, Y1
+	VPOR         Y1, Y3, Y1
+	VMOVUPS      constants<>+448(SB), Y3
+	VBLENDVPS    Y10, Y1, Y3, Y1
+	VSUBPS       Y14, Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
+	VMOVQ        R8, X10
+	VPBROADCASTD X10, Y10
+	VCVTDQ2PS    Y10, Y10
+	VMAXPS       Y15, Y2, Y2
+	VMINPS       Y10, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VSUBPS       Y14, Y4, Y4
+	VADDPS       constants<>+384(SB), Y4, Y4
+	VMOVQ        R8, X10
+	VPBROADCASTD X10, Y10
+	VCVTDQ2PS    Y10, Y10
+	VMAXPS       Y15, Y4, Y4
+	VMINPS       Y10, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VPSLLD       $+8, Y4, Y4
+	VPOR         Y4, Y2, Y2
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VMOVUPS      constants<>+768(SB), Y1
+	VPERMD       Y0, Y1, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPSHUFD      $+78, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPSHUFD      $+177, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPSHUFB      constants<>+832(SB), Y0, Y1
+	VPSHUFB      constants<>+896(SB), Y0, Y2
+	VPSHUFB      constants<>+960(SB), Y0, Y3
+	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPSUBD       Y0, Y3, Y4
+	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VPMAXSD      Y1, Y0, Y0
+	VPMINSD      Y2, Y0, Y0
+	VBLENDVPS    Y4, Y3, Y2, Y3
+	VPMAXSD      Y1, Y3, Y3
+	VPMINSD      Y2, Y3, Y3
+	VPSLLD       $+8, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPSLLD       $+16, Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSLLD       $+24, Y2, Y1
+	VPOR         Y1, Y0, Y0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Y0, 20(AX)(R13*4)
+	ADDQ         $+8, R13
+	MOVQ         width+8(FP), AX
+	CMPQ         R13, AX
+	JLT          l2
+
+l3:
+l1:
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 256(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
+	JGE          l5
+
+l4:
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
+	VMOVUPS      256(R14), Y1
+	VPCMPGTD     Y0, Y1, Y0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+640(SB), Y1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
 	VMULPS       Y1, Y1, Y12
 	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y11
-	MOVQ         32(R14), AX
+	IMUL3Q       $+16843008, R8, AX
 	MOVQ         AX, 288(R14)
-	MOVQ         R8, DI
-	MOVQ         R8, AX
-	MOVQ         AX, 296(R14)
-	MOVQ         R8, AX
-	MOVQ         AX, 304(R14)
-	MOVQ         40(R14), AX
-	SUBQ         R8, AX
-	SARQ         $+31, AX
-	TESTQ        AX, AX
-	JEQ          l3
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 20(AX), Y0
-	VADDPS       constants<>+192(SB), Y0, Y0
-	VBROADCASTSS 28(AX), Y1
-	VSUBPS       constants<>+256(SB), Y1, Y1
-	VMOVQ        R13, X2
-	VPBROADCASTD X2, Y2
-	VPADDD       constants<>+640(SB), Y2, Y2
-	VCVTDQ2PS    Y2, Y2
-	VADDPS       (R14), Y2, Y2
-	VMAXPS       Y15, Y0, Y0
-	VMULPS       Y0, Y0, Y0
-	VMULPS       Y2, Y2, Y2
-	VSUBPS       Y2, Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VSQRTPS      Y0, Y0
-	VPXOR        constants<>+320(SB), Y0, Y2
-	VMOVQ        R13, X3
-	VPBROADCASTD X3, Y3
-	VPADDD       constants<>+640(SB), Y3, Y3
-	VCVTDQ2PS    Y3, Y3
-	VADDPS       (R14), Y3, Y3
-	VMAXPS       Y15, Y1, Y1
-	VMULPS       Y1, Y1, Y1
-	VMULPS       Y3, Y3, Y3
-	VSUBPS       Y3, Y1, Y1
-	VMAXPS       Y15, Y1, Y1
-	VSQRTPS      Y1, Y1
-	VPXOR        constants<>+320(SB), Y1, Y3
-	VCMPPS       $+1, Y0, Y2, Y4
-	VPAND        256(R14), Y4, Y4
-	VSUBPS       Y14, Y2, Y2
-	VADDPS       constants<>+384(SB), Y2, Y2
-	VMOVQ        R8, X5
-	VPBROADCASTD X5, Y5
-	VCVTDQ2PS    Y5, Y5
-	VMAXPS       Y15, Y2, Y2
-	VMINPS       Y5, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
-	VMOVUPS      constants<>+448(SB), Y5
-	VBLENDVPS    Y4, Y2, Y5, Y2
-	VMOVUPS      constants<>+704(SB), Y10
-	VPERMD       Y2, Y10, Y5
-	VPMINSD      Y5, Y2, Y2
-	VPSHUFD      $+78, Y2, Y5
-	VPMINSD      Y5, Y2, Y2
-	VPSHUFD      $+17, Y2, Y5
-	VPMINSD      Y5, Y2, Y2
-	VMOVD        X2, AX
-	MOVLQSX      AX, AX
-	VSUBPS       Y14, Y0, Y0
-	VADDPS       constants<>+384(SB), Y0, Y0
-	VMOVQ        R8, X2
-	VPBROADCASTD X2, Y2
-	VCVTDQ2PS    Y2, Y2
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y2, Y0, Y0
-	VCVTPS2DQ    Y0, Y0
-	VPAND        Y0, Y4, Y0
-	VPXOR        constants<>+512(SB), Y0, Y0
-	VPERMD       Y0, Y10, Y2
-	VPMINSD      Y2, Y0, Y0
-	VPSHUFD      $+78, Y0, Y2
-	VPMINSD      Y2, Y0, Y0
-	VPSHUFD      $+17, Y0, Y2
-	VPMINSD      Y2, Y0, Y0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         48(R14), CX
-	SUBQ         BX, CX
-	VSUBPS       Y14, Y3, Y0
-	VADDPS       constants<>+384(SB), Y0, Y0
-	VMOVQ        R8, X2
-	VPBROADCASTD X2, Y2
-	VCVTDQ2PS    Y2, Y2
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y2, Y0, Y0
-	VCVTPS2DQ    Y0, Y0
-	VPAND        256(R14), Y0, Y0
-	VPXOR        constants<>+512(SB), Y0, Y0
-	VPERMD       Y0, Y10, Y2
-	VPMINSD      Y2, Y0, Y0
-	VPSHUFD      $+78, Y0, Y2
-	VPMINSD      Y2, Y0, Y0
-	VPSHUFD      $+17, Y0, Y2
-	VPMINSD      Y2, Y0, Y0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         56(R14), DX
-	SUBQ         BX, DX
-	VSUBPS       Y14, Y1, Y0
-	VADDPS       constants<>+384(SB), Y0, Y0
-	VMOVQ        R8, X1
-	VPBROADCASTD X1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y1, Y0, Y0
-	VCVTPS2DQ    Y0, Y0
-	VMOVUPS      256(R14), Y1
-	VMOVUPS      constants<>+448(SB), Y2
-	VBLENDVPS    Y1, Y0, Y2, Y0
-	VPERMD       Y0, Y10, Y1
-	VPMINSD      Y1, Y0, Y0
-	VPSHUFD      $+78, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VPSHUFD      $+17, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, SI
-	SUBQ         DX, SI
-	MOVQ         64(R14), R9
-	SUBQ         R9, SI
-	SARQ         $+31, SI
-	MOVQ         72(R14), R9
-	ANDQ         R9, SI
-	ADDQ         SI, DX
-	MOVQ         DX, R9
-	SUBQ         AX, R9
-	MOVQ         R9, R11
-	SARQ         $+31, R11
-	ANDQ         R11, R9
-	SUBQ         R9, DX
-	SUBQ         CX, DX
-	MOVQ         DX, R9
-	SARQ         $+31, R9
-	ANDQ         R9, DX
-	MOVQ         CX, R9
-	ADDQ         DX, R9
-	ADDQ         SI, BX
-	MOVQ         BX, DX
-	SUBQ         AX, DX
-	MOVQ         DX, SI
-	SARQ         $+31, SI
-	ANDQ         SI, DX
-	SUBQ         DX, BX
-	SUBQ         CX, BX
-	MOVQ         BX, DX
-	SARQ         $+31, DX
-	ANDQ         DX, BX
-	MOVQ         CX, DX
-	ADDQ         BX, DX
-	MOVQ         AX, 288(R14)
-	MOVQ         R9, DI
-	MOVQ         DX, AX
-	MOVQ         AX, 296(R14)
-	MOVQ         CX, AX
-	MOVQ         AX, 304(R14)
-
-l3:
-	MOVQ         288(R14), AX
-	MOVQ         DI, BX
-	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VSUBPS       Y13, Y0, Y0
-	VMOVUPS      Y0, Y10
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
-	JGE          l5
-
-l4:
-	VMOVUPS   Y10, Y0
-	VADDPS    Y13, Y0, Y0
-	VMOVUPS   Y0, Y10
-	VADDPS    Y14, Y0, Y0
-	VMULPS    Y0, Y0, Y0
-	VADDPS    Y12, Y0, Y0
-	VSQRTPS   Y0, Y0
-	VSUBPS    Y0, Y7, Y1
-	VMAXPS    Y15, Y1, Y1
-	VMINPS    Y6, Y1, Y1
-	VMOVUPS   96(R14), Y2
-	VSUBPS    Y0, Y2, Y0
-	VMAXPS    Y15, Y0, Y0
-	VMINPS    128(R14), Y0, Y0
-	VSUBPS    Y0, Y1, Y0
-	VMAXPS    Y15, Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
-	VMULPS    Y11, Y0, Y0
-	VCVTPS2DQ Y0, Y0
-	VPSLLD    $+16, Y0, Y2
-	VPADDD    Y2, Y0, Y0
-	VPMULLW   Y8, Y0, Y0
-	VPAND     Y9, Y1, Y2
-	VPSRLW    $+8, Y1, Y1
-	VPSUBW    160(R14), Y2, Y3
-	VPMULHRSW Y0, Y3, Y3
-	VPADDW    Y2, Y3, Y2
-	VPSUBW    192(R14), Y1, Y3
-	VPMULHRSW Y0, Y3, Y0
-	VPADDW    Y1, Y0, Y0
-	VPSLLD    $+8, Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
-	JLT       l4
-
-l5:
-	MOVQ         304(R14), AX
-	MOVQ         DI, BX
-	SUBQ         BX, AX
+	MOVQ         192(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         296(R14), AX
-	MOVQ         304(R14), BX
-	VMOVQ        AX, X0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      20(AX)(R13*4), Y0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, 288(R14)
+
+l6:
+	MOVQ         288(R14), AX
+	MOVQ         AX, BX
+	MOVQ         32(R14), CX
+	ANDQ         CX, BX
+	MOVQ         AX, DX
+	SARQ         $+8, DX
+	MOVQ         DX, SI
+	ANDQ         CX, SI
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, 296(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, 296(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y13, Y0, Y0
 	VMOVUPS      Y0, Y10
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), CX
+	ADDQ         AX, CX
+	MOVQ         SI, R9
+	SUBQ         BX, R9
+	MOVQ         CX, R12
 	MOVQ         $+0, R11
 	CMPQ         R11, R9
 	JGE          l8
@@ -1864,27 +1656,26 @@ l7:
 	VMULPS    Y0, Y0, Y0
 	VADDPS    Y12, Y0, Y0
 	VSQRTPS   Y0, Y0
-	VSUBPS    Y0, Y7, Y1
+	VSUBPS    Y0, Y6, Y1
 	VMAXPS    Y15, Y1, Y1
-	VMINPS    Y6, Y1, Y1
-	VMOVUPS   96(R14), Y2
+	VMINPS    Y5, Y1, Y1
+	VMOVUPS   64(R14), Y2
 	VSUBPS    Y0, Y2, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    128(R14), Y0, Y0
+	VMINPS    96(R14), Y0, Y0
 	VSUBPS    Y0, Y1, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
 	VMULPS    Y11, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPSLLD    $+16, Y0, Y2
-	VPADDD    Y2, Y0, Y0
+	VPSHUFB   Y7, Y0, Y0
 	VPMULLW   Y8, Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
 	VPAND     Y9, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBW    160(R14), Y2, Y3
+	VPSUBW    128(R14), Y2, Y3
 	VPMULHRSW Y0, Y3, Y3
 	VPADDW    Y2, Y3, Y2
-	VPSUBW    192(R14), Y1, Y3
+	VPSUBW    160(R14), Y1, Y3
 	VPMULHRSW Y0, Y3, Y0
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
@@ -1896,328 +1687,310 @@ l7:
 	JLT       l7
 
 l8:
-l6:
+	MOVQ         296(R14), AX
+	SUBQ         SI, AX
+	TESTQ        AX, AX
+	JEQ          l9
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       Y13, Y0, Y0
+	VMOVUPS      Y0, Y10
+	IMUL3Q       $+832, DI, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         296(R14), R9
+	SUBQ         DI, R9
+	MOVQ         BX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l11
+
+l10:
+	VMOVUPS   Y10, Y0
+	VADDPS    Y13, Y0, Y0
+	VMOVUPS   Y0, Y10
+	VADDPS    Y14, Y0, Y0
+	VMULPS    Y0, Y0, Y0
+	VADDPS    Y12, Y0, Y0
+	VSQRTPS   Y0, Y0
+	VSUBPS    Y0, Y6, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMINPS    Y5, Y1, Y1
+	VMOVUPS   64(R14), Y2
+	VSUBPS    Y0, Y2, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    96(R14), Y0, Y0
+	VSUBPS    Y0, Y1, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMULPS    Y11, Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPSHUFB   Y7, Y0, Y0
+	VPMULLW   Y8, Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VPAND     Y9, Y1, Y2
+	VPSRLW    $+8, Y1, Y1
+	VPSUBW    128(R14), Y2, Y3
+	VPMULHRSW Y0, Y3, Y3
+	VPADDW    Y2, Y3, Y2
+	VPSUBW    160(R14), Y1, Y3
+	VPMULHRSW Y0, Y3, Y0
+	VPADDW    Y1, Y0, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l10
+
+l11:
+l9:
 	ADDQ $+8, R13
 	MOVQ width+8(FP), AX
 	CMPQ R13, AX
-	JLT  l1
+	JLT  l4
 
-l2:
+l5:
 	VZEROUPPER
 	RET
 
 // func paintRingOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintRingOverAVX512(SB), $136-48
+TEXT ·paintRingOverAVX512(SB), $208-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), R8
 	VMOVUPS      constants<>+0(SB), Z29
 	VMOVUPS      constants<>+64(SB), Z31
 	VMOVUPS      constants<>+128(SB), Z25
-	VMOVUPS      constants<>+192(SB), Z9
-	VMOVUPS      constants<>+256(SB), Z8
-	VMOVUPS      constants<>+320(SB), Z12
-	VMOVUPS      constants<>+384(SB), Z17
-	VMOVUPS      constants<>+448(SB), Z11
-	VMOVUPS      constants<>+512(SB), Z10
-	VMOVUPS      constants<>+576(SB), Z24
-	VMOVUPS      constants<>+640(SB), Z16
-	VMOVUPS      constants<>+768(SB), Z15
-	VMOVUPS      constants<>+704(SB), Z14
-	VBROADCASTSS x+24(FP), Z13
+	VMOVUPS      constants<>+192(SB), Z13
+	VMOVUPS      constants<>+256(SB), Z12
+	VMOVUPS      constants<>+320(SB), Z27
+	VMOVUPS      constants<>+384(SB), Z28
+	VMOVUPS      constants<>+448(SB), Z26
+	VMOVUPS      constants<>+512(SB), Z14
+	VMOVUPS      constants<>+576(SB), Z11
+	VMOVUPS      constants<>+640(SB), Z24
+	VMOVUPS      constants<>+704(SB), Z16
+	VMOVUPS      constants<>+1152(SB), Z10
+	VMOVUPS      constants<>+768(SB), Z9
+	VMOVUPS      constants<>+832(SB), Z8
+	VMOVUPS      constants<>+1088(SB), Z23
+	VBROADCASTSS x+24(FP), Z15
 	VBROADCASTSS y+28(FP), Z30
 	MOVQ         $+832, R10
-	MOVQ         $+0, AX
-	MOVQ         AX, (R14)
 	MOVQ         $+23, AX
+	MOVQ         $+255, BX
+	MOVQ         BX, (R14)
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 20(BX), Z22
+	VADDPS       Z22, Z22, Z0
+	VSUBPS       Z29, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z29, Z0, Z21
+	VBROADCASTSS 28(BX), Z20
+	VADDPS       Z20, Z20, Z0
+	VSUBPS       Z29, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z29, Z0, Z19
+	VBROADCASTSS 44(BX), Z0
+	VPANDD       Z25, Z0, Z18
+	VPSRLW       $+8, Z0, Z17
+	SUBQ         R8, AX
 	MOVQ         AX, 8(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 16(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 24(R14)
-	MOVQ         $+1, AX
-	MOVQ         AX, 32(R14)
-	MOVQ         $+96, AX
-	MOVQ         AX, 40(R14)
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 20(AX), Z23
-	VADDPS       Z23, Z23, Z0
-	VSUBPS       Z29, Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z29, Z0, Z22
-	VBROADCASTSS 28(AX), Z21
-	VADDPS       Z21, Z21, Z0
-	VSUBPS       Z29, Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z29, Z0, Z20
-	VBROADCASTSS 44(AX), Z0
-	VPANDD       Z25, Z0, Z19
-	VPSRLW       $+8, Z0, Z18
+	SARQ         $+31, AX
+	MOVQ         AX, 8(R14)
+	TESTQ        AX, AX
+	JEQ          l1
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z7
+	VPBROADCASTD X0, Z0
+	VMOVUPS      Z0, 64(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
-	JGE          l2
+	JGE          l3
 
-l1:
+l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       Z16, Z0, Z0
-	VPCMPGTD     Z0, Z7, K1
-	VPMOVM2D     K1, Z26
-	VMOVQ        R13, X0
-	VPBROADCASTD X0, Z0
-	VPADDD       Z16, Z0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VADDPS       Z13, Z0, Z0
-	VMULPS       Z0, Z0, Z28
+	VMOVUPS      64(R14), Z1
+	VPCMPGTD     Z0, Z1, K1
+	VPMOVM2D     K1, Z0
 	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 40(AX), Z0
-	VPANDD       Z0, Z26, Z27
-	MOVQ         (R14), AX
-	MOVQ         AX, 48(R14)
-	MOVQ         R8, DI
-	MOVQ         R8, AX
-	MOVQ         AX, 56(R14)
-	MOVQ         R8, AX
-	MOVQ         AX, 64(R14)
-	MOVQ         8(R14), AX
-	SUBQ         R8, AX
-	SARQ         $+31, AX
-	TESTQ        AX, AX
-	JEQ          l3
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 20(AX), Z0
-	VADDPS       Z9, Z0, Z0
-	VBROADCASTSS 28(AX), Z1
-	VSUBPS       Z8, Z1, Z1
-	VMOVQ        R13, X2
-	VPBROADCASTD X2, Z2
-	VPADDD       Z16, Z2, Z2
-	VCVTDQ2PS    Z2, Z2
-	VADDPS       Z13, Z2, Z2
-	VMAXPS       Z31, Z0, Z0
-	VMULPS       Z0, Z0, Z0
-	VMULPS       Z2, Z2, Z2
-	VSUBPS       Z2, Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VSQRTPS      Z0, Z0
-	VPXORD       Z12, Z0, Z2
+	VBROADCASTSS 20(AX), Z1
+	VADDPS       Z13, Z1, Z1
+	VBROADCASTSS 28(AX), Z2
+	VSUBPS       Z12, Z2, Z2
 	VMOVQ        R13, X3
 	VPBROADCASTD X3, Z3
 	VPADDD       Z16, Z3, Z3
 	VCVTDQ2PS    Z3, Z3
-	VADDPS       Z13, Z3, Z3
+	VADDPS       Z15, Z3, Z3
 	VMAXPS       Z31, Z1, Z1
 	VMULPS       Z1, Z1, Z1
 	VMULPS       Z3, Z3, Z3
 	VSUBPS       Z3, Z1, Z1
 	VMAXPS       Z31, Z1, Z1
 	VSQRTPS      Z1, Z1
-	VPXORD       Z12, Z1, Z3
-	VCMPPS       $+1, Z0, Z2, K1
-	VPMOVM2D     K1, Z4
-	VPANDD       Z4, Z26, Z4
-	VSUBPS       Z30, Z2, Z2
-	VADDPS       Z17, Z2, Z2
-	VMOVQ        R8, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
+	VPXORD       Z27, Z1, Z3
+	VMOVQ        R13, X4
+	VPBROADCASTD X4, Z4
+	VPADDD       Z16, Z4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VADDPS       Z15, Z4, Z4
 	VMAXPS       Z31, Z2, Z2
-	VMINPS       Z5, Z2, Z2
+	VMULPS       Z2, Z2, Z2
+	VMULPS       Z4, Z4, Z4
+	VSUBPS       Z4, Z2, Z2
+	VMAXPS       Z31, Z2, Z2
+	VSQRTPS      Z2, Z2
+	VPXORD       Z27, Z2, Z4
+	VCMPPS       $+1, Z1, Z3, K1
+	VPMOVM2D     K1, Z5
+	VPANDD       Z5, Z0, Z5
+	VSUBPS       Z30, Z3, Z3
+	VADDPS       Z28, Z3, Z3
+	VMOVQ        R8, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z6, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VSUBPS       Z30, Z1, Z1
+	VADDPS       Z28, Z1, Z1
+	VMOVQ        R8, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z6, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPSLLD       $+8, Z1, Z1
+	VPORD        Z1, Z3, Z1
+	VPTESTMD     Z5, Z5, K1
+	VBLENDMPS    Z1, Z26, K1, Z1
+	VSUBPS       Z30, Z2, Z2
+	VADDPS       Z28, Z2, Z2
+	VMOVQ        R8, X3
+	VPBROADCASTD X3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z3, Z2, Z2
 	VCVTPS2DQ    Z2, Z2
-	VPTESTMD     Z4, Z4, K1
-	VBLENDMPS    Z2, Z11, K1, Z2
-	VPERMD       Z2, Z15, Z5
-	VPMINSD      Z5, Z2, Z2
-	VPERMD       Z2, Z14, Z5
-	VPMINSD      Z5, Z2, Z2
-	VPSHUFD      $+78, Z2, Z5
-	VPMINSD      Z5, Z2, Z2
-	VPSHUFD      $+17, Z2, Z5
-	VPMINSD      Z5, Z2, Z2
-	VMOVD        X2, AX
-	MOVLQSX      AX, AX
-	VSUBPS       Z30, Z0, Z0
-	VADDPS       Z17, Z0, Z0
-	VMOVQ        R8, X2
-	VPBROADCASTD X2, Z2
-	VCVTDQ2PS    Z2, Z2
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z2, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VPANDD       Z0, Z4, Z0
-	VPXORD       Z10, Z0, Z0
-	VPERMD       Z0, Z15, Z2
-	VPMINSD      Z2, Z0, Z0
-	VPERMD       Z0, Z14, Z2
-	VPMINSD      Z2, Z0, Z0
-	VPSHUFD      $+78, Z0, Z2
-	VPMINSD      Z2, Z0, Z0
-	VPSHUFD      $+17, Z0, Z2
-	VPMINSD      Z2, Z0, Z0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         16(R14), CX
-	SUBQ         BX, CX
-	VSUBPS       Z30, Z3, Z0
-	VADDPS       Z17, Z0, Z0
-	VMOVQ        R8, X2
-	VPBROADCASTD X2, Z2
-	VCVTDQ2PS    Z2, Z2
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z2, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VPANDD       Z0, Z26, Z0
-	VPXORD       Z10, Z0, Z0
-	VPERMD       Z0, Z15, Z2
-	VPMINSD      Z2, Z0, Z0
-	VPERMD       Z0, Z14, Z2
-	VPMINSD      Z2, Z0, Z0
-	VPSHUFD      $+78, Z0, Z2
-	VPMINSD      Z2, Z0, Z0
-	VPSHUFD      $+17, Z0, Z2
-	VPMINSD      Z2, Z0, Z0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         24(R14), DX
-	SUBQ         BX, DX
-	VSUBPS       Z30, Z1, Z0
-	VADDPS       Z17, Z0, Z0
-	VMOVQ        R8, X1
-	VPBROADCASTD X1, Z1
-	VCVTDQ2PS    Z1, Z1
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z1, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VPTESTMD     Z26, Z26, K1
-	VBLENDMPS    Z0, Z11, K1, Z0
-	VPERMD       Z0, Z15, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPERMD       Z0, Z14, Z1
-	VPMINSD      Z1, Z0, Z0
+	VSUBPS       Z30, Z4, Z3
+	VADDPS       Z28, Z3, Z3
+	VMOVQ        R8, X4
+	VPBROADCASTD X4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z4, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSLLD       $+8, Z3, Z3
+	VPORD        Z3, Z2, Z2
+	VPTESTMD     Z0, Z0, K1
+	VBLENDMPS    Z2, Z26, K1, Z0
+	VPSLLD       $+16, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VPXORD       Z14, Z0, Z0
+	VPERMD       Z0, Z10, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPERMD       Z0, Z9, Z1
+	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+78, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPSHUFD      $+17, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, SI
-	SUBQ         DX, SI
-	MOVQ         32(R14), R9
-	SUBQ         R9, SI
-	SARQ         $+31, SI
-	MOVQ         40(R14), R9
-	ANDQ         R9, SI
-	ADDQ         SI, DX
-	MOVQ         DX, R9
-	SUBQ         AX, R9
-	MOVQ         R9, R11
-	SARQ         $+31, R11
-	ANDQ         R11, R9
-	SUBQ         R9, DX
-	SUBQ         CX, DX
-	MOVQ         DX, R9
-	SARQ         $+31, R9
-	ANDQ         R9, DX
-	MOVQ         CX, R9
-	ADDQ         DX, R9
-	ADDQ         SI, BX
-	MOVQ         BX, DX
-	SUBQ         AX, DX
-	MOVQ         DX, SI
-	SARQ         $+31, SI
-	ANDQ         SI, DX
-	SUBQ         DX, BX
-	SUBQ         CX, BX
-	MOVQ         BX, DX
-	SARQ         $+31, DX
-	ANDQ         DX, BX
-	MOVQ         CX, DX
-	ADDQ         BX, DX
-	MOVQ         AX, 48(R14)
-	MOVQ         R9, DI
-	MOVQ         DX, AX
-	MOVQ         AX, 56(R14)
-	MOVQ         CX, AX
-	MOVQ         AX, 64(R14)
+	VPMINUB      Z1, Z0, Z0
+	VPSHUFD      $+177, Z0, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPXORD       Z14, Z0, Z0
+	VPSHUFB      Z8, Z0, Z1
+	VPSHUFB      constants<>+896(SB), Z0, Z2
+	VPSHUFB      constants<>+960(SB), Z0, Z3
+	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPSUBD       Z0, Z3, Z4
+	VPCMPGTD     Z11, Z4, K1
+	VPMOVM2D     K1, Z4
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VPMAXSD      Z1, Z0, Z0
+	VPMINSD      Z2, Z0, Z0
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VPMAXSD      Z1, Z3, Z3
+	VPMINSD      Z2, Z3, Z3
+	VPSLLD       $+8, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VPSLLD       $+16, Z3, Z1
+	VPORD        Z1, Z0, Z0
+	VPSLLD       $+24, Z2, Z1
+	VPORD        Z1, Z0, Z0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Z0, 20(AX)(R13*4)
+	ADDQ         $+16, R13
+	MOVQ         width+8(FP), AX
+	CMPQ         R13, AX
+	JLT          l2
 
 l3:
-	MOVQ         48(R14), AX
-	MOVQ         DI, BX
+l1:
+	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z29, Z0, Z0
-	VMOVUPS      Z0, Z26
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	VPBROADCASTD X0, Z14
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l5
 
 l4:
-	VMOVUPS   Z26, Z0
-	VADDPS    Z29, Z0, Z0
-	VMOVUPS   Z0, Z26
-	VADDPS    Z30, Z0, Z0
-	VMULPS    Z0, Z0, Z0
-	VADDPS    Z28, Z0, Z0
-	VSQRTPS   Z0, Z0
-	VSUBPS    Z0, Z23, Z1
-	VMAXPS    Z31, Z1, Z1
-	VMINPS    Z22, Z1, Z1
-	VSUBPS    Z0, Z21, Z0
-	VMAXPS    Z31, Z0, Z0
-	VMINPS    Z20, Z0, Z0
-	VSUBPS    Z0, Z1, Z0
-	VMAXPS    Z31, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
-	VMULPS    Z27, Z0, Z0
-	VCVTPS2DQ Z0, Z0
-	VPSLLD    $+16, Z0, Z2
-	VPADDD    Z2, Z0, Z0
-	VPMULLW   Z24, Z0, Z0
-	VPANDD    Z25, Z1, Z2
-	VPSRLW    $+8, Z1, Z1
-	VPSUBW    Z19, Z2, Z3
-	VPMULHRSW Z0, Z3, Z3
-	VPADDW    Z2, Z3, Z2
-	VPSUBW    Z18, Z1, Z3
-	VPMULHRSW Z0, Z3, Z0
-	VPADDW    Z1, Z0, Z0
-	VPSLLD    $+8, Z0, Z0
-	VPORD     Z0, Z2, Z0
-	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
-	JLT       l4
-
-l5:
-	MOVQ         64(R14), AX
-	MOVQ         DI, BX
-	SUBQ         BX, AX
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z16, Z0, Z0
+	VPCMPGTD     Z0, Z14, K1
+	VPMOVM2D     K1, Z0
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       Z16, Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       Z15, Z1, Z1
+	VMULPS       Z1, Z1, Z28
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 40(AX), Z1
+	VPANDD       Z1, Z0, Z27
+	IMUL3Q       $+16843008, R8, AX
+	MOVQ         AX, 128(R14)
+	MOVQ         8(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         56(R14), AX
-	MOVQ         64(R14), BX
-	VMOVQ        AX, X0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      20(AX)(R13*4), Z0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, 128(R14)
+
+l6:
+	MOVQ         128(R14), AX
+	MOVQ         AX, BX
+	MOVQ         (R14), CX
+	ANDQ         CX, BX
+	MOVQ         AX, DX
+	SARQ         $+8, DX
+	MOVQ         DX, SI
+	ANDQ         CX, SI
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, 136(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, 136(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z29, Z0, Z0
 	VMOVUPS      Z0, Z26
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), CX
+	ADDQ         AX, CX
+	MOVQ         SI, R9
+	SUBQ         BX, R9
+	MOVQ         CX, R12
 	MOVQ         $+0, R11
 	CMPQ         R11, R9
 	JGE          l8
@@ -2230,26 +2003,25 @@ l7:
 	VMULPS    Z0, Z0, Z0
 	VADDPS    Z28, Z0, Z0
 	VSQRTPS   Z0, Z0
-	VSUBPS    Z0, Z23, Z1
+	VSUBPS    Z0, Z22, Z1
 	VMAXPS    Z31, Z1, Z1
-	VMINPS    Z22, Z1, Z1
-	VSUBPS    Z0, Z21, Z0
+	VMINPS    Z21, Z1, Z1
+	VSUBPS    Z0, Z20, Z0
 	VMAXPS    Z31, Z0, Z0
-	VMINPS    Z20, Z0, Z0
+	VMINPS    Z19, Z0, Z0
 	VSUBPS    Z0, Z1, Z0
 	VMAXPS    Z31, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
 	VMULPS    Z27, Z0, Z0
 	VCVTPS2DQ Z0, Z0
-	VPSLLD    $+16, Z0, Z2
-	VPADDD    Z2, Z0, Z0
+	VPSHUFB   Z23, Z0, Z0
 	VPMULLW   Z24, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
 	VPANDD    Z25, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
-	VPSUBW    Z19, Z2, Z3
+	VPSUBW    Z18, Z2, Z3
 	VPMULHRSW Z0, Z3, Z3
 	VPADDW    Z2, Z3, Z2
-	VPSUBW    Z18, Z1, Z3
+	VPSUBW    Z17, Z1, Z3
 	VPMULHRSW Z0, Z3, Z0
 	VPADDW    Z1, Z0, Z0
 	VPSLLD    $+8, Z0, Z0
@@ -2261,115 +2033,134 @@ l7:
 	JLT       l7
 
 l8:
-l6:
+	MOVQ         136(R14), AX
+	SUBQ         SI, AX
+	TESTQ        AX, AX
+	JEQ          l9
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z29, Z0, Z0
+	VMOVUPS      Z0, Z26
+	IMUL3Q       $+832, DI, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         136(R14), R9
+	SUBQ         DI, R9
+	MOVQ         BX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l11
+
+l10:
+	VMOVUPS   Z26, Z0
+	VADDPS    Z29, Z0, Z0
+	VMOVUPS   Z0, Z26
+	VADDPS    Z30, Z0, Z0
+	VMULPS    Z0, Z0, Z0
+	VADDPS    Z28, Z0, Z0
+	VSQRTPS   Z0, Z0
+	VSUBPS    Z0, Z22, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMINPS    Z21, Z1, Z1
+	VSUBPS    Z0, Z20, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    Z19, Z0, Z0
+	VSUBPS    Z0, Z1, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMULPS    Z27, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPSHUFB   Z23, Z0, Z0
+	VPMULLW   Z24, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VPANDD    Z25, Z1, Z2
+	VPSRLW    $+8, Z1, Z1
+	VPSUBW    Z18, Z2, Z3
+	VPMULHRSW Z0, Z3, Z3
+	VPADDW    Z2, Z3, Z2
+	VPSUBW    Z17, Z1, Z3
+	VPMULHRSW Z0, Z3, Z0
+	VPADDW    Z1, Z0, Z0
+	VPSLLD    $+8, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l10
+
+l11:
+l9:
 	ADDQ $+16, R13
 	MOVQ width+8(FP), AX
 	CMPQ R13, AX
-	JLT  l1
+	JLT  l4
 
-l2:
+l5:
 	VZEROUPPER
 	RET
 
 // func paintRingAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintRingAddAVX2(SB), $376-48
+TEXT ·paintRingAddAVX2(SB), $304-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), R8
 	VMOVUPS      constants<>+0(SB), Y12
 	VMOVUPS      constants<>+64(SB), Y15
-	VMOVUPS      constants<>+832(SB), Y14
-	VMOVUPS      constants<>+896(SB), Y8
+	VMOVUPS      constants<>+512(SB), Y11
+	VMOVUPS      constants<>+1216(SB), Y14
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y13
 	MOVQ         $+832, R10
-	MOVQ         $+0, AX
-	MOVQ         AX, 32(R14)
 	MOVQ         $+23, AX
-	MOVQ         AX, 40(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 48(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 56(R14)
-	MOVQ         $+1, AX
-	MOVQ         AX, 64(R14)
-	MOVQ         $+96, AX
-	MOVQ         AX, 72(R14)
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 20(AX), Y7
+	MOVQ         $+255, BX
+	MOVQ         BX, 32(R14)
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 20(BX), Y7
 	VADDPS       Y7, Y7, Y0
 	VSUBPS       Y12, Y0, Y0
 	VMAXPS       Y15, Y0, Y0
 	VMINPS       Y12, Y0, Y6
-	VBROADCASTSS 28(AX), Y0
-	VMOVUPS      Y0, 96(R14)
-	VADDPS       Y0, Y0, Y0
+	VBROADCASTSS 28(BX), Y5
+	VADDPS       Y5, Y5, Y0
 	VSUBPS       Y12, Y0, Y0
 	VMAXPS       Y15, Y0, Y0
 	VMINPS       Y12, Y0, Y0
-	VMOVUPS      Y0, 128(R14)
-	VBROADCASTSS 44(AX), Y0
+	VMOVUPS      Y0, 64(R14)
+	VBROADCASTSS 44(BX), Y0
 	VPAND        constants<>+128(SB), Y0, Y1
-	VMOVUPS      Y1, 160(R14)
+	VMOVUPS      Y1, 96(R14)
 	VPSRLW       $+8, Y0, Y0
-	VMOVUPS      Y0, 192(R14)
+	VMOVUPS      Y0, 128(R14)
+	SUBQ         R8, AX
+	MOVQ         AX, 160(R14)
+	SARQ         $+31, AX
+	MOVQ         AX, 160(R14)
+	TESTQ        AX, AX
+	JEQ          l1
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 224(R14)
+	VMOVUPS      Y0, 192(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
-	JGE          l2
+	JGE          l3
 
-l1:
+l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
-	VMOVUPS      224(R14), Y1
+	VPADDD       constants<>+704(SB), Y0, Y0
+	VMOVUPS      192(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VMOVUPS      Y0, 256(R14)
-	VMOVQ        R13, X1
-	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+640(SB), Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VADDPS       (R14), Y1, Y1
-	VMULPS       Y1, Y1, Y11
 	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 40(AX), Y1
-	VPAND        Y1, Y0, Y10
-	MOVQ         32(R14), AX
-	MOVQ         AX, 288(R14)
-	MOVQ         R8, DI
-	MOVQ         R8, AX
-	MOVQ         AX, 296(R14)
-	MOVQ         R8, AX
-	MOVQ         AX, 304(R14)
-	MOVQ         40(R14), AX
-	SUBQ         R8, AX
-	SARQ         $+31, AX
-	TESTQ        AX, AX
-	JEQ          l3
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 20(AX), Y0
-	VADDPS       constants<>+192(SB), Y0, Y0
-	VBROADCASTSS 28(AX), Y1
-	VSUBPS       constants<>+256(SB), Y1, Y1
-	VMOVQ        R13, X2
-	VPBROADCASTD X2, Y2
-	VPADDD       constants<>+640(SB), Y2, Y2
-	VCVTDQ2PS    Y2, Y2
-	VADDPS       (R14), Y2, Y2
-	VMAXPS       Y15, Y0, Y0
-	VMULPS       Y0, Y0, Y0
-	VMULPS       Y2, Y2, Y2
-	VSUBPS       Y2, Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VSQRTPS      Y0, Y0
-	VPXOR        constants<>+320(SB), Y0, Y2
+	VBROADCASTSS 20(AX), Y1
+	VADDPS       constants<>+192(SB), Y1, Y1
+	VBROADCASTSS 28(AX), Y2
+	VSUBPS       constants<>+256(SB), Y2, Y2
 	VMOVQ        R13, X3
 	VPBROADCASTD X3, Y3
-	VPADDD       constants<>+640(SB), Y3, Y3
+	VPADDD       constants<>+704(SB), Y3, Y3
 	VCVTDQ2PS    Y3, Y3
 	VADDPS       (R14), Y3, Y3
 	VMAXPS       Y15, Y1, Y1
@@ -2379,229 +2170,187 @@ l1:
 	VMAXPS       Y15, Y1, Y1
 	VSQRTPS      Y1, Y1
 	VPXOR        constants<>+320(SB), Y1, Y3
-	VCMPPS       $+1, Y0, Y2, Y4
-	VPAND        256(R14), Y4, Y4
+	VMOVQ        R13, X4
+	VPBROADCASTD X4, Y4
+	VPADDD       constants<>+704(SB), Y4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VADDPS       (R14), Y4, Y4
+	VMAXPS       Y15, Y2, Y2
+	VMULPS       Y2, Y2, Y2
+	VMULPS       Y4, Y4, Y4
+	VSUBPS       Y4, Y2, Y2
+	VMAXPS       Y15, Y2, Y2
+	VSQRTPS      Y2, Y2
+	VPXOR        constants<>+320(SB), Y2, Y4
+	VCMPPS       $+1, Y1, Y3, Y8
+	VPAND        Y8, Y0, Y8
+	VSUBPS       Y13, Y3, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
+	VMOVQ        R8, X9
+	VPBROADCASTD X9, Y9
+	VCVTDQ2PS    Y9, Y9
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y9, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VSUBPS       Y13, Y1, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        R8, X9
+	VPBROADCASTD X9, Y9
+	VCVTDQ2PS    Y9, Y9
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y9, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPSLLD       $+8, Y1, Y1
+	VPOR         Y1, Y3, Y1
+	VMOVUPS      constants<>+448(SB), Y3
+	VBLENDVPS    Y8, Y1, Y3, Y1
 	VSUBPS       Y13, Y2, Y2
 	VADDPS       constants<>+384(SB), Y2, Y2
-	VMOVQ        R8, X5
-	VPBROADCASTD X5, Y5
-	VCVTDQ2PS    Y5, Y5
+	VMOVQ        R8, X8
+	VPBROADCASTD X8, Y8
+	VCVTDQ2PS    Y8, Y8
 	VMAXPS       Y15, Y2, Y2
-	VMINPS       Y5, Y2, Y2
+	VMINPS       Y8, Y2, Y2
 	VCVTPS2DQ    Y2, Y2
-	VMOVUPS      constants<>+448(SB), Y5
-	VBLENDVPS    Y4, Y2, Y5, Y2
-	VMOVUPS      constants<>+704(SB), Y9
-	VPERMD       Y2, Y9, Y5
-	VPMINSD      Y5, Y2, Y2
-	VPSHUFD      $+78, Y2, Y5
-	VPMINSD      Y5, Y2, Y2
-	VPSHUFD      $+17, Y2, Y5
-	VPMINSD      Y5, Y2, Y2
-	VMOVD        X2, AX
-	MOVLQSX      AX, AX
-	VSUBPS       Y13, Y0, Y0
-	VADDPS       constants<>+384(SB), Y0, Y0
-	VMOVQ        R8, X2
-	VPBROADCASTD X2, Y2
-	VCVTDQ2PS    Y2, Y2
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y2, Y0, Y0
-	VCVTPS2DQ    Y0, Y0
-	VPAND        Y0, Y4, Y0
-	VPXOR        constants<>+512(SB), Y0, Y0
-	VPERMD       Y0, Y9, Y2
-	VPMINSD      Y2, Y0, Y0
-	VPSHUFD      $+78, Y0, Y2
-	VPMINSD      Y2, Y0, Y0
-	VPSHUFD      $+17, Y0, Y2
-	VPMINSD      Y2, Y0, Y0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         48(R14), CX
-	SUBQ         BX, CX
-	VSUBPS       Y13, Y3, Y0
-	VADDPS       constants<>+384(SB), Y0, Y0
-	VMOVQ        R8, X2
-	VPBROADCASTD X2, Y2
-	VCVTDQ2PS    Y2, Y2
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y2, Y0, Y0
-	VCVTPS2DQ    Y0, Y0
-	VPAND        256(R14), Y0, Y0
-	VPXOR        constants<>+512(SB), Y0, Y0
-	VPERMD       Y0, Y9, Y2
-	VPMINSD      Y2, Y0, Y0
-	VPSHUFD      $+78, Y0, Y2
-	VPMINSD      Y2, Y0, Y0
-	VPSHUFD      $+17, Y0, Y2
-	VPMINSD      Y2, Y0, Y0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         56(R14), DX
-	SUBQ         BX, DX
-	VSUBPS       Y13, Y1, Y0
-	VADDPS       constants<>+384(SB), Y0, Y0
-	VMOVQ        R8, X1
-	VPBROADCASTD X1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y1, Y0, Y0
-	VCVTPS2DQ    Y0, Y0
-	VMOVUPS      256(R14), Y1
-	VMOVUPS      constants<>+448(SB), Y2
-	VBLENDVPS    Y1, Y0, Y2, Y0
-	VPERMD       Y0, Y9, Y1
-	VPMINSD      Y1, Y0, Y0
+	VSUBPS       Y13, Y4, Y4
+	VADDPS       constants<>+384(SB), Y4, Y4
+	VMOVQ        R8, X8
+	VPBROADCASTD X8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMAXPS       Y15, Y4, Y4
+	VMINPS       Y8, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VPSLLD       $+8, Y4, Y4
+	VPOR         Y4, Y2, Y2
+	VBLENDVPS    Y0, Y2, Y3, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPXOR        Y11, Y0, Y0
+	VMOVUPS      constants<>+768(SB), Y1
+	VPERMD       Y0, Y1, Y1
+	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+78, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VPSHUFD      $+17, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, SI
-	SUBQ         DX, SI
-	MOVQ         64(R14), R9
-	SUBQ         R9, SI
-	SARQ         $+31, SI
-	MOVQ         72(R14), R9
-	ANDQ         R9, SI
-	ADDQ         SI, DX
-	MOVQ         DX, R9
-	SUBQ         AX, R9
-	MOVQ         R9, R11
-	SARQ         $+31, R11
-	ANDQ         R11, R9
-	SUBQ         R9, DX
-	SUBQ         CX, DX
-	MOVQ         DX, R9
-	SARQ         $+31, R9
-	ANDQ         R9, DX
-	MOVQ         CX, R9
-	ADDQ         DX, R9
-	ADDQ         SI, BX
-	MOVQ         BX, DX
-	SUBQ         AX, DX
-	MOVQ         DX, SI
-	SARQ         $+31, SI
-	ANDQ         SI, DX
-	SUBQ         DX, BX
-	SUBQ         CX, BX
-	MOVQ         BX, DX
-	SARQ         $+31, DX
-	ANDQ         DX, BX
-	MOVQ         CX, DX
-	ADDQ         BX, DX
-	MOVQ         AX, 288(R14)
-	MOVQ         R9, DI
-	MOVQ         DX, AX
-	MOVQ         AX, 296(R14)
-	MOVQ         CX, AX
-	MOVQ         AX, 304(R14)
+	VPMINUB      Y1, Y0, Y0
+	VPSHUFD      $+177, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPXOR        Y11, Y0, Y0
+	VPSHUFB      constants<>+832(SB), Y0, Y1
+	VPSHUFB      constants<>+896(SB), Y0, Y2
+	VPSHUFB      constants<>+960(SB), Y0, Y3
+	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPSUBD       Y0, Y3, Y4
+	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VPMAXSD      Y1, Y0, Y0
+	VPMINSD      Y2, Y0, Y0
+	VBLENDVPS    Y4, Y3, Y2, Y3
+	VPMAXSD      Y1, Y3, Y3
+	VPMINSD      Y2, Y3, Y3
+	VPSLLD       $+8, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPSLLD       $+16, Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSLLD       $+24, Y2, Y1
+	VPOR         Y1, Y0, Y0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Y0, 20(AX)(R13*4)
+	ADDQ         $+8, R13
+	MOVQ         width+8(FP), AX
+	CMPQ         R13, AX
+	JLT          l2
 
 l3:
-	MOVQ         288(R14), AX
-	MOVQ         DI, BX
+l1:
+	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VSUBPS       Y12, Y0, Y0
-	VMOVUPS      Y0, Y9
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	VPBROADCASTD X0, Y4
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l5
 
 l4:
-	VMOVUPS   Y9, Y0
-	VADDPS    Y12, Y0, Y0
-	VMOVUPS   Y0, Y9
-	VADDPS    Y13, Y0, Y0
-	VMULPS    Y0, Y0, Y0
-	VADDPS    Y11, Y0, Y0
-	VSQRTPS   Y0, Y0
-	VSUBPS    Y0, Y7, Y1
-	VMAXPS    Y15, Y1, Y1
-	VMINPS    Y6, Y1, Y1
-	VMOVUPS   96(R14), Y2
-	VSUBPS    Y0, Y2, Y0
-	VMAXPS    Y15, Y0, Y0
-	VMINPS    128(R14), Y0, Y0
-	VSUBPS    Y0, Y1, Y0
-	VMAXPS    Y15, Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
-	VMULPS    Y10, Y0, Y0
-	VCVTPS2DQ Y0, Y0
-	VPMULLD   160(R14), Y0, Y2
-	VPMULLD   192(R14), Y0, Y0
-	VPADDD    Y14, Y2, Y2
-	VPADDD    Y14, Y0, Y0
-	VPSRLW    $+8, Y2, Y2
-	VPAND     Y8, Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VPADDUSB  Y0, Y1, Y0
-	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
-	JLT       l4
-
-l5:
-	MOVQ         304(R14), AX
-	MOVQ         DI, BX
-	SUBQ         BX, AX
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
+	VPCMPGTD     Y0, Y4, Y0
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VMULPS       Y1, Y1, Y10
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 40(AX), Y1
+	VPAND        Y1, Y0, Y9
+	IMUL3Q       $+16843008, R8, AX
+	MOVQ         AX, 224(R14)
+	MOVQ         160(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         296(R14), AX
-	MOVQ         304(R14), BX
-	VMOVQ        AX, X0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      20(AX)(R13*4), Y0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, 224(R14)
+
+l6:
+	MOVQ         224(R14), AX
+	MOVQ         AX, BX
+	MOVQ         32(R14), CX
+	ANDQ         CX, BX
+	MOVQ         AX, DX
+	SARQ         $+8, DX
+	MOVQ         DX, SI
+	ANDQ         CX, SI
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, 232(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, 232(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y12, Y0, Y0
-	VMOVUPS      Y0, Y9
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
+	VMOVUPS      Y0, Y8
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), CX
+	ADDQ         AX, CX
+	MOVQ         SI, R9
+	SUBQ         BX, R9
+	MOVQ         CX, R12
 	MOVQ         $+0, R11
 	CMPQ         R11, R9
 	JGE          l8
 
 l7:
-	VMOVUPS   Y9, Y0
+	VMOVUPS   Y8, Y0
 	VADDPS    Y12, Y0, Y0
-	VMOVUPS   Y0, Y9
+	VMOVUPS   Y0, Y8
 	VADDPS    Y13, Y0, Y0
 	VMULPS    Y0, Y0, Y0
-	VADDPS    Y11, Y0, Y0
+	VADDPS    Y10, Y0, Y0
 	VSQRTPS   Y0, Y0
 	VSUBPS    Y0, Y7, Y1
 	VMAXPS    Y15, Y1, Y1
 	VMINPS    Y6, Y1, Y1
-	VMOVUPS   96(R14), Y2
-	VSUBPS    Y0, Y2, Y0
+	VSUBPS    Y0, Y5, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    128(R14), Y0, Y0
+	VMINPS    64(R14), Y0, Y0
 	VSUBPS    Y0, Y1, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
-	VMULPS    Y10, Y0, Y0
+	VMULPS    Y9, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPMULLD   160(R14), Y0, Y2
-	VPMULLD   192(R14), Y0, Y0
-	VPADDD    Y14, Y2, Y2
+	VPMULLD   96(R14), Y0, Y1
+	VPMULLD   128(R14), Y0, Y0
+	VPADDD    Y14, Y1, Y1
 	VPADDD    Y14, Y0, Y0
-	VPSRLW    $+8, Y2, Y2
-	VPAND     Y8, Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VPADDUSB  Y0, Y1, Y0
+	VPSRLW    $+8, Y1, Y1
+	VPAND     Y11, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VPADDUSB  Y1, Y0, Y0
 	VMOVUPS   Y0, (R12)(R13*4)
 	ADDQ      R10, R12
 	ADDQ      $+1, R11
@@ -2609,334 +2358,316 @@ l7:
 	JLT       l7
 
 l8:
-l6:
+	MOVQ         232(R14), AX
+	SUBQ         SI, AX
+	TESTQ        AX, AX
+	JEQ          l9
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       Y12, Y0, Y0
+	VMOVUPS      Y0, Y8
+	IMUL3Q       $+832, DI, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         232(R14), R9
+	SUBQ         DI, R9
+	MOVQ         BX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l11
+
+l10:
+	VMOVUPS   Y8, Y0
+	VADDPS    Y12, Y0, Y0
+	VMOVUPS   Y0, Y8
+	VADDPS    Y13, Y0, Y0
+	VMULPS    Y0, Y0, Y0
+	VADDPS    Y10, Y0, Y0
+	VSQRTPS   Y0, Y0
+	VSUBPS    Y0, Y7, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMINPS    Y6, Y1, Y1
+	VSUBPS    Y0, Y5, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    64(R14), Y0, Y0
+	VSUBPS    Y0, Y1, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMULPS    Y9, Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPMULLD   96(R14), Y0, Y1
+	VPMULLD   128(R14), Y0, Y0
+	VPADDD    Y14, Y1, Y1
+	VPADDD    Y14, Y0, Y0
+	VPSRLW    $+8, Y1, Y1
+	VPAND     Y11, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VPADDUSB  Y1, Y0, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l10
+
+l11:
+l9:
 	ADDQ $+8, R13
 	MOVQ width+8(FP), AX
 	CMPQ R13, AX
-	JLT  l1
+	JLT  l4
 
-l2:
+l5:
 	VZEROUPPER
 	RET
 
 // func paintRingAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintRingAddAVX512(SB), $136-48
+TEXT ·paintRingAddAVX512(SB), $208-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), R8
 	VMOVUPS      constants<>+0(SB), Z28
 	VMOVUPS      constants<>+64(SB), Z31
-	VMOVUPS      constants<>+192(SB), Z9
-	VMOVUPS      constants<>+256(SB), Z8
-	VMOVUPS      constants<>+320(SB), Z12
-	VMOVUPS      constants<>+384(SB), Z17
-	VMOVUPS      constants<>+448(SB), Z11
-	VMOVUPS      constants<>+512(SB), Z10
-	VMOVUPS      constants<>+832(SB), Z30
-	VMOVUPS      constants<>+896(SB), Z24
-	VMOVUPS      constants<>+640(SB), Z16
-	VMOVUPS      constants<>+768(SB), Z15
-	VMOVUPS      constants<>+704(SB), Z14
-	VBROADCASTSS x+24(FP), Z13
+	VMOVUPS      constants<>+192(SB), Z15
+	VMOVUPS      constants<>+256(SB), Z14
+	VMOVUPS      constants<>+320(SB), Z25
+	VMOVUPS      constants<>+384(SB), Z26
+	VMOVUPS      constants<>+448(SB), Z24
+	VMOVUPS      constants<>+512(SB), Z27
+	VMOVUPS      constants<>+576(SB), Z13
+	VMOVUPS      constants<>+1216(SB), Z30
+	VMOVUPS      constants<>+704(SB), Z17
+	VMOVUPS      constants<>+1152(SB), Z12
+	VMOVUPS      constants<>+768(SB), Z11
+	VMOVUPS      constants<>+832(SB), Z10
+	VMOVUPS      constants<>+896(SB), Z9
+	VMOVUPS      constants<>+960(SB), Z8
+	VBROADCASTSS x+24(FP), Z16
 	VBROADCASTSS y+28(FP), Z29
 	MOVQ         $+832, R10
-	MOVQ         $+0, AX
-	MOVQ         AX, (R14)
 	MOVQ         $+23, AX
-	MOVQ         AX, 8(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 16(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 24(R14)
-	MOVQ         $+1, AX
-	MOVQ         AX, 32(R14)
-	MOVQ         $+96, AX
-	MOVQ         AX, 40(R14)
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 20(AX), Z23
+	MOVQ         $+255, BX
+	MOVQ         BX, (R14)
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 20(BX), Z23
 	VADDPS       Z23, Z23, Z0
 	VSUBPS       Z28, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
 	VMINPS       Z28, Z0, Z22
-	VBROADCASTSS 28(AX), Z21
+	VBROADCASTSS 28(BX), Z21
 	VADDPS       Z21, Z21, Z0
 	VSUBPS       Z28, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
 	VMINPS       Z28, Z0, Z20
-	VBROADCASTSS 44(AX), Z0
+	VBROADCASTSS 44(BX), Z0
 	VPANDD       constants<>+128(SB), Z0, Z19
 	VPSRLW       $+8, Z0, Z18
+	SUBQ         R8, AX
+	MOVQ         AX, 8(R14)
+	SARQ         $+31, AX
+	MOVQ         AX, 8(R14)
+	TESTQ        AX, AX
+	JEQ          l1
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z7
+	VPBROADCASTD X0, Z0
+	VMOVUPS      Z0, 64(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
-	JGE          l2
+	JGE          l3
 
-l1:
+l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z16, Z0, Z0
-	VPCMPGTD     Z0, Z7, K1
-	VPMOVM2D     K1, Z25
-	VMOVQ        R13, X0
-	VPBROADCASTD X0, Z0
-	VPADDD       Z16, Z0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VADDPS       Z13, Z0, Z0
-	VMULPS       Z0, Z0, Z27
+	VPADDD       Z17, Z0, Z0
+	VMOVUPS      64(R14), Z1
+	VPCMPGTD     Z0, Z1, K1
+	VPMOVM2D     K1, Z0
 	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 40(AX), Z0
-	VPANDD       Z0, Z25, Z26
-	MOVQ         (R14), AX
-	MOVQ         AX, 48(R14)
-	MOVQ         R8, DI
-	MOVQ         R8, AX
-	MOVQ         AX, 56(R14)
-	MOVQ         R8, AX
-	MOVQ         AX, 64(R14)
-	MOVQ         8(R14), AX
-	SUBQ         R8, AX
-	SARQ         $+31, AX
-	TESTQ        AX, AX
-	JEQ          l3
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 20(AX), Z0
-	VADDPS       Z9, Z0, Z0
-	VBROADCASTSS 28(AX), Z1
-	VSUBPS       Z8, Z1, Z1
-	VMOVQ        R13, X2
-	VPBROADCASTD X2, Z2
-	VPADDD       Z16, Z2, Z2
-	VCVTDQ2PS    Z2, Z2
-	VADDPS       Z13, Z2, Z2
-	VMAXPS       Z31, Z0, Z0
-	VMULPS       Z0, Z0, Z0
-	VMULPS       Z2, Z2, Z2
-	VSUBPS       Z2, Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VSQRTPS      Z0, Z0
-	VPXORD       Z12, Z0, Z2
+	VBROADCASTSS 20(AX), Z1
+	VADDPS       Z15, Z1, Z1
+	VBROADCASTSS 28(AX), Z2
+	VSUBPS       Z14, Z2, Z2
 	VMOVQ        R13, X3
 	VPBROADCASTD X3, Z3
-	VPADDD       Z16, Z3, Z3
+	VPADDD       Z17, Z3, Z3
 	VCVTDQ2PS    Z3, Z3
-	VADDPS       Z13, Z3, Z3
+	VADDPS       Z16, Z3, Z3
 	VMAXPS       Z31, Z1, Z1
 	VMULPS       Z1, Z1, Z1
 	VMULPS       Z3, Z3, Z3
 	VSUBPS       Z3, Z1, Z1
 	VMAXPS       Z31, Z1, Z1
 	VSQRTPS      Z1, Z1
-	VPXORD       Z12, Z1, Z3
-	VCMPPS       $+1, Z0, Z2, K1
-	VPMOVM2D     K1, Z4
-	VPANDD       Z4, Z25, Z4
-	VSUBPS       Z29, Z2, Z2
-	VADDPS       Z17, Z2, Z2
-	VMOVQ        R8, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
+	VPXORD       Z25, Z1, Z3
+	VMOVQ        R13, X4
+	VPBROADCASTD X4, Z4
+	VPADDD       Z17, Z4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VADDPS       Z16, Z4, Z4
 	VMAXPS       Z31, Z2, Z2
-	VMINPS       Z5, Z2, Z2
+	VMULPS       Z2, Z2, Z2
+	VMULPS       Z4, Z4, Z4
+	VSUBPS       Z4, Z2, Z2
+	VMAXPS       Z31, Z2, Z2
+	VSQRTPS      Z2, Z2
+	VPXORD       Z25, Z2, Z4
+	VCMPPS       $+1, Z1, Z3, K1
+	VPMOVM2D     K1, Z5
+	VPANDD       Z5, Z0, Z5
+	VSUBPS       Z29, Z3, Z3
+	VADDPS       Z26, Z3, Z3
+	VMOVQ        R8, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z6, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VSUBPS       Z29, Z1, Z1
+	VADDPS       Z26, Z1, Z1
+	VMOVQ        R8, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z6, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPSLLD       $+8, Z1, Z1
+	VPORD        Z1, Z3, Z1
+	VPTESTMD     Z5, Z5, K1
+	VBLENDMPS    Z1, Z24, K1, Z1
+	VSUBPS       Z29, Z2, Z2
+	VADDPS       Z26, Z2, Z2
+	VMOVQ        R8, X3
+	VPBROADCASTD X3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z3, Z2, Z2
 	VCVTPS2DQ    Z2, Z2
-	VPTESTMD     Z4, Z4, K1
-	VBLENDMPS    Z2, Z11, K1, Z2
-	VPERMD       Z2, Z15, Z5
-	VPMINSD      Z5, Z2, Z2
-	VPERMD       Z2, Z14, Z5
-	VPMINSD      Z5, Z2, Z2
-	VPSHUFD      $+78, Z2, Z5
-	VPMINSD      Z5, Z2, Z2
-	VPSHUFD      $+17, Z2, Z5
-	VPMINSD      Z5, Z2, Z2
-	VMOVD        X2, AX
-	MOVLQSX      AX, AX
-	VSUBPS       Z29, Z0, Z0
-	VADDPS       Z17, Z0, Z0
-	VMOVQ        R8, X2
-	VPBROADCASTD X2, Z2
-	VCVTDQ2PS    Z2, Z2
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z2, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VPANDD       Z0, Z4, Z0
-	VPXORD       Z10, Z0, Z0
-	VPERMD       Z0, Z15, Z2
-	VPMINSD      Z2, Z0, Z0
-	VPERMD       Z0, Z14, Z2
-	VPMINSD      Z2, Z0, Z0
-	VPSHUFD      $+78, Z0, Z2
-	VPMINSD      Z2, Z0, Z0
-	VPSHUFD      $+17, Z0, Z2
-	VPMINSD      Z2, Z0, Z0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         16(R14), CX
-	SUBQ         BX, CX
-	VSUBPS       Z29, Z3, Z0
-	VADDPS       Z17, Z0, Z0
-	VMOVQ        R8, X2
-	VPBROADCASTD X2, Z2
-	VCVTDQ2PS    Z2, Z2
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z2, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VPANDD       Z0, Z25, Z0
-	VPXORD       Z10, Z0, Z0
-	VPERMD       Z0, Z15, Z2
-	VPMINSD      Z2, Z0, Z0
-	VPERMD       Z0, Z14, Z2
-	VPMINSD      Z2, Z0, Z0
-	VPSHUFD      $+78, Z0, Z2
-	VPMINSD      Z2, Z0, Z0
-	VPSHUFD      $+17, Z0, Z2
-	VPMINSD      Z2, Z0, Z0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         24(R14), DX
-	SUBQ         BX, DX
-	VSUBPS       Z29, Z1, Z0
-	VADDPS       Z17, Z0, Z0
-	VMOVQ        R8, X1
-	VPBROADCASTD X1, Z1
-	VCVTDQ2PS    Z1, Z1
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z1, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VPTESTMD     Z25, Z25, K1
-	VBLENDMPS    Z0, Z11, K1, Z0
-	VPERMD       Z0, Z15, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPERMD       Z0, Z14, Z1
-	VPMINSD      Z1, Z0, Z0
+	VSUBPS       Z29, Z4, Z3
+	VADDPS       Z26, Z3, Z3
+	VMOVQ        R8, X4
+	VPBROADCASTD X4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z4, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSLLD       $+8, Z3, Z3
+	VPORD        Z3, Z2, Z2
+	VPTESTMD     Z0, Z0, K1
+	VBLENDMPS    Z2, Z24, K1, Z0
+	VPSLLD       $+16, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VPXORD       Z27, Z0, Z0
+	VPERMD       Z0, Z12, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPERMD       Z0, Z11, Z1
+	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+78, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPSHUFD      $+17, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, SI
-	SUBQ         DX, SI
-	MOVQ         32(R14), R9
-	SUBQ         R9, SI
-	SARQ         $+31, SI
-	MOVQ         40(R14), R9
-	ANDQ         R9, SI
-	ADDQ         SI, DX
-	MOVQ         DX, R9
-	SUBQ         AX, R9
-	MOVQ         R9, R11
-	SARQ         $+31, R11
-	ANDQ         R11, R9
-	SUBQ         R9, DX
-	SUBQ         CX, DX
-	MOVQ         DX, R9
-	SARQ         $+31, R9
-	ANDQ         R9, DX
-	MOVQ         CX, R9
-	ADDQ         DX, R9
-	ADDQ         SI, BX
-	MOVQ         BX, DX
-	SUBQ         AX, DX
-	MOVQ         DX, SI
-	SARQ         $+31, SI
-	ANDQ         SI, DX
-	SUBQ         DX, BX
-	SUBQ         CX, BX
-	MOVQ         BX, DX
-	SARQ         $+31, DX
-	ANDQ         DX, BX
-	MOVQ         CX, DX
-	ADDQ         BX, DX
-	MOVQ         AX, 48(R14)
-	MOVQ         R9, DI
-	MOVQ         DX, AX
-	MOVQ         AX, 56(R14)
-	MOVQ         CX, AX
-	MOVQ         AX, 64(R14)
+	VPMINUB      Z1, Z0, Z0
+	VPSHUFD      $+177, Z0, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPXORD       Z27, Z0, Z0
+	VPSHUFB      Z10, Z0, Z1
+	VPSHUFB      Z9, Z0, Z2
+	VPSHUFB      Z8, Z0, Z3
+	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPSUBD       Z0, Z3, Z4
+	VPCMPGTD     Z13, Z4, K1
+	VPMOVM2D     K1, Z4
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VPMAXSD      Z1, Z0, Z0
+	VPMINSD      Z2, Z0, Z0
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VPMAXSD      Z1, Z3, Z3
+	VPMINSD      Z2, Z3, Z3
+	VPSLLD       $+8, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VPSLLD       $+16, Z3, Z1
+	VPORD        Z1, Z0, Z0
+	VPSLLD       $+24, Z2, Z1
+	VPORD        Z1, Z0, Z0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Z0, 20(AX)(R13*4)
+	ADDQ         $+16, R13
+	MOVQ         width+8(FP), AX
+	CMPQ         R13, AX
+	JLT          l2
 
 l3:
-	MOVQ         48(R14), AX
-	MOVQ         DI, BX
+l1:
+	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z28, Z0, Z0
-	VMOVUPS      Z0, Z25
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	VPBROADCASTD X0, Z15
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l5
 
 l4:
-	VMOVUPS   Z25, Z0
-	VADDPS    Z28, Z0, Z0
-	VMOVUPS   Z0, Z25
-	VADDPS    Z29, Z0, Z0
-	VMULPS    Z0, Z0, Z0
-	VADDPS    Z27, Z0, Z0
-	VSQRTPS   Z0, Z0
-	VSUBPS    Z0, Z23, Z1
-	VMAXPS    Z31, Z1, Z1
-	VMINPS    Z22, Z1, Z1
-	VSUBPS    Z0, Z21, Z0
-	VMAXPS    Z31, Z0, Z0
-	VMINPS    Z20, Z0, Z0
-	VSUBPS    Z0, Z1, Z0
-	VMAXPS    Z31, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
-	VMULPS    Z26, Z0, Z0
-	VCVTPS2DQ Z0, Z0
-	VPMULLD   Z0, Z19, Z2
-	VPMULLD   Z0, Z18, Z0
-	VPADDD    Z30, Z2, Z2
-	VPADDD    Z30, Z0, Z0
-	VPSRLW    $+8, Z2, Z2
-	VPANDD    Z24, Z0, Z0
-	VPORD     Z0, Z2, Z0
-	VPADDUSB  Z0, Z1, Z0
-	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
-	JLT       l4
-
-l5:
-	MOVQ         64(R14), AX
-	MOVQ         DI, BX
-	SUBQ         BX, AX
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z17, Z0, Z0
+	VPCMPGTD     Z0, Z15, K1
+	VPMOVM2D     K1, Z0
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       Z17, Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       Z16, Z1, Z1
+	VMULPS       Z1, Z1, Z26
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 40(AX), Z1
+	VPANDD       Z1, Z0, Z25
+	IMUL3Q       $+16843008, R8, AX
+	MOVQ         AX, 128(R14)
+	MOVQ         8(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         56(R14), AX
-	MOVQ         64(R14), BX
-	VMOVQ        AX, X0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      20(AX)(R13*4), Z0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, 128(R14)
+
+l6:
+	MOVQ         128(R14), AX
+	MOVQ         AX, BX
+	MOVQ         (R14), CX
+	ANDQ         CX, BX
+	MOVQ         AX, DX
+	SARQ         $+8, DX
+	MOVQ         DX, SI
+	ANDQ         CX, SI
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, 136(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, 136(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z28, Z0, Z0
-	VMOVUPS      Z0, Z25
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
+	VMOVUPS      Z0, Z24
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), CX
+	ADDQ         AX, CX
+	MOVQ         SI, R9
+	SUBQ         BX, R9
+	MOVQ         CX, R12
 	MOVQ         $+0, R11
 	CMPQ         R11, R9
 	JGE          l8
 
 l7:
-	VMOVUPS   Z25, Z0
+	VMOVUPS   Z24, Z0
 	VADDPS    Z28, Z0, Z0
-	VMOVUPS   Z0, Z25
+	VMOVUPS   Z0, Z24
 	VADDPS    Z29, Z0, Z0
 	VMULPS    Z0, Z0, Z0
-	VADDPS    Z27, Z0, Z0
+	VADDPS    Z26, Z0, Z0
 	VSQRTPS   Z0, Z0
 	VSUBPS    Z0, Z23, Z1
 	VMAXPS    Z31, Z1, Z1
@@ -2946,17 +2677,17 @@ l7:
 	VMINPS    Z20, Z0, Z0
 	VSUBPS    Z0, Z1, Z0
 	VMAXPS    Z31, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
-	VMULPS    Z26, Z0, Z0
+	VMULPS    Z25, Z0, Z0
 	VCVTPS2DQ Z0, Z0
-	VPMULLD   Z0, Z19, Z2
+	VPMULLD   Z0, Z19, Z1
 	VPMULLD   Z0, Z18, Z0
-	VPADDD    Z30, Z2, Z2
+	VPADDD    Z30, Z1, Z1
 	VPADDD    Z30, Z0, Z0
-	VPSRLW    $+8, Z2, Z2
-	VPANDD    Z24, Z0, Z0
-	VPORD     Z0, Z2, Z0
-	VPADDUSB  Z0, Z1, Z0
+	VPSRLW    $+8, Z1, Z1
+	VPANDD    Z27, Z0, Z0
+	VPORD     Z0, Z1, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VPADDUSB  Z1, Z0, Z0
 	VMOVUPS   Z0, (R12)(R13*4)
 	ADDQ      R10, R12
 	ADDQ      $+1, R11
@@ -2964,379 +2695,358 @@ l7:
 	JLT       l7
 
 l8:
-l6:
+	MOVQ         136(R14), AX
+	SUBQ         SI, AX
+	TESTQ        AX, AX
+	JEQ          l9
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z28, Z0, Z0
+	VMOVUPS      Z0, Z24
+	IMUL3Q       $+832, DI, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         136(R14), R9
+	SUBQ         DI, R9
+	MOVQ         BX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l11
+
+l10:
+	VMOVUPS   Z24, Z0
+	VADDPS    Z28, Z0, Z0
+	VMOVUPS   Z0, Z24
+	VADDPS    Z29, Z0, Z0
+	VMULPS    Z0, Z0, Z0
+	VADDPS    Z26, Z0, Z0
+	VSQRTPS   Z0, Z0
+	VSUBPS    Z0, Z23, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMINPS    Z22, Z1, Z1
+	VSUBPS    Z0, Z21, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    Z20, Z0, Z0
+	VSUBPS    Z0, Z1, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMULPS    Z25, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPMULLD   Z0, Z19, Z1
+	VPMULLD   Z0, Z18, Z0
+	VPADDD    Z30, Z1, Z1
+	VPADDD    Z30, Z0, Z0
+	VPSRLW    $+8, Z1, Z1
+	VPANDD    Z27, Z0, Z0
+	VPORD     Z0, Z1, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VPADDUSB  Z1, Z0, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l10
+
+l11:
+l9:
 	ADDQ $+16, R13
 	MOVQ width+8(FP), AX
 	CMPQ R13, AX
-	JLT  l1
+	JLT  l4
 
-l2:
+l5:
 	VZEROUPPER
 	RET
 
 // func paintCapsuleOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintCapsuleOverAVX2(SB), $704-48
+TEXT ·paintCapsuleOverAVX2(SB), $400-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), DI
 	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+0(SB), Y14
 	VMOVUPS      constants<>+64(SB), Y15
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 32(R14)
 	MOVQ         $+832, R11
-	MOVQ         $+0, AX
-	MOVQ         AX, 64(R14)
 	MOVQ         $+23, AX
-	MOVQ         AX, 72(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 80(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 88(R14)
-	MOVQ         $+1, AX
-	MOVQ         AX, 96(R14)
-	MOVQ         $+96, AX
-	MOVQ         AX, 104(R14)
+	MOVQ         $+255, BX
+	MOVQ         BX, 64(R14)
 	VBROADCASTSS 20(R8), Y0
-	VMOVUPS      Y0, 128(R14)
+	VMOVUPS      Y0, 96(R14)
 	VADDPS       Y0, Y0, Y0
-	VSUBPS       Y14, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y14, Y0, Y0
-	VMOVUPS      Y0, 160(R14)
+	VMINPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 128(R14)
 	VBROADCASTSS 44(R8), Y0
 	VPAND        constants<>+128(SB), Y0, Y1
-	VMOVUPS      Y1, 192(R14)
+	VMOVUPS      Y1, 160(R14)
 	VPSRLW       $+8, Y0, Y0
-	VMOVUPS      Y0, 224(R14)
+	VMOVUPS      Y0, 192(R14)
+	MOVQ         height+16(FP), BX
+	SUBQ         BX, AX
+	MOVQ         AX, 224(R14)
+	SARQ         $+31, AX
+	MOVQ         AX, 224(R14)
+	TESTQ        AX, AX
+	JEQ          l1
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 256(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
-	JGE          l2
+	JGE          l3
 
-l1:
+l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
 	VMOVUPS      256(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VMOVUPS      Y0, 288(R14)
-	VMOVQ        R13, X1
-	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+640(SB), Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VADDPS       (R14), Y1, Y1
-	VBROADCASTSS 8(R8), Y2
-	VMOVUPS      Y2, 320(R14)
-	VBROADCASTSS 12(R8), Y3
-	VMOVUPS      Y3, 352(R14)
-	VMULPS       Y2, Y1, Y2
-	VMOVUPS      Y2, 384(R14)
-	VMULPS       Y3, Y1, Y1
-	VMOVUPS      Y1, 416(R14)
-	VBROADCASTSS 16(R8), Y1
-	VMOVUPS      Y1, 448(R14)
-	VBROADCASTSS 40(R8), Y1
-	VPAND        Y1, Y0, Y1
-	VMOVUPS      Y1, 480(R14)
-	VBROADCASTSS 44(R8), Y1
-	VPAND        constants<>+128(SB), Y1, Y2
-	VMOVUPS      Y2, 512(R14)
-	VPSRLW       $+8, Y1, Y1
-	VMOVUPS      Y1, 544(R14)
-	VBROADCASTSS 40(R8), Y1
-	VPAND        Y1, Y0, Y0
-	VCVTPS2DQ    Y0, Y0
-	VMOVUPS      Y0, 576(R14)
-	MOVQ         64(R14), AX
-	MOVQ         AX, 608(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 616(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 624(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 632(R14)
-	MOVQ         72(R14), AX
-	SUBQ         DI, AX
-	SARQ         $+31, AX
-	TESTQ        AX, AX
-	JEQ          l3
-	VBROADCASTSS 20(R8), Y0
-	VADDPS       constants<>+192(SB), Y0, Y1
-	VSUBPS       constants<>+256(SB), Y0, Y0
-	VMOVQ        R13, X2
-	VPBROADCASTD X2, Y2
-	VPADDD       constants<>+640(SB), Y2, Y2
-	VCVTDQ2PS    Y2, Y2
-	VADDPS       (R14), Y2, Y2
-	VBROADCASTSS 8(R8), Y3
-	VBROADCASTSS 12(R8), Y4
-	VMULPS       Y3, Y2, Y5
-	VPAND        constants<>+960(SB), Y4, Y6
-	VMAXPS       constants<>+1024(SB), Y6, Y6
-	VDIVPS       Y6, Y14, Y6
-	VPAND        constants<>+320(SB), Y4, Y7
-	VMULPS       Y4, Y2, Y2
-	VPXOR        constants<>+320(SB), Y2, Y2
-	VPAND        constants<>+960(SB), Y3, Y4
-	VMAXPS       constants<>+1024(SB), Y4, Y4
-	VDIVPS       Y4, Y14, Y4
-	VPAND        constants<>+320(SB), Y3, Y3
+	VBROADCASTSS 20(R8), Y1
+	VADDPS       constants<>+192(SB), Y1, Y2
+	VSUBPS       constants<>+256(SB), Y1, Y1
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Y3
+	VPADDD       constants<>+704(SB), Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VADDPS       (R14), Y3, Y3
+	VBROADCASTSS 8(R8), Y4
+	VBROADCASTSS 12(R8), Y5
+	VMULPS       Y4, Y3, Y6
+	VPAND        constants<>+1280(SB), Y5, Y7
+	VMAXPS       constants<>+1344(SB), Y7, Y7
+	VMOVUPS      constants<>+0(SB), Y8
+	VDIVPS       Y7, Y8, Y7
+	VPAND        constants<>+320(SB), Y5, Y9
+	VMULPS       Y5, Y3, Y3
+	VPXOR        constants<>+320(SB), Y3, Y3
+	VPAND        constants<>+1280(SB), Y4, Y5
+	VMAXPS       constants<>+1344(SB), Y5, Y5
+	VDIVPS       Y5, Y8, Y5
+	VPAND        constants<>+320(SB), Y4, Y4
 	VBROADCASTSS 16(R8), Y8
-	VADDPS       Y1, Y8, Y9
-	VSUBPS       Y5, Y15, Y10
-	VPXOR        Y7, Y10, Y10
-	VSUBPS       Y9, Y10, Y11
-	VMULPS       Y6, Y11, Y11
-	VADDPS       Y9, Y10, Y9
-	VMULPS       Y6, Y9, Y9
-	VSUBPS       Y2, Y15, Y10
-	VPXOR        Y3, Y10, Y10
-	VSUBPS       Y1, Y10, Y12
-	VMULPS       Y4, Y12, Y12
-	VADDPS       Y1, Y10, Y1
-	VMULPS       Y4, Y1, Y1
-	VMAXPS       Y12, Y11, Y10
-	VMINPS       Y1, Y9, Y1
-	VSUBPS       Y5, Y15, Y5
-	VPXOR        Y7, Y5, Y5
-	VSUBPS       Y8, Y5, Y7
-	VMULPS       Y6, Y7, Y7
-	VADDPS       Y8, Y5, Y5
-	VMULPS       Y6, Y5, Y5
-	VSUBPS       Y2, Y15, Y2
-	VPXOR        Y3, Y2, Y2
-	VSUBPS       Y0, Y2, Y3
-	VMULPS       Y4, Y3, Y3
-	VADDPS       Y0, Y2, Y0
-	VMULPS       Y4, Y0, Y0
-	VMAXPS       Y3, Y7, Y2
-	VMINPS       Y0, Y5, Y0
-	VCMPPS       $+1, Y1, Y10, Y3
-	VPAND        288(R14), Y3, Y3
-	VSUBPS       32(R14), Y10, Y4
-	VADDPS       constants<>+384(SB), Y4, Y4
-	VMOVQ        DI, X5
-	VPBROADCASTD X5, Y5
-	VCVTDQ2PS    Y5, Y5
-	VMAXPS       Y15, Y4, Y4
-	VMINPS       Y5, Y4, Y4
-	VCVTPS2DQ    Y4, Y4
+	VADDPS       Y2, Y8, Y10
+	VSUBPS       Y6, Y15, Y11
+	VPXOR        Y9, Y11, Y11
+	VSUBPS       Y10, Y11, Y12
+	VMULPS       Y7, Y12, Y12
+	VADDPS       Y10, Y11, Y10
+	VMULPS       Y7, Y10, Y10
+	VSUBPS       Y3, Y15, Y11
+	VPXOR        Y4, Y11, Y11
+	VSUBPS       Y2, Y11, Y13
+	VMULPS       Y5, Y13, Y13
+	VADDPS       Y2, Y11, Y2
+	VMULPS       Y5, Y2, Y2
+	VMAXPS       Y13, Y12, Y11
+	VMINPS       Y2, Y10, Y2
+	VSUBPS       Y6, Y15, Y6
+	VPXOR        Y9, Y6, Y6
+	VSUBPS       Y8, Y6, Y9
+	VMULPS       Y7, Y9, Y9
+	VADDPS       Y8, Y6, Y6
+	VMULPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y15, Y3
+	VPXOR        Y4, Y3, Y3
+	VSUBPS       Y1, Y3, Y4
+	VMULPS       Y5, Y4, Y4
+	VADDPS       Y1, Y3, Y1
+	VMULPS       Y5, Y1, Y1
+	VMAXPS       Y4, Y9, Y3
+	VMINPS       Y1, Y6, Y1
+	VCMPPS       $+1, Y2, Y11, Y4
+	VPAND        Y4, Y0, Y4
+	VSUBPS       32(R14), Y11, Y5
+	VADDPS       constants<>+384(SB), Y5, Y5
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMAXPS       Y15, Y5, Y5
+	VMINPS       Y6, Y5, Y5
+	VCVTPS2DQ    Y5, Y5
+	VSUBPS       32(R14), Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMAXPS       Y15, Y2, Y2
+	VMINPS       Y6, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $+8, Y2, Y2
+	VPOR         Y2, Y5, Y2
 	VMOVUPS      constants<>+448(SB), Y5
-	VBLENDVPS    Y3, Y4, Y5, Y4
-	VMOVUPS      constants<>+704(SB), Y6
-	VPERMD       Y4, Y6, Y7
-	VPMINSD      Y7, Y4, Y4
-	VPSHUFD      $+78, Y4, Y7
-	VPMINSD      Y7, Y4, Y4
-	VPSHUFD      $+17, Y4, Y7
-	VPMINSD      Y7, Y4, Y4
-	VMOVD        X4, AX
-	MOVLQSX      AX, AX
+	VBLENDVPS    Y4, Y2, Y5, Y2
 	VSUBPS       32(R14), Y1, Y1
 	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        DI, X4
+	VMOVQ        AX, X4
 	VPBROADCASTD X4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMAXPS       Y15, Y1, Y1
 	VMINPS       Y4, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
-	VPAND        Y1, Y3, Y1
-	VPXOR        constants<>+512(SB), Y1, Y1
-	VPERMD       Y1, Y6, Y3
-	VPMINSD      Y3, Y1, Y1
-	VPSHUFD      $+78, Y1, Y3
-	VPMINSD      Y3, Y1, Y1
-	VPSHUFD      $+17, Y1, Y3
-	VPMINSD      Y3, Y1, Y1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         80(R14), CX
-	SUBQ         BX, CX
-	VSUBPS       32(R14), Y2, Y1
-	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        DI, X2
-	VPBROADCASTD X2, Y2
-	VCVTDQ2PS    Y2, Y2
-	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y2, Y1, Y1
-	VCVTPS2DQ    Y1, Y1
-	VPAND        288(R14), Y1, Y1
-	VPXOR        constants<>+512(SB), Y1, Y1
-	VPERMD       Y1, Y6, Y2
-	VPMINSD      Y2, Y1, Y1
-	VPSHUFD      $+78, Y1, Y2
-	VPMINSD      Y2, Y1, Y1
-	VPSHUFD      $+17, Y1, Y2
-	VPMINSD      Y2, Y1, Y1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         88(R14), DX
-	SUBQ         BX, DX
-	VSUBPS       32(R14), Y0, Y0
-	VADDPS       constants<>+384(SB), Y0, Y0
-	VMOVQ        DI, X1
-	VPBROADCASTD X1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y1, Y0, Y0
-	VCVTPS2DQ    Y0, Y0
-	VMOVUPS      288(R14), Y1
-	VBLENDVPS    Y1, Y0, Y5, Y0
-	VPERMD       Y0, Y6, Y1
-	VPMINSD      Y1, Y0, Y0
+	VSUBPS       32(R14), Y3, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
+	VMOVQ        AX, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y4, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSLLD       $+8, Y3, Y3
+	VPOR         Y3, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y5, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPOR         Y0, Y2, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VMOVUPS      constants<>+768(SB), Y1
+	VPERMD       Y0, Y1, Y1
+	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+78, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VPSHUFD      $+17, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, SI
-	SUBQ         DX, SI
-	MOVQ         96(R14), R9
-	SUBQ         R9, SI
-	SARQ         $+31, SI
-	MOVQ         104(R14), R9
-	ANDQ         R9, SI
-	ADDQ         SI, DX
-	MOVQ         DX, R9
-	SUBQ         AX, R9
-	MOVQ         R9, R10
-	SARQ         $+31, R10
-	ANDQ         R10, R9
-	SUBQ         R9, DX
-	SUBQ         CX, DX
-	MOVQ         DX, R9
-	SARQ         $+31, R9
-	ANDQ         R9, DX
-	MOVQ         CX, R9
-	ADDQ         DX, R9
-	ADDQ         SI, BX
-	MOVQ         BX, DX
-	SUBQ         AX, DX
-	MOVQ         DX, SI
-	SARQ         $+31, SI
-	ANDQ         SI, DX
-	SUBQ         DX, BX
-	SUBQ         CX, BX
-	MOVQ         BX, DX
-	SARQ         $+31, DX
-	ANDQ         DX, BX
-	MOVQ         CX, DX
-	ADDQ         BX, DX
-	MOVQ         AX, 608(R14)
-	MOVQ         R9, AX
-	MOVQ         AX, 616(R14)
-	MOVQ         DX, AX
-	MOVQ         AX, 624(R14)
-	MOVQ         CX, AX
-	MOVQ         AX, 632(R14)
+	VPMINUB      Y1, Y0, Y0
+	VPSHUFD      $+177, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPSHUFB      constants<>+832(SB), Y0, Y1
+	VPSHUFB      constants<>+896(SB), Y0, Y2
+	VPSHUFB      constants<>+960(SB), Y0, Y3
+	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPSUBD       Y0, Y3, Y4
+	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VPMAXSD      Y1, Y0, Y0
+	VPMINSD      Y2, Y0, Y0
+	VBLENDVPS    Y4, Y3, Y2, Y3
+	VPMAXSD      Y1, Y3, Y3
+	VPMINSD      Y2, Y3, Y3
+	VPSLLD       $+8, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPSLLD       $+16, Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSLLD       $+24, Y2, Y1
+	VPOR         Y1, Y0, Y0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Y0, 20(AX)(R13*4)
+	ADDQ         $+8, R13
+	MOVQ         width+8(FP), AX
+	CMPQ         R13, AX
+	JLT          l2
 
 l3:
-	MOVQ         608(R14), AX
-	MOVQ         616(R14), BX
+l1:
+	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VSUBPS       Y14, Y0, Y0
-	VMOVUPS      Y0, Y13
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R10
-	CMPQ         R10, R9
+	VMOVUPS      Y0, 288(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l5
 
 l4:
-	VMOVUPS   Y13, Y0
-	VADDPS    Y14, Y0, Y0
-	VMOVUPS   Y0, Y13
-	VADDPS    32(R14), Y0, Y0
-	VMULPS    352(R14), Y0, Y1
-	VADDPS    384(R14), Y1, Y1
-	VMULPS    320(R14), Y0, Y0
-	VSUBPS    416(R14), Y0, Y0
-	VPAND     constants<>+960(SB), Y1, Y1
-	VSUBPS    448(R14), Y1, Y1
-	VMAXPS    Y15, Y1, Y1
-	VMULPS    Y1, Y1, Y1
-	VMULPS    Y0, Y0, Y0
-	VADDPS    Y0, Y1, Y0
-	VSQRTPS   Y0, Y0
-	VMOVUPS   128(R14), Y1
-	VSUBPS    Y0, Y1, Y0
-	VMAXPS    Y15, Y0, Y0
-	VMINPS    160(R14), Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
-	VMULPS    480(R14), Y0, Y0
-	VCVTPS2DQ Y0, Y0
-	VPSLLD    $+16, Y0, Y2
-	VPADDD    Y2, Y0, Y0
-	VPMULLW   constants<>+576(SB), Y0, Y0
-	VPAND     constants<>+128(SB), Y1, Y2
-	VPSRLW    $+8, Y1, Y1
-	VPSUBW    192(R14), Y2, Y3
-	VPMULHRSW Y0, Y3, Y3
-	VPADDW    Y2, Y3, Y2
-	VPSUBW    224(R14), Y1, Y3
-	VPMULHRSW Y0, Y3, Y0
-	VPADDW    Y1, Y0, Y0
-	VPSLLD    $+8, Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R11, R12
-	ADDQ      $+1, R10
-	CMPQ      R10, R9
-	JLT       l4
-
-l5:
-	MOVQ         632(R14), AX
-	MOVQ         616(R14), BX
-	SUBQ         BX, AX
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
+	VMOVUPS      288(R14), Y1
+	VPCMPGTD     Y0, Y1, Y0
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VBROADCASTSS 8(R8), Y14
+	VBROADCASTSS 12(R8), Y13
+	VMULPS       Y14, Y1, Y12
+	VMULPS       Y13, Y1, Y11
+	VBROADCASTSS 16(R8), Y10
+	VBROADCASTSS 40(R8), Y1
+	VPAND        Y1, Y0, Y9
+	VBROADCASTSS 44(R8), Y1
+	VPAND        constants<>+128(SB), Y1, Y6
+	VPSRLW       $+8, Y1, Y5
+	VBROADCASTSS 40(R8), Y1
+	VPAND        Y1, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VPSHUFB      constants<>+1088(SB), Y0, Y0
+	VPMULLW      constants<>+640(SB), Y0, Y8
+	MOVQ         height+16(FP), AX
+	IMUL3Q       $+16843008, AX, AX
+	MOVQ         AX, 320(R14)
+	MOVQ         224(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         616(R14), AX
-	MOVQ         624(R14), BX
-	VMOVQ        AX, X0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      20(AX)(R13*4), Y0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, 320(R14)
+
+l6:
+	MOVQ         320(R14), AX
+	MOVQ         AX, BX
+	MOVQ         64(R14), CX
+	ANDQ         CX, BX
+	MOVQ         AX, DX
+	SARQ         $+8, DX
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, SI
+	ANDQ         CX, SI
+	MOVQ         AX, 328(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, 328(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       Y14, Y0, Y0
-	VMOVUPS      Y0, Y13
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y7
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), CX
+	ADDQ         AX, CX
+	MOVQ         DI, R9
+	SUBQ         BX, R9
+	MOVQ         CX, R12
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l8
 
 l7:
-	VMOVUPS   Y13, Y0
-	VADDPS    Y14, Y0, Y0
-	VMOVUPS   Y0, Y13
-	VMOVUPS   (R12)(R13*4), Y0
-	VMOVUPS   576(R14), Y1
-	VPSLLD    $+16, Y1, Y2
-	VPADDD    Y2, Y1, Y1
-	VPMULLW   constants<>+576(SB), Y1, Y1
-	VPAND     constants<>+128(SB), Y0, Y2
-	VPSRLW    $+8, Y0, Y0
-	VPSUBW    512(R14), Y2, Y3
-	VPMULHRSW Y1, Y3, Y3
+	VMOVUPS   Y7, Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, Y7
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    Y13, Y0, Y1
+	VADDPS    Y12, Y1, Y1
+	VMULPS    Y14, Y0, Y0
+	VSUBPS    Y11, Y0, Y0
+	VPAND     constants<>+1280(SB), Y1, Y1
+	VSUBPS    Y10, Y1, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMULPS    Y1, Y1, Y1
+	VMULPS    Y0, Y0, Y0
+	VADDPS    Y0, Y1, Y0
+	VSQRTPS   Y0, Y0
+	VMOVUPS   96(R14), Y1
+	VSUBPS    Y0, Y1, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    128(R14), Y0, Y0
+	VMULPS    Y9, Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPSHUFB   constants<>+1088(SB), Y0, Y0
+	VPMULLW   constants<>+640(SB), Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VPAND     constants<>+128(SB), Y1, Y2
+	VPSRLW    $+8, Y1, Y1
+	VPSUBW    160(R14), Y2, Y3
+	VPMULHRSW Y0, Y3, Y3
 	VPADDW    Y2, Y3, Y2
-	VPSUBW    544(R14), Y0, Y3
-	VPMULHRSW Y1, Y3, Y1
-	VPADDW    Y0, Y1, Y0
+	VPSUBW    192(R14), Y1, Y3
+	VPMULHRSW Y0, Y3, Y0
+	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
 	VPOR      Y0, Y2, Y0
 	VMOVUPS   Y0, (R12)(R13*4)
@@ -3346,55 +3056,85 @@ l7:
 	JLT       l7
 
 l8:
-	MOVQ         624(R14), AX
-	MOVQ         632(R14), BX
-	VMOVQ        AX, X0
+	MOVQ   328(R14), AX
+	SUBQ   DI, AX
+	TESTQ  AX, AX
+	JEQ    l9
+	IMUL3Q $+832, DI, AX
+	MOVQ   dst+0(FP), BX
+	ADDQ   AX, BX
+	MOVQ   SI, R9
+	SUBQ   DI, R9
+	MOVQ   BX, R12
+	MOVQ   $+0, R10
+	CMPQ   R10, R9
+	JGE    l11
+
+l10:
+	VMOVUPS   (R12)(R13*4), Y0
+	VPAND     constants<>+128(SB), Y0, Y1
+	VPSRLW    $+8, Y0, Y0
+	VPSUBW    Y6, Y1, Y2
+	VPMULHRSW Y8, Y2, Y2
+	VPADDW    Y1, Y2, Y1
+	VPSUBW    Y5, Y0, Y2
+	VPMULHRSW Y8, Y2, Y2
+	VPADDW    Y0, Y2, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l10
+
+l11:
+	VMOVQ        SI, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       Y14, Y0, Y0
-	VMOVUPS      Y0, Y13
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y8
+	IMUL3Q       $+832, SI, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         328(R14), R9
+	SUBQ         SI, R9
+	MOVQ         BX, R12
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
-	JGE          l10
+	JGE          l13
 
-l9:
-	VMOVUPS   Y13, Y0
-	VADDPS    Y14, Y0, Y0
-	VMOVUPS   Y0, Y13
+l12:
+	VMOVUPS   Y8, Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, Y8
 	VADDPS    32(R14), Y0, Y0
-	VMULPS    352(R14), Y0, Y1
-	VADDPS    384(R14), Y1, Y1
-	VMULPS    320(R14), Y0, Y0
-	VSUBPS    416(R14), Y0, Y0
-	VPAND     constants<>+960(SB), Y1, Y1
-	VSUBPS    448(R14), Y1, Y1
+	VMULPS    Y13, Y0, Y1
+	VADDPS    Y12, Y1, Y1
+	VMULPS    Y14, Y0, Y0
+	VSUBPS    Y11, Y0, Y0
+	VPAND     constants<>+1280(SB), Y1, Y1
+	VSUBPS    Y10, Y1, Y1
 	VMAXPS    Y15, Y1, Y1
 	VMULPS    Y1, Y1, Y1
 	VMULPS    Y0, Y0, Y0
 	VADDPS    Y0, Y1, Y0
 	VSQRTPS   Y0, Y0
-	VMOVUPS   128(R14), Y1
+	VMOVUPS   96(R14), Y1
 	VSUBPS    Y0, Y1, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    160(R14), Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
-	VMULPS    480(R14), Y0, Y0
+	VMINPS    128(R14), Y0, Y0
+	VMULPS    Y9, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPSLLD    $+16, Y0, Y2
-	VPADDD    Y2, Y0, Y0
-	VPMULLW   constants<>+576(SB), Y0, Y0
+	VPSHUFB   constants<>+1088(SB), Y0, Y0
+	VPMULLW   constants<>+640(SB), Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
 	VPAND     constants<>+128(SB), Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBW    192(R14), Y2, Y3
+	VPSUBW    160(R14), Y2, Y3
 	VPMULHRSW Y0, Y3, Y3
 	VPADDW    Y2, Y3, Y2
-	VPSUBW    224(R14), Y1, Y3
+	VPSUBW    192(R14), Y1, Y3
 	VPMULHRSW Y0, Y3, Y0
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
@@ -3403,383 +3143,320 @@ l9:
 	ADDQ      R11, R12
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
-	JLT       l9
+	JLT       l12
 
-l10:
-l6:
+l13:
+l9:
 	ADDQ $+8, R13
 	MOVQ width+8(FP), AX
 	CMPQ R13, AX
-	JLT  l1
+	JLT  l4
 
-l2:
+l5:
 	VZEROUPPER
 	RET
 
 // func paintCapsuleOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintCapsuleOverAVX512(SB), $416-48
+TEXT ·paintCapsuleOverAVX512(SB), $272-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), DI
 	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+0(SB), Z30
+	VMOVUPS      constants<>+0(SB), Z29
 	VMOVUPS      constants<>+64(SB), Z31
-	VMOVUPS      constants<>+128(SB), Z29
-	VMOVUPS      constants<>+960(SB), Z26
-	VMOVUPS      constants<>+576(SB), Z28
+	VMOVUPS      constants<>+128(SB), Z30
+	VMOVUPS      constants<>+1280(SB), Z27
+	VMOVUPS      constants<>+1344(SB), Z22
+	VMOVUPS      constants<>+320(SB), Z25
+	VMOVUPS      constants<>+384(SB), Z26
+	VMOVUPS      constants<>+448(SB), Z21
+	VMOVUPS      constants<>+512(SB), Z20
+	VMOVUPS      constants<>+640(SB), Z24
+	VMOVUPS      constants<>+704(SB), Z10
+	VMOVUPS      constants<>+1088(SB), Z23
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, (R14)
-	VBROADCASTSS y+28(FP), Z27
+	VBROADCASTSS y+28(FP), Z28
 	MOVQ         $+832, R11
-	MOVQ         $+0, AX
-	MOVQ         AX, 64(R14)
 	MOVQ         $+23, AX
-	MOVQ         AX, 72(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 80(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 88(R14)
-	MOVQ         $+1, AX
-	MOVQ         AX, 96(R14)
-	MOVQ         $+96, AX
-	MOVQ         AX, 104(R14)
-	VBROADCASTSS 20(R8), Z17
-	VADDPS       Z17, Z17, Z0
-	VSUBPS       Z30, Z0, Z0
+	MOVQ         $+255, BX
+	MOVQ         BX, 64(R14)
+	VBROADCASTSS 20(R8), Z16
+	VADDPS       Z16, Z16, Z0
+	VSUBPS       Z29, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z30, Z0, Z16
+	VMINPS       Z29, Z0, Z15
 	VBROADCASTSS 44(R8), Z0
-	VPANDD       Z29, Z0, Z15
-	VPSRLW       $+8, Z0, Z14
+	VPANDD       Z30, Z0, Z14
+	VPSRLW       $+8, Z0, Z13
+	MOVQ         height+16(FP), BX
+	SUBQ         BX, AX
+	MOVQ         AX, 72(R14)
+	SARQ         $+31, AX
+	MOVQ         AX, 72(R14)
+	TESTQ        AX, AX
+	JEQ          l1
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      Z0, 128(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
-	JGE          l2
+	JGE          l3
 
-l1:
+l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+640(SB), Z0, Z0
+	VPADDD       Z10, Z0, Z0
 	VMOVUPS      128(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VMOVUPS      Z0, 192(R14)
-	VMOVQ        R13, X1
-	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+640(SB), Z1, Z1
-	VCVTDQ2PS    Z1, Z1
-	VADDPS       (R14), Z1, Z1
-	VBROADCASTSS 8(R8), Z25
-	VBROADCASTSS 12(R8), Z24
-	VMULPS       Z25, Z1, Z23
-	VMULPS       Z24, Z1, Z22
-	VBROADCASTSS 16(R8), Z21
-	VBROADCASTSS 40(R8), Z1
-	VPANDD       Z1, Z0, Z20
-	VBROADCASTSS 44(R8), Z1
-	VPANDD       Z29, Z1, Z13
-	VPSRLW       $+8, Z1, Z1
-	VMOVUPS      Z1, 256(R14)
-	VBROADCASTSS 40(R8), Z1
-	VPANDD       Z1, Z0, Z0
-	VCVTPS2DQ    Z0, Z19
-	MOVQ         64(R14), AX
-	MOVQ         AX, 320(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 328(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 336(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 344(R14)
-	MOVQ         72(R14), AX
-	SUBQ         DI, AX
-	SARQ         $+31, AX
-	TESTQ        AX, AX
-	JEQ          l3
-	VBROADCASTSS 20(R8), Z0
-	VADDPS       constants<>+192(SB), Z0, Z1
-	VSUBPS       constants<>+256(SB), Z0, Z0
-	VMOVQ        R13, X2
-	VPBROADCASTD X2, Z2
-	VPADDD       constants<>+640(SB), Z2, Z2
-	VCVTDQ2PS    Z2, Z2
-	VADDPS       (R14), Z2, Z2
-	VBROADCASTSS 8(R8), Z3
-	VBROADCASTSS 12(R8), Z4
-	VMULPS       Z3, Z2, Z5
-	VPANDD       Z26, Z4, Z6
-	VMAXPS       constants<>+1024(SB), Z6, Z6
-	VDIVPS       Z6, Z30, Z6
-	VPANDD       constants<>+320(SB), Z4, Z7
-	VMULPS       Z4, Z2, Z2
-	VPXORD       constants<>+320(SB), Z2, Z2
-	VPANDD       Z26, Z3, Z4
-	VMAXPS       constants<>+1024(SB), Z4, Z4
-	VDIVPS       Z4, Z30, Z4
-	VPANDD       constants<>+320(SB), Z3, Z3
-	VBROADCASTSS 16(R8), Z8
-	VADDPS       Z1, Z8, Z9
-	VSUBPS       Z5, Z31, Z10
-	VPXORD       Z7, Z10, Z10
-	VSUBPS       Z9, Z10, Z11
-	VMULPS       Z6, Z11, Z11
-	VADDPS       Z9, Z10, Z9
-	VMULPS       Z6, Z9, Z9
-	VSUBPS       Z2, Z31, Z10
-	VPXORD       Z3, Z10, Z10
-	VSUBPS       Z1, Z10, Z12
-	VMULPS       Z4, Z12, Z12
-	VADDPS       Z1, Z10, Z1
-	VMULPS       Z4, Z1, Z1
-	VMAXPS       Z12, Z11, Z10
-	VMINPS       Z1, Z9, Z1
-	VSUBPS       Z5, Z31, Z5
-	VPXORD       Z7, Z5, Z5
-	VSUBPS       Z8, Z5, Z7
-	VMULPS       Z6, Z7, Z7
-	VADDPS       Z8, Z5, Z5
-	VMULPS       Z6, Z5, Z5
-	VSUBPS       Z2, Z31, Z2
-	VPXORD       Z3, Z2, Z2
-	VSUBPS       Z0, Z2, Z3
-	VMULPS       Z4, Z3, Z3
-	VADDPS       Z0, Z2, Z0
-	VMULPS       Z4, Z0, Z0
-	VMAXPS       Z3, Z7, Z2
-	VMINPS       Z0, Z5, Z0
-	VCMPPS       $+1, Z1, Z10, K1
-	VPMOVM2D     K1, Z3
-	VPANDD       192(R14), Z3, Z3
-	VSUBPS       Z27, Z10, Z4
-	VADDPS       constants<>+384(SB), Z4, Z4
-	VMOVQ        DI, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z31, Z4, Z4
-	VMINPS       Z5, Z4, Z4
-	VCVTPS2DQ    Z4, Z4
-	VPTESTMD     Z3, Z3, K1
-	VMOVUPS      constants<>+448(SB), Z5
-	VBLENDMPS    Z4, Z5, K1, Z4
-	VMOVUPS      constants<>+768(SB), Z6
-	VPERMD       Z4, Z6, Z7
-	VPMINSD      Z7, Z4, Z4
-	VMOVUPS      constants<>+704(SB), Z7
-	VPERMD       Z4, Z7, Z8
-	VPMINSD      Z8, Z4, Z4
-	VPSHUFD      $+78, Z4, Z8
-	VPMINSD      Z8, Z4, Z4
-	VPSHUFD      $+17, Z4, Z8
-	VPMINSD      Z8, Z4, Z4
-	VMOVD        X4, AX
-	MOVLQSX      AX, AX
-	VSUBPS       Z27, Z1, Z1
-	VADDPS       constants<>+384(SB), Z1, Z1
-	VMOVQ        DI, X4
+	VBROADCASTSS 20(R8), Z1
+	VADDPS       constants<>+192(SB), Z1, Z2
+	VSUBPS       constants<>+256(SB), Z1, Z1
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Z3
+	VPADDD       Z10, Z3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VADDPS       (R14), Z3, Z3
+	VBROADCASTSS 8(R8), Z4
+	VBROADCASTSS 12(R8), Z5
+	VMULPS       Z4, Z3, Z6
+	VPANDD       Z27, Z5, Z7
+	VMAXPS       Z22, Z7, Z7
+	VDIVPS       Z7, Z29, Z7
+	VPANDD       Z25, Z5, Z8
+	VMULPS       Z5, Z3, Z3
+	VPXORD       Z25, Z3, Z3
+	VPANDD       Z27, Z4, Z5
+	VMAXPS       Z22, Z5, Z5
+	VDIVPS       Z5, Z29, Z5
+	VPANDD       Z25, Z4, Z4
+	VBROADCASTSS 16(R8), Z9
+	VADDPS       Z2, Z9, Z11
+	VSUBPS       Z6, Z31, Z12
+	VPXORD       Z8, Z12, Z12
+	VSUBPS       Z11, Z12, Z17
+	VMULPS       Z7, Z17, Z17
+	VADDPS       Z11, Z12, Z11
+	VMULPS       Z7, Z11, Z11
+	VSUBPS       Z3, Z31, Z12
+	VPXORD       Z4, Z12, Z12
+	VSUBPS       Z2, Z12, Z18
+	VMULPS       Z5, Z18, Z18
+	VADDPS       Z2, Z12, Z2
+	VMULPS       Z5, Z2, Z2
+	VMAXPS       Z18, Z17, Z12
+	VMINPS       Z2, Z11, Z2
+	VSUBPS       Z6, Z31, Z6
+	VPXORD       Z8, Z6, Z6
+	VSUBPS       Z9, Z6, Z8
+	VMULPS       Z7, Z8, Z8
+	VADDPS       Z9, Z6, Z6
+	VMULPS       Z7, Z6, Z6
+	VSUBPS       Z3, Z31, Z3
+	VPXORD       Z4, Z3, Z3
+	VSUBPS       Z1, Z3, Z4
+	VMULPS       Z5, Z4, Z4
+	VADDPS       Z1, Z3, Z1
+	VMULPS       Z5, Z1, Z1
+	VMAXPS       Z4, Z8, Z3
+	VMINPS       Z1, Z6, Z1
+	VCMPPS       $+1, Z2, Z12, K1
+	VPMOVM2D     K1, Z4
+	VPANDD       Z4, Z0, Z4
+	VSUBPS       Z28, Z12, Z5
+	VADDPS       Z26, Z5, Z5
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z5, Z5
+	VMINPS       Z6, Z5, Z5
+	VCVTPS2DQ    Z5, Z5
+	VSUBPS       Z28, Z2, Z2
+	VADDPS       Z26, Z2, Z2
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z6, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $+8, Z2, Z2
+	VPORD        Z2, Z5, Z2
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z2, Z21, K1, Z2
+	VSUBPS       Z28, Z1, Z1
+	VADDPS       Z26, Z1, Z1
+	VMOVQ        AX, X4
 	VPBROADCASTD X4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMAXPS       Z31, Z1, Z1
 	VMINPS       Z4, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
-	VPANDD       Z1, Z3, Z1
-	VPXORD       constants<>+512(SB), Z1, Z1
-	VPERMD       Z1, Z6, Z3
-	VPMINSD      Z3, Z1, Z1
-	VPERMD       Z1, Z7, Z3
-	VPMINSD      Z3, Z1, Z1
-	VPSHUFD      $+78, Z1, Z3
-	VPMINSD      Z3, Z1, Z1
-	VPSHUFD      $+17, Z1, Z3
-	VPMINSD      Z3, Z1, Z1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         80(R14), CX
-	SUBQ         BX, CX
-	VSUBPS       Z27, Z2, Z1
-	VADDPS       constants<>+384(SB), Z1, Z1
-	VMOVQ        DI, X2
-	VPBROADCASTD X2, Z2
-	VCVTDQ2PS    Z2, Z2
-	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z2, Z1, Z1
-	VCVTPS2DQ    Z1, Z1
-	VPANDD       192(R14), Z1, Z1
-	VPXORD       constants<>+512(SB), Z1, Z1
-	VPERMD       Z1, Z6, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPERMD       Z1, Z7, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPSHUFD      $+78, Z1, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPSHUFD      $+17, Z1, Z2
-	VPMINSD      Z2, Z1, Z1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         88(R14), DX
-	SUBQ         BX, DX
-	VSUBPS       Z27, Z0, Z0
-	VADDPS       constants<>+384(SB), Z0, Z0
-	VMOVQ        DI, X1
-	VPBROADCASTD X1, Z1
-	VCVTDQ2PS    Z1, Z1
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z1, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VMOVUPS      192(R14), Z1
-	VPTESTMD     Z1, Z1, K1
-	VBLENDMPS    Z0, Z5, K1, Z0
-	VPERMD       Z0, Z6, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPERMD       Z0, Z7, Z1
-	VPMINSD      Z1, Z0, Z0
+	VSUBPS       Z28, Z3, Z3
+	VADDPS       Z26, Z3, Z3
+	VMOVQ        AX, X4
+	VPBROADCASTD X4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z4, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSLLD       $+8, Z3, Z3
+	VPORD        Z3, Z1, Z1
+	VPTESTMD     Z0, Z0, K1
+	VBLENDMPS    Z1, Z21, K1, Z0
+	VPSLLD       $+16, Z0, Z0
+	VPORD        Z0, Z2, Z0
+	VPXORD       Z20, Z0, Z0
+	VMOVUPS      constants<>+1152(SB), Z1
+	VPERMD       Z0, Z1, Z1
+	VPMINUB      Z1, Z0, Z0
+	VMOVUPS      constants<>+768(SB), Z1
+	VPERMD       Z0, Z1, Z1
+	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+78, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPSHUFD      $+17, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, SI
-	SUBQ         DX, SI
-	MOVQ         96(R14), R9
-	SUBQ         R9, SI
-	SARQ         $+31, SI
-	MOVQ         104(R14), R9
-	ANDQ         R9, SI
-	ADDQ         SI, DX
-	MOVQ         DX, R9
-	SUBQ         AX, R9
-	MOVQ         R9, R10
-	SARQ         $+31, R10
-	ANDQ         R10, R9
-	SUBQ         R9, DX
-	SUBQ         CX, DX
-	MOVQ         DX, R9
-	SARQ         $+31, R9
-	ANDQ         R9, DX
-	MOVQ         CX, R9
-	ADDQ         DX, R9
-	ADDQ         SI, BX
-	MOVQ         BX, DX
-	SUBQ         AX, DX
-	MOVQ         DX, SI
-	SARQ         $+31, SI
-	ANDQ         SI, DX
-	SUBQ         DX, BX
-	SUBQ         CX, BX
-	MOVQ         BX, DX
-	SARQ         $+31, DX
-	ANDQ         DX, BX
-	MOVQ         CX, DX
-	ADDQ         BX, DX
-	MOVQ         AX, 320(R14)
-	MOVQ         R9, AX
-	MOVQ         AX, 328(R14)
-	MOVQ         DX, AX
-	MOVQ         AX, 336(R14)
-	MOVQ         CX, AX
-	MOVQ         AX, 344(R14)
+	VPMINUB      Z1, Z0, Z0
+	VPSHUFD      $+177, Z0, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPXORD       Z20, Z0, Z0
+	VPSHUFB      constants<>+832(SB), Z0, Z1
+	VPSHUFB      constants<>+896(SB), Z0, Z2
+	VPSHUFB      constants<>+960(SB), Z0, Z3
+	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPSUBD       Z0, Z3, Z4
+	VPCMPGTD     constants<>+576(SB), Z4, K1
+	VPMOVM2D     K1, Z4
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VPMAXSD      Z1, Z0, Z0
+	VPMINSD      Z2, Z0, Z0
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VPMAXSD      Z1, Z3, Z3
+	VPMINSD      Z2, Z3, Z3
+	VPSLLD       $+8, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VPSLLD       $+16, Z3, Z1
+	VPORD        Z1, Z0, Z0
+	VPSLLD       $+24, Z2, Z1
+	VPORD        Z1, Z0, Z0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Z0, 20(AX)(R13*4)
+	ADDQ         $+16, R13
+	MOVQ         width+8(FP), AX
+	CMPQ         R13, AX
+	JLT          l2
 
 l3:
-	MOVQ         320(R14), AX
-	MOVQ         328(R14), BX
+l1:
+	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z30, Z0, Z0
-	VMOVUPS      Z0, Z18
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R10
-	CMPQ         R10, R9
+	VPBROADCASTD X0, Z9
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l5
 
 l4:
-	VMOVUPS   Z18, Z0
-	VADDPS    Z30, Z0, Z0
-	VMOVUPS   Z0, Z18
-	VADDPS    Z27, Z0, Z0
-	VMULPS    Z24, Z0, Z1
-	VADDPS    Z23, Z1, Z1
-	VMULPS    Z25, Z0, Z0
-	VSUBPS    Z22, Z0, Z0
-	VPANDD    Z26, Z1, Z1
-	VSUBPS    Z21, Z1, Z1
-	VMAXPS    Z31, Z1, Z1
-	VMULPS    Z1, Z1, Z1
-	VMULPS    Z0, Z0, Z0
-	VADDPS    Z0, Z1, Z0
-	VSQRTPS   Z0, Z0
-	VSUBPS    Z0, Z17, Z0
-	VMAXPS    Z31, Z0, Z0
-	VMINPS    Z16, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
-	VMULPS    Z20, Z0, Z0
-	VCVTPS2DQ Z0, Z0
-	VPSLLD    $+16, Z0, Z2
-	VPADDD    Z2, Z0, Z0
-	VPMULLW   Z28, Z0, Z0
-	VPANDD    Z29, Z1, Z2
-	VPSRLW    $+8, Z1, Z1
-	VPSUBW    Z15, Z2, Z3
-	VPMULHRSW Z0, Z3, Z3
-	VPADDW    Z2, Z3, Z2
-	VPSUBW    Z14, Z1, Z3
-	VPMULHRSW Z0, Z3, Z0
-	VPADDW    Z1, Z0, Z0
-	VPSLLD    $+8, Z0, Z0
-	VPORD     Z0, Z2, Z0
-	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R11, R12
-	ADDQ      $+1, R10
-	CMPQ      R10, R9
-	JLT       l4
-
-l5:
-	MOVQ         344(R14), AX
-	MOVQ         328(R14), BX
-	SUBQ         BX, AX
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z10, Z0, Z0
+	VPCMPGTD     Z0, Z9, K1
+	VPMOVM2D     K1, Z0
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       Z10, Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       (R14), Z1, Z1
+	VBROADCASTSS 8(R8), Z26
+	VBROADCASTSS 12(R8), Z25
+	VMULPS       Z26, Z1, Z22
+	VMULPS       Z25, Z1, Z21
+	VBROADCASTSS 16(R8), Z20
+	VBROADCASTSS 40(R8), Z1
+	VPANDD       Z1, Z0, Z19
+	VBROADCASTSS 44(R8), Z1
+	VPANDD       Z30, Z1, Z12
+	VPSRLW       $+8, Z1, Z11
+	VBROADCASTSS 40(R8), Z1
+	VPANDD       Z1, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPSHUFB      Z23, Z0, Z0
+	VPMULLW      Z24, Z0, Z18
+	MOVQ         height+16(FP), AX
+	IMUL3Q       $+16843008, AX, AX
+	MOVQ         AX, 192(R14)
+	MOVQ         72(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         328(R14), AX
-	MOVQ         336(R14), BX
-	VMOVQ        AX, X0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      20(AX)(R13*4), Z0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, 192(R14)
+
+l6:
+	MOVQ         192(R14), AX
+	MOVQ         AX, BX
+	MOVQ         64(R14), CX
+	ANDQ         CX, BX
+	MOVQ         AX, DX
+	SARQ         $+8, DX
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, SI
+	ANDQ         CX, SI
+	MOVQ         AX, 200(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, 200(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z30, Z0, Z0
-	VMOVUPS      Z0, Z18
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
+	VSUBPS       Z29, Z0, Z0
+	VMOVUPS      Z0, Z17
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), CX
+	ADDQ         AX, CX
+	MOVQ         DI, R9
+	SUBQ         BX, R9
+	MOVQ         CX, R12
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l8
 
 l7:
-	VMOVUPS   Z18, Z0
-	VADDPS    Z30, Z0, Z0
-	VMOVUPS   Z0, Z18
-	VMOVUPS   (R12)(R13*4), Z0
-	VPSLLD    $+16, Z19, Z1
-	VPADDD    Z1, Z19, Z1
-	VPMULLW   Z28, Z1, Z1
-	VPANDD    Z29, Z0, Z2
-	VPSRLW    $+8, Z0, Z0
-	VPSUBW    Z13, Z2, Z3
-	VPMULHRSW Z1, Z3, Z3
+	VMOVUPS   Z17, Z0
+	VADDPS    Z29, Z0, Z0
+	VMOVUPS   Z0, Z17
+	VADDPS    Z28, Z0, Z0
+	VMULPS    Z25, Z0, Z1
+	VADDPS    Z22, Z1, Z1
+	VMULPS    Z26, Z0, Z0
+	VSUBPS    Z21, Z0, Z0
+	VPANDD    Z27, Z1, Z1
+	VSUBPS    Z20, Z1, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMULPS    Z1, Z1, Z1
+	VMULPS    Z0, Z0, Z0
+	VADDPS    Z0, Z1, Z0
+	VSQRTPS   Z0, Z0
+	VSUBPS    Z0, Z16, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    Z15, Z0, Z0
+	VMULPS    Z19, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPSHUFB   Z23, Z0, Z0
+	VPMULLW   Z24, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VPANDD    Z30, Z1, Z2
+	VPSRLW    $+8, Z1, Z1
+	VPSUBW    Z14, Z2, Z3
+	VPMULHRSW Z0, Z3, Z3
 	VPADDW    Z2, Z3, Z2
-	VPSUBW    256(R14), Z0, Z3
-	VPMULHRSW Z1, Z3, Z1
-	VPADDW    Z0, Z1, Z0
+	VPSUBW    Z13, Z1, Z3
+	VPMULHRSW Z0, Z3, Z0
+	VPADDW    Z1, Z0, Z0
 	VPSLLD    $+8, Z0, Z0
 	VPORD     Z0, Z2, Z0
 	VMOVUPS   Z0, (R12)(R13*4)
@@ -3789,54 +3466,84 @@ l7:
 	JLT       l7
 
 l8:
-	MOVQ         336(R14), AX
-	MOVQ         344(R14), BX
-	VMOVQ        AX, X0
+	MOVQ   200(R14), AX
+	SUBQ   DI, AX
+	TESTQ  AX, AX
+	JEQ    l9
+	IMUL3Q $+832, DI, AX
+	MOVQ   dst+0(FP), BX
+	ADDQ   AX, BX
+	MOVQ   SI, R9
+	SUBQ   DI, R9
+	MOVQ   BX, R12
+	MOVQ   $+0, R10
+	CMPQ   R10, R9
+	JGE    l11
+
+l10:
+	VMOVUPS   (R12)(R13*4), Z0
+	VPANDD    Z30, Z0, Z1
+	VPSRLW    $+8, Z0, Z0
+	VPSUBW    Z12, Z1, Z2
+	VPMULHRSW Z18, Z2, Z2
+	VPADDW    Z1, Z2, Z1
+	VPSUBW    Z11, Z0, Z2
+	VPMULHRSW Z18, Z2, Z2
+	VPADDW    Z0, Z2, Z0
+	VPSLLD    $+8, Z0, Z0
+	VPORD     Z0, Z1, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l10
+
+l11:
+	VMOVQ        SI, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z30, Z0, Z0
-	VMOVUPS      Z0, Z19
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
+	VSUBPS       Z29, Z0, Z0
+	VMOVUPS      Z0, Z18
+	IMUL3Q       $+832, SI, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         200(R14), R9
+	SUBQ         SI, R9
+	MOVQ         BX, R12
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
-	JGE          l10
+	JGE          l13
 
-l9:
-	VMOVUPS   Z19, Z0
-	VADDPS    Z30, Z0, Z0
-	VMOVUPS   Z0, Z19
-	VADDPS    Z27, Z0, Z0
-	VMULPS    Z24, Z0, Z1
-	VADDPS    Z23, Z1, Z1
-	VMULPS    Z25, Z0, Z0
-	VSUBPS    Z22, Z0, Z0
-	VPANDD    Z26, Z1, Z1
-	VSUBPS    Z21, Z1, Z1
+l12:
+	VMOVUPS   Z18, Z0
+	VADDPS    Z29, Z0, Z0
+	VMOVUPS   Z0, Z18
+	VADDPS    Z28, Z0, Z0
+	VMULPS    Z25, Z0, Z1
+	VADDPS    Z22, Z1, Z1
+	VMULPS    Z26, Z0, Z0
+	VSUBPS    Z21, Z0, Z0
+	VPANDD    Z27, Z1, Z1
+	VSUBPS    Z20, Z1, Z1
 	VMAXPS    Z31, Z1, Z1
 	VMULPS    Z1, Z1, Z1
 	VMULPS    Z0, Z0, Z0
 	VADDPS    Z0, Z1, Z0
 	VSQRTPS   Z0, Z0
-	VSUBPS    Z0, Z17, Z0
+	VSUBPS    Z0, Z16, Z0
 	VMAXPS    Z31, Z0, Z0
-	VMINPS    Z16, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
-	VMULPS    Z20, Z0, Z0
+	VMINPS    Z15, Z0, Z0
+	VMULPS    Z19, Z0, Z0
 	VCVTPS2DQ Z0, Z0
-	VPSLLD    $+16, Z0, Z2
-	VPADDD    Z2, Z0, Z0
-	VPMULLW   Z28, Z0, Z0
-	VPANDD    Z29, Z1, Z2
+	VPSHUFB   Z23, Z0, Z0
+	VPMULLW   Z24, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VPANDD    Z30, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
-	VPSUBW    Z15, Z2, Z3
+	VPSUBW    Z14, Z2, Z3
 	VPMULHRSW Z0, Z3, Z3
 	VPADDW    Z2, Z3, Z2
-	VPSUBW    Z14, Z1, Z3
+	VPSUBW    Z13, Z1, Z3
 	VPMULHRSW Z0, Z3, Z0
 	VPADDW    Z1, Z0, Z0
 	VPSLLD    $+8, Z0, Z0
@@ -3845,504 +3552,612 @@ l9:
 	ADDQ      R11, R12
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
-	JLT       l9
+	JLT       l12
 
-l10:
-l6:
+l13:
+l9:
 	ADDQ $+16, R13
 	MOVQ width+8(FP), AX
 	CMPQ R13, AX
-	JLT  l1
+	JLT  l4
 
-l2:
+l5:
 	VZEROUPPER
 	RET
 
 // func paintCapsuleAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintCapsuleAddAVX2(SB), $704-48
+TEXT ·paintCapsuleAddAVX2(SB), $368-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), DI
 	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+64(SB), Y14
-	VMOVUPS      constants<>+832(SB), Y15
+	VMOVUPS      constants<>+64(SB), Y15
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 32(R14)
 	MOVQ         $+832, R11
-	MOVQ         $+0, AX
-	MOVQ         AX, 64(R14)
 	MOVQ         $+23, AX
-	MOVQ         AX, 72(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 80(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 88(R14)
-	MOVQ         $+1, AX
-	MOVQ         AX, 96(R14)
-	MOVQ         $+96, AX
-	MOVQ         AX, 104(R14)
+	MOVQ         $+255, BX
+	MOVQ         BX, 64(R14)
 	VBROADCASTSS 20(R8), Y0
-	VMOVUPS      Y0, 128(R14)
+	VMOVUPS      Y0, 96(R14)
 	VADDPS       Y0, Y0, Y0
 	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y14, Y0, Y0
+	VMAXPS       Y15, Y0, Y0
 	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 160(R14)
+	VMOVUPS      Y0, 128(R14)
 	VBROADCASTSS 44(R8), Y0
 	VPAND        constants<>+128(SB), Y0, Y1
-	VMOVUPS      Y1, 192(R14)
+	VMOVUPS      Y1, 160(R14)
 	VPSRLW       $+8, Y0, Y0
-	VMOVUPS      Y0, 224(R14)
+	VMOVUPS      Y0, 192(R14)
+	MOVQ         height+16(FP), BX
+	SUBQ         BX, AX
+	MOVQ         AX, 224(R14)
+	SARQ         $+31, AX
+	MOVQ         AX, 224(R14)
+	TESTQ        AX, AX
+	JEQ          l1
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 256(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
-	JGE          l2
+	JGE          l3
 
-l1:
+l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
 	VMOVUPS      256(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VMOVUPS      Y0, 288(R14)
-	VMOVQ        R13, X1
-	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+640(SB), Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VADDPS       (R14), Y1, Y1
-	VBROADCASTSS 8(R8), Y2
-	VMOVUPS      Y2, 320(R14)
-	VBROADCASTSS 12(R8), Y3
-	VMOVUPS      Y3, 352(R14)
-	VMULPS       Y2, Y1, Y2
-	VMOVUPS      Y2, 384(R14)
-	VMULPS       Y3, Y1, Y1
-	VMOVUPS      Y1, 416(R14)
-	VBROADCASTSS 16(R8), Y1
-	VMOVUPS      Y1, 448(R14)
-	VBROADCASTSS 40(R8), Y1
-	VPAND        Y1, Y0, Y1
-	VMOVUPS      Y1, 480(R14)
-	VBROADCASTSS 44(R8), Y1
-	VPAND        constants<>+128(SB), Y1, Y2
-	VMOVUPS      Y2, 512(R14)
-	VPSRLW       $+8, Y1, Y1
-	VMOVUPS      Y1, 544(R14)
-	VBROADCASTSS 40(R8), Y1
-	VPAND        Y1, Y0, Y0
-	VCVTPS2DQ    Y0, Y0
-	VMOVUPS      Y0, 576(R14)
-	MOVQ         64(R14), AX
-	MOVQ         AX, 608(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 616(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 624(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 632(R14)
-	MOVQ         72(R14), AX
-	SUBQ         DI, AX
-	SARQ         $+31, AX
-	TESTQ        AX, AX
-	JEQ          l3
-	VBROADCASTSS 20(R8), Y0
-	VADDPS       constants<>+192(SB), Y0, Y1
-	VSUBPS       constants<>+256(SB), Y0, Y0
-	VMOVQ        R13, X2
-	VPBROADCASTD X2, Y2
-	VPADDD       constants<>+640(SB), Y2, Y2
-	VCVTDQ2PS    Y2, Y2
-	VADDPS       (R14), Y2, Y2
-	VBROADCASTSS 8(R8), Y3
-	VBROADCASTSS 12(R8), Y4
-	VMULPS       Y3, Y2, Y5
-	VPAND        constants<>+960(SB), Y4, Y6
-	VMAXPS       constants<>+1024(SB), Y6, Y6
-	VMOVUPS      constants<>+0(SB), Y7
-	VDIVPS       Y6, Y7, Y6
-	VPAND        constants<>+320(SB), Y4, Y8
-	VMULPS       Y4, Y2, Y2
-	VPXOR        constants<>+320(SB), Y2, Y2
-	VPAND        constants<>+960(SB), Y3, Y4
-	VMAXPS       constants<>+1024(SB), Y4, Y4
-	VDIVPS       Y4, Y7, Y4
-	VPAND        constants<>+320(SB), Y3, Y3
-	VBROADCASTSS 16(R8), Y7
-	VADDPS       Y1, Y7, Y9
-	VSUBPS       Y5, Y14, Y10
-	VPXOR        Y8, Y10, Y10
-	VSUBPS       Y9, Y10, Y11
-	VMULPS       Y6, Y11, Y11
-	VADDPS       Y9, Y10, Y9
-	VMULPS       Y6, Y9, Y9
-	VSUBPS       Y2, Y14, Y10
-	VPXOR        Y3, Y10, Y10
-	VSUBPS       Y1, Y10, Y12
-	VMULPS       Y4, Y12, Y12
-	VADDPS       Y1, Y10, Y1
-	VMULPS       Y4, Y1, Y1
-	VMAXPS       Y12, Y11, Y10
-	VMINPS       Y1, Y9, Y1
-	VSUBPS       Y5, Y14, Y5
-	VPXOR        Y8, Y5, Y5
-	VSUBPS       Y7, Y5, Y8
-	VMULPS       Y6, Y8, Y8
-	VADDPS       Y7, Y5, Y5
-	VMULPS       Y6, Y5, Y5
-	VSUBPS       Y2, Y14, Y2
-	VPXOR        Y3, Y2, Y2
-	VSUBPS       Y0, Y2, Y3
-	VMULPS       Y4, Y3, Y3
-	VADDPS       Y0, Y2, Y0
-	VMULPS       Y4, Y0, Y0
-	VMAXPS       Y3, Y8, Y2
-	VMINPS       Y0, Y5, Y0
-	VCMPPS       $+1, Y1, Y10, Y3
-	VPAND        288(R14), Y3, Y3
-	VSUBPS       32(R14), Y10, Y4
-	VADDPS       constants<>+384(SB), Y4, Y4
-	VMOVQ        DI, X5
-	VPBROADCASTD X5, Y5
-	VCVTDQ2PS    Y5, Y5
-	VMAXPS       Y14, Y4, Y4
-	VMINPS       Y5, Y4, Y4
-	VCVTPS2DQ    Y4, Y4
+	VBROADCASTSS 20(R8), Y1
+	VADDPS       constants<>+192(SB), Y1, Y2
+	VSUBPS       constants<>+256(SB), Y1, Y1
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Y3
+	VPADDD       constants<>+704(SB), Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VADDPS       (R14), Y3, Y3
+	VBROADCASTSS 8(R8), Y4
+	VBROADCASTSS 12(R8), Y5
+	VMULPS       Y4, Y3, Y6
+	VPAND        constants<>+1280(SB), Y5, Y7
+	VMAXPS       constants<>+1344(SB), Y7, Y7
+	VMOVUPS      constants<>+0(SB), Y8
+	VDIVPS       Y7, Y8, Y7
+	VPAND        constants<>+320(SB), Y5, Y9
+	VMULPS       Y5, Y3, Y3
+	VPXOR        constants<>+320(SB), Y3, Y3
+	VPAND        constants<>+1280(SB), Y4, Y5
+	VMAXPS       constants<>+1344(SB), Y5, Y5
+	VDIVPS       Y5, Y8, Y5
+	VPAND        constants<>+320(SB), Y4, Y4
+	VBROADCASTSS 16(R8), Y8
+	VADDPS       Y2, Y8, Y10
+	VSUBPS       Y6, Y15, Y11
+	VPXOR        Y9, Y11, Y11
+	VSUBPS       Y10, Y11, Y12
+	VMULPS       Y7, Y12, Y12
+	VADDPS       Y10, Y11, Y10
+	VMULPS       Y7, Y10, Y10
+	VSUBPS       Y3, Y15, Y11
+	VPXOR        Y4, Y11, Y11
+	VSUBPS       Y2, Y11, Y13
+	VMULPS       Y5, Y13, Y13
+	VADDPS       Y2, Y11, Y2
+	VMULPS       Y5, Y2, Y2
+	VMAXPS       Y13, Y12, Y11
+	VMINPS       Y2, Y10, Y2
+	VSUBPS       Y6, Y15, Y6
+	VPXOR        Y9, Y6, Y6
+	VSUBPS       Y8, Y6, Y9
+	VMULPS       Y7, Y9, Y9
+	VADDPS       Y8, Y6, Y6
+	VMULPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y15, Y3
+	VPXOR        Y4, Y3, Y3
+	VSUBPS       Y1, Y3, Y4
+	VMULPS       Y5, Y4, Y4
+	VADDPS       Y1, Y3, Y1
+	VMULPS       Y5, Y1, Y1
+	VMAXPS       Y4, Y9, Y3
+	VMINPS       Y1, Y6, Y1
+	VCMPPS       $+1, Y2, Y11, Y4
+	VPAND        Y4, Y0, Y4
+	VSUBPS       32(R14), Y11, Y5
+	VADDPS       constants<>+384(SB), Y5, Y5
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMAXPS       Y15, Y5, Y5
+	VMINPS       Y6, Y5, Y5
+	VCVTPS2DQ    Y5, Y5
+	VSUBPS       32(R14), Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMAXPS       Y15, Y2, Y2
+	VMINPS       Y6, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $+8, Y2, Y2
+	VPOR         Y2, Y5, Y2
 	VMOVUPS      constants<>+448(SB), Y5
-	VBLENDVPS    Y3, Y4, Y5, Y4
-	VMOVUPS      constants<>+704(SB), Y6
-	VPERMD       Y4, Y6, Y7
-	VPMINSD      Y7, Y4, Y4
-	VPSHUFD      $+78, Y4, Y7
-	VPMINSD      Y7, Y4, Y4
-	VPSHUFD      $+17, Y4, Y7
-	VPMINSD      Y7, Y4, Y4
-	VMOVD        X4, AX
-	MOVLQSX      AX, AX
+	VBLENDVPS    Y4, Y2, Y5, Y2
 	VSUBPS       32(R14), Y1, Y1
 	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        DI, X4
+	VMOVQ        AX, X4
 	VPBROADCASTD X4, Y4
 	VCVTDQ2PS    Y4, Y4
-	VMAXPS       Y14, Y1, Y1
+	VMAXPS       Y15, Y1, Y1
 	VMINPS       Y4, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
-	VPAND        Y1, Y3, Y1
-	VPXOR        constants<>+512(SB), Y1, Y1
-	VPERMD       Y1, Y6, Y3
-	VPMINSD      Y3, Y1, Y1
-	VPSHUFD      $+78, Y1, Y3
-	VPMINSD      Y3, Y1, Y1
-	VPSHUFD      $+17, Y1, Y3
-	VPMINSD      Y3, Y1, Y1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         80(R14), CX
-	SUBQ         BX, CX
-	VSUBPS       32(R14), Y2, Y1
-	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        DI, X2
-	VPBROADCASTD X2, Y2
-	VCVTDQ2PS    Y2, Y2
-	VMAXPS       Y14, Y1, Y1
-	VMINPS       Y2, Y1, Y1
-	VCVTPS2DQ    Y1, Y1
-	VPAND        288(R14), Y1, Y1
-	VPXOR        constants<>+512(SB), Y1, Y1
-	VPERMD       Y1, Y6, Y2
-	VPMINSD      Y2, Y1, Y1
-	VPSHUFD      $+78, Y1, Y2
-	VPMINSD      Y2, Y1, Y1
-	VPSHUFD      $+17, Y1, Y2
-	VPMINSD      Y2, Y1, Y1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         88(R14), DX
-	SUBQ         BX, DX
-	VSUBPS       32(R14), Y0, Y0
-	VADDPS       constants<>+384(SB), Y0, Y0
-	VMOVQ        DI, X1
-	VPBROADCASTD X1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VMAXPS       Y14, Y0, Y0
-	VMINPS       Y1, Y0, Y0
-	VCVTPS2DQ    Y0, Y0
-	VMOVUPS      288(R14), Y1
-	VBLENDVPS    Y1, Y0, Y5, Y0
-	VPERMD       Y0, Y6, Y1
-	VPMINSD      Y1, Y0, Y0
+	VSUBPS       32(R14), Y3, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
+	VMOVQ        AX, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y4, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSLLD       $+8, Y3, Y3
+	VPOR         Y3, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y5, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPOR         Y0, Y2, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VMOVUPS      constants<>+768(SB), Y1
+	VPERMD       Y0, Y1, Y1
+	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+78, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VPSHUFD      $+17, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, SI
-	SUBQ         DX, SI
-	MOVQ         96(R14), R9
-	SUBQ         R9, SI
-	SARQ         $+31, SI
-	MOVQ         104(R14), R9
-	ANDQ         R9, SI
-	ADDQ         SI, DX
-	MOVQ         DX, R9
-	SUBQ         AX, R9
-	MOVQ         R9, R10
-	SARQ         $+31, R10
-	ANDQ         R10, R9
-	SUBQ         R9, DX
-	SUBQ         CX, DX
-	MOVQ         DX, R9
-	SARQ         $+31, R9
-	ANDQ         R9, DX
-	MOVQ         CX, R9
-	ADDQ         DX, R9
-	ADDQ         SI, BX
-	MOVQ         BX, DX
-	SUBQ         AX, DX
-	MOVQ         DX, SI
-	SARQ         $+31, SI
-	ANDQ         SI, DX
-	SUBQ         DX, BX
-	SUBQ         CX, BX
-	MOVQ         BX, DX
-	SARQ         $+31, DX
-	ANDQ         DX, BX
-	MOVQ         CX, DX
-	ADDQ         BX, DX
-	MOVQ         AX, 608(R14)
-	MOVQ         R9, AX
-	MOVQ         AX, 616(R14)
-	MOVQ         DX, AX
-	MOVQ         AX, 624(R14)
-	MOVQ         CX, AX
-	MOVQ         AX, 632(R14)
+	VPMINUB      Y1, Y0, Y0
+	VPSHUFD      $+177, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPSHUFB      constants<>+832(SB), Y0, Y1
+	VPSHUFB      constants<>+896(SB), Y0, Y2
+	VPSHUFB      constants<>+960(SB), Y0, Y3
+	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPSUBD       Y0, Y3, Y4
+	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VPMAXSD      Y1, Y0, Y0
+	VPMINSD      Y2, Y0, Y0
+	VBLENDVPS    Y4, Y3, Y2, Y3
+	VPMAXSD      Y1, Y3, Y3
+	VPMINSD      Y2, Y3, Y3
+	VPSLLD       $+8, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPSLLD       $+16, Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSLLD       $+24, Y2, Y1
+	VPOR         Y1, Y0, Y0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Y0, 20(AX)(R13*4)
+	ADDQ         $+8, R13
+	MOVQ         width+8(FP), AX
+	CMPQ         R13, AX
+	JLT          l2
 
 l3:
-	MOVQ         608(R14), AX
-	MOVQ         616(R14), BX
+l1:
+	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y13
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R10
-	CMPQ         R10, R9
+	VPBROADCASTD X0, Y6
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l5
 
 l4:
-	VMOVUPS   Y13, Y0
-	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y13
-	VADDPS    32(R14), Y0, Y0
-	VMULPS    352(R14), Y0, Y1
-	VADDPS    384(R14), Y1, Y1
-	VMULPS    320(R14), Y0, Y0
-	VSUBPS    416(R14), Y0, Y0
-	VPAND     constants<>+960(SB), Y1, Y1
-	VSUBPS    448(R14), Y1, Y1
-	VMAXPS    Y14, Y1, Y1
-	VMULPS    Y1, Y1, Y1
-	VMULPS    Y0, Y0, Y0
-	VADDPS    Y0, Y1, Y0
-	VSQRTPS   Y0, Y0
-	VMOVUPS   128(R14), Y1
-	VSUBPS    Y0, Y1, Y0
-	VMAXPS    Y14, Y0, Y0
-	VMINPS    160(R14), Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
-	VMULPS    480(R14), Y0, Y0
-	VCVTPS2DQ Y0, Y0
-	VPMULLD   192(R14), Y0, Y2
-	VPMULLD   224(R14), Y0, Y0
-	VPADDD    Y15, Y2, Y2
-	VPADDD    Y15, Y0, Y0
-	VPSRLW    $+8, Y2, Y2
-	VPAND     constants<>+896(SB), Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VPADDUSB  Y0, Y1, Y0
-	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R11, R12
-	ADDQ      $+1, R10
-	CMPQ      R10, R9
-	JLT       l4
-
-l5:
-	MOVQ         632(R14), AX
-	MOVQ         616(R14), BX
-	SUBQ         BX, AX
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
+	VPCMPGTD     Y0, Y6, Y0
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VBROADCASTSS 8(R8), Y14
+	VBROADCASTSS 12(R8), Y13
+	VMULPS       Y14, Y1, Y12
+	VMULPS       Y13, Y1, Y11
+	VBROADCASTSS 16(R8), Y10
+	VBROADCASTSS 40(R8), Y1
+	VPAND        Y1, Y0, Y9
+	VBROADCASTSS 44(R8), Y1
+	VPAND        constants<>+128(SB), Y1, Y2
+	VPSRLW       $+8, Y1, Y1
+	VBROADCASTSS 40(R8), Y3
+	VPAND        Y3, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VPMULLD      Y0, Y2, Y2
+	VPMULLD      Y0, Y1, Y0
+	VPADDD       constants<>+1216(SB), Y2, Y1
+	VPADDD       constants<>+1216(SB), Y0, Y0
+	VPSRLW       $+8, Y1, Y1
+	VPAND        constants<>+512(SB), Y0, Y0
+	VPOR         Y0, Y1, Y7
+	MOVQ         height+16(FP), AX
+	IMUL3Q       $+16843008, AX, AX
+	MOVQ         AX, 288(R14)
+	MOVQ         224(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         616(R14), AX
-	MOVQ         624(R14), BX
-	VMOVQ        AX, X0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      20(AX)(R13*4), Y0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, 288(R14)
+
+l6:
+	MOVQ         288(R14), AX
+	MOVQ         AX, BX
+	MOVQ         64(R14), CX
+	ANDQ         CX, BX
+	MOVQ         AX, DX
+	SARQ         $+8, DX
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, SI
+	ANDQ         CX, SI
+	MOVQ         AX, 296(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, 296(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y13
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
+	VMOVUPS      Y0, Y8
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), CX
+	ADDQ         AX, CX
+	MOVQ         DI, R9
+	SUBQ         BX, R9
+	MOVQ         CX, R12
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l8
 
 l7:
-	VMOVUPS  Y13, Y0
-	VADDPS   constants<>+0(SB), Y0, Y0
-	VMOVUPS  Y0, Y13
-	VMOVUPS  (R12)(R13*4), Y0
-	VMOVUPS  512(R14), Y1
-	VPMULLD  576(R14), Y1, Y1
-	VMOVUPS  544(R14), Y2
-	VPMULLD  576(R14), Y2, Y2
-	VPADDD   Y15, Y1, Y1
-	VPADDD   Y15, Y2, Y2
-	VPSRLW   $+8, Y1, Y1
-	VPAND    constants<>+896(SB), Y2, Y2
-	VPOR     Y2, Y1, Y1
-	VPADDUSB Y1, Y0, Y0
-	VMOVUPS  Y0, (R12)(R13*4)
-	ADDQ     R11, R12
-	ADDQ     $+1, R10
-	CMPQ     R10, R9
-	JLT      l7
-
-l8:
-	MOVQ         624(R14), AX
-	MOVQ         632(R14), BX
-	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y13
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R10
-	CMPQ         R10, R9
-	JGE          l10
-
-l9:
-	VMOVUPS   Y13, Y0
+	VMOVUPS   Y8, Y0
 	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y13
+	VMOVUPS   Y0, Y8
 	VADDPS    32(R14), Y0, Y0
-	VMULPS    352(R14), Y0, Y1
-	VADDPS    384(R14), Y1, Y1
-	VMULPS    320(R14), Y0, Y0
-	VSUBPS    416(R14), Y0, Y0
-	VPAND     constants<>+960(SB), Y1, Y1
-	VSUBPS    448(R14), Y1, Y1
-	VMAXPS    Y14, Y1, Y1
+	VMULPS    Y13, Y0, Y1
+	VADDPS    Y12, Y1, Y1
+	VMULPS    Y14, Y0, Y0
+	VSUBPS    Y11, Y0, Y0
+	VPAND     constants<>+1280(SB), Y1, Y1
+	VSUBPS    Y10, Y1, Y1
+	VMAXPS    Y15, Y1, Y1
 	VMULPS    Y1, Y1, Y1
 	VMULPS    Y0, Y0, Y0
 	VADDPS    Y0, Y1, Y0
 	VSQRTPS   Y0, Y0
-	VMOVUPS   128(R14), Y1
+	VMOVUPS   96(R14), Y1
 	VSUBPS    Y0, Y1, Y0
-	VMAXPS    Y14, Y0, Y0
-	VMINPS    160(R14), Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
-	VMULPS    480(R14), Y0, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    128(R14), Y0, Y0
+	VMULPS    Y9, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPMULLD   192(R14), Y0, Y2
-	VPMULLD   224(R14), Y0, Y0
-	VPADDD    Y15, Y2, Y2
-	VPADDD    Y15, Y0, Y0
-	VPSRLW    $+8, Y2, Y2
-	VPAND     constants<>+896(SB), Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VPADDUSB  Y0, Y1, Y0
+	VPMULLD   160(R14), Y0, Y1
+	VPMULLD   192(R14), Y0, Y0
+	VPADDD    constants<>+1216(SB), Y1, Y1
+	VPADDD    constants<>+1216(SB), Y0, Y0
+	VPSRLW    $+8, Y1, Y1
+	VPAND     constants<>+512(SB), Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VPADDUSB  Y1, Y0, Y0
 	VMOVUPS   Y0, (R12)(R13*4)
 	ADDQ      R11, R12
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
-	JLT       l9
+	JLT       l7
+
+l8:
+	MOVQ   296(R14), AX
+	SUBQ   DI, AX
+	TESTQ  AX, AX
+	JEQ    l9
+	IMUL3Q $+832, DI, AX
+	MOVQ   dst+0(FP), BX
+	ADDQ   AX, BX
+	MOVQ   SI, R9
+	SUBQ   DI, R9
+	MOVQ   BX, R12
+	MOVQ   $+0, R10
+	CMPQ   R10, R9
+	JGE    l11
 
 l10:
-l6:
+	VMOVUPS  (R12)(R13*4), Y0
+	VPADDUSB Y0, Y7, Y0
+	VMOVUPS  Y0, (R12)(R13*4)
+	ADDQ     R11, R12
+	ADDQ     $+1, R10
+	CMPQ     R10, R9
+	JLT      l10
+
+l11:
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y8
+	IMUL3Q       $+832, SI, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         296(R14), R9
+	SUBQ         SI, R9
+	MOVQ         BX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l13
+
+l12:
+	VMOVUPS   Y8, Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, Y8
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    Y13, Y0, Y1
+	VADDPS    Y12, Y1, Y1
+	VMULPS    Y14, Y0, Y0
+	VSUBPS    Y11, Y0, Y0
+	VPAND     constants<>+1280(SB), Y1, Y1
+	VSUBPS    Y10, Y1, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMULPS    Y1, Y1, Y1
+	VMULPS    Y0, Y0, Y0
+	VADDPS    Y0, Y1, Y0
+	VSQRTPS   Y0, Y0
+	VMOVUPS   96(R14), Y1
+	VSUBPS    Y0, Y1, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    128(R14), Y0, Y0
+	VMULPS    Y9, Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPMULLD   160(R14), Y0, Y1
+	VPMULLD   192(R14), Y0, Y0
+	VPADDD    constants<>+1216(SB), Y1, Y1
+	VPADDD    constants<>+1216(SB), Y0, Y0
+	VPSRLW    $+8, Y1, Y1
+	VPAND     constants<>+512(SB), Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VPADDUSB  Y1, Y0, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l12
+
+l13:
+l9:
 	ADDQ $+8, R13
 	MOVQ width+8(FP), AX
 	CMPQ R13, AX
-	JLT  l1
+	JLT  l4
 
-l2:
+l5:
 	VZEROUPPER
 	RET
 
 // func paintCapsuleAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintCapsuleAddAVX512(SB), $416-48
+TEXT ·paintCapsuleAddAVX512(SB), $208-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), DI
 	MOVQ         shape+32(FP), R8
 	VMOVUPS      constants<>+0(SB), Z29
-	VMOVUPS      constants<>+64(SB), Z30
-	VMOVUPS      constants<>+960(SB), Z26
-	VMOVUPS      constants<>+832(SB), Z31
-	VMOVUPS      constants<>+896(SB), Z28
-	VBROADCASTSS x+24(FP), Z0
-	VMOVUPS      Z0, (R14)
-	VBROADCASTSS y+28(FP), Z27
+	VMOVUPS      constants<>+64(SB), Z31
+	VMOVUPS      constants<>+128(SB), Z11
+	VMOVUPS      constants<>+1280(SB), Z26
+	VMOVUPS      constants<>+1344(SB), Z23
+	VMOVUPS      constants<>+320(SB), Z24
+	VMOVUPS      constants<>+384(SB), Z25
+	VMOVUPS      constants<>+448(SB), Z22
+	VMOVUPS      constants<>+512(SB), Z27
+	VMOVUPS      constants<>+1216(SB), Z30
+	VMOVUPS      constants<>+704(SB), Z13
+	VBROADCASTSS x+24(FP), Z12
+	VBROADCASTSS y+28(FP), Z28
 	MOVQ         $+832, R11
-	MOVQ         $+0, AX
-	MOVQ         AX, 64(R14)
 	MOVQ         $+23, AX
-	MOVQ         AX, 72(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 80(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 88(R14)
-	MOVQ         $+1, AX
-	MOVQ         AX, 96(R14)
-	MOVQ         $+96, AX
-	MOVQ         AX, 104(R14)
-	VBROADCASTSS 20(R8), Z17
-	VADDPS       Z17, Z17, Z0
+	MOVQ         $+255, BX
+	MOVQ         BX, (R14)
+	VBROADCASTSS 20(R8), Z18
+	VADDPS       Z18, Z18, Z0
 	VSUBPS       Z29, Z0, Z0
-	VMAXPS       Z30, Z0, Z0
-	VMINPS       Z29, Z0, Z16
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z29, Z0, Z17
 	VBROADCASTSS 44(R8), Z0
-	VPANDD       constants<>+128(SB), Z0, Z15
-	VPSRLW       $+8, Z0, Z14
+	VPANDD       Z11, Z0, Z16
+	VPSRLW       $+8, Z0, Z15
+	MOVQ         height+16(FP), BX
+	SUBQ         BX, AX
+	MOVQ         AX, 8(R14)
+	SARQ         $+31, AX
+	MOVQ         AX, 8(R14)
+	TESTQ        AX, AX
+	JEQ          l1
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 128(R14)
+	VMOVUPS      Z0, 64(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
-	JGE          l2
+	JGE          l3
 
-l1:
+l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+640(SB), Z0, Z0
-	VMOVUPS      128(R14), Z1
+	VPADDD       Z13, Z0, Z0
+	VMOVUPS      64(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VMOVUPS      Z0, 192(R14)
+	VBROADCASTSS 20(R8), Z1
+	VADDPS       constants<>+192(SB), Z1, Z2
+	VSUBPS       constants<>+256(SB), Z1, Z1
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Z3
+	VPADDD       Z13, Z3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VADDPS       Z12, Z3, Z3
+	VBROADCASTSS 8(R8), Z4
+	VBROADCASTSS 12(R8), Z5
+	VMULPS       Z4, Z3, Z6
+	VPANDD       Z26, Z5, Z7
+	VMAXPS       Z23, Z7, Z7
+	VDIVPS       Z7, Z29, Z7
+	VPANDD       Z24, Z5, Z8
+	VMULPS       Z5, Z3, Z3
+	VPXORD       Z24, Z3, Z3
+	VPANDD       Z26, Z4, Z5
+	VMAXPS       Z23, Z5, Z5
+	VDIVPS       Z5, Z29, Z5
+	VPANDD       Z24, Z4, Z4
+	VBROADCASTSS 16(R8), Z9
+	VADDPS       Z2, Z9, Z10
+	VSUBPS       Z6, Z31, Z14
+	VPXORD       Z8, Z14, Z14
+	VSUBPS       Z10, Z14, Z19
+	VMULPS       Z7, Z19, Z19
+	VADDPS       Z10, Z14, Z10
+	VMULPS       Z7, Z10, Z10
+	VSUBPS       Z3, Z31, Z14
+	VPXORD       Z4, Z14, Z14
+	VSUBPS       Z2, Z14, Z20
+	VMULPS       Z5, Z20, Z20
+	VADDPS       Z2, Z14, Z2
+	VMULPS       Z5, Z2, Z2
+	VMAXPS       Z20, Z19, Z14
+	VMINPS       Z2, Z10, Z2
+	VSUBPS       Z6, Z31, Z6
+	VPXORD       Z8, Z6, Z6
+	VSUBPS       Z9, Z6, Z8
+	VMULPS       Z7, Z8, Z8
+	VADDPS       Z9, Z6, Z6
+	VMULPS       Z7, Z6, Z6
+	VSUBPS       Z3, Z31, Z3
+	VPXORD       Z4, Z3, Z3
+	VSUBPS       Z1, Z3, Z4
+	VMULPS       Z5, Z4, Z4
+	VADDPS       Z1, Z3, Z1
+	VMULPS       Z5, Z1, Z1
+	VMAXPS       Z4, Z8, Z3
+	VMINPS       Z1, Z6, Z1
+	VCMPPS       $+1, Z2, Z14, K1
+	VPMOVM2D     K1, Z4
+	VPANDD       Z4, Z0, Z4
+	VSUBPS       Z28, Z14, Z5
+	VADDPS       Z25, Z5, Z5
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z5, Z5
+	VMINPS       Z6, Z5, Z5
+	VCVTPS2DQ    Z5, Z5
+	VSUBPS       Z28, Z2, Z2
+	VADDPS       Z25, Z2, Z2
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z6, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $+8, Z2, Z2
+	VPORD        Z2, Z5, Z2
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z2, Z22, K1, Z2
+	VSUBPS       Z28, Z1, Z1
+	VADDPS       Z25, Z1, Z1
+	VMOVQ        AX, X4
+	VPBROADCASTD X4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z4, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VSUBPS       Z28, Z3, Z3
+	VADDPS       Z25, Z3, Z3
+	VMOVQ        AX, X4
+	VPBROADCASTD X4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z4, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSLLD       $+8, Z3, Z3
+	VPORD        Z3, Z1, Z1
+	VPTESTMD     Z0, Z0, K1
+	VBLENDMPS    Z1, Z22, K1, Z0
+	VPSLLD       $+16, Z0, Z0
+	VPORD        Z0, Z2, Z0
+	VPXORD       Z27, Z0, Z0
+	VMOVUPS      constants<>+1152(SB), Z1
+	VPERMD       Z0, Z1, Z1
+	VPMINUB      Z1, Z0, Z0
+	VMOVUPS      constants<>+768(SB), Z1
+	VPERMD       Z0, Z1, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPSHUFD      $+78, Z0, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPSHUFD      $+177, Z0, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPXORD       Z27, Z0, Z0
+	VPSHUFB      constants<>+832(SB), Z0, Z1
+	VPSHUFB      constants<>+896(SB), Z0, Z2
+	VPSHUFB      constants<>+960(SB), Z0, Z3
+	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPSUBD       Z0, Z3, Z4
+	VPCMPGTD     constants<>+576(SB), Z4, K1
+	VPMOVM2D     K1, Z4
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VPMAXSD      Z1, Z0, Z0
+	VPMINSD      Z2, Z0, Z0
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VPMAXSD      Z1, Z3, Z3
+	VPMINSD      Z2, Z3, Z3
+	VPSLLD       $+8, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VPSLLD       $+16, Z3, Z1
+	VPORD        Z1, Z0, Z0
+	VPSLLD       $+24, Z2, Z1
+	VPORD        Z1, Z0, Z0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Z0, 20(AX)(R13*4)
+	ADDQ         $+16, R13
+	MOVQ         width+8(FP), AX
+	CMPQ         R13, AX
+	JLT          l2
+
+l3:
+l1:
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z10
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
+	JGE          l5
+
+l4:
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z13, Z0, Z0
+	VPCMPGTD     Z0, Z10, K1
+	VPMOVM2D     K1, Z0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+640(SB), Z1, Z1
+	VPADDD       Z13, Z1, Z1
 	VCVTDQ2PS    Z1, Z1
-	VADDPS       (R14), Z1, Z1
+	VADDPS       Z12, Z1, Z1
 	VBROADCASTSS 8(R8), Z25
 	VBROADCASTSS 12(R8), Z24
 	VMULPS       Z25, Z1, Z23
@@ -4351,758 +4166,474 @@ l1:
 	VBROADCASTSS 40(R8), Z1
 	VPANDD       Z1, Z0, Z20
 	VBROADCASTSS 44(R8), Z1
-	VPANDD       constants<>+128(SB), Z1, Z13
+	VPANDD       Z11, Z1, Z2
 	VPSRLW       $+8, Z1, Z1
-	VMOVUPS      Z1, 256(R14)
-	VBROADCASTSS 40(R8), Z1
-	VPANDD       Z1, Z0, Z0
-	VCVTPS2DQ    Z0, Z19
-	MOVQ         64(R14), AX
-	MOVQ         AX, 320(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 328(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 336(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 344(R14)
-	MOVQ         72(R14), AX
-	SUBQ         DI, AX
-	SARQ         $+31, AX
-	TESTQ        AX, AX
-	JEQ          l3
-	VBROADCASTSS 20(R8), Z0
-	VADDPS       constants<>+192(SB), Z0, Z1
-	VSUBPS       constants<>+256(SB), Z0, Z0
-	VMOVQ        R13, X2
-	VPBROADCASTD X2, Z2
-	VPADDD       constants<>+640(SB), Z2, Z2
-	VCVTDQ2PS    Z2, Z2
-	VADDPS       (R14), Z2, Z2
-	VBROADCASTSS 8(R8), Z3
-	VBROADCASTSS 12(R8), Z4
-	VMULPS       Z3, Z2, Z5
-	VPANDD       Z26, Z4, Z6
-	VMAXPS       constants<>+1024(SB), Z6, Z6
-	VDIVPS       Z6, Z29, Z6
-	VPANDD       constants<>+320(SB), Z4, Z7
-	VMULPS       Z4, Z2, Z2
-	VPXORD       constants<>+320(SB), Z2, Z2
-	VPANDD       Z26, Z3, Z4
-	VMAXPS       constants<>+1024(SB), Z4, Z4
-	VDIVPS       Z4, Z29, Z4
-	VPANDD       constants<>+320(SB), Z3, Z3
-	VBROADCASTSS 16(R8), Z8
-	VADDPS       Z1, Z8, Z9
-	VSUBPS       Z5, Z30, Z10
-	VPXORD       Z7, Z10, Z10
-	VSUBPS       Z9, Z10, Z11
-	VMULPS       Z6, Z11, Z11
-	VADDPS       Z9, Z10, Z9
-	VMULPS       Z6, Z9, Z9
-	VSUBPS       Z2, Z30, Z10
-	VPXORD       Z3, Z10, Z10
-	VSUBPS       Z1, Z10, Z12
-	VMULPS       Z4, Z12, Z12
-	VADDPS       Z1, Z10, Z1
-	VMULPS       Z4, Z1, Z1
-	VMAXPS       Z12, Z11, Z10
-	VMINPS       Z1, Z9, Z1
-	VSUBPS       Z5, Z30, Z5
-	VPXORD       Z7, Z5, Z5
-	VSUBPS       Z8, Z5, Z7
-	VMULPS       Z6, Z7, Z7
-	VADDPS       Z8, Z5, Z5
-	VMULPS       Z6, Z5, Z5
-	VSUBPS       Z2, Z30, Z2
-	VPXORD       Z3, Z2, Z2
-	VSUBPS       Z0, Z2, Z3
-	VMULPS       Z4, Z3, Z3
-	VADDPS       Z0, Z2, Z0
-	VMULPS       Z4, Z0, Z0
-	VMAXPS       Z3, Z7, Z2
-	VMINPS       Z0, Z5, Z0
-	VCMPPS       $+1, Z1, Z10, K1
-	VPMOVM2D     K1, Z3
-	VPANDD       192(R14), Z3, Z3
-	VSUBPS       Z27, Z10, Z4
-	VADDPS       constants<>+384(SB), Z4, Z4
-	VMOVQ        DI, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z30, Z4, Z4
-	VMINPS       Z5, Z4, Z4
-	VCVTPS2DQ    Z4, Z4
-	VPTESTMD     Z3, Z3, K1
-	VMOVUPS      constants<>+448(SB), Z5
-	VBLENDMPS    Z4, Z5, K1, Z4
-	VMOVUPS      constants<>+768(SB), Z6
-	VPERMD       Z4, Z6, Z7
-	VPMINSD      Z7, Z4, Z4
-	VMOVUPS      constants<>+704(SB), Z7
-	VPERMD       Z4, Z7, Z8
-	VPMINSD      Z8, Z4, Z4
-	VPSHUFD      $+78, Z4, Z8
-	VPMINSD      Z8, Z4, Z4
-	VPSHUFD      $+17, Z4, Z8
-	VPMINSD      Z8, Z4, Z4
-	VMOVD        X4, AX
-	MOVLQSX      AX, AX
-	VSUBPS       Z27, Z1, Z1
-	VADDPS       constants<>+384(SB), Z1, Z1
-	VMOVQ        DI, X4
-	VPBROADCASTD X4, Z4
-	VCVTDQ2PS    Z4, Z4
-	VMAXPS       Z30, Z1, Z1
-	VMINPS       Z4, Z1, Z1
-	VCVTPS2DQ    Z1, Z1
-	VPANDD       Z1, Z3, Z1
-	VPXORD       constants<>+512(SB), Z1, Z1
-	VPERMD       Z1, Z6, Z3
-	VPMINSD      Z3, Z1, Z1
-	VPERMD       Z1, Z7, Z3
-	VPMINSD      Z3, Z1, Z1
-	VPSHUFD      $+78, Z1, Z3
-	VPMINSD      Z3, Z1, Z1
-	VPSHUFD      $+17, Z1, Z3
-	VPMINSD      Z3, Z1, Z1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         80(R14), CX
-	SUBQ         BX, CX
-	VSUBPS       Z27, Z2, Z1
-	VADDPS       constants<>+384(SB), Z1, Z1
-	VMOVQ        DI, X2
-	VPBROADCASTD X2, Z2
-	VCVTDQ2PS    Z2, Z2
-	VMAXPS       Z30, Z1, Z1
-	VMINPS       Z2, Z1, Z1
-	VCVTPS2DQ    Z1, Z1
-	VPANDD       192(R14), Z1, Z1
-	VPXORD       constants<>+512(SB), Z1, Z1
-	VPERMD       Z1, Z6, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPERMD       Z1, Z7, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPSHUFD      $+78, Z1, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPSHUFD      $+17, Z1, Z2
-	VPMINSD      Z2, Z1, Z1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         88(R14), DX
-	SUBQ         BX, DX
-	VSUBPS       Z27, Z0, Z0
-	VADDPS       constants<>+384(SB), Z0, Z0
-	VMOVQ        DI, X1
-	VPBROADCASTD X1, Z1
-	VCVTDQ2PS    Z1, Z1
-	VMAXPS       Z30, Z0, Z0
-	VMINPS       Z1, Z0, Z0
+	VBROADCASTSS 40(R8), Z3
+	VPANDD       Z3, Z0, Z0
 	VCVTPS2DQ    Z0, Z0
-	VMOVUPS      192(R14), Z1
-	VPTESTMD     Z1, Z1, K1
-	VBLENDMPS    Z0, Z5, K1, Z0
-	VPERMD       Z0, Z6, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPERMD       Z0, Z7, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPSHUFD      $+78, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPSHUFD      $+17, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, SI
-	SUBQ         DX, SI
-	MOVQ         96(R14), R9
-	SUBQ         R9, SI
-	SARQ         $+31, SI
-	MOVQ         104(R14), R9
-	ANDQ         R9, SI
-	ADDQ         SI, DX
-	MOVQ         DX, R9
-	SUBQ         AX, R9
-	MOVQ         R9, R10
-	SARQ         $+31, R10
-	ANDQ         R10, R9
-	SUBQ         R9, DX
-	SUBQ         CX, DX
-	MOVQ         DX, R9
-	SARQ         $+31, R9
-	ANDQ         R9, DX
-	MOVQ         CX, R9
-	ADDQ         DX, R9
-	ADDQ         SI, BX
-	MOVQ         BX, DX
-	SUBQ         AX, DX
-	MOVQ         DX, SI
-	SARQ         $+31, SI
-	ANDQ         SI, DX
-	SUBQ         DX, BX
-	SUBQ         CX, BX
-	MOVQ         BX, DX
-	SARQ         $+31, DX
-	ANDQ         DX, BX
-	MOVQ         CX, DX
-	ADDQ         BX, DX
-	MOVQ         AX, 320(R14)
-	MOVQ         R9, AX
-	MOVQ         AX, 328(R14)
-	MOVQ         DX, AX
-	MOVQ         AX, 336(R14)
-	MOVQ         CX, AX
-	MOVQ         AX, 344(R14)
-
-l3:
-	MOVQ         320(R14), AX
-	MOVQ         328(R14), BX
-	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z29, Z0, Z0
-	VMOVUPS      Z0, Z18
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R10
-	CMPQ         R10, R9
-	JGE          l5
-
-l4:
-	VMOVUPS   Z18, Z0
-	VADDPS    Z29, Z0, Z0
-	VMOVUPS   Z0, Z18
-	VADDPS    Z27, Z0, Z0
-	VMULPS    Z24, Z0, Z1
-	VADDPS    Z23, Z1, Z1
-	VMULPS    Z25, Z0, Z0
-	VSUBPS    Z22, Z0, Z0
-	VPANDD    Z26, Z1, Z1
-	VSUBPS    Z21, Z1, Z1
-	VMAXPS    Z30, Z1, Z1
-	VMULPS    Z1, Z1, Z1
-	VMULPS    Z0, Z0, Z0
-	VADDPS    Z0, Z1, Z0
-	VSQRTPS   Z0, Z0
-	VSUBPS    Z0, Z17, Z0
-	VMAXPS    Z30, Z0, Z0
-	VMINPS    Z16, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
-	VMULPS    Z20, Z0, Z0
-	VCVTPS2DQ Z0, Z0
-	VPMULLD   Z0, Z15, Z2
-	VPMULLD   Z0, Z14, Z0
-	VPADDD    Z31, Z2, Z2
-	VPADDD    Z31, Z0, Z0
-	VPSRLW    $+8, Z2, Z2
-	VPANDD    Z28, Z0, Z0
-	VPORD     Z0, Z2, Z0
-	VPADDUSB  Z0, Z1, Z0
-	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R11, R12
-	ADDQ      $+1, R10
-	CMPQ      R10, R9
-	JLT       l4
-
-l5:
-	MOVQ         344(R14), AX
-	MOVQ         328(R14), BX
-	SUBQ         BX, AX
+	VPMULLD      Z0, Z2, Z2
+	VPMULLD      Z0, Z1, Z0
+	VPADDD       Z30, Z2, Z1
+	VPADDD       Z30, Z0, Z0
+	VPSRLW       $+8, Z1, Z1
+	VPANDD       Z27, Z0, Z0
+	VPORD        Z0, Z1, Z14
+	MOVQ         height+16(FP), AX
+	IMUL3Q       $+16843008, AX, AX
+	MOVQ         AX, 128(R14)
+	MOVQ         8(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         328(R14), AX
-	MOVQ         336(R14), BX
-	VMOVQ        AX, X0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      20(AX)(R13*4), Z0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, 128(R14)
+
+l6:
+	MOVQ         128(R14), AX
+	MOVQ         AX, BX
+	MOVQ         (R14), CX
+	ANDQ         CX, BX
+	MOVQ         AX, DX
+	SARQ         $+8, DX
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, SI
+	ANDQ         CX, SI
+	MOVQ         AX, 136(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, 136(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z29, Z0, Z0
-	VMOVUPS      Z0, Z18
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
+	VMOVUPS      Z0, Z19
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), CX
+	ADDQ         AX, CX
+	MOVQ         DI, R9
+	SUBQ         BX, R9
+	MOVQ         CX, R12
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l8
 
 l7:
-	VMOVUPS  Z18, Z0
-	VADDPS   Z29, Z0, Z0
-	VMOVUPS  Z0, Z18
-	VMOVUPS  (R12)(R13*4), Z0
-	VPMULLD  Z19, Z13, Z1
-	VPMULLD  256(R14), Z19, Z2
-	VPADDD   Z31, Z1, Z1
-	VPADDD   Z31, Z2, Z2
-	VPSRLW   $+8, Z1, Z1
-	VPANDD   Z28, Z2, Z2
-	VPORD    Z2, Z1, Z1
-	VPADDUSB Z1, Z0, Z0
-	VMOVUPS  Z0, (R12)(R13*4)
-	ADDQ     R11, R12
-	ADDQ     $+1, R10
-	CMPQ     R10, R9
-	JLT      l7
-
-l8:
-	MOVQ         336(R14), AX
-	MOVQ         344(R14), BX
-	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z29, Z0, Z0
-	VMOVUPS      Z0, Z19
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R10
-	CMPQ         R10, R9
-	JGE          l10
-
-l9:
 	VMOVUPS   Z19, Z0
 	VADDPS    Z29, Z0, Z0
 	VMOVUPS   Z0, Z19
-	VADDPS    Z27, Z0, Z0
+	VADDPS    Z28, Z0, Z0
 	VMULPS    Z24, Z0, Z1
 	VADDPS    Z23, Z1, Z1
 	VMULPS    Z25, Z0, Z0
 	VSUBPS    Z22, Z0, Z0
 	VPANDD    Z26, Z1, Z1
 	VSUBPS    Z21, Z1, Z1
-	VMAXPS    Z30, Z1, Z1
+	VMAXPS    Z31, Z1, Z1
 	VMULPS    Z1, Z1, Z1
 	VMULPS    Z0, Z0, Z0
 	VADDPS    Z0, Z1, Z0
 	VSQRTPS   Z0, Z0
-	VSUBPS    Z0, Z17, Z0
-	VMAXPS    Z30, Z0, Z0
-	VMINPS    Z16, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
+	VSUBPS    Z0, Z18, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    Z17, Z0, Z0
 	VMULPS    Z20, Z0, Z0
 	VCVTPS2DQ Z0, Z0
-	VPMULLD   Z0, Z15, Z2
-	VPMULLD   Z0, Z14, Z0
-	VPADDD    Z31, Z2, Z2
-	VPADDD    Z31, Z0, Z0
-	VPSRLW    $+8, Z2, Z2
-	VPANDD    Z28, Z0, Z0
-	VPORD     Z0, Z2, Z0
-	VPADDUSB  Z0, Z1, Z0
+	VPMULLD   Z0, Z16, Z1
+	VPMULLD   Z0, Z15, Z0
+	VPADDD    Z30, Z1, Z1
+	VPADDD    Z30, Z0, Z0
+	VPSRLW    $+8, Z1, Z1
+	VPANDD    Z27, Z0, Z0
+	VPORD     Z0, Z1, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VPADDUSB  Z1, Z0, Z0
 	VMOVUPS   Z0, (R12)(R13*4)
 	ADDQ      R11, R12
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
-	JLT       l9
+	JLT       l7
+
+l8:
+	MOVQ   136(R14), AX
+	SUBQ   DI, AX
+	TESTQ  AX, AX
+	JEQ    l9
+	IMUL3Q $+832, DI, AX
+	MOVQ   dst+0(FP), BX
+	ADDQ   AX, BX
+	MOVQ   SI, R9
+	SUBQ   DI, R9
+	MOVQ   BX, R12
+	MOVQ   $+0, R10
+	CMPQ   R10, R9
+	JGE    l11
 
 l10:
-l6:
+	VMOVUPS  (R12)(R13*4), Z0
+	VPADDUSB Z0, Z14, Z0
+	VMOVUPS  Z0, (R12)(R13*4)
+	ADDQ     R11, R12
+	ADDQ     $+1, R10
+	CMPQ     R10, R9
+	JLT      l10
+
+l11:
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z29, Z0, Z0
+	VMOVUPS      Z0, Z19
+	IMUL3Q       $+832, SI, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         136(R14), R9
+	SUBQ         SI, R9
+	MOVQ         BX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l13
+
+l12:
+	VMOVUPS   Z19, Z0
+	VADDPS    Z29, Z0, Z0
+	VMOVUPS   Z0, Z19
+	VADDPS    Z28, Z0, Z0
+	VMULPS    Z24, Z0, Z1
+	VADDPS    Z23, Z1, Z1
+	VMULPS    Z25, Z0, Z0
+	VSUBPS    Z22, Z0, Z0
+	VPANDD    Z26, Z1, Z1
+	VSUBPS    Z21, Z1, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMULPS    Z1, Z1, Z1
+	VMULPS    Z0, Z0, Z0
+	VADDPS    Z0, Z1, Z0
+	VSQRTPS   Z0, Z0
+	VSUBPS    Z0, Z18, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    Z17, Z0, Z0
+	VMULPS    Z20, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPMULLD   Z0, Z16, Z1
+	VPMULLD   Z0, Z15, Z0
+	VPADDD    Z30, Z1, Z1
+	VPADDD    Z30, Z0, Z0
+	VPSRLW    $+8, Z1, Z1
+	VPANDD    Z27, Z0, Z0
+	VPORD     Z0, Z1, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VPADDUSB  Z1, Z0, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l12
+
+l13:
+l9:
 	ADDQ $+16, R13
 	MOVQ width+8(FP), AX
 	CMPQ R13, AX
-	JLT  l1
+	JLT  l4
 
-l2:
+l5:
 	VZEROUPPER
 	RET
 
 // func paintHollowCapsuleOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowCapsuleOverAVX2(SB), $672-48
+TEXT ·paintHollowCapsuleOverAVX2(SB), $440-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), DI
 	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+0(SB), Y14
 	VMOVUPS      constants<>+64(SB), Y15
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 32(R14)
 	MOVQ         $+832, R10
-	MOVQ         $+0, AX
-	MOVQ         AX, 64(R14)
 	MOVQ         $+23, AX
-	MOVQ         AX, 72(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 80(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 88(R14)
-	MOVQ         $+1, AX
-	MOVQ         AX, 96(R14)
-	MOVQ         $+96, AX
-	MOVQ         AX, 104(R14)
+	MOVQ         $+255, BX
+	MOVQ         BX, 64(R14)
 	VBROADCASTSS 20(R8), Y0
+	VMOVUPS      Y0, 96(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 128(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       Y14, Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y14, Y0, Y0
-	VMOVUPS      Y0, 160(R14)
 	VBROADCASTSS 28(R8), Y0
-	VMOVUPS      Y0, 192(R14)
+	VMOVUPS      Y0, 160(R14)
 	VADDPS       Y0, Y0, Y0
-	VSUBPS       Y14, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y14, Y0, Y0
-	VMOVUPS      Y0, 224(R14)
+	VMINPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 192(R14)
 	VBROADCASTSS 44(R8), Y0
 	VPAND        constants<>+128(SB), Y0, Y1
-	VMOVUPS      Y1, 256(R14)
+	VMOVUPS      Y1, 224(R14)
 	VPSRLW       $+8, Y0, Y0
-	VMOVUPS      Y0, 288(R14)
+	VMOVUPS      Y0, 256(R14)
+	SUBQ         DI, AX
+	MOVQ         AX, 288(R14)
+	SARQ         $+31, AX
+	MOVQ         AX, 288(R14)
+	TESTQ        AX, AX
+	JEQ          l1
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 320(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
-	JGE          l2
+	JGE          l3
 
-l1:
+l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
 	VMOVUPS      320(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VMOVUPS      Y0, 352(R14)
-	VMOVQ        R13, X1
-	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+640(SB), Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VADDPS       (R14), Y1, Y1
-	VBROADCASTSS 8(R8), Y2
-	VMOVUPS      Y2, 384(R14)
-	VBROADCASTSS 12(R8), Y3
-	VMOVUPS      Y3, 416(R14)
-	VMULPS       Y2, Y1, Y2
-	VMOVUPS      Y2, 448(R14)
-	VMULPS       Y3, Y1, Y1
-	VMOVUPS      Y1, 480(R14)
-	VBROADCASTSS 16(R8), Y1
-	VMOVUPS      Y1, 512(R14)
-	VBROADCASTSS 40(R8), Y1
-	VPAND        Y1, Y0, Y0
-	VMOVUPS      Y0, 544(R14)
-	MOVQ         64(R14), AX
-	MOVQ         AX, 576(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 584(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 592(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 600(R14)
-	MOVQ         72(R14), AX
-	SUBQ         DI, AX
-	SARQ         $+31, AX
-	TESTQ        AX, AX
-	JEQ          l3
-	VBROADCASTSS 20(R8), Y0
-	VADDPS       constants<>+192(SB), Y0, Y0
-	VBROADCASTSS 28(R8), Y1
-	VSUBPS       constants<>+256(SB), Y1, Y1
-	VMOVQ        R13, X2
-	VPBROADCASTD X2, Y2
-	VPADDD       constants<>+640(SB), Y2, Y2
-	VCVTDQ2PS    Y2, Y2
-	VADDPS       (R14), Y2, Y2
-	VBROADCASTSS 8(R8), Y3
-	VBROADCASTSS 12(R8), Y4
-	VMULPS       Y3, Y2, Y5
-	VPAND        constants<>+960(SB), Y4, Y6
-	VMAXPS       constants<>+1024(SB), Y6, Y6
-	VDIVPS       Y6, Y14, Y6
-	VPAND        constants<>+320(SB), Y4, Y7
-	VMULPS       Y4, Y2, Y2
-	VPXOR        constants<>+320(SB), Y2, Y2
-	VPAND        constants<>+960(SB), Y3, Y4
-	VMAXPS       constants<>+1024(SB), Y4, Y4
-	VDIVPS       Y4, Y14, Y4
-	VPAND        constants<>+320(SB), Y3, Y3
+	VBROADCASTSS 20(R8), Y1
+	VADDPS       constants<>+192(SB), Y1, Y1
+	VBROADCASTSS 28(R8), Y2
+	VSUBPS       constants<>+256(SB), Y2, Y2
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Y3
+	VPADDD       constants<>+704(SB), Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VADDPS       (R14), Y3, Y3
+	VBROADCASTSS 8(R8), Y4
+	VBROADCASTSS 12(R8), Y5
+	VMULPS       Y4, Y3, Y6
+	VPAND        constants<>+1280(SB), Y5, Y7
+	VMAXPS       constants<>+1344(SB), Y7, Y7
+	VMOVUPS      constants<>+0(SB), Y8
+	VDIVPS       Y7, Y8, Y7
+	VPAND        constants<>+320(SB), Y5, Y9
+	VMULPS       Y5, Y3, Y3
+	VPXOR        constants<>+320(SB), Y3, Y3
+	VPAND        constants<>+1280(SB), Y4, Y5
+	VMAXPS       constants<>+1344(SB), Y5, Y5
+	VDIVPS       Y5, Y8, Y5
+	VPAND        constants<>+320(SB), Y4, Y4
 	VBROADCASTSS 16(R8), Y8
-	VADDPS       Y0, Y8, Y9
-	VSUBPS       Y5, Y15, Y10
-	VPXOR        Y7, Y10, Y10
-	VSUBPS       Y9, Y10, Y11
-	VMULPS       Y6, Y11, Y11
-	VADDPS       Y9, Y10, Y9
-	VMULPS       Y6, Y9, Y9
-	VSUBPS       Y2, Y15, Y10
-	VPXOR        Y3, Y10, Y10
-	VSUBPS       Y0, Y10, Y12
-	VMULPS       Y4, Y12, Y12
-	VADDPS       Y0, Y10, Y0
-	VMULPS       Y4, Y0, Y0
-	VMAXPS       Y12, Y11, Y10
-	VMINPS       Y0, Y9, Y0
-	VSUBPS       Y5, Y15, Y5
-	VPXOR        Y7, Y5, Y5
-	VSUBPS       Y8, Y5, Y7
-	VMULPS       Y6, Y7, Y7
-	VADDPS       Y8, Y5, Y5
-	VMULPS       Y6, Y5, Y5
-	VSUBPS       Y2, Y15, Y2
-	VPXOR        Y3, Y2, Y2
-	VSUBPS       Y1, Y2, Y3
-	VMULPS       Y4, Y3, Y3
-	VADDPS       Y1, Y2, Y1
-	VMULPS       Y4, Y1, Y1
-	VMAXPS       Y3, Y7, Y2
-	VMINPS       Y1, Y5, Y1
-	VCMPPS       $+1, Y0, Y10, Y3
-	VPAND        352(R14), Y3, Y3
-	VSUBPS       32(R14), Y10, Y4
-	VADDPS       constants<>+384(SB), Y4, Y4
-	VMOVQ        DI, X5
-	VPBROADCASTD X5, Y5
-	VCVTDQ2PS    Y5, Y5
-	VMAXPS       Y15, Y4, Y4
-	VMINPS       Y5, Y4, Y4
-	VCVTPS2DQ    Y4, Y4
+	VADDPS       Y1, Y8, Y10
+	VSUBPS       Y6, Y15, Y11
+	VPXOR        Y9, Y11, Y11
+	VSUBPS       Y10, Y11, Y12
+	VMULPS       Y7, Y12, Y12
+	VADDPS       Y10, Y11, Y10
+	VMULPS       Y7, Y10, Y10
+	VSUBPS       Y3, Y15, Y11
+	VPXOR        Y4, Y11, Y11
+	VSUBPS       Y1, Y11, Y13
+	VMULPS       Y5, Y13, Y13
+	VADDPS       Y1, Y11, Y1
+	VMULPS       Y5, Y1, Y1
+	VMAXPS       Y13, Y12, Y11
+	VMINPS       Y1, Y10, Y1
+	VSUBPS       Y6, Y15, Y6
+	VPXOR        Y9, Y6, Y6
+	VSUBPS       Y8, Y6, Y9
+	VMULPS       Y7, Y9, Y9
+	VADDPS       Y8, Y6, Y6
+	VMULPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y15, Y3
+	VPXOR        Y4, Y3, Y3
+	VSUBPS       Y2, Y3, Y4
+	VMULPS       Y5, Y4, Y4
+	VADDPS       Y2, Y3, Y2
+	VMULPS       Y5, Y2, Y2
+	VMAXPS       Y4, Y9, Y3
+	VMINPS       Y2, Y6, Y2
+	VCMPPS       $+1, Y1, Y11, Y4
+	VPAND        Y4, Y0, Y4
+	VSUBPS       32(R14), Y11, Y5
+	VADDPS       constants<>+384(SB), Y5, Y5
+	VMOVQ        DI, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMAXPS       Y15, Y5, Y5
+	VMINPS       Y6, Y5, Y5
+	VCVTPS2DQ    Y5, Y5
+	VSUBPS       32(R14), Y1, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        DI, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y6, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPSLLD       $+8, Y1, Y1
+	VPOR         Y1, Y5, Y1
 	VMOVUPS      constants<>+448(SB), Y5
-	VBLENDVPS    Y3, Y4, Y5, Y4
-	VMOVUPS      constants<>+704(SB), Y6
-	VPERMD       Y4, Y6, Y7
-	VPMINSD      Y7, Y4, Y4
-	VPSHUFD      $+78, Y4, Y7
-	VPMINSD      Y7, Y4, Y4
-	VPSHUFD      $+17, Y4, Y7
-	VPMINSD      Y7, Y4, Y4
-	VMOVD        X4, AX
-	MOVLQSX      AX, AX
-	VSUBPS       32(R14), Y0, Y0
-	VADDPS       constants<>+384(SB), Y0, Y0
+	VBLENDVPS    Y4, Y1, Y5, Y1
+	VSUBPS       32(R14), Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
 	VMOVQ        DI, X4
 	VPBROADCASTD X4, Y4
 	VCVTDQ2PS    Y4, Y4
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y4, Y0, Y0
-	VCVTPS2DQ    Y0, Y0
-	VPAND        Y0, Y3, Y0
+	VMAXPS       Y15, Y2, Y2
+	VMINPS       Y4, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VSUBPS       32(R14), Y3, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
+	VMOVQ        DI, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y4, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSLLD       $+8, Y3, Y3
+	VPOR         Y3, Y2, Y2
+	VBLENDVPS    Y0, Y2, Y5, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPOR         Y0, Y1, Y0
 	VPXOR        constants<>+512(SB), Y0, Y0
-	VPERMD       Y0, Y6, Y3
-	VPMINSD      Y3, Y0, Y0
-	VPSHUFD      $+78, Y0, Y3
-	VPMINSD      Y3, Y0, Y0
-	VPSHUFD      $+17, Y0, Y3
-	VPMINSD      Y3, Y0, Y0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         80(R14), CX
-	SUBQ         BX, CX
-	VSUBPS       32(R14), Y2, Y0
-	VADDPS       constants<>+384(SB), Y0, Y0
-	VMOVQ        DI, X2
-	VPBROADCASTD X2, Y2
-	VCVTDQ2PS    Y2, Y2
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y2, Y0, Y0
-	VCVTPS2DQ    Y0, Y0
-	VPAND        352(R14), Y0, Y0
-	VPXOR        constants<>+512(SB), Y0, Y0
-	VPERMD       Y0, Y6, Y2
-	VPMINSD      Y2, Y0, Y0
-	VPSHUFD      $+78, Y0, Y2
-	VPMINSD      Y2, Y0, Y0
-	VPSHUFD      $+17, Y0, Y2
-	VPMINSD      Y2, Y0, Y0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         88(R14), DX
-	SUBQ         BX, DX
-	VSUBPS       32(R14), Y1, Y0
-	VADDPS       constants<>+384(SB), Y0, Y0
-	VMOVQ        DI, X1
-	VPBROADCASTD X1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y1, Y0, Y0
-	VCVTPS2DQ    Y0, Y0
-	VMOVUPS      352(R14), Y1
-	VBLENDVPS    Y1, Y0, Y5, Y0
-	VPERMD       Y0, Y6, Y1
-	VPMINSD      Y1, Y0, Y0
+	VMOVUPS      constants<>+768(SB), Y1
+	VPERMD       Y0, Y1, Y1
+	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+78, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VPSHUFD      $+17, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, SI
-	SUBQ         DX, SI
-	MOVQ         96(R14), R9
-	SUBQ         R9, SI
-	SARQ         $+31, SI
-	MOVQ         104(R14), R9
-	ANDQ         R9, SI
-	ADDQ         SI, DX
-	MOVQ         DX, R9
-	SUBQ         AX, R9
-	MOVQ         R9, R11
-	SARQ         $+31, R11
-	ANDQ         R11, R9
-	SUBQ         R9, DX
-	SUBQ         CX, DX
-	MOVQ         DX, R9
-	SARQ         $+31, R9
-	ANDQ         R9, DX
-	MOVQ         CX, R9
-	ADDQ         DX, R9
-	ADDQ         SI, BX
-	MOVQ         BX, DX
-	SUBQ         AX, DX
-	MOVQ         DX, SI
-	SARQ         $+31, SI
-	ANDQ         SI, DX
-	SUBQ         DX, BX
-	SUBQ         CX, BX
-	MOVQ         BX, DX
-	SARQ         $+31, DX
-	ANDQ         DX, BX
-	MOVQ         CX, DX
-	ADDQ         BX, DX
-	MOVQ         AX, 576(R14)
-	MOVQ         R9, AX
-	MOVQ         AX, 584(R14)
-	MOVQ         DX, AX
-	MOVQ         AX, 592(R14)
-	MOVQ         CX, AX
-	MOVQ         AX, 600(R14)
+	VPMINUB      Y1, Y0, Y0
+	VPSHUFD      $+177, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPSHUFB      constants<>+832(SB), Y0, Y1
+	VPSHUFB      constants<>+896(SB), Y0, Y2
+	VPSHUFB      constants<>+960(SB), Y0, Y3
+	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPSUBD       Y0, Y3, Y4
+	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VPMAXSD      Y1, Y0, Y0
+	VPMINSD      Y2, Y0, Y0
+	VBLENDVPS    Y4, Y3, Y2, Y3
+	VPMAXSD      Y1, Y3, Y3
+	VPMINSD      Y2, Y3, Y3
+	VPSLLD       $+8, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPSLLD       $+16, Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSLLD       $+24, Y2, Y1
+	VPOR         Y1, Y0, Y0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Y0, 20(AX)(R13*4)
+	ADDQ         $+8, R13
+	MOVQ         width+8(FP), AX
+	CMPQ         R13, AX
+	JLT          l2
 
 l3:
-	MOVQ         576(R14), AX
-	MOVQ         584(R14), BX
+l1:
+	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VSUBPS       Y14, Y0, Y0
-	VMOVUPS      Y0, Y13
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	VPBROADCASTD X0, Y7
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l5
 
 l4:
-	VMOVUPS   Y13, Y0
-	VADDPS    Y14, Y0, Y0
-	VMOVUPS   Y0, Y13
-	VADDPS    32(R14), Y0, Y0
-	VMULPS    416(R14), Y0, Y1
-	VADDPS    448(R14), Y1, Y1
-	VMULPS    384(R14), Y0, Y0
-	VSUBPS    480(R14), Y0, Y0
-	VPAND     constants<>+960(SB), Y1, Y1
-	VSUBPS    512(R14), Y1, Y1
-	VMAXPS    Y15, Y1, Y1
-	VMULPS    Y1, Y1, Y1
-	VMULPS    Y0, Y0, Y0
-	VADDPS    Y0, Y1, Y0
-	VSQRTPS   Y0, Y0
-	VMOVUPS   128(R14), Y1
-	VSUBPS    Y0, Y1, Y1
-	VMAXPS    Y15, Y1, Y1
-	VMINPS    160(R14), Y1, Y1
-	VMOVUPS   192(R14), Y2
-	VSUBPS    Y0, Y2, Y0
-	VMAXPS    Y15, Y0, Y0
-	VMINPS    224(R14), Y0, Y0
-	VSUBPS    Y0, Y1, Y0
-	VMAXPS    Y15, Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
-	VMULPS    544(R14), Y0, Y0
-	VCVTPS2DQ Y0, Y0
-	VPSLLD    $+16, Y0, Y2
-	VPADDD    Y2, Y0, Y0
-	VPMULLW   constants<>+576(SB), Y0, Y0
-	VPAND     constants<>+128(SB), Y1, Y2
-	VPSRLW    $+8, Y1, Y1
-	VPSUBW    256(R14), Y2, Y3
-	VPMULHRSW Y0, Y3, Y3
-	VPADDW    Y2, Y3, Y2
-	VPSUBW    288(R14), Y1, Y3
-	VPMULHRSW Y0, Y3, Y0
-	VPADDW    Y1, Y0, Y0
-	VPSLLD    $+8, Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
-	JLT       l4
-
-l5:
-	MOVQ         600(R14), AX
-	MOVQ         584(R14), BX
-	SUBQ         BX, AX
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
+	VPCMPGTD     Y0, Y7, Y0
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VBROADCASTSS 8(R8), Y14
+	VBROADCASTSS 12(R8), Y13
+	VMULPS       Y14, Y1, Y12
+	VMULPS       Y13, Y1, Y11
+	VBROADCASTSS 16(R8), Y10
+	VBROADCASTSS 40(R8), Y1
+	VPAND        Y1, Y0, Y9
+	IMUL3Q       $+16843008, DI, AX
+	MOVQ         AX, 352(R14)
+	MOVQ         288(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         592(R14), AX
-	MOVQ         600(R14), BX
-	VMOVQ        AX, X0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      20(AX)(R13*4), Y0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, 352(R14)
+
+l6:
+	MOVQ         352(R14), AX
+	MOVQ         AX, BX
+	MOVQ         64(R14), CX
+	ANDQ         CX, BX
+	MOVQ         AX, DX
+	SARQ         $+8, DX
+	MOVQ         DX, 360(R14)
+	ANDQ         CX, DX
+	MOVQ         DX, 360(R14)
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, SI
+	ANDQ         CX, SI
+	MOVQ         AX, 368(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, 368(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       Y14, Y0, Y0
-	VMOVUPS      Y0, Y13
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y8
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), CX
+	ADDQ         AX, CX
+	MOVQ         360(R14), R9
+	SUBQ         BX, R9
+	MOVQ         CX, R12
 	MOVQ         $+0, R11
 	CMPQ         R11, R9
 	JGE          l8
 
 l7:
-	VMOVUPS   Y13, Y0
-	VADDPS    Y14, Y0, Y0
-	VMOVUPS   Y0, Y13
+	VMOVUPS   Y8, Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, Y8
 	VADDPS    32(R14), Y0, Y0
-	VMULPS    416(R14), Y0, Y1
-	VADDPS    448(R14), Y1, Y1
-	VMULPS    384(R14), Y0, Y0
-	VSUBPS    480(R14), Y0, Y0
-	VPAND     constants<>+960(SB), Y1, Y1
-	VSUBPS    512(R14), Y1, Y1
+	VMULPS    Y13, Y0, Y1
+	VADDPS    Y12, Y1, Y1
+	VMULPS    Y14, Y0, Y0
+	VSUBPS    Y11, Y0, Y0
+	VPAND     constants<>+1280(SB), Y1, Y1
+	VSUBPS    Y10, Y1, Y1
 	VMAXPS    Y15, Y1, Y1
 	VMULPS    Y1, Y1, Y1
 	VMULPS    Y0, Y0, Y0
 	VADDPS    Y0, Y1, Y0
 	VSQRTPS   Y0, Y0
-	VMOVUPS   128(R14), Y1
+	VMOVUPS   96(R14), Y1
 	VSUBPS    Y0, Y1, Y1
 	VMAXPS    Y15, Y1, Y1
-	VMINPS    160(R14), Y1, Y1
-	VMOVUPS   192(R14), Y2
+	VMINPS    128(R14), Y1, Y1
+	VMOVUPS   160(R14), Y2
 	VSUBPS    Y0, Y2, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    224(R14), Y0, Y0
+	VMINPS    192(R14), Y0, Y0
 	VSUBPS    Y0, Y1, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
-	VMULPS    544(R14), Y0, Y0
+	VMULPS    Y9, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPSLLD    $+16, Y0, Y2
-	VPADDD    Y2, Y0, Y0
-	VPMULLW   constants<>+576(SB), Y0, Y0
+	VPSHUFB   constants<>+1088(SB), Y0, Y0
+	VPMULLW   constants<>+640(SB), Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
 	VPAND     constants<>+128(SB), Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBW    256(R14), Y2, Y3
+	VPSUBW    224(R14), Y2, Y3
 	VPMULHRSW Y0, Y3, Y3
 	VPADDW    Y2, Y3, Y2
-	VPSUBW    288(R14), Y1, Y3
+	VPSUBW    256(R14), Y1, Y3
 	VPMULHRSW Y0, Y3, Y0
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
@@ -5114,18 +4645,86 @@ l7:
 	JLT       l7
 
 l8:
-l6:
+	MOVQ         368(R14), AX
+	MOVQ         360(R14), BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l9
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y8
+	IMUL3Q       $+832, SI, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         368(R14), R9
+	SUBQ         SI, R9
+	MOVQ         BX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l11
+
+l10:
+	VMOVUPS   Y8, Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, Y8
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    Y13, Y0, Y1
+	VADDPS    Y12, Y1, Y1
+	VMULPS    Y14, Y0, Y0
+	VSUBPS    Y11, Y0, Y0
+	VPAND     constants<>+1280(SB), Y1, Y1
+	VSUBPS    Y10, Y1, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMULPS    Y1, Y1, Y1
+	VMULPS    Y0, Y0, Y0
+	VADDPS    Y0, Y1, Y0
+	VSQRTPS   Y0, Y0
+	VMOVUPS   96(R14), Y1
+	VSUBPS    Y0, Y1, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMINPS    128(R14), Y1, Y1
+	VMOVUPS   160(R14), Y2
+	VSUBPS    Y0, Y2, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    192(R14), Y0, Y0
+	VSUBPS    Y0, Y1, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMULPS    Y9, Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPSHUFB   constants<>+1088(SB), Y0, Y0
+	VPMULLW   constants<>+640(SB), Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VPAND     constants<>+128(SB), Y1, Y2
+	VPSRLW    $+8, Y1, Y1
+	VPSUBW    224(R14), Y2, Y3
+	VPMULHRSW Y0, Y3, Y3
+	VPADDW    Y2, Y3, Y2
+	VPSUBW    256(R14), Y1, Y3
+	VPMULHRSW Y0, Y3, Y0
+	VPADDW    Y1, Y0, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l10
+
+l11:
+l9:
 	ADDQ $+8, R13
 	MOVQ width+8(FP), AX
 	CMPQ R13, AX
-	JLT  l1
+	JLT  l4
 
-l2:
+l5:
 	VZEROUPPER
 	RET
 
 // func paintHollowCapsuleOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowCapsuleOverAVX512(SB), $352-48
+TEXT ·paintHollowCapsuleOverAVX512(SB), $280-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), DI
@@ -5133,56 +4732,210 @@ TEXT ·paintHollowCapsuleOverAVX512(SB), $352-48
 	VMOVUPS      constants<>+0(SB), Z30
 	VMOVUPS      constants<>+64(SB), Z31
 	VMOVUPS      constants<>+128(SB), Z20
-	VMOVUPS      constants<>+960(SB), Z28
-	VMOVUPS      constants<>+576(SB), Z19
+	VMOVUPS      constants<>+1280(SB), Z28
+	VMOVUPS      constants<>+1344(SB), Z25
+	VMOVUPS      constants<>+320(SB), Z26
+	VMOVUPS      constants<>+384(SB), Z27
+	VMOVUPS      constants<>+640(SB), Z19
+	VMOVUPS      constants<>+704(SB), Z11
+	VMOVUPS      constants<>+1088(SB), Z18
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, (R14)
 	VBROADCASTSS y+28(FP), Z29
 	MOVQ         $+832, R10
-	MOVQ         $+0, AX
-	MOVQ         AX, 64(R14)
 	MOVQ         $+23, AX
-	MOVQ         AX, 72(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 80(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 88(R14)
-	MOVQ         $+1, AX
-	MOVQ         AX, 96(R14)
-	MOVQ         $+96, AX
-	MOVQ         AX, 104(R14)
-	VBROADCASTSS 20(R8), Z18
-	VADDPS       Z18, Z18, Z0
+	MOVQ         $+255, BX
+	MOVQ         BX, 64(R14)
+	VBROADCASTSS 20(R8), Z17
+	VADDPS       Z17, Z17, Z0
 	VSUBPS       Z30, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z30, Z0, Z17
-	VBROADCASTSS 28(R8), Z16
-	VADDPS       Z16, Z16, Z0
+	VMINPS       Z30, Z0, Z16
+	VBROADCASTSS 28(R8), Z15
+	VADDPS       Z15, Z15, Z0
 	VSUBPS       Z30, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z30, Z0, Z15
+	VMINPS       Z30, Z0, Z14
 	VBROADCASTSS 44(R8), Z0
-	VPANDD       Z20, Z0, Z14
-	VPSRLW       $+8, Z0, Z13
+	VPANDD       Z20, Z0, Z13
+	VPSRLW       $+8, Z0, Z12
+	SUBQ         DI, AX
+	MOVQ         AX, 72(R14)
+	SARQ         $+31, AX
+	MOVQ         AX, 72(R14)
+	TESTQ        AX, AX
+	JEQ          l1
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      Z0, 128(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
-	JGE          l2
+	JGE          l3
 
-l1:
+l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+640(SB), Z0, Z0
+	VPADDD       Z11, Z0, Z0
 	VMOVUPS      128(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VMOVUPS      Z0, 192(R14)
+	VBROADCASTSS 20(R8), Z1
+	VADDPS       constants<>+192(SB), Z1, Z1
+	VBROADCASTSS 28(R8), Z2
+	VSUBPS       constants<>+256(SB), Z2, Z2
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Z3
+	VPADDD       Z11, Z3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VADDPS       (R14), Z3, Z3
+	VBROADCASTSS 8(R8), Z4
+	VBROADCASTSS 12(R8), Z5
+	VMULPS       Z4, Z3, Z6
+	VPANDD       Z28, Z5, Z7
+	VMAXPS       Z25, Z7, Z7
+	VDIVPS       Z7, Z30, Z7
+	VPANDD       Z26, Z5, Z8
+	VMULPS       Z5, Z3, Z3
+	VPXORD       Z26, Z3, Z3
+	VPANDD       Z28, Z4, Z5
+	VMAXPS       Z25, Z5, Z5
+	VDIVPS       Z5, Z30, Z5
+	VPANDD       Z26, Z4, Z4
+	VBROADCASTSS 16(R8), Z9
+	VADDPS       Z1, Z9, Z10
+	VSUBPS       Z6, Z31, Z21
+	VPXORD       Z8, Z21, Z21
+	VSUBPS       Z10, Z21, Z22
+	VMULPS       Z7, Z22, Z22
+	VADDPS       Z10, Z21, Z10
+	VMULPS       Z7, Z10, Z10
+	VSUBPS       Z3, Z31, Z21
+	VPXORD       Z4, Z21, Z21
+	VSUBPS       Z1, Z21, Z23
+	VMULPS       Z5, Z23, Z23
+	VADDPS       Z1, Z21, Z1
+	VMULPS       Z5, Z1, Z1
+	VMAXPS       Z23, Z22, Z21
+	VMINPS       Z1, Z10, Z1
+	VSUBPS       Z6, Z31, Z6
+	VPXORD       Z8, Z6, Z6
+	VSUBPS       Z9, Z6, Z8
+	VMULPS       Z7, Z8, Z8
+	VADDPS       Z9, Z6, Z6
+	VMULPS       Z7, Z6, Z6
+	VSUBPS       Z3, Z31, Z3
+	VPXORD       Z4, Z3, Z3
+	VSUBPS       Z2, Z3, Z4
+	VMULPS       Z5, Z4, Z4
+	VADDPS       Z2, Z3, Z2
+	VMULPS       Z5, Z2, Z2
+	VMAXPS       Z4, Z8, Z3
+	VMINPS       Z2, Z6, Z2
+	VCMPPS       $+1, Z1, Z21, K1
+	VPMOVM2D     K1, Z4
+	VPANDD       Z4, Z0, Z4
+	VSUBPS       Z29, Z21, Z5
+	VADDPS       Z27, Z5, Z5
+	VMOVQ        DI, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z5, Z5
+	VMINPS       Z6, Z5, Z5
+	VCVTPS2DQ    Z5, Z5
+	VSUBPS       Z29, Z1, Z1
+	VADDPS       Z27, Z1, Z1
+	VMOVQ        DI, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z6, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPSLLD       $+8, Z1, Z1
+	VPORD        Z1, Z5, Z1
+	VPTESTMD     Z4, Z4, K1
+	VMOVUPS      constants<>+448(SB), Z4
+	VBLENDMPS    Z1, Z4, K1, Z1
+	VSUBPS       Z29, Z2, Z2
+	VADDPS       Z27, Z2, Z2
+	VMOVQ        DI, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z5, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VSUBPS       Z29, Z3, Z3
+	VADDPS       Z27, Z3, Z3
+	VMOVQ        DI, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z5, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSLLD       $+8, Z3, Z3
+	VPORD        Z3, Z2, Z2
+	VPTESTMD     Z0, Z0, K1
+	VBLENDMPS    Z2, Z4, K1, Z0
+	VPSLLD       $+16, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VPXORD       constants<>+512(SB), Z0, Z0
+	VMOVUPS      constants<>+1152(SB), Z1
+	VPERMD       Z0, Z1, Z1
+	VPMINUB      Z1, Z0, Z0
+	VMOVUPS      constants<>+768(SB), Z1
+	VPERMD       Z0, Z1, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPSHUFD      $+78, Z0, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPSHUFD      $+177, Z0, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPXORD       constants<>+512(SB), Z0, Z0
+	VPSHUFB      constants<>+832(SB), Z0, Z1
+	VPSHUFB      constants<>+896(SB), Z0, Z2
+	VPSHUFB      constants<>+960(SB), Z0, Z3
+	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPSUBD       Z0, Z3, Z4
+	VPCMPGTD     constants<>+576(SB), Z4, K1
+	VPMOVM2D     K1, Z4
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VPMAXSD      Z1, Z0, Z0
+	VPMINSD      Z2, Z0, Z0
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VPMAXSD      Z1, Z3, Z3
+	VPMINSD      Z2, Z3, Z3
+	VPSLLD       $+8, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VPSLLD       $+16, Z3, Z1
+	VPORD        Z1, Z0, Z0
+	VPSLLD       $+24, Z2, Z1
+	VPORD        Z1, Z0, Z0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Z0, 20(AX)(R13*4)
+	ADDQ         $+16, R13
+	MOVQ         width+8(FP), AX
+	CMPQ         R13, AX
+	JLT          l2
+
+l3:
+l1:
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z10
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
+	JGE          l5
+
+l4:
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z11, Z0, Z0
+	VPCMPGTD     Z0, Z10, K1
+	VPMOVM2D     K1, Z0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+640(SB), Z1, Z1
+	VPADDD       Z11, Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       (R14), Z1, Z1
 	VBROADCASTSS 8(R8), Z27
@@ -5192,286 +4945,45 @@ l1:
 	VBROADCASTSS 16(R8), Z23
 	VBROADCASTSS 40(R8), Z1
 	VPANDD       Z1, Z0, Z22
-	MOVQ         64(R14), AX
-	MOVQ         AX, 256(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 264(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 272(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 280(R14)
+	IMUL3Q       $+16843008, DI, AX
+	MOVQ         AX, 192(R14)
 	MOVQ         72(R14), AX
-	SUBQ         DI, AX
-	SARQ         $+31, AX
-	TESTQ        AX, AX
-	JEQ          l3
-	VBROADCASTSS 20(R8), Z0
-	VADDPS       constants<>+192(SB), Z0, Z0
-	VBROADCASTSS 28(R8), Z1
-	VSUBPS       constants<>+256(SB), Z1, Z1
-	VMOVQ        R13, X2
-	VPBROADCASTD X2, Z2
-	VPADDD       constants<>+640(SB), Z2, Z2
-	VCVTDQ2PS    Z2, Z2
-	VADDPS       (R14), Z2, Z2
-	VBROADCASTSS 8(R8), Z3
-	VBROADCASTSS 12(R8), Z4
-	VMULPS       Z3, Z2, Z5
-	VPANDD       Z28, Z4, Z6
-	VMAXPS       constants<>+1024(SB), Z6, Z6
-	VDIVPS       Z6, Z30, Z6
-	VPANDD       constants<>+320(SB), Z4, Z7
-	VMULPS       Z4, Z2, Z2
-	VPXORD       constants<>+320(SB), Z2, Z2
-	VPANDD       Z28, Z3, Z4
-	VMAXPS       constants<>+1024(SB), Z4, Z4
-	VDIVPS       Z4, Z30, Z4
-	VPANDD       constants<>+320(SB), Z3, Z3
-	VBROADCASTSS 16(R8), Z8
-	VADDPS       Z0, Z8, Z9
-	VSUBPS       Z5, Z31, Z10
-	VPXORD       Z7, Z10, Z10
-	VSUBPS       Z9, Z10, Z11
-	VMULPS       Z6, Z11, Z11
-	VADDPS       Z9, Z10, Z9
-	VMULPS       Z6, Z9, Z9
-	VSUBPS       Z2, Z31, Z10
-	VPXORD       Z3, Z10, Z10
-	VSUBPS       Z0, Z10, Z12
-	VMULPS       Z4, Z12, Z12
-	VADDPS       Z0, Z10, Z0
-	VMULPS       Z4, Z0, Z0
-	VMAXPS       Z12, Z11, Z10
-	VMINPS       Z0, Z9, Z0
-	VSUBPS       Z5, Z31, Z5
-	VPXORD       Z7, Z5, Z5
-	VSUBPS       Z8, Z5, Z7
-	VMULPS       Z6, Z7, Z7
-	VADDPS       Z8, Z5, Z5
-	VMULPS       Z6, Z5, Z5
-	VSUBPS       Z2, Z31, Z2
-	VPXORD       Z3, Z2, Z2
-	VSUBPS       Z1, Z2, Z3
-	VMULPS       Z4, Z3, Z3
-	VADDPS       Z1, Z2, Z1
-	VMULPS       Z4, Z1, Z1
-	VMAXPS       Z3, Z7, Z2
-	VMINPS       Z1, Z5, Z1
-	VCMPPS       $+1, Z0, Z10, K1
-	VPMOVM2D     K1, Z3
-	VPANDD       192(R14), Z3, Z3
-	VSUBPS       Z29, Z10, Z4
-	VADDPS       constants<>+384(SB), Z4, Z4
-	VMOVQ        DI, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z31, Z4, Z4
-	VMINPS       Z5, Z4, Z4
-	VCVTPS2DQ    Z4, Z4
-	VPTESTMD     Z3, Z3, K1
-	VMOVUPS      constants<>+448(SB), Z5
-	VBLENDMPS    Z4, Z5, K1, Z4
-	VMOVUPS      constants<>+768(SB), Z6
-	VPERMD       Z4, Z6, Z7
-	VPMINSD      Z7, Z4, Z4
-	VMOVUPS      constants<>+704(SB), Z7
-	VPERMD       Z4, Z7, Z8
-	VPMINSD      Z8, Z4, Z4
-	VPSHUFD      $+78, Z4, Z8
-	VPMINSD      Z8, Z4, Z4
-	VPSHUFD      $+17, Z4, Z8
-	VPMINSD      Z8, Z4, Z4
-	VMOVD        X4, AX
-	MOVLQSX      AX, AX
-	VSUBPS       Z29, Z0, Z0
-	VADDPS       constants<>+384(SB), Z0, Z0
-	VMOVQ        DI, X4
-	VPBROADCASTD X4, Z4
-	VCVTDQ2PS    Z4, Z4
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z4, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VPANDD       Z0, Z3, Z0
-	VPXORD       constants<>+512(SB), Z0, Z0
-	VPERMD       Z0, Z6, Z3
-	VPMINSD      Z3, Z0, Z0
-	VPERMD       Z0, Z7, Z3
-	VPMINSD      Z3, Z0, Z0
-	VPSHUFD      $+78, Z0, Z3
-	VPMINSD      Z3, Z0, Z0
-	VPSHUFD      $+17, Z0, Z3
-	VPMINSD      Z3, Z0, Z0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         80(R14), CX
-	SUBQ         BX, CX
-	VSUBPS       Z29, Z2, Z0
-	VADDPS       constants<>+384(SB), Z0, Z0
-	VMOVQ        DI, X2
-	VPBROADCASTD X2, Z2
-	VCVTDQ2PS    Z2, Z2
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z2, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VPANDD       192(R14), Z0, Z0
-	VPXORD       constants<>+512(SB), Z0, Z0
-	VPERMD       Z0, Z6, Z2
-	VPMINSD      Z2, Z0, Z0
-	VPERMD       Z0, Z7, Z2
-	VPMINSD      Z2, Z0, Z0
-	VPSHUFD      $+78, Z0, Z2
-	VPMINSD      Z2, Z0, Z0
-	VPSHUFD      $+17, Z0, Z2
-	VPMINSD      Z2, Z0, Z0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         88(R14), DX
-	SUBQ         BX, DX
-	VSUBPS       Z29, Z1, Z0
-	VADDPS       constants<>+384(SB), Z0, Z0
-	VMOVQ        DI, X1
-	VPBROADCASTD X1, Z1
-	VCVTDQ2PS    Z1, Z1
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z1, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VMOVUPS      192(R14), Z1
-	VPTESTMD     Z1, Z1, K1
-	VBLENDMPS    Z0, Z5, K1, Z0
-	VPERMD       Z0, Z6, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPERMD       Z0, Z7, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPSHUFD      $+78, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPSHUFD      $+17, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, SI
-	SUBQ         DX, SI
-	MOVQ         96(R14), R9
-	SUBQ         R9, SI
-	SARQ         $+31, SI
-	MOVQ         104(R14), R9
-	ANDQ         R9, SI
-	ADDQ         SI, DX
-	MOVQ         DX, R9
-	SUBQ         AX, R9
-	MOVQ         R9, R11
-	SARQ         $+31, R11
-	ANDQ         R11, R9
-	SUBQ         R9, DX
-	SUBQ         CX, DX
-	MOVQ         DX, R9
-	SARQ         $+31, R9
-	ANDQ         R9, DX
-	MOVQ         CX, R9
-	ADDQ         DX, R9
-	ADDQ         SI, BX
-	MOVQ         BX, DX
-	SUBQ         AX, DX
-	MOVQ         DX, SI
-	SARQ         $+31, SI
-	ANDQ         SI, DX
-	SUBQ         DX, BX
-	SUBQ         CX, BX
-	MOVQ         BX, DX
-	SARQ         $+31, DX
-	ANDQ         DX, BX
-	MOVQ         CX, DX
-	ADDQ         BX, DX
-	MOVQ         AX, 256(R14)
-	MOVQ         R9, AX
-	MOVQ         AX, 264(R14)
-	MOVQ         DX, AX
-	MOVQ         AX, 272(R14)
-	MOVQ         CX, AX
-	MOVQ         AX, 280(R14)
-
-l3:
-	MOVQ         256(R14), AX
-	MOVQ         264(R14), BX
-	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z30, Z0, Z0
-	VMOVUPS      Z0, Z21
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
-	JGE          l5
-
-l4:
-	VMOVUPS   Z21, Z0
-	VADDPS    Z30, Z0, Z0
-	VMOVUPS   Z0, Z21
-	VADDPS    Z29, Z0, Z0
-	VMULPS    Z26, Z0, Z1
-	VADDPS    Z25, Z1, Z1
-	VMULPS    Z27, Z0, Z0
-	VSUBPS    Z24, Z0, Z0
-	VPANDD    Z28, Z1, Z1
-	VSUBPS    Z23, Z1, Z1
-	VMAXPS    Z31, Z1, Z1
-	VMULPS    Z1, Z1, Z1
-	VMULPS    Z0, Z0, Z0
-	VADDPS    Z0, Z1, Z0
-	VSQRTPS   Z0, Z0
-	VSUBPS    Z0, Z18, Z1
-	VMAXPS    Z31, Z1, Z1
-	VMINPS    Z17, Z1, Z1
-	VSUBPS    Z0, Z16, Z0
-	VMAXPS    Z31, Z0, Z0
-	VMINPS    Z15, Z0, Z0
-	VSUBPS    Z0, Z1, Z0
-	VMAXPS    Z31, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
-	VMULPS    Z22, Z0, Z0
-	VCVTPS2DQ Z0, Z0
-	VPSLLD    $+16, Z0, Z2
-	VPADDD    Z2, Z0, Z0
-	VPMULLW   Z19, Z0, Z0
-	VPANDD    Z20, Z1, Z2
-	VPSRLW    $+8, Z1, Z1
-	VPSUBW    Z14, Z2, Z3
-	VPMULHRSW Z0, Z3, Z3
-	VPADDW    Z2, Z3, Z2
-	VPSUBW    Z13, Z1, Z3
-	VPMULHRSW Z0, Z3, Z0
-	VPADDW    Z1, Z0, Z0
-	VPSLLD    $+8, Z0, Z0
-	VPORD     Z0, Z2, Z0
-	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
-	JLT       l4
-
-l5:
-	MOVQ         280(R14), AX
-	MOVQ         264(R14), BX
-	SUBQ         BX, AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         272(R14), AX
-	MOVQ         280(R14), BX
-	VMOVQ        AX, X0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      20(AX)(R13*4), Z0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, 192(R14)
+
+l6:
+	MOVQ         192(R14), AX
+	MOVQ         AX, BX
+	MOVQ         64(R14), CX
+	ANDQ         CX, BX
+	MOVQ         AX, DX
+	SARQ         $+8, DX
+	MOVQ         DX, 200(R14)
+	ANDQ         CX, DX
+	MOVQ         DX, 200(R14)
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, SI
+	ANDQ         CX, SI
+	MOVQ         AX, 208(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, 208(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z30, Z0, Z0
 	VMOVUPS      Z0, Z21
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), CX
+	ADDQ         AX, CX
+	MOVQ         200(R14), R9
+	SUBQ         BX, R9
+	MOVQ         CX, R12
 	MOVQ         $+0, R11
 	CMPQ         R11, R9
 	JGE          l8
@@ -5492,26 +5004,25 @@ l7:
 	VMULPS    Z0, Z0, Z0
 	VADDPS    Z0, Z1, Z0
 	VSQRTPS   Z0, Z0
-	VSUBPS    Z0, Z18, Z1
+	VSUBPS    Z0, Z17, Z1
 	VMAXPS    Z31, Z1, Z1
-	VMINPS    Z17, Z1, Z1
-	VSUBPS    Z0, Z16, Z0
+	VMINPS    Z16, Z1, Z1
+	VSUBPS    Z0, Z15, Z0
 	VMAXPS    Z31, Z0, Z0
-	VMINPS    Z15, Z0, Z0
+	VMINPS    Z14, Z0, Z0
 	VSUBPS    Z0, Z1, Z0
 	VMAXPS    Z31, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
 	VMULPS    Z22, Z0, Z0
 	VCVTPS2DQ Z0, Z0
-	VPSLLD    $+16, Z0, Z2
-	VPADDD    Z2, Z0, Z0
+	VPSHUFB   Z18, Z0, Z0
 	VPMULLW   Z19, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
 	VPANDD    Z20, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
-	VPSUBW    Z14, Z2, Z3
+	VPSUBW    Z13, Z2, Z3
 	VPMULHRSW Z0, Z3, Z3
 	VPADDW    Z2, Z3, Z2
-	VPSUBW    Z13, Z1, Z3
+	VPSUBW    Z12, Z1, Z3
 	VPMULHRSW Z0, Z3, Z0
 	VPADDW    Z1, Z0, Z0
 	VPSLLD    $+8, Z0, Z0
@@ -5523,400 +5034,372 @@ l7:
 	JLT       l7
 
 l8:
-l6:
+	MOVQ         208(R14), AX
+	MOVQ         200(R14), BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l9
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z30, Z0, Z0
+	VMOVUPS      Z0, Z21
+	IMUL3Q       $+832, SI, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         208(R14), R9
+	SUBQ         SI, R9
+	MOVQ         BX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l11
+
+l10:
+	VMOVUPS   Z21, Z0
+	VADDPS    Z30, Z0, Z0
+	VMOVUPS   Z0, Z21
+	VADDPS    Z29, Z0, Z0
+	VMULPS    Z26, Z0, Z1
+	VADDPS    Z25, Z1, Z1
+	VMULPS    Z27, Z0, Z0
+	VSUBPS    Z24, Z0, Z0
+	VPANDD    Z28, Z1, Z1
+	VSUBPS    Z23, Z1, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMULPS    Z1, Z1, Z1
+	VMULPS    Z0, Z0, Z0
+	VADDPS    Z0, Z1, Z0
+	VSQRTPS   Z0, Z0
+	VSUBPS    Z0, Z17, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMINPS    Z16, Z1, Z1
+	VSUBPS    Z0, Z15, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    Z14, Z0, Z0
+	VSUBPS    Z0, Z1, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMULPS    Z22, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPSHUFB   Z18, Z0, Z0
+	VPMULLW   Z19, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VPANDD    Z20, Z1, Z2
+	VPSRLW    $+8, Z1, Z1
+	VPSUBW    Z13, Z2, Z3
+	VPMULHRSW Z0, Z3, Z3
+	VPADDW    Z2, Z3, Z2
+	VPSUBW    Z12, Z1, Z3
+	VPMULHRSW Z0, Z3, Z0
+	VPADDW    Z1, Z0, Z0
+	VPSLLD    $+8, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l10
+
+l11:
+l9:
 	ADDQ $+16, R13
 	MOVQ width+8(FP), AX
 	CMPQ R13, AX
-	JLT  l1
+	JLT  l4
 
-l2:
+l5:
 	VZEROUPPER
 	RET
 
 // func paintHollowCapsuleAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowCapsuleAddAVX2(SB), $672-48
+TEXT ·paintHollowCapsuleAddAVX2(SB), $440-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), DI
 	MOVQ         shape+32(FP), R8
 	VMOVUPS      constants<>+64(SB), Y15
-	VMOVUPS      constants<>+832(SB), Y14
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 32(R14)
 	MOVQ         $+832, R10
-	MOVQ         $+0, AX
-	MOVQ         AX, 64(R14)
 	MOVQ         $+23, AX
-	MOVQ         AX, 72(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 80(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 88(R14)
-	MOVQ         $+1, AX
-	MOVQ         AX, 96(R14)
-	MOVQ         $+96, AX
-	MOVQ         AX, 104(R14)
+	MOVQ         $+255, BX
+	MOVQ         BX, 64(R14)
 	VBROADCASTSS 20(R8), Y0
+	VMOVUPS      Y0, 96(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 128(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 160(R14)
 	VBROADCASTSS 28(R8), Y0
-	VMOVUPS      Y0, 192(R14)
+	VMOVUPS      Y0, 160(R14)
 	VADDPS       Y0, Y0, Y0
 	VSUBPS       constants<>+0(SB), Y0, Y0
 	VMAXPS       Y15, Y0, Y0
 	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 224(R14)
+	VMOVUPS      Y0, 192(R14)
 	VBROADCASTSS 44(R8), Y0
 	VPAND        constants<>+128(SB), Y0, Y1
-	VMOVUPS      Y1, 256(R14)
+	VMOVUPS      Y1, 224(R14)
 	VPSRLW       $+8, Y0, Y0
-	VMOVUPS      Y0, 288(R14)
+	VMOVUPS      Y0, 256(R14)
+	SUBQ         DI, AX
+	MOVQ         AX, 288(R14)
+	SARQ         $+31, AX
+	MOVQ         AX, 288(R14)
+	TESTQ        AX, AX
+	JEQ          l1
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 320(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
-	JGE          l2
+	JGE          l3
 
-l1:
+l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
 	VMOVUPS      320(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VMOVUPS      Y0, 352(R14)
-	VMOVQ        R13, X1
-	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+640(SB), Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VADDPS       (R14), Y1, Y1
-	VBROADCASTSS 8(R8), Y2
-	VMOVUPS      Y2, 384(R14)
-	VBROADCASTSS 12(R8), Y3
-	VMOVUPS      Y3, 416(R14)
-	VMULPS       Y2, Y1, Y2
-	VMOVUPS      Y2, 448(R14)
-	VMULPS       Y3, Y1, Y1
-	VMOVUPS      Y1, 480(R14)
-	VBROADCASTSS 16(R8), Y1
-	VMOVUPS      Y1, 512(R14)
-	VBROADCASTSS 40(R8), Y1
-	VPAND        Y1, Y0, Y0
-	VMOVUPS      Y0, 544(R14)
-	MOVQ         64(R14), AX
-	MOVQ         AX, 576(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 584(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 592(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 600(R14)
-	MOVQ         72(R14), AX
-	SUBQ         DI, AX
-	SARQ         $+31, AX
-	TESTQ        AX, AX
-	JEQ          l3
-	VBROADCASTSS 20(R8), Y0
-	VADDPS       constants<>+192(SB), Y0, Y0
-	VBROADCASTSS 28(R8), Y1
-	VSUBPS       constants<>+256(SB), Y1, Y1
-	VMOVQ        R13, X2
-	VPBROADCASTD X2, Y2
-	VPADDD       constants<>+640(SB), Y2, Y2
-	VCVTDQ2PS    Y2, Y2
-	VADDPS       (R14), Y2, Y2
-	VBROADCASTSS 8(R8), Y3
-	VBROADCASTSS 12(R8), Y4
-	VMULPS       Y3, Y2, Y5
-	VPAND        constants<>+960(SB), Y4, Y6
-	VMAXPS       constants<>+1024(SB), Y6, Y6
-	VMOVUPS      constants<>+0(SB), Y7
-	VDIVPS       Y6, Y7, Y6
-	VPAND        constants<>+320(SB), Y4, Y8
-	VMULPS       Y4, Y2, Y2
-	VPXOR        constants<>+320(SB), Y2, Y2
-	VPAND        constants<>+960(SB), Y3, Y4
-	VMAXPS       constants<>+1024(SB), Y4, Y4
-	VDIVPS       Y4, Y7, Y4
-	VPAND        constants<>+320(SB), Y3, Y3
-	VBROADCASTSS 16(R8), Y7
-	VADDPS       Y0, Y7, Y9
-	VSUBPS       Y5, Y15, Y10
-	VPXOR        Y8, Y10, Y10
-	VSUBPS       Y9, Y10, Y11
-	VMULPS       Y6, Y11, Y11
-	VADDPS       Y9, Y10, Y9
-	VMULPS       Y6, Y9, Y9
-	VSUBPS       Y2, Y15, Y10
-	VPXOR        Y3, Y10, Y10
-	VSUBPS       Y0, Y10, Y12
-	VMULPS       Y4, Y12, Y12
-	VADDPS       Y0, Y10, Y0
-	VMULPS       Y4, Y0, Y0
-	VMAXPS       Y12, Y11, Y10
-	VMINPS       Y0, Y9, Y0
-	VSUBPS       Y5, Y15, Y5
-	VPXOR        Y8, Y5, Y5
-	VSUBPS       Y7, Y5, Y8
-	VMULPS       Y6, Y8, Y8
-	VADDPS       Y7, Y5, Y5
-	VMULPS       Y6, Y5, Y5
-	VSUBPS       Y2, Y15, Y2
-	VPXOR        Y3, Y2, Y2
-	VSUBPS       Y1, Y2, Y3
-	VMULPS       Y4, Y3, Y3
-	VADDPS       Y1, Y2, Y1
-	VMULPS       Y4, Y1, Y1
-	VMAXPS       Y3, Y8, Y2
-	VMINPS       Y1, Y5, Y1
-	VCMPPS       $+1, Y0, Y10, Y3
-	VPAND        352(R14), Y3, Y3
-	VSUBPS       32(R14), Y10, Y4
-	VADDPS       constants<>+384(SB), Y4, Y4
-	VMOVQ        DI, X5
-	VPBROADCASTD X5, Y5
-	VCVTDQ2PS    Y5, Y5
-	VMAXPS       Y15, Y4, Y4
-	VMINPS       Y5, Y4, Y4
-	VCVTPS2DQ    Y4, Y4
+	VBROADCASTSS 20(R8), Y1
+	VADDPS       constants<>+192(SB), Y1, Y1
+	VBROADCASTSS 28(R8), Y2
+	VSUBPS       constants<>+256(SB), Y2, Y2
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Y3
+	VPADDD       constants<>+704(SB), Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VADDPS       (R14), Y3, Y3
+	VBROADCASTSS 8(R8), Y4
+	VBROADCASTSS 12(R8), Y5
+	VMULPS       Y4, Y3, Y6
+	VPAND        constants<>+1280(SB), Y5, Y7
+	VMAXPS       constants<>+1344(SB), Y7, Y7
+	VMOVUPS      constants<>+0(SB), Y8
+	VDIVPS       Y7, Y8, Y7
+	VPAND        constants<>+320(SB), Y5, Y9
+	VMULPS       Y5, Y3, Y3
+	VPXOR        constants<>+320(SB), Y3, Y3
+	VPAND        constants<>+1280(SB), Y4, Y5
+	VMAXPS       constants<>+1344(SB), Y5, Y5
+	VDIVPS       Y5, Y8, Y5
+	VPAND        constants<>+320(SB), Y4, Y4
+	VBROADCASTSS 16(R8), Y8
+	VADDPS       Y1, Y8, Y10
+	VSUBPS       Y6, Y15, Y11
+	VPXOR        Y9, Y11, Y11
+	VSUBPS       Y10, Y11, Y12
+	VMULPS       Y7, Y12, Y12
+	VADDPS       Y10, Y11, Y10
+	VMULPS       Y7, Y10, Y10
+	VSUBPS       Y3, Y15, Y11
+	VPXOR        Y4, Y11, Y11
+	VSUBPS       Y1, Y11, Y13
+	VMULPS       Y5, Y13, Y13
+	VADDPS       Y1, Y11, Y1
+	VMULPS       Y5, Y1, Y1
+	VMAXPS       Y13, Y12, Y11
+	VMINPS       Y1, Y10, Y1
+	VSUBPS       Y6, Y15, Y6
+	VPXOR        Y9, Y6, Y6
+	VSUBPS       Y8, Y6, Y9
+	VMULPS       Y7, Y9, Y9
+	VADDPS       Y8, Y6, Y6
+	VMULPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y15, Y3
+	VPXOR        Y4, Y3, Y3
+	VSUBPS       Y2, Y3, Y4
+	VMULPS       Y5, Y4, Y4
+	VADDPS       Y2, Y3, Y2
+	VMULPS       Y5, Y2, Y2
+	VMAXPS       Y4, Y9, Y3
+	VMINPS       Y2, Y6, Y2
+	VCMPPS       $+1, Y1, Y11, Y4
+	VPAND        Y4, Y0, Y4
+	VSUBPS       32(R14), Y11, Y5
+	VADDPS       constants<>+384(SB), Y5, Y5
+	VMOVQ        DI, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMAXPS       Y15, Y5, Y5
+	VMINPS       Y6, Y5, Y5
+	VCVTPS2DQ    Y5, Y5
+	VSUBPS       32(R14), Y1, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        DI, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y6, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPSLLD       $+8, Y1, Y1
+	VPOR         Y1, Y5, Y1
 	VMOVUPS      constants<>+448(SB), Y5
-	VBLENDVPS    Y3, Y4, Y5, Y4
-	VMOVUPS      constants<>+704(SB), Y6
-	VPERMD       Y4, Y6, Y7
-	VPMINSD      Y7, Y4, Y4
-	VPSHUFD      $+78, Y4, Y7
-	VPMINSD      Y7, Y4, Y4
-	VPSHUFD      $+17, Y4, Y7
-	VPMINSD      Y7, Y4, Y4
-	VMOVD        X4, AX
-	MOVLQSX      AX, AX
-	VSUBPS       32(R14), Y0, Y0
-	VADDPS       constants<>+384(SB), Y0, Y0
+	VBLENDVPS    Y4, Y1, Y5, Y1
+	VSUBPS       32(R14), Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
 	VMOVQ        DI, X4
 	VPBROADCASTD X4, Y4
 	VCVTDQ2PS    Y4, Y4
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y4, Y0, Y0
-	VCVTPS2DQ    Y0, Y0
-	VPAND        Y0, Y3, Y0
+	VMAXPS       Y15, Y2, Y2
+	VMINPS       Y4, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VSUBPS       32(R14), Y3, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
+	VMOVQ        DI, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y4, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSLLD       $+8, Y3, Y3
+	VPOR         Y3, Y2, Y2
+	VBLENDVPS    Y0, Y2, Y5, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPOR         Y0, Y1, Y0
 	VPXOR        constants<>+512(SB), Y0, Y0
-	VPERMD       Y0, Y6, Y3
-	VPMINSD      Y3, Y0, Y0
-	VPSHUFD      $+78, Y0, Y3
-	VPMINSD      Y3, Y0, Y0
-	VPSHUFD      $+17, Y0, Y3
-	VPMINSD      Y3, Y0, Y0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         80(R14), CX
-	SUBQ         BX, CX
-	VSUBPS       32(R14), Y2, Y0
-	VADDPS       constants<>+384(SB), Y0, Y0
-	VMOVQ        DI, X2
-	VPBROADCASTD X2, Y2
-	VCVTDQ2PS    Y2, Y2
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y2, Y0, Y0
-	VCVTPS2DQ    Y0, Y0
-	VPAND        352(R14), Y0, Y0
-	VPXOR        constants<>+512(SB), Y0, Y0
-	VPERMD       Y0, Y6, Y2
-	VPMINSD      Y2, Y0, Y0
-	VPSHUFD      $+78, Y0, Y2
-	VPMINSD      Y2, Y0, Y0
-	VPSHUFD      $+17, Y0, Y2
-	VPMINSD      Y2, Y0, Y0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         88(R14), DX
-	SUBQ         BX, DX
-	VSUBPS       32(R14), Y1, Y0
-	VADDPS       constants<>+384(SB), Y0, Y0
-	VMOVQ        DI, X1
-	VPBROADCASTD X1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y1, Y0, Y0
-	VCVTPS2DQ    Y0, Y0
-	VMOVUPS      352(R14), Y1
-	VBLENDVPS    Y1, Y0, Y5, Y0
-	VPERMD       Y0, Y6, Y1
-	VPMINSD      Y1, Y0, Y0
+	VMOVUPS      constants<>+768(SB), Y1
+	VPERMD       Y0, Y1, Y1
+	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+78, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VPSHUFD      $+17, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, SI
-	SUBQ         DX, SI
-	MOVQ         96(R14), R9
-	SUBQ         R9, SI
-	SARQ         $+31, SI
-	MOVQ         104(R14), R9
-	ANDQ         R9, SI
-	ADDQ         SI, DX
-	MOVQ         DX, R9
-	SUBQ         AX, R9
-	MOVQ         R9, R11
-	SARQ         $+31, R11
-	ANDQ         R11, R9
-	SUBQ         R9, DX
-	SUBQ         CX, DX
-	MOVQ         DX, R9
-	SARQ         $+31, R9
-	ANDQ         R9, DX
-	MOVQ         CX, R9
-	ADDQ         DX, R9
-	ADDQ         SI, BX
-	MOVQ         BX, DX
-	SUBQ         AX, DX
-	MOVQ         DX, SI
-	SARQ         $+31, SI
-	ANDQ         SI, DX
-	SUBQ         DX, BX
-	SUBQ         CX, BX
-	MOVQ         BX, DX
-	SARQ         $+31, DX
-	ANDQ         DX, BX
-	MOVQ         CX, DX
-	ADDQ         BX, DX
-	MOVQ         AX, 576(R14)
-	MOVQ         R9, AX
-	MOVQ         AX, 584(R14)
-	MOVQ         DX, AX
-	MOVQ         AX, 592(R14)
-	MOVQ         CX, AX
-	MOVQ         AX, 600(R14)
+	VPMINUB      Y1, Y0, Y0
+	VPSHUFD      $+177, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPSHUFB      constants<>+832(SB), Y0, Y1
+	VPSHUFB      constants<>+896(SB), Y0, Y2
+	VPSHUFB      constants<>+960(SB), Y0, Y3
+	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPSUBD       Y0, Y3, Y4
+	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VPMAXSD      Y1, Y0, Y0
+	VPMINSD      Y2, Y0, Y0
+	VBLENDVPS    Y4, Y3, Y2, Y3
+	VPMAXSD      Y1, Y3, Y3
+	VPMINSD      Y2, Y3, Y3
+	VPSLLD       $+8, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPSLLD       $+16, Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSLLD       $+24, Y2, Y1
+	VPOR         Y1, Y0, Y0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Y0, 20(AX)(R13*4)
+	ADDQ         $+8, R13
+	MOVQ         width+8(FP), AX
+	CMPQ         R13, AX
+	JLT          l2
 
 l3:
-	MOVQ         576(R14), AX
-	MOVQ         584(R14), BX
+l1:
+	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y13
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
+	VPBROADCASTD X0, Y7
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l5
 
 l4:
-	VMOVUPS   Y13, Y0
-	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y13
-	VADDPS    32(R14), Y0, Y0
-	VMULPS    416(R14), Y0, Y1
-	VADDPS    448(R14), Y1, Y1
-	VMULPS    384(R14), Y0, Y0
-	VSUBPS    480(R14), Y0, Y0
-	VPAND     constants<>+960(SB), Y1, Y1
-	VSUBPS    512(R14), Y1, Y1
-	VMAXPS    Y15, Y1, Y1
-	VMULPS    Y1, Y1, Y1
-	VMULPS    Y0, Y0, Y0
-	VADDPS    Y0, Y1, Y0
-	VSQRTPS   Y0, Y0
-	VMOVUPS   128(R14), Y1
-	VSUBPS    Y0, Y1, Y1
-	VMAXPS    Y15, Y1, Y1
-	VMINPS    160(R14), Y1, Y1
-	VMOVUPS   192(R14), Y2
-	VSUBPS    Y0, Y2, Y0
-	VMAXPS    Y15, Y0, Y0
-	VMINPS    224(R14), Y0, Y0
-	VSUBPS    Y0, Y1, Y0
-	VMAXPS    Y15, Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
-	VMULPS    544(R14), Y0, Y0
-	VCVTPS2DQ Y0, Y0
-	VPMULLD   256(R14), Y0, Y2
-	VPMULLD   288(R14), Y0, Y0
-	VPADDD    Y14, Y2, Y2
-	VPADDD    Y14, Y0, Y0
-	VPSRLW    $+8, Y2, Y2
-	VPAND     constants<>+896(SB), Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VPADDUSB  Y0, Y1, Y0
-	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
-	JLT       l4
-
-l5:
-	MOVQ         600(R14), AX
-	MOVQ         584(R14), BX
-	SUBQ         BX, AX
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
+	VPCMPGTD     Y0, Y7, Y0
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VBROADCASTSS 8(R8), Y14
+	VBROADCASTSS 12(R8), Y13
+	VMULPS       Y14, Y1, Y12
+	VMULPS       Y13, Y1, Y11
+	VBROADCASTSS 16(R8), Y10
+	VBROADCASTSS 40(R8), Y1
+	VPAND        Y1, Y0, Y9
+	IMUL3Q       $+16843008, DI, AX
+	MOVQ         AX, 352(R14)
+	MOVQ         288(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         592(R14), AX
-	MOVQ         600(R14), BX
-	VMOVQ        AX, X0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      20(AX)(R13*4), Y0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, 352(R14)
+
+l6:
+	MOVQ         352(R14), AX
+	MOVQ         AX, BX
+	MOVQ         64(R14), CX
+	ANDQ         CX, BX
+	MOVQ         AX, DX
+	SARQ         $+8, DX
+	MOVQ         DX, 360(R14)
+	ANDQ         CX, DX
+	MOVQ         DX, 360(R14)
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, SI
+	ANDQ         CX, SI
+	MOVQ         AX, 368(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, 368(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y13
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
+	VMOVUPS      Y0, Y8
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), CX
+	ADDQ         AX, CX
+	MOVQ         360(R14), R9
+	SUBQ         BX, R9
+	MOVQ         CX, R12
 	MOVQ         $+0, R11
 	CMPQ         R11, R9
 	JGE          l8
 
 l7:
-	VMOVUPS   Y13, Y0
+	VMOVUPS   Y8, Y0
 	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y13
+	VMOVUPS   Y0, Y8
 	VADDPS    32(R14), Y0, Y0
-	VMULPS    416(R14), Y0, Y1
-	VADDPS    448(R14), Y1, Y1
-	VMULPS    384(R14), Y0, Y0
-	VSUBPS    480(R14), Y0, Y0
-	VPAND     constants<>+960(SB), Y1, Y1
-	VSUBPS    512(R14), Y1, Y1
+	VMULPS    Y13, Y0, Y1
+	VADDPS    Y12, Y1, Y1
+	VMULPS    Y14, Y0, Y0
+	VSUBPS    Y11, Y0, Y0
+	VPAND     constants<>+1280(SB), Y1, Y1
+	VSUBPS    Y10, Y1, Y1
 	VMAXPS    Y15, Y1, Y1
 	VMULPS    Y1, Y1, Y1
 	VMULPS    Y0, Y0, Y0
 	VADDPS    Y0, Y1, Y0
 	VSQRTPS   Y0, Y0
-	VMOVUPS   128(R14), Y1
+	VMOVUPS   96(R14), Y1
 	VSUBPS    Y0, Y1, Y1
 	VMAXPS    Y15, Y1, Y1
-	VMINPS    160(R14), Y1, Y1
-	VMOVUPS   192(R14), Y2
+	VMINPS    128(R14), Y1, Y1
+	VMOVUPS   160(R14), Y2
 	VSUBPS    Y0, Y2, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    224(R14), Y0, Y0
+	VMINPS    192(R14), Y0, Y0
 	VSUBPS    Y0, Y1, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
-	VMULPS    544(R14), Y0, Y0
+	VMULPS    Y9, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPMULLD   256(R14), Y0, Y2
-	VPMULLD   288(R14), Y0, Y0
-	VPADDD    Y14, Y2, Y2
-	VPADDD    Y14, Y0, Y0
-	VPSRLW    $+8, Y2, Y2
-	VPAND     constants<>+896(SB), Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VPADDUSB  Y0, Y1, Y0
+	VPMULLD   224(R14), Y0, Y1
+	VPMULLD   256(R14), Y0, Y0
+	VPADDD    constants<>+1216(SB), Y1, Y1
+	VPADDD    constants<>+1216(SB), Y0, Y0
+	VPSRLW    $+8, Y1, Y1
+	VPAND     constants<>+512(SB), Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VPADDUSB  Y1, Y0, Y0
 	VMOVUPS   Y0, (R12)(R13*4)
 	ADDQ      R10, R12
 	ADDQ      $+1, R11
@@ -5924,43 +5407,103 @@ l7:
 	JLT       l7
 
 l8:
-l6:
+	MOVQ         368(R14), AX
+	MOVQ         360(R14), BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l9
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y8
+	IMUL3Q       $+832, SI, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         368(R14), R9
+	SUBQ         SI, R9
+	MOVQ         BX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l11
+
+l10:
+	VMOVUPS   Y8, Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, Y8
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    Y13, Y0, Y1
+	VADDPS    Y12, Y1, Y1
+	VMULPS    Y14, Y0, Y0
+	VSUBPS    Y11, Y0, Y0
+	VPAND     constants<>+1280(SB), Y1, Y1
+	VSUBPS    Y10, Y1, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMULPS    Y1, Y1, Y1
+	VMULPS    Y0, Y0, Y0
+	VADDPS    Y0, Y1, Y0
+	VSQRTPS   Y0, Y0
+	VMOVUPS   96(R14), Y1
+	VSUBPS    Y0, Y1, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMINPS    128(R14), Y1, Y1
+	VMOVUPS   160(R14), Y2
+	VSUBPS    Y0, Y2, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    192(R14), Y0, Y0
+	VSUBPS    Y0, Y1, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMULPS    Y9, Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPMULLD   224(R14), Y0, Y1
+	VPMULLD   256(R14), Y0, Y0
+	VPADDD    constants<>+1216(SB), Y1, Y1
+	VPADDD    constants<>+1216(SB), Y0, Y0
+	VPSRLW    $+8, Y1, Y1
+	VPAND     constants<>+512(SB), Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VPADDUSB  Y1, Y0, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l10
+
+l11:
+l9:
 	ADDQ $+8, R13
 	MOVQ width+8(FP), AX
 	CMPQ R13, AX
-	JLT  l1
+	JLT  l4
 
-l2:
+l5:
 	VZEROUPPER
 	RET
 
 // func paintHollowCapsuleAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowCapsuleAddAVX512(SB), $352-48
+TEXT ·paintHollowCapsuleAddAVX512(SB), $280-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), DI
 	MOVQ         shape+32(FP), R8
 	VMOVUPS      constants<>+0(SB), Z29
 	VMOVUPS      constants<>+64(SB), Z31
-	VMOVUPS      constants<>+960(SB), Z27
-	VMOVUPS      constants<>+832(SB), Z30
-	VMOVUPS      constants<>+896(SB), Z19
+	VMOVUPS      constants<>+1280(SB), Z27
+	VMOVUPS      constants<>+1344(SB), Z23
+	VMOVUPS      constants<>+320(SB), Z24
+	VMOVUPS      constants<>+384(SB), Z25
+	VMOVUPS      constants<>+448(SB), Z22
+	VMOVUPS      constants<>+512(SB), Z26
+	VMOVUPS      constants<>+1216(SB), Z30
+	VMOVUPS      constants<>+704(SB), Z12
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, (R14)
 	VBROADCASTSS y+28(FP), Z28
 	MOVQ         $+832, R10
-	MOVQ         $+0, AX
-	MOVQ         AX, 64(R14)
 	MOVQ         $+23, AX
-	MOVQ         AX, 72(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 80(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 88(R14)
-	MOVQ         $+1, AX
-	MOVQ         AX, 96(R14)
-	MOVQ         $+96, AX
-	MOVQ         AX, 104(R14)
+	MOVQ         $+255, BX
+	MOVQ         BX, 64(R14)
 	VBROADCASTSS 20(R8), Z18
 	VADDPS       Z18, Z18, Z0
 	VSUBPS       Z29, Z0, Z0
@@ -5974,1183 +5517,1055 @@ TEXT ·paintHollowCapsuleAddAVX512(SB), $352-48
 	VBROADCASTSS 44(R8), Z0
 	VPANDD       constants<>+128(SB), Z0, Z14
 	VPSRLW       $+8, Z0, Z13
+	SUBQ         DI, AX
+	MOVQ         AX, 72(R14)
+	SARQ         $+31, AX
+	MOVQ         AX, 72(R14)
+	TESTQ        AX, AX
+	JEQ          l1
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      Z0, 128(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
-	JGE          l2
+	JGE          l3
 
-l1:
+l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+640(SB), Z0, Z0
+	VPADDD       Z12, Z0, Z0
 	VMOVUPS      128(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VMOVUPS      Z0, 192(R14)
-	VMOVQ        R13, X1
-	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+640(SB), Z1, Z1
-	VCVTDQ2PS    Z1, Z1
-	VADDPS       (R14), Z1, Z1
-	VBROADCASTSS 8(R8), Z26
-	VBROADCASTSS 12(R8), Z25
-	VMULPS       Z26, Z1, Z24
-	VMULPS       Z25, Z1, Z23
-	VBROADCASTSS 16(R8), Z22
-	VBROADCASTSS 40(R8), Z1
-	VPANDD       Z1, Z0, Z21
-	MOVQ         64(R14), AX
-	MOVQ         AX, 256(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 264(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 272(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 280(R14)
-	MOVQ         72(R14), AX
-	SUBQ         DI, AX
-	SARQ         $+31, AX
-	TESTQ        AX, AX
-	JEQ          l3
-	VBROADCASTSS 20(R8), Z0
-	VADDPS       constants<>+192(SB), Z0, Z0
-	VBROADCASTSS 28(R8), Z1
-	VSUBPS       constants<>+256(SB), Z1, Z1
-	VMOVQ        R13, X2
-	VPBROADCASTD X2, Z2
-	VPADDD       constants<>+640(SB), Z2, Z2
-	VCVTDQ2PS    Z2, Z2
-	VADDPS       (R14), Z2, Z2
-	VBROADCASTSS 8(R8), Z3
-	VBROADCASTSS 12(R8), Z4
-	VMULPS       Z3, Z2, Z5
-	VPANDD       Z27, Z4, Z6
-	VMAXPS       constants<>+1024(SB), Z6, Z6
-	VDIVPS       Z6, Z29, Z6
-	VPANDD       constants<>+320(SB), Z4, Z7
-	VMULPS       Z4, Z2, Z2
-	VPXORD       constants<>+320(SB), Z2, Z2
-	VPANDD       Z27, Z3, Z4
-	VMAXPS       constants<>+1024(SB), Z4, Z4
-	VDIVPS       Z4, Z29, Z4
-	VPANDD       constants<>+320(SB), Z3, Z3
-	VBROADCASTSS 16(R8), Z8
-	VADDPS       Z0, Z8, Z9
-	VSUBPS       Z5, Z31, Z10
-	VPXORD       Z7, Z10, Z10
-	VSUBPS       Z9, Z10, Z11
-	VMULPS       Z6, Z11, Z11
-	VADDPS       Z9, Z10, Z9
-	VMULPS       Z6, Z9, Z9
-	VSUBPS       Z2, Z31, Z10
-	VPXORD       Z3, Z10, Z10
-	VSUBPS       Z0, Z10, Z12
-	VMULPS       Z4, Z12, Z12
-	VADDPS       Z0, Z10, Z0
-	VMULPS       Z4, Z0, Z0
-	VMAXPS       Z12, Z11, Z10
-	VMINPS       Z0, Z9, Z0
-	VSUBPS       Z5, Z31, Z5
-	VPXORD       Z7, Z5, Z5
-	VSUBPS       Z8, Z5, Z7
-	VMULPS       Z6, Z7, Z7
-	VADDPS       Z8, Z5, Z5
-	VMULPS       Z6, Z5, Z5
-	VSUBPS       Z2, Z31, Z2
-	VPXORD       Z3, Z2, Z2
-	VSUBPS       Z1, Z2, Z3
-	VMULPS       Z4, Z3, Z3
-	VADDPS       Z1, Z2, Z1
-	VMULPS       Z4, Z1, Z1
-	VMAXPS       Z3, Z7, Z2
-	VMINPS       Z1, Z5, Z1
-	VCMPPS       $+1, Z0, Z10, K1
-	VPMOVM2D     K1, Z3
-	VPANDD       192(R14), Z3, Z3
-	VSUBPS       Z28, Z10, Z4
-	VADDPS       constants<>+384(SB), Z4, Z4
-	VMOVQ        DI, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z31, Z4, Z4
-	VMINPS       Z5, Z4, Z4
-	VCVTPS2DQ    Z4, Z4
-	VPTESTMD     Z3, Z3, K1
-	VMOVUPS      constants<>+448(SB), Z5
-	VBLENDMPS    Z4, Z5, K1, Z4
-	VMOVUPS      constants<>+768(SB), Z6
-	VPERMD       Z4, Z6, Z7
-	VPMINSD      Z7, Z4, Z4
-	VMOVUPS      constants<>+704(SB), Z7
-	VPERMD       Z4, Z7, Z8
-	VPMINSD      Z8, Z4, Z4
-	VPSHUFD      $+78, Z4, Z8
-	VPMINSD      Z8, Z4, Z4
-	VPSHUFD      $+17, Z4, Z8
-	VPMINSD      Z8, Z4, Z4
-	VMOVD        X4, AX
-	MOVLQSX      AX, AX
-	VSUBPS       Z28, Z0, Z0
-	VADDPS       constants<>+384(SB), Z0, Z0
+	VBROADCASTSS 20(R8), Z1
+	VADDPS       constants<>+192(SB), Z1, Z1
+	VBROADCASTSS 28(R8), Z2
+	VSUBPS       constants<>+256(SB), Z2, Z2
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Z3
+	VPADDD       Z12, Z3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VADDPS       (R14), Z3, Z3
+	VBROADCASTSS 8(R8), Z4
+	VBROADCASTSS 12(R8), Z5
+	VMULPS       Z4, Z3, Z6
+	VPANDD       Z27, Z5, Z7
+	VMAXPS       Z23, Z7, Z7
+	VDIVPS       Z7, Z29, Z7
+	VPANDD       Z24, Z5, Z8
+	VMULPS       Z5, Z3, Z3
+	VPXORD       Z24, Z3, Z3
+	VPANDD       Z27, Z4, Z5
+	VMAXPS       Z23, Z5, Z5
+	VDIVPS       Z5, Z29, Z5
+	VPANDD       Z24, Z4, Z4
+	VBROADCASTSS 16(R8), Z9
+	VADDPS       Z1, Z9, Z10
+	VSUBPS       Z6, Z31, Z11
+	VPXORD       Z8, Z11, Z11
+	VSUBPS       Z10, Z11, Z19
+	VMULPS       Z7, Z19, Z19
+	VADDPS       Z10, Z11, Z10
+	VMULPS       Z7, Z10, Z10
+	VSUBPS       Z3, Z31, Z11
+	VPXORD       Z4, Z11, Z11
+	VSUBPS       Z1, Z11, Z20
+	VMULPS       Z5, Z20, Z20
+	VADDPS       Z1, Z11, Z1
+	VMULPS       Z5, Z1, Z1
+	VMAXPS       Z20, Z19, Z11
+	VMINPS       Z1, Z10, Z1
+	VSUBPS       Z6, Z31, Z6
+	VPXORD       Z8, Z6, Z6
+	VSUBPS       Z9, Z6, Z8
+	VMULPS       Z7, Z8, Z8
+	VADDPS       Z9, Z6, Z6
+	VMULPS       Z7, Z6, Z6
+	VSUBPS       Z3, Z31, Z3
+	VPXORD       Z4, Z3, Z3
+	VSUBPS       Z2, Z3, Z4
+	VMULPS       Z5, Z4, Z4
+	VADDPS       Z2, Z3, Z2
+	VMULPS       Z5, Z2, Z2
+	VMAXPS       Z4, Z8, Z3
+	VMINPS       Z2, Z6, Z2
+	VCMPPS       $+1, Z1, Z11, K1
+	VPMOVM2D     K1, Z4
+	VPANDD       Z4, Z0, Z4
+	VSUBPS       Z28, Z11, Z5
+	VADDPS       Z25, Z5, Z5
+	VMOVQ        DI, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z5, Z5
+	VMINPS       Z6, Z5, Z5
+	VCVTPS2DQ    Z5, Z5
+	VSUBPS       Z28, Z1, Z1
+	VADDPS       Z25, Z1, Z1
+	VMOVQ        DI, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z6, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPSLLD       $+8, Z1, Z1
+	VPORD        Z1, Z5, Z1
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z1, Z22, K1, Z1
+	VSUBPS       Z28, Z2, Z2
+	VADDPS       Z25, Z2, Z2
 	VMOVQ        DI, X4
 	VPBROADCASTD X4, Z4
 	VCVTDQ2PS    Z4, Z4
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z4, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VPANDD       Z0, Z3, Z0
-	VPXORD       constants<>+512(SB), Z0, Z0
-	VPERMD       Z0, Z6, Z3
-	VPMINSD      Z3, Z0, Z0
-	VPERMD       Z0, Z7, Z3
-	VPMINSD      Z3, Z0, Z0
-	VPSHUFD      $+78, Z0, Z3
-	VPMINSD      Z3, Z0, Z0
-	VPSHUFD      $+17, Z0, Z3
-	VPMINSD      Z3, Z0, Z0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         80(R14), CX
-	SUBQ         BX, CX
-	VSUBPS       Z28, Z2, Z0
-	VADDPS       constants<>+384(SB), Z0, Z0
-	VMOVQ        DI, X2
-	VPBROADCASTD X2, Z2
-	VCVTDQ2PS    Z2, Z2
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z2, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VPANDD       192(R14), Z0, Z0
-	VPXORD       constants<>+512(SB), Z0, Z0
-	VPERMD       Z0, Z6, Z2
-	VPMINSD      Z2, Z0, Z0
-	VPERMD       Z0, Z7, Z2
-	VPMINSD      Z2, Z0, Z0
-	VPSHUFD      $+78, Z0, Z2
-	VPMINSD      Z2, Z0, Z0
-	VPSHUFD      $+17, Z0, Z2
-	VPMINSD      Z2, Z0, Z0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         88(R14), DX
-	SUBQ         BX, DX
-	VSUBPS       Z28, Z1, Z0
-	VADDPS       constants<>+384(SB), Z0, Z0
-	VMOVQ        DI, X1
-	VPBROADCASTD X1, Z1
-	VCVTDQ2PS    Z1, Z1
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z1, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VMOVUPS      192(R14), Z1
-	VPTESTMD     Z1, Z1, K1
-	VBLENDMPS    Z0, Z5, K1, Z0
-	VPERMD       Z0, Z6, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPERMD       Z0, Z7, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPSHUFD      $+78, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPSHUFD      $+17, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, SI
-	SUBQ         DX, SI
-	MOVQ         96(R14), R9
-	SUBQ         R9, SI
-	SARQ         $+31, SI
-	MOVQ         104(R14), R9
-	ANDQ         R9, SI
-	ADDQ         SI, DX
-	MOVQ         DX, R9
-	SUBQ         AX, R9
-	MOVQ         R9, R11
-	SARQ         $+31, R11
-	ANDQ         R11, R9
-	SUBQ         R9, DX
-	SUBQ         CX, DX
-	MOVQ         DX, R9
-	SARQ         $+31, R9
-	ANDQ         R9, DX
-	MOVQ         CX, R9
-	ADDQ         DX, R9
-	ADDQ         SI, BX
-	MOVQ         BX, DX
-	SUBQ         AX, DX
-	MOVQ         DX, SI
-	SARQ         $+31, SI
-	ANDQ         SI, DX
-	SUBQ         DX, BX
-	SUBQ         CX, BX
-	MOVQ         BX, DX
-	SARQ         $+31, DX
-	ANDQ         DX, BX
-	MOVQ         CX, DX
-	ADDQ         BX, DX
-	MOVQ         AX, 256(R14)
-	MOVQ         R9, AX
-	MOVQ         AX, 264(R14)
-	MOVQ         DX, AX
-	MOVQ         AX, 272(R14)
-	MOVQ         CX, AX
-	MOVQ         AX, 280(R14)
-
-l3:
-	MOVQ         256(R14), AX
-	MOVQ         264(R14), BX
-	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z29, Z0, Z0
-	VMOVUPS      Z0, Z20
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
-	JGE          l5
-
-l4:
-	VMOVUPS   Z20, Z0
-	VADDPS    Z29, Z0, Z0
-	VMOVUPS   Z0, Z20
-	VADDPS    Z28, Z0, Z0
-	VMULPS    Z25, Z0, Z1
-	VADDPS    Z24, Z1, Z1
-	VMULPS    Z26, Z0, Z0
-	VSUBPS    Z23, Z0, Z0
-	VPANDD    Z27, Z1, Z1
-	VSUBPS    Z22, Z1, Z1
-	VMAXPS    Z31, Z1, Z1
-	VMULPS    Z1, Z1, Z1
-	VMULPS    Z0, Z0, Z0
-	VADDPS    Z0, Z1, Z0
-	VSQRTPS   Z0, Z0
-	VSUBPS    Z0, Z18, Z1
-	VMAXPS    Z31, Z1, Z1
-	VMINPS    Z17, Z1, Z1
-	VSUBPS    Z0, Z16, Z0
-	VMAXPS    Z31, Z0, Z0
-	VMINPS    Z15, Z0, Z0
-	VSUBPS    Z0, Z1, Z0
-	VMAXPS    Z31, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
-	VMULPS    Z21, Z0, Z0
-	VCVTPS2DQ Z0, Z0
-	VPMULLD   Z0, Z14, Z2
-	VPMULLD   Z0, Z13, Z0
-	VPADDD    Z30, Z2, Z2
-	VPADDD    Z30, Z0, Z0
-	VPSRLW    $+8, Z2, Z2
-	VPANDD    Z19, Z0, Z0
-	VPORD     Z0, Z2, Z0
-	VPADDUSB  Z0, Z1, Z0
-	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
-	JLT       l4
-
-l5:
-	MOVQ         280(R14), AX
-	MOVQ         264(R14), BX
-	SUBQ         BX, AX
-	TESTQ        AX, AX
-	JEQ          l6
-	MOVQ         272(R14), AX
-	MOVQ         280(R14), BX
-	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z29, Z0, Z0
-	VMOVUPS      Z0, Z20
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R9
-	JGE          l8
-
-l7:
-	VMOVUPS   Z20, Z0
-	VADDPS    Z29, Z0, Z0
-	VMOVUPS   Z0, Z20
-	VADDPS    Z28, Z0, Z0
-	VMULPS    Z25, Z0, Z1
-	VADDPS    Z24, Z1, Z1
-	VMULPS    Z26, Z0, Z0
-	VSUBPS    Z23, Z0, Z0
-	VPANDD    Z27, Z1, Z1
-	VSUBPS    Z22, Z1, Z1
-	VMAXPS    Z31, Z1, Z1
-	VMULPS    Z1, Z1, Z1
-	VMULPS    Z0, Z0, Z0
-	VADDPS    Z0, Z1, Z0
-	VSQRTPS   Z0, Z0
-	VSUBPS    Z0, Z18, Z1
-	VMAXPS    Z31, Z1, Z1
-	VMINPS    Z17, Z1, Z1
-	VSUBPS    Z0, Z16, Z0
-	VMAXPS    Z31, Z0, Z0
-	VMINPS    Z15, Z0, Z0
-	VSUBPS    Z0, Z1, Z0
-	VMAXPS    Z31, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
-	VMULPS    Z21, Z0, Z0
-	VCVTPS2DQ Z0, Z0
-	VPMULLD   Z0, Z14, Z2
-	VPMULLD   Z0, Z13, Z0
-	VPADDD    Z30, Z2, Z2
-	VPADDD    Z30, Z0, Z0
-	VPSRLW    $+8, Z2, Z2
-	VPANDD    Z19, Z0, Z0
-	VPORD     Z0, Z2, Z0
-	VPADDUSB  Z0, Z1, Z0
-	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R9
-	JLT       l7
-
-l8:
-l6:
-	ADDQ $+16, R13
-	MOVQ width+8(FP), AX
-	CMPQ R13, AX
-	JLT  l1
-
-l2:
-	VZEROUPPER
-	RET
-
-// func paintBoxOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBoxOverAVX2(SB), $736-48
-	LEAQ         63(SP), R14
-	ANDQ         $-64, R14
-	MOVQ         height+16(FP), DI
-	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+64(SB), Y15
-	VMOVUPS      constants<>+960(SB), Y14
-	VBROADCASTSS x+24(FP), Y0
-	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y0
-	VMOVUPS      Y0, 32(R14)
-	MOVQ         $+832, R11
-	MOVQ         $+0, AX
-	MOVQ         AX, 64(R14)
-	MOVQ         $+23, AX
-	MOVQ         AX, 72(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 80(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 88(R14)
-	MOVQ         $+1, AX
-	MOVQ         AX, 96(R14)
-	MOVQ         $+96, AX
-	MOVQ         AX, 104(R14)
-	VBROADCASTSS 16(R8), Y0
-	VMOVUPS      Y0, 128(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 160(R14)
-	VBROADCASTSS 20(R8), Y0
-	VMOVUPS      Y0, 192(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 224(R14)
-	VBROADCASTSS 44(R8), Y0
-	VPAND        constants<>+128(SB), Y0, Y1
-	VMOVUPS      Y1, 256(R14)
-	VPSRLW       $+8, Y0, Y0
-	VMOVUPS      Y0, 288(R14)
-	MOVQ         width+8(FP), AX
-	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 320(R14)
-	MOVQ         $+0, R13
-	CMPQ         R13, AX
-	JGE          l2
-
-l1:
-	VMOVQ        R13, X0
-	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
-	VMOVUPS      320(R14), Y1
-	VPCMPGTD     Y0, Y1, Y0
-	VMOVUPS      Y0, 352(R14)
-	VMOVQ        R13, X1
-	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+640(SB), Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VADDPS       (R14), Y1, Y1
-	VBROADCASTSS 8(R8), Y2
-	VMOVUPS      Y2, 384(R14)
-	VBROADCASTSS 12(R8), Y3
-	VMOVUPS      Y3, 416(R14)
-	VMULPS       Y2, Y1, Y2
-	VMOVUPS      Y2, 448(R14)
-	VMULPS       Y3, Y1, Y1
-	VMOVUPS      Y1, 480(R14)
-	VBROADCASTSS 40(R8), Y1
-	VPAND        Y1, Y0, Y1
-	VMOVUPS      Y1, 512(R14)
-	VBROADCASTSS 44(R8), Y1
-	VPAND        constants<>+128(SB), Y1, Y2
-	VMOVUPS      Y2, 544(R14)
-	VPSRLW       $+8, Y1, Y1
-	VMOVUPS      Y1, 576(R14)
-	VBROADCASTSS 40(R8), Y1
-	VPAND        Y1, Y0, Y0
-	VCVTPS2DQ    Y0, Y0
-	VMOVUPS      Y0, 608(R14)
-	MOVQ         64(R14), AX
-	MOVQ         AX, 640(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 648(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 656(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 664(R14)
-	MOVQ         72(R14), AX
-	SUBQ         DI, AX
-	SARQ         $+31, AX
-	TESTQ        AX, AX
-	JEQ          l3
-	VMOVQ        R13, X0
-	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VADDPS       (R14), Y0, Y0
-	VBROADCASTSS 8(R8), Y1
-	VBROADCASTSS 12(R8), Y2
-	VMULPS       Y1, Y0, Y3
-	VPAND        Y14, Y2, Y4
-	VMAXPS       constants<>+1024(SB), Y4, Y4
-	VMOVUPS      constants<>+0(SB), Y5
-	VDIVPS       Y4, Y5, Y4
-	VPAND        constants<>+320(SB), Y2, Y6
-	VMULPS       Y2, Y0, Y0
-	VPXOR        constants<>+320(SB), Y0, Y0
-	VPAND        Y14, Y1, Y2
-	VMAXPS       constants<>+1024(SB), Y2, Y2
-	VDIVPS       Y2, Y5, Y2
-	VPAND        constants<>+320(SB), Y1, Y1
-	VBROADCASTSS 16(R8), Y5
-	VADDPS       constants<>+192(SB), Y5, Y7
-	VSUBPS       constants<>+256(SB), Y5, Y5
-	VBROADCASTSS 20(R8), Y8
-	VADDPS       constants<>+192(SB), Y8, Y9
-	VSUBPS       constants<>+256(SB), Y8, Y8
-	VSUBPS       Y3, Y15, Y10
-	VPXOR        Y6, Y10, Y10
-	VSUBPS       Y7, Y10, Y11
-	VMULPS       Y4, Y11, Y11
-	VADDPS       Y7, Y10, Y7
-	VMULPS       Y4, Y7, Y7
-	VSUBPS       Y0, Y15, Y10
-	VPXOR        Y1, Y10, Y10
-	VSUBPS       Y9, Y10, Y12
-	VMULPS       Y2, Y12, Y12
-	VADDPS       Y9, Y10, Y9
-	VMULPS       Y2, Y9, Y9
-	VMAXPS       Y12, Y11, Y10
-	VMINPS       Y9, Y7, Y7
-	VSUBPS       Y3, Y15, Y3
-	VPXOR        Y6, Y3, Y3
-	VSUBPS       Y5, Y3, Y6
-	VMULPS       Y4, Y6, Y6
-	VADDPS       Y5, Y3, Y3
-	VMULPS       Y4, Y3, Y3
-	VSUBPS       Y0, Y15, Y0
-	VPXOR        Y1, Y0, Y0
-	VSUBPS       Y8, Y0, Y1
-	VMULPS       Y2, Y1, Y1
-	VADDPS       Y8, Y0, Y0
-	VMULPS       Y2, Y0, Y0
-	VMAXPS       Y1, Y6, Y1
-	VMINPS       Y0, Y3, Y0
-	VCMPPS       $+1, Y7, Y10, Y2
-	VPAND        352(R14), Y2, Y2
-	VSUBPS       32(R14), Y10, Y3
-	VADDPS       constants<>+384(SB), Y3, Y3
-	VMOVQ        DI, X4
-	VPBROADCASTD X4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VMAXPS       Y15, Y3, Y3
-	VMINPS       Y4, Y3, Y3
-	VCVTPS2DQ    Y3, Y3
-	VMOVUPS      constants<>+448(SB), Y4
-	VBLENDVPS    Y2, Y3, Y4, Y3
-	VMOVUPS      constants<>+704(SB), Y5
-	VPERMD       Y3, Y5, Y6
-	VPMINSD      Y6, Y3, Y3
-	VPSHUFD      $+78, Y3, Y6
-	VPMINSD      Y6, Y3, Y3
-	VPSHUFD      $+17, Y3, Y6
-	VPMINSD      Y6, Y3, Y3
-	VMOVD        X3, AX
-	MOVLQSX      AX, AX
-	VSUBPS       32(R14), Y7, Y3
-	VADDPS       constants<>+384(SB), Y3, Y3
-	VMOVQ        DI, X6
-	VPBROADCASTD X6, Y6
-	VCVTDQ2PS    Y6, Y6
-	VMAXPS       Y15, Y3, Y3
-	VMINPS       Y6, Y3, Y3
-	VCVTPS2DQ    Y3, Y3
-	VPAND        Y3, Y2, Y2
-	VPXOR        constants<>+512(SB), Y2, Y2
-	VPERMD       Y2, Y5, Y3
-	VPMINSD      Y3, Y2, Y2
-	VPSHUFD      $+78, Y2, Y3
-	VPMINSD      Y3, Y2, Y2
-	VPSHUFD      $+17, Y2, Y3
-	VPMINSD      Y3, Y2, Y2
-	VMOVD        X2, BX
-	MOVLQSX      BX, BX
-	MOVQ         80(R14), CX
-	SUBQ         BX, CX
-	VSUBPS       32(R14), Y1, Y1
-	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        DI, X2
-	VPBROADCASTD X2, Y2
-	VCVTDQ2PS    Y2, Y2
-	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y2, Y1, Y1
-	VCVTPS2DQ    Y1, Y1
-	VPAND        352(R14), Y1, Y1
-	VPXOR        constants<>+512(SB), Y1, Y1
-	VPERMD       Y1, Y5, Y2
-	VPMINSD      Y2, Y1, Y1
-	VPSHUFD      $+78, Y1, Y2
-	VPMINSD      Y2, Y1, Y1
-	VPSHUFD      $+17, Y1, Y2
-	VPMINSD      Y2, Y1, Y1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         88(R14), DX
-	SUBQ         BX, DX
-	VSUBPS       32(R14), Y0, Y0
-	VADDPS       constants<>+384(SB), Y0, Y0
-	VMOVQ        DI, X1
-	VPBROADCASTD X1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y1, Y0, Y0
-	VCVTPS2DQ    Y0, Y0
-	VMOVUPS      352(R14), Y1
-	VBLENDVPS    Y1, Y0, Y4, Y0
-	VPERMD       Y0, Y5, Y1
-	VPMINSD      Y1, Y0, Y0
-	VPSHUFD      $+78, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VPSHUFD      $+17, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, SI
-	SUBQ         DX, SI
-	MOVQ         96(R14), R9
-	SUBQ         R9, SI
-	SARQ         $+31, SI
-	MOVQ         104(R14), R9
-	ANDQ         R9, SI
-	ADDQ         SI, DX
-	MOVQ         DX, R9
-	SUBQ         AX, R9
-	MOVQ         R9, R10
-	SARQ         $+31, R10
-	ANDQ         R10, R9
-	SUBQ         R9, DX
-	SUBQ         CX, DX
-	MOVQ         DX, R9
-	SARQ         $+31, R9
-	ANDQ         R9, DX
-	MOVQ         CX, R9
-	ADDQ         DX, R9
-	ADDQ         SI, BX
-	MOVQ         BX, DX
-	SUBQ         AX, DX
-	MOVQ         DX, SI
-	SARQ         $+31, SI
-	ANDQ         SI, DX
-	SUBQ         DX, BX
-	SUBQ         CX, BX
-	MOVQ         BX, DX
-	SARQ         $+31, DX
-	ANDQ         DX, BX
-	MOVQ         CX, DX
-	ADDQ         BX, DX
-	MOVQ         AX, 640(R14)
-	MOVQ         R9, AX
-	MOVQ         AX, 648(R14)
-	MOVQ         DX, AX
-	MOVQ         AX, 656(R14)
-	MOVQ         CX, AX
-	MOVQ         AX, 664(R14)
-
-l3:
-	MOVQ         640(R14), AX
-	MOVQ         648(R14), BX
-	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y13
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R10
-	CMPQ         R10, R9
-	JGE          l5
-
-l4:
-	VMOVUPS   Y13, Y0
-	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y13
-	VADDPS    32(R14), Y0, Y0
-	VMULPS    416(R14), Y0, Y1
-	VADDPS    448(R14), Y1, Y1
-	VMULPS    384(R14), Y0, Y0
-	VSUBPS    480(R14), Y0, Y0
-	VPAND     Y14, Y1, Y1
-	VMOVUPS   128(R14), Y2
-	VSUBPS    Y1, Y2, Y1
-	VMAXPS    Y15, Y1, Y1
-	VMINPS    160(R14), Y1, Y1
-	VPAND     Y14, Y0, Y0
-	VMOVUPS   192(R14), Y2
-	VSUBPS    Y0, Y2, Y0
-	VMAXPS    Y15, Y0, Y0
-	VMINPS    224(R14), Y0, Y0
-	VMULPS    Y0, Y1, Y0
-	VMOVUPS   (R12)(R13*4), Y1
-	VMULPS    512(R14), Y0, Y0
-	VCVTPS2DQ Y0, Y0
-	VPSLLD    $+16, Y0, Y2
-	VPADDD    Y2, Y0, Y0
-	VPMULLW   constants<>+576(SB), Y0, Y0
-	VPAND     constants<>+128(SB), Y1, Y2
-	VPSRLW    $+8, Y1, Y1
-	VPSUBW    256(R14), Y2, Y3
-	VPMULHRSW Y0, Y3, Y3
-	VPADDW    Y2, Y3, Y2
-	VPSUBW    288(R14), Y1, Y3
-	VPMULHRSW Y0, Y3, Y0
-	VPADDW    Y1, Y0, Y0
-	VPSLLD    $+8, Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R11, R12
-	ADDQ      $+1, R10
-	CMPQ      R10, R9
-	JLT       l4
-
-l5:
-	MOVQ         664(R14), AX
-	MOVQ         648(R14), BX
-	SUBQ         BX, AX
-	TESTQ        AX, AX
-	JEQ          l6
-	MOVQ         648(R14), AX
-	MOVQ         656(R14), BX
-	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y13
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R10
-	CMPQ         R10, R9
-	JGE          l8
-
-l7:
-	VMOVUPS   Y13, Y0
-	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y13
-	VMOVUPS   (R12)(R13*4), Y0
-	VMOVUPS   608(R14), Y1
-	VPSLLD    $+16, Y1, Y2
-	VPADDD    Y2, Y1, Y1
-	VPMULLW   constants<>+576(SB), Y1, Y1
-	VPAND     constants<>+128(SB), Y0, Y2
-	VPSRLW    $+8, Y0, Y0
-	VPSUBW    544(R14), Y2, Y3
-	VPMULHRSW Y1, Y3, Y3
-	VPADDW    Y2, Y3, Y2
-	VPSUBW    576(R14), Y0, Y3
-	VPMULHRSW Y1, Y3, Y1
-	VPADDW    Y0, Y1, Y0
-	VPSLLD    $+8, Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R11, R12
-	ADDQ      $+1, R10
-	CMPQ      R10, R9
-	JLT       l7
-
-l8:
-	MOVQ         656(R14), AX
-	MOVQ         664(R14), BX
-	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y13
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R10
-	CMPQ         R10, R9
-	JGE          l10
-
-l9:
-	VMOVUPS   Y13, Y0
-	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y13
-	VADDPS    32(R14), Y0, Y0
-	VMULPS    416(R14), Y0, Y1
-	VADDPS    448(R14), Y1, Y1
-	VMULPS    384(R14), Y0, Y0
-	VSUBPS    480(R14), Y0, Y0
-	VPAND     Y14, Y1, Y1
-	VMOVUPS   128(R14), Y2
-	VSUBPS    Y1, Y2, Y1
-	VMAXPS    Y15, Y1, Y1
-	VMINPS    160(R14), Y1, Y1
-	VPAND     Y14, Y0, Y0
-	VMOVUPS   192(R14), Y2
-	VSUBPS    Y0, Y2, Y0
-	VMAXPS    Y15, Y0, Y0
-	VMINPS    224(R14), Y0, Y0
-	VMULPS    Y0, Y1, Y0
-	VMOVUPS   (R12)(R13*4), Y1
-	VMULPS    512(R14), Y0, Y0
-	VCVTPS2DQ Y0, Y0
-	VPSLLD    $+16, Y0, Y2
-	VPADDD    Y2, Y0, Y0
-	VPMULLW   constants<>+576(SB), Y0, Y0
-	VPAND     constants<>+128(SB), Y1, Y2
-	VPSRLW    $+8, Y1, Y1
-	VPSUBW    256(R14), Y2, Y3
-	VPMULHRSW Y0, Y3, Y3
-	VPADDW    Y2, Y3, Y2
-	VPSUBW    288(R14), Y1, Y3
-	VPMULHRSW Y0, Y3, Y0
-	VPADDW    Y1, Y0, Y0
-	VPSLLD    $+8, Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R11, R12
-	ADDQ      $+1, R10
-	CMPQ      R10, R9
-	JLT       l9
-
-l10:
-l6:
-	ADDQ $+8, R13
-	MOVQ width+8(FP), AX
-	CMPQ R13, AX
-	JLT  l1
-
-l2:
-	VZEROUPPER
-	RET
-
-// func paintBoxOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBoxOverAVX512(SB), $480-48
-	LEAQ         63(SP), R14
-	ANDQ         $-64, R14
-	MOVQ         height+16(FP), DI
-	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+0(SB), Z29
-	VMOVUPS      constants<>+64(SB), Z31
-	VMOVUPS      constants<>+128(SB), Z28
-	VMOVUPS      constants<>+960(SB), Z30
-	VMOVUPS      constants<>+576(SB), Z27
-	VBROADCASTSS x+24(FP), Z0
-	VMOVUPS      Z0, (R14)
-	VBROADCASTSS y+28(FP), Z26
-	MOVQ         $+832, R11
-	MOVQ         $+0, AX
-	MOVQ         AX, 64(R14)
-	MOVQ         $+23, AX
-	MOVQ         AX, 72(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 80(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 88(R14)
-	MOVQ         $+1, AX
-	MOVQ         AX, 96(R14)
-	MOVQ         $+96, AX
-	MOVQ         AX, 104(R14)
-	VBROADCASTSS 16(R8), Z18
-	VADDPS       Z18, Z18, Z0
-	VSUBPS       Z29, Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z29, Z0, Z17
-	VBROADCASTSS 20(R8), Z16
-	VADDPS       Z16, Z16, Z0
-	VSUBPS       Z29, Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z29, Z0, Z15
-	VBROADCASTSS 44(R8), Z0
-	VPANDD       Z28, Z0, Z14
-	VPSRLW       $+8, Z0, Z13
-	MOVQ         width+8(FP), AX
-	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 128(R14)
-	MOVQ         $+0, R13
-	CMPQ         R13, AX
-	JGE          l2
-
-l1:
-	VMOVQ        R13, X0
-	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+640(SB), Z0, Z0
-	VMOVUPS      128(R14), Z1
-	VPCMPGTD     Z0, Z1, K1
-	VPMOVM2D     K1, Z0
-	VMOVUPS      Z0, 192(R14)
-	VMOVQ        R13, X1
-	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+640(SB), Z1, Z1
-	VCVTDQ2PS    Z1, Z1
-	VADDPS       (R14), Z1, Z1
-	VBROADCASTSS 8(R8), Z25
-	VBROADCASTSS 12(R8), Z24
-	VMULPS       Z25, Z1, Z23
-	VMULPS       Z24, Z1, Z22
-	VBROADCASTSS 40(R8), Z1
-	VPANDD       Z1, Z0, Z21
-	VBROADCASTSS 44(R8), Z1
-	VPANDD       Z28, Z1, Z2
-	VMOVUPS      Z2, 256(R14)
-	VPSRLW       $+8, Z1, Z1
-	VMOVUPS      Z1, 320(R14)
-	VBROADCASTSS 40(R8), Z1
-	VPANDD       Z1, Z0, Z0
-	VCVTPS2DQ    Z0, Z20
-	MOVQ         64(R14), AX
-	MOVQ         AX, 384(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 392(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 400(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 408(R14)
-	MOVQ         72(R14), AX
-	SUBQ         DI, AX
-	SARQ         $+31, AX
-	TESTQ        AX, AX
-	JEQ          l3
-	VMOVQ        R13, X0
-	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+640(SB), Z0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VADDPS       (R14), Z0, Z0
-	VBROADCASTSS 8(R8), Z1
-	VBROADCASTSS 12(R8), Z2
-	VMULPS       Z1, Z0, Z3
-	VPANDD       Z30, Z2, Z4
-	VMAXPS       constants<>+1024(SB), Z4, Z4
-	VDIVPS       Z4, Z29, Z4
-	VPANDD       constants<>+320(SB), Z2, Z5
-	VMULPS       Z2, Z0, Z0
-	VPXORD       constants<>+320(SB), Z0, Z0
-	VPANDD       Z30, Z1, Z2
-	VMAXPS       constants<>+1024(SB), Z2, Z2
-	VDIVPS       Z2, Z29, Z2
-	VPANDD       constants<>+320(SB), Z1, Z1
-	VBROADCASTSS 16(R8), Z6
-	VADDPS       constants<>+192(SB), Z6, Z7
-	VSUBPS       constants<>+256(SB), Z6, Z6
-	VBROADCASTSS 20(R8), Z8
-	VADDPS       constants<>+192(SB), Z8, Z9
-	VSUBPS       constants<>+256(SB), Z8, Z8
-	VSUBPS       Z3, Z31, Z10
-	VPXORD       Z5, Z10, Z10
-	VSUBPS       Z7, Z10, Z11
-	VMULPS       Z4, Z11, Z11
-	VADDPS       Z7, Z10, Z7
-	VMULPS       Z4, Z7, Z7
-	VSUBPS       Z0, Z31, Z10
-	VPXORD       Z1, Z10, Z10
-	VSUBPS       Z9, Z10, Z12
-	VMULPS       Z2, Z12, Z12
-	VADDPS       Z9, Z10, Z9
-	VMULPS       Z2, Z9, Z9
-	VMAXPS       Z12, Z11, Z10
-	VMINPS       Z9, Z7, Z7
-	VSUBPS       Z3, Z31, Z3
-	VPXORD       Z5, Z3, Z3
-	VSUBPS       Z6, Z3, Z5
-	VMULPS       Z4, Z5, Z5
-	VADDPS       Z6, Z3, Z3
-	VMULPS       Z4, Z3, Z3
-	VSUBPS       Z0, Z31, Z0
-	VPXORD       Z1, Z0, Z0
-	VSUBPS       Z8, Z0, Z1
-	VMULPS       Z2, Z1, Z1
-	VADDPS       Z8, Z0, Z0
-	VMULPS       Z2, Z0, Z0
-	VMAXPS       Z1, Z5, Z1
-	VMINPS       Z0, Z3, Z0
-	VCMPPS       $+1, Z7, Z10, K1
-	VPMOVM2D     K1, Z2
-	VPANDD       192(R14), Z2, Z2
-	VSUBPS       Z26, Z10, Z3
-	VADDPS       constants<>+384(SB), Z3, Z3
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z4, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VSUBPS       Z28, Z3, Z3
+	VADDPS       Z25, Z3, Z3
 	VMOVQ        DI, X4
 	VPBROADCASTD X4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMAXPS       Z31, Z3, Z3
 	VMINPS       Z4, Z3, Z3
 	VCVTPS2DQ    Z3, Z3
-	VPTESTMD     Z2, Z2, K1
-	VMOVUPS      constants<>+448(SB), Z4
-	VBLENDMPS    Z3, Z4, K1, Z3
-	VMOVUPS      constants<>+768(SB), Z5
-	VPERMD       Z3, Z5, Z6
-	VPMINSD      Z6, Z3, Z3
-	VMOVUPS      constants<>+704(SB), Z6
-	VPERMD       Z3, Z6, Z8
-	VPMINSD      Z8, Z3, Z3
-	VPSHUFD      $+78, Z3, Z8
-	VPMINSD      Z8, Z3, Z3
-	VPSHUFD      $+17, Z3, Z8
-	VPMINSD      Z8, Z3, Z3
-	VMOVD        X3, AX
-	MOVLQSX      AX, AX
-	VSUBPS       Z26, Z7, Z3
-	VADDPS       constants<>+384(SB), Z3, Z3
-	VMOVQ        DI, X7
-	VPBROADCASTD X7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMAXPS       Z31, Z3, Z3
-	VMINPS       Z7, Z3, Z3
-	VCVTPS2DQ    Z3, Z3
-	VPANDD       Z3, Z2, Z2
-	VPXORD       constants<>+512(SB), Z2, Z2
-	VPERMD       Z2, Z5, Z3
-	VPMINSD      Z3, Z2, Z2
-	VPERMD       Z2, Z6, Z3
-	VPMINSD      Z3, Z2, Z2
-	VPSHUFD      $+78, Z2, Z3
-	VPMINSD      Z3, Z2, Z2
-	VPSHUFD      $+17, Z2, Z3
-	VPMINSD      Z3, Z2, Z2
-	VMOVD        X2, BX
-	MOVLQSX      BX, BX
-	MOVQ         80(R14), CX
-	SUBQ         BX, CX
-	VSUBPS       Z26, Z1, Z1
-	VADDPS       constants<>+384(SB), Z1, Z1
-	VMOVQ        DI, X2
-	VPBROADCASTD X2, Z2
-	VCVTDQ2PS    Z2, Z2
-	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z2, Z1, Z1
-	VCVTPS2DQ    Z1, Z1
-	VPANDD       192(R14), Z1, Z1
-	VPXORD       constants<>+512(SB), Z1, Z1
-	VPERMD       Z1, Z5, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPERMD       Z1, Z6, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPSHUFD      $+78, Z1, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPSHUFD      $+17, Z1, Z2
-	VPMINSD      Z2, Z1, Z1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         88(R14), DX
-	SUBQ         BX, DX
-	VSUBPS       Z26, Z0, Z0
-	VADDPS       constants<>+384(SB), Z0, Z0
-	VMOVQ        DI, X1
-	VPBROADCASTD X1, Z1
-	VCVTDQ2PS    Z1, Z1
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z1, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VMOVUPS      192(R14), Z1
-	VPTESTMD     Z1, Z1, K1
-	VBLENDMPS    Z0, Z4, K1, Z0
-	VPERMD       Z0, Z5, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPERMD       Z0, Z6, Z1
-	VPMINSD      Z1, Z0, Z0
+	VPSLLD       $+8, Z3, Z3
+	VPORD        Z3, Z2, Z2
+	VPTESTMD     Z0, Z0, K1
+	VBLENDMPS    Z2, Z22, K1, Z0
+	VPSLLD       $+16, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VPXORD       Z26, Z0, Z0
+	VMOVUPS      constants<>+1152(SB), Z1
+	VPERMD       Z0, Z1, Z1
+	VPMINUB      Z1, Z0, Z0
+	VMOVUPS      constants<>+768(SB), Z1
+	VPERMD       Z0, Z1, Z1
+	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+78, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPSHUFD      $+17, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, SI
-	SUBQ         DX, SI
-	MOVQ         96(R14), R9
-	SUBQ         R9, SI
-	SARQ         $+31, SI
-	MOVQ         104(R14), R9
-	ANDQ         R9, SI
-	ADDQ         SI, DX
-	MOVQ         DX, R9
-	SUBQ         AX, R9
-	MOVQ         R9, R10
-	SARQ         $+31, R10
-	ANDQ         R10, R9
-	SUBQ         R9, DX
-	SUBQ         CX, DX
-	MOVQ         DX, R9
-	SARQ         $+31, R9
-	ANDQ         R9, DX
-	MOVQ         CX, R9
-	ADDQ         DX, R9
-	ADDQ         SI, BX
-	MOVQ         BX, DX
-	SUBQ         AX, DX
-	MOVQ         DX, SI
-	SARQ         $+31, SI
-	ANDQ         SI, DX
-	SUBQ         DX, BX
-	SUBQ         CX, BX
-	MOVQ         BX, DX
-	SARQ         $+31, DX
-	ANDQ         DX, BX
-	MOVQ         CX, DX
-	ADDQ         BX, DX
-	MOVQ         AX, 384(R14)
-	MOVQ         R9, AX
-	MOVQ         AX, 392(R14)
-	MOVQ         DX, AX
-	MOVQ         AX, 400(R14)
-	MOVQ         CX, AX
-	MOVQ         AX, 408(R14)
+	VPMINUB      Z1, Z0, Z0
+	VPSHUFD      $+177, Z0, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPXORD       Z26, Z0, Z0
+	VPSHUFB      constants<>+832(SB), Z0, Z1
+	VPSHUFB      constants<>+896(SB), Z0, Z2
+	VPSHUFB      constants<>+960(SB), Z0, Z3
+	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPSUBD       Z0, Z3, Z4
+	VPCMPGTD     constants<>+576(SB), Z4, K1
+	VPMOVM2D     K1, Z4
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VPMAXSD      Z1, Z0, Z0
+	VPMINSD      Z2, Z0, Z0
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VPMAXSD      Z1, Z3, Z3
+	VPMINSD      Z2, Z3, Z3
+	VPSLLD       $+8, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VPSLLD       $+16, Z3, Z1
+	VPORD        Z1, Z0, Z0
+	VPSLLD       $+24, Z2, Z1
+	VPORD        Z1, Z0, Z0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Z0, 20(AX)(R13*4)
+	ADDQ         $+16, R13
+	MOVQ         width+8(FP), AX
+	CMPQ         R13, AX
+	JLT          l2
 
 l3:
-	MOVQ         384(R14), AX
-	MOVQ         392(R14), BX
+l1:
+	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z29, Z0, Z0
-	VMOVUPS      Z0, Z19
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R10
-	CMPQ         R10, R9
+	VPBROADCASTD X0, Z11
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l5
 
 l4:
-	VMOVUPS   Z19, Z0
-	VADDPS    Z29, Z0, Z0
-	VMOVUPS   Z0, Z19
-	VADDPS    Z26, Z0, Z0
-	VMULPS    Z24, Z0, Z1
-	VADDPS    Z23, Z1, Z1
-	VMULPS    Z25, Z0, Z0
-	VSUBPS    Z22, Z0, Z0
-	VPANDD    Z30, Z1, Z1
-	VSUBPS    Z1, Z18, Z1
-	VMAXPS    Z31, Z1, Z1
-	VMINPS    Z17, Z1, Z1
-	VPANDD    Z30, Z0, Z0
-	VSUBPS    Z0, Z16, Z0
-	VMAXPS    Z31, Z0, Z0
-	VMINPS    Z15, Z0, Z0
-	VMULPS    Z0, Z1, Z0
-	VMOVUPS   (R12)(R13*4), Z1
-	VMULPS    Z21, Z0, Z0
-	VCVTPS2DQ Z0, Z0
-	VPSLLD    $+16, Z0, Z2
-	VPADDD    Z2, Z0, Z0
-	VPMULLW   Z27, Z0, Z0
-	VPANDD    Z28, Z1, Z2
-	VPSRLW    $+8, Z1, Z1
-	VPSUBW    Z14, Z2, Z3
-	VPMULHRSW Z0, Z3, Z3
-	VPADDW    Z2, Z3, Z2
-	VPSUBW    Z13, Z1, Z3
-	VPMULHRSW Z0, Z3, Z0
-	VPADDW    Z1, Z0, Z0
-	VPSLLD    $+8, Z0, Z0
-	VPORD     Z0, Z2, Z0
-	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R11, R12
-	ADDQ      $+1, R10
-	CMPQ      R10, R9
-	JLT       l4
-
-l5:
-	MOVQ         408(R14), AX
-	MOVQ         392(R14), BX
-	SUBQ         BX, AX
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z12, Z0, Z0
+	VPCMPGTD     Z0, Z11, K1
+	VPMOVM2D     K1, Z0
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       Z12, Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       (R14), Z1, Z1
+	VBROADCASTSS 8(R8), Z25
+	VBROADCASTSS 12(R8), Z24
+	VMULPS       Z25, Z1, Z23
+	VMULPS       Z24, Z1, Z22
+	VBROADCASTSS 16(R8), Z21
+	VBROADCASTSS 40(R8), Z1
+	VPANDD       Z1, Z0, Z20
+	IMUL3Q       $+16843008, DI, AX
+	MOVQ         AX, 192(R14)
+	MOVQ         72(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         392(R14), AX
-	MOVQ         400(R14), BX
-	VMOVQ        AX, X0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      20(AX)(R13*4), Z0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, 192(R14)
+
+l6:
+	MOVQ         192(R14), AX
+	MOVQ         AX, BX
+	MOVQ         64(R14), CX
+	ANDQ         CX, BX
+	MOVQ         AX, DX
+	SARQ         $+8, DX
+	MOVQ         DX, 200(R14)
+	ANDQ         CX, DX
+	MOVQ         DX, 200(R14)
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, SI
+	ANDQ         CX, SI
+	MOVQ         AX, 208(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, 208(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z29, Z0, Z0
 	VMOVUPS      Z0, Z19
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R10
-	CMPQ         R10, R9
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), CX
+	ADDQ         AX, CX
+	MOVQ         200(R14), R9
+	SUBQ         BX, R9
+	MOVQ         CX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
 	JGE          l8
 
 l7:
 	VMOVUPS   Z19, Z0
 	VADDPS    Z29, Z0, Z0
 	VMOVUPS   Z0, Z19
-	VMOVUPS   (R12)(R13*4), Z0
-	VPSLLD    $+16, Z20, Z1
-	VPADDD    Z1, Z20, Z1
-	VPMULLW   Z27, Z1, Z1
-	VPANDD    Z28, Z0, Z2
-	VPSRLW    $+8, Z0, Z0
-	VPSUBW    256(R14), Z2, Z3
-	VPMULHRSW Z1, Z3, Z3
+	VADDPS    Z28, Z0, Z0
+	VMULPS    Z24, Z0, Z1
+	VADDPS    Z23, Z1, Z1
+	VMULPS    Z25, Z0, Z0
+	VSUBPS    Z22, Z0, Z0
+	VPANDD    Z27, Z1, Z1
+	VSUBPS    Z21, Z1, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMULPS    Z1, Z1, Z1
+	VMULPS    Z0, Z0, Z0
+	VADDPS    Z0, Z1, Z0
+	VSQRTPS   Z0, Z0
+	VSUBPS    Z0, Z18, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMINPS    Z17, Z1, Z1
+	VSUBPS    Z0, Z16, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    Z15, Z0, Z0
+	VSUBPS    Z0, Z1, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMULPS    Z20, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPMULLD   Z0, Z14, Z1
+	VPMULLD   Z0, Z13, Z0
+	VPADDD    Z30, Z1, Z1
+	VPADDD    Z30, Z0, Z0
+	VPSRLW    $+8, Z1, Z1
+	VPANDD    Z26, Z0, Z0
+	VPORD     Z0, Z1, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VPADDUSB  Z1, Z0, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l7
+
+l8:
+	MOVQ         208(R14), AX
+	MOVQ         200(R14), BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l9
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z29, Z0, Z0
+	VMOVUPS      Z0, Z19
+	IMUL3Q       $+832, SI, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         208(R14), R9
+	SUBQ         SI, R9
+	MOVQ         BX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R9
+	JGE          l11
+
+l10:
+	VMOVUPS   Z19, Z0
+	VADDPS    Z29, Z0, Z0
+	VMOVUPS   Z0, Z19
+	VADDPS    Z28, Z0, Z0
+	VMULPS    Z24, Z0, Z1
+	VADDPS    Z23, Z1, Z1
+	VMULPS    Z25, Z0, Z0
+	VSUBPS    Z22, Z0, Z0
+	VPANDD    Z27, Z1, Z1
+	VSUBPS    Z21, Z1, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMULPS    Z1, Z1, Z1
+	VMULPS    Z0, Z0, Z0
+	VADDPS    Z0, Z1, Z0
+	VSQRTPS   Z0, Z0
+	VSUBPS    Z0, Z18, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMINPS    Z17, Z1, Z1
+	VSUBPS    Z0, Z16, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    Z15, Z0, Z0
+	VSUBPS    Z0, Z1, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMULPS    Z20, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPMULLD   Z0, Z14, Z1
+	VPMULLD   Z0, Z13, Z0
+	VPADDD    Z30, Z1, Z1
+	VPADDD    Z30, Z0, Z0
+	VPSRLW    $+8, Z1, Z1
+	VPANDD    Z26, Z0, Z0
+	VPORD     Z0, Z1, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VPADDUSB  Z1, Z0, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R9
+	JLT       l10
+
+l11:
+l9:
+	ADDQ $+16, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
+	JLT  l4
+
+l5:
+	VZEROUPPER
+	RET
+
+// func paintBoxOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBoxOverAVX2(SB), $432-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         shape+32(FP), R8
+	VMOVUPS      constants<>+64(SB), Y15
+	VBROADCASTSS x+24(FP), Y0
+	VMOVUPS      Y0, (R14)
+	VBROADCASTSS y+28(FP), Y0
+	VMOVUPS      Y0, 32(R14)
+	MOVQ         $+832, R11
+	MOVQ         $+23, AX
+	MOVQ         $+255, BX
+	MOVQ         BX, 64(R14)
+	VBROADCASTSS 16(R8), Y0
+	VMOVUPS      Y0, 96(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 128(R14)
+	VBROADCASTSS 20(R8), Y0
+	VMOVUPS      Y0, 160(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 192(R14)
+	VBROADCASTSS 44(R8), Y0
+	VPAND        constants<>+128(SB), Y0, Y1
+	VMOVUPS      Y1, 224(R14)
+	VPSRLW       $+8, Y0, Y0
+	VMOVUPS      Y0, 256(R14)
+	MOVQ         height+16(FP), BX
+	SUBQ         BX, AX
+	MOVQ         AX, 288(R14)
+	SARQ         $+31, AX
+	MOVQ         AX, 288(R14)
+	TESTQ        AX, AX
+	JEQ          l1
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 320(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
+	JGE          l3
+
+l2:
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
+	VMOVUPS      320(R14), Y1
+	VPCMPGTD     Y0, Y1, Y0
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VBROADCASTSS 8(R8), Y2
+	VBROADCASTSS 12(R8), Y3
+	VMULPS       Y2, Y1, Y4
+	VPAND        constants<>+1280(SB), Y3, Y5
+	VMAXPS       constants<>+1344(SB), Y5, Y5
+	VMOVUPS      constants<>+0(SB), Y6
+	VDIVPS       Y5, Y6, Y5
+	VPAND        constants<>+320(SB), Y3, Y7
+	VMULPS       Y3, Y1, Y1
+	VPXOR        constants<>+320(SB), Y1, Y1
+	VPAND        constants<>+1280(SB), Y2, Y3
+	VMAXPS       constants<>+1344(SB), Y3, Y3
+	VDIVPS       Y3, Y6, Y3
+	VPAND        constants<>+320(SB), Y2, Y2
+	VBROADCASTSS 16(R8), Y6
+	VADDPS       constants<>+192(SB), Y6, Y8
+	VSUBPS       constants<>+256(SB), Y6, Y6
+	VBROADCASTSS 20(R8), Y9
+	VADDPS       constants<>+192(SB), Y9, Y10
+	VSUBPS       constants<>+256(SB), Y9, Y9
+	VSUBPS       Y4, Y15, Y11
+	VPXOR        Y7, Y11, Y11
+	VSUBPS       Y8, Y11, Y12
+	VMULPS       Y5, Y12, Y12
+	VADDPS       Y8, Y11, Y8
+	VMULPS       Y5, Y8, Y8
+	VSUBPS       Y1, Y15, Y11
+	VPXOR        Y2, Y11, Y11
+	VSUBPS       Y10, Y11, Y13
+	VMULPS       Y3, Y13, Y13
+	VADDPS       Y10, Y11, Y10
+	VMULPS       Y3, Y10, Y10
+	VMAXPS       Y13, Y12, Y11
+	VMINPS       Y10, Y8, Y8
+	VSUBPS       Y4, Y15, Y4
+	VPXOR        Y7, Y4, Y4
+	VSUBPS       Y6, Y4, Y7
+	VMULPS       Y5, Y7, Y7
+	VADDPS       Y6, Y4, Y4
+	VMULPS       Y5, Y4, Y4
+	VSUBPS       Y1, Y15, Y1
+	VPXOR        Y2, Y1, Y1
+	VSUBPS       Y9, Y1, Y2
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y9, Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMAXPS       Y2, Y7, Y2
+	VMINPS       Y1, Y4, Y1
+	VCMPPS       $+1, Y8, Y11, Y3
+	VPAND        Y3, Y0, Y3
+	VSUBPS       32(R14), Y11, Y4
+	VADDPS       constants<>+384(SB), Y4, Y4
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMAXPS       Y15, Y4, Y4
+	VMINPS       Y5, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VSUBPS       32(R14), Y8, Y5
+	VADDPS       constants<>+384(SB), Y5, Y5
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMAXPS       Y15, Y5, Y5
+	VMINPS       Y6, Y5, Y5
+	VCVTPS2DQ    Y5, Y5
+	VPSLLD       $+8, Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VMOVUPS      constants<>+448(SB), Y5
+	VBLENDVPS    Y3, Y4, Y5, Y3
+	VSUBPS       32(R14), Y1, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        AX, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y4, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VSUBPS       32(R14), Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
+	VMOVQ        AX, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y2, Y2
+	VMINPS       Y4, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $+8, Y2, Y2
+	VPOR         Y2, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y5, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPOR         Y0, Y3, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VMOVUPS      constants<>+768(SB), Y1
+	VPERMD       Y0, Y1, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPSHUFD      $+78, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPSHUFD      $+177, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPSHUFB      constants<>+832(SB), Y0, Y1
+	VPSHUFB      constants<>+896(SB), Y0, Y2
+	VPSHUFB      constants<>+960(SB), Y0, Y3
+	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPSUBD       Y0, Y3, Y4
+	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VPMAXSD      Y1, Y0, Y0
+	VPMINSD      Y2, Y0, Y0
+	VBLENDVPS    Y4, Y3, Y2, Y3
+	VPMAXSD      Y1, Y3, Y3
+	VPMINSD      Y2, Y3, Y3
+	VPSLLD       $+8, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPSLLD       $+16, Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSLLD       $+24, Y2, Y1
+	VPOR         Y1, Y0, Y0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Y0, 20(AX)(R13*4)
+	ADDQ         $+8, R13
+	MOVQ         width+8(FP), AX
+	CMPQ         R13, AX
+	JLT          l2
+
+l3:
+l1:
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y5
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
+	JGE          l5
+
+l4:
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
+	VPCMPGTD     Y0, Y5, Y0
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VBROADCASTSS 8(R8), Y14
+	VBROADCASTSS 12(R8), Y13
+	VMULPS       Y14, Y1, Y12
+	VMULPS       Y13, Y1, Y11
+	VBROADCASTSS 40(R8), Y1
+	VPAND        Y1, Y0, Y10
+	VBROADCASTSS 44(R8), Y1
+	VPAND        constants<>+128(SB), Y1, Y7
+	VPSRLW       $+8, Y1, Y6
+	VBROADCASTSS 40(R8), Y1
+	VPAND        Y1, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VPSHUFB      constants<>+1088(SB), Y0, Y0
+	VPMULLW      constants<>+640(SB), Y0, Y9
+	MOVQ         height+16(FP), AX
+	IMUL3Q       $+16843008, AX, AX
+	MOVQ         AX, 352(R14)
+	MOVQ         288(R14), AX
+	TESTQ        AX, AX
+	JEQ          l6
+	MOVQ         source+40(FP), AX
+	VMOVUPS      20(AX)(R13*4), Y0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, 352(R14)
+
+l6:
+	MOVQ         352(R14), AX
+	MOVQ         AX, BX
+	MOVQ         64(R14), CX
+	ANDQ         CX, BX
+	MOVQ         AX, DX
+	SARQ         $+8, DX
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, SI
+	ANDQ         CX, SI
+	MOVQ         AX, 360(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, 360(R14)
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y8
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), CX
+	ADDQ         AX, CX
+	MOVQ         DI, R9
+	SUBQ         BX, R9
+	MOVQ         CX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l8
+
+l7:
+	VMOVUPS   Y8, Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, Y8
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    Y13, Y0, Y1
+	VADDPS    Y12, Y1, Y1
+	VMULPS    Y14, Y0, Y0
+	VSUBPS    Y11, Y0, Y0
+	VPAND     constants<>+1280(SB), Y1, Y1
+	VMOVUPS   96(R14), Y2
+	VSUBPS    Y1, Y2, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMINPS    128(R14), Y1, Y1
+	VPAND     constants<>+1280(SB), Y0, Y0
+	VMOVUPS   160(R14), Y2
+	VSUBPS    Y0, Y2, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    192(R14), Y0, Y0
+	VMULPS    Y0, Y1, Y0
+	VMULPS    Y10, Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPSHUFB   constants<>+1088(SB), Y0, Y0
+	VPMULLW   constants<>+640(SB), Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VPAND     constants<>+128(SB), Y1, Y2
+	VPSRLW    $+8, Y1, Y1
+	VPSUBW    224(R14), Y2, Y3
+	VPMULHRSW Y0, Y3, Y3
+	VPADDW    Y2, Y3, Y2
+	VPSUBW    256(R14), Y1, Y3
+	VPMULHRSW Y0, Y3, Y0
+	VPADDW    Y1, Y0, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l7
+
+l8:
+	MOVQ   360(R14), AX
+	SUBQ   DI, AX
+	TESTQ  AX, AX
+	JEQ    l9
+	IMUL3Q $+832, DI, AX
+	MOVQ   dst+0(FP), BX
+	ADDQ   AX, BX
+	MOVQ   SI, R9
+	SUBQ   DI, R9
+	MOVQ   BX, R12
+	MOVQ   $+0, R10
+	CMPQ   R10, R9
+	JGE    l11
+
+l10:
+	VMOVUPS   (R12)(R13*4), Y0
+	VPAND     constants<>+128(SB), Y0, Y1
+	VPSRLW    $+8, Y0, Y0
+	VPSUBW    Y7, Y1, Y2
+	VPMULHRSW Y9, Y2, Y2
+	VPADDW    Y1, Y2, Y1
+	VPSUBW    Y6, Y0, Y2
+	VPMULHRSW Y9, Y2, Y2
+	VPADDW    Y0, Y2, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l10
+
+l11:
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y9
+	IMUL3Q       $+832, SI, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         360(R14), R9
+	SUBQ         SI, R9
+	MOVQ         BX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l13
+
+l12:
+	VMOVUPS   Y9, Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, Y9
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    Y13, Y0, Y1
+	VADDPS    Y12, Y1, Y1
+	VMULPS    Y14, Y0, Y0
+	VSUBPS    Y11, Y0, Y0
+	VPAND     constants<>+1280(SB), Y1, Y1
+	VMOVUPS   96(R14), Y2
+	VSUBPS    Y1, Y2, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMINPS    128(R14), Y1, Y1
+	VPAND     constants<>+1280(SB), Y0, Y0
+	VMOVUPS   160(R14), Y2
+	VSUBPS    Y0, Y2, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    192(R14), Y0, Y0
+	VMULPS    Y0, Y1, Y0
+	VMULPS    Y10, Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPSHUFB   constants<>+1088(SB), Y0, Y0
+	VPMULLW   constants<>+640(SB), Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VPAND     constants<>+128(SB), Y1, Y2
+	VPSRLW    $+8, Y1, Y1
+	VPSUBW    224(R14), Y2, Y3
+	VPMULHRSW Y0, Y3, Y3
+	VPADDW    Y2, Y3, Y2
+	VPSUBW    256(R14), Y1, Y3
+	VPMULHRSW Y0, Y3, Y0
+	VPADDW    Y1, Y0, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l12
+
+l13:
+l9:
+	ADDQ $+8, R13
+	MOVQ width+8(FP), AX
+	CMPQ R13, AX
+	JLT  l4
+
+l5:
+	VZEROUPPER
+	RET
+
+// func paintBoxOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBoxOverAVX512(SB), $272-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         shape+32(FP), R8
+	VMOVUPS      constants<>+0(SB), Z28
+	VMOVUPS      constants<>+64(SB), Z31
+	VMOVUPS      constants<>+128(SB), Z29
+	VMOVUPS      constants<>+1280(SB), Z30
+	VMOVUPS      constants<>+1344(SB), Z22
+	VMOVUPS      constants<>+320(SB), Z25
+	VMOVUPS      constants<>+384(SB), Z26
+	VMOVUPS      constants<>+640(SB), Z24
+	VMOVUPS      constants<>+704(SB), Z9
+	VMOVUPS      constants<>+1088(SB), Z23
+	VBROADCASTSS x+24(FP), Z0
+	VMOVUPS      Z0, (R14)
+	VBROADCASTSS y+28(FP), Z27
+	MOVQ         $+832, R11
+	MOVQ         $+23, AX
+	MOVQ         $+255, BX
+	MOVQ         BX, 64(R14)
+	VBROADCASTSS 16(R8), Z17
+	VADDPS       Z17, Z17, Z0
+	VSUBPS       Z28, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z28, Z0, Z16
+	VBROADCASTSS 20(R8), Z15
+	VADDPS       Z15, Z15, Z0
+	VSUBPS       Z28, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z28, Z0, Z14
+	VBROADCASTSS 44(R8), Z0
+	VPANDD       Z29, Z0, Z13
+	VPSRLW       $+8, Z0, Z12
+	MOVQ         height+16(FP), BX
+	SUBQ         BX, AX
+	MOVQ         AX, 72(R14)
+	SARQ         $+31, AX
+	MOVQ         AX, 72(R14)
+	TESTQ        AX, AX
+	JEQ          l1
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      Z0, 128(R14)
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
+	JGE          l3
+
+l2:
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z9, Z0, Z0
+	VMOVUPS      128(R14), Z1
+	VPCMPGTD     Z0, Z1, K1
+	VPMOVM2D     K1, Z0
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       Z9, Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       (R14), Z1, Z1
+	VBROADCASTSS 8(R8), Z2
+	VBROADCASTSS 12(R8), Z3
+	VMULPS       Z2, Z1, Z4
+	VPANDD       Z30, Z3, Z5
+	VMAXPS       Z22, Z5, Z5
+	VDIVPS       Z5, Z28, Z5
+	VPANDD       Z25, Z3, Z6
+	VMULPS       Z3, Z1, Z1
+	VPXORD       Z25, Z1, Z1
+	VPANDD       Z30, Z2, Z3
+	VMAXPS       Z22, Z3, Z3
+	VDIVPS       Z3, Z28, Z3
+	VPANDD       Z25, Z2, Z2
+	VBROADCASTSS 16(R8), Z7
+	VADDPS       constants<>+192(SB), Z7, Z8
+	VSUBPS       constants<>+256(SB), Z7, Z7
+	VBROADCASTSS 20(R8), Z10
+	VADDPS       constants<>+192(SB), Z10, Z11
+	VSUBPS       constants<>+256(SB), Z10, Z10
+	VSUBPS       Z4, Z31, Z18
+	VPXORD       Z6, Z18, Z18
+	VSUBPS       Z8, Z18, Z19
+	VMULPS       Z5, Z19, Z19
+	VADDPS       Z8, Z18, Z8
+	VMULPS       Z5, Z8, Z8
+	VSUBPS       Z1, Z31, Z18
+	VPXORD       Z2, Z18, Z18
+	VSUBPS       Z11, Z18, Z20
+	VMULPS       Z3, Z20, Z20
+	VADDPS       Z11, Z18, Z11
+	VMULPS       Z3, Z11, Z11
+	VMAXPS       Z20, Z19, Z18
+	VMINPS       Z11, Z8, Z8
+	VSUBPS       Z4, Z31, Z4
+	VPXORD       Z6, Z4, Z4
+	VSUBPS       Z7, Z4, Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z7, Z4, Z4
+	VMULPS       Z5, Z4, Z4
+	VSUBPS       Z1, Z31, Z1
+	VPXORD       Z2, Z1, Z1
+	VSUBPS       Z10, Z1, Z2
+	VMULPS       Z3, Z2, Z2
+	VADDPS       Z10, Z1, Z1
+	VMULPS       Z3, Z1, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMINPS       Z1, Z4, Z1
+	VCMPPS       $+1, Z8, Z18, K1
+	VPMOVM2D     K1, Z3
+	VPANDD       Z3, Z0, Z3
+	VSUBPS       Z27, Z18, Z4
+	VADDPS       Z26, Z4, Z4
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z4, Z4
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VSUBPS       Z27, Z8, Z5
+	VADDPS       Z26, Z5, Z5
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z5, Z5
+	VMINPS       Z6, Z5, Z5
+	VCVTPS2DQ    Z5, Z5
+	VPSLLD       $+8, Z5, Z5
+	VPORD        Z5, Z4, Z4
+	VPTESTMD     Z3, Z3, K1
+	VMOVUPS      constants<>+448(SB), Z3
+	VBLENDMPS    Z4, Z3, K1, Z4
+	VSUBPS       Z27, Z1, Z1
+	VADDPS       Z26, Z1, Z1
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z5, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VSUBPS       Z27, Z2, Z2
+	VADDPS       Z26, Z2, Z2
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z5, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $+8, Z2, Z2
+	VPORD        Z2, Z1, Z1
+	VPTESTMD     Z0, Z0, K1
+	VBLENDMPS    Z1, Z3, K1, Z0
+	VPSLLD       $+16, Z0, Z0
+	VPORD        Z0, Z4, Z0
+	VPXORD       constants<>+512(SB), Z0, Z0
+	VMOVUPS      constants<>+1152(SB), Z1
+	VPERMD       Z0, Z1, Z1
+	VPMINUB      Z1, Z0, Z0
+	VMOVUPS      constants<>+768(SB), Z1
+	VPERMD       Z0, Z1, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPSHUFD      $+78, Z0, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPSHUFD      $+177, Z0, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPXORD       constants<>+512(SB), Z0, Z0
+	VPSHUFB      constants<>+832(SB), Z0, Z1
+	VPSHUFB      constants<>+896(SB), Z0, Z2
+	VPSHUFB      constants<>+960(SB), Z0, Z3
+	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPSUBD       Z0, Z3, Z4
+	VPCMPGTD     constants<>+576(SB), Z4, K1
+	VPMOVM2D     K1, Z4
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VPMAXSD      Z1, Z0, Z0
+	VPMINSD      Z2, Z0, Z0
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VPMAXSD      Z1, Z3, Z3
+	VPMINSD      Z2, Z3, Z3
+	VPSLLD       $+8, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VPSLLD       $+16, Z3, Z1
+	VPORD        Z1, Z0, Z0
+	VPSLLD       $+24, Z2, Z1
+	VPORD        Z1, Z0, Z0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Z0, 20(AX)(R13*4)
+	ADDQ         $+16, R13
+	MOVQ         width+8(FP), AX
+	CMPQ         R13, AX
+	JLT          l2
+
+l3:
+l1:
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z8
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
+	JGE          l5
+
+l4:
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z9, Z0, Z0
+	VPCMPGTD     Z0, Z8, K1
+	VPMOVM2D     K1, Z0
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       Z9, Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       (R14), Z1, Z1
+	VBROADCASTSS 8(R8), Z26
+	VBROADCASTSS 12(R8), Z25
+	VMULPS       Z26, Z1, Z22
+	VMULPS       Z25, Z1, Z21
+	VBROADCASTSS 40(R8), Z1
+	VPANDD       Z1, Z0, Z20
+	VBROADCASTSS 44(R8), Z1
+	VPANDD       Z29, Z1, Z11
+	VPSRLW       $+8, Z1, Z10
+	VBROADCASTSS 40(R8), Z1
+	VPANDD       Z1, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPSHUFB      Z23, Z0, Z0
+	VPMULLW      Z24, Z0, Z19
+	MOVQ         height+16(FP), AX
+	IMUL3Q       $+16843008, AX, AX
+	MOVQ         AX, 192(R14)
+	MOVQ         72(R14), AX
+	TESTQ        AX, AX
+	JEQ          l6
+	MOVQ         source+40(FP), AX
+	VMOVUPS      20(AX)(R13*4), Z0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, 192(R14)
+
+l6:
+	MOVQ         192(R14), AX
+	MOVQ         AX, BX
+	MOVQ         64(R14), CX
+	ANDQ         CX, BX
+	MOVQ         AX, DX
+	SARQ         $+8, DX
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, SI
+	ANDQ         CX, SI
+	MOVQ         AX, 200(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, 200(R14)
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z28, Z0, Z0
+	VMOVUPS      Z0, Z18
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), CX
+	ADDQ         AX, CX
+	MOVQ         DI, R9
+	SUBQ         BX, R9
+	MOVQ         CX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l8
+
+l7:
+	VMOVUPS   Z18, Z0
+	VADDPS    Z28, Z0, Z0
+	VMOVUPS   Z0, Z18
+	VADDPS    Z27, Z0, Z0
+	VMULPS    Z25, Z0, Z1
+	VADDPS    Z22, Z1, Z1
+	VMULPS    Z26, Z0, Z0
+	VSUBPS    Z21, Z0, Z0
+	VPANDD    Z30, Z1, Z1
+	VSUBPS    Z1, Z17, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMINPS    Z16, Z1, Z1
+	VPANDD    Z30, Z0, Z0
+	VSUBPS    Z0, Z15, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    Z14, Z0, Z0
+	VMULPS    Z0, Z1, Z0
+	VMULPS    Z20, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPSHUFB   Z23, Z0, Z0
+	VPMULLW   Z24, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VPANDD    Z29, Z1, Z2
+	VPSRLW    $+8, Z1, Z1
+	VPSUBW    Z13, Z2, Z3
+	VPMULHRSW Z0, Z3, Z3
 	VPADDW    Z2, Z3, Z2
-	VPSUBW    320(R14), Z0, Z3
-	VPMULHRSW Z1, Z3, Z1
-	VPADDW    Z0, Z1, Z0
+	VPSUBW    Z12, Z1, Z3
+	VPMULHRSW Z0, Z3, Z0
+	VPADDW    Z1, Z0, Z0
 	VPSLLD    $+8, Z0, Z0
 	VPORD     Z0, Z2, Z0
 	VMOVUPS   Z0, (R12)(R13*4)
@@ -7160,53 +6575,83 @@ l7:
 	JLT       l7
 
 l8:
-	MOVQ         400(R14), AX
-	MOVQ         408(R14), BX
-	VMOVQ        AX, X0
+	MOVQ   200(R14), AX
+	SUBQ   DI, AX
+	TESTQ  AX, AX
+	JEQ    l9
+	IMUL3Q $+832, DI, AX
+	MOVQ   dst+0(FP), BX
+	ADDQ   AX, BX
+	MOVQ   SI, R9
+	SUBQ   DI, R9
+	MOVQ   BX, R12
+	MOVQ   $+0, R10
+	CMPQ   R10, R9
+	JGE    l11
+
+l10:
+	VMOVUPS   (R12)(R13*4), Z0
+	VPANDD    Z29, Z0, Z1
+	VPSRLW    $+8, Z0, Z0
+	VPSUBW    Z11, Z1, Z2
+	VPMULHRSW Z19, Z2, Z2
+	VPADDW    Z1, Z2, Z1
+	VPSUBW    Z10, Z0, Z2
+	VPMULHRSW Z19, Z2, Z2
+	VPADDW    Z0, Z2, Z0
+	VPSLLD    $+8, Z0, Z0
+	VPORD     Z0, Z1, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l10
+
+l11:
+	VMOVQ        SI, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z29, Z0, Z0
-	VMOVUPS      Z0, Z20
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
+	VSUBPS       Z28, Z0, Z0
+	VMOVUPS      Z0, Z19
+	IMUL3Q       $+832, SI, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         200(R14), R9
+	SUBQ         SI, R9
+	MOVQ         BX, R12
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
-	JGE          l10
+	JGE          l13
 
-l9:
-	VMOVUPS   Z20, Z0
-	VADDPS    Z29, Z0, Z0
-	VMOVUPS   Z0, Z20
-	VADDPS    Z26, Z0, Z0
-	VMULPS    Z24, Z0, Z1
-	VADDPS    Z23, Z1, Z1
-	VMULPS    Z25, Z0, Z0
-	VSUBPS    Z22, Z0, Z0
+l12:
+	VMOVUPS   Z19, Z0
+	VADDPS    Z28, Z0, Z0
+	VMOVUPS   Z0, Z19
+	VADDPS    Z27, Z0, Z0
+	VMULPS    Z25, Z0, Z1
+	VADDPS    Z22, Z1, Z1
+	VMULPS    Z26, Z0, Z0
+	VSUBPS    Z21, Z0, Z0
 	VPANDD    Z30, Z1, Z1
-	VSUBPS    Z1, Z18, Z1
+	VSUBPS    Z1, Z17, Z1
 	VMAXPS    Z31, Z1, Z1
-	VMINPS    Z17, Z1, Z1
+	VMINPS    Z16, Z1, Z1
 	VPANDD    Z30, Z0, Z0
-	VSUBPS    Z0, Z16, Z0
+	VSUBPS    Z0, Z15, Z0
 	VMAXPS    Z31, Z0, Z0
-	VMINPS    Z15, Z0, Z0
+	VMINPS    Z14, Z0, Z0
 	VMULPS    Z0, Z1, Z0
-	VMOVUPS   (R12)(R13*4), Z1
-	VMULPS    Z21, Z0, Z0
+	VMULPS    Z20, Z0, Z0
 	VCVTPS2DQ Z0, Z0
-	VPSLLD    $+16, Z0, Z2
-	VPADDD    Z2, Z0, Z0
-	VPMULLW   Z27, Z0, Z0
-	VPANDD    Z28, Z1, Z2
+	VPSHUFB   Z23, Z0, Z0
+	VPMULLW   Z24, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VPANDD    Z29, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
-	VPSUBW    Z14, Z2, Z3
+	VPSUBW    Z13, Z2, Z3
 	VPMULHRSW Z0, Z3, Z3
 	VPADDW    Z2, Z3, Z2
-	VPSUBW    Z13, Z1, Z3
+	VPSUBW    Z12, Z1, Z3
 	VPMULHRSW Z0, Z3, Z0
 	VPADDW    Z1, Z0, Z0
 	VPSLLD    $+8, Z0, Z0
@@ -7215,513 +6660,624 @@ l9:
 	ADDQ      R11, R12
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
-	JLT       l9
+	JLT       l12
 
-l10:
-l6:
+l13:
+l9:
 	ADDQ $+16, R13
 	MOVQ width+8(FP), AX
 	CMPQ R13, AX
-	JLT  l1
+	JLT  l4
 
-l2:
+l5:
 	VZEROUPPER
 	RET
 
 // func paintBoxAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBoxAddAVX2(SB), $736-48
+TEXT ·paintBoxAddAVX2(SB), $432-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), DI
 	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+64(SB), Y14
-	VMOVUPS      constants<>+832(SB), Y15
+	VMOVUPS      constants<>+64(SB), Y15
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 32(R14)
 	MOVQ         $+832, R11
-	MOVQ         $+0, AX
-	MOVQ         AX, 64(R14)
 	MOVQ         $+23, AX
-	MOVQ         AX, 72(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 80(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 88(R14)
-	MOVQ         $+1, AX
-	MOVQ         AX, 96(R14)
-	MOVQ         $+96, AX
-	MOVQ         AX, 104(R14)
+	MOVQ         $+255, BX
+	MOVQ         BX, 64(R14)
 	VBROADCASTSS 16(R8), Y0
+	VMOVUPS      Y0, 96(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 128(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y14, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 160(R14)
 	VBROADCASTSS 20(R8), Y0
-	VMOVUPS      Y0, 192(R14)
+	VMOVUPS      Y0, 160(R14)
 	VADDPS       Y0, Y0, Y0
 	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y14, Y0, Y0
+	VMAXPS       Y15, Y0, Y0
 	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 224(R14)
+	VMOVUPS      Y0, 192(R14)
 	VBROADCASTSS 44(R8), Y0
 	VPAND        constants<>+128(SB), Y0, Y1
-	VMOVUPS      Y1, 256(R14)
+	VMOVUPS      Y1, 224(R14)
 	VPSRLW       $+8, Y0, Y0
-	VMOVUPS      Y0, 288(R14)
+	VMOVUPS      Y0, 256(R14)
+	MOVQ         height+16(FP), BX
+	SUBQ         BX, AX
+	MOVQ         AX, 288(R14)
+	SARQ         $+31, AX
+	MOVQ         AX, 288(R14)
+	TESTQ        AX, AX
+	JEQ          l1
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 320(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
-	JGE          l2
+	JGE          l3
 
-l1:
+l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
 	VMOVUPS      320(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VMOVUPS      Y0, 352(R14)
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+640(SB), Y1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
 	VBROADCASTSS 8(R8), Y2
-	VMOVUPS      Y2, 384(R14)
 	VBROADCASTSS 12(R8), Y3
-	VMOVUPS      Y3, 416(R14)
-	VMULPS       Y2, Y1, Y2
-	VMOVUPS      Y2, 448(R14)
+	VMULPS       Y2, Y1, Y4
+	VPAND        constants<>+1280(SB), Y3, Y5
+	VMAXPS       constants<>+1344(SB), Y5, Y5
+	VMOVUPS      constants<>+0(SB), Y6
+	VDIVPS       Y5, Y6, Y5
+	VPAND        constants<>+320(SB), Y3, Y7
 	VMULPS       Y3, Y1, Y1
-	VMOVUPS      Y1, 480(R14)
-	VBROADCASTSS 40(R8), Y1
-	VPAND        Y1, Y0, Y1
-	VMOVUPS      Y1, 512(R14)
-	VBROADCASTSS 44(R8), Y1
-	VPAND        constants<>+128(SB), Y1, Y2
-	VMOVUPS      Y2, 544(R14)
-	VPSRLW       $+8, Y1, Y1
-	VMOVUPS      Y1, 576(R14)
-	VBROADCASTSS 40(R8), Y1
-	VPAND        Y1, Y0, Y0
-	VCVTPS2DQ    Y0, Y0
-	VMOVUPS      Y0, 608(R14)
-	MOVQ         64(R14), AX
-	MOVQ         AX, 640(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 648(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 656(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 664(R14)
-	MOVQ         72(R14), AX
-	SUBQ         DI, AX
-	SARQ         $+31, AX
-	TESTQ        AX, AX
-	JEQ          l3
-	VMOVQ        R13, X0
-	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VADDPS       (R14), Y0, Y0
-	VBROADCASTSS 8(R8), Y1
-	VBROADCASTSS 12(R8), Y2
-	VMULPS       Y1, Y0, Y3
-	VPAND        constants<>+960(SB), Y2, Y4
-	VMAXPS       constants<>+1024(SB), Y4, Y4
-	VMOVUPS      constants<>+0(SB), Y5
-	VDIVPS       Y4, Y5, Y4
-	VPAND        constants<>+320(SB), Y2, Y6
-	VMULPS       Y2, Y0, Y0
-	VPXOR        constants<>+320(SB), Y0, Y0
-	VPAND        constants<>+960(SB), Y1, Y2
-	VMAXPS       constants<>+1024(SB), Y2, Y2
-	VDIVPS       Y2, Y5, Y2
-	VPAND        constants<>+320(SB), Y1, Y1
-	VBROADCASTSS 16(R8), Y5
-	VADDPS       constants<>+192(SB), Y5, Y7
-	VSUBPS       constants<>+256(SB), Y5, Y5
-	VBROADCASTSS 20(R8), Y8
-	VADDPS       constants<>+192(SB), Y8, Y9
-	VSUBPS       constants<>+256(SB), Y8, Y8
-	VSUBPS       Y3, Y14, Y10
-	VPXOR        Y6, Y10, Y10
-	VSUBPS       Y7, Y10, Y11
-	VMULPS       Y4, Y11, Y11
-	VADDPS       Y7, Y10, Y7
-	VMULPS       Y4, Y7, Y7
-	VSUBPS       Y0, Y14, Y10
-	VPXOR        Y1, Y10, Y10
-	VSUBPS       Y9, Y10, Y12
-	VMULPS       Y2, Y12, Y12
-	VADDPS       Y9, Y10, Y9
-	VMULPS       Y2, Y9, Y9
-	VMAXPS       Y12, Y11, Y10
-	VMINPS       Y9, Y7, Y7
-	VSUBPS       Y3, Y14, Y3
-	VPXOR        Y6, Y3, Y3
-	VSUBPS       Y5, Y3, Y6
-	VMULPS       Y4, Y6, Y6
-	VADDPS       Y5, Y3, Y3
-	VMULPS       Y4, Y3, Y3
-	VSUBPS       Y0, Y14, Y0
-	VPXOR        Y1, Y0, Y0
-	VSUBPS       Y8, Y0, Y1
-	VMULPS       Y2, Y1, Y1
-	VADDPS       Y8, Y0, Y0
-	VMULPS       Y2, Y0, Y0
-	VMAXPS       Y1, Y6, Y1
-	VMINPS       Y0, Y3, Y0
-	VCMPPS       $+1, Y7, Y10, Y2
-	VPAND        352(R14), Y2, Y2
-	VSUBPS       32(R14), Y10, Y3
-	VADDPS       constants<>+384(SB), Y3, Y3
-	VMOVQ        DI, X4
-	VPBROADCASTD X4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VMAXPS       Y14, Y3, Y3
-	VMINPS       Y4, Y3, Y3
-	VCVTPS2DQ    Y3, Y3
-	VMOVUPS      constants<>+448(SB), Y4
-	VBLENDVPS    Y2, Y3, Y4, Y3
-	VMOVUPS      constants<>+704(SB), Y5
-	VPERMD       Y3, Y5, Y6
-	VPMINSD      Y6, Y3, Y3
-	VPSHUFD      $+78, Y3, Y6
-	VPMINSD      Y6, Y3, Y3
-	VPSHUFD      $+17, Y3, Y6
-	VPMINSD      Y6, Y3, Y3
-	VMOVD        X3, AX
-	MOVLQSX      AX, AX
-	VSUBPS       32(R14), Y7, Y3
-	VADDPS       constants<>+384(SB), Y3, Y3
-	VMOVQ        DI, X6
+	VPXOR        constants<>+320(SB), Y1, Y1
+	VPAND        constants<>+1280(SB), Y2, Y3
+	VMAXPS       constants<>+1344(SB), Y3, Y3
+	VDIVPS       Y3, Y6, Y3
+	VPAND        constants<>+320(SB), Y2, Y2
+	VBROADCASTSS 16(R8), Y6
+	VADDPS       constants<>+192(SB), Y6, Y8
+	VSUBPS       constants<>+256(SB), Y6, Y6
+	VBROADCASTSS 20(R8), Y9
+	VADDPS       constants<>+192(SB), Y9, Y10
+	VSUBPS       constants<>+256(SB), Y9, Y9
+	VSUBPS       Y4, Y15, Y11
+	VPXOR        Y7, Y11, Y11
+	VSUBPS       Y8, Y11, Y12
+	VMULPS       Y5, Y12, Y12
+	VADDPS       Y8, Y11, Y8
+	VMULPS       Y5, Y8, Y8
+	VSUBPS       Y1, Y15, Y11
+	VPXOR        Y2, Y11, Y11
+	VSUBPS       Y10, Y11, Y13
+	VMULPS       Y3, Y13, Y13
+	VADDPS       Y10, Y11, Y10
+	VMULPS       Y3, Y10, Y10
+	VMAXPS       Y13, Y12, Y11
+	VMINPS       Y10, Y8, Y8
+	VSUBPS       Y4, Y15, Y4
+	VPXOR        Y7, Y4, Y4
+	VSUBPS       Y6, Y4, Y7
+	VMULPS       Y5, Y7, Y7
+	VADDPS       Y6, Y4, Y4
+	VMULPS       Y5, Y4, Y4
+	VSUBPS       Y1, Y15, Y1
+	VPXOR        Y2, Y1, Y1
+	VSUBPS       Y9, Y1, Y2
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y9, Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMAXPS       Y2, Y7, Y2
+	VMINPS       Y1, Y4, Y1
+	VCMPPS       $+1, Y8, Y11, Y3
+	VPAND        Y3, Y0, Y3
+	VSUBPS       32(R14), Y11, Y4
+	VADDPS       constants<>+384(SB), Y4, Y4
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMAXPS       Y15, Y4, Y4
+	VMINPS       Y5, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VSUBPS       32(R14), Y8, Y5
+	VADDPS       constants<>+384(SB), Y5, Y5
+	VMOVQ        AX, X6
 	VPBROADCASTD X6, Y6
 	VCVTDQ2PS    Y6, Y6
-	VMAXPS       Y14, Y3, Y3
-	VMINPS       Y6, Y3, Y3
-	VCVTPS2DQ    Y3, Y3
-	VPAND        Y3, Y2, Y2
-	VPXOR        constants<>+512(SB), Y2, Y2
-	VPERMD       Y2, Y5, Y3
-	VPMINSD      Y3, Y2, Y2
-	VPSHUFD      $+78, Y2, Y3
-	VPMINSD      Y3, Y2, Y2
-	VPSHUFD      $+17, Y2, Y3
-	VPMINSD      Y3, Y2, Y2
-	VMOVD        X2, BX
-	MOVLQSX      BX, BX
-	MOVQ         80(R14), CX
-	SUBQ         BX, CX
+	VMAXPS       Y15, Y5, Y5
+	VMINPS       Y6, Y5, Y5
+	VCVTPS2DQ    Y5, Y5
+	VPSLLD       $+8, Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VMOVUPS      constants<>+448(SB), Y5
+	VBLENDVPS    Y3, Y4, Y5, Y3
 	VSUBPS       32(R14), Y1, Y1
 	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        DI, X2
-	VPBROADCASTD X2, Y2
-	VCVTDQ2PS    Y2, Y2
-	VMAXPS       Y14, Y1, Y1
-	VMINPS       Y2, Y1, Y1
+	VMOVQ        AX, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y4, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
-	VPAND        352(R14), Y1, Y1
-	VPXOR        constants<>+512(SB), Y1, Y1
-	VPERMD       Y1, Y5, Y2
-	VPMINSD      Y2, Y1, Y1
-	VPSHUFD      $+78, Y1, Y2
-	VPMINSD      Y2, Y1, Y1
-	VPSHUFD      $+17, Y1, Y2
-	VPMINSD      Y2, Y1, Y1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         88(R14), DX
-	SUBQ         BX, DX
-	VSUBPS       32(R14), Y0, Y0
-	VADDPS       constants<>+384(SB), Y0, Y0
-	VMOVQ        DI, X1
-	VPBROADCASTD X1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VMAXPS       Y14, Y0, Y0
-	VMINPS       Y1, Y0, Y0
-	VCVTPS2DQ    Y0, Y0
-	VMOVUPS      352(R14), Y1
-	VBLENDVPS    Y1, Y0, Y4, Y0
-	VPERMD       Y0, Y5, Y1
-	VPMINSD      Y1, Y0, Y0
+	VSUBPS       32(R14), Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
+	VMOVQ        AX, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y2, Y2
+	VMINPS       Y4, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $+8, Y2, Y2
+	VPOR         Y2, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y5, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPOR         Y0, Y3, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VMOVUPS      constants<>+768(SB), Y1
+	VPERMD       Y0, Y1, Y1
+	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+78, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VPSHUFD      $+17, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, SI
-	SUBQ         DX, SI
-	MOVQ         96(R14), R9
-	SUBQ         R9, SI
-	SARQ         $+31, SI
-	MOVQ         104(R14), R9
-	ANDQ         R9, SI
-	ADDQ         SI, DX
-	MOVQ         DX, R9
-	SUBQ         AX, R9
-	MOVQ         R9, R10
-	SARQ         $+31, R10
-	ANDQ         R10, R9
-	SUBQ         R9, DX
-	SUBQ         CX, DX
-	MOVQ         DX, R9
-	SARQ         $+31, R9
-	ANDQ         R9, DX
-	MOVQ         CX, R9
-	ADDQ         DX, R9
-	ADDQ         SI, BX
-	MOVQ         BX, DX
-	SUBQ         AX, DX
-	MOVQ         DX, SI
-	SARQ         $+31, SI
-	ANDQ         SI, DX
-	SUBQ         DX, BX
-	SUBQ         CX, BX
-	MOVQ         BX, DX
-	SARQ         $+31, DX
-	ANDQ         DX, BX
-	MOVQ         CX, DX
-	ADDQ         BX, DX
-	MOVQ         AX, 640(R14)
-	MOVQ         R9, AX
-	MOVQ         AX, 648(R14)
-	MOVQ         DX, AX
-	MOVQ         AX, 656(R14)
-	MOVQ         CX, AX
-	MOVQ         AX, 664(R14)
+	VPMINUB      Y1, Y0, Y0
+	VPSHUFD      $+177, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPSHUFB      constants<>+832(SB), Y0, Y1
+	VPSHUFB      constants<>+896(SB), Y0, Y2
+	VPSHUFB      constants<>+960(SB), Y0, Y3
+	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPSUBD       Y0, Y3, Y4
+	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VPMAXSD      Y1, Y0, Y0
+	VPMINSD      Y2, Y0, Y0
+	VBLENDVPS    Y4, Y3, Y2, Y3
+	VPMAXSD      Y1, Y3, Y3
+	VPMINSD      Y2, Y3, Y3
+	VPSLLD       $+8, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPSLLD       $+16, Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSLLD       $+24, Y2, Y1
+	VPOR         Y1, Y0, Y0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Y0, 20(AX)(R13*4)
+	ADDQ         $+8, R13
+	MOVQ         width+8(FP), AX
+	CMPQ         R13, AX
+	JLT          l2
 
 l3:
-	MOVQ         640(R14), AX
-	MOVQ         648(R14), BX
+l1:
+	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y13
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R10
-	CMPQ         R10, R9
+	VPBROADCASTD X0, Y7
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l5
 
 l4:
-	VMOVUPS   Y13, Y0
-	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y13
-	VADDPS    32(R14), Y0, Y0
-	VMULPS    416(R14), Y0, Y1
-	VADDPS    448(R14), Y1, Y1
-	VMULPS    384(R14), Y0, Y0
-	VSUBPS    480(R14), Y0, Y0
-	VPAND     constants<>+960(SB), Y1, Y1
-	VMOVUPS   128(R14), Y2
-	VSUBPS    Y1, Y2, Y1
-	VMAXPS    Y14, Y1, Y1
-	VMINPS    160(R14), Y1, Y1
-	VPAND     constants<>+960(SB), Y0, Y0
-	VMOVUPS   192(R14), Y2
-	VSUBPS    Y0, Y2, Y0
-	VMAXPS    Y14, Y0, Y0
-	VMINPS    224(R14), Y0, Y0
-	VMULPS    Y0, Y1, Y0
-	VMOVUPS   (R12)(R13*4), Y1
-	VMULPS    512(R14), Y0, Y0
-	VCVTPS2DQ Y0, Y0
-	VPMULLD   256(R14), Y0, Y2
-	VPMULLD   288(R14), Y0, Y0
-	VPADDD    Y15, Y2, Y2
-	VPADDD    Y15, Y0, Y0
-	VPSRLW    $+8, Y2, Y2
-	VPAND     constants<>+896(SB), Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VPADDUSB  Y0, Y1, Y0
-	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R11, R12
-	ADDQ      $+1, R10
-	CMPQ      R10, R9
-	JLT       l4
-
-l5:
-	MOVQ         664(R14), AX
-	MOVQ         648(R14), BX
-	SUBQ         BX, AX
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
+	VPCMPGTD     Y0, Y7, Y0
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VBROADCASTSS 8(R8), Y14
+	VBROADCASTSS 12(R8), Y13
+	VMULPS       Y14, Y1, Y12
+	VMULPS       Y13, Y1, Y11
+	VBROADCASTSS 40(R8), Y1
+	VPAND        Y1, Y0, Y10
+	VBROADCASTSS 44(R8), Y1
+	VPAND        constants<>+128(SB), Y1, Y2
+	VPSRLW       $+8, Y1, Y1
+	VBROADCASTSS 40(R8), Y3
+	VPAND        Y3, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VPMULLD      Y0, Y2, Y2
+	VPMULLD      Y0, Y1, Y0
+	VPADDD       constants<>+1216(SB), Y2, Y1
+	VPADDD       constants<>+1216(SB), Y0, Y0
+	VPSRLW       $+8, Y1, Y1
+	VPAND        constants<>+512(SB), Y0, Y0
+	VPOR         Y0, Y1, Y8
+	MOVQ         height+16(FP), AX
+	IMUL3Q       $+16843008, AX, AX
+	MOVQ         AX, 352(R14)
+	MOVQ         288(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         648(R14), AX
-	MOVQ         656(R14), BX
-	VMOVQ        AX, X0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      20(AX)(R13*4), Y0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, 352(R14)
+
+l6:
+	MOVQ         352(R14), AX
+	MOVQ         AX, BX
+	MOVQ         64(R14), CX
+	ANDQ         CX, BX
+	MOVQ         AX, DX
+	SARQ         $+8, DX
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, SI
+	ANDQ         CX, SI
+	MOVQ         AX, 360(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, 360(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y13
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
+	VMOVUPS      Y0, Y9
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), CX
+	ADDQ         AX, CX
+	MOVQ         DI, R9
+	SUBQ         BX, R9
+	MOVQ         CX, R12
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l8
 
 l7:
-	VMOVUPS  Y13, Y0
-	VADDPS   constants<>+0(SB), Y0, Y0
-	VMOVUPS  Y0, Y13
-	VMOVUPS  (R12)(R13*4), Y0
-	VMOVUPS  544(R14), Y1
-	VPMULLD  608(R14), Y1, Y1
-	VMOVUPS  576(R14), Y2
-	VPMULLD  608(R14), Y2, Y2
-	VPADDD   Y15, Y1, Y1
-	VPADDD   Y15, Y2, Y2
-	VPSRLW   $+8, Y1, Y1
-	VPAND    constants<>+896(SB), Y2, Y2
-	VPOR     Y2, Y1, Y1
-	VPADDUSB Y1, Y0, Y0
-	VMOVUPS  Y0, (R12)(R13*4)
-	ADDQ     R11, R12
-	ADDQ     $+1, R10
-	CMPQ     R10, R9
-	JLT      l7
-
-l8:
-	MOVQ         656(R14), AX
-	MOVQ         664(R14), BX
-	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y13
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R10
-	CMPQ         R10, R9
-	JGE          l10
-
-l9:
-	VMOVUPS   Y13, Y0
+	VMOVUPS   Y9, Y0
 	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y13
+	VMOVUPS   Y0, Y9
 	VADDPS    32(R14), Y0, Y0
-	VMULPS    416(R14), Y0, Y1
-	VADDPS    448(R14), Y1, Y1
-	VMULPS    384(R14), Y0, Y0
-	VSUBPS    480(R14), Y0, Y0
-	VPAND     constants<>+960(SB), Y1, Y1
-	VMOVUPS   128(R14), Y2
+	VMULPS    Y13, Y0, Y1
+	VADDPS    Y12, Y1, Y1
+	VMULPS    Y14, Y0, Y0
+	VSUBPS    Y11, Y0, Y0
+	VPAND     constants<>+1280(SB), Y1, Y1
+	VMOVUPS   96(R14), Y2
 	VSUBPS    Y1, Y2, Y1
-	VMAXPS    Y14, Y1, Y1
-	VMINPS    160(R14), Y1, Y1
-	VPAND     constants<>+960(SB), Y0, Y0
-	VMOVUPS   192(R14), Y2
+	VMAXPS    Y15, Y1, Y1
+	VMINPS    128(R14), Y1, Y1
+	VPAND     constants<>+1280(SB), Y0, Y0
+	VMOVUPS   160(R14), Y2
 	VSUBPS    Y0, Y2, Y0
-	VMAXPS    Y14, Y0, Y0
-	VMINPS    224(R14), Y0, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    192(R14), Y0, Y0
 	VMULPS    Y0, Y1, Y0
-	VMOVUPS   (R12)(R13*4), Y1
-	VMULPS    512(R14), Y0, Y0
+	VMULPS    Y10, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPMULLD   256(R14), Y0, Y2
-	VPMULLD   288(R14), Y0, Y0
-	VPADDD    Y15, Y2, Y2
-	VPADDD    Y15, Y0, Y0
-	VPSRLW    $+8, Y2, Y2
-	VPAND     constants<>+896(SB), Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VPADDUSB  Y0, Y1, Y0
+	VPMULLD   224(R14), Y0, Y1
+	VPMULLD   256(R14), Y0, Y0
+	VPADDD    constants<>+1216(SB), Y1, Y1
+	VPADDD    constants<>+1216(SB), Y0, Y0
+	VPSRLW    $+8, Y1, Y1
+	VPAND     constants<>+512(SB), Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VPADDUSB  Y1, Y0, Y0
 	VMOVUPS   Y0, (R12)(R13*4)
 	ADDQ      R11, R12
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
-	JLT       l9
+	JLT       l7
+
+l8:
+	MOVQ   360(R14), AX
+	SUBQ   DI, AX
+	TESTQ  AX, AX
+	JEQ    l9
+	IMUL3Q $+832, DI, AX
+	MOVQ   dst+0(FP), BX
+	ADDQ   AX, BX
+	MOVQ   SI, R9
+	SUBQ   DI, R9
+	MOVQ   BX, R12
+	MOVQ   $+0, R10
+	CMPQ   R10, R9
+	JGE    l11
 
 l10:
-l6:
+	VMOVUPS  (R12)(R13*4), Y0
+	VPADDUSB Y0, Y8, Y0
+	VMOVUPS  Y0, (R12)(R13*4)
+	ADDQ     R11, R12
+	ADDQ     $+1, R10
+	CMPQ     R10, R9
+	JLT      l10
+
+l11:
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y9
+	IMUL3Q       $+832, SI, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         360(R14), R9
+	SUBQ         SI, R9
+	MOVQ         BX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l13
+
+l12:
+	VMOVUPS   Y9, Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, Y9
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    Y13, Y0, Y1
+	VADDPS    Y12, Y1, Y1
+	VMULPS    Y14, Y0, Y0
+	VSUBPS    Y11, Y0, Y0
+	VPAND     constants<>+1280(SB), Y1, Y1
+	VMOVUPS   96(R14), Y2
+	VSUBPS    Y1, Y2, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMINPS    128(R14), Y1, Y1
+	VPAND     constants<>+1280(SB), Y0, Y0
+	VMOVUPS   160(R14), Y2
+	VSUBPS    Y0, Y2, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    192(R14), Y0, Y0
+	VMULPS    Y0, Y1, Y0
+	VMULPS    Y10, Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPMULLD   224(R14), Y0, Y1
+	VPMULLD   256(R14), Y0, Y0
+	VPADDD    constants<>+1216(SB), Y1, Y1
+	VPADDD    constants<>+1216(SB), Y0, Y0
+	VPSRLW    $+8, Y1, Y1
+	VPAND     constants<>+512(SB), Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VPADDUSB  Y1, Y0, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l12
+
+l13:
+l9:
 	ADDQ $+8, R13
 	MOVQ width+8(FP), AX
 	CMPQ R13, AX
-	JLT  l1
+	JLT  l4
 
-l2:
+l5:
 	VZEROUPPER
 	RET
 
 // func paintBoxAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBoxAddAVX512(SB), $480-48
+TEXT ·paintBoxAddAVX512(SB), $272-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), DI
 	MOVQ         shape+32(FP), R8
 	VMOVUPS      constants<>+0(SB), Z28
-	VMOVUPS      constants<>+64(SB), Z30
-	VMOVUPS      constants<>+960(SB), Z29
-	VMOVUPS      constants<>+832(SB), Z31
-	VMOVUPS      constants<>+896(SB), Z27
+	VMOVUPS      constants<>+64(SB), Z31
+	VMOVUPS      constants<>+1280(SB), Z30
+	VMOVUPS      constants<>+1344(SB), Z23
+	VMOVUPS      constants<>+320(SB), Z24
+	VMOVUPS      constants<>+192(SB), Z22
+	VMOVUPS      constants<>+384(SB), Z25
+	VMOVUPS      constants<>+512(SB), Z26
+	VMOVUPS      constants<>+1216(SB), Z29
+	VMOVUPS      constants<>+704(SB), Z12
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, (R14)
-	VBROADCASTSS y+28(FP), Z26
+	VBROADCASTSS y+28(FP), Z27
 	MOVQ         $+832, R11
-	MOVQ         $+0, AX
-	MOVQ         AX, 64(R14)
 	MOVQ         $+23, AX
-	MOVQ         AX, 72(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 80(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 88(R14)
-	MOVQ         $+1, AX
-	MOVQ         AX, 96(R14)
-	MOVQ         $+96, AX
-	MOVQ         AX, 104(R14)
-	VBROADCASTSS 16(R8), Z18
-	VADDPS       Z18, Z18, Z0
+	MOVQ         $+255, BX
+	MOVQ         BX, 64(R14)
+	VBROADCASTSS 16(R8), Z19
+	VADDPS       Z19, Z19, Z0
 	VSUBPS       Z28, Z0, Z0
-	VMAXPS       Z30, Z0, Z0
-	VMINPS       Z28, Z0, Z17
-	VBROADCASTSS 20(R8), Z16
-	VADDPS       Z16, Z16, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z28, Z0, Z18
+	VBROADCASTSS 20(R8), Z17
+	VADDPS       Z17, Z17, Z0
 	VSUBPS       Z28, Z0, Z0
-	VMAXPS       Z30, Z0, Z0
-	VMINPS       Z28, Z0, Z15
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z28, Z0, Z16
 	VBROADCASTSS 44(R8), Z0
-	VPANDD       constants<>+128(SB), Z0, Z14
-	VPSRLW       $+8, Z0, Z13
+	VPANDD       constants<>+128(SB), Z0, Z15
+	VPSRLW       $+8, Z0, Z14
+	MOVQ         height+16(FP), BX
+	SUBQ         BX, AX
+	MOVQ         AX, 72(R14)
+	SARQ         $+31, AX
+	MOVQ         AX, 72(R14)
+	TESTQ        AX, AX
+	JEQ          l1
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VMOVUPS      Z0, 128(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
-	JGE          l2
+	JGE          l3
 
-l1:
+l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+640(SB), Z0, Z0
+	VPADDD       Z12, Z0, Z0
 	VMOVUPS      128(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VMOVUPS      Z0, 192(R14)
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+640(SB), Z1, Z1
+	VPADDD       Z12, Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       (R14), Z1, Z1
+	VBROADCASTSS 8(R8), Z2
+	VBROADCASTSS 12(R8), Z3
+	VMULPS       Z2, Z1, Z4
+	VPANDD       Z30, Z3, Z5
+	VMAXPS       Z23, Z5, Z5
+	VDIVPS       Z5, Z28, Z5
+	VPANDD       Z24, Z3, Z6
+	VMULPS       Z3, Z1, Z1
+	VPXORD       Z24, Z1, Z1
+	VPANDD       Z30, Z2, Z3
+	VMAXPS       Z23, Z3, Z3
+	VDIVPS       Z3, Z28, Z3
+	VPANDD       Z24, Z2, Z2
+	VBROADCASTSS 16(R8), Z7
+	VADDPS       Z22, Z7, Z8
+	VSUBPS       constants<>+256(SB), Z7, Z7
+	VBROADCASTSS 20(R8), Z9
+	VADDPS       Z22, Z9, Z10
+	VSUBPS       constants<>+256(SB), Z9, Z9
+	VSUBPS       Z4, Z31, Z11
+	VPXORD       Z6, Z11, Z11
+	VSUBPS       Z8, Z11, Z13
+	VMULPS       Z5, Z13, Z13
+	VADDPS       Z8, Z11, Z8
+	VMULPS       Z5, Z8, Z8
+	VSUBPS       Z1, Z31, Z11
+	VPXORD       Z2, Z11, Z11
+	VSUBPS       Z10, Z11, Z20
+	VMULPS       Z3, Z20, Z20
+	VADDPS       Z10, Z11, Z10
+	VMULPS       Z3, Z10, Z10
+	VMAXPS       Z20, Z13, Z11
+	VMINPS       Z10, Z8, Z8
+	VSUBPS       Z4, Z31, Z4
+	VPXORD       Z6, Z4, Z4
+	VSUBPS       Z7, Z4, Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z7, Z4, Z4
+	VMULPS       Z5, Z4, Z4
+	VSUBPS       Z1, Z31, Z1
+	VPXORD       Z2, Z1, Z1
+	VSUBPS       Z9, Z1, Z2
+	VMULPS       Z3, Z2, Z2
+	VADDPS       Z9, Z1, Z1
+	VMULPS       Z3, Z1, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMINPS       Z1, Z4, Z1
+	VCMPPS       $+1, Z8, Z11, K1
+	VPMOVM2D     K1, Z3
+	VPANDD       Z3, Z0, Z3
+	VSUBPS       Z27, Z11, Z4
+	VADDPS       Z25, Z4, Z4
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z4, Z4
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VSUBPS       Z27, Z8, Z5
+	VADDPS       Z25, Z5, Z5
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z5, Z5
+	VMINPS       Z6, Z5, Z5
+	VCVTPS2DQ    Z5, Z5
+	VPSLLD       $+8, Z5, Z5
+	VPORD        Z5, Z4, Z4
+	VPTESTMD     Z3, Z3, K1
+	VMOVUPS      constants<>+448(SB), Z3
+	VBLENDMPS    Z4, Z3, K1, Z4
+	VSUBPS       Z27, Z1, Z1
+	VADDPS       Z25, Z1, Z1
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z5, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VSUBPS       Z27, Z2, Z2
+	VADDPS       Z25, Z2, Z2
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z5, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $+8, Z2, Z2
+	VPORD        Z2, Z1, Z1
+	VPTESTMD     Z0, Z0, K1
+	VBLENDMPS    Z1, Z3, K1, Z0
+	VPSLLD       $+16, Z0, Z0
+	VPORD        Z0, Z4, Z0
+	VPXORD       Z26, Z0, Z0
+	VMOVUPS      constants<>+1152(SB), Z1
+	VPERMD       Z0, Z1, Z1
+	VPMINUB      Z1, Z0, Z0
+	VMOVUPS      constants<>+768(SB), Z1
+	VPERMD       Z0, Z1, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPSHUFD      $+78, Z0, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPSHUFD      $+177, Z0, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPXORD       Z26, Z0, Z0
+	VPSHUFB      constants<>+832(SB), Z0, Z1
+	VPSHUFB      constants<>+896(SB), Z0, Z2
+	VPSHUFB      constants<>+960(SB), Z0, Z3
+	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPSUBD       Z0, Z3, Z4
+	VPCMPGTD     constants<>+576(SB), Z4, K1
+	VPMOVM2D     K1, Z4
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VPMAXSD      Z1, Z0, Z0
+	VPMINSD      Z2, Z0, Z0
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VPMAXSD      Z1, Z3, Z3
+	VPMINSD      Z2, Z3, Z3
+	VPSLLD       $+8, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VPSLLD       $+16, Z3, Z1
+	VPORD        Z1, Z0, Z0
+	VPSLLD       $+24, Z2, Z1
+	VPORD        Z1, Z0, Z0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Z0, 20(AX)(R13*4)
+	ADDQ         $+16, R13
+	MOVQ         width+8(FP), AX
+	CMPQ         R13, AX
+	JLT          l2
+
+l3:
+l1:
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z11
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
+	JGE          l5
+
+l4:
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z12, Z0, Z0
+	VPCMPGTD     Z0, Z11, K1
+	VPMOVM2D     K1, Z0
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       Z12, Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       (R14), Z1, Z1
 	VBROADCASTSS 8(R8), Z25
@@ -7732,796 +7288,501 @@ l1:
 	VPANDD       Z1, Z0, Z21
 	VBROADCASTSS 44(R8), Z1
 	VPANDD       constants<>+128(SB), Z1, Z2
-	VMOVUPS      Z2, 256(R14)
 	VPSRLW       $+8, Z1, Z1
-	VMOVUPS      Z1, 320(R14)
-	VBROADCASTSS 40(R8), Z1
-	VPANDD       Z1, Z0, Z0
-	VCVTPS2DQ    Z0, Z20
-	MOVQ         64(R14), AX
-	MOVQ         AX, 384(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 392(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 400(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 408(R14)
-	MOVQ         72(R14), AX
-	SUBQ         DI, AX
-	SARQ         $+31, AX
-	TESTQ        AX, AX
-	JEQ          l3
-	VMOVQ        R13, X0
-	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+640(SB), Z0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VADDPS       (R14), Z0, Z0
-	VBROADCASTSS 8(R8), Z1
-	VBROADCASTSS 12(R8), Z2
-	VMULPS       Z1, Z0, Z3
-	VPANDD       Z29, Z2, Z4
-	VMAXPS       constants<>+1024(SB), Z4, Z4
-	VDIVPS       Z4, Z28, Z4
-	VPANDD       constants<>+320(SB), Z2, Z5
-	VMULPS       Z2, Z0, Z0
-	VPXORD       constants<>+320(SB), Z0, Z0
-	VPANDD       Z29, Z1, Z2
-	VMAXPS       constants<>+1024(SB), Z2, Z2
-	VDIVPS       Z2, Z28, Z2
-	VPANDD       constants<>+320(SB), Z1, Z1
-	VBROADCASTSS 16(R8), Z6
-	VADDPS       constants<>+192(SB), Z6, Z7
-	VSUBPS       constants<>+256(SB), Z6, Z6
-	VBROADCASTSS 20(R8), Z8
-	VADDPS       constants<>+192(SB), Z8, Z9
-	VSUBPS       constants<>+256(SB), Z8, Z8
-	VSUBPS       Z3, Z30, Z10
-	VPXORD       Z5, Z10, Z10
-	VSUBPS       Z7, Z10, Z11
-	VMULPS       Z4, Z11, Z11
-	VADDPS       Z7, Z10, Z7
-	VMULPS       Z4, Z7, Z7
-	VSUBPS       Z0, Z30, Z10
-	VPXORD       Z1, Z10, Z10
-	VSUBPS       Z9, Z10, Z12
-	VMULPS       Z2, Z12, Z12
-	VADDPS       Z9, Z10, Z9
-	VMULPS       Z2, Z9, Z9
-	VMAXPS       Z12, Z11, Z10
-	VMINPS       Z9, Z7, Z7
-	VSUBPS       Z3, Z30, Z3
-	VPXORD       Z5, Z3, Z3
-	VSUBPS       Z6, Z3, Z5
-	VMULPS       Z4, Z5, Z5
-	VADDPS       Z6, Z3, Z3
-	VMULPS       Z4, Z3, Z3
-	VSUBPS       Z0, Z30, Z0
-	VPXORD       Z1, Z0, Z0
-	VSUBPS       Z8, Z0, Z1
-	VMULPS       Z2, Z1, Z1
-	VADDPS       Z8, Z0, Z0
-	VMULPS       Z2, Z0, Z0
-	VMAXPS       Z1, Z5, Z1
-	VMINPS       Z0, Z3, Z0
-	VCMPPS       $+1, Z7, Z10, K1
-	VPMOVM2D     K1, Z2
-	VPANDD       192(R14), Z2, Z2
-	VSUBPS       Z26, Z10, Z3
-	VADDPS       constants<>+384(SB), Z3, Z3
-	VMOVQ        DI, X4
-	VPBROADCASTD X4, Z4
-	VCVTDQ2PS    Z4, Z4
-	VMAXPS       Z30, Z3, Z3
-	VMINPS       Z4, Z3, Z3
-	VCVTPS2DQ    Z3, Z3
-	VPTESTMD     Z2, Z2, K1
-	VMOVUPS      constants<>+448(SB), Z4
-	VBLENDMPS    Z3, Z4, K1, Z3
-	VMOVUPS      constants<>+768(SB), Z5
-	VPERMD       Z3, Z5, Z6
-	VPMINSD      Z6, Z3, Z3
-	VMOVUPS      constants<>+704(SB), Z6
-	VPERMD       Z3, Z6, Z8
-	VPMINSD      Z8, Z3, Z3
-	VPSHUFD      $+78, Z3, Z8
-	VPMINSD      Z8, Z3, Z3
-	VPSHUFD      $+17, Z3, Z8
-	VPMINSD      Z8, Z3, Z3
-	VMOVD        X3, AX
-	MOVLQSX      AX, AX
-	VSUBPS       Z26, Z7, Z3
-	VADDPS       constants<>+384(SB), Z3, Z3
-	VMOVQ        DI, X7
-	VPBROADCASTD X7, Z7
-	VCVTDQ2PS    Z7, Z7
-	VMAXPS       Z30, Z3, Z3
-	VMINPS       Z7, Z3, Z3
-	VCVTPS2DQ    Z3, Z3
-	VPANDD       Z3, Z2, Z2
-	VPXORD       constants<>+512(SB), Z2, Z2
-	VPERMD       Z2, Z5, Z3
-	VPMINSD      Z3, Z2, Z2
-	VPERMD       Z2, Z6, Z3
-	VPMINSD      Z3, Z2, Z2
-	VPSHUFD      $+78, Z2, Z3
-	VPMINSD      Z3, Z2, Z2
-	VPSHUFD      $+17, Z2, Z3
-	VPMINSD      Z3, Z2, Z2
-	VMOVD        X2, BX
-	MOVLQSX      BX, BX
-	MOVQ         80(R14), CX
-	SUBQ         BX, CX
-	VSUBPS       Z26, Z1, Z1
-	VADDPS       constants<>+384(SB), Z1, Z1
-	VMOVQ        DI, X2
-	VPBROADCASTD X2, Z2
-	VCVTDQ2PS    Z2, Z2
-	VMAXPS       Z30, Z1, Z1
-	VMINPS       Z2, Z1, Z1
-	VCVTPS2DQ    Z1, Z1
-	VPANDD       192(R14), Z1, Z1
-	VPXORD       constants<>+512(SB), Z1, Z1
-	VPERMD       Z1, Z5, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPERMD       Z1, Z6, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPSHUFD      $+78, Z1, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPSHUFD      $+17, Z1, Z2
-	VPMINSD      Z2, Z1, Z1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         88(R14), DX
-	SUBQ         BX, DX
-	VSUBPS       Z26, Z0, Z0
-	VADDPS       constants<>+384(SB), Z0, Z0
-	VMOVQ        DI, X1
-	VPBROADCASTD X1, Z1
-	VCVTDQ2PS    Z1, Z1
-	VMAXPS       Z30, Z0, Z0
-	VMINPS       Z1, Z0, Z0
+	VBROADCASTSS 40(R8), Z3
+	VPANDD       Z3, Z0, Z0
 	VCVTPS2DQ    Z0, Z0
-	VMOVUPS      192(R14), Z1
-	VPTESTMD     Z1, Z1, K1
-	VBLENDMPS    Z0, Z4, K1, Z0
-	VPERMD       Z0, Z5, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPERMD       Z0, Z6, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPSHUFD      $+78, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPSHUFD      $+17, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, SI
-	SUBQ         DX, SI
-	MOVQ         96(R14), R9
-	SUBQ         R9, SI
-	SARQ         $+31, SI
-	MOVQ         104(R14), R9
-	ANDQ         R9, SI
-	ADDQ         SI, DX
-	MOVQ         DX, R9
-	SUBQ         AX, R9
-	MOVQ         R9, R10
-	SARQ         $+31, R10
-	ANDQ         R10, R9
-	SUBQ         R9, DX
-	SUBQ         CX, DX
-	MOVQ         DX, R9
-	SARQ         $+31, R9
-	ANDQ         R9, DX
-	MOVQ         CX, R9
-	ADDQ         DX, R9
-	ADDQ         SI, BX
-	MOVQ         BX, DX
-	SUBQ         AX, DX
-	MOVQ         DX, SI
-	SARQ         $+31, SI
-	ANDQ         SI, DX
-	SUBQ         DX, BX
-	SUBQ         CX, BX
-	MOVQ         BX, DX
-	SARQ         $+31, DX
-	ANDQ         DX, BX
-	MOVQ         CX, DX
-	ADDQ         BX, DX
-	MOVQ         AX, 384(R14)
-	MOVQ         R9, AX
-	MOVQ         AX, 392(R14)
-	MOVQ         DX, AX
-	MOVQ         AX, 400(R14)
-	MOVQ         CX, AX
-	MOVQ         AX, 408(R14)
-
-l3:
-	MOVQ         384(R14), AX
-	MOVQ         392(R14), BX
-	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z28, Z0, Z0
-	VMOVUPS      Z0, Z19
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R10
-	CMPQ         R10, R9
-	JGE          l5
-
-l4:
-	VMOVUPS   Z19, Z0
-	VADDPS    Z28, Z0, Z0
-	VMOVUPS   Z0, Z19
-	VADDPS    Z26, Z0, Z0
-	VMULPS    Z24, Z0, Z1
-	VADDPS    Z23, Z1, Z1
-	VMULPS    Z25, Z0, Z0
-	VSUBPS    Z22, Z0, Z0
-	VPANDD    Z29, Z1, Z1
-	VSUBPS    Z1, Z18, Z1
-	VMAXPS    Z30, Z1, Z1
-	VMINPS    Z17, Z1, Z1
-	VPANDD    Z29, Z0, Z0
-	VSUBPS    Z0, Z16, Z0
-	VMAXPS    Z30, Z0, Z0
-	VMINPS    Z15, Z0, Z0
-	VMULPS    Z0, Z1, Z0
-	VMOVUPS   (R12)(R13*4), Z1
-	VMULPS    Z21, Z0, Z0
-	VCVTPS2DQ Z0, Z0
-	VPMULLD   Z0, Z14, Z2
-	VPMULLD   Z0, Z13, Z0
-	VPADDD    Z31, Z2, Z2
-	VPADDD    Z31, Z0, Z0
-	VPSRLW    $+8, Z2, Z2
-	VPANDD    Z27, Z0, Z0
-	VPORD     Z0, Z2, Z0
-	VPADDUSB  Z0, Z1, Z0
-	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R11, R12
-	ADDQ      $+1, R10
-	CMPQ      R10, R9
-	JLT       l4
-
-l5:
-	MOVQ         408(R14), AX
-	MOVQ         392(R14), BX
-	SUBQ         BX, AX
+	VPMULLD      Z0, Z2, Z2
+	VPMULLD      Z0, Z1, Z0
+	VPADDD       Z29, Z2, Z1
+	VPADDD       Z29, Z0, Z0
+	VPSRLW       $+8, Z1, Z1
+	VPANDD       Z26, Z0, Z0
+	VPORD        Z0, Z1, Z13
+	MOVQ         height+16(FP), AX
+	IMUL3Q       $+16843008, AX, AX
+	MOVQ         AX, 192(R14)
+	MOVQ         72(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         392(R14), AX
-	MOVQ         400(R14), BX
-	VMOVQ        AX, X0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      20(AX)(R13*4), Z0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, 192(R14)
+
+l6:
+	MOVQ         192(R14), AX
+	MOVQ         AX, BX
+	MOVQ         64(R14), CX
+	ANDQ         CX, BX
+	MOVQ         AX, DX
+	SARQ         $+8, DX
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, SI
+	ANDQ         CX, SI
+	MOVQ         AX, 200(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, 200(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z28, Z0, Z0
-	VMOVUPS      Z0, Z19
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
+	VMOVUPS      Z0, Z20
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), CX
+	ADDQ         AX, CX
+	MOVQ         DI, R9
+	SUBQ         BX, R9
+	MOVQ         CX, R12
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l8
 
 l7:
-	VMOVUPS  Z19, Z0
-	VADDPS   Z28, Z0, Z0
-	VMOVUPS  Z0, Z19
-	VMOVUPS  (R12)(R13*4), Z0
-	VPMULLD  256(R14), Z20, Z1
-	VPMULLD  320(R14), Z20, Z2
-	VPADDD   Z31, Z1, Z1
-	VPADDD   Z31, Z2, Z2
-	VPSRLW   $+8, Z1, Z1
-	VPANDD   Z27, Z2, Z2
-	VPORD    Z2, Z1, Z1
-	VPADDUSB Z1, Z0, Z0
-	VMOVUPS  Z0, (R12)(R13*4)
-	ADDQ     R11, R12
-	ADDQ     $+1, R10
-	CMPQ     R10, R9
-	JLT      l7
-
-l8:
-	MOVQ         400(R14), AX
-	MOVQ         408(R14), BX
-	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z28, Z0, Z0
-	VMOVUPS      Z0, Z20
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R10
-	CMPQ         R10, R9
-	JGE          l10
-
-l9:
 	VMOVUPS   Z20, Z0
 	VADDPS    Z28, Z0, Z0
 	VMOVUPS   Z0, Z20
-	VADDPS    Z26, Z0, Z0
+	VADDPS    Z27, Z0, Z0
 	VMULPS    Z24, Z0, Z1
 	VADDPS    Z23, Z1, Z1
 	VMULPS    Z25, Z0, Z0
 	VSUBPS    Z22, Z0, Z0
-	VPANDD    Z29, Z1, Z1
-	VSUBPS    Z1, Z18, Z1
-	VMAXPS    Z30, Z1, Z1
-	VMINPS    Z17, Z1, Z1
-	VPANDD    Z29, Z0, Z0
-	VSUBPS    Z0, Z16, Z0
-	VMAXPS    Z30, Z0, Z0
-	VMINPS    Z15, Z0, Z0
+	VPANDD    Z30, Z1, Z1
+	VSUBPS    Z1, Z19, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMINPS    Z18, Z1, Z1
+	VPANDD    Z30, Z0, Z0
+	VSUBPS    Z0, Z17, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    Z16, Z0, Z0
 	VMULPS    Z0, Z1, Z0
-	VMOVUPS   (R12)(R13*4), Z1
 	VMULPS    Z21, Z0, Z0
 	VCVTPS2DQ Z0, Z0
-	VPMULLD   Z0, Z14, Z2
-	VPMULLD   Z0, Z13, Z0
-	VPADDD    Z31, Z2, Z2
-	VPADDD    Z31, Z0, Z0
-	VPSRLW    $+8, Z2, Z2
-	VPANDD    Z27, Z0, Z0
-	VPORD     Z0, Z2, Z0
-	VPADDUSB  Z0, Z1, Z0
+	VPMULLD   Z0, Z15, Z1
+	VPMULLD   Z0, Z14, Z0
+	VPADDD    Z29, Z1, Z1
+	VPADDD    Z29, Z0, Z0
+	VPSRLW    $+8, Z1, Z1
+	VPANDD    Z26, Z0, Z0
+	VPORD     Z0, Z1, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VPADDUSB  Z1, Z0, Z0
 	VMOVUPS   Z0, (R12)(R13*4)
 	ADDQ      R11, R12
 	ADDQ      $+1, R10
 	CMPQ      R10, R9
-	JLT       l9
+	JLT       l7
+
+l8:
+	MOVQ   200(R14), AX
+	SUBQ   DI, AX
+	TESTQ  AX, AX
+	JEQ    l9
+	IMUL3Q $+832, DI, AX
+	MOVQ   dst+0(FP), BX
+	ADDQ   AX, BX
+	MOVQ   SI, R9
+	SUBQ   DI, R9
+	MOVQ   BX, R12
+	MOVQ   $+0, R10
+	CMPQ   R10, R9
+	JGE    l11
 
 l10:
-l6:
+	VMOVUPS  (R12)(R13*4), Z0
+	VPADDUSB Z0, Z13, Z0
+	VMOVUPS  Z0, (R12)(R13*4)
+	ADDQ     R11, R12
+	ADDQ     $+1, R10
+	CMPQ     R10, R9
+	JLT      l10
+
+l11:
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z28, Z0, Z0
+	VMOVUPS      Z0, Z20
+	IMUL3Q       $+832, SI, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         200(R14), R9
+	SUBQ         SI, R9
+	MOVQ         BX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l13
+
+l12:
+	VMOVUPS   Z20, Z0
+	VADDPS    Z28, Z0, Z0
+	VMOVUPS   Z0, Z20
+	VADDPS    Z27, Z0, Z0
+	VMULPS    Z24, Z0, Z1
+	VADDPS    Z23, Z1, Z1
+	VMULPS    Z25, Z0, Z0
+	VSUBPS    Z22, Z0, Z0
+	VPANDD    Z30, Z1, Z1
+	VSUBPS    Z1, Z19, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMINPS    Z18, Z1, Z1
+	VPANDD    Z30, Z0, Z0
+	VSUBPS    Z0, Z17, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    Z16, Z0, Z0
+	VMULPS    Z0, Z1, Z0
+	VMULPS    Z21, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPMULLD   Z0, Z15, Z1
+	VPMULLD   Z0, Z14, Z0
+	VPADDD    Z29, Z1, Z1
+	VPADDD    Z29, Z0, Z0
+	VPSRLW    $+8, Z1, Z1
+	VPANDD    Z26, Z0, Z0
+	VPORD     Z0, Z1, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VPADDUSB  Z1, Z0, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R11, R12
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l12
+
+l13:
+l9:
 	ADDQ $+16, R13
 	MOVQ width+8(FP), AX
 	CMPQ R13, AX
-	JLT  l1
+	JLT  l4
 
-l2:
+l5:
 	VZEROUPPER
 	RET
 
 // func paintHollowBoxOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowBoxOverAVX2(SB), $832-48
+TEXT ·paintHollowBoxOverAVX2(SB), $632-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), DI
 	MOVQ         shape+32(FP), R9
 	VMOVUPS      constants<>+64(SB), Y15
-	VMOVUPS      constants<>+960(SB), Y14
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 32(R14)
 	MOVQ         $+832, R10
-	MOVQ         $+0, AX
-	MOVQ         AX, 64(R14)
 	MOVQ         $+23, AX
-	MOVQ         AX, 72(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 80(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 88(R14)
-	MOVQ         $+1, AX
-	MOVQ         AX, 96(R14)
-	MOVQ         $+96, AX
-	MOVQ         AX, 104(R14)
+	MOVQ         $+255, BX
+	MOVQ         BX, 64(R14)
 	VBROADCASTSS 16(R9), Y0
+	VMOVUPS      Y0, 96(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 128(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 160(R14)
 	VBROADCASTSS 20(R9), Y0
+	VMOVUPS      Y0, 160(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 192(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 224(R14)
 	VBROADCASTSS 24(R9), Y0
+	VMOVUPS      Y0, 224(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 256(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 288(R14)
 	VBROADCASTSS 28(R9), Y0
-	VMOVUPS      Y0, 320(R14)
+	VMOVUPS      Y0, 288(R14)
 	VADDPS       Y0, Y0, Y0
 	VSUBPS       constants<>+0(SB), Y0, Y0
 	VMAXPS       Y15, Y0, Y0
 	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 352(R14)
+	VMOVUPS      Y0, 320(R14)
 	VBROADCASTSS 32(R9), Y0
-	VMOVUPS      Y0, 384(R14)
+	VMOVUPS      Y0, 352(R14)
 	VBROADCASTSS 36(R9), Y0
-	VMOVUPS      Y0, 416(R14)
+	VMOVUPS      Y0, 384(R14)
 	VBROADCASTSS 44(R9), Y0
 	VPAND        constants<>+128(SB), Y0, Y1
-	VMOVUPS      Y1, 448(R14)
+	VMOVUPS      Y1, 416(R14)
 	VPSRLW       $+8, Y0, Y0
-	VMOVUPS      Y0, 480(R14)
+	VMOVUPS      Y0, 448(R14)
+	SUBQ         DI, AX
+	MOVQ         AX, 480(R14)
+	SARQ         $+31, AX
+	MOVQ         AX, 480(R14)
+	TESTQ        AX, AX
+	JEQ          l1
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 512(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
-	JGE          l2
+	JGE          l3
 
-l1:
+l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
 	VMOVUPS      512(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VMOVUPS      Y0, 544(R14)
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+640(SB), Y1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
 	VBROADCASTSS 8(R9), Y2
-	VMOVUPS      Y2, 576(R14)
 	VBROADCASTSS 12(R9), Y3
-	VMOVUPS      Y3, 608(R14)
-	VMULPS       Y2, Y1, Y2
-	VMOVUPS      Y2, 640(R14)
+	VMULPS       Y2, Y1, Y4
+	VPAND        constants<>+1280(SB), Y3, Y5
+	VMAXPS       constants<>+1344(SB), Y5, Y5
+	VMOVUPS      constants<>+0(SB), Y6
+	VDIVPS       Y5, Y6, Y5
+	VPAND        constants<>+320(SB), Y3, Y7
 	VMULPS       Y3, Y1, Y1
-	VMOVUPS      Y1, 672(R14)
-	VBROADCASTSS 40(R9), Y1
-	VPAND        Y1, Y0, Y0
-	VMOVUPS      Y0, 704(R14)
-	MOVQ         64(R14), AX
-	MOVQ         AX, 736(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 744(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 752(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 760(R14)
-	MOVQ         72(R14), AX
-	SUBQ         DI, AX
-	SARQ         $+31, AX
-	TESTQ        AX, AX
-	JEQ          l3
-	VMOVQ        R13, X0
-	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VADDPS       (R14), Y0, Y0
-	VBROADCASTSS 8(R9), Y1
-	VBROADCASTSS 12(R9), Y2
-	VMULPS       Y1, Y0, Y3
-	VPAND        Y14, Y2, Y4
-	VMAXPS       constants<>+1024(SB), Y4, Y4
-	VMOVUPS      constants<>+0(SB), Y5
-	VDIVPS       Y4, Y5, Y4
-	VPAND        constants<>+320(SB), Y2, Y6
-	VMULPS       Y2, Y0, Y0
-	VPXOR        constants<>+320(SB), Y0, Y0
-	VPAND        Y14, Y1, Y2
-	VMAXPS       constants<>+1024(SB), Y2, Y2
-	VDIVPS       Y2, Y5, Y2
-	VPAND        constants<>+320(SB), Y1, Y1
-	VBROADCASTSS 16(R9), Y5
-	VADDPS       constants<>+192(SB), Y5, Y5
-	VBROADCASTSS 20(R9), Y7
-	VADDPS       constants<>+192(SB), Y7, Y7
-	VBROADCASTSS 24(R9), Y8
-	VSUBPS       constants<>+256(SB), Y8, Y8
-	VBROADCASTSS 28(R9), Y9
+	VPXOR        constants<>+320(SB), Y1, Y1
+	VPAND        constants<>+1280(SB), Y2, Y3
+	VMAXPS       constants<>+1344(SB), Y3, Y3
+	VDIVPS       Y3, Y6, Y3
+	VPAND        constants<>+320(SB), Y2, Y2
+	VBROADCASTSS 16(R9), Y6
+	VADDPS       constants<>+192(SB), Y6, Y6
+	VBROADCASTSS 20(R9), Y8
+	VADDPS       constants<>+192(SB), Y8, Y8
+	VBROADCASTSS 24(R9), Y9
 	VSUBPS       constants<>+256(SB), Y9, Y9
-	VSUBPS       Y3, Y15, Y10
-	VPXOR        Y6, Y10, Y10
-	VSUBPS       Y5, Y10, Y11
-	VMULPS       Y4, Y11, Y11
-	VADDPS       Y5, Y10, Y5
-	VMULPS       Y4, Y5, Y5
-	VSUBPS       Y0, Y15, Y10
-	VPXOR        Y1, Y10, Y10
-	VSUBPS       Y7, Y10, Y12
-	VMULPS       Y2, Y12, Y12
-	VADDPS       Y7, Y10, Y7
-	VMULPS       Y2, Y7, Y7
-	VMAXPS       Y12, Y11, Y10
-	VMINPS       Y7, Y5, Y5
-	VBROADCASTSS 32(R9), Y7
-	VBROADCASTSS 36(R9), Y11
-	VSUBPS       Y3, Y7, Y3
-	VPXOR        Y6, Y3, Y3
-	VSUBPS       Y8, Y3, Y6
-	VMULPS       Y4, Y6, Y6
-	VADDPS       Y8, Y3, Y3
-	VMULPS       Y4, Y3, Y3
-	VSUBPS       Y0, Y11, Y0
-	VPXOR        Y1, Y0, Y0
-	VSUBPS       Y9, Y0, Y1
-	VMULPS       Y2, Y1, Y1
-	VADDPS       Y9, Y0, Y0
-	VMULPS       Y2, Y0, Y0
-	VMAXPS       Y1, Y6, Y1
-	VMINPS       Y0, Y3, Y0
-	VCMPPS       $+1, Y5, Y10, Y2
-	VPAND        544(R14), Y2, Y2
-	VSUBPS       32(R14), Y10, Y3
-	VADDPS       constants<>+384(SB), Y3, Y3
-	VMOVQ        DI, X4
-	VPBROADCASTD X4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VMAXPS       Y15, Y3, Y3
-	VMINPS       Y4, Y3, Y3
-	VCVTPS2DQ    Y3, Y3
-	VMOVUPS      constants<>+448(SB), Y4
-	VBLENDVPS    Y2, Y3, Y4, Y3
-	VMOVUPS      constants<>+704(SB), Y6
-	VPERMD       Y3, Y6, Y7
-	VPMINSD      Y7, Y3, Y3
-	VPSHUFD      $+78, Y3, Y7
-	VPMINSD      Y7, Y3, Y3
-	VPSHUFD      $+17, Y3, Y7
-	VPMINSD      Y7, Y3, Y3
-	VMOVD        X3, AX
-	MOVLQSX      AX, AX
-	VSUBPS       32(R14), Y5, Y3
-	VADDPS       constants<>+384(SB), Y3, Y3
+	VBROADCASTSS 28(R9), Y10
+	VSUBPS       constants<>+256(SB), Y10, Y10
+	VSUBPS       Y4, Y15, Y11
+	VPXOR        Y7, Y11, Y11
+	VSUBPS       Y6, Y11, Y12
+	VMULPS       Y5, Y12, Y12
+	VADDPS       Y6, Y11, Y6
+	VMULPS       Y5, Y6, Y6
+	VSUBPS       Y1, Y15, Y11
+	VPXOR        Y2, Y11, Y11
+	VSUBPS       Y8, Y11, Y13
+	VMULPS       Y3, Y13, Y13
+	VADDPS       Y8, Y11, Y8
+	VMULPS       Y3, Y8, Y8
+	VMAXPS       Y13, Y12, Y11
+	VMINPS       Y8, Y6, Y6
+	VBROADCASTSS 32(R9), Y8
+	VBROADCASTSS 36(R9), Y12
+	VSUBPS       Y4, Y8, Y4
+	VPXOR        Y7, Y4, Y4
+	VSUBPS       Y9, Y4, Y7
+	VMULPS       Y5, Y7, Y7
+	VADDPS       Y9, Y4, Y4
+	VMULPS       Y5, Y4, Y4
+	VSUBPS       Y1, Y12, Y1
+	VPXOR        Y2, Y1, Y1
+	VSUBPS       Y10, Y1, Y2
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y10, Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMAXPS       Y2, Y7, Y2
+	VMINPS       Y1, Y4, Y1
+	VCMPPS       $+1, Y6, Y11, Y3
+	VPAND        Y3, Y0, Y3
+	VSUBPS       32(R14), Y11, Y4
+	VADDPS       constants<>+384(SB), Y4, Y4
 	VMOVQ        DI, X5
 	VPBROADCASTD X5, Y5
 	VCVTDQ2PS    Y5, Y5
-	VMAXPS       Y15, Y3, Y3
-	VMINPS       Y5, Y3, Y3
-	VCVTPS2DQ    Y3, Y3
-	VPAND        Y3, Y2, Y2
-	VPXOR        constants<>+512(SB), Y2, Y2
-	VPERMD       Y2, Y6, Y3
-	VPMINSD      Y3, Y2, Y2
-	VPSHUFD      $+78, Y2, Y3
-	VPMINSD      Y3, Y2, Y2
-	VPSHUFD      $+17, Y2, Y3
-	VPMINSD      Y3, Y2, Y2
-	VMOVD        X2, BX
-	MOVLQSX      BX, BX
-	MOVQ         80(R14), CX
-	SUBQ         BX, CX
+	VMAXPS       Y15, Y4, Y4
+	VMINPS       Y5, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VSUBPS       32(R14), Y6, Y5
+	VADDPS       constants<>+384(SB), Y5, Y5
+	VMOVQ        DI, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMAXPS       Y15, Y5, Y5
+	VMINPS       Y6, Y5, Y5
+	VCVTPS2DQ    Y5, Y5
+	VPSLLD       $+8, Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VMOVUPS      constants<>+448(SB), Y5
+	VBLENDVPS    Y3, Y4, Y5, Y3
 	VSUBPS       32(R14), Y1, Y1
 	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        DI, X2
-	VPBROADCASTD X2, Y2
-	VCVTDQ2PS    Y2, Y2
+	VMOVQ        DI, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
 	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y2, Y1, Y1
+	VMINPS       Y4, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
-	VPAND        544(R14), Y1, Y1
-	VPXOR        constants<>+512(SB), Y1, Y1
-	VPERMD       Y1, Y6, Y2
-	VPMINSD      Y2, Y1, Y1
-	VPSHUFD      $+78, Y1, Y2
-	VPMINSD      Y2, Y1, Y1
-	VPSHUFD      $+17, Y1, Y2
-	VPMINSD      Y2, Y1, Y1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         88(R14), DX
-	SUBQ         BX, DX
-	VSUBPS       32(R14), Y0, Y0
-	VADDPS       constants<>+384(SB), Y0, Y0
-	VMOVQ        DI, X1
-	VPBROADCASTD X1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y1, Y0, Y0
-	VCVTPS2DQ    Y0, Y0
-	VMOVUPS      544(R14), Y1
-	VBLENDVPS    Y1, Y0, Y4, Y0
-	VPERMD       Y0, Y6, Y1
-	VPMINSD      Y1, Y0, Y0
+	VSUBPS       32(R14), Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
+	VMOVQ        DI, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y2, Y2
+	VMINPS       Y4, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $+8, Y2, Y2
+	VPOR         Y2, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y5, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPOR         Y0, Y3, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VMOVUPS      constants<>+768(SB), Y1
+	VPERMD       Y0, Y1, Y1
+	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+78, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VPSHUFD      $+17, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, SI
-	SUBQ         DX, SI
-	MOVQ         96(R14), R8
-	SUBQ         R8, SI
-	SARQ         $+31, SI
-	MOVQ         104(R14), R8
-	ANDQ         R8, SI
-	ADDQ         SI, DX
-	MOVQ         DX, R8
-	SUBQ         AX, R8
-	MOVQ         R8, R11
-	SARQ         $+31, R11
-	ANDQ         R11, R8
-	SUBQ         R8, DX
-	SUBQ         CX, DX
-	MOVQ         DX, R8
-	SARQ         $+31, R8
-	ANDQ         R8, DX
-	MOVQ         CX, R8
-	ADDQ         DX, R8
-	ADDQ         SI, BX
-	MOVQ         BX, DX
-	SUBQ         AX, DX
-	MOVQ         DX, SI
-	SARQ         $+31, SI
-	ANDQ         SI, DX
-	SUBQ         DX, BX
-	SUBQ         CX, BX
-	MOVQ         BX, DX
-	SARQ         $+31, DX
-	ANDQ         DX, BX
-	MOVQ         CX, DX
-	ADDQ         BX, DX
-	MOVQ         AX, 736(R14)
-	MOVQ         R8, AX
-	MOVQ         AX, 744(R14)
-	MOVQ         DX, AX
-	MOVQ         AX, 752(R14)
-	MOVQ         CX, AX
-	MOVQ         AX, 760(R14)
+	VPMINUB      Y1, Y0, Y0
+	VPSHUFD      $+177, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPSHUFB      constants<>+832(SB), Y0, Y1
+	VPSHUFB      constants<>+896(SB), Y0, Y2
+	VPSHUFB      constants<>+960(SB), Y0, Y3
+	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPSUBD       Y0, Y3, Y4
+	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VPMAXSD      Y1, Y0, Y0
+	VPMINSD      Y2, Y0, Y0
+	VBLENDVPS    Y4, Y3, Y2, Y3
+	VPMAXSD      Y1, Y3, Y3
+	VPMINSD      Y2, Y3, Y3
+	VPSLLD       $+8, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPSLLD       $+16, Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSLLD       $+24, Y2, Y1
+	VPOR         Y1, Y0, Y0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Y0, 20(AX)(R13*4)
+	ADDQ         $+8, R13
+	MOVQ         width+8(FP), AX
+	CMPQ         R13, AX
+	JLT          l2
 
 l3:
-	MOVQ         736(R14), AX
-	MOVQ         744(R14), BX
+l1:
+	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y13
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R8
-	SUBQ         AX, R8
-	MOVQ         DX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R8
+	VPBROADCASTD X0, Y8
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l5
 
 l4:
-	VMOVUPS   Y13, Y0
-	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y13
-	VADDPS    32(R14), Y0, Y0
-	VMULPS    608(R14), Y0, Y1
-	VADDPS    640(R14), Y1, Y1
-	VMULPS    576(R14), Y0, Y0
-	VSUBPS    672(R14), Y0, Y0
-	VPAND     Y14, Y1, Y2
-	VMOVUPS   128(R14), Y3
-	VSUBPS    Y2, Y3, Y2
-	VMAXPS    Y15, Y2, Y2
-	VMINPS    160(R14), Y2, Y2
-	VPAND     Y14, Y0, Y3
-	VMOVUPS   192(R14), Y4
-	VSUBPS    Y3, Y4, Y3
-	VMAXPS    Y15, Y3, Y3
-	VMINPS    224(R14), Y3, Y3
-	VMULPS    Y3, Y2, Y2
-	VSUBPS    384(R14), Y1, Y1
-	VSUBPS    416(R14), Y0, Y0
-	VPAND     Y14, Y1, Y1
-	VMOVUPS   256(R14), Y3
-	VSUBPS    Y1, Y3, Y1
-	VMAXPS    Y15, Y1, Y1
-	VMINPS    288(R14), Y1, Y1
-	VPAND     Y14, Y0, Y0
-	VMOVUPS   320(R14), Y3
-	VSUBPS    Y0, Y3, Y0
-	VMAXPS    Y15, Y0, Y0
-	VMINPS    352(R14), Y0, Y0
-	VMULPS    Y0, Y1, Y0
-	VSUBPS    Y0, Y2, Y0
-	VMAXPS    Y15, Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
-	VMULPS    704(R14), Y0, Y0
-	VCVTPS2DQ Y0, Y0
-	VPSLLD    $+16, Y0, Y2
-	VPADDD    Y2, Y0, Y0
-	VPMULLW   constants<>+576(SB), Y0, Y0
-	VPAND     constants<>+128(SB), Y1, Y2
-	VPSRLW    $+8, Y1, Y1
-	VPSUBW    448(R14), Y2, Y3
-	VPMULHRSW Y0, Y3, Y3
-	VPADDW    Y2, Y3, Y2
-	VPSUBW    480(R14), Y1, Y3
-	VPMULHRSW Y0, Y3, Y0
-	VPADDW    Y1, Y0, Y0
-	VPSLLD    $+8, Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R8
-	JLT       l4
-
-l5:
-	MOVQ         760(R14), AX
-	MOVQ         744(R14), BX
-	SUBQ         BX, AX
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
+	VPCMPGTD     Y0, Y8, Y0
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VBROADCASTSS 8(R9), Y14
+	VBROADCASTSS 12(R9), Y13
+	VMULPS       Y14, Y1, Y12
+	VMULPS       Y13, Y1, Y11
+	VBROADCASTSS 40(R9), Y1
+	VPAND        Y1, Y0, Y10
+	IMUL3Q       $+16843008, DI, AX
+	MOVQ         AX, 544(R14)
+	MOVQ         480(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         752(R14), AX
-	MOVQ         760(R14), BX
-	VMOVQ        AX, X0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      20(AX)(R13*4), Y0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, 544(R14)
+
+l6:
+	MOVQ         544(R14), AX
+	MOVQ         AX, BX
+	MOVQ         64(R14), CX
+	ANDQ         CX, BX
+	MOVQ         AX, DX
+	SARQ         $+8, DX
+	MOVQ         DX, 552(R14)
+	ANDQ         CX, DX
+	MOVQ         DX, 552(R14)
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, SI
+	ANDQ         CX, SI
+	MOVQ         AX, 560(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, 560(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y13
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R8
-	SUBQ         AX, R8
-	MOVQ         DX, R12
+	VMOVUPS      Y0, Y9
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), CX
+	ADDQ         AX, CX
+	MOVQ         552(R14), R8
+	SUBQ         BX, R8
+	MOVQ         CX, R12
 	MOVQ         $+0, R11
 	CMPQ         R11, R8
 	JGE          l8
 
 l7:
-	VMOVUPS   Y13, Y0
+	VMOVUPS   Y9, Y0
 	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y13
+	VMOVUPS   Y0, Y9
 	VADDPS    32(R14), Y0, Y0
-	VMULPS    608(R14), Y0, Y1
-	VADDPS    640(R14), Y1, Y1
-	VMULPS    576(R14), Y0, Y0
-	VSUBPS    672(R14), Y0, Y0
-	VPAND     Y14, Y1, Y2
-	VMOVUPS   128(R14), Y3
+	VMULPS    Y13, Y0, Y1
+	VADDPS    Y12, Y1, Y1
+	VMULPS    Y14, Y0, Y0
+	VSUBPS    Y11, Y0, Y0
+	VPAND     constants<>+1280(SB), Y1, Y2
+	VMOVUPS   96(R14), Y3
 	VSUBPS    Y2, Y3, Y2
 	VMAXPS    Y15, Y2, Y2
-	VMINPS    160(R14), Y2, Y2
-	VPAND     Y14, Y0, Y3
-	VMOVUPS   192(R14), Y4
+	VMINPS    128(R14), Y2, Y2
+	VPAND     constants<>+1280(SB), Y0, Y3
+	VMOVUPS   160(R14), Y4
 	VSUBPS    Y3, Y4, Y3
 	VMAXPS    Y15, Y3, Y3
-	VMINPS    224(R14), Y3, Y3
+	VMINPS    192(R14), Y3, Y3
 	VMULPS    Y3, Y2, Y2
-	VSUBPS    384(R14), Y1, Y1
-	VSUBPS    416(R14), Y0, Y0
-	VPAND     Y14, Y1, Y1
-	VMOVUPS   256(R14), Y3
+	VSUBPS    352(R14), Y1, Y1
+	VSUBPS    384(R14), Y0, Y0
+	VPAND     constants<>+1280(SB), Y1, Y1
+	VMOVUPS   224(R14), Y3
 	VSUBPS    Y1, Y3, Y1
 	VMAXPS    Y15, Y1, Y1
-	VMINPS    288(R14), Y1, Y1
-	VPAND     Y14, Y0, Y0
-	VMOVUPS   320(R14), Y3
+	VMINPS    256(R14), Y1, Y1
+	VPAND     constants<>+1280(SB), Y0, Y0
+	VMOVUPS   288(R14), Y3
 	VSUBPS    Y0, Y3, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    352(R14), Y0, Y0
+	VMINPS    320(R14), Y0, Y0
 	VMULPS    Y0, Y1, Y0
 	VSUBPS    Y0, Y2, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
-	VMULPS    704(R14), Y0, Y0
+	VMULPS    Y10, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPSLLD    $+16, Y0, Y2
-	VPADDD    Y2, Y0, Y0
-	VPMULLW   constants<>+576(SB), Y0, Y0
+	VPSHUFB   constants<>+1088(SB), Y0, Y0
+	VPMULLW   constants<>+640(SB), Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
 	VPAND     constants<>+128(SB), Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBW    448(R14), Y2, Y3
+	VPSUBW    416(R14), Y2, Y3
 	VPMULHRSW Y0, Y3, Y3
 	VPADDW    Y2, Y3, Y2
-	VPSUBW    480(R14), Y1, Y3
+	VPSUBW    448(R14), Y1, Y3
 	VPMULHRSW Y0, Y3, Y0
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
@@ -8533,18 +7794,95 @@ l7:
 	JLT       l7
 
 l8:
-l6:
+	MOVQ         560(R14), AX
+	MOVQ         552(R14), BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l9
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y9
+	IMUL3Q       $+832, SI, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         560(R14), R8
+	SUBQ         SI, R8
+	MOVQ         BX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R8
+	JGE          l11
+
+l10:
+	VMOVUPS   Y9, Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, Y9
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    Y13, Y0, Y1
+	VADDPS    Y12, Y1, Y1
+	VMULPS    Y14, Y0, Y0
+	VSUBPS    Y11, Y0, Y0
+	VPAND     constants<>+1280(SB), Y1, Y2
+	VMOVUPS   96(R14), Y3
+	VSUBPS    Y2, Y3, Y2
+	VMAXPS    Y15, Y2, Y2
+	VMINPS    128(R14), Y2, Y2
+	VPAND     constants<>+1280(SB), Y0, Y3
+	VMOVUPS   160(R14), Y4
+	VSUBPS    Y3, Y4, Y3
+	VMAXPS    Y15, Y3, Y3
+	VMINPS    192(R14), Y3, Y3
+	VMULPS    Y3, Y2, Y2
+	VSUBPS    352(R14), Y1, Y1
+	VSUBPS    384(R14), Y0, Y0
+	VPAND     constants<>+1280(SB), Y1, Y1
+	VMOVUPS   224(R14), Y3
+	VSUBPS    Y1, Y3, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMINPS    256(R14), Y1, Y1
+	VPAND     constants<>+1280(SB), Y0, Y0
+	VMOVUPS   288(R14), Y3
+	VSUBPS    Y0, Y3, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    320(R14), Y0, Y0
+	VMULPS    Y0, Y1, Y0
+	VSUBPS    Y0, Y2, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMULPS    Y10, Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPSHUFB   constants<>+1088(SB), Y0, Y0
+	VPMULLW   constants<>+640(SB), Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VPAND     constants<>+128(SB), Y1, Y2
+	VPSRLW    $+8, Y1, Y1
+	VPSUBW    416(R14), Y2, Y3
+	VPMULHRSW Y0, Y3, Y3
+	VPADDW    Y2, Y3, Y2
+	VPSUBW    448(R14), Y1, Y3
+	VPMULHRSW Y0, Y3, Y0
+	VPADDW    Y1, Y0, Y0
+	VPSLLD    $+8, Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R8
+	JLT       l10
+
+l11:
+l9:
 	ADDQ $+8, R13
 	MOVQ width+8(FP), AX
 	CMPQ R13, AX
-	JLT  l1
+	JLT  l4
 
-l2:
+l5:
 	VZEROUPPER
 	RET
 
 // func paintHollowBoxOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowBoxOverAVX512(SB), $672-48
+TEXT ·paintHollowBoxOverAVX512(SB), $472-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), DI
@@ -8552,73 +7890,224 @@ TEXT ·paintHollowBoxOverAVX512(SB), $672-48
 	VMOVUPS      constants<>+0(SB), Z29
 	VMOVUPS      constants<>+64(SB), Z31
 	VMOVUPS      constants<>+128(SB), Z21
-	VMOVUPS      constants<>+960(SB), Z30
-	VMOVUPS      constants<>+576(SB), Z20
+	VMOVUPS      constants<>+1280(SB), Z30
+	VMOVUPS      constants<>+640(SB), Z20
+	VMOVUPS      constants<>+1088(SB), Z19
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, (R14)
 	VBROADCASTSS y+28(FP), Z28
 	MOVQ         $+832, R10
-	MOVQ         $+0, AX
-	MOVQ         AX, 64(R14)
 	MOVQ         $+23, AX
-	MOVQ         AX, 72(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 80(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 88(R14)
-	MOVQ         $+1, AX
-	MOVQ         AX, 96(R14)
-	MOVQ         $+96, AX
-	MOVQ         AX, 104(R14)
-	VBROADCASTSS 16(R9), Z19
-	VADDPS       Z19, Z19, Z0
+	MOVQ         $+255, BX
+	MOVQ         BX, 64(R14)
+	VBROADCASTSS 16(R9), Z18
+	VADDPS       Z18, Z18, Z0
 	VSUBPS       Z29, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z29, Z0, Z18
-	VBROADCASTSS 20(R9), Z17
-	VADDPS       Z17, Z17, Z0
+	VMINPS       Z29, Z0, Z17
+	VBROADCASTSS 20(R9), Z16
+	VADDPS       Z16, Z16, Z0
 	VSUBPS       Z29, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z29, Z0, Z16
-	VBROADCASTSS 24(R9), Z15
-	VADDPS       Z15, Z15, Z0
+	VMINPS       Z29, Z0, Z15
+	VBROADCASTSS 24(R9), Z14
+	VADDPS       Z14, Z14, Z0
 	VSUBPS       Z29, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z29, Z0, Z14
-	VBROADCASTSS 28(R9), Z13
-	VADDPS       Z13, Z13, Z0
+	VMINPS       Z29, Z0, Z13
+	VBROADCASTSS 28(R9), Z12
+	VADDPS       Z12, Z12, Z0
 	VSUBPS       Z29, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z29, Z0, Z0
-	VMOVUPS      Z0, 128(R14)
-	VBROADCASTSS 32(R9), Z0
-	VMOVUPS      Z0, 192(R14)
-	VBROADCASTSS 36(R9), Z0
-	VMOVUPS      Z0, 256(R14)
+	VMINPS       Z29, Z0, Z11
+	VBROADCASTSS 32(R9), Z10
+	VBROADCASTSS 36(R9), Z9
 	VBROADCASTSS 44(R9), Z0
 	VPANDD       Z21, Z0, Z1
-	VMOVUPS      Z1, 320(R14)
+	VMOVUPS      Z1, 128(R14)
 	VPSRLW       $+8, Z0, Z0
-	VMOVUPS      Z0, 384(R14)
+	VMOVUPS      Z0, 192(R14)
+	SUBQ         DI, AX
+	MOVQ         AX, 256(R14)
+	SARQ         $+31, AX
+	MOVQ         AX, 256(R14)
+	TESTQ        AX, AX
+	JEQ          l1
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 448(R14)
+	VMOVUPS      Z0, 320(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
-	JGE          l2
+	JGE          l3
 
-l1:
+l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+640(SB), Z0, Z0
-	VMOVUPS      448(R14), Z1
+	VPADDD       constants<>+704(SB), Z0, Z0
+	VMOVUPS      320(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VMOVUPS      Z0, 512(R14)
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+640(SB), Z1, Z1
+	VPADDD       constants<>+704(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       (R14), Z1, Z1
+	VBROADCASTSS 8(R9), Z2
+	VBROADCASTSS 12(R9), Z3
+	VMULPS       Z2, Z1, Z4
+	VPANDD       Z30, Z3, Z5
+	VMAXPS       constants<>+1344(SB), Z5, Z5
+	VDIVPS       Z5, Z29, Z5
+	VPANDD       constants<>+320(SB), Z3, Z6
+	VMULPS       Z3, Z1, Z1
+	VPXORD       constants<>+320(SB), Z1, Z1
+	VPANDD       Z30, Z2, Z3
+	VMAXPS       constants<>+1344(SB), Z3, Z3
+	VDIVPS       Z3, Z29, Z3
+	VPANDD       constants<>+320(SB), Z2, Z2
+	VBROADCASTSS 16(R9), Z7
+	VADDPS       constants<>+192(SB), Z7, Z7
+	VBROADCASTSS 20(R9), Z8
+	VADDPS       constants<>+192(SB), Z8, Z8
+	VBROADCASTSS 24(R9), Z22
+	VSUBPS       constants<>+256(SB), Z22, Z22
+	VBROADCASTSS 28(R9), Z23
+	VSUBPS       constants<>+256(SB), Z23, Z23
+	VSUBPS       Z4, Z31, Z24
+	VPXORD       Z6, Z24, Z24
+	VSUBPS       Z7, Z24, Z25
+	VMULPS       Z5, Z25, Z25
+	VADDPS       Z7, Z24, Z7
+	VMULPS       Z5, Z7, Z7
+	VSUBPS       Z1, Z31, Z24
+	VPXORD       Z2, Z24, Z24
+	VSUBPS       Z8, Z24, Z26
+	VMULPS       Z3, Z26, Z26
+	VADDPS       Z8, Z24, Z8
+	VMULPS       Z3, Z8, Z8
+	VMAXPS       Z26, Z25, Z24
+	VMINPS       Z8, Z7, Z7
+	VBROADCASTSS 32(R9), Z8
+	VBROADCASTSS 36(R9), Z25
+	VSUBPS       Z4, Z8, Z4
+	VPXORD       Z6, Z4, Z4
+	VSUBPS       Z22, Z4, Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z22, Z4, Z4
+	VMULPS       Z5, Z4, Z4
+	VSUBPS       Z1, Z25, Z1
+	VPXORD       Z2, Z1, Z1
+	VSUBPS       Z23, Z1, Z2
+	VMULPS       Z3, Z2, Z2
+	VADDPS       Z23, Z1, Z1
+	VMULPS       Z3, Z1, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMINPS       Z1, Z4, Z1
+	VCMPPS       $+1, Z7, Z24, K1
+	VPMOVM2D     K1, Z3
+	VPANDD       Z3, Z0, Z3
+	VSUBPS       Z28, Z24, Z4
+	VADDPS       constants<>+384(SB), Z4, Z4
+	VMOVQ        DI, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z4, Z4
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VSUBPS       Z28, Z7, Z5
+	VADDPS       constants<>+384(SB), Z5, Z5
+	VMOVQ        DI, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z5, Z5
+	VMINPS       Z6, Z5, Z5
+	VCVTPS2DQ    Z5, Z5
+	VPSLLD       $+8, Z5, Z5
+	VPORD        Z5, Z4, Z4
+	VPTESTMD     Z3, Z3, K1
+	VMOVUPS      constants<>+448(SB), Z3
+	VBLENDMPS    Z4, Z3, K1, Z4
+	VSUBPS       Z28, Z1, Z1
+	VADDPS       constants<>+384(SB), Z1, Z1
+	VMOVQ        DI, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z5, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VSUBPS       Z28, Z2, Z2
+	VADDPS       constants<>+384(SB), Z2, Z2
+	VMOVQ        DI, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z5, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $+8, Z2, Z2
+	VPORD        Z2, Z1, Z1
+	VPTESTMD     Z0, Z0, K1
+	VBLENDMPS    Z1, Z3, K1, Z0
+	VPSLLD       $+16, Z0, Z0
+	VPORD        Z0, Z4, Z0
+	VPXORD       constants<>+512(SB), Z0, Z0
+	VMOVUPS      constants<>+1152(SB), Z1
+	VPERMD       Z0, Z1, Z1
+	VPMINUB      Z1, Z0, Z0
+	VMOVUPS      constants<>+768(SB), Z1
+	VPERMD       Z0, Z1, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPSHUFD      $+78, Z0, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPSHUFD      $+177, Z0, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPXORD       constants<>+512(SB), Z0, Z0
+	VPSHUFB      constants<>+832(SB), Z0, Z1
+	VPSHUFB      constants<>+896(SB), Z0, Z2
+	VPSHUFB      constants<>+960(SB), Z0, Z3
+	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPSUBD       Z0, Z3, Z4
+	VPCMPGTD     constants<>+576(SB), Z4, K1
+	VPMOVM2D     K1, Z4
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VPMAXSD      Z1, Z0, Z0
+	VPMINSD      Z2, Z0, Z0
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VPMAXSD      Z1, Z3, Z3
+	VPMINSD      Z2, Z3, Z3
+	VPSLLD       $+8, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VPSLLD       $+16, Z3, Z1
+	VPORD        Z1, Z0, Z0
+	VPSLLD       $+24, Z2, Z1
+	VPORD        Z1, Z0, Z0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Z0, 20(AX)(R13*4)
+	ADDQ         $+16, R13
+	MOVQ         width+8(FP), AX
+	CMPQ         R13, AX
+	JLT          l2
+
+l3:
+l1:
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z8
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
+	JGE          l5
+
+l4:
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       constants<>+704(SB), Z0, Z0
+	VPCMPGTD     Z0, Z8, K1
+	VPMOVM2D     K1, Z0
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+704(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       (R14), Z1, Z1
 	VBROADCASTSS 8(R9), Z27
@@ -8627,297 +8116,45 @@ l1:
 	VMULPS       Z26, Z1, Z24
 	VBROADCASTSS 40(R9), Z1
 	VPANDD       Z1, Z0, Z23
-	MOVQ         64(R14), AX
-	MOVQ         AX, 576(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 584(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 592(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 600(R14)
-	MOVQ         72(R14), AX
-	SUBQ         DI, AX
-	SARQ         $+31, AX
-	TESTQ        AX, AX
-	JEQ          l3
-	VMOVQ        R13, X0
-	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+640(SB), Z0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VADDPS       (R14), Z0, Z0
-	VBROADCASTSS 8(R9), Z1
-	VBROADCASTSS 12(R9), Z2
-	VMULPS       Z1, Z0, Z3
-	VPANDD       Z30, Z2, Z4
-	VMAXPS       constants<>+1024(SB), Z4, Z4
-	VDIVPS       Z4, Z29, Z4
-	VPANDD       constants<>+320(SB), Z2, Z5
-	VMULPS       Z2, Z0, Z0
-	VPXORD       constants<>+320(SB), Z0, Z0
-	VPANDD       Z30, Z1, Z2
-	VMAXPS       constants<>+1024(SB), Z2, Z2
-	VDIVPS       Z2, Z29, Z2
-	VPANDD       constants<>+320(SB), Z1, Z1
-	VBROADCASTSS 16(R9), Z6
-	VADDPS       constants<>+192(SB), Z6, Z6
-	VBROADCASTSS 20(R9), Z7
-	VADDPS       constants<>+192(SB), Z7, Z7
-	VBROADCASTSS 24(R9), Z8
-	VSUBPS       constants<>+256(SB), Z8, Z8
-	VBROADCASTSS 28(R9), Z9
-	VSUBPS       constants<>+256(SB), Z9, Z9
-	VSUBPS       Z3, Z31, Z10
-	VPXORD       Z5, Z10, Z10
-	VSUBPS       Z6, Z10, Z11
-	VMULPS       Z4, Z11, Z11
-	VADDPS       Z6, Z10, Z6
-	VMULPS       Z4, Z6, Z6
-	VSUBPS       Z0, Z31, Z10
-	VPXORD       Z1, Z10, Z10
-	VSUBPS       Z7, Z10, Z12
-	VMULPS       Z2, Z12, Z12
-	VADDPS       Z7, Z10, Z7
-	VMULPS       Z2, Z7, Z7
-	VMAXPS       Z12, Z11, Z10
-	VMINPS       Z7, Z6, Z6
-	VBROADCASTSS 32(R9), Z7
-	VBROADCASTSS 36(R9), Z11
-	VSUBPS       Z3, Z7, Z3
-	VPXORD       Z5, Z3, Z3
-	VSUBPS       Z8, Z3, Z5
-	VMULPS       Z4, Z5, Z5
-	VADDPS       Z8, Z3, Z3
-	VMULPS       Z4, Z3, Z3
-	VSUBPS       Z0, Z11, Z0
-	VPXORD       Z1, Z0, Z0
-	VSUBPS       Z9, Z0, Z1
-	VMULPS       Z2, Z1, Z1
-	VADDPS       Z9, Z0, Z0
-	VMULPS       Z2, Z0, Z0
-	VMAXPS       Z1, Z5, Z1
-	VMINPS       Z0, Z3, Z0
-	VCMPPS       $+1, Z6, Z10, K1
-	VPMOVM2D     K1, Z2
-	VPANDD       512(R14), Z2, Z2
-	VSUBPS       Z28, Z10, Z3
-	VADDPS       constants<>+384(SB), Z3, Z3
-	VMOVQ        DI, X4
-	VPBROADCASTD X4, Z4
-	VCVTDQ2PS    Z4, Z4
-	VMAXPS       Z31, Z3, Z3
-	VMINPS       Z4, Z3, Z3
-	VCVTPS2DQ    Z3, Z3
-	VPTESTMD     Z2, Z2, K1
-	VMOVUPS      constants<>+448(SB), Z4
-	VBLENDMPS    Z3, Z4, K1, Z3
-	VMOVUPS      constants<>+768(SB), Z5
-	VPERMD       Z3, Z5, Z7
-	VPMINSD      Z7, Z3, Z3
-	VMOVUPS      constants<>+704(SB), Z7
-	VPERMD       Z3, Z7, Z8
-	VPMINSD      Z8, Z3, Z3
-	VPSHUFD      $+78, Z3, Z8
-	VPMINSD      Z8, Z3, Z3
-	VPSHUFD      $+17, Z3, Z8
-	VPMINSD      Z8, Z3, Z3
-	VMOVD        X3, AX
-	MOVLQSX      AX, AX
-	VSUBPS       Z28, Z6, Z3
-	VADDPS       constants<>+384(SB), Z3, Z3
-	VMOVQ        DI, X6
-	VPBROADCASTD X6, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMAXPS       Z31, Z3, Z3
-	VMINPS       Z6, Z3, Z3
-	VCVTPS2DQ    Z3, Z3
-	VPANDD       Z3, Z2, Z2
-	VPXORD       constants<>+512(SB), Z2, Z2
-	VPERMD       Z2, Z5, Z3
-	VPMINSD      Z3, Z2, Z2
-	VPERMD       Z2, Z7, Z3
-	VPMINSD      Z3, Z2, Z2
-	VPSHUFD      $+78, Z2, Z3
-	VPMINSD      Z3, Z2, Z2
-	VPSHUFD      $+17, Z2, Z3
-	VPMINSD      Z3, Z2, Z2
-	VMOVD        X2, BX
-	MOVLQSX      BX, BX
-	MOVQ         80(R14), CX
-	SUBQ         BX, CX
-	VSUBPS       Z28, Z1, Z1
-	VADDPS       constants<>+384(SB), Z1, Z1
-	VMOVQ        DI, X2
-	VPBROADCASTD X2, Z2
-	VCVTDQ2PS    Z2, Z2
-	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z2, Z1, Z1
-	VCVTPS2DQ    Z1, Z1
-	VPANDD       512(R14), Z1, Z1
-	VPXORD       constants<>+512(SB), Z1, Z1
-	VPERMD       Z1, Z5, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPERMD       Z1, Z7, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPSHUFD      $+78, Z1, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPSHUFD      $+17, Z1, Z2
-	VPMINSD      Z2, Z1, Z1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         88(R14), DX
-	SUBQ         BX, DX
-	VSUBPS       Z28, Z0, Z0
-	VADDPS       constants<>+384(SB), Z0, Z0
-	VMOVQ        DI, X1
-	VPBROADCASTD X1, Z1
-	VCVTDQ2PS    Z1, Z1
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z1, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VMOVUPS      512(R14), Z1
-	VPTESTMD     Z1, Z1, K1
-	VBLENDMPS    Z0, Z4, K1, Z0
-	VPERMD       Z0, Z5, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPERMD       Z0, Z7, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPSHUFD      $+78, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPSHUFD      $+17, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, SI
-	SUBQ         DX, SI
-	MOVQ         96(R14), R8
-	SUBQ         R8, SI
-	SARQ         $+31, SI
-	MOVQ         104(R14), R8
-	ANDQ         R8, SI
-	ADDQ         SI, DX
-	MOVQ         DX, R8
-	SUBQ         AX, R8
-	MOVQ         R8, R11
-	SARQ         $+31, R11
-	ANDQ         R11, R8
-	SUBQ         R8, DX
-	SUBQ         CX, DX
-	MOVQ         DX, R8
-	SARQ         $+31, R8
-	ANDQ         R8, DX
-	MOVQ         CX, R8
-	ADDQ         DX, R8
-	ADDQ         SI, BX
-	MOVQ         BX, DX
-	SUBQ         AX, DX
-	MOVQ         DX, SI
-	SARQ         $+31, SI
-	ANDQ         SI, DX
-	SUBQ         DX, BX
-	SUBQ         CX, BX
-	MOVQ         BX, DX
-	SARQ         $+31, DX
-	ANDQ         DX, BX
-	MOVQ         CX, DX
-	ADDQ         BX, DX
-	MOVQ         AX, 576(R14)
-	MOVQ         R8, AX
-	MOVQ         AX, 584(R14)
-	MOVQ         DX, AX
-	MOVQ         AX, 592(R14)
-	MOVQ         CX, AX
-	MOVQ         AX, 600(R14)
-
-l3:
-	MOVQ         576(R14), AX
-	MOVQ         584(R14), BX
-	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z29, Z0, Z0
-	VMOVUPS      Z0, Z22
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R8
-	SUBQ         AX, R8
-	MOVQ         DX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R8
-	JGE          l5
-
-l4:
-	VMOVUPS   Z22, Z0
-	VADDPS    Z29, Z0, Z0
-	VMOVUPS   Z0, Z22
-	VADDPS    Z28, Z0, Z0
-	VMULPS    Z26, Z0, Z1
-	VADDPS    Z25, Z1, Z1
-	VMULPS    Z27, Z0, Z0
-	VSUBPS    Z24, Z0, Z0
-	VPANDD    Z30, Z1, Z2
-	VSUBPS    Z2, Z19, Z2
-	VMAXPS    Z31, Z2, Z2
-	VMINPS    Z18, Z2, Z2
-	VPANDD    Z30, Z0, Z3
-	VSUBPS    Z3, Z17, Z3
-	VMAXPS    Z31, Z3, Z3
-	VMINPS    Z16, Z3, Z3
-	VMULPS    Z3, Z2, Z2
-	VSUBPS    192(R14), Z1, Z1
-	VSUBPS    256(R14), Z0, Z0
-	VPANDD    Z30, Z1, Z1
-	VSUBPS    Z1, Z15, Z1
-	VMAXPS    Z31, Z1, Z1
-	VMINPS    Z14, Z1, Z1
-	VPANDD    Z30, Z0, Z0
-	VSUBPS    Z0, Z13, Z0
-	VMAXPS    Z31, Z0, Z0
-	VMINPS    128(R14), Z0, Z0
-	VMULPS    Z0, Z1, Z0
-	VSUBPS    Z0, Z2, Z0
-	VMAXPS    Z31, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
-	VMULPS    Z23, Z0, Z0
-	VCVTPS2DQ Z0, Z0
-	VPSLLD    $+16, Z0, Z2
-	VPADDD    Z2, Z0, Z0
-	VPMULLW   Z20, Z0, Z0
-	VPANDD    Z21, Z1, Z2
-	VPSRLW    $+8, Z1, Z1
-	VPSUBW    320(R14), Z2, Z3
-	VPMULHRSW Z0, Z3, Z3
-	VPADDW    Z2, Z3, Z2
-	VPSUBW    384(R14), Z1, Z3
-	VPMULHRSW Z0, Z3, Z0
-	VPADDW    Z1, Z0, Z0
-	VPSLLD    $+8, Z0, Z0
-	VPORD     Z0, Z2, Z0
-	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R8
-	JLT       l4
-
-l5:
-	MOVQ         600(R14), AX
-	MOVQ         584(R14), BX
-	SUBQ         BX, AX
+	IMUL3Q       $+16843008, DI, AX
+	MOVQ         AX, 384(R14)
+	MOVQ         256(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         592(R14), AX
-	MOVQ         600(R14), BX
-	VMOVQ        AX, X0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      20(AX)(R13*4), Z0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, 384(R14)
+
+l6:
+	MOVQ         384(R14), AX
+	MOVQ         AX, BX
+	MOVQ         64(R14), CX
+	ANDQ         CX, BX
+	MOVQ         AX, DX
+	SARQ         $+8, DX
+	MOVQ         DX, 392(R14)
+	ANDQ         CX, DX
+	MOVQ         DX, 392(R14)
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, SI
+	ANDQ         CX, SI
+	MOVQ         AX, 400(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, 400(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z29, Z0, Z0
 	VMOVUPS      Z0, Z22
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R8
-	SUBQ         AX, R8
-	MOVQ         DX, R12
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), CX
+	ADDQ         AX, CX
+	MOVQ         392(R14), R8
+	SUBQ         BX, R8
+	MOVQ         CX, R12
 	MOVQ         $+0, R11
 	CMPQ         R11, R8
 	JGE          l8
@@ -8932,39 +8169,38 @@ l7:
 	VMULPS    Z27, Z0, Z0
 	VSUBPS    Z24, Z0, Z0
 	VPANDD    Z30, Z1, Z2
-	VSUBPS    Z2, Z19, Z2
+	VSUBPS    Z2, Z18, Z2
 	VMAXPS    Z31, Z2, Z2
-	VMINPS    Z18, Z2, Z2
+	VMINPS    Z17, Z2, Z2
 	VPANDD    Z30, Z0, Z3
-	VSUBPS    Z3, Z17, Z3
+	VSUBPS    Z3, Z16, Z3
 	VMAXPS    Z31, Z3, Z3
-	VMINPS    Z16, Z3, Z3
+	VMINPS    Z15, Z3, Z3
 	VMULPS    Z3, Z2, Z2
-	VSUBPS    192(R14), Z1, Z1
-	VSUBPS    256(R14), Z0, Z0
+	VSUBPS    Z10, Z1, Z1
+	VSUBPS    Z9, Z0, Z0
 	VPANDD    Z30, Z1, Z1
-	VSUBPS    Z1, Z15, Z1
+	VSUBPS    Z1, Z14, Z1
 	VMAXPS    Z31, Z1, Z1
-	VMINPS    Z14, Z1, Z1
+	VMINPS    Z13, Z1, Z1
 	VPANDD    Z30, Z0, Z0
-	VSUBPS    Z0, Z13, Z0
+	VSUBPS    Z0, Z12, Z0
 	VMAXPS    Z31, Z0, Z0
-	VMINPS    128(R14), Z0, Z0
+	VMINPS    Z11, Z0, Z0
 	VMULPS    Z0, Z1, Z0
 	VSUBPS    Z0, Z2, Z0
 	VMAXPS    Z31, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
 	VMULPS    Z23, Z0, Z0
 	VCVTPS2DQ Z0, Z0
-	VPSLLD    $+16, Z0, Z2
-	VPADDD    Z2, Z0, Z0
+	VPSHUFB   Z19, Z0, Z0
 	VPMULLW   Z20, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
 	VPANDD    Z21, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
-	VPSUBW    320(R14), Z2, Z3
+	VPSUBW    128(R14), Z2, Z3
 	VPMULHRSW Z0, Z3, Z3
 	VPADDW    Z2, Z3, Z2
-	VPSUBW    384(R14), Z1, Z3
+	VPSUBW    192(R14), Z1, Z3
 	VPMULHRSW Z0, Z3, Z0
 	VPADDW    Z1, Z0, Z0
 	VPSLLD    $+8, Z0, Z0
@@ -8976,438 +8212,409 @@ l7:
 	JLT       l7
 
 l8:
-l6:
+	MOVQ         400(R14), AX
+	MOVQ         392(R14), BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l9
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z29, Z0, Z0
+	VMOVUPS      Z0, Z22
+	IMUL3Q       $+832, SI, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         400(R14), R8
+	SUBQ         SI, R8
+	MOVQ         BX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R8
+	JGE          l11
+
+l10:
+	VMOVUPS   Z22, Z0
+	VADDPS    Z29, Z0, Z0
+	VMOVUPS   Z0, Z22
+	VADDPS    Z28, Z0, Z0
+	VMULPS    Z26, Z0, Z1
+	VADDPS    Z25, Z1, Z1
+	VMULPS    Z27, Z0, Z0
+	VSUBPS    Z24, Z0, Z0
+	VPANDD    Z30, Z1, Z2
+	VSUBPS    Z2, Z18, Z2
+	VMAXPS    Z31, Z2, Z2
+	VMINPS    Z17, Z2, Z2
+	VPANDD    Z30, Z0, Z3
+	VSUBPS    Z3, Z16, Z3
+	VMAXPS    Z31, Z3, Z3
+	VMINPS    Z15, Z3, Z3
+	VMULPS    Z3, Z2, Z2
+	VSUBPS    Z10, Z1, Z1
+	VSUBPS    Z9, Z0, Z0
+	VPANDD    Z30, Z1, Z1
+	VSUBPS    Z1, Z14, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMINPS    Z13, Z1, Z1
+	VPANDD    Z30, Z0, Z0
+	VSUBPS    Z0, Z12, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    Z11, Z0, Z0
+	VMULPS    Z0, Z1, Z0
+	VSUBPS    Z0, Z2, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMULPS    Z23, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPSHUFB   Z19, Z0, Z0
+	VPMULLW   Z20, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VPANDD    Z21, Z1, Z2
+	VPSRLW    $+8, Z1, Z1
+	VPSUBW    128(R14), Z2, Z3
+	VPMULHRSW Z0, Z3, Z3
+	VPADDW    Z2, Z3, Z2
+	VPSUBW    192(R14), Z1, Z3
+	VPMULHRSW Z0, Z3, Z0
+	VPADDW    Z1, Z0, Z0
+	VPSLLD    $+8, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R8
+	JLT       l10
+
+l11:
+l9:
 	ADDQ $+16, R13
 	MOVQ width+8(FP), AX
 	CMPQ R13, AX
-	JLT  l1
+	JLT  l4
 
-l2:
+l5:
 	VZEROUPPER
 	RET
 
 // func paintHollowBoxAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowBoxAddAVX2(SB), $832-48
+TEXT ·paintHollowBoxAddAVX2(SB), $632-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), DI
 	MOVQ         shape+32(FP), R9
 	VMOVUPS      constants<>+64(SB), Y15
-	VMOVUPS      constants<>+960(SB), Y14
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 32(R14)
 	MOVQ         $+832, R10
-	MOVQ         $+0, AX
-	MOVQ         AX, 64(R14)
 	MOVQ         $+23, AX
-	MOVQ         AX, 72(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 80(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 88(R14)
-	MOVQ         $+1, AX
-	MOVQ         AX, 96(R14)
-	MOVQ         $+96, AX
-	MOVQ         AX, 104(R14)
+	MOVQ         $+255, BX
+	MOVQ         BX, 64(R14)
 	VBROADCASTSS 16(R9), Y0
+	VMOVUPS      Y0, 96(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 128(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 160(R14)
 	VBROADCASTSS 20(R9), Y0
+	VMOVUPS      Y0, 160(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 192(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 224(R14)
 	VBROADCASTSS 24(R9), Y0
+	VMOVUPS      Y0, 224(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 256(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 288(R14)
 	VBROADCASTSS 28(R9), Y0
-	VMOVUPS      Y0, 320(R14)
+	VMOVUPS      Y0, 288(R14)
 	VADDPS       Y0, Y0, Y0
 	VSUBPS       constants<>+0(SB), Y0, Y0
 	VMAXPS       Y15, Y0, Y0
 	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 352(R14)
+	VMOVUPS      Y0, 320(R14)
 	VBROADCASTSS 32(R9), Y0
-	VMOVUPS      Y0, 384(R14)
+	VMOVUPS      Y0, 352(R14)
 	VBROADCASTSS 36(R9), Y0
-	VMOVUPS      Y0, 416(R14)
+	VMOVUPS      Y0, 384(R14)
 	VBROADCASTSS 44(R9), Y0
 	VPAND        constants<>+128(SB), Y0, Y1
-	VMOVUPS      Y1, 448(R14)
+	VMOVUPS      Y1, 416(R14)
 	VPSRLW       $+8, Y0, Y0
-	VMOVUPS      Y0, 480(R14)
+	VMOVUPS      Y0, 448(R14)
+	SUBQ         DI, AX
+	MOVQ         AX, 480(R14)
+	SARQ         $+31, AX
+	MOVQ         AX, 480(R14)
+	TESTQ        AX, AX
+	JEQ          l1
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 512(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
-	JGE          l2
+	JGE          l3
 
-l1:
+l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
 	VMOVUPS      512(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VMOVUPS      Y0, 544(R14)
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+640(SB), Y1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
 	VBROADCASTSS 8(R9), Y2
-	VMOVUPS      Y2, 576(R14)
 	VBROADCASTSS 12(R9), Y3
-	VMOVUPS      Y3, 608(R14)
-	VMULPS       Y2, Y1, Y2
-	VMOVUPS      Y2, 640(R14)
+	VMULPS       Y2, Y1, Y4
+	VPAND        constants<>+1280(SB), Y3, Y5
+	VMAXPS       constants<>+1344(SB), Y5, Y5
+	VMOVUPS      constants<>+0(SB), Y6
+	VDIVPS       Y5, Y6, Y5
+	VPAND        constants<>+320(SB), Y3, Y7
 	VMULPS       Y3, Y1, Y1
-	VMOVUPS      Y1, 672(R14)
-	VBROADCASTSS 40(R9), Y1
-	VPAND        Y1, Y0, Y0
-	VMOVUPS      Y0, 704(R14)
-	MOVQ         64(R14), AX
-	MOVQ         AX, 736(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 744(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 752(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 760(R14)
-	MOVQ         72(R14), AX
-	SUBQ         DI, AX
-	SARQ         $+31, AX
-	TESTQ        AX, AX
-	JEQ          l3
-	VMOVQ        R13, X0
-	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VADDPS       (R14), Y0, Y0
-	VBROADCASTSS 8(R9), Y1
-	VBROADCASTSS 12(R9), Y2
-	VMULPS       Y1, Y0, Y3
-	VPAND        Y14, Y2, Y4
-	VMAXPS       constants<>+1024(SB), Y4, Y4
-	VMOVUPS      constants<>+0(SB), Y5
-	VDIVPS       Y4, Y5, Y4
-	VPAND        constants<>+320(SB), Y2, Y6
-	VMULPS       Y2, Y0, Y0
-	VPXOR        constants<>+320(SB), Y0, Y0
-	VPAND        Y14, Y1, Y2
-	VMAXPS       constants<>+1024(SB), Y2, Y2
-	VDIVPS       Y2, Y5, Y2
-	VPAND        constants<>+320(SB), Y1, Y1
-	VBROADCASTSS 16(R9), Y5
-	VADDPS       constants<>+192(SB), Y5, Y5
-	VBROADCASTSS 20(R9), Y7
-	VADDPS       constants<>+192(SB), Y7, Y7
-	VBROADCASTSS 24(R9), Y8
-	VSUBPS       constants<>+256(SB), Y8, Y8
-	VBROADCASTSS 28(R9), Y9
+	VPXOR        constants<>+320(SB), Y1, Y1
+	VPAND        constants<>+1280(SB), Y2, Y3
+	VMAXPS       constants<>+1344(SB), Y3, Y3
+	VDIVPS       Y3, Y6, Y3
+	VPAND        constants<>+320(SB), Y2, Y2
+	VBROADCASTSS 16(R9), Y6
+	VADDPS       constants<>+192(SB), Y6, Y6
+	VBROADCASTSS 20(R9), Y8
+	VADDPS       constants<>+192(SB), Y8, Y8
+	VBROADCASTSS 24(R9), Y9
 	VSUBPS       constants<>+256(SB), Y9, Y9
-	VSUBPS       Y3, Y15, Y10
-	VPXOR        Y6, Y10, Y10
-	VSUBPS       Y5, Y10, Y11
-	VMULPS       Y4, Y11, Y11
-	VADDPS       Y5, Y10, Y5
-	VMULPS       Y4, Y5, Y5
-	VSUBPS       Y0, Y15, Y10
-	VPXOR        Y1, Y10, Y10
-	VSUBPS       Y7, Y10, Y12
-	VMULPS       Y2, Y12, Y12
-	VADDPS       Y7, Y10, Y7
-	VMULPS       Y2, Y7, Y7
-	VMAXPS       Y12, Y11, Y10
-	VMINPS       Y7, Y5, Y5
-	VBROADCASTSS 32(R9), Y7
-	VBROADCASTSS 36(R9), Y11
-	VSUBPS       Y3, Y7, Y3
-	VPXOR        Y6, Y3, Y3
-	VSUBPS       Y8, Y3, Y6
-	VMULPS       Y4, Y6, Y6
-	VADDPS       Y8, Y3, Y3
-	VMULPS       Y4, Y3, Y3
-	VSUBPS       Y0, Y11, Y0
-	VPXOR        Y1, Y0, Y0
-	VSUBPS       Y9, Y0, Y1
-	VMULPS       Y2, Y1, Y1
-	VADDPS       Y9, Y0, Y0
-	VMULPS       Y2, Y0, Y0
-	VMAXPS       Y1, Y6, Y1
-	VMINPS       Y0, Y3, Y0
-	VCMPPS       $+1, Y5, Y10, Y2
-	VPAND        544(R14), Y2, Y2
-	VSUBPS       32(R14), Y10, Y3
-	VADDPS       constants<>+384(SB), Y3, Y3
-	VMOVQ        DI, X4
-	VPBROADCASTD X4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VMAXPS       Y15, Y3, Y3
-	VMINPS       Y4, Y3, Y3
-	VCVTPS2DQ    Y3, Y3
-	VMOVUPS      constants<>+448(SB), Y4
-	VBLENDVPS    Y2, Y3, Y4, Y3
-	VMOVUPS      constants<>+704(SB), Y6
-	VPERMD       Y3, Y6, Y7
-	VPMINSD      Y7, Y3, Y3
-	VPSHUFD      $+78, Y3, Y7
-	VPMINSD      Y7, Y3, Y3
-	VPSHUFD      $+17, Y3, Y7
-	VPMINSD      Y7, Y3, Y3
-	VMOVD        X3, AX
-	MOVLQSX      AX, AX
-	VSUBPS       32(R14), Y5, Y3
-	VADDPS       constants<>+384(SB), Y3, Y3
+	VBROADCASTSS 28(R9), Y10
+	VSUBPS       constants<>+256(SB), Y10, Y10
+	VSUBPS       Y4, Y15, Y11
+	VPXOR        Y7, Y11, Y11
+	VSUBPS       Y6, Y11, Y12
+	VMULPS       Y5, Y12, Y12
+	VADDPS       Y6, Y11, Y6
+	VMULPS       Y5, Y6, Y6
+	VSUBPS       Y1, Y15, Y11
+	VPXOR        Y2, Y11, Y11
+	VSUBPS       Y8, Y11, Y13
+	VMULPS       Y3, Y13, Y13
+	VADDPS       Y8, Y11, Y8
+	VMULPS       Y3, Y8, Y8
+	VMAXPS       Y13, Y12, Y11
+	VMINPS       Y8, Y6, Y6
+	VBROADCASTSS 32(R9), Y8
+	VBROADCASTSS 36(R9), Y12
+	VSUBPS       Y4, Y8, Y4
+	VPXOR        Y7, Y4, Y4
+	VSUBPS       Y9, Y4, Y7
+	VMULPS       Y5, Y7, Y7
+	VADDPS       Y9, Y4, Y4
+	VMULPS       Y5, Y4, Y4
+	VSUBPS       Y1, Y12, Y1
+	VPXOR        Y2, Y1, Y1
+	VSUBPS       Y10, Y1, Y2
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y10, Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMAXPS       Y2, Y7, Y2
+	VMINPS       Y1, Y4, Y1
+	VCMPPS       $+1, Y6, Y11, Y3
+	VPAND        Y3, Y0, Y3
+	VSUBPS       32(R14), Y11, Y4
+	VADDPS       constants<>+384(SB), Y4, Y4
 	VMOVQ        DI, X5
 	VPBROADCASTD X5, Y5
 	VCVTDQ2PS    Y5, Y5
-	VMAXPS       Y15, Y3, Y3
-	VMINPS       Y5, Y3, Y3
-	VCVTPS2DQ    Y3, Y3
-	VPAND        Y3, Y2, Y2
-	VPXOR        constants<>+512(SB), Y2, Y2
-	VPERMD       Y2, Y6, Y3
-	VPMINSD      Y3, Y2, Y2
-	VPSHUFD      $+78, Y2, Y3
-	VPMINSD      Y3, Y2, Y2
-	VPSHUFD      $+17, Y2, Y3
-	VPMINSD      Y3, Y2, Y2
-	VMOVD        X2, BX
-	MOVLQSX      BX, BX
-	MOVQ         80(R14), CX
-	SUBQ         BX, CX
+	VMAXPS       Y15, Y4, Y4
+	VMINPS       Y5, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VSUBPS       32(R14), Y6, Y5
+	VADDPS       constants<>+384(SB), Y5, Y5
+	VMOVQ        DI, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMAXPS       Y15, Y5, Y5
+	VMINPS       Y6, Y5, Y5
+	VCVTPS2DQ    Y5, Y5
+	VPSLLD       $+8, Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VMOVUPS      constants<>+448(SB), Y5
+	VBLENDVPS    Y3, Y4, Y5, Y3
 	VSUBPS       32(R14), Y1, Y1
 	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        DI, X2
-	VPBROADCASTD X2, Y2
-	VCVTDQ2PS    Y2, Y2
+	VMOVQ        DI, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
 	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y2, Y1, Y1
+	VMINPS       Y4, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
-	VPAND        544(R14), Y1, Y1
-	VPXOR        constants<>+512(SB), Y1, Y1
-	VPERMD       Y1, Y6, Y2
-	VPMINSD      Y2, Y1, Y1
-	VPSHUFD      $+78, Y1, Y2
-	VPMINSD      Y2, Y1, Y1
-	VPSHUFD      $+17, Y1, Y2
-	VPMINSD      Y2, Y1, Y1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         88(R14), DX
-	SUBQ         BX, DX
-	VSUBPS       32(R14), Y0, Y0
-	VADDPS       constants<>+384(SB), Y0, Y0
-	VMOVQ        DI, X1
-	VPBROADCASTD X1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y1, Y0, Y0
-	VCVTPS2DQ    Y0, Y0
-	VMOVUPS      544(R14), Y1
-	VBLENDVPS    Y1, Y0, Y4, Y0
-	VPERMD       Y0, Y6, Y1
-	VPMINSD      Y1, Y0, Y0
+	VSUBPS       32(R14), Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
+	VMOVQ        DI, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y2, Y2
+	VMINPS       Y4, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $+8, Y2, Y2
+	VPOR         Y2, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y5, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPOR         Y0, Y3, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VMOVUPS      constants<>+768(SB), Y1
+	VPERMD       Y0, Y1, Y1
+	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+78, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VPSHUFD      $+17, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, SI
-	SUBQ         DX, SI
-	MOVQ         96(R14), R8
-	SUBQ         R8, SI
-	SARQ         $+31, SI
-	MOVQ         104(R14), R8
-	ANDQ         R8, SI
-	ADDQ         SI, DX
-	MOVQ         DX, R8
-	SUBQ         AX, R8
-	MOVQ         R8, R11
-	SARQ         $+31, R11
-	ANDQ         R11, R8
-	SUBQ         R8, DX
-	SUBQ         CX, DX
-	MOVQ         DX, R8
-	SARQ         $+31, R8
-	ANDQ         R8, DX
-	MOVQ         CX, R8
-	ADDQ         DX, R8
-	ADDQ         SI, BX
-	MOVQ         BX, DX
-	SUBQ         AX, DX
-	MOVQ         DX, SI
-	SARQ         $+31, SI
-	ANDQ         SI, DX
-	SUBQ         DX, BX
-	SUBQ         CX, BX
-	MOVQ         BX, DX
-	SARQ         $+31, DX
-	ANDQ         DX, BX
-	MOVQ         CX, DX
-	ADDQ         BX, DX
-	MOVQ         AX, 736(R14)
-	MOVQ         R8, AX
-	MOVQ         AX, 744(R14)
-	MOVQ         DX, AX
-	MOVQ         AX, 752(R14)
-	MOVQ         CX, AX
-	MOVQ         AX, 760(R14)
+	VPMINUB      Y1, Y0, Y0
+	VPSHUFD      $+177, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPSHUFB      constants<>+832(SB), Y0, Y1
+	VPSHUFB      constants<>+896(SB), Y0, Y2
+	VPSHUFB      constants<>+960(SB), Y0, Y3
+	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPSUBD       Y0, Y3, Y4
+	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VPMAXSD      Y1, Y0, Y0
+	VPMINSD      Y2, Y0, Y0
+	VBLENDVPS    Y4, Y3, Y2, Y3
+	VPMAXSD      Y1, Y3, Y3
+	VPMINSD      Y2, Y3, Y3
+	VPSLLD       $+8, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPSLLD       $+16, Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSLLD       $+24, Y2, Y1
+	VPOR         Y1, Y0, Y0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Y0, 20(AX)(R13*4)
+	ADDQ         $+8, R13
+	MOVQ         width+8(FP), AX
+	CMPQ         R13, AX
+	JLT          l2
 
 l3:
-	MOVQ         736(R14), AX
-	MOVQ         744(R14), BX
+l1:
+	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y13
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R8
-	SUBQ         AX, R8
-	MOVQ         DX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R8
+	VPBROADCASTD X0, Y8
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l5
 
 l4:
-	VMOVUPS   Y13, Y0
-	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y13
-	VADDPS    32(R14), Y0, Y0
-	VMULPS    608(R14), Y0, Y1
-	VADDPS    640(R14), Y1, Y1
-	VMULPS    576(R14), Y0, Y0
-	VSUBPS    672(R14), Y0, Y0
-	VPAND     Y14, Y1, Y2
-	VMOVUPS   128(R14), Y3
-	VSUBPS    Y2, Y3, Y2
-	VMAXPS    Y15, Y2, Y2
-	VMINPS    160(R14), Y2, Y2
-	VPAND     Y14, Y0, Y3
-	VMOVUPS   192(R14), Y4
-	VSUBPS    Y3, Y4, Y3
-	VMAXPS    Y15, Y3, Y3
-	VMINPS    224(R14), Y3, Y3
-	VMULPS    Y3, Y2, Y2
-	VSUBPS    384(R14), Y1, Y1
-	VSUBPS    416(R14), Y0, Y0
-	VPAND     Y14, Y1, Y1
-	VMOVUPS   256(R14), Y3
-	VSUBPS    Y1, Y3, Y1
-	VMAXPS    Y15, Y1, Y1
-	VMINPS    288(R14), Y1, Y1
-	VPAND     Y14, Y0, Y0
-	VMOVUPS   320(R14), Y3
-	VSUBPS    Y0, Y3, Y0
-	VMAXPS    Y15, Y0, Y0
-	VMINPS    352(R14), Y0, Y0
-	VMULPS    Y0, Y1, Y0
-	VSUBPS    Y0, Y2, Y0
-	VMAXPS    Y15, Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
-	VMULPS    704(R14), Y0, Y0
-	VCVTPS2DQ Y0, Y0
-	VPMULLD   448(R14), Y0, Y2
-	VPMULLD   480(R14), Y0, Y0
-	VPADDD    constants<>+832(SB), Y2, Y2
-	VPADDD    constants<>+832(SB), Y0, Y0
-	VPSRLW    $+8, Y2, Y2
-	VPAND     constants<>+896(SB), Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VPADDUSB  Y0, Y1, Y0
-	VMOVUPS   Y0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R8
-	JLT       l4
-
-l5:
-	MOVQ         760(R14), AX
-	MOVQ         744(R14), BX
-	SUBQ         BX, AX
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
+	VPCMPGTD     Y0, Y8, Y0
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VBROADCASTSS 8(R9), Y14
+	VBROADCASTSS 12(R9), Y13
+	VMULPS       Y14, Y1, Y12
+	VMULPS       Y13, Y1, Y11
+	VBROADCASTSS 40(R9), Y1
+	VPAND        Y1, Y0, Y10
+	IMUL3Q       $+16843008, DI, AX
+	MOVQ         AX, 544(R14)
+	MOVQ         480(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         752(R14), AX
-	MOVQ         760(R14), BX
-	VMOVQ        AX, X0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      20(AX)(R13*4), Y0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, 544(R14)
+
+l6:
+	MOVQ         544(R14), AX
+	MOVQ         AX, BX
+	MOVQ         64(R14), CX
+	ANDQ         CX, BX
+	MOVQ         AX, DX
+	SARQ         $+8, DX
+	MOVQ         DX, 552(R14)
+	ANDQ         CX, DX
+	MOVQ         DX, 552(R14)
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, SI
+	ANDQ         CX, SI
+	MOVQ         AX, 560(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, 560(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y13
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R8
-	SUBQ         AX, R8
-	MOVQ         DX, R12
+	VMOVUPS      Y0, Y9
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), CX
+	ADDQ         AX, CX
+	MOVQ         552(R14), R8
+	SUBQ         BX, R8
+	MOVQ         CX, R12
 	MOVQ         $+0, R11
 	CMPQ         R11, R8
 	JGE          l8
 
 l7:
-	VMOVUPS   Y13, Y0
+	VMOVUPS   Y9, Y0
 	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y13
+	VMOVUPS   Y0, Y9
 	VADDPS    32(R14), Y0, Y0
-	VMULPS    608(R14), Y0, Y1
-	VADDPS    640(R14), Y1, Y1
-	VMULPS    576(R14), Y0, Y0
-	VSUBPS    672(R14), Y0, Y0
-	VPAND     Y14, Y1, Y2
-	VMOVUPS   128(R14), Y3
+	VMULPS    Y13, Y0, Y1
+	VADDPS    Y12, Y1, Y1
+	VMULPS    Y14, Y0, Y0
+	VSUBPS    Y11, Y0, Y0
+	VPAND     constants<>+1280(SB), Y1, Y2
+	VMOVUPS   96(R14), Y3
 	VSUBPS    Y2, Y3, Y2
 	VMAXPS    Y15, Y2, Y2
-	VMINPS    160(R14), Y2, Y2
-	VPAND     Y14, Y0, Y3
-	VMOVUPS   192(R14), Y4
+	VMINPS    128(R14), Y2, Y2
+	VPAND     constants<>+1280(SB), Y0, Y3
+	VMOVUPS   160(R14), Y4
 	VSUBPS    Y3, Y4, Y3
 	VMAXPS    Y15, Y3, Y3
-	VMINPS    224(R14), Y3, Y3
+	VMINPS    192(R14), Y3, Y3
 	VMULPS    Y3, Y2, Y2
-	VSUBPS    384(R14), Y1, Y1
-	VSUBPS    416(R14), Y0, Y0
-	VPAND     Y14, Y1, Y1
-	VMOVUPS   256(R14), Y3
+	VSUBPS    352(R14), Y1, Y1
+	VSUBPS    384(R14), Y0, Y0
+	VPAND     constants<>+1280(SB), Y1, Y1
+	VMOVUPS   224(R14), Y3
 	VSUBPS    Y1, Y3, Y1
 	VMAXPS    Y15, Y1, Y1
-	VMINPS    288(R14), Y1, Y1
-	VPAND     Y14, Y0, Y0
-	VMOVUPS   320(R14), Y3
+	VMINPS    256(R14), Y1, Y1
+	VPAND     constants<>+1280(SB), Y0, Y0
+	VMOVUPS   288(R14), Y3
 	VSUBPS    Y0, Y3, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    352(R14), Y0, Y0
+	VMINPS    320(R14), Y0, Y0
 	VMULPS    Y0, Y1, Y0
 	VSUBPS    Y0, Y2, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
-	VMULPS    704(R14), Y0, Y0
+	VMULPS    Y10, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPMULLD   448(R14), Y0, Y2
-	VPMULLD   480(R14), Y0, Y0
-	VPADDD    constants<>+832(SB), Y2, Y2
-	VPADDD    constants<>+832(SB), Y0, Y0
-	VPSRLW    $+8, Y2, Y2
-	VPAND     constants<>+896(SB), Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VPADDUSB  Y0, Y1, Y0
+	VPMULLD   416(R14), Y0, Y1
+	VPMULLD   448(R14), Y0, Y0
+	VPADDD    constants<>+1216(SB), Y1, Y1
+	VPADDD    constants<>+1216(SB), Y0, Y0
+	VPSRLW    $+8, Y1, Y1
+	VPAND     constants<>+512(SB), Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VPADDUSB  Y1, Y0, Y0
 	VMOVUPS   Y0, (R12)(R13*4)
 	ADDQ      R10, R12
 	ADDQ      $+1, R11
@@ -9415,43 +8622,107 @@ l7:
 	JLT       l7
 
 l8:
-l6:
+	MOVQ         560(R14), AX
+	MOVQ         552(R14), BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l9
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y9
+	IMUL3Q       $+832, SI, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         560(R14), R8
+	SUBQ         SI, R8
+	MOVQ         BX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R8
+	JGE          l11
+
+l10:
+	VMOVUPS   Y9, Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, Y9
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    Y13, Y0, Y1
+	VADDPS    Y12, Y1, Y1
+	VMULPS    Y14, Y0, Y0
+	VSUBPS    Y11, Y0, Y0
+	VPAND     constants<>+1280(SB), Y1, Y2
+	VMOVUPS   96(R14), Y3
+	VSUBPS    Y2, Y3, Y2
+	VMAXPS    Y15, Y2, Y2
+	VMINPS    128(R14), Y2, Y2
+	VPAND     constants<>+1280(SB), Y0, Y3
+	VMOVUPS   160(R14), Y4
+	VSUBPS    Y3, Y4, Y3
+	VMAXPS    Y15, Y3, Y3
+	VMINPS    192(R14), Y3, Y3
+	VMULPS    Y3, Y2, Y2
+	VSUBPS    352(R14), Y1, Y1
+	VSUBPS    384(R14), Y0, Y0
+	VPAND     constants<>+1280(SB), Y1, Y1
+	VMOVUPS   224(R14), Y3
+	VSUBPS    Y1, Y3, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMINPS    256(R14), Y1, Y1
+	VPAND     constants<>+1280(SB), Y0, Y0
+	VMOVUPS   288(R14), Y3
+	VSUBPS    Y0, Y3, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    320(R14), Y0, Y0
+	VMULPS    Y0, Y1, Y0
+	VSUBPS    Y0, Y2, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMULPS    Y10, Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPMULLD   416(R14), Y0, Y1
+	VPMULLD   448(R14), Y0, Y0
+	VPADDD    constants<>+1216(SB), Y1, Y1
+	VPADDD    constants<>+1216(SB), Y0, Y0
+	VPSRLW    $+8, Y1, Y1
+	VPAND     constants<>+512(SB), Y0, Y0
+	VPOR      Y0, Y1, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VPADDUSB  Y1, Y0, Y0
+	VMOVUPS   Y0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R8
+	JLT       l10
+
+l11:
+l9:
 	ADDQ $+8, R13
 	MOVQ width+8(FP), AX
 	CMPQ R13, AX
-	JLT  l1
+	JLT  l4
 
-l2:
+l5:
 	VZEROUPPER
 	RET
 
 // func paintHollowBoxAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowBoxAddAVX512(SB), $672-48
+TEXT ·paintHollowBoxAddAVX512(SB), $408-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), DI
 	MOVQ         shape+32(FP), R9
 	VMOVUPS      constants<>+0(SB), Z28
 	VMOVUPS      constants<>+64(SB), Z31
-	VMOVUPS      constants<>+960(SB), Z30
-	VMOVUPS      constants<>+832(SB), Z29
-	VMOVUPS      constants<>+896(SB), Z20
+	VMOVUPS      constants<>+1280(SB), Z30
+	VMOVUPS      constants<>+512(SB), Z26
+	VMOVUPS      constants<>+1216(SB), Z29
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, (R14)
 	VBROADCASTSS y+28(FP), Z27
 	MOVQ         $+832, R10
-	MOVQ         $+0, AX
-	MOVQ         AX, 64(R14)
 	MOVQ         $+23, AX
-	MOVQ         AX, 72(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 80(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 88(R14)
-	MOVQ         $+1, AX
-	MOVQ         AX, 96(R14)
-	MOVQ         $+96, AX
-	MOVQ         AX, 104(R14)
+	MOVQ         $+255, BX
+	MOVQ         BX, 64(R14)
 	VBROADCASTSS 16(R9), Z19
 	VADDPS       Z19, Z19, Z0
 	VSUBPS       Z28, Z0, Z0
@@ -9471,343 +8742,254 @@ TEXT ·paintHollowBoxAddAVX512(SB), $672-48
 	VADDPS       Z13, Z13, Z0
 	VSUBPS       Z28, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z28, Z0, Z0
-	VMOVUPS      Z0, 128(R14)
-	VBROADCASTSS 32(R9), Z0
-	VMOVUPS      Z0, 192(R14)
-	VBROADCASTSS 36(R9), Z0
-	VMOVUPS      Z0, 256(R14)
+	VMINPS       Z28, Z0, Z12
+	VBROADCASTSS 32(R9), Z11
+	VBROADCASTSS 36(R9), Z10
 	VBROADCASTSS 44(R9), Z0
-	VPANDD       constants<>+128(SB), Z0, Z1
-	VMOVUPS      Z1, 320(R14)
+	VPANDD       constants<>+128(SB), Z0, Z9
 	VPSRLW       $+8, Z0, Z0
-	VMOVUPS      Z0, 384(R14)
+	VMOVUPS      Z0, 128(R14)
+	SUBQ         DI, AX
+	MOVQ         AX, 192(R14)
+	SARQ         $+31, AX
+	MOVQ         AX, 192(R14)
+	TESTQ        AX, AX
+	JEQ          l1
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 448(R14)
+	VMOVUPS      Z0, 256(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
-	JGE          l2
+	JGE          l3
 
-l1:
+l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+640(SB), Z0, Z0
-	VMOVUPS      448(R14), Z1
+	VPADDD       constants<>+704(SB), Z0, Z0
+	VMOVUPS      256(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VMOVUPS      Z0, 512(R14)
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+640(SB), Z1, Z1
+	VPADDD       constants<>+704(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       (R14), Z1, Z1
-	VBROADCASTSS 8(R9), Z26
-	VBROADCASTSS 12(R9), Z25
-	VMULPS       Z26, Z1, Z24
-	VMULPS       Z25, Z1, Z23
-	VBROADCASTSS 40(R9), Z1
-	VPANDD       Z1, Z0, Z22
-	MOVQ         64(R14), AX
-	MOVQ         AX, 576(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 584(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 592(R14)
-	MOVQ         DI, AX
-	MOVQ         AX, 600(R14)
-	MOVQ         72(R14), AX
-	SUBQ         DI, AX
-	SARQ         $+31, AX
-	TESTQ        AX, AX
-	JEQ          l3
-	VMOVQ        R13, X0
-	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+640(SB), Z0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VADDPS       (R14), Z0, Z0
-	VBROADCASTSS 8(R9), Z1
-	VBROADCASTSS 12(R9), Z2
-	VMULPS       Z1, Z0, Z3
-	VPANDD       Z30, Z2, Z4
-	VMAXPS       constants<>+1024(SB), Z4, Z4
-	VDIVPS       Z4, Z28, Z4
-	VPANDD       constants<>+320(SB), Z2, Z5
-	VMULPS       Z2, Z0, Z0
-	VPXORD       constants<>+320(SB), Z0, Z0
-	VPANDD       Z30, Z1, Z2
-	VMAXPS       constants<>+1024(SB), Z2, Z2
-	VDIVPS       Z2, Z28, Z2
-	VPANDD       constants<>+320(SB), Z1, Z1
-	VBROADCASTSS 16(R9), Z6
-	VADDPS       constants<>+192(SB), Z6, Z6
-	VBROADCASTSS 20(R9), Z7
+	VBROADCASTSS 8(R9), Z2
+	VBROADCASTSS 12(R9), Z3
+	VMULPS       Z2, Z1, Z4
+	VPANDD       Z30, Z3, Z5
+	VMAXPS       constants<>+1344(SB), Z5, Z5
+	VDIVPS       Z5, Z28, Z5
+	VPANDD       constants<>+320(SB), Z3, Z6
+	VMULPS       Z3, Z1, Z1
+	VPXORD       constants<>+320(SB), Z1, Z1
+	VPANDD       Z30, Z2, Z3
+	VMAXPS       constants<>+1344(SB), Z3, Z3
+	VDIVPS       Z3, Z28, Z3
+	VPANDD       constants<>+320(SB), Z2, Z2
+	VBROADCASTSS 16(R9), Z7
 	VADDPS       constants<>+192(SB), Z7, Z7
-	VBROADCASTSS 24(R9), Z8
-	VSUBPS       constants<>+256(SB), Z8, Z8
-	VBROADCASTSS 28(R9), Z9
-	VSUBPS       constants<>+256(SB), Z9, Z9
-	VSUBPS       Z3, Z31, Z10
-	VPXORD       Z5, Z10, Z10
-	VSUBPS       Z6, Z10, Z11
-	VMULPS       Z4, Z11, Z11
-	VADDPS       Z6, Z10, Z6
-	VMULPS       Z4, Z6, Z6
-	VSUBPS       Z0, Z31, Z10
-	VPXORD       Z1, Z10, Z10
-	VSUBPS       Z7, Z10, Z12
-	VMULPS       Z2, Z12, Z12
-	VADDPS       Z7, Z10, Z7
-	VMULPS       Z2, Z7, Z7
-	VMAXPS       Z12, Z11, Z10
-	VMINPS       Z7, Z6, Z6
-	VBROADCASTSS 32(R9), Z7
-	VBROADCASTSS 36(R9), Z11
-	VSUBPS       Z3, Z7, Z3
-	VPXORD       Z5, Z3, Z3
-	VSUBPS       Z8, Z3, Z5
-	VMULPS       Z4, Z5, Z5
-	VADDPS       Z8, Z3, Z3
-	VMULPS       Z4, Z3, Z3
-	VSUBPS       Z0, Z11, Z0
-	VPXORD       Z1, Z0, Z0
-	VSUBPS       Z9, Z0, Z1
-	VMULPS       Z2, Z1, Z1
-	VADDPS       Z9, Z0, Z0
-	VMULPS       Z2, Z0, Z0
-	VMAXPS       Z1, Z5, Z1
-	VMINPS       Z0, Z3, Z0
-	VCMPPS       $+1, Z6, Z10, K1
-	VPMOVM2D     K1, Z2
-	VPANDD       512(R14), Z2, Z2
-	VSUBPS       Z27, Z10, Z3
-	VADDPS       constants<>+384(SB), Z3, Z3
-	VMOVQ        DI, X4
-	VPBROADCASTD X4, Z4
-	VCVTDQ2PS    Z4, Z4
-	VMAXPS       Z31, Z3, Z3
-	VMINPS       Z4, Z3, Z3
-	VCVTPS2DQ    Z3, Z3
-	VPTESTMD     Z2, Z2, K1
-	VMOVUPS      constants<>+448(SB), Z4
-	VBLENDMPS    Z3, Z4, K1, Z3
-	VMOVUPS      constants<>+768(SB), Z5
-	VPERMD       Z3, Z5, Z7
-	VPMINSD      Z7, Z3, Z3
-	VMOVUPS      constants<>+704(SB), Z7
-	VPERMD       Z3, Z7, Z8
-	VPMINSD      Z8, Z3, Z3
-	VPSHUFD      $+78, Z3, Z8
-	VPMINSD      Z8, Z3, Z3
-	VPSHUFD      $+17, Z3, Z8
-	VPMINSD      Z8, Z3, Z3
-	VMOVD        X3, AX
-	MOVLQSX      AX, AX
-	VSUBPS       Z27, Z6, Z3
-	VADDPS       constants<>+384(SB), Z3, Z3
+	VBROADCASTSS 20(R9), Z8
+	VADDPS       constants<>+192(SB), Z8, Z8
+	VBROADCASTSS 24(R9), Z20
+	VSUBPS       constants<>+256(SB), Z20, Z20
+	VBROADCASTSS 28(R9), Z21
+	VSUBPS       constants<>+256(SB), Z21, Z21
+	VSUBPS       Z4, Z31, Z22
+	VPXORD       Z6, Z22, Z22
+	VSUBPS       Z7, Z22, Z23
+	VMULPS       Z5, Z23, Z23
+	VADDPS       Z7, Z22, Z7
+	VMULPS       Z5, Z7, Z7
+	VSUBPS       Z1, Z31, Z22
+	VPXORD       Z2, Z22, Z22
+	VSUBPS       Z8, Z22, Z24
+	VMULPS       Z3, Z24, Z24
+	VADDPS       Z8, Z22, Z8
+	VMULPS       Z3, Z8, Z8
+	VMAXPS       Z24, Z23, Z22
+	VMINPS       Z8, Z7, Z7
+	VBROADCASTSS 32(R9), Z8
+	VBROADCASTSS 36(R9), Z23
+	VSUBPS       Z4, Z8, Z4
+	VPXORD       Z6, Z4, Z4
+	VSUBPS       Z20, Z4, Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z20, Z4, Z4
+	VMULPS       Z5, Z4, Z4
+	VSUBPS       Z1, Z23, Z1
+	VPXORD       Z2, Z1, Z1
+	VSUBPS       Z21, Z1, Z2
+	VMULPS       Z3, Z2, Z2
+	VADDPS       Z21, Z1, Z1
+	VMULPS       Z3, Z1, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMINPS       Z1, Z4, Z1
+	VCMPPS       $+1, Z7, Z22, K1
+	VPMOVM2D     K1, Z3
+	VPANDD       Z3, Z0, Z3
+	VSUBPS       Z27, Z22, Z4
+	VADDPS       constants<>+384(SB), Z4, Z4
+	VMOVQ        DI, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z4, Z4
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VSUBPS       Z27, Z7, Z5
+	VADDPS       constants<>+384(SB), Z5, Z5
 	VMOVQ        DI, X6
 	VPBROADCASTD X6, Z6
 	VCVTDQ2PS    Z6, Z6
-	VMAXPS       Z31, Z3, Z3
-	VMINPS       Z6, Z3, Z3
-	VCVTPS2DQ    Z3, Z3
-	VPANDD       Z3, Z2, Z2
-	VPXORD       constants<>+512(SB), Z2, Z2
-	VPERMD       Z2, Z5, Z3
-	VPMINSD      Z3, Z2, Z2
-	VPERMD       Z2, Z7, Z3
-	VPMINSD      Z3, Z2, Z2
-	VPSHUFD      $+78, Z2, Z3
-	VPMINSD      Z3, Z2, Z2
-	VPSHUFD      $+17, Z2, Z3
-	VPMINSD      Z3, Z2, Z2
-	VMOVD        X2, BX
-	MOVLQSX      BX, BX
-	MOVQ         80(R14), CX
-	SUBQ         BX, CX
+	VMAXPS       Z31, Z5, Z5
+	VMINPS       Z6, Z5, Z5
+	VCVTPS2DQ    Z5, Z5
+	VPSLLD       $+8, Z5, Z5
+	VPORD        Z5, Z4, Z4
+	VPTESTMD     Z3, Z3, K1
+	VMOVUPS      constants<>+448(SB), Z3
+	VBLENDMPS    Z4, Z3, K1, Z4
 	VSUBPS       Z27, Z1, Z1
 	VADDPS       constants<>+384(SB), Z1, Z1
-	VMOVQ        DI, X2
-	VPBROADCASTD X2, Z2
-	VCVTDQ2PS    Z2, Z2
+	VMOVQ        DI, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
 	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z2, Z1, Z1
+	VMINPS       Z5, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
-	VPANDD       512(R14), Z1, Z1
-	VPXORD       constants<>+512(SB), Z1, Z1
-	VPERMD       Z1, Z5, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPERMD       Z1, Z7, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPSHUFD      $+78, Z1, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPSHUFD      $+17, Z1, Z2
-	VPMINSD      Z2, Z1, Z1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         88(R14), DX
-	SUBQ         BX, DX
-	VSUBPS       Z27, Z0, Z0
-	VADDPS       constants<>+384(SB), Z0, Z0
-	VMOVQ        DI, X1
-	VPBROADCASTD X1, Z1
-	VCVTDQ2PS    Z1, Z1
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z1, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VMOVUPS      512(R14), Z1
-	VPTESTMD     Z1, Z1, K1
-	VBLENDMPS    Z0, Z4, K1, Z0
-	VPERMD       Z0, Z5, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPERMD       Z0, Z7, Z1
-	VPMINSD      Z1, Z0, Z0
+	VSUBPS       Z27, Z2, Z2
+	VADDPS       constants<>+384(SB), Z2, Z2
+	VMOVQ        DI, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z5, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $+8, Z2, Z2
+	VPORD        Z2, Z1, Z1
+	VPTESTMD     Z0, Z0, K1
+	VBLENDMPS    Z1, Z3, K1, Z0
+	VPSLLD       $+16, Z0, Z0
+	VPORD        Z0, Z4, Z0
+	VPXORD       Z26, Z0, Z0
+	VMOVUPS      constants<>+1152(SB), Z1
+	VPERMD       Z0, Z1, Z1
+	VPMINUB      Z1, Z0, Z0
+	VMOVUPS      constants<>+768(SB), Z1
+	VPERMD       Z0, Z1, Z1
+	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+78, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPSHUFD      $+17, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, SI
-	SUBQ         DX, SI
-	MOVQ         96(R14), R8
-	SUBQ         R8, SI
-	SARQ         $+31, SI
-	MOVQ         104(R14), R8
-	ANDQ         R8, SI
-	ADDQ         SI, DX
-	MOVQ         DX, R8
-	SUBQ         AX, R8
-	MOVQ         R8, R11
-	SARQ         $+31, R11
-	ANDQ         R11, R8
-	SUBQ         R8, DX
-	SUBQ         CX, DX
-	MOVQ         DX, R8
-	SARQ         $+31, R8
-	ANDQ         R8, DX
-	MOVQ         CX, R8
-	ADDQ         DX, R8
-	ADDQ         SI, BX
-	MOVQ         BX, DX
-	SUBQ         AX, DX
-	MOVQ         DX, SI
-	SARQ         $+31, SI
-	ANDQ         SI, DX
-	SUBQ         DX, BX
-	SUBQ         CX, BX
-	MOVQ         BX, DX
-	SARQ         $+31, DX
-	ANDQ         DX, BX
-	MOVQ         CX, DX
-	ADDQ         BX, DX
-	MOVQ         AX, 576(R14)
-	MOVQ         R8, AX
-	MOVQ         AX, 584(R14)
-	MOVQ         DX, AX
-	MOVQ         AX, 592(R14)
-	MOVQ         CX, AX
-	MOVQ         AX, 600(R14)
+	VPMINUB      Z1, Z0, Z0
+	VPSHUFD      $+177, Z0, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPXORD       Z26, Z0, Z0
+	VPSHUFB      constants<>+832(SB), Z0, Z1
+	VPSHUFB      constants<>+896(SB), Z0, Z2
+	VPSHUFB      constants<>+960(SB), Z0, Z3
+	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPSUBD       Z0, Z3, Z4
+	VPCMPGTD     constants<>+576(SB), Z4, K1
+	VPMOVM2D     K1, Z4
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VPMAXSD      Z1, Z0, Z0
+	VPMINSD      Z2, Z0, Z0
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VPMAXSD      Z1, Z3, Z3
+	VPMINSD      Z2, Z3, Z3
+	VPSLLD       $+8, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VPSLLD       $+16, Z3, Z1
+	VPORD        Z1, Z0, Z0
+	VPSLLD       $+24, Z2, Z1
+	VPORD        Z1, Z0, Z0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Z0, 20(AX)(R13*4)
+	ADDQ         $+16, R13
+	MOVQ         width+8(FP), AX
+	CMPQ         R13, AX
+	JLT          l2
 
 l3:
-	MOVQ         576(R14), AX
-	MOVQ         584(R14), BX
+l1:
+	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z28, Z0, Z0
-	VMOVUPS      Z0, Z21
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R8
-	SUBQ         AX, R8
-	MOVQ         DX, R12
-	MOVQ         $+0, R11
-	CMPQ         R11, R8
+	VPBROADCASTD X0, Z8
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l5
 
 l4:
-	VMOVUPS   Z21, Z0
-	VADDPS    Z28, Z0, Z0
-	VMOVUPS   Z0, Z21
-	VADDPS    Z27, Z0, Z0
-	VMULPS    Z25, Z0, Z1
-	VADDPS    Z24, Z1, Z1
-	VMULPS    Z26, Z0, Z0
-	VSUBPS    Z23, Z0, Z0
-	VPANDD    Z30, Z1, Z2
-	VSUBPS    Z2, Z19, Z2
-	VMAXPS    Z31, Z2, Z2
-	VMINPS    Z18, Z2, Z2
-	VPANDD    Z30, Z0, Z3
-	VSUBPS    Z3, Z17, Z3
-	VMAXPS    Z31, Z3, Z3
-	VMINPS    Z16, Z3, Z3
-	VMULPS    Z3, Z2, Z2
-	VSUBPS    192(R14), Z1, Z1
-	VSUBPS    256(R14), Z0, Z0
-	VPANDD    Z30, Z1, Z1
-	VSUBPS    Z1, Z15, Z1
-	VMAXPS    Z31, Z1, Z1
-	VMINPS    Z14, Z1, Z1
-	VPANDD    Z30, Z0, Z0
-	VSUBPS    Z0, Z13, Z0
-	VMAXPS    Z31, Z0, Z0
-	VMINPS    128(R14), Z0, Z0
-	VMULPS    Z0, Z1, Z0
-	VSUBPS    Z0, Z2, Z0
-	VMAXPS    Z31, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
-	VMULPS    Z22, Z0, Z0
-	VCVTPS2DQ Z0, Z0
-	VPMULLD   320(R14), Z0, Z2
-	VPMULLD   384(R14), Z0, Z0
-	VPADDD    Z29, Z2, Z2
-	VPADDD    Z29, Z0, Z0
-	VPSRLW    $+8, Z2, Z2
-	VPANDD    Z20, Z0, Z0
-	VPORD     Z0, Z2, Z0
-	VPADDUSB  Z0, Z1, Z0
-	VMOVUPS   Z0, (R12)(R13*4)
-	ADDQ      R10, R12
-	ADDQ      $+1, R11
-	CMPQ      R11, R8
-	JLT       l4
-
-l5:
-	MOVQ         600(R14), AX
-	MOVQ         584(R14), BX
-	SUBQ         BX, AX
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       constants<>+704(SB), Z0, Z0
+	VPCMPGTD     Z0, Z8, K1
+	VPMOVM2D     K1, Z0
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+704(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       (R14), Z1, Z1
+	VBROADCASTSS 8(R9), Z25
+	VBROADCASTSS 12(R9), Z24
+	VMULPS       Z25, Z1, Z23
+	VMULPS       Z24, Z1, Z22
+	VBROADCASTSS 40(R9), Z1
+	VPANDD       Z1, Z0, Z21
+	IMUL3Q       $+16843008, DI, AX
+	MOVQ         AX, 320(R14)
+	MOVQ         192(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         592(R14), AX
-	MOVQ         600(R14), BX
-	VMOVQ        AX, X0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      20(AX)(R13*4), Z0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, 320(R14)
+
+l6:
+	MOVQ         320(R14), AX
+	MOVQ         AX, BX
+	MOVQ         64(R14), CX
+	ANDQ         CX, BX
+	MOVQ         AX, DX
+	SARQ         $+8, DX
+	MOVQ         DX, 328(R14)
+	ANDQ         CX, DX
+	MOVQ         DX, 328(R14)
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, SI
+	ANDQ         CX, SI
+	MOVQ         AX, 336(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, 336(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z28, Z0, Z0
-	VMOVUPS      Z0, Z21
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R8
-	SUBQ         AX, R8
-	MOVQ         DX, R12
+	VMOVUPS      Z0, Z20
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), CX
+	ADDQ         AX, CX
+	MOVQ         328(R14), R8
+	SUBQ         BX, R8
+	MOVQ         CX, R12
 	MOVQ         $+0, R11
 	CMPQ         R11, R8
 	JGE          l8
 
 l7:
-	VMOVUPS   Z21, Z0
+	VMOVUPS   Z20, Z0
 	VADDPS    Z28, Z0, Z0
-	VMOVUPS   Z0, Z21
+	VMOVUPS   Z0, Z20
 	VADDPS    Z27, Z0, Z0
-	VMULPS    Z25, Z0, Z1
-	VADDPS    Z24, Z1, Z1
-	VMULPS    Z26, Z0, Z0
-	VSUBPS    Z23, Z0, Z0
+	VMULPS    Z24, Z0, Z1
+	VADDPS    Z23, Z1, Z1
+	VMULPS    Z25, Z0, Z0
+	VSUBPS    Z22, Z0, Z0
 	VPANDD    Z30, Z1, Z2
 	VSUBPS    Z2, Z19, Z2
 	VMAXPS    Z31, Z2, Z2
@@ -9817,8 +8999,8 @@ l7:
 	VMAXPS    Z31, Z3, Z3
 	VMINPS    Z16, Z3, Z3
 	VMULPS    Z3, Z2, Z2
-	VSUBPS    192(R14), Z1, Z1
-	VSUBPS    256(R14), Z0, Z0
+	VSUBPS    Z11, Z1, Z1
+	VSUBPS    Z10, Z0, Z0
 	VPANDD    Z30, Z1, Z1
 	VSUBPS    Z1, Z15, Z1
 	VMAXPS    Z31, Z1, Z1
@@ -9826,21 +9008,21 @@ l7:
 	VPANDD    Z30, Z0, Z0
 	VSUBPS    Z0, Z13, Z0
 	VMAXPS    Z31, Z0, Z0
-	VMINPS    128(R14), Z0, Z0
+	VMINPS    Z12, Z0, Z0
 	VMULPS    Z0, Z1, Z0
 	VSUBPS    Z0, Z2, Z0
 	VMAXPS    Z31, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
-	VMULPS    Z22, Z0, Z0
+	VMULPS    Z21, Z0, Z0
 	VCVTPS2DQ Z0, Z0
-	VPMULLD   320(R14), Z0, Z2
-	VPMULLD   384(R14), Z0, Z0
-	VPADDD    Z29, Z2, Z2
+	VPMULLD   Z0, Z9, Z1
+	VPMULLD   128(R14), Z0, Z0
+	VPADDD    Z29, Z1, Z1
 	VPADDD    Z29, Z0, Z0
-	VPSRLW    $+8, Z2, Z2
-	VPANDD    Z20, Z0, Z0
-	VPORD     Z0, Z2, Z0
-	VPADDUSB  Z0, Z1, Z0
+	VPSRLW    $+8, Z1, Z1
+	VPANDD    Z26, Z0, Z0
+	VPORD     Z0, Z1, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VPADDUSB  Z1, Z0, Z0
 	VMOVUPS   Z0, (R12)(R13*4)
 	ADDQ      R10, R12
 	ADDQ      $+1, R11
@@ -9848,29 +9030,98 @@ l7:
 	JLT       l7
 
 l8:
-l6:
+	MOVQ         336(R14), AX
+	MOVQ         328(R14), BX
+	SUBQ         BX, AX
+	TESTQ        AX, AX
+	JEQ          l9
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z28, Z0, Z0
+	VMOVUPS      Z0, Z20
+	IMUL3Q       $+832, SI, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         336(R14), R8
+	SUBQ         SI, R8
+	MOVQ         BX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R8
+	JGE          l11
+
+l10:
+	VMOVUPS   Z20, Z0
+	VADDPS    Z28, Z0, Z0
+	VMOVUPS   Z0, Z20
+	VADDPS    Z27, Z0, Z0
+	VMULPS    Z24, Z0, Z1
+	VADDPS    Z23, Z1, Z1
+	VMULPS    Z25, Z0, Z0
+	VSUBPS    Z22, Z0, Z0
+	VPANDD    Z30, Z1, Z2
+	VSUBPS    Z2, Z19, Z2
+	VMAXPS    Z31, Z2, Z2
+	VMINPS    Z18, Z2, Z2
+	VPANDD    Z30, Z0, Z3
+	VSUBPS    Z3, Z17, Z3
+	VMAXPS    Z31, Z3, Z3
+	VMINPS    Z16, Z3, Z3
+	VMULPS    Z3, Z2, Z2
+	VSUBPS    Z11, Z1, Z1
+	VSUBPS    Z10, Z0, Z0
+	VPANDD    Z30, Z1, Z1
+	VSUBPS    Z1, Z15, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMINPS    Z14, Z1, Z1
+	VPANDD    Z30, Z0, Z0
+	VSUBPS    Z0, Z13, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    Z12, Z0, Z0
+	VMULPS    Z0, Z1, Z0
+	VSUBPS    Z0, Z2, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMULPS    Z21, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPMULLD   Z0, Z9, Z1
+	VPMULLD   128(R14), Z0, Z0
+	VPADDD    Z29, Z1, Z1
+	VPADDD    Z29, Z0, Z0
+	VPSRLW    $+8, Z1, Z1
+	VPANDD    Z26, Z0, Z0
+	VPORD     Z0, Z1, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VPADDUSB  Z1, Z0, Z0
+	VMOVUPS   Z0, (R12)(R13*4)
+	ADDQ      R10, R12
+	ADDQ      $+1, R11
+	CMPQ      R11, R8
+	JLT       l10
+
+l11:
+l9:
 	ADDQ $+16, R13
 	MOVQ width+8(FP), AX
 	CMPQ R13, AX
-	JLT  l1
+	JLT  l4
 
-l2:
+l5:
 	VZEROUPPER
 	RET
 
 // func paintFillOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
 TEXT ·paintFillOverAVX2(SB), $0-48
 	MOVQ         dst+0(FP), SI
-	MOVQ         shape+32(FP), DI
-	VMOVUPS      constants<>+128(SB), Y13
-	VMOVUPS      constants<>+0(SB), Y12
-	VMOVUPS      constants<>+576(SB), Y9
-	VMOVUPS      constants<>+640(SB), Y8
+	MOVQ         shape+32(FP), R8
+	VMOVUPS      constants<>+128(SB), Y14
+	VMOVUPS      constants<>+640(SB), Y11
+	VMOVUPS      constants<>+704(SB), Y10
+	VMOVUPS      constants<>+1088(SB), Y9
 	MOVQ         $+832, R9
-	MOVQ         $+0, R8
+	MOVQ         $+0, DI
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y7
+	VPBROADCASTD X0, Y8
 	MOVQ         $+0, R12
 	CMPQ         R12, AX
 	JGE          l2
@@ -9878,47 +9129,38 @@ TEXT ·paintFillOverAVX2(SB), $0-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       Y8, Y0, Y0
-	VPCMPGTD     Y0, Y7, Y0
-	VBROADCASTSS 44(DI), Y1
-	VPAND        Y13, Y1, Y11
-	VPSRLW       $+8, Y1, Y10
-	VBROADCASTSS 40(DI), Y1
+	VPADDD       Y10, Y0, Y0
+	VPCMPGTD     Y0, Y8, Y0
+	VBROADCASTSS 44(R8), Y1
+	VPAND        Y14, Y1, Y13
+	VPSRLW       $+8, Y1, Y12
+	VBROADCASTSS 40(R8), Y1
 	VPAND        Y1, Y0, Y0
-	VCVTPS2DQ    Y0, Y15
-	VMOVQ        R8, X0
-	VPBROADCASTD X0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VSUBPS       Y12, Y0, Y0
-	VMOVUPS      Y0, Y14
-	IMUL3Q       $+832, R8, AX
+	VCVTPS2DQ    Y0, Y0
+	VPSHUFB      Y9, Y0, Y0
+	VPMULLW      Y11, Y0, Y15
+	IMUL3Q       $+832, DI, AX
 	MOVQ         SI, BX
 	ADDQ         AX, BX
 	MOVQ         height+16(FP), R10
-	SUBQ         R8, R10
+	SUBQ         DI, R10
 	MOVQ         BX, R13
 	MOVQ         $+0, R11
 	CMPQ         R11, R10
 	JGE          l4
 
 l3:
-	VMOVUPS   Y14, Y0
-	VADDPS    Y12, Y0, Y0
-	VMOVUPS   Y0, Y14
 	VMOVUPS   (R13)(R12*4), Y0
-	VPSLLD    $+16, Y15, Y1
-	VPADDD    Y1, Y15, Y1
-	VPMULLW   Y9, Y1, Y1
-	VPAND     Y13, Y0, Y2
+	VPAND     Y14, Y0, Y1
 	VPSRLW    $+8, Y0, Y0
-	VPSUBW    Y11, Y2, Y3
-	VPMULHRSW Y1, Y3, Y3
-	VPADDW    Y2, Y3, Y2
-	VPSUBW    Y10, Y0, Y3
-	VPMULHRSW Y1, Y3, Y1
-	VPADDW    Y0, Y1, Y0
+	VPSUBW    Y13, Y1, Y2
+	VPMULHRSW Y15, Y2, Y2
+	VPADDW    Y1, Y2, Y1
+	VPSUBW    Y12, Y0, Y2
+	VPMULHRSW Y15, Y2, Y2
+	VPADDW    Y0, Y2, Y0
 	VPSLLD    $+8, Y0, Y0
-	VPOR      Y0, Y2, Y0
+	VPOR      Y0, Y1, Y0
 	VMOVUPS   Y0, (R13)(R12*4)
 	ADDQ      R9, R13
 	ADDQ      $+1, R11
@@ -9938,16 +9180,16 @@ l2:
 // func paintFillOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
 TEXT ·paintFillOverAVX512(SB), $0-48
 	MOVQ         dst+0(FP), SI
-	MOVQ         shape+32(FP), DI
-	VMOVUPS      constants<>+128(SB), Z29
-	VMOVUPS      constants<>+0(SB), Z28
-	VMOVUPS      constants<>+576(SB), Z25
-	VMOVUPS      constants<>+640(SB), Z24
+	MOVQ         shape+32(FP), R8
+	VMOVUPS      constants<>+128(SB), Z30
+	VMOVUPS      constants<>+640(SB), Z27
+	VMOVUPS      constants<>+704(SB), Z26
+	VMOVUPS      constants<>+1088(SB), Z25
 	MOVQ         $+832, R9
-	MOVQ         $+0, R8
+	MOVQ         $+0, DI
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z23
+	VPBROADCASTD X0, Z24
 	MOVQ         $+0, R12
 	CMPQ         R12, AX
 	JGE          l2
@@ -9955,48 +9197,39 @@ TEXT ·paintFillOverAVX512(SB), $0-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z24, Z0, Z0
-	VPCMPGTD     Z0, Z23, K1
+	VPADDD       Z26, Z0, Z0
+	VPCMPGTD     Z0, Z24, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS 44(DI), Z1
-	VPANDD       Z29, Z1, Z27
-	VPSRLW       $+8, Z1, Z26
-	VBROADCASTSS 40(DI), Z1
+	VBROADCASTSS 44(R8), Z1
+	VPANDD       Z30, Z1, Z29
+	VPSRLW       $+8, Z1, Z28
+	VBROADCASTSS 40(R8), Z1
 	VPANDD       Z1, Z0, Z0
-	VCVTPS2DQ    Z0, Z31
-	VMOVQ        R8, X0
-	VPBROADCASTD X0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z28, Z0, Z0
-	VMOVUPS      Z0, Z30
-	IMUL3Q       $+832, R8, AX
+	VCVTPS2DQ    Z0, Z0
+	VPSHUFB      Z25, Z0, Z0
+	VPMULLW      Z27, Z0, Z31
+	IMUL3Q       $+832, DI, AX
 	MOVQ         SI, BX
 	ADDQ         AX, BX
 	MOVQ         height+16(FP), R10
-	SUBQ         R8, R10
+	SUBQ         DI, R10
 	MOVQ         BX, R13
 	MOVQ         $+0, R11
 	CMPQ         R11, R10
 	JGE          l4
 
 l3:
-	VMOVUPS   Z30, Z0
-	VADDPS    Z28, Z0, Z0
-	VMOVUPS   Z0, Z30
 	VMOVUPS   (R13)(R12*4), Z0
-	VPSLLD    $+16, Z31, Z1
-	VPADDD    Z1, Z31, Z1
-	VPMULLW   Z25, Z1, Z1
-	VPANDD    Z29, Z0, Z2
+	VPANDD    Z30, Z0, Z1
 	VPSRLW    $+8, Z0, Z0
-	VPSUBW    Z27, Z2, Z3
-	VPMULHRSW Z1, Z3, Z3
-	VPADDW    Z2, Z3, Z2
-	VPSUBW    Z26, Z0, Z3
-	VPMULHRSW Z1, Z3, Z1
-	VPADDW    Z0, Z1, Z0
+	VPSUBW    Z29, Z1, Z2
+	VPMULHRSW Z31, Z2, Z2
+	VPADDW    Z1, Z2, Z1
+	VPSUBW    Z28, Z0, Z2
+	VPMULHRSW Z31, Z2, Z2
+	VPADDW    Z0, Z2, Z0
 	VPSLLD    $+8, Z0, Z0
-	VPORD     Z0, Z2, Z0
+	VPORD     Z0, Z1, Z0
 	VMOVUPS   Z0, (R13)(R12*4)
 	ADDQ      R9, R13
 	ADDQ      $+1, R11
@@ -10016,17 +9249,16 @@ l2:
 // func paintFillAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
 TEXT ·paintFillAddAVX2(SB), $0-48
 	MOVQ         dst+0(FP), SI
-	MOVQ         shape+32(FP), DI
-	VMOVUPS      constants<>+128(SB), Y8
-	VMOVUPS      constants<>+0(SB), Y12
-	VMOVUPS      constants<>+832(SB), Y13
-	VMOVUPS      constants<>+896(SB), Y9
-	VMOVUPS      constants<>+640(SB), Y7
+	MOVQ         shape+32(FP), R8
+	VMOVUPS      constants<>+128(SB), Y13
+	VMOVUPS      constants<>+1216(SB), Y14
+	VMOVUPS      constants<>+512(SB), Y12
+	VMOVUPS      constants<>+704(SB), Y11
 	MOVQ         $+832, R9
-	MOVQ         $+0, R8
+	MOVQ         $+0, DI
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y6
+	VPBROADCASTD X0, Y10
 	MOVQ         $+0, R12
 	CMPQ         R12, AX
 	JGE          l2
@@ -10034,42 +9266,34 @@ TEXT ·paintFillAddAVX2(SB), $0-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       Y7, Y0, Y0
-	VPCMPGTD     Y0, Y6, Y0
-	VBROADCASTSS 44(DI), Y1
-	VPAND        Y8, Y1, Y11
-	VPSRLW       $+8, Y1, Y10
-	VBROADCASTSS 40(DI), Y1
-	VPAND        Y1, Y0, Y0
-	VCVTPS2DQ    Y0, Y15
-	VMOVQ        R8, X0
-	VPBROADCASTD X0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VSUBPS       Y12, Y0, Y0
-	VMOVUPS      Y0, Y14
-	IMUL3Q       $+832, R8, AX
+	VPADDD       Y11, Y0, Y0
+	VPCMPGTD     Y0, Y10, Y0
+	VBROADCASTSS 44(R8), Y1
+	VPAND        Y13, Y1, Y2
+	VPSRLW       $+8, Y1, Y1
+	VBROADCASTSS 40(R8), Y3
+	VPAND        Y3, Y0, Y0
+	VCVTPS2DQ    Y0, Y0
+	VPMULLD      Y0, Y2, Y2
+	VPMULLD      Y0, Y1, Y0
+	VPADDD       Y14, Y2, Y1
+	VPADDD       Y14, Y0, Y0
+	VPSRLW       $+8, Y1, Y1
+	VPAND        Y12, Y0, Y0
+	VPOR         Y0, Y1, Y15
+	IMUL3Q       $+832, DI, AX
 	MOVQ         SI, BX
 	ADDQ         AX, BX
 	MOVQ         height+16(FP), R10
-	SUBQ         R8, R10
+	SUBQ         DI, R10
 	MOVQ         BX, R13
 	MOVQ         $+0, R11
 	CMPQ         R11, R10
 	JGE          l4
 
 l3:
-	VMOVUPS  Y14, Y0
-	VADDPS   Y12, Y0, Y0
-	VMOVUPS  Y0, Y14
 	VMOVUPS  (R13)(R12*4), Y0
-	VPMULLD  Y15, Y11, Y1
-	VPMULLD  Y15, Y10, Y2
-	VPADDD   Y13, Y1, Y1
-	VPADDD   Y13, Y2, Y2
-	VPSRLW   $+8, Y1, Y1
-	VPAND    Y9, Y2, Y2
-	VPOR     Y2, Y1, Y1
-	VPADDUSB Y1, Y0, Y0
+	VPADDUSB Y0, Y15, Y0
 	VMOVUPS  Y0, (R13)(R12*4)
 	ADDQ     R9, R13
 	ADDQ     $+1, R11
@@ -10089,17 +9313,16 @@ l2:
 // func paintFillAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
 TEXT ·paintFillAddAVX512(SB), $0-48
 	MOVQ         dst+0(FP), SI
-	MOVQ         shape+32(FP), DI
-	VMOVUPS      constants<>+128(SB), Z24
-	VMOVUPS      constants<>+0(SB), Z28
-	VMOVUPS      constants<>+832(SB), Z29
-	VMOVUPS      constants<>+896(SB), Z25
-	VMOVUPS      constants<>+640(SB), Z23
+	MOVQ         shape+32(FP), R8
+	VMOVUPS      constants<>+128(SB), Z29
+	VMOVUPS      constants<>+1216(SB), Z30
+	VMOVUPS      constants<>+512(SB), Z28
+	VMOVUPS      constants<>+704(SB), Z27
 	MOVQ         $+832, R9
-	MOVQ         $+0, R8
+	MOVQ         $+0, DI
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z22
+	VPBROADCASTD X0, Z26
 	MOVQ         $+0, R12
 	CMPQ         R12, AX
 	JGE          l2
@@ -10107,43 +9330,35 @@ TEXT ·paintFillAddAVX512(SB), $0-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z23, Z0, Z0
-	VPCMPGTD     Z0, Z22, K1
+	VPADDD       Z27, Z0, Z0
+	VPCMPGTD     Z0, Z26, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS 44(DI), Z1
-	VPANDD       Z24, Z1, Z27
-	VPSRLW       $+8, Z1, Z26
-	VBROADCASTSS 40(DI), Z1
-	VPANDD       Z1, Z0, Z0
-	VCVTPS2DQ    Z0, Z31
-	VMOVQ        R8, X0
-	VPBROADCASTD X0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z28, Z0, Z0
-	VMOVUPS      Z0, Z30
-	IMUL3Q       $+832, R8, AX
+	VBROADCASTSS 44(R8), Z1
+	VPANDD       Z29, Z1, Z2
+	VPSRLW       $+8, Z1, Z1
+	VBROADCASTSS 40(R8), Z3
+	VPANDD       Z3, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPMULLD      Z0, Z2, Z2
+	VPMULLD      Z0, Z1, Z0
+	VPADDD       Z30, Z2, Z1
+	VPADDD       Z30, Z0, Z0
+	VPSRLW       $+8, Z1, Z1
+	VPANDD       Z28, Z0, Z0
+	VPORD        Z0, Z1, Z31
+	IMUL3Q       $+832, DI, AX
 	MOVQ         SI, BX
 	ADDQ         AX, BX
 	MOVQ         height+16(FP), R10
-	SUBQ         R8, R10
+	SUBQ         DI, R10
 	MOVQ         BX, R13
 	MOVQ         $+0, R11
 	CMPQ         R11, R10
 	JGE          l4
 
 l3:
-	VMOVUPS  Z30, Z0
-	VADDPS   Z28, Z0, Z0
-	VMOVUPS  Z0, Z30
 	VMOVUPS  (R13)(R12*4), Z0
-	VPMULLD  Z31, Z27, Z1
-	VPMULLD  Z31, Z26, Z2
-	VPADDD   Z29, Z1, Z1
-	VPADDD   Z29, Z2, Z2
-	VPSRLW   $+8, Z1, Z1
-	VPANDD   Z25, Z2, Z2
-	VPORD    Z2, Z1, Z1
-	VPADDUSB Z1, Z0, Z0
+	VPADDUSB Z0, Z31, Z0
 	VMOVUPS  Z0, (R13)(R12*4)
 	ADDQ     R9, R13
 	ADDQ     $+1, R11
@@ -10167,9 +9382,10 @@ TEXT ·paintTracedOverAVX2(SB), $72-48
 	MOVQ         dst+0(FP), SI
 	MOVQ         height+16(FP), R9
 	VMOVUPS      constants<>+128(SB), Y13
-	VMOVUPS      constants<>+64(SB), Y9
-	VMOVUPS      constants<>+576(SB), Y12
-	VMOVUPS      constants<>+640(SB), Y8
+	VMOVUPS      constants<>+64(SB), Y8
+	VMOVUPS      constants<>+640(SB), Y12
+	VMOVUPS      constants<>+704(SB), Y7
+	VMOVUPS      constants<>+1088(SB), Y11
 	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), BX
@@ -10178,11 +9394,11 @@ TEXT ·paintTracedOverAVX2(SB), $72-48
 	IMUL3Q       $+4, AX, DI
 	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 44(AX), Y0
-	VPAND        Y13, Y0, Y11
-	VPSRLW       $+8, Y0, Y10
+	VPAND        Y13, Y0, Y10
+	VPSRLW       $+8, Y0, Y9
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y7
+	VPBROADCASTD X0, Y6
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l2
@@ -10190,12 +9406,12 @@ TEXT ·paintTracedOverAVX2(SB), $72-48
 l1:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       Y8, Y0, Y0
-	VPCMPGTD     Y0, Y7, Y0
+	VPADDD       Y7, Y0, Y0
+	VPCMPGTD     Y0, Y6, Y0
 	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y15
-	VPCMPEQD     Y9, Y9, Y1
+	VPCMPEQD     Y8, Y8, Y1
 	VPANDN       Y1, Y0, Y14
 	MOVQ         SI, R12
 	MOVQ         (R14), R11
@@ -10207,18 +9423,17 @@ l3:
 	VMOVUPS   (R11)(R13*4), Y0
 	VPAND     Y0, Y14, Y1
 	VMOVUPS   Y1, (R11)(R13*4)
-	VMOVUPS   (R12)(R13*4), Y1
 	VMULPS    Y15, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPSLLD    $+16, Y0, Y2
-	VPADDD    Y2, Y0, Y0
+	VPSHUFB   Y11, Y0, Y0
 	VPMULLW   Y12, Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
 	VPAND     Y13, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBW    Y11, Y2, Y3
+	VPSUBW    Y10, Y2, Y3
 	VPMULHRSW Y0, Y3, Y3
 	VPADDW    Y2, Y3, Y2
-	VPSUBW    Y10, Y1, Y3
+	VPSUBW    Y9, Y1, Y3
 	VPMULHRSW Y0, Y3, Y0
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
@@ -10247,9 +9462,10 @@ TEXT ·paintTracedOverAVX512(SB), $72-48
 	MOVQ         dst+0(FP), SI
 	MOVQ         height+16(FP), R9
 	VMOVUPS      constants<>+128(SB), Z29
-	VMOVUPS      constants<>+64(SB), Z25
-	VMOVUPS      constants<>+576(SB), Z28
-	VMOVUPS      constants<>+640(SB), Z24
+	VMOVUPS      constants<>+64(SB), Z24
+	VMOVUPS      constants<>+640(SB), Z28
+	VMOVUPS      constants<>+704(SB), Z23
+	VMOVUPS      constants<>+1088(SB), Z27
 	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), BX
@@ -10258,11 +9474,11 @@ TEXT ·paintTracedOverAVX512(SB), $72-48
 	IMUL3Q       $+4, AX, DI
 	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 44(AX), Z0
-	VPANDD       Z29, Z0, Z27
-	VPSRLW       $+8, Z0, Z26
+	VPANDD       Z29, Z0, Z26
+	VPSRLW       $+8, Z0, Z25
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z23
+	VPBROADCASTD X0, Z22
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l2
@@ -10270,13 +9486,13 @@ TEXT ·paintTracedOverAVX512(SB), $72-48
 l1:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z24, Z0, Z0
-	VPCMPGTD     Z0, Z23, K1
+	VPADDD       Z23, Z0, Z0
+	VPCMPGTD     Z0, Z22, K1
 	VPMOVM2D     K1, Z0
 	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z31
-	VPCMPEQD     Z25, Z25, K1
+	VPCMPEQD     Z24, Z24, K1
 	VPMOVM2D     K1, Z1
 	VPANDND      Z1, Z0, Z30
 	MOVQ         SI, R12
@@ -10289,18 +9505,17 @@ l3:
 	VMOVUPS   (R11)(R13*4), Z0
 	VPANDD    Z0, Z30, Z1
 	VMOVUPS   Z1, (R11)(R13*4)
-	VMOVUPS   (R12)(R13*4), Z1
 	VMULPS    Z31, Z0, Z0
 	VCVTPS2DQ Z0, Z0
-	VPSLLD    $+16, Z0, Z2
-	VPADDD    Z2, Z0, Z0
+	VPSHUFB   Z27, Z0, Z0
 	VPMULLW   Z28, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
 	VPANDD    Z29, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
-	VPSUBW    Z27, Z2, Z3
+	VPSUBW    Z26, Z2, Z3
 	VPMULHRSW Z0, Z3, Z3
 	VPADDW    Z2, Z3, Z2
-	VPSUBW    Z26, Z1, Z3
+	VPSUBW    Z25, Z1, Z3
 	VPMULHRSW Z0, Z3, Z0
 	VPADDW    Z1, Z0, Z0
 	VPSLLD    $+8, Z0, Z0
@@ -10329,9 +9544,9 @@ TEXT ·paintTracedAddAVX2(SB), $72-48
 	MOVQ         dst+0(FP), SI
 	MOVQ         height+16(FP), R9
 	VMOVUPS      constants<>+64(SB), Y9
-	VMOVUPS      constants<>+832(SB), Y15
-	VMOVUPS      constants<>+896(SB), Y12
-	VMOVUPS      constants<>+640(SB), Y8
+	VMOVUPS      constants<>+1216(SB), Y15
+	VMOVUPS      constants<>+512(SB), Y12
+	VMOVUPS      constants<>+704(SB), Y8
 	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), BX
@@ -10369,17 +9584,17 @@ l3:
 	VMOVUPS   (R11)(R13*4), Y0
 	VPAND     Y0, Y13, Y1
 	VMOVUPS   Y1, (R11)(R13*4)
-	VMOVUPS   (R12)(R13*4), Y1
 	VMULPS    Y14, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPMULLD   Y0, Y11, Y2
+	VPMULLD   Y0, Y11, Y1
 	VPMULLD   Y0, Y10, Y0
-	VPADDD    Y15, Y2, Y2
+	VPADDD    Y15, Y1, Y1
 	VPADDD    Y15, Y0, Y0
-	VPSRLW    $+8, Y2, Y2
+	VPSRLW    $+8, Y1, Y1
 	VPAND     Y12, Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VPADDUSB  Y0, Y1, Y0
+	VPOR      Y0, Y1, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VPADDUSB  Y1, Y0, Y0
 	VMOVUPS   Y0, (R12)(R13*4)
 	ADDQ      R8, R12
 	ADDQ      DI, R11
@@ -10404,9 +9619,9 @@ TEXT ·paintTracedAddAVX512(SB), $72-48
 	MOVQ         dst+0(FP), SI
 	MOVQ         height+16(FP), R9
 	VMOVUPS      constants<>+64(SB), Z25
-	VMOVUPS      constants<>+832(SB), Z31
-	VMOVUPS      constants<>+896(SB), Z28
-	VMOVUPS      constants<>+640(SB), Z24
+	VMOVUPS      constants<>+1216(SB), Z31
+	VMOVUPS      constants<>+512(SB), Z28
+	VMOVUPS      constants<>+704(SB), Z24
 	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), BX
@@ -10446,17 +9661,17 @@ l3:
 	VMOVUPS   (R11)(R13*4), Z0
 	VPANDD    Z0, Z29, Z1
 	VMOVUPS   Z1, (R11)(R13*4)
-	VMOVUPS   (R12)(R13*4), Z1
 	VMULPS    Z30, Z0, Z0
 	VCVTPS2DQ Z0, Z0
-	VPMULLD   Z0, Z27, Z2
+	VPMULLD   Z0, Z27, Z1
 	VPMULLD   Z0, Z26, Z0
-	VPADDD    Z31, Z2, Z2
+	VPADDD    Z31, Z1, Z1
 	VPADDD    Z31, Z0, Z0
-	VPSRLW    $+8, Z2, Z2
+	VPSRLW    $+8, Z1, Z1
 	VPANDD    Z28, Z0, Z0
-	VPORD     Z0, Z2, Z0
-	VPADDUSB  Z0, Z1, Z0
+	VPORD     Z0, Z1, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VPADDUSB  Z1, Z0, Z0
 	VMOVUPS   Z0, (R12)(R13*4)
 	ADDQ      R8, R12
 	ADDQ      DI, R11
@@ -10475,14 +9690,17 @@ l2:
 	RET
 
 // func paintWindingOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintWindingOverAVX2(SB), $0-48
+TEXT ·paintWindingOverAVX2(SB), $96-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
 	MOVQ         height+16(FP), R9
 	VMOVUPS      constants<>+128(SB), Y12
 	VMOVUPS      constants<>+64(SB), Y14
-	VMOVUPS      constants<>+960(SB), Y11
+	VMOVUPS      constants<>+1280(SB), Y11
 	VMOVUPS      constants<>+0(SB), Y10
-	VMOVUPS      constants<>+576(SB), Y9
-	VMOVUPS      constants<>+640(SB), Y6
+	VMOVUPS      constants<>+640(SB), Y9
+	VMOVUPS      constants<>+704(SB), Y5
+	VMOVUPS      constants<>+1088(SB), Y8
 	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), SI
@@ -10490,11 +9708,12 @@ TEXT ·paintWindingOverAVX2(SB), $0-48
 	IMUL3Q       $+4, AX, DI
 	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 44(AX), Y0
-	VPAND        Y12, Y0, Y8
-	VPSRLW       $+8, Y0, Y7
+	VPAND        Y12, Y0, Y7
+	VPSRLW       $+8, Y0, Y6
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y5
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, (R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l2
@@ -10502,8 +9721,9 @@ TEXT ·paintWindingOverAVX2(SB), $0-48
 l1:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       Y6, Y0, Y0
-	VPCMPGTD     Y0, Y5, Y0
+	VPADDD       Y5, Y0, Y0
+	VMOVUPS      (R14), Y1
+	VPCMPGTD     Y0, Y1, Y0
 	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y13
@@ -10522,18 +9742,17 @@ l3:
 	VMOVUPS   Y0, Y15
 	VPAND     Y11, Y0, Y0
 	VMINPS    Y10, Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
 	VMULPS    Y13, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPSLLD    $+16, Y0, Y2
-	VPADDD    Y2, Y0, Y0
+	VPSHUFB   Y8, Y0, Y0
 	VPMULLW   Y9, Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
 	VPAND     Y12, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBW    Y8, Y2, Y3
+	VPSUBW    Y7, Y2, Y3
 	VPMULHRSW Y0, Y3, Y3
 	VPADDW    Y2, Y3, Y2
-	VPSUBW    Y7, Y1, Y3
+	VPSUBW    Y6, Y1, Y3
 	VPMULHRSW Y0, Y3, Y0
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
@@ -10566,10 +9785,11 @@ TEXT ·paintWindingOverAVX512(SB), $0-48
 	MOVQ         height+16(FP), R9
 	VMOVUPS      constants<>+128(SB), Z28
 	VMOVUPS      constants<>+64(SB), Z30
-	VMOVUPS      constants<>+960(SB), Z27
+	VMOVUPS      constants<>+1280(SB), Z27
 	VMOVUPS      constants<>+0(SB), Z26
-	VMOVUPS      constants<>+576(SB), Z25
-	VMOVUPS      constants<>+640(SB), Z22
+	VMOVUPS      constants<>+640(SB), Z25
+	VMOVUPS      constants<>+704(SB), Z21
+	VMOVUPS      constants<>+1088(SB), Z24
 	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), SI
@@ -10577,11 +9797,11 @@ TEXT ·paintWindingOverAVX512(SB), $0-48
 	IMUL3Q       $+4, AX, DI
 	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 44(AX), Z0
-	VPANDD       Z28, Z0, Z24
-	VPSRLW       $+8, Z0, Z23
+	VPANDD       Z28, Z0, Z23
+	VPSRLW       $+8, Z0, Z22
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z21
+	VPBROADCASTD X0, Z20
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l2
@@ -10589,8 +9809,8 @@ TEXT ·paintWindingOverAVX512(SB), $0-48
 l1:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z22, Z0, Z0
-	VPCMPGTD     Z0, Z21, K1
+	VPADDD       Z21, Z0, Z0
+	VPCMPGTD     Z0, Z20, K1
 	VPMOVM2D     K1, Z0
 	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 40(AX), Z1
@@ -10610,18 +9830,17 @@ l3:
 	VMOVUPS   Z0, Z31
 	VPANDD    Z27, Z0, Z0
 	VMINPS    Z26, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
 	VMULPS    Z29, Z0, Z0
 	VCVTPS2DQ Z0, Z0
-	VPSLLD    $+16, Z0, Z2
-	VPADDD    Z2, Z0, Z0
+	VPSHUFB   Z24, Z0, Z0
 	VPMULLW   Z25, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
 	VPANDD    Z28, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
-	VPSUBW    Z24, Z2, Z3
+	VPSUBW    Z23, Z2, Z3
 	VPMULHRSW Z0, Z3, Z3
 	VPADDW    Z2, Z3, Z2
-	VPSUBW    Z23, Z1, Z3
+	VPSUBW    Z22, Z1, Z3
 	VPMULHRSW Z0, Z3, Z0
 	VPADDW    Z1, Z0, Z0
 	VPSLLD    $+8, Z0, Z0
@@ -10653,11 +9872,11 @@ l2:
 TEXT ·paintWindingAddAVX2(SB), $0-48
 	MOVQ         height+16(FP), R9
 	VMOVUPS      constants<>+64(SB), Y13
-	VMOVUPS      constants<>+960(SB), Y11
+	VMOVUPS      constants<>+1280(SB), Y11
 	VMOVUPS      constants<>+0(SB), Y10
-	VMOVUPS      constants<>+832(SB), Y14
-	VMOVUPS      constants<>+896(SB), Y9
-	VMOVUPS      constants<>+640(SB), Y6
+	VMOVUPS      constants<>+1216(SB), Y14
+	VMOVUPS      constants<>+512(SB), Y9
+	VMOVUPS      constants<>+704(SB), Y6
 	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), SI
@@ -10697,17 +9916,17 @@ l3:
 	VMOVUPS   Y0, Y15
 	VPAND     Y11, Y0, Y0
 	VMINPS    Y10, Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
 	VMULPS    Y12, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPMULLD   Y0, Y8, Y2
+	VPMULLD   Y0, Y8, Y1
 	VPMULLD   Y0, Y7, Y0
-	VPADDD    Y14, Y2, Y2
+	VPADDD    Y14, Y1, Y1
 	VPADDD    Y14, Y0, Y0
-	VPSRLW    $+8, Y2, Y2
+	VPSRLW    $+8, Y1, Y1
 	VPAND     Y9, Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VPADDUSB  Y0, Y1, Y0
+	VPOR      Y0, Y1, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VPADDUSB  Y1, Y0, Y0
 	VMOVUPS   Y0, (R12)(R13*4)
 	ADDQ      R8, R12
 	ADDQ      DI, R11
@@ -10735,11 +9954,11 @@ l2:
 TEXT ·paintWindingAddAVX512(SB), $0-48
 	MOVQ         height+16(FP), R9
 	VMOVUPS      constants<>+64(SB), Z29
-	VMOVUPS      constants<>+960(SB), Z27
+	VMOVUPS      constants<>+1280(SB), Z27
 	VMOVUPS      constants<>+0(SB), Z26
-	VMOVUPS      constants<>+832(SB), Z30
-	VMOVUPS      constants<>+896(SB), Z25
-	VMOVUPS      constants<>+640(SB), Z22
+	VMOVUPS      constants<>+1216(SB), Z30
+	VMOVUPS      constants<>+512(SB), Z25
+	VMOVUPS      constants<>+704(SB), Z22
 	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), SI
@@ -10780,17 +9999,17 @@ l3:
 	VMOVUPS   Z0, Z31
 	VPANDD    Z27, Z0, Z0
 	VMINPS    Z26, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
 	VMULPS    Z28, Z0, Z0
 	VCVTPS2DQ Z0, Z0
-	VPMULLD   Z0, Z24, Z2
+	VPMULLD   Z0, Z24, Z1
 	VPMULLD   Z0, Z23, Z0
-	VPADDD    Z30, Z2, Z2
+	VPADDD    Z30, Z1, Z1
 	VPADDD    Z30, Z0, Z0
-	VPSRLW    $+8, Z2, Z2
+	VPSRLW    $+8, Z1, Z1
 	VPANDD    Z25, Z0, Z0
-	VPORD     Z0, Z2, Z0
-	VPADDUSB  Z0, Z1, Z0
+	VPORD     Z0, Z1, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VPADDUSB  Z1, Z0, Z0
 	VMOVUPS   Z0, (R12)(R13*4)
 	ADDQ      R8, R12
 	ADDQ      DI, R11
@@ -10821,9 +10040,9 @@ TEXT ·paintBlitOverAVX2(SB), $72-48
 	MOVQ         dst+0(FP), SI
 	MOVQ         height+16(FP), R9
 	VMOVUPS      constants<>+128(SB), Y14
-	VMOVUPS      constants<>+640(SB), Y11
-	VMOVUPS      constants<>+1088(SB), Y13
-	VMOVUPS      constants<>+512(SB), Y12
+	VMOVUPS      constants<>+704(SB), Y11
+	VMOVUPS      constants<>+1408(SB), Y13
+	VMOVUPS      constants<>+1472(SB), Y12
 	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), BX
@@ -10886,9 +10105,9 @@ TEXT ·paintBlitOverAVX512(SB), $72-48
 	MOVQ         dst+0(FP), SI
 	MOVQ         height+16(FP), R9
 	VMOVUPS      constants<>+128(SB), Z30
-	VMOVUPS      constants<>+640(SB), Z27
-	VMOVUPS      constants<>+1088(SB), Z29
-	VMOVUPS      constants<>+512(SB), Z28
+	VMOVUPS      constants<>+704(SB), Z27
+	VMOVUPS      constants<>+1408(SB), Z29
+	VMOVUPS      constants<>+1472(SB), Z28
 	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), BX
@@ -10951,13 +10170,13 @@ TEXT ·paintBlitTintedOverAVX2(SB), $72-48
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), R9
 	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+1152(SB), Y8
+	VMOVUPS      constants<>+1536(SB), Y8
 	VMOVUPS      constants<>+128(SB), Y15
-	VMOVUPS      constants<>+1216(SB), Y9
-	VMOVUPS      constants<>+832(SB), Y14
-	VMOVUPS      constants<>+640(SB), Y7
-	VMOVUPS      constants<>+1088(SB), Y11
-	VMOVUPS      constants<>+512(SB), Y10
+	VMOVUPS      constants<>+1600(SB), Y9
+	VMOVUPS      constants<>+1216(SB), Y14
+	VMOVUPS      constants<>+704(SB), Y7
+	VMOVUPS      constants<>+1408(SB), Y11
+	VMOVUPS      constants<>+1472(SB), Y10
 	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), BX
@@ -11058,13 +10277,13 @@ TEXT ·paintBlitTintedOverAVX512(SB), $72-48
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), R9
 	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+1152(SB), Z24
+	VMOVUPS      constants<>+1536(SB), Z24
 	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+1216(SB), Z25
-	VMOVUPS      constants<>+832(SB), Z30
-	VMOVUPS      constants<>+640(SB), Z23
-	VMOVUPS      constants<>+1088(SB), Z27
-	VMOVUPS      constants<>+512(SB), Z26
+	VMOVUPS      constants<>+1600(SB), Z25
+	VMOVUPS      constants<>+1216(SB), Z30
+	VMOVUPS      constants<>+704(SB), Z23
+	VMOVUPS      constants<>+1408(SB), Z27
+	VMOVUPS      constants<>+1472(SB), Z26
 	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), BX
@@ -11166,11 +10385,11 @@ TEXT ·paintBlitAddAVX2(SB), $72-48
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), R9
 	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+1152(SB), Y10
+	VMOVUPS      constants<>+1536(SB), Y10
 	VMOVUPS      constants<>+128(SB), Y14
-	VMOVUPS      constants<>+1216(SB), Y11
-	VMOVUPS      constants<>+832(SB), Y15
-	VMOVUPS      constants<>+640(SB), Y9
+	VMOVUPS      constants<>+1600(SB), Y11
+	VMOVUPS      constants<>+1216(SB), Y15
+	VMOVUPS      constants<>+704(SB), Y9
 	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), BX
@@ -11262,11 +10481,11 @@ TEXT ·paintBlitAddAVX512(SB), $72-48
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), R9
 	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+1152(SB), Z26
+	VMOVUPS      constants<>+1536(SB), Z26
 	VMOVUPS      constants<>+128(SB), Z30
-	VMOVUPS      constants<>+1216(SB), Z27
-	VMOVUPS      constants<>+832(SB), Z31
-	VMOVUPS      constants<>+640(SB), Z25
+	VMOVUPS      constants<>+1600(SB), Z27
+	VMOVUPS      constants<>+1216(SB), Z31
+	VMOVUPS      constants<>+704(SB), Z25
 	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), BX
@@ -11358,13 +10577,13 @@ TEXT ·paintUprightNearestOverAVX2(SB), $128-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), R9
-	VMOVUPS      constants<>+1280(SB), Y10
+	VMOVUPS      constants<>+1664(SB), Y10
 	VMOVUPS      constants<>+64(SB), Y8
 	VMOVUPS      constants<>+128(SB), Y13
-	VMOVUPS      constants<>+640(SB), Y9
-	VMOVUPS      constants<>+704(SB), Y7
-	VMOVUPS      constants<>+1088(SB), Y12
-	VMOVUPS      constants<>+512(SB), Y11
+	VMOVUPS      constants<>+704(SB), Y9
+	VMOVUPS      constants<>+768(SB), Y7
+	VMOVUPS      constants<>+1408(SB), Y12
+	VMOVUPS      constants<>+1472(SB), Y11
 	VBROADCASTSS x+24(FP), Y6
 	VBROADCASTSS y+28(FP), Y15
 	MOVQ         $+832, DI
@@ -11441,13 +10660,11 @@ l3:
 	VPMINSD      Y1, Y0, Y1
 	VPSHUFD      $+78, Y1, Y2
 	VPMINSD      Y2, Y1, Y1
-	VPSHUFD      $+17, Y1, Y2
+	VPSHUFD      $+177, Y1, Y2
 	VPMINSD      Y2, Y1, Y1
 	VMOVD        X1, BX
 	MOVLQSX      BX, BX
 	IMUL3Q       $+4, BX, R8
-	VMOVQ        BX, X1
-	VPBROADCASTD X1, Y1
 	VPSUBD       Y1, Y0, Y15
 	MOVQ         dst+0(FP), R13
 	MOVQ         AX, R10
@@ -11499,14 +10716,14 @@ TEXT ·paintUprightNearestOverAVX512(SB), $72-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), R9
-	VMOVUPS      constants<>+1280(SB), Z26
+	VMOVUPS      constants<>+1664(SB), Z26
 	VMOVUPS      constants<>+64(SB), Z24
 	VMOVUPS      constants<>+128(SB), Z29
-	VMOVUPS      constants<>+640(SB), Z25
-	VMOVUPS      constants<>+768(SB), Z23
-	VMOVUPS      constants<>+704(SB), Z22
-	VMOVUPS      constants<>+1088(SB), Z28
-	VMOVUPS      constants<>+512(SB), Z27
+	VMOVUPS      constants<>+704(SB), Z25
+	VMOVUPS      constants<>+1152(SB), Z23
+	VMOVUPS      constants<>+768(SB), Z22
+	VMOVUPS      constants<>+1408(SB), Z28
+	VMOVUPS      constants<>+1472(SB), Z27
 	VBROADCASTSS x+24(FP), Z21
 	VBROADCASTSS y+28(FP), Z31
 	MOVQ         $+832, DI
@@ -11585,13 +10802,11 @@ l3:
 	VPMINSD      Z2, Z1, Z1
 	VPSHUFD      $+78, Z1, Z2
 	VPMINSD      Z2, Z1, Z1
-	VPSHUFD      $+17, Z1, Z2
+	VPSHUFD      $+177, Z1, Z2
 	VPMINSD      Z2, Z1, Z1
 	VMOVD        X1, BX
 	MOVLQSX      BX, BX
 	IMUL3Q       $+4, BX, R8
-	VMOVQ        BX, X1
-	VPBROADCASTD X1, Z1
 	VPSUBD       Z1, Z0, Z30
 	MOVQ         dst+0(FP), R13
 	MOVQ         AX, R10
@@ -11641,13 +10856,13 @@ TEXT ·paintUprightNearestTintedOverAVX2(SB), $160-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), R9
-	VMOVUPS      constants<>+1280(SB), Y8
+	VMOVUPS      constants<>+1664(SB), Y8
 	VMOVUPS      constants<>+64(SB), Y6
 	VMOVUPS      constants<>+128(SB), Y14
-	VMOVUPS      constants<>+832(SB), Y13
-	VMOVUPS      constants<>+640(SB), Y7
-	VMOVUPS      constants<>+1088(SB), Y10
-	VMOVUPS      constants<>+512(SB), Y9
+	VMOVUPS      constants<>+1216(SB), Y13
+	VMOVUPS      constants<>+704(SB), Y7
+	VMOVUPS      constants<>+1408(SB), Y10
+	VMOVUPS      constants<>+1472(SB), Y9
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y15
@@ -11722,22 +10937,20 @@ l3:
 	VMINPS       Y3, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
 	VPSRLD       $+8, Y1, Y1
-	VMOVUPS      constants<>+704(SB), Y2
+	VMOVUPS      constants<>+768(SB), Y2
 	VPERMD       Y1, Y2, Y2
 	VPMINSD      Y2, Y1, Y2
 	VPSHUFD      $+78, Y2, Y3
 	VPMINSD      Y3, Y2, Y2
-	VPSHUFD      $+17, Y2, Y3
+	VPSHUFD      $+177, Y2, Y3
 	VPMINSD      Y3, Y2, Y2
 	VMOVD        X2, CX
 	MOVLQSX      CX, CX
 	IMUL3Q       $+4, CX, R8
-	VMOVQ        CX, X2
-	VPBROADCASTD X2, Y2
 	VPSUBD       Y2, Y1, Y15
 	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y0
-	VMULPS       constants<>+1152(SB), Y0, Y0
+	VMULPS       constants<>+1536(SB), Y0, Y0
 	VBROADCASTSS 44(AX), Y1
 	VPAND        Y14, Y1, Y2
 	VPSRLW       $+8, Y1, Y1
@@ -11745,7 +10958,7 @@ l3:
 	VPADDD       Y3, Y2, Y2
 	VPSRLW       $+7, Y1, Y3
 	VPADDD       Y3, Y1, Y1
-	VPAND        constants<>+1216(SB), Y2, Y3
+	VPAND        constants<>+1600(SB), Y2, Y3
 	VCVTDQ2PS    Y3, Y3
 	VMULPS       Y0, Y3, Y3
 	VCVTPS2DQ    Y3, Y3
@@ -11755,7 +10968,7 @@ l3:
 	VCVTPS2DQ    Y2, Y2
 	VPSLLD       $+16, Y2, Y2
 	VPOR         Y2, Y3, Y12
-	VPAND        constants<>+1216(SB), Y1, Y2
+	VPAND        constants<>+1600(SB), Y1, Y2
 	VCVTDQ2PS    Y2, Y2
 	VMULPS       Y0, Y2, Y2
 	VCVTPS2DQ    Y2, Y2
@@ -11824,17 +11037,17 @@ TEXT ·paintUprightNearestTintedOverAVX512(SB), $72-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), R9
-	VMOVUPS      constants<>+1280(SB), Z24
+	VMOVUPS      constants<>+1664(SB), Z24
 	VMOVUPS      constants<>+64(SB), Z22
-	VMOVUPS      constants<>+1152(SB), Z20
+	VMOVUPS      constants<>+1536(SB), Z20
 	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+1216(SB), Z21
-	VMOVUPS      constants<>+832(SB), Z30
-	VMOVUPS      constants<>+640(SB), Z23
-	VMOVUPS      constants<>+768(SB), Z19
-	VMOVUPS      constants<>+704(SB), Z18
-	VMOVUPS      constants<>+1088(SB), Z26
-	VMOVUPS      constants<>+512(SB), Z25
+	VMOVUPS      constants<>+1600(SB), Z21
+	VMOVUPS      constants<>+1216(SB), Z30
+	VMOVUPS      constants<>+704(SB), Z23
+	VMOVUPS      constants<>+1152(SB), Z19
+	VMOVUPS      constants<>+768(SB), Z18
+	VMOVUPS      constants<>+1408(SB), Z26
+	VMOVUPS      constants<>+1472(SB), Z25
 	VBROADCASTSS x+24(FP), Z17
 	VBROADCASTSS y+28(FP), Z29
 	MOVQ         $+832, DI
@@ -11913,13 +11126,11 @@ l3:
 	VPMINSD      Z3, Z2, Z2
 	VPSHUFD      $+78, Z2, Z3
 	VPMINSD      Z3, Z2, Z2
-	VPSHUFD      $+17, Z2, Z3
+	VPSHUFD      $+177, Z2, Z3
 	VPMINSD      Z3, Z2, Z2
 	VMOVD        X2, CX
 	MOVLQSX      CX, CX
 	IMUL3Q       $+4, CX, R8
-	VMOVQ        CX, X2
-	VPBROADCASTD X2, Z2
 	VPSUBD       Z2, Z1, Z29
 	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z0
@@ -12008,13 +11219,13 @@ TEXT ·paintUprightNearestAddAVX2(SB), $160-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), R9
-	VMOVUPS      constants<>+1280(SB), Y10
+	VMOVUPS      constants<>+1664(SB), Y10
 	VMOVUPS      constants<>+64(SB), Y8
-	VMOVUPS      constants<>+1152(SB), Y6
+	VMOVUPS      constants<>+1536(SB), Y6
 	VMOVUPS      constants<>+128(SB), Y13
-	VMOVUPS      constants<>+1216(SB), Y7
-	VMOVUPS      constants<>+832(SB), Y14
-	VMOVUPS      constants<>+640(SB), Y9
+	VMOVUPS      constants<>+1600(SB), Y7
+	VMOVUPS      constants<>+1216(SB), Y14
+	VMOVUPS      constants<>+704(SB), Y9
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y15
@@ -12089,18 +11300,16 @@ l3:
 	VMINPS       Y3, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
 	VPSRLD       $+8, Y1, Y1
-	VMOVUPS      constants<>+704(SB), Y2
+	VMOVUPS      constants<>+768(SB), Y2
 	VPERMD       Y1, Y2, Y2
 	VPMINSD      Y2, Y1, Y2
 	VPSHUFD      $+78, Y2, Y3
 	VPMINSD      Y3, Y2, Y2
-	VPSHUFD      $+17, Y2, Y3
+	VPSHUFD      $+177, Y2, Y3
 	VPMINSD      Y3, Y2, Y2
 	VMOVD        X2, CX
 	MOVLQSX      CX, CX
 	IMUL3Q       $+4, CX, R8
-	VMOVQ        CX, X2
-	VPBROADCASTD X2, Y2
 	VPSUBD       Y2, Y1, Y15
 	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y0
@@ -12182,15 +11391,15 @@ TEXT ·paintUprightNearestAddAVX512(SB), $72-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), R9
-	VMOVUPS      constants<>+1280(SB), Z26
+	VMOVUPS      constants<>+1664(SB), Z26
 	VMOVUPS      constants<>+64(SB), Z24
-	VMOVUPS      constants<>+1152(SB), Z22
+	VMOVUPS      constants<>+1536(SB), Z22
 	VMOVUPS      constants<>+128(SB), Z30
-	VMOVUPS      constants<>+1216(SB), Z23
-	VMOVUPS      constants<>+832(SB), Z31
-	VMOVUPS      constants<>+640(SB), Z25
-	VMOVUPS      constants<>+768(SB), Z21
-	VMOVUPS      constants<>+704(SB), Z20
+	VMOVUPS      constants<>+1600(SB), Z23
+	VMOVUPS      constants<>+1216(SB), Z31
+	VMOVUPS      constants<>+704(SB), Z25
+	VMOVUPS      constants<>+1152(SB), Z21
+	VMOVUPS      constants<>+768(SB), Z20
 	VBROADCASTSS x+24(FP), Z19
 	VBROADCASTSS y+28(FP), Z29
 	MOVQ         $+832, DI
@@ -12269,13 +11478,11 @@ l3:
 	VPMINSD      Z3, Z2, Z2
 	VPSHUFD      $+78, Z2, Z3
 	VPMINSD      Z3, Z2, Z2
-	VPSHUFD      $+17, Z2, Z3
+	VPSHUFD      $+177, Z2, Z3
 	VPMINSD      Z3, Z2, Z2
 	VMOVD        X2, CX
 	MOVLQSX      CX, CX
 	IMUL3Q       $+4, CX, R8
-	VMOVQ        CX, X2
-	VPBROADCASTD X2, Z2
 	VPSUBD       Z2, Z1, Z29
 	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z0
@@ -12354,10 +11561,10 @@ l4:
 TEXT ·paintUprightBilinearOverAVX2(SB), $160-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	VMOVUPS      constants<>+576(SB), Y10
+	VMOVUPS      constants<>+640(SB), Y10
 	VMOVUPS      constants<>+128(SB), Y14
-	VMOVUPS      constants<>+1088(SB), Y8
-	VMOVUPS      constants<>+512(SB), Y7
+	VMOVUPS      constants<>+1088(SB), Y9
+	VMOVUPS      constants<>+1408(SB), Y7
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y13
@@ -12374,12 +11581,12 @@ TEXT ·paintUprightBilinearOverAVX2(SB), $160-48
 	VPSLLD       $+2, Y0, Y15
 	MOVQ         shape+32(FP), BX
 	VBROADCASTSS 28(BX), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y12
+	VMULPS       constants<>+1664(SB), Y0, Y12
 	VBROADCASTSS 36(BX), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
 	VBROADCASTSS 16(AX), Y1
-	VMULPS       constants<>+1280(SB), Y1, Y11
-	VSUBPS       constants<>+1344(SB), Y0, Y9
+	VMULPS       constants<>+1664(SB), Y1, Y11
+	VSUBPS       constants<>+1728(SB), Y0, Y8
 	MOVQ         $+0, R13
 	MOVQ         height+16(FP), AX
 	CMPQ         R13, AX
@@ -12388,11 +11595,11 @@ TEXT ·paintUprightBilinearOverAVX2(SB), $160-48
 l1:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       Y13, Y0, Y0
 	VMULPS       Y12, Y0, Y0
-	VADDPS       Y9, Y0, Y0
+	VADDPS       Y8, Y0, Y0
 	VMAXPS       constants<>+64(SB), Y0, Y0
 	VMINPS       Y11, Y0, Y0
 	VCVTPS2DQ    Y0, Y0
@@ -12400,11 +11607,11 @@ l1:
 	VPMULLD      Y15, Y1, Y1
 	MOVQ         source+40(FP), AX
 	VMOVUPS      Y1, 20(AX)(R13*4)
-	VPADDD       constants<>+1408(SB), Y0, Y1
+	VPADDD       constants<>+1792(SB), Y0, Y1
 	VPSRLD       $+8, Y1, Y1
 	VPMULLD      Y15, Y1, Y1
 	VMOVUPS      Y1, 404(AX)(R13*4)
-	VPAND        constants<>+1408(SB), Y0, Y0
+	VPAND        constants<>+1792(SB), Y0, Y0
 	VMOVUPS      Y0, 788(AX)(R13*4)
 	ADDQ         $+8, R13
 	MOVQ         height+16(FP), AX
@@ -12423,21 +11630,21 @@ l2:
 l3:
 	VMOVQ        R8, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
 	VMOVUPS      64(R14), Y1
-	VPCMPGTD     Y0, Y1, Y9
+	VPCMPGTD     Y0, Y1, Y8
 	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 24(AX), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
 	VBROADCASTSS 32(AX), Y1
-	VMULPS       constants<>+1280(SB), Y1, Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Y2
-	VMULPS       constants<>+1280(SB), Y2, Y2
-	VSUBPS       constants<>+1344(SB), Y1, Y1
+	VMULPS       constants<>+1664(SB), Y2, Y2
+	VSUBPS       constants<>+1728(SB), Y1, Y1
 	VMOVQ        R8, X3
 	VPBROADCASTD X3, Y3
-	VPADDD       constants<>+640(SB), Y3, Y3
+	VPADDD       constants<>+704(SB), Y3, Y3
 	VCVTDQ2PS    Y3, Y3
 	VADDPS       (R14), Y3, Y3
 	VMULPS       Y0, Y3, Y0
@@ -12446,22 +11653,19 @@ l3:
 	VMINPS       Y2, Y0, Y0
 	VCVTPS2DQ    Y0, Y0
 	VPSRLD       $+8, Y0, Y1
-	VMOVUPS      constants<>+704(SB), Y2
+	VMOVUPS      constants<>+768(SB), Y2
 	VPERMD       Y1, Y2, Y2
 	VPMINSD      Y2, Y1, Y2
 	VPSHUFD      $+78, Y2, Y3
 	VPMINSD      Y3, Y2, Y2
-	VPSHUFD      $+17, Y2, Y3
+	VPSHUFD      $+177, Y2, Y3
 	VPMINSD      Y3, Y2, Y2
 	VMOVD        X2, BX
 	MOVLQSX      BX, BX
 	IMUL3Q       $+4, BX, R13
-	VMOVQ        BX, X2
-	VPBROADCASTD X2, Y2
 	VPSUBD       Y2, Y1, Y15
-	VPAND        constants<>+1408(SB), Y0, Y0
-	VPSLLD       $+16, Y0, Y1
-	VPADDD       Y1, Y0, Y0
+	VPAND        constants<>+1792(SB), Y0, Y0
+	VPSHUFB      Y9, Y0, Y0
 	VPMULLW      Y10, Y0, Y13
 	MOVQ         48(R14), SI
 	VMOVUPS      constants<>+64(SB), Y12
@@ -12532,8 +11736,7 @@ l7:
 	VPMULHRSW    Y13, Y2, Y2
 	VPADDW       Y0, Y2, Y0
 	VBROADCASTSS 788(R12), Y2
-	VPSLLD       $+16, Y2, Y3
-	VPADDD       Y3, Y2, Y2
+	VPSHUFB      Y9, Y2, Y2
 	VPMULLW      Y10, Y2, Y2
 	VMOVUPS      Y12, Y3
 	VMOVUPS      Y11, Y4
@@ -12548,10 +11751,11 @@ l7:
 	MOVQ         R9, SI
 	VPSLLD       $+8, Y2, Y0
 	VPOR         Y0, Y3, Y0
-	VPAND        Y0, Y9, Y0
+	VPAND        Y0, Y8, Y0
 	VMOVUPS      (R11)(R8*4), Y1
-	VPSHUFB      Y8, Y0, Y2
-	VPXOR        Y7, Y2, Y2
+	VPSHUFB      Y7, Y0, Y2
+	VMOVUPS      constants<>+1472(SB), Y3
+	VPXOR        Y3, Y2, Y2
 	VPSRLW       $+1, Y2, Y2
 	VPAND        Y14, Y1, Y3
 	VPSRLW       $+8, Y1, Y1
@@ -12584,18 +11788,19 @@ l4:
 TEXT ·paintUprightBilinearOverAVX512(SB), $96-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	VMOVUPS      constants<>+1280(SB), Z21
-	VMOVUPS      constants<>+1344(SB), Z18
-	VMOVUPS      constants<>+64(SB), Z22
-	VMOVUPS      constants<>+1408(SB), Z20
-	VMOVUPS      constants<>+576(SB), Z26
+	VMOVUPS      constants<>+1664(SB), Z20
+	VMOVUPS      constants<>+1728(SB), Z17
+	VMOVUPS      constants<>+64(SB), Z21
+	VMOVUPS      constants<>+1792(SB), Z19
+	VMOVUPS      constants<>+640(SB), Z26
 	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+640(SB), Z19
-	VMOVUPS      constants<>+768(SB), Z17
-	VMOVUPS      constants<>+704(SB), Z16
-	VMOVUPS      constants<>+1088(SB), Z24
-	VMOVUPS      constants<>+512(SB), Z23
-	VBROADCASTSS x+24(FP), Z15
+	VMOVUPS      constants<>+704(SB), Z18
+	VMOVUPS      constants<>+1152(SB), Z16
+	VMOVUPS      constants<>+768(SB), Z15
+	VMOVUPS      constants<>+1088(SB), Z25
+	VMOVUPS      constants<>+1408(SB), Z23
+	VMOVUPS      constants<>+1472(SB), Z22
+	VBROADCASTSS x+24(FP), Z14
 	VBROADCASTSS y+28(FP), Z29
 	MOVQ         $+832, AX
 	MOVQ         AX, (R14)
@@ -12610,12 +11815,12 @@ TEXT ·paintUprightBilinearOverAVX512(SB), $96-48
 	VPSLLD       $+2, Z0, Z30
 	MOVQ         shape+32(FP), BX
 	VBROADCASTSS 28(BX), Z0
-	VMULPS       Z21, Z0, Z28
+	VMULPS       Z20, Z0, Z28
 	VBROADCASTSS 36(BX), Z0
-	VMULPS       Z21, Z0, Z0
+	VMULPS       Z20, Z0, Z0
 	VBROADCASTSS 16(AX), Z1
-	VMULPS       Z21, Z1, Z27
-	VSUBPS       Z18, Z0, Z25
+	VMULPS       Z20, Z1, Z27
+	VSUBPS       Z17, Z0, Z24
 	MOVQ         $+0, R13
 	MOVQ         height+16(FP), AX
 	CMPQ         R13, AX
@@ -12624,23 +11829,23 @@ TEXT ·paintUprightBilinearOverAVX512(SB), $96-48
 l1:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z19, Z0, Z0
+	VPADDD       Z18, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VADDPS       Z29, Z0, Z0
 	VMULPS       Z28, Z0, Z0
-	VADDPS       Z25, Z0, Z0
-	VMAXPS       Z22, Z0, Z0
+	VADDPS       Z24, Z0, Z0
+	VMAXPS       Z21, Z0, Z0
 	VMINPS       Z27, Z0, Z0
 	VCVTPS2DQ    Z0, Z0
 	VPSRLD       $+8, Z0, Z1
 	VPMULLD      Z30, Z1, Z1
 	MOVQ         source+40(FP), AX
 	VMOVUPS      Z1, 20(AX)(R13*4)
-	VPADDD       Z20, Z0, Z1
+	VPADDD       Z19, Z0, Z1
 	VPSRLD       $+8, Z1, Z1
 	VPMULLD      Z30, Z1, Z1
 	VMOVUPS      Z1, 404(AX)(R13*4)
-	VPANDD       Z20, Z0, Z0
+	VPANDD       Z19, Z0, Z0
 	VMOVUPS      Z0, 788(AX)(R13*4)
 	ADDQ         $+16, R13
 	MOVQ         height+16(FP), AX
@@ -12650,7 +11855,7 @@ l1:
 l2:
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z14
+	VPBROADCASTD X0, Z13
 	MOVQ         $+0, R8
 	CMPQ         R8, AX
 	JGE          l4
@@ -12658,50 +11863,47 @@ l2:
 l3:
 	VMOVQ        R8, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z19, Z0, Z0
-	VPCMPGTD     Z0, Z14, K1
-	VPMOVM2D     K1, Z25
+	VPADDD       Z18, Z0, Z0
+	VPCMPGTD     Z0, Z13, K1
+	VPMOVM2D     K1, Z24
 	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 24(AX), Z0
-	VMULPS       Z21, Z0, Z0
+	VMULPS       Z20, Z0, Z0
 	VBROADCASTSS 32(AX), Z1
-	VMULPS       Z21, Z1, Z1
+	VMULPS       Z20, Z1, Z1
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Z2
-	VMULPS       Z21, Z2, Z2
-	VSUBPS       Z18, Z1, Z1
+	VMULPS       Z20, Z2, Z2
+	VSUBPS       Z17, Z1, Z1
 	VMOVQ        R8, X3
 	VPBROADCASTD X3, Z3
-	VPADDD       Z19, Z3, Z3
+	VPADDD       Z18, Z3, Z3
 	VCVTDQ2PS    Z3, Z3
-	VADDPS       Z15, Z3, Z3
+	VADDPS       Z14, Z3, Z3
 	VMULPS       Z0, Z3, Z0
 	VADDPS       Z1, Z0, Z0
-	VMAXPS       Z22, Z0, Z0
+	VMAXPS       Z21, Z0, Z0
 	VMINPS       Z2, Z0, Z0
 	VCVTPS2DQ    Z0, Z0
 	VPSRLD       $+8, Z0, Z1
-	VPERMD       Z1, Z17, Z2
+	VPERMD       Z1, Z16, Z2
 	VPMINSD      Z2, Z1, Z2
-	VPERMD       Z2, Z16, Z3
+	VPERMD       Z2, Z15, Z3
 	VPMINSD      Z3, Z2, Z2
 	VPSHUFD      $+78, Z2, Z3
 	VPMINSD      Z3, Z2, Z2
-	VPSHUFD      $+17, Z2, Z3
+	VPSHUFD      $+177, Z2, Z3
 	VPMINSD      Z3, Z2, Z2
 	VMOVD        X2, BX
 	MOVLQSX      BX, BX
 	IMUL3Q       $+4, BX, R13
-	VMOVQ        BX, X2
-	VPBROADCASTD X2, Z2
 	VPSUBD       Z2, Z1, Z30
-	VPANDD       Z20, Z0, Z0
-	VPSLLD       $+16, Z0, Z1
-	VPADDD       Z1, Z0, Z0
+	VPANDD       Z19, Z0, Z0
+	VPSHUFB      Z25, Z0, Z0
 	VPMULLW      Z26, Z0, Z29
 	MOVQ         16(R14), SI
-	VMOVUPS      Z22, Z28
-	VMOVUPS      Z22, Z27
+	VMOVUPS      Z21, Z28
+	VMOVUPS      Z21, Z27
 	MOVQ         dst+0(FP), R11
 	MOVQ         AX, R12
 	MOVQ         $+0, DI
@@ -12760,8 +11962,7 @@ l7:
 	VPMULHRSW    Z29, Z2, Z2
 	VPADDW       Z0, Z2, Z0
 	VBROADCASTSS 788(R12), Z2
-	VPSLLD       $+16, Z2, Z3
-	VPADDD       Z3, Z2, Z2
+	VPSHUFB      Z25, Z2, Z2
 	VPMULLW      Z26, Z2, Z2
 	VMOVUPS      Z28, Z3
 	VMOVUPS      Z27, Z4
@@ -12776,10 +11977,10 @@ l7:
 	MOVQ         R9, SI
 	VPSLLD       $+8, Z2, Z0
 	VPORD        Z0, Z3, Z0
-	VPANDD       Z0, Z25, Z0
+	VPANDD       Z0, Z24, Z0
 	VMOVUPS      (R11)(R8*4), Z1
-	VPSHUFB      Z24, Z0, Z2
-	VPXORD       Z23, Z2, Z2
+	VPSHUFB      Z23, Z0, Z2
+	VPXORD       Z22, Z2, Z2
 	VPSRLW       $+1, Z2, Z2
 	VPANDD       Z31, Z1, Z3
 	VPSRLW       $+8, Z1, Z1
@@ -12809,12 +12010,13 @@ l4:
 	RET
 
 // func paintUprightBilinearTintedOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintUprightBilinearTintedOverAVX2(SB), $160-48
+TEXT ·paintUprightBilinearTintedOverAVX2(SB), $192-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	VMOVUPS      constants<>+576(SB), Y9
+	VMOVUPS      constants<>+640(SB), Y9
 	VMOVUPS      constants<>+128(SB), Y14
-	VMOVUPS      constants<>+832(SB), Y10
+	VMOVUPS      constants<>+1216(SB), Y10
+	VMOVUPS      constants<>+1088(SB), Y8
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y13
@@ -12831,12 +12033,12 @@ TEXT ·paintUprightBilinearTintedOverAVX2(SB), $160-48
 	VPSLLD       $+2, Y0, Y15
 	MOVQ         shape+32(FP), BX
 	VBROADCASTSS 28(BX), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y12
+	VMULPS       constants<>+1664(SB), Y0, Y12
 	VBROADCASTSS 36(BX), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
 	VBROADCASTSS 16(AX), Y1
-	VMULPS       constants<>+1280(SB), Y1, Y11
-	VSUBPS       constants<>+1344(SB), Y0, Y8
+	VMULPS       constants<>+1664(SB), Y1, Y11
+	VSUBPS       constants<>+1728(SB), Y0, Y7
 	MOVQ         $+0, R13
 	MOVQ         height+16(FP), AX
 	CMPQ         R13, AX
@@ -12845,11 +12047,11 @@ TEXT ·paintUprightBilinearTintedOverAVX2(SB), $160-48
 l1:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       Y13, Y0, Y0
 	VMULPS       Y12, Y0, Y0
-	VADDPS       Y8, Y0, Y0
+	VADDPS       Y7, Y0, Y0
 	VMAXPS       constants<>+64(SB), Y0, Y0
 	VMINPS       Y11, Y0, Y0
 	VCVTPS2DQ    Y0, Y0
@@ -12857,11 +12059,11 @@ l1:
 	VPMULLD      Y15, Y1, Y1
 	MOVQ         source+40(FP), AX
 	VMOVUPS      Y1, 20(AX)(R13*4)
-	VPADDD       constants<>+1408(SB), Y0, Y1
+	VPADDD       constants<>+1792(SB), Y0, Y1
 	VPSRLD       $+8, Y1, Y1
 	VPMULLD      Y15, Y1, Y1
 	VMOVUPS      Y1, 404(AX)(R13*4)
-	VPAND        constants<>+1408(SB), Y0, Y0
+	VPAND        constants<>+1792(SB), Y0, Y0
 	VMOVUPS      Y0, 788(AX)(R13*4)
 	ADDQ         $+8, R13
 	MOVQ         height+16(FP), AX
@@ -12880,21 +12082,21 @@ l2:
 l3:
 	VMOVQ        R8, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
 	VMOVUPS      64(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 24(AX), Y1
-	VMULPS       constants<>+1280(SB), Y1, Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
 	VBROADCASTSS 32(AX), Y2
-	VMULPS       constants<>+1280(SB), Y2, Y2
+	VMULPS       constants<>+1664(SB), Y2, Y2
 	MOVQ         source+40(FP), BX
 	VBROADCASTSS 12(BX), Y3
-	VMULPS       constants<>+1280(SB), Y3, Y3
-	VSUBPS       constants<>+1344(SB), Y2, Y2
+	VMULPS       constants<>+1664(SB), Y3, Y3
+	VSUBPS       constants<>+1728(SB), Y2, Y2
 	VMOVQ        R8, X4
 	VPBROADCASTD X4, Y4
-	VPADDD       constants<>+640(SB), Y4, Y4
+	VPADDD       constants<>+704(SB), Y4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VADDPS       (R14), Y4, Y4
 	VMULPS       Y1, Y4, Y1
@@ -12903,29 +12105,26 @@ l3:
 	VMINPS       Y3, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
 	VPSRLD       $+8, Y1, Y2
-	VMOVUPS      constants<>+704(SB), Y3
+	VMOVUPS      constants<>+768(SB), Y3
 	VPERMD       Y2, Y3, Y3
 	VPMINSD      Y3, Y2, Y3
 	VPSHUFD      $+78, Y3, Y4
 	VPMINSD      Y4, Y3, Y3
-	VPSHUFD      $+17, Y3, Y4
+	VPSHUFD      $+177, Y3, Y4
 	VPMINSD      Y4, Y3, Y3
 	VMOVD        X3, CX
 	MOVLQSX      CX, CX
 	IMUL3Q       $+4, CX, R13
-	VMOVQ        CX, X3
-	VPBROADCASTD X3, Y3
 	VPSUBD       Y3, Y2, Y15
-	VPAND        constants<>+1408(SB), Y1, Y1
-	VPSLLD       $+16, Y1, Y2
-	VPADDD       Y2, Y1, Y1
+	VPAND        constants<>+1792(SB), Y1, Y1
+	VPSHUFB      Y8, Y1, Y1
 	VPMULLW      Y9, Y1, Y13
 	MOVQ         48(R14), SI
 	VMOVUPS      constants<>+64(SB), Y12
 	VMOVUPS      constants<>+64(SB), Y11
 	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y0
-	VMULPS       constants<>+1152(SB), Y0, Y0
+	VMULPS       constants<>+1536(SB), Y0, Y0
 	VBROADCASTSS 44(AX), Y1
 	VPAND        Y14, Y1, Y2
 	VPSRLW       $+8, Y1, Y1
@@ -12933,7 +12132,7 @@ l3:
 	VPADDD       Y3, Y2, Y2
 	VPSRLW       $+7, Y1, Y3
 	VPADDD       Y3, Y1, Y1
-	VPAND        constants<>+1216(SB), Y2, Y3
+	VPAND        constants<>+1600(SB), Y2, Y3
 	VCVTDQ2PS    Y3, Y3
 	VMULPS       Y0, Y3, Y3
 	VCVTPS2DQ    Y3, Y3
@@ -12942,8 +12141,8 @@ l3:
 	VMULPS       Y0, Y2, Y2
 	VCVTPS2DQ    Y2, Y2
 	VPSLLD       $+16, Y2, Y2
-	VPOR         Y2, Y3, Y8
-	VPAND        constants<>+1216(SB), Y1, Y2
+	VPOR         Y2, Y3, Y7
+	VPAND        constants<>+1600(SB), Y1, Y2
 	VCVTDQ2PS    Y2, Y2
 	VMULPS       Y0, Y2, Y2
 	VCVTPS2DQ    Y2, Y2
@@ -12952,7 +12151,8 @@ l3:
 	VMULPS       Y0, Y1, Y0
 	VCVTPS2DQ    Y0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPOR         Y0, Y2, Y7
+	VPOR         Y0, Y2, Y0
+	VMOVUPS      Y0, 96(R14)
 	MOVQ         dst+0(FP), R11
 	MOVQ         BX, R12
 	MOVQ         $+0, DI
@@ -13019,8 +12219,7 @@ l7:
 	VPMULHRSW    Y13, Y2, Y2
 	VPADDW       Y0, Y2, Y0
 	VBROADCASTSS 788(R12), Y2
-	VPSLLD       $+16, Y2, Y3
-	VPADDD       Y3, Y2, Y2
+	VPSHUFB      Y8, Y2, Y2
 	VPMULLW      Y9, Y2, Y2
 	VMOVUPS      Y12, Y3
 	VMOVUPS      Y11, Y4
@@ -13033,8 +12232,8 @@ l7:
 	VMOVUPS      Y1, Y12
 	VMOVUPS      Y0, Y11
 	MOVQ         R9, SI
-	VPMULLW      Y8, Y3, Y0
-	VPMULLW      Y7, Y2, Y1
+	VPMULLW      Y7, Y3, Y0
+	VPMULLW      96(R14), Y2, Y1
 	VPADDD       Y10, Y0, Y0
 	VPADDD       Y10, Y1, Y1
 	VPSRLW       $+8, Y0, Y0
@@ -13042,8 +12241,8 @@ l7:
 	VPSLLD       $+8, Y1, Y1
 	VPOR         Y1, Y0, Y0
 	VMOVUPS      (R11)(R8*4), Y1
-	VPSHUFB      constants<>+1088(SB), Y0, Y2
-	VMOVUPS      constants<>+512(SB), Y3
+	VPSHUFB      constants<>+1408(SB), Y0, Y2
+	VMOVUPS      constants<>+1472(SB), Y3
 	VPXOR        Y3, Y2, Y2
 	VPSRLW       $+1, Y2, Y2
 	VPAND        Y14, Y1, Y3
@@ -13077,21 +12276,22 @@ l4:
 TEXT ·paintUprightBilinearTintedOverAVX512(SB), $96-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	VMOVUPS      constants<>+1280(SB), Z19
-	VMOVUPS      constants<>+1344(SB), Z15
-	VMOVUPS      constants<>+64(SB), Z20
-	VMOVUPS      constants<>+1408(SB), Z18
-	VMOVUPS      constants<>+576(SB), Z25
-	VMOVUPS      constants<>+1152(SB), Z14
+	VMOVUPS      constants<>+1664(SB), Z18
+	VMOVUPS      constants<>+1728(SB), Z14
+	VMOVUPS      constants<>+64(SB), Z19
+	VMOVUPS      constants<>+1792(SB), Z17
+	VMOVUPS      constants<>+640(SB), Z25
+	VMOVUPS      constants<>+1536(SB), Z13
 	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+1216(SB), Z16
-	VMOVUPS      constants<>+832(SB), Z26
-	VMOVUPS      constants<>+640(SB), Z17
-	VMOVUPS      constants<>+768(SB), Z13
-	VMOVUPS      constants<>+704(SB), Z12
-	VMOVUPS      constants<>+1088(SB), Z22
-	VMOVUPS      constants<>+512(SB), Z21
-	VBROADCASTSS x+24(FP), Z11
+	VMOVUPS      constants<>+1600(SB), Z15
+	VMOVUPS      constants<>+1216(SB), Z26
+	VMOVUPS      constants<>+704(SB), Z16
+	VMOVUPS      constants<>+1152(SB), Z12
+	VMOVUPS      constants<>+768(SB), Z11
+	VMOVUPS      constants<>+1088(SB), Z24
+	VMOVUPS      constants<>+1408(SB), Z21
+	VMOVUPS      constants<>+1472(SB), Z20
+	VBROADCASTSS x+24(FP), Z10
 	VBROADCASTSS y+28(FP), Z29
 	MOVQ         $+832, AX
 	MOVQ         AX, (R14)
@@ -13106,12 +12306,12 @@ TEXT ·paintUprightBilinearTintedOverAVX512(SB), $96-48
 	VPSLLD       $+2, Z0, Z30
 	MOVQ         shape+32(FP), BX
 	VBROADCASTSS 28(BX), Z0
-	VMULPS       Z19, Z0, Z28
+	VMULPS       Z18, Z0, Z28
 	VBROADCASTSS 36(BX), Z0
-	VMULPS       Z19, Z0, Z0
+	VMULPS       Z18, Z0, Z0
 	VBROADCASTSS 16(AX), Z1
-	VMULPS       Z19, Z1, Z27
-	VSUBPS       Z15, Z0, Z24
+	VMULPS       Z18, Z1, Z27
+	VSUBPS       Z14, Z0, Z23
 	MOVQ         $+0, R13
 	MOVQ         height+16(FP), AX
 	CMPQ         R13, AX
@@ -13120,23 +12320,23 @@ TEXT ·paintUprightBilinearTintedOverAVX512(SB), $96-48
 l1:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z17, Z0, Z0
+	VPADDD       Z16, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VADDPS       Z29, Z0, Z0
 	VMULPS       Z28, Z0, Z0
-	VADDPS       Z24, Z0, Z0
-	VMAXPS       Z20, Z0, Z0
+	VADDPS       Z23, Z0, Z0
+	VMAXPS       Z19, Z0, Z0
 	VMINPS       Z27, Z0, Z0
 	VCVTPS2DQ    Z0, Z0
 	VPSRLD       $+8, Z0, Z1
 	VPMULLD      Z30, Z1, Z1
 	MOVQ         source+40(FP), AX
 	VMOVUPS      Z1, 20(AX)(R13*4)
-	VPADDD       Z18, Z0, Z1
+	VPADDD       Z17, Z0, Z1
 	VPSRLD       $+8, Z1, Z1
 	VPMULLD      Z30, Z1, Z1
 	VMOVUPS      Z1, 404(AX)(R13*4)
-	VPANDD       Z18, Z0, Z0
+	VPANDD       Z17, Z0, Z0
 	VMOVUPS      Z0, 788(AX)(R13*4)
 	ADDQ         $+16, R13
 	MOVQ         height+16(FP), AX
@@ -13146,7 +12346,7 @@ l1:
 l2:
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z10
+	VPBROADCASTD X0, Z9
 	MOVQ         $+0, R8
 	CMPQ         R8, AX
 	JGE          l4
@@ -13154,53 +12354,50 @@ l2:
 l3:
 	VMOVQ        R8, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z17, Z0, Z0
-	VPCMPGTD     Z0, Z10, K1
+	VPADDD       Z16, Z0, Z0
+	VPCMPGTD     Z0, Z9, K1
 	VPMOVM2D     K1, Z0
 	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 24(AX), Z1
-	VMULPS       Z19, Z1, Z1
+	VMULPS       Z18, Z1, Z1
 	VBROADCASTSS 32(AX), Z2
-	VMULPS       Z19, Z2, Z2
+	VMULPS       Z18, Z2, Z2
 	MOVQ         source+40(FP), BX
 	VBROADCASTSS 12(BX), Z3
-	VMULPS       Z19, Z3, Z3
-	VSUBPS       Z15, Z2, Z2
+	VMULPS       Z18, Z3, Z3
+	VSUBPS       Z14, Z2, Z2
 	VMOVQ        R8, X4
 	VPBROADCASTD X4, Z4
-	VPADDD       Z17, Z4, Z4
+	VPADDD       Z16, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
-	VADDPS       Z11, Z4, Z4
+	VADDPS       Z10, Z4, Z4
 	VMULPS       Z1, Z4, Z1
 	VADDPS       Z2, Z1, Z1
-	VMAXPS       Z20, Z1, Z1
+	VMAXPS       Z19, Z1, Z1
 	VMINPS       Z3, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
 	VPSRLD       $+8, Z1, Z2
-	VPERMD       Z2, Z13, Z3
+	VPERMD       Z2, Z12, Z3
 	VPMINSD      Z3, Z2, Z3
-	VPERMD       Z3, Z12, Z4
+	VPERMD       Z3, Z11, Z4
 	VPMINSD      Z4, Z3, Z3
 	VPSHUFD      $+78, Z3, Z4
 	VPMINSD      Z4, Z3, Z3
-	VPSHUFD      $+17, Z3, Z4
+	VPSHUFD      $+177, Z3, Z4
 	VPMINSD      Z4, Z3, Z3
 	VMOVD        X3, CX
 	MOVLQSX      CX, CX
 	IMUL3Q       $+4, CX, R13
-	VMOVQ        CX, X3
-	VPBROADCASTD X3, Z3
 	VPSUBD       Z3, Z2, Z30
-	VPANDD       Z18, Z1, Z1
-	VPSLLD       $+16, Z1, Z2
-	VPADDD       Z2, Z1, Z1
+	VPANDD       Z17, Z1, Z1
+	VPSHUFB      Z24, Z1, Z1
 	VPMULLW      Z25, Z1, Z29
 	MOVQ         16(R14), SI
-	VMOVUPS      Z20, Z28
-	VMOVUPS      Z20, Z27
+	VMOVUPS      Z19, Z28
+	VMOVUPS      Z19, Z27
 	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z0
-	VMULPS       Z14, Z0, Z0
+	VMULPS       Z13, Z0, Z0
 	VBROADCASTSS 44(AX), Z1
 	VPANDD       Z31, Z1, Z2
 	VPSRLW       $+8, Z1, Z1
@@ -13208,7 +12405,7 @@ l3:
 	VPADDD       Z3, Z2, Z2
 	VPSRLW       $+7, Z1, Z3
 	VPADDD       Z3, Z1, Z1
-	VPANDD       Z16, Z2, Z3
+	VPANDD       Z15, Z2, Z3
 	VCVTDQ2PS    Z3, Z3
 	VMULPS       Z0, Z3, Z3
 	VCVTPS2DQ    Z3, Z3
@@ -13217,8 +12414,8 @@ l3:
 	VMULPS       Z0, Z2, Z2
 	VCVTPS2DQ    Z2, Z2
 	VPSLLD       $+16, Z2, Z2
-	VPORD        Z2, Z3, Z24
-	VPANDD       Z16, Z1, Z2
+	VPORD        Z2, Z3, Z23
+	VPANDD       Z15, Z1, Z2
 	VCVTDQ2PS    Z2, Z2
 	VMULPS       Z0, Z2, Z2
 	VCVTPS2DQ    Z2, Z2
@@ -13227,7 +12424,7 @@ l3:
 	VMULPS       Z0, Z1, Z0
 	VCVTPS2DQ    Z0, Z0
 	VPSLLD       $+16, Z0, Z0
-	VPORD        Z0, Z2, Z23
+	VPORD        Z0, Z2, Z22
 	MOVQ         dst+0(FP), R11
 	MOVQ         BX, R12
 	MOVQ         $+0, DI
@@ -13286,8 +12483,7 @@ l7:
 	VPMULHRSW    Z29, Z2, Z2
 	VPADDW       Z0, Z2, Z0
 	VBROADCASTSS 788(R12), Z2
-	VPSLLD       $+16, Z2, Z3
-	VPADDD       Z3, Z2, Z2
+	VPSHUFB      Z24, Z2, Z2
 	VPMULLW      Z25, Z2, Z2
 	VMOVUPS      Z28, Z3
 	VMOVUPS      Z27, Z4
@@ -13300,8 +12496,8 @@ l7:
 	VMOVUPS      Z1, Z28
 	VMOVUPS      Z0, Z27
 	MOVQ         R9, SI
-	VPMULLW      Z24, Z3, Z0
-	VPMULLW      Z23, Z2, Z1
+	VPMULLW      Z23, Z3, Z0
+	VPMULLW      Z22, Z2, Z1
 	VPADDD       Z26, Z0, Z0
 	VPADDD       Z26, Z1, Z1
 	VPSRLW       $+8, Z0, Z0
@@ -13309,8 +12505,8 @@ l7:
 	VPSLLD       $+8, Z1, Z1
 	VPORD        Z1, Z0, Z0
 	VMOVUPS      (R11)(R8*4), Z1
-	VPSHUFB      Z22, Z0, Z2
-	VPXORD       Z21, Z2, Z2
+	VPSHUFB      Z21, Z0, Z2
+	VPXORD       Z20, Z2, Z2
 	VPSRLW       $+1, Z2, Z2
 	VPANDD       Z31, Z1, Z3
 	VPSRLW       $+8, Z1, Z1
@@ -13340,12 +12536,13 @@ l4:
 	RET
 
 // func paintUprightBilinearAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintUprightBilinearAddAVX2(SB), $160-48
+TEXT ·paintUprightBilinearAddAVX2(SB), $192-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	VMOVUPS      constants<>+576(SB), Y9
+	VMOVUPS      constants<>+640(SB), Y9
 	VMOVUPS      constants<>+128(SB), Y14
-	VMOVUPS      constants<>+832(SB), Y10
+	VMOVUPS      constants<>+1216(SB), Y10
+	VMOVUPS      constants<>+1088(SB), Y8
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y13
@@ -13362,12 +12559,12 @@ TEXT ·paintUprightBilinearAddAVX2(SB), $160-48
 	VPSLLD       $+2, Y0, Y15
 	MOVQ         shape+32(FP), BX
 	VBROADCASTSS 28(BX), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y12
+	VMULPS       constants<>+1664(SB), Y0, Y12
 	VBROADCASTSS 36(BX), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
 	VBROADCASTSS 16(AX), Y1
-	VMULPS       constants<>+1280(SB), Y1, Y11
-	VSUBPS       constants<>+1344(SB), Y0, Y8
+	VMULPS       constants<>+1664(SB), Y1, Y11
+	VSUBPS       constants<>+1728(SB), Y0, Y7
 	MOVQ         $+0, R13
 	MOVQ         height+16(FP), AX
 	CMPQ         R13, AX
@@ -13376,11 +12573,11 @@ TEXT ·paintUprightBilinearAddAVX2(SB), $160-48
 l1:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       Y13, Y0, Y0
 	VMULPS       Y12, Y0, Y0
-	VADDPS       Y8, Y0, Y0
+	VADDPS       Y7, Y0, Y0
 	VMAXPS       constants<>+64(SB), Y0, Y0
 	VMINPS       Y11, Y0, Y0
 	VCVTPS2DQ    Y0, Y0
@@ -13388,11 +12585,11 @@ l1:
 	VPMULLD      Y15, Y1, Y1
 	MOVQ         source+40(FP), AX
 	VMOVUPS      Y1, 20(AX)(R13*4)
-	VPADDD       constants<>+1408(SB), Y0, Y1
+	VPADDD       constants<>+1792(SB), Y0, Y1
 	VPSRLD       $+8, Y1, Y1
 	VPMULLD      Y15, Y1, Y1
 	VMOVUPS      Y1, 404(AX)(R13*4)
-	VPAND        constants<>+1408(SB), Y0, Y0
+	VPAND        constants<>+1792(SB), Y0, Y0
 	VMOVUPS      Y0, 788(AX)(R13*4)
 	ADDQ         $+8, R13
 	MOVQ         height+16(FP), AX
@@ -13411,21 +12608,21 @@ l2:
 l3:
 	VMOVQ        R8, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
 	VMOVUPS      64(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 24(AX), Y1
-	VMULPS       constants<>+1280(SB), Y1, Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
 	VBROADCASTSS 32(AX), Y2
-	VMULPS       constants<>+1280(SB), Y2, Y2
+	VMULPS       constants<>+1664(SB), Y2, Y2
 	MOVQ         source+40(FP), BX
 	VBROADCASTSS 12(BX), Y3
-	VMULPS       constants<>+1280(SB), Y3, Y3
-	VSUBPS       constants<>+1344(SB), Y2, Y2
+	VMULPS       constants<>+1664(SB), Y3, Y3
+	VSUBPS       constants<>+1728(SB), Y2, Y2
 	VMOVQ        R8, X4
 	VPBROADCASTD X4, Y4
-	VPADDD       constants<>+640(SB), Y4, Y4
+	VPADDD       constants<>+704(SB), Y4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VADDPS       (R14), Y4, Y4
 	VMULPS       Y1, Y4, Y1
@@ -13434,29 +12631,26 @@ l3:
 	VMINPS       Y3, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
 	VPSRLD       $+8, Y1, Y2
-	VMOVUPS      constants<>+704(SB), Y3
+	VMOVUPS      constants<>+768(SB), Y3
 	VPERMD       Y2, Y3, Y3
 	VPMINSD      Y3, Y2, Y3
 	VPSHUFD      $+78, Y3, Y4
 	VPMINSD      Y4, Y3, Y3
-	VPSHUFD      $+17, Y3, Y4
+	VPSHUFD      $+177, Y3, Y4
 	VPMINSD      Y4, Y3, Y3
 	VMOVD        X3, CX
 	MOVLQSX      CX, CX
 	IMUL3Q       $+4, CX, R13
-	VMOVQ        CX, X3
-	VPBROADCASTD X3, Y3
 	VPSUBD       Y3, Y2, Y15
-	VPAND        constants<>+1408(SB), Y1, Y1
-	VPSLLD       $+16, Y1, Y2
-	VPADDD       Y2, Y1, Y1
+	VPAND        constants<>+1792(SB), Y1, Y1
+	VPSHUFB      Y8, Y1, Y1
 	VPMULLW      Y9, Y1, Y13
 	MOVQ         48(R14), SI
 	VMOVUPS      constants<>+64(SB), Y12
 	VMOVUPS      constants<>+64(SB), Y11
 	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y0
-	VMULPS       constants<>+1152(SB), Y0, Y0
+	VMULPS       constants<>+1536(SB), Y0, Y0
 	VBROADCASTSS 44(AX), Y1
 	VPAND        Y14, Y1, Y2
 	VPSRLW       $+8, Y1, Y1
@@ -13464,7 +12658,7 @@ l3:
 	VPADDD       Y3, Y2, Y2
 	VPSRLW       $+7, Y1, Y3
 	VPADDD       Y3, Y1, Y1
-	VPAND        constants<>+1216(SB), Y2, Y3
+	VPAND        constants<>+1600(SB), Y2, Y3
 	VCVTDQ2PS    Y3, Y3
 	VMULPS       Y0, Y3, Y3
 	VCVTPS2DQ    Y3, Y3
@@ -13473,8 +12667,8 @@ l3:
 	VMULPS       Y0, Y2, Y2
 	VCVTPS2DQ    Y2, Y2
 	VPSLLD       $+16, Y2, Y2
-	VPOR         Y2, Y3, Y8
-	VPAND        constants<>+1216(SB), Y1, Y2
+	VPOR         Y2, Y3, Y7
+	VPAND        constants<>+1600(SB), Y1, Y2
 	VCVTDQ2PS    Y2, Y2
 	VMULPS       Y0, Y2, Y2
 	VCVTPS2DQ    Y2, Y2
@@ -13483,7 +12677,8 @@ l3:
 	VMULPS       Y0, Y1, Y0
 	VCVTPS2DQ    Y0, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPOR         Y0, Y2, Y7
+	VPOR         Y0, Y2, Y0
+	VMOVUPS      Y0, 96(R14)
 	MOVQ         dst+0(FP), R11
 	MOVQ         BX, R12
 	MOVQ         $+0, DI
@@ -13550,8 +12745,7 @@ l7:
 	VPMULHRSW    Y13, Y2, Y2
 	VPADDW       Y0, Y2, Y0
 	VBROADCASTSS 788(R12), Y2
-	VPSLLD       $+16, Y2, Y3
-	VPADDD       Y3, Y2, Y2
+	VPSHUFB      Y8, Y2, Y2
 	VPMULLW      Y9, Y2, Y2
 	VMOVUPS      Y12, Y3
 	VMOVUPS      Y11, Y4
@@ -13564,8 +12758,8 @@ l7:
 	VMOVUPS      Y1, Y12
 	VMOVUPS      Y0, Y11
 	MOVQ         R9, SI
-	VPMULLW      Y8, Y3, Y0
-	VPMULLW      Y7, Y2, Y1
+	VPMULLW      Y7, Y3, Y0
+	VPMULLW      96(R14), Y2, Y1
 	VPADDD       Y10, Y0, Y0
 	VPADDD       Y10, Y1, Y1
 	VPSRLW       $+8, Y0, Y0
@@ -13598,19 +12792,20 @@ l4:
 TEXT ·paintUprightBilinearAddAVX512(SB), $96-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	VMOVUPS      constants<>+1280(SB), Z21
-	VMOVUPS      constants<>+1344(SB), Z17
-	VMOVUPS      constants<>+64(SB), Z22
-	VMOVUPS      constants<>+1408(SB), Z20
-	VMOVUPS      constants<>+576(SB), Z25
-	VMOVUPS      constants<>+1152(SB), Z16
+	VMOVUPS      constants<>+1664(SB), Z20
+	VMOVUPS      constants<>+1728(SB), Z16
+	VMOVUPS      constants<>+64(SB), Z21
+	VMOVUPS      constants<>+1792(SB), Z19
+	VMOVUPS      constants<>+640(SB), Z25
+	VMOVUPS      constants<>+1536(SB), Z15
 	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+1216(SB), Z18
-	VMOVUPS      constants<>+832(SB), Z26
-	VMOVUPS      constants<>+640(SB), Z19
-	VMOVUPS      constants<>+768(SB), Z15
-	VMOVUPS      constants<>+704(SB), Z14
-	VBROADCASTSS x+24(FP), Z13
+	VMOVUPS      constants<>+1600(SB), Z17
+	VMOVUPS      constants<>+1216(SB), Z26
+	VMOVUPS      constants<>+704(SB), Z18
+	VMOVUPS      constants<>+1152(SB), Z14
+	VMOVUPS      constants<>+768(SB), Z13
+	VMOVUPS      constants<>+1088(SB), Z24
+	VBROADCASTSS x+24(FP), Z12
 	VBROADCASTSS y+28(FP), Z29
 	MOVQ         $+832, AX
 	MOVQ         AX, (R14)
@@ -13625,12 +12820,12 @@ TEXT ·paintUprightBilinearAddAVX512(SB), $96-48
 	VPSLLD       $+2, Z0, Z30
 	MOVQ         shape+32(FP), BX
 	VBROADCASTSS 28(BX), Z0
-	VMULPS       Z21, Z0, Z28
+	VMULPS       Z20, Z0, Z28
 	VBROADCASTSS 36(BX), Z0
-	VMULPS       Z21, Z0, Z0
+	VMULPS       Z20, Z0, Z0
 	VBROADCASTSS 16(AX), Z1
-	VMULPS       Z21, Z1, Z27
-	VSUBPS       Z17, Z0, Z24
+	VMULPS       Z20, Z1, Z27
+	VSUBPS       Z16, Z0, Z23
 	MOVQ         $+0, R13
 	MOVQ         height+16(FP), AX
 	CMPQ         R13, AX
@@ -13639,23 +12834,23 @@ TEXT ·paintUprightBilinearAddAVX512(SB), $96-48
 l1:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z19, Z0, Z0
+	VPADDD       Z18, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VADDPS       Z29, Z0, Z0
 	VMULPS       Z28, Z0, Z0
-	VADDPS       Z24, Z0, Z0
-	VMAXPS       Z22, Z0, Z0
+	VADDPS       Z23, Z0, Z0
+	VMAXPS       Z21, Z0, Z0
 	VMINPS       Z27, Z0, Z0
 	VCVTPS2DQ    Z0, Z0
 	VPSRLD       $+8, Z0, Z1
 	VPMULLD      Z30, Z1, Z1
 	MOVQ         source+40(FP), AX
 	VMOVUPS      Z1, 20(AX)(R13*4)
-	VPADDD       Z20, Z0, Z1
+	VPADDD       Z19, Z0, Z1
 	VPSRLD       $+8, Z1, Z1
 	VPMULLD      Z30, Z1, Z1
 	VMOVUPS      Z1, 404(AX)(R13*4)
-	VPANDD       Z20, Z0, Z0
+	VPANDD       Z19, Z0, Z0
 	VMOVUPS      Z0, 788(AX)(R13*4)
 	ADDQ         $+16, R13
 	MOVQ         height+16(FP), AX
@@ -13665,7 +12860,7 @@ l1:
 l2:
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z12
+	VPBROADCASTD X0, Z11
 	MOVQ         $+0, R8
 	CMPQ         R8, AX
 	JGE          l4
@@ -13673,53 +12868,50 @@ l2:
 l3:
 	VMOVQ        R8, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z19, Z0, Z0
-	VPCMPGTD     Z0, Z12, K1
+	VPADDD       Z18, Z0, Z0
+	VPCMPGTD     Z0, Z11, K1
 	VPMOVM2D     K1, Z0
 	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 24(AX), Z1
-	VMULPS       Z21, Z1, Z1
+	VMULPS       Z20, Z1, Z1
 	VBROADCASTSS 32(AX), Z2
-	VMULPS       Z21, Z2, Z2
+	VMULPS       Z20, Z2, Z2
 	MOVQ         source+40(FP), BX
 	VBROADCASTSS 12(BX), Z3
-	VMULPS       Z21, Z3, Z3
-	VSUBPS       Z17, Z2, Z2
+	VMULPS       Z20, Z3, Z3
+	VSUBPS       Z16, Z2, Z2
 	VMOVQ        R8, X4
 	VPBROADCASTD X4, Z4
-	VPADDD       Z19, Z4, Z4
+	VPADDD       Z18, Z4, Z4
 	VCVTDQ2PS    Z4, Z4
-	VADDPS       Z13, Z4, Z4
+	VADDPS       Z12, Z4, Z4
 	VMULPS       Z1, Z4, Z1
 	VADDPS       Z2, Z1, Z1
-	VMAXPS       Z22, Z1, Z1
+	VMAXPS       Z21, Z1, Z1
 	VMINPS       Z3, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
 	VPSRLD       $+8, Z1, Z2
-	VPERMD       Z2, Z15, Z3
+	VPERMD       Z2, Z14, Z3
 	VPMINSD      Z3, Z2, Z3
-	VPERMD       Z3, Z14, Z4
+	VPERMD       Z3, Z13, Z4
 	VPMINSD      Z4, Z3, Z3
 	VPSHUFD      $+78, Z3, Z4
 	VPMINSD      Z4, Z3, Z3
-	VPSHUFD      $+17, Z3, Z4
+	VPSHUFD      $+177, Z3, Z4
 	VPMINSD      Z4, Z3, Z3
 	VMOVD        X3, CX
 	MOVLQSX      CX, CX
 	IMUL3Q       $+4, CX, R13
-	VMOVQ        CX, X3
-	VPBROADCASTD X3, Z3
 	VPSUBD       Z3, Z2, Z30
-	VPANDD       Z20, Z1, Z1
-	VPSLLD       $+16, Z1, Z2
-	VPADDD       Z2, Z1, Z1
+	VPANDD       Z19, Z1, Z1
+	VPSHUFB      Z24, Z1, Z1
 	VPMULLW      Z25, Z1, Z29
 	MOVQ         16(R14), SI
-	VMOVUPS      Z22, Z28
-	VMOVUPS      Z22, Z27
+	VMOVUPS      Z21, Z28
+	VMOVUPS      Z21, Z27
 	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z0
-	VMULPS       Z16, Z0, Z0
+	VMULPS       Z15, Z0, Z0
 	VBROADCASTSS 44(AX), Z1
 	VPANDD       Z31, Z1, Z2
 	VPSRLW       $+8, Z1, Z1
@@ -13727,7 +12919,7 @@ l3:
 	VPADDD       Z3, Z2, Z2
 	VPSRLW       $+7, Z1, Z3
 	VPADDD       Z3, Z1, Z1
-	VPANDD       Z18, Z2, Z3
+	VPANDD       Z17, Z2, Z3
 	VCVTDQ2PS    Z3, Z3
 	VMULPS       Z0, Z3, Z3
 	VCVTPS2DQ    Z3, Z3
@@ -13736,8 +12928,8 @@ l3:
 	VMULPS       Z0, Z2, Z2
 	VCVTPS2DQ    Z2, Z2
 	VPSLLD       $+16, Z2, Z2
-	VPORD        Z2, Z3, Z24
-	VPANDD       Z18, Z1, Z2
+	VPORD        Z2, Z3, Z23
+	VPANDD       Z17, Z1, Z2
 	VCVTDQ2PS    Z2, Z2
 	VMULPS       Z0, Z2, Z2
 	VCVTPS2DQ    Z2, Z2
@@ -13746,7 +12938,7 @@ l3:
 	VMULPS       Z0, Z1, Z0
 	VCVTPS2DQ    Z0, Z0
 	VPSLLD       $+16, Z0, Z0
-	VPORD        Z0, Z2, Z23
+	VPORD        Z0, Z2, Z22
 	MOVQ         dst+0(FP), R11
 	MOVQ         BX, R12
 	MOVQ         $+0, DI
@@ -13805,8 +12997,7 @@ l7:
 	VPMULHRSW    Z29, Z2, Z2
 	VPADDW       Z0, Z2, Z0
 	VBROADCASTSS 788(R12), Z2
-	VPSLLD       $+16, Z2, Z3
-	VPADDD       Z3, Z2, Z2
+	VPSHUFB      Z24, Z2, Z2
 	VPMULLW      Z25, Z2, Z2
 	VMOVUPS      Z28, Z3
 	VMOVUPS      Z27, Z4
@@ -13819,8 +13010,8 @@ l7:
 	VMOVUPS      Z1, Z28
 	VMOVUPS      Z0, Z27
 	MOVQ         R9, SI
-	VPMULLW      Z24, Z3, Z0
-	VPMULLW      Z23, Z2, Z1
+	VPMULLW      Z23, Z3, Z0
+	VPMULLW      Z22, Z2, Z1
 	VPADDD       Z26, Z0, Z0
 	VPADDD       Z26, Z1, Z1
 	VPSRLW       $+8, Z0, Z0
@@ -13850,54 +13041,50 @@ l4:
 	RET
 
 // func paintNearestOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestOverAVX2(SB), $736-48
+TEXT ·paintNearestOverAVX2(SB), $768-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         shape+32(FP), DI
-	VMOVUPS      constants<>+0(SB), Y10
 	VMOVUPS      constants<>+64(SB), Y15
-	VMOVUPS      constants<>+128(SB), Y12
-	VMOVUPS      constants<>+960(SB), Y14
-	VMOVUPS      constants<>+832(SB), Y11
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, 32(R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 64(R14)
 	MOVQ         $+832, R8
-	MOVQ         $-1, AX
+	MOVQ         $+255, AX
 	MOVQ         AX, 96(R14)
 	VBROADCASTSS 16(DI), Y0
 	VMOVUPS      Y0, 128(R14)
 	VADDPS       Y0, Y0, Y0
-	VSUBPS       Y10, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y10, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 160(R14)
 	VBROADCASTSS 20(DI), Y0
 	VMOVUPS      Y0, 192(R14)
 	VADDPS       Y0, Y0, Y0
-	VSUBPS       Y10, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y10, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 224(R14)
 	VBROADCASTSS 24(DI), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
 	VMOVUPS      Y0, 256(R14)
 	VBROADCASTSS 32(DI), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
 	VMOVUPS      Y0, 288(R14)
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
 	VMOVUPS      Y0, 320(R14)
 	VBROADCASTSS 28(DI), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
 	VMOVUPS      Y0, 352(R14)
 	VBROADCASTSS 36(DI), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
 	VMOVUPS      Y0, 384(R14)
 	VBROADCASTSS 16(AX), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
 	VMOVUPS      Y0, 416(R14)
 	MOVQ         (AX), R13
 	VBROADCASTSS 8(AX), Y0
@@ -13913,12 +13100,12 @@ TEXT ·paintNearestOverAVX2(SB), $736-48
 l1:
 	VMOVQ        R11, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
 	VMOVUPS      480(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VMOVQ        R11, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+640(SB), Y1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       32(R14), Y1, Y1
 	VBROADCASTSS 8(DI), Y2
@@ -13934,91 +13121,143 @@ l1:
 	VMOVUPS      Y1, 640(R14)
 	VMOVQ        R11, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+640(SB), Y1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       32(R14), Y1, Y1
 	VBROADCASTSS 8(DI), Y2
 	VBROADCASTSS 12(DI), Y3
 	VMULPS       Y2, Y1, Y4
-	VPAND        Y14, Y3, Y5
-	VMAXPS       constants<>+1024(SB), Y5, Y5
-	VDIVPS       Y5, Y10, Y5
-	VPAND        constants<>+320(SB), Y3, Y6
+	VPAND        constants<>+1280(SB), Y3, Y5
+	VMAXPS       constants<>+1344(SB), Y5, Y5
+	VMOVUPS      constants<>+0(SB), Y6
+	VDIVPS       Y5, Y6, Y5
+	VPAND        constants<>+320(SB), Y3, Y7
 	VMULPS       Y3, Y1, Y1
 	VPXOR        constants<>+320(SB), Y1, Y1
-	VPAND        Y14, Y2, Y3
-	VMAXPS       constants<>+1024(SB), Y3, Y3
-	VDIVPS       Y3, Y10, Y3
+	VPAND        constants<>+1280(SB), Y2, Y3
+	VMAXPS       constants<>+1344(SB), Y3, Y3
+	VDIVPS       Y3, Y6, Y3
 	VPAND        constants<>+320(SB), Y2, Y2
-	VBROADCASTSS 16(DI), Y7
-	VADDPS       constants<>+192(SB), Y7, Y7
-	VBROADCASTSS 20(DI), Y8
-	VADDPS       constants<>+192(SB), Y8, Y8
+	VBROADCASTSS 16(DI), Y8
+	VADDPS       constants<>+192(SB), Y8, Y9
+	VSUBPS       constants<>+256(SB), Y8, Y8
+	VBROADCASTSS 20(DI), Y10
+	VADDPS       constants<>+192(SB), Y10, Y11
+	VSUBPS       constants<>+256(SB), Y10, Y10
+	VSUBPS       Y4, Y15, Y12
+	VPXOR        Y7, Y12, Y12
+	VSUBPS       Y9, Y12, Y13
+	VMULPS       Y5, Y13, Y13
+	VADDPS       Y9, Y12, Y9
+	VMULPS       Y5, Y9, Y9
+	VSUBPS       Y1, Y15, Y12
+	VPXOR        Y2, Y12, Y12
+	VSUBPS       Y11, Y12, Y14
+	VMULPS       Y3, Y14, Y14
+	VADDPS       Y11, Y12, Y11
+	VMULPS       Y3, Y11, Y11
+	VMAXPS       Y14, Y13, Y12
+	VMINPS       Y11, Y9, Y9
 	VSUBPS       Y4, Y15, Y4
-	VPXOR        Y6, Y4, Y4
-	VSUBPS       Y7, Y4, Y6
-	VMULPS       Y5, Y6, Y6
-	VADDPS       Y7, Y4, Y4
+	VPXOR        Y7, Y4, Y4
+	VSUBPS       Y8, Y4, Y7
+	VMULPS       Y5, Y7, Y7
+	VADDPS       Y8, Y4, Y4
 	VMULPS       Y5, Y4, Y4
 	VSUBPS       Y1, Y15, Y1
 	VPXOR        Y2, Y1, Y1
-	VSUBPS       Y8, Y1, Y2
+	VSUBPS       Y10, Y1, Y2
 	VMULPS       Y3, Y2, Y2
-	VADDPS       Y8, Y1, Y1
+	VADDPS       Y10, Y1, Y1
 	VMULPS       Y3, Y1, Y1
-	VMAXPS       Y2, Y6, Y2
+	VMAXPS       Y2, Y7, Y2
 	VMINPS       Y1, Y4, Y1
-	VCMPPS       $+1, Y1, Y2, Y3
-	VPAND        Y3, Y0, Y0
-	VSUBPS       64(R14), Y2, Y2
-	VADDPS       constants<>+384(SB), Y2, Y2
+	VCMPPS       $+1, Y9, Y12, Y3
+	VPAND        Y3, Y0, Y3
+	VSUBPS       64(R14), Y12, Y4
+	VADDPS       constants<>+384(SB), Y4, Y4
 	MOVQ         height+16(FP), AX
-	VMOVQ        AX, X3
-	VPBROADCASTD X3, Y3
-	VCVTDQ2PS    Y3, Y3
-	VMAXPS       Y15, Y2, Y2
-	VMINPS       Y3, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
-	VMOVUPS      constants<>+448(SB), Y3
-	VBLENDVPS    Y0, Y2, Y3, Y2
-	VMOVUPS      constants<>+704(SB), Y3
-	VPERMD       Y2, Y3, Y4
-	VPMINSD      Y4, Y2, Y2
-	VPSHUFD      $+78, Y2, Y4
-	VPMINSD      Y4, Y2, Y2
-	VPSHUFD      $+17, Y2, Y4
-	VPMINSD      Y4, Y2, Y2
-	VMOVD        X2, BX
-	MOVLQSX      BX, BX
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMAXPS       Y15, Y4, Y4
+	VMINPS       Y5, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VSUBPS       64(R14), Y9, Y5
+	VADDPS       constants<>+384(SB), Y5, Y5
+	VMOVQ        AX, X7
+	VPBROADCASTD X7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMAXPS       Y15, Y5, Y5
+	VMINPS       Y7, Y5, Y5
+	VCVTPS2DQ    Y5, Y5
+	VPSLLD       $+8, Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VMOVUPS      constants<>+448(SB), Y5
+	VBLENDVPS    Y3, Y4, Y5, Y3
 	VSUBPS       64(R14), Y1, Y1
 	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        AX, X2
-	VPBROADCASTD X2, Y2
-	VCVTDQ2PS    Y2, Y2
+	VMOVQ        AX, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
 	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y2, Y1, Y1
+	VMINPS       Y4, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
-	VPAND        Y1, Y0, Y0
+	VSUBPS       64(R14), Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
+	VMOVQ        AX, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y2, Y2
+	VMINPS       Y4, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $+8, Y2, Y2
+	VPOR         Y2, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y5, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPOR         Y0, Y3, Y0
 	VPXOR        constants<>+512(SB), Y0, Y0
-	VPERMD       Y0, Y3, Y1
-	VPMINSD      Y1, Y0, Y0
+	VMOVUPS      constants<>+768(SB), Y1
+	VPERMD       Y0, Y1, Y1
+	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+78, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VPSHUFD      $+17, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
+	VPMINUB      Y1, Y0, Y0
+	VPSHUFD      $+177, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPSHUFB      constants<>+832(SB), Y0, Y1
+	VPSHUFB      constants<>+896(SB), Y0, Y2
+	VPSHUFB      constants<>+960(SB), Y0, Y3
+	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPSUBD       Y0, Y3, Y4
+	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VPMAXSD      Y1, Y0, Y0
+	VPMINSD      Y2, Y0, Y0
+	VBLENDVPS    Y4, Y3, Y2, Y3
+	VPMAXSD      Y1, Y3, Y3
+	VPMINSD      Y2, Y3, Y3
+	VPSLLD       $+8, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPSLLD       $+16, Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSLLD       $+24, Y2, Y1
+	VPOR         Y1, Y0, Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
+	MOVQ         AX, BX
 	MOVQ         96(R14), CX
-	SUBQ         AX, CX
+	ANDQ         CX, BX
+	SARQ         $+24, AX
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       Y10, Y0, Y0
-	VMOVUPS      Y0, Y13
-	IMUL3Q       $+832, BX, AX
+	VSUBPS       Y6, Y0, Y0
+	VMOVUPS      Y0, 672(R14)
+	IMUL3Q       $+832, BX, CX
 	MOVQ         dst+0(FP), DX
-	ADDQ         AX, DX
-	MOVQ         CX, R9
+	ADDQ         CX, DX
+	MOVQ         AX, R9
 	SUBQ         BX, R9
 	MOVQ         DX, R12
 	MOVQ         $+0, R10
@@ -14026,9 +13265,10 @@ l1:
 	JGE          l4
 
 l3:
-	VMOVUPS     Y13, Y0
-	VADDPS      Y10, Y0, Y0
-	VMOVUPS     Y0, Y13
+	VMOVUPS     672(R14), Y0
+	VADDPS      constants<>+0(SB), Y0, Y0
+	VMOVUPS     Y0, Y1
+	VMOVUPS     Y1, 672(R14)
 	VADDPS      64(R14), Y0, Y0
 	VMULPS      544(R14), Y0, Y1
 	VADDPS      576(R14), Y1, Y1
@@ -14066,17 +13306,16 @@ l3:
 	MOVLQSX     28(R14), AX
 	VPINSRD     $+3, (R13)(AX*4), X3, X3
 	VINSERTF128 $+1, X3, Y2, Y2
-	VPAND       Y12, Y2, Y3
+	VPAND       constants<>+128(SB), Y2, Y3
 	VPSRLW      $+8, Y2, Y2
-	VMOVUPS     (R12)(R11*4), Y4
-	VPAND       Y14, Y1, Y1
-	VMOVUPS     128(R14), Y5
-	VSUBPS      Y1, Y5, Y1
+	VPAND       constants<>+1280(SB), Y1, Y1
+	VMOVUPS     128(R14), Y4
+	VSUBPS      Y1, Y4, Y1
 	VMAXPS      Y15, Y1, Y1
 	VMINPS      160(R14), Y1, Y1
-	VPAND       Y14, Y0, Y0
-	VMOVUPS     192(R14), Y5
-	VSUBPS      Y0, Y5, Y0
+	VPAND       constants<>+1280(SB), Y0, Y0
+	VMOVUPS     192(R14), Y4
+	VSUBPS      Y0, Y4, Y0
 	VMAXPS      Y15, Y0, Y0
 	VMINPS      224(R14), Y0, Y0
 	VMULPS      Y0, Y1, Y0
@@ -14085,22 +13324,23 @@ l3:
 	VPMULLD     Y0, Y3, Y1
 	VPMULLD     Y0, Y2, Y0
 	VPSRLD      $+16, Y0, Y2
-	VPADDD      constants<>+1472(SB), Y2, Y2
+	VPADDD      constants<>+1856(SB), Y2, Y2
 	VPSRLD      $+8, Y2, Y3
 	VPADDD      Y3, Y2, Y2
 	VPSRLD      $+8, Y2, Y2
-	VPAND       Y12, Y4, Y3
-	VPSRLW      $+8, Y4, Y4
-	VMOVUPS     constants<>+1536(SB), Y5
+	VMOVUPS     (R12)(R11*4), Y3
+	VPAND       constants<>+128(SB), Y3, Y4
+	VPSRLW      $+8, Y3, Y3
+	VMOVUPS     constants<>+1920(SB), Y5
 	VPSUBD      Y2, Y5, Y2
-	VPMULLD     Y2, Y3, Y3
-	VPMULLD     Y2, Y4, Y2
-	VPADDD      Y1, Y3, Y1
+	VPMULLD     Y2, Y4, Y4
+	VPMULLD     Y2, Y3, Y2
+	VPADDD      Y1, Y4, Y1
 	VPADDD      Y0, Y2, Y0
-	VPADDD      Y11, Y1, Y1
-	VPADDD      Y11, Y0, Y0
+	VPADDD      constants<>+1216(SB), Y1, Y1
+	VPADDD      constants<>+1216(SB), Y0, Y0
 	VPSRLW      $+8, Y1, Y1
-	VPAND       constants<>+896(SB), Y0, Y0
+	VPAND       constants<>+512(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
 	VMOVUPS     Y0, (R12)(R11*4)
 	ADDQ        R8, R12
@@ -14119,57 +13359,62 @@ l2:
 	RET
 
 // func paintNearestOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestOverAVX512(SB), $576-48
+TEXT ·paintNearestOverAVX512(SB), $896-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         shape+32(FP), DI
-	VMOVUPS      constants<>+0(SB), Z26
+	VMOVUPS      constants<>+0(SB), Z25
 	VMOVUPS      constants<>+64(SB), Z31
 	VMOVUPS      constants<>+128(SB), Z28
-	VMOVUPS      constants<>+960(SB), Z30
-	VMOVUPS      constants<>+1472(SB), Z19
-	VMOVUPS      constants<>+1536(SB), Z18
-	VMOVUPS      constants<>+832(SB), Z27
-	VMOVUPS      constants<>+896(SB), Z17
+	VMOVUPS      constants<>+1280(SB), Z30
+	VMOVUPS      constants<>+512(SB), Z24
+	VMOVUPS      constants<>+1856(SB), Z18
+	VMOVUPS      constants<>+1920(SB), Z17
+	VMOVUPS      constants<>+1216(SB), Z27
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, 64(R14)
-	VBROADCASTSS y+28(FP), Z25
+	VBROADCASTSS y+28(FP), Z26
 	MOVQ         $+832, R8
-	MOVQ         $-1, AX
+	MOVQ         $+255, AX
 	MOVQ         AX, 128(R14)
 	VBROADCASTSS 16(DI), Z16
 	VADDPS       Z16, Z16, Z0
-	VSUBPS       Z26, Z0, Z0
+	VSUBPS       Z25, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z26, Z0, Z15
-	VBROADCASTSS 20(DI), Z14
-	VADDPS       Z14, Z14, Z0
-	VSUBPS       Z26, Z0, Z0
+	VMINPS       Z25, Z0, Z15
+	VBROADCASTSS 20(DI), Z0
+	VMOVUPS      Z0, 192(R14)
+	VADDPS       Z0, Z0, Z0
+	VSUBPS       Z25, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z26, Z0, Z13
+	VMINPS       Z25, Z0, Z0
+	VMOVUPS      Z0, 256(R14)
 	VBROADCASTSS 24(DI), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z12
+	VMULPS       constants<>+1664(SB), Z0, Z0
+	VMOVUPS      Z0, 320(R14)
 	VBROADCASTSS 32(DI), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z11
+	VMULPS       constants<>+1664(SB), Z0, Z0
+	VMOVUPS      Z0, 384(R14)
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z10
+	VMULPS       constants<>+1664(SB), Z0, Z0
+	VMOVUPS      Z0, 448(R14)
 	VBROADCASTSS 28(DI), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z0
-	VMOVUPS      Z0, 192(R14)
+	VMULPS       constants<>+1664(SB), Z0, Z0
+	VMOVUPS      Z0, 512(R14)
 	VBROADCASTSS 36(DI), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z0
-	VMOVUPS      Z0, 256(R14)
+	VMULPS       constants<>+1664(SB), Z0, Z0
+	VMOVUPS      Z0, 576(R14)
 	VBROADCASTSS 16(AX), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z0
-	VMOVUPS      Z0, 320(R14)
+	VMULPS       constants<>+1664(SB), Z0, Z0
+	VMOVUPS      Z0, 640(R14)
 	MOVQ         (AX), R13
 	VBROADCASTSS 8(AX), Z0
-	VMOVUPS      Z0, 384(R14)
+	VMOVUPS      Z0, 704(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 448(R14)
+	VMOVUPS      Z0, 768(R14)
 	MOVQ         $+0, R11
 	CMPQ         R11, AX
 	JGE          l2
@@ -14177,43 +13422,59 @@ TEXT ·paintNearestOverAVX512(SB), $576-48
 l1:
 	VMOVQ        R11, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+640(SB), Z0, Z0
-	VMOVUPS      448(R14), Z1
+	VPADDD       constants<>+704(SB), Z0, Z0
+	VMOVUPS      768(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
 	VMOVQ        R11, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+640(SB), Z1, Z1
+	VPADDD       constants<>+704(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       64(R14), Z1, Z1
-	VBROADCASTSS 8(DI), Z24
-	VBROADCASTSS 12(DI), Z23
-	VMULPS       Z24, Z1, Z22
+	VBROADCASTSS 8(DI), Z23
+	VBROADCASTSS 12(DI), Z22
 	VMULPS       Z23, Z1, Z21
+	VMULPS       Z22, Z1, Z20
 	VBROADCASTSS 40(DI), Z1
-	VPANDD       Z1, Z0, Z20
+	VPANDD       Z1, Z0, Z19
 	VMOVQ        R11, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+640(SB), Z1, Z1
+	VPADDD       constants<>+704(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       64(R14), Z1, Z1
 	VBROADCASTSS 8(DI), Z2
 	VBROADCASTSS 12(DI), Z3
 	VMULPS       Z2, Z1, Z4
 	VPANDD       Z30, Z3, Z5
-	VMAXPS       constants<>+1024(SB), Z5, Z5
-	VDIVPS       Z5, Z26, Z5
+	VMAXPS       constants<>+1344(SB), Z5, Z5
+	VDIVPS       Z5, Z25, Z5
 	VPANDD       constants<>+320(SB), Z3, Z6
 	VMULPS       Z3, Z1, Z1
 	VPXORD       constants<>+320(SB), Z1, Z1
 	VPANDD       Z30, Z2, Z3
-	VMAXPS       constants<>+1024(SB), Z3, Z3
-	VDIVPS       Z3, Z26, Z3
+	VMAXPS       constants<>+1344(SB), Z3, Z3
+	VDIVPS       Z3, Z25, Z3
 	VPANDD       constants<>+320(SB), Z2, Z2
 	VBROADCASTSS 16(DI), Z7
-	VADDPS       constants<>+192(SB), Z7, Z7
-	VBROADCASTSS 20(DI), Z8
-	VADDPS       constants<>+192(SB), Z8, Z8
+	VADDPS       constants<>+192(SB), Z7, Z8
+	VSUBPS       constants<>+256(SB), Z7, Z7
+	VBROADCASTSS 20(DI), Z9
+	VADDPS       constants<>+192(SB), Z9, Z10
+	VSUBPS       constants<>+256(SB), Z9, Z9
+	VSUBPS       Z4, Z31, Z11
+	VPXORD       Z6, Z11, Z11
+	VSUBPS       Z8, Z11, Z12
+	VMULPS       Z5, Z12, Z12
+	VADDPS       Z8, Z11, Z8
+	VMULPS       Z5, Z8, Z8
+	VSUBPS       Z1, Z31, Z11
+	VPXORD       Z2, Z11, Z11
+	VSUBPS       Z10, Z11, Z13
+	VMULPS       Z3, Z13, Z13
+	VADDPS       Z10, Z11, Z10
+	VMULPS       Z3, Z10, Z10
+	VMAXPS       Z13, Z12, Z11
+	VMINPS       Z10, Z8, Z8
 	VSUBPS       Z4, Z31, Z4
 	VPXORD       Z6, Z4, Z4
 	VSUBPS       Z7, Z4, Z6
@@ -14222,70 +13483,107 @@ l1:
 	VMULPS       Z5, Z4, Z4
 	VSUBPS       Z1, Z31, Z1
 	VPXORD       Z2, Z1, Z1
-	VSUBPS       Z8, Z1, Z2
+	VSUBPS       Z9, Z1, Z2
 	VMULPS       Z3, Z2, Z2
-	VADDPS       Z8, Z1, Z1
+	VADDPS       Z9, Z1, Z1
 	VMULPS       Z3, Z1, Z1
 	VMAXPS       Z2, Z6, Z2
 	VMINPS       Z1, Z4, Z1
-	VCMPPS       $+1, Z1, Z2, K1
+	VCMPPS       $+1, Z8, Z11, K1
 	VPMOVM2D     K1, Z3
-	VPANDD       Z3, Z0, Z0
-	VSUBPS       Z25, Z2, Z2
-	VADDPS       constants<>+384(SB), Z2, Z2
+	VPANDD       Z3, Z0, Z3
+	VSUBPS       Z26, Z11, Z4
+	VADDPS       constants<>+384(SB), Z4, Z4
 	MOVQ         height+16(FP), AX
-	VMOVQ        AX, X3
-	VPBROADCASTD X3, Z3
-	VCVTDQ2PS    Z3, Z3
-	VMAXPS       Z31, Z2, Z2
-	VMINPS       Z3, Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VPTESTMD     Z0, Z0, K1
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z4, Z4
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VSUBPS       Z26, Z8, Z5
+	VADDPS       constants<>+384(SB), Z5, Z5
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z5, Z5
+	VMINPS       Z6, Z5, Z5
+	VCVTPS2DQ    Z5, Z5
+	VPSLLD       $+8, Z5, Z5
+	VPORD        Z5, Z4, Z4
+	VPTESTMD     Z3, Z3, K1
 	VMOVUPS      constants<>+448(SB), Z3
-	VBLENDMPS    Z2, Z3, K1, Z2
-	VMOVUPS      constants<>+768(SB), Z3
-	VPERMD       Z2, Z3, Z4
-	VPMINSD      Z4, Z2, Z2
-	VMOVUPS      constants<>+704(SB), Z4
-	VPERMD       Z2, Z4, Z5
-	VPMINSD      Z5, Z2, Z2
-	VPSHUFD      $+78, Z2, Z5
-	VPMINSD      Z5, Z2, Z2
-	VPSHUFD      $+17, Z2, Z5
-	VPMINSD      Z5, Z2, Z2
-	VMOVD        X2, BX
-	MOVLQSX      BX, BX
-	VSUBPS       Z25, Z1, Z1
+	VBLENDMPS    Z4, Z3, K1, Z4
+	VSUBPS       Z26, Z1, Z1
 	VADDPS       constants<>+384(SB), Z1, Z1
-	VMOVQ        AX, X2
-	VPBROADCASTD X2, Z2
-	VCVTDQ2PS    Z2, Z2
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
 	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z2, Z1, Z1
+	VMINPS       Z5, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
-	VPANDD       Z1, Z0, Z0
-	VPXORD       constants<>+512(SB), Z0, Z0
-	VPERMD       Z0, Z3, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPERMD       Z0, Z4, Z1
-	VPMINSD      Z1, Z0, Z0
+	VSUBPS       Z26, Z2, Z2
+	VADDPS       constants<>+384(SB), Z2, Z2
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z5, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $+8, Z2, Z2
+	VPORD        Z2, Z1, Z1
+	VPTESTMD     Z0, Z0, K1
+	VBLENDMPS    Z1, Z3, K1, Z0
+	VPSLLD       $+16, Z0, Z0
+	VPORD        Z0, Z4, Z0
+	VPXORD       Z24, Z0, Z0
+	VMOVUPS      constants<>+1152(SB), Z1
+	VPERMD       Z0, Z1, Z1
+	VPMINUB      Z1, Z0, Z0
+	VMOVUPS      constants<>+768(SB), Z1
+	VPERMD       Z0, Z1, Z1
+	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+78, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPSHUFD      $+17, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
+	VPMINUB      Z1, Z0, Z0
+	VPSHUFD      $+177, Z0, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPXORD       Z24, Z0, Z0
+	VPSHUFB      constants<>+832(SB), Z0, Z1
+	VPSHUFB      constants<>+896(SB), Z0, Z2
+	VPSHUFB      constants<>+960(SB), Z0, Z3
+	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPSUBD       Z0, Z3, Z4
+	VPCMPGTD     constants<>+576(SB), Z4, K1
+	VPMOVM2D     K1, Z4
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VPMAXSD      Z1, Z0, Z0
+	VPMINSD      Z2, Z0, Z0
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VPMAXSD      Z1, Z3, Z3
+	VPMINSD      Z2, Z3, Z3
+	VPSLLD       $+8, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VPSLLD       $+16, Z3, Z1
+	VPORD        Z1, Z0, Z0
+	VPSLLD       $+24, Z2, Z1
+	VPORD        Z1, Z0, Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
+	MOVQ         AX, BX
 	MOVQ         128(R14), CX
-	SUBQ         AX, CX
+	ANDQ         CX, BX
+	SARQ         $+24, AX
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z26, Z0, Z0
+	VSUBPS       Z25, Z0, Z0
 	VMOVUPS      Z0, Z29
-	IMUL3Q       $+832, BX, AX
+	IMUL3Q       $+832, BX, CX
 	MOVQ         dst+0(FP), DX
-	ADDQ         AX, DX
-	MOVQ         CX, R9
+	ADDQ         CX, DX
+	MOVQ         AX, R9
 	SUBQ         BX, R9
 	MOVQ         DX, R12
 	MOVQ         $+0, R10
@@ -14294,25 +13592,25 @@ l1:
 
 l3:
 	VMOVUPS      Z29, Z0
-	VADDPS       Z26, Z0, Z0
-	VMOVUPS      Z0, Z29
 	VADDPS       Z25, Z0, Z0
-	VMULPS       Z23, Z0, Z1
-	VADDPS       Z22, Z1, Z1
-	VMULPS       Z24, Z0, Z0
-	VSUBPS       Z21, Z0, Z0
-	VMULPS       Z12, Z1, Z2
-	VADDPS       Z11, Z2, Z2
+	VMOVUPS      Z0, Z29
+	VADDPS       Z26, Z0, Z0
+	VMULPS       Z22, Z0, Z1
+	VADDPS       Z21, Z1, Z1
+	VMULPS       Z23, Z0, Z0
+	VSUBPS       Z20, Z0, Z0
+	VMULPS       320(R14), Z1, Z2
+	VADDPS       384(R14), Z2, Z2
 	VMAXPS       Z31, Z2, Z2
-	VMINPS       Z10, Z2, Z2
+	VMINPS       448(R14), Z2, Z2
 	VCVTPS2DQ    Z2, Z2
-	VMULPS       192(R14), Z0, Z3
-	VADDPS       256(R14), Z3, Z3
+	VMULPS       512(R14), Z0, Z3
+	VADDPS       576(R14), Z3, Z3
 	VMAXPS       Z31, Z3, Z3
-	VMINPS       320(R14), Z3, Z3
+	VMINPS       640(R14), Z3, Z3
 	VCVTPS2DQ    Z3, Z3
 	VPSRLD       $+8, Z3, Z3
-	VPMULLD      384(R14), Z3, Z3
+	VPMULLD      704(R14), Z3, Z3
 	VPSRLD       $+8, Z2, Z2
 	VPADDD       Z2, Z3, Z2
 	VMOVUPS      Z2, (R14)
@@ -14353,36 +13651,37 @@ l3:
 	VINSERTF32X4 $+3, X3, Z2, Z2
 	VPANDD       Z28, Z2, Z3
 	VPSRLW       $+8, Z2, Z2
-	VMOVUPS      (R12)(R11*4), Z4
 	VPANDD       Z30, Z1, Z1
 	VSUBPS       Z1, Z16, Z1
 	VMAXPS       Z31, Z1, Z1
 	VMINPS       Z15, Z1, Z1
 	VPANDD       Z30, Z0, Z0
-	VSUBPS       Z0, Z14, Z0
+	VMOVUPS      192(R14), Z4
+	VSUBPS       Z0, Z4, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z13, Z0, Z0
+	VMINPS       256(R14), Z0, Z0
 	VMULPS       Z0, Z1, Z0
-	VMULPS       Z20, Z0, Z0
+	VMULPS       Z19, Z0, Z0
 	VCVTPS2DQ    Z0, Z0
 	VPMULLD      Z0, Z3, Z1
 	VPMULLD      Z0, Z2, Z0
 	VPSRLD       $+16, Z0, Z2
-	VPADDD       Z19, Z2, Z2
+	VPADDD       Z18, Z2, Z2
 	VPSRLD       $+8, Z2, Z3
 	VPADDD       Z3, Z2, Z2
 	VPSRLD       $+8, Z2, Z2
-	VPANDD       Z28, Z4, Z3
-	VPSRLW       $+8, Z4, Z4
-	VPSUBD       Z2, Z18, Z2
-	VPMULLD      Z2, Z3, Z3
-	VPMULLD      Z2, Z4, Z2
-	VPADDD       Z1, Z3, Z1
+	VMOVUPS      (R12)(R11*4), Z3
+	VPANDD       Z28, Z3, Z4
+	VPSRLW       $+8, Z3, Z3
+	VPSUBD       Z2, Z17, Z2
+	VPMULLD      Z2, Z4, Z4
+	VPMULLD      Z2, Z3, Z2
+	VPADDD       Z1, Z4, Z1
 	VPADDD       Z0, Z2, Z0
 	VPADDD       Z27, Z1, Z1
 	VPADDD       Z27, Z0, Z0
 	VPSRLW       $+8, Z1, Z1
-	VPANDD       Z17, Z0, Z0
+	VPANDD       Z24, Z0, Z0
 	VPORD        Z0, Z1, Z0
 	VMOVUPS      Z0, (R12)(R11*4)
 	ADDQ         R8, R12
@@ -14401,60 +13700,56 @@ l2:
 	RET
 
 // func paintNearestTintedOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestTintedOverAVX2(SB), $800-48
+TEXT ·paintNearestTintedOverAVX2(SB), $832-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         shape+32(FP), DI
-	VMOVUPS      constants<>+0(SB), Y10
 	VMOVUPS      constants<>+64(SB), Y15
-	VMOVUPS      constants<>+128(SB), Y11
-	VMOVUPS      constants<>+960(SB), Y13
-	VMOVUPS      constants<>+832(SB), Y14
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, 32(R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 64(R14)
 	MOVQ         $+832, R8
-	MOVQ         $-1, AX
+	MOVQ         $+255, AX
 	MOVQ         AX, 96(R14)
 	VBROADCASTSS 16(DI), Y0
 	VMOVUPS      Y0, 128(R14)
 	VADDPS       Y0, Y0, Y0
-	VSUBPS       Y10, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y10, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 160(R14)
 	VBROADCASTSS 20(DI), Y0
 	VMOVUPS      Y0, 192(R14)
 	VADDPS       Y0, Y0, Y0
-	VSUBPS       Y10, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y10, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 224(R14)
 	VBROADCASTSS 24(DI), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
 	VMOVUPS      Y0, 256(R14)
 	VBROADCASTSS 32(DI), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
 	VMOVUPS      Y0, 288(R14)
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
 	VMOVUPS      Y0, 320(R14)
 	VBROADCASTSS 28(DI), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
 	VMOVUPS      Y0, 352(R14)
 	VBROADCASTSS 36(DI), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
 	VMOVUPS      Y0, 384(R14)
 	VBROADCASTSS 16(AX), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
 	VMOVUPS      Y0, 416(R14)
 	MOVQ         (AX), R13
 	VBROADCASTSS 8(AX), Y0
 	VMOVUPS      Y0, 448(R14)
 	VBROADCASTSS 44(DI), Y0
-	VPAND        Y11, Y0, Y1
+	VPAND        constants<>+128(SB), Y0, Y1
 	VPSRLW       $+8, Y0, Y0
 	VPSRLW       $+7, Y1, Y2
 	VPADDD       Y2, Y1, Y1
@@ -14473,12 +13768,12 @@ TEXT ·paintNearestTintedOverAVX2(SB), $800-48
 l1:
 	VMOVQ        R11, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
 	VMOVUPS      544(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VMOVQ        R11, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+640(SB), Y1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       32(R14), Y1, Y1
 	VBROADCASTSS 8(DI), Y2
@@ -14494,91 +13789,143 @@ l1:
 	VMOVUPS      Y1, 704(R14)
 	VMOVQ        R11, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+640(SB), Y1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       32(R14), Y1, Y1
 	VBROADCASTSS 8(DI), Y2
 	VBROADCASTSS 12(DI), Y3
 	VMULPS       Y2, Y1, Y4
-	VPAND        Y13, Y3, Y5
-	VMAXPS       constants<>+1024(SB), Y5, Y5
-	VDIVPS       Y5, Y10, Y5
-	VPAND        constants<>+320(SB), Y3, Y6
+	VPAND        constants<>+1280(SB), Y3, Y5
+	VMAXPS       constants<>+1344(SB), Y5, Y5
+	VMOVUPS      constants<>+0(SB), Y6
+	VDIVPS       Y5, Y6, Y5
+	VPAND        constants<>+320(SB), Y3, Y7
 	VMULPS       Y3, Y1, Y1
 	VPXOR        constants<>+320(SB), Y1, Y1
-	VPAND        Y13, Y2, Y3
-	VMAXPS       constants<>+1024(SB), Y3, Y3
-	VDIVPS       Y3, Y10, Y3
+	VPAND        constants<>+1280(SB), Y2, Y3
+	VMAXPS       constants<>+1344(SB), Y3, Y3
+	VDIVPS       Y3, Y6, Y3
 	VPAND        constants<>+320(SB), Y2, Y2
-	VBROADCASTSS 16(DI), Y7
-	VADDPS       constants<>+192(SB), Y7, Y7
-	VBROADCASTSS 20(DI), Y8
-	VADDPS       constants<>+192(SB), Y8, Y8
+	VBROADCASTSS 16(DI), Y8
+	VADDPS       constants<>+192(SB), Y8, Y9
+	VSUBPS       constants<>+256(SB), Y8, Y8
+	VBROADCASTSS 20(DI), Y10
+	VADDPS       constants<>+192(SB), Y10, Y11
+	VSUBPS       constants<>+256(SB), Y10, Y10
+	VSUBPS       Y4, Y15, Y12
+	VPXOR        Y7, Y12, Y12
+	VSUBPS       Y9, Y12, Y13
+	VMULPS       Y5, Y13, Y13
+	VADDPS       Y9, Y12, Y9
+	VMULPS       Y5, Y9, Y9
+	VSUBPS       Y1, Y15, Y12
+	VPXOR        Y2, Y12, Y12
+	VSUBPS       Y11, Y12, Y14
+	VMULPS       Y3, Y14, Y14
+	VADDPS       Y11, Y12, Y11
+	VMULPS       Y3, Y11, Y11
+	VMAXPS       Y14, Y13, Y12
+	VMINPS       Y11, Y9, Y9
 	VSUBPS       Y4, Y15, Y4
-	VPXOR        Y6, Y4, Y4
-	VSUBPS       Y7, Y4, Y6
-	VMULPS       Y5, Y6, Y6
-	VADDPS       Y7, Y4, Y4
+	VPXOR        Y7, Y4, Y4
+	VSUBPS       Y8, Y4, Y7
+	VMULPS       Y5, Y7, Y7
+	VADDPS       Y8, Y4, Y4
 	VMULPS       Y5, Y4, Y4
 	VSUBPS       Y1, Y15, Y1
 	VPXOR        Y2, Y1, Y1
-	VSUBPS       Y8, Y1, Y2
+	VSUBPS       Y10, Y1, Y2
 	VMULPS       Y3, Y2, Y2
-	VADDPS       Y8, Y1, Y1
+	VADDPS       Y10, Y1, Y1
 	VMULPS       Y3, Y1, Y1
-	VMAXPS       Y2, Y6, Y2
+	VMAXPS       Y2, Y7, Y2
 	VMINPS       Y1, Y4, Y1
-	VCMPPS       $+1, Y1, Y2, Y3
-	VPAND        Y3, Y0, Y0
-	VSUBPS       64(R14), Y2, Y2
-	VADDPS       constants<>+384(SB), Y2, Y2
+	VCMPPS       $+1, Y9, Y12, Y3
+	VPAND        Y3, Y0, Y3
+	VSUBPS       64(R14), Y12, Y4
+	VADDPS       constants<>+384(SB), Y4, Y4
 	MOVQ         height+16(FP), AX
-	VMOVQ        AX, X3
-	VPBROADCASTD X3, Y3
-	VCVTDQ2PS    Y3, Y3
-	VMAXPS       Y15, Y2, Y2
-	VMINPS       Y3, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
-	VMOVUPS      constants<>+448(SB), Y3
-	VBLENDVPS    Y0, Y2, Y3, Y2
-	VMOVUPS      constants<>+704(SB), Y3
-	VPERMD       Y2, Y3, Y4
-	VPMINSD      Y4, Y2, Y2
-	VPSHUFD      $+78, Y2, Y4
-	VPMINSD      Y4, Y2, Y2
-	VPSHUFD      $+17, Y2, Y4
-	VPMINSD      Y4, Y2, Y2
-	VMOVD        X2, BX
-	MOVLQSX      BX, BX
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMAXPS       Y15, Y4, Y4
+	VMINPS       Y5, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VSUBPS       64(R14), Y9, Y5
+	VADDPS       constants<>+384(SB), Y5, Y5
+	VMOVQ        AX, X7
+	VPBROADCASTD X7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMAXPS       Y15, Y5, Y5
+	VMINPS       Y7, Y5, Y5
+	VCVTPS2DQ    Y5, Y5
+	VPSLLD       $+8, Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VMOVUPS      constants<>+448(SB), Y5
+	VBLENDVPS    Y3, Y4, Y5, Y3
 	VSUBPS       64(R14), Y1, Y1
 	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        AX, X2
-	VPBROADCASTD X2, Y2
-	VCVTDQ2PS    Y2, Y2
+	VMOVQ        AX, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
 	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y2, Y1, Y1
+	VMINPS       Y4, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
-	VPAND        Y1, Y0, Y0
+	VSUBPS       64(R14), Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
+	VMOVQ        AX, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y2, Y2
+	VMINPS       Y4, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $+8, Y2, Y2
+	VPOR         Y2, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y5, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPOR         Y0, Y3, Y0
 	VPXOR        constants<>+512(SB), Y0, Y0
-	VPERMD       Y0, Y3, Y1
-	VPMINSD      Y1, Y0, Y0
+	VMOVUPS      constants<>+768(SB), Y1
+	VPERMD       Y0, Y1, Y1
+	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+78, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VPSHUFD      $+17, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
+	VPMINUB      Y1, Y0, Y0
+	VPSHUFD      $+177, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPSHUFB      constants<>+832(SB), Y0, Y1
+	VPSHUFB      constants<>+896(SB), Y0, Y2
+	VPSHUFB      constants<>+960(SB), Y0, Y3
+	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPSUBD       Y0, Y3, Y4
+	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VPMAXSD      Y1, Y0, Y0
+	VPMINSD      Y2, Y0, Y0
+	VBLENDVPS    Y4, Y3, Y2, Y3
+	VPMAXSD      Y1, Y3, Y3
+	VPMINSD      Y2, Y3, Y3
+	VPSLLD       $+8, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPSLLD       $+16, Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSLLD       $+24, Y2, Y1
+	VPOR         Y1, Y0, Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
+	MOVQ         AX, BX
 	MOVQ         96(R14), CX
-	SUBQ         AX, CX
+	ANDQ         CX, BX
+	SARQ         $+24, AX
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       Y10, Y0, Y0
-	VMOVUPS      Y0, Y12
-	IMUL3Q       $+832, BX, AX
+	VSUBPS       Y6, Y0, Y0
+	VMOVUPS      Y0, 736(R14)
+	IMUL3Q       $+832, BX, CX
 	MOVQ         dst+0(FP), DX
-	ADDQ         AX, DX
-	MOVQ         CX, R9
+	ADDQ         CX, DX
+	MOVQ         AX, R9
 	SUBQ         BX, R9
 	MOVQ         DX, R12
 	MOVQ         $+0, R10
@@ -14586,9 +13933,10 @@ l1:
 	JGE          l4
 
 l3:
-	VMOVUPS     Y12, Y0
-	VADDPS      Y10, Y0, Y0
-	VMOVUPS     Y0, Y12
+	VMOVUPS     736(R14), Y0
+	VADDPS      constants<>+0(SB), Y0, Y0
+	VMOVUPS     Y0, Y1
+	VMOVUPS     Y1, 736(R14)
 	VADDPS      64(R14), Y0, Y0
 	VMULPS      608(R14), Y0, Y1
 	VADDPS      640(R14), Y1, Y1
@@ -14626,23 +13974,22 @@ l3:
 	MOVLQSX     28(R14), AX
 	VPINSRD     $+3, (R13)(AX*4), X3, X3
 	VINSERTF128 $+1, X3, Y2, Y2
-	VPAND       Y11, Y2, Y3
+	VPAND       constants<>+128(SB), Y2, Y3
 	VPSRLW      $+8, Y2, Y2
 	VPMULLW     480(R14), Y3, Y3
 	VPMULLW     512(R14), Y2, Y2
-	VPADDD      Y14, Y3, Y3
-	VPADDD      Y14, Y2, Y2
+	VPADDD      constants<>+1216(SB), Y3, Y3
+	VPADDD      constants<>+1216(SB), Y2, Y2
 	VPSRLW      $+8, Y3, Y3
 	VPSRLW      $+8, Y2, Y2
-	VMOVUPS     (R12)(R11*4), Y4
-	VPAND       Y13, Y1, Y1
-	VMOVUPS     128(R14), Y5
-	VSUBPS      Y1, Y5, Y1
+	VPAND       constants<>+1280(SB), Y1, Y1
+	VMOVUPS     128(R14), Y4
+	VSUBPS      Y1, Y4, Y1
 	VMAXPS      Y15, Y1, Y1
 	VMINPS      160(R14), Y1, Y1
-	VPAND       Y13, Y0, Y0
-	VMOVUPS     192(R14), Y5
-	VSUBPS      Y0, Y5, Y0
+	VPAND       constants<>+1280(SB), Y0, Y0
+	VMOVUPS     192(R14), Y4
+	VSUBPS      Y0, Y4, Y0
 	VMAXPS      Y15, Y0, Y0
 	VMINPS      224(R14), Y0, Y0
 	VMULPS      Y0, Y1, Y0
@@ -14651,22 +13998,23 @@ l3:
 	VPMULLD     Y0, Y3, Y1
 	VPMULLD     Y0, Y2, Y0
 	VPSRLD      $+16, Y0, Y2
-	VPADDD      constants<>+1472(SB), Y2, Y2
+	VPADDD      constants<>+1856(SB), Y2, Y2
 	VPSRLD      $+8, Y2, Y3
 	VPADDD      Y3, Y2, Y2
 	VPSRLD      $+8, Y2, Y2
-	VPAND       Y11, Y4, Y3
-	VPSRLW      $+8, Y4, Y4
-	VMOVUPS     constants<>+1536(SB), Y5
+	VMOVUPS     (R12)(R11*4), Y3
+	VPAND       constants<>+128(SB), Y3, Y4
+	VPSRLW      $+8, Y3, Y3
+	VMOVUPS     constants<>+1920(SB), Y5
 	VPSUBD      Y2, Y5, Y2
-	VPMULLD     Y2, Y3, Y3
-	VPMULLD     Y2, Y4, Y2
-	VPADDD      Y1, Y3, Y1
+	VPMULLD     Y2, Y4, Y4
+	VPMULLD     Y2, Y3, Y2
+	VPADDD      Y1, Y4, Y1
 	VPADDD      Y0, Y2, Y0
-	VPADDD      Y14, Y1, Y1
-	VPADDD      Y14, Y0, Y0
+	VPADDD      constants<>+1216(SB), Y1, Y1
+	VPADDD      constants<>+1216(SB), Y0, Y0
 	VPSRLW      $+8, Y1, Y1
-	VPAND       constants<>+896(SB), Y0, Y0
+	VPAND       constants<>+512(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
 	VMOVUPS     Y0, (R12)(R11*4)
 	ADDQ        R8, R12
@@ -14685,66 +14033,71 @@ l2:
 	RET
 
 // func paintNearestTintedOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestTintedOverAVX512(SB), $704-48
+TEXT ·paintNearestTintedOverAVX512(SB), $1024-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         shape+32(FP), DI
-	VMOVUPS      constants<>+0(SB), Z26
+	VMOVUPS      constants<>+0(SB), Z25
 	VMOVUPS      constants<>+64(SB), Z31
 	VMOVUPS      constants<>+128(SB), Z27
-	VMOVUPS      constants<>+960(SB), Z29
-	VMOVUPS      constants<>+832(SB), Z30
-	VMOVUPS      constants<>+1472(SB), Z19
-	VMOVUPS      constants<>+1536(SB), Z18
-	VMOVUPS      constants<>+896(SB), Z17
+	VMOVUPS      constants<>+1280(SB), Z29
+	VMOVUPS      constants<>+512(SB), Z24
+	VMOVUPS      constants<>+1216(SB), Z30
+	VMOVUPS      constants<>+1856(SB), Z18
+	VMOVUPS      constants<>+1920(SB), Z17
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, 64(R14)
-	VBROADCASTSS y+28(FP), Z25
+	VBROADCASTSS y+28(FP), Z26
 	MOVQ         $+832, R8
-	MOVQ         $-1, AX
+	MOVQ         $+255, AX
 	MOVQ         AX, 128(R14)
 	VBROADCASTSS 16(DI), Z16
 	VADDPS       Z16, Z16, Z0
-	VSUBPS       Z26, Z0, Z0
+	VSUBPS       Z25, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z26, Z0, Z15
-	VBROADCASTSS 20(DI), Z14
-	VADDPS       Z14, Z14, Z0
-	VSUBPS       Z26, Z0, Z0
+	VMINPS       Z25, Z0, Z15
+	VBROADCASTSS 20(DI), Z0
+	VMOVUPS      Z0, 192(R14)
+	VADDPS       Z0, Z0, Z0
+	VSUBPS       Z25, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z26, Z0, Z13
+	VMINPS       Z25, Z0, Z0
+	VMOVUPS      Z0, 256(R14)
 	VBROADCASTSS 24(DI), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z12
+	VMULPS       constants<>+1664(SB), Z0, Z0
+	VMOVUPS      Z0, 320(R14)
 	VBROADCASTSS 32(DI), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z11
+	VMULPS       constants<>+1664(SB), Z0, Z0
+	VMOVUPS      Z0, 384(R14)
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z10
+	VMULPS       constants<>+1664(SB), Z0, Z0
+	VMOVUPS      Z0, 448(R14)
 	VBROADCASTSS 28(DI), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z0
-	VMOVUPS      Z0, 192(R14)
+	VMULPS       constants<>+1664(SB), Z0, Z0
+	VMOVUPS      Z0, 512(R14)
 	VBROADCASTSS 36(DI), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z0
-	VMOVUPS      Z0, 256(R14)
+	VMULPS       constants<>+1664(SB), Z0, Z0
+	VMOVUPS      Z0, 576(R14)
 	VBROADCASTSS 16(AX), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z0
-	VMOVUPS      Z0, 320(R14)
+	VMULPS       constants<>+1664(SB), Z0, Z0
+	VMOVUPS      Z0, 640(R14)
 	MOVQ         (AX), R13
 	VBROADCASTSS 8(AX), Z0
-	VMOVUPS      Z0, 384(R14)
+	VMOVUPS      Z0, 704(R14)
 	VBROADCASTSS 44(DI), Z0
 	VPANDD       Z27, Z0, Z1
 	VPSRLW       $+8, Z0, Z0
 	VPSRLW       $+7, Z1, Z2
 	VPADDD       Z2, Z1, Z1
-	VMOVUPS      Z1, 448(R14)
+	VMOVUPS      Z1, 768(R14)
 	VPSRLW       $+7, Z0, Z1
 	VPADDD       Z1, Z0, Z0
-	VMOVUPS      Z0, 512(R14)
+	VMOVUPS      Z0, 832(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 576(R14)
+	VMOVUPS      Z0, 896(R14)
 	MOVQ         $+0, R11
 	CMPQ         R11, AX
 	JGE          l2
@@ -14752,43 +14105,59 @@ TEXT ·paintNearestTintedOverAVX512(SB), $704-48
 l1:
 	VMOVQ        R11, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+640(SB), Z0, Z0
-	VMOVUPS      576(R14), Z1
+	VPADDD       constants<>+704(SB), Z0, Z0
+	VMOVUPS      896(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
 	VMOVQ        R11, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+640(SB), Z1, Z1
+	VPADDD       constants<>+704(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       64(R14), Z1, Z1
-	VBROADCASTSS 8(DI), Z24
-	VBROADCASTSS 12(DI), Z23
-	VMULPS       Z24, Z1, Z22
+	VBROADCASTSS 8(DI), Z23
+	VBROADCASTSS 12(DI), Z22
 	VMULPS       Z23, Z1, Z21
+	VMULPS       Z22, Z1, Z20
 	VBROADCASTSS 40(DI), Z1
-	VPANDD       Z1, Z0, Z20
+	VPANDD       Z1, Z0, Z19
 	VMOVQ        R11, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+640(SB), Z1, Z1
+	VPADDD       constants<>+704(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       64(R14), Z1, Z1
 	VBROADCASTSS 8(DI), Z2
 	VBROADCASTSS 12(DI), Z3
 	VMULPS       Z2, Z1, Z4
 	VPANDD       Z29, Z3, Z5
-	VMAXPS       constants<>+1024(SB), Z5, Z5
-	VDIVPS       Z5, Z26, Z5
+	VMAXPS       constants<>+1344(SB), Z5, Z5
+	VDIVPS       Z5, Z25, Z5
 	VPANDD       constants<>+320(SB), Z3, Z6
 	VMULPS       Z3, Z1, Z1
 	VPXORD       constants<>+320(SB), Z1, Z1
 	VPANDD       Z29, Z2, Z3
-	VMAXPS       constants<>+1024(SB), Z3, Z3
-	VDIVPS       Z3, Z26, Z3
+	VMAXPS       constants<>+1344(SB), Z3, Z3
+	VDIVPS       Z3, Z25, Z3
 	VPANDD       constants<>+320(SB), Z2, Z2
 	VBROADCASTSS 16(DI), Z7
-	VADDPS       constants<>+192(SB), Z7, Z7
-	VBROADCASTSS 20(DI), Z8
-	VADDPS       constants<>+192(SB), Z8, Z8
+	VADDPS       constants<>+192(SB), Z7, Z8
+	VSUBPS       constants<>+256(SB), Z7, Z7
+	VBROADCASTSS 20(DI), Z9
+	VADDPS       constants<>+192(SB), Z9, Z10
+	VSUBPS       constants<>+256(SB), Z9, Z9
+	VSUBPS       Z4, Z31, Z11
+	VPXORD       Z6, Z11, Z11
+	VSUBPS       Z8, Z11, Z12
+	VMULPS       Z5, Z12, Z12
+	VADDPS       Z8, Z11, Z8
+	VMULPS       Z5, Z8, Z8
+	VSUBPS       Z1, Z31, Z11
+	VPXORD       Z2, Z11, Z11
+	VSUBPS       Z10, Z11, Z13
+	VMULPS       Z3, Z13, Z13
+	VADDPS       Z10, Z11, Z10
+	VMULPS       Z3, Z10, Z10
+	VMAXPS       Z13, Z12, Z11
+	VMINPS       Z10, Z8, Z8
 	VSUBPS       Z4, Z31, Z4
 	VPXORD       Z6, Z4, Z4
 	VSUBPS       Z7, Z4, Z6
@@ -14797,70 +14166,107 @@ l1:
 	VMULPS       Z5, Z4, Z4
 	VSUBPS       Z1, Z31, Z1
 	VPXORD       Z2, Z1, Z1
-	VSUBPS       Z8, Z1, Z2
+	VSUBPS       Z9, Z1, Z2
 	VMULPS       Z3, Z2, Z2
-	VADDPS       Z8, Z1, Z1
+	VADDPS       Z9, Z1, Z1
 	VMULPS       Z3, Z1, Z1
 	VMAXPS       Z2, Z6, Z2
 	VMINPS       Z1, Z4, Z1
-	VCMPPS       $+1, Z1, Z2, K1
+	VCMPPS       $+1, Z8, Z11, K1
 	VPMOVM2D     K1, Z3
-	VPANDD       Z3, Z0, Z0
-	VSUBPS       Z25, Z2, Z2
-	VADDPS       constants<>+384(SB), Z2, Z2
+	VPANDD       Z3, Z0, Z3
+	VSUBPS       Z26, Z11, Z4
+	VADDPS       constants<>+384(SB), Z4, Z4
 	MOVQ         height+16(FP), AX
-	VMOVQ        AX, X3
-	VPBROADCASTD X3, Z3
-	VCVTDQ2PS    Z3, Z3
-	VMAXPS       Z31, Z2, Z2
-	VMINPS       Z3, Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VPTESTMD     Z0, Z0, K1
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z4, Z4
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VSUBPS       Z26, Z8, Z5
+	VADDPS       constants<>+384(SB), Z5, Z5
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z5, Z5
+	VMINPS       Z6, Z5, Z5
+	VCVTPS2DQ    Z5, Z5
+	VPSLLD       $+8, Z5, Z5
+	VPORD        Z5, Z4, Z4
+	VPTESTMD     Z3, Z3, K1
 	VMOVUPS      constants<>+448(SB), Z3
-	VBLENDMPS    Z2, Z3, K1, Z2
-	VMOVUPS      constants<>+768(SB), Z3
-	VPERMD       Z2, Z3, Z4
-	VPMINSD      Z4, Z2, Z2
-	VMOVUPS      constants<>+704(SB), Z4
-	VPERMD       Z2, Z4, Z5
-	VPMINSD      Z5, Z2, Z2
-	VPSHUFD      $+78, Z2, Z5
-	VPMINSD      Z5, Z2, Z2
-	VPSHUFD      $+17, Z2, Z5
-	VPMINSD      Z5, Z2, Z2
-	VMOVD        X2, BX
-	MOVLQSX      BX, BX
-	VSUBPS       Z25, Z1, Z1
+	VBLENDMPS    Z4, Z3, K1, Z4
+	VSUBPS       Z26, Z1, Z1
 	VADDPS       constants<>+384(SB), Z1, Z1
-	VMOVQ        AX, X2
-	VPBROADCASTD X2, Z2
-	VCVTDQ2PS    Z2, Z2
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
 	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z2, Z1, Z1
+	VMINPS       Z5, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
-	VPANDD       Z1, Z0, Z0
-	VPXORD       constants<>+512(SB), Z0, Z0
-	VPERMD       Z0, Z3, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPERMD       Z0, Z4, Z1
-	VPMINSD      Z1, Z0, Z0
+	VSUBPS       Z26, Z2, Z2
+	VADDPS       constants<>+384(SB), Z2, Z2
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z5, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $+8, Z2, Z2
+	VPORD        Z2, Z1, Z1
+	VPTESTMD     Z0, Z0, K1
+	VBLENDMPS    Z1, Z3, K1, Z0
+	VPSLLD       $+16, Z0, Z0
+	VPORD        Z0, Z4, Z0
+	VPXORD       Z24, Z0, Z0
+	VMOVUPS      constants<>+1152(SB), Z1
+	VPERMD       Z0, Z1, Z1
+	VPMINUB      Z1, Z0, Z0
+	VMOVUPS      constants<>+768(SB), Z1
+	VPERMD       Z0, Z1, Z1
+	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+78, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPSHUFD      $+17, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
+	VPMINUB      Z1, Z0, Z0
+	VPSHUFD      $+177, Z0, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPXORD       Z24, Z0, Z0
+	VPSHUFB      constants<>+832(SB), Z0, Z1
+	VPSHUFB      constants<>+896(SB), Z0, Z2
+	VPSHUFB      constants<>+960(SB), Z0, Z3
+	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPSUBD       Z0, Z3, Z4
+	VPCMPGTD     constants<>+576(SB), Z4, K1
+	VPMOVM2D     K1, Z4
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VPMAXSD      Z1, Z0, Z0
+	VPMINSD      Z2, Z0, Z0
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VPMAXSD      Z1, Z3, Z3
+	VPMINSD      Z2, Z3, Z3
+	VPSLLD       $+8, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VPSLLD       $+16, Z3, Z1
+	VPORD        Z1, Z0, Z0
+	VPSLLD       $+24, Z2, Z1
+	VPORD        Z1, Z0, Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
+	MOVQ         AX, BX
 	MOVQ         128(R14), CX
-	SUBQ         AX, CX
+	ANDQ         CX, BX
+	SARQ         $+24, AX
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z26, Z0, Z0
+	VSUBPS       Z25, Z0, Z0
 	VMOVUPS      Z0, Z28
-	IMUL3Q       $+832, BX, AX
+	IMUL3Q       $+832, BX, CX
 	MOVQ         dst+0(FP), DX
-	ADDQ         AX, DX
-	MOVQ         CX, R9
+	ADDQ         CX, DX
+	MOVQ         AX, R9
 	SUBQ         BX, R9
 	MOVQ         DX, R12
 	MOVQ         $+0, R10
@@ -14869,25 +14275,25 @@ l1:
 
 l3:
 	VMOVUPS      Z28, Z0
-	VADDPS       Z26, Z0, Z0
-	VMOVUPS      Z0, Z28
 	VADDPS       Z25, Z0, Z0
-	VMULPS       Z23, Z0, Z1
-	VADDPS       Z22, Z1, Z1
-	VMULPS       Z24, Z0, Z0
-	VSUBPS       Z21, Z0, Z0
-	VMULPS       Z12, Z1, Z2
-	VADDPS       Z11, Z2, Z2
+	VMOVUPS      Z0, Z28
+	VADDPS       Z26, Z0, Z0
+	VMULPS       Z22, Z0, Z1
+	VADDPS       Z21, Z1, Z1
+	VMULPS       Z23, Z0, Z0
+	VSUBPS       Z20, Z0, Z0
+	VMULPS       320(R14), Z1, Z2
+	VADDPS       384(R14), Z2, Z2
 	VMAXPS       Z31, Z2, Z2
-	VMINPS       Z10, Z2, Z2
+	VMINPS       448(R14), Z2, Z2
 	VCVTPS2DQ    Z2, Z2
-	VMULPS       192(R14), Z0, Z3
-	VADDPS       256(R14), Z3, Z3
+	VMULPS       512(R14), Z0, Z3
+	VADDPS       576(R14), Z3, Z3
 	VMAXPS       Z31, Z3, Z3
-	VMINPS       320(R14), Z3, Z3
+	VMINPS       640(R14), Z3, Z3
 	VCVTPS2DQ    Z3, Z3
 	VPSRLD       $+8, Z3, Z3
-	VPMULLD      384(R14), Z3, Z3
+	VPMULLD      704(R14), Z3, Z3
 	VPSRLD       $+8, Z2, Z2
 	VPADDD       Z2, Z3, Z2
 	VMOVUPS      Z2, (R14)
@@ -14928,42 +14334,43 @@ l3:
 	VINSERTF32X4 $+3, X3, Z2, Z2
 	VPANDD       Z27, Z2, Z3
 	VPSRLW       $+8, Z2, Z2
-	VPMULLW      448(R14), Z3, Z3
-	VPMULLW      512(R14), Z2, Z2
+	VPMULLW      768(R14), Z3, Z3
+	VPMULLW      832(R14), Z2, Z2
 	VPADDD       Z30, Z3, Z3
 	VPADDD       Z30, Z2, Z2
 	VPSRLW       $+8, Z3, Z3
 	VPSRLW       $+8, Z2, Z2
-	VMOVUPS      (R12)(R11*4), Z4
 	VPANDD       Z29, Z1, Z1
 	VSUBPS       Z1, Z16, Z1
 	VMAXPS       Z31, Z1, Z1
 	VMINPS       Z15, Z1, Z1
 	VPANDD       Z29, Z0, Z0
-	VSUBPS       Z0, Z14, Z0
+	VMOVUPS      192(R14), Z4
+	VSUBPS       Z0, Z4, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z13, Z0, Z0
+	VMINPS       256(R14), Z0, Z0
 	VMULPS       Z0, Z1, Z0
-	VMULPS       Z20, Z0, Z0
+	VMULPS       Z19, Z0, Z0
 	VCVTPS2DQ    Z0, Z0
 	VPMULLD      Z0, Z3, Z1
 	VPMULLD      Z0, Z2, Z0
 	VPSRLD       $+16, Z0, Z2
-	VPADDD       Z19, Z2, Z2
+	VPADDD       Z18, Z2, Z2
 	VPSRLD       $+8, Z2, Z3
 	VPADDD       Z3, Z2, Z2
 	VPSRLD       $+8, Z2, Z2
-	VPANDD       Z27, Z4, Z3
-	VPSRLW       $+8, Z4, Z4
-	VPSUBD       Z2, Z18, Z2
-	VPMULLD      Z2, Z3, Z3
-	VPMULLD      Z2, Z4, Z2
-	VPADDD       Z1, Z3, Z1
+	VMOVUPS      (R12)(R11*4), Z3
+	VPANDD       Z27, Z3, Z4
+	VPSRLW       $+8, Z3, Z3
+	VPSUBD       Z2, Z17, Z2
+	VPMULLD      Z2, Z4, Z4
+	VPMULLD      Z2, Z3, Z2
+	VPADDD       Z1, Z4, Z1
 	VPADDD       Z0, Z2, Z0
 	VPADDD       Z30, Z1, Z1
 	VPADDD       Z30, Z0, Z0
 	VPSRLW       $+8, Z1, Z1
-	VPANDD       Z17, Z0, Z0
+	VPANDD       Z24, Z0, Z0
 	VPORD        Z0, Z1, Z0
 	VMOVUPS      Z0, (R12)(R11*4)
 	ADDQ         R8, R12
@@ -14982,69 +14389,67 @@ l2:
 	RET
 
 // func paintNearestAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestAddAVX2(SB), $768-48
+TEXT ·paintNearestAddAVX2(SB), $832-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         shape+32(FP), DI
-	VMOVUPS      constants<>+0(SB), Y11
 	VMOVUPS      constants<>+64(SB), Y15
-	VMOVUPS      constants<>+960(SB), Y13
-	VMOVUPS      constants<>+832(SB), Y14
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, 32(R14)
-	VBROADCASTSS y+28(FP), Y10
+	VBROADCASTSS y+28(FP), Y0
+	VMOVUPS      Y0, 64(R14)
 	MOVQ         $+832, R8
-	MOVQ         $-1, AX
-	MOVQ         AX, 64(R14)
+	MOVQ         $+255, AX
+	MOVQ         AX, 96(R14)
 	VBROADCASTSS 16(DI), Y0
-	VMOVUPS      Y0, 96(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       Y11, Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y11, Y0, Y0
 	VMOVUPS      Y0, 128(R14)
-	VBROADCASTSS 20(DI), Y0
-	VMOVUPS      Y0, 160(R14)
 	VADDPS       Y0, Y0, Y0
-	VSUBPS       Y11, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y11, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 160(R14)
+	VBROADCASTSS 20(DI), Y0
 	VMOVUPS      Y0, 192(R14)
-	VBROADCASTSS 24(DI), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 224(R14)
-	VBROADCASTSS 32(DI), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
+	VBROADCASTSS 24(DI), Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
 	VMOVUPS      Y0, 256(R14)
+	VBROADCASTSS 32(DI), Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
+	VMOVUPS      Y0, 288(R14)
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
-	VMOVUPS      Y0, 288(R14)
-	VBROADCASTSS 28(DI), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
 	VMOVUPS      Y0, 320(R14)
-	VBROADCASTSS 36(DI), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
+	VBROADCASTSS 28(DI), Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
 	VMOVUPS      Y0, 352(R14)
-	VBROADCASTSS 16(AX), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
+	VBROADCASTSS 36(DI), Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
 	VMOVUPS      Y0, 384(R14)
+	VBROADCASTSS 16(AX), Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
+	VMOVUPS      Y0, 416(R14)
 	MOVQ         (AX), R13
 	VBROADCASTSS 8(AX), Y0
-	VMOVUPS      Y0, 416(R14)
+	VMOVUPS      Y0, 448(R14)
 	VBROADCASTSS 44(DI), Y0
 	VPAND        constants<>+128(SB), Y0, Y1
 	VPSRLW       $+8, Y0, Y0
 	VPSRLW       $+7, Y1, Y2
 	VPADDD       Y2, Y1, Y1
-	VMOVUPS      Y1, 448(R14)
+	VMOVUPS      Y1, 480(R14)
 	VPSRLW       $+7, Y0, Y1
 	VPADDD       Y1, Y0, Y0
-	VMOVUPS      Y0, 480(R14)
+	VMOVUPS      Y0, 512(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 512(R14)
+	VMOVUPS      Y0, 544(R14)
 	MOVQ         $+0, R11
 	CMPQ         R11, AX
 	JGE          l2
@@ -15052,112 +14457,164 @@ TEXT ·paintNearestAddAVX2(SB), $768-48
 l1:
 	VMOVQ        R11, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
-	VMOVUPS      512(R14), Y1
+	VPADDD       constants<>+704(SB), Y0, Y0
+	VMOVUPS      544(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VMOVQ        R11, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+640(SB), Y1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       32(R14), Y1, Y1
 	VBROADCASTSS 8(DI), Y2
-	VMOVUPS      Y2, 544(R14)
+	VMOVUPS      Y2, 576(R14)
 	VBROADCASTSS 12(DI), Y3
-	VMOVUPS      Y3, 576(R14)
+	VMOVUPS      Y3, 608(R14)
 	VMULPS       Y2, Y1, Y2
-	VMOVUPS      Y2, 608(R14)
+	VMOVUPS      Y2, 640(R14)
 	VMULPS       Y3, Y1, Y1
-	VMOVUPS      Y1, 640(R14)
+	VMOVUPS      Y1, 672(R14)
 	VBROADCASTSS 40(DI), Y1
 	VPAND        Y1, Y0, Y1
-	VMOVUPS      Y1, 672(R14)
+	VMOVUPS      Y1, 704(R14)
 	VMOVQ        R11, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+640(SB), Y1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       32(R14), Y1, Y1
 	VBROADCASTSS 8(DI), Y2
 	VBROADCASTSS 12(DI), Y3
 	VMULPS       Y2, Y1, Y4
-	VPAND        Y13, Y3, Y5
-	VMAXPS       constants<>+1024(SB), Y5, Y5
-	VDIVPS       Y5, Y11, Y5
-	VPAND        constants<>+320(SB), Y3, Y6
+	VPAND        constants<>+1280(SB), Y3, Y5
+	VMAXPS       constants<>+1344(SB), Y5, Y5
+	VMOVUPS      constants<>+0(SB), Y6
+	VDIVPS       Y5, Y6, Y5
+	VPAND        constants<>+320(SB), Y3, Y7
 	VMULPS       Y3, Y1, Y1
 	VPXOR        constants<>+320(SB), Y1, Y1
-	VPAND        Y13, Y2, Y3
-	VMAXPS       constants<>+1024(SB), Y3, Y3
-	VDIVPS       Y3, Y11, Y3
+	VPAND        constants<>+1280(SB), Y2, Y3
+	VMAXPS       constants<>+1344(SB), Y3, Y3
+	VDIVPS       Y3, Y6, Y3
 	VPAND        constants<>+320(SB), Y2, Y2
-	VBROADCASTSS 16(DI), Y7
-	VADDPS       constants<>+192(SB), Y7, Y7
-	VBROADCASTSS 20(DI), Y8
-	VADDPS       constants<>+192(SB), Y8, Y8
+	VBROADCASTSS 16(DI), Y8
+	VADDPS       constants<>+192(SB), Y8, Y9
+	VSUBPS       constants<>+256(SB), Y8, Y8
+	VBROADCASTSS 20(DI), Y10
+	VADDPS       constants<>+192(SB), Y10, Y11
+	VSUBPS       constants<>+256(SB), Y10, Y10
+	VSUBPS       Y4, Y15, Y12
+	VPXOR        Y7, Y12, Y12
+	VSUBPS       Y9, Y12, Y13
+	VMULPS       Y5, Y13, Y13
+	VADDPS       Y9, Y12, Y9
+	VMULPS       Y5, Y9, Y9
+	VSUBPS       Y1, Y15, Y12
+	VPXOR        Y2, Y12, Y12
+	VSUBPS       Y11, Y12, Y14
+	VMULPS       Y3, Y14, Y14
+	VADDPS       Y11, Y12, Y11
+	VMULPS       Y3, Y11, Y11
+	VMAXPS       Y14, Y13, Y12
+	VMINPS       Y11, Y9, Y9
 	VSUBPS       Y4, Y15, Y4
-	VPXOR        Y6, Y4, Y4
-	VSUBPS       Y7, Y4, Y6
-	VMULPS       Y5, Y6, Y6
-	VADDPS       Y7, Y4, Y4
+	VPXOR        Y7, Y4, Y4
+	VSUBPS       Y8, Y4, Y7
+	VMULPS       Y5, Y7, Y7
+	VADDPS       Y8, Y4, Y4
 	VMULPS       Y5, Y4, Y4
 	VSUBPS       Y1, Y15, Y1
 	VPXOR        Y2, Y1, Y1
-	VSUBPS       Y8, Y1, Y2
+	VSUBPS       Y10, Y1, Y2
 	VMULPS       Y3, Y2, Y2
-	VADDPS       Y8, Y1, Y1
+	VADDPS       Y10, Y1, Y1
 	VMULPS       Y3, Y1, Y1
-	VMAXPS       Y2, Y6, Y2
+	VMAXPS       Y2, Y7, Y2
 	VMINPS       Y1, Y4, Y1
-	VCMPPS       $+1, Y1, Y2, Y3
-	VPAND        Y3, Y0, Y0
-	VSUBPS       Y10, Y2, Y2
-	VADDPS       constants<>+384(SB), Y2, Y2
+	VCMPPS       $+1, Y9, Y12, Y3
+	VPAND        Y3, Y0, Y3
+	VSUBPS       64(R14), Y12, Y4
+	VADDPS       constants<>+384(SB), Y4, Y4
 	MOVQ         height+16(FP), AX
-	VMOVQ        AX, X3
-	VPBROADCASTD X3, Y3
-	VCVTDQ2PS    Y3, Y3
-	VMAXPS       Y15, Y2, Y2
-	VMINPS       Y3, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
-	VMOVUPS      constants<>+448(SB), Y3
-	VBLENDVPS    Y0, Y2, Y3, Y2
-	VMOVUPS      constants<>+704(SB), Y3
-	VPERMD       Y2, Y3, Y4
-	VPMINSD      Y4, Y2, Y2
-	VPSHUFD      $+78, Y2, Y4
-	VPMINSD      Y4, Y2, Y2
-	VPSHUFD      $+17, Y2, Y4
-	VPMINSD      Y4, Y2, Y2
-	VMOVD        X2, BX
-	MOVLQSX      BX, BX
-	VSUBPS       Y10, Y1, Y1
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMAXPS       Y15, Y4, Y4
+	VMINPS       Y5, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VSUBPS       64(R14), Y9, Y5
+	VADDPS       constants<>+384(SB), Y5, Y5
+	VMOVQ        AX, X7
+	VPBROADCASTD X7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMAXPS       Y15, Y5, Y5
+	VMINPS       Y7, Y5, Y5
+	VCVTPS2DQ    Y5, Y5
+	VPSLLD       $+8, Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VMOVUPS      constants<>+448(SB), Y5
+	VBLENDVPS    Y3, Y4, Y5, Y3
+	VSUBPS       64(R14), Y1, Y1
 	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        AX, X2
-	VPBROADCASTD X2, Y2
-	VCVTDQ2PS    Y2, Y2
+	VMOVQ        AX, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
 	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y2, Y1, Y1
+	VMINPS       Y4, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
-	VPAND        Y1, Y0, Y0
+	VSUBPS       64(R14), Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
+	VMOVQ        AX, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y2, Y2
+	VMINPS       Y4, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $+8, Y2, Y2
+	VPOR         Y2, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y5, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPOR         Y0, Y3, Y0
 	VPXOR        constants<>+512(SB), Y0, Y0
-	VPERMD       Y0, Y3, Y1
-	VPMINSD      Y1, Y0, Y0
+	VMOVUPS      constants<>+768(SB), Y1
+	VPERMD       Y0, Y1, Y1
+	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+78, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VPSHUFD      $+17, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
+	VPMINUB      Y1, Y0, Y0
+	VPSHUFD      $+177, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPSHUFB      constants<>+832(SB), Y0, Y1
+	VPSHUFB      constants<>+896(SB), Y0, Y2
+	VPSHUFB      constants<>+960(SB), Y0, Y3
+	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPSUBD       Y0, Y3, Y4
+	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VPMAXSD      Y1, Y0, Y0
+	VPMINSD      Y2, Y0, Y0
+	VBLENDVPS    Y4, Y3, Y2, Y3
+	VPMAXSD      Y1, Y3, Y3
+	VPMINSD      Y2, Y3, Y3
+	VPSLLD       $+8, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPSLLD       $+16, Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSLLD       $+24, Y2, Y1
+	VPOR         Y1, Y0, Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
-	MOVQ         64(R14), CX
-	SUBQ         AX, CX
+	MOVQ         AX, BX
+	MOVQ         96(R14), CX
+	ANDQ         CX, BX
+	SARQ         $+24, AX
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       Y11, Y0, Y0
-	VMOVUPS      Y0, Y12
-	IMUL3Q       $+832, BX, AX
+	VSUBPS       Y6, Y0, Y0
+	VMOVUPS      Y0, 736(R14)
+	IMUL3Q       $+832, BX, CX
 	MOVQ         dst+0(FP), DX
-	ADDQ         AX, DX
-	MOVQ         CX, R9
+	ADDQ         CX, DX
+	MOVQ         AX, R9
 	SUBQ         BX, R9
 	MOVQ         DX, R12
 	MOVQ         $+0, R10
@@ -15165,26 +14622,27 @@ l1:
 	JGE          l4
 
 l3:
-	VMOVUPS     Y12, Y0
-	VADDPS      Y11, Y0, Y0
-	VMOVUPS     Y0, Y12
-	VADDPS      Y10, Y0, Y0
-	VMULPS      576(R14), Y0, Y1
-	VADDPS      608(R14), Y1, Y1
-	VMULPS      544(R14), Y0, Y0
-	VSUBPS      640(R14), Y0, Y0
-	VMULPS      224(R14), Y1, Y2
-	VADDPS      256(R14), Y2, Y2
+	VMOVUPS     736(R14), Y0
+	VADDPS      constants<>+0(SB), Y0, Y0
+	VMOVUPS     Y0, Y1
+	VMOVUPS     Y1, 736(R14)
+	VADDPS      64(R14), Y0, Y0
+	VMULPS      608(R14), Y0, Y1
+	VADDPS      640(R14), Y1, Y1
+	VMULPS      576(R14), Y0, Y0
+	VSUBPS      672(R14), Y0, Y0
+	VMULPS      256(R14), Y1, Y2
+	VADDPS      288(R14), Y2, Y2
 	VMAXPS      Y15, Y2, Y2
-	VMINPS      288(R14), Y2, Y2
+	VMINPS      320(R14), Y2, Y2
 	VCVTPS2DQ   Y2, Y2
-	VMULPS      320(R14), Y0, Y3
-	VADDPS      352(R14), Y3, Y3
+	VMULPS      352(R14), Y0, Y3
+	VADDPS      384(R14), Y3, Y3
 	VMAXPS      Y15, Y3, Y3
-	VMINPS      384(R14), Y3, Y3
+	VMINPS      416(R14), Y3, Y3
 	VCVTPS2DQ   Y3, Y3
 	VPSRLD      $+8, Y3, Y3
-	VPMULLD     416(R14), Y3, Y3
+	VPMULLD     448(R14), Y3, Y3
 	VPSRLD      $+8, Y2, Y2
 	VPADDD      Y2, Y3, Y2
 	VMOVUPS     Y2, (R14)
@@ -15207,34 +14665,34 @@ l3:
 	VINSERTF128 $+1, X3, Y2, Y2
 	VPAND       constants<>+128(SB), Y2, Y3
 	VPSRLW      $+8, Y2, Y2
-	VPMULLW     448(R14), Y3, Y3
-	VPMULLW     480(R14), Y2, Y2
-	VPADDD      Y14, Y3, Y3
-	VPADDD      Y14, Y2, Y2
+	VPMULLW     480(R14), Y3, Y3
+	VPMULLW     512(R14), Y2, Y2
+	VPADDD      constants<>+1216(SB), Y3, Y3
+	VPADDD      constants<>+1216(SB), Y2, Y2
 	VPSRLW      $+8, Y3, Y3
 	VPSRLW      $+8, Y2, Y2
-	VMOVUPS     (R12)(R11*4), Y4
-	VPAND       Y13, Y1, Y1
-	VMOVUPS     96(R14), Y5
-	VSUBPS      Y1, Y5, Y1
+	VPAND       constants<>+1280(SB), Y1, Y1
+	VMOVUPS     128(R14), Y4
+	VSUBPS      Y1, Y4, Y1
 	VMAXPS      Y15, Y1, Y1
-	VMINPS      128(R14), Y1, Y1
-	VPAND       Y13, Y0, Y0
-	VMOVUPS     160(R14), Y5
-	VSUBPS      Y0, Y5, Y0
+	VMINPS      160(R14), Y1, Y1
+	VPAND       constants<>+1280(SB), Y0, Y0
+	VMOVUPS     192(R14), Y4
+	VSUBPS      Y0, Y4, Y0
 	VMAXPS      Y15, Y0, Y0
-	VMINPS      192(R14), Y0, Y0
+	VMINPS      224(R14), Y0, Y0
 	VMULPS      Y0, Y1, Y0
-	VMULPS      672(R14), Y0, Y0
+	VMULPS      704(R14), Y0, Y0
 	VCVTPS2DQ   Y0, Y0
 	VPMULLD     Y0, Y3, Y1
 	VPMULLD     Y0, Y2, Y0
-	VPADDD      Y14, Y1, Y1
-	VPADDD      Y14, Y0, Y0
+	VPADDD      constants<>+1216(SB), Y1, Y1
+	VPADDD      constants<>+1216(SB), Y0, Y0
 	VPSRLW      $+8, Y1, Y1
-	VPAND       constants<>+896(SB), Y0, Y0
+	VPAND       constants<>+512(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
-	VPADDUSB    Y0, Y4, Y0
+	VMOVUPS     (R12)(R11*4), Y1
+	VPADDUSB    Y1, Y0, Y0
 	VMOVUPS     Y0, (R12)(R11*4)
 	ADDQ        R8, R12
 	ADDQ        $+1, R10
@@ -15252,62 +14710,67 @@ l2:
 	RET
 
 // func paintNearestAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestAddAVX512(SB), $576-48
+TEXT ·paintNearestAddAVX512(SB), $896-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         shape+32(FP), DI
-	VMOVUPS      constants<>+0(SB), Z27
+	VMOVUPS      constants<>+0(SB), Z26
 	VMOVUPS      constants<>+64(SB), Z31
-	VMOVUPS      constants<>+128(SB), Z20
-	VMOVUPS      constants<>+960(SB), Z29
-	VMOVUPS      constants<>+832(SB), Z30
-	VMOVUPS      constants<>+896(SB), Z19
+	VMOVUPS      constants<>+128(SB), Z19
+	VMOVUPS      constants<>+1280(SB), Z29
+	VMOVUPS      constants<>+512(SB), Z25
+	VMOVUPS      constants<>+1216(SB), Z30
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, 64(R14)
-	VBROADCASTSS y+28(FP), Z26
+	VBROADCASTSS y+28(FP), Z27
 	MOVQ         $+832, R8
-	MOVQ         $-1, AX
+	MOVQ         $+255, AX
 	MOVQ         AX, 128(R14)
 	VBROADCASTSS 16(DI), Z18
 	VADDPS       Z18, Z18, Z0
-	VSUBPS       Z27, Z0, Z0
+	VSUBPS       Z26, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z27, Z0, Z17
+	VMINPS       Z26, Z0, Z17
 	VBROADCASTSS 20(DI), Z16
 	VADDPS       Z16, Z16, Z0
-	VSUBPS       Z27, Z0, Z0
+	VSUBPS       Z26, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z27, Z0, Z15
+	VMINPS       Z26, Z0, Z15
 	VBROADCASTSS 24(DI), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z14
+	VMULPS       constants<>+1664(SB), Z0, Z0
+	VMOVUPS      Z0, 192(R14)
 	VBROADCASTSS 32(DI), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z13
+	VMULPS       constants<>+1664(SB), Z0, Z0
+	VMOVUPS      Z0, 256(R14)
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z12
+	VMULPS       constants<>+1664(SB), Z0, Z0
+	VMOVUPS      Z0, 320(R14)
 	VBROADCASTSS 28(DI), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z11
+	VMULPS       constants<>+1664(SB), Z0, Z0
+	VMOVUPS      Z0, 384(R14)
 	VBROADCASTSS 36(DI), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z10
+	VMULPS       constants<>+1664(SB), Z0, Z0
+	VMOVUPS      Z0, 448(R14)
 	VBROADCASTSS 16(AX), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z0
-	VMOVUPS      Z0, 192(R14)
+	VMULPS       constants<>+1664(SB), Z0, Z0
+	VMOVUPS      Z0, 512(R14)
 	MOVQ         (AX), R13
 	VBROADCASTSS 8(AX), Z0
-	VMOVUPS      Z0, 256(R14)
+	VMOVUPS      Z0, 576(R14)
 	VBROADCASTSS 44(DI), Z0
-	VPANDD       Z20, Z0, Z1
+	VPANDD       Z19, Z0, Z1
 	VPSRLW       $+8, Z0, Z0
 	VPSRLW       $+7, Z1, Z2
 	VPADDD       Z2, Z1, Z1
-	VMOVUPS      Z1, 320(R14)
+	VMOVUPS      Z1, 640(R14)
 	VPSRLW       $+7, Z0, Z1
 	VPADDD       Z1, Z0, Z0
-	VMOVUPS      Z0, 384(R14)
+	VMOVUPS      Z0, 704(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 448(R14)
+	VMOVUPS      Z0, 768(R14)
 	MOVQ         $+0, R11
 	CMPQ         R11, AX
 	JGE          l2
@@ -15315,43 +14778,59 @@ TEXT ·paintNearestAddAVX512(SB), $576-48
 l1:
 	VMOVQ        R11, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+640(SB), Z0, Z0
-	VMOVUPS      448(R14), Z1
+	VPADDD       constants<>+704(SB), Z0, Z0
+	VMOVUPS      768(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
 	VMOVQ        R11, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+640(SB), Z1, Z1
+	VPADDD       constants<>+704(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       64(R14), Z1, Z1
-	VBROADCASTSS 8(DI), Z25
-	VBROADCASTSS 12(DI), Z24
-	VMULPS       Z25, Z1, Z23
+	VBROADCASTSS 8(DI), Z24
+	VBROADCASTSS 12(DI), Z23
 	VMULPS       Z24, Z1, Z22
+	VMULPS       Z23, Z1, Z21
 	VBROADCASTSS 40(DI), Z1
-	VPANDD       Z1, Z0, Z21
+	VPANDD       Z1, Z0, Z20
 	VMOVQ        R11, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+640(SB), Z1, Z1
+	VPADDD       constants<>+704(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       64(R14), Z1, Z1
 	VBROADCASTSS 8(DI), Z2
 	VBROADCASTSS 12(DI), Z3
 	VMULPS       Z2, Z1, Z4
 	VPANDD       Z29, Z3, Z5
-	VMAXPS       constants<>+1024(SB), Z5, Z5
-	VDIVPS       Z5, Z27, Z5
+	VMAXPS       constants<>+1344(SB), Z5, Z5
+	VDIVPS       Z5, Z26, Z5
 	VPANDD       constants<>+320(SB), Z3, Z6
 	VMULPS       Z3, Z1, Z1
 	VPXORD       constants<>+320(SB), Z1, Z1
 	VPANDD       Z29, Z2, Z3
-	VMAXPS       constants<>+1024(SB), Z3, Z3
-	VDIVPS       Z3, Z27, Z3
+	VMAXPS       constants<>+1344(SB), Z3, Z3
+	VDIVPS       Z3, Z26, Z3
 	VPANDD       constants<>+320(SB), Z2, Z2
 	VBROADCASTSS 16(DI), Z7
-	VADDPS       constants<>+192(SB), Z7, Z7
-	VBROADCASTSS 20(DI), Z8
-	VADDPS       constants<>+192(SB), Z8, Z8
+	VADDPS       constants<>+192(SB), Z7, Z8
+	VSUBPS       constants<>+256(SB), Z7, Z7
+	VBROADCASTSS 20(DI), Z9
+	VADDPS       constants<>+192(SB), Z9, Z10
+	VSUBPS       constants<>+256(SB), Z9, Z9
+	VSUBPS       Z4, Z31, Z11
+	VPXORD       Z6, Z11, Z11
+	VSUBPS       Z8, Z11, Z12
+	VMULPS       Z5, Z12, Z12
+	VADDPS       Z8, Z11, Z8
+	VMULPS       Z5, Z8, Z8
+	VSUBPS       Z1, Z31, Z11
+	VPXORD       Z2, Z11, Z11
+	VSUBPS       Z10, Z11, Z13
+	VMULPS       Z3, Z13, Z13
+	VADDPS       Z10, Z11, Z10
+	VMULPS       Z3, Z10, Z10
+	VMAXPS       Z13, Z12, Z11
+	VMINPS       Z10, Z8, Z8
 	VSUBPS       Z4, Z31, Z4
 	VPXORD       Z6, Z4, Z4
 	VSUBPS       Z7, Z4, Z6
@@ -15360,70 +14839,107 @@ l1:
 	VMULPS       Z5, Z4, Z4
 	VSUBPS       Z1, Z31, Z1
 	VPXORD       Z2, Z1, Z1
-	VSUBPS       Z8, Z1, Z2
+	VSUBPS       Z9, Z1, Z2
 	VMULPS       Z3, Z2, Z2
-	VADDPS       Z8, Z1, Z1
+	VADDPS       Z9, Z1, Z1
 	VMULPS       Z3, Z1, Z1
 	VMAXPS       Z2, Z6, Z2
 	VMINPS       Z1, Z4, Z1
-	VCMPPS       $+1, Z1, Z2, K1
+	VCMPPS       $+1, Z8, Z11, K1
 	VPMOVM2D     K1, Z3
-	VPANDD       Z3, Z0, Z0
-	VSUBPS       Z26, Z2, Z2
-	VADDPS       constants<>+384(SB), Z2, Z2
+	VPANDD       Z3, Z0, Z3
+	VSUBPS       Z27, Z11, Z4
+	VADDPS       constants<>+384(SB), Z4, Z4
 	MOVQ         height+16(FP), AX
-	VMOVQ        AX, X3
-	VPBROADCASTD X3, Z3
-	VCVTDQ2PS    Z3, Z3
-	VMAXPS       Z31, Z2, Z2
-	VMINPS       Z3, Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VPTESTMD     Z0, Z0, K1
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z4, Z4
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VSUBPS       Z27, Z8, Z5
+	VADDPS       constants<>+384(SB), Z5, Z5
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z5, Z5
+	VMINPS       Z6, Z5, Z5
+	VCVTPS2DQ    Z5, Z5
+	VPSLLD       $+8, Z5, Z5
+	VPORD        Z5, Z4, Z4
+	VPTESTMD     Z3, Z3, K1
 	VMOVUPS      constants<>+448(SB), Z3
-	VBLENDMPS    Z2, Z3, K1, Z2
-	VMOVUPS      constants<>+768(SB), Z3
-	VPERMD       Z2, Z3, Z4
-	VPMINSD      Z4, Z2, Z2
-	VMOVUPS      constants<>+704(SB), Z4
-	VPERMD       Z2, Z4, Z5
-	VPMINSD      Z5, Z2, Z2
-	VPSHUFD      $+78, Z2, Z5
-	VPMINSD      Z5, Z2, Z2
-	VPSHUFD      $+17, Z2, Z5
-	VPMINSD      Z5, Z2, Z2
-	VMOVD        X2, BX
-	MOVLQSX      BX, BX
-	VSUBPS       Z26, Z1, Z1
+	VBLENDMPS    Z4, Z3, K1, Z4
+	VSUBPS       Z27, Z1, Z1
 	VADDPS       constants<>+384(SB), Z1, Z1
-	VMOVQ        AX, X2
-	VPBROADCASTD X2, Z2
-	VCVTDQ2PS    Z2, Z2
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
 	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z2, Z1, Z1
+	VMINPS       Z5, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
-	VPANDD       Z1, Z0, Z0
-	VPXORD       constants<>+512(SB), Z0, Z0
-	VPERMD       Z0, Z3, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPERMD       Z0, Z4, Z1
-	VPMINSD      Z1, Z0, Z0
+	VSUBPS       Z27, Z2, Z2
+	VADDPS       constants<>+384(SB), Z2, Z2
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z5, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $+8, Z2, Z2
+	VPORD        Z2, Z1, Z1
+	VPTESTMD     Z0, Z0, K1
+	VBLENDMPS    Z1, Z3, K1, Z0
+	VPSLLD       $+16, Z0, Z0
+	VPORD        Z0, Z4, Z0
+	VPXORD       Z25, Z0, Z0
+	VMOVUPS      constants<>+1152(SB), Z1
+	VPERMD       Z0, Z1, Z1
+	VPMINUB      Z1, Z0, Z0
+	VMOVUPS      constants<>+768(SB), Z1
+	VPERMD       Z0, Z1, Z1
+	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+78, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPSHUFD      $+17, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
+	VPMINUB      Z1, Z0, Z0
+	VPSHUFD      $+177, Z0, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPXORD       Z25, Z0, Z0
+	VPSHUFB      constants<>+832(SB), Z0, Z1
+	VPSHUFB      constants<>+896(SB), Z0, Z2
+	VPSHUFB      constants<>+960(SB), Z0, Z3
+	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPSUBD       Z0, Z3, Z4
+	VPCMPGTD     constants<>+576(SB), Z4, K1
+	VPMOVM2D     K1, Z4
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VPMAXSD      Z1, Z0, Z0
+	VPMINSD      Z2, Z0, Z0
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VPMAXSD      Z1, Z3, Z3
+	VPMINSD      Z2, Z3, Z3
+	VPSLLD       $+8, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VPSLLD       $+16, Z3, Z1
+	VPORD        Z1, Z0, Z0
+	VPSLLD       $+24, Z2, Z1
+	VPORD        Z1, Z0, Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
+	MOVQ         AX, BX
 	MOVQ         128(R14), CX
-	SUBQ         AX, CX
+	ANDQ         CX, BX
+	SARQ         $+24, AX
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z27, Z0, Z0
+	VSUBPS       Z26, Z0, Z0
 	VMOVUPS      Z0, Z28
-	IMUL3Q       $+832, BX, AX
+	IMUL3Q       $+832, BX, CX
 	MOVQ         dst+0(FP), DX
-	ADDQ         AX, DX
-	MOVQ         CX, R9
+	ADDQ         CX, DX
+	MOVQ         AX, R9
 	SUBQ         BX, R9
 	MOVQ         DX, R12
 	MOVQ         $+0, R10
@@ -15432,25 +14948,25 @@ l1:
 
 l3:
 	VMOVUPS      Z28, Z0
-	VADDPS       Z27, Z0, Z0
-	VMOVUPS      Z0, Z28
 	VADDPS       Z26, Z0, Z0
-	VMULPS       Z24, Z0, Z1
-	VADDPS       Z23, Z1, Z1
-	VMULPS       Z25, Z0, Z0
-	VSUBPS       Z22, Z0, Z0
-	VMULPS       Z14, Z1, Z2
-	VADDPS       Z13, Z2, Z2
+	VMOVUPS      Z0, Z28
+	VADDPS       Z27, Z0, Z0
+	VMULPS       Z23, Z0, Z1
+	VADDPS       Z22, Z1, Z1
+	VMULPS       Z24, Z0, Z0
+	VSUBPS       Z21, Z0, Z0
+	VMULPS       192(R14), Z1, Z2
+	VADDPS       256(R14), Z2, Z2
 	VMAXPS       Z31, Z2, Z2
-	VMINPS       Z12, Z2, Z2
+	VMINPS       320(R14), Z2, Z2
 	VCVTPS2DQ    Z2, Z2
-	VMULPS       Z11, Z0, Z3
-	VADDPS       Z10, Z3, Z3
+	VMULPS       384(R14), Z0, Z3
+	VADDPS       448(R14), Z3, Z3
 	VMAXPS       Z31, Z3, Z3
-	VMINPS       192(R14), Z3, Z3
+	VMINPS       512(R14), Z3, Z3
 	VCVTPS2DQ    Z3, Z3
 	VPSRLD       $+8, Z3, Z3
-	VPMULLD      256(R14), Z3, Z3
+	VPMULLD      576(R14), Z3, Z3
 	VPSRLD       $+8, Z2, Z2
 	VPADDD       Z2, Z3, Z2
 	VMOVUPS      Z2, (R14)
@@ -15489,15 +15005,14 @@ l3:
 	MOVLQSX      60(R14), AX
 	VPINSRD      $+3, (R13)(AX*4), X3, X3
 	VINSERTF32X4 $+3, X3, Z2, Z2
-	VPANDD       Z20, Z2, Z3
+	VPANDD       Z19, Z2, Z3
 	VPSRLW       $+8, Z2, Z2
-	VPMULLW      320(R14), Z3, Z3
-	VPMULLW      384(R14), Z2, Z2
+	VPMULLW      640(R14), Z3, Z3
+	VPMULLW      704(R14), Z2, Z2
 	VPADDD       Z30, Z3, Z3
 	VPADDD       Z30, Z2, Z2
 	VPSRLW       $+8, Z3, Z3
 	VPSRLW       $+8, Z2, Z2
-	VMOVUPS      (R12)(R11*4), Z4
 	VPANDD       Z29, Z1, Z1
 	VSUBPS       Z1, Z18, Z1
 	VMAXPS       Z31, Z1, Z1
@@ -15507,16 +15022,17 @@ l3:
 	VMAXPS       Z31, Z0, Z0
 	VMINPS       Z15, Z0, Z0
 	VMULPS       Z0, Z1, Z0
-	VMULPS       Z21, Z0, Z0
+	VMULPS       Z20, Z0, Z0
 	VCVTPS2DQ    Z0, Z0
 	VPMULLD      Z0, Z3, Z1
 	VPMULLD      Z0, Z2, Z0
 	VPADDD       Z30, Z1, Z1
 	VPADDD       Z30, Z0, Z0
 	VPSRLW       $+8, Z1, Z1
-	VPANDD       Z19, Z0, Z0
+	VPANDD       Z25, Z0, Z0
 	VPORD        Z0, Z1, Z0
-	VPADDUSB     Z0, Z4, Z0
+	VMOVUPS      (R12)(R11*4), Z1
+	VPADDUSB     Z1, Z0, Z0
 	VMOVUPS      Z0, (R12)(R11*4)
 	ADDQ         R8, R12
 	ADDQ         $+1, R10
@@ -15534,55 +15050,52 @@ l2:
 	RET
 
 // func paintBilinearOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearOverAVX2(SB), $768-48
+TEXT ·paintBilinearOverAVX2(SB), $800-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	VMOVUPS      constants<>+64(SB), Y14
-	VMOVUPS      constants<>+128(SB), Y15
-	VMOVUPS      constants<>+960(SB), Y13
-	VMOVUPS      constants<>+1408(SB), Y11
+	VMOVUPS      constants<>+64(SB), Y15
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, 64(R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 96(R14)
 	MOVQ         $+832, DI
-	MOVQ         $-1, AX
+	MOVQ         $+255, AX
 	MOVQ         AX, 128(R14)
 	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 16(AX), Y0
 	VMOVUPS      Y0, 160(R14)
 	VADDPS       Y0, Y0, Y0
 	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y14, Y0, Y0
+	VMAXPS       Y15, Y0, Y0
 	VMINPS       constants<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 192(R14)
 	VBROADCASTSS 20(AX), Y0
 	VMOVUPS      Y0, 224(R14)
 	VADDPS       Y0, Y0, Y0
 	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y14, Y0, Y0
+	VMAXPS       Y15, Y0, Y0
 	VMINPS       constants<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 256(R14)
 	VBROADCASTSS 24(AX), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
 	VMOVUPS      Y0, 288(R14)
 	VBROADCASTSS 32(AX), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
 	MOVQ         source+40(FP), BX
 	VBROADCASTSS 12(BX), Y1
-	VMULPS       constants<>+1280(SB), Y1, Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
 	VMOVUPS      Y1, 320(R14)
-	VSUBPS       constants<>+1344(SB), Y0, Y0
+	VSUBPS       constants<>+1728(SB), Y0, Y0
 	VMOVUPS      Y0, 352(R14)
 	VBROADCASTSS 28(AX), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
 	VMOVUPS      Y0, 384(R14)
 	VBROADCASTSS 36(AX), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
 	VBROADCASTSS 16(BX), Y1
-	VMULPS       constants<>+1280(SB), Y1, Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
 	VMOVUPS      Y1, 416(R14)
-	VSUBPS       constants<>+1344(SB), Y0, Y0
+	VSUBPS       constants<>+1728(SB), Y0, Y0
 	VMOVUPS      Y0, 448(R14)
 	MOVQ         (BX), R13
 	MOVLQSX      8(BX), AX
@@ -15602,12 +15115,12 @@ TEXT ·paintBilinearOverAVX2(SB), $768-48
 l1:
 	VMOVQ        R10, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
 	VMOVUPS      512(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VMOVQ        R10, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+640(SB), Y1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       64(R14), Y1, Y1
 	MOVQ         shape+32(FP), AX
@@ -15624,92 +15137,143 @@ l1:
 	VMOVUPS      Y1, 672(R14)
 	VMOVQ        R10, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+640(SB), Y1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       64(R14), Y1, Y1
 	VBROADCASTSS 8(AX), Y2
 	VBROADCASTSS 12(AX), Y3
 	VMULPS       Y2, Y1, Y4
-	VPAND        Y13, Y3, Y5
-	VMAXPS       constants<>+1024(SB), Y5, Y5
+	VPAND        constants<>+1280(SB), Y3, Y5
+	VMAXPS       constants<>+1344(SB), Y5, Y5
 	VMOVUPS      constants<>+0(SB), Y6
 	VDIVPS       Y5, Y6, Y5
 	VPAND        constants<>+320(SB), Y3, Y7
 	VMULPS       Y3, Y1, Y1
 	VPXOR        constants<>+320(SB), Y1, Y1
-	VPAND        Y13, Y2, Y3
-	VMAXPS       constants<>+1024(SB), Y3, Y3
+	VPAND        constants<>+1280(SB), Y2, Y3
+	VMAXPS       constants<>+1344(SB), Y3, Y3
 	VDIVPS       Y3, Y6, Y3
 	VPAND        constants<>+320(SB), Y2, Y2
 	VBROADCASTSS 16(AX), Y8
-	VADDPS       constants<>+192(SB), Y8, Y8
-	VBROADCASTSS 20(AX), Y9
-	VADDPS       constants<>+192(SB), Y9, Y9
-	VSUBPS       Y4, Y14, Y4
+	VADDPS       constants<>+192(SB), Y8, Y9
+	VSUBPS       constants<>+256(SB), Y8, Y8
+	VBROADCASTSS 20(AX), Y10
+	VADDPS       constants<>+192(SB), Y10, Y11
+	VSUBPS       constants<>+256(SB), Y10, Y10
+	VSUBPS       Y4, Y15, Y12
+	VPXOR        Y7, Y12, Y12
+	VSUBPS       Y9, Y12, Y13
+	VMULPS       Y5, Y13, Y13
+	VADDPS       Y9, Y12, Y9
+	VMULPS       Y5, Y9, Y9
+	VSUBPS       Y1, Y15, Y12
+	VPXOR        Y2, Y12, Y12
+	VSUBPS       Y11, Y12, Y14
+	VMULPS       Y3, Y14, Y14
+	VADDPS       Y11, Y12, Y11
+	VMULPS       Y3, Y11, Y11
+	VMAXPS       Y14, Y13, Y12
+	VMINPS       Y11, Y9, Y9
+	VSUBPS       Y4, Y15, Y4
 	VPXOR        Y7, Y4, Y4
 	VSUBPS       Y8, Y4, Y7
 	VMULPS       Y5, Y7, Y7
 	VADDPS       Y8, Y4, Y4
 	VMULPS       Y5, Y4, Y4
-	VSUBPS       Y1, Y14, Y1
+	VSUBPS       Y1, Y15, Y1
 	VPXOR        Y2, Y1, Y1
-	VSUBPS       Y9, Y1, Y2
+	VSUBPS       Y10, Y1, Y2
 	VMULPS       Y3, Y2, Y2
-	VADDPS       Y9, Y1, Y1
+	VADDPS       Y10, Y1, Y1
 	VMULPS       Y3, Y1, Y1
 	VMAXPS       Y2, Y7, Y2
 	VMINPS       Y1, Y4, Y1
-	VCMPPS       $+1, Y1, Y2, Y3
-	VPAND        Y3, Y0, Y0
-	VSUBPS       96(R14), Y2, Y2
-	VADDPS       constants<>+384(SB), Y2, Y2
+	VCMPPS       $+1, Y9, Y12, Y3
+	VPAND        Y3, Y0, Y3
+	VSUBPS       96(R14), Y12, Y4
+	VADDPS       constants<>+384(SB), Y4, Y4
 	MOVQ         height+16(FP), AX
-	VMOVQ        AX, X3
-	VPBROADCASTD X3, Y3
-	VCVTDQ2PS    Y3, Y3
-	VMAXPS       Y14, Y2, Y2
-	VMINPS       Y3, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
-	VMOVUPS      constants<>+448(SB), Y3
-	VBLENDVPS    Y0, Y2, Y3, Y2
-	VMOVUPS      constants<>+704(SB), Y3
-	VPERMD       Y2, Y3, Y4
-	VPMINSD      Y4, Y2, Y2
-	VPSHUFD      $+78, Y2, Y4
-	VPMINSD      Y4, Y2, Y2
-	VPSHUFD      $+17, Y2, Y4
-	VPMINSD      Y4, Y2, Y2
-	VMOVD        X2, BX
-	MOVLQSX      BX, BX
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMAXPS       Y15, Y4, Y4
+	VMINPS       Y5, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VSUBPS       96(R14), Y9, Y5
+	VADDPS       constants<>+384(SB), Y5, Y5
+	VMOVQ        AX, X7
+	VPBROADCASTD X7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMAXPS       Y15, Y5, Y5
+	VMINPS       Y7, Y5, Y5
+	VCVTPS2DQ    Y5, Y5
+	VPSLLD       $+8, Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VMOVUPS      constants<>+448(SB), Y5
+	VBLENDVPS    Y3, Y4, Y5, Y3
 	VSUBPS       96(R14), Y1, Y1
 	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        AX, X2
-	VPBROADCASTD X2, Y2
-	VCVTDQ2PS    Y2, Y2
-	VMAXPS       Y14, Y1, Y1
-	VMINPS       Y2, Y1, Y1
+	VMOVQ        AX, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y4, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
-	VPAND        Y1, Y0, Y0
+	VSUBPS       96(R14), Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
+	VMOVQ        AX, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y2, Y2
+	VMINPS       Y4, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $+8, Y2, Y2
+	VPOR         Y2, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y5, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPOR         Y0, Y3, Y0
 	VPXOR        constants<>+512(SB), Y0, Y0
-	VPERMD       Y0, Y3, Y1
-	VPMINSD      Y1, Y0, Y0
+	VMOVUPS      constants<>+768(SB), Y1
+	VPERMD       Y0, Y1, Y1
+	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+78, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VPSHUFD      $+17, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
+	VPMINUB      Y1, Y0, Y0
+	VPSHUFD      $+177, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPSHUFB      constants<>+832(SB), Y0, Y1
+	VPSHUFB      constants<>+896(SB), Y0, Y2
+	VPSHUFB      constants<>+960(SB), Y0, Y3
+	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPSUBD       Y0, Y3, Y4
+	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VPMAXSD      Y1, Y0, Y0
+	VPMINSD      Y2, Y0, Y0
+	VBLENDVPS    Y4, Y3, Y2, Y3
+	VPMAXSD      Y1, Y3, Y3
+	VPMINSD      Y2, Y3, Y3
+	VPSLLD       $+8, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPSLLD       $+16, Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSLLD       $+24, Y2, Y1
+	VPOR         Y1, Y0, Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
+	MOVQ         AX, BX
 	MOVQ         128(R14), CX
-	SUBQ         AX, CX
+	ANDQ         CX, BX
+	SARQ         $+24, AX
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y6, Y0, Y0
-	VMOVUPS      Y0, Y12
-	IMUL3Q       $+832, BX, AX
+	VMOVUPS      Y0, 704(R14)
+	IMUL3Q       $+832, BX, CX
 	MOVQ         dst+0(FP), DX
-	ADDQ         AX, DX
-	MOVQ         CX, R8
+	ADDQ         CX, DX
+	MOVQ         AX, R8
 	SUBQ         BX, R8
 	MOVQ         DX, R11
 	MOVQ         $+0, R9
@@ -15717,9 +15281,10 @@ l1:
 	JGE          l4
 
 l3:
-	VMOVUPS     Y12, Y0
+	VMOVUPS     704(R14), Y0
 	VADDPS      constants<>+0(SB), Y0, Y0
-	VMOVUPS     Y0, Y12
+	VMOVUPS     Y0, Y1
+	VMOVUPS     Y1, 704(R14)
 	VADDPS      96(R14), Y0, Y0
 	VMULPS      576(R14), Y0, Y1
 	VADDPS      608(R14), Y1, Y1
@@ -15727,22 +15292,21 @@ l3:
 	VSUBPS      640(R14), Y0, Y0
 	VMULPS      288(R14), Y1, Y2
 	VADDPS      352(R14), Y2, Y2
-	VMAXPS      Y14, Y2, Y2
+	VMAXPS      Y15, Y2, Y2
 	VMINPS      320(R14), Y2, Y2
 	VCVTPS2DQ   Y2, Y2
 	VMULPS      384(R14), Y0, Y3
 	VADDPS      448(R14), Y3, Y3
-	VMAXPS      Y14, Y3, Y3
+	VMAXPS      Y15, Y3, Y3
 	VMINPS      416(R14), Y3, Y3
 	VCVTPS2DQ   Y3, Y3
 	VPSRLD      $+8, Y3, Y4
 	VPMULLD     480(R14), Y4, Y4
 	VPSRLD      $+8, Y2, Y5
 	VPADDD      Y5, Y4, Y4
-	VPAND       Y11, Y2, Y2
-	VPSLLD      $+16, Y2, Y5
-	VPADDD      Y5, Y2, Y2
-	VPMULLW     constants<>+576(SB), Y2, Y2
+	VPAND       constants<>+1792(SB), Y2, Y2
+	VPSHUFB     constants<>+1088(SB), Y2, Y2
+	VPMULLW     constants<>+640(SB), Y2, Y2
 	VMOVUPS     Y4, (R14)
 	MOVLQSX     (R14), AX
 	VMOVQ       (R13)(AX*4), X5
@@ -15764,9 +15328,9 @@ l3:
 	VINSERTF128 $+1, X7, Y6, Y6
 	VSHUFPS     $+136, Y6, Y5, Y7
 	VSHUFPS     $+221, Y6, Y5, Y5
-	VPAND       Y15, Y7, Y6
+	VPAND       constants<>+128(SB), Y7, Y6
 	VPSRLW      $+8, Y7, Y7
-	VPAND       Y15, Y5, Y8
+	VPAND       constants<>+128(SB), Y5, Y8
 	VPSRLW      $+8, Y5, Y5
 	VPSUBW      Y8, Y6, Y8
 	VPMULHRSW   Y2, Y8, Y8
@@ -15795,9 +15359,9 @@ l3:
 	VINSERTF128 $+1, X8, Y7, Y7
 	VSHUFPS     $+136, Y7, Y4, Y8
 	VSHUFPS     $+221, Y7, Y4, Y4
-	VPAND       Y15, Y8, Y7
+	VPAND       constants<>+128(SB), Y8, Y7
 	VPSRLW      $+8, Y8, Y8
-	VPAND       Y15, Y4, Y9
+	VPAND       constants<>+128(SB), Y4, Y9
 	VPSRLW      $+8, Y4, Y4
 	VPSUBW      Y9, Y7, Y9
 	VPMULHRSW   Y2, Y9, Y9
@@ -15805,26 +15369,24 @@ l3:
 	VPSUBW      Y4, Y8, Y4
 	VPMULHRSW   Y2, Y4, Y2
 	VPADDW      Y8, Y2, Y2
-	VPAND       Y11, Y3, Y3
-	VPSLLD      $+16, Y3, Y4
-	VPADDD      Y4, Y3, Y3
-	VPMULLW     constants<>+576(SB), Y3, Y3
+	VPAND       constants<>+1792(SB), Y3, Y3
+	VPSHUFB     constants<>+1088(SB), Y3, Y3
+	VPMULLW     constants<>+640(SB), Y3, Y3
 	VPSUBW      Y7, Y6, Y4
 	VPMULHRSW   Y3, Y4, Y4
 	VPADDW      Y6, Y4, Y4
 	VPSUBW      Y2, Y5, Y2
 	VPMULHRSW   Y3, Y2, Y2
 	VPADDW      Y5, Y2, Y2
-	VMOVUPS     (R11)(R10*4), Y3
-	VPAND       Y13, Y1, Y1
-	VMOVUPS     160(R14), Y5
-	VSUBPS      Y1, Y5, Y1
-	VMAXPS      Y14, Y1, Y1
+	VPAND       constants<>+1280(SB), Y1, Y1
+	VMOVUPS     160(R14), Y3
+	VSUBPS      Y1, Y3, Y1
+	VMAXPS      Y15, Y1, Y1
 	VMINPS      192(R14), Y1, Y1
-	VPAND       Y13, Y0, Y0
-	VMOVUPS     224(R14), Y5
-	VSUBPS      Y0, Y5, Y0
-	VMAXPS      Y14, Y0, Y0
+	VPAND       constants<>+1280(SB), Y0, Y0
+	VMOVUPS     224(R14), Y3
+	VSUBPS      Y0, Y3, Y0
+	VMAXPS      Y15, Y0, Y0
 	VMINPS      256(R14), Y0, Y0
 	VMULPS      Y0, Y1, Y0
 	VMULPS      672(R14), Y0, Y0
@@ -15832,22 +15394,23 @@ l3:
 	VPMULLD     Y0, Y4, Y1
 	VPMULLD     Y0, Y2, Y0
 	VPSRLD      $+16, Y0, Y2
-	VPADDD      constants<>+1472(SB), Y2, Y2
-	VPSRLD      $+8, Y2, Y4
-	VPADDD      Y4, Y2, Y2
+	VPADDD      constants<>+1856(SB), Y2, Y2
+	VPSRLD      $+8, Y2, Y3
+	VPADDD      Y3, Y2, Y2
 	VPSRLD      $+8, Y2, Y2
-	VPAND       Y15, Y3, Y4
+	VMOVUPS     (R11)(R10*4), Y3
+	VPAND       constants<>+128(SB), Y3, Y4
 	VPSRLW      $+8, Y3, Y3
-	VMOVUPS     constants<>+1536(SB), Y5
+	VMOVUPS     constants<>+1920(SB), Y5
 	VPSUBD      Y2, Y5, Y2
 	VPMULLD     Y2, Y4, Y4
 	VPMULLD     Y2, Y3, Y2
 	VPADDD      Y1, Y4, Y1
 	VPADDD      Y0, Y2, Y0
-	VPADDD      constants<>+832(SB), Y1, Y1
-	VPADDD      constants<>+832(SB), Y0, Y0
+	VPADDD      constants<>+1216(SB), Y1, Y1
+	VPADDD      constants<>+1216(SB), Y0, Y0
 	VPSRLW      $+8, Y1, Y1
-	VPAND       constants<>+896(SB), Y0, Y0
+	VPAND       constants<>+512(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
 	VMOVUPS     Y0, (R11)(R10*4)
 	ADDQ        DI, R11
@@ -15866,68 +15429,72 @@ l2:
 	RET
 
 // func paintBilinearOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearOverAVX512(SB), $832-48
+TEXT ·paintBilinearOverAVX512(SB), $1088-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	VMOVUPS      constants<>+0(SB), Z24
-	VMOVUPS      constants<>+64(SB), Z30
-	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+960(SB), Z29
-	VMOVUPS      constants<>+1408(SB), Z27
-	VMOVUPS      constants<>+576(SB), Z26
-	VMOVUPS      constants<>+1472(SB), Z17
-	VMOVUPS      constants<>+1536(SB), Z16
-	VMOVUPS      constants<>+832(SB), Z25
-	VMOVUPS      constants<>+896(SB), Z15
+	VMOVUPS      constants<>+0(SB), Z22
+	VMOVUPS      constants<>+64(SB), Z31
+	VMOVUPS      constants<>+128(SB), Z30
+	VMOVUPS      constants<>+1280(SB), Z29
+	VMOVUPS      constants<>+512(SB), Z21
+	VMOVUPS      constants<>+1792(SB), Z27
+	VMOVUPS      constants<>+640(SB), Z26
+	VMOVUPS      constants<>+1856(SB), Z15
+	VMOVUPS      constants<>+1216(SB), Z25
+	VMOVUPS      constants<>+1088(SB), Z24
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, 128(R14)
 	VBROADCASTSS y+28(FP), Z23
 	MOVQ         $+832, DI
-	MOVQ         $-1, AX
+	MOVQ         $+255, AX
 	MOVQ         AX, 192(R14)
 	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 16(AX), Z14
-	VADDPS       Z14, Z14, Z0
-	VSUBPS       Z24, Z0, Z0
-	VMAXPS       Z30, Z0, Z0
-	VMINPS       Z24, Z0, Z13
-	VBROADCASTSS 20(AX), Z12
-	VADDPS       Z12, Z12, Z0
-	VSUBPS       Z24, Z0, Z0
-	VMAXPS       Z30, Z0, Z0
-	VMINPS       Z24, Z0, Z11
-	VBROADCASTSS 24(AX), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z0
+	VBROADCASTSS 16(AX), Z0
 	VMOVUPS      Z0, 256(R14)
+	VADDPS       Z0, Z0, Z0
+	VSUBPS       Z22, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z22, Z0, Z0
+	VMOVUPS      Z0, 320(R14)
+	VBROADCASTSS 20(AX), Z0
+	VMOVUPS      Z0, 384(R14)
+	VADDPS       Z0, Z0, Z0
+	VSUBPS       Z22, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z22, Z0, Z0
+	VMOVUPS      Z0, 448(R14)
+	VBROADCASTSS 24(AX), Z0
+	VMULPS       constants<>+1664(SB), Z0, Z0
+	VMOVUPS      Z0, 512(R14)
 	VBROADCASTSS 32(AX), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z0
+	VMULPS       constants<>+1664(SB), Z0, Z0
 	MOVQ         source+40(FP), BX
 	VBROADCASTSS 12(BX), Z1
-	VMULPS       constants<>+1280(SB), Z1, Z1
-	VMOVUPS      Z1, 320(R14)
-	VSUBPS       constants<>+1344(SB), Z0, Z0
-	VMOVUPS      Z0, 384(R14)
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	VMOVUPS      Z1, 576(R14)
+	VSUBPS       constants<>+1728(SB), Z0, Z0
+	VMOVUPS      Z0, 640(R14)
 	VBROADCASTSS 28(AX), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z0
-	VMOVUPS      Z0, 448(R14)
+	VMULPS       constants<>+1664(SB), Z0, Z0
+	VMOVUPS      Z0, 704(R14)
 	VBROADCASTSS 36(AX), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z0
+	VMULPS       constants<>+1664(SB), Z0, Z0
 	VBROADCASTSS 16(BX), Z1
-	VMULPS       constants<>+1280(SB), Z1, Z1
-	VMOVUPS      Z1, 512(R14)
-	VSUBPS       constants<>+1344(SB), Z0, Z0
-	VMOVUPS      Z0, 576(R14)
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	VMOVUPS      Z1, 768(R14)
+	VSUBPS       constants<>+1728(SB), Z0, Z0
+	VMOVUPS      Z0, 832(R14)
 	MOVQ         (BX), R13
 	MOVLQSX      8(BX), AX
 	IMUL3Q       $+4, AX, AX
 	MOVQ         R13, R12
 	ADDQ         AX, R12
 	VBROADCASTSS 8(BX), Z0
-	VMOVUPS      Z0, 640(R14)
+	VMOVUPS      Z0, 896(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 704(R14)
+	VMOVUPS      Z0, 960(R14)
 	MOVQ         $+0, R10
 	CMPQ         R10, AX
 	JGE          l2
@@ -15935,116 +15502,169 @@ TEXT ·paintBilinearOverAVX512(SB), $832-48
 l1:
 	VMOVQ        R10, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+640(SB), Z0, Z0
-	VMOVUPS      704(R14), Z1
+	VPADDD       constants<>+704(SB), Z0, Z0
+	VMOVUPS      960(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
 	VMOVQ        R10, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+640(SB), Z1, Z1
+	VPADDD       constants<>+704(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       128(R14), Z1, Z1
 	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 8(AX), Z22
-	VBROADCASTSS 12(AX), Z21
-	VMULPS       Z22, Z1, Z20
-	VMULPS       Z21, Z1, Z19
+	VBROADCASTSS 8(AX), Z20
+	VBROADCASTSS 12(AX), Z19
+	VMULPS       Z20, Z1, Z18
+	VMULPS       Z19, Z1, Z17
 	VBROADCASTSS 40(AX), Z1
-	VPANDD       Z1, Z0, Z18
+	VPANDD       Z1, Z0, Z16
 	VMOVQ        R10, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+640(SB), Z1, Z1
+	VPADDD       constants<>+704(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       128(R14), Z1, Z1
 	VBROADCASTSS 8(AX), Z2
 	VBROADCASTSS 12(AX), Z3
 	VMULPS       Z2, Z1, Z4
 	VPANDD       Z29, Z3, Z5
-	VMAXPS       constants<>+1024(SB), Z5, Z5
-	VDIVPS       Z5, Z24, Z5
+	VMAXPS       constants<>+1344(SB), Z5, Z5
+	VDIVPS       Z5, Z22, Z5
 	VPANDD       constants<>+320(SB), Z3, Z6
 	VMULPS       Z3, Z1, Z1
 	VPXORD       constants<>+320(SB), Z1, Z1
 	VPANDD       Z29, Z2, Z3
-	VMAXPS       constants<>+1024(SB), Z3, Z3
-	VDIVPS       Z3, Z24, Z3
+	VMAXPS       constants<>+1344(SB), Z3, Z3
+	VDIVPS       Z3, Z22, Z3
 	VPANDD       constants<>+320(SB), Z2, Z2
 	VBROADCASTSS 16(AX), Z7
-	VADDPS       constants<>+192(SB), Z7, Z7
-	VBROADCASTSS 20(AX), Z8
-	VADDPS       constants<>+192(SB), Z8, Z8
-	VSUBPS       Z4, Z30, Z4
+	VADDPS       constants<>+192(SB), Z7, Z8
+	VSUBPS       constants<>+256(SB), Z7, Z7
+	VBROADCASTSS 20(AX), Z9
+	VADDPS       constants<>+192(SB), Z9, Z10
+	VSUBPS       constants<>+256(SB), Z9, Z9
+	VSUBPS       Z4, Z31, Z11
+	VPXORD       Z6, Z11, Z11
+	VSUBPS       Z8, Z11, Z12
+	VMULPS       Z5, Z12, Z12
+	VADDPS       Z8, Z11, Z8
+	VMULPS       Z5, Z8, Z8
+	VSUBPS       Z1, Z31, Z11
+	VPXORD       Z2, Z11, Z11
+	VSUBPS       Z10, Z11, Z13
+	VMULPS       Z3, Z13, Z13
+	VADDPS       Z10, Z11, Z10
+	VMULPS       Z3, Z10, Z10
+	VMAXPS       Z13, Z12, Z11
+	VMINPS       Z10, Z8, Z8
+	VSUBPS       Z4, Z31, Z4
 	VPXORD       Z6, Z4, Z4
 	VSUBPS       Z7, Z4, Z6
 	VMULPS       Z5, Z6, Z6
 	VADDPS       Z7, Z4, Z4
 	VMULPS       Z5, Z4, Z4
-	VSUBPS       Z1, Z30, Z1
+	VSUBPS       Z1, Z31, Z1
 	VPXORD       Z2, Z1, Z1
-	VSUBPS       Z8, Z1, Z2
+	VSUBPS       Z9, Z1, Z2
 	VMULPS       Z3, Z2, Z2
-	VADDPS       Z8, Z1, Z1
+	VADDPS       Z9, Z1, Z1
 	VMULPS       Z3, Z1, Z1
 	VMAXPS       Z2, Z6, Z2
 	VMINPS       Z1, Z4, Z1
-	VCMPPS       $+1, Z1, Z2, K1
+	VCMPPS       $+1, Z8, Z11, K1
 	VPMOVM2D     K1, Z3
-	VPANDD       Z3, Z0, Z0
-	VSUBPS       Z23, Z2, Z2
-	VADDPS       constants<>+384(SB), Z2, Z2
+	VPANDD       Z3, Z0, Z3
+	VSUBPS       Z23, Z11, Z4
+	VADDPS       constants<>+384(SB), Z4, Z4
 	MOVQ         height+16(FP), AX
-	VMOVQ        AX, X3
-	VPBROADCASTD X3, Z3
-	VCVTDQ2PS    Z3, Z3
-	VMAXPS       Z30, Z2, Z2
-	VMINPS       Z3, Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VPTESTMD     Z0, Z0, K1
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z4, Z4
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VSUBPS       Z23, Z8, Z5
+	VADDPS       constants<>+384(SB), Z5, Z5
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z5, Z5
+	VMINPS       Z6, Z5, Z5
+	VCVTPS2DQ    Z5, Z5
+	VPSLLD       $+8, Z5, Z5
+	VPORD        Z5, Z4, Z4
+	VPTESTMD     Z3, Z3, K1
 	VMOVUPS      constants<>+448(SB), Z3
-	VBLENDMPS    Z2, Z3, K1, Z2
-	VMOVUPS      constants<>+768(SB), Z3
-	VPERMD       Z2, Z3, Z4
-	VPMINSD      Z4, Z2, Z2
-	VMOVUPS      constants<>+704(SB), Z4
-	VPERMD       Z2, Z4, Z5
-	VPMINSD      Z5, Z2, Z2
-	VPSHUFD      $+78, Z2, Z5
-	VPMINSD      Z5, Z2, Z2
-	VPSHUFD      $+17, Z2, Z5
-	VPMINSD      Z5, Z2, Z2
-	VMOVD        X2, BX
-	MOVLQSX      BX, BX
+	VBLENDMPS    Z4, Z3, K1, Z4
 	VSUBPS       Z23, Z1, Z1
 	VADDPS       constants<>+384(SB), Z1, Z1
-	VMOVQ        AX, X2
-	VPBROADCASTD X2, Z2
-	VCVTDQ2PS    Z2, Z2
-	VMAXPS       Z30, Z1, Z1
-	VMINPS       Z2, Z1, Z1
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z5, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
-	VPANDD       Z1, Z0, Z0
-	VPXORD       constants<>+512(SB), Z0, Z0
-	VPERMD       Z0, Z3, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPERMD       Z0, Z4, Z1
-	VPMINSD      Z1, Z0, Z0
+	VSUBPS       Z23, Z2, Z2
+	VADDPS       constants<>+384(SB), Z2, Z2
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z5, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $+8, Z2, Z2
+	VPORD        Z2, Z1, Z1
+	VPTESTMD     Z0, Z0, K1
+	VBLENDMPS    Z1, Z3, K1, Z0
+	VPSLLD       $+16, Z0, Z0
+	VPORD        Z0, Z4, Z0
+	VPXORD       Z21, Z0, Z0
+	VMOVUPS      constants<>+1152(SB), Z1
+	VPERMD       Z0, Z1, Z1
+	VPMINUB      Z1, Z0, Z0
+	VMOVUPS      constants<>+768(SB), Z1
+	VPERMD       Z0, Z1, Z1
+	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+78, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPSHUFD      $+17, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
+	VPMINUB      Z1, Z0, Z0
+	VPSHUFD      $+177, Z0, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPXORD       Z21, Z0, Z0
+	VPSHUFB      constants<>+832(SB), Z0, Z1
+	VPSHUFB      constants<>+896(SB), Z0, Z2
+	VPSHUFB      constants<>+960(SB), Z0, Z3
+	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPSUBD       Z0, Z3, Z4
+	VPCMPGTD     constants<>+576(SB), Z4, K1
+	VPMOVM2D     K1, Z4
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VPMAXSD      Z1, Z0, Z0
+	VPMINSD      Z2, Z0, Z0
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VPMAXSD      Z1, Z3, Z3
+	VPMINSD      Z2, Z3, Z3
+	VPSLLD       $+8, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VPSLLD       $+16, Z3, Z1
+	VPORD        Z1, Z0, Z0
+	VPSLLD       $+24, Z2, Z1
+	VPORD        Z1, Z0, Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
+	MOVQ         AX, BX
 	MOVQ         192(R14), CX
-	SUBQ         AX, CX
+	ANDQ         CX, BX
+	SARQ         $+24, AX
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z24, Z0, Z0
+	VSUBPS       Z22, Z0, Z0
 	VMOVUPS      Z0, Z28
-	IMUL3Q       $+832, BX, AX
+	IMUL3Q       $+832, BX, CX
 	MOVQ         dst+0(FP), DX
-	ADDQ         AX, DX
-	MOVQ         CX, R8
+	ADDQ         CX, DX
+	MOVQ         AX, R8
 	SUBQ         BX, R8
 	MOVQ         DX, R11
 	MOVQ         $+0, R9
@@ -16053,30 +15673,29 @@ l1:
 
 l3:
 	VMOVUPS      Z28, Z0
-	VADDPS       Z24, Z0, Z0
+	VADDPS       Z22, Z0, Z0
 	VMOVUPS      Z0, Z28
 	VADDPS       Z23, Z0, Z0
-	VMULPS       Z21, Z0, Z1
-	VADDPS       Z20, Z1, Z1
-	VMULPS       Z22, Z0, Z0
-	VSUBPS       Z19, Z0, Z0
-	VMULPS       256(R14), Z1, Z2
-	VADDPS       384(R14), Z2, Z2
-	VMAXPS       Z30, Z2, Z2
-	VMINPS       320(R14), Z2, Z2
+	VMULPS       Z19, Z0, Z1
+	VADDPS       Z18, Z1, Z1
+	VMULPS       Z20, Z0, Z0
+	VSUBPS       Z17, Z0, Z0
+	VMULPS       512(R14), Z1, Z2
+	VADDPS       640(R14), Z2, Z2
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       576(R14), Z2, Z2
 	VCVTPS2DQ    Z2, Z2
-	VMULPS       448(R14), Z0, Z3
-	VADDPS       576(R14), Z3, Z3
-	VMAXPS       Z30, Z3, Z3
-	VMINPS       512(R14), Z3, Z3
+	VMULPS       704(R14), Z0, Z3
+	VADDPS       832(R14), Z3, Z3
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       768(R14), Z3, Z3
 	VCVTPS2DQ    Z3, Z3
 	VPSRLD       $+8, Z3, Z4
-	VPMULLD      640(R14), Z4, Z4
+	VPMULLD      896(R14), Z4, Z4
 	VPSRLD       $+8, Z2, Z5
 	VPADDD       Z5, Z4, Z4
 	VPANDD       Z27, Z2, Z2
-	VPSLLD       $+16, Z2, Z5
-	VPADDD       Z5, Z2, Z2
+	VPSHUFB      Z24, Z2, Z2
 	VPMULLW      Z26, Z2, Z2
 	VMOVUPS      Z4, (R14)
 	MOVLQSX      (R14), AX
@@ -16119,9 +15738,9 @@ l3:
 	VINSERTF32X4 $+3, X7, Z6, Z6
 	VSHUFPS      $+136, Z6, Z5, Z7
 	VSHUFPS      $+221, Z6, Z5, Z5
-	VPANDD       Z31, Z7, Z6
+	VPANDD       Z30, Z7, Z6
 	VPSRLW       $+8, Z7, Z7
-	VPANDD       Z31, Z5, Z8
+	VPANDD       Z30, Z5, Z8
 	VPSRLW       $+8, Z5, Z5
 	VPSUBW       Z8, Z6, Z8
 	VPMULHRSW    Z2, Z8, Z8
@@ -16170,9 +15789,9 @@ l3:
 	VINSERTF32X4 $+3, X8, Z7, Z7
 	VSHUFPS      $+136, Z7, Z4, Z8
 	VSHUFPS      $+221, Z7, Z4, Z4
-	VPANDD       Z31, Z8, Z7
+	VPANDD       Z30, Z8, Z7
 	VPSRLW       $+8, Z8, Z8
-	VPANDD       Z31, Z4, Z9
+	VPANDD       Z30, Z4, Z9
 	VPSRLW       $+8, Z4, Z4
 	VPSUBW       Z9, Z7, Z9
 	VPMULHRSW    Z2, Z9, Z9
@@ -16181,8 +15800,7 @@ l3:
 	VPMULHRSW    Z2, Z4, Z2
 	VPADDW       Z8, Z2, Z2
 	VPANDD       Z27, Z3, Z3
-	VPSLLD       $+16, Z3, Z4
-	VPADDD       Z4, Z3, Z3
+	VPSHUFB      Z24, Z3, Z3
 	VPMULLW      Z26, Z3, Z3
 	VPSUBW       Z7, Z6, Z4
 	VPMULHRSW    Z3, Z4, Z4
@@ -16190,28 +15808,31 @@ l3:
 	VPSUBW       Z2, Z5, Z2
 	VPMULHRSW    Z3, Z2, Z2
 	VPADDW       Z5, Z2, Z2
-	VMOVUPS      (R11)(R10*4), Z3
 	VPANDD       Z29, Z1, Z1
-	VSUBPS       Z1, Z14, Z1
-	VMAXPS       Z30, Z1, Z1
-	VMINPS       Z13, Z1, Z1
+	VMOVUPS      256(R14), Z3
+	VSUBPS       Z1, Z3, Z1
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       320(R14), Z1, Z1
 	VPANDD       Z29, Z0, Z0
-	VSUBPS       Z0, Z12, Z0
-	VMAXPS       Z30, Z0, Z0
-	VMINPS       Z11, Z0, Z0
+	VMOVUPS      384(R14), Z3
+	VSUBPS       Z0, Z3, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       448(R14), Z0, Z0
 	VMULPS       Z0, Z1, Z0
-	VMULPS       Z18, Z0, Z0
+	VMULPS       Z16, Z0, Z0
 	VCVTPS2DQ    Z0, Z0
 	VPMULLD      Z0, Z4, Z1
 	VPMULLD      Z0, Z2, Z0
 	VPSRLD       $+16, Z0, Z2
-	VPADDD       Z17, Z2, Z2
-	VPSRLD       $+8, Z2, Z4
-	VPADDD       Z4, Z2, Z2
+	VPADDD       Z15, Z2, Z2
+	VPSRLD       $+8, Z2, Z3
+	VPADDD       Z3, Z2, Z2
 	VPSRLD       $+8, Z2, Z2
-	VPANDD       Z31, Z3, Z4
+	VMOVUPS      (R11)(R10*4), Z3
+	VPANDD       Z30, Z3, Z4
 	VPSRLW       $+8, Z3, Z3
-	VPSUBD       Z2, Z16, Z2
+	VMOVUPS      constants<>+1920(SB), Z5
+	VPSUBD       Z2, Z5, Z2
 	VPMULLD      Z2, Z4, Z4
 	VPMULLD      Z2, Z3, Z2
 	VPADDD       Z1, Z4, Z1
@@ -16219,7 +15840,7 @@ l3:
 	VPADDD       Z25, Z1, Z1
 	VPADDD       Z25, Z0, Z0
 	VPSRLW       $+8, Z1, Z1
-	VPANDD       Z15, Z0, Z0
+	VPANDD       Z21, Z0, Z0
 	VPORD        Z0, Z1, Z0
 	VMOVUPS      Z0, (R11)(R10*4)
 	ADDQ         DI, R11
@@ -16238,753 +15859,16 @@ l2:
 	RET
 
 // func paintBilinearTintedOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearTintedOverAVX2(SB), $832-48
-	LEAQ         63(SP), R14
-	ANDQ         $-64, R14
-	VMOVUPS      constants<>+64(SB), Y14
-	VMOVUPS      constants<>+128(SB), Y15
-	VMOVUPS      constants<>+960(SB), Y12
-	VMOVUPS      constants<>+832(SB), Y13
-	VBROADCASTSS x+24(FP), Y0
-	VMOVUPS      Y0, 64(R14)
-	VBROADCASTSS y+28(FP), Y0
-	VMOVUPS      Y0, 96(R14)
-	MOVQ         $+832, DI
-	MOVQ         $-1, AX
-	MOVQ         AX, 128(R14)
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 16(AX), Y0
-	VMOVUPS      Y0, 160(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y14, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 192(R14)
-	VBROADCASTSS 20(AX), Y0
-	VMOVUPS      Y0, 224(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y14, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 256(R14)
-	VBROADCASTSS 24(AX), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
-	VMOVUPS      Y0, 288(R14)
-	VBROADCASTSS 32(AX), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
-	MOVQ         source+40(FP), BX
-	VBROADCASTSS 12(BX), Y1
-	VMULPS       constants<>+1280(SB), Y1, Y1
-	VMOVUPS      Y1, 320(R14)
-	VSUBPS       constants<>+1344(SB), Y0, Y0
-	VMOVUPS      Y0, 352(R14)
-	VBROADCASTSS 28(AX), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
-	VMOVUPS      Y0, 384(R14)
-	VBROADCASTSS 36(AX), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
-	VBROADCASTSS 16(BX), Y1
-	VMULPS       constants<>+1280(SB), Y1, Y1
-	VMOVUPS      Y1, 416(R14)
-	VSUBPS       constants<>+1344(SB), Y0, Y0
-	VMOVUPS      Y0, 448(R14)
-	MOVQ         (BX), R13
-	MOVLQSX      8(BX), CX
-	IMUL3Q       $+4, CX, CX
-	MOVQ         R13, R12
-	ADDQ         CX, R12
-	VBROADCASTSS 8(BX), Y0
-	VMOVUPS      Y0, 480(R14)
-	VBROADCASTSS 44(AX), Y0
-	VPAND        Y15, Y0, Y1
-	VPSRLW       $+8, Y0, Y0
-	VPSRLW       $+7, Y1, Y2
-	VPADDD       Y2, Y1, Y1
-	VMOVUPS      Y1, 512(R14)
-	VPSRLW       $+7, Y0, Y1
-	VPADDD       Y1, Y0, Y0
-	VMOVUPS      Y0, 544(R14)
-	MOVQ         width+8(FP), AX
-	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 576(R14)
-	MOVQ         $+0, R10
-	CMPQ         R10, AX
-	JGE          l2
-
-l1:
-	VMOVQ        R10, X0
-	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
-	VMOVUPS      576(R14), Y1
-	VPCMPGTD     Y0, Y1, Y0
-	VMOVQ        R10, X1
-	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+640(SB), Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VADDPS       64(R14), Y1, Y1
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 8(AX), Y2
-	VMOVUPS      Y2, 608(R14)
-	VBROADCASTSS 12(AX), Y3
-	VMOVUPS      Y3, 640(R14)
-	VMULPS       Y2, Y1, Y2
-	VMOVUPS      Y2, 672(R14)
-	VMULPS       Y3, Y1, Y1
-	VMOVUPS      Y1, 704(R14)
-	VBROADCASTSS 40(AX), Y1
-	VPAND        Y1, Y0, Y1
-	VMOVUPS      Y1, 736(R14)
-	VMOVQ        R10, X1
-	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+640(SB), Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VADDPS       64(R14), Y1, Y1
-	VBROADCASTSS 8(AX), Y2
-	VBROADCASTSS 12(AX), Y3
-	VMULPS       Y2, Y1, Y4
-	VPAND        Y12, Y3, Y5
-	VMAXPS       constants<>+1024(SB), Y5, Y5
-	VMOVUPS      constants<>+0(SB), Y6
-	VDIVPS       Y5, Y6, Y5
-	VPAND        constants<>+320(SB), Y3, Y7
-	VMULPS       Y3, Y1, Y1
-	VPXOR        constants<>+320(SB), Y1, Y1
-	VPAND        Y12, Y2, Y3
-	VMAXPS       constants<>+1024(SB), Y3, Y3
-	VDIVPS       Y3, Y6, Y3
-	VPAND        constants<>+320(SB), Y2, Y2
-	VBROADCASTSS 16(AX), Y8
-	VADDPS       constants<>+192(SB), Y8, Y8
-	VBROADCASTSS 20(AX), Y9
-	VADDPS       constants<>+192(SB), Y9, Y9
-	VSUBPS       Y4, Y14, Y4
-	VPXOR        Y7, Y4, Y4
-	VSUBPS       Y8, Y4, Y7
-	VMULPS       Y5, Y7, Y7
-	VADDPS       Y8, Y4, Y4
-	VMULPS       Y5, Y4, Y4
-	VSUBPS       Y1, Y14, Y1
-	VPXOR        Y2, Y1, Y1
-	VSUBPS       Y9, Y1, Y2
-	VMULPS       Y3, Y2, Y2
-	VADDPS       Y9, Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VMAXPS       Y2, Y7, Y2
-	VMINPS       Y1, Y4, Y1
-	VCMPPS       $+1, Y1, Y2, Y3
-	VPAND        Y3, Y0, Y0
-	VSUBPS       96(R14), Y2, Y2
-	VADDPS       constants<>+384(SB), Y2, Y2
-	MOVQ         height+16(FP), AX
-	VMOVQ        AX, X3
-	VPBROADCASTD X3, Y3
-	VCVTDQ2PS    Y3, Y3
-	VMAXPS       Y14, Y2, Y2
-	VMINPS       Y3, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
-	VMOVUPS      constants<>+448(SB), Y3
-	VBLENDVPS    Y0, Y2, Y3, Y2
-	VMOVUPS      constants<>+704(SB), Y3
-	VPERMD       Y2, Y3, Y4
-	VPMINSD      Y4, Y2, Y2
-	VPSHUFD      $+78, Y2, Y4
-	VPMINSD      Y4, Y2, Y2
-	VPSHUFD      $+17, Y2, Y4
-	VPMINSD      Y4, Y2, Y2
-	VMOVD        X2, BX
-	MOVLQSX      BX, BX
-	VSUBPS       96(R14), Y1, Y1
-	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        AX, X2
-	VPBROADCASTD X2, Y2
-	VCVTDQ2PS    Y2, Y2
-	VMAXPS       Y14, Y1, Y1
-	VMINPS       Y2, Y1, Y1
-	VCVTPS2DQ    Y1, Y1
-	VPAND        Y1, Y0, Y0
-	VPXOR        constants<>+512(SB), Y0, Y0
-	VPERMD       Y0, Y3, Y1
-	VPMINSD      Y1, Y0, Y0
-	VPSHUFD      $+78, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VPSHUFD      $+17, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VMOVD        X0, AX
-	MOVLQSX      AX, AX
-	MOVQ         128(R14), CX
-	SUBQ         AX, CX
-	VMOVQ        BX, X0
-	VPBROADCASTD X0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VSUBPS       Y6, Y0, Y0
-	VMOVUPS      Y0, Y11
-	IMUL3Q       $+832, BX, AX
-	MOVQ         dst+0(FP), DX
-	ADDQ         AX, DX
-	MOVQ         CX, R8
-	SUBQ         BX, R8
-	MOVQ         DX, R11
-	MOVQ         $+0, R9
-	CMPQ         R9, R8
-	JGE          l4
-
-l3:
-	VMOVUPS     Y11, Y0
-	VADDPS      constants<>+0(SB), Y0, Y0
-	VMOVUPS     Y0, Y11
-	VADDPS      96(R14), Y0, Y0
-	VMULPS      640(R14), Y0, Y1
-	VADDPS      672(R14), Y1, Y1
-	VMULPS      608(R14), Y0, Y0
-	VSUBPS      704(R14), Y0, Y0
-	VMULPS      288(R14), Y1, Y2
-	VADDPS      352(R14), Y2, Y2
-	VMAXPS      Y14, Y2, Y2
-	VMINPS      320(R14), Y2, Y2
-	VCVTPS2DQ   Y2, Y2
-	VMULPS      384(R14), Y0, Y3
-	VADDPS      448(R14), Y3, Y3
-	VMAXPS      Y14, Y3, Y3
-	VMINPS      416(R14), Y3, Y3
-	VCVTPS2DQ   Y3, Y3
-	VPSRLD      $+8, Y3, Y4
-	VPMULLD     480(R14), Y4, Y4
-	VPSRLD      $+8, Y2, Y5
-	VPADDD      Y5, Y4, Y4
-	VPAND       constants<>+1408(SB), Y2, Y2
-	VPSLLD      $+16, Y2, Y5
-	VPADDD      Y5, Y2, Y2
-	VPMULLW     constants<>+576(SB), Y2, Y2
-	VMOVUPS     Y4, (R14)
-	MOVLQSX     (R14), AX
-	VMOVQ       (R13)(AX*4), X5
-	MOVLQSX     4(R14), AX
-	VMOVHPS     (R13)(AX*4), X5, X5
-	MOVLQSX     16(R14), AX
-	VMOVQ       (R13)(AX*4), X6
-	MOVLQSX     20(R14), AX
-	VMOVHPS     (R13)(AX*4), X6, X6
-	VINSERTF128 $+1, X6, Y5, Y5
-	MOVLQSX     8(R14), AX
-	VMOVQ       (R13)(AX*4), X6
-	MOVLQSX     12(R14), AX
-	VMOVHPS     (R13)(AX*4), X6, X6
-	MOVLQSX     24(R14), AX
-	VMOVQ       (R13)(AX*4), X7
-	MOVLQSX     28(R14), AX
-	VMOVHPS     (R13)(AX*4), X7, X7
-	VINSERTF128 $+1, X7, Y6, Y6
-	VSHUFPS     $+136, Y6, Y5, Y7
-	VSHUFPS     $+221, Y6, Y5, Y5
-	VPAND       Y15, Y7, Y6
-	VPSRLW      $+8, Y7, Y7
-	VPAND       Y15, Y5, Y8
-	VPSRLW      $+8, Y5, Y5
-	VPSUBW      Y8, Y6, Y8
-	VPMULHRSW   Y2, Y8, Y8
-	VPADDW      Y6, Y8, Y6
-	VPSUBW      Y5, Y7, Y5
-	VPMULHRSW   Y2, Y5, Y5
-	VPADDW      Y7, Y5, Y5
-	VMOVUPS     Y4, 32(R14)
-	MOVLQSX     32(R14), AX
-	VMOVQ       (R12)(AX*4), X4
-	MOVLQSX     36(R14), AX
-	VMOVHPS     (R12)(AX*4), X4, X4
-	MOVLQSX     48(R14), AX
-	VMOVQ       (R12)(AX*4), X7
-	MOVLQSX     52(R14), AX
-	VMOVHPS     (R12)(AX*4), X7, X7
-	VINSERTF128 $+1, X7, Y4, Y4
-	MOVLQSX     40(R14), AX
-	VMOVQ       (R12)(AX*4), X7
-	MOVLQSX     44(R14), AX
-	VMOVHPS     (R12)(AX*4), X7, X7
-	MOVLQSX     56(R14), AX
-	VMOVQ       (R12)(AX*4), X8
-	MOVLQSX     60(R14), AX
-	VMOVHPS     (R12)(AX*4), X8, X8
-	VINSERTF128 $+1, X8, Y7, Y7
-	VSHUFPS     $+136, Y7, Y4, Y8
-	VSHUFPS     $+221, Y7, Y4, Y4
-	VPAND       Y15, Y8, Y7
-	VPSRLW      $+8, Y8, Y8
-	VPAND       Y15, Y4, Y9
-	VPSRLW      $+8, Y4, Y4
-	VPSUBW      Y9, Y7, Y9
-	VPMULHRSW   Y2, Y9, Y9
-	VPADDW      Y7, Y9, Y7
-	VPSUBW      Y4, Y8, Y4
-	VPMULHRSW   Y2, Y4, Y2
-	VPADDW      Y8, Y2, Y2
-	VPAND       constants<>+1408(SB), Y3, Y3
-	VPSLLD      $+16, Y3, Y4
-	VPADDD      Y4, Y3, Y3
-	VPMULLW     constants<>+576(SB), Y3, Y3
-	VPSUBW      Y7, Y6, Y4
-	VPMULHRSW   Y3, Y4, Y4
-	VPADDW      Y6, Y4, Y4
-	VPSUBW      Y2, Y5, Y2
-	VPMULHRSW   Y3, Y2, Y2
-	VPADDW      Y5, Y2, Y2
-	VPMULLW     512(R14), Y4, Y3
-	VPMULLW     544(R14), Y2, Y2
-	VPADDD      Y13, Y3, Y3
-	VPADDD      Y13, Y2, Y2
-	VPSRLW      $+8, Y3, Y3
-	VPSRLW      $+8, Y2, Y2
-	VMOVUPS     (R11)(R10*4), Y4
-	VPAND       Y12, Y1, Y1
-	VMOVUPS     160(R14), Y5
-	VSUBPS      Y1, Y5, Y1
-	VMAXPS      Y14, Y1, Y1
-	VMINPS      192(R14), Y1, Y1
-	VPAND       Y12, Y0, Y0
-	VMOVUPS     224(R14), Y5
-	VSUBPS      Y0, Y5, Y0
-	VMAXPS      Y14, Y0, Y0
-	VMINPS      256(R14), Y0, Y0
-	VMULPS      Y0, Y1, Y0
-	VMULPS      736(R14), Y0, Y0
-	VCVTPS2DQ   Y0, Y0
-	VPMULLD     Y0, Y3, Y1
-	VPMULLD     Y0, Y2, Y0
-	VPSRLD      $+16, Y0, Y2
-	VPADDD      constants<>+1472(SB), Y2, Y2
-	VPSRLD      $+8, Y2, Y3
-	VPADDD      Y3, Y2, Y2
-	VPSRLD      $+8, Y2, Y2
-	VPAND       Y15, Y4, Y3
-	VPSRLW      $+8, Y4, Y4
-	VMOVUPS     constants<>+1536(SB), Y5
-	VPSUBD      Y2, Y5, Y2
-	VPMULLD     Y2, Y3, Y3
-	VPMULLD     Y2, Y4, Y2
-	VPADDD      Y1, Y3, Y1
-	VPADDD      Y0, Y2, Y0
-	VPADDD      Y13, Y1, Y1
-	VPADDD      Y13, Y0, Y0
-	VPSRLW      $+8, Y1, Y1
-	VPAND       constants<>+896(SB), Y0, Y0
-	VPOR        Y0, Y1, Y0
-	VMOVUPS     Y0, (R11)(R10*4)
-	ADDQ        DI, R11
-	ADDQ        $+1, R9
-	CMPQ        R9, R8
-	JLT         l3
-
-l4:
-	ADDQ $+8, R10
-	MOVQ width+8(FP), AX
-	CMPQ R10, AX
-	JLT  l1
-
-l2:
-	VZEROUPPER
-	RET
-
-// func paintBilinearTintedOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearTintedOverAVX512(SB), $960-48
-	LEAQ         63(SP), R14
-	ANDQ         $-64, R14
-	VMOVUPS      constants<>+0(SB), Z24
-	VMOVUPS      constants<>+64(SB), Z30
-	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+960(SB), Z28
-	VMOVUPS      constants<>+1408(SB), Z26
-	VMOVUPS      constants<>+576(SB), Z25
-	VMOVUPS      constants<>+832(SB), Z29
-	VMOVUPS      constants<>+1472(SB), Z17
-	VMOVUPS      constants<>+1536(SB), Z16
-	VMOVUPS      constants<>+896(SB), Z15
-	VBROADCASTSS x+24(FP), Z0
-	VMOVUPS      Z0, 128(R14)
-	VBROADCASTSS y+28(FP), Z23
-	MOVQ         $+832, DI
-	MOVQ         $-1, AX
-	MOVQ         AX, 192(R14)
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 16(AX), Z14
-	VADDPS       Z14, Z14, Z0
-	VSUBPS       Z24, Z0, Z0
-	VMAXPS       Z30, Z0, Z0
-	VMINPS       Z24, Z0, Z13
-	VBROADCASTSS 20(AX), Z12
-	VADDPS       Z12, Z12, Z0
-	VSUBPS       Z24, Z0, Z0
-	VMAXPS       Z30, Z0, Z0
-	VMINPS       Z24, Z0, Z11
-	VBROADCASTSS 24(AX), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z0
-	VMOVUPS      Z0, 256(R14)
-	VBROADCASTSS 32(AX), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z0
-	MOVQ         source+40(FP), BX
-	VBROADCASTSS 12(BX), Z1
-	VMULPS       constants<>+1280(SB), Z1, Z1
-	VMOVUPS      Z1, 320(R14)
-	VSUBPS       constants<>+1344(SB), Z0, Z0
-	VMOVUPS      Z0, 384(R14)
-	VBROADCASTSS 28(AX), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z0
-	VMOVUPS      Z0, 448(R14)
-	VBROADCASTSS 36(AX), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z0
-	VBROADCASTSS 16(BX), Z1
-	VMULPS       constants<>+1280(SB), Z1, Z1
-	VMOVUPS      Z1, 512(R14)
-	VSUBPS       constants<>+1344(SB), Z0, Z0
-	VMOVUPS      Z0, 576(R14)
-	MOVQ         (BX), R13
-	MOVLQSX      8(BX), CX
-	IMUL3Q       $+4, CX, CX
-	MOVQ         R13, R12
-	ADDQ         CX, R12
-	VBROADCASTSS 8(BX), Z0
-	VMOVUPS      Z0, 640(R14)
-	VBROADCASTSS 44(AX), Z0
-	VPANDD       Z31, Z0, Z1
-	VPSRLW       $+8, Z0, Z0
-	VPSRLW       $+7, Z1, Z2
-	VPADDD       Z2, Z1, Z1
-	VMOVUPS      Z1, 704(R14)
-	VPSRLW       $+7, Z0, Z1
-	VPADDD       Z1, Z0, Z0
-	VMOVUPS      Z0, 768(R14)
-	MOVQ         width+8(FP), AX
-	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 832(R14)
-	MOVQ         $+0, R10
-	CMPQ         R10, AX
-	JGE          l2
-
-l1:
-	VMOVQ        R10, X0
-	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+640(SB), Z0, Z0
-	VMOVUPS      832(R14), Z1
-	VPCMPGTD     Z0, Z1, K1
-	VPMOVM2D     K1, Z0
-	VMOVQ        R10, X1
-	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+640(SB), Z1, Z1
-	VCVTDQ2PS    Z1, Z1
-	VADDPS       128(R14), Z1, Z1
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 8(AX), Z22
-	VBROADCASTSS 12(AX), Z21
-	VMULPS       Z22, Z1, Z20
-	VMULPS       Z21, Z1, Z19
-	VBROADCASTSS 40(AX), Z1
-	VPANDD       Z1, Z0, Z18
-	VMOVQ        R10, X1
-	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+640(SB), Z1, Z1
-	VCVTDQ2PS    Z1, Z1
-	VADDPS       128(R14), Z1, Z1
-	VBROADCASTSS 8(AX), Z2
-	VBROADCASTSS 12(AX), Z3
-	VMULPS       Z2, Z1, Z4
-	VPANDD       Z28, Z3, Z5
-	VMAXPS       constants<>+1024(SB), Z5, Z5
-	VDIVPS       Z5, Z24, Z5
-	VPANDD       constants<>+320(SB), Z3, Z6
-	VMULPS       Z3, Z1, Z1
-	VPXORD       constants<>+320(SB), Z1, Z1
-	VPANDD       Z28, Z2, Z3
-	VMAXPS       constants<>+1024(SB), Z3, Z3
-	VDIVPS       Z3, Z24, Z3
-	VPANDD       constants<>+320(SB), Z2, Z2
-	VBROADCASTSS 16(AX), Z7
-	VADDPS       constants<>+192(SB), Z7, Z7
-	VBROADCASTSS 20(AX), Z8
-	VADDPS       constants<>+192(SB), Z8, Z8
-	VSUBPS       Z4, Z30, Z4
-	VPXORD       Z6, Z4, Z4
-	VSUBPS       Z7, Z4, Z6
-	VMULPS       Z5, Z6, Z6
-	VADDPS       Z7, Z4, Z4
-	VMULPS       Z5, Z4, Z4
-	VSUBPS       Z1, Z30, Z1
-	VPXORD       Z2, Z1, Z1
-	VSUBPS       Z8, Z1, Z2
-	VMULPS       Z3, Z2, Z2
-	VADDPS       Z8, Z1, Z1
-	VMULPS       Z3, Z1, Z1
-	VMAXPS       Z2, Z6, Z2
-	VMINPS       Z1, Z4, Z1
-	VCMPPS       $+1, Z1, Z2, K1
-	VPMOVM2D     K1, Z3
-	VPANDD       Z3, Z0, Z0
-	VSUBPS       Z23, Z2, Z2
-	VADDPS       constants<>+384(SB), Z2, Z2
-	MOVQ         height+16(FP), AX
-	VMOVQ        AX, X3
-	VPBROADCASTD X3, Z3
-	VCVTDQ2PS    Z3, Z3
-	VMAXPS       Z30, Z2, Z2
-	VMINPS       Z3, Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VPTESTMD     Z0, Z0, K1
-	VMOVUPS      constants<>+448(SB), Z3
-	VBLENDMPS    Z2, Z3, K1, Z2
-	VMOVUPS      constants<>+768(SB), Z3
-	VPERMD       Z2, Z3, Z4
-	VPMINSD      Z4, Z2, Z2
-	VMOVUPS      constants<>+704(SB), Z4
-	VPERMD       Z2, Z4, Z5
-	VPMINSD      Z5, Z2, Z2
-	VPSHUFD      $+78, Z2, Z5
-	VPMINSD      Z5, Z2, Z2
-	VPSHUFD      $+17, Z2, Z5
-	VPMINSD      Z5, Z2, Z2
-	VMOVD        X2, BX
-	MOVLQSX      BX, BX
-	VSUBPS       Z23, Z1, Z1
-	VADDPS       constants<>+384(SB), Z1, Z1
-	VMOVQ        AX, X2
-	VPBROADCASTD X2, Z2
-	VCVTDQ2PS    Z2, Z2
-	VMAXPS       Z30, Z1, Z1
-	VMINPS       Z2, Z1, Z1
-	VCVTPS2DQ    Z1, Z1
-	VPANDD       Z1, Z0, Z0
-	VPXORD       constants<>+512(SB), Z0, Z0
-	VPERMD       Z0, Z3, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPERMD       Z0, Z4, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPSHUFD      $+78, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPSHUFD      $+17, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VMOVD        X0, AX
-	MOVLQSX      AX, AX
-	MOVQ         192(R14), CX
-	SUBQ         AX, CX
-	VMOVQ        BX, X0
-	VPBROADCASTD X0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z24, Z0, Z0
-	VMOVUPS      Z0, Z27
-	IMUL3Q       $+832, BX, AX
-	MOVQ         dst+0(FP), DX
-	ADDQ         AX, DX
-	MOVQ         CX, R8
-	SUBQ         BX, R8
-	MOVQ         DX, R11
-	MOVQ         $+0, R9
-	CMPQ         R9, R8
-	JGE          l4
-
-l3:
-	VMOVUPS      Z27, Z0
-	VADDPS       Z24, Z0, Z0
-	VMOVUPS      Z0, Z27
-	VADDPS       Z23, Z0, Z0
-	VMULPS       Z21, Z0, Z1
-	VADDPS       Z20, Z1, Z1
-	VMULPS       Z22, Z0, Z0
-	VSUBPS       Z19, Z0, Z0
-	VMULPS       256(R14), Z1, Z2
-	VADDPS       384(R14), Z2, Z2
-	VMAXPS       Z30, Z2, Z2
-	VMINPS       320(R14), Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VMULPS       448(R14), Z0, Z3
-	VADDPS       576(R14), Z3, Z3
-	VMAXPS       Z30, Z3, Z3
-	VMINPS       512(R14), Z3, Z3
-	VCVTPS2DQ    Z3, Z3
-	VPSRLD       $+8, Z3, Z4
-	VPMULLD      640(R14), Z4, Z4
-	VPSRLD       $+8, Z2, Z5
-	VPADDD       Z5, Z4, Z4
-	VPANDD       Z26, Z2, Z2
-	VPSLLD       $+16, Z2, Z5
-	VPADDD       Z5, Z2, Z2
-	VPMULLW      Z25, Z2, Z2
-	VMOVUPS      Z4, (R14)
-	MOVLQSX      (R14), AX
-	VMOVQ        (R13)(AX*4), X5
-	MOVLQSX      4(R14), AX
-	VMOVHPS      (R13)(AX*4), X5, X5
-	MOVLQSX      16(R14), AX
-	VMOVQ        (R13)(AX*4), X6
-	MOVLQSX      20(R14), AX
-	VMOVHPS      (R13)(AX*4), X6, X6
-	VINSERTF32X4 $+1, X6, Z5, Z5
-	MOVLQSX      32(R14), AX
-	VMOVQ        (R13)(AX*4), X6
-	MOVLQSX      36(R14), AX
-	VMOVHPS      (R13)(AX*4), X6, X6
-	VINSERTF32X4 $+2, X6, Z5, Z5
-	MOVLQSX      48(R14), AX
-	VMOVQ        (R13)(AX*4), X6
-	MOVLQSX      52(R14), AX
-	VMOVHPS      (R13)(AX*4), X6, X6
-	VINSERTF32X4 $+3, X6, Z5, Z5
-	MOVLQSX      8(R14), AX
-	VMOVQ        (R13)(AX*4), X6
-	MOVLQSX      12(R14), AX
-	VMOVHPS      (R13)(AX*4), X6, X6
-	MOVLQSX      24(R14), AX
-	VMOVQ        (R13)(AX*4), X7
-	MOVLQSX      28(R14), AX
-	VMOVHPS      (R13)(AX*4), X7, X7
-	VINSERTF32X4 $+1, X7, Z6, Z6
-	MOVLQSX      40(R14), AX
-	VMOVQ        (R13)(AX*4), X7
-	MOVLQSX      44(R14), AX
-	VMOVHPS      (R13)(AX*4), X7, X7
-	VINSERTF32X4 $+2, X7, Z6, Z6
-	MOVLQSX      56(R14), AX
-	VMOVQ        (R13)(AX*4), X7
-	MOVLQSX      60(R14), AX
-	VMOVHPS      (R13)(AX*4), X7, X7
-	VINSERTF32X4 $+3, X7, Z6, Z6
-	VSHUFPS      $+136, Z6, Z5, Z7
-	VSHUFPS      $+221, Z6, Z5, Z5
-	VPANDD       Z31, Z7, Z6
-	VPSRLW       $+8, Z7, Z7
-	VPANDD       Z31, Z5, Z8
-	VPSRLW       $+8, Z5, Z5
-	VPSUBW       Z8, Z6, Z8
-	VPMULHRSW    Z2, Z8, Z8
-	VPADDW       Z6, Z8, Z6
-	VPSUBW       Z5, Z7, Z5
-	VPMULHRSW    Z2, Z5, Z5
-	VPADDW       Z7, Z5, Z5
-	VMOVUPS      Z4, 64(R14)
-	MOVLQSX      64(R14), AX
-	VMOVQ        (R12)(AX*4), X4
-	MOVLQSX      68(R14), AX
-	VMOVHPS      (R12)(AX*4), X4, X4
-	MOVLQSX      80(R14), AX
-	VMOVQ        (R12)(AX*4), X7
-	MOVLQSX      84(R14), AX
-	VMOVHPS      (R12)(AX*4), X7, X7
-	VINSERTF32X4 $+1, X7, Z4, Z4
-	MOVLQSX      96(R14), AX
-	VMOVQ        (R12)(AX*4), X7
-	MOVLQSX      100(R14), AX
-	VMOVHPS      (R12)(AX*4), X7, X7
-	VINSERTF32X4 $+2, X7, Z4, Z4
-	MOVLQSX      112(R14), AX
-	VMOVQ        (R12)(AX*4), X7
-	MOVLQSX      116(R14), AX
-	VMOVHPS      (R12)(AX*4), X7, X7
-	VINSERTF32X4 $+3, X7, Z4, Z4
-	MOVLQSX      72(R14), AX
-	VMOVQ        (R12)(AX*4), X7
-	MOVLQSX      76(R14), AX
-	VMOVHPS      (R12)(AX*4), X7, X7
-	MOVLQSX      88(R14), AX
-	VMOVQ        (R12)(AX*4), X8
-	MOVLQSX      92(R14), AX
-	VMOVHPS      (R12)(AX*4), X8, X8
-	VINSERTF32X4 $+1, X8, Z7, Z7
-	MOVLQSX      104(R14), AX
-	VMOVQ        (R12)(AX*4), X8
-	MOVLQSX      108(R14), AX
-	VMOVHPS      (R12)(AX*4), X8, X8
-	VINSERTF32X4 $+2, X8, Z7, Z7
-	MOVLQSX      120(R14), AX
-	VMOVQ        (R12)(AX*4), X8
-	MOVLQSX      124(R14), AX
-	VMOVHPS      (R12)(AX*4), X8, X8
-	VINSERTF32X4 $+3, X8, Z7, Z7
-	VSHUFPS      $+136, Z7, Z4, Z8
-	VSHUFPS      $+221, Z7, Z4, Z4
-	VPANDD       Z31, Z8, Z7
-	VPSRLW       $+8, Z8, Z8
-	VPANDD       Z31, Z4, Z9
-	VPSRLW       $+8, Z4, Z4
-	VPSUBW       Z9, Z7, Z9
-	VPMULHRSW    Z2, Z9, Z9
-	VPADDW       Z7, Z9, Z7
-	VPSUBW       Z4, Z8, Z4
-	VPMULHRSW    Z2, Z4, Z2
-	VPADDW       Z8, Z2, Z2
-	VPANDD       Z26, Z3, Z3
-	VPSLLD       $+16, Z3, Z4
-	VPADDD       Z4, Z3, Z3
-	VPMULLW      Z25, Z3, Z3
-	VPSUBW       Z7, Z6, Z4
-	VPMULHRSW    Z3, Z4, Z4
-	VPADDW       Z6, Z4, Z4
-	VPSUBW       Z2, Z5, Z2
-	VPMULHRSW    Z3, Z2, Z2
-	VPADDW       Z5, Z2, Z2
-	VPMULLW      704(R14), Z4, Z3
-	VPMULLW      768(R14), Z2, Z2
-	VPADDD       Z29, Z3, Z3
-	VPADDD       Z29, Z2, Z2
-	VPSRLW       $+8, Z3, Z3
-	VPSRLW       $+8, Z2, Z2
-	VMOVUPS      (R11)(R10*4), Z4
-	VPANDD       Z28, Z1, Z1
-	VSUBPS       Z1, Z14, Z1
-	VMAXPS       Z30, Z1, Z1
-	VMINPS       Z13, Z1, Z1
-	VPANDD       Z28, Z0, Z0
-	VSUBPS       Z0, Z12, Z0
-	VMAXPS       Z30, Z0, Z0
-	VMINPS       Z11, Z0, Z0
-	VMULPS       Z0, Z1, Z0
-	VMULPS       Z18, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VPMULLD      Z0, Z3, Z1
-	VPMULLD      Z0, Z2, Z0
-	VPSRLD       $+16, Z0, Z2
-	VPADDD       Z17, Z2, Z2
-	VPSRLD       $+8, Z2, Z3
-	VPADDD       Z3, Z2, Z2
-	VPSRLD       $+8, Z2, Z2
-	VPANDD       Z31, Z4, Z3
-	VPSRLW       $+8, Z4, Z4
-	VPSUBD       Z2, Z16, Z2
-	VPMULLD      Z2, Z3, Z3
-	VPMULLD      Z2, Z4, Z2
-	VPADDD       Z1, Z3, Z1
-	VPADDD       Z0, Z2, Z0
-	VPADDD       Z29, Z1, Z1
-	VPADDD       Z29, Z0, Z0
-	VPSRLW       $+8, Z1, Z1
-	VPANDD       Z15, Z0, Z0
-	VPORD        Z0, Z1, Z0
-	VMOVUPS      Z0, (R11)(R10*4)
-	ADDQ         DI, R11
-	ADDQ         $+1, R9
-	CMPQ         R9, R8
-	JLT          l3
-
-l4:
-	ADDQ $+16, R10
-	MOVQ width+8(FP), AX
-	CMPQ R10, AX
-	JLT  l1
-
-l2:
-	VZEROUPPER
-	RET
-
-// func paintBilinearAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearAddAVX2(SB), $832-48
+TEXT ·paintBilinearTintedOverAVX2(SB), $864-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	VMOVUPS      constants<>+64(SB), Y15
-	VMOVUPS      constants<>+128(SB), Y14
-	VMOVUPS      constants<>+960(SB), Y12
-	VMOVUPS      constants<>+832(SB), Y13
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, 64(R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 96(R14)
 	MOVQ         $+832, DI
-	MOVQ         $-1, AX
+	MOVQ         $+255, AX
 	MOVQ         AX, 128(R14)
 	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 16(AX), Y0
@@ -17002,25 +15886,25 @@ TEXT ·paintBilinearAddAVX2(SB), $832-48
 	VMINPS       constants<>+0(SB), Y0, Y0
 	VMOVUPS      Y0, 256(R14)
 	VBROADCASTSS 24(AX), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
 	VMOVUPS      Y0, 288(R14)
 	VBROADCASTSS 32(AX), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
 	MOVQ         source+40(FP), BX
 	VBROADCASTSS 12(BX), Y1
-	VMULPS       constants<>+1280(SB), Y1, Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
 	VMOVUPS      Y1, 320(R14)
-	VSUBPS       constants<>+1344(SB), Y0, Y0
+	VSUBPS       constants<>+1728(SB), Y0, Y0
 	VMOVUPS      Y0, 352(R14)
 	VBROADCASTSS 28(AX), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
 	VMOVUPS      Y0, 384(R14)
 	VBROADCASTSS 36(AX), Y0
-	VMULPS       constants<>+1280(SB), Y0, Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
 	VBROADCASTSS 16(BX), Y1
-	VMULPS       constants<>+1280(SB), Y1, Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
 	VMOVUPS      Y1, 416(R14)
-	VSUBPS       constants<>+1344(SB), Y0, Y0
+	VSUBPS       constants<>+1728(SB), Y0, Y0
 	VMOVUPS      Y0, 448(R14)
 	MOVQ         (BX), R13
 	MOVLQSX      8(BX), CX
@@ -17030,7 +15914,7 @@ TEXT ·paintBilinearAddAVX2(SB), $832-48
 	VBROADCASTSS 8(BX), Y0
 	VMOVUPS      Y0, 480(R14)
 	VBROADCASTSS 44(AX), Y0
-	VPAND        Y14, Y0, Y1
+	VPAND        constants<>+128(SB), Y0, Y1
 	VPSRLW       $+8, Y0, Y0
 	VPSRLW       $+7, Y1, Y2
 	VPADDD       Y2, Y1, Y1
@@ -17049,12 +15933,12 @@ TEXT ·paintBilinearAddAVX2(SB), $832-48
 l1:
 	VMOVQ        R10, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
 	VMOVUPS      576(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VMOVQ        R10, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+640(SB), Y1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       64(R14), Y1, Y1
 	MOVQ         shape+32(FP), AX
@@ -17071,27 +15955,43 @@ l1:
 	VMOVUPS      Y1, 736(R14)
 	VMOVQ        R10, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+640(SB), Y1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       64(R14), Y1, Y1
 	VBROADCASTSS 8(AX), Y2
 	VBROADCASTSS 12(AX), Y3
 	VMULPS       Y2, Y1, Y4
-	VPAND        Y12, Y3, Y5
-	VMAXPS       constants<>+1024(SB), Y5, Y5
+	VPAND        constants<>+1280(SB), Y3, Y5
+	VMAXPS       constants<>+1344(SB), Y5, Y5
 	VMOVUPS      constants<>+0(SB), Y6
 	VDIVPS       Y5, Y6, Y5
 	VPAND        constants<>+320(SB), Y3, Y7
 	VMULPS       Y3, Y1, Y1
 	VPXOR        constants<>+320(SB), Y1, Y1
-	VPAND        Y12, Y2, Y3
-	VMAXPS       constants<>+1024(SB), Y3, Y3
+	VPAND        constants<>+1280(SB), Y2, Y3
+	VMAXPS       constants<>+1344(SB), Y3, Y3
 	VDIVPS       Y3, Y6, Y3
 	VPAND        constants<>+320(SB), Y2, Y2
 	VBROADCASTSS 16(AX), Y8
-	VADDPS       constants<>+192(SB), Y8, Y8
-	VBROADCASTSS 20(AX), Y9
-	VADDPS       constants<>+192(SB), Y9, Y9
+	VADDPS       constants<>+192(SB), Y8, Y9
+	VSUBPS       constants<>+256(SB), Y8, Y8
+	VBROADCASTSS 20(AX), Y10
+	VADDPS       constants<>+192(SB), Y10, Y11
+	VSUBPS       constants<>+256(SB), Y10, Y10
+	VSUBPS       Y4, Y15, Y12
+	VPXOR        Y7, Y12, Y12
+	VSUBPS       Y9, Y12, Y13
+	VMULPS       Y5, Y13, Y13
+	VADDPS       Y9, Y12, Y9
+	VMULPS       Y5, Y9, Y9
+	VSUBPS       Y1, Y15, Y12
+	VPXOR        Y2, Y12, Y12
+	VSUBPS       Y11, Y12, Y14
+	VMULPS       Y3, Y14, Y14
+	VADDPS       Y11, Y12, Y11
+	VMULPS       Y3, Y11, Y11
+	VMAXPS       Y14, Y13, Y12
+	VMINPS       Y11, Y9, Y9
 	VSUBPS       Y4, Y15, Y4
 	VPXOR        Y7, Y4, Y4
 	VSUBPS       Y8, Y4, Y7
@@ -17100,63 +16000,98 @@ l1:
 	VMULPS       Y5, Y4, Y4
 	VSUBPS       Y1, Y15, Y1
 	VPXOR        Y2, Y1, Y1
-	VSUBPS       Y9, Y1, Y2
+	VSUBPS       Y10, Y1, Y2
 	VMULPS       Y3, Y2, Y2
-	VADDPS       Y9, Y1, Y1
+	VADDPS       Y10, Y1, Y1
 	VMULPS       Y3, Y1, Y1
 	VMAXPS       Y2, Y7, Y2
 	VMINPS       Y1, Y4, Y1
-	VCMPPS       $+1, Y1, Y2, Y3
-	VPAND        Y3, Y0, Y0
-	VSUBPS       96(R14), Y2, Y2
-	VADDPS       constants<>+384(SB), Y2, Y2
+	VCMPPS       $+1, Y9, Y12, Y3
+	VPAND        Y3, Y0, Y3
+	VSUBPS       96(R14), Y12, Y4
+	VADDPS       constants<>+384(SB), Y4, Y4
 	MOVQ         height+16(FP), AX
-	VMOVQ        AX, X3
-	VPBROADCASTD X3, Y3
-	VCVTDQ2PS    Y3, Y3
-	VMAXPS       Y15, Y2, Y2
-	VMINPS       Y3, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
-	VMOVUPS      constants<>+448(SB), Y3
-	VBLENDVPS    Y0, Y2, Y3, Y2
-	VMOVUPS      constants<>+704(SB), Y3
-	VPERMD       Y2, Y3, Y4
-	VPMINSD      Y4, Y2, Y2
-	VPSHUFD      $+78, Y2, Y4
-	VPMINSD      Y4, Y2, Y2
-	VPSHUFD      $+17, Y2, Y4
-	VPMINSD      Y4, Y2, Y2
-	VMOVD        X2, BX
-	MOVLQSX      BX, BX
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMAXPS       Y15, Y4, Y4
+	VMINPS       Y5, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VSUBPS       96(R14), Y9, Y5
+	VADDPS       constants<>+384(SB), Y5, Y5
+	VMOVQ        AX, X7
+	VPBROADCASTD X7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMAXPS       Y15, Y5, Y5
+	VMINPS       Y7, Y5, Y5
+	VCVTPS2DQ    Y5, Y5
+	VPSLLD       $+8, Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VMOVUPS      constants<>+448(SB), Y5
+	VBLENDVPS    Y3, Y4, Y5, Y3
 	VSUBPS       96(R14), Y1, Y1
 	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        AX, X2
-	VPBROADCASTD X2, Y2
-	VCVTDQ2PS    Y2, Y2
+	VMOVQ        AX, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
 	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y2, Y1, Y1
+	VMINPS       Y4, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
-	VPAND        Y1, Y0, Y0
+	VSUBPS       96(R14), Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
+	VMOVQ        AX, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y2, Y2
+	VMINPS       Y4, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $+8, Y2, Y2
+	VPOR         Y2, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y5, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPOR         Y0, Y3, Y0
 	VPXOR        constants<>+512(SB), Y0, Y0
-	VPERMD       Y0, Y3, Y1
-	VPMINSD      Y1, Y0, Y0
+	VMOVUPS      constants<>+768(SB), Y1
+	VPERMD       Y0, Y1, Y1
+	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+78, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VPSHUFD      $+17, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
+	VPMINUB      Y1, Y0, Y0
+	VPSHUFD      $+177, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPSHUFB      constants<>+832(SB), Y0, Y1
+	VPSHUFB      constants<>+896(SB), Y0, Y2
+	VPSHUFB      constants<>+960(SB), Y0, Y3
+	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPSUBD       Y0, Y3, Y4
+	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VPMAXSD      Y1, Y0, Y0
+	VPMINSD      Y2, Y0, Y0
+	VBLENDVPS    Y4, Y3, Y2, Y3
+	VPMAXSD      Y1, Y3, Y3
+	VPMINSD      Y2, Y3, Y3
+	VPSLLD       $+8, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPSLLD       $+16, Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSLLD       $+24, Y2, Y1
+	VPOR         Y1, Y0, Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
+	MOVQ         AX, BX
 	MOVQ         128(R14), CX
-	SUBQ         AX, CX
+	ANDQ         CX, BX
+	SARQ         $+24, AX
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y6, Y0, Y0
-	VMOVUPS      Y0, Y11
-	IMUL3Q       $+832, BX, AX
+	VMOVUPS      Y0, 768(R14)
+	IMUL3Q       $+832, BX, CX
 	MOVQ         dst+0(FP), DX
-	ADDQ         AX, DX
-	MOVQ         CX, R8
+	ADDQ         CX, DX
+	MOVQ         AX, R8
 	SUBQ         BX, R8
 	MOVQ         DX, R11
 	MOVQ         $+0, R9
@@ -17164,9 +16099,10 @@ l1:
 	JGE          l4
 
 l3:
-	VMOVUPS     Y11, Y0
+	VMOVUPS     768(R14), Y0
 	VADDPS      constants<>+0(SB), Y0, Y0
-	VMOVUPS     Y0, Y11
+	VMOVUPS     Y0, Y1
+	VMOVUPS     Y1, 768(R14)
 	VADDPS      96(R14), Y0, Y0
 	VMULPS      640(R14), Y0, Y1
 	VADDPS      672(R14), Y1, Y1
@@ -17186,10 +16122,9 @@ l3:
 	VPMULLD     480(R14), Y4, Y4
 	VPSRLD      $+8, Y2, Y5
 	VPADDD      Y5, Y4, Y4
-	VPAND       constants<>+1408(SB), Y2, Y2
-	VPSLLD      $+16, Y2, Y5
-	VPADDD      Y5, Y2, Y2
-	VPMULLW     constants<>+576(SB), Y2, Y2
+	VPAND       constants<>+1792(SB), Y2, Y2
+	VPSHUFB     constants<>+1088(SB), Y2, Y2
+	VPMULLW     constants<>+640(SB), Y2, Y2
 	VMOVUPS     Y4, (R14)
 	MOVLQSX     (R14), AX
 	VMOVQ       (R13)(AX*4), X5
@@ -17211,9 +16146,9 @@ l3:
 	VINSERTF128 $+1, X7, Y6, Y6
 	VSHUFPS     $+136, Y6, Y5, Y7
 	VSHUFPS     $+221, Y6, Y5, Y5
-	VPAND       Y14, Y7, Y6
+	VPAND       constants<>+128(SB), Y7, Y6
 	VPSRLW      $+8, Y7, Y7
-	VPAND       Y14, Y5, Y8
+	VPAND       constants<>+128(SB), Y5, Y8
 	VPSRLW      $+8, Y5, Y5
 	VPSUBW      Y8, Y6, Y8
 	VPMULHRSW   Y2, Y8, Y8
@@ -17242,9 +16177,9 @@ l3:
 	VINSERTF128 $+1, X8, Y7, Y7
 	VSHUFPS     $+136, Y7, Y4, Y8
 	VSHUFPS     $+221, Y7, Y4, Y4
-	VPAND       Y14, Y8, Y7
+	VPAND       constants<>+128(SB), Y8, Y7
 	VPSRLW      $+8, Y8, Y8
-	VPAND       Y14, Y4, Y9
+	VPAND       constants<>+128(SB), Y4, Y9
 	VPSRLW      $+8, Y4, Y4
 	VPSUBW      Y9, Y7, Y9
 	VPMULHRSW   Y2, Y9, Y9
@@ -17252,10 +16187,9 @@ l3:
 	VPSUBW      Y4, Y8, Y4
 	VPMULHRSW   Y2, Y4, Y2
 	VPADDW      Y8, Y2, Y2
-	VPAND       constants<>+1408(SB), Y3, Y3
-	VPSLLD      $+16, Y3, Y4
-	VPADDD      Y4, Y3, Y3
-	VPMULLW     constants<>+576(SB), Y3, Y3
+	VPAND       constants<>+1792(SB), Y3, Y3
+	VPSHUFB     constants<>+1088(SB), Y3, Y3
+	VPMULLW     constants<>+640(SB), Y3, Y3
 	VPSUBW      Y7, Y6, Y4
 	VPMULHRSW   Y3, Y4, Y4
 	VPADDW      Y6, Y4, Y4
@@ -17264,19 +16198,18 @@ l3:
 	VPADDW      Y5, Y2, Y2
 	VPMULLW     512(R14), Y4, Y3
 	VPMULLW     544(R14), Y2, Y2
-	VPADDD      Y13, Y3, Y3
-	VPADDD      Y13, Y2, Y2
+	VPADDD      constants<>+1216(SB), Y3, Y3
+	VPADDD      constants<>+1216(SB), Y2, Y2
 	VPSRLW      $+8, Y3, Y3
 	VPSRLW      $+8, Y2, Y2
-	VMOVUPS     (R11)(R10*4), Y4
-	VPAND       Y12, Y1, Y1
-	VMOVUPS     160(R14), Y5
-	VSUBPS      Y1, Y5, Y1
+	VPAND       constants<>+1280(SB), Y1, Y1
+	VMOVUPS     160(R14), Y4
+	VSUBPS      Y1, Y4, Y1
 	VMAXPS      Y15, Y1, Y1
 	VMINPS      192(R14), Y1, Y1
-	VPAND       Y12, Y0, Y0
-	VMOVUPS     224(R14), Y5
-	VSUBPS      Y0, Y5, Y0
+	VPAND       constants<>+1280(SB), Y0, Y0
+	VMOVUPS     224(R14), Y4
+	VSUBPS      Y0, Y4, Y0
 	VMAXPS      Y15, Y0, Y0
 	VMINPS      256(R14), Y0, Y0
 	VMULPS      Y0, Y1, Y0
@@ -17284,12 +16217,25 @@ l3:
 	VCVTPS2DQ   Y0, Y0
 	VPMULLD     Y0, Y3, Y1
 	VPMULLD     Y0, Y2, Y0
-	VPADDD      Y13, Y1, Y1
-	VPADDD      Y13, Y0, Y0
+	VPSRLD      $+16, Y0, Y2
+	VPADDD      constants<>+1856(SB), Y2, Y2
+	VPSRLD      $+8, Y2, Y3
+	VPADDD      Y3, Y2, Y2
+	VPSRLD      $+8, Y2, Y2
+	VMOVUPS     (R11)(R10*4), Y3
+	VPAND       constants<>+128(SB), Y3, Y4
+	VPSRLW      $+8, Y3, Y3
+	VMOVUPS     constants<>+1920(SB), Y5
+	VPSUBD      Y2, Y5, Y2
+	VPMULLD     Y2, Y4, Y4
+	VPMULLD     Y2, Y3, Y2
+	VPADDD      Y1, Y4, Y1
+	VPADDD      Y0, Y2, Y0
+	VPADDD      constants<>+1216(SB), Y1, Y1
+	VPADDD      constants<>+1216(SB), Y0, Y0
 	VPSRLW      $+8, Y1, Y1
-	VPAND       constants<>+896(SB), Y0, Y0
+	VPAND       constants<>+512(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
-	VPADDUSB    Y0, Y4, Y0
 	VMOVUPS     Y0, (R11)(R10*4)
 	ADDQ        DI, R11
 	ADDQ        $+1, R9
@@ -17306,74 +16252,82 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintBilinearAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearAddAVX512(SB), $832-48
+// func paintBilinearTintedOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBilinearTintedOverAVX512(SB), $1216-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	VMOVUPS      constants<>+0(SB), Z24
+	VMOVUPS      constants<>+0(SB), Z22
 	VMOVUPS      constants<>+64(SB), Z31
 	VMOVUPS      constants<>+128(SB), Z30
-	VMOVUPS      constants<>+960(SB), Z28
-	VMOVUPS      constants<>+1408(SB), Z26
-	VMOVUPS      constants<>+576(SB), Z25
-	VMOVUPS      constants<>+832(SB), Z29
-	VMOVUPS      constants<>+896(SB), Z17
+	VMOVUPS      constants<>+1280(SB), Z28
+	VMOVUPS      constants<>+512(SB), Z21
+	VMOVUPS      constants<>+1792(SB), Z26
+	VMOVUPS      constants<>+640(SB), Z25
+	VMOVUPS      constants<>+1216(SB), Z29
+	VMOVUPS      constants<>+1856(SB), Z15
+	VMOVUPS      constants<>+1088(SB), Z24
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, 128(R14)
 	VBROADCASTSS y+28(FP), Z23
 	MOVQ         $+832, DI
-	MOVQ         $-1, AX
+	MOVQ         $+255, AX
 	MOVQ         AX, 192(R14)
 	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 16(AX), Z16
-	VADDPS       Z16, Z16, Z0
-	VSUBPS       Z24, Z0, Z0
+	VBROADCASTSS 16(AX), Z0
+	VMOVUPS      Z0, 256(R14)
+	VADDPS       Z0, Z0, Z0
+	VSUBPS       Z22, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z24, Z0, Z15
-	VBROADCASTSS 20(AX), Z14
-	VADDPS       Z14, Z14, Z0
-	VSUBPS       Z24, Z0, Z0
+	VMINPS       Z22, Z0, Z0
+	VMOVUPS      Z0, 320(R14)
+	VBROADCASTSS 20(AX), Z0
+	VMOVUPS      Z0, 384(R14)
+	VADDPS       Z0, Z0, Z0
+	VSUBPS       Z22, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z24, Z0, Z13
+	VMINPS       Z22, Z0, Z0
+	VMOVUPS      Z0, 448(R14)
 	VBROADCASTSS 24(AX), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z12
+	VMULPS       constants<>+1664(SB), Z0, Z0
+	VMOVUPS      Z0, 512(R14)
 	VBROADCASTSS 32(AX), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z0
+	VMULPS       constants<>+1664(SB), Z0, Z0
 	MOVQ         source+40(FP), BX
 	VBROADCASTSS 12(BX), Z1
-	VMULPS       constants<>+1280(SB), Z1, Z11
-	VSUBPS       constants<>+1344(SB), Z0, Z0
-	VMOVUPS      Z0, 256(R14)
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	VMOVUPS      Z1, 576(R14)
+	VSUBPS       constants<>+1728(SB), Z0, Z0
+	VMOVUPS      Z0, 640(R14)
 	VBROADCASTSS 28(AX), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z0
-	VMOVUPS      Z0, 320(R14)
+	VMULPS       constants<>+1664(SB), Z0, Z0
+	VMOVUPS      Z0, 704(R14)
 	VBROADCASTSS 36(AX), Z0
-	VMULPS       constants<>+1280(SB), Z0, Z0
+	VMULPS       constants<>+1664(SB), Z0, Z0
 	VBROADCASTSS 16(BX), Z1
-	VMULPS       constants<>+1280(SB), Z1, Z1
-	VMOVUPS      Z1, 384(R14)
-	VSUBPS       constants<>+1344(SB), Z0, Z0
-	VMOVUPS      Z0, 448(R14)
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	VMOVUPS      Z1, 768(R14)
+	VSUBPS       constants<>+1728(SB), Z0, Z0
+	VMOVUPS      Z0, 832(R14)
 	MOVQ         (BX), R13
 	MOVLQSX      8(BX), CX
 	IMUL3Q       $+4, CX, CX
 	MOVQ         R13, R12
 	ADDQ         CX, R12
 	VBROADCASTSS 8(BX), Z0
-	VMOVUPS      Z0, 512(R14)
+	VMOVUPS      Z0, 896(R14)
 	VBROADCASTSS 44(AX), Z0
 	VPANDD       Z30, Z0, Z1
 	VPSRLW       $+8, Z0, Z0
 	VPSRLW       $+7, Z1, Z2
 	VPADDD       Z2, Z1, Z1
-	VMOVUPS      Z1, 576(R14)
+	VMOVUPS      Z1, 960(R14)
 	VPSRLW       $+7, Z0, Z1
 	VPADDD       Z1, Z0, Z0
-	VMOVUPS      Z0, 640(R14)
+	VMOVUPS      Z0, 1024(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 704(R14)
+	VMOVUPS      Z0, 1088(R14)
 	MOVQ         $+0, R10
 	CMPQ         R10, AX
 	JGE          l2
@@ -17381,44 +16335,60 @@ TEXT ·paintBilinearAddAVX512(SB), $832-48
 l1:
 	VMOVQ        R10, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+640(SB), Z0, Z0
-	VMOVUPS      704(R14), Z1
+	VPADDD       constants<>+704(SB), Z0, Z0
+	VMOVUPS      1088(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
 	VMOVQ        R10, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+640(SB), Z1, Z1
+	VPADDD       constants<>+704(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       128(R14), Z1, Z1
 	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 8(AX), Z22
-	VBROADCASTSS 12(AX), Z21
-	VMULPS       Z22, Z1, Z20
-	VMULPS       Z21, Z1, Z19
+	VBROADCASTSS 8(AX), Z20
+	VBROADCASTSS 12(AX), Z19
+	VMULPS       Z20, Z1, Z18
+	VMULPS       Z19, Z1, Z17
 	VBROADCASTSS 40(AX), Z1
-	VPANDD       Z1, Z0, Z18
+	VPANDD       Z1, Z0, Z16
 	VMOVQ        R10, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+640(SB), Z1, Z1
+	VPADDD       constants<>+704(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       128(R14), Z1, Z1
 	VBROADCASTSS 8(AX), Z2
 	VBROADCASTSS 12(AX), Z3
 	VMULPS       Z2, Z1, Z4
 	VPANDD       Z28, Z3, Z5
-	VMAXPS       constants<>+1024(SB), Z5, Z5
-	VDIVPS       Z5, Z24, Z5
+	VMAXPS       constants<>+1344(SB), Z5, Z5
+	VDIVPS       Z5, Z22, Z5
 	VPANDD       constants<>+320(SB), Z3, Z6
 	VMULPS       Z3, Z1, Z1
 	VPXORD       constants<>+320(SB), Z1, Z1
 	VPANDD       Z28, Z2, Z3
-	VMAXPS       constants<>+1024(SB), Z3, Z3
-	VDIVPS       Z3, Z24, Z3
+	VMAXPS       constants<>+1344(SB), Z3, Z3
+	VDIVPS       Z3, Z22, Z3
 	VPANDD       constants<>+320(SB), Z2, Z2
 	VBROADCASTSS 16(AX), Z7
-	VADDPS       constants<>+192(SB), Z7, Z7
-	VBROADCASTSS 20(AX), Z8
-	VADDPS       constants<>+192(SB), Z8, Z8
+	VADDPS       constants<>+192(SB), Z7, Z8
+	VSUBPS       constants<>+256(SB), Z7, Z7
+	VBROADCASTSS 20(AX), Z9
+	VADDPS       constants<>+192(SB), Z9, Z10
+	VSUBPS       constants<>+256(SB), Z9, Z9
+	VSUBPS       Z4, Z31, Z11
+	VPXORD       Z6, Z11, Z11
+	VSUBPS       Z8, Z11, Z12
+	VMULPS       Z5, Z12, Z12
+	VADDPS       Z8, Z11, Z8
+	VMULPS       Z5, Z8, Z8
+	VSUBPS       Z1, Z31, Z11
+	VPXORD       Z2, Z11, Z11
+	VSUBPS       Z10, Z11, Z13
+	VMULPS       Z3, Z13, Z13
+	VADDPS       Z10, Z11, Z10
+	VMULPS       Z3, Z10, Z10
+	VMAXPS       Z13, Z12, Z11
+	VMINPS       Z10, Z8, Z8
 	VSUBPS       Z4, Z31, Z4
 	VPXORD       Z6, Z4, Z4
 	VSUBPS       Z7, Z4, Z6
@@ -17427,70 +16397,107 @@ l1:
 	VMULPS       Z5, Z4, Z4
 	VSUBPS       Z1, Z31, Z1
 	VPXORD       Z2, Z1, Z1
-	VSUBPS       Z8, Z1, Z2
+	VSUBPS       Z9, Z1, Z2
 	VMULPS       Z3, Z2, Z2
-	VADDPS       Z8, Z1, Z1
+	VADDPS       Z9, Z1, Z1
 	VMULPS       Z3, Z1, Z1
 	VMAXPS       Z2, Z6, Z2
 	VMINPS       Z1, Z4, Z1
-	VCMPPS       $+1, Z1, Z2, K1
+	VCMPPS       $+1, Z8, Z11, K1
 	VPMOVM2D     K1, Z3
-	VPANDD       Z3, Z0, Z0
-	VSUBPS       Z23, Z2, Z2
-	VADDPS       constants<>+384(SB), Z2, Z2
+	VPANDD       Z3, Z0, Z3
+	VSUBPS       Z23, Z11, Z4
+	VADDPS       constants<>+384(SB), Z4, Z4
 	MOVQ         height+16(FP), AX
-	VMOVQ        AX, X3
-	VPBROADCASTD X3, Z3
-	VCVTDQ2PS    Z3, Z3
-	VMAXPS       Z31, Z2, Z2
-	VMINPS       Z3, Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VPTESTMD     Z0, Z0, K1
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z4, Z4
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VSUBPS       Z23, Z8, Z5
+	VADDPS       constants<>+384(SB), Z5, Z5
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z5, Z5
+	VMINPS       Z6, Z5, Z5
+	VCVTPS2DQ    Z5, Z5
+	VPSLLD       $+8, Z5, Z5
+	VPORD        Z5, Z4, Z4
+	VPTESTMD     Z3, Z3, K1
 	VMOVUPS      constants<>+448(SB), Z3
-	VBLENDMPS    Z2, Z3, K1, Z2
-	VMOVUPS      constants<>+768(SB), Z3
-	VPERMD       Z2, Z3, Z4
-	VPMINSD      Z4, Z2, Z2
-	VMOVUPS      constants<>+704(SB), Z4
-	VPERMD       Z2, Z4, Z5
-	VPMINSD      Z5, Z2, Z2
-	VPSHUFD      $+78, Z2, Z5
-	VPMINSD      Z5, Z2, Z2
-	VPSHUFD      $+17, Z2, Z5
-	VPMINSD      Z5, Z2, Z2
-	VMOVD        X2, BX
-	MOVLQSX      BX, BX
+	VBLENDMPS    Z4, Z3, K1, Z4
 	VSUBPS       Z23, Z1, Z1
 	VADDPS       constants<>+384(SB), Z1, Z1
-	VMOVQ        AX, X2
-	VPBROADCASTD X2, Z2
-	VCVTDQ2PS    Z2, Z2
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
 	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z2, Z1, Z1
+	VMINPS       Z5, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
-	VPANDD       Z1, Z0, Z0
-	VPXORD       constants<>+512(SB), Z0, Z0
-	VPERMD       Z0, Z3, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPERMD       Z0, Z4, Z1
-	VPMINSD      Z1, Z0, Z0
+	VSUBPS       Z23, Z2, Z2
+	VADDPS       constants<>+384(SB), Z2, Z2
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z5, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $+8, Z2, Z2
+	VPORD        Z2, Z1, Z1
+	VPTESTMD     Z0, Z0, K1
+	VBLENDMPS    Z1, Z3, K1, Z0
+	VPSLLD       $+16, Z0, Z0
+	VPORD        Z0, Z4, Z0
+	VPXORD       Z21, Z0, Z0
+	VMOVUPS      constants<>+1152(SB), Z1
+	VPERMD       Z0, Z1, Z1
+	VPMINUB      Z1, Z0, Z0
+	VMOVUPS      constants<>+768(SB), Z1
+	VPERMD       Z0, Z1, Z1
+	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+78, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPSHUFD      $+17, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
+	VPMINUB      Z1, Z0, Z0
+	VPSHUFD      $+177, Z0, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPXORD       Z21, Z0, Z0
+	VPSHUFB      constants<>+832(SB), Z0, Z1
+	VPSHUFB      constants<>+896(SB), Z0, Z2
+	VPSHUFB      constants<>+960(SB), Z0, Z3
+	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPSUBD       Z0, Z3, Z4
+	VPCMPGTD     constants<>+576(SB), Z4, K1
+	VPMOVM2D     K1, Z4
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VPMAXSD      Z1, Z0, Z0
+	VPMINSD      Z2, Z0, Z0
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VPMAXSD      Z1, Z3, Z3
+	VPMINSD      Z2, Z3, Z3
+	VPSLLD       $+8, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VPSLLD       $+16, Z3, Z1
+	VPORD        Z1, Z0, Z0
+	VPSLLD       $+24, Z2, Z1
+	VPORD        Z1, Z0, Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
+	MOVQ         AX, BX
 	MOVQ         192(R14), CX
-	SUBQ         AX, CX
+	ANDQ         CX, BX
+	SARQ         $+24, AX
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z24, Z0, Z0
+	VSUBPS       Z22, Z0, Z0
 	VMOVUPS      Z0, Z27
-	IMUL3Q       $+832, BX, AX
+	IMUL3Q       $+832, BX, CX
 	MOVQ         dst+0(FP), DX
-	ADDQ         AX, DX
-	MOVQ         CX, R8
+	ADDQ         CX, DX
+	MOVQ         AX, R8
 	SUBQ         BX, R8
 	MOVQ         DX, R11
 	MOVQ         $+0, R9
@@ -17499,30 +16506,29 @@ l1:
 
 l3:
 	VMOVUPS      Z27, Z0
-	VADDPS       Z24, Z0, Z0
+	VADDPS       Z22, Z0, Z0
 	VMOVUPS      Z0, Z27
 	VADDPS       Z23, Z0, Z0
-	VMULPS       Z21, Z0, Z1
-	VADDPS       Z20, Z1, Z1
-	VMULPS       Z22, Z0, Z0
-	VSUBPS       Z19, Z0, Z0
-	VMULPS       Z12, Z1, Z2
-	VADDPS       256(R14), Z2, Z2
+	VMULPS       Z19, Z0, Z1
+	VADDPS       Z18, Z1, Z1
+	VMULPS       Z20, Z0, Z0
+	VSUBPS       Z17, Z0, Z0
+	VMULPS       512(R14), Z1, Z2
+	VADDPS       640(R14), Z2, Z2
 	VMAXPS       Z31, Z2, Z2
-	VMINPS       Z11, Z2, Z2
+	VMINPS       576(R14), Z2, Z2
 	VCVTPS2DQ    Z2, Z2
-	VMULPS       320(R14), Z0, Z3
-	VADDPS       448(R14), Z3, Z3
+	VMULPS       704(R14), Z0, Z3
+	VADDPS       832(R14), Z3, Z3
 	VMAXPS       Z31, Z3, Z3
-	VMINPS       384(R14), Z3, Z3
+	VMINPS       768(R14), Z3, Z3
 	VCVTPS2DQ    Z3, Z3
 	VPSRLD       $+8, Z3, Z4
-	VPMULLD      512(R14), Z4, Z4
+	VPMULLD      896(R14), Z4, Z4
 	VPSRLD       $+8, Z2, Z5
 	VPADDD       Z5, Z4, Z4
 	VPANDD       Z26, Z2, Z2
-	VPSLLD       $+16, Z2, Z5
-	VPADDD       Z5, Z2, Z2
+	VPSHUFB      Z24, Z2, Z2
 	VPMULLW      Z25, Z2, Z2
 	VMOVUPS      Z4, (R14)
 	MOVLQSX      (R14), AX
@@ -17627,8 +16633,7 @@ l3:
 	VPMULHRSW    Z2, Z4, Z2
 	VPADDW       Z8, Z2, Z2
 	VPANDD       Z26, Z3, Z3
-	VPSLLD       $+16, Z3, Z4
-	VPADDD       Z4, Z3, Z3
+	VPSHUFB      Z24, Z3, Z3
 	VPMULLW      Z25, Z3, Z3
 	VPSUBW       Z7, Z6, Z4
 	VPMULHRSW    Z3, Z4, Z4
@@ -17636,32 +16641,858 @@ l3:
 	VPSUBW       Z2, Z5, Z2
 	VPMULHRSW    Z3, Z2, Z2
 	VPADDW       Z5, Z2, Z2
-	VPMULLW      576(R14), Z4, Z3
-	VPMULLW      640(R14), Z2, Z2
+	VPMULLW      960(R14), Z4, Z3
+	VPMULLW      1024(R14), Z2, Z2
 	VPADDD       Z29, Z3, Z3
 	VPADDD       Z29, Z2, Z2
 	VPSRLW       $+8, Z3, Z3
 	VPSRLW       $+8, Z2, Z2
-	VMOVUPS      (R11)(R10*4), Z4
 	VPANDD       Z28, Z1, Z1
-	VSUBPS       Z1, Z16, Z1
+	VMOVUPS      256(R14), Z4
+	VSUBPS       Z1, Z4, Z1
 	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z15, Z1, Z1
+	VMINPS       320(R14), Z1, Z1
 	VPANDD       Z28, Z0, Z0
-	VSUBPS       Z0, Z14, Z0
+	VMOVUPS      384(R14), Z4
+	VSUBPS       Z0, Z4, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z13, Z0, Z0
+	VMINPS       448(R14), Z0, Z0
 	VMULPS       Z0, Z1, Z0
-	VMULPS       Z18, Z0, Z0
+	VMULPS       Z16, Z0, Z0
+	VCVTPS2DQ    Z0, Z0
+	VPMULLD      Z0, Z3, Z1
+	VPMULLD      Z0, Z2, Z0
+	VPSRLD       $+16, Z0, Z2
+	VPADDD       Z15, Z2, Z2
+	VPSRLD       $+8, Z2, Z3
+	VPADDD       Z3, Z2, Z2
+	VPSRLD       $+8, Z2, Z2
+	VMOVUPS      (R11)(R10*4), Z3
+	VPANDD       Z30, Z3, Z4
+	VPSRLW       $+8, Z3, Z3
+	VMOVUPS      constants<>+1920(SB), Z5
+	VPSUBD       Z2, Z5, Z2
+	VPMULLD      Z2, Z4, Z4
+	VPMULLD      Z2, Z3, Z2
+	VPADDD       Z1, Z4, Z1
+	VPADDD       Z0, Z2, Z0
+	VPADDD       Z29, Z1, Z1
+	VPADDD       Z29, Z0, Z0
+	VPSRLW       $+8, Z1, Z1
+	VPANDD       Z21, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VMOVUPS      Z0, (R11)(R10*4)
+	ADDQ         DI, R11
+	ADDQ         $+1, R9
+	CMPQ         R9, R8
+	JLT          l3
+
+l4:
+	ADDQ $+16, R10
+	MOVQ width+8(FP), AX
+	CMPQ R10, AX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func paintBilinearAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBilinearAddAVX2(SB), $864-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	VMOVUPS      constants<>+64(SB), Y15
+	VBROADCASTSS x+24(FP), Y0
+	VMOVUPS      Y0, 64(R14)
+	VBROADCASTSS y+28(FP), Y0
+	VMOVUPS      Y0, 96(R14)
+	MOVQ         $+832, DI
+	MOVQ         $+255, AX
+	MOVQ         AX, 128(R14)
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 16(AX), Y0
+	VMOVUPS      Y0, 160(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 192(R14)
+	VBROADCASTSS 20(AX), Y0
+	VMOVUPS      Y0, 224(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 256(R14)
+	VBROADCASTSS 24(AX), Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
+	VMOVUPS      Y0, 288(R14)
+	VBROADCASTSS 32(AX), Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
+	MOVQ         source+40(FP), BX
+	VBROADCASTSS 12(BX), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	VMOVUPS      Y1, 320(R14)
+	VSUBPS       constants<>+1728(SB), Y0, Y0
+	VMOVUPS      Y0, 352(R14)
+	VBROADCASTSS 28(AX), Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
+	VMOVUPS      Y0, 384(R14)
+	VBROADCASTSS 36(AX), Y0
+	VMULPS       constants<>+1664(SB), Y0, Y0
+	VBROADCASTSS 16(BX), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	VMOVUPS      Y1, 416(R14)
+	VSUBPS       constants<>+1728(SB), Y0, Y0
+	VMOVUPS      Y0, 448(R14)
+	MOVQ         (BX), R13
+	MOVLQSX      8(BX), CX
+	IMUL3Q       $+4, CX, CX
+	MOVQ         R13, R12
+	ADDQ         CX, R12
+	VBROADCASTSS 8(BX), Y0
+	VMOVUPS      Y0, 480(R14)
+	VBROADCASTSS 44(AX), Y0
+	VPAND        constants<>+128(SB), Y0, Y1
+	VPSRLW       $+8, Y0, Y0
+	VPSRLW       $+7, Y1, Y2
+	VPADDD       Y2, Y1, Y1
+	VMOVUPS      Y1, 512(R14)
+	VPSRLW       $+7, Y0, Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVUPS      Y0, 544(R14)
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 576(R14)
+	MOVQ         $+0, R10
+	CMPQ         R10, AX
+	JGE          l2
+
+l1:
+	VMOVQ        R10, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
+	VMOVUPS      576(R14), Y1
+	VPCMPGTD     Y0, Y1, Y0
+	VMOVQ        R10, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       64(R14), Y1, Y1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Y2
+	VMOVUPS      Y2, 608(R14)
+	VBROADCASTSS 12(AX), Y3
+	VMOVUPS      Y3, 640(R14)
+	VMULPS       Y2, Y1, Y2
+	VMOVUPS      Y2, 672(R14)
+	VMULPS       Y3, Y1, Y1
+	VMOVUPS      Y1, 704(R14)
+	VBROADCASTSS 40(AX), Y1
+	VPAND        Y1, Y0, Y1
+	VMOVUPS      Y1, 736(R14)
+	VMOVQ        R10, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       64(R14), Y1, Y1
+	VBROADCASTSS 8(AX), Y2
+	VBROADCASTSS 12(AX), Y3
+	VMULPS       Y2, Y1, Y4
+	VPAND        constants<>+1280(SB), Y3, Y5
+	VMAXPS       constants<>+1344(SB), Y5, Y5
+	VMOVUPS      constants<>+0(SB), Y6
+	VDIVPS       Y5, Y6, Y5
+	VPAND        constants<>+320(SB), Y3, Y7
+	VMULPS       Y3, Y1, Y1
+	VPXOR        constants<>+320(SB), Y1, Y1
+	VPAND        constants<>+1280(SB), Y2, Y3
+	VMAXPS       constants<>+1344(SB), Y3, Y3
+	VDIVPS       Y3, Y6, Y3
+	VPAND        constants<>+320(SB), Y2, Y2
+	VBROADCASTSS 16(AX), Y8
+	VADDPS       constants<>+192(SB), Y8, Y9
+	VSUBPS       constants<>+256(SB), Y8, Y8
+	VBROADCASTSS 20(AX), Y10
+	VADDPS       constants<>+192(SB), Y10, Y11
+	VSUBPS       constants<>+256(SB), Y10, Y10
+	VSUBPS       Y4, Y15, Y12
+	VPXOR        Y7, Y12, Y12
+	VSUBPS       Y9, Y12, Y13
+	VMULPS       Y5, Y13, Y13
+	VADDPS       Y9, Y12, Y9
+	VMULPS       Y5, Y9, Y9
+	VSUBPS       Y1, Y15, Y12
+	VPXOR        Y2, Y12, Y12
+	VSUBPS       Y11, Y12, Y14
+	VMULPS       Y3, Y14, Y14
+	VADDPS       Y11, Y12, Y11
+	VMULPS       Y3, Y11, Y11
+	VMAXPS       Y14, Y13, Y12
+	VMINPS       Y11, Y9, Y9
+	VSUBPS       Y4, Y15, Y4
+	VPXOR        Y7, Y4, Y4
+	VSUBPS       Y8, Y4, Y7
+	VMULPS       Y5, Y7, Y7
+	VADDPS       Y8, Y4, Y4
+	VMULPS       Y5, Y4, Y4
+	VSUBPS       Y1, Y15, Y1
+	VPXOR        Y2, Y1, Y1
+	VSUBPS       Y10, Y1, Y2
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y10, Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMAXPS       Y2, Y7, Y2
+	VMINPS       Y1, Y4, Y1
+	VCMPPS       $+1, Y9, Y12, Y3
+	VPAND        Y3, Y0, Y3
+	VSUBPS       96(R14), Y12, Y4
+	VADDPS       constants<>+384(SB), Y4, Y4
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMAXPS       Y15, Y4, Y4
+	VMINPS       Y5, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VSUBPS       96(R14), Y9, Y5
+	VADDPS       constants<>+384(SB), Y5, Y5
+	VMOVQ        AX, X7
+	VPBROADCASTD X7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMAXPS       Y15, Y5, Y5
+	VMINPS       Y7, Y5, Y5
+	VCVTPS2DQ    Y5, Y5
+	VPSLLD       $+8, Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VMOVUPS      constants<>+448(SB), Y5
+	VBLENDVPS    Y3, Y4, Y5, Y3
+	VSUBPS       96(R14), Y1, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        AX, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y4, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VSUBPS       96(R14), Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
+	VMOVQ        AX, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y2, Y2
+	VMINPS       Y4, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $+8, Y2, Y2
+	VPOR         Y2, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y5, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPOR         Y0, Y3, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VMOVUPS      constants<>+768(SB), Y1
+	VPERMD       Y0, Y1, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPSHUFD      $+78, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPSHUFD      $+177, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPSHUFB      constants<>+832(SB), Y0, Y1
+	VPSHUFB      constants<>+896(SB), Y0, Y2
+	VPSHUFB      constants<>+960(SB), Y0, Y3
+	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPSUBD       Y0, Y3, Y4
+	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VPMAXSD      Y1, Y0, Y0
+	VPMINSD      Y2, Y0, Y0
+	VBLENDVPS    Y4, Y3, Y2, Y3
+	VPMAXSD      Y1, Y3, Y3
+	VPMINSD      Y2, Y3, Y3
+	VPSLLD       $+8, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPSLLD       $+16, Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSLLD       $+24, Y2, Y1
+	VPOR         Y1, Y0, Y0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, BX
+	MOVQ         128(R14), CX
+	ANDQ         CX, BX
+	SARQ         $+24, AX
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       Y6, Y0, Y0
+	VMOVUPS      Y0, 768(R14)
+	IMUL3Q       $+832, BX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         AX, R8
+	SUBQ         BX, R8
+	MOVQ         DX, R11
+	MOVQ         $+0, R9
+	CMPQ         R9, R8
+	JGE          l4
+
+l3:
+	VMOVUPS     768(R14), Y0
+	VADDPS      constants<>+0(SB), Y0, Y0
+	VMOVUPS     Y0, Y1
+	VMOVUPS     Y1, 768(R14)
+	VADDPS      96(R14), Y0, Y0
+	VMULPS      640(R14), Y0, Y1
+	VADDPS      672(R14), Y1, Y1
+	VMULPS      608(R14), Y0, Y0
+	VSUBPS      704(R14), Y0, Y0
+	VMULPS      288(R14), Y1, Y2
+	VADDPS      352(R14), Y2, Y2
+	VMAXPS      Y15, Y2, Y2
+	VMINPS      320(R14), Y2, Y2
+	VCVTPS2DQ   Y2, Y2
+	VMULPS      384(R14), Y0, Y3
+	VADDPS      448(R14), Y3, Y3
+	VMAXPS      Y15, Y3, Y3
+	VMINPS      416(R14), Y3, Y3
+	VCVTPS2DQ   Y3, Y3
+	VPSRLD      $+8, Y3, Y4
+	VPMULLD     480(R14), Y4, Y4
+	VPSRLD      $+8, Y2, Y5
+	VPADDD      Y5, Y4, Y4
+	VPAND       constants<>+1792(SB), Y2, Y2
+	VPSHUFB     constants<>+1088(SB), Y2, Y2
+	VPMULLW     constants<>+640(SB), Y2, Y2
+	VMOVUPS     Y4, (R14)
+	MOVLQSX     (R14), AX
+	VMOVQ       (R13)(AX*4), X5
+	MOVLQSX     4(R14), AX
+	VMOVHPS     (R13)(AX*4), X5, X5
+	MOVLQSX     16(R14), AX
+	VMOVQ       (R13)(AX*4), X6
+	MOVLQSX     20(R14), AX
+	VMOVHPS     (R13)(AX*4), X6, X6
+	VINSERTF128 $+1, X6, Y5, Y5
+	MOVLQSX     8(R14), AX
+	VMOVQ       (R13)(AX*4), X6
+	MOVLQSX     12(R14), AX
+	VMOVHPS     (R13)(AX*4), X6, X6
+	MOVLQSX     24(R14), AX
+	VMOVQ       (R13)(AX*4), X7
+	MOVLQSX     28(R14), AX
+	VMOVHPS     (R13)(AX*4), X7, X7
+	VINSERTF128 $+1, X7, Y6, Y6
+	VSHUFPS     $+136, Y6, Y5, Y7
+	VSHUFPS     $+221, Y6, Y5, Y5
+	VPAND       constants<>+128(SB), Y7, Y6
+	VPSRLW      $+8, Y7, Y7
+	VPAND       constants<>+128(SB), Y5, Y8
+	VPSRLW      $+8, Y5, Y5
+	VPSUBW      Y8, Y6, Y8
+	VPMULHRSW   Y2, Y8, Y8
+	VPADDW      Y6, Y8, Y6
+	VPSUBW      Y5, Y7, Y5
+	VPMULHRSW   Y2, Y5, Y5
+	VPADDW      Y7, Y5, Y5
+	VMOVUPS     Y4, 32(R14)
+	MOVLQSX     32(R14), AX
+	VMOVQ       (R12)(AX*4), X4
+	MOVLQSX     36(R14), AX
+	VMOVHPS     (R12)(AX*4), X4, X4
+	MOVLQSX     48(R14), AX
+	VMOVQ       (R12)(AX*4), X7
+	MOVLQSX     52(R14), AX
+	VMOVHPS     (R12)(AX*4), X7, X7
+	VINSERTF128 $+1, X7, Y4, Y4
+	MOVLQSX     40(R14), AX
+	VMOVQ       (R12)(AX*4), X7
+	MOVLQSX     44(R14), AX
+	VMOVHPS     (R12)(AX*4), X7, X7
+	MOVLQSX     56(R14), AX
+	VMOVQ       (R12)(AX*4), X8
+	MOVLQSX     60(R14), AX
+	VMOVHPS     (R12)(AX*4), X8, X8
+	VINSERTF128 $+1, X8, Y7, Y7
+	VSHUFPS     $+136, Y7, Y4, Y8
+	VSHUFPS     $+221, Y7, Y4, Y4
+	VPAND       constants<>+128(SB), Y8, Y7
+	VPSRLW      $+8, Y8, Y8
+	VPAND       constants<>+128(SB), Y4, Y9
+	VPSRLW      $+8, Y4, Y4
+	VPSUBW      Y9, Y7, Y9
+	VPMULHRSW   Y2, Y9, Y9
+	VPADDW      Y7, Y9, Y7
+	VPSUBW      Y4, Y8, Y4
+	VPMULHRSW   Y2, Y4, Y2
+	VPADDW      Y8, Y2, Y2
+	VPAND       constants<>+1792(SB), Y3, Y3
+	VPSHUFB     constants<>+1088(SB), Y3, Y3
+	VPMULLW     constants<>+640(SB), Y3, Y3
+	VPSUBW      Y7, Y6, Y4
+	VPMULHRSW   Y3, Y4, Y4
+	VPADDW      Y6, Y4, Y4
+	VPSUBW      Y2, Y5, Y2
+	VPMULHRSW   Y3, Y2, Y2
+	VPADDW      Y5, Y2, Y2
+	VPMULLW     512(R14), Y4, Y3
+	VPMULLW     544(R14), Y2, Y2
+	VPADDD      constants<>+1216(SB), Y3, Y3
+	VPADDD      constants<>+1216(SB), Y2, Y2
+	VPSRLW      $+8, Y3, Y3
+	VPSRLW      $+8, Y2, Y2
+	VPAND       constants<>+1280(SB), Y1, Y1
+	VMOVUPS     160(R14), Y4
+	VSUBPS      Y1, Y4, Y1
+	VMAXPS      Y15, Y1, Y1
+	VMINPS      192(R14), Y1, Y1
+	VPAND       constants<>+1280(SB), Y0, Y0
+	VMOVUPS     224(R14), Y4
+	VSUBPS      Y0, Y4, Y0
+	VMAXPS      Y15, Y0, Y0
+	VMINPS      256(R14), Y0, Y0
+	VMULPS      Y0, Y1, Y0
+	VMULPS      736(R14), Y0, Y0
+	VCVTPS2DQ   Y0, Y0
+	VPMULLD     Y0, Y3, Y1
+	VPMULLD     Y0, Y2, Y0
+	VPADDD      constants<>+1216(SB), Y1, Y1
+	VPADDD      constants<>+1216(SB), Y0, Y0
+	VPSRLW      $+8, Y1, Y1
+	VPAND       constants<>+512(SB), Y0, Y0
+	VPOR        Y0, Y1, Y0
+	VMOVUPS     (R11)(R10*4), Y1
+	VPADDUSB    Y1, Y0, Y0
+	VMOVUPS     Y0, (R11)(R10*4)
+	ADDQ        DI, R11
+	ADDQ        $+1, R9
+	CMPQ        R9, R8
+	JLT         l3
+
+l4:
+	ADDQ $+8, R10
+	MOVQ width+8(FP), AX
+	CMPQ R10, AX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func paintBilinearAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBilinearAddAVX512(SB), $1152-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	VMOVUPS      constants<>+0(SB), Z22
+	VMOVUPS      constants<>+64(SB), Z31
+	VMOVUPS      constants<>+128(SB), Z30
+	VMOVUPS      constants<>+1280(SB), Z28
+	VMOVUPS      constants<>+512(SB), Z21
+	VMOVUPS      constants<>+1792(SB), Z26
+	VMOVUPS      constants<>+640(SB), Z25
+	VMOVUPS      constants<>+1216(SB), Z29
+	VMOVUPS      constants<>+1088(SB), Z24
+	VBROADCASTSS x+24(FP), Z0
+	VMOVUPS      Z0, 128(R14)
+	VBROADCASTSS y+28(FP), Z23
+	MOVQ         $+832, DI
+	MOVQ         $+255, AX
+	MOVQ         AX, 192(R14)
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 16(AX), Z15
+	VADDPS       Z15, Z15, Z0
+	VSUBPS       Z22, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z22, Z0, Z0
+	VMOVUPS      Z0, 256(R14)
+	VBROADCASTSS 20(AX), Z0
+	VMOVUPS      Z0, 320(R14)
+	VADDPS       Z0, Z0, Z0
+	VSUBPS       Z22, Z0, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       Z22, Z0, Z0
+	VMOVUPS      Z0, 384(R14)
+	VBROADCASTSS 24(AX), Z0
+	VMULPS       constants<>+1664(SB), Z0, Z0
+	VMOVUPS      Z0, 448(R14)
+	VBROADCASTSS 32(AX), Z0
+	VMULPS       constants<>+1664(SB), Z0, Z0
+	MOVQ         source+40(FP), BX
+	VBROADCASTSS 12(BX), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	VMOVUPS      Z1, 512(R14)
+	VSUBPS       constants<>+1728(SB), Z0, Z0
+	VMOVUPS      Z0, 576(R14)
+	VBROADCASTSS 28(AX), Z0
+	VMULPS       constants<>+1664(SB), Z0, Z0
+	VMOVUPS      Z0, 640(R14)
+	VBROADCASTSS 36(AX), Z0
+	VMULPS       constants<>+1664(SB), Z0, Z0
+	VBROADCASTSS 16(BX), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	VMOVUPS      Z1, 704(R14)
+	VSUBPS       constants<>+1728(SB), Z0, Z0
+	VMOVUPS      Z0, 768(R14)
+	MOVQ         (BX), R13
+	MOVLQSX      8(BX), CX
+	IMUL3Q       $+4, CX, CX
+	MOVQ         R13, R12
+	ADDQ         CX, R12
+	VBROADCASTSS 8(BX), Z0
+	VMOVUPS      Z0, 832(R14)
+	VBROADCASTSS 44(AX), Z0
+	VPANDD       Z30, Z0, Z1
+	VPSRLW       $+8, Z0, Z0
+	VPSRLW       $+7, Z1, Z2
+	VPADDD       Z2, Z1, Z1
+	VMOVUPS      Z1, 896(R14)
+	VPSRLW       $+7, Z0, Z1
+	VPADDD       Z1, Z0, Z0
+	VMOVUPS      Z0, 960(R14)
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      Z0, 1024(R14)
+	MOVQ         $+0, R10
+	CMPQ         R10, AX
+	JGE          l2
+
+l1:
+	VMOVQ        R10, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       constants<>+704(SB), Z0, Z0
+	VMOVUPS      1024(R14), Z1
+	VPCMPGTD     Z0, Z1, K1
+	VPMOVM2D     K1, Z0
+	VMOVQ        R10, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+704(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       128(R14), Z1, Z1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Z20
+	VBROADCASTSS 12(AX), Z19
+	VMULPS       Z20, Z1, Z18
+	VMULPS       Z19, Z1, Z17
+	VBROADCASTSS 40(AX), Z1
+	VPANDD       Z1, Z0, Z16
+	VMOVQ        R10, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+704(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       128(R14), Z1, Z1
+	VBROADCASTSS 8(AX), Z2
+	VBROADCASTSS 12(AX), Z3
+	VMULPS       Z2, Z1, Z4
+	VPANDD       Z28, Z3, Z5
+	VMAXPS       constants<>+1344(SB), Z5, Z5
+	VDIVPS       Z5, Z22, Z5
+	VPANDD       constants<>+320(SB), Z3, Z6
+	VMULPS       Z3, Z1, Z1
+	VPXORD       constants<>+320(SB), Z1, Z1
+	VPANDD       Z28, Z2, Z3
+	VMAXPS       constants<>+1344(SB), Z3, Z3
+	VDIVPS       Z3, Z22, Z3
+	VPANDD       constants<>+320(SB), Z2, Z2
+	VBROADCASTSS 16(AX), Z7
+	VADDPS       constants<>+192(SB), Z7, Z8
+	VSUBPS       constants<>+256(SB), Z7, Z7
+	VBROADCASTSS 20(AX), Z9
+	VADDPS       constants<>+192(SB), Z9, Z10
+	VSUBPS       constants<>+256(SB), Z9, Z9
+	VSUBPS       Z4, Z31, Z11
+	VPXORD       Z6, Z11, Z11
+	VSUBPS       Z8, Z11, Z12
+	VMULPS       Z5, Z12, Z12
+	VADDPS       Z8, Z11, Z8
+	VMULPS       Z5, Z8, Z8
+	VSUBPS       Z1, Z31, Z11
+	VPXORD       Z2, Z11, Z11
+	VSUBPS       Z10, Z11, Z13
+	VMULPS       Z3, Z13, Z13
+	VADDPS       Z10, Z11, Z10
+	VMULPS       Z3, Z10, Z10
+	VMAXPS       Z13, Z12, Z11
+	VMINPS       Z10, Z8, Z8
+	VSUBPS       Z4, Z31, Z4
+	VPXORD       Z6, Z4, Z4
+	VSUBPS       Z7, Z4, Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z7, Z4, Z4
+	VMULPS       Z5, Z4, Z4
+	VSUBPS       Z1, Z31, Z1
+	VPXORD       Z2, Z1, Z1
+	VSUBPS       Z9, Z1, Z2
+	VMULPS       Z3, Z2, Z2
+	VADDPS       Z9, Z1, Z1
+	VMULPS       Z3, Z1, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMINPS       Z1, Z4, Z1
+	VCMPPS       $+1, Z8, Z11, K1
+	VPMOVM2D     K1, Z3
+	VPANDD       Z3, Z0, Z3
+	VSUBPS       Z23, Z11, Z4
+	VADDPS       constants<>+384(SB), Z4, Z4
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z4, Z4
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VSUBPS       Z23, Z8, Z5
+	VADDPS       constants<>+384(SB), Z5, Z5
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z5, Z5
+	VMINPS       Z6, Z5, Z5
+	VCVTPS2DQ    Z5, Z5
+	VPSLLD       $+8, Z5, Z5
+	VPORD        Z5, Z4, Z4
+	VPTESTMD     Z3, Z3, K1
+	VMOVUPS      constants<>+448(SB), Z3
+	VBLENDMPS    Z4, Z3, K1, Z4
+	VSUBPS       Z23, Z1, Z1
+	VADDPS       constants<>+384(SB), Z1, Z1
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z5, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VSUBPS       Z23, Z2, Z2
+	VADDPS       constants<>+384(SB), Z2, Z2
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z5, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $+8, Z2, Z2
+	VPORD        Z2, Z1, Z1
+	VPTESTMD     Z0, Z0, K1
+	VBLENDMPS    Z1, Z3, K1, Z0
+	VPSLLD       $+16, Z0, Z0
+	VPORD        Z0, Z4, Z0
+	VPXORD       Z21, Z0, Z0
+	VMOVUPS      constants<>+1152(SB), Z1
+	VPERMD       Z0, Z1, Z1
+	VPMINUB      Z1, Z0, Z0
+	VMOVUPS      constants<>+768(SB), Z1
+	VPERMD       Z0, Z1, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPSHUFD      $+78, Z0, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPSHUFD      $+177, Z0, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPXORD       Z21, Z0, Z0
+	VPSHUFB      constants<>+832(SB), Z0, Z1
+	VPSHUFB      constants<>+896(SB), Z0, Z2
+	VPSHUFB      constants<>+960(SB), Z0, Z3
+	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPSUBD       Z0, Z3, Z4
+	VPCMPGTD     constants<>+576(SB), Z4, K1
+	VPMOVM2D     K1, Z4
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VPMAXSD      Z1, Z0, Z0
+	VPMINSD      Z2, Z0, Z0
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VPMAXSD      Z1, Z3, Z3
+	VPMINSD      Z2, Z3, Z3
+	VPSLLD       $+8, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VPSLLD       $+16, Z3, Z1
+	VPORD        Z1, Z0, Z0
+	VPSLLD       $+24, Z2, Z1
+	VPORD        Z1, Z0, Z0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, BX
+	MOVQ         192(R14), CX
+	ANDQ         CX, BX
+	SARQ         $+24, AX
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z22, Z0, Z0
+	VMOVUPS      Z0, Z27
+	IMUL3Q       $+832, BX, CX
+	MOVQ         dst+0(FP), DX
+	ADDQ         CX, DX
+	MOVQ         AX, R8
+	SUBQ         BX, R8
+	MOVQ         DX, R11
+	MOVQ         $+0, R9
+	CMPQ         R9, R8
+	JGE          l4
+
+l3:
+	VMOVUPS      Z27, Z0
+	VADDPS       Z22, Z0, Z0
+	VMOVUPS      Z0, Z27
+	VADDPS       Z23, Z0, Z0
+	VMULPS       Z19, Z0, Z1
+	VADDPS       Z18, Z1, Z1
+	VMULPS       Z20, Z0, Z0
+	VSUBPS       Z17, Z0, Z0
+	VMULPS       448(R14), Z1, Z2
+	VADDPS       576(R14), Z2, Z2
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       512(R14), Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VMULPS       640(R14), Z0, Z3
+	VADDPS       768(R14), Z3, Z3
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       704(R14), Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSRLD       $+8, Z3, Z4
+	VPMULLD      832(R14), Z4, Z4
+	VPSRLD       $+8, Z2, Z5
+	VPADDD       Z5, Z4, Z4
+	VPANDD       Z26, Z2, Z2
+	VPSHUFB      Z24, Z2, Z2
+	VPMULLW      Z25, Z2, Z2
+	VMOVUPS      Z4, (R14)
+	MOVLQSX      (R14), AX
+	VMOVQ        (R13)(AX*4), X5
+	MOVLQSX      4(R14), AX
+	VMOVHPS      (R13)(AX*4), X5, X5
+	MOVLQSX      16(R14), AX
+	VMOVQ        (R13)(AX*4), X6
+	MOVLQSX      20(R14), AX
+	VMOVHPS      (R13)(AX*4), X6, X6
+	VINSERTF32X4 $+1, X6, Z5, Z5
+	MOVLQSX      32(R14), AX
+	VMOVQ        (R13)(AX*4), X6
+	MOVLQSX      36(R14), AX
+	VMOVHPS      (R13)(AX*4), X6, X6
+	VINSERTF32X4 $+2, X6, Z5, Z5
+	MOVLQSX      48(R14), AX
+	VMOVQ        (R13)(AX*4), X6
+	MOVLQSX      52(R14), AX
+	VMOVHPS      (R13)(AX*4), X6, X6
+	VINSERTF32X4 $+3, X6, Z5, Z5
+	MOVLQSX      8(R14), AX
+	VMOVQ        (R13)(AX*4), X6
+	MOVLQSX      12(R14), AX
+	VMOVHPS      (R13)(AX*4), X6, X6
+	MOVLQSX      24(R14), AX
+	VMOVQ        (R13)(AX*4), X7
+	MOVLQSX      28(R14), AX
+	VMOVHPS      (R13)(AX*4), X7, X7
+	VINSERTF32X4 $+1, X7, Z6, Z6
+	MOVLQSX      40(R14), AX
+	VMOVQ        (R13)(AX*4), X7
+	MOVLQSX      44(R14), AX
+	VMOVHPS      (R13)(AX*4), X7, X7
+	VINSERTF32X4 $+2, X7, Z6, Z6
+	MOVLQSX      56(R14), AX
+	VMOVQ        (R13)(AX*4), X7
+	MOVLQSX      60(R14), AX
+	VMOVHPS      (R13)(AX*4), X7, X7
+	VINSERTF32X4 $+3, X7, Z6, Z6
+	VSHUFPS      $+136, Z6, Z5, Z7
+	VSHUFPS      $+221, Z6, Z5, Z5
+	VPANDD       Z30, Z7, Z6
+	VPSRLW       $+8, Z7, Z7
+	VPANDD       Z30, Z5, Z8
+	VPSRLW       $+8, Z5, Z5
+	VPSUBW       Z8, Z6, Z8
+	VPMULHRSW    Z2, Z8, Z8
+	VPADDW       Z6, Z8, Z6
+	VPSUBW       Z5, Z7, Z5
+	VPMULHRSW    Z2, Z5, Z5
+	VPADDW       Z7, Z5, Z5
+	VMOVUPS      Z4, 64(R14)
+	MOVLQSX      64(R14), AX
+	VMOVQ        (R12)(AX*4), X4
+	MOVLQSX      68(R14), AX
+	VMOVHPS      (R12)(AX*4), X4, X4
+	MOVLQSX      80(R14), AX
+	VMOVQ        (R12)(AX*4), X7
+	MOVLQSX      84(R14), AX
+	VMOVHPS      (R12)(AX*4), X7, X7
+	VINSERTF32X4 $+1, X7, Z4, Z4
+	MOVLQSX      96(R14), AX
+	VMOVQ        (R12)(AX*4), X7
+	MOVLQSX      100(R14), AX
+	VMOVHPS      (R12)(AX*4), X7, X7
+	VINSERTF32X4 $+2, X7, Z4, Z4
+	MOVLQSX      112(R14), AX
+	VMOVQ        (R12)(AX*4), X7
+	MOVLQSX      116(R14), AX
+	VMOVHPS      (R12)(AX*4), X7, X7
+	VINSERTF32X4 $+3, X7, Z4, Z4
+	MOVLQSX      72(R14), AX
+	VMOVQ        (R12)(AX*4), X7
+	MOVLQSX      76(R14), AX
+	VMOVHPS      (R12)(AX*4), X7, X7
+	MOVLQSX      88(R14), AX
+	VMOVQ        (R12)(AX*4), X8
+	MOVLQSX      92(R14), AX
+	VMOVHPS      (R12)(AX*4), X8, X8
+	VINSERTF32X4 $+1, X8, Z7, Z7
+	MOVLQSX      104(R14), AX
+	VMOVQ        (R12)(AX*4), X8
+	MOVLQSX      108(R14), AX
+	VMOVHPS      (R12)(AX*4), X8, X8
+	VINSERTF32X4 $+2, X8, Z7, Z7
+	MOVLQSX      120(R14), AX
+	VMOVQ        (R12)(AX*4), X8
+	MOVLQSX      124(R14), AX
+	VMOVHPS      (R12)(AX*4), X8, X8
+	VINSERTF32X4 $+3, X8, Z7, Z7
+	VSHUFPS      $+136, Z7, Z4, Z8
+	VSHUFPS      $+221, Z7, Z4, Z4
+	VPANDD       Z30, Z8, Z7
+	VPSRLW       $+8, Z8, Z8
+	VPANDD       Z30, Z4, Z9
+	VPSRLW       $+8, Z4, Z4
+	VPSUBW       Z9, Z7, Z9
+	VPMULHRSW    Z2, Z9, Z9
+	VPADDW       Z7, Z9, Z7
+	VPSUBW       Z4, Z8, Z4
+	VPMULHRSW    Z2, Z4, Z2
+	VPADDW       Z8, Z2, Z2
+	VPANDD       Z26, Z3, Z3
+	VPSHUFB      Z24, Z3, Z3
+	VPMULLW      Z25, Z3, Z3
+	VPSUBW       Z7, Z6, Z4
+	VPMULHRSW    Z3, Z4, Z4
+	VPADDW       Z6, Z4, Z4
+	VPSUBW       Z2, Z5, Z2
+	VPMULHRSW    Z3, Z2, Z2
+	VPADDW       Z5, Z2, Z2
+	VPMULLW      896(R14), Z4, Z3
+	VPMULLW      960(R14), Z2, Z2
+	VPADDD       Z29, Z3, Z3
+	VPADDD       Z29, Z2, Z2
+	VPSRLW       $+8, Z3, Z3
+	VPSRLW       $+8, Z2, Z2
+	VPANDD       Z28, Z1, Z1
+	VSUBPS       Z1, Z15, Z1
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       256(R14), Z1, Z1
+	VPANDD       Z28, Z0, Z0
+	VMOVUPS      320(R14), Z4
+	VSUBPS       Z0, Z4, Z0
+	VMAXPS       Z31, Z0, Z0
+	VMINPS       384(R14), Z0, Z0
+	VMULPS       Z0, Z1, Z0
+	VMULPS       Z16, Z0, Z0
 	VCVTPS2DQ    Z0, Z0
 	VPMULLD      Z0, Z3, Z1
 	VPMULLD      Z0, Z2, Z0
 	VPADDD       Z29, Z1, Z1
 	VPADDD       Z29, Z0, Z0
 	VPSRLW       $+8, Z1, Z1
-	VPANDD       Z17, Z0, Z0
+	VPANDD       Z21, Z0, Z0
 	VPORD        Z0, Z1, Z0
-	VPADDUSB     Z0, Z4, Z0
+	VMOVUPS      (R11)(R10*4), Z1
+	VPADDUSB     Z1, Z0, Z0
 	VMOVUPS      Z0, (R11)(R10*4)
 	ADDQ         DI, R11
 	ADDQ         $+1, R9
@@ -17683,9 +17514,10 @@ TEXT ·StampsOverAVX2(SB), $128-64
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	VMOVUPS      constants<>+128(SB), Y14
-	VMOVUPS      constants<>+1664(SB), Y13
-	VMOVUPS      constants<>+576(SB), Y12
-	VMOVUPS      constants<>+640(SB), Y8
+	VMOVUPS      constants<>+2048(SB), Y13
+	VMOVUPS      constants<>+640(SB), Y12
+	VMOVUPS      constants<>+704(SB), Y7
+	VMOVUPS      constants<>+1088(SB), Y11
 	MOVQ         $+832, DI
 	MOVQ         $+0, AX
 	MOVQ         AX, (R14)
@@ -17695,11 +17527,11 @@ TEXT ·StampsOverAVX2(SB), $128-64
 	MOVQ         AX, 16(R14)
 	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 44(AX), Y0
-	VPAND        Y14, Y0, Y11
-	VPSRLW       $+8, Y0, Y10
+	VPAND        Y14, Y0, Y10
+	VPSRLW       $+8, Y0, Y9
 	VBROADCASTSS 40(AX), Y0
-	VMULPS       constants<>+1600(SB), Y0, Y0
-	VCVTPS2DQ    Y0, Y7
+	VMULPS       constants<>+1984(SB), Y0, Y0
+	VCVTPS2DQ    Y0, Y6
 	MOVQ         $+0, AX
 	MOVQ         AX, 24(R14)
 	MOVQ         count+56(FP), BX
@@ -17793,7 +17625,7 @@ l1:
 	ADDQ         AX, BX
 	MOVQ         BX, 56(R14)
 	VMOVQ        SI, X0
-	VPBROADCASTD X0, Y9
+	VPBROADCASTD X0, Y8
 	MOVQ         $+0, R13
 	CMPQ         R13, SI
 	JGE          l5
@@ -17801,9 +17633,9 @@ l1:
 l4:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       Y8, Y0, Y0
-	VPCMPGTD     Y0, Y9, Y0
-	VPAND        Y7, Y0, Y15
+	VPADDD       Y7, Y0, Y0
+	VPCMPGTD     Y0, Y8, Y0
+	VPAND        Y6, Y0, Y15
 	MOVQ         48(R14), R12
 	MOVQ         56(R14), R10
 	MOVQ         $+0, R11
@@ -17815,16 +17647,15 @@ l6:
 	VPMULLD   Y15, Y0, Y0
 	VPADDD    Y13, Y0, Y0
 	VPSRLD    $+16, Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
-	VPSLLD    $+16, Y0, Y2
-	VPADDD    Y2, Y0, Y0
+	VPSHUFB   Y11, Y0, Y0
 	VPMULLW   Y12, Y0, Y0
+	VMOVUPS   (R12)(R13*4), Y1
 	VPAND     Y14, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBW    Y11, Y2, Y3
+	VPSUBW    Y10, Y2, Y3
 	VPMULHRSW Y0, Y3, Y3
 	VPADDW    Y2, Y3, Y2
-	VPSUBW    Y10, Y1, Y3
+	VPSUBW    Y9, Y1, Y3
 	VPMULHRSW Y0, Y3, Y0
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
@@ -17859,9 +17690,10 @@ TEXT ·StampsOverAVX512(SB), $128-64
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	VMOVUPS      constants<>+128(SB), Z30
-	VMOVUPS      constants<>+1664(SB), Z29
-	VMOVUPS      constants<>+576(SB), Z28
-	VMOVUPS      constants<>+640(SB), Z24
+	VMOVUPS      constants<>+2048(SB), Z29
+	VMOVUPS      constants<>+640(SB), Z28
+	VMOVUPS      constants<>+704(SB), Z23
+	VMOVUPS      constants<>+1088(SB), Z27
 	MOVQ         $+832, DI
 	MOVQ         $+0, AX
 	MOVQ         AX, (R14)
@@ -17871,11 +17703,11 @@ TEXT ·StampsOverAVX512(SB), $128-64
 	MOVQ         AX, 16(R14)
 	MOVQ         shape+40(FP), AX
 	VBROADCASTSS 44(AX), Z0
-	VPANDD       Z30, Z0, Z27
-	VPSRLW       $+8, Z0, Z26
+	VPANDD       Z30, Z0, Z26
+	VPSRLW       $+8, Z0, Z25
 	VBROADCASTSS 40(AX), Z0
-	VMULPS       constants<>+1600(SB), Z0, Z0
-	VCVTPS2DQ    Z0, Z23
+	VMULPS       constants<>+1984(SB), Z0, Z0
+	VCVTPS2DQ    Z0, Z22
 	MOVQ         $+0, AX
 	MOVQ         AX, 24(R14)
 	MOVQ         count+56(FP), BX
@@ -17969,7 +17801,7 @@ l1:
 	ADDQ         AX, BX
 	MOVQ         BX, 56(R14)
 	VMOVQ        SI, X0
-	VPBROADCASTD X0, Z25
+	VPBROADCASTD X0, Z24
 	MOVQ         $+0, R13
 	CMPQ         R13, SI
 	JGE          l5
@@ -17977,10 +17809,10 @@ l1:
 l4:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z24, Z0, Z0
-	VPCMPGTD     Z0, Z25, K1
+	VPADDD       Z23, Z0, Z0
+	VPCMPGTD     Z0, Z24, K1
 	VPMOVM2D     K1, Z0
-	VPANDD       Z23, Z0, Z31
+	VPANDD       Z22, Z0, Z31
 	MOVQ         48(R14), R12
 	MOVQ         56(R14), R10
 	MOVQ         $+0, R11
@@ -17992,16 +17824,15 @@ l6:
 	VPMULLD   Z31, Z0, Z0
 	VPADDD    Z29, Z0, Z0
 	VPSRLD    $+16, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
-	VPSLLD    $+16, Z0, Z2
-	VPADDD    Z2, Z0, Z0
+	VPSHUFB   Z27, Z0, Z0
 	VPMULLW   Z28, Z0, Z0
+	VMOVUPS   (R12)(R13*4), Z1
 	VPANDD    Z30, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
-	VPSUBW    Z27, Z2, Z3
+	VPSUBW    Z26, Z2, Z3
 	VPMULHRSW Z0, Z3, Z3
 	VPADDW    Z2, Z3, Z2
-	VPSUBW    Z26, Z1, Z3
+	VPSUBW    Z25, Z1, Z3
 	VPMULHRSW Z0, Z3, Z0
 	VPADDW    Z1, Z0, Z0
 	VPSLLD    $+8, Z0, Z0
@@ -18035,10 +17866,10 @@ l2:
 TEXT ·StampsAddAVX2(SB), $128-64
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	VMOVUPS      constants<>+1664(SB), Y13
-	VMOVUPS      constants<>+832(SB), Y15
-	VMOVUPS      constants<>+896(SB), Y12
-	VMOVUPS      constants<>+640(SB), Y8
+	VMOVUPS      constants<>+2048(SB), Y13
+	VMOVUPS      constants<>+1216(SB), Y15
+	VMOVUPS      constants<>+512(SB), Y12
+	VMOVUPS      constants<>+704(SB), Y8
 	MOVQ         $+832, DI
 	MOVQ         $+0, AX
 	MOVQ         AX, (R14)
@@ -18051,7 +17882,7 @@ TEXT ·StampsAddAVX2(SB), $128-64
 	VPAND        constants<>+128(SB), Y0, Y11
 	VPSRLW       $+8, Y0, Y10
 	VBROADCASTSS 40(AX), Y0
-	VMULPS       constants<>+1600(SB), Y0, Y0
+	VMULPS       constants<>+1984(SB), Y0, Y0
 	VCVTPS2DQ    Y0, Y7
 	MOVQ         $+0, AX
 	MOVQ         AX, 24(R14)
@@ -18168,15 +17999,15 @@ l6:
 	VPMULLD   Y14, Y0, Y0
 	VPADDD    Y13, Y0, Y0
 	VPSRLD    $+16, Y0, Y0
-	VMOVUPS   (R12)(R13*4), Y1
-	VPMULLD   Y0, Y11, Y2
+	VPMULLD   Y0, Y11, Y1
 	VPMULLD   Y0, Y10, Y0
-	VPADDD    Y15, Y2, Y2
+	VPADDD    Y15, Y1, Y1
 	VPADDD    Y15, Y0, Y0
-	VPSRLW    $+8, Y2, Y2
+	VPSRLW    $+8, Y1, Y1
 	VPAND     Y12, Y0, Y0
-	VPOR      Y0, Y2, Y0
-	VPADDUSB  Y0, Y1, Y0
+	VPOR      Y0, Y1, Y0
+	VMOVUPS   (R12)(R13*4), Y1
+	VPADDUSB  Y1, Y0, Y0
 	VMOVUPS   Y0, (R12)(R13*4)
 	ADDQ      DI, R12
 	ADDQ      R8, R10
@@ -18206,10 +18037,10 @@ l2:
 TEXT ·StampsAddAVX512(SB), $128-64
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	VMOVUPS      constants<>+1664(SB), Z29
-	VMOVUPS      constants<>+832(SB), Z31
-	VMOVUPS      constants<>+896(SB), Z28
-	VMOVUPS      constants<>+640(SB), Z24
+	VMOVUPS      constants<>+2048(SB), Z29
+	VMOVUPS      constants<>+1216(SB), Z31
+	VMOVUPS      constants<>+512(SB), Z28
+	VMOVUPS      constants<>+704(SB), Z24
 	MOVQ         $+832, DI
 	MOVQ         $+0, AX
 	MOVQ         AX, (R14)
@@ -18222,7 +18053,7 @@ TEXT ·StampsAddAVX512(SB), $128-64
 	VPANDD       constants<>+128(SB), Z0, Z27
 	VPSRLW       $+8, Z0, Z26
 	VBROADCASTSS 40(AX), Z0
-	VMULPS       constants<>+1600(SB), Z0, Z0
+	VMULPS       constants<>+1984(SB), Z0, Z0
 	VCVTPS2DQ    Z0, Z23
 	MOVQ         $+0, AX
 	MOVQ         AX, 24(R14)
@@ -18340,15 +18171,15 @@ l6:
 	VPMULLD   Z30, Z0, Z0
 	VPADDD    Z29, Z0, Z0
 	VPSRLD    $+16, Z0, Z0
-	VMOVUPS   (R12)(R13*4), Z1
-	VPMULLD   Z0, Z27, Z2
+	VPMULLD   Z0, Z27, Z1
 	VPMULLD   Z0, Z26, Z0
-	VPADDD    Z31, Z2, Z2
+	VPADDD    Z31, Z1, Z1
 	VPADDD    Z31, Z0, Z0
-	VPSRLW    $+8, Z2, Z2
+	VPSRLW    $+8, Z1, Z1
 	VPANDD    Z28, Z0, Z0
-	VPORD     Z0, Z2, Z0
-	VPADDUSB  Z0, Z1, Z0
+	VPORD     Z0, Z1, Z0
+	VMOVUPS   (R12)(R13*4), Z1
+	VPADDUSB  Z1, Z0, Z0
 	VMOVUPS   Z0, (R12)(R13*4)
 	ADDQ      DI, R12
 	ADDQ      R8, R10
@@ -18375,326 +18206,265 @@ l2:
 	RET
 
 // func TraceAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·TraceAVX2(SB), $512-48
+TEXT ·TraceAVX2(SB), $304-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), R8
-	MOVQ         shape+32(FP), DI
-	VMOVUPS      constants<>+0(SB), Y14
+	MOVQ         shape+32(FP), R8
 	VMOVUPS      constants<>+64(SB), Y15
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
 	VMOVUPS      Y0, 32(R14)
 	MOVQ         $+832, R11
-	MOVQ         $+0, AX
-	MOVQ         AX, 64(R14)
 	MOVQ         $+23, AX
-	MOVQ         AX, 72(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 80(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 88(R14)
-	MOVQ         $+1, AX
-	MOVQ         AX, 96(R14)
-	MOVQ         $+96, AX
-	MOVQ         AX, 104(R14)
-	VBROADCASTSS 20(DI), Y0
-	VMOVUPS      Y0, 128(R14)
+	MOVQ         $+255, BX
+	MOVQ         BX, 64(R14)
+	VBROADCASTSS 20(R8), Y0
+	VMOVUPS      Y0, 96(R14)
 	VADDPS       Y0, Y0, Y0
-	VSUBPS       Y14, Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y14, Y0, Y0
-	VMOVUPS      Y0, 160(R14)
+	VMINPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, 128(R14)
+	MOVQ         height+16(FP), BX
+	SUBQ         BX, AX
+	MOVQ         AX, 160(R14)
+	SARQ         $+31, AX
+	MOVQ         AX, 160(R14)
+	TESTQ        AX, AX
+	JEQ          l1
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VMOVUPS      Y0, 192(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
-	JGE          l2
+	JGE          l3
 
-l1:
+l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
 	VMOVUPS      192(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VMOVUPS      Y0, 224(R14)
-	VMOVQ        R13, X0
-	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VADDPS       (R14), Y0, Y0
-	VBROADCASTSS 8(DI), Y1
-	VMOVUPS      Y1, 256(R14)
-	VBROADCASTSS 12(DI), Y2
-	VMOVUPS      Y2, 288(R14)
-	VMULPS       Y1, Y0, Y1
-	VMOVUPS      Y1, 320(R14)
-	VMULPS       Y2, Y0, Y0
-	VMOVUPS      Y0, 352(R14)
-	VBROADCASTSS 16(DI), Y0
-	VMOVUPS      Y0, 384(R14)
-	MOVQ         64(R14), AX
-	MOVQ         AX, 416(R14)
-	MOVQ         R8, AX
-	MOVQ         AX, 424(R14)
-	MOVQ         R8, AX
-	MOVQ         AX, 432(R14)
-	MOVQ         R8, AX
-	MOVQ         AX, 440(R14)
-	MOVQ         72(R14), AX
-	SUBQ         R8, AX
-	SARQ         $+31, AX
-	TESTQ        AX, AX
-	JEQ          l3
-	VBROADCASTSS 20(DI), Y0
-	VADDPS       constants<>+192(SB), Y0, Y1
-	VSUBPS       constants<>+256(SB), Y0, Y0
-	VMOVQ        R13, X2
-	VPBROADCASTD X2, Y2
-	VPADDD       constants<>+640(SB), Y2, Y2
-	VCVTDQ2PS    Y2, Y2
-	VADDPS       (R14), Y2, Y2
-	VBROADCASTSS 8(DI), Y3
-	VBROADCASTSS 12(DI), Y4
-	VMULPS       Y3, Y2, Y5
-	VPAND        constants<>+960(SB), Y4, Y6
-	VMAXPS       constants<>+1024(SB), Y6, Y6
-	VDIVPS       Y6, Y14, Y6
-	VPAND        constants<>+320(SB), Y4, Y7
-	VMULPS       Y4, Y2, Y2
-	VPXOR        constants<>+320(SB), Y2, Y2
-	VPAND        constants<>+960(SB), Y3, Y4
-	VMAXPS       constants<>+1024(SB), Y4, Y4
-	VDIVPS       Y4, Y14, Y4
-	VPAND        constants<>+320(SB), Y3, Y3
-	VBROADCASTSS 16(DI), Y8
-	VADDPS       Y1, Y8, Y9
-	VSUBPS       Y5, Y15, Y10
-	VPXOR        Y7, Y10, Y10
-	VSUBPS       Y9, Y10, Y11
-	VMULPS       Y6, Y11, Y11
-	VADDPS       Y9, Y10, Y9
-	VMULPS       Y6, Y9, Y9
-	VSUBPS       Y2, Y15, Y10
-	VPXOR        Y3, Y10, Y10
-	VSUBPS       Y1, Y10, Y12
-	VMULPS       Y4, Y12, Y12
-	VADDPS       Y1, Y10, Y1
-	VMULPS       Y4, Y1, Y1
-	VMAXPS       Y12, Y11, Y10
-	VMINPS       Y1, Y9, Y1
-	VSUBPS       Y5, Y15, Y5
-	VPXOR        Y7, Y5, Y5
-	VSUBPS       Y8, Y5, Y7
-	VMULPS       Y6, Y7, Y7
-	VADDPS       Y8, Y5, Y5
-	VMULPS       Y6, Y5, Y5
-	VSUBPS       Y2, Y15, Y2
-	VPXOR        Y3, Y2, Y2
-	VSUBPS       Y0, Y2, Y3
-	VMULPS       Y4, Y3, Y3
-	VADDPS       Y0, Y2, Y0
-	VMULPS       Y4, Y0, Y0
-	VMAXPS       Y3, Y7, Y2
-	VMINPS       Y0, Y5, Y0
-	VCMPPS       $+1, Y1, Y10, Y3
-	VPAND        224(R14), Y3, Y3
-	VSUBPS       32(R14), Y10, Y4
-	VADDPS       constants<>+384(SB), Y4, Y4
-	VMOVQ        R8, X5
-	VPBROADCASTD X5, Y5
-	VCVTDQ2PS    Y5, Y5
-	VMAXPS       Y15, Y4, Y4
-	VMINPS       Y5, Y4, Y4
-	VCVTPS2DQ    Y4, Y4
+	VBROADCASTSS 20(R8), Y1
+	VADDPS       constants<>+192(SB), Y1, Y2
+	VSUBPS       constants<>+256(SB), Y1, Y1
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Y3
+	VPADDD       constants<>+704(SB), Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VADDPS       (R14), Y3, Y3
+	VBROADCASTSS 8(R8), Y4
+	VBROADCASTSS 12(R8), Y5
+	VMULPS       Y4, Y3, Y6
+	VPAND        constants<>+1280(SB), Y5, Y7
+	VMAXPS       constants<>+1344(SB), Y7, Y7
+	VMOVUPS      constants<>+0(SB), Y8
+	VDIVPS       Y7, Y8, Y7
+	VPAND        constants<>+320(SB), Y5, Y9
+	VMULPS       Y5, Y3, Y3
+	VPXOR        constants<>+320(SB), Y3, Y3
+	VPAND        constants<>+1280(SB), Y4, Y5
+	VMAXPS       constants<>+1344(SB), Y5, Y5
+	VDIVPS       Y5, Y8, Y5
+	VPAND        constants<>+320(SB), Y4, Y4
+	VBROADCASTSS 16(R8), Y8
+	VADDPS       Y2, Y8, Y10
+	VSUBPS       Y6, Y15, Y11
+	VPXOR        Y9, Y11, Y11
+	VSUBPS       Y10, Y11, Y12
+	VMULPS       Y7, Y12, Y12
+	VADDPS       Y10, Y11, Y10
+	VMULPS       Y7, Y10, Y10
+	VSUBPS       Y3, Y15, Y11
+	VPXOR        Y4, Y11, Y11
+	VSUBPS       Y2, Y11, Y13
+	VMULPS       Y5, Y13, Y13
+	VADDPS       Y2, Y11, Y2
+	VMULPS       Y5, Y2, Y2
+	VMAXPS       Y13, Y12, Y11
+	VMINPS       Y2, Y10, Y2
+	VSUBPS       Y6, Y15, Y6
+	VPXOR        Y9, Y6, Y6
+	VSUBPS       Y8, Y6, Y9
+	VMULPS       Y7, Y9, Y9
+	VADDPS       Y8, Y6, Y6
+	VMULPS       Y7, Y6, Y6
+	VSUBPS       Y3, Y15, Y3
+	VPXOR        Y4, Y3, Y3
+	VSUBPS       Y1, Y3, Y4
+	VMULPS       Y5, Y4, Y4
+	VADDPS       Y1, Y3, Y1
+	VMULPS       Y5, Y1, Y1
+	VMAXPS       Y4, Y9, Y3
+	VMINPS       Y1, Y6, Y1
+	VCMPPS       $+1, Y2, Y11, Y4
+	VPAND        Y4, Y0, Y4
+	VSUBPS       32(R14), Y11, Y5
+	VADDPS       constants<>+384(SB), Y5, Y5
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMAXPS       Y15, Y5, Y5
+	VMINPS       Y6, Y5, Y5
+	VCVTPS2DQ    Y5, Y5
+	VSUBPS       32(R14), Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMAXPS       Y15, Y2, Y2
+	VMINPS       Y6, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $+8, Y2, Y2
+	VPOR         Y2, Y5, Y2
 	VMOVUPS      constants<>+448(SB), Y5
-	VBLENDVPS    Y3, Y4, Y5, Y4
-	VMOVUPS      constants<>+704(SB), Y6
-	VPERMD       Y4, Y6, Y7
-	VPMINSD      Y7, Y4, Y4
-	VPSHUFD      $+78, Y4, Y7
-	VPMINSD      Y7, Y4, Y4
-	VPSHUFD      $+17, Y4, Y7
-	VPMINSD      Y7, Y4, Y4
-	VMOVD        X4, AX
-	MOVLQSX      AX, AX
+	VBLENDVPS    Y4, Y2, Y5, Y2
 	VSUBPS       32(R14), Y1, Y1
 	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        R8, X4
+	VMOVQ        AX, X4
 	VPBROADCASTD X4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMAXPS       Y15, Y1, Y1
 	VMINPS       Y4, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
-	VPAND        Y1, Y3, Y1
-	VPXOR        constants<>+512(SB), Y1, Y1
-	VPERMD       Y1, Y6, Y3
-	VPMINSD      Y3, Y1, Y1
-	VPSHUFD      $+78, Y1, Y3
-	VPMINSD      Y3, Y1, Y1
-	VPSHUFD      $+17, Y1, Y3
-	VPMINSD      Y3, Y1, Y1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         80(R14), CX
-	SUBQ         BX, CX
-	VSUBPS       32(R14), Y2, Y1
-	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        R8, X2
-	VPBROADCASTD X2, Y2
-	VCVTDQ2PS    Y2, Y2
-	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y2, Y1, Y1
-	VCVTPS2DQ    Y1, Y1
-	VPAND        224(R14), Y1, Y1
-	VPXOR        constants<>+512(SB), Y1, Y1
-	VPERMD       Y1, Y6, Y2
-	VPMINSD      Y2, Y1, Y1
-	VPSHUFD      $+78, Y1, Y2
-	VPMINSD      Y2, Y1, Y1
-	VPSHUFD      $+17, Y1, Y2
-	VPMINSD      Y2, Y1, Y1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         88(R14), DX
-	SUBQ         BX, DX
-	VSUBPS       32(R14), Y0, Y0
-	VADDPS       constants<>+384(SB), Y0, Y0
-	VMOVQ        R8, X1
-	VPBROADCASTD X1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       Y1, Y0, Y0
-	VCVTPS2DQ    Y0, Y0
-	VMOVUPS      224(R14), Y1
-	VBLENDVPS    Y1, Y0, Y5, Y0
-	VPERMD       Y0, Y6, Y1
-	VPMINSD      Y1, Y0, Y0
+	VSUBPS       32(R14), Y3, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
+	VMOVQ        AX, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y4, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSLLD       $+8, Y3, Y3
+	VPOR         Y3, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y5, Y0
+	VPSLLD       $+16, Y0, Y0
+	VPOR         Y0, Y2, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VMOVUPS      constants<>+768(SB), Y1
+	VPERMD       Y0, Y1, Y1
+	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+78, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VPSHUFD      $+17, Y0, Y1
-	VPMINSD      Y1, Y0, Y0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, SI
-	SUBQ         DX, SI
-	MOVQ         96(R14), R9
-	SUBQ         R9, SI
-	SARQ         $+31, SI
-	MOVQ         104(R14), R9
-	ANDQ         R9, SI
-	ADDQ         SI, DX
-	MOVQ         DX, R9
-	SUBQ         AX, R9
-	MOVQ         R9, R10
-	SARQ         $+31, R10
-	ANDQ         R10, R9
-	SUBQ         R9, DX
-	SUBQ         CX, DX
-	MOVQ         DX, R9
-	SARQ         $+31, R9
-	ANDQ         R9, DX
-	MOVQ         CX, R9
-	ADDQ         DX, R9
-	ADDQ         SI, BX
-	MOVQ         BX, DX
-	SUBQ         AX, DX
-	MOVQ         DX, SI
-	SARQ         $+31, SI
-	ANDQ         SI, DX
-	SUBQ         DX, BX
-	SUBQ         CX, BX
-	MOVQ         BX, DX
-	SARQ         $+31, DX
-	ANDQ         DX, BX
-	MOVQ         CX, DX
-	ADDQ         BX, DX
-	MOVQ         AX, 416(R14)
-	MOVQ         R9, AX
-	MOVQ         AX, 424(R14)
-	MOVQ         DX, AX
-	MOVQ         AX, 432(R14)
-	MOVQ         CX, AX
-	MOVQ         AX, 440(R14)
+	VPMINUB      Y1, Y0, Y0
+	VPSHUFD      $+177, Y0, Y1
+	VPMINUB      Y1, Y0, Y0
+	VPXOR        constants<>+512(SB), Y0, Y0
+	VPSHUFB      constants<>+832(SB), Y0, Y1
+	VPSHUFB      constants<>+896(SB), Y0, Y2
+	VPSHUFB      constants<>+960(SB), Y0, Y3
+	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPSUBD       Y0, Y3, Y4
+	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VPMAXSD      Y1, Y0, Y0
+	VPMINSD      Y2, Y0, Y0
+	VBLENDVPS    Y4, Y3, Y2, Y3
+	VPMAXSD      Y1, Y3, Y3
+	VPMINSD      Y2, Y3, Y3
+	VPSLLD       $+8, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VPSLLD       $+16, Y3, Y1
+	VPOR         Y1, Y0, Y0
+	VPSLLD       $+24, Y2, Y1
+	VPOR         Y1, Y0, Y0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Y0, 20(AX)(R13*4)
+	ADDQ         $+8, R13
+	MOVQ         width+8(FP), AX
+	CMPQ         R13, AX
+	JLT          l2
 
 l3:
-	MOVQ         416(R14), AX
-	MOVQ         424(R14), BX
+l1:
+	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VSUBPS       Y14, Y0, Y0
-	VMOVUPS      Y0, Y13
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R10
-	CMPQ         R10, R9
+	VPBROADCASTD X0, Y7
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
 	JGE          l5
 
 l4:
-	VMOVUPS Y13, Y0
-	VADDPS  Y14, Y0, Y0
-	VMOVUPS Y0, Y13
-	VADDPS  32(R14), Y0, Y0
-	VMULPS  288(R14), Y0, Y1
-	VADDPS  320(R14), Y1, Y1
-	VMULPS  256(R14), Y0, Y0
-	VSUBPS  352(R14), Y0, Y0
-	VPAND   constants<>+960(SB), Y1, Y1
-	VSUBPS  384(R14), Y1, Y1
-	VMAXPS  Y15, Y1, Y1
-	VMULPS  Y1, Y1, Y1
-	VMULPS  Y0, Y0, Y0
-	VADDPS  Y0, Y1, Y0
-	VSQRTPS Y0, Y0
-	VMOVUPS 128(R14), Y1
-	VSUBPS  Y0, Y1, Y0
-	VMAXPS  Y15, Y0, Y0
-	VMINPS  160(R14), Y0, Y0
-	VPAND   224(R14), Y0, Y0
-	VMOVUPS (R12)(R13*4), Y1
-	VMAXPS  Y1, Y0, Y0
-	VMOVUPS Y0, (R12)(R13*4)
-	ADDQ    R11, R12
-	ADDQ    $+1, R10
-	CMPQ    R10, R9
-	JLT     l4
-
-l5:
-	MOVQ         440(R14), AX
-	MOVQ         424(R14), BX
-	SUBQ         BX, AX
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
+	VPCMPGTD     Y0, Y7, Y14
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VADDPS       (R14), Y0, Y0
+	VBROADCASTSS 8(R8), Y13
+	VBROADCASTSS 12(R8), Y12
+	VMULPS       Y13, Y0, Y11
+	VMULPS       Y12, Y0, Y10
+	VBROADCASTSS 16(R8), Y9
+	MOVQ         height+16(FP), AX
+	IMUL3Q       $+16843008, AX, AX
+	MOVQ         AX, 224(R14)
+	MOVQ         160(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
-	MOVQ         424(R14), AX
-	MOVQ         432(R14), BX
-	VMOVQ        AX, X0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      20(AX)(R13*4), Y0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, 224(R14)
+
+l6:
+	MOVQ         224(R14), AX
+	MOVQ         AX, BX
+	MOVQ         64(R14), CX
+	ANDQ         CX, BX
+	MOVQ         AX, DX
+	SARQ         $+8, DX
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, SI
+	ANDQ         CX, SI
+	MOVQ         AX, 232(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, 232(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       Y14, Y0, Y0
-	VMOVUPS      Y0, Y13
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y8
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), CX
+	ADDQ         AX, CX
+	MOVQ         DI, R9
+	SUBQ         BX, R9
+	MOVQ         CX, R12
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l8
 
 l7:
-	VMOVUPS Y13, Y0
-	VADDPS  Y14, Y0, Y0
-	VMOVUPS Y0, Y13
-	VPAND   224(R14), Y14, Y0
+	VMOVUPS Y8, Y0
+	VADDPS  constants<>+0(SB), Y0, Y0
+	VMOVUPS Y0, Y8
+	VADDPS  32(R14), Y0, Y0
+	VMULPS  Y12, Y0, Y1
+	VADDPS  Y11, Y1, Y1
+	VMULPS  Y13, Y0, Y0
+	VSUBPS  Y10, Y0, Y0
+	VPAND   constants<>+1280(SB), Y1, Y1
+	VSUBPS  Y9, Y1, Y1
+	VMAXPS  Y15, Y1, Y1
+	VMULPS  Y1, Y1, Y1
+	VMULPS  Y0, Y0, Y0
+	VADDPS  Y0, Y1, Y0
+	VSQRTPS Y0, Y0
+	VMOVUPS 96(R14), Y1
+	VSUBPS  Y0, Y1, Y0
+	VMAXPS  Y15, Y0, Y0
+	VMINPS  128(R14), Y0, Y0
+	VPAND   Y0, Y14, Y0
 	VMOVUPS (R12)(R13*4), Y1
 	VMAXPS  Y1, Y0, Y0
 	VMOVUPS Y0, (R12)(R13*4)
@@ -18704,336 +18474,342 @@ l7:
 	JLT     l7
 
 l8:
-	MOVQ         432(R14), AX
-	MOVQ         440(R14), BX
-	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VSUBPS       Y14, Y0, Y0
-	VMOVUPS      Y0, Y13
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R10
-	CMPQ         R10, R9
-	JGE          l10
+	MOVQ   232(R14), AX
+	SUBQ   DI, AX
+	TESTQ  AX, AX
+	JEQ    l9
+	IMUL3Q $+832, DI, AX
+	MOVQ   dst+0(FP), BX
+	ADDQ   AX, BX
+	MOVQ   SI, R9
+	SUBQ   DI, R9
+	MOVQ   BX, R12
+	MOVQ   $+0, R10
+	CMPQ   R10, R9
+	JGE    l11
 
-l9:
-	VMOVUPS Y13, Y0
-	VADDPS  Y14, Y0, Y0
-	VMOVUPS Y0, Y13
-	VADDPS  32(R14), Y0, Y0
-	VMULPS  288(R14), Y0, Y1
-	VADDPS  320(R14), Y1, Y1
-	VMULPS  256(R14), Y0, Y0
-	VSUBPS  352(R14), Y0, Y0
-	VPAND   constants<>+960(SB), Y1, Y1
-	VSUBPS  384(R14), Y1, Y1
-	VMAXPS  Y15, Y1, Y1
-	VMULPS  Y1, Y1, Y1
-	VMULPS  Y0, Y0, Y0
-	VADDPS  Y0, Y1, Y0
-	VSQRTPS Y0, Y0
-	VMOVUPS 128(R14), Y1
-	VSUBPS  Y0, Y1, Y0
-	VMAXPS  Y15, Y0, Y0
-	VMINPS  160(R14), Y0, Y0
-	VPAND   224(R14), Y0, Y0
+l10:
+	VPAND   constants<>+0(SB), Y14, Y0
 	VMOVUPS (R12)(R13*4), Y1
 	VMAXPS  Y1, Y0, Y0
 	VMOVUPS Y0, (R12)(R13*4)
 	ADDQ    R11, R12
 	ADDQ    $+1, R10
 	CMPQ    R10, R9
-	JLT     l9
+	JLT     l10
 
-l10:
-l6:
+l11:
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y8
+	IMUL3Q       $+832, SI, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         232(R14), R9
+	SUBQ         SI, R9
+	MOVQ         BX, R12
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l13
+
+l12:
+	VMOVUPS Y8, Y0
+	VADDPS  constants<>+0(SB), Y0, Y0
+	VMOVUPS Y0, Y8
+	VADDPS  32(R14), Y0, Y0
+	VMULPS  Y12, Y0, Y1
+	VADDPS  Y11, Y1, Y1
+	VMULPS  Y13, Y0, Y0
+	VSUBPS  Y10, Y0, Y0
+	VPAND   constants<>+1280(SB), Y1, Y1
+	VSUBPS  Y9, Y1, Y1
+	VMAXPS  Y15, Y1, Y1
+	VMULPS  Y1, Y1, Y1
+	VMULPS  Y0, Y0, Y0
+	VADDPS  Y0, Y1, Y0
+	VSQRTPS Y0, Y0
+	VMOVUPS 96(R14), Y1
+	VSUBPS  Y0, Y1, Y0
+	VMAXPS  Y15, Y0, Y0
+	VMINPS  128(R14), Y0, Y0
+	VPAND   Y0, Y14, Y0
+	VMOVUPS (R12)(R13*4), Y1
+	VMAXPS  Y1, Y0, Y0
+	VMOVUPS Y0, (R12)(R13*4)
+	ADDQ    R11, R12
+	ADDQ    $+1, R10
+	CMPQ    R10, R9
+	JLT     l12
+
+l13:
+l9:
 	ADDQ $+8, R13
 	MOVQ width+8(FP), AX
 	CMPQ R13, AX
-	JLT  l1
+	JLT  l4
 
-l2:
+l5:
 	VZEROUPPER
 	RET
 
 // func TraceAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·TraceAVX512(SB), $288-48
+TEXT ·TraceAVX512(SB), $208-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), R8
-	MOVQ         shape+32(FP), DI
+	MOVQ         shape+32(FP), R8
 	VMOVUPS      constants<>+0(SB), Z30
 	VMOVUPS      constants<>+64(SB), Z31
-	VMOVUPS      constants<>+960(SB), Z27
-	VMOVUPS      constants<>+1024(SB), Z13
-	VMOVUPS      constants<>+320(SB), Z15
-	VMOVUPS      constants<>+384(SB), Z18
-	VMOVUPS      constants<>+640(SB), Z14
-	VMOVUPS      constants<>+768(SB), Z17
-	VMOVUPS      constants<>+704(SB), Z16
-	VBROADCASTSS x+24(FP), Z0
-	VMOVUPS      Z0, (R14)
+	VMOVUPS      constants<>+192(SB), Z22
+	VMOVUPS      constants<>+256(SB), Z21
+	VMOVUPS      constants<>+1280(SB), Z27
+	VMOVUPS      constants<>+1344(SB), Z25
+	VMOVUPS      constants<>+320(SB), Z26
+	VMOVUPS      constants<>+384(SB), Z29
+	VMOVUPS      constants<>+448(SB), Z24
+	VMOVUPS      constants<>+512(SB), Z23
+	VMOVUPS      constants<>+576(SB), Z16
+	VMOVUPS      constants<>+704(SB), Z18
+	VMOVUPS      constants<>+1152(SB), Z15
+	VBROADCASTSS x+24(FP), Z17
 	VBROADCASTSS y+28(FP), Z28
 	MOVQ         $+832, R11
-	MOVQ         $+0, AX
-	MOVQ         AX, 64(R14)
 	MOVQ         $+23, AX
-	MOVQ         AX, 72(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 80(R14)
-	MOVQ         $-1, AX
-	MOVQ         AX, 88(R14)
-	MOVQ         $+1, AX
-	MOVQ         AX, 96(R14)
-	MOVQ         $+96, AX
-	MOVQ         AX, 104(R14)
-	VBROADCASTSS 20(DI), Z20
+	MOVQ         $+255, BX
+	MOVQ         BX, (R14)
+	VBROADCASTSS 20(R8), Z20
 	VADDPS       Z20, Z20, Z0
 	VSUBPS       Z30, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
 	VMINPS       Z30, Z0, Z19
+	MOVQ         height+16(FP), BX
+	SUBQ         BX, AX
+	MOVQ         AX, 8(R14)
+	SARQ         $+31, AX
+	MOVQ         AX, 8(R14)
+	TESTQ        AX, AX
+	JEQ          l1
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 128(R14)
+	VMOVUPS      Z0, 64(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
-	JGE          l2
+	JGE          l3
 
-l1:
+l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       Z14, Z0, Z0
-	VMOVUPS      128(R14), Z1
+	VPADDD       Z18, Z0, Z0
+	VMOVUPS      64(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
-	VPMOVM2D     K1, Z29
-	VMOVQ        R13, X0
-	VPBROADCASTD X0, Z0
-	VPADDD       Z14, Z0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VADDPS       (R14), Z0, Z0
-	VBROADCASTSS 8(DI), Z26
-	VBROADCASTSS 12(DI), Z25
-	VMULPS       Z26, Z0, Z24
-	VMULPS       Z25, Z0, Z23
-	VBROADCASTSS 16(DI), Z22
-	MOVQ         64(R14), AX
-	MOVQ         AX, 192(R14)
-	MOVQ         R8, AX
-	MOVQ         AX, 200(R14)
-	MOVQ         R8, AX
-	MOVQ         AX, 208(R14)
-	MOVQ         R8, AX
-	MOVQ         AX, 216(R14)
-	MOVQ         72(R14), AX
-	SUBQ         R8, AX
-	SARQ         $+31, AX
-	TESTQ        AX, AX
-	JEQ          l3
-	VBROADCASTSS 20(DI), Z0
-	VADDPS       constants<>+192(SB), Z0, Z1
-	VSUBPS       constants<>+256(SB), Z0, Z0
-	VMOVQ        R13, X2
-	VPBROADCASTD X2, Z2
-	VPADDD       Z14, Z2, Z2
-	VCVTDQ2PS    Z2, Z2
-	VADDPS       (R14), Z2, Z2
-	VBROADCASTSS 8(DI), Z3
-	VBROADCASTSS 12(DI), Z4
-	VMULPS       Z3, Z2, Z5
-	VPANDD       Z27, Z4, Z6
-	VMAXPS       Z13, Z6, Z6
-	VDIVPS       Z6, Z30, Z6
-	VPANDD       Z15, Z4, Z7
-	VMULPS       Z4, Z2, Z2
-	VPXORD       Z15, Z2, Z2
-	VPANDD       Z27, Z3, Z4
-	VMAXPS       Z13, Z4, Z4
-	VDIVPS       Z4, Z30, Z4
-	VPANDD       Z15, Z3, Z3
-	VBROADCASTSS 16(DI), Z8
-	VADDPS       Z1, Z8, Z9
-	VSUBPS       Z5, Z31, Z10
-	VPXORD       Z7, Z10, Z10
-	VSUBPS       Z9, Z10, Z11
-	VMULPS       Z6, Z11, Z11
-	VADDPS       Z9, Z10, Z9
-	VMULPS       Z6, Z9, Z9
-	VSUBPS       Z2, Z31, Z10
-	VPXORD       Z3, Z10, Z10
-	VSUBPS       Z1, Z10, Z12
-	VMULPS       Z4, Z12, Z12
-	VADDPS       Z1, Z10, Z1
-	VMULPS       Z4, Z1, Z1
-	VMAXPS       Z12, Z11, Z10
-	VMINPS       Z1, Z9, Z1
-	VSUBPS       Z5, Z31, Z5
-	VPXORD       Z7, Z5, Z5
-	VSUBPS       Z8, Z5, Z7
-	VMULPS       Z6, Z7, Z7
-	VADDPS       Z8, Z5, Z5
-	VMULPS       Z6, Z5, Z5
-	VSUBPS       Z2, Z31, Z2
-	VPXORD       Z3, Z2, Z2
-	VSUBPS       Z0, Z2, Z3
-	VMULPS       Z4, Z3, Z3
-	VADDPS       Z0, Z2, Z0
-	VMULPS       Z4, Z0, Z0
-	VMAXPS       Z3, Z7, Z2
-	VMINPS       Z0, Z5, Z0
-	VCMPPS       $+1, Z1, Z10, K1
-	VPMOVM2D     K1, Z3
-	VPANDD       Z3, Z29, Z3
-	VSUBPS       Z28, Z10, Z4
-	VADDPS       Z18, Z4, Z4
-	VMOVQ        R8, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z31, Z4, Z4
-	VMINPS       Z5, Z4, Z4
-	VCVTPS2DQ    Z4, Z4
-	VPTESTMD     Z3, Z3, K1
-	VMOVUPS      constants<>+448(SB), Z5
-	VBLENDMPS    Z4, Z5, K1, Z4
-	VPERMD       Z4, Z17, Z6
-	VPMINSD      Z6, Z4, Z4
-	VPERMD       Z4, Z16, Z6
-	VPMINSD      Z6, Z4, Z4
-	VPSHUFD      $+78, Z4, Z6
-	VPMINSD      Z6, Z4, Z4
-	VPSHUFD      $+17, Z4, Z6
-	VPMINSD      Z6, Z4, Z4
-	VMOVD        X4, AX
-	MOVLQSX      AX, AX
+	VPMOVM2D     K1, Z0
+	VBROADCASTSS 20(R8), Z1
+	VADDPS       Z22, Z1, Z2
+	VSUBPS       Z21, Z1, Z1
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Z3
+	VPADDD       Z18, Z3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VADDPS       Z17, Z3, Z3
+	VBROADCASTSS 8(R8), Z4
+	VBROADCASTSS 12(R8), Z5
+	VMULPS       Z4, Z3, Z6
+	VPANDD       Z27, Z5, Z7
+	VMAXPS       Z25, Z7, Z7
+	VDIVPS       Z7, Z30, Z7
+	VPANDD       Z26, Z5, Z8
+	VMULPS       Z5, Z3, Z3
+	VPXORD       Z26, Z3, Z3
+	VPANDD       Z27, Z4, Z5
+	VMAXPS       Z25, Z5, Z5
+	VDIVPS       Z5, Z30, Z5
+	VPANDD       Z26, Z4, Z4
+	VBROADCASTSS 16(R8), Z9
+	VADDPS       Z2, Z9, Z10
+	VSUBPS       Z6, Z31, Z11
+	VPXORD       Z8, Z11, Z11
+	VSUBPS       Z10, Z11, Z12
+	VMULPS       Z7, Z12, Z12
+	VADDPS       Z10, Z11, Z10
+	VMULPS       Z7, Z10, Z10
+	VSUBPS       Z3, Z31, Z11
+	VPXORD       Z4, Z11, Z11
+	VSUBPS       Z2, Z11, Z13
+	VMULPS       Z5, Z13, Z13
+	VADDPS       Z2, Z11, Z2
+	VMULPS       Z5, Z2, Z2
+	VMAXPS       Z13, Z12, Z11
+	VMINPS       Z2, Z10, Z2
+	VSUBPS       Z6, Z31, Z6
+	VPXORD       Z8, Z6, Z6
+	VSUBPS       Z9, Z6, Z8
+	VMULPS       Z7, Z8, Z8
+	VADDPS       Z9, Z6, Z6
+	VMULPS       Z7, Z6, Z6
+	VSUBPS       Z3, Z31, Z3
+	VPXORD       Z4, Z3, Z3
+	VSUBPS       Z1, Z3, Z4
+	VMULPS       Z5, Z4, Z4
+	VADDPS       Z1, Z3, Z1
+	VMULPS       Z5, Z1, Z1
+	VMAXPS       Z4, Z8, Z3
+	VMINPS       Z1, Z6, Z1
+	VCMPPS       $+1, Z2, Z11, K1
+	VPMOVM2D     K1, Z4
+	VPANDD       Z4, Z0, Z4
+	VSUBPS       Z28, Z11, Z5
+	VADDPS       Z29, Z5, Z5
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z5, Z5
+	VMINPS       Z6, Z5, Z5
+	VCVTPS2DQ    Z5, Z5
+	VSUBPS       Z28, Z2, Z2
+	VADDPS       Z29, Z2, Z2
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z6, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $+8, Z2, Z2
+	VPORD        Z2, Z5, Z2
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z2, Z24, K1, Z2
 	VSUBPS       Z28, Z1, Z1
-	VADDPS       Z18, Z1, Z1
-	VMOVQ        R8, X4
+	VADDPS       Z29, Z1, Z1
+	VMOVQ        AX, X4
 	VPBROADCASTD X4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMAXPS       Z31, Z1, Z1
 	VMINPS       Z4, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
-	VPANDD       Z1, Z3, Z1
-	VPXORD       constants<>+512(SB), Z1, Z1
-	VPERMD       Z1, Z17, Z3
-	VPMINSD      Z3, Z1, Z1
-	VPERMD       Z1, Z16, Z3
-	VPMINSD      Z3, Z1, Z1
-	VPSHUFD      $+78, Z1, Z3
-	VPMINSD      Z3, Z1, Z1
-	VPSHUFD      $+17, Z1, Z3
-	VPMINSD      Z3, Z1, Z1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         80(R14), CX
-	SUBQ         BX, CX
-	VSUBPS       Z28, Z2, Z1
-	VADDPS       Z18, Z1, Z1
-	VMOVQ        R8, X2
-	VPBROADCASTD X2, Z2
-	VCVTDQ2PS    Z2, Z2
-	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z2, Z1, Z1
-	VCVTPS2DQ    Z1, Z1
-	VPANDD       Z1, Z29, Z1
-	VPXORD       constants<>+512(SB), Z1, Z1
-	VPERMD       Z1, Z17, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPERMD       Z1, Z16, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPSHUFD      $+78, Z1, Z2
-	VPMINSD      Z2, Z1, Z1
-	VPSHUFD      $+17, Z1, Z2
-	VPMINSD      Z2, Z1, Z1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         88(R14), DX
-	SUBQ         BX, DX
-	VSUBPS       Z28, Z0, Z0
-	VADDPS       Z18, Z0, Z0
-	VMOVQ        R8, X1
-	VPBROADCASTD X1, Z1
-	VCVTDQ2PS    Z1, Z1
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z1, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VPTESTMD     Z29, Z29, K1
-	VBLENDMPS    Z0, Z5, K1, Z0
-	VPERMD       Z0, Z17, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPERMD       Z0, Z16, Z1
-	VPMINSD      Z1, Z0, Z0
+	VSUBPS       Z28, Z3, Z3
+	VADDPS       Z29, Z3, Z3
+	VMOVQ        AX, X4
+	VPBROADCASTD X4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z4, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSLLD       $+8, Z3, Z3
+	VPORD        Z3, Z1, Z1
+	VPTESTMD     Z0, Z0, K1
+	VBLENDMPS    Z1, Z24, K1, Z0
+	VPSLLD       $+16, Z0, Z0
+	VPORD        Z0, Z2, Z0
+	VPXORD       Z23, Z0, Z0
+	VPERMD       Z0, Z15, Z1
+	VPMINUB      Z1, Z0, Z0
+	VMOVUPS      constants<>+768(SB), Z1
+	VPERMD       Z0, Z1, Z1
+	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+78, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VPSHUFD      $+17, Z0, Z1
-	VPMINSD      Z1, Z0, Z0
-	VMOVD        X0, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, SI
-	SUBQ         DX, SI
-	MOVQ         96(R14), R9
-	SUBQ         R9, SI
-	SARQ         $+31, SI
-	MOVQ         104(R14), R9
-	ANDQ         R9, SI
-	ADDQ         SI, DX
-	MOVQ         DX, R9
-	SUBQ         AX, R9
-	MOVQ         R9, R10
-	SARQ         $+31, R10
-	ANDQ         R10, R9
-	SUBQ         R9, DX
-	SUBQ         CX, DX
-	MOVQ         DX, R9
-	SARQ         $+31, R9
-	ANDQ         R9, DX
-	MOVQ         CX, R9
-	ADDQ         DX, R9
-	ADDQ         SI, BX
-	MOVQ         BX, DX
-	SUBQ         AX, DX
-	MOVQ         DX, SI
-	SARQ         $+31, SI
-	ANDQ         SI, DX
-	SUBQ         DX, BX
-	SUBQ         CX, BX
-	MOVQ         BX, DX
-	SARQ         $+31, DX
-	ANDQ         DX, BX
-	MOVQ         CX, DX
-	ADDQ         BX, DX
-	MOVQ         AX, 192(R14)
-	MOVQ         R9, AX
-	MOVQ         AX, 200(R14)
-	MOVQ         DX, AX
-	MOVQ         AX, 208(R14)
-	MOVQ         CX, AX
-	MOVQ         AX, 216(R14)
+	VPMINUB      Z1, Z0, Z0
+	VPSHUFD      $+177, Z0, Z1
+	VPMINUB      Z1, Z0, Z0
+	VPXORD       Z23, Z0, Z0
+	VPSHUFB      constants<>+832(SB), Z0, Z1
+	VPSHUFB      constants<>+896(SB), Z0, Z2
+	VPSHUFB      constants<>+960(SB), Z0, Z3
+	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPSUBD       Z0, Z3, Z4
+	VPCMPGTD     Z16, Z4, K1
+	VPMOVM2D     K1, Z4
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z0, Z2, K1, Z0
+	VPMAXSD      Z1, Z0, Z0
+	VPMINSD      Z2, Z0, Z0
+	VPTESTMD     Z4, Z4, K1
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VPMAXSD      Z1, Z3, Z3
+	VPMINSD      Z2, Z3, Z3
+	VPSLLD       $+8, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VPSLLD       $+16, Z3, Z1
+	VPORD        Z1, Z0, Z0
+	VPSLLD       $+24, Z2, Z1
+	VPORD        Z1, Z0, Z0
+	MOVQ         source+40(FP), AX
+	VMOVUPS      Z0, 20(AX)(R13*4)
+	ADDQ         $+16, R13
+	MOVQ         width+8(FP), AX
+	CMPQ         R13, AX
+	JLT          l2
 
 l3:
-	MOVQ         192(R14), AX
-	MOVQ         200(R14), BX
+l1:
+	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z16
+	MOVQ         $+0, R13
+	CMPQ         R13, AX
+	JGE          l5
+
+l4:
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z18, Z0, Z0
+	VPCMPGTD     Z0, Z16, K1
+	VPMOVM2D     K1, Z29
+	VMOVQ        R13, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       Z18, Z0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VADDPS       Z17, Z0, Z0
+	VBROADCASTSS 8(R8), Z26
+	VBROADCASTSS 12(R8), Z25
+	VMULPS       Z26, Z0, Z24
+	VMULPS       Z25, Z0, Z23
+	VBROADCASTSS 16(R8), Z22
+	MOVQ         height+16(FP), AX
+	IMUL3Q       $+16843008, AX, AX
+	MOVQ         AX, 128(R14)
+	MOVQ         8(R14), AX
+	TESTQ        AX, AX
+	JEQ          l6
+	MOVQ         source+40(FP), AX
+	VMOVUPS      20(AX)(R13*4), Z0
+	VMOVD        X0, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, 128(R14)
+
+l6:
+	MOVQ         128(R14), AX
+	MOVQ         AX, BX
+	MOVQ         (R14), CX
+	ANDQ         CX, BX
+	MOVQ         AX, DX
+	SARQ         $+8, DX
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, SI
+	ANDQ         CX, SI
+	MOVQ         AX, 136(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, 136(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z30, Z0, Z0
 	VMOVUPS      Z0, Z21
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
+	IMUL3Q       $+832, BX, AX
+	MOVQ         dst+0(FP), CX
+	ADDQ         AX, CX
+	MOVQ         DI, R9
+	SUBQ         BX, R9
+	MOVQ         CX, R12
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
-	JGE          l5
+	JGE          l8
 
-l4:
+l7:
 	VMOVUPS Z21, Z0
 	VADDPS  Z30, Z0, Z0
 	VMOVUPS Z0, Z21
@@ -19059,35 +18835,24 @@ l4:
 	ADDQ    R11, R12
 	ADDQ    $+1, R10
 	CMPQ    R10, R9
-	JLT     l4
+	JLT     l7
 
-l5:
-	MOVQ         216(R14), AX
-	MOVQ         200(R14), BX
-	SUBQ         BX, AX
-	TESTQ        AX, AX
-	JEQ          l6
-	MOVQ         200(R14), AX
-	MOVQ         208(R14), BX
-	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z30, Z0, Z0
-	VMOVUPS      Z0, Z21
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R10
-	CMPQ         R10, R9
-	JGE          l8
+l8:
+	MOVQ   136(R14), AX
+	SUBQ   DI, AX
+	TESTQ  AX, AX
+	JEQ    l9
+	IMUL3Q $+832, DI, AX
+	MOVQ   dst+0(FP), BX
+	ADDQ   AX, BX
+	MOVQ   SI, R9
+	SUBQ   DI, R9
+	MOVQ   BX, R12
+	MOVQ   $+0, R10
+	CMPQ   R10, R9
+	JGE    l11
 
-l7:
-	VMOVUPS Z21, Z0
-	VADDPS  Z30, Z0, Z0
-	VMOVUPS Z0, Z21
+l10:
 	VPANDD  Z30, Z29, Z0
 	VMOVUPS (R12)(R13*4), Z1
 	VMAXPS  Z1, Z0, Z0
@@ -19095,27 +18860,25 @@ l7:
 	ADDQ    R11, R12
 	ADDQ    $+1, R10
 	CMPQ    R10, R9
-	JLT     l7
+	JLT     l10
 
-l8:
-	MOVQ         208(R14), AX
-	MOVQ         216(R14), BX
-	VMOVQ        AX, X0
+l11:
+	VMOVQ        SI, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z30, Z0, Z0
 	VMOVUPS      Z0, Z21
-	IMUL3Q       $+832, AX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         BX, R9
-	SUBQ         AX, R9
-	MOVQ         DX, R12
+	IMUL3Q       $+832, SI, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         136(R14), R9
+	SUBQ         SI, R9
+	MOVQ         BX, R12
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
-	JGE          l10
+	JGE          l13
 
-l9:
+l12:
 	VMOVUPS Z21, Z0
 	VADDPS  Z30, Z0, Z0
 	VMOVUPS Z0, Z21
@@ -19141,16 +18904,16 @@ l9:
 	ADDQ    R11, R12
 	ADDQ    $+1, R10
 	CMPQ    R10, R9
-	JLT     l9
+	JLT     l12
 
-l10:
-l6:
+l13:
+l9:
 	ADDQ $+16, R13
 	MOVQ width+8(FP), AX
 	CMPQ R13, AX
-	JLT  l1
+	JLT  l4
 
-l2:
+l5:
 	VZEROUPPER
 	RET
 
@@ -19162,7 +18925,7 @@ TEXT ·EdgesAVX2(SB), $296-72
 	MOVQ         pieces+32(FP), R11
 	VMOVUPS      constants<>+64(SB), Y15
 	VMOVUPS      constants<>+384(SB), Y12
-	VMOVUPS      constants<>+2240(SB), Y8
+	VMOVUPS      constants<>+2624(SB), Y8
 	VBROADCASTSS x+48(FP), Y0
 	VMOVUPS      Y0, 64(R14)
 	VBROADCASTSS y+52(FP), Y0
@@ -19237,7 +19000,7 @@ l1:
 	VBLENDVPS   Y4, Y1, Y0, Y0
 	VSUBPS      Y3, Y0, Y0
 	VSUBPS      Y5, Y2, Y1
-	VMAXPS      constants<>+1024(SB), Y1, Y1
+	VMAXPS      constants<>+1344(SB), Y1, Y1
 	VDIVPS      Y1, Y0, Y0
 	VMAXPS      Y15, Y5, Y1
 	VMINPS      160(R14), Y1, Y1
@@ -19254,12 +19017,12 @@ l1:
 	VMAXPS      Y15, Y3, Y3
 	VMINPS      192(R14), Y3, Y3
 	VCVTTPS2DQ  Y3, Y3
-	VADDPS      constants<>+1728(SB), Y5, Y7
+	VADDPS      constants<>+2112(SB), Y5, Y7
 	VMAXPS      constants<>+0(SB), Y7, Y7
 	VMINPS      192(R14), Y7, Y7
 	VCVTTPS2DQ  Y7, Y7
 	VCVTTPS2DQ  Y1, Y9
-	VPAND       constants<>+1792(SB), Y9, Y9
+	VPAND       constants<>+2176(SB), Y9, Y9
 	VCMPPS      $+1, Y5, Y15, Y5
 	VCMPPS      $+1, Y2, Y1, Y10
 	VPCMPGTD    Y3, Y7, Y11
@@ -19279,7 +19042,7 @@ l1:
 	VMOVUPS     Y1, 256(AX)(R13*4)
 	VCVTDQ2PS   Y3, Y1
 	VSUBPS      Y1, Y6, Y1
-	VMOVUPS     constants<>+1856(SB), Y2
+	VMOVUPS     constants<>+2240(SB), Y2
 	VBLENDVPS   Y5, Y1, Y2, Y1
 	VMOVUPS     Y1, 512(AX)(R13*4)
 	VPAND       Y0, Y5, Y0
@@ -19287,13 +19050,13 @@ l1:
 	VMOVUPS     constants<>+0(SB), Y0
 	VBLENDVPS   Y4, Y2, Y0, Y0
 	VMOVUPS     Y0, 1024(AX)(R13*4)
-	VPMULLD     constants<>+1920(SB), Y3, Y0
+	VPMULLD     constants<>+2304(SB), Y3, Y0
 	VPADDD      Y9, Y0, Y0
 	VPSLLD      $+2, Y0, Y0
 	VMOVUPS     Y0, 1280(AX)(R13*4)
 	VMOVUPS     Y10, 1536(AX)(R13*4)
 	VPSUBD      Y3, Y7, Y0
-	VPADDD      constants<>+1984(SB), Y0, Y0
+	VPADDD      constants<>+2368(SB), Y0, Y0
 	VPSRLD      $+2, Y0, Y0
 	VMOVUPS     Y0, 1792(AX)(R13*4)
 	ADDQ        $+8, R13
@@ -19308,7 +19071,7 @@ l2:
 	SUBQ         R13, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+640(SB), Y0, Y0
+	VPCMPGTD     constants<>+704(SB), Y0, Y0
 	VMASKMOVPS   (R11)(R13*4), Y0, Y1
 	VPBROADCASTD X1, Y2
 	VBLENDVPS    Y0, Y1, Y2, Y1
@@ -19360,7 +19123,7 @@ l2:
 	VBLENDVPS    Y5, Y2, Y1, Y1
 	VSUBPS       Y4, Y1, Y1
 	VSUBPS       Y6, Y3, Y2
-	VMAXPS       constants<>+1024(SB), Y2, Y2
+	VMAXPS       constants<>+1344(SB), Y2, Y2
 	VDIVPS       Y2, Y1, Y1
 	VMAXPS       Y15, Y6, Y2
 	VMINPS       160(R14), Y2, Y2
@@ -19377,12 +19140,12 @@ l2:
 	VMAXPS       Y15, Y4, Y4
 	VMINPS       192(R14), Y4, Y4
 	VCVTTPS2DQ   Y4, Y4
-	VADDPS       constants<>+1728(SB), Y6, Y9
+	VADDPS       constants<>+2112(SB), Y6, Y9
 	VMAXPS       constants<>+0(SB), Y9, Y9
 	VMINPS       192(R14), Y9, Y9
 	VCVTTPS2DQ   Y9, Y9
 	VCVTTPS2DQ   Y2, Y10
-	VPAND        constants<>+1792(SB), Y10, Y10
+	VPAND        constants<>+2176(SB), Y10, Y10
 	VCMPPS       $+1, Y6, Y15, Y6
 	VCMPPS       $+1, Y3, Y2, Y11
 	VPCMPGTD     Y4, Y9, Y13
@@ -19402,7 +19165,7 @@ l2:
 	VMASKMOVPS   Y2, Y0, 256(AX)(R13*4)
 	VCVTDQ2PS    Y4, Y2
 	VSUBPS       Y2, Y7, Y2
-	VMOVUPS      constants<>+1856(SB), Y3
+	VMOVUPS      constants<>+2240(SB), Y3
 	VBLENDVPS    Y6, Y2, Y3, Y2
 	VMASKMOVPS   Y2, Y0, 512(AX)(R13*4)
 	VPAND        Y1, Y6, Y1
@@ -19410,13 +19173,13 @@ l2:
 	VMOVUPS      constants<>+0(SB), Y1
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	VMASKMOVPS   Y1, Y0, 1024(AX)(R13*4)
-	VPMULLD      constants<>+1920(SB), Y4, Y1
+	VPMULLD      constants<>+2304(SB), Y4, Y1
 	VPADDD       Y10, Y1, Y1
 	VPSLLD       $+2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, 1280(AX)(R13*4)
 	VMASKMOVPS   Y11, Y0, 1536(AX)(R13*4)
 	VPSUBD       Y4, Y9, Y1
-	VPADDD       constants<>+1984(SB), Y1, Y1
+	VPADDD       constants<>+2368(SB), Y1, Y1
 	VPSRLD       $+2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, 1792(AX)(R13*4)
 
@@ -19443,7 +19206,7 @@ l4:
 l6:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+640(SB), Y0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VBROADCASTSS (R8), Y1
 	VBROADCASTSS 256(R8), Y2
@@ -19463,7 +19226,7 @@ l6:
 	VMINPS       Y1, Y5, Y2
 	VMAXPS       Y1, Y5, Y1
 	VSUBPS       Y2, Y1, Y1
-	VMAXPS       constants<>+2048(SB), Y1, Y14
+	VMAXPS       constants<>+2432(SB), Y1, Y14
 	VSUBPS       Y3, Y0, Y0
 	VBROADCASTSS 1024(R8), Y1
 	VMULPS       Y1, Y0, Y0
@@ -19499,7 +19262,7 @@ l8:
 	VMOVUPS (R13)(R12*4), Y3
 	VADDPS  Y3, Y2, Y2
 	VMOVUPS Y2, (R13)(R12*4)
-	VADDPS  constants<>+2112(SB), Y0, Y2
+	VADDPS  constants<>+2496(SB), Y0, Y2
 	VMAXPS  Y15, Y2, Y3
 	VMINPS  Y14, Y3, Y3
 	VSUBPS  Y4, Y3, Y5
@@ -19513,7 +19276,7 @@ l8:
 	VMOVUPS 832(R13)(R12*4), Y4
 	VADDPS  Y4, Y1, Y1
 	VMOVUPS Y1, 832(R13)(R12*4)
-	VADDPS  constants<>+2176(SB), Y0, Y1
+	VADDPS  constants<>+2560(SB), Y0, Y1
 	VMAXPS  Y15, Y1, Y4
 	VMINPS  Y14, Y4, Y4
 	VSUBPS  Y3, Y4, Y5
@@ -19574,19 +19337,19 @@ TEXT ·EdgesAVX512(SB), $200-72
 	MOVQ         points+24(FP), R13
 	MOVQ         pieces+32(FP), R11
 	VMOVUPS      constants<>+64(SB), Z31
-	VMOVUPS      constants<>+1024(SB), Z16
-	VMOVUPS      constants<>+1728(SB), Z15
+	VMOVUPS      constants<>+1344(SB), Z16
+	VMOVUPS      constants<>+2112(SB), Z15
 	VMOVUPS      constants<>+0(SB), Z23
-	VMOVUPS      constants<>+1792(SB), Z14
+	VMOVUPS      constants<>+2176(SB), Z14
 	VMOVUPS      constants<>+320(SB), Z13
-	VMOVUPS      constants<>+1856(SB), Z27
-	VMOVUPS      constants<>+1920(SB), Z12
-	VMOVUPS      constants<>+2048(SB), Z20
+	VMOVUPS      constants<>+2240(SB), Z27
+	VMOVUPS      constants<>+2304(SB), Z12
+	VMOVUPS      constants<>+2432(SB), Z20
 	VMOVUPS      constants<>+384(SB), Z28
-	VMOVUPS      constants<>+2112(SB), Z22
-	VMOVUPS      constants<>+2176(SB), Z21
-	VMOVUPS      constants<>+2240(SB), Z24
-	VMOVUPS      constants<>+640(SB), Z19
+	VMOVUPS      constants<>+2496(SB), Z22
+	VMOVUPS      constants<>+2560(SB), Z21
+	VMOVUPS      constants<>+2624(SB), Z24
+	VMOVUPS      constants<>+704(SB), Z19
 	VBROADCASTSS x+48(FP), Z26
 	VBROADCASTSS y+52(FP), Z25
 	VBROADCASTSS cos+56(FP), Z30
@@ -19734,7 +19497,7 @@ l1:
 	VMOVUPS      Z0, 1280(AX)(R12*4)
 	VMOVUPS      Z9, 1536(AX)(R12*4)
 	VPSUBD       Z3, Z7, Z0
-	VPADDD       constants<>+1984(SB), Z0, Z0
+	VPADDD       constants<>+2368(SB), Z0, Z0
 	VPSRLD       $+2, Z0, Z0
 	VMOVUPS      Z0, 1792(AX)(R12*4)
 	ADDQ         $+16, R12
@@ -19889,7 +19652,7 @@ l2:
 	VPTESTMD     Z0, Z0, K1
 	VMOVUPS      Z10, K1, 1536(AX)(R12*4)
 	VPSUBD       Z4, Z8, Z1
-	VPADDD       constants<>+1984(SB), Z1, Z1
+	VPADDD       constants<>+2368(SB), Z1, Z1
 	VPSRLD       $+2, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
 	VMOVUPS      Z1, K1, 1792(AX)(R12*4)
@@ -20042,44 +19805,80 @@ l5:
 	RET
 
 // func SetAVX2(dst *byte, stride int, width int, height int, color uint32)
-TEXT ·SetAVX2(SB), $0-36
-	MOVQ         stride+8(FP), R8
-	MOVQ         width+16(FP), R10
-	MOVQ         height+24(FP), DI
-	VMOVUPS      constants<>+640(SB), Y14
+TEXT ·SetAVX2(SB), $80-36
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         width+16(FP), SI
+	VMOVUPS      constants<>+704(SB), Y14
 	VBROADCASTSS color+32(FP), Y15
-	MOVQ         dst+0(FP), R11
-	MOVQ         $+0, R9
-	CMPQ         R9, DI
+	MOVQ         $+128, R9
+	MOVQ         $+31, AX
+	MOVQ         AX, (R14)
+	MOVQ         dst+0(FP), DI
+	MOVQ         $+0, AX
+	MOVQ         AX, 8(R14)
+	MOVQ         height+24(FP), BX
+	CMPQ         AX, BX
 	JGE          l2
 
 l1:
-	MOVQ R10, R12
-	ANDQ $-8, R12
-	MOVQ $+0, R13
-	CMPQ R13, R12
+	MOVQ SI, R11
+	SARQ $+5, R11
+	MOVQ DI, R13
+	MOVQ $+0, R12
+	CMPQ R12, R11
 	JGE  l4
 
 l3:
-	VMOVUPS Y15, (R11)(R13*4)
-	ADDQ    $+8, R13
-	CMPQ    R13, R12
+	VMOVUPS Y15, (R13)
+	VMOVUPS Y15, 32(R13)
+	VMOVUPS Y15, 64(R13)
+	VMOVUPS Y15, 96(R13)
+	ADDQ    R9, R13
+	ADDQ    $+1, R12
+	CMPQ    R12, R11
 	JLT     l3
 
 l4:
-	CMPQ         R13, R10
-	JGE          l5
-	MOVQ         R10, AX
+	MOVQ   SI, R8
+	MOVQ   (R14), AX
+	ANDQ   AX, R8
+	TESTQ  R8, R8
+	JEQ    l5
+	IMUL3Q $+128, R11, AX
+	MOVQ   DI, R12
+	ADDQ   AX, R12
+	MOVQ   R8, R10
+	ANDQ   $-8, R10
+	MOVQ   $+0, R13
+	CMPQ   R13, R10
+	JGE    l7
+
+l6:
+	VMOVUPS Y15, (R12)(R13*4)
+	ADDQ    $+8, R13
+	CMPQ    R13, R10
+	JLT     l6
+
+l7:
+	CMPQ         R13, R8
+	JGE          l8
+	MOVQ         R8, AX
 	SUBQ         R13, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     Y14, Y0, Y0
-	VMASKMOVPS   Y15, Y0, (R11)(R13*4)
+	VMASKMOVPS   Y15, Y0, (R12)(R13*4)
 
+l8:
 l5:
-	ADDQ R8, R11
-	ADDQ $+1, R9
-	CMPQ R9, DI
+	MOVQ stride+8(FP), AX
+	ADDQ AX, DI
+	MOVQ 8(R14), AX
+	ADDQ $+1, AX
+	MOVQ AX, 8(R14)
+	MOVQ height+24(FP), BX
+	CMPQ AX, BX
 	JLT  l1
 
 l2:
@@ -20087,149 +19886,279 @@ l2:
 	RET
 
 // func SetAVX512(dst *byte, stride int, width int, height int, color uint32)
-TEXT ·SetAVX512(SB), $0-36
-	MOVQ         stride+8(FP), R8
-	MOVQ         width+16(FP), R10
-	MOVQ         height+24(FP), DI
-	VMOVUPS      constants<>+640(SB), Z30
+TEXT ·SetAVX512(SB), $80-36
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	MOVQ         width+16(FP), SI
+	VMOVUPS      constants<>+704(SB), Z30
 	VBROADCASTSS color+32(FP), Z31
-	MOVQ         dst+0(FP), R11
-	MOVQ         $+0, R9
-	CMPQ         R9, DI
+	MOVQ         $+128, R9
+	MOVQ         $+31, AX
+	MOVQ         AX, (R14)
+	MOVQ         dst+0(FP), DI
+	MOVQ         $+0, AX
+	MOVQ         AX, 8(R14)
+	MOVQ         height+24(FP), BX
+	CMPQ         AX, BX
 	JGE          l2
 
 l1:
-	MOVQ R10, R12
-	ANDQ $-16, R12
-	MOVQ $+0, R13
-	CMPQ R13, R12
+	MOVQ SI, R11
+	SARQ $+5, R11
+	MOVQ DI, R13
+	MOVQ $+0, R12
+	CMPQ R12, R11
 	JGE  l4
 
 l3:
-	VMOVUPS Z31, (R11)(R13*4)
-	ADDQ    $+16, R13
-	CMPQ    R13, R12
+	VMOVUPS Z31, (R13)
+	VMOVUPS Z31, 64(R13)
+	ADDQ    R9, R13
+	ADDQ    $+1, R12
+	CMPQ    R12, R11
 	JLT     l3
 
 l4:
-	CMPQ         R13, R10
-	JGE          l5
-	MOVQ         R10, AX
+	MOVQ   SI, R8
+	MOVQ   (R14), AX
+	ANDQ   AX, R8
+	TESTQ  R8, R8
+	JEQ    l5
+	IMUL3Q $+128, R11, AX
+	MOVQ   DI, R12
+	ADDQ   AX, R12
+	MOVQ   R8, R10
+	ANDQ   $-16, R10
+	MOVQ   $+0, R13
+	CMPQ   R13, R10
+	JGE    l7
+
+l6:
+	VMOVUPS Z31, (R12)(R13*4)
+	ADDQ    $+16, R13
+	CMPQ    R13, R10
+	JLT     l6
+
+l7:
+	CMPQ         R13, R8
+	JGE          l8
+	MOVQ         R8, AX
 	SUBQ         R13, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     Z30, Z0, K1
 	VPMOVM2D     K1, Z0
 	VPTESTMD     Z0, Z0, K1
-	VMOVUPS      Z31, K1, (R11)(R13*4)
+	VMOVUPS      Z31, K1, (R12)(R13*4)
 
+l8:
 l5:
-	ADDQ R8, R11
-	ADDQ $+1, R9
-	CMPQ R9, DI
+	MOVQ stride+8(FP), AX
+	ADDQ AX, DI
+	MOVQ 8(R14), AX
+	ADDQ $+1, AX
+	MOVQ AX, 8(R14)
+	MOVQ height+24(FP), BX
+	CMPQ AX, BX
 	JLT  l1
 
 l2:
 	VZEROUPPER
 	RET
 
-// func copyRectAVX2(dst *byte, dstStride int, src *byte, srcStride int, width int, height int)
-TEXT ·copyRectAVX2(SB), $0-48
-	MOVQ    dstStride+8(FP), DI
-	MOVQ    srcStride+24(FP), SI
-	MOVQ    width+32(FP), R9
-	VMOVUPS constants<>+640(SB), Y15
-	MOVQ    dst+0(FP), R11
-	MOVQ    src+16(FP), R10
-	MOVQ    $+0, R8
-	MOVQ    height+40(FP), AX
-	CMPQ    R8, AX
+// func CopyAVX2(dst *byte, dstStride int, src *byte, srcStride int, width int, height int)
+TEXT ·CopyAVX2(SB), $96-48
+	LEAQ    63(SP), R14
+	ANDQ    $-64, R14
+	VMOVUPS constants<>+704(SB), Y15
+	MOVQ    $+128, R8
+	MOVQ    $+128, DI
+	MOVQ    $+31, AX
+	MOVQ    AX, (R14)
+	MOVQ    dst+0(FP), AX
+	MOVQ    AX, 8(R14)
+	MOVQ    src+16(FP), AX
+	MOVQ    AX, 16(R14)
+	MOVQ    $+0, AX
+	MOVQ    AX, 24(R14)
+	MOVQ    height+40(FP), BX
+	CMPQ    AX, BX
 	JGE     l2
 
 l1:
-	MOVQ R9, R12
-	ANDQ $-8, R12
-	MOVQ $+0, R13
-	CMPQ R13, R12
+	MOVQ width+32(FP), R10
+	SARQ $+5, R10
+	MOVQ 8(R14), R13
+	MOVQ 16(R14), R12
+	MOVQ $+0, R11
+	CMPQ R11, R10
 	JGE  l4
 
 l3:
-	VMOVUPS (R10)(R13*4), Y0
-	VMOVUPS Y0, (R11)(R13*4)
-	ADDQ    $+8, R13
-	CMPQ    R13, R12
+	VMOVUPS (R12), Y0
+	VMOVUPS Y0, (R13)
+	VMOVUPS 32(R12), Y0
+	VMOVUPS Y0, 32(R13)
+	VMOVUPS 64(R12), Y0
+	VMOVUPS Y0, 64(R13)
+	VMOVUPS 96(R12), Y0
+	VMOVUPS Y0, 96(R13)
+	ADDQ    R8, R13
+	ADDQ    DI, R12
+	ADDQ    $+1, R11
+	CMPQ    R11, R10
 	JLT     l3
 
 l4:
-	CMPQ         R13, R9
-	JGE          l5
-	MOVQ         R9, AX
+	MOVQ   width+32(FP), SI
+	MOVQ   (R14), AX
+	ANDQ   AX, SI
+	TESTQ  SI, SI
+	JEQ    l5
+	IMUL3Q $+128, R10, AX
+	MOVQ   8(R14), R12
+	ADDQ   AX, R12
+	IMUL3Q $+128, R10, AX
+	MOVQ   16(R14), R11
+	ADDQ   AX, R11
+	MOVQ   SI, R9
+	ANDQ   $-8, R9
+	MOVQ   $+0, R13
+	CMPQ   R13, R9
+	JGE    l7
+
+l6:
+	VMOVUPS (R11)(R13*4), Y0
+	VMOVUPS Y0, (R12)(R13*4)
+	ADDQ    $+8, R13
+	CMPQ    R13, R9
+	JLT     l6
+
+l7:
+	CMPQ         R13, SI
+	JGE          l8
+	MOVQ         SI, AX
 	SUBQ         R13, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	VPCMPGTD     Y15, Y0, Y0
-	VMASKMOVPS   (R10)(R13*4), Y0, Y1
-	VMASKMOVPS   Y1, Y0, (R11)(R13*4)
+	VMASKMOVPS   (R11)(R13*4), Y0, Y1
+	VMASKMOVPS   Y1, Y0, (R12)(R13*4)
 
+l8:
 l5:
-	ADDQ DI, R11
-	ADDQ SI, R10
-	ADDQ $+1, R8
-	MOVQ height+40(FP), AX
-	CMPQ R8, AX
+	MOVQ dstStride+8(FP), AX
+	MOVQ 8(R14), BX
+	ADDQ AX, BX
+	MOVQ BX, 8(R14)
+	MOVQ srcStride+24(FP), AX
+	MOVQ 16(R14), BX
+	ADDQ AX, BX
+	MOVQ BX, 16(R14)
+	MOVQ 24(R14), AX
+	ADDQ $+1, AX
+	MOVQ AX, 24(R14)
+	MOVQ height+40(FP), BX
+	CMPQ AX, BX
 	JLT  l1
 
 l2:
 	VZEROUPPER
 	RET
 
-// func copyRectAVX512(dst *byte, dstStride int, src *byte, srcStride int, width int, height int)
-TEXT ·copyRectAVX512(SB), $0-48
-	MOVQ    dstStride+8(FP), DI
-	MOVQ    srcStride+24(FP), SI
-	MOVQ    width+32(FP), R9
-	VMOVUPS constants<>+640(SB), Z31
-	MOVQ    dst+0(FP), R11
-	MOVQ    src+16(FP), R10
-	MOVQ    $+0, R8
-	MOVQ    height+40(FP), AX
-	CMPQ    R8, AX
+// func CopyAVX512(dst *byte, dstStride int, src *byte, srcStride int, width int, height int)
+TEXT ·CopyAVX512(SB), $96-48
+	LEAQ    63(SP), R14
+	ANDQ    $-64, R14
+	VMOVUPS constants<>+704(SB), Z31
+	MOVQ    $+128, R8
+	MOVQ    $+128, DI
+	MOVQ    $+31, AX
+	MOVQ    AX, (R14)
+	MOVQ    dst+0(FP), AX
+	MOVQ    AX, 8(R14)
+	MOVQ    src+16(FP), AX
+	MOVQ    AX, 16(R14)
+	MOVQ    $+0, AX
+	MOVQ    AX, 24(R14)
+	MOVQ    height+40(FP), BX
+	CMPQ    AX, BX
 	JGE     l2
 
 l1:
-	MOVQ R9, R12
-	ANDQ $-16, R12
-	MOVQ $+0, R13
-	CMPQ R13, R12
+	MOVQ width+32(FP), R10
+	SARQ $+5, R10
+	MOVQ 8(R14), R13
+	MOVQ 16(R14), R12
+	MOVQ $+0, R11
+	CMPQ R11, R10
 	JGE  l4
 
 l3:
-	VMOVUPS (R10)(R13*4), Z0
-	VMOVUPS Z0, (R11)(R13*4)
-	ADDQ    $+16, R13
-	CMPQ    R13, R12
+	VMOVUPS (R12), Z0
+	VMOVUPS Z0, (R13)
+	VMOVUPS 64(R12), Z0
+	VMOVUPS Z0, 64(R13)
+	ADDQ    R8, R13
+	ADDQ    DI, R12
+	ADDQ    $+1, R11
+	CMPQ    R11, R10
 	JLT     l3
 
 l4:
-	CMPQ         R13, R9
-	JGE          l5
-	MOVQ         R9, AX
+	MOVQ   width+32(FP), SI
+	MOVQ   (R14), AX
+	ANDQ   AX, SI
+	TESTQ  SI, SI
+	JEQ    l5
+	IMUL3Q $+128, R10, AX
+	MOVQ   8(R14), R12
+	ADDQ   AX, R12
+	IMUL3Q $+128, R10, AX
+	MOVQ   16(R14), R11
+	ADDQ   AX, R11
+	MOVQ   SI, R9
+	ANDQ   $-16, R9
+	MOVQ   $+0, R13
+	CMPQ   R13, R9
+	JGE    l7
+
+l6:
+	VMOVUPS (R11)(R13*4), Z0
+	VMOVUPS Z0, (R12)(R13*4)
+	ADDQ    $+16, R13
+	CMPQ    R13, R9
+	JLT     l6
+
+l7:
+	CMPQ         R13, SI
+	JGE          l8
+	MOVQ         SI, AX
 	SUBQ         R13, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
 	VPCMPGTD     Z31, Z0, K1
 	VPMOVM2D     K1, Z0
 	VPTESTMD     Z0, Z0, K1
-	VMOVUPS.Z    (R10)(R13*4), K1, Z1
+	VMOVUPS.Z    (R11)(R13*4), K1, Z1
 	VPTESTMD     Z0, Z0, K1
-	VMOVUPS      Z1, K1, (R11)(R13*4)
+	VMOVUPS      Z1, K1, (R12)(R13*4)
 
+l8:
 l5:
-	ADDQ DI, R11
-	ADDQ SI, R10
-	ADDQ $+1, R8
-	MOVQ height+40(FP), AX
-	CMPQ R8, AX
+	MOVQ dstStride+8(FP), AX
+	MOVQ 8(R14), BX
+	ADDQ AX, BX
+	MOVQ BX, 8(R14)
+	MOVQ srcStride+24(FP), AX
+	MOVQ 16(R14), BX
+	ADDQ AX, BX
+	MOVQ BX, 16(R14)
+	MOVQ 24(R14), AX
+	ADDQ $+1, AX
+	MOVQ AX, 24(R14)
+	MOVQ height+40(FP), BX
+	CMPQ AX, BX
 	JLT  l1
 
 l2:
@@ -20486,228 +20415,276 @@ DATA constants<>+480(SB)/8, $0x0000006000000060
 DATA constants<>+488(SB)/8, $0x0000006000000060
 DATA constants<>+496(SB)/8, $0x0000006000000060
 DATA constants<>+504(SB)/8, $0x0000006000000060
-DATA constants<>+512(SB)/8, $0xffffffffffffffff
-DATA constants<>+520(SB)/8, $0xffffffffffffffff
-DATA constants<>+528(SB)/8, $0xffffffffffffffff
-DATA constants<>+536(SB)/8, $0xffffffffffffffff
-DATA constants<>+544(SB)/8, $0xffffffffffffffff
-DATA constants<>+552(SB)/8, $0xffffffffffffffff
-DATA constants<>+560(SB)/8, $0xffffffffffffffff
-DATA constants<>+568(SB)/8, $0xffffffffffffffff
-DATA constants<>+576(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+584(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+592(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+600(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+608(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+616(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+624(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+632(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+640(SB)/8, $0x0000000100000000
-DATA constants<>+648(SB)/8, $0x0000000300000002
-DATA constants<>+656(SB)/8, $0x0000000500000004
-DATA constants<>+664(SB)/8, $0x0000000700000006
-DATA constants<>+672(SB)/8, $0x0000000900000008
-DATA constants<>+680(SB)/8, $0x0000000b0000000a
-DATA constants<>+688(SB)/8, $0x0000000d0000000c
-DATA constants<>+696(SB)/8, $0x0000000f0000000e
-DATA constants<>+704(SB)/8, $0x0000000500000004
-DATA constants<>+712(SB)/8, $0x0000000700000006
-DATA constants<>+720(SB)/8, $0x0000000100000000
-DATA constants<>+728(SB)/8, $0x0000000300000002
-DATA constants<>+736(SB)/8, $0x0000000d0000000c
-DATA constants<>+744(SB)/8, $0x0000000f0000000e
-DATA constants<>+752(SB)/8, $0x0000000900000008
-DATA constants<>+760(SB)/8, $0x0000000b0000000a
-DATA constants<>+768(SB)/8, $0x0000000900000008
-DATA constants<>+776(SB)/8, $0x0000000b0000000a
-DATA constants<>+784(SB)/8, $0x0000000d0000000c
-DATA constants<>+792(SB)/8, $0x0000000f0000000e
-DATA constants<>+800(SB)/8, $0x0000000100000000
-DATA constants<>+808(SB)/8, $0x0000000300000002
-DATA constants<>+816(SB)/8, $0x0000000500000004
-DATA constants<>+824(SB)/8, $0x0000000700000006
-DATA constants<>+832(SB)/8, $0x0080008000800080
-DATA constants<>+840(SB)/8, $0x0080008000800080
-DATA constants<>+848(SB)/8, $0x0080008000800080
-DATA constants<>+856(SB)/8, $0x0080008000800080
-DATA constants<>+864(SB)/8, $0x0080008000800080
-DATA constants<>+872(SB)/8, $0x0080008000800080
-DATA constants<>+880(SB)/8, $0x0080008000800080
-DATA constants<>+888(SB)/8, $0x0080008000800080
-DATA constants<>+896(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+904(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+912(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+920(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+928(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+936(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+944(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+952(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+960(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+968(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+976(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+984(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+992(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+1000(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+1008(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+1016(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+1024(SB)/8, $0x3089705f3089705f
-DATA constants<>+1032(SB)/8, $0x3089705f3089705f
-DATA constants<>+1040(SB)/8, $0x3089705f3089705f
-DATA constants<>+1048(SB)/8, $0x3089705f3089705f
-DATA constants<>+1056(SB)/8, $0x3089705f3089705f
-DATA constants<>+1064(SB)/8, $0x3089705f3089705f
-DATA constants<>+1072(SB)/8, $0x3089705f3089705f
-DATA constants<>+1080(SB)/8, $0x3089705f3089705f
-DATA constants<>+1088(SB)/8, $0x0707070703030303
-DATA constants<>+1096(SB)/8, $0x0f0f0f0f0b0b0b0b
-DATA constants<>+1104(SB)/8, $0x0707070703030303
-DATA constants<>+1112(SB)/8, $0x0f0f0f0f0b0b0b0b
-DATA constants<>+1120(SB)/8, $0x0707070703030303
-DATA constants<>+1128(SB)/8, $0x0f0f0f0f0b0b0b0b
-DATA constants<>+1136(SB)/8, $0x0707070703030303
-DATA constants<>+1144(SB)/8, $0x0f0f0f0f0b0b0b0b
-DATA constants<>+1152(SB)/8, $0x3b8000003b800000
-DATA constants<>+1160(SB)/8, $0x3b8000003b800000
-DATA constants<>+1168(SB)/8, $0x3b8000003b800000
-DATA constants<>+1176(SB)/8, $0x3b8000003b800000
-DATA constants<>+1184(SB)/8, $0x3b8000003b800000
-DATA constants<>+1192(SB)/8, $0x3b8000003b800000
-DATA constants<>+1200(SB)/8, $0x3b8000003b800000
-DATA constants<>+1208(SB)/8, $0x3b8000003b800000
-DATA constants<>+1216(SB)/8, $0x0000ffff0000ffff
-DATA constants<>+1224(SB)/8, $0x0000ffff0000ffff
-DATA constants<>+1232(SB)/8, $0x0000ffff0000ffff
-DATA constants<>+1240(SB)/8, $0x0000ffff0000ffff
-DATA constants<>+1248(SB)/8, $0x0000ffff0000ffff
-DATA constants<>+1256(SB)/8, $0x0000ffff0000ffff
-DATA constants<>+1264(SB)/8, $0x0000ffff0000ffff
-DATA constants<>+1272(SB)/8, $0x0000ffff0000ffff
-DATA constants<>+1280(SB)/8, $0x4380000043800000
-DATA constants<>+1288(SB)/8, $0x4380000043800000
-DATA constants<>+1296(SB)/8, $0x4380000043800000
-DATA constants<>+1304(SB)/8, $0x4380000043800000
-DATA constants<>+1312(SB)/8, $0x4380000043800000
-DATA constants<>+1320(SB)/8, $0x4380000043800000
-DATA constants<>+1328(SB)/8, $0x4380000043800000
-DATA constants<>+1336(SB)/8, $0x4380000043800000
-DATA constants<>+1344(SB)/8, $0x4300000043000000
-DATA constants<>+1352(SB)/8, $0x4300000043000000
-DATA constants<>+1360(SB)/8, $0x4300000043000000
-DATA constants<>+1368(SB)/8, $0x4300000043000000
-DATA constants<>+1376(SB)/8, $0x4300000043000000
-DATA constants<>+1384(SB)/8, $0x4300000043000000
-DATA constants<>+1392(SB)/8, $0x4300000043000000
-DATA constants<>+1400(SB)/8, $0x4300000043000000
-DATA constants<>+1408(SB)/8, $0x000000ff000000ff
-DATA constants<>+1416(SB)/8, $0x000000ff000000ff
-DATA constants<>+1424(SB)/8, $0x000000ff000000ff
-DATA constants<>+1432(SB)/8, $0x000000ff000000ff
-DATA constants<>+1440(SB)/8, $0x000000ff000000ff
-DATA constants<>+1448(SB)/8, $0x000000ff000000ff
-DATA constants<>+1456(SB)/8, $0x000000ff000000ff
-DATA constants<>+1464(SB)/8, $0x000000ff000000ff
-DATA constants<>+1472(SB)/8, $0x0000008000000080
-DATA constants<>+1480(SB)/8, $0x0000008000000080
-DATA constants<>+1488(SB)/8, $0x0000008000000080
-DATA constants<>+1496(SB)/8, $0x0000008000000080
-DATA constants<>+1504(SB)/8, $0x0000008000000080
-DATA constants<>+1512(SB)/8, $0x0000008000000080
-DATA constants<>+1520(SB)/8, $0x0000008000000080
-DATA constants<>+1528(SB)/8, $0x0000008000000080
-DATA constants<>+1536(SB)/8, $0x0000010000000100
-DATA constants<>+1544(SB)/8, $0x0000010000000100
-DATA constants<>+1552(SB)/8, $0x0000010000000100
-DATA constants<>+1560(SB)/8, $0x0000010000000100
-DATA constants<>+1568(SB)/8, $0x0000010000000100
-DATA constants<>+1576(SB)/8, $0x0000010000000100
-DATA constants<>+1584(SB)/8, $0x0000010000000100
-DATA constants<>+1592(SB)/8, $0x0000010000000100
-DATA constants<>+1600(SB)/8, $0x4380800043808000
-DATA constants<>+1608(SB)/8, $0x4380800043808000
-DATA constants<>+1616(SB)/8, $0x4380800043808000
-DATA constants<>+1624(SB)/8, $0x4380800043808000
-DATA constants<>+1632(SB)/8, $0x4380800043808000
-DATA constants<>+1640(SB)/8, $0x4380800043808000
-DATA constants<>+1648(SB)/8, $0x4380800043808000
-DATA constants<>+1656(SB)/8, $0x4380800043808000
-DATA constants<>+1664(SB)/8, $0x0000800000008000
-DATA constants<>+1672(SB)/8, $0x0000800000008000
-DATA constants<>+1680(SB)/8, $0x0000800000008000
-DATA constants<>+1688(SB)/8, $0x0000800000008000
-DATA constants<>+1696(SB)/8, $0x0000800000008000
-DATA constants<>+1704(SB)/8, $0x0000800000008000
-DATA constants<>+1712(SB)/8, $0x0000800000008000
-DATA constants<>+1720(SB)/8, $0x0000800000008000
-DATA constants<>+1728(SB)/8, $0x4000a3d74000a3d7
-DATA constants<>+1736(SB)/8, $0x4000a3d74000a3d7
-DATA constants<>+1744(SB)/8, $0x4000a3d74000a3d7
-DATA constants<>+1752(SB)/8, $0x4000a3d74000a3d7
-DATA constants<>+1760(SB)/8, $0x4000a3d74000a3d7
-DATA constants<>+1768(SB)/8, $0x4000a3d74000a3d7
-DATA constants<>+1776(SB)/8, $0x4000a3d74000a3d7
-DATA constants<>+1784(SB)/8, $0x4000a3d74000a3d7
-DATA constants<>+1792(SB)/8, $0xfffffff8fffffff8
-DATA constants<>+1800(SB)/8, $0xfffffff8fffffff8
-DATA constants<>+1808(SB)/8, $0xfffffff8fffffff8
-DATA constants<>+1816(SB)/8, $0xfffffff8fffffff8
-DATA constants<>+1824(SB)/8, $0xfffffff8fffffff8
-DATA constants<>+1832(SB)/8, $0xfffffff8fffffff8
-DATA constants<>+1840(SB)/8, $0xfffffff8fffffff8
-DATA constants<>+1848(SB)/8, $0xfffffff8fffffff8
-DATA constants<>+1856(SB)/8, $0xbf800000bf800000
-DATA constants<>+1864(SB)/8, $0xbf800000bf800000
-DATA constants<>+1872(SB)/8, $0xbf800000bf800000
-DATA constants<>+1880(SB)/8, $0xbf800000bf800000
-DATA constants<>+1888(SB)/8, $0xbf800000bf800000
-DATA constants<>+1896(SB)/8, $0xbf800000bf800000
-DATA constants<>+1904(SB)/8, $0xbf800000bf800000
-DATA constants<>+1912(SB)/8, $0xbf800000bf800000
-DATA constants<>+1920(SB)/8, $0x000000d0000000d0
-DATA constants<>+1928(SB)/8, $0x000000d0000000d0
-DATA constants<>+1936(SB)/8, $0x000000d0000000d0
-DATA constants<>+1944(SB)/8, $0x000000d0000000d0
-DATA constants<>+1952(SB)/8, $0x000000d0000000d0
-DATA constants<>+1960(SB)/8, $0x000000d0000000d0
-DATA constants<>+1968(SB)/8, $0x000000d0000000d0
-DATA constants<>+1976(SB)/8, $0x000000d0000000d0
-DATA constants<>+1984(SB)/8, $0x0000000300000003
-DATA constants<>+1992(SB)/8, $0x0000000300000003
-DATA constants<>+2000(SB)/8, $0x0000000300000003
-DATA constants<>+2008(SB)/8, $0x0000000300000003
-DATA constants<>+2016(SB)/8, $0x0000000300000003
-DATA constants<>+2024(SB)/8, $0x0000000300000003
-DATA constants<>+2032(SB)/8, $0x0000000300000003
-DATA constants<>+2040(SB)/8, $0x0000000300000003
-DATA constants<>+2048(SB)/8, $0x3a8000003a800000
-DATA constants<>+2056(SB)/8, $0x3a8000003a800000
-DATA constants<>+2064(SB)/8, $0x3a8000003a800000
-DATA constants<>+2072(SB)/8, $0x3a8000003a800000
-DATA constants<>+2080(SB)/8, $0x3a8000003a800000
-DATA constants<>+2088(SB)/8, $0x3a8000003a800000
-DATA constants<>+2096(SB)/8, $0x3a8000003a800000
-DATA constants<>+2104(SB)/8, $0x3a8000003a800000
-DATA constants<>+2112(SB)/8, $0x4000000040000000
-DATA constants<>+2120(SB)/8, $0x4000000040000000
-DATA constants<>+2128(SB)/8, $0x4000000040000000
-DATA constants<>+2136(SB)/8, $0x4000000040000000
-DATA constants<>+2144(SB)/8, $0x4000000040000000
-DATA constants<>+2152(SB)/8, $0x4000000040000000
-DATA constants<>+2160(SB)/8, $0x4000000040000000
-DATA constants<>+2168(SB)/8, $0x4000000040000000
-DATA constants<>+2176(SB)/8, $0x4040000040400000
-DATA constants<>+2184(SB)/8, $0x4040000040400000
-DATA constants<>+2192(SB)/8, $0x4040000040400000
-DATA constants<>+2200(SB)/8, $0x4040000040400000
-DATA constants<>+2208(SB)/8, $0x4040000040400000
-DATA constants<>+2216(SB)/8, $0x4040000040400000
-DATA constants<>+2224(SB)/8, $0x4040000040400000
-DATA constants<>+2232(SB)/8, $0x4040000040400000
-DATA constants<>+2240(SB)/8, $0x4080000040800000
-DATA constants<>+2248(SB)/8, $0x4080000040800000
-DATA constants<>+2256(SB)/8, $0x4080000040800000
-DATA constants<>+2264(SB)/8, $0x4080000040800000
-DATA constants<>+2272(SB)/8, $0x4080000040800000
-DATA constants<>+2280(SB)/8, $0x4080000040800000
-DATA constants<>+2288(SB)/8, $0x4080000040800000
-DATA constants<>+2296(SB)/8, $0x4080000040800000
-GLOBL constants<>(SB), RODATA|NOPTR, $2304
+DATA constants<>+512(SB)/8, $0xff00ff00ff00ff00
+DATA constants<>+520(SB)/8, $0xff00ff00ff00ff00
+DATA constants<>+528(SB)/8, $0xff00ff00ff00ff00
+DATA constants<>+536(SB)/8, $0xff00ff00ff00ff00
+DATA constants<>+544(SB)/8, $0xff00ff00ff00ff00
+DATA constants<>+552(SB)/8, $0xff00ff00ff00ff00
+DATA constants<>+560(SB)/8, $0xff00ff00ff00ff00
+DATA constants<>+568(SB)/8, $0xff00ff00ff00ff00
+DATA constants<>+576(SB)/8, $0x0000000400000004
+DATA constants<>+584(SB)/8, $0x0000000400000004
+DATA constants<>+592(SB)/8, $0x0000000400000004
+DATA constants<>+600(SB)/8, $0x0000000400000004
+DATA constants<>+608(SB)/8, $0x0000000400000004
+DATA constants<>+616(SB)/8, $0x0000000400000004
+DATA constants<>+624(SB)/8, $0x0000000400000004
+DATA constants<>+632(SB)/8, $0x0000000400000004
+DATA constants<>+640(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+648(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+656(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+664(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+672(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+680(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+688(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+696(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+704(SB)/8, $0x0000000100000000
+DATA constants<>+712(SB)/8, $0x0000000300000002
+DATA constants<>+720(SB)/8, $0x0000000500000004
+DATA constants<>+728(SB)/8, $0x0000000700000006
+DATA constants<>+736(SB)/8, $0x0000000900000008
+DATA constants<>+744(SB)/8, $0x0000000b0000000a
+DATA constants<>+752(SB)/8, $0x0000000d0000000c
+DATA constants<>+760(SB)/8, $0x0000000f0000000e
+DATA constants<>+768(SB)/8, $0x0000000500000004
+DATA constants<>+776(SB)/8, $0x0000000700000006
+DATA constants<>+784(SB)/8, $0x0000000100000000
+DATA constants<>+792(SB)/8, $0x0000000300000002
+DATA constants<>+800(SB)/8, $0x0000000d0000000c
+DATA constants<>+808(SB)/8, $0x0000000f0000000e
+DATA constants<>+816(SB)/8, $0x0000000900000008
+DATA constants<>+824(SB)/8, $0x0000000b0000000a
+DATA constants<>+832(SB)/8, $0x8080800480808000
+DATA constants<>+840(SB)/8, $0x8080800c80808008
+DATA constants<>+848(SB)/8, $0x8080800480808000
+DATA constants<>+856(SB)/8, $0x8080800c80808008
+DATA constants<>+864(SB)/8, $0x8080800480808000
+DATA constants<>+872(SB)/8, $0x8080800c80808008
+DATA constants<>+880(SB)/8, $0x8080800480808000
+DATA constants<>+888(SB)/8, $0x8080800c80808008
+DATA constants<>+896(SB)/8, $0x8080800580808001
+DATA constants<>+904(SB)/8, $0x8080800d80808009
+DATA constants<>+912(SB)/8, $0x8080800580808001
+DATA constants<>+920(SB)/8, $0x8080800d80808009
+DATA constants<>+928(SB)/8, $0x8080800580808001
+DATA constants<>+936(SB)/8, $0x8080800d80808009
+DATA constants<>+944(SB)/8, $0x8080800580808001
+DATA constants<>+952(SB)/8, $0x8080800d80808009
+DATA constants<>+960(SB)/8, $0x8080800680808002
+DATA constants<>+968(SB)/8, $0x8080800e8080800a
+DATA constants<>+976(SB)/8, $0x8080800680808002
+DATA constants<>+984(SB)/8, $0x8080800e8080800a
+DATA constants<>+992(SB)/8, $0x8080800680808002
+DATA constants<>+1000(SB)/8, $0x8080800e8080800a
+DATA constants<>+1008(SB)/8, $0x8080800680808002
+DATA constants<>+1016(SB)/8, $0x8080800e8080800a
+DATA constants<>+1024(SB)/8, $0x8080800780808003
+DATA constants<>+1032(SB)/8, $0x8080800f8080800b
+DATA constants<>+1040(SB)/8, $0x8080800780808003
+DATA constants<>+1048(SB)/8, $0x8080800f8080800b
+DATA constants<>+1056(SB)/8, $0x8080800780808003
+DATA constants<>+1064(SB)/8, $0x8080800f8080800b
+DATA constants<>+1072(SB)/8, $0x8080800780808003
+DATA constants<>+1080(SB)/8, $0x8080800f8080800b
+DATA constants<>+1088(SB)/8, $0x0504050401000100
+DATA constants<>+1096(SB)/8, $0x0d0c0d0c09080908
+DATA constants<>+1104(SB)/8, $0x0504050401000100
+DATA constants<>+1112(SB)/8, $0x0d0c0d0c09080908
+DATA constants<>+1120(SB)/8, $0x0504050401000100
+DATA constants<>+1128(SB)/8, $0x0d0c0d0c09080908
+DATA constants<>+1136(SB)/8, $0x0504050401000100
+DATA constants<>+1144(SB)/8, $0x0d0c0d0c09080908
+DATA constants<>+1152(SB)/8, $0x0000000900000008
+DATA constants<>+1160(SB)/8, $0x0000000b0000000a
+DATA constants<>+1168(SB)/8, $0x0000000d0000000c
+DATA constants<>+1176(SB)/8, $0x0000000f0000000e
+DATA constants<>+1184(SB)/8, $0x0000000100000000
+DATA constants<>+1192(SB)/8, $0x0000000300000002
+DATA constants<>+1200(SB)/8, $0x0000000500000004
+DATA constants<>+1208(SB)/8, $0x0000000700000006
+DATA constants<>+1216(SB)/8, $0x0080008000800080
+DATA constants<>+1224(SB)/8, $0x0080008000800080
+DATA constants<>+1232(SB)/8, $0x0080008000800080
+DATA constants<>+1240(SB)/8, $0x0080008000800080
+DATA constants<>+1248(SB)/8, $0x0080008000800080
+DATA constants<>+1256(SB)/8, $0x0080008000800080
+DATA constants<>+1264(SB)/8, $0x0080008000800080
+DATA constants<>+1272(SB)/8, $0x0080008000800080
+DATA constants<>+1280(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+1288(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+1296(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+1304(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+1312(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+1320(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+1328(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+1336(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+1344(SB)/8, $0x3089705f3089705f
+DATA constants<>+1352(SB)/8, $0x3089705f3089705f
+DATA constants<>+1360(SB)/8, $0x3089705f3089705f
+DATA constants<>+1368(SB)/8, $0x3089705f3089705f
+DATA constants<>+1376(SB)/8, $0x3089705f3089705f
+DATA constants<>+1384(SB)/8, $0x3089705f3089705f
+DATA constants<>+1392(SB)/8, $0x3089705f3089705f
+DATA constants<>+1400(SB)/8, $0x3089705f3089705f
+DATA constants<>+1408(SB)/8, $0x0707070703030303
+DATA constants<>+1416(SB)/8, $0x0f0f0f0f0b0b0b0b
+DATA constants<>+1424(SB)/8, $0x0707070703030303
+DATA constants<>+1432(SB)/8, $0x0f0f0f0f0b0b0b0b
+DATA constants<>+1440(SB)/8, $0x0707070703030303
+DATA constants<>+1448(SB)/8, $0x0f0f0f0f0b0b0b0b
+DATA constants<>+1456(SB)/8, $0x0707070703030303
+DATA constants<>+1464(SB)/8, $0x0f0f0f0f0b0b0b0b
+DATA constants<>+1472(SB)/8, $0xffffffffffffffff
+DATA constants<>+1480(SB)/8, $0xffffffffffffffff
+DATA constants<>+1488(SB)/8, $0xffffffffffffffff
+DATA constants<>+1496(SB)/8, $0xffffffffffffffff
+DATA constants<>+1504(SB)/8, $0xffffffffffffffff
+DATA constants<>+1512(SB)/8, $0xffffffffffffffff
+DATA constants<>+1520(SB)/8, $0xffffffffffffffff
+DATA constants<>+1528(SB)/8, $0xffffffffffffffff
+DATA constants<>+1536(SB)/8, $0x3b8000003b800000
+DATA constants<>+1544(SB)/8, $0x3b8000003b800000
+DATA constants<>+1552(SB)/8, $0x3b8000003b800000
+DATA constants<>+1560(SB)/8, $0x3b8000003b800000
+DATA constants<>+1568(SB)/8, $0x3b8000003b800000
+DATA constants<>+1576(SB)/8, $0x3b8000003b800000
+DATA constants<>+1584(SB)/8, $0x3b8000003b800000
+DATA constants<>+1592(SB)/8, $0x3b8000003b800000
+DATA constants<>+1600(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+1608(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+1616(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+1624(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+1632(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+1640(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+1648(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+1656(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+1664(SB)/8, $0x4380000043800000
+DATA constants<>+1672(SB)/8, $0x4380000043800000
+DATA constants<>+1680(SB)/8, $0x4380000043800000
+DATA constants<>+1688(SB)/8, $0x4380000043800000
+DATA constants<>+1696(SB)/8, $0x4380000043800000
+DATA constants<>+1704(SB)/8, $0x4380000043800000
+DATA constants<>+1712(SB)/8, $0x4380000043800000
+DATA constants<>+1720(SB)/8, $0x4380000043800000
+DATA constants<>+1728(SB)/8, $0x4300000043000000
+DATA constants<>+1736(SB)/8, $0x4300000043000000
+DATA constants<>+1744(SB)/8, $0x4300000043000000
+DATA constants<>+1752(SB)/8, $0x4300000043000000
+DATA constants<>+1760(SB)/8, $0x4300000043000000
+DATA constants<>+1768(SB)/8, $0x4300000043000000
+DATA constants<>+1776(SB)/8, $0x4300000043000000
+DATA constants<>+1784(SB)/8, $0x4300000043000000
+DATA constants<>+1792(SB)/8, $0x000000ff000000ff
+DATA constants<>+1800(SB)/8, $0x000000ff000000ff
+DATA constants<>+1808(SB)/8, $0x000000ff000000ff
+DATA constants<>+1816(SB)/8, $0x000000ff000000ff
+DATA constants<>+1824(SB)/8, $0x000000ff000000ff
+DATA constants<>+1832(SB)/8, $0x000000ff000000ff
+DATA constants<>+1840(SB)/8, $0x000000ff000000ff
+DATA constants<>+1848(SB)/8, $0x000000ff000000ff
+DATA constants<>+1856(SB)/8, $0x0000008000000080
+DATA constants<>+1864(SB)/8, $0x0000008000000080
+DATA constants<>+1872(SB)/8, $0x0000008000000080
+DATA constants<>+1880(SB)/8, $0x0000008000000080
+DATA constants<>+1888(SB)/8, $0x0000008000000080
+DATA constants<>+1896(SB)/8, $0x0000008000000080
+DATA constants<>+1904(SB)/8, $0x0000008000000080
+DATA constants<>+1912(SB)/8, $0x0000008000000080
+DATA constants<>+1920(SB)/8, $0x0000010000000100
+DATA constants<>+1928(SB)/8, $0x0000010000000100
+DATA constants<>+1936(SB)/8, $0x0000010000000100
+DATA constants<>+1944(SB)/8, $0x0000010000000100
+DATA constants<>+1952(SB)/8, $0x0000010000000100
+DATA constants<>+1960(SB)/8, $0x0000010000000100
+DATA constants<>+1968(SB)/8, $0x0000010000000100
+DATA constants<>+1976(SB)/8, $0x0000010000000100
+DATA constants<>+1984(SB)/8, $0x4380800043808000
+DATA constants<>+1992(SB)/8, $0x4380800043808000
+DATA constants<>+2000(SB)/8, $0x4380800043808000
+DATA constants<>+2008(SB)/8, $0x4380800043808000
+DATA constants<>+2016(SB)/8, $0x4380800043808000
+DATA constants<>+2024(SB)/8, $0x4380800043808000
+DATA constants<>+2032(SB)/8, $0x4380800043808000
+DATA constants<>+2040(SB)/8, $0x4380800043808000
+DATA constants<>+2048(SB)/8, $0x0000800000008000
+DATA constants<>+2056(SB)/8, $0x0000800000008000
+DATA constants<>+2064(SB)/8, $0x0000800000008000
+DATA constants<>+2072(SB)/8, $0x0000800000008000
+DATA constants<>+2080(SB)/8, $0x0000800000008000
+DATA constants<>+2088(SB)/8, $0x0000800000008000
+DATA constants<>+2096(SB)/8, $0x0000800000008000
+DATA constants<>+2104(SB)/8, $0x0000800000008000
+DATA constants<>+2112(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+2120(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+2128(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+2136(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+2144(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+2152(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+2160(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+2168(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+2176(SB)/8, $0xfffffff8fffffff8
+DATA constants<>+2184(SB)/8, $0xfffffff8fffffff8
+DATA constants<>+2192(SB)/8, $0xfffffff8fffffff8
+DATA constants<>+2200(SB)/8, $0xfffffff8fffffff8
+DATA constants<>+2208(SB)/8, $0xfffffff8fffffff8
+DATA constants<>+2216(SB)/8, $0xfffffff8fffffff8
+DATA constants<>+2224(SB)/8, $0xfffffff8fffffff8
+DATA constants<>+2232(SB)/8, $0xfffffff8fffffff8
+DATA constants<>+2240(SB)/8, $0xbf800000bf800000
+DATA constants<>+2248(SB)/8, $0xbf800000bf800000
+DATA constants<>+2256(SB)/8, $0xbf800000bf800000
+DATA constants<>+2264(SB)/8, $0xbf800000bf800000
+DATA constants<>+2272(SB)/8, $0xbf800000bf800000
+DATA constants<>+2280(SB)/8, $0xbf800000bf800000
+DATA constants<>+2288(SB)/8, $0xbf800000bf800000
+DATA constants<>+2296(SB)/8, $0xbf800000bf800000
+DATA constants<>+2304(SB)/8, $0x000000d0000000d0
+DATA constants<>+2312(SB)/8, $0x000000d0000000d0
+DATA constants<>+2320(SB)/8, $0x000000d0000000d0
+DATA constants<>+2328(SB)/8, $0x000000d0000000d0
+DATA constants<>+2336(SB)/8, $0x000000d0000000d0
+DATA constants<>+2344(SB)/8, $0x000000d0000000d0
+DATA constants<>+2352(SB)/8, $0x000000d0000000d0
+DATA constants<>+2360(SB)/8, $0x000000d0000000d0
+DATA constants<>+2368(SB)/8, $0x0000000300000003
+DATA constants<>+2376(SB)/8, $0x0000000300000003
+DATA constants<>+2384(SB)/8, $0x0000000300000003
+DATA constants<>+2392(SB)/8, $0x0000000300000003
+DATA constants<>+2400(SB)/8, $0x0000000300000003
+DATA constants<>+2408(SB)/8, $0x0000000300000003
+DATA constants<>+2416(SB)/8, $0x0000000300000003
+DATA constants<>+2424(SB)/8, $0x0000000300000003
+DATA constants<>+2432(SB)/8, $0x3a8000003a800000
+DATA constants<>+2440(SB)/8, $0x3a8000003a800000
+DATA constants<>+2448(SB)/8, $0x3a8000003a800000
+DATA constants<>+2456(SB)/8, $0x3a8000003a800000
+DATA constants<>+2464(SB)/8, $0x3a8000003a800000
+DATA constants<>+2472(SB)/8, $0x3a8000003a800000
+DATA constants<>+2480(SB)/8, $0x3a8000003a800000
+DATA constants<>+2488(SB)/8, $0x3a8000003a800000
+DATA constants<>+2496(SB)/8, $0x4000000040000000
+DATA constants<>+2504(SB)/8, $0x4000000040000000
+DATA constants<>+2512(SB)/8, $0x4000000040000000
+DATA constants<>+2520(SB)/8, $0x4000000040000000
+DATA constants<>+2528(SB)/8, $0x4000000040000000
+DATA constants<>+2536(SB)/8, $0x4000000040000000
+DATA constants<>+2544(SB)/8, $0x4000000040000000
+DATA constants<>+2552(SB)/8, $0x4000000040000000
+DATA constants<>+2560(SB)/8, $0x4040000040400000
+DATA constants<>+2568(SB)/8, $0x4040000040400000
+DATA constants<>+2576(SB)/8, $0x4040000040400000
+DATA constants<>+2584(SB)/8, $0x4040000040400000
+DATA constants<>+2592(SB)/8, $0x4040000040400000
+DATA constants<>+2600(SB)/8, $0x4040000040400000
+DATA constants<>+2608(SB)/8, $0x4040000040400000
+DATA constants<>+2616(SB)/8, $0x4040000040400000
+DATA constants<>+2624(SB)/8, $0x4080000040800000
+DATA constants<>+2632(SB)/8, $0x4080000040800000
+DATA constants<>+2640(SB)/8, $0x4080000040800000
+DATA constants<>+2648(SB)/8, $0x4080000040800000
+DATA constants<>+2656(SB)/8, $0x4080000040800000
+DATA constants<>+2664(SB)/8, $0x4080000040800000
+DATA constants<>+2672(SB)/8, $0x4080000040800000
+DATA constants<>+2680(SB)/8, $0x4080000040800000
+GLOBL constants<>(SB), RODATA|NOPTR, $2688

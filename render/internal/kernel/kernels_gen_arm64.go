@@ -501,18 +501,18 @@ func Set(dst *uint32, stride int, width int, height int, color uint32) {
 //go:noescape
 func SetNEON(dst *byte, stride int, width int, height int, color uint32)
 
-// copyRect copies a rectangle of pixels. The strides are in bytes.
-func copyRect(dst *uint32, dstStride int, src *uint32, srcStride int, width int, height int) {
+// Copy copies a rectangle of pixels. The strides are in bytes.
+func Copy(dst *uint32, dstStride int, src *uint32, srcStride int, width int, height int) {
 	switch simd.Active() {
 	case simd.NEON:
-		copyRectNEON((*byte)(unsafe.Pointer(dst)), dstStride, (*byte)(unsafe.Pointer(src)), srcStride, width, height)
+		CopyNEON((*byte)(unsafe.Pointer(dst)), dstStride, (*byte)(unsafe.Pointer(src)), srcStride, width, height)
 	default:
-		copyRectGo((*byte)(unsafe.Pointer(dst)), dstStride, (*byte)(unsafe.Pointer(src)), srcStride, width, height)
+		CopyGo((*byte)(unsafe.Pointer(dst)), dstStride, (*byte)(unsafe.Pointer(src)), srcStride, width, height)
 	}
 }
 
 //go:noescape
-func copyRectNEON(dst *byte, dstStride int, src *byte, srcStride int, width int, height int)
+func CopyNEON(dst *byte, dstStride int, src *byte, srcStride int, width int, height int)
 
 // CopyNarrow copies panels that are 16 pixels wide, a row of each at a time. The strides are in bytes.
 func CopyNarrow(dst *uint32, dstStride int, panels *Panel, count int, srcStride int, height int) {

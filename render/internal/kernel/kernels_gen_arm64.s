@@ -3,145 +3,118 @@
 #include "textflag.h"
 
 // func paintDiscOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintDiscOverNEON(SB), $0-48
+TEXT ·paintDiscOverNEON(SB), $32-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R14
-	MOVD  width+8(FP), R12
+	MOVD  dst+0(FP), R15
+	MOVD  width+8(FP), R11
 	MOVD  height+16(FP), R20
-	MOVD  shape+32(FP), R17
-	FMOVQ 0(R26), F29
+	MOVD  shape+32(FP), R16
+	MOVD  source+40(FP), R10
+	FMOVQ 0(R26), F27
 	FMOVQ 16(R26), F31
-	FMOVQ 32(R26), F28
-	FMOVQ 48(R26), F10
-	FMOVQ 64(R26), F9
-	FMOVQ 80(R26), F13
-	FMOVQ 96(R26), F16
-	FMOVQ 112(R26), F12
-	FMOVQ 128(R26), F11
-	FMOVQ 144(R26), F27
-	FMOVQ 160(R26), F15
+	FMOVQ 32(R26), F29
+	FMOVQ 48(R26), F17
+	FMOVQ 64(R26), F16
+	FMOVQ 80(R26), F23
+	FMOVQ 96(R26), F24
+	FMOVQ 112(R26), F22
+	FMOVQ 128(R26), F21
+	FMOVQ 144(R26), F13
+	FMOVQ 160(R26), F26
+	FMOVQ 176(R26), F15
+	FMOVQ 192(R26), F12
+	FMOVQ 208(R26), F11
+	FMOVQ 224(R26), F10
+	FMOVQ 240(R26), F9
+	FMOVQ 256(R26), F25
 	FMOVS x+24(FP), F0
 	WORD  $0x4e04040e // dup v14.4s, v0.s[0]
 	FMOVS y+28(FP), F0
-	WORD  $0x4e04041a // dup v26.4s, v0.s[0]
+	WORD  $0x4e04041c // dup v28.4s, v0.s[0]
 	MOVD  $832, R24
-	MOVD  $0, R11
-	MOVD  $23, R10
-	MOVD  $-1, R9
-	MOVD  $-1, R8
-	MOVD  $1, R7
-	MOVD  $96, R6
-	MOVD  $20(R17), R0
-	WORD  $0x4d40c815 // ld1r {v21.4s}, [x0]
-	WORD  $0x4e35d6a0 // fadd v0.4s, v21.4s, v21.4s
-	WORD  $0x4ebdd400 // fsub v0.4s, v0.4s, v29.4s
+	MOVD  $23, R0
+	MOVD  $255, R14
+	MOVD  $20(R16), R1
+	WORD  $0x4d40c834 // ld1r {v20.4s}, [x1]
+	WORD  $0x4e34d680 // fadd v0.4s, v20.4s, v20.4s
+	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e7be // fcmgt v30.4s, v29.4s, v1.4s
-	WORD  $0x6e7d1c3e // bsl v30.16b, v1.16b, v29.16b
-	MOVD  $44(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e3c1c14 // and v20.16b, v0.16b, v28.16b
-	WORD  $0x6f180413 // ushr v19.8h, v0.8h, #8
-	WORD  $0x4e040d88 // dup v8.4s, w12
+	WORD  $0x6ea1e77e // fcmgt v30.4s, v27.4s, v1.4s
+	WORD  $0x6e7b1c3e // bsl v30.16b, v1.16b, v27.16b
+	MOVD  $44(R16), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x4e3d1c13 // and v19.16b, v0.16b, v29.16b
+	WORD  $0x6f180412 // ushr v18.8h, v0.8h, #8
+	SUB   R20, R0, R0
+	ASR   $31, R0, R9
+	CBZ   R9, l1
+	WORD  $0x4e040d60 // dup v0.4s, w11
+	FMOVQ F0, 16(RSP)
 	MOVD  $0, R25
-	CMP   R12, R25
-	BGE   l2
+	CMP   R11, R25
+	BGE   l3
 
-l1:
+l2:
 	WORD  $0x4e040f20 // dup v0.4s, w25
 	WORD  $0x4eaf8400 // add v0.4s, v0.4s, v15.4s
-	WORD  $0x4ea03516 // cmgt v22.4s, v8.4s, v0.4s
-	WORD  $0x4e040f20 // dup v0.4s, w25
-	WORD  $0x4eaf8400 // add v0.4s, v0.4s, v15.4s
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4e2ed400 // fadd v0.4s, v0.4s, v14.4s
-	WORD  $0x6e20dc19 // fmul v25.4s, v0.4s, v0.4s
-	MOVD  $40(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e201ed8 // and v24.16b, v22.16b, v0.16b
-	MOVD  $44(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e3c1c12 // and v18.16b, v0.16b, v28.16b
-	WORD  $0x6f180411 // ushr v17.8h, v0.8h, #8
-	MOVD  $40(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e201ec0 // and v0.16b, v22.16b, v0.16b
-	WORD  $0x4e21a817 // fcvtns v23.4s, v0.4s
-	MOVD  R11, R13
-	MOVD  R20, R19
-	MOVD  R20, R16
-	MOVD  R20, R15
-	SUB   R20, R10, R0
-	ASR   $31, R0, R0
-	CBZ   R0, l3
-	MOVD  $20(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e2ad401 // fadd v1.4s, v0.4s, v10.4s
-	WORD  $0x4ea9d400 // fsub v0.4s, v0.4s, v9.4s
-	WORD  $0x4e040f22 // dup v2.4s, w25
-	WORD  $0x4eaf8442 // add v2.4s, v2.4s, v15.4s
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD  $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
-	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
-	WORD  $0x6e23dc61 // fmul v1.4s, v3.4s, v3.4s
-	WORD  $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
-	WORD  $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
-	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6ea1f841 // fsqrt v1.4s, v2.4s
-	WORD  $0x6e2d1c22 // eor v2.16b, v1.16b, v13.16b
+	FMOVQ 16(RSP), F1
+	WORD  $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
+	MOVD  $20(R16), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e31d422 // fadd v2.4s, v1.4s, v17.4s
+	WORD  $0x4eb0d421 // fsub v1.4s, v1.4s, v16.4s
 	WORD  $0x4e040f23 // dup v3.4s, w25
 	WORD  $0x4eaf8463 // add v3.4s, v3.4s, v15.4s
 	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD  $0x4e2ed463 // fadd v3.4s, v3.4s, v14.4s
-	WORD  $0x6ebfe404 // fcmgt v4.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c04 // bsl v4.16b, v0.16b, v31.16b
-	WORD  $0x6e24dc80 // fmul v0.4s, v4.4s, v4.4s
+	WORD  $0x6ebfe444 // fcmgt v4.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c44 // bsl v4.16b, v2.16b, v31.16b
+	WORD  $0x6e24dc82 // fmul v2.4s, v4.4s, v4.4s
 	WORD  $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
-	WORD  $0x4ea3d400 // fsub v0.4s, v0.4s, v3.4s
-	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
-	WORD  $0x6ea1f860 // fsqrt v0.4s, v3.4s
-	WORD  $0x6e2d1c03 // eor v3.16b, v0.16b, v13.16b
-	WORD  $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
-	WORD  $0x4e241ec4 // and v4.16b, v22.16b, v4.16b
-	WORD  $0x4ebad442 // fsub v2.4s, v2.4s, v26.4s
-	WORD  $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD  $0x4e040e85 // dup v5.4s, w20
-	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD  $0x6ebfe446 // fcmgt v6.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c46 // bsl v6.16b, v2.16b, v31.16b
-	WORD  $0x6ea6e4a2 // fcmgt v2.4s, v5.4s, v6.4s
-	WORD  $0x6e651cc2 // bsl v2.16b, v6.16b, v5.16b
-	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
-	WORD  $0x6e6c1c45 // bsl v5.16b, v2.16b, v12.16b
-	WORD  $0x6e0540a2 // ext v2.16b, v5.16b, v5.16b, #8
-	WORD  $0x4ea26ca2 // smin v2.4s, v5.4s, v2.4s
-	WORD  $0x6e022045 // ext v5.16b, v2.16b, v2.16b, #4
-	WORD  $0x4ea56c42 // smin v2.4s, v2.4s, v5.4s
-	WORD  $0x4e042c40 // smov x0, v2.s[0]
-	WORD  $0x4ebad421 // fsub v1.4s, v1.4s, v26.4s
-	WORD  $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
-	WORD  $0x4e040e82 // dup v2.4s, w20
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
+	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
+	WORD  $0x6ea1f862 // fsqrt v2.4s, v3.4s
+	WORD  $0x6e371c43 // eor v3.16b, v2.16b, v23.16b
+	WORD  $0x4e040f24 // dup v4.4s, w25
+	WORD  $0x4eaf8484 // add v4.4s, v4.4s, v15.4s
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x4e2ed484 // fadd v4.4s, v4.4s, v14.4s
 	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
-	WORD  $0x6ea5e441 // fcmgt v1.4s, v2.4s, v5.4s
-	WORD  $0x6e621ca1 // bsl v1.16b, v5.16b, v2.16b
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4e211c81 // and v1.16b, v4.16b, v1.16b
-	WORD  $0x6e2b1c21 // eor v1.16b, v1.16b, v11.16b
-	WORD  $0x6e014022 // ext v2.16b, v1.16b, v1.16b, #8
-	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
-	WORD  $0x6e012022 // ext v2.16b, v1.16b, v1.16b, #4
-	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
-	WORD  $0x4e042c21 // smov x1, v1.s[0]
-	SUB   R1, R9, R1
-	WORD  $0x4ebad461 // fsub v1.4s, v3.4s, v26.4s
-	WORD  $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD  $0x6e25dca1 // fmul v1.4s, v5.4s, v5.4s
+	WORD  $0x6e24dc84 // fmul v4.4s, v4.4s, v4.4s
+	WORD  $0x4ea4d421 // fsub v1.4s, v1.4s, v4.4s
+	WORD  $0x6ebfe424 // fcmgt v4.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c24 // bsl v4.16b, v1.16b, v31.16b
+	WORD  $0x6ea1f881 // fsqrt v1.4s, v4.4s
+	WORD  $0x6e371c24 // eor v4.16b, v1.16b, v23.16b
+	WORD  $0x6ea3e445 // fcmgt v5.4s, v2.4s, v3.4s
+	WORD  $0x4e251c05 // and v5.16b, v0.16b, v5.16b
+	WORD  $0x4ebcd463 // fsub v3.4s, v3.4s, v28.4s
+	WORD  $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD  $0x4e040e86 // dup v6.4s, w20
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe467 // fcmgt v7.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c67 // bsl v7.16b, v3.16b, v31.16b
+	WORD  $0x6ea7e4c3 // fcmgt v3.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce3 // bsl v3.16b, v7.16b, v6.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x4ebcd442 // fsub v2.4s, v2.4s, v28.4s
+	WORD  $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD  $0x4e040e86 // dup v6.4s, w20
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe447 // fcmgt v7.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c47 // bsl v7.16b, v2.16b, v31.16b
+	WORD  $0x6ea7e4c2 // fcmgt v2.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce2 // bsl v2.16b, v7.16b, v6.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4f285442 // shl v2.4s, v2.4s, #8
+	WORD  $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
+	WORD  $0x6e761c45 // bsl v5.16b, v2.16b, v22.16b
+	WORD  $0x4ebcd421 // fsub v1.4s, v1.4s, v28.4s
+	WORD  $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
 	WORD  $0x4e040e82 // dup v2.4s, w20
 	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
 	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
@@ -149,144 +122,138 @@ l1:
 	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
 	WORD  $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
 	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4e211ec1 // and v1.16b, v22.16b, v1.16b
-	WORD  $0x6e2b1c21 // eor v1.16b, v1.16b, v11.16b
-	WORD  $0x6e014022 // ext v2.16b, v1.16b, v1.16b, #8
-	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
-	WORD  $0x6e012022 // ext v2.16b, v1.16b, v1.16b, #4
-	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
-	WORD  $0x4e042c22 // smov x2, v1.s[0]
-	SUB   R2, R8, R2
-	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
-	WORD  $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD  $0x4e040e81 // dup v1.4s, w20
-	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e420 // fcmgt v0.4s, v1.4s, v2.4s
-	WORD  $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4eb61ec1 // orr v1.16b, v22.16b, v22.16b
-	WORD  $0x6e6c1c01 // bsl v1.16b, v0.16b, v12.16b
-	WORD  $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
-	WORD  $0x4ea06c20 // smin v0.4s, v1.4s, v0.4s
+	WORD  $0x4ebcd482 // fsub v2.4s, v4.4s, v28.4s
+	WORD  $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD  $0x4e040e83 // dup v3.4s, w20
+	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD  $0x6ebfe444 // fcmgt v4.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c44 // bsl v4.16b, v2.16b, v31.16b
+	WORD  $0x6ea4e462 // fcmgt v2.4s, v3.4s, v4.4s
+	WORD  $0x6e631c82 // bsl v2.16b, v4.16b, v3.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4f285442 // shl v2.4s, v2.4s, #8
+	WORD  $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
+	WORD  $0x6e761c20 // bsl v0.16b, v1.16b, v22.16b
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01ca0 // orr v0.16b, v5.16b, v0.16b
+	WORD  $0x6e351c00 // eor v0.16b, v0.16b, v21.16b
+	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
 	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	WORD  $0x4e042c03 // smov x3, v0.s[0]
-	SUB   R2, R3, R4
-	SUB   R7, R4, R4
-	ASR   $31, R4, R4
-	AND   R6, R4, R4
-	ADD   R4, R2, R2
-	SUB   R0, R2, R5
-	ASR   $31, R5, R21
-	AND   R21, R5, R5
-	SUB   R5, R2, R2
-	SUB   R1, R2, R2
-	ASR   $31, R2, R5
-	AND   R5, R2, R2
-	ADD   R2, R1, R2
-	ADD   R4, R3, R3
-	SUB   R0, R3, R4
-	ASR   $31, R4, R5
-	AND   R5, R4, R4
-	SUB   R4, R3, R3
-	SUB   R1, R3, R3
-	ASR   $31, R3, R4
-	AND   R4, R3, R3
-	ADD   R3, R1, R3
-	MOVD  R0, R13
-	MOVD  R2, R19
-	MOVD  R3, R16
-	MOVD  R1, R15
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e351c00 // eor v0.16b, v0.16b, v21.16b
+	WORD  $0x4e0c0001 // tbl v1.16b, {v0.16b}, v12.16b
+	WORD  $0x4e0b0002 // tbl v2.16b, {v0.16b}, v11.16b
+	WORD  $0x4e0a0003 // tbl v3.16b, {v0.16b}, v10.16b
+	WORD  $0x4e090000 // tbl v0.16b, {v0.16b}, v9.16b
+	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
+	WORD  $0x4ead3484 // cmgt v4.4s, v4.4s, v13.4s
+	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
+	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
+	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	WORD  $0x4ea16483 // smax v3.4s, v4.4s, v1.4s
+	WORD  $0x4ea26c63 // smin v3.4s, v3.4s, v2.4s
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	ADD   R25<<2, R10, R0
+	FMOVQ F0, 20(R0)
+	ADD   $4, R25
+	CMP   R11, R25
+	BLT   l2
 
 l3:
-	MOVD  R13, R0
-	MOVD  R19, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebdd400 // fsub v0.4s, v0.4s, v29.4s
-	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R14, R2
-	SUB   R0, R1, R21
-	MOVD  R2, R22
-	MOVD  $0, R23
-	CMP   R21, R23
+
+l1:
+	WORD  $0x4e040d6d // dup v13.4s, w11
+	MOVD  $0, R25
+	CMP   R11, R25
 	BGE   l5
 
 l4:
-	WORD  $0x4eb61ec0 // orr v0.16b, v22.16b, v22.16b
-	WORD  $0x4e3dd400 // fadd v0.4s, v0.4s, v29.4s
-	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
-	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
-	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
-	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
-	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD  $0x4ea0d6a0 // fsub v0.4s, v21.4s, v0.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e7c0 // fcmgt v0.4s, v30.4s, v1.4s
-	WORD  $0x6e7e1c20 // bsl v0.16b, v1.16b, v30.16b
-	ADD   R25<<2, R22, R0
-	FMOVQ 0(R0), F1
-	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eaf8400 // add v0.4s, v0.4s, v15.4s
+	WORD  $0x4ea035a0 // cmgt v0.4s, v13.4s, v0.4s
+	WORD  $0x4e040f21 // dup v1.4s, w25
+	WORD  $0x4eaf8421 // add v1.4s, v1.4s, v15.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x4e2ed421 // fadd v1.4s, v1.4s, v14.4s
+	WORD  $0x6e21dc38 // fmul v24.4s, v1.4s, v1.4s
+	MOVD  $40(R16), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c17 // and v23.16b, v0.16b, v1.16b
+	MOVD  $44(R16), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e3d1c31 // and v17.16b, v1.16b, v29.16b
+	WORD  $0x6f180430 // ushr v16.8h, v1.8h, #8
+	MOVD  $40(R16), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4e402800 // trn1 v0.8h, v0.8h, v0.8h
-	WORD  $0x4e7b9c00 // mul v0.8h, v0.8h, v27.8h
-	WORD  $0x4e3c1c22 // and v2.16b, v1.16b, v28.16b
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x6e748443 // sub v3.8h, v2.8h, v20.8h
-	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
-	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	WORD  $0x6e738423 // sub v3.8h, v1.8h, v19.8h
-	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
-	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
-	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
-	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	FMOVQ F0, 0(R0)
-	ADD   R24, R22
-	ADD   $1, R23
-	CMP   R21, R23
-	BLT   l4
+	WORD  $0x4e190000 // tbl v0.16b, {v0.16b}, v25.16b
+	WORD  $0x4e7a9c16 // mul v22.8h, v0.8h, v26.8h
+	MOVD  $16843008, R0
+	MUL   R0, R20, R0
+	MOVD  R0, R13
+	CBZ   R9, l6
+	ADD   R25<<2, R10, R0
+	FMOVQ 20(R0), F0
+	WORD  $0x4e042c00 // smov x0, v0.s[0]
+	MOVD  R0, R13
 
-l5:
-	MOVD  R15, R0
-	MOVD  R19, R1
-	SUB   R1, R0, R0
-	CBZ   R0, l6
-	MOVD  R19, R0
-	MOVD  R16, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
+l6:
+	MOVD  R13, R0
+	AND   R14, R0, R1
+	ASR   $8, R0, R2
+	AND   R14, R2, R19
+	ASR   $16, R0, R2
+	AND   R14, R2, R17
+	ASR   $24, R0, R12
+	WORD  $0x4e040c20 // dup v0.4s, w1
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebdd400 // fsub v0.4s, v0.4s, v29.4s
-	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R14, R2
-	SUB   R0, R1, R21
-	MOVD  R2, R22
+	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea01c15 // orr v21.16b, v0.16b, v0.16b
+	MOVD  $832, R0
+	MUL   R0, R1, R0
+	ADD   R0, R15, R0
+	SUB   R1, R19, R21
+	MOVD  R0, R22
 	MOVD  $0, R23
 	CMP   R21, R23
 	BGE   l8
 
 l7:
-	WORD  $0x4eb61ec0 // orr v0.16b, v22.16b, v22.16b
-	WORD  $0x4e3dd400 // fadd v0.4s, v0.4s, v29.4s
-	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
+	WORD  $0x4eb51ea0 // orr v0.16b, v21.16b, v21.16b
+	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea01c15 // orr v21.16b, v0.16b, v0.16b
+	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
+	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	WORD  $0x4ea0d680 // fsub v0.4s, v20.4s, v0.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e7c0 // fcmgt v0.4s, v30.4s, v1.4s
+	WORD  $0x6e7e1c20 // bsl v0.16b, v1.16b, v30.16b
+	WORD  $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e190000 // tbl v0.16b, {v0.16b}, v25.16b
+	WORD  $0x4e7a9c00 // mul v0.8h, v0.8h, v26.8h
 	ADD   R25<<2, R22, R0
-	FMOVQ 0(R0), F0
-	WORD  $0x4e572ae1 // trn1 v1.8h, v23.8h, v23.8h
-	WORD  $0x4e7b9c21 // mul v1.8h, v1.8h, v27.8h
-	WORD  $0x4e3c1c02 // and v2.16b, v0.16b, v28.16b
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	WORD  $0x6e728443 // sub v3.8h, v2.8h, v18.8h
-	WORD  $0x6e61b463 // sqrdmulh v3.8h, v3.8h, v1.8h
+	FMOVQ 0(R0), F1
+	WORD  $0x4e3d1c22 // and v2.16b, v1.16b, v29.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6e738443 // sub v3.8h, v2.8h, v19.8h
+	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
 	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	WORD  $0x6e718403 // sub v3.8h, v0.8h, v17.8h
-	WORD  $0x6e61b461 // sqrdmulh v1.8h, v3.8h, v1.8h
-	WORD  $0x4e608420 // add v0.8h, v1.8h, v0.8h
+	WORD  $0x6e728423 // sub v3.8h, v1.8h, v18.8h
+	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
+	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
 	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	FMOVQ F0, 0(R0)
@@ -296,46 +263,75 @@ l7:
 	BLT   l7
 
 l8:
-	MOVD  R16, R0
-	MOVD  R15, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebdd400 // fsub v0.4s, v0.4s, v29.4s
-	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R14, R2
-	SUB   R0, R1, R21
-	MOVD  R2, R22
+	SUB   R19, R12, R0
+	CBZ   R0, l9
+	MOVD  $832, R0
+	MUL   R0, R19, R0
+	ADD   R0, R15, R0
+	SUB   R19, R17, R21
+	MOVD  R0, R22
 	MOVD  $0, R23
 	CMP   R21, R23
-	BGE   l10
+	BGE   l11
 
-l9:
-	WORD  $0x4eb71ee0 // orr v0.16b, v23.16b, v23.16b
-	WORD  $0x4e3dd400 // fadd v0.4s, v0.4s, v29.4s
-	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
-	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+l10:
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x4e3d1c01 // and v1.16b, v0.16b, v29.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x6e718422 // sub v2.8h, v1.8h, v17.8h
+	WORD  $0x6e76b442 // sqrdmulh v2.8h, v2.8h, v22.8h
+	WORD  $0x4e618441 // add v1.8h, v2.8h, v1.8h
+	WORD  $0x6e708402 // sub v2.8h, v0.8h, v16.8h
+	WORD  $0x6e76b442 // sqrdmulh v2.8h, v2.8h, v22.8h
+	WORD  $0x4e608440 // add v0.8h, v2.8h, v0.8h
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
+	BLT   l10
+
+l11:
+	WORD  $0x4e040e20 // dup v0.4s, w17
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
+	MOVD  $832, R0
+	MUL   R0, R17, R0
+	ADD   R0, R15, R0
+	SUB   R17, R12, R21
+	MOVD  R0, R22
+	MOVD  $0, R23
+	CMP   R21, R23
+	BGE   l13
+
+l12:
+	WORD  $0x4eb61ec0 // orr v0.16b, v22.16b, v22.16b
+	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
+	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
 	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
-	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
+	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
 	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD  $0x4ea0d6a0 // fsub v0.4s, v21.4s, v0.4s
+	WORD  $0x4ea0d680 // fsub v0.4s, v20.4s, v0.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e7c0 // fcmgt v0.4s, v30.4s, v1.4s
 	WORD  $0x6e7e1c20 // bsl v0.16b, v1.16b, v30.16b
+	WORD  $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e190000 // tbl v0.16b, {v0.16b}, v25.16b
+	WORD  $0x4e7a9c00 // mul v0.8h, v0.8h, v26.8h
 	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
-	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4e402800 // trn1 v0.8h, v0.8h, v0.8h
-	WORD  $0x4e7b9c00 // mul v0.8h, v0.8h, v27.8h
-	WORD  $0x4e3c1c22 // and v2.16b, v1.16b, v28.16b
+	WORD  $0x4e3d1c22 // and v2.16b, v1.16b, v29.16b
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x6e748443 // sub v3.8h, v2.8h, v20.8h
+	WORD  $0x6e738443 // sub v3.8h, v2.8h, v19.8h
 	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
 	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	WORD  $0x6e738423 // sub v3.8h, v1.8h, v19.8h
+	WORD  $0x6e728423 // sub v3.8h, v1.8h, v18.8h
 	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
 	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
@@ -344,161 +340,128 @@ l9:
 	ADD   R24, R22
 	ADD   $1, R23
 	CMP   R21, R23
-	BLT   l9
+	BLT   l12
 
-l10:
+l13:
 
-l6:
+l9:
 	ADD   $4, R25
-	CMP   R12, R25
-	BLT   l1
+	CMP   R11, R25
+	BLT   l4
 
-l2:
+l5:
 	RET
 
 // func paintDiscAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintDiscAddNEON(SB), $32-48
+TEXT ·paintDiscAddNEON(SB), $0-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R14
-	MOVD  width+8(FP), R12
+	MOVD  dst+0(FP), R15
+	MOVD  width+8(FP), R11
 	MOVD  height+16(FP), R20
-	MOVD  shape+32(FP), R17
-	FMOVQ 0(R26), F28
+	MOVD  shape+32(FP), R16
+	MOVD  source+40(FP), R10
+	FMOVQ 0(R26), F26
 	FMOVQ 16(R26), F31
-	FMOVQ 32(R26), F10
-	FMOVQ 48(R26), F9
-	FMOVQ 64(R26), F8
-	FMOVQ 80(R26), F13
-	FMOVQ 96(R26), F16
-	FMOVQ 112(R26), F12
-	FMOVQ 128(R26), F11
-	FMOVQ 176(R26), F30
-	FMOVQ 192(R26), F27
-	FMOVQ 160(R26), F15
+	FMOVQ 32(R26), F16
+	FMOVQ 48(R26), F19
+	FMOVQ 64(R26), F15
+	FMOVQ 80(R26), F24
+	FMOVQ 96(R26), F25
+	FMOVQ 112(R26), F23
+	FMOVQ 128(R26), F27
+	FMOVQ 144(R26), F14
+	FMOVQ 272(R26), F30
+	FMOVQ 176(R26), F18
+	FMOVQ 192(R26), F13
+	FMOVQ 208(R26), F12
+	FMOVQ 224(R26), F11
+	FMOVQ 240(R26), F10
 	FMOVS x+24(FP), F0
-	WORD  $0x4e04040e // dup v14.4s, v0.s[0]
+	WORD  $0x4e040411 // dup v17.4s, v0.s[0]
 	FMOVS y+28(FP), F0
-	WORD  $0x4e04041a // dup v26.4s, v0.s[0]
+	WORD  $0x4e04041c // dup v28.4s, v0.s[0]
 	MOVD  $832, R24
-	MOVD  $0, R11
-	MOVD  $23, R10
-	MOVD  $-1, R9
-	MOVD  $-1, R8
-	MOVD  $1, R7
-	MOVD  $96, R6
-	MOVD  $20(R17), R0
-	WORD  $0x4d40c815 // ld1r {v21.4s}, [x0]
-	WORD  $0x4e35d6a0 // fadd v0.4s, v21.4s, v21.4s
-	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
+	MOVD  $23, R0
+	MOVD  $255, R14
+	MOVD  $20(R16), R1
+	WORD  $0x4d40c836 // ld1r {v22.4s}, [x1]
+	WORD  $0x4e36d6c0 // fadd v0.4s, v22.4s, v22.4s
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e79d // fcmgt v29.4s, v28.4s, v1.4s
-	WORD  $0x6e7c1c3d // bsl v29.16b, v1.16b, v28.16b
-	MOVD  $44(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e2a1c14 // and v20.16b, v0.16b, v10.16b
-	WORD  $0x6f180413 // ushr v19.8h, v0.8h, #8
-	WORD  $0x4e040d80 // dup v0.4s, w12
-	FMOVQ F0, 16(RSP)
+	WORD  $0x6ea1e75d // fcmgt v29.4s, v26.4s, v1.4s
+	WORD  $0x6e7a1c3d // bsl v29.16b, v1.16b, v26.16b
+	MOVD  $44(R16), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x4e301c15 // and v21.16b, v0.16b, v16.16b
+	WORD  $0x6f180414 // ushr v20.8h, v0.8h, #8
+	SUB   R20, R0, R0
+	ASR   $31, R0, R9
+	CBZ   R9, l1
+	WORD  $0x4e040d69 // dup v9.4s, w11
 	MOVD  $0, R25
-	CMP   R12, R25
-	BGE   l2
+	CMP   R11, R25
+	BGE   l3
 
-l1:
+l2:
 	WORD  $0x4e040f20 // dup v0.4s, w25
-	WORD  $0x4eaf8400 // add v0.4s, v0.4s, v15.4s
-	FMOVQ 16(RSP), F1
-	WORD  $0x4ea03436 // cmgt v22.4s, v1.4s, v0.4s
-	WORD  $0x4e040f20 // dup v0.4s, w25
-	WORD  $0x4eaf8400 // add v0.4s, v0.4s, v15.4s
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4e2ed400 // fadd v0.4s, v0.4s, v14.4s
-	WORD  $0x6e20dc19 // fmul v25.4s, v0.4s, v0.4s
-	MOVD  $40(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e201ed8 // and v24.16b, v22.16b, v0.16b
-	MOVD  $44(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e2a1c12 // and v18.16b, v0.16b, v10.16b
-	WORD  $0x6f180411 // ushr v17.8h, v0.8h, #8
-	MOVD  $40(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e201ec0 // and v0.16b, v22.16b, v0.16b
-	WORD  $0x4e21a817 // fcvtns v23.4s, v0.4s
-	MOVD  R11, R13
-	MOVD  R20, R19
-	MOVD  R20, R16
-	MOVD  R20, R15
-	SUB   R20, R10, R0
-	ASR   $31, R0, R0
-	CBZ   R0, l3
-	MOVD  $20(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e29d401 // fadd v1.4s, v0.4s, v9.4s
-	WORD  $0x4ea8d400 // fsub v0.4s, v0.4s, v8.4s
-	WORD  $0x4e040f22 // dup v2.4s, w25
-	WORD  $0x4eaf8442 // add v2.4s, v2.4s, v15.4s
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD  $0x4e2ed442 // fadd v2.4s, v2.4s, v14.4s
-	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
-	WORD  $0x6e23dc61 // fmul v1.4s, v3.4s, v3.4s
-	WORD  $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
-	WORD  $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
-	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6ea1f841 // fsqrt v1.4s, v2.4s
-	WORD  $0x6e2d1c22 // eor v2.16b, v1.16b, v13.16b
+	WORD  $0x4eb28400 // add v0.4s, v0.4s, v18.4s
+	WORD  $0x4ea03520 // cmgt v0.4s, v9.4s, v0.4s
+	MOVD  $20(R16), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e33d422 // fadd v2.4s, v1.4s, v19.4s
+	WORD  $0x4eafd421 // fsub v1.4s, v1.4s, v15.4s
 	WORD  $0x4e040f23 // dup v3.4s, w25
-	WORD  $0x4eaf8463 // add v3.4s, v3.4s, v15.4s
+	WORD  $0x4eb28463 // add v3.4s, v3.4s, v18.4s
 	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD  $0x4e2ed463 // fadd v3.4s, v3.4s, v14.4s
-	WORD  $0x6ebfe404 // fcmgt v4.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c04 // bsl v4.16b, v0.16b, v31.16b
-	WORD  $0x6e24dc80 // fmul v0.4s, v4.4s, v4.4s
+	WORD  $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	WORD  $0x6ebfe444 // fcmgt v4.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c44 // bsl v4.16b, v2.16b, v31.16b
+	WORD  $0x6e24dc82 // fmul v2.4s, v4.4s, v4.4s
 	WORD  $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
-	WORD  $0x4ea3d400 // fsub v0.4s, v0.4s, v3.4s
-	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
-	WORD  $0x6ea1f860 // fsqrt v0.4s, v3.4s
-	WORD  $0x6e2d1c03 // eor v3.16b, v0.16b, v13.16b
-	WORD  $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
-	WORD  $0x4e241ec4 // and v4.16b, v22.16b, v4.16b
-	WORD  $0x4ebad442 // fsub v2.4s, v2.4s, v26.4s
-	WORD  $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
-	WORD  $0x4e040e85 // dup v5.4s, w20
-	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD  $0x6ebfe446 // fcmgt v6.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c46 // bsl v6.16b, v2.16b, v31.16b
-	WORD  $0x6ea6e4a2 // fcmgt v2.4s, v5.4s, v6.4s
-	WORD  $0x6e651cc2 // bsl v2.16b, v6.16b, v5.16b
-	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
-	WORD  $0x6e6c1c45 // bsl v5.16b, v2.16b, v12.16b
-	WORD  $0x6e0540a2 // ext v2.16b, v5.16b, v5.16b, #8
-	WORD  $0x4ea26ca2 // smin v2.4s, v5.4s, v2.4s
-	WORD  $0x6e022045 // ext v5.16b, v2.16b, v2.16b, #4
-	WORD  $0x4ea56c42 // smin v2.4s, v2.4s, v5.4s
-	WORD  $0x4e042c40 // smov x0, v2.s[0]
-	WORD  $0x4ebad421 // fsub v1.4s, v1.4s, v26.4s
-	WORD  $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
-	WORD  $0x4e040e82 // dup v2.4s, w20
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
+	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
+	WORD  $0x6ea1f862 // fsqrt v2.4s, v3.4s
+	WORD  $0x6e381c43 // eor v3.16b, v2.16b, v24.16b
+	WORD  $0x4e040f24 // dup v4.4s, w25
+	WORD  $0x4eb28484 // add v4.4s, v4.4s, v18.4s
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
 	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
-	WORD  $0x6ea5e441 // fcmgt v1.4s, v2.4s, v5.4s
-	WORD  $0x6e621ca1 // bsl v1.16b, v5.16b, v2.16b
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4e211c81 // and v1.16b, v4.16b, v1.16b
-	WORD  $0x6e2b1c21 // eor v1.16b, v1.16b, v11.16b
-	WORD  $0x6e014022 // ext v2.16b, v1.16b, v1.16b, #8
-	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
-	WORD  $0x6e012022 // ext v2.16b, v1.16b, v1.16b, #4
-	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
-	WORD  $0x4e042c21 // smov x1, v1.s[0]
-	SUB   R1, R9, R1
-	WORD  $0x4ebad461 // fsub v1.4s, v3.4s, v26.4s
-	WORD  $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD  $0x6e25dca1 // fmul v1.4s, v5.4s, v5.4s
+	WORD  $0x6e24dc84 // fmul v4.4s, v4.4s, v4.4s
+	WORD  $0x4ea4d421 // fsub v1.4s, v1.4s, v4.4s
+	WORD  $0x6ebfe424 // fcmgt v4.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c24 // bsl v4.16b, v1.16b, v31.16b
+	WORD  $0x6ea1f881 // fsqrt v1.4s, v4.4s
+	WORD  $0x6e381c24 // eor v4.16b, v1.16b, v24.16b
+	WORD  $0x6ea3e445 // fcmgt v5.4s, v2.4s, v3.4s
+	WORD  $0x4e251c05 // and v5.16b, v0.16b, v5.16b
+	WORD  $0x4ebcd463 // fsub v3.4s, v3.4s, v28.4s
+	WORD  $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	WORD  $0x4e040e86 // dup v6.4s, w20
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe467 // fcmgt v7.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c67 // bsl v7.16b, v3.16b, v31.16b
+	WORD  $0x6ea7e4c3 // fcmgt v3.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce3 // bsl v3.16b, v7.16b, v6.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x4ebcd442 // fsub v2.4s, v2.4s, v28.4s
+	WORD  $0x4e39d442 // fadd v2.4s, v2.4s, v25.4s
+	WORD  $0x4e040e86 // dup v6.4s, w20
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe447 // fcmgt v7.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c47 // bsl v7.16b, v2.16b, v31.16b
+	WORD  $0x6ea7e4c2 // fcmgt v2.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce2 // bsl v2.16b, v7.16b, v6.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4f285442 // shl v2.4s, v2.4s, #8
+	WORD  $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
+	WORD  $0x6e771c45 // bsl v5.16b, v2.16b, v23.16b
+	WORD  $0x4ebcd421 // fsub v1.4s, v1.4s, v28.4s
+	WORD  $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
 	WORD  $0x4e040e82 // dup v2.4s, w20
 	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
 	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
@@ -506,137 +469,140 @@ l1:
 	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
 	WORD  $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
 	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4e211ec1 // and v1.16b, v22.16b, v1.16b
-	WORD  $0x6e2b1c21 // eor v1.16b, v1.16b, v11.16b
-	WORD  $0x6e014022 // ext v2.16b, v1.16b, v1.16b, #8
-	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
-	WORD  $0x6e012022 // ext v2.16b, v1.16b, v1.16b, #4
-	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
-	WORD  $0x4e042c22 // smov x2, v1.s[0]
-	SUB   R2, R8, R2
-	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
-	WORD  $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	WORD  $0x4e040e81 // dup v1.4s, w20
-	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e420 // fcmgt v0.4s, v1.4s, v2.4s
-	WORD  $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4eb61ec1 // orr v1.16b, v22.16b, v22.16b
-	WORD  $0x6e6c1c01 // bsl v1.16b, v0.16b, v12.16b
-	WORD  $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
-	WORD  $0x4ea06c20 // smin v0.4s, v1.4s, v0.4s
+	WORD  $0x4ebcd482 // fsub v2.4s, v4.4s, v28.4s
+	WORD  $0x4e39d442 // fadd v2.4s, v2.4s, v25.4s
+	WORD  $0x4e040e83 // dup v3.4s, w20
+	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD  $0x6ebfe444 // fcmgt v4.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c44 // bsl v4.16b, v2.16b, v31.16b
+	WORD  $0x6ea4e462 // fcmgt v2.4s, v3.4s, v4.4s
+	WORD  $0x6e631c82 // bsl v2.16b, v4.16b, v3.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4f285442 // shl v2.4s, v2.4s, #8
+	WORD  $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
+	WORD  $0x6e771c20 // bsl v0.16b, v1.16b, v23.16b
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01ca0 // orr v0.16b, v5.16b, v0.16b
+	WORD  $0x6e3b1c00 // eor v0.16b, v0.16b, v27.16b
+	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
 	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	WORD  $0x4e042c03 // smov x3, v0.s[0]
-	SUB   R2, R3, R4
-	SUB   R7, R4, R4
-	ASR   $31, R4, R4
-	AND   R6, R4, R4
-	ADD   R4, R2, R2
-	SUB   R0, R2, R5
-	ASR   $31, R5, R21
-	AND   R21, R5, R5
-	SUB   R5, R2, R2
-	SUB   R1, R2, R2
-	ASR   $31, R2, R5
-	AND   R5, R2, R2
-	ADD   R2, R1, R2
-	ADD   R4, R3, R3
-	SUB   R0, R3, R4
-	ASR   $31, R4, R5
-	AND   R5, R4, R4
-	SUB   R4, R3, R3
-	SUB   R1, R3, R3
-	ASR   $31, R3, R4
-	AND   R4, R3, R3
-	ADD   R3, R1, R3
-	MOVD  R0, R13
-	MOVD  R2, R19
-	MOVD  R3, R16
-	MOVD  R1, R15
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e3b1c00 // eor v0.16b, v0.16b, v27.16b
+	WORD  $0x4e0d0001 // tbl v1.16b, {v0.16b}, v13.16b
+	WORD  $0x4e0c0002 // tbl v2.16b, {v0.16b}, v12.16b
+	WORD  $0x4e0b0003 // tbl v3.16b, {v0.16b}, v11.16b
+	WORD  $0x4e0a0000 // tbl v0.16b, {v0.16b}, v10.16b
+	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
+	WORD  $0x4eae3484 // cmgt v4.4s, v4.4s, v14.4s
+	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
+	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
+	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	WORD  $0x4ea16483 // smax v3.4s, v4.4s, v1.4s
+	WORD  $0x4ea26c63 // smin v3.4s, v3.4s, v2.4s
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	ADD   R25<<2, R10, R0
+	FMOVQ F0, 20(R0)
+	ADD   $4, R25
+	CMP   R11, R25
+	BLT   l2
 
 l3:
-	MOVD  R13, R0
-	MOVD  R19, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R14, R2
-	SUB   R0, R1, R21
-	MOVD  R2, R22
-	MOVD  $0, R23
-	CMP   R21, R23
+
+l1:
+	WORD  $0x4e040d6f // dup v15.4s, w11
+	MOVD  $0, R25
+	CMP   R11, R25
 	BGE   l5
 
 l4:
-	WORD  $0x4eb61ec0 // orr v0.16b, v22.16b, v22.16b
-	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
-	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
-	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
-	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
-	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD  $0x4ea0d6a0 // fsub v0.4s, v21.4s, v0.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e7a0 // fcmgt v0.4s, v29.4s, v1.4s
-	WORD  $0x6e7d1c20 // bsl v0.16b, v1.16b, v29.16b
-	ADD   R25<<2, R22, R0
-	FMOVQ 0(R0), F1
-	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eb28400 // add v0.4s, v0.4s, v18.4s
+	WORD  $0x4ea035e0 // cmgt v0.4s, v15.4s, v0.4s
+	WORD  $0x4e040f21 // dup v1.4s, w25
+	WORD  $0x4eb28421 // add v1.4s, v1.4s, v18.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	WORD  $0x6e21dc39 // fmul v25.4s, v1.4s, v1.4s
+	MOVD  $40(R16), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c18 // and v24.16b, v0.16b, v1.16b
+	MOVD  $44(R16), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e301c22 // and v2.16b, v1.16b, v16.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	MOVD  $40(R16), R0
+	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
+	WORD  $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4ea09e82 // mul v2.4s, v20.4s, v0.4s
-	WORD  $0x4ea09e60 // mul v0.4s, v19.4s, v0.4s
-	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
+	WORD  $0x4ea09c42 // mul v2.4s, v2.4s, v0.4s
+	WORD  $0x4ea09c20 // mul v0.4s, v1.4s, v0.4s
+	WORD  $0x4ebe8441 // add v1.4s, v2.4s, v30.4s
 	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
 	WORD  $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
-	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	WORD  $0x6e200c20 // uqadd v0.16b, v1.16b, v0.16b
-	FMOVQ F0, 0(R0)
-	ADD   R24, R22
-	ADD   $1, R23
-	CMP   R21, R23
-	BLT   l4
+	WORD  $0x4ea01c33 // orr v19.16b, v1.16b, v0.16b
+	MOVD  $16843008, R0
+	MUL   R0, R20, R0
+	MOVD  R0, R13
+	CBZ   R9, l6
+	ADD   R25<<2, R10, R0
+	FMOVQ 20(R0), F0
+	WORD  $0x4e042c00 // smov x0, v0.s[0]
+	MOVD  R0, R13
 
-l5:
-	MOVD  R15, R0
-	MOVD  R19, R1
-	SUB   R1, R0, R0
-	CBZ   R0, l6
-	MOVD  R19, R0
-	MOVD  R16, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
+l6:
+	MOVD  R13, R0
+	AND   R14, R0, R1
+	ASR   $8, R0, R2
+	AND   R14, R2, R19
+	ASR   $16, R0, R2
+	AND   R14, R2, R17
+	ASR   $24, R0, R12
+	WORD  $0x4e040c20 // dup v0.4s, w1
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R14, R2
-	SUB   R0, R1, R21
-	MOVD  R2, R22
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
+	MOVD  $832, R0
+	MUL   R0, R1, R0
+	ADD   R0, R15, R0
+	SUB   R1, R19, R21
+	MOVD  R0, R22
 	MOVD  $0, R23
 	CMP   R21, R23
 	BGE   l8
 
 l7:
-	WORD  $0x4eb61ec0 // orr v0.16b, v22.16b, v22.16b
+	WORD  $0x4eb71ee0 // orr v0.16b, v23.16b, v23.16b
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
 	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
-	ADD   R25<<2, R22, R0
-	FMOVQ 0(R0), F0
-	WORD  $0x4eb79e41 // mul v1.4s, v18.4s, v23.4s
-	WORD  $0x4eb79e22 // mul v2.4s, v17.4s, v23.4s
+	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
+	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	WORD  $0x4ea0d6c0 // fsub v0.4s, v22.4s, v0.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e7a0 // fcmgt v0.4s, v29.4s, v1.4s
+	WORD  $0x6e7d1c20 // bsl v0.16b, v1.16b, v29.16b
+	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ea09ea1 // mul v1.4s, v21.4s, v0.4s
+	WORD  $0x4ea09e80 // mul v0.4s, v20.4s, v0.4s
 	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
-	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
+	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e3b1c42 // and v2.16b, v2.16b, v27.16b
-	WORD  $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
+	WORD  $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F1
 	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 0(R0)
 	ADD   R24, R22
@@ -645,154 +611,152 @@ l7:
 	BLT   l7
 
 l8:
-	MOVD  R16, R0
-	MOVD  R15, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R14, R2
-	SUB   R0, R1, R21
-	MOVD  R2, R22
+	SUB   R19, R12, R0
+	CBZ   R0, l9
+	MOVD  $832, R0
+	MUL   R0, R19, R0
+	ADD   R0, R15, R0
+	SUB   R19, R17, R21
+	MOVD  R0, R22
 	MOVD  $0, R23
 	CMP   R21, R23
-	BGE   l10
+	BGE   l11
 
-l9:
-	WORD  $0x4eb71ee0 // orr v0.16b, v23.16b, v23.16b
-	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
-	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
-	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
-	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
-	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD  $0x4ea0d6a0 // fsub v0.4s, v21.4s, v0.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e7a0 // fcmgt v0.4s, v29.4s, v1.4s
-	WORD  $0x6e7d1c20 // bsl v0.16b, v1.16b, v29.16b
+l10:
 	ADD   R25<<2, R22, R0
-	FMOVQ 0(R0), F1
-	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4ea09e82 // mul v2.4s, v20.4s, v0.4s
-	WORD  $0x4ea09e60 // mul v0.4s, v19.4s, v0.4s
-	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
-	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
-	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	WORD  $0x6e200c20 // uqadd v0.16b, v1.16b, v0.16b
+	FMOVQ 0(R0), F0
+	WORD  $0x6e200e60 // uqadd v0.16b, v19.16b, v0.16b
 	FMOVQ F0, 0(R0)
 	ADD   R24, R22
 	ADD   $1, R23
 	CMP   R21, R23
-	BLT   l9
+	BLT   l10
 
-l10:
+l11:
+	WORD  $0x4e040e20 // dup v0.4s, w17
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
+	MOVD  $832, R0
+	MUL   R0, R17, R0
+	ADD   R0, R15, R0
+	SUB   R17, R12, R21
+	MOVD  R0, R22
+	MOVD  $0, R23
+	CMP   R21, R23
+	BGE   l13
 
-l6:
+l12:
+	WORD  $0x4eb71ee0 // orr v0.16b, v23.16b, v23.16b
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
+	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
+	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
+	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	WORD  $0x4ea0d6c0 // fsub v0.4s, v22.4s, v0.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e7a0 // fcmgt v0.4s, v29.4s, v1.4s
+	WORD  $0x6e7d1c20 // bsl v0.16b, v1.16b, v29.16b
+	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ea09ea1 // mul v1.4s, v21.4s, v0.4s
+	WORD  $0x4ea09e80 // mul v0.4s, v20.4s, v0.4s
+	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
+	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 0(R0)
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
+	BLT   l12
+
+l13:
+
+l9:
 	ADD   $4, R25
-	CMP   R12, R25
-	BLT   l1
+	CMP   R11, R25
+	BLT   l4
 
-l2:
+l5:
 	RET
 
 // func paintRingOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintRingOverNEON(SB), $0-48
+TEXT ·paintRingOverNEON(SB), $32-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R13
-	MOVD  width+8(FP), R12
+	MOVD  dst+0(FP), R12
+	MOVD  width+8(FP), R11
 	MOVD  height+16(FP), R20
-	MOVD  shape+32(FP), R16
+	MOVD  shape+32(FP), R17
+	MOVD  source+40(FP), R10
 	FMOVQ 0(R26), F27
 	FMOVQ 16(R26), F31
 	FMOVQ 32(R26), F23
-	FMOVQ 48(R26), F11
-	FMOVQ 64(R26), F10
-	FMOVQ 80(R26), F14
-	FMOVQ 96(R26), F17
-	FMOVQ 112(R26), F13
-	FMOVQ 128(R26), F12
-	FMOVQ 144(R26), F22
-	FMOVQ 160(R26), F16
+	FMOVQ 48(R26), F13
+	FMOVQ 64(R26), F12
+	FMOVQ 80(R26), F25
+	FMOVQ 96(R26), F26
+	FMOVQ 112(R26), F24
+	FMOVQ 128(R26), F14
+	FMOVQ 144(R26), F11
+	FMOVQ 160(R26), F22
+	FMOVQ 176(R26), F16
+	FMOVQ 192(R26), F10
+	FMOVQ 208(R26), F9
+	FMOVQ 256(R26), F21
 	FMOVS x+24(FP), F0
 	WORD  $0x4e04040f // dup v15.4s, v0.s[0]
 	FMOVS y+28(FP), F0
 	WORD  $0x4e04041c // dup v28.4s, v0.s[0]
 	MOVD  $832, R22
-	MOVD  $0, R11
-	MOVD  $23, R10
-	MOVD  $-1, R9
-	MOVD  $-1, R8
-	MOVD  $1, R7
-	MOVD  $96, R6
-	MOVD  $20(R16), R0
-	WORD  $0x4d40c815 // ld1r {v21.4s}, [x0]
-	WORD  $0x4e35d6a0 // fadd v0.4s, v21.4s, v21.4s
+	MOVD  $23, R0
+	MOVD  $255, R16
+	MOVD  $20(R17), R1
+	WORD  $0x4d40c834 // ld1r {v20.4s}, [x1]
+	WORD  $0x4e34d680 // fadd v0.4s, v20.4s, v20.4s
 	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e77e // fcmgt v30.4s, v27.4s, v1.4s
 	WORD  $0x6e7b1c3e // bsl v30.16b, v1.16b, v27.16b
-	MOVD  $28(R16), R0
-	WORD  $0x4d40c814 // ld1r {v20.4s}, [x0]
-	WORD  $0x4e34d680 // fadd v0.4s, v20.4s, v20.4s
+	MOVD  $28(R17), R1
+	WORD  $0x4d40c833 // ld1r {v19.4s}, [x1]
+	WORD  $0x4e33d660 // fadd v0.4s, v19.4s, v19.4s
 	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e77d // fcmgt v29.4s, v27.4s, v1.4s
 	WORD  $0x6e7b1c3d // bsl v29.16b, v1.16b, v27.16b
-	MOVD  $44(R16), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e371c13 // and v19.16b, v0.16b, v23.16b
-	WORD  $0x6f180412 // ushr v18.8h, v0.8h, #8
-	WORD  $0x4e040d89 // dup v9.4s, w12
+	MOVD  $44(R17), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x4e371c12 // and v18.16b, v0.16b, v23.16b
+	WORD  $0x6f180411 // ushr v17.8h, v0.8h, #8
+	SUB   R20, R0, R0
+	ASR   $31, R0, R9
+	CBZ   R9, l1
+	WORD  $0x4e040d60 // dup v0.4s, w11
+	FMOVQ F0, 16(RSP)
 	MOVD  $0, R25
-	CMP   R12, R25
-	BGE   l2
+	CMP   R11, R25
+	BGE   l3
 
-l1:
+l2:
 	WORD  $0x4e040f20 // dup v0.4s, w25
 	WORD  $0x4eb08400 // add v0.4s, v0.4s, v16.4s
-	WORD  $0x4ea03538 // cmgt v24.4s, v9.4s, v0.4s
-	WORD  $0x4e040f20 // dup v0.4s, w25
-	WORD  $0x4eb08400 // add v0.4s, v0.4s, v16.4s
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
-	WORD  $0x6e20dc1a // fmul v26.4s, v0.4s, v0.4s
-	MOVD  $40(R16), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e201f19 // and v25.16b, v24.16b, v0.16b
-	MOVD  R11, R15
-	MOVD  R20, R19
-	MOVD  R20, R14
-	MOVD  R20, R17
-	SUB   R20, R10, R0
-	ASR   $31, R0, R0
-	CBZ   R0, l3
-	MOVD  $20(R16), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e2bd400 // fadd v0.4s, v0.4s, v11.4s
-	MOVD  $28(R16), R0
+	FMOVQ 16(RSP), F1
+	WORD  $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
+	MOVD  $20(R17), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4eaad421 // fsub v1.4s, v1.4s, v10.4s
-	WORD  $0x4e040f22 // dup v2.4s, w25
-	WORD  $0x4eb08442 // add v2.4s, v2.4s, v16.4s
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD  $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
-	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
-	WORD  $0x6e23dc60 // fmul v0.4s, v3.4s, v3.4s
-	WORD  $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
-	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea1f840 // fsqrt v0.4s, v2.4s
-	WORD  $0x6e2e1c02 // eor v2.16b, v0.16b, v14.16b
+	WORD  $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
+	MOVD  $28(R17), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x4eacd442 // fsub v2.4s, v2.4s, v12.4s
 	WORD  $0x4e040f23 // dup v3.4s, w25
 	WORD  $0x4eb08463 // add v3.4s, v3.4s, v16.4s
 	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
@@ -805,177 +769,145 @@ l1:
 	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
 	WORD  $0x6ea1f861 // fsqrt v1.4s, v3.4s
-	WORD  $0x6e2e1c23 // eor v3.16b, v1.16b, v14.16b
-	WORD  $0x6ea2e404 // fcmgt v4.4s, v0.4s, v2.4s
-	WORD  $0x4e241f04 // and v4.16b, v24.16b, v4.16b
-	WORD  $0x4ebcd442 // fsub v2.4s, v2.4s, v28.4s
-	WORD  $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
-	WORD  $0x4e040e85 // dup v5.4s, w20
-	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD  $0x6ebfe446 // fcmgt v6.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c46 // bsl v6.16b, v2.16b, v31.16b
-	WORD  $0x6ea6e4a2 // fcmgt v2.4s, v5.4s, v6.4s
-	WORD  $0x6e651cc2 // bsl v2.16b, v6.16b, v5.16b
+	WORD  $0x6e391c23 // eor v3.16b, v1.16b, v25.16b
+	WORD  $0x4e040f24 // dup v4.4s, w25
+	WORD  $0x4eb08484 // add v4.4s, v4.4s, v16.4s
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
+	WORD  $0x6ebfe445 // fcmgt v5.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c45 // bsl v5.16b, v2.16b, v31.16b
+	WORD  $0x6e25dca2 // fmul v2.4s, v5.4s, v5.4s
+	WORD  $0x6e24dc84 // fmul v4.4s, v4.4s, v4.4s
+	WORD  $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
+	WORD  $0x6ebfe444 // fcmgt v4.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c44 // bsl v4.16b, v2.16b, v31.16b
+	WORD  $0x6ea1f882 // fsqrt v2.4s, v4.4s
+	WORD  $0x6e391c44 // eor v4.16b, v2.16b, v25.16b
+	WORD  $0x6ea3e425 // fcmgt v5.4s, v1.4s, v3.4s
+	WORD  $0x4e251c05 // and v5.16b, v0.16b, v5.16b
+	WORD  $0x4ebcd463 // fsub v3.4s, v3.4s, v28.4s
+	WORD  $0x4e3ad463 // fadd v3.4s, v3.4s, v26.4s
+	WORD  $0x4e040e86 // dup v6.4s, w20
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe467 // fcmgt v7.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c67 // bsl v7.16b, v3.16b, v31.16b
+	WORD  $0x6ea7e4c3 // fcmgt v3.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce3 // bsl v3.16b, v7.16b, v6.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x4ebcd421 // fsub v1.4s, v1.4s, v28.4s
+	WORD  $0x4e3ad421 // fadd v1.4s, v1.4s, v26.4s
+	WORD  $0x4e040e86 // dup v6.4s, w20
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe427 // fcmgt v7.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c27 // bsl v7.16b, v1.16b, v31.16b
+	WORD  $0x6ea7e4c1 // fcmgt v1.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce1 // bsl v1.16b, v7.16b, v6.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4f285421 // shl v1.4s, v1.4s, #8
+	WORD  $0x4ea11c61 // orr v1.16b, v3.16b, v1.16b
+	WORD  $0x6e781c25 // bsl v5.16b, v1.16b, v24.16b
+	WORD  $0x4ebcd441 // fsub v1.4s, v2.4s, v28.4s
+	WORD  $0x4e3ad421 // fadd v1.4s, v1.4s, v26.4s
+	WORD  $0x4e040e82 // dup v2.4s, w20
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
+	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
+	WORD  $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4ebcd482 // fsub v2.4s, v4.4s, v28.4s
+	WORD  $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
+	WORD  $0x4e040e83 // dup v3.4s, w20
+	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD  $0x6ebfe444 // fcmgt v4.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c44 // bsl v4.16b, v2.16b, v31.16b
+	WORD  $0x6ea4e462 // fcmgt v2.4s, v3.4s, v4.4s
+	WORD  $0x6e631c82 // bsl v2.16b, v4.16b, v3.16b
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
-	WORD  $0x6e6d1c45 // bsl v5.16b, v2.16b, v13.16b
-	WORD  $0x6e0540a2 // ext v2.16b, v5.16b, v5.16b, #8
-	WORD  $0x4ea26ca2 // smin v2.4s, v5.4s, v2.4s
-	WORD  $0x6e022045 // ext v5.16b, v2.16b, v2.16b, #4
-	WORD  $0x4ea56c42 // smin v2.4s, v2.4s, v5.4s
-	WORD  $0x4e042c40 // smov x0, v2.s[0]
-	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
-	WORD  $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
-	WORD  $0x4e040e82 // dup v2.4s, w20
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD  $0x6ebfe405 // fcmgt v5.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c05 // bsl v5.16b, v0.16b, v31.16b
-	WORD  $0x6ea5e440 // fcmgt v0.4s, v2.4s, v5.4s
-	WORD  $0x6e621ca0 // bsl v0.16b, v5.16b, v2.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4e201c80 // and v0.16b, v4.16b, v0.16b
-	WORD  $0x6e2c1c00 // eor v0.16b, v0.16b, v12.16b
-	WORD  $0x6e004002 // ext v2.16b, v0.16b, v0.16b, #8
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x6e002002 // ext v2.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x4e042c01 // smov x1, v0.s[0]
-	SUB   R1, R9, R1
-	WORD  $0x4ebcd460 // fsub v0.4s, v3.4s, v28.4s
-	WORD  $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
-	WORD  $0x4e040e82 // dup v2.4s, w20
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
-	WORD  $0x6ea3e440 // fcmgt v0.4s, v2.4s, v3.4s
-	WORD  $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4e201f00 // and v0.16b, v24.16b, v0.16b
-	WORD  $0x6e2c1c00 // eor v0.16b, v0.16b, v12.16b
-	WORD  $0x6e004002 // ext v2.16b, v0.16b, v0.16b, #8
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x6e002002 // ext v2.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x4e042c02 // smov x2, v0.s[0]
-	SUB   R2, R8, R2
-	WORD  $0x4ebcd420 // fsub v0.4s, v1.4s, v28.4s
-	WORD  $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
-	WORD  $0x4e040e81 // dup v1.4s, w20
-	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e420 // fcmgt v0.4s, v1.4s, v2.4s
-	WORD  $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4eb81f01 // orr v1.16b, v24.16b, v24.16b
-	WORD  $0x6e6d1c01 // bsl v1.16b, v0.16b, v13.16b
-	WORD  $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
-	WORD  $0x4ea06c20 // smin v0.4s, v1.4s, v0.4s
+	WORD  $0x4f285442 // shl v2.4s, v2.4s, #8
+	WORD  $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
+	WORD  $0x6e781c20 // bsl v0.16b, v1.16b, v24.16b
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01ca0 // orr v0.16b, v5.16b, v0.16b
+	WORD  $0x6e2e1c00 // eor v0.16b, v0.16b, v14.16b
+	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
 	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	WORD  $0x4e042c03 // smov x3, v0.s[0]
-	SUB   R2, R3, R4
-	SUB   R7, R4, R4
-	ASR   $31, R4, R4
-	AND   R6, R4, R4
-	ADD   R4, R2, R2
-	SUB   R0, R2, R5
-	ASR   $31, R5, R21
-	AND   R21, R5, R5
-	SUB   R5, R2, R2
-	SUB   R1, R2, R2
-	ASR   $31, R2, R5
-	AND   R5, R2, R2
-	ADD   R2, R1, R2
-	ADD   R4, R3, R3
-	SUB   R0, R3, R4
-	ASR   $31, R4, R5
-	AND   R5, R4, R4
-	SUB   R4, R3, R3
-	SUB   R1, R3, R3
-	ASR   $31, R3, R4
-	AND   R4, R3, R3
-	ADD   R3, R1, R3
-	MOVD  R0, R15
-	MOVD  R2, R19
-	MOVD  R3, R14
-	MOVD  R1, R17
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e2e1c00 // eor v0.16b, v0.16b, v14.16b
+	WORD  $0x4e0a0001 // tbl v1.16b, {v0.16b}, v10.16b
+	WORD  $0x4e090002 // tbl v2.16b, {v0.16b}, v9.16b
+	FMOVQ 224(R26), F3
+	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
+	FMOVQ 240(R26), F4
+	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
+	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
+	WORD  $0x4eab3484 // cmgt v4.4s, v4.4s, v11.4s
+	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
+	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
+	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	WORD  $0x4ea16483 // smax v3.4s, v4.4s, v1.4s
+	WORD  $0x4ea26c63 // smin v3.4s, v3.4s, v2.4s
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	ADD   R25<<2, R10, R0
+	FMOVQ F0, 20(R0)
+	ADD   $4, R25
+	CMP   R11, R25
+	BLT   l2
 
 l3:
-	MOVD  R15, R0
-	MOVD  R19, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
-	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R13, R2
-	SUB   R0, R1, R21
-	MOVD  R2, R23
-	MOVD  $0, R24
-	CMP   R21, R24
+
+l1:
+	WORD  $0x4e040d6e // dup v14.4s, w11
+	MOVD  $0, R25
+	CMP   R11, R25
 	BGE   l5
 
 l4:
-	WORD  $0x4eb81f00 // orr v0.16b, v24.16b, v24.16b
-	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
-	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
-	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
-	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
-	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
-	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD  $0x4ea0d6a1 // fsub v1.4s, v21.4s, v0.4s
-	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6ea2e7c1 // fcmgt v1.4s, v30.4s, v2.4s
-	WORD  $0x6e7e1c41 // bsl v1.16b, v2.16b, v30.16b
-	WORD  $0x4ea0d680 // fsub v0.4s, v20.4s, v0.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e7a0 // fcmgt v0.4s, v29.4s, v2.4s
-	WORD  $0x6e7d1c40 // bsl v0.16b, v2.16b, v29.16b
-	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	ADD   R25<<2, R23, R0
-	FMOVQ 0(R0), F0
-	WORD  $0x6e39dc21 // fmul v1.4s, v1.4s, v25.4s
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4e412821 // trn1 v1.8h, v1.8h, v1.8h
-	WORD  $0x4e769c21 // mul v1.8h, v1.8h, v22.8h
-	WORD  $0x4e371c02 // and v2.16b, v0.16b, v23.16b
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	WORD  $0x6e738443 // sub v3.8h, v2.8h, v19.8h
-	WORD  $0x6e61b463 // sqrdmulh v3.8h, v3.8h, v1.8h
-	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	WORD  $0x6e728403 // sub v3.8h, v0.8h, v18.8h
-	WORD  $0x6e61b461 // sqrdmulh v1.8h, v3.8h, v1.8h
-	WORD  $0x4e608420 // add v0.8h, v1.8h, v0.8h
-	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
-	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	FMOVQ F0, 0(R0)
-	ADD   R22, R23
-	ADD   $1, R24
-	CMP   R21, R24
-	BLT   l4
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eb08400 // add v0.4s, v0.4s, v16.4s
+	WORD  $0x4ea035c0 // cmgt v0.4s, v14.4s, v0.4s
+	WORD  $0x4e040f21 // dup v1.4s, w25
+	WORD  $0x4eb08421 // add v1.4s, v1.4s, v16.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
+	WORD  $0x6e21dc3a // fmul v26.4s, v1.4s, v1.4s
+	MOVD  $40(R17), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c19 // and v25.16b, v0.16b, v1.16b
+	MOVD  $16843008, R0
+	MUL   R0, R20, R0
+	MOVD  R0, R15
+	CBZ   R9, l6
+	ADD   R25<<2, R10, R0
+	FMOVQ 20(R0), F0
+	WORD  $0x4e042c00 // smov x0, v0.s[0]
+	MOVD  R0, R15
 
-l5:
-	MOVD  R17, R0
-	MOVD  R19, R1
-	SUB   R1, R0, R0
-	CBZ   R0, l6
-	MOVD  R14, R0
-	MOVD  R17, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
+l6:
+	MOVD  R15, R0
+	AND   R16, R0, R1
+	ASR   $8, R0, R2
+	AND   R16, R2, R14
+	ASR   $16, R0, R2
+	AND   R16, R2, R19
+	ASR   $24, R0, R13
+	WORD  $0x4e040c20 // dup v0.4s, w1
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
 	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R13, R2
-	SUB   R0, R1, R21
-	MOVD  R2, R23
+	MOVD  $832, R0
+	MUL   R0, R1, R0
+	ADD   R0, R12, R0
+	SUB   R1, R14, R21
+	MOVD  R0, R23
 	MOVD  $0, R24
 	CMP   R21, R24
 	BGE   l8
@@ -988,12 +920,12 @@ l7:
 	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
 	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
 	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD  $0x4ea0d6a1 // fsub v1.4s, v21.4s, v0.4s
+	WORD  $0x4ea0d681 // fsub v1.4s, v20.4s, v0.4s
 	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
 	WORD  $0x6ea2e7c1 // fcmgt v1.4s, v30.4s, v2.4s
 	WORD  $0x6e7e1c41 // bsl v1.16b, v2.16b, v30.16b
-	WORD  $0x4ea0d680 // fsub v0.4s, v20.4s, v0.4s
+	WORD  $0x4ea0d660 // fsub v0.4s, v19.4s, v0.4s
 	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
 	WORD  $0x6ea2e7a0 // fcmgt v0.4s, v29.4s, v2.4s
@@ -1001,20 +933,20 @@ l7:
 	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6e39dc20 // fmul v0.4s, v1.4s, v25.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e150000 // tbl v0.16b, {v0.16b}, v21.16b
+	WORD  $0x4e769c00 // mul v0.8h, v0.8h, v22.8h
 	ADD   R25<<2, R23, R0
-	FMOVQ 0(R0), F0
-	WORD  $0x6e39dc21 // fmul v1.4s, v1.4s, v25.4s
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4e412821 // trn1 v1.8h, v1.8h, v1.8h
-	WORD  $0x4e769c21 // mul v1.8h, v1.8h, v22.8h
-	WORD  $0x4e371c02 // and v2.16b, v0.16b, v23.16b
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	WORD  $0x6e738443 // sub v3.8h, v2.8h, v19.8h
-	WORD  $0x6e61b463 // sqrdmulh v3.8h, v3.8h, v1.8h
+	FMOVQ 0(R0), F1
+	WORD  $0x4e371c22 // and v2.16b, v1.16b, v23.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6e728443 // sub v3.8h, v2.8h, v18.8h
+	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
 	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	WORD  $0x6e728403 // sub v3.8h, v0.8h, v18.8h
-	WORD  $0x6e61b461 // sqrdmulh v1.8h, v3.8h, v1.8h
-	WORD  $0x4e608420 // add v0.8h, v1.8h, v0.8h
+	WORD  $0x6e718423 // sub v3.8h, v1.8h, v17.8h
+	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
+	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
 	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	FMOVQ F0, 0(R0)
@@ -1024,112 +956,149 @@ l7:
 	BLT   l7
 
 l8:
+	SUB   R14, R13, R0
+	CBZ   R0, l9
+	WORD  $0x4e040e60 // dup v0.4s, w19
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
+	MOVD  $832, R0
+	MUL   R0, R19, R0
+	ADD   R0, R12, R0
+	SUB   R19, R13, R21
+	MOVD  R0, R23
+	MOVD  $0, R24
+	CMP   R21, R24
+	BGE   l11
 
-l6:
+l10:
+	WORD  $0x4eb81f00 // orr v0.16b, v24.16b, v24.16b
+	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
+	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
+	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	WORD  $0x4ea0d681 // fsub v1.4s, v20.4s, v0.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6ea2e7c1 // fcmgt v1.4s, v30.4s, v2.4s
+	WORD  $0x6e7e1c41 // bsl v1.16b, v2.16b, v30.16b
+	WORD  $0x4ea0d660 // fsub v0.4s, v19.4s, v0.4s
+	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
+	WORD  $0x6ea2e7a0 // fcmgt v0.4s, v29.4s, v2.4s
+	WORD  $0x6e7d1c40 // bsl v0.16b, v2.16b, v29.16b
+	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6e39dc20 // fmul v0.4s, v1.4s, v25.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e150000 // tbl v0.16b, {v0.16b}, v21.16b
+	WORD  $0x4e769c00 // mul v0.8h, v0.8h, v22.8h
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x4e371c22 // and v2.16b, v1.16b, v23.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6e728443 // sub v3.8h, v2.8h, v18.8h
+	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
+	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
+	WORD  $0x6e718423 // sub v3.8h, v1.8h, v17.8h
+	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
+	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R22, R23
+	ADD   $1, R24
+	CMP   R21, R24
+	BLT   l10
+
+l11:
+
+l9:
 	ADD   $4, R25
-	CMP   R12, R25
-	BLT   l1
+	CMP   R11, R25
+	BLT   l4
 
-l2:
+l5:
 	RET
 
 // func paintRingAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintRingAddNEON(SB), $0-48
+TEXT ·paintRingAddNEON(SB), $32-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R13
-	MOVD  width+8(FP), R12
+	MOVD  dst+0(FP), R12
+	MOVD  width+8(FP), R11
 	MOVD  height+16(FP), R20
-	MOVD  shape+32(FP), R16
+	MOVD  shape+32(FP), R17
+	MOVD  source+40(FP), R10
 	FMOVQ 0(R26), F26
 	FMOVQ 16(R26), F31
-	FMOVQ 48(R26), F11
-	FMOVQ 64(R26), F10
-	FMOVQ 80(R26), F14
-	FMOVQ 96(R26), F17
-	FMOVQ 112(R26), F13
-	FMOVQ 128(R26), F12
-	FMOVQ 176(R26), F30
-	FMOVQ 192(R26), F22
-	FMOVQ 160(R26), F16
+	FMOVQ 48(R26), F15
+	FMOVQ 64(R26), F14
+	FMOVQ 80(R26), F23
+	FMOVQ 96(R26), F24
+	FMOVQ 112(R26), F22
+	FMOVQ 128(R26), F25
+	FMOVQ 144(R26), F13
+	FMOVQ 272(R26), F30
+	FMOVQ 176(R26), F17
+	FMOVQ 192(R26), F12
+	FMOVQ 208(R26), F11
+	FMOVQ 224(R26), F10
+	FMOVQ 240(R26), F9
 	FMOVS x+24(FP), F0
-	WORD  $0x4e04040f // dup v15.4s, v0.s[0]
+	WORD  $0x4e040410 // dup v16.4s, v0.s[0]
 	FMOVS y+28(FP), F0
 	WORD  $0x4e04041b // dup v27.4s, v0.s[0]
 	MOVD  $832, R22
-	MOVD  $0, R11
-	MOVD  $23, R10
-	MOVD  $-1, R9
-	MOVD  $-1, R8
-	MOVD  $1, R7
-	MOVD  $96, R6
-	MOVD  $20(R16), R0
-	WORD  $0x4d40c815 // ld1r {v21.4s}, [x0]
+	MOVD  $23, R0
+	MOVD  $255, R16
+	MOVD  $20(R17), R1
+	WORD  $0x4d40c835 // ld1r {v21.4s}, [x1]
 	WORD  $0x4e35d6a0 // fadd v0.4s, v21.4s, v21.4s
 	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e75d // fcmgt v29.4s, v26.4s, v1.4s
 	WORD  $0x6e7a1c3d // bsl v29.16b, v1.16b, v26.16b
-	MOVD  $28(R16), R0
-	WORD  $0x4d40c814 // ld1r {v20.4s}, [x0]
+	MOVD  $28(R17), R1
+	WORD  $0x4d40c834 // ld1r {v20.4s}, [x1]
 	WORD  $0x4e34d680 // fadd v0.4s, v20.4s, v20.4s
 	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e75c // fcmgt v28.4s, v26.4s, v1.4s
 	WORD  $0x6e7a1c3c // bsl v28.16b, v1.16b, v26.16b
-	MOVD  $44(R16), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	MOVD  $44(R17), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
 	FMOVQ 32(R26), F1
 	WORD  $0x4e211c13 // and v19.16b, v0.16b, v1.16b
 	WORD  $0x6f180412 // ushr v18.8h, v0.8h, #8
-	WORD  $0x4e040d89 // dup v9.4s, w12
+	SUB   R20, R0, R0
+	ASR   $31, R0, R9
+	CBZ   R9, l1
+	WORD  $0x4e040d60 // dup v0.4s, w11
+	FMOVQ F0, 16(RSP)
 	MOVD  $0, R25
-	CMP   R12, R25
-	BGE   l2
+	CMP   R11, R25
+	BGE   l3
 
-l1:
+l2:
 	WORD  $0x4e040f20 // dup v0.4s, w25
-	WORD  $0x4eb08400 // add v0.4s, v0.4s, v16.4s
-	WORD  $0x4ea03537 // cmgt v23.4s, v9.4s, v0.4s
-	WORD  $0x4e040f20 // dup v0.4s, w25
-	WORD  $0x4eb08400 // add v0.4s, v0.4s, v16.4s
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
-	WORD  $0x6e20dc19 // fmul v25.4s, v0.4s, v0.4s
-	MOVD  $40(R16), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e201ef8 // and v24.16b, v23.16b, v0.16b
-	MOVD  R11, R15
-	MOVD  R20, R19
-	MOVD  R20, R14
-	MOVD  R20, R17
-	SUB   R20, R10, R0
-	ASR   $31, R0, R0
-	CBZ   R0, l3
-	MOVD  $20(R16), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e2bd400 // fadd v0.4s, v0.4s, v11.4s
-	MOVD  $28(R16), R0
+	WORD  $0x4eb18400 // add v0.4s, v0.4s, v17.4s
+	FMOVQ 16(RSP), F1
+	WORD  $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
+	MOVD  $20(R17), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4eaad421 // fsub v1.4s, v1.4s, v10.4s
-	WORD  $0x4e040f22 // dup v2.4s, w25
-	WORD  $0x4eb08442 // add v2.4s, v2.4s, v16.4s
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD  $0x4e2fd442 // fadd v2.4s, v2.4s, v15.4s
-	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
-	WORD  $0x6e23dc60 // fmul v0.4s, v3.4s, v3.4s
-	WORD  $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
-	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea1f840 // fsqrt v0.4s, v2.4s
-	WORD  $0x6e2e1c02 // eor v2.16b, v0.16b, v14.16b
+	WORD  $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
+	MOVD  $28(R17), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x4eaed442 // fsub v2.4s, v2.4s, v14.4s
 	WORD  $0x4e040f23 // dup v3.4s, w25
-	WORD  $0x4eb08463 // add v3.4s, v3.4s, v16.4s
+	WORD  $0x4eb18463 // add v3.4s, v3.4s, v17.4s
 	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD  $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
+	WORD  $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
 	WORD  $0x6ebfe424 // fcmgt v4.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c24 // bsl v4.16b, v1.16b, v31.16b
 	WORD  $0x6e24dc81 // fmul v1.4s, v4.4s, v4.4s
@@ -1138,568 +1107,554 @@ l1:
 	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
 	WORD  $0x6ea1f861 // fsqrt v1.4s, v3.4s
-	WORD  $0x6e2e1c23 // eor v3.16b, v1.16b, v14.16b
-	WORD  $0x6ea2e404 // fcmgt v4.4s, v0.4s, v2.4s
-	WORD  $0x4e241ee4 // and v4.16b, v23.16b, v4.16b
-	WORD  $0x4ebbd442 // fsub v2.4s, v2.4s, v27.4s
-	WORD  $0x4e31d442 // fadd v2.4s, v2.4s, v17.4s
-	WORD  $0x4e040e85 // dup v5.4s, w20
+	WORD  $0x6e371c23 // eor v3.16b, v1.16b, v23.16b
+	WORD  $0x4e040f24 // dup v4.4s, w25
+	WORD  $0x4eb18484 // add v4.4s, v4.4s, v17.4s
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD  $0x6ebfe445 // fcmgt v5.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c45 // bsl v5.16b, v2.16b, v31.16b
+	WORD  $0x6e25dca2 // fmul v2.4s, v5.4s, v5.4s
+	WORD  $0x6e24dc84 // fmul v4.4s, v4.4s, v4.4s
+	WORD  $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
+	WORD  $0x6ebfe444 // fcmgt v4.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c44 // bsl v4.16b, v2.16b, v31.16b
+	WORD  $0x6ea1f882 // fsqrt v2.4s, v4.4s
+	WORD  $0x6e371c44 // eor v4.16b, v2.16b, v23.16b
+	WORD  $0x6ea3e425 // fcmgt v5.4s, v1.4s, v3.4s
+	WORD  $0x4e251c05 // and v5.16b, v0.16b, v5.16b
+	WORD  $0x4ebbd463 // fsub v3.4s, v3.4s, v27.4s
+	WORD  $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD  $0x4e040e86 // dup v6.4s, w20
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe467 // fcmgt v7.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c67 // bsl v7.16b, v3.16b, v31.16b
+	WORD  $0x6ea7e4c3 // fcmgt v3.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce3 // bsl v3.16b, v7.16b, v6.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x4ebbd421 // fsub v1.4s, v1.4s, v27.4s
+	WORD  $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD  $0x4e040e86 // dup v6.4s, w20
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe427 // fcmgt v7.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c27 // bsl v7.16b, v1.16b, v31.16b
+	WORD  $0x6ea7e4c1 // fcmgt v1.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce1 // bsl v1.16b, v7.16b, v6.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4f285421 // shl v1.4s, v1.4s, #8
+	WORD  $0x4ea11c61 // orr v1.16b, v3.16b, v1.16b
+	WORD  $0x6e761c25 // bsl v5.16b, v1.16b, v22.16b
+	WORD  $0x4ebbd441 // fsub v1.4s, v2.4s, v27.4s
+	WORD  $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD  $0x4e040e82 // dup v2.4s, w20
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
+	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
+	WORD  $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4ebbd482 // fsub v2.4s, v4.4s, v27.4s
+	WORD  $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD  $0x4e040e83 // dup v3.4s, w20
+	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD  $0x6ebfe444 // fcmgt v4.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c44 // bsl v4.16b, v2.16b, v31.16b
+	WORD  $0x6ea4e462 // fcmgt v2.4s, v3.4s, v4.4s
+	WORD  $0x6e631c82 // bsl v2.16b, v4.16b, v3.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4f285442 // shl v2.4s, v2.4s, #8
+	WORD  $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
+	WORD  $0x6e761c20 // bsl v0.16b, v1.16b, v22.16b
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01ca0 // orr v0.16b, v5.16b, v0.16b
+	WORD  $0x6e391c00 // eor v0.16b, v0.16b, v25.16b
+	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e391c00 // eor v0.16b, v0.16b, v25.16b
+	WORD  $0x4e0c0001 // tbl v1.16b, {v0.16b}, v12.16b
+	WORD  $0x4e0b0002 // tbl v2.16b, {v0.16b}, v11.16b
+	WORD  $0x4e0a0003 // tbl v3.16b, {v0.16b}, v10.16b
+	WORD  $0x4e090000 // tbl v0.16b, {v0.16b}, v9.16b
+	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
+	WORD  $0x4ead3484 // cmgt v4.4s, v4.4s, v13.4s
+	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
+	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
+	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	WORD  $0x4ea16483 // smax v3.4s, v4.4s, v1.4s
+	WORD  $0x4ea26c63 // smin v3.4s, v3.4s, v2.4s
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	ADD   R25<<2, R10, R0
+	FMOVQ F0, 20(R0)
+	ADD   $4, R25
+	CMP   R11, R25
+	BLT   l2
+
+l3:
+
+l1:
+	WORD  $0x4e040d6f // dup v15.4s, w11
+	MOVD  $0, R25
+	CMP   R11, R25
+	BGE   l5
+
+l4:
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eb18400 // add v0.4s, v0.4s, v17.4s
+	WORD  $0x4ea035e0 // cmgt v0.4s, v15.4s, v0.4s
+	WORD  $0x4e040f21 // dup v1.4s, w25
+	WORD  $0x4eb18421 // add v1.4s, v1.4s, v17.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD  $0x6e21dc38 // fmul v24.4s, v1.4s, v1.4s
+	MOVD  $40(R17), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c17 // and v23.16b, v0.16b, v1.16b
+	MOVD  $16843008, R0
+	MUL   R0, R20, R0
+	MOVD  R0, R15
+	CBZ   R9, l6
+	ADD   R25<<2, R10, R0
+	FMOVQ 20(R0), F0
+	WORD  $0x4e042c00 // smov x0, v0.s[0]
+	MOVD  R0, R15
+
+l6:
+	MOVD  R15, R0
+	AND   R16, R0, R1
+	ASR   $8, R0, R2
+	AND   R16, R2, R14
+	ASR   $16, R0, R2
+	AND   R16, R2, R19
+	ASR   $24, R0, R13
+	WORD  $0x4e040c20 // dup v0.4s, w1
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
+	MOVD  $832, R0
+	MUL   R0, R1, R0
+	ADD   R0, R12, R0
+	SUB   R1, R14, R21
+	MOVD  R0, R23
+	MOVD  $0, R24
+	CMP   R21, R24
+	BGE   l8
+
+l7:
+	WORD  $0x4eb61ec0 // orr v0.16b, v22.16b, v22.16b
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
+	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	WORD  $0x4ea0d6a1 // fsub v1.4s, v21.4s, v0.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6ea2e7a1 // fcmgt v1.4s, v29.4s, v2.4s
+	WORD  $0x6e7d1c41 // bsl v1.16b, v2.16b, v29.16b
+	WORD  $0x4ea0d680 // fsub v0.4s, v20.4s, v0.4s
+	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
+	WORD  $0x6ea2e780 // fcmgt v0.4s, v28.4s, v2.4s
+	WORD  $0x6e7c1c40 // bsl v0.16b, v2.16b, v28.16b
+	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6e37dc20 // fmul v0.4s, v1.4s, v23.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ea09e61 // mul v1.4s, v19.4s, v0.4s
+	WORD  $0x4ea09e40 // mul v0.4s, v18.4s, v0.4s
+	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
+	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e391c00 // and v0.16b, v0.16b, v25.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 0(R0)
+	ADD   R22, R23
+	ADD   $1, R24
+	CMP   R21, R24
+	BLT   l7
+
+l8:
+	SUB   R14, R13, R0
+	CBZ   R0, l9
+	WORD  $0x4e040e60 // dup v0.4s, w19
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
+	MOVD  $832, R0
+	MUL   R0, R19, R0
+	ADD   R0, R12, R0
+	SUB   R19, R13, R21
+	MOVD  R0, R23
+	MOVD  $0, R24
+	CMP   R21, R24
+	BGE   l11
+
+l10:
+	WORD  $0x4eb61ec0 // orr v0.16b, v22.16b, v22.16b
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
+	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	WORD  $0x4ea0d6a1 // fsub v1.4s, v21.4s, v0.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6ea2e7a1 // fcmgt v1.4s, v29.4s, v2.4s
+	WORD  $0x6e7d1c41 // bsl v1.16b, v2.16b, v29.16b
+	WORD  $0x4ea0d680 // fsub v0.4s, v20.4s, v0.4s
+	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
+	WORD  $0x6ea2e780 // fcmgt v0.4s, v28.4s, v2.4s
+	WORD  $0x6e7c1c40 // bsl v0.16b, v2.16b, v28.16b
+	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6e37dc20 // fmul v0.4s, v1.4s, v23.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ea09e61 // mul v1.4s, v19.4s, v0.4s
+	WORD  $0x4ea09e40 // mul v0.4s, v18.4s, v0.4s
+	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
+	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e391c00 // and v0.16b, v0.16b, v25.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 0(R0)
+	ADD   R22, R23
+	ADD   $1, R24
+	CMP   R21, R24
+	BLT   l10
+
+l11:
+
+l9:
+	ADD   $4, R25
+	CMP   R11, R25
+	BLT   l4
+
+l5:
+	RET
+
+// func paintCapsuleOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintCapsuleOverNEON(SB), $48-48
+	MOVD  $constants<>(SB), R26
+	MOVD  dst+0(FP), R15
+	MOVD  width+8(FP), R11
+	MOVD  height+16(FP), R19
+	MOVD  shape+32(FP), R21
+	MOVD  source+40(FP), R10
+	FMOVQ 0(R26), F28
+	FMOVQ 16(R26), F31
+	FMOVQ 32(R26), F29
+	FMOVQ 288(R26), F26
+	FMOVQ 304(R26), F25
+	FMOVQ 80(R26), F21
+	FMOVQ 96(R26), F24
+	FMOVQ 112(R26), F20
+	FMOVQ 128(R26), F19
+	FMOVQ 160(R26), F23
+	FMOVQ 176(R26), F10
+	FMOVQ 256(R26), F22
+	FMOVS x+24(FP), F0
+	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVQ F0, 16(RSP)
+	FMOVS y+28(FP), F0
+	WORD  $0x4e04041b // dup v27.4s, v0.s[0]
+	MOVD  $832, R24
+	MOVD  $23, R0
+	MOVD  $255, R14
+	MOVD  $20(R21), R1
+	WORD  $0x4d40c82f // ld1r {v15.4s}, [x1]
+	WORD  $0x4e2fd5e0 // fadd v0.4s, v15.4s, v15.4s
+	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e79e // fcmgt v30.4s, v28.4s, v1.4s
+	WORD  $0x6e7c1c3e // bsl v30.16b, v1.16b, v28.16b
+	MOVD  $44(R21), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x4e3d1c0e // and v14.16b, v0.16b, v29.16b
+	WORD  $0x6f18040d // ushr v13.8h, v0.8h, #8
+	SUB   R19, R0, R0
+	ASR   $31, R0, R9
+	CBZ   R9, l1
+	WORD  $0x4e040d60 // dup v0.4s, w11
+	FMOVQ F0, 32(RSP)
+	MOVD  $0, R25
+	CMP   R11, R25
+	BGE   l3
+
+l2:
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eaa8400 // add v0.4s, v0.4s, v10.4s
+	FMOVQ 32(RSP), F1
+	WORD  $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
+	MOVD  $20(R21), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	FMOVQ 48(R26), F2
+	WORD  $0x4e22d422 // fadd v2.4s, v1.4s, v2.4s
+	FMOVQ 64(R26), F3
+	WORD  $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
+	WORD  $0x4e040f23 // dup v3.4s, w25
+	WORD  $0x4eaa8463 // add v3.4s, v3.4s, v10.4s
+	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
+	FMOVQ 16(RSP), F4
+	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	MOVD  $8(R21), R0
+	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
+	MOVD  $12(R21), R0
+	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
+	WORD  $0x6e24dc66 // fmul v6.4s, v3.4s, v4.4s
+	WORD  $0x4e3a1ca7 // and v7.16b, v5.16b, v26.16b
+	WORD  $0x6eb9e4e8 // fcmgt v8.4s, v7.4s, v25.4s
+	WORD  $0x6e791ce8 // bsl v8.16b, v7.16b, v25.16b
+	WORD  $0x6e28ff87 // fdiv v7.4s, v28.4s, v8.4s
+	WORD  $0x4e351ca8 // and v8.16b, v5.16b, v21.16b
+	WORD  $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD  $0x6e351c63 // eor v3.16b, v3.16b, v21.16b
+	WORD  $0x4e3a1c85 // and v5.16b, v4.16b, v26.16b
+	WORD  $0x6eb9e4a9 // fcmgt v9.4s, v5.4s, v25.4s
+	WORD  $0x6e791ca9 // bsl v9.16b, v5.16b, v25.16b
+	WORD  $0x6e29ff85 // fdiv v5.4s, v28.4s, v9.4s
+	WORD  $0x4e351c84 // and v4.16b, v4.16b, v21.16b
+	MOVD  $16(R21), R0
+	WORD  $0x4d40c809 // ld1r {v9.4s}, [x0]
+	WORD  $0x4e22d52b // fadd v11.4s, v9.4s, v2.4s
+	WORD  $0x4ea6d7ec // fsub v12.4s, v31.4s, v6.4s
+	WORD  $0x6e281d8c // eor v12.16b, v12.16b, v8.16b
+	WORD  $0x4eabd590 // fsub v16.4s, v12.4s, v11.4s
+	WORD  $0x6e27de10 // fmul v16.4s, v16.4s, v7.4s
+	WORD  $0x4e2bd58b // fadd v11.4s, v12.4s, v11.4s
+	WORD  $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	WORD  $0x4ea3d7ec // fsub v12.4s, v31.4s, v3.4s
+	WORD  $0x6e241d8c // eor v12.16b, v12.16b, v4.16b
+	WORD  $0x4ea2d591 // fsub v17.4s, v12.4s, v2.4s
+	WORD  $0x6e25de31 // fmul v17.4s, v17.4s, v5.4s
+	WORD  $0x4e22d582 // fadd v2.4s, v12.4s, v2.4s
+	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD  $0x6eb1e60c // fcmgt v12.4s, v16.4s, v17.4s
+	WORD  $0x6e711e0c // bsl v12.16b, v16.16b, v17.16b
+	WORD  $0x6eabe450 // fcmgt v16.4s, v2.4s, v11.4s
+	WORD  $0x6e621d70 // bsl v16.16b, v11.16b, v2.16b
+	WORD  $0x4ea6d7e2 // fsub v2.4s, v31.4s, v6.4s
+	WORD  $0x6e281c42 // eor v2.16b, v2.16b, v8.16b
+	WORD  $0x4ea9d446 // fsub v6.4s, v2.4s, v9.4s
+	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD  $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	WORD  $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD  $0x4ea3d7e3 // fsub v3.4s, v31.4s, v3.4s
+	WORD  $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD  $0x4ea1d464 // fsub v4.4s, v3.4s, v1.4s
+	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD  $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD  $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD  $0x6ea4e4c3 // fcmgt v3.4s, v6.4s, v4.4s
+	WORD  $0x6e641cc3 // bsl v3.16b, v6.16b, v4.16b
+	WORD  $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
+	WORD  $0x6e611c44 // bsl v4.16b, v2.16b, v1.16b
+	WORD  $0x6eace601 // fcmgt v1.4s, v16.4s, v12.4s
+	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	WORD  $0x4ebbd582 // fsub v2.4s, v12.4s, v27.4s
+	WORD  $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD  $0x4e040e65 // dup v5.4s, w19
 	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD  $0x6ebfe446 // fcmgt v6.4s, v2.4s, v31.4s
 	WORD  $0x6e7f1c46 // bsl v6.16b, v2.16b, v31.16b
 	WORD  $0x6ea6e4a2 // fcmgt v2.4s, v5.4s, v6.4s
 	WORD  $0x6e651cc2 // bsl v2.16b, v6.16b, v5.16b
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
-	WORD  $0x6e6d1c45 // bsl v5.16b, v2.16b, v13.16b
-	WORD  $0x6e0540a2 // ext v2.16b, v5.16b, v5.16b, #8
-	WORD  $0x4ea26ca2 // smin v2.4s, v5.4s, v2.4s
-	WORD  $0x6e022045 // ext v5.16b, v2.16b, v2.16b, #4
-	WORD  $0x4ea56c42 // smin v2.4s, v2.4s, v5.4s
-	WORD  $0x4e042c40 // smov x0, v2.s[0]
-	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
-	WORD  $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
-	WORD  $0x4e040e82 // dup v2.4s, w20
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD  $0x6ebfe405 // fcmgt v5.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c05 // bsl v5.16b, v0.16b, v31.16b
-	WORD  $0x6ea5e440 // fcmgt v0.4s, v2.4s, v5.4s
-	WORD  $0x6e621ca0 // bsl v0.16b, v5.16b, v2.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4e201c80 // and v0.16b, v4.16b, v0.16b
-	WORD  $0x6e2c1c00 // eor v0.16b, v0.16b, v12.16b
-	WORD  $0x6e004002 // ext v2.16b, v0.16b, v0.16b, #8
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x6e002002 // ext v2.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x4e042c01 // smov x1, v0.s[0]
-	SUB   R1, R9, R1
-	WORD  $0x4ebbd460 // fsub v0.4s, v3.4s, v27.4s
-	WORD  $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
-	WORD  $0x4e040e82 // dup v2.4s, w20
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
-	WORD  $0x6ea3e440 // fcmgt v0.4s, v2.4s, v3.4s
-	WORD  $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4e201ee0 // and v0.16b, v23.16b, v0.16b
-	WORD  $0x6e2c1c00 // eor v0.16b, v0.16b, v12.16b
-	WORD  $0x6e004002 // ext v2.16b, v0.16b, v0.16b, #8
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x6e002002 // ext v2.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x4e042c02 // smov x2, v0.s[0]
-	SUB   R2, R8, R2
-	WORD  $0x4ebbd420 // fsub v0.4s, v1.4s, v27.4s
-	WORD  $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
-	WORD  $0x4e040e81 // dup v1.4s, w20
-	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e420 // fcmgt v0.4s, v1.4s, v2.4s
-	WORD  $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4eb71ee1 // orr v1.16b, v23.16b, v23.16b
-	WORD  $0x6e6d1c01 // bsl v1.16b, v0.16b, v13.16b
-	WORD  $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
-	WORD  $0x4ea06c20 // smin v0.4s, v1.4s, v0.4s
+	WORD  $0x4ebbd605 // fsub v5.4s, v16.4s, v27.4s
+	WORD  $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD  $0x4e040e66 // dup v6.4s, w19
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe4a7 // fcmgt v7.4s, v5.4s, v31.4s
+	WORD  $0x6e7f1ca7 // bsl v7.16b, v5.16b, v31.16b
+	WORD  $0x6ea7e4c5 // fcmgt v5.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce5 // bsl v5.16b, v7.16b, v6.16b
+	WORD  $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD  $0x4f2854a5 // shl v5.4s, v5.4s, #8
+	WORD  $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
+	WORD  $0x6e741c41 // bsl v1.16b, v2.16b, v20.16b
+	WORD  $0x4ebbd482 // fsub v2.4s, v4.4s, v27.4s
+	WORD  $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD  $0x4e040e64 // dup v4.4s, w19
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe445 // fcmgt v5.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c45 // bsl v5.16b, v2.16b, v31.16b
+	WORD  $0x6ea5e482 // fcmgt v2.4s, v4.4s, v5.4s
+	WORD  $0x6e641ca2 // bsl v2.16b, v5.16b, v4.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4ebbd463 // fsub v3.4s, v3.4s, v27.4s
+	WORD  $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD  $0x4e040e64 // dup v4.4s, w19
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe465 // fcmgt v5.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c65 // bsl v5.16b, v3.16b, v31.16b
+	WORD  $0x6ea5e483 // fcmgt v3.4s, v4.4s, v5.4s
+	WORD  $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x6e741c40 // bsl v0.16b, v2.16b, v20.16b
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x6e331c00 // eor v0.16b, v0.16b, v19.16b
+	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
 	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	WORD  $0x4e042c03 // smov x3, v0.s[0]
-	SUB   R2, R3, R4
-	SUB   R7, R4, R4
-	ASR   $31, R4, R4
-	AND   R6, R4, R4
-	ADD   R4, R2, R2
-	SUB   R0, R2, R5
-	ASR   $31, R5, R21
-	AND   R21, R5, R5
-	SUB   R5, R2, R2
-	SUB   R1, R2, R2
-	ASR   $31, R2, R5
-	AND   R5, R2, R2
-	ADD   R2, R1, R2
-	ADD   R4, R3, R3
-	SUB   R0, R3, R4
-	ASR   $31, R4, R5
-	AND   R5, R4, R4
-	SUB   R4, R3, R3
-	SUB   R1, R3, R3
-	ASR   $31, R3, R4
-	AND   R4, R3, R3
-	ADD   R3, R1, R3
-	MOVD  R0, R15
-	MOVD  R2, R19
-	MOVD  R3, R14
-	MOVD  R1, R17
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e331c00 // eor v0.16b, v0.16b, v19.16b
+	FMOVQ 192(R26), F1
+	WORD  $0x4e010001 // tbl v1.16b, {v0.16b}, v1.16b
+	FMOVQ 208(R26), F2
+	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
+	FMOVQ 224(R26), F3
+	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
+	FMOVQ 240(R26), F4
+	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
+	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
+	FMOVQ 144(R26), F5
+	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
+	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
+	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
+	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	WORD  $0x4ea16483 // smax v3.4s, v4.4s, v1.4s
+	WORD  $0x4ea26c63 // smin v3.4s, v3.4s, v2.4s
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	ADD   R25<<2, R10, R0
+	FMOVQ F0, 20(R0)
+	ADD   $4, R25
+	CMP   R11, R25
+	BLT   l2
 
 l3:
-	MOVD  R15, R0
-	MOVD  R19, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
-	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R13, R2
-	SUB   R0, R1, R21
-	MOVD  R2, R23
-	MOVD  $0, R24
-	CMP   R21, R24
+
+l1:
+	WORD  $0x4e040d69 // dup v9.4s, w11
+	MOVD  $0, R25
+	CMP   R11, R25
 	BGE   l5
 
 l4:
-	WORD  $0x4eb71ee0 // orr v0.16b, v23.16b, v23.16b
-	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
-	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
-	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
-	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
-	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
-	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD  $0x4ea0d6a1 // fsub v1.4s, v21.4s, v0.4s
-	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6ea2e7a1 // fcmgt v1.4s, v29.4s, v2.4s
-	WORD  $0x6e7d1c41 // bsl v1.16b, v2.16b, v29.16b
-	WORD  $0x4ea0d680 // fsub v0.4s, v20.4s, v0.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e780 // fcmgt v0.4s, v28.4s, v2.4s
-	WORD  $0x6e7c1c40 // bsl v0.16b, v2.16b, v28.16b
-	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	ADD   R25<<2, R23, R0
-	FMOVQ 0(R0), F0
-	WORD  $0x6e38dc21 // fmul v1.4s, v1.4s, v24.4s
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4ea19e62 // mul v2.4s, v19.4s, v1.4s
-	WORD  $0x4ea19e41 // mul v1.4s, v18.4s, v1.4s
-	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
-	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x4e361c21 // and v1.16b, v1.16b, v22.16b
-	WORD  $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
-	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
-	FMOVQ F0, 0(R0)
-	ADD   R22, R23
-	ADD   $1, R24
-	CMP   R21, R24
-	BLT   l4
-
-l5:
-	MOVD  R17, R0
-	MOVD  R19, R1
-	SUB   R1, R0, R0
-	CBZ   R0, l6
-	MOVD  R14, R0
-	MOVD  R17, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
-	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R13, R2
-	SUB   R0, R1, R21
-	MOVD  R2, R23
-	MOVD  $0, R24
-	CMP   R21, R24
-	BGE   l8
-
-l7:
-	WORD  $0x4eb71ee0 // orr v0.16b, v23.16b, v23.16b
-	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
-	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
-	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
-	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
-	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
-	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD  $0x4ea0d6a1 // fsub v1.4s, v21.4s, v0.4s
-	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6ea2e7a1 // fcmgt v1.4s, v29.4s, v2.4s
-	WORD  $0x6e7d1c41 // bsl v1.16b, v2.16b, v29.16b
-	WORD  $0x4ea0d680 // fsub v0.4s, v20.4s, v0.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e780 // fcmgt v0.4s, v28.4s, v2.4s
-	WORD  $0x6e7c1c40 // bsl v0.16b, v2.16b, v28.16b
-	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	ADD   R25<<2, R23, R0
-	FMOVQ 0(R0), F0
-	WORD  $0x6e38dc21 // fmul v1.4s, v1.4s, v24.4s
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4ea19e62 // mul v2.4s, v19.4s, v1.4s
-	WORD  $0x4ea19e41 // mul v1.4s, v18.4s, v1.4s
-	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
-	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x4e361c21 // and v1.16b, v1.16b, v22.16b
-	WORD  $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
-	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
-	FMOVQ F0, 0(R0)
-	ADD   R22, R23
-	ADD   $1, R24
-	CMP   R21, R24
-	BLT   l7
-
-l8:
-
-l6:
-	ADD   $4, R25
-	CMP   R12, R25
-	BLT   l1
-
-l2:
-	RET
-
-// func paintCapsuleOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintCapsuleOverNEON(SB), $80-48
-	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R14
-	MOVD  width+8(FP), R12
-	MOVD  height+16(FP), R19
-	MOVD  shape+32(FP), R21
-	FMOVQ 0(R26), F29
-	FMOVQ 16(R26), F31
-	FMOVQ 32(R26), F28
-	FMOVQ 208(R26), F25
-	FMOVQ 144(R26), F27
-	FMOVS x+24(FP), F0
-	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
-	FMOVQ F0, 16(RSP)
-	FMOVS y+28(FP), F0
-	WORD  $0x4e04041a // dup v26.4s, v0.s[0]
-	MOVD  $832, R24
-	MOVD  $0, R11
-	MOVD  $23, R10
-	MOVD  $-1, R9
-	MOVD  $-1, R8
-	MOVD  $1, R7
-	MOVD  $96, R6
-	MOVD  $20(R21), R0
-	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
-	WORD  $0x4e30d600 // fadd v0.4s, v16.4s, v16.4s
-	WORD  $0x4ebdd400 // fsub v0.4s, v0.4s, v29.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e7be // fcmgt v30.4s, v29.4s, v1.4s
-	WORD  $0x6e7d1c3e // bsl v30.16b, v1.16b, v29.16b
-	MOVD  $44(R21), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e3c1c0f // and v15.16b, v0.16b, v28.16b
-	WORD  $0x6f18040e // ushr v14.8h, v0.8h, #8
-	WORD  $0x4e040d80 // dup v0.4s, w12
-	FMOVQ F0, 32(RSP)
-	MOVD  $0, R25
-	CMP   R12, R25
-	BGE   l2
-
-l1:
 	WORD  $0x4e040f20 // dup v0.4s, w25
-	FMOVQ 160(R26), F1
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 32(RSP), F2
-	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
-	FMOVQ F0, 48(RSP)
-	WORD  $0x4e040f22 // dup v2.4s, w25
-	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4eaa8400 // add v0.4s, v0.4s, v10.4s
+	WORD  $0x4ea03520 // cmgt v0.4s, v9.4s, v0.4s
+	WORD  $0x4e040f21 // dup v1.4s, w25
+	WORD  $0x4eaa8421 // add v1.4s, v1.4s, v10.4s
 	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
 	FMOVQ 16(RSP), F2
 	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	MOVD  $8(R21), R0
-	WORD  $0x4d40c818 // ld1r {v24.4s}, [x0]
+	WORD  $0x4d40c819 // ld1r {v25.4s}, [x0]
 	MOVD  $12(R21), R0
-	WORD  $0x4d40c817 // ld1r {v23.4s}, [x0]
-	WORD  $0x6e38dc36 // fmul v22.4s, v1.4s, v24.4s
-	WORD  $0x6e37dc35 // fmul v21.4s, v1.4s, v23.4s
+	WORD  $0x4d40c818 // ld1r {v24.4s}, [x0]
+	WORD  $0x6e39dc35 // fmul v21.4s, v1.4s, v25.4s
+	WORD  $0x6e38dc34 // fmul v20.4s, v1.4s, v24.4s
 	MOVD  $16(R21), R0
-	WORD  $0x4d40c814 // ld1r {v20.4s}, [x0]
+	WORD  $0x4d40c813 // ld1r {v19.4s}, [x0]
 	MOVD  $40(R21), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c13 // and v19.16b, v0.16b, v1.16b
+	WORD  $0x4e211c12 // and v18.16b, v0.16b, v1.16b
 	MOVD  $44(R21), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e3c1c2d // and v13.16b, v1.16b, v28.16b
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	FMOVQ F1, 64(RSP)
+	WORD  $0x4e3d1c2c // and v12.16b, v1.16b, v29.16b
+	WORD  $0x6f18042b // ushr v11.8h, v1.8h, #8
 	MOVD  $40(R21), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
 	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	WORD  $0x4e21a812 // fcvtns v18.4s, v0.4s
-	MOVD  R11, R13
-	MOVD  R19, R17
-	MOVD  R19, R16
-	MOVD  R19, R15
-	SUB   R19, R10, R0
-	ASR   $31, R0, R0
-	CBZ   R0, l3
-	MOVD  $20(R21), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 48(R26), F1
-	WORD  $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
-	FMOVQ 64(R26), F2
-	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	WORD  $0x4e040f22 // dup v2.4s, w25
-	FMOVQ 160(R26), F3
-	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	FMOVQ 16(RSP), F3
-	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	MOVD  $8(R21), R0
-	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
-	MOVD  $12(R21), R0
-	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
-	WORD  $0x6e23dc45 // fmul v5.4s, v2.4s, v3.4s
-	WORD  $0x4e391c86 // and v6.16b, v4.16b, v25.16b
-	FMOVQ 224(R26), F7
-	WORD  $0x6ea7e4c8 // fcmgt v8.4s, v6.4s, v7.4s
-	WORD  $0x6e671cc8 // bsl v8.16b, v6.16b, v7.16b
-	WORD  $0x6e28ffa6 // fdiv v6.4s, v29.4s, v8.4s
-	FMOVQ 80(R26), F8
-	WORD  $0x4e281c89 // and v9.16b, v4.16b, v8.16b
-	WORD  $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
-	WORD  $0x6e281c42 // eor v2.16b, v2.16b, v8.16b
-	WORD  $0x4e391c64 // and v4.16b, v3.16b, v25.16b
-	WORD  $0x6ea7e48a // fcmgt v10.4s, v4.4s, v7.4s
-	WORD  $0x6e671c8a // bsl v10.16b, v4.16b, v7.16b
-	WORD  $0x6e2affa4 // fdiv v4.4s, v29.4s, v10.4s
-	WORD  $0x4e281c63 // and v3.16b, v3.16b, v8.16b
-	MOVD  $16(R21), R0
-	WORD  $0x4d40c807 // ld1r {v7.4s}, [x0]
-	WORD  $0x4e21d4e8 // fadd v8.4s, v7.4s, v1.4s
-	WORD  $0x4ea5d7ea // fsub v10.4s, v31.4s, v5.4s
-	WORD  $0x6e291d4a // eor v10.16b, v10.16b, v9.16b
-	WORD  $0x4ea8d54b // fsub v11.4s, v10.4s, v8.4s
-	WORD  $0x6e26dd6b // fmul v11.4s, v11.4s, v6.4s
-	WORD  $0x4e28d548 // fadd v8.4s, v10.4s, v8.4s
-	WORD  $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD  $0x4ea2d7ea // fsub v10.4s, v31.4s, v2.4s
-	WORD  $0x6e231d4a // eor v10.16b, v10.16b, v3.16b
-	WORD  $0x4ea1d54c // fsub v12.4s, v10.4s, v1.4s
-	WORD  $0x6e24dd8c // fmul v12.4s, v12.4s, v4.4s
-	WORD  $0x4e21d541 // fadd v1.4s, v10.4s, v1.4s
-	WORD  $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
-	WORD  $0x6eace56a // fcmgt v10.4s, v11.4s, v12.4s
-	WORD  $0x6e6c1d6a // bsl v10.16b, v11.16b, v12.16b
-	WORD  $0x6ea8e42b // fcmgt v11.4s, v1.4s, v8.4s
-	WORD  $0x6e611d0b // bsl v11.16b, v8.16b, v1.16b
-	WORD  $0x4ea5d7e1 // fsub v1.4s, v31.4s, v5.4s
-	WORD  $0x6e291c21 // eor v1.16b, v1.16b, v9.16b
-	WORD  $0x4ea7d425 // fsub v5.4s, v1.4s, v7.4s
-	WORD  $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-	WORD  $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
-	WORD  $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
-	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
-	WORD  $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
-	WORD  $0x4ea0d443 // fsub v3.4s, v2.4s, v0.4s
-	WORD  $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD  $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
-	WORD  $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
-	WORD  $0x6ea3e4a2 // fcmgt v2.4s, v5.4s, v3.4s
-	WORD  $0x6e631ca2 // bsl v2.16b, v5.16b, v3.16b
-	WORD  $0x6ea1e403 // fcmgt v3.4s, v0.4s, v1.4s
-	WORD  $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b
-	WORD  $0x6eaae560 // fcmgt v0.4s, v11.4s, v10.4s
-	FMOVQ 48(RSP), F1
-	WORD  $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD  $0x4ebad544 // fsub v4.4s, v10.4s, v26.4s
-	FMOVQ 96(R26), F5
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD  $0x4e040e66 // dup v6.4s, w19
-	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
-	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
-	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4ea01c06 // orr v6.16b, v0.16b, v0.16b
-	FMOVQ 112(R26), F7
-	WORD  $0x6e671c86 // bsl v6.16b, v4.16b, v7.16b
-	WORD  $0x6e0640c4 // ext v4.16b, v6.16b, v6.16b, #8
-	WORD  $0x4ea46cc4 // smin v4.4s, v6.4s, v4.4s
-	WORD  $0x6e042086 // ext v6.16b, v4.16b, v4.16b, #4
-	WORD  $0x4ea66c84 // smin v4.4s, v4.4s, v6.4s
-	WORD  $0x4e042c80 // smov x0, v4.s[0]
-	WORD  $0x4ebad564 // fsub v4.4s, v11.4s, v26.4s
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD  $0x4e040e66 // dup v6.4s, w19
-	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe488 // fcmgt v8.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c88 // bsl v8.16b, v4.16b, v31.16b
-	WORD  $0x6ea8e4c4 // fcmgt v4.4s, v6.4s, v8.4s
-	WORD  $0x6e661d04 // bsl v4.16b, v8.16b, v6.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4e241c00 // and v0.16b, v0.16b, v4.16b
-	FMOVQ 128(R26), F4
-	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD  $0x6e004006 // ext v6.16b, v0.16b, v0.16b, #8
-	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
-	WORD  $0x6e002006 // ext v6.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
-	WORD  $0x4e042c01 // smov x1, v0.s[0]
-	SUB   R1, R9, R1
-	WORD  $0x4ebad440 // fsub v0.4s, v2.4s, v26.4s
-	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	WORD  $0x4e040e62 // dup v2.4s, w19
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD  $0x6ebfe406 // fcmgt v6.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c06 // bsl v6.16b, v0.16b, v31.16b
-	WORD  $0x6ea6e440 // fcmgt v0.4s, v2.4s, v6.4s
-	WORD  $0x6e621cc0 // bsl v0.16b, v6.16b, v2.16b
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD  $0x6e004002 // ext v2.16b, v0.16b, v0.16b, #8
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x6e002002 // ext v2.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x4e042c02 // smov x2, v0.s[0]
-	SUB   R2, R8, R2
-	WORD  $0x4ebad460 // fsub v0.4s, v3.4s, v26.4s
-	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	WORD  $0x4e040e62 // dup v2.4s, w19
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
-	WORD  $0x6ea3e440 // fcmgt v0.4s, v2.4s, v3.4s
-	WORD  $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x6e671c01 // bsl v1.16b, v0.16b, v7.16b
-	WORD  $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
-	WORD  $0x4ea06c20 // smin v0.4s, v1.4s, v0.4s
-	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	WORD  $0x4e042c03 // smov x3, v0.s[0]
-	SUB   R2, R3, R4
-	SUB   R7, R4, R4
-	ASR   $31, R4, R4
-	AND   R6, R4, R4
-	ADD   R4, R2, R2
-	SUB   R0, R2, R5
-	ASR   $31, R5, R20
-	AND   R20, R5, R5
-	SUB   R5, R2, R2
-	SUB   R1, R2, R2
-	ASR   $31, R2, R5
-	AND   R5, R2, R2
-	ADD   R2, R1, R2
-	ADD   R4, R3, R3
-	SUB   R0, R3, R4
-	ASR   $31, R4, R5
-	AND   R5, R4, R4
-	SUB   R4, R3, R3
-	SUB   R1, R3, R3
-	ASR   $31, R3, R4
-	AND   R4, R3, R3
-	ADD   R3, R1, R3
+	WORD  $0x4e160000 // tbl v0.16b, {v0.16b}, v22.16b
+	WORD  $0x4e779c11 // mul v17.8h, v0.8h, v23.8h
+	MOVD  $16843008, R0
+	MUL   R0, R19, R0
 	MOVD  R0, R13
-	MOVD  R2, R17
-	MOVD  R3, R16
-	MOVD  R1, R15
+	CBZ   R9, l6
+	ADD   R25<<2, R10, R0
+	FMOVQ 20(R0), F0
+	WORD  $0x4e042c00 // smov x0, v0.s[0]
+	MOVD  R0, R13
 
-l3:
+l6:
 	MOVD  R13, R0
-	MOVD  R17, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
+	AND   R14, R0, R1
+	ASR   $8, R0, R2
+	AND   R14, R2, R17
+	ASR   $16, R0, R2
+	AND   R14, R2, R16
+	ASR   $24, R0, R12
+	WORD  $0x4e040c20 // dup v0.4s, w1
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebdd400 // fsub v0.4s, v0.4s, v29.4s
-	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R14, R2
-	SUB   R0, R1, R20
-	MOVD  R2, R22
+	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
+	WORD  $0x4ea01c10 // orr v16.16b, v0.16b, v0.16b
+	MOVD  $832, R0
+	MUL   R0, R1, R0
+	ADD   R0, R15, R0
+	SUB   R1, R17, R20
+	MOVD  R0, R22
 	MOVD  $0, R23
 	CMP   R20, R23
-	BGE   l5
+	BGE   l8
 
-l4:
-	WORD  $0x4eb11e20 // orr v0.16b, v17.16b, v17.16b
-	WORD  $0x4e3dd400 // fadd v0.4s, v0.4s, v29.4s
-	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
-	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
-	WORD  $0x6e37dc01 // fmul v1.4s, v0.4s, v23.4s
-	WORD  $0x4e36d421 // fadd v1.4s, v1.4s, v22.4s
-	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
-	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
-	WORD  $0x4e391c21 // and v1.16b, v1.16b, v25.16b
-	WORD  $0x4eb4d421 // fsub v1.4s, v1.4s, v20.4s
+l7:
+	WORD  $0x4eb01e00 // orr v0.16b, v16.16b, v16.16b
+	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
+	WORD  $0x4ea01c10 // orr v16.16b, v0.16b, v0.16b
+	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	WORD  $0x6e38dc01 // fmul v1.4s, v0.4s, v24.4s
+	WORD  $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	WORD  $0x6e39dc00 // fmul v0.4s, v0.4s, v25.4s
+	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x4e3a1c21 // and v1.16b, v1.16b, v26.16b
+	WORD  $0x4eb3d421 // fsub v1.4s, v1.4s, v19.4s
 	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
 	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
 	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
 	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD  $0x4ea0d600 // fsub v0.4s, v16.4s, v0.4s
+	WORD  $0x4ea0d5e0 // fsub v0.4s, v15.4s, v0.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e7c0 // fcmgt v0.4s, v30.4s, v1.4s
 	WORD  $0x6e7e1c20 // bsl v0.16b, v1.16b, v30.16b
+	WORD  $0x6e32dc00 // fmul v0.4s, v0.4s, v18.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e160000 // tbl v0.16b, {v0.16b}, v22.16b
+	WORD  $0x4e779c00 // mul v0.8h, v0.8h, v23.8h
 	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
-	WORD  $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4e402800 // trn1 v0.8h, v0.8h, v0.8h
-	WORD  $0x4e7b9c00 // mul v0.8h, v0.8h, v27.8h
-	WORD  $0x4e3c1c22 // and v2.16b, v1.16b, v28.16b
+	WORD  $0x4e3d1c22 // and v2.16b, v1.16b, v29.16b
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x6e6f8443 // sub v3.8h, v2.8h, v15.8h
+	WORD  $0x6e6e8443 // sub v3.8h, v2.8h, v14.8h
 	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
 	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	WORD  $0x6e6e8423 // sub v3.8h, v1.8h, v14.8h
+	WORD  $0x6e6d8423 // sub v3.8h, v1.8h, v13.8h
 	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
 	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
-	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
-	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	FMOVQ F0, 0(R0)
-	ADD   R24, R22
-	ADD   $1, R23
-	CMP   R20, R23
-	BLT   l4
-
-l5:
-	MOVD  R15, R0
-	MOVD  R17, R1
-	SUB   R1, R0, R0
-	CBZ   R0, l6
-	MOVD  R17, R0
-	MOVD  R16, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebdd400 // fsub v0.4s, v0.4s, v29.4s
-	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R14, R2
-	SUB   R0, R1, R20
-	MOVD  R2, R22
-	MOVD  $0, R23
-	CMP   R20, R23
-	BGE   l8
-
-l7:
-	WORD  $0x4eb11e20 // orr v0.16b, v17.16b, v17.16b
-	WORD  $0x4e3dd400 // fadd v0.4s, v0.4s, v29.4s
-	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
-	ADD   R25<<2, R22, R0
-	FMOVQ 0(R0), F0
-	WORD  $0x4e522a41 // trn1 v1.8h, v18.8h, v18.8h
-	WORD  $0x4e7b9c21 // mul v1.8h, v1.8h, v27.8h
-	WORD  $0x4e3c1c02 // and v2.16b, v0.16b, v28.16b
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	WORD  $0x6e6d8443 // sub v3.8h, v2.8h, v13.8h
-	WORD  $0x6e61b463 // sqrdmulh v3.8h, v3.8h, v1.8h
-	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	FMOVQ 64(RSP), F3
-	WORD  $0x6e638403 // sub v3.8h, v0.8h, v3.8h
-	WORD  $0x6e61b461 // sqrdmulh v1.8h, v3.8h, v1.8h
-	WORD  $0x4e608420 // add v0.8h, v1.8h, v0.8h
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
 	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	FMOVQ F0, 0(R0)
@@ -1709,55 +1664,84 @@ l7:
 	BLT   l7
 
 l8:
-	MOVD  R16, R0
-	MOVD  R15, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebdd400 // fsub v0.4s, v0.4s, v29.4s
-	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R14, R2
-	SUB   R0, R1, R20
-	MOVD  R2, R22
+	SUB   R17, R12, R0
+	CBZ   R0, l9
+	MOVD  $832, R0
+	MUL   R0, R17, R0
+	ADD   R0, R15, R0
+	SUB   R17, R16, R20
+	MOVD  R0, R22
 	MOVD  $0, R23
 	CMP   R20, R23
-	BGE   l10
+	BGE   l11
 
-l9:
-	WORD  $0x4eb21e40 // orr v0.16b, v18.16b, v18.16b
-	WORD  $0x4e3dd400 // fadd v0.4s, v0.4s, v29.4s
-	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
-	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
-	WORD  $0x6e37dc01 // fmul v1.4s, v0.4s, v23.4s
-	WORD  $0x4e36d421 // fadd v1.4s, v1.4s, v22.4s
-	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
-	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
-	WORD  $0x4e391c21 // and v1.16b, v1.16b, v25.16b
-	WORD  $0x4eb4d421 // fsub v1.4s, v1.4s, v20.4s
+l10:
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x4e3d1c01 // and v1.16b, v0.16b, v29.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x6e6c8422 // sub v2.8h, v1.8h, v12.8h
+	WORD  $0x6e71b442 // sqrdmulh v2.8h, v2.8h, v17.8h
+	WORD  $0x4e618441 // add v1.8h, v2.8h, v1.8h
+	WORD  $0x6e6b8402 // sub v2.8h, v0.8h, v11.8h
+	WORD  $0x6e71b442 // sqrdmulh v2.8h, v2.8h, v17.8h
+	WORD  $0x4e608440 // add v0.8h, v2.8h, v0.8h
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R20, R23
+	BLT   l10
+
+l11:
+	WORD  $0x4e040e00 // dup v0.4s, w16
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
+	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	MOVD  $832, R0
+	MUL   R0, R16, R0
+	ADD   R0, R15, R0
+	SUB   R16, R12, R20
+	MOVD  R0, R22
+	MOVD  $0, R23
+	CMP   R20, R23
+	BGE   l13
+
+l12:
+	WORD  $0x4eb11e20 // orr v0.16b, v17.16b, v17.16b
+	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
+	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	WORD  $0x6e38dc01 // fmul v1.4s, v0.4s, v24.4s
+	WORD  $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	WORD  $0x6e39dc00 // fmul v0.4s, v0.4s, v25.4s
+	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x4e3a1c21 // and v1.16b, v1.16b, v26.16b
+	WORD  $0x4eb3d421 // fsub v1.4s, v1.4s, v19.4s
 	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
 	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
 	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
 	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD  $0x4ea0d600 // fsub v0.4s, v16.4s, v0.4s
+	WORD  $0x4ea0d5e0 // fsub v0.4s, v15.4s, v0.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e7c0 // fcmgt v0.4s, v30.4s, v1.4s
 	WORD  $0x6e7e1c20 // bsl v0.16b, v1.16b, v30.16b
+	WORD  $0x6e32dc00 // fmul v0.4s, v0.4s, v18.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e160000 // tbl v0.16b, {v0.16b}, v22.16b
+	WORD  $0x4e779c00 // mul v0.8h, v0.8h, v23.8h
 	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
-	WORD  $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4e402800 // trn1 v0.8h, v0.8h, v0.8h
-	WORD  $0x4e7b9c00 // mul v0.8h, v0.8h, v27.8h
-	WORD  $0x4e3c1c22 // and v2.16b, v1.16b, v28.16b
+	WORD  $0x4e3d1c22 // and v2.16b, v1.16b, v29.16b
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x6e6f8443 // sub v3.8h, v2.8h, v15.8h
+	WORD  $0x6e6e8443 // sub v3.8h, v2.8h, v14.8h
 	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
 	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	WORD  $0x6e6e8423 // sub v3.8h, v1.8h, v14.8h
+	WORD  $0x6e6d8423 // sub v3.8h, v1.8h, v13.8h
 	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
 	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
@@ -1766,73 +1750,230 @@ l9:
 	ADD   R24, R22
 	ADD   $1, R23
 	CMP   R20, R23
-	BLT   l9
+	BLT   l12
 
-l10:
+l13:
 
-l6:
+l9:
 	ADD   $4, R25
-	CMP   R12, R25
-	BLT   l1
+	CMP   R11, R25
+	BLT   l4
 
-l2:
+l5:
 	RET
 
 // func paintCapsuleAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintCapsuleAddNEON(SB), $80-48
+TEXT ·paintCapsuleAddNEON(SB), $32-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R14
-	MOVD  width+8(FP), R12
+	MOVD  dst+0(FP), R15
+	MOVD  width+8(FP), R11
 	MOVD  height+16(FP), R19
 	MOVD  shape+32(FP), R21
+	MOVD  source+40(FP), R10
 	FMOVQ 0(R26), F28
 	FMOVQ 16(R26), F31
-	FMOVQ 208(R26), F25
-	FMOVQ 176(R26), F30
-	FMOVQ 192(R26), F27
+	FMOVQ 32(R26), F11
+	FMOVQ 288(R26), F25
+	FMOVQ 304(R26), F24
+	FMOVQ 80(R26), F22
+	FMOVQ 96(R26), F23
+	FMOVQ 112(R26), F21
+	FMOVQ 128(R26), F26
+	FMOVQ 272(R26), F30
+	FMOVQ 176(R26), F13
 	FMOVS x+24(FP), F0
-	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
-	FMOVQ F0, 16(RSP)
+	WORD  $0x4e04040c // dup v12.4s, v0.s[0]
 	FMOVS y+28(FP), F0
-	WORD  $0x4e04041a // dup v26.4s, v0.s[0]
+	WORD  $0x4e04041b // dup v27.4s, v0.s[0]
 	MOVD  $832, R24
-	MOVD  $0, R11
-	MOVD  $23, R10
-	MOVD  $-1, R9
-	MOVD  $-1, R8
-	MOVD  $1, R7
-	MOVD  $96, R6
-	MOVD  $20(R21), R0
-	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
-	WORD  $0x4e30d600 // fadd v0.4s, v16.4s, v16.4s
+	MOVD  $23, R0
+	MOVD  $255, R14
+	MOVD  $20(R21), R1
+	WORD  $0x4d40c831 // ld1r {v17.4s}, [x1]
+	WORD  $0x4e31d620 // fadd v0.4s, v17.4s, v17.4s
 	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e79d // fcmgt v29.4s, v28.4s, v1.4s
 	WORD  $0x6e7c1c3d // bsl v29.16b, v1.16b, v28.16b
-	MOVD  $44(R21), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 32(R26), F1
-	WORD  $0x4e211c0f // and v15.16b, v0.16b, v1.16b
-	WORD  $0x6f18040e // ushr v14.8h, v0.8h, #8
-	WORD  $0x4e040d80 // dup v0.4s, w12
-	FMOVQ F0, 32(RSP)
+	MOVD  $44(R21), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x4e2b1c10 // and v16.16b, v0.16b, v11.16b
+	WORD  $0x6f18040f // ushr v15.8h, v0.8h, #8
+	SUB   R19, R0, R0
+	ASR   $31, R0, R9
+	CBZ   R9, l1
+	WORD  $0x4e040d60 // dup v0.4s, w11
+	FMOVQ F0, 16(RSP)
 	MOVD  $0, R25
-	CMP   R12, R25
-	BGE   l2
+	CMP   R11, R25
+	BGE   l3
+
+l2:
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4ead8400 // add v0.4s, v0.4s, v13.4s
+	FMOVQ 16(RSP), F1
+	WORD  $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
+	MOVD  $20(R21), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	FMOVQ 48(R26), F2
+	WORD  $0x4e22d422 // fadd v2.4s, v1.4s, v2.4s
+	FMOVQ 64(R26), F3
+	WORD  $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
+	WORD  $0x4e040f23 // dup v3.4s, w25
+	WORD  $0x4ead8463 // add v3.4s, v3.4s, v13.4s
+	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD  $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	MOVD  $8(R21), R0
+	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
+	MOVD  $12(R21), R0
+	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
+	WORD  $0x6e24dc66 // fmul v6.4s, v3.4s, v4.4s
+	WORD  $0x4e391ca7 // and v7.16b, v5.16b, v25.16b
+	WORD  $0x6eb8e4e8 // fcmgt v8.4s, v7.4s, v24.4s
+	WORD  $0x6e781ce8 // bsl v8.16b, v7.16b, v24.16b
+	WORD  $0x6e28ff87 // fdiv v7.4s, v28.4s, v8.4s
+	WORD  $0x4e361ca8 // and v8.16b, v5.16b, v22.16b
+	WORD  $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD  $0x6e361c63 // eor v3.16b, v3.16b, v22.16b
+	WORD  $0x4e391c85 // and v5.16b, v4.16b, v25.16b
+	WORD  $0x6eb8e4a9 // fcmgt v9.4s, v5.4s, v24.4s
+	WORD  $0x6e781ca9 // bsl v9.16b, v5.16b, v24.16b
+	WORD  $0x6e29ff85 // fdiv v5.4s, v28.4s, v9.4s
+	WORD  $0x4e361c84 // and v4.16b, v4.16b, v22.16b
+	MOVD  $16(R21), R0
+	WORD  $0x4d40c809 // ld1r {v9.4s}, [x0]
+	WORD  $0x4e22d52a // fadd v10.4s, v9.4s, v2.4s
+	WORD  $0x4ea6d7ee // fsub v14.4s, v31.4s, v6.4s
+	WORD  $0x6e281dce // eor v14.16b, v14.16b, v8.16b
+	WORD  $0x4eaad5d2 // fsub v18.4s, v14.4s, v10.4s
+	WORD  $0x6e27de52 // fmul v18.4s, v18.4s, v7.4s
+	WORD  $0x4e2ad5ca // fadd v10.4s, v14.4s, v10.4s
+	WORD  $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD  $0x4ea3d7ee // fsub v14.4s, v31.4s, v3.4s
+	WORD  $0x6e241dce // eor v14.16b, v14.16b, v4.16b
+	WORD  $0x4ea2d5d3 // fsub v19.4s, v14.4s, v2.4s
+	WORD  $0x6e25de73 // fmul v19.4s, v19.4s, v5.4s
+	WORD  $0x4e22d5c2 // fadd v2.4s, v14.4s, v2.4s
+	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD  $0x6eb3e64e // fcmgt v14.4s, v18.4s, v19.4s
+	WORD  $0x6e731e4e // bsl v14.16b, v18.16b, v19.16b
+	WORD  $0x6eaae452 // fcmgt v18.4s, v2.4s, v10.4s
+	WORD  $0x6e621d52 // bsl v18.16b, v10.16b, v2.16b
+	WORD  $0x4ea6d7e2 // fsub v2.4s, v31.4s, v6.4s
+	WORD  $0x6e281c42 // eor v2.16b, v2.16b, v8.16b
+	WORD  $0x4ea9d446 // fsub v6.4s, v2.4s, v9.4s
+	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD  $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	WORD  $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD  $0x4ea3d7e3 // fsub v3.4s, v31.4s, v3.4s
+	WORD  $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD  $0x4ea1d464 // fsub v4.4s, v3.4s, v1.4s
+	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD  $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD  $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD  $0x6ea4e4c3 // fcmgt v3.4s, v6.4s, v4.4s
+	WORD  $0x6e641cc3 // bsl v3.16b, v6.16b, v4.16b
+	WORD  $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
+	WORD  $0x6e611c44 // bsl v4.16b, v2.16b, v1.16b
+	WORD  $0x6eaee641 // fcmgt v1.4s, v18.4s, v14.4s
+	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	WORD  $0x4ebbd5c2 // fsub v2.4s, v14.4s, v27.4s
+	WORD  $0x4e37d442 // fadd v2.4s, v2.4s, v23.4s
+	WORD  $0x4e040e65 // dup v5.4s, w19
+	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD  $0x6ebfe446 // fcmgt v6.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c46 // bsl v6.16b, v2.16b, v31.16b
+	WORD  $0x6ea6e4a2 // fcmgt v2.4s, v5.4s, v6.4s
+	WORD  $0x6e651cc2 // bsl v2.16b, v6.16b, v5.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4ebbd645 // fsub v5.4s, v18.4s, v27.4s
+	WORD  $0x4e37d4a5 // fadd v5.4s, v5.4s, v23.4s
+	WORD  $0x4e040e66 // dup v6.4s, w19
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe4a7 // fcmgt v7.4s, v5.4s, v31.4s
+	WORD  $0x6e7f1ca7 // bsl v7.16b, v5.16b, v31.16b
+	WORD  $0x6ea7e4c5 // fcmgt v5.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce5 // bsl v5.16b, v7.16b, v6.16b
+	WORD  $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD  $0x4f2854a5 // shl v5.4s, v5.4s, #8
+	WORD  $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
+	WORD  $0x6e751c41 // bsl v1.16b, v2.16b, v21.16b
+	WORD  $0x4ebbd482 // fsub v2.4s, v4.4s, v27.4s
+	WORD  $0x4e37d442 // fadd v2.4s, v2.4s, v23.4s
+	WORD  $0x4e040e64 // dup v4.4s, w19
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe445 // fcmgt v5.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c45 // bsl v5.16b, v2.16b, v31.16b
+	WORD  $0x6ea5e482 // fcmgt v2.4s, v4.4s, v5.4s
+	WORD  $0x6e641ca2 // bsl v2.16b, v5.16b, v4.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4ebbd463 // fsub v3.4s, v3.4s, v27.4s
+	WORD  $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
+	WORD  $0x4e040e64 // dup v4.4s, w19
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe465 // fcmgt v5.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c65 // bsl v5.16b, v3.16b, v31.16b
+	WORD  $0x6ea5e483 // fcmgt v3.4s, v4.4s, v5.4s
+	WORD  $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x6e751c40 // bsl v0.16b, v2.16b, v21.16b
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x6e3a1c00 // eor v0.16b, v0.16b, v26.16b
+	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e3a1c00 // eor v0.16b, v0.16b, v26.16b
+	FMOVQ 192(R26), F1
+	WORD  $0x4e010001 // tbl v1.16b, {v0.16b}, v1.16b
+	FMOVQ 208(R26), F2
+	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
+	FMOVQ 224(R26), F3
+	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
+	FMOVQ 240(R26), F4
+	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
+	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
+	FMOVQ 144(R26), F5
+	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
+	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
+	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
+	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	WORD  $0x4ea16483 // smax v3.4s, v4.4s, v1.4s
+	WORD  $0x4ea26c63 // smin v3.4s, v3.4s, v2.4s
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	ADD   R25<<2, R10, R0
+	FMOVQ F0, 20(R0)
+	ADD   $4, R25
+	CMP   R11, R25
+	BLT   l2
+
+l3:
 
 l1:
+	WORD  $0x4e040d6a // dup v10.4s, w11
+	MOVD  $0, R25
+	CMP   R11, R25
+	BGE   l5
+
+l4:
 	WORD  $0x4e040f20 // dup v0.4s, w25
-	FMOVQ 160(R26), F1
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 32(RSP), F2
-	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
-	FMOVQ F0, 48(RSP)
-	WORD  $0x4e040f22 // dup v2.4s, w25
-	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4ead8400 // add v0.4s, v0.4s, v13.4s
+	WORD  $0x4ea03540 // cmgt v0.4s, v10.4s, v0.4s
+	WORD  $0x4e040f21 // dup v1.4s, w25
+	WORD  $0x4ead8421 // add v1.4s, v1.4s, v13.4s
 	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	FMOVQ 16(RSP), F2
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
 	MOVD  $8(R21), R0
 	WORD  $0x4d40c818 // ld1r {v24.4s}, [x0]
 	MOVD  $12(R21), R0
@@ -1846,206 +1987,54 @@ l1:
 	WORD  $0x4e211c13 // and v19.16b, v0.16b, v1.16b
 	MOVD  $44(R21), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	FMOVQ 32(R26), F2
-	WORD  $0x4e221c2d // and v13.16b, v1.16b, v2.16b
+	WORD  $0x4e2b1c22 // and v2.16b, v1.16b, v11.16b
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	FMOVQ F1, 64(RSP)
 	MOVD  $40(R21), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	WORD  $0x4e21a812 // fcvtns v18.4s, v0.4s
-	MOVD  R11, R13
-	MOVD  R19, R17
-	MOVD  R19, R16
-	MOVD  R19, R15
-	SUB   R19, R10, R0
-	ASR   $31, R0, R0
-	CBZ   R0, l3
-	MOVD  $20(R21), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 48(R26), F1
-	WORD  $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
-	FMOVQ 64(R26), F2
-	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	WORD  $0x4e040f22 // dup v2.4s, w25
-	FMOVQ 160(R26), F3
-	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	FMOVQ 16(RSP), F3
-	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	MOVD  $8(R21), R0
 	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
-	MOVD  $12(R21), R0
-	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
-	WORD  $0x6e23dc45 // fmul v5.4s, v2.4s, v3.4s
-	WORD  $0x4e391c86 // and v6.16b, v4.16b, v25.16b
-	FMOVQ 224(R26), F7
-	WORD  $0x6ea7e4c8 // fcmgt v8.4s, v6.4s, v7.4s
-	WORD  $0x6e671cc8 // bsl v8.16b, v6.16b, v7.16b
-	WORD  $0x6e28ff86 // fdiv v6.4s, v28.4s, v8.4s
-	FMOVQ 80(R26), F8
-	WORD  $0x4e281c89 // and v9.16b, v4.16b, v8.16b
-	WORD  $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
-	WORD  $0x6e281c42 // eor v2.16b, v2.16b, v8.16b
-	WORD  $0x4e391c64 // and v4.16b, v3.16b, v25.16b
-	WORD  $0x6ea7e48a // fcmgt v10.4s, v4.4s, v7.4s
-	WORD  $0x6e671c8a // bsl v10.16b, v4.16b, v7.16b
-	WORD  $0x6e2aff84 // fdiv v4.4s, v28.4s, v10.4s
-	WORD  $0x4e281c63 // and v3.16b, v3.16b, v8.16b
-	MOVD  $16(R21), R0
-	WORD  $0x4d40c807 // ld1r {v7.4s}, [x0]
-	WORD  $0x4e21d4e8 // fadd v8.4s, v7.4s, v1.4s
-	WORD  $0x4ea5d7ea // fsub v10.4s, v31.4s, v5.4s
-	WORD  $0x6e291d4a // eor v10.16b, v10.16b, v9.16b
-	WORD  $0x4ea8d54b // fsub v11.4s, v10.4s, v8.4s
-	WORD  $0x6e26dd6b // fmul v11.4s, v11.4s, v6.4s
-	WORD  $0x4e28d548 // fadd v8.4s, v10.4s, v8.4s
-	WORD  $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD  $0x4ea2d7ea // fsub v10.4s, v31.4s, v2.4s
-	WORD  $0x6e231d4a // eor v10.16b, v10.16b, v3.16b
-	WORD  $0x4ea1d54c // fsub v12.4s, v10.4s, v1.4s
-	WORD  $0x6e24dd8c // fmul v12.4s, v12.4s, v4.4s
-	WORD  $0x4e21d541 // fadd v1.4s, v10.4s, v1.4s
-	WORD  $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
-	WORD  $0x6eace56a // fcmgt v10.4s, v11.4s, v12.4s
-	WORD  $0x6e6c1d6a // bsl v10.16b, v11.16b, v12.16b
-	WORD  $0x6ea8e42b // fcmgt v11.4s, v1.4s, v8.4s
-	WORD  $0x6e611d0b // bsl v11.16b, v8.16b, v1.16b
-	WORD  $0x4ea5d7e1 // fsub v1.4s, v31.4s, v5.4s
-	WORD  $0x6e291c21 // eor v1.16b, v1.16b, v9.16b
-	WORD  $0x4ea7d425 // fsub v5.4s, v1.4s, v7.4s
-	WORD  $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-	WORD  $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
-	WORD  $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
-	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
-	WORD  $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
-	WORD  $0x4ea0d443 // fsub v3.4s, v2.4s, v0.4s
-	WORD  $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD  $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
-	WORD  $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
-	WORD  $0x6ea3e4a2 // fcmgt v2.4s, v5.4s, v3.4s
-	WORD  $0x6e631ca2 // bsl v2.16b, v5.16b, v3.16b
-	WORD  $0x6ea1e403 // fcmgt v3.4s, v0.4s, v1.4s
-	WORD  $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b
-	WORD  $0x6eaae560 // fcmgt v0.4s, v11.4s, v10.4s
-	FMOVQ 48(RSP), F1
-	WORD  $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD  $0x4ebad544 // fsub v4.4s, v10.4s, v26.4s
-	FMOVQ 96(R26), F5
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD  $0x4e040e66 // dup v6.4s, w19
-	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
-	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
-	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4ea01c06 // orr v6.16b, v0.16b, v0.16b
-	FMOVQ 112(R26), F7
-	WORD  $0x6e671c86 // bsl v6.16b, v4.16b, v7.16b
-	WORD  $0x6e0640c4 // ext v4.16b, v6.16b, v6.16b, #8
-	WORD  $0x4ea46cc4 // smin v4.4s, v6.4s, v4.4s
-	WORD  $0x6e042086 // ext v6.16b, v4.16b, v4.16b, #4
-	WORD  $0x4ea66c84 // smin v4.4s, v4.4s, v6.4s
-	WORD  $0x4e042c80 // smov x0, v4.s[0]
-	WORD  $0x4ebad564 // fsub v4.4s, v11.4s, v26.4s
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD  $0x4e040e66 // dup v6.4s, w19
-	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe488 // fcmgt v8.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c88 // bsl v8.16b, v4.16b, v31.16b
-	WORD  $0x6ea8e4c4 // fcmgt v4.4s, v6.4s, v8.4s
-	WORD  $0x6e661d04 // bsl v4.16b, v8.16b, v6.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4e241c00 // and v0.16b, v0.16b, v4.16b
-	FMOVQ 128(R26), F4
-	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD  $0x6e004006 // ext v6.16b, v0.16b, v0.16b, #8
-	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
-	WORD  $0x6e002006 // ext v6.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
-	WORD  $0x4e042c01 // smov x1, v0.s[0]
-	SUB   R1, R9, R1
-	WORD  $0x4ebad440 // fsub v0.4s, v2.4s, v26.4s
-	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	WORD  $0x4e040e62 // dup v2.4s, w19
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD  $0x6ebfe406 // fcmgt v6.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c06 // bsl v6.16b, v0.16b, v31.16b
-	WORD  $0x6ea6e440 // fcmgt v0.4s, v2.4s, v6.4s
-	WORD  $0x6e621cc0 // bsl v0.16b, v6.16b, v2.16b
+	WORD  $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD  $0x6e004002 // ext v2.16b, v0.16b, v0.16b, #8
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x6e002002 // ext v2.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x4e042c02 // smov x2, v0.s[0]
-	SUB   R2, R8, R2
-	WORD  $0x4ebad460 // fsub v0.4s, v3.4s, v26.4s
-	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	WORD  $0x4e040e62 // dup v2.4s, w19
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
-	WORD  $0x6ea3e440 // fcmgt v0.4s, v2.4s, v3.4s
-	WORD  $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x6e671c01 // bsl v1.16b, v0.16b, v7.16b
-	WORD  $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
-	WORD  $0x4ea06c20 // smin v0.4s, v1.4s, v0.4s
-	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	WORD  $0x4e042c03 // smov x3, v0.s[0]
-	SUB   R2, R3, R4
-	SUB   R7, R4, R4
-	ASR   $31, R4, R4
-	AND   R6, R4, R4
-	ADD   R4, R2, R2
-	SUB   R0, R2, R5
-	ASR   $31, R5, R20
-	AND   R20, R5, R5
-	SUB   R5, R2, R2
-	SUB   R1, R2, R2
-	ASR   $31, R2, R5
-	AND   R5, R2, R2
-	ADD   R2, R1, R2
-	ADD   R4, R3, R3
-	SUB   R0, R3, R4
-	ASR   $31, R4, R5
-	AND   R5, R4, R4
-	SUB   R4, R3, R3
-	SUB   R1, R3, R3
-	ASR   $31, R3, R4
-	AND   R4, R3, R3
-	ADD   R3, R1, R3
+	WORD  $0x4ea09c42 // mul v2.4s, v2.4s, v0.4s
+	WORD  $0x4ea09c20 // mul v0.4s, v1.4s, v0.4s
+	WORD  $0x4ebe8441 // add v1.4s, v2.4s, v30.4s
+	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e3a1c00 // and v0.16b, v0.16b, v26.16b
+	WORD  $0x4ea01c2e // orr v14.16b, v1.16b, v0.16b
+	MOVD  $16843008, R0
+	MUL   R0, R19, R0
 	MOVD  R0, R13
-	MOVD  R2, R17
-	MOVD  R3, R16
-	MOVD  R1, R15
+	CBZ   R9, l6
+	ADD   R25<<2, R10, R0
+	FMOVQ 20(R0), F0
+	WORD  $0x4e042c00 // smov x0, v0.s[0]
+	MOVD  R0, R13
 
-l3:
+l6:
 	MOVD  R13, R0
-	MOVD  R17, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
+	AND   R14, R0, R1
+	ASR   $8, R0, R2
+	AND   R14, R2, R17
+	ASR   $16, R0, R2
+	AND   R14, R2, R16
+	ASR   $24, R0, R12
+	WORD  $0x4e040c20 // dup v0.4s, w1
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R14, R2
-	SUB   R0, R1, R20
-	MOVD  R2, R22
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	MOVD  $832, R0
+	MUL   R0, R1, R0
+	ADD   R0, R15, R0
+	SUB   R1, R17, R20
+	MOVD  R0, R22
 	MOVD  $0, R23
 	CMP   R20, R23
-	BGE   l5
+	BGE   l8
 
-l4:
-	WORD  $0x4eb11e20 // orr v0.16b, v17.16b, v17.16b
+l7:
+	WORD  $0x4eb21e40 // orr v0.16b, v18.16b, v18.16b
 	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
-	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
 	WORD  $0x6e37dc01 // fmul v1.4s, v0.4s, v23.4s
 	WORD  $0x4e36d421 // fadd v1.4s, v1.4s, v22.4s
 	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
@@ -2058,63 +2047,22 @@ l4:
 	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
 	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD  $0x4ea0d600 // fsub v0.4s, v16.4s, v0.4s
+	WORD  $0x4ea0d620 // fsub v0.4s, v17.4s, v0.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e7a0 // fcmgt v0.4s, v29.4s, v1.4s
 	WORD  $0x6e7d1c20 // bsl v0.16b, v1.16b, v29.16b
-	ADD   R25<<2, R22, R0
-	FMOVQ 0(R0), F1
 	WORD  $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4ea09de2 // mul v2.4s, v15.4s, v0.4s
-	WORD  $0x4ea09dc0 // mul v0.4s, v14.4s, v0.4s
-	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
-	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
-	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	WORD  $0x6e200c20 // uqadd v0.16b, v1.16b, v0.16b
-	FMOVQ F0, 0(R0)
-	ADD   R24, R22
-	ADD   $1, R23
-	CMP   R20, R23
-	BLT   l4
-
-l5:
-	MOVD  R15, R0
-	MOVD  R17, R1
-	SUB   R1, R0, R0
-	CBZ   R0, l6
-	MOVD  R17, R0
-	MOVD  R16, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R14, R2
-	SUB   R0, R1, R20
-	MOVD  R2, R22
-	MOVD  $0, R23
-	CMP   R20, R23
-	BGE   l8
-
-l7:
-	WORD  $0x4eb11e20 // orr v0.16b, v17.16b, v17.16b
-	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
-	ADD   R25<<2, R22, R0
-	FMOVQ 0(R0), F0
-	WORD  $0x4eb29da1 // mul v1.4s, v13.4s, v18.4s
-	FMOVQ 64(RSP), F2
-	WORD  $0x4eb29c42 // mul v2.4s, v2.4s, v18.4s
+	WORD  $0x4ea09e01 // mul v1.4s, v16.4s, v0.4s
+	WORD  $0x4ea09de0 // mul v0.4s, v15.4s, v0.4s
 	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
-	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
+	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e3b1c42 // and v2.16b, v2.16b, v27.16b
-	WORD  $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
+	WORD  $0x4e3a1c00 // and v0.16b, v0.16b, v26.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F1
 	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 0(R0)
 	ADD   R24, R22
@@ -2123,26 +2071,46 @@ l7:
 	BLT   l7
 
 l8:
-	MOVD  R16, R0
-	MOVD  R15, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
+	SUB   R17, R12, R0
+	CBZ   R0, l9
+	MOVD  $832, R0
+	MUL   R0, R17, R0
+	ADD   R0, R15, R0
+	SUB   R17, R16, R20
+	MOVD  R0, R22
+	MOVD  $0, R23
+	CMP   R20, R23
+	BGE   l11
+
+l10:
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x6e200dc0 // uqadd v0.16b, v14.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R20, R23
+	BLT   l10
+
+l11:
+	WORD  $0x4e040e00 // dup v0.4s, w16
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
 	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R14, R2
-	SUB   R0, R1, R20
-	MOVD  R2, R22
+	MOVD  $832, R0
+	MUL   R0, R16, R0
+	ADD   R0, R15, R0
+	SUB   R16, R12, R20
+	MOVD  R0, R22
 	MOVD  $0, R23
 	CMP   R20, R23
-	BGE   l10
+	BGE   l13
 
-l9:
+l12:
 	WORD  $0x4eb21e40 // orr v0.16b, v18.16b, v18.16b
 	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
 	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
-	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
 	WORD  $0x6e37dc01 // fmul v1.4s, v0.4s, v23.4s
 	WORD  $0x4e36d421 // fadd v1.4s, v1.4s, v22.4s
 	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
@@ -2155,98 +2123,262 @@ l9:
 	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
 	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD  $0x4ea0d600 // fsub v0.4s, v16.4s, v0.4s
+	WORD  $0x4ea0d620 // fsub v0.4s, v17.4s, v0.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e7a0 // fcmgt v0.4s, v29.4s, v1.4s
 	WORD  $0x6e7d1c20 // bsl v0.16b, v1.16b, v29.16b
-	ADD   R25<<2, R22, R0
-	FMOVQ 0(R0), F1
 	WORD  $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4ea09de2 // mul v2.4s, v15.4s, v0.4s
-	WORD  $0x4ea09dc0 // mul v0.4s, v14.4s, v0.4s
-	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
+	WORD  $0x4ea09e01 // mul v1.4s, v16.4s, v0.4s
+	WORD  $0x4ea09de0 // mul v0.4s, v15.4s, v0.4s
+	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
 	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
-	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	WORD  $0x6e200c20 // uqadd v0.16b, v1.16b, v0.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e3a1c00 // and v0.16b, v0.16b, v26.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 0(R0)
 	ADD   R24, R22
 	ADD   $1, R23
 	CMP   R20, R23
-	BLT   l9
+	BLT   l12
 
-l10:
+l13:
 
-l6:
+l9:
 	ADD   $4, R25
-	CMP   R12, R25
-	BLT   l1
+	CMP   R11, R25
+	BLT   l4
 
-l2:
+l5:
 	RET
 
 // func paintHollowCapsuleOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowCapsuleOverNEON(SB), $64-48
+TEXT ·paintHollowCapsuleOverNEON(SB), $48-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R13
-	MOVD  width+8(FP), R12
+	MOVD  dst+0(FP), R12
+	MOVD  width+8(FP), R11
 	MOVD  height+16(FP), R19
 	MOVD  shape+32(FP), R20
+	MOVD  source+40(FP), R10
 	FMOVQ 0(R26), F28
 	FMOVQ 16(R26), F31
 	FMOVQ 32(R26), F18
-	FMOVQ 208(R26), F26
-	FMOVQ 144(R26), F17
+	FMOVQ 288(R26), F26
+	FMOVQ 304(R26), F25
+	FMOVQ 80(R26), F23
+	FMOVQ 96(R26), F24
+	FMOVQ 160(R26), F17
+	FMOVQ 176(R26), F11
+	FMOVQ 256(R26), F16
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
 	FMOVS y+28(FP), F0
 	WORD  $0x4e04041b // dup v27.4s, v0.s[0]
 	MOVD  $832, R22
-	MOVD  $0, R11
-	MOVD  $23, R10
-	MOVD  $-1, R9
-	MOVD  $-1, R8
-	MOVD  $1, R7
-	MOVD  $96, R6
-	MOVD  $20(R20), R0
-	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
-	WORD  $0x4e30d600 // fadd v0.4s, v16.4s, v16.4s
+	MOVD  $23, R0
+	MOVD  $255, R16
+	MOVD  $20(R20), R1
+	WORD  $0x4d40c82f // ld1r {v15.4s}, [x1]
+	WORD  $0x4e2fd5e0 // fadd v0.4s, v15.4s, v15.4s
 	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e79e // fcmgt v30.4s, v28.4s, v1.4s
 	WORD  $0x6e7c1c3e // bsl v30.16b, v1.16b, v28.16b
-	MOVD  $28(R20), R0
-	WORD  $0x4d40c80f // ld1r {v15.4s}, [x0]
-	WORD  $0x4e2fd5e0 // fadd v0.4s, v15.4s, v15.4s
+	MOVD  $28(R20), R1
+	WORD  $0x4d40c82e // ld1r {v14.4s}, [x1]
+	WORD  $0x4e2ed5c0 // fadd v0.4s, v14.4s, v14.4s
 	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e79d // fcmgt v29.4s, v28.4s, v1.4s
 	WORD  $0x6e7c1c3d // bsl v29.16b, v1.16b, v28.16b
-	MOVD  $44(R20), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e321c0e // and v14.16b, v0.16b, v18.16b
-	WORD  $0x6f18040d // ushr v13.8h, v0.8h, #8
-	WORD  $0x4e040d80 // dup v0.4s, w12
+	MOVD  $44(R20), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x4e321c0d // and v13.16b, v0.16b, v18.16b
+	WORD  $0x6f18040c // ushr v12.8h, v0.8h, #8
+	SUB   R19, R0, R0
+	ASR   $31, R0, R9
+	CBZ   R9, l1
+	WORD  $0x4e040d60 // dup v0.4s, w11
 	FMOVQ F0, 32(RSP)
 	MOVD  $0, R25
-	CMP   R12, R25
-	BGE   l2
+	CMP   R11, R25
+	BGE   l3
+
+l2:
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eab8400 // add v0.4s, v0.4s, v11.4s
+	FMOVQ 32(RSP), F1
+	WORD  $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
+	MOVD  $20(R20), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	FMOVQ 48(R26), F2
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	MOVD  $28(R20), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	FMOVQ 64(R26), F3
+	WORD  $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
+	WORD  $0x4e040f23 // dup v3.4s, w25
+	WORD  $0x4eab8463 // add v3.4s, v3.4s, v11.4s
+	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
+	FMOVQ 16(RSP), F4
+	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	MOVD  $8(R20), R0
+	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
+	MOVD  $12(R20), R0
+	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
+	WORD  $0x6e24dc66 // fmul v6.4s, v3.4s, v4.4s
+	WORD  $0x4e3a1ca7 // and v7.16b, v5.16b, v26.16b
+	WORD  $0x6eb9e4e8 // fcmgt v8.4s, v7.4s, v25.4s
+	WORD  $0x6e791ce8 // bsl v8.16b, v7.16b, v25.16b
+	WORD  $0x6e28ff87 // fdiv v7.4s, v28.4s, v8.4s
+	WORD  $0x4e371ca8 // and v8.16b, v5.16b, v23.16b
+	WORD  $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD  $0x6e371c63 // eor v3.16b, v3.16b, v23.16b
+	WORD  $0x4e3a1c85 // and v5.16b, v4.16b, v26.16b
+	WORD  $0x6eb9e4a9 // fcmgt v9.4s, v5.4s, v25.4s
+	WORD  $0x6e791ca9 // bsl v9.16b, v5.16b, v25.16b
+	WORD  $0x6e29ff85 // fdiv v5.4s, v28.4s, v9.4s
+	WORD  $0x4e371c84 // and v4.16b, v4.16b, v23.16b
+	MOVD  $16(R20), R0
+	WORD  $0x4d40c809 // ld1r {v9.4s}, [x0]
+	WORD  $0x4e21d52a // fadd v10.4s, v9.4s, v1.4s
+	WORD  $0x4ea6d7f3 // fsub v19.4s, v31.4s, v6.4s
+	WORD  $0x6e281e73 // eor v19.16b, v19.16b, v8.16b
+	WORD  $0x4eaad674 // fsub v20.4s, v19.4s, v10.4s
+	WORD  $0x6e27de94 // fmul v20.4s, v20.4s, v7.4s
+	WORD  $0x4e2ad66a // fadd v10.4s, v19.4s, v10.4s
+	WORD  $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD  $0x4ea3d7f3 // fsub v19.4s, v31.4s, v3.4s
+	WORD  $0x6e241e73 // eor v19.16b, v19.16b, v4.16b
+	WORD  $0x4ea1d675 // fsub v21.4s, v19.4s, v1.4s
+	WORD  $0x6e25deb5 // fmul v21.4s, v21.4s, v5.4s
+	WORD  $0x4e21d661 // fadd v1.4s, v19.4s, v1.4s
+	WORD  $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD  $0x6eb5e693 // fcmgt v19.4s, v20.4s, v21.4s
+	WORD  $0x6e751e93 // bsl v19.16b, v20.16b, v21.16b
+	WORD  $0x6eaae434 // fcmgt v20.4s, v1.4s, v10.4s
+	WORD  $0x6e611d54 // bsl v20.16b, v10.16b, v1.16b
+	WORD  $0x4ea6d7e1 // fsub v1.4s, v31.4s, v6.4s
+	WORD  $0x6e281c21 // eor v1.16b, v1.16b, v8.16b
+	WORD  $0x4ea9d426 // fsub v6.4s, v1.4s, v9.4s
+	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD  $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD  $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
+	WORD  $0x4ea3d7e3 // fsub v3.4s, v31.4s, v3.4s
+	WORD  $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD  $0x4ea2d464 // fsub v4.4s, v3.4s, v2.4s
+	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD  $0x4e22d462 // fadd v2.4s, v3.4s, v2.4s
+	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD  $0x6ea4e4c3 // fcmgt v3.4s, v6.4s, v4.4s
+	WORD  $0x6e641cc3 // bsl v3.16b, v6.16b, v4.16b
+	WORD  $0x6ea1e444 // fcmgt v4.4s, v2.4s, v1.4s
+	WORD  $0x6e621c24 // bsl v4.16b, v1.16b, v2.16b
+	WORD  $0x6eb3e681 // fcmgt v1.4s, v20.4s, v19.4s
+	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	WORD  $0x4ebbd662 // fsub v2.4s, v19.4s, v27.4s
+	WORD  $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD  $0x4e040e65 // dup v5.4s, w19
+	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD  $0x6ebfe446 // fcmgt v6.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c46 // bsl v6.16b, v2.16b, v31.16b
+	WORD  $0x6ea6e4a2 // fcmgt v2.4s, v5.4s, v6.4s
+	WORD  $0x6e651cc2 // bsl v2.16b, v6.16b, v5.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4ebbd685 // fsub v5.4s, v20.4s, v27.4s
+	WORD  $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD  $0x4e040e66 // dup v6.4s, w19
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe4a7 // fcmgt v7.4s, v5.4s, v31.4s
+	WORD  $0x6e7f1ca7 // bsl v7.16b, v5.16b, v31.16b
+	WORD  $0x6ea7e4c5 // fcmgt v5.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce5 // bsl v5.16b, v7.16b, v6.16b
+	WORD  $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD  $0x4f2854a5 // shl v5.4s, v5.4s, #8
+	WORD  $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
+	FMOVQ 112(R26), F5
+	WORD  $0x6e651c41 // bsl v1.16b, v2.16b, v5.16b
+	WORD  $0x4ebbd482 // fsub v2.4s, v4.4s, v27.4s
+	WORD  $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD  $0x4e040e64 // dup v4.4s, w19
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe446 // fcmgt v6.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c46 // bsl v6.16b, v2.16b, v31.16b
+	WORD  $0x6ea6e482 // fcmgt v2.4s, v4.4s, v6.4s
+	WORD  $0x6e641cc2 // bsl v2.16b, v6.16b, v4.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4ebbd463 // fsub v3.4s, v3.4s, v27.4s
+	WORD  $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD  $0x4e040e64 // dup v4.4s, w19
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe466 // fcmgt v6.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c66 // bsl v6.16b, v3.16b, v31.16b
+	WORD  $0x6ea6e483 // fcmgt v3.4s, v4.4s, v6.4s
+	WORD  $0x6e641cc3 // bsl v3.16b, v6.16b, v4.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x6e651c40 // bsl v0.16b, v2.16b, v5.16b
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	FMOVQ 128(R26), F1
+	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD  $0x6e004002 // ext v2.16b, v0.16b, v0.16b, #8
+	WORD  $0x6e226c00 // umin v0.16b, v0.16b, v2.16b
+	WORD  $0x6e002002 // ext v2.16b, v0.16b, v0.16b, #4
+	WORD  $0x6e226c00 // umin v0.16b, v0.16b, v2.16b
+	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	FMOVQ 192(R26), F1
+	WORD  $0x4e010001 // tbl v1.16b, {v0.16b}, v1.16b
+	FMOVQ 208(R26), F2
+	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
+	FMOVQ 224(R26), F3
+	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
+	FMOVQ 240(R26), F4
+	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
+	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
+	FMOVQ 144(R26), F5
+	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
+	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
+	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
+	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	WORD  $0x4ea16483 // smax v3.4s, v4.4s, v1.4s
+	WORD  $0x4ea26c63 // smin v3.4s, v3.4s, v2.4s
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	ADD   R25<<2, R10, R0
+	FMOVQ F0, 20(R0)
+	ADD   $4, R25
+	CMP   R11, R25
+	BLT   l2
+
+l3:
 
 l1:
+	WORD  $0x4e040d6a // dup v10.4s, w11
+	MOVD  $0, R25
+	CMP   R11, R25
+	BGE   l5
+
+l4:
 	WORD  $0x4e040f20 // dup v0.4s, w25
-	FMOVQ 160(R26), F1
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 32(RSP), F2
-	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
-	FMOVQ F0, 48(RSP)
-	WORD  $0x4e040f22 // dup v2.4s, w25
-	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4eab8400 // add v0.4s, v0.4s, v11.4s
+	WORD  $0x4ea03540 // cmgt v0.4s, v10.4s, v0.4s
+	WORD  $0x4e040f21 // dup v1.4s, w25
+	WORD  $0x4eab8421 // add v1.4s, v1.4s, v11.4s
 	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
 	FMOVQ 16(RSP), F2
 	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
@@ -2261,263 +2393,32 @@ l1:
 	MOVD  $40(R20), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
 	WORD  $0x4e211c14 // and v20.16b, v0.16b, v1.16b
-	MOVD  R11, R15
-	MOVD  R19, R17
-	MOVD  R19, R14
-	MOVD  R19, R16
-	SUB   R19, R10, R0
-	ASR   $31, R0, R0
-	CBZ   R0, l3
-	MOVD  $20(R20), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 48(R26), F1
-	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	MOVD  $28(R20), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	FMOVQ 64(R26), F2
-	WORD  $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
-	WORD  $0x4e040f22 // dup v2.4s, w25
-	FMOVQ 160(R26), F3
-	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	FMOVQ 16(RSP), F3
-	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	MOVD  $8(R20), R0
-	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
-	MOVD  $12(R20), R0
-	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
-	WORD  $0x6e23dc45 // fmul v5.4s, v2.4s, v3.4s
-	WORD  $0x4e3a1c86 // and v6.16b, v4.16b, v26.16b
-	FMOVQ 224(R26), F7
-	WORD  $0x6ea7e4c8 // fcmgt v8.4s, v6.4s, v7.4s
-	WORD  $0x6e671cc8 // bsl v8.16b, v6.16b, v7.16b
-	WORD  $0x6e28ff86 // fdiv v6.4s, v28.4s, v8.4s
-	FMOVQ 80(R26), F8
-	WORD  $0x4e281c89 // and v9.16b, v4.16b, v8.16b
-	WORD  $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
-	WORD  $0x6e281c42 // eor v2.16b, v2.16b, v8.16b
-	WORD  $0x4e3a1c64 // and v4.16b, v3.16b, v26.16b
-	WORD  $0x6ea7e48a // fcmgt v10.4s, v4.4s, v7.4s
-	WORD  $0x6e671c8a // bsl v10.16b, v4.16b, v7.16b
-	WORD  $0x6e2aff84 // fdiv v4.4s, v28.4s, v10.4s
-	WORD  $0x4e281c63 // and v3.16b, v3.16b, v8.16b
-	MOVD  $16(R20), R0
-	WORD  $0x4d40c807 // ld1r {v7.4s}, [x0]
-	WORD  $0x4e20d4e8 // fadd v8.4s, v7.4s, v0.4s
-	WORD  $0x4ea5d7ea // fsub v10.4s, v31.4s, v5.4s
-	WORD  $0x6e291d4a // eor v10.16b, v10.16b, v9.16b
-	WORD  $0x4ea8d54b // fsub v11.4s, v10.4s, v8.4s
-	WORD  $0x6e26dd6b // fmul v11.4s, v11.4s, v6.4s
-	WORD  $0x4e28d548 // fadd v8.4s, v10.4s, v8.4s
-	WORD  $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD  $0x4ea2d7ea // fsub v10.4s, v31.4s, v2.4s
-	WORD  $0x6e231d4a // eor v10.16b, v10.16b, v3.16b
-	WORD  $0x4ea0d54c // fsub v12.4s, v10.4s, v0.4s
-	WORD  $0x6e24dd8c // fmul v12.4s, v12.4s, v4.4s
-	WORD  $0x4e20d540 // fadd v0.4s, v10.4s, v0.4s
-	WORD  $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
-	WORD  $0x6eace56a // fcmgt v10.4s, v11.4s, v12.4s
-	WORD  $0x6e6c1d6a // bsl v10.16b, v11.16b, v12.16b
-	WORD  $0x6ea8e40b // fcmgt v11.4s, v0.4s, v8.4s
-	WORD  $0x6e601d0b // bsl v11.16b, v8.16b, v0.16b
-	WORD  $0x4ea5d7e0 // fsub v0.4s, v31.4s, v5.4s
-	WORD  $0x6e291c00 // eor v0.16b, v0.16b, v9.16b
-	WORD  $0x4ea7d405 // fsub v5.4s, v0.4s, v7.4s
-	WORD  $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-	WORD  $0x4e27d400 // fadd v0.4s, v0.4s, v7.4s
-	WORD  $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
-	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
-	WORD  $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
-	WORD  $0x4ea1d443 // fsub v3.4s, v2.4s, v1.4s
-	WORD  $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD  $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
-	WORD  $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
-	WORD  $0x6ea3e4a2 // fcmgt v2.4s, v5.4s, v3.4s
-	WORD  $0x6e631ca2 // bsl v2.16b, v5.16b, v3.16b
-	WORD  $0x6ea0e423 // fcmgt v3.4s, v1.4s, v0.4s
-	WORD  $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
-	WORD  $0x6eaae560 // fcmgt v0.4s, v11.4s, v10.4s
-	FMOVQ 48(RSP), F1
-	WORD  $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD  $0x4ebbd544 // fsub v4.4s, v10.4s, v27.4s
-	FMOVQ 96(R26), F5
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD  $0x4e040e66 // dup v6.4s, w19
-	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
-	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
-	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4ea01c06 // orr v6.16b, v0.16b, v0.16b
-	FMOVQ 112(R26), F7
-	WORD  $0x6e671c86 // bsl v6.16b, v4.16b, v7.16b
-	WORD  $0x6e0640c4 // ext v4.16b, v6.16b, v6.16b, #8
-	WORD  $0x4ea46cc4 // smin v4.4s, v6.4s, v4.4s
-	WORD  $0x6e042086 // ext v6.16b, v4.16b, v4.16b, #4
-	WORD  $0x4ea66c84 // smin v4.4s, v4.4s, v6.4s
-	WORD  $0x4e042c80 // smov x0, v4.s[0]
-	WORD  $0x4ebbd564 // fsub v4.4s, v11.4s, v27.4s
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD  $0x4e040e66 // dup v6.4s, w19
-	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe488 // fcmgt v8.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c88 // bsl v8.16b, v4.16b, v31.16b
-	WORD  $0x6ea8e4c4 // fcmgt v4.4s, v6.4s, v8.4s
-	WORD  $0x6e661d04 // bsl v4.16b, v8.16b, v6.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4e241c00 // and v0.16b, v0.16b, v4.16b
-	FMOVQ 128(R26), F4
-	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD  $0x6e004006 // ext v6.16b, v0.16b, v0.16b, #8
-	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
-	WORD  $0x6e002006 // ext v6.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
-	WORD  $0x4e042c01 // smov x1, v0.s[0]
-	SUB   R1, R9, R1
-	WORD  $0x4ebbd440 // fsub v0.4s, v2.4s, v27.4s
-	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	WORD  $0x4e040e62 // dup v2.4s, w19
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD  $0x6ebfe406 // fcmgt v6.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c06 // bsl v6.16b, v0.16b, v31.16b
-	WORD  $0x6ea6e440 // fcmgt v0.4s, v2.4s, v6.4s
-	WORD  $0x6e621cc0 // bsl v0.16b, v6.16b, v2.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD  $0x6e004002 // ext v2.16b, v0.16b, v0.16b, #8
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x6e002002 // ext v2.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x4e042c02 // smov x2, v0.s[0]
-	SUB   R2, R8, R2
-	WORD  $0x4ebbd460 // fsub v0.4s, v3.4s, v27.4s
-	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	WORD  $0x4e040e62 // dup v2.4s, w19
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
-	WORD  $0x6ea3e440 // fcmgt v0.4s, v2.4s, v3.4s
-	WORD  $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x6e671c01 // bsl v1.16b, v0.16b, v7.16b
-	WORD  $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
-	WORD  $0x4ea06c20 // smin v0.4s, v1.4s, v0.4s
-	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	WORD  $0x4e042c03 // smov x3, v0.s[0]
-	SUB   R2, R3, R4
-	SUB   R7, R4, R4
-	ASR   $31, R4, R4
-	AND   R6, R4, R4
-	ADD   R4, R2, R2
-	SUB   R0, R2, R5
-	ASR   $31, R5, R21
-	AND   R21, R5, R5
-	SUB   R5, R2, R2
-	SUB   R1, R2, R2
-	ASR   $31, R2, R5
-	AND   R5, R2, R2
-	ADD   R2, R1, R2
-	ADD   R4, R3, R3
-	SUB   R0, R3, R4
-	ASR   $31, R4, R5
-	AND   R5, R4, R4
-	SUB   R4, R3, R3
-	SUB   R1, R3, R3
-	ASR   $31, R3, R4
-	AND   R4, R3, R3
-	ADD   R3, R1, R3
+	MOVD  $16843008, R0
+	MUL   R0, R19, R0
 	MOVD  R0, R15
-	MOVD  R2, R17
-	MOVD  R3, R14
-	MOVD  R1, R16
+	CBZ   R9, l6
+	ADD   R25<<2, R10, R0
+	FMOVQ 20(R0), F0
+	WORD  $0x4e042c00 // smov x0, v0.s[0]
+	MOVD  R0, R15
 
-l3:
+l6:
 	MOVD  R15, R0
-	MOVD  R17, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
+	AND   R16, R0, R1
+	ASR   $8, R0, R2
+	AND   R16, R2, R14
+	ASR   $16, R0, R2
+	AND   R16, R2, R17
+	ASR   $24, R0, R13
+	WORD  $0x4e040c20 // dup v0.4s, w1
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
 	WORD  $0x4ea01c13 // orr v19.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R13, R2
-	SUB   R0, R1, R21
-	MOVD  R2, R23
-	MOVD  $0, R24
-	CMP   R21, R24
-	BGE   l5
-
-l4:
-	WORD  $0x4eb31e60 // orr v0.16b, v19.16b, v19.16b
-	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c13 // orr v19.16b, v0.16b, v0.16b
-	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
-	WORD  $0x6e38dc01 // fmul v1.4s, v0.4s, v24.4s
-	WORD  $0x4e37d421 // fadd v1.4s, v1.4s, v23.4s
-	WORD  $0x6e39dc00 // fmul v0.4s, v0.4s, v25.4s
-	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
-	WORD  $0x4e3a1c21 // and v1.16b, v1.16b, v26.16b
-	WORD  $0x4eb5d421 // fsub v1.4s, v1.4s, v21.4s
-	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
-	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
-	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
-	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD  $0x4ea0d601 // fsub v1.4s, v16.4s, v0.4s
-	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6ea2e7c1 // fcmgt v1.4s, v30.4s, v2.4s
-	WORD  $0x6e7e1c41 // bsl v1.16b, v2.16b, v30.16b
-	WORD  $0x4ea0d5e0 // fsub v0.4s, v15.4s, v0.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e7a0 // fcmgt v0.4s, v29.4s, v2.4s
-	WORD  $0x6e7d1c40 // bsl v0.16b, v2.16b, v29.16b
-	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	ADD   R25<<2, R23, R0
-	FMOVQ 0(R0), F0
-	WORD  $0x6e34dc21 // fmul v1.4s, v1.4s, v20.4s
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4e412821 // trn1 v1.8h, v1.8h, v1.8h
-	WORD  $0x4e719c21 // mul v1.8h, v1.8h, v17.8h
-	WORD  $0x4e321c02 // and v2.16b, v0.16b, v18.16b
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	WORD  $0x6e6e8443 // sub v3.8h, v2.8h, v14.8h
-	WORD  $0x6e61b463 // sqrdmulh v3.8h, v3.8h, v1.8h
-	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	WORD  $0x6e6d8403 // sub v3.8h, v0.8h, v13.8h
-	WORD  $0x6e61b461 // sqrdmulh v1.8h, v3.8h, v1.8h
-	WORD  $0x4e608420 // add v0.8h, v1.8h, v0.8h
-	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
-	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	FMOVQ F0, 0(R0)
-	ADD   R22, R23
-	ADD   $1, R24
-	CMP   R21, R24
-	BLT   l4
-
-l5:
-	MOVD  R16, R0
-	MOVD  R17, R1
-	SUB   R1, R0, R0
-	CBZ   R0, l6
-	MOVD  R14, R0
-	MOVD  R16, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c13 // orr v19.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R13, R2
-	SUB   R0, R1, R21
-	MOVD  R2, R23
+	MOVD  $832, R0
+	MUL   R0, R1, R0
+	ADD   R0, R12, R0
+	SUB   R1, R14, R21
+	MOVD  R0, R23
 	MOVD  $0, R24
 	CMP   R21, R24
 	BGE   l8
@@ -2539,12 +2440,12 @@ l7:
 	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
 	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD  $0x4ea0d601 // fsub v1.4s, v16.4s, v0.4s
+	WORD  $0x4ea0d5e1 // fsub v1.4s, v15.4s, v0.4s
 	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
 	WORD  $0x6ea2e7c1 // fcmgt v1.4s, v30.4s, v2.4s
 	WORD  $0x6e7e1c41 // bsl v1.16b, v2.16b, v30.16b
-	WORD  $0x4ea0d5e0 // fsub v0.4s, v15.4s, v0.4s
+	WORD  $0x4ea0d5c0 // fsub v0.4s, v14.4s, v0.4s
 	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
 	WORD  $0x6ea2e7a0 // fcmgt v0.4s, v29.4s, v2.4s
@@ -2552,20 +2453,20 @@ l7:
 	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6e34dc20 // fmul v0.4s, v1.4s, v20.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e100000 // tbl v0.16b, {v0.16b}, v16.16b
+	WORD  $0x4e719c00 // mul v0.8h, v0.8h, v17.8h
 	ADD   R25<<2, R23, R0
-	FMOVQ 0(R0), F0
-	WORD  $0x6e34dc21 // fmul v1.4s, v1.4s, v20.4s
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4e412821 // trn1 v1.8h, v1.8h, v1.8h
-	WORD  $0x4e719c21 // mul v1.8h, v1.8h, v17.8h
-	WORD  $0x4e321c02 // and v2.16b, v0.16b, v18.16b
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	WORD  $0x6e6e8443 // sub v3.8h, v2.8h, v14.8h
-	WORD  $0x6e61b463 // sqrdmulh v3.8h, v3.8h, v1.8h
+	FMOVQ 0(R0), F1
+	WORD  $0x4e321c22 // and v2.16b, v1.16b, v18.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6e6d8443 // sub v3.8h, v2.8h, v13.8h
+	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
 	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	WORD  $0x6e6d8403 // sub v3.8h, v0.8h, v13.8h
-	WORD  $0x6e61b461 // sqrdmulh v1.8h, v3.8h, v1.8h
-	WORD  $0x4e608420 // add v0.8h, v1.8h, v0.8h
+	WORD  $0x6e6c8423 // sub v3.8h, v1.8h, v12.8h
+	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
+	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
 	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	FMOVQ F0, 0(R0)
@@ -2575,463 +2476,305 @@ l7:
 	BLT   l7
 
 l8:
+	SUB   R14, R13, R0
+	CBZ   R0, l9
+	WORD  $0x4e040e20 // dup v0.4s, w17
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
+	WORD  $0x4ea01c13 // orr v19.16b, v0.16b, v0.16b
+	MOVD  $832, R0
+	MUL   R0, R17, R0
+	ADD   R0, R12, R0
+	SUB   R17, R13, R21
+	MOVD  R0, R23
+	MOVD  $0, R24
+	CMP   R21, R24
+	BGE   l11
 
-l6:
+l10:
+	WORD  $0x4eb31e60 // orr v0.16b, v19.16b, v19.16b
+	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
+	WORD  $0x4ea01c13 // orr v19.16b, v0.16b, v0.16b
+	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	WORD  $0x6e38dc01 // fmul v1.4s, v0.4s, v24.4s
+	WORD  $0x4e37d421 // fadd v1.4s, v1.4s, v23.4s
+	WORD  $0x6e39dc00 // fmul v0.4s, v0.4s, v25.4s
+	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
+	WORD  $0x4e3a1c21 // and v1.16b, v1.16b, v26.16b
+	WORD  $0x4eb5d421 // fsub v1.4s, v1.4s, v21.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
+	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	WORD  $0x4ea0d5e1 // fsub v1.4s, v15.4s, v0.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6ea2e7c1 // fcmgt v1.4s, v30.4s, v2.4s
+	WORD  $0x6e7e1c41 // bsl v1.16b, v2.16b, v30.16b
+	WORD  $0x4ea0d5c0 // fsub v0.4s, v14.4s, v0.4s
+	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
+	WORD  $0x6ea2e7a0 // fcmgt v0.4s, v29.4s, v2.4s
+	WORD  $0x6e7d1c40 // bsl v0.16b, v2.16b, v29.16b
+	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6e34dc20 // fmul v0.4s, v1.4s, v20.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e100000 // tbl v0.16b, {v0.16b}, v16.16b
+	WORD  $0x4e719c00 // mul v0.8h, v0.8h, v17.8h
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x4e321c22 // and v2.16b, v1.16b, v18.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6e6d8443 // sub v3.8h, v2.8h, v13.8h
+	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
+	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
+	WORD  $0x6e6c8423 // sub v3.8h, v1.8h, v12.8h
+	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
+	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R22, R23
+	ADD   $1, R24
+	CMP   R21, R24
+	BLT   l10
+
+l11:
+
+l9:
 	ADD   $4, R25
-	CMP   R12, R25
-	BLT   l1
+	CMP   R11, R25
+	BLT   l4
 
-l2:
+l5:
 	RET
 
 // func paintHollowCapsuleAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowCapsuleAddNEON(SB), $64-48
+TEXT ·paintHollowCapsuleAddNEON(SB), $48-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R13
-	MOVD  width+8(FP), R12
+	MOVD  dst+0(FP), R12
+	MOVD  width+8(FP), R11
 	MOVD  height+16(FP), R19
 	MOVD  shape+32(FP), R20
+	MOVD  source+40(FP), R10
 	FMOVQ 0(R26), F27
 	FMOVQ 16(R26), F31
-	FMOVQ 208(R26), F25
-	FMOVQ 176(R26), F30
-	FMOVQ 192(R26), F17
+	FMOVQ 288(R26), F25
+	FMOVQ 304(R26), F23
+	FMOVQ 80(R26), F21
+	FMOVQ 96(R26), F22
+	FMOVQ 112(R26), F20
+	FMOVQ 128(R26), F24
+	FMOVQ 272(R26), F30
+	FMOVQ 176(R26), F12
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
 	FMOVS y+28(FP), F0
 	WORD  $0x4e04041a // dup v26.4s, v0.s[0]
 	MOVD  $832, R22
-	MOVD  $0, R11
-	MOVD  $23, R10
-	MOVD  $-1, R9
-	MOVD  $-1, R8
-	MOVD  $1, R7
-	MOVD  $96, R6
-	MOVD  $20(R20), R0
-	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
+	MOVD  $23, R0
+	MOVD  $255, R16
+	MOVD  $20(R20), R1
+	WORD  $0x4d40c830 // ld1r {v16.4s}, [x1]
 	WORD  $0x4e30d600 // fadd v0.4s, v16.4s, v16.4s
 	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e77d // fcmgt v29.4s, v27.4s, v1.4s
 	WORD  $0x6e7b1c3d // bsl v29.16b, v1.16b, v27.16b
-	MOVD  $28(R20), R0
-	WORD  $0x4d40c80f // ld1r {v15.4s}, [x0]
+	MOVD  $28(R20), R1
+	WORD  $0x4d40c82f // ld1r {v15.4s}, [x1]
 	WORD  $0x4e2fd5e0 // fadd v0.4s, v15.4s, v15.4s
 	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e77c // fcmgt v28.4s, v27.4s, v1.4s
 	WORD  $0x6e7b1c3c // bsl v28.16b, v1.16b, v27.16b
-	MOVD  $44(R20), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	MOVD  $44(R20), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
 	FMOVQ 32(R26), F1
 	WORD  $0x4e211c0e // and v14.16b, v0.16b, v1.16b
 	WORD  $0x6f18040d // ushr v13.8h, v0.8h, #8
-	WORD  $0x4e040d80 // dup v0.4s, w12
+	SUB   R19, R0, R0
+	ASR   $31, R0, R9
+	CBZ   R9, l1
+	WORD  $0x4e040d60 // dup v0.4s, w11
 	FMOVQ F0, 32(RSP)
 	MOVD  $0, R25
-	CMP   R12, R25
-	BGE   l2
+	CMP   R11, R25
+	BGE   l3
 
-l1:
+l2:
 	WORD  $0x4e040f20 // dup v0.4s, w25
-	FMOVQ 160(R26), F1
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 32(RSP), F2
-	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
-	FMOVQ F0, 48(RSP)
-	WORD  $0x4e040f22 // dup v2.4s, w25
-	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	FMOVQ 16(RSP), F2
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	MOVD  $8(R20), R0
-	WORD  $0x4d40c818 // ld1r {v24.4s}, [x0]
-	MOVD  $12(R20), R0
-	WORD  $0x4d40c817 // ld1r {v23.4s}, [x0]
-	WORD  $0x6e38dc36 // fmul v22.4s, v1.4s, v24.4s
-	WORD  $0x6e37dc35 // fmul v21.4s, v1.4s, v23.4s
-	MOVD  $16(R20), R0
-	WORD  $0x4d40c814 // ld1r {v20.4s}, [x0]
-	MOVD  $40(R20), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c13 // and v19.16b, v0.16b, v1.16b
-	MOVD  R11, R15
-	MOVD  R19, R17
-	MOVD  R19, R14
-	MOVD  R19, R16
-	SUB   R19, R10, R0
-	ASR   $31, R0, R0
-	CBZ   R0, l3
+	WORD  $0x4eac8400 // add v0.4s, v0.4s, v12.4s
+	FMOVQ 32(RSP), F1
+	WORD  $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
 	MOVD  $20(R20), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 48(R26), F1
-	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	MOVD  $28(R20), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	FMOVQ 64(R26), F2
-	WORD  $0x4ea2d421 // fsub v1.4s, v1.4s, v2.4s
-	WORD  $0x4e040f22 // dup v2.4s, w25
-	FMOVQ 160(R26), F3
-	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	FMOVQ 16(RSP), F3
-	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ 48(R26), F2
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	MOVD  $28(R20), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	FMOVQ 64(R26), F3
+	WORD  $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
+	WORD  $0x4e040f23 // dup v3.4s, w25
+	WORD  $0x4eac8463 // add v3.4s, v3.4s, v12.4s
+	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
+	FMOVQ 16(RSP), F4
+	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	MOVD  $8(R20), R0
-	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
-	MOVD  $12(R20), R0
 	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
-	WORD  $0x6e23dc45 // fmul v5.4s, v2.4s, v3.4s
-	WORD  $0x4e391c86 // and v6.16b, v4.16b, v25.16b
-	FMOVQ 224(R26), F7
-	WORD  $0x6ea7e4c8 // fcmgt v8.4s, v6.4s, v7.4s
-	WORD  $0x6e671cc8 // bsl v8.16b, v6.16b, v7.16b
-	WORD  $0x6e28ff66 // fdiv v6.4s, v27.4s, v8.4s
-	FMOVQ 80(R26), F8
-	WORD  $0x4e281c89 // and v9.16b, v4.16b, v8.16b
-	WORD  $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
-	WORD  $0x6e281c42 // eor v2.16b, v2.16b, v8.16b
-	WORD  $0x4e391c64 // and v4.16b, v3.16b, v25.16b
-	WORD  $0x6ea7e48a // fcmgt v10.4s, v4.4s, v7.4s
-	WORD  $0x6e671c8a // bsl v10.16b, v4.16b, v7.16b
-	WORD  $0x6e2aff64 // fdiv v4.4s, v27.4s, v10.4s
-	WORD  $0x4e281c63 // and v3.16b, v3.16b, v8.16b
+	MOVD  $12(R20), R0
+	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
+	WORD  $0x6e24dc66 // fmul v6.4s, v3.4s, v4.4s
+	WORD  $0x4e391ca7 // and v7.16b, v5.16b, v25.16b
+	WORD  $0x6eb7e4e8 // fcmgt v8.4s, v7.4s, v23.4s
+	WORD  $0x6e771ce8 // bsl v8.16b, v7.16b, v23.16b
+	WORD  $0x6e28ff67 // fdiv v7.4s, v27.4s, v8.4s
+	WORD  $0x4e351ca8 // and v8.16b, v5.16b, v21.16b
+	WORD  $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD  $0x6e351c63 // eor v3.16b, v3.16b, v21.16b
+	WORD  $0x4e391c85 // and v5.16b, v4.16b, v25.16b
+	WORD  $0x6eb7e4a9 // fcmgt v9.4s, v5.4s, v23.4s
+	WORD  $0x6e771ca9 // bsl v9.16b, v5.16b, v23.16b
+	WORD  $0x6e29ff65 // fdiv v5.4s, v27.4s, v9.4s
+	WORD  $0x4e351c84 // and v4.16b, v4.16b, v21.16b
 	MOVD  $16(R20), R0
-	WORD  $0x4d40c807 // ld1r {v7.4s}, [x0]
-	WORD  $0x4e20d4e8 // fadd v8.4s, v7.4s, v0.4s
-	WORD  $0x4ea5d7ea // fsub v10.4s, v31.4s, v5.4s
-	WORD  $0x6e291d4a // eor v10.16b, v10.16b, v9.16b
-	WORD  $0x4ea8d54b // fsub v11.4s, v10.4s, v8.4s
-	WORD  $0x6e26dd6b // fmul v11.4s, v11.4s, v6.4s
-	WORD  $0x4e28d548 // fadd v8.4s, v10.4s, v8.4s
-	WORD  $0x6e26dd08 // fmul v8.4s, v8.4s, v6.4s
-	WORD  $0x4ea2d7ea // fsub v10.4s, v31.4s, v2.4s
-	WORD  $0x6e231d4a // eor v10.16b, v10.16b, v3.16b
-	WORD  $0x4ea0d54c // fsub v12.4s, v10.4s, v0.4s
-	WORD  $0x6e24dd8c // fmul v12.4s, v12.4s, v4.4s
-	WORD  $0x4e20d540 // fadd v0.4s, v10.4s, v0.4s
-	WORD  $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
-	WORD  $0x6eace56a // fcmgt v10.4s, v11.4s, v12.4s
-	WORD  $0x6e6c1d6a // bsl v10.16b, v11.16b, v12.16b
-	WORD  $0x6ea8e40b // fcmgt v11.4s, v0.4s, v8.4s
-	WORD  $0x6e601d0b // bsl v11.16b, v8.16b, v0.16b
-	WORD  $0x4ea5d7e0 // fsub v0.4s, v31.4s, v5.4s
-	WORD  $0x6e291c00 // eor v0.16b, v0.16b, v9.16b
-	WORD  $0x4ea7d405 // fsub v5.4s, v0.4s, v7.4s
-	WORD  $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-	WORD  $0x4e27d400 // fadd v0.4s, v0.4s, v7.4s
-	WORD  $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
-	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
-	WORD  $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
-	WORD  $0x4ea1d443 // fsub v3.4s, v2.4s, v1.4s
-	WORD  $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD  $0x4e21d441 // fadd v1.4s, v2.4s, v1.4s
-	WORD  $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
-	WORD  $0x6ea3e4a2 // fcmgt v2.4s, v5.4s, v3.4s
-	WORD  $0x6e631ca2 // bsl v2.16b, v5.16b, v3.16b
-	WORD  $0x6ea0e423 // fcmgt v3.4s, v1.4s, v0.4s
-	WORD  $0x6e611c03 // bsl v3.16b, v0.16b, v1.16b
-	WORD  $0x6eaae560 // fcmgt v0.4s, v11.4s, v10.4s
-	FMOVQ 48(RSP), F1
-	WORD  $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD  $0x4ebad544 // fsub v4.4s, v10.4s, v26.4s
-	FMOVQ 96(R26), F5
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x4d40c809 // ld1r {v9.4s}, [x0]
+	WORD  $0x4e21d52a // fadd v10.4s, v9.4s, v1.4s
+	WORD  $0x4ea6d7eb // fsub v11.4s, v31.4s, v6.4s
+	WORD  $0x6e281d6b // eor v11.16b, v11.16b, v8.16b
+	WORD  $0x4eaad571 // fsub v17.4s, v11.4s, v10.4s
+	WORD  $0x6e27de31 // fmul v17.4s, v17.4s, v7.4s
+	WORD  $0x4e2ad56a // fadd v10.4s, v11.4s, v10.4s
+	WORD  $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD  $0x4ea3d7eb // fsub v11.4s, v31.4s, v3.4s
+	WORD  $0x6e241d6b // eor v11.16b, v11.16b, v4.16b
+	WORD  $0x4ea1d572 // fsub v18.4s, v11.4s, v1.4s
+	WORD  $0x6e25de52 // fmul v18.4s, v18.4s, v5.4s
+	WORD  $0x4e21d561 // fadd v1.4s, v11.4s, v1.4s
+	WORD  $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD  $0x6eb2e62b // fcmgt v11.4s, v17.4s, v18.4s
+	WORD  $0x6e721e2b // bsl v11.16b, v17.16b, v18.16b
+	WORD  $0x6eaae431 // fcmgt v17.4s, v1.4s, v10.4s
+	WORD  $0x6e611d51 // bsl v17.16b, v10.16b, v1.16b
+	WORD  $0x4ea6d7e1 // fsub v1.4s, v31.4s, v6.4s
+	WORD  $0x6e281c21 // eor v1.16b, v1.16b, v8.16b
+	WORD  $0x4ea9d426 // fsub v6.4s, v1.4s, v9.4s
+	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD  $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD  $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
+	WORD  $0x4ea3d7e3 // fsub v3.4s, v31.4s, v3.4s
+	WORD  $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD  $0x4ea2d464 // fsub v4.4s, v3.4s, v2.4s
+	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD  $0x4e22d462 // fadd v2.4s, v3.4s, v2.4s
+	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD  $0x6ea4e4c3 // fcmgt v3.4s, v6.4s, v4.4s
+	WORD  $0x6e641cc3 // bsl v3.16b, v6.16b, v4.16b
+	WORD  $0x6ea1e444 // fcmgt v4.4s, v2.4s, v1.4s
+	WORD  $0x6e621c24 // bsl v4.16b, v1.16b, v2.16b
+	WORD  $0x6eabe621 // fcmgt v1.4s, v17.4s, v11.4s
+	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	WORD  $0x4ebad562 // fsub v2.4s, v11.4s, v26.4s
+	WORD  $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
+	WORD  $0x4e040e65 // dup v5.4s, w19
+	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD  $0x6ebfe446 // fcmgt v6.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c46 // bsl v6.16b, v2.16b, v31.16b
+	WORD  $0x6ea6e4a2 // fcmgt v2.4s, v5.4s, v6.4s
+	WORD  $0x6e651cc2 // bsl v2.16b, v6.16b, v5.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4ebad625 // fsub v5.4s, v17.4s, v26.4s
+	WORD  $0x4e36d4a5 // fadd v5.4s, v5.4s, v22.4s
 	WORD  $0x4e040e66 // dup v6.4s, w19
 	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
-	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
-	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4ea01c06 // orr v6.16b, v0.16b, v0.16b
-	FMOVQ 112(R26), F7
-	WORD  $0x6e671c86 // bsl v6.16b, v4.16b, v7.16b
-	WORD  $0x6e0640c4 // ext v4.16b, v6.16b, v6.16b, #8
-	WORD  $0x4ea46cc4 // smin v4.4s, v6.4s, v4.4s
-	WORD  $0x6e042086 // ext v6.16b, v4.16b, v4.16b, #4
-	WORD  $0x4ea66c84 // smin v4.4s, v4.4s, v6.4s
-	WORD  $0x4e042c80 // smov x0, v4.s[0]
-	WORD  $0x4ebad564 // fsub v4.4s, v11.4s, v26.4s
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD  $0x4e040e66 // dup v6.4s, w19
-	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe488 // fcmgt v8.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c88 // bsl v8.16b, v4.16b, v31.16b
-	WORD  $0x6ea8e4c4 // fcmgt v4.4s, v6.4s, v8.4s
-	WORD  $0x6e661d04 // bsl v4.16b, v8.16b, v6.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4e241c00 // and v0.16b, v0.16b, v4.16b
-	FMOVQ 128(R26), F4
-	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD  $0x6e004006 // ext v6.16b, v0.16b, v0.16b, #8
-	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
-	WORD  $0x6e002006 // ext v6.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
-	WORD  $0x4e042c01 // smov x1, v0.s[0]
-	SUB   R1, R9, R1
-	WORD  $0x4ebad440 // fsub v0.4s, v2.4s, v26.4s
-	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	WORD  $0x4e040e62 // dup v2.4s, w19
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD  $0x6ebfe406 // fcmgt v6.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c06 // bsl v6.16b, v0.16b, v31.16b
-	WORD  $0x6ea6e440 // fcmgt v0.4s, v2.4s, v6.4s
-	WORD  $0x6e621cc0 // bsl v0.16b, v6.16b, v2.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD  $0x6e004002 // ext v2.16b, v0.16b, v0.16b, #8
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x6e002002 // ext v2.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x4e042c02 // smov x2, v0.s[0]
-	SUB   R2, R8, R2
-	WORD  $0x4ebad460 // fsub v0.4s, v3.4s, v26.4s
-	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	WORD  $0x4e040e62 // dup v2.4s, w19
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
-	WORD  $0x6ea3e440 // fcmgt v0.4s, v2.4s, v3.4s
-	WORD  $0x6e621c60 // bsl v0.16b, v3.16b, v2.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x6e671c01 // bsl v1.16b, v0.16b, v7.16b
-	WORD  $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
-	WORD  $0x4ea06c20 // smin v0.4s, v1.4s, v0.4s
+	WORD  $0x6ebfe4a7 // fcmgt v7.4s, v5.4s, v31.4s
+	WORD  $0x6e7f1ca7 // bsl v7.16b, v5.16b, v31.16b
+	WORD  $0x6ea7e4c5 // fcmgt v5.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce5 // bsl v5.16b, v7.16b, v6.16b
+	WORD  $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD  $0x4f2854a5 // shl v5.4s, v5.4s, #8
+	WORD  $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
+	WORD  $0x6e741c41 // bsl v1.16b, v2.16b, v20.16b
+	WORD  $0x4ebad482 // fsub v2.4s, v4.4s, v26.4s
+	WORD  $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
+	WORD  $0x4e040e64 // dup v4.4s, w19
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe445 // fcmgt v5.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c45 // bsl v5.16b, v2.16b, v31.16b
+	WORD  $0x6ea5e482 // fcmgt v2.4s, v4.4s, v5.4s
+	WORD  $0x6e641ca2 // bsl v2.16b, v5.16b, v4.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4ebad463 // fsub v3.4s, v3.4s, v26.4s
+	WORD  $0x4e36d463 // fadd v3.4s, v3.4s, v22.4s
+	WORD  $0x4e040e64 // dup v4.4s, w19
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe465 // fcmgt v5.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c65 // bsl v5.16b, v3.16b, v31.16b
+	WORD  $0x6ea5e483 // fcmgt v3.4s, v4.4s, v5.4s
+	WORD  $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x6e741c40 // bsl v0.16b, v2.16b, v20.16b
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x6e381c00 // eor v0.16b, v0.16b, v24.16b
+	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
 	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	WORD  $0x4e042c03 // smov x3, v0.s[0]
-	SUB   R2, R3, R4
-	SUB   R7, R4, R4
-	ASR   $31, R4, R4
-	AND   R6, R4, R4
-	ADD   R4, R2, R2
-	SUB   R0, R2, R5
-	ASR   $31, R5, R21
-	AND   R21, R5, R5
-	SUB   R5, R2, R2
-	SUB   R1, R2, R2
-	ASR   $31, R2, R5
-	AND   R5, R2, R2
-	ADD   R2, R1, R2
-	ADD   R4, R3, R3
-	SUB   R0, R3, R4
-	ASR   $31, R4, R5
-	AND   R5, R4, R4
-	SUB   R4, R3, R3
-	SUB   R1, R3, R3
-	ASR   $31, R3, R4
-	AND   R4, R3, R3
-	ADD   R3, R1, R3
-	MOVD  R0, R15
-	MOVD  R2, R17
-	MOVD  R3, R14
-	MOVD  R1, R16
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e381c00 // eor v0.16b, v0.16b, v24.16b
+	FMOVQ 192(R26), F1
+	WORD  $0x4e010001 // tbl v1.16b, {v0.16b}, v1.16b
+	FMOVQ 208(R26), F2
+	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
+	FMOVQ 224(R26), F3
+	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
+	FMOVQ 240(R26), F4
+	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
+	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
+	FMOVQ 144(R26), F5
+	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
+	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
+	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
+	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	WORD  $0x4ea16483 // smax v3.4s, v4.4s, v1.4s
+	WORD  $0x4ea26c63 // smin v3.4s, v3.4s, v2.4s
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	ADD   R25<<2, R10, R0
+	FMOVQ F0, 20(R0)
+	ADD   $4, R25
+	CMP   R11, R25
+	BLT   l2
 
 l3:
-	MOVD  R15, R0
-	MOVD  R17, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
-	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R13, R2
-	SUB   R0, R1, R21
-	MOVD  R2, R23
-	MOVD  $0, R24
-	CMP   R21, R24
+
+l1:
+	WORD  $0x4e040d6b // dup v11.4s, w11
+	MOVD  $0, R25
+	CMP   R11, R25
 	BGE   l5
 
 l4:
-	WORD  $0x4eb21e40 // orr v0.16b, v18.16b, v18.16b
-	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
-	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
-	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
-	WORD  $0x6e37dc01 // fmul v1.4s, v0.4s, v23.4s
-	WORD  $0x4e36d421 // fadd v1.4s, v1.4s, v22.4s
-	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
-	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
-	WORD  $0x4e391c21 // and v1.16b, v1.16b, v25.16b
-	WORD  $0x4eb4d421 // fsub v1.4s, v1.4s, v20.4s
-	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
-	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
-	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
-	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD  $0x4ea0d601 // fsub v1.4s, v16.4s, v0.4s
-	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6ea2e7a1 // fcmgt v1.4s, v29.4s, v2.4s
-	WORD  $0x6e7d1c41 // bsl v1.16b, v2.16b, v29.16b
-	WORD  $0x4ea0d5e0 // fsub v0.4s, v15.4s, v0.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e780 // fcmgt v0.4s, v28.4s, v2.4s
-	WORD  $0x6e7c1c40 // bsl v0.16b, v2.16b, v28.16b
-	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	ADD   R25<<2, R23, R0
-	FMOVQ 0(R0), F0
-	WORD  $0x6e33dc21 // fmul v1.4s, v1.4s, v19.4s
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4ea19dc2 // mul v2.4s, v14.4s, v1.4s
-	WORD  $0x4ea19da1 // mul v1.4s, v13.4s, v1.4s
-	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
-	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x4e311c21 // and v1.16b, v1.16b, v17.16b
-	WORD  $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
-	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
-	FMOVQ F0, 0(R0)
-	ADD   R22, R23
-	ADD   $1, R24
-	CMP   R21, R24
-	BLT   l4
-
-l5:
-	MOVD  R16, R0
-	MOVD  R17, R1
-	SUB   R1, R0, R0
-	CBZ   R0, l6
-	MOVD  R14, R0
-	MOVD  R16, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
-	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R13, R2
-	SUB   R0, R1, R21
-	MOVD  R2, R23
-	MOVD  $0, R24
-	CMP   R21, R24
-	BGE   l8
-
-l7:
-	WORD  $0x4eb21e40 // orr v0.16b, v18.16b, v18.16b
-	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
-	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
-	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
-	WORD  $0x6e37dc01 // fmul v1.4s, v0.4s, v23.4s
-	WORD  $0x4e36d421 // fadd v1.4s, v1.4s, v22.4s
-	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
-	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
-	WORD  $0x4e391c21 // and v1.16b, v1.16b, v25.16b
-	WORD  $0x4eb4d421 // fsub v1.4s, v1.4s, v20.4s
-	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
-	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
-	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
-	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
-	WORD  $0x4ea0d601 // fsub v1.4s, v16.4s, v0.4s
-	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6ea2e7a1 // fcmgt v1.4s, v29.4s, v2.4s
-	WORD  $0x6e7d1c41 // bsl v1.16b, v2.16b, v29.16b
-	WORD  $0x4ea0d5e0 // fsub v0.4s, v15.4s, v0.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e780 // fcmgt v0.4s, v28.4s, v2.4s
-	WORD  $0x6e7c1c40 // bsl v0.16b, v2.16b, v28.16b
-	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	ADD   R25<<2, R23, R0
-	FMOVQ 0(R0), F0
-	WORD  $0x6e33dc21 // fmul v1.4s, v1.4s, v19.4s
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4ea19dc2 // mul v2.4s, v14.4s, v1.4s
-	WORD  $0x4ea19da1 // mul v1.4s, v13.4s, v1.4s
-	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
-	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x4e311c21 // and v1.16b, v1.16b, v17.16b
-	WORD  $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
-	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
-	FMOVQ F0, 0(R0)
-	ADD   R22, R23
-	ADD   $1, R24
-	CMP   R21, R24
-	BLT   l7
-
-l8:
-
-l6:
-	ADD   $4, R25
-	CMP   R12, R25
-	BLT   l1
-
-l2:
-	RET
-
-// func paintBoxOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBoxOverNEON(SB), $96-48
-	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R14
-	MOVD  width+8(FP), R12
-	MOVD  height+16(FP), R19
-	MOVD  shape+32(FP), R20
-	FMOVQ 0(R26), F27
-	FMOVQ 16(R26), F31
-	FMOVQ 32(R26), F26
-	FMOVQ 208(R26), F30
-	FMOVQ 144(R26), F25
-	FMOVS x+24(FP), F0
-	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
-	FMOVQ F0, 16(RSP)
-	FMOVS y+28(FP), F0
-	WORD  $0x4e040418 // dup v24.4s, v0.s[0]
-	MOVD  $832, R24
-	MOVD  $0, R11
-	MOVD  $23, R10
-	MOVD  $-1, R9
-	MOVD  $-1, R8
-	MOVD  $1, R7
-	MOVD  $96, R6
-	MOVD  $16(R20), R0
-	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
-	WORD  $0x4e30d600 // fadd v0.4s, v16.4s, v16.4s
-	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e77d // fcmgt v29.4s, v27.4s, v1.4s
-	WORD  $0x6e7b1c3d // bsl v29.16b, v1.16b, v27.16b
-	MOVD  $20(R20), R0
-	WORD  $0x4d40c80f // ld1r {v15.4s}, [x0]
-	WORD  $0x4e2fd5e0 // fadd v0.4s, v15.4s, v15.4s
-	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e77c // fcmgt v28.4s, v27.4s, v1.4s
-	WORD  $0x6e7b1c3c // bsl v28.16b, v1.16b, v27.16b
-	MOVD  $44(R20), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e3a1c0e // and v14.16b, v0.16b, v26.16b
-	WORD  $0x6f18040d // ushr v13.8h, v0.8h, #8
-	WORD  $0x4e040d80 // dup v0.4s, w12
-	FMOVQ F0, 32(RSP)
-	MOVD  $0, R25
-	CMP   R12, R25
-	BGE   l2
-
-l1:
 	WORD  $0x4e040f20 // dup v0.4s, w25
-	FMOVQ 160(R26), F1
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 32(RSP), F2
-	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
-	FMOVQ F0, 48(RSP)
-	WORD  $0x4e040f22 // dup v2.4s, w25
-	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4eac8400 // add v0.4s, v0.4s, v12.4s
+	WORD  $0x4ea03560 // cmgt v0.4s, v11.4s, v0.4s
+	WORD  $0x4e040f21 // dup v1.4s, w25
+	WORD  $0x4eac8421 // add v1.4s, v1.4s, v12.4s
 	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
 	FMOVQ 16(RSP), F2
 	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
@@ -3041,289 +2784,473 @@ l1:
 	WORD  $0x4d40c816 // ld1r {v22.4s}, [x0]
 	WORD  $0x6e37dc35 // fmul v21.4s, v1.4s, v23.4s
 	WORD  $0x6e36dc34 // fmul v20.4s, v1.4s, v22.4s
-	MOVD  $40(R20), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c13 // and v19.16b, v0.16b, v1.16b
-	MOVD  $44(R20), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e3a1c22 // and v2.16b, v1.16b, v26.16b
-	FMOVQ F2, 64(RSP)
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	FMOVQ F1, 80(RSP)
-	MOVD  $40(R20), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	WORD  $0x4e21a812 // fcvtns v18.4s, v0.4s
-	MOVD  R11, R13
-	MOVD  R19, R17
-	MOVD  R19, R16
-	MOVD  R19, R15
-	SUB   R19, R10, R0
-	ASR   $31, R0, R0
-	CBZ   R0, l3
-	WORD  $0x4e040f20 // dup v0.4s, w25
-	FMOVQ 160(R26), F1
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	FMOVQ 16(RSP), F1
-	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	MOVD  $8(R20), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	MOVD  $12(R20), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e21dc03 // fmul v3.4s, v0.4s, v1.4s
-	WORD  $0x4e3e1c44 // and v4.16b, v2.16b, v30.16b
-	FMOVQ 224(R26), F5
-	WORD  $0x6ea5e486 // fcmgt v6.4s, v4.4s, v5.4s
-	WORD  $0x6e651c86 // bsl v6.16b, v4.16b, v5.16b
-	WORD  $0x6e26ff64 // fdiv v4.4s, v27.4s, v6.4s
-	FMOVQ 80(R26), F6
-	WORD  $0x4e261c47 // and v7.16b, v2.16b, v6.16b
-	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	WORD  $0x6e261c00 // eor v0.16b, v0.16b, v6.16b
-	WORD  $0x4e3e1c22 // and v2.16b, v1.16b, v30.16b
-	WORD  $0x6ea5e448 // fcmgt v8.4s, v2.4s, v5.4s
-	WORD  $0x6e651c48 // bsl v8.16b, v2.16b, v5.16b
-	WORD  $0x6e28ff62 // fdiv v2.4s, v27.4s, v8.4s
-	WORD  $0x4e261c21 // and v1.16b, v1.16b, v6.16b
 	MOVD  $16(R20), R0
-	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
-	FMOVQ 48(R26), F6
-	WORD  $0x4e26d4a8 // fadd v8.4s, v5.4s, v6.4s
-	FMOVQ 64(R26), F9
-	WORD  $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
-	MOVD  $20(R20), R0
-	WORD  $0x4d40c80a // ld1r {v10.4s}, [x0]
-	WORD  $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
-	WORD  $0x4ea9d549 // fsub v9.4s, v10.4s, v9.4s
-	WORD  $0x4ea3d7ea // fsub v10.4s, v31.4s, v3.4s
-	WORD  $0x6e271d4a // eor v10.16b, v10.16b, v7.16b
-	WORD  $0x4ea8d54b // fsub v11.4s, v10.4s, v8.4s
-	WORD  $0x6e24dd6b // fmul v11.4s, v11.4s, v4.4s
-	WORD  $0x4e28d548 // fadd v8.4s, v10.4s, v8.4s
-	WORD  $0x6e24dd08 // fmul v8.4s, v8.4s, v4.4s
-	WORD  $0x4ea0d7ea // fsub v10.4s, v31.4s, v0.4s
-	WORD  $0x6e211d4a // eor v10.16b, v10.16b, v1.16b
-	WORD  $0x4ea6d54c // fsub v12.4s, v10.4s, v6.4s
-	WORD  $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
-	WORD  $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
-	WORD  $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	WORD  $0x6eace56a // fcmgt v10.4s, v11.4s, v12.4s
-	WORD  $0x6e6c1d6a // bsl v10.16b, v11.16b, v12.16b
-	WORD  $0x6ea8e4cb // fcmgt v11.4s, v6.4s, v8.4s
-	WORD  $0x6e661d0b // bsl v11.16b, v8.16b, v6.16b
-	WORD  $0x4ea3d7e3 // fsub v3.4s, v31.4s, v3.4s
-	WORD  $0x6e271c63 // eor v3.16b, v3.16b, v7.16b
-	WORD  $0x4ea5d466 // fsub v6.4s, v3.4s, v5.4s
-	WORD  $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	WORD  $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD  $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD  $0x4ea0d7e0 // fsub v0.4s, v31.4s, v0.4s
-	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	WORD  $0x4ea9d401 // fsub v1.4s, v0.4s, v9.4s
-	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD  $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
-	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	WORD  $0x6ea1e4c2 // fcmgt v2.4s, v6.4s, v1.4s
-	WORD  $0x6e611cc2 // bsl v2.16b, v6.16b, v1.16b
-	WORD  $0x6ea3e401 // fcmgt v1.4s, v0.4s, v3.4s
-	WORD  $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
-	WORD  $0x6eaae560 // fcmgt v0.4s, v11.4s, v10.4s
-	FMOVQ 48(RSP), F3
-	WORD  $0x4e201c60 // and v0.16b, v3.16b, v0.16b
-	WORD  $0x4eb8d544 // fsub v4.4s, v10.4s, v24.4s
-	FMOVQ 96(R26), F5
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD  $0x4e040e66 // dup v6.4s, w19
-	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
-	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
-	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4ea01c06 // orr v6.16b, v0.16b, v0.16b
-	FMOVQ 112(R26), F7
-	WORD  $0x6e671c86 // bsl v6.16b, v4.16b, v7.16b
-	WORD  $0x6e0640c4 // ext v4.16b, v6.16b, v6.16b, #8
-	WORD  $0x4ea46cc4 // smin v4.4s, v6.4s, v4.4s
-	WORD  $0x6e042086 // ext v6.16b, v4.16b, v4.16b, #4
-	WORD  $0x4ea66c84 // smin v4.4s, v4.4s, v6.4s
-	WORD  $0x4e042c80 // smov x0, v4.s[0]
-	WORD  $0x4eb8d564 // fsub v4.4s, v11.4s, v24.4s
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD  $0x4e040e66 // dup v6.4s, w19
-	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe488 // fcmgt v8.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c88 // bsl v8.16b, v4.16b, v31.16b
-	WORD  $0x6ea8e4c4 // fcmgt v4.4s, v6.4s, v8.4s
-	WORD  $0x6e661d04 // bsl v4.16b, v8.16b, v6.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4e241c00 // and v0.16b, v0.16b, v4.16b
-	FMOVQ 128(R26), F4
-	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD  $0x6e004006 // ext v6.16b, v0.16b, v0.16b, #8
-	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
-	WORD  $0x6e002006 // ext v6.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
-	WORD  $0x4e042c01 // smov x1, v0.s[0]
-	SUB   R1, R9, R1
-	WORD  $0x4eb8d440 // fsub v0.4s, v2.4s, v24.4s
-	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	WORD  $0x4e040e62 // dup v2.4s, w19
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD  $0x6ebfe406 // fcmgt v6.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c06 // bsl v6.16b, v0.16b, v31.16b
-	WORD  $0x6ea6e440 // fcmgt v0.4s, v2.4s, v6.4s
-	WORD  $0x6e621cc0 // bsl v0.16b, v6.16b, v2.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4e201c60 // and v0.16b, v3.16b, v0.16b
-	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD  $0x6e004002 // ext v2.16b, v0.16b, v0.16b, #8
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x6e002002 // ext v2.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x4e042c02 // smov x2, v0.s[0]
-	SUB   R2, R8, R2
-	WORD  $0x4eb8d420 // fsub v0.4s, v1.4s, v24.4s
-	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	WORD  $0x4e040e61 // dup v1.4s, w19
-	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e420 // fcmgt v0.4s, v1.4s, v2.4s
-	WORD  $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x6e671c03 // bsl v3.16b, v0.16b, v7.16b
-	WORD  $0x6e034060 // ext v0.16b, v3.16b, v3.16b, #8
-	WORD  $0x4ea06c60 // smin v0.4s, v3.4s, v0.4s
-	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	WORD  $0x4e042c03 // smov x3, v0.s[0]
-	SUB   R2, R3, R4
-	SUB   R7, R4, R4
-	ASR   $31, R4, R4
-	AND   R6, R4, R4
-	ADD   R4, R2, R2
-	SUB   R0, R2, R5
-	ASR   $31, R5, R21
-	AND   R21, R5, R5
-	SUB   R5, R2, R2
-	SUB   R1, R2, R2
-	ASR   $31, R2, R5
-	AND   R5, R2, R2
-	ADD   R2, R1, R2
-	ADD   R4, R3, R3
-	SUB   R0, R3, R4
-	ASR   $31, R4, R5
-	AND   R5, R4, R4
-	SUB   R4, R3, R3
-	SUB   R1, R3, R3
-	ASR   $31, R3, R4
-	AND   R4, R3, R3
-	ADD   R3, R1, R3
-	MOVD  R0, R13
-	MOVD  R2, R17
-	MOVD  R3, R16
-	MOVD  R1, R15
+	WORD  $0x4d40c813 // ld1r {v19.4s}, [x0]
+	MOVD  $40(R20), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c12 // and v18.16b, v0.16b, v1.16b
+	MOVD  $16843008, R0
+	MUL   R0, R19, R0
+	MOVD  R0, R15
+	CBZ   R9, l6
+	ADD   R25<<2, R10, R0
+	FMOVQ 20(R0), F0
+	WORD  $0x4e042c00 // smov x0, v0.s[0]
+	MOVD  R0, R15
 
-l3:
-	MOVD  R13, R0
-	MOVD  R17, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
-	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R14, R2
-	SUB   R0, R1, R21
-	MOVD  R2, R22
-	MOVD  $0, R23
-	CMP   R21, R23
-	BGE   l5
-
-l4:
-	WORD  $0x4eb11e20 // orr v0.16b, v17.16b, v17.16b
-	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
-	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
-	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD  $0x6e36dc01 // fmul v1.4s, v0.4s, v22.4s
-	WORD  $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	WORD  $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
-	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
-	WORD  $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
-	WORD  $0x4ea1d601 // fsub v1.4s, v16.4s, v1.4s
-	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6ea2e7a1 // fcmgt v1.4s, v29.4s, v2.4s
-	WORD  $0x6e7d1c41 // bsl v1.16b, v2.16b, v29.16b
-	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
-	WORD  $0x4ea0d5e0 // fsub v0.4s, v15.4s, v0.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e780 // fcmgt v0.4s, v28.4s, v2.4s
-	WORD  $0x6e7c1c40 // bsl v0.16b, v2.16b, v28.16b
-	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
-	ADD   R25<<2, R22, R0
-	FMOVQ 0(R0), F1
-	WORD  $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4e402800 // trn1 v0.8h, v0.8h, v0.8h
-	WORD  $0x4e799c00 // mul v0.8h, v0.8h, v25.8h
-	WORD  $0x4e3a1c22 // and v2.16b, v1.16b, v26.16b
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x6e6e8443 // sub v3.8h, v2.8h, v14.8h
-	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
-	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	WORD  $0x6e6d8423 // sub v3.8h, v1.8h, v13.8h
-	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
-	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
-	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
-	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	FMOVQ F0, 0(R0)
-	ADD   R24, R22
-	ADD   $1, R23
-	CMP   R21, R23
-	BLT   l4
-
-l5:
+l6:
 	MOVD  R15, R0
-	MOVD  R17, R1
-	SUB   R1, R0, R0
-	CBZ   R0, l6
-	MOVD  R17, R0
-	MOVD  R16, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
+	AND   R16, R0, R1
+	ASR   $8, R0, R2
+	AND   R16, R2, R14
+	ASR   $16, R0, R2
+	AND   R16, R2, R17
+	ASR   $24, R0, R13
+	WORD  $0x4e040c20 // dup v0.4s, w1
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
 	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R14, R2
-	SUB   R0, R1, R21
-	MOVD  R2, R22
-	MOVD  $0, R23
-	CMP   R21, R23
+	MOVD  $832, R0
+	MUL   R0, R1, R0
+	ADD   R0, R12, R0
+	SUB   R1, R14, R21
+	MOVD  R0, R23
+	MOVD  $0, R24
+	CMP   R21, R24
 	BGE   l8
 
 l7:
 	WORD  $0x4eb11e20 // orr v0.16b, v17.16b, v17.16b
 	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
 	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x6e36dc01 // fmul v1.4s, v0.4s, v22.4s
+	WORD  $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	WORD  $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
+	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x4e391c21 // and v1.16b, v1.16b, v25.16b
+	WORD  $0x4eb3d421 // fsub v1.4s, v1.4s, v19.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
+	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	WORD  $0x4ea0d601 // fsub v1.4s, v16.4s, v0.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6ea2e7a1 // fcmgt v1.4s, v29.4s, v2.4s
+	WORD  $0x6e7d1c41 // bsl v1.16b, v2.16b, v29.16b
+	WORD  $0x4ea0d5e0 // fsub v0.4s, v15.4s, v0.4s
+	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
+	WORD  $0x6ea2e780 // fcmgt v0.4s, v28.4s, v2.4s
+	WORD  $0x6e7c1c40 // bsl v0.16b, v2.16b, v28.16b
+	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6e32dc20 // fmul v0.4s, v1.4s, v18.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ea09dc1 // mul v1.4s, v14.4s, v0.4s
+	WORD  $0x4ea09da0 // mul v0.4s, v13.4s, v0.4s
+	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
+	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e381c00 // and v0.16b, v0.16b, v24.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 0(R0)
+	ADD   R22, R23
+	ADD   $1, R24
+	CMP   R21, R24
+	BLT   l7
+
+l8:
+	SUB   R14, R13, R0
+	CBZ   R0, l9
+	WORD  $0x4e040e20 // dup v0.4s, w17
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	MOVD  $832, R0
+	MUL   R0, R17, R0
+	ADD   R0, R12, R0
+	SUB   R17, R13, R21
+	MOVD  R0, R23
+	MOVD  $0, R24
+	CMP   R21, R24
+	BGE   l11
+
+l10:
+	WORD  $0x4eb11e20 // orr v0.16b, v17.16b, v17.16b
+	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x6e36dc01 // fmul v1.4s, v0.4s, v22.4s
+	WORD  $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	WORD  $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
+	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x4e391c21 // and v1.16b, v1.16b, v25.16b
+	WORD  $0x4eb3d421 // fsub v1.4s, v1.4s, v19.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
+	WORD  $0x6e20dc00 // fmul v0.4s, v0.4s, v0.4s
+	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
+	WORD  $0x6ea1f800 // fsqrt v0.4s, v0.4s
+	WORD  $0x4ea0d601 // fsub v1.4s, v16.4s, v0.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6ea2e7a1 // fcmgt v1.4s, v29.4s, v2.4s
+	WORD  $0x6e7d1c41 // bsl v1.16b, v2.16b, v29.16b
+	WORD  $0x4ea0d5e0 // fsub v0.4s, v15.4s, v0.4s
+	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
+	WORD  $0x6ea2e780 // fcmgt v0.4s, v28.4s, v2.4s
+	WORD  $0x6e7c1c40 // bsl v0.16b, v2.16b, v28.16b
+	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6e32dc20 // fmul v0.4s, v1.4s, v18.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ea09dc1 // mul v1.4s, v14.4s, v0.4s
+	WORD  $0x4ea09da0 // mul v0.4s, v13.4s, v0.4s
+	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
+	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e381c00 // and v0.16b, v0.16b, v24.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 0(R0)
+	ADD   R22, R23
+	ADD   $1, R24
+	CMP   R21, R24
+	BLT   l10
+
+l11:
+
+l9:
+	ADD   $4, R25
+	CMP   R11, R25
+	BLT   l4
+
+l5:
+	RET
+
+// func paintBoxOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBoxOverNEON(SB), $48-48
+	MOVD  $constants<>(SB), R26
+	MOVD  dst+0(FP), R15
+	MOVD  width+8(FP), R11
+	MOVD  height+16(FP), R19
+	MOVD  shape+32(FP), R20
+	MOVD  source+40(FP), R10
+	FMOVQ 0(R26), F26
+	FMOVQ 16(R26), F31
+	FMOVQ 32(R26), F27
+	FMOVQ 288(R26), F30
+	FMOVQ 304(R26), F24
+	FMOVQ 80(R26), F20
+	FMOVQ 96(R26), F23
+	FMOVQ 160(R26), F22
+	FMOVQ 176(R26), F9
+	FMOVQ 256(R26), F21
+	FMOVS x+24(FP), F0
+	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVQ F0, 16(RSP)
+	FMOVS y+28(FP), F0
+	WORD  $0x4e040419 // dup v25.4s, v0.s[0]
+	MOVD  $832, R24
+	MOVD  $23, R0
+	MOVD  $255, R14
+	MOVD  $16(R20), R1
+	WORD  $0x4d40c82f // ld1r {v15.4s}, [x1]
+	WORD  $0x4e2fd5e0 // fadd v0.4s, v15.4s, v15.4s
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e75d // fcmgt v29.4s, v26.4s, v1.4s
+	WORD  $0x6e7a1c3d // bsl v29.16b, v1.16b, v26.16b
+	MOVD  $20(R20), R1
+	WORD  $0x4d40c82e // ld1r {v14.4s}, [x1]
+	WORD  $0x4e2ed5c0 // fadd v0.4s, v14.4s, v14.4s
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e75c // fcmgt v28.4s, v26.4s, v1.4s
+	WORD  $0x6e7a1c3c // bsl v28.16b, v1.16b, v26.16b
+	MOVD  $44(R20), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x4e3b1c0d // and v13.16b, v0.16b, v27.16b
+	WORD  $0x6f18040c // ushr v12.8h, v0.8h, #8
+	SUB   R19, R0, R0
+	ASR   $31, R0, R9
+	CBZ   R9, l1
+	WORD  $0x4e040d60 // dup v0.4s, w11
+	FMOVQ F0, 32(RSP)
+	MOVD  $0, R25
+	CMP   R11, R25
+	BGE   l3
+
+l2:
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4ea98400 // add v0.4s, v0.4s, v9.4s
+	FMOVQ 32(RSP), F1
+	WORD  $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
+	WORD  $0x4e040f21 // dup v1.4s, w25
+	WORD  $0x4ea98421 // add v1.4s, v1.4s, v9.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 16(RSP), F2
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	MOVD  $8(R20), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	MOVD  $12(R20), R0
+	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
+	WORD  $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
+	WORD  $0x4e3e1c65 // and v5.16b, v3.16b, v30.16b
+	WORD  $0x6eb8e4a6 // fcmgt v6.4s, v5.4s, v24.4s
+	WORD  $0x6e781ca6 // bsl v6.16b, v5.16b, v24.16b
+	WORD  $0x6e26ff45 // fdiv v5.4s, v26.4s, v6.4s
+	WORD  $0x4e341c66 // and v6.16b, v3.16b, v20.16b
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x6e341c21 // eor v1.16b, v1.16b, v20.16b
+	WORD  $0x4e3e1c43 // and v3.16b, v2.16b, v30.16b
+	WORD  $0x6eb8e467 // fcmgt v7.4s, v3.4s, v24.4s
+	WORD  $0x6e781c67 // bsl v7.16b, v3.16b, v24.16b
+	WORD  $0x6e27ff43 // fdiv v3.4s, v26.4s, v7.4s
+	WORD  $0x4e341c42 // and v2.16b, v2.16b, v20.16b
+	MOVD  $16(R20), R0
+	WORD  $0x4d40c807 // ld1r {v7.4s}, [x0]
+	FMOVQ 48(R26), F8
+	WORD  $0x4e28d4ea // fadd v10.4s, v7.4s, v8.4s
+	FMOVQ 64(R26), F11
+	WORD  $0x4eabd4e7 // fsub v7.4s, v7.4s, v11.4s
+	MOVD  $20(R20), R0
+	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
+	WORD  $0x4e28d608 // fadd v8.4s, v16.4s, v8.4s
+	WORD  $0x4eabd60b // fsub v11.4s, v16.4s, v11.4s
+	WORD  $0x4ea4d7f0 // fsub v16.4s, v31.4s, v4.4s
+	WORD  $0x6e261e10 // eor v16.16b, v16.16b, v6.16b
+	WORD  $0x4eaad611 // fsub v17.4s, v16.4s, v10.4s
+	WORD  $0x6e25de31 // fmul v17.4s, v17.4s, v5.4s
+	WORD  $0x4e2ad60a // fadd v10.4s, v16.4s, v10.4s
+	WORD  $0x6e25dd4a // fmul v10.4s, v10.4s, v5.4s
+	WORD  $0x4ea1d7f0 // fsub v16.4s, v31.4s, v1.4s
+	WORD  $0x6e221e10 // eor v16.16b, v16.16b, v2.16b
+	WORD  $0x4ea8d612 // fsub v18.4s, v16.4s, v8.4s
+	WORD  $0x6e23de52 // fmul v18.4s, v18.4s, v3.4s
+	WORD  $0x4e28d608 // fadd v8.4s, v16.4s, v8.4s
+	WORD  $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
+	WORD  $0x6eb2e630 // fcmgt v16.4s, v17.4s, v18.4s
+	WORD  $0x6e721e30 // bsl v16.16b, v17.16b, v18.16b
+	WORD  $0x6eaae511 // fcmgt v17.4s, v8.4s, v10.4s
+	WORD  $0x6e681d51 // bsl v17.16b, v10.16b, v8.16b
+	WORD  $0x4ea4d7e4 // fsub v4.4s, v31.4s, v4.4s
+	WORD  $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
+	WORD  $0x4ea7d486 // fsub v6.4s, v4.4s, v7.4s
+	WORD  $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD  $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
+	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD  $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
+	WORD  $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
+	WORD  $0x4eabd422 // fsub v2.4s, v1.4s, v11.4s
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD  $0x4e2bd421 // fadd v1.4s, v1.4s, v11.4s
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x6ea2e4c3 // fcmgt v3.4s, v6.4s, v2.4s
+	WORD  $0x6e621cc3 // bsl v3.16b, v6.16b, v2.16b
+	WORD  $0x6ea4e422 // fcmgt v2.4s, v1.4s, v4.4s
+	WORD  $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
+	WORD  $0x6eb0e621 // fcmgt v1.4s, v17.4s, v16.4s
+	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	WORD  $0x4eb9d604 // fsub v4.4s, v16.4s, v25.4s
+	WORD  $0x4e37d484 // fadd v4.4s, v4.4s, v23.4s
+	WORD  $0x4e040e65 // dup v5.4s, w19
+	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD  $0x6ebfe486 // fcmgt v6.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c86 // bsl v6.16b, v4.16b, v31.16b
+	WORD  $0x6ea6e4a4 // fcmgt v4.4s, v5.4s, v6.4s
+	WORD  $0x6e651cc4 // bsl v4.16b, v6.16b, v5.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4eb9d625 // fsub v5.4s, v17.4s, v25.4s
+	WORD  $0x4e37d4a5 // fadd v5.4s, v5.4s, v23.4s
+	WORD  $0x4e040e66 // dup v6.4s, w19
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe4a7 // fcmgt v7.4s, v5.4s, v31.4s
+	WORD  $0x6e7f1ca7 // bsl v7.16b, v5.16b, v31.16b
+	WORD  $0x6ea7e4c5 // fcmgt v5.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce5 // bsl v5.16b, v7.16b, v6.16b
+	WORD  $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD  $0x4f2854a5 // shl v5.4s, v5.4s, #8
+	WORD  $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
+	FMOVQ 112(R26), F5
+	WORD  $0x6e651c81 // bsl v1.16b, v4.16b, v5.16b
+	WORD  $0x4eb9d442 // fsub v2.4s, v2.4s, v25.4s
+	WORD  $0x4e37d442 // fadd v2.4s, v2.4s, v23.4s
+	WORD  $0x4e040e64 // dup v4.4s, w19
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe446 // fcmgt v6.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c46 // bsl v6.16b, v2.16b, v31.16b
+	WORD  $0x6ea6e482 // fcmgt v2.4s, v4.4s, v6.4s
+	WORD  $0x6e641cc2 // bsl v2.16b, v6.16b, v4.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4eb9d463 // fsub v3.4s, v3.4s, v25.4s
+	WORD  $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
+	WORD  $0x4e040e64 // dup v4.4s, w19
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe466 // fcmgt v6.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c66 // bsl v6.16b, v3.16b, v31.16b
+	WORD  $0x6ea6e483 // fcmgt v3.4s, v4.4s, v6.4s
+	WORD  $0x6e641cc3 // bsl v3.16b, v6.16b, v4.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x6e651c40 // bsl v0.16b, v2.16b, v5.16b
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	FMOVQ 128(R26), F1
+	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD  $0x6e004002 // ext v2.16b, v0.16b, v0.16b, #8
+	WORD  $0x6e226c00 // umin v0.16b, v0.16b, v2.16b
+	WORD  $0x6e002002 // ext v2.16b, v0.16b, v0.16b, #4
+	WORD  $0x6e226c00 // umin v0.16b, v0.16b, v2.16b
+	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	FMOVQ 192(R26), F1
+	WORD  $0x4e010001 // tbl v1.16b, {v0.16b}, v1.16b
+	FMOVQ 208(R26), F2
+	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
+	FMOVQ 224(R26), F3
+	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
+	FMOVQ 240(R26), F4
+	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
+	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
+	FMOVQ 144(R26), F5
+	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
+	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
+	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
+	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	WORD  $0x4ea16483 // smax v3.4s, v4.4s, v1.4s
+	WORD  $0x4ea26c63 // smin v3.4s, v3.4s, v2.4s
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	ADD   R25<<2, R10, R0
+	FMOVQ F0, 20(R0)
+	ADD   $4, R25
+	CMP   R11, R25
+	BLT   l2
+
+l3:
+
+l1:
+	WORD  $0x4e040d68 // dup v8.4s, w11
+	MOVD  $0, R25
+	CMP   R11, R25
+	BGE   l5
+
+l4:
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4ea98400 // add v0.4s, v0.4s, v9.4s
+	WORD  $0x4ea03500 // cmgt v0.4s, v8.4s, v0.4s
+	WORD  $0x4e040f21 // dup v1.4s, w25
+	WORD  $0x4ea98421 // add v1.4s, v1.4s, v9.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 16(RSP), F2
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	MOVD  $8(R20), R0
+	WORD  $0x4d40c818 // ld1r {v24.4s}, [x0]
+	MOVD  $12(R20), R0
+	WORD  $0x4d40c817 // ld1r {v23.4s}, [x0]
+	WORD  $0x6e38dc34 // fmul v20.4s, v1.4s, v24.4s
+	WORD  $0x6e37dc33 // fmul v19.4s, v1.4s, v23.4s
+	MOVD  $40(R20), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c12 // and v18.16b, v0.16b, v1.16b
+	MOVD  $44(R20), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e3b1c2b // and v11.16b, v1.16b, v27.16b
+	WORD  $0x6f18042a // ushr v10.8h, v1.8h, #8
+	MOVD  $40(R20), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e150000 // tbl v0.16b, {v0.16b}, v21.16b
+	WORD  $0x4e769c11 // mul v17.8h, v0.8h, v22.8h
+	MOVD  $16843008, R0
+	MUL   R0, R19, R0
+	MOVD  R0, R13
+	CBZ   R9, l6
+	ADD   R25<<2, R10, R0
+	FMOVQ 20(R0), F0
+	WORD  $0x4e042c00 // smov x0, v0.s[0]
+	MOVD  R0, R13
+
+l6:
+	MOVD  R13, R0
+	AND   R14, R0, R1
+	ASR   $8, R0, R2
+	AND   R14, R2, R17
+	ASR   $16, R0, R2
+	AND   R14, R2, R16
+	ASR   $24, R0, R12
+	WORD  $0x4e040c20 // dup v0.4s, w1
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c10 // orr v16.16b, v0.16b, v0.16b
+	MOVD  $832, R0
+	MUL   R0, R1, R0
+	ADD   R0, R15, R0
+	SUB   R1, R17, R21
+	MOVD  R0, R22
+	MOVD  $0, R23
+	CMP   R21, R23
+	BGE   l8
+
+l7:
+	WORD  $0x4eb01e00 // orr v0.16b, v16.16b, v16.16b
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c10 // orr v16.16b, v0.16b, v0.16b
+	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
+	WORD  $0x6e37dc01 // fmul v1.4s, v0.4s, v23.4s
+	WORD  $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
+	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	WORD  $0x4eb3d400 // fsub v0.4s, v0.4s, v19.4s
+	WORD  $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
+	WORD  $0x4ea1d5e1 // fsub v1.4s, v15.4s, v1.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6ea2e7a1 // fcmgt v1.4s, v29.4s, v2.4s
+	WORD  $0x6e7d1c41 // bsl v1.16b, v2.16b, v29.16b
+	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	WORD  $0x4ea0d5c0 // fsub v0.4s, v14.4s, v0.4s
+	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
+	WORD  $0x6ea2e780 // fcmgt v0.4s, v28.4s, v2.4s
+	WORD  $0x6e7c1c40 // bsl v0.16b, v2.16b, v28.16b
+	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	WORD  $0x6e32dc00 // fmul v0.4s, v0.4s, v18.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e150000 // tbl v0.16b, {v0.16b}, v21.16b
+	WORD  $0x4e769c00 // mul v0.8h, v0.8h, v22.8h
 	ADD   R25<<2, R22, R0
-	FMOVQ 0(R0), F0
-	WORD  $0x4e522a41 // trn1 v1.8h, v18.8h, v18.8h
-	WORD  $0x4e799c21 // mul v1.8h, v1.8h, v25.8h
-	WORD  $0x4e3a1c02 // and v2.16b, v0.16b, v26.16b
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	FMOVQ 64(RSP), F3
-	WORD  $0x6e638443 // sub v3.8h, v2.8h, v3.8h
-	WORD  $0x6e61b463 // sqrdmulh v3.8h, v3.8h, v1.8h
+	FMOVQ 0(R0), F1
+	WORD  $0x4e3b1c22 // and v2.16b, v1.16b, v27.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6e6d8443 // sub v3.8h, v2.8h, v13.8h
+	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
 	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	FMOVQ 80(RSP), F3
-	WORD  $0x6e638403 // sub v3.8h, v0.8h, v3.8h
-	WORD  $0x6e61b461 // sqrdmulh v1.8h, v3.8h, v1.8h
-	WORD  $0x4e608420 // add v0.8h, v1.8h, v0.8h
+	WORD  $0x6e6c8423 // sub v3.8h, v1.8h, v12.8h
+	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
+	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
 	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	FMOVQ F0, 0(R0)
@@ -3333,55 +3260,84 @@ l7:
 	BLT   l7
 
 l8:
-	MOVD  R16, R0
-	MOVD  R15, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
-	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R14, R2
-	SUB   R0, R1, R21
-	MOVD  R2, R22
+	SUB   R17, R12, R0
+	CBZ   R0, l9
+	MOVD  $832, R0
+	MUL   R0, R17, R0
+	ADD   R0, R15, R0
+	SUB   R17, R16, R21
+	MOVD  R0, R22
 	MOVD  $0, R23
 	CMP   R21, R23
-	BGE   l10
+	BGE   l11
 
-l9:
-	WORD  $0x4eb21e40 // orr v0.16b, v18.16b, v18.16b
-	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
-	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
-	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD  $0x6e36dc01 // fmul v1.4s, v0.4s, v22.4s
-	WORD  $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	WORD  $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
-	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+l10:
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x4e3b1c01 // and v1.16b, v0.16b, v27.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x6e6b8422 // sub v2.8h, v1.8h, v11.8h
+	WORD  $0x6e71b442 // sqrdmulh v2.8h, v2.8h, v17.8h
+	WORD  $0x4e618441 // add v1.8h, v2.8h, v1.8h
+	WORD  $0x6e6a8402 // sub v2.8h, v0.8h, v10.8h
+	WORD  $0x6e71b442 // sqrdmulh v2.8h, v2.8h, v17.8h
+	WORD  $0x4e608440 // add v0.8h, v2.8h, v0.8h
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
+	BLT   l10
+
+l11:
+	WORD  $0x4e040e00 // dup v0.4s, w16
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	MOVD  $832, R0
+	MUL   R0, R16, R0
+	ADD   R0, R15, R0
+	SUB   R16, R12, R21
+	MOVD  R0, R22
+	MOVD  $0, R23
+	CMP   R21, R23
+	BGE   l13
+
+l12:
+	WORD  $0x4eb11e20 // orr v0.16b, v17.16b, v17.16b
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
+	WORD  $0x6e37dc01 // fmul v1.4s, v0.4s, v23.4s
+	WORD  $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
+	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	WORD  $0x4eb3d400 // fsub v0.4s, v0.4s, v19.4s
 	WORD  $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
-	WORD  $0x4ea1d601 // fsub v1.4s, v16.4s, v1.4s
+	WORD  $0x4ea1d5e1 // fsub v1.4s, v15.4s, v1.4s
 	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
 	WORD  $0x6ea2e7a1 // fcmgt v1.4s, v29.4s, v2.4s
 	WORD  $0x6e7d1c41 // bsl v1.16b, v2.16b, v29.16b
 	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
-	WORD  $0x4ea0d5e0 // fsub v0.4s, v15.4s, v0.4s
+	WORD  $0x4ea0d5c0 // fsub v0.4s, v14.4s, v0.4s
 	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
 	WORD  $0x6ea2e780 // fcmgt v0.4s, v28.4s, v2.4s
 	WORD  $0x6e7c1c40 // bsl v0.16b, v2.16b, v28.16b
 	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	WORD  $0x6e32dc00 // fmul v0.4s, v0.4s, v18.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e150000 // tbl v0.16b, {v0.16b}, v21.16b
+	WORD  $0x4e769c00 // mul v0.8h, v0.8h, v22.8h
 	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
-	WORD  $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4e402800 // trn1 v0.8h, v0.8h, v0.8h
-	WORD  $0x4e799c00 // mul v0.8h, v0.8h, v25.8h
-	WORD  $0x4e3a1c22 // and v2.16b, v1.16b, v26.16b
+	WORD  $0x4e3b1c22 // and v2.16b, v1.16b, v27.16b
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x6e6e8443 // sub v3.8h, v2.8h, v14.8h
+	WORD  $0x6e6d8443 // sub v3.8h, v2.8h, v13.8h
 	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
 	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	WORD  $0x6e6d8423 // sub v3.8h, v1.8h, v13.8h
+	WORD  $0x6e6c8423 // sub v3.8h, v1.8h, v12.8h
 	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
 	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
@@ -3390,78 +3346,239 @@ l9:
 	ADD   R24, R22
 	ADD   $1, R23
 	CMP   R21, R23
-	BLT   l9
+	BLT   l12
 
-l10:
+l13:
 
-l6:
+l9:
 	ADD   $4, R25
-	CMP   R12, R25
-	BLT   l1
+	CMP   R11, R25
+	BLT   l4
 
-l2:
+l5:
 	RET
 
 // func paintBoxAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBoxAddNEON(SB), $96-48
+TEXT ·paintBoxAddNEON(SB), $48-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R14
-	MOVD  width+8(FP), R12
+	MOVD  dst+0(FP), R15
+	MOVD  width+8(FP), R11
 	MOVD  height+16(FP), R19
 	MOVD  shape+32(FP), R20
+	MOVD  source+40(FP), R10
 	FMOVQ 0(R26), F26
 	FMOVQ 16(R26), F31
-	FMOVQ 208(R26), F29
-	FMOVQ 176(R26), F30
-	FMOVQ 192(R26), F25
+	FMOVQ 288(R26), F30
+	FMOVQ 304(R26), F23
+	FMOVQ 80(R26), F21
+	FMOVQ 48(R26), F20
+	FMOVQ 96(R26), F22
+	FMOVQ 128(R26), F24
+	FMOVQ 272(R26), F29
+	FMOVQ 176(R26), F12
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
 	FMOVS y+28(FP), F0
-	WORD  $0x4e040418 // dup v24.4s, v0.s[0]
+	WORD  $0x4e040419 // dup v25.4s, v0.s[0]
 	MOVD  $832, R24
-	MOVD  $0, R11
-	MOVD  $23, R10
-	MOVD  $-1, R9
-	MOVD  $-1, R8
-	MOVD  $1, R7
-	MOVD  $96, R6
-	MOVD  $16(R20), R0
-	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
-	WORD  $0x4e30d600 // fadd v0.4s, v16.4s, v16.4s
+	MOVD  $23, R0
+	MOVD  $255, R14
+	MOVD  $16(R20), R1
+	WORD  $0x4d40c831 // ld1r {v17.4s}, [x1]
+	WORD  $0x4e31d620 // fadd v0.4s, v17.4s, v17.4s
 	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e75c // fcmgt v28.4s, v26.4s, v1.4s
 	WORD  $0x6e7a1c3c // bsl v28.16b, v1.16b, v26.16b
-	MOVD  $20(R20), R0
-	WORD  $0x4d40c80f // ld1r {v15.4s}, [x0]
-	WORD  $0x4e2fd5e0 // fadd v0.4s, v15.4s, v15.4s
+	MOVD  $20(R20), R1
+	WORD  $0x4d40c830 // ld1r {v16.4s}, [x1]
+	WORD  $0x4e30d600 // fadd v0.4s, v16.4s, v16.4s
 	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e75b // fcmgt v27.4s, v26.4s, v1.4s
 	WORD  $0x6e7a1c3b // bsl v27.16b, v1.16b, v26.16b
-	MOVD  $44(R20), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	MOVD  $44(R20), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
 	FMOVQ 32(R26), F1
-	WORD  $0x4e211c0e // and v14.16b, v0.16b, v1.16b
-	WORD  $0x6f18040d // ushr v13.8h, v0.8h, #8
-	WORD  $0x4e040d80 // dup v0.4s, w12
+	WORD  $0x4e211c0f // and v15.16b, v0.16b, v1.16b
+	WORD  $0x6f18040e // ushr v14.8h, v0.8h, #8
+	SUB   R19, R0, R0
+	ASR   $31, R0, R9
+	CBZ   R9, l1
+	WORD  $0x4e040d60 // dup v0.4s, w11
 	FMOVQ F0, 32(RSP)
 	MOVD  $0, R25
-	CMP   R12, R25
-	BGE   l2
+	CMP   R11, R25
+	BGE   l3
+
+l2:
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eac8400 // add v0.4s, v0.4s, v12.4s
+	FMOVQ 32(RSP), F1
+	WORD  $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
+	WORD  $0x4e040f21 // dup v1.4s, w25
+	WORD  $0x4eac8421 // add v1.4s, v1.4s, v12.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 16(RSP), F2
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	MOVD  $8(R20), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	MOVD  $12(R20), R0
+	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
+	WORD  $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
+	WORD  $0x4e3e1c65 // and v5.16b, v3.16b, v30.16b
+	WORD  $0x6eb7e4a6 // fcmgt v6.4s, v5.4s, v23.4s
+	WORD  $0x6e771ca6 // bsl v6.16b, v5.16b, v23.16b
+	WORD  $0x6e26ff45 // fdiv v5.4s, v26.4s, v6.4s
+	WORD  $0x4e351c66 // and v6.16b, v3.16b, v21.16b
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x6e351c21 // eor v1.16b, v1.16b, v21.16b
+	WORD  $0x4e3e1c43 // and v3.16b, v2.16b, v30.16b
+	WORD  $0x6eb7e467 // fcmgt v7.4s, v3.4s, v23.4s
+	WORD  $0x6e771c67 // bsl v7.16b, v3.16b, v23.16b
+	WORD  $0x6e27ff43 // fdiv v3.4s, v26.4s, v7.4s
+	WORD  $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	MOVD  $16(R20), R0
+	WORD  $0x4d40c807 // ld1r {v7.4s}, [x0]
+	WORD  $0x4e34d4e8 // fadd v8.4s, v7.4s, v20.4s
+	FMOVQ 64(R26), F9
+	WORD  $0x4ea9d4e7 // fsub v7.4s, v7.4s, v9.4s
+	MOVD  $20(R20), R0
+	WORD  $0x4d40c80a // ld1r {v10.4s}, [x0]
+	WORD  $0x4e34d54b // fadd v11.4s, v10.4s, v20.4s
+	WORD  $0x4ea9d549 // fsub v9.4s, v10.4s, v9.4s
+	WORD  $0x4ea4d7ea // fsub v10.4s, v31.4s, v4.4s
+	WORD  $0x6e261d4a // eor v10.16b, v10.16b, v6.16b
+	WORD  $0x4ea8d54d // fsub v13.4s, v10.4s, v8.4s
+	WORD  $0x6e25ddad // fmul v13.4s, v13.4s, v5.4s
+	WORD  $0x4e28d548 // fadd v8.4s, v10.4s, v8.4s
+	WORD  $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD  $0x4ea1d7ea // fsub v10.4s, v31.4s, v1.4s
+	WORD  $0x6e221d4a // eor v10.16b, v10.16b, v2.16b
+	WORD  $0x4eabd552 // fsub v18.4s, v10.4s, v11.4s
+	WORD  $0x6e23de52 // fmul v18.4s, v18.4s, v3.4s
+	WORD  $0x4e2bd54a // fadd v10.4s, v10.4s, v11.4s
+	WORD  $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
+	WORD  $0x6eb2e5ab // fcmgt v11.4s, v13.4s, v18.4s
+	WORD  $0x6e721dab // bsl v11.16b, v13.16b, v18.16b
+	WORD  $0x6ea8e54d // fcmgt v13.4s, v10.4s, v8.4s
+	WORD  $0x6e6a1d0d // bsl v13.16b, v8.16b, v10.16b
+	WORD  $0x4ea4d7e4 // fsub v4.4s, v31.4s, v4.4s
+	WORD  $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
+	WORD  $0x4ea7d486 // fsub v6.4s, v4.4s, v7.4s
+	WORD  $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD  $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
+	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD  $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
+	WORD  $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
+	WORD  $0x4ea9d422 // fsub v2.4s, v1.4s, v9.4s
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD  $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x6ea2e4c3 // fcmgt v3.4s, v6.4s, v2.4s
+	WORD  $0x6e621cc3 // bsl v3.16b, v6.16b, v2.16b
+	WORD  $0x6ea4e422 // fcmgt v2.4s, v1.4s, v4.4s
+	WORD  $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
+	WORD  $0x6eabe5a1 // fcmgt v1.4s, v13.4s, v11.4s
+	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	WORD  $0x4eb9d564 // fsub v4.4s, v11.4s, v25.4s
+	WORD  $0x4e36d484 // fadd v4.4s, v4.4s, v22.4s
+	WORD  $0x4e040e65 // dup v5.4s, w19
+	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD  $0x6ebfe486 // fcmgt v6.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c86 // bsl v6.16b, v4.16b, v31.16b
+	WORD  $0x6ea6e4a4 // fcmgt v4.4s, v5.4s, v6.4s
+	WORD  $0x6e651cc4 // bsl v4.16b, v6.16b, v5.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4eb9d5a5 // fsub v5.4s, v13.4s, v25.4s
+	WORD  $0x4e36d4a5 // fadd v5.4s, v5.4s, v22.4s
+	WORD  $0x4e040e66 // dup v6.4s, w19
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe4a7 // fcmgt v7.4s, v5.4s, v31.4s
+	WORD  $0x6e7f1ca7 // bsl v7.16b, v5.16b, v31.16b
+	WORD  $0x6ea7e4c5 // fcmgt v5.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce5 // bsl v5.16b, v7.16b, v6.16b
+	WORD  $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD  $0x4f2854a5 // shl v5.4s, v5.4s, #8
+	WORD  $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
+	FMOVQ 112(R26), F5
+	WORD  $0x6e651c81 // bsl v1.16b, v4.16b, v5.16b
+	WORD  $0x4eb9d442 // fsub v2.4s, v2.4s, v25.4s
+	WORD  $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
+	WORD  $0x4e040e64 // dup v4.4s, w19
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe446 // fcmgt v6.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c46 // bsl v6.16b, v2.16b, v31.16b
+	WORD  $0x6ea6e482 // fcmgt v2.4s, v4.4s, v6.4s
+	WORD  $0x6e641cc2 // bsl v2.16b, v6.16b, v4.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4eb9d463 // fsub v3.4s, v3.4s, v25.4s
+	WORD  $0x4e36d463 // fadd v3.4s, v3.4s, v22.4s
+	WORD  $0x4e040e64 // dup v4.4s, w19
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe466 // fcmgt v6.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c66 // bsl v6.16b, v3.16b, v31.16b
+	WORD  $0x6ea6e483 // fcmgt v3.4s, v4.4s, v6.4s
+	WORD  $0x6e641cc3 // bsl v3.16b, v6.16b, v4.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x6e651c40 // bsl v0.16b, v2.16b, v5.16b
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x6e381c00 // eor v0.16b, v0.16b, v24.16b
+	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e381c00 // eor v0.16b, v0.16b, v24.16b
+	FMOVQ 192(R26), F1
+	WORD  $0x4e010001 // tbl v1.16b, {v0.16b}, v1.16b
+	FMOVQ 208(R26), F2
+	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
+	FMOVQ 224(R26), F3
+	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
+	FMOVQ 240(R26), F4
+	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
+	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
+	FMOVQ 144(R26), F5
+	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
+	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
+	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
+	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	WORD  $0x4ea16483 // smax v3.4s, v4.4s, v1.4s
+	WORD  $0x4ea26c63 // smin v3.4s, v3.4s, v2.4s
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	ADD   R25<<2, R10, R0
+	FMOVQ F0, 20(R0)
+	ADD   $4, R25
+	CMP   R11, R25
+	BLT   l2
+
+l3:
 
 l1:
+	WORD  $0x4e040d6b // dup v11.4s, w11
+	MOVD  $0, R25
+	CMP   R11, R25
+	BGE   l5
+
+l4:
 	WORD  $0x4e040f20 // dup v0.4s, w25
-	FMOVQ 160(R26), F1
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 32(RSP), F2
-	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
-	FMOVQ F0, 48(RSP)
-	WORD  $0x4e040f22 // dup v2.4s, w25
-	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4eac8400 // add v0.4s, v0.4s, v12.4s
+	WORD  $0x4ea03560 // cmgt v0.4s, v11.4s, v0.4s
+	WORD  $0x4e040f21 // dup v1.4s, w25
+	WORD  $0x4eac8421 // add v1.4s, v1.4s, v12.4s
 	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
 	FMOVQ 16(RSP), F2
 	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
@@ -3478,91 +3595,330 @@ l1:
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
 	FMOVQ 32(R26), F2
 	WORD  $0x4e221c22 // and v2.16b, v1.16b, v2.16b
-	FMOVQ F2, 64(RSP)
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	FMOVQ F1, 80(RSP)
 	MOVD  $40(R20), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	WORD  $0x4e21a812 // fcvtns v18.4s, v0.4s
-	MOVD  R11, R13
-	MOVD  R19, R17
-	MOVD  R19, R16
-	MOVD  R19, R15
-	SUB   R19, R10, R0
-	ASR   $31, R0, R0
-	CBZ   R0, l3
-	WORD  $0x4e040f20 // dup v0.4s, w25
-	FMOVQ 160(R26), F1
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
+	WORD  $0x4e231c00 // and v0.16b, v0.16b, v3.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ea09c42 // mul v2.4s, v2.4s, v0.4s
+	WORD  $0x4ea09c20 // mul v0.4s, v1.4s, v0.4s
+	WORD  $0x4ebd8441 // add v1.4s, v2.4s, v29.4s
+	WORD  $0x4ebd8400 // add v0.4s, v0.4s, v29.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e381c00 // and v0.16b, v0.16b, v24.16b
+	WORD  $0x4ea01c2d // orr v13.16b, v1.16b, v0.16b
+	MOVD  $16843008, R0
+	MUL   R0, R19, R0
+	MOVD  R0, R13
+	CBZ   R9, l6
+	ADD   R25<<2, R10, R0
+	FMOVQ 20(R0), F0
+	WORD  $0x4e042c00 // smov x0, v0.s[0]
+	MOVD  R0, R13
+
+l6:
+	MOVD  R13, R0
+	AND   R14, R0, R1
+	ASR   $8, R0, R2
+	AND   R14, R2, R17
+	ASR   $16, R0, R2
+	AND   R14, R2, R16
+	ASR   $24, R0, R12
+	WORD  $0x4e040c20 // dup v0.4s, w1
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	FMOVQ 16(RSP), F1
-	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	MOVD  $8(R20), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	MOVD  $12(R20), R0
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	MOVD  $832, R0
+	MUL   R0, R1, R0
+	ADD   R0, R15, R0
+	SUB   R1, R17, R21
+	MOVD  R0, R22
+	MOVD  $0, R23
+	CMP   R21, R23
+	BGE   l8
+
+l7:
+	WORD  $0x4eb21e40 // orr v0.16b, v18.16b, v18.16b
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
+	WORD  $0x6e36dc01 // fmul v1.4s, v0.4s, v22.4s
+	WORD  $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	WORD  $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
+	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
+	WORD  $0x4ea1d621 // fsub v1.4s, v17.4s, v1.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6ea2e781 // fcmgt v1.4s, v28.4s, v2.4s
+	WORD  $0x6e7c1c41 // bsl v1.16b, v2.16b, v28.16b
+	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	WORD  $0x4ea0d600 // fsub v0.4s, v16.4s, v0.4s
+	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
+	WORD  $0x6ea2e760 // fcmgt v0.4s, v27.4s, v2.4s
+	WORD  $0x6e7b1c40 // bsl v0.16b, v2.16b, v27.16b
+	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	WORD  $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ea09de1 // mul v1.4s, v15.4s, v0.4s
+	WORD  $0x4ea09dc0 // mul v0.4s, v14.4s, v0.4s
+	WORD  $0x4ebd8421 // add v1.4s, v1.4s, v29.4s
+	WORD  $0x4ebd8400 // add v0.4s, v0.4s, v29.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e381c00 // and v0.16b, v0.16b, v24.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 0(R0)
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
+	BLT   l7
+
+l8:
+	SUB   R17, R12, R0
+	CBZ   R0, l9
+	MOVD  $832, R0
+	MUL   R0, R17, R0
+	ADD   R0, R15, R0
+	SUB   R17, R16, R21
+	MOVD  R0, R22
+	MOVD  $0, R23
+	CMP   R21, R23
+	BGE   l11
+
+l10:
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F0
+	WORD  $0x6e200da0 // uqadd v0.16b, v13.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
+	BLT   l10
+
+l11:
+	WORD  $0x4e040e00 // dup v0.4s, w16
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	MOVD  $832, R0
+	MUL   R0, R16, R0
+	ADD   R0, R15, R0
+	SUB   R16, R12, R21
+	MOVD  R0, R22
+	MOVD  $0, R23
+	CMP   R21, R23
+	BGE   l13
+
+l12:
+	WORD  $0x4eb21e40 // orr v0.16b, v18.16b, v18.16b
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
+	WORD  $0x6e36dc01 // fmul v1.4s, v0.4s, v22.4s
+	WORD  $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	WORD  $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
+	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
+	WORD  $0x4ea1d621 // fsub v1.4s, v17.4s, v1.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6ea2e781 // fcmgt v1.4s, v28.4s, v2.4s
+	WORD  $0x6e7c1c41 // bsl v1.16b, v2.16b, v28.16b
+	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	WORD  $0x4ea0d600 // fsub v0.4s, v16.4s, v0.4s
+	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
+	WORD  $0x6ea2e760 // fcmgt v0.4s, v27.4s, v2.4s
+	WORD  $0x6e7b1c40 // bsl v0.16b, v2.16b, v27.16b
+	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	WORD  $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ea09de1 // mul v1.4s, v15.4s, v0.4s
+	WORD  $0x4ea09dc0 // mul v0.4s, v14.4s, v0.4s
+	WORD  $0x4ebd8421 // add v1.4s, v1.4s, v29.4s
+	WORD  $0x4ebd8400 // add v0.4s, v0.4s, v29.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e381c00 // and v0.16b, v0.16b, v24.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 0(R0)
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
+	BLT   l12
+
+l13:
+
+l9:
+	ADD   $4, R25
+	CMP   R11, R25
+	BLT   l4
+
+l5:
+	RET
+
+// func paintHollowBoxOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintHollowBoxOverNEON(SB), $80-48
+	MOVD  $constants<>(SB), R26
+	MOVD  dst+0(FP), R12
+	MOVD  width+8(FP), R11
+	MOVD  height+16(FP), R19
+	MOVD  shape+32(FP), R21
+	MOVD  source+40(FP), R10
+	FMOVQ 0(R26), F25
+	FMOVQ 16(R26), F31
+	FMOVQ 32(R26), F17
+	FMOVQ 288(R26), F30
+	FMOVQ 160(R26), F16
+	FMOVQ 256(R26), F15
+	FMOVS x+24(FP), F0
+	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVQ F0, 16(RSP)
+	FMOVS y+28(FP), F0
+	WORD  $0x4e040418 // dup v24.4s, v0.s[0]
+	MOVD  $832, R22
+	MOVD  $23, R0
+	MOVD  $255, R16
+	MOVD  $16(R21), R1
+	WORD  $0x4d40c82e // ld1r {v14.4s}, [x1]
+	WORD  $0x4e2ed5c0 // fadd v0.4s, v14.4s, v14.4s
+	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e73d // fcmgt v29.4s, v25.4s, v1.4s
+	WORD  $0x6e791c3d // bsl v29.16b, v1.16b, v25.16b
+	MOVD  $20(R21), R1
+	WORD  $0x4d40c82d // ld1r {v13.4s}, [x1]
+	WORD  $0x4e2dd5a0 // fadd v0.4s, v13.4s, v13.4s
+	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e73c // fcmgt v28.4s, v25.4s, v1.4s
+	WORD  $0x6e791c3c // bsl v28.16b, v1.16b, v25.16b
+	MOVD  $24(R21), R1
+	WORD  $0x4d40c82c // ld1r {v12.4s}, [x1]
+	WORD  $0x4e2cd580 // fadd v0.4s, v12.4s, v12.4s
+	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e73b // fcmgt v27.4s, v25.4s, v1.4s
+	WORD  $0x6e791c3b // bsl v27.16b, v1.16b, v25.16b
+	MOVD  $28(R21), R1
+	WORD  $0x4d40c82b // ld1r {v11.4s}, [x1]
+	WORD  $0x4e2bd560 // fadd v0.4s, v11.4s, v11.4s
+	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e73a // fcmgt v26.4s, v25.4s, v1.4s
+	WORD  $0x6e791c3a // bsl v26.16b, v1.16b, v25.16b
+	MOVD  $32(R21), R1
+	WORD  $0x4d40c82a // ld1r {v10.4s}, [x1]
+	MOVD  $36(R21), R1
+	WORD  $0x4d40c829 // ld1r {v9.4s}, [x1]
+	MOVD  $44(R21), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x4e311c01 // and v1.16b, v0.16b, v17.16b
+	FMOVQ F1, 32(RSP)
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	FMOVQ F0, 48(RSP)
+	SUB   R19, R0, R0
+	ASR   $31, R0, R9
+	CBZ   R9, l1
+	WORD  $0x4e040d60 // dup v0.4s, w11
+	FMOVQ F0, 64(RSP)
+	MOVD  $0, R25
+	CMP   R11, R25
+	BGE   l3
+
+l2:
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	FMOVQ 176(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	FMOVQ 64(RSP), F2
+	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
+	WORD  $0x4e040f22 // dup v2.4s, w25
+	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 16(RSP), F2
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	MOVD  $8(R21), R0
 	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e21dc03 // fmul v3.4s, v0.4s, v1.4s
-	WORD  $0x4e3d1c44 // and v4.16b, v2.16b, v29.16b
-	FMOVQ 224(R26), F5
-	WORD  $0x6ea5e486 // fcmgt v6.4s, v4.4s, v5.4s
-	WORD  $0x6e651c86 // bsl v6.16b, v4.16b, v5.16b
-	WORD  $0x6e26ff44 // fdiv v4.4s, v26.4s, v6.4s
-	FMOVQ 80(R26), F6
-	WORD  $0x4e261c47 // and v7.16b, v2.16b, v6.16b
-	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	WORD  $0x6e261c00 // eor v0.16b, v0.16b, v6.16b
-	WORD  $0x4e3d1c22 // and v2.16b, v1.16b, v29.16b
-	WORD  $0x6ea5e448 // fcmgt v8.4s, v2.4s, v5.4s
-	WORD  $0x6e651c48 // bsl v8.16b, v2.16b, v5.16b
-	WORD  $0x6e28ff42 // fdiv v2.4s, v26.4s, v8.4s
-	WORD  $0x4e261c21 // and v1.16b, v1.16b, v6.16b
-	MOVD  $16(R20), R0
-	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
-	FMOVQ 48(R26), F6
-	WORD  $0x4e26d4a8 // fadd v8.4s, v5.4s, v6.4s
-	FMOVQ 64(R26), F9
-	WORD  $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
-	MOVD  $20(R20), R0
-	WORD  $0x4d40c80a // ld1r {v10.4s}, [x0]
-	WORD  $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
-	WORD  $0x4ea9d549 // fsub v9.4s, v10.4s, v9.4s
-	WORD  $0x4ea3d7ea // fsub v10.4s, v31.4s, v3.4s
-	WORD  $0x6e271d4a // eor v10.16b, v10.16b, v7.16b
-	WORD  $0x4ea8d54b // fsub v11.4s, v10.4s, v8.4s
-	WORD  $0x6e24dd6b // fmul v11.4s, v11.4s, v4.4s
-	WORD  $0x4e28d548 // fadd v8.4s, v10.4s, v8.4s
-	WORD  $0x6e24dd08 // fmul v8.4s, v8.4s, v4.4s
-	WORD  $0x4ea0d7ea // fsub v10.4s, v31.4s, v0.4s
-	WORD  $0x6e211d4a // eor v10.16b, v10.16b, v1.16b
-	WORD  $0x4ea6d54c // fsub v12.4s, v10.4s, v6.4s
-	WORD  $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
-	WORD  $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
-	WORD  $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	WORD  $0x6eace56a // fcmgt v10.4s, v11.4s, v12.4s
-	WORD  $0x6e6c1d6a // bsl v10.16b, v11.16b, v12.16b
-	WORD  $0x6ea8e4cb // fcmgt v11.4s, v6.4s, v8.4s
-	WORD  $0x6e661d0b // bsl v11.16b, v8.16b, v6.16b
-	WORD  $0x4ea3d7e3 // fsub v3.4s, v31.4s, v3.4s
-	WORD  $0x6e271c63 // eor v3.16b, v3.16b, v7.16b
-	WORD  $0x4ea5d466 // fsub v6.4s, v3.4s, v5.4s
-	WORD  $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	WORD  $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD  $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD  $0x4ea0d7e0 // fsub v0.4s, v31.4s, v0.4s
-	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	WORD  $0x4ea9d401 // fsub v1.4s, v0.4s, v9.4s
-	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD  $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
-	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	WORD  $0x6ea1e4c2 // fcmgt v2.4s, v6.4s, v1.4s
-	WORD  $0x6e611cc2 // bsl v2.16b, v6.16b, v1.16b
-	WORD  $0x6ea3e401 // fcmgt v1.4s, v0.4s, v3.4s
-	WORD  $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
-	WORD  $0x6eaae560 // fcmgt v0.4s, v11.4s, v10.4s
-	FMOVQ 48(RSP), F3
-	WORD  $0x4e201c60 // and v0.16b, v3.16b, v0.16b
-	WORD  $0x4eb8d544 // fsub v4.4s, v10.4s, v24.4s
+	MOVD  $12(R21), R0
+	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
+	WORD  $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
+	WORD  $0x4e3e1c65 // and v5.16b, v3.16b, v30.16b
+	FMOVQ 304(R26), F6
+	WORD  $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
+	WORD  $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
+	WORD  $0x6e27ff25 // fdiv v5.4s, v25.4s, v7.4s
+	FMOVQ 80(R26), F7
+	WORD  $0x4e271c68 // and v8.16b, v3.16b, v7.16b
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x6e271c21 // eor v1.16b, v1.16b, v7.16b
+	WORD  $0x4e3e1c43 // and v3.16b, v2.16b, v30.16b
+	WORD  $0x6ea6e472 // fcmgt v18.4s, v3.4s, v6.4s
+	WORD  $0x6e661c72 // bsl v18.16b, v3.16b, v6.16b
+	WORD  $0x6e32ff23 // fdiv v3.4s, v25.4s, v18.4s
+	WORD  $0x4e271c42 // and v2.16b, v2.16b, v7.16b
+	MOVD  $16(R21), R0
+	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
+	FMOVQ 48(R26), F7
+	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	MOVD  $20(R21), R0
+	WORD  $0x4d40c812 // ld1r {v18.4s}, [x0]
+	WORD  $0x4e27d647 // fadd v7.4s, v18.4s, v7.4s
+	MOVD  $24(R21), R0
+	WORD  $0x4d40c812 // ld1r {v18.4s}, [x0]
+	FMOVQ 64(R26), F19
+	WORD  $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
+	MOVD  $28(R21), R0
+	WORD  $0x4d40c814 // ld1r {v20.4s}, [x0]
+	WORD  $0x4eb3d693 // fsub v19.4s, v20.4s, v19.4s
+	WORD  $0x4ea4d7f4 // fsub v20.4s, v31.4s, v4.4s
+	WORD  $0x6e281e94 // eor v20.16b, v20.16b, v8.16b
+	WORD  $0x4ea6d695 // fsub v21.4s, v20.4s, v6.4s
+	WORD  $0x6e25deb5 // fmul v21.4s, v21.4s, v5.4s
+	WORD  $0x4e26d686 // fadd v6.4s, v20.4s, v6.4s
+	WORD  $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD  $0x4ea1d7f4 // fsub v20.4s, v31.4s, v1.4s
+	WORD  $0x6e221e94 // eor v20.16b, v20.16b, v2.16b
+	WORD  $0x4ea7d696 // fsub v22.4s, v20.4s, v7.4s
+	WORD  $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
+	WORD  $0x4e27d687 // fadd v7.4s, v20.4s, v7.4s
+	WORD  $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD  $0x6eb6e6b4 // fcmgt v20.4s, v21.4s, v22.4s
+	WORD  $0x6e761eb4 // bsl v20.16b, v21.16b, v22.16b
+	WORD  $0x6ea6e4f5 // fcmgt v21.4s, v7.4s, v6.4s
+	WORD  $0x6e671cd5 // bsl v21.16b, v6.16b, v7.16b
+	MOVD  $32(R21), R0
+	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
+	MOVD  $36(R21), R0
+	WORD  $0x4d40c807 // ld1r {v7.4s}, [x0]
+	WORD  $0x4ea4d4c4 // fsub v4.4s, v6.4s, v4.4s
+	WORD  $0x6e281c84 // eor v4.16b, v4.16b, v8.16b
+	WORD  $0x4eb2d486 // fsub v6.4s, v4.4s, v18.4s
+	WORD  $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD  $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
+	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD  $0x4ea1d4e1 // fsub v1.4s, v7.4s, v1.4s
+	WORD  $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
+	WORD  $0x4eb3d422 // fsub v2.4s, v1.4s, v19.4s
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD  $0x4e33d421 // fadd v1.4s, v1.4s, v19.4s
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x6ea2e4c3 // fcmgt v3.4s, v6.4s, v2.4s
+	WORD  $0x6e621cc3 // bsl v3.16b, v6.16b, v2.16b
+	WORD  $0x6ea4e422 // fcmgt v2.4s, v1.4s, v4.4s
+	WORD  $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
+	WORD  $0x6eb4e6a1 // fcmgt v1.4s, v21.4s, v20.4s
+	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	WORD  $0x4eb8d684 // fsub v4.4s, v20.4s, v24.4s
 	FMOVQ 96(R26), F5
 	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	WORD  $0x4e040e66 // dup v6.4s, w19
@@ -3572,337 +3928,92 @@ l1:
 	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
 	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
 	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4ea01c06 // orr v6.16b, v0.16b, v0.16b
-	FMOVQ 112(R26), F7
-	WORD  $0x6e671c86 // bsl v6.16b, v4.16b, v7.16b
-	WORD  $0x6e0640c4 // ext v4.16b, v6.16b, v6.16b, #8
-	WORD  $0x4ea46cc4 // smin v4.4s, v6.4s, v4.4s
-	WORD  $0x6e042086 // ext v6.16b, v4.16b, v4.16b, #4
-	WORD  $0x4ea66c84 // smin v4.4s, v4.4s, v6.4s
-	WORD  $0x4e042c80 // smov x0, v4.s[0]
-	WORD  $0x4eb8d564 // fsub v4.4s, v11.4s, v24.4s
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD  $0x4e040e66 // dup v6.4s, w19
-	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe488 // fcmgt v8.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c88 // bsl v8.16b, v4.16b, v31.16b
-	WORD  $0x6ea8e4c4 // fcmgt v4.4s, v6.4s, v8.4s
-	WORD  $0x6e661d04 // bsl v4.16b, v8.16b, v6.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4e241c00 // and v0.16b, v0.16b, v4.16b
-	FMOVQ 128(R26), F4
-	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD  $0x6e004006 // ext v6.16b, v0.16b, v0.16b, #8
-	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
-	WORD  $0x6e002006 // ext v6.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
-	WORD  $0x4e042c01 // smov x1, v0.s[0]
-	SUB   R1, R9, R1
-	WORD  $0x4eb8d440 // fsub v0.4s, v2.4s, v24.4s
-	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	WORD  $0x4e040e62 // dup v2.4s, w19
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD  $0x6ebfe406 // fcmgt v6.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c06 // bsl v6.16b, v0.16b, v31.16b
-	WORD  $0x6ea6e440 // fcmgt v0.4s, v2.4s, v6.4s
-	WORD  $0x6e621cc0 // bsl v0.16b, v6.16b, v2.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4e201c60 // and v0.16b, v3.16b, v0.16b
-	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
+	WORD  $0x4eb8d6a6 // fsub v6.4s, v21.4s, v24.4s
+	WORD  $0x4e25d4c6 // fadd v6.4s, v6.4s, v5.4s
+	WORD  $0x4e040e67 // dup v7.4s, w19
+	WORD  $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD  $0x6ebfe4c8 // fcmgt v8.4s, v6.4s, v31.4s
+	WORD  $0x6e7f1cc8 // bsl v8.16b, v6.16b, v31.16b
+	WORD  $0x6ea8e4e6 // fcmgt v6.4s, v7.4s, v8.4s
+	WORD  $0x6e671d06 // bsl v6.16b, v8.16b, v7.16b
+	WORD  $0x4e21a8c6 // fcvtns v6.4s, v6.4s
+	WORD  $0x4f2854c6 // shl v6.4s, v6.4s, #8
+	WORD  $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
+	FMOVQ 112(R26), F6
+	WORD  $0x6e661c81 // bsl v1.16b, v4.16b, v6.16b
+	WORD  $0x4eb8d442 // fsub v2.4s, v2.4s, v24.4s
+	WORD  $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD  $0x4e040e64 // dup v4.4s, w19
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe447 // fcmgt v7.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c47 // bsl v7.16b, v2.16b, v31.16b
+	WORD  $0x6ea7e482 // fcmgt v2.4s, v4.4s, v7.4s
+	WORD  $0x6e641ce2 // bsl v2.16b, v7.16b, v4.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4eb8d463 // fsub v3.4s, v3.4s, v24.4s
+	WORD  $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD  $0x4e040e64 // dup v4.4s, w19
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe465 // fcmgt v5.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c65 // bsl v5.16b, v3.16b, v31.16b
+	WORD  $0x6ea5e483 // fcmgt v3.4s, v4.4s, v5.4s
+	WORD  $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x6e661c40 // bsl v0.16b, v2.16b, v6.16b
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	FMOVQ 128(R26), F1
+	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
 	WORD  $0x6e004002 // ext v2.16b, v0.16b, v0.16b, #8
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e226c00 // umin v0.16b, v0.16b, v2.16b
 	WORD  $0x6e002002 // ext v2.16b, v0.16b, v0.16b, #4
+	WORD  $0x6e226c00 // umin v0.16b, v0.16b, v2.16b
+	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	FMOVQ 192(R26), F1
+	WORD  $0x4e010001 // tbl v1.16b, {v0.16b}, v1.16b
+	FMOVQ 208(R26), F2
+	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
+	FMOVQ 224(R26), F3
+	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
+	FMOVQ 240(R26), F4
+	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
+	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
+	FMOVQ 144(R26), F5
+	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
+	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
+	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
+	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
 	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x4e042c02 // smov x2, v0.s[0]
-	SUB   R2, R8, R2
-	WORD  $0x4eb8d420 // fsub v0.4s, v1.4s, v24.4s
-	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	WORD  $0x4e040e61 // dup v1.4s, w19
-	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e420 // fcmgt v0.4s, v1.4s, v2.4s
-	WORD  $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x6e671c03 // bsl v3.16b, v0.16b, v7.16b
-	WORD  $0x6e034060 // ext v0.16b, v3.16b, v3.16b, #8
-	WORD  $0x4ea06c60 // smin v0.4s, v3.4s, v0.4s
-	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	WORD  $0x4e042c03 // smov x3, v0.s[0]
-	SUB   R2, R3, R4
-	SUB   R7, R4, R4
-	ASR   $31, R4, R4
-	AND   R6, R4, R4
-	ADD   R4, R2, R2
-	SUB   R0, R2, R5
-	ASR   $31, R5, R21
-	AND   R21, R5, R5
-	SUB   R5, R2, R2
-	SUB   R1, R2, R2
-	ASR   $31, R2, R5
-	AND   R5, R2, R2
-	ADD   R2, R1, R2
-	ADD   R4, R3, R3
-	SUB   R0, R3, R4
-	ASR   $31, R4, R5
-	AND   R5, R4, R4
-	SUB   R4, R3, R3
-	SUB   R1, R3, R3
-	ASR   $31, R3, R4
-	AND   R4, R3, R3
-	ADD   R3, R1, R3
-	MOVD  R0, R13
-	MOVD  R2, R17
-	MOVD  R3, R16
-	MOVD  R1, R15
+	WORD  $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	WORD  $0x4ea16483 // smax v3.4s, v4.4s, v1.4s
+	WORD  $0x4ea26c63 // smin v3.4s, v3.4s, v2.4s
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	ADD   R25<<2, R10, R0
+	FMOVQ F0, 20(R0)
+	ADD   $4, R25
+	CMP   R11, R25
+	BLT   l2
 
 l3:
-	MOVD  R13, R0
-	MOVD  R17, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
-	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R14, R2
-	SUB   R0, R1, R21
-	MOVD  R2, R22
-	MOVD  $0, R23
-	CMP   R21, R23
+
+l1:
+	WORD  $0x4e040d68 // dup v8.4s, w11
+	MOVD  $0, R25
+	CMP   R11, R25
 	BGE   l5
 
 l4:
-	WORD  $0x4eb11e20 // orr v0.16b, v17.16b, v17.16b
-	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
-	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
-	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD  $0x6e36dc01 // fmul v1.4s, v0.4s, v22.4s
-	WORD  $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	WORD  $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
-	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
-	WORD  $0x4e3d1c21 // and v1.16b, v1.16b, v29.16b
-	WORD  $0x4ea1d601 // fsub v1.4s, v16.4s, v1.4s
-	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6ea2e781 // fcmgt v1.4s, v28.4s, v2.4s
-	WORD  $0x6e7c1c41 // bsl v1.16b, v2.16b, v28.16b
-	WORD  $0x4e3d1c00 // and v0.16b, v0.16b, v29.16b
-	WORD  $0x4ea0d5e0 // fsub v0.4s, v15.4s, v0.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e760 // fcmgt v0.4s, v27.4s, v2.4s
-	WORD  $0x6e7b1c40 // bsl v0.16b, v2.16b, v27.16b
-	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
-	ADD   R25<<2, R22, R0
-	FMOVQ 0(R0), F1
-	WORD  $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4ea09dc2 // mul v2.4s, v14.4s, v0.4s
-	WORD  $0x4ea09da0 // mul v0.4s, v13.4s, v0.4s
-	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
-	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x4e391c00 // and v0.16b, v0.16b, v25.16b
-	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	WORD  $0x6e200c20 // uqadd v0.16b, v1.16b, v0.16b
-	FMOVQ F0, 0(R0)
-	ADD   R24, R22
-	ADD   $1, R23
-	CMP   R21, R23
-	BLT   l4
-
-l5:
-	MOVD  R15, R0
-	MOVD  R17, R1
-	SUB   R1, R0, R0
-	CBZ   R0, l6
-	MOVD  R17, R0
-	MOVD  R16, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
-	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R14, R2
-	SUB   R0, R1, R21
-	MOVD  R2, R22
-	MOVD  $0, R23
-	CMP   R21, R23
-	BGE   l8
-
-l7:
-	WORD  $0x4eb11e20 // orr v0.16b, v17.16b, v17.16b
-	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
-	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
-	ADD   R25<<2, R22, R0
-	FMOVQ 0(R0), F0
-	FMOVQ 64(RSP), F1
-	WORD  $0x4eb29c21 // mul v1.4s, v1.4s, v18.4s
-	FMOVQ 80(RSP), F2
-	WORD  $0x4eb29c42 // mul v2.4s, v2.4s, v18.4s
-	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
-	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e391c42 // and v2.16b, v2.16b, v25.16b
-	WORD  $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
-	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
-	FMOVQ F0, 0(R0)
-	ADD   R24, R22
-	ADD   $1, R23
-	CMP   R21, R23
-	BLT   l7
-
-l8:
-	MOVD  R16, R0
-	MOVD  R15, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
-	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R14, R2
-	SUB   R0, R1, R21
-	MOVD  R2, R22
-	MOVD  $0, R23
-	CMP   R21, R23
-	BGE   l10
-
-l9:
-	WORD  $0x4eb21e40 // orr v0.16b, v18.16b, v18.16b
-	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
-	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
-	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD  $0x6e36dc01 // fmul v1.4s, v0.4s, v22.4s
-	WORD  $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	WORD  $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
-	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
-	WORD  $0x4e3d1c21 // and v1.16b, v1.16b, v29.16b
-	WORD  $0x4ea1d601 // fsub v1.4s, v16.4s, v1.4s
-	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
-	WORD  $0x6ea2e781 // fcmgt v1.4s, v28.4s, v2.4s
-	WORD  $0x6e7c1c41 // bsl v1.16b, v2.16b, v28.16b
-	WORD  $0x4e3d1c00 // and v0.16b, v0.16b, v29.16b
-	WORD  $0x4ea0d5e0 // fsub v0.4s, v15.4s, v0.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e760 // fcmgt v0.4s, v27.4s, v2.4s
-	WORD  $0x6e7b1c40 // bsl v0.16b, v2.16b, v27.16b
-	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
-	ADD   R25<<2, R22, R0
-	FMOVQ 0(R0), F1
-	WORD  $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4ea09dc2 // mul v2.4s, v14.4s, v0.4s
-	WORD  $0x4ea09da0 // mul v0.4s, v13.4s, v0.4s
-	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
-	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x4e391c00 // and v0.16b, v0.16b, v25.16b
-	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	WORD  $0x6e200c20 // uqadd v0.16b, v1.16b, v0.16b
-	FMOVQ F0, 0(R0)
-	ADD   R24, R22
-	ADD   $1, R23
-	CMP   R21, R23
-	BLT   l9
-
-l10:
-
-l6:
-	ADD   $4, R25
-	CMP   R12, R25
-	BLT   l1
-
-l2:
-	RET
-
-// func paintHollowBoxOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowBoxOverNEON(SB), $144-48
-	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R13
-	MOVD  width+8(FP), R12
-	MOVD  height+16(FP), R19
-	MOVD  shape+32(FP), R21
-	FMOVQ 0(R26), F25
-	FMOVQ 16(R26), F31
-	FMOVQ 32(R26), F17
-	FMOVQ 208(R26), F30
-	FMOVQ 144(R26), F16
-	FMOVS x+24(FP), F0
-	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
-	FMOVQ F0, 16(RSP)
-	FMOVS y+28(FP), F0
-	WORD  $0x4e040418 // dup v24.4s, v0.s[0]
-	MOVD  $832, R22
-	MOVD  $0, R11
-	MOVD  $23, R10
-	MOVD  $-1, R9
-	MOVD  $-1, R8
-	MOVD  $1, R7
-	MOVD  $96, R6
-	MOVD  $16(R21), R0
-	WORD  $0x4d40c80f // ld1r {v15.4s}, [x0]
-	WORD  $0x4e2fd5e0 // fadd v0.4s, v15.4s, v15.4s
-	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e73d // fcmgt v29.4s, v25.4s, v1.4s
-	WORD  $0x6e791c3d // bsl v29.16b, v1.16b, v25.16b
-	MOVD  $20(R21), R0
-	WORD  $0x4d40c80e // ld1r {v14.4s}, [x0]
-	WORD  $0x4e2ed5c0 // fadd v0.4s, v14.4s, v14.4s
-	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e73c // fcmgt v28.4s, v25.4s, v1.4s
-	WORD  $0x6e791c3c // bsl v28.16b, v1.16b, v25.16b
-	MOVD  $24(R21), R0
-	WORD  $0x4d40c80d // ld1r {v13.4s}, [x0]
-	WORD  $0x4e2dd5a0 // fadd v0.4s, v13.4s, v13.4s
-	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e73b // fcmgt v27.4s, v25.4s, v1.4s
-	WORD  $0x6e791c3b // bsl v27.16b, v1.16b, v25.16b
-	MOVD  $28(R21), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 32(RSP)
-	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
-	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e73a // fcmgt v26.4s, v25.4s, v1.4s
-	WORD  $0x6e791c3a // bsl v26.16b, v1.16b, v25.16b
-	MOVD  $32(R21), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 48(RSP)
-	MOVD  $36(R21), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 64(RSP)
-	MOVD  $44(R21), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e311c01 // and v1.16b, v0.16b, v17.16b
-	FMOVQ F1, 80(RSP)
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	FMOVQ F0, 96(RSP)
-	WORD  $0x4e040d80 // dup v0.4s, w12
-	FMOVQ F0, 112(RSP)
-	MOVD  $0, R25
-	CMP   R12, R25
-	BGE   l2
-
-l1:
 	WORD  $0x4e040f20 // dup v0.4s, w25
-	FMOVQ 160(R26), F1
+	FMOVQ 176(R26), F1
 	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 112(RSP), F2
-	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
-	FMOVQ F0, 128(RSP)
+	WORD  $0x4ea03500 // cmgt v0.4s, v8.4s, v0.4s
 	WORD  $0x4e040f22 // dup v2.4s, w25
 	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
 	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
@@ -3917,285 +4028,32 @@ l1:
 	MOVD  $40(R21), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
 	WORD  $0x4e211c13 // and v19.16b, v0.16b, v1.16b
-	MOVD  R11, R15
-	MOVD  R19, R17
-	MOVD  R19, R14
-	MOVD  R19, R16
-	SUB   R19, R10, R0
-	ASR   $31, R0, R0
-	CBZ   R0, l3
-	WORD  $0x4e040f20 // dup v0.4s, w25
-	FMOVQ 160(R26), F1
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	FMOVQ 16(RSP), F1
-	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	MOVD  $8(R21), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	MOVD  $12(R21), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e21dc03 // fmul v3.4s, v0.4s, v1.4s
-	WORD  $0x4e3e1c44 // and v4.16b, v2.16b, v30.16b
-	FMOVQ 224(R26), F5
-	WORD  $0x6ea5e486 // fcmgt v6.4s, v4.4s, v5.4s
-	WORD  $0x6e651c86 // bsl v6.16b, v4.16b, v5.16b
-	WORD  $0x6e26ff24 // fdiv v4.4s, v25.4s, v6.4s
-	FMOVQ 80(R26), F6
-	WORD  $0x4e261c47 // and v7.16b, v2.16b, v6.16b
-	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	WORD  $0x6e261c00 // eor v0.16b, v0.16b, v6.16b
-	WORD  $0x4e3e1c22 // and v2.16b, v1.16b, v30.16b
-	WORD  $0x6ea5e448 // fcmgt v8.4s, v2.4s, v5.4s
-	WORD  $0x6e651c48 // bsl v8.16b, v2.16b, v5.16b
-	WORD  $0x6e28ff22 // fdiv v2.4s, v25.4s, v8.4s
-	WORD  $0x4e261c21 // and v1.16b, v1.16b, v6.16b
-	MOVD  $16(R21), R0
-	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
-	FMOVQ 48(R26), F6
-	WORD  $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	MOVD  $20(R21), R0
-	WORD  $0x4d40c808 // ld1r {v8.4s}, [x0]
-	WORD  $0x4e26d506 // fadd v6.4s, v8.4s, v6.4s
-	MOVD  $24(R21), R0
-	WORD  $0x4d40c808 // ld1r {v8.4s}, [x0]
-	FMOVQ 64(R26), F9
-	WORD  $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
-	MOVD  $28(R21), R0
-	WORD  $0x4d40c80a // ld1r {v10.4s}, [x0]
-	WORD  $0x4ea9d549 // fsub v9.4s, v10.4s, v9.4s
-	WORD  $0x4ea3d7ea // fsub v10.4s, v31.4s, v3.4s
-	WORD  $0x6e271d4a // eor v10.16b, v10.16b, v7.16b
-	WORD  $0x4ea5d54b // fsub v11.4s, v10.4s, v5.4s
-	WORD  $0x6e24dd6b // fmul v11.4s, v11.4s, v4.4s
-	WORD  $0x4e25d545 // fadd v5.4s, v10.4s, v5.4s
-	WORD  $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD  $0x4ea0d7ea // fsub v10.4s, v31.4s, v0.4s
-	WORD  $0x6e211d4a // eor v10.16b, v10.16b, v1.16b
-	WORD  $0x4ea6d54c // fsub v12.4s, v10.4s, v6.4s
-	WORD  $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
-	WORD  $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
-	WORD  $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	WORD  $0x6eace56a // fcmgt v10.4s, v11.4s, v12.4s
-	WORD  $0x6e6c1d6a // bsl v10.16b, v11.16b, v12.16b
-	WORD  $0x6ea5e4cb // fcmgt v11.4s, v6.4s, v5.4s
-	WORD  $0x6e661cab // bsl v11.16b, v5.16b, v6.16b
-	MOVD  $32(R21), R0
-	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
-	MOVD  $36(R21), R0
-	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
-	WORD  $0x4ea3d4a3 // fsub v3.4s, v5.4s, v3.4s
-	WORD  $0x6e271c63 // eor v3.16b, v3.16b, v7.16b
-	WORD  $0x4ea8d465 // fsub v5.4s, v3.4s, v8.4s
-	WORD  $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD  $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	WORD  $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD  $0x4ea0d4c0 // fsub v0.4s, v6.4s, v0.4s
-	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	WORD  $0x4ea9d401 // fsub v1.4s, v0.4s, v9.4s
-	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD  $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
-	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	WORD  $0x6ea1e4a2 // fcmgt v2.4s, v5.4s, v1.4s
-	WORD  $0x6e611ca2 // bsl v2.16b, v5.16b, v1.16b
-	WORD  $0x6ea3e401 // fcmgt v1.4s, v0.4s, v3.4s
-	WORD  $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
-	WORD  $0x6eaae560 // fcmgt v0.4s, v11.4s, v10.4s
-	FMOVQ 128(RSP), F3
-	WORD  $0x4e201c60 // and v0.16b, v3.16b, v0.16b
-	WORD  $0x4eb8d544 // fsub v4.4s, v10.4s, v24.4s
-	FMOVQ 96(R26), F5
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD  $0x4e040e66 // dup v6.4s, w19
-	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
-	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
-	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4ea01c06 // orr v6.16b, v0.16b, v0.16b
-	FMOVQ 112(R26), F7
-	WORD  $0x6e671c86 // bsl v6.16b, v4.16b, v7.16b
-	WORD  $0x6e0640c4 // ext v4.16b, v6.16b, v6.16b, #8
-	WORD  $0x4ea46cc4 // smin v4.4s, v6.4s, v4.4s
-	WORD  $0x6e042086 // ext v6.16b, v4.16b, v4.16b, #4
-	WORD  $0x4ea66c84 // smin v4.4s, v4.4s, v6.4s
-	WORD  $0x4e042c80 // smov x0, v4.s[0]
-	WORD  $0x4eb8d564 // fsub v4.4s, v11.4s, v24.4s
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD  $0x4e040e66 // dup v6.4s, w19
-	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe488 // fcmgt v8.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c88 // bsl v8.16b, v4.16b, v31.16b
-	WORD  $0x6ea8e4c4 // fcmgt v4.4s, v6.4s, v8.4s
-	WORD  $0x6e661d04 // bsl v4.16b, v8.16b, v6.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4e241c00 // and v0.16b, v0.16b, v4.16b
-	FMOVQ 128(R26), F4
-	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD  $0x6e004006 // ext v6.16b, v0.16b, v0.16b, #8
-	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
-	WORD  $0x6e002006 // ext v6.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
-	WORD  $0x4e042c01 // smov x1, v0.s[0]
-	SUB   R1, R9, R1
-	WORD  $0x4eb8d440 // fsub v0.4s, v2.4s, v24.4s
-	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	WORD  $0x4e040e62 // dup v2.4s, w19
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD  $0x6ebfe406 // fcmgt v6.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c06 // bsl v6.16b, v0.16b, v31.16b
-	WORD  $0x6ea6e440 // fcmgt v0.4s, v2.4s, v6.4s
-	WORD  $0x6e621cc0 // bsl v0.16b, v6.16b, v2.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4e201c60 // and v0.16b, v3.16b, v0.16b
-	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD  $0x6e004002 // ext v2.16b, v0.16b, v0.16b, #8
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x6e002002 // ext v2.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x4e042c02 // smov x2, v0.s[0]
-	SUB   R2, R8, R2
-	WORD  $0x4eb8d420 // fsub v0.4s, v1.4s, v24.4s
-	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	WORD  $0x4e040e61 // dup v1.4s, w19
-	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e420 // fcmgt v0.4s, v1.4s, v2.4s
-	WORD  $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x6e671c03 // bsl v3.16b, v0.16b, v7.16b
-	WORD  $0x6e034060 // ext v0.16b, v3.16b, v3.16b, #8
-	WORD  $0x4ea06c60 // smin v0.4s, v3.4s, v0.4s
-	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	WORD  $0x4e042c03 // smov x3, v0.s[0]
-	SUB   R2, R3, R4
-	SUB   R7, R4, R4
-	ASR   $31, R4, R4
-	AND   R6, R4, R4
-	ADD   R4, R2, R2
-	SUB   R0, R2, R5
-	ASR   $31, R5, R20
-	AND   R20, R5, R5
-	SUB   R5, R2, R2
-	SUB   R1, R2, R2
-	ASR   $31, R2, R5
-	AND   R5, R2, R2
-	ADD   R2, R1, R2
-	ADD   R4, R3, R3
-	SUB   R0, R3, R4
-	ASR   $31, R4, R5
-	AND   R5, R4, R4
-	SUB   R4, R3, R3
-	SUB   R1, R3, R3
-	ASR   $31, R3, R4
-	AND   R4, R3, R3
-	ADD   R3, R1, R3
+	MOVD  $16843008, R0
+	MUL   R0, R19, R0
 	MOVD  R0, R15
-	MOVD  R2, R17
-	MOVD  R3, R14
-	MOVD  R1, R16
+	CBZ   R9, l6
+	ADD   R25<<2, R10, R0
+	FMOVQ 20(R0), F0
+	WORD  $0x4e042c00 // smov x0, v0.s[0]
+	MOVD  R0, R15
 
-l3:
+l6:
 	MOVD  R15, R0
-	MOVD  R17, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
+	AND   R16, R0, R1
+	ASR   $8, R0, R2
+	AND   R16, R2, R14
+	ASR   $16, R0, R2
+	AND   R16, R2, R17
+	ASR   $24, R0, R13
+	WORD  $0x4e040c20 // dup v0.4s, w1
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
 	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R13, R2
-	SUB   R0, R1, R20
-	MOVD  R2, R23
-	MOVD  $0, R24
-	CMP   R20, R24
-	BGE   l5
-
-l4:
-	WORD  $0x4eb21e40 // orr v0.16b, v18.16b, v18.16b
-	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
-	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
-	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD  $0x6e36dc01 // fmul v1.4s, v0.4s, v22.4s
-	WORD  $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	WORD  $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
-	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
-	WORD  $0x4e3e1c22 // and v2.16b, v1.16b, v30.16b
-	WORD  $0x4ea2d5e2 // fsub v2.4s, v15.4s, v2.4s
-	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e7a2 // fcmgt v2.4s, v29.4s, v3.4s
-	WORD  $0x6e7d1c62 // bsl v2.16b, v3.16b, v29.16b
-	WORD  $0x4e3e1c03 // and v3.16b, v0.16b, v30.16b
-	WORD  $0x4ea3d5c3 // fsub v3.4s, v14.4s, v3.4s
-	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
-	WORD  $0x6ea4e783 // fcmgt v3.4s, v28.4s, v4.4s
-	WORD  $0x6e7c1c83 // bsl v3.16b, v4.16b, v28.16b
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ 48(RSP), F3
-	WORD  $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	FMOVQ 64(RSP), F3
-	WORD  $0x4ea3d400 // fsub v0.4s, v0.4s, v3.4s
-	WORD  $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
-	WORD  $0x4ea1d5a1 // fsub v1.4s, v13.4s, v1.4s
-	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
-	WORD  $0x6ea3e761 // fcmgt v1.4s, v27.4s, v3.4s
-	WORD  $0x6e7b1c61 // bsl v1.16b, v3.16b, v27.16b
-	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
-	FMOVQ 32(RSP), F3
-	WORD  $0x4ea0d460 // fsub v0.4s, v3.4s, v0.4s
-	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
-	WORD  $0x6ea3e740 // fcmgt v0.4s, v26.4s, v3.4s
-	WORD  $0x6e7a1c60 // bsl v0.16b, v3.16b, v26.16b
-	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
-	WORD  $0x4ea0d440 // fsub v0.4s, v2.4s, v0.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	ADD   R25<<2, R23, R0
-	FMOVQ 0(R0), F0
-	WORD  $0x6e33dc21 // fmul v1.4s, v1.4s, v19.4s
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4e412821 // trn1 v1.8h, v1.8h, v1.8h
-	WORD  $0x4e709c21 // mul v1.8h, v1.8h, v16.8h
-	WORD  $0x4e311c02 // and v2.16b, v0.16b, v17.16b
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	FMOVQ 80(RSP), F3
-	WORD  $0x6e638443 // sub v3.8h, v2.8h, v3.8h
-	WORD  $0x6e61b463 // sqrdmulh v3.8h, v3.8h, v1.8h
-	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	FMOVQ 96(RSP), F3
-	WORD  $0x6e638403 // sub v3.8h, v0.8h, v3.8h
-	WORD  $0x6e61b461 // sqrdmulh v1.8h, v3.8h, v1.8h
-	WORD  $0x4e608420 // add v0.8h, v1.8h, v0.8h
-	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
-	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	FMOVQ F0, 0(R0)
-	ADD   R22, R23
-	ADD   $1, R24
-	CMP   R20, R24
-	BLT   l4
-
-l5:
-	MOVD  R16, R0
-	MOVD  R17, R1
-	SUB   R1, R0, R0
-	CBZ   R0, l6
-	MOVD  R14, R0
-	MOVD  R16, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
-	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R13, R2
-	SUB   R0, R1, R20
-	MOVD  R2, R23
+	MOVD  $832, R0
+	MUL   R0, R1, R0
+	ADD   R0, R12, R0
+	SUB   R1, R14, R20
+	MOVD  R0, R23
 	MOVD  $0, R24
 	CMP   R20, R24
 	BGE   l8
@@ -4210,31 +4068,28 @@ l7:
 	WORD  $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
 	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
 	WORD  $0x4e3e1c22 // and v2.16b, v1.16b, v30.16b
-	WORD  $0x4ea2d5e2 // fsub v2.4s, v15.4s, v2.4s
+	WORD  $0x4ea2d5c2 // fsub v2.4s, v14.4s, v2.4s
 	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
 	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
 	WORD  $0x6ea3e7a2 // fcmgt v2.4s, v29.4s, v3.4s
 	WORD  $0x6e7d1c62 // bsl v2.16b, v3.16b, v29.16b
 	WORD  $0x4e3e1c03 // and v3.16b, v0.16b, v30.16b
-	WORD  $0x4ea3d5c3 // fsub v3.4s, v14.4s, v3.4s
+	WORD  $0x4ea3d5a3 // fsub v3.4s, v13.4s, v3.4s
 	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
 	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
 	WORD  $0x6ea4e783 // fcmgt v3.4s, v28.4s, v4.4s
 	WORD  $0x6e7c1c83 // bsl v3.16b, v4.16b, v28.16b
 	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ 48(RSP), F3
-	WORD  $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	FMOVQ 64(RSP), F3
-	WORD  $0x4ea3d400 // fsub v0.4s, v0.4s, v3.4s
+	WORD  $0x4eaad421 // fsub v1.4s, v1.4s, v10.4s
+	WORD  $0x4ea9d400 // fsub v0.4s, v0.4s, v9.4s
 	WORD  $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
-	WORD  $0x4ea1d5a1 // fsub v1.4s, v13.4s, v1.4s
+	WORD  $0x4ea1d581 // fsub v1.4s, v12.4s, v1.4s
 	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
 	WORD  $0x6ea3e761 // fcmgt v1.4s, v27.4s, v3.4s
 	WORD  $0x6e7b1c61 // bsl v1.16b, v3.16b, v27.16b
 	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
-	FMOVQ 32(RSP), F3
-	WORD  $0x4ea0d460 // fsub v0.4s, v3.4s, v0.4s
+	WORD  $0x4ea0d560 // fsub v0.4s, v11.4s, v0.4s
 	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
 	WORD  $0x6ea3e740 // fcmgt v0.4s, v26.4s, v3.4s
@@ -4243,22 +4098,22 @@ l7:
 	WORD  $0x4ea0d440 // fsub v0.4s, v2.4s, v0.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6e33dc20 // fmul v0.4s, v1.4s, v19.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e0f0000 // tbl v0.16b, {v0.16b}, v15.16b
+	WORD  $0x4e709c00 // mul v0.8h, v0.8h, v16.8h
 	ADD   R25<<2, R23, R0
-	FMOVQ 0(R0), F0
-	WORD  $0x6e33dc21 // fmul v1.4s, v1.4s, v19.4s
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4e412821 // trn1 v1.8h, v1.8h, v1.8h
-	WORD  $0x4e709c21 // mul v1.8h, v1.8h, v16.8h
-	WORD  $0x4e311c02 // and v2.16b, v0.16b, v17.16b
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	FMOVQ 80(RSP), F3
+	FMOVQ 0(R0), F1
+	WORD  $0x4e311c22 // and v2.16b, v1.16b, v17.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	FMOVQ 32(RSP), F3
 	WORD  $0x6e638443 // sub v3.8h, v2.8h, v3.8h
-	WORD  $0x6e61b463 // sqrdmulh v3.8h, v3.8h, v1.8h
+	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
 	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	FMOVQ 96(RSP), F3
-	WORD  $0x6e638403 // sub v3.8h, v0.8h, v3.8h
-	WORD  $0x6e61b461 // sqrdmulh v1.8h, v3.8h, v1.8h
-	WORD  $0x4e608420 // add v0.8h, v1.8h, v0.8h
+	FMOVQ 48(RSP), F3
+	WORD  $0x6e638423 // sub v3.8h, v1.8h, v3.8h
+	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
+	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
 	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	FMOVQ F0, 0(R0)
@@ -4268,198 +4123,250 @@ l7:
 	BLT   l7
 
 l8:
+	SUB   R14, R13, R0
+	CBZ   R0, l9
+	WORD  $0x4e040e20 // dup v0.4s, w17
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	MOVD  $832, R0
+	MUL   R0, R17, R0
+	ADD   R0, R12, R0
+	SUB   R17, R13, R20
+	MOVD  R0, R23
+	MOVD  $0, R24
+	CMP   R20, R24
+	BGE   l11
 
-l6:
+l10:
+	WORD  $0x4eb21e40 // orr v0.16b, v18.16b, v18.16b
+	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD  $0x6e36dc01 // fmul v1.4s, v0.4s, v22.4s
+	WORD  $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
+	WORD  $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
+	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x4e3e1c22 // and v2.16b, v1.16b, v30.16b
+	WORD  $0x4ea2d5c2 // fsub v2.4s, v14.4s, v2.4s
+	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
+	WORD  $0x6ea3e7a2 // fcmgt v2.4s, v29.4s, v3.4s
+	WORD  $0x6e7d1c62 // bsl v2.16b, v3.16b, v29.16b
+	WORD  $0x4e3e1c03 // and v3.16b, v0.16b, v30.16b
+	WORD  $0x4ea3d5a3 // fsub v3.4s, v13.4s, v3.4s
+	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
+	WORD  $0x6ea4e783 // fcmgt v3.4s, v28.4s, v4.4s
+	WORD  $0x6e7c1c83 // bsl v3.16b, v4.16b, v28.16b
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD  $0x4eaad421 // fsub v1.4s, v1.4s, v10.4s
+	WORD  $0x4ea9d400 // fsub v0.4s, v0.4s, v9.4s
+	WORD  $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
+	WORD  $0x4ea1d581 // fsub v1.4s, v12.4s, v1.4s
+	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
+	WORD  $0x6ea3e761 // fcmgt v1.4s, v27.4s, v3.4s
+	WORD  $0x6e7b1c61 // bsl v1.16b, v3.16b, v27.16b
+	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	WORD  $0x4ea0d560 // fsub v0.4s, v11.4s, v0.4s
+	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
+	WORD  $0x6ea3e740 // fcmgt v0.4s, v26.4s, v3.4s
+	WORD  $0x6e7a1c60 // bsl v0.16b, v3.16b, v26.16b
+	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	WORD  $0x4ea0d440 // fsub v0.4s, v2.4s, v0.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6e33dc20 // fmul v0.4s, v1.4s, v19.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e0f0000 // tbl v0.16b, {v0.16b}, v15.16b
+	WORD  $0x4e709c00 // mul v0.8h, v0.8h, v16.8h
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x4e311c22 // and v2.16b, v1.16b, v17.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	FMOVQ 32(RSP), F3
+	WORD  $0x6e638443 // sub v3.8h, v2.8h, v3.8h
+	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
+	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
+	FMOVQ 48(RSP), F3
+	WORD  $0x6e638423 // sub v3.8h, v1.8h, v3.8h
+	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
+	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R22, R23
+	ADD   $1, R24
+	CMP   R20, R24
+	BLT   l10
+
+l11:
+
+l9:
 	ADD   $4, R25
-	CMP   R12, R25
-	BLT   l1
+	CMP   R11, R25
+	BLT   l4
 
-l2:
+l5:
 	RET
 
 // func paintHollowBoxAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowBoxAddNEON(SB), $144-48
+TEXT ·paintHollowBoxAddNEON(SB), $64-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R13
-	MOVD  width+8(FP), R12
+	MOVD  dst+0(FP), R12
+	MOVD  width+8(FP), R11
 	MOVD  height+16(FP), R19
 	MOVD  shape+32(FP), R21
+	MOVD  source+40(FP), R10
 	FMOVQ 0(R26), F24
 	FMOVQ 16(R26), F31
-	FMOVQ 208(R26), F30
-	FMOVQ 176(R26), F29
-	FMOVQ 192(R26), F16
+	FMOVQ 288(R26), F30
+	FMOVQ 128(R26), F22
+	FMOVQ 272(R26), F29
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
 	FMOVS y+28(FP), F0
 	WORD  $0x4e040417 // dup v23.4s, v0.s[0]
 	MOVD  $832, R22
-	MOVD  $0, R11
-	MOVD  $23, R10
-	MOVD  $-1, R9
-	MOVD  $-1, R8
-	MOVD  $1, R7
-	MOVD  $96, R6
-	MOVD  $16(R21), R0
-	WORD  $0x4d40c80f // ld1r {v15.4s}, [x0]
+	MOVD  $23, R0
+	MOVD  $255, R16
+	MOVD  $16(R21), R1
+	WORD  $0x4d40c82f // ld1r {v15.4s}, [x1]
 	WORD  $0x4e2fd5e0 // fadd v0.4s, v15.4s, v15.4s
 	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e71c // fcmgt v28.4s, v24.4s, v1.4s
 	WORD  $0x6e781c3c // bsl v28.16b, v1.16b, v24.16b
-	MOVD  $20(R21), R0
-	WORD  $0x4d40c80e // ld1r {v14.4s}, [x0]
+	MOVD  $20(R21), R1
+	WORD  $0x4d40c82e // ld1r {v14.4s}, [x1]
 	WORD  $0x4e2ed5c0 // fadd v0.4s, v14.4s, v14.4s
 	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e71b // fcmgt v27.4s, v24.4s, v1.4s
 	WORD  $0x6e781c3b // bsl v27.16b, v1.16b, v24.16b
-	MOVD  $24(R21), R0
-	WORD  $0x4d40c80d // ld1r {v13.4s}, [x0]
+	MOVD  $24(R21), R1
+	WORD  $0x4d40c82d // ld1r {v13.4s}, [x1]
 	WORD  $0x4e2dd5a0 // fadd v0.4s, v13.4s, v13.4s
 	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e71a // fcmgt v26.4s, v24.4s, v1.4s
 	WORD  $0x6e781c3a // bsl v26.16b, v1.16b, v24.16b
-	MOVD  $28(R21), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 32(RSP)
-	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
+	MOVD  $28(R21), R1
+	WORD  $0x4d40c82c // ld1r {v12.4s}, [x1]
+	WORD  $0x4e2cd580 // fadd v0.4s, v12.4s, v12.4s
 	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e719 // fcmgt v25.4s, v24.4s, v1.4s
 	WORD  $0x6e781c39 // bsl v25.16b, v1.16b, v24.16b
-	MOVD  $32(R21), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 48(RSP)
-	MOVD  $36(R21), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 64(RSP)
-	MOVD  $44(R21), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	MOVD  $32(R21), R1
+	WORD  $0x4d40c82b // ld1r {v11.4s}, [x1]
+	MOVD  $36(R21), R1
+	WORD  $0x4d40c82a // ld1r {v10.4s}, [x1]
+	MOVD  $44(R21), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
 	FMOVQ 32(R26), F1
-	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	FMOVQ F1, 80(RSP)
+	WORD  $0x4e211c09 // and v9.16b, v0.16b, v1.16b
 	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	FMOVQ F0, 96(RSP)
-	WORD  $0x4e040d80 // dup v0.4s, w12
-	FMOVQ F0, 112(RSP)
+	FMOVQ F0, 32(RSP)
+	SUB   R19, R0, R0
+	ASR   $31, R0, R9
+	CBZ   R9, l1
+	WORD  $0x4e040d60 // dup v0.4s, w11
+	FMOVQ F0, 48(RSP)
 	MOVD  $0, R25
-	CMP   R12, R25
-	BGE   l2
+	CMP   R11, R25
+	BGE   l3
 
-l1:
+l2:
 	WORD  $0x4e040f20 // dup v0.4s, w25
-	FMOVQ 160(R26), F1
+	FMOVQ 176(R26), F1
 	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 112(RSP), F2
+	FMOVQ 48(RSP), F2
 	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
-	FMOVQ F0, 128(RSP)
 	WORD  $0x4e040f22 // dup v2.4s, w25
 	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
 	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
 	FMOVQ 16(RSP), F2
 	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	MOVD  $8(R21), R0
-	WORD  $0x4d40c816 // ld1r {v22.4s}, [x0]
-	MOVD  $12(R21), R0
-	WORD  $0x4d40c815 // ld1r {v21.4s}, [x0]
-	WORD  $0x6e36dc34 // fmul v20.4s, v1.4s, v22.4s
-	WORD  $0x6e35dc33 // fmul v19.4s, v1.4s, v21.4s
-	MOVD  $40(R21), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c12 // and v18.16b, v0.16b, v1.16b
-	MOVD  R11, R15
-	MOVD  R19, R17
-	MOVD  R19, R14
-	MOVD  R19, R16
-	SUB   R19, R10, R0
-	ASR   $31, R0, R0
-	CBZ   R0, l3
-	WORD  $0x4e040f20 // dup v0.4s, w25
-	FMOVQ 160(R26), F1
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	FMOVQ 16(RSP), F1
-	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	MOVD  $8(R21), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	MOVD  $12(R21), R0
 	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e21dc03 // fmul v3.4s, v0.4s, v1.4s
-	WORD  $0x4e3e1c44 // and v4.16b, v2.16b, v30.16b
-	FMOVQ 224(R26), F5
-	WORD  $0x6ea5e486 // fcmgt v6.4s, v4.4s, v5.4s
-	WORD  $0x6e651c86 // bsl v6.16b, v4.16b, v5.16b
-	WORD  $0x6e26ff04 // fdiv v4.4s, v24.4s, v6.4s
-	FMOVQ 80(R26), F6
-	WORD  $0x4e261c47 // and v7.16b, v2.16b, v6.16b
-	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	WORD  $0x6e261c00 // eor v0.16b, v0.16b, v6.16b
-	WORD  $0x4e3e1c22 // and v2.16b, v1.16b, v30.16b
-	WORD  $0x6ea5e448 // fcmgt v8.4s, v2.4s, v5.4s
-	WORD  $0x6e651c48 // bsl v8.16b, v2.16b, v5.16b
-	WORD  $0x6e28ff02 // fdiv v2.4s, v24.4s, v8.4s
-	WORD  $0x4e261c21 // and v1.16b, v1.16b, v6.16b
+	MOVD  $12(R21), R0
+	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
+	WORD  $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
+	WORD  $0x4e3e1c65 // and v5.16b, v3.16b, v30.16b
+	FMOVQ 304(R26), F6
+	WORD  $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
+	WORD  $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
+	WORD  $0x6e27ff05 // fdiv v5.4s, v24.4s, v7.4s
+	FMOVQ 80(R26), F7
+	WORD  $0x4e271c68 // and v8.16b, v3.16b, v7.16b
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x6e271c21 // eor v1.16b, v1.16b, v7.16b
+	WORD  $0x4e3e1c43 // and v3.16b, v2.16b, v30.16b
+	WORD  $0x6ea6e470 // fcmgt v16.4s, v3.4s, v6.4s
+	WORD  $0x6e661c70 // bsl v16.16b, v3.16b, v6.16b
+	WORD  $0x6e30ff03 // fdiv v3.4s, v24.4s, v16.4s
+	WORD  $0x4e271c42 // and v2.16b, v2.16b, v7.16b
 	MOVD  $16(R21), R0
-	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
-	FMOVQ 48(R26), F6
-	WORD  $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
-	MOVD  $20(R21), R0
-	WORD  $0x4d40c808 // ld1r {v8.4s}, [x0]
-	WORD  $0x4e26d506 // fadd v6.4s, v8.4s, v6.4s
-	MOVD  $24(R21), R0
-	WORD  $0x4d40c808 // ld1r {v8.4s}, [x0]
-	FMOVQ 64(R26), F9
-	WORD  $0x4ea9d508 // fsub v8.4s, v8.4s, v9.4s
-	MOVD  $28(R21), R0
-	WORD  $0x4d40c80a // ld1r {v10.4s}, [x0]
-	WORD  $0x4ea9d549 // fsub v9.4s, v10.4s, v9.4s
-	WORD  $0x4ea3d7ea // fsub v10.4s, v31.4s, v3.4s
-	WORD  $0x6e271d4a // eor v10.16b, v10.16b, v7.16b
-	WORD  $0x4ea5d54b // fsub v11.4s, v10.4s, v5.4s
-	WORD  $0x6e24dd6b // fmul v11.4s, v11.4s, v4.4s
-	WORD  $0x4e25d545 // fadd v5.4s, v10.4s, v5.4s
-	WORD  $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD  $0x4ea0d7ea // fsub v10.4s, v31.4s, v0.4s
-	WORD  $0x6e211d4a // eor v10.16b, v10.16b, v1.16b
-	WORD  $0x4ea6d54c // fsub v12.4s, v10.4s, v6.4s
-	WORD  $0x6e22dd8c // fmul v12.4s, v12.4s, v2.4s
-	WORD  $0x4e26d546 // fadd v6.4s, v10.4s, v6.4s
-	WORD  $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
-	WORD  $0x6eace56a // fcmgt v10.4s, v11.4s, v12.4s
-	WORD  $0x6e6c1d6a // bsl v10.16b, v11.16b, v12.16b
-	WORD  $0x6ea5e4cb // fcmgt v11.4s, v6.4s, v5.4s
-	WORD  $0x6e661cab // bsl v11.16b, v5.16b, v6.16b
-	MOVD  $32(R21), R0
-	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
-	MOVD  $36(R21), R0
 	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
-	WORD  $0x4ea3d4a3 // fsub v3.4s, v5.4s, v3.4s
-	WORD  $0x6e271c63 // eor v3.16b, v3.16b, v7.16b
-	WORD  $0x4ea8d465 // fsub v5.4s, v3.4s, v8.4s
-	WORD  $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD  $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
-	WORD  $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD  $0x4ea0d4c0 // fsub v0.4s, v6.4s, v0.4s
-	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	WORD  $0x4ea9d401 // fsub v1.4s, v0.4s, v9.4s
-	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD  $0x4e29d400 // fadd v0.4s, v0.4s, v9.4s
-	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	WORD  $0x6ea1e4a2 // fcmgt v2.4s, v5.4s, v1.4s
-	WORD  $0x6e611ca2 // bsl v2.16b, v5.16b, v1.16b
-	WORD  $0x6ea3e401 // fcmgt v1.4s, v0.4s, v3.4s
-	WORD  $0x6e601c61 // bsl v1.16b, v3.16b, v0.16b
-	WORD  $0x6eaae560 // fcmgt v0.4s, v11.4s, v10.4s
-	FMOVQ 128(RSP), F3
-	WORD  $0x4e201c60 // and v0.16b, v3.16b, v0.16b
-	WORD  $0x4eb7d544 // fsub v4.4s, v10.4s, v23.4s
+	FMOVQ 48(R26), F7
+	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	MOVD  $20(R21), R0
+	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
+	WORD  $0x4e27d607 // fadd v7.4s, v16.4s, v7.4s
+	MOVD  $24(R21), R0
+	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
+	FMOVQ 64(R26), F17
+	WORD  $0x4eb1d610 // fsub v16.4s, v16.4s, v17.4s
+	MOVD  $28(R21), R0
+	WORD  $0x4d40c812 // ld1r {v18.4s}, [x0]
+	WORD  $0x4eb1d651 // fsub v17.4s, v18.4s, v17.4s
+	WORD  $0x4ea4d7f2 // fsub v18.4s, v31.4s, v4.4s
+	WORD  $0x6e281e52 // eor v18.16b, v18.16b, v8.16b
+	WORD  $0x4ea6d653 // fsub v19.4s, v18.4s, v6.4s
+	WORD  $0x6e25de73 // fmul v19.4s, v19.4s, v5.4s
+	WORD  $0x4e26d646 // fadd v6.4s, v18.4s, v6.4s
+	WORD  $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD  $0x4ea1d7f2 // fsub v18.4s, v31.4s, v1.4s
+	WORD  $0x6e221e52 // eor v18.16b, v18.16b, v2.16b
+	WORD  $0x4ea7d654 // fsub v20.4s, v18.4s, v7.4s
+	WORD  $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
+	WORD  $0x4e27d647 // fadd v7.4s, v18.4s, v7.4s
+	WORD  $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD  $0x6eb4e672 // fcmgt v18.4s, v19.4s, v20.4s
+	WORD  $0x6e741e72 // bsl v18.16b, v19.16b, v20.16b
+	WORD  $0x6ea6e4f3 // fcmgt v19.4s, v7.4s, v6.4s
+	WORD  $0x6e671cd3 // bsl v19.16b, v6.16b, v7.16b
+	MOVD  $32(R21), R0
+	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
+	MOVD  $36(R21), R0
+	WORD  $0x4d40c807 // ld1r {v7.4s}, [x0]
+	WORD  $0x4ea4d4c4 // fsub v4.4s, v6.4s, v4.4s
+	WORD  $0x6e281c84 // eor v4.16b, v4.16b, v8.16b
+	WORD  $0x4eb0d486 // fsub v6.4s, v4.4s, v16.4s
+	WORD  $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
+	WORD  $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD  $0x4ea1d4e1 // fsub v1.4s, v7.4s, v1.4s
+	WORD  $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
+	WORD  $0x4eb1d422 // fsub v2.4s, v1.4s, v17.4s
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD  $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x6ea2e4c3 // fcmgt v3.4s, v6.4s, v2.4s
+	WORD  $0x6e621cc3 // bsl v3.16b, v6.16b, v2.16b
+	WORD  $0x6ea4e422 // fcmgt v2.4s, v1.4s, v4.4s
+	WORD  $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
+	WORD  $0x6eb2e661 // fcmgt v1.4s, v19.4s, v18.4s
+	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	WORD  $0x4eb7d644 // fsub v4.4s, v18.4s, v23.4s
 	FMOVQ 96(R26), F5
 	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	WORD  $0x4e040e66 // dup v6.4s, w19
@@ -4469,199 +4376,144 @@ l1:
 	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
 	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
 	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4ea01c06 // orr v6.16b, v0.16b, v0.16b
-	FMOVQ 112(R26), F7
-	WORD  $0x6e671c86 // bsl v6.16b, v4.16b, v7.16b
-	WORD  $0x6e0640c4 // ext v4.16b, v6.16b, v6.16b, #8
-	WORD  $0x4ea46cc4 // smin v4.4s, v6.4s, v4.4s
-	WORD  $0x6e042086 // ext v6.16b, v4.16b, v4.16b, #4
-	WORD  $0x4ea66c84 // smin v4.4s, v4.4s, v6.4s
-	WORD  $0x4e042c80 // smov x0, v4.s[0]
-	WORD  $0x4eb7d564 // fsub v4.4s, v11.4s, v23.4s
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD  $0x4e040e66 // dup v6.4s, w19
-	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe488 // fcmgt v8.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c88 // bsl v8.16b, v4.16b, v31.16b
-	WORD  $0x6ea8e4c4 // fcmgt v4.4s, v6.4s, v8.4s
-	WORD  $0x6e661d04 // bsl v4.16b, v8.16b, v6.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4e241c00 // and v0.16b, v0.16b, v4.16b
-	FMOVQ 128(R26), F4
-	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD  $0x6e004006 // ext v6.16b, v0.16b, v0.16b, #8
-	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
-	WORD  $0x6e002006 // ext v6.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea66c00 // smin v0.4s, v0.4s, v6.4s
-	WORD  $0x4e042c01 // smov x1, v0.s[0]
-	SUB   R1, R9, R1
-	WORD  $0x4eb7d440 // fsub v0.4s, v2.4s, v23.4s
-	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	WORD  $0x4e040e62 // dup v2.4s, w19
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD  $0x6ebfe406 // fcmgt v6.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c06 // bsl v6.16b, v0.16b, v31.16b
-	WORD  $0x6ea6e440 // fcmgt v0.4s, v2.4s, v6.4s
-	WORD  $0x6e621cc0 // bsl v0.16b, v6.16b, v2.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4e201c60 // and v0.16b, v3.16b, v0.16b
-	WORD  $0x6e241c00 // eor v0.16b, v0.16b, v4.16b
-	WORD  $0x6e004002 // ext v2.16b, v0.16b, v0.16b, #8
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x6e002002 // ext v2.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x4e042c02 // smov x2, v0.s[0]
-	SUB   R2, R8, R2
-	WORD  $0x4eb7d420 // fsub v0.4s, v1.4s, v23.4s
-	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
-	WORD  $0x4e040e61 // dup v1.4s, w19
-	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e420 // fcmgt v0.4s, v1.4s, v2.4s
-	WORD  $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x6e671c03 // bsl v3.16b, v0.16b, v7.16b
-	WORD  $0x6e034060 // ext v0.16b, v3.16b, v3.16b, #8
-	WORD  $0x4ea06c60 // smin v0.4s, v3.4s, v0.4s
+	WORD  $0x4eb7d666 // fsub v6.4s, v19.4s, v23.4s
+	WORD  $0x4e25d4c6 // fadd v6.4s, v6.4s, v5.4s
+	WORD  $0x4e040e67 // dup v7.4s, w19
+	WORD  $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD  $0x6ebfe4c8 // fcmgt v8.4s, v6.4s, v31.4s
+	WORD  $0x6e7f1cc8 // bsl v8.16b, v6.16b, v31.16b
+	WORD  $0x6ea8e4e6 // fcmgt v6.4s, v7.4s, v8.4s
+	WORD  $0x6e671d06 // bsl v6.16b, v8.16b, v7.16b
+	WORD  $0x4e21a8c6 // fcvtns v6.4s, v6.4s
+	WORD  $0x4f2854c6 // shl v6.4s, v6.4s, #8
+	WORD  $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
+	FMOVQ 112(R26), F6
+	WORD  $0x6e661c81 // bsl v1.16b, v4.16b, v6.16b
+	WORD  $0x4eb7d442 // fsub v2.4s, v2.4s, v23.4s
+	WORD  $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD  $0x4e040e64 // dup v4.4s, w19
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe447 // fcmgt v7.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c47 // bsl v7.16b, v2.16b, v31.16b
+	WORD  $0x6ea7e482 // fcmgt v2.4s, v4.4s, v7.4s
+	WORD  $0x6e641ce2 // bsl v2.16b, v7.16b, v4.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4eb7d463 // fsub v3.4s, v3.4s, v23.4s
+	WORD  $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD  $0x4e040e64 // dup v4.4s, w19
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe465 // fcmgt v5.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c65 // bsl v5.16b, v3.16b, v31.16b
+	WORD  $0x6ea5e483 // fcmgt v3.4s, v4.4s, v5.4s
+	WORD  $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x6e661c40 // bsl v0.16b, v2.16b, v6.16b
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x6e361c00 // eor v0.16b, v0.16b, v22.16b
+	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
 	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	WORD  $0x4e042c03 // smov x3, v0.s[0]
-	SUB   R2, R3, R4
-	SUB   R7, R4, R4
-	ASR   $31, R4, R4
-	AND   R6, R4, R4
-	ADD   R4, R2, R2
-	SUB   R0, R2, R5
-	ASR   $31, R5, R20
-	AND   R20, R5, R5
-	SUB   R5, R2, R2
-	SUB   R1, R2, R2
-	ASR   $31, R2, R5
-	AND   R5, R2, R2
-	ADD   R2, R1, R2
-	ADD   R4, R3, R3
-	SUB   R0, R3, R4
-	ASR   $31, R4, R5
-	AND   R5, R4, R4
-	SUB   R4, R3, R3
-	SUB   R1, R3, R3
-	ASR   $31, R3, R4
-	AND   R4, R3, R3
-	ADD   R3, R1, R3
-	MOVD  R0, R15
-	MOVD  R2, R17
-	MOVD  R3, R14
-	MOVD  R1, R16
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e361c00 // eor v0.16b, v0.16b, v22.16b
+	FMOVQ 192(R26), F1
+	WORD  $0x4e010001 // tbl v1.16b, {v0.16b}, v1.16b
+	FMOVQ 208(R26), F2
+	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
+	FMOVQ 224(R26), F3
+	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
+	FMOVQ 240(R26), F4
+	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
+	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
+	FMOVQ 144(R26), F5
+	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
+	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
+	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
+	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	WORD  $0x4ea16483 // smax v3.4s, v4.4s, v1.4s
+	WORD  $0x4ea26c63 // smin v3.4s, v3.4s, v2.4s
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	ADD   R25<<2, R10, R0
+	FMOVQ F0, 20(R0)
+	ADD   $4, R25
+	CMP   R11, R25
+	BLT   l2
 
 l3:
-	MOVD  R15, R0
-	MOVD  R17, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
-	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R13, R2
-	SUB   R0, R1, R20
-	MOVD  R2, R23
-	MOVD  $0, R24
-	CMP   R20, R24
+
+l1:
+	WORD  $0x4e040d68 // dup v8.4s, w11
+	MOVD  $0, R25
+	CMP   R11, R25
 	BGE   l5
 
 l4:
-	WORD  $0x4eb11e20 // orr v0.16b, v17.16b, v17.16b
-	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
-	WORD  $0x4e37d400 // fadd v0.4s, v0.4s, v23.4s
-	WORD  $0x6e35dc01 // fmul v1.4s, v0.4s, v21.4s
-	WORD  $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
-	WORD  $0x6e36dc00 // fmul v0.4s, v0.4s, v22.4s
-	WORD  $0x4eb3d400 // fsub v0.4s, v0.4s, v19.4s
-	WORD  $0x4e3e1c22 // and v2.16b, v1.16b, v30.16b
-	WORD  $0x4ea2d5e2 // fsub v2.4s, v15.4s, v2.4s
-	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e782 // fcmgt v2.4s, v28.4s, v3.4s
-	WORD  $0x6e7c1c62 // bsl v2.16b, v3.16b, v28.16b
-	WORD  $0x4e3e1c03 // and v3.16b, v0.16b, v30.16b
-	WORD  $0x4ea3d5c3 // fsub v3.4s, v14.4s, v3.4s
-	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
-	WORD  $0x6ea4e763 // fcmgt v3.4s, v27.4s, v4.4s
-	WORD  $0x6e7b1c83 // bsl v3.16b, v4.16b, v27.16b
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ 48(RSP), F3
-	WORD  $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	FMOVQ 64(RSP), F3
-	WORD  $0x4ea3d400 // fsub v0.4s, v0.4s, v3.4s
-	WORD  $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
-	WORD  $0x4ea1d5a1 // fsub v1.4s, v13.4s, v1.4s
-	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
-	WORD  $0x6ea3e741 // fcmgt v1.4s, v26.4s, v3.4s
-	WORD  $0x6e7a1c61 // bsl v1.16b, v3.16b, v26.16b
-	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
-	FMOVQ 32(RSP), F3
-	WORD  $0x4ea0d460 // fsub v0.4s, v3.4s, v0.4s
-	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
-	WORD  $0x6ea3e720 // fcmgt v0.4s, v25.4s, v3.4s
-	WORD  $0x6e791c60 // bsl v0.16b, v3.16b, v25.16b
-	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
-	WORD  $0x4ea0d440 // fsub v0.4s, v2.4s, v0.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	ADD   R25<<2, R23, R0
-	FMOVQ 0(R0), F0
-	WORD  $0x6e32dc21 // fmul v1.4s, v1.4s, v18.4s
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	FMOVQ 80(RSP), F2
-	WORD  $0x4ea19c42 // mul v2.4s, v2.4s, v1.4s
-	FMOVQ 96(RSP), F3
-	WORD  $0x4ea19c61 // mul v1.4s, v3.4s, v1.4s
-	WORD  $0x4ebd8442 // add v2.4s, v2.4s, v29.4s
-	WORD  $0x4ebd8421 // add v1.4s, v1.4s, v29.4s
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x4e301c21 // and v1.16b, v1.16b, v16.16b
-	WORD  $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
-	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
-	FMOVQ F0, 0(R0)
-	ADD   R22, R23
-	ADD   $1, R24
-	CMP   R20, R24
-	BLT   l4
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	FMOVQ 176(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	WORD  $0x4ea03500 // cmgt v0.4s, v8.4s, v0.4s
+	WORD  $0x4e040f22 // dup v2.4s, w25
+	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 16(RSP), F2
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	MOVD  $8(R21), R0
+	WORD  $0x4d40c815 // ld1r {v21.4s}, [x0]
+	MOVD  $12(R21), R0
+	WORD  $0x4d40c814 // ld1r {v20.4s}, [x0]
+	WORD  $0x6e35dc33 // fmul v19.4s, v1.4s, v21.4s
+	WORD  $0x6e34dc32 // fmul v18.4s, v1.4s, v20.4s
+	MOVD  $40(R21), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c11 // and v17.16b, v0.16b, v1.16b
+	MOVD  $16843008, R0
+	MUL   R0, R19, R0
+	MOVD  R0, R15
+	CBZ   R9, l6
+	ADD   R25<<2, R10, R0
+	FMOVQ 20(R0), F0
+	WORD  $0x4e042c00 // smov x0, v0.s[0]
+	MOVD  R0, R15
 
-l5:
-	MOVD  R16, R0
-	MOVD  R17, R1
-	SUB   R1, R0, R0
-	CBZ   R0, l6
-	MOVD  R14, R0
-	MOVD  R16, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
+l6:
+	MOVD  R15, R0
+	AND   R16, R0, R1
+	ASR   $8, R0, R2
+	AND   R16, R2, R14
+	ASR   $16, R0, R2
+	AND   R16, R2, R17
+	ASR   $24, R0, R13
+	WORD  $0x4e040c20 // dup v0.4s, w1
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
-	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R13, R2
-	SUB   R0, R1, R20
-	MOVD  R2, R23
+	WORD  $0x4ea01c10 // orr v16.16b, v0.16b, v0.16b
+	MOVD  $832, R0
+	MUL   R0, R1, R0
+	ADD   R0, R12, R0
+	SUB   R1, R14, R20
+	MOVD  R0, R23
 	MOVD  $0, R24
 	CMP   R20, R24
 	BGE   l8
 
 l7:
-	WORD  $0x4eb11e20 // orr v0.16b, v17.16b, v17.16b
+	WORD  $0x4eb01e00 // orr v0.16b, v16.16b, v16.16b
 	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	WORD  $0x4ea01c10 // orr v16.16b, v0.16b, v0.16b
 	WORD  $0x4e37d400 // fadd v0.4s, v0.4s, v23.4s
-	WORD  $0x6e35dc01 // fmul v1.4s, v0.4s, v21.4s
-	WORD  $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
-	WORD  $0x6e36dc00 // fmul v0.4s, v0.4s, v22.4s
-	WORD  $0x4eb3d400 // fsub v0.4s, v0.4s, v19.4s
+	WORD  $0x6e34dc01 // fmul v1.4s, v0.4s, v20.4s
+	WORD  $0x4e33d421 // fadd v1.4s, v1.4s, v19.4s
+	WORD  $0x6e35dc00 // fmul v0.4s, v0.4s, v21.4s
+	WORD  $0x4eb2d400 // fsub v0.4s, v0.4s, v18.4s
 	WORD  $0x4e3e1c22 // and v2.16b, v1.16b, v30.16b
 	WORD  $0x4ea2d5e2 // fsub v2.4s, v15.4s, v2.4s
 	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
@@ -4675,10 +4527,8 @@ l7:
 	WORD  $0x6ea4e763 // fcmgt v3.4s, v27.4s, v4.4s
 	WORD  $0x6e7b1c83 // bsl v3.16b, v4.16b, v27.16b
 	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ 48(RSP), F3
-	WORD  $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	FMOVQ 64(RSP), F3
-	WORD  $0x4ea3d400 // fsub v0.4s, v0.4s, v3.4s
+	WORD  $0x4eabd421 // fsub v1.4s, v1.4s, v11.4s
+	WORD  $0x4eaad400 // fsub v0.4s, v0.4s, v10.4s
 	WORD  $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
 	WORD  $0x4ea1d5a1 // fsub v1.4s, v13.4s, v1.4s
 	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
@@ -4686,8 +4536,7 @@ l7:
 	WORD  $0x6ea3e741 // fcmgt v1.4s, v26.4s, v3.4s
 	WORD  $0x6e7a1c61 // bsl v1.16b, v3.16b, v26.16b
 	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
-	FMOVQ 32(RSP), F3
-	WORD  $0x4ea0d460 // fsub v0.4s, v3.4s, v0.4s
+	WORD  $0x4ea0d580 // fsub v0.4s, v12.4s, v0.4s
 	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
 	WORD  $0x6ea3e720 // fcmgt v0.4s, v25.4s, v3.4s
@@ -4696,19 +4545,18 @@ l7:
 	WORD  $0x4ea0d440 // fsub v0.4s, v2.4s, v0.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	ADD   R25<<2, R23, R0
-	FMOVQ 0(R0), F0
-	WORD  $0x6e32dc21 // fmul v1.4s, v1.4s, v18.4s
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	FMOVQ 80(RSP), F2
-	WORD  $0x4ea19c42 // mul v2.4s, v2.4s, v1.4s
-	FMOVQ 96(RSP), F3
-	WORD  $0x4ea19c61 // mul v1.4s, v3.4s, v1.4s
-	WORD  $0x4ebd8442 // add v2.4s, v2.4s, v29.4s
+	WORD  $0x6e31dc20 // fmul v0.4s, v1.4s, v17.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ea09d21 // mul v1.4s, v9.4s, v0.4s
+	FMOVQ 32(RSP), F2
+	WORD  $0x4ea09c40 // mul v0.4s, v2.4s, v0.4s
 	WORD  $0x4ebd8421 // add v1.4s, v1.4s, v29.4s
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x4e301c21 // and v1.16b, v1.16b, v16.16b
-	WORD  $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
+	WORD  $0x4ebd8400 // add v0.4s, v0.4s, v29.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e361c00 // and v0.16b, v0.16b, v22.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F1
 	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 0(R0)
 	ADD   R22, R23
@@ -4717,13 +4565,88 @@ l7:
 	BLT   l7
 
 l8:
+	SUB   R14, R13, R0
+	CBZ   R0, l9
+	WORD  $0x4e040e20 // dup v0.4s, w17
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
+	WORD  $0x4ea01c10 // orr v16.16b, v0.16b, v0.16b
+	MOVD  $832, R0
+	MUL   R0, R17, R0
+	ADD   R0, R12, R0
+	SUB   R17, R13, R20
+	MOVD  R0, R23
+	MOVD  $0, R24
+	CMP   R20, R24
+	BGE   l11
 
-l6:
+l10:
+	WORD  $0x4eb01e00 // orr v0.16b, v16.16b, v16.16b
+	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD  $0x4ea01c10 // orr v16.16b, v0.16b, v0.16b
+	WORD  $0x4e37d400 // fadd v0.4s, v0.4s, v23.4s
+	WORD  $0x6e34dc01 // fmul v1.4s, v0.4s, v20.4s
+	WORD  $0x4e33d421 // fadd v1.4s, v1.4s, v19.4s
+	WORD  $0x6e35dc00 // fmul v0.4s, v0.4s, v21.4s
+	WORD  $0x4eb2d400 // fsub v0.4s, v0.4s, v18.4s
+	WORD  $0x4e3e1c22 // and v2.16b, v1.16b, v30.16b
+	WORD  $0x4ea2d5e2 // fsub v2.4s, v15.4s, v2.4s
+	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
+	WORD  $0x6ea3e782 // fcmgt v2.4s, v28.4s, v3.4s
+	WORD  $0x6e7c1c62 // bsl v2.16b, v3.16b, v28.16b
+	WORD  $0x4e3e1c03 // and v3.16b, v0.16b, v30.16b
+	WORD  $0x4ea3d5c3 // fsub v3.4s, v14.4s, v3.4s
+	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
+	WORD  $0x6ea4e763 // fcmgt v3.4s, v27.4s, v4.4s
+	WORD  $0x6e7b1c83 // bsl v3.16b, v4.16b, v27.16b
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD  $0x4eabd421 // fsub v1.4s, v1.4s, v11.4s
+	WORD  $0x4eaad400 // fsub v0.4s, v0.4s, v10.4s
+	WORD  $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
+	WORD  $0x4ea1d5a1 // fsub v1.4s, v13.4s, v1.4s
+	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
+	WORD  $0x6ea3e741 // fcmgt v1.4s, v26.4s, v3.4s
+	WORD  $0x6e7a1c61 // bsl v1.16b, v3.16b, v26.16b
+	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	WORD  $0x4ea0d580 // fsub v0.4s, v12.4s, v0.4s
+	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
+	WORD  $0x6ea3e720 // fcmgt v0.4s, v25.4s, v3.4s
+	WORD  $0x6e791c60 // bsl v0.16b, v3.16b, v25.16b
+	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	WORD  $0x4ea0d440 // fsub v0.4s, v2.4s, v0.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6e31dc20 // fmul v0.4s, v1.4s, v17.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ea09d21 // mul v1.4s, v9.4s, v0.4s
+	FMOVQ 32(RSP), F2
+	WORD  $0x4ea09c40 // mul v0.4s, v2.4s, v0.4s
+	WORD  $0x4ebd8421 // add v1.4s, v1.4s, v29.4s
+	WORD  $0x4ebd8400 // add v0.4s, v0.4s, v29.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e361c00 // and v0.16b, v0.16b, v22.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 0(R0)
+	ADD   R22, R23
+	ADD   $1, R24
+	CMP   R20, R24
+	BLT   l10
+
+l11:
+
+l9:
 	ADD   $4, R25
-	CMP   R12, R25
-	BLT   l1
+	CMP   R11, R25
+	BLT   l4
 
-l2:
+l5:
 	RET
 
 // func paintFillOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
@@ -4732,61 +4655,54 @@ TEXT ·paintFillOverNEON(SB), $0-48
 	MOVD  dst+0(FP), R17
 	MOVD  width+8(FP), R16
 	MOVD  height+16(FP), R15
-	MOVD  shape+32(FP), R19
-	FMOVQ 32(R26), F29
-	FMOVQ 0(R26), F28
-	FMOVQ 144(R26), F25
-	FMOVQ 160(R26), F24
+	MOVD  shape+32(FP), R20
+	FMOVQ 32(R26), F30
+	FMOVQ 160(R26), F27
+	FMOVQ 176(R26), F26
+	FMOVQ 256(R26), F25
 	MOVD  $832, R21
-	MOVD  $0, R20
-	WORD  $0x4e040e17 // dup v23.4s, w16
+	MOVD  $0, R19
+	WORD  $0x4e040e18 // dup v24.4s, w16
 	MOVD  $0, R23
 	CMP   R16, R23
 	BGE   l2
 
 l1:
 	WORD  $0x4e040ee0 // dup v0.4s, w23
-	WORD  $0x4eb88400 // add v0.4s, v0.4s, v24.4s
-	WORD  $0x4ea036e0 // cmgt v0.4s, v23.4s, v0.4s
-	MOVD  $44(R19), R0
+	WORD  $0x4eba8400 // add v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea03700 // cmgt v0.4s, v24.4s, v0.4s
+	MOVD  $44(R20), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e3d1c3b // and v27.16b, v1.16b, v29.16b
-	WORD  $0x6f18043a // ushr v26.8h, v1.8h, #8
-	MOVD  $40(R19), R0
+	WORD  $0x4e3e1c3d // and v29.16b, v1.16b, v30.16b
+	WORD  $0x6f18043c // ushr v28.8h, v1.8h, #8
+	MOVD  $40(R20), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
 	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	WORD  $0x4e21a81f // fcvtns v31.4s, v0.4s
-	WORD  $0x4e040e80 // dup v0.4s, w20
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c1e // orr v30.16b, v0.16b, v0.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e190000 // tbl v0.16b, {v0.16b}, v25.16b
+	WORD  $0x4e7b9c1f // mul v31.8h, v0.8h, v27.8h
 	MOVD  $832, R0
-	MUL   R0, R20, R0
+	MUL   R0, R19, R0
 	ADD   R0, R17, R0
-	SUB   R20, R15, R22
+	SUB   R19, R15, R22
 	MOVD  R0, R24
 	MOVD  $0, R25
 	CMP   R22, R25
 	BGE   l4
 
 l3:
-	WORD  $0x4ebe1fc0 // orr v0.16b, v30.16b, v30.16b
-	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c1e // orr v30.16b, v0.16b, v0.16b
 	ADD   R23<<2, R24, R0
 	FMOVQ 0(R0), F0
-	WORD  $0x4e5f2be1 // trn1 v1.8h, v31.8h, v31.8h
-	WORD  $0x4e799c21 // mul v1.8h, v1.8h, v25.8h
-	WORD  $0x4e3d1c02 // and v2.16b, v0.16b, v29.16b
+	WORD  $0x4e3e1c01 // and v1.16b, v0.16b, v30.16b
 	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	WORD  $0x6e7b8443 // sub v3.8h, v2.8h, v27.8h
-	WORD  $0x6e61b463 // sqrdmulh v3.8h, v3.8h, v1.8h
-	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	WORD  $0x6e7a8403 // sub v3.8h, v0.8h, v26.8h
-	WORD  $0x6e61b461 // sqrdmulh v1.8h, v3.8h, v1.8h
-	WORD  $0x4e608420 // add v0.8h, v1.8h, v0.8h
+	WORD  $0x6e7d8422 // sub v2.8h, v1.8h, v29.8h
+	WORD  $0x6e7fb442 // sqrdmulh v2.8h, v2.8h, v31.8h
+	WORD  $0x4e618441 // add v1.8h, v2.8h, v1.8h
+	WORD  $0x6e7c8402 // sub v2.8h, v0.8h, v28.8h
+	WORD  $0x6e7fb442 // sqrdmulh v2.8h, v2.8h, v31.8h
+	WORD  $0x4e608440 // add v0.8h, v2.8h, v0.8h
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
-	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVQ F0, 0(R0)
 	ADD   R21, R24
 	ADD   $1, R25
@@ -4807,58 +4723,50 @@ TEXT ·paintFillAddNEON(SB), $0-48
 	MOVD  dst+0(FP), R17
 	MOVD  width+8(FP), R16
 	MOVD  height+16(FP), R15
-	MOVD  shape+32(FP), R19
-	FMOVQ 32(R26), F24
-	FMOVQ 0(R26), F28
-	FMOVQ 176(R26), F29
-	FMOVQ 192(R26), F25
-	FMOVQ 160(R26), F23
+	MOVD  shape+32(FP), R20
+	FMOVQ 32(R26), F29
+	FMOVQ 272(R26), F30
+	FMOVQ 128(R26), F28
+	FMOVQ 176(R26), F27
 	MOVD  $832, R21
-	MOVD  $0, R20
-	WORD  $0x4e040e16 // dup v22.4s, w16
+	MOVD  $0, R19
+	WORD  $0x4e040e1a // dup v26.4s, w16
 	MOVD  $0, R23
 	CMP   R16, R23
 	BGE   l2
 
 l1:
 	WORD  $0x4e040ee0 // dup v0.4s, w23
-	WORD  $0x4eb78400 // add v0.4s, v0.4s, v23.4s
-	WORD  $0x4ea036c0 // cmgt v0.4s, v22.4s, v0.4s
-	MOVD  $44(R19), R0
+	WORD  $0x4ebb8400 // add v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea03740 // cmgt v0.4s, v26.4s, v0.4s
+	MOVD  $44(R20), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e381c3b // and v27.16b, v1.16b, v24.16b
-	WORD  $0x6f18043a // ushr v26.8h, v1.8h, #8
-	MOVD  $40(R19), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	WORD  $0x4e21a81f // fcvtns v31.4s, v0.4s
-	WORD  $0x4e040e80 // dup v0.4s, w20
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c1e // orr v30.16b, v0.16b, v0.16b
+	WORD  $0x4e3d1c22 // and v2.16b, v1.16b, v29.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	MOVD  $40(R20), R0
+	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
+	WORD  $0x4e231c00 // and v0.16b, v0.16b, v3.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ea09c42 // mul v2.4s, v2.4s, v0.4s
+	WORD  $0x4ea09c20 // mul v0.4s, v1.4s, v0.4s
+	WORD  $0x4ebe8441 // add v1.4s, v2.4s, v30.4s
+	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e3c1c00 // and v0.16b, v0.16b, v28.16b
+	WORD  $0x4ea01c3f // orr v31.16b, v1.16b, v0.16b
 	MOVD  $832, R0
-	MUL   R0, R20, R0
+	MUL   R0, R19, R0
 	ADD   R0, R17, R0
-	SUB   R20, R15, R22
+	SUB   R19, R15, R22
 	MOVD  R0, R24
 	MOVD  $0, R25
 	CMP   R22, R25
 	BGE   l4
 
 l3:
-	WORD  $0x4ebe1fc0 // orr v0.16b, v30.16b, v30.16b
-	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c1e // orr v30.16b, v0.16b, v0.16b
 	ADD   R23<<2, R24, R0
 	FMOVQ 0(R0), F0
-	WORD  $0x4ebf9f61 // mul v1.4s, v27.4s, v31.4s
-	WORD  $0x4ebf9f42 // mul v2.4s, v26.4s, v31.4s
-	WORD  $0x4ebd8421 // add v1.4s, v1.4s, v29.4s
-	WORD  $0x4ebd8442 // add v2.4s, v2.4s, v29.4s
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e391c42 // and v2.16b, v2.16b, v25.16b
-	WORD  $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
-	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
+	WORD  $0x6e200fe0 // uqadd v0.16b, v31.16b, v0.16b
 	FMOVQ F0, 0(R0)
 	ADD   R21, R24
 	ADD   $1, R25
@@ -4881,9 +4789,10 @@ TEXT ·paintTracedOverNEON(SB), $0-48
 	MOVD  height+16(FP), R21
 	MOVD  shape+32(FP), R15
 	FMOVQ 32(R26), F29
-	FMOVQ 16(R26), F25
-	FMOVQ 144(R26), F28
-	FMOVQ 160(R26), F24
+	FMOVQ 16(R26), F24
+	FMOVQ 160(R26), F28
+	FMOVQ 176(R26), F23
+	FMOVQ 256(R26), F27
 	MOVD  $832, R20
 	MOVD  source+40(FP), R0
 	MOVD  0(R0), R14
@@ -4891,21 +4800,21 @@ TEXT ·paintTracedOverNEON(SB), $0-48
 	LSL   $2, R0, R19
 	MOVD  $44(R15), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e3d1c1b // and v27.16b, v0.16b, v29.16b
-	WORD  $0x6f18041a // ushr v26.8h, v0.8h, #8
-	WORD  $0x4e040e17 // dup v23.4s, w16
+	WORD  $0x4e3d1c1a // and v26.16b, v0.16b, v29.16b
+	WORD  $0x6f180419 // ushr v25.8h, v0.8h, #8
+	WORD  $0x4e040e16 // dup v22.4s, w16
 	MOVD  $0, R25
 	CMP   R16, R25
 	BGE   l2
 
 l1:
 	WORD  $0x4e040f20 // dup v0.4s, w25
-	WORD  $0x4eb88400 // add v0.4s, v0.4s, v24.4s
-	WORD  $0x4ea036e0 // cmgt v0.4s, v23.4s, v0.4s
+	WORD  $0x4eb78400 // add v0.4s, v0.4s, v23.4s
+	WORD  $0x4ea036c0 // cmgt v0.4s, v22.4s, v0.4s
 	MOVD  $40(R15), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
 	WORD  $0x4e211c1f // and v31.16b, v0.16b, v1.16b
-	WORD  $0x6eb98f21 // cmeq v1.4s, v25.4s, v25.4s
+	WORD  $0x6eb88f01 // cmeq v1.4s, v24.4s, v24.4s
 	WORD  $0x4e601c3e // bic v30.16b, v1.16b, v0.16b
 	MOVD  R17, R23
 	MOVD  R14, R22
@@ -4918,18 +4827,18 @@ l3:
 	FMOVQ 0(R0), F0
 	WORD  $0x4e201fc1 // and v1.16b, v30.16b, v0.16b
 	FMOVQ F1, 0(R0)
-	ADD   R25<<2, R23, R0
-	FMOVQ 0(R0), F1
 	WORD  $0x6e3fdc00 // fmul v0.4s, v0.4s, v31.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4e402800 // trn1 v0.8h, v0.8h, v0.8h
+	WORD  $0x4e1b0000 // tbl v0.16b, {v0.16b}, v27.16b
 	WORD  $0x4e7c9c00 // mul v0.8h, v0.8h, v28.8h
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F1
 	WORD  $0x4e3d1c22 // and v2.16b, v1.16b, v29.16b
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x6e7b8443 // sub v3.8h, v2.8h, v27.8h
+	WORD  $0x6e7a8443 // sub v3.8h, v2.8h, v26.8h
 	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
 	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	WORD  $0x6e7a8423 // sub v3.8h, v1.8h, v26.8h
+	WORD  $0x6e798423 // sub v3.8h, v1.8h, v25.8h
 	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
 	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
@@ -4957,9 +4866,9 @@ TEXT ·paintTracedAddNEON(SB), $0-48
 	MOVD  height+16(FP), R21
 	MOVD  shape+32(FP), R15
 	FMOVQ 16(R26), F25
-	FMOVQ 176(R26), F31
-	FMOVQ 192(R26), F28
-	FMOVQ 160(R26), F24
+	FMOVQ 272(R26), F31
+	FMOVQ 128(R26), F28
+	FMOVQ 176(R26), F24
 	MOVD  $832, R20
 	MOVD  source+40(FP), R0
 	MOVD  0(R0), R14
@@ -4995,18 +4904,18 @@ l3:
 	FMOVQ 0(R0), F0
 	WORD  $0x4e201fa1 // and v1.16b, v29.16b, v0.16b
 	FMOVQ F1, 0(R0)
-	ADD   R25<<2, R23, R0
-	FMOVQ 0(R0), F1
 	WORD  $0x6e3edc00 // fmul v0.4s, v0.4s, v30.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4ea09f62 // mul v2.4s, v27.4s, v0.4s
+	WORD  $0x4ea09f61 // mul v1.4s, v27.4s, v0.4s
 	WORD  $0x4ea09f40 // mul v0.4s, v26.4s, v0.4s
-	WORD  $0x4ebf8442 // add v2.4s, v2.4s, v31.4s
+	WORD  $0x4ebf8421 // add v1.4s, v1.4s, v31.4s
 	WORD  $0x4ebf8400 // add v0.4s, v0.4s, v31.4s
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
 	WORD  $0x4e3c1c00 // and v0.16b, v0.16b, v28.16b
-	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	WORD  $0x6e200c20 // uqadd v0.16b, v1.16b, v0.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 0(R0)
 	ADD   R20, R23
 	ADD   R19, R22
@@ -5031,10 +4940,11 @@ TEXT ·paintWindingOverNEON(SB), $0-48
 	MOVD  shape+32(FP), R14
 	FMOVQ 32(R26), F27
 	FMOVQ 16(R26), F29
-	FMOVQ 208(R26), F26
+	FMOVQ 288(R26), F26
 	FMOVQ 0(R26), F30
-	FMOVQ 144(R26), F25
-	FMOVQ 160(R26), F22
+	FMOVQ 160(R26), F25
+	FMOVQ 176(R26), F21
+	FMOVQ 256(R26), F24
 	MOVD  $832, R20
 	MOVD  source+40(FP), R0
 	MOVD  0(R0), R17
@@ -5042,17 +4952,17 @@ TEXT ·paintWindingOverNEON(SB), $0-48
 	LSL   $2, R0, R19
 	MOVD  $44(R14), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e3b1c18 // and v24.16b, v0.16b, v27.16b
-	WORD  $0x6f180417 // ushr v23.8h, v0.8h, #8
-	WORD  $0x4e040df5 // dup v21.4s, w15
+	WORD  $0x4e3b1c17 // and v23.16b, v0.16b, v27.16b
+	WORD  $0x6f180416 // ushr v22.8h, v0.8h, #8
+	WORD  $0x4e040df4 // dup v20.4s, w15
 	MOVD  $0, R25
 	CMP   R15, R25
 	BGE   l2
 
 l1:
 	WORD  $0x4e040f20 // dup v0.4s, w25
-	WORD  $0x4eb68400 // add v0.4s, v0.4s, v22.4s
-	WORD  $0x4ea036a0 // cmgt v0.4s, v21.4s, v0.4s
+	WORD  $0x4eb58400 // add v0.4s, v0.4s, v21.4s
+	WORD  $0x4ea03680 // cmgt v0.4s, v20.4s, v0.4s
 	MOVD  $40(R14), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
 	WORD  $0x4e211c1c // and v28.16b, v0.16b, v1.16b
@@ -5073,20 +4983,20 @@ l3:
 	WORD  $0x4e3a1c00 // and v0.16b, v0.16b, v26.16b
 	WORD  $0x6ea0e7c1 // fcmgt v1.4s, v30.4s, v0.4s
 	WORD  $0x6e7e1c01 // bsl v1.16b, v0.16b, v30.16b
+	WORD  $0x6e3cdc20 // fmul v0.4s, v1.4s, v28.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4e180000 // tbl v0.16b, {v0.16b}, v24.16b
+	WORD  $0x4e799c00 // mul v0.8h, v0.8h, v25.8h
 	ADD   R25<<2, R23, R0
-	FMOVQ 0(R0), F0
-	WORD  $0x6e3cdc21 // fmul v1.4s, v1.4s, v28.4s
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4e412821 // trn1 v1.8h, v1.8h, v1.8h
-	WORD  $0x4e799c21 // mul v1.8h, v1.8h, v25.8h
-	WORD  $0x4e3b1c02 // and v2.16b, v0.16b, v27.16b
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	WORD  $0x6e788443 // sub v3.8h, v2.8h, v24.8h
-	WORD  $0x6e61b463 // sqrdmulh v3.8h, v3.8h, v1.8h
+	FMOVQ 0(R0), F1
+	WORD  $0x4e3b1c22 // and v2.16b, v1.16b, v27.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6e778443 // sub v3.8h, v2.8h, v23.8h
+	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
 	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	WORD  $0x6e778403 // sub v3.8h, v0.8h, v23.8h
-	WORD  $0x6e61b461 // sqrdmulh v1.8h, v3.8h, v1.8h
-	WORD  $0x4e608420 // add v0.8h, v1.8h, v0.8h
+	WORD  $0x6e768423 // sub v3.8h, v1.8h, v22.8h
+	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
+	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
 	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
 	FMOVQ F0, 0(R0)
@@ -5119,11 +5029,11 @@ TEXT ·paintWindingAddNEON(SB), $0-48
 	MOVD  height+16(FP), R21
 	MOVD  shape+32(FP), R14
 	FMOVQ 16(R26), F28
-	FMOVQ 208(R26), F26
+	FMOVQ 288(R26), F26
 	FMOVQ 0(R26), F30
-	FMOVQ 176(R26), F29
-	FMOVQ 192(R26), F25
-	FMOVQ 160(R26), F22
+	FMOVQ 272(R26), F29
+	FMOVQ 128(R26), F25
+	FMOVQ 176(R26), F22
 	MOVD  $832, R20
 	MOVD  source+40(FP), R0
 	MOVD  0(R0), R17
@@ -5163,17 +5073,17 @@ l3:
 	WORD  $0x4e3a1c00 // and v0.16b, v0.16b, v26.16b
 	WORD  $0x6ea0e7c1 // fcmgt v1.4s, v30.4s, v0.4s
 	WORD  $0x6e7e1c01 // bsl v1.16b, v0.16b, v30.16b
-	ADD   R25<<2, R23, R0
-	FMOVQ 0(R0), F0
-	WORD  $0x6e3bdc21 // fmul v1.4s, v1.4s, v27.4s
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4ea19f02 // mul v2.4s, v24.4s, v1.4s
-	WORD  $0x4ea19ee1 // mul v1.4s, v23.4s, v1.4s
-	WORD  $0x4ebd8442 // add v2.4s, v2.4s, v29.4s
+	WORD  $0x6e3bdc20 // fmul v0.4s, v1.4s, v27.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ea09f01 // mul v1.4s, v24.4s, v0.4s
+	WORD  $0x4ea09ee0 // mul v0.4s, v23.4s, v0.4s
 	WORD  $0x4ebd8421 // add v1.4s, v1.4s, v29.4s
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x4e391c21 // and v1.16b, v1.16b, v25.16b
-	WORD  $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
+	WORD  $0x4ebd8400 // add v0.4s, v0.4s, v29.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e391c00 // and v0.16b, v0.16b, v25.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	ADD   R25<<2, R23, R0
+	FMOVQ 0(R0), F1
 	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 0(R0)
 	ADD   R20, R23
@@ -5204,9 +5114,9 @@ TEXT ·paintBlitOverNEON(SB), $0-48
 	MOVD  width+8(FP), R16
 	MOVD  height+16(FP), R21
 	FMOVQ 32(R26), F30
-	FMOVQ 160(R26), F27
-	FMOVQ 240(R26), F29
-	FMOVQ 128(R26), F28
+	FMOVQ 176(R26), F27
+	FMOVQ 320(R26), F29
+	FMOVQ 336(R26), F28
 	MOVD  $832, R20
 	MOVD  source+40(FP), R0
 	MOVD  0(R0), R15
@@ -5265,13 +5175,13 @@ TEXT ·paintBlitTintedOverNEON(SB), $0-48
 	MOVD  width+8(FP), R15
 	MOVD  height+16(FP), R21
 	MOVD  shape+32(FP), R17
-	FMOVQ 256(R26), F24
+	FMOVQ 352(R26), F24
 	FMOVQ 32(R26), F31
-	FMOVQ 272(R26), F25
-	FMOVQ 176(R26), F30
-	FMOVQ 160(R26), F23
-	FMOVQ 240(R26), F27
-	FMOVQ 128(R26), F26
+	FMOVQ 368(R26), F25
+	FMOVQ 272(R26), F30
+	FMOVQ 176(R26), F23
+	FMOVQ 320(R26), F27
+	FMOVQ 336(R26), F26
 	MOVD  $832, R20
 	MOVD  source+40(FP), R0
 	MOVD  0(R0), R14
@@ -5371,11 +5281,11 @@ TEXT ·paintBlitAddNEON(SB), $0-48
 	MOVD  width+8(FP), R15
 	MOVD  height+16(FP), R21
 	MOVD  shape+32(FP), R17
-	FMOVQ 256(R26), F26
+	FMOVQ 352(R26), F26
 	FMOVQ 32(R26), F30
-	FMOVQ 272(R26), F27
-	FMOVQ 176(R26), F31
-	FMOVQ 160(R26), F25
+	FMOVQ 368(R26), F27
+	FMOVQ 272(R26), F31
+	FMOVQ 176(R26), F25
 	MOVD  $832, R20
 	MOVD  source+40(FP), R0
 	MOVD  0(R0), R14
@@ -5467,15 +5377,15 @@ TEXT ·paintUprightNearestOverNEON(SB), $0-48
 	MOVD  height+16(FP), R21
 	MOVD  shape+32(FP), R14
 	MOVD  source+40(FP), R15
-	FMOVQ 288(R26), F22
+	FMOVQ 384(R26), F22
 	FMOVQ 16(R26), F23
 	FMOVQ 32(R26), F29
-	FMOVQ 160(R26), F21
-	FMOVQ 304(R26), F28
-	FMOVQ 320(R26), F27
-	FMOVQ 336(R26), F26
-	FMOVQ 240(R26), F25
-	FMOVQ 128(R26), F24
+	FMOVQ 176(R26), F21
+	FMOVQ 400(R26), F28
+	FMOVQ 416(R26), F27
+	FMOVQ 432(R26), F26
+	FMOVQ 320(R26), F25
+	FMOVQ 336(R26), F24
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040414 // dup v20.4s, v0.s[0]
 	FMOVS y+28(FP), F0
@@ -5556,7 +5466,6 @@ l3:
 	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
 	WORD  $0x4e042c20 // smov x0, v1.s[0]
 	LSL   $2, R0, R20
-	WORD  $0x4e040c01 // dup v1.4s, w0
 	WORD  $0x6ea1841e // sub v30.4s, v0.4s, v1.4s
 	MOVD  R13, R24
 	MOVD  R15, R23
@@ -5612,18 +5521,18 @@ TEXT ·paintUprightNearestTintedOverNEON(SB), $0-48
 	MOVD  height+16(FP), R21
 	MOVD  shape+32(FP), R15
 	MOVD  source+40(FP), R14
-	FMOVQ 288(R26), F20
+	FMOVQ 384(R26), F20
 	FMOVQ 16(R26), F21
-	FMOVQ 256(R26), F17
+	FMOVQ 352(R26), F17
 	FMOVQ 32(R26), F31
-	FMOVQ 272(R26), F18
-	FMOVQ 176(R26), F30
-	FMOVQ 160(R26), F19
-	FMOVQ 304(R26), F26
-	FMOVQ 320(R26), F25
-	FMOVQ 336(R26), F24
-	FMOVQ 240(R26), F23
-	FMOVQ 128(R26), F22
+	FMOVQ 368(R26), F18
+	FMOVQ 272(R26), F30
+	FMOVQ 176(R26), F19
+	FMOVQ 400(R26), F26
+	FMOVQ 416(R26), F25
+	FMOVQ 432(R26), F24
+	FMOVQ 320(R26), F23
+	FMOVQ 336(R26), F22
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040410 // dup v16.4s, v0.s[0]
 	FMOVS y+28(FP), F0
@@ -5704,7 +5613,6 @@ l3:
 	WORD  $0x4ea36c42 // smin v2.4s, v2.4s, v3.4s
 	WORD  $0x4e042c40 // smov x0, v2.s[0]
 	LSL   $2, R0, R20
-	WORD  $0x4e040c02 // dup v2.4s, w0
 	WORD  $0x6ea2843d // sub v29.4s, v1.4s, v2.4s
 	MOVD  $40(R15), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
@@ -5801,16 +5709,16 @@ TEXT ·paintUprightNearestAddNEON(SB), $0-48
 	MOVD  height+16(FP), R21
 	MOVD  shape+32(FP), R15
 	MOVD  source+40(FP), R14
-	FMOVQ 288(R26), F22
+	FMOVQ 384(R26), F22
 	FMOVQ 16(R26), F23
-	FMOVQ 256(R26), F19
+	FMOVQ 352(R26), F19
 	FMOVQ 32(R26), F30
-	FMOVQ 272(R26), F20
-	FMOVQ 176(R26), F31
-	FMOVQ 160(R26), F21
-	FMOVQ 304(R26), F26
-	FMOVQ 320(R26), F25
-	FMOVQ 336(R26), F24
+	FMOVQ 368(R26), F20
+	FMOVQ 272(R26), F31
+	FMOVQ 176(R26), F21
+	FMOVQ 400(R26), F26
+	FMOVQ 416(R26), F25
+	FMOVQ 432(R26), F24
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040412 // dup v18.4s, v0.s[0]
 	FMOVS y+28(FP), F0
@@ -5891,7 +5799,6 @@ l3:
 	WORD  $0x4ea36c42 // smin v2.4s, v2.4s, v3.4s
 	WORD  $0x4e042c40 // smov x0, v2.s[0]
 	LSL   $2, R0, R20
-	WORD  $0x4e040c02 // dup v2.4s, w0
 	WORD  $0x6ea2843d // sub v29.4s, v1.4s, v2.4s
 	MOVD  $40(R15), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
@@ -5979,20 +5886,21 @@ TEXT ·paintUprightBilinearOverNEON(SB), $0-48
 	MOVD  height+16(FP), R15
 	MOVD  shape+32(FP), R11
 	MOVD  source+40(FP), R12
-	FMOVQ 288(R26), F18
-	FMOVQ 352(R26), F15
-	FMOVQ 16(R26), F19
-	FMOVQ 368(R26), F17
-	FMOVQ 144(R26), F23
+	FMOVQ 384(R26), F17
+	FMOVQ 448(R26), F14
+	FMOVQ 16(R26), F18
+	FMOVQ 464(R26), F16
+	FMOVQ 160(R26), F23
 	FMOVQ 32(R26), F31
-	FMOVQ 160(R26), F16
-	FMOVQ 304(R26), F28
-	FMOVQ 320(R26), F27
-	FMOVQ 336(R26), F26
-	FMOVQ 240(R26), F21
-	FMOVQ 128(R26), F20
+	FMOVQ 176(R26), F15
+	FMOVQ 256(R26), F22
+	FMOVQ 400(R26), F28
+	FMOVQ 416(R26), F27
+	FMOVQ 432(R26), F26
+	FMOVQ 320(R26), F20
+	FMOVQ 336(R26), F19
 	FMOVS x+24(FP), F0
-	WORD  $0x4e04040e // dup v14.4s, v0.s[0]
+	WORD  $0x4e04040d // dup v13.4s, v0.s[0]
 	FMOVS y+28(FP), F0
 	WORD  $0x4e040419 // dup v25.4s, v0.s[0]
 	MOVD  $832, R14
@@ -6004,27 +5912,27 @@ TEXT ·paintUprightBilinearOverNEON(SB), $0-48
 	WORD  $0x4f22541e // shl v30.4s, v0.4s, #2
 	MOVD  $28(R11), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x6e32dc18 // fmul v24.4s, v0.4s, v18.4s
+	WORD  $0x6e31dc18 // fmul v24.4s, v0.4s, v17.4s
 	MOVD  $36(R11), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x6e32dc00 // fmul v0.4s, v0.4s, v18.4s
+	WORD  $0x6e31dc00 // fmul v0.4s, v0.4s, v17.4s
 	MOVD  $16(R12), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x6e32dc3d // fmul v29.4s, v1.4s, v18.4s
-	WORD  $0x4eafd416 // fsub v22.4s, v0.4s, v15.4s
+	WORD  $0x6e31dc3d // fmul v29.4s, v1.4s, v17.4s
+	WORD  $0x4eaed415 // fsub v21.4s, v0.4s, v14.4s
 	MOVD  $0, R25
 	CMP   R15, R25
 	BGE   l2
 
 l1:
 	WORD  $0x4e040f20 // dup v0.4s, w25
-	WORD  $0x4eb08400 // add v0.4s, v0.4s, v16.4s
+	WORD  $0x4eaf8400 // add v0.4s, v0.4s, v15.4s
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
 	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
-	WORD  $0x4e36d400 // fadd v0.4s, v0.4s, v22.4s
-	WORD  $0x6eb3e401 // fcmgt v1.4s, v0.4s, v19.4s
-	WORD  $0x6e731c01 // bsl v1.16b, v0.16b, v19.16b
+	WORD  $0x4e35d400 // fadd v0.4s, v0.4s, v21.4s
+	WORD  $0x6eb2e401 // fcmgt v1.4s, v0.4s, v18.4s
+	WORD  $0x6e721c01 // bsl v1.16b, v0.16b, v18.16b
 	WORD  $0x6ea1e7a0 // fcmgt v0.4s, v29.4s, v1.4s
 	WORD  $0x6e7d1c20 // bsl v0.16b, v1.16b, v29.16b
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
@@ -6032,44 +5940,44 @@ l1:
 	WORD  $0x4ebe9c21 // mul v1.4s, v1.4s, v30.4s
 	ADD   R25<<2, R12, R0
 	FMOVQ F1, 20(R0)
-	WORD  $0x4eb18401 // add v1.4s, v0.4s, v17.4s
+	WORD  $0x4eb08401 // add v1.4s, v0.4s, v16.4s
 	WORD  $0x6f380421 // ushr v1.4s, v1.4s, #8
 	WORD  $0x4ebe9c21 // mul v1.4s, v1.4s, v30.4s
 	FMOVQ F1, 404(R0)
-	WORD  $0x4e311c00 // and v0.16b, v0.16b, v17.16b
+	WORD  $0x4e301c00 // and v0.16b, v0.16b, v16.16b
 	FMOVQ F0, 788(R0)
 	ADD   $4, R25
 	CMP   R15, R25
 	BLT   l1
 
 l2:
-	WORD  $0x4e040d2d // dup v13.4s, w9
+	WORD  $0x4e040d2c // dup v12.4s, w9
 	MOVD  $0, R16
 	CMP   R9, R16
 	BGE   l4
 
 l3:
 	WORD  $0x4e040e00 // dup v0.4s, w16
-	WORD  $0x4eb08400 // add v0.4s, v0.4s, v16.4s
-	WORD  $0x4ea035b6 // cmgt v22.4s, v13.4s, v0.4s
+	WORD  $0x4eaf8400 // add v0.4s, v0.4s, v15.4s
+	WORD  $0x4ea03595 // cmgt v21.4s, v12.4s, v0.4s
 	MOVD  $24(R11), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x6e32dc00 // fmul v0.4s, v0.4s, v18.4s
+	WORD  $0x6e31dc00 // fmul v0.4s, v0.4s, v17.4s
 	MOVD  $32(R11), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x6e32dc21 // fmul v1.4s, v1.4s, v18.4s
+	WORD  $0x6e31dc21 // fmul v1.4s, v1.4s, v17.4s
 	MOVD  $12(R12), R0
 	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e32dc42 // fmul v2.4s, v2.4s, v18.4s
-	WORD  $0x4eafd421 // fsub v1.4s, v1.4s, v15.4s
+	WORD  $0x6e31dc42 // fmul v2.4s, v2.4s, v17.4s
+	WORD  $0x4eaed421 // fsub v1.4s, v1.4s, v14.4s
 	WORD  $0x4e040e03 // dup v3.4s, w16
-	WORD  $0x4eb08463 // add v3.4s, v3.4s, v16.4s
+	WORD  $0x4eaf8463 // add v3.4s, v3.4s, v15.4s
 	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD  $0x4e2ed463 // fadd v3.4s, v3.4s, v14.4s
+	WORD  $0x4e2dd463 // fadd v3.4s, v3.4s, v13.4s
 	WORD  $0x6e20dc60 // fmul v0.4s, v3.4s, v0.4s
 	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	WORD  $0x6eb3e401 // fcmgt v1.4s, v0.4s, v19.4s
-	WORD  $0x6e731c01 // bsl v1.16b, v0.16b, v19.16b
+	WORD  $0x6eb2e401 // fcmgt v1.4s, v0.4s, v18.4s
+	WORD  $0x6e721c01 // bsl v1.16b, v0.16b, v18.16b
 	WORD  $0x6ea1e440 // fcmgt v0.4s, v2.4s, v1.4s
 	WORD  $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
@@ -6080,14 +5988,13 @@ l3:
 	WORD  $0x4ea36c42 // smin v2.4s, v2.4s, v3.4s
 	WORD  $0x4e042c40 // smov x0, v2.s[0]
 	LSL   $2, R0, R25
-	WORD  $0x4e040c02 // dup v2.4s, w0
 	WORD  $0x6ea2843e // sub v30.4s, v1.4s, v2.4s
-	WORD  $0x4e311c00 // and v0.16b, v0.16b, v17.16b
-	WORD  $0x4e402800 // trn1 v0.8h, v0.8h, v0.8h
+	WORD  $0x4e301c00 // and v0.16b, v0.16b, v16.16b
+	WORD  $0x4e160000 // tbl v0.16b, {v0.16b}, v22.16b
 	WORD  $0x4e779c1d // mul v29.8h, v0.8h, v23.8h
 	MOVD  R8, R20
-	WORD  $0x4eb31e79 // orr v25.16b, v19.16b, v19.16b
-	WORD  $0x4eb31e78 // orr v24.16b, v19.16b, v19.16b
+	WORD  $0x4eb21e59 // orr v25.16b, v18.16b, v18.16b
+	WORD  $0x4eb21e58 // orr v24.16b, v18.16b, v18.16b
 	MOVD  R10, R19
 	MOVD  R12, R24
 	MOVD  $0, R21
@@ -6164,7 +6071,7 @@ l7:
 	WORD  $0x4e608440 // add v0.8h, v2.8h, v0.8h
 	MOVD  $788(R24), R0
 	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x4e422842 // trn1 v2.8h, v2.8h, v2.8h
+	WORD  $0x4e160042 // tbl v2.16b, {v2.16b}, v22.16b
 	WORD  $0x4e779c42 // mul v2.8h, v2.8h, v23.8h
 	WORD  $0x4eb91f23 // orr v3.16b, v25.16b, v25.16b
 	WORD  $0x4eb81f04 // orr v4.16b, v24.16b, v24.16b
@@ -6179,11 +6086,11 @@ l7:
 	MOVD  R22, R20
 	WORD  $0x4f285440 // shl v0.4s, v2.4s, #8
 	WORD  $0x4ea01c60 // orr v0.16b, v3.16b, v0.16b
-	WORD  $0x4e201ec0 // and v0.16b, v22.16b, v0.16b
+	WORD  $0x4e201ea0 // and v0.16b, v21.16b, v0.16b
 	ADD   R16<<2, R19, R0
 	FMOVQ 0(R0), F1
-	WORD  $0x4e150002 // tbl v2.16b, {v0.16b}, v21.16b
-	WORD  $0x6e341c42 // eor v2.16b, v2.16b, v20.16b
+	WORD  $0x4e140002 // tbl v2.16b, {v0.16b}, v20.16b
+	WORD  $0x6e331c42 // eor v2.16b, v2.16b, v19.16b
 	WORD  $0x6f1f0442 // ushr v2.8h, v2.8h, #1
 	WORD  $0x4e3f1c23 // and v3.16b, v1.16b, v31.16b
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
@@ -6215,23 +6122,24 @@ TEXT ·paintUprightBilinearTintedOverNEON(SB), $0-48
 	MOVD  height+16(FP), R15
 	MOVD  shape+32(FP), R12
 	MOVD  source+40(FP), R11
-	FMOVQ 288(R26), F16
-	FMOVQ 352(R26), F12
-	FMOVQ 16(R26), F17
-	FMOVQ 368(R26), F15
-	FMOVQ 144(R26), F22
-	FMOVQ 256(R26), F11
+	FMOVQ 384(R26), F15
+	FMOVQ 448(R26), F11
+	FMOVQ 16(R26), F16
+	FMOVQ 464(R26), F14
+	FMOVQ 160(R26), F22
+	FMOVQ 352(R26), F10
 	FMOVQ 32(R26), F31
-	FMOVQ 272(R26), F13
-	FMOVQ 176(R26), F23
-	FMOVQ 160(R26), F14
-	FMOVQ 304(R26), F28
-	FMOVQ 320(R26), F27
-	FMOVQ 336(R26), F26
-	FMOVQ 240(R26), F19
-	FMOVQ 128(R26), F18
+	FMOVQ 368(R26), F12
+	FMOVQ 272(R26), F23
+	FMOVQ 176(R26), F13
+	FMOVQ 256(R26), F21
+	FMOVQ 400(R26), F28
+	FMOVQ 416(R26), F27
+	FMOVQ 432(R26), F26
+	FMOVQ 320(R26), F18
+	FMOVQ 336(R26), F17
 	FMOVS x+24(FP), F0
-	WORD  $0x4e04040a // dup v10.4s, v0.s[0]
+	WORD  $0x4e040409 // dup v9.4s, v0.s[0]
 	FMOVS y+28(FP), F0
 	WORD  $0x4e040419 // dup v25.4s, v0.s[0]
 	MOVD  $832, R14
@@ -6243,27 +6151,27 @@ TEXT ·paintUprightBilinearTintedOverNEON(SB), $0-48
 	WORD  $0x4f22541e // shl v30.4s, v0.4s, #2
 	MOVD  $28(R12), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x6e30dc18 // fmul v24.4s, v0.4s, v16.4s
+	WORD  $0x6e2fdc18 // fmul v24.4s, v0.4s, v15.4s
 	MOVD  $36(R12), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
+	WORD  $0x6e2fdc00 // fmul v0.4s, v0.4s, v15.4s
 	MOVD  $16(R11), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x6e30dc3d // fmul v29.4s, v1.4s, v16.4s
-	WORD  $0x4eacd415 // fsub v21.4s, v0.4s, v12.4s
+	WORD  $0x6e2fdc3d // fmul v29.4s, v1.4s, v15.4s
+	WORD  $0x4eabd414 // fsub v20.4s, v0.4s, v11.4s
 	MOVD  $0, R25
 	CMP   R15, R25
 	BGE   l2
 
 l1:
 	WORD  $0x4e040f20 // dup v0.4s, w25
-	WORD  $0x4eae8400 // add v0.4s, v0.4s, v14.4s
+	WORD  $0x4ead8400 // add v0.4s, v0.4s, v13.4s
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
 	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
-	WORD  $0x4e35d400 // fadd v0.4s, v0.4s, v21.4s
-	WORD  $0x6eb1e401 // fcmgt v1.4s, v0.4s, v17.4s
-	WORD  $0x6e711c01 // bsl v1.16b, v0.16b, v17.16b
+	WORD  $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD  $0x6eb0e401 // fcmgt v1.4s, v0.4s, v16.4s
+	WORD  $0x6e701c01 // bsl v1.16b, v0.16b, v16.16b
 	WORD  $0x6ea1e7a0 // fcmgt v0.4s, v29.4s, v1.4s
 	WORD  $0x6e7d1c20 // bsl v0.16b, v1.16b, v29.16b
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
@@ -6271,44 +6179,44 @@ l1:
 	WORD  $0x4ebe9c21 // mul v1.4s, v1.4s, v30.4s
 	ADD   R25<<2, R11, R0
 	FMOVQ F1, 20(R0)
-	WORD  $0x4eaf8401 // add v1.4s, v0.4s, v15.4s
+	WORD  $0x4eae8401 // add v1.4s, v0.4s, v14.4s
 	WORD  $0x6f380421 // ushr v1.4s, v1.4s, #8
 	WORD  $0x4ebe9c21 // mul v1.4s, v1.4s, v30.4s
 	FMOVQ F1, 404(R0)
-	WORD  $0x4e2f1c00 // and v0.16b, v0.16b, v15.16b
+	WORD  $0x4e2e1c00 // and v0.16b, v0.16b, v14.16b
 	FMOVQ F0, 788(R0)
 	ADD   $4, R25
 	CMP   R15, R25
 	BLT   l1
 
 l2:
-	WORD  $0x4e040d29 // dup v9.4s, w9
+	WORD  $0x4e040d28 // dup v8.4s, w9
 	MOVD  $0, R16
 	CMP   R9, R16
 	BGE   l4
 
 l3:
 	WORD  $0x4e040e00 // dup v0.4s, w16
-	WORD  $0x4eae8400 // add v0.4s, v0.4s, v14.4s
-	WORD  $0x4ea03520 // cmgt v0.4s, v9.4s, v0.4s
+	WORD  $0x4ead8400 // add v0.4s, v0.4s, v13.4s
+	WORD  $0x4ea03500 // cmgt v0.4s, v8.4s, v0.4s
 	MOVD  $24(R12), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x6e30dc21 // fmul v1.4s, v1.4s, v16.4s
+	WORD  $0x6e2fdc21 // fmul v1.4s, v1.4s, v15.4s
 	MOVD  $32(R12), R0
 	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e30dc42 // fmul v2.4s, v2.4s, v16.4s
+	WORD  $0x6e2fdc42 // fmul v2.4s, v2.4s, v15.4s
 	MOVD  $12(R11), R0
 	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
-	WORD  $0x6e30dc63 // fmul v3.4s, v3.4s, v16.4s
-	WORD  $0x4eacd442 // fsub v2.4s, v2.4s, v12.4s
+	WORD  $0x6e2fdc63 // fmul v3.4s, v3.4s, v15.4s
+	WORD  $0x4eabd442 // fsub v2.4s, v2.4s, v11.4s
 	WORD  $0x4e040e04 // dup v4.4s, w16
-	WORD  $0x4eae8484 // add v4.4s, v4.4s, v14.4s
+	WORD  $0x4ead8484 // add v4.4s, v4.4s, v13.4s
 	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x4e2ad484 // fadd v4.4s, v4.4s, v10.4s
+	WORD  $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
 	WORD  $0x6e21dc81 // fmul v1.4s, v4.4s, v1.4s
 	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD  $0x6eb1e422 // fcmgt v2.4s, v1.4s, v17.4s
-	WORD  $0x6e711c22 // bsl v2.16b, v1.16b, v17.16b
+	WORD  $0x6eb0e422 // fcmgt v2.4s, v1.4s, v16.4s
+	WORD  $0x6e701c22 // bsl v2.16b, v1.16b, v16.16b
 	WORD  $0x6ea2e461 // fcmgt v1.4s, v3.4s, v2.4s
 	WORD  $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
@@ -6319,18 +6227,17 @@ l3:
 	WORD  $0x4ea46c63 // smin v3.4s, v3.4s, v4.4s
 	WORD  $0x4e042c60 // smov x0, v3.s[0]
 	LSL   $2, R0, R25
-	WORD  $0x4e040c03 // dup v3.4s, w0
 	WORD  $0x6ea3845e // sub v30.4s, v2.4s, v3.4s
-	WORD  $0x4e2f1c21 // and v1.16b, v1.16b, v15.16b
-	WORD  $0x4e412821 // trn1 v1.8h, v1.8h, v1.8h
+	WORD  $0x4e2e1c21 // and v1.16b, v1.16b, v14.16b
+	WORD  $0x4e150021 // tbl v1.16b, {v1.16b}, v21.16b
 	WORD  $0x4e769c3d // mul v29.8h, v1.8h, v22.8h
 	MOVD  R8, R20
-	WORD  $0x4eb11e39 // orr v25.16b, v17.16b, v17.16b
-	WORD  $0x4eb11e38 // orr v24.16b, v17.16b, v17.16b
+	WORD  $0x4eb01e19 // orr v25.16b, v16.16b, v16.16b
+	WORD  $0x4eb01e18 // orr v24.16b, v16.16b, v16.16b
 	MOVD  $40(R12), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
 	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	WORD  $0x6e2bdc00 // fmul v0.4s, v0.4s, v11.4s
+	WORD  $0x6e2adc00 // fmul v0.4s, v0.4s, v10.4s
 	MOVD  $44(R12), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
 	WORD  $0x4e3f1c22 // and v2.16b, v1.16b, v31.16b
@@ -6339,7 +6246,7 @@ l3:
 	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 	WORD  $0x6f190423 // ushr v3.8h, v1.8h, #7
 	WORD  $0x4ea38421 // add v1.4s, v1.4s, v3.4s
-	WORD  $0x4e2d1c43 // and v3.16b, v2.16b, v13.16b
+	WORD  $0x4e2c1c43 // and v3.16b, v2.16b, v12.16b
 	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD  $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
@@ -6348,8 +6255,8 @@ l3:
 	WORD  $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
 	WORD  $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD  $0x4ea21c75 // orr v21.16b, v3.16b, v2.16b
-	WORD  $0x4e2d1c22 // and v2.16b, v1.16b, v13.16b
+	WORD  $0x4ea21c74 // orr v20.16b, v3.16b, v2.16b
+	WORD  $0x4e2c1c22 // and v2.16b, v1.16b, v12.16b
 	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
 	WORD  $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
@@ -6358,7 +6265,7 @@ l3:
 	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
-	WORD  $0x4ea01c54 // orr v20.16b, v2.16b, v0.16b
+	WORD  $0x4ea01c53 // orr v19.16b, v2.16b, v0.16b
 	MOVD  R10, R19
 	MOVD  R11, R24
 	MOVD  $0, R21
@@ -6435,7 +6342,7 @@ l7:
 	WORD  $0x4e608440 // add v0.8h, v2.8h, v0.8h
 	MOVD  $788(R24), R0
 	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x4e422842 // trn1 v2.8h, v2.8h, v2.8h
+	WORD  $0x4e150042 // tbl v2.16b, {v2.16b}, v21.16b
 	WORD  $0x4e769c42 // mul v2.8h, v2.8h, v22.8h
 	WORD  $0x4eb91f23 // orr v3.16b, v25.16b, v25.16b
 	WORD  $0x4eb81f04 // orr v4.16b, v24.16b, v24.16b
@@ -6448,8 +6355,8 @@ l7:
 	WORD  $0x4ea11c39 // orr v25.16b, v1.16b, v1.16b
 	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
 	MOVD  R22, R20
-	WORD  $0x4e759c60 // mul v0.8h, v3.8h, v21.8h
-	WORD  $0x4e749c41 // mul v1.8h, v2.8h, v20.8h
+	WORD  $0x4e749c60 // mul v0.8h, v3.8h, v20.8h
+	WORD  $0x4e739c41 // mul v1.8h, v2.8h, v19.8h
 	WORD  $0x4eb78400 // add v0.4s, v0.4s, v23.4s
 	WORD  $0x4eb78421 // add v1.4s, v1.4s, v23.4s
 	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
@@ -6458,8 +6365,8 @@ l7:
 	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	ADD   R16<<2, R19, R0
 	FMOVQ 0(R0), F1
-	WORD  $0x4e130002 // tbl v2.16b, {v0.16b}, v19.16b
-	WORD  $0x6e321c42 // eor v2.16b, v2.16b, v18.16b
+	WORD  $0x4e120002 // tbl v2.16b, {v0.16b}, v18.16b
+	WORD  $0x6e311c42 // eor v2.16b, v2.16b, v17.16b
 	WORD  $0x6f1f0442 // ushr v2.8h, v2.8h, #1
 	WORD  $0x4e3f1c23 // and v3.16b, v1.16b, v31.16b
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
@@ -6491,21 +6398,22 @@ TEXT ·paintUprightBilinearAddNEON(SB), $0-48
 	MOVD  height+16(FP), R15
 	MOVD  shape+32(FP), R12
 	MOVD  source+40(FP), R11
-	FMOVQ 288(R26), F18
-	FMOVQ 352(R26), F14
-	FMOVQ 16(R26), F19
-	FMOVQ 368(R26), F17
-	FMOVQ 144(R26), F22
-	FMOVQ 256(R26), F13
+	FMOVQ 384(R26), F17
+	FMOVQ 448(R26), F13
+	FMOVQ 16(R26), F18
+	FMOVQ 464(R26), F16
+	FMOVQ 160(R26), F22
+	FMOVQ 352(R26), F12
 	FMOVQ 32(R26), F31
-	FMOVQ 272(R26), F15
-	FMOVQ 176(R26), F23
-	FMOVQ 160(R26), F16
-	FMOVQ 304(R26), F28
-	FMOVQ 320(R26), F27
-	FMOVQ 336(R26), F26
+	FMOVQ 368(R26), F14
+	FMOVQ 272(R26), F23
+	FMOVQ 176(R26), F15
+	FMOVQ 256(R26), F21
+	FMOVQ 400(R26), F28
+	FMOVQ 416(R26), F27
+	FMOVQ 432(R26), F26
 	FMOVS x+24(FP), F0
-	WORD  $0x4e04040c // dup v12.4s, v0.s[0]
+	WORD  $0x4e04040b // dup v11.4s, v0.s[0]
 	FMOVS y+28(FP), F0
 	WORD  $0x4e040419 // dup v25.4s, v0.s[0]
 	MOVD  $832, R14
@@ -6517,27 +6425,27 @@ TEXT ·paintUprightBilinearAddNEON(SB), $0-48
 	WORD  $0x4f22541e // shl v30.4s, v0.4s, #2
 	MOVD  $28(R12), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x6e32dc18 // fmul v24.4s, v0.4s, v18.4s
+	WORD  $0x6e31dc18 // fmul v24.4s, v0.4s, v17.4s
 	MOVD  $36(R12), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x6e32dc00 // fmul v0.4s, v0.4s, v18.4s
+	WORD  $0x6e31dc00 // fmul v0.4s, v0.4s, v17.4s
 	MOVD  $16(R11), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x6e32dc3d // fmul v29.4s, v1.4s, v18.4s
-	WORD  $0x4eaed415 // fsub v21.4s, v0.4s, v14.4s
+	WORD  $0x6e31dc3d // fmul v29.4s, v1.4s, v17.4s
+	WORD  $0x4eadd414 // fsub v20.4s, v0.4s, v13.4s
 	MOVD  $0, R25
 	CMP   R15, R25
 	BGE   l2
 
 l1:
 	WORD  $0x4e040f20 // dup v0.4s, w25
-	WORD  $0x4eb08400 // add v0.4s, v0.4s, v16.4s
+	WORD  $0x4eaf8400 // add v0.4s, v0.4s, v15.4s
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
 	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
-	WORD  $0x4e35d400 // fadd v0.4s, v0.4s, v21.4s
-	WORD  $0x6eb3e401 // fcmgt v1.4s, v0.4s, v19.4s
-	WORD  $0x6e731c01 // bsl v1.16b, v0.16b, v19.16b
+	WORD  $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD  $0x6eb2e401 // fcmgt v1.4s, v0.4s, v18.4s
+	WORD  $0x6e721c01 // bsl v1.16b, v0.16b, v18.16b
 	WORD  $0x6ea1e7a0 // fcmgt v0.4s, v29.4s, v1.4s
 	WORD  $0x6e7d1c20 // bsl v0.16b, v1.16b, v29.16b
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
@@ -6545,44 +6453,44 @@ l1:
 	WORD  $0x4ebe9c21 // mul v1.4s, v1.4s, v30.4s
 	ADD   R25<<2, R11, R0
 	FMOVQ F1, 20(R0)
-	WORD  $0x4eb18401 // add v1.4s, v0.4s, v17.4s
+	WORD  $0x4eb08401 // add v1.4s, v0.4s, v16.4s
 	WORD  $0x6f380421 // ushr v1.4s, v1.4s, #8
 	WORD  $0x4ebe9c21 // mul v1.4s, v1.4s, v30.4s
 	FMOVQ F1, 404(R0)
-	WORD  $0x4e311c00 // and v0.16b, v0.16b, v17.16b
+	WORD  $0x4e301c00 // and v0.16b, v0.16b, v16.16b
 	FMOVQ F0, 788(R0)
 	ADD   $4, R25
 	CMP   R15, R25
 	BLT   l1
 
 l2:
-	WORD  $0x4e040d2b // dup v11.4s, w9
+	WORD  $0x4e040d2a // dup v10.4s, w9
 	MOVD  $0, R16
 	CMP   R9, R16
 	BGE   l4
 
 l3:
 	WORD  $0x4e040e00 // dup v0.4s, w16
-	WORD  $0x4eb08400 // add v0.4s, v0.4s, v16.4s
-	WORD  $0x4ea03560 // cmgt v0.4s, v11.4s, v0.4s
+	WORD  $0x4eaf8400 // add v0.4s, v0.4s, v15.4s
+	WORD  $0x4ea03540 // cmgt v0.4s, v10.4s, v0.4s
 	MOVD  $24(R12), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x6e32dc21 // fmul v1.4s, v1.4s, v18.4s
+	WORD  $0x6e31dc21 // fmul v1.4s, v1.4s, v17.4s
 	MOVD  $32(R12), R0
 	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e32dc42 // fmul v2.4s, v2.4s, v18.4s
+	WORD  $0x6e31dc42 // fmul v2.4s, v2.4s, v17.4s
 	MOVD  $12(R11), R0
 	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
-	WORD  $0x6e32dc63 // fmul v3.4s, v3.4s, v18.4s
-	WORD  $0x4eaed442 // fsub v2.4s, v2.4s, v14.4s
+	WORD  $0x6e31dc63 // fmul v3.4s, v3.4s, v17.4s
+	WORD  $0x4eadd442 // fsub v2.4s, v2.4s, v13.4s
 	WORD  $0x4e040e04 // dup v4.4s, w16
-	WORD  $0x4eb08484 // add v4.4s, v4.4s, v16.4s
+	WORD  $0x4eaf8484 // add v4.4s, v4.4s, v15.4s
 	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD  $0x4e2bd484 // fadd v4.4s, v4.4s, v11.4s
 	WORD  $0x6e21dc81 // fmul v1.4s, v4.4s, v1.4s
 	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD  $0x6eb3e422 // fcmgt v2.4s, v1.4s, v19.4s
-	WORD  $0x6e731c22 // bsl v2.16b, v1.16b, v19.16b
+	WORD  $0x6eb2e422 // fcmgt v2.4s, v1.4s, v18.4s
+	WORD  $0x6e721c22 // bsl v2.16b, v1.16b, v18.16b
 	WORD  $0x6ea2e461 // fcmgt v1.4s, v3.4s, v2.4s
 	WORD  $0x6e631c41 // bsl v1.16b, v2.16b, v3.16b
 	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
@@ -6593,18 +6501,17 @@ l3:
 	WORD  $0x4ea46c63 // smin v3.4s, v3.4s, v4.4s
 	WORD  $0x4e042c60 // smov x0, v3.s[0]
 	LSL   $2, R0, R25
-	WORD  $0x4e040c03 // dup v3.4s, w0
 	WORD  $0x6ea3845e // sub v30.4s, v2.4s, v3.4s
-	WORD  $0x4e311c21 // and v1.16b, v1.16b, v17.16b
-	WORD  $0x4e412821 // trn1 v1.8h, v1.8h, v1.8h
+	WORD  $0x4e301c21 // and v1.16b, v1.16b, v16.16b
+	WORD  $0x4e150021 // tbl v1.16b, {v1.16b}, v21.16b
 	WORD  $0x4e769c3d // mul v29.8h, v1.8h, v22.8h
 	MOVD  R8, R20
-	WORD  $0x4eb31e79 // orr v25.16b, v19.16b, v19.16b
-	WORD  $0x4eb31e78 // orr v24.16b, v19.16b, v19.16b
+	WORD  $0x4eb21e59 // orr v25.16b, v18.16b, v18.16b
+	WORD  $0x4eb21e58 // orr v24.16b, v18.16b, v18.16b
 	MOVD  $40(R12), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
 	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	WORD  $0x6e2ddc00 // fmul v0.4s, v0.4s, v13.4s
+	WORD  $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
 	MOVD  $44(R12), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
 	WORD  $0x4e3f1c22 // and v2.16b, v1.16b, v31.16b
@@ -6613,7 +6520,7 @@ l3:
 	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 	WORD  $0x6f190423 // ushr v3.8h, v1.8h, #7
 	WORD  $0x4ea38421 // add v1.4s, v1.4s, v3.4s
-	WORD  $0x4e2f1c43 // and v3.16b, v2.16b, v15.16b
+	WORD  $0x4e2e1c43 // and v3.16b, v2.16b, v14.16b
 	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD  $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
@@ -6622,8 +6529,8 @@ l3:
 	WORD  $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
 	WORD  $0x4f305442 // shl v2.4s, v2.4s, #16
-	WORD  $0x4ea21c75 // orr v21.16b, v3.16b, v2.16b
-	WORD  $0x4e2f1c22 // and v2.16b, v1.16b, v15.16b
+	WORD  $0x4ea21c74 // orr v20.16b, v3.16b, v2.16b
+	WORD  $0x4e2e1c22 // and v2.16b, v1.16b, v14.16b
 	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
 	WORD  $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
@@ -6632,7 +6539,7 @@ l3:
 	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
-	WORD  $0x4ea01c54 // orr v20.16b, v2.16b, v0.16b
+	WORD  $0x4ea01c53 // orr v19.16b, v2.16b, v0.16b
 	MOVD  R10, R19
 	MOVD  R11, R24
 	MOVD  $0, R21
@@ -6709,7 +6616,7 @@ l7:
 	WORD  $0x4e608440 // add v0.8h, v2.8h, v0.8h
 	MOVD  $788(R24), R0
 	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x4e422842 // trn1 v2.8h, v2.8h, v2.8h
+	WORD  $0x4e150042 // tbl v2.16b, {v2.16b}, v21.16b
 	WORD  $0x4e769c42 // mul v2.8h, v2.8h, v22.8h
 	WORD  $0x4eb91f23 // orr v3.16b, v25.16b, v25.16b
 	WORD  $0x4eb81f04 // orr v4.16b, v24.16b, v24.16b
@@ -6722,8 +6629,8 @@ l7:
 	WORD  $0x4ea11c39 // orr v25.16b, v1.16b, v1.16b
 	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
 	MOVD  R22, R20
-	WORD  $0x4e759c60 // mul v0.8h, v3.8h, v21.8h
-	WORD  $0x4e749c41 // mul v1.8h, v2.8h, v20.8h
+	WORD  $0x4e749c60 // mul v0.8h, v3.8h, v20.8h
+	WORD  $0x4e739c41 // mul v1.8h, v2.8h, v19.8h
 	WORD  $0x4eb78400 // add v0.4s, v0.4s, v23.4s
 	WORD  $0x4eb78421 // add v1.4s, v1.4s, v23.4s
 	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
@@ -6749,51 +6656,52 @@ l4:
 	RET
 
 // func paintNearestOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestOverNEON(SB), $112-48
+TEXT ·paintNearestOverNEON(SB), $160-48
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R16
 	MOVD  width+8(FP), R15
 	MOVD  height+16(FP), R17
 	MOVD  shape+32(FP), R19
-	FMOVQ 0(R26), F22
+	FMOVQ 0(R26), F21
 	FMOVQ 16(R26), F31
 	FMOVQ 32(R26), F28
-	FMOVQ 208(R26), F30
-	FMOVQ 384(R26), F15
-	FMOVQ 400(R26), F14
-	FMOVQ 176(R26), F27
-	FMOVQ 192(R26), F13
+	FMOVQ 288(R26), F30
+	FMOVQ 128(R26), F20
+	FMOVQ 272(R26), F27
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
 	FMOVS y+28(FP), F0
-	WORD  $0x4e040415 // dup v21.4s, v0.s[0]
+	WORD  $0x4e040416 // dup v22.4s, v0.s[0]
 	MOVD  $832, R20
-	MOVD  $-1, R14
+	MOVD  $255, R14
 	MOVD  $16(R19), R0
-	WORD  $0x4d40c80c // ld1r {v12.4s}, [x0]
-	WORD  $0x4e2cd580 // fadd v0.4s, v12.4s, v12.4s
-	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 32(RSP)
+	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
+	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e6da // fcmgt v26.4s, v22.4s, v1.4s
-	WORD  $0x6e761c3a // bsl v26.16b, v1.16b, v22.16b
+	WORD  $0x6ea1e6ba // fcmgt v26.4s, v21.4s, v1.4s
+	WORD  $0x6e751c3a // bsl v26.16b, v1.16b, v21.16b
 	MOVD  $20(R19), R0
-	WORD  $0x4d40c80b // ld1r {v11.4s}, [x0]
-	WORD  $0x4e2bd560 // fadd v0.4s, v11.4s, v11.4s
-	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 48(RSP)
+	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
+	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e6d9 // fcmgt v25.4s, v22.4s, v1.4s
-	WORD  $0x6e761c39 // bsl v25.16b, v1.16b, v22.16b
+	WORD  $0x6ea1e6b9 // fcmgt v25.4s, v21.4s, v1.4s
+	WORD  $0x6e751c39 // bsl v25.16b, v1.16b, v21.16b
 	MOVD  $24(R19), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 288(R26), F1
-	WORD  $0x6e21dc0a // fmul v10.4s, v0.4s, v1.4s
+	FMOVQ 384(R26), F1
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 64(RSP)
 	MOVD  $32(R19), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 32(RSP)
+	FMOVQ F0, 80(RSP)
 	MOVD  source+40(FP), R0
 	MOVD  $12(R0), R1
 	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
@@ -6801,29 +6709,29 @@ TEXT ·paintNearestOverNEON(SB), $112-48
 	MOVD  $28(R19), R1
 	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 48(RSP)
+	FMOVQ F0, 96(RSP)
 	MOVD  $36(R19), R1
 	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 64(RSP)
+	FMOVQ F0, 112(RSP)
 	MOVD  $16(R0), R1
 	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
 	WORD  $0x6e21dc17 // fmul v23.4s, v0.4s, v1.4s
 	MOVD  0(R0), R25
 	MOVD  $8(R0), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 80(RSP)
+	FMOVQ F0, 128(RSP)
 	WORD  $0x4e040de0 // dup v0.4s, w15
-	FMOVQ F0, 96(RSP)
+	FMOVQ F0, 144(RSP)
 	MOVD  $0, R22
 	CMP   R15, R22
 	BGE   l2
 
 l1:
 	WORD  $0x4e040ec0 // dup v0.4s, w22
-	FMOVQ 160(R26), F1
+	FMOVQ 176(R26), F1
 	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 96(RSP), F2
+	FMOVQ 144(RSP), F2
 	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
 	WORD  $0x4e040ec2 // dup v2.4s, w22
 	WORD  $0x4ea18442 // add v2.4s, v2.4s, v1.4s
@@ -6831,14 +6739,14 @@ l1:
 	FMOVQ 16(RSP), F3
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	MOVD  $8(R19), R0
-	WORD  $0x4d40c814 // ld1r {v20.4s}, [x0]
-	MOVD  $12(R19), R0
 	WORD  $0x4d40c813 // ld1r {v19.4s}, [x0]
-	WORD  $0x6e34dc52 // fmul v18.4s, v2.4s, v20.4s
+	MOVD  $12(R19), R0
+	WORD  $0x4d40c812 // ld1r {v18.4s}, [x0]
 	WORD  $0x6e33dc51 // fmul v17.4s, v2.4s, v19.4s
+	WORD  $0x6e32dc50 // fmul v16.4s, v2.4s, v18.4s
 	MOVD  $40(R19), R0
 	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x4e221c10 // and v16.16b, v0.16b, v2.16b
+	WORD  $0x4e221c0f // and v15.16b, v0.16b, v2.16b
 	WORD  $0x4e040ec2 // dup v2.4s, w22
 	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
 	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
@@ -6849,10 +6757,10 @@ l1:
 	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
 	WORD  $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
 	WORD  $0x4e3e1c65 // and v5.16b, v3.16b, v30.16b
-	FMOVQ 224(R26), F6
+	FMOVQ 304(R26), F6
 	WORD  $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
 	WORD  $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
-	WORD  $0x6e27fec5 // fdiv v5.4s, v22.4s, v7.4s
+	WORD  $0x6e27fea5 // fdiv v5.4s, v21.4s, v7.4s
 	FMOVQ 80(R26), F7
 	WORD  $0x4e271c68 // and v8.16b, v3.16b, v7.16b
 	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
@@ -6860,77 +6768,139 @@ l1:
 	WORD  $0x4e3e1c43 // and v3.16b, v2.16b, v30.16b
 	WORD  $0x6ea6e469 // fcmgt v9.4s, v3.4s, v6.4s
 	WORD  $0x6e661c69 // bsl v9.16b, v3.16b, v6.16b
-	WORD  $0x6e29fec3 // fdiv v3.4s, v22.4s, v9.4s
+	WORD  $0x6e29fea3 // fdiv v3.4s, v21.4s, v9.4s
 	WORD  $0x4e271c42 // and v2.16b, v2.16b, v7.16b
 	MOVD  $16(R19), R0
 	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
 	FMOVQ 48(R26), F7
-	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	WORD  $0x4e27d4c9 // fadd v9.4s, v6.4s, v7.4s
+	FMOVQ 64(R26), F10
+	WORD  $0x4eaad4c6 // fsub v6.4s, v6.4s, v10.4s
 	MOVD  $20(R19), R0
-	WORD  $0x4d40c809 // ld1r {v9.4s}, [x0]
-	WORD  $0x4e27d527 // fadd v7.4s, v9.4s, v7.4s
+	WORD  $0x4d40c80b // ld1r {v11.4s}, [x0]
+	WORD  $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
+	WORD  $0x4eaad56a // fsub v10.4s, v11.4s, v10.4s
+	WORD  $0x4ea4d7eb // fsub v11.4s, v31.4s, v4.4s
+	WORD  $0x6e281d6b // eor v11.16b, v11.16b, v8.16b
+	WORD  $0x4ea9d56c // fsub v12.4s, v11.4s, v9.4s
+	WORD  $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
+	WORD  $0x4e29d569 // fadd v9.4s, v11.4s, v9.4s
+	WORD  $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
+	WORD  $0x4ea1d7eb // fsub v11.4s, v31.4s, v1.4s
+	WORD  $0x6e221d6b // eor v11.16b, v11.16b, v2.16b
+	WORD  $0x4ea7d56d // fsub v13.4s, v11.4s, v7.4s
+	WORD  $0x6e23ddad // fmul v13.4s, v13.4s, v3.4s
+	WORD  $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
+	WORD  $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD  $0x6eade58b // fcmgt v11.4s, v12.4s, v13.4s
+	WORD  $0x6e6d1d8b // bsl v11.16b, v12.16b, v13.16b
+	WORD  $0x6ea9e4ec // fcmgt v12.4s, v7.4s, v9.4s
+	WORD  $0x6e671d2c // bsl v12.16b, v9.16b, v7.16b
 	WORD  $0x4ea4d7e4 // fsub v4.4s, v31.4s, v4.4s
 	WORD  $0x6e281c84 // eor v4.16b, v4.16b, v8.16b
-	WORD  $0x4ea6d488 // fsub v8.4s, v4.4s, v6.4s
-	WORD  $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD  $0x4ea6d487 // fsub v7.4s, v4.4s, v6.4s
+	WORD  $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
 	WORD  $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	WORD  $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
 	WORD  $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	WORD  $0x4ea7d422 // fsub v2.4s, v1.4s, v7.4s
+	WORD  $0x4eaad422 // fsub v2.4s, v1.4s, v10.4s
 	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	WORD  $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
+	WORD  $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
 	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD  $0x6ea2e503 // fcmgt v3.4s, v8.4s, v2.4s
-	WORD  $0x6e621d03 // bsl v3.16b, v8.16b, v2.16b
+	WORD  $0x6ea2e4e3 // fcmgt v3.4s, v7.4s, v2.4s
+	WORD  $0x6e621ce3 // bsl v3.16b, v7.16b, v2.16b
 	WORD  $0x6ea4e422 // fcmgt v2.4s, v1.4s, v4.4s
 	WORD  $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
-	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
-	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	WORD  $0x4eb5d461 // fsub v1.4s, v3.4s, v21.4s
-	FMOVQ 96(R26), F3
-	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD  $0x6eabe581 // fcmgt v1.4s, v12.4s, v11.4s
+	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	WORD  $0x4eb6d564 // fsub v4.4s, v11.4s, v22.4s
+	FMOVQ 96(R26), F5
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x4e040e26 // dup v6.4s, w17
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
+	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4eb6d586 // fsub v6.4s, v12.4s, v22.4s
+	WORD  $0x4e25d4c6 // fadd v6.4s, v6.4s, v5.4s
+	WORD  $0x4e040e27 // dup v7.4s, w17
+	WORD  $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD  $0x6ebfe4c8 // fcmgt v8.4s, v6.4s, v31.4s
+	WORD  $0x6e7f1cc8 // bsl v8.16b, v6.16b, v31.16b
+	WORD  $0x6ea8e4e6 // fcmgt v6.4s, v7.4s, v8.4s
+	WORD  $0x6e671d06 // bsl v6.16b, v8.16b, v7.16b
+	WORD  $0x4e21a8c6 // fcvtns v6.4s, v6.4s
+	WORD  $0x4f2854c6 // shl v6.4s, v6.4s, #8
+	WORD  $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
+	FMOVQ 112(R26), F6
+	WORD  $0x6e661c81 // bsl v1.16b, v4.16b, v6.16b
+	WORD  $0x4eb6d442 // fsub v2.4s, v2.4s, v22.4s
+	WORD  $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
 	WORD  $0x4e040e24 // dup v4.4s, w17
 	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
-	WORD  $0x6ea5e481 // fcmgt v1.4s, v4.4s, v5.4s
-	WORD  $0x6e641ca1 // bsl v1.16b, v5.16b, v4.16b
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4ea01c04 // orr v4.16b, v0.16b, v0.16b
-	FMOVQ 112(R26), F5
-	WORD  $0x6e651c24 // bsl v4.16b, v1.16b, v5.16b
-	WORD  $0x6e044081 // ext v1.16b, v4.16b, v4.16b, #8
-	WORD  $0x4ea16c81 // smin v1.4s, v4.4s, v1.4s
-	WORD  $0x6e012024 // ext v4.16b, v1.16b, v1.16b, #4
-	WORD  $0x4ea46c21 // smin v1.4s, v1.4s, v4.4s
-	WORD  $0x4e042c20 // smov x0, v1.s[0]
-	WORD  $0x4eb5d441 // fsub v1.4s, v2.4s, v21.4s
-	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD  $0x4e040e22 // dup v2.4s, w17
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
-	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
-	WORD  $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 128(R26), F1
-	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD  $0x6ebfe447 // fcmgt v7.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c47 // bsl v7.16b, v2.16b, v31.16b
+	WORD  $0x6ea7e482 // fcmgt v2.4s, v4.4s, v7.4s
+	WORD  $0x6e641ce2 // bsl v2.16b, v7.16b, v4.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4eb6d463 // fsub v3.4s, v3.4s, v22.4s
+	WORD  $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD  $0x4e040e24 // dup v4.4s, w17
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe465 // fcmgt v5.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c65 // bsl v5.16b, v3.16b, v31.16b
+	WORD  $0x6ea5e483 // fcmgt v3.4s, v4.4s, v5.4s
+	WORD  $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x6e661c40 // bsl v0.16b, v2.16b, v6.16b
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x6e341c00 // eor v0.16b, v0.16b, v20.16b
 	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
-	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
 	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	WORD  $0x4e042c01 // smov x1, v0.s[0]
-	SUB   R1, R14, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e341c00 // eor v0.16b, v0.16b, v20.16b
+	FMOVQ 192(R26), F1
+	WORD  $0x4e010001 // tbl v1.16b, {v0.16b}, v1.16b
+	FMOVQ 208(R26), F2
+	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
+	FMOVQ 224(R26), F3
+	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
+	FMOVQ 240(R26), F4
+	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
+	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
+	FMOVQ 144(R26), F5
+	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
+	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
+	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
+	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	WORD  $0x4ea16483 // smax v3.4s, v4.4s, v1.4s
+	WORD  $0x4ea26c63 // smin v3.4s, v3.4s, v2.4s
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4e042c00 // smov x0, v0.s[0]
+	AND   R14, R0, R1
+	ASR   $24, R0, R0
+	WORD  $0x4e040c20 // dup v0.4s, w1
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
+	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
 	WORD  $0x4ea01c1d // orr v29.16b, v0.16b, v0.16b
 	MOVD  $832, R2
-	MUL   R2, R0, R2
+	MUL   R2, R1, R2
 	ADD   R2, R16, R2
-	SUB   R0, R1, R21
+	SUB   R1, R0, R21
 	MOVD  R2, R23
 	MOVD  $0, R24
 	CMP   R21, R24
@@ -6938,24 +6908,25 @@ l1:
 
 l3:
 	WORD  $0x4ebd1fa0 // orr v0.16b, v29.16b, v29.16b
-	WORD  $0x4e36d400 // fadd v0.4s, v0.4s, v22.4s
-	WORD  $0x4ea01c1d // orr v29.16b, v0.16b, v0.16b
 	WORD  $0x4e35d400 // fadd v0.4s, v0.4s, v21.4s
-	WORD  $0x6e33dc01 // fmul v1.4s, v0.4s, v19.4s
-	WORD  $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
-	WORD  $0x6e34dc00 // fmul v0.4s, v0.4s, v20.4s
-	WORD  $0x4eb1d400 // fsub v0.4s, v0.4s, v17.4s
-	WORD  $0x6e2adc22 // fmul v2.4s, v1.4s, v10.4s
-	FMOVQ 32(RSP), F3
+	WORD  $0x4ea01c1d // orr v29.16b, v0.16b, v0.16b
+	WORD  $0x4e36d400 // fadd v0.4s, v0.4s, v22.4s
+	WORD  $0x6e32dc01 // fmul v1.4s, v0.4s, v18.4s
+	WORD  $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	WORD  $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
+	WORD  $0x4eb0d400 // fsub v0.4s, v0.4s, v16.4s
+	FMOVQ 64(RSP), F2
+	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
+	FMOVQ 80(RSP), F3
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
 	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
 	WORD  $0x6ea3e702 // fcmgt v2.4s, v24.4s, v3.4s
 	WORD  $0x6e781c62 // bsl v2.16b, v3.16b, v24.16b
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	FMOVQ 48(RSP), F3
+	FMOVQ 96(RSP), F3
 	WORD  $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
-	FMOVQ 64(RSP), F4
+	FMOVQ 112(RSP), F4
 	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
 	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
@@ -6963,7 +6934,7 @@ l3:
 	WORD  $0x6e771c83 // bsl v3.16b, v4.16b, v23.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x6f380463 // ushr v3.4s, v3.4s, #8
-	FMOVQ 80(RSP), F4
+	FMOVQ 128(RSP), F4
 	WORD  $0x4ea49c63 // mul v3.4s, v3.4s, v4.4s
 	WORD  $0x6f380442 // ushr v2.4s, v2.4s, #8
 	WORD  $0x4ea28462 // add v2.4s, v3.4s, v2.4s
@@ -6984,41 +6955,45 @@ l3:
 	WORD  $0x4ec33842 // zip1 v2.2d, v2.2d, v3.2d
 	WORD  $0x4e3c1c43 // and v3.16b, v2.16b, v28.16b
 	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	ADD   R22<<2, R23, R0
-	FMOVQ 0(R0), F4
 	WORD  $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
-	WORD  $0x4ea1d581 // fsub v1.4s, v12.4s, v1.4s
-	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
-	WORD  $0x6ea5e741 // fcmgt v1.4s, v26.4s, v5.4s
-	WORD  $0x6e7a1ca1 // bsl v1.16b, v5.16b, v26.16b
+	FMOVQ 32(RSP), F4
+	WORD  $0x4ea1d481 // fsub v1.4s, v4.4s, v1.4s
+	WORD  $0x6ebfe424 // fcmgt v4.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c24 // bsl v4.16b, v1.16b, v31.16b
+	WORD  $0x6ea4e741 // fcmgt v1.4s, v26.4s, v4.4s
+	WORD  $0x6e7a1c81 // bsl v1.16b, v4.16b, v26.16b
 	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
-	WORD  $0x4ea0d560 // fsub v0.4s, v11.4s, v0.4s
-	WORD  $0x6ebfe405 // fcmgt v5.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c05 // bsl v5.16b, v0.16b, v31.16b
-	WORD  $0x6ea5e720 // fcmgt v0.4s, v25.4s, v5.4s
-	WORD  $0x6e791ca0 // bsl v0.16b, v5.16b, v25.16b
+	FMOVQ 48(RSP), F4
+	WORD  $0x4ea0d480 // fsub v0.4s, v4.4s, v0.4s
+	WORD  $0x6ebfe404 // fcmgt v4.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c04 // bsl v4.16b, v0.16b, v31.16b
+	WORD  $0x6ea4e720 // fcmgt v0.4s, v25.4s, v4.4s
+	WORD  $0x6e791c80 // bsl v0.16b, v4.16b, v25.16b
 	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
-	WORD  $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
+	WORD  $0x6e2fdc00 // fmul v0.4s, v0.4s, v15.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4ea09c61 // mul v1.4s, v3.4s, v0.4s
 	WORD  $0x4ea09c40 // mul v0.4s, v2.4s, v0.4s
 	WORD  $0x6f300402 // ushr v2.4s, v0.4s, #16
-	WORD  $0x4eaf8442 // add v2.4s, v2.4s, v15.4s
+	FMOVQ 480(R26), F3
+	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 	WORD  $0x6f380443 // ushr v3.4s, v2.4s, #8
 	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 	WORD  $0x6f380442 // ushr v2.4s, v2.4s, #8
-	WORD  $0x4e3c1c83 // and v3.16b, v4.16b, v28.16b
-	WORD  $0x6f180484 // ushr v4.8h, v4.8h, #8
-	WORD  $0x6ea285c2 // sub v2.4s, v14.4s, v2.4s
-	WORD  $0x4ea29c63 // mul v3.4s, v3.4s, v2.4s
-	WORD  $0x4ea29c82 // mul v2.4s, v4.4s, v2.4s
-	WORD  $0x4ea18461 // add v1.4s, v3.4s, v1.4s
+	ADD   R22<<2, R23, R0
+	FMOVQ 0(R0), F3
+	WORD  $0x4e3c1c64 // and v4.16b, v3.16b, v28.16b
+	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
+	FMOVQ 496(R26), F5
+	WORD  $0x6ea284a2 // sub v2.4s, v5.4s, v2.4s
+	WORD  $0x4ea29c84 // mul v4.4s, v4.4s, v2.4s
+	WORD  $0x4ea29c62 // mul v2.4s, v3.4s, v2.4s
+	WORD  $0x4ea18481 // add v1.4s, v4.4s, v1.4s
 	WORD  $0x4ea08440 // add v0.4s, v2.4s, v0.4s
 	WORD  $0x4ebb8421 // add v1.4s, v1.4s, v27.4s
 	WORD  $0x4ebb8400 // add v0.4s, v0.4s, v27.4s
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e2d1c00 // and v0.16b, v0.16b, v13.16b
+	WORD  $0x4e341c00 // and v0.16b, v0.16b, v20.16b
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVQ F0, 0(R0)
 	ADD   R20, R23
@@ -7035,51 +7010,52 @@ l2:
 	RET
 
 // func paintNearestTintedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestTintedOverNEON(SB), $144-48
+TEXT ·paintNearestTintedOverNEON(SB), $192-48
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R16
 	MOVD  width+8(FP), R15
 	MOVD  height+16(FP), R17
 	MOVD  shape+32(FP), R19
-	FMOVQ 0(R26), F22
+	FMOVQ 0(R26), F21
 	FMOVQ 16(R26), F31
 	FMOVQ 32(R26), F27
-	FMOVQ 208(R26), F29
-	FMOVQ 176(R26), F30
-	FMOVQ 384(R26), F15
-	FMOVQ 400(R26), F14
-	FMOVQ 192(R26), F13
+	FMOVQ 288(R26), F29
+	FMOVQ 128(R26), F20
+	FMOVQ 272(R26), F30
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
 	FMOVS y+28(FP), F0
-	WORD  $0x4e040415 // dup v21.4s, v0.s[0]
+	WORD  $0x4e040416 // dup v22.4s, v0.s[0]
 	MOVD  $832, R20
-	MOVD  $-1, R14
+	MOVD  $255, R14
 	MOVD  $16(R19), R0
-	WORD  $0x4d40c80c // ld1r {v12.4s}, [x0]
-	WORD  $0x4e2cd580 // fadd v0.4s, v12.4s, v12.4s
-	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 32(RSP)
+	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
+	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e6da // fcmgt v26.4s, v22.4s, v1.4s
-	WORD  $0x6e761c3a // bsl v26.16b, v1.16b, v22.16b
+	WORD  $0x6ea1e6ba // fcmgt v26.4s, v21.4s, v1.4s
+	WORD  $0x6e751c3a // bsl v26.16b, v1.16b, v21.16b
 	MOVD  $20(R19), R0
-	WORD  $0x4d40c80b // ld1r {v11.4s}, [x0]
-	WORD  $0x4e2bd560 // fadd v0.4s, v11.4s, v11.4s
-	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 48(RSP)
+	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
+	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e6d9 // fcmgt v25.4s, v22.4s, v1.4s
-	WORD  $0x6e761c39 // bsl v25.16b, v1.16b, v22.16b
+	WORD  $0x6ea1e6b9 // fcmgt v25.4s, v21.4s, v1.4s
+	WORD  $0x6e751c39 // bsl v25.16b, v1.16b, v21.16b
 	MOVD  $24(R19), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 288(R26), F1
-	WORD  $0x6e21dc0a // fmul v10.4s, v0.4s, v1.4s
+	FMOVQ 384(R26), F1
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 64(RSP)
 	MOVD  $32(R19), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 32(RSP)
+	FMOVQ F0, 80(RSP)
 	MOVD  source+40(FP), R0
 	MOVD  $12(R0), R1
 	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
@@ -7087,39 +7063,411 @@ TEXT ·paintNearestTintedOverNEON(SB), $144-48
 	MOVD  $28(R19), R1
 	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 48(RSP)
+	FMOVQ F0, 96(RSP)
 	MOVD  $36(R19), R1
 	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 64(RSP)
+	FMOVQ F0, 112(RSP)
 	MOVD  $16(R0), R1
 	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
 	WORD  $0x6e21dc17 // fmul v23.4s, v0.4s, v1.4s
 	MOVD  0(R0), R25
 	MOVD  $8(R0), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 80(RSP)
+	FMOVQ F0, 128(RSP)
 	MOVD  $44(R19), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	WORD  $0x4e3b1c01 // and v1.16b, v0.16b, v27.16b
 	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
 	WORD  $0x6f190422 // ushr v2.8h, v1.8h, #7
 	WORD  $0x4ea28421 // add v1.4s, v1.4s, v2.4s
-	FMOVQ F1, 96(RSP)
+	FMOVQ F1, 144(RSP)
 	WORD  $0x6f190401 // ushr v1.8h, v0.8h, #7
 	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 112(RSP)
+	FMOVQ F0, 160(RSP)
 	WORD  $0x4e040de0 // dup v0.4s, w15
-	FMOVQ F0, 128(RSP)
+	FMOVQ F0, 176(RSP)
 	MOVD  $0, R22
 	CMP   R15, R22
 	BGE   l2
 
 l1:
 	WORD  $0x4e040ec0 // dup v0.4s, w22
-	FMOVQ 160(R26), F1
+	FMOVQ 176(R26), F1
 	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 128(RSP), F2
+	FMOVQ 176(RSP), F2
+	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
+	WORD  $0x4e040ec2 // dup v2.4s, w22
+	WORD  $0x4ea18442 // add v2.4s, v2.4s, v1.4s
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	FMOVQ 16(RSP), F3
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	MOVD  $8(R19), R0
+	WORD  $0x4d40c813 // ld1r {v19.4s}, [x0]
+	MOVD  $12(R19), R0
+	WORD  $0x4d40c812 // ld1r {v18.4s}, [x0]
+	WORD  $0x6e33dc51 // fmul v17.4s, v2.4s, v19.4s
+	WORD  $0x6e32dc50 // fmul v16.4s, v2.4s, v18.4s
+	MOVD  $40(R19), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x4e221c0f // and v15.16b, v0.16b, v2.16b
+	WORD  $0x4e040ec2 // dup v2.4s, w22
+	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	MOVD  $8(R19), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	MOVD  $12(R19), R0
+	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
+	WORD  $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
+	WORD  $0x4e3d1c65 // and v5.16b, v3.16b, v29.16b
+	FMOVQ 304(R26), F6
+	WORD  $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
+	WORD  $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
+	WORD  $0x6e27fea5 // fdiv v5.4s, v21.4s, v7.4s
+	FMOVQ 80(R26), F7
+	WORD  $0x4e271c68 // and v8.16b, v3.16b, v7.16b
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x6e271c21 // eor v1.16b, v1.16b, v7.16b
+	WORD  $0x4e3d1c43 // and v3.16b, v2.16b, v29.16b
+	WORD  $0x6ea6e469 // fcmgt v9.4s, v3.4s, v6.4s
+	WORD  $0x6e661c69 // bsl v9.16b, v3.16b, v6.16b
+	WORD  $0x6e29fea3 // fdiv v3.4s, v21.4s, v9.4s
+	WORD  $0x4e271c42 // and v2.16b, v2.16b, v7.16b
+	MOVD  $16(R19), R0
+	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
+	FMOVQ 48(R26), F7
+	WORD  $0x4e27d4c9 // fadd v9.4s, v6.4s, v7.4s
+	FMOVQ 64(R26), F10
+	WORD  $0x4eaad4c6 // fsub v6.4s, v6.4s, v10.4s
+	MOVD  $20(R19), R0
+	WORD  $0x4d40c80b // ld1r {v11.4s}, [x0]
+	WORD  $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
+	WORD  $0x4eaad56a // fsub v10.4s, v11.4s, v10.4s
+	WORD  $0x4ea4d7eb // fsub v11.4s, v31.4s, v4.4s
+	WORD  $0x6e281d6b // eor v11.16b, v11.16b, v8.16b
+	WORD  $0x4ea9d56c // fsub v12.4s, v11.4s, v9.4s
+	WORD  $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
+	WORD  $0x4e29d569 // fadd v9.4s, v11.4s, v9.4s
+	WORD  $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
+	WORD  $0x4ea1d7eb // fsub v11.4s, v31.4s, v1.4s
+	WORD  $0x6e221d6b // eor v11.16b, v11.16b, v2.16b
+	WORD  $0x4ea7d56d // fsub v13.4s, v11.4s, v7.4s
+	WORD  $0x6e23ddad // fmul v13.4s, v13.4s, v3.4s
+	WORD  $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
+	WORD  $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD  $0x6eade58b // fcmgt v11.4s, v12.4s, v13.4s
+	WORD  $0x6e6d1d8b // bsl v11.16b, v12.16b, v13.16b
+	WORD  $0x6ea9e4ec // fcmgt v12.4s, v7.4s, v9.4s
+	WORD  $0x6e671d2c // bsl v12.16b, v9.16b, v7.16b
+	WORD  $0x4ea4d7e4 // fsub v4.4s, v31.4s, v4.4s
+	WORD  $0x6e281c84 // eor v4.16b, v4.16b, v8.16b
+	WORD  $0x4ea6d487 // fsub v7.4s, v4.4s, v6.4s
+	WORD  $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
+	WORD  $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD  $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
+	WORD  $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
+	WORD  $0x4eaad422 // fsub v2.4s, v1.4s, v10.4s
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD  $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x6ea2e4e3 // fcmgt v3.4s, v7.4s, v2.4s
+	WORD  $0x6e621ce3 // bsl v3.16b, v7.16b, v2.16b
+	WORD  $0x6ea4e422 // fcmgt v2.4s, v1.4s, v4.4s
+	WORD  $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
+	WORD  $0x6eabe581 // fcmgt v1.4s, v12.4s, v11.4s
+	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	WORD  $0x4eb6d564 // fsub v4.4s, v11.4s, v22.4s
+	FMOVQ 96(R26), F5
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x4e040e26 // dup v6.4s, w17
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
+	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4eb6d586 // fsub v6.4s, v12.4s, v22.4s
+	WORD  $0x4e25d4c6 // fadd v6.4s, v6.4s, v5.4s
+	WORD  $0x4e040e27 // dup v7.4s, w17
+	WORD  $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD  $0x6ebfe4c8 // fcmgt v8.4s, v6.4s, v31.4s
+	WORD  $0x6e7f1cc8 // bsl v8.16b, v6.16b, v31.16b
+	WORD  $0x6ea8e4e6 // fcmgt v6.4s, v7.4s, v8.4s
+	WORD  $0x6e671d06 // bsl v6.16b, v8.16b, v7.16b
+	WORD  $0x4e21a8c6 // fcvtns v6.4s, v6.4s
+	WORD  $0x4f2854c6 // shl v6.4s, v6.4s, #8
+	WORD  $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
+	FMOVQ 112(R26), F6
+	WORD  $0x6e661c81 // bsl v1.16b, v4.16b, v6.16b
+	WORD  $0x4eb6d442 // fsub v2.4s, v2.4s, v22.4s
+	WORD  $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
+	WORD  $0x4e040e24 // dup v4.4s, w17
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe447 // fcmgt v7.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c47 // bsl v7.16b, v2.16b, v31.16b
+	WORD  $0x6ea7e482 // fcmgt v2.4s, v4.4s, v7.4s
+	WORD  $0x6e641ce2 // bsl v2.16b, v7.16b, v4.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4eb6d463 // fsub v3.4s, v3.4s, v22.4s
+	WORD  $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD  $0x4e040e24 // dup v4.4s, w17
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe465 // fcmgt v5.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c65 // bsl v5.16b, v3.16b, v31.16b
+	WORD  $0x6ea5e483 // fcmgt v3.4s, v4.4s, v5.4s
+	WORD  $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x6e661c40 // bsl v0.16b, v2.16b, v6.16b
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x6e341c00 // eor v0.16b, v0.16b, v20.16b
+	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e341c00 // eor v0.16b, v0.16b, v20.16b
+	FMOVQ 192(R26), F1
+	WORD  $0x4e010001 // tbl v1.16b, {v0.16b}, v1.16b
+	FMOVQ 208(R26), F2
+	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
+	FMOVQ 224(R26), F3
+	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
+	FMOVQ 240(R26), F4
+	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
+	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
+	FMOVQ 144(R26), F5
+	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
+	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
+	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
+	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	WORD  $0x4ea16483 // smax v3.4s, v4.4s, v1.4s
+	WORD  $0x4ea26c63 // smin v3.4s, v3.4s, v2.4s
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4e042c00 // smov x0, v0.s[0]
+	AND   R14, R0, R1
+	ASR   $24, R0, R0
+	WORD  $0x4e040c20 // dup v0.4s, w1
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
+	WORD  $0x4ea01c1c // orr v28.16b, v0.16b, v0.16b
+	MOVD  $832, R2
+	MUL   R2, R1, R2
+	ADD   R2, R16, R2
+	SUB   R1, R0, R21
+	MOVD  R2, R23
+	MOVD  $0, R24
+	CMP   R21, R24
+	BGE   l4
+
+l3:
+	WORD  $0x4ebc1f80 // orr v0.16b, v28.16b, v28.16b
+	WORD  $0x4e35d400 // fadd v0.4s, v0.4s, v21.4s
+	WORD  $0x4ea01c1c // orr v28.16b, v0.16b, v0.16b
+	WORD  $0x4e36d400 // fadd v0.4s, v0.4s, v22.4s
+	WORD  $0x6e32dc01 // fmul v1.4s, v0.4s, v18.4s
+	WORD  $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	WORD  $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
+	WORD  $0x4eb0d400 // fsub v0.4s, v0.4s, v16.4s
+	FMOVQ 64(RSP), F2
+	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
+	FMOVQ 80(RSP), F3
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
+	WORD  $0x6ea3e702 // fcmgt v2.4s, v24.4s, v3.4s
+	WORD  $0x6e781c62 // bsl v2.16b, v3.16b, v24.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	FMOVQ 96(RSP), F3
+	WORD  $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
+	FMOVQ 112(RSP), F4
+	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
+	WORD  $0x6ea4e6e3 // fcmgt v3.4s, v23.4s, v4.4s
+	WORD  $0x6e771c83 // bsl v3.16b, v4.16b, v23.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x6f380463 // ushr v3.4s, v3.4s, #8
+	FMOVQ 128(RSP), F4
+	WORD  $0x4ea49c63 // mul v3.4s, v3.4s, v4.4s
+	WORD  $0x6f380442 // ushr v2.4s, v2.4s, #8
+	WORD  $0x4ea28462 // add v2.4s, v3.4s, v2.4s
+	WORD  $0x4e042c40 // smov x0, v2.s[0]
+	ADD   R0<<2, R25, R0
+	WORD  $0x4e0c2c41 // smov x1, v2.s[1]
+	ADD   R1<<2, R25, R1
+	WORD  $0x4e142c42 // smov x2, v2.s[2]
+	ADD   R2<<2, R25, R2
+	WORD  $0x4e1c2c43 // smov x3, v2.s[3]
+	ADD   R3<<2, R25, R3
+	FMOVS 0(R0), F2
+	FMOVS 0(R1), F3
+	FMOVS 0(R2), F4
+	FMOVS 0(R3), F5
+	WORD  $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
+	WORD  $0x4e853883 // zip1 v3.4s, v4.4s, v5.4s
+	WORD  $0x4ec33842 // zip1 v2.2d, v2.2d, v3.2d
+	WORD  $0x4e3b1c43 // and v3.16b, v2.16b, v27.16b
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	FMOVQ 144(RSP), F4
+	WORD  $0x4e649c63 // mul v3.8h, v3.8h, v4.8h
+	FMOVQ 160(RSP), F4
+	WORD  $0x4e649c42 // mul v2.8h, v2.8h, v4.8h
+	WORD  $0x4ebe8463 // add v3.4s, v3.4s, v30.4s
+	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
+	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	WORD  $0x4e3d1c21 // and v1.16b, v1.16b, v29.16b
+	FMOVQ 32(RSP), F4
+	WORD  $0x4ea1d481 // fsub v1.4s, v4.4s, v1.4s
+	WORD  $0x6ebfe424 // fcmgt v4.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c24 // bsl v4.16b, v1.16b, v31.16b
+	WORD  $0x6ea4e741 // fcmgt v1.4s, v26.4s, v4.4s
+	WORD  $0x6e7a1c81 // bsl v1.16b, v4.16b, v26.16b
+	WORD  $0x4e3d1c00 // and v0.16b, v0.16b, v29.16b
+	FMOVQ 48(RSP), F4
+	WORD  $0x4ea0d480 // fsub v0.4s, v4.4s, v0.4s
+	WORD  $0x6ebfe404 // fcmgt v4.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c04 // bsl v4.16b, v0.16b, v31.16b
+	WORD  $0x6ea4e720 // fcmgt v0.4s, v25.4s, v4.4s
+	WORD  $0x6e791c80 // bsl v0.16b, v4.16b, v25.16b
+	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	WORD  $0x6e2fdc00 // fmul v0.4s, v0.4s, v15.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ea09c61 // mul v1.4s, v3.4s, v0.4s
+	WORD  $0x4ea09c40 // mul v0.4s, v2.4s, v0.4s
+	WORD  $0x6f300402 // ushr v2.4s, v0.4s, #16
+	FMOVQ 480(R26), F3
+	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
+	WORD  $0x6f380443 // ushr v3.4s, v2.4s, #8
+	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
+	WORD  $0x6f380442 // ushr v2.4s, v2.4s, #8
+	ADD   R22<<2, R23, R0
+	FMOVQ 0(R0), F3
+	WORD  $0x4e3b1c64 // and v4.16b, v3.16b, v27.16b
+	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
+	FMOVQ 496(R26), F5
+	WORD  $0x6ea284a2 // sub v2.4s, v5.4s, v2.4s
+	WORD  $0x4ea29c84 // mul v4.4s, v4.4s, v2.4s
+	WORD  $0x4ea29c62 // mul v2.4s, v3.4s, v2.4s
+	WORD  $0x4ea18481 // add v1.4s, v4.4s, v1.4s
+	WORD  $0x4ea08440 // add v0.4s, v2.4s, v0.4s
+	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
+	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e341c00 // and v0.16b, v0.16b, v20.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R20, R23
+	ADD   $1, R24
+	CMP   R21, R24
+	BLT   l3
+
+l4:
+	ADD   $4, R22
+	CMP   R15, R22
+	BLT   l1
+
+l2:
+	RET
+
+// func paintNearestAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintNearestAddNEON(SB), $192-48
+	MOVD  $constants<>(SB), R26
+	MOVD  dst+0(FP), R16
+	MOVD  width+8(FP), R15
+	MOVD  height+16(FP), R17
+	MOVD  shape+32(FP), R19
+	FMOVQ 0(R26), F22
+	FMOVQ 16(R26), F31
+	FMOVQ 32(R26), F15
+	FMOVQ 288(R26), F29
+	FMOVQ 128(R26), F21
+	FMOVQ 272(R26), F30
+	FMOVS x+24(FP), F0
+	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVQ F0, 16(RSP)
+	FMOVS y+28(FP), F0
+	WORD  $0x4e040417 // dup v23.4s, v0.s[0]
+	MOVD  $832, R20
+	MOVD  $255, R14
+	MOVD  $16(R19), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 32(RSP)
+	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
+	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e6db // fcmgt v27.4s, v22.4s, v1.4s
+	WORD  $0x6e761c3b // bsl v27.16b, v1.16b, v22.16b
+	MOVD  $20(R19), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 48(RSP)
+	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
+	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e6da // fcmgt v26.4s, v22.4s, v1.4s
+	WORD  $0x6e761c3a // bsl v26.16b, v1.16b, v22.16b
+	MOVD  $24(R19), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 384(R26), F1
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 64(RSP)
+	MOVD  $32(R19), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 80(RSP)
+	MOVD  source+40(FP), R0
+	MOVD  $12(R0), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x6e21dc19 // fmul v25.4s, v0.4s, v1.4s
+	MOVD  $28(R19), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 96(RSP)
+	MOVD  $36(R19), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 112(RSP)
+	MOVD  $16(R0), R1
+	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
+	WORD  $0x6e21dc18 // fmul v24.4s, v0.4s, v1.4s
+	MOVD  0(R0), R25
+	MOVD  $8(R0), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 128(RSP)
+	MOVD  $44(R19), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e2f1c01 // and v1.16b, v0.16b, v15.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x6f190422 // ushr v2.8h, v1.8h, #7
+	WORD  $0x4ea28421 // add v1.4s, v1.4s, v2.4s
+	FMOVQ F1, 144(RSP)
+	WORD  $0x6f190401 // ushr v1.8h, v0.8h, #7
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 160(RSP)
+	WORD  $0x4e040de0 // dup v0.4s, w15
+	FMOVQ F0, 176(RSP)
+	MOVD  $0, R22
+	CMP   R15, R22
+	BGE   l2
+
+l1:
+	WORD  $0x4e040ec0 // dup v0.4s, w22
+	FMOVQ 176(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	FMOVQ 176(RSP), F2
 	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
 	WORD  $0x4e040ec2 // dup v2.4s, w22
 	WORD  $0x4ea18442 // add v2.4s, v2.4s, v1.4s
@@ -7145,7 +7493,7 @@ l1:
 	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
 	WORD  $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
 	WORD  $0x4e3d1c65 // and v5.16b, v3.16b, v29.16b
-	FMOVQ 224(R26), F6
+	FMOVQ 304(R26), F6
 	WORD  $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
 	WORD  $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
 	WORD  $0x6e27fec5 // fdiv v5.4s, v22.4s, v7.4s
@@ -7161,72 +7509,134 @@ l1:
 	MOVD  $16(R19), R0
 	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
 	FMOVQ 48(R26), F7
-	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	WORD  $0x4e27d4c9 // fadd v9.4s, v6.4s, v7.4s
+	FMOVQ 64(R26), F10
+	WORD  $0x4eaad4c6 // fsub v6.4s, v6.4s, v10.4s
 	MOVD  $20(R19), R0
-	WORD  $0x4d40c809 // ld1r {v9.4s}, [x0]
-	WORD  $0x4e27d527 // fadd v7.4s, v9.4s, v7.4s
+	WORD  $0x4d40c80b // ld1r {v11.4s}, [x0]
+	WORD  $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
+	WORD  $0x4eaad56a // fsub v10.4s, v11.4s, v10.4s
+	WORD  $0x4ea4d7eb // fsub v11.4s, v31.4s, v4.4s
+	WORD  $0x6e281d6b // eor v11.16b, v11.16b, v8.16b
+	WORD  $0x4ea9d56c // fsub v12.4s, v11.4s, v9.4s
+	WORD  $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
+	WORD  $0x4e29d569 // fadd v9.4s, v11.4s, v9.4s
+	WORD  $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
+	WORD  $0x4ea1d7eb // fsub v11.4s, v31.4s, v1.4s
+	WORD  $0x6e221d6b // eor v11.16b, v11.16b, v2.16b
+	WORD  $0x4ea7d56d // fsub v13.4s, v11.4s, v7.4s
+	WORD  $0x6e23ddad // fmul v13.4s, v13.4s, v3.4s
+	WORD  $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
+	WORD  $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD  $0x6eade58b // fcmgt v11.4s, v12.4s, v13.4s
+	WORD  $0x6e6d1d8b // bsl v11.16b, v12.16b, v13.16b
+	WORD  $0x6ea9e4ec // fcmgt v12.4s, v7.4s, v9.4s
+	WORD  $0x6e671d2c // bsl v12.16b, v9.16b, v7.16b
 	WORD  $0x4ea4d7e4 // fsub v4.4s, v31.4s, v4.4s
 	WORD  $0x6e281c84 // eor v4.16b, v4.16b, v8.16b
-	WORD  $0x4ea6d488 // fsub v8.4s, v4.4s, v6.4s
-	WORD  $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD  $0x4ea6d487 // fsub v7.4s, v4.4s, v6.4s
+	WORD  $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
 	WORD  $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	WORD  $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
 	WORD  $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	WORD  $0x4ea7d422 // fsub v2.4s, v1.4s, v7.4s
+	WORD  $0x4eaad422 // fsub v2.4s, v1.4s, v10.4s
 	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	WORD  $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
+	WORD  $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
 	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD  $0x6ea2e503 // fcmgt v3.4s, v8.4s, v2.4s
-	WORD  $0x6e621d03 // bsl v3.16b, v8.16b, v2.16b
+	WORD  $0x6ea2e4e3 // fcmgt v3.4s, v7.4s, v2.4s
+	WORD  $0x6e621ce3 // bsl v3.16b, v7.16b, v2.16b
 	WORD  $0x6ea4e422 // fcmgt v2.4s, v1.4s, v4.4s
 	WORD  $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
-	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
-	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	WORD  $0x4eb5d461 // fsub v1.4s, v3.4s, v21.4s
-	FMOVQ 96(R26), F3
-	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD  $0x6eabe581 // fcmgt v1.4s, v12.4s, v11.4s
+	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	WORD  $0x4eb7d564 // fsub v4.4s, v11.4s, v23.4s
+	FMOVQ 96(R26), F5
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x4e040e26 // dup v6.4s, w17
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
+	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4eb7d586 // fsub v6.4s, v12.4s, v23.4s
+	WORD  $0x4e25d4c6 // fadd v6.4s, v6.4s, v5.4s
+	WORD  $0x4e040e27 // dup v7.4s, w17
+	WORD  $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD  $0x6ebfe4c8 // fcmgt v8.4s, v6.4s, v31.4s
+	WORD  $0x6e7f1cc8 // bsl v8.16b, v6.16b, v31.16b
+	WORD  $0x6ea8e4e6 // fcmgt v6.4s, v7.4s, v8.4s
+	WORD  $0x6e671d06 // bsl v6.16b, v8.16b, v7.16b
+	WORD  $0x4e21a8c6 // fcvtns v6.4s, v6.4s
+	WORD  $0x4f2854c6 // shl v6.4s, v6.4s, #8
+	WORD  $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
+	FMOVQ 112(R26), F6
+	WORD  $0x6e661c81 // bsl v1.16b, v4.16b, v6.16b
+	WORD  $0x4eb7d442 // fsub v2.4s, v2.4s, v23.4s
+	WORD  $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
 	WORD  $0x4e040e24 // dup v4.4s, w17
 	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
-	WORD  $0x6ea5e481 // fcmgt v1.4s, v4.4s, v5.4s
-	WORD  $0x6e641ca1 // bsl v1.16b, v5.16b, v4.16b
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4ea01c04 // orr v4.16b, v0.16b, v0.16b
-	FMOVQ 112(R26), F5
-	WORD  $0x6e651c24 // bsl v4.16b, v1.16b, v5.16b
-	WORD  $0x6e044081 // ext v1.16b, v4.16b, v4.16b, #8
-	WORD  $0x4ea16c81 // smin v1.4s, v4.4s, v1.4s
-	WORD  $0x6e012024 // ext v4.16b, v1.16b, v1.16b, #4
-	WORD  $0x4ea46c21 // smin v1.4s, v1.4s, v4.4s
-	WORD  $0x4e042c20 // smov x0, v1.s[0]
-	WORD  $0x4eb5d441 // fsub v1.4s, v2.4s, v21.4s
-	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD  $0x4e040e22 // dup v2.4s, w17
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
-	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
-	WORD  $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 128(R26), F1
-	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD  $0x6ebfe447 // fcmgt v7.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c47 // bsl v7.16b, v2.16b, v31.16b
+	WORD  $0x6ea7e482 // fcmgt v2.4s, v4.4s, v7.4s
+	WORD  $0x6e641ce2 // bsl v2.16b, v7.16b, v4.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4eb7d463 // fsub v3.4s, v3.4s, v23.4s
+	WORD  $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD  $0x4e040e24 // dup v4.4s, w17
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe465 // fcmgt v5.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c65 // bsl v5.16b, v3.16b, v31.16b
+	WORD  $0x6ea5e483 // fcmgt v3.4s, v4.4s, v5.4s
+	WORD  $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x6e661c40 // bsl v0.16b, v2.16b, v6.16b
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x6e351c00 // eor v0.16b, v0.16b, v21.16b
 	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
-	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
 	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	WORD  $0x4e042c01 // smov x1, v0.s[0]
-	SUB   R1, R14, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e351c00 // eor v0.16b, v0.16b, v21.16b
+	FMOVQ 192(R26), F1
+	WORD  $0x4e010001 // tbl v1.16b, {v0.16b}, v1.16b
+	FMOVQ 208(R26), F2
+	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
+	FMOVQ 224(R26), F3
+	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
+	FMOVQ 240(R26), F4
+	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
+	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
+	FMOVQ 144(R26), F5
+	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
+	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
+	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
+	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	WORD  $0x4ea16483 // smax v3.4s, v4.4s, v1.4s
+	WORD  $0x4ea26c63 // smin v3.4s, v3.4s, v2.4s
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4e042c00 // smov x0, v0.s[0]
+	AND   R14, R0, R1
+	ASR   $24, R0, R0
+	WORD  $0x4e040c20 // dup v0.4s, w1
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
 	WORD  $0x4ea01c1c // orr v28.16b, v0.16b, v0.16b
 	MOVD  $832, R2
-	MUL   R2, R0, R2
+	MUL   R2, R1, R2
 	ADD   R2, R16, R2
-	SUB   R0, R1, R21
+	SUB   R1, R0, R21
 	MOVD  R2, R23
 	MOVD  $0, R24
 	CMP   R21, R24
@@ -7236,320 +7646,23 @@ l3:
 	WORD  $0x4ebc1f80 // orr v0.16b, v28.16b, v28.16b
 	WORD  $0x4e36d400 // fadd v0.4s, v0.4s, v22.4s
 	WORD  $0x4ea01c1c // orr v28.16b, v0.16b, v0.16b
-	WORD  $0x4e35d400 // fadd v0.4s, v0.4s, v21.4s
+	WORD  $0x4e37d400 // fadd v0.4s, v0.4s, v23.4s
 	WORD  $0x6e33dc01 // fmul v1.4s, v0.4s, v19.4s
 	WORD  $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
 	WORD  $0x6e34dc00 // fmul v0.4s, v0.4s, v20.4s
 	WORD  $0x4eb1d400 // fsub v0.4s, v0.4s, v17.4s
-	WORD  $0x6e2adc22 // fmul v2.4s, v1.4s, v10.4s
-	FMOVQ 32(RSP), F3
+	FMOVQ 64(RSP), F2
+	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
+	FMOVQ 80(RSP), F3
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e702 // fcmgt v2.4s, v24.4s, v3.4s
-	WORD  $0x6e781c62 // bsl v2.16b, v3.16b, v24.16b
-	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	FMOVQ 48(RSP), F3
-	WORD  $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
-	FMOVQ 64(RSP), F4
-	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
-	WORD  $0x6ea4e6e3 // fcmgt v3.4s, v23.4s, v4.4s
-	WORD  $0x6e771c83 // bsl v3.16b, v4.16b, v23.16b
-	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
-	WORD  $0x6f380463 // ushr v3.4s, v3.4s, #8
-	FMOVQ 80(RSP), F4
-	WORD  $0x4ea49c63 // mul v3.4s, v3.4s, v4.4s
-	WORD  $0x6f380442 // ushr v2.4s, v2.4s, #8
-	WORD  $0x4ea28462 // add v2.4s, v3.4s, v2.4s
-	WORD  $0x4e042c40 // smov x0, v2.s[0]
-	ADD   R0<<2, R25, R0
-	WORD  $0x4e0c2c41 // smov x1, v2.s[1]
-	ADD   R1<<2, R25, R1
-	WORD  $0x4e142c42 // smov x2, v2.s[2]
-	ADD   R2<<2, R25, R2
-	WORD  $0x4e1c2c43 // smov x3, v2.s[3]
-	ADD   R3<<2, R25, R3
-	FMOVS 0(R0), F2
-	FMOVS 0(R1), F3
-	FMOVS 0(R2), F4
-	FMOVS 0(R3), F5
-	WORD  $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
-	WORD  $0x4e853883 // zip1 v3.4s, v4.4s, v5.4s
-	WORD  $0x4ec33842 // zip1 v2.2d, v2.2d, v3.2d
-	WORD  $0x4e3b1c43 // and v3.16b, v2.16b, v27.16b
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	FMOVQ 96(RSP), F4
-	WORD  $0x4e649c63 // mul v3.8h, v3.8h, v4.8h
-	FMOVQ 112(RSP), F4
-	WORD  $0x4e649c42 // mul v2.8h, v2.8h, v4.8h
-	WORD  $0x4ebe8463 // add v3.4s, v3.4s, v30.4s
-	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
-	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	ADD   R22<<2, R23, R0
-	FMOVQ 0(R0), F4
-	WORD  $0x4e3d1c21 // and v1.16b, v1.16b, v29.16b
-	WORD  $0x4ea1d581 // fsub v1.4s, v12.4s, v1.4s
-	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
-	WORD  $0x6ea5e741 // fcmgt v1.4s, v26.4s, v5.4s
-	WORD  $0x6e7a1ca1 // bsl v1.16b, v5.16b, v26.16b
-	WORD  $0x4e3d1c00 // and v0.16b, v0.16b, v29.16b
-	WORD  $0x4ea0d560 // fsub v0.4s, v11.4s, v0.4s
-	WORD  $0x6ebfe405 // fcmgt v5.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c05 // bsl v5.16b, v0.16b, v31.16b
-	WORD  $0x6ea5e720 // fcmgt v0.4s, v25.4s, v5.4s
-	WORD  $0x6e791ca0 // bsl v0.16b, v5.16b, v25.16b
-	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
-	WORD  $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4ea09c61 // mul v1.4s, v3.4s, v0.4s
-	WORD  $0x4ea09c40 // mul v0.4s, v2.4s, v0.4s
-	WORD  $0x6f300402 // ushr v2.4s, v0.4s, #16
-	WORD  $0x4eaf8442 // add v2.4s, v2.4s, v15.4s
-	WORD  $0x6f380443 // ushr v3.4s, v2.4s, #8
-	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
-	WORD  $0x6f380442 // ushr v2.4s, v2.4s, #8
-	WORD  $0x4e3b1c83 // and v3.16b, v4.16b, v27.16b
-	WORD  $0x6f180484 // ushr v4.8h, v4.8h, #8
-	WORD  $0x6ea285c2 // sub v2.4s, v14.4s, v2.4s
-	WORD  $0x4ea29c63 // mul v3.4s, v3.4s, v2.4s
-	WORD  $0x4ea29c82 // mul v2.4s, v4.4s, v2.4s
-	WORD  $0x4ea18461 // add v1.4s, v3.4s, v1.4s
-	WORD  $0x4ea08440 // add v0.4s, v2.4s, v0.4s
-	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
-	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e2d1c00 // and v0.16b, v0.16b, v13.16b
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	FMOVQ F0, 0(R0)
-	ADD   R20, R23
-	ADD   $1, R24
-	CMP   R21, R24
-	BLT   l3
-
-l4:
-	ADD   $4, R22
-	CMP   R15, R22
-	BLT   l1
-
-l2:
-	RET
-
-// func paintNearestAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestAddNEON(SB), $112-48
-	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R16
-	MOVD  width+8(FP), R15
-	MOVD  height+16(FP), R17
-	MOVD  shape+32(FP), R19
-	FMOVQ 0(R26), F23
-	FMOVQ 16(R26), F31
-	FMOVQ 32(R26), F16
-	FMOVQ 208(R26), F29
-	FMOVQ 176(R26), F30
-	FMOVQ 192(R26), F15
-	FMOVS x+24(FP), F0
-	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
-	FMOVQ F0, 16(RSP)
-	FMOVS y+28(FP), F0
-	WORD  $0x4e040416 // dup v22.4s, v0.s[0]
-	MOVD  $832, R20
-	MOVD  $-1, R14
-	MOVD  $16(R19), R0
-	WORD  $0x4d40c80e // ld1r {v14.4s}, [x0]
-	WORD  $0x4e2ed5c0 // fadd v0.4s, v14.4s, v14.4s
-	WORD  $0x4eb7d400 // fsub v0.4s, v0.4s, v23.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e6fb // fcmgt v27.4s, v23.4s, v1.4s
-	WORD  $0x6e771c3b // bsl v27.16b, v1.16b, v23.16b
-	MOVD  $20(R19), R0
-	WORD  $0x4d40c80d // ld1r {v13.4s}, [x0]
-	WORD  $0x4e2dd5a0 // fadd v0.4s, v13.4s, v13.4s
-	WORD  $0x4eb7d400 // fsub v0.4s, v0.4s, v23.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e6fa // fcmgt v26.4s, v23.4s, v1.4s
-	WORD  $0x6e771c3a // bsl v26.16b, v1.16b, v23.16b
-	MOVD  $24(R19), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 288(R26), F1
-	WORD  $0x6e21dc0c // fmul v12.4s, v0.4s, v1.4s
-	MOVD  $32(R19), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x6e21dc0b // fmul v11.4s, v0.4s, v1.4s
-	MOVD  source+40(FP), R0
-	MOVD  $12(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc19 // fmul v25.4s, v0.4s, v1.4s
-	MOVD  $28(R19), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc0a // fmul v10.4s, v0.4s, v1.4s
-	MOVD  $36(R19), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 32(RSP)
-	MOVD  $16(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc18 // fmul v24.4s, v0.4s, v1.4s
-	MOVD  0(R0), R25
-	MOVD  $8(R0), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 48(RSP)
-	MOVD  $44(R19), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e301c01 // and v1.16b, v0.16b, v16.16b
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	WORD  $0x6f190422 // ushr v2.8h, v1.8h, #7
-	WORD  $0x4ea28421 // add v1.4s, v1.4s, v2.4s
-	FMOVQ F1, 64(RSP)
-	WORD  $0x6f190401 // ushr v1.8h, v0.8h, #7
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 80(RSP)
-	WORD  $0x4e040de0 // dup v0.4s, w15
-	FMOVQ F0, 96(RSP)
-	MOVD  $0, R22
-	CMP   R15, R22
-	BGE   l2
-
-l1:
-	WORD  $0x4e040ec0 // dup v0.4s, w22
-	FMOVQ 160(R26), F1
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 96(RSP), F2
-	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
-	WORD  $0x4e040ec2 // dup v2.4s, w22
-	WORD  $0x4ea18442 // add v2.4s, v2.4s, v1.4s
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	FMOVQ 16(RSP), F3
-	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	MOVD  $8(R19), R0
-	WORD  $0x4d40c815 // ld1r {v21.4s}, [x0]
-	MOVD  $12(R19), R0
-	WORD  $0x4d40c814 // ld1r {v20.4s}, [x0]
-	WORD  $0x6e35dc53 // fmul v19.4s, v2.4s, v21.4s
-	WORD  $0x6e34dc52 // fmul v18.4s, v2.4s, v20.4s
-	MOVD  $40(R19), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x4e221c11 // and v17.16b, v0.16b, v2.16b
-	WORD  $0x4e040ec2 // dup v2.4s, w22
-	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	MOVD  $8(R19), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	MOVD  $12(R19), R0
-	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
-	WORD  $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
-	WORD  $0x4e3d1c65 // and v5.16b, v3.16b, v29.16b
-	FMOVQ 224(R26), F6
-	WORD  $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
-	WORD  $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
-	WORD  $0x6e27fee5 // fdiv v5.4s, v23.4s, v7.4s
-	FMOVQ 80(R26), F7
-	WORD  $0x4e271c68 // and v8.16b, v3.16b, v7.16b
-	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD  $0x6e271c21 // eor v1.16b, v1.16b, v7.16b
-	WORD  $0x4e3d1c43 // and v3.16b, v2.16b, v29.16b
-	WORD  $0x6ea6e469 // fcmgt v9.4s, v3.4s, v6.4s
-	WORD  $0x6e661c69 // bsl v9.16b, v3.16b, v6.16b
-	WORD  $0x6e29fee3 // fdiv v3.4s, v23.4s, v9.4s
-	WORD  $0x4e271c42 // and v2.16b, v2.16b, v7.16b
-	MOVD  $16(R19), R0
-	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
-	FMOVQ 48(R26), F7
-	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	MOVD  $20(R19), R0
-	WORD  $0x4d40c809 // ld1r {v9.4s}, [x0]
-	WORD  $0x4e27d527 // fadd v7.4s, v9.4s, v7.4s
-	WORD  $0x4ea4d7e4 // fsub v4.4s, v31.4s, v4.4s
-	WORD  $0x6e281c84 // eor v4.16b, v4.16b, v8.16b
-	WORD  $0x4ea6d488 // fsub v8.4s, v4.4s, v6.4s
-	WORD  $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
-	WORD  $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
-	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD  $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
-	WORD  $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	WORD  $0x4ea7d422 // fsub v2.4s, v1.4s, v7.4s
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	WORD  $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
-	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD  $0x6ea2e503 // fcmgt v3.4s, v8.4s, v2.4s
-	WORD  $0x6e621d03 // bsl v3.16b, v8.16b, v2.16b
-	WORD  $0x6ea4e422 // fcmgt v2.4s, v1.4s, v4.4s
-	WORD  $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
-	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
-	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	WORD  $0x4eb6d461 // fsub v1.4s, v3.4s, v22.4s
-	FMOVQ 96(R26), F3
-	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD  $0x4e040e24 // dup v4.4s, w17
-	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
-	WORD  $0x6ea5e481 // fcmgt v1.4s, v4.4s, v5.4s
-	WORD  $0x6e641ca1 // bsl v1.16b, v5.16b, v4.16b
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4ea01c04 // orr v4.16b, v0.16b, v0.16b
-	FMOVQ 112(R26), F5
-	WORD  $0x6e651c24 // bsl v4.16b, v1.16b, v5.16b
-	WORD  $0x6e044081 // ext v1.16b, v4.16b, v4.16b, #8
-	WORD  $0x4ea16c81 // smin v1.4s, v4.4s, v1.4s
-	WORD  $0x6e012024 // ext v4.16b, v1.16b, v1.16b, #4
-	WORD  $0x4ea46c21 // smin v1.4s, v1.4s, v4.4s
-	WORD  $0x4e042c20 // smov x0, v1.s[0]
-	WORD  $0x4eb6d441 // fsub v1.4s, v2.4s, v22.4s
-	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD  $0x4e040e22 // dup v2.4s, w17
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
-	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
-	WORD  $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 128(R26), F1
-	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
-	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	WORD  $0x4e042c01 // smov x1, v0.s[0]
-	SUB   R1, R14, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4eb7d400 // fsub v0.4s, v0.4s, v23.4s
-	WORD  $0x4ea01c1c // orr v28.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R16, R2
-	SUB   R0, R1, R21
-	MOVD  R2, R23
-	MOVD  $0, R24
-	CMP   R21, R24
-	BGE   l4
-
-l3:
-	WORD  $0x4ebc1f80 // orr v0.16b, v28.16b, v28.16b
-	WORD  $0x4e37d400 // fadd v0.4s, v0.4s, v23.4s
-	WORD  $0x4ea01c1c // orr v28.16b, v0.16b, v0.16b
-	WORD  $0x4e36d400 // fadd v0.4s, v0.4s, v22.4s
-	WORD  $0x6e34dc01 // fmul v1.4s, v0.4s, v20.4s
-	WORD  $0x4e33d421 // fadd v1.4s, v1.4s, v19.4s
-	WORD  $0x6e35dc00 // fmul v0.4s, v0.4s, v21.4s
-	WORD  $0x4eb2d400 // fsub v0.4s, v0.4s, v18.4s
-	WORD  $0x6e2cdc22 // fmul v2.4s, v1.4s, v12.4s
-	WORD  $0x4e2bd442 // fadd v2.4s, v2.4s, v11.4s
 	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
 	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
 	WORD  $0x6ea3e722 // fcmgt v2.4s, v25.4s, v3.4s
 	WORD  $0x6e791c62 // bsl v2.16b, v3.16b, v25.16b
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	WORD  $0x6e2adc03 // fmul v3.4s, v0.4s, v10.4s
-	FMOVQ 32(RSP), F4
+	FMOVQ 96(RSP), F3
+	WORD  $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
+	FMOVQ 112(RSP), F4
 	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
 	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
@@ -7557,7 +7670,7 @@ l3:
 	WORD  $0x6e781c83 // bsl v3.16b, v4.16b, v24.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x6f380463 // ushr v3.4s, v3.4s, #8
-	FMOVQ 48(RSP), F4
+	FMOVQ 128(RSP), F4
 	WORD  $0x4ea49c63 // mul v3.4s, v3.4s, v4.4s
 	WORD  $0x6f380442 // ushr v2.4s, v2.4s, #8
 	WORD  $0x4ea28462 // add v2.4s, v3.4s, v2.4s
@@ -7576,41 +7689,43 @@ l3:
 	WORD  $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
 	WORD  $0x4e853883 // zip1 v3.4s, v4.4s, v5.4s
 	WORD  $0x4ec33842 // zip1 v2.2d, v2.2d, v3.2d
-	WORD  $0x4e301c43 // and v3.16b, v2.16b, v16.16b
+	WORD  $0x4e2f1c43 // and v3.16b, v2.16b, v15.16b
 	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	FMOVQ 64(RSP), F4
+	FMOVQ 144(RSP), F4
 	WORD  $0x4e649c63 // mul v3.8h, v3.8h, v4.8h
-	FMOVQ 80(RSP), F4
+	FMOVQ 160(RSP), F4
 	WORD  $0x4e649c42 // mul v2.8h, v2.8h, v4.8h
 	WORD  $0x4ebe8463 // add v3.4s, v3.4s, v30.4s
 	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
 	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
 	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	ADD   R22<<2, R23, R0
-	FMOVQ 0(R0), F4
 	WORD  $0x4e3d1c21 // and v1.16b, v1.16b, v29.16b
-	WORD  $0x4ea1d5c1 // fsub v1.4s, v14.4s, v1.4s
-	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
-	WORD  $0x6ea5e761 // fcmgt v1.4s, v27.4s, v5.4s
-	WORD  $0x6e7b1ca1 // bsl v1.16b, v5.16b, v27.16b
+	FMOVQ 32(RSP), F4
+	WORD  $0x4ea1d481 // fsub v1.4s, v4.4s, v1.4s
+	WORD  $0x6ebfe424 // fcmgt v4.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c24 // bsl v4.16b, v1.16b, v31.16b
+	WORD  $0x6ea4e761 // fcmgt v1.4s, v27.4s, v4.4s
+	WORD  $0x6e7b1c81 // bsl v1.16b, v4.16b, v27.16b
 	WORD  $0x4e3d1c00 // and v0.16b, v0.16b, v29.16b
-	WORD  $0x4ea0d5a0 // fsub v0.4s, v13.4s, v0.4s
-	WORD  $0x6ebfe405 // fcmgt v5.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c05 // bsl v5.16b, v0.16b, v31.16b
-	WORD  $0x6ea5e740 // fcmgt v0.4s, v26.4s, v5.4s
-	WORD  $0x6e7a1ca0 // bsl v0.16b, v5.16b, v26.16b
+	FMOVQ 48(RSP), F4
+	WORD  $0x4ea0d480 // fsub v0.4s, v4.4s, v0.4s
+	WORD  $0x6ebfe404 // fcmgt v4.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c04 // bsl v4.16b, v0.16b, v31.16b
+	WORD  $0x6ea4e740 // fcmgt v0.4s, v26.4s, v4.4s
+	WORD  $0x6e7a1c80 // bsl v0.16b, v4.16b, v26.16b
 	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
-	WORD  $0x6e31dc00 // fmul v0.4s, v0.4s, v17.4s
+	WORD  $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4ea09c61 // mul v1.4s, v3.4s, v0.4s
 	WORD  $0x4ea09c40 // mul v0.4s, v2.4s, v0.4s
 	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
 	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e2f1c00 // and v0.16b, v0.16b, v15.16b
+	WORD  $0x4e351c00 // and v0.16b, v0.16b, v21.16b
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD  $0x6e200c80 // uqadd v0.16b, v4.16b, v0.16b
+	ADD   R22<<2, R23, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 0(R0)
 	ADD   R20, R23
 	ADD   $1, R24
@@ -7626,50 +7741,49 @@ l2:
 	RET
 
 // func paintBilinearOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearOverNEON(SB), $160-48
+TEXT ·paintBilinearOverNEON(SB), $208-48
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R15
 	MOVD  width+8(FP), R14
 	MOVD  height+16(FP), R16
 	MOVD  shape+32(FP), R17
-	FMOVQ 0(R26), F20
+	FMOVQ 0(R26), F18
 	FMOVQ 16(R26), F31
 	FMOVQ 32(R26), F30
-	FMOVQ 208(R26), F29
-	FMOVQ 368(R26), F27
-	FMOVQ 144(R26), F26
-	FMOVQ 384(R26), F13
-	FMOVQ 400(R26), F12
-	FMOVQ 176(R26), F25
-	FMOVQ 192(R26), F11
+	FMOVQ 288(R26), F29
+	FMOVQ 128(R26), F17
+	FMOVQ 464(R26), F27
+	FMOVQ 160(R26), F26
+	FMOVQ 272(R26), F25
+	FMOVQ 256(R26), F24
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
 	FMOVS y+28(FP), F0
 	WORD  $0x4e040413 // dup v19.4s, v0.s[0]
 	MOVD  $832, R19
-	MOVD  $-1, R13
+	MOVD  $255, R13
 	MOVD  $16(R17), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	FMOVQ F0, 32(RSP)
 	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
-	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x4eb2d400 // fsub v0.4s, v0.4s, v18.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e698 // fcmgt v24.4s, v20.4s, v1.4s
-	WORD  $0x6e741c38 // bsl v24.16b, v1.16b, v20.16b
+	WORD  $0x6ea1e657 // fcmgt v23.4s, v18.4s, v1.4s
+	WORD  $0x6e721c37 // bsl v23.16b, v1.16b, v18.16b
 	MOVD  $20(R17), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	FMOVQ F0, 48(RSP)
 	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
-	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x4eb2d400 // fsub v0.4s, v0.4s, v18.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e697 // fcmgt v23.4s, v20.4s, v1.4s
-	WORD  $0x6e741c37 // bsl v23.16b, v1.16b, v20.16b
+	WORD  $0x6ea1e656 // fcmgt v22.4s, v18.4s, v1.4s
+	WORD  $0x6e721c36 // bsl v22.16b, v1.16b, v18.16b
 	MOVD  $24(R17), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 288(R26), F1
+	FMOVQ 384(R26), F1
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	FMOVQ F0, 64(RSP)
 	MOVD  $32(R17), R0
@@ -7678,8 +7792,8 @@ TEXT ·paintBilinearOverNEON(SB), $160-48
 	MOVD  source+40(FP), R0
 	MOVD  $12(R0), R1
 	WORD  $0x4d40c822 // ld1r {v2.4s}, [x1]
-	WORD  $0x6e21dc56 // fmul v22.4s, v2.4s, v1.4s
-	FMOVQ 352(R26), F2
+	WORD  $0x6e21dc55 // fmul v21.4s, v2.4s, v1.4s
+	FMOVQ 448(R26), F2
 	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	FMOVQ F0, 80(RSP)
 	MOVD  $28(R17), R1
@@ -7691,7 +7805,7 @@ TEXT ·paintBilinearOverNEON(SB), $160-48
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	MOVD  $16(R0), R1
 	WORD  $0x4d40c823 // ld1r {v3.4s}, [x1]
-	WORD  $0x6e21dc75 // fmul v21.4s, v3.4s, v1.4s
+	WORD  $0x6e21dc74 // fmul v20.4s, v3.4s, v1.4s
 	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	FMOVQ F0, 112(RSP)
 	MOVD  0(R0), R25
@@ -7709,7 +7823,7 @@ TEXT ·paintBilinearOverNEON(SB), $160-48
 
 l1:
 	WORD  $0x4e040ea0 // dup v0.4s, w21
-	FMOVQ 160(R26), F1
+	FMOVQ 176(R26), F1
 	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
 	FMOVQ 144(RSP), F2
 	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
@@ -7719,14 +7833,17 @@ l1:
 	FMOVQ 16(RSP), F3
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	MOVD  $8(R17), R0
-	WORD  $0x4d40c812 // ld1r {v18.4s}, [x0]
+	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
 	MOVD  $12(R17), R0
-	WORD  $0x4d40c811 // ld1r {v17.4s}, [x0]
-	WORD  $0x6e32dc50 // fmul v16.4s, v2.4s, v18.4s
-	WORD  $0x6e31dc4f // fmul v15.4s, v2.4s, v17.4s
+	WORD  $0x4d40c80f // ld1r {v15.4s}, [x0]
+	WORD  $0x6e30dc44 // fmul v4.4s, v2.4s, v16.4s
+	FMOVQ F4, 160(RSP)
+	WORD  $0x6e2fdc42 // fmul v2.4s, v2.4s, v15.4s
+	FMOVQ F2, 176(RSP)
 	MOVD  $40(R17), R0
 	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x4e221c0e // and v14.16b, v0.16b, v2.16b
+	WORD  $0x4e221c02 // and v2.16b, v0.16b, v2.16b
+	FMOVQ F2, 192(RSP)
 	WORD  $0x4e040ea2 // dup v2.4s, w21
 	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
 	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
@@ -7737,10 +7854,10 @@ l1:
 	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
 	WORD  $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
 	WORD  $0x4e3d1c65 // and v5.16b, v3.16b, v29.16b
-	FMOVQ 224(R26), F6
+	FMOVQ 304(R26), F6
 	WORD  $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
 	WORD  $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
-	WORD  $0x6e27fe85 // fdiv v5.4s, v20.4s, v7.4s
+	WORD  $0x6e27fe45 // fdiv v5.4s, v18.4s, v7.4s
 	FMOVQ 80(R26), F7
 	WORD  $0x4e271c68 // and v8.16b, v3.16b, v7.16b
 	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
@@ -7748,77 +7865,139 @@ l1:
 	WORD  $0x4e3d1c43 // and v3.16b, v2.16b, v29.16b
 	WORD  $0x6ea6e469 // fcmgt v9.4s, v3.4s, v6.4s
 	WORD  $0x6e661c69 // bsl v9.16b, v3.16b, v6.16b
-	WORD  $0x6e29fe83 // fdiv v3.4s, v20.4s, v9.4s
+	WORD  $0x6e29fe43 // fdiv v3.4s, v18.4s, v9.4s
 	WORD  $0x4e271c42 // and v2.16b, v2.16b, v7.16b
 	MOVD  $16(R17), R0
 	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
 	FMOVQ 48(R26), F7
-	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	WORD  $0x4e27d4c9 // fadd v9.4s, v6.4s, v7.4s
+	FMOVQ 64(R26), F10
+	WORD  $0x4eaad4c6 // fsub v6.4s, v6.4s, v10.4s
 	MOVD  $20(R17), R0
-	WORD  $0x4d40c809 // ld1r {v9.4s}, [x0]
-	WORD  $0x4e27d527 // fadd v7.4s, v9.4s, v7.4s
+	WORD  $0x4d40c80b // ld1r {v11.4s}, [x0]
+	WORD  $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
+	WORD  $0x4eaad56a // fsub v10.4s, v11.4s, v10.4s
+	WORD  $0x4ea4d7eb // fsub v11.4s, v31.4s, v4.4s
+	WORD  $0x6e281d6b // eor v11.16b, v11.16b, v8.16b
+	WORD  $0x4ea9d56c // fsub v12.4s, v11.4s, v9.4s
+	WORD  $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
+	WORD  $0x4e29d569 // fadd v9.4s, v11.4s, v9.4s
+	WORD  $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
+	WORD  $0x4ea1d7eb // fsub v11.4s, v31.4s, v1.4s
+	WORD  $0x6e221d6b // eor v11.16b, v11.16b, v2.16b
+	WORD  $0x4ea7d56d // fsub v13.4s, v11.4s, v7.4s
+	WORD  $0x6e23ddad // fmul v13.4s, v13.4s, v3.4s
+	WORD  $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
+	WORD  $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD  $0x6eade58b // fcmgt v11.4s, v12.4s, v13.4s
+	WORD  $0x6e6d1d8b // bsl v11.16b, v12.16b, v13.16b
+	WORD  $0x6ea9e4ec // fcmgt v12.4s, v7.4s, v9.4s
+	WORD  $0x6e671d2c // bsl v12.16b, v9.16b, v7.16b
 	WORD  $0x4ea4d7e4 // fsub v4.4s, v31.4s, v4.4s
 	WORD  $0x6e281c84 // eor v4.16b, v4.16b, v8.16b
-	WORD  $0x4ea6d488 // fsub v8.4s, v4.4s, v6.4s
-	WORD  $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD  $0x4ea6d487 // fsub v7.4s, v4.4s, v6.4s
+	WORD  $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
 	WORD  $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	WORD  $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
 	WORD  $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	WORD  $0x4ea7d422 // fsub v2.4s, v1.4s, v7.4s
+	WORD  $0x4eaad422 // fsub v2.4s, v1.4s, v10.4s
 	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	WORD  $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
+	WORD  $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
 	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD  $0x6ea2e503 // fcmgt v3.4s, v8.4s, v2.4s
-	WORD  $0x6e621d03 // bsl v3.16b, v8.16b, v2.16b
+	WORD  $0x6ea2e4e3 // fcmgt v3.4s, v7.4s, v2.4s
+	WORD  $0x6e621ce3 // bsl v3.16b, v7.16b, v2.16b
 	WORD  $0x6ea4e422 // fcmgt v2.4s, v1.4s, v4.4s
 	WORD  $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
-	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
-	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	WORD  $0x4eb3d461 // fsub v1.4s, v3.4s, v19.4s
-	FMOVQ 96(R26), F3
-	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD  $0x6eabe581 // fcmgt v1.4s, v12.4s, v11.4s
+	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	WORD  $0x4eb3d564 // fsub v4.4s, v11.4s, v19.4s
+	FMOVQ 96(R26), F5
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x4e040e06 // dup v6.4s, w16
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
+	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4eb3d586 // fsub v6.4s, v12.4s, v19.4s
+	WORD  $0x4e25d4c6 // fadd v6.4s, v6.4s, v5.4s
+	WORD  $0x4e040e07 // dup v7.4s, w16
+	WORD  $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD  $0x6ebfe4c8 // fcmgt v8.4s, v6.4s, v31.4s
+	WORD  $0x6e7f1cc8 // bsl v8.16b, v6.16b, v31.16b
+	WORD  $0x6ea8e4e6 // fcmgt v6.4s, v7.4s, v8.4s
+	WORD  $0x6e671d06 // bsl v6.16b, v8.16b, v7.16b
+	WORD  $0x4e21a8c6 // fcvtns v6.4s, v6.4s
+	WORD  $0x4f2854c6 // shl v6.4s, v6.4s, #8
+	WORD  $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
+	FMOVQ 112(R26), F6
+	WORD  $0x6e661c81 // bsl v1.16b, v4.16b, v6.16b
+	WORD  $0x4eb3d442 // fsub v2.4s, v2.4s, v19.4s
+	WORD  $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
 	WORD  $0x4e040e04 // dup v4.4s, w16
 	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
-	WORD  $0x6ea5e481 // fcmgt v1.4s, v4.4s, v5.4s
-	WORD  $0x6e641ca1 // bsl v1.16b, v5.16b, v4.16b
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4ea01c04 // orr v4.16b, v0.16b, v0.16b
-	FMOVQ 112(R26), F5
-	WORD  $0x6e651c24 // bsl v4.16b, v1.16b, v5.16b
-	WORD  $0x6e044081 // ext v1.16b, v4.16b, v4.16b, #8
-	WORD  $0x4ea16c81 // smin v1.4s, v4.4s, v1.4s
-	WORD  $0x6e012024 // ext v4.16b, v1.16b, v1.16b, #4
-	WORD  $0x4ea46c21 // smin v1.4s, v1.4s, v4.4s
-	WORD  $0x4e042c20 // smov x0, v1.s[0]
-	WORD  $0x4eb3d441 // fsub v1.4s, v2.4s, v19.4s
-	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD  $0x4e040e02 // dup v2.4s, w16
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
-	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
-	WORD  $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 128(R26), F1
-	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD  $0x6ebfe447 // fcmgt v7.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c47 // bsl v7.16b, v2.16b, v31.16b
+	WORD  $0x6ea7e482 // fcmgt v2.4s, v4.4s, v7.4s
+	WORD  $0x6e641ce2 // bsl v2.16b, v7.16b, v4.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4eb3d463 // fsub v3.4s, v3.4s, v19.4s
+	WORD  $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD  $0x4e040e04 // dup v4.4s, w16
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe465 // fcmgt v5.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c65 // bsl v5.16b, v3.16b, v31.16b
+	WORD  $0x6ea5e483 // fcmgt v3.4s, v4.4s, v5.4s
+	WORD  $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x6e661c40 // bsl v0.16b, v2.16b, v6.16b
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x6e311c00 // eor v0.16b, v0.16b, v17.16b
 	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
-	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
 	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	WORD  $0x4e042c01 // smov x1, v0.s[0]
-	SUB   R1, R13, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e311c00 // eor v0.16b, v0.16b, v17.16b
+	FMOVQ 192(R26), F1
+	WORD  $0x4e010001 // tbl v1.16b, {v0.16b}, v1.16b
+	FMOVQ 208(R26), F2
+	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
+	FMOVQ 224(R26), F3
+	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
+	FMOVQ 240(R26), F4
+	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
+	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
+	FMOVQ 144(R26), F5
+	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
+	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
+	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
+	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	WORD  $0x4ea16483 // smax v3.4s, v4.4s, v1.4s
+	WORD  $0x4ea26c63 // smin v3.4s, v3.4s, v2.4s
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4e042c00 // smov x0, v0.s[0]
+	AND   R13, R0, R1
+	ASR   $24, R0, R0
+	WORD  $0x4e040c20 // dup v0.4s, w1
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x4eb2d400 // fsub v0.4s, v0.4s, v18.4s
 	WORD  $0x4ea01c1c // orr v28.16b, v0.16b, v0.16b
 	MOVD  $832, R2
-	MUL   R2, R0, R2
+	MUL   R2, R1, R2
 	ADD   R2, R15, R2
-	SUB   R0, R1, R20
+	SUB   R1, R0, R20
 	MOVD  R2, R22
 	MOVD  $0, R23
 	CMP   R20, R23
@@ -7826,21 +8005,23 @@ l1:
 
 l3:
 	WORD  $0x4ebc1f80 // orr v0.16b, v28.16b, v28.16b
-	WORD  $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD  $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
 	WORD  $0x4ea01c1c // orr v28.16b, v0.16b, v0.16b
 	WORD  $0x4e33d400 // fadd v0.4s, v0.4s, v19.4s
-	WORD  $0x6e31dc01 // fmul v1.4s, v0.4s, v17.4s
-	WORD  $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
-	WORD  $0x6e32dc00 // fmul v0.4s, v0.4s, v18.4s
-	WORD  $0x4eafd400 // fsub v0.4s, v0.4s, v15.4s
+	WORD  $0x6e2fdc01 // fmul v1.4s, v0.4s, v15.4s
+	FMOVQ 160(RSP), F2
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
+	FMOVQ 176(RSP), F2
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	FMOVQ 64(RSP), F2
 	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
 	FMOVQ 80(RSP), F3
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
 	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e6c2 // fcmgt v2.4s, v22.4s, v3.4s
-	WORD  $0x6e761c62 // bsl v2.16b, v3.16b, v22.16b
+	WORD  $0x6ea3e6a2 // fcmgt v2.4s, v21.4s, v3.4s
+	WORD  $0x6e751c62 // bsl v2.16b, v3.16b, v21.16b
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
 	FMOVQ 96(RSP), F3
 	WORD  $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
@@ -7848,8 +8029,8 @@ l3:
 	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
 	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
-	WORD  $0x6ea4e6a3 // fcmgt v3.4s, v21.4s, v4.4s
-	WORD  $0x6e751c83 // bsl v3.16b, v4.16b, v21.16b
+	WORD  $0x6ea4e683 // fcmgt v3.4s, v20.4s, v4.4s
+	WORD  $0x6e741c83 // bsl v3.16b, v4.16b, v20.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x6f380464 // ushr v4.4s, v3.4s, #8
 	FMOVQ 128(RSP), F5
@@ -7857,7 +8038,7 @@ l3:
 	WORD  $0x6f380445 // ushr v5.4s, v2.4s, #8
 	WORD  $0x4ea58484 // add v4.4s, v4.4s, v5.4s
 	WORD  $0x4e3b1c42 // and v2.16b, v2.16b, v27.16b
-	WORD  $0x4e422842 // trn1 v2.8h, v2.8h, v2.8h
+	WORD  $0x4e180042 // tbl v2.16b, {v2.16b}, v24.16b
 	WORD  $0x4e7a9c42 // mul v2.8h, v2.8h, v26.8h
 	WORD  $0x4e042c80 // smov x0, v4.s[0]
 	ADD   R0<<2, R25, R0
@@ -7912,7 +8093,7 @@ l3:
 	WORD  $0x6e62b482 // sqrdmulh v2.8h, v4.8h, v2.8h
 	WORD  $0x4e688442 // add v2.8h, v2.8h, v8.8h
 	WORD  $0x4e3b1c63 // and v3.16b, v3.16b, v27.16b
-	WORD  $0x4e432863 // trn1 v3.8h, v3.8h, v3.8h
+	WORD  $0x4e180063 // tbl v3.16b, {v3.16b}, v24.16b
 	WORD  $0x4e7a9c63 // mul v3.8h, v3.8h, v26.8h
 	WORD  $0x6e6784c4 // sub v4.8h, v6.8h, v7.8h
 	WORD  $0x6e63b484 // sqrdmulh v4.8h, v4.8h, v3.8h
@@ -7920,35 +8101,38 @@ l3:
 	WORD  $0x6e6284a2 // sub v2.8h, v5.8h, v2.8h
 	WORD  $0x6e63b442 // sqrdmulh v2.8h, v2.8h, v3.8h
 	WORD  $0x4e658442 // add v2.8h, v2.8h, v5.8h
-	ADD   R21<<2, R22, R0
-	FMOVQ 0(R0), F3
 	WORD  $0x4e3d1c21 // and v1.16b, v1.16b, v29.16b
-	FMOVQ 32(RSP), F5
-	WORD  $0x4ea1d4a1 // fsub v1.4s, v5.4s, v1.4s
-	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
-	WORD  $0x6ea5e701 // fcmgt v1.4s, v24.4s, v5.4s
-	WORD  $0x6e781ca1 // bsl v1.16b, v5.16b, v24.16b
+	FMOVQ 32(RSP), F3
+	WORD  $0x4ea1d461 // fsub v1.4s, v3.4s, v1.4s
+	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
+	WORD  $0x6ea3e6e1 // fcmgt v1.4s, v23.4s, v3.4s
+	WORD  $0x6e771c61 // bsl v1.16b, v3.16b, v23.16b
 	WORD  $0x4e3d1c00 // and v0.16b, v0.16b, v29.16b
-	FMOVQ 48(RSP), F5
-	WORD  $0x4ea0d4a0 // fsub v0.4s, v5.4s, v0.4s
-	WORD  $0x6ebfe405 // fcmgt v5.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c05 // bsl v5.16b, v0.16b, v31.16b
-	WORD  $0x6ea5e6e0 // fcmgt v0.4s, v23.4s, v5.4s
-	WORD  $0x6e771ca0 // bsl v0.16b, v5.16b, v23.16b
+	FMOVQ 48(RSP), F3
+	WORD  $0x4ea0d460 // fsub v0.4s, v3.4s, v0.4s
+	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
+	WORD  $0x6ea3e6c0 // fcmgt v0.4s, v22.4s, v3.4s
+	WORD  $0x6e761c60 // bsl v0.16b, v3.16b, v22.16b
 	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
-	WORD  $0x6e2edc00 // fmul v0.4s, v0.4s, v14.4s
+	FMOVQ 192(RSP), F1
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4ea09c81 // mul v1.4s, v4.4s, v0.4s
 	WORD  $0x4ea09c40 // mul v0.4s, v2.4s, v0.4s
 	WORD  $0x6f300402 // ushr v2.4s, v0.4s, #16
-	WORD  $0x4ead8442 // add v2.4s, v2.4s, v13.4s
-	WORD  $0x6f380444 // ushr v4.4s, v2.4s, #8
-	WORD  $0x4ea48442 // add v2.4s, v2.4s, v4.4s
+	FMOVQ 480(R26), F3
+	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
+	WORD  $0x6f380443 // ushr v3.4s, v2.4s, #8
+	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 	WORD  $0x6f380442 // ushr v2.4s, v2.4s, #8
+	ADD   R21<<2, R22, R0
+	FMOVQ 0(R0), F3
 	WORD  $0x4e3e1c64 // and v4.16b, v3.16b, v30.16b
 	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
-	WORD  $0x6ea28582 // sub v2.4s, v12.4s, v2.4s
+	FMOVQ 496(R26), F5
+	WORD  $0x6ea284a2 // sub v2.4s, v5.4s, v2.4s
 	WORD  $0x4ea29c84 // mul v4.4s, v4.4s, v2.4s
 	WORD  $0x4ea29c62 // mul v2.4s, v3.4s, v2.4s
 	WORD  $0x4ea18481 // add v1.4s, v4.4s, v1.4s
@@ -7956,7 +8140,7 @@ l3:
 	WORD  $0x4eb98421 // add v1.4s, v1.4s, v25.4s
 	WORD  $0x4eb98400 // add v0.4s, v0.4s, v25.4s
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e2b1c00 // and v0.16b, v0.16b, v11.16b
+	WORD  $0x4e311c00 // and v0.16b, v0.16b, v17.16b
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVQ F0, 0(R0)
 	ADD   R19, R22
@@ -7973,50 +8157,49 @@ l2:
 	RET
 
 // func paintBilinearTintedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearTintedOverNEON(SB), $192-48
+TEXT ·paintBilinearTintedOverNEON(SB), $240-48
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R15
 	MOVD  width+8(FP), R14
 	MOVD  height+16(FP), R16
 	MOVD  shape+32(FP), R17
-	FMOVQ 0(R26), F20
+	FMOVQ 0(R26), F18
 	FMOVQ 16(R26), F31
 	FMOVQ 32(R26), F30
-	FMOVQ 208(R26), F28
-	FMOVQ 368(R26), F26
-	FMOVQ 144(R26), F25
-	FMOVQ 176(R26), F29
-	FMOVQ 384(R26), F13
-	FMOVQ 400(R26), F12
-	FMOVQ 192(R26), F11
+	FMOVQ 288(R26), F28
+	FMOVQ 128(R26), F17
+	FMOVQ 464(R26), F26
+	FMOVQ 160(R26), F25
+	FMOVQ 272(R26), F29
+	FMOVQ 256(R26), F24
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
 	FMOVS y+28(FP), F0
 	WORD  $0x4e040413 // dup v19.4s, v0.s[0]
 	MOVD  $832, R19
-	MOVD  $-1, R13
+	MOVD  $255, R13
 	MOVD  $16(R17), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	FMOVQ F0, 32(RSP)
 	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
-	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x4eb2d400 // fsub v0.4s, v0.4s, v18.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e698 // fcmgt v24.4s, v20.4s, v1.4s
-	WORD  $0x6e741c38 // bsl v24.16b, v1.16b, v20.16b
+	WORD  $0x6ea1e657 // fcmgt v23.4s, v18.4s, v1.4s
+	WORD  $0x6e721c37 // bsl v23.16b, v1.16b, v18.16b
 	MOVD  $20(R17), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	FMOVQ F0, 48(RSP)
 	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
-	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x4eb2d400 // fsub v0.4s, v0.4s, v18.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e697 // fcmgt v23.4s, v20.4s, v1.4s
-	WORD  $0x6e741c37 // bsl v23.16b, v1.16b, v20.16b
+	WORD  $0x6ea1e656 // fcmgt v22.4s, v18.4s, v1.4s
+	WORD  $0x6e721c36 // bsl v22.16b, v1.16b, v18.16b
 	MOVD  $24(R17), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 288(R26), F1
+	FMOVQ 384(R26), F1
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	FMOVQ F0, 64(RSP)
 	MOVD  $32(R17), R0
@@ -8025,8 +8208,8 @@ TEXT ·paintBilinearTintedOverNEON(SB), $192-48
 	MOVD  source+40(FP), R0
 	MOVD  $12(R0), R1
 	WORD  $0x4d40c822 // ld1r {v2.4s}, [x1]
-	WORD  $0x6e21dc56 // fmul v22.4s, v2.4s, v1.4s
-	FMOVQ 352(R26), F2
+	WORD  $0x6e21dc55 // fmul v21.4s, v2.4s, v1.4s
+	FMOVQ 448(R26), F2
 	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	FMOVQ F0, 80(RSP)
 	MOVD  $28(R17), R1
@@ -8038,7 +8221,7 @@ TEXT ·paintBilinearTintedOverNEON(SB), $192-48
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	MOVD  $16(R0), R1
 	WORD  $0x4d40c823 // ld1r {v3.4s}, [x1]
-	WORD  $0x6e21dc75 // fmul v21.4s, v3.4s, v1.4s
+	WORD  $0x6e21dc74 // fmul v20.4s, v3.4s, v1.4s
 	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	FMOVQ F0, 112(RSP)
 	MOVD  0(R0), R25
@@ -8066,7 +8249,7 @@ TEXT ·paintBilinearTintedOverNEON(SB), $192-48
 
 l1:
 	WORD  $0x4e040ea0 // dup v0.4s, w21
-	FMOVQ 160(R26), F1
+	FMOVQ 176(R26), F1
 	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
 	FMOVQ 176(RSP), F2
 	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
@@ -8076,14 +8259,17 @@ l1:
 	FMOVQ 16(RSP), F3
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	MOVD  $8(R17), R0
-	WORD  $0x4d40c812 // ld1r {v18.4s}, [x0]
+	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
 	MOVD  $12(R17), R0
-	WORD  $0x4d40c811 // ld1r {v17.4s}, [x0]
-	WORD  $0x6e32dc50 // fmul v16.4s, v2.4s, v18.4s
-	WORD  $0x6e31dc4f // fmul v15.4s, v2.4s, v17.4s
+	WORD  $0x4d40c80f // ld1r {v15.4s}, [x0]
+	WORD  $0x6e30dc44 // fmul v4.4s, v2.4s, v16.4s
+	FMOVQ F4, 192(RSP)
+	WORD  $0x6e2fdc42 // fmul v2.4s, v2.4s, v15.4s
+	FMOVQ F2, 208(RSP)
 	MOVD  $40(R17), R0
 	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x4e221c0e // and v14.16b, v0.16b, v2.16b
+	WORD  $0x4e221c02 // and v2.16b, v0.16b, v2.16b
+	FMOVQ F2, 224(RSP)
 	WORD  $0x4e040ea2 // dup v2.4s, w21
 	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
 	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
@@ -8094,10 +8280,10 @@ l1:
 	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
 	WORD  $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
 	WORD  $0x4e3c1c65 // and v5.16b, v3.16b, v28.16b
-	FMOVQ 224(R26), F6
+	FMOVQ 304(R26), F6
 	WORD  $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
 	WORD  $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
-	WORD  $0x6e27fe85 // fdiv v5.4s, v20.4s, v7.4s
+	WORD  $0x6e27fe45 // fdiv v5.4s, v18.4s, v7.4s
 	FMOVQ 80(R26), F7
 	WORD  $0x4e271c68 // and v8.16b, v3.16b, v7.16b
 	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
@@ -8105,77 +8291,139 @@ l1:
 	WORD  $0x4e3c1c43 // and v3.16b, v2.16b, v28.16b
 	WORD  $0x6ea6e469 // fcmgt v9.4s, v3.4s, v6.4s
 	WORD  $0x6e661c69 // bsl v9.16b, v3.16b, v6.16b
-	WORD  $0x6e29fe83 // fdiv v3.4s, v20.4s, v9.4s
+	WORD  $0x6e29fe43 // fdiv v3.4s, v18.4s, v9.4s
 	WORD  $0x4e271c42 // and v2.16b, v2.16b, v7.16b
 	MOVD  $16(R17), R0
 	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
 	FMOVQ 48(R26), F7
-	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	WORD  $0x4e27d4c9 // fadd v9.4s, v6.4s, v7.4s
+	FMOVQ 64(R26), F10
+	WORD  $0x4eaad4c6 // fsub v6.4s, v6.4s, v10.4s
 	MOVD  $20(R17), R0
-	WORD  $0x4d40c809 // ld1r {v9.4s}, [x0]
-	WORD  $0x4e27d527 // fadd v7.4s, v9.4s, v7.4s
+	WORD  $0x4d40c80b // ld1r {v11.4s}, [x0]
+	WORD  $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
+	WORD  $0x4eaad56a // fsub v10.4s, v11.4s, v10.4s
+	WORD  $0x4ea4d7eb // fsub v11.4s, v31.4s, v4.4s
+	WORD  $0x6e281d6b // eor v11.16b, v11.16b, v8.16b
+	WORD  $0x4ea9d56c // fsub v12.4s, v11.4s, v9.4s
+	WORD  $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
+	WORD  $0x4e29d569 // fadd v9.4s, v11.4s, v9.4s
+	WORD  $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
+	WORD  $0x4ea1d7eb // fsub v11.4s, v31.4s, v1.4s
+	WORD  $0x6e221d6b // eor v11.16b, v11.16b, v2.16b
+	WORD  $0x4ea7d56d // fsub v13.4s, v11.4s, v7.4s
+	WORD  $0x6e23ddad // fmul v13.4s, v13.4s, v3.4s
+	WORD  $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
+	WORD  $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD  $0x6eade58b // fcmgt v11.4s, v12.4s, v13.4s
+	WORD  $0x6e6d1d8b // bsl v11.16b, v12.16b, v13.16b
+	WORD  $0x6ea9e4ec // fcmgt v12.4s, v7.4s, v9.4s
+	WORD  $0x6e671d2c // bsl v12.16b, v9.16b, v7.16b
 	WORD  $0x4ea4d7e4 // fsub v4.4s, v31.4s, v4.4s
 	WORD  $0x6e281c84 // eor v4.16b, v4.16b, v8.16b
-	WORD  $0x4ea6d488 // fsub v8.4s, v4.4s, v6.4s
-	WORD  $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD  $0x4ea6d487 // fsub v7.4s, v4.4s, v6.4s
+	WORD  $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
 	WORD  $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	WORD  $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
 	WORD  $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	WORD  $0x4ea7d422 // fsub v2.4s, v1.4s, v7.4s
+	WORD  $0x4eaad422 // fsub v2.4s, v1.4s, v10.4s
 	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	WORD  $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
+	WORD  $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
 	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD  $0x6ea2e503 // fcmgt v3.4s, v8.4s, v2.4s
-	WORD  $0x6e621d03 // bsl v3.16b, v8.16b, v2.16b
+	WORD  $0x6ea2e4e3 // fcmgt v3.4s, v7.4s, v2.4s
+	WORD  $0x6e621ce3 // bsl v3.16b, v7.16b, v2.16b
 	WORD  $0x6ea4e422 // fcmgt v2.4s, v1.4s, v4.4s
 	WORD  $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
-	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
-	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	WORD  $0x4eb3d461 // fsub v1.4s, v3.4s, v19.4s
-	FMOVQ 96(R26), F3
-	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD  $0x6eabe581 // fcmgt v1.4s, v12.4s, v11.4s
+	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	WORD  $0x4eb3d564 // fsub v4.4s, v11.4s, v19.4s
+	FMOVQ 96(R26), F5
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x4e040e06 // dup v6.4s, w16
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
+	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4eb3d586 // fsub v6.4s, v12.4s, v19.4s
+	WORD  $0x4e25d4c6 // fadd v6.4s, v6.4s, v5.4s
+	WORD  $0x4e040e07 // dup v7.4s, w16
+	WORD  $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD  $0x6ebfe4c8 // fcmgt v8.4s, v6.4s, v31.4s
+	WORD  $0x6e7f1cc8 // bsl v8.16b, v6.16b, v31.16b
+	WORD  $0x6ea8e4e6 // fcmgt v6.4s, v7.4s, v8.4s
+	WORD  $0x6e671d06 // bsl v6.16b, v8.16b, v7.16b
+	WORD  $0x4e21a8c6 // fcvtns v6.4s, v6.4s
+	WORD  $0x4f2854c6 // shl v6.4s, v6.4s, #8
+	WORD  $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
+	FMOVQ 112(R26), F6
+	WORD  $0x6e661c81 // bsl v1.16b, v4.16b, v6.16b
+	WORD  $0x4eb3d442 // fsub v2.4s, v2.4s, v19.4s
+	WORD  $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
 	WORD  $0x4e040e04 // dup v4.4s, w16
 	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
-	WORD  $0x6ea5e481 // fcmgt v1.4s, v4.4s, v5.4s
-	WORD  $0x6e641ca1 // bsl v1.16b, v5.16b, v4.16b
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4ea01c04 // orr v4.16b, v0.16b, v0.16b
-	FMOVQ 112(R26), F5
-	WORD  $0x6e651c24 // bsl v4.16b, v1.16b, v5.16b
-	WORD  $0x6e044081 // ext v1.16b, v4.16b, v4.16b, #8
-	WORD  $0x4ea16c81 // smin v1.4s, v4.4s, v1.4s
-	WORD  $0x6e012024 // ext v4.16b, v1.16b, v1.16b, #4
-	WORD  $0x4ea46c21 // smin v1.4s, v1.4s, v4.4s
-	WORD  $0x4e042c20 // smov x0, v1.s[0]
-	WORD  $0x4eb3d441 // fsub v1.4s, v2.4s, v19.4s
-	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD  $0x4e040e02 // dup v2.4s, w16
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
-	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
-	WORD  $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 128(R26), F1
-	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD  $0x6ebfe447 // fcmgt v7.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c47 // bsl v7.16b, v2.16b, v31.16b
+	WORD  $0x6ea7e482 // fcmgt v2.4s, v4.4s, v7.4s
+	WORD  $0x6e641ce2 // bsl v2.16b, v7.16b, v4.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4eb3d463 // fsub v3.4s, v3.4s, v19.4s
+	WORD  $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD  $0x4e040e04 // dup v4.4s, w16
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe465 // fcmgt v5.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c65 // bsl v5.16b, v3.16b, v31.16b
+	WORD  $0x6ea5e483 // fcmgt v3.4s, v4.4s, v5.4s
+	WORD  $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x6e661c40 // bsl v0.16b, v2.16b, v6.16b
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x6e311c00 // eor v0.16b, v0.16b, v17.16b
 	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
-	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
 	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	WORD  $0x4e042c01 // smov x1, v0.s[0]
-	SUB   R1, R13, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e311c00 // eor v0.16b, v0.16b, v17.16b
+	FMOVQ 192(R26), F1
+	WORD  $0x4e010001 // tbl v1.16b, {v0.16b}, v1.16b
+	FMOVQ 208(R26), F2
+	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
+	FMOVQ 224(R26), F3
+	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
+	FMOVQ 240(R26), F4
+	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
+	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
+	FMOVQ 144(R26), F5
+	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
+	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
+	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
+	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	WORD  $0x4ea16483 // smax v3.4s, v4.4s, v1.4s
+	WORD  $0x4ea26c63 // smin v3.4s, v3.4s, v2.4s
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4e042c00 // smov x0, v0.s[0]
+	AND   R13, R0, R1
+	ASR   $24, R0, R0
+	WORD  $0x4e040c20 // dup v0.4s, w1
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x4eb2d400 // fsub v0.4s, v0.4s, v18.4s
 	WORD  $0x4ea01c1b // orr v27.16b, v0.16b, v0.16b
 	MOVD  $832, R2
-	MUL   R2, R0, R2
+	MUL   R2, R1, R2
 	ADD   R2, R15, R2
-	SUB   R0, R1, R20
+	SUB   R1, R0, R20
 	MOVD  R2, R22
 	MOVD  $0, R23
 	CMP   R20, R23
@@ -8183,21 +8431,23 @@ l1:
 
 l3:
 	WORD  $0x4ebb1f60 // orr v0.16b, v27.16b, v27.16b
-	WORD  $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD  $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
 	WORD  $0x4ea01c1b // orr v27.16b, v0.16b, v0.16b
 	WORD  $0x4e33d400 // fadd v0.4s, v0.4s, v19.4s
-	WORD  $0x6e31dc01 // fmul v1.4s, v0.4s, v17.4s
-	WORD  $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
-	WORD  $0x6e32dc00 // fmul v0.4s, v0.4s, v18.4s
-	WORD  $0x4eafd400 // fsub v0.4s, v0.4s, v15.4s
+	WORD  $0x6e2fdc01 // fmul v1.4s, v0.4s, v15.4s
+	FMOVQ 192(RSP), F2
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
+	FMOVQ 208(RSP), F2
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
 	FMOVQ 64(RSP), F2
 	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
 	FMOVQ 80(RSP), F3
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
 	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e6c2 // fcmgt v2.4s, v22.4s, v3.4s
-	WORD  $0x6e761c62 // bsl v2.16b, v3.16b, v22.16b
+	WORD  $0x6ea3e6a2 // fcmgt v2.4s, v21.4s, v3.4s
+	WORD  $0x6e751c62 // bsl v2.16b, v3.16b, v21.16b
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
 	FMOVQ 96(RSP), F3
 	WORD  $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
@@ -8205,8 +8455,8 @@ l3:
 	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
 	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
-	WORD  $0x6ea4e6a3 // fcmgt v3.4s, v21.4s, v4.4s
-	WORD  $0x6e751c83 // bsl v3.16b, v4.16b, v21.16b
+	WORD  $0x6ea4e683 // fcmgt v3.4s, v20.4s, v4.4s
+	WORD  $0x6e741c83 // bsl v3.16b, v4.16b, v20.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x6f380464 // ushr v4.4s, v3.4s, #8
 	FMOVQ 128(RSP), F5
@@ -8214,7 +8464,7 @@ l3:
 	WORD  $0x6f380445 // ushr v5.4s, v2.4s, #8
 	WORD  $0x4ea58484 // add v4.4s, v4.4s, v5.4s
 	WORD  $0x4e3a1c42 // and v2.16b, v2.16b, v26.16b
-	WORD  $0x4e422842 // trn1 v2.8h, v2.8h, v2.8h
+	WORD  $0x4e180042 // tbl v2.16b, {v2.16b}, v24.16b
 	WORD  $0x4e799c42 // mul v2.8h, v2.8h, v25.8h
 	WORD  $0x4e042c80 // smov x0, v4.s[0]
 	ADD   R0<<2, R25, R0
@@ -8269,7 +8519,7 @@ l3:
 	WORD  $0x6e62b482 // sqrdmulh v2.8h, v4.8h, v2.8h
 	WORD  $0x4e688442 // add v2.8h, v2.8h, v8.8h
 	WORD  $0x4e3a1c63 // and v3.16b, v3.16b, v26.16b
-	WORD  $0x4e432863 // trn1 v3.8h, v3.8h, v3.8h
+	WORD  $0x4e180063 // tbl v3.16b, {v3.16b}, v24.16b
 	WORD  $0x4e799c63 // mul v3.8h, v3.8h, v25.8h
 	WORD  $0x6e6784c4 // sub v4.8h, v6.8h, v7.8h
 	WORD  $0x6e63b484 // sqrdmulh v4.8h, v4.8h, v3.8h
@@ -8285,43 +8535,46 @@ l3:
 	WORD  $0x4ebd8442 // add v2.4s, v2.4s, v29.4s
 	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
 	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	ADD   R21<<2, R22, R0
-	FMOVQ 0(R0), F4
 	WORD  $0x4e3c1c21 // and v1.16b, v1.16b, v28.16b
-	FMOVQ 32(RSP), F5
-	WORD  $0x4ea1d4a1 // fsub v1.4s, v5.4s, v1.4s
-	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
-	WORD  $0x6ea5e701 // fcmgt v1.4s, v24.4s, v5.4s
-	WORD  $0x6e781ca1 // bsl v1.16b, v5.16b, v24.16b
+	FMOVQ 32(RSP), F4
+	WORD  $0x4ea1d481 // fsub v1.4s, v4.4s, v1.4s
+	WORD  $0x6ebfe424 // fcmgt v4.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c24 // bsl v4.16b, v1.16b, v31.16b
+	WORD  $0x6ea4e6e1 // fcmgt v1.4s, v23.4s, v4.4s
+	WORD  $0x6e771c81 // bsl v1.16b, v4.16b, v23.16b
 	WORD  $0x4e3c1c00 // and v0.16b, v0.16b, v28.16b
-	FMOVQ 48(RSP), F5
-	WORD  $0x4ea0d4a0 // fsub v0.4s, v5.4s, v0.4s
-	WORD  $0x6ebfe405 // fcmgt v5.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c05 // bsl v5.16b, v0.16b, v31.16b
-	WORD  $0x6ea5e6e0 // fcmgt v0.4s, v23.4s, v5.4s
-	WORD  $0x6e771ca0 // bsl v0.16b, v5.16b, v23.16b
+	FMOVQ 48(RSP), F4
+	WORD  $0x4ea0d480 // fsub v0.4s, v4.4s, v0.4s
+	WORD  $0x6ebfe404 // fcmgt v4.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c04 // bsl v4.16b, v0.16b, v31.16b
+	WORD  $0x6ea4e6c0 // fcmgt v0.4s, v22.4s, v4.4s
+	WORD  $0x6e761c80 // bsl v0.16b, v4.16b, v22.16b
 	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
-	WORD  $0x6e2edc00 // fmul v0.4s, v0.4s, v14.4s
+	FMOVQ 224(RSP), F1
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4ea09c61 // mul v1.4s, v3.4s, v0.4s
 	WORD  $0x4ea09c40 // mul v0.4s, v2.4s, v0.4s
 	WORD  $0x6f300402 // ushr v2.4s, v0.4s, #16
-	WORD  $0x4ead8442 // add v2.4s, v2.4s, v13.4s
+	FMOVQ 480(R26), F3
+	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 	WORD  $0x6f380443 // ushr v3.4s, v2.4s, #8
 	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
 	WORD  $0x6f380442 // ushr v2.4s, v2.4s, #8
-	WORD  $0x4e3e1c83 // and v3.16b, v4.16b, v30.16b
-	WORD  $0x6f180484 // ushr v4.8h, v4.8h, #8
-	WORD  $0x6ea28582 // sub v2.4s, v12.4s, v2.4s
-	WORD  $0x4ea29c63 // mul v3.4s, v3.4s, v2.4s
-	WORD  $0x4ea29c82 // mul v2.4s, v4.4s, v2.4s
-	WORD  $0x4ea18461 // add v1.4s, v3.4s, v1.4s
+	ADD   R21<<2, R22, R0
+	FMOVQ 0(R0), F3
+	WORD  $0x4e3e1c64 // and v4.16b, v3.16b, v30.16b
+	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
+	FMOVQ 496(R26), F5
+	WORD  $0x6ea284a2 // sub v2.4s, v5.4s, v2.4s
+	WORD  $0x4ea29c84 // mul v4.4s, v4.4s, v2.4s
+	WORD  $0x4ea29c62 // mul v2.4s, v3.4s, v2.4s
+	WORD  $0x4ea18481 // add v1.4s, v4.4s, v1.4s
 	WORD  $0x4ea08440 // add v0.4s, v2.4s, v0.4s
 	WORD  $0x4ebd8421 // add v1.4s, v1.4s, v29.4s
 	WORD  $0x4ebd8400 // add v0.4s, v0.4s, v29.4s
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e2b1c00 // and v0.16b, v0.16b, v11.16b
+	WORD  $0x4e311c00 // and v0.16b, v0.16b, v17.16b
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVQ F0, 0(R0)
 	ADD   R19, R22
@@ -8338,98 +8591,101 @@ l2:
 	RET
 
 // func paintBilinearAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearAddNEON(SB), $160-48
+TEXT ·paintBilinearAddNEON(SB), $240-48
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R15
 	MOVD  width+8(FP), R14
 	MOVD  height+16(FP), R16
 	MOVD  shape+32(FP), R17
-	FMOVQ 0(R26), F20
+	FMOVQ 0(R26), F18
 	FMOVQ 16(R26), F31
 	FMOVQ 32(R26), F30
-	FMOVQ 208(R26), F28
-	FMOVQ 368(R26), F26
-	FMOVQ 144(R26), F25
-	FMOVQ 176(R26), F29
-	FMOVQ 192(R26), F13
+	FMOVQ 288(R26), F28
+	FMOVQ 128(R26), F17
+	FMOVQ 464(R26), F26
+	FMOVQ 160(R26), F25
+	FMOVQ 272(R26), F29
+	FMOVQ 256(R26), F24
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
 	FMOVS y+28(FP), F0
 	WORD  $0x4e040413 // dup v19.4s, v0.s[0]
 	MOVD  $832, R19
-	MOVD  $-1, R13
+	MOVD  $255, R13
 	MOVD  $16(R17), R0
-	WORD  $0x4d40c80c // ld1r {v12.4s}, [x0]
-	WORD  $0x4e2cd580 // fadd v0.4s, v12.4s, v12.4s
-	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 32(RSP)
+	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
+	WORD  $0x4eb2d400 // fsub v0.4s, v0.4s, v18.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e698 // fcmgt v24.4s, v20.4s, v1.4s
-	WORD  $0x6e741c38 // bsl v24.16b, v1.16b, v20.16b
+	WORD  $0x6ea1e657 // fcmgt v23.4s, v18.4s, v1.4s
+	WORD  $0x6e721c37 // bsl v23.16b, v1.16b, v18.16b
 	MOVD  $20(R17), R0
-	WORD  $0x4d40c80b // ld1r {v11.4s}, [x0]
-	WORD  $0x4e2bd560 // fadd v0.4s, v11.4s, v11.4s
-	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 48(RSP)
+	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
+	WORD  $0x4eb2d400 // fsub v0.4s, v0.4s, v18.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e697 // fcmgt v23.4s, v20.4s, v1.4s
-	WORD  $0x6e741c37 // bsl v23.16b, v1.16b, v20.16b
+	WORD  $0x6ea1e656 // fcmgt v22.4s, v18.4s, v1.4s
+	WORD  $0x6e721c36 // bsl v22.16b, v1.16b, v18.16b
 	MOVD  $24(R17), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 288(R26), F1
+	FMOVQ 384(R26), F1
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 32(RSP)
+	FMOVQ F0, 64(RSP)
 	MOVD  $32(R17), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	MOVD  source+40(FP), R0
 	MOVD  $12(R0), R1
 	WORD  $0x4d40c822 // ld1r {v2.4s}, [x1]
-	WORD  $0x6e21dc56 // fmul v22.4s, v2.4s, v1.4s
-	FMOVQ 352(R26), F2
+	WORD  $0x6e21dc55 // fmul v21.4s, v2.4s, v1.4s
+	FMOVQ 448(R26), F2
 	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	FMOVQ F0, 48(RSP)
+	FMOVQ F0, 80(RSP)
 	MOVD  $28(R17), R1
 	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 64(RSP)
+	FMOVQ F0, 96(RSP)
 	MOVD  $36(R17), R1
 	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	MOVD  $16(R0), R1
 	WORD  $0x4d40c823 // ld1r {v3.4s}, [x1]
-	WORD  $0x6e21dc75 // fmul v21.4s, v3.4s, v1.4s
+	WORD  $0x6e21dc74 // fmul v20.4s, v3.4s, v1.4s
 	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	FMOVQ F0, 80(RSP)
+	FMOVQ F0, 112(RSP)
 	MOVD  0(R0), R25
 	MOVW  8(R0), R1
 	LSL   $2, R1, R1
 	ADD   R1, R25, R24
 	MOVD  $8(R0), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 96(RSP)
+	FMOVQ F0, 128(RSP)
 	MOVD  $44(R17), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	WORD  $0x4e3e1c01 // and v1.16b, v0.16b, v30.16b
 	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
 	WORD  $0x6f190422 // ushr v2.8h, v1.8h, #7
 	WORD  $0x4ea28421 // add v1.4s, v1.4s, v2.4s
-	FMOVQ F1, 112(RSP)
+	FMOVQ F1, 144(RSP)
 	WORD  $0x6f190401 // ushr v1.8h, v0.8h, #7
 	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 128(RSP)
+	FMOVQ F0, 160(RSP)
 	WORD  $0x4e040dc0 // dup v0.4s, w14
-	FMOVQ F0, 144(RSP)
+	FMOVQ F0, 176(RSP)
 	MOVD  $0, R21
 	CMP   R14, R21
 	BGE   l2
 
 l1:
 	WORD  $0x4e040ea0 // dup v0.4s, w21
-	FMOVQ 160(R26), F1
+	FMOVQ 176(R26), F1
 	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 144(RSP), F2
+	FMOVQ 176(RSP), F2
 	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
 	WORD  $0x4e040ea2 // dup v2.4s, w21
 	WORD  $0x4ea18442 // add v2.4s, v2.4s, v1.4s
@@ -8437,14 +8693,17 @@ l1:
 	FMOVQ 16(RSP), F3
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	MOVD  $8(R17), R0
-	WORD  $0x4d40c812 // ld1r {v18.4s}, [x0]
+	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
 	MOVD  $12(R17), R0
-	WORD  $0x4d40c811 // ld1r {v17.4s}, [x0]
-	WORD  $0x6e32dc50 // fmul v16.4s, v2.4s, v18.4s
-	WORD  $0x6e31dc4f // fmul v15.4s, v2.4s, v17.4s
+	WORD  $0x4d40c80f // ld1r {v15.4s}, [x0]
+	WORD  $0x6e30dc44 // fmul v4.4s, v2.4s, v16.4s
+	FMOVQ F4, 192(RSP)
+	WORD  $0x6e2fdc42 // fmul v2.4s, v2.4s, v15.4s
+	FMOVQ F2, 208(RSP)
 	MOVD  $40(R17), R0
 	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x4e221c0e // and v14.16b, v0.16b, v2.16b
+	WORD  $0x4e221c02 // and v2.16b, v0.16b, v2.16b
+	FMOVQ F2, 224(RSP)
 	WORD  $0x4e040ea2 // dup v2.4s, w21
 	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
 	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
@@ -8455,10 +8714,10 @@ l1:
 	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
 	WORD  $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
 	WORD  $0x4e3c1c65 // and v5.16b, v3.16b, v28.16b
-	FMOVQ 224(R26), F6
+	FMOVQ 304(R26), F6
 	WORD  $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
 	WORD  $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
-	WORD  $0x6e27fe85 // fdiv v5.4s, v20.4s, v7.4s
+	WORD  $0x6e27fe45 // fdiv v5.4s, v18.4s, v7.4s
 	FMOVQ 80(R26), F7
 	WORD  $0x4e271c68 // and v8.16b, v3.16b, v7.16b
 	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
@@ -8466,77 +8725,139 @@ l1:
 	WORD  $0x4e3c1c43 // and v3.16b, v2.16b, v28.16b
 	WORD  $0x6ea6e469 // fcmgt v9.4s, v3.4s, v6.4s
 	WORD  $0x6e661c69 // bsl v9.16b, v3.16b, v6.16b
-	WORD  $0x6e29fe83 // fdiv v3.4s, v20.4s, v9.4s
+	WORD  $0x6e29fe43 // fdiv v3.4s, v18.4s, v9.4s
 	WORD  $0x4e271c42 // and v2.16b, v2.16b, v7.16b
 	MOVD  $16(R17), R0
 	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
 	FMOVQ 48(R26), F7
-	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	WORD  $0x4e27d4c9 // fadd v9.4s, v6.4s, v7.4s
+	FMOVQ 64(R26), F10
+	WORD  $0x4eaad4c6 // fsub v6.4s, v6.4s, v10.4s
 	MOVD  $20(R17), R0
-	WORD  $0x4d40c809 // ld1r {v9.4s}, [x0]
-	WORD  $0x4e27d527 // fadd v7.4s, v9.4s, v7.4s
+	WORD  $0x4d40c80b // ld1r {v11.4s}, [x0]
+	WORD  $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
+	WORD  $0x4eaad56a // fsub v10.4s, v11.4s, v10.4s
+	WORD  $0x4ea4d7eb // fsub v11.4s, v31.4s, v4.4s
+	WORD  $0x6e281d6b // eor v11.16b, v11.16b, v8.16b
+	WORD  $0x4ea9d56c // fsub v12.4s, v11.4s, v9.4s
+	WORD  $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
+	WORD  $0x4e29d569 // fadd v9.4s, v11.4s, v9.4s
+	WORD  $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
+	WORD  $0x4ea1d7eb // fsub v11.4s, v31.4s, v1.4s
+	WORD  $0x6e221d6b // eor v11.16b, v11.16b, v2.16b
+	WORD  $0x4ea7d56d // fsub v13.4s, v11.4s, v7.4s
+	WORD  $0x6e23ddad // fmul v13.4s, v13.4s, v3.4s
+	WORD  $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
+	WORD  $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
+	WORD  $0x6eade58b // fcmgt v11.4s, v12.4s, v13.4s
+	WORD  $0x6e6d1d8b // bsl v11.16b, v12.16b, v13.16b
+	WORD  $0x6ea9e4ec // fcmgt v12.4s, v7.4s, v9.4s
+	WORD  $0x6e671d2c // bsl v12.16b, v9.16b, v7.16b
 	WORD  $0x4ea4d7e4 // fsub v4.4s, v31.4s, v4.4s
 	WORD  $0x6e281c84 // eor v4.16b, v4.16b, v8.16b
-	WORD  $0x4ea6d488 // fsub v8.4s, v4.4s, v6.4s
-	WORD  $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
+	WORD  $0x4ea6d487 // fsub v7.4s, v4.4s, v6.4s
+	WORD  $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
 	WORD  $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
 	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
 	WORD  $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
 	WORD  $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	WORD  $0x4ea7d422 // fsub v2.4s, v1.4s, v7.4s
+	WORD  $0x4eaad422 // fsub v2.4s, v1.4s, v10.4s
 	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	WORD  $0x4e27d421 // fadd v1.4s, v1.4s, v7.4s
+	WORD  $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
 	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD  $0x6ea2e503 // fcmgt v3.4s, v8.4s, v2.4s
-	WORD  $0x6e621d03 // bsl v3.16b, v8.16b, v2.16b
+	WORD  $0x6ea2e4e3 // fcmgt v3.4s, v7.4s, v2.4s
+	WORD  $0x6e621ce3 // bsl v3.16b, v7.16b, v2.16b
 	WORD  $0x6ea4e422 // fcmgt v2.4s, v1.4s, v4.4s
 	WORD  $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
-	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
-	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	WORD  $0x4eb3d461 // fsub v1.4s, v3.4s, v19.4s
-	FMOVQ 96(R26), F3
-	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD  $0x6eabe581 // fcmgt v1.4s, v12.4s, v11.4s
+	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	WORD  $0x4eb3d564 // fsub v4.4s, v11.4s, v19.4s
+	FMOVQ 96(R26), F5
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x4e040e06 // dup v6.4s, w16
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
+	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4eb3d586 // fsub v6.4s, v12.4s, v19.4s
+	WORD  $0x4e25d4c6 // fadd v6.4s, v6.4s, v5.4s
+	WORD  $0x4e040e07 // dup v7.4s, w16
+	WORD  $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD  $0x6ebfe4c8 // fcmgt v8.4s, v6.4s, v31.4s
+	WORD  $0x6e7f1cc8 // bsl v8.16b, v6.16b, v31.16b
+	WORD  $0x6ea8e4e6 // fcmgt v6.4s, v7.4s, v8.4s
+	WORD  $0x6e671d06 // bsl v6.16b, v8.16b, v7.16b
+	WORD  $0x4e21a8c6 // fcvtns v6.4s, v6.4s
+	WORD  $0x4f2854c6 // shl v6.4s, v6.4s, #8
+	WORD  $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
+	FMOVQ 112(R26), F6
+	WORD  $0x6e661c81 // bsl v1.16b, v4.16b, v6.16b
+	WORD  $0x4eb3d442 // fsub v2.4s, v2.4s, v19.4s
+	WORD  $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
 	WORD  $0x4e040e04 // dup v4.4s, w16
 	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
-	WORD  $0x6ea5e481 // fcmgt v1.4s, v4.4s, v5.4s
-	WORD  $0x6e641ca1 // bsl v1.16b, v5.16b, v4.16b
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4ea01c04 // orr v4.16b, v0.16b, v0.16b
-	FMOVQ 112(R26), F5
-	WORD  $0x6e651c24 // bsl v4.16b, v1.16b, v5.16b
-	WORD  $0x6e044081 // ext v1.16b, v4.16b, v4.16b, #8
-	WORD  $0x4ea16c81 // smin v1.4s, v4.4s, v1.4s
-	WORD  $0x6e012024 // ext v4.16b, v1.16b, v1.16b, #4
-	WORD  $0x4ea46c21 // smin v1.4s, v1.4s, v4.4s
-	WORD  $0x4e042c20 // smov x0, v1.s[0]
-	WORD  $0x4eb3d441 // fsub v1.4s, v2.4s, v19.4s
-	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	WORD  $0x4e040e02 // dup v2.4s, w16
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
-	WORD  $0x6ea3e441 // fcmgt v1.4s, v2.4s, v3.4s
-	WORD  $0x6e621c61 // bsl v1.16b, v3.16b, v2.16b
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ 128(R26), F1
-	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
+	WORD  $0x6ebfe447 // fcmgt v7.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c47 // bsl v7.16b, v2.16b, v31.16b
+	WORD  $0x6ea7e482 // fcmgt v2.4s, v4.4s, v7.4s
+	WORD  $0x6e641ce2 // bsl v2.16b, v7.16b, v4.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4eb3d463 // fsub v3.4s, v3.4s, v19.4s
+	WORD  $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD  $0x4e040e04 // dup v4.4s, w16
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe465 // fcmgt v5.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c65 // bsl v5.16b, v3.16b, v31.16b
+	WORD  $0x6ea5e483 // fcmgt v3.4s, v4.4s, v5.4s
+	WORD  $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x6e661c40 // bsl v0.16b, v2.16b, v6.16b
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x6e311c00 // eor v0.16b, v0.16b, v17.16b
 	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
-	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
 	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	WORD  $0x4e042c01 // smov x1, v0.s[0]
-	SUB   R1, R13, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e311c00 // eor v0.16b, v0.16b, v17.16b
+	FMOVQ 192(R26), F1
+	WORD  $0x4e010001 // tbl v1.16b, {v0.16b}, v1.16b
+	FMOVQ 208(R26), F2
+	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
+	FMOVQ 224(R26), F3
+	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
+	FMOVQ 240(R26), F4
+	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
+	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
+	FMOVQ 144(R26), F5
+	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
+	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
+	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
+	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	WORD  $0x4ea16483 // smax v3.4s, v4.4s, v1.4s
+	WORD  $0x4ea26c63 // smin v3.4s, v3.4s, v2.4s
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4e042c00 // smov x0, v0.s[0]
+	AND   R13, R0, R1
+	ASR   $24, R0, R0
+	WORD  $0x4e040c20 // dup v0.4s, w1
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
+	WORD  $0x4eb2d400 // fsub v0.4s, v0.4s, v18.4s
 	WORD  $0x4ea01c1b // orr v27.16b, v0.16b, v0.16b
 	MOVD  $832, R2
-	MUL   R2, R0, R2
+	MUL   R2, R1, R2
 	ADD   R2, R15, R2
-	SUB   R0, R1, R20
+	SUB   R1, R0, R20
 	MOVD  R2, R22
 	MOVD  $0, R23
 	CMP   R20, R23
@@ -8544,38 +8865,40 @@ l1:
 
 l3:
 	WORD  $0x4ebb1f60 // orr v0.16b, v27.16b, v27.16b
-	WORD  $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD  $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
 	WORD  $0x4ea01c1b // orr v27.16b, v0.16b, v0.16b
 	WORD  $0x4e33d400 // fadd v0.4s, v0.4s, v19.4s
-	WORD  $0x6e31dc01 // fmul v1.4s, v0.4s, v17.4s
-	WORD  $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
-	WORD  $0x6e32dc00 // fmul v0.4s, v0.4s, v18.4s
-	WORD  $0x4eafd400 // fsub v0.4s, v0.4s, v15.4s
-	FMOVQ 32(RSP), F2
+	WORD  $0x6e2fdc01 // fmul v1.4s, v0.4s, v15.4s
+	FMOVQ 192(RSP), F2
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
+	FMOVQ 208(RSP), F2
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	FMOVQ 64(RSP), F2
 	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	FMOVQ 48(RSP), F3
+	FMOVQ 80(RSP), F3
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
 	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e6c2 // fcmgt v2.4s, v22.4s, v3.4s
-	WORD  $0x6e761c62 // bsl v2.16b, v3.16b, v22.16b
+	WORD  $0x6ea3e6a2 // fcmgt v2.4s, v21.4s, v3.4s
+	WORD  $0x6e751c62 // bsl v2.16b, v3.16b, v21.16b
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	FMOVQ 64(RSP), F3
+	FMOVQ 96(RSP), F3
 	WORD  $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
-	FMOVQ 80(RSP), F4
+	FMOVQ 112(RSP), F4
 	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
 	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
-	WORD  $0x6ea4e6a3 // fcmgt v3.4s, v21.4s, v4.4s
-	WORD  $0x6e751c83 // bsl v3.16b, v4.16b, v21.16b
+	WORD  $0x6ea4e683 // fcmgt v3.4s, v20.4s, v4.4s
+	WORD  $0x6e741c83 // bsl v3.16b, v4.16b, v20.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x6f380464 // ushr v4.4s, v3.4s, #8
-	FMOVQ 96(RSP), F5
+	FMOVQ 128(RSP), F5
 	WORD  $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
 	WORD  $0x6f380445 // ushr v5.4s, v2.4s, #8
 	WORD  $0x4ea58484 // add v4.4s, v4.4s, v5.4s
 	WORD  $0x4e3a1c42 // and v2.16b, v2.16b, v26.16b
-	WORD  $0x4e422842 // trn1 v2.8h, v2.8h, v2.8h
+	WORD  $0x4e180042 // tbl v2.16b, {v2.16b}, v24.16b
 	WORD  $0x4e799c42 // mul v2.8h, v2.8h, v25.8h
 	WORD  $0x4e042c80 // smov x0, v4.s[0]
 	ADD   R0<<2, R25, R0
@@ -8630,7 +8953,7 @@ l3:
 	WORD  $0x6e62b482 // sqrdmulh v2.8h, v4.8h, v2.8h
 	WORD  $0x4e688442 // add v2.8h, v2.8h, v8.8h
 	WORD  $0x4e3a1c63 // and v3.16b, v3.16b, v26.16b
-	WORD  $0x4e432863 // trn1 v3.8h, v3.8h, v3.8h
+	WORD  $0x4e180063 // tbl v3.16b, {v3.16b}, v24.16b
 	WORD  $0x4e799c63 // mul v3.8h, v3.8h, v25.8h
 	WORD  $0x6e6784c4 // sub v4.8h, v6.8h, v7.8h
 	WORD  $0x6e63b484 // sqrdmulh v4.8h, v4.8h, v3.8h
@@ -8638,39 +8961,42 @@ l3:
 	WORD  $0x6e6284a2 // sub v2.8h, v5.8h, v2.8h
 	WORD  $0x6e63b442 // sqrdmulh v2.8h, v2.8h, v3.8h
 	WORD  $0x4e658442 // add v2.8h, v2.8h, v5.8h
-	FMOVQ 112(RSP), F3
+	FMOVQ 144(RSP), F3
 	WORD  $0x4e639c83 // mul v3.8h, v4.8h, v3.8h
-	FMOVQ 128(RSP), F4
+	FMOVQ 160(RSP), F4
 	WORD  $0x4e649c42 // mul v2.8h, v2.8h, v4.8h
 	WORD  $0x4ebd8463 // add v3.4s, v3.4s, v29.4s
 	WORD  $0x4ebd8442 // add v2.4s, v2.4s, v29.4s
 	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
 	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	ADD   R21<<2, R22, R0
-	FMOVQ 0(R0), F4
 	WORD  $0x4e3c1c21 // and v1.16b, v1.16b, v28.16b
-	WORD  $0x4ea1d581 // fsub v1.4s, v12.4s, v1.4s
-	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
-	WORD  $0x6ea5e701 // fcmgt v1.4s, v24.4s, v5.4s
-	WORD  $0x6e781ca1 // bsl v1.16b, v5.16b, v24.16b
+	FMOVQ 32(RSP), F4
+	WORD  $0x4ea1d481 // fsub v1.4s, v4.4s, v1.4s
+	WORD  $0x6ebfe424 // fcmgt v4.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c24 // bsl v4.16b, v1.16b, v31.16b
+	WORD  $0x6ea4e6e1 // fcmgt v1.4s, v23.4s, v4.4s
+	WORD  $0x6e771c81 // bsl v1.16b, v4.16b, v23.16b
 	WORD  $0x4e3c1c00 // and v0.16b, v0.16b, v28.16b
-	WORD  $0x4ea0d560 // fsub v0.4s, v11.4s, v0.4s
-	WORD  $0x6ebfe405 // fcmgt v5.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c05 // bsl v5.16b, v0.16b, v31.16b
-	WORD  $0x6ea5e6e0 // fcmgt v0.4s, v23.4s, v5.4s
-	WORD  $0x6e771ca0 // bsl v0.16b, v5.16b, v23.16b
+	FMOVQ 48(RSP), F4
+	WORD  $0x4ea0d480 // fsub v0.4s, v4.4s, v0.4s
+	WORD  $0x6ebfe404 // fcmgt v4.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c04 // bsl v4.16b, v0.16b, v31.16b
+	WORD  $0x6ea4e6c0 // fcmgt v0.4s, v22.4s, v4.4s
+	WORD  $0x6e761c80 // bsl v0.16b, v4.16b, v22.16b
 	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
-	WORD  $0x6e2edc00 // fmul v0.4s, v0.4s, v14.4s
+	FMOVQ 224(RSP), F1
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4ea09c61 // mul v1.4s, v3.4s, v0.4s
 	WORD  $0x4ea09c40 // mul v0.4s, v2.4s, v0.4s
 	WORD  $0x4ebd8421 // add v1.4s, v1.4s, v29.4s
 	WORD  $0x4ebd8400 // add v0.4s, v0.4s, v29.4s
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e2d1c00 // and v0.16b, v0.16b, v13.16b
+	WORD  $0x4e311c00 // and v0.16b, v0.16b, v17.16b
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD  $0x6e200c80 // uqadd v0.16b, v4.16b, v0.16b
+	ADD   R21<<2, R22, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 0(R0)
 	ADD   R19, R22
 	ADD   $1, R23
@@ -8696,9 +9022,10 @@ TEXT ·StampsOverNEON(SB), $32-64
 	MOVD  stamps+48(FP), R6
 	MOVD  count+56(FP), R5
 	FMOVQ 32(R26), F30
-	FMOVQ 432(R26), F29
-	FMOVQ 144(R26), F28
-	FMOVQ 160(R26), F24
+	FMOVQ 528(R26), F29
+	FMOVQ 160(R26), F28
+	FMOVQ 176(R26), F23
+	FMOVQ 256(R26), F27
 	MOVD  $832, R19
 	MOVD  $0, R4
 	MOVD  $0, R0
@@ -8708,13 +9035,13 @@ TEXT ·StampsOverNEON(SB), $32-64
 	MOVD  shape+40(FP), R0
 	MOVD  $44(R0), R1
 	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x4e3e1c1b // and v27.16b, v0.16b, v30.16b
-	WORD  $0x6f18041a // ushr v26.8h, v0.8h, #8
+	WORD  $0x4e3e1c1a // and v26.16b, v0.16b, v30.16b
+	WORD  $0x6f180419 // ushr v25.8h, v0.8h, #8
 	MOVD  $40(R0), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 416(R26), F1
+	FMOVQ 512(R26), F1
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD  $0x4e21a817 // fcvtns v23.4s, v0.4s
+	WORD  $0x4e21a816 // fcvtns v22.4s, v0.4s
 	MOVD  $0, R12
 	CMP   R5, R12
 	BGE   l2
@@ -8770,16 +9097,16 @@ l1:
 	SUB   R23, R14, R2
 	ADD   R2, R1, R1
 	ADD   R1, R0, R15
-	WORD  $0x4e040e39 // dup v25.4s, w17
+	WORD  $0x4e040e38 // dup v24.4s, w17
 	MOVD  $0, R25
 	CMP   R17, R25
 	BGE   l5
 
 l4:
 	WORD  $0x4e040f20 // dup v0.4s, w25
-	WORD  $0x4eb88400 // add v0.4s, v0.4s, v24.4s
-	WORD  $0x4ea03720 // cmgt v0.4s, v25.4s, v0.4s
-	WORD  $0x4e371c1f // and v31.16b, v0.16b, v23.16b
+	WORD  $0x4eb78400 // add v0.4s, v0.4s, v23.4s
+	WORD  $0x4ea03700 // cmgt v0.4s, v24.4s, v0.4s
+	WORD  $0x4e361c1f // and v31.16b, v0.16b, v22.16b
 	MOVD  R16, R23
 	MOVD  R15, R22
 	MOVD  $0, R24
@@ -8794,16 +9121,16 @@ l6:
 	WORD  $0x4ebf9c00 // mul v0.4s, v0.4s, v31.4s
 	WORD  $0x4ebd8400 // add v0.4s, v0.4s, v29.4s
 	WORD  $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD  $0x4e1b0000 // tbl v0.16b, {v0.16b}, v27.16b
+	WORD  $0x4e7c9c00 // mul v0.8h, v0.8h, v28.8h
 	ADD   R25<<2, R23, R0
 	FMOVQ 0(R0), F1
-	WORD  $0x4e402800 // trn1 v0.8h, v0.8h, v0.8h
-	WORD  $0x4e7c9c00 // mul v0.8h, v0.8h, v28.8h
 	WORD  $0x4e3e1c22 // and v2.16b, v1.16b, v30.16b
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x6e7b8443 // sub v3.8h, v2.8h, v27.8h
+	WORD  $0x6e7a8443 // sub v3.8h, v2.8h, v26.8h
 	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
 	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	WORD  $0x6e7a8423 // sub v3.8h, v1.8h, v26.8h
+	WORD  $0x6e798423 // sub v3.8h, v1.8h, v25.8h
 	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
 	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
@@ -8840,10 +9167,10 @@ TEXT ·StampsAddNEON(SB), $32-64
 	MOVD  top+32(FP), R8
 	MOVD  stamps+48(FP), R6
 	MOVD  count+56(FP), R5
-	FMOVQ 432(R26), F29
-	FMOVQ 176(R26), F31
-	FMOVQ 192(R26), F28
-	FMOVQ 160(R26), F24
+	FMOVQ 528(R26), F29
+	FMOVQ 272(R26), F31
+	FMOVQ 128(R26), F28
+	FMOVQ 176(R26), F24
 	MOVD  $832, R19
 	MOVD  $0, R4
 	MOVD  $0, R0
@@ -8858,7 +9185,7 @@ TEXT ·StampsAddNEON(SB), $32-64
 	WORD  $0x6f18041a // ushr v26.8h, v0.8h, #8
 	MOVD  $40(R0), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 416(R26), F1
+	FMOVQ 512(R26), F1
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD  $0x4e21a817 // fcvtns v23.4s, v0.4s
 	MOVD  $0, R12
@@ -8940,16 +9267,16 @@ l6:
 	WORD  $0x4ebe9c00 // mul v0.4s, v0.4s, v30.4s
 	WORD  $0x4ebd8400 // add v0.4s, v0.4s, v29.4s
 	WORD  $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD  $0x4ea09f61 // mul v1.4s, v27.4s, v0.4s
+	WORD  $0x4ea09f40 // mul v0.4s, v26.4s, v0.4s
+	WORD  $0x4ebf8421 // add v1.4s, v1.4s, v31.4s
+	WORD  $0x4ebf8400 // add v0.4s, v0.4s, v31.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e3c1c00 // and v0.16b, v0.16b, v28.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	ADD   R25<<2, R23, R0
 	FMOVQ 0(R0), F1
-	WORD  $0x4ea09f62 // mul v2.4s, v27.4s, v0.4s
-	WORD  $0x4ea09f40 // mul v0.4s, v26.4s, v0.4s
-	WORD  $0x4ebf8442 // add v2.4s, v2.4s, v31.4s
-	WORD  $0x4ebf8400 // add v0.4s, v0.4s, v31.4s
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x4e3c1c00 // and v0.16b, v0.16b, v28.16b
-	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	WORD  $0x6e200c20 // uqadd v0.16b, v1.16b, v0.16b
+	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
 	FMOVQ F0, 0(R0)
 	ADD   R19, R23
 	ADD   R20, R22
@@ -8973,249 +9300,252 @@ l2:
 	RET
 
 // func TraceNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·TraceNEON(SB), $48-48
+TEXT ·TraceNEON(SB), $32-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R14
-	MOVD  width+8(FP), R12
-	MOVD  height+16(FP), R20
-	MOVD  shape+32(FP), R19
-	FMOVQ 0(R26), F30
+	MOVD  dst+0(FP), R15
+	MOVD  width+8(FP), R11
+	MOVD  height+16(FP), R19
+	MOVD  shape+32(FP), R20
+	MOVD  source+40(FP), R10
+	FMOVQ 0(R26), F29
 	FMOVQ 16(R26), F31
-	FMOVQ 208(R26), F26
-	FMOVQ 224(R26), F18
-	FMOVQ 80(R26), F16
-	FMOVQ 96(R26), F17
-	FMOVQ 112(R26), F14
-	FMOVQ 128(R26), F13
-	FMOVQ 160(R26), F15
+	FMOVQ 48(R26), F21
+	FMOVQ 64(R26), F20
+	FMOVQ 288(R26), F26
+	FMOVQ 304(R26), F28
+	FMOVQ 80(R26), F24
+	FMOVQ 96(R26), F25
+	FMOVQ 112(R26), F23
+	FMOVQ 128(R26), F22
+	FMOVQ 144(R26), F16
+	FMOVQ 176(R26), F18
+	FMOVQ 192(R26), F15
 	FMOVS x+24(FP), F0
-	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
-	FMOVQ F0, 16(RSP)
+	WORD  $0x4e040411 // dup v17.4s, v0.s[0]
 	FMOVS y+28(FP), F0
 	WORD  $0x4e04041b // dup v27.4s, v0.s[0]
 	MOVD  $832, R24
-	MOVD  $0, R11
-	MOVD  $23, R10
-	MOVD  $-1, R9
-	MOVD  $-1, R8
-	MOVD  $1, R7
-	MOVD  $96, R6
-	MOVD  $20(R19), R0
-	WORD  $0x4d40c813 // ld1r {v19.4s}, [x0]
+	MOVD  $23, R0
+	MOVD  $255, R14
+	MOVD  $20(R20), R1
+	WORD  $0x4d40c833 // ld1r {v19.4s}, [x1]
 	WORD  $0x4e33d660 // fadd v0.4s, v19.4s, v19.4s
-	WORD  $0x4ebed400 // fsub v0.4s, v0.4s, v30.4s
+	WORD  $0x4ebdd400 // fsub v0.4s, v0.4s, v29.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e7dd // fcmgt v29.4s, v30.4s, v1.4s
-	WORD  $0x6e7e1c3d // bsl v29.16b, v1.16b, v30.16b
-	WORD  $0x4e040d80 // dup v0.4s, w12
-	FMOVQ F0, 32(RSP)
+	WORD  $0x6ea1e7be // fcmgt v30.4s, v29.4s, v1.4s
+	WORD  $0x6e7d1c3e // bsl v30.16b, v1.16b, v29.16b
+	SUB   R19, R0, R0
+	ASR   $31, R0, R9
+	CBZ   R9, l1
+	WORD  $0x4e040d60 // dup v0.4s, w11
+	FMOVQ F0, 16(RSP)
 	MOVD  $0, R25
-	CMP   R12, R25
-	BGE   l2
+	CMP   R11, R25
+	BGE   l3
 
-l1:
+l2:
 	WORD  $0x4e040f20 // dup v0.4s, w25
-	WORD  $0x4eaf8400 // add v0.4s, v0.4s, v15.4s
-	FMOVQ 32(RSP), F1
-	WORD  $0x4ea0343c // cmgt v28.4s, v1.4s, v0.4s
-	WORD  $0x4e040f20 // dup v0.4s, w25
-	WORD  $0x4eaf8400 // add v0.4s, v0.4s, v15.4s
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4eb28400 // add v0.4s, v0.4s, v18.4s
 	FMOVQ 16(RSP), F1
-	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	MOVD  $8(R19), R0
-	WORD  $0x4d40c819 // ld1r {v25.4s}, [x0]
-	MOVD  $12(R19), R0
-	WORD  $0x4d40c818 // ld1r {v24.4s}, [x0]
-	WORD  $0x6e39dc17 // fmul v23.4s, v0.4s, v25.4s
-	WORD  $0x6e38dc16 // fmul v22.4s, v0.4s, v24.4s
-	MOVD  $16(R19), R0
-	WORD  $0x4d40c815 // ld1r {v21.4s}, [x0]
-	MOVD  R11, R13
-	MOVD  R20, R17
-	MOVD  R20, R16
-	MOVD  R20, R15
-	SUB   R20, R10, R0
-	ASR   $31, R0, R0
-	CBZ   R0, l3
-	MOVD  $20(R19), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 48(R26), F1
-	WORD  $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
-	FMOVQ 64(R26), F2
-	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	WORD  $0x4e040f22 // dup v2.4s, w25
-	WORD  $0x4eaf8442 // add v2.4s, v2.4s, v15.4s
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	FMOVQ 16(RSP), F3
-	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	MOVD  $8(R19), R0
-	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
-	MOVD  $12(R19), R0
+	WORD  $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
+	MOVD  $20(R20), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e35d422 // fadd v2.4s, v1.4s, v21.4s
+	WORD  $0x4eb4d421 // fsub v1.4s, v1.4s, v20.4s
+	WORD  $0x4e040f23 // dup v3.4s, w25
+	WORD  $0x4eb28463 // add v3.4s, v3.4s, v18.4s
+	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD  $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
+	MOVD  $8(R20), R0
 	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
-	WORD  $0x6e23dc45 // fmul v5.4s, v2.4s, v3.4s
-	WORD  $0x4e3a1c86 // and v6.16b, v4.16b, v26.16b
-	WORD  $0x6eb2e4c7 // fcmgt v7.4s, v6.4s, v18.4s
-	WORD  $0x6e721cc7 // bsl v7.16b, v6.16b, v18.16b
-	WORD  $0x6e27ffc6 // fdiv v6.4s, v30.4s, v7.4s
-	WORD  $0x4e301c87 // and v7.16b, v4.16b, v16.16b
-	WORD  $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
-	WORD  $0x6e301c42 // eor v2.16b, v2.16b, v16.16b
-	WORD  $0x4e3a1c64 // and v4.16b, v3.16b, v26.16b
-	WORD  $0x6eb2e488 // fcmgt v8.4s, v4.4s, v18.4s
-	WORD  $0x6e721c88 // bsl v8.16b, v4.16b, v18.16b
-	WORD  $0x6e28ffc4 // fdiv v4.4s, v30.4s, v8.4s
-	WORD  $0x4e301c63 // and v3.16b, v3.16b, v16.16b
-	MOVD  $16(R19), R0
-	WORD  $0x4d40c808 // ld1r {v8.4s}, [x0]
-	WORD  $0x4e21d509 // fadd v9.4s, v8.4s, v1.4s
-	WORD  $0x4ea5d7ea // fsub v10.4s, v31.4s, v5.4s
-	WORD  $0x6e271d4a // eor v10.16b, v10.16b, v7.16b
-	WORD  $0x4ea9d54b // fsub v11.4s, v10.4s, v9.4s
-	WORD  $0x6e26dd6b // fmul v11.4s, v11.4s, v6.4s
-	WORD  $0x4e29d549 // fadd v9.4s, v10.4s, v9.4s
-	WORD  $0x6e26dd29 // fmul v9.4s, v9.4s, v6.4s
-	WORD  $0x4ea2d7ea // fsub v10.4s, v31.4s, v2.4s
-	WORD  $0x6e231d4a // eor v10.16b, v10.16b, v3.16b
-	WORD  $0x4ea1d54c // fsub v12.4s, v10.4s, v1.4s
-	WORD  $0x6e24dd8c // fmul v12.4s, v12.4s, v4.4s
-	WORD  $0x4e21d541 // fadd v1.4s, v10.4s, v1.4s
-	WORD  $0x6e24dc21 // fmul v1.4s, v1.4s, v4.4s
-	WORD  $0x6eace56a // fcmgt v10.4s, v11.4s, v12.4s
-	WORD  $0x6e6c1d6a // bsl v10.16b, v11.16b, v12.16b
-	WORD  $0x6ea9e42b // fcmgt v11.4s, v1.4s, v9.4s
-	WORD  $0x6e611d2b // bsl v11.16b, v9.16b, v1.16b
-	WORD  $0x4ea5d7e1 // fsub v1.4s, v31.4s, v5.4s
-	WORD  $0x6e271c21 // eor v1.16b, v1.16b, v7.16b
-	WORD  $0x4ea8d425 // fsub v5.4s, v1.4s, v8.4s
-	WORD  $0x6e26dca5 // fmul v5.4s, v5.4s, v6.4s
-	WORD  $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
-	WORD  $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
-	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
-	WORD  $0x6e231c42 // eor v2.16b, v2.16b, v3.16b
-	WORD  $0x4ea0d443 // fsub v3.4s, v2.4s, v0.4s
-	WORD  $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
-	WORD  $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
-	WORD  $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
-	WORD  $0x6ea3e4a2 // fcmgt v2.4s, v5.4s, v3.4s
-	WORD  $0x6e631ca2 // bsl v2.16b, v5.16b, v3.16b
-	WORD  $0x6ea1e403 // fcmgt v3.4s, v0.4s, v1.4s
-	WORD  $0x6e601c23 // bsl v3.16b, v1.16b, v0.16b
-	WORD  $0x6eaae560 // fcmgt v0.4s, v11.4s, v10.4s
-	WORD  $0x4e201f80 // and v0.16b, v28.16b, v0.16b
-	WORD  $0x4ebbd541 // fsub v1.4s, v10.4s, v27.4s
-	WORD  $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	WORD  $0x4e040e84 // dup v4.4s, w20
+	MOVD  $12(R20), R0
+	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
+	WORD  $0x6e24dc66 // fmul v6.4s, v3.4s, v4.4s
+	WORD  $0x4e3a1ca7 // and v7.16b, v5.16b, v26.16b
+	WORD  $0x6ebce4e8 // fcmgt v8.4s, v7.4s, v28.4s
+	WORD  $0x6e7c1ce8 // bsl v8.16b, v7.16b, v28.16b
+	WORD  $0x6e28ffa7 // fdiv v7.4s, v29.4s, v8.4s
+	WORD  $0x4e381ca8 // and v8.16b, v5.16b, v24.16b
+	WORD  $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD  $0x6e381c63 // eor v3.16b, v3.16b, v24.16b
+	WORD  $0x4e3a1c85 // and v5.16b, v4.16b, v26.16b
+	WORD  $0x6ebce4a9 // fcmgt v9.4s, v5.4s, v28.4s
+	WORD  $0x6e7c1ca9 // bsl v9.16b, v5.16b, v28.16b
+	WORD  $0x6e29ffa5 // fdiv v5.4s, v29.4s, v9.4s
+	WORD  $0x4e381c84 // and v4.16b, v4.16b, v24.16b
+	MOVD  $16(R20), R0
+	WORD  $0x4d40c809 // ld1r {v9.4s}, [x0]
+	WORD  $0x4e22d52a // fadd v10.4s, v9.4s, v2.4s
+	WORD  $0x4ea6d7eb // fsub v11.4s, v31.4s, v6.4s
+	WORD  $0x6e281d6b // eor v11.16b, v11.16b, v8.16b
+	WORD  $0x4eaad56c // fsub v12.4s, v11.4s, v10.4s
+	WORD  $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
+	WORD  $0x4e2ad56a // fadd v10.4s, v11.4s, v10.4s
+	WORD  $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
+	WORD  $0x4ea3d7eb // fsub v11.4s, v31.4s, v3.4s
+	WORD  $0x6e241d6b // eor v11.16b, v11.16b, v4.16b
+	WORD  $0x4ea2d56d // fsub v13.4s, v11.4s, v2.4s
+	WORD  $0x6e25ddad // fmul v13.4s, v13.4s, v5.4s
+	WORD  $0x4e22d562 // fadd v2.4s, v11.4s, v2.4s
+	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD  $0x6eade58b // fcmgt v11.4s, v12.4s, v13.4s
+	WORD  $0x6e6d1d8b // bsl v11.16b, v12.16b, v13.16b
+	WORD  $0x6eaae44c // fcmgt v12.4s, v2.4s, v10.4s
+	WORD  $0x6e621d4c // bsl v12.16b, v10.16b, v2.16b
+	WORD  $0x4ea6d7e2 // fsub v2.4s, v31.4s, v6.4s
+	WORD  $0x6e281c42 // eor v2.16b, v2.16b, v8.16b
+	WORD  $0x4ea9d446 // fsub v6.4s, v2.4s, v9.4s
+	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD  $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	WORD  $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
+	WORD  $0x4ea3d7e3 // fsub v3.4s, v31.4s, v3.4s
+	WORD  $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	WORD  $0x4ea1d464 // fsub v4.4s, v3.4s, v1.4s
+	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD  $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD  $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD  $0x6ea4e4c3 // fcmgt v3.4s, v6.4s, v4.4s
+	WORD  $0x6e641cc3 // bsl v3.16b, v6.16b, v4.16b
+	WORD  $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
+	WORD  $0x6e611c44 // bsl v4.16b, v2.16b, v1.16b
+	WORD  $0x6eabe581 // fcmgt v1.4s, v12.4s, v11.4s
+	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
+	WORD  $0x4ebbd562 // fsub v2.4s, v11.4s, v27.4s
+	WORD  $0x4e39d442 // fadd v2.4s, v2.4s, v25.4s
+	WORD  $0x4e040e65 // dup v5.4s, w19
+	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD  $0x6ebfe446 // fcmgt v6.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c46 // bsl v6.16b, v2.16b, v31.16b
+	WORD  $0x6ea6e4a2 // fcmgt v2.4s, v5.4s, v6.4s
+	WORD  $0x6e651cc2 // bsl v2.16b, v6.16b, v5.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4ebbd585 // fsub v5.4s, v12.4s, v27.4s
+	WORD  $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
+	WORD  $0x4e040e66 // dup v6.4s, w19
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe4a7 // fcmgt v7.4s, v5.4s, v31.4s
+	WORD  $0x6e7f1ca7 // bsl v7.16b, v5.16b, v31.16b
+	WORD  $0x6ea7e4c5 // fcmgt v5.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce5 // bsl v5.16b, v7.16b, v6.16b
+	WORD  $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD  $0x4f2854a5 // shl v5.4s, v5.4s, #8
+	WORD  $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
+	WORD  $0x6e771c41 // bsl v1.16b, v2.16b, v23.16b
+	WORD  $0x4ebbd482 // fsub v2.4s, v4.4s, v27.4s
+	WORD  $0x4e39d442 // fadd v2.4s, v2.4s, v25.4s
+	WORD  $0x4e040e64 // dup v4.4s, w19
 	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
-	WORD  $0x6ea5e481 // fcmgt v1.4s, v4.4s, v5.4s
-	WORD  $0x6e641ca1 // bsl v1.16b, v5.16b, v4.16b
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4ea01c04 // orr v4.16b, v0.16b, v0.16b
-	WORD  $0x6e6e1c24 // bsl v4.16b, v1.16b, v14.16b
-	WORD  $0x6e044081 // ext v1.16b, v4.16b, v4.16b, #8
-	WORD  $0x4ea16c81 // smin v1.4s, v4.4s, v1.4s
-	WORD  $0x6e012024 // ext v4.16b, v1.16b, v1.16b, #4
-	WORD  $0x4ea46c21 // smin v1.4s, v1.4s, v4.4s
-	WORD  $0x4e042c20 // smov x0, v1.s[0]
-	WORD  $0x4ebbd561 // fsub v1.4s, v11.4s, v27.4s
-	WORD  $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	WORD  $0x4e040e84 // dup v4.4s, w20
+	WORD  $0x6ebfe445 // fcmgt v5.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c45 // bsl v5.16b, v2.16b, v31.16b
+	WORD  $0x6ea5e482 // fcmgt v2.4s, v4.4s, v5.4s
+	WORD  $0x6e641ca2 // bsl v2.16b, v5.16b, v4.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4ebbd463 // fsub v3.4s, v3.4s, v27.4s
+	WORD  $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
+	WORD  $0x4e040e64 // dup v4.4s, w19
 	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
-	WORD  $0x6ea5e481 // fcmgt v1.4s, v4.4s, v5.4s
-	WORD  $0x6e641ca1 // bsl v1.16b, v5.16b, v4.16b
-	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
-	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	WORD  $0x6e2d1c00 // eor v0.16b, v0.16b, v13.16b
+	WORD  $0x6ebfe465 // fcmgt v5.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c65 // bsl v5.16b, v3.16b, v31.16b
+	WORD  $0x6ea5e483 // fcmgt v3.4s, v4.4s, v5.4s
+	WORD  $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x6e771c40 // bsl v0.16b, v2.16b, v23.16b
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x6e361c00 // eor v0.16b, v0.16b, v22.16b
 	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
-	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
 	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	WORD  $0x4e042c01 // smov x1, v0.s[0]
-	SUB   R1, R9, R1
-	WORD  $0x4ebbd440 // fsub v0.4s, v2.4s, v27.4s
-	WORD  $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
-	WORD  $0x4e040e81 // dup v1.4s, w20
-	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e420 // fcmgt v0.4s, v1.4s, v2.4s
-	WORD  $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4e201f80 // and v0.16b, v28.16b, v0.16b
-	WORD  $0x6e2d1c00 // eor v0.16b, v0.16b, v13.16b
-	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
-	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	WORD  $0x4e042c02 // smov x2, v0.s[0]
-	SUB   R2, R8, R2
-	WORD  $0x4ebbd460 // fsub v0.4s, v3.4s, v27.4s
-	WORD  $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
-	WORD  $0x4e040e81 // dup v1.4s, w20
-	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
-	WORD  $0x6ea2e420 // fcmgt v0.4s, v1.4s, v2.4s
-	WORD  $0x6e611c40 // bsl v0.16b, v2.16b, v1.16b
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4ebc1f81 // orr v1.16b, v28.16b, v28.16b
-	WORD  $0x6e6e1c01 // bsl v1.16b, v0.16b, v14.16b
-	WORD  $0x6e014020 // ext v0.16b, v1.16b, v1.16b, #8
-	WORD  $0x4ea06c20 // smin v0.4s, v1.4s, v0.4s
-	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
-	WORD  $0x4ea16c00 // smin v0.4s, v0.4s, v1.4s
-	WORD  $0x4e042c03 // smov x3, v0.s[0]
-	SUB   R2, R3, R4
-	SUB   R7, R4, R4
-	ASR   $31, R4, R4
-	AND   R6, R4, R4
-	ADD   R4, R2, R2
-	SUB   R0, R2, R5
-	ASR   $31, R5, R21
-	AND   R21, R5, R5
-	SUB   R5, R2, R2
-	SUB   R1, R2, R2
-	ASR   $31, R2, R5
-	AND   R5, R2, R2
-	ADD   R2, R1, R2
-	ADD   R4, R3, R3
-	SUB   R0, R3, R4
-	ASR   $31, R4, R5
-	AND   R5, R4, R4
-	SUB   R4, R3, R3
-	SUB   R1, R3, R3
-	ASR   $31, R3, R4
-	AND   R4, R3, R3
-	ADD   R3, R1, R3
-	MOVD  R0, R13
-	MOVD  R2, R17
-	MOVD  R3, R16
-	MOVD  R1, R15
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e361c00 // eor v0.16b, v0.16b, v22.16b
+	WORD  $0x4e0f0001 // tbl v1.16b, {v0.16b}, v15.16b
+	FMOVQ 208(R26), F2
+	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
+	FMOVQ 224(R26), F3
+	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
+	FMOVQ 240(R26), F4
+	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
+	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
+	WORD  $0x4eb03484 // cmgt v4.4s, v4.4s, v16.4s
+	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
+	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
+	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
+	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
+	WORD  $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	WORD  $0x4ea16483 // smax v3.4s, v4.4s, v1.4s
+	WORD  $0x4ea26c63 // smin v3.4s, v3.4s, v2.4s
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	ADD   R25<<2, R10, R0
+	FMOVQ F0, 20(R0)
+	ADD   $4, R25
+	CMP   R11, R25
+	BLT   l2
 
 l3:
-	MOVD  R13, R0
-	MOVD  R17, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebed400 // fsub v0.4s, v0.4s, v30.4s
-	WORD  $0x4ea01c14 // orr v20.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R14, R2
-	SUB   R0, R1, R21
-	MOVD  R2, R22
-	MOVD  $0, R23
-	CMP   R21, R23
+
+l1:
+	WORD  $0x4e040d70 // dup v16.4s, w11
+	MOVD  $0, R25
+	CMP   R11, R25
 	BGE   l5
 
 l4:
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eb28400 // add v0.4s, v0.4s, v18.4s
+	WORD  $0x4ea0361c // cmgt v28.4s, v16.4s, v0.4s
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	WORD  $0x4eb28400 // add v0.4s, v0.4s, v18.4s
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
+	MOVD  $8(R20), R0
+	WORD  $0x4d40c819 // ld1r {v25.4s}, [x0]
+	MOVD  $12(R20), R0
+	WORD  $0x4d40c818 // ld1r {v24.4s}, [x0]
+	WORD  $0x6e39dc17 // fmul v23.4s, v0.4s, v25.4s
+	WORD  $0x6e38dc16 // fmul v22.4s, v0.4s, v24.4s
+	MOVD  $16(R20), R0
+	WORD  $0x4d40c815 // ld1r {v21.4s}, [x0]
+	MOVD  $16843008, R0
+	MUL   R0, R19, R0
+	MOVD  R0, R13
+	CBZ   R9, l6
+	ADD   R25<<2, R10, R0
+	FMOVQ 20(R0), F0
+	WORD  $0x4e042c00 // smov x0, v0.s[0]
+	MOVD  R0, R13
+
+l6:
+	MOVD  R13, R0
+	AND   R14, R0, R1
+	ASR   $8, R0, R2
+	AND   R14, R2, R17
+	ASR   $16, R0, R2
+	AND   R14, R2, R16
+	ASR   $24, R0, R12
+	WORD  $0x4e040c20 // dup v0.4s, w1
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebdd400 // fsub v0.4s, v0.4s, v29.4s
+	WORD  $0x4ea01c14 // orr v20.16b, v0.16b, v0.16b
+	MOVD  $832, R0
+	MUL   R0, R1, R0
+	ADD   R0, R15, R0
+	SUB   R1, R17, R21
+	MOVD  R0, R22
+	MOVD  $0, R23
+	CMP   R21, R23
+	BGE   l8
+
+l7:
 	WORD  $0x4eb41e80 // orr v0.16b, v20.16b, v20.16b
-	WORD  $0x4e3ed400 // fadd v0.4s, v0.4s, v30.4s
+	WORD  $0x4e3dd400 // fadd v0.4s, v0.4s, v29.4s
 	WORD  $0x4ea01c14 // orr v20.16b, v0.16b, v0.16b
 	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
 	WORD  $0x6e38dc01 // fmul v1.4s, v0.4s, v24.4s
@@ -9233,44 +9563,9 @@ l4:
 	WORD  $0x4ea0d660 // fsub v0.4s, v19.4s, v0.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e7a0 // fcmgt v0.4s, v29.4s, v1.4s
-	WORD  $0x6e7d1c20 // bsl v0.16b, v1.16b, v29.16b
+	WORD  $0x6ea1e7c0 // fcmgt v0.4s, v30.4s, v1.4s
+	WORD  $0x6e7e1c20 // bsl v0.16b, v1.16b, v30.16b
 	WORD  $0x4e201f80 // and v0.16b, v28.16b, v0.16b
-	ADD   R25<<2, R22, R0
-	FMOVQ 0(R0), F1
-	WORD  $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
-	WORD  $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
-	FMOVQ F2, 0(R0)
-	ADD   R24, R22
-	ADD   $1, R23
-	CMP   R21, R23
-	BLT   l4
-
-l5:
-	MOVD  R15, R0
-	MOVD  R17, R1
-	SUB   R1, R0, R0
-	CBZ   R0, l6
-	MOVD  R17, R0
-	MOVD  R16, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebed400 // fsub v0.4s, v0.4s, v30.4s
-	WORD  $0x4ea01c14 // orr v20.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R14, R2
-	SUB   R0, R1, R21
-	MOVD  R2, R22
-	MOVD  $0, R23
-	CMP   R21, R23
-	BGE   l8
-
-l7:
-	WORD  $0x4eb41e80 // orr v0.16b, v20.16b, v20.16b
-	WORD  $0x4e3ed400 // fadd v0.4s, v0.4s, v30.4s
-	WORD  $0x4ea01c14 // orr v20.16b, v0.16b, v0.16b
-	WORD  $0x4e3e1f80 // and v0.16b, v28.16b, v30.16b
 	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
 	WORD  $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
@@ -9282,24 +9577,46 @@ l7:
 	BLT   l7
 
 l8:
-	MOVD  R16, R0
-	MOVD  R15, R1
-	WORD  $0x4e040c00 // dup v0.4s, w0
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebed400 // fsub v0.4s, v0.4s, v30.4s
-	WORD  $0x4ea01c14 // orr v20.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R0, R2
-	ADD   R2, R14, R2
-	SUB   R0, R1, R21
-	MOVD  R2, R22
+	SUB   R17, R12, R0
+	CBZ   R0, l9
+	MOVD  $832, R0
+	MUL   R0, R17, R0
+	ADD   R0, R15, R0
+	SUB   R17, R16, R21
+	MOVD  R0, R22
 	MOVD  $0, R23
 	CMP   R21, R23
-	BGE   l10
+	BGE   l11
 
-l9:
+l10:
+	WORD  $0x4e3d1f80 // and v0.16b, v28.16b, v29.16b
+	ADD   R25<<2, R22, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x6ea1e402 // fcmgt v2.4s, v0.4s, v1.4s
+	WORD  $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
+	FMOVQ F2, 0(R0)
+	ADD   R24, R22
+	ADD   $1, R23
+	CMP   R21, R23
+	BLT   l10
+
+l11:
+	WORD  $0x4e040e00 // dup v0.4s, w16
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4ebdd400 // fsub v0.4s, v0.4s, v29.4s
+	WORD  $0x4ea01c14 // orr v20.16b, v0.16b, v0.16b
+	MOVD  $832, R0
+	MUL   R0, R16, R0
+	ADD   R0, R15, R0
+	SUB   R16, R12, R21
+	MOVD  R0, R22
+	MOVD  $0, R23
+	CMP   R21, R23
+	BGE   l13
+
+l12:
 	WORD  $0x4eb41e80 // orr v0.16b, v20.16b, v20.16b
-	WORD  $0x4e3ed400 // fadd v0.4s, v0.4s, v30.4s
+	WORD  $0x4e3dd400 // fadd v0.4s, v0.4s, v29.4s
 	WORD  $0x4ea01c14 // orr v20.16b, v0.16b, v0.16b
 	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
 	WORD  $0x6e38dc01 // fmul v1.4s, v0.4s, v24.4s
@@ -9317,8 +9634,8 @@ l9:
 	WORD  $0x4ea0d660 // fsub v0.4s, v19.4s, v0.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e7a0 // fcmgt v0.4s, v29.4s, v1.4s
-	WORD  $0x6e7d1c20 // bsl v0.16b, v1.16b, v29.16b
+	WORD  $0x6ea1e7c0 // fcmgt v0.4s, v30.4s, v1.4s
+	WORD  $0x6e7e1c20 // bsl v0.16b, v1.16b, v30.16b
 	WORD  $0x4e201f80 // and v0.16b, v28.16b, v0.16b
 	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
@@ -9328,16 +9645,16 @@ l9:
 	ADD   R24, R22
 	ADD   $1, R23
 	CMP   R21, R23
-	BLT   l9
+	BLT   l12
 
-l10:
+l13:
 
-l6:
+l9:
 	ADD   $4, R25
-	CMP   R12, R25
-	BLT   l1
+	CMP   R11, R25
+	BLT   l4
 
-l2:
+l5:
 	RET
 
 // func EdgesNEON(cells *byte, width int, height int, points *byte, pieces *byte, count int, x float32, y float32, cos float32, sin float32, scratch *byte)
@@ -9349,18 +9666,18 @@ TEXT ·EdgesNEON(SB), $0-72
 	MOVD  count+40(FP), R14
 	MOVD  scratch+64(FP), R16
 	FMOVQ 16(R26), F31
-	FMOVQ 224(R26), F17
-	FMOVQ 448(R26), F13
+	FMOVQ 304(R26), F17
+	FMOVQ 544(R26), F13
 	FMOVQ 0(R26), F23
 	FMOVQ 80(R26), F30
-	FMOVQ 480(R26), F16
-	FMOVQ 528(R26), F20
+	FMOVQ 576(R26), F16
+	FMOVQ 624(R26), F20
 	FMOVQ 96(R26), F28
-	FMOVQ 544(R26), F22
-	FMOVQ 560(R26), F21
-	FMOVQ 576(R26), F24
-	FMOVQ 592(R26), F29
-	FMOVQ 160(R26), F19
+	FMOVQ 640(R26), F22
+	FMOVQ 656(R26), F21
+	FMOVQ 672(R26), F24
+	FMOVQ 688(R26), F29
+	FMOVQ 176(R26), F19
 	FMOVS x+48(FP), F0
 	WORD  $0x4e04040f // dup v15.4s, v0.s[0]
 	FMOVS y+52(FP), F0
@@ -9470,7 +9787,7 @@ l1:
 	WORD  $0x4ea1b888 // fcvtzs v8.4s, v4.4s
 	WORD  $0x6ea4e7a9 // fcmgt v9.4s, v29.4s, v4.4s
 	WORD  $0x6e7e1d09 // bsl v9.16b, v8.16b, v30.16b
-	FMOVQ 464(R26), F8
+	FMOVQ 560(R26), F8
 	WORD  $0x4e281d28 // and v8.16b, v9.16b, v8.16b
 	WORD  $0x6ebfe4a5 // fcmgt v5.4s, v5.4s, v31.4s
 	WORD  $0x6ea4e4c9 // fcmgt v9.4s, v6.4s, v4.4s
@@ -9500,14 +9817,14 @@ l1:
 	FMOVQ F0, 768(R0)
 	WORD  $0x6e771e02 // bsl v2.16b, v16.16b, v23.16b
 	FMOVQ F2, 1024(R0)
-	FMOVQ 496(R26), F0
+	FMOVQ 592(R26), F0
 	WORD  $0x4ea09ce0 // mul v0.4s, v7.4s, v0.4s
 	WORD  $0x4ea88400 // add v0.4s, v0.4s, v8.4s
 	WORD  $0x4f225400 // shl v0.4s, v0.4s, #2
 	FMOVQ F0, 1280(R0)
 	FMOVQ F9, 1536(R0)
 	WORD  $0x6ea78420 // sub v0.4s, v1.4s, v7.4s
-	FMOVQ 512(R26), F1
+	FMOVQ 608(R26), F1
 	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
 	WORD  $0x6f3e0400 // ushr v0.4s, v0.4s, #2
 	FMOVQ F0, 1792(R0)
@@ -9608,7 +9925,7 @@ l3:
 	WORD  $0x4ea1b888 // fcvtzs v8.4s, v4.4s
 	WORD  $0x6ea4e7a9 // fcmgt v9.4s, v29.4s, v4.4s
 	WORD  $0x6e7e1d09 // bsl v9.16b, v8.16b, v30.16b
-	FMOVQ 464(R26), F8
+	FMOVQ 560(R26), F8
 	WORD  $0x4e281d28 // and v8.16b, v9.16b, v8.16b
 	WORD  $0x6ebfe4a5 // fcmgt v5.4s, v5.4s, v31.4s
 	WORD  $0x6ea4e4c9 // fcmgt v9.4s, v6.4s, v4.4s
@@ -9638,14 +9955,14 @@ l3:
 	FMOVS F0, 768(R0)
 	WORD  $0x6e771e02 // bsl v2.16b, v16.16b, v23.16b
 	FMOVS F2, 1024(R0)
-	FMOVQ 496(R26), F0
+	FMOVQ 592(R26), F0
 	WORD  $0x4ea09ce0 // mul v0.4s, v7.4s, v0.4s
 	WORD  $0x4ea88400 // add v0.4s, v0.4s, v8.4s
 	WORD  $0x4f225400 // shl v0.4s, v0.4s, #2
 	FMOVS F0, 1280(R0)
 	FMOVS F9, 1536(R0)
 	WORD  $0x6ea78420 // sub v0.4s, v1.4s, v7.4s
-	FMOVQ 512(R26), F1
+	FMOVQ 608(R26), F1
 	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
 	WORD  $0x6f3e0400 // ushr v0.4s, v0.4s, #2
 	FMOVS F0, 1792(R0)
@@ -9814,94 +10131,165 @@ l6:
 
 // func SetNEON(dst *byte, stride int, width int, height int, color uint32)
 TEXT ·SetNEON(SB), $0-36
-	MOVD  stride+8(FP), R20
-	MOVD  width+16(FP), R23
-	MOVD  height+24(FP), R19
+	MOVD  stride+8(FP), R15
+	MOVD  width+16(FP), R17
+	MOVD  height+24(FP), R14
 	FMOVS color+32(FP), F0
 	WORD  $0x4e04041f // dup v31.4s, v0.s[0]
-	MOVD  dst+0(FP), R24
-	MOVD  $0, R21
-	CMP   R19, R21
+	MOVD  $128, R20
+	MOVD  $31, R13
+	MOVD  dst+0(FP), R19
+	MOVD  $0, R16
+	CMP   R14, R16
 	BGE   l2
 
 l1:
-	AND   $-4, R23, R22
-	MOVD  $0, R25
-	CMP   R22, R25
+	ASR   $5, R17, R22
+	MOVD  R19, R25
+	MOVD  $0, R24
+	CMP   R22, R24
 	BGE   l4
 
 l3:
-	ADD   R25<<2, R24, R0
-	FMOVQ F31, 0(R0)
-	ADD   $4, R25
-	CMP   R22, R25
+	FMOVQ F31, 0(R25)
+	FMOVQ F31, 16(R25)
+	FMOVQ F31, 32(R25)
+	FMOVQ F31, 48(R25)
+	FMOVQ F31, 64(R25)
+	FMOVQ F31, 80(R25)
+	FMOVQ F31, 96(R25)
+	FMOVQ F31, 112(R25)
+	ADD   R20, R25
+	ADD   $1, R24
+	CMP   R22, R24
 	BLT   l3
 
 l4:
-	CMP   R23, R25
-	BGE   l6
+	AND   R13, R17, R23
+	CBZ   R23, l5
+	LSL   $7, R22, R0
+	ADD   R0, R19, R24
+	AND   $-4, R23, R21
+	MOVD  $0, R25
+	CMP   R21, R25
+	BGE   l7
 
-l5:
+l6:
+	ADD   R25<<2, R24, R0
+	FMOVQ F31, 0(R0)
+	ADD   $4, R25
+	CMP   R21, R25
+	BLT   l6
+
+l7:
+	CMP   R23, R25
+	BGE   l9
+
+l8:
 	ADD   R25<<2, R24, R0
 	FMOVS F31, 0(R0)
 	ADD   $1, R25
 	CMP   R23, R25
-	BLT   l5
+	BLT   l8
 
-l6:
-	ADD   R20, R24
-	ADD   $1, R21
-	CMP   R19, R21
+l9:
+
+l5:
+	ADD   R15, R19
+	ADD   $1, R16
+	CMP   R14, R16
 	BLT   l1
 
 l2:
 	RET
 
-// func copyRectNEON(dst *byte, dstStride int, src *byte, srcStride int, width int, height int)
-TEXT ·copyRectNEON(SB), $0-48
-	MOVD  dstStride+8(FP), R19
-	MOVD  srcStride+24(FP), R17
-	MOVD  width+32(FP), R22
-	MOVD  height+40(FP), R16
-	MOVD  dst+0(FP), R24
-	MOVD  src+16(FP), R23
-	MOVD  $0, R20
-	CMP   R16, R20
+// func CopyNEON(dst *byte, dstStride int, src *byte, srcStride int, width int, height int)
+TEXT ·CopyNEON(SB), $0-48
+	MOVD  dstStride+8(FP), R12
+	MOVD  srcStride+24(FP), R11
+	MOVD  width+32(FP), R14
+	MOVD  height+40(FP), R10
+	MOVD  $128, R19
+	MOVD  $128, R17
+	MOVD  $31, R9
+	MOVD  dst+0(FP), R16
+	MOVD  src+16(FP), R15
+	MOVD  $0, R13
+	CMP   R10, R13
 	BGE   l2
 
 l1:
-	AND   $-4, R22, R21
-	MOVD  $0, R25
-	CMP   R21, R25
+	ASR   $5, R14, R22
+	MOVD  R16, R25
+	MOVD  R15, R24
+	MOVD  $0, R23
+	CMP   R22, R23
 	BGE   l4
 
 l3:
+	FMOVQ 0(R24), F0
+	FMOVQ F0, 0(R25)
+	FMOVQ 16(R24), F0
+	FMOVQ F0, 16(R25)
+	FMOVQ 32(R24), F0
+	FMOVQ F0, 32(R25)
+	FMOVQ 48(R24), F0
+	FMOVQ F0, 48(R25)
+	FMOVQ 64(R24), F0
+	FMOVQ F0, 64(R25)
+	FMOVQ 80(R24), F0
+	FMOVQ F0, 80(R25)
+	FMOVQ 96(R24), F0
+	FMOVQ F0, 96(R25)
+	FMOVQ 112(R24), F0
+	FMOVQ F0, 112(R25)
+	ADD   R19, R25
+	ADD   R17, R24
+	ADD   $1, R23
+	CMP   R22, R23
+	BLT   l3
+
+l4:
+	AND   R9, R14, R21
+	CBZ   R21, l5
+	LSL   $7, R22, R0
+	ADD   R0, R16, R24
+	LSL   $7, R22, R0
+	ADD   R0, R15, R23
+	AND   $-4, R21, R20
+	MOVD  $0, R25
+	CMP   R20, R25
+	BGE   l7
+
+l6:
 	ADD   R25<<2, R23, R0
 	FMOVQ 0(R0), F0
 	ADD   R25<<2, R24, R0
 	FMOVQ F0, 0(R0)
 	ADD   $4, R25
+	CMP   R20, R25
+	BLT   l6
+
+l7:
 	CMP   R21, R25
-	BLT   l3
+	BGE   l9
 
-l4:
-	CMP   R22, R25
-	BGE   l6
-
-l5:
+l8:
 	ADD   R25<<2, R23, R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	ADD   R25<<2, R24, R0
 	FMOVS F0, 0(R0)
 	ADD   $1, R25
-	CMP   R22, R25
-	BLT   l5
+	CMP   R21, R25
+	BLT   l8
 
-l6:
-	ADD   R19, R24
-	ADD   R17, R23
-	ADD   $1, R20
-	CMP   R16, R20
+l9:
+
+l5:
+	ADD   R12, R16
+	ADD   R11, R15
+	ADD   $1, R13
+	CMP   R10, R13
 	BLT   l1
 
 l2:
@@ -10009,7 +10397,7 @@ l4:
 l2:
 	RET
 
-GLOBL constants<>(SB), RODATA|NOPTR, $608
+GLOBL constants<>(SB), RODATA|NOPTR, $704
 DATA constants<>+0(SB)/8, $0x3f8000003f800000
 DATA constants<>+8(SB)/8, $0x3f8000003f800000
 DATA constants<>+16(SB)/8, $0x0000000000000000
@@ -10026,63 +10414,75 @@ DATA constants<>+96(SB)/8, $0x3f0000003f000000
 DATA constants<>+104(SB)/8, $0x3f0000003f000000
 DATA constants<>+112(SB)/8, $0x0000006000000060
 DATA constants<>+120(SB)/8, $0x0000006000000060
-DATA constants<>+128(SB)/8, $0xffffffffffffffff
-DATA constants<>+136(SB)/8, $0xffffffffffffffff
-DATA constants<>+144(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+152(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+160(SB)/8, $0x0000000100000000
-DATA constants<>+168(SB)/8, $0x0000000300000002
-DATA constants<>+176(SB)/8, $0x0080008000800080
-DATA constants<>+184(SB)/8, $0x0080008000800080
-DATA constants<>+192(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+200(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+208(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+216(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+224(SB)/8, $0x3089705f3089705f
-DATA constants<>+232(SB)/8, $0x3089705f3089705f
-DATA constants<>+240(SB)/8, $0x0707070703030303
-DATA constants<>+248(SB)/8, $0x0f0f0f0f0b0b0b0b
-DATA constants<>+256(SB)/8, $0x3b8000003b800000
-DATA constants<>+264(SB)/8, $0x3b8000003b800000
-DATA constants<>+272(SB)/8, $0x0000ffff0000ffff
-DATA constants<>+280(SB)/8, $0x0000ffff0000ffff
-DATA constants<>+288(SB)/8, $0x4380000043800000
-DATA constants<>+296(SB)/8, $0x4380000043800000
-DATA constants<>+304(SB)/8, $0x0404040404040404
-DATA constants<>+312(SB)/8, $0x0404040404040404
-DATA constants<>+320(SB)/8, $0x0302010003020100
-DATA constants<>+328(SB)/8, $0x0302010003020100
-DATA constants<>+336(SB)/8, $0x1010101010101010
-DATA constants<>+344(SB)/8, $0x1010101010101010
-DATA constants<>+352(SB)/8, $0x4300000043000000
-DATA constants<>+360(SB)/8, $0x4300000043000000
-DATA constants<>+368(SB)/8, $0x000000ff000000ff
-DATA constants<>+376(SB)/8, $0x000000ff000000ff
-DATA constants<>+384(SB)/8, $0x0000008000000080
-DATA constants<>+392(SB)/8, $0x0000008000000080
-DATA constants<>+400(SB)/8, $0x0000010000000100
-DATA constants<>+408(SB)/8, $0x0000010000000100
-DATA constants<>+416(SB)/8, $0x4380800043808000
-DATA constants<>+424(SB)/8, $0x4380800043808000
-DATA constants<>+432(SB)/8, $0x0000800000008000
-DATA constants<>+440(SB)/8, $0x0000800000008000
-DATA constants<>+448(SB)/8, $0x4000a3d74000a3d7
-DATA constants<>+456(SB)/8, $0x4000a3d74000a3d7
-DATA constants<>+464(SB)/8, $0xfffffff8fffffff8
-DATA constants<>+472(SB)/8, $0xfffffff8fffffff8
-DATA constants<>+480(SB)/8, $0xbf800000bf800000
-DATA constants<>+488(SB)/8, $0xbf800000bf800000
-DATA constants<>+496(SB)/8, $0x000000d0000000d0
-DATA constants<>+504(SB)/8, $0x000000d0000000d0
-DATA constants<>+512(SB)/8, $0x0000000300000003
-DATA constants<>+520(SB)/8, $0x0000000300000003
-DATA constants<>+528(SB)/8, $0x3a8000003a800000
-DATA constants<>+536(SB)/8, $0x3a8000003a800000
-DATA constants<>+544(SB)/8, $0x4000000040000000
-DATA constants<>+552(SB)/8, $0x4000000040000000
-DATA constants<>+560(SB)/8, $0x4040000040400000
-DATA constants<>+568(SB)/8, $0x4040000040400000
-DATA constants<>+576(SB)/8, $0x4080000040800000
-DATA constants<>+584(SB)/8, $0x4080000040800000
-DATA constants<>+592(SB)/8, $0x4f0000004f000000
-DATA constants<>+600(SB)/8, $0x4f0000004f000000
+DATA constants<>+128(SB)/8, $0xff00ff00ff00ff00
+DATA constants<>+136(SB)/8, $0xff00ff00ff00ff00
+DATA constants<>+144(SB)/8, $0x0000000400000004
+DATA constants<>+152(SB)/8, $0x0000000400000004
+DATA constants<>+160(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+168(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+176(SB)/8, $0x0000000100000000
+DATA constants<>+184(SB)/8, $0x0000000300000002
+DATA constants<>+192(SB)/8, $0x8080800480808000
+DATA constants<>+200(SB)/8, $0x8080800c80808008
+DATA constants<>+208(SB)/8, $0x8080800580808001
+DATA constants<>+216(SB)/8, $0x8080800d80808009
+DATA constants<>+224(SB)/8, $0x8080800680808002
+DATA constants<>+232(SB)/8, $0x8080800e8080800a
+DATA constants<>+240(SB)/8, $0x8080800780808003
+DATA constants<>+248(SB)/8, $0x8080800f8080800b
+DATA constants<>+256(SB)/8, $0x0504050401000100
+DATA constants<>+264(SB)/8, $0x0d0c0d0c09080908
+DATA constants<>+272(SB)/8, $0x0080008000800080
+DATA constants<>+280(SB)/8, $0x0080008000800080
+DATA constants<>+288(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+296(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+304(SB)/8, $0x3089705f3089705f
+DATA constants<>+312(SB)/8, $0x3089705f3089705f
+DATA constants<>+320(SB)/8, $0x0707070703030303
+DATA constants<>+328(SB)/8, $0x0f0f0f0f0b0b0b0b
+DATA constants<>+336(SB)/8, $0xffffffffffffffff
+DATA constants<>+344(SB)/8, $0xffffffffffffffff
+DATA constants<>+352(SB)/8, $0x3b8000003b800000
+DATA constants<>+360(SB)/8, $0x3b8000003b800000
+DATA constants<>+368(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+376(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+384(SB)/8, $0x4380000043800000
+DATA constants<>+392(SB)/8, $0x4380000043800000
+DATA constants<>+400(SB)/8, $0x0404040404040404
+DATA constants<>+408(SB)/8, $0x0404040404040404
+DATA constants<>+416(SB)/8, $0x0302010003020100
+DATA constants<>+424(SB)/8, $0x0302010003020100
+DATA constants<>+432(SB)/8, $0x1010101010101010
+DATA constants<>+440(SB)/8, $0x1010101010101010
+DATA constants<>+448(SB)/8, $0x4300000043000000
+DATA constants<>+456(SB)/8, $0x4300000043000000
+DATA constants<>+464(SB)/8, $0x000000ff000000ff
+DATA constants<>+472(SB)/8, $0x000000ff000000ff
+DATA constants<>+480(SB)/8, $0x0000008000000080
+DATA constants<>+488(SB)/8, $0x0000008000000080
+DATA constants<>+496(SB)/8, $0x0000010000000100
+DATA constants<>+504(SB)/8, $0x0000010000000100
+DATA constants<>+512(SB)/8, $0x4380800043808000
+DATA constants<>+520(SB)/8, $0x4380800043808000
+DATA constants<>+528(SB)/8, $0x0000800000008000
+DATA constants<>+536(SB)/8, $0x0000800000008000
+DATA constants<>+544(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+552(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+560(SB)/8, $0xfffffff8fffffff8
+DATA constants<>+568(SB)/8, $0xfffffff8fffffff8
+DATA constants<>+576(SB)/8, $0xbf800000bf800000
+DATA constants<>+584(SB)/8, $0xbf800000bf800000
+DATA constants<>+592(SB)/8, $0x000000d0000000d0
+DATA constants<>+600(SB)/8, $0x000000d0000000d0
+DATA constants<>+608(SB)/8, $0x0000000300000003
+DATA constants<>+616(SB)/8, $0x0000000300000003
+DATA constants<>+624(SB)/8, $0x3a8000003a800000
+DATA constants<>+632(SB)/8, $0x3a8000003a800000
+DATA constants<>+640(SB)/8, $0x4000000040000000
+DATA constants<>+648(SB)/8, $0x4000000040000000
+DATA constants<>+656(SB)/8, $0x4040000040400000
+DATA constants<>+664(SB)/8, $0x4040000040400000
+DATA constants<>+672(SB)/8, $0x4080000040800000
+DATA constants<>+680(SB)/8, $0x4080000040800000
+DATA constants<>+688(SB)/8, $0x4f0000004f000000
+DATA constants<>+696(SB)/8, $0x4f0000004f000000

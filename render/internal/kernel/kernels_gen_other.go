@@ -198,9 +198,9 @@ func Set(dst *uint32, stride int, width int, height int, color uint32) {
 	SetGo((*byte)(unsafe.Pointer(dst)), stride, width, height, color)
 }
 
-// copyRect copies a rectangle of pixels. The strides are in bytes.
-func copyRect(dst *uint32, dstStride int, src *uint32, srcStride int, width int, height int) {
-	copyRectGo((*byte)(unsafe.Pointer(dst)), dstStride, (*byte)(unsafe.Pointer(src)), srcStride, width, height)
+// Copy copies a rectangle of pixels. The strides are in bytes.
+func Copy(dst *uint32, dstStride int, src *uint32, srcStride int, width int, height int) {
+	CopyGo((*byte)(unsafe.Pointer(dst)), dstStride, (*byte)(unsafe.Pointer(src)), srcStride, width, height)
 }
 
 // CopyNarrow copies panels that are 16 pixels wide, a row of each at a time. The strides are in bytes.

@@ -42,12 +42,12 @@ type Shape struct {
 
 // Source is the texels or the cells that a kernel reads.
 type Source struct {
-	First  unsafe.Pointer                      // the top left one
-	_      [8 - unsafe.Sizeof(uintptr(0))]byte // the same offsets on 32-bit machines
-	Stride int32                               // from one row to the next, in elements
-	LastU  float32                             // the last column and row
-	LastV  float32
-	Rows   [3 * MaxRows]int32 // scratch
+	First   unsafe.Pointer                      // the top left one
+	_       [8 - unsafe.Sizeof(uintptr(0))]byte // the same offsets on 32-bit machines
+	Stride  int32                               // from one row to the next, in elements
+	LastU   float32                             // the last column and row
+	LastV   float32
+	Scratch [max(3*MaxRows, Stride)]int32
 }
 
 // Stamp is a glyph's mask at its place in the picture.

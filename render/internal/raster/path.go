@@ -99,17 +99,18 @@ func (b *batch) polygon(points []geom.Vec, view *Projection) {
 	if len(points) < 3 {
 		return
 	}
-	b.contour = b.contour[:0]
-	for _, v := range points {
-		p := view.point(widen(v))
-		if far := b.clip.reach + b.clip.reach; !(math.Abs(p.x-b.clip.x) < far && math.Abs(p.y-b.clip.y) < far) {
+	b.contour = slices.Grow(b.contour[:0], len(points))[:len(points)]
+	x, y, far := view.direction(point{view.zoom, 0}), view.direction(point{0, view.zoom}), b.clip.reach+b.clip.reach
+	for i, v := range points {
+		d := widen(v).sub(view.from)
+		p := x.scale(d.x).add(y.scale(d.y)).add(view.to)
+		if b.contour[i] = p; !(math.Abs(p.x-b.clip.x) < far && math.Abs(p.y-b.clip.y) < far) {
 			if !allFinite(points) {
 				return
 			}
 			b.cutContour(points, view)
 			break
 		}
-		b.contour = append(b.contour, p)
 	}
 	if len(b.contour) == 0 {
 		return
