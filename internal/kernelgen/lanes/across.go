@@ -95,3 +95,17 @@ func (n neon) pick(base *register, offset int, index *register) *register {
 	high := n.apply(pickBytes, 0, n.loadLow(address(base, nil, 0, offset+16), 16), n.apply(intXor, 0, bytes, n.splat(0x10101010)))
 	return n.apply(intOr, 0, low, high)
 }
+
+// GatherListed is Gather for indexes that are in memory, so that they need not pass through a vector.
+// The stride is 1, 2, 4 or 8.
+func (m Mem) GatherListed(indexes Mem, stride, fields int) []F {
+	index := m.base.k.compute(intKind, []*value{indexes.base}, text("%s", indexes.element("int32", 4)), func(*lowering) *register { return nil })
+	return m.gather(I{index}, stride, fields, func(l *lowering) sources {
+		first := l.elementAddress(indexes, 4)
+		return func(lane, offset int) argument {
+			at := first
+			at.offset += 4 * lane
+			return address(l.regs[m.base], l.isa.loadInt32(at), stride, offset)
+		}
+	})
+}

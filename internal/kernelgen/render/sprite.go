@@ -122,36 +122,50 @@ func stretched(bilinear bool) sampler {
 	}
 }
 
+// noteSize is the bytes of scratch that a row of a turned sprite takes. Later strips start further in.
+const noteSize = 2 * 4 * lanes.Block
+
 // turned paints a box with soft edges, and gathers each pixel's texels.
+//
+// A row is a long chain of steps, and the processor can look only so far ahead. So
+// each strip takes two walks: one to note its texels and their weights, and one to blend them.
 func turned(bilinear bool) func(*region, finish) {
 	return func(r *region, f finish) {
-		coverage, toS, toT := r.rectangle("ReachU", "ReachV"), r.texelAxis("U", bilinear), r.texelAxis("V", bilinear)
 		first, strideField := r.source.Pointer(), sourceRecord.field(r.source, "Stride")
-		below, stride, tint := first.Add(strideField.Count().Times(4)), strideField.Int(), r.tint()
-		sample := func(s, t lanes.I) pairs {
-			index := t.Shr(8).Mul(stride).Add(s.Shr(8))
-			if !bilinear {
-				return r.split(first.GatherInt(index, 4))
-			}
-			across := r.mixer(s.And(r.I(255)))
-			along := func(row lanes.Mem) pairs {
-				pair := row.Gather(index, 4, 2)
-				return across(r.split(pair[0].Bits()), r.split(pair[1].Bits()))
-			}
-			upper, lower := along(first), along(below)
-			return r.mixer(t.And(r.I(255)))(upper, lower)
-		}
-		b := [...]blend{plain: texelsOver, tinted: texelsOver, added: texelsAdd}[f]
+		below, scratch := first.Add(strideField.Count().Times(4)), sourceRecord.field(r.source, "Scratch").Blocks(noteSize)
 		r.strips(func(inside lanes.M) {
-			local, gain := r.local(), lanes.Keep(inside, r.param("Gain"))
-			rows := r.unpack(r.findLimits(inside, r.boxSpanner(false)).Shared())
-			r.rows(rows[0], rows[3], func(at row) {
-				u, v := local(at.y)
-				color := sample(toS(u), toT(v))
+			limits := r.unpack(r.findLimits(inside, r.boxSpanner(false)).Shared())
+			count, notes := limits[3].Sub(limits[0]), lanes.Cursor{At: scratch, Step: r.U(noteSize)}
+
+			coverage, toS, toT := r.rectangle("ReachU", "ReachV"), r.texelAxis("U", bilinear), r.texelAxis("V", bilinear)
+			local, gain, pitch, nextY := r.local(), lanes.Keep(inside, r.param("Gain")), strideField.Int(), stepper(limits[0].Lanes().Float(), r.F(1))
+			r.Walk(count, []lanes.Cursor{notes}, func(_ lanes.U, at []lanes.Mem) {
+				u, v := local(nextY().Add(r.y))
+				s, t := toS(u), toT(v)
+				at[0].StoreInt(t.Shr(8).Mul(pitch).Add(s.Shr(8)))
+				at[0].Field(1).StoreInt(s.And(r.I(255)).Or(t.And(r.I(255)).Shl(8)).Or(round(coverage(u, v).Mul(gain)).Shl(16)))
+			})
+			tint := r.tint()
+			pixels := lanes.Cursor{At: r.dst.Add(limits[0].Times(4 * stride)), Step: r.rowBytes}
+			r.Walk(count, []lanes.Cursor{notes, pixels}, func(_ lanes.U, at []lanes.Mem) {
+				weights := at[0].Field(1).LoadInt()
+				var color pairs
+				if bilinear {
+					across := r.mixer(weights.And(r.I(255)))
+					along := func(row lanes.Mem) pairs {
+						pair := row.GatherListed(at[0], 4, 2)
+						return across(r.split(pair[0].Bits()), r.split(pair[1].Bits()))
+					}
+					upper, lower := along(first), along(below)
+					color = r.mixer(weights.Shr(8).And(r.I(255)))(upper, lower)
+				} else {
+					color = r.split(first.GatherListed(at[0], 4, 1)[0].Bits())
+				}
 				if f != plain {
 					color = r.multiply(color, tint)
 				}
-				at.put(b(r, color, round(coverage(u, v).Mul(gain))))
+				b := [...]blend{plain: texelsOver, tinted: texelsOver, added: texelsAdd}[f]
+				row{pixels: at[1]}.put(b(r, color, weights.Shr(16)))
 			})
 		})
 	}

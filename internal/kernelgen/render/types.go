@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"go/format"
 	"log"
@@ -40,7 +41,8 @@ var sourceRecord = record{"Source", "is the texels or the cells that a kernel re
 	{"Stride", "int32", "from one row to the next, in elements"},
 	{"LastU", "float32", "the last column and row"},
 	{"LastV", "float32", ""},
-	{"Scratch", "[max(3*MaxRows, Stride)]int32", ""},
+	{"_", "[11]int32", "so that the scratch starts 64 bytes in"},
+	{"Scratch", fmt.Sprintf("[(MaxRows + Stride/Overrun) * %d]int32", noteSize/4), ""},
 }}
 
 var stampRecord = record{"Stamp", "is a glyph's mask at its place in the picture.", []field{
@@ -65,9 +67,7 @@ func (r record) field(base lanes.Mem, name string) lanes.Mem {
 		if f.name == name {
 			return base.Offset(offset)
 		}
-		if offset += 4; f.goType == "unsafe.Pointer" {
-			offset += 4
-		}
+		offset += cmp.Or(map[string]int{"unsafe.Pointer": 8, "[11]int32": 44}[f.goType], 4)
 	}
 	panic(r.name + " has no field " + name)
 }

@@ -151,7 +151,7 @@ l2:
 	VPSLLD       $+24, Y2, Y1
 	VPOR         Y1, Y0, Y0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Y0, 20(AX)(R13*4)
+	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
 	MOVQ         width+8(FP), AX
 	CMPQ         R13, AX
@@ -198,7 +198,7 @@ l4:
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
-	VMOVUPS      20(AX)(R13*4), Y0
+	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, 320(R14)
@@ -522,7 +522,7 @@ l2:
 	VPSLLD       $+24, Z2, Z1
 	VPORD        Z1, Z0, Z0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Z0, 20(AX)(R13*4)
+	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
 	MOVQ         width+8(FP), AX
 	CMPQ         R13, AX
@@ -566,7 +566,7 @@ l4:
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
-	VMOVUPS      20(AX)(R13*4), Z0
+	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, 128(R14)
@@ -871,7 +871,7 @@ l2:
 	VPSLLD       $+24, Y2, Y1
 	VPOR         Y1, Y0, Y0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Y0, 20(AX)(R13*4)
+	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
 	MOVQ         width+8(FP), AX
 	CMPQ         R13, AX
@@ -921,7 +921,7 @@ l4:
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
-	VMOVUPS      20(AX)(R13*4), Y0
+	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, 192(R14)
@@ -1228,7 +1228,7 @@ l2:
 	VPSLLD       $+24, Z2, Z1
 	VPORD        Z1, Z0, Z0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Z0, 20(AX)(R13*4)
+	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
 	MOVQ         width+8(FP), AX
 	CMPQ         R13, AX
@@ -1277,7 +1277,7 @@ l4:
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
-	VMOVUPS      20(AX)(R13*4), Z0
+	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, 128(R14)
@@ -1575,7 +1575,7 @@ l2:
 	VPSLLD       $+24, Y2, Y1
 	VPOR         Y1, Y0, Y0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Y0, 20(AX)(R13*4)
+	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
 	MOVQ         width+8(FP), AX
 	CMPQ         R13, AX
@@ -1612,7 +1612,7 @@ l4:
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
-	VMOVUPS      20(AX)(R13*4), Y0
+	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, 288(R14)
@@ -1923,7 +1923,7 @@ l2:
 	VPSLLD       $+24, Z2, Z1
 	VPORD        Z1, Z0, Z0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Z0, 20(AX)(R13*4)
+	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
 	MOVQ         width+8(FP), AX
 	CMPQ         R13, AX
@@ -1959,7 +1959,7 @@ l4:
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
-	VMOVUPS      20(AX)(R13*4), Z0
+	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, 128(R14)
@@ -2253,7 +2253,7 @@ l2:
 	VPSLLD       $+24, Y2, Y1
 	VPOR         Y1, Y0, Y0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Y0, 20(AX)(R13*4)
+	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
 	MOVQ         width+8(FP), AX
 	CMPQ         R13, AX
@@ -2288,7 +2288,7 @@ l4:
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
-	VMOVUPS      20(AX)(R13*4), Y0
+	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, 224(R14)
@@ -2589,7 +2589,7 @@ l2:
 	VPSLLD       $+24, Z2, Z1
 	VPORD        Z1, Z0, Z0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Z0, 20(AX)(R13*4)
+	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
 	MOVQ         width+8(FP), AX
 	CMPQ         R13, AX
@@ -2625,7 +2625,7 @@ l4:
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
-	VMOVUPS      20(AX)(R13*4), Z0
+	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, 128(R14)
@@ -2929,7 +2929,7 @@ l2:
 	VPSLLD       $+24, Y2, Y1
 	VPOR         Y1, Y0, Y0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Y0, 20(AX)(R13*4)
+	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
 	MOVQ         width+8(FP), AX
 	CMPQ         R13, AX
@@ -2978,7 +2978,7 @@ l4:
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
-	VMOVUPS      20(AX)(R13*4), Y0
+	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, 320(R14)
@@ -3341,7 +3341,7 @@ l2:
 	VPSLLD       $+24, Z2, Z1
 	VPORD        Z1, Z0, Z0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Z0, 20(AX)(R13*4)
+	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
 	MOVQ         width+8(FP), AX
 	CMPQ         R13, AX
@@ -3389,7 +3389,7 @@ l4:
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
-	VMOVUPS      20(AX)(R13*4), Z0
+	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, 192(R14)
@@ -3736,7 +3736,7 @@ l2:
 	VPSLLD       $+24, Y2, Y1
 	VPOR         Y1, Y0, Y0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Y0, 20(AX)(R13*4)
+	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
 	MOVQ         width+8(FP), AX
 	CMPQ         R13, AX
@@ -3788,7 +3788,7 @@ l4:
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
-	VMOVUPS      20(AX)(R13*4), Y0
+	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, 288(R14)
@@ -4132,7 +4132,7 @@ l2:
 	VPSLLD       $+24, Z2, Z1
 	VPORD        Z1, Z0, Z0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Z0, 20(AX)(R13*4)
+	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
 	MOVQ         width+8(FP), AX
 	CMPQ         R13, AX
@@ -4185,7 +4185,7 @@ l4:
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
-	VMOVUPS      20(AX)(R13*4), Z0
+	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, 128(R14)
@@ -4522,7 +4522,7 @@ l2:
 	VPSLLD       $+24, Y2, Y1
 	VPOR         Y1, Y0, Y0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Y0, 20(AX)(R13*4)
+	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
 	MOVQ         width+8(FP), AX
 	CMPQ         R13, AX
@@ -4560,7 +4560,7 @@ l4:
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
-	VMOVUPS      20(AX)(R13*4), Y0
+	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, 352(R14)
@@ -4912,7 +4912,7 @@ l2:
 	VPSLLD       $+24, Z2, Z1
 	VPORD        Z1, Z0, Z0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Z0, 20(AX)(R13*4)
+	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
 	MOVQ         width+8(FP), AX
 	CMPQ         R13, AX
@@ -4951,7 +4951,7 @@ l4:
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
-	VMOVUPS      20(AX)(R13*4), Z0
+	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, 192(R14)
@@ -5288,7 +5288,7 @@ l2:
 	VPSLLD       $+24, Y2, Y1
 	VPOR         Y1, Y0, Y0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Y0, 20(AX)(R13*4)
+	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
 	MOVQ         width+8(FP), AX
 	CMPQ         R13, AX
@@ -5326,7 +5326,7 @@ l4:
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
-	VMOVUPS      20(AX)(R13*4), Y0
+	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, 352(R14)
@@ -5669,7 +5669,7 @@ l2:
 	VPSLLD       $+24, Z2, Z1
 	VPORD        Z1, Z0, Z0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Z0, 20(AX)(R13*4)
+	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
 	MOVQ         width+8(FP), AX
 	CMPQ         R13, AX
@@ -5708,7 +5708,7 @@ l4:
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
-	VMOVUPS      20(AX)(R13*4), Z0
+	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, 192(R14)
@@ -6038,7 +6038,7 @@ l2:
 	VPSLLD       $+24, Y2, Y1
 	VPOR         Y1, Y0, Y0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Y0, 20(AX)(R13*4)
+	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
 	MOVQ         width+8(FP), AX
 	CMPQ         R13, AX
@@ -6084,7 +6084,7 @@ l4:
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
-	VMOVUPS      20(AX)(R13*4), Y0
+	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, 352(R14)
@@ -6452,7 +6452,7 @@ l2:
 	VPSLLD       $+24, Z2, Z1
 	VPORD        Z1, Z0, Z0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Z0, 20(AX)(R13*4)
+	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
 	MOVQ         width+8(FP), AX
 	CMPQ         R13, AX
@@ -6499,7 +6499,7 @@ l4:
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
-	VMOVUPS      20(AX)(R13*4), Z0
+	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, 192(R14)
@@ -6852,7 +6852,7 @@ l2:
 	VPSLLD       $+24, Y2, Y1
 	VPOR         Y1, Y0, Y0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Y0, 20(AX)(R13*4)
+	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
 	MOVQ         width+8(FP), AX
 	CMPQ         R13, AX
@@ -6903,7 +6903,7 @@ l4:
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
-	VMOVUPS      20(AX)(R13*4), Y0
+	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, 352(R14)
@@ -7254,7 +7254,7 @@ l2:
 	VPSLLD       $+24, Z2, Z1
 	VPORD        Z1, Z0, Z0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Z0, 20(AX)(R13*4)
+	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
 	MOVQ         width+8(FP), AX
 	CMPQ         R13, AX
@@ -7306,7 +7306,7 @@ l4:
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
-	VMOVUPS      20(AX)(R13*4), Z0
+	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, 192(R14)
@@ -7663,7 +7663,7 @@ l2:
 	VPSLLD       $+24, Y2, Y1
 	VPOR         Y1, Y0, Y0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Y0, 20(AX)(R13*4)
+	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
 	MOVQ         width+8(FP), AX
 	CMPQ         R13, AX
@@ -7700,7 +7700,7 @@ l4:
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
-	VMOVUPS      20(AX)(R13*4), Y0
+	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, 544(R14)
@@ -8084,7 +8084,7 @@ l2:
 	VPSLLD       $+24, Z2, Z1
 	VPORD        Z1, Z0, Z0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Z0, 20(AX)(R13*4)
+	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
 	MOVQ         width+8(FP), AX
 	CMPQ         R13, AX
@@ -8122,7 +8122,7 @@ l4:
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
-	VMOVUPS      20(AX)(R13*4), Z0
+	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, 384(R14)
@@ -8495,7 +8495,7 @@ l2:
 	VPSLLD       $+24, Y2, Y1
 	VPOR         Y1, Y0, Y0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Y0, 20(AX)(R13*4)
+	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
 	MOVQ         width+8(FP), AX
 	CMPQ         R13, AX
@@ -8532,7 +8532,7 @@ l4:
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
-	VMOVUPS      20(AX)(R13*4), Y0
+	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, 544(R14)
@@ -8906,7 +8906,7 @@ l2:
 	VPSLLD       $+24, Z2, Z1
 	VPORD        Z1, Z0, Z0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Z0, 20(AX)(R13*4)
+	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
 	MOVQ         width+8(FP), AX
 	CMPQ         R13, AX
@@ -8944,7 +8944,7 @@ l4:
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
-	VMOVUPS      20(AX)(R13*4), Z0
+	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, 320(R14)
@@ -10619,7 +10619,7 @@ l1:
 	VPSRLD       $+8, Y0, Y0
 	VPMULLD      Y14, Y0, Y0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Y0, 20(AX)(R13*4)
+	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
 	CMPQ         R13, R9
 	JLT          l1
@@ -10673,7 +10673,7 @@ l3:
 	JGE          l6
 
 l5:
-	MOVLQSX   20(R10), AX
+	MOVLQSX   64(R10), AX
 	MOVQ      (R14), BX
 	ADDQ      AX, BX
 	MOVQ      BX, AX
@@ -10758,7 +10758,7 @@ l1:
 	VPSRLD       $+8, Z0, Z0
 	VPMULLD      Z30, Z0, Z0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Z0, 20(AX)(R13*4)
+	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
 	CMPQ         R13, R9
 	JLT          l1
@@ -10815,7 +10815,7 @@ l3:
 	JGE          l6
 
 l5:
-	MOVLQSX   20(R10), AX
+	MOVLQSX   64(R10), AX
 	MOVQ      (R14), BX
 	ADDQ      AX, BX
 	MOVQ      BX, AX
@@ -10898,7 +10898,7 @@ l1:
 	VPSRLD       $+8, Y0, Y0
 	VPMULLD      Y12, Y0, Y0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Y0, 20(AX)(R13*4)
+	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
 	CMPQ         R13, R9
 	JLT          l1
@@ -10985,7 +10985,7 @@ l3:
 	JGE          l6
 
 l5:
-	MOVLQSX   20(R10), AX
+	MOVLQSX   64(R10), AX
 	MOVQ      32(R14), BX
 	ADDQ      AX, BX
 	MOVQ      BX, AX
@@ -11082,7 +11082,7 @@ l1:
 	VPSRLD       $+8, Z0, Z0
 	VPMULLD      Z28, Z0, Z0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Z0, 20(AX)(R13*4)
+	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
 	CMPQ         R13, R9
 	JLT          l1
@@ -11169,7 +11169,7 @@ l3:
 	JGE          l6
 
 l5:
-	MOVLQSX   20(R10), AX
+	MOVLQSX   64(R10), AX
 	MOVQ      (R14), BX
 	ADDQ      AX, BX
 	MOVQ      BX, AX
@@ -11261,7 +11261,7 @@ l1:
 	VPSRLD       $+8, Y0, Y0
 	VPMULLD      Y12, Y0, Y0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Y0, 20(AX)(R13*4)
+	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
 	CMPQ         R13, R9
 	JLT          l1
@@ -11348,7 +11348,7 @@ l3:
 	JGE          l6
 
 l5:
-	MOVLQSX   20(R10), AX
+	MOVLQSX   64(R10), AX
 	MOVQ      32(R14), BX
 	ADDQ      AX, BX
 	MOVQ      BX, AX
@@ -11434,7 +11434,7 @@ l1:
 	VPSRLD       $+8, Z0, Z0
 	VPMULLD      Z28, Z0, Z0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Z0, 20(AX)(R13*4)
+	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
 	CMPQ         R13, R9
 	JLT          l1
@@ -11521,7 +11521,7 @@ l3:
 	JGE          l6
 
 l5:
-	MOVLQSX  20(R10), AX
+	MOVLQSX  64(R10), AX
 	MOVQ     (R14), BX
 	ADDQ     AX, BX
 	MOVQ     BX, AX
@@ -11606,13 +11606,13 @@ l1:
 	VPSRLD       $+8, Y0, Y1
 	VPMULLD      Y15, Y1, Y1
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Y1, 20(AX)(R13*4)
+	VMOVUPS      Y1, 64(AX)(R13*4)
 	VPADDD       constants<>+1792(SB), Y0, Y1
 	VPSRLD       $+8, Y1, Y1
 	VPMULLD      Y15, Y1, Y1
-	VMOVUPS      Y1, 404(AX)(R13*4)
+	VMOVUPS      Y1, 448(AX)(R13*4)
 	VPAND        constants<>+1792(SB), Y0, Y0
-	VMOVUPS      Y0, 788(AX)(R13*4)
+	VMOVUPS      Y0, 832(AX)(R13*4)
 	ADDQ         $+8, R13
 	MOVQ         height+16(FP), AX
 	CMPQ         R13, AX
@@ -11678,8 +11678,8 @@ l3:
 	JGE          l6
 
 l5:
-	MOVLQSX   20(R12), R10
-	MOVLQSX   404(R12), R9
+	MOVLQSX   64(R12), R10
+	MOVLQSX   448(R12), R9
 	MOVQ      SI, AX
 	MOVQ      R10, BX
 	SUBQ      AX, BX
@@ -11735,7 +11735,7 @@ l7:
 	VPSUBW       Y2, Y0, Y2
 	VPMULHRSW    Y13, Y2, Y2
 	VPADDW       Y0, Y2, Y0
-	VBROADCASTSS 788(R12), Y2
+	VBROADCASTSS 832(R12), Y2
 	VPSHUFB      Y9, Y2, Y2
 	VPMULLW      Y10, Y2, Y2
 	VMOVUPS      Y12, Y3
@@ -11840,13 +11840,13 @@ l1:
 	VPSRLD       $+8, Z0, Z1
 	VPMULLD      Z30, Z1, Z1
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Z1, 20(AX)(R13*4)
+	VMOVUPS      Z1, 64(AX)(R13*4)
 	VPADDD       Z19, Z0, Z1
 	VPSRLD       $+8, Z1, Z1
 	VPMULLD      Z30, Z1, Z1
-	VMOVUPS      Z1, 404(AX)(R13*4)
+	VMOVUPS      Z1, 448(AX)(R13*4)
 	VPANDD       Z19, Z0, Z0
-	VMOVUPS      Z0, 788(AX)(R13*4)
+	VMOVUPS      Z0, 832(AX)(R13*4)
 	ADDQ         $+16, R13
 	MOVQ         height+16(FP), AX
 	CMPQ         R13, AX
@@ -11912,8 +11912,8 @@ l3:
 	JGE          l6
 
 l5:
-	MOVLQSX   20(R12), R10
-	MOVLQSX   404(R12), R9
+	MOVLQSX   64(R12), R10
+	MOVLQSX   448(R12), R9
 	MOVQ      SI, AX
 	MOVQ      R10, BX
 	SUBQ      AX, BX
@@ -11961,7 +11961,7 @@ l7:
 	VPSUBW       Z2, Z0, Z2
 	VPMULHRSW    Z29, Z2, Z2
 	VPADDW       Z0, Z2, Z0
-	VBROADCASTSS 788(R12), Z2
+	VBROADCASTSS 832(R12), Z2
 	VPSHUFB      Z25, Z2, Z2
 	VPMULLW      Z26, Z2, Z2
 	VMOVUPS      Z28, Z3
@@ -12058,13 +12058,13 @@ l1:
 	VPSRLD       $+8, Y0, Y1
 	VPMULLD      Y15, Y1, Y1
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Y1, 20(AX)(R13*4)
+	VMOVUPS      Y1, 64(AX)(R13*4)
 	VPADDD       constants<>+1792(SB), Y0, Y1
 	VPSRLD       $+8, Y1, Y1
 	VPMULLD      Y15, Y1, Y1
-	VMOVUPS      Y1, 404(AX)(R13*4)
+	VMOVUPS      Y1, 448(AX)(R13*4)
 	VPAND        constants<>+1792(SB), Y0, Y0
-	VMOVUPS      Y0, 788(AX)(R13*4)
+	VMOVUPS      Y0, 832(AX)(R13*4)
 	ADDQ         $+8, R13
 	MOVQ         height+16(FP), AX
 	CMPQ         R13, AX
@@ -12161,8 +12161,8 @@ l3:
 	JGE          l6
 
 l5:
-	MOVLQSX   20(R12), R10
-	MOVLQSX   404(R12), R9
+	MOVLQSX   64(R12), R10
+	MOVLQSX   448(R12), R9
 	MOVQ      SI, AX
 	MOVQ      R10, BX
 	SUBQ      AX, BX
@@ -12218,7 +12218,7 @@ l7:
 	VPSUBW       Y2, Y0, Y2
 	VPMULHRSW    Y13, Y2, Y2
 	VPADDW       Y0, Y2, Y0
-	VBROADCASTSS 788(R12), Y2
+	VBROADCASTSS 832(R12), Y2
 	VPSHUFB      Y8, Y2, Y2
 	VPMULLW      Y9, Y2, Y2
 	VMOVUPS      Y12, Y3
@@ -12331,13 +12331,13 @@ l1:
 	VPSRLD       $+8, Z0, Z1
 	VPMULLD      Z30, Z1, Z1
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Z1, 20(AX)(R13*4)
+	VMOVUPS      Z1, 64(AX)(R13*4)
 	VPADDD       Z17, Z0, Z1
 	VPSRLD       $+8, Z1, Z1
 	VPMULLD      Z30, Z1, Z1
-	VMOVUPS      Z1, 404(AX)(R13*4)
+	VMOVUPS      Z1, 448(AX)(R13*4)
 	VPANDD       Z17, Z0, Z0
-	VMOVUPS      Z0, 788(AX)(R13*4)
+	VMOVUPS      Z0, 832(AX)(R13*4)
 	ADDQ         $+16, R13
 	MOVQ         height+16(FP), AX
 	CMPQ         R13, AX
@@ -12433,8 +12433,8 @@ l3:
 	JGE          l6
 
 l5:
-	MOVLQSX   20(R12), R10
-	MOVLQSX   404(R12), R9
+	MOVLQSX   64(R12), R10
+	MOVLQSX   448(R12), R9
 	MOVQ      SI, AX
 	MOVQ      R10, BX
 	SUBQ      AX, BX
@@ -12482,7 +12482,7 @@ l7:
 	VPSUBW       Z2, Z0, Z2
 	VPMULHRSW    Z29, Z2, Z2
 	VPADDW       Z0, Z2, Z0
-	VBROADCASTSS 788(R12), Z2
+	VBROADCASTSS 832(R12), Z2
 	VPSHUFB      Z24, Z2, Z2
 	VPMULLW      Z25, Z2, Z2
 	VMOVUPS      Z28, Z3
@@ -12584,13 +12584,13 @@ l1:
 	VPSRLD       $+8, Y0, Y1
 	VPMULLD      Y15, Y1, Y1
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Y1, 20(AX)(R13*4)
+	VMOVUPS      Y1, 64(AX)(R13*4)
 	VPADDD       constants<>+1792(SB), Y0, Y1
 	VPSRLD       $+8, Y1, Y1
 	VPMULLD      Y15, Y1, Y1
-	VMOVUPS      Y1, 404(AX)(R13*4)
+	VMOVUPS      Y1, 448(AX)(R13*4)
 	VPAND        constants<>+1792(SB), Y0, Y0
-	VMOVUPS      Y0, 788(AX)(R13*4)
+	VMOVUPS      Y0, 832(AX)(R13*4)
 	ADDQ         $+8, R13
 	MOVQ         height+16(FP), AX
 	CMPQ         R13, AX
@@ -12687,8 +12687,8 @@ l3:
 	JGE          l6
 
 l5:
-	MOVLQSX   20(R12), R10
-	MOVLQSX   404(R12), R9
+	MOVLQSX   64(R12), R10
+	MOVLQSX   448(R12), R9
 	MOVQ      SI, AX
 	MOVQ      R10, BX
 	SUBQ      AX, BX
@@ -12744,7 +12744,7 @@ l7:
 	VPSUBW       Y2, Y0, Y2
 	VPMULHRSW    Y13, Y2, Y2
 	VPADDW       Y0, Y2, Y0
-	VBROADCASTSS 788(R12), Y2
+	VBROADCASTSS 832(R12), Y2
 	VPSHUFB      Y8, Y2, Y2
 	VPMULLW      Y9, Y2, Y2
 	VMOVUPS      Y12, Y3
@@ -12845,13 +12845,13 @@ l1:
 	VPSRLD       $+8, Z0, Z1
 	VPMULLD      Z30, Z1, Z1
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Z1, 20(AX)(R13*4)
+	VMOVUPS      Z1, 64(AX)(R13*4)
 	VPADDD       Z19, Z0, Z1
 	VPSRLD       $+8, Z1, Z1
 	VPMULLD      Z30, Z1, Z1
-	VMOVUPS      Z1, 404(AX)(R13*4)
+	VMOVUPS      Z1, 448(AX)(R13*4)
 	VPANDD       Z19, Z0, Z0
-	VMOVUPS      Z0, 788(AX)(R13*4)
+	VMOVUPS      Z0, 832(AX)(R13*4)
 	ADDQ         $+16, R13
 	MOVQ         height+16(FP), AX
 	CMPQ         R13, AX
@@ -12947,8 +12947,8 @@ l3:
 	JGE          l6
 
 l5:
-	MOVLQSX   20(R12), R10
-	MOVLQSX   404(R12), R9
+	MOVLQSX   64(R12), R10
+	MOVLQSX   448(R12), R9
 	MOVQ      SI, AX
 	MOVQ      R10, BX
 	SUBQ      AX, BX
@@ -12996,7 +12996,7 @@ l7:
 	VPSUBW       Z2, Z0, Z2
 	VPMULHRSW    Z29, Z2, Z2
 	VPADDW       Z0, Z2, Z0
-	VBROADCASTSS 788(R12), Z2
+	VBROADCASTSS 832(R12), Z2
 	VPSHUFB      Z24, Z2, Z2
 	VPMULLW      Z25, Z2, Z2
 	VMOVUPS      Z28, Z3
@@ -13044,88 +13044,40 @@ l4:
 TEXT ·paintNearestOverAVX2(SB), $768-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         shape+32(FP), DI
+	MOVQ         shape+32(FP), SI
 	VMOVUPS      constants<>+64(SB), Y15
 	VBROADCASTSS x+24(FP), Y0
-	VMOVUPS      Y0, 32(R14)
+	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
-	VMOVUPS      Y0, 64(R14)
-	MOVQ         $+832, R8
+	VMOVUPS      Y0, 32(R14)
+	MOVQ         $+832, AX
+	MOVQ         AX, 64(R14)
 	MOVQ         $+255, AX
-	MOVQ         AX, 96(R14)
-	VBROADCASTSS 16(DI), Y0
-	VMOVUPS      Y0, 128(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 160(R14)
-	VBROADCASTSS 20(DI), Y0
-	VMOVUPS      Y0, 192(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 224(R14)
-	VBROADCASTSS 24(DI), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	VMOVUPS      Y0, 256(R14)
-	VBROADCASTSS 32(DI), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	VMOVUPS      Y0, 288(R14)
+	MOVQ         AX, 72(R14)
+	MOVQ         $+128, DI
 	MOVQ         source+40(FP), AX
-	VBROADCASTSS 12(AX), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	VMOVUPS      Y0, 320(R14)
-	VBROADCASTSS 28(DI), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	VMOVUPS      Y0, 352(R14)
-	VBROADCASTSS 36(DI), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	VMOVUPS      Y0, 384(R14)
-	VBROADCASTSS 16(AX), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	VMOVUPS      Y0, 416(R14)
 	MOVQ         (AX), R13
-	VBROADCASTSS 8(AX), Y0
-	VMOVUPS      Y0, 448(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 480(R14)
-	MOVQ         $+0, R11
-	CMPQ         R11, AX
+	VMOVUPS      Y0, 96(R14)
+	MOVQ         $+0, R12
+	CMPQ         R12, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R11, X0
+	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
 	VPADDD       constants<>+704(SB), Y0, Y0
-	VMOVUPS      480(R14), Y1
+	VMOVUPS      96(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VMOVQ        R11, X1
+	VMOVQ        R12, X1
 	VPBROADCASTD X1, Y1
 	VPADDD       constants<>+704(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
-	VADDPS       32(R14), Y1, Y1
-	VBROADCASTSS 8(DI), Y2
-	VMOVUPS      Y2, 512(R14)
-	VBROADCASTSS 12(DI), Y3
-	VMOVUPS      Y3, 544(R14)
-	VMULPS       Y2, Y1, Y2
-	VMOVUPS      Y2, 576(R14)
-	VMULPS       Y3, Y1, Y1
-	VMOVUPS      Y1, 608(R14)
-	VBROADCASTSS 40(DI), Y1
-	VPAND        Y1, Y0, Y1
-	VMOVUPS      Y1, 640(R14)
-	VMOVQ        R11, X1
-	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VADDPS       32(R14), Y1, Y1
-	VBROADCASTSS 8(DI), Y2
-	VBROADCASTSS 12(DI), Y3
+	VADDPS       (R14), Y1, Y1
+	VBROADCASTSS 8(SI), Y2
+	VBROADCASTSS 12(SI), Y3
 	VMULPS       Y2, Y1, Y4
 	VPAND        constants<>+1280(SB), Y3, Y5
 	VMAXPS       constants<>+1344(SB), Y5, Y5
@@ -13138,10 +13090,10 @@ l1:
 	VMAXPS       constants<>+1344(SB), Y3, Y3
 	VDIVPS       Y3, Y6, Y3
 	VPAND        constants<>+320(SB), Y2, Y2
-	VBROADCASTSS 16(DI), Y8
+	VBROADCASTSS 16(SI), Y8
 	VADDPS       constants<>+192(SB), Y8, Y9
 	VSUBPS       constants<>+256(SB), Y8, Y8
-	VBROADCASTSS 20(DI), Y10
+	VBROADCASTSS 20(SI), Y10
 	VADDPS       constants<>+192(SB), Y10, Y11
 	VSUBPS       constants<>+256(SB), Y10, Y10
 	VSUBPS       Y4, Y15, Y12
@@ -13174,7 +13126,7 @@ l1:
 	VMINPS       Y1, Y4, Y1
 	VCMPPS       $+1, Y9, Y12, Y3
 	VPAND        Y3, Y0, Y3
-	VSUBPS       64(R14), Y12, Y4
+	VSUBPS       32(R14), Y12, Y4
 	VADDPS       constants<>+384(SB), Y4, Y4
 	MOVQ         height+16(FP), AX
 	VMOVQ        AX, X5
@@ -13183,7 +13135,7 @@ l1:
 	VMAXPS       Y15, Y4, Y4
 	VMINPS       Y5, Y4, Y4
 	VCVTPS2DQ    Y4, Y4
-	VSUBPS       64(R14), Y9, Y5
+	VSUBPS       32(R14), Y9, Y5
 	VADDPS       constants<>+384(SB), Y5, Y5
 	VMOVQ        AX, X7
 	VPBROADCASTD X7, Y7
@@ -13195,7 +13147,7 @@ l1:
 	VPOR         Y5, Y4, Y4
 	VMOVUPS      constants<>+448(SB), Y5
 	VBLENDVPS    Y3, Y4, Y5, Y3
-	VSUBPS       64(R14), Y1, Y1
+	VSUBPS       32(R14), Y1, Y1
 	VADDPS       constants<>+384(SB), Y1, Y1
 	VMOVQ        AX, X4
 	VPBROADCASTD X4, Y4
@@ -13203,7 +13155,7 @@ l1:
 	VMAXPS       Y15, Y1, Y1
 	VMINPS       Y4, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
-	VSUBPS       64(R14), Y2, Y2
+	VSUBPS       32(R14), Y2, Y2
 	VADDPS       constants<>+384(SB), Y2, Y2
 	VMOVQ        AX, X4
 	VPBROADCASTD X4, Y4
@@ -13213,145 +13165,237 @@ l1:
 	VCVTPS2DQ    Y2, Y2
 	VPSLLD       $+8, Y2, Y2
 	VPOR         Y2, Y1, Y1
-	VBLENDVPS    Y0, Y1, Y5, Y0
-	VPSLLD       $+16, Y0, Y0
-	VPOR         Y0, Y3, Y0
-	VPXOR        constants<>+512(SB), Y0, Y0
-	VMOVUPS      constants<>+768(SB), Y1
-	VPERMD       Y0, Y1, Y1
-	VPMINUB      Y1, Y0, Y0
-	VPSHUFD      $+78, Y0, Y1
-	VPMINUB      Y1, Y0, Y0
-	VPSHUFD      $+177, Y0, Y1
-	VPMINUB      Y1, Y0, Y0
-	VPXOR        constants<>+512(SB), Y0, Y0
-	VPSHUFB      constants<>+832(SB), Y0, Y1
-	VPSHUFB      constants<>+896(SB), Y0, Y2
-	VPSHUFB      constants<>+960(SB), Y0, Y3
-	VPSHUFB      constants<>+1024(SB), Y0, Y0
-	VPSUBD       Y0, Y3, Y4
-	VPCMPGTD     constants<>+576(SB), Y4, Y4
-	VBLENDVPS    Y4, Y0, Y2, Y0
-	VPMAXSD      Y1, Y0, Y0
-	VPMINSD      Y2, Y0, Y0
-	VBLENDVPS    Y4, Y3, Y2, Y3
-	VPMAXSD      Y1, Y3, Y3
-	VPMINSD      Y2, Y3, Y3
-	VPSLLD       $+8, Y0, Y0
-	VPOR         Y0, Y1, Y0
-	VPSLLD       $+16, Y3, Y1
-	VPOR         Y1, Y0, Y0
-	VPSLLD       $+24, Y2, Y1
-	VPOR         Y1, Y0, Y0
-	VMOVD        X0, AX
+	VBLENDVPS    Y0, Y1, Y5, Y1
+	VPSLLD       $+16, Y1, Y1
+	VPOR         Y1, Y3, Y1
+	VPXOR        constants<>+512(SB), Y1, Y1
+	VMOVUPS      constants<>+768(SB), Y2
+	VPERMD       Y1, Y2, Y2
+	VPMINUB      Y2, Y1, Y1
+	VPSHUFD      $+78, Y1, Y2
+	VPMINUB      Y2, Y1, Y1
+	VPSHUFD      $+177, Y1, Y2
+	VPMINUB      Y2, Y1, Y1
+	VPXOR        constants<>+512(SB), Y1, Y1
+	VPSHUFB      constants<>+832(SB), Y1, Y2
+	VPSHUFB      constants<>+896(SB), Y1, Y3
+	VPSHUFB      constants<>+960(SB), Y1, Y4
+	VPSHUFB      constants<>+1024(SB), Y1, Y1
+	VPSUBD       Y1, Y4, Y5
+	VPCMPGTD     constants<>+576(SB), Y5, Y5
+	VBLENDVPS    Y5, Y1, Y3, Y1
+	VPMAXSD      Y2, Y1, Y1
+	VPMINSD      Y3, Y1, Y1
+	VBLENDVPS    Y5, Y4, Y3, Y4
+	VPMAXSD      Y2, Y4, Y4
+	VPMINSD      Y3, Y4, Y4
+	VPSLLD       $+8, Y1, Y1
+	VPOR         Y1, Y2, Y1
+	VPSLLD       $+16, Y4, Y2
+	VPOR         Y2, Y1, Y1
+	VPSLLD       $+24, Y3, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVD        X1, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, BX
-	MOVQ         96(R14), CX
+	MOVQ         BX, 128(R14)
+	MOVQ         72(R14), CX
 	ANDQ         CX, BX
+	MOVQ         BX, 128(R14)
 	SARQ         $+24, AX
+	MOVQ         AX, R10
+	SUBQ         BX, R10
+	VBROADCASTSS 16(SI), Y1
+	VMOVUPS      Y1, 160(R14)
+	VADDPS       Y1, Y1, Y1
+	VSUBPS       Y6, Y1, Y1
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y6, Y1, Y1
+	VMOVUPS      Y1, 192(R14)
+	VBROADCASTSS 20(SI), Y1
+	VMOVUPS      Y1, 224(R14)
+	VADDPS       Y1, Y1, Y1
+	VSUBPS       Y6, Y1, Y1
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y6, Y1, Y1
+	VMOVUPS      Y1, 256(R14)
+	VBROADCASTSS 24(SI), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	VMOVUPS      Y1, 288(R14)
+	VBROADCASTSS 32(SI), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	VMOVUPS      Y1, 320(R14)
+	MOVQ         source+40(FP), AX
+	VBROADCASTSS 12(AX), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	VMOVUPS      Y1, 352(R14)
+	VBROADCASTSS 28(SI), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	VMOVUPS      Y1, 384(R14)
+	VBROADCASTSS 36(SI), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	VMOVUPS      Y1, 416(R14)
+	VBROADCASTSS 16(AX), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	VMOVUPS      Y1, 448(R14)
+	VMOVQ        R12, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VBROADCASTSS 8(SI), Y2
+	VMOVUPS      Y2, 480(R14)
+	VBROADCASTSS 12(SI), Y3
+	VMOVUPS      Y3, 512(R14)
+	VMULPS       Y2, Y1, Y2
+	VMOVUPS      Y2, 544(R14)
+	VMULPS       Y3, Y1, Y1
+	VMOVUPS      Y1, 576(R14)
+	VBROADCASTSS 40(SI), Y1
+	VPAND        Y1, Y0, Y0
+	VMOVUPS      Y0, 608(R14)
+	VBROADCASTSS 8(AX), Y0
+	VMOVUPS      Y0, 640(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y6, Y0, Y0
 	VMOVUPS      Y0, 672(R14)
-	IMUL3Q       $+832, BX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
 	MOVQ         AX, R9
-	SUBQ         BX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R10
-	CMPQ         R10, R9
+	MOVQ         $+0, R11
+	CMPQ         R11, R10
 	JGE          l4
 
 l3:
-	VMOVUPS     672(R14), Y0
-	VADDPS      constants<>+0(SB), Y0, Y0
-	VMOVUPS     Y0, Y1
-	VMOVUPS     Y1, 672(R14)
-	VADDPS      64(R14), Y0, Y0
-	VMULPS      544(R14), Y0, Y1
-	VADDPS      576(R14), Y1, Y1
-	VMULPS      512(R14), Y0, Y0
-	VSUBPS      608(R14), Y0, Y0
-	VMULPS      256(R14), Y1, Y2
-	VADDPS      288(R14), Y2, Y2
-	VMAXPS      Y15, Y2, Y2
-	VMINPS      320(R14), Y2, Y2
-	VCVTPS2DQ   Y2, Y2
-	VMULPS      352(R14), Y0, Y3
-	VADDPS      384(R14), Y3, Y3
-	VMAXPS      Y15, Y3, Y3
-	VMINPS      416(R14), Y3, Y3
-	VCVTPS2DQ   Y3, Y3
-	VPSRLD      $+8, Y3, Y3
-	VPMULLD     448(R14), Y3, Y3
-	VPSRLD      $+8, Y2, Y2
-	VPADDD      Y2, Y3, Y2
-	VMOVUPS     Y2, (R14)
-	MOVLQSX     (R14), AX
-	VMOVD       (R13)(AX*4), X2
-	MOVLQSX     4(R14), AX
-	VPINSRD     $+1, (R13)(AX*4), X2, X2
-	MOVLQSX     8(R14), AX
-	VPINSRD     $+2, (R13)(AX*4), X2, X2
-	MOVLQSX     12(R14), AX
+	VMOVUPS   672(R14), Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, Y1
+	VMOVUPS   Y1, 672(R14)
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    512(R14), Y0, Y1
+	VADDPS    544(R14), Y1, Y1
+	VMULPS    480(R14), Y0, Y0
+	VSUBPS    576(R14), Y0, Y0
+	VMULPS    288(R14), Y1, Y2
+	VADDPS    320(R14), Y2, Y2
+	VMAXPS    Y15, Y2, Y2
+	VMINPS    352(R14), Y2, Y2
+	VCVTPS2DQ Y2, Y2
+	VMULPS    384(R14), Y0, Y3
+	VADDPS    416(R14), Y3, Y3
+	VMAXPS    Y15, Y3, Y3
+	VMINPS    448(R14), Y3, Y3
+	VCVTPS2DQ Y3, Y3
+	VPSRLD    $+8, Y3, Y4
+	VPMULLD   640(R14), Y4, Y4
+	VPSRLD    $+8, Y2, Y5
+	VPADDD    Y5, Y4, Y4
+	MOVQ      R12, AX
+	MOVQ      R12, BX
+	SHRQ      $+4, AX
+	ANDQ      $+15, BX
+	IMUL3Q    $+128, AX, AX
+	ADDQ      R9, AX
+	LEAQ      (AX)(BX*4), AX
+	VMOVUPS   Y4, 64(AX)
+	VPAND     constants<>+1792(SB), Y2, Y2
+	VPAND     constants<>+1792(SB), Y3, Y3
+	VPSLLD    $+8, Y3, Y3
+	VPOR      Y3, Y2, Y2
+	VPAND     constants<>+1280(SB), Y1, Y1
+	VMOVUPS   160(R14), Y3
+	VSUBPS    Y1, Y3, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMINPS    192(R14), Y1, Y1
+	VPAND     constants<>+1280(SB), Y0, Y0
+	VMOVUPS   224(R14), Y3
+	VSUBPS    Y0, Y3, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    256(R14), Y0, Y0
+	VMULPS    Y0, Y1, Y0
+	VMULPS    608(R14), Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPSLLD    $+16, Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VMOVUPS   Y0, 128(AX)
+	ADDQ      DI, R9
+	ADDQ      $+1, R11
+	CMPQ      R11, R10
+	JLT       l3
+
+l4:
+	MOVQ   128(R14), AX
+	IMUL3Q $+832, AX, AX
+	MOVQ   dst+0(FP), BX
+	ADDQ   AX, BX
+	MOVQ   source+40(FP), R8
+	MOVQ   BX, R11
+	MOVQ   $+0, R9
+	CMPQ   R9, R10
+	JGE    l6
+
+l5:
+	MOVQ        R12, AX
+	MOVQ        R12, BX
+	SHRQ        $+4, AX
+	ANDQ        $+15, BX
+	IMUL3Q      $+128, AX, AX
+	ADDQ        R8, AX
+	LEAQ        (AX)(BX*4), AX
+	VMOVUPS     128(AX), Y0
+	MOVLQSX     64(AX), BX
+	VMOVD       (R13)(BX*4), X1
+	MOVLQSX     68(AX), BX
+	VPINSRD     $+1, (R13)(BX*4), X1, X1
+	MOVLQSX     72(AX), BX
+	VPINSRD     $+2, (R13)(BX*4), X1, X1
+	MOVLQSX     76(AX), BX
+	VPINSRD     $+3, (R13)(BX*4), X1, X1
+	MOVLQSX     80(AX), BX
+	VMOVD       (R13)(BX*4), X2
+	MOVLQSX     84(AX), BX
+	VPINSRD     $+1, (R13)(BX*4), X2, X2
+	MOVLQSX     88(AX), BX
+	VPINSRD     $+2, (R13)(BX*4), X2, X2
+	MOVLQSX     92(AX), AX
 	VPINSRD     $+3, (R13)(AX*4), X2, X2
-	MOVLQSX     16(R14), AX
-	VMOVD       (R13)(AX*4), X3
-	MOVLQSX     20(R14), AX
-	VPINSRD     $+1, (R13)(AX*4), X3, X3
-	MOVLQSX     24(R14), AX
-	VPINSRD     $+2, (R13)(AX*4), X3, X3
-	MOVLQSX     28(R14), AX
-	VPINSRD     $+3, (R13)(AX*4), X3, X3
-	VINSERTF128 $+1, X3, Y2, Y2
-	VPAND       constants<>+128(SB), Y2, Y3
-	VPSRLW      $+8, Y2, Y2
-	VPAND       constants<>+1280(SB), Y1, Y1
-	VMOVUPS     128(R14), Y4
-	VSUBPS      Y1, Y4, Y1
-	VMAXPS      Y15, Y1, Y1
-	VMINPS      160(R14), Y1, Y1
-	VPAND       constants<>+1280(SB), Y0, Y0
-	VMOVUPS     192(R14), Y4
-	VSUBPS      Y0, Y4, Y0
-	VMAXPS      Y15, Y0, Y0
-	VMINPS      224(R14), Y0, Y0
-	VMULPS      Y0, Y1, Y0
-	VMULPS      640(R14), Y0, Y0
-	VCVTPS2DQ   Y0, Y0
-	VPMULLD     Y0, Y3, Y1
-	VPMULLD     Y0, Y2, Y0
-	VPSRLD      $+16, Y0, Y2
-	VPADDD      constants<>+1856(SB), Y2, Y2
-	VPSRLD      $+8, Y2, Y3
-	VPADDD      Y3, Y2, Y2
-	VPSRLD      $+8, Y2, Y2
-	VMOVUPS     (R12)(R11*4), Y3
+	VINSERTF128 $+1, X2, Y1, Y1
+	VPAND       constants<>+128(SB), Y1, Y2
+	VPSRLW      $+8, Y1, Y1
+	VPSRLD      $+16, Y0, Y0
+	VPMULLD     Y0, Y2, Y2
+	VPMULLD     Y0, Y1, Y0
+	VPSRLD      $+16, Y0, Y1
+	VPADDD      constants<>+1856(SB), Y1, Y1
+	VPSRLD      $+8, Y1, Y3
+	VPADDD      Y3, Y1, Y1
+	VPSRLD      $+8, Y1, Y1
+	VMOVUPS     (R11)(R12*4), Y3
 	VPAND       constants<>+128(SB), Y3, Y4
 	VPSRLW      $+8, Y3, Y3
 	VMOVUPS     constants<>+1920(SB), Y5
-	VPSUBD      Y2, Y5, Y2
-	VPMULLD     Y2, Y4, Y4
-	VPMULLD     Y2, Y3, Y2
-	VPADDD      Y1, Y4, Y1
-	VPADDD      Y0, Y2, Y0
-	VPADDD      constants<>+1216(SB), Y1, Y1
+	VPSUBD      Y1, Y5, Y1
+	VPMULLD     Y1, Y4, Y4
+	VPMULLD     Y1, Y3, Y1
+	VPADDD      Y2, Y4, Y2
+	VPADDD      Y0, Y1, Y0
+	VPADDD      constants<>+1216(SB), Y2, Y1
 	VPADDD      constants<>+1216(SB), Y0, Y0
 	VPSRLW      $+8, Y1, Y1
 	VPAND       constants<>+512(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
-	VMOVUPS     Y0, (R12)(R11*4)
-	ADDQ        R8, R12
-	ADDQ        $+1, R10
-	CMPQ        R10, R9
-	JLT         l3
+	VMOVUPS     Y0, (R11)(R12*4)
+	ADDQ        DI, R8
+	MOVQ        64(R14), AX
+	ADDQ        AX, R11
+	ADDQ        $+1, R9
+	CMPQ        R9, R10
+	JLT         l5
 
-l4:
-	ADDQ $+8, R11
+l6:
+	ADDQ $+8, R12
 	MOVQ width+8(FP), AX
-	CMPQ R11, AX
+	CMPQ R12, AX
 	JLT  l1
 
 l2:
@@ -13359,91 +13403,49 @@ l2:
 	RET
 
 // func paintNearestOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestOverAVX512(SB), $896-48
+TEXT ·paintNearestOverAVX512(SB), $832-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         shape+32(FP), DI
+	MOVQ         shape+32(FP), SI
 	VMOVUPS      constants<>+0(SB), Z25
-	VMOVUPS      constants<>+64(SB), Z31
-	VMOVUPS      constants<>+128(SB), Z28
 	VMOVUPS      constants<>+1280(SB), Z30
-	VMOVUPS      constants<>+512(SB), Z24
-	VMOVUPS      constants<>+1856(SB), Z18
-	VMOVUPS      constants<>+1920(SB), Z17
-	VMOVUPS      constants<>+1216(SB), Z27
+	VMOVUPS      constants<>+64(SB), Z31
+	VMOVUPS      constants<>+512(SB), Z21
+	VMOVUPS      constants<>+1792(SB), Z28
+	VMOVUPS      constants<>+128(SB), Z27
+	VMOVUPS      constants<>+1216(SB), Z26
 	VBROADCASTSS x+24(FP), Z0
-	VMOVUPS      Z0, 64(R14)
-	VBROADCASTSS y+28(FP), Z26
-	MOVQ         $+832, R8
+	VMOVUPS      Z0, (R14)
+	VBROADCASTSS y+28(FP), Z24
+	MOVQ         $+832, AX
+	MOVQ         AX, 64(R14)
 	MOVQ         $+255, AX
-	MOVQ         AX, 128(R14)
-	VBROADCASTSS 16(DI), Z16
-	VADDPS       Z16, Z16, Z0
-	VSUBPS       Z25, Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z25, Z0, Z15
-	VBROADCASTSS 20(DI), Z0
-	VMOVUPS      Z0, 192(R14)
-	VADDPS       Z0, Z0, Z0
-	VSUBPS       Z25, Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z25, Z0, Z0
-	VMOVUPS      Z0, 256(R14)
-	VBROADCASTSS 24(DI), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	VMOVUPS      Z0, 320(R14)
-	VBROADCASTSS 32(DI), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	VMOVUPS      Z0, 384(R14)
+	MOVQ         AX, 72(R14)
+	MOVQ         $+128, DI
 	MOVQ         source+40(FP), AX
-	VBROADCASTSS 12(AX), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	VMOVUPS      Z0, 448(R14)
-	VBROADCASTSS 28(DI), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	VMOVUPS      Z0, 512(R14)
-	VBROADCASTSS 36(DI), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	VMOVUPS      Z0, 576(R14)
-	VBROADCASTSS 16(AX), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	VMOVUPS      Z0, 640(R14)
 	MOVQ         (AX), R13
-	VBROADCASTSS 8(AX), Z0
-	VMOVUPS      Z0, 704(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 768(R14)
-	MOVQ         $+0, R11
-	CMPQ         R11, AX
+	VMOVUPS      Z0, 128(R14)
+	MOVQ         $+0, R12
+	CMPQ         R12, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R11, X0
+	VMOVQ        R12, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       constants<>+704(SB), Z0, Z0
-	VMOVUPS      768(R14), Z1
+	VMOVUPS      128(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VMOVQ        R11, X1
+	VMOVQ        R12, X1
 	VPBROADCASTD X1, Z1
 	VPADDD       constants<>+704(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
-	VADDPS       64(R14), Z1, Z1
-	VBROADCASTSS 8(DI), Z23
-	VBROADCASTSS 12(DI), Z22
-	VMULPS       Z23, Z1, Z21
-	VMULPS       Z22, Z1, Z20
-	VBROADCASTSS 40(DI), Z1
-	VPANDD       Z1, Z0, Z19
-	VMOVQ        R11, X1
-	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+704(SB), Z1, Z1
-	VCVTDQ2PS    Z1, Z1
-	VADDPS       64(R14), Z1, Z1
-	VBROADCASTSS 8(DI), Z2
-	VBROADCASTSS 12(DI), Z3
+	VADDPS       (R14), Z1, Z1
+	VBROADCASTSS 8(SI), Z2
+	VBROADCASTSS 12(SI), Z3
 	VMULPS       Z2, Z1, Z4
 	VPANDD       Z30, Z3, Z5
 	VMAXPS       constants<>+1344(SB), Z5, Z5
@@ -13455,10 +13457,10 @@ l1:
 	VMAXPS       constants<>+1344(SB), Z3, Z3
 	VDIVPS       Z3, Z25, Z3
 	VPANDD       constants<>+320(SB), Z2, Z2
-	VBROADCASTSS 16(DI), Z7
+	VBROADCASTSS 16(SI), Z7
 	VADDPS       constants<>+192(SB), Z7, Z8
 	VSUBPS       constants<>+256(SB), Z7, Z7
-	VBROADCASTSS 20(DI), Z9
+	VBROADCASTSS 20(SI), Z9
 	VADDPS       constants<>+192(SB), Z9, Z10
 	VSUBPS       constants<>+256(SB), Z9, Z9
 	VSUBPS       Z4, Z31, Z11
@@ -13492,7 +13494,7 @@ l1:
 	VCMPPS       $+1, Z8, Z11, K1
 	VPMOVM2D     K1, Z3
 	VPANDD       Z3, Z0, Z3
-	VSUBPS       Z26, Z11, Z4
+	VSUBPS       Z24, Z11, Z4
 	VADDPS       constants<>+384(SB), Z4, Z4
 	MOVQ         height+16(FP), AX
 	VMOVQ        AX, X5
@@ -13501,7 +13503,7 @@ l1:
 	VMAXPS       Z31, Z4, Z4
 	VMINPS       Z5, Z4, Z4
 	VCVTPS2DQ    Z4, Z4
-	VSUBPS       Z26, Z8, Z5
+	VSUBPS       Z24, Z8, Z5
 	VADDPS       constants<>+384(SB), Z5, Z5
 	VMOVQ        AX, X6
 	VPBROADCASTD X6, Z6
@@ -13514,7 +13516,7 @@ l1:
 	VPTESTMD     Z3, Z3, K1
 	VMOVUPS      constants<>+448(SB), Z3
 	VBLENDMPS    Z4, Z3, K1, Z4
-	VSUBPS       Z26, Z1, Z1
+	VSUBPS       Z24, Z1, Z1
 	VADDPS       constants<>+384(SB), Z1, Z1
 	VMOVQ        AX, X5
 	VPBROADCASTD X5, Z5
@@ -13522,7 +13524,7 @@ l1:
 	VMAXPS       Z31, Z1, Z1
 	VMINPS       Z5, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
-	VSUBPS       Z26, Z2, Z2
+	VSUBPS       Z24, Z2, Z2
 	VADDPS       constants<>+384(SB), Z2, Z2
 	VMOVQ        AX, X5
 	VPBROADCASTD X5, Z5
@@ -13533,166 +13535,250 @@ l1:
 	VPSLLD       $+8, Z2, Z2
 	VPORD        Z2, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
-	VBLENDMPS    Z1, Z3, K1, Z0
-	VPSLLD       $+16, Z0, Z0
-	VPORD        Z0, Z4, Z0
-	VPXORD       Z24, Z0, Z0
-	VMOVUPS      constants<>+1152(SB), Z1
-	VPERMD       Z0, Z1, Z1
-	VPMINUB      Z1, Z0, Z0
-	VMOVUPS      constants<>+768(SB), Z1
-	VPERMD       Z0, Z1, Z1
-	VPMINUB      Z1, Z0, Z0
-	VPSHUFD      $+78, Z0, Z1
-	VPMINUB      Z1, Z0, Z0
-	VPSHUFD      $+177, Z0, Z1
-	VPMINUB      Z1, Z0, Z0
-	VPXORD       Z24, Z0, Z0
-	VPSHUFB      constants<>+832(SB), Z0, Z1
-	VPSHUFB      constants<>+896(SB), Z0, Z2
-	VPSHUFB      constants<>+960(SB), Z0, Z3
-	VPSHUFB      constants<>+1024(SB), Z0, Z0
-	VPSUBD       Z0, Z3, Z4
-	VPCMPGTD     constants<>+576(SB), Z4, K1
-	VPMOVM2D     K1, Z4
-	VPTESTMD     Z4, Z4, K1
-	VBLENDMPS    Z0, Z2, K1, Z0
-	VPMAXSD      Z1, Z0, Z0
-	VPMINSD      Z2, Z0, Z0
-	VPTESTMD     Z4, Z4, K1
-	VBLENDMPS    Z3, Z2, K1, Z3
-	VPMAXSD      Z1, Z3, Z3
-	VPMINSD      Z2, Z3, Z3
-	VPSLLD       $+8, Z0, Z0
-	VPORD        Z0, Z1, Z0
-	VPSLLD       $+16, Z3, Z1
-	VPORD        Z1, Z0, Z0
-	VPSLLD       $+24, Z2, Z1
-	VPORD        Z1, Z0, Z0
-	VMOVD        X0, AX
+	VBLENDMPS    Z1, Z3, K1, Z1
+	VPSLLD       $+16, Z1, Z1
+	VPORD        Z1, Z4, Z1
+	VPXORD       Z21, Z1, Z1
+	VMOVUPS      constants<>+1152(SB), Z2
+	VPERMD       Z1, Z2, Z2
+	VPMINUB      Z2, Z1, Z1
+	VMOVUPS      constants<>+768(SB), Z2
+	VPERMD       Z1, Z2, Z2
+	VPMINUB      Z2, Z1, Z1
+	VPSHUFD      $+78, Z1, Z2
+	VPMINUB      Z2, Z1, Z1
+	VPSHUFD      $+177, Z1, Z2
+	VPMINUB      Z2, Z1, Z1
+	VPXORD       Z21, Z1, Z1
+	VPSHUFB      constants<>+832(SB), Z1, Z2
+	VPSHUFB      constants<>+896(SB), Z1, Z3
+	VPSHUFB      constants<>+960(SB), Z1, Z4
+	VPSHUFB      constants<>+1024(SB), Z1, Z1
+	VPSUBD       Z1, Z4, Z5
+	VPCMPGTD     constants<>+576(SB), Z5, K1
+	VPMOVM2D     K1, Z5
+	VPTESTMD     Z5, Z5, K1
+	VBLENDMPS    Z1, Z3, K1, Z1
+	VPMAXSD      Z2, Z1, Z1
+	VPMINSD      Z3, Z1, Z1
+	VPTESTMD     Z5, Z5, K1
+	VBLENDMPS    Z4, Z3, K1, Z4
+	VPMAXSD      Z2, Z4, Z4
+	VPMINSD      Z3, Z4, Z4
+	VPSLLD       $+8, Z1, Z1
+	VPORD        Z1, Z2, Z1
+	VPSLLD       $+16, Z4, Z2
+	VPORD        Z2, Z1, Z1
+	VPSLLD       $+24, Z3, Z2
+	VPORD        Z2, Z1, Z1
+	VMOVD        X1, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, BX
-	MOVQ         128(R14), CX
+	MOVQ         BX, 192(R14)
+	MOVQ         72(R14), CX
 	ANDQ         CX, BX
+	MOVQ         BX, 192(R14)
 	SARQ         $+24, AX
+	MOVQ         AX, R10
+	SUBQ         BX, R10
+	VBROADCASTSS 16(SI), Z23
+	VADDPS       Z23, Z23, Z1
+	VSUBPS       Z25, Z1, Z1
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z25, Z1, Z18
+	VBROADCASTSS 20(SI), Z22
+	VADDPS       Z22, Z22, Z1
+	VSUBPS       Z25, Z1, Z1
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z25, Z1, Z17
+	VBROADCASTSS 24(SI), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z16
+	VBROADCASTSS 32(SI), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z15
+	MOVQ         source+40(FP), AX
+	VBROADCASTSS 12(AX), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	VMOVUPS      Z1, 256(R14)
+	VBROADCASTSS 28(SI), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	VMOVUPS      Z1, 320(R14)
+	VBROADCASTSS 36(SI), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	VMOVUPS      Z1, 384(R14)
+	VBROADCASTSS 16(AX), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	VMOVUPS      Z1, 448(R14)
+	VMOVQ        R12, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+704(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       (R14), Z1, Z1
+	VBROADCASTSS 8(SI), Z20
+	VBROADCASTSS 12(SI), Z19
+	VMULPS       Z20, Z1, Z2
+	VMOVUPS      Z2, 512(R14)
+	VMULPS       Z19, Z1, Z1
+	VMOVUPS      Z1, 576(R14)
+	VBROADCASTSS 40(SI), Z1
+	VPANDD       Z1, Z0, Z0
+	VMOVUPS      Z0, 640(R14)
+	VBROADCASTSS 8(AX), Z0
+	VMOVUPS      Z0, 704(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z25, Z0, Z0
 	VMOVUPS      Z0, Z29
-	IMUL3Q       $+832, BX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
 	MOVQ         AX, R9
-	SUBQ         BX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R10
-	CMPQ         R10, R9
+	MOVQ         $+0, R11
+	CMPQ         R11, R10
 	JGE          l4
 
 l3:
-	VMOVUPS      Z29, Z0
-	VADDPS       Z25, Z0, Z0
-	VMOVUPS      Z0, Z29
-	VADDPS       Z26, Z0, Z0
-	VMULPS       Z22, Z0, Z1
-	VADDPS       Z21, Z1, Z1
-	VMULPS       Z23, Z0, Z0
-	VSUBPS       Z20, Z0, Z0
-	VMULPS       320(R14), Z1, Z2
-	VADDPS       384(R14), Z2, Z2
-	VMAXPS       Z31, Z2, Z2
-	VMINPS       448(R14), Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VMULPS       512(R14), Z0, Z3
-	VADDPS       576(R14), Z3, Z3
-	VMAXPS       Z31, Z3, Z3
-	VMINPS       640(R14), Z3, Z3
-	VCVTPS2DQ    Z3, Z3
-	VPSRLD       $+8, Z3, Z3
-	VPMULLD      704(R14), Z3, Z3
-	VPSRLD       $+8, Z2, Z2
-	VPADDD       Z2, Z3, Z2
-	VMOVUPS      Z2, (R14)
-	MOVLQSX      (R14), AX
-	VMOVD        (R13)(AX*4), X2
-	MOVLQSX      4(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X2, X2
-	MOVLQSX      8(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X2, X2
-	MOVLQSX      12(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X2, X2
-	MOVLQSX      16(R14), AX
-	VMOVD        (R13)(AX*4), X3
-	MOVLQSX      20(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X3, X3
-	MOVLQSX      24(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X3, X3
-	MOVLQSX      28(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X3, X3
-	VINSERTF32X4 $+1, X3, Z2, Z2
-	MOVLQSX      32(R14), AX
-	VMOVD        (R13)(AX*4), X3
-	MOVLQSX      36(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X3, X3
-	MOVLQSX      40(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X3, X3
-	MOVLQSX      44(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X3, X3
-	VINSERTF32X4 $+2, X3, Z2, Z2
-	MOVLQSX      48(R14), AX
-	VMOVD        (R13)(AX*4), X3
-	MOVLQSX      52(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X3, X3
-	MOVLQSX      56(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X3, X3
-	MOVLQSX      60(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X3, X3
-	VINSERTF32X4 $+3, X3, Z2, Z2
-	VPANDD       Z28, Z2, Z3
-	VPSRLW       $+8, Z2, Z2
-	VPANDD       Z30, Z1, Z1
-	VSUBPS       Z1, Z16, Z1
-	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z15, Z1, Z1
-	VPANDD       Z30, Z0, Z0
-	VMOVUPS      192(R14), Z4
-	VSUBPS       Z0, Z4, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       256(R14), Z0, Z0
-	VMULPS       Z0, Z1, Z0
-	VMULPS       Z19, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VPMULLD      Z0, Z3, Z1
-	VPMULLD      Z0, Z2, Z0
-	VPSRLD       $+16, Z0, Z2
-	VPADDD       Z18, Z2, Z2
-	VPSRLD       $+8, Z2, Z3
-	VPADDD       Z3, Z2, Z2
-	VPSRLD       $+8, Z2, Z2
-	VMOVUPS      (R12)(R11*4), Z3
-	VPANDD       Z28, Z3, Z4
-	VPSRLW       $+8, Z3, Z3
-	VPSUBD       Z2, Z17, Z2
-	VPMULLD      Z2, Z4, Z4
-	VPMULLD      Z2, Z3, Z2
-	VPADDD       Z1, Z4, Z1
-	VPADDD       Z0, Z2, Z0
-	VPADDD       Z27, Z1, Z1
-	VPADDD       Z27, Z0, Z0
-	VPSRLW       $+8, Z1, Z1
-	VPANDD       Z24, Z0, Z0
-	VPORD        Z0, Z1, Z0
-	VMOVUPS      Z0, (R12)(R11*4)
-	ADDQ         R8, R12
-	ADDQ         $+1, R10
-	CMPQ         R10, R9
-	JLT          l3
+	VMOVUPS   Z29, Z0
+	VADDPS    Z25, Z0, Z0
+	VMOVUPS   Z0, Z29
+	VADDPS    Z24, Z0, Z0
+	VMULPS    Z19, Z0, Z1
+	VADDPS    512(R14), Z1, Z1
+	VMULPS    Z20, Z0, Z0
+	VSUBPS    576(R14), Z0, Z0
+	VMULPS    Z16, Z1, Z2
+	VADDPS    Z15, Z2, Z2
+	VMAXPS    Z31, Z2, Z2
+	VMINPS    256(R14), Z2, Z2
+	VCVTPS2DQ Z2, Z2
+	VMULPS    320(R14), Z0, Z3
+	VADDPS    384(R14), Z3, Z3
+	VMAXPS    Z31, Z3, Z3
+	VMINPS    448(R14), Z3, Z3
+	VCVTPS2DQ Z3, Z3
+	VPSRLD    $+8, Z3, Z4
+	VPMULLD   704(R14), Z4, Z4
+	VPSRLD    $+8, Z2, Z5
+	VPADDD    Z5, Z4, Z4
+	MOVQ      R12, AX
+	MOVQ      R12, BX
+	SHRQ      $+4, AX
+	ANDQ      $+15, BX
+	IMUL3Q    $+128, AX, AX
+	ADDQ      R9, AX
+	LEAQ      (AX)(BX*4), AX
+	VMOVUPS   Z4, 64(AX)
+	VPANDD    Z28, Z2, Z2
+	VPANDD    Z28, Z3, Z3
+	VPSLLD    $+8, Z3, Z3
+	VPORD     Z3, Z2, Z2
+	VPANDD    Z30, Z1, Z1
+	VSUBPS    Z1, Z23, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMINPS    Z18, Z1, Z1
+	VPANDD    Z30, Z0, Z0
+	VSUBPS    Z0, Z22, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    Z17, Z0, Z0
+	VMULPS    Z0, Z1, Z0
+	VMULPS    640(R14), Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VMOVUPS   Z0, 128(AX)
+	ADDQ      DI, R9
+	ADDQ      $+1, R11
+	CMPQ      R11, R10
+	JLT       l3
 
 l4:
-	ADDQ $+16, R11
+	MOVQ   192(R14), AX
+	IMUL3Q $+832, AX, AX
+	MOVQ   dst+0(FP), BX
+	ADDQ   AX, BX
+	MOVQ   source+40(FP), R8
+	MOVQ   BX, R11
+	MOVQ   $+0, R9
+	CMPQ   R9, R10
+	JGE    l6
+
+l5:
+	MOVQ         R12, AX
+	MOVQ         R12, BX
+	SHRQ         $+4, AX
+	ANDQ         $+15, BX
+	IMUL3Q       $+128, AX, AX
+	ADDQ         R8, AX
+	LEAQ         (AX)(BX*4), AX
+	VMOVUPS      128(AX), Z0
+	MOVLQSX      64(AX), BX
+	VMOVD        (R13)(BX*4), X1
+	MOVLQSX      68(AX), BX
+	VPINSRD      $+1, (R13)(BX*4), X1, X1
+	MOVLQSX      72(AX), BX
+	VPINSRD      $+2, (R13)(BX*4), X1, X1
+	MOVLQSX      76(AX), BX
+	VPINSRD      $+3, (R13)(BX*4), X1, X1
+	MOVLQSX      80(AX), BX
+	VMOVD        (R13)(BX*4), X2
+	MOVLQSX      84(AX), BX
+	VPINSRD      $+1, (R13)(BX*4), X2, X2
+	MOVLQSX      88(AX), BX
+	VPINSRD      $+2, (R13)(BX*4), X2, X2
+	MOVLQSX      92(AX), BX
+	VPINSRD      $+3, (R13)(BX*4), X2, X2
+	VINSERTF32X4 $+1, X2, Z1, Z1
+	MOVLQSX      96(AX), BX
+	VMOVD        (R13)(BX*4), X2
+	MOVLQSX      100(AX), BX
+	VPINSRD      $+1, (R13)(BX*4), X2, X2
+	MOVLQSX      104(AX), BX
+	VPINSRD      $+2, (R13)(BX*4), X2, X2
+	MOVLQSX      108(AX), BX
+	VPINSRD      $+3, (R13)(BX*4), X2, X2
+	VINSERTF32X4 $+2, X2, Z1, Z1
+	MOVLQSX      112(AX), BX
+	VMOVD        (R13)(BX*4), X2
+	MOVLQSX      116(AX), BX
+	VPINSRD      $+1, (R13)(BX*4), X2, X2
+	MOVLQSX      120(AX), BX
+	VPINSRD      $+2, (R13)(BX*4), X2, X2
+	MOVLQSX      124(AX), AX
+	VPINSRD      $+3, (R13)(AX*4), X2, X2
+	VINSERTF32X4 $+3, X2, Z1, Z1
+	VPANDD       Z27, Z1, Z2
+	VPSRLW       $+8, Z1, Z1
+	VPSRLD       $+16, Z0, Z0
+	VPMULLD      Z0, Z2, Z2
+	VPMULLD      Z0, Z1, Z0
+	VPSRLD       $+16, Z0, Z1
+	VPADDD       constants<>+1856(SB), Z1, Z1
+	VPSRLD       $+8, Z1, Z3
+	VPADDD       Z3, Z1, Z1
+	VPSRLD       $+8, Z1, Z1
+	VMOVUPS      (R11)(R12*4), Z3
+	VPANDD       Z27, Z3, Z4
+	VPSRLW       $+8, Z3, Z3
+	VMOVUPS      constants<>+1920(SB), Z5
+	VPSUBD       Z1, Z5, Z1
+	VPMULLD      Z1, Z4, Z4
+	VPMULLD      Z1, Z3, Z1
+	VPADDD       Z2, Z4, Z2
+	VPADDD       Z0, Z1, Z0
+	VPADDD       Z26, Z2, Z1
+	VPADDD       Z26, Z0, Z0
+	VPSRLW       $+8, Z1, Z1
+	VPANDD       Z21, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VMOVUPS      Z0, (R11)(R12*4)
+	ADDQ         DI, R8
+	MOVQ         64(R14), AX
+	ADDQ         AX, R11
+	ADDQ         $+1, R9
+	CMPQ         R9, R10
+	JLT          l5
+
+l6:
+	ADDQ $+16, R12
 	MOVQ width+8(FP), AX
-	CMPQ R11, AX
+	CMPQ R12, AX
 	JLT  l1
 
 l2:
@@ -13700,100 +13786,43 @@ l2:
 	RET
 
 // func paintNearestTintedOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestTintedOverAVX2(SB), $832-48
+TEXT ·paintNearestTintedOverAVX2(SB), $768-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         shape+32(FP), DI
+	MOVQ         shape+32(FP), SI
 	VMOVUPS      constants<>+64(SB), Y15
 	VBROADCASTSS x+24(FP), Y0
-	VMOVUPS      Y0, 32(R14)
+	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
-	VMOVUPS      Y0, 64(R14)
-	MOVQ         $+832, R8
+	VMOVUPS      Y0, 32(R14)
+	MOVQ         $+832, AX
+	MOVQ         AX, 64(R14)
 	MOVQ         $+255, AX
-	MOVQ         AX, 96(R14)
-	VBROADCASTSS 16(DI), Y0
-	VMOVUPS      Y0, 128(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 160(R14)
-	VBROADCASTSS 20(DI), Y0
-	VMOVUPS      Y0, 192(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 224(R14)
-	VBROADCASTSS 24(DI), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	VMOVUPS      Y0, 256(R14)
-	VBROADCASTSS 32(DI), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	VMOVUPS      Y0, 288(R14)
+	MOVQ         AX, 72(R14)
+	MOVQ         $+128, DI
 	MOVQ         source+40(FP), AX
-	VBROADCASTSS 12(AX), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	VMOVUPS      Y0, 320(R14)
-	VBROADCASTSS 28(DI), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	VMOVUPS      Y0, 352(R14)
-	VBROADCASTSS 36(DI), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	VMOVUPS      Y0, 384(R14)
-	VBROADCASTSS 16(AX), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	VMOVUPS      Y0, 416(R14)
 	MOVQ         (AX), R13
-	VBROADCASTSS 8(AX), Y0
-	VMOVUPS      Y0, 448(R14)
-	VBROADCASTSS 44(DI), Y0
-	VPAND        constants<>+128(SB), Y0, Y1
-	VPSRLW       $+8, Y0, Y0
-	VPSRLW       $+7, Y1, Y2
-	VPADDD       Y2, Y1, Y1
-	VMOVUPS      Y1, 480(R14)
-	VPSRLW       $+7, Y0, Y1
-	VPADDD       Y1, Y0, Y0
-	VMOVUPS      Y0, 512(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 544(R14)
-	MOVQ         $+0, R11
-	CMPQ         R11, AX
+	VMOVUPS      Y0, 96(R14)
+	MOVQ         $+0, R12
+	CMPQ         R12, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R11, X0
+	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
 	VPADDD       constants<>+704(SB), Y0, Y0
-	VMOVUPS      544(R14), Y1
+	VMOVUPS      96(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VMOVQ        R11, X1
+	VMOVQ        R12, X1
 	VPBROADCASTD X1, Y1
 	VPADDD       constants<>+704(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
-	VADDPS       32(R14), Y1, Y1
-	VBROADCASTSS 8(DI), Y2
-	VMOVUPS      Y2, 576(R14)
-	VBROADCASTSS 12(DI), Y3
-	VMOVUPS      Y3, 608(R14)
-	VMULPS       Y2, Y1, Y2
-	VMOVUPS      Y2, 640(R14)
-	VMULPS       Y3, Y1, Y1
-	VMOVUPS      Y1, 672(R14)
-	VBROADCASTSS 40(DI), Y1
-	VPAND        Y1, Y0, Y1
-	VMOVUPS      Y1, 704(R14)
-	VMOVQ        R11, X1
-	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VADDPS       32(R14), Y1, Y1
-	VBROADCASTSS 8(DI), Y2
-	VBROADCASTSS 12(DI), Y3
+	VADDPS       (R14), Y1, Y1
+	VBROADCASTSS 8(SI), Y2
+	VBROADCASTSS 12(SI), Y3
 	VMULPS       Y2, Y1, Y4
 	VPAND        constants<>+1280(SB), Y3, Y5
 	VMAXPS       constants<>+1344(SB), Y5, Y5
@@ -13806,10 +13835,10 @@ l1:
 	VMAXPS       constants<>+1344(SB), Y3, Y3
 	VDIVPS       Y3, Y6, Y3
 	VPAND        constants<>+320(SB), Y2, Y2
-	VBROADCASTSS 16(DI), Y8
+	VBROADCASTSS 16(SI), Y8
 	VADDPS       constants<>+192(SB), Y8, Y9
 	VSUBPS       constants<>+256(SB), Y8, Y8
-	VBROADCASTSS 20(DI), Y10
+	VBROADCASTSS 20(SI), Y10
 	VADDPS       constants<>+192(SB), Y10, Y11
 	VSUBPS       constants<>+256(SB), Y10, Y10
 	VSUBPS       Y4, Y15, Y12
@@ -13842,7 +13871,7 @@ l1:
 	VMINPS       Y1, Y4, Y1
 	VCMPPS       $+1, Y9, Y12, Y3
 	VPAND        Y3, Y0, Y3
-	VSUBPS       64(R14), Y12, Y4
+	VSUBPS       32(R14), Y12, Y4
 	VADDPS       constants<>+384(SB), Y4, Y4
 	MOVQ         height+16(FP), AX
 	VMOVQ        AX, X5
@@ -13851,7 +13880,7 @@ l1:
 	VMAXPS       Y15, Y4, Y4
 	VMINPS       Y5, Y4, Y4
 	VCVTPS2DQ    Y4, Y4
-	VSUBPS       64(R14), Y9, Y5
+	VSUBPS       32(R14), Y9, Y5
 	VADDPS       constants<>+384(SB), Y5, Y5
 	VMOVQ        AX, X7
 	VPBROADCASTD X7, Y7
@@ -13863,7 +13892,7 @@ l1:
 	VPOR         Y5, Y4, Y4
 	VMOVUPS      constants<>+448(SB), Y5
 	VBLENDVPS    Y3, Y4, Y5, Y3
-	VSUBPS       64(R14), Y1, Y1
+	VSUBPS       32(R14), Y1, Y1
 	VADDPS       constants<>+384(SB), Y1, Y1
 	VMOVQ        AX, X4
 	VPBROADCASTD X4, Y4
@@ -13871,7 +13900,7 @@ l1:
 	VMAXPS       Y15, Y1, Y1
 	VMINPS       Y4, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
-	VSUBPS       64(R14), Y2, Y2
+	VSUBPS       32(R14), Y2, Y2
 	VADDPS       constants<>+384(SB), Y2, Y2
 	VMOVQ        AX, X4
 	VPBROADCASTD X4, Y4
@@ -13881,151 +13910,250 @@ l1:
 	VCVTPS2DQ    Y2, Y2
 	VPSLLD       $+8, Y2, Y2
 	VPOR         Y2, Y1, Y1
-	VBLENDVPS    Y0, Y1, Y5, Y0
-	VPSLLD       $+16, Y0, Y0
-	VPOR         Y0, Y3, Y0
-	VPXOR        constants<>+512(SB), Y0, Y0
-	VMOVUPS      constants<>+768(SB), Y1
-	VPERMD       Y0, Y1, Y1
-	VPMINUB      Y1, Y0, Y0
-	VPSHUFD      $+78, Y0, Y1
-	VPMINUB      Y1, Y0, Y0
-	VPSHUFD      $+177, Y0, Y1
-	VPMINUB      Y1, Y0, Y0
-	VPXOR        constants<>+512(SB), Y0, Y0
-	VPSHUFB      constants<>+832(SB), Y0, Y1
-	VPSHUFB      constants<>+896(SB), Y0, Y2
-	VPSHUFB      constants<>+960(SB), Y0, Y3
-	VPSHUFB      constants<>+1024(SB), Y0, Y0
-	VPSUBD       Y0, Y3, Y4
-	VPCMPGTD     constants<>+576(SB), Y4, Y4
-	VBLENDVPS    Y4, Y0, Y2, Y0
-	VPMAXSD      Y1, Y0, Y0
-	VPMINSD      Y2, Y0, Y0
-	VBLENDVPS    Y4, Y3, Y2, Y3
-	VPMAXSD      Y1, Y3, Y3
-	VPMINSD      Y2, Y3, Y3
-	VPSLLD       $+8, Y0, Y0
-	VPOR         Y0, Y1, Y0
-	VPSLLD       $+16, Y3, Y1
-	VPOR         Y1, Y0, Y0
-	VPSLLD       $+24, Y2, Y1
-	VPOR         Y1, Y0, Y0
-	VMOVD        X0, AX
+	VBLENDVPS    Y0, Y1, Y5, Y1
+	VPSLLD       $+16, Y1, Y1
+	VPOR         Y1, Y3, Y1
+	VPXOR        constants<>+512(SB), Y1, Y1
+	VMOVUPS      constants<>+768(SB), Y2
+	VPERMD       Y1, Y2, Y2
+	VPMINUB      Y2, Y1, Y1
+	VPSHUFD      $+78, Y1, Y2
+	VPMINUB      Y2, Y1, Y1
+	VPSHUFD      $+177, Y1, Y2
+	VPMINUB      Y2, Y1, Y1
+	VPXOR        constants<>+512(SB), Y1, Y1
+	VPSHUFB      constants<>+832(SB), Y1, Y2
+	VPSHUFB      constants<>+896(SB), Y1, Y3
+	VPSHUFB      constants<>+960(SB), Y1, Y4
+	VPSHUFB      constants<>+1024(SB), Y1, Y1
+	VPSUBD       Y1, Y4, Y5
+	VPCMPGTD     constants<>+576(SB), Y5, Y5
+	VBLENDVPS    Y5, Y1, Y3, Y1
+	VPMAXSD      Y2, Y1, Y1
+	VPMINSD      Y3, Y1, Y1
+	VBLENDVPS    Y5, Y4, Y3, Y4
+	VPMAXSD      Y2, Y4, Y4
+	VPMINSD      Y3, Y4, Y4
+	VPSLLD       $+8, Y1, Y1
+	VPOR         Y1, Y2, Y1
+	VPSLLD       $+16, Y4, Y2
+	VPOR         Y2, Y1, Y1
+	VPSLLD       $+24, Y3, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVD        X1, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, BX
-	MOVQ         96(R14), CX
+	MOVQ         BX, 128(R14)
+	MOVQ         72(R14), CX
 	ANDQ         CX, BX
+	MOVQ         BX, 128(R14)
 	SARQ         $+24, AX
+	MOVQ         AX, R10
+	SUBQ         BX, R10
+	VBROADCASTSS 16(SI), Y1
+	VMOVUPS      Y1, 160(R14)
+	VADDPS       Y1, Y1, Y1
+	VSUBPS       Y6, Y1, Y1
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y6, Y1, Y1
+	VMOVUPS      Y1, 192(R14)
+	VBROADCASTSS 20(SI), Y1
+	VMOVUPS      Y1, 224(R14)
+	VADDPS       Y1, Y1, Y1
+	VSUBPS       Y6, Y1, Y1
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y6, Y1, Y1
+	VMOVUPS      Y1, 256(R14)
+	VBROADCASTSS 24(SI), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	VMOVUPS      Y1, 288(R14)
+	VBROADCASTSS 32(SI), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	VMOVUPS      Y1, 320(R14)
+	MOVQ         source+40(FP), AX
+	VBROADCASTSS 12(AX), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	VMOVUPS      Y1, 352(R14)
+	VBROADCASTSS 28(SI), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	VMOVUPS      Y1, 384(R14)
+	VBROADCASTSS 36(SI), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	VMOVUPS      Y1, 416(R14)
+	VBROADCASTSS 16(AX), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	VMOVUPS      Y1, 448(R14)
+	VMOVQ        R12, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VBROADCASTSS 8(SI), Y2
+	VMOVUPS      Y2, 480(R14)
+	VBROADCASTSS 12(SI), Y3
+	VMOVUPS      Y3, 512(R14)
+	VMULPS       Y2, Y1, Y2
+	VMOVUPS      Y2, 544(R14)
+	VMULPS       Y3, Y1, Y1
+	VMOVUPS      Y1, 576(R14)
+	VBROADCASTSS 40(SI), Y1
+	VPAND        Y1, Y0, Y0
+	VMOVUPS      Y0, 608(R14)
+	VBROADCASTSS 8(AX), Y0
+	VMOVUPS      Y0, 640(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y6, Y0, Y0
-	VMOVUPS      Y0, 736(R14)
-	IMUL3Q       $+832, BX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
+	VMOVUPS      Y0, 672(R14)
 	MOVQ         AX, R9
-	SUBQ         BX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R10
-	CMPQ         R10, R9
+	MOVQ         $+0, R11
+	CMPQ         R11, R10
 	JGE          l4
 
 l3:
-	VMOVUPS     736(R14), Y0
-	VADDPS      constants<>+0(SB), Y0, Y0
-	VMOVUPS     Y0, Y1
-	VMOVUPS     Y1, 736(R14)
-	VADDPS      64(R14), Y0, Y0
-	VMULPS      608(R14), Y0, Y1
-	VADDPS      640(R14), Y1, Y1
-	VMULPS      576(R14), Y0, Y0
-	VSUBPS      672(R14), Y0, Y0
-	VMULPS      256(R14), Y1, Y2
-	VADDPS      288(R14), Y2, Y2
-	VMAXPS      Y15, Y2, Y2
-	VMINPS      320(R14), Y2, Y2
-	VCVTPS2DQ   Y2, Y2
-	VMULPS      352(R14), Y0, Y3
-	VADDPS      384(R14), Y3, Y3
-	VMAXPS      Y15, Y3, Y3
-	VMINPS      416(R14), Y3, Y3
-	VCVTPS2DQ   Y3, Y3
-	VPSRLD      $+8, Y3, Y3
-	VPMULLD     448(R14), Y3, Y3
-	VPSRLD      $+8, Y2, Y2
-	VPADDD      Y2, Y3, Y2
-	VMOVUPS     Y2, (R14)
-	MOVLQSX     (R14), AX
-	VMOVD       (R13)(AX*4), X2
-	MOVLQSX     4(R14), AX
-	VPINSRD     $+1, (R13)(AX*4), X2, X2
-	MOVLQSX     8(R14), AX
-	VPINSRD     $+2, (R13)(AX*4), X2, X2
-	MOVLQSX     12(R14), AX
+	VMOVUPS   672(R14), Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, Y1
+	VMOVUPS   Y1, 672(R14)
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    512(R14), Y0, Y1
+	VADDPS    544(R14), Y1, Y1
+	VMULPS    480(R14), Y0, Y0
+	VSUBPS    576(R14), Y0, Y0
+	VMULPS    288(R14), Y1, Y2
+	VADDPS    320(R14), Y2, Y2
+	VMAXPS    Y15, Y2, Y2
+	VMINPS    352(R14), Y2, Y2
+	VCVTPS2DQ Y2, Y2
+	VMULPS    384(R14), Y0, Y3
+	VADDPS    416(R14), Y3, Y3
+	VMAXPS    Y15, Y3, Y3
+	VMINPS    448(R14), Y3, Y3
+	VCVTPS2DQ Y3, Y3
+	VPSRLD    $+8, Y3, Y4
+	VPMULLD   640(R14), Y4, Y4
+	VPSRLD    $+8, Y2, Y5
+	VPADDD    Y5, Y4, Y4
+	MOVQ      R12, AX
+	MOVQ      R12, BX
+	SHRQ      $+4, AX
+	ANDQ      $+15, BX
+	IMUL3Q    $+128, AX, AX
+	ADDQ      R9, AX
+	LEAQ      (AX)(BX*4), AX
+	VMOVUPS   Y4, 64(AX)
+	VPAND     constants<>+1792(SB), Y2, Y2
+	VPAND     constants<>+1792(SB), Y3, Y3
+	VPSLLD    $+8, Y3, Y3
+	VPOR      Y3, Y2, Y2
+	VPAND     constants<>+1280(SB), Y1, Y1
+	VMOVUPS   160(R14), Y3
+	VSUBPS    Y1, Y3, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMINPS    192(R14), Y1, Y1
+	VPAND     constants<>+1280(SB), Y0, Y0
+	VMOVUPS   224(R14), Y3
+	VSUBPS    Y0, Y3, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    256(R14), Y0, Y0
+	VMULPS    Y0, Y1, Y0
+	VMULPS    608(R14), Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPSLLD    $+16, Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VMOVUPS   Y0, 128(AX)
+	ADDQ      DI, R9
+	ADDQ      $+1, R11
+	CMPQ      R11, R10
+	JLT       l3
+
+l4:
+	VBROADCASTSS 44(SI), Y0
+	VPAND        constants<>+128(SB), Y0, Y1
+	VPSRLW       $+8, Y0, Y0
+	VPSRLW       $+7, Y1, Y2
+	VPADDD       Y2, Y1, Y14
+	VPSRLW       $+7, Y0, Y1
+	VPADDD       Y1, Y0, Y13
+	MOVQ         128(R14), AX
+	IMUL3Q       $+832, AX, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         source+40(FP), R8
+	MOVQ         BX, R11
+	MOVQ         $+0, R9
+	CMPQ         R9, R10
+	JGE          l6
+
+l5:
+	MOVQ        R12, AX
+	MOVQ        R12, BX
+	SHRQ        $+4, AX
+	ANDQ        $+15, BX
+	IMUL3Q      $+128, AX, AX
+	ADDQ        R8, AX
+	LEAQ        (AX)(BX*4), AX
+	VMOVUPS     128(AX), Y0
+	MOVLQSX     64(AX), BX
+	VMOVD       (R13)(BX*4), X1
+	MOVLQSX     68(AX), BX
+	VPINSRD     $+1, (R13)(BX*4), X1, X1
+	MOVLQSX     72(AX), BX
+	VPINSRD     $+2, (R13)(BX*4), X1, X1
+	MOVLQSX     76(AX), BX
+	VPINSRD     $+3, (R13)(BX*4), X1, X1
+	MOVLQSX     80(AX), BX
+	VMOVD       (R13)(BX*4), X2
+	MOVLQSX     84(AX), BX
+	VPINSRD     $+1, (R13)(BX*4), X2, X2
+	MOVLQSX     88(AX), BX
+	VPINSRD     $+2, (R13)(BX*4), X2, X2
+	MOVLQSX     92(AX), AX
 	VPINSRD     $+3, (R13)(AX*4), X2, X2
-	MOVLQSX     16(R14), AX
-	VMOVD       (R13)(AX*4), X3
-	MOVLQSX     20(R14), AX
-	VPINSRD     $+1, (R13)(AX*4), X3, X3
-	MOVLQSX     24(R14), AX
-	VPINSRD     $+2, (R13)(AX*4), X3, X3
-	MOVLQSX     28(R14), AX
-	VPINSRD     $+3, (R13)(AX*4), X3, X3
-	VINSERTF128 $+1, X3, Y2, Y2
-	VPAND       constants<>+128(SB), Y2, Y3
-	VPSRLW      $+8, Y2, Y2
-	VPMULLW     480(R14), Y3, Y3
-	VPMULLW     512(R14), Y2, Y2
-	VPADDD      constants<>+1216(SB), Y3, Y3
+	VINSERTF128 $+1, X2, Y1, Y1
+	VPAND       constants<>+128(SB), Y1, Y2
+	VPSRLW      $+8, Y1, Y1
+	VPMULLW     Y14, Y2, Y2
+	VPMULLW     Y13, Y1, Y1
 	VPADDD      constants<>+1216(SB), Y2, Y2
-	VPSRLW      $+8, Y3, Y3
+	VPADDD      constants<>+1216(SB), Y1, Y1
 	VPSRLW      $+8, Y2, Y2
-	VPAND       constants<>+1280(SB), Y1, Y1
-	VMOVUPS     128(R14), Y4
-	VSUBPS      Y1, Y4, Y1
-	VMAXPS      Y15, Y1, Y1
-	VMINPS      160(R14), Y1, Y1
-	VPAND       constants<>+1280(SB), Y0, Y0
-	VMOVUPS     192(R14), Y4
-	VSUBPS      Y0, Y4, Y0
-	VMAXPS      Y15, Y0, Y0
-	VMINPS      224(R14), Y0, Y0
-	VMULPS      Y0, Y1, Y0
-	VMULPS      704(R14), Y0, Y0
-	VCVTPS2DQ   Y0, Y0
-	VPMULLD     Y0, Y3, Y1
-	VPMULLD     Y0, Y2, Y0
-	VPSRLD      $+16, Y0, Y2
-	VPADDD      constants<>+1856(SB), Y2, Y2
-	VPSRLD      $+8, Y2, Y3
-	VPADDD      Y3, Y2, Y2
-	VPSRLD      $+8, Y2, Y2
-	VMOVUPS     (R12)(R11*4), Y3
+	VPSRLW      $+8, Y1, Y1
+	VPSRLD      $+16, Y0, Y0
+	VPMULLD     Y0, Y2, Y2
+	VPMULLD     Y0, Y1, Y0
+	VPSRLD      $+16, Y0, Y1
+	VPADDD      constants<>+1856(SB), Y1, Y1
+	VPSRLD      $+8, Y1, Y3
+	VPADDD      Y3, Y1, Y1
+	VPSRLD      $+8, Y1, Y1
+	VMOVUPS     (R11)(R12*4), Y3
 	VPAND       constants<>+128(SB), Y3, Y4
 	VPSRLW      $+8, Y3, Y3
 	VMOVUPS     constants<>+1920(SB), Y5
-	VPSUBD      Y2, Y5, Y2
-	VPMULLD     Y2, Y4, Y4
-	VPMULLD     Y2, Y3, Y2
-	VPADDD      Y1, Y4, Y1
-	VPADDD      Y0, Y2, Y0
-	VPADDD      constants<>+1216(SB), Y1, Y1
+	VPSUBD      Y1, Y5, Y1
+	VPMULLD     Y1, Y4, Y4
+	VPMULLD     Y1, Y3, Y1
+	VPADDD      Y2, Y4, Y2
+	VPADDD      Y0, Y1, Y0
+	VPADDD      constants<>+1216(SB), Y2, Y1
 	VPADDD      constants<>+1216(SB), Y0, Y0
 	VPSRLW      $+8, Y1, Y1
 	VPAND       constants<>+512(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
-	VMOVUPS     Y0, (R12)(R11*4)
-	ADDQ        R8, R12
-	ADDQ        $+1, R10
-	CMPQ        R10, R9
-	JLT         l3
+	VMOVUPS     Y0, (R11)(R12*4)
+	ADDQ        DI, R8
+	MOVQ        64(R14), AX
+	ADDQ        AX, R11
+	ADDQ        $+1, R9
+	CMPQ        R9, R10
+	JLT         l5
 
-l4:
-	ADDQ $+8, R11
+l6:
+	ADDQ $+8, R12
 	MOVQ width+8(FP), AX
-	CMPQ R11, AX
+	CMPQ R12, AX
 	JLT  l1
 
 l2:
@@ -14033,100 +14161,49 @@ l2:
 	RET
 
 // func paintNearestTintedOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestTintedOverAVX512(SB), $1024-48
+TEXT ·paintNearestTintedOverAVX512(SB), $832-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         shape+32(FP), DI
+	MOVQ         shape+32(FP), SI
 	VMOVUPS      constants<>+0(SB), Z25
-	VMOVUPS      constants<>+64(SB), Z31
-	VMOVUPS      constants<>+128(SB), Z27
 	VMOVUPS      constants<>+1280(SB), Z29
-	VMOVUPS      constants<>+512(SB), Z24
+	VMOVUPS      constants<>+64(SB), Z31
+	VMOVUPS      constants<>+512(SB), Z21
+	VMOVUPS      constants<>+1792(SB), Z26
+	VMOVUPS      constants<>+128(SB), Z28
 	VMOVUPS      constants<>+1216(SB), Z30
-	VMOVUPS      constants<>+1856(SB), Z18
-	VMOVUPS      constants<>+1920(SB), Z17
 	VBROADCASTSS x+24(FP), Z0
-	VMOVUPS      Z0, 64(R14)
-	VBROADCASTSS y+28(FP), Z26
-	MOVQ         $+832, R8
+	VMOVUPS      Z0, (R14)
+	VBROADCASTSS y+28(FP), Z24
+	MOVQ         $+832, AX
+	MOVQ         AX, 64(R14)
 	MOVQ         $+255, AX
-	MOVQ         AX, 128(R14)
-	VBROADCASTSS 16(DI), Z16
-	VADDPS       Z16, Z16, Z0
-	VSUBPS       Z25, Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z25, Z0, Z15
-	VBROADCASTSS 20(DI), Z0
-	VMOVUPS      Z0, 192(R14)
-	VADDPS       Z0, Z0, Z0
-	VSUBPS       Z25, Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z25, Z0, Z0
-	VMOVUPS      Z0, 256(R14)
-	VBROADCASTSS 24(DI), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	VMOVUPS      Z0, 320(R14)
-	VBROADCASTSS 32(DI), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	VMOVUPS      Z0, 384(R14)
+	MOVQ         AX, 72(R14)
+	MOVQ         $+128, DI
 	MOVQ         source+40(FP), AX
-	VBROADCASTSS 12(AX), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	VMOVUPS      Z0, 448(R14)
-	VBROADCASTSS 28(DI), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	VMOVUPS      Z0, 512(R14)
-	VBROADCASTSS 36(DI), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	VMOVUPS      Z0, 576(R14)
-	VBROADCASTSS 16(AX), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	VMOVUPS      Z0, 640(R14)
 	MOVQ         (AX), R13
-	VBROADCASTSS 8(AX), Z0
-	VMOVUPS      Z0, 704(R14)
-	VBROADCASTSS 44(DI), Z0
-	VPANDD       Z27, Z0, Z1
-	VPSRLW       $+8, Z0, Z0
-	VPSRLW       $+7, Z1, Z2
-	VPADDD       Z2, Z1, Z1
-	VMOVUPS      Z1, 768(R14)
-	VPSRLW       $+7, Z0, Z1
-	VPADDD       Z1, Z0, Z0
-	VMOVUPS      Z0, 832(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 896(R14)
-	MOVQ         $+0, R11
-	CMPQ         R11, AX
+	VMOVUPS      Z0, 128(R14)
+	MOVQ         $+0, R12
+	CMPQ         R12, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R11, X0
+	VMOVQ        R12, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       constants<>+704(SB), Z0, Z0
-	VMOVUPS      896(R14), Z1
+	VMOVUPS      128(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VMOVQ        R11, X1
+	VMOVQ        R12, X1
 	VPBROADCASTD X1, Z1
 	VPADDD       constants<>+704(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
-	VADDPS       64(R14), Z1, Z1
-	VBROADCASTSS 8(DI), Z23
-	VBROADCASTSS 12(DI), Z22
-	VMULPS       Z23, Z1, Z21
-	VMULPS       Z22, Z1, Z20
-	VBROADCASTSS 40(DI), Z1
-	VPANDD       Z1, Z0, Z19
-	VMOVQ        R11, X1
-	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+704(SB), Z1, Z1
-	VCVTDQ2PS    Z1, Z1
-	VADDPS       64(R14), Z1, Z1
-	VBROADCASTSS 8(DI), Z2
-	VBROADCASTSS 12(DI), Z3
+	VADDPS       (R14), Z1, Z1
+	VBROADCASTSS 8(SI), Z2
+	VBROADCASTSS 12(SI), Z3
 	VMULPS       Z2, Z1, Z4
 	VPANDD       Z29, Z3, Z5
 	VMAXPS       constants<>+1344(SB), Z5, Z5
@@ -14138,10 +14215,10 @@ l1:
 	VMAXPS       constants<>+1344(SB), Z3, Z3
 	VDIVPS       Z3, Z25, Z3
 	VPANDD       constants<>+320(SB), Z2, Z2
-	VBROADCASTSS 16(DI), Z7
+	VBROADCASTSS 16(SI), Z7
 	VADDPS       constants<>+192(SB), Z7, Z8
 	VSUBPS       constants<>+256(SB), Z7, Z7
-	VBROADCASTSS 20(DI), Z9
+	VBROADCASTSS 20(SI), Z9
 	VADDPS       constants<>+192(SB), Z9, Z10
 	VSUBPS       constants<>+256(SB), Z9, Z9
 	VSUBPS       Z4, Z31, Z11
@@ -14175,7 +14252,7 @@ l1:
 	VCMPPS       $+1, Z8, Z11, K1
 	VPMOVM2D     K1, Z3
 	VPANDD       Z3, Z0, Z3
-	VSUBPS       Z26, Z11, Z4
+	VSUBPS       Z24, Z11, Z4
 	VADDPS       constants<>+384(SB), Z4, Z4
 	MOVQ         height+16(FP), AX
 	VMOVQ        AX, X5
@@ -14184,7 +14261,7 @@ l1:
 	VMAXPS       Z31, Z4, Z4
 	VMINPS       Z5, Z4, Z4
 	VCVTPS2DQ    Z4, Z4
-	VSUBPS       Z26, Z8, Z5
+	VSUBPS       Z24, Z8, Z5
 	VADDPS       constants<>+384(SB), Z5, Z5
 	VMOVQ        AX, X6
 	VPBROADCASTD X6, Z6
@@ -14197,7 +14274,7 @@ l1:
 	VPTESTMD     Z3, Z3, K1
 	VMOVUPS      constants<>+448(SB), Z3
 	VBLENDMPS    Z4, Z3, K1, Z4
-	VSUBPS       Z26, Z1, Z1
+	VSUBPS       Z24, Z1, Z1
 	VADDPS       constants<>+384(SB), Z1, Z1
 	VMOVQ        AX, X5
 	VPBROADCASTD X5, Z5
@@ -14205,7 +14282,7 @@ l1:
 	VMAXPS       Z31, Z1, Z1
 	VMINPS       Z5, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
-	VSUBPS       Z26, Z2, Z2
+	VSUBPS       Z24, Z2, Z2
 	VADDPS       constants<>+384(SB), Z2, Z2
 	VMOVQ        AX, X5
 	VPBROADCASTD X5, Z5
@@ -14216,172 +14293,263 @@ l1:
 	VPSLLD       $+8, Z2, Z2
 	VPORD        Z2, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
-	VBLENDMPS    Z1, Z3, K1, Z0
-	VPSLLD       $+16, Z0, Z0
-	VPORD        Z0, Z4, Z0
-	VPXORD       Z24, Z0, Z0
-	VMOVUPS      constants<>+1152(SB), Z1
-	VPERMD       Z0, Z1, Z1
-	VPMINUB      Z1, Z0, Z0
-	VMOVUPS      constants<>+768(SB), Z1
-	VPERMD       Z0, Z1, Z1
-	VPMINUB      Z1, Z0, Z0
-	VPSHUFD      $+78, Z0, Z1
-	VPMINUB      Z1, Z0, Z0
-	VPSHUFD      $+177, Z0, Z1
-	VPMINUB      Z1, Z0, Z0
-	VPXORD       Z24, Z0, Z0
-	VPSHUFB      constants<>+832(SB), Z0, Z1
-	VPSHUFB      constants<>+896(SB), Z0, Z2
-	VPSHUFB      constants<>+960(SB), Z0, Z3
-	VPSHUFB      constants<>+1024(SB), Z0, Z0
-	VPSUBD       Z0, Z3, Z4
-	VPCMPGTD     constants<>+576(SB), Z4, K1
-	VPMOVM2D     K1, Z4
-	VPTESTMD     Z4, Z4, K1
-	VBLENDMPS    Z0, Z2, K1, Z0
-	VPMAXSD      Z1, Z0, Z0
-	VPMINSD      Z2, Z0, Z0
-	VPTESTMD     Z4, Z4, K1
-	VBLENDMPS    Z3, Z2, K1, Z3
-	VPMAXSD      Z1, Z3, Z3
-	VPMINSD      Z2, Z3, Z3
-	VPSLLD       $+8, Z0, Z0
-	VPORD        Z0, Z1, Z0
-	VPSLLD       $+16, Z3, Z1
-	VPORD        Z1, Z0, Z0
-	VPSLLD       $+24, Z2, Z1
-	VPORD        Z1, Z0, Z0
-	VMOVD        X0, AX
+	VBLENDMPS    Z1, Z3, K1, Z1
+	VPSLLD       $+16, Z1, Z1
+	VPORD        Z1, Z4, Z1
+	VPXORD       Z21, Z1, Z1
+	VMOVUPS      constants<>+1152(SB), Z2
+	VPERMD       Z1, Z2, Z2
+	VPMINUB      Z2, Z1, Z1
+	VMOVUPS      constants<>+768(SB), Z2
+	VPERMD       Z1, Z2, Z2
+	VPMINUB      Z2, Z1, Z1
+	VPSHUFD      $+78, Z1, Z2
+	VPMINUB      Z2, Z1, Z1
+	VPSHUFD      $+177, Z1, Z2
+	VPMINUB      Z2, Z1, Z1
+	VPXORD       Z21, Z1, Z1
+	VPSHUFB      constants<>+832(SB), Z1, Z2
+	VPSHUFB      constants<>+896(SB), Z1, Z3
+	VPSHUFB      constants<>+960(SB), Z1, Z4
+	VPSHUFB      constants<>+1024(SB), Z1, Z1
+	VPSUBD       Z1, Z4, Z5
+	VPCMPGTD     constants<>+576(SB), Z5, K1
+	VPMOVM2D     K1, Z5
+	VPTESTMD     Z5, Z5, K1
+	VBLENDMPS    Z1, Z3, K1, Z1
+	VPMAXSD      Z2, Z1, Z1
+	VPMINSD      Z3, Z1, Z1
+	VPTESTMD     Z5, Z5, K1
+	VBLENDMPS    Z4, Z3, K1, Z4
+	VPMAXSD      Z2, Z4, Z4
+	VPMINSD      Z3, Z4, Z4
+	VPSLLD       $+8, Z1, Z1
+	VPORD        Z1, Z2, Z1
+	VPSLLD       $+16, Z4, Z2
+	VPORD        Z2, Z1, Z1
+	VPSLLD       $+24, Z3, Z2
+	VPORD        Z2, Z1, Z1
+	VMOVD        X1, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, BX
-	MOVQ         128(R14), CX
+	MOVQ         BX, 192(R14)
+	MOVQ         72(R14), CX
 	ANDQ         CX, BX
+	MOVQ         BX, 192(R14)
 	SARQ         $+24, AX
+	MOVQ         AX, R10
+	SUBQ         BX, R10
+	VBROADCASTSS 16(SI), Z23
+	VADDPS       Z23, Z23, Z1
+	VSUBPS       Z25, Z1, Z1
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z25, Z1, Z18
+	VBROADCASTSS 20(SI), Z22
+	VADDPS       Z22, Z22, Z1
+	VSUBPS       Z25, Z1, Z1
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z25, Z1, Z17
+	VBROADCASTSS 24(SI), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z16
+	VBROADCASTSS 32(SI), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z15
+	MOVQ         source+40(FP), AX
+	VBROADCASTSS 12(AX), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	VMOVUPS      Z1, 256(R14)
+	VBROADCASTSS 28(SI), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	VMOVUPS      Z1, 320(R14)
+	VBROADCASTSS 36(SI), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	VMOVUPS      Z1, 384(R14)
+	VBROADCASTSS 16(AX), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	VMOVUPS      Z1, 448(R14)
+	VMOVQ        R12, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+704(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       (R14), Z1, Z1
+	VBROADCASTSS 8(SI), Z20
+	VBROADCASTSS 12(SI), Z19
+	VMULPS       Z20, Z1, Z2
+	VMOVUPS      Z2, 512(R14)
+	VMULPS       Z19, Z1, Z1
+	VMOVUPS      Z1, 576(R14)
+	VBROADCASTSS 40(SI), Z1
+	VPANDD       Z1, Z0, Z0
+	VMOVUPS      Z0, 640(R14)
+	VBROADCASTSS 8(AX), Z0
+	VMOVUPS      Z0, 704(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z25, Z0, Z0
-	VMOVUPS      Z0, Z28
-	IMUL3Q       $+832, BX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
+	VMOVUPS      Z0, Z27
 	MOVQ         AX, R9
-	SUBQ         BX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R10
-	CMPQ         R10, R9
+	MOVQ         $+0, R11
+	CMPQ         R11, R10
 	JGE          l4
 
 l3:
-	VMOVUPS      Z28, Z0
-	VADDPS       Z25, Z0, Z0
-	VMOVUPS      Z0, Z28
-	VADDPS       Z26, Z0, Z0
-	VMULPS       Z22, Z0, Z1
-	VADDPS       Z21, Z1, Z1
-	VMULPS       Z23, Z0, Z0
-	VSUBPS       Z20, Z0, Z0
-	VMULPS       320(R14), Z1, Z2
-	VADDPS       384(R14), Z2, Z2
-	VMAXPS       Z31, Z2, Z2
-	VMINPS       448(R14), Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VMULPS       512(R14), Z0, Z3
-	VADDPS       576(R14), Z3, Z3
-	VMAXPS       Z31, Z3, Z3
-	VMINPS       640(R14), Z3, Z3
-	VCVTPS2DQ    Z3, Z3
-	VPSRLD       $+8, Z3, Z3
-	VPMULLD      704(R14), Z3, Z3
-	VPSRLD       $+8, Z2, Z2
-	VPADDD       Z2, Z3, Z2
-	VMOVUPS      Z2, (R14)
-	MOVLQSX      (R14), AX
-	VMOVD        (R13)(AX*4), X2
-	MOVLQSX      4(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X2, X2
-	MOVLQSX      8(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X2, X2
-	MOVLQSX      12(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X2, X2
-	MOVLQSX      16(R14), AX
-	VMOVD        (R13)(AX*4), X3
-	MOVLQSX      20(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X3, X3
-	MOVLQSX      24(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X3, X3
-	MOVLQSX      28(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X3, X3
-	VINSERTF32X4 $+1, X3, Z2, Z2
-	MOVLQSX      32(R14), AX
-	VMOVD        (R13)(AX*4), X3
-	MOVLQSX      36(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X3, X3
-	MOVLQSX      40(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X3, X3
-	MOVLQSX      44(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X3, X3
-	VINSERTF32X4 $+2, X3, Z2, Z2
-	MOVLQSX      48(R14), AX
-	VMOVD        (R13)(AX*4), X3
-	MOVLQSX      52(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X3, X3
-	MOVLQSX      56(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X3, X3
-	MOVLQSX      60(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X3, X3
-	VINSERTF32X4 $+3, X3, Z2, Z2
-	VPANDD       Z27, Z2, Z3
-	VPSRLW       $+8, Z2, Z2
-	VPMULLW      768(R14), Z3, Z3
-	VPMULLW      832(R14), Z2, Z2
-	VPADDD       Z30, Z3, Z3
-	VPADDD       Z30, Z2, Z2
-	VPSRLW       $+8, Z3, Z3
-	VPSRLW       $+8, Z2, Z2
-	VPANDD       Z29, Z1, Z1
-	VSUBPS       Z1, Z16, Z1
-	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z15, Z1, Z1
-	VPANDD       Z29, Z0, Z0
-	VMOVUPS      192(R14), Z4
-	VSUBPS       Z0, Z4, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       256(R14), Z0, Z0
-	VMULPS       Z0, Z1, Z0
-	VMULPS       Z19, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VPMULLD      Z0, Z3, Z1
-	VPMULLD      Z0, Z2, Z0
-	VPSRLD       $+16, Z0, Z2
-	VPADDD       Z18, Z2, Z2
-	VPSRLD       $+8, Z2, Z3
-	VPADDD       Z3, Z2, Z2
-	VPSRLD       $+8, Z2, Z2
-	VMOVUPS      (R12)(R11*4), Z3
-	VPANDD       Z27, Z3, Z4
-	VPSRLW       $+8, Z3, Z3
-	VPSUBD       Z2, Z17, Z2
-	VPMULLD      Z2, Z4, Z4
-	VPMULLD      Z2, Z3, Z2
-	VPADDD       Z1, Z4, Z1
-	VPADDD       Z0, Z2, Z0
-	VPADDD       Z30, Z1, Z1
-	VPADDD       Z30, Z0, Z0
-	VPSRLW       $+8, Z1, Z1
-	VPANDD       Z24, Z0, Z0
-	VPORD        Z0, Z1, Z0
-	VMOVUPS      Z0, (R12)(R11*4)
-	ADDQ         R8, R12
-	ADDQ         $+1, R10
-	CMPQ         R10, R9
-	JLT          l3
+	VMOVUPS   Z27, Z0
+	VADDPS    Z25, Z0, Z0
+	VMOVUPS   Z0, Z27
+	VADDPS    Z24, Z0, Z0
+	VMULPS    Z19, Z0, Z1
+	VADDPS    512(R14), Z1, Z1
+	VMULPS    Z20, Z0, Z0
+	VSUBPS    576(R14), Z0, Z0
+	VMULPS    Z16, Z1, Z2
+	VADDPS    Z15, Z2, Z2
+	VMAXPS    Z31, Z2, Z2
+	VMINPS    256(R14), Z2, Z2
+	VCVTPS2DQ Z2, Z2
+	VMULPS    320(R14), Z0, Z3
+	VADDPS    384(R14), Z3, Z3
+	VMAXPS    Z31, Z3, Z3
+	VMINPS    448(R14), Z3, Z3
+	VCVTPS2DQ Z3, Z3
+	VPSRLD    $+8, Z3, Z4
+	VPMULLD   704(R14), Z4, Z4
+	VPSRLD    $+8, Z2, Z5
+	VPADDD    Z5, Z4, Z4
+	MOVQ      R12, AX
+	MOVQ      R12, BX
+	SHRQ      $+4, AX
+	ANDQ      $+15, BX
+	IMUL3Q    $+128, AX, AX
+	ADDQ      R9, AX
+	LEAQ      (AX)(BX*4), AX
+	VMOVUPS   Z4, 64(AX)
+	VPANDD    Z26, Z2, Z2
+	VPANDD    Z26, Z3, Z3
+	VPSLLD    $+8, Z3, Z3
+	VPORD     Z3, Z2, Z2
+	VPANDD    Z29, Z1, Z1
+	VSUBPS    Z1, Z23, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMINPS    Z18, Z1, Z1
+	VPANDD    Z29, Z0, Z0
+	VSUBPS    Z0, Z22, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    Z17, Z0, Z0
+	VMULPS    Z0, Z1, Z0
+	VMULPS    640(R14), Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VMOVUPS   Z0, 128(AX)
+	ADDQ      DI, R9
+	ADDQ      $+1, R11
+	CMPQ      R11, R10
+	JLT       l3
 
 l4:
-	ADDQ $+16, R11
+	VBROADCASTSS 44(SI), Z0
+	VPANDD       Z28, Z0, Z1
+	VPSRLW       $+8, Z0, Z0
+	VPSRLW       $+7, Z1, Z2
+	VPADDD       Z2, Z1, Z27
+	VPSRLW       $+7, Z0, Z1
+	VPADDD       Z1, Z0, Z23
+	MOVQ         192(R14), AX
+	IMUL3Q       $+832, AX, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         source+40(FP), R8
+	MOVQ         BX, R11
+	MOVQ         $+0, R9
+	CMPQ         R9, R10
+	JGE          l6
+
+l5:
+	MOVQ         R12, AX
+	MOVQ         R12, BX
+	SHRQ         $+4, AX
+	ANDQ         $+15, BX
+	IMUL3Q       $+128, AX, AX
+	ADDQ         R8, AX
+	LEAQ         (AX)(BX*4), AX
+	VMOVUPS      128(AX), Z0
+	MOVLQSX      64(AX), BX
+	VMOVD        (R13)(BX*4), X1
+	MOVLQSX      68(AX), BX
+	VPINSRD      $+1, (R13)(BX*4), X1, X1
+	MOVLQSX      72(AX), BX
+	VPINSRD      $+2, (R13)(BX*4), X1, X1
+	MOVLQSX      76(AX), BX
+	VPINSRD      $+3, (R13)(BX*4), X1, X1
+	MOVLQSX      80(AX), BX
+	VMOVD        (R13)(BX*4), X2
+	MOVLQSX      84(AX), BX
+	VPINSRD      $+1, (R13)(BX*4), X2, X2
+	MOVLQSX      88(AX), BX
+	VPINSRD      $+2, (R13)(BX*4), X2, X2
+	MOVLQSX      92(AX), BX
+	VPINSRD      $+3, (R13)(BX*4), X2, X2
+	VINSERTF32X4 $+1, X2, Z1, Z1
+	MOVLQSX      96(AX), BX
+	VMOVD        (R13)(BX*4), X2
+	MOVLQSX      100(AX), BX
+	VPINSRD      $+1, (R13)(BX*4), X2, X2
+	MOVLQSX      104(AX), BX
+	VPINSRD      $+2, (R13)(BX*4), X2, X2
+	MOVLQSX      108(AX), BX
+	VPINSRD      $+3, (R13)(BX*4), X2, X2
+	VINSERTF32X4 $+2, X2, Z1, Z1
+	MOVLQSX      112(AX), BX
+	VMOVD        (R13)(BX*4), X2
+	MOVLQSX      116(AX), BX
+	VPINSRD      $+1, (R13)(BX*4), X2, X2
+	MOVLQSX      120(AX), BX
+	VPINSRD      $+2, (R13)(BX*4), X2, X2
+	MOVLQSX      124(AX), AX
+	VPINSRD      $+3, (R13)(AX*4), X2, X2
+	VINSERTF32X4 $+3, X2, Z1, Z1
+	VPANDD       Z28, Z1, Z2
+	VPSRLW       $+8, Z1, Z1
+	VPMULLW      Z27, Z2, Z2
+	VPMULLW      Z23, Z1, Z1
+	VPADDD       Z30, Z2, Z2
+	VPADDD       Z30, Z1, Z1
+	VPSRLW       $+8, Z2, Z2
+	VPSRLW       $+8, Z1, Z1
+	VPSRLD       $+16, Z0, Z0
+	VPMULLD      Z0, Z2, Z2
+	VPMULLD      Z0, Z1, Z0
+	VPSRLD       $+16, Z0, Z1
+	VPADDD       constants<>+1856(SB), Z1, Z1
+	VPSRLD       $+8, Z1, Z3
+	VPADDD       Z3, Z1, Z1
+	VPSRLD       $+8, Z1, Z1
+	VMOVUPS      (R11)(R12*4), Z3
+	VPANDD       Z28, Z3, Z4
+	VPSRLW       $+8, Z3, Z3
+	VMOVUPS      constants<>+1920(SB), Z5
+	VPSUBD       Z1, Z5, Z1
+	VPMULLD      Z1, Z4, Z4
+	VPMULLD      Z1, Z3, Z1
+	VPADDD       Z2, Z4, Z2
+	VPADDD       Z0, Z1, Z0
+	VPADDD       Z30, Z2, Z1
+	VPADDD       Z30, Z0, Z0
+	VPSRLW       $+8, Z1, Z1
+	VPANDD       Z21, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VMOVUPS      Z0, (R11)(R12*4)
+	ADDQ         DI, R8
+	MOVQ         64(R14), AX
+	ADDQ         AX, R11
+	ADDQ         $+1, R9
+	CMPQ         R9, R10
+	JLT          l5
+
+l6:
+	ADDQ $+16, R12
 	MOVQ width+8(FP), AX
-	CMPQ R11, AX
+	CMPQ R12, AX
 	JLT  l1
 
 l2:
@@ -14389,100 +14557,43 @@ l2:
 	RET
 
 // func paintNearestAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestAddAVX2(SB), $832-48
+TEXT ·paintNearestAddAVX2(SB), $768-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         shape+32(FP), DI
+	MOVQ         shape+32(FP), SI
 	VMOVUPS      constants<>+64(SB), Y15
 	VBROADCASTSS x+24(FP), Y0
-	VMOVUPS      Y0, 32(R14)
+	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
-	VMOVUPS      Y0, 64(R14)
-	MOVQ         $+832, R8
+	VMOVUPS      Y0, 32(R14)
+	MOVQ         $+832, AX
+	MOVQ         AX, 64(R14)
 	MOVQ         $+255, AX
-	MOVQ         AX, 96(R14)
-	VBROADCASTSS 16(DI), Y0
-	VMOVUPS      Y0, 128(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 160(R14)
-	VBROADCASTSS 20(DI), Y0
-	VMOVUPS      Y0, 192(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 224(R14)
-	VBROADCASTSS 24(DI), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	VMOVUPS      Y0, 256(R14)
-	VBROADCASTSS 32(DI), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	VMOVUPS      Y0, 288(R14)
+	MOVQ         AX, 72(R14)
+	MOVQ         $+128, DI
 	MOVQ         source+40(FP), AX
-	VBROADCASTSS 12(AX), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	VMOVUPS      Y0, 320(R14)
-	VBROADCASTSS 28(DI), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	VMOVUPS      Y0, 352(R14)
-	VBROADCASTSS 36(DI), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	VMOVUPS      Y0, 384(R14)
-	VBROADCASTSS 16(AX), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	VMOVUPS      Y0, 416(R14)
 	MOVQ         (AX), R13
-	VBROADCASTSS 8(AX), Y0
-	VMOVUPS      Y0, 448(R14)
-	VBROADCASTSS 44(DI), Y0
-	VPAND        constants<>+128(SB), Y0, Y1
-	VPSRLW       $+8, Y0, Y0
-	VPSRLW       $+7, Y1, Y2
-	VPADDD       Y2, Y1, Y1
-	VMOVUPS      Y1, 480(R14)
-	VPSRLW       $+7, Y0, Y1
-	VPADDD       Y1, Y0, Y0
-	VMOVUPS      Y0, 512(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 544(R14)
-	MOVQ         $+0, R11
-	CMPQ         R11, AX
+	VMOVUPS      Y0, 96(R14)
+	MOVQ         $+0, R12
+	CMPQ         R12, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R11, X0
+	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
 	VPADDD       constants<>+704(SB), Y0, Y0
-	VMOVUPS      544(R14), Y1
+	VMOVUPS      96(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VMOVQ        R11, X1
+	VMOVQ        R12, X1
 	VPBROADCASTD X1, Y1
 	VPADDD       constants<>+704(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
-	VADDPS       32(R14), Y1, Y1
-	VBROADCASTSS 8(DI), Y2
-	VMOVUPS      Y2, 576(R14)
-	VBROADCASTSS 12(DI), Y3
-	VMOVUPS      Y3, 608(R14)
-	VMULPS       Y2, Y1, Y2
-	VMOVUPS      Y2, 640(R14)
-	VMULPS       Y3, Y1, Y1
-	VMOVUPS      Y1, 672(R14)
-	VBROADCASTSS 40(DI), Y1
-	VPAND        Y1, Y0, Y1
-	VMOVUPS      Y1, 704(R14)
-	VMOVQ        R11, X1
-	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VADDPS       32(R14), Y1, Y1
-	VBROADCASTSS 8(DI), Y2
-	VBROADCASTSS 12(DI), Y3
+	VADDPS       (R14), Y1, Y1
+	VBROADCASTSS 8(SI), Y2
+	VBROADCASTSS 12(SI), Y3
 	VMULPS       Y2, Y1, Y4
 	VPAND        constants<>+1280(SB), Y3, Y5
 	VMAXPS       constants<>+1344(SB), Y5, Y5
@@ -14495,10 +14606,10 @@ l1:
 	VMAXPS       constants<>+1344(SB), Y3, Y3
 	VDIVPS       Y3, Y6, Y3
 	VPAND        constants<>+320(SB), Y2, Y2
-	VBROADCASTSS 16(DI), Y8
+	VBROADCASTSS 16(SI), Y8
 	VADDPS       constants<>+192(SB), Y8, Y9
 	VSUBPS       constants<>+256(SB), Y8, Y8
-	VBROADCASTSS 20(DI), Y10
+	VBROADCASTSS 20(SI), Y10
 	VADDPS       constants<>+192(SB), Y10, Y11
 	VSUBPS       constants<>+256(SB), Y10, Y10
 	VSUBPS       Y4, Y15, Y12
@@ -14531,7 +14642,7 @@ l1:
 	VMINPS       Y1, Y4, Y1
 	VCMPPS       $+1, Y9, Y12, Y3
 	VPAND        Y3, Y0, Y3
-	VSUBPS       64(R14), Y12, Y4
+	VSUBPS       32(R14), Y12, Y4
 	VADDPS       constants<>+384(SB), Y4, Y4
 	MOVQ         height+16(FP), AX
 	VMOVQ        AX, X5
@@ -14540,7 +14651,7 @@ l1:
 	VMAXPS       Y15, Y4, Y4
 	VMINPS       Y5, Y4, Y4
 	VCVTPS2DQ    Y4, Y4
-	VSUBPS       64(R14), Y9, Y5
+	VSUBPS       32(R14), Y9, Y5
 	VADDPS       constants<>+384(SB), Y5, Y5
 	VMOVQ        AX, X7
 	VPBROADCASTD X7, Y7
@@ -14552,7 +14663,7 @@ l1:
 	VPOR         Y5, Y4, Y4
 	VMOVUPS      constants<>+448(SB), Y5
 	VBLENDVPS    Y3, Y4, Y5, Y3
-	VSUBPS       64(R14), Y1, Y1
+	VSUBPS       32(R14), Y1, Y1
 	VADDPS       constants<>+384(SB), Y1, Y1
 	VMOVQ        AX, X4
 	VPBROADCASTD X4, Y4
@@ -14560,7 +14671,7 @@ l1:
 	VMAXPS       Y15, Y1, Y1
 	VMINPS       Y4, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
-	VSUBPS       64(R14), Y2, Y2
+	VSUBPS       32(R14), Y2, Y2
 	VADDPS       constants<>+384(SB), Y2, Y2
 	VMOVQ        AX, X4
 	VPBROADCASTD X4, Y4
@@ -14570,139 +14681,238 @@ l1:
 	VCVTPS2DQ    Y2, Y2
 	VPSLLD       $+8, Y2, Y2
 	VPOR         Y2, Y1, Y1
-	VBLENDVPS    Y0, Y1, Y5, Y0
-	VPSLLD       $+16, Y0, Y0
-	VPOR         Y0, Y3, Y0
-	VPXOR        constants<>+512(SB), Y0, Y0
-	VMOVUPS      constants<>+768(SB), Y1
-	VPERMD       Y0, Y1, Y1
-	VPMINUB      Y1, Y0, Y0
-	VPSHUFD      $+78, Y0, Y1
-	VPMINUB      Y1, Y0, Y0
-	VPSHUFD      $+177, Y0, Y1
-	VPMINUB      Y1, Y0, Y0
-	VPXOR        constants<>+512(SB), Y0, Y0
-	VPSHUFB      constants<>+832(SB), Y0, Y1
-	VPSHUFB      constants<>+896(SB), Y0, Y2
-	VPSHUFB      constants<>+960(SB), Y0, Y3
-	VPSHUFB      constants<>+1024(SB), Y0, Y0
-	VPSUBD       Y0, Y3, Y4
-	VPCMPGTD     constants<>+576(SB), Y4, Y4
-	VBLENDVPS    Y4, Y0, Y2, Y0
-	VPMAXSD      Y1, Y0, Y0
-	VPMINSD      Y2, Y0, Y0
-	VBLENDVPS    Y4, Y3, Y2, Y3
-	VPMAXSD      Y1, Y3, Y3
-	VPMINSD      Y2, Y3, Y3
-	VPSLLD       $+8, Y0, Y0
-	VPOR         Y0, Y1, Y0
-	VPSLLD       $+16, Y3, Y1
-	VPOR         Y1, Y0, Y0
-	VPSLLD       $+24, Y2, Y1
-	VPOR         Y1, Y0, Y0
-	VMOVD        X0, AX
+	VBLENDVPS    Y0, Y1, Y5, Y1
+	VPSLLD       $+16, Y1, Y1
+	VPOR         Y1, Y3, Y1
+	VPXOR        constants<>+512(SB), Y1, Y1
+	VMOVUPS      constants<>+768(SB), Y2
+	VPERMD       Y1, Y2, Y2
+	VPMINUB      Y2, Y1, Y1
+	VPSHUFD      $+78, Y1, Y2
+	VPMINUB      Y2, Y1, Y1
+	VPSHUFD      $+177, Y1, Y2
+	VPMINUB      Y2, Y1, Y1
+	VPXOR        constants<>+512(SB), Y1, Y1
+	VPSHUFB      constants<>+832(SB), Y1, Y2
+	VPSHUFB      constants<>+896(SB), Y1, Y3
+	VPSHUFB      constants<>+960(SB), Y1, Y4
+	VPSHUFB      constants<>+1024(SB), Y1, Y1
+	VPSUBD       Y1, Y4, Y5
+	VPCMPGTD     constants<>+576(SB), Y5, Y5
+	VBLENDVPS    Y5, Y1, Y3, Y1
+	VPMAXSD      Y2, Y1, Y1
+	VPMINSD      Y3, Y1, Y1
+	VBLENDVPS    Y5, Y4, Y3, Y4
+	VPMAXSD      Y2, Y4, Y4
+	VPMINSD      Y3, Y4, Y4
+	VPSLLD       $+8, Y1, Y1
+	VPOR         Y1, Y2, Y1
+	VPSLLD       $+16, Y4, Y2
+	VPOR         Y2, Y1, Y1
+	VPSLLD       $+24, Y3, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVD        X1, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, BX
-	MOVQ         96(R14), CX
+	MOVQ         BX, 128(R14)
+	MOVQ         72(R14), CX
 	ANDQ         CX, BX
+	MOVQ         BX, 128(R14)
 	SARQ         $+24, AX
+	MOVQ         AX, R10
+	SUBQ         BX, R10
+	VBROADCASTSS 16(SI), Y1
+	VMOVUPS      Y1, 160(R14)
+	VADDPS       Y1, Y1, Y1
+	VSUBPS       Y6, Y1, Y1
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y6, Y1, Y1
+	VMOVUPS      Y1, 192(R14)
+	VBROADCASTSS 20(SI), Y1
+	VMOVUPS      Y1, 224(R14)
+	VADDPS       Y1, Y1, Y1
+	VSUBPS       Y6, Y1, Y1
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y6, Y1, Y1
+	VMOVUPS      Y1, 256(R14)
+	VBROADCASTSS 24(SI), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	VMOVUPS      Y1, 288(R14)
+	VBROADCASTSS 32(SI), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	VMOVUPS      Y1, 320(R14)
+	MOVQ         source+40(FP), AX
+	VBROADCASTSS 12(AX), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	VMOVUPS      Y1, 352(R14)
+	VBROADCASTSS 28(SI), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	VMOVUPS      Y1, 384(R14)
+	VBROADCASTSS 36(SI), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	VMOVUPS      Y1, 416(R14)
+	VBROADCASTSS 16(AX), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	VMOVUPS      Y1, 448(R14)
+	VMOVQ        R12, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VBROADCASTSS 8(SI), Y2
+	VMOVUPS      Y2, 480(R14)
+	VBROADCASTSS 12(SI), Y3
+	VMOVUPS      Y3, 512(R14)
+	VMULPS       Y2, Y1, Y2
+	VMOVUPS      Y2, 544(R14)
+	VMULPS       Y3, Y1, Y1
+	VMOVUPS      Y1, 576(R14)
+	VBROADCASTSS 40(SI), Y1
+	VPAND        Y1, Y0, Y0
+	VMOVUPS      Y0, 608(R14)
+	VBROADCASTSS 8(AX), Y0
+	VMOVUPS      Y0, 640(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y6, Y0, Y0
-	VMOVUPS      Y0, 736(R14)
-	IMUL3Q       $+832, BX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
+	VMOVUPS      Y0, 672(R14)
 	MOVQ         AX, R9
-	SUBQ         BX, R9
-	MOVQ         DX, R12
-	MOVQ         $+0, R10
-	CMPQ         R10, R9
+	MOVQ         $+0, R11
+	CMPQ         R11, R10
 	JGE          l4
 
 l3:
-	VMOVUPS     736(R14), Y0
-	VADDPS      constants<>+0(SB), Y0, Y0
-	VMOVUPS     Y0, Y1
-	VMOVUPS     Y1, 736(R14)
-	VADDPS      64(R14), Y0, Y0
-	VMULPS      608(R14), Y0, Y1
-	VADDPS      640(R14), Y1, Y1
-	VMULPS      576(R14), Y0, Y0
-	VSUBPS      672(R14), Y0, Y0
-	VMULPS      256(R14), Y1, Y2
-	VADDPS      288(R14), Y2, Y2
-	VMAXPS      Y15, Y2, Y2
-	VMINPS      320(R14), Y2, Y2
-	VCVTPS2DQ   Y2, Y2
-	VMULPS      352(R14), Y0, Y3
-	VADDPS      384(R14), Y3, Y3
-	VMAXPS      Y15, Y3, Y3
-	VMINPS      416(R14), Y3, Y3
-	VCVTPS2DQ   Y3, Y3
-	VPSRLD      $+8, Y3, Y3
-	VPMULLD     448(R14), Y3, Y3
-	VPSRLD      $+8, Y2, Y2
-	VPADDD      Y2, Y3, Y2
-	VMOVUPS     Y2, (R14)
-	MOVLQSX     (R14), AX
-	VMOVD       (R13)(AX*4), X2
-	MOVLQSX     4(R14), AX
-	VPINSRD     $+1, (R13)(AX*4), X2, X2
-	MOVLQSX     8(R14), AX
-	VPINSRD     $+2, (R13)(AX*4), X2, X2
-	MOVLQSX     12(R14), AX
+	VMOVUPS   672(R14), Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, Y1
+	VMOVUPS   Y1, 672(R14)
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    512(R14), Y0, Y1
+	VADDPS    544(R14), Y1, Y1
+	VMULPS    480(R14), Y0, Y0
+	VSUBPS    576(R14), Y0, Y0
+	VMULPS    288(R14), Y1, Y2
+	VADDPS    320(R14), Y2, Y2
+	VMAXPS    Y15, Y2, Y2
+	VMINPS    352(R14), Y2, Y2
+	VCVTPS2DQ Y2, Y2
+	VMULPS    384(R14), Y0, Y3
+	VADDPS    416(R14), Y3, Y3
+	VMAXPS    Y15, Y3, Y3
+	VMINPS    448(R14), Y3, Y3
+	VCVTPS2DQ Y3, Y3
+	VPSRLD    $+8, Y3, Y4
+	VPMULLD   640(R14), Y4, Y4
+	VPSRLD    $+8, Y2, Y5
+	VPADDD    Y5, Y4, Y4
+	MOVQ      R12, AX
+	MOVQ      R12, BX
+	SHRQ      $+4, AX
+	ANDQ      $+15, BX
+	IMUL3Q    $+128, AX, AX
+	ADDQ      R9, AX
+	LEAQ      (AX)(BX*4), AX
+	VMOVUPS   Y4, 64(AX)
+	VPAND     constants<>+1792(SB), Y2, Y2
+	VPAND     constants<>+1792(SB), Y3, Y3
+	VPSLLD    $+8, Y3, Y3
+	VPOR      Y3, Y2, Y2
+	VPAND     constants<>+1280(SB), Y1, Y1
+	VMOVUPS   160(R14), Y3
+	VSUBPS    Y1, Y3, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMINPS    192(R14), Y1, Y1
+	VPAND     constants<>+1280(SB), Y0, Y0
+	VMOVUPS   224(R14), Y3
+	VSUBPS    Y0, Y3, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    256(R14), Y0, Y0
+	VMULPS    Y0, Y1, Y0
+	VMULPS    608(R14), Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPSLLD    $+16, Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VMOVUPS   Y0, 128(AX)
+	ADDQ      DI, R9
+	ADDQ      $+1, R11
+	CMPQ      R11, R10
+	JLT       l3
+
+l4:
+	VBROADCASTSS 44(SI), Y0
+	VPAND        constants<>+128(SB), Y0, Y1
+	VPSRLW       $+8, Y0, Y0
+	VPSRLW       $+7, Y1, Y2
+	VPADDD       Y2, Y1, Y14
+	VPSRLW       $+7, Y0, Y1
+	VPADDD       Y1, Y0, Y13
+	MOVQ         128(R14), AX
+	IMUL3Q       $+832, AX, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         source+40(FP), R8
+	MOVQ         BX, R11
+	MOVQ         $+0, R9
+	CMPQ         R9, R10
+	JGE          l6
+
+l5:
+	MOVQ        R12, AX
+	MOVQ        R12, BX
+	SHRQ        $+4, AX
+	ANDQ        $+15, BX
+	IMUL3Q      $+128, AX, AX
+	ADDQ        R8, AX
+	LEAQ        (AX)(BX*4), AX
+	VMOVUPS     128(AX), Y0
+	MOVLQSX     64(AX), BX
+	VMOVD       (R13)(BX*4), X1
+	MOVLQSX     68(AX), BX
+	VPINSRD     $+1, (R13)(BX*4), X1, X1
+	MOVLQSX     72(AX), BX
+	VPINSRD     $+2, (R13)(BX*4), X1, X1
+	MOVLQSX     76(AX), BX
+	VPINSRD     $+3, (R13)(BX*4), X1, X1
+	MOVLQSX     80(AX), BX
+	VMOVD       (R13)(BX*4), X2
+	MOVLQSX     84(AX), BX
+	VPINSRD     $+1, (R13)(BX*4), X2, X2
+	MOVLQSX     88(AX), BX
+	VPINSRD     $+2, (R13)(BX*4), X2, X2
+	MOVLQSX     92(AX), AX
 	VPINSRD     $+3, (R13)(AX*4), X2, X2
-	MOVLQSX     16(R14), AX
-	VMOVD       (R13)(AX*4), X3
-	MOVLQSX     20(R14), AX
-	VPINSRD     $+1, (R13)(AX*4), X3, X3
-	MOVLQSX     24(R14), AX
-	VPINSRD     $+2, (R13)(AX*4), X3, X3
-	MOVLQSX     28(R14), AX
-	VPINSRD     $+3, (R13)(AX*4), X3, X3
-	VINSERTF128 $+1, X3, Y2, Y2
-	VPAND       constants<>+128(SB), Y2, Y3
-	VPSRLW      $+8, Y2, Y2
-	VPMULLW     480(R14), Y3, Y3
-	VPMULLW     512(R14), Y2, Y2
-	VPADDD      constants<>+1216(SB), Y3, Y3
+	VINSERTF128 $+1, X2, Y1, Y1
+	VPAND       constants<>+128(SB), Y1, Y2
+	VPSRLW      $+8, Y1, Y1
+	VPMULLW     Y14, Y2, Y2
+	VPMULLW     Y13, Y1, Y1
 	VPADDD      constants<>+1216(SB), Y2, Y2
-	VPSRLW      $+8, Y3, Y3
-	VPSRLW      $+8, Y2, Y2
-	VPAND       constants<>+1280(SB), Y1, Y1
-	VMOVUPS     128(R14), Y4
-	VSUBPS      Y1, Y4, Y1
-	VMAXPS      Y15, Y1, Y1
-	VMINPS      160(R14), Y1, Y1
-	VPAND       constants<>+1280(SB), Y0, Y0
-	VMOVUPS     192(R14), Y4
-	VSUBPS      Y0, Y4, Y0
-	VMAXPS      Y15, Y0, Y0
-	VMINPS      224(R14), Y0, Y0
-	VMULPS      Y0, Y1, Y0
-	VMULPS      704(R14), Y0, Y0
-	VCVTPS2DQ   Y0, Y0
-	VPMULLD     Y0, Y3, Y1
-	VPMULLD     Y0, Y2, Y0
 	VPADDD      constants<>+1216(SB), Y1, Y1
+	VPSRLW      $+8, Y2, Y2
+	VPSRLW      $+8, Y1, Y1
+	VPSRLD      $+16, Y0, Y0
+	VPMULLD     Y0, Y2, Y2
+	VPMULLD     Y0, Y1, Y0
+	VPADDD      constants<>+1216(SB), Y2, Y1
 	VPADDD      constants<>+1216(SB), Y0, Y0
 	VPSRLW      $+8, Y1, Y1
 	VPAND       constants<>+512(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
-	VMOVUPS     (R12)(R11*4), Y1
+	VMOVUPS     (R11)(R12*4), Y1
 	VPADDUSB    Y1, Y0, Y0
-	VMOVUPS     Y0, (R12)(R11*4)
-	ADDQ        R8, R12
-	ADDQ        $+1, R10
-	CMPQ        R10, R9
-	JLT         l3
+	VMOVUPS     Y0, (R11)(R12*4)
+	ADDQ        DI, R8
+	MOVQ        64(R14), AX
+	ADDQ        AX, R11
+	ADDQ        $+1, R9
+	CMPQ        R9, R10
+	JLT         l5
 
-l4:
-	ADDQ $+8, R11
+l6:
+	ADDQ $+8, R12
 	MOVQ width+8(FP), AX
-	CMPQ R11, AX
+	CMPQ R12, AX
 	JLT  l1
 
 l2:
@@ -14710,96 +14920,49 @@ l2:
 	RET
 
 // func paintNearestAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestAddAVX512(SB), $896-48
+TEXT ·paintNearestAddAVX512(SB), $832-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         shape+32(FP), DI
+	MOVQ         shape+32(FP), SI
 	VMOVUPS      constants<>+0(SB), Z26
-	VMOVUPS      constants<>+64(SB), Z31
-	VMOVUPS      constants<>+128(SB), Z19
 	VMOVUPS      constants<>+1280(SB), Z29
-	VMOVUPS      constants<>+512(SB), Z25
+	VMOVUPS      constants<>+64(SB), Z31
+	VMOVUPS      constants<>+512(SB), Z22
+	VMOVUPS      constants<>+1792(SB), Z27
+	VMOVUPS      constants<>+128(SB), Z19
 	VMOVUPS      constants<>+1216(SB), Z30
 	VBROADCASTSS x+24(FP), Z0
-	VMOVUPS      Z0, 64(R14)
-	VBROADCASTSS y+28(FP), Z27
-	MOVQ         $+832, R8
+	VMOVUPS      Z0, (R14)
+	VBROADCASTSS y+28(FP), Z25
+	MOVQ         $+832, AX
+	MOVQ         AX, 64(R14)
 	MOVQ         $+255, AX
-	MOVQ         AX, 128(R14)
-	VBROADCASTSS 16(DI), Z18
-	VADDPS       Z18, Z18, Z0
-	VSUBPS       Z26, Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z26, Z0, Z17
-	VBROADCASTSS 20(DI), Z16
-	VADDPS       Z16, Z16, Z0
-	VSUBPS       Z26, Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z26, Z0, Z15
-	VBROADCASTSS 24(DI), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	VMOVUPS      Z0, 192(R14)
-	VBROADCASTSS 32(DI), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	VMOVUPS      Z0, 256(R14)
+	MOVQ         AX, 72(R14)
+	MOVQ         $+128, DI
 	MOVQ         source+40(FP), AX
-	VBROADCASTSS 12(AX), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	VMOVUPS      Z0, 320(R14)
-	VBROADCASTSS 28(DI), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	VMOVUPS      Z0, 384(R14)
-	VBROADCASTSS 36(DI), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	VMOVUPS      Z0, 448(R14)
-	VBROADCASTSS 16(AX), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	VMOVUPS      Z0, 512(R14)
 	MOVQ         (AX), R13
-	VBROADCASTSS 8(AX), Z0
-	VMOVUPS      Z0, 576(R14)
-	VBROADCASTSS 44(DI), Z0
-	VPANDD       Z19, Z0, Z1
-	VPSRLW       $+8, Z0, Z0
-	VPSRLW       $+7, Z1, Z2
-	VPADDD       Z2, Z1, Z1
-	VMOVUPS      Z1, 640(R14)
-	VPSRLW       $+7, Z0, Z1
-	VPADDD       Z1, Z0, Z0
-	VMOVUPS      Z0, 704(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 768(R14)
-	MOVQ         $+0, R11
-	CMPQ         R11, AX
+	VMOVUPS      Z0, 128(R14)
+	MOVQ         $+0, R12
+	CMPQ         R12, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R11, X0
+	VMOVQ        R12, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       constants<>+704(SB), Z0, Z0
-	VMOVUPS      768(R14), Z1
+	VMOVUPS      128(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VMOVQ        R11, X1
+	VMOVQ        R12, X1
 	VPBROADCASTD X1, Z1
 	VPADDD       constants<>+704(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
-	VADDPS       64(R14), Z1, Z1
-	VBROADCASTSS 8(DI), Z24
-	VBROADCASTSS 12(DI), Z23
-	VMULPS       Z24, Z1, Z22
-	VMULPS       Z23, Z1, Z21
-	VBROADCASTSS 40(DI), Z1
-	VPANDD       Z1, Z0, Z20
-	VMOVQ        R11, X1
-	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+704(SB), Z1, Z1
-	VCVTDQ2PS    Z1, Z1
-	VADDPS       64(R14), Z1, Z1
-	VBROADCASTSS 8(DI), Z2
-	VBROADCASTSS 12(DI), Z3
+	VADDPS       (R14), Z1, Z1
+	VBROADCASTSS 8(SI), Z2
+	VBROADCASTSS 12(SI), Z3
 	VMULPS       Z2, Z1, Z4
 	VPANDD       Z29, Z3, Z5
 	VMAXPS       constants<>+1344(SB), Z5, Z5
@@ -14811,10 +14974,10 @@ l1:
 	VMAXPS       constants<>+1344(SB), Z3, Z3
 	VDIVPS       Z3, Z26, Z3
 	VPANDD       constants<>+320(SB), Z2, Z2
-	VBROADCASTSS 16(DI), Z7
+	VBROADCASTSS 16(SI), Z7
 	VADDPS       constants<>+192(SB), Z7, Z8
 	VSUBPS       constants<>+256(SB), Z7, Z7
-	VBROADCASTSS 20(DI), Z9
+	VBROADCASTSS 20(SI), Z9
 	VADDPS       constants<>+192(SB), Z9, Z10
 	VSUBPS       constants<>+256(SB), Z9, Z9
 	VSUBPS       Z4, Z31, Z11
@@ -14848,7 +15011,7 @@ l1:
 	VCMPPS       $+1, Z8, Z11, K1
 	VPMOVM2D     K1, Z3
 	VPANDD       Z3, Z0, Z3
-	VSUBPS       Z27, Z11, Z4
+	VSUBPS       Z25, Z11, Z4
 	VADDPS       constants<>+384(SB), Z4, Z4
 	MOVQ         height+16(FP), AX
 	VMOVQ        AX, X5
@@ -14857,7 +15020,7 @@ l1:
 	VMAXPS       Z31, Z4, Z4
 	VMINPS       Z5, Z4, Z4
 	VCVTPS2DQ    Z4, Z4
-	VSUBPS       Z27, Z8, Z5
+	VSUBPS       Z25, Z8, Z5
 	VADDPS       constants<>+384(SB), Z5, Z5
 	VMOVQ        AX, X6
 	VPBROADCASTD X6, Z6
@@ -14870,7 +15033,7 @@ l1:
 	VPTESTMD     Z3, Z3, K1
 	VMOVUPS      constants<>+448(SB), Z3
 	VBLENDMPS    Z4, Z3, K1, Z4
-	VSUBPS       Z27, Z1, Z1
+	VSUBPS       Z25, Z1, Z1
 	VADDPS       constants<>+384(SB), Z1, Z1
 	VMOVQ        AX, X5
 	VPBROADCASTD X5, Z5
@@ -14878,7 +15041,7 @@ l1:
 	VMAXPS       Z31, Z1, Z1
 	VMINPS       Z5, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
-	VSUBPS       Z27, Z2, Z2
+	VSUBPS       Z25, Z2, Z2
 	VADDPS       constants<>+384(SB), Z2, Z2
 	VMOVQ        AX, X5
 	VPBROADCASTD X5, Z5
@@ -14889,157 +15052,1139 @@ l1:
 	VPSLLD       $+8, Z2, Z2
 	VPORD        Z2, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
-	VBLENDMPS    Z1, Z3, K1, Z0
-	VPSLLD       $+16, Z0, Z0
-	VPORD        Z0, Z4, Z0
-	VPXORD       Z25, Z0, Z0
-	VMOVUPS      constants<>+1152(SB), Z1
-	VPERMD       Z0, Z1, Z1
-	VPMINUB      Z1, Z0, Z0
-	VMOVUPS      constants<>+768(SB), Z1
-	VPERMD       Z0, Z1, Z1
-	VPMINUB      Z1, Z0, Z0
-	VPSHUFD      $+78, Z0, Z1
-	VPMINUB      Z1, Z0, Z0
-	VPSHUFD      $+177, Z0, Z1
-	VPMINUB      Z1, Z0, Z0
-	VPXORD       Z25, Z0, Z0
-	VPSHUFB      constants<>+832(SB), Z0, Z1
-	VPSHUFB      constants<>+896(SB), Z0, Z2
-	VPSHUFB      constants<>+960(SB), Z0, Z3
-	VPSHUFB      constants<>+1024(SB), Z0, Z0
-	VPSUBD       Z0, Z3, Z4
-	VPCMPGTD     constants<>+576(SB), Z4, K1
-	VPMOVM2D     K1, Z4
-	VPTESTMD     Z4, Z4, K1
-	VBLENDMPS    Z0, Z2, K1, Z0
-	VPMAXSD      Z1, Z0, Z0
-	VPMINSD      Z2, Z0, Z0
-	VPTESTMD     Z4, Z4, K1
-	VBLENDMPS    Z3, Z2, K1, Z3
-	VPMAXSD      Z1, Z3, Z3
-	VPMINSD      Z2, Z3, Z3
-	VPSLLD       $+8, Z0, Z0
-	VPORD        Z0, Z1, Z0
-	VPSLLD       $+16, Z3, Z1
-	VPORD        Z1, Z0, Z0
-	VPSLLD       $+24, Z2, Z1
-	VPORD        Z1, Z0, Z0
-	VMOVD        X0, AX
+	VBLENDMPS    Z1, Z3, K1, Z1
+	VPSLLD       $+16, Z1, Z1
+	VPORD        Z1, Z4, Z1
+	VPXORD       Z22, Z1, Z1
+	VMOVUPS      constants<>+1152(SB), Z2
+	VPERMD       Z1, Z2, Z2
+	VPMINUB      Z2, Z1, Z1
+	VMOVUPS      constants<>+768(SB), Z2
+	VPERMD       Z1, Z2, Z2
+	VPMINUB      Z2, Z1, Z1
+	VPSHUFD      $+78, Z1, Z2
+	VPMINUB      Z2, Z1, Z1
+	VPSHUFD      $+177, Z1, Z2
+	VPMINUB      Z2, Z1, Z1
+	VPXORD       Z22, Z1, Z1
+	VPSHUFB      constants<>+832(SB), Z1, Z2
+	VPSHUFB      constants<>+896(SB), Z1, Z3
+	VPSHUFB      constants<>+960(SB), Z1, Z4
+	VPSHUFB      constants<>+1024(SB), Z1, Z1
+	VPSUBD       Z1, Z4, Z5
+	VPCMPGTD     constants<>+576(SB), Z5, K1
+	VPMOVM2D     K1, Z5
+	VPTESTMD     Z5, Z5, K1
+	VBLENDMPS    Z1, Z3, K1, Z1
+	VPMAXSD      Z2, Z1, Z1
+	VPMINSD      Z3, Z1, Z1
+	VPTESTMD     Z5, Z5, K1
+	VBLENDMPS    Z4, Z3, K1, Z4
+	VPMAXSD      Z2, Z4, Z4
+	VPMINSD      Z3, Z4, Z4
+	VPSLLD       $+8, Z1, Z1
+	VPORD        Z1, Z2, Z1
+	VPSLLD       $+16, Z4, Z2
+	VPORD        Z2, Z1, Z1
+	VPSLLD       $+24, Z3, Z2
+	VPORD        Z2, Z1, Z1
+	VMOVD        X1, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, BX
-	MOVQ         128(R14), CX
+	MOVQ         BX, 192(R14)
+	MOVQ         72(R14), CX
 	ANDQ         CX, BX
+	MOVQ         BX, 192(R14)
 	SARQ         $+24, AX
+	MOVQ         AX, R10
+	SUBQ         BX, R10
+	VBROADCASTSS 16(SI), Z24
+	VADDPS       Z24, Z24, Z1
+	VSUBPS       Z26, Z1, Z1
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z26, Z1, Z18
+	VBROADCASTSS 20(SI), Z23
+	VADDPS       Z23, Z23, Z1
+	VSUBPS       Z26, Z1, Z1
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z26, Z1, Z17
+	VBROADCASTSS 24(SI), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z16
+	VBROADCASTSS 32(SI), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z15
+	MOVQ         source+40(FP), AX
+	VBROADCASTSS 12(AX), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	VMOVUPS      Z1, 256(R14)
+	VBROADCASTSS 28(SI), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	VMOVUPS      Z1, 320(R14)
+	VBROADCASTSS 36(SI), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	VMOVUPS      Z1, 384(R14)
+	VBROADCASTSS 16(AX), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	VMOVUPS      Z1, 448(R14)
+	VMOVQ        R12, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+704(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       (R14), Z1, Z1
+	VBROADCASTSS 8(SI), Z21
+	VBROADCASTSS 12(SI), Z20
+	VMULPS       Z21, Z1, Z2
+	VMOVUPS      Z2, 512(R14)
+	VMULPS       Z20, Z1, Z1
+	VMOVUPS      Z1, 576(R14)
+	VBROADCASTSS 40(SI), Z1
+	VPANDD       Z1, Z0, Z0
+	VMOVUPS      Z0, 640(R14)
+	VBROADCASTSS 8(AX), Z0
+	VMOVUPS      Z0, 704(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z26, Z0, Z0
 	VMOVUPS      Z0, Z28
-	IMUL3Q       $+832, BX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
 	MOVQ         AX, R9
-	SUBQ         BX, R9
-	MOVQ         DX, R12
+	MOVQ         $+0, R11
+	CMPQ         R11, R10
+	JGE          l4
+
+l3:
+	VMOVUPS   Z28, Z0
+	VADDPS    Z26, Z0, Z0
+	VMOVUPS   Z0, Z28
+	VADDPS    Z25, Z0, Z0
+	VMULPS    Z20, Z0, Z1
+	VADDPS    512(R14), Z1, Z1
+	VMULPS    Z21, Z0, Z0
+	VSUBPS    576(R14), Z0, Z0
+	VMULPS    Z16, Z1, Z2
+	VADDPS    Z15, Z2, Z2
+	VMAXPS    Z31, Z2, Z2
+	VMINPS    256(R14), Z2, Z2
+	VCVTPS2DQ Z2, Z2
+	VMULPS    320(R14), Z0, Z3
+	VADDPS    384(R14), Z3, Z3
+	VMAXPS    Z31, Z3, Z3
+	VMINPS    448(R14), Z3, Z3
+	VCVTPS2DQ Z3, Z3
+	VPSRLD    $+8, Z3, Z4
+	VPMULLD   704(R14), Z4, Z4
+	VPSRLD    $+8, Z2, Z5
+	VPADDD    Z5, Z4, Z4
+	MOVQ      R12, AX
+	MOVQ      R12, BX
+	SHRQ      $+4, AX
+	ANDQ      $+15, BX
+	IMUL3Q    $+128, AX, AX
+	ADDQ      R9, AX
+	LEAQ      (AX)(BX*4), AX
+	VMOVUPS   Z4, 64(AX)
+	VPANDD    Z27, Z2, Z2
+	VPANDD    Z27, Z3, Z3
+	VPSLLD    $+8, Z3, Z3
+	VPORD     Z3, Z2, Z2
+	VPANDD    Z29, Z1, Z1
+	VSUBPS    Z1, Z24, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMINPS    Z18, Z1, Z1
+	VPANDD    Z29, Z0, Z0
+	VSUBPS    Z0, Z23, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    Z17, Z0, Z0
+	VMULPS    Z0, Z1, Z0
+	VMULPS    640(R14), Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VMOVUPS   Z0, 128(AX)
+	ADDQ      DI, R9
+	ADDQ      $+1, R11
+	CMPQ      R11, R10
+	JLT       l3
+
+l4:
+	VBROADCASTSS 44(SI), Z0
+	VPANDD       Z19, Z0, Z1
+	VPSRLW       $+8, Z0, Z0
+	VPSRLW       $+7, Z1, Z2
+	VPADDD       Z2, Z1, Z28
+	VPSRLW       $+7, Z0, Z1
+	VPADDD       Z1, Z0, Z24
+	MOVQ         192(R14), AX
+	IMUL3Q       $+832, AX, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         source+40(FP), R8
+	MOVQ         BX, R11
+	MOVQ         $+0, R9
+	CMPQ         R9, R10
+	JGE          l6
+
+l5:
+	MOVQ         R12, AX
+	MOVQ         R12, BX
+	SHRQ         $+4, AX
+	ANDQ         $+15, BX
+	IMUL3Q       $+128, AX, AX
+	ADDQ         R8, AX
+	LEAQ         (AX)(BX*4), AX
+	VMOVUPS      128(AX), Z0
+	MOVLQSX      64(AX), BX
+	VMOVD        (R13)(BX*4), X1
+	MOVLQSX      68(AX), BX
+	VPINSRD      $+1, (R13)(BX*4), X1, X1
+	MOVLQSX      72(AX), BX
+	VPINSRD      $+2, (R13)(BX*4), X1, X1
+	MOVLQSX      76(AX), BX
+	VPINSRD      $+3, (R13)(BX*4), X1, X1
+	MOVLQSX      80(AX), BX
+	VMOVD        (R13)(BX*4), X2
+	MOVLQSX      84(AX), BX
+	VPINSRD      $+1, (R13)(BX*4), X2, X2
+	MOVLQSX      88(AX), BX
+	VPINSRD      $+2, (R13)(BX*4), X2, X2
+	MOVLQSX      92(AX), BX
+	VPINSRD      $+3, (R13)(BX*4), X2, X2
+	VINSERTF32X4 $+1, X2, Z1, Z1
+	MOVLQSX      96(AX), BX
+	VMOVD        (R13)(BX*4), X2
+	MOVLQSX      100(AX), BX
+	VPINSRD      $+1, (R13)(BX*4), X2, X2
+	MOVLQSX      104(AX), BX
+	VPINSRD      $+2, (R13)(BX*4), X2, X2
+	MOVLQSX      108(AX), BX
+	VPINSRD      $+3, (R13)(BX*4), X2, X2
+	VINSERTF32X4 $+2, X2, Z1, Z1
+	MOVLQSX      112(AX), BX
+	VMOVD        (R13)(BX*4), X2
+	MOVLQSX      116(AX), BX
+	VPINSRD      $+1, (R13)(BX*4), X2, X2
+	MOVLQSX      120(AX), BX
+	VPINSRD      $+2, (R13)(BX*4), X2, X2
+	MOVLQSX      124(AX), AX
+	VPINSRD      $+3, (R13)(AX*4), X2, X2
+	VINSERTF32X4 $+3, X2, Z1, Z1
+	VPANDD       Z19, Z1, Z2
+	VPSRLW       $+8, Z1, Z1
+	VPMULLW      Z28, Z2, Z2
+	VPMULLW      Z24, Z1, Z1
+	VPADDD       Z30, Z2, Z2
+	VPADDD       Z30, Z1, Z1
+	VPSRLW       $+8, Z2, Z2
+	VPSRLW       $+8, Z1, Z1
+	VPSRLD       $+16, Z0, Z0
+	VPMULLD      Z0, Z2, Z2
+	VPMULLD      Z0, Z1, Z0
+	VPADDD       Z30, Z2, Z1
+	VPADDD       Z30, Z0, Z0
+	VPSRLW       $+8, Z1, Z1
+	VPANDD       Z22, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VMOVUPS      (R11)(R12*4), Z1
+	VPADDUSB     Z1, Z0, Z0
+	VMOVUPS      Z0, (R11)(R12*4)
+	ADDQ         DI, R8
+	MOVQ         64(R14), AX
+	ADDQ         AX, R11
+	ADDQ         $+1, R9
+	CMPQ         R9, R10
+	JLT          l5
+
+l6:
+	ADDQ $+16, R12
+	MOVQ width+8(FP), AX
+	CMPQ R12, AX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func paintBilinearOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBilinearOverAVX2(SB), $768-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	VMOVUPS      constants<>+64(SB), Y15
+	VBROADCASTSS x+24(FP), Y0
+	VMOVUPS      Y0, (R14)
+	VBROADCASTSS y+28(FP), Y0
+	VMOVUPS      Y0, 32(R14)
+	MOVQ         $+832, AX
+	MOVQ         AX, 64(R14)
+	MOVQ         $+255, AX
+	MOVQ         AX, 72(R14)
+	MOVQ         $+128, SI
+	MOVQ         source+40(FP), AX
+	MOVQ         (AX), R13
+	MOVLQSX      8(AX), AX
+	IMUL3Q       $+4, AX, AX
+	MOVQ         R13, R12
+	ADDQ         AX, R12
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 96(R14)
+	MOVQ         $+0, R11
+	CMPQ         R11, AX
+	JGE          l2
+
+l1:
+	VMOVQ        R11, X0
+	VPBROADCASTD X0, Y0
+	VPADDD       constants<>+704(SB), Y0, Y0
+	VMOVUPS      96(R14), Y1
+	VPCMPGTD     Y0, Y1, Y0
+	VMOVQ        R11, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Y2
+	VBROADCASTSS 12(AX), Y3
+	VMULPS       Y2, Y1, Y4
+	VPAND        constants<>+1280(SB), Y3, Y5
+	VMAXPS       constants<>+1344(SB), Y5, Y5
+	VMOVUPS      constants<>+0(SB), Y6
+	VDIVPS       Y5, Y6, Y5
+	VPAND        constants<>+320(SB), Y3, Y7
+	VMULPS       Y3, Y1, Y1
+	VPXOR        constants<>+320(SB), Y1, Y1
+	VPAND        constants<>+1280(SB), Y2, Y3
+	VMAXPS       constants<>+1344(SB), Y3, Y3
+	VDIVPS       Y3, Y6, Y3
+	VPAND        constants<>+320(SB), Y2, Y2
+	VBROADCASTSS 16(AX), Y8
+	VADDPS       constants<>+192(SB), Y8, Y9
+	VSUBPS       constants<>+256(SB), Y8, Y8
+	VBROADCASTSS 20(AX), Y10
+	VADDPS       constants<>+192(SB), Y10, Y11
+	VSUBPS       constants<>+256(SB), Y10, Y10
+	VSUBPS       Y4, Y15, Y12
+	VPXOR        Y7, Y12, Y12
+	VSUBPS       Y9, Y12, Y13
+	VMULPS       Y5, Y13, Y13
+	VADDPS       Y9, Y12, Y9
+	VMULPS       Y5, Y9, Y9
+	VSUBPS       Y1, Y15, Y12
+	VPXOR        Y2, Y12, Y12
+	VSUBPS       Y11, Y12, Y14
+	VMULPS       Y3, Y14, Y14
+	VADDPS       Y11, Y12, Y11
+	VMULPS       Y3, Y11, Y11
+	VMAXPS       Y14, Y13, Y12
+	VMINPS       Y11, Y9, Y9
+	VSUBPS       Y4, Y15, Y4
+	VPXOR        Y7, Y4, Y4
+	VSUBPS       Y8, Y4, Y7
+	VMULPS       Y5, Y7, Y7
+	VADDPS       Y8, Y4, Y4
+	VMULPS       Y5, Y4, Y4
+	VSUBPS       Y1, Y15, Y1
+	VPXOR        Y2, Y1, Y1
+	VSUBPS       Y10, Y1, Y2
+	VMULPS       Y3, Y2, Y2
+	VADDPS       Y10, Y1, Y1
+	VMULPS       Y3, Y1, Y1
+	VMAXPS       Y2, Y7, Y2
+	VMINPS       Y1, Y4, Y1
+	VCMPPS       $+1, Y9, Y12, Y3
+	VPAND        Y3, Y0, Y3
+	VSUBPS       32(R14), Y12, Y4
+	VADDPS       constants<>+384(SB), Y4, Y4
+	MOVQ         height+16(FP), BX
+	VMOVQ        BX, X5
+	VPBROADCASTD X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMAXPS       Y15, Y4, Y4
+	VMINPS       Y5, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VSUBPS       32(R14), Y9, Y5
+	VADDPS       constants<>+384(SB), Y5, Y5
+	VMOVQ        BX, X7
+	VPBROADCASTD X7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMAXPS       Y15, Y5, Y5
+	VMINPS       Y7, Y5, Y5
+	VCVTPS2DQ    Y5, Y5
+	VPSLLD       $+8, Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VMOVUPS      constants<>+448(SB), Y5
+	VBLENDVPS    Y3, Y4, Y5, Y3
+	VSUBPS       32(R14), Y1, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        BX, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y4, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VSUBPS       32(R14), Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
+	VMOVQ        BX, X4
+	VPBROADCASTD X4, Y4
+	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y2, Y2
+	VMINPS       Y4, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
+	VPSLLD       $+8, Y2, Y2
+	VPOR         Y2, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y5, Y1
+	VPSLLD       $+16, Y1, Y1
+	VPOR         Y1, Y3, Y1
+	VPXOR        constants<>+512(SB), Y1, Y1
+	VMOVUPS      constants<>+768(SB), Y2
+	VPERMD       Y1, Y2, Y2
+	VPMINUB      Y2, Y1, Y1
+	VPSHUFD      $+78, Y1, Y2
+	VPMINUB      Y2, Y1, Y1
+	VPSHUFD      $+177, Y1, Y2
+	VPMINUB      Y2, Y1, Y1
+	VPXOR        constants<>+512(SB), Y1, Y1
+	VPSHUFB      constants<>+832(SB), Y1, Y2
+	VPSHUFB      constants<>+896(SB), Y1, Y3
+	VPSHUFB      constants<>+960(SB), Y1, Y4
+	VPSHUFB      constants<>+1024(SB), Y1, Y1
+	VPSUBD       Y1, Y4, Y5
+	VPCMPGTD     constants<>+576(SB), Y5, Y5
+	VBLENDVPS    Y5, Y1, Y3, Y1
+	VPMAXSD      Y2, Y1, Y1
+	VPMINSD      Y3, Y1, Y1
+	VBLENDVPS    Y5, Y4, Y3, Y4
+	VPMAXSD      Y2, Y4, Y4
+	VPMINSD      Y3, Y4, Y4
+	VPSLLD       $+8, Y1, Y1
+	VPOR         Y1, Y2, Y1
+	VPSLLD       $+16, Y4, Y2
+	VPOR         Y2, Y1, Y1
+	VPSLLD       $+24, Y3, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, CX
+	MOVQ         CX, 128(R14)
+	MOVQ         72(R14), DX
+	ANDQ         DX, CX
+	MOVQ         CX, 128(R14)
+	SARQ         $+24, BX
+	MOVQ         BX, R9
+	SUBQ         CX, R9
+	VBROADCASTSS 16(AX), Y1
+	VMOVUPS      Y1, 160(R14)
+	VADDPS       Y1, Y1, Y1
+	VSUBPS       Y6, Y1, Y1
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y6, Y1, Y1
+	VMOVUPS      Y1, 192(R14)
+	VBROADCASTSS 20(AX), Y1
+	VMOVUPS      Y1, 224(R14)
+	VADDPS       Y1, Y1, Y1
+	VSUBPS       Y6, Y1, Y1
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y6, Y1, Y1
+	VMOVUPS      Y1, 256(R14)
+	VBROADCASTSS 24(AX), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	VMOVUPS      Y1, 288(R14)
+	VBROADCASTSS 32(AX), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	MOVQ         source+40(FP), BX
+	VBROADCASTSS 12(BX), Y2
+	VMULPS       constants<>+1664(SB), Y2, Y2
+	VMOVUPS      Y2, 320(R14)
+	VSUBPS       constants<>+1728(SB), Y1, Y1
+	VMOVUPS      Y1, 352(R14)
+	VBROADCASTSS 28(AX), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	VMOVUPS      Y1, 384(R14)
+	VBROADCASTSS 36(AX), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	VBROADCASTSS 16(BX), Y2
+	VMULPS       constants<>+1664(SB), Y2, Y2
+	VMOVUPS      Y2, 416(R14)
+	VSUBPS       constants<>+1728(SB), Y1, Y1
+	VMOVUPS      Y1, 448(R14)
+	VMOVQ        R11, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VBROADCASTSS 8(AX), Y2
+	VMOVUPS      Y2, 480(R14)
+	VBROADCASTSS 12(AX), Y3
+	VMOVUPS      Y3, 512(R14)
+	VMULPS       Y2, Y1, Y2
+	VMOVUPS      Y2, 544(R14)
+	VMULPS       Y3, Y1, Y1
+	VMOVUPS      Y1, 576(R14)
+	VBROADCASTSS 40(AX), Y1
+	VPAND        Y1, Y0, Y0
+	VMOVUPS      Y0, 608(R14)
+	VBROADCASTSS 8(BX), Y0
+	VMOVUPS      Y0, 640(R14)
+	VMOVQ        CX, X0
+	VPBROADCASTD X0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VSUBPS       Y6, Y0, Y0
+	VMOVUPS      Y0, 672(R14)
+	MOVQ         BX, R8
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l4
 
 l3:
-	VMOVUPS      Z28, Z0
-	VADDPS       Z26, Z0, Z0
-	VMOVUPS      Z0, Z28
-	VADDPS       Z27, Z0, Z0
-	VMULPS       Z23, Z0, Z1
-	VADDPS       Z22, Z1, Z1
-	VMULPS       Z24, Z0, Z0
-	VSUBPS       Z21, Z0, Z0
-	VMULPS       192(R14), Z1, Z2
-	VADDPS       256(R14), Z2, Z2
-	VMAXPS       Z31, Z2, Z2
-	VMINPS       320(R14), Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VMULPS       384(R14), Z0, Z3
-	VADDPS       448(R14), Z3, Z3
-	VMAXPS       Z31, Z3, Z3
-	VMINPS       512(R14), Z3, Z3
-	VCVTPS2DQ    Z3, Z3
-	VPSRLD       $+8, Z3, Z3
-	VPMULLD      576(R14), Z3, Z3
-	VPSRLD       $+8, Z2, Z2
-	VPADDD       Z2, Z3, Z2
-	VMOVUPS      Z2, (R14)
-	MOVLQSX      (R14), AX
-	VMOVD        (R13)(AX*4), X2
-	MOVLQSX      4(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X2, X2
-	MOVLQSX      8(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X2, X2
-	MOVLQSX      12(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X2, X2
-	MOVLQSX      16(R14), AX
-	VMOVD        (R13)(AX*4), X3
-	MOVLQSX      20(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X3, X3
-	MOVLQSX      24(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X3, X3
-	MOVLQSX      28(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X3, X3
-	VINSERTF32X4 $+1, X3, Z2, Z2
-	MOVLQSX      32(R14), AX
-	VMOVD        (R13)(AX*4), X3
-	MOVLQSX      36(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X3, X3
-	MOVLQSX      40(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X3, X3
-	MOVLQSX      44(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X3, X3
-	VINSERTF32X4 $+2, X3, Z2, Z2
-	MOVLQSX      48(R14), AX
-	VMOVD        (R13)(AX*4), X3
-	MOVLQSX      52(R14), AX
-	VPINSRD      $+1, (R13)(AX*4), X3, X3
-	MOVLQSX      56(R14), AX
-	VPINSRD      $+2, (R13)(AX*4), X3, X3
-	MOVLQSX      60(R14), AX
-	VPINSRD      $+3, (R13)(AX*4), X3, X3
-	VINSERTF32X4 $+3, X3, Z2, Z2
-	VPANDD       Z19, Z2, Z3
-	VPSRLW       $+8, Z2, Z2
-	VPMULLW      640(R14), Z3, Z3
-	VPMULLW      704(R14), Z2, Z2
-	VPADDD       Z30, Z3, Z3
-	VPADDD       Z30, Z2, Z2
-	VPSRLW       $+8, Z3, Z3
-	VPSRLW       $+8, Z2, Z2
-	VPANDD       Z29, Z1, Z1
-	VSUBPS       Z1, Z18, Z1
-	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z17, Z1, Z1
-	VPANDD       Z29, Z0, Z0
-	VSUBPS       Z0, Z16, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z15, Z0, Z0
-	VMULPS       Z0, Z1, Z0
-	VMULPS       Z20, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VPMULLD      Z0, Z3, Z1
-	VPMULLD      Z0, Z2, Z0
-	VPADDD       Z30, Z1, Z1
-	VPADDD       Z30, Z0, Z0
-	VPSRLW       $+8, Z1, Z1
-	VPANDD       Z25, Z0, Z0
-	VPORD        Z0, Z1, Z0
-	VMOVUPS      (R12)(R11*4), Z1
-	VPADDUSB     Z1, Z0, Z0
-	VMOVUPS      Z0, (R12)(R11*4)
-	ADDQ         R8, R12
-	ADDQ         $+1, R10
-	CMPQ         R10, R9
-	JLT          l3
+	VMOVUPS   672(R14), Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, Y1
+	VMOVUPS   Y1, 672(R14)
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    512(R14), Y0, Y1
+	VADDPS    544(R14), Y1, Y1
+	VMULPS    480(R14), Y0, Y0
+	VSUBPS    576(R14), Y0, Y0
+	VMULPS    288(R14), Y1, Y2
+	VADDPS    352(R14), Y2, Y2
+	VMAXPS    Y15, Y2, Y2
+	VMINPS    320(R14), Y2, Y2
+	VCVTPS2DQ Y2, Y2
+	VMULPS    384(R14), Y0, Y3
+	VADDPS    448(R14), Y3, Y3
+	VMAXPS    Y15, Y3, Y3
+	VMINPS    416(R14), Y3, Y3
+	VCVTPS2DQ Y3, Y3
+	VPSRLD    $+8, Y3, Y4
+	VPMULLD   640(R14), Y4, Y4
+	VPSRLD    $+8, Y2, Y5
+	VPADDD    Y5, Y4, Y4
+	MOVQ      R11, AX
+	MOVQ      R11, BX
+	SHRQ      $+4, AX
+	ANDQ      $+15, BX
+	IMUL3Q    $+128, AX, AX
+	ADDQ      R8, AX
+	LEAQ      (AX)(BX*4), AX
+	VMOVUPS   Y4, 64(AX)
+	VPAND     constants<>+1792(SB), Y2, Y2
+	VPAND     constants<>+1792(SB), Y3, Y3
+	VPSLLD    $+8, Y3, Y3
+	VPOR      Y3, Y2, Y2
+	VPAND     constants<>+1280(SB), Y1, Y1
+	VMOVUPS   160(R14), Y3
+	VSUBPS    Y1, Y3, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMINPS    192(R14), Y1, Y1
+	VPAND     constants<>+1280(SB), Y0, Y0
+	VMOVUPS   224(R14), Y3
+	VSUBPS    Y0, Y3, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    256(R14), Y0, Y0
+	VMULPS    Y0, Y1, Y0
+	VMULPS    608(R14), Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPSLLD    $+16, Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VMOVUPS   Y0, 128(AX)
+	ADDQ      SI, R8
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l3
 
 l4:
+	MOVQ   128(R14), AX
+	IMUL3Q $+832, AX, AX
+	MOVQ   dst+0(FP), BX
+	ADDQ   AX, BX
+	MOVQ   source+40(FP), DI
+	MOVQ   BX, R10
+	MOVQ   $+0, R8
+	CMPQ   R8, R9
+	JGE    l6
+
+l5:
+	MOVQ        R11, AX
+	MOVQ        R11, BX
+	SHRQ        $+4, AX
+	ANDQ        $+15, BX
+	IMUL3Q      $+128, AX, AX
+	ADDQ        DI, AX
+	LEAQ        (AX)(BX*4), AX
+	VMOVUPS     128(AX), Y0
+	VPAND       constants<>+1792(SB), Y0, Y1
+	VPSHUFB     constants<>+1088(SB), Y1, Y1
+	VPMULLW     constants<>+640(SB), Y1, Y1
+	MOVLQSX     64(AX), BX
+	VMOVQ       (R13)(BX*4), X2
+	MOVLQSX     68(AX), BX
+	VMOVHPS     (R13)(BX*4), X2, X2
+	MOVLQSX     80(AX), BX
+	VMOVQ       (R13)(BX*4), X3
+	MOVLQSX     84(AX), BX
+	VMOVHPS     (R13)(BX*4), X3, X3
+	VINSERTF128 $+1, X3, Y2, Y2
+	MOVLQSX     72(AX), BX
+	VMOVQ       (R13)(BX*4), X3
+	MOVLQSX     76(AX), BX
+	VMOVHPS     (R13)(BX*4), X3, X3
+	MOVLQSX     88(AX), BX
+	VMOVQ       (R13)(BX*4), X4
+	MOVLQSX     92(AX), BX
+	VMOVHPS     (R13)(BX*4), X4, X4
+	VINSERTF128 $+1, X4, Y3, Y3
+	VSHUFPS     $+136, Y3, Y2, Y4
+	VSHUFPS     $+221, Y3, Y2, Y2
+	VPAND       constants<>+128(SB), Y4, Y3
+	VPSRLW      $+8, Y4, Y4
+	VPAND       constants<>+128(SB), Y2, Y5
+	VPSRLW      $+8, Y2, Y2
+	VPSUBW      Y5, Y3, Y5
+	VPMULHRSW   Y1, Y5, Y5
+	VPADDW      Y3, Y5, Y3
+	VPSUBW      Y2, Y4, Y2
+	VPMULHRSW   Y1, Y2, Y2
+	VPADDW      Y4, Y2, Y2
+	MOVLQSX     64(AX), BX
+	VMOVQ       (R12)(BX*4), X4
+	MOVLQSX     68(AX), BX
+	VMOVHPS     (R12)(BX*4), X4, X4
+	MOVLQSX     80(AX), BX
+	VMOVQ       (R12)(BX*4), X5
+	MOVLQSX     84(AX), BX
+	VMOVHPS     (R12)(BX*4), X5, X5
+	VINSERTF128 $+1, X5, Y4, Y4
+	MOVLQSX     72(AX), BX
+	VMOVQ       (R12)(BX*4), X5
+	MOVLQSX     76(AX), BX
+	VMOVHPS     (R12)(BX*4), X5, X5
+	MOVLQSX     88(AX), BX
+	VMOVQ       (R12)(BX*4), X6
+	MOVLQSX     92(AX), AX
+	VMOVHPS     (R12)(AX*4), X6, X6
+	VINSERTF128 $+1, X6, Y5, Y5
+	VSHUFPS     $+136, Y5, Y4, Y6
+	VSHUFPS     $+221, Y5, Y4, Y4
+	VPAND       constants<>+128(SB), Y6, Y5
+	VPSRLW      $+8, Y6, Y6
+	VPAND       constants<>+128(SB), Y4, Y7
+	VPSRLW      $+8, Y4, Y4
+	VPSUBW      Y7, Y5, Y7
+	VPMULHRSW   Y1, Y7, Y7
+	VPADDW      Y5, Y7, Y5
+	VPSUBW      Y4, Y6, Y4
+	VPMULHRSW   Y1, Y4, Y1
+	VPADDW      Y6, Y1, Y1
+	VPSRLD      $+8, Y0, Y4
+	VPAND       constants<>+1792(SB), Y4, Y4
+	VPSHUFB     constants<>+1088(SB), Y4, Y4
+	VPMULLW     constants<>+640(SB), Y4, Y4
+	VPSUBW      Y5, Y3, Y5
+	VPMULHRSW   Y4, Y5, Y5
+	VPADDW      Y3, Y5, Y3
+	VPSUBW      Y1, Y2, Y1
+	VPMULHRSW   Y4, Y1, Y1
+	VPADDW      Y2, Y1, Y1
+	VPSRLD      $+16, Y0, Y0
+	VPMULLD     Y0, Y3, Y2
+	VPMULLD     Y0, Y1, Y0
+	VPSRLD      $+16, Y0, Y1
+	VPADDD      constants<>+1856(SB), Y1, Y1
+	VPSRLD      $+8, Y1, Y3
+	VPADDD      Y3, Y1, Y1
+	VPSRLD      $+8, Y1, Y1
+	VMOVUPS     (R10)(R11*4), Y3
+	VPAND       constants<>+128(SB), Y3, Y4
+	VPSRLW      $+8, Y3, Y3
+	VMOVUPS     constants<>+1920(SB), Y5
+	VPSUBD      Y1, Y5, Y1
+	VPMULLD     Y1, Y4, Y4
+	VPMULLD     Y1, Y3, Y1
+	VPADDD      Y2, Y4, Y2
+	VPADDD      Y0, Y1, Y0
+	VPADDD      constants<>+1216(SB), Y2, Y1
+	VPADDD      constants<>+1216(SB), Y0, Y0
+	VPSRLW      $+8, Y1, Y1
+	VPAND       constants<>+512(SB), Y0, Y0
+	VPOR        Y0, Y1, Y0
+	VMOVUPS     Y0, (R10)(R11*4)
+	ADDQ        SI, DI
+	MOVQ        64(R14), AX
+	ADDQ        AX, R10
+	ADDQ        $+1, R8
+	CMPQ        R8, R9
+	JLT         l5
+
+l6:
+	ADDQ $+8, R11
+	MOVQ width+8(FP), AX
+	CMPQ R11, AX
+	JLT  l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func paintBilinearOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBilinearOverAVX512(SB), $960-48
+	LEAQ         63(SP), R14
+	ANDQ         $-64, R14
+	VMOVUPS      constants<>+0(SB), Z23
+	VMOVUPS      constants<>+1280(SB), Z28
+	VMOVUPS      constants<>+64(SB), Z31
+	VMOVUPS      constants<>+512(SB), Z19
+	VMOVUPS      constants<>+1792(SB), Z29
+	VMOVUPS      constants<>+128(SB), Z30
+	VMOVUPS      constants<>+640(SB), Z26
+	VMOVUPS      constants<>+1216(SB), Z25
+	VMOVUPS      constants<>+1088(SB), Z24
+	VBROADCASTSS x+24(FP), Z0
+	VMOVUPS      Z0, (R14)
+	VBROADCASTSS y+28(FP), Z22
+	MOVQ         $+832, AX
+	MOVQ         AX, 64(R14)
+	MOVQ         $+255, AX
+	MOVQ         AX, 72(R14)
+	MOVQ         $+128, SI
+	MOVQ         source+40(FP), AX
+	MOVQ         (AX), R13
+	MOVLQSX      8(AX), AX
+	IMUL3Q       $+4, AX, AX
+	MOVQ         R13, R12
+	ADDQ         AX, R12
+	MOVQ         width+8(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	VMOVUPS      Z0, 128(R14)
+	MOVQ         $+0, R11
+	CMPQ         R11, AX
+	JGE          l2
+
+l1:
+	VMOVQ        R11, X0
+	VPBROADCASTD X0, Z0
+	VPADDD       constants<>+704(SB), Z0, Z0
+	VMOVUPS      128(R14), Z1
+	VPCMPGTD     Z0, Z1, K1
+	VPMOVM2D     K1, Z0
+	VMOVQ        R11, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+704(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       (R14), Z1, Z1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Z2
+	VBROADCASTSS 12(AX), Z3
+	VMULPS       Z2, Z1, Z4
+	VPANDD       Z28, Z3, Z5
+	VMAXPS       constants<>+1344(SB), Z5, Z5
+	VDIVPS       Z5, Z23, Z5
+	VPANDD       constants<>+320(SB), Z3, Z6
+	VMULPS       Z3, Z1, Z1
+	VPXORD       constants<>+320(SB), Z1, Z1
+	VPANDD       Z28, Z2, Z3
+	VMAXPS       constants<>+1344(SB), Z3, Z3
+	VDIVPS       Z3, Z23, Z3
+	VPANDD       constants<>+320(SB), Z2, Z2
+	VBROADCASTSS 16(AX), Z7
+	VADDPS       constants<>+192(SB), Z7, Z8
+	VSUBPS       constants<>+256(SB), Z7, Z7
+	VBROADCASTSS 20(AX), Z9
+	VADDPS       constants<>+192(SB), Z9, Z10
+	VSUBPS       constants<>+256(SB), Z9, Z9
+	VSUBPS       Z4, Z31, Z11
+	VPXORD       Z6, Z11, Z11
+	VSUBPS       Z8, Z11, Z12
+	VMULPS       Z5, Z12, Z12
+	VADDPS       Z8, Z11, Z8
+	VMULPS       Z5, Z8, Z8
+	VSUBPS       Z1, Z31, Z11
+	VPXORD       Z2, Z11, Z11
+	VSUBPS       Z10, Z11, Z13
+	VMULPS       Z3, Z13, Z13
+	VADDPS       Z10, Z11, Z10
+	VMULPS       Z3, Z10, Z10
+	VMAXPS       Z13, Z12, Z11
+	VMINPS       Z10, Z8, Z8
+	VSUBPS       Z4, Z31, Z4
+	VPXORD       Z6, Z4, Z4
+	VSUBPS       Z7, Z4, Z6
+	VMULPS       Z5, Z6, Z6
+	VADDPS       Z7, Z4, Z4
+	VMULPS       Z5, Z4, Z4
+	VSUBPS       Z1, Z31, Z1
+	VPXORD       Z2, Z1, Z1
+	VSUBPS       Z9, Z1, Z2
+	VMULPS       Z3, Z2, Z2
+	VADDPS       Z9, Z1, Z1
+	VMULPS       Z3, Z1, Z1
+	VMAXPS       Z2, Z6, Z2
+	VMINPS       Z1, Z4, Z1
+	VCMPPS       $+1, Z8, Z11, K1
+	VPMOVM2D     K1, Z3
+	VPANDD       Z3, Z0, Z3
+	VSUBPS       Z22, Z11, Z4
+	VADDPS       constants<>+384(SB), Z4, Z4
+	MOVQ         height+16(FP), BX
+	VMOVQ        BX, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z4, Z4
+	VMINPS       Z5, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VSUBPS       Z22, Z8, Z5
+	VADDPS       constants<>+384(SB), Z5, Z5
+	VMOVQ        BX, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z5, Z5
+	VMINPS       Z6, Z5, Z5
+	VCVTPS2DQ    Z5, Z5
+	VPSLLD       $+8, Z5, Z5
+	VPORD        Z5, Z4, Z4
+	VPTESTMD     Z3, Z3, K1
+	VMOVUPS      constants<>+448(SB), Z3
+	VBLENDMPS    Z4, Z3, K1, Z4
+	VSUBPS       Z22, Z1, Z1
+	VADDPS       constants<>+384(SB), Z1, Z1
+	VMOVQ        BX, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z5, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VSUBPS       Z22, Z2, Z2
+	VADDPS       constants<>+384(SB), Z2, Z2
+	VMOVQ        BX, X5
+	VPBROADCASTD X5, Z5
+	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z5, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
+	VPSLLD       $+8, Z2, Z2
+	VPORD        Z2, Z1, Z1
+	VPTESTMD     Z0, Z0, K1
+	VBLENDMPS    Z1, Z3, K1, Z1
+	VPSLLD       $+16, Z1, Z1
+	VPORD        Z1, Z4, Z1
+	VPXORD       Z19, Z1, Z1
+	VMOVUPS      constants<>+1152(SB), Z2
+	VPERMD       Z1, Z2, Z2
+	VPMINUB      Z2, Z1, Z1
+	VMOVUPS      constants<>+768(SB), Z2
+	VPERMD       Z1, Z2, Z2
+	VPMINUB      Z2, Z1, Z1
+	VPSHUFD      $+78, Z1, Z2
+	VPMINUB      Z2, Z1, Z1
+	VPSHUFD      $+177, Z1, Z2
+	VPMINUB      Z2, Z1, Z1
+	VPXORD       Z19, Z1, Z1
+	VPSHUFB      constants<>+832(SB), Z1, Z2
+	VPSHUFB      constants<>+896(SB), Z1, Z3
+	VPSHUFB      constants<>+960(SB), Z1, Z4
+	VPSHUFB      constants<>+1024(SB), Z1, Z1
+	VPSUBD       Z1, Z4, Z5
+	VPCMPGTD     constants<>+576(SB), Z5, K1
+	VPMOVM2D     K1, Z5
+	VPTESTMD     Z5, Z5, K1
+	VBLENDMPS    Z1, Z3, K1, Z1
+	VPMAXSD      Z2, Z1, Z1
+	VPMINSD      Z3, Z1, Z1
+	VPTESTMD     Z5, Z5, K1
+	VBLENDMPS    Z4, Z3, K1, Z4
+	VPMAXSD      Z2, Z4, Z4
+	VPMINSD      Z3, Z4, Z4
+	VPSLLD       $+8, Z1, Z1
+	VPORD        Z1, Z2, Z1
+	VPSLLD       $+16, Z4, Z2
+	VPORD        Z2, Z1, Z1
+	VPSLLD       $+24, Z3, Z2
+	VPORD        Z2, Z1, Z1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, CX
+	MOVQ         CX, 192(R14)
+	MOVQ         72(R14), DX
+	ANDQ         DX, CX
+	MOVQ         CX, 192(R14)
+	SARQ         $+24, BX
+	MOVQ         BX, R9
+	SUBQ         CX, R9
+	VBROADCASTSS 16(AX), Z21
+	VADDPS       Z21, Z21, Z1
+	VSUBPS       Z23, Z1, Z1
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z23, Z1, Z16
+	VBROADCASTSS 20(AX), Z20
+	VADDPS       Z20, Z20, Z1
+	VSUBPS       Z23, Z1, Z1
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z23, Z1, Z15
+	VBROADCASTSS 24(AX), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	VMOVUPS      Z1, 256(R14)
+	VBROADCASTSS 32(AX), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	MOVQ         source+40(FP), BX
+	VBROADCASTSS 12(BX), Z2
+	VMULPS       constants<>+1664(SB), Z2, Z2
+	VMOVUPS      Z2, 320(R14)
+	VSUBPS       constants<>+1728(SB), Z1, Z1
+	VMOVUPS      Z1, 384(R14)
+	VBROADCASTSS 28(AX), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	VMOVUPS      Z1, 448(R14)
+	VBROADCASTSS 36(AX), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	VBROADCASTSS 16(BX), Z2
+	VMULPS       constants<>+1664(SB), Z2, Z2
+	VMOVUPS      Z2, 512(R14)
+	VSUBPS       constants<>+1728(SB), Z1, Z1
+	VMOVUPS      Z1, 576(R14)
+	VMOVQ        R11, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+704(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       (R14), Z1, Z1
+	VBROADCASTSS 8(AX), Z18
+	VBROADCASTSS 12(AX), Z17
+	VMULPS       Z18, Z1, Z2
+	VMOVUPS      Z2, 640(R14)
+	VMULPS       Z17, Z1, Z1
+	VMOVUPS      Z1, 704(R14)
+	VBROADCASTSS 40(AX), Z1
+	VPANDD       Z1, Z0, Z0
+	VMOVUPS      Z0, 768(R14)
+	VBROADCASTSS 8(BX), Z0
+	VMOVUPS      Z0, 832(R14)
+	VMOVQ        CX, X0
+	VPBROADCASTD X0, Z0
+	VCVTDQ2PS    Z0, Z0
+	VSUBPS       Z23, Z0, Z0
+	VMOVUPS      Z0, Z27
+	MOVQ         BX, R8
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
+	JGE          l4
+
+l3:
+	VMOVUPS   Z27, Z0
+	VADDPS    Z23, Z0, Z0
+	VMOVUPS   Z0, Z27
+	VADDPS    Z22, Z0, Z0
+	VMULPS    Z17, Z0, Z1
+	VADDPS    640(R14), Z1, Z1
+	VMULPS    Z18, Z0, Z0
+	VSUBPS    704(R14), Z0, Z0
+	VMULPS    256(R14), Z1, Z2
+	VADDPS    384(R14), Z2, Z2
+	VMAXPS    Z31, Z2, Z2
+	VMINPS    320(R14), Z2, Z2
+	VCVTPS2DQ Z2, Z2
+	VMULPS    448(R14), Z0, Z3
+	VADDPS    576(R14), Z3, Z3
+	VMAXPS    Z31, Z3, Z3
+	VMINPS    512(R14), Z3, Z3
+	VCVTPS2DQ Z3, Z3
+	VPSRLD    $+8, Z3, Z4
+	VPMULLD   832(R14), Z4, Z4
+	VPSRLD    $+8, Z2, Z5
+	VPADDD    Z5, Z4, Z4
+	MOVQ      R11, AX
+	MOVQ      R11, BX
+	SHRQ      $+4, AX
+	ANDQ      $+15, BX
+	IMUL3Q    $+128, AX, AX
+	ADDQ      R8, AX
+	LEAQ      (AX)(BX*4), AX
+	VMOVUPS   Z4, 64(AX)
+	VPANDD    Z29, Z2, Z2
+	VPANDD    Z29, Z3, Z3
+	VPSLLD    $+8, Z3, Z3
+	VPORD     Z3, Z2, Z2
+	VPANDD    Z28, Z1, Z1
+	VSUBPS    Z1, Z21, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMINPS    Z16, Z1, Z1
+	VPANDD    Z28, Z0, Z0
+	VSUBPS    Z0, Z20, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    Z15, Z0, Z0
+	VMULPS    Z0, Z1, Z0
+	VMULPS    768(R14), Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VMOVUPS   Z0, 128(AX)
+	ADDQ      SI, R8
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l3
+
+l4:
+	MOVQ   192(R14), AX
+	IMUL3Q $+832, AX, AX
+	MOVQ   dst+0(FP), BX
+	ADDQ   AX, BX
+	MOVQ   source+40(FP), DI
+	MOVQ   BX, R10
+	MOVQ   $+0, R8
+	CMPQ   R8, R9
+	JGE    l6
+
+l5:
+	MOVQ         R11, AX
+	MOVQ         R11, BX
+	SHRQ         $+4, AX
+	ANDQ         $+15, BX
+	IMUL3Q       $+128, AX, AX
+	ADDQ         DI, AX
+	LEAQ         (AX)(BX*4), AX
+	VMOVUPS      128(AX), Z0
+	VPANDD       Z29, Z0, Z1
+	VPSHUFB      Z24, Z1, Z1
+	VPMULLW      Z26, Z1, Z1
+	MOVLQSX      64(AX), BX
+	VMOVQ        (R13)(BX*4), X2
+	MOVLQSX      68(AX), BX
+	VMOVHPS      (R13)(BX*4), X2, X2
+	MOVLQSX      80(AX), BX
+	VMOVQ        (R13)(BX*4), X3
+	MOVLQSX      84(AX), BX
+	VMOVHPS      (R13)(BX*4), X3, X3
+	VINSERTF32X4 $+1, X3, Z2, Z2
+	MOVLQSX      96(AX), BX
+	VMOVQ        (R13)(BX*4), X3
+	MOVLQSX      100(AX), BX
+	VMOVHPS      (R13)(BX*4), X3, X3
+	VINSERTF32X4 $+2, X3, Z2, Z2
+	MOVLQSX      112(AX), BX
+	VMOVQ        (R13)(BX*4), X3
+	MOVLQSX      116(AX), BX
+	VMOVHPS      (R13)(BX*4), X3, X3
+	VINSERTF32X4 $+3, X3, Z2, Z2
+	MOVLQSX      72(AX), BX
+	VMOVQ        (R13)(BX*4), X3
+	MOVLQSX      76(AX), BX
+	VMOVHPS      (R13)(BX*4), X3, X3
+	MOVLQSX      88(AX), BX
+	VMOVQ        (R13)(BX*4), X4
+	MOVLQSX      92(AX), BX
+	VMOVHPS      (R13)(BX*4), X4, X4
+	VINSERTF32X4 $+1, X4, Z3, Z3
+	MOVLQSX      104(AX), BX
+	VMOVQ        (R13)(BX*4), X4
+	MOVLQSX      108(AX), BX
+	VMOVHPS      (R13)(BX*4), X4, X4
+	VINSERTF32X4 $+2, X4, Z3, Z3
+	MOVLQSX      120(AX), BX
+	VMOVQ        (R13)(BX*4), X4
+	MOVLQSX      124(AX), BX
+	VMOVHPS      (R13)(BX*4), X4, X4
+	VINSERTF32X4 $+3, X4, Z3, Z3
+	VSHUFPS      $+136, Z3, Z2, Z4
+	VSHUFPS      $+221, Z3, Z2, Z2
+	VPANDD       Z30, Z4, Z3
+	VPSRLW       $+8, Z4, Z4
+	VPANDD       Z30, Z2, Z5
+	VPSRLW       $+8, Z2, Z2
+	VPSUBW       Z5, Z3, Z5
+	VPMULHRSW    Z1, Z5, Z5
+	VPADDW       Z3, Z5, Z3
+	VPSUBW       Z2, Z4, Z2
+	VPMULHRSW    Z1, Z2, Z2
+	VPADDW       Z4, Z2, Z2
+	MOVLQSX      64(AX), BX
+	VMOVQ        (R12)(BX*4), X4
+	MOVLQSX      68(AX), BX
+	VMOVHPS      (R12)(BX*4), X4, X4
+	MOVLQSX      80(AX), BX
+	VMOVQ        (R12)(BX*4), X5
+	MOVLQSX      84(AX), BX
+	VMOVHPS      (R12)(BX*4), X5, X5
+	VINSERTF32X4 $+1, X5, Z4, Z4
+	MOVLQSX      96(AX), BX
+	VMOVQ        (R12)(BX*4), X5
+	MOVLQSX      100(AX), BX
+	VMOVHPS      (R12)(BX*4), X5, X5
+	VINSERTF32X4 $+2, X5, Z4, Z4
+	MOVLQSX      112(AX), BX
+	VMOVQ        (R12)(BX*4), X5
+	MOVLQSX      116(AX), BX
+	VMOVHPS      (R12)(BX*4), X5, X5
+	VINSERTF32X4 $+3, X5, Z4, Z4
+	MOVLQSX      72(AX), BX
+	VMOVQ        (R12)(BX*4), X5
+	MOVLQSX      76(AX), BX
+	VMOVHPS      (R12)(BX*4), X5, X5
+	MOVLQSX      88(AX), BX
+	VMOVQ        (R12)(BX*4), X6
+	MOVLQSX      92(AX), BX
+	VMOVHPS      (R12)(BX*4), X6, X6
+	VINSERTF32X4 $+1, X6, Z5, Z5
+	MOVLQSX      104(AX), BX
+	VMOVQ        (R12)(BX*4), X6
+	MOVLQSX      108(AX), BX
+	VMOVHPS      (R12)(BX*4), X6, X6
+	VINSERTF32X4 $+2, X6, Z5, Z5
+	MOVLQSX      120(AX), BX
+	VMOVQ        (R12)(BX*4), X6
+	MOVLQSX      124(AX), AX
+	VMOVHPS      (R12)(AX*4), X6, X6
+	VINSERTF32X4 $+3, X6, Z5, Z5
+	VSHUFPS      $+136, Z5, Z4, Z6
+	VSHUFPS      $+221, Z5, Z4, Z4
+	VPANDD       Z30, Z6, Z5
+	VPSRLW       $+8, Z6, Z6
+	VPANDD       Z30, Z4, Z7
+	VPSRLW       $+8, Z4, Z4
+	VPSUBW       Z7, Z5, Z7
+	VPMULHRSW    Z1, Z7, Z7
+	VPADDW       Z5, Z7, Z5
+	VPSUBW       Z4, Z6, Z4
+	VPMULHRSW    Z1, Z4, Z1
+	VPADDW       Z6, Z1, Z1
+	VPSRLD       $+8, Z0, Z4
+	VPANDD       Z29, Z4, Z4
+	VPSHUFB      Z24, Z4, Z4
+	VPMULLW      Z26, Z4, Z4
+	VPSUBW       Z5, Z3, Z5
+	VPMULHRSW    Z4, Z5, Z5
+	VPADDW       Z3, Z5, Z3
+	VPSUBW       Z1, Z2, Z1
+	VPMULHRSW    Z4, Z1, Z1
+	VPADDW       Z2, Z1, Z1
+	VPSRLD       $+16, Z0, Z0
+	VPMULLD      Z0, Z3, Z2
+	VPMULLD      Z0, Z1, Z0
+	VPSRLD       $+16, Z0, Z1
+	VPADDD       constants<>+1856(SB), Z1, Z1
+	VPSRLD       $+8, Z1, Z3
+	VPADDD       Z3, Z1, Z1
+	VPSRLD       $+8, Z1, Z1
+	VMOVUPS      (R10)(R11*4), Z3
+	VPANDD       Z30, Z3, Z4
+	VPSRLW       $+8, Z3, Z3
+	VMOVUPS      constants<>+1920(SB), Z5
+	VPSUBD       Z1, Z5, Z1
+	VPMULLD      Z1, Z4, Z4
+	VPMULLD      Z1, Z3, Z1
+	VPADDD       Z2, Z4, Z2
+	VPADDD       Z0, Z1, Z0
+	VPADDD       Z25, Z2, Z1
+	VPADDD       Z25, Z0, Z0
+	VPSRLW       $+8, Z1, Z1
+	VPANDD       Z19, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VMOVUPS      Z0, (R10)(R11*4)
+	ADDQ         SI, DI
+	MOVQ         64(R14), AX
+	ADDQ         AX, R10
+	ADDQ         $+1, R8
+	CMPQ         R8, R9
+	JLT          l5
+
+l6:
 	ADDQ $+16, R11
 	MOVQ width+8(FP), AX
 	CMPQ R11, AX
@@ -15049,97 +16194,46 @@ l2:
 	VZEROUPPER
 	RET
 
-// func paintBilinearOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearOverAVX2(SB), $800-48
+// func paintBilinearTintedOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBilinearTintedOverAVX2(SB), $768-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	VMOVUPS      constants<>+64(SB), Y15
 	VBROADCASTSS x+24(FP), Y0
-	VMOVUPS      Y0, 64(R14)
+	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
-	VMOVUPS      Y0, 96(R14)
-	MOVQ         $+832, DI
+	VMOVUPS      Y0, 32(R14)
+	MOVQ         $+832, AX
+	MOVQ         AX, 64(R14)
 	MOVQ         $+255, AX
-	MOVQ         AX, 128(R14)
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 16(AX), Y0
-	VMOVUPS      Y0, 160(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 192(R14)
-	VBROADCASTSS 20(AX), Y0
-	VMOVUPS      Y0, 224(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 256(R14)
-	VBROADCASTSS 24(AX), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	VMOVUPS      Y0, 288(R14)
-	VBROADCASTSS 32(AX), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	MOVQ         source+40(FP), BX
-	VBROADCASTSS 12(BX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 320(R14)
-	VSUBPS       constants<>+1728(SB), Y0, Y0
-	VMOVUPS      Y0, 352(R14)
-	VBROADCASTSS 28(AX), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	VMOVUPS      Y0, 384(R14)
-	VBROADCASTSS 36(AX), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	VBROADCASTSS 16(BX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 416(R14)
-	VSUBPS       constants<>+1728(SB), Y0, Y0
-	VMOVUPS      Y0, 448(R14)
-	MOVQ         (BX), R13
-	MOVLQSX      8(BX), AX
+	MOVQ         AX, 72(R14)
+	MOVQ         $+128, SI
+	MOVQ         source+40(FP), AX
+	MOVQ         (AX), R13
+	MOVLQSX      8(AX), AX
 	IMUL3Q       $+4, AX, AX
 	MOVQ         R13, R12
 	ADDQ         AX, R12
-	VBROADCASTSS 8(BX), Y0
-	VMOVUPS      Y0, 480(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 512(R14)
-	MOVQ         $+0, R10
-	CMPQ         R10, AX
+	VMOVUPS      Y0, 96(R14)
+	MOVQ         $+0, R11
+	CMPQ         R11, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R10, X0
+	VMOVQ        R11, X0
 	VPBROADCASTD X0, Y0
 	VPADDD       constants<>+704(SB), Y0, Y0
-	VMOVUPS      512(R14), Y1
+	VMOVUPS      96(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VMOVQ        R10, X1
+	VMOVQ        R11, X1
 	VPBROADCASTD X1, Y1
 	VPADDD       constants<>+704(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
-	VADDPS       64(R14), Y1, Y1
+	VADDPS       (R14), Y1, Y1
 	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 8(AX), Y2
-	VMOVUPS      Y2, 544(R14)
-	VBROADCASTSS 12(AX), Y3
-	VMOVUPS      Y3, 576(R14)
-	VMULPS       Y2, Y1, Y2
-	VMOVUPS      Y2, 608(R14)
-	VMULPS       Y3, Y1, Y1
-	VMOVUPS      Y1, 640(R14)
-	VBROADCASTSS 40(AX), Y1
-	VPAND        Y1, Y0, Y1
-	VMOVUPS      Y1, 672(R14)
-	VMOVQ        R10, X1
-	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VADDPS       64(R14), Y1, Y1
 	VBROADCASTSS 8(AX), Y2
 	VBROADCASTSS 12(AX), Y3
 	VMULPS       Y2, Y1, Y4
@@ -15190,18 +16284,18 @@ l1:
 	VMINPS       Y1, Y4, Y1
 	VCMPPS       $+1, Y9, Y12, Y3
 	VPAND        Y3, Y0, Y3
-	VSUBPS       96(R14), Y12, Y4
+	VSUBPS       32(R14), Y12, Y4
 	VADDPS       constants<>+384(SB), Y4, Y4
-	MOVQ         height+16(FP), AX
-	VMOVQ        AX, X5
+	MOVQ         height+16(FP), BX
+	VMOVQ        BX, X5
 	VPBROADCASTD X5, Y5
 	VCVTDQ2PS    Y5, Y5
 	VMAXPS       Y15, Y4, Y4
 	VMINPS       Y5, Y4, Y4
 	VCVTPS2DQ    Y4, Y4
-	VSUBPS       96(R14), Y9, Y5
+	VSUBPS       32(R14), Y9, Y5
 	VADDPS       constants<>+384(SB), Y5, Y5
-	VMOVQ        AX, X7
+	VMOVQ        BX, X7
 	VPBROADCASTD X7, Y7
 	VCVTDQ2PS    Y7, Y7
 	VMAXPS       Y15, Y5, Y5
@@ -15211,17 +16305,17 @@ l1:
 	VPOR         Y5, Y4, Y4
 	VMOVUPS      constants<>+448(SB), Y5
 	VBLENDVPS    Y3, Y4, Y5, Y3
-	VSUBPS       96(R14), Y1, Y1
+	VSUBPS       32(R14), Y1, Y1
 	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        AX, X4
+	VMOVQ        BX, X4
 	VPBROADCASTD X4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMAXPS       Y15, Y1, Y1
 	VMINPS       Y4, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
-	VSUBPS       96(R14), Y2, Y2
+	VSUBPS       32(R14), Y2, Y2
 	VADDPS       constants<>+384(SB), Y2, Y2
-	VMOVQ        AX, X4
+	VMOVQ        BX, X4
 	VPBROADCASTD X4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMAXPS       Y15, Y2, Y2
@@ -15229,1023 +16323,307 @@ l1:
 	VCVTPS2DQ    Y2, Y2
 	VPSLLD       $+8, Y2, Y2
 	VPOR         Y2, Y1, Y1
-	VBLENDVPS    Y0, Y1, Y5, Y0
-	VPSLLD       $+16, Y0, Y0
-	VPOR         Y0, Y3, Y0
-	VPXOR        constants<>+512(SB), Y0, Y0
-	VMOVUPS      constants<>+768(SB), Y1
-	VPERMD       Y0, Y1, Y1
-	VPMINUB      Y1, Y0, Y0
-	VPSHUFD      $+78, Y0, Y1
-	VPMINUB      Y1, Y0, Y0
-	VPSHUFD      $+177, Y0, Y1
-	VPMINUB      Y1, Y0, Y0
-	VPXOR        constants<>+512(SB), Y0, Y0
-	VPSHUFB      constants<>+832(SB), Y0, Y1
-	VPSHUFB      constants<>+896(SB), Y0, Y2
-	VPSHUFB      constants<>+960(SB), Y0, Y3
-	VPSHUFB      constants<>+1024(SB), Y0, Y0
-	VPSUBD       Y0, Y3, Y4
-	VPCMPGTD     constants<>+576(SB), Y4, Y4
-	VBLENDVPS    Y4, Y0, Y2, Y0
-	VPMAXSD      Y1, Y0, Y0
-	VPMINSD      Y2, Y0, Y0
-	VBLENDVPS    Y4, Y3, Y2, Y3
-	VPMAXSD      Y1, Y3, Y3
-	VPMINSD      Y2, Y3, Y3
-	VPSLLD       $+8, Y0, Y0
-	VPOR         Y0, Y1, Y0
-	VPSLLD       $+16, Y3, Y1
-	VPOR         Y1, Y0, Y0
-	VPSLLD       $+24, Y2, Y1
-	VPOR         Y1, Y0, Y0
-	VMOVD        X0, AX
-	MOVLQSX      AX, AX
-	MOVQ         AX, BX
-	MOVQ         128(R14), CX
-	ANDQ         CX, BX
-	SARQ         $+24, AX
-	VMOVQ        BX, X0
+	VBLENDVPS    Y0, Y1, Y5, Y1
+	VPSLLD       $+16, Y1, Y1
+	VPOR         Y1, Y3, Y1
+	VPXOR        constants<>+512(SB), Y1, Y1
+	VMOVUPS      constants<>+768(SB), Y2
+	VPERMD       Y1, Y2, Y2
+	VPMINUB      Y2, Y1, Y1
+	VPSHUFD      $+78, Y1, Y2
+	VPMINUB      Y2, Y1, Y1
+	VPSHUFD      $+177, Y1, Y2
+	VPMINUB      Y2, Y1, Y1
+	VPXOR        constants<>+512(SB), Y1, Y1
+	VPSHUFB      constants<>+832(SB), Y1, Y2
+	VPSHUFB      constants<>+896(SB), Y1, Y3
+	VPSHUFB      constants<>+960(SB), Y1, Y4
+	VPSHUFB      constants<>+1024(SB), Y1, Y1
+	VPSUBD       Y1, Y4, Y5
+	VPCMPGTD     constants<>+576(SB), Y5, Y5
+	VBLENDVPS    Y5, Y1, Y3, Y1
+	VPMAXSD      Y2, Y1, Y1
+	VPMINSD      Y3, Y1, Y1
+	VBLENDVPS    Y5, Y4, Y3, Y4
+	VPMAXSD      Y2, Y4, Y4
+	VPMINSD      Y3, Y4, Y4
+	VPSLLD       $+8, Y1, Y1
+	VPOR         Y1, Y2, Y1
+	VPSLLD       $+16, Y4, Y2
+	VPOR         Y2, Y1, Y1
+	VPSLLD       $+24, Y3, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, CX
+	MOVQ         CX, 128(R14)
+	MOVQ         72(R14), DX
+	ANDQ         DX, CX
+	MOVQ         CX, 128(R14)
+	SARQ         $+24, BX
+	MOVQ         BX, R9
+	SUBQ         CX, R9
+	VBROADCASTSS 16(AX), Y1
+	VMOVUPS      Y1, 160(R14)
+	VADDPS       Y1, Y1, Y1
+	VSUBPS       Y6, Y1, Y1
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y6, Y1, Y1
+	VMOVUPS      Y1, 192(R14)
+	VBROADCASTSS 20(AX), Y1
+	VMOVUPS      Y1, 224(R14)
+	VADDPS       Y1, Y1, Y1
+	VSUBPS       Y6, Y1, Y1
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y6, Y1, Y1
+	VMOVUPS      Y1, 256(R14)
+	VBROADCASTSS 24(AX), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	VMOVUPS      Y1, 288(R14)
+	VBROADCASTSS 32(AX), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	MOVQ         source+40(FP), BX
+	VBROADCASTSS 12(BX), Y2
+	VMULPS       constants<>+1664(SB), Y2, Y2
+	VMOVUPS      Y2, 320(R14)
+	VSUBPS       constants<>+1728(SB), Y1, Y1
+	VMOVUPS      Y1, 352(R14)
+	VBROADCASTSS 28(AX), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	VMOVUPS      Y1, 384(R14)
+	VBROADCASTSS 36(AX), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	VBROADCASTSS 16(BX), Y2
+	VMULPS       constants<>+1664(SB), Y2, Y2
+	VMOVUPS      Y2, 416(R14)
+	VSUBPS       constants<>+1728(SB), Y1, Y1
+	VMOVUPS      Y1, 448(R14)
+	VMOVQ        R11, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VBROADCASTSS 8(AX), Y2
+	VMOVUPS      Y2, 480(R14)
+	VBROADCASTSS 12(AX), Y3
+	VMOVUPS      Y3, 512(R14)
+	VMULPS       Y2, Y1, Y2
+	VMOVUPS      Y2, 544(R14)
+	VMULPS       Y3, Y1, Y1
+	VMOVUPS      Y1, 576(R14)
+	VBROADCASTSS 40(AX), Y1
+	VPAND        Y1, Y0, Y0
+	VMOVUPS      Y0, 608(R14)
+	VBROADCASTSS 8(BX), Y0
+	VMOVUPS      Y0, 640(R14)
+	VMOVQ        CX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y6, Y0, Y0
-	VMOVUPS      Y0, 704(R14)
-	IMUL3Q       $+832, BX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         AX, R8
-	SUBQ         BX, R8
-	MOVQ         DX, R11
-	MOVQ         $+0, R9
-	CMPQ         R9, R8
-	JGE          l4
-
-l3:
-	VMOVUPS     704(R14), Y0
-	VADDPS      constants<>+0(SB), Y0, Y0
-	VMOVUPS     Y0, Y1
-	VMOVUPS     Y1, 704(R14)
-	VADDPS      96(R14), Y0, Y0
-	VMULPS      576(R14), Y0, Y1
-	VADDPS      608(R14), Y1, Y1
-	VMULPS      544(R14), Y0, Y0
-	VSUBPS      640(R14), Y0, Y0
-	VMULPS      288(R14), Y1, Y2
-	VADDPS      352(R14), Y2, Y2
-	VMAXPS      Y15, Y2, Y2
-	VMINPS      320(R14), Y2, Y2
-	VCVTPS2DQ   Y2, Y2
-	VMULPS      384(R14), Y0, Y3
-	VADDPS      448(R14), Y3, Y3
-	VMAXPS      Y15, Y3, Y3
-	VMINPS      416(R14), Y3, Y3
-	VCVTPS2DQ   Y3, Y3
-	VPSRLD      $+8, Y3, Y4
-	VPMULLD     480(R14), Y4, Y4
-	VPSRLD      $+8, Y2, Y5
-	VPADDD      Y5, Y4, Y4
-	VPAND       constants<>+1792(SB), Y2, Y2
-	VPSHUFB     constants<>+1088(SB), Y2, Y2
-	VPMULLW     constants<>+640(SB), Y2, Y2
-	VMOVUPS     Y4, (R14)
-	MOVLQSX     (R14), AX
-	VMOVQ       (R13)(AX*4), X5
-	MOVLQSX     4(R14), AX
-	VMOVHPS     (R13)(AX*4), X5, X5
-	MOVLQSX     16(R14), AX
-	VMOVQ       (R13)(AX*4), X6
-	MOVLQSX     20(R14), AX
-	VMOVHPS     (R13)(AX*4), X6, X6
-	VINSERTF128 $+1, X6, Y5, Y5
-	MOVLQSX     8(R14), AX
-	VMOVQ       (R13)(AX*4), X6
-	MOVLQSX     12(R14), AX
-	VMOVHPS     (R13)(AX*4), X6, X6
-	MOVLQSX     24(R14), AX
-	VMOVQ       (R13)(AX*4), X7
-	MOVLQSX     28(R14), AX
-	VMOVHPS     (R13)(AX*4), X7, X7
-	VINSERTF128 $+1, X7, Y6, Y6
-	VSHUFPS     $+136, Y6, Y5, Y7
-	VSHUFPS     $+221, Y6, Y5, Y5
-	VPAND       constants<>+128(SB), Y7, Y6
-	VPSRLW      $+8, Y7, Y7
-	VPAND       constants<>+128(SB), Y5, Y8
-	VPSRLW      $+8, Y5, Y5
-	VPSUBW      Y8, Y6, Y8
-	VPMULHRSW   Y2, Y8, Y8
-	VPADDW      Y6, Y8, Y6
-	VPSUBW      Y5, Y7, Y5
-	VPMULHRSW   Y2, Y5, Y5
-	VPADDW      Y7, Y5, Y5
-	VMOVUPS     Y4, 32(R14)
-	MOVLQSX     32(R14), AX
-	VMOVQ       (R12)(AX*4), X4
-	MOVLQSX     36(R14), AX
-	VMOVHPS     (R12)(AX*4), X4, X4
-	MOVLQSX     48(R14), AX
-	VMOVQ       (R12)(AX*4), X7
-	MOVLQSX     52(R14), AX
-	VMOVHPS     (R12)(AX*4), X7, X7
-	VINSERTF128 $+1, X7, Y4, Y4
-	MOVLQSX     40(R14), AX
-	VMOVQ       (R12)(AX*4), X7
-	MOVLQSX     44(R14), AX
-	VMOVHPS     (R12)(AX*4), X7, X7
-	MOVLQSX     56(R14), AX
-	VMOVQ       (R12)(AX*4), X8
-	MOVLQSX     60(R14), AX
-	VMOVHPS     (R12)(AX*4), X8, X8
-	VINSERTF128 $+1, X8, Y7, Y7
-	VSHUFPS     $+136, Y7, Y4, Y8
-	VSHUFPS     $+221, Y7, Y4, Y4
-	VPAND       constants<>+128(SB), Y8, Y7
-	VPSRLW      $+8, Y8, Y8
-	VPAND       constants<>+128(SB), Y4, Y9
-	VPSRLW      $+8, Y4, Y4
-	VPSUBW      Y9, Y7, Y9
-	VPMULHRSW   Y2, Y9, Y9
-	VPADDW      Y7, Y9, Y7
-	VPSUBW      Y4, Y8, Y4
-	VPMULHRSW   Y2, Y4, Y2
-	VPADDW      Y8, Y2, Y2
-	VPAND       constants<>+1792(SB), Y3, Y3
-	VPSHUFB     constants<>+1088(SB), Y3, Y3
-	VPMULLW     constants<>+640(SB), Y3, Y3
-	VPSUBW      Y7, Y6, Y4
-	VPMULHRSW   Y3, Y4, Y4
-	VPADDW      Y6, Y4, Y4
-	VPSUBW      Y2, Y5, Y2
-	VPMULHRSW   Y3, Y2, Y2
-	VPADDW      Y5, Y2, Y2
-	VPAND       constants<>+1280(SB), Y1, Y1
-	VMOVUPS     160(R14), Y3
-	VSUBPS      Y1, Y3, Y1
-	VMAXPS      Y15, Y1, Y1
-	VMINPS      192(R14), Y1, Y1
-	VPAND       constants<>+1280(SB), Y0, Y0
-	VMOVUPS     224(R14), Y3
-	VSUBPS      Y0, Y3, Y0
-	VMAXPS      Y15, Y0, Y0
-	VMINPS      256(R14), Y0, Y0
-	VMULPS      Y0, Y1, Y0
-	VMULPS      672(R14), Y0, Y0
-	VCVTPS2DQ   Y0, Y0
-	VPMULLD     Y0, Y4, Y1
-	VPMULLD     Y0, Y2, Y0
-	VPSRLD      $+16, Y0, Y2
-	VPADDD      constants<>+1856(SB), Y2, Y2
-	VPSRLD      $+8, Y2, Y3
-	VPADDD      Y3, Y2, Y2
-	VPSRLD      $+8, Y2, Y2
-	VMOVUPS     (R11)(R10*4), Y3
-	VPAND       constants<>+128(SB), Y3, Y4
-	VPSRLW      $+8, Y3, Y3
-	VMOVUPS     constants<>+1920(SB), Y5
-	VPSUBD      Y2, Y5, Y2
-	VPMULLD     Y2, Y4, Y4
-	VPMULLD     Y2, Y3, Y2
-	VPADDD      Y1, Y4, Y1
-	VPADDD      Y0, Y2, Y0
-	VPADDD      constants<>+1216(SB), Y1, Y1
-	VPADDD      constants<>+1216(SB), Y0, Y0
-	VPSRLW      $+8, Y1, Y1
-	VPAND       constants<>+512(SB), Y0, Y0
-	VPOR        Y0, Y1, Y0
-	VMOVUPS     Y0, (R11)(R10*4)
-	ADDQ        DI, R11
-	ADDQ        $+1, R9
-	CMPQ        R9, R8
-	JLT         l3
-
-l4:
-	ADDQ $+8, R10
-	MOVQ width+8(FP), AX
-	CMPQ R10, AX
-	JLT  l1
-
-l2:
-	VZEROUPPER
-	RET
-
-// func paintBilinearOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearOverAVX512(SB), $1088-48
-	LEAQ         63(SP), R14
-	ANDQ         $-64, R14
-	VMOVUPS      constants<>+0(SB), Z22
-	VMOVUPS      constants<>+64(SB), Z31
-	VMOVUPS      constants<>+128(SB), Z30
-	VMOVUPS      constants<>+1280(SB), Z29
-	VMOVUPS      constants<>+512(SB), Z21
-	VMOVUPS      constants<>+1792(SB), Z27
-	VMOVUPS      constants<>+640(SB), Z26
-	VMOVUPS      constants<>+1856(SB), Z15
-	VMOVUPS      constants<>+1216(SB), Z25
-	VMOVUPS      constants<>+1088(SB), Z24
-	VBROADCASTSS x+24(FP), Z0
-	VMOVUPS      Z0, 128(R14)
-	VBROADCASTSS y+28(FP), Z23
-	MOVQ         $+832, DI
-	MOVQ         $+255, AX
-	MOVQ         AX, 192(R14)
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 16(AX), Z0
-	VMOVUPS      Z0, 256(R14)
-	VADDPS       Z0, Z0, Z0
-	VSUBPS       Z22, Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z22, Z0, Z0
-	VMOVUPS      Z0, 320(R14)
-	VBROADCASTSS 20(AX), Z0
-	VMOVUPS      Z0, 384(R14)
-	VADDPS       Z0, Z0, Z0
-	VSUBPS       Z22, Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z22, Z0, Z0
-	VMOVUPS      Z0, 448(R14)
-	VBROADCASTSS 24(AX), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	VMOVUPS      Z0, 512(R14)
-	VBROADCASTSS 32(AX), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	MOVQ         source+40(FP), BX
-	VBROADCASTSS 12(BX), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	VMOVUPS      Z1, 576(R14)
-	VSUBPS       constants<>+1728(SB), Z0, Z0
-	VMOVUPS      Z0, 640(R14)
-	VBROADCASTSS 28(AX), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	VMOVUPS      Z0, 704(R14)
-	VBROADCASTSS 36(AX), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	VBROADCASTSS 16(BX), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	VMOVUPS      Z1, 768(R14)
-	VSUBPS       constants<>+1728(SB), Z0, Z0
-	VMOVUPS      Z0, 832(R14)
-	MOVQ         (BX), R13
-	MOVLQSX      8(BX), AX
-	IMUL3Q       $+4, AX, AX
-	MOVQ         R13, R12
-	ADDQ         AX, R12
-	VBROADCASTSS 8(BX), Z0
-	VMOVUPS      Z0, 896(R14)
-	MOVQ         width+8(FP), AX
-	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 960(R14)
+	VMOVUPS      Y0, 672(R14)
+	MOVQ         BX, R8
 	MOVQ         $+0, R10
-	CMPQ         R10, AX
-	JGE          l2
-
-l1:
-	VMOVQ        R10, X0
-	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+704(SB), Z0, Z0
-	VMOVUPS      960(R14), Z1
-	VPCMPGTD     Z0, Z1, K1
-	VPMOVM2D     K1, Z0
-	VMOVQ        R10, X1
-	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+704(SB), Z1, Z1
-	VCVTDQ2PS    Z1, Z1
-	VADDPS       128(R14), Z1, Z1
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 8(AX), Z20
-	VBROADCASTSS 12(AX), Z19
-	VMULPS       Z20, Z1, Z18
-	VMULPS       Z19, Z1, Z17
-	VBROADCASTSS 40(AX), Z1
-	VPANDD       Z1, Z0, Z16
-	VMOVQ        R10, X1
-	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+704(SB), Z1, Z1
-	VCVTDQ2PS    Z1, Z1
-	VADDPS       128(R14), Z1, Z1
-	VBROADCASTSS 8(AX), Z2
-	VBROADCASTSS 12(AX), Z3
-	VMULPS       Z2, Z1, Z4
-	VPANDD       Z29, Z3, Z5
-	VMAXPS       constants<>+1344(SB), Z5, Z5
-	VDIVPS       Z5, Z22, Z5
-	VPANDD       constants<>+320(SB), Z3, Z6
-	VMULPS       Z3, Z1, Z1
-	VPXORD       constants<>+320(SB), Z1, Z1
-	VPANDD       Z29, Z2, Z3
-	VMAXPS       constants<>+1344(SB), Z3, Z3
-	VDIVPS       Z3, Z22, Z3
-	VPANDD       constants<>+320(SB), Z2, Z2
-	VBROADCASTSS 16(AX), Z7
-	VADDPS       constants<>+192(SB), Z7, Z8
-	VSUBPS       constants<>+256(SB), Z7, Z7
-	VBROADCASTSS 20(AX), Z9
-	VADDPS       constants<>+192(SB), Z9, Z10
-	VSUBPS       constants<>+256(SB), Z9, Z9
-	VSUBPS       Z4, Z31, Z11
-	VPXORD       Z6, Z11, Z11
-	VSUBPS       Z8, Z11, Z12
-	VMULPS       Z5, Z12, Z12
-	VADDPS       Z8, Z11, Z8
-	VMULPS       Z5, Z8, Z8
-	VSUBPS       Z1, Z31, Z11
-	VPXORD       Z2, Z11, Z11
-	VSUBPS       Z10, Z11, Z13
-	VMULPS       Z3, Z13, Z13
-	VADDPS       Z10, Z11, Z10
-	VMULPS       Z3, Z10, Z10
-	VMAXPS       Z13, Z12, Z11
-	VMINPS       Z10, Z8, Z8
-	VSUBPS       Z4, Z31, Z4
-	VPXORD       Z6, Z4, Z4
-	VSUBPS       Z7, Z4, Z6
-	VMULPS       Z5, Z6, Z6
-	VADDPS       Z7, Z4, Z4
-	VMULPS       Z5, Z4, Z4
-	VSUBPS       Z1, Z31, Z1
-	VPXORD       Z2, Z1, Z1
-	VSUBPS       Z9, Z1, Z2
-	VMULPS       Z3, Z2, Z2
-	VADDPS       Z9, Z1, Z1
-	VMULPS       Z3, Z1, Z1
-	VMAXPS       Z2, Z6, Z2
-	VMINPS       Z1, Z4, Z1
-	VCMPPS       $+1, Z8, Z11, K1
-	VPMOVM2D     K1, Z3
-	VPANDD       Z3, Z0, Z3
-	VSUBPS       Z23, Z11, Z4
-	VADDPS       constants<>+384(SB), Z4, Z4
-	MOVQ         height+16(FP), AX
-	VMOVQ        AX, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z31, Z4, Z4
-	VMINPS       Z5, Z4, Z4
-	VCVTPS2DQ    Z4, Z4
-	VSUBPS       Z23, Z8, Z5
-	VADDPS       constants<>+384(SB), Z5, Z5
-	VMOVQ        AX, X6
-	VPBROADCASTD X6, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMAXPS       Z31, Z5, Z5
-	VMINPS       Z6, Z5, Z5
-	VCVTPS2DQ    Z5, Z5
-	VPSLLD       $+8, Z5, Z5
-	VPORD        Z5, Z4, Z4
-	VPTESTMD     Z3, Z3, K1
-	VMOVUPS      constants<>+448(SB), Z3
-	VBLENDMPS    Z4, Z3, K1, Z4
-	VSUBPS       Z23, Z1, Z1
-	VADDPS       constants<>+384(SB), Z1, Z1
-	VMOVQ        AX, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z5, Z1, Z1
-	VCVTPS2DQ    Z1, Z1
-	VSUBPS       Z23, Z2, Z2
-	VADDPS       constants<>+384(SB), Z2, Z2
-	VMOVQ        AX, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z31, Z2, Z2
-	VMINPS       Z5, Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VPSLLD       $+8, Z2, Z2
-	VPORD        Z2, Z1, Z1
-	VPTESTMD     Z0, Z0, K1
-	VBLENDMPS    Z1, Z3, K1, Z0
-	VPSLLD       $+16, Z0, Z0
-	VPORD        Z0, Z4, Z0
-	VPXORD       Z21, Z0, Z0
-	VMOVUPS      constants<>+1152(SB), Z1
-	VPERMD       Z0, Z1, Z1
-	VPMINUB      Z1, Z0, Z0
-	VMOVUPS      constants<>+768(SB), Z1
-	VPERMD       Z0, Z1, Z1
-	VPMINUB      Z1, Z0, Z0
-	VPSHUFD      $+78, Z0, Z1
-	VPMINUB      Z1, Z0, Z0
-	VPSHUFD      $+177, Z0, Z1
-	VPMINUB      Z1, Z0, Z0
-	VPXORD       Z21, Z0, Z0
-	VPSHUFB      constants<>+832(SB), Z0, Z1
-	VPSHUFB      constants<>+896(SB), Z0, Z2
-	VPSHUFB      constants<>+960(SB), Z0, Z3
-	VPSHUFB      constants<>+1024(SB), Z0, Z0
-	VPSUBD       Z0, Z3, Z4
-	VPCMPGTD     constants<>+576(SB), Z4, K1
-	VPMOVM2D     K1, Z4
-	VPTESTMD     Z4, Z4, K1
-	VBLENDMPS    Z0, Z2, K1, Z0
-	VPMAXSD      Z1, Z0, Z0
-	VPMINSD      Z2, Z0, Z0
-	VPTESTMD     Z4, Z4, K1
-	VBLENDMPS    Z3, Z2, K1, Z3
-	VPMAXSD      Z1, Z3, Z3
-	VPMINSD      Z2, Z3, Z3
-	VPSLLD       $+8, Z0, Z0
-	VPORD        Z0, Z1, Z0
-	VPSLLD       $+16, Z3, Z1
-	VPORD        Z1, Z0, Z0
-	VPSLLD       $+24, Z2, Z1
-	VPORD        Z1, Z0, Z0
-	VMOVD        X0, AX
-	MOVLQSX      AX, AX
-	MOVQ         AX, BX
-	MOVQ         192(R14), CX
-	ANDQ         CX, BX
-	SARQ         $+24, AX
-	VMOVQ        BX, X0
-	VPBROADCASTD X0, Z0
-	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z22, Z0, Z0
-	VMOVUPS      Z0, Z28
-	IMUL3Q       $+832, BX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         AX, R8
-	SUBQ         BX, R8
-	MOVQ         DX, R11
-	MOVQ         $+0, R9
-	CMPQ         R9, R8
+	CMPQ         R10, R9
 	JGE          l4
 
 l3:
-	VMOVUPS      Z28, Z0
-	VADDPS       Z22, Z0, Z0
-	VMOVUPS      Z0, Z28
-	VADDPS       Z23, Z0, Z0
-	VMULPS       Z19, Z0, Z1
-	VADDPS       Z18, Z1, Z1
-	VMULPS       Z20, Z0, Z0
-	VSUBPS       Z17, Z0, Z0
-	VMULPS       512(R14), Z1, Z2
-	VADDPS       640(R14), Z2, Z2
-	VMAXPS       Z31, Z2, Z2
-	VMINPS       576(R14), Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VMULPS       704(R14), Z0, Z3
-	VADDPS       832(R14), Z3, Z3
-	VMAXPS       Z31, Z3, Z3
-	VMINPS       768(R14), Z3, Z3
-	VCVTPS2DQ    Z3, Z3
-	VPSRLD       $+8, Z3, Z4
-	VPMULLD      896(R14), Z4, Z4
-	VPSRLD       $+8, Z2, Z5
-	VPADDD       Z5, Z4, Z4
-	VPANDD       Z27, Z2, Z2
-	VPSHUFB      Z24, Z2, Z2
-	VPMULLW      Z26, Z2, Z2
-	VMOVUPS      Z4, (R14)
-	MOVLQSX      (R14), AX
-	VMOVQ        (R13)(AX*4), X5
-	MOVLQSX      4(R14), AX
-	VMOVHPS      (R13)(AX*4), X5, X5
-	MOVLQSX      16(R14), AX
-	VMOVQ        (R13)(AX*4), X6
-	MOVLQSX      20(R14), AX
-	VMOVHPS      (R13)(AX*4), X6, X6
-	VINSERTF32X4 $+1, X6, Z5, Z5
-	MOVLQSX      32(R14), AX
-	VMOVQ        (R13)(AX*4), X6
-	MOVLQSX      36(R14), AX
-	VMOVHPS      (R13)(AX*4), X6, X6
-	VINSERTF32X4 $+2, X6, Z5, Z5
-	MOVLQSX      48(R14), AX
-	VMOVQ        (R13)(AX*4), X6
-	MOVLQSX      52(R14), AX
-	VMOVHPS      (R13)(AX*4), X6, X6
-	VINSERTF32X4 $+3, X6, Z5, Z5
-	MOVLQSX      8(R14), AX
-	VMOVQ        (R13)(AX*4), X6
-	MOVLQSX      12(R14), AX
-	VMOVHPS      (R13)(AX*4), X6, X6
-	MOVLQSX      24(R14), AX
-	VMOVQ        (R13)(AX*4), X7
-	MOVLQSX      28(R14), AX
-	VMOVHPS      (R13)(AX*4), X7, X7
-	VINSERTF32X4 $+1, X7, Z6, Z6
-	MOVLQSX      40(R14), AX
-	VMOVQ        (R13)(AX*4), X7
-	MOVLQSX      44(R14), AX
-	VMOVHPS      (R13)(AX*4), X7, X7
-	VINSERTF32X4 $+2, X7, Z6, Z6
-	MOVLQSX      56(R14), AX
-	VMOVQ        (R13)(AX*4), X7
-	MOVLQSX      60(R14), AX
-	VMOVHPS      (R13)(AX*4), X7, X7
-	VINSERTF32X4 $+3, X7, Z6, Z6
-	VSHUFPS      $+136, Z6, Z5, Z7
-	VSHUFPS      $+221, Z6, Z5, Z5
-	VPANDD       Z30, Z7, Z6
-	VPSRLW       $+8, Z7, Z7
-	VPANDD       Z30, Z5, Z8
-	VPSRLW       $+8, Z5, Z5
-	VPSUBW       Z8, Z6, Z8
-	VPMULHRSW    Z2, Z8, Z8
-	VPADDW       Z6, Z8, Z6
-	VPSUBW       Z5, Z7, Z5
-	VPMULHRSW    Z2, Z5, Z5
-	VPADDW       Z7, Z5, Z5
-	VMOVUPS      Z4, 64(R14)
-	MOVLQSX      64(R14), AX
-	VMOVQ        (R12)(AX*4), X4
-	MOVLQSX      68(R14), AX
-	VMOVHPS      (R12)(AX*4), X4, X4
-	MOVLQSX      80(R14), AX
-	VMOVQ        (R12)(AX*4), X7
-	MOVLQSX      84(R14), AX
-	VMOVHPS      (R12)(AX*4), X7, X7
-	VINSERTF32X4 $+1, X7, Z4, Z4
-	MOVLQSX      96(R14), AX
-	VMOVQ        (R12)(AX*4), X7
-	MOVLQSX      100(R14), AX
-	VMOVHPS      (R12)(AX*4), X7, X7
-	VINSERTF32X4 $+2, X7, Z4, Z4
-	MOVLQSX      112(R14), AX
-	VMOVQ        (R12)(AX*4), X7
-	MOVLQSX      116(R14), AX
-	VMOVHPS      (R12)(AX*4), X7, X7
-	VINSERTF32X4 $+3, X7, Z4, Z4
-	MOVLQSX      72(R14), AX
-	VMOVQ        (R12)(AX*4), X7
-	MOVLQSX      76(R14), AX
-	VMOVHPS      (R12)(AX*4), X7, X7
-	MOVLQSX      88(R14), AX
-	VMOVQ        (R12)(AX*4), X8
-	MOVLQSX      92(R14), AX
-	VMOVHPS      (R12)(AX*4), X8, X8
-	VINSERTF32X4 $+1, X8, Z7, Z7
-	MOVLQSX      104(R14), AX
-	VMOVQ        (R12)(AX*4), X8
-	MOVLQSX      108(R14), AX
-	VMOVHPS      (R12)(AX*4), X8, X8
-	VINSERTF32X4 $+2, X8, Z7, Z7
-	MOVLQSX      120(R14), AX
-	VMOVQ        (R12)(AX*4), X8
-	MOVLQSX      124(R14), AX
-	VMOVHPS      (R12)(AX*4), X8, X8
-	VINSERTF32X4 $+3, X8, Z7, Z7
-	VSHUFPS      $+136, Z7, Z4, Z8
-	VSHUFPS      $+221, Z7, Z4, Z4
-	VPANDD       Z30, Z8, Z7
-	VPSRLW       $+8, Z8, Z8
-	VPANDD       Z30, Z4, Z9
-	VPSRLW       $+8, Z4, Z4
-	VPSUBW       Z9, Z7, Z9
-	VPMULHRSW    Z2, Z9, Z9
-	VPADDW       Z7, Z9, Z7
-	VPSUBW       Z4, Z8, Z4
-	VPMULHRSW    Z2, Z4, Z2
-	VPADDW       Z8, Z2, Z2
-	VPANDD       Z27, Z3, Z3
-	VPSHUFB      Z24, Z3, Z3
-	VPMULLW      Z26, Z3, Z3
-	VPSUBW       Z7, Z6, Z4
-	VPMULHRSW    Z3, Z4, Z4
-	VPADDW       Z6, Z4, Z4
-	VPSUBW       Z2, Z5, Z2
-	VPMULHRSW    Z3, Z2, Z2
-	VPADDW       Z5, Z2, Z2
-	VPANDD       Z29, Z1, Z1
-	VMOVUPS      256(R14), Z3
-	VSUBPS       Z1, Z3, Z1
-	VMAXPS       Z31, Z1, Z1
-	VMINPS       320(R14), Z1, Z1
-	VPANDD       Z29, Z0, Z0
-	VMOVUPS      384(R14), Z3
-	VSUBPS       Z0, Z3, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       448(R14), Z0, Z0
-	VMULPS       Z0, Z1, Z0
-	VMULPS       Z16, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VPMULLD      Z0, Z4, Z1
-	VPMULLD      Z0, Z2, Z0
-	VPSRLD       $+16, Z0, Z2
-	VPADDD       Z15, Z2, Z2
-	VPSRLD       $+8, Z2, Z3
-	VPADDD       Z3, Z2, Z2
-	VPSRLD       $+8, Z2, Z2
-	VMOVUPS      (R11)(R10*4), Z3
-	VPANDD       Z30, Z3, Z4
-	VPSRLW       $+8, Z3, Z3
-	VMOVUPS      constants<>+1920(SB), Z5
-	VPSUBD       Z2, Z5, Z2
-	VPMULLD      Z2, Z4, Z4
-	VPMULLD      Z2, Z3, Z2
-	VPADDD       Z1, Z4, Z1
-	VPADDD       Z0, Z2, Z0
-	VPADDD       Z25, Z1, Z1
-	VPADDD       Z25, Z0, Z0
-	VPSRLW       $+8, Z1, Z1
-	VPANDD       Z21, Z0, Z0
-	VPORD        Z0, Z1, Z0
-	VMOVUPS      Z0, (R11)(R10*4)
-	ADDQ         DI, R11
-	ADDQ         $+1, R9
-	CMPQ         R9, R8
-	JLT          l3
+	VMOVUPS   672(R14), Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, Y1
+	VMOVUPS   Y1, 672(R14)
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    512(R14), Y0, Y1
+	VADDPS    544(R14), Y1, Y1
+	VMULPS    480(R14), Y0, Y0
+	VSUBPS    576(R14), Y0, Y0
+	VMULPS    288(R14), Y1, Y2
+	VADDPS    352(R14), Y2, Y2
+	VMAXPS    Y15, Y2, Y2
+	VMINPS    320(R14), Y2, Y2
+	VCVTPS2DQ Y2, Y2
+	VMULPS    384(R14), Y0, Y3
+	VADDPS    448(R14), Y3, Y3
+	VMAXPS    Y15, Y3, Y3
+	VMINPS    416(R14), Y3, Y3
+	VCVTPS2DQ Y3, Y3
+	VPSRLD    $+8, Y3, Y4
+	VPMULLD   640(R14), Y4, Y4
+	VPSRLD    $+8, Y2, Y5
+	VPADDD    Y5, Y4, Y4
+	MOVQ      R11, AX
+	MOVQ      R11, BX
+	SHRQ      $+4, AX
+	ANDQ      $+15, BX
+	IMUL3Q    $+128, AX, AX
+	ADDQ      R8, AX
+	LEAQ      (AX)(BX*4), AX
+	VMOVUPS   Y4, 64(AX)
+	VPAND     constants<>+1792(SB), Y2, Y2
+	VPAND     constants<>+1792(SB), Y3, Y3
+	VPSLLD    $+8, Y3, Y3
+	VPOR      Y3, Y2, Y2
+	VPAND     constants<>+1280(SB), Y1, Y1
+	VMOVUPS   160(R14), Y3
+	VSUBPS    Y1, Y3, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMINPS    192(R14), Y1, Y1
+	VPAND     constants<>+1280(SB), Y0, Y0
+	VMOVUPS   224(R14), Y3
+	VSUBPS    Y0, Y3, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    256(R14), Y0, Y0
+	VMULPS    Y0, Y1, Y0
+	VMULPS    608(R14), Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPSLLD    $+16, Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VMOVUPS   Y0, 128(AX)
+	ADDQ      SI, R8
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l3
 
 l4:
-	ADDQ $+16, R10
-	MOVQ width+8(FP), AX
-	CMPQ R10, AX
-	JLT  l1
-
-l2:
-	VZEROUPPER
-	RET
-
-// func paintBilinearTintedOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearTintedOverAVX2(SB), $864-48
-	LEAQ         63(SP), R14
-	ANDQ         $-64, R14
-	VMOVUPS      constants<>+64(SB), Y15
-	VBROADCASTSS x+24(FP), Y0
-	VMOVUPS      Y0, 64(R14)
-	VBROADCASTSS y+28(FP), Y0
-	VMOVUPS      Y0, 96(R14)
-	MOVQ         $+832, DI
-	MOVQ         $+255, AX
-	MOVQ         AX, 128(R14)
 	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 16(AX), Y0
-	VMOVUPS      Y0, 160(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 192(R14)
-	VBROADCASTSS 20(AX), Y0
-	VMOVUPS      Y0, 224(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 256(R14)
-	VBROADCASTSS 24(AX), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	VMOVUPS      Y0, 288(R14)
-	VBROADCASTSS 32(AX), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	MOVQ         source+40(FP), BX
-	VBROADCASTSS 12(BX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 320(R14)
-	VSUBPS       constants<>+1728(SB), Y0, Y0
-	VMOVUPS      Y0, 352(R14)
-	VBROADCASTSS 28(AX), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	VMOVUPS      Y0, 384(R14)
-	VBROADCASTSS 36(AX), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	VBROADCASTSS 16(BX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 416(R14)
-	VSUBPS       constants<>+1728(SB), Y0, Y0
-	VMOVUPS      Y0, 448(R14)
-	MOVQ         (BX), R13
-	MOVLQSX      8(BX), CX
-	IMUL3Q       $+4, CX, CX
-	MOVQ         R13, R12
-	ADDQ         CX, R12
-	VBROADCASTSS 8(BX), Y0
-	VMOVUPS      Y0, 480(R14)
 	VBROADCASTSS 44(AX), Y0
 	VPAND        constants<>+128(SB), Y0, Y1
 	VPSRLW       $+8, Y0, Y0
 	VPSRLW       $+7, Y1, Y2
-	VPADDD       Y2, Y1, Y1
-	VMOVUPS      Y1, 512(R14)
+	VPADDD       Y2, Y1, Y14
 	VPSRLW       $+7, Y0, Y1
-	VPADDD       Y1, Y0, Y0
-	VMOVUPS      Y0, 544(R14)
-	MOVQ         width+8(FP), AX
-	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 576(R14)
-	MOVQ         $+0, R10
-	CMPQ         R10, AX
-	JGE          l2
+	VPADDD       Y1, Y0, Y13
+	MOVQ         128(R14), AX
+	IMUL3Q       $+832, AX, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         source+40(FP), DI
+	MOVQ         BX, R10
+	MOVQ         $+0, R8
+	CMPQ         R8, R9
+	JGE          l6
 
-l1:
-	VMOVQ        R10, X0
-	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VMOVUPS      576(R14), Y1
-	VPCMPGTD     Y0, Y1, Y0
-	VMOVQ        R10, X1
-	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VADDPS       64(R14), Y1, Y1
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 8(AX), Y2
-	VMOVUPS      Y2, 608(R14)
-	VBROADCASTSS 12(AX), Y3
-	VMOVUPS      Y3, 640(R14)
-	VMULPS       Y2, Y1, Y2
-	VMOVUPS      Y2, 672(R14)
-	VMULPS       Y3, Y1, Y1
-	VMOVUPS      Y1, 704(R14)
-	VBROADCASTSS 40(AX), Y1
-	VPAND        Y1, Y0, Y1
-	VMOVUPS      Y1, 736(R14)
-	VMOVQ        R10, X1
-	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VADDPS       64(R14), Y1, Y1
-	VBROADCASTSS 8(AX), Y2
-	VBROADCASTSS 12(AX), Y3
-	VMULPS       Y2, Y1, Y4
-	VPAND        constants<>+1280(SB), Y3, Y5
-	VMAXPS       constants<>+1344(SB), Y5, Y5
-	VMOVUPS      constants<>+0(SB), Y6
-	VDIVPS       Y5, Y6, Y5
-	VPAND        constants<>+320(SB), Y3, Y7
-	VMULPS       Y3, Y1, Y1
-	VPXOR        constants<>+320(SB), Y1, Y1
-	VPAND        constants<>+1280(SB), Y2, Y3
-	VMAXPS       constants<>+1344(SB), Y3, Y3
-	VDIVPS       Y3, Y6, Y3
-	VPAND        constants<>+320(SB), Y2, Y2
-	VBROADCASTSS 16(AX), Y8
-	VADDPS       constants<>+192(SB), Y8, Y9
-	VSUBPS       constants<>+256(SB), Y8, Y8
-	VBROADCASTSS 20(AX), Y10
-	VADDPS       constants<>+192(SB), Y10, Y11
-	VSUBPS       constants<>+256(SB), Y10, Y10
-	VSUBPS       Y4, Y15, Y12
-	VPXOR        Y7, Y12, Y12
-	VSUBPS       Y9, Y12, Y13
-	VMULPS       Y5, Y13, Y13
-	VADDPS       Y9, Y12, Y9
-	VMULPS       Y5, Y9, Y9
-	VSUBPS       Y1, Y15, Y12
-	VPXOR        Y2, Y12, Y12
-	VSUBPS       Y11, Y12, Y14
-	VMULPS       Y3, Y14, Y14
-	VADDPS       Y11, Y12, Y11
-	VMULPS       Y3, Y11, Y11
-	VMAXPS       Y14, Y13, Y12
-	VMINPS       Y11, Y9, Y9
-	VSUBPS       Y4, Y15, Y4
-	VPXOR        Y7, Y4, Y4
-	VSUBPS       Y8, Y4, Y7
-	VMULPS       Y5, Y7, Y7
-	VADDPS       Y8, Y4, Y4
-	VMULPS       Y5, Y4, Y4
-	VSUBPS       Y1, Y15, Y1
-	VPXOR        Y2, Y1, Y1
-	VSUBPS       Y10, Y1, Y2
-	VMULPS       Y3, Y2, Y2
-	VADDPS       Y10, Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VMAXPS       Y2, Y7, Y2
-	VMINPS       Y1, Y4, Y1
-	VCMPPS       $+1, Y9, Y12, Y3
-	VPAND        Y3, Y0, Y3
-	VSUBPS       96(R14), Y12, Y4
-	VADDPS       constants<>+384(SB), Y4, Y4
-	MOVQ         height+16(FP), AX
-	VMOVQ        AX, X5
-	VPBROADCASTD X5, Y5
-	VCVTDQ2PS    Y5, Y5
-	VMAXPS       Y15, Y4, Y4
-	VMINPS       Y5, Y4, Y4
-	VCVTPS2DQ    Y4, Y4
-	VSUBPS       96(R14), Y9, Y5
-	VADDPS       constants<>+384(SB), Y5, Y5
-	VMOVQ        AX, X7
-	VPBROADCASTD X7, Y7
-	VCVTDQ2PS    Y7, Y7
-	VMAXPS       Y15, Y5, Y5
-	VMINPS       Y7, Y5, Y5
-	VCVTPS2DQ    Y5, Y5
-	VPSLLD       $+8, Y5, Y5
-	VPOR         Y5, Y4, Y4
-	VMOVUPS      constants<>+448(SB), Y5
-	VBLENDVPS    Y3, Y4, Y5, Y3
-	VSUBPS       96(R14), Y1, Y1
-	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        AX, X4
-	VPBROADCASTD X4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y4, Y1, Y1
-	VCVTPS2DQ    Y1, Y1
-	VSUBPS       96(R14), Y2, Y2
-	VADDPS       constants<>+384(SB), Y2, Y2
-	VMOVQ        AX, X4
-	VPBROADCASTD X4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VMAXPS       Y15, Y2, Y2
-	VMINPS       Y4, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $+8, Y2, Y2
-	VPOR         Y2, Y1, Y1
-	VBLENDVPS    Y0, Y1, Y5, Y0
-	VPSLLD       $+16, Y0, Y0
-	VPOR         Y0, Y3, Y0
-	VPXOR        constants<>+512(SB), Y0, Y0
-	VMOVUPS      constants<>+768(SB), Y1
-	VPERMD       Y0, Y1, Y1
-	VPMINUB      Y1, Y0, Y0
-	VPSHUFD      $+78, Y0, Y1
-	VPMINUB      Y1, Y0, Y0
-	VPSHUFD      $+177, Y0, Y1
-	VPMINUB      Y1, Y0, Y0
-	VPXOR        constants<>+512(SB), Y0, Y0
-	VPSHUFB      constants<>+832(SB), Y0, Y1
-	VPSHUFB      constants<>+896(SB), Y0, Y2
-	VPSHUFB      constants<>+960(SB), Y0, Y3
-	VPSHUFB      constants<>+1024(SB), Y0, Y0
-	VPSUBD       Y0, Y3, Y4
-	VPCMPGTD     constants<>+576(SB), Y4, Y4
-	VBLENDVPS    Y4, Y0, Y2, Y0
-	VPMAXSD      Y1, Y0, Y0
-	VPMINSD      Y2, Y0, Y0
-	VBLENDVPS    Y4, Y3, Y2, Y3
-	VPMAXSD      Y1, Y3, Y3
-	VPMINSD      Y2, Y3, Y3
-	VPSLLD       $+8, Y0, Y0
-	VPOR         Y0, Y1, Y0
-	VPSLLD       $+16, Y3, Y1
-	VPOR         Y1, Y0, Y0
-	VPSLLD       $+24, Y2, Y1
-	VPOR         Y1, Y0, Y0
-	VMOVD        X0, AX
-	MOVLQSX      AX, AX
-	MOVQ         AX, BX
-	MOVQ         128(R14), CX
-	ANDQ         CX, BX
-	SARQ         $+24, AX
-	VMOVQ        BX, X0
-	VPBROADCASTD X0, Y0
-	VCVTDQ2PS    Y0, Y0
-	VSUBPS       Y6, Y0, Y0
-	VMOVUPS      Y0, 768(R14)
-	IMUL3Q       $+832, BX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         AX, R8
-	SUBQ         BX, R8
-	MOVQ         DX, R11
-	MOVQ         $+0, R9
-	CMPQ         R9, R8
-	JGE          l4
-
-l3:
-	VMOVUPS     768(R14), Y0
-	VADDPS      constants<>+0(SB), Y0, Y0
-	VMOVUPS     Y0, Y1
-	VMOVUPS     Y1, 768(R14)
-	VADDPS      96(R14), Y0, Y0
-	VMULPS      640(R14), Y0, Y1
-	VADDPS      672(R14), Y1, Y1
-	VMULPS      608(R14), Y0, Y0
-	VSUBPS      704(R14), Y0, Y0
-	VMULPS      288(R14), Y1, Y2
-	VADDPS      352(R14), Y2, Y2
-	VMAXPS      Y15, Y2, Y2
-	VMINPS      320(R14), Y2, Y2
-	VCVTPS2DQ   Y2, Y2
-	VMULPS      384(R14), Y0, Y3
-	VADDPS      448(R14), Y3, Y3
-	VMAXPS      Y15, Y3, Y3
-	VMINPS      416(R14), Y3, Y3
-	VCVTPS2DQ   Y3, Y3
-	VPSRLD      $+8, Y3, Y4
-	VPMULLD     480(R14), Y4, Y4
-	VPSRLD      $+8, Y2, Y5
-	VPADDD      Y5, Y4, Y4
-	VPAND       constants<>+1792(SB), Y2, Y2
-	VPSHUFB     constants<>+1088(SB), Y2, Y2
-	VPMULLW     constants<>+640(SB), Y2, Y2
-	VMOVUPS     Y4, (R14)
-	MOVLQSX     (R14), AX
-	VMOVQ       (R13)(AX*4), X5
-	MOVLQSX     4(R14), AX
-	VMOVHPS     (R13)(AX*4), X5, X5
-	MOVLQSX     16(R14), AX
-	VMOVQ       (R13)(AX*4), X6
-	MOVLQSX     20(R14), AX
-	VMOVHPS     (R13)(AX*4), X6, X6
-	VINSERTF128 $+1, X6, Y5, Y5
-	MOVLQSX     8(R14), AX
-	VMOVQ       (R13)(AX*4), X6
-	MOVLQSX     12(R14), AX
-	VMOVHPS     (R13)(AX*4), X6, X6
-	MOVLQSX     24(R14), AX
-	VMOVQ       (R13)(AX*4), X7
-	MOVLQSX     28(R14), AX
-	VMOVHPS     (R13)(AX*4), X7, X7
-	VINSERTF128 $+1, X7, Y6, Y6
-	VSHUFPS     $+136, Y6, Y5, Y7
-	VSHUFPS     $+221, Y6, Y5, Y5
-	VPAND       constants<>+128(SB), Y7, Y6
-	VPSRLW      $+8, Y7, Y7
-	VPAND       constants<>+128(SB), Y5, Y8
-	VPSRLW      $+8, Y5, Y5
-	VPSUBW      Y8, Y6, Y8
-	VPMULHRSW   Y2, Y8, Y8
-	VPADDW      Y6, Y8, Y6
-	VPSUBW      Y5, Y7, Y5
-	VPMULHRSW   Y2, Y5, Y5
-	VPADDW      Y7, Y5, Y5
-	VMOVUPS     Y4, 32(R14)
-	MOVLQSX     32(R14), AX
-	VMOVQ       (R12)(AX*4), X4
-	MOVLQSX     36(R14), AX
-	VMOVHPS     (R12)(AX*4), X4, X4
-	MOVLQSX     48(R14), AX
-	VMOVQ       (R12)(AX*4), X7
-	MOVLQSX     52(R14), AX
-	VMOVHPS     (R12)(AX*4), X7, X7
-	VINSERTF128 $+1, X7, Y4, Y4
-	MOVLQSX     40(R14), AX
-	VMOVQ       (R12)(AX*4), X7
-	MOVLQSX     44(R14), AX
-	VMOVHPS     (R12)(AX*4), X7, X7
-	MOVLQSX     56(R14), AX
-	VMOVQ       (R12)(AX*4), X8
-	MOVLQSX     60(R14), AX
-	VMOVHPS     (R12)(AX*4), X8, X8
-	VINSERTF128 $+1, X8, Y7, Y7
-	VSHUFPS     $+136, Y7, Y4, Y8
-	VSHUFPS     $+221, Y7, Y4, Y4
-	VPAND       constants<>+128(SB), Y8, Y7
-	VPSRLW      $+8, Y8, Y8
-	VPAND       constants<>+128(SB), Y4, Y9
+l5:
+	MOVQ        R11, AX
+	MOVQ        R11, BX
+	SHRQ        $+4, AX
+	ANDQ        $+15, BX
+	IMUL3Q      $+128, AX, AX
+	ADDQ        DI, AX
+	LEAQ        (AX)(BX*4), AX
+	VMOVUPS     128(AX), Y0
+	VPAND       constants<>+1792(SB), Y0, Y1
+	VPSHUFB     constants<>+1088(SB), Y1, Y1
+	VPMULLW     constants<>+640(SB), Y1, Y1
+	MOVLQSX     64(AX), BX
+	VMOVQ       (R13)(BX*4), X2
+	MOVLQSX     68(AX), BX
+	VMOVHPS     (R13)(BX*4), X2, X2
+	MOVLQSX     80(AX), BX
+	VMOVQ       (R13)(BX*4), X3
+	MOVLQSX     84(AX), BX
+	VMOVHPS     (R13)(BX*4), X3, X3
+	VINSERTF128 $+1, X3, Y2, Y2
+	MOVLQSX     72(AX), BX
+	VMOVQ       (R13)(BX*4), X3
+	MOVLQSX     76(AX), BX
+	VMOVHPS     (R13)(BX*4), X3, X3
+	MOVLQSX     88(AX), BX
+	VMOVQ       (R13)(BX*4), X4
+	MOVLQSX     92(AX), BX
+	VMOVHPS     (R13)(BX*4), X4, X4
+	VINSERTF128 $+1, X4, Y3, Y3
+	VSHUFPS     $+136, Y3, Y2, Y4
+	VSHUFPS     $+221, Y3, Y2, Y2
+	VPAND       constants<>+128(SB), Y4, Y3
 	VPSRLW      $+8, Y4, Y4
-	VPSUBW      Y9, Y7, Y9
-	VPMULHRSW   Y2, Y9, Y9
-	VPADDW      Y7, Y9, Y7
-	VPSUBW      Y4, Y8, Y4
-	VPMULHRSW   Y2, Y4, Y2
-	VPADDW      Y8, Y2, Y2
-	VPAND       constants<>+1792(SB), Y3, Y3
-	VPSHUFB     constants<>+1088(SB), Y3, Y3
-	VPMULLW     constants<>+640(SB), Y3, Y3
-	VPSUBW      Y7, Y6, Y4
-	VPMULHRSW   Y3, Y4, Y4
-	VPADDW      Y6, Y4, Y4
-	VPSUBW      Y2, Y5, Y2
-	VPMULHRSW   Y3, Y2, Y2
-	VPADDW      Y5, Y2, Y2
-	VPMULLW     512(R14), Y4, Y3
-	VPMULLW     544(R14), Y2, Y2
-	VPADDD      constants<>+1216(SB), Y3, Y3
-	VPADDD      constants<>+1216(SB), Y2, Y2
-	VPSRLW      $+8, Y3, Y3
+	VPAND       constants<>+128(SB), Y2, Y5
 	VPSRLW      $+8, Y2, Y2
-	VPAND       constants<>+1280(SB), Y1, Y1
-	VMOVUPS     160(R14), Y4
-	VSUBPS      Y1, Y4, Y1
-	VMAXPS      Y15, Y1, Y1
-	VMINPS      192(R14), Y1, Y1
-	VPAND       constants<>+1280(SB), Y0, Y0
-	VMOVUPS     224(R14), Y4
-	VSUBPS      Y0, Y4, Y0
-	VMAXPS      Y15, Y0, Y0
-	VMINPS      256(R14), Y0, Y0
-	VMULPS      Y0, Y1, Y0
-	VMULPS      736(R14), Y0, Y0
-	VCVTPS2DQ   Y0, Y0
-	VPMULLD     Y0, Y3, Y1
-	VPMULLD     Y0, Y2, Y0
-	VPSRLD      $+16, Y0, Y2
-	VPADDD      constants<>+1856(SB), Y2, Y2
-	VPSRLD      $+8, Y2, Y3
-	VPADDD      Y3, Y2, Y2
-	VPSRLD      $+8, Y2, Y2
-	VMOVUPS     (R11)(R10*4), Y3
+	VPSUBW      Y5, Y3, Y5
+	VPMULHRSW   Y1, Y5, Y5
+	VPADDW      Y3, Y5, Y3
+	VPSUBW      Y2, Y4, Y2
+	VPMULHRSW   Y1, Y2, Y2
+	VPADDW      Y4, Y2, Y2
+	MOVLQSX     64(AX), BX
+	VMOVQ       (R12)(BX*4), X4
+	MOVLQSX     68(AX), BX
+	VMOVHPS     (R12)(BX*4), X4, X4
+	MOVLQSX     80(AX), BX
+	VMOVQ       (R12)(BX*4), X5
+	MOVLQSX     84(AX), BX
+	VMOVHPS     (R12)(BX*4), X5, X5
+	VINSERTF128 $+1, X5, Y4, Y4
+	MOVLQSX     72(AX), BX
+	VMOVQ       (R12)(BX*4), X5
+	MOVLQSX     76(AX), BX
+	VMOVHPS     (R12)(BX*4), X5, X5
+	MOVLQSX     88(AX), BX
+	VMOVQ       (R12)(BX*4), X6
+	MOVLQSX     92(AX), AX
+	VMOVHPS     (R12)(AX*4), X6, X6
+	VINSERTF128 $+1, X6, Y5, Y5
+	VSHUFPS     $+136, Y5, Y4, Y6
+	VSHUFPS     $+221, Y5, Y4, Y4
+	VPAND       constants<>+128(SB), Y6, Y5
+	VPSRLW      $+8, Y6, Y6
+	VPAND       constants<>+128(SB), Y4, Y7
+	VPSRLW      $+8, Y4, Y4
+	VPSUBW      Y7, Y5, Y7
+	VPMULHRSW   Y1, Y7, Y7
+	VPADDW      Y5, Y7, Y5
+	VPSUBW      Y4, Y6, Y4
+	VPMULHRSW   Y1, Y4, Y1
+	VPADDW      Y6, Y1, Y1
+	VPSRLD      $+8, Y0, Y4
+	VPAND       constants<>+1792(SB), Y4, Y4
+	VPSHUFB     constants<>+1088(SB), Y4, Y4
+	VPMULLW     constants<>+640(SB), Y4, Y4
+	VPSUBW      Y5, Y3, Y5
+	VPMULHRSW   Y4, Y5, Y5
+	VPADDW      Y3, Y5, Y3
+	VPSUBW      Y1, Y2, Y1
+	VPMULHRSW   Y4, Y1, Y1
+	VPADDW      Y2, Y1, Y1
+	VPMULLW     Y14, Y3, Y2
+	VPMULLW     Y13, Y1, Y1
+	VPADDD      constants<>+1216(SB), Y2, Y2
+	VPADDD      constants<>+1216(SB), Y1, Y1
+	VPSRLW      $+8, Y2, Y2
+	VPSRLW      $+8, Y1, Y1
+	VPSRLD      $+16, Y0, Y0
+	VPMULLD     Y0, Y2, Y2
+	VPMULLD     Y0, Y1, Y0
+	VPSRLD      $+16, Y0, Y1
+	VPADDD      constants<>+1856(SB), Y1, Y1
+	VPSRLD      $+8, Y1, Y3
+	VPADDD      Y3, Y1, Y1
+	VPSRLD      $+8, Y1, Y1
+	VMOVUPS     (R10)(R11*4), Y3
 	VPAND       constants<>+128(SB), Y3, Y4
 	VPSRLW      $+8, Y3, Y3
 	VMOVUPS     constants<>+1920(SB), Y5
-	VPSUBD      Y2, Y5, Y2
-	VPMULLD     Y2, Y4, Y4
-	VPMULLD     Y2, Y3, Y2
-	VPADDD      Y1, Y4, Y1
-	VPADDD      Y0, Y2, Y0
-	VPADDD      constants<>+1216(SB), Y1, Y1
+	VPSUBD      Y1, Y5, Y1
+	VPMULLD     Y1, Y4, Y4
+	VPMULLD     Y1, Y3, Y1
+	VPADDD      Y2, Y4, Y2
+	VPADDD      Y0, Y1, Y0
+	VPADDD      constants<>+1216(SB), Y2, Y1
 	VPADDD      constants<>+1216(SB), Y0, Y0
 	VPSRLW      $+8, Y1, Y1
 	VPAND       constants<>+512(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
-	VMOVUPS     Y0, (R11)(R10*4)
-	ADDQ        DI, R11
-	ADDQ        $+1, R9
-	CMPQ        R9, R8
-	JLT         l3
+	VMOVUPS     Y0, (R10)(R11*4)
+	ADDQ        SI, DI
+	MOVQ        64(R14), AX
+	ADDQ        AX, R10
+	ADDQ        $+1, R8
+	CMPQ        R8, R9
+	JLT         l5
 
-l4:
-	ADDQ $+8, R10
+l6:
+	ADDQ $+8, R11
 	MOVQ width+8(FP), AX
-	CMPQ R10, AX
+	CMPQ R11, AX
 	JLT  l1
 
 l2:
@@ -16253,121 +16631,65 @@ l2:
 	RET
 
 // func paintBilinearTintedOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearTintedOverAVX512(SB), $1216-48
+TEXT ·paintBilinearTintedOverAVX512(SB), $960-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	VMOVUPS      constants<>+0(SB), Z22
+	VMOVUPS      constants<>+0(SB), Z23
+	VMOVUPS      constants<>+1280(SB), Z27
 	VMOVUPS      constants<>+64(SB), Z31
+	VMOVUPS      constants<>+512(SB), Z19
+	VMOVUPS      constants<>+1792(SB), Z29
 	VMOVUPS      constants<>+128(SB), Z30
-	VMOVUPS      constants<>+1280(SB), Z28
-	VMOVUPS      constants<>+512(SB), Z21
-	VMOVUPS      constants<>+1792(SB), Z26
 	VMOVUPS      constants<>+640(SB), Z25
-	VMOVUPS      constants<>+1216(SB), Z29
-	VMOVUPS      constants<>+1856(SB), Z15
+	VMOVUPS      constants<>+1216(SB), Z28
 	VMOVUPS      constants<>+1088(SB), Z24
 	VBROADCASTSS x+24(FP), Z0
-	VMOVUPS      Z0, 128(R14)
-	VBROADCASTSS y+28(FP), Z23
-	MOVQ         $+832, DI
+	VMOVUPS      Z0, (R14)
+	VBROADCASTSS y+28(FP), Z22
+	MOVQ         $+832, AX
+	MOVQ         AX, 64(R14)
 	MOVQ         $+255, AX
-	MOVQ         AX, 192(R14)
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 16(AX), Z0
-	VMOVUPS      Z0, 256(R14)
-	VADDPS       Z0, Z0, Z0
-	VSUBPS       Z22, Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z22, Z0, Z0
-	VMOVUPS      Z0, 320(R14)
-	VBROADCASTSS 20(AX), Z0
-	VMOVUPS      Z0, 384(R14)
-	VADDPS       Z0, Z0, Z0
-	VSUBPS       Z22, Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z22, Z0, Z0
-	VMOVUPS      Z0, 448(R14)
-	VBROADCASTSS 24(AX), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	VMOVUPS      Z0, 512(R14)
-	VBROADCASTSS 32(AX), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	MOVQ         source+40(FP), BX
-	VBROADCASTSS 12(BX), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	VMOVUPS      Z1, 576(R14)
-	VSUBPS       constants<>+1728(SB), Z0, Z0
-	VMOVUPS      Z0, 640(R14)
-	VBROADCASTSS 28(AX), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	VMOVUPS      Z0, 704(R14)
-	VBROADCASTSS 36(AX), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	VBROADCASTSS 16(BX), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	VMOVUPS      Z1, 768(R14)
-	VSUBPS       constants<>+1728(SB), Z0, Z0
-	VMOVUPS      Z0, 832(R14)
-	MOVQ         (BX), R13
-	MOVLQSX      8(BX), CX
-	IMUL3Q       $+4, CX, CX
+	MOVQ         AX, 72(R14)
+	MOVQ         $+128, SI
+	MOVQ         source+40(FP), AX
+	MOVQ         (AX), R13
+	MOVLQSX      8(AX), AX
+	IMUL3Q       $+4, AX, AX
 	MOVQ         R13, R12
-	ADDQ         CX, R12
-	VBROADCASTSS 8(BX), Z0
-	VMOVUPS      Z0, 896(R14)
-	VBROADCASTSS 44(AX), Z0
-	VPANDD       Z30, Z0, Z1
-	VPSRLW       $+8, Z0, Z0
-	VPSRLW       $+7, Z1, Z2
-	VPADDD       Z2, Z1, Z1
-	VMOVUPS      Z1, 960(R14)
-	VPSRLW       $+7, Z0, Z1
-	VPADDD       Z1, Z0, Z0
-	VMOVUPS      Z0, 1024(R14)
+	ADDQ         AX, R12
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 1088(R14)
-	MOVQ         $+0, R10
-	CMPQ         R10, AX
+	VMOVUPS      Z0, 128(R14)
+	MOVQ         $+0, R11
+	CMPQ         R11, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R10, X0
+	VMOVQ        R11, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       constants<>+704(SB), Z0, Z0
-	VMOVUPS      1088(R14), Z1
+	VMOVUPS      128(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VMOVQ        R10, X1
+	VMOVQ        R11, X1
 	VPBROADCASTD X1, Z1
 	VPADDD       constants<>+704(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
-	VADDPS       128(R14), Z1, Z1
+	VADDPS       (R14), Z1, Z1
 	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 8(AX), Z20
-	VBROADCASTSS 12(AX), Z19
-	VMULPS       Z20, Z1, Z18
-	VMULPS       Z19, Z1, Z17
-	VBROADCASTSS 40(AX), Z1
-	VPANDD       Z1, Z0, Z16
-	VMOVQ        R10, X1
-	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+704(SB), Z1, Z1
-	VCVTDQ2PS    Z1, Z1
-	VADDPS       128(R14), Z1, Z1
 	VBROADCASTSS 8(AX), Z2
 	VBROADCASTSS 12(AX), Z3
 	VMULPS       Z2, Z1, Z4
-	VPANDD       Z28, Z3, Z5
+	VPANDD       Z27, Z3, Z5
 	VMAXPS       constants<>+1344(SB), Z5, Z5
-	VDIVPS       Z5, Z22, Z5
+	VDIVPS       Z5, Z23, Z5
 	VPANDD       constants<>+320(SB), Z3, Z6
 	VMULPS       Z3, Z1, Z1
 	VPXORD       constants<>+320(SB), Z1, Z1
-	VPANDD       Z28, Z2, Z3
+	VPANDD       Z27, Z2, Z3
 	VMAXPS       constants<>+1344(SB), Z3, Z3
-	VDIVPS       Z3, Z22, Z3
+	VDIVPS       Z3, Z23, Z3
 	VPANDD       constants<>+320(SB), Z2, Z2
 	VBROADCASTSS 16(AX), Z7
 	VADDPS       constants<>+192(SB), Z7, Z8
@@ -16406,18 +16728,18 @@ l1:
 	VCMPPS       $+1, Z8, Z11, K1
 	VPMOVM2D     K1, Z3
 	VPANDD       Z3, Z0, Z3
-	VSUBPS       Z23, Z11, Z4
+	VSUBPS       Z22, Z11, Z4
 	VADDPS       constants<>+384(SB), Z4, Z4
-	MOVQ         height+16(FP), AX
-	VMOVQ        AX, X5
+	MOVQ         height+16(FP), BX
+	VMOVQ        BX, X5
 	VPBROADCASTD X5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMAXPS       Z31, Z4, Z4
 	VMINPS       Z5, Z4, Z4
 	VCVTPS2DQ    Z4, Z4
-	VSUBPS       Z23, Z8, Z5
+	VSUBPS       Z22, Z8, Z5
 	VADDPS       constants<>+384(SB), Z5, Z5
-	VMOVQ        AX, X6
+	VMOVQ        BX, X6
 	VPBROADCASTD X6, Z6
 	VCVTDQ2PS    Z6, Z6
 	VMAXPS       Z31, Z5, Z5
@@ -16428,17 +16750,17 @@ l1:
 	VPTESTMD     Z3, Z3, K1
 	VMOVUPS      constants<>+448(SB), Z3
 	VBLENDMPS    Z4, Z3, K1, Z4
-	VSUBPS       Z23, Z1, Z1
+	VSUBPS       Z22, Z1, Z1
 	VADDPS       constants<>+384(SB), Z1, Z1
-	VMOVQ        AX, X5
+	VMOVQ        BX, X5
 	VPBROADCASTD X5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMAXPS       Z31, Z1, Z1
 	VMINPS       Z5, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
-	VSUBPS       Z23, Z2, Z2
+	VSUBPS       Z22, Z2, Z2
 	VADDPS       constants<>+384(SB), Z2, Z2
-	VMOVQ        AX, X5
+	VMOVQ        BX, X5
 	VPBROADCASTD X5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMAXPS       Z31, Z2, Z2
@@ -16447,250 +16769,344 @@ l1:
 	VPSLLD       $+8, Z2, Z2
 	VPORD        Z2, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
-	VBLENDMPS    Z1, Z3, K1, Z0
-	VPSLLD       $+16, Z0, Z0
-	VPORD        Z0, Z4, Z0
-	VPXORD       Z21, Z0, Z0
-	VMOVUPS      constants<>+1152(SB), Z1
-	VPERMD       Z0, Z1, Z1
-	VPMINUB      Z1, Z0, Z0
-	VMOVUPS      constants<>+768(SB), Z1
-	VPERMD       Z0, Z1, Z1
-	VPMINUB      Z1, Z0, Z0
-	VPSHUFD      $+78, Z0, Z1
-	VPMINUB      Z1, Z0, Z0
-	VPSHUFD      $+177, Z0, Z1
-	VPMINUB      Z1, Z0, Z0
-	VPXORD       Z21, Z0, Z0
-	VPSHUFB      constants<>+832(SB), Z0, Z1
-	VPSHUFB      constants<>+896(SB), Z0, Z2
-	VPSHUFB      constants<>+960(SB), Z0, Z3
-	VPSHUFB      constants<>+1024(SB), Z0, Z0
-	VPSUBD       Z0, Z3, Z4
-	VPCMPGTD     constants<>+576(SB), Z4, K1
-	VPMOVM2D     K1, Z4
-	VPTESTMD     Z4, Z4, K1
-	VBLENDMPS    Z0, Z2, K1, Z0
-	VPMAXSD      Z1, Z0, Z0
-	VPMINSD      Z2, Z0, Z0
-	VPTESTMD     Z4, Z4, K1
-	VBLENDMPS    Z3, Z2, K1, Z3
-	VPMAXSD      Z1, Z3, Z3
-	VPMINSD      Z2, Z3, Z3
-	VPSLLD       $+8, Z0, Z0
-	VPORD        Z0, Z1, Z0
-	VPSLLD       $+16, Z3, Z1
-	VPORD        Z1, Z0, Z0
-	VPSLLD       $+24, Z2, Z1
-	VPORD        Z1, Z0, Z0
-	VMOVD        X0, AX
-	MOVLQSX      AX, AX
-	MOVQ         AX, BX
-	MOVQ         192(R14), CX
-	ANDQ         CX, BX
-	SARQ         $+24, AX
-	VMOVQ        BX, X0
+	VBLENDMPS    Z1, Z3, K1, Z1
+	VPSLLD       $+16, Z1, Z1
+	VPORD        Z1, Z4, Z1
+	VPXORD       Z19, Z1, Z1
+	VMOVUPS      constants<>+1152(SB), Z2
+	VPERMD       Z1, Z2, Z2
+	VPMINUB      Z2, Z1, Z1
+	VMOVUPS      constants<>+768(SB), Z2
+	VPERMD       Z1, Z2, Z2
+	VPMINUB      Z2, Z1, Z1
+	VPSHUFD      $+78, Z1, Z2
+	VPMINUB      Z2, Z1, Z1
+	VPSHUFD      $+177, Z1, Z2
+	VPMINUB      Z2, Z1, Z1
+	VPXORD       Z19, Z1, Z1
+	VPSHUFB      constants<>+832(SB), Z1, Z2
+	VPSHUFB      constants<>+896(SB), Z1, Z3
+	VPSHUFB      constants<>+960(SB), Z1, Z4
+	VPSHUFB      constants<>+1024(SB), Z1, Z1
+	VPSUBD       Z1, Z4, Z5
+	VPCMPGTD     constants<>+576(SB), Z5, K1
+	VPMOVM2D     K1, Z5
+	VPTESTMD     Z5, Z5, K1
+	VBLENDMPS    Z1, Z3, K1, Z1
+	VPMAXSD      Z2, Z1, Z1
+	VPMINSD      Z3, Z1, Z1
+	VPTESTMD     Z5, Z5, K1
+	VBLENDMPS    Z4, Z3, K1, Z4
+	VPMAXSD      Z2, Z4, Z4
+	VPMINSD      Z3, Z4, Z4
+	VPSLLD       $+8, Z1, Z1
+	VPORD        Z1, Z2, Z1
+	VPSLLD       $+16, Z4, Z2
+	VPORD        Z2, Z1, Z1
+	VPSLLD       $+24, Z3, Z2
+	VPORD        Z2, Z1, Z1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, CX
+	MOVQ         CX, 192(R14)
+	MOVQ         72(R14), DX
+	ANDQ         DX, CX
+	MOVQ         CX, 192(R14)
+	SARQ         $+24, BX
+	MOVQ         BX, R9
+	SUBQ         CX, R9
+	VBROADCASTSS 16(AX), Z21
+	VADDPS       Z21, Z21, Z1
+	VSUBPS       Z23, Z1, Z1
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z23, Z1, Z16
+	VBROADCASTSS 20(AX), Z20
+	VADDPS       Z20, Z20, Z1
+	VSUBPS       Z23, Z1, Z1
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z23, Z1, Z15
+	VBROADCASTSS 24(AX), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	VMOVUPS      Z1, 256(R14)
+	VBROADCASTSS 32(AX), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	MOVQ         source+40(FP), BX
+	VBROADCASTSS 12(BX), Z2
+	VMULPS       constants<>+1664(SB), Z2, Z2
+	VMOVUPS      Z2, 320(R14)
+	VSUBPS       constants<>+1728(SB), Z1, Z1
+	VMOVUPS      Z1, 384(R14)
+	VBROADCASTSS 28(AX), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	VMOVUPS      Z1, 448(R14)
+	VBROADCASTSS 36(AX), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	VBROADCASTSS 16(BX), Z2
+	VMULPS       constants<>+1664(SB), Z2, Z2
+	VMOVUPS      Z2, 512(R14)
+	VSUBPS       constants<>+1728(SB), Z1, Z1
+	VMOVUPS      Z1, 576(R14)
+	VMOVQ        R11, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+704(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       (R14), Z1, Z1
+	VBROADCASTSS 8(AX), Z18
+	VBROADCASTSS 12(AX), Z17
+	VMULPS       Z18, Z1, Z2
+	VMOVUPS      Z2, 640(R14)
+	VMULPS       Z17, Z1, Z1
+	VMOVUPS      Z1, 704(R14)
+	VBROADCASTSS 40(AX), Z1
+	VPANDD       Z1, Z0, Z0
+	VMOVUPS      Z0, 768(R14)
+	VBROADCASTSS 8(BX), Z0
+	VMOVUPS      Z0, 832(R14)
+	VMOVQ        CX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z22, Z0, Z0
-	VMOVUPS      Z0, Z27
-	IMUL3Q       $+832, BX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         AX, R8
-	SUBQ         BX, R8
-	MOVQ         DX, R11
-	MOVQ         $+0, R9
-	CMPQ         R9, R8
+	VSUBPS       Z23, Z0, Z0
+	VMOVUPS      Z0, Z26
+	MOVQ         BX, R8
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l4
 
 l3:
-	VMOVUPS      Z27, Z0
-	VADDPS       Z22, Z0, Z0
-	VMOVUPS      Z0, Z27
-	VADDPS       Z23, Z0, Z0
-	VMULPS       Z19, Z0, Z1
-	VADDPS       Z18, Z1, Z1
-	VMULPS       Z20, Z0, Z0
-	VSUBPS       Z17, Z0, Z0
-	VMULPS       512(R14), Z1, Z2
-	VADDPS       640(R14), Z2, Z2
-	VMAXPS       Z31, Z2, Z2
-	VMINPS       576(R14), Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VMULPS       704(R14), Z0, Z3
-	VADDPS       832(R14), Z3, Z3
-	VMAXPS       Z31, Z3, Z3
-	VMINPS       768(R14), Z3, Z3
-	VCVTPS2DQ    Z3, Z3
-	VPSRLD       $+8, Z3, Z4
-	VPMULLD      896(R14), Z4, Z4
-	VPSRLD       $+8, Z2, Z5
-	VPADDD       Z5, Z4, Z4
-	VPANDD       Z26, Z2, Z2
-	VPSHUFB      Z24, Z2, Z2
-	VPMULLW      Z25, Z2, Z2
-	VMOVUPS      Z4, (R14)
-	MOVLQSX      (R14), AX
-	VMOVQ        (R13)(AX*4), X5
-	MOVLQSX      4(R14), AX
-	VMOVHPS      (R13)(AX*4), X5, X5
-	MOVLQSX      16(R14), AX
-	VMOVQ        (R13)(AX*4), X6
-	MOVLQSX      20(R14), AX
-	VMOVHPS      (R13)(AX*4), X6, X6
-	VINSERTF32X4 $+1, X6, Z5, Z5
-	MOVLQSX      32(R14), AX
-	VMOVQ        (R13)(AX*4), X6
-	MOVLQSX      36(R14), AX
-	VMOVHPS      (R13)(AX*4), X6, X6
-	VINSERTF32X4 $+2, X6, Z5, Z5
-	MOVLQSX      48(R14), AX
-	VMOVQ        (R13)(AX*4), X6
-	MOVLQSX      52(R14), AX
-	VMOVHPS      (R13)(AX*4), X6, X6
-	VINSERTF32X4 $+3, X6, Z5, Z5
-	MOVLQSX      8(R14), AX
-	VMOVQ        (R13)(AX*4), X6
-	MOVLQSX      12(R14), AX
-	VMOVHPS      (R13)(AX*4), X6, X6
-	MOVLQSX      24(R14), AX
-	VMOVQ        (R13)(AX*4), X7
-	MOVLQSX      28(R14), AX
-	VMOVHPS      (R13)(AX*4), X7, X7
-	VINSERTF32X4 $+1, X7, Z6, Z6
-	MOVLQSX      40(R14), AX
-	VMOVQ        (R13)(AX*4), X7
-	MOVLQSX      44(R14), AX
-	VMOVHPS      (R13)(AX*4), X7, X7
-	VINSERTF32X4 $+2, X7, Z6, Z6
-	MOVLQSX      56(R14), AX
-	VMOVQ        (R13)(AX*4), X7
-	MOVLQSX      60(R14), AX
-	VMOVHPS      (R13)(AX*4), X7, X7
-	VINSERTF32X4 $+3, X7, Z6, Z6
-	VSHUFPS      $+136, Z6, Z5, Z7
-	VSHUFPS      $+221, Z6, Z5, Z5
-	VPANDD       Z30, Z7, Z6
-	VPSRLW       $+8, Z7, Z7
-	VPANDD       Z30, Z5, Z8
-	VPSRLW       $+8, Z5, Z5
-	VPSUBW       Z8, Z6, Z8
-	VPMULHRSW    Z2, Z8, Z8
-	VPADDW       Z6, Z8, Z6
-	VPSUBW       Z5, Z7, Z5
-	VPMULHRSW    Z2, Z5, Z5
-	VPADDW       Z7, Z5, Z5
-	VMOVUPS      Z4, 64(R14)
-	MOVLQSX      64(R14), AX
-	VMOVQ        (R12)(AX*4), X4
-	MOVLQSX      68(R14), AX
-	VMOVHPS      (R12)(AX*4), X4, X4
-	MOVLQSX      80(R14), AX
-	VMOVQ        (R12)(AX*4), X7
-	MOVLQSX      84(R14), AX
-	VMOVHPS      (R12)(AX*4), X7, X7
-	VINSERTF32X4 $+1, X7, Z4, Z4
-	MOVLQSX      96(R14), AX
-	VMOVQ        (R12)(AX*4), X7
-	MOVLQSX      100(R14), AX
-	VMOVHPS      (R12)(AX*4), X7, X7
-	VINSERTF32X4 $+2, X7, Z4, Z4
-	MOVLQSX      112(R14), AX
-	VMOVQ        (R12)(AX*4), X7
-	MOVLQSX      116(R14), AX
-	VMOVHPS      (R12)(AX*4), X7, X7
-	VINSERTF32X4 $+3, X7, Z4, Z4
-	MOVLQSX      72(R14), AX
-	VMOVQ        (R12)(AX*4), X7
-	MOVLQSX      76(R14), AX
-	VMOVHPS      (R12)(AX*4), X7, X7
-	MOVLQSX      88(R14), AX
-	VMOVQ        (R12)(AX*4), X8
-	MOVLQSX      92(R14), AX
-	VMOVHPS      (R12)(AX*4), X8, X8
-	VINSERTF32X4 $+1, X8, Z7, Z7
-	MOVLQSX      104(R14), AX
-	VMOVQ        (R12)(AX*4), X8
-	MOVLQSX      108(R14), AX
-	VMOVHPS      (R12)(AX*4), X8, X8
-	VINSERTF32X4 $+2, X8, Z7, Z7
-	MOVLQSX      120(R14), AX
-	VMOVQ        (R12)(AX*4), X8
-	MOVLQSX      124(R14), AX
-	VMOVHPS      (R12)(AX*4), X8, X8
-	VINSERTF32X4 $+3, X8, Z7, Z7
-	VSHUFPS      $+136, Z7, Z4, Z8
-	VSHUFPS      $+221, Z7, Z4, Z4
-	VPANDD       Z30, Z8, Z7
-	VPSRLW       $+8, Z8, Z8
-	VPANDD       Z30, Z4, Z9
+	VMOVUPS   Z26, Z0
+	VADDPS    Z23, Z0, Z0
+	VMOVUPS   Z0, Z26
+	VADDPS    Z22, Z0, Z0
+	VMULPS    Z17, Z0, Z1
+	VADDPS    640(R14), Z1, Z1
+	VMULPS    Z18, Z0, Z0
+	VSUBPS    704(R14), Z0, Z0
+	VMULPS    256(R14), Z1, Z2
+	VADDPS    384(R14), Z2, Z2
+	VMAXPS    Z31, Z2, Z2
+	VMINPS    320(R14), Z2, Z2
+	VCVTPS2DQ Z2, Z2
+	VMULPS    448(R14), Z0, Z3
+	VADDPS    576(R14), Z3, Z3
+	VMAXPS    Z31, Z3, Z3
+	VMINPS    512(R14), Z3, Z3
+	VCVTPS2DQ Z3, Z3
+	VPSRLD    $+8, Z3, Z4
+	VPMULLD   832(R14), Z4, Z4
+	VPSRLD    $+8, Z2, Z5
+	VPADDD    Z5, Z4, Z4
+	MOVQ      R11, AX
+	MOVQ      R11, BX
+	SHRQ      $+4, AX
+	ANDQ      $+15, BX
+	IMUL3Q    $+128, AX, AX
+	ADDQ      R8, AX
+	LEAQ      (AX)(BX*4), AX
+	VMOVUPS   Z4, 64(AX)
+	VPANDD    Z29, Z2, Z2
+	VPANDD    Z29, Z3, Z3
+	VPSLLD    $+8, Z3, Z3
+	VPORD     Z3, Z2, Z2
+	VPANDD    Z27, Z1, Z1
+	VSUBPS    Z1, Z21, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMINPS    Z16, Z1, Z1
+	VPANDD    Z27, Z0, Z0
+	VSUBPS    Z0, Z20, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    Z15, Z0, Z0
+	VMULPS    Z0, Z1, Z0
+	VMULPS    768(R14), Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VMOVUPS   Z0, 128(AX)
+	ADDQ      SI, R8
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l3
+
+l4:
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 44(AX), Z0
+	VPANDD       Z30, Z0, Z1
+	VPSRLW       $+8, Z0, Z0
+	VPSRLW       $+7, Z1, Z2
+	VPADDD       Z2, Z1, Z26
+	VPSRLW       $+7, Z0, Z1
+	VPADDD       Z1, Z0, Z21
+	MOVQ         192(R14), AX
+	IMUL3Q       $+832, AX, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         source+40(FP), DI
+	MOVQ         BX, R10
+	MOVQ         $+0, R8
+	CMPQ         R8, R9
+	JGE          l6
+
+l5:
+	MOVQ         R11, AX
+	MOVQ         R11, BX
+	SHRQ         $+4, AX
+	ANDQ         $+15, BX
+	IMUL3Q       $+128, AX, AX
+	ADDQ         DI, AX
+	LEAQ         (AX)(BX*4), AX
+	VMOVUPS      128(AX), Z0
+	VPANDD       Z29, Z0, Z1
+	VPSHUFB      Z24, Z1, Z1
+	VPMULLW      Z25, Z1, Z1
+	MOVLQSX      64(AX), BX
+	VMOVQ        (R13)(BX*4), X2
+	MOVLQSX      68(AX), BX
+	VMOVHPS      (R13)(BX*4), X2, X2
+	MOVLQSX      80(AX), BX
+	VMOVQ        (R13)(BX*4), X3
+	MOVLQSX      84(AX), BX
+	VMOVHPS      (R13)(BX*4), X3, X3
+	VINSERTF32X4 $+1, X3, Z2, Z2
+	MOVLQSX      96(AX), BX
+	VMOVQ        (R13)(BX*4), X3
+	MOVLQSX      100(AX), BX
+	VMOVHPS      (R13)(BX*4), X3, X3
+	VINSERTF32X4 $+2, X3, Z2, Z2
+	MOVLQSX      112(AX), BX
+	VMOVQ        (R13)(BX*4), X3
+	MOVLQSX      116(AX), BX
+	VMOVHPS      (R13)(BX*4), X3, X3
+	VINSERTF32X4 $+3, X3, Z2, Z2
+	MOVLQSX      72(AX), BX
+	VMOVQ        (R13)(BX*4), X3
+	MOVLQSX      76(AX), BX
+	VMOVHPS      (R13)(BX*4), X3, X3
+	MOVLQSX      88(AX), BX
+	VMOVQ        (R13)(BX*4), X4
+	MOVLQSX      92(AX), BX
+	VMOVHPS      (R13)(BX*4), X4, X4
+	VINSERTF32X4 $+1, X4, Z3, Z3
+	MOVLQSX      104(AX), BX
+	VMOVQ        (R13)(BX*4), X4
+	MOVLQSX      108(AX), BX
+	VMOVHPS      (R13)(BX*4), X4, X4
+	VINSERTF32X4 $+2, X4, Z3, Z3
+	MOVLQSX      120(AX), BX
+	VMOVQ        (R13)(BX*4), X4
+	MOVLQSX      124(AX), BX
+	VMOVHPS      (R13)(BX*4), X4, X4
+	VINSERTF32X4 $+3, X4, Z3, Z3
+	VSHUFPS      $+136, Z3, Z2, Z4
+	VSHUFPS      $+221, Z3, Z2, Z2
+	VPANDD       Z30, Z4, Z3
 	VPSRLW       $+8, Z4, Z4
-	VPSUBW       Z9, Z7, Z9
-	VPMULHRSW    Z2, Z9, Z9
-	VPADDW       Z7, Z9, Z7
-	VPSUBW       Z4, Z8, Z4
-	VPMULHRSW    Z2, Z4, Z2
-	VPADDW       Z8, Z2, Z2
-	VPANDD       Z26, Z3, Z3
-	VPSHUFB      Z24, Z3, Z3
-	VPMULLW      Z25, Z3, Z3
-	VPSUBW       Z7, Z6, Z4
-	VPMULHRSW    Z3, Z4, Z4
-	VPADDW       Z6, Z4, Z4
-	VPSUBW       Z2, Z5, Z2
-	VPMULHRSW    Z3, Z2, Z2
-	VPADDW       Z5, Z2, Z2
-	VPMULLW      960(R14), Z4, Z3
-	VPMULLW      1024(R14), Z2, Z2
-	VPADDD       Z29, Z3, Z3
-	VPADDD       Z29, Z2, Z2
-	VPSRLW       $+8, Z3, Z3
+	VPANDD       Z30, Z2, Z5
 	VPSRLW       $+8, Z2, Z2
-	VPANDD       Z28, Z1, Z1
-	VMOVUPS      256(R14), Z4
-	VSUBPS       Z1, Z4, Z1
-	VMAXPS       Z31, Z1, Z1
-	VMINPS       320(R14), Z1, Z1
-	VPANDD       Z28, Z0, Z0
-	VMOVUPS      384(R14), Z4
-	VSUBPS       Z0, Z4, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       448(R14), Z0, Z0
-	VMULPS       Z0, Z1, Z0
-	VMULPS       Z16, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VPMULLD      Z0, Z3, Z1
-	VPMULLD      Z0, Z2, Z0
-	VPSRLD       $+16, Z0, Z2
-	VPADDD       Z15, Z2, Z2
-	VPSRLD       $+8, Z2, Z3
-	VPADDD       Z3, Z2, Z2
-	VPSRLD       $+8, Z2, Z2
-	VMOVUPS      (R11)(R10*4), Z3
+	VPSUBW       Z5, Z3, Z5
+	VPMULHRSW    Z1, Z5, Z5
+	VPADDW       Z3, Z5, Z3
+	VPSUBW       Z2, Z4, Z2
+	VPMULHRSW    Z1, Z2, Z2
+	VPADDW       Z4, Z2, Z2
+	MOVLQSX      64(AX), BX
+	VMOVQ        (R12)(BX*4), X4
+	MOVLQSX      68(AX), BX
+	VMOVHPS      (R12)(BX*4), X4, X4
+	MOVLQSX      80(AX), BX
+	VMOVQ        (R12)(BX*4), X5
+	MOVLQSX      84(AX), BX
+	VMOVHPS      (R12)(BX*4), X5, X5
+	VINSERTF32X4 $+1, X5, Z4, Z4
+	MOVLQSX      96(AX), BX
+	VMOVQ        (R12)(BX*4), X5
+	MOVLQSX      100(AX), BX
+	VMOVHPS      (R12)(BX*4), X5, X5
+	VINSERTF32X4 $+2, X5, Z4, Z4
+	MOVLQSX      112(AX), BX
+	VMOVQ        (R12)(BX*4), X5
+	MOVLQSX      116(AX), BX
+	VMOVHPS      (R12)(BX*4), X5, X5
+	VINSERTF32X4 $+3, X5, Z4, Z4
+	MOVLQSX      72(AX), BX
+	VMOVQ        (R12)(BX*4), X5
+	MOVLQSX      76(AX), BX
+	VMOVHPS      (R12)(BX*4), X5, X5
+	MOVLQSX      88(AX), BX
+	VMOVQ        (R12)(BX*4), X6
+	MOVLQSX      92(AX), BX
+	VMOVHPS      (R12)(BX*4), X6, X6
+	VINSERTF32X4 $+1, X6, Z5, Z5
+	MOVLQSX      104(AX), BX
+	VMOVQ        (R12)(BX*4), X6
+	MOVLQSX      108(AX), BX
+	VMOVHPS      (R12)(BX*4), X6, X6
+	VINSERTF32X4 $+2, X6, Z5, Z5
+	MOVLQSX      120(AX), BX
+	VMOVQ        (R12)(BX*4), X6
+	MOVLQSX      124(AX), AX
+	VMOVHPS      (R12)(AX*4), X6, X6
+	VINSERTF32X4 $+3, X6, Z5, Z5
+	VSHUFPS      $+136, Z5, Z4, Z6
+	VSHUFPS      $+221, Z5, Z4, Z4
+	VPANDD       Z30, Z6, Z5
+	VPSRLW       $+8, Z6, Z6
+	VPANDD       Z30, Z4, Z7
+	VPSRLW       $+8, Z4, Z4
+	VPSUBW       Z7, Z5, Z7
+	VPMULHRSW    Z1, Z7, Z7
+	VPADDW       Z5, Z7, Z5
+	VPSUBW       Z4, Z6, Z4
+	VPMULHRSW    Z1, Z4, Z1
+	VPADDW       Z6, Z1, Z1
+	VPSRLD       $+8, Z0, Z4
+	VPANDD       Z29, Z4, Z4
+	VPSHUFB      Z24, Z4, Z4
+	VPMULLW      Z25, Z4, Z4
+	VPSUBW       Z5, Z3, Z5
+	VPMULHRSW    Z4, Z5, Z5
+	VPADDW       Z3, Z5, Z3
+	VPSUBW       Z1, Z2, Z1
+	VPMULHRSW    Z4, Z1, Z1
+	VPADDW       Z2, Z1, Z1
+	VPMULLW      Z26, Z3, Z2
+	VPMULLW      Z21, Z1, Z1
+	VPADDD       Z28, Z2, Z2
+	VPADDD       Z28, Z1, Z1
+	VPSRLW       $+8, Z2, Z2
+	VPSRLW       $+8, Z1, Z1
+	VPSRLD       $+16, Z0, Z0
+	VPMULLD      Z0, Z2, Z2
+	VPMULLD      Z0, Z1, Z0
+	VPSRLD       $+16, Z0, Z1
+	VPADDD       constants<>+1856(SB), Z1, Z1
+	VPSRLD       $+8, Z1, Z3
+	VPADDD       Z3, Z1, Z1
+	VPSRLD       $+8, Z1, Z1
+	VMOVUPS      (R10)(R11*4), Z3
 	VPANDD       Z30, Z3, Z4
 	VPSRLW       $+8, Z3, Z3
 	VMOVUPS      constants<>+1920(SB), Z5
-	VPSUBD       Z2, Z5, Z2
-	VPMULLD      Z2, Z4, Z4
-	VPMULLD      Z2, Z3, Z2
-	VPADDD       Z1, Z4, Z1
-	VPADDD       Z0, Z2, Z0
-	VPADDD       Z29, Z1, Z1
-	VPADDD       Z29, Z0, Z0
+	VPSUBD       Z1, Z5, Z1
+	VPMULLD      Z1, Z4, Z4
+	VPMULLD      Z1, Z3, Z1
+	VPADDD       Z2, Z4, Z2
+	VPADDD       Z0, Z1, Z0
+	VPADDD       Z28, Z2, Z1
+	VPADDD       Z28, Z0, Z0
 	VPSRLW       $+8, Z1, Z1
-	VPANDD       Z21, Z0, Z0
+	VPANDD       Z19, Z0, Z0
 	VPORD        Z0, Z1, Z0
-	VMOVUPS      Z0, (R11)(R10*4)
-	ADDQ         DI, R11
-	ADDQ         $+1, R9
-	CMPQ         R9, R8
-	JLT          l3
+	VMOVUPS      Z0, (R10)(R11*4)
+	ADDQ         SI, DI
+	MOVQ         64(R14), AX
+	ADDQ         AX, R10
+	ADDQ         $+1, R8
+	CMPQ         R8, R9
+	JLT          l5
 
-l4:
-	ADDQ $+16, R10
+l6:
+	ADDQ $+16, R11
 	MOVQ width+8(FP), AX
-	CMPQ R10, AX
+	CMPQ R11, AX
 	JLT  l1
 
 l2:
@@ -16698,105 +17114,45 @@ l2:
 	RET
 
 // func paintBilinearAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearAddAVX2(SB), $864-48
+TEXT ·paintBilinearAddAVX2(SB), $768-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	VMOVUPS      constants<>+64(SB), Y15
 	VBROADCASTSS x+24(FP), Y0
-	VMOVUPS      Y0, 64(R14)
+	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
-	VMOVUPS      Y0, 96(R14)
-	MOVQ         $+832, DI
+	VMOVUPS      Y0, 32(R14)
+	MOVQ         $+832, AX
+	MOVQ         AX, 64(R14)
 	MOVQ         $+255, AX
-	MOVQ         AX, 128(R14)
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 16(AX), Y0
-	VMOVUPS      Y0, 160(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 192(R14)
-	VBROADCASTSS 20(AX), Y0
-	VMOVUPS      Y0, 224(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 256(R14)
-	VBROADCASTSS 24(AX), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	VMOVUPS      Y0, 288(R14)
-	VBROADCASTSS 32(AX), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	MOVQ         source+40(FP), BX
-	VBROADCASTSS 12(BX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 320(R14)
-	VSUBPS       constants<>+1728(SB), Y0, Y0
-	VMOVUPS      Y0, 352(R14)
-	VBROADCASTSS 28(AX), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	VMOVUPS      Y0, 384(R14)
-	VBROADCASTSS 36(AX), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
-	VBROADCASTSS 16(BX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 416(R14)
-	VSUBPS       constants<>+1728(SB), Y0, Y0
-	VMOVUPS      Y0, 448(R14)
-	MOVQ         (BX), R13
-	MOVLQSX      8(BX), CX
-	IMUL3Q       $+4, CX, CX
+	MOVQ         AX, 72(R14)
+	MOVQ         $+128, SI
+	MOVQ         source+40(FP), AX
+	MOVQ         (AX), R13
+	MOVLQSX      8(AX), AX
+	IMUL3Q       $+4, AX, AX
 	MOVQ         R13, R12
-	ADDQ         CX, R12
-	VBROADCASTSS 8(BX), Y0
-	VMOVUPS      Y0, 480(R14)
-	VBROADCASTSS 44(AX), Y0
-	VPAND        constants<>+128(SB), Y0, Y1
-	VPSRLW       $+8, Y0, Y0
-	VPSRLW       $+7, Y1, Y2
-	VPADDD       Y2, Y1, Y1
-	VMOVUPS      Y1, 512(R14)
-	VPSRLW       $+7, Y0, Y1
-	VPADDD       Y1, Y0, Y0
-	VMOVUPS      Y0, 544(R14)
+	ADDQ         AX, R12
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 576(R14)
-	MOVQ         $+0, R10
-	CMPQ         R10, AX
+	VMOVUPS      Y0, 96(R14)
+	MOVQ         $+0, R11
+	CMPQ         R11, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R10, X0
+	VMOVQ        R11, X0
 	VPBROADCASTD X0, Y0
 	VPADDD       constants<>+704(SB), Y0, Y0
-	VMOVUPS      576(R14), Y1
+	VMOVUPS      96(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VMOVQ        R10, X1
+	VMOVQ        R11, X1
 	VPBROADCASTD X1, Y1
 	VPADDD       constants<>+704(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
-	VADDPS       64(R14), Y1, Y1
+	VADDPS       (R14), Y1, Y1
 	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 8(AX), Y2
-	VMOVUPS      Y2, 608(R14)
-	VBROADCASTSS 12(AX), Y3
-	VMOVUPS      Y3, 640(R14)
-	VMULPS       Y2, Y1, Y2
-	VMOVUPS      Y2, 672(R14)
-	VMULPS       Y3, Y1, Y1
-	VMOVUPS      Y1, 704(R14)
-	VBROADCASTSS 40(AX), Y1
-	VPAND        Y1, Y0, Y1
-	VMOVUPS      Y1, 736(R14)
-	VMOVQ        R10, X1
-	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
-	VCVTDQ2PS    Y1, Y1
-	VADDPS       64(R14), Y1, Y1
 	VBROADCASTSS 8(AX), Y2
 	VBROADCASTSS 12(AX), Y3
 	VMULPS       Y2, Y1, Y4
@@ -16847,18 +17203,18 @@ l1:
 	VMINPS       Y1, Y4, Y1
 	VCMPPS       $+1, Y9, Y12, Y3
 	VPAND        Y3, Y0, Y3
-	VSUBPS       96(R14), Y12, Y4
+	VSUBPS       32(R14), Y12, Y4
 	VADDPS       constants<>+384(SB), Y4, Y4
-	MOVQ         height+16(FP), AX
-	VMOVQ        AX, X5
+	MOVQ         height+16(FP), BX
+	VMOVQ        BX, X5
 	VPBROADCASTD X5, Y5
 	VCVTDQ2PS    Y5, Y5
 	VMAXPS       Y15, Y4, Y4
 	VMINPS       Y5, Y4, Y4
 	VCVTPS2DQ    Y4, Y4
-	VSUBPS       96(R14), Y9, Y5
+	VSUBPS       32(R14), Y9, Y5
 	VADDPS       constants<>+384(SB), Y5, Y5
-	VMOVQ        AX, X7
+	VMOVQ        BX, X7
 	VPBROADCASTD X7, Y7
 	VCVTDQ2PS    Y7, Y7
 	VMAXPS       Y15, Y5, Y5
@@ -16868,17 +17224,17 @@ l1:
 	VPOR         Y5, Y4, Y4
 	VMOVUPS      constants<>+448(SB), Y5
 	VBLENDVPS    Y3, Y4, Y5, Y3
-	VSUBPS       96(R14), Y1, Y1
+	VSUBPS       32(R14), Y1, Y1
 	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        AX, X4
+	VMOVQ        BX, X4
 	VPBROADCASTD X4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMAXPS       Y15, Y1, Y1
 	VMINPS       Y4, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
-	VSUBPS       96(R14), Y2, Y2
+	VSUBPS       32(R14), Y2, Y2
 	VADDPS       constants<>+384(SB), Y2, Y2
-	VMOVQ        AX, X4
+	VMOVQ        BX, X4
 	VPBROADCASTD X4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMAXPS       Y15, Y2, Y2
@@ -16886,193 +17242,295 @@ l1:
 	VCVTPS2DQ    Y2, Y2
 	VPSLLD       $+8, Y2, Y2
 	VPOR         Y2, Y1, Y1
-	VBLENDVPS    Y0, Y1, Y5, Y0
-	VPSLLD       $+16, Y0, Y0
-	VPOR         Y0, Y3, Y0
-	VPXOR        constants<>+512(SB), Y0, Y0
-	VMOVUPS      constants<>+768(SB), Y1
-	VPERMD       Y0, Y1, Y1
-	VPMINUB      Y1, Y0, Y0
-	VPSHUFD      $+78, Y0, Y1
-	VPMINUB      Y1, Y0, Y0
-	VPSHUFD      $+177, Y0, Y1
-	VPMINUB      Y1, Y0, Y0
-	VPXOR        constants<>+512(SB), Y0, Y0
-	VPSHUFB      constants<>+832(SB), Y0, Y1
-	VPSHUFB      constants<>+896(SB), Y0, Y2
-	VPSHUFB      constants<>+960(SB), Y0, Y3
-	VPSHUFB      constants<>+1024(SB), Y0, Y0
-	VPSUBD       Y0, Y3, Y4
-	VPCMPGTD     constants<>+576(SB), Y4, Y4
-	VBLENDVPS    Y4, Y0, Y2, Y0
-	VPMAXSD      Y1, Y0, Y0
-	VPMINSD      Y2, Y0, Y0
-	VBLENDVPS    Y4, Y3, Y2, Y3
-	VPMAXSD      Y1, Y3, Y3
-	VPMINSD      Y2, Y3, Y3
-	VPSLLD       $+8, Y0, Y0
-	VPOR         Y0, Y1, Y0
-	VPSLLD       $+16, Y3, Y1
-	VPOR         Y1, Y0, Y0
-	VPSLLD       $+24, Y2, Y1
-	VPOR         Y1, Y0, Y0
-	VMOVD        X0, AX
-	MOVLQSX      AX, AX
-	MOVQ         AX, BX
-	MOVQ         128(R14), CX
-	ANDQ         CX, BX
-	SARQ         $+24, AX
-	VMOVQ        BX, X0
+	VBLENDVPS    Y0, Y1, Y5, Y1
+	VPSLLD       $+16, Y1, Y1
+	VPOR         Y1, Y3, Y1
+	VPXOR        constants<>+512(SB), Y1, Y1
+	VMOVUPS      constants<>+768(SB), Y2
+	VPERMD       Y1, Y2, Y2
+	VPMINUB      Y2, Y1, Y1
+	VPSHUFD      $+78, Y1, Y2
+	VPMINUB      Y2, Y1, Y1
+	VPSHUFD      $+177, Y1, Y2
+	VPMINUB      Y2, Y1, Y1
+	VPXOR        constants<>+512(SB), Y1, Y1
+	VPSHUFB      constants<>+832(SB), Y1, Y2
+	VPSHUFB      constants<>+896(SB), Y1, Y3
+	VPSHUFB      constants<>+960(SB), Y1, Y4
+	VPSHUFB      constants<>+1024(SB), Y1, Y1
+	VPSUBD       Y1, Y4, Y5
+	VPCMPGTD     constants<>+576(SB), Y5, Y5
+	VBLENDVPS    Y5, Y1, Y3, Y1
+	VPMAXSD      Y2, Y1, Y1
+	VPMINSD      Y3, Y1, Y1
+	VBLENDVPS    Y5, Y4, Y3, Y4
+	VPMAXSD      Y2, Y4, Y4
+	VPMINSD      Y3, Y4, Y4
+	VPSLLD       $+8, Y1, Y1
+	VPOR         Y1, Y2, Y1
+	VPSLLD       $+16, Y4, Y2
+	VPOR         Y2, Y1, Y1
+	VPSLLD       $+24, Y3, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, CX
+	MOVQ         CX, 128(R14)
+	MOVQ         72(R14), DX
+	ANDQ         DX, CX
+	MOVQ         CX, 128(R14)
+	SARQ         $+24, BX
+	MOVQ         BX, R9
+	SUBQ         CX, R9
+	VBROADCASTSS 16(AX), Y1
+	VMOVUPS      Y1, 160(R14)
+	VADDPS       Y1, Y1, Y1
+	VSUBPS       Y6, Y1, Y1
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y6, Y1, Y1
+	VMOVUPS      Y1, 192(R14)
+	VBROADCASTSS 20(AX), Y1
+	VMOVUPS      Y1, 224(R14)
+	VADDPS       Y1, Y1, Y1
+	VSUBPS       Y6, Y1, Y1
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y6, Y1, Y1
+	VMOVUPS      Y1, 256(R14)
+	VBROADCASTSS 24(AX), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	VMOVUPS      Y1, 288(R14)
+	VBROADCASTSS 32(AX), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	MOVQ         source+40(FP), BX
+	VBROADCASTSS 12(BX), Y2
+	VMULPS       constants<>+1664(SB), Y2, Y2
+	VMOVUPS      Y2, 320(R14)
+	VSUBPS       constants<>+1728(SB), Y1, Y1
+	VMOVUPS      Y1, 352(R14)
+	VBROADCASTSS 28(AX), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	VMOVUPS      Y1, 384(R14)
+	VBROADCASTSS 36(AX), Y1
+	VMULPS       constants<>+1664(SB), Y1, Y1
+	VBROADCASTSS 16(BX), Y2
+	VMULPS       constants<>+1664(SB), Y2, Y2
+	VMOVUPS      Y2, 416(R14)
+	VSUBPS       constants<>+1728(SB), Y1, Y1
+	VMOVUPS      Y1, 448(R14)
+	VMOVQ        R11, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+704(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VBROADCASTSS 8(AX), Y2
+	VMOVUPS      Y2, 480(R14)
+	VBROADCASTSS 12(AX), Y3
+	VMOVUPS      Y3, 512(R14)
+	VMULPS       Y2, Y1, Y2
+	VMOVUPS      Y2, 544(R14)
+	VMULPS       Y3, Y1, Y1
+	VMOVUPS      Y1, 576(R14)
+	VBROADCASTSS 40(AX), Y1
+	VPAND        Y1, Y0, Y0
+	VMOVUPS      Y0, 608(R14)
+	VBROADCASTSS 8(BX), Y0
+	VMOVUPS      Y0, 640(R14)
+	VMOVQ        CX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VSUBPS       Y6, Y0, Y0
-	VMOVUPS      Y0, 768(R14)
-	IMUL3Q       $+832, BX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         AX, R8
-	SUBQ         BX, R8
-	MOVQ         DX, R11
-	MOVQ         $+0, R9
-	CMPQ         R9, R8
+	VMOVUPS      Y0, 672(R14)
+	MOVQ         BX, R8
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l4
 
 l3:
-	VMOVUPS     768(R14), Y0
-	VADDPS      constants<>+0(SB), Y0, Y0
-	VMOVUPS     Y0, Y1
-	VMOVUPS     Y1, 768(R14)
-	VADDPS      96(R14), Y0, Y0
-	VMULPS      640(R14), Y0, Y1
-	VADDPS      672(R14), Y1, Y1
-	VMULPS      608(R14), Y0, Y0
-	VSUBPS      704(R14), Y0, Y0
-	VMULPS      288(R14), Y1, Y2
-	VADDPS      352(R14), Y2, Y2
-	VMAXPS      Y15, Y2, Y2
-	VMINPS      320(R14), Y2, Y2
-	VCVTPS2DQ   Y2, Y2
-	VMULPS      384(R14), Y0, Y3
-	VADDPS      448(R14), Y3, Y3
-	VMAXPS      Y15, Y3, Y3
-	VMINPS      416(R14), Y3, Y3
-	VCVTPS2DQ   Y3, Y3
-	VPSRLD      $+8, Y3, Y4
-	VPMULLD     480(R14), Y4, Y4
-	VPSRLD      $+8, Y2, Y5
-	VPADDD      Y5, Y4, Y4
-	VPAND       constants<>+1792(SB), Y2, Y2
-	VPSHUFB     constants<>+1088(SB), Y2, Y2
-	VPMULLW     constants<>+640(SB), Y2, Y2
-	VMOVUPS     Y4, (R14)
-	MOVLQSX     (R14), AX
-	VMOVQ       (R13)(AX*4), X5
-	MOVLQSX     4(R14), AX
-	VMOVHPS     (R13)(AX*4), X5, X5
-	MOVLQSX     16(R14), AX
-	VMOVQ       (R13)(AX*4), X6
-	MOVLQSX     20(R14), AX
-	VMOVHPS     (R13)(AX*4), X6, X6
-	VINSERTF128 $+1, X6, Y5, Y5
-	MOVLQSX     8(R14), AX
-	VMOVQ       (R13)(AX*4), X6
-	MOVLQSX     12(R14), AX
-	VMOVHPS     (R13)(AX*4), X6, X6
-	MOVLQSX     24(R14), AX
-	VMOVQ       (R13)(AX*4), X7
-	MOVLQSX     28(R14), AX
-	VMOVHPS     (R13)(AX*4), X7, X7
-	VINSERTF128 $+1, X7, Y6, Y6
-	VSHUFPS     $+136, Y6, Y5, Y7
-	VSHUFPS     $+221, Y6, Y5, Y5
-	VPAND       constants<>+128(SB), Y7, Y6
-	VPSRLW      $+8, Y7, Y7
-	VPAND       constants<>+128(SB), Y5, Y8
-	VPSRLW      $+8, Y5, Y5
-	VPSUBW      Y8, Y6, Y8
-	VPMULHRSW   Y2, Y8, Y8
-	VPADDW      Y6, Y8, Y6
-	VPSUBW      Y5, Y7, Y5
-	VPMULHRSW   Y2, Y5, Y5
-	VPADDW      Y7, Y5, Y5
-	VMOVUPS     Y4, 32(R14)
-	MOVLQSX     32(R14), AX
-	VMOVQ       (R12)(AX*4), X4
-	MOVLQSX     36(R14), AX
-	VMOVHPS     (R12)(AX*4), X4, X4
-	MOVLQSX     48(R14), AX
-	VMOVQ       (R12)(AX*4), X7
-	MOVLQSX     52(R14), AX
-	VMOVHPS     (R12)(AX*4), X7, X7
-	VINSERTF128 $+1, X7, Y4, Y4
-	MOVLQSX     40(R14), AX
-	VMOVQ       (R12)(AX*4), X7
-	MOVLQSX     44(R14), AX
-	VMOVHPS     (R12)(AX*4), X7, X7
-	MOVLQSX     56(R14), AX
-	VMOVQ       (R12)(AX*4), X8
-	MOVLQSX     60(R14), AX
-	VMOVHPS     (R12)(AX*4), X8, X8
-	VINSERTF128 $+1, X8, Y7, Y7
-	VSHUFPS     $+136, Y7, Y4, Y8
-	VSHUFPS     $+221, Y7, Y4, Y4
-	VPAND       constants<>+128(SB), Y8, Y7
-	VPSRLW      $+8, Y8, Y8
-	VPAND       constants<>+128(SB), Y4, Y9
+	VMOVUPS   672(R14), Y0
+	VADDPS    constants<>+0(SB), Y0, Y0
+	VMOVUPS   Y0, Y1
+	VMOVUPS   Y1, 672(R14)
+	VADDPS    32(R14), Y0, Y0
+	VMULPS    512(R14), Y0, Y1
+	VADDPS    544(R14), Y1, Y1
+	VMULPS    480(R14), Y0, Y0
+	VSUBPS    576(R14), Y0, Y0
+	VMULPS    288(R14), Y1, Y2
+	VADDPS    352(R14), Y2, Y2
+	VMAXPS    Y15, Y2, Y2
+	VMINPS    320(R14), Y2, Y2
+	VCVTPS2DQ Y2, Y2
+	VMULPS    384(R14), Y0, Y3
+	VADDPS    448(R14), Y3, Y3
+	VMAXPS    Y15, Y3, Y3
+	VMINPS    416(R14), Y3, Y3
+	VCVTPS2DQ Y3, Y3
+	VPSRLD    $+8, Y3, Y4
+	VPMULLD   640(R14), Y4, Y4
+	VPSRLD    $+8, Y2, Y5
+	VPADDD    Y5, Y4, Y4
+	MOVQ      R11, AX
+	MOVQ      R11, BX
+	SHRQ      $+4, AX
+	ANDQ      $+15, BX
+	IMUL3Q    $+128, AX, AX
+	ADDQ      R8, AX
+	LEAQ      (AX)(BX*4), AX
+	VMOVUPS   Y4, 64(AX)
+	VPAND     constants<>+1792(SB), Y2, Y2
+	VPAND     constants<>+1792(SB), Y3, Y3
+	VPSLLD    $+8, Y3, Y3
+	VPOR      Y3, Y2, Y2
+	VPAND     constants<>+1280(SB), Y1, Y1
+	VMOVUPS   160(R14), Y3
+	VSUBPS    Y1, Y3, Y1
+	VMAXPS    Y15, Y1, Y1
+	VMINPS    192(R14), Y1, Y1
+	VPAND     constants<>+1280(SB), Y0, Y0
+	VMOVUPS   224(R14), Y3
+	VSUBPS    Y0, Y3, Y0
+	VMAXPS    Y15, Y0, Y0
+	VMINPS    256(R14), Y0, Y0
+	VMULPS    Y0, Y1, Y0
+	VMULPS    608(R14), Y0, Y0
+	VCVTPS2DQ Y0, Y0
+	VPSLLD    $+16, Y0, Y0
+	VPOR      Y0, Y2, Y0
+	VMOVUPS   Y0, 128(AX)
+	ADDQ      SI, R8
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l3
+
+l4:
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 44(AX), Y0
+	VPAND        constants<>+128(SB), Y0, Y1
+	VPSRLW       $+8, Y0, Y0
+	VPSRLW       $+7, Y1, Y2
+	VPADDD       Y2, Y1, Y14
+	VPSRLW       $+7, Y0, Y1
+	VPADDD       Y1, Y0, Y13
+	MOVQ         128(R14), AX
+	IMUL3Q       $+832, AX, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         source+40(FP), DI
+	MOVQ         BX, R10
+	MOVQ         $+0, R8
+	CMPQ         R8, R9
+	JGE          l6
+
+l5:
+	MOVQ        R11, AX
+	MOVQ        R11, BX
+	SHRQ        $+4, AX
+	ANDQ        $+15, BX
+	IMUL3Q      $+128, AX, AX
+	ADDQ        DI, AX
+	LEAQ        (AX)(BX*4), AX
+	VMOVUPS     128(AX), Y0
+	VPAND       constants<>+1792(SB), Y0, Y1
+	VPSHUFB     constants<>+1088(SB), Y1, Y1
+	VPMULLW     constants<>+640(SB), Y1, Y1
+	MOVLQSX     64(AX), BX
+	VMOVQ       (R13)(BX*4), X2
+	MOVLQSX     68(AX), BX
+	VMOVHPS     (R13)(BX*4), X2, X2
+	MOVLQSX     80(AX), BX
+	VMOVQ       (R13)(BX*4), X3
+	MOVLQSX     84(AX), BX
+	VMOVHPS     (R13)(BX*4), X3, X3
+	VINSERTF128 $+1, X3, Y2, Y2
+	MOVLQSX     72(AX), BX
+	VMOVQ       (R13)(BX*4), X3
+	MOVLQSX     76(AX), BX
+	VMOVHPS     (R13)(BX*4), X3, X3
+	MOVLQSX     88(AX), BX
+	VMOVQ       (R13)(BX*4), X4
+	MOVLQSX     92(AX), BX
+	VMOVHPS     (R13)(BX*4), X4, X4
+	VINSERTF128 $+1, X4, Y3, Y3
+	VSHUFPS     $+136, Y3, Y2, Y4
+	VSHUFPS     $+221, Y3, Y2, Y2
+	VPAND       constants<>+128(SB), Y4, Y3
 	VPSRLW      $+8, Y4, Y4
-	VPSUBW      Y9, Y7, Y9
-	VPMULHRSW   Y2, Y9, Y9
-	VPADDW      Y7, Y9, Y7
-	VPSUBW      Y4, Y8, Y4
-	VPMULHRSW   Y2, Y4, Y2
-	VPADDW      Y8, Y2, Y2
-	VPAND       constants<>+1792(SB), Y3, Y3
-	VPSHUFB     constants<>+1088(SB), Y3, Y3
-	VPMULLW     constants<>+640(SB), Y3, Y3
-	VPSUBW      Y7, Y6, Y4
-	VPMULHRSW   Y3, Y4, Y4
-	VPADDW      Y6, Y4, Y4
-	VPSUBW      Y2, Y5, Y2
-	VPMULHRSW   Y3, Y2, Y2
-	VPADDW      Y5, Y2, Y2
-	VPMULLW     512(R14), Y4, Y3
-	VPMULLW     544(R14), Y2, Y2
-	VPADDD      constants<>+1216(SB), Y3, Y3
-	VPADDD      constants<>+1216(SB), Y2, Y2
-	VPSRLW      $+8, Y3, Y3
+	VPAND       constants<>+128(SB), Y2, Y5
 	VPSRLW      $+8, Y2, Y2
-	VPAND       constants<>+1280(SB), Y1, Y1
-	VMOVUPS     160(R14), Y4
-	VSUBPS      Y1, Y4, Y1
-	VMAXPS      Y15, Y1, Y1
-	VMINPS      192(R14), Y1, Y1
-	VPAND       constants<>+1280(SB), Y0, Y0
-	VMOVUPS     224(R14), Y4
-	VSUBPS      Y0, Y4, Y0
-	VMAXPS      Y15, Y0, Y0
-	VMINPS      256(R14), Y0, Y0
-	VMULPS      Y0, Y1, Y0
-	VMULPS      736(R14), Y0, Y0
-	VCVTPS2DQ   Y0, Y0
-	VPMULLD     Y0, Y3, Y1
-	VPMULLD     Y0, Y2, Y0
+	VPSUBW      Y5, Y3, Y5
+	VPMULHRSW   Y1, Y5, Y5
+	VPADDW      Y3, Y5, Y3
+	VPSUBW      Y2, Y4, Y2
+	VPMULHRSW   Y1, Y2, Y2
+	VPADDW      Y4, Y2, Y2
+	MOVLQSX     64(AX), BX
+	VMOVQ       (R12)(BX*4), X4
+	MOVLQSX     68(AX), BX
+	VMOVHPS     (R12)(BX*4), X4, X4
+	MOVLQSX     80(AX), BX
+	VMOVQ       (R12)(BX*4), X5
+	MOVLQSX     84(AX), BX
+	VMOVHPS     (R12)(BX*4), X5, X5
+	VINSERTF128 $+1, X5, Y4, Y4
+	MOVLQSX     72(AX), BX
+	VMOVQ       (R12)(BX*4), X5
+	MOVLQSX     76(AX), BX
+	VMOVHPS     (R12)(BX*4), X5, X5
+	MOVLQSX     88(AX), BX
+	VMOVQ       (R12)(BX*4), X6
+	MOVLQSX     92(AX), AX
+	VMOVHPS     (R12)(AX*4), X6, X6
+	VINSERTF128 $+1, X6, Y5, Y5
+	VSHUFPS     $+136, Y5, Y4, Y6
+	VSHUFPS     $+221, Y5, Y4, Y4
+	VPAND       constants<>+128(SB), Y6, Y5
+	VPSRLW      $+8, Y6, Y6
+	VPAND       constants<>+128(SB), Y4, Y7
+	VPSRLW      $+8, Y4, Y4
+	VPSUBW      Y7, Y5, Y7
+	VPMULHRSW   Y1, Y7, Y7
+	VPADDW      Y5, Y7, Y5
+	VPSUBW      Y4, Y6, Y4
+	VPMULHRSW   Y1, Y4, Y1
+	VPADDW      Y6, Y1, Y1
+	VPSRLD      $+8, Y0, Y4
+	VPAND       constants<>+1792(SB), Y4, Y4
+	VPSHUFB     constants<>+1088(SB), Y4, Y4
+	VPMULLW     constants<>+640(SB), Y4, Y4
+	VPSUBW      Y5, Y3, Y5
+	VPMULHRSW   Y4, Y5, Y5
+	VPADDW      Y3, Y5, Y3
+	VPSUBW      Y1, Y2, Y1
+	VPMULHRSW   Y4, Y1, Y1
+	VPADDW      Y2, Y1, Y1
+	VPMULLW     Y14, Y3, Y2
+	VPMULLW     Y13, Y1, Y1
+	VPADDD      constants<>+1216(SB), Y2, Y2
 	VPADDD      constants<>+1216(SB), Y1, Y1
+	VPSRLW      $+8, Y2, Y2
+	VPSRLW      $+8, Y1, Y1
+	VPSRLD      $+16, Y0, Y0
+	VPMULLD     Y0, Y2, Y2
+	VPMULLD     Y0, Y1, Y0
+	VPADDD      constants<>+1216(SB), Y2, Y1
 	VPADDD      constants<>+1216(SB), Y0, Y0
 	VPSRLW      $+8, Y1, Y1
 	VPAND       constants<>+512(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
-	VMOVUPS     (R11)(R10*4), Y1
+	VMOVUPS     (R10)(R11*4), Y1
 	VPADDUSB    Y1, Y0, Y0
-	VMOVUPS     Y0, (R11)(R10*4)
-	ADDQ        DI, R11
-	ADDQ        $+1, R9
-	CMPQ        R9, R8
-	JLT         l3
+	VMOVUPS     Y0, (R10)(R11*4)
+	ADDQ        SI, DI
+	MOVQ        64(R14), AX
+	ADDQ        AX, R10
+	ADDQ        $+1, R8
+	CMPQ        R8, R9
+	JLT         l5
 
-l4:
-	ADDQ $+8, R10
+l6:
+	ADDQ $+8, R11
 	MOVQ width+8(FP), AX
-	CMPQ R10, AX
+	CMPQ R11, AX
 	JLT  l1
 
 l2:
@@ -17080,119 +17538,65 @@ l2:
 	RET
 
 // func paintBilinearAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearAddAVX512(SB), $1152-48
+TEXT ·paintBilinearAddAVX512(SB), $960-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	VMOVUPS      constants<>+0(SB), Z22
+	VMOVUPS      constants<>+0(SB), Z23
+	VMOVUPS      constants<>+1280(SB), Z27
 	VMOVUPS      constants<>+64(SB), Z31
+	VMOVUPS      constants<>+512(SB), Z19
+	VMOVUPS      constants<>+1792(SB), Z29
 	VMOVUPS      constants<>+128(SB), Z30
-	VMOVUPS      constants<>+1280(SB), Z28
-	VMOVUPS      constants<>+512(SB), Z21
-	VMOVUPS      constants<>+1792(SB), Z26
 	VMOVUPS      constants<>+640(SB), Z25
-	VMOVUPS      constants<>+1216(SB), Z29
+	VMOVUPS      constants<>+1216(SB), Z28
 	VMOVUPS      constants<>+1088(SB), Z24
 	VBROADCASTSS x+24(FP), Z0
-	VMOVUPS      Z0, 128(R14)
-	VBROADCASTSS y+28(FP), Z23
-	MOVQ         $+832, DI
+	VMOVUPS      Z0, (R14)
+	VBROADCASTSS y+28(FP), Z22
+	MOVQ         $+832, AX
+	MOVQ         AX, 64(R14)
 	MOVQ         $+255, AX
-	MOVQ         AX, 192(R14)
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 16(AX), Z15
-	VADDPS       Z15, Z15, Z0
-	VSUBPS       Z22, Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z22, Z0, Z0
-	VMOVUPS      Z0, 256(R14)
-	VBROADCASTSS 20(AX), Z0
-	VMOVUPS      Z0, 320(R14)
-	VADDPS       Z0, Z0, Z0
-	VSUBPS       Z22, Z0, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z22, Z0, Z0
-	VMOVUPS      Z0, 384(R14)
-	VBROADCASTSS 24(AX), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	VMOVUPS      Z0, 448(R14)
-	VBROADCASTSS 32(AX), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	MOVQ         source+40(FP), BX
-	VBROADCASTSS 12(BX), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	VMOVUPS      Z1, 512(R14)
-	VSUBPS       constants<>+1728(SB), Z0, Z0
-	VMOVUPS      Z0, 576(R14)
-	VBROADCASTSS 28(AX), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	VMOVUPS      Z0, 640(R14)
-	VBROADCASTSS 36(AX), Z0
-	VMULPS       constants<>+1664(SB), Z0, Z0
-	VBROADCASTSS 16(BX), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	VMOVUPS      Z1, 704(R14)
-	VSUBPS       constants<>+1728(SB), Z0, Z0
-	VMOVUPS      Z0, 768(R14)
-	MOVQ         (BX), R13
-	MOVLQSX      8(BX), CX
-	IMUL3Q       $+4, CX, CX
+	MOVQ         AX, 72(R14)
+	MOVQ         $+128, SI
+	MOVQ         source+40(FP), AX
+	MOVQ         (AX), R13
+	MOVLQSX      8(AX), AX
+	IMUL3Q       $+4, AX, AX
 	MOVQ         R13, R12
-	ADDQ         CX, R12
-	VBROADCASTSS 8(BX), Z0
-	VMOVUPS      Z0, 832(R14)
-	VBROADCASTSS 44(AX), Z0
-	VPANDD       Z30, Z0, Z1
-	VPSRLW       $+8, Z0, Z0
-	VPSRLW       $+7, Z1, Z2
-	VPADDD       Z2, Z1, Z1
-	VMOVUPS      Z1, 896(R14)
-	VPSRLW       $+7, Z0, Z1
-	VPADDD       Z1, Z0, Z0
-	VMOVUPS      Z0, 960(R14)
+	ADDQ         AX, R12
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 1024(R14)
-	MOVQ         $+0, R10
-	CMPQ         R10, AX
+	VMOVUPS      Z0, 128(R14)
+	MOVQ         $+0, R11
+	CMPQ         R11, AX
 	JGE          l2
 
 l1:
-	VMOVQ        R10, X0
+	VMOVQ        R11, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       constants<>+704(SB), Z0, Z0
-	VMOVUPS      1024(R14), Z1
+	VMOVUPS      128(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VMOVQ        R10, X1
+	VMOVQ        R11, X1
 	VPBROADCASTD X1, Z1
 	VPADDD       constants<>+704(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
-	VADDPS       128(R14), Z1, Z1
+	VADDPS       (R14), Z1, Z1
 	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 8(AX), Z20
-	VBROADCASTSS 12(AX), Z19
-	VMULPS       Z20, Z1, Z18
-	VMULPS       Z19, Z1, Z17
-	VBROADCASTSS 40(AX), Z1
-	VPANDD       Z1, Z0, Z16
-	VMOVQ        R10, X1
-	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+704(SB), Z1, Z1
-	VCVTDQ2PS    Z1, Z1
-	VADDPS       128(R14), Z1, Z1
 	VBROADCASTSS 8(AX), Z2
 	VBROADCASTSS 12(AX), Z3
 	VMULPS       Z2, Z1, Z4
-	VPANDD       Z28, Z3, Z5
+	VPANDD       Z27, Z3, Z5
 	VMAXPS       constants<>+1344(SB), Z5, Z5
-	VDIVPS       Z5, Z22, Z5
+	VDIVPS       Z5, Z23, Z5
 	VPANDD       constants<>+320(SB), Z3, Z6
 	VMULPS       Z3, Z1, Z1
 	VPXORD       constants<>+320(SB), Z1, Z1
-	VPANDD       Z28, Z2, Z3
+	VPANDD       Z27, Z2, Z3
 	VMAXPS       constants<>+1344(SB), Z3, Z3
-	VDIVPS       Z3, Z22, Z3
+	VDIVPS       Z3, Z23, Z3
 	VPANDD       constants<>+320(SB), Z2, Z2
 	VBROADCASTSS 16(AX), Z7
 	VADDPS       constants<>+192(SB), Z7, Z8
@@ -17231,18 +17635,18 @@ l1:
 	VCMPPS       $+1, Z8, Z11, K1
 	VPMOVM2D     K1, Z3
 	VPANDD       Z3, Z0, Z3
-	VSUBPS       Z23, Z11, Z4
+	VSUBPS       Z22, Z11, Z4
 	VADDPS       constants<>+384(SB), Z4, Z4
-	MOVQ         height+16(FP), AX
-	VMOVQ        AX, X5
+	MOVQ         height+16(FP), BX
+	VMOVQ        BX, X5
 	VPBROADCASTD X5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMAXPS       Z31, Z4, Z4
 	VMINPS       Z5, Z4, Z4
 	VCVTPS2DQ    Z4, Z4
-	VSUBPS       Z23, Z8, Z5
+	VSUBPS       Z22, Z8, Z5
 	VADDPS       constants<>+384(SB), Z5, Z5
-	VMOVQ        AX, X6
+	VMOVQ        BX, X6
 	VPBROADCASTD X6, Z6
 	VCVTDQ2PS    Z6, Z6
 	VMAXPS       Z31, Z5, Z5
@@ -17253,17 +17657,17 @@ l1:
 	VPTESTMD     Z3, Z3, K1
 	VMOVUPS      constants<>+448(SB), Z3
 	VBLENDMPS    Z4, Z3, K1, Z4
-	VSUBPS       Z23, Z1, Z1
+	VSUBPS       Z22, Z1, Z1
 	VADDPS       constants<>+384(SB), Z1, Z1
-	VMOVQ        AX, X5
+	VMOVQ        BX, X5
 	VPBROADCASTD X5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMAXPS       Z31, Z1, Z1
 	VMINPS       Z5, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
-	VSUBPS       Z23, Z2, Z2
+	VSUBPS       Z22, Z2, Z2
 	VADDPS       constants<>+384(SB), Z2, Z2
-	VMOVQ        AX, X5
+	VMOVQ        BX, X5
 	VPBROADCASTD X5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMAXPS       Z31, Z2, Z2
@@ -17272,237 +17676,332 @@ l1:
 	VPSLLD       $+8, Z2, Z2
 	VPORD        Z2, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
-	VBLENDMPS    Z1, Z3, K1, Z0
-	VPSLLD       $+16, Z0, Z0
-	VPORD        Z0, Z4, Z0
-	VPXORD       Z21, Z0, Z0
-	VMOVUPS      constants<>+1152(SB), Z1
-	VPERMD       Z0, Z1, Z1
-	VPMINUB      Z1, Z0, Z0
-	VMOVUPS      constants<>+768(SB), Z1
-	VPERMD       Z0, Z1, Z1
-	VPMINUB      Z1, Z0, Z0
-	VPSHUFD      $+78, Z0, Z1
-	VPMINUB      Z1, Z0, Z0
-	VPSHUFD      $+177, Z0, Z1
-	VPMINUB      Z1, Z0, Z0
-	VPXORD       Z21, Z0, Z0
-	VPSHUFB      constants<>+832(SB), Z0, Z1
-	VPSHUFB      constants<>+896(SB), Z0, Z2
-	VPSHUFB      constants<>+960(SB), Z0, Z3
-	VPSHUFB      constants<>+1024(SB), Z0, Z0
-	VPSUBD       Z0, Z3, Z4
-	VPCMPGTD     constants<>+576(SB), Z4, K1
-	VPMOVM2D     K1, Z4
-	VPTESTMD     Z4, Z4, K1
-	VBLENDMPS    Z0, Z2, K1, Z0
-	VPMAXSD      Z1, Z0, Z0
-	VPMINSD      Z2, Z0, Z0
-	VPTESTMD     Z4, Z4, K1
-	VBLENDMPS    Z3, Z2, K1, Z3
-	VPMAXSD      Z1, Z3, Z3
-	VPMINSD      Z2, Z3, Z3
-	VPSLLD       $+8, Z0, Z0
-	VPORD        Z0, Z1, Z0
-	VPSLLD       $+16, Z3, Z1
-	VPORD        Z1, Z0, Z0
-	VPSLLD       $+24, Z2, Z1
-	VPORD        Z1, Z0, Z0
-	VMOVD        X0, AX
-	MOVLQSX      AX, AX
-	MOVQ         AX, BX
-	MOVQ         192(R14), CX
-	ANDQ         CX, BX
-	SARQ         $+24, AX
-	VMOVQ        BX, X0
+	VBLENDMPS    Z1, Z3, K1, Z1
+	VPSLLD       $+16, Z1, Z1
+	VPORD        Z1, Z4, Z1
+	VPXORD       Z19, Z1, Z1
+	VMOVUPS      constants<>+1152(SB), Z2
+	VPERMD       Z1, Z2, Z2
+	VPMINUB      Z2, Z1, Z1
+	VMOVUPS      constants<>+768(SB), Z2
+	VPERMD       Z1, Z2, Z2
+	VPMINUB      Z2, Z1, Z1
+	VPSHUFD      $+78, Z1, Z2
+	VPMINUB      Z2, Z1, Z1
+	VPSHUFD      $+177, Z1, Z2
+	VPMINUB      Z2, Z1, Z1
+	VPXORD       Z19, Z1, Z1
+	VPSHUFB      constants<>+832(SB), Z1, Z2
+	VPSHUFB      constants<>+896(SB), Z1, Z3
+	VPSHUFB      constants<>+960(SB), Z1, Z4
+	VPSHUFB      constants<>+1024(SB), Z1, Z1
+	VPSUBD       Z1, Z4, Z5
+	VPCMPGTD     constants<>+576(SB), Z5, K1
+	VPMOVM2D     K1, Z5
+	VPTESTMD     Z5, Z5, K1
+	VBLENDMPS    Z1, Z3, K1, Z1
+	VPMAXSD      Z2, Z1, Z1
+	VPMINSD      Z3, Z1, Z1
+	VPTESTMD     Z5, Z5, K1
+	VBLENDMPS    Z4, Z3, K1, Z4
+	VPMAXSD      Z2, Z4, Z4
+	VPMINSD      Z3, Z4, Z4
+	VPSLLD       $+8, Z1, Z1
+	VPORD        Z1, Z2, Z1
+	VPSLLD       $+16, Z4, Z2
+	VPORD        Z2, Z1, Z1
+	VPSLLD       $+24, Z3, Z2
+	VPORD        Z2, Z1, Z1
+	VMOVD        X1, BX
+	MOVLQSX      BX, BX
+	MOVQ         BX, CX
+	MOVQ         CX, 192(R14)
+	MOVQ         72(R14), DX
+	ANDQ         DX, CX
+	MOVQ         CX, 192(R14)
+	SARQ         $+24, BX
+	MOVQ         BX, R9
+	SUBQ         CX, R9
+	VBROADCASTSS 16(AX), Z21
+	VADDPS       Z21, Z21, Z1
+	VSUBPS       Z23, Z1, Z1
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z23, Z1, Z16
+	VBROADCASTSS 20(AX), Z20
+	VADDPS       Z20, Z20, Z1
+	VSUBPS       Z23, Z1, Z1
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z23, Z1, Z15
+	VBROADCASTSS 24(AX), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	VMOVUPS      Z1, 256(R14)
+	VBROADCASTSS 32(AX), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	MOVQ         source+40(FP), BX
+	VBROADCASTSS 12(BX), Z2
+	VMULPS       constants<>+1664(SB), Z2, Z2
+	VMOVUPS      Z2, 320(R14)
+	VSUBPS       constants<>+1728(SB), Z1, Z1
+	VMOVUPS      Z1, 384(R14)
+	VBROADCASTSS 28(AX), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	VMOVUPS      Z1, 448(R14)
+	VBROADCASTSS 36(AX), Z1
+	VMULPS       constants<>+1664(SB), Z1, Z1
+	VBROADCASTSS 16(BX), Z2
+	VMULPS       constants<>+1664(SB), Z2, Z2
+	VMOVUPS      Z2, 512(R14)
+	VSUBPS       constants<>+1728(SB), Z1, Z1
+	VMOVUPS      Z1, 576(R14)
+	VMOVQ        R11, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       constants<>+704(SB), Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       (R14), Z1, Z1
+	VBROADCASTSS 8(AX), Z18
+	VBROADCASTSS 12(AX), Z17
+	VMULPS       Z18, Z1, Z2
+	VMOVUPS      Z2, 640(R14)
+	VMULPS       Z17, Z1, Z1
+	VMOVUPS      Z1, 704(R14)
+	VBROADCASTSS 40(AX), Z1
+	VPANDD       Z1, Z0, Z0
+	VMOVUPS      Z0, 768(R14)
+	VBROADCASTSS 8(BX), Z0
+	VMOVUPS      Z0, 832(R14)
+	VMOVQ        CX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z22, Z0, Z0
-	VMOVUPS      Z0, Z27
-	IMUL3Q       $+832, BX, CX
-	MOVQ         dst+0(FP), DX
-	ADDQ         CX, DX
-	MOVQ         AX, R8
-	SUBQ         BX, R8
-	MOVQ         DX, R11
-	MOVQ         $+0, R9
-	CMPQ         R9, R8
+	VSUBPS       Z23, Z0, Z0
+	VMOVUPS      Z0, Z26
+	MOVQ         BX, R8
+	MOVQ         $+0, R10
+	CMPQ         R10, R9
 	JGE          l4
 
 l3:
-	VMOVUPS      Z27, Z0
-	VADDPS       Z22, Z0, Z0
-	VMOVUPS      Z0, Z27
-	VADDPS       Z23, Z0, Z0
-	VMULPS       Z19, Z0, Z1
-	VADDPS       Z18, Z1, Z1
-	VMULPS       Z20, Z0, Z0
-	VSUBPS       Z17, Z0, Z0
-	VMULPS       448(R14), Z1, Z2
-	VADDPS       576(R14), Z2, Z2
-	VMAXPS       Z31, Z2, Z2
-	VMINPS       512(R14), Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VMULPS       640(R14), Z0, Z3
-	VADDPS       768(R14), Z3, Z3
-	VMAXPS       Z31, Z3, Z3
-	VMINPS       704(R14), Z3, Z3
-	VCVTPS2DQ    Z3, Z3
-	VPSRLD       $+8, Z3, Z4
-	VPMULLD      832(R14), Z4, Z4
-	VPSRLD       $+8, Z2, Z5
-	VPADDD       Z5, Z4, Z4
-	VPANDD       Z26, Z2, Z2
-	VPSHUFB      Z24, Z2, Z2
-	VPMULLW      Z25, Z2, Z2
-	VMOVUPS      Z4, (R14)
-	MOVLQSX      (R14), AX
-	VMOVQ        (R13)(AX*4), X5
-	MOVLQSX      4(R14), AX
-	VMOVHPS      (R13)(AX*4), X5, X5
-	MOVLQSX      16(R14), AX
-	VMOVQ        (R13)(AX*4), X6
-	MOVLQSX      20(R14), AX
-	VMOVHPS      (R13)(AX*4), X6, X6
-	VINSERTF32X4 $+1, X6, Z5, Z5
-	MOVLQSX      32(R14), AX
-	VMOVQ        (R13)(AX*4), X6
-	MOVLQSX      36(R14), AX
-	VMOVHPS      (R13)(AX*4), X6, X6
-	VINSERTF32X4 $+2, X6, Z5, Z5
-	MOVLQSX      48(R14), AX
-	VMOVQ        (R13)(AX*4), X6
-	MOVLQSX      52(R14), AX
-	VMOVHPS      (R13)(AX*4), X6, X6
-	VINSERTF32X4 $+3, X6, Z5, Z5
-	MOVLQSX      8(R14), AX
-	VMOVQ        (R13)(AX*4), X6
-	MOVLQSX      12(R14), AX
-	VMOVHPS      (R13)(AX*4), X6, X6
-	MOVLQSX      24(R14), AX
-	VMOVQ        (R13)(AX*4), X7
-	MOVLQSX      28(R14), AX
-	VMOVHPS      (R13)(AX*4), X7, X7
-	VINSERTF32X4 $+1, X7, Z6, Z6
-	MOVLQSX      40(R14), AX
-	VMOVQ        (R13)(AX*4), X7
-	MOVLQSX      44(R14), AX
-	VMOVHPS      (R13)(AX*4), X7, X7
-	VINSERTF32X4 $+2, X7, Z6, Z6
-	MOVLQSX      56(R14), AX
-	VMOVQ        (R13)(AX*4), X7
-	MOVLQSX      60(R14), AX
-	VMOVHPS      (R13)(AX*4), X7, X7
-	VINSERTF32X4 $+3, X7, Z6, Z6
-	VSHUFPS      $+136, Z6, Z5, Z7
-	VSHUFPS      $+221, Z6, Z5, Z5
-	VPANDD       Z30, Z7, Z6
-	VPSRLW       $+8, Z7, Z7
-	VPANDD       Z30, Z5, Z8
-	VPSRLW       $+8, Z5, Z5
-	VPSUBW       Z8, Z6, Z8
-	VPMULHRSW    Z2, Z8, Z8
-	VPADDW       Z6, Z8, Z6
-	VPSUBW       Z5, Z7, Z5
-	VPMULHRSW    Z2, Z5, Z5
-	VPADDW       Z7, Z5, Z5
-	VMOVUPS      Z4, 64(R14)
-	MOVLQSX      64(R14), AX
-	VMOVQ        (R12)(AX*4), X4
-	MOVLQSX      68(R14), AX
-	VMOVHPS      (R12)(AX*4), X4, X4
-	MOVLQSX      80(R14), AX
-	VMOVQ        (R12)(AX*4), X7
-	MOVLQSX      84(R14), AX
-	VMOVHPS      (R12)(AX*4), X7, X7
-	VINSERTF32X4 $+1, X7, Z4, Z4
-	MOVLQSX      96(R14), AX
-	VMOVQ        (R12)(AX*4), X7
-	MOVLQSX      100(R14), AX
-	VMOVHPS      (R12)(AX*4), X7, X7
-	VINSERTF32X4 $+2, X7, Z4, Z4
-	MOVLQSX      112(R14), AX
-	VMOVQ        (R12)(AX*4), X7
-	MOVLQSX      116(R14), AX
-	VMOVHPS      (R12)(AX*4), X7, X7
-	VINSERTF32X4 $+3, X7, Z4, Z4
-	MOVLQSX      72(R14), AX
-	VMOVQ        (R12)(AX*4), X7
-	MOVLQSX      76(R14), AX
-	VMOVHPS      (R12)(AX*4), X7, X7
-	MOVLQSX      88(R14), AX
-	VMOVQ        (R12)(AX*4), X8
-	MOVLQSX      92(R14), AX
-	VMOVHPS      (R12)(AX*4), X8, X8
-	VINSERTF32X4 $+1, X8, Z7, Z7
-	MOVLQSX      104(R14), AX
-	VMOVQ        (R12)(AX*4), X8
-	MOVLQSX      108(R14), AX
-	VMOVHPS      (R12)(AX*4), X8, X8
-	VINSERTF32X4 $+2, X8, Z7, Z7
-	MOVLQSX      120(R14), AX
-	VMOVQ        (R12)(AX*4), X8
-	MOVLQSX      124(R14), AX
-	VMOVHPS      (R12)(AX*4), X8, X8
-	VINSERTF32X4 $+3, X8, Z7, Z7
-	VSHUFPS      $+136, Z7, Z4, Z8
-	VSHUFPS      $+221, Z7, Z4, Z4
-	VPANDD       Z30, Z8, Z7
-	VPSRLW       $+8, Z8, Z8
-	VPANDD       Z30, Z4, Z9
-	VPSRLW       $+8, Z4, Z4
-	VPSUBW       Z9, Z7, Z9
-	VPMULHRSW    Z2, Z9, Z9
-	VPADDW       Z7, Z9, Z7
-	VPSUBW       Z4, Z8, Z4
-	VPMULHRSW    Z2, Z4, Z2
-	VPADDW       Z8, Z2, Z2
-	VPANDD       Z26, Z3, Z3
-	VPSHUFB      Z24, Z3, Z3
-	VPMULLW      Z25, Z3, Z3
-	VPSUBW       Z7, Z6, Z4
-	VPMULHRSW    Z3, Z4, Z4
-	VPADDW       Z6, Z4, Z4
-	VPSUBW       Z2, Z5, Z2
-	VPMULHRSW    Z3, Z2, Z2
-	VPADDW       Z5, Z2, Z2
-	VPMULLW      896(R14), Z4, Z3
-	VPMULLW      960(R14), Z2, Z2
-	VPADDD       Z29, Z3, Z3
-	VPADDD       Z29, Z2, Z2
-	VPSRLW       $+8, Z3, Z3
-	VPSRLW       $+8, Z2, Z2
-	VPANDD       Z28, Z1, Z1
-	VSUBPS       Z1, Z15, Z1
-	VMAXPS       Z31, Z1, Z1
-	VMINPS       256(R14), Z1, Z1
-	VPANDD       Z28, Z0, Z0
-	VMOVUPS      320(R14), Z4
-	VSUBPS       Z0, Z4, Z0
-	VMAXPS       Z31, Z0, Z0
-	VMINPS       384(R14), Z0, Z0
-	VMULPS       Z0, Z1, Z0
-	VMULPS       Z16, Z0, Z0
-	VCVTPS2DQ    Z0, Z0
-	VPMULLD      Z0, Z3, Z1
-	VPMULLD      Z0, Z2, Z0
-	VPADDD       Z29, Z1, Z1
-	VPADDD       Z29, Z0, Z0
-	VPSRLW       $+8, Z1, Z1
-	VPANDD       Z21, Z0, Z0
-	VPORD        Z0, Z1, Z0
-	VMOVUPS      (R11)(R10*4), Z1
-	VPADDUSB     Z1, Z0, Z0
-	VMOVUPS      Z0, (R11)(R10*4)
-	ADDQ         DI, R11
-	ADDQ         $+1, R9
-	CMPQ         R9, R8
-	JLT          l3
+	VMOVUPS   Z26, Z0
+	VADDPS    Z23, Z0, Z0
+	VMOVUPS   Z0, Z26
+	VADDPS    Z22, Z0, Z0
+	VMULPS    Z17, Z0, Z1
+	VADDPS    640(R14), Z1, Z1
+	VMULPS    Z18, Z0, Z0
+	VSUBPS    704(R14), Z0, Z0
+	VMULPS    256(R14), Z1, Z2
+	VADDPS    384(R14), Z2, Z2
+	VMAXPS    Z31, Z2, Z2
+	VMINPS    320(R14), Z2, Z2
+	VCVTPS2DQ Z2, Z2
+	VMULPS    448(R14), Z0, Z3
+	VADDPS    576(R14), Z3, Z3
+	VMAXPS    Z31, Z3, Z3
+	VMINPS    512(R14), Z3, Z3
+	VCVTPS2DQ Z3, Z3
+	VPSRLD    $+8, Z3, Z4
+	VPMULLD   832(R14), Z4, Z4
+	VPSRLD    $+8, Z2, Z5
+	VPADDD    Z5, Z4, Z4
+	MOVQ      R11, AX
+	MOVQ      R11, BX
+	SHRQ      $+4, AX
+	ANDQ      $+15, BX
+	IMUL3Q    $+128, AX, AX
+	ADDQ      R8, AX
+	LEAQ      (AX)(BX*4), AX
+	VMOVUPS   Z4, 64(AX)
+	VPANDD    Z29, Z2, Z2
+	VPANDD    Z29, Z3, Z3
+	VPSLLD    $+8, Z3, Z3
+	VPORD     Z3, Z2, Z2
+	VPANDD    Z27, Z1, Z1
+	VSUBPS    Z1, Z21, Z1
+	VMAXPS    Z31, Z1, Z1
+	VMINPS    Z16, Z1, Z1
+	VPANDD    Z27, Z0, Z0
+	VSUBPS    Z0, Z20, Z0
+	VMAXPS    Z31, Z0, Z0
+	VMINPS    Z15, Z0, Z0
+	VMULPS    Z0, Z1, Z0
+	VMULPS    768(R14), Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPSLLD    $+16, Z0, Z0
+	VPORD     Z0, Z2, Z0
+	VMOVUPS   Z0, 128(AX)
+	ADDQ      SI, R8
+	ADDQ      $+1, R10
+	CMPQ      R10, R9
+	JLT       l3
 
 l4:
-	ADDQ $+16, R10
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 44(AX), Z0
+	VPANDD       Z30, Z0, Z1
+	VPSRLW       $+8, Z0, Z0
+	VPSRLW       $+7, Z1, Z2
+	VPADDD       Z2, Z1, Z26
+	VPSRLW       $+7, Z0, Z1
+	VPADDD       Z1, Z0, Z21
+	MOVQ         192(R14), AX
+	IMUL3Q       $+832, AX, AX
+	MOVQ         dst+0(FP), BX
+	ADDQ         AX, BX
+	MOVQ         source+40(FP), DI
+	MOVQ         BX, R10
+	MOVQ         $+0, R8
+	CMPQ         R8, R9
+	JGE          l6
+
+l5:
+	MOVQ         R11, AX
+	MOVQ         R11, BX
+	SHRQ         $+4, AX
+	ANDQ         $+15, BX
+	IMUL3Q       $+128, AX, AX
+	ADDQ         DI, AX
+	LEAQ         (AX)(BX*4), AX
+	VMOVUPS      128(AX), Z0
+	VPANDD       Z29, Z0, Z1
+	VPSHUFB      Z24, Z1, Z1
+	VPMULLW      Z25, Z1, Z1
+	MOVLQSX      64(AX), BX
+	VMOVQ        (R13)(BX*4), X2
+	MOVLQSX      68(AX), BX
+	VMOVHPS      (R13)(BX*4), X2, X2
+	MOVLQSX      80(AX), BX
+	VMOVQ        (R13)(BX*4), X3
+	MOVLQSX      84(AX), BX
+	VMOVHPS      (R13)(BX*4), X3, X3
+	VINSERTF32X4 $+1, X3, Z2, Z2
+	MOVLQSX      96(AX), BX
+	VMOVQ        (R13)(BX*4), X3
+	MOVLQSX      100(AX), BX
+	VMOVHPS      (R13)(BX*4), X3, X3
+	VINSERTF32X4 $+2, X3, Z2, Z2
+	MOVLQSX      112(AX), BX
+	VMOVQ        (R13)(BX*4), X3
+	MOVLQSX      116(AX), BX
+	VMOVHPS      (R13)(BX*4), X3, X3
+	VINSERTF32X4 $+3, X3, Z2, Z2
+	MOVLQSX      72(AX), BX
+	VMOVQ        (R13)(BX*4), X3
+	MOVLQSX      76(AX), BX
+	VMOVHPS      (R13)(BX*4), X3, X3
+	MOVLQSX      88(AX), BX
+	VMOVQ        (R13)(BX*4), X4
+	MOVLQSX      92(AX), BX
+	VMOVHPS      (R13)(BX*4), X4, X4
+	VINSERTF32X4 $+1, X4, Z3, Z3
+	MOVLQSX      104(AX), BX
+	VMOVQ        (R13)(BX*4), X4
+	MOVLQSX      108(AX), BX
+	VMOVHPS      (R13)(BX*4), X4, X4
+	VINSERTF32X4 $+2, X4, Z3, Z3
+	MOVLQSX      120(AX), BX
+	VMOVQ        (R13)(BX*4), X4
+	MOVLQSX      124(AX), BX
+	VMOVHPS      (R13)(BX*4), X4, X4
+	VINSERTF32X4 $+3, X4, Z3, Z3
+	VSHUFPS      $+136, Z3, Z2, Z4
+	VSHUFPS      $+221, Z3, Z2, Z2
+	VPANDD       Z30, Z4, Z3
+	VPSRLW       $+8, Z4, Z4
+	VPANDD       Z30, Z2, Z5
+	VPSRLW       $+8, Z2, Z2
+	VPSUBW       Z5, Z3, Z5
+	VPMULHRSW    Z1, Z5, Z5
+	VPADDW       Z3, Z5, Z3
+	VPSUBW       Z2, Z4, Z2
+	VPMULHRSW    Z1, Z2, Z2
+	VPADDW       Z4, Z2, Z2
+	MOVLQSX      64(AX), BX
+	VMOVQ        (R12)(BX*4), X4
+	MOVLQSX      68(AX), BX
+	VMOVHPS      (R12)(BX*4), X4, X4
+	MOVLQSX      80(AX), BX
+	VMOVQ        (R12)(BX*4), X5
+	MOVLQSX      84(AX), BX
+	VMOVHPS      (R12)(BX*4), X5, X5
+	VINSERTF32X4 $+1, X5, Z4, Z4
+	MOVLQSX      96(AX), BX
+	VMOVQ        (R12)(BX*4), X5
+	MOVLQSX      100(AX), BX
+	VMOVHPS      (R12)(BX*4), X5, X5
+	VINSERTF32X4 $+2, X5, Z4, Z4
+	MOVLQSX      112(AX), BX
+	VMOVQ        (R12)(BX*4), X5
+	MOVLQSX      116(AX), BX
+	VMOVHPS      (R12)(BX*4), X5, X5
+	VINSERTF32X4 $+3, X5, Z4, Z4
+	MOVLQSX      72(AX), BX
+	VMOVQ        (R12)(BX*4), X5
+	MOVLQSX      76(AX), BX
+	VMOVHPS      (R12)(BX*4), X5, X5
+	MOVLQSX      88(AX), BX
+	VMOVQ        (R12)(BX*4), X6
+	MOVLQSX      92(AX), BX
+	VMOVHPS      (R12)(BX*4), X6, X6
+	VINSERTF32X4 $+1, X6, Z5, Z5
+	MOVLQSX      104(AX), BX
+	VMOVQ        (R12)(BX*4), X6
+	MOVLQSX      108(AX), BX
+	VMOVHPS      (R12)(BX*4), X6, X6
+	VINSERTF32X4 $+2, X6, Z5, Z5
+	MOVLQSX      120(AX), BX
+	VMOVQ        (R12)(BX*4), X6
+	MOVLQSX      124(AX), AX
+	VMOVHPS      (R12)(AX*4), X6, X6
+	VINSERTF32X4 $+3, X6, Z5, Z5
+	VSHUFPS      $+136, Z5, Z4, Z6
+	VSHUFPS      $+221, Z5, Z4, Z4
+	VPANDD       Z30, Z6, Z5
+	VPSRLW       $+8, Z6, Z6
+	VPANDD       Z30, Z4, Z7
+	VPSRLW       $+8, Z4, Z4
+	VPSUBW       Z7, Z5, Z7
+	VPMULHRSW    Z1, Z7, Z7
+	VPADDW       Z5, Z7, Z5
+	VPSUBW       Z4, Z6, Z4
+	VPMULHRSW    Z1, Z4, Z1
+	VPADDW       Z6, Z1, Z1
+	VPSRLD       $+8, Z0, Z4
+	VPANDD       Z29, Z4, Z4
+	VPSHUFB      Z24, Z4, Z4
+	VPMULLW      Z25, Z4, Z4
+	VPSUBW       Z5, Z3, Z5
+	VPMULHRSW    Z4, Z5, Z5
+	VPADDW       Z3, Z5, Z3
+	VPSUBW       Z1, Z2, Z1
+	VPMULHRSW    Z4, Z1, Z1
+	VPADDW       Z2, Z1, Z1
+	VPMULLW      Z26, Z3, Z2
+	VPMULLW      Z21, Z1, Z1
+	VPADDD       Z28, Z2, Z2
+	VPADDD       Z28, Z1, Z1
+	VPSRLW       $+8, Z2, Z2
+	VPSRLW       $+8, Z1, Z1
+	VPSRLD       $+16, Z0, Z0
+	VPMULLD      Z0, Z2, Z2
+	VPMULLD      Z0, Z1, Z0
+	VPADDD       Z28, Z2, Z1
+	VPADDD       Z28, Z0, Z0
+	VPSRLW       $+8, Z1, Z1
+	VPANDD       Z19, Z0, Z0
+	VPORD        Z0, Z1, Z0
+	VMOVUPS      (R10)(R11*4), Z1
+	VPADDUSB     Z1, Z0, Z0
+	VMOVUPS      Z0, (R10)(R11*4)
+	ADDQ         SI, DI
+	MOVQ         64(R14), AX
+	ADDQ         AX, R10
+	ADDQ         $+1, R8
+	CMPQ         R8, R9
+	JLT          l5
+
+l6:
+	ADDQ $+16, R11
 	MOVQ width+8(FP), AX
-	CMPQ R10, AX
+	CMPQ R11, AX
 	JLT  l1
 
 l2:
@@ -18371,7 +18870,7 @@ l2:
 	VPSLLD       $+24, Y2, Y1
 	VPOR         Y1, Y0, Y0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Y0, 20(AX)(R13*4)
+	VMOVUPS      Y0, 64(AX)(R13*4)
 	ADDQ         $+8, R13
 	MOVQ         width+8(FP), AX
 	CMPQ         R13, AX
@@ -18408,7 +18907,7 @@ l4:
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
-	VMOVUPS      20(AX)(R13*4), Y0
+	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, 224(R14)
@@ -18735,7 +19234,7 @@ l2:
 	VPSLLD       $+24, Z2, Z1
 	VPORD        Z1, Z0, Z0
 	MOVQ         source+40(FP), AX
-	VMOVUPS      Z0, 20(AX)(R13*4)
+	VMOVUPS      Z0, 64(AX)(R13*4)
 	ADDQ         $+16, R13
 	MOVQ         width+8(FP), AX
 	CMPQ         R13, AX
@@ -18773,7 +19272,7 @@ l4:
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
-	VMOVUPS      20(AX)(R13*4), Z0
+	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, 128(R14)

@@ -162,7 +162,7 @@ l2:
 	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
 	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	ADD   R25<<2, R10, R0
-	FMOVQ F0, 20(R0)
+	FMOVQ F0, 64(R0)
 	ADD   $4, R25
 	CMP   R11, R25
 	BLT   l2
@@ -202,7 +202,7 @@ l4:
 	MOVD  R0, R13
 	CBZ   R9, l6
 	ADD   R25<<2, R10, R0
-	FMOVQ 20(R0), F0
+	FMOVQ 64(R0), F0
 	WORD  $0x4e042c00 // smov x0, v0.s[0]
 	MOVD  R0, R13
 
@@ -509,7 +509,7 @@ l2:
 	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
 	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	ADD   R25<<2, R10, R0
-	FMOVQ F0, 20(R0)
+	FMOVQ F0, 64(R0)
 	ADD   $4, R25
 	CMP   R11, R25
 	BLT   l2
@@ -554,7 +554,7 @@ l4:
 	MOVD  R0, R13
 	CBZ   R9, l6
 	ADD   R25<<2, R10, R0
-	FMOVQ 20(R0), F0
+	FMOVQ 64(R0), F0
 	WORD  $0x4e042c00 // smov x0, v0.s[0]
 	MOVD  R0, R13
 
@@ -857,7 +857,7 @@ l2:
 	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
 	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	ADD   R25<<2, R10, R0
-	FMOVQ F0, 20(R0)
+	FMOVQ F0, 64(R0)
 	ADD   $4, R25
 	CMP   R11, R25
 	BLT   l2
@@ -887,7 +887,7 @@ l4:
 	MOVD  R0, R15
 	CBZ   R9, l6
 	ADD   R25<<2, R10, R0
-	FMOVQ 20(R0), F0
+	FMOVQ 64(R0), F0
 	WORD  $0x4e042c00 // smov x0, v0.s[0]
 	MOVD  R0, R15
 
@@ -1193,7 +1193,7 @@ l2:
 	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
 	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	ADD   R25<<2, R10, R0
-	FMOVQ F0, 20(R0)
+	FMOVQ F0, 64(R0)
 	ADD   $4, R25
 	CMP   R11, R25
 	BLT   l2
@@ -1223,7 +1223,7 @@ l4:
 	MOVD  R0, R15
 	CBZ   R9, l6
 	ADD   R25<<2, R10, R0
-	FMOVQ 20(R0), F0
+	FMOVQ 64(R0), F0
 	WORD  $0x4e042c00 // smov x0, v0.s[0]
 	MOVD  R0, R15
 
@@ -1546,7 +1546,7 @@ l2:
 	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
 	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	ADD   R25<<2, R10, R0
-	FMOVQ F0, 20(R0)
+	FMOVQ F0, 64(R0)
 	ADD   $4, R25
 	CMP   R11, R25
 	BLT   l2
@@ -1594,7 +1594,7 @@ l4:
 	MOVD  R0, R13
 	CBZ   R9, l6
 	ADD   R25<<2, R10, R0
-	FMOVQ 20(R0), F0
+	FMOVQ 64(R0), F0
 	WORD  $0x4e042c00 // smov x0, v0.s[0]
 	MOVD  R0, R13
 
@@ -1953,7 +1953,7 @@ l2:
 	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
 	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	ADD   R25<<2, R10, R0
-	FMOVQ F0, 20(R0)
+	FMOVQ F0, 64(R0)
 	ADD   $4, R25
 	CMP   R11, R25
 	BLT   l2
@@ -2005,7 +2005,7 @@ l4:
 	MOVD  R0, R13
 	CBZ   R9, l6
 	ADD   R25<<2, R10, R0
-	FMOVQ 20(R0), F0
+	FMOVQ 64(R0), F0
 	WORD  $0x4e042c00 // smov x0, v0.s[0]
 	MOVD  R0, R13
 
@@ -2360,7 +2360,7 @@ l2:
 	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
 	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	ADD   R25<<2, R10, R0
-	FMOVQ F0, 20(R0)
+	FMOVQ F0, 64(R0)
 	ADD   $4, R25
 	CMP   R11, R25
 	BLT   l2
@@ -2398,7 +2398,7 @@ l4:
 	MOVD  R0, R15
 	CBZ   R9, l6
 	ADD   R25<<2, R10, R0
-	FMOVQ 20(R0), F0
+	FMOVQ 64(R0), F0
 	WORD  $0x4e042c00 // smov x0, v0.s[0]
 	MOVD  R0, R15
 
@@ -2756,7 +2756,7 @@ l2:
 	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
 	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	ADD   R25<<2, R10, R0
-	FMOVQ F0, 20(R0)
+	FMOVQ F0, 64(R0)
 	ADD   $4, R25
 	CMP   R11, R25
 	BLT   l2
@@ -2794,7 +2794,7 @@ l4:
 	MOVD  R0, R15
 	CBZ   R9, l6
 	ADD   R25<<2, R10, R0
-	FMOVQ 20(R0), F0
+	FMOVQ 64(R0), F0
 	WORD  $0x4e042c00 // smov x0, v0.s[0]
 	MOVD  R0, R15
 
@@ -3144,7 +3144,7 @@ l2:
 	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
 	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	ADD   R25<<2, R10, R0
-	FMOVQ F0, 20(R0)
+	FMOVQ F0, 64(R0)
 	ADD   $4, R25
 	CMP   R11, R25
 	BLT   l2
@@ -3190,7 +3190,7 @@ l4:
 	MOVD  R0, R13
 	CBZ   R9, l6
 	ADD   R25<<2, R10, R0
-	FMOVQ 20(R0), F0
+	FMOVQ 64(R0), F0
 	WORD  $0x4e042c00 // smov x0, v0.s[0]
 	MOVD  R0, R13
 
@@ -3560,7 +3560,7 @@ l2:
 	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
 	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	ADD   R25<<2, R10, R0
-	FMOVQ F0, 20(R0)
+	FMOVQ F0, 64(R0)
 	ADD   $4, R25
 	CMP   R11, R25
 	BLT   l2
@@ -3612,7 +3612,7 @@ l4:
 	MOVD  R0, R13
 	CBZ   R9, l6
 	ADD   R25<<2, R10, R0
-	FMOVQ 20(R0), F0
+	FMOVQ 64(R0), F0
 	WORD  $0x4e042c00 // smov x0, v0.s[0]
 	MOVD  R0, R13
 
@@ -3996,7 +3996,7 @@ l2:
 	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
 	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	ADD   R25<<2, R10, R0
-	FMOVQ F0, 20(R0)
+	FMOVQ F0, 64(R0)
 	ADD   $4, R25
 	CMP   R11, R25
 	BLT   l2
@@ -4033,7 +4033,7 @@ l4:
 	MOVD  R0, R15
 	CBZ   R9, l6
 	ADD   R25<<2, R10, R0
-	FMOVQ 20(R0), F0
+	FMOVQ 64(R0), F0
 	WORD  $0x4e042c00 // smov x0, v0.s[0]
 	MOVD  R0, R15
 
@@ -4443,7 +4443,7 @@ l2:
 	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
 	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	ADD   R25<<2, R10, R0
-	FMOVQ F0, 20(R0)
+	FMOVQ F0, 64(R0)
 	ADD   $4, R25
 	CMP   R11, R25
 	BLT   l2
@@ -4480,7 +4480,7 @@ l4:
 	MOVD  R0, R15
 	CBZ   R9, l6
 	ADD   R25<<2, R10, R0
-	FMOVQ 20(R0), F0
+	FMOVQ 64(R0), F0
 	WORD  $0x4e042c00 // smov x0, v0.s[0]
 	MOVD  R0, R15
 
@@ -5424,7 +5424,7 @@ l1:
 	WORD  $0x6f380400 // ushr v0.4s, v0.4s, #8
 	WORD  $0x4eb39c00 // mul v0.4s, v0.4s, v19.4s
 	ADD   R25<<2, R15, R0
-	FMOVQ F0, 20(R0)
+	FMOVQ F0, 64(R0)
 	ADD   $4, R25
 	CMP   R21, R25
 	BLT   l1
@@ -5474,7 +5474,7 @@ l3:
 	BGE   l6
 
 l5:
-	MOVW  20(R23), R0
+	MOVW  64(R23), R0
 	ADD   R0, R16, R0
 	ADD   R20, R0, R0
 	WORD  $0x4ebc9fc0 // mul v0.4s, v30.4s, v28.4s
@@ -5571,7 +5571,7 @@ l1:
 	WORD  $0x6f380400 // ushr v0.4s, v0.4s, #8
 	WORD  $0x4ebb9c00 // mul v0.4s, v0.4s, v27.4s
 	ADD   R25<<2, R14, R0
-	FMOVQ F0, 20(R0)
+	FMOVQ F0, 64(R0)
 	ADD   $4, R25
 	CMP   R21, R25
 	BLT   l1
@@ -5653,7 +5653,7 @@ l3:
 	BGE   l6
 
 l5:
-	MOVW  20(R23), R0
+	MOVW  64(R23), R0
 	ADD   R0, R16, R0
 	ADD   R20, R0, R0
 	WORD  $0x4eba9fa0 // mul v0.4s, v29.4s, v26.4s
@@ -5757,7 +5757,7 @@ l1:
 	WORD  $0x6f380400 // ushr v0.4s, v0.4s, #8
 	WORD  $0x4ebb9c00 // mul v0.4s, v0.4s, v27.4s
 	ADD   R25<<2, R14, R0
-	FMOVQ F0, 20(R0)
+	FMOVQ F0, 64(R0)
 	ADD   $4, R25
 	CMP   R21, R25
 	BLT   l1
@@ -5839,7 +5839,7 @@ l3:
 	BGE   l6
 
 l5:
-	MOVW  20(R23), R0
+	MOVW  64(R23), R0
 	ADD   R0, R16, R0
 	ADD   R20, R0, R0
 	WORD  $0x4eba9fa0 // mul v0.4s, v29.4s, v26.4s
@@ -5939,13 +5939,13 @@ l1:
 	WORD  $0x6f380401 // ushr v1.4s, v0.4s, #8
 	WORD  $0x4ebe9c21 // mul v1.4s, v1.4s, v30.4s
 	ADD   R25<<2, R12, R0
-	FMOVQ F1, 20(R0)
+	FMOVQ F1, 64(R0)
 	WORD  $0x4eb08401 // add v1.4s, v0.4s, v16.4s
 	WORD  $0x6f380421 // ushr v1.4s, v1.4s, #8
 	WORD  $0x4ebe9c21 // mul v1.4s, v1.4s, v30.4s
-	FMOVQ F1, 404(R0)
+	FMOVQ F1, 448(R0)
 	WORD  $0x4e301c00 // and v0.16b, v0.16b, v16.16b
-	FMOVQ F0, 788(R0)
+	FMOVQ F0, 832(R0)
 	ADD   $4, R25
 	CMP   R15, R25
 	BLT   l1
@@ -6002,8 +6002,8 @@ l3:
 	BGE   l6
 
 l5:
-	MOVW  20(R24), R23
-	MOVW  404(R24), R22
+	MOVW  64(R24), R23
+	MOVW  448(R24), R22
 	MOVD  R20, R0
 	SUB   R0, R23, R0
 	CBZ   R0, l7
@@ -6069,7 +6069,7 @@ l7:
 	WORD  $0x6e628402 // sub v2.8h, v0.8h, v2.8h
 	WORD  $0x6e7db442 // sqrdmulh v2.8h, v2.8h, v29.8h
 	WORD  $0x4e608440 // add v0.8h, v2.8h, v0.8h
-	MOVD  $788(R24), R0
+	MOVD  $832(R24), R0
 	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
 	WORD  $0x4e160042 // tbl v2.16b, {v2.16b}, v22.16b
 	WORD  $0x4e779c42 // mul v2.8h, v2.8h, v23.8h
@@ -6178,13 +6178,13 @@ l1:
 	WORD  $0x6f380401 // ushr v1.4s, v0.4s, #8
 	WORD  $0x4ebe9c21 // mul v1.4s, v1.4s, v30.4s
 	ADD   R25<<2, R11, R0
-	FMOVQ F1, 20(R0)
+	FMOVQ F1, 64(R0)
 	WORD  $0x4eae8401 // add v1.4s, v0.4s, v14.4s
 	WORD  $0x6f380421 // ushr v1.4s, v1.4s, #8
 	WORD  $0x4ebe9c21 // mul v1.4s, v1.4s, v30.4s
-	FMOVQ F1, 404(R0)
+	FMOVQ F1, 448(R0)
 	WORD  $0x4e2e1c00 // and v0.16b, v0.16b, v14.16b
-	FMOVQ F0, 788(R0)
+	FMOVQ F0, 832(R0)
 	ADD   $4, R25
 	CMP   R15, R25
 	BLT   l1
@@ -6273,8 +6273,8 @@ l3:
 	BGE   l6
 
 l5:
-	MOVW  20(R24), R23
-	MOVW  404(R24), R22
+	MOVW  64(R24), R23
+	MOVW  448(R24), R22
 	MOVD  R20, R0
 	SUB   R0, R23, R0
 	CBZ   R0, l7
@@ -6340,7 +6340,7 @@ l7:
 	WORD  $0x6e628402 // sub v2.8h, v0.8h, v2.8h
 	WORD  $0x6e7db442 // sqrdmulh v2.8h, v2.8h, v29.8h
 	WORD  $0x4e608440 // add v0.8h, v2.8h, v0.8h
-	MOVD  $788(R24), R0
+	MOVD  $832(R24), R0
 	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
 	WORD  $0x4e150042 // tbl v2.16b, {v2.16b}, v21.16b
 	WORD  $0x4e769c42 // mul v2.8h, v2.8h, v22.8h
@@ -6452,13 +6452,13 @@ l1:
 	WORD  $0x6f380401 // ushr v1.4s, v0.4s, #8
 	WORD  $0x4ebe9c21 // mul v1.4s, v1.4s, v30.4s
 	ADD   R25<<2, R11, R0
-	FMOVQ F1, 20(R0)
+	FMOVQ F1, 64(R0)
 	WORD  $0x4eb08401 // add v1.4s, v0.4s, v16.4s
 	WORD  $0x6f380421 // ushr v1.4s, v1.4s, #8
 	WORD  $0x4ebe9c21 // mul v1.4s, v1.4s, v30.4s
-	FMOVQ F1, 404(R0)
+	FMOVQ F1, 448(R0)
 	WORD  $0x4e301c00 // and v0.16b, v0.16b, v16.16b
-	FMOVQ F0, 788(R0)
+	FMOVQ F0, 832(R0)
 	ADD   $4, R25
 	CMP   R15, R25
 	BLT   l1
@@ -6547,8 +6547,8 @@ l3:
 	BGE   l6
 
 l5:
-	MOVW  20(R24), R23
-	MOVW  404(R24), R22
+	MOVW  64(R24), R23
+	MOVW  448(R24), R22
 	MOVD  R20, R0
 	SUB   R0, R23, R0
 	CBZ   R0, l7
@@ -6614,7 +6614,7 @@ l7:
 	WORD  $0x6e628402 // sub v2.8h, v0.8h, v2.8h
 	WORD  $0x6e7db442 // sqrdmulh v2.8h, v2.8h, v29.8h
 	WORD  $0x4e608440 // add v0.8h, v2.8h, v0.8h
-	MOVD  $788(R24), R0
+	MOVD  $832(R24), R0
 	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
 	WORD  $0x4e150042 // tbl v2.16b, {v2.16b}, v21.16b
 	WORD  $0x4e769c42 // mul v2.8h, v2.8h, v22.8h
@@ -6656,1085 +6656,1185 @@ l4:
 	RET
 
 // func paintNearestOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestOverNEON(SB), $160-48
+TEXT ·paintNearestOverNEON(SB), $176-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R16
-	MOVD  width+8(FP), R15
-	MOVD  height+16(FP), R17
-	MOVD  shape+32(FP), R19
-	FMOVQ 0(R26), F21
-	FMOVQ 16(R26), F31
-	FMOVQ 32(R26), F28
+	MOVD  dst+0(FP), R12
+	MOVD  width+8(FP), R11
+	MOVD  height+16(FP), R14
+	MOVD  shape+32(FP), R17
+	MOVD  source+40(FP), R15
+	FMOVQ 0(R26), F27
 	FMOVQ 288(R26), F30
-	FMOVQ 128(R26), F20
-	FMOVQ 272(R26), F27
+	FMOVQ 16(R26), F31
+	FMOVQ 128(R26), F17
+	FMOVQ 464(R26), F23
+	FMOVQ 32(R26), F22
+	FMOVQ 272(R26), F21
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
 	FMOVS y+28(FP), F0
-	WORD  $0x4e040416 // dup v22.4s, v0.s[0]
-	MOVD  $832, R20
-	MOVD  $255, R14
-	MOVD  $16(R19), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e040414 // dup v20.4s, v0.s[0]
+	MOVD  $832, R16
+	MOVD  $255, R10
+	MOVD  $128, R19
+	MOVD  0(R15), R24
+	WORD  $0x4e040d60 // dup v0.4s, w11
 	FMOVQ F0, 32(RSP)
-	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
-	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e6ba // fcmgt v26.4s, v21.4s, v1.4s
-	WORD  $0x6e751c3a // bsl v26.16b, v1.16b, v21.16b
-	MOVD  $20(R19), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 48(RSP)
-	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
-	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e6b9 // fcmgt v25.4s, v21.4s, v1.4s
-	WORD  $0x6e751c39 // bsl v25.16b, v1.16b, v21.16b
-	MOVD  $24(R19), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 384(R26), F1
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 64(RSP)
-	MOVD  $32(R19), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 80(RSP)
-	MOVD  source+40(FP), R0
-	MOVD  $12(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc18 // fmul v24.4s, v0.4s, v1.4s
-	MOVD  $28(R19), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 96(RSP)
-	MOVD  $36(R19), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 112(RSP)
-	MOVD  $16(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc17 // fmul v23.4s, v0.4s, v1.4s
-	MOVD  0(R0), R25
-	MOVD  $8(R0), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 128(RSP)
-	WORD  $0x4e040de0 // dup v0.4s, w15
-	FMOVQ F0, 144(RSP)
-	MOVD  $0, R22
-	CMP   R15, R22
+	MOVD  $0, R25
+	CMP   R11, R25
 	BGE   l2
 
 l1:
-	WORD  $0x4e040ec0 // dup v0.4s, w22
+	WORD  $0x4e040f20 // dup v0.4s, w25
 	FMOVQ 176(R26), F1
 	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 144(RSP), F2
+	FMOVQ 32(RSP), F2
 	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
-	WORD  $0x4e040ec2 // dup v2.4s, w22
+	WORD  $0x4e040f22 // dup v2.4s, w25
 	WORD  $0x4ea18442 // add v2.4s, v2.4s, v1.4s
 	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
 	FMOVQ 16(RSP), F3
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	MOVD  $8(R19), R0
-	WORD  $0x4d40c813 // ld1r {v19.4s}, [x0]
-	MOVD  $12(R19), R0
-	WORD  $0x4d40c812 // ld1r {v18.4s}, [x0]
-	WORD  $0x6e33dc51 // fmul v17.4s, v2.4s, v19.4s
-	WORD  $0x6e32dc50 // fmul v16.4s, v2.4s, v18.4s
-	MOVD  $40(R19), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x4e221c0f // and v15.16b, v0.16b, v2.16b
-	WORD  $0x4e040ec2 // dup v2.4s, w22
-	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	MOVD  $8(R19), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	MOVD  $12(R19), R0
-	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
-	WORD  $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
-	WORD  $0x4e3e1c65 // and v5.16b, v3.16b, v30.16b
-	FMOVQ 304(R26), F6
-	WORD  $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
-	WORD  $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
-	WORD  $0x6e27fea5 // fdiv v5.4s, v21.4s, v7.4s
-	FMOVQ 80(R26), F7
-	WORD  $0x4e271c68 // and v8.16b, v3.16b, v7.16b
-	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD  $0x6e271c21 // eor v1.16b, v1.16b, v7.16b
-	WORD  $0x4e3e1c43 // and v3.16b, v2.16b, v30.16b
-	WORD  $0x6ea6e469 // fcmgt v9.4s, v3.4s, v6.4s
-	WORD  $0x6e661c69 // bsl v9.16b, v3.16b, v6.16b
-	WORD  $0x6e29fea3 // fdiv v3.4s, v21.4s, v9.4s
-	WORD  $0x4e271c42 // and v2.16b, v2.16b, v7.16b
-	MOVD  $16(R19), R0
-	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
-	FMOVQ 48(R26), F7
-	WORD  $0x4e27d4c9 // fadd v9.4s, v6.4s, v7.4s
-	FMOVQ 64(R26), F10
-	WORD  $0x4eaad4c6 // fsub v6.4s, v6.4s, v10.4s
-	MOVD  $20(R19), R0
-	WORD  $0x4d40c80b // ld1r {v11.4s}, [x0]
-	WORD  $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
-	WORD  $0x4eaad56a // fsub v10.4s, v11.4s, v10.4s
-	WORD  $0x4ea4d7eb // fsub v11.4s, v31.4s, v4.4s
-	WORD  $0x6e281d6b // eor v11.16b, v11.16b, v8.16b
-	WORD  $0x4ea9d56c // fsub v12.4s, v11.4s, v9.4s
-	WORD  $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
-	WORD  $0x4e29d569 // fadd v9.4s, v11.4s, v9.4s
+	MOVD  $8(R17), R0
+	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
+	MOVD  $12(R17), R0
+	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
+	WORD  $0x6e24dc46 // fmul v6.4s, v2.4s, v4.4s
+	WORD  $0x4e3e1ca7 // and v7.16b, v5.16b, v30.16b
+	FMOVQ 304(R26), F8
+	WORD  $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
+	WORD  $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
+	WORD  $0x6e29ff67 // fdiv v7.4s, v27.4s, v9.4s
+	FMOVQ 80(R26), F9
+	WORD  $0x4e291caa // and v10.16b, v5.16b, v9.16b
+	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD  $0x6e291c42 // eor v2.16b, v2.16b, v9.16b
+	WORD  $0x4e3e1c85 // and v5.16b, v4.16b, v30.16b
+	WORD  $0x6ea8e4ab // fcmgt v11.4s, v5.4s, v8.4s
+	WORD  $0x6e681cab // bsl v11.16b, v5.16b, v8.16b
+	WORD  $0x6e2bff65 // fdiv v5.4s, v27.4s, v11.4s
+	WORD  $0x4e291c84 // and v4.16b, v4.16b, v9.16b
+	MOVD  $16(R17), R0
+	WORD  $0x4d40c808 // ld1r {v8.4s}, [x0]
+	FMOVQ 48(R26), F9
+	WORD  $0x4e29d50b // fadd v11.4s, v8.4s, v9.4s
+	FMOVQ 64(R26), F12
+	WORD  $0x4eacd508 // fsub v8.4s, v8.4s, v12.4s
+	MOVD  $20(R17), R0
+	WORD  $0x4d40c80d // ld1r {v13.4s}, [x0]
+	WORD  $0x4e29d5a9 // fadd v9.4s, v13.4s, v9.4s
+	WORD  $0x4eacd5ac // fsub v12.4s, v13.4s, v12.4s
+	WORD  $0x4ea6d7ed // fsub v13.4s, v31.4s, v6.4s
+	WORD  $0x6e2a1dad // eor v13.16b, v13.16b, v10.16b
+	WORD  $0x4eabd5ae // fsub v14.4s, v13.4s, v11.4s
+	WORD  $0x6e27ddce // fmul v14.4s, v14.4s, v7.4s
+	WORD  $0x4e2bd5ab // fadd v11.4s, v13.4s, v11.4s
+	WORD  $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	WORD  $0x4ea2d7ed // fsub v13.4s, v31.4s, v2.4s
+	WORD  $0x6e241dad // eor v13.16b, v13.16b, v4.16b
+	WORD  $0x4ea9d5a3 // fsub v3.4s, v13.4s, v9.4s
+	WORD  $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD  $0x4e29d5a9 // fadd v9.4s, v13.4s, v9.4s
 	WORD  $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	WORD  $0x4ea1d7eb // fsub v11.4s, v31.4s, v1.4s
-	WORD  $0x6e221d6b // eor v11.16b, v11.16b, v2.16b
-	WORD  $0x4ea7d56d // fsub v13.4s, v11.4s, v7.4s
-	WORD  $0x6e23ddad // fmul v13.4s, v13.4s, v3.4s
-	WORD  $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
-	WORD  $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
-	WORD  $0x6eade58b // fcmgt v11.4s, v12.4s, v13.4s
-	WORD  $0x6e6d1d8b // bsl v11.16b, v12.16b, v13.16b
-	WORD  $0x6ea9e4ec // fcmgt v12.4s, v7.4s, v9.4s
-	WORD  $0x6e671d2c // bsl v12.16b, v9.16b, v7.16b
-	WORD  $0x4ea4d7e4 // fsub v4.4s, v31.4s, v4.4s
-	WORD  $0x6e281c84 // eor v4.16b, v4.16b, v8.16b
-	WORD  $0x4ea6d487 // fsub v7.4s, v4.4s, v6.4s
-	WORD  $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD  $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD  $0x6ea3e5cd // fcmgt v13.4s, v14.4s, v3.4s
+	WORD  $0x6e631dcd // bsl v13.16b, v14.16b, v3.16b
+	WORD  $0x6eabe523 // fcmgt v3.4s, v9.4s, v11.4s
+	WORD  $0x6e691d63 // bsl v3.16b, v11.16b, v9.16b
+	WORD  $0x4ea6d7e6 // fsub v6.4s, v31.4s, v6.4s
+	WORD  $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
+	WORD  $0x4ea8d4c9 // fsub v9.4s, v6.4s, v8.4s
+	WORD  $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD  $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
+	WORD  $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
+	WORD  $0x4eacd444 // fsub v4.4s, v2.4s, v12.4s
 	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD  $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
-	WORD  $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	WORD  $0x4eaad422 // fsub v2.4s, v1.4s, v10.4s
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	WORD  $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
-	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD  $0x6ea2e4e3 // fcmgt v3.4s, v7.4s, v2.4s
-	WORD  $0x6e621ce3 // bsl v3.16b, v7.16b, v2.16b
-	WORD  $0x6ea4e422 // fcmgt v2.4s, v1.4s, v4.4s
-	WORD  $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
-	WORD  $0x6eabe581 // fcmgt v1.4s, v12.4s, v11.4s
-	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	WORD  $0x4eb6d564 // fsub v4.4s, v11.4s, v22.4s
-	FMOVQ 96(R26), F5
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD  $0x4e040e26 // dup v6.4s, w17
-	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
-	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
-	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4eb6d586 // fsub v6.4s, v12.4s, v22.4s
-	WORD  $0x4e25d4c6 // fadd v6.4s, v6.4s, v5.4s
-	WORD  $0x4e040e27 // dup v7.4s, w17
-	WORD  $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD  $0x6ebfe4c8 // fcmgt v8.4s, v6.4s, v31.4s
-	WORD  $0x6e7f1cc8 // bsl v8.16b, v6.16b, v31.16b
-	WORD  $0x6ea8e4e6 // fcmgt v6.4s, v7.4s, v8.4s
-	WORD  $0x6e671d06 // bsl v6.16b, v8.16b, v7.16b
+	WORD  $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD  $0x6ea4e525 // fcmgt v5.4s, v9.4s, v4.4s
+	WORD  $0x6e641d25 // bsl v5.16b, v9.16b, v4.16b
+	WORD  $0x6ea6e444 // fcmgt v4.4s, v2.4s, v6.4s
+	WORD  $0x6e621cc4 // bsl v4.16b, v6.16b, v2.16b
+	WORD  $0x6eade462 // fcmgt v2.4s, v3.4s, v13.4s
+	WORD  $0x4e221c02 // and v2.16b, v0.16b, v2.16b
+	WORD  $0x4eb4d5a6 // fsub v6.4s, v13.4s, v20.4s
+	FMOVQ 96(R26), F7
+	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	WORD  $0x4e040dc8 // dup v8.4s, w14
+	WORD  $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD  $0x6ebfe4c9 // fcmgt v9.4s, v6.4s, v31.4s
+	WORD  $0x6e7f1cc9 // bsl v9.16b, v6.16b, v31.16b
+	WORD  $0x6ea9e506 // fcmgt v6.4s, v8.4s, v9.4s
+	WORD  $0x6e681d26 // bsl v6.16b, v9.16b, v8.16b
 	WORD  $0x4e21a8c6 // fcvtns v6.4s, v6.4s
-	WORD  $0x4f2854c6 // shl v6.4s, v6.4s, #8
-	WORD  $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
-	FMOVQ 112(R26), F6
-	WORD  $0x6e661c81 // bsl v1.16b, v4.16b, v6.16b
-	WORD  $0x4eb6d442 // fsub v2.4s, v2.4s, v22.4s
-	WORD  $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	WORD  $0x4e040e24 // dup v4.4s, w17
-	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe447 // fcmgt v7.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c47 // bsl v7.16b, v2.16b, v31.16b
-	WORD  $0x6ea7e482 // fcmgt v2.4s, v4.4s, v7.4s
-	WORD  $0x6e641ce2 // bsl v2.16b, v7.16b, v4.16b
-	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	WORD  $0x4eb6d463 // fsub v3.4s, v3.4s, v22.4s
-	WORD  $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD  $0x4e040e24 // dup v4.4s, w17
-	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe465 // fcmgt v5.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c65 // bsl v5.16b, v3.16b, v31.16b
-	WORD  $0x6ea5e483 // fcmgt v3.4s, v4.4s, v5.4s
-	WORD  $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
+	WORD  $0x4eb4d463 // fsub v3.4s, v3.4s, v20.4s
+	WORD  $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD  $0x4e040dc8 // dup v8.4s, w14
+	WORD  $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD  $0x6ebfe469 // fcmgt v9.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c69 // bsl v9.16b, v3.16b, v31.16b
+	WORD  $0x6ea9e503 // fcmgt v3.4s, v8.4s, v9.4s
+	WORD  $0x6e681d23 // bsl v3.16b, v9.16b, v8.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31cc3 // orr v3.16b, v6.16b, v3.16b
+	FMOVQ 112(R26), F6
+	WORD  $0x6e661c62 // bsl v2.16b, v3.16b, v6.16b
+	WORD  $0x4eb4d483 // fsub v3.4s, v4.4s, v20.4s
+	WORD  $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD  $0x4e040dc4 // dup v4.4s, w14
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe468 // fcmgt v8.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c68 // bsl v8.16b, v3.16b, v31.16b
+	WORD  $0x6ea8e483 // fcmgt v3.4s, v4.4s, v8.4s
+	WORD  $0x6e641d03 // bsl v3.16b, v8.16b, v4.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x4eb4d4a4 // fsub v4.4s, v5.4s, v20.4s
+	WORD  $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
+	WORD  $0x4e040dc5 // dup v5.4s, w14
+	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
+	WORD  $0x6ea7e4a4 // fcmgt v4.4s, v5.4s, v7.4s
+	WORD  $0x6e651ce4 // bsl v4.16b, v7.16b, v5.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4f285484 // shl v4.4s, v4.4s, #8
+	WORD  $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
+	WORD  $0x4ea01c04 // orr v4.16b, v0.16b, v0.16b
+	WORD  $0x6e661c64 // bsl v4.16b, v3.16b, v6.16b
+	WORD  $0x4f305483 // shl v3.4s, v4.4s, #16
 	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x6e661c40 // bsl v0.16b, v2.16b, v6.16b
-	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD  $0x6e341c00 // eor v0.16b, v0.16b, v20.16b
-	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
-	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
-	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
-	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
-	WORD  $0x6e341c00 // eor v0.16b, v0.16b, v20.16b
-	FMOVQ 192(R26), F1
-	WORD  $0x4e010001 // tbl v1.16b, {v0.16b}, v1.16b
-	FMOVQ 208(R26), F2
-	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
-	FMOVQ 224(R26), F3
-	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
-	FMOVQ 240(R26), F4
-	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
-	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
-	FMOVQ 144(R26), F5
-	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
-	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
-	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
-	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
-	WORD  $0x4ea16483 // smax v3.4s, v4.4s, v1.4s
-	WORD  $0x4ea26c63 // smin v3.4s, v3.4s, v2.4s
-	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
-	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
-	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD  $0x4e042c00 // smov x0, v0.s[0]
-	AND   R14, R0, R1
+	WORD  $0x6e311c42 // eor v2.16b, v2.16b, v17.16b
+	WORD  $0x6e024043 // ext v3.16b, v2.16b, v2.16b, #8
+	WORD  $0x6e236c42 // umin v2.16b, v2.16b, v3.16b
+	WORD  $0x6e022043 // ext v3.16b, v2.16b, v2.16b, #4
+	WORD  $0x6e236c42 // umin v2.16b, v2.16b, v3.16b
+	WORD  $0x6e311c42 // eor v2.16b, v2.16b, v17.16b
+	FMOVQ 192(R26), F3
+	WORD  $0x4e030043 // tbl v3.16b, {v2.16b}, v3.16b
+	FMOVQ 208(R26), F4
+	WORD  $0x4e040044 // tbl v4.16b, {v2.16b}, v4.16b
+	FMOVQ 224(R26), F5
+	WORD  $0x4e050045 // tbl v5.16b, {v2.16b}, v5.16b
+	FMOVQ 240(R26), F6
+	WORD  $0x4e060042 // tbl v2.16b, {v2.16b}, v6.16b
+	WORD  $0x6ea284a6 // sub v6.4s, v5.4s, v2.4s
+	FMOVQ 144(R26), F7
+	WORD  $0x4ea734c6 // cmgt v6.4s, v6.4s, v7.4s
+	WORD  $0x4ea61cc7 // orr v7.16b, v6.16b, v6.16b
+	WORD  $0x6e641c47 // bsl v7.16b, v2.16b, v4.16b
+	WORD  $0x4ea364e2 // smax v2.4s, v7.4s, v3.4s
+	WORD  $0x4ea46c42 // smin v2.4s, v2.4s, v4.4s
+	WORD  $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
+	WORD  $0x4ea364c5 // smax v5.4s, v6.4s, v3.4s
+	WORD  $0x4ea46ca5 // smin v5.4s, v5.4s, v4.4s
+	WORD  $0x4f285442 // shl v2.4s, v2.4s, #8
+	WORD  $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
+	WORD  $0x4f3054a3 // shl v3.4s, v5.4s, #16
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x4f385483 // shl v3.4s, v4.4s, #24
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x4e042c40 // smov x0, v2.s[0]
+	AND   R10, R0, R13
 	ASR   $24, R0, R0
-	WORD  $0x4e040c20 // dup v0.4s, w1
+	SUB   R13, R0, R23
+	MOVD  $16(R17), R0
+	WORD  $0x4d40c813 // ld1r {v19.4s}, [x0]
+	WORD  $0x4e33d662 // fadd v2.4s, v19.4s, v19.4s
+	WORD  $0x4ebbd442 // fsub v2.4s, v2.4s, v27.4s
+	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
+	WORD  $0x6ea3e77d // fcmgt v29.4s, v27.4s, v3.4s
+	WORD  $0x6e7b1c7d // bsl v29.16b, v3.16b, v27.16b
+	MOVD  $20(R17), R0
+	WORD  $0x4d40c812 // ld1r {v18.4s}, [x0]
+	WORD  $0x4e32d642 // fadd v2.4s, v18.4s, v18.4s
+	WORD  $0x4ebbd442 // fsub v2.4s, v2.4s, v27.4s
+	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
+	WORD  $0x6ea3e77c // fcmgt v28.4s, v27.4s, v3.4s
+	WORD  $0x6e7b1c7c // bsl v28.16b, v3.16b, v27.16b
+	MOVD  $24(R17), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	FMOVQ 384(R26), F3
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 48(RSP)
+	MOVD  $32(R17), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 64(RSP)
+	MOVD  $12(R15), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e23dc5a // fmul v26.4s, v2.4s, v3.4s
+	MOVD  $28(R17), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 80(RSP)
+	MOVD  $36(R17), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 96(RSP)
+	MOVD  $16(R15), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e23dc59 // fmul v25.4s, v2.4s, v3.4s
+	WORD  $0x4e040f22 // dup v2.4s, w25
+	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 16(RSP), F2
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	MOVD  $8(R17), R0
+	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
+	MOVD  $12(R17), R0
+	WORD  $0x4d40c80f // ld1r {v15.4s}, [x0]
+	WORD  $0x6e30dc22 // fmul v2.4s, v1.4s, v16.4s
+	FMOVQ F2, 112(RSP)
+	WORD  $0x6e2fdc21 // fmul v1.4s, v1.4s, v15.4s
+	FMOVQ F1, 128(RSP)
+	MOVD  $40(R17), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 144(RSP)
+	MOVD  $8(R15), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 160(RSP)
+	WORD  $0x4e040da0 // dup v0.4s, w13
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
-	WORD  $0x4ea01c1d // orr v29.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R1, R2
-	ADD   R2, R16, R2
-	SUB   R1, R0, R21
-	MOVD  R2, R23
-	MOVD  $0, R24
-	CMP   R21, R24
+	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
+	MOVD  R15, R21
+	MOVD  $0, R22
+	CMP   R23, R22
 	BGE   l4
 
 l3:
-	WORD  $0x4ebd1fa0 // orr v0.16b, v29.16b, v29.16b
-	WORD  $0x4e35d400 // fadd v0.4s, v0.4s, v21.4s
-	WORD  $0x4ea01c1d // orr v29.16b, v0.16b, v0.16b
-	WORD  $0x4e36d400 // fadd v0.4s, v0.4s, v22.4s
-	WORD  $0x6e32dc01 // fmul v1.4s, v0.4s, v18.4s
-	WORD  $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	WORD  $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
-	WORD  $0x4eb0d400 // fsub v0.4s, v0.4s, v16.4s
-	FMOVQ 64(RSP), F2
+	WORD  $0x4eb81f00 // orr v0.16b, v24.16b, v24.16b
+	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
+	WORD  $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD  $0x6e2fdc01 // fmul v1.4s, v0.4s, v15.4s
+	FMOVQ 112(RSP), F2
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
+	FMOVQ 128(RSP), F2
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	FMOVQ 48(RSP), F2
 	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	FMOVQ 80(RSP), F3
+	FMOVQ 64(RSP), F3
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
 	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e702 // fcmgt v2.4s, v24.4s, v3.4s
-	WORD  $0x6e781c62 // bsl v2.16b, v3.16b, v24.16b
+	WORD  $0x6ea3e742 // fcmgt v2.4s, v26.4s, v3.4s
+	WORD  $0x6e7a1c62 // bsl v2.16b, v3.16b, v26.16b
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	FMOVQ 96(RSP), F3
+	FMOVQ 80(RSP), F3
 	WORD  $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
-	FMOVQ 112(RSP), F4
+	FMOVQ 96(RSP), F4
 	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
 	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
-	WORD  $0x6ea4e6e3 // fcmgt v3.4s, v23.4s, v4.4s
-	WORD  $0x6e771c83 // bsl v3.16b, v4.16b, v23.16b
+	WORD  $0x6ea4e723 // fcmgt v3.4s, v25.4s, v4.4s
+	WORD  $0x6e791c83 // bsl v3.16b, v4.16b, v25.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
-	WORD  $0x6f380463 // ushr v3.4s, v3.4s, #8
-	FMOVQ 128(RSP), F4
-	WORD  $0x4ea49c63 // mul v3.4s, v3.4s, v4.4s
-	WORD  $0x6f380442 // ushr v2.4s, v2.4s, #8
-	WORD  $0x4ea28462 // add v2.4s, v3.4s, v2.4s
-	WORD  $0x4e042c40 // smov x0, v2.s[0]
-	ADD   R0<<2, R25, R0
-	WORD  $0x4e0c2c41 // smov x1, v2.s[1]
-	ADD   R1<<2, R25, R1
-	WORD  $0x4e142c42 // smov x2, v2.s[2]
-	ADD   R2<<2, R25, R2
-	WORD  $0x4e1c2c43 // smov x3, v2.s[3]
-	ADD   R3<<2, R25, R3
-	FMOVS 0(R0), F2
-	FMOVS 0(R1), F3
-	FMOVS 0(R2), F4
-	FMOVS 0(R3), F5
-	WORD  $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
-	WORD  $0x4e853883 // zip1 v3.4s, v4.4s, v5.4s
-	WORD  $0x4ec33842 // zip1 v2.2d, v2.2d, v3.2d
-	WORD  $0x4e3c1c43 // and v3.16b, v2.16b, v28.16b
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	WORD  $0x6f380464 // ushr v4.4s, v3.4s, #8
+	FMOVQ 160(RSP), F5
+	WORD  $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
+	WORD  $0x6f380445 // ushr v5.4s, v2.4s, #8
+	WORD  $0x4ea58484 // add v4.4s, v4.4s, v5.4s
+	LSR   $4, R25, R0
+	LSL   $7, R0, R0
+	ADD   R21, R0
+	AND   $15, R25, R1
+	ADD   R1<<2, R0, R0
+	FMOVQ F4, 64(R0)
+	WORD  $0x4e371c42 // and v2.16b, v2.16b, v23.16b
+	WORD  $0x4e371c63 // and v3.16b, v3.16b, v23.16b
+	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD  $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
-	FMOVQ 32(RSP), F4
-	WORD  $0x4ea1d481 // fsub v1.4s, v4.4s, v1.4s
-	WORD  $0x6ebfe424 // fcmgt v4.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c24 // bsl v4.16b, v1.16b, v31.16b
-	WORD  $0x6ea4e741 // fcmgt v1.4s, v26.4s, v4.4s
-	WORD  $0x6e7a1c81 // bsl v1.16b, v4.16b, v26.16b
+	WORD  $0x4ea1d661 // fsub v1.4s, v19.4s, v1.4s
+	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
+	WORD  $0x6ea3e7a1 // fcmgt v1.4s, v29.4s, v3.4s
+	WORD  $0x6e7d1c61 // bsl v1.16b, v3.16b, v29.16b
 	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
-	FMOVQ 48(RSP), F4
-	WORD  $0x4ea0d480 // fsub v0.4s, v4.4s, v0.4s
-	WORD  $0x6ebfe404 // fcmgt v4.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c04 // bsl v4.16b, v0.16b, v31.16b
-	WORD  $0x6ea4e720 // fcmgt v0.4s, v25.4s, v4.4s
-	WORD  $0x6e791c80 // bsl v0.16b, v4.16b, v25.16b
+	WORD  $0x4ea0d640 // fsub v0.4s, v18.4s, v0.4s
+	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
+	WORD  $0x6ea3e780 // fcmgt v0.4s, v28.4s, v3.4s
+	WORD  $0x6e7c1c60 // bsl v0.16b, v3.16b, v28.16b
 	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
-	WORD  $0x6e2fdc00 // fmul v0.4s, v0.4s, v15.4s
+	FMOVQ 144(RSP), F1
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4ea09c61 // mul v1.4s, v3.4s, v0.4s
-	WORD  $0x4ea09c40 // mul v0.4s, v2.4s, v0.4s
-	WORD  $0x6f300402 // ushr v2.4s, v0.4s, #16
-	FMOVQ 480(R26), F3
-	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
-	WORD  $0x6f380443 // ushr v3.4s, v2.4s, #8
-	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
-	WORD  $0x6f380442 // ushr v2.4s, v2.4s, #8
-	ADD   R22<<2, R23, R0
-	FMOVQ 0(R0), F3
-	WORD  $0x4e3c1c64 // and v4.16b, v3.16b, v28.16b
-	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
-	FMOVQ 496(R26), F5
-	WORD  $0x6ea284a2 // sub v2.4s, v5.4s, v2.4s
-	WORD  $0x4ea29c84 // mul v4.4s, v4.4s, v2.4s
-	WORD  $0x4ea29c62 // mul v2.4s, v3.4s, v2.4s
-	WORD  $0x4ea18481 // add v1.4s, v4.4s, v1.4s
-	WORD  $0x4ea08440 // add v0.4s, v2.4s, v0.4s
-	WORD  $0x4ebb8421 // add v1.4s, v1.4s, v27.4s
-	WORD  $0x4ebb8400 // add v0.4s, v0.4s, v27.4s
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e341c00 // and v0.16b, v0.16b, v20.16b
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	FMOVQ F0, 0(R0)
-	ADD   R20, R23
-	ADD   $1, R24
-	CMP   R21, R24
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	FMOVQ F0, 128(R0)
+	ADD   R19, R21
+	ADD   $1, R22
+	CMP   R23, R22
 	BLT   l3
 
 l4:
-	ADD   $4, R22
-	CMP   R15, R22
+	MOVD  $832, R0
+	MUL   R0, R13, R0
+	ADD   R0, R12, R0
+	MOVD  R15, R21
+	MOVD  R0, R20
+	MOVD  $0, R22
+	CMP   R23, R22
+	BGE   l6
+
+l5:
+	LSR   $4, R25, R0
+	LSL   $7, R0, R0
+	ADD   R21, R0
+	AND   $15, R25, R1
+	ADD   R1<<2, R0, R0
+	FMOVQ 128(R0), F0
+	MOVW  64(R0), R1
+	FMOVS (R24)(R1<<2), F1
+	MOVW  68(R0), R1
+	FMOVS (R24)(R1<<2), F2
+	MOVW  72(R0), R1
+	FMOVS (R24)(R1<<2), F3
+	MOVW  76(R0), R0
+	FMOVS (R24)(R0<<2), F4
+	WORD  $0x4e823821 // zip1 v1.4s, v1.4s, v2.4s
+	WORD  $0x4e843862 // zip1 v2.4s, v3.4s, v4.4s
+	WORD  $0x4ec23821 // zip1 v1.2d, v1.2d, v2.2d
+	WORD  $0x4e361c22 // and v2.16b, v1.16b, v22.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD  $0x4ea09c42 // mul v2.4s, v2.4s, v0.4s
+	WORD  $0x4ea09c20 // mul v0.4s, v1.4s, v0.4s
+	WORD  $0x6f300401 // ushr v1.4s, v0.4s, #16
+	FMOVQ 480(R26), F3
+	WORD  $0x4ea38421 // add v1.4s, v1.4s, v3.4s
+	WORD  $0x6f380423 // ushr v3.4s, v1.4s, #8
+	WORD  $0x4ea38421 // add v1.4s, v1.4s, v3.4s
+	WORD  $0x6f380421 // ushr v1.4s, v1.4s, #8
+	ADD   R25<<2, R20, R0
+	FMOVQ 0(R0), F3
+	WORD  $0x4e361c64 // and v4.16b, v3.16b, v22.16b
+	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
+	FMOVQ 496(R26), F5
+	WORD  $0x6ea184a1 // sub v1.4s, v5.4s, v1.4s
+	WORD  $0x4ea19c84 // mul v4.4s, v4.4s, v1.4s
+	WORD  $0x4ea19c61 // mul v1.4s, v3.4s, v1.4s
+	WORD  $0x4ea28482 // add v2.4s, v4.4s, v2.4s
+	WORD  $0x4ea08420 // add v0.4s, v1.4s, v0.4s
+	WORD  $0x4eb58441 // add v1.4s, v2.4s, v21.4s
+	WORD  $0x4eb58400 // add v0.4s, v0.4s, v21.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e311c00 // and v0.16b, v0.16b, v17.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R19, R21
+	ADD   R16, R20
+	ADD   $1, R22
+	CMP   R23, R22
+	BLT   l5
+
+l6:
+	ADD   $4, R25
+	CMP   R11, R25
 	BLT   l1
 
 l2:
 	RET
 
 // func paintNearestTintedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestTintedOverNEON(SB), $192-48
+TEXT ·paintNearestTintedOverNEON(SB), $176-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R16
-	MOVD  width+8(FP), R15
-	MOVD  height+16(FP), R17
-	MOVD  shape+32(FP), R19
-	FMOVQ 0(R26), F21
-	FMOVQ 16(R26), F31
-	FMOVQ 32(R26), F27
+	MOVD  dst+0(FP), R12
+	MOVD  width+8(FP), R11
+	MOVD  height+16(FP), R14
+	MOVD  shape+32(FP), R17
+	MOVD  source+40(FP), R15
+	FMOVQ 0(R26), F26
 	FMOVQ 288(R26), F29
-	FMOVQ 128(R26), F20
+	FMOVQ 16(R26), F31
+	FMOVQ 128(R26), F17
+	FMOVQ 464(R26), F21
+	FMOVQ 32(R26), F25
 	FMOVQ 272(R26), F30
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
 	FMOVS y+28(FP), F0
-	WORD  $0x4e040416 // dup v22.4s, v0.s[0]
-	MOVD  $832, R20
-	MOVD  $255, R14
-	MOVD  $16(R19), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e040414 // dup v20.4s, v0.s[0]
+	MOVD  $832, R16
+	MOVD  $255, R10
+	MOVD  $128, R19
+	MOVD  0(R15), R24
+	WORD  $0x4e040d60 // dup v0.4s, w11
 	FMOVQ F0, 32(RSP)
-	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
-	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e6ba // fcmgt v26.4s, v21.4s, v1.4s
-	WORD  $0x6e751c3a // bsl v26.16b, v1.16b, v21.16b
-	MOVD  $20(R19), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 48(RSP)
-	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
-	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e6b9 // fcmgt v25.4s, v21.4s, v1.4s
-	WORD  $0x6e751c39 // bsl v25.16b, v1.16b, v21.16b
-	MOVD  $24(R19), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 384(R26), F1
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 64(RSP)
-	MOVD  $32(R19), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 80(RSP)
-	MOVD  source+40(FP), R0
-	MOVD  $12(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc18 // fmul v24.4s, v0.4s, v1.4s
-	MOVD  $28(R19), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 96(RSP)
-	MOVD  $36(R19), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 112(RSP)
-	MOVD  $16(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc17 // fmul v23.4s, v0.4s, v1.4s
-	MOVD  0(R0), R25
-	MOVD  $8(R0), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 128(RSP)
-	MOVD  $44(R19), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e3b1c01 // and v1.16b, v0.16b, v27.16b
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	WORD  $0x6f190422 // ushr v2.8h, v1.8h, #7
-	WORD  $0x4ea28421 // add v1.4s, v1.4s, v2.4s
-	FMOVQ F1, 144(RSP)
-	WORD  $0x6f190401 // ushr v1.8h, v0.8h, #7
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 160(RSP)
-	WORD  $0x4e040de0 // dup v0.4s, w15
-	FMOVQ F0, 176(RSP)
-	MOVD  $0, R22
-	CMP   R15, R22
+	MOVD  $0, R25
+	CMP   R11, R25
 	BGE   l2
 
 l1:
-	WORD  $0x4e040ec0 // dup v0.4s, w22
+	WORD  $0x4e040f20 // dup v0.4s, w25
 	FMOVQ 176(R26), F1
 	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 176(RSP), F2
+	FMOVQ 32(RSP), F2
 	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
-	WORD  $0x4e040ec2 // dup v2.4s, w22
+	WORD  $0x4e040f22 // dup v2.4s, w25
 	WORD  $0x4ea18442 // add v2.4s, v2.4s, v1.4s
 	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
 	FMOVQ 16(RSP), F3
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	MOVD  $8(R19), R0
-	WORD  $0x4d40c813 // ld1r {v19.4s}, [x0]
-	MOVD  $12(R19), R0
-	WORD  $0x4d40c812 // ld1r {v18.4s}, [x0]
-	WORD  $0x6e33dc51 // fmul v17.4s, v2.4s, v19.4s
-	WORD  $0x6e32dc50 // fmul v16.4s, v2.4s, v18.4s
-	MOVD  $40(R19), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x4e221c0f // and v15.16b, v0.16b, v2.16b
-	WORD  $0x4e040ec2 // dup v2.4s, w22
-	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	MOVD  $8(R19), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	MOVD  $12(R19), R0
-	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
-	WORD  $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
-	WORD  $0x4e3d1c65 // and v5.16b, v3.16b, v29.16b
-	FMOVQ 304(R26), F6
-	WORD  $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
-	WORD  $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
-	WORD  $0x6e27fea5 // fdiv v5.4s, v21.4s, v7.4s
-	FMOVQ 80(R26), F7
-	WORD  $0x4e271c68 // and v8.16b, v3.16b, v7.16b
-	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD  $0x6e271c21 // eor v1.16b, v1.16b, v7.16b
-	WORD  $0x4e3d1c43 // and v3.16b, v2.16b, v29.16b
-	WORD  $0x6ea6e469 // fcmgt v9.4s, v3.4s, v6.4s
-	WORD  $0x6e661c69 // bsl v9.16b, v3.16b, v6.16b
-	WORD  $0x6e29fea3 // fdiv v3.4s, v21.4s, v9.4s
-	WORD  $0x4e271c42 // and v2.16b, v2.16b, v7.16b
-	MOVD  $16(R19), R0
-	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
-	FMOVQ 48(R26), F7
-	WORD  $0x4e27d4c9 // fadd v9.4s, v6.4s, v7.4s
-	FMOVQ 64(R26), F10
-	WORD  $0x4eaad4c6 // fsub v6.4s, v6.4s, v10.4s
-	MOVD  $20(R19), R0
-	WORD  $0x4d40c80b // ld1r {v11.4s}, [x0]
-	WORD  $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
-	WORD  $0x4eaad56a // fsub v10.4s, v11.4s, v10.4s
-	WORD  $0x4ea4d7eb // fsub v11.4s, v31.4s, v4.4s
-	WORD  $0x6e281d6b // eor v11.16b, v11.16b, v8.16b
-	WORD  $0x4ea9d56c // fsub v12.4s, v11.4s, v9.4s
-	WORD  $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
-	WORD  $0x4e29d569 // fadd v9.4s, v11.4s, v9.4s
+	MOVD  $8(R17), R0
+	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
+	MOVD  $12(R17), R0
+	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
+	WORD  $0x6e24dc46 // fmul v6.4s, v2.4s, v4.4s
+	WORD  $0x4e3d1ca7 // and v7.16b, v5.16b, v29.16b
+	FMOVQ 304(R26), F8
+	WORD  $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
+	WORD  $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
+	WORD  $0x6e29ff47 // fdiv v7.4s, v26.4s, v9.4s
+	FMOVQ 80(R26), F9
+	WORD  $0x4e291caa // and v10.16b, v5.16b, v9.16b
+	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD  $0x6e291c42 // eor v2.16b, v2.16b, v9.16b
+	WORD  $0x4e3d1c85 // and v5.16b, v4.16b, v29.16b
+	WORD  $0x6ea8e4ab // fcmgt v11.4s, v5.4s, v8.4s
+	WORD  $0x6e681cab // bsl v11.16b, v5.16b, v8.16b
+	WORD  $0x6e2bff45 // fdiv v5.4s, v26.4s, v11.4s
+	WORD  $0x4e291c84 // and v4.16b, v4.16b, v9.16b
+	MOVD  $16(R17), R0
+	WORD  $0x4d40c808 // ld1r {v8.4s}, [x0]
+	FMOVQ 48(R26), F9
+	WORD  $0x4e29d50b // fadd v11.4s, v8.4s, v9.4s
+	FMOVQ 64(R26), F12
+	WORD  $0x4eacd508 // fsub v8.4s, v8.4s, v12.4s
+	MOVD  $20(R17), R0
+	WORD  $0x4d40c80d // ld1r {v13.4s}, [x0]
+	WORD  $0x4e29d5a9 // fadd v9.4s, v13.4s, v9.4s
+	WORD  $0x4eacd5ac // fsub v12.4s, v13.4s, v12.4s
+	WORD  $0x4ea6d7ed // fsub v13.4s, v31.4s, v6.4s
+	WORD  $0x6e2a1dad // eor v13.16b, v13.16b, v10.16b
+	WORD  $0x4eabd5ae // fsub v14.4s, v13.4s, v11.4s
+	WORD  $0x6e27ddce // fmul v14.4s, v14.4s, v7.4s
+	WORD  $0x4e2bd5ab // fadd v11.4s, v13.4s, v11.4s
+	WORD  $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	WORD  $0x4ea2d7ed // fsub v13.4s, v31.4s, v2.4s
+	WORD  $0x6e241dad // eor v13.16b, v13.16b, v4.16b
+	WORD  $0x4ea9d5a3 // fsub v3.4s, v13.4s, v9.4s
+	WORD  $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD  $0x4e29d5a9 // fadd v9.4s, v13.4s, v9.4s
 	WORD  $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	WORD  $0x4ea1d7eb // fsub v11.4s, v31.4s, v1.4s
-	WORD  $0x6e221d6b // eor v11.16b, v11.16b, v2.16b
-	WORD  $0x4ea7d56d // fsub v13.4s, v11.4s, v7.4s
-	WORD  $0x6e23ddad // fmul v13.4s, v13.4s, v3.4s
-	WORD  $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
-	WORD  $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
-	WORD  $0x6eade58b // fcmgt v11.4s, v12.4s, v13.4s
-	WORD  $0x6e6d1d8b // bsl v11.16b, v12.16b, v13.16b
-	WORD  $0x6ea9e4ec // fcmgt v12.4s, v7.4s, v9.4s
-	WORD  $0x6e671d2c // bsl v12.16b, v9.16b, v7.16b
-	WORD  $0x4ea4d7e4 // fsub v4.4s, v31.4s, v4.4s
-	WORD  $0x6e281c84 // eor v4.16b, v4.16b, v8.16b
-	WORD  $0x4ea6d487 // fsub v7.4s, v4.4s, v6.4s
-	WORD  $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD  $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD  $0x6ea3e5cd // fcmgt v13.4s, v14.4s, v3.4s
+	WORD  $0x6e631dcd // bsl v13.16b, v14.16b, v3.16b
+	WORD  $0x6eabe523 // fcmgt v3.4s, v9.4s, v11.4s
+	WORD  $0x6e691d63 // bsl v3.16b, v11.16b, v9.16b
+	WORD  $0x4ea6d7e6 // fsub v6.4s, v31.4s, v6.4s
+	WORD  $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
+	WORD  $0x4ea8d4c9 // fsub v9.4s, v6.4s, v8.4s
+	WORD  $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD  $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
+	WORD  $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
+	WORD  $0x4eacd444 // fsub v4.4s, v2.4s, v12.4s
 	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD  $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
-	WORD  $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	WORD  $0x4eaad422 // fsub v2.4s, v1.4s, v10.4s
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	WORD  $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
-	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD  $0x6ea2e4e3 // fcmgt v3.4s, v7.4s, v2.4s
-	WORD  $0x6e621ce3 // bsl v3.16b, v7.16b, v2.16b
-	WORD  $0x6ea4e422 // fcmgt v2.4s, v1.4s, v4.4s
-	WORD  $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
-	WORD  $0x6eabe581 // fcmgt v1.4s, v12.4s, v11.4s
-	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	WORD  $0x4eb6d564 // fsub v4.4s, v11.4s, v22.4s
-	FMOVQ 96(R26), F5
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD  $0x4e040e26 // dup v6.4s, w17
-	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
-	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
-	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4eb6d586 // fsub v6.4s, v12.4s, v22.4s
-	WORD  $0x4e25d4c6 // fadd v6.4s, v6.4s, v5.4s
-	WORD  $0x4e040e27 // dup v7.4s, w17
-	WORD  $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD  $0x6ebfe4c8 // fcmgt v8.4s, v6.4s, v31.4s
-	WORD  $0x6e7f1cc8 // bsl v8.16b, v6.16b, v31.16b
-	WORD  $0x6ea8e4e6 // fcmgt v6.4s, v7.4s, v8.4s
-	WORD  $0x6e671d06 // bsl v6.16b, v8.16b, v7.16b
+	WORD  $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD  $0x6ea4e525 // fcmgt v5.4s, v9.4s, v4.4s
+	WORD  $0x6e641d25 // bsl v5.16b, v9.16b, v4.16b
+	WORD  $0x6ea6e444 // fcmgt v4.4s, v2.4s, v6.4s
+	WORD  $0x6e621cc4 // bsl v4.16b, v6.16b, v2.16b
+	WORD  $0x6eade462 // fcmgt v2.4s, v3.4s, v13.4s
+	WORD  $0x4e221c02 // and v2.16b, v0.16b, v2.16b
+	WORD  $0x4eb4d5a6 // fsub v6.4s, v13.4s, v20.4s
+	FMOVQ 96(R26), F7
+	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	WORD  $0x4e040dc8 // dup v8.4s, w14
+	WORD  $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD  $0x6ebfe4c9 // fcmgt v9.4s, v6.4s, v31.4s
+	WORD  $0x6e7f1cc9 // bsl v9.16b, v6.16b, v31.16b
+	WORD  $0x6ea9e506 // fcmgt v6.4s, v8.4s, v9.4s
+	WORD  $0x6e681d26 // bsl v6.16b, v9.16b, v8.16b
 	WORD  $0x4e21a8c6 // fcvtns v6.4s, v6.4s
-	WORD  $0x4f2854c6 // shl v6.4s, v6.4s, #8
-	WORD  $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
-	FMOVQ 112(R26), F6
-	WORD  $0x6e661c81 // bsl v1.16b, v4.16b, v6.16b
-	WORD  $0x4eb6d442 // fsub v2.4s, v2.4s, v22.4s
-	WORD  $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	WORD  $0x4e040e24 // dup v4.4s, w17
-	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe447 // fcmgt v7.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c47 // bsl v7.16b, v2.16b, v31.16b
-	WORD  $0x6ea7e482 // fcmgt v2.4s, v4.4s, v7.4s
-	WORD  $0x6e641ce2 // bsl v2.16b, v7.16b, v4.16b
-	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	WORD  $0x4eb6d463 // fsub v3.4s, v3.4s, v22.4s
-	WORD  $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD  $0x4e040e24 // dup v4.4s, w17
-	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe465 // fcmgt v5.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c65 // bsl v5.16b, v3.16b, v31.16b
-	WORD  $0x6ea5e483 // fcmgt v3.4s, v4.4s, v5.4s
-	WORD  $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
+	WORD  $0x4eb4d463 // fsub v3.4s, v3.4s, v20.4s
+	WORD  $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD  $0x4e040dc8 // dup v8.4s, w14
+	WORD  $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD  $0x6ebfe469 // fcmgt v9.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c69 // bsl v9.16b, v3.16b, v31.16b
+	WORD  $0x6ea9e503 // fcmgt v3.4s, v8.4s, v9.4s
+	WORD  $0x6e681d23 // bsl v3.16b, v9.16b, v8.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31cc3 // orr v3.16b, v6.16b, v3.16b
+	FMOVQ 112(R26), F6
+	WORD  $0x6e661c62 // bsl v2.16b, v3.16b, v6.16b
+	WORD  $0x4eb4d483 // fsub v3.4s, v4.4s, v20.4s
+	WORD  $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD  $0x4e040dc4 // dup v4.4s, w14
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe468 // fcmgt v8.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c68 // bsl v8.16b, v3.16b, v31.16b
+	WORD  $0x6ea8e483 // fcmgt v3.4s, v4.4s, v8.4s
+	WORD  $0x6e641d03 // bsl v3.16b, v8.16b, v4.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x4eb4d4a4 // fsub v4.4s, v5.4s, v20.4s
+	WORD  $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
+	WORD  $0x4e040dc5 // dup v5.4s, w14
+	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
+	WORD  $0x6ea7e4a4 // fcmgt v4.4s, v5.4s, v7.4s
+	WORD  $0x6e651ce4 // bsl v4.16b, v7.16b, v5.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4f285484 // shl v4.4s, v4.4s, #8
+	WORD  $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
+	WORD  $0x4ea01c04 // orr v4.16b, v0.16b, v0.16b
+	WORD  $0x6e661c64 // bsl v4.16b, v3.16b, v6.16b
+	WORD  $0x4f305483 // shl v3.4s, v4.4s, #16
 	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x6e661c40 // bsl v0.16b, v2.16b, v6.16b
-	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD  $0x6e341c00 // eor v0.16b, v0.16b, v20.16b
-	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
-	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
-	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
-	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
-	WORD  $0x6e341c00 // eor v0.16b, v0.16b, v20.16b
-	FMOVQ 192(R26), F1
-	WORD  $0x4e010001 // tbl v1.16b, {v0.16b}, v1.16b
-	FMOVQ 208(R26), F2
-	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
-	FMOVQ 224(R26), F3
-	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
-	FMOVQ 240(R26), F4
-	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
-	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
-	FMOVQ 144(R26), F5
-	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
-	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
-	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
-	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
-	WORD  $0x4ea16483 // smax v3.4s, v4.4s, v1.4s
-	WORD  $0x4ea26c63 // smin v3.4s, v3.4s, v2.4s
-	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
-	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
-	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD  $0x4e042c00 // smov x0, v0.s[0]
-	AND   R14, R0, R1
+	WORD  $0x6e311c42 // eor v2.16b, v2.16b, v17.16b
+	WORD  $0x6e024043 // ext v3.16b, v2.16b, v2.16b, #8
+	WORD  $0x6e236c42 // umin v2.16b, v2.16b, v3.16b
+	WORD  $0x6e022043 // ext v3.16b, v2.16b, v2.16b, #4
+	WORD  $0x6e236c42 // umin v2.16b, v2.16b, v3.16b
+	WORD  $0x6e311c42 // eor v2.16b, v2.16b, v17.16b
+	FMOVQ 192(R26), F3
+	WORD  $0x4e030043 // tbl v3.16b, {v2.16b}, v3.16b
+	FMOVQ 208(R26), F4
+	WORD  $0x4e040044 // tbl v4.16b, {v2.16b}, v4.16b
+	FMOVQ 224(R26), F5
+	WORD  $0x4e050045 // tbl v5.16b, {v2.16b}, v5.16b
+	FMOVQ 240(R26), F6
+	WORD  $0x4e060042 // tbl v2.16b, {v2.16b}, v6.16b
+	WORD  $0x6ea284a6 // sub v6.4s, v5.4s, v2.4s
+	FMOVQ 144(R26), F7
+	WORD  $0x4ea734c6 // cmgt v6.4s, v6.4s, v7.4s
+	WORD  $0x4ea61cc7 // orr v7.16b, v6.16b, v6.16b
+	WORD  $0x6e641c47 // bsl v7.16b, v2.16b, v4.16b
+	WORD  $0x4ea364e2 // smax v2.4s, v7.4s, v3.4s
+	WORD  $0x4ea46c42 // smin v2.4s, v2.4s, v4.4s
+	WORD  $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
+	WORD  $0x4ea364c5 // smax v5.4s, v6.4s, v3.4s
+	WORD  $0x4ea46ca5 // smin v5.4s, v5.4s, v4.4s
+	WORD  $0x4f285442 // shl v2.4s, v2.4s, #8
+	WORD  $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
+	WORD  $0x4f3054a3 // shl v3.4s, v5.4s, #16
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x4f385483 // shl v3.4s, v4.4s, #24
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x4e042c40 // smov x0, v2.s[0]
+	AND   R10, R0, R13
 	ASR   $24, R0, R0
-	WORD  $0x4e040c20 // dup v0.4s, w1
+	SUB   R13, R0, R23
+	MOVD  $16(R17), R0
+	WORD  $0x4d40c813 // ld1r {v19.4s}, [x0]
+	WORD  $0x4e33d662 // fadd v2.4s, v19.4s, v19.4s
+	WORD  $0x4ebad442 // fsub v2.4s, v2.4s, v26.4s
+	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
+	WORD  $0x6ea3e75c // fcmgt v28.4s, v26.4s, v3.4s
+	WORD  $0x6e7a1c7c // bsl v28.16b, v3.16b, v26.16b
+	MOVD  $20(R17), R0
+	WORD  $0x4d40c812 // ld1r {v18.4s}, [x0]
+	WORD  $0x4e32d642 // fadd v2.4s, v18.4s, v18.4s
+	WORD  $0x4ebad442 // fsub v2.4s, v2.4s, v26.4s
+	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
+	WORD  $0x6ea3e75b // fcmgt v27.4s, v26.4s, v3.4s
+	WORD  $0x6e7a1c7b // bsl v27.16b, v3.16b, v26.16b
+	MOVD  $24(R17), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	FMOVQ 384(R26), F3
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 48(RSP)
+	MOVD  $32(R17), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 64(RSP)
+	MOVD  $12(R15), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e23dc58 // fmul v24.4s, v2.4s, v3.4s
+	MOVD  $28(R17), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 80(RSP)
+	MOVD  $36(R17), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 96(RSP)
+	MOVD  $16(R15), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e23dc57 // fmul v23.4s, v2.4s, v3.4s
+	WORD  $0x4e040f22 // dup v2.4s, w25
+	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 16(RSP), F2
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	MOVD  $8(R17), R0
+	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
+	MOVD  $12(R17), R0
+	WORD  $0x4d40c80f // ld1r {v15.4s}, [x0]
+	WORD  $0x6e30dc22 // fmul v2.4s, v1.4s, v16.4s
+	FMOVQ F2, 112(RSP)
+	WORD  $0x6e2fdc21 // fmul v1.4s, v1.4s, v15.4s
+	FMOVQ F1, 128(RSP)
+	MOVD  $40(R17), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 144(RSP)
+	MOVD  $8(R15), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 160(RSP)
+	WORD  $0x4e040da0 // dup v0.4s, w13
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
-	WORD  $0x4ea01c1c // orr v28.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R1, R2
-	ADD   R2, R16, R2
-	SUB   R1, R0, R21
-	MOVD  R2, R23
-	MOVD  $0, R24
-	CMP   R21, R24
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
+	MOVD  R15, R21
+	MOVD  $0, R22
+	CMP   R23, R22
 	BGE   l4
 
 l3:
-	WORD  $0x4ebc1f80 // orr v0.16b, v28.16b, v28.16b
-	WORD  $0x4e35d400 // fadd v0.4s, v0.4s, v21.4s
-	WORD  $0x4ea01c1c // orr v28.16b, v0.16b, v0.16b
-	WORD  $0x4e36d400 // fadd v0.4s, v0.4s, v22.4s
-	WORD  $0x6e32dc01 // fmul v1.4s, v0.4s, v18.4s
-	WORD  $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	WORD  $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
-	WORD  $0x4eb0d400 // fsub v0.4s, v0.4s, v16.4s
-	FMOVQ 64(RSP), F2
+	WORD  $0x4eb61ec0 // orr v0.16b, v22.16b, v22.16b
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
+	WORD  $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD  $0x6e2fdc01 // fmul v1.4s, v0.4s, v15.4s
+	FMOVQ 112(RSP), F2
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
+	FMOVQ 128(RSP), F2
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	FMOVQ 48(RSP), F2
 	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	FMOVQ 80(RSP), F3
+	FMOVQ 64(RSP), F3
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
 	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
 	WORD  $0x6ea3e702 // fcmgt v2.4s, v24.4s, v3.4s
 	WORD  $0x6e781c62 // bsl v2.16b, v3.16b, v24.16b
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	FMOVQ 96(RSP), F3
+	FMOVQ 80(RSP), F3
 	WORD  $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
-	FMOVQ 112(RSP), F4
+	FMOVQ 96(RSP), F4
 	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
 	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
 	WORD  $0x6ea4e6e3 // fcmgt v3.4s, v23.4s, v4.4s
 	WORD  $0x6e771c83 // bsl v3.16b, v4.16b, v23.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
-	WORD  $0x6f380463 // ushr v3.4s, v3.4s, #8
-	FMOVQ 128(RSP), F4
-	WORD  $0x4ea49c63 // mul v3.4s, v3.4s, v4.4s
-	WORD  $0x6f380442 // ushr v2.4s, v2.4s, #8
-	WORD  $0x4ea28462 // add v2.4s, v3.4s, v2.4s
-	WORD  $0x4e042c40 // smov x0, v2.s[0]
-	ADD   R0<<2, R25, R0
-	WORD  $0x4e0c2c41 // smov x1, v2.s[1]
-	ADD   R1<<2, R25, R1
-	WORD  $0x4e142c42 // smov x2, v2.s[2]
-	ADD   R2<<2, R25, R2
-	WORD  $0x4e1c2c43 // smov x3, v2.s[3]
-	ADD   R3<<2, R25, R3
-	FMOVS 0(R0), F2
-	FMOVS 0(R1), F3
-	FMOVS 0(R2), F4
-	FMOVS 0(R3), F5
-	WORD  $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
-	WORD  $0x4e853883 // zip1 v3.4s, v4.4s, v5.4s
-	WORD  $0x4ec33842 // zip1 v2.2d, v2.2d, v3.2d
-	WORD  $0x4e3b1c43 // and v3.16b, v2.16b, v27.16b
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	FMOVQ 144(RSP), F4
-	WORD  $0x4e649c63 // mul v3.8h, v3.8h, v4.8h
-	FMOVQ 160(RSP), F4
-	WORD  $0x4e649c42 // mul v2.8h, v2.8h, v4.8h
-	WORD  $0x4ebe8463 // add v3.4s, v3.4s, v30.4s
-	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
-	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	WORD  $0x6f380464 // ushr v4.4s, v3.4s, #8
+	FMOVQ 160(RSP), F5
+	WORD  $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
+	WORD  $0x6f380445 // ushr v5.4s, v2.4s, #8
+	WORD  $0x4ea58484 // add v4.4s, v4.4s, v5.4s
+	LSR   $4, R25, R0
+	LSL   $7, R0, R0
+	ADD   R21, R0
+	AND   $15, R25, R1
+	ADD   R1<<2, R0, R0
+	FMOVQ F4, 64(R0)
+	WORD  $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	WORD  $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD  $0x4e3d1c21 // and v1.16b, v1.16b, v29.16b
-	FMOVQ 32(RSP), F4
-	WORD  $0x4ea1d481 // fsub v1.4s, v4.4s, v1.4s
-	WORD  $0x6ebfe424 // fcmgt v4.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c24 // bsl v4.16b, v1.16b, v31.16b
-	WORD  $0x6ea4e741 // fcmgt v1.4s, v26.4s, v4.4s
-	WORD  $0x6e7a1c81 // bsl v1.16b, v4.16b, v26.16b
+	WORD  $0x4ea1d661 // fsub v1.4s, v19.4s, v1.4s
+	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
+	WORD  $0x6ea3e781 // fcmgt v1.4s, v28.4s, v3.4s
+	WORD  $0x6e7c1c61 // bsl v1.16b, v3.16b, v28.16b
 	WORD  $0x4e3d1c00 // and v0.16b, v0.16b, v29.16b
-	FMOVQ 48(RSP), F4
-	WORD  $0x4ea0d480 // fsub v0.4s, v4.4s, v0.4s
-	WORD  $0x6ebfe404 // fcmgt v4.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c04 // bsl v4.16b, v0.16b, v31.16b
-	WORD  $0x6ea4e720 // fcmgt v0.4s, v25.4s, v4.4s
-	WORD  $0x6e791c80 // bsl v0.16b, v4.16b, v25.16b
+	WORD  $0x4ea0d640 // fsub v0.4s, v18.4s, v0.4s
+	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
+	WORD  $0x6ea3e760 // fcmgt v0.4s, v27.4s, v3.4s
+	WORD  $0x6e7b1c60 // bsl v0.16b, v3.16b, v27.16b
 	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
-	WORD  $0x6e2fdc00 // fmul v0.4s, v0.4s, v15.4s
+	FMOVQ 144(RSP), F1
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4ea09c61 // mul v1.4s, v3.4s, v0.4s
-	WORD  $0x4ea09c40 // mul v0.4s, v2.4s, v0.4s
-	WORD  $0x6f300402 // ushr v2.4s, v0.4s, #16
-	FMOVQ 480(R26), F3
-	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
-	WORD  $0x6f380443 // ushr v3.4s, v2.4s, #8
-	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
-	WORD  $0x6f380442 // ushr v2.4s, v2.4s, #8
-	ADD   R22<<2, R23, R0
-	FMOVQ 0(R0), F3
-	WORD  $0x4e3b1c64 // and v4.16b, v3.16b, v27.16b
-	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
-	FMOVQ 496(R26), F5
-	WORD  $0x6ea284a2 // sub v2.4s, v5.4s, v2.4s
-	WORD  $0x4ea29c84 // mul v4.4s, v4.4s, v2.4s
-	WORD  $0x4ea29c62 // mul v2.4s, v3.4s, v2.4s
-	WORD  $0x4ea18481 // add v1.4s, v4.4s, v1.4s
-	WORD  $0x4ea08440 // add v0.4s, v2.4s, v0.4s
-	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
-	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e341c00 // and v0.16b, v0.16b, v20.16b
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	FMOVQ F0, 0(R0)
-	ADD   R20, R23
-	ADD   $1, R24
-	CMP   R21, R24
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	FMOVQ F0, 128(R0)
+	ADD   R19, R21
+	ADD   $1, R22
+	CMP   R23, R22
 	BLT   l3
 
 l4:
-	ADD   $4, R22
-	CMP   R15, R22
+	MOVD  $44(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e391c01 // and v1.16b, v0.16b, v25.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x6f190422 // ushr v2.8h, v1.8h, #7
+	WORD  $0x4ea2843c // add v28.4s, v1.4s, v2.4s
+	WORD  $0x6f190401 // ushr v1.8h, v0.8h, #7
+	WORD  $0x4ea1841b // add v27.4s, v0.4s, v1.4s
+	MOVD  $832, R0
+	MUL   R0, R13, R0
+	ADD   R0, R12, R0
+	MOVD  R15, R21
+	MOVD  R0, R20
+	MOVD  $0, R22
+	CMP   R23, R22
+	BGE   l6
+
+l5:
+	LSR   $4, R25, R0
+	LSL   $7, R0, R0
+	ADD   R21, R0
+	AND   $15, R25, R1
+	ADD   R1<<2, R0, R0
+	FMOVQ 128(R0), F0
+	MOVW  64(R0), R1
+	FMOVS (R24)(R1<<2), F1
+	MOVW  68(R0), R1
+	FMOVS (R24)(R1<<2), F2
+	MOVW  72(R0), R1
+	FMOVS (R24)(R1<<2), F3
+	MOVW  76(R0), R0
+	FMOVS (R24)(R0<<2), F4
+	WORD  $0x4e823821 // zip1 v1.4s, v1.4s, v2.4s
+	WORD  $0x4e843862 // zip1 v2.4s, v3.4s, v4.4s
+	WORD  $0x4ec23821 // zip1 v1.2d, v1.2d, v2.2d
+	WORD  $0x4e391c22 // and v2.16b, v1.16b, v25.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e7c9c42 // mul v2.8h, v2.8h, v28.8h
+	WORD  $0x4e7b9c21 // mul v1.8h, v1.8h, v27.8h
+	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
+	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD  $0x4ea09c42 // mul v2.4s, v2.4s, v0.4s
+	WORD  $0x4ea09c20 // mul v0.4s, v1.4s, v0.4s
+	WORD  $0x6f300401 // ushr v1.4s, v0.4s, #16
+	FMOVQ 480(R26), F3
+	WORD  $0x4ea38421 // add v1.4s, v1.4s, v3.4s
+	WORD  $0x6f380423 // ushr v3.4s, v1.4s, #8
+	WORD  $0x4ea38421 // add v1.4s, v1.4s, v3.4s
+	WORD  $0x6f380421 // ushr v1.4s, v1.4s, #8
+	ADD   R25<<2, R20, R0
+	FMOVQ 0(R0), F3
+	WORD  $0x4e391c64 // and v4.16b, v3.16b, v25.16b
+	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
+	FMOVQ 496(R26), F5
+	WORD  $0x6ea184a1 // sub v1.4s, v5.4s, v1.4s
+	WORD  $0x4ea19c84 // mul v4.4s, v4.4s, v1.4s
+	WORD  $0x4ea19c61 // mul v1.4s, v3.4s, v1.4s
+	WORD  $0x4ea28482 // add v2.4s, v4.4s, v2.4s
+	WORD  $0x4ea08420 // add v0.4s, v1.4s, v0.4s
+	WORD  $0x4ebe8441 // add v1.4s, v2.4s, v30.4s
+	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e311c00 // and v0.16b, v0.16b, v17.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R19, R21
+	ADD   R16, R20
+	ADD   $1, R22
+	CMP   R23, R22
+	BLT   l5
+
+l6:
+	ADD   $4, R25
+	CMP   R11, R25
 	BLT   l1
 
 l2:
 	RET
 
 // func paintNearestAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestAddNEON(SB), $192-48
+TEXT ·paintNearestAddNEON(SB), $176-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R16
-	MOVD  width+8(FP), R15
-	MOVD  height+16(FP), R17
-	MOVD  shape+32(FP), R19
-	FMOVQ 0(R26), F22
-	FMOVQ 16(R26), F31
-	FMOVQ 32(R26), F15
+	MOVD  dst+0(FP), R12
+	MOVD  width+8(FP), R11
+	MOVD  height+16(FP), R14
+	MOVD  shape+32(FP), R17
+	MOVD  source+40(FP), R15
+	FMOVQ 0(R26), F26
 	FMOVQ 288(R26), F29
-	FMOVQ 128(R26), F21
+	FMOVQ 16(R26), F31
+	FMOVQ 128(R26), F18
+	FMOVQ 464(R26), F22
+	FMOVQ 32(R26), F15
 	FMOVQ 272(R26), F30
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
 	FMOVS y+28(FP), F0
-	WORD  $0x4e040417 // dup v23.4s, v0.s[0]
-	MOVD  $832, R20
-	MOVD  $255, R14
-	MOVD  $16(R19), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e040415 // dup v21.4s, v0.s[0]
+	MOVD  $832, R16
+	MOVD  $255, R10
+	MOVD  $128, R19
+	MOVD  0(R15), R24
+	WORD  $0x4e040d60 // dup v0.4s, w11
 	FMOVQ F0, 32(RSP)
-	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
-	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e6db // fcmgt v27.4s, v22.4s, v1.4s
-	WORD  $0x6e761c3b // bsl v27.16b, v1.16b, v22.16b
-	MOVD  $20(R19), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 48(RSP)
-	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
-	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e6da // fcmgt v26.4s, v22.4s, v1.4s
-	WORD  $0x6e761c3a // bsl v26.16b, v1.16b, v22.16b
-	MOVD  $24(R19), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 384(R26), F1
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 64(RSP)
-	MOVD  $32(R19), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 80(RSP)
-	MOVD  source+40(FP), R0
-	MOVD  $12(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc19 // fmul v25.4s, v0.4s, v1.4s
-	MOVD  $28(R19), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 96(RSP)
-	MOVD  $36(R19), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 112(RSP)
-	MOVD  $16(R0), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc18 // fmul v24.4s, v0.4s, v1.4s
-	MOVD  0(R0), R25
-	MOVD  $8(R0), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 128(RSP)
-	MOVD  $44(R19), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e2f1c01 // and v1.16b, v0.16b, v15.16b
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	WORD  $0x6f190422 // ushr v2.8h, v1.8h, #7
-	WORD  $0x4ea28421 // add v1.4s, v1.4s, v2.4s
-	FMOVQ F1, 144(RSP)
-	WORD  $0x6f190401 // ushr v1.8h, v0.8h, #7
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 160(RSP)
-	WORD  $0x4e040de0 // dup v0.4s, w15
-	FMOVQ F0, 176(RSP)
-	MOVD  $0, R22
-	CMP   R15, R22
+	MOVD  $0, R25
+	CMP   R11, R25
 	BGE   l2
 
 l1:
-	WORD  $0x4e040ec0 // dup v0.4s, w22
+	WORD  $0x4e040f20 // dup v0.4s, w25
 	FMOVQ 176(R26), F1
 	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 176(RSP), F2
+	FMOVQ 32(RSP), F2
 	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
-	WORD  $0x4e040ec2 // dup v2.4s, w22
+	WORD  $0x4e040f22 // dup v2.4s, w25
 	WORD  $0x4ea18442 // add v2.4s, v2.4s, v1.4s
 	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
 	FMOVQ 16(RSP), F3
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	MOVD  $8(R19), R0
-	WORD  $0x4d40c814 // ld1r {v20.4s}, [x0]
-	MOVD  $12(R19), R0
-	WORD  $0x4d40c813 // ld1r {v19.4s}, [x0]
-	WORD  $0x6e34dc52 // fmul v18.4s, v2.4s, v20.4s
-	WORD  $0x6e33dc51 // fmul v17.4s, v2.4s, v19.4s
-	MOVD  $40(R19), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x4e221c10 // and v16.16b, v0.16b, v2.16b
-	WORD  $0x4e040ec2 // dup v2.4s, w22
-	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	MOVD  $8(R19), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	MOVD  $12(R19), R0
-	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
-	WORD  $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
-	WORD  $0x4e3d1c65 // and v5.16b, v3.16b, v29.16b
-	FMOVQ 304(R26), F6
-	WORD  $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
-	WORD  $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
-	WORD  $0x6e27fec5 // fdiv v5.4s, v22.4s, v7.4s
-	FMOVQ 80(R26), F7
-	WORD  $0x4e271c68 // and v8.16b, v3.16b, v7.16b
-	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD  $0x6e271c21 // eor v1.16b, v1.16b, v7.16b
-	WORD  $0x4e3d1c43 // and v3.16b, v2.16b, v29.16b
-	WORD  $0x6ea6e469 // fcmgt v9.4s, v3.4s, v6.4s
-	WORD  $0x6e661c69 // bsl v9.16b, v3.16b, v6.16b
-	WORD  $0x6e29fec3 // fdiv v3.4s, v22.4s, v9.4s
-	WORD  $0x4e271c42 // and v2.16b, v2.16b, v7.16b
-	MOVD  $16(R19), R0
-	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
-	FMOVQ 48(R26), F7
-	WORD  $0x4e27d4c9 // fadd v9.4s, v6.4s, v7.4s
-	FMOVQ 64(R26), F10
-	WORD  $0x4eaad4c6 // fsub v6.4s, v6.4s, v10.4s
-	MOVD  $20(R19), R0
-	WORD  $0x4d40c80b // ld1r {v11.4s}, [x0]
-	WORD  $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
-	WORD  $0x4eaad56a // fsub v10.4s, v11.4s, v10.4s
-	WORD  $0x4ea4d7eb // fsub v11.4s, v31.4s, v4.4s
-	WORD  $0x6e281d6b // eor v11.16b, v11.16b, v8.16b
-	WORD  $0x4ea9d56c // fsub v12.4s, v11.4s, v9.4s
-	WORD  $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
-	WORD  $0x4e29d569 // fadd v9.4s, v11.4s, v9.4s
+	MOVD  $8(R17), R0
+	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
+	MOVD  $12(R17), R0
+	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
+	WORD  $0x6e24dc46 // fmul v6.4s, v2.4s, v4.4s
+	WORD  $0x4e3d1ca7 // and v7.16b, v5.16b, v29.16b
+	FMOVQ 304(R26), F8
+	WORD  $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
+	WORD  $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
+	WORD  $0x6e29ff47 // fdiv v7.4s, v26.4s, v9.4s
+	FMOVQ 80(R26), F9
+	WORD  $0x4e291caa // and v10.16b, v5.16b, v9.16b
+	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD  $0x6e291c42 // eor v2.16b, v2.16b, v9.16b
+	WORD  $0x4e3d1c85 // and v5.16b, v4.16b, v29.16b
+	WORD  $0x6ea8e4ab // fcmgt v11.4s, v5.4s, v8.4s
+	WORD  $0x6e681cab // bsl v11.16b, v5.16b, v8.16b
+	WORD  $0x6e2bff45 // fdiv v5.4s, v26.4s, v11.4s
+	WORD  $0x4e291c84 // and v4.16b, v4.16b, v9.16b
+	MOVD  $16(R17), R0
+	WORD  $0x4d40c808 // ld1r {v8.4s}, [x0]
+	FMOVQ 48(R26), F9
+	WORD  $0x4e29d50b // fadd v11.4s, v8.4s, v9.4s
+	FMOVQ 64(R26), F12
+	WORD  $0x4eacd508 // fsub v8.4s, v8.4s, v12.4s
+	MOVD  $20(R17), R0
+	WORD  $0x4d40c80d // ld1r {v13.4s}, [x0]
+	WORD  $0x4e29d5a9 // fadd v9.4s, v13.4s, v9.4s
+	WORD  $0x4eacd5ac // fsub v12.4s, v13.4s, v12.4s
+	WORD  $0x4ea6d7ed // fsub v13.4s, v31.4s, v6.4s
+	WORD  $0x6e2a1dad // eor v13.16b, v13.16b, v10.16b
+	WORD  $0x4eabd5ae // fsub v14.4s, v13.4s, v11.4s
+	WORD  $0x6e27ddce // fmul v14.4s, v14.4s, v7.4s
+	WORD  $0x4e2bd5ab // fadd v11.4s, v13.4s, v11.4s
+	WORD  $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	WORD  $0x4ea2d7ed // fsub v13.4s, v31.4s, v2.4s
+	WORD  $0x6e241dad // eor v13.16b, v13.16b, v4.16b
+	WORD  $0x4ea9d5a3 // fsub v3.4s, v13.4s, v9.4s
+	WORD  $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD  $0x4e29d5a9 // fadd v9.4s, v13.4s, v9.4s
 	WORD  $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	WORD  $0x4ea1d7eb // fsub v11.4s, v31.4s, v1.4s
-	WORD  $0x6e221d6b // eor v11.16b, v11.16b, v2.16b
-	WORD  $0x4ea7d56d // fsub v13.4s, v11.4s, v7.4s
-	WORD  $0x6e23ddad // fmul v13.4s, v13.4s, v3.4s
-	WORD  $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
-	WORD  $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
-	WORD  $0x6eade58b // fcmgt v11.4s, v12.4s, v13.4s
-	WORD  $0x6e6d1d8b // bsl v11.16b, v12.16b, v13.16b
-	WORD  $0x6ea9e4ec // fcmgt v12.4s, v7.4s, v9.4s
-	WORD  $0x6e671d2c // bsl v12.16b, v9.16b, v7.16b
-	WORD  $0x4ea4d7e4 // fsub v4.4s, v31.4s, v4.4s
-	WORD  $0x6e281c84 // eor v4.16b, v4.16b, v8.16b
-	WORD  $0x4ea6d487 // fsub v7.4s, v4.4s, v6.4s
-	WORD  $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD  $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD  $0x6ea3e5cd // fcmgt v13.4s, v14.4s, v3.4s
+	WORD  $0x6e631dcd // bsl v13.16b, v14.16b, v3.16b
+	WORD  $0x6eabe523 // fcmgt v3.4s, v9.4s, v11.4s
+	WORD  $0x6e691d63 // bsl v3.16b, v11.16b, v9.16b
+	WORD  $0x4ea6d7e6 // fsub v6.4s, v31.4s, v6.4s
+	WORD  $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
+	WORD  $0x4ea8d4c9 // fsub v9.4s, v6.4s, v8.4s
+	WORD  $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD  $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
+	WORD  $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
+	WORD  $0x4eacd444 // fsub v4.4s, v2.4s, v12.4s
 	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD  $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
-	WORD  $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	WORD  $0x4eaad422 // fsub v2.4s, v1.4s, v10.4s
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	WORD  $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
-	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD  $0x6ea2e4e3 // fcmgt v3.4s, v7.4s, v2.4s
-	WORD  $0x6e621ce3 // bsl v3.16b, v7.16b, v2.16b
-	WORD  $0x6ea4e422 // fcmgt v2.4s, v1.4s, v4.4s
-	WORD  $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
-	WORD  $0x6eabe581 // fcmgt v1.4s, v12.4s, v11.4s
-	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	WORD  $0x4eb7d564 // fsub v4.4s, v11.4s, v23.4s
-	FMOVQ 96(R26), F5
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD  $0x4e040e26 // dup v6.4s, w17
-	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
-	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
-	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4eb7d586 // fsub v6.4s, v12.4s, v23.4s
-	WORD  $0x4e25d4c6 // fadd v6.4s, v6.4s, v5.4s
-	WORD  $0x4e040e27 // dup v7.4s, w17
-	WORD  $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD  $0x6ebfe4c8 // fcmgt v8.4s, v6.4s, v31.4s
-	WORD  $0x6e7f1cc8 // bsl v8.16b, v6.16b, v31.16b
-	WORD  $0x6ea8e4e6 // fcmgt v6.4s, v7.4s, v8.4s
-	WORD  $0x6e671d06 // bsl v6.16b, v8.16b, v7.16b
+	WORD  $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD  $0x6ea4e525 // fcmgt v5.4s, v9.4s, v4.4s
+	WORD  $0x6e641d25 // bsl v5.16b, v9.16b, v4.16b
+	WORD  $0x6ea6e444 // fcmgt v4.4s, v2.4s, v6.4s
+	WORD  $0x6e621cc4 // bsl v4.16b, v6.16b, v2.16b
+	WORD  $0x6eade462 // fcmgt v2.4s, v3.4s, v13.4s
+	WORD  $0x4e221c02 // and v2.16b, v0.16b, v2.16b
+	WORD  $0x4eb5d5a6 // fsub v6.4s, v13.4s, v21.4s
+	FMOVQ 96(R26), F7
+	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	WORD  $0x4e040dc8 // dup v8.4s, w14
+	WORD  $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD  $0x6ebfe4c9 // fcmgt v9.4s, v6.4s, v31.4s
+	WORD  $0x6e7f1cc9 // bsl v9.16b, v6.16b, v31.16b
+	WORD  $0x6ea9e506 // fcmgt v6.4s, v8.4s, v9.4s
+	WORD  $0x6e681d26 // bsl v6.16b, v9.16b, v8.16b
 	WORD  $0x4e21a8c6 // fcvtns v6.4s, v6.4s
-	WORD  $0x4f2854c6 // shl v6.4s, v6.4s, #8
-	WORD  $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
-	FMOVQ 112(R26), F6
-	WORD  $0x6e661c81 // bsl v1.16b, v4.16b, v6.16b
-	WORD  $0x4eb7d442 // fsub v2.4s, v2.4s, v23.4s
-	WORD  $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	WORD  $0x4e040e24 // dup v4.4s, w17
-	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe447 // fcmgt v7.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c47 // bsl v7.16b, v2.16b, v31.16b
-	WORD  $0x6ea7e482 // fcmgt v2.4s, v4.4s, v7.4s
-	WORD  $0x6e641ce2 // bsl v2.16b, v7.16b, v4.16b
-	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	WORD  $0x4eb7d463 // fsub v3.4s, v3.4s, v23.4s
-	WORD  $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD  $0x4e040e24 // dup v4.4s, w17
-	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe465 // fcmgt v5.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c65 // bsl v5.16b, v3.16b, v31.16b
-	WORD  $0x6ea5e483 // fcmgt v3.4s, v4.4s, v5.4s
-	WORD  $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
+	WORD  $0x4eb5d463 // fsub v3.4s, v3.4s, v21.4s
+	WORD  $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD  $0x4e040dc8 // dup v8.4s, w14
+	WORD  $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD  $0x6ebfe469 // fcmgt v9.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c69 // bsl v9.16b, v3.16b, v31.16b
+	WORD  $0x6ea9e503 // fcmgt v3.4s, v8.4s, v9.4s
+	WORD  $0x6e681d23 // bsl v3.16b, v9.16b, v8.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31cc3 // orr v3.16b, v6.16b, v3.16b
+	FMOVQ 112(R26), F6
+	WORD  $0x6e661c62 // bsl v2.16b, v3.16b, v6.16b
+	WORD  $0x4eb5d483 // fsub v3.4s, v4.4s, v21.4s
+	WORD  $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD  $0x4e040dc4 // dup v4.4s, w14
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe468 // fcmgt v8.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c68 // bsl v8.16b, v3.16b, v31.16b
+	WORD  $0x6ea8e483 // fcmgt v3.4s, v4.4s, v8.4s
+	WORD  $0x6e641d03 // bsl v3.16b, v8.16b, v4.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x4eb5d4a4 // fsub v4.4s, v5.4s, v21.4s
+	WORD  $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
+	WORD  $0x4e040dc5 // dup v5.4s, w14
+	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
+	WORD  $0x6ea7e4a4 // fcmgt v4.4s, v5.4s, v7.4s
+	WORD  $0x6e651ce4 // bsl v4.16b, v7.16b, v5.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4f285484 // shl v4.4s, v4.4s, #8
+	WORD  $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
+	WORD  $0x4ea01c04 // orr v4.16b, v0.16b, v0.16b
+	WORD  $0x6e661c64 // bsl v4.16b, v3.16b, v6.16b
+	WORD  $0x4f305483 // shl v3.4s, v4.4s, #16
 	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x6e661c40 // bsl v0.16b, v2.16b, v6.16b
-	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD  $0x6e351c00 // eor v0.16b, v0.16b, v21.16b
-	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
-	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
-	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
-	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
-	WORD  $0x6e351c00 // eor v0.16b, v0.16b, v21.16b
-	FMOVQ 192(R26), F1
-	WORD  $0x4e010001 // tbl v1.16b, {v0.16b}, v1.16b
-	FMOVQ 208(R26), F2
-	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
-	FMOVQ 224(R26), F3
-	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
-	FMOVQ 240(R26), F4
-	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
-	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
-	FMOVQ 144(R26), F5
-	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
-	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
-	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
-	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
-	WORD  $0x4ea16483 // smax v3.4s, v4.4s, v1.4s
-	WORD  $0x4ea26c63 // smin v3.4s, v3.4s, v2.4s
-	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
-	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
-	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD  $0x4e042c00 // smov x0, v0.s[0]
-	AND   R14, R0, R1
+	WORD  $0x6e321c42 // eor v2.16b, v2.16b, v18.16b
+	WORD  $0x6e024043 // ext v3.16b, v2.16b, v2.16b, #8
+	WORD  $0x6e236c42 // umin v2.16b, v2.16b, v3.16b
+	WORD  $0x6e022043 // ext v3.16b, v2.16b, v2.16b, #4
+	WORD  $0x6e236c42 // umin v2.16b, v2.16b, v3.16b
+	WORD  $0x6e321c42 // eor v2.16b, v2.16b, v18.16b
+	FMOVQ 192(R26), F3
+	WORD  $0x4e030043 // tbl v3.16b, {v2.16b}, v3.16b
+	FMOVQ 208(R26), F4
+	WORD  $0x4e040044 // tbl v4.16b, {v2.16b}, v4.16b
+	FMOVQ 224(R26), F5
+	WORD  $0x4e050045 // tbl v5.16b, {v2.16b}, v5.16b
+	FMOVQ 240(R26), F6
+	WORD  $0x4e060042 // tbl v2.16b, {v2.16b}, v6.16b
+	WORD  $0x6ea284a6 // sub v6.4s, v5.4s, v2.4s
+	FMOVQ 144(R26), F7
+	WORD  $0x4ea734c6 // cmgt v6.4s, v6.4s, v7.4s
+	WORD  $0x4ea61cc7 // orr v7.16b, v6.16b, v6.16b
+	WORD  $0x6e641c47 // bsl v7.16b, v2.16b, v4.16b
+	WORD  $0x4ea364e2 // smax v2.4s, v7.4s, v3.4s
+	WORD  $0x4ea46c42 // smin v2.4s, v2.4s, v4.4s
+	WORD  $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
+	WORD  $0x4ea364c5 // smax v5.4s, v6.4s, v3.4s
+	WORD  $0x4ea46ca5 // smin v5.4s, v5.4s, v4.4s
+	WORD  $0x4f285442 // shl v2.4s, v2.4s, #8
+	WORD  $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
+	WORD  $0x4f3054a3 // shl v3.4s, v5.4s, #16
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x4f385483 // shl v3.4s, v4.4s, #24
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x4e042c40 // smov x0, v2.s[0]
+	AND   R10, R0, R13
 	ASR   $24, R0, R0
-	WORD  $0x4e040c20 // dup v0.4s, w1
+	SUB   R13, R0, R23
+	MOVD  $16(R17), R0
+	WORD  $0x4d40c814 // ld1r {v20.4s}, [x0]
+	WORD  $0x4e34d682 // fadd v2.4s, v20.4s, v20.4s
+	WORD  $0x4ebad442 // fsub v2.4s, v2.4s, v26.4s
+	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
+	WORD  $0x6ea3e75c // fcmgt v28.4s, v26.4s, v3.4s
+	WORD  $0x6e7a1c7c // bsl v28.16b, v3.16b, v26.16b
+	MOVD  $20(R17), R0
+	WORD  $0x4d40c813 // ld1r {v19.4s}, [x0]
+	WORD  $0x4e33d662 // fadd v2.4s, v19.4s, v19.4s
+	WORD  $0x4ebad442 // fsub v2.4s, v2.4s, v26.4s
+	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
+	WORD  $0x6ea3e75b // fcmgt v27.4s, v26.4s, v3.4s
+	WORD  $0x6e7a1c7b // bsl v27.16b, v3.16b, v26.16b
+	MOVD  $24(R17), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	FMOVQ 384(R26), F3
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 48(RSP)
+	MOVD  $32(R17), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 64(RSP)
+	MOVD  $12(R15), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e23dc59 // fmul v25.4s, v2.4s, v3.4s
+	MOVD  $28(R17), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 80(RSP)
+	MOVD  $36(R17), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 96(RSP)
+	MOVD  $16(R15), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e23dc58 // fmul v24.4s, v2.4s, v3.4s
+	WORD  $0x4e040f22 // dup v2.4s, w25
+	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 16(RSP), F2
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	MOVD  $8(R17), R0
+	WORD  $0x4d40c811 // ld1r {v17.4s}, [x0]
+	MOVD  $12(R17), R0
+	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
+	WORD  $0x6e31dc22 // fmul v2.4s, v1.4s, v17.4s
+	FMOVQ F2, 112(RSP)
+	WORD  $0x6e30dc21 // fmul v1.4s, v1.4s, v16.4s
+	FMOVQ F1, 128(RSP)
+	MOVD  $40(R17), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 144(RSP)
+	MOVD  $8(R15), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 160(RSP)
+	WORD  $0x4e040da0 // dup v0.4s, w13
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
-	WORD  $0x4ea01c1c // orr v28.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R1, R2
-	ADD   R2, R16, R2
-	SUB   R1, R0, R21
-	MOVD  R2, R23
-	MOVD  $0, R24
-	CMP   R21, R24
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
+	MOVD  R15, R21
+	MOVD  $0, R22
+	CMP   R23, R22
 	BGE   l4
 
 l3:
-	WORD  $0x4ebc1f80 // orr v0.16b, v28.16b, v28.16b
-	WORD  $0x4e36d400 // fadd v0.4s, v0.4s, v22.4s
-	WORD  $0x4ea01c1c // orr v28.16b, v0.16b, v0.16b
-	WORD  $0x4e37d400 // fadd v0.4s, v0.4s, v23.4s
-	WORD  $0x6e33dc01 // fmul v1.4s, v0.4s, v19.4s
-	WORD  $0x4e32d421 // fadd v1.4s, v1.4s, v18.4s
-	WORD  $0x6e34dc00 // fmul v0.4s, v0.4s, v20.4s
-	WORD  $0x4eb1d400 // fsub v0.4s, v0.4s, v17.4s
-	FMOVQ 64(RSP), F2
+	WORD  $0x4eb71ee0 // orr v0.16b, v23.16b, v23.16b
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
+	WORD  $0x4e35d400 // fadd v0.4s, v0.4s, v21.4s
+	WORD  $0x6e30dc01 // fmul v1.4s, v0.4s, v16.4s
+	FMOVQ 112(RSP), F2
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x6e31dc00 // fmul v0.4s, v0.4s, v17.4s
+	FMOVQ 128(RSP), F2
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	FMOVQ 48(RSP), F2
 	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	FMOVQ 80(RSP), F3
+	FMOVQ 64(RSP), F3
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
 	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
 	WORD  $0x6ea3e722 // fcmgt v2.4s, v25.4s, v3.4s
 	WORD  $0x6e791c62 // bsl v2.16b, v3.16b, v25.16b
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	FMOVQ 96(RSP), F3
+	FMOVQ 80(RSP), F3
 	WORD  $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
-	FMOVQ 112(RSP), F4
+	FMOVQ 96(RSP), F4
 	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
 	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
 	WORD  $0x6ea4e703 // fcmgt v3.4s, v24.4s, v4.4s
 	WORD  $0x6e781c83 // bsl v3.16b, v4.16b, v24.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
-	WORD  $0x6f380463 // ushr v3.4s, v3.4s, #8
-	FMOVQ 128(RSP), F4
-	WORD  $0x4ea49c63 // mul v3.4s, v3.4s, v4.4s
-	WORD  $0x6f380442 // ushr v2.4s, v2.4s, #8
-	WORD  $0x4ea28462 // add v2.4s, v3.4s, v2.4s
-	WORD  $0x4e042c40 // smov x0, v2.s[0]
-	ADD   R0<<2, R25, R0
-	WORD  $0x4e0c2c41 // smov x1, v2.s[1]
-	ADD   R1<<2, R25, R1
-	WORD  $0x4e142c42 // smov x2, v2.s[2]
-	ADD   R2<<2, R25, R2
-	WORD  $0x4e1c2c43 // smov x3, v2.s[3]
-	ADD   R3<<2, R25, R3
-	FMOVS 0(R0), F2
-	FMOVS 0(R1), F3
-	FMOVS 0(R2), F4
-	FMOVS 0(R3), F5
-	WORD  $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
-	WORD  $0x4e853883 // zip1 v3.4s, v4.4s, v5.4s
-	WORD  $0x4ec33842 // zip1 v2.2d, v2.2d, v3.2d
-	WORD  $0x4e2f1c43 // and v3.16b, v2.16b, v15.16b
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	FMOVQ 144(RSP), F4
-	WORD  $0x4e649c63 // mul v3.8h, v3.8h, v4.8h
-	FMOVQ 160(RSP), F4
-	WORD  $0x4e649c42 // mul v2.8h, v2.8h, v4.8h
-	WORD  $0x4ebe8463 // add v3.4s, v3.4s, v30.4s
-	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
-	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	WORD  $0x6f380464 // ushr v4.4s, v3.4s, #8
+	FMOVQ 160(RSP), F5
+	WORD  $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
+	WORD  $0x6f380445 // ushr v5.4s, v2.4s, #8
+	WORD  $0x4ea58484 // add v4.4s, v4.4s, v5.4s
+	LSR   $4, R25, R0
+	LSL   $7, R0, R0
+	ADD   R21, R0
+	AND   $15, R25, R1
+	ADD   R1<<2, R0, R0
+	FMOVQ F4, 64(R0)
+	WORD  $0x4e361c42 // and v2.16b, v2.16b, v22.16b
+	WORD  $0x4e361c63 // and v3.16b, v3.16b, v22.16b
+	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
 	WORD  $0x4e3d1c21 // and v1.16b, v1.16b, v29.16b
-	FMOVQ 32(RSP), F4
-	WORD  $0x4ea1d481 // fsub v1.4s, v4.4s, v1.4s
-	WORD  $0x6ebfe424 // fcmgt v4.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c24 // bsl v4.16b, v1.16b, v31.16b
-	WORD  $0x6ea4e761 // fcmgt v1.4s, v27.4s, v4.4s
-	WORD  $0x6e7b1c81 // bsl v1.16b, v4.16b, v27.16b
+	WORD  $0x4ea1d681 // fsub v1.4s, v20.4s, v1.4s
+	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
+	WORD  $0x6ea3e781 // fcmgt v1.4s, v28.4s, v3.4s
+	WORD  $0x6e7c1c61 // bsl v1.16b, v3.16b, v28.16b
 	WORD  $0x4e3d1c00 // and v0.16b, v0.16b, v29.16b
-	FMOVQ 48(RSP), F4
-	WORD  $0x4ea0d480 // fsub v0.4s, v4.4s, v0.4s
-	WORD  $0x6ebfe404 // fcmgt v4.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c04 // bsl v4.16b, v0.16b, v31.16b
-	WORD  $0x6ea4e740 // fcmgt v0.4s, v26.4s, v4.4s
-	WORD  $0x6e7a1c80 // bsl v0.16b, v4.16b, v26.16b
+	WORD  $0x4ea0d660 // fsub v0.4s, v19.4s, v0.4s
+	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
+	WORD  $0x6ea3e760 // fcmgt v0.4s, v27.4s, v3.4s
+	WORD  $0x6e7b1c60 // bsl v0.16b, v3.16b, v27.16b
 	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
-	WORD  $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
+	FMOVQ 144(RSP), F1
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4ea09c61 // mul v1.4s, v3.4s, v0.4s
-	WORD  $0x4ea09c40 // mul v0.4s, v2.4s, v0.4s
-	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
-	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e351c00 // and v0.16b, v0.16b, v21.16b
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	ADD   R22<<2, R23, R0
-	FMOVQ 0(R0), F1
-	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
-	FMOVQ F0, 0(R0)
-	ADD   R20, R23
-	ADD   $1, R24
-	CMP   R21, R24
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	FMOVQ F0, 128(R0)
+	ADD   R19, R21
+	ADD   $1, R22
+	CMP   R23, R22
 	BLT   l3
 
 l4:
-	ADD   $4, R22
-	CMP   R15, R22
+	MOVD  $44(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e2f1c01 // and v1.16b, v0.16b, v15.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x6f190422 // ushr v2.8h, v1.8h, #7
+	WORD  $0x4ea2843c // add v28.4s, v1.4s, v2.4s
+	WORD  $0x6f190401 // ushr v1.8h, v0.8h, #7
+	WORD  $0x4ea1841b // add v27.4s, v0.4s, v1.4s
+	MOVD  $832, R0
+	MUL   R0, R13, R0
+	ADD   R0, R12, R0
+	MOVD  R15, R21
+	MOVD  R0, R20
+	MOVD  $0, R22
+	CMP   R23, R22
+	BGE   l6
+
+l5:
+	LSR   $4, R25, R0
+	LSL   $7, R0, R0
+	ADD   R21, R0
+	AND   $15, R25, R1
+	ADD   R1<<2, R0, R0
+	FMOVQ 128(R0), F0
+	MOVW  64(R0), R1
+	FMOVS (R24)(R1<<2), F1
+	MOVW  68(R0), R1
+	FMOVS (R24)(R1<<2), F2
+	MOVW  72(R0), R1
+	FMOVS (R24)(R1<<2), F3
+	MOVW  76(R0), R0
+	FMOVS (R24)(R0<<2), F4
+	WORD  $0x4e823821 // zip1 v1.4s, v1.4s, v2.4s
+	WORD  $0x4e843862 // zip1 v2.4s, v3.4s, v4.4s
+	WORD  $0x4ec23821 // zip1 v1.2d, v1.2d, v2.2d
+	WORD  $0x4e2f1c22 // and v2.16b, v1.16b, v15.16b
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e7c9c42 // mul v2.8h, v2.8h, v28.8h
+	WORD  $0x4e7b9c21 // mul v1.8h, v1.8h, v27.8h
+	WORD  $0x4ebe8442 // add v2.4s, v2.4s, v30.4s
+	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD  $0x4ea09c42 // mul v2.4s, v2.4s, v0.4s
+	WORD  $0x4ea09c20 // mul v0.4s, v1.4s, v0.4s
+	WORD  $0x4ebe8441 // add v1.4s, v2.4s, v30.4s
+	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e321c00 // and v0.16b, v0.16b, v18.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	ADD   R25<<2, R20, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 0(R0)
+	ADD   R19, R21
+	ADD   R16, R20
+	ADD   $1, R22
+	CMP   R23, R22
+	BLT   l5
+
+l6:
+	ADD   $4, R25
+	CMP   R11, R25
 	BLT   l1
 
 l2:
@@ -7743,1269 +7843,1375 @@ l2:
 // func paintBilinearOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
 TEXT ·paintBilinearOverNEON(SB), $208-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R15
-	MOVD  width+8(FP), R14
-	MOVD  height+16(FP), R16
-	MOVD  shape+32(FP), R17
-	FMOVQ 0(R26), F18
+	MOVD  dst+0(FP), R11
+	MOVD  width+8(FP), R10
+	MOVD  height+16(FP), R13
+	MOVD  shape+32(FP), R16
+	MOVD  source+40(FP), R14
+	FMOVQ 0(R26), F25
+	FMOVQ 288(R26), F28
 	FMOVQ 16(R26), F31
+	FMOVQ 128(R26), F15
+	FMOVQ 464(R26), F29
 	FMOVQ 32(R26), F30
-	FMOVQ 288(R26), F29
-	FMOVQ 128(R26), F17
-	FMOVQ 464(R26), F27
-	FMOVQ 160(R26), F26
-	FMOVQ 272(R26), F25
-	FMOVQ 256(R26), F24
+	FMOVQ 160(R26), F21
+	FMOVQ 272(R26), F20
+	FMOVQ 256(R26), F19
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
 	FMOVS y+28(FP), F0
-	WORD  $0x4e040413 // dup v19.4s, v0.s[0]
-	MOVD  $832, R19
-	MOVD  $255, R13
-	MOVD  $16(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e040412 // dup v18.4s, v0.s[0]
+	MOVD  $832, R15
+	MOVD  $255, R9
+	MOVD  $128, R17
+	MOVD  0(R14), R24
+	MOVW  8(R14), R0
+	LSL   $2, R0, R0
+	ADD   R0, R24, R23
+	WORD  $0x4e040d40 // dup v0.4s, w10
 	FMOVQ F0, 32(RSP)
-	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
-	WORD  $0x4eb2d400 // fsub v0.4s, v0.4s, v18.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e657 // fcmgt v23.4s, v18.4s, v1.4s
-	WORD  $0x6e721c37 // bsl v23.16b, v1.16b, v18.16b
-	MOVD  $20(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 48(RSP)
-	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
-	WORD  $0x4eb2d400 // fsub v0.4s, v0.4s, v18.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e656 // fcmgt v22.4s, v18.4s, v1.4s
-	WORD  $0x6e721c36 // bsl v22.16b, v1.16b, v18.16b
-	MOVD  $24(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 384(R26), F1
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 64(RSP)
-	MOVD  $32(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	MOVD  source+40(FP), R0
-	MOVD  $12(R0), R1
-	WORD  $0x4d40c822 // ld1r {v2.4s}, [x1]
-	WORD  $0x6e21dc55 // fmul v21.4s, v2.4s, v1.4s
-	FMOVQ 448(R26), F2
-	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	FMOVQ F0, 80(RSP)
-	MOVD  $28(R17), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 96(RSP)
-	MOVD  $36(R17), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	MOVD  $16(R0), R1
-	WORD  $0x4d40c823 // ld1r {v3.4s}, [x1]
-	WORD  $0x6e21dc74 // fmul v20.4s, v3.4s, v1.4s
-	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	FMOVQ F0, 112(RSP)
-	MOVD  0(R0), R25
-	MOVW  8(R0), R1
-	LSL   $2, R1, R1
-	ADD   R1, R25, R24
-	MOVD  $8(R0), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 128(RSP)
-	WORD  $0x4e040dc0 // dup v0.4s, w14
-	FMOVQ F0, 144(RSP)
-	MOVD  $0, R21
-	CMP   R14, R21
+	MOVD  $0, R25
+	CMP   R10, R25
 	BGE   l2
 
 l1:
-	WORD  $0x4e040ea0 // dup v0.4s, w21
+	WORD  $0x4e040f20 // dup v0.4s, w25
 	FMOVQ 176(R26), F1
 	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 144(RSP), F2
+	FMOVQ 32(RSP), F2
 	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
-	WORD  $0x4e040ea2 // dup v2.4s, w21
+	WORD  $0x4e040f22 // dup v2.4s, w25
 	WORD  $0x4ea18442 // add v2.4s, v2.4s, v1.4s
 	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
 	FMOVQ 16(RSP), F3
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	MOVD  $8(R17), R0
-	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
-	MOVD  $12(R17), R0
-	WORD  $0x4d40c80f // ld1r {v15.4s}, [x0]
-	WORD  $0x6e30dc44 // fmul v4.4s, v2.4s, v16.4s
-	FMOVQ F4, 160(RSP)
-	WORD  $0x6e2fdc42 // fmul v2.4s, v2.4s, v15.4s
-	FMOVQ F2, 176(RSP)
-	MOVD  $40(R17), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ F2, 192(RSP)
-	WORD  $0x4e040ea2 // dup v2.4s, w21
-	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	MOVD  $8(R17), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	MOVD  $12(R17), R0
-	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
-	WORD  $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
-	WORD  $0x4e3d1c65 // and v5.16b, v3.16b, v29.16b
-	FMOVQ 304(R26), F6
-	WORD  $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
-	WORD  $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
-	WORD  $0x6e27fe45 // fdiv v5.4s, v18.4s, v7.4s
-	FMOVQ 80(R26), F7
-	WORD  $0x4e271c68 // and v8.16b, v3.16b, v7.16b
-	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD  $0x6e271c21 // eor v1.16b, v1.16b, v7.16b
-	WORD  $0x4e3d1c43 // and v3.16b, v2.16b, v29.16b
-	WORD  $0x6ea6e469 // fcmgt v9.4s, v3.4s, v6.4s
-	WORD  $0x6e661c69 // bsl v9.16b, v3.16b, v6.16b
-	WORD  $0x6e29fe43 // fdiv v3.4s, v18.4s, v9.4s
-	WORD  $0x4e271c42 // and v2.16b, v2.16b, v7.16b
-	MOVD  $16(R17), R0
-	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
-	FMOVQ 48(R26), F7
-	WORD  $0x4e27d4c9 // fadd v9.4s, v6.4s, v7.4s
-	FMOVQ 64(R26), F10
-	WORD  $0x4eaad4c6 // fsub v6.4s, v6.4s, v10.4s
-	MOVD  $20(R17), R0
-	WORD  $0x4d40c80b // ld1r {v11.4s}, [x0]
-	WORD  $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
-	WORD  $0x4eaad56a // fsub v10.4s, v11.4s, v10.4s
-	WORD  $0x4ea4d7eb // fsub v11.4s, v31.4s, v4.4s
-	WORD  $0x6e281d6b // eor v11.16b, v11.16b, v8.16b
-	WORD  $0x4ea9d56c // fsub v12.4s, v11.4s, v9.4s
-	WORD  $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
-	WORD  $0x4e29d569 // fadd v9.4s, v11.4s, v9.4s
+	MOVD  $8(R16), R0
+	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
+	MOVD  $12(R16), R0
+	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
+	WORD  $0x6e24dc46 // fmul v6.4s, v2.4s, v4.4s
+	WORD  $0x4e3c1ca7 // and v7.16b, v5.16b, v28.16b
+	FMOVQ 304(R26), F8
+	WORD  $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
+	WORD  $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
+	WORD  $0x6e29ff27 // fdiv v7.4s, v25.4s, v9.4s
+	FMOVQ 80(R26), F9
+	WORD  $0x4e291caa // and v10.16b, v5.16b, v9.16b
+	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD  $0x6e291c42 // eor v2.16b, v2.16b, v9.16b
+	WORD  $0x4e3c1c85 // and v5.16b, v4.16b, v28.16b
+	WORD  $0x6ea8e4ab // fcmgt v11.4s, v5.4s, v8.4s
+	WORD  $0x6e681cab // bsl v11.16b, v5.16b, v8.16b
+	WORD  $0x6e2bff25 // fdiv v5.4s, v25.4s, v11.4s
+	WORD  $0x4e291c84 // and v4.16b, v4.16b, v9.16b
+	MOVD  $16(R16), R0
+	WORD  $0x4d40c808 // ld1r {v8.4s}, [x0]
+	FMOVQ 48(R26), F9
+	WORD  $0x4e29d50b // fadd v11.4s, v8.4s, v9.4s
+	FMOVQ 64(R26), F12
+	WORD  $0x4eacd508 // fsub v8.4s, v8.4s, v12.4s
+	MOVD  $20(R16), R0
+	WORD  $0x4d40c80d // ld1r {v13.4s}, [x0]
+	WORD  $0x4e29d5a9 // fadd v9.4s, v13.4s, v9.4s
+	WORD  $0x4eacd5ac // fsub v12.4s, v13.4s, v12.4s
+	WORD  $0x4ea6d7ed // fsub v13.4s, v31.4s, v6.4s
+	WORD  $0x6e2a1dad // eor v13.16b, v13.16b, v10.16b
+	WORD  $0x4eabd5ae // fsub v14.4s, v13.4s, v11.4s
+	WORD  $0x6e27ddce // fmul v14.4s, v14.4s, v7.4s
+	WORD  $0x4e2bd5ab // fadd v11.4s, v13.4s, v11.4s
+	WORD  $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	WORD  $0x4ea2d7ed // fsub v13.4s, v31.4s, v2.4s
+	WORD  $0x6e241dad // eor v13.16b, v13.16b, v4.16b
+	WORD  $0x4ea9d5a3 // fsub v3.4s, v13.4s, v9.4s
+	WORD  $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD  $0x4e29d5a9 // fadd v9.4s, v13.4s, v9.4s
 	WORD  $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	WORD  $0x4ea1d7eb // fsub v11.4s, v31.4s, v1.4s
-	WORD  $0x6e221d6b // eor v11.16b, v11.16b, v2.16b
-	WORD  $0x4ea7d56d // fsub v13.4s, v11.4s, v7.4s
-	WORD  $0x6e23ddad // fmul v13.4s, v13.4s, v3.4s
-	WORD  $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
-	WORD  $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
-	WORD  $0x6eade58b // fcmgt v11.4s, v12.4s, v13.4s
-	WORD  $0x6e6d1d8b // bsl v11.16b, v12.16b, v13.16b
-	WORD  $0x6ea9e4ec // fcmgt v12.4s, v7.4s, v9.4s
-	WORD  $0x6e671d2c // bsl v12.16b, v9.16b, v7.16b
-	WORD  $0x4ea4d7e4 // fsub v4.4s, v31.4s, v4.4s
-	WORD  $0x6e281c84 // eor v4.16b, v4.16b, v8.16b
-	WORD  $0x4ea6d487 // fsub v7.4s, v4.4s, v6.4s
-	WORD  $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD  $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD  $0x6ea3e5cd // fcmgt v13.4s, v14.4s, v3.4s
+	WORD  $0x6e631dcd // bsl v13.16b, v14.16b, v3.16b
+	WORD  $0x6eabe523 // fcmgt v3.4s, v9.4s, v11.4s
+	WORD  $0x6e691d63 // bsl v3.16b, v11.16b, v9.16b
+	WORD  $0x4ea6d7e6 // fsub v6.4s, v31.4s, v6.4s
+	WORD  $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
+	WORD  $0x4ea8d4c9 // fsub v9.4s, v6.4s, v8.4s
+	WORD  $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD  $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
+	WORD  $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
+	WORD  $0x4eacd444 // fsub v4.4s, v2.4s, v12.4s
 	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD  $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
-	WORD  $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	WORD  $0x4eaad422 // fsub v2.4s, v1.4s, v10.4s
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	WORD  $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
-	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD  $0x6ea2e4e3 // fcmgt v3.4s, v7.4s, v2.4s
-	WORD  $0x6e621ce3 // bsl v3.16b, v7.16b, v2.16b
-	WORD  $0x6ea4e422 // fcmgt v2.4s, v1.4s, v4.4s
-	WORD  $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
-	WORD  $0x6eabe581 // fcmgt v1.4s, v12.4s, v11.4s
-	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	WORD  $0x4eb3d564 // fsub v4.4s, v11.4s, v19.4s
-	FMOVQ 96(R26), F5
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD  $0x4e040e06 // dup v6.4s, w16
-	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
-	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
-	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4eb3d586 // fsub v6.4s, v12.4s, v19.4s
-	WORD  $0x4e25d4c6 // fadd v6.4s, v6.4s, v5.4s
-	WORD  $0x4e040e07 // dup v7.4s, w16
-	WORD  $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD  $0x6ebfe4c8 // fcmgt v8.4s, v6.4s, v31.4s
-	WORD  $0x6e7f1cc8 // bsl v8.16b, v6.16b, v31.16b
-	WORD  $0x6ea8e4e6 // fcmgt v6.4s, v7.4s, v8.4s
-	WORD  $0x6e671d06 // bsl v6.16b, v8.16b, v7.16b
+	WORD  $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD  $0x6ea4e525 // fcmgt v5.4s, v9.4s, v4.4s
+	WORD  $0x6e641d25 // bsl v5.16b, v9.16b, v4.16b
+	WORD  $0x6ea6e444 // fcmgt v4.4s, v2.4s, v6.4s
+	WORD  $0x6e621cc4 // bsl v4.16b, v6.16b, v2.16b
+	WORD  $0x6eade462 // fcmgt v2.4s, v3.4s, v13.4s
+	WORD  $0x4e221c02 // and v2.16b, v0.16b, v2.16b
+	WORD  $0x4eb2d5a6 // fsub v6.4s, v13.4s, v18.4s
+	FMOVQ 96(R26), F7
+	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	WORD  $0x4e040da8 // dup v8.4s, w13
+	WORD  $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD  $0x6ebfe4c9 // fcmgt v9.4s, v6.4s, v31.4s
+	WORD  $0x6e7f1cc9 // bsl v9.16b, v6.16b, v31.16b
+	WORD  $0x6ea9e506 // fcmgt v6.4s, v8.4s, v9.4s
+	WORD  $0x6e681d26 // bsl v6.16b, v9.16b, v8.16b
 	WORD  $0x4e21a8c6 // fcvtns v6.4s, v6.4s
-	WORD  $0x4f2854c6 // shl v6.4s, v6.4s, #8
-	WORD  $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
-	FMOVQ 112(R26), F6
-	WORD  $0x6e661c81 // bsl v1.16b, v4.16b, v6.16b
-	WORD  $0x4eb3d442 // fsub v2.4s, v2.4s, v19.4s
-	WORD  $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	WORD  $0x4e040e04 // dup v4.4s, w16
-	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe447 // fcmgt v7.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c47 // bsl v7.16b, v2.16b, v31.16b
-	WORD  $0x6ea7e482 // fcmgt v2.4s, v4.4s, v7.4s
-	WORD  $0x6e641ce2 // bsl v2.16b, v7.16b, v4.16b
-	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	WORD  $0x4eb3d463 // fsub v3.4s, v3.4s, v19.4s
-	WORD  $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD  $0x4e040e04 // dup v4.4s, w16
-	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe465 // fcmgt v5.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c65 // bsl v5.16b, v3.16b, v31.16b
-	WORD  $0x6ea5e483 // fcmgt v3.4s, v4.4s, v5.4s
-	WORD  $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
+	WORD  $0x4eb2d463 // fsub v3.4s, v3.4s, v18.4s
+	WORD  $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD  $0x4e040da8 // dup v8.4s, w13
+	WORD  $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD  $0x6ebfe469 // fcmgt v9.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c69 // bsl v9.16b, v3.16b, v31.16b
+	WORD  $0x6ea9e503 // fcmgt v3.4s, v8.4s, v9.4s
+	WORD  $0x6e681d23 // bsl v3.16b, v9.16b, v8.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31cc3 // orr v3.16b, v6.16b, v3.16b
+	FMOVQ 112(R26), F6
+	WORD  $0x6e661c62 // bsl v2.16b, v3.16b, v6.16b
+	WORD  $0x4eb2d483 // fsub v3.4s, v4.4s, v18.4s
+	WORD  $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD  $0x4e040da4 // dup v4.4s, w13
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe468 // fcmgt v8.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c68 // bsl v8.16b, v3.16b, v31.16b
+	WORD  $0x6ea8e483 // fcmgt v3.4s, v4.4s, v8.4s
+	WORD  $0x6e641d03 // bsl v3.16b, v8.16b, v4.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x4eb2d4a4 // fsub v4.4s, v5.4s, v18.4s
+	WORD  $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
+	WORD  $0x4e040da5 // dup v5.4s, w13
+	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
+	WORD  $0x6ea7e4a4 // fcmgt v4.4s, v5.4s, v7.4s
+	WORD  $0x6e651ce4 // bsl v4.16b, v7.16b, v5.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4f285484 // shl v4.4s, v4.4s, #8
+	WORD  $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
+	WORD  $0x4ea01c04 // orr v4.16b, v0.16b, v0.16b
+	WORD  $0x6e661c64 // bsl v4.16b, v3.16b, v6.16b
+	WORD  $0x4f305483 // shl v3.4s, v4.4s, #16
 	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x6e661c40 // bsl v0.16b, v2.16b, v6.16b
-	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD  $0x6e311c00 // eor v0.16b, v0.16b, v17.16b
-	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
-	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
-	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
-	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
-	WORD  $0x6e311c00 // eor v0.16b, v0.16b, v17.16b
-	FMOVQ 192(R26), F1
-	WORD  $0x4e010001 // tbl v1.16b, {v0.16b}, v1.16b
-	FMOVQ 208(R26), F2
-	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
-	FMOVQ 224(R26), F3
-	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
-	FMOVQ 240(R26), F4
-	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
-	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
-	FMOVQ 144(R26), F5
-	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
-	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
-	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
-	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
-	WORD  $0x4ea16483 // smax v3.4s, v4.4s, v1.4s
-	WORD  $0x4ea26c63 // smin v3.4s, v3.4s, v2.4s
-	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
-	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
-	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD  $0x4e042c00 // smov x0, v0.s[0]
-	AND   R13, R0, R1
+	WORD  $0x6e2f1c42 // eor v2.16b, v2.16b, v15.16b
+	WORD  $0x6e024043 // ext v3.16b, v2.16b, v2.16b, #8
+	WORD  $0x6e236c42 // umin v2.16b, v2.16b, v3.16b
+	WORD  $0x6e022043 // ext v3.16b, v2.16b, v2.16b, #4
+	WORD  $0x6e236c42 // umin v2.16b, v2.16b, v3.16b
+	WORD  $0x6e2f1c42 // eor v2.16b, v2.16b, v15.16b
+	FMOVQ 192(R26), F3
+	WORD  $0x4e030043 // tbl v3.16b, {v2.16b}, v3.16b
+	FMOVQ 208(R26), F4
+	WORD  $0x4e040044 // tbl v4.16b, {v2.16b}, v4.16b
+	FMOVQ 224(R26), F5
+	WORD  $0x4e050045 // tbl v5.16b, {v2.16b}, v5.16b
+	FMOVQ 240(R26), F6
+	WORD  $0x4e060042 // tbl v2.16b, {v2.16b}, v6.16b
+	WORD  $0x6ea284a6 // sub v6.4s, v5.4s, v2.4s
+	FMOVQ 144(R26), F7
+	WORD  $0x4ea734c6 // cmgt v6.4s, v6.4s, v7.4s
+	WORD  $0x4ea61cc7 // orr v7.16b, v6.16b, v6.16b
+	WORD  $0x6e641c47 // bsl v7.16b, v2.16b, v4.16b
+	WORD  $0x4ea364e2 // smax v2.4s, v7.4s, v3.4s
+	WORD  $0x4ea46c42 // smin v2.4s, v2.4s, v4.4s
+	WORD  $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
+	WORD  $0x4ea364c5 // smax v5.4s, v6.4s, v3.4s
+	WORD  $0x4ea46ca5 // smin v5.4s, v5.4s, v4.4s
+	WORD  $0x4f285442 // shl v2.4s, v2.4s, #8
+	WORD  $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
+	WORD  $0x4f3054a3 // shl v3.4s, v5.4s, #16
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x4f385483 // shl v3.4s, v4.4s, #24
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x4e042c40 // smov x0, v2.s[0]
+	AND   R9, R0, R12
 	ASR   $24, R0, R0
-	WORD  $0x4e040c20 // dup v0.4s, w1
+	SUB   R12, R0, R22
+	MOVD  $16(R16), R0
+	WORD  $0x4d40c811 // ld1r {v17.4s}, [x0]
+	WORD  $0x4e31d622 // fadd v2.4s, v17.4s, v17.4s
+	WORD  $0x4eb9d442 // fsub v2.4s, v2.4s, v25.4s
+	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
+	WORD  $0x6ea3e73b // fcmgt v27.4s, v25.4s, v3.4s
+	WORD  $0x6e791c7b // bsl v27.16b, v3.16b, v25.16b
+	MOVD  $20(R16), R0
+	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
+	WORD  $0x4e30d602 // fadd v2.4s, v16.4s, v16.4s
+	WORD  $0x4eb9d442 // fsub v2.4s, v2.4s, v25.4s
+	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
+	WORD  $0x6ea3e73a // fcmgt v26.4s, v25.4s, v3.4s
+	WORD  $0x6e791c7a // bsl v26.16b, v3.16b, v25.16b
+	MOVD  $24(R16), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	FMOVQ 384(R26), F3
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 48(RSP)
+	MOVD  $32(R16), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	MOVD  $12(R14), R0
+	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
+	WORD  $0x6e23dc98 // fmul v24.4s, v4.4s, v3.4s
+	FMOVQ 448(R26), F4
+	WORD  $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
+	FMOVQ F2, 64(RSP)
+	MOVD  $28(R16), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 80(RSP)
+	MOVD  $36(R16), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	MOVD  $16(R14), R0
+	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
+	WORD  $0x6e23dcb7 // fmul v23.4s, v5.4s, v3.4s
+	WORD  $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
+	FMOVQ F2, 96(RSP)
+	WORD  $0x4e040f22 // dup v2.4s, w25
+	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 16(RSP), F2
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	MOVD  $8(R16), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	FMOVQ F2, 112(RSP)
+	MOVD  $12(R16), R0
+	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
+	FMOVQ F3, 128(RSP)
+	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
+	FMOVQ F2, 144(RSP)
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	FMOVQ F1, 160(RSP)
+	MOVD  $40(R16), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 176(RSP)
+	MOVD  $8(R14), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 192(RSP)
+	WORD  $0x4e040d80 // dup v0.4s, w12
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4eb2d400 // fsub v0.4s, v0.4s, v18.4s
-	WORD  $0x4ea01c1c // orr v28.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R1, R2
-	ADD   R2, R15, R2
-	SUB   R1, R0, R20
-	MOVD  R2, R22
-	MOVD  $0, R23
-	CMP   R20, R23
+	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
+	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
+	MOVD  R14, R20
+	MOVD  $0, R21
+	CMP   R22, R21
 	BGE   l4
 
 l3:
-	WORD  $0x4ebc1f80 // orr v0.16b, v28.16b, v28.16b
+	WORD  $0x4eb61ec0 // orr v0.16b, v22.16b, v22.16b
+	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
+	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
 	WORD  $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
-	WORD  $0x4ea01c1c // orr v28.16b, v0.16b, v0.16b
-	WORD  $0x4e33d400 // fadd v0.4s, v0.4s, v19.4s
-	WORD  $0x6e2fdc01 // fmul v1.4s, v0.4s, v15.4s
-	FMOVQ 160(RSP), F2
+	FMOVQ 128(RSP), F1
+	WORD  $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
+	FMOVQ 144(RSP), F2
 	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD  $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
-	FMOVQ 176(RSP), F2
+	FMOVQ 112(RSP), F2
+	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	FMOVQ 160(RSP), F2
 	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	FMOVQ 64(RSP), F2
+	FMOVQ 48(RSP), F2
 	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	FMOVQ 80(RSP), F3
+	FMOVQ 64(RSP), F3
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
 	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e6a2 // fcmgt v2.4s, v21.4s, v3.4s
-	WORD  $0x6e751c62 // bsl v2.16b, v3.16b, v21.16b
+	WORD  $0x6ea3e702 // fcmgt v2.4s, v24.4s, v3.4s
+	WORD  $0x6e781c62 // bsl v2.16b, v3.16b, v24.16b
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	FMOVQ 96(RSP), F3
+	FMOVQ 80(RSP), F3
 	WORD  $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
-	FMOVQ 112(RSP), F4
+	FMOVQ 96(RSP), F4
 	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
 	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
-	WORD  $0x6ea4e683 // fcmgt v3.4s, v20.4s, v4.4s
-	WORD  $0x6e741c83 // bsl v3.16b, v4.16b, v20.16b
+	WORD  $0x6ea4e6e3 // fcmgt v3.4s, v23.4s, v4.4s
+	WORD  $0x6e771c83 // bsl v3.16b, v4.16b, v23.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x6f380464 // ushr v4.4s, v3.4s, #8
-	FMOVQ 128(RSP), F5
+	FMOVQ 192(RSP), F5
 	WORD  $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
 	WORD  $0x6f380445 // ushr v5.4s, v2.4s, #8
 	WORD  $0x4ea58484 // add v4.4s, v4.4s, v5.4s
-	WORD  $0x4e3b1c42 // and v2.16b, v2.16b, v27.16b
-	WORD  $0x4e180042 // tbl v2.16b, {v2.16b}, v24.16b
-	WORD  $0x4e7a9c42 // mul v2.8h, v2.8h, v26.8h
-	WORD  $0x4e042c80 // smov x0, v4.s[0]
-	ADD   R0<<2, R25, R0
-	WORD  $0x4e0c2c81 // smov x1, v4.s[1]
-	ADD   R1<<2, R25, R1
-	WORD  $0x4e142c82 // smov x2, v4.s[2]
-	ADD   R2<<2, R25, R2
-	WORD  $0x4e1c2c83 // smov x3, v4.s[3]
-	ADD   R3<<2, R25, R3
-	FMOVD 0(R0), F5
-	FMOVD 0(R1), F6
-	FMOVD 0(R2), F7
-	FMOVD 0(R3), F8
-	WORD  $0x4e8638a5 // zip1 v5.4s, v5.4s, v6.4s
-	WORD  $0x4e8838e6 // zip1 v6.4s, v7.4s, v8.4s
-	WORD  $0x4ec638a7 // zip1 v7.2d, v5.2d, v6.2d
-	WORD  $0x4ec678a5 // zip2 v5.2d, v5.2d, v6.2d
-	WORD  $0x4e3e1ce6 // and v6.16b, v7.16b, v30.16b
-	WORD  $0x6f1804e7 // ushr v7.8h, v7.8h, #8
-	WORD  $0x4e3e1ca8 // and v8.16b, v5.16b, v30.16b
-	WORD  $0x6f1804a5 // ushr v5.8h, v5.8h, #8
-	WORD  $0x6e6884c8 // sub v8.8h, v6.8h, v8.8h
-	WORD  $0x6e62b508 // sqrdmulh v8.8h, v8.8h, v2.8h
-	WORD  $0x4e668506 // add v6.8h, v8.8h, v6.8h
-	WORD  $0x6e6584e5 // sub v5.8h, v7.8h, v5.8h
-	WORD  $0x6e62b4a5 // sqrdmulh v5.8h, v5.8h, v2.8h
-	WORD  $0x4e6784a5 // add v5.8h, v5.8h, v7.8h
-	WORD  $0x4e042c80 // smov x0, v4.s[0]
-	ADD   R0<<2, R24, R0
-	WORD  $0x4e0c2c81 // smov x1, v4.s[1]
-	ADD   R1<<2, R24, R1
-	WORD  $0x4e142c82 // smov x2, v4.s[2]
-	ADD   R2<<2, R24, R2
-	WORD  $0x4e1c2c83 // smov x3, v4.s[3]
-	ADD   R3<<2, R24, R3
-	FMOVD 0(R0), F4
-	FMOVD 0(R1), F7
-	FMOVD 0(R2), F8
-	FMOVD 0(R3), F9
-	WORD  $0x4e873884 // zip1 v4.4s, v4.4s, v7.4s
-	WORD  $0x4e893907 // zip1 v7.4s, v8.4s, v9.4s
-	WORD  $0x4ec73888 // zip1 v8.2d, v4.2d, v7.2d
-	WORD  $0x4ec77884 // zip2 v4.2d, v4.2d, v7.2d
-	WORD  $0x4e3e1d07 // and v7.16b, v8.16b, v30.16b
-	WORD  $0x6f180508 // ushr v8.8h, v8.8h, #8
-	WORD  $0x4e3e1c89 // and v9.16b, v4.16b, v30.16b
-	WORD  $0x6f180484 // ushr v4.8h, v4.8h, #8
-	WORD  $0x6e6984e9 // sub v9.8h, v7.8h, v9.8h
-	WORD  $0x6e62b529 // sqrdmulh v9.8h, v9.8h, v2.8h
-	WORD  $0x4e678527 // add v7.8h, v9.8h, v7.8h
-	WORD  $0x6e648504 // sub v4.8h, v8.8h, v4.8h
-	WORD  $0x6e62b482 // sqrdmulh v2.8h, v4.8h, v2.8h
-	WORD  $0x4e688442 // add v2.8h, v2.8h, v8.8h
-	WORD  $0x4e3b1c63 // and v3.16b, v3.16b, v27.16b
-	WORD  $0x4e180063 // tbl v3.16b, {v3.16b}, v24.16b
-	WORD  $0x4e7a9c63 // mul v3.8h, v3.8h, v26.8h
-	WORD  $0x6e6784c4 // sub v4.8h, v6.8h, v7.8h
-	WORD  $0x6e63b484 // sqrdmulh v4.8h, v4.8h, v3.8h
-	WORD  $0x4e668484 // add v4.8h, v4.8h, v6.8h
-	WORD  $0x6e6284a2 // sub v2.8h, v5.8h, v2.8h
-	WORD  $0x6e63b442 // sqrdmulh v2.8h, v2.8h, v3.8h
-	WORD  $0x4e658442 // add v2.8h, v2.8h, v5.8h
-	WORD  $0x4e3d1c21 // and v1.16b, v1.16b, v29.16b
-	FMOVQ 32(RSP), F3
-	WORD  $0x4ea1d461 // fsub v1.4s, v3.4s, v1.4s
+	LSR   $4, R25, R0
+	LSL   $7, R0, R0
+	ADD   R20, R0
+	AND   $15, R25, R1
+	ADD   R1<<2, R0, R0
+	FMOVQ F4, 64(R0)
+	WORD  $0x4e3d1c42 // and v2.16b, v2.16b, v29.16b
+	WORD  $0x4e3d1c63 // and v3.16b, v3.16b, v29.16b
+	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x4e3c1c21 // and v1.16b, v1.16b, v28.16b
+	WORD  $0x4ea1d621 // fsub v1.4s, v17.4s, v1.4s
 	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
-	WORD  $0x6ea3e6e1 // fcmgt v1.4s, v23.4s, v3.4s
-	WORD  $0x6e771c61 // bsl v1.16b, v3.16b, v23.16b
-	WORD  $0x4e3d1c00 // and v0.16b, v0.16b, v29.16b
-	FMOVQ 48(RSP), F3
-	WORD  $0x4ea0d460 // fsub v0.4s, v3.4s, v0.4s
+	WORD  $0x6ea3e761 // fcmgt v1.4s, v27.4s, v3.4s
+	WORD  $0x6e7b1c61 // bsl v1.16b, v3.16b, v27.16b
+	WORD  $0x4e3c1c00 // and v0.16b, v0.16b, v28.16b
+	WORD  $0x4ea0d600 // fsub v0.4s, v16.4s, v0.4s
 	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
-	WORD  $0x6ea3e6c0 // fcmgt v0.4s, v22.4s, v3.4s
-	WORD  $0x6e761c60 // bsl v0.16b, v3.16b, v22.16b
+	WORD  $0x6ea3e740 // fcmgt v0.4s, v26.4s, v3.4s
+	WORD  $0x6e7a1c60 // bsl v0.16b, v3.16b, v26.16b
 	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
-	FMOVQ 192(RSP), F1
+	FMOVQ 176(RSP), F1
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4ea09c81 // mul v1.4s, v4.4s, v0.4s
-	WORD  $0x4ea09c40 // mul v0.4s, v2.4s, v0.4s
-	WORD  $0x6f300402 // ushr v2.4s, v0.4s, #16
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	FMOVQ F0, 128(R0)
+	ADD   R17, R20
+	ADD   $1, R21
+	CMP   R22, R21
+	BLT   l3
+
+l4:
+	MOVD  $832, R0
+	MUL   R0, R12, R0
+	ADD   R0, R11, R0
+	MOVD  R14, R20
+	MOVD  R0, R19
+	MOVD  $0, R21
+	CMP   R22, R21
+	BGE   l6
+
+l5:
+	LSR   $4, R25, R0
+	LSL   $7, R0, R0
+	ADD   R20, R0
+	AND   $15, R25, R1
+	ADD   R1<<2, R0, R0
+	FMOVQ 128(R0), F0
+	WORD  $0x4e3d1c01 // and v1.16b, v0.16b, v29.16b
+	WORD  $0x4e130021 // tbl v1.16b, {v1.16b}, v19.16b
+	WORD  $0x4e759c21 // mul v1.8h, v1.8h, v21.8h
+	MOVW  64(R0), R1
+	ADD   R1<<2, R24, R1
+	FMOVD 0(R1), F2
+	MOVW  68(R0), R1
+	ADD   R1<<2, R24, R1
+	FMOVD 0(R1), F3
+	MOVW  72(R0), R1
+	ADD   R1<<2, R24, R1
+	FMOVD 0(R1), F4
+	MOVW  76(R0), R1
+	ADD   R1<<2, R24, R1
+	FMOVD 0(R1), F5
+	WORD  $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
+	WORD  $0x4e853883 // zip1 v3.4s, v4.4s, v5.4s
+	WORD  $0x4ec33844 // zip1 v4.2d, v2.2d, v3.2d
+	WORD  $0x4ec37842 // zip2 v2.2d, v2.2d, v3.2d
+	WORD  $0x4e3e1c83 // and v3.16b, v4.16b, v30.16b
+	WORD  $0x6f180484 // ushr v4.8h, v4.8h, #8
+	WORD  $0x4e3e1c45 // and v5.16b, v2.16b, v30.16b
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	WORD  $0x6e658465 // sub v5.8h, v3.8h, v5.8h
+	WORD  $0x6e61b4a5 // sqrdmulh v5.8h, v5.8h, v1.8h
+	WORD  $0x4e6384a3 // add v3.8h, v5.8h, v3.8h
+	WORD  $0x6e628482 // sub v2.8h, v4.8h, v2.8h
+	WORD  $0x6e61b442 // sqrdmulh v2.8h, v2.8h, v1.8h
+	WORD  $0x4e648442 // add v2.8h, v2.8h, v4.8h
+	MOVW  64(R0), R1
+	ADD   R1<<2, R23, R1
+	FMOVD 0(R1), F4
+	MOVW  68(R0), R1
+	ADD   R1<<2, R23, R1
+	FMOVD 0(R1), F5
+	MOVW  72(R0), R1
+	ADD   R1<<2, R23, R1
+	FMOVD 0(R1), F6
+	MOVW  76(R0), R0
+	ADD   R0<<2, R23, R0
+	FMOVD 0(R0), F7
+	WORD  $0x4e853884 // zip1 v4.4s, v4.4s, v5.4s
+	WORD  $0x4e8738c5 // zip1 v5.4s, v6.4s, v7.4s
+	WORD  $0x4ec53886 // zip1 v6.2d, v4.2d, v5.2d
+	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
+	WORD  $0x4e3e1cc5 // and v5.16b, v6.16b, v30.16b
+	WORD  $0x6f1804c6 // ushr v6.8h, v6.8h, #8
+	WORD  $0x4e3e1c87 // and v7.16b, v4.16b, v30.16b
+	WORD  $0x6f180484 // ushr v4.8h, v4.8h, #8
+	WORD  $0x6e6784a7 // sub v7.8h, v5.8h, v7.8h
+	WORD  $0x6e61b4e7 // sqrdmulh v7.8h, v7.8h, v1.8h
+	WORD  $0x4e6584e5 // add v5.8h, v7.8h, v5.8h
+	WORD  $0x6e6484c4 // sub v4.8h, v6.8h, v4.8h
+	WORD  $0x6e61b481 // sqrdmulh v1.8h, v4.8h, v1.8h
+	WORD  $0x4e668421 // add v1.8h, v1.8h, v6.8h
+	WORD  $0x6f380404 // ushr v4.4s, v0.4s, #8
+	WORD  $0x4e3d1c84 // and v4.16b, v4.16b, v29.16b
+	WORD  $0x4e130084 // tbl v4.16b, {v4.16b}, v19.16b
+	WORD  $0x4e759c84 // mul v4.8h, v4.8h, v21.8h
+	WORD  $0x6e658465 // sub v5.8h, v3.8h, v5.8h
+	WORD  $0x6e64b4a5 // sqrdmulh v5.8h, v5.8h, v4.8h
+	WORD  $0x4e6384a3 // add v3.8h, v5.8h, v3.8h
+	WORD  $0x6e618441 // sub v1.8h, v2.8h, v1.8h
+	WORD  $0x6e64b421 // sqrdmulh v1.8h, v1.8h, v4.8h
+	WORD  $0x4e628421 // add v1.8h, v1.8h, v2.8h
+	WORD  $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD  $0x4ea09c62 // mul v2.4s, v3.4s, v0.4s
+	WORD  $0x4ea09c20 // mul v0.4s, v1.4s, v0.4s
+	WORD  $0x6f300401 // ushr v1.4s, v0.4s, #16
 	FMOVQ 480(R26), F3
-	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
-	WORD  $0x6f380443 // ushr v3.4s, v2.4s, #8
-	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
-	WORD  $0x6f380442 // ushr v2.4s, v2.4s, #8
-	ADD   R21<<2, R22, R0
+	WORD  $0x4ea38421 // add v1.4s, v1.4s, v3.4s
+	WORD  $0x6f380423 // ushr v3.4s, v1.4s, #8
+	WORD  $0x4ea38421 // add v1.4s, v1.4s, v3.4s
+	WORD  $0x6f380421 // ushr v1.4s, v1.4s, #8
+	ADD   R25<<2, R19, R0
 	FMOVQ 0(R0), F3
 	WORD  $0x4e3e1c64 // and v4.16b, v3.16b, v30.16b
 	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
 	FMOVQ 496(R26), F5
-	WORD  $0x6ea284a2 // sub v2.4s, v5.4s, v2.4s
-	WORD  $0x4ea29c84 // mul v4.4s, v4.4s, v2.4s
-	WORD  $0x4ea29c62 // mul v2.4s, v3.4s, v2.4s
-	WORD  $0x4ea18481 // add v1.4s, v4.4s, v1.4s
-	WORD  $0x4ea08440 // add v0.4s, v2.4s, v0.4s
-	WORD  $0x4eb98421 // add v1.4s, v1.4s, v25.4s
-	WORD  $0x4eb98400 // add v0.4s, v0.4s, v25.4s
+	WORD  $0x6ea184a1 // sub v1.4s, v5.4s, v1.4s
+	WORD  $0x4ea19c84 // mul v4.4s, v4.4s, v1.4s
+	WORD  $0x4ea19c61 // mul v1.4s, v3.4s, v1.4s
+	WORD  $0x4ea28482 // add v2.4s, v4.4s, v2.4s
+	WORD  $0x4ea08420 // add v0.4s, v1.4s, v0.4s
+	WORD  $0x4eb48441 // add v1.4s, v2.4s, v20.4s
+	WORD  $0x4eb48400 // add v0.4s, v0.4s, v20.4s
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e311c00 // and v0.16b, v0.16b, v17.16b
+	WORD  $0x4e2f1c00 // and v0.16b, v0.16b, v15.16b
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVQ F0, 0(R0)
-	ADD   R19, R22
-	ADD   $1, R23
-	CMP   R20, R23
-	BLT   l3
+	ADD   R17, R20
+	ADD   R15, R19
+	ADD   $1, R21
+	CMP   R22, R21
+	BLT   l5
 
-l4:
-	ADD   $4, R21
-	CMP   R14, R21
+l6:
+	ADD   $4, R25
+	CMP   R10, R25
 	BLT   l1
 
 l2:
 	RET
 
 // func paintBilinearTintedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearTintedOverNEON(SB), $240-48
+TEXT ·paintBilinearTintedOverNEON(SB), $208-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R15
-	MOVD  width+8(FP), R14
-	MOVD  height+16(FP), R16
-	MOVD  shape+32(FP), R17
-	FMOVQ 0(R26), F18
+	MOVD  dst+0(FP), R11
+	MOVD  width+8(FP), R10
+	MOVD  height+16(FP), R13
+	MOVD  shape+32(FP), R16
+	MOVD  source+40(FP), R14
+	FMOVQ 0(R26), F24
+	FMOVQ 288(R26), F27
 	FMOVQ 16(R26), F31
+	FMOVQ 128(R26), F15
+	FMOVQ 464(R26), F29
 	FMOVQ 32(R26), F30
-	FMOVQ 288(R26), F28
-	FMOVQ 128(R26), F17
-	FMOVQ 464(R26), F26
-	FMOVQ 160(R26), F25
-	FMOVQ 272(R26), F29
-	FMOVQ 256(R26), F24
+	FMOVQ 160(R26), F20
+	FMOVQ 272(R26), F28
+	FMOVQ 256(R26), F19
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
 	FMOVS y+28(FP), F0
-	WORD  $0x4e040413 // dup v19.4s, v0.s[0]
-	MOVD  $832, R19
-	MOVD  $255, R13
-	MOVD  $16(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e040412 // dup v18.4s, v0.s[0]
+	MOVD  $832, R15
+	MOVD  $255, R9
+	MOVD  $128, R17
+	MOVD  0(R14), R24
+	MOVW  8(R14), R0
+	LSL   $2, R0, R0
+	ADD   R0, R24, R23
+	WORD  $0x4e040d40 // dup v0.4s, w10
 	FMOVQ F0, 32(RSP)
-	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
-	WORD  $0x4eb2d400 // fsub v0.4s, v0.4s, v18.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e657 // fcmgt v23.4s, v18.4s, v1.4s
-	WORD  $0x6e721c37 // bsl v23.16b, v1.16b, v18.16b
-	MOVD  $20(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 48(RSP)
-	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
-	WORD  $0x4eb2d400 // fsub v0.4s, v0.4s, v18.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e656 // fcmgt v22.4s, v18.4s, v1.4s
-	WORD  $0x6e721c36 // bsl v22.16b, v1.16b, v18.16b
-	MOVD  $24(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 384(R26), F1
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 64(RSP)
-	MOVD  $32(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	MOVD  source+40(FP), R0
-	MOVD  $12(R0), R1
-	WORD  $0x4d40c822 // ld1r {v2.4s}, [x1]
-	WORD  $0x6e21dc55 // fmul v21.4s, v2.4s, v1.4s
-	FMOVQ 448(R26), F2
-	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	FMOVQ F0, 80(RSP)
-	MOVD  $28(R17), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 96(RSP)
-	MOVD  $36(R17), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	MOVD  $16(R0), R1
-	WORD  $0x4d40c823 // ld1r {v3.4s}, [x1]
-	WORD  $0x6e21dc74 // fmul v20.4s, v3.4s, v1.4s
-	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	FMOVQ F0, 112(RSP)
-	MOVD  0(R0), R25
-	MOVW  8(R0), R1
-	LSL   $2, R1, R1
-	ADD   R1, R25, R24
-	MOVD  $8(R0), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 128(RSP)
-	MOVD  $44(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e3e1c01 // and v1.16b, v0.16b, v30.16b
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	WORD  $0x6f190422 // ushr v2.8h, v1.8h, #7
-	WORD  $0x4ea28421 // add v1.4s, v1.4s, v2.4s
-	FMOVQ F1, 144(RSP)
-	WORD  $0x6f190401 // ushr v1.8h, v0.8h, #7
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 160(RSP)
-	WORD  $0x4e040dc0 // dup v0.4s, w14
-	FMOVQ F0, 176(RSP)
-	MOVD  $0, R21
-	CMP   R14, R21
+	MOVD  $0, R25
+	CMP   R10, R25
 	BGE   l2
 
 l1:
-	WORD  $0x4e040ea0 // dup v0.4s, w21
+	WORD  $0x4e040f20 // dup v0.4s, w25
 	FMOVQ 176(R26), F1
 	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 176(RSP), F2
+	FMOVQ 32(RSP), F2
 	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
-	WORD  $0x4e040ea2 // dup v2.4s, w21
+	WORD  $0x4e040f22 // dup v2.4s, w25
 	WORD  $0x4ea18442 // add v2.4s, v2.4s, v1.4s
 	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
 	FMOVQ 16(RSP), F3
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	MOVD  $8(R17), R0
-	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
-	MOVD  $12(R17), R0
-	WORD  $0x4d40c80f // ld1r {v15.4s}, [x0]
-	WORD  $0x6e30dc44 // fmul v4.4s, v2.4s, v16.4s
-	FMOVQ F4, 192(RSP)
-	WORD  $0x6e2fdc42 // fmul v2.4s, v2.4s, v15.4s
-	FMOVQ F2, 208(RSP)
-	MOVD  $40(R17), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ F2, 224(RSP)
-	WORD  $0x4e040ea2 // dup v2.4s, w21
-	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	MOVD  $8(R17), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	MOVD  $12(R17), R0
-	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
-	WORD  $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
-	WORD  $0x4e3c1c65 // and v5.16b, v3.16b, v28.16b
-	FMOVQ 304(R26), F6
-	WORD  $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
-	WORD  $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
-	WORD  $0x6e27fe45 // fdiv v5.4s, v18.4s, v7.4s
-	FMOVQ 80(R26), F7
-	WORD  $0x4e271c68 // and v8.16b, v3.16b, v7.16b
-	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD  $0x6e271c21 // eor v1.16b, v1.16b, v7.16b
-	WORD  $0x4e3c1c43 // and v3.16b, v2.16b, v28.16b
-	WORD  $0x6ea6e469 // fcmgt v9.4s, v3.4s, v6.4s
-	WORD  $0x6e661c69 // bsl v9.16b, v3.16b, v6.16b
-	WORD  $0x6e29fe43 // fdiv v3.4s, v18.4s, v9.4s
-	WORD  $0x4e271c42 // and v2.16b, v2.16b, v7.16b
-	MOVD  $16(R17), R0
-	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
-	FMOVQ 48(R26), F7
-	WORD  $0x4e27d4c9 // fadd v9.4s, v6.4s, v7.4s
-	FMOVQ 64(R26), F10
-	WORD  $0x4eaad4c6 // fsub v6.4s, v6.4s, v10.4s
-	MOVD  $20(R17), R0
-	WORD  $0x4d40c80b // ld1r {v11.4s}, [x0]
-	WORD  $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
-	WORD  $0x4eaad56a // fsub v10.4s, v11.4s, v10.4s
-	WORD  $0x4ea4d7eb // fsub v11.4s, v31.4s, v4.4s
-	WORD  $0x6e281d6b // eor v11.16b, v11.16b, v8.16b
-	WORD  $0x4ea9d56c // fsub v12.4s, v11.4s, v9.4s
-	WORD  $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
-	WORD  $0x4e29d569 // fadd v9.4s, v11.4s, v9.4s
+	MOVD  $8(R16), R0
+	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
+	MOVD  $12(R16), R0
+	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
+	WORD  $0x6e24dc46 // fmul v6.4s, v2.4s, v4.4s
+	WORD  $0x4e3b1ca7 // and v7.16b, v5.16b, v27.16b
+	FMOVQ 304(R26), F8
+	WORD  $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
+	WORD  $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
+	WORD  $0x6e29ff07 // fdiv v7.4s, v24.4s, v9.4s
+	FMOVQ 80(R26), F9
+	WORD  $0x4e291caa // and v10.16b, v5.16b, v9.16b
+	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD  $0x6e291c42 // eor v2.16b, v2.16b, v9.16b
+	WORD  $0x4e3b1c85 // and v5.16b, v4.16b, v27.16b
+	WORD  $0x6ea8e4ab // fcmgt v11.4s, v5.4s, v8.4s
+	WORD  $0x6e681cab // bsl v11.16b, v5.16b, v8.16b
+	WORD  $0x6e2bff05 // fdiv v5.4s, v24.4s, v11.4s
+	WORD  $0x4e291c84 // and v4.16b, v4.16b, v9.16b
+	MOVD  $16(R16), R0
+	WORD  $0x4d40c808 // ld1r {v8.4s}, [x0]
+	FMOVQ 48(R26), F9
+	WORD  $0x4e29d50b // fadd v11.4s, v8.4s, v9.4s
+	FMOVQ 64(R26), F12
+	WORD  $0x4eacd508 // fsub v8.4s, v8.4s, v12.4s
+	MOVD  $20(R16), R0
+	WORD  $0x4d40c80d // ld1r {v13.4s}, [x0]
+	WORD  $0x4e29d5a9 // fadd v9.4s, v13.4s, v9.4s
+	WORD  $0x4eacd5ac // fsub v12.4s, v13.4s, v12.4s
+	WORD  $0x4ea6d7ed // fsub v13.4s, v31.4s, v6.4s
+	WORD  $0x6e2a1dad // eor v13.16b, v13.16b, v10.16b
+	WORD  $0x4eabd5ae // fsub v14.4s, v13.4s, v11.4s
+	WORD  $0x6e27ddce // fmul v14.4s, v14.4s, v7.4s
+	WORD  $0x4e2bd5ab // fadd v11.4s, v13.4s, v11.4s
+	WORD  $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	WORD  $0x4ea2d7ed // fsub v13.4s, v31.4s, v2.4s
+	WORD  $0x6e241dad // eor v13.16b, v13.16b, v4.16b
+	WORD  $0x4ea9d5a3 // fsub v3.4s, v13.4s, v9.4s
+	WORD  $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD  $0x4e29d5a9 // fadd v9.4s, v13.4s, v9.4s
 	WORD  $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	WORD  $0x4ea1d7eb // fsub v11.4s, v31.4s, v1.4s
-	WORD  $0x6e221d6b // eor v11.16b, v11.16b, v2.16b
-	WORD  $0x4ea7d56d // fsub v13.4s, v11.4s, v7.4s
-	WORD  $0x6e23ddad // fmul v13.4s, v13.4s, v3.4s
-	WORD  $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
-	WORD  $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
-	WORD  $0x6eade58b // fcmgt v11.4s, v12.4s, v13.4s
-	WORD  $0x6e6d1d8b // bsl v11.16b, v12.16b, v13.16b
-	WORD  $0x6ea9e4ec // fcmgt v12.4s, v7.4s, v9.4s
-	WORD  $0x6e671d2c // bsl v12.16b, v9.16b, v7.16b
-	WORD  $0x4ea4d7e4 // fsub v4.4s, v31.4s, v4.4s
-	WORD  $0x6e281c84 // eor v4.16b, v4.16b, v8.16b
-	WORD  $0x4ea6d487 // fsub v7.4s, v4.4s, v6.4s
-	WORD  $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD  $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD  $0x6ea3e5cd // fcmgt v13.4s, v14.4s, v3.4s
+	WORD  $0x6e631dcd // bsl v13.16b, v14.16b, v3.16b
+	WORD  $0x6eabe523 // fcmgt v3.4s, v9.4s, v11.4s
+	WORD  $0x6e691d63 // bsl v3.16b, v11.16b, v9.16b
+	WORD  $0x4ea6d7e6 // fsub v6.4s, v31.4s, v6.4s
+	WORD  $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
+	WORD  $0x4ea8d4c9 // fsub v9.4s, v6.4s, v8.4s
+	WORD  $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD  $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
+	WORD  $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
+	WORD  $0x4eacd444 // fsub v4.4s, v2.4s, v12.4s
 	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD  $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
-	WORD  $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	WORD  $0x4eaad422 // fsub v2.4s, v1.4s, v10.4s
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	WORD  $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
-	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD  $0x6ea2e4e3 // fcmgt v3.4s, v7.4s, v2.4s
-	WORD  $0x6e621ce3 // bsl v3.16b, v7.16b, v2.16b
-	WORD  $0x6ea4e422 // fcmgt v2.4s, v1.4s, v4.4s
-	WORD  $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
-	WORD  $0x6eabe581 // fcmgt v1.4s, v12.4s, v11.4s
-	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	WORD  $0x4eb3d564 // fsub v4.4s, v11.4s, v19.4s
-	FMOVQ 96(R26), F5
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD  $0x4e040e06 // dup v6.4s, w16
-	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
-	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
-	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4eb3d586 // fsub v6.4s, v12.4s, v19.4s
-	WORD  $0x4e25d4c6 // fadd v6.4s, v6.4s, v5.4s
-	WORD  $0x4e040e07 // dup v7.4s, w16
-	WORD  $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD  $0x6ebfe4c8 // fcmgt v8.4s, v6.4s, v31.4s
-	WORD  $0x6e7f1cc8 // bsl v8.16b, v6.16b, v31.16b
-	WORD  $0x6ea8e4e6 // fcmgt v6.4s, v7.4s, v8.4s
-	WORD  $0x6e671d06 // bsl v6.16b, v8.16b, v7.16b
+	WORD  $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD  $0x6ea4e525 // fcmgt v5.4s, v9.4s, v4.4s
+	WORD  $0x6e641d25 // bsl v5.16b, v9.16b, v4.16b
+	WORD  $0x6ea6e444 // fcmgt v4.4s, v2.4s, v6.4s
+	WORD  $0x6e621cc4 // bsl v4.16b, v6.16b, v2.16b
+	WORD  $0x6eade462 // fcmgt v2.4s, v3.4s, v13.4s
+	WORD  $0x4e221c02 // and v2.16b, v0.16b, v2.16b
+	WORD  $0x4eb2d5a6 // fsub v6.4s, v13.4s, v18.4s
+	FMOVQ 96(R26), F7
+	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	WORD  $0x4e040da8 // dup v8.4s, w13
+	WORD  $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD  $0x6ebfe4c9 // fcmgt v9.4s, v6.4s, v31.4s
+	WORD  $0x6e7f1cc9 // bsl v9.16b, v6.16b, v31.16b
+	WORD  $0x6ea9e506 // fcmgt v6.4s, v8.4s, v9.4s
+	WORD  $0x6e681d26 // bsl v6.16b, v9.16b, v8.16b
 	WORD  $0x4e21a8c6 // fcvtns v6.4s, v6.4s
-	WORD  $0x4f2854c6 // shl v6.4s, v6.4s, #8
-	WORD  $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
-	FMOVQ 112(R26), F6
-	WORD  $0x6e661c81 // bsl v1.16b, v4.16b, v6.16b
-	WORD  $0x4eb3d442 // fsub v2.4s, v2.4s, v19.4s
-	WORD  $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	WORD  $0x4e040e04 // dup v4.4s, w16
-	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe447 // fcmgt v7.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c47 // bsl v7.16b, v2.16b, v31.16b
-	WORD  $0x6ea7e482 // fcmgt v2.4s, v4.4s, v7.4s
-	WORD  $0x6e641ce2 // bsl v2.16b, v7.16b, v4.16b
-	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	WORD  $0x4eb3d463 // fsub v3.4s, v3.4s, v19.4s
-	WORD  $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD  $0x4e040e04 // dup v4.4s, w16
-	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe465 // fcmgt v5.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c65 // bsl v5.16b, v3.16b, v31.16b
-	WORD  $0x6ea5e483 // fcmgt v3.4s, v4.4s, v5.4s
-	WORD  $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
+	WORD  $0x4eb2d463 // fsub v3.4s, v3.4s, v18.4s
+	WORD  $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD  $0x4e040da8 // dup v8.4s, w13
+	WORD  $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD  $0x6ebfe469 // fcmgt v9.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c69 // bsl v9.16b, v3.16b, v31.16b
+	WORD  $0x6ea9e503 // fcmgt v3.4s, v8.4s, v9.4s
+	WORD  $0x6e681d23 // bsl v3.16b, v9.16b, v8.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31cc3 // orr v3.16b, v6.16b, v3.16b
+	FMOVQ 112(R26), F6
+	WORD  $0x6e661c62 // bsl v2.16b, v3.16b, v6.16b
+	WORD  $0x4eb2d483 // fsub v3.4s, v4.4s, v18.4s
+	WORD  $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD  $0x4e040da4 // dup v4.4s, w13
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe468 // fcmgt v8.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c68 // bsl v8.16b, v3.16b, v31.16b
+	WORD  $0x6ea8e483 // fcmgt v3.4s, v4.4s, v8.4s
+	WORD  $0x6e641d03 // bsl v3.16b, v8.16b, v4.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x4eb2d4a4 // fsub v4.4s, v5.4s, v18.4s
+	WORD  $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
+	WORD  $0x4e040da5 // dup v5.4s, w13
+	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
+	WORD  $0x6ea7e4a4 // fcmgt v4.4s, v5.4s, v7.4s
+	WORD  $0x6e651ce4 // bsl v4.16b, v7.16b, v5.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4f285484 // shl v4.4s, v4.4s, #8
+	WORD  $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
+	WORD  $0x4ea01c04 // orr v4.16b, v0.16b, v0.16b
+	WORD  $0x6e661c64 // bsl v4.16b, v3.16b, v6.16b
+	WORD  $0x4f305483 // shl v3.4s, v4.4s, #16
 	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x6e661c40 // bsl v0.16b, v2.16b, v6.16b
-	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD  $0x6e311c00 // eor v0.16b, v0.16b, v17.16b
-	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
-	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
-	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
-	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
-	WORD  $0x6e311c00 // eor v0.16b, v0.16b, v17.16b
-	FMOVQ 192(R26), F1
-	WORD  $0x4e010001 // tbl v1.16b, {v0.16b}, v1.16b
-	FMOVQ 208(R26), F2
-	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
-	FMOVQ 224(R26), F3
-	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
-	FMOVQ 240(R26), F4
-	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
-	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
-	FMOVQ 144(R26), F5
-	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
-	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
-	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
-	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
-	WORD  $0x4ea16483 // smax v3.4s, v4.4s, v1.4s
-	WORD  $0x4ea26c63 // smin v3.4s, v3.4s, v2.4s
-	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
-	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
-	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD  $0x4e042c00 // smov x0, v0.s[0]
-	AND   R13, R0, R1
+	WORD  $0x6e2f1c42 // eor v2.16b, v2.16b, v15.16b
+	WORD  $0x6e024043 // ext v3.16b, v2.16b, v2.16b, #8
+	WORD  $0x6e236c42 // umin v2.16b, v2.16b, v3.16b
+	WORD  $0x6e022043 // ext v3.16b, v2.16b, v2.16b, #4
+	WORD  $0x6e236c42 // umin v2.16b, v2.16b, v3.16b
+	WORD  $0x6e2f1c42 // eor v2.16b, v2.16b, v15.16b
+	FMOVQ 192(R26), F3
+	WORD  $0x4e030043 // tbl v3.16b, {v2.16b}, v3.16b
+	FMOVQ 208(R26), F4
+	WORD  $0x4e040044 // tbl v4.16b, {v2.16b}, v4.16b
+	FMOVQ 224(R26), F5
+	WORD  $0x4e050045 // tbl v5.16b, {v2.16b}, v5.16b
+	FMOVQ 240(R26), F6
+	WORD  $0x4e060042 // tbl v2.16b, {v2.16b}, v6.16b
+	WORD  $0x6ea284a6 // sub v6.4s, v5.4s, v2.4s
+	FMOVQ 144(R26), F7
+	WORD  $0x4ea734c6 // cmgt v6.4s, v6.4s, v7.4s
+	WORD  $0x4ea61cc7 // orr v7.16b, v6.16b, v6.16b
+	WORD  $0x6e641c47 // bsl v7.16b, v2.16b, v4.16b
+	WORD  $0x4ea364e2 // smax v2.4s, v7.4s, v3.4s
+	WORD  $0x4ea46c42 // smin v2.4s, v2.4s, v4.4s
+	WORD  $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
+	WORD  $0x4ea364c5 // smax v5.4s, v6.4s, v3.4s
+	WORD  $0x4ea46ca5 // smin v5.4s, v5.4s, v4.4s
+	WORD  $0x4f285442 // shl v2.4s, v2.4s, #8
+	WORD  $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
+	WORD  $0x4f3054a3 // shl v3.4s, v5.4s, #16
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x4f385483 // shl v3.4s, v4.4s, #24
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x4e042c40 // smov x0, v2.s[0]
+	AND   R9, R0, R12
 	ASR   $24, R0, R0
-	WORD  $0x4e040c20 // dup v0.4s, w1
+	SUB   R12, R0, R22
+	MOVD  $16(R16), R0
+	WORD  $0x4d40c811 // ld1r {v17.4s}, [x0]
+	WORD  $0x4e31d622 // fadd v2.4s, v17.4s, v17.4s
+	WORD  $0x4eb8d442 // fsub v2.4s, v2.4s, v24.4s
+	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
+	WORD  $0x6ea3e71a // fcmgt v26.4s, v24.4s, v3.4s
+	WORD  $0x6e781c7a // bsl v26.16b, v3.16b, v24.16b
+	MOVD  $20(R16), R0
+	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
+	WORD  $0x4e30d602 // fadd v2.4s, v16.4s, v16.4s
+	WORD  $0x4eb8d442 // fsub v2.4s, v2.4s, v24.4s
+	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
+	WORD  $0x6ea3e719 // fcmgt v25.4s, v24.4s, v3.4s
+	WORD  $0x6e781c79 // bsl v25.16b, v3.16b, v24.16b
+	MOVD  $24(R16), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	FMOVQ 384(R26), F3
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 48(RSP)
+	MOVD  $32(R16), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	MOVD  $12(R14), R0
+	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
+	WORD  $0x6e23dc97 // fmul v23.4s, v4.4s, v3.4s
+	FMOVQ 448(R26), F4
+	WORD  $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
+	FMOVQ F2, 64(RSP)
+	MOVD  $28(R16), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 80(RSP)
+	MOVD  $36(R16), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	MOVD  $16(R14), R0
+	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
+	WORD  $0x6e23dcb6 // fmul v22.4s, v5.4s, v3.4s
+	WORD  $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
+	FMOVQ F2, 96(RSP)
+	WORD  $0x4e040f22 // dup v2.4s, w25
+	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 16(RSP), F2
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	MOVD  $8(R16), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	FMOVQ F2, 112(RSP)
+	MOVD  $12(R16), R0
+	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
+	FMOVQ F3, 128(RSP)
+	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
+	FMOVQ F2, 144(RSP)
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	FMOVQ F1, 160(RSP)
+	MOVD  $40(R16), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 176(RSP)
+	MOVD  $8(R14), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 192(RSP)
+	WORD  $0x4e040d80 // dup v0.4s, w12
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4eb2d400 // fsub v0.4s, v0.4s, v18.4s
-	WORD  $0x4ea01c1b // orr v27.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R1, R2
-	ADD   R2, R15, R2
-	SUB   R1, R0, R20
-	MOVD  R2, R22
-	MOVD  $0, R23
-	CMP   R20, R23
+	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
+	WORD  $0x4ea01c15 // orr v21.16b, v0.16b, v0.16b
+	MOVD  R14, R20
+	MOVD  $0, R21
+	CMP   R22, R21
 	BGE   l4
 
 l3:
-	WORD  $0x4ebb1f60 // orr v0.16b, v27.16b, v27.16b
+	WORD  $0x4eb51ea0 // orr v0.16b, v21.16b, v21.16b
+	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD  $0x4ea01c15 // orr v21.16b, v0.16b, v0.16b
 	WORD  $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
-	WORD  $0x4ea01c1b // orr v27.16b, v0.16b, v0.16b
-	WORD  $0x4e33d400 // fadd v0.4s, v0.4s, v19.4s
-	WORD  $0x6e2fdc01 // fmul v1.4s, v0.4s, v15.4s
-	FMOVQ 192(RSP), F2
+	FMOVQ 128(RSP), F1
+	WORD  $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
+	FMOVQ 144(RSP), F2
 	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD  $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
-	FMOVQ 208(RSP), F2
+	FMOVQ 112(RSP), F2
+	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	FMOVQ 160(RSP), F2
 	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	FMOVQ 64(RSP), F2
+	FMOVQ 48(RSP), F2
 	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	FMOVQ 80(RSP), F3
+	FMOVQ 64(RSP), F3
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
 	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e6a2 // fcmgt v2.4s, v21.4s, v3.4s
-	WORD  $0x6e751c62 // bsl v2.16b, v3.16b, v21.16b
+	WORD  $0x6ea3e6e2 // fcmgt v2.4s, v23.4s, v3.4s
+	WORD  $0x6e771c62 // bsl v2.16b, v3.16b, v23.16b
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	FMOVQ 96(RSP), F3
+	FMOVQ 80(RSP), F3
 	WORD  $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
-	FMOVQ 112(RSP), F4
+	FMOVQ 96(RSP), F4
 	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
 	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
-	WORD  $0x6ea4e683 // fcmgt v3.4s, v20.4s, v4.4s
-	WORD  $0x6e741c83 // bsl v3.16b, v4.16b, v20.16b
+	WORD  $0x6ea4e6c3 // fcmgt v3.4s, v22.4s, v4.4s
+	WORD  $0x6e761c83 // bsl v3.16b, v4.16b, v22.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x6f380464 // ushr v4.4s, v3.4s, #8
-	FMOVQ 128(RSP), F5
+	FMOVQ 192(RSP), F5
 	WORD  $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
 	WORD  $0x6f380445 // ushr v5.4s, v2.4s, #8
 	WORD  $0x4ea58484 // add v4.4s, v4.4s, v5.4s
-	WORD  $0x4e3a1c42 // and v2.16b, v2.16b, v26.16b
-	WORD  $0x4e180042 // tbl v2.16b, {v2.16b}, v24.16b
-	WORD  $0x4e799c42 // mul v2.8h, v2.8h, v25.8h
-	WORD  $0x4e042c80 // smov x0, v4.s[0]
-	ADD   R0<<2, R25, R0
-	WORD  $0x4e0c2c81 // smov x1, v4.s[1]
-	ADD   R1<<2, R25, R1
-	WORD  $0x4e142c82 // smov x2, v4.s[2]
-	ADD   R2<<2, R25, R2
-	WORD  $0x4e1c2c83 // smov x3, v4.s[3]
-	ADD   R3<<2, R25, R3
-	FMOVD 0(R0), F5
-	FMOVD 0(R1), F6
-	FMOVD 0(R2), F7
-	FMOVD 0(R3), F8
-	WORD  $0x4e8638a5 // zip1 v5.4s, v5.4s, v6.4s
-	WORD  $0x4e8838e6 // zip1 v6.4s, v7.4s, v8.4s
-	WORD  $0x4ec638a7 // zip1 v7.2d, v5.2d, v6.2d
-	WORD  $0x4ec678a5 // zip2 v5.2d, v5.2d, v6.2d
-	WORD  $0x4e3e1ce6 // and v6.16b, v7.16b, v30.16b
-	WORD  $0x6f1804e7 // ushr v7.8h, v7.8h, #8
-	WORD  $0x4e3e1ca8 // and v8.16b, v5.16b, v30.16b
-	WORD  $0x6f1804a5 // ushr v5.8h, v5.8h, #8
-	WORD  $0x6e6884c8 // sub v8.8h, v6.8h, v8.8h
-	WORD  $0x6e62b508 // sqrdmulh v8.8h, v8.8h, v2.8h
-	WORD  $0x4e668506 // add v6.8h, v8.8h, v6.8h
-	WORD  $0x6e6584e5 // sub v5.8h, v7.8h, v5.8h
-	WORD  $0x6e62b4a5 // sqrdmulh v5.8h, v5.8h, v2.8h
-	WORD  $0x4e6784a5 // add v5.8h, v5.8h, v7.8h
-	WORD  $0x4e042c80 // smov x0, v4.s[0]
-	ADD   R0<<2, R24, R0
-	WORD  $0x4e0c2c81 // smov x1, v4.s[1]
-	ADD   R1<<2, R24, R1
-	WORD  $0x4e142c82 // smov x2, v4.s[2]
-	ADD   R2<<2, R24, R2
-	WORD  $0x4e1c2c83 // smov x3, v4.s[3]
-	ADD   R3<<2, R24, R3
-	FMOVD 0(R0), F4
-	FMOVD 0(R1), F7
-	FMOVD 0(R2), F8
-	FMOVD 0(R3), F9
-	WORD  $0x4e873884 // zip1 v4.4s, v4.4s, v7.4s
-	WORD  $0x4e893907 // zip1 v7.4s, v8.4s, v9.4s
-	WORD  $0x4ec73888 // zip1 v8.2d, v4.2d, v7.2d
-	WORD  $0x4ec77884 // zip2 v4.2d, v4.2d, v7.2d
-	WORD  $0x4e3e1d07 // and v7.16b, v8.16b, v30.16b
-	WORD  $0x6f180508 // ushr v8.8h, v8.8h, #8
-	WORD  $0x4e3e1c89 // and v9.16b, v4.16b, v30.16b
-	WORD  $0x6f180484 // ushr v4.8h, v4.8h, #8
-	WORD  $0x6e6984e9 // sub v9.8h, v7.8h, v9.8h
-	WORD  $0x6e62b529 // sqrdmulh v9.8h, v9.8h, v2.8h
-	WORD  $0x4e678527 // add v7.8h, v9.8h, v7.8h
-	WORD  $0x6e648504 // sub v4.8h, v8.8h, v4.8h
-	WORD  $0x6e62b482 // sqrdmulh v2.8h, v4.8h, v2.8h
-	WORD  $0x4e688442 // add v2.8h, v2.8h, v8.8h
-	WORD  $0x4e3a1c63 // and v3.16b, v3.16b, v26.16b
-	WORD  $0x4e180063 // tbl v3.16b, {v3.16b}, v24.16b
-	WORD  $0x4e799c63 // mul v3.8h, v3.8h, v25.8h
-	WORD  $0x6e6784c4 // sub v4.8h, v6.8h, v7.8h
-	WORD  $0x6e63b484 // sqrdmulh v4.8h, v4.8h, v3.8h
-	WORD  $0x4e668484 // add v4.8h, v4.8h, v6.8h
-	WORD  $0x6e6284a2 // sub v2.8h, v5.8h, v2.8h
-	WORD  $0x6e63b442 // sqrdmulh v2.8h, v2.8h, v3.8h
-	WORD  $0x4e658442 // add v2.8h, v2.8h, v5.8h
-	FMOVQ 144(RSP), F3
-	WORD  $0x4e639c83 // mul v3.8h, v4.8h, v3.8h
-	FMOVQ 160(RSP), F4
-	WORD  $0x4e649c42 // mul v2.8h, v2.8h, v4.8h
-	WORD  $0x4ebd8463 // add v3.4s, v3.4s, v29.4s
-	WORD  $0x4ebd8442 // add v2.4s, v2.4s, v29.4s
-	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x4e3c1c21 // and v1.16b, v1.16b, v28.16b
-	FMOVQ 32(RSP), F4
-	WORD  $0x4ea1d481 // fsub v1.4s, v4.4s, v1.4s
-	WORD  $0x6ebfe424 // fcmgt v4.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c24 // bsl v4.16b, v1.16b, v31.16b
-	WORD  $0x6ea4e6e1 // fcmgt v1.4s, v23.4s, v4.4s
-	WORD  $0x6e771c81 // bsl v1.16b, v4.16b, v23.16b
-	WORD  $0x4e3c1c00 // and v0.16b, v0.16b, v28.16b
-	FMOVQ 48(RSP), F4
-	WORD  $0x4ea0d480 // fsub v0.4s, v4.4s, v0.4s
-	WORD  $0x6ebfe404 // fcmgt v4.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c04 // bsl v4.16b, v0.16b, v31.16b
-	WORD  $0x6ea4e6c0 // fcmgt v0.4s, v22.4s, v4.4s
-	WORD  $0x6e761c80 // bsl v0.16b, v4.16b, v22.16b
+	LSR   $4, R25, R0
+	LSL   $7, R0, R0
+	ADD   R20, R0
+	AND   $15, R25, R1
+	ADD   R1<<2, R0, R0
+	FMOVQ F4, 64(R0)
+	WORD  $0x4e3d1c42 // and v2.16b, v2.16b, v29.16b
+	WORD  $0x4e3d1c63 // and v3.16b, v3.16b, v29.16b
+	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x4e3b1c21 // and v1.16b, v1.16b, v27.16b
+	WORD  $0x4ea1d621 // fsub v1.4s, v17.4s, v1.4s
+	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
+	WORD  $0x6ea3e741 // fcmgt v1.4s, v26.4s, v3.4s
+	WORD  $0x6e7a1c61 // bsl v1.16b, v3.16b, v26.16b
+	WORD  $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
+	WORD  $0x4ea0d600 // fsub v0.4s, v16.4s, v0.4s
+	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
+	WORD  $0x6ea3e720 // fcmgt v0.4s, v25.4s, v3.4s
+	WORD  $0x6e791c60 // bsl v0.16b, v3.16b, v25.16b
 	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
-	FMOVQ 224(RSP), F1
+	FMOVQ 176(RSP), F1
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4ea09c61 // mul v1.4s, v3.4s, v0.4s
-	WORD  $0x4ea09c40 // mul v0.4s, v2.4s, v0.4s
-	WORD  $0x6f300402 // ushr v2.4s, v0.4s, #16
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	FMOVQ F0, 128(R0)
+	ADD   R17, R20
+	ADD   $1, R21
+	CMP   R22, R21
+	BLT   l3
+
+l4:
+	MOVD  $44(R16), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e3e1c01 // and v1.16b, v0.16b, v30.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x6f190422 // ushr v2.8h, v1.8h, #7
+	WORD  $0x4ea2843a // add v26.4s, v1.4s, v2.4s
+	WORD  $0x6f190401 // ushr v1.8h, v0.8h, #7
+	WORD  $0x4ea18419 // add v25.4s, v0.4s, v1.4s
+	MOVD  $832, R0
+	MUL   R0, R12, R0
+	ADD   R0, R11, R0
+	MOVD  R14, R20
+	MOVD  R0, R19
+	MOVD  $0, R21
+	CMP   R22, R21
+	BGE   l6
+
+l5:
+	LSR   $4, R25, R0
+	LSL   $7, R0, R0
+	ADD   R20, R0
+	AND   $15, R25, R1
+	ADD   R1<<2, R0, R0
+	FMOVQ 128(R0), F0
+	WORD  $0x4e3d1c01 // and v1.16b, v0.16b, v29.16b
+	WORD  $0x4e130021 // tbl v1.16b, {v1.16b}, v19.16b
+	WORD  $0x4e749c21 // mul v1.8h, v1.8h, v20.8h
+	MOVW  64(R0), R1
+	ADD   R1<<2, R24, R1
+	FMOVD 0(R1), F2
+	MOVW  68(R0), R1
+	ADD   R1<<2, R24, R1
+	FMOVD 0(R1), F3
+	MOVW  72(R0), R1
+	ADD   R1<<2, R24, R1
+	FMOVD 0(R1), F4
+	MOVW  76(R0), R1
+	ADD   R1<<2, R24, R1
+	FMOVD 0(R1), F5
+	WORD  $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
+	WORD  $0x4e853883 // zip1 v3.4s, v4.4s, v5.4s
+	WORD  $0x4ec33844 // zip1 v4.2d, v2.2d, v3.2d
+	WORD  $0x4ec37842 // zip2 v2.2d, v2.2d, v3.2d
+	WORD  $0x4e3e1c83 // and v3.16b, v4.16b, v30.16b
+	WORD  $0x6f180484 // ushr v4.8h, v4.8h, #8
+	WORD  $0x4e3e1c45 // and v5.16b, v2.16b, v30.16b
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	WORD  $0x6e658465 // sub v5.8h, v3.8h, v5.8h
+	WORD  $0x6e61b4a5 // sqrdmulh v5.8h, v5.8h, v1.8h
+	WORD  $0x4e6384a3 // add v3.8h, v5.8h, v3.8h
+	WORD  $0x6e628482 // sub v2.8h, v4.8h, v2.8h
+	WORD  $0x6e61b442 // sqrdmulh v2.8h, v2.8h, v1.8h
+	WORD  $0x4e648442 // add v2.8h, v2.8h, v4.8h
+	MOVW  64(R0), R1
+	ADD   R1<<2, R23, R1
+	FMOVD 0(R1), F4
+	MOVW  68(R0), R1
+	ADD   R1<<2, R23, R1
+	FMOVD 0(R1), F5
+	MOVW  72(R0), R1
+	ADD   R1<<2, R23, R1
+	FMOVD 0(R1), F6
+	MOVW  76(R0), R0
+	ADD   R0<<2, R23, R0
+	FMOVD 0(R0), F7
+	WORD  $0x4e853884 // zip1 v4.4s, v4.4s, v5.4s
+	WORD  $0x4e8738c5 // zip1 v5.4s, v6.4s, v7.4s
+	WORD  $0x4ec53886 // zip1 v6.2d, v4.2d, v5.2d
+	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
+	WORD  $0x4e3e1cc5 // and v5.16b, v6.16b, v30.16b
+	WORD  $0x6f1804c6 // ushr v6.8h, v6.8h, #8
+	WORD  $0x4e3e1c87 // and v7.16b, v4.16b, v30.16b
+	WORD  $0x6f180484 // ushr v4.8h, v4.8h, #8
+	WORD  $0x6e6784a7 // sub v7.8h, v5.8h, v7.8h
+	WORD  $0x6e61b4e7 // sqrdmulh v7.8h, v7.8h, v1.8h
+	WORD  $0x4e6584e5 // add v5.8h, v7.8h, v5.8h
+	WORD  $0x6e6484c4 // sub v4.8h, v6.8h, v4.8h
+	WORD  $0x6e61b481 // sqrdmulh v1.8h, v4.8h, v1.8h
+	WORD  $0x4e668421 // add v1.8h, v1.8h, v6.8h
+	WORD  $0x6f380404 // ushr v4.4s, v0.4s, #8
+	WORD  $0x4e3d1c84 // and v4.16b, v4.16b, v29.16b
+	WORD  $0x4e130084 // tbl v4.16b, {v4.16b}, v19.16b
+	WORD  $0x4e749c84 // mul v4.8h, v4.8h, v20.8h
+	WORD  $0x6e658465 // sub v5.8h, v3.8h, v5.8h
+	WORD  $0x6e64b4a5 // sqrdmulh v5.8h, v5.8h, v4.8h
+	WORD  $0x4e6384a3 // add v3.8h, v5.8h, v3.8h
+	WORD  $0x6e618441 // sub v1.8h, v2.8h, v1.8h
+	WORD  $0x6e64b421 // sqrdmulh v1.8h, v1.8h, v4.8h
+	WORD  $0x4e628421 // add v1.8h, v1.8h, v2.8h
+	WORD  $0x4e7a9c62 // mul v2.8h, v3.8h, v26.8h
+	WORD  $0x4e799c21 // mul v1.8h, v1.8h, v25.8h
+	WORD  $0x4ebc8442 // add v2.4s, v2.4s, v28.4s
+	WORD  $0x4ebc8421 // add v1.4s, v1.4s, v28.4s
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD  $0x4ea09c42 // mul v2.4s, v2.4s, v0.4s
+	WORD  $0x4ea09c20 // mul v0.4s, v1.4s, v0.4s
+	WORD  $0x6f300401 // ushr v1.4s, v0.4s, #16
 	FMOVQ 480(R26), F3
-	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
-	WORD  $0x6f380443 // ushr v3.4s, v2.4s, #8
-	WORD  $0x4ea38442 // add v2.4s, v2.4s, v3.4s
-	WORD  $0x6f380442 // ushr v2.4s, v2.4s, #8
-	ADD   R21<<2, R22, R0
+	WORD  $0x4ea38421 // add v1.4s, v1.4s, v3.4s
+	WORD  $0x6f380423 // ushr v3.4s, v1.4s, #8
+	WORD  $0x4ea38421 // add v1.4s, v1.4s, v3.4s
+	WORD  $0x6f380421 // ushr v1.4s, v1.4s, #8
+	ADD   R25<<2, R19, R0
 	FMOVQ 0(R0), F3
 	WORD  $0x4e3e1c64 // and v4.16b, v3.16b, v30.16b
 	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
 	FMOVQ 496(R26), F5
-	WORD  $0x6ea284a2 // sub v2.4s, v5.4s, v2.4s
-	WORD  $0x4ea29c84 // mul v4.4s, v4.4s, v2.4s
-	WORD  $0x4ea29c62 // mul v2.4s, v3.4s, v2.4s
-	WORD  $0x4ea18481 // add v1.4s, v4.4s, v1.4s
-	WORD  $0x4ea08440 // add v0.4s, v2.4s, v0.4s
-	WORD  $0x4ebd8421 // add v1.4s, v1.4s, v29.4s
-	WORD  $0x4ebd8400 // add v0.4s, v0.4s, v29.4s
+	WORD  $0x6ea184a1 // sub v1.4s, v5.4s, v1.4s
+	WORD  $0x4ea19c84 // mul v4.4s, v4.4s, v1.4s
+	WORD  $0x4ea19c61 // mul v1.4s, v3.4s, v1.4s
+	WORD  $0x4ea28482 // add v2.4s, v4.4s, v2.4s
+	WORD  $0x4ea08420 // add v0.4s, v1.4s, v0.4s
+	WORD  $0x4ebc8441 // add v1.4s, v2.4s, v28.4s
+	WORD  $0x4ebc8400 // add v0.4s, v0.4s, v28.4s
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e311c00 // and v0.16b, v0.16b, v17.16b
+	WORD  $0x4e2f1c00 // and v0.16b, v0.16b, v15.16b
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVQ F0, 0(R0)
-	ADD   R19, R22
-	ADD   $1, R23
-	CMP   R20, R23
-	BLT   l3
+	ADD   R17, R20
+	ADD   R15, R19
+	ADD   $1, R21
+	CMP   R22, R21
+	BLT   l5
 
-l4:
-	ADD   $4, R21
-	CMP   R14, R21
+l6:
+	ADD   $4, R25
+	CMP   R10, R25
 	BLT   l1
 
 l2:
 	RET
 
 // func paintBilinearAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearAddNEON(SB), $240-48
+TEXT ·paintBilinearAddNEON(SB), $208-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R15
-	MOVD  width+8(FP), R14
-	MOVD  height+16(FP), R16
-	MOVD  shape+32(FP), R17
-	FMOVQ 0(R26), F18
+	MOVD  dst+0(FP), R11
+	MOVD  width+8(FP), R10
+	MOVD  height+16(FP), R13
+	MOVD  shape+32(FP), R16
+	MOVD  source+40(FP), R14
+	FMOVQ 0(R26), F24
+	FMOVQ 288(R26), F27
 	FMOVQ 16(R26), F31
+	FMOVQ 128(R26), F15
+	FMOVQ 464(R26), F29
 	FMOVQ 32(R26), F30
-	FMOVQ 288(R26), F28
-	FMOVQ 128(R26), F17
-	FMOVQ 464(R26), F26
-	FMOVQ 160(R26), F25
-	FMOVQ 272(R26), F29
-	FMOVQ 256(R26), F24
+	FMOVQ 160(R26), F20
+	FMOVQ 272(R26), F28
+	FMOVQ 256(R26), F19
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
 	FMOVS y+28(FP), F0
-	WORD  $0x4e040413 // dup v19.4s, v0.s[0]
-	MOVD  $832, R19
-	MOVD  $255, R13
-	MOVD  $16(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e040412 // dup v18.4s, v0.s[0]
+	MOVD  $832, R15
+	MOVD  $255, R9
+	MOVD  $128, R17
+	MOVD  0(R14), R24
+	MOVW  8(R14), R0
+	LSL   $2, R0, R0
+	ADD   R0, R24, R23
+	WORD  $0x4e040d40 // dup v0.4s, w10
 	FMOVQ F0, 32(RSP)
-	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
-	WORD  $0x4eb2d400 // fsub v0.4s, v0.4s, v18.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e657 // fcmgt v23.4s, v18.4s, v1.4s
-	WORD  $0x6e721c37 // bsl v23.16b, v1.16b, v18.16b
-	MOVD  $20(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 48(RSP)
-	WORD  $0x4e20d400 // fadd v0.4s, v0.4s, v0.4s
-	WORD  $0x4eb2d400 // fsub v0.4s, v0.4s, v18.4s
-	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e656 // fcmgt v22.4s, v18.4s, v1.4s
-	WORD  $0x6e721c36 // bsl v22.16b, v1.16b, v18.16b
-	MOVD  $24(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 384(R26), F1
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 64(RSP)
-	MOVD  $32(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	MOVD  source+40(FP), R0
-	MOVD  $12(R0), R1
-	WORD  $0x4d40c822 // ld1r {v2.4s}, [x1]
-	WORD  $0x6e21dc55 // fmul v21.4s, v2.4s, v1.4s
-	FMOVQ 448(R26), F2
-	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	FMOVQ F0, 80(RSP)
-	MOVD  $28(R17), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 96(RSP)
-	MOVD  $36(R17), R1
-	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	MOVD  $16(R0), R1
-	WORD  $0x4d40c823 // ld1r {v3.4s}, [x1]
-	WORD  $0x6e21dc74 // fmul v20.4s, v3.4s, v1.4s
-	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	FMOVQ F0, 112(RSP)
-	MOVD  0(R0), R25
-	MOVW  8(R0), R1
-	LSL   $2, R1, R1
-	ADD   R1, R25, R24
-	MOVD  $8(R0), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 128(RSP)
-	MOVD  $44(R17), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e3e1c01 // and v1.16b, v0.16b, v30.16b
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	WORD  $0x6f190422 // ushr v2.8h, v1.8h, #7
-	WORD  $0x4ea28421 // add v1.4s, v1.4s, v2.4s
-	FMOVQ F1, 144(RSP)
-	WORD  $0x6f190401 // ushr v1.8h, v0.8h, #7
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 160(RSP)
-	WORD  $0x4e040dc0 // dup v0.4s, w14
-	FMOVQ F0, 176(RSP)
-	MOVD  $0, R21
-	CMP   R14, R21
+	MOVD  $0, R25
+	CMP   R10, R25
 	BGE   l2
 
 l1:
-	WORD  $0x4e040ea0 // dup v0.4s, w21
+	WORD  $0x4e040f20 // dup v0.4s, w25
 	FMOVQ 176(R26), F1
 	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 176(RSP), F2
+	FMOVQ 32(RSP), F2
 	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
-	WORD  $0x4e040ea2 // dup v2.4s, w21
+	WORD  $0x4e040f22 // dup v2.4s, w25
 	WORD  $0x4ea18442 // add v2.4s, v2.4s, v1.4s
 	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
 	FMOVQ 16(RSP), F3
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	MOVD  $8(R17), R0
-	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
-	MOVD  $12(R17), R0
-	WORD  $0x4d40c80f // ld1r {v15.4s}, [x0]
-	WORD  $0x6e30dc44 // fmul v4.4s, v2.4s, v16.4s
-	FMOVQ F4, 192(RSP)
-	WORD  $0x6e2fdc42 // fmul v2.4s, v2.4s, v15.4s
-	FMOVQ F2, 208(RSP)
-	MOVD  $40(R17), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	FMOVQ F2, 224(RSP)
-	WORD  $0x4e040ea2 // dup v2.4s, w21
-	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
-	MOVD  $8(R17), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	MOVD  $12(R17), R0
-	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
-	WORD  $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
-	WORD  $0x4e3c1c65 // and v5.16b, v3.16b, v28.16b
-	FMOVQ 304(R26), F6
-	WORD  $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
-	WORD  $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
-	WORD  $0x6e27fe45 // fdiv v5.4s, v18.4s, v7.4s
-	FMOVQ 80(R26), F7
-	WORD  $0x4e271c68 // and v8.16b, v3.16b, v7.16b
-	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD  $0x6e271c21 // eor v1.16b, v1.16b, v7.16b
-	WORD  $0x4e3c1c43 // and v3.16b, v2.16b, v28.16b
-	WORD  $0x6ea6e469 // fcmgt v9.4s, v3.4s, v6.4s
-	WORD  $0x6e661c69 // bsl v9.16b, v3.16b, v6.16b
-	WORD  $0x6e29fe43 // fdiv v3.4s, v18.4s, v9.4s
-	WORD  $0x4e271c42 // and v2.16b, v2.16b, v7.16b
-	MOVD  $16(R17), R0
-	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
-	FMOVQ 48(R26), F7
-	WORD  $0x4e27d4c9 // fadd v9.4s, v6.4s, v7.4s
-	FMOVQ 64(R26), F10
-	WORD  $0x4eaad4c6 // fsub v6.4s, v6.4s, v10.4s
-	MOVD  $20(R17), R0
-	WORD  $0x4d40c80b // ld1r {v11.4s}, [x0]
-	WORD  $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
-	WORD  $0x4eaad56a // fsub v10.4s, v11.4s, v10.4s
-	WORD  $0x4ea4d7eb // fsub v11.4s, v31.4s, v4.4s
-	WORD  $0x6e281d6b // eor v11.16b, v11.16b, v8.16b
-	WORD  $0x4ea9d56c // fsub v12.4s, v11.4s, v9.4s
-	WORD  $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
-	WORD  $0x4e29d569 // fadd v9.4s, v11.4s, v9.4s
+	MOVD  $8(R16), R0
+	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
+	MOVD  $12(R16), R0
+	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
+	WORD  $0x6e24dc46 // fmul v6.4s, v2.4s, v4.4s
+	WORD  $0x4e3b1ca7 // and v7.16b, v5.16b, v27.16b
+	FMOVQ 304(R26), F8
+	WORD  $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
+	WORD  $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
+	WORD  $0x6e29ff07 // fdiv v7.4s, v24.4s, v9.4s
+	FMOVQ 80(R26), F9
+	WORD  $0x4e291caa // and v10.16b, v5.16b, v9.16b
+	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD  $0x6e291c42 // eor v2.16b, v2.16b, v9.16b
+	WORD  $0x4e3b1c85 // and v5.16b, v4.16b, v27.16b
+	WORD  $0x6ea8e4ab // fcmgt v11.4s, v5.4s, v8.4s
+	WORD  $0x6e681cab // bsl v11.16b, v5.16b, v8.16b
+	WORD  $0x6e2bff05 // fdiv v5.4s, v24.4s, v11.4s
+	WORD  $0x4e291c84 // and v4.16b, v4.16b, v9.16b
+	MOVD  $16(R16), R0
+	WORD  $0x4d40c808 // ld1r {v8.4s}, [x0]
+	FMOVQ 48(R26), F9
+	WORD  $0x4e29d50b // fadd v11.4s, v8.4s, v9.4s
+	FMOVQ 64(R26), F12
+	WORD  $0x4eacd508 // fsub v8.4s, v8.4s, v12.4s
+	MOVD  $20(R16), R0
+	WORD  $0x4d40c80d // ld1r {v13.4s}, [x0]
+	WORD  $0x4e29d5a9 // fadd v9.4s, v13.4s, v9.4s
+	WORD  $0x4eacd5ac // fsub v12.4s, v13.4s, v12.4s
+	WORD  $0x4ea6d7ed // fsub v13.4s, v31.4s, v6.4s
+	WORD  $0x6e2a1dad // eor v13.16b, v13.16b, v10.16b
+	WORD  $0x4eabd5ae // fsub v14.4s, v13.4s, v11.4s
+	WORD  $0x6e27ddce // fmul v14.4s, v14.4s, v7.4s
+	WORD  $0x4e2bd5ab // fadd v11.4s, v13.4s, v11.4s
+	WORD  $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
+	WORD  $0x4ea2d7ed // fsub v13.4s, v31.4s, v2.4s
+	WORD  $0x6e241dad // eor v13.16b, v13.16b, v4.16b
+	WORD  $0x4ea9d5a3 // fsub v3.4s, v13.4s, v9.4s
+	WORD  $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
+	WORD  $0x4e29d5a9 // fadd v9.4s, v13.4s, v9.4s
 	WORD  $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	WORD  $0x4ea1d7eb // fsub v11.4s, v31.4s, v1.4s
-	WORD  $0x6e221d6b // eor v11.16b, v11.16b, v2.16b
-	WORD  $0x4ea7d56d // fsub v13.4s, v11.4s, v7.4s
-	WORD  $0x6e23ddad // fmul v13.4s, v13.4s, v3.4s
-	WORD  $0x4e27d567 // fadd v7.4s, v11.4s, v7.4s
-	WORD  $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
-	WORD  $0x6eade58b // fcmgt v11.4s, v12.4s, v13.4s
-	WORD  $0x6e6d1d8b // bsl v11.16b, v12.16b, v13.16b
-	WORD  $0x6ea9e4ec // fcmgt v12.4s, v7.4s, v9.4s
-	WORD  $0x6e671d2c // bsl v12.16b, v9.16b, v7.16b
-	WORD  $0x4ea4d7e4 // fsub v4.4s, v31.4s, v4.4s
-	WORD  $0x6e281c84 // eor v4.16b, v4.16b, v8.16b
-	WORD  $0x4ea6d487 // fsub v7.4s, v4.4s, v6.4s
-	WORD  $0x6e25dce7 // fmul v7.4s, v7.4s, v5.4s
-	WORD  $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD  $0x6ea3e5cd // fcmgt v13.4s, v14.4s, v3.4s
+	WORD  $0x6e631dcd // bsl v13.16b, v14.16b, v3.16b
+	WORD  $0x6eabe523 // fcmgt v3.4s, v9.4s, v11.4s
+	WORD  $0x6e691d63 // bsl v3.16b, v11.16b, v9.16b
+	WORD  $0x4ea6d7e6 // fsub v6.4s, v31.4s, v6.4s
+	WORD  $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
+	WORD  $0x4ea8d4c9 // fsub v9.4s, v6.4s, v8.4s
+	WORD  $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
+	WORD  $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
+	WORD  $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
+	WORD  $0x4eacd444 // fsub v4.4s, v2.4s, v12.4s
 	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD  $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
-	WORD  $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	WORD  $0x4eaad422 // fsub v2.4s, v1.4s, v10.4s
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	WORD  $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
-	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD  $0x6ea2e4e3 // fcmgt v3.4s, v7.4s, v2.4s
-	WORD  $0x6e621ce3 // bsl v3.16b, v7.16b, v2.16b
-	WORD  $0x6ea4e422 // fcmgt v2.4s, v1.4s, v4.4s
-	WORD  $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
-	WORD  $0x6eabe581 // fcmgt v1.4s, v12.4s, v11.4s
-	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	WORD  $0x4eb3d564 // fsub v4.4s, v11.4s, v19.4s
-	FMOVQ 96(R26), F5
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD  $0x4e040e06 // dup v6.4s, w16
-	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
-	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
-	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4eb3d586 // fsub v6.4s, v12.4s, v19.4s
-	WORD  $0x4e25d4c6 // fadd v6.4s, v6.4s, v5.4s
-	WORD  $0x4e040e07 // dup v7.4s, w16
-	WORD  $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD  $0x6ebfe4c8 // fcmgt v8.4s, v6.4s, v31.4s
-	WORD  $0x6e7f1cc8 // bsl v8.16b, v6.16b, v31.16b
-	WORD  $0x6ea8e4e6 // fcmgt v6.4s, v7.4s, v8.4s
-	WORD  $0x6e671d06 // bsl v6.16b, v8.16b, v7.16b
+	WORD  $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD  $0x6ea4e525 // fcmgt v5.4s, v9.4s, v4.4s
+	WORD  $0x6e641d25 // bsl v5.16b, v9.16b, v4.16b
+	WORD  $0x6ea6e444 // fcmgt v4.4s, v2.4s, v6.4s
+	WORD  $0x6e621cc4 // bsl v4.16b, v6.16b, v2.16b
+	WORD  $0x6eade462 // fcmgt v2.4s, v3.4s, v13.4s
+	WORD  $0x4e221c02 // and v2.16b, v0.16b, v2.16b
+	WORD  $0x4eb2d5a6 // fsub v6.4s, v13.4s, v18.4s
+	FMOVQ 96(R26), F7
+	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	WORD  $0x4e040da8 // dup v8.4s, w13
+	WORD  $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD  $0x6ebfe4c9 // fcmgt v9.4s, v6.4s, v31.4s
+	WORD  $0x6e7f1cc9 // bsl v9.16b, v6.16b, v31.16b
+	WORD  $0x6ea9e506 // fcmgt v6.4s, v8.4s, v9.4s
+	WORD  $0x6e681d26 // bsl v6.16b, v9.16b, v8.16b
 	WORD  $0x4e21a8c6 // fcvtns v6.4s, v6.4s
-	WORD  $0x4f2854c6 // shl v6.4s, v6.4s, #8
-	WORD  $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
-	FMOVQ 112(R26), F6
-	WORD  $0x6e661c81 // bsl v1.16b, v4.16b, v6.16b
-	WORD  $0x4eb3d442 // fsub v2.4s, v2.4s, v19.4s
-	WORD  $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	WORD  $0x4e040e04 // dup v4.4s, w16
-	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe447 // fcmgt v7.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c47 // bsl v7.16b, v2.16b, v31.16b
-	WORD  $0x6ea7e482 // fcmgt v2.4s, v4.4s, v7.4s
-	WORD  $0x6e641ce2 // bsl v2.16b, v7.16b, v4.16b
-	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	WORD  $0x4eb3d463 // fsub v3.4s, v3.4s, v19.4s
-	WORD  $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD  $0x4e040e04 // dup v4.4s, w16
-	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe465 // fcmgt v5.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c65 // bsl v5.16b, v3.16b, v31.16b
-	WORD  $0x6ea5e483 // fcmgt v3.4s, v4.4s, v5.4s
-	WORD  $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
+	WORD  $0x4eb2d463 // fsub v3.4s, v3.4s, v18.4s
+	WORD  $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD  $0x4e040da8 // dup v8.4s, w13
+	WORD  $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD  $0x6ebfe469 // fcmgt v9.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c69 // bsl v9.16b, v3.16b, v31.16b
+	WORD  $0x6ea9e503 // fcmgt v3.4s, v8.4s, v9.4s
+	WORD  $0x6e681d23 // bsl v3.16b, v9.16b, v8.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31cc3 // orr v3.16b, v6.16b, v3.16b
+	FMOVQ 112(R26), F6
+	WORD  $0x6e661c62 // bsl v2.16b, v3.16b, v6.16b
+	WORD  $0x4eb2d483 // fsub v3.4s, v4.4s, v18.4s
+	WORD  $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD  $0x4e040da4 // dup v4.4s, w13
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe468 // fcmgt v8.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c68 // bsl v8.16b, v3.16b, v31.16b
+	WORD  $0x6ea8e483 // fcmgt v3.4s, v4.4s, v8.4s
+	WORD  $0x6e641d03 // bsl v3.16b, v8.16b, v4.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x4eb2d4a4 // fsub v4.4s, v5.4s, v18.4s
+	WORD  $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
+	WORD  $0x4e040da5 // dup v5.4s, w13
+	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
+	WORD  $0x6ea7e4a4 // fcmgt v4.4s, v5.4s, v7.4s
+	WORD  $0x6e651ce4 // bsl v4.16b, v7.16b, v5.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4f285484 // shl v4.4s, v4.4s, #8
+	WORD  $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
+	WORD  $0x4ea01c04 // orr v4.16b, v0.16b, v0.16b
+	WORD  $0x6e661c64 // bsl v4.16b, v3.16b, v6.16b
+	WORD  $0x4f305483 // shl v3.4s, v4.4s, #16
 	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x6e661c40 // bsl v0.16b, v2.16b, v6.16b
-	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD  $0x6e311c00 // eor v0.16b, v0.16b, v17.16b
-	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
-	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
-	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
-	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
-	WORD  $0x6e311c00 // eor v0.16b, v0.16b, v17.16b
-	FMOVQ 192(R26), F1
-	WORD  $0x4e010001 // tbl v1.16b, {v0.16b}, v1.16b
-	FMOVQ 208(R26), F2
-	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
-	FMOVQ 224(R26), F3
-	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
-	FMOVQ 240(R26), F4
-	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
-	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
-	FMOVQ 144(R26), F5
-	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
-	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
-	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
-	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
-	WORD  $0x4ea16483 // smax v3.4s, v4.4s, v1.4s
-	WORD  $0x4ea26c63 // smin v3.4s, v3.4s, v2.4s
-	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
-	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
-	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD  $0x4e042c00 // smov x0, v0.s[0]
-	AND   R13, R0, R1
+	WORD  $0x6e2f1c42 // eor v2.16b, v2.16b, v15.16b
+	WORD  $0x6e024043 // ext v3.16b, v2.16b, v2.16b, #8
+	WORD  $0x6e236c42 // umin v2.16b, v2.16b, v3.16b
+	WORD  $0x6e022043 // ext v3.16b, v2.16b, v2.16b, #4
+	WORD  $0x6e236c42 // umin v2.16b, v2.16b, v3.16b
+	WORD  $0x6e2f1c42 // eor v2.16b, v2.16b, v15.16b
+	FMOVQ 192(R26), F3
+	WORD  $0x4e030043 // tbl v3.16b, {v2.16b}, v3.16b
+	FMOVQ 208(R26), F4
+	WORD  $0x4e040044 // tbl v4.16b, {v2.16b}, v4.16b
+	FMOVQ 224(R26), F5
+	WORD  $0x4e050045 // tbl v5.16b, {v2.16b}, v5.16b
+	FMOVQ 240(R26), F6
+	WORD  $0x4e060042 // tbl v2.16b, {v2.16b}, v6.16b
+	WORD  $0x6ea284a6 // sub v6.4s, v5.4s, v2.4s
+	FMOVQ 144(R26), F7
+	WORD  $0x4ea734c6 // cmgt v6.4s, v6.4s, v7.4s
+	WORD  $0x4ea61cc7 // orr v7.16b, v6.16b, v6.16b
+	WORD  $0x6e641c47 // bsl v7.16b, v2.16b, v4.16b
+	WORD  $0x4ea364e2 // smax v2.4s, v7.4s, v3.4s
+	WORD  $0x4ea46c42 // smin v2.4s, v2.4s, v4.4s
+	WORD  $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
+	WORD  $0x4ea364c5 // smax v5.4s, v6.4s, v3.4s
+	WORD  $0x4ea46ca5 // smin v5.4s, v5.4s, v4.4s
+	WORD  $0x4f285442 // shl v2.4s, v2.4s, #8
+	WORD  $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
+	WORD  $0x4f3054a3 // shl v3.4s, v5.4s, #16
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x4f385483 // shl v3.4s, v4.4s, #24
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x4e042c40 // smov x0, v2.s[0]
+	AND   R9, R0, R12
 	ASR   $24, R0, R0
-	WORD  $0x4e040c20 // dup v0.4s, w1
+	SUB   R12, R0, R22
+	MOVD  $16(R16), R0
+	WORD  $0x4d40c811 // ld1r {v17.4s}, [x0]
+	WORD  $0x4e31d622 // fadd v2.4s, v17.4s, v17.4s
+	WORD  $0x4eb8d442 // fsub v2.4s, v2.4s, v24.4s
+	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
+	WORD  $0x6ea3e71a // fcmgt v26.4s, v24.4s, v3.4s
+	WORD  $0x6e781c7a // bsl v26.16b, v3.16b, v24.16b
+	MOVD  $20(R16), R0
+	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
+	WORD  $0x4e30d602 // fadd v2.4s, v16.4s, v16.4s
+	WORD  $0x4eb8d442 // fsub v2.4s, v2.4s, v24.4s
+	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
+	WORD  $0x6ea3e719 // fcmgt v25.4s, v24.4s, v3.4s
+	WORD  $0x6e781c79 // bsl v25.16b, v3.16b, v24.16b
+	MOVD  $24(R16), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	FMOVQ 384(R26), F3
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 48(RSP)
+	MOVD  $32(R16), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	MOVD  $12(R14), R0
+	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
+	WORD  $0x6e23dc97 // fmul v23.4s, v4.4s, v3.4s
+	FMOVQ 448(R26), F4
+	WORD  $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
+	FMOVQ F2, 64(RSP)
+	MOVD  $28(R16), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	FMOVQ F2, 80(RSP)
+	MOVD  $36(R16), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	MOVD  $16(R14), R0
+	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
+	WORD  $0x6e23dcb6 // fmul v22.4s, v5.4s, v3.4s
+	WORD  $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
+	FMOVQ F2, 96(RSP)
+	WORD  $0x4e040f22 // dup v2.4s, w25
+	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	FMOVQ 16(RSP), F2
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	MOVD  $8(R16), R0
+	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
+	FMOVQ F2, 112(RSP)
+	MOVD  $12(R16), R0
+	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
+	FMOVQ F3, 128(RSP)
+	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
+	FMOVQ F2, 144(RSP)
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	FMOVQ F1, 160(RSP)
+	MOVD  $40(R16), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 176(RSP)
+	MOVD  $8(R14), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 192(RSP)
+	WORD  $0x4e040d80 // dup v0.4s, w12
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4eb2d400 // fsub v0.4s, v0.4s, v18.4s
-	WORD  $0x4ea01c1b // orr v27.16b, v0.16b, v0.16b
-	MOVD  $832, R2
-	MUL   R2, R1, R2
-	ADD   R2, R15, R2
-	SUB   R1, R0, R20
-	MOVD  R2, R22
-	MOVD  $0, R23
-	CMP   R20, R23
+	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
+	WORD  $0x4ea01c15 // orr v21.16b, v0.16b, v0.16b
+	MOVD  R14, R20
+	MOVD  $0, R21
+	CMP   R22, R21
 	BGE   l4
 
 l3:
-	WORD  $0x4ebb1f60 // orr v0.16b, v27.16b, v27.16b
+	WORD  $0x4eb51ea0 // orr v0.16b, v21.16b, v21.16b
+	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD  $0x4ea01c15 // orr v21.16b, v0.16b, v0.16b
 	WORD  $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
-	WORD  $0x4ea01c1b // orr v27.16b, v0.16b, v0.16b
-	WORD  $0x4e33d400 // fadd v0.4s, v0.4s, v19.4s
-	WORD  $0x6e2fdc01 // fmul v1.4s, v0.4s, v15.4s
-	FMOVQ 192(RSP), F2
+	FMOVQ 128(RSP), F1
+	WORD  $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
+	FMOVQ 144(RSP), F2
 	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD  $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
-	FMOVQ 208(RSP), F2
+	FMOVQ 112(RSP), F2
+	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	FMOVQ 160(RSP), F2
 	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	FMOVQ 64(RSP), F2
+	FMOVQ 48(RSP), F2
 	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	FMOVQ 80(RSP), F3
+	FMOVQ 64(RSP), F3
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
 	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e6a2 // fcmgt v2.4s, v21.4s, v3.4s
-	WORD  $0x6e751c62 // bsl v2.16b, v3.16b, v21.16b
+	WORD  $0x6ea3e6e2 // fcmgt v2.4s, v23.4s, v3.4s
+	WORD  $0x6e771c62 // bsl v2.16b, v3.16b, v23.16b
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	FMOVQ 96(RSP), F3
+	FMOVQ 80(RSP), F3
 	WORD  $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
-	FMOVQ 112(RSP), F4
+	FMOVQ 96(RSP), F4
 	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
 	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
-	WORD  $0x6ea4e683 // fcmgt v3.4s, v20.4s, v4.4s
-	WORD  $0x6e741c83 // bsl v3.16b, v4.16b, v20.16b
+	WORD  $0x6ea4e6c3 // fcmgt v3.4s, v22.4s, v4.4s
+	WORD  $0x6e761c83 // bsl v3.16b, v4.16b, v22.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x6f380464 // ushr v4.4s, v3.4s, #8
-	FMOVQ 128(RSP), F5
+	FMOVQ 192(RSP), F5
 	WORD  $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
 	WORD  $0x6f380445 // ushr v5.4s, v2.4s, #8
 	WORD  $0x4ea58484 // add v4.4s, v4.4s, v5.4s
-	WORD  $0x4e3a1c42 // and v2.16b, v2.16b, v26.16b
-	WORD  $0x4e180042 // tbl v2.16b, {v2.16b}, v24.16b
-	WORD  $0x4e799c42 // mul v2.8h, v2.8h, v25.8h
-	WORD  $0x4e042c80 // smov x0, v4.s[0]
-	ADD   R0<<2, R25, R0
-	WORD  $0x4e0c2c81 // smov x1, v4.s[1]
-	ADD   R1<<2, R25, R1
-	WORD  $0x4e142c82 // smov x2, v4.s[2]
-	ADD   R2<<2, R25, R2
-	WORD  $0x4e1c2c83 // smov x3, v4.s[3]
-	ADD   R3<<2, R25, R3
-	FMOVD 0(R0), F5
-	FMOVD 0(R1), F6
-	FMOVD 0(R2), F7
-	FMOVD 0(R3), F8
-	WORD  $0x4e8638a5 // zip1 v5.4s, v5.4s, v6.4s
-	WORD  $0x4e8838e6 // zip1 v6.4s, v7.4s, v8.4s
-	WORD  $0x4ec638a7 // zip1 v7.2d, v5.2d, v6.2d
-	WORD  $0x4ec678a5 // zip2 v5.2d, v5.2d, v6.2d
-	WORD  $0x4e3e1ce6 // and v6.16b, v7.16b, v30.16b
-	WORD  $0x6f1804e7 // ushr v7.8h, v7.8h, #8
-	WORD  $0x4e3e1ca8 // and v8.16b, v5.16b, v30.16b
-	WORD  $0x6f1804a5 // ushr v5.8h, v5.8h, #8
-	WORD  $0x6e6884c8 // sub v8.8h, v6.8h, v8.8h
-	WORD  $0x6e62b508 // sqrdmulh v8.8h, v8.8h, v2.8h
-	WORD  $0x4e668506 // add v6.8h, v8.8h, v6.8h
-	WORD  $0x6e6584e5 // sub v5.8h, v7.8h, v5.8h
-	WORD  $0x6e62b4a5 // sqrdmulh v5.8h, v5.8h, v2.8h
-	WORD  $0x4e6784a5 // add v5.8h, v5.8h, v7.8h
-	WORD  $0x4e042c80 // smov x0, v4.s[0]
-	ADD   R0<<2, R24, R0
-	WORD  $0x4e0c2c81 // smov x1, v4.s[1]
-	ADD   R1<<2, R24, R1
-	WORD  $0x4e142c82 // smov x2, v4.s[2]
-	ADD   R2<<2, R24, R2
-	WORD  $0x4e1c2c83 // smov x3, v4.s[3]
-	ADD   R3<<2, R24, R3
-	FMOVD 0(R0), F4
-	FMOVD 0(R1), F7
-	FMOVD 0(R2), F8
-	FMOVD 0(R3), F9
-	WORD  $0x4e873884 // zip1 v4.4s, v4.4s, v7.4s
-	WORD  $0x4e893907 // zip1 v7.4s, v8.4s, v9.4s
-	WORD  $0x4ec73888 // zip1 v8.2d, v4.2d, v7.2d
-	WORD  $0x4ec77884 // zip2 v4.2d, v4.2d, v7.2d
-	WORD  $0x4e3e1d07 // and v7.16b, v8.16b, v30.16b
-	WORD  $0x6f180508 // ushr v8.8h, v8.8h, #8
-	WORD  $0x4e3e1c89 // and v9.16b, v4.16b, v30.16b
-	WORD  $0x6f180484 // ushr v4.8h, v4.8h, #8
-	WORD  $0x6e6984e9 // sub v9.8h, v7.8h, v9.8h
-	WORD  $0x6e62b529 // sqrdmulh v9.8h, v9.8h, v2.8h
-	WORD  $0x4e678527 // add v7.8h, v9.8h, v7.8h
-	WORD  $0x6e648504 // sub v4.8h, v8.8h, v4.8h
-	WORD  $0x6e62b482 // sqrdmulh v2.8h, v4.8h, v2.8h
-	WORD  $0x4e688442 // add v2.8h, v2.8h, v8.8h
-	WORD  $0x4e3a1c63 // and v3.16b, v3.16b, v26.16b
-	WORD  $0x4e180063 // tbl v3.16b, {v3.16b}, v24.16b
-	WORD  $0x4e799c63 // mul v3.8h, v3.8h, v25.8h
-	WORD  $0x6e6784c4 // sub v4.8h, v6.8h, v7.8h
-	WORD  $0x6e63b484 // sqrdmulh v4.8h, v4.8h, v3.8h
-	WORD  $0x4e668484 // add v4.8h, v4.8h, v6.8h
-	WORD  $0x6e6284a2 // sub v2.8h, v5.8h, v2.8h
-	WORD  $0x6e63b442 // sqrdmulh v2.8h, v2.8h, v3.8h
-	WORD  $0x4e658442 // add v2.8h, v2.8h, v5.8h
-	FMOVQ 144(RSP), F3
-	WORD  $0x4e639c83 // mul v3.8h, v4.8h, v3.8h
-	FMOVQ 160(RSP), F4
-	WORD  $0x4e649c42 // mul v2.8h, v2.8h, v4.8h
-	WORD  $0x4ebd8463 // add v3.4s, v3.4s, v29.4s
-	WORD  $0x4ebd8442 // add v2.4s, v2.4s, v29.4s
-	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x4e3c1c21 // and v1.16b, v1.16b, v28.16b
-	FMOVQ 32(RSP), F4
-	WORD  $0x4ea1d481 // fsub v1.4s, v4.4s, v1.4s
-	WORD  $0x6ebfe424 // fcmgt v4.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c24 // bsl v4.16b, v1.16b, v31.16b
-	WORD  $0x6ea4e6e1 // fcmgt v1.4s, v23.4s, v4.4s
-	WORD  $0x6e771c81 // bsl v1.16b, v4.16b, v23.16b
-	WORD  $0x4e3c1c00 // and v0.16b, v0.16b, v28.16b
-	FMOVQ 48(RSP), F4
-	WORD  $0x4ea0d480 // fsub v0.4s, v4.4s, v0.4s
-	WORD  $0x6ebfe404 // fcmgt v4.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c04 // bsl v4.16b, v0.16b, v31.16b
-	WORD  $0x6ea4e6c0 // fcmgt v0.4s, v22.4s, v4.4s
-	WORD  $0x6e761c80 // bsl v0.16b, v4.16b, v22.16b
+	LSR   $4, R25, R0
+	LSL   $7, R0, R0
+	ADD   R20, R0
+	AND   $15, R25, R1
+	ADD   R1<<2, R0, R0
+	FMOVQ F4, 64(R0)
+	WORD  $0x4e3d1c42 // and v2.16b, v2.16b, v29.16b
+	WORD  $0x4e3d1c63 // and v3.16b, v3.16b, v29.16b
+	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x4e3b1c21 // and v1.16b, v1.16b, v27.16b
+	WORD  $0x4ea1d621 // fsub v1.4s, v17.4s, v1.4s
+	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
+	WORD  $0x6ea3e741 // fcmgt v1.4s, v26.4s, v3.4s
+	WORD  $0x6e7a1c61 // bsl v1.16b, v3.16b, v26.16b
+	WORD  $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
+	WORD  $0x4ea0d600 // fsub v0.4s, v16.4s, v0.4s
+	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
+	WORD  $0x6ea3e720 // fcmgt v0.4s, v25.4s, v3.4s
+	WORD  $0x6e791c60 // bsl v0.16b, v3.16b, v25.16b
 	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
-	FMOVQ 224(RSP), F1
+	FMOVQ 176(RSP), F1
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4ea09c61 // mul v1.4s, v3.4s, v0.4s
-	WORD  $0x4ea09c40 // mul v0.4s, v2.4s, v0.4s
-	WORD  $0x4ebd8421 // add v1.4s, v1.4s, v29.4s
-	WORD  $0x4ebd8400 // add v0.4s, v0.4s, v29.4s
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e311c00 // and v0.16b, v0.16b, v17.16b
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	ADD   R21<<2, R22, R0
-	FMOVQ 0(R0), F1
-	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
-	FMOVQ F0, 0(R0)
-	ADD   R19, R22
-	ADD   $1, R23
-	CMP   R20, R23
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	FMOVQ F0, 128(R0)
+	ADD   R17, R20
+	ADD   $1, R21
+	CMP   R22, R21
 	BLT   l3
 
 l4:
-	ADD   $4, R21
-	CMP   R14, R21
+	MOVD  $44(R16), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e3e1c01 // and v1.16b, v0.16b, v30.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x6f190422 // ushr v2.8h, v1.8h, #7
+	WORD  $0x4ea2843a // add v26.4s, v1.4s, v2.4s
+	WORD  $0x6f190401 // ushr v1.8h, v0.8h, #7
+	WORD  $0x4ea18419 // add v25.4s, v0.4s, v1.4s
+	MOVD  $832, R0
+	MUL   R0, R12, R0
+	ADD   R0, R11, R0
+	MOVD  R14, R20
+	MOVD  R0, R19
+	MOVD  $0, R21
+	CMP   R22, R21
+	BGE   l6
+
+l5:
+	LSR   $4, R25, R0
+	LSL   $7, R0, R0
+	ADD   R20, R0
+	AND   $15, R25, R1
+	ADD   R1<<2, R0, R0
+	FMOVQ 128(R0), F0
+	WORD  $0x4e3d1c01 // and v1.16b, v0.16b, v29.16b
+	WORD  $0x4e130021 // tbl v1.16b, {v1.16b}, v19.16b
+	WORD  $0x4e749c21 // mul v1.8h, v1.8h, v20.8h
+	MOVW  64(R0), R1
+	ADD   R1<<2, R24, R1
+	FMOVD 0(R1), F2
+	MOVW  68(R0), R1
+	ADD   R1<<2, R24, R1
+	FMOVD 0(R1), F3
+	MOVW  72(R0), R1
+	ADD   R1<<2, R24, R1
+	FMOVD 0(R1), F4
+	MOVW  76(R0), R1
+	ADD   R1<<2, R24, R1
+	FMOVD 0(R1), F5
+	WORD  $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
+	WORD  $0x4e853883 // zip1 v3.4s, v4.4s, v5.4s
+	WORD  $0x4ec33844 // zip1 v4.2d, v2.2d, v3.2d
+	WORD  $0x4ec37842 // zip2 v2.2d, v2.2d, v3.2d
+	WORD  $0x4e3e1c83 // and v3.16b, v4.16b, v30.16b
+	WORD  $0x6f180484 // ushr v4.8h, v4.8h, #8
+	WORD  $0x4e3e1c45 // and v5.16b, v2.16b, v30.16b
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	WORD  $0x6e658465 // sub v5.8h, v3.8h, v5.8h
+	WORD  $0x6e61b4a5 // sqrdmulh v5.8h, v5.8h, v1.8h
+	WORD  $0x4e6384a3 // add v3.8h, v5.8h, v3.8h
+	WORD  $0x6e628482 // sub v2.8h, v4.8h, v2.8h
+	WORD  $0x6e61b442 // sqrdmulh v2.8h, v2.8h, v1.8h
+	WORD  $0x4e648442 // add v2.8h, v2.8h, v4.8h
+	MOVW  64(R0), R1
+	ADD   R1<<2, R23, R1
+	FMOVD 0(R1), F4
+	MOVW  68(R0), R1
+	ADD   R1<<2, R23, R1
+	FMOVD 0(R1), F5
+	MOVW  72(R0), R1
+	ADD   R1<<2, R23, R1
+	FMOVD 0(R1), F6
+	MOVW  76(R0), R0
+	ADD   R0<<2, R23, R0
+	FMOVD 0(R0), F7
+	WORD  $0x4e853884 // zip1 v4.4s, v4.4s, v5.4s
+	WORD  $0x4e8738c5 // zip1 v5.4s, v6.4s, v7.4s
+	WORD  $0x4ec53886 // zip1 v6.2d, v4.2d, v5.2d
+	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
+	WORD  $0x4e3e1cc5 // and v5.16b, v6.16b, v30.16b
+	WORD  $0x6f1804c6 // ushr v6.8h, v6.8h, #8
+	WORD  $0x4e3e1c87 // and v7.16b, v4.16b, v30.16b
+	WORD  $0x6f180484 // ushr v4.8h, v4.8h, #8
+	WORD  $0x6e6784a7 // sub v7.8h, v5.8h, v7.8h
+	WORD  $0x6e61b4e7 // sqrdmulh v7.8h, v7.8h, v1.8h
+	WORD  $0x4e6584e5 // add v5.8h, v7.8h, v5.8h
+	WORD  $0x6e6484c4 // sub v4.8h, v6.8h, v4.8h
+	WORD  $0x6e61b481 // sqrdmulh v1.8h, v4.8h, v1.8h
+	WORD  $0x4e668421 // add v1.8h, v1.8h, v6.8h
+	WORD  $0x6f380404 // ushr v4.4s, v0.4s, #8
+	WORD  $0x4e3d1c84 // and v4.16b, v4.16b, v29.16b
+	WORD  $0x4e130084 // tbl v4.16b, {v4.16b}, v19.16b
+	WORD  $0x4e749c84 // mul v4.8h, v4.8h, v20.8h
+	WORD  $0x6e658465 // sub v5.8h, v3.8h, v5.8h
+	WORD  $0x6e64b4a5 // sqrdmulh v5.8h, v5.8h, v4.8h
+	WORD  $0x4e6384a3 // add v3.8h, v5.8h, v3.8h
+	WORD  $0x6e618441 // sub v1.8h, v2.8h, v1.8h
+	WORD  $0x6e64b421 // sqrdmulh v1.8h, v1.8h, v4.8h
+	WORD  $0x4e628421 // add v1.8h, v1.8h, v2.8h
+	WORD  $0x4e7a9c62 // mul v2.8h, v3.8h, v26.8h
+	WORD  $0x4e799c21 // mul v1.8h, v1.8h, v25.8h
+	WORD  $0x4ebc8442 // add v2.4s, v2.4s, v28.4s
+	WORD  $0x4ebc8421 // add v1.4s, v1.4s, v28.4s
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD  $0x4ea09c42 // mul v2.4s, v2.4s, v0.4s
+	WORD  $0x4ea09c20 // mul v0.4s, v1.4s, v0.4s
+	WORD  $0x4ebc8441 // add v1.4s, v2.4s, v28.4s
+	WORD  $0x4ebc8400 // add v0.4s, v0.4s, v28.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e2f1c00 // and v0.16b, v0.16b, v15.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	ADD   R25<<2, R19, R0
+	FMOVQ 0(R0), F1
+	WORD  $0x6e210c00 // uqadd v0.16b, v0.16b, v1.16b
+	FMOVQ F0, 0(R0)
+	ADD   R17, R20
+	ADD   R15, R19
+	ADD   $1, R21
+	CMP   R22, R21
+	BLT   l5
+
+l6:
+	ADD   $4, R25
+	CMP   R10, R25
 	BLT   l1
 
 l2:
@@ -9484,7 +9690,7 @@ l2:
 	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
 	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	ADD   R25<<2, R10, R0
-	FMOVQ F0, 20(R0)
+	FMOVQ F0, 64(R0)
 	ADD   $4, R25
 	CMP   R11, R25
 	BLT   l2
@@ -9518,7 +9724,7 @@ l4:
 	MOVD  R0, R13
 	CBZ   R9, l6
 	ADD   R25<<2, R10, R0
-	FMOVQ 20(R0), F0
+	FMOVQ 64(R0), F0
 	WORD  $0x4e042c00 // smov x0, v0.s[0]
 	MOVD  R0, R13
 

@@ -47,7 +47,8 @@ type Source struct {
 	Stride  int32                               // from one row to the next, in elements
 	LastU   float32                             // the last column and row
 	LastV   float32
-	Scratch [max(3*MaxRows, Stride)]int32
+	_       [11]int32 // so that the scratch starts 64 bytes in
+	Scratch [(MaxRows + Stride/Overrun) * 32]int32
 }
 
 // Stamp is a glyph's mask at its place in the picture.
