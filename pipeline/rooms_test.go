@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"runtime"
+	"runtime/metrics"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -168,5 +170,78 @@ func TestFramesWithNoDeadlineAreMissedIfTheyOutlastThePeriod(t *testing.T) {
 			}
 			same(t, "missed", p.Stats().Missed, want)
 		})
+	}
+}
+
+// Rooms of every kind come and go, and are disturbed in every way, on the same workers.
+func TestStressRoomsComeAndGo(t *testing.T) {
+	var lobbies sync.WaitGroup
+	for lobby := range uint64(12) {
+		lobbies.Go(func() {
+			random := rand.New(rand.NewPCG(lobby, 1))
+			for range sized(8, 1000) {
+				if err := disturbedRoom(t.Context(), random); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	lobbies.Wait()
+}
+
+func disturbedRoom(ctx context.Context, random *rand.Rand) error {
+	const frames, chunks = 12, 16
+	p := pipeline.New(pipeline.Config{
+		Rate: float64(500 + random.IntN(5000)), Frames: frames, Threads: random.IntN(4),
+		Pace: []pipeline.Pace{pipeline.Timed, pipeline.Timed, pipeline.Spaced, pipeline.Free}[random.IntN(4)],
+	})
+	var ran atomic.Int64
+	work, trouble, when := random.IntN(30_000), random.IntN(8), random.Uint64N(frames)
+	body := func(stage.Chunk) { burn(work); ran.Inc() }
+	loops := []stage.Loop{{N: chunks / 2, Grain: 1, Body: body}, {N: chunks / 2, Grain: 1, Body: body}}
+	for i := range 3 {
+		p.Add(fmt.Sprint(i), stage.Func(func(f *stage.Frame) error {
+			f.Chain(loops)
+			if i == 1 && f.Number == when && trouble < 4 {
+				[]func(){runtime.Goexit, func() { time.Sleep(10 * time.Millisecond) }, func() { burn(5e6) }, func() {
+					p.Pause()
+					time.AfterFunc(time.Millisecond, p.Resume)
+				}}[trouble]()
+			}
+			return nil
+		}))
+	}
+	if trouble == 4 {
+		defer time.AfterFunc(time.Duration(when)*time.Millisecond, p.Stop).Stop()
+	}
+	err := p.Run(ctx)
+	begun := int64(p.Stats().Frames)
+	switch {
+	case trouble == 0 && err != nil:
+		return nil
+	case trouble == 0 || err != nil || ran.Load() != 3*chunks*begun || trouble != 4 && begun != frames:
+		return errors.Join(err, fmt.Errorf("with trouble %d, %d chunks ran in %d frames", trouble, ran.Load(), begun))
+	}
+	return nil
+}
+
+func TestRoomsThatComeAndGoDoNotStopTheWorld(t *testing.T) {
+	const rooms = 200
+	pauses := func() (count uint64) {
+		sample := []metrics.Sample{{Name: "/sched/pauses/total/other:seconds"}}
+		metrics.Read(sample)
+		for _, n := range sample[0].Value.Float64Histogram().Counts {
+			count += n
+		}
+		return count
+	}
+	ticking(t, openRooms(t, runtime.NumCPU(), pipeline.Config{Rate: 100}), 1)
+	before := pauses()
+	for range rooms {
+		must(t, pipeline.New(pipeline.Config{Rate: 10_000, Frames: 2}).Run(t.Context()))
+	}
+	// On a busy machine a few workers may have been replaced.
+	if stops := pauses() - before; stops > uint64(2*runtime.NumCPU()+2) {
+		t.Errorf("%d rooms stopped the world %d times", rooms, stops)
 	}
 }

@@ -75,7 +75,7 @@ func join(p *Pool, c Config) *scheduler {
 	s := schedulers.byKind[k]
 	if s == nil {
 		s = &scheduler{kind: k}
-		s.queue.init()
+		s.init()
 		schedulers.byKind[k] = s
 	}
 	s.staff.Lock()

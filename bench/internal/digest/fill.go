@@ -39,7 +39,7 @@ func (d *Digest) Fill(run *report.Run, detail bool) {
 }
 
 func (d *Digest) fillFrames(run *report.Run) {
-	d.totals.fill(run, d.plan)
+	d.fill(run, d.plan)
 	run.Warmup, run.Inboxes = d.digested-d.frames, d.inputs.report()
 }
 

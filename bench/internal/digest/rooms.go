@@ -159,7 +159,7 @@ func (r *Room) shared(b blame) blame {
 
 func (r *Room) count(f *frame, why verdict) {
 	all, cause := r.all, r.shared(why.blame)
-	all.totals.count(f, point{frame: all.frames, at: all.lastAt, why: cause}, r.store.zoneName(why))
+	all.count(f, point{frame: all.frames, at: all.lastAt, why: cause}, r.store.zoneName(why))
 	for i := range f.Stages {
 		if t := &f.Stages[i]; active(t) {
 			all.wall[r.stages[i]].add(wall(t))
@@ -256,7 +256,7 @@ func (all *Rooms) Fill(run *report.Run, detail bool) {
 	var series []point
 	var plan pipeline.Plan
 	piece(func() {
-		all.totals.fill(run, all.plan)
+		all.fill(run, all.plan)
 		run.Warmup, run.Threads, run.Inboxes, run.Stages = all.warmup, all.plan.Threads, all.inputs.report(), slices.Clone(all.counts)
 		open, plan = slices.AppendSeq(make([]*Room, 0, len(all.open)), maps.Keys(all.open)), all.plan
 		run.Rooms = &report.Rooms{Open: len(open), Opened: all.opened, Worst: slices.Clone(all.worst)}
