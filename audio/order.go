@@ -91,6 +91,7 @@ func (o *order) digest(hash uint64) uint64 {
 		small, uint64(o.Sound)<<32 | uint64(o.track), uint64(o.Voice), uint64(o.Delay), uint64(o.FadeIn),
 		pair(float32(o.Gain), float32(o.Pitch)), pair(o.Pan, o.cutoff), pair(o.Position.X, o.Position.Y),
 		pair(o.Falloff.Near, o.Falloff.Far), pair(o.angle, 1),
+		uint64(o.route.start), uint64(o.route.loopStart), uint64(o.route.loopEnd),
 	} {
 		hash = (hash ^ word) * 0x100000001b3
 	}

@@ -12,6 +12,8 @@ import (
 // A Stage is a mixer in a pipeline. It reads each [Command] type as an event, and any other type that [Map] names.
 // A command applies on the sample that its frame's Time gives.
 //
+// It is [stage.Presentation]: when a checkpoint is restored, what is playing plays on.
+//
 // Within a frame it takes Listen, SetBus, StopBus, PlayMusic and Play, then the mapped events in the order of their
 // rules, then SetGain, SetPitch, SetPan, Move, PauseMusic, ResumeMusic and Stop. So a sound can be started and
 // changed in one frame, and everything can be stopped and something new started. A bad command fails the stage, but
@@ -26,7 +28,9 @@ type Stage struct {
 	logger *slog.Logger
 	rules  []rule
 	steps  []stage.Func
-	given  uint64 // a digest of the commands so far
+	// The mixer's time runs on when a checkpoint takes the frames' time elsewhere, so it is theirs plus shift.
+	shift, end time.Duration
+	given      uint64 // a digest of the commands so far
 }
 
 // A rule declares what it reads, and returns what turns one frame's events into commands.
@@ -58,7 +62,7 @@ func newRule[T any, C Command](s *Stage, toCommand func(T) (C, bool), topic ...s
 		return func(f *stage.Frame) error {
 			for _, event := range in.Events() {
 				if command, ok := toCommand(event); ok {
-					if err := s.give(f.Time, command); err != nil {
+					if err := s.give(f.Time+s.shift, command); err != nil {
 						return fmt.Errorf("%T event: %w", *new(T), err)
 					}
 				}
@@ -90,6 +94,7 @@ func (s *Stage) Init(setup *stage.Setup) error {
 			s.steps = append(s.steps, declare(setup))
 		}
 	}
+	setup.Apply(stage.Presentation())
 	s.logger = setup.Logger()
 	// The commands decide the sound and, unlike the samples, do not depend on the output or its timing.
 	setup.Hash("commands", &s.given)
@@ -107,6 +112,10 @@ func (s *Stage) Init(setup *stage.Setup) error {
 
 // Tick gives the frame's commands to the mixer, and lets the output run to the end of the frame.
 func (s *Stage) Tick(f *stage.Frame) error {
+	if f.Jumped() {
+		s.shift = s.end - f.Time
+	}
+	s.end = f.Time + f.Delta + s.shift
 	for _, step := range s.steps {
 		if err := step(f); err != nil {
 			return err
@@ -114,7 +123,7 @@ func (s *Stage) Tick(f *stage.Frame) error {
 	}
 	// Time plus Delta can be a nanosecond past the next frame's Time, and must not round to a later sample.
 	quarterSample := time.Second / time.Duration(4*s.mixer.Rate())
-	if err := s.output.Advance(f.Time + f.Delta - quarterSample); err != nil {
+	if err := s.output.Advance(s.end - quarterSample); err != nil {
 		return err
 	}
 	return s.mixer.Err()

@@ -186,6 +186,40 @@ func TestASoundWithNoPositionIsDroppedAlone(t *testing.T) {
 	}
 }
 
+func TestSoundRunsOnThroughARestore(t *testing.T) {
+	bank, click := clickBank()
+	var heard []float32
+	build := func() *pipeline.Pipeline {
+		p := pipeline.New(pipeline.Config{Rate: 100, Threads: 1})
+		t.Cleanup(func() { p.Close() })
+		p.Add("game", once(50, audio.Play{Sound: click}), stage.Stateless())
+		p.Add("sound", audio.NewStage(audio.Config{Bank: bank}, audio.Sink(func(samples []float32) error {
+			heard = append(heard, samples...)
+			return nil
+		})), stage.After("game"))
+		return p
+	}
+	listen := func(p *pipeline.Pipeline, frames int, before error) []float32 {
+		heard = nil
+		for range frames {
+			before = errors.Join(before, p.Step())
+		}
+		if before != nil {
+			t.Fatal(before)
+		}
+		return heard
+	}
+	var saved pipeline.Checkpoint
+	p := build()
+	listen(p, 48, nil)
+	want := listen(p, 9, p.Save(&saved))
+	for name, p := range map[string]*pipeline.Pipeline{"going back": p, "a new pipeline": build()} {
+		if got := listen(p, 9, p.Restore(&saved)); onset(want) < 0 || !slices.Equal(got, want) {
+			t.Errorf("%s gave %d samples with a sound at %d, want %d and %d", name, len(got), onset(got), len(want), onset(want))
+		}
+	}
+}
+
 // busyPipeline starts four sounds in each frame.
 func busyPipeline(t testing.TB, output audio.Output, frames int) (step func()) {
 	var bank audio.Bank

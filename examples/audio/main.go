@@ -26,13 +26,15 @@ type Bounce struct {
 func ball(s *stage.Setup) stage.Func {
 	bounces := stage.Write[Bounce](s)
 	position, velocity := geom.V(-8, 3), geom.V(3, 0)
+	s.State("position", &position)
+	s.State("velocity", &velocity)
 	return func(f *stage.Frame) error {
 		dt := float32(f.Delta.Seconds())
-		velocity.Y -= 10 * dt
+		velocity.Y -= float32(10 * dt)
 		position = position.Add(velocity.Scale(dt))
 		if position.Y < 0 && velocity.Y < 0 {
 			bounces.Emit(Bounce{position, -velocity.Y})
-			velocity.Y *= -0.8
+			velocity.Y = float32(velocity.Y * -0.8)
 		}
 		return nil
 	}
@@ -43,7 +45,7 @@ func knock() (*audio.Clip, error) {
 	samples := make([]float32, 12000)
 	for i := range samples {
 		t := float64(i) / 48000
-		samples[i] = float32(math.Exp(-30*t) * math.Sin(2*math.Pi*330*t))
+		samples[i] = float32(geom.Exp(-30*t) * geom.Sin(2*math.Pi*330*t))
 	}
 	return audio.NewClip(48000, 1, samples)
 }
@@ -83,7 +85,7 @@ func run(output audio.Output, pace pipeline.Pace, musicFile string) error {
 		if err != nil {
 			return err
 		}
-		p.Add("soundtrack", soundtrack(bank.AddMusic(music)), stage.Before("sound"))
+		p.Add("soundtrack", soundtrack(bank.AddMusic(music)), stage.Before("sound"), stage.Stateless())
 	}
 	if err := p.Run(context.Background()); err != nil {
 		return err

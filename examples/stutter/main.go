@@ -12,11 +12,11 @@ import (
 	"errors"
 	"flag"
 	"io"
-	"math"
 
 	"github.com/framerail/framerail/bench"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage"
+	"github.com/framerail/framerail/stage/geom"
 )
 
 const creatures, saveEvery = 40_000, 90
@@ -41,13 +41,14 @@ func build(p *pipeline.Pipeline) error {
 }
 
 func wander(s *stage.Setup) stage.Func {
+	s.Apply(stage.Stateless())
 	worlds := stage.Publish[World](s)
 	var world *World
 	var now float64
 	move := func(c stage.Chunk) {
 		for i := c.Lo; i < c.Hi; i++ {
-			across, along := math.Sincos(now/4 + float64(i))
-			reach := math.Cbrt(float64(i)/creatures) * math.Cos(now+float64(i%97))
+			across, along := geom.Sincos(now/4 + float64(i))
+			reach := geom.Cbrt(float64(i)/creatures) * geom.Cos(now+float64(i%97))
 			world.X[i], world.Y[i] = float32(reach*across), float32(reach*along)
 		}
 	}
@@ -60,11 +61,11 @@ func wander(s *stage.Setup) stage.Func {
 
 func weather(s *stage.Setup) stage.Func {
 	clouds := new([160][160]float32)
-	s.Hash("clouds", clouds)
+	s.State("clouds", clouds)
 	return func(f *stage.Frame) error {
 		for y := range clouds {
 			for x := range clouds[y] {
-				clouds[y][x] = float32(math.Sin(float64(x)/9+f.Time.Seconds()) * math.Cos(float64(y)/7))
+				clouds[y][x] = float32(geom.Sin(float64(x)/9+f.Time.Seconds()) * geom.Cos(float64(y)/7))
 			}
 		}
 		return nil
@@ -73,6 +74,7 @@ func weather(s *stage.Setup) stage.Func {
 
 func draw(s *stage.Setup) stage.Func {
 	const side = 1024
+	s.Apply(stage.Presentation())
 	worlds, screen := stage.Latest[World](s), make([]uint32, side*side)
 	return func(*stage.Frame) error {
 		clear(screen)
@@ -85,6 +87,7 @@ func draw(s *stage.Setup) stage.Func {
 }
 
 func autosave(s *stage.Setup) stage.Func {
+	s.Apply(stage.Presentation())
 	worlds, encoded := stage.Latest[World](s), new(bytes.Buffer)
 	file, err := gzip.NewWriterLevel(nil, 2)
 	s.Fail(err)

@@ -60,7 +60,7 @@ func run(rate float64, bindings string, config window.Config) error {
 
 	p := pipeline.New(pipeline.Config{Rate: rate})
 	p.Add("keys", keys)
-	p.Add("game", &game{heading: -math.Pi / 2})
+	p.Add("game", &game{flight: flight{heading: -math.Pi / 2}})
 	w := window.New(p, config, stage.After("game"))
 	return w.Run(ctx)
 }
@@ -83,6 +83,11 @@ type game struct {
 	switches *stage.Writer[input.Switch]
 	drawing  *render.Recorder
 
+	flight
+}
+
+// flight is what the game keeps from frame to frame.
+type flight struct {
 	menu, fullscreen bool
 	pos, velocity    geom.Vec
 	heading          float32
@@ -97,6 +102,7 @@ type ring struct {
 
 func (g *game) Init(s *stage.Setup) error {
 	g.actions, g.switches, g.drawing = stage.Read[input.Action](s), stage.Write[input.Switch](s), render.Record(s, "world")
+	s.State("flight", &g.flight)
 	g.pushed, g.screen = stage.Latest[input.Actions](s), stage.Write[window.SetFullscreen](s)
 	return nil
 }
@@ -124,9 +130,9 @@ func (g *game) Tick(f *stage.Frame) error {
 
 func (g *game) move(dt float32) {
 	pushed := g.pushed.Get()
-	g.heading += 4 * dt * pushed.Axis(0, "left", "right")
+	g.heading += float32(4 * dt * pushed.Axis(0, "left", "right"))
 	g.velocity = g.velocity.Add(geom.Angle(g.heading).Apply(geom.V(30*dt*pushed.Value(0, "thrust"), 0)))
-	g.velocity = g.velocity.Scale(1 / (1 + 1.5*dt))
+	g.velocity = g.velocity.Scale(1 / (1 + float32(1.5*dt)))
 	g.pos = g.pos.Add(g.velocity.Scale(dt))
 	for i := range g.rings {
 		g.rings[i].age += dt
@@ -146,7 +152,7 @@ func (g *game) draw(l *render.List) {
 	l.SetBlend(render.Add)
 	for _, r := range g.rings {
 		l.SetID(r.id)
-		l.Circle(r.center, 1+5*r.age, render.Stroke(render.Fade(render.Hex(0x4cc9f0), 1-r.age/2), 0.3))
+		l.Circle(r.center, 1+float32(5*r.age), render.Stroke(render.Fade(render.Hex(0x4cc9f0), 1-r.age/2), 0.3))
 	}
 	l.SetBlend(render.Alpha)
 

@@ -97,6 +97,7 @@ func (w *Window) Counts() (refreshes, frames uint64) { return w.refreshes.Load()
 func (c *Config) drawsLists() bool { return c.GPU || c.Interpolate }
 
 func (w *Window) setup(s *stage.Setup) stage.Func {
+	s.Apply(stage.Presentation())
 	feed, err := render.NewFeed(s, w.config.View)
 	if err != nil {
 		s.Fail(err)

@@ -215,3 +215,49 @@ func TestTheStageTakesChangesAndDoesNotAllocate(t *testing.T) {
 		t.Errorf("%v allocations; held %v", allocs, held)
 	}
 }
+
+func TestARestoredMapperHasItsKeysAndBindings(t *testing.T) {
+	var got []string
+	build := func() (*pipeline.Pipeline, func(...input.Event)) {
+		p := pipeline.New(pipeline.Config{Threads: 1})
+		t.Cleanup(func() { p.Close() })
+		inbox := input.NewInbox(p)
+		p.HashRun()
+		p.Add("keys", twoPlayers())
+		p.Add("game", stage.New(func(s *stage.Setup) stage.Func {
+			actions, rebinds := stage.Read[input.Action](s), stage.Write[input.Rebind](s)
+			return func(f *stage.Frame) error {
+				got = append(got, who(actions.Events()))
+				rebinds.Emit(input.Rebind{Context: "game", Binding: input.Bind("left", input.KeyF1+input.Key(f.Number)).For(1)})
+				return nil
+			}
+		}), stage.Stateless())
+		return p, func(events ...input.Event) {
+			for _, e := range events {
+				if err := errors.Join(inbox.Post(e), p.Step()); err != nil {
+					t.Fatal(err)
+				}
+			}
+		}
+	}
+	var saved, loaded pipeline.Checkpoint
+	first, play := build()
+	play(press(input.KeyA), press(input.KeyF1))
+	if err := errors.Join(first.Save(&saved), loaded.UnmarshalBinary(must(saved.MarshalBinary()))); err != nil {
+		t.Fatal(err)
+	}
+	rest := []input.Event{release(input.KeyA), press(input.KeyF3), press(input.KeyEnter)}
+	got = nil
+	play(rest...)
+	want, hash := got, first.RunHash()
+	second, playSecond := build()
+	for p, play := range map[*pipeline.Pipeline]func(...input.Event){first: play, second: playSecond} {
+		if err := p.Restore(&loaded); err != nil {
+			t.Fatal(err)
+		}
+		got = nil
+		if play(rest...); !slices.Equal(got, want) || p.RunHash() != hash || want[0] != "-left1 -left0" {
+			t.Errorf("got %q, want %q; the hashes are %x and %x", got, want, p.RunHash(), hash)
+		}
+	}
+}

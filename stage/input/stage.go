@@ -29,6 +29,7 @@ type ports struct {
 // stage sees a key's action in the frame that the key arrived.
 func (m *Mapper) Init(s *stage.Setup) error {
 	s.Apply(stage.Inline())
+	s.State("mapper", &m.memory)
 	m.ports = ports{
 		events: stage.Read[Event](s), switches: stage.Read[Switch](s), assigns: stage.Read[Assign](s), rebinds: stage.Read[Rebind](s),
 		out: stage.Write[Action](s), snapshot: stage.Publish[State](s), values: stage.Publish[Actions](s),
