@@ -16,6 +16,7 @@ type FlowField struct {
 	grid    *Grid
 	goals   []image.Point
 	version uint64  // of the grid, when the field was filled
+	stamp   uint64  // as a grid's
 	sources []int32 // the goals' cells, where open
 	flood   flood.Field
 }
@@ -43,7 +44,7 @@ func (f *FlowField) Update() {
 
 func (f *FlowField) fill() {
 	g := f.grid
-	f.version, f.sources = g.version, f.sources[:0]
+	f.version, f.stamp, f.sources = g.version, newStamp(), f.sources[:0]
 	for _, goal := range f.goals {
 		if g.At(goal) != Blocked {
 			f.sources = append(f.sources, g.m.Cell(goal))

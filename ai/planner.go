@@ -35,6 +35,7 @@ type Planner struct {
 	config  PlannerConfig
 	grid    *Grid
 	finders []*Pathfinder // each serves every len(finders)-th of the able lanes
+	lanes   []lane
 	agenda
 	able  []*lane // those in credit this tick
 	serve func(stage.Chunk)
@@ -48,16 +49,16 @@ type Planner struct {
 
 // agenda is what a Planner remembers, beside its grid.
 type agenda struct {
-	lanes   []lane
+	credits []int // by lane
 	waiting []PathRequest
 }
 
 // A lane serves every len(able)-th waiting request. During a tick, one chunk owns it.
 type lane struct {
-	credit  int
-	path    Path         `framerail:"-"`
-	answers []PathResult `framerail:"-"`
-	emitted int          `framerail:"-"` // of answers
+	credit  *int
+	path    Path
+	answers []PathResult
+	emitted int // of answers
 }
 
 // NewPlanner returns a Planner for a copy of g as it is now.
@@ -84,11 +85,11 @@ func (p *Planner) Init(s *stage.Setup) error {
 	p.results, p.backlog = stage.Write[PathResult](s, c.Topic), stage.Write[PathBacklog](s, c.Topic)
 	// An event with a reader keeps a pipeline that is paced by events running until the queue is empty.
 	stage.Read[PathBacklog](s, c.Topic)
-	p.lanes = make([]lane, c.Lanes)
+	p.lanes, p.credits = make([]lane, c.Lanes), make([]int, c.Lanes)
 	p.grid.needIndex()
 	p.serve = p.serveLanes
-	s.Hash("cells", &p.grid.m.Cost)
-	s.Hash("waiting", &p.waiting)
+	s.State("grid", p.grid)
+	s.State("agenda", &p.agenda)
 	return nil
 }
 
@@ -110,8 +111,12 @@ func (p *Planner) Tick(f *stage.Frame) error {
 	p.grid.Settle(p.config.Work / 4)
 
 	share := max(p.config.Work/len(p.lanes), 1)
+	for len(p.credits) < len(p.lanes) { // it was saved with fewer lanes
+		p.credits = append(p.credits, 0)
+	}
 	for i := range p.lanes {
-		p.lanes[i].credit = min(p.lanes[i].credit, 0) + share
+		p.credits[i] = min(p.credits[i], 0) + share
+		p.lanes[i].credit = &p.credits[i]
 	}
 	p.waiting = append(p.waiting, p.requests.Events()...)
 	if len(p.waiting) == 0 {
@@ -119,7 +124,7 @@ func (p *Planner) Tick(f *stage.Frame) error {
 	}
 	p.able = p.able[:0]
 	for i := range p.lanes {
-		if p.lanes[i].credit > 0 {
+		if p.credits[i] > 0 {
 			p.able = append(p.able, &p.lanes[i])
 		}
 	}
@@ -146,13 +151,13 @@ func (p *Planner) serveLanes(c stage.Chunk) {
 func (p *Planner) serveLane(number int, finder *Pathfinder) {
 	l := p.able[number]
 	l.answers, l.emitted = l.answers[:0], 0
-	for i := number; i < len(p.waiting) && l.credit > 0; i += len(p.able) {
+	for i := number; i < len(p.waiting) && *l.credit > 0; i += len(p.able) {
 		request := p.waiting[i]
 		finder.FindInto(&l.path, request.From, request.To)
-		l.credit -= finder.Work()
+		*l.credit -= finder.Work()
 		if request.Smooth {
 			p.grid.Smooth(&l.path)
-			l.credit -= smoothWork(l.path)
+			*l.credit -= smoothWork(l.path)
 		}
 		l.answers = appendResults(l.answers, request, l.path)
 	}

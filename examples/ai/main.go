@@ -39,8 +39,9 @@ type crowd struct {
 }
 
 func (c *crowd) Init(s *stage.Setup) error {
+	s.State("bots", &c.bots)
+	s.State("bodies", &c.bodies)
 	c.requests, c.results = stage.Write[ai.PathRequest](s), stage.Read[ai.PathResult](s)
-	s.Hash("bodies", &c.bodies)
 	c.runner = behave.NewRunner(behave.NewTree(func(b *bot) *behave.Memory { return &b.memory },
 		behave.Sequence(
 			behave.Do(c.ask),

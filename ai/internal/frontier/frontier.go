@@ -1,6 +1,8 @@
 // Package frontier is the priority queue of the searches.
 package frontier
 
+import "slices"
+
 const idBits = 25 // enough for every cell of the largest grid, border included
 
 // Queue yields ids by rising priority. No push may have a lower priority than the last pop, except
@@ -19,6 +21,12 @@ func (q *Queue) Reset() { q.heap, q.ties, q.level = q.heap[:0], q.ties[:0], -1 }
 
 // Empty reports whether nothing is queued.
 func (q *Queue) Empty() bool { return len(q.heap)+len(q.ties) == 0 }
+
+// Within reports whether every id is below n.
+func (q *Queue) Within(n int) bool {
+	return !slices.ContainsFunc(q.heap, func(entry int64) bool { return entry&(1<<idBits-1) >= int64(n) }) &&
+		!slices.ContainsFunc(q.ties, func(id int32) bool { return uint(id) >= uint(n) })
+}
 
 // Push queues id.
 func (q *Queue) Push(id int32, priority int64) {

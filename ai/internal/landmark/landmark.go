@@ -35,13 +35,18 @@ type Graph interface {
 
 // Table holds the distances. Aim and reads of Marks may run at once; the rest need it to themselves.
 type Table struct {
+	History
+	graph   Graph
+	through kernel.Target `framerail:"-"` // scratch of Mend
+}
+
+// History is all that a table remembers.
+type History struct {
 	Marks []kernel.Marks // by node
 
-	graph   Graph
 	queues  [lanes]frontier.Queue // nodes whose neighbours may need lowering
 	queued  []uint16              // by node, a bit per lane
 	pending uint16
-	through kernel.Target // scratch of Mend
 
 	// Changes wear landmarks out, and they are placed anew, oldest first.
 	wear    int
@@ -57,7 +62,7 @@ type seed struct{ node, rank int32 }
 // New returns a table with room for the given number of nodes. PlaceAll or Settle places its landmarks.
 func New(g Graph, room int) *Table {
 	// The first landmark is arbitrary, so it is placed again once there are others to be far from.
-	return &Table{graph: g, Marks: make([]kernel.Marks, 0, room), queued: make([]uint16, 0, room), owed: lanes + 1}
+	return &Table{graph: g, History: History{Marks: make([]kernel.Marks, 0, room), queued: make([]uint16, 0, room), owed: lanes + 1}}
 }
 
 // Add notes a new node, whose id is the next one or was used before.

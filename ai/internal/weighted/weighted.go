@@ -4,6 +4,7 @@ package weighted
 
 import (
 	"image"
+	"math"
 	"math/bits"
 	"slices"
 
@@ -96,8 +97,9 @@ type visit struct {
 func (s *Search) Route(g *Graph, route []image.Point, from, to image.Point) (_ []image.Point, work int) {
 	m := g.m
 	var marks []kernel.Marks
+	longestRun := int64(32 * terrain.Straight) // on a map that large, most of a long run is wasted
 	if g.Landmarks != nil {
-		marks = g.Landmarks.Marks
+		marks, longestRun = g.Landmarks.Marks, math.MaxInt64
 	}
 	if s.number++; s.number == 0 || len(s.visits) != len(m.Cost) {
 		*s = Search{visits: make([]visit, len(m.Cost)), number: 1}
@@ -117,7 +119,7 @@ func (s *Search) Route(g *Graph, route []image.Point, from, to image.Point) (_ [
 			continue
 		}
 		work++
-		n := s.expand(m, cell, goal)
+		n := s.expand(m, cell, goal, longestRun)
 		if n == 0 || marks == nil {
 			for _, next := range s.ends[:n] {
 				way := m.Point(next).Sub(to)
@@ -158,7 +160,7 @@ func leadsAway(start, goal *kernel.Marks) bool {
 }
 
 // expand closes a cell, and lists in s.ends the cells to which it is the best way so far.
-func (s *Search) expand(m *terrain.Map, cell, goal int32) (n int) {
+func (s *Search) expand(m *terrain.Map, cell, goal int32, longestRun int64) (n int) {
 	visits, number := s.visits, s.number
 	cost, moves := visits[cell].cost, m.MovesAfter(cell, visits[cell].back)
 	visits[cell].cost = -1
@@ -170,7 +172,7 @@ func (s *Search) expand(m *terrain.Map, cell, goal int32) (n int) {
 		for through := cost + step; visits[next].search != number || through < visits[next].cost; through += step {
 			visits[next] = visit{through, number, back}
 			onward := m.MovesAfter(next, back)
-			if next == goal || onward&^(1<<d) != 0 {
+			if next == goal || onward&^(1<<d) != 0 || through-cost > longestRun {
 				s.ends[n] = next
 				n++
 				break
