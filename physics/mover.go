@@ -47,6 +47,9 @@ type Mover struct {
 // OnGround reports whether the character stood on something after the last Move.
 func (m *Mover) OnGround() bool { return m.Ground.Body != Body{} }
 
+// Present returns the character's velocity, given its body's. It is Velocity, plus any blow since the last Move.
+func (m *Mover) Present(body geom.Vec) geom.Vec { return m.Velocity.Add(body.Sub(m.sent)) }
+
 // Jump has the character jump as soon as it can, if that is within its JumpBuffer.
 func (m *Mover) Jump() { m.wish, m.cut = max(grace(m.JumpBuffer), tick), false }
 
@@ -107,7 +110,7 @@ func (w *World) Move(h Body, m *Mover, dt float32) error {
 	blow := t.self.velocity.Sub(m.sent)
 	t.takeBlow(blow)
 	w.surround(t.slider, t.reach(), t.self.meets)
-	t.recover()
+	t.recover(m.OnGround())
 	t.findFloor(blow)
 	t.steer()
 	t.travel()
@@ -131,7 +134,8 @@ type stride struct {
 	floor    int     // the obstacle that it stands on, or -1
 	normal   geom.Vec
 	foothold geom.Vec
-	bent     bool // the straight line from start to end may cut a corner
+	surface  geom.Vec // the floor's velocity, with a conveyor's
+	bent     bool     // the straight line from start to end may cut a corner
 }
 
 func (t *stride) orient() {
@@ -231,7 +235,7 @@ func (t *stride) dropThrough() bool {
 		t.settle(hit)
 		return false
 	}
-	t.world.fallThrough(t.self.id)
+	t.world.drop(t.self.id)
 	// Once it is deeper than any landing, the platform stays open to it.
 	t.slide(t.up.Scale(-2 * sunk))
 	t.bent = true

@@ -32,7 +32,7 @@ func (w *World) Slide(s Shape, at geom.Transform, move geom.Vec, q Query) (geom.
 	for i := range l.obstacles {
 		l.obstacles[i].mass = 0
 	}
-	l.recover()
+	l.recover(false)
 	l.slide(move)
 	return l.place().Pos, nil
 }
@@ -80,10 +80,12 @@ type obstacle struct {
 	id                int32
 	hull              *collide.Hull
 	at                geom.Transform
-	velocity, surface geom.Vec // the second includes a conveyor's
-	mass, restitution float32  // mass is 0 unless it is dynamic
-	platform          bool     // a chain of one link
-	passing           bool     // it stops nothing for now
+	velocity          geom.Vec
+	conveyor          float32
+	decided           bool    // by the world's ContactRule
+	mass, restitution float32 // mass is 0 unless it is dynamic
+	platform          bool    // a chain of one link
+	passing           bool    // it stops nothing for now
 }
 
 func (o *obstacle) placeAt(clock float32) geom.Transform {
@@ -98,6 +100,8 @@ type slider struct {
 	moved     geom.Vec // kept apart from start, so that small moves add up far from the origin
 	clock     float32  // the seconds for which the obstacles have moved
 	up        geom.Vec // zero if there is no such thing as a floor
+	world     *World
+	own       *shape // of a character, the one that a ContactRule is told of
 }
 
 var sliders = sync.Pool{New: func() any { return new(slider) }}
@@ -188,7 +192,7 @@ func (l *slider) cast(move geom.Vec, seconds float32) strike {
 		for j := range l.hulls {
 			var m collide.Manifold
 			t, found := approach(o.hull, &l.hulls[j], rel, way.Scale(further), skin/2, &m)
-			if t = float32(t * further); !found || !l.stops(o, &l.hulls[j], rel, way.Scale(t), &m) {
+			if t = float32(t * further); !found || !l.stops(o, &l.hulls[j], rel, way.Scale(t), &m) || o.platform && way.Dot(o.hull.Normals[0]) > 0 {
 				continue
 			}
 			closing := -m.Normal.Dot(way)
@@ -228,6 +232,9 @@ func approach(a, b *collide.Hull, rel geom.Transform, move geom.Vec, gap float32
 
 // stops reports whether an obstacle holds back a hull that meets it after a move. It corrects m for a chain.
 func (l *slider) stops(o *obstacle, hull *collide.Hull, rel geom.Transform, move geom.Vec, m *collide.Manifold) bool {
+	if o.decided && l.vetoed(o, m) {
+		return false
+	}
 	if !o.hull.OneSided {
 		return true
 	}
@@ -299,15 +306,16 @@ func (l *slider) slide(move geom.Vec) {
 	}
 }
 
-// recover restores the skin. It slides, so that coming out of one thing never takes it through another.
-func (l *slider) recover() {
+// recover restores the skin. It slides, so that coming out of one thing never takes it through
+// another. Only a slider that stands is lifted out of a one-way platform: any other may be passing it.
+func (l *slider) recover(stands bool) {
 	const rounds = 4
 	for range rounds {
 		var out geom.Vec
 		deepest := float32(skin / 4)
 		for i := range l.obstacles {
 			o := &l.obstacles[i]
-			for j := range l.hulls {
+			for j := 0; j < len(l.hulls) && (stands || !o.platform); j++ {
 				var m collide.Manifold
 				rel := l.relative(o)
 				collide.Separate(o.hull, &l.hulls[j], rel, &m)

@@ -201,6 +201,19 @@ func TestMoverRidesAndIsPushed(t *testing.T) {
 	})
 }
 
+func TestMoverFollowsConveyorsAndContactRules(t *testing.T) {
+	eachWalker(t, func(_ *testing.T, w *walker) {
+		belt, curtain := physics.Box(40, 1), physics.Box(1, 9)
+		belt.Conveyor, curtain.Decide = 2, true
+		w.put(physics.Static, 0, -0.5, belt)
+		w.put(physics.Static, 3, 0, curtain)
+		w.world.SetContactRule(func(_ physics.Contact, m physics.Material) (physics.Material, bool) { return m, false })
+		w.start(0, 0)
+		w.play(0, 3)
+		w.want("carried", w.feet().X, 6, 0.15)
+	})
+}
+
 func TestMoverPushesWhatItsMassAllows(t *testing.T) {
 	eachWalker(t, func(_ *testing.T, w *walker) {
 		w.block(-30, 30, 0)
@@ -249,6 +262,17 @@ func TestMoverFallsFreelyDownAWall(t *testing.T) {
 	})
 }
 
+func TestMoverKeepsItsJumpPastAnEdge(t *testing.T) {
+	eachWalker(t, func(_ *testing.T, w *walker) {
+		w.block(-10, 10, 0)
+		w.block(0.41, 10, 1)
+		w.start(0, 0)
+		w.play(0, 0.1)
+		w.Jump()
+		w.want("the top of the jump", w.play(5, 1), 2.5, 0.03)
+	})
+}
+
 func TestCoyoteTimeAndJumpBuffer(t *testing.T) {
 	for seconds, jumps := range map[float32]bool{0.05: true, 0.2: false} {
 		eachWalker(t, func(_ *testing.T, w *walker) {
@@ -279,10 +303,7 @@ func TestCoyoteTimeAndJumpBuffer(t *testing.T) {
 }
 
 func TestMoverOnOneWayPlatforms(t *testing.T) {
-	eachWalker(t, func(t *testing.T, w *walker) {
-		if w.def.Kind == physics.Dynamic {
-			t.Skip("the solver lifts a body that is half through a link")
-		}
+	eachWalker(t, func(_ *testing.T, w *walker) {
 		w.put(physics.Static, 0, 0, physics.Chain(geom.V(-30, 0), geom.V(0, 0), geom.V(30, 0)))
 		ledge := physics.Chain(geom.V(-2, 0), geom.V(2, 0))
 		w.put(physics.Static, 0, 2, ledge)

@@ -9,7 +9,7 @@ func (t *stride) motion() geom.Vec {
 	if t.floor < 0 {
 		return t.airVelocity()
 	}
-	return t.obstacles[t.floor].surface.Add(t.along().Scale(t.run))
+	return t.surface.Add(t.along().Scale(t.run))
 }
 
 // along returns the direction of the floor, toward +X.
@@ -69,6 +69,8 @@ func (t *stride) standable(hit strike) bool {
 	switch slope := hit.normal.Dot(t.up); {
 	case slope >= t.flat:
 		return true
+	case t.floor < 0 && t.rise > t.obstacles[hit.obstacle].velocity.Dot(t.up) && !t.OnGround(): // an edge must not end a jump
+		return false
 	case slope < grazing || t.height(hit.point)-hit.ahead(t.up) > t.step:
 		return false
 	}
@@ -108,11 +110,12 @@ func (t *stride) settle(hit strike) {
 }
 
 func (t *stride) land(hit strike) {
-	under := t.obstacles[hit.obstacle].surface
+	o := &t.obstacles[hit.obstacle]
+	under := o.velocity.Sub(hit.normal.Perp().Scale(o.conveyor))
 	if t.floor < 0 && !t.OnGround() {
 		t.run += t.carry - under.Dot(t.side)
 	}
-	t.floor, t.normal, t.foothold = hit.obstacle, hit.normal, hit.point
+	t.floor, t.normal, t.foothold, t.surface = hit.obstacle, hit.normal, hit.point, under
 	t.carry, t.rise, t.jumping = under.Dot(t.side), under.Dot(t.up), false
 }
 
@@ -152,7 +155,7 @@ func (t *stride) stepUp() bool {
 	t.settle(hit)
 	// The time that going ahead took is spent, and the floor moves meanwhile.
 	spent := min(forward.move.Len()/abs(t.run), left)
-	t.advance(t.cast(t.obstacles[t.floor].surface.Scale(spent), spent))
+	t.advance(t.cast(t.surface.Scale(spent), spent))
 	t.bent = true
 	return true
 }

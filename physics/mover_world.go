@@ -44,9 +44,11 @@ func (w *World) solidHulls(id int32) iter.Seq[*collide.Hull] {
 func (w *World) character(id int32, l *slider) character {
 	b := w.body(id)
 	c := character{world: w, id: id, handle: b.handle(id), velocity: b.velocity, gravity: w.config.Gravity.Scale(b.gravityScale)}
-	l.start = b.origin()
+	l.world, l.start = w, b.origin()
 	for s := range w.solidShapes(id) {
-		l.hulls = append(l.hulls, s.hull)
+		if l.hulls = append(l.hulls, s.hull); l.own == nil || s.decided {
+			l.own = s
+		}
 		c.mass, c.restitution = c.mass+float32(s.hull.Mass().Area*s.density), max(c.restitution, s.material.Restitution)
 	}
 	c.mass = cmp.Or(b.mass, c.mass, 1) // a kinematic body has none of its own
@@ -82,13 +84,22 @@ func (w *World) surround(l *slider, reach float32, meets func(*shape) bool) {
 			o.velocity = o.velocity.Add(nearest.Sub(b.pose.Pos).Perp().Scale(b.spin))
 		}
 		sibling := func(id int32) bool { return id != 0 && w.shape(id).number == s.number }
-		o.surface, o.platform = o.velocity, s.hull.OneSided && !sibling(s.next) && (b.shapes == id || !sibling(s.previous))
+		o.conveyor, o.decided = s.material.Conveyor, l.own != nil && w.decides(s, l.own)
+		o.platform = s.hull.OneSided && !sibling(s.next) && (b.shapes == id || !sibling(s.previous))
 		l.obstacles = append(l.obstacles, o)
 		return true
 	}
 	w.fixed.Query(box.Grow(reach), visit)
 	w.dynamic.Query(box.Grow(reach), visit)
 	slices.SortFunc(l.obstacles, func(a, b obstacle) int { return cmp.Compare(a.id, b.id) })
+}
+
+// vetoed reports whether the world's ContactRule lets a character through an obstacle.
+func (l *slider) vetoed(o *obstacle, m *collide.Manifold) bool {
+	at := o.placeAt(l.clock)
+	contact := Contact{A: o.part, B: l.world.part(l.own), Point: at.Apply(touchPoint(m)), Normal: at.Rot.Apply(m.Normal)}
+	_, solid := l.world.decide(contact, l.world.shape(o.id), l.own)
+	return !solid
 }
 
 // yield returns the speed that a unit impulse gives a point of a body, along a direction.
@@ -106,6 +117,3 @@ func (w *World) carry(id int32, to geom.Transform) error {
 	}
 	return c.result("Move")
 }
-
-// fallThrough has the solver let a body pass the one-way links that it stands on.
-func (w *World) fallThrough(id int32) { w.drop(id) }

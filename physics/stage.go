@@ -60,7 +60,7 @@ func (s *Stage) Init(setup *stage.Setup) error {
 	if !s.Private {
 		setup.Apply(stage.Mutates(s.world))
 	}
-	setup.Hash("world", s.world.Hash)
+	setup.State("world", s.world)
 	s.commands = stage.Read[Command](setup, s.Topic)
 	s.spawned = stage.Write[Spawned](setup, s.Topic)
 	s.joined = stage.Write[Joined](setup, s.Topic)
