@@ -17,9 +17,13 @@ type Call struct {
 	From   Origin
 
 	world    *World
+	binding  *binding
 	value    string
 	returned bool
 }
+
+// Arg returns the Arg of the [Handler] that is running.
+func (c *Call) Arg() string { return c.binding.arg }
 
 // Return gives the caller a value.
 func (c *Call) Return(value string) { c.value, c.returned = value, true }

@@ -49,3 +49,36 @@ func ExampleRequest() {
 	})
 	_ = doorman
 }
+
+func ExampleWorld_Register() {
+	newWorld := func() *entity.World {
+		w := entity.NewWorld()
+		err := w.Register(entity.Handler{Action: "Greet", Name: "Talker", Func: func(c *entity.Call) error {
+			c.Return(c.Arg())
+			return nil
+		}})
+		if err != nil {
+			log.Fatal(err)
+		}
+		return w
+	}
+	w, loaded := newWorld(), newWorld()
+	guard, err := w.SpawnNamed("guard")
+	if err != nil {
+		log.Fatal(err)
+	}
+	_, err = w.Connect(guard, entity.Handler{Action: "Greet", Name: "Talker", Arg: "Halt!"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	data, err := w.MarshalBinary()
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := loaded.UnmarshalBinary(data); err != nil {
+		log.Fatal(err)
+	}
+	result, err := loaded.Exec(entity.Local, guard, entity.Do("Greet"))
+	fmt.Println(result.Value(), err)
+	// Output: Halt! <nil>
+}

@@ -8,12 +8,6 @@ import (
 	"github.com/cespare/xxhash/v2"
 )
 
-// access says whose requests the [Stage] runs, and on which entities.
-type access struct {
-	trust  func(Origin) bool
-	grants map[ID][]Origin
-}
-
 // Grant gives an entity to a peer, or to [Anyone], who may then send it actions.
 // The [Stage] refuses a peer's action on any other entity, unless it [World.Trusts] that peer.
 // Further actions that the entity's handlers run are the game's own doing, and need no grant.
@@ -22,7 +16,7 @@ func (w *World) Grant(e ID, to Origin) error {
 		return gone(e)
 	}
 	if !slices.Contains(w.grants[e], to) {
-		w.grants[e] = append(w.grants[e], to)
+		w.grants[e], w.directory.stamp = append(w.grants[e], to), w.touch()
 		w.note(uint64(e) ^ xxhash.Sum64String(string(to)))
 	}
 	return nil
@@ -34,7 +28,7 @@ func (w *World) Revoke(e ID, from Origin) bool {
 	if i < 0 {
 		return false
 	}
-	w.grants[e] = slices.Delete(w.grants[e], i, i+1)
+	w.grants[e], w.directory.stamp = slices.Delete(w.grants[e], i, i+1), w.touch()
 	w.note(^uint64(e) ^ xxhash.Sum64String(string(from)))
 	return true
 }

@@ -43,7 +43,8 @@ func (s *Stage) Init(setup *stage.Setup) error {
 	s.world.servedBy = setup.Name()
 	setup.Cleanup(func() error { s.world.servedBy = ""; return nil })
 	setup.Apply(stage.Mutates(s.world))
-	setup.Hash("entities", s.world.Hash)
+	setup.State("entities", &s.world.roster)
+	setup.State("stores", &s.world.saved)
 	s.log = setup.Logger()
 	s.requests, s.remotes = stage.Read[Request](setup, s.Topic), stage.Read[Remote](setup, s.Topic)
 	s.responses, s.forwards = stage.Write[Response](setup, s.Topic), stage.Write[Forward](setup, s.Topic)
@@ -53,6 +54,8 @@ func (s *Stage) Init(setup *stage.Setup) error {
 // Tick runs the frame's requests.
 func (s *Stage) Tick(*stage.Frame) error {
 	s.failures = 0
+	s.world.seal()
+	s.world.readmitStores()
 	s.world.Tidy()
 	for _, remote := range s.remotes.Events() {
 		s.serveRemote(remote)

@@ -1,13 +1,16 @@
 package entity
 
 // Store holds one type of component, packed for fast loops. Removing an entity
-// removes its component. If T is plain data, so is the Store: Setup.Hash takes a pointer to it.
+// removes its component. A Store is saved and restored with its world. To have
+// it hashed too, give it to Setup.State.
 type Store[T any] struct {
 	// OnDelete, if set, gets each component that has been deleted or replaced.
 	OnDelete func(ID, T) `framerail:"-"`
 
 	world    *World  `framerail:"-"`
-	place    []int32 `framerail:"-"` // by entity index: 1 + where its component is, or 0
+	place    []int32 // by entity index: 1 + where its component is, or 0
+	name     string  `framerail:"-"`
+	spare    bool    `framerail:"-"` // CopyFrom made it, and no NewStore has claimed it
 	loose    bool    `framerail:"-"` // its memory is to be refitted
 	entities []ID
 	values   []T
@@ -15,19 +18,24 @@ type Store[T any] struct {
 
 type anyStore interface {
 	Delete(ID) bool
-	loosen()
+	trim()
+	storeState
 }
 
 // NewStore adds a kind of component to the world.
 func NewStore[T any](w *World) *Store[T] {
-	s := &Store[T]{world: w}
-	w.stores = append(w.stores, s)
-	return s
+	return addStore[T](w)
 }
 
 // Set gives the entity a component, in place of any that it has. It fails only if the entity is gone.
 func (s *Store[T]) Set(e ID, value T) error {
-	s.Delete(e)
+	if old := s.Get(e); old != nil { // in its place, so that no other component moves
+		replaced := *old
+		if *old = value; s.OnDelete != nil {
+			s.OnDelete(e, replaced)
+		}
+		return nil
+	}
 	if s.loose {
 		s.loose, s.entities, s.values = false, append([]ID(nil), s.entities...), append([]T(nil), s.values...)
 	}
@@ -42,7 +50,7 @@ func (s *Store[T]) Set(e ID, value T) error {
 	return nil
 }
 
-// Get returns the entity's component, or nil. The pointer is valid until a component is next set or deleted.
+// Get returns the entity's component, or nil. The pointer is valid until the store next gains or loses a component.
 func (s *Store[T]) Get(e ID) *T {
 	if i := s.find(e); i >= 0 {
 		return &s.values[i]
@@ -52,7 +60,7 @@ func (s *Store[T]) Get(e ID) *T {
 
 func (s *Store[T]) find(e ID) int {
 	if int(e.index()) < len(s.place) {
-		if i := int(s.place[e.index()]) - 1; i >= 0 && s.entities[i] == e {
+		if i := int(s.place[e.index()]) - 1; uint(i) < uint(len(s.entities)) && s.entities[i] == e {
 			return i
 		}
 	}
@@ -77,8 +85,8 @@ func (s *Store[T]) Delete(e ID) bool {
 	return true
 }
 
-// loosen leaves the refitting of a store that is in use to the next Set, since pointers to its components hold until then.
-func (s *Store[T]) loosen() {
+// trim leaves the refitting of a store that is in use to the next Set, since pointers to its components hold until then.
+func (s *Store[T]) trim() {
 	if s.loose = len(s.values) > 0; !s.loose {
 		s.place, s.entities, s.values = nil, nil, nil
 	}
@@ -87,7 +95,7 @@ func (s *Store[T]) loosen() {
 // Len returns the number of components.
 func (s *Store[T]) Len() int { return len(s.values) }
 
-// Values returns the components themselves, valid until one is next set or deleted.
+// Values returns the components themselves, valid until the store next gains or loses one.
 func (s *Store[T]) Values() []T { return s.values }
 
 // Entities returns, read-only, the entity of each of the Values.

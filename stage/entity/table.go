@@ -22,9 +22,9 @@ type entry struct {
 }
 
 type target struct {
-	handle    func(*Call) error // nil once disconnected
-	signature *signature
-	next      *node
+	handle  func(*Call) error // nil once disconnected
+	binding *binding
+	next    *node
 }
 
 // node is a later handler. Serials rise along a chain.
@@ -46,8 +46,8 @@ func (t table) find(action actionID, e ID) *entry {
 }
 
 // add returns the handler's node, or nil if it is the entry's own.
-func (t *table) add(c Connection, handler target) *node {
-	action := handler.signature.id
+func (t *table) add(c Connection, b *binding) *node {
+	action, handler := b.id, target{handle: b.handle, binding: b}
 	for len(*t) <= int(action) {
 		*t = append(*t, nil)
 	}

@@ -77,7 +77,6 @@ const ExecSender = "(exec)"
 
 // outbox holds the actions that wait to leave this process.
 type outbox struct {
-	role     Role
 	lastTag  uint64
 	forwards []Forward
 }

@@ -34,46 +34,23 @@ func (e ID) String() string {
 	return text
 }
 
-type slot struct {
-	id    ID     // 0 while the slot is free
-	links []link // in the order connected
-	ended int    // of the links, which are dropped once they are the greater part
-}
-
-// World holds entities and their handlers. One goroutine at a time may use it.
+// World holds entities, their handlers and their stores. One goroutine at a time may use it.
 type World struct {
-	slots   []slot // by index; slot 0 stays free
-	free    []ID   // the IDs that the free slots will get
-	living  int
-	names   map[ID]string
-	byName  map[string]ID       // by folded name
-	listens map[ID][]Connection // by owner; some may have ended
-	stores  []anyStore
+	roster
+	stores []anyStore // in the order made
+	saved  storeSet
 
-	actions    actionNames
-	handlers   table
-	signatures map[signatureKey]*signature
-	lastSerial uint64
-
+	role  Role
+	trust func(Origin) bool
 	crowding
 	chain
-	outbox
-	access
-	digest   uint64
-	servedBy string // the name of its Stage
 }
 
 // NewWorld returns a world with no entities.
 func NewWorld() *World {
-	return &World{
-		slots:      make([]slot, 1),
-		names:      map[ID]string{},
-		byName:     map[string]ID{},
-		listens:    map[ID][]Connection{},
-		actions:    actionNames{byKey: map[string]actionID{}},
-		signatures: map[signatureKey]*signature{},
-		access:     access{grants: map[ID][]Origin{}},
-	}
+	w := &World{saved: storeSet{map[string]anyStore{}}}
+	w.roster.init()
+	return w
 }
 
 // Spawn returns a new entity, with no name, components or handlers.
@@ -84,7 +61,7 @@ func (w *World) Spawn() ID {
 	} else {
 		w.slots = append(w.slots, slot{})
 	}
-	w.slots[e.index()].id = e
+	w.change(e).id = e
 	w.living++
 	w.most = max(w.most, w.living)
 	w.note(uint64(e))
@@ -105,7 +82,7 @@ func (w *World) SpawnNamed(name string) (ID, error) {
 		return 0, fmt.Errorf("entity: the name %q belongs to %v (choose another, or remove that entity first)", name, other)
 	}
 	e := w.Spawn()
-	w.names[e], w.byName[key] = name, e
+	w.names[e], w.byName[key], w.directory.stamp = name, e, w.touch()
 	return e, nil
 }
 
@@ -123,28 +100,26 @@ func (w *World) Remove(e ID) {
 		return
 	}
 	for _, l := range w.slots[e.index()].links {
-		if l.signature != nil {
-			w.handlers.drop(l.signature.id, e)
+		if l.binding != nil {
+			w.handlers.drop(l.binding.id, e)
 		}
 	}
 	clear(w.slots[e.index()].links)
-	w.slots[e.index()] = slot{links: w.slots[e.index()].links[:0]}
+	w.slots[e.index()] = slot{links: w.slots[e.index()].links[:0], stamp: w.touch()}
 	w.living--
 	w.note(^uint64(e))
-	if name, named := w.names[e]; named {
-		delete(w.byName, string(appendFolded(nil, name)))
-		delete(w.names, e)
-	}
 	for _, c := range w.listens[e] {
 		w.Disconnect(c)
 	}
-	delete(w.listens, e)
-	delete(w.grants, e)
+	if w.directory.drop(e) {
+		w.directory.stamp = w.touch()
+	}
 	for _, store := range slices.Backward(w.stores) {
 		store.Delete(e)
 	}
 	if next := e + 1<<32; next > e { // a slot whose generations are used up is retired
 		w.free = append(w.free, next)
+		w.touch()
 	}
 }
 
@@ -236,7 +211,7 @@ func gone(e ID) error {
 
 // Hash digests every spawn, removal, connection, grant and handled action so far, in
 // order. It leaves out parameters and components: offer a [Store] to Setup.Hash for those.
-func (w *World) Hash() uint64 { return w.digest }
+func (w *World) Hash() uint64 { return w.roster.Hash() }
 
 const golden = 0x9e3779b97f4a7c15
 

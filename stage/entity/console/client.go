@@ -51,6 +51,7 @@ func New(p *pipeline.Pipeline) *Console {
 		waiting:  map[uint64]chan entity.Response{},
 	}
 	p.Add(Name, stage.New(func(s *stage.Setup) stage.Func {
+		s.Apply(stage.Presentation())
 		s.Cleanup(func() error { close(c.ended); return c.serving.Wait() })
 		responses := stage.Read[entity.Response](s)
 		return func(*stage.Frame) error {

@@ -17,7 +17,7 @@ type crowding struct {
 
 // Tidy gives back the memory of a crowd of entities, once it has been gone for
 // some hundreds of calls. The [Stage] calls it in each frame. Only the slots of
-// their IDs stay, at 48 bytes each.
+// their IDs stay, at 56 bytes each.
 func (w *World) Tidy() {
 	if !w.usage.Note(w.living) || w.usage.Review(w.most, entityBytes) == w.most {
 		return
@@ -28,7 +28,7 @@ func (w *World) Tidy() {
 	}
 	w.handlers.dropEmptyPages()
 	for _, store := range w.stores {
-		store.loosen()
+		store.trim()
 	}
 	w.names, w.byName, w.listens, w.grants = refit(w.names), refit(w.byName), refit(w.listens), refit(w.grants)
 }
