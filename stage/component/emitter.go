@@ -37,7 +37,7 @@ type Emitter struct {
 	Drag      float32 // the rate at which speed decays, per second
 
 	Size   float32        // the diameter; 0 is 0.2
-	Image  *render.Sprite // nil is a disc
+	Image  *render.Sprite `framerail:"shared"` // nil is a disc
 	Colors []render.Color // one is picked at random; none is white
 	Layer  int
 	Blend  render.Blend
@@ -45,7 +45,7 @@ type Emitter struct {
 }
 
 type emitter struct {
-	Emitter     `framerail:"-"`
+	*Emitter    `framerail:"shared"`
 	off, hidden bool
 	owed        float32 // a fraction of a particle
 	particles   []particle
@@ -73,7 +73,7 @@ func (m Emitter) Attach(s *Scene, e entity.ID) error {
 	if m.Colors = slices.Clone(m.Colors); len(m.Colors) == 0 {
 		m.Colors = []render.Color{render.White}
 	}
-	return attach(s, s.emitters, e, emitter{Emitter: m, off: m.Off, hidden: m.Hidden})
+	return attach(s, s.emitters, e, emitter{Emitter: &m, off: m.Off, hidden: m.Hidden})
 }
 
 // Detach implements [Component].
@@ -88,15 +88,16 @@ func (s *Scene) Particles(e entity.ID) int {
 }
 
 func (s *Scene) defineEmitters() {
-	k := define(s, &s.emitters, "Emitter")
-	k.on("Emit(start|stop)", func(m *emitter, c *entity.Call) error {
+	k := Define[emitter](s, "Emitter")
+	s.emitters, k.update = k.Store, s.updateEmitters
+	k.On("Emit(start|stop)", func(m *emitter, c *entity.Call) error {
 		on, err := needSwitch(c)
 		if err == nil {
 			m.off = !on
 		}
 		return err
 	})
-	k.on("Burst(count, x, y)", func(m *emitter, c *entity.Call) error {
+	k.On("Burst(count, x, y)", func(m *emitter, c *entity.Call) error {
 		count, err := c.Int(0, 50)
 		at, _ := s.Transform(c.Entity)
 		if err == nil && c.Param(1)+c.Param(2) != "" {
@@ -112,7 +113,7 @@ func (s *Scene) defineEmitters() {
 		return err
 	})
 	k.onVisibility(func(m *emitter) *bool { return &m.hidden })
-	k.onTrusted("Reset", func(m *emitter, _ *entity.Call) error {
+	k.OnTrusted("Reset", func(m *emitter, _ *entity.Call) error {
 		m.off, m.hidden, m.owed, m.particles = m.Off, m.Hidden, 0, m.particles[:0]
 		return nil
 	})
@@ -125,17 +126,19 @@ func (s *Scene) defineEmitters() {
 
 func (s *Scene) spray(m *emitter, at geom.Transform, count int, colors []render.Color) {
 	for range min(count, m.Max-len(m.particles)) {
-		angle := m.Direction + (s.random.Float32()-0.5)*m.Spread
-		speed := m.Speed * (1 - s.random.Float32()/2)
+		angle := m.Direction + float32(s.between(-0.5, 0.5)*m.Spread)
+		speed := m.Speed * s.between(1, 0.5)
 		m.particles = append(m.particles, particle{
 			pos:      at.Pos,
 			velocity: at.Rot.Mul(geom.Angle(angle)).Apply(geom.V(speed, 0)),
 			left:     1,
-			fade:     1 / (float32(m.Life.Seconds()) * (1 - s.random.Float32()/2)),
+			fade:     1 / (float32(m.Life.Seconds()) * s.between(1, 0.5)),
 			color:    colors[s.random.IntN(len(colors))],
 		})
 	}
 }
+
+func (s *Scene) between(a, b float32) float32 { return a + float32(float32(s.random.Float32())*(b-a)) }
 
 func (s *Scene) updateEmitters(par stage.Parallel) {
 	emitters := s.emitters.Values()
@@ -145,7 +148,7 @@ func (s *Scene) updateEmitters(par stage.Parallel) {
 	stage.For(par, len(emitters), 16, s.ageTask)
 	for i, e := range s.emitters.Entities() {
 		if m := &emitters[i]; !m.off {
-			m.owed = min(m.owed+m.Rate*s.dt, MaxParticles)
+			m.owed = min(m.owed+float32(m.Rate*s.dt), MaxParticles)
 			if count := int(m.owed); count > 0 {
 				at, _ := s.Transform(e)
 				s.spray(m, at, count, m.Colors)
@@ -156,11 +159,11 @@ func (s *Scene) updateEmitters(par stage.Parallel) {
 }
 
 func (m *emitter) age(dt float32) {
-	pull, keep := m.Gravity.Scale(dt), 1/(1+m.Drag*dt)
+	pull, keep := m.Gravity.Scale(dt), 1/(1+float32(m.Drag*dt))
 	living := 0
 	for i := range m.particles {
 		p := &m.particles[i]
-		if p.left -= p.fade * dt; p.left <= 0 {
+		if p.left -= float32(p.fade * dt); p.left <= 0 {
 			continue
 		}
 		p.velocity = p.velocity.Add(pull).Scale(keep)

@@ -1,61 +1,106 @@
 package component
 
-import "github.com/framerail/framerail/stage/entity"
+import (
+	"fmt"
+	"slices"
 
-// kind defines one type of component: the handlers that all its entities share. A T
-// whose handlers run further actions is a pointer, since those may move the store's values.
-//
-// A Scene holds only the stores. A generic type among its fields would be compiled again in each importer.
-type kind[T any] struct {
-	store   *entity.Store[T]
-	scene   *Scene
-	name    string
-	release func(entity.ID, T) // optional
+	"github.com/framerail/framerail/stage"
+	"github.com/framerail/framerail/stage/entity"
+)
+
+// Kind is one type of component: the T that it keeps for each entity, its actions,
+// and its work in each frame. The scene saves, restores and hashes every Kind's
+// values, so keep T plain data. The built-in components are made the same way.
+type Kind[T any] struct {
+	*entity.Store[T]
+	// Release, if set, gets each component that has been detached or replaced. Use it in place of OnDelete.
+	Release func(entity.ID, T)
+
+	*kind
 }
 
-// define makes the store of a type of component.
-func define[T any](s *Scene, store **entity.Store[T], name string) *kind[T] {
-	k := &kind[T]{store: entity.NewStore[T](s.world), scene: s, name: name}
-	k.store.OnDelete = func(e entity.ID, state T) {
+// kind is what a Scene needs of a Kind. A generic type with this many methods
+// among its fields would be compiled again in each importer.
+type kind struct {
+	scene    *Scene
+	name     string
+	store    any
+	handlers []entity.Handler
+	update   func(stage.Parallel)
+}
+
+// Define adds a type of component to a scene, before that starts. The name labels its
+// handlers and its state. It panics if the name is taken.
+func Define[T any](s *Scene, name string) *Kind[T] {
+	if name == "" || slices.ContainsFunc(s.kinds, func(k *kind) bool { return k.name == name }) {
+		panic(fmt.Sprintf("component: %q cannot name a new kind of component (it is empty or taken)", name))
+	}
+	k := &Kind[T]{Store: entity.NewStore[T](s.world), kind: &kind{scene: s, name: name}}
+	k.OnDelete = func(e entity.ID, value T) {
 		s.world.DisconnectNamed(e, name)
-		if k.release != nil {
-			k.release(e, state)
+		if k.Release != nil {
+			k.Release(e, value)
 		}
 	}
-	*store = k.store
+	k.store, s.kinds = k.Store, append(s.kinds, k.kind)
 	return k
 }
 
-// on adds an action that any originator may run, once it has reached the entity.
-func (k *kind[T]) on(signature string, handle func(*T, *entity.Call) error) {
-	k.scene.handlers[k.store] = append(k.scene.handlers[k.store], entity.Handler{Action: signature, Name: k.name, Func: func(c *entity.Call) error {
-		return handle(k.store.Get(c.Entity), c)
-	}})
+// On adds an action that any originator may run, once it has reached the entity.
+// After running a further action, the handler must Get its component again.
+func (k *Kind[T]) On(action string, handle func(*T, *entity.Call) error) {
+	k.handlers = append(k.handlers, k.register(action, func(c *entity.Call) error {
+		value := k.Get(c.Entity)
+		if value == nil {
+			return fmt.Errorf("the entity has no %s", k.name)
+		}
+		return handle(value, c)
+	}))
 }
 
-// onTrusted adds an action that edits the scene. An effect may run it whoever
-// set that off, since the game wrote the effect.
-func (k *kind[T]) onTrusted(signature string, handle func(*T, *entity.Call) error) {
-	k.on(signature, func(state *T, c *entity.Call) error {
+// register fails only for a second scene on one world, whose handlers then work, but cannot be written.
+func (k *kind) register(action string, handle func(*entity.Call) error) entity.Handler {
+	h := entity.Handler{Action: action, Name: k.name, Func: handle}
+	_ = k.scene.world.Register(h)
+	return h
+}
+
+// OnTrusted adds an action that edits the scene, and so is refused to untrusted
+// peers. An effect may run it whoever set that off, since the game wrote the effect.
+func (k *Kind[T]) OnTrusted(action string, handle func(*T, *entity.Call) error) {
+	k.On(action, func(value *T, c *entity.Call) error {
 		if k.scene.firing == 0 && !k.scene.world.Trusts(c.From) {
 			return c.Refuse()
 		}
-		return handle(state, c)
+		return handle(value, c)
 	})
 }
 
-// onVisibility adds the actions that every visible thing has.
-func (k *kind[T]) onVisibility(hidden func(*T) *bool) {
-	k.on("Hide", func(state *T, _ *entity.Call) error { *hidden(state) = true; return nil })
-	k.on("Show", func(state *T, _ *entity.Call) error { *hidden(state) = false; return nil })
-	k.on("ToggleVisibility", func(state *T, _ *entity.Call) error { *hidden(state) = !*hidden(state); return nil })
+// OnUpdate sets the work of each [Scene.Update], given the seconds that it covers. Kinds
+// take their turns in the order defined. An error is reported, and the frame goes on.
+func (k *Kind[T]) OnUpdate(update func(par stage.Parallel, seconds float32) error) {
+	k.update = func(par stage.Parallel) { k.scene.report(update(par, k.scene.dt)) }
 }
 
-func attach[T any](s *Scene, store *entity.Store[T], e entity.ID, state T) error {
-	if err := store.Set(e, state); err != nil {
+// Attach gives an entity the component, in place of any that it has, and connects its actions.
+func (k *Kind[T]) Attach(e entity.ID, value T) error { return attach(k.scene, k.Store, e, value) }
+
+// onVisibility adds the actions that every visible thing has.
+func (k *Kind[T]) onVisibility(hidden func(*T) *bool) {
+	k.On("Hide", func(value *T, _ *entity.Call) error { *hidden(value) = true; return nil })
+	k.On("Show", func(value *T, _ *entity.Call) error { *hidden(value) = false; return nil })
+	k.On("ToggleVisibility", func(value *T, _ *entity.Call) error { *hidden(value) = !*hidden(value); return nil })
+}
+
+func attach[T any](s *Scene, store *entity.Store[T], e entity.ID, value T) error {
+	if err := store.Set(e, value); err != nil {
 		return err
 	}
-	return s.connect(e, s.handlers[store])
+	return s.connect(e, s.kindOf(store).handlers)
+}
+
+func (s *Scene) kindOf(store any) *kind {
+	return s.kinds[slices.IndexFunc(s.kinds, func(k *kind) bool { return k.store == store })]
 }
 
 func (s *Scene) connect(e entity.ID, handlers []entity.Handler) error {
@@ -67,13 +112,13 @@ func (s *Scene) connect(e entity.ID, handlers []entity.Handler) error {
 	return nil
 }
 
-// visit calls f for each component that there is now, and still is at its
-// turn, so f may run any action. Visits do not nest.
-func visit[T any](s *Scene, store *entity.Store[T], f func(entity.ID, T)) {
+// visit calls f for each component that there is now, and still is at its turn, with the
+// index that it had. So f may run any action, after which its pointer is stale. Visits do not nest.
+func visit[T any](s *Scene, store *entity.Store[T], f func(int, entity.ID, *T)) {
 	s.visiting = append(s.visiting[:0], store.Entities()...)
-	for _, e := range s.visiting {
-		if state := store.Get(e); state != nil {
-			f(e, *state)
+	for i, e := range s.visiting {
+		if value := store.Get(e); value != nil {
+			f(i, e, value)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/framerail/framerail/internal/suggest"
+	"github.com/framerail/framerail/stage"
 	"github.com/framerail/framerail/stage/entity"
 )
 
@@ -41,26 +42,24 @@ type Transition struct {
 	Fire     []Effect
 }
 
+// A machine's slices never change: an edit makes new ones, so checkpoints share them.
 type machine struct {
-	self    entity.ID
-	states  []*state   `framerail:"-"`
-	edges   []edge     `framerail:"-"`
-	inputs  []listener `framerail:"-"`
-	edits   uint64     // stands in for those three in hashes
-	current *state
+	states  []logicState `framerail:"shared"`
+	edges   []edge       `framerail:"shared"`
+	inputs  []listener   `framerail:"shared"`
+	edits   uint64       // stands in for those three in hashes
+	current int
 	entered time.Duration
-
-	busy    bool
-	pending []stimulus `framerail:"-"`
 }
 
-type state struct {
+type logicState struct {
 	name            string
-	onEnter, onExit []effect `framerail:"-"`
+	onEnter, onExit []effect
 }
 
+// An edge names its states as they are spelled in the machine.
 type edge struct {
-	from, to *state // a nil from is any
+	from, to string
 	on       entity.Action
 	after    time.Duration
 	fire     []effect
@@ -72,11 +71,19 @@ type listener struct {
 	entity.Connection
 }
 
-// stimulus is an action to match, or else an edge to take.
+// stimulus is an action for a machine to match, or else an edge for it to take.
 type stimulus struct {
+	self   entity.ID
 	from   entity.Origin
 	action entity.Action
 	edge   edge
+}
+
+// driving holds the stimuli of the machines that are in the middle of a transition.
+type driving struct {
+	busy    []entity.ID
+	pending []stimulus
+	onInput func(*entity.Call) error
 }
 
 // Attach implements [Component].
@@ -84,22 +91,21 @@ func (l Logic) Attach(s *Scene, e entity.ID) error {
 	if len(l.States) == 0 {
 		return errors.New("it has no States")
 	}
-	m := &machine{self: e, entered: s.now}
+	m := machine{entered: s.now}
 	for _, st := range l.States {
 		if err := m.addState(st); err != nil {
 			return err
 		}
 	}
 	for _, t := range l.Transitions {
-		if err := s.addEdge(m, t); err != nil {
+		if err := m.addEdge(t); err != nil {
 			return err
 		}
 	}
-	m.current = m.states[0]
 	if err := attach(s, s.machines, e, m); err != nil {
 		return err
 	}
-	return s.listen(m)
+	return s.listen(e, s.machines.Get(e))
 }
 
 // Detach implements [Component].
@@ -108,94 +114,117 @@ func (Logic) Detach(s *Scene, e entity.ID) { s.machines.Delete(e) }
 // StateOf returns the state of an entity's [Logic], or "" if it has none.
 func (s *Scene) StateOf(e entity.ID) string {
 	if m := s.machines.Get(e); m != nil {
-		return (*m).current.name
+		return m.now().name
 	}
 	return ""
 }
 
-func (m *machine) lookup(name string) *state {
-	for _, st := range m.states {
-		if strings.EqualFold(st.name, name) {
-			return st
-		}
-	}
-	return nil
+func (m *machine) now() *logicState { return &m.states[m.current] }
+
+func (m *machine) lookup(name string) int {
+	return slices.IndexFunc(m.states, func(st logicState) bool { return strings.EqualFold(st.name, name) })
 }
 
-func (m *machine) state(name string) (*state, error) {
-	if st := m.lookup(name); st != nil {
-		return st, nil
+// spell returns the name of a state as the machine has it.
+func (m *machine) spell(name string) (string, error) {
+	if i := m.lookup(name); i >= 0 {
+		return m.states[i].name, nil
 	}
 	var names []string
 	for _, st := range m.states {
 		names = append(names, st.name)
 	}
-	return nil, fmt.Errorf("there is no state %.40q among %.20q%s", name, names, suggest.Hint(name, slices.Values(names)))
+	return "", fmt.Errorf("there is no state %.40q among %.20q%s", name, names, suggest.Hint(name, slices.Values(names)))
 }
 
-func (e *edge) leaves(st *state) bool { return e.from == nil || e.from == st }
+func (e *edge) leaves(st *logicState) bool { return e.from == AnyState || e.from == st.name }
 
-func (e *edge) matches(a entity.Action) bool {
-	n := len(e.on.Params)
-	return e.after == 0 && a.Is(e.on.Name) && n <= len(a.Params) && slices.EqualFunc(e.on.Params, a.Params[:n], strings.EqualFold)
+// match returns the first edge that an action takes, or nil.
+func (m *machine) match(a entity.Action) *edge {
+	for i := range m.edges {
+		e := &m.edges[i]
+		if n := len(e.on.Params); e.leaves(m.now()) && e.after == 0 && a.Is(e.on.Name) && n <= len(a.Params) &&
+			slices.EqualFunc(e.on.Params, a.Params[:n], strings.EqualFold) {
+			return e
+		}
+	}
+	return nil
 }
 
-// drive gives the machine a stimulus, and then those that its effects cause.
-func (s *Scene) drive(m *machine, first stimulus) (err error) {
-	if m.busy {
+// drive gives a machine a stimulus, and then those that its effects cause. The
+// first state that it enters counts as entered that much before now.
+func (s *Scene) drive(first stimulus, overdue time.Duration) (err error) {
+	self, base := first.self, len(s.pending)
+	if slices.Contains(s.busy, self) {
 		first.action.Params = slices.Clone(first.action.Params)
-		m.pending = append(m.pending, first)
+		s.pending = append(s.pending, first)
 		return nil
 	}
-	m.busy, m.pending = true, append(m.pending[:0], first)
-	defer func() { m.busy = false }()
+	s.busy, s.pending = append(s.busy, self), append(s.pending, first)
+	defer func() {
+		s.busy = s.busy[:len(s.busy)-1]
+		s.pending = slices.DeleteFunc(s.pending, func(p stimulus) bool { return p.self == self })
+	}()
 
-	var path [entity.MaxDepth]*state
-	for i, taken := 0, 0; i < len(m.pending) && s.world.Alive(m.self); i++ {
-		next := m.pending[i]
-		if next.edge.to == nil {
-			at := slices.IndexFunc(m.edges, func(e edge) bool { return e.leaves(m.current) && e.matches(next.action) })
-			if at < 0 {
+	var path [entity.MaxDepth]string
+	for i, taken := base, 0; i < len(s.pending); i++ {
+		next, m := s.pending[i], s.machines.Get(self)
+		if next.self != self || m == nil {
+			continue
+		}
+		if next.edge.to == "" {
+			matched := m.match(next.action)
+			if matched == nil {
 				continue
 			}
-			next.edge = m.edges[at]
+			next.edge = *matched
 		}
-		if !slices.Contains(m.states, next.edge.to) { // removed while it waited
+		to := m.lookup(next.edge.to)
+		if to < 0 { // removed while it waited
 			continue
 		}
 		if taken == len(path) {
-			return s.endless(m, path[:])
+			return s.endless(self, path[:])
 		}
-		left := m.current
-		path[taken], m.current, m.entered = next.edge.to, next.edge.to, s.now
+		left := m.now()
+		path[taken], m.current, m.entered, overdue = next.edge.to, to, s.now-overdue, 0
 		taken++
-		for _, effects := range [...][]effect{left.onExit, next.edge.fire, next.edge.to.onEnter} {
-			err = errors.Join(err, s.fire(effects, next.from, m.self, 0))
+		for _, effects := range [...][]effect{left.onExit, next.edge.fire, m.now().onEnter} {
+			err = errors.Join(err, s.fire(effects, next.from, self, 0))
 		}
 	}
 	return err
 }
 
-func (s *Scene) endless(m *machine, path []*state) error {
+func (s *Scene) endless(self entity.ID, path []string) error {
 	loop := &entity.LoopError{}
-	for i, st := range path {
-		loop.Chain = append(loop.Chain, s.world.Name(m.self)+" in state "+st.name)
-		if slices.Contains(path[:i], st) {
+	for i, name := range path {
+		loop.Chain = append(loop.Chain, s.world.Name(self)+" in state "+name)
+		if slices.Contains(path[:i], name) {
 			break
 		}
 	}
 	return loop
 }
 
-func (s *Scene) updateMachines() {
-	visit(s, s.machines, func(e entity.ID, m *machine) {
+func (s *Scene) updateMachines(stage.Parallel) {
+	visit(s, s.machines, func(_ int, e entity.ID, m *machine) {
+		elapsed := s.now - m.entered
 		for i := range m.edges {
-			if t := &m.edges[i]; t.after > 0 && t.leaves(m.current) && s.now-m.entered >= t.after {
-				if err := s.drive(m, stimulus{edge: *t}); err != nil {
-					s.report(fmt.Errorf("component: Logic of %s: %w", s.world.Name(e), err))
-				}
-				return
+			t := &m.edges[i]
+			// Each frame's length was rounded to a nanosecond, so that sixty sixtieths can fall short of a second.
+			overdue := elapsed - t.after
+			if t.after == 0 || overdue < 0 && (-overdue >= s.delta/2 || -overdue > elapsed/s.delta) || !t.leaves(m.now()) {
+				continue
 			}
+			// What it has run over counts toward the next state, so that a cycle of them does not drift.
+			if overdue < 0 || overdue >= s.delta {
+				overdue = 0
+			}
+			if err := s.drive(stimulus{self: e, edge: *t}, overdue); err != nil {
+				s.report(fmt.Errorf("component: Logic of %s: %w", s.world.Name(e), err))
+			}
+			return
 		}
 	})
 }

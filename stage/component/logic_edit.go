@@ -14,27 +14,28 @@ import (
 const logicName = "Logic" // of its handlers
 
 func (s *Scene) defineMachines() {
-	k := define(s, &s.machines, logicName)
-	k.on("GetState", func(m **machine, c *entity.Call) error { c.Return((*m).current.name); return nil })
-	k.on("GetTransitions", func(m **machine, c *entity.Call) error { c.Return((*m).describe()); return nil })
-	k.onTrusted("SetState(state)", func(m **machine, c *entity.Call) error {
-		to, err := (*m).state(c.Param(0))
+	k := Define[machine](s, logicName)
+	s.machines = k.Store
+	k.update = s.updateMachines
+	s.onInput = k.register("", s.takeInput).Func
+	k.On("GetState", func(m *machine, c *entity.Call) error { c.Return(m.now().name); return nil })
+	k.On("GetTransitions", func(m *machine, c *entity.Call) error { c.Return(m.describe()); return nil })
+	k.OnTrusted("SetState(state)", func(m *machine, c *entity.Call) error {
+		to, err := m.spell(c.Param(0))
 		if err != nil {
 			return err
 		}
-		return s.drive(*m, stimulus{from: c.From, edge: edge{to: to}})
+		return s.drive(stimulus{self: c.Entity, from: c.From, edge: edge{to: to}}, 0)
 	})
-	k.onTrusted("Reset", func(m **machine, _ *entity.Call) error {
-		(*m).current, (*m).entered = (*m).states[0], s.now
-		return nil
-	})
+	k.OnTrusted("Reset", func(m *machine, _ *entity.Call) error { m.current, m.entered = 0, s.now; return nil })
 	edit := func(signature string, change func(*machine, *entity.Call) error) {
-		k.onTrusted(signature, func(m **machine, c *entity.Call) error {
-			if err := change(*m, c); err != nil {
+		k.OnTrusted(signature, func(m *machine, c *entity.Call) error {
+			m.states, m.edges = slices.Clone(m.states), slices.Clone(m.edges)
+			if err := change(m, c); err != nil {
 				return err
 			}
-			(*m).edits++
-			return s.listen(*m)
+			m.edits++
+			return s.listen(c.Entity, m)
 		})
 	}
 	edit("AddState(name)", func(m *machine, c *entity.Call) error { return m.addState(State{Name: c.Param(0)}) })
@@ -47,11 +48,11 @@ func (s *Scene) defineMachines() {
 		for pair := range slices.Chunk(c.Action.Params[3:], 2) {
 			t.Fire = append(t.Fire, Effect{pair[0], pair[1]})
 		}
-		return s.addEdge(m, t)
+		return m.addEdge(t)
 	})
 	edit("RemoveTransition(from, action|delay)", func(m *machine, c *entity.Call) error {
 		t := transitionFrom(c)
-		t.To = m.current.name
+		t.To = m.now().name
 		unwanted, err := m.parseEdge(t)
 		if err != nil {
 			return err
@@ -72,7 +73,7 @@ func transitionFrom(c *entity.Call) Transition {
 }
 
 func (m *machine) addState(st State) error {
-	if st.Name == "" || st.Name == AnyState || m.lookup(st.Name) != nil {
+	if st.Name == "" || st.Name == AnyState || m.lookup(st.Name) >= 0 {
 		return fmt.Errorf("%.40q cannot name a new state (it is empty, %s or taken)", st.Name, AnyState)
 	}
 	onEnter, badEnter := parseEffects(st.OnEnter, false)
@@ -80,20 +81,22 @@ func (m *machine) addState(st State) error {
 	if err := errors.Join(badEnter, badExit); err != nil {
 		return fmt.Errorf("state %q: %w", st.Name, err)
 	}
-	m.states = append(m.states, &state{st.Name, onEnter, onExit})
+	m.states = append(m.states, logicState{st.Name, onEnter, onExit})
 	return nil
 }
 
 func (m *machine) removeState(name string) error {
-	st, err := m.state(name)
+	name, err := m.spell(name)
 	if err != nil {
 		return err
 	}
-	if st == m.current {
-		return fmt.Errorf("it is in state %q now (use SetState first)", st.name)
+	current := m.now().name
+	if name == current {
+		return fmt.Errorf("it is in state %q now (use SetState first)", name)
 	}
-	m.states = slices.DeleteFunc(m.states, func(other *state) bool { return other == st })
-	m.edges = slices.DeleteFunc(m.edges, func(e edge) bool { return e.from == st || e.to == st })
+	m.states = slices.DeleteFunc(m.states, func(st logicState) bool { return st.name == name })
+	m.edges = slices.DeleteFunc(m.edges, func(e edge) bool { return e.from == name || e.to == name })
+	m.current = m.lookup(current)
 	return nil
 }
 
@@ -102,17 +105,17 @@ func (m *machine) parseEdge(t Transition) (e edge, err error) {
 		return e, errors.New("it needs either an action or a positive delay")
 	}
 	var bad [4]error
-	if t.From != AnyState {
-		e.from, bad[0] = m.state(t.From)
+	if e.from = t.From; t.From != AnyState {
+		e.from, bad[0] = m.spell(t.From)
 	}
-	e.to, bad[1] = m.state(t.To)
+	e.to, bad[1] = m.spell(t.To)
 	e.on, bad[2] = parseOptional(t.On)
 	e.fire, bad[3] = parseEffects(t.Fire, false)
 	e.after = t.After
 	return e, errors.Join(bad[:]...)
 }
 
-func (s *Scene) addEdge(m *machine, t Transition) error {
+func (m *machine) addEdge(t Transition) error {
 	e, err := m.parseEdge(t)
 	if err == nil && slices.ContainsFunc(m.edges, e.sameCause) {
 		err = errors.New("another has the same state and cause, so it would never be taken (remove that one first)")
@@ -130,8 +133,8 @@ func (e *edge) sameCause(other edge) bool {
 }
 
 // listen leaves the machine connected to exactly the actions of its transitions.
-func (s *Scene) listen(m *machine) error {
-	m.inputs = slices.DeleteFunc(m.inputs, func(l listener) bool {
+func (s *Scene) listen(self entity.ID, m *machine) error {
+	m.inputs = slices.DeleteFunc(slices.Clone(m.inputs), func(l listener) bool {
 		if slices.ContainsFunc(m.edges, func(e edge) bool { return e.on.Is(l.action) }) {
 			return false
 		}
@@ -142,19 +145,21 @@ func (s *Scene) listen(m *machine) error {
 		if e.after > 0 || slices.ContainsFunc(m.inputs, func(l listener) bool { return e.on.Is(l.action) }) {
 			continue
 		}
-		connection, err := s.world.Connect(m.self, entity.Handler{Action: m.signature(e.on.Name), Name: logicName, Func: func(c *entity.Call) error {
-			if !m.busy && !slices.ContainsFunc(m.edges, func(e edge) bool { return e.leaves(m.current) && e.matches(c.Action) }) {
-				c.Return("no transition matches; still " + m.current.name)
-				return nil
-			}
-			return s.drive(m, stimulus{from: c.From, action: c.Action})
-		}})
+		connection, err := s.world.Connect(self, entity.Handler{Action: m.signature(e.on.Name), Name: logicName, Func: s.onInput})
 		if err != nil {
 			return err
 		}
 		m.inputs = append(m.inputs, listener{e.on.Name, connection})
 	}
 	return nil
+}
+
+func (s *Scene) takeInput(c *entity.Call) error {
+	if m := s.machines.Get(c.Entity); m != nil && !slices.Contains(s.busy, c.Entity) && m.match(c.Action) == nil {
+		c.Return("no transition matches; still " + m.now().name)
+		return nil
+	}
+	return s.drive(stimulus{self: c.Entity, from: c.From, action: c.Action}, 0)
 }
 
 // signature gives an action with the parameters that its transitions look at, for the inspector to show.
@@ -174,11 +179,7 @@ func (m *machine) signature(action string) string {
 func (m *machine) describe() string {
 	var lines []string
 	for _, e := range m.edges {
-		from := AnyState
-		if e.from != nil {
-			from = e.from.name
-		}
-		line := fmt.Sprintf("%s -> %s on %s", from, e.to.name, cmp.Or(e.on.String(), e.after.String()))
+		line := fmt.Sprintf("%s -> %s on %s", e.from, e.to, cmp.Or(e.on.String(), e.after.String()))
 		for _, f := range e.fire {
 			line += fmt.Sprintf(", fires %s.%v", cmp.Or(f.target, Self), f.action)
 		}

@@ -27,6 +27,17 @@ type Binding struct {
 	Release string // when the last comes up
 }
 
+// SideKeys returns bindings for a [Movable] with SideView: left and right to walk, up, Space or A to
+// jump, higher the longer it is held, and down to drop through a platform.
+func SideKeys() []Binding {
+	return []Binding{
+		Hold("WalkLeft", input.KeyA, input.KeyLeft, input.PadLeft),
+		Hold("WalkRight", input.KeyD, input.KeyRight, input.PadRight),
+		Hold("Jump", input.KeySpace, input.KeyW, input.KeyUp, input.PadA),
+		Tap("Drop", input.KeyS, input.KeyDown, input.PadDown),
+	}
+}
+
 // Hold binds keys to name(start) and name(stop).
 func Hold(name string, keys ...input.Key) Binding {
 	return Binding{keys, name + "(start)", name + "(stop)"}
@@ -47,7 +58,7 @@ func WASD() []Binding {
 }
 
 type mapper struct {
-	keys     *input.Mapper `framerail:"-"` // its actions are named by index into bindings
+	keys     *input.Mapper // its actions are named by index into bindings
 	bindings []boundKeys
 	where    entity.Where
 	target   entity.ID
@@ -55,7 +66,7 @@ type mapper struct {
 }
 
 type boundKeys struct {
-	press, release entity.Action
+	press, release entity.Action `framerail:"shared"`
 	down           bool
 	pressedOn      entity.ID // the entity that is owed the release
 }
@@ -93,9 +104,10 @@ func parseOptional(text string) (entity.Action, error) {
 func (InputMapper) Detach(s *Scene, e entity.ID) { s.mappers.Delete(e) }
 
 func (s *Scene) defineMappers() {
-	k := define(s, &s.mappers, "InputMapper")
-	k.release = func(_ entity.ID, m *mapper) { s.redirect(m, m.target, false) }
-	k.onTrusted("Control(entity)", func(m **mapper, c *entity.Call) (err error) {
+	k := Define[*mapper](s, "InputMapper")
+	s.mappers = k.Store
+	k.Release = func(_ entity.ID, m *mapper) { s.redirect(m, m.target, false) }
+	k.OnTrusted("Control(entity)", func(m **mapper, c *entity.Call) (err error) {
 		target := c.Entity
 		if c.Param(0) != "" {
 			if target, err = s.world.Find(c.Param(0)); err != nil {
@@ -105,8 +117,8 @@ func (s *Scene) defineMappers() {
 		s.redirect(*m, target, (*m).enabled)
 		return nil
 	})
-	k.onTrusted("Enable", func(m **mapper, _ *entity.Call) error { s.redirect(*m, (*m).target, true); return nil })
-	k.onTrusted("Disable", func(m **mapper, _ *entity.Call) error { s.redirect(*m, (*m).target, false); return nil })
+	k.OnTrusted("Enable", func(m **mapper, _ *entity.Call) error { s.redirect(*m, (*m).target, true); return nil })
+	k.OnTrusted("Disable", func(m **mapper, _ *entity.Call) error { s.redirect(*m, (*m).target, false); return nil })
 }
 
 // Input gives the input mappers one frame's events. Failures come from the next Update.
@@ -114,7 +126,8 @@ func (s *Scene) Input(events []input.Event) {
 	if len(events) == 0 {
 		return
 	}
-	visit(s, s.mappers, func(_ entity.ID, m *mapper) {
+	visit(s, s.mappers, func(_ int, _ entity.ID, held **mapper) {
+		m := *held
 		for _, action := range m.keys.Update(events) {
 			i, _ := strconv.Atoi(action.Name)
 			b := &m.bindings[i]

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/framerail/framerail/physics"
 	"github.com/framerail/framerail/stage/entity"
@@ -30,8 +31,10 @@ type place struct {
 	at, home     geom.Transform
 	homeVelocity geom.Vec
 	homeSpin     float32
-	ghost        bool             // Solid(off)
-	filters      []physics.Filter `framerail:"-"` // by shape, to restore
+	ghost        bool // Solid(off)
+	trail        trail
+	shapes       int32
+	filters      []physics.Filter `framerail:"shared"` // by shape, to restore; nil if all are zero
 }
 
 func (p *place) hasBody() bool { return p.body.Index != 0 }
@@ -42,7 +45,9 @@ func (p Place) Attach(s *Scene, e entity.ID) error {
 		return fmt.Errorf("the place %v is not finite", p)
 	}
 	at := geom.At(p.Position, p.Angle)
-	return attach(s, s.places, e, place{at: at, home: at})
+	state := place{at: at, home: at}
+	s.mark(&state)
+	return attach(s, s.places, e, state)
 }
 
 // Detach implements [Component].
@@ -59,10 +64,13 @@ func (b Body) Attach(s *Scene, e entity.ID) error {
 		return err
 	}
 	at := geom.At(b.Position, b.Angle)
-	p := place{body: body, at: at, home: at, homeVelocity: b.Velocity, homeSpin: b.Spin}
-	for _, shape := range b.Shapes {
-		p.filters = append(p.filters, shape.Filter)
+	p := place{body: body, at: at, home: at, homeVelocity: b.Velocity, homeSpin: b.Spin, shapes: int32(len(b.Shapes))}
+	if slices.ContainsFunc(b.Shapes, func(shape physics.Shape) bool { return shape.Filter != physics.Filter{} }) {
+		for _, shape := range b.Shapes {
+			p.filters = append(p.filters, shape.Filter)
+		}
 	}
+	s.mark(&p)
 	if err := attach(s, s.places, e, p); err != nil {
 		return errors.Join(err, s.config.Physics.Remove(body))
 	}
@@ -73,48 +81,49 @@ func (b Body) Attach(s *Scene, e entity.ID) error {
 func (Body) Detach(s *Scene, e entity.ID) { s.places.Delete(e) }
 
 func (s *Scene) definePlaces() {
-	k := define(s, &s.places, "Place")
-	k.release = func(_ entity.ID, p place) {
+	k := Define[place](s, "Place")
+	s.places = k.Store
+	k.Release = func(_ entity.ID, p place) {
 		if p.hasBody() && s.config.Physics.Contains(p.body) {
 			s.report(s.config.Physics.Remove(p.body))
 		}
 	}
-	k.onTrusted("Push(x, y)", func(p *place, c *entity.Call) error {
+	k.OnTrusted("Push(x, y)", func(p *place, c *entity.Call) error {
 		impulse, err := vecParam(c, 0)
 		if err != nil {
 			return err
 		}
 		return s.config.Physics.ApplyImpulse(p.body, impulse)
 	})
-	k.onTrusted("Solid(on|off)", func(p *place, c *entity.Call) error {
+	k.OnTrusted("Solid(on|off)", func(p *place, c *entity.Call) error {
 		solid, err := needSwitch(c)
 		if err != nil {
 			return err
 		}
 		return s.setSolid(p, solid)
 	})
-	s.bodyHandlers, s.handlers[s.places] = s.handlers[s.places], nil
+	s.bodyHandlers, k.handlers = k.handlers, nil
 
-	k.on("GetPosition", func(p *place, c *entity.Call) error {
+	k.On("GetPosition", func(p *place, c *entity.Call) error {
 		at := s.transform(p).Pos
 		c.Return(fmt.Sprintf("%v, %v", at.X, at.Y))
 		return nil
 	})
-	k.onTrusted("Teleport(x, y)", func(p *place, c *entity.Call) error {
+	k.OnTrusted("Teleport(x, y)", func(p *place, c *entity.Call) error {
 		to, err := vecParam(c, 0)
 		if err != nil {
 			return err
 		}
 		return s.moveTo(p, geom.Transform{Pos: to, Rot: s.transform(p).Rot})
 	})
-	k.onTrusted("Reset", func(p *place, _ *entity.Call) error {
+	k.OnTrusted("Reset", func(p *place, _ *entity.Call) error {
 		if err := s.moveTo(p, p.home); err != nil || !p.hasBody() {
 			return err
 		}
 		bodies := s.config.Physics
 		return errors.Join(bodies.SetVelocity(p.body, p.homeVelocity), bodies.SetSpin(p.body, p.homeSpin), s.setSolid(p, true))
 	})
-	k.onTrusted("Remove", func(_ *place, c *entity.Call) error { s.world.Remove(c.Entity); return nil })
+	k.OnTrusted("Remove", func(_ *place, c *entity.Call) error { s.world.Remove(c.Entity); return nil })
 }
 
 func (s *Scene) setSolid(p *place, solid bool) error {
@@ -122,9 +131,12 @@ func (s *Scene) setSolid(p *place, solid bool) error {
 		return nil
 	}
 	p.ghost = !solid
-	for i, filter := range p.filters {
+	for i := range int(p.shapes) {
+		var filter physics.Filter
 		if p.ghost {
 			filter = physics.Filter{Category: GhostCategory, Ignore: math.MaxUint32}
+		} else if i < len(p.filters) {
+			filter = p.filters[i]
 		}
 		if err := s.config.Physics.SetFilter(physics.Part{Body: p.body, Shape: i}, filter); err != nil {
 			return err
@@ -137,10 +149,12 @@ func (s *Scene) setSolid(p *place, solid bool) error {
 const GhostCategory = 1 << 31
 
 func (s *Scene) moveTo(p *place, to geom.Transform) error {
-	if p.hasBody() {
-		return s.config.Physics.SetTransform(p.body, to)
+	if !p.hasBody() {
+		p.at = to
+	} else if err := s.config.Physics.SetTransform(p.body, to); err != nil {
+		return err
 	}
-	p.at = to
+	s.mark(p)
 	return nil
 }
 

@@ -48,33 +48,35 @@ type Scene struct {
 
 	config Config
 	world  *entity.World
-	now    time.Duration
 	random *rand.Rand
+	kinds  []*kind
+	memory
 
+	// The stores through which the built-in kinds read each other.
 	places     *entity.Store[place]
+	tags       *entity.Store[tagSet]
 	movers     *entity.Store[mover]
-	navigators *entity.Store[*navigator]
+	characters *entity.Store[physics.Mover]
+	navigators *entity.Store[navigator]
 	mappers    *entity.Store[*mapper]
-	triggers   *entity.Store[*trigger]
-	machines   *entity.Store[*machine]
+	triggers   *entity.Store[trigger]
+	machines   *entity.Store[machine]
 	sprites    *entity.Store[sprite]
 	emitters   *entity.Store[emitter]
 	speakers   *entity.Store[Speaker]
-	tags       tagTable
-	scripts    ScriptHost
-	finders    map[*ai.Grid]*ai.Pathfinder
 
-	handlers     map[any][]entity.Handler // by the store of their component
-	bodyHandlers []entity.Handler         // what a Body has beyond a Place
+	scripts      ScriptHost
+	finders      map[*ai.Grid]*ai.Pathfinder
+	bodyHandlers []entity.Handler // what a Body has beyond a Place
 
 	sensing
-	dt        float32 // of the Update under way, in seconds
+	driving
+	delta     time.Duration // of the Update under way
+	dt        float32       // the same, in seconds
 	ageTask   func(stage.Chunk)
 	drawTask  func(*render.List, stage.Chunk)
-	contacts  []physics.Contact
 	visiting  []entity.ID
 	firing    int // calls of fire that are under way
-	sounds    []audio.Play
 	problems  []error
 	usage     reuse.Usage
 	uncounted int // problems beyond maxProblems
@@ -93,17 +95,17 @@ func NewScene(config Config) *Scene {
 	s := &Scene{
 		Requests: entity.NewStage(config.Entities),
 		config:   config,
-		handlers: map[any][]entity.Handler{},
 		world:    config.Entities,
-		random:   rand.New(rand.NewPCG(config.Seed, 0)),
 	}
+	s.source.Seed(config.Seed, 0)
+	s.random = rand.New(&s.source)
 	s.definePlaces()
 	s.defineTags()
-	s.defineMovers()
-	s.defineNavigators()
-	s.defineMappers()
 	s.defineTriggers()
 	s.defineMachines()
+	s.defineNavigators()
+	s.defineMovers()
+	s.defineMappers()
 	s.defineSprites()
 	s.defineEmitters()
 	s.defineSpeakers()
@@ -116,7 +118,8 @@ func (s *Scene) Entities() *entity.World { return s.world }
 // Physics returns the world that holds the bodies, or nil.
 func (s *Scene) Physics() *physics.World { return s.config.Physics }
 
-// Time returns the simulated time: the frame's in a pipeline, and otherwise the sum that Update has covered.
+// Time returns the scene's simulated time: the sum that Update has covered, or in a pipeline
+// the frame's, less any for which the scene was disabled or not yet loaded.
 func (s *Scene) Time() time.Duration { return s.now }
 
 // Rand returns the scene's seeded random source. Using it changes the scene.
@@ -159,7 +162,7 @@ func (s *Scene) Exec(e entity.ID, action string, params ...string) (entity.Resul
 }
 
 // Update advances the scene by dt: triggers, timed transitions, routes,
-// movement, then particles. Step the physics world after it.
+// movement, particles, then the kinds that you have defined. Step the physics world after it.
 //
 // It always does all of that. The error joins what went wrong in actions that
 // components have fired since the last Update.
@@ -173,13 +176,13 @@ func (s *Scene) Update(par stage.Parallel, dt time.Duration) error {
 }
 
 func (s *Scene) advance(par stage.Parallel, dt time.Duration) error {
-	s.dt = float32(dt.Seconds())
-	s.updateTriggers(par)
-	s.updateMachines()
-	s.updateNavigators()
-	s.updateMovers()
-	s.updateEmitters(par)
-	s.tidy()
+	s.delta, s.dt = dt, float32(dt.Seconds())
+	for _, k := range s.kinds {
+		if k.update != nil {
+			k.update(par)
+		}
+	}
+	s.trim()
 
 	if s.uncounted > 0 {
 		s.problems = append(s.problems, fmt.Errorf("component: and %d more", s.uncounted))
@@ -189,8 +192,8 @@ func (s *Scene) advance(par stage.Parallel, dt time.Duration) error {
 	return err
 }
 
-// tidy gives back the scratch memory that only a crowd needed.
-func (s *Scene) tidy() {
+// trim gives back the scratch memory that only a crowd needed.
+func (s *Scene) trim() {
 	const bytesEach = 64
 	if room := max(cap(s.visitors), cap(s.visiting)); s.usage.Note(s.world.Len()) && s.usage.Review(room, bytesEach) < room {
 		s.sensing, s.visiting = sensing{senseTask: s.senseTask}, nil

@@ -1,7 +1,7 @@
 // Finding what is in each trigger's zone.
 //
 // Invariants: gatherVisitors runs alone. Chunks of sense then only read the
-// scene, and each writes only its own triggers' scratch.
+// scene, and each writes only its own triggers' sightings.
 
 package component
 
@@ -17,16 +17,32 @@ import (
 )
 
 type visitor struct {
-	id   entity.ID
-	tags tagSet
-	pos  geom.Vec
+	id        entity.ID
+	tags      tagSet
+	pos, from geom.Vec
+	reach     float32 // of its body from pos, if it is fast and there is a Volume
+	unbroken  bool
+}
+
+func (v *visitor) travel() float32 {
+	way := v.pos.Sub(v.from)
+	return max(way.X, -way.X, way.Y, -way.Y)
+}
+
+// A sighting is what one trigger has found in one look. Both lists end up sorted.
+type sighting struct {
+	found, crossed []entity.ID
+	parts          []physics.Part
 }
 
 type sensing struct {
 	senseTask func(stage.Chunk)
+	sightings []sighting // by trigger
 	changes   []entity.ID
 
-	visitors []visitor // the placed entities that some Area or Proximity may want
+	// The placed entities that some trigger may want. None of the first has moved further than stride.
+	visitors, fast []visitor
+	stride         float32
 	// With many triggers, the visitors are also bucketed by a hash of their cell.
 	bucketed []visitor
 	starts   []int32 // where each bucket begins, and the last ends; empty if not bucketed
@@ -38,41 +54,88 @@ const fewZones = 8
 
 func (s *Scene) gatherVisitors() {
 	var (
-		wanted tagSet
-		anyone bool
-		zones  int
-		scales int // the sum of the zones' sizes' exponents, so that one huge zone does not set the cell
+		wanted         tagSet
+		anyone         bool
+		zones, volumes int
+		scales         int // the sum of the zones' sizes' exponents, so that one huge zone does not set the cell
 	)
-	for i, t := range s.triggers.Values() {
-		t.at, _ = s.Transform(s.triggers.Entities()[i])
-		if t.watching() && t.zone.form != volumeZone {
-			size := t.bounds().Size()
-			_, exponent := math.Frexp(float64(max(size.X, size.Y)))
-			wanted, anyone, zones, scales = wanted|t.with, anyone || t.with == 0, zones+1, scales+exponent
+	for i, e := range s.triggers.Entities() {
+		t := &s.triggers.Values()[i]
+		if s.aim(e, t); !t.watching() {
+			continue
+		}
+		size := t.bounds(t.at).Size()
+		_, exponent := math.Frexp(float64(max(size.X, size.Y)))
+		wanted, anyone, zones, scales = wanted|t.with, anyone || t.with == 0, zones+1, scales+exponent
+		if t.zone.form == volumeZone {
+			volumes++
 		}
 	}
-	s.visitors, s.starts = s.visitors[:0], s.starts[:0]
+	s.visitors, s.fast, s.starts, s.stride = s.visitors[:0], s.fast[:0], s.starts[:0], 0
+	add := func(e entity.ID, tags tagSet, p *place) {
+		t := s.follow(p)
+		s.visitors = append(s.visitors, visitor{id: e, tags: tags, pos: t.to, from: t.from, unbroken: t.unbroken})
+		s.stride = max(s.stride, s.visitors[len(s.visitors)-1].travel())
+	}
 	switch {
+	case zones == 0:
+		return
 	case anyone:
-		places := s.places.Values()
 		for i, e := range s.places.Entities() {
-			s.visitors = append(s.visitors, visitor{e, s.tags.of(e), s.transform(&places[i]).Pos})
+			add(e, s.tagsOf(e), &s.places.Values()[i])
 		}
-	case zones > 0:
+	default:
 		for i, tags := range s.tags.Values() {
-			if tags&wanted == 0 {
-				continue
-			}
-			e := s.tags.Entities()[i]
-			if p := s.places.Get(e); p != nil {
-				s.visitors = append(s.visitors, visitor{e, tags, s.transform(p).Pos})
+			if e := s.tags.Entities()[i]; tags&wanted != 0 {
+				if p := s.places.Get(e); p != nil {
+					add(e, tags, p)
+				}
 			}
 		}
 	}
-	if zones > fewZones {
-		s.perCell = math.Ldexp(1, -scales/zones)
+	cell := float32(math.Ldexp(1, scales/zones))
+	if s.stride > cell/4 {
+		s.setApartFast(cell/4, volumes > 0)
+	}
+	if zones-volumes > fewZones {
+		s.perCell = 1 / float64(max(cell, s.stride))
 		s.bucket()
 	}
+}
+
+// aim notes where a trigger is, and whether what has moved since the last look can be followed.
+func (s *Scene) aim(e entity.ID, t *trigger) {
+	t.last, t.sweeps, t.watched = t.at, t.watched, t.watching()
+	t.at, _ = s.Transform(e)
+	if p := s.places.Get(e); p != nil {
+		trail := s.follow(p)
+		t.last.Pos, t.sweeps = trail.from, t.sweeps && trail.unbroken
+	}
+	if !t.sweeps {
+		t.last = t.at
+	}
+}
+
+// setApartFast keeps a few bullets from widening every zone's search.
+func (s *Scene) setApartFast(least float32, needReach bool) {
+	var sum float32
+	for i := range s.visitors {
+		sum += s.visitors[i].travel()
+	}
+	limit := max(least, 8*sum/float32(len(s.visitors)))
+	s.stride = 0
+	s.visitors = slices.DeleteFunc(s.visitors, func(v visitor) bool {
+		if v.travel() <= limit {
+			s.stride = max(s.stride, v.travel())
+			return false
+		}
+		if needReach {
+			box, _ := s.config.Physics.Bounds(s.BodyOf(v.id))
+			v.reach = max(box.Max.X-v.pos.X, v.pos.X-box.Min.X, box.Max.Y-v.pos.Y, v.pos.Y-box.Min.Y)
+		}
+		s.fast = append(s.fast, v)
+		return true
+	})
 }
 
 // bucket is a counting sort.
@@ -81,23 +144,26 @@ func (s *sensing) bucket() {
 	buckets := 1 << bits.Len(uint(n))
 	s.starts, s.bucketed = slices.Grow(s.starts, buckets+1)[:buckets+1], slices.Grow(s.bucketed[:0], n)[:n]
 	clear(s.starts)
-	for _, v := range s.visitors {
-		s.starts[s.bucketAt(s.cell(v.pos))]++
+	for i := range s.visitors {
+		s.starts[s.bucketAt(s.cell(s.visitors[i].pos))]++
 	}
 	for i := range buckets {
 		s.starts[i+1] += s.starts[i]
 	}
-	for _, v := range s.visitors {
-		end := &s.starts[s.bucketAt(s.cell(v.pos))]
+	for i := range s.visitors {
+		end := &s.starts[s.bucketAt(s.cell(s.visitors[i].pos))]
 		*end--
-		s.bucketed[*end] = v
+		s.bucketed[*end] = s.visitors[i]
 	}
 }
 
 func (s *sensing) cell(pos geom.Vec) (x, y int64) {
 	along := func(v float32) int64 {
 		const limit = 1 << 29
-		return int64(min(max(float64(v)*s.perCell+limit, 0), 2*limit))
+		if cell := float64(float64(v)*s.perCell) + limit; cell > 0 { // and so not NaN
+			return int64(min(cell, 2*limit))
+		}
+		return 0
 	}
 	return along(pos.X), along(pos.Y)
 }
@@ -109,71 +175,96 @@ func (s *sensing) bucketAt(x, y int64) int64 {
 
 func (s *Scene) sense(c stage.Chunk) {
 	for i := c.Lo; i < c.Hi; i++ {
-		self, t := s.triggers.Entities()[i], s.triggers.Values()[i]
-		t.found = t.found[:0]
+		self, t, seen := s.triggers.Entities()[i], &s.triggers.Values()[i], &s.sightings[i]
+		seen.found, seen.crossed = seen.found[:0], seen.crossed[:0]
 		switch {
 		case !t.watching():
 		case t.zone.form == volumeZone:
-			s.senseBodies(self, t)
+			if s.senseBodies(self, t, seen); t.sweeps {
+				s.senseCrossingBodies(self, t, seen)
+			}
 		default:
-			s.sensePositions(self, t)
+			s.sensePositions(self, t, seen)
 		}
-		slices.Sort(t.found)
-		t.found = slices.Compact(t.found) // two cells may share a bucket, and a body may have several shapes
+		seen.crossed = sorted(seen.crossed)
 	}
 }
 
-func (s *Scene) senseBodies(self entity.ID, t *trigger) {
+// sorted also drops repeats: two cells may share a bucket, and a body may have several shapes.
+func sorted(ids []entity.ID) []entity.ID {
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+func (s *Scene) senseBodies(self entity.ID, t *trigger, seen *sighting) {
 	// The shape was checked when it was attached, so only a place out of physics' range fails, and holds nothing.
-	t.parts, _ = s.config.Physics.Overlapping(t.parts[:0], t.zone.shape, t.at, physics.Query{})
-	for _, part := range t.parts {
-		if e := s.EntityOf(part.Body); e != 0 && e != self && t.takes(s.tags.of(e)) {
-			t.found = append(t.found, e)
+	seen.parts, _ = s.config.Physics.Overlapping(seen.parts[:0], t.zone.shape, t.at, physics.Query{})
+	for _, part := range seen.parts {
+		if e := s.EntityOf(part.Body); e != 0 && e != self && t.takes(s.tagsOf(e)) {
+			seen.found = append(seen.found, e)
 		}
 	}
+	seen.found = sorted(seen.found)
 }
 
-func (s *sensing) sensePositions(self entity.ID, t *trigger) {
-	bounds := t.bounds()
+func (s *sensing) sensePositions(self entity.ID, t *trigger, seen *sighting) {
+	bounds := t.swept().Grow(s.stride)
 	x0, y0 := s.cell(bounds.Min)
 	x1, y1 := s.cell(bounds.Max)
 	if len(s.starts) == 0 || (x1-x0+1)*(y1-y0+1) > int64(len(s.visitors)/2) {
-		t.collect(self, bounds, s.visitors)
-		return
-	}
-	for y := y0; y <= y1; y++ {
-		for x := x0; x <= x1; x++ {
-			b := s.bucketAt(x, y)
-			t.collect(self, bounds, s.bucketed[s.starts[b]:s.starts[b+1]])
+		t.collect(self, bounds, s.visitors, seen)
+	} else {
+		for y := y0; y <= y1; y++ {
+			for x := x0; x <= x1; x++ {
+				b := s.bucketAt(x, y)
+				t.collect(self, bounds, s.bucketed[s.starts[b]:s.starts[b+1]], seen)
+			}
 		}
 	}
+	for i := range s.fast {
+		t.collect(self, bounds.Grow(s.fast[i].travel()), s.fast[i:i+1], seen)
+	}
+	seen.found = sorted(seen.found)
 }
 
-func (t *trigger) collect(self entity.ID, bounds geom.Rect, visitors []visitor) {
+func (t *trigger) collect(self entity.ID, bounds geom.Rect, visitors []visitor, seen *sighting) {
 	for i := range visitors {
 		v := &visitors[i]
 		// One rarely taken branch in place of four that cannot be predicted.
 		outside := max(bounds.Min.X-v.pos.X, v.pos.X-bounds.Max.X, bounds.Min.Y-v.pos.Y, v.pos.Y-bounds.Max.Y) > 0
-		if !outside && v.id != self && t.takes(v.tags) && t.holds(v.pos) {
-			t.found = append(t.found, v.id)
+		if outside || v.id == self || !t.takes(v.tags) {
+			continue
+		}
+		if to := t.at.Local(v.pos); t.zone.holds(to) {
+			seen.found = append(seen.found, v.id)
+		} else if t.sweeps && v.unbroken && t.zone.crosses(t.last.Local(v.from), to) {
+			seen.crossed = append(seen.crossed, v.id)
 		}
 	}
 }
 
-func (t *trigger) holds(pos geom.Vec) bool {
-	if t.zone.form == proximityZone {
-		return pos.Sub(t.at.Pos).LenSq() <= t.zone.radius*t.zone.radius
+// holds takes a point in the trigger's frame.
+func (z *Zone) holds(pos geom.Vec) bool {
+	if z.form == proximityZone {
+		return pos.LenSq() <= z.radius*z.radius
 	}
-	return t.zone.box.Contains(t.at.Local(pos))
+	return z.box.Contains(pos)
 }
 
-func (t *trigger) bounds() geom.Rect {
-	if t.zone.form == proximityZone {
-		reach := geom.V(t.zone.radius, t.zone.radius)
-		return geom.Rect{Min: t.at.Pos.Sub(reach), Max: t.at.Pos.Add(reach)}
+// swept bounds the zone at this look and at the last.
+func (t *trigger) swept() geom.Rect {
+	if t.last == t.at {
+		return t.bounds(t.at)
+	}
+	return t.bounds(t.at).Union(t.bounds(t.last))
+}
+
+func (t *trigger) bounds(at geom.Transform) geom.Rect {
+	if t.zone.form != areaZone {
+		return geom.Rect{Min: at.Pos, Max: at.Pos}.Grow(t.zone.radius)
 	}
 	box := t.zone.box
 	return geom.Bounds([]geom.Vec{
-		t.at.Apply(box.Min), t.at.Apply(box.Max), t.at.Apply(geom.V(box.Min.X, box.Max.Y)), t.at.Apply(geom.V(box.Max.X, box.Min.Y)),
+		at.Apply(box.Min), at.Apply(box.Max), at.Apply(geom.V(box.Min.X, box.Max.Y)), at.Apply(geom.V(box.Max.X, box.Min.Y)),
 	})
 }

@@ -30,8 +30,9 @@ func (p Speaker) Attach(s *Scene, e entity.ID) error {
 func (Speaker) Detach(s *Scene, e entity.ID) { s.speakers.Delete(e) }
 
 func (s *Scene) defineSpeakers() {
-	k := define(s, &s.speakers, "Speaker")
-	k.on("PlaySound(name, volume)", func(_ *Speaker, c *entity.Call) error {
+	k := Define[Speaker](s, "Speaker")
+	s.speakers = k.Store
+	k.On("PlaySound(name, volume)", func(_ *Speaker, c *entity.Call) error {
 		volume, err := c.Float(1, 1)
 		if err != nil {
 			return err

@@ -19,8 +19,8 @@ import (
 //
 // Actions: Hide, Show, ToggleVisibility, SetTint(rrggbb) and, from trusted originators, Reset.
 type Sprite struct {
-	Image     *render.Sprite
-	Frames    []*render.Sprite // in place of Image: shown in turn, over and over
+	Image     *render.Sprite   `framerail:"shared"`
+	Frames    []*render.Sprite `framerail:"shared"` // in place of Image: shown in turn, over and over
 	FrameTime time.Duration    // 0 is 100 ms
 
 	Size   geom.Vec     // zero is 1 by 1
@@ -28,12 +28,12 @@ type Sprite struct {
 	Tint   render.Color // zero is white
 	Layer  int
 	Blend  render.Blend
-	Face   bool // turn +X the way that its Movable goes, not with the entity
+	Face   bool // turn +X the way that its Movable goes, not with the entity; in a side view, mirror it to face left
 	Hidden bool
 }
 
 type sprite struct {
-	Sprite `framerail:"-"`
+	Sprite `framerail:"unhashed"`
 	tint   render.Color
 	hidden bool
 	born   time.Duration
@@ -62,9 +62,10 @@ func (s *Scene) Visible(e entity.ID) bool {
 }
 
 func (s *Scene) defineSprites() {
-	k := define(s, &s.sprites, "Sprite")
+	k := Define[sprite](s, "Sprite")
+	s.sprites = k.Store
 	k.onVisibility(func(p *sprite) *bool { return &p.hidden })
-	k.on("SetTint(rrggbb)", func(p *sprite, c *entity.Call) error {
+	k.On("SetTint(rrggbb)", func(p *sprite, c *entity.Call) error {
 		digits := strings.TrimPrefix(c.Param(0), "#")
 		if len(digits) == 6 {
 			digits += "ff"
@@ -77,7 +78,7 @@ func (s *Scene) defineSprites() {
 		p.tint.A = uint8(rgba)
 		return nil
 	})
-	k.onTrusted("Reset", func(p *sprite, _ *entity.Call) error {
+	k.OnTrusted("Reset", func(p *sprite, _ *entity.Call) error {
 		p.tint, p.hidden, p.born = p.Tint, p.Hidden, s.now
 		return nil
 	})
@@ -105,13 +106,19 @@ func (s *Scene) drawSprites(l *render.List, c stage.Chunk) {
 			continue
 		}
 		at, _ := s.Transform(e)
+		size, offset := p.Size, p.Offset
 		if m := s.movers.Get(e); m != nil {
 			at.Pos = at.Pos.Add(s.up().Scale(m.height))
-			if p.Face {
+			if p.Face && m.SideView {
+				at.Rot = geom.Rot{Cos: 1}
+				if m.heading.Cos < 0 {
+					size.X, offset.X = -size.X, -offset.X
+				}
+			} else if p.Face {
 				at.Rot = m.heading
 			}
 		}
-		at.Pos = at.Apply(p.Offset)
+		at.Pos = at.Apply(offset)
 		image := p.Image
 		if image == nil {
 			image = p.Frames[int((s.now-p.born)/p.FrameTime)%len(p.Frames)]
@@ -122,6 +129,6 @@ func (s *Scene) drawSprites(l *render.List, c stage.Chunk) {
 			last = p
 		}
 		l.SetID(uint32(e) ^ uint32(e>>32)<<24) // with the generation, so that a slot's next entity does not glide in
-		l.Sprite(image, at, p.Size, p.tint)
+		l.Sprite(image, at, size, p.tint)
 	}
 }

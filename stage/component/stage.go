@@ -42,22 +42,21 @@ func (s *Scene) Init(setup *stage.Setup) error {
 	setup.Apply(s.Mutates())
 	s.log, s.random = setup.Logger(), setup.Rand()
 	s.keys, s.plays = stage.Read[input.Event](setup), stage.Write[audio.Play](setup)
-	setup.Hash("Place", s.places)
-	setup.Hash("Tags", s.tags.Store)
-	setup.Hash("Movable", s.movers)
-	setup.Hash("Navigator", s.navigators)
-	setup.Hash("InputMapper", s.mappers)
-	setup.Hash("Trigger", s.triggers)
-	setup.Hash("Logic", s.machines)
-	setup.Hash("Sprite", s.sprites)
-	setup.Hash("Emitter", s.emitters)
+	setup.State("scene", &s.memory)
+	for _, k := range s.kinds {
+		setup.State(k.name, k.store)
+	}
 	return nil
 }
 
 // Tick takes the frame's input and requests, updates the scene and emits its
 // sounds. Actions that fail are logged, and the frame goes on.
 func (s *Scene) Tick(f *stage.Frame) error {
-	s.now = max(s.now, f.Time) // not a sum of Deltas, which are rounded
+	// Its time is not a sum of Deltas, which are rounded, but the frame's less what it has sat out.
+	if missed := f.Time - s.idle - s.now - f.Delta; missed > f.Delta/2 {
+		s.idle += missed
+	}
+	s.now = max(s.now, f.Time-s.idle)
 	s.Input(s.keys.Events())
 	if err := s.Requests.Tick(f); err != nil {
 		return err
@@ -73,7 +72,7 @@ func (s *Scene) Tick(f *stage.Frame) error {
 // after the physics stage, it shows this frame's step.
 func (s *Scene) Drawing(list string) stage.Stage {
 	return stage.New(func(setup *stage.Setup) stage.Func {
-		setup.Apply(s.Uses())
+		setup.Apply(s.Uses(), stage.Presentation())
 		recorder := render.Record(setup, list)
 		return func(f *stage.Frame) error {
 			s.Draw(f, recorder.Begin())

@@ -2,6 +2,7 @@ package component
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/framerail/framerail/stage/entity"
@@ -15,18 +16,11 @@ type Tags []string
 
 type tagSet uint64
 
-type tagTable struct {
-	*entity.Store[tagSet]
-	bits map[string]tagSet
-}
-
-func (s *Scene) defineTags() {
-	s.tags = tagTable{entity.NewStore[tagSet](s.world), map[string]tagSet{}}
-}
+func (s *Scene) defineTags() { s.tags = Define[tagSet](s, "Tags").Store }
 
 // Attach implements [Component].
 func (t Tags) Attach(s *Scene, e entity.ID) error {
-	set, err := s.tags.intern(t)
+	set, err := s.intern(t)
 	if err != nil {
 		return err
 	}
@@ -37,27 +31,31 @@ func (t Tags) Attach(s *Scene, e entity.ID) error {
 func (Tags) Detach(s *Scene, e entity.ID) { s.tags.Delete(e) }
 
 // HasTag reports whether the entity has the tag.
-func (s *Scene) HasTag(e entity.ID, tag string) bool {
-	return s.tags.of(e)&s.tags.bits[strings.ToLower(tag)] != 0
+func (s *Scene) HasTag(e entity.ID, tag string) bool { return s.tagsOf(e)&s.tagBit(tag) != 0 }
+
+func (s *Scene) tagBit(tag string) tagSet {
+	if i := slices.IndexFunc(s.tagNames, func(name string) bool { return strings.EqualFold(name, tag) }); i >= 0 {
+		return 1 << i
+	}
+	return 0
 }
 
-func (t *tagTable) of(e entity.ID) tagSet {
-	if set := t.Get(e); set != nil {
+func (s *Scene) tagsOf(e entity.ID) tagSet {
+	if set := s.tags.Get(e); set != nil {
 		return *set
 	}
 	return 0
 }
 
-func (t *tagTable) intern(tags []string) (set tagSet, err error) {
+func (s *Scene) intern(tags []string) (set tagSet, err error) {
 	for _, tag := range tags {
-		key := strings.ToLower(tag)
-		if t.bits[key] == 0 {
-			if len(t.bits) == MaxTags {
+		if s.tagBit(tag) == 0 {
+			if len(s.tagNames) >= MaxTags {
 				return 0, fmt.Errorf("the tag %q is one more than the %d that a scene can have (filter with a Func instead)", tag, MaxTags)
 			}
-			t.bits[key] = 1 << len(t.bits)
+			s.tagNames = append(s.tagNames, tag)
 		}
-		set |= t.bits[key]
+		set |= s.tagBit(tag)
 	}
 	return set, nil
 }

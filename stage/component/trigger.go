@@ -13,8 +13,8 @@ import (
 )
 
 // Trigger fires actions when other entities enter and leave a zone. It looks
-// once in each Update. Exits fire before entries, each in the order of their
-// IDs. An entity that is removed inside the zone leaves it.
+// once in each Update. First it fires the exits, then an entry and an exit for whatever has
+// gone right through since it last looked, then the entries: each in the order of their IDs. An entity that is removed inside the zone leaves it.
 //
 // Actions: GetInside and, from trusted originators, Enable, Disable and Reset.
 // After Disable, those inside leave. Reset forgets them, and rearms a trigger that is Once.
@@ -32,7 +32,7 @@ type Trigger struct {
 type Zone struct {
 	form   zoneForm
 	box    geom.Rect
-	radius float32
+	radius float32 // of a Proximity, or round a Volume
 	shape  physics.Shape
 }
 
@@ -53,7 +53,11 @@ func Proximity(distance float32) Zone { return Zone{form: proximityZone, radius:
 // Volume is a convex shape that holds the entities whose bodies overlap it at all.
 func Volume(shape physics.Shape) Zone {
 	shape.Points = slices.Clone(shape.Points)
-	return Zone{form: volumeZone, shape: shape}
+	reach := max(shape.Size.Len()/2, shape.A.Len(), shape.B.Len())
+	for _, p := range shape.Points {
+		reach = max(reach, p.Len())
+	}
+	return Zone{form: volumeZone, shape: shape, radius: shape.Offset.Len() + reach + shape.Radius}
 }
 
 // Filter says which entities a trigger notices. The zero Filter takes all, walls included.
@@ -64,33 +68,37 @@ type Filter struct {
 }
 
 type trigger struct {
-	zone            Zone                 `framerail:"-"`
-	accept          func(entity.ID) bool `framerail:"-"`
-	onEnter, onExit []effect             `framerail:"-"`
+	*watch `framerail:"shared"`
+
+	off, spent bool
+	inside     []entity.ID // sorted
+
+	at, last geom.Transform // at this look and the one before
+	watched  bool           // it was watching at the latest look
+	sweeps   bool           // and at the one before, and has not been teleported since
+}
+
+// watch is the part of a trigger that never changes.
+type watch struct {
+	zone            Zone
+	accept          func(entity.ID) bool
+	onEnter, onExit []effect
 	with, without   tagSet
-
 	once, startsOff bool
-	off, spent      bool
-	inside          []entity.ID // sorted
-
-	// Scratch for one Update.
-	at    geom.Transform `framerail:"-"`
-	found []entity.ID    `framerail:"-"`
-	parts []physics.Part `framerail:"-"`
 }
 
 // Attach implements [Component].
 func (t Trigger) Attach(s *Scene, e entity.ID) error {
-	state := &trigger{zone: t.Zone, accept: t.Filter.Func, once: t.Once, startsOff: t.Disabled, off: t.Disabled}
+	w := &watch{zone: t.Zone, accept: t.Filter.Func, once: t.Once, startsOff: t.Disabled}
 	var bad [4]error
-	state.with, bad[0] = s.tags.intern(t.Filter.Tags)
-	state.without, bad[1] = s.tags.intern(t.Filter.Without)
-	state.onEnter, bad[2] = parseEffects(t.OnEnter, true)
-	state.onExit, bad[3] = parseEffects(t.OnExit, true)
+	w.with, bad[0] = s.intern(t.Filter.Tags)
+	w.without, bad[1] = s.intern(t.Filter.Without)
+	w.onEnter, bad[2] = parseEffects(t.OnEnter, true)
+	w.onExit, bad[3] = parseEffects(t.OnExit, true)
 	if err := errors.Join(s.checkZone(t.Zone), errors.Join(bad[:]...)); err != nil {
 		return err
 	}
-	return attach(s, s.triggers, e, state)
+	return attach(s, s.triggers, e, trigger{watch: w, off: t.Disabled})
 }
 
 // Detach implements [Component].
@@ -114,21 +122,20 @@ func (s *Scene) checkZone(z Zone) error {
 }
 
 func (s *Scene) defineTriggers() {
-	k := define(s, &s.triggers, "Trigger")
-	s.senseTask = s.sense
-	k.on("GetInside", func(t **trigger, c *entity.Call) error {
+	k := Define[trigger](s, "Trigger")
+	s.triggers, s.senseTask, k.update = k.Store, s.sense, s.updateTriggers
+	k.On("GetInside", func(t *trigger, c *entity.Call) error {
 		var names []string
-		for _, e := range (*t).inside {
+		for _, e := range t.inside {
 			names = append(names, s.world.Name(e))
 		}
 		c.Return(strings.Join(names, ", "))
 		return nil
 	})
-	k.onTrusted("Enable", func(t **trigger, _ *entity.Call) error { (*t).off = false; return nil })
-	k.onTrusted("Disable", func(t **trigger, _ *entity.Call) error { (*t).off = true; return nil })
-	k.onTrusted("Reset", func(state **trigger, _ *entity.Call) error {
-		t := *state
-		t.off, t.spent, t.inside, t.found = t.startsOff, false, t.inside[:0], t.found[:0]
+	k.OnTrusted("Enable", func(t *trigger, _ *entity.Call) error { t.off = false; return nil })
+	k.OnTrusted("Disable", func(t *trigger, _ *entity.Call) error { t.off = true; return nil })
+	k.OnTrusted("Reset", func(t *trigger, _ *entity.Call) error {
+		t.off, t.spent, t.watched, t.inside = t.startsOff, false, false, t.inside[:0]
 		return nil
 	})
 }
@@ -141,42 +148,61 @@ func (t *trigger) takes(tags tagSet) bool {
 
 // updateTriggers senses for all the triggers before any fires, so that they see one moment.
 func (s *Scene) updateTriggers(par stage.Parallel) {
-	if s.triggers.Len() == 0 {
+	n := s.triggers.Len()
+	if s.looks++; n == 0 {
 		return
 	}
 	s.gatherVisitors()
-	stage.For(par, s.triggers.Len(), 32, s.senseTask)
+	s.sightings = slices.Grow(s.sightings[:0], n)[:n]
+	stage.For(par, n, 32, s.senseTask)
 	visit(s, s.triggers, s.fireTrigger)
 }
 
-func (s *Scene) fireTrigger(e entity.ID, t *trigger) {
+func (s *Scene) fireTrigger(i int, e entity.ID, t *trigger) {
+	found, crossed := s.sightings[i].found, s.sightings[i].crossed
+	if !t.watched { // an earlier one's effects may have reset or replaced it
+		found, crossed = nil, nil
+	}
+	if len(crossed) == 0 && t.accept == nil && slices.Equal(found, t.inside) {
+		return
+	}
+	crossed = slices.DeleteFunc(crossed, func(other entity.ID) bool { return slices.Contains(t.inside, other) })
 	if t.accept != nil {
-		t.found = slices.DeleteFunc(t.found, func(other entity.ID) bool { return !s.world.Alive(other) || !t.accept(other) })
+		refuses := func(other entity.ID) bool { return !s.world.Alive(other) || !t.accept(other) }
+		found, crossed = slices.DeleteFunc(found, refuses), slices.DeleteFunc(crossed, refuses)
 	}
 	switch {
 	case t.spent:
-		t.found = slices.DeleteFunc(t.found, func(other entity.ID) bool { return !slices.Contains(t.inside, other) })
-	case t.once && len(t.found) > 0:
-		t.found, t.spent = t.found[:1], true
+		found, crossed = slices.DeleteFunc(found, func(other entity.ID) bool { return !slices.Contains(t.inside, other) }), nil
+	case t.once && len(crossed) > 0:
+		found, crossed, t.spent = nil, crossed[:1], true
+	case t.once && len(found) > 0:
+		found, t.spent = found[:1], true
 	}
-	if slices.Equal(t.found, t.inside) {
+	s.changes = appendMissing(s.changes[:0], t.inside, found)
+	exits := len(s.changes)
+	s.changes = appendMissing(s.changes, found, t.inside)
+	t.inside = append(t.inside[:0], found...)
+
+	onEnter, onExit := t.onEnter, t.onExit
+	for _, other := range s.changes[:exits] {
+		s.fireFor(e, onExit, other)
+	}
+	for _, other := range crossed {
+		s.fireFor(e, onEnter, other)
+		s.fireFor(e, onExit, other)
+	}
+	for _, other := range s.changes[exits:] {
+		s.fireFor(e, onEnter, other)
+	}
+}
+
+func (s *Scene) fireFor(e entity.ID, effects []effect, other entity.ID) {
+	if !s.world.Alive(e) { // an effect removed it, as with a pickup, which only one visitor may have
 		return
 	}
-	s.changes = appendMissing(s.changes[:0], t.inside, t.found)
-	exits := len(s.changes)
-	s.changes = appendMissing(s.changes, t.found, t.inside)
-	t.inside = append(t.inside[:0], t.found...)
-	for i, other := range s.changes {
-		effects := t.onEnter
-		if i < exits {
-			effects = t.onExit
-		}
-		if !s.world.Alive(e) { // an effect removed it, as with a pickup, which only one visitor may have
-			return
-		}
-		if err := s.fire(effects, entity.Here, e, other); err != nil {
-			s.report(fmt.Errorf("component: Trigger of %s: %w", s.world.Name(e), err))
-		}
+	if err := s.fire(effects, entity.Here, e, other); err != nil {
+		s.report(fmt.Errorf("component: Trigger of %s: %w", s.world.Name(e), err))
 	}
 }
 

@@ -93,7 +93,7 @@ func TestBucketedSensingMatchesAScan(t *testing.T) {
 		for i, self := range r.triggers.Entities() {
 			trigger := r.triggers.Values()[i]
 			want := slices.DeleteFunc(slices.Clone(r.places.Entities()), func(e entity.ID) bool {
-				return e == self || !trigger.bounds().Contains(r.Position(e)) || !trigger.holds(r.Position(e))
+				return e == self || !trigger.bounds(trigger.at).Contains(r.Position(e)) || !trigger.zone.holds(trigger.at.Local(r.Position(e)))
 			})
 			if !slices.Equal(trigger.inside, want) {
 				rt.Fatalf("%v holds %v; want %v", self, trigger.inside, want)
