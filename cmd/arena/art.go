@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"image"
-	"math"
 
 	"golang.org/x/image/font/gofont/gobolditalic"
 
@@ -76,11 +75,11 @@ func bake(pixels int, draw func(*render.List)) (*render.Sprite, error) {
 
 // radial makes a white spot that fades toward its rim.
 func radial(pixels int, falloff, gain float64) (*render.Sprite, error) {
-	img, half := image.NewNRGBA(image.Rect(0, 0, pixels, pixels)), float64(pixels)/2
+	img, half := image.NewNRGBA(image.Rect(0, 0, pixels, pixels)), float64(float64(pixels)/2)
 	for y := range pixels {
 		for x := range pixels {
-			inward := max(1-math.Hypot(float64(x)+0.5-half, float64(y)+0.5-half)/half, 0)
-			img.SetNRGBA(x, y, render.Fade(render.White, float32(min(gain*math.Pow(inward, falloff), 1))))
+			inward := max(1-geom.Hypot(float64(x)+0.5-half, float64(y)+0.5-half)/half, 0)
+			img.SetNRGBA(x, y, render.Fade(render.White, float32(min(gain*geom.Pow(inward, falloff), 1))))
 		}
 	}
 	return render.NewSprite(img, render.Nearest) // it is smooth already, and this is cheaper to draw

@@ -16,7 +16,7 @@ var flocking = steer.Weights{Separate: 0.9, Align: 0.3, Cohere: 0.1}
 
 // steerBots is the stage that steers every racer that no person drives.
 func (g *game) steerBots(s *stage.Setup) stage.Func {
-	s.Apply(g.scene.Mutates())
+	s.Apply(g.scene.Mutates(), stage.Stateless())
 	var agents []steer.Agent
 	var started bool
 	neighbors := steer.NewIndex(2, 1.3)

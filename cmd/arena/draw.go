@@ -143,11 +143,11 @@ func (p *painter) drawPlayer(l *render.List, player *Player, isHero bool) {
 	l.SetLayer(skyLayer)
 	l.Sprite(p.art.craft, player.At, square(1.6), color)
 	charge := min(float32(player.SinceBlast)/float32(rechargeTime), 1)
-	drawArc(l, at, 1.15, -math.Pi/2, 2*math.Pi*charge, 0.09, render.Fade(color, 0.3+0.6*charge*charge))
+	drawArc(l, at, 1.15, -math.Pi/2, 2*math.Pi*charge, 0.09, render.Fade(color, 0.3+float32(0.6*charge*charge)))
 	if radius := waveSpeed * float32(player.SinceBlast.Seconds()); radius < blastRadius {
 		left := 1 - radius/blastRadius
 		p.shine(l, at, blastRadius, render.Fade(gold, left))
-		l.Circle(at, 1+radius, render.Stroke(render.Fade(ice, left), 0.1+0.6*left))
+		l.Circle(at, 1+radius, render.Stroke(render.Fade(ice, left), 0.1+float32(0.6*left)))
 	}
 	if !isHero {
 		_, name, _ := strings.Cut(string(player.Who), ".")
@@ -183,12 +183,12 @@ func (p *painter) drawGoal(l *render.List) {
 	p.shine(l, at, min(2.4*reach, 8), render.Fade(gold, 0.6))
 	const squares = 12 // to a ring of the chequered flag
 	for i := range 2 * squares {
-		angle, radius := math.Pi*float32(i)/squares-0.4*p.now, reach*(1-0.22*float32(i%2))
+		angle, radius := math.Pi*float32(i)/squares-float32(0.4*p.now), reach*(1-float32(0.22*float32(i%2)))
 		l.Box(geom.At(at.Add(around(angle, radius)), angle), square(0.11*reach), render.Fill(ice))
 	}
 	var star [10]geom.Vec
 	for i := range star {
-		star[i] = at.Add(around(0.6*p.now+math.Pi*float32(i)/5, reach*(0.58-0.32*float32(i%2))))
+		star[i] = at.Add(around(float32(0.6*p.now)+math.Pi*float32(i)/5, reach*(0.58-float32(0.32*float32(i%2)))))
 	}
 	l.Polygon(star[:], render.Fill(gold))
 }

@@ -22,22 +22,25 @@ func spawnEffects(scene *component.Scene, art *art) error {
 		Life: 1600 * time.Millisecond, Speed: 16, Drag: 2.8, Gravity: geom.V(0, 3), Size: 0.6, Image: art.spark,
 		Colors: append(teamColors[:], gold, danger), Layer: skyLayer, Blend: render.Add,
 	})
-	_, sparksErr := scene.Spawn("sparks", component.Emitter{
-		Life: 450 * time.Millisecond, Speed: 14, Drag: 4, Size: 0.55, Image: art.spark,
-		Colors: []render.Color{gold}, Layer: skyLayer, Blend: render.Add,
-	})
 	_, controlsErr := scene.Spawn("controls", controls)
-	return errors.Join(skyErr, sparksErr, controlsErr)
+	return errors.Join(skyErr, controlsErr)
 }
 
 // playCues returns the stage that turns cues into sounds and sparks, as one player meets them.
-func playCues(me entity.Origin) stage.Stage {
+// The sparks are no part of the game, so they have a scene of their own.
+func playCues(me entity.Origin, art *art) stage.Stage {
 	return stage.New(func(s *stage.Setup) stage.Func {
-		matches, cues := stage.Latest[Match](s), stage.Read[Cue](s)
-		listen, play, requests := stage.Write[audio.Listen](s), stage.Write[audio.Play](s), stage.Write[entity.Request](s)
-		random := s.Rand()
-		return func(f *stage.Frame) error {
-			if f.Number == 0 {
+		matches, cues, list := stage.Latest[Match](s), stage.Read[Cue](s), render.Record(s, "sparks")
+		listen, play := stage.Write[audio.Listen](s), stage.Write[audio.Play](s)
+		scene, random, begun := component.NewScene(component.Config{}), s.Rand(), false
+		emitter, err := scene.Spawn("", component.Emitter{
+			Life: 450 * time.Millisecond, Speed: 14, Drag: 4, Size: 0.55, Image: art.spark,
+			Colors: []render.Color{gold}, Layer: skyLayer, Blend: render.Add,
+		})
+		s.Fail(err)
+		return func(f *stage.Frame) (err error) {
+			if !begun {
+				begun = true
 				play.Emit(audio.Play{Sound: music.id(), Loop: true, Gain: -13, FadeIn: countdownTime})
 			}
 			if m := matches.Get(); m != nil {
@@ -47,14 +50,16 @@ func playCues(me entity.Origin) stage.Stage {
 				sound := audio.Play{Sound: cue.Sound.id(), Gain: audio.Amplitude(0.7 * cue.Strength), Spatial: cue.At != geom.Vec{}, Position: cue.At}
 				sparks := float32(60)
 				if cue.Sound == knock {
-					sound.Pitch, sound.Priority, sparks = audio.Semitones(10*random.Float32()-5), -1, float32(int(6*cue.Strength))
+					sound.Pitch, sound.Priority, sparks = audio.Semitones(float32(10*random.Float32())-5), -1, float32(int(6*cue.Strength))
 				}
-				play.Emit(sound)
-				if sound.Spatial && sparks > 1 {
-					requests.Emit(entity.Request{Name: "sparks", Action: withPoint("Burst", sparks, cue.At)})
+				if play.Emit(sound); sound.Spatial && sparks > 1 {
+					_, failure := scene.Entities().Exec(entity.Local, emitter, withPoint("Burst", sparks, cue.At))
+					err = errors.Join(err, failure)
 				}
 			}
-			return nil
+			err = errors.Join(err, scene.Update(f, f.Delta))
+			scene.Draw(f, list.Begin())
+			return err
 		}
 	})
 }

@@ -35,9 +35,14 @@ type game struct {
 	beacons       [beacons]entity.ID
 	crates        *entity.Store[struct{}]
 	racers        *entity.Store[racer]
-	players       []player
 	grid          []geom.Vec // where players start
 
+	standings
+}
+
+// standings is the part of a game that changes, and is not in the scene.
+type standings struct {
+	players  []player
 	round    int
 	finished int
 	started  time.Duration
@@ -57,7 +62,7 @@ type racer struct {
 
 func newGame(scene *component.Scene, bots, crates int) *game {
 	c := courseFor(bots+maxPlayers, crates)
-	g := &game{scene: scene, course: c, targets: c.targets(), routes: c.routes(), round: 1}
+	g := &game{scene: scene, course: c, targets: c.targets(), routes: c.routes(), standings: standings{round: 1}}
 	g.crates, g.racers = entity.NewStore[struct{}](scene.Entities()), entity.NewStore[racer](scene.Entities())
 	g.racers.OnDelete = func(e entity.ID, _ racer) {
 		g.players = slices.DeleteFunc(g.players, func(p player) bool { return p.entity == e })
@@ -68,7 +73,8 @@ func newGame(scene *component.Scene, bots, crates int) *game {
 // populate is a stage with no Tick. It spawns in Init, where the seed is known even in a replay.
 func (g *game) populate(bots, crates int) stage.Stage {
 	return stage.New(func(s *stage.Setup) stage.Func {
-		s.Fail(errors.Join(g.spawnWalls(), g.spawnRules(), g.spawnCrates(crates, s.Rand()), g.spawnRacers(bots, s.Rand())))
+		s.Apply(stage.Stateless()) // the referee declares the game's state
+		s.Fail(errors.Join(g.register(), g.spawnWalls(), g.spawnRules(), g.spawnCrates(crates, s.Rand()), g.spawnRacers(bots, s.Rand())))
 		return nil
 	})
 }
@@ -94,7 +100,7 @@ func (g *game) spawnCrates(count int, random *rand.Rand) error {
 	for i, spot := range slices.Concat(stacked, loose)[:count] {
 		body := component.Body{Position: spot, Shapes: shapes, Damping: 3, SpinDamping: 3}
 		if i >= len(stacked) {
-			body.Angle = random.Float32() - 0.5
+			body.Angle = float32(random.Float32()) - 0.5
 		}
 		crate, err := g.scene.Spawn("", body)
 		if err != nil {
@@ -114,7 +120,7 @@ func (g *game) spawnRacers(bots int, random *rand.Rand) error {
 	slices.SortStableFunc(spots, func(a, b geom.Vec) int { return int(4 * (a.Sub(back).LenSq() - b.Sub(back).LenSq())) })
 	g.grid = spots[:maxPlayers]
 	for i, spot := range spots[len(spots)-bots:] {
-		bot := racer{start: spot, pace: 8 + 3*random.Float32(), bot: true}
+		bot := racer{start: spot, pace: 8 + float32(3*random.Float32()), bot: true}
 		bot.Team = uint8(min(beacons*(spot.Y-box.Min.Y)/box.Size().Y, beacons-1))
 		if _, err := g.spawnRacer("bot"+strconv.Itoa(i+1), bot, physics.Circle(0.36).WithDensity(2.5), component.Movable{Speed: botTopSpeed, Acceleration: 40}); err != nil {
 			return err
@@ -131,10 +137,29 @@ func (g *game) spawnRacer(name string, r racer, shape physics.Shape, engine comp
 		return 0, fmt.Errorf("spawning %s: %w", name, err)
 	}
 	r.At = geom.At(r.start, 0)
-	return e, errors.Join(g.racers.Set(e, r), g.on(e, "Collect(beacon)", g.collect), g.on(e, "Finish", g.finish))
+	return e, errors.Join(g.racers.Set(e, r), g.on(e, "Collect(beacon)", "Finish"))
 }
 
-func (g *game) on(e entity.ID, action string, handle func(*entity.Call) error) error {
+// register names the handlers of racers, who may join in mid-game, so that a saved game can find them again.
+func (g *game) register() (err error) {
+	for _, h := range []entity.Handler{{Action: "Collect(beacon)", Func: g.collect}, {Action: "Finish", Func: g.finish}, {Action: "Blast", Func: g.blastAction}} {
+		h.Name = "racer"
+		err = errors.Join(err, g.scene.Entities().Register(h))
+	}
+	return err
+}
+
+// on connects a racer to registered handlers.
+func (g *game) on(e entity.ID, actions ...string) (err error) {
+	for _, action := range actions {
+		_, failure := g.scene.Entities().Connect(e, entity.Handler{Action: action, Name: "racer"})
+		err = errors.Join(err, failure)
+	}
+	return err
+}
+
+// connect is for handlers that are there from the start, which need no registering.
+func (g *game) connect(e entity.ID, action string, handle func(*entity.Call) error) error {
 	_, err := g.scene.Entities().Connect(e, entity.Handler{Action: action, Name: "arena", Func: handle})
 	return err
 }

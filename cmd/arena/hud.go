@@ -60,7 +60,7 @@ func (h *hud) drawStandings(m *Match, hero *Player) {
 	h.write(geom.V(248, 42), 18, render.Right, ice, "of %d", len(m.Bots)+len(m.Players))
 	h.write(geom.V(248, 79), 18, render.Right, ice, "%.1f s", hero.Time.Seconds())
 	for i, has := range hero.Has {
-		at := geom.V(43+30*float32(i), 90)
+		at := geom.V(float32(43+30*i), 90)
 		h.l.Circle(at, 10, render.Stroke(teamColors[i], 2))
 		if has {
 			h.l.Circle(at, 7, render.Fill(teamColors[i]))

@@ -110,7 +110,7 @@ func (n *network) host(p *pipeline.Pipeline, g *game) {
 
 // seatPlayers is the stage that gives each player who joins a racer, until they go.
 func (g *game) seatPlayers(s *stage.Setup) stage.Func {
-	s.Apply(g.scene.Mutates())
+	s.Apply(g.scene.Mutates(), stage.Stateless())
 	statuses := stage.Read[remote.Status](s)
 	return func(*stage.Frame) (err error) {
 		for _, status := range statuses.Events() {

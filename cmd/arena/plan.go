@@ -66,23 +66,24 @@ func (a *arena) addGame(p *pipeline.Pipeline, scene *component.Scene) {
 // addShow adds the sound and the picture. Once the Match is there, these stages run side by side.
 func (a *arena) addShow(p *pipeline.Pipeline, scene *component.Scene, art *art, bank *audio.Bank, informed stage.Option) {
 	me, mixer := a.network.me(), audio.Config{Bank: bank, Voices: 48, Falloff: audio.Falloff{Near: 6, Far: 40}}
-	p.Add("cues", playCues(me), informed)
+	local := stage.Presentation()
+	p.Add("cues", playCues(me, art), informed, local)
 	p.Add("audio", audio.NewStage(mixer, a.speakers()), stage.After("cues"))
 	p.Add("effects", scene.Drawing("effects"))
-	p.Add("painter", &painter{art: art, me: me}, informed)
-	p.Add("hud", &hud{art: art, me: me}, informed)
-	p.Add("timeline", newTimeline(p, a.timeline || !a.headless))
-	p.Add("chart", stage.New(chart), informed, stage.Every(mapEvery))
+	p.Add("painter", &painter{art: art, me: me}, informed, local)
+	p.Add("hud", &hud{art: art, me: me}, informed, local)
+	p.Add("timeline", newTimeline(p, a.timeline || !a.headless), local)
+	p.Add("chart", stage.New(chart), informed, local, stage.Every(mapEvery))
 	// LandAfter fixes the frame in which each picture arrives, so that every run looks the same.
 	p.Add("minimap", newMinimap(), stage.Async(stage.Combine), stage.Every(mapEvery), stage.LandAfter(mapEvery-1))
-	p.Add("thumbstick", newThumbstick(p))
-	p.Add("escape", stage.New(quitOnEscape))
-	a.addScreen(p, stage.After("painter", "effects", "hud", "thumbstick", "timeline"))
+	p.Add("thumbstick", newThumbstick(p), local)
+	p.Add("escape", stage.New(quitOnEscape), local)
+	a.addScreen(p, stage.After("cues", "painter", "effects", "hud", "thumbstick", "timeline"))
 }
 
 func (a *arena) addScreen(p *pipeline.Pipeline, drawn stage.Option) {
 	view := render.ViewConfig{
-		Name: mainView, Lists: []string{"arena", "effects", "minimap", "hud", "thumbstick", "timeline"},
+		Name: mainView, Lists: []string{"arena", "effects", "sparks", "minimap", "hud", "thumbstick", "timeline"},
 		Width: firstSize.X, Height: firstSize.Y, Background: night,
 	}
 	if !a.headless {

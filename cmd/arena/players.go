@@ -41,7 +41,7 @@ func (g *game) connectControls() error {
 	e, err := g.scene.Entities().Find("controls")
 	err = errors.Join(err, g.scene.Entities().Grant(e, entity.Anyone))
 	for _, action := range []string{"WalkForward", "WalkBackward", "WalkLeft", "WalkRight", "Blast"} {
-		err = errors.Join(err, g.on(e, action, func(c *entity.Call) error {
+		err = errors.Join(err, g.connect(e, action, func(c *entity.Call) error {
 			p := g.player(c.From)
 			if p == nil {
 				return c.Refuse()
@@ -78,7 +78,11 @@ func (g *game) join(who entity.Origin) error {
 		return err
 	}
 	g.players = append(g.players, player{who: who, entity: e, blasted: -rechargeTime})
-	return g.on(e, "Blast", func(*entity.Call) error { return g.blast(g.player(who)) })
+	return g.on(e, "Blast")
+}
+
+func (g *game) blastAction(c *entity.Call) error {
+	return g.blast(&g.players[slices.IndexFunc(g.players, func(p player) bool { return p.entity == c.Entity })])
 }
 
 func (g *game) leave(who entity.Origin) {

@@ -25,18 +25,26 @@ type referee struct {
 	requests *stage.Writer[entity.Request]
 	matches  *stage.Publisher[Match]
 
-	phase      string
-	phaseBegan time.Duration
-	doorOpen   float32
-	sweeper    sweeper
+	progress
 
 	match                  *Match            // the one being filled
 	racerChunk, crateChunk func(stage.Chunk) // bound once, so that a frame allocates nothing
 }
 
+// progress is what the referee remembers.
+type progress struct {
+	phase      string
+	phaseBegan time.Duration
+	doorOpen   float32
+	sweeper    sweeper
+}
+
 func (r *referee) Init(s *stage.Setup) error {
+	s.State("match", &r.match)
 	s.Apply(r.scene.Mutates())
-	s.Hash("racers", r.racers)
+	s.State("racers", r.racers)
+	s.State("standings", &r.standings)
+	s.State("progress", &r.progress)
 	r.hits, r.out, r.matches = stage.Read[physics.Hit](s), stage.Write[Cue](s), stage.Publish[Match](s)
 	r.requests = stage.Write[entity.Request](s)
 	r.racerChunk, r.crateChunk = r.followRacers, r.followCrates
@@ -57,7 +65,7 @@ func (r *referee) Tick(f *stage.Frame) error {
 
 func (r *referee) keepTime(f *stage.Frame) error {
 	if phase := r.scene.StateOf(r.referee); phase != r.phase {
-		r.phase, r.phaseBegan = phase, f.Time
+		r.phase, r.phaseBegan = phase, r.scene.Time()
 		switch phase {
 		case racing:
 			r.cue(horn, geom.Vec{})
@@ -74,8 +82,8 @@ func (r *referee) keepTime(f *stage.Frame) error {
 	case r.phase != countdown:
 		return nil
 	}
-	r.started = f.Time
-	if (f.Time-r.phaseBegan+time.Millisecond)%time.Second < f.Delta {
+	r.started = r.scene.Time()
+	if (r.started-r.phaseBegan+time.Millisecond)%time.Second < f.Delta {
 		r.cue(beep, geom.Vec{})
 	}
 	return r.holdPlayers() // no false starts
@@ -121,7 +129,7 @@ func (r *referee) hearKnocks() {
 
 func (r *referee) describe(f *stage.Frame) {
 	r.match = r.matches.Next()
-	m, now := r.match, f.Time
+	m, now := r.match, r.scene.Time()
 	*m = Match{
 		Course: r.course, Round: r.round, Phase: r.phase, InPhase: now - r.phaseBegan, DoorOpen: r.doorOpen,
 		Crates: slices.Grow(m.Crates[:0], r.crates.Len())[:r.crates.Len()], Bots: m.Bots[:0], Players: m.Players[:0],

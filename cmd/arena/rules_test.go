@@ -34,7 +34,7 @@ func (r *rig) Write(line []byte) (int, error) {
 
 func newRig(t *testing.T, bots, crates int) *rig {
 	r := &rig{t: t, heard: map[audio.Sound]int{}}
-	r.p = pipeline.New(pipeline.Config{Threads: 1, Logger: slog.New(slog.NewTextHandler(r, nil))})
+	r.p = pipeline.New(pipeline.Config{Threads: 1, Logger: slog.New(slog.NewTextHandler(r, &slog.HandlerOptions{Level: slog.LevelWarn}))})
 	r.keys, r.requests = pipeline.NewInbox[input.Event](r.p, "keys"), pipeline.NewInbox[entity.Request](r.p, "requests")
 	r.check((&arena{bots: bots, crates: crates, headless: true}).build(r.p))
 	r.p.Add("probe", stage.New(func(s *stage.Setup) stage.Func {

@@ -23,7 +23,7 @@ func drawScenery(l *render.List, c course) {
 	}
 	start := c.box("s")
 	for i := range int(2 * start.Size().Y) {
-		at := geom.V(start.Max.X+0.5*float32(i%2), start.Min.Y+0.5*float32(i))
+		at := geom.V(start.Max.X+float32(0.5*float32(i%2)), start.Min.Y+float32(0.5*float32(i)))
 		l.Rect(geom.Rect{Min: at, Max: at.Add(square(0.5))}, render.Fill(render.Fade(ice, 0.35)))
 	}
 
@@ -35,7 +35,7 @@ func drawScenery(l *render.List, c course) {
 	}
 	for _, tile := range c.tiles("#") {
 		box := inMetres(tile)
-		l.Box(geom.At(box.Center(), 0), square(float32(c)/2-0.45), render.Fill(render.Hex(0x1c2449)))
+		l.Box(geom.At(box.Center(), 0), square((float32(c)-0.9)/2), render.Fill(render.Hex(0x1c2449)))
 	}
 	for _, tile := range c.tiles("#") {
 		drawEdges(l, c, tile)

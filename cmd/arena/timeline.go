@@ -98,7 +98,7 @@ func (t *timeline) Tick(f *stage.Frame) error {
 	l.TextBytes(geom.V(left, top-22), t.text, small, ice)
 
 	fill := func(b bar, color render.Color) {
-		x := func(at time.Duration) float32 { return left + timelineWidth*min(float32(at)/float32(t.span), 1) }
+		x := func(at time.Duration) float32 { return left + float32(timelineWidth*min(float32(at)/float32(t.span), 1)) }
 		y := top + float32(b.thread*laneHeight)
 		l.Rect(geom.Rect{Min: geom.V(x(b.from), y), Max: geom.V(x(b.to), y+laneHeight-2)}, render.Fill(color))
 	}
@@ -111,7 +111,7 @@ func (t *timeline) Tick(f *stage.Frame) error {
 		}
 	}
 	for i, s := range stageColors {
-		l.Text(geom.V(left+70*float32(i), -margin-23), s.name, small, s.color)
+		l.Text(geom.V(left+float32(70*i), -margin-23), s.name, small, s.color)
 	}
 	return nil
 }
