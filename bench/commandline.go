@@ -63,7 +63,7 @@ func (c *commandLine) parse(args []string) (answered bool, err error) {
 	for _, name := range c.Outputs {
 		c.settings.outputs = append(c.settings.outputs, cli.File{Role: "--" + name, Path: c.all.Lookup(name).Value.String()})
 	}
-	if header := cli.JournalAt(c.settings.Replay); header != nil {
+	if header := cli.JournalAt(c.journal()); header != nil {
 		if err := c.restore(header.Flags); err != nil {
 			return false, err
 		}

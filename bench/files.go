@@ -32,6 +32,9 @@ func (s *Settings) files() []cli.File {
 	for _, f := range s.reportFiles() {
 		files = append(files, f.File)
 	}
+	if s.Save != "" {
+		files = append(files, cli.File{Role: "--save", Path: s.Save})
+	}
 	if profiles[s.Profile].file != "" {
 		files = append(files, cli.File{Role: "--profile", Path: s.profilePath()})
 	}

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"hash/crc32"
@@ -8,6 +9,9 @@ import (
 
 	"github.com/framerail/framerail/internal/text"
 )
+
+// journal returns the path of the journal that the run follows, if any.
+func (c *commandLine) journal() string { return cmp.Or(c.settings.Replay, c.settings.Resume) }
 
 // restorable reports whether a journal holds one of the program's flags whole, for a replay to set.
 func (c *commandLine) restorable(f *flag.Flag) bool {
@@ -50,11 +54,11 @@ func (c *commandLine) restore(recorded map[string]string) error {
 		setting := "--" + f.Name + "=" + text.Plain(was)
 		switch {
 		case !c.restorable(f):
-			fmt.Fprintf(c.Stderr, "warning: %s was recorded with another --%s, so the replay may differ\n", c.settings.Replay, f.Name)
+			fmt.Fprintf(c.Stderr, "warning: %s was recorded with another --%s, so the replay may differ\n", c.journal(), f.Name)
 		case given[f.Name]:
-			fmt.Fprintf(c.Stderr, "warning: %s was recorded with %s, so the replay may differ\n", c.settings.Replay, setting)
+			fmt.Fprintf(c.Stderr, "warning: %s was recorded with %s, so the replay may differ\n", c.journal(), setting)
 		case c.all.Set(f.Name, was) != nil:
-			return fmt.Errorf("%s was recorded with %s, which this program does not take; give --%s yourself", c.settings.Replay, setting, f.Name)
+			return fmt.Errorf("%s was recorded with %s, which this program does not take; give --%s yourself", c.journal(), setting, f.Name)
 		default:
 			fmt.Fprintf(c.Stderr, "replaying with %s, as recorded\n", setting)
 		}

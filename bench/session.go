@@ -38,16 +38,23 @@ func (s *session) check(ctx context.Context) error {
 }
 
 func (s *session) run(ctx context.Context) error {
+	loaded, err := s.readCheckpoint()
+	if err != nil {
+		return err
+	}
 	p := s.newPipeline()
+	writeCheckpoint := s.saveAtEnd(p)
 	if err := s.prog.Build(p); err != nil {
 		return errors.Join(err, p.Close())
 	}
 	var m *measurement
 	if s.Measuring() {
-		var err error
 		if m, err = s.measure(p); err != nil {
 			return errors.Join(err, p.Close())
 		}
+	}
+	if err := s.restore(ctx, p, loaded); err != nil {
+		return errors.Join(err, p.Close(), m.stopServices())
 	}
 	stopProfile := s.startProfile()
 	var failure error
@@ -62,8 +69,11 @@ func (s *session) run(ctx context.Context) error {
 		fmt.Fprintln(s.prog.Stderr, "interrupted before the first frame")
 		return m.stopServices()
 	}
-	hashed := s.Hash || s.Record != "" || s.Replay != ""
+	hashed := s.Hash || s.Record != "" || s.Replay != "" || s.Resume != ""
 	errs := []error{s.advise(failure)}
+	if failure == nil {
+		errs = append(errs, writeCheckpoint())
+	}
 	if m != nil {
 		errs = append(errs, m.finish(ctx, failure, hashed))
 	}
@@ -79,10 +89,13 @@ func (s *session) newPipeline() *pipeline.Pipeline {
 		p.HashRun()
 	}
 	if s.Replay != "" {
-		p.Replay(s.Replay, pipeline.ReplayOptions{Paced: s.Paced, Unchecked: s.Unchecked})
+		p.Replay(s.Replay, pipeline.ReplayOptions{From: s.From, Paced: s.Paced, Unchecked: s.Unchecked})
 	}
 	if s.Record != "" {
 		p.Record(s.Record, pipeline.RecordOptions{Overwrite: s.Overwrite, Events: s.RecordEvents, Flags: s.Flags})
+	}
+	if s.Resume != "" {
+		p.Recover(s.Resume, pipeline.RecordOptions{Events: s.RecordEvents, Flags: s.Flags})
 	}
 	if s.Duration > 0 {
 		var limit *time.Timer // it starts once the stages are initialised

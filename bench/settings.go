@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/framerail/framerail/internal/cli"
+	"github.com/framerail/framerail/internal/output"
 	"github.com/framerail/framerail/pipeline"
 )
 
@@ -30,6 +31,9 @@ type Settings struct {
 	Paced, Unchecked        bool
 	Check                   bool
 
+	Save, Load, Resume string
+	From               uint64
+
 	Bench, JSON              bool
 	HTML, Trace, CSV, Spikes string
 	Live                     string
@@ -45,7 +49,7 @@ type Settings struct {
 // name that flags already has is left to its owner.
 func (s *Settings) AddFlags(flags *flag.FlagSet) {
 	f := flag.NewFlagSet("", flag.PanicOnError)
-	f.Uint64Var(&s.Config.Frames, "frames", s.Config.Frames, "stop after `N` frames, warm-up included")
+	f.Uint64Var(&s.Config.Frames, "frames", s.Config.Frames, "stop after `N` frames, counted from frame 0")
 	f.DurationVar(&s.Duration, "duration", s.Duration, "stop after this `time`, such as 10s; 0s is no limit")
 	f.IntVar(&s.Config.Threads, "threads", s.Config.Threads, "run on `N` threads; 0 is one per usable CPU")
 	f.TextVar(&s.Config.Pin, "pin", s.Config.Pin, "`when` to pin threads to CPUs: auto, always or never")
@@ -58,7 +62,12 @@ func (s *Settings) AddFlags(flags *flag.FlagSet) {
 	f.StringVar(&s.Replay, "replay", s.Replay, "replay a journal `file` at full speed")
 	f.BoolVar(&s.Paced, "paced", s.Paced, "with --replay, keep to the recorded pace")
 	f.BoolVar(&s.Unchecked, "unchecked", s.Unchecked, "with --replay, carry on where changed code gives other results")
+	f.Uint64Var(&s.From, "from", s.From, "with --replay, start at frame `N`")
 	f.BoolVar(&s.Check, "check", s.Check, "run one input under many schedules, and name the first stage to differ")
+
+	f.StringVar(&s.Save, "save", s.Save, "when the run ends cleanly, write a checkpoint to `file`")
+	f.StringVar(&s.Load, "load", s.Load, "start from the checkpoint in `file`")
+	f.StringVar(&s.Resume, "resume", s.Resume, "record in a journal `file`, and if it exists go on from its end")
 
 	f.BoolVar(&s.Bench, "bench", s.Bench, "measure the run, and print its latency table")
 	f.BoolVar(&s.JSON, "json", s.JSON, "write the measurement to standard output as JSON")
@@ -111,15 +120,24 @@ func (s *Settings) Validate() error {
 		"--warmup %d leaves none of the %d frames to measure", s.Options.Warmup, s.Config.Frames)
 	refuse(s.Profile != "" && profiles[s.Profile].file == "", "--profile is %q, but must be one of %s", s.Profile, profileKinds())
 	refuse(inBrowser && s.Live+s.Profile != "", "--live and --profile do not work in a browser; use --html, or the browser's own profiler")
-	refuse(s.Record == "" && (s.RecordEvents || s.Overwrite), "--record-events and --overwrite need --record")
-	refuse(s.Replay == "" && (s.Paced || s.Unchecked), "--paced and --unchecked need --replay")
+	refuse(s.Record == "" && (s.RecordEvents && s.Resume == "" || s.Overwrite), "--record-events and --overwrite need --record")
+	refuse(s.Replay == "" && (s.Paced || s.Unchecked || s.From > 0), "--paced, --unchecked and --from need --replay")
+	refuse(s.Config.Frames > 0 && s.From > s.Config.Frames, "--from %d is past the end, since --frames %d counts from frame 0", s.From, s.Config.Frames)
+	refuse(s.Resume != "" && s.Record+s.Replay+s.Load != "", "--resume replays and records one journal, so leave out --record, --replay and --load")
+	refuse(s.Load != "" && s.Replay != "", "a replay follows its journal, so leave out --load; --from starts it in the middle")
+	refuse(s.Check && (s.Save+s.Load+s.Resume != "" || s.From > 0), "--check starts each of its runs at frame 0, and saves none")
+	refuse(s.Save == "-", "--save needs a file")
 	refuse(s.Check && (s.Record != "" || s.Measuring() || s.Paced || s.Unchecked || s.Duration > 0),
 		"--check makes several runs of its own, which cannot be recorded, measured or paced; limit them with --frames")
 	refuse(s.Options.Detail == FramesOnly && s.Options.Output != "", "--output needs the stages to be timed, and here only frames are")
 	for _, f := range s.reportFiles() {
 		refuse(f.Path == "-", "%s needs a file; for standard output, pipe --json into 'framerail report - %[1]s -'", f.Role)
 	}
-	if err := cli.CheckOutputs(append(s.files(), cli.File{Role: "--record", Path: s.Record}), cli.File{Role: "--replay", Path: s.Replay}); err != nil {
+	inputs := []cli.File{{Role: "--replay", Path: s.Replay}}
+	if !output.Same(s.Load, s.Save) { // a saved game may replace the one that it began from
+		inputs = append(inputs, cli.File{Role: "--load", Path: s.Load})
+	}
+	if err := cli.CheckOutputs(append(s.files(), cli.File{Role: "--record", Path: s.Record}, cli.File{Role: "--resume", Path: s.Resume}), inputs...); err != nil {
 		mistakes = append(mistakes, err)
 	}
 	if mistakes != nil {

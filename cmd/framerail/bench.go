@@ -78,7 +78,11 @@ Scenarios, which 'framerail scenario' prints for you to edit:
 	flags.IntSliceVar(&b.sweepThreads, "sweep-threads", nil, "with --sweep, the thread `counts` to try; the default is 1, 2, 4 and so on")
 	shared := flag.NewFlagSet("", flag.ContinueOnError)
 	b.settings.AddFlags(shared)
-	flags.AddGoFlagSet(shared)
+	shared.VisitAll(func(f *flag.Flag) {
+		if !slices.Contains([]string{"save", "load", "resume"}, f.Name) { // a workload has nothing worth keeping
+			flags.AddGoFlag(f)
+		}
+	})
 	flags.Lookup("bench").Hidden = true // it is implied
 
 	cobra.CheckErr(cmd.MarkFlagDirname("profile-dir"))

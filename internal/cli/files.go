@@ -28,7 +28,7 @@ func CheckOutputs(outputs []File, others ...File) error {
 		case len(mistakes) > earlier:
 		case strings.HasPrefix(out.Path, "--"):
 			mistakes = append(mistakes, fmt.Errorf("%s needs a file, and took %s for one", out.Role, out.Path))
-		case out.Role != "--record" && JournalAt(out.Path) != nil:
+		case out.Role != "--record" && out.Role != "--resume" && JournalAt(out.Path) != nil:
 			mistakes = append(mistakes, fmt.Errorf("%s would overwrite the journal %s; name another file", out.Role, out.Path))
 		}
 		others = append(others, out)

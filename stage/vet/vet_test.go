@@ -13,5 +13,5 @@ import (
 )
 
 func TestFindingsAndFixes(t *testing.T) {
-	analysistest.RunWithSuggestedFixes(t, analysistest.TestData(), vet.Analyzer, "./hazards", "./fixes")
+	analysistest.RunWithSuggestedFixes(t, analysistest.TestData(), vet.Analyzer, "./hazards", "./fixes", "./state")
 }
