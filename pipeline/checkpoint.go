@@ -59,15 +59,20 @@ var errEmpty = errors.New("pipeline: the checkpoint is empty; fill it with Save 
 func (p *Pipeline) Save(c *Checkpoint) error {
 	if p.claimed() {
 		defer p.unclaim()
-		return p.save(c)
+		return p.saveByHand(c)
 	}
-	return p.between("Save", func() error { return p.save(c) })
+	return p.between("Save", func() error { return p.saveByHand(c) })
 }
 
-func (p *Pipeline) save(c *Checkpoint) error {
+func (p *Pipeline) saveByHand(c *Checkpoint) error {
 	if err := p.start(); err != nil {
 		return err
 	}
+	return p.save(c)
+}
+
+// save needs only a compiled plan, so a journal can call it while the pipeline is starting.
+func (p *Pipeline) save(c *Checkpoint) error {
 	if p.plan.unsaveable != nil {
 		return p.plan.unsaveable
 	}
