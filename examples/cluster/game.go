@@ -23,12 +23,17 @@ type bot struct {
 	trips    int
 }
 
+// errands is what the game remembers.
+type errands struct {
+	bots            []bot
+	path            ai.Path // a long one arrives in parts
+	paths, arrivals int
+}
+
 // game sends bots on errands. It knows of other processes only that they may start afresh.
 type game struct {
-	bots            []bot
-	places          []image.Point
-	path            ai.Path
-	paths, arrivals int
+	errands
+	places []image.Point
 
 	statuses *stage.Reader[remote.Status]
 	results  *stage.Reader[ai.PathResult]
@@ -47,6 +52,7 @@ func newGame(bots int) *game {
 }
 
 func (g *game) Init(s *stage.Setup) error {
+	s.State("errands", &g.errands)
 	g.statuses, g.results, g.bodies = stage.Read[remote.Status](s), stage.Read[ai.PathResult](s), stage.Latest[physics.Snapshot](s)
 	g.requests, g.commands, g.arrived = stage.Write[ai.PathRequest](s), stage.Write[physics.Command](s), stage.Write[Arrival](s)
 	return nil

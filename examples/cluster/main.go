@@ -91,6 +91,7 @@ func record(ctx context.Context, me *launch.Process, path string) error {
 	p.Record(path, pipeline.RecordOptions{})
 	ticks := 0
 	p.Add("count", stage.New(func(s *stage.Setup) stage.Func {
+		s.State("ticks", &ticks)
 		stage.On(s, func(*stage.Frame, remote.Tick) error { ticks++; return nil })
 		return nil
 	}))

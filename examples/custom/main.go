@@ -33,7 +33,7 @@ func (l *Lobby) Init(s *stage.Setup) error {
 // Tick heals everyone by 100 a second.
 func (l *Lobby) Tick(f *stage.Frame) error {
 	for i := range l.world.Health {
-		l.world.Health[i] += 100 * f.Delta.Seconds()
+		l.world.Health[i] += float64(100 * f.Delta.Seconds())
 	}
 	return nil
 }

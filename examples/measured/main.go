@@ -31,7 +31,7 @@ func leaves(s *stage.Setup) stage.Func {
 	gusts := stage.Read[Gust](s)
 	blow := func(c stage.Chunk) {
 		for i := c.Lo; i < c.Hi; i++ {
-			positions[i] *= 0.99
+			positions[i] = float32(positions[i] * 0.99)
 			for _, gust := range gusts.Events() {
 				positions[i] += gust.Strength
 			}

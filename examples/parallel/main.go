@@ -15,6 +15,7 @@ type Landed struct{ Particle int }
 
 func fall(s *stage.Setup) stage.Func {
 	heights := make([]int, 100_000)
+	s.State("heights", &heights)
 	for i := range heights {
 		heights[i] = 1 + i%25_000
 	}

@@ -16,6 +16,7 @@ type Scene struct{ Positions []int }
 
 func simulate(s *stage.Setup) stage.Func {
 	positions := []int{0, 100}
+	s.State("positions", &positions)
 	scenes := stage.Publish[Scene](s)
 	return func(*stage.Frame) error {
 		positions[0]++
