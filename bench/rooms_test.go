@@ -3,6 +3,7 @@ package bench_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -78,6 +79,41 @@ func TestRoomsAreSummedAndTheWorstExplained(t *testing.T) {
 		}
 		if err := run.WriteText(&table); err != nil || !strings.Contains(table.String(), "32 rooms") || !strings.Contains(table.String(), "Worst rooms") {
 			t.Errorf("%v:\n%s", err, &table)
+		}
+	})
+}
+
+func TestRoomsFollowAPlanThatChanges(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		meter, p := bench.NewRooms(bench.Options{Warmup: bench.NoWarmup}), pipeline.New(pipeline.Config{Rate: 100})
+		changes := pipeline.NewInbox[pipeline.Change](p, "changes")
+		p.Add("base", stage.Func(func(*stage.Frame) error { return nil }))
+		pipeline.Define(p, "level", func(g *pipeline.Group, _ int) error {
+			g.Add("slow", stage.Func(func(*stage.Frame) error { time.Sleep(20 * time.Millisecond); return nil }), stage.Budget(time.Millisecond))
+			return nil
+		})
+		meter.Add("room", p)
+		defer p.Close()
+		var overruns uint64
+		for _, change := range []pipeline.Change{pipeline.Load("level", 1), pipeline.Unload("level"), pipeline.Load("level", 2), pipeline.Unload("level")} {
+			err := changes.Post(change)
+			for range 5 {
+				err = errors.Join(err, p.Step())
+				synctest.Wait()
+				for _, s := range meter.Summary().Stages[1:] {
+					if s.Overruns < overruns {
+						t.Errorf("the overruns fell from %d to %d", overruns, s.Overruns)
+					}
+					overruns = s.Overruns
+				}
+			}
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		run := meter.Report()
+		if slow := run.Stages[1]; len(run.Stages) != 2 || run.Missed < 6 || slow.Wall.Count != run.Missed || slow.Overruns != run.Missed || run.Causes[0].Stage != "level/slow" {
+			t.Errorf("%d were missed, for %+v, with stages %+v", run.Missed, run.Causes, run.Stages)
 		}
 	})
 }

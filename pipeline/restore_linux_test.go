@@ -107,6 +107,22 @@ func TestRoomsShareAFewThreadsAndNoDescriptors(t *testing.T) {
 	}
 }
 
+func TestAsyncStagesOfManyRoomsTakeFewThreads(t *testing.T) {
+	const rooms = 300
+	settledProcessState(t)
+	threads := countIn(t, "/proc/self/task")
+	var ticked atomic.Int32
+	for range rooms {
+		p := open(t, pipeline.Config{})
+		p.Add("save", do(func() { ticked.Inc() }), stage.Async(stage.Conserve))
+		steps(t, p, 1)
+	}
+	eventually(t, "the ticks", func() bool { return ticked.Load() == rooms })
+	if threads = countIn(t, "/proc/self/task") - threads; threads > 30+6*runtime.NumCPU() {
+		t.Errorf("%d async stages took %d threads", rooms, threads)
+	}
+}
+
 func TestAnOutageThatHangsEveryRoomTakesFewThreads(t *testing.T) {
 	const rooms = 300
 	settledProcessState(t)

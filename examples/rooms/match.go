@@ -9,6 +9,7 @@ type Stride struct{ Runner, Length int }
 
 // players stands in for the clients, whose moves would come through an inbox.
 func players(s *stage.Setup) stage.Func {
+	s.Apply(stage.Stateless())
 	strides, random := stage.Write[Stride](s), s.Rand()
 	return func(*stage.Frame) error {
 		for runner := range runners {
@@ -20,7 +21,7 @@ func players(s *stage.Setup) stage.Func {
 
 func referee(s *stage.Setup) stage.Func {
 	strides, distances := stage.Read[Stride](s), new([runners]int)
-	s.Hash("distances", distances)
+	s.State("distances", distances)
 	return func(f *stage.Frame) error {
 		for _, stride := range strides.Events() {
 			if distances[stride.Runner] += stride.Length; distances[stride.Runner] >= courseLength {

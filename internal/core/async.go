@@ -16,7 +16,6 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/framerail/framerail/eventbus"
-	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/internal/park"
 	"github.com/framerail/framerail/internal/untyped"
 )
@@ -153,7 +152,7 @@ func (a *async) enqueue(j *job, frame uint64) {
 	}
 	a.unlanded = append(a.unlanded, j)
 	for !a.queue.Push(j) { // only while it catches up with a replay
-		a.stage.world.Blocked.Park(clock.Never, func() bool { return a.queue.Len() < a.queue.Cap() })
+		a.stage.world.Blocked.Wait(func() bool { return a.queue.Len() < a.queue.Cap() })
 	}
 	a.backlog.Add(int64(j.Weight)) // also the fence between the push and the wake-up
 	a.parker.Unpark()
@@ -198,7 +197,7 @@ func (w *World) AwaitAsync(frame uint64) (cause *Stage) {
 		cause, w.awaiting = a.stage, frame
 		w.awaited.Store(cause)
 		for !a.clear() {
-			w.Blocked.Park(clock.Never, a.clear)
+			w.Blocked.Wait(a.clear)
 		}
 		w.awaited.Store(nil)
 	}

@@ -80,7 +80,7 @@ func (a *async) serve() {
 			close(w.drained)
 			return
 		default:
-			a.parker.Park(clock.Never, wanted)
+			a.parker.Wait(wanted)
 		}
 	}
 }

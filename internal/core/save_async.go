@@ -12,7 +12,6 @@ import (
 
 	"go.uber.org/atomic"
 
-	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/internal/state"
 )
 
@@ -208,7 +207,7 @@ func (a *async) runRecorded(n int) {
 
 func (a *async) awaitCatchUp() {
 	for done := func() bool { return a.ready() == len(a.unlanded) }; !done(); {
-		a.stage.world.Blocked.Park(clock.Never, done)
+		a.stage.world.Blocked.Wait(done)
 	}
 	a.landFirst(len(a.unlanded), 0)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"go.uber.org/atomic"
 	"golang.org/x/sys/unix"
 )
 
@@ -114,14 +115,27 @@ func (t *Thread) Blocked() bool {
 
 // Background runs work on a thread of lower priority, and returns when it is
 // done. Priority cannot be raised again, so that thread ends with the work.
+// There are only a few such threads for each CPU. Further work has the usual priority.
 func Background(work func()) {
+	if int(backgroundThreads.Inc()) > 8+2*runtime.NumCPU() {
+		backgroundThreads.Dec()
+		work()
+		return
+	}
+	defer backgroundThreads.Dec()
+	demote(work)
+}
+
+var backgroundThreads atomic.Int32
+
+func demote(work func()) {
 	runtime.LockOSThread()
 	if unix.Gettid() == unix.Getpid() {
 		// The main thread cannot end. Hold it, so that the work starts on another.
 		done := make(chan struct{})
 		go func() {
 			defer close(done)
-			Background(work)
+			demote(work)
 		}()
 		<-done
 		runtime.UnlockOSThread()

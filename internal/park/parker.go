@@ -60,6 +60,21 @@ func (p *Parker) Park(deadline time.Duration, ready func() bool) {
 	p.state.Store(awake)
 }
 
+// waiting counts the goroutines that Wait has in the kernel.
+var waiting atomic.Int32
+
+// Wait is Park with no deadline, for a goroutine of which there may be thousands. Each that
+// waits in the kernel holds an OS thread, so beyond a few they wait in the Go scheduler.
+func (p *Parker) Wait(ready func() bool) {
+	few := int(waiting.Add(1)) <= runtime.NumCPU()+6
+	if few {
+		p.Park(clock.Never, ready)
+	}
+	if waiting.Add(-1); !few {
+		p.ParkGoroutine(clock.Never, ready)
+	}
+}
+
 // ParkGoroutine is Park through the Go scheduler. It wakes an unlocked
 // goroutine sooner, but meets a deadline only to about a millisecond.
 func (p *Parker) ParkGoroutine(deadline time.Duration, ready func() bool) {

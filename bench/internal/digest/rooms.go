@@ -55,6 +55,9 @@ type Room struct {
 	stages  []int // by the room's own index: that in all
 	inboxes []int
 
+	collecting sync.Mutex            // taken before all.mu
+	collected  []pipeline.StageStats // the counters that were not zero
+
 	about  report.Room
 	causes map[blame]uint64
 	main   blame
@@ -67,7 +70,19 @@ func NewRooms(options Options) *Rooms {
 
 // Open adds a room, whose first frames are left out.
 func (all *Rooms) Open(name string, plan pipeline.Plan, warmup uint64, stats func() pipeline.Stats) *Room {
-	r := &Room{all: all, stats: stats, warmup: warmup, store: newStore(plan), judge: newJudge(plan), about: report.Room{Name: name}}
+	r := &Room{all: all, stats: stats, warmup: warmup, about: report.Room{Name: name}}
+	r.follow(plan)
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.open[r] = struct{}{}
+	all.opened++
+	return r
+}
+
+// follow takes up the plan that the room's next frames refer to. What is usual is learned afresh.
+func (r *Room) follow(plan pipeline.Plan) {
+	all := r.all
+	r.store, r.judge, r.stages, r.inboxes = newStore(plan), newJudge(plan), nil, nil
 	r.frame = r.store.frames(1)[0]
 	all.mu.Lock()
 	defer all.mu.Unlock()
@@ -78,20 +93,14 @@ func (all *Rooms) Open(name string, plan pipeline.Plan, warmup uint64, stats fun
 		r.inboxes = append(r.inboxes, all.inboxLike(report.Inbox{Name: in.Name, Topic: in.Topic, Network: in.Network}))
 	}
 	all.plan.Threads = max(all.plan.Threads, plan.Threads)
-	all.open[r] = struct{}{}
-	all.opened++
-	return r
 }
 
 // stageLike returns the index of the stage with s's name, and adds it if there is none.
 func (all *Rooms) stageLike(s pipeline.StagePlan, earlier []int) int {
-	if i := slices.IndexFunc(all.plan.Stages, func(known pipeline.StagePlan) bool { return known.Name == s.Name }); i >= 0 {
+	if i := all.stageNamed(s.Name); i >= 0 {
 		return i
 	}
-	switch len(all.wall) {
-	case maxNames:
-		return maxNames - 1
-	case maxNames - 1:
+	if len(all.wall) == maxNames-1 {
 		s = pipeline.StagePlan{Name: otherNames, Kind: "sync", Every: 1}
 	}
 	s.After = slices.Clone(s.After)
@@ -101,6 +110,14 @@ func (all *Rooms) stageLike(s pipeline.StagePlan, earlier []int) int {
 	all.plan.Stages, all.wall = append(all.plan.Stages, s), append(all.wall, newHistogram(medium, true))
 	all.counts = append(all.counts, report.Stage{Name: s.Name, Kind: s.Kind, After: s.After, Reads: s.Reads, Writes: s.Writes, Every: s.Every, Budget: s.Budget})
 	return len(all.wall) - 1
+}
+
+func (all *Rooms) stageNamed(name string) int {
+	i := slices.IndexFunc(all.counts, func(known report.Stage) bool { return known.Name == name })
+	if i < 0 && len(all.counts) == maxNames {
+		return maxNames - 1
+	}
+	return i
 }
 
 func (all *Rooms) inboxLike(in report.Inbox) int {
@@ -119,6 +136,9 @@ func (all *Rooms) inboxLike(in report.Inbox) int {
 
 // Add takes in the room's next frame, and reports whether it counts.
 func (r *Room) Add(record *pipeline.Record, outside Interference) (counts bool) {
+	if record.Plan != nil {
+		r.follow(*record.Plan)
+	}
 	f, all := r.frame, r.all
 	if r.store.tooSmallFor(len(record.Spans)) {
 		r.store.grow(len(record.Spans))
@@ -211,24 +231,51 @@ func (r *Room) keepIfSpike(f *frame, why verdict) {
 
 // Close takes the room out, and returns how many are left.
 func (r *Room) Close() (open int) {
-	all, stats := r.all, r.stats()
+	all := r.all
+	r.collect(nil)
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	delete(all.open, r)
 	all.worst = rankRoom(all.worst, r, true)
-	r.addCounts(all.counts, stats, false)
 	return len(all.open)
 }
 
-func (r *Room) addCounts(stages []report.Stage, stats pipeline.Stats, open bool) {
-	for i, s := range stats.Stages[:min(len(stats.Stages), len(r.stages))] {
-		into := &stages[r.stages[i]]
-		into.Failures, into.Overruns = into.Failures+s.Failures, into.Overruns+s.Overruns
-		into.DroppedTicks, into.DroppedEvents = into.DroppedTicks+s.DroppedTicks, into.DroppedEvents+s.DroppedEvents
-		if open {
-			into.Backlog += s.Backlog
+// collect adds what the room's counters have gained to the totals, which so never fall when
+// a stage is unloaded. It adds the backlogs to the given list, by stage.
+func (r *Room) collect(backlogs *[maxNames]int) {
+	r.collecting.Lock()
+	defer r.collecting.Unlock()
+	all, stats := r.all, r.stats().Stages
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	last := r.collected
+	r.collected = nil
+	for _, now := range stats {
+		i := all.stageNamed(now.Name)
+		if i < 0 || now == (pipeline.StageStats{Name: now.Name, Enabled: now.Enabled}) {
+			continue
+		}
+		var was pipeline.StageStats
+		if j := slices.IndexFunc(last, func(s pipeline.StageStats) bool { return s.Name == now.Name }); j >= 0 {
+			was = last[j]
+		}
+		into := &all.counts[i]
+		into.Failures += gain(was.Failures, now.Failures)
+		into.Overruns += gain(was.Overruns, now.Overruns)
+		into.DroppedTicks += gain(was.DroppedTicks, now.DroppedTicks)
+		into.DroppedEvents += gain(was.DroppedEvents, now.DroppedEvents)
+		if r.collected = append(r.collected, now); backlogs != nil {
+			backlogs[i] += now.Backlog
 		}
 	}
+}
+
+// gain allows for a counter that has started again, with a stage that was loaded again.
+func gain(was, now uint64) uint64 {
+	if now < was {
+		return now
+	}
+	return now - was
 }
 
 // rankRoom puts r among the worst rooms, if it belongs there.
@@ -256,10 +303,23 @@ func (all *Rooms) Fill(run *report.Run, detail bool) {
 	var series []point
 	var plan pipeline.Plan
 	piece(func() {
-		all.fill(run, all.plan)
-		run.Warmup, run.Threads, run.Inboxes, run.Stages = all.warmup, all.plan.Threads, all.inputs.report(), slices.Clone(all.counts)
-		open, plan = slices.AppendSeq(make([]*Room, 0, len(all.open)), maps.Keys(all.open)), all.plan
+		open = slices.AppendSeq(make([]*Room, 0, len(all.open)), maps.Keys(all.open))
 		run.Rooms = &report.Rooms{Open: len(open), Opened: all.opened, Worst: slices.Clone(all.worst)}
+	})
+	var backlogs [maxNames]int
+	for rooms := range slices.Chunk(open, roomsInAPiece) {
+		piece(func() {
+			for _, r := range rooms {
+				run.Rooms.Worst = rankRoom(run.Rooms.Worst, r, false)
+			}
+		})
+		for _, r := range rooms {
+			r.collect(&backlogs)
+		}
+	}
+	piece(func() {
+		all.fill(run, all.plan)
+		run.Warmup, run.Threads, run.Inboxes, run.Stages, plan = all.warmup, all.plan.Threads, all.inputs.report(), slices.Clone(all.counts), all.plan
 		if detail {
 			run.Curve, run.Spikes, series = all.latency.curve(), slices.Clone(all.spikes), slices.Clone(all.series.points)
 		}
@@ -268,16 +328,6 @@ func (all *Rooms) Fill(run *report.Run, detail bool) {
 		run.Series = reportSeries(series, plan)
 	}
 	for i := range run.Stages {
-		piece(func() { run.Stages[i].Wall = all.wall[i].distribution() })
-	}
-	for rooms := range slices.Chunk(open, roomsInAPiece) {
-		piece(func() {
-			for _, r := range rooms {
-				run.Rooms.Worst = rankRoom(run.Rooms.Worst, r, false)
-			}
-		})
-		for _, r := range rooms {
-			r.addCounts(run.Stages, r.stats(), true)
-		}
+		piece(func() { run.Stages[i].Wall, run.Stages[i].Backlog = all.wall[i].distribution(), backlogs[i] })
 	}
 }
