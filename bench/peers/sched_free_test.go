@@ -82,8 +82,8 @@ func BenchmarkGraph(b *testing.B) {
 	schedFreeAll(b, schedStages(8, 8, time.Microsecond), schedNativePeers...)
 }
 
-// BenchmarkShapes is BenchmarkGraph for other layers, widths and stage times.
-func BenchmarkShapes(b *testing.B) {
+// BenchmarkGraphShapes is BenchmarkGraph for other layers, widths and stage times.
+func BenchmarkGraphShapes(b *testing.B) {
 	for _, shape := range [][3]int{{5, 13, 1500}, {20, 3, 2000}, {3, 40, 700}, {12, 6, 3000}} {
 		b.Run(fmt.Sprintf("%dx%dx%dns", shape[0], shape[1], shape[2]), func(b *testing.B) {
 			load := schedStages(shape[0], shape[1], time.Duration(shape[2]))
