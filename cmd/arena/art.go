@@ -36,6 +36,7 @@ const (
 	skyLayer
 	hudLayer
 	markerLayer
+	menuLayer
 )
 
 // art is the game's sprites, drawn at the start by the renderer itself, and its font.

@@ -30,6 +30,7 @@ func (g *game) steerBots(s *stage.Setup) stage.Func {
 		}
 	}
 	return func(f *stage.Frame) error {
+		g.survey() // a loaded game may have another course
 		agents = agents[:0]
 		for _, r := range g.racers.Values() {
 			agents = append(agents, steer.Agent{Pos: r.At.Pos, Vel: r.Velocity, MaxSpeed: r.pace})

@@ -67,6 +67,9 @@ func (p *painter) Tick(f *stage.Frame) error {
 		p.course, p.targets, p.door, p.eye = m.Course, m.Course.targets(), m.Course.box("D"), hero.At.Pos
 		drawScenery(&p.scenery, m.Course)
 	}
+	if f.Jumped() {
+		p.eye = hero.At.Pos
+	}
 	p.now = float32(f.Time.Seconds())
 	camera := p.follow(hero)
 	l.Aim(mainView, camera)

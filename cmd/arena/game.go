@@ -26,22 +26,24 @@ const (
 // game is the state that the rules, the bots and the referee share. Each of
 // those stages declares that it mutates the scene, which covers this too.
 type game struct {
-	scene   *component.Scene
-	course  course
-	targets [beacons + 1]geom.Vec
-	routes  [beacons + 1]*ai.FlowField
-
-	referee, door entity.ID
-	beacons       [beacons]entity.ID
-	crates        *entity.Store[struct{}]
-	racers        *entity.Store[racer]
-	grid          []geom.Vec // where players start
-
+	scene  *component.Scene
+	crates *entity.Store[struct{}]
+	racers *entity.Store[racer]
 	standings
+
+	// These follow from the course.
+	surveyed course
+	targets  [beacons + 1]geom.Vec
+	routes   [beacons + 1]*ai.FlowField
 }
 
-// standings is the part of a game that changes, and is not in the scene.
+// standings is what a game remembers outside the scene. With it, a saved game of any size loads.
 type standings struct {
+	course        course
+	referee, door entity.ID
+	beacons       [beacons]entity.ID
+	grid          []geom.Vec // where players start
+
 	players  []player
 	round    int
 	finished int
@@ -61,13 +63,19 @@ type racer struct {
 }
 
 func newGame(scene *component.Scene, bots, crates int) *game {
-	c := courseFor(bots+maxPlayers, crates)
-	g := &game{scene: scene, course: c, targets: c.targets(), routes: c.routes(), standings: standings{round: 1}}
+	g := &game{scene: scene, standings: standings{course: courseFor(bots+maxPlayers, crates), round: 1}}
+	g.survey()
 	g.crates, g.racers = entity.NewStore[struct{}](scene.Entities()), entity.NewStore[racer](scene.Entities())
 	g.racers.OnDelete = func(e entity.ID, _ racer) {
 		g.players = slices.DeleteFunc(g.players, func(p player) bool { return p.entity == e })
 	}
 	return g
+}
+
+func (g *game) survey() {
+	if g.surveyed != g.course {
+		g.surveyed, g.targets, g.routes = g.course, g.course.targets(), g.course.routes()
+	}
 }
 
 // populate is a stage with no Tick. It spawns in Init, where the seed is known even in a replay.
@@ -140,27 +148,23 @@ func (g *game) spawnRacer(name string, r racer, shape physics.Shape, engine comp
 	return e, errors.Join(g.racers.Set(e, r), g.on(e, "Collect(beacon)", "Finish"))
 }
 
-// register names the handlers of racers, who may join in mid-game, so that a saved game can find them again.
+// register names the game's handlers, so that a saved game can find them again.
 func (g *game) register() (err error) {
-	for _, h := range []entity.Handler{{Action: "Collect(beacon)", Func: g.collect}, {Action: "Finish", Func: g.finish}, {Action: "Blast", Func: g.blastAction}} {
-		h.Name = "racer"
+	for _, h := range []entity.Handler{
+		{Action: "Collect(beacon)", Func: g.collect}, {Action: "Finish", Func: g.finish}, {Action: "Blast", Func: g.blastAction}, {Action: "LineUp", Func: g.lineUp},
+	} {
+		h.Name = "arena"
 		err = errors.Join(err, g.scene.Entities().Register(h))
 	}
-	return err
+	return errors.Join(err, g.scene.Entities().Register(entity.Handler{Name: "controls", Func: g.control}))
 }
 
-// on connects a racer to registered handlers.
+// on connects an entity to registered handlers.
 func (g *game) on(e entity.ID, actions ...string) (err error) {
 	for _, action := range actions {
-		_, failure := g.scene.Entities().Connect(e, entity.Handler{Action: action, Name: "racer"})
+		_, failure := g.scene.Entities().Connect(e, entity.Handler{Action: action, Name: "arena"})
 		err = errors.Join(err, failure)
 	}
-	return err
-}
-
-// connect is for handlers that are there from the start, which need no registering.
-func (g *game) connect(e entity.ID, action string, handle func(*entity.Call) error) error {
-	_, err := g.scene.Entities().Connect(e, entity.Handler{Action: action, Name: "arena", Func: handle})
 	return err
 }
 

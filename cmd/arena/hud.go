@@ -19,17 +19,22 @@ var glass = render.Fill(render.Fade(ink, 0.88))
 
 // hud is the stage that records the standings, the banners and the players' dots on the minimap.
 type hud struct {
-	art     *art
+	pen
 	me      entity.Origin
 	matches *stage.View[Match]
+	menus   *stage.Reader[Menu]
 	list    *render.Recorder
+}
 
+// A pen writes on the screen.
+type pen struct {
+	art  *art
 	l    *render.List
 	text []byte
 }
 
 func (h *hud) Init(s *stage.Setup) error {
-	h.matches, h.list = stage.Latest[Match](s), render.Record(s, "hud")
+	h.matches, h.menus, h.list = stage.Latest[Match](s), stage.Read[Menu](s), render.Record(s, "hud")
 	return nil
 }
 
@@ -43,8 +48,10 @@ func (h *hud) Tick(*stage.Frame) error {
 	}
 	hero := m.hero(h.me)
 	h.drawStandings(m, hero)
-	h.drawBanner(m, hero)
-	h.drawHint(m, hero)
+	if len(h.menus.Events()) == 0 {
+		h.drawBanner(m, hero)
+		h.drawHint(m, hero)
+	}
 	markPlayers(h.l, m)
 	return nil
 }
@@ -90,7 +97,7 @@ func (h *hud) banner(title, subtitle string, color render.Color) {
 	h.caption(104, subtitle, color)
 }
 
-func (h *hud) caption(y float32, text string, color render.Color) {
+func (h *pen) caption(y float32, text string, color render.Color) {
 	if text != "" {
 		const size = 20
 		half := render.TextStyle{Font: h.art.font, Size: size}.Measure(text).Scale(0.5)
@@ -117,7 +124,7 @@ func (h *hud) drawHint(m *Match, hero *Player) {
 }
 
 // write draws text with a shadow, so that it can be read over anything.
-func (h *hud) write(at geom.Vec, size float32, align render.Align, color render.Color, format string, args ...any) {
+func (h *pen) write(at geom.Vec, size float32, align render.Align, color render.Color, format string, args ...any) {
 	h.text = fmt.Appendf(h.text[:0], format, args...)
 	style := render.TextStyle{Font: h.art.font, Size: size, Align: align}
 	h.l.TextBytes(at.Add(square(1+size/28)), h.text, style, render.Fade(ink, float32(color.A)/255))

@@ -2,7 +2,7 @@
 // beacons, and get through the door to the goal before the bots do.
 //
 // Read plan.go first, which lists the stages. The game itself is in game.go, rules.go,
-// players.go, bots.go and referee.go. The rest shows it, and knows only match.go.
+// players.go, bots.go, referee.go and phases.go. The rest shows it, and knows only match.go.
 package main
 
 import (
@@ -26,6 +26,8 @@ type arena struct {
 	png, gif, wav      string
 	timeline           bool
 	console, inspector bool
+	quickSave          string
+	title              bool // it starts at the title screen
 	network            network
 
 	commands *console.Console
@@ -43,10 +45,11 @@ func main() {
 	flag.BoolVar(&a.timeline, "timeline", false, "with --headless, draw the frame's timeline, which differs from run to run")
 	flag.BoolVar(&a.console, "console", false, "run commands such as Exec(door, Unlock) from standard input")
 	flag.BoolVar(&a.inspector, "inspector", false, "add the entity inspector to the --live page")
+	flag.StringVar(&a.quickSave, "quick-save", "arena.save", "the `file` that F5 saves the game to, and F9 loads it from")
 	a.network.addFlags()
 	bench.Program{
 		Name:     "arena",
-		About:    "Touch the three beacons, then race to the star. Arrows or WASD drive, Space blasts,\nTab hides the timeline, and Escape quits.",
+		About:    "Touch the three beacons, then race to the star. Arrows or WASD drive, Space blasts,\nP pauses, F5 saves, F9 loads, Tab hides the timeline, and Escape quits.",
 		Recorded: []string{"bots", "crates", "serve", "join", "spectate", "name"},
 		Outputs:  []string{"png", "gif", "wav"},
 		Prepare:  a.prepare, Build: a.build, Run: a.run, Live: a.live,
@@ -71,6 +74,10 @@ func (a *arena) prepare(s *bench.Settings) error {
 	}
 	if a.headless && s.Config.Frames > 0 && !s.Measuring() && !a.console && !a.network.isUsed() {
 		s.Config.Pace = pipeline.Free // nobody is waiting on the clock
+	}
+	a.title = !a.headless && s.Config.Frames == 0 && !s.Measuring() && !a.console && !a.network.isUsed() && s.Replay == ""
+	if a.network.isUsed() {
+		a.quickSave = ""
 	}
 	err := a.network.prepare(s.Replay != "")
 	s.Flags["name"] = a.network.name // a guest's is made up, and a replay must have the same

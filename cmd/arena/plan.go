@@ -23,41 +23,43 @@ func (a *arena) build(p *pipeline.Pipeline) error {
 	if err != nil {
 		return err
 	}
-	bodies, err := physics.NewWorld(physics.Config{Substeps: 2, HitSpeed: 3})
+	scene, err := newScene(art, sounds)
 	if err != nil {
 		return err
 	}
-	scene := component.NewScene(component.Config{Physics: bodies, Sounds: sounds})
-	host, err := script.NewHost(scene, script.Config{Files: scripts, Languages: []script.Language{js.Language}, Poll: -1})
-	if err != nil {
-		return err
-	}
-	if err := spawnEffects(scene, art); err != nil {
-		return err
-	}
-
 	a.commands = console.New(p)
-	host.AddTo(p)
 	if a.network.isClient() {
-		p.Add("scene", scene)
+		scene.AddTo(p, "")
 		a.network.visit(p, scene.Entities())
 		a.addShow(p, scene, art, bank, stage.After("scene"))
 	} else {
 		a.addGame(p, scene)
-		a.addShow(p, scene, art, bank, stage.After("referee"))
+		a.addShow(p, scene, art, bank, stage.After("game"))
 	}
 	return nil
+}
+
+func newScene(art *art, sounds map[string]audio.Sound) (*component.Scene, error) {
+	bodies, err := physics.NewWorld(physics.Config{Substeps: 2, HitSpeed: 3})
+	if err != nil {
+		return nil, err
+	}
+	scene := component.NewScene(component.Config{Physics: bodies, Sounds: sounds})
+	if _, err = script.NewHost(scene, script.Config{Files: scripts, Languages: []script.Language{js.Language}, Poll: -1}); err != nil {
+		return nil, err
+	}
+	return scene, spawnEffects(scene, art)
 }
 
 // addGame adds the simulation. Its stages all mutate the scene, and so run in the order added.
 func (a *arena) addGame(p *pipeline.Pipeline, scene *component.Scene) {
 	g := newGame(scene, a.bots, a.crates)
-	p.Add("populate", g.populate(a.bots, a.crates))
-	p.Add("seats", stage.New(g.seatPlayers))
-	p.Add("bots", stage.New(g.steerBots))
-	p.Add("scene", scene)
-	p.Add("physics", physics.NewStage(scene.Physics()))
-	p.Add("referee", &referee{game: g})
+	playing := a.addPhases(p, scene)
+	playing.Add("populate", g.populate(a.bots, a.crates))
+	playing.Add("seats", stage.New(g.seatPlayers))
+	playing.Add("bots", stage.New(g.steerBots))
+	scene.AddTo(playing, "")
+	playing.Add("referee", &referee{game: g})
 	if a.network.serve != "" {
 		a.network.host(p, g)
 	}
@@ -71,19 +73,20 @@ func (a *arena) addShow(p *pipeline.Pipeline, scene *component.Scene, art *art, 
 	p.Add("audio", audio.NewStage(mixer, a.speakers()), stage.After("cues"))
 	p.Add("effects", scene.Drawing("effects"))
 	p.Add("painter", &painter{art: art, me: me}, informed, local)
-	p.Add("hud", &hud{art: art, me: me}, informed, local)
+	p.Add("hud", &hud{pen: pen{art: art}, me: me}, informed, local)
+	p.Add("menu", newMenu(p, art, a.quickSave), informed, local)
 	p.Add("timeline", newTimeline(p, a.timeline || !a.headless), local)
 	p.Add("chart", stage.New(chart), informed, local, stage.Every(mapEvery))
 	// LandAfter fixes the frame in which each picture arrives, so that every run looks the same.
-	p.Add("minimap", newMinimap(), stage.Async(stage.Combine), stage.Every(mapEvery), stage.LandAfter(mapEvery-1))
+	p.Add("minimap", newMinimap(), local, stage.Async(stage.Combine), stage.Every(mapEvery), stage.LandAfter(mapEvery-1))
 	p.Add("thumbstick", newThumbstick(p), local)
 	p.Add("escape", stage.New(quitOnEscape), local)
-	a.addScreen(p, stage.After("cues", "painter", "effects", "hud", "thumbstick", "timeline"))
+	a.addScreen(p, stage.After("cues", "painter", "effects", "hud", "menu", "thumbstick", "timeline"))
 }
 
 func (a *arena) addScreen(p *pipeline.Pipeline, drawn stage.Option) {
 	view := render.ViewConfig{
-		Name: mainView, Lists: []string{"arena", "effects", "sparks", "minimap", "hud", "thumbstick", "timeline"},
+		Name: mainView, Lists: []string{"arena", "effects", "sparks", "minimap", "hud", "thumbstick", "timeline", "menu"},
 		Width: firstSize.X, Height: firstSize.Y, Background: night,
 	}
 	if !a.headless {
@@ -98,7 +101,7 @@ func (a *arena) addScreen(p *pipeline.Pipeline, drawn stage.Option) {
 		sinks = append(sinks, render.GIF(a.gif))
 	}
 	input.NewInbox(p) // for a journal that was recorded in a window
-	p.Add("view", render.NewView(view, sinks...), drawn)
+	p.Add("view", render.NewView(view, sinks...), drawn, stage.Presentation())
 }
 
 func (a *arena) speakers() audio.Output {

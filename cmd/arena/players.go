@@ -36,21 +36,24 @@ var controls = component.InputMapper{Where: entity.Server, Bindings: []component
 	component.Tap("Blast", input.KeySpace, input.PadA),
 }}
 
-// connectControls passes each of those actions on to the racer of whoever sent it.
 func (g *game) connectControls() error {
 	e, err := g.scene.Entities().Find("controls")
 	err = errors.Join(err, g.scene.Entities().Grant(e, entity.Anyone))
 	for _, action := range []string{"WalkForward", "WalkBackward", "WalkLeft", "WalkRight", "Blast"} {
-		err = errors.Join(err, g.connect(e, action, func(c *entity.Call) error {
-			p := g.player(c.From)
-			if p == nil {
-				return c.Refuse()
-			}
-			g.racers.Get(p.entity).pace = 0 // the autopilot lets go
-			_, err := c.Exec(p.entity, c.Action)
-			return err
-		}))
+		_, failure := g.scene.Entities().Connect(e, entity.Handler{Action: action, Name: "controls"})
+		err = errors.Join(err, failure)
 	}
+	return err
+}
+
+// control passes one of those actions on to the racer of whoever sent it.
+func (g *game) control(c *entity.Call) error {
+	p := g.player(c.From)
+	if p == nil {
+		return c.Refuse()
+	}
+	g.racers.Get(p.entity).pace = 0 // the autopilot lets go
+	_, err := c.Exec(p.entity, c.Action)
 	return err
 }
 

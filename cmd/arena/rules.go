@@ -63,7 +63,7 @@ func (g *game) spawnRules() error {
 	}
 	spawn("goal", component.Place{Position: g.targets[beacons]},
 		component.Trigger{Zone: zone, Filter: racers, OnEnter: component.Fire(component.Other, "Finish")})
-	return errors.Join(append(errs, g.connect(g.referee, "LineUp", g.lineUp))...)
+	return errors.Join(append(errs, g.on(g.referee, "LineUp"))...)
 }
 
 func (g *game) collect(c *entity.Call) error {

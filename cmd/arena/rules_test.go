@@ -24,6 +24,8 @@ type rig struct {
 	requests *pipeline.Inbox[entity.Request]
 	match    *Match
 	heard    map[audio.Sound]int
+	menus    []Menu
+	files    []pipeline.FileDone
 }
 
 // Write fails the test on anything logged, such as an action or a script that failed.
@@ -33,20 +35,26 @@ func (r *rig) Write(line []byte) (int, error) {
 }
 
 func newRig(t *testing.T, bots, crates int) *rig {
+	return rigFor(t, &arena{bots: bots, crates: crates})
+}
+
+func rigFor(t *testing.T, a *arena) *rig {
+	a.headless = true
 	r := &rig{t: t, heard: map[audio.Sound]int{}}
 	r.p = pipeline.New(pipeline.Config{Threads: 1, Logger: slog.New(slog.NewTextHandler(r, &slog.HandlerOptions{Level: slog.LevelWarn}))})
 	r.keys, r.requests = pipeline.NewInbox[input.Event](r.p, "keys"), pipeline.NewInbox[entity.Request](r.p, "requests")
-	r.check((&arena{bots: bots, crates: crates, headless: true}).build(r.p))
+	r.check(a.build(r.p))
 	r.p.Add("probe", stage.New(func(s *stage.Setup) stage.Func {
 		matches, plays := stage.Latest[Match](s), stage.Read[audio.Play](s)
+		menus, files := stage.Read[Menu](s), stage.Read[pipeline.FileDone](s)
 		return func(*stage.Frame) error {
-			r.match = matches.Get()
+			r.match, r.menus, r.files = matches.Get(), slices.Clone(menus.Events()), append(r.files, files.Events()...)
 			for _, play := range plays.Events() {
 				r.heard[play.Sound]++
 			}
 			return nil
 		}
-	}), stage.After("referee"))
+	}), stage.After("game"), stage.Presentation())
 	t.Cleanup(func() { r.check(r.p.Close()) })
 	r.step(1)
 	r.check(r.p.Disable("view"))

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"path"
 	"time"
 
 	"github.com/framerail/framerail/pipeline"
@@ -98,7 +99,9 @@ func (t *timeline) Tick(f *stage.Frame) error {
 	l.TextBytes(geom.V(left, top-22), t.text, small, ice)
 
 	fill := func(b bar, color render.Color) {
-		x := func(at time.Duration) float32 { return left + float32(timelineWidth*min(float32(at)/float32(t.span), 1)) }
+		x := func(at time.Duration) float32 {
+			return left + float32(timelineWidth*min(float32(at)/float32(t.span), 1))
+		}
 		y := top + float32(b.thread*laneHeight)
 		l.Rect(geom.Rect{Min: geom.V(x(b.from), y), Max: geom.V(x(b.to), y+laneHeight-2)}, render.Fill(color))
 	}
@@ -107,7 +110,7 @@ func (t *timeline) Tick(f *stage.Frame) error {
 	}
 	for _, b := range t.bars {
 		if b.thread < lanes {
-			fill(b, colorOf(t.plan.Stages[b.stage].Name))
+			fill(b, colorOf(path.Base(t.plan.Stages[b.stage].Name)))
 		}
 	}
 	for i, s := range stageColors {

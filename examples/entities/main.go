@@ -86,7 +86,7 @@ func build(p *pipeline.Pipeline) error {
 		return err
 	}
 	scene := component.NewScene(component.Config{Physics: bodies})
-	host, err := script.NewHost(scene, script.Config{
+	_, err = script.NewHost(scene, script.Config{
 		Files:     files,
 		Languages: []script.Language{js.Language, lua.Language, starlark.Language},
 	})
@@ -94,10 +94,7 @@ func build(p *pipeline.Pipeline) error {
 		return err
 	}
 
-	host.AddTo(p)
-	p.Add("scene", scene)
-	p.Add("physics", physics.NewStage(bodies))
-	p.Add("draw", scene.Drawing("world"))
+	scene.AddTo(p, "world")
 
 	if *picture != "" {
 		camera := render.Camera{Center: geom.V(8, 4.5), Span: geom.V(16, 9)}

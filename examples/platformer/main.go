@@ -43,12 +43,12 @@ func main() {
 			}
 			_, err := build(p)
 			if !headless {
-				screen = window.New(p, window.Config{Title: "Platformer", View: view}, stage.After("level", "sprites"))
+				screen = window.New(p, window.Config{Title: "Platformer", View: view}, stage.After("level", "draw"))
 				return err
 			}
 			input.NewInbox(p) // for a journal that was recorded in a window
 			if *picture != "" {
-				p.Add("view", render.NewView(view, render.PNG(*picture)), stage.After("level", "sprites"))
+				p.Add("view", render.NewView(view, render.PNG(*picture)), stage.After("level", "draw"))
 			}
 			return err
 		},
@@ -69,10 +69,8 @@ func build(p *pipeline.Pipeline) (*component.Scene, error) {
 	scene := component.NewScene(component.Config{Physics: bodies, YUp: true})
 	p.Add("demo", demo())
 	p.Add("ferry", sail(scene), scene.Mutates(), stage.Stateless())
-	p.Add("scene", scene)
-	p.Add("physics", physics.NewStage(bodies))
+	scene.AddTo(p, "sprites")
 	p.Add("level", drawLevel(bodies), scene.Uses(), stage.Presentation())
-	p.Add("sprites", scene.Drawing("sprites"))
 	return scene, populate(scene)
 }
 

@@ -12,6 +12,6 @@
 // Components know nothing of each other's types: the mapper runs WalkForward(start),
 // and whatever handles that does so. A bot, a script or the console can do the same.
 //
-// In a pipeline, add the Scene, then the physics stage, then [Scene.Drawing].
+// In a pipeline, [Scene.AddTo] adds the Scene, the physics stage and [Scene.Drawing].
 // Without one, call [Scene.Input], [Scene.Update] and [Scene.Draw].
 package component

@@ -5,8 +5,11 @@ import (
 	"log/slog"
 
 	"github.com/framerail/framerail/audio"
+	"github.com/framerail/framerail/physics"
+	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/render"
 	"github.com/framerail/framerail/stage"
+	"github.com/framerail/framerail/stage/entity"
 	"github.com/framerail/framerail/stage/input"
 )
 
@@ -31,6 +34,37 @@ func (s *Scene) shared() []any {
 	return []any{s.world, s.config.Physics}
 }
 
+// AddTo adds the stages that run a scene, in order: its script host's if it has one, "scene", "physics" if it
+// has a world, and "draw", which records into the named list, unless that is "". Add what steers the scene first.
+func (s *Scene) AddTo(in pipeline.Scope, list string) {
+	if host, ok := s.scripts.(interface {
+		AddTo(pipeline.Scope, ...stage.Option)
+	}); ok {
+		host.AddTo(in)
+	}
+	in.Add("scene", s)
+	if s.config.Physics != nil {
+		in.Add("physics", physics.NewStage(s.config.Physics))
+	}
+	if list != "" {
+		in.Add("draw", s.Drawing(list))
+	}
+}
+
+// ShareTopics lets what drives a scene into a group that holds it, and its answers, its sounds and
+// the named lists out. Its physics events stay inside.
+func (s *Scene) ShareTopics(g *pipeline.Group, lists ...string) {
+	pipeline.ShareTopic[input.Event](g)
+	pipeline.ShareTopic[audio.Play](g)
+	pipeline.ShareTopic[entity.Request](g, s.Requests.Topic)
+	pipeline.ShareTopic[entity.Response](g, s.Requests.Topic)
+	pipeline.ShareTopic[entity.Remote](g, s.Requests.Topic)
+	pipeline.ShareTopic[entity.Forward](g, s.Requests.Topic)
+	for _, list := range lists {
+		pipeline.ShareTopic[render.List](g, stage.Topic(list))
+	}
+}
+
 // Init implements [stage.Stage].
 func (s *Scene) Init(setup *stage.Setup) error {
 	if s.world == nil {
@@ -49,12 +83,16 @@ func (s *Scene) Init(setup *stage.Setup) error {
 	return nil
 }
 
+// lostKeys lets go of every key, for a scene that has missed frames and so perhaps their releases.
+var lostKeys = []input.Event{{Kind: input.Blur}, {Kind: input.Focus}}
+
 // Tick takes the frame's input and requests, updates the scene and emits its
 // sounds. Actions that fail are logged, and the frame goes on.
 func (s *Scene) Tick(f *stage.Frame) error {
 	// Its time is not a sum of Deltas, which are rounded, but the frame's less what it has sat out.
 	if missed := f.Time - s.idle - s.now - f.Delta; missed > f.Delta/2 {
 		s.idle += missed
+		s.Input(lostKeys)
 	}
 	s.now = max(s.now, f.Time-s.idle)
 	s.Input(s.keys.Events())

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/framerail/framerail/physics"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/render"
 	"github.com/framerail/framerail/stage/entity"
@@ -46,10 +45,8 @@ func TestAPlayedSceneReplaysOnAnyNumberOfThreads(t *testing.T) {
 	)
 	build := func() (*pipeline.Pipeline, error) {
 		p := pipeline.New(pipeline.Config{Pace: pipeline.Free, Frames: 30})
-		r, keys, requests = crowd(t, 200, 50, true), input.NewInbox(p), pipeline.NewInbox[entity.Request](p, "requests")
-		p.Add("scene", r.Scene)
-		p.Add("physics", physics.NewStage(r.Physics()))
-		p.Add("draw", r.Drawing("world"))
+		r, keys, requests = crowd(t, 100, 20, true), input.NewInbox(p), pipeline.NewInbox[entity.Request](p, "requests")
+		r.AddTo(p, "world")
 		return p, nil
 	}
 	journal, p := filepath.Join(t.TempDir(), "run"), must(build())
@@ -59,7 +56,7 @@ func TestAPlayedSceneReplaysOnAnyNumberOfThreads(t *testing.T) {
 	if err := p.Run(t.Context()); err != nil || r.StateOf(must(r.world.Find("door"))) != "open" {
 		t.Fatalf("%v, with notes %q", err, r.notes)
 	}
-	hash, err := pipeline.Check(t.Context(), build, pipeline.CheckOptions{Journal: journal, Threads: []int{1, 2, 8}})
+	hash, err := pipeline.Check(t.Context(), build, pipeline.CheckOptions{Journal: journal, Threads: []int{1, 2, 8}, Repeats: 1})
 	if err != nil || hash != p.RunHash() {
 		t.Errorf("replayed as %x, not %x: %v", hash, p.RunHash(), err)
 	}

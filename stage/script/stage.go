@@ -29,7 +29,7 @@ func (h *Host) logger() *slog.Logger {
 // adding the scene, so that scripts have started by the first request.
 //
 // Named events are eventbus.Named on the default topic, in both directions.
-func (h *Host) AddTo(p *pipeline.Pipeline, opts ...stage.Option) {
+func (h *Host) AddTo(p pipeline.Scope, opts ...stage.Option) {
 	p.Add(FilesStage, stage.New(h.filesStage))
 	p.Add(RunStage, stage.New(h.runStage), opts...)
 }
