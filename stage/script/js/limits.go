@@ -158,7 +158,11 @@ func (e *engine) helper(name string) native {
 	switch name {
 	case stepFunction:
 		return func(call goja.FunctionCall) goja.Value {
-			if !e.env.Spend(stepsPerCheck) || !e.env.Litter(int(call.Arguments[0].ToInteger())) {
+			bytes := slotSize
+			if len(call.Arguments) > 0 {
+				bytes += int(call.Arguments[0].ToInteger())
+			}
+			if !e.env.Spend(stepsPerCheck) || !e.env.Litter(bytes) {
 				e.vm.Interrupt(e.env.Halted())
 			}
 			return goja.Undefined()

@@ -115,11 +115,15 @@ func (m *meter) counted(at file.Idx, body ...ast.Statement) *ast.BlockStatement 
 
 // step claims the litter from at onwards.
 func (m *meter) step(at file.Idx) ast.Expression {
-	bytes := int64(16)
+	var bytes int64
 	for last := len(m.litter) - 1; last >= 0 && m.litter[last].at >= at; last-- {
 		bytes, m.litter = bytes+m.litter[last].bytes, m.litter[:last]
 	}
-	return m.call(stepFunction, numberAt(at, bytes))
+	step := m.call(stepFunction, numberAt(at, bytes)).(*ast.CallExpression)
+	if bytes == 0 {
+		step.ArgumentList = nil
+	}
+	return step
 }
 
 func numberAt(at file.Idx, n int64) ast.Expression { return &ast.NumberLiteral{Idx: at, Value: n} }

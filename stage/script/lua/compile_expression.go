@@ -60,10 +60,18 @@ func compileExpression(n *node) expression {
 	case opBinary:
 		return compileBinary(n)
 	}
-	push := compileMultiple(n)
+	if n.op == opVarargs {
+		return func(f *frame) (first value) {
+			if len(f.varargs) > 0 {
+				first = f.varargs[0]
+			}
+			return first
+		}
+	}
+	c := compileCall(n)
 	return func(f *frame) value {
 		base := len(f.stack)
-		push(f)
+		f.call(c.prepare(f), base)
 		return f.pop(base)
 	}
 }
@@ -73,6 +81,11 @@ func (f *frame) member(v, name value, line int, site *node) value {
 	if v.is(tableKind) {
 		if e := v.table().find(name); e != nil && !e.value.isNil() {
 			return e.value
+		}
+		if class := v.table().meta.field(metaIndex); class.is(tableKind) {
+			if method := class.table().field(name); !method.isNil() {
+				return method
+			}
 		}
 	}
 	f.line = line
@@ -100,22 +113,28 @@ func compileIndex(n *node) expression {
 	}
 }
 
-func compileList(list []*node) pusher {
-	var last pusher
-	if n := len(list) - 1; n >= 0 && list[n].isMultiple() {
-		list, last = list[:n], compileMultiple(list[n])
+// list is some expressions, of which the last may have any number of values.
+type list struct {
+	singles []operand
+	last    pusher
+}
+
+func compileList(nodes []*node) (l list) {
+	if n := len(nodes) - 1; n >= 0 && nodes[n].isMultiple() {
+		nodes, l.last = nodes[:n], compileMultiple(nodes[n])
 	}
-	singles := make([]operand, len(list))
-	for i, n := range list {
-		singles[i] = compileOperand(n)
+	for _, n := range nodes {
+		l.singles = append(l.singles, compileOperand(n))
 	}
-	return func(f *frame) {
-		for _, single := range singles {
-			f.push(single.of(f))
-		}
-		if last != nil {
-			last(f)
-		}
+	return l
+}
+
+func (l *list) push(f *frame) {
+	for _, single := range l.singles {
+		f.push(single.of(f))
+	}
+	if l.last != nil {
+		l.last(f)
 	}
 }
 
@@ -126,33 +145,41 @@ func compileMultiple(n *node) pusher {
 			f.stack = append(f.stack, f.varargs...)
 		}
 	}
-	prepare := compileCallee(n)
+	c := compileCall(n)
 	return func(f *frame) {
 		base := len(f.stack)
-		f.call(prepare(f), base)
+		f.call(c.prepare(f), base)
 	}
 }
 
-// compileCallee returns code that pushes a call's arguments, and returns its function.
-func compileCallee(n *node) func(*frame) *function {
-	first, site, args, line := compileOperand(n.kids[0]), n.kids[0], compileList(n.kids[1:]), n.line
-	if n.op == opCall {
-		return func(f *frame) *function {
-			base, fn := len(f.stack), first.of(f)
-			args(f)
-			f.line, f.method = line, false
-			return f.callee(fn, base, site)
-		}
+type call struct {
+	first operand // the function, or the object of a method
+	args  list
+	node  *node
+	name  value // of a method
+	site  *node // describes the function
+}
+
+func compileCall(n *node) *call {
+	c := &call{first: compileOperand(n.kids[0]), args: compileList(n.kids[1:]), node: n, site: n.kids[0]}
+	if n.op == opMethod {
+		c.name, c.site = key(n.text), &node{op: opPair, text: n.text}
 	}
-	name, method := key(n.text), &node{op: opPair, text: n.text}
-	return func(f *frame) *function {
-		base, object := len(f.stack), first.of(f)
-		fn := f.member(object, name, line, site)
-		f.push(object)
-		args(f)
-		f.line, f.method = line, true
-		return f.callee(fn, base, method)
+	return c
+}
+
+// prepare pushes the arguments, and returns the function.
+func (c *call) prepare(f *frame) *function {
+	base, fn, isMethod := len(f.stack), c.first.of(f), c.name.isTrue()
+	if isMethod {
+		f.push(fn)
+		fn = f.member(fn, c.name, c.node.line, c.node.kids[0])
 	}
+	c.args.push(f)
+	if f.line, f.method = c.node.line, isMethod; fn.is(functionKind) {
+		return fn.function()
+	}
+	return f.callee(fn, base, c.site)
 }
 
 func compileClosure(d *definition) expression {
@@ -284,10 +311,10 @@ func compileBinary(n *node) expression {
 			sites = append(sites, rest.kids[0])
 		}
 		sites = append(sites, &node{op: opParens, kids: []*node{rest}})
-		push := compileList(sites)
+		parts := compileList(sites)
 		return func(f *frame) value {
 			base := len(f.stack)
-			push(f)
+			parts.push(f)
 			f.line = n.line
 			return f.concat(base, sites)
 		}
@@ -296,9 +323,12 @@ func compileBinary(n *node) expression {
 }
 
 func compileArithmetic(n *node, op arithmetic) expression {
-	left, right, symbol := compileOperand(n.kids[0]), compileOperand(n.kids[1]), n.text[0]
+	left, right, constant, symbol := compileOperand(n.kids[0]), compileOperand(n.kids[1]), n.kids[1].value, n.text[0]
 	return func(f *frame) value {
-		a, b := left.of(f), right.of(f)
+		a, b := left.of(f), constant
+		if !b.isNumber() {
+			b = right.of(f)
+		}
 		if !a.isNumber() || !b.isNumber() {
 			return f.calculate(op, a, b, n)
 		}
@@ -347,9 +377,12 @@ func compileComparison(n *node) condition {
 			return f.equal(a, b) == wanted
 		}
 	}
-	swapped, orEqual := n.text[0] == '>', len(n.text) == 2
+	constant, swapped, orEqual := n.kids[1].value, n.text[0] == '>', len(n.text) == 2
 	return func(f *frame) bool {
-		a, b := left.of(f), right.of(f)
+		a, b := left.of(f), constant
+		if !b.isNumber() {
+			b = right.of(f)
+		}
 		if swapped {
 			a, b = b, a
 		}

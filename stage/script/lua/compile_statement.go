@@ -41,7 +41,9 @@ func compileBlock(block []*node, extra ...*node) statement {
 		cost += steps(n)
 	}
 	return func(f *frame) outcome {
-		f.spend(cost)
+		if !f.env.Spend(cost) {
+			f.halt()
+		}
 		for _, s := range list {
 			if ended := s(f); ended != finished {
 				return ended
@@ -106,10 +108,10 @@ func compileDeclaration(n *node) statement {
 			return finished
 		}
 	}
-	push := compileList(n.kids)
+	values := compileList(n.kids)
 	return func(f *frame) outcome {
 		base := len(f.stack)
-		push(f)
+		values.push(f)
 		f.declareAll(n.locals, base)
 		return finished
 	}
@@ -173,7 +175,7 @@ func compileAssignment(n *node) statement {
 	if len(n.targets) == 1 && len(n.kids) == 1 {
 		return compileSingleAssignment(n.targets[0], compileExpression(n.kids[0]))
 	}
-	targets, push := make([]target, len(n.targets)), compileList(n.kids)
+	targets, values := make([]target, len(n.targets)), compileList(n.kids)
 	for i, t := range n.targets {
 		targets[i] = compileTarget(t)
 	}
@@ -186,7 +188,7 @@ func compileAssignment(n *node) statement {
 			}
 			f.stack = append(f.stack, object, k)
 		}
-		push(f)
+		values.push(f)
 		all := f.adjust(base, 3*len(targets))
 		for i := len(targets) - 1; i >= 0; i-- {
 			targets[i].store(f, all[2*i], all[2*i+1], all[2*len(targets)+i])
@@ -264,10 +266,10 @@ func (m *machine) bound(v value, what string) float64 {
 }
 
 func compileIterate(n *node) statement {
-	push, body := compileList(n.kids), compileBlock(n.body, &node{op: opCall})
+	values, body := compileList(n.kids), compileBlock(n.body, &node{op: opCall})
 	return func(f *frame) outcome {
 		base := len(f.stack)
-		push(f)
+		values.push(f)
 		three := f.adjust(base, 3)
 		iterator, state, control := three[0], three[1], three[2]
 		for f.stack = f.stack[:base]; ; {
@@ -288,16 +290,16 @@ func compileIterate(n *node) statement {
 
 func compileReturn(n *node) statement {
 	if len(n.kids) != 1 || n.kids[0].op != opCall && n.kids[0].op != opMethod {
-		push := compileList(n.kids)
+		values := compileList(n.kids)
 		return func(f *frame) outcome {
-			push(f)
+			values.push(f)
 			return returned
 		}
 	}
-	prepare := compileCallee(n.kids[0])
+	c := compileCall(n.kids[0])
 	return func(f *frame) outcome {
 		base := len(f.stack)
-		if f.next = prepare(f); f.next.builtin == nil {
+		if f.next = c.prepare(f); f.next.builtin == nil {
 			return tailCalled
 		}
 		f.call(f.next, base)

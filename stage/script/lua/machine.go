@@ -126,7 +126,9 @@ func (m *machine) enter() *frame {
 func (m *machine) leave() {
 	m.depth--
 	f := m.frames[m.depth]
-	clear(f.registers)
+	for i := 0; i < len(f.registers); i++ { // quicker than clear, for so few
+		f.registers[i] = value{}
+	}
 	f.registers, f.upvalues, f.varargs, f.next = f.registers[:0], nil, nil, nil
 }
 
