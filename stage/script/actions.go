@@ -7,6 +7,9 @@ import (
 	"github.com/framerail/framerail/stage/entity"
 )
 
+// handlerName is that of the one handler through which all actions reach scripts.
+const handlerName = "script callback"
+
 func (e *Env) connect(a *arguments) (any, error) {
 	target, action, callback := a.entity(2), a.text(), a.callback()
 	if err := a.done(); err != nil {
@@ -14,9 +17,7 @@ func (e *Env) connect(a *arguments) (any, error) {
 	}
 	h := e.host
 	arg := strconv.FormatUint(h.connects, 36)
-	connection, err := h.world.Connect(target, entity.Handler{Action: action, Name: e.run.version.file, Func: func(c *entity.Call) error {
-		return h.handle(c, arg)
-	}})
+	connection, err := h.world.Connect(target, entity.Handler{Action: action, Name: e.run.version.file, Registered: handlerName, Arg: arg})
 	if err != nil {
 		return nil, err
 	}
@@ -27,8 +28,8 @@ func (e *Env) connect(a *arguments) (any, error) {
 	return s.handle, nil
 }
 
-func (h *Host) handle(c *entity.Call, arg string) error {
-	s := h.handlers[arg]
+func (h *Host) handle(c *entity.Call) error {
+	s := h.handlers[c.Arg()]
 	if s == nil || s.run.paused {
 		return nil
 	}

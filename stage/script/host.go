@@ -90,6 +90,9 @@ func NewHost(scene *component.Scene, config Config) (*Host, error) {
 	if err := scene.SetScriptHost(h); err != nil {
 		return nil, err
 	}
+	if err := h.world.Register(entity.Handler{Name: handlerName, Func: h.handle}); err != nil {
+		return nil, err
+	}
 	for _, language := range config.Languages {
 		h.languages[language.Extension()] = language
 	}

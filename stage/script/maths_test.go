@@ -31,3 +31,11 @@ func TestMathsIsPortable(t *testing.T) {
 		}
 	})
 }
+
+func TestOddNumbersAreTheSameOnEveryCPU(t *testing.T) {
+	wantOutputs(t, ".js", map[string]string{
+		`log(parseInt(" -zzzzzzzzzzzzzzzzq!", 36) === -Number(36n ** 17n - 10n), Number.parseInt("0xffffffffffffffffff") === 2 ** 72, parseInt("12px"))`: "true true 12",
+	})
+	wantOutputs(t, ".star", map[string]string{`log(math.copysign(1, float("inf") - float("inf")), math.copysign(1, -0.0))`: "1 -1"})
+	wantOutputs(t, ".lua", map[string]string{`log(tostring(0 / 0), tostring(-(0 / 0)), ("%f %d"):format(0 / 0, 0 / 0))`: "nan nan nan -9223372036854775808"})
+}

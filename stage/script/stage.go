@@ -35,7 +35,7 @@ func (h *Host) AddTo(p pipeline.Scope, opts ...stage.Option) {
 }
 
 func (h *Host) filesStage(s *stage.Setup) stage.Func {
-	s.Apply(stage.External(), stage.Uses(h.world))
+	s.Apply(stage.External(), stage.Stateless(), stage.Uses(h.world))
 	s.Cleanup(h.Close)
 	sources := stage.Write[source](s)
 	return func(*stage.Frame) error {
@@ -46,6 +46,7 @@ func (h *Host) filesStage(s *stage.Setup) stage.Func {
 
 func (h *Host) runStage(s *stage.Setup) stage.Func {
 	s.Apply(stage.After(FilesStage), h.scene.Mutates())
+	s.State("scripts", &h.hostState)
 	s.Hash("script state", h.stored)
 	h.log = s.Logger()
 	for i := range h.routed {

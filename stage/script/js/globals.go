@@ -41,17 +41,17 @@ var (
 
 // globals is what one file needs in each engine that runs it.
 type globals struct {
-	functions  []script.Function
-	helpers    []string
-	guards     []guard
-	math, json bool
-	preludes   []*goja.Program
+	functions            []script.Function
+	helpers              []string
+	guards               []guard
+	math, json, parseInt bool
+	preludes             []*goja.Program
 }
 
 func globalsFor(source string, m *meter) *globals {
 	uses, names := tree.Mentions(source, "globalThis", "this"), tree.Mentions(source)
 	g := &globals{
-		helpers: slices.Sorted(maps.Keys(m.used)), guards: guardsFor(names), math: names("Math"), json: names("stringify"),
+		helpers: slices.Sorted(maps.Keys(m.used)), guards: guardsFor(names), math: names("Math"), json: names("stringify"), parseInt: names("parseInt"),
 		preludes: []*goja.Program{prelude},
 	}
 	g.functions = slices.DeleteFunc(script.Functions(), func(f script.Function) bool {
@@ -88,6 +88,9 @@ func (e *engine) install(g *globals) error {
 	}
 	for _, guard := range g.guards {
 		err = errors.Join(err, e.installGuard(guard))
+	}
+	if g.parseInt {
+		err = errors.Join(err, e.installParseInt())
 	}
 	if g.math {
 		err = errors.Join(err, e.installMath())

@@ -1,8 +1,12 @@
 package js
 
 import (
+	"cmp"
+	"errors"
 	"math"
 	"math/big"
+	"strconv"
+	"strings"
 
 	"github.com/dop251/goja"
 
@@ -43,6 +47,32 @@ func (e *engine) installMath() error {
 		return length
 	})
 	return err
+}
+
+// installParseInt rounds a large result once. The engine rounds at each digit, in a way that depends on the CPU.
+func (e *engine) installParseInt() error {
+	own := e.vm.Get("parseInt").Export().(native)
+	parse := e.vm.ToValue(func(call goja.FunctionCall) goja.Value {
+		text, radix := call.Argument(0).ToString(), call.Argument(1).ToNumber()
+		rough := own(goja.FunctionCall{Arguments: []goja.Value{text, radix}})
+		if size := math.Abs(rough.ToFloat()); !(size >= 1<<62) || math.IsInf(size, 0) {
+			return rough
+		}
+		digits := strings.TrimLeftFunc(strings.ToLower(text.String()), func(c rune) bool { return c < '0' || c > 'z' })
+		base := int(int32(radix.ToInteger()))
+		if rest, isHex := strings.CutPrefix(digits, "0x"); isHex && (base == 0 || base == 16) {
+			digits, base = rest, 16
+		}
+		base = cmp.Or(base, 10)
+		end := strings.IndexFunc(digits+".", func(c rune) bool { _, err := strconv.ParseUint(string(c), base, 8); return err != nil })
+		exact, ok := new(big.Int).SetString(digits[:end], base)
+		if !ok {
+			return rough
+		}
+		size, _ := exact.Float64()
+		return e.vm.ToValue(math.Copysign(size, rough.ToFloat()))
+	})
+	return errors.Join(e.vm.Get("Number").(*goja.Object).Set("parseInt", parse), e.vm.Set("parseInt", parse))
 }
 
 // pow differs from C's for a base of 1 or -1.

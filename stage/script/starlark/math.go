@@ -4,17 +4,26 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 
-	"go.starlark.net/lib/math"
+	starlarkmath "go.starlark.net/lib/math"
 	"go.starlark.net/starlark"
 	"go.starlark.net/starlarkstruct"
 
 	"github.com/framerail/framerail/stage/geom"
 )
 
+// copySign takes any NaN as positive, since its sign depends on the CPU.
+func copySign(x, sign float64) float64 {
+	if math.IsNaN(sign) {
+		sign = 1
+	}
+	return math.Copysign(x, sign)
+}
+
 // portableMath is the engine's module, less the functions whose results depend on the CPU.
 func portableMath() *starlarkstruct.Module {
-	members := maps.Clone(math.Module.Members)
+	members := maps.Clone(starlarkmath.Module.Members)
 	define := func(name string, least, most int, f func(x [2]float64, given int) (float64, error)) {
 		members[name] = starlark.NewBuiltin(name, func(_ *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, named []starlark.Tuple) (starlark.Value, error) {
 			var (
@@ -40,7 +49,7 @@ func portableMath() *starlarkstruct.Module {
 	} {
 		define(name, 1, 1, func(x [2]float64, _ int) (float64, error) { return f(x[0]), nil })
 	}
-	for name, f := range map[string]func(x, y float64) float64{"atan2": geom.Atan2, "hypot": geom.Hypot, "pow": geom.Pow} {
+	for name, f := range map[string]func(x, y float64) float64{"atan2": geom.Atan2, "hypot": geom.Hypot, "pow": geom.Pow, "copysign": copySign} {
 		define(name, 2, 2, func(x [2]float64, _ int) (float64, error) { return f(x[0], x[1]), nil })
 	}
 	define("log", 1, 2, func(x [2]float64, given int) (float64, error) {
