@@ -47,7 +47,7 @@ type Keeper[T any] struct {
 // the capacity that only a burst needed.
 func (k *Keeper[T]) Empty(items []T) []T {
 	if cap(items) == 0 {
-		return nil
+		return items // whether it is nil is hashed, and must not depend on the capacity, which a restore changes
 	}
 	if !k.known {
 		k.known, k.pointer = true, HoldsPointers(reflect.TypeFor[T]())

@@ -118,7 +118,7 @@ func TestARunWithAReloadReplaysAfterTheFileIsGone(t *testing.T) {
 		if err := os.RemoveAll(folder); err != nil {
 			t.Fatal(err)
 		}
-		hash, err := pipeline.Check(t.Context(), build, pipeline.CheckOptions{Journal: journal, Threads: []int{1, 2}})
+		hash, err := pipeline.Check(t.Context(), build, pipeline.CheckOptions{Journal: journal, Threads: []int{1, 2}, Repeats: 1})
 		if r.wantLogs("3; new"); err != nil || hash != p.RunHash() {
 			t.Errorf("%s replayed as %x, not %x: %v", name, hash, p.RunHash(), err)
 		}

@@ -3,6 +3,7 @@ package script_test
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -38,7 +39,7 @@ type game struct {
 }
 
 func newGame(t *testing.T, extension string, lines ...string) game {
-	g := game{newRig(t, extension, script.Config{}), pipeline.New(pipeline.Config{Seed: 3, Threads: 1})}
+	g := game{newRig(t, extension, script.Config{}), pipeline.New(pipeline.Config{Seed: 3, Threads: 1, Logger: slog.New(slog.DiscardHandler)})}
 	t.Cleanup(func() { g.Pipeline.Close() })
 	must(g.Spawn("first", g.write("a", lines...)))
 	g.write("b", lines...)
@@ -132,6 +133,7 @@ func TestRecordsOfCallbacksDoNotGrow(t *testing.T) {
 
 func TestTheCheckerFindsNothingLeftOut(t *testing.T) {
 	each(t, func(t *testing.T, r *rig) {
+		t.Parallel() // it sleeps
 		build := func() (*pipeline.Pipeline, error) { return newGame(t, r.extension, busy...).Pipeline, nil }
 		if _, err := pipeline.Check(t.Context(), build, pipeline.CheckOptions{Frames: 40, Threads: []int{2}, Repeats: 1}); err != nil {
 			t.Error(err)
@@ -161,6 +163,23 @@ func TestSaveNamesTheLineThatKeepsState(t *testing.T) {
 	}
 	g.restore(before)
 	g.save()
+}
+
+func TestTimersWaitWhileScriptsAreDisabled(t *testing.T) {
+	g := newGame(t, ".lua", `if self == "first" then after(0.1, «: log(time())») end`)
+	g.play(3)
+	for _, name := range []string{script.RunStage, "scene"} {
+		if err := g.Disable(name); err != nil {
+			t.Fatal(err)
+		}
+	}
+	g.play(60)
+	if err := errors.Join(g.Enable(script.RunStage), g.Enable("scene")); err != nil {
+		t.Fatal(err)
+	}
+	if early, due := g.play(2), g.play(3); early != "" || !strings.HasPrefix(due, "0.1") {
+		t.Errorf("logged %q, and then %q", early, due)
+	}
 }
 
 func TestAHostSavesWithoutAPipeline(t *testing.T) {

@@ -57,8 +57,11 @@ func (h *Host) runStage(s *stage.Setup) stage.Func {
 	begins, ends, hits := stage.Read[physics.ContactBegin](s), stage.Read[physics.ContactEnd](s), stage.Read[physics.Hit](s)
 	enters, exits := stage.Read[physics.SensorEnter](s), stage.Read[physics.SensorExit](s)
 	return func(f *stage.Frame) error {
+		if missed := f.Time - h.idle - h.now - f.Delta; missed > f.Delta/2 { // timers wait, as the scene does
+			h.idle += missed
+		}
 		h.run(frame{
-			now: f.Time, delta: f.Delta, sources: sources.Events(), named: named.Events(), input: keys.Events(),
+			now: max(f.Time-h.idle, min(h.scene.Time(), f.Time)), delta: f.Delta, sources: sources.Events(), named: named.Events(), input: keys.Events(),
 			physics: physics.Events{Begins: begins.Events(), Ends: ends.Events(), Hits: hits.Events(), Enters: enters.Events(), Exits: exits.Events()},
 		})
 		emit.EmitAll(h.emitted)

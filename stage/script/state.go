@@ -14,6 +14,7 @@ import (
 
 type hostState struct {
 	now    time.Duration
+	idle   time.Duration // the pipeline's time for which its stage was disabled
 	timers *timer.Wheel[*subscription]
 
 	files    []file         // in the order first asked for

@@ -13,7 +13,7 @@ import (
 
 const (
 	lastGeneration = 6
-	mostWork       = 20_000_000 // about a second
+	mostWork       = 60_000_000 // about half a second
 )
 
 // Rules describe a language.
