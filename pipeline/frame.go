@@ -18,6 +18,9 @@ type slot struct {
 
 // frame runs one frame. It returns ErrStopped if there was none to run.
 func (p *Pipeline) frame(at slot) error {
+	if p.world.Follow != nil {
+		p.number = p.world.Follow(p.number)
+	}
 	w, watch, number := p.world, &p.watch, p.number
 	if watch.on {
 		watch.begin(number, at)

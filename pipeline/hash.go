@@ -84,18 +84,22 @@ func (h *hasher) list(p *Pipeline, checker *inspection) error {
 	var mistakes []error
 	for _, kind := range []core.Kind{core.HandlerOutput, core.TickOutput} {
 		for _, s := range p.plan.stages {
-			if s.Outside() && !checker.runs(s) || s.Presentation && checker == nil {
+			if s.Outside() && !s.StandsIn() && !checker.runs(s) || s.Presentation && checker == nil {
 				continue
 			}
 			for _, source := range s.Sources() {
 				// A pooled snapshot may hold stale parts that nobody reads. The checker clears those.
-				if about := source.About(); !about.Plumbing() && (about.Kind == kind || about.Kind == core.Snapshot && kind == core.TickOutput && checker != nil) {
+				if about := source.About(); !about.Plumbing() && !about.Leaves() && (about.Kind == kind || about.Kind == core.Snapshot && kind == core.TickOutput && checker != nil) {
 					h.addSource(source, s)
 				}
 			}
 			if kind == core.TickOutput && !s.Outside() {
 				mistakes = append(mistakes, h.addStates(s))
 				checker.addCalls(h, s)
+			} else if kind == core.TickOutput && s.StandsIn() {
+				for name, hash := range s.Proxy.States {
+					h.add(&result{stage: s.Name, name: name, count: 1, custom: hash}, s)
+				}
 			}
 		}
 	}
@@ -115,6 +119,8 @@ func (h *hasher) addSource(source core.Source, of *core.Stage) {
 	if about.Kind == core.Snapshot {
 		r.name, r.layout, r.local = "snapshot "+r.name, state.TypeOf(about.Type), true
 		err = r.layout.Check()
+	} else if far, ok := source.(interface{ Hash() uint64 }); ok {
+		r.custom = far.Hash
 	} else {
 		r.codec, err = codec.For(about.Type)
 	}

@@ -31,6 +31,7 @@ func (p *Pipeline) step(at slot) error {
 				return err
 			}
 		}
+		p.world.AwaitPeers()
 		p.serve()
 		return p.hostedFrame(at)
 	})

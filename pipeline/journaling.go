@@ -101,6 +101,11 @@ func (j *journaling) afterGather(number uint64) {
 // afterFrame comes after the barrier, also when a stage has failed. It adds to the failures.
 func (j *journaling) afterFrame(number uint64, failures []error) []error {
 	errs := [...]error{j.hasher.hashFrame(number, j.p.pool.Leader()), nil, nil, nil}
+	if report := j.p.world.Hashed; report != nil && errs[0] == nil {
+		for _, r := range j.hasher.results {
+			report(r.name, r.source == nil, r.count, r.hash)
+		}
+	}
 	if errs[0] == nil && j.recorder != nil && j.recorder.writer != nil {
 		errs[1] = j.recorder.writeResults(number, failures)
 	}
@@ -204,7 +209,7 @@ func (r *result) channel(whole bool) (journal.Channel, error) {
 	role := journal.RoleHash
 	if !r.isEvents() {
 		role = journal.RoleState
-	} else if whole {
+	} else if whole && r.custom == nil {
 		return journal.NewChannel(journal.RoleEvent, r.stage, r.name, r.source.About().Type)
 	}
 	channel, err := journal.NewChannel(role, r.stage, r.name, reflect.TypeFor[uint64]())

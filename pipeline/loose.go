@@ -40,7 +40,7 @@ func (p *Pipeline) warnOfLooseEnds() {
 	warned := 0
 	for _, s := range p.plan.stages {
 		for _, key := range s.Reads {
-			if _, known := writers[key]; known || warned == suggestedMistakes || key == changedTopic || key == fileTopic {
+			if _, known := writers[key]; known || warned == suggestedMistakes || p.world.Follow != nil || key == changedTopic || key == fileTopic {
 				continue
 			}
 			if i := slices.IndexFunc(written, func(other core.TopicKey) bool { return !read[other] && near(key, other) }); i >= 0 {

@@ -113,9 +113,9 @@ func (p *part) check() []error {
 func (c *planChecker) linkDependencies() {
 	for _, n := range c.nodes {
 		c.linkOptions(n.home, &n.Options, []*node{n}, n.Name)
-		if n.Last {
+		if n.Sends {
 			for _, other := range c.nodes {
-				if !other.Last && !other.Async {
+				if !other.Sends && !other.Async {
 					c.link(other, n)
 				}
 			}
@@ -129,10 +129,9 @@ func (c *planChecker) linkDependencies() {
 		}
 	}
 	for _, n := range c.nodes {
-		if n.FirstHalfOf != "" {
-			if whole := c.named[n.home.full(n.FirstHalfOf)]; whole != nil {
-				n.needs, whole.needs = whole.needs, []*node{n}
-			}
+		if n.Asks != nil {
+			whole := c.named[n.Asks.Name]
+			n.needs, whole.needs = whole.needs, []*node{n}
 		}
 	}
 }
@@ -193,6 +192,7 @@ func (c *planChecker) find(scope *Group, who, relation, name string, one *[1]*no
 
 func (c *planChecker) link(first, second *node) {
 	switch {
+	case first.Async && first.Proxy != nil && !second.Async: // its results land before any stage runs
 	case first.Async:
 		c.refuse(first.Stage, "is Async, so it cannot run before %q; its results land in a later frame", second.Name)
 	case second.Async:

@@ -138,7 +138,7 @@ func (r readyStages) Less(i, j int) bool {
 	if r[i].Inline != r[j].Inline {
 		return r[i].Inline
 	}
-	if early := r[i].FirstHalfOf != ""; early != (r[j].FirstHalfOf != "") {
+	if early := r[i].Asks != nil; early != (r[j].Asks != nil) && !r[i].Inline {
 		return early
 	}
 	return r[i].rank < r[j].rank

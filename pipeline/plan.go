@@ -219,7 +219,7 @@ func (p *plan) adopt(threads int) {
 					edges = append(edges, before.task)
 				}
 			}
-			if n.task = int32(len(p.tasks)); n.Waits {
+			if n.task = int32(len(p.tasks)); n.Proxy != nil {
 				p.waiters = append(p.waiters, len(p.tasks))
 			}
 			p.tasks = append(p.tasks, pool.Task{Main: n.Main, Key: n.Stage, After: slices.Clip(edges[start:])})

@@ -63,6 +63,7 @@ func (p *Pipeline) drive(ctx context.Context, result chan<- error) {
 	}()
 	p.osThread.wanted = true
 	if err = p.start(); err == nil {
+		p.world.AwaitPeers()
 		err = newPacing(ctx, p).run()
 	}
 	err, returned = unlessStopped(err), true

@@ -99,6 +99,7 @@ func (a *async) runNext() bool {
 	a.backlog.Sub(int64(j.Weight))
 	s.world.Blocked.Unpark()
 	j.present(s)
+	s.CatchingUp = s.Saved() && j.void
 	j.start = clock.Now()
 	defer a.endTick(j)
 	if a.followsFailure(j) {

@@ -93,6 +93,9 @@ func (s *Stage) fail(err *Fault) {
 // blocked reports whether the stage, or one that it runs after, has failed in this frame.
 func (s *Stage) blocked() bool {
 	w := s.world
+	if s.Sends {
+		return false
+	}
 	for _, before := range s.Needs {
 		if before.blockedIn == w.Number+1 {
 			s.blockedIn = w.Number + 1
@@ -159,12 +162,16 @@ type Outcome struct {
 	failure *Fault `framerail:"-"` // nil in a replay
 }
 
-func (s *Stage) emitOutcome(failure *Fault) {
+func (s *Stage) outcome(failure *Fault) Outcome {
 	outcome := Outcome{Frame: s.frame.Number, Stop: s.stopAsked.Load() && failure == nil, failure: failure}
 	if failure != nil {
 		outcome.Failed, outcome.Message = true, failure.Err.Error()
 	}
-	if outcome.Stop || outcome.Failed {
+	return outcome
+}
+
+func (s *Stage) emitOutcome(failure *Fault) {
+	if outcome := s.outcome(failure); outcome.Stop || outcome.Failed {
 		outcomes := untyped.As[Outcome](&s.outcomes.Events.Slice)
 		*outcomes = append(*outcomes, outcome)
 	}

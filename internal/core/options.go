@@ -29,11 +29,6 @@ type Options struct {
 
 	Inline, Main, Async, External bool
 	Stateless, Presentation       bool
-	Last                          bool // it runs after every other synchronous stage that is not Last
-	// FirstHalfOf names a stage whose dependencies this one takes over. It runs as
-	// soon as they allow, ahead of any other, and that stage runs after it.
-	FirstHalfOf string
-	Waits       bool // its Tick sleeps until another goroutine wakes it
 
 	Backlog   Backlog
 	Limit     int

@@ -1,284 +1,147 @@
 package core
 
-// This file is what package remote needs to carry a stage's topics between
-// processes without knowing their types.
+// This file is how a stage of one plan runs in another process's pipeline. There it is
+// Isolated, and here a stage with a Proxy stands in for it. Package remote joins the two.
 
 import (
-	"errors"
-	"slices"
+	"reflect"
 	"time"
 	"unsafe"
 
-	"github.com/framerail/framerail/internal/pool"
 	"github.com/framerail/framerail/internal/untyped"
 )
 
-// Values is a run of values. For a snapshot there is one at most, made in Frame.
-type Values struct {
-	First unsafe.Pointer
-	Count int
-	Frame uint64
+// Remote is a stage's part in trading with other processes. Init sets it.
+type Remote struct {
+	// Sends has it run after every synchronous stage that does not, whichever of them have failed.
+	Sends bool
+	// Asks has it take over another stage's dependencies, and run as soon as they allow. That one follows it.
+	Asks *Stage
+	// Proxy is set if its Tick waits for a stage in another process.
+	Proxy *Proxy
+	// CatchingUp tells an async Tick that a replay has its results already.
+	CatchingUp bool
 }
 
-// A Tap returns the current values of a topic.
-type Tap func() Values
-
-// A Sink makes room for n more values, for the caller to fill. A snapshot takes
-// one, and is stamped as made in the given frame if it enters a [Lone] stage.
-type Sink func(n int, made uint64) unsafe.Pointer
-
-// Channel is a topic of events or of snapshots, of whatever type.
-type Channel interface {
-	Key() TopicKey
-	IsSnapshot() bool
-	// ReadIn declares that a stage reads the topic. The Tap works in its Tick.
-	ReadIn(*Stage) Tap
-	// WriteIn declares that a stage writes the topic. The Sink works in its Tick.
-	WriteIn(*Stage) Sink
-	// Gate adds a network inbox, whose Sink works in a gather. For snapshots it returns nil.
-	Gate(s *Stage, name string) Sink
+// Peers is a world's part.
+type Peers struct {
+	// Awaited are called once, before the first frame's clock starts.
+	Awaited []func()
+	// Follow, if set, turns the number of the next frame into the one to run.
+	Follow func(next uint64) uint64
+	// Hashed, if set, gets each result that a frame has hashed.
+	Hashed func(name string, isState bool, count int, hash uint64)
 }
 
-type eventChannel struct {
-	elem *untyped.Elem
-	name string
+// AwaitPeers calls the Awaited.
+func (p *Peers) AwaitPeers() {
+	for ; len(p.Awaited) > 0; p.Awaited = p.Awaited[1:] {
+		p.Awaited[0]()
+	}
 }
 
-// EventsOf returns the topic of events with that type and name.
-func EventsOf[T any](name string) Channel { return eventChannel{untyped.ElemOf[T](), name} }
-
-func (c eventChannel) Key() TopicKey    { return TopicKey{Type: c.elem.Type, Name: c.name} }
-func (c eventChannel) IsSnapshot() bool { return false }
-
-func (c eventChannel) ReadIn(s *Stage) Tap {
-	r := s.Read(c.elem, c.name)
-	return func() Values { return Values{First: r.Events.First, Count: r.Events.Len} }
+// Hashes names what a stage adds to the run's hash besides its events.
+type Hashes struct {
+	Timers []TopicKey // that it both times and reads, so that those events stay with it
+	States []string
 }
 
-func (c eventChannel) WriteIn(s *Stage) Sink {
-	w := s.Write(c.elem, c.name)
-	return func(n int, _ uint64) (added unsafe.Pointer) {
-		w.Events.Slice, added = c.elem.Extend(w.Events.Slice, n)
-		if w.order != nil {
-			w.order.appendTags(w.tag, n)
+// Proxy hashes in the place of a synchronous stage. The hashes come from that stage's
+// process, one word for each of its Hashes, and are recorded like its events.
+type Proxy struct {
+	stage  *Stage
+	names  []string
+	words  *Stream // nil if the far stage is outside the simulation anyway
+	states []uint64
+	timed  []Source
+}
+
+// StandsIn reports whether the stage is hashed and saved as a synchronous one, though its output comes from outside.
+func (s *Stage) StandsIn() bool { return s.Proxy != nil && s.Proxy.words != nil }
+
+// StandIn makes the stage the proxy of one that is part of the simulation.
+func (s *Stage) StandIn(h Hashes) {
+	key := TopicKey{Type: reflect.TypeFor[uint64](), Name: "(hashes)"}
+	p := &Proxy{stage: s, names: h.States, words: newStream(untyped.ElemOf[uint64](), key, Control, s.Name), states: make([]uint64, len(h.States))}
+	for i, key := range h.Timers {
+		p.timed = append(p.timed, &farTimers{p, i, key})
+	}
+	s.Proxy = p
+	s.Keep("hashes", &p.states)
+}
+
+// Sink takes the words of a Tick that lands, even one that failed.
+func (p *Proxy) Sink(n int, _ uint64) unsafe.Pointer { return p.words.Feed(p.stage.world.Number, n) }
+
+// word returns the ith of the last that landed in this frame, or nil.
+func (p *Proxy) word(i int) *uint64 {
+	words := EventsIn[uint64](p.words, p.stage.world.Number)
+	if at := len(words) - len(p.timed) - len(p.names); at >= 0 {
+		return &words[at+i]
+	}
+	return nil
+}
+
+// States yields the name and the hash function of each of the far stage's states.
+func (p *Proxy) States(yield func(string, func() uint64) bool) {
+	for i, name := range p.names {
+		if !yield(name, func() uint64 {
+			if word := p.word(len(p.timed) + i); word != nil {
+				p.states[i] = *word
+			}
+			return p.states[i]
+		}) {
+			return
 		}
-		return added
 	}
 }
 
-func (c eventChannel) Gate(s *Stage, name string) Sink {
-	out := newStream(c.elem, c.Key(), NetworkInbox, name)
-	s.Gates = append(s.Gates, &gate{out: out, scope: s.Group})
-	return func(n int, _ uint64) unsafe.Pointer { return out.Feed(s.world.Number, n) }
+// farTimers is a Source with one value in each frame in which the far stage's timers fired: their hash.
+type farTimers struct {
+	proxy *Proxy
+	index int
+	key   TopicKey
 }
 
-type snapshotChannel struct {
-	stamped StampedType
-	name    string
+func (t *farTimers) About() About {
+	return About{Kind: Timed, Topic: t.key, Type: reflect.TypeFor[uint64]()}
 }
 
-// SnapshotsOf returns the topic of snapshots with that type and name.
-func SnapshotsOf[T any](name string) Channel { return snapshotChannel{StampedOf[T](), name} }
+func (t *farTimers) Feed(uint64, int) unsafe.Pointer { return nil }
 
-func (c snapshotChannel) Key() TopicKey            { return TopicKey{Type: c.stamped.value().Type, Name: c.name} }
-func (c snapshotChannel) IsSnapshot() bool         { return true }
-func (c snapshotChannel) Gate(*Stage, string) Sink { return nil }
-
-func (c snapshotChannel) ReadIn(s *Stage) Tap {
-	v := s.Latest(c.stamped, c.name)
-	return func() Values { return v.shown.latest.values() }
-}
-
-func (c snapshotChannel) WriteIn(s *Stage) Sink {
-	p := s.Publish(c.stamped, c.name)
-	return func(int, uint64) unsafe.Pointer { return p.Next() }
-}
-
-func (s *snapshot) values() Values {
-	if s == nil {
-		return Values{}
+func (t *farTimers) Batch(uint64) (unsafe.Pointer, int) {
+	if t.Hash() == 0 {
+		return nil, 0
 	}
-	return Values{s.value, 1, *s.number}
+	return unsafe.Pointer(t.proxy.word(t.index)), 1
 }
 
-// gate is a network inbox with no queue: a gather hook fills its stream.
-type gate struct {
-	out     *Stream
-	scope   *Group
-	fill    func()
-	waiting func() bool
-}
-
-func (g *gate) Scope() *Group         { return g.scope }
-func (g *gate) Stream() *Stream       { return g.out }
-func (g *gate) Oldest() time.Duration { return 0 }
-func (g *gate) start(_, _ bool)       {}
-func (g *gate) Close()                {}
-
-func (g *gate) Len() int {
-	if g.waiting != nil && g.waiting() {
-		return 1
+func (t *farTimers) Hash() uint64 {
+	if word := t.proxy.word(t.index); word != nil {
+		return *word
 	}
 	return 0
 }
 
-func (g *gate) gather(uint64) {
-	if g.fill != nil {
-		g.fill()
-	}
+// Cancel ends the stage's context. Any goroutine may call it, from the stage's Init on.
+func (s *Stage) Cancel() { s.cancel() }
+
+// TakeOutcome returns how the stage's turn in this frame has ended. Its stop no longer ends this run.
+func (s *Stage) TakeOutcome() Outcome {
+	defer s.stopAsked.Store(false)
+	return s.outcome(s.failure)
 }
 
-// OnGather has thread 0 call fill in each gather of a live run, so that what
-// fill puts in several gates enters one frame. It must follow a call of Gate.
-// waiting reports whether a frame is wanted; unpark Idle when it turns true.
-func (s *Stage) OnGather(fill func(), waiting func() bool) {
-	g := s.Gates[len(s.Gates)-1].(*gate)
-	g.fill, g.waiting = fill, waiting
-}
-
-// Inlet is a topic that a [Lone] stage reads. Its Sink works between Begin and Run.
-type Inlet struct {
-	Channel
-	Sink Sink
-	Kept bool // a dropped tick's values still count: they are kept events, or a snapshot
-}
-
-// Outlet is a topic that a [Lone] stage writes. Its Taps work after Run.
-type Outlet struct {
-	Channel
-	Taps []Tap
-}
-
-// Lone is a stage in a world of its own. It reads only what it is fed, even on a
-// topic that it writes, since its output comes back by way of another process.
-type Lone struct {
-	*Stage
-	Inlets  []Inlet
-	Outlets []Outlet
-	// OwnTimers are topics that it both times and reads. Those events stay inside it.
-	OwnTimers []TopicKey
-
-	arrivals []func()
-}
-
-// NewLone initialises a stage in w, which has no other, and links it. It returns
-// the options that Init applied. Close the stage even after an error.
-func NewLone(w *World, name string, code Code) (*Lone, Options, error) {
-	s := w.NewStage(name, code)
-	l := &Lone{Stage: s}
-	s.seedAndContext(w.Context, w.Seed)
-	if s.init(); s.initErr != nil {
-		return l, Options{}, s.initErr.Err
+// Skip prepares for a frame other than the next, whose Tick covers delta. Timers
+// stand still for the frames in between, except for the last so many.
+func (w *World) Skip(next, to uint64, delta time.Duration, running uint64) {
+	if w.delta = delta; to < next {
+		w.jumps++
 	}
-	if len(s.Mistakes) > 0 {
-		return l, Options{}, errors.New("it " + s.Mistakes[0])
+	if to != next {
+		w.renumber(next, to)
 	}
-	applied := s.Options
-	s.Options = Options{}
-	seen := map[TopicKey]bool{}
-	for _, key := range slices.Concat(s.Reads, s.Writes) {
-		if !seen[key] {
-			seen[key] = true
-			l.isolateEvents(key)
-			l.isolateSnapshots(key)
-		}
+	for _, s := range w.Stages {
+		s.progress.Paused -= min(running, max(to, next)-next)
 	}
-	w.Link(Wiring{Stages: []*Stage{s}, Inboxes: s.Gates, Sees: func(_, _ *Stage) bool { return false }}, 0)
-	return l, applied, nil
-}
-
-func (l *Lone) isolateEvents(key TopicKey) {
-	var elem *untyped.Elem
-	var taps []Tap
-	tap := func(s func() *Stream) {
-		taps = append(taps, func() Values {
-			first, n := s().Batch(l.world.Number)
-			return Values{First: first, Count: n}
-		})
-	}
-	kept := false
-	for _, r := range l.readers {
-		if r.key == key {
-			elem, kept = r.elem, kept || r.Kept
-		}
-	}
-	for _, h := range l.handlers {
-		if h.key == key {
-			elem = h.elem
-		}
-	}
-	read := elem != nil
-	if read {
-		channel := eventChannel{elem, key.Name}
-		l.Inlets = append(l.Inlets, Inlet{channel, channel.Gate(l.Stage, "(server)"), kept})
-	}
-	if i := slices.IndexFunc(l.timers, func(t timedSource) bool { return t.outlet().key == key }); i >= 0 && read {
-		l.OwnTimers = append(l.OwnTimers, key)
-	} else if i >= 0 {
-		elem = l.timers[i].outlet().elem
-		tap(func() *Stream { return l.timers[i].outlet().out })
-	}
-	for _, w := range l.writers {
-		if w.out.about.Topic == key {
-			elem, w.out.about.Topic.Scope = w.elem(), "(out)"
-			tap(func() *Stream { return w.early })
-			tap(func() *Stream { return w.out })
-		}
-	}
-	if taps != nil {
-		l.Outlets = append(l.Outlets, Outlet{eventChannel{elem, key.Name}, taps})
-	}
-}
-
-func (l *Lone) isolateSnapshots(key TopicKey) {
-	w := l.world
-	for _, p := range l.publishers {
-		if p.key == key {
-			p.key.Scope = "(out)"
-			l.Outlets = append(l.Outlets, Outlet{snapshotChannel{p.stamped, key.Name}, []Tap{func() Values {
-				if p.arrivedIn != w.Number+1 {
-					return Values{}
-				}
-				return p.topic.now.latest.values()
-			}}})
-		}
-	}
-	i := slices.IndexFunc(l.views, func(v *View) bool { return v.key == key })
-	if i < 0 {
-		return
-	}
-	fed := w.NewStage("(server)", Code{}).Publish(l.views[i].stamped, key.Name)
-	fed.stage.Async, fed.topic = true, w.snapshotsOf(key)
-	fed.topic.publisher = fed
-	l.arrivals = append(l.arrivals, func() { fed.arrive(w.Number) })
-	l.Inlets = append(l.Inlets, Inlet{snapshotChannel{fed.stamped, key.Name}, func(_ int, made uint64) unsafe.Pointer {
-		fed.Feed(0, 1)
-		*fed.arriving.number, *fed.arriving.time = made, w.TimeOf(made)
-		return fed.arriving.value
-	}, true})
-}
-
-// Begin opens a frame, later than the last, whose Tick covers delta.
-func (l *Lone) Begin(frame uint64, delta time.Duration) {
-	l.world.delta = delta
-	l.world.Gather(frame)
-}
-
-// Run runs the handlers and the Tick, and returns whether the stage asked for a stop, and its failure.
-func (l *Lone) Run(threads *pool.Pool) (stop bool, failure *Fault) {
-	w := l.world
-	for _, arrive := range l.arrivals {
-		arrive()
-	}
-	threads.BeginFrame()
-	w.RunHandlers(threads.Leader())
-	if l.failure == nil {
-		threads.RunFrame()
-	}
-	failure, l.failure, l.blockedIn = l.failure, nil, 0
-	w.anyFailed.Store(false)
-	w.anyStop.Store(false)
-	w.Settle()
-	threads.EndFrame()
-	return l.stopAsked.Swap(false), failure
 }

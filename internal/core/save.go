@@ -33,7 +33,7 @@ func (s *Stage) Declare(name string, pointer any) {
 
 // Saved reports whether the stage goes back with a restore.
 func (s *Stage) Saved() bool {
-	return !s.Presentation && (!s.Outside() || s.declared || s.Stateless)
+	return !s.Presentation && (!s.Outside() || s.StandsIn() || s.declared || s.Stateless)
 }
 
 // Silent reports whether the stage is part of the simulation, and has not said what it keeps.

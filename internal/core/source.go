@@ -67,12 +67,18 @@ func (s *Stage) Sources() []Source {
 	if s.async != nil && s.async.landings != nil {
 		sources = append(sources, s.async.landings)
 	}
+	if s.StandsIn() {
+		sources = append(sources, s.Proxy.words)
+	}
 	return sources
 }
 
 // TimedSources returns the timed events of the stages' topics, in the order of the first to time each.
 func TimedSources(stages []*Stage) (sources []Source) {
 	for _, s := range stages {
+		if s.StandsIn() {
+			sources = append(sources, s.Proxy.timed...)
+		}
 		for _, timed := range s.timers {
 			if source := Source(timed.outlet().out); !slices.Contains(sources, source) {
 				sources = append(sources, source)

@@ -79,7 +79,8 @@ type Stage struct {
 	// AfterExternal, if set, follows each Tick of an External stage, before others see its output.
 	AfterExternal func(frame uint64)
 	Counts        Counts
-	Timing        Timing
+	Remote
+	Timing Timing
 
 	code       Code
 	readers    []*Reader

@@ -40,6 +40,7 @@ type World struct {
 	Resuming  bool // and the run will go live after that, so posts wait
 	Demote    bool // async stages run at a lower OS priority
 	Probe     Probe
+	Peers
 
 	Stages  []*Stage // in plan order, after Link
 	Trace   *Trace   // nil unless someone is listening

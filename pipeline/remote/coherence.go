@@ -2,17 +2,9 @@ package remote
 
 import (
 	"cmp"
-	"encoding/binary"
-	"errors"
-	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 
-	"github.com/cespare/xxhash/v2"
-
-	"github.com/framerail/framerail/internal/codec"
-	"github.com/framerail/framerail/internal/core"
 	"github.com/framerail/framerail/stage"
 )
 
@@ -122,32 +114,4 @@ func (b ballot) winner() (hash uint64, decided bool) {
 		}
 	}
 	return 0, false
-}
-
-// hashStates is a unit's part: one hash of all that its stage offers to Setup.Hash.
-func hashStates(states []core.State) (uint64, error) {
-	if len(states) == 0 {
-		return 0, errors.New("it is to be compared, but offers no state to Setup.Hash")
-	}
-	var words []byte
-	for _, state := range states {
-		hash, err := hashState(state.Value)
-		if err != nil {
-			return 0, fmt.Errorf("its state %q cannot be hashed: %w", state.Name, err)
-		}
-		words = binary.LittleEndian.AppendUint64(words, hash)
-	}
-	return xxhash.Sum64(words), nil
-}
-
-func hashState(state any) (uint64, error) {
-	if custom, ok := state.(func() uint64); ok {
-		return custom(), nil
-	}
-	pointer := reflect.ValueOf(state)
-	c, err := codec.For(pointer.Type().Elem())
-	if err != nil {
-		return 0, err
-	}
-	return c.Hash(pointer.UnsafePointer(), 1)
 }

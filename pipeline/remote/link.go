@@ -61,13 +61,14 @@ func Join(p *pipeline.Pipeline, at Endpoint, role Role) {
 		setup.Fail(mistake)
 		l.declare(declaring(setup), "(link "+name+")")
 		return l.publish
-	}), stage.Inline(), stage.External())
+	}), stage.Inline(), stage.External(), stage.Stateless())
 	p.Add("(up "+name+")", stage.New(func(setup *stage.Setup) stage.Func {
+		declaring(setup).Sends = true
 		for _, out := range l.up {
 			out.tap = out.client.ReadIn(declaring(setup))
 		}
 		return l.send
-	}), last, stage.External())
+	}), stage.External())
 	p.ObserveRun(l.start, l.close)
 }
 
@@ -130,6 +131,9 @@ func closePeer(p *peer.Peer) {
 func (l *link) waiting() bool { return l.peer != nil && l.peer.Waiting() }
 
 func (l *link) gather() {
+	if l.peer == nil { // a pipeline also gathers as it closes
+		return
+	}
 	if len(l.snapshots) == 0 { // or publish was skipped, and still needs their memory
 		l.peer.Recycle(l.taken)
 	}

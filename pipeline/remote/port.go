@@ -20,7 +20,7 @@ type port struct {
 	stride uintptr // of the server's values
 	tap    core.Tap
 	sink   core.Sink
-	kept   bool // a unit reads it with ReadKept
+	pairs  bool // a unit views it, and so needs the snapshot before the newest too
 
 	sent    uint64        // the frame of the last snapshot sent, plus one
 	scratch reflect.Value // a slice that rehearse decodes into
@@ -124,9 +124,14 @@ func (ps ports) each(d *peer.Delivery, use func(*port, wire.Section) error) (err
 // read declares that a stage of the server's reads the topics.
 func (ps ports) read(s *core.Stage) {
 	for _, p := range ps {
-		if p.tap = p.server.ReadIn(s); p.kept {
-			s.KeepLastRead()
-		}
+		p.tap = p.server.ReadIn(s)
+	}
+}
+
+// forget has the next tick carry every snapshot, as it must after a restore.
+func (ps ports) forget() {
+	for _, p := range ps {
+		p.sent = 0
 	}
 }
 
@@ -137,6 +142,12 @@ func (ps ports) fill(d *host.Draft) (err error) {
 		if p.client.IsSnapshot() {
 			if values.Count == 0 || p.sent == values.Frame+1 && !d.Resync {
 				continue
+			}
+			if p.pairs && values.Earlier != nil && (p.sent != values.EarlierFrame+1 || d.Resync) {
+				earlier := core.Values{First: values.Earlier, Count: 1, Frame: values.EarlierFrame}
+				if d.Batch, err = p.appendSection(d.Batch, i, earlier, d.Frame); err != nil {
+					return err
+				}
 			}
 			p.sent = values.Frame + 1
 		}

@@ -187,7 +187,9 @@ func runPlan(t *testing.T, seed uint64, plan []mixer, n *network) (history []str
 		}
 		s.Add(m.name, m.stage(), patient, m.options...)
 		at, served := n.endpoint("game.units."+m.name), make(chan error, 1)
-		go func() { served <- remote.Serve(t.Context(), at, m.stage(), remote.ServeOptions{Threads: 1, Logger: rig.Quiet}) }()
+		go func() {
+			served <- remote.Serve(t.Context(), at, m.stage(), remote.ServeOptions{Threads: 1, Logger: rig.Quiet})
+		}()
 		t.Cleanup(func() { must(t, <-served) })
 	}
 	posts := pipeline.NewInbox[Token](p, "posts", pipeline.Topic("a"))

@@ -1,17 +1,15 @@
 package remote
 
 import (
-	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"log/slog"
-	"unsafe"
 
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/framerail/framerail/internal/core"
-	"github.com/framerail/framerail/internal/cpu"
-	"github.com/framerail/framerail/internal/pool"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/pipeline/remote/internal/peer"
 	"github.com/framerail/framerail/pipeline/remote/internal/transport"
@@ -32,12 +30,11 @@ type ServeOptions struct {
 //
 // Serve returns nil when the server closes or ctx is cancelled. A failed Tick does
 // not end it: the failure goes to the server, whose policy for the stage applies.
-func Serve(ctx context.Context, at Endpoint, st stage.Stage, options ServeOptions) error {
+func Serve(ctx context.Context, at Endpoint, st stage.Stage, options ServeOptions) (err error) {
 	if options.Threads < 0 || options.Threads > pipeline.MaxThreads {
 		return fmt.Errorf("remote: Threads is %d, but must be from 0 to %d", options.Threads, pipeline.MaxThreads)
 	}
 	u := &unit{wake: make(chan struct{}, 1)}
-	var err error
 	if u.peer, err = at.peer(orDefault(options.Logger), func() { transport.Signal(u.wake) }); err != nil {
 		return err
 	}
@@ -45,74 +42,67 @@ func Serve(ctx context.Context, at Endpoint, st stage.Stage, options ServeOption
 		return fmt.Errorf(`remote: the name %q is not a unit's, as "%s.units.%s" is`, at.Name, u.peer.Server, u.peer.ID)
 	}
 	defer closePeer(u.peer)
-	err = u.serve(ctx, st, options)
+	if err = u.join(ctx, st, options.Threads); err == nil {
+		if options.Joined != nil {
+			options.Joined()
+		}
+		err = u.loop(ctx)
+	}
 	if errors.Is(err, peer.ErrGoodbye) || ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		err = nil
 	}
-	if u.lone != nil {
-		err = errors.Join(err, u.lone.Close())
+	if u.runner != nil {
+		err = errors.Join(err, u.runner.Close())
 	}
 	return err
 }
 
-// unit runs a stage on the server's ticks, all on the goroutine that called Serve.
+// unit answers the server's ticks, all on the goroutine that called Serve.
 type unit struct {
-	peer    *peer.Peer
-	down    ports
-	halted  bool
-	wake    chan struct{}
-	terms   *wire.Message // the answer to the probe
-	lone    *core.Lone
-	up      ports
-	threads *pool.Pool
-	outcome outcome
-	fill    func(batch []byte, index []int) ([]byte, error)
-	frame   uint64
+	topics
+	peer   *peer.Peer
+	wake   chan struct{}
+	runner *runner
+
+	tick   *peer.Delivery // in progress
+	damage error          // in it
+	reply  outcome
+	fill   func(batch []byte, index []int) ([]byte, error)
+	halted bool
+
+	// Only if the server keeps its state.
+	start, checkpoint    pipeline.Checkpoint
+	rewind               rewind
+	ticksSince           int // the last checkpoint
+	bytesSince, lastSize int
 }
 
-func (u *unit) serve(ctx context.Context, st stage.Stage, options ServeOptions) (err error) {
+func (u *unit) join(ctx context.Context, st stage.Stage, threads int) error {
 	if err := u.peer.Connect(ctx); err != nil {
 		return err
 	}
 	// The stage's Init needs the rate and the seed, and the hello needs what Init declares.
-	if u.terms, err = u.peer.Greet(ctx, wire.Probe, nil, nil); err != nil {
+	welcome, err := u.peer.Greet(ctx, wire.Probe, nil, nil)
+	if err != nil {
 		return err
 	}
-	if u.terms.Rate < pipeline.MinRate || u.terms.Rate > pipeline.MaxRate {
-		return fmt.Errorf("remote: the server gave a rate of %v, which no pipeline has", u.terms.Rate)
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	world := core.NewWorld(u.terms.Rate)
-	world.Seed, world.Logger, world.Context = u.terms.Seed, u.peer.Log, ctx
-	if u.lone, _, err = isolate(world, u.peer.ID, st); err == nil {
-		u.down, u.up, err = unitPorts(u.lone)
+	config := pipeline.Config{Rate: welcome.Rate, Seed: welcome.Seed, Threads: threads, Logger: u.peer.Log}
+	if u.runner, err = newRunner(ctx, config, u.peer.ID, st, welcome.Terms); err == nil {
+		u.topics, err = newUnitTopics(u.runner.Isolated, welcome.HashRun, welcome.Saves)
 	}
 	if err != nil {
 		return fmt.Errorf("remote: unit %q: %w", u.peer.ID, err)
 	}
-	for i, in := range u.lone.Inlets {
+	for i, in := range u.runner.Inlets {
 		u.down[i].sink = in.Sink
 	}
-	u.fill = u.appendOutput
-	defer u.startThreads(options.Threads)()
-	if _, err := u.peer.Greet(ctx, wire.Hello, u.down.describe(), u.up.describe()); err != nil {
-		return err
+	if welcome.Saves {
+		u.rewinds.sink = into(&u.rewind)
+		_ = u.runner.Save(&u.start) // if it cannot be saved, the server hears that with the first checkpoint
 	}
-	if options.Joined != nil {
-		options.Joined()
-	}
-	return u.loop(ctx)
-}
-
-func (u *unit) startThreads(threads int) (stop func()) {
-	machine, runner := cpu.Survey(), new(core.Runner)
-	runner.Add(u.lone.Stage)
-	u.threads = pool.New(pool.Config{
-		Tasks: []pool.Task{{Main: true}}, Runner: runner,
-		Threads: cmp.Or(threads, machine.Usable), Pin: pool.PinNever, KeepGOMAXPROCS: true,
-	})
-	return u.threads.Close
+	u.fill, u.runner.feed = u.appendOutput, u.feed
+	_, err = u.peer.Greet(ctx, wire.Hello, u.allDown.describe(), u.up.describe())
+	return err
 }
 
 func (u *unit) loop(ctx context.Context) error {
@@ -121,9 +111,9 @@ func (u *unit) loop(ctx context.Context) error {
 		var ended error
 		taken, ended = u.peer.Take(taken[:0], true)
 		for i := range taken {
-			if d := &taken[i]; !d.IsTick() {
-				statusOf(d.Status).log(u.peer.Log)
-			} else if err := u.tick(ctx, d); err != nil {
+			if u.tick = &taken[i]; !u.tick.IsTick() {
+				statusOf(u.tick.Status).log(u.peer.Log)
+			} else if err := u.answer(ctx); err != nil {
 				return err
 			}
 		}
@@ -140,50 +130,125 @@ func (u *unit) loop(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// tick runs one Tick, and answers it.
-func (u *unit) tick(ctx context.Context, d *peer.Delivery) error {
+func (u *unit) feed() {
+	u.damage = u.allDown.each(u.tick, func(in *port, s wire.Section) error { return in.deliver(s, u.tick.Frame, "") })
+}
+
+func nothing(batch []byte, _ []int) ([]byte, error) { return batch, nil }
+
+// answer runs the tick in progress, and replies.
+func (u *unit) answer(ctx context.Context) error {
 	if err := u.peer.AwaitRoom(ctx); err != nil {
 		return err
 	}
-	u.outcome, u.frame = outcome{}, d.Frame
-	if u.halted {
-		return u.peer.Send(u.frame, func(batch []byte, _ []int) ([]byte, error) { return batch, nil })
+	frame := u.tick.Frame
+	if u.rewinds != nil && u.tick.Body.StartsWith(len(u.tick.Topics)-1) {
+		return u.goBack()
+	} else if u.halted {
+		return u.peer.Send(frame, nothing)
 	}
-	u.lone.Begin(u.frame, d.Delta)
-	if err := u.down.each(d, func(in *port, s wire.Section) error { return in.deliver(s, d.Frame, "") }); err != nil {
+	if err := errors.Join(u.runner.run(u.tick.Header), u.damage); err != nil {
 		return err
 	}
-	var failure *core.Fault
 	var err error
-	if u.outcome.Stop, failure = u.lone.Run(u.threads); failure != nil {
-		u.peer.Log.Error("stage failed", "frame", failure.Frame, "error", failure.Err, "stack", string(failure.Stack))
-		err = failure.Err
-	} else if u.terms.Hash {
-		u.outcome.Hash, err = hashStates(u.lone.States)
+	if ended := u.runner.outcome; frame < u.rewind.Landed {
+		err = u.peer.Send(frame, nothing)
+	} else if ended.Failed && ctx.Err() != nil {
+		return ctx.Err() // the Tick gave way, and the server counts it as not run
+	} else {
+		err = u.send(outcome{Stop: ended.Stop, Failed: ended.Failed, Message: ended.Message})
+	}
+	if err == nil && u.saves != nil {
+		err = u.saveIfDue(ctx)
+	}
+	return err
+}
+
+// send replies with the Tick's output. If that cannot be sent, the Tick has failed.
+func (u *unit) send(reply outcome) error {
+	if u.runner.terms.Hash && !reply.Failed {
+		if len(u.runner.states) == 0 {
+			return u.fail(errors.New("it is to be compared, but has no state from Setup.State or Setup.Hash"))
+		}
+		words, _ := binary.Append(nil, binary.LittleEndian, u.runner.states) // they have a fixed size
+		reply.Hash = xxhash.Sum64(words)
+	}
+	if u.reply = reply; reply.Failed {
+		u.reply.Message, u.halted = wire.Abridge(reply.Message), u.runner.terms.Halt
+	}
+	err := u.peer.Send(u.tick.Frame, u.fill)
+	if err != nil && !reply.Failed {
+		return u.fail(err)
+	}
+	return err
+}
+
+func (u *unit) fail(err error) error { return u.send(outcome{Failed: true, Message: err.Error()}) }
+
+func (u *unit) appendOutput(batch []byte, index []int) (_ []byte, err error) {
+	add := func(p *port, v core.Values) {
+		if err == nil && p != nil && v.Count > 0 {
+			batch, err = u.appendUp(batch, index, p, v, u.tick.Frame)
+		}
+	}
+	add(u.words, valuesOf(u.runner.timers...))
+	add(u.words, valuesOf(u.runner.states...))
+	for i, out := range u.runner.Outlets {
+		for _, tap := range out.Taps {
+			if !u.reply.Failed {
+				add(u.outlets[i], tap())
+			}
+		}
+	}
+	if u.reply != (outcome{}) {
+		add(u.outcomes, valuesOf(u.reply))
+	}
+	return batch, err
+}
+
+// saveIfDue sends a checkpoint, once the ticks that the server keeps in its place have become a burden.
+// It follows a reply, so that no frame waits for it.
+func (u *unit) saveIfDue(ctx context.Context) error {
+	const fewestTicks, mostTicks, bytesToATick, mostBytes = 256, 4096, 1 << 10, maxLogBytes / 4
+	u.ticksSince, u.bytesSince = u.ticksSince+1, u.bytesSince+len(u.tick.Body)
+	if u.ticksSince < min(max(u.lastSize/bytesToATick, fewestTicks), mostTicks) && u.bytesSince < mostBytes {
+		return nil
+	}
+	var note saved
+	err := u.runner.Save(&u.checkpoint)
+	if err == nil {
+		note.Checkpoint, err = u.checkpoint.MarshalBinary()
+	}
+	u.ticksSince, u.bytesSince, u.lastSize = 0, 0, len(note.Checkpoint)
+	if err := u.peer.AwaitRoom(ctx); err != nil {
+		return err
+	}
+	fill := func(batch []byte, index []int) ([]byte, error) {
+		return u.appendUp(batch, index, u.saves, valuesOf(note), u.tick.Frame)
 	}
 	if err == nil {
-		if err = u.peer.Send(u.frame, u.fill); err == nil {
+		if err = u.peer.Send(u.tick.Frame, fill); err == nil {
 			return nil
 		}
 	}
-	u.outcome, u.halted = outcome{Failed: true, Message: wire.Abridge(err.Error())}, u.terms.Halt
-	return u.peer.Send(u.frame, u.fill)
+	note = saved{Error: wire.Abridge(err.Error())}
+	return u.peer.Send(u.tick.Frame, fill)
 }
 
-func (u *unit) appendOutput(batch []byte, index []int) (_ []byte, err error) {
-	for i, out := range u.lone.Outlets {
-		for _, tap := range out.Taps {
-			if u.outcome.Failed {
-				break
-			}
-			if batch, err = u.up[i].appendSection(batch, index[i], tap(), u.frame); err != nil {
-				return nil, err
-			}
-		}
+// goBack obeys a rewind. A unit that cannot must not carry on from the state that it has.
+func (u *unit) goBack() error {
+	u.feed()
+	to, err := &u.start, u.damage
+	if err == nil && u.rewind.Checkpoint != nil {
+		to, err = &u.checkpoint, u.checkpoint.UnmarshalBinary(u.rewind.Checkpoint)
 	}
-	if u.outcome == (outcome{}) {
-		return batch, nil
+	if err == nil {
+		err = u.runner.Restore(to)
 	}
-	i := len(u.up) - 1
-	return u.up[i].appendSection(batch, index[i], core.Values{First: unsafe.Pointer(&u.outcome), Count: 1}, u.frame)
+	u.rewind.Checkpoint, u.halted, u.ticksSince, u.bytesSince = nil, false, 0, 0
+	if err != nil {
+		err = fmt.Errorf("remote: unit %q cannot take the state that the server kept: %w", u.peer.ID, err)
+		return errors.Join(err, u.fail(err))
+	}
+	return u.peer.Send(u.tick.Frame, nothing)
 }

@@ -125,16 +125,19 @@ func (s *Server) Admit(role Role) {
 	})
 	name, fill := s.config.Name+"."+role.Name, down.fill
 	s.pipeline.Add("(to "+name+")", stage.New(func(setup *stage.Setup) stage.Func {
+		declaring(setup).Sends = true
 		down.read(declaring(setup))
 		for _, p := range up {
 			p.sink = p.server.Gate(declaring(setup), name)
 		}
-		return func(f *stage.Frame) error { return group.Tick(f.Number, f.Delta, fill) }
-	}), last, stage.External(), stage.Every(cmp.Or(role.Every, 1)))
+		return func(f *stage.Frame) error {
+			if f.Jumped() {
+				down.forget()
+			}
+			return group.Tick(f.Number, f.Delta, fill)
+		}
+	}), stage.External(), stage.Every(cmp.Or(role.Every, 1)))
 }
-
-// last runs a stage after all the others, so that it sends this frame's events.
-func last(o *core.Options) { o.Last = true }
 
 func (s *Server) start(pipeline.Plan) (err error) {
 	if err := s.checkTimers(); err != nil {
@@ -150,6 +153,12 @@ func (s *Server) start(pipeline.Plan) (err error) {
 		}
 	}
 	s.config.URL, s.host.Rate, s.host.Seed = s.hub.URL(), s.world.Rate, s.world.Seed
+	for _, unit := range s.units {
+		unit.seat.Terms.HashRun = unit.stage.StandsIn() && s.pipeline.RunHash() != 0
+	}
+	if s.config.AwaitUnits == 0 {
+		s.world.Awaited = append(s.world.Awaited, func() { s.awaitUnits(clock.Never) })
+	}
 	if err = s.host.Listen(s.hub.host); err == nil && s.config.Listening != nil {
 		s.config.Listening(s.URL())
 	}
@@ -175,12 +184,15 @@ func unlessCancelled(err error) error {
 // awaitUnits returns those that have not joined within the limit. It logs whom it waits for.
 func (s *Server) awaitUnits(limit time.Duration) (missing string) {
 	absent := func(g *host.Group) bool { return g.Role == wire.Units && g.Joined() == 0 && !s.world.Stopping.Load() }
-	for start, step := clock.Now(), 100*time.Millisecond; ; step = 5 * time.Second {
+	const step, stepsToALine = 100 * time.Millisecond, 50
+	for start, steps := clock.Now(), 0; ; steps++ {
 		missing = strings.Join(s.host.Await(min(step, limit-(clock.Now()-start)), absent), " and ")
 		if missing == "" || clock.Now()-start >= limit {
 			return missing
 		}
-		s.log.Info("waiting for "+missing+" to join", "url", s.URL())
+		if steps%stepsToALine == 0 {
+			s.log.Info("waiting for "+missing+" to join", "url", s.URL())
+		}
 	}
 }
 
@@ -188,13 +200,7 @@ func (s *Server) close() error {
 	if slow := s.host.Close(); slow != nil {
 		s.log.Warn("closing before all have confirmed their last tick", "peers", slow)
 	}
-	if s.hub == nil {
-		return nil
-	}
-	if batches := s.host.Ungathered(); batches > 0 {
-		s.log.Info("clients' batches came after the last frame, and were discarded", "batches", batches)
-	}
-	if s.config.Hub == nil {
+	if s.hub != nil && s.config.Hub == nil {
 		s.hub.Close()
 	}
 	return nil

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/framerail/framerail/internal/core"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/pipeline/remote"
 	"github.com/framerail/framerail/pipeline/remote/internal/rig"
@@ -91,13 +90,7 @@ func newBenchFor(t *testing.T, s stage.Stage, config remote.Config, unit remote.
 	b := &bench{Pipeline: p, server: rig.Server(p, config)}
 	p.Add("counter", counter(), stage.Inline())
 	b.server.Add("echo", s, unit, opts...)
-	var o core.Options
-	core.Apply(&o, opts)
-	after := []stage.Option{stage.After("echo")}
-	if o.Async {
-		after = nil
-	}
-	b.echoes, b.statuses = rig.Watch[Echo](p, "echoes", after...), rig.Watch[remote.Status](p, "statuses")
+	b.echoes, b.statuses = rig.Watch[Echo](p, "echoes", stage.After("echo")), rig.Watch[remote.Status](p, "statuses")
 	return b
 }
 

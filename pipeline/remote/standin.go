@@ -5,9 +5,11 @@ package remote
 //     backlog and failure policies to it, and the unit gets each Tick that it gets.
 //   - A frame waits for the reply only of a unit that owes nothing older, so one that
 //     is slow costs one deadline, not one in every frame. It waits for room at the limit.
-//   - Nothing waits for a unit that is silent or gone.
+//   - Nothing waits for a unit that is silent or gone, except one deadline for a
+//     new process that can continue from its state.
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -30,25 +32,28 @@ const (
 // standIn stands for a unit in the server's frames. Its fields belong to its Tick.
 type standIn struct {
 	Unit
-	server    *Server
-	seat      *host.Unit
-	down, up  ports
-	fill      func(*host.Draft) error
-	options   core.Options
-	limit     int
-	ownTimers []core.TopicKey
+	topics
+	server  *Server
+	seat    *host.Unit
+	fill    func(*host.Draft) error
+	options core.Options
+	limit   int
+	hashes  core.Hashes
+	memory  *memory // nil unless the stage declares State or Stateless
 
 	stage   *core.Stage // the one with the unit's name
+	asker   *core.Stage // the one that sends a synchronous unit's ticks
 	digests *stage.Writer[From[Digest]]
 	waiter  *waiter
 	awaited atomic.Bool // a Tick in progress will take the next answer, so it needs no frame of its own
 
-	prompt  bool  // this frame's tick went to a synchronous unit that owed nothing before it
-	unsent  error // why it did not go
-	late    bool
-	counted uint64 // the stage's dropped ticks that have had a status
-	outcome outcome
-	landing []host.Answer
+	prompt     bool  // this frame's tick went to a synchronous unit that owed nothing before it
+	rebuilding bool  // it follows a restore, so the unit has more to do than its deadline allows for
+	unsent     error // why it did not go
+	late       bool
+	counted    uint64 // the stage's dropped ticks that have had a status
+	outcome    outcome
+	landing    []host.Answer
 }
 
 func (p *standIn) changed(news bool) {
@@ -59,6 +64,14 @@ func (p *standIn) changed(news bool) {
 }
 
 func (p *standIn) settled() bool { return p.seat.Owed() == 0 || !p.seat.Present() }
+
+// answered reports whether a synchronous unit's frame has nothing more to wait for.
+func (p *standIn) answered() bool {
+	if p.memory == nil {
+		return p.settled()
+	}
+	return p.seat.Owed() == 0 && p.seat.Present() || p.memory.replaced() || p.server.host.Err() != nil
+}
 
 func (p *standIn) report(change Change, count uint64, detail string) {
 	p.server.host.Report(wire.Status{Peer: p.seat.Name(), Change: string(change), Count: count, Detail: detail})
@@ -72,8 +85,14 @@ func (p *standIn) await(enough func() bool) {
 	}
 }
 
-func (p *standIn) send(f *stage.Frame) error {
-	err := p.seat.Tick(f.Number, f.Delta, p.fill)
+func (p *standIn) send(f *stage.Frame, replaying bool) error {
+	if p.memory != nil {
+		return p.memory.tick(f, replaying)
+	}
+	if f.Jumped() {
+		p.down.forget()
+	}
+	_, err := p.seat.Tick(host.Anyone, f.Number, f.Delta, p.fill)
 	p.countLost()
 	return err
 }
@@ -92,11 +111,16 @@ func (p *standIn) ask(f *stage.Frame) error {
 	if p.prompt, p.unsent = false, nil; !p.stage.Enabled() {
 		return nil
 	}
-	if p.prompt = p.seat.Present() && p.seat.Owed() == 0; !p.prompt {
+	p.prompt = p.seat.Present() && p.seat.Owed() == 0
+	if m := p.memory; m != nil {
+		p.rebuilding = m.restored() || m.sent != m.Serial
+		p.prompt = p.prompt || p.rebuilding || m.allLanded() && p.seat.Joins() > 0
+	}
+	if !p.prompt {
 		p.await(func() bool { return p.seat.Owed() < p.limit && !p.seat.Crowded() || p.server.world.Stopping.Load() })
 	}
 	p.awaited.Store(p.prompt)
-	p.unsent = p.send(f)
+	p.unsent = p.send(f, p.stage.Fed)
 	return nil
 }
 
@@ -106,9 +130,20 @@ func (p *standIn) collect(f *stage.Frame) error {
 		p.awaited.Store(false)
 		return p.unsent
 	}
+	if p.rebuilding {
+		p.await(func() bool { return false })
+	}
+	inTime := !p.prompt || p.seat.Joins() == 0 || p.waiter.wait(p.server.frameStart+p.Deadline)
+	for p.prompt && inTime && p.memory != nil && p.memory.replaced() {
+		if err := p.memory.catchUp(); err != nil {
+			p.awaited.Store(false)
+			return err
+		}
+		inTime = p.waiter.wait(p.server.frameStart + p.Deadline)
+	}
 	switch {
 	case !p.prompt:
-	case !p.waiter.wait(p.server.frameStart + p.Deadline):
+	case !inTime:
 		p.late = true
 		p.report(Late, 0, fmt.Sprintf("frame %d went on without it after %v", f.Number, p.Deadline))
 	case p.late && p.seat.Present():
@@ -116,12 +151,6 @@ func (p *standIn) collect(f *stage.Frame) error {
 		p.report(CaughtUp, 0, "")
 	}
 	return p.land(f)
-}
-
-// call is the Tick of a fully synchronous unit.
-func (p *standIn) call(f *stage.Frame) error {
-	_ = p.ask(f) // it returns no error
-	return p.collect(f)
 }
 
 // relay is the Tick of an async unit. It waits for the answer, so that the pipeline
@@ -133,7 +162,7 @@ func (p *standIn) relay(f *stage.Frame) error {
 		p.counted = dropped
 	}
 	p.awaited.Store(true)
-	if err := p.send(f); err != nil {
+	if err := p.send(f, p.stage.CatchingUp); err != nil {
 		p.awaited.Store(false)
 		return err
 	}
@@ -147,26 +176,47 @@ func (p *standIn) relay(f *stage.Frame) error {
 
 func (p *standIn) conserves() bool { return p.options.Async && p.options.Backlog == core.Conserve }
 
+// takeAnswers adds those that have come to landing, and returns the last, which may be empty.
+func (p *standIn) takeAnswers() (last host.Answer) {
+	p.landing, last = p.seat.Answers(p.landing)
+	if m := p.memory; m != nil {
+		p.landing = slices.DeleteFunc(p.landing, func(a host.Answer) bool { return a.Seq < m.rewound })
+	}
+	return last
+}
+
 // land emits the answers that have come. A failure discards a Tick's output, so one lands alone.
 func (p *standIn) land(f *stage.Frame) error {
 	p.awaited.Store(false)
-	p.landing = p.seat.Answers(p.landing)
-	landed := 0
+	last, taken, emitted := p.takeAnswers(), 0, false
 	defer func() {
-		for _, a := range p.landing[:landed] {
+		for _, a := range p.landing[:taken] {
 			p.seat.Recycle(a)
 		}
-		if p.landing = slices.Delete(p.landing, 0, landed); len(p.landing) > 0 {
+		if taken < len(p.landing) {
+			last = host.Answer{}
 			p.server.host.WantFrame()
+		}
+		if p.landing = slices.Delete(p.landing, 0, taken); p.memory != nil {
+			p.memory.landedUpTo(last)
 		}
 	}()
 	for _, a := range p.landing {
 		err := p.judge(a)
-		if err != nil && landed > 0 {
+		if err != nil && emitted {
 			return nil
 		}
-		if landed++; err == nil {
-			err = p.deliver(a, false)
+		if taken++; p.memory != nil {
+			if p.memory.landedUpTo(a); a.Note {
+				p.memory.takeNote(a)
+				continue
+			}
+		}
+		if p.words.sink != nil && a.Refusal == nil {
+			err = cmp.Or(p.deliver(a, p.words), err)
+		}
+		if emitted = true; err == nil {
+			err = p.deliver(a, p.outlets...)
 		}
 		if err != nil {
 			return err
@@ -183,28 +233,29 @@ func (p *standIn) land(f *stage.Frame) error {
 
 // judge reads an answer's outcome, and returns the failure of its Tick. One whose results are lost has failed.
 func (p *standIn) judge(a host.Answer) error {
-	if p.outcome = (outcome{}); a.Refusal != nil {
+	if p.outcome = (outcome{}); a.Note {
+		return nil
+	} else if a.Refusal != nil {
 		return fmt.Errorf("remote: its reply to frame %d was refused: %w", a.Frame, a.Refusal)
 	}
-	err := p.deliver(a, true)
+	err := p.deliver(a, p.outcomes)
 	if err == nil && p.outcome.Failed {
 		err = fmt.Errorf("in its own process: %s", wire.Abridge(p.outcome.Message))
 	}
 	return err
 }
 
-// deliver delivers an answer's outcome, or else all the rest of it.
-func (p *standIn) deliver(a host.Answer, outcome bool) (err error) {
+// deliver delivers an answer's sections of some topics, which are neighbours in up.
+func (p *standIn) deliver(a host.Answer, wanted ...*port) error {
+	if len(wanted) == 0 {
+		return nil
+	}
+	first := slices.Index(p.up, wanted[0])
 	for section := range a.Body.Sections {
-		if (section.Topic == len(p.up)-1) != outcome {
+		if section.Topic < first || section.Topic >= first+len(wanted) {
 			continue
 		}
-		if outcome && section.Count != 1 {
-			err = errors.New("there are more outcomes than one")
-		} else {
-			err = p.up[section.Topic].deliver(section, a.Frame, "")
-		}
-		if err != nil {
+		if err := p.up[section.Topic].deliver(section, a.Frame, ""); err != nil {
 			return fmt.Errorf("remote: in its reply to frame %d, %w", a.Frame, err)
 		}
 	}
@@ -214,6 +265,12 @@ func (p *standIn) deliver(a host.Answer, outcome bool) (err error) {
 // drain lets the unit finish the ticks that it was sent, as the pipeline lets an async
 // stage: for as long as each takes no more than the watchdog allows.
 func (p *standIn) drain() (err error) {
+	if p.server.hub == nil {
+		return nil // it never listened
+	}
+	if p.memory != nil && p.memory.replaced() && !p.memory.allLanded() {
+		err = p.memory.catchUp()
+	}
 	patience := p.server.pipeline.Config().Watchdog
 	for owed, since := p.seat.Owed(), clock.Now(); owed > 0 && (p.seat.Present() || p.conserves() && p.server.host.Err() == nil); {
 		if clock.Now()-since > patience {
@@ -224,13 +281,17 @@ func (p *standIn) drain() (err error) {
 			owed, since = now, clock.Now()
 		}
 	}
-	lost := p.seat.TakeLost() + uint64(p.seat.Owed())
+	last, lost := p.takeAnswers(), p.seat.TakeLost()+uint64(p.seat.Owed())
+	if m := p.memory; m != nil && m.HoleUntil == 0 {
+		m.landedUpTo(last)
+		lost = uint64(len(m.since(m.Landed)))
+	}
 	if p.stage.Counts.DroppedTicks.Add(lost); lost > 0 && p.conserves() {
-		err = fmt.Errorf("remote: the unit did not finish its last %d ticks", lost)
+		err = errors.Join(err, fmt.Errorf("remote: the unit did not finish its last %d ticks", lost))
 	} else if lost > 0 {
 		p.stage.Logger().Warn("the unit did not finish its last ticks", "ticks", lost)
 	}
-	for _, a := range p.seat.Answers(p.landing) {
+	for _, a := range p.landing {
 		if failure := p.judge(a); failure != nil {
 			p.stage.Counts.Failures.Inc()
 			p.stage.Logger().Error("stage failed as the pipeline closed", "frame", a.Frame, "error", failure)

@@ -122,7 +122,7 @@ func TestASilentUnitKeepsItsTicksForAWhileAndThenHasThemCounted(t *testing.T) {
 	u.Changed = func(bool) {}
 	silence := func(timeouts int) {
 		for range timeouts*BeatsPerTimeout + 1 {
-			_ = u.Tick(0, 0, sized(0))
+			_, _ = u.Tick(Anyone, 0, 0, sized(0))
 			u.sweep()
 		}
 	}

@@ -71,15 +71,3 @@ func (s *Server) Gather(report func(wire.Status)) {
 	}
 	s.taken.list = s.taken.keeper.Empty(s.taken.list)
 }
-
-// Ungathered returns how many of the clients' batches no frame has taken.
-func (s *Server) Ungathered() (batches int) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, a := range s.arrivals.list {
-		if a.from != nil {
-			batches++
-		}
-	}
-	return batches
-}

@@ -199,7 +199,7 @@ func (g *Group) greet(name string, hello *wire.Message) {
 		Timeout: server.Timeout.Milliseconds(), MaxBytes: g.Limits.BatchBytes, JSON: g.JSON,
 	}
 	if g.unit != nil {
-		welcome.Seed, welcome.Hash, welcome.Halt = server.Seed, g.unit.Hash, g.unit.Halt
+		welcome.Seed, welcome.Terms = server.Seed, g.unit.Terms
 	}
 	if hello.Kind == wire.Probe {
 		transport.Tell(server.conn, g.subjectOf(name), welcome)
@@ -241,7 +241,7 @@ func (g *Group) checkHello(name string, hello *wire.Message) error {
 	if g.unit == nil {
 		return nil
 	}
-	return errors.Join(lacking(g.Reads, hello.Reads, "read"), lacking(g.Writes, hello.Writes, "write"))
+	return errors.Join(lacking(g.Reads, hello.Reads, "read"), lacking(g.Writes[g.unit.Optional:], hello.Writes, "write"))
 }
 
 func lacking(ours, theirs []wire.Topic, verb string) error {

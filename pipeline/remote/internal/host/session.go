@@ -157,7 +157,7 @@ func (s *session) take(frame uint64, b Batch, size int, err error) {
 		err = s.vet(b.Body, size)
 	}
 	if g.unit != nil {
-		err = g.unit.answer(Answer{b, frame, err})
+		err = g.unit.answer(Answer{Batch: b, Frame: frame, Refusal: err})
 	} else if err == nil && len(b.Body) > 0 {
 		s.queued.Add(int64(len(b.Body)))
 		g.server.arrive(arrival{from: s, body: b.Body})

@@ -8,6 +8,7 @@ package host
 
 import (
 	"errors"
+	"math"
 	"strings"
 	"time"
 
@@ -20,7 +21,10 @@ import (
 type Unit struct {
 	*Group
 	// Set before Listen.
-	Hash, Halt bool // as in the welcome
+	Terms    wire.Terms
+	Optional int // so many of the first Writes need not be in the hello
+	// IsNote, if set, tells a batch that answers no tick.
+	IsNote func(wire.Body) bool
 	// Changed is called when an answer has come, or the unit has come or gone. news says that Answers has more.
 	Changed func(news bool)
 
@@ -31,13 +35,15 @@ type Unit struct {
 	silent  bool
 	unsent  uint64 // ticks that came while nobody was there
 	answers []Answer
+	last    Answer // without its Batch
 }
 
-// Answer is a unit's reply to one tick.
+// Answer is a unit's reply to one tick, or a note between two.
 type Answer struct {
 	Batch
-	Frame   uint64
-	Refusal error // why the server would not take it
+	Seq, Frame uint64 // of the tick; for a note, of the last that was answered
+	Note       bool
+	Refusal    error // why the server would not take it
 }
 
 // AddUnit adds a seat for one unit.
@@ -60,6 +66,13 @@ func (u *Unit) Crowded() bool { return u.crowded.Load() }
 // Joins returns how many processes have joined so far.
 func (u *Unit) Joins() uint64 { return u.joins.Load() }
 
+// Sent returns the sequence number of the last tick.
+func (u *Unit) Sent() uint64 {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.ticks.Last
+}
+
 // TakeLost returns how many ticks no process got or answered, since the last call.
 func (u *Unit) TakeLost() uint64 {
 	if u.lost.Load() == 0 {
@@ -68,33 +81,40 @@ func (u *Unit) TakeLost() uint64 {
 	return u.lost.Swap(0)
 }
 
-// Tick sends the batch that fill writes. With nobody there, it counts the tick as lost.
-func (u *Unit) Tick(frame uint64, delta time.Duration, fill func(*Draft) error) error {
+// Anyone is the process of a Tick that any may take.
+const Anyone = math.MaxUint64
+
+// Tick sends the batch that fill writes, and returns its sequence number. process is a value of Joins, or
+// Anyone. If that one is not there, Tick counts the tick as lost and returns 0.
+func (u *Unit) Tick(process, frame uint64, delta time.Duration, fill func(*Draft) error) (seq uint64, err error) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	for _, s := range u.sessions {
+		if process != Anyone && process != u.Joins() {
+			break
+		}
 		answered := u.ticks.Forgotten()
-		err := u.tick(wire.Header{Frame: frame, Delta: delta}, fill, maxKept)
+		err = u.tick(wire.Header{Frame: frame, Delta: delta}, fill, maxKept)
 		if pushedOut := u.ticks.Forgotten() - answered; pushedOut > 0 {
 			u.lost.Add(pushedOut)
 			u.end(s, wire.Lost, "its ticks took more memory than the server keeps")
 		}
 		u.account()
-		return err
+		return u.ticks.Last, err
 	}
 	u.unsent++
 	u.lost.Inc()
-	return nil
+	return 0, nil
 }
 
-// Answers moves those that have come, and are not empty, to dst.
-func (u *Unit) Answers(dst []Answer) []Answer {
+// Answers moves those that have come, and are not empty, to dst. It also says which came last.
+func (u *Unit) Answers(dst []Answer) (_ []Answer, last Answer) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	dst = append(dst, u.answers...)
 	clear(u.answers)
 	u.answers = u.answers[:0]
-	return dst
+	return dst, u.last
 }
 
 // Recycle takes back an answer that has been read.
@@ -108,14 +128,20 @@ func (u *Unit) account() {
 }
 
 func (u *Unit) answer(a Answer) (refusal error) {
-	if u.ticks.Len() == 0 {
+	if a.Seq = u.ticks.Forgotten(); u.IsNote != nil && u.IsNote(a.Body) {
+		a.Note = true
+		u.answers = append(u.answers, a)
+		return a.Refusal
+	}
+	if a.Seq++; u.ticks.Len() == 0 {
 		return errors.New("it sent a reply for which no tick was waiting")
 	}
 	news := len(a.Body) > 0 || a.Refusal != nil
 	if news {
 		u.answers = append(u.answers, a)
 	}
-	u.ticks.Forget(u.ticks.Forgotten() + 1)
+	u.last = Answer{Seq: a.Seq, Frame: a.Frame}
+	u.ticks.Forget(a.Seq)
 	u.account()
 	u.Changed(news)
 	return a.Refusal

@@ -106,6 +106,11 @@ func Parse(batch []byte) (Header, Body, error) {
 	return h, batch[HeaderSize:], nil
 }
 
+// StartsWith reports whether the first section of a body that came from Parse is of that topic.
+func (b Body) StartsWith(topic int) bool {
+	return len(b) > 0 && int(binary.LittleEndian.Uint16(b)) == topic
+}
+
 // Sections yields each section of a body that came from Parse.
 func (b Body) Sections(yield func(Section) bool) {
 	for len(b) > 0 {

@@ -40,6 +40,15 @@ type Topic struct {
 	Layout   *codec.Layout `json:"layout,omitempty"`
 }
 
+// Terms are what a welcome asks of a unit.
+type Terms struct {
+	Hash    bool `json:"hash,omitempty"`    // of its state, in each outcome
+	HashRun bool `json:"hashRun,omitempty"` // its share of the run's hash, in each reply
+	Halt    bool `json:"halt,omitempty"`    // a failure ends the run, so it runs no Tick after one
+	Drops   bool `json:"drops,omitempty"`   // its timers run on through the frames for which it gets no tick
+	Saves   bool `json:"saves,omitempty"`   // the server keeps its state
+}
+
 // Message is any JSON message. Each kind uses a few of the fields.
 type Message struct {
 	Kind    Kind   `json:"kind"`
@@ -56,8 +65,7 @@ type Message struct {
 	Timeout  int64   `json:"timeoutMs,omitempty"`
 	MaxBytes int     `json:"maxBytes,omitempty"`
 	JSON     bool    `json:"json,omitempty"`
-	Hash     bool    `json:"hash,omitempty"`
-	Halt     bool    `json:"halt,omitempty"` // a failure ends the run, so a unit runs no Tick after one
+	Terms
 
 	// The last sequence number of each stream that the sender has sent or has taken.
 	Ticks    uint64 `json:"ticks"`
