@@ -25,6 +25,7 @@ type (
 func counter() stage.Stage {
 	return stage.New(func(s *stage.Setup) stage.Func {
 		out, totals, sum := stage.Write[Number](s), stage.Publish[Total](s), uint64(0)
+		s.State("sum", &sum)
 		return func(f *stage.Frame) error {
 			out.Emit(Number{f.Number})
 			if sum += f.Number; f.Number%3 == 0 {
