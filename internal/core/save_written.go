@@ -71,11 +71,11 @@ func (c *Saved) SameWorld(w *World) bool { return c.world == w }
 
 // Load reads a document for the given stages, which need not be linked yet, and changes
 // nothing. It returns what differs between the document and the program. The async
-// stages must be held. Roots whose names begin with a bracket are the caller's.
+// stages must be held. Roots whose whole names are in brackets are the caller's.
 func (w *World) Load(doc *state.Document, stages []*Stage, scope state.Scope, frame uint64) (_ *Saved, notes []string, err error) {
 	unclaimed, known := map[string]bool{}, 0
 	for _, name := range doc.Names() {
-		if unclaimed[name] = !strings.HasPrefix(name, "("); strings.HasSuffix(name, " ("+recordPart+")") {
+		if unclaimed[name] = !strings.HasPrefix(name, "(") || strings.Index(name, ")") < len(name)-1; strings.HasSuffix(name, " ("+recordPart+")") {
 			known++
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"go.uber.org/atomic"
+
 	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/internal/core"
 	"github.com/framerail/framerail/pipeline"
@@ -52,6 +54,7 @@ type Server struct {
 
 	world      *core.World
 	statuses   core.Sink
+	begun      atomic.Bool   // the wait for units is over
 	frameStart time.Duration // set in the gather
 }
 
@@ -156,9 +159,12 @@ func (s *Server) start(pipeline.Plan) (err error) {
 	for _, unit := range s.units {
 		unit.seat.Terms.HashRun = unit.stage.StandsIn() && s.pipeline.RunHash() != 0
 	}
-	if s.config.AwaitUnits == 0 {
-		s.world.Awaited = append(s.world.Awaited, func() { s.awaitUnits(clock.Never) })
-	}
+	s.world.Awaited = append(s.world.Awaited, func() {
+		if s.config.AwaitUnits == 0 {
+			s.awaitUnits(clock.Never)
+		}
+		s.begun.Store(true)
+	})
 	if err = s.host.Listen(s.hub.host); err == nil && s.config.Listening != nil {
 		s.config.Listening(s.URL())
 	}

@@ -161,6 +161,10 @@ func (p *standIn) relay(f *stage.Frame) error {
 		p.report(Dropped, dropped-p.counted, "")
 		p.counted = dropped
 	}
+	// A restore hands over ticks before the first frame, which waits for the unit.
+	for s := p.server; !p.stage.CatchingUp && s.hub != nil && !s.begun.Load() && !p.seat.Present() && !s.world.Stopping.Load(); {
+		p.waiter.parker.ParkGoroutine(clock.Now()+10*time.Millisecond, p.seat.Present)
+	}
 	p.awaited.Store(true)
 	if err := p.send(f, p.stage.CatchingUp); err != nil {
 		p.awaited.Store(false)
