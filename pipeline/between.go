@@ -42,25 +42,34 @@ func (p *Pipeline) serve() {
 }
 
 // exclusively runs work as thread 0, between two frames of a pipeline that has started.
-func (p *Pipeline) exclusively(call string, work func() error) error {
-	if !p.claimed() {
-		return p.between(call, work)
-	}
-	defer p.unclaim()
-	if err := p.start(); err != nil {
-		return err
-	}
-	return work()
-}
-
-// between runs work as thread 0, between two frames, for a caller that could not claim that role.
-func (p *Pipeline) between(call string, work func() error) error {
+// It takes work's argument apart, so that saving every frame allocates nothing.
+func exclusively[T any](p *Pipeline, call string, work func(*Pipeline, T) error, arg T) error {
 	switch {
+	case p.claimed():
+		defer p.unclaim()
+		if err := p.start(); err != nil {
+			return err
+		}
+		return work(p, arg)
 	case p.watch.calling.Load() && calledFrom("pipeline.(*observation).call"):
-		return work()
+		return work(p, arg)
 	case calledFrom("internal/core.", "pipeline.(*part).build"):
 		return fmt.Errorf("pipeline: %s was called from a stage, which would wait for its own frame; emit an event, or call it from another goroutine", call)
 	}
+	return p.await(func() error {
+		if err := p.start(); err != nil {
+			return err
+		}
+		return work(p, arg)
+	})
+}
+
+func (p *Pipeline) exclusively(call string, work func() error) error {
+	return exclusively(p, call, func(_ *Pipeline, work func() error) error { return work() }, work)
+}
+
+// await has whoever is thread 0 run work.
+func (p *Pipeline) await(work func() error) error {
 	var taken atomic.Bool
 	result := make(chan error, 1)
 	p.request(func() {

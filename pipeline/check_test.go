@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/framerail/framerail/eventbus/journal"
@@ -156,4 +157,125 @@ func TestCheckOfNoFramesIsNoPass(t *testing.T) {
 	build := func() (*pipeline.Pipeline, error) { return newReplayGame(pipeline.Config{}).Pipeline, nil }
 	_, err = pipeline.Check(t.Context(), build, pipeline.CheckOptions{Journal: path})
 	wantReplayError(t, err, "no frames")
+}
+
+func checking(t *testing.T, log *logBook, fill func(p *pipeline.Pipeline, run int)) error {
+	runs := 0
+	_, err := pipeline.Check(t.Context(), func() (*pipeline.Pipeline, error) {
+		p := pipeline.New(pipeline.Config{Pace: pipeline.Free, Frames: 12, Logger: log.logger()})
+		runs++
+		fill(p, runs)
+		return p, nil
+	}, pipeline.CheckOptions{Threads: []int{1}})
+	return err
+}
+
+type forgetful struct{ kept, lost int }
+
+func (f *forgetful) Init(s *stage.Setup) error { s.State("kept", &f.kept); return nil }
+func (f *forgetful) Tick(*stage.Frame) error   { f.lost++; f.kept += f.lost; return nil }
+
+func TestCheckSeesAllThatAFrameMakes(t *testing.T) {
+	type player struct{ Score int }
+	making := func(init func(*stage.Setup) func(frame int)) stage.Stage {
+		return stage.New(func(s *stage.Setup) stage.Func {
+			tick := init(s)
+			return func(f *stage.Frame) error { tick(int(f.Number)); return nil }
+		})
+	}
+	for want, fill := range map[string]func(*pipeline.Pipeline, int){
+		"nothing to compare": func(p *pipeline.Pipeline, _ int) { p.Add("idle", stage.Func(nil)) },
+		`"view" diverged in frame 0|snapshot pipeline_test.player.Value.Score`: func(p *pipeline.Pipeline, run int) {
+			p.Add("view", making(func(s *stage.Setup) func(int) {
+				out := stage.Publish[player](s)
+				return func(int) { out.Next().Score = run }
+			}), stage.Presentation())
+		},
+		`"job" diverged in frame 2|Score: 1, then 2`: func(p *pipeline.Pipeline, run int) {
+			p.Add("job", making(func(s *stage.Setup) func(int) {
+				out := stage.Write[player](s)
+				return func(int) { out.Emit(player{run}) }
+			}), stage.Async(stage.Conserve), stage.LandAfter(2))
+		},
+		`"phase" diverged in frame 1|calls of Enable`: func(p *pipeline.Pipeline, run int) {
+			p.Add("numbers", numbers())
+			p.Add("phase", making(func(*stage.Setup) func(int) {
+				return func(frame int) {
+					if frame == run {
+						_ = p.Disable("numbers")
+					}
+				}
+			}))
+		},
+		`"bonus" diverged in frame 7|players[3].Score: 38|state that stage "scores" offers`: func(p *pipeline.Pipeline, run int) {
+			players := make([]player, 5)
+			p.Add("scores", making(func(s *stage.Setup) func(int) {
+				s.Hash("players", &players)
+				return func(int) { players[1].Score++ }
+			}), stage.Mutates(&players))
+			p.Add("bonus", making(func(*stage.Setup) func(int) {
+				return func(frame int) { players[3].Score = frame / 7 * (380 + run) }
+			}), stage.Mutates(&players))
+			p.Add("later", do(func() { players[4].Score = players[3].Score }), stage.Mutates(&players))
+		},
+		`"lender" diverged in frame 1|was changed after it was emitted|Score: 0, then 1`: func(p *pipeline.Pipeline, _ int) {
+			p.Add("lender", making(func(s *stage.Setup) func(int) {
+				out, mine := stage.Write[*player](s), new(player)
+				return func(frame int) { mine.Score = frame; out.Emit(mine) }
+			}))
+		},
+		"with a pause. Look for the wall clock": func(p *pipeline.Pipeline, _ int) {
+			p.Add("uptime", making(func(s *stage.Setup) func(int) {
+				out, start := stage.Write[int](s), time.Now()
+				return func(int) { out.Emit(int(time.Since(start).Seconds())) }
+			}))
+		},
+		"wall clock": func(p *pipeline.Pipeline, _ int) {
+			p.Add("calendar", making(func(s *stage.Setup) func(int) {
+				s.Hash("day", new(time.Now().Unix()))
+				return func(int) {}
+			}))
+		},
+		`from a checkpoint|has not declared|forgetful.lost of stage "sum"`: func(p *pipeline.Pipeline, _ int) { p.Add("sum", new(forgetful)) },
+	} {
+		synctest.Test(t, func(t *testing.T) { mentions(t, checking(t, new(logBook), fill), strings.Split(want, "|")...) })
+	}
+}
+
+func TestCheckSaysWhatItCouldNotCompare(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var log logBook
+		must(t, checking(t, &log, func(p *pipeline.Pipeline, _ int) {
+			p.Add("numbers", numbers())
+			p.Add("hidden", stage.Func(nil))
+			p.Add("db", numbers(), stage.Async(stage.Drop))
+		}))
+		mentions(t, &log, "stages=hidden", "stages=db", "does not try restores")
+	})
+}
+
+// One try in 600 misses, so four in 20 never do.
+func TestCheckFindsOneIterationOfATwoKeyMap(t *testing.T) {
+	found := 0
+	for range 20 {
+		synctest.Test(t, func(t *testing.T) {
+			err := checking(t, new(logBook), func(p *pipeline.Pipeline, _ int) {
+				p.Add("tie", stage.New(func(s *stage.Setup) stage.Func {
+					last := 0
+					s.Hash("last", &last)
+					for key := range map[int]bool{1: true, 2: true} {
+						last = key
+					}
+					return nil
+				}))
+			})
+			if err != nil {
+				found++
+				mentions(t, err, "map iteration")
+			}
+		})
+	}
+	if found < 17 {
+		t.Errorf("found in %d of 20", found)
+	}
 }

@@ -57,21 +57,9 @@ var errEmpty = errors.New("pipeline: the checkpoint is empty; fill it with Save 
 // Any goroutine but a stage's may call it, and so may an observer. It waits for the frame in
 // progress. A stage emits a [SaveFile] instead.
 func (p *Pipeline) Save(c *Checkpoint) error {
-	if p.claimed() {
-		defer p.unclaim()
-		return p.saveByHand(c)
-	}
-	return p.between("Save", func() error { return p.saveByHand(c) })
+	return exclusively(p, "Save", (*Pipeline).save, c)
 }
 
-func (p *Pipeline) saveByHand(c *Checkpoint) error {
-	if err := p.start(); err != nil {
-		return err
-	}
-	return p.save(c)
-}
-
-// save needs only a compiled plan, so a journal can call it while the pipeline is starting.
 func (p *Pipeline) save(c *Checkpoint) error {
 	if p.plan.unsaveable != nil {
 		return p.plan.unsaveable
@@ -108,17 +96,10 @@ func (p *Pipeline) save(c *Checkpoint) error {
 // differs is logged. Restore may be called as Save may. It waits for the Tick in progress
 // of each async stage that is saved.
 func (p *Pipeline) Restore(c *Checkpoint) error {
-	if p.claimed() {
-		defer p.unclaim()
-		return p.restoreByHand(c)
-	}
-	return p.between("Restore", func() error { return p.restoreByHand(c) })
+	return exclusively(p, "Restore", (*Pipeline).restoreByHand, c)
 }
 
 func (p *Pipeline) restoreByHand(c *Checkpoint) error {
-	if err := p.start(); err != nil {
-		return err
-	}
 	if p.world.Replaying {
 		return errors.New("pipeline: a replay follows its journal, so it cannot be restored; use Seek")
 	}

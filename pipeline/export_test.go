@@ -2,3 +2,13 @@ package pipeline
 
 // ShuffleSchedule gives each frame a random schedule, unless seed is 0.
 func (p *Pipeline) ShuffleSchedule(seed uint64) { p.shuffle = seed }
+
+// AwaitLoads starts the loads that the next frame would, and returns once they can land in it.
+func (p *Pipeline) AwaitLoads() {
+	for _, r := range p.changes.queue {
+		if l := p.loadingOf(r); l != nil {
+			<-l.done
+			p.changes.attention.Store(true)
+		}
+	}
+}

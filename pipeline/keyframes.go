@@ -34,7 +34,7 @@ func (r *recorder) considerKeyframe() {
 	}
 	now := clock.Now()
 	k.work += now - r.frameStart
-	since := now - max(k.last, r.began)
+	since := now - k.last
 	due := k.work >= keyframeWork && since >= keyframeRarity*k.cost.Load() || r.Keep > 0 && since >= r.Keep/4
 	if due && !k.busy.Load() {
 		r.keyframe(false)

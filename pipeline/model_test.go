@@ -11,7 +11,7 @@ import (
 const (
 	modelRate   = 100
 	modelFrame  = time.Second / modelRate
-	modelFrames = 12
+	modelFrames = 16
 	modelTopics = 4 // two types, under two names each
 )
 
@@ -30,6 +30,36 @@ type stageSpec struct {
 	Emits, InLoop  []int // a topic for each event of a Tick: emitted directly, and in the chunks of a For
 	Echo           int   // the topic to which handlers echo, or -1
 	Timers         []timerSpec
+	Home           int    // 0 is the top level; otherwise it has a group of its own, this many deep
+	Lives          []life // set if that group is loaded
+}
+
+// life is the frames in which a loaded group is part of the plan.
+type life struct{ From, Until int }
+
+// since returns the frame in which the stage joined the plan, and false if it is not in the given frame's.
+func (s stageSpec) since(frame int) (int, bool) {
+	for _, l := range s.Lives {
+		if l.From <= frame && frame < l.Until {
+			return l.From, true
+		}
+	}
+	return 0, s.Lives == nil && frame >= 0
+}
+
+// added returns the stages of a frame's plan, in the order added.
+func (p planSpec) added(frame int) (ids []int) {
+	for id, s := range p.Stages {
+		if _, ok := s.since(frame); ok {
+			ids = append(ids, id)
+		}
+	}
+	slices.SortStableFunc(ids, func(a, b int) int {
+		first, _ := p.Stages[a].since(frame)
+		second, _ := p.Stages[b].since(frame)
+		return first - second
+	})
+	return ids
 }
 
 type timerSpec struct {
@@ -86,27 +116,28 @@ func (in inboxSpec) posts(id, frame int) (notes []note) {
 	return notes
 }
 
-// orderAndReach returns the plan order, and whether each stage must run after each other.
-func (p planSpec) orderAndReach() (order []int, after [][]bool) {
+// orderAndReach returns a frame's plan order, and whether each stage must run after each other.
+func (p planSpec) orderAndReach(frame int) (order []int, after [][]bool) {
 	for range p.Stages {
 		after = append(after, make([]bool, len(p.Stages)))
 	}
-	for id, s := range p.Stages {
-		for _, other := range s.After {
-			after[id][other] = true
+	added := p.added(frame)
+	for _, id := range added {
+		for _, other := range p.Stages[id].After {
+			after[id][other] = slices.Contains(added, other)
 		}
-		for _, other := range s.Before {
-			after[other][id] = true
+		for _, other := range p.Stages[id].Before {
+			after[other][id] = slices.Contains(added, other)
 		}
 	}
-	for len(order) < len(p.Stages) {
+	for len(order) < len(added) {
 		next := -1
-		for id, s := range p.Stages {
+		for _, id := range added {
 			ready := !slices.Contains(order, id)
-			for other := range p.Stages {
+			for _, other := range added {
 				ready = ready && (!after[id][other] || slices.Contains(order, other))
 			}
-			if ready && (next < 0 || s.Inline && !p.Stages[next].Inline) {
+			if ready && (next < 0 || p.Stages[id].Inline && !p.Stages[next].Inline) {
 				next = id
 			}
 		}
@@ -143,8 +174,9 @@ func (p planSpec) timed(order []int, frame int) (notes []note) {
 	var fired []firing
 	now := time.Duration(frame) * modelFrame
 	for _, id := range order {
+		start, _ := p.Stages[id].since(frame)
 		for seq, timer := range p.Stages[id].Timers {
-			for due := timer.Period; due <= now; due += timer.Period {
+			for due := time.Duration(start)*modelFrame + timer.Period; due <= now; due += timer.Period {
 				if due > now-modelFrame {
 					fired = append(fired, firing{due, note{Topic: timer.Topic, From: id, Frame: -1, Seq: seq}})
 				}
@@ -171,41 +203,58 @@ func (p planSpec) posted(frame int) (notes []note) {
 
 // ticked returns what a stage's Tick of the given frame emits, if it has one.
 func (p planSpec) ticked(id, frame int) []note {
-	if s := p.Stages[id]; frame >= 0 && frame%s.Every == 0 {
+	s := p.Stages[id]
+	if _, present := s.since(frame); present && frame%s.Every == 0 {
 		direct, inLoop := s.output(id, frame)
 		return append(direct, inLoop...)
 	}
 	return nil
 }
 
+// late returns what a stage made earlier that arrives in the frame. An async one must still be there.
+func (p planSpec) late(id, frame int) []note {
+	s := p.Stages[id]
+	if start, present := s.since(frame); s.LandAfter > 0 && (!present || frame-s.LandAfter < start) {
+		return nil
+	}
+	return p.ticked(id, frame-max(s.LandAfter, 1))
+}
+
 func (p planSpec) model() transcript {
-	order, after := p.orderAndReach()
 	want := transcript{Ticks: make([][]seen, len(p.Stages)), Handled: make([][]note, len(p.Stages))}
 	held, covered := make([][]note, len(p.Stages)), make([]time.Duration, len(p.Stages))
 	echoed := make([][]note, len(p.Stages))
-	late := func(id, frame int) []note { return p.ticked(id, frame-max(p.Stages[id].LandAfter, 1)) }
 	for frame := range modelFrames {
-		gathered := p.timed(order, frame)
-		for _, id := range order {
-			gathered = slices.Concat(gathered, echoed[id], late(id, frame))
+		order, after := p.orderAndReach(frame)
+		lastOrder, lastAfter := p.orderAndReach(frame - 1)
+		var owed []note
+		for _, id := range lastOrder {
+			owed = slices.Concat(owed, echoed[id], p.late(id, frame))
 			echoed[id] = nil
 		}
-		for _, n := range append(gathered, p.posted(frame)...) {
-			for id, s := range p.Stages {
-				if slices.Contains(s.Handles, n.Topic) {
+		for _, id := range order {
+			gathered := slices.Concat(p.timed(order, frame), owed, p.posted(frame))
+			if !slices.Contains(lastOrder, id) {
+				gathered, held[id], covered[id] = append(p.timed(order, frame), p.posted(frame)...), nil, 0
+			}
+			for _, n := range gathered {
+				if s := p.Stages[id]; slices.Contains(s.Handles, n.Topic) {
 					want.Handled[id] = append(want.Handled[id], n)
 					echoed[id] = append(echoed[id], s.echo(id, n)...)
 				}
 			}
 		}
-		for id, s := range p.Stages {
+		for _, id := range order {
+			s := p.Stages[id]
 			var lastFrame, handlers, thisFrame []note
+			for _, other := range lastOrder {
+				if slices.Contains(lastOrder, id) && !lastAfter[id][other] {
+					lastFrame = append(lastFrame, p.late(other, frame)...)
+				}
+			}
 			for _, other := range order {
-				handlers = append(handlers, echoed[other]...)
-				if after[id][other] {
+				if handlers = append(handlers, echoed[other]...); after[id][other] {
 					thisFrame = append(thisFrame, p.ticked(other, frame)...)
-				} else {
-					lastFrame = append(lastFrame, late(other, frame)...)
 				}
 			}
 			held[id] = slices.Concat(held[id], p.timed(order, frame), lastFrame, p.posted(frame), handlers, thisFrame)

@@ -1,10 +1,12 @@
 package pipeline_test
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"sync"
 	"testing"
 	"time"
 
@@ -12,15 +14,19 @@ import (
 	"github.com/framerail/framerail/stage"
 )
 
-func TestRandomPlansMatchTheSerialModel(t *testing.T) {
-	plans := 60
+func randomPlans(t *testing.T, test func(seed int, spec planSpec, r *rand.Rand, build func() *pipeline.Pipeline) transcript) {
+	plans := 40
 	if testing.Short() {
-		plans = 20
+		plans = 12
 	}
 	atThreadCounts(t, func(t *testing.T, build func(pipeline.Config) *pipeline.Pipeline) {
 		for seed := range plans {
-			spec := randomPlan(rand.New(rand.NewPCG(uint64(seed), 1)))
-			got, want := spec.run(t, build(pipeline.Config{Rate: modelRate})), spec.model()
+			r := rand.New(rand.NewPCG(uint64(seed), 1))
+			spec := randomPlan(r)
+			if seed%2 == 1 {
+				spec.addGroups(r)
+			}
+			got, want := test(seed, spec, r, func() *pipeline.Pipeline { return build(pipeline.Config{Rate: modelRate}) }), spec.model()
 			for id := range spec.Stages {
 				what := fmt.Sprintf("seed %d, stage %d", seed, id)
 				same(t, "handlers at "+what, got.Handled[id], want.Handled[id])
@@ -28,6 +34,68 @@ func TestRandomPlansMatchTheSerialModel(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestRandomPlansMatchTheSerialModel(t *testing.T) {
+	randomPlans(t, func(_ int, spec planSpec, _ *rand.Rand, build func() *pipeline.Pipeline) transcript {
+		run := spec.start(t, build(), newLog())
+		run.until(modelFrames)
+		return run.finish()
+	})
+}
+
+// Each run goes back three times: in its own pipeline, into a new one, or through the written form.
+func TestGoingBackInRandomPlansChangesNothing(t *testing.T) {
+	hashes := map[int]uint64{}
+	randomPlans(t, func(seed int, spec planSpec, r *rand.Rand, build func() *pipeline.Pipeline) transcript {
+		run := spec.start(t, build(), newLog())
+		var c pipeline.Checkpoint
+		for way := range 3 {
+			run.until(run.frame + r.IntN(modelFrames/3))
+			must(t, run.Save(&c))
+			at := run.frame
+			run.until(min(at+r.IntN(6), modelFrames-1))
+			if (way+seed)%3 > 0 {
+				must(t, run.Close())
+				run = spec.start(t, build(), run.log)
+			}
+			from := &c
+			if (way+seed)%3 > 1 {
+				data, err := c.MarshalBinary()
+				from = new(pipeline.Checkpoint)
+				must(t, errors.Join(err, from.UnmarshalBinary(data)))
+			}
+			must(t, run.Restore(from))
+			run.frame = at
+		}
+		run.until(modelFrames)
+		if hashes[seed] == 0 {
+			straight := spec.start(t, pipeline.New(pipeline.Config{Rate: modelRate, Threads: 1}), newLog())
+			straight.until(modelFrames)
+			hashes[seed] = straight.RunHash()
+			straight.finish()
+		}
+		same(t, fmt.Sprint("the hash at seed ", seed), run.RunHash(), hashes[seed])
+		return run.finish()
+	})
+}
+
+// addGroups puts stages in groups, and has some of those come and go. Loads land in every fifth frame.
+func (p planSpec) addGroups(r *rand.Rand) {
+	for id := range p.Stages {
+		s := &p.Stages[id]
+		if s.Home = r.IntN(3); s.Home == 0 || s.Main || r.IntN(3) == 0 {
+			continue
+		}
+		for from := 5 * (1 + r.IntN(2)); from < modelFrames; from += 10 {
+			s.Lives = append(s.Lives, life{from, from + []int{1, 2, 3, 6, 7}[r.IntN(5)]})
+		}
+	}
+	for id := range p.Stages { // the order in which an async stage's events are handled is fixed when it joins
+		if s := &p.Stages[id]; s.LandAfter > 0 {
+			s.Emits, s.InLoop = s.Emits[:min(len(s.Emits), 1)], nil
+		}
+	}
 }
 
 func randomPlan(r *rand.Rand) (p planSpec) {
@@ -81,7 +149,7 @@ func topicName(topic int) stage.Topic { return []stage.Topic{"", "named"}[topic/
 type port struct {
 	read  func(*stage.Setup) func() []note
 	write func(*stage.Setup) func(*stage.Chunk, note)
-	on    func(*stage.Setup, func(note))
+	on    func(*stage.Setup, func(*stage.Frame, note))
 	every func(*stage.Setup, time.Duration, note)
 	inbox func(*pipeline.Pipeline, string, ...pipeline.InboxOption) func(note) error
 }
@@ -114,9 +182,9 @@ func typedPort[T note | otherNote](topic stage.Topic) port {
 				}
 			}
 		},
-		on: func(s *stage.Setup, handle func(note)) {
-			stage.On(s, func(_ *stage.Frame, n T) error {
-				handle(note(n))
+		on: func(s *stage.Setup, handle func(*stage.Frame, note)) {
+			stage.On(s, func(f *stage.Frame, n T) error {
+				handle(f, note(n))
 				return nil
 			}, topic)
 		},
@@ -128,29 +196,105 @@ func typedPort[T note | otherNote](topic stage.Topic) port {
 	}
 }
 
-func (p planSpec) run(t *testing.T, pl *pipeline.Pipeline) transcript {
-	got := transcript{Ticks: make([][]seen, len(p.Stages)), Handled: make([][]note, len(p.Stages))}
-	var posts []func(note) error
+// runLog is what stages have seen, by stage and frame. A frame that is run again replaces its entries.
+type runLog struct {
+	mu      sync.Mutex
+	ticks   map[[2]int]seen
+	handled map[[2]int][]note
+}
+
+func newLog() *runLog { return &runLog{ticks: map[[2]int]seen{}, handled: map[[2]int][]note{}} }
+
+type modelRun struct {
+	*pipeline.Pipeline
+	t     *testing.T
+	spec  planSpec
+	log   *runLog
+	frame int
+	posts []func(note) error
+}
+
+func (p planSpec) start(t *testing.T, pl *pipeline.Pipeline, log *runLog) *modelRun {
+	run := &modelRun{Pipeline: pl, t: t, spec: p, log: log}
 	for id, in := range p.Inboxes {
 		var opts []pipeline.InboxOption
 		if in.Network {
 			opts = append(opts, pipeline.Network())
 		}
-		posts = append(posts, portOf(in.Topic).inbox(pl, strconv.Itoa(id), opts...))
+		run.posts = append(run.posts, portOf(in.Topic).inbox(pl, strconv.Itoa(id), opts...))
 	}
-	var shared [6]int
+	shared := new([6]int)
 	for id, s := range p.Stages {
-		pl.Add(strconv.Itoa(id), s.stage(id, &got, &shared), s.options(&shared)...)
-	}
-	for frame := range modelFrames {
-		for id, in := range p.Inboxes {
-			for _, n := range in.posts(id, frame) {
-				must(t, posts[id](n))
+		name, opts := strconv.Itoa(id), s.options(shared)
+		fill := func(g *pipeline.Group, _ int) error {
+			for depth := 1; ; depth, g = depth+1, g.Group("inner") {
+				pipeline.ShareTopic[note](g, "", "named")
+				pipeline.ShareTopic[otherNote](g, "", "named")
+				if depth == s.Home {
+					g.Add("stage", s.stage(id, log, shared))
+					return nil
+				}
 			}
 		}
-		must(t, pl.Step())
+		switch {
+		case s.Home == 0:
+			pl.Add(name, s.stage(id, log, shared), opts...)
+		case s.Lives == nil:
+			must(t, fill(pl.Group(name, opts...), 0))
+		default:
+			pipeline.Define(pl, name, fill, opts...)
+		}
 	}
-	must(t, pl.Close())
+	pl.Add("director", stage.New(func(setup *stage.Setup) stage.Func {
+		setup.State("shared", shared)
+		changes := stage.Write[pipeline.Change](setup)
+		return func(f *stage.Frame) error {
+			for id, s := range p.Stages {
+				for _, l := range s.Lives {
+					if int(f.Number) == l.From-1 {
+						changes.Emit(pipeline.Load(strconv.Itoa(id), 0))
+					} else if int(f.Number) == l.Until-1 {
+						changes.Emit(pipeline.Unload(strconv.Itoa(id)))
+					}
+				}
+			}
+			return nil
+		}
+	}))
+	pl.HashRun()
+	return run
+}
+
+func (r *modelRun) until(frame int) {
+	for ; r.frame < frame; r.frame++ {
+		for id, in := range r.spec.Inboxes {
+			for _, n := range in.posts(id, r.frame) {
+				must(r.t, r.posts[id](n))
+			}
+		}
+		r.log.mu.Lock()
+		for id := range r.spec.Stages {
+			delete(r.log.handled, [2]int{id, r.frame})
+		}
+		r.log.mu.Unlock()
+		if r.frame%5 == 0 {
+			r.AwaitLoads()
+		}
+		must(r.t, r.Step())
+	}
+}
+
+func (r *modelRun) finish() transcript {
+	must(r.t, r.Close())
+	got := transcript{Ticks: make([][]seen, len(r.spec.Stages)), Handled: make([][]note, len(r.spec.Stages))}
+	for id := range r.spec.Stages {
+		for frame := range modelFrames {
+			if tick, ok := r.log.ticks[[2]int{id, frame}]; ok {
+				got.Ticks[id] = append(got.Ticks[id], tick)
+			}
+			got.Handled[id] = append(got.Handled[id], r.log.handled[[2]int{id, frame}]...)
+		}
+	}
 	return got
 }
 
@@ -179,7 +323,7 @@ func (s stageSpec) options(shared *[6]int) []stage.Option {
 	return opts
 }
 
-func (s stageSpec) stage(id int, got *transcript, shared *[6]int) stage.Stage {
+func (s stageSpec) stage(id int, log *runLog, shared *[6]int) stage.Stage {
 	return stage.New(func(setup *stage.Setup) stage.Func {
 		var reads []func() []note
 		for _, topic := range s.Reads {
@@ -190,8 +334,10 @@ func (s stageSpec) stage(id int, got *transcript, shared *[6]int) stage.Stage {
 			emit[topic] = portOf(topic).write(setup)
 		}
 		for _, topic := range s.Handles {
-			portOf(topic).on(setup, func(n note) {
-				got.Handled[id] = append(got.Handled[id], n)
+			portOf(topic).on(setup, func(f *stage.Frame, n note) {
+				log.mu.Lock()
+				defer log.mu.Unlock()
+				log.handled[[2]int{id, int(f.Number)}] = append(log.handled[[2]int{id, int(f.Number)}], n)
 				for _, echo := range s.echo(id, n) {
 					emit[echo.Topic](nil, echo)
 				}
@@ -201,18 +347,22 @@ func (s stageSpec) stage(id int, got *transcript, shared *[6]int) stage.Stage {
 			portOf(timer.Topic).every(setup, timer.Period, note{Topic: timer.Topic, From: id, Frame: -1, Seq: seq})
 		}
 		sum := 0
+		setup.State("sum", &sum)
 		return func(f *stage.Frame) error {
 			for _, i := range s.Uses {
 				sum += shared[i] // for the race detector
 			}
 			for _, i := range s.Mutates {
-				shared[i] = sum
+				shared[i] = sum + int(f.Number)
 			}
 			tick := seen{Frame: int(f.Number), Delta: f.Delta}
 			for _, read := range reads {
 				tick.Notes = append(tick.Notes, read()...)
 			}
-			got.Ticks[id] = append(got.Ticks[id], tick)
+			sum += len(tick.Notes)
+			log.mu.Lock()
+			log.ticks[[2]int{id, tick.Frame}] = tick
+			log.mu.Unlock()
 			direct, inLoop := s.output(id, int(f.Number))
 			for _, n := range direct {
 				emit[n.Topic](nil, n)

@@ -135,7 +135,7 @@ func (r *recorder) start() (err error) {
 	if err != nil {
 		return err
 	}
-	if r.began = clock.Never; r.Keep > 0 {
+	if r.began, r.keyframes.last = clock.Never, clock.Now(); r.Keep > 0 {
 		r.writer.KeepLast(r.Keep)
 	}
 	if p.number > 0 || r.extends != nil {

@@ -138,17 +138,10 @@ func (p *Pipeline) advance(frame uint64, r request, earlier []request, landed []
 	if slices.ContainsFunc(earlier, r.overlaps) {
 		return false, nil
 	}
-	loads := slices.DeleteFunc(slices.Clone(r.Changes), func(c Change) bool { return c.Op != OpLoad })
-	if len(loads) == 0 {
+	l := p.loadingOf(r)
+	if l == nil {
 		p.commit(frame, r.Changes, nil)
 		return true, nil
-	}
-	l := c.loadings[r.ID]
-	if l == nil {
-		if l = p.startLoading(loads, p.plan.parts, p.world.Seed); c.loadings == nil {
-			c.loadings = map[uint64]*loading{}
-		}
-		c.loadings[r.ID] = l
 	}
 	i := slices.IndexFunc(landed, func(l landing) bool { return l.Request == r.ID })
 	if i < 0 {
@@ -164,6 +157,19 @@ func (p *Pipeline) advance(frame uint64, r request, earlier []request, landed []
 	}
 	delete(c.loadings, r.ID)
 	return true, nil
+}
+
+// loadingOf returns the request's loading, which it starts if need be, or nil if it has no loads.
+func (p *Pipeline) loadingOf(r request) *loading {
+	c, isLoad := &p.changes, func(c Change) bool { return c.Op == OpLoad }
+	if c.loadings[r.ID] == nil && slices.ContainsFunc(r.Changes, isLoad) {
+		if c.loadings == nil {
+			c.loadings = map[uint64]*loading{}
+		}
+		loads := slices.DeleteFunc(slices.Clone(r.Changes), func(c Change) bool { return !isLoad(c) })
+		c.loadings[r.ID] = p.startLoading(loads, p.plan.parts, p.world.Seed)
+	}
+	return c.loadings[r.ID]
 }
 
 func (r request) overlaps(other request) bool {

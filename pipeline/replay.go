@@ -29,7 +29,7 @@ type ReplayOptions struct {
 // Replay feeds the run from the journal at path, with the recorded seed. Posts
 // to inboxes are ignored, and what async and External stages gave the recorded
 // run arrives in the same frames. Those stages do not tick, except that an async
-// one with State does, to keep that right.
+// one that is saved may, to keep its state right.
 //
 // The run ends with the journal. If a stage's events or state differ from what
 // was recorded, it ends there with a [*Divergence]. A journal that was cut short
@@ -89,9 +89,7 @@ func (r *replayer) open() (err error) {
 }
 
 func (r *replayer) start() error {
-	if r.p.plan.unsaveable == nil && r.p.save(&r.beginning) == nil {
-		r.hasBeginning = true
-	}
+	r.noBeginning = r.p.save(&r.beginning)
 	if err := r.advance(false); err != nil {
 		return err
 	}

@@ -11,11 +11,11 @@ import (
 
 // seeker is what a replay needs to move about in its journal.
 type seeker struct {
-	index        *journal.Index // nil until the first seek
-	beginning    Checkpoint     // from before frame 0
-	hasBeginning bool
-	resumes      bool        // the run goes live at the journal's end
-	from         *Checkpoint // for the checker: where to start, in place of a keyframe
+	index       *journal.Index // nil until the first seek
+	beginning   Checkpoint     // from before frame 0
+	noBeginning error          // why that could not be saved
+	resumes     bool           // the run goes live at the journal's end
+	from        *Checkpoint    // for the checker: where to start, in place of a keyframe
 }
 
 // Seek takes a replay to just before the given frame, forward or back. It restores the nearest
@@ -54,10 +54,10 @@ func (r *replayer) seek(frame uint64) (err error) {
 	case onTheWay && (r.next.Keyframe == nil || !r.next.Keyframe.Jump) || p.plan.unsaveable != nil && p.number <= frame && r.next != nil:
 	case found:
 		err = r.jump(k, nil)
-	case r.hasBeginning:
+	case r.noBeginning == nil:
 		err = r.jump(journal.Keyframe{}, &r.beginning)
 	default:
-		err = fmt.Errorf("pipeline: the replay cannot go back: %w", errors.Join(p.plan.unsaveable, p.save(&r.beginning)))
+		err = fmt.Errorf("pipeline: the replay cannot go back: %w", r.noBeginning)
 	}
 	if err != nil {
 		return err

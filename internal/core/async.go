@@ -89,7 +89,7 @@ func (a *async) dispatch(frame uint64) {
 		s.discard(j.events(), "it is disabled", true)
 		j.empty()
 	case s.Every > 1 && frame%uint64(s.Every) != 0:
-	case s.Fed:
+	case a.trails():
 		a.filling, a.recorded = nil, append(a.recorded, j)
 	default:
 		a.filling = nil
@@ -97,6 +97,10 @@ func (a *async) dispatch(frame uint64) {
 	}
 	a.releaseDeferred(frame)
 }
+
+// trails reports whether a replay runs the stage's ticks only once the journal says that they have
+// landed. With LandAfter that is known beforehand, so they run as usual, and only their results are fed.
+func (a *async) trails() bool { return a.stage.Fed && a.stage.LandAfter == 0 }
 
 // offer hands over a tick that is due, as the backlog policy says.
 func (a *async) offer(j *job, frame uint64) {
@@ -218,7 +222,7 @@ func (a *async) land(frame uint64) {
 		out.arrive(frame)
 	}
 	s.applyOutcomes(frame)
-	if s.Fed && s.Saved() {
+	if a.trails() && s.Saved() {
 		a.catchUp(frame)
 	}
 }
@@ -228,13 +232,13 @@ func (a *async) landFirst(n int, frame uint64) {
 	for _, j := range a.unlanded[:n] {
 		for i, out := range j.out {
 			// A failure is real even in a future that has been abandoned.
-			out.land(frame, !j.void || s.outputs[i] == s.outcomes && j.failure != nil && !s.Fed)
+			out.land(frame, !s.Fed && (!j.void || s.outputs[i] == s.outcomes && j.failure != nil))
 		}
 		if j.after != nil {
 			a.image.release()
 			a.image, j.after = j.after, nil
 		}
-		if a.landings != nil && !j.void {
+		if a.landings != nil && !j.void && !s.Fed {
 			*(*uint64)(a.landings.Feed(frame, 1)) = j.Number
 		}
 		s.Timing = Timing{Frame: frame, Number: j.Number, Ran: true, Thread: -1, Start: j.start, End: j.end}

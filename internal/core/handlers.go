@@ -100,8 +100,12 @@ func (w *World) runHandlers(t *pool.Thread) {
 		run.stream.handle(w.Number, run.lo, run.hi)
 	}
 	feeds := w.feeds
-	if w.handover.pending {
-		feeds = w.handover.feeds
+	if h := &w.handover; h.pending {
+		h.owing = true
+		for i := range h.owed {
+			h.owed[i].run(w.Number)
+		}
+		h.owing, feeds = false, feeds[w.stageFeeds:]
 	}
 	for i := range feeds {
 		feeds[i].run(w.Number)
@@ -146,7 +150,9 @@ func (t *topic) handleFrom(at *place, events untyped.Slice) {
 		for ; at.handler < len(t.handlers); at.handler++ {
 			h := t.handlers[at.handler]
 			s := h.stage
-			if s.failure != nil {
+			if s.world.handover.owing && s.linkedIn == s.world.Number {
+				continue // the event is from before its time
+			} else if s.failure != nil {
 				s.discard(1, "it has failed in this frame", false)
 				continue
 			} else if s.off.Load() {

@@ -118,6 +118,16 @@ func (j *job) events() (n int) {
 	return n
 }
 
+// results returns how many events the Tick has emitted.
+func (j *job) results() (n int) {
+	for _, out := range j.out {
+		if r, ok := out.(*result); ok && !r.writer.out.about.Plumbing() {
+			n += r.events.Len
+		}
+	}
+	return n
+}
+
 func (j *job) empty() {
 	j.ticket, j.failure, j.void = ticket{}, nil, false
 	for i := range j.batches {

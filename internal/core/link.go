@@ -22,7 +22,6 @@ type Wiring struct {
 // Link makes the wiring the world's, from the given frame, which is the next. Each
 // reader that stays gets what the last frame owed it, and nothing twice.
 func (w *World) Link(to Wiring, frame uint64) {
-	w.endHandover()
 	old, running := w.Stages, w.Stages != nil
 	for _, s := range old {
 		s.leaving = true
@@ -41,6 +40,9 @@ func (w *World) Link(to Wiring, frame uint64) {
 	w.route(to.Sees, running)
 
 	owed := w.feeds[:w.stageFeeds]
+	if w.handover.pending { // the plan has changed already since the last frame
+		owed = w.handover.owed
+	}
 	w.Stages, w.feeds, w.timed.stages = to.Stages, nil, w.timed.stages[:0]
 	w.handling, w.asyncs, w.carryOver = w.handling[:0], w.asyncs[:0], w.carryOver[:0]
 	w.shown.Store(&to.Stages)
@@ -56,7 +58,7 @@ func (w *World) Link(to Wiring, frame uint64) {
 		}
 	}
 	if running {
-		w.handover.feeds, w.handover.pending = slices.Concat(owed, w.feeds[w.stageFeeds:]), true
+		w.handover.owed, w.handover.pending = owed, true
 	}
 }
 
@@ -64,7 +66,8 @@ func (w *World) Link(to Wiring, frame uint64) {
 type handover struct {
 	pending bool
 	readers []*Reader
-	feeds   []feed
+	owed    []feed // of the old plan's stages
+	owing   bool   // those are being handled
 }
 
 func (w *World) endHandover() {
@@ -85,7 +88,7 @@ func (w *World) topic(elem *untyped.Elem, key TopicKey) *topic {
 }
 
 func (w *World) attach(s *Stage, frame uint64) {
-	s.linked, s.progress.Paused = true, frame
+	s.linked, s.linkedIn, s.progress.Paused = true, frame, frame
 	s.Fed = w.Replaying && s.Outside() && !(w.Probe.RunsFixed && s.LandAfter > 0)
 	s.labels = pprof.WithLabels(context.Background(), pprof.Labels("stage", s.Name))
 	s.Refresh()

@@ -217,7 +217,7 @@ func (c *savedStage) reset(s *Stage) {
 func (w *World) Save(into *Saved, frame uint64) error {
 	n := 0
 	for _, s := range w.Stages {
-		if s.async != nil && s.Fed && s.Saved() {
+		if s.async != nil && s.async.trails() && s.Saved() {
 			s.async.awaitCatchUp()
 		}
 		if err := s.Objection(); err != nil {

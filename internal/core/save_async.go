@@ -158,7 +158,7 @@ func (a *async) restore(c *savedStage, frame uint64) {
 		switch {
 		case tick.Phase == notYetDue:
 			a.filling = j
-		case s.Fed:
+		case a.trails():
 			a.recorded = append(a.recorded, j)
 		case tick.Phase == handedOver:
 			a.enqueue(j, j.Number)

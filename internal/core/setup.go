@@ -121,8 +121,15 @@ func (s *Stage) Close() error {
 	if a := s.async; a != nil {
 		close(a.worker.finish)
 		_ = a.worker.group.Wait() // errors go through the stage
-		for _, j := range a.unlanded {
+		lost := 0
+		for _, j := range a.unlanded[:a.ready()] {
+			if !j.void && !s.Fed {
+				lost += j.results()
+			}
 			j.void = true // its topics may be in use
+		}
+		if lost > 0 {
+			s.logDiscard("results never landed", lost, "the stage was closed", true)
 		}
 		a.landAll(0)
 	} else {

@@ -224,7 +224,7 @@ func (p *Publisher) Batch(frame uint64) (unsafe.Pointer, int) {
 
 // Feed implements Source.
 func (p *Publisher) Feed(uint64, int) unsafe.Pointer {
-	if a := p.stage.async; a != nil && a.images != nil { // its goroutine, catching up, takes from the free list
+	if s := p.stage; s.Async && s.Saved() { // its goroutine, catching up, takes from the free list
 		p.offer(newSnapshot(p.stamped, new(atomic.Pointer[snapshot])))
 	} else {
 		p.offer(p.take(true))

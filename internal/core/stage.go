@@ -113,6 +113,7 @@ type Stage struct {
 	carried  []carrier
 	declared bool // it has called Setup.State
 
+	linkedIn               uint64 // a frame
 	ready, linked, leaving bool
 	setupErrs              []error
 	initErr                *Fault
