@@ -22,7 +22,7 @@ func (s *Stage) discard(events int, why string, asked bool) {
 // logDiscard warns, unless the program asked for the loss.
 func (s *Stage) logDiscard(message string, events int, why string, asked bool) {
 	level := slog.LevelWarn
-	if s.Presentation {
+	if s.Presentation || asked && s.idle.Load() { // as a phase is, most of the time
 		level = slog.LevelDebug
 	} else if asked {
 		level = slog.LevelInfo

@@ -95,6 +95,7 @@ type Stage struct {
 	loop       *loop
 	async      *async
 
+	idle       atomic.Bool // one of its groups is disabled
 	stopAsked  atomic.Bool
 	blockedIn  uint64 // a frame, plus one, in which it or a stage before it failed
 	failure    *Fault
@@ -156,7 +157,8 @@ func (s *Stage) SetEnabled(on bool) (changed bool) {
 
 // Refresh follows a change to whether one of the stage's groups is enabled.
 func (s *Stage) Refresh() {
-	s.off.Store(s.progress.Disabled || !s.Group.Enabled() || s.Presentation && s.world.hidden)
+	s.idle.Store(!s.Group.Enabled())
+	s.off.Store(s.progress.Disabled || s.idle.Load() || s.Presentation && s.world.hidden)
 }
 
 // holding reports whether events wait for a later Tick of the stage.
