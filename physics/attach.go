@@ -1,6 +1,8 @@
 package physics
 
 import (
+	"unsafe"
+
 	"github.com/framerail/framerail/physics/internal/collide"
 	"github.com/framerail/framerail/stage/geom"
 )
@@ -15,16 +17,20 @@ type shape struct {
 	decided bool // by the contact rule
 	bare    bool // a segment, whose hull has a skin while it is dynamic
 
-	material           Material
-	pivot              geom.Vec // the body's centre of mass
-	reach              float32  // from the pivot to the farthest point
-	tolerance          float32  // how far a contact may drift before it is computed again
-	hull               collide.Hull
-	number             int32
-	density, thickness float32
-	previous           int32    // in its body's list, unless it is the first
-	_                  [12]byte // to whole cache lines
+	pivot     geom.Vec // the body's centre of mass
+	reach     float32  // from the pivot to the farthest point
+	tolerance float32  // how far a contact may drift before it is computed again
+	thickness float32
+	number    int32
+	hull      collide.Hull // its vertices are the second cache line
+
+	material Material
+	density  float32
+	previous int32    // in its body's list, unless it is the first
+	_        [16]byte // to whole cache lines
 }
+
+const shapeBytes = int32(unsafe.Sizeof(shape{}))
 
 // segmentSkin is the radius of a dynamic segment. With none, nothing could tell which side of another segment it is on.
 const segmentSkin = 0.01
@@ -195,6 +201,7 @@ func (g *graph) measure(b *body) {
 		}
 	}
 	b.round = tyre >= b.extent
+	b.shoots = b.bullet || b.solidThickness <= segmentSkin && b.extent > 10*segmentSkin
 }
 
 // reshape weighs a body again, and brings its constraints up to date.

@@ -73,18 +73,18 @@ type body struct {
 
 	center     geom.Vec // of mass, in the body's frame
 	extent     float32  // reach with the shapes' radii
-	restSpeed  float32
-	shapes     int32 // the first
-	row        int32 // in the solver, if it is dynamic and awake
+	restSpeed  float32  // negative if it never sleeps
+	shapes     int32    // the first
+	row        int32    // in the solver, if it is dynamic and awake
 	pairs      edges
 	kind       Kind
 	awake      bool // for a kinematic body, that it is in World.moving
-	alive      bool
 	bullet     bool
+	shoots     bool // it is swept against dynamic bodies too: a bullet is, and a needle, which would cross another
 	fast       bool // in the last step, enough to pass through something
 	pressed    bool // in this step, deep into a static or kinematic shape
 	forced     bool // force or torque is not zero
-	noSleep    bool
+	joined     bool // it has joints
 	round      bool // its outline is a circle about its centre of mass, so turning changes nothing
 	disabled   bool
 	lock       solver.Lock
@@ -148,7 +148,7 @@ func (w *World) Add(def BodyDef) (Body, error) {
 	}
 	id, b := w.bodies.take()
 	pose := geom.At(def.Position, def.Angle)
-	*b = body{pose: pose, from: pose, row: solver.None, alive: true, generation: b.generation + 1, tag: def.Tag}
+	*b = body{pose: pose, from: pose, row: solver.None, generation: b.generation + 1, tag: def.Tag}
 	w.apply(id, &settings)
 	w.tags.count(def.Tag, id, 1)
 	w.copier.changed.Add(id)
@@ -197,7 +197,6 @@ func (w *World) Remove(h Body) error {
 	w.deactivate(id)
 	w.dormant.Remove(id)
 	w.tags.count(b.tag, id, -1)
-	b.alive = false
 	w.bodies.release(id)
 	w.refit()
 	return nil
@@ -246,7 +245,7 @@ func (w *World) Mass(h Body) (Mass, error) {
 func (w *World) Bodies() iter.Seq[State] {
 	return func(yield func(State) bool) {
 		for id := int32(1); int(id) < len(w.bodies.items); id++ {
-			if b := w.body(id); b.alive && !yield(b.state(id)) {
+			if b := w.body(id); w.bodies.used.Has(id) && !yield(b.state(id)) {
 				return
 			}
 		}

@@ -22,7 +22,7 @@ func (w *World) CopyFrom(src *World) {
 	pairs := w.pairs.log.CopyFrom(&src.pairs.log, fork)
 	joints := w.joints.log.CopyFrom(&src.joints.log, fork)
 
-	w.tags.follow(&src.tags, w.bodies.items, src.bodies.items, bodies)
+	w.tags.follow(&src.tags, &w.bodies, &src.bodies, bodies)
 	w.bodies.copyFrom(&src.bodies, bodies)
 	w.pairs.copyFrom(&src.pairs, pairs)
 	w.joints.copyFrom(&src.joints, joints)

@@ -28,8 +28,8 @@ func (c *connection) sideOf(body int32) int {
 }
 
 func (list *edges) insert(e edge, at func(edge) *connection) {
-	at(e).next[e.side()], at(e).prev[e.side()] = list.first, 0
-	if list.first != 0 {
+	c := at(e)
+	if c.next[e.side()], c.prev[e.side()] = list.first, 0; list.first != 0 {
 		at(list.first).prev[list.first.side()] = e
 	}
 	list.first = e
@@ -37,7 +37,8 @@ func (list *edges) insert(e edge, at func(edge) *connection) {
 }
 
 func (list *edges) remove(e edge, at func(edge) *connection) {
-	next, prev := at(e).next[e.side()], at(e).prev[e.side()]
+	c := at(e)
+	next, prev := c.next[e.side()], c.prev[e.side()]
 	if prev == 0 {
 		list.first = next
 	} else {

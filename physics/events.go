@@ -125,9 +125,9 @@ func (g *graph) sensing(a, b *shape) SensorEnter {
 // report adds the event for a pair that has just begun or ceased to touch.
 func (g *graph) report(events *Events, id int32, touching bool) {
 	switch p := g.pair(id); {
-	case p.sensor && touching:
+	case p.sensor() && touching:
 		events.Enters = append(events.Enters, g.sensing(g.shape(p.shapes[0]), g.shape(p.shapes[1])))
-	case p.sensor:
+	case p.sensor():
 		events.Exits = append(events.Exits, SensorExit(g.sensing(g.shape(p.shapes[0]), g.shape(p.shapes[1]))))
 	case touching:
 		events.Begins = append(events.Begins, ContactBegin{g.contact(id, g.nearerPoint(id))})
@@ -140,6 +140,11 @@ func (g *graph) report(events *Events, id int32, touching bool) {
 func (w *World) reportHits(c stage.Chunk) {
 	st := &w.strips[c.Index]
 	st.hits = w.solver.Hits(c.Index, w.config.HitSpeed, st.hits[:0])
+	for _, hit := range st.hits { // this loop is short, so its cache misses overlap
+		p := w.pair(hit.Manifold)
+		a, b := w.body(p.bodies[0]), w.body(p.bodies[1])
+		st.fetched += a.spin + b.spin + a.extent + b.extent + w.manifold(hit.Manifold).Friction + w.shape(p.shapes[0]).reach + w.shape(p.shapes[1]).reach
+	}
 	for _, hit := range st.hits {
 		contact := w.contact(hit.Manifold, hit.Point)
 		contact.Speed = hit.Speed

@@ -21,7 +21,8 @@ type strip struct {
 	impacts           []int32 // pairs to relay
 	fast              []int32 // bodies that may have crossed a sensor
 	wild              []int32 // bodies that went far past a limit
-	due               []duePair
+	flipped           []int32 // pairs that have just begun or ceased to touch
+	due               []int32 // watches
 	boxes             []movedBox
 	bullets           []flight
 	hits              []solver.Hit

@@ -48,17 +48,17 @@ func (t *tags) count(tag uint64, id, change int32) {
 }
 
 // follow makes t equal to src, given the bodies of each and where those differ.
-func (t *tags) follow(src *tags, ours, theirs []body, changes ids.Changes) {
+func (t *tags) follow(src *tags, ours, theirs *store[body], changes ids.Changes) {
 	if t.version == src.version {
 		return
 	}
-	tagOf := func(bodies []body, id int) uint64 {
-		if id < len(bodies) && bodies[id].alive {
-			return bodies[id].tag
+	tagOf := func(bodies *store[body], id int) uint64 {
+		if bodies.used.Has(int32(id)) {
+			return bodies.items[id].tag
 		}
 		return 0
 	}
-	changes.Runs(max(len(ours), len(theirs)), func(lo, hi int) {
+	changes.Runs(max(len(ours.items), len(theirs.items)), func(lo, hi int) {
 		for id := lo; id < hi; id++ {
 			if from, to := tagOf(ours, id), tagOf(theirs, id); from != to {
 				t.count(from, int32(id), -1)
@@ -77,7 +77,7 @@ func (g *graph) lookUp(h Body) int32 {
 			return t.xor
 		}
 	} else if h.Index < uint32(len(g.bodies.items)) {
-		if b := g.body(id); b.alive && b.generation == h.Generation && b.tag == h.Tag {
+		if b := g.body(id); g.bodies.used.Has(id) && b.generation == h.Generation && b.tag == h.Tag {
 			return id
 		}
 	}

@@ -181,6 +181,7 @@ func (w *World) AddJoint(def JointDef) (Joint, error) {
 	}
 	for side, body := range j.bodies {
 		w.bodies.edit(body).joints.insert(edgeOf(id, side), w.editJointEdge)
+		w.body(body).joined = true
 	}
 	if def.MaxLoad != (Load{}) {
 		w.gauged.Add(id)
@@ -197,7 +198,7 @@ func (w *World) breakPairsBetween(a, b int32) {
 		a, b = b, a
 	}
 	for id, other := range walk(w.body(a).pairs, w.pairEdge) {
-		if other == b && !w.pair(id).sensor {
+		if other == b && !w.pair(id).sensor() {
 			w.breakPair(id)
 		}
 	}
@@ -205,6 +206,9 @@ func (w *World) breakPairsBetween(a, b int32) {
 
 // joinedApart reports whether a joint keeps two bodies from colliding.
 func (g *graph) joinedApart(a, b int32) bool {
+	if !g.body(a).joined || !g.body(b).joined {
+		return false
+	}
 	if g.body(b).joints.count < g.body(a).joints.count {
 		a, b = b, a
 	}
@@ -239,6 +243,7 @@ func (w *World) dropJoint(id int32) {
 	j := w.joint(id)
 	for side, body := range j.bodies {
 		w.bodies.edit(body).joints.remove(edgeOf(id, side), w.editJointEdge)
+		w.body(body).joined = w.body(body).joints.count > 0
 	}
 	j.alive = false
 	w.gauged.Remove(id)

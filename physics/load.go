@@ -12,6 +12,7 @@ import (
 	"hash/crc32"
 
 	"github.com/framerail/framerail/internal/state"
+	"github.com/framerail/framerail/physics/internal/collide"
 	"github.com/framerail/framerail/physics/internal/ids"
 	"github.com/framerail/framerail/physics/internal/solver"
 	"github.com/framerail/framerail/stage/geom"
@@ -90,7 +91,7 @@ func (l *loader) loadBodies() {
 		l.number("a spin", s.Spin)
 		l.that(!s.Awake || s.Settings.Kind != Static && !s.Settings.Disabled, "a static or disabled body is awake")
 		*l.bodies.claim(id) = body{
-			alive: true, generation: s.Generation, tag: s.Tag, teleports: s.Teleports, row: solver.None, awake: s.Awake,
+			generation: s.Generation, tag: s.Tag, teleports: s.Teleports, row: solver.None, awake: s.Awake,
 			pose: s.Pose, center: s.Center, velocity: s.Velocity, spin: s.Spin, wound: s.Wound, rest: s.Rest, eta: s.ETA,
 			force: s.Force, torque: s.Torque, forced: s.Forced, nextShape: s.NextShape,
 		}
@@ -183,6 +184,7 @@ func (l *loader) loadJoints() {
 			connection: connection{bodies: [2]int32{a, b}}, generation: s.Generation, alive: true, strip: solver.None,
 			def: s.Def, reference: s.Reference, wound: s.Wound, warm: s.Impulses,
 		}
+		l.body(a).joined, l.body(b).joined = true, true
 		if l.fileJoint(id); def.MaxLoad != (Load{}) {
 			l.gauged.Add(id)
 		}
@@ -199,7 +201,8 @@ func (l *loader) loadPairs() {
 		if s.Shapes[0] == 0 || id == 0 {
 			continue
 		}
-		ok := enabled(s.Shapes[0]) && enabled(s.Shapes[1]) && l.mayPair(l.shape(s.Shapes[0]), l.shape(s.Shapes[1])) && s.State <= dropping
+		ok := enabled(s.Shapes[0]) && enabled(s.Shapes[1]) && l.mayPair(l.shape(s.Shapes[0]), l.shape(s.Shapes[1])) && s.State <= dropping &&
+			collide.Ordered(&l.shape(s.Shapes[0]).hull, &l.shape(s.Shapes[1]).hull)
 		if l.that(ok, "a contact is between shapes that cannot meet"); l.err != nil {
 			return
 		}

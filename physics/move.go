@@ -85,7 +85,7 @@ func (w *World) finishStrip(c stage.Chunk) {
 		for _, id := range lively {
 			if first := w.body(id).shapes; first != 0 {
 				s := w.shape(first)
-				st.fetched = w.box(first).Min.X + s.reach + s.hull.Vertices[0].X + s.hull.Normals[0].X
+				st.fetched = w.box(first).Min.X + s.reach + s.hull.Vertices[0].X
 			}
 		}
 		for _, id := range lively {
@@ -126,7 +126,7 @@ func (w *World) moveRows(st *strip, lo, hi int32, lively []int32) []int32 {
 		b.pose, poses[i], b.from = pose, pose, from
 		b.velocity, b.spin, b.turn = vel.Linear, vel.Angular, moved.Angular
 		b.wound += float64(moved.Angular)
-		if distance+float32(turn*sizes[i].extent) > b.restSpeed*w.dt || speed > b.restSpeed*b.restSpeed || b.noSleep {
+		if distance+float32(turn*sizes[i].extent) > b.restSpeed*w.dt || speed > b.restSpeed*b.restSpeed {
 			b.rest = 0
 		} else if b.rest += w.dt; b.rest >= restTime {
 			st.sleepy++
@@ -141,7 +141,7 @@ func (w *World) moveRows(st *strip, lo, hi int32, lively []int32) []int32 {
 
 func (w *World) finishLively(st *strip, id int32) {
 	b := w.body(id)
-	if b.fast && b.shoots() {
+	if b.fast && b.shoots {
 		st.bullets = append(st.bullets, b.flight(id))
 	} else if b.fast || b.pressed {
 		f := b.flight(id)

@@ -22,62 +22,126 @@ import (
 func (w *World) collideStrip(c stage.Chunk) {
 	st := &w.strips[c.Index]
 	w.refreshGhosts(c.Index)
-	st.due = st.due[:0]
-	for word, due := range st.watches.Due(&w.solver) {
-		for ; due != 0; due &= due - 1 {
-			at := int32(16*word + bits.TrailingZeros16(due))
-			st.due = append(st.due, duePair{watch: at, pair: st.watches.Owners[at]})
+	due := st.due[:0]
+	for word, lanes := range st.watches.Due(&w.solver) {
+		for ; lanes != 0; lanes &= lanes - 1 {
+			due = append(due, int32(16*word+bits.TrailingZeros16(lanes)))
 		}
 	}
-	for batch := range slices.Chunk(st.due, 32) {
-		// This loop has no branches, so its cache misses overlap.
-		for i := range batch {
-			d := &batch[i]
-			d.shapes, d.oldSecondGap = w.pair(d.pair).shapes, w.manifold(d.pair).Gaps[1]
-			a, b := w.shape(d.shapes[0]), w.shape(d.shapes[1])
-			d.tolerance, d.radii = min(a.tolerance, b.tolerance), a.hull.Radius+b.hull.Radius
-		}
-		for i := range batch {
-			d := &batch[i]
-			st.watches.Allow(int(d.watch), w.collidePair(st, d, st.watches.Seen(int(d.watch))))
-		}
+	if st.due = due; len(due) == 0 {
+		return
 	}
+	var n narrowBatch
+	for watches := range slices.Chunk(due, len(n.pairs)) {
+		w.sortBatch(st, &n, watches)
+		for method, count := range n.counts {
+			if count > 0 {
+				w.collideBatch(st, &n, collide.Method(method))
+			}
+		}
+		w.reportBatch(st)
+	}
+}
+
+// A narrowBatch is the pairs that are looked at together.
+type narrowBatch struct {
+	pairs    [collide.BatchSize]duePair
+	byMethod [sensing + 1][collide.BatchSize]uint8
+	counts   [sensing + 1]uint8
+	hulls    collide.Batch
 }
 
 type duePair struct {
-	watch, pair                    int32
-	shapes                         [2]int32
-	tolerance, radii, oldSecondGap float32
+	watch, pair int32
+	shapes      [2]int32
+	pose, rel   geom.Transform // of B in A: their centres of mass, and their origins
 }
 
-// collidePair brings a pair up to date, given B's pose in A's, and returns how far it may now drift.
-func (w *World) collidePair(st *strip, d *duePair, pose geom.Transform) (budget float32) {
-	id, p, a, b := d.pair, w.pair(d.pair), w.shape(d.shapes[0]), w.shape(d.shapes[1])
-	rel := geom.Transform{Pos: pose.Apply(b.pivot.Neg()).Add(a.pivot), Rot: pose.Rot}
+// sortBatch has no branches, so its cache misses overlap.
+func (w *World) sortBatch(st *strip, n *narrowBatch, watches []int32) {
+	var methods [collide.BatchSize]collide.Method
+	for i, watch := range watches {
+		d := &n.pairs[i]
+		d.watch, d.pair = watch, st.watches.Owners[watch]
+		d.shapes, methods[i] = w.pair(d.pair).shapes, w.pair(d.pair).method
+	}
+	var fetched float32
+	for i := range watches {
+		d := &n.pairs[i]
+		a, b := w.shape(d.shapes[0]), w.shape(d.shapes[1])
+		fetched += w.manifold(d.pair*int32(w.pair(d.pair).state&touching)).Friction + a.reach + b.reach + a.hull.Vertices[0].X + b.hull.Vertices[0].X
+	}
+	st.fetched, n.counts = fetched, [len(n.counts)]uint8{}
+	for i, method := range methods[:len(watches)] {
+		n.byMethod[method][n.counts[method]] = uint8(i)
+		n.counts[method]++
+	}
+}
+
+func (w *World) collideBatch(st *strip, n *narrowBatch, method collide.Method) {
+	due, together := n.byMethod[method][:n.counts[method]], method != sensing && method != collide.Single
+	for _, i := range due {
+		d := &n.pairs[i%collide.BatchSize]
+		d.pose = st.watches.Seen(int(d.watch))
+		d.rel = geom.Transform{Pos: d.pose.Apply(w.shape(d.shapes[1]).pivot.Neg()).Add(w.shape(d.shapes[0]).pivot), Rot: d.pose.Rot}
+		if together {
+			n.hulls.Add(d.shapes[0]*shapeBytes, d.shapes[1]*shapeBytes, d.rel)
+		}
+	}
+	n.hulls.Collide(method, &w.shape(0).hull)
 	var m collide.Manifold
+	for at, i := range due {
+		d := &n.pairs[i%collide.BatchSize]
+		switch {
+		case together:
+			n.hulls.Result(at, &m)
+		case method == sensing:
+			collide.Separate(&w.shape(d.shapes[0]).hull, &w.shape(d.shapes[1]).hull, d.rel, &m)
+		default:
+			collide.Collide(&w.shape(d.shapes[0]).hull, &w.shape(d.shapes[1]).hull, d.rel, &m)
+		}
+		st.watches.Allow(int(d.watch), w.updatePair(st, d, &m))
+	}
+}
+
+func (w *World) reportBatch(st *strip) {
+	// Events and constraints need the bodies, which nothing else here has touched.
+	for _, id := range st.flipped {
+		p := w.pair(id)
+		a, b := w.body(p.bodies[0]), w.body(p.bodies[1])
+		st.fetched += a.spin + b.spin + a.extent + b.extent
+	}
+	for _, id := range st.flipped {
+		w.touchChanged(st, id)
+	}
+	st.flipped = st.flipped[:0]
+}
+
+// updatePair brings a pair up to date, and returns how far it may now drift.
+func (w *World) updatePair(st *strip, d *duePair, m *collide.Manifold) (budget float32) {
+	id, p, a, b := d.pair, w.pair(d.pair), w.shape(d.shapes[0]), w.shape(d.shapes[1])
 	was, now := p.state, apart
-	if p.sensor {
-		if collide.Separate(&a.hull, &b.hull, rel, &m); m.Separation < 0 {
+	switch budget = min(a.tolerance, b.tolerance); {
+	case p.sensor():
+		if budget = collide.Abs(m.Separation) / 2; m.Separation < 0 {
 			now = touching
 		}
-		budget = collide.Abs(m.Separation) / 2
-	} else {
-		collide.Collide(&a.hull, &b.hull, rel, &m)
-		switch budget = d.tolerance; {
-		case a.hull.OneSided && was != touching && w.passes(p, rel, &m):
-			now = max(was, passing)
-		case m.Count == 0:
-			budget += max(m.Separation-collide.Margin, 0)
-		default:
-			w.storeManifold(d, &m, a.pivot, pose, was == touching)
-			st.measured = append(st.measured, id)
-			now, budget = w.meet(st, d, m.Separation)
+	case a.hull.OneSided && was != touching && w.passes(p, d.rel, m):
+		now = max(was, passing)
+	case m.Count == 0:
+		budget += max(m.Separation-collide.Margin, 0)
+	default:
+		w.storeManifold(id, m, a.pivot, d.pose, was == touching)
+		st.measured = append(st.measured, id)
+		if a.hull.Radius+b.hull.Radius > 0 { // a round shape's contact point is not fixed to it, and an old one would drive it along
+			budget = 0
 		}
+		now, budget = w.meet(st, id, m.Separation, budget)
 	}
 	if now != was || p.stale {
 		p.state, p.stale, st.changed = now, false, append(st.changed, id)
 		if (now == touching) != (was == touching) {
-			w.touchChanged(st, id)
+			st.flipped = append(st.flipped, id)
 		}
 	}
 	if now != touching && !w.box(d.shapes[0]).Overlaps(*w.box(d.shapes[1])) {
@@ -92,11 +156,9 @@ func (w *World) collidePair(st *strip, d *duePair, pose geom.Transform) (budget 
 const everyStep = -1
 
 // meet decides a pair whose manifold has just been stored.
-func (w *World) meet(st *strip, d *duePair, separation float32) (now pairState, budget float32) {
-	id, p, a, b := d.pair, w.pair(d.pair), w.shape(d.shapes[0]), w.shape(d.shapes[1])
-	if d.radii == 0 { // a round shape's contact point is not fixed to it, and an old one would drive it along
-		budget = d.tolerance
-	}
+func (w *World) meet(st *strip, id int32, separation, budget float32) (pairState, float32) {
+	p := w.pair(id)
+	a, b := w.shape(p.shapes[0]), w.shape(p.shapes[1])
 	if w.decides(a, b) {
 		material, solid := w.decide(w.contact(id, w.nearerPoint(id)), a, b)
 		if budget = everyStep; !solid {
@@ -141,17 +203,17 @@ func (w *World) touchChanged(st *strip, id int32) {
 
 // storeManifold fixes m to the two bodies. If the pair was touching, each old
 // point's impulse goes to the nearest new point.
-func (w *World) storeManifold(d *duePair, m *collide.Manifold, pivotA geom.Vec, pose geom.Transform, wasTouching bool) {
+func (w *World) storeManifold(id int32, m *collide.Manifold, pivotA geom.Vec, pose geom.Transform, wasTouching bool) {
 	if m.Count == 1 {
 		m.Points[1], m.Gaps[1] = m.Points[0], maxLength
 	}
-	out := w.manifold(d.pair)
+	out := w.manifold(id)
 	first, second := m.Points[0].Sub(pivotA), m.Points[1].Sub(pivotA)
 	if wasTouching {
 		along, middle := second.Sub(first), first.Add(second).Scale(0.5)
 		to0, to1 := out.Points[0].OnA.Sub(middle).Dot(along) > 0, out.Points[1].OnA.Sub(middle).Dot(along) > 0
-		if to0 || !to1 && d.oldSecondGap < maxLength {
-			w.moveImpulses(w.pair(d.pair), [2]bool{to0, to1})
+		if to0 || !to1 && out.Gaps[1] < maxLength {
+			w.moveImpulses(w.pair(id), [2]bool{to0, to1})
 		}
 	}
 	out.Normal, out.Gaps[0], out.Gaps[1] = m.Normal, m.Gaps[0], m.Gaps[1]
@@ -184,6 +246,10 @@ func (w *World) settlePairs() {
 		}
 		for _, id := range st.measured {
 			w.manifolds.log.Mark(id)
+		}
+		for _, id := range st.parted {
+			p := w.pair(id)
+			w.fetched += w.body(p.bodies[0]).row + w.body(p.bodies[1]).row
 		}
 		for _, id := range st.parted {
 			w.dropPair(id)

@@ -7,6 +7,8 @@ package physics
 import (
 	"cmp"
 	"fmt"
+	"math"
+	"slices"
 
 	"go.uber.org/atomic"
 
@@ -75,8 +77,8 @@ type pair struct {
 	watch  int32 // its place in its strip's watches
 	strip  int8  // solver.None unless it is filed
 	state  pairState
-	sensor bool
-	stale  bool // it needs a look even if neither body is awake
+	method collide.Method // or sensing
+	stale  bool           // it needs a look even if neither body is awake
 }
 
 type pairState uint8
@@ -120,7 +122,11 @@ func (w *World) findPairs(par stage.Parallel) error {
 		return fmt.Errorf("physics: Step: more than %d pairs of shapes are near each other; spread the bodies out, keep them apart with a Filter, or raise Config.MaxPairs", w.mostPairs())
 	}
 	for i := range chunks {
-		for _, shapes := range w.seekers[i].Met {
+		met := w.seekers[i].Met
+		for _, shapes := range met {
+			w.fetched += w.body(w.shape(shapes[0]).body).row + w.body(w.shape(shapes[1]).body).row
+		}
+		for _, shapes := range met {
 			w.addPair(shapes)
 		}
 	}
@@ -133,26 +139,23 @@ func (w *World) findPairs(par stage.Parallel) error {
 func (w *World) seekPairs(c stage.Chunk) {
 	search := &w.seekers[c.Index].Search
 	search.Met = search.Met[:0]
-	room := w.pairRoom.Load()
-	for i := c.Lo; i < c.Hi && int64(len(search.Met)) <= room; i++ {
+	room, kept := w.pairRoom.Load(), 0
+	for i := c.Lo; i < c.Hi && int64(kept) <= room; i++ {
 		own, other, leaf := &w.dynamic, &w.fixed, i
 		if i >= own.Changed() {
 			own, other, leaf = other, own, i-own.Changed()
 		}
-		dynamic, fresh := own == &w.dynamic, len(search.Met)
+		dynamic := own == &w.dynamic
 		if own.mayMeet(own) && (dynamic || own.sensors && own.kinematic) {
 			search.Within(&own.Tree, leaf)
 		}
 		if own.mayMeet(other) {
 			search.Across(&own.Tree, leaf, &other.Tree, dynamic)
 		}
-		for _, met := range search.Met[fresh:] {
-			if w.mayPair(w.shape(met[0]), w.shape(met[1])) && !w.paired(met[0], met[1]) {
-				search.Met[fresh] = w.ordered(met[0], met[1])
-				fresh++
-			}
+		if len(search.Met)-kept >= sifted || i == c.Hi-1 {
+			search.Met = w.sift(search.Met, kept)
+			kept = len(search.Met)
 		}
-		search.Met = search.Met[:fresh]
 	}
 	w.pairRoom.Sub(int64(len(search.Met)))
 }
@@ -167,17 +170,60 @@ func (g *graph) mayPair(a, b *shape) bool {
 	return (a.kind == Dynamic || b.kind == Dynamic) && !g.joinedApart(a.body, b.body)
 }
 
-func (g *graph) paired(a, b int32) bool {
-	list := g.body(g.shape(a).body).pairs
-	if other := g.body(g.shape(b).body).pairs; other.count < list.count {
-		list = other
-	}
-	for id := range walk(list, g.pairEdge) {
-		if shapes := g.pair(id).shapes; shapes == [2]int32{a, b} || shapes == [2]int32{b, a} {
-			return true
+// sifted is how many meetings are looked into at once, so that their cache misses overlap.
+const sifted = 128
+
+// sift keeps, of the meetings from start on, those that need a new pair.
+func (g *graph) sift(met [][2]int32, start int) [][2]int32 {
+	kept := met[:start]
+	for batch := range slices.Chunk(met[start:], sifted) {
+		var bodies [sifted][2]int32
+		for i, shapes := range batch {
+			bodies[i] = [2]int32{g.shape(shapes[0]).body, g.shape(shapes[1]).body}
+		}
+		// Each meeting walks the shorter list of its two bodies, and all take a step in turn.
+		var walks [sifted]struct {
+			at      edge
+			meeting int32
+		}
+		for i := range batch {
+			a, b := g.body(bodies[i][0]).pairs, g.body(bodies[i][1]).pairs
+			if b.count < a.count {
+				a.first = b.first
+			}
+			walks[i].at = a.first
+		}
+		var wanted [sifted]bool
+		walking := 0
+		for i, shapes := range batch {
+			if wanted[i] = g.mayPair(g.shape(shapes[0]), g.shape(shapes[1])); wanted[i] {
+				batch[i] = g.ordered(shapes[0], shapes[1])
+				walks[walking].at, walks[walking].meeting = walks[i].at, int32(i)
+				walking += int(min(walks[i].at, 1))
+			}
+		}
+		for walking > 0 {
+			round := walks[:walking]
+			for i := range round {
+				p, shapes := g.pair(round[i].at.owner()), batch[round[i].meeting]
+				// One end is a shape of the right body, so an equal xor nearly decides it.
+				if round[i].at = p.next[round[i].at.side()]; p.shapes[0]^p.shapes[1] == shapes[0]^shapes[1] && (p.shapes[0] == shapes[0] || p.shapes[1] == shapes[0]) {
+					round[i].at, wanted[round[i].meeting] = 0, false
+				}
+			}
+			walking = 0
+			for _, w := range round {
+				walks[walking] = w
+				walking += int(min(w.at, 1))
+			}
+		}
+		for i, shapes := range batch {
+			if wanted[i] {
+				kept = append(kept, shapes)
+			}
 		}
 	}
-	return false
+	return kept
 }
 
 // ordered puts the larger shape first where it can, because drift is measured at the second.
@@ -191,7 +237,13 @@ func (g *graph) ordered(a, b int32) [2]int32 {
 
 func (g *graph) newPair(shapes [2]int32) pair {
 	a, b := g.shape(shapes[0]), g.shape(shapes[1])
-	return pair{connection: connection{bodies: [2]int32{a.body, b.body}}, shapes: shapes, strip: solver.None, sensor: a.sensor || b.sensor, stale: true}
+	method := collide.MethodFor(&a.hull, &b.hull)
+	if a.sensor || b.sensor {
+		method = sensing
+	} else if max(shapes[0], shapes[1]) >= math.MaxInt32/shapeBytes { // a kernel could not reach it
+		method = collide.Single
+	}
+	return pair{connection: connection{bodies: [2]int32{a.body, b.body}}, shapes: shapes, strip: solver.None, method: method, stale: true}
 }
 
 func (w *World) addPair(shapes [2]int32) {
@@ -227,5 +279,10 @@ func (w *World) breakPair(id int32) {
 	}
 }
 
+// sensing is the method of a pair in which one shape is a sensor.
+const sensing = collide.Methods
+
+func (p *pair) sensor() bool { return p.method == sensing }
+
 // solid reports whether the pair holds its bodies apart.
-func (p *pair) solid() bool { return p.state == touching && !p.sensor }
+func (p *pair) solid() bool { return p.state == touching && !p.sensor() }

@@ -139,7 +139,7 @@ func (w *World) saveBodies(saved *savedWorld) {
 	saved.Bodies, saved.Shapes = make([]savedBody, len(w.bodies.items)), make([]savedShape, w.shapes.end)
 	for id := range int32(len(saved.Bodies)) {
 		b := w.body(id)
-		if saved.Bodies[id].Generation = b.generation; !b.alive {
+		if saved.Bodies[id].Generation = b.generation; !w.bodies.used.Has(id) {
 			continue
 		}
 		saved.Bodies[id] = savedBody{

@@ -48,9 +48,12 @@ const noRotation solver.Lock = 1 << 7
 func (g *graph) apply(id int32, s *Settings) {
 	b := g.bodies.edit(id)
 	b.kind, b.damping, b.spinDamping, b.gravityScale = s.Kind, s.Damping, s.SpinDamping, cmp.Or(s.GravityScale, 1)
-	b.noSleep, b.bullet, b.disabled = s.NoSleep, s.Bullet, s.Disabled
+	b.bullet, b.disabled = s.Bullet, s.Disabled
 	if b.restSpeed, b.lock = cmp.Or(s.SleepSpeed, restSpeed), 0; s.NoGravity {
 		b.gravityScale = 0
+	}
+	if s.NoSleep {
+		b.restSpeed = -b.restSpeed
 	}
 	if s.FixedRotation {
 		b.lock |= noRotation
@@ -78,7 +81,7 @@ func (g *graph) settings(id int32) Settings {
 	b := g.body(id)
 	return Settings{
 		b.kind, g.givenMass(id), b.damping, b.spinDamping, b.gravityScale, b.gravityScale == 0,
-		b.lock&noRotation != 0, b.lock&solver.LockX != 0, b.lock&solver.LockY != 0, b.noSleep, b.restSpeed, b.bullet, b.disabled,
+		b.lock&noRotation != 0, b.lock&solver.LockX != 0, b.lock&solver.LockY != 0, b.restSpeed < 0, max(b.restSpeed, -b.restSpeed), b.bullet, b.disabled,
 	}
 }
 

@@ -51,11 +51,6 @@ func (c *course) past(b, other *body) collide.Sweep {
 	return collide.Sweep{Start: start, Move: move, Turn: clamp(c.turn-theirs.turn, maxTurn), Pivot: b.center}
 }
 
-// shoots reports whether a body is swept against dynamic bodies too. A needle is, or it would cross another.
-func (b *body) shoots() bool {
-	return b.bullet || b.solidThickness <= segmentSkin && b.extent > 10*segmentSkin
-}
-
 // keepOut sweeps a body again if it has been carried, since that may have taken it into something static.
 func (w *World) keepOut(f *flight) {
 	if f.carried {
@@ -100,7 +95,7 @@ func (w *World) strike(f *flight, targetID int32, sweep *collide.Sweep) {
 			continue
 		}
 		f.fraction, f.jammed, f.carried = t, t == 0 && other.still(), !other.still()
-		if other.kind == Dynamic && other.fast && other.shoots() { // it stops too, so the two meet where they were then
+		if other.kind == Dynamic && other.fast && other.shoots { // it stops too, so the two meet where they were then
 			f.stop, f.carried = geom.Transform{Pos: f.from.Pos.Lerp(f.to.Pos, t), Rot: collide.Turn(f.from.Rot, f.turn*t)}, false
 		} else {
 			at := sweep.At(t)

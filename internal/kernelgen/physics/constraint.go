@@ -63,8 +63,8 @@ func newPass(file *lanes.File, name, doc, kind string) *pass {
 	p := &pass{Kernel: file.Kernel(name, doc)}
 	p.declareConstraints(kind)
 	p.shared = p.Mem("shared", "*shared")
-	rows, pointers := fieldNumbers("arrays")
-	p.sharedOffsets, _ = fieldNumbers("tuning")
+	rows, pointers := fieldNumbers(solverDir, "arrays")
+	p.sharedOffsets, _ = fieldNumbers(solverDir, "tuning")
 	for name, number := range p.sharedOffsets {
 		p.sharedOffsets[name] = 8*pointers + 4*number
 	}
@@ -75,13 +75,13 @@ func newPass(file *lanes.File, name, doc, kind string) *pass {
 }
 
 func (p *pass) declareConstraints(kind string) {
-	p.declareBlocks("[]block["+kind+", "+kind+"Work]", "ends", kind, kind+"Work")
+	p.declareBlocks("[]block["+kind+", "+kind+"Work]", solverDir, "ends", kind, kind+"Work")
 }
 
 // declareBlocks declares a slice of blocks that are made of the named structs, and a count of lanes.
-func (p *pass) declareBlocks(goType string, structs ...string) {
+func (p *pass) declareBlocks(goType, dir string, structs ...string) {
 	var size int
-	p.fields, size = fieldNumbers(structs...)
+	p.fields, size = fieldNumbers(dir, structs...)
 	p.blocks, p.count = p.Mem("blocks", goType).Blocks(size*4*lanes.Block), p.Count("n")
 }
 

@@ -1,4 +1,4 @@
-// Command physics generates the vector kernels of the physics solver and broad phase.
+// Command physics generates the vector kernels of the physics solver, narrow phase and broad phase.
 package main
 
 import (
@@ -13,8 +13,9 @@ import (
 //go:generate go run .
 
 const (
-	solverDir = "../../../physics/internal/solver"
-	broadDir  = "../../../physics/internal/broad"
+	solverDir  = "../../../physics/internal/solver"
+	collideDir = "../../../physics/internal/collide"
+	broadDir   = "../../../physics/internal/broad"
 )
 
 func main() {
@@ -27,16 +28,20 @@ func main() {
 	findHits(solver)
 	solver.MustWrite(solverDir)
 
+	collide := lanes.NewFile("collide")
+	collideKernels(collide)
+	collide.MustWrite(collideDir)
+
 	broad := lanes.NewFile("broad")
 	overlap(broad)
 	newOverlap(broad)
 	broad.MustWrite(broadDir)
 }
 
-// fieldNumbers numbers the fields of the named structs in the solver's blocks.go as if they were one struct, so
+// fieldNumbers numbers the fields of the named structs in a package's blocks.go as if they were one struct, so
 // that the layout is written once. All fields have one size, and a field of type [2]T takes two numbers.
-func fieldNumbers(structs ...string) (numbers map[string]int, count int) {
-	file, err := parser.ParseFile(token.NewFileSet(), solverDir+"/blocks.go", nil, parser.SkipObjectResolution)
+func fieldNumbers(dir string, structs ...string) (numbers map[string]int, count int) {
+	file, err := parser.ParseFile(token.NewFileSet(), dir+"/blocks.go", nil, parser.SkipObjectResolution)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -103,7 +108,7 @@ func advance(file *lanes.File) {
 func checkWatches(file *lanes.File) {
 	p := &pass{Kernel: file.Kernel("checkWatches", "sets a bit of due for each watch that has spent its budget, and restarts it.")}
 	due := p.Mem("due", "[]uint16")
-	p.declareBlocks("[]watch", "watch")
+	p.declareBlocks("[]watch", solverDir, "watch")
 	poses := p.Mem("poses", "[]pose")
 	p.each(func() {
 		a, b := p.pose(poses, 0), p.pose(poses, 1)

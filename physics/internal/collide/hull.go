@@ -27,22 +27,33 @@ const (
 	huge = 1e30
 )
 
-// Hull is a convex shape in its body's frame.
+// Hull is a convex shape in its body's frame. Kernels read it as far as Vertices.
 type Hull struct {
-	Count  int32
-	Radius float32
 	Center geom.Vec // the mean of the vertices
-	half   geom.Vec // a rectangle's extents along Normals[0] and Normals[1]; else zero
+	Radius float32
+	Count  int16
 	// OneSided marks a link of a chain, which is solid only toward Normals[0].
-	OneSided      bool
-	Vertices      [MaxVertices]geom.Vec // counter-clockwise
-	Normals       [MaxVertices]geom.Vec // outward, of the edge that starts at each vertex
-	before, after geom.Vec              // the normals of a link's neighbours; zero at an open end
+	OneSided  bool
+	symmetric bool                  // about Center, with at most four vertices
+	Vertices  [MaxVertices]geom.Vec // counter-clockwise; the spare ones repeat the first
+	Normals   [MaxVertices]geom.Vec // outward, of the edge that starts at each vertex
+
+	half          geom.Vec // a rectangle's extents along Normals[0] and Normals[1]; else zero
+	before, after geom.Vec // the normals of a link's neighbours; zero at an open end
+}
+
+// finished fills in what follows from the rest.
+func (h Hull) finished() Hull {
+	for i := h.Count; i < MaxVertices; i++ {
+		h.Vertices[i] = h.Vertices[0]
+	}
+	h.symmetric = h.Count <= 2 || h.half.X > 0
+	return h
 }
 
 // Circle returns a disc.
 func Circle(center geom.Vec, radius float32) Hull {
-	return Hull{Count: 1, Radius: radius, Center: center, Vertices: [MaxVertices]geom.Vec{center}}
+	return Hull{Count: 1, Radius: radius, Center: center, Vertices: [MaxVertices]geom.Vec{center}}.finished()
 }
 
 // Capsule returns the points within radius of the segment between two distinct points.
@@ -65,7 +76,7 @@ func Box(half geom.Vec, at geom.Transform, radius float32) Hull {
 		h.Normals[i] = at.Rot.Apply(normal)
 		corner, normal = corner.Perp(), normal.Perp()
 	}
-	return h
+	return h.finished()
 }
 
 // Polygon returns the convex polygon whose corners are points, in any order.
@@ -121,12 +132,12 @@ func dropFlatCorners(corners []geom.Vec) []geom.Vec {
 }
 
 func fromCorners(radius float32, corners ...geom.Vec) Hull {
-	h := Hull{Count: int32(len(corners)), Radius: radius}
+	h := Hull{Count: int16(len(corners)), Radius: radius}
 	for i, p := range corners {
 		h.Vertices[i], h.Normals[i] = p, outward(p, corners[(i+1)%len(corners)])
 		h.Center = h.Center.Add(p.Scale(1 / float32(len(corners))))
 	}
-	return h
+	return h.finished()
 }
 
 func outward(from, to geom.Vec) geom.Vec { return from.Sub(to).Perp().Unit() }
@@ -139,7 +150,7 @@ func (h *Hull) Valid(size float32) bool {
 	for i := range h.Vertices {
 		ok = ok && within(h.Vertices[i], size) && within(h.Normals[i], 2)
 	}
-	return ok
+	return ok && *h == h.finished()
 }
 
 // edge returns the ends of edge i.
@@ -189,10 +200,9 @@ func (h *Hull) Distance(p geom.Vec) (normal geom.Vec, distance float32) {
 // Bounds returns the smallest box around h when its body is placed by at.
 func (h *Hull) Bounds(at geom.Transform) geom.Rect {
 	pad := geom.V(h.Radius, h.Radius)
-	if h.Count == 1 || h.half.X > 0 {
-		axis, center := at.Rot.Apply(h.Normals[0]), at.Apply(h.Center)
-		c, s := Abs(axis.X), Abs(axis.Y)
-		pad = pad.Add(geom.V(float32(c*h.half.X)+float32(s*h.half.Y), float32(s*h.half.X)+float32(c*h.half.Y)))
+	if h.symmetric {
+		center, p, q := at.Apply(h.Center), at.Rot.Apply(h.Vertices[0].Sub(h.Center)), at.Rot.Apply(h.Vertices[1].Sub(h.Center))
+		pad = pad.Add(geom.V(larger(p.X, q.X), larger(p.Y, q.Y)))
 		return geom.Rect{Min: center.Sub(pad), Max: center.Add(pad)}
 	}
 	lo, hi := geom.V(huge, huge), geom.V(-huge, -huge)
@@ -231,6 +241,11 @@ func (h *Hull) Thickness() float32 {
 
 // Abs returns the magnitude of x, without a branch.
 func Abs(x float32) float32 { return math.Float32frombits(math.Float32bits(x) &^ (1 << 31)) }
+
+// larger returns the greater magnitude. Those order as their bits do.
+func larger(x, y float32) float32 {
+	return math.Float32frombits(max(math.Float32bits(x)<<1, math.Float32bits(y)<<1) >> 1)
+}
 
 // Relative returns the transform from b's frame to a's.
 func Relative(a, b geom.Transform) geom.Transform {

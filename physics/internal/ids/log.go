@@ -59,8 +59,9 @@ func (h *History) CopyFrom(src *History) (f Fork) {
 
 // A Log remembers which items of a slice changed in each epoch.
 type Log struct {
-	words   [][epochs]uint64 // a bit for each item
-	groups  [][epochs]uint64 // a bit for each word
+	now     Set // the items of the present epoch
+	items   [epochs]Set
+	words   [epochs]Set // of those, the ones that are not zero
 	slot    int
 	changes []word
 }
@@ -73,47 +74,49 @@ type word struct {
 
 // Mark notes that an item has changed.
 func (l *Log) Mark(id int32) {
-	if int(id>>6) >= len(l.words) {
-		l.reach(int(id>>6) + 1)
+	if i := uint(id >> 6); i < uint(len(l.now)) && l.now[i] != 0 {
+		l.now[i] |= 1 << (id & 63)
+	} else {
+		l.markFirst(id)
 	}
-	l.words[id>>6][l.slot%epochs] |= 1 << (id & 63)
-	l.groups[id>>12][l.slot%epochs] |= 1 << (id >> 6 & 63)
+}
+
+func (l *Log) markFirst(id int32) { l.markWord(int(id>>6), 1<<(id&63)) }
+
+func (l *Log) markWord(i int, ids uint64) {
+	l.reach(i + 1)
+	l.now[i] |= ids
+	l.words[l.slot][i>>6] |= 1 << (i & 63)
 }
 
 // MarkAll marks every id of a set.
 func (l *Log) MarkAll(s Set) {
-	l.reach(len(s))
 	for i, ids := range s {
 		if ids != 0 {
-			l.words[i][l.slot] |= ids
-			l.groups[i>>6][l.slot] |= 1 << (i & 63)
+			l.markWord(i, ids)
 		}
 	}
 }
 
+// reach keeps all epochs the same size, so that a new one allocates nothing.
 func (l *Log) reach(words int) {
-	if words > len(l.words) {
-		l.words = append(l.words, make([][epochs]uint64, words-len(l.words))...)
-		l.groups = append(l.groups, make([][epochs]uint64, (words+63)/64-len(l.groups))...)
+	if words <= len(l.now) {
+		return
 	}
+	for slot := range epochs {
+		l.items[slot].Reach(words)
+		l.words[slot].Reach((words + 63) / 64)
+	}
+	l.now = l.items[l.slot]
 }
 
 // Begin follows h into its new epoch, and forgets the oldest.
 func (l *Log) Begin(h *History) {
-	l.slot = h.slot
-	for g := range l.groups {
-		for words := l.groups[g][l.slot]; words != 0; words &= words - 1 {
-			l.words[g<<6+bits.TrailingZeros64(words)][l.slot] = 0
-		}
-		l.groups[g][l.slot] = 0
+	l.slot, l.now = h.slot, l.items[h.slot]
+	for i := range l.words[l.slot].All() {
+		l.now[i] = 0
 	}
-}
-
-func union(row *[epochs]uint64, slots uint32) (sum uint64) {
-	for ; slots != 0; slots &= slots - 1 {
-		sum |= row[bits.TrailingZeros32(slots)%epochs]
-	}
-	return sum
+	clear(l.words[l.slot])
 }
 
 // Changes are the ids at which two slices may differ.
@@ -124,34 +127,32 @@ type Changes struct {
 
 // CopyFrom makes l equal to src, and returns what either had marked since the fork. That is valid until the next call.
 func (l *Log) CopyFrom(src *Log, f Fork) Changes {
-	l.slot, l.changes = src.slot, l.changes[:0]
-	if !f.related {
-		l.words, l.groups = append(l.words[:0], src.words...), append(l.groups[:0], src.groups...)
-		return Changes{all: true}
-	}
-	l.reach(len(src.words))
-	for g := range l.groups {
-		ours, theirs := &l.groups[g], rowOf(src.groups, g)
-		for words := union(ours, f.unlike) | union(theirs, f.unlike); words != 0; words &= words - 1 {
-			i := g<<6 + bits.TrailingZeros64(words)
-			ours, theirs := &l.words[i], rowOf(src.words, i)
-			if ids := union(ours, f.ours) | union(theirs, f.theirs); ids != 0 {
-				l.changes = append(l.changes, word{i, ids})
+	l.reach(len(src.now))
+	l.slot, l.now, l.changes = src.slot, l.items[src.slot], l.changes[:0]
+	for group := range l.words[0] {
+		var words uint64
+		var changed [64]uint64
+		for slots := f.unlike; slots != 0; slots &= slots - 1 {
+			slot := bits.TrailingZeros32(slots) % epochs
+			ours, theirs := l.items[slot], src.items[slot]
+			oursCount, theirsCount := -uint64(f.ours>>slot&1), -uint64(f.theirs>>slot&1)
+			marked := src.words[slot].word(group)
+			either := marked | l.words[slot][group]
+			l.words[slot][group], words = marked, words|either
+			for ; either != 0; either &= either - 1 {
+				bit := bits.TrailingZeros64(either) % 64
+				ids := theirs.word(group<<6 + bit)
+				changed[bit] |= ours[group<<6+bit]&oursCount | ids&theirsCount
+				ours[group<<6+bit] = ids
 			}
-			*ours = *theirs
 		}
-		*ours = *theirs
+		for ; words != 0 && f.related; words &= words - 1 {
+			if bit := bits.TrailingZeros64(words) % 64; changed[bit] != 0 {
+				l.changes = append(l.changes, word{group<<6 + bit, changed[bit]})
+			}
+		}
 	}
-	return Changes{words: l.changes}
-}
-
-var unmarked [epochs]uint64
-
-func rowOf(rows [][epochs]uint64, i int) *[epochs]uint64 {
-	if i < len(rows) {
-		return &rows[i]
-	}
-	return &unmarked
+	return Changes{!f.related, l.changes}
 }
 
 // Runs calls visit for stretches that together hold each changed id below n.

@@ -71,3 +71,10 @@ func (s *Set) Len() (n int) {
 	}
 	return n
 }
+
+func (s *Set) word(i int) uint64 {
+	if i < len(*s) {
+		return (*s)[i]
+	}
+	return 0
+}
