@@ -90,7 +90,7 @@ func (w *World) strike(f *flight, targetID int32, sweep *collide.Sweep) {
 		if s.sensor || !w.mayPair(s, target) {
 			continue
 		}
-		t := collide.Impact(&target.hull, &s.hull, sweep, f.fraction)
+		t := collide.Impact(&target.hull, &s.hull, s.thickness, sweep, f.fraction)
 		if sooner := t < f.fraction; !sooner || target.hull.OneSided && w.isPassing(targetID, id) || w.decides(target, s) && !w.ruleStops(target, s, sweep.At(t)) {
 			continue
 		}

@@ -61,7 +61,10 @@ type Sweep struct {
 
 // At returns the body's transform at fraction t of the sweep.
 func (s *Sweep) At(t float32) geom.Transform {
-	rot := Turn(s.Start.Rot, s.Turn*t)
+	return s.origin(t, Turn(s.Start.Rot, s.Turn*t))
+}
+
+func (s *Sweep) origin(t float32, rot geom.Rot) geom.Transform {
 	return geom.Transform{Pos: s.Start.Pos.Add(s.Move.Scale(t)).Sub(rot.Apply(s.Pivot)), Rot: rot}
 }
 
@@ -91,13 +94,13 @@ func (h *Hull) Clears(sweep *Sweep, radius float32) bool {
 }
 
 // Impact returns the fraction of the sweep at which b strikes the fixed hull
-// a, or limit if it does not do so sooner. The sweep is in a's frame.
-func Impact(a, b *Hull, sweep *Sweep, limit float32) float32 {
-	if a.OneSided && a.Behind(sweep.At(0).Apply(b.Center)) {
+// a, or limit if it does not do so sooner. The sweep is in a's frame, and the thickness is b's.
+func Impact(a, b *Hull, thickness float32, sweep *Sweep, limit float32) float32 {
+	start := sweep.origin(0, sweep.Start.Rot)
+	if a.OneSided && a.Behind(start.Apply(b.Center)) || grazes(a, b, thickness, start, sweep) {
 		return limit
 	}
 	// Stopping a little inside a lets b skim a floor of many pieces.
-	thickness := b.Thickness()
 	if t := advance(a, b, sweep, min(Slop, (thickness+a.Radius)/4), limit); t > 0 {
 		return t
 	}
@@ -118,6 +121,27 @@ func Impact(a, b *Hull, sweep *Sweep, limit float32) float32 {
 		return 0
 	}
 	return limit
+}
+
+// grazes reports whether b goes so little way past the nearest face of a that a contact can deal with it.
+func grazes(a, b *Hull, thickness float32, start geom.Transform, sweep *Sweep) bool {
+	if a.Count == 1 {
+		return false
+	}
+	face, _ := a.nearestFace(start.Apply(b.Center))
+	end, normal := sweep.At(1), a.Normals[face]
+	before, after := start.Rot.Inverse().Apply(normal), end.Rot.Inverse().Apply(normal)
+	first, last, reach := float32(huge), float32(huge), float32(0)
+	for _, v := range b.Vertices[:b.Count] {
+		first, last, reach = min(first, before.Dot(v)), min(last, after.Dot(v)), max(reach, Abs(v.X-sweep.Pivot.X)+Abs(v.Y-sweep.Pivot.Y))
+	}
+	surface := normal.Dot(a.Vertices[face]) + a.Radius + b.Radius
+	first, last = first+normal.Dot(start.Pos)-surface, last+normal.Dot(end.Pos)-surface
+	bulge, depth := float32(reach*sweep.Turn*sweep.Turn/8), thickness/4 // of an arc beyond its chord
+	if first < -Slop {
+		depth = thickness / 2
+	}
+	return min(first, last)-bulge > -depth
 }
 
 // Meets reports whether b touches a at any time in the sweep.
