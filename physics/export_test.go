@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"math"
 	"reflect"
-
-	"github.com/framerail/framerail/physics/internal/solver"
 )
 
 // Audit checks the world's bookkeeping against brute force, just after a step.
@@ -24,7 +22,7 @@ func (w *World) Audit() error {
 		switch {
 		case paired[key] || !w.mayPair(w.shape(key[0]), w.shape(key[1])):
 			return fmt.Errorf("pair %v is repeated or forbidden", key)
-		case w.needsWatch(p) && (p.strip == solver.None || w.strips[p.strip].watches.Owners[p.watch] != id):
+		case w.needsWatch(p) && (p.strip == unfiled || w.strips[p.strip].watches.Owners[p.watch] != id):
 			return fmt.Errorf("pair %v is not watched", key)
 		case p.slot.Used() != (p.solid() && w.ready(&p.connection)):
 			return fmt.Errorf("pair %v has the wrong slot: %+v", key, p)
@@ -34,7 +32,7 @@ func (w *World) Audit() error {
 		paired[key] = true
 	}
 	for id := int32(1); int(id) < len(w.joints.items); id++ {
-		if j := w.joint(id); j.alive && j.strip != solver.None != (j.alive && w.ready(&j.connection)) {
+		if j := w.joint(id); j.alive && j.strip != unfiled != (j.alive && w.ready(&j.connection)) {
 			return fmt.Errorf("joint %d has the wrong slot", id)
 		}
 	}

@@ -149,7 +149,7 @@ func (g *graph) needsWatch(p *pair) bool {
 // filePair files a pair, if it should be and is not.
 func (w *World) filePair(id int32) {
 	p := w.pair(id)
-	if p.strip != solver.None || !w.needsWatch(p) {
+	if p.strip != unfiled || !w.needsWatch(p) {
 		return
 	}
 	w.pairs.log.Mark(id)
@@ -174,12 +174,12 @@ func (w *World) watch(strip int, id int32) {
 			rows[side] = w.solver.Parked(body, b.parked)
 		}
 	}
-	p.strip, p.watch = int8(strip), w.strips[strip].watches.Add(id, rows[0], rows[1], w.shape(p.shapes[1]).reach)
+	p.strip, p.watch = uint8(strip), w.strips[strip].watches.Add(id, rows[0], rows[1], w.shape(p.shapes[1]).reach)
 }
 
 func (w *World) unfilePair(id int32) {
 	p := w.pair(id)
-	if p.strip == solver.None {
+	if p.strip == unfiled {
 		return
 	}
 	if w.pairs.log.Mark(id); p.slot.Used() {
@@ -187,7 +187,7 @@ func (w *World) unfilePair(id int32) {
 		w.solver.RemoveContact(&p.slot)
 	}
 	w.pairs.edit(w.strips[p.strip].watches.Remove(&w.solver, p.watch)).watch = p.watch
-	p.strip = solver.None
+	p.strip = unfiled
 }
 
 func (w *World) fileAll(b *body) {

@@ -3,7 +3,6 @@ package physics
 import (
 	"fmt"
 
-	"github.com/framerail/framerail/physics/internal/solver"
 	"github.com/framerail/framerail/stage/geom"
 )
 
@@ -177,7 +176,7 @@ func (w *World) AddJoint(def JointDef) (Joint, error) {
 	id, j := w.joints.take()
 	*j = joint{
 		connection: connection{bodies: [2]int32{idA, idB}}, def: def, alive: true, generation: j.generation + 1,
-		reference: a.pose.Rot.Inverse().Mul(b.pose.Rot).Mul(geom.Angle(-def.Angle)), wound: b.wound - a.wound - float64(def.Angle), strip: solver.None,
+		reference: a.pose.Rot.Inverse().Mul(b.pose.Rot).Mul(geom.Angle(-def.Angle)), wound: b.wound - a.wound - float64(def.Angle), strip: unfiled,
 	}
 	for side, body := range j.bodies {
 		w.bodies.edit(body).joints.insert(edgeOf(id, side), w.editJointEdge)

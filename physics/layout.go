@@ -39,8 +39,11 @@ func (l *layout) copyFrom(src *layout, pairs, joints ids.Changes) {
 	l.joints.CopyFrom(src.joints, joints)
 }
 
-// mostStrips leaves a number for the spanning strip in an int8.
-const mostStrips = 64
+const (
+	mostStrips = 128
+	unfiled    = math.MaxUint8 // the strip of a pair or a joint that is in none
+	spareRows  = 256           // in each strip, besides as many as it needs at first
+)
 
 // stripsFor is 1 for a scene too small to repay a barrier. Otherwise it is a
 // power of two, so that each half of a pass divides evenly among threads.
@@ -74,7 +77,7 @@ func (w *World) layoutWorn() bool {
 	excess := func(load solver.Census) int { return load.Busiest*strips - load.Constraints }
 	return stripsFor(w.awake) != strips && (4*w.awake > 5*l.bodies || 4*w.awake < 3*l.bodies) ||
 		load.Spanning > l.load.Spanning+load.Constraints/50+16 ||
-		excess(load) > excess(l.load)+load.Constraints/5+256 ||
+		excess(load) > excess(l.load)+load.Constraints/2+256 ||
 		load.Constraints+64 < l.peak*2/3
 }
 
@@ -99,13 +102,16 @@ func (w *World) unfileEverything() {
 	for id := range l.pairs.All() {
 		p := w.pairs.edit(id)
 		p.warm = w.contactImpulses(p)
-		if p.slot, p.strip = (solver.Slot{}), solver.None; p.shapes[0] == 0 || !w.needsWatch(p) {
+		if p.slot, p.strip = (solver.Slot{}), unfiled; p.shapes[0] == 0 || !w.needsWatch(p) {
 			l.pairs.Remove(id)
 		}
 	}
 	for id := range l.joints.All() {
-		w.unfileJoint(id)
-		if j := w.joint(id); !j.alive || !w.ready(&j.connection) {
+		j := w.joints.edit(id)
+		for place := range j.slots {
+			j.warm[place] = w.linkImpulses(j, place)
+		}
+		if j.slots, j.strip = [maxLinks]solver.Slot{}, unfiled; !j.alive || !w.ready(&j.connection) {
 			l.joints.Remove(id)
 		}
 	}
@@ -190,7 +196,7 @@ func (w *World) cutStrips(strips int) {
 		l.rows = append(l.rows, 0)
 	}
 	for i := range l.rows {
-		l.rows[i] += l.rows[i]/2 + 64
+		l.rows[i] += l.rows[i] + spareRows
 	}
 	w.solver.Reset(l.rows)
 	w.resizeStrips(strips + 1)

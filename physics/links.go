@@ -15,7 +15,7 @@ type joint struct {
 	connection
 	generation uint32
 	alive      bool
-	strip      int16 // solver.None unless it is filed
+	strip      uint8 // or unfiled
 	slots      [maxLinks]solver.Slot
 
 	def       JointDef                      // with its anchors and axis in the bodies' frames
@@ -111,7 +111,7 @@ func (g *graph) describeLink(j *joint, place int, kind solver.Kind) solver.Link 
 // fileJoint files a joint, if it should be and is not.
 func (w *World) fileJoint(id int32) {
 	j := w.joint(id)
-	if j.strip != solver.None || !w.ready(&j.connection) {
+	if j.strip != unfiled || !w.ready(&j.connection) {
 		return
 	}
 	w.joints.log.Mark(id)
@@ -119,7 +119,7 @@ func (w *World) fileJoint(id int32) {
 		return
 	}
 	strip := w.home(&j.connection)
-	j.strip = int16(strip)
+	j.strip = uint8(strip)
 	for place, kind := range j.def.linkKinds() {
 		if kind == 0 {
 			j.warm[place] = solver.LinkImpulses{}
@@ -144,7 +144,7 @@ func (w *World) unfileJoint(id int32) {
 			w.solver.RemoveLink(slot)
 		}
 	}
-	j.strip = solver.None
+	j.strip = unfiled
 }
 
 func (g *graph) wound(j *joint) float64 { return g.body(j.bodies[1]).wound - g.body(j.bodies[0]).wound }
@@ -199,7 +199,7 @@ func (w *World) reportOverloads() {
 	events := &w.serial().events
 	for id := range w.gauged.All() {
 		j := w.joint(id)
-		if j.strip == solver.None {
+		if j.strip == unfiled {
 			continue
 		}
 		force, torque := w.jointLoad(j)

@@ -181,7 +181,7 @@ func (l *loader) loadJoints() {
 		}
 		j := l.joints.claim(id)
 		*j = joint{
-			connection: connection{bodies: [2]int32{a, b}}, generation: s.Generation, alive: true, strip: solver.None,
+			connection: connection{bodies: [2]int32{a, b}}, generation: s.Generation, alive: true, strip: unfiled,
 			def: s.Def, reference: s.Reference, wound: s.Wound, warm: s.Impulses,
 		}
 		l.body(a).joined, l.body(b).joined = true, true
@@ -273,7 +273,7 @@ func (l *loader) loadWatches() {
 	for strip, watches := range l.saved.Order.Watches {
 		for _, watch := range watches {
 			id := watch.Owner
-			if l.that(id > 0 && l.pairs.used.Has(id) && l.pair(id).strip == solver.None && l.home(&l.pair(id).connection) == strip, misplaced); l.err != nil {
+			if l.that(id > 0 && l.pairs.used.Has(id) && l.pair(id).strip == unfiled && l.home(&l.pair(id).connection) == strip, misplaced); l.err != nil {
 				return
 			}
 			l.layout.pairs.Add(id)
@@ -291,7 +291,7 @@ func (l *loader) loadLanes() {
 	l.that(len(order.ContactLanes) >= l.pairs.end && len(order.LinkLanes) >= l.joints.end, misplaced)
 	for id := range l.pairs.used.All() {
 		p := l.pair(id)
-		if l.that(p.strip != solver.None || !l.needsWatch(p), misplaced); l.err == nil && p.solid() && l.ready(&p.connection) {
+		if l.that(p.strip != unfiled || !l.needsWatch(p), misplaced); l.err == nil && p.solid() && l.ready(&p.connection) {
 			if p.slot = l.lane(&p.connection, l.contactKind(p), order.ContactLanes[id]); l.err == nil {
 				l.loadContact(id)
 			}
@@ -299,7 +299,7 @@ func (l *loader) loadLanes() {
 	}
 	for id := range l.layout.joints.All() {
 		j := l.joint(id)
-		j.strip = int16(l.home(&j.connection))
+		j.strip = uint8(l.home(&j.connection))
 		for place, kind := range j.def.linkKinds() {
 			if kind == 0 || l.err != nil {
 				continue

@@ -75,7 +75,7 @@ type pair struct {
 	warm   solver.ContactImpulses // while it has no slot
 	slot   solver.Slot
 	watch  int32 // its place in its strip's watches
-	strip  int8  // solver.None unless it is filed
+	strip  uint8 // or unfiled
 	state  pairState
 	method collide.Method // or sensing
 	stale  bool           // it needs a look even if neither body is awake
@@ -243,7 +243,7 @@ func (g *graph) newPair(shapes [2]int32) pair {
 	} else if max(shapes[0], shapes[1]) >= math.MaxInt32/shapeBytes { // a kernel could not reach it
 		method = collide.Single
 	}
-	return pair{connection: connection{bodies: [2]int32{a.body, b.body}}, shapes: shapes, strip: solver.None, method: method, stale: true}
+	return pair{connection: connection{bodies: [2]int32{a.body, b.body}}, shapes: shapes, strip: unfiled, method: method, stale: true}
 }
 
 func (w *World) addPair(shapes [2]int32) {
@@ -262,7 +262,7 @@ func (w *World) dropPair(id int32) {
 	for side, body := range p.bodies {
 		w.bodies.edit(body).pairs.remove(edgeOf(id, side), w.editPairEdge)
 	}
-	*p = pair{strip: solver.None}
+	*p = pair{strip: unfiled}
 	w.pairs.release(id)
 }
 

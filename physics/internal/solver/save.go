@@ -82,6 +82,7 @@ func (s *Solver) Load(saved *Saved) bool {
 			return false
 		}
 		for _, body := range from.Bodies[:from.Used] {
+			s.blank(st.used)
 			s.Owner[st.used] = max(body, None)
 			st.used++
 		}

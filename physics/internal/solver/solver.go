@@ -76,9 +76,8 @@ type Solver struct {
 	strips  []strip // the last has the constraints that span strips, and no bodies
 
 	shared shared
-	phase  phase
-	parity int
-	task   func(stage.Chunk)
+	loops  []stage.Loop
+	tasks  [bounce + 1][3]func(stage.Chunk)
 }
 
 // Inverse holds the reciprocals of a body's mass and moment of inertia.
@@ -111,6 +110,10 @@ func (st *strip) pool(kind Kind) anyPool {
 		return &st.tows
 	}
 	return &st.axes
+}
+
+func (st *strip) constraints() int {
+	return st.contacts[0].count + st.contacts[1].count + st.contacts[2].count + st.pins.count + st.hinges.count + st.tows.count + st.axes.count
 }
 
 // A Lock has a bit for each of the world's axes along which a row may not move.
@@ -151,20 +154,34 @@ func (s *Solver) Reset(capacities []int) {
 			st.pool(kind).reset()
 		}
 	}
-	for _, array := range [...]*[]Row{&s.Vel, &s.Moved, &s.Accel, &s.Drag, &s.free} {
-		zeroed(array, rows)
-	}
-	zeroed(&s.Pose, rows)
-	zeroed(&s.Inverse, rows)
-	zeroed(&s.Owner, rows)
-	zeroed(&s.stripOf, rows)
-	zeroed(&s.colours, rows)
-	zeroed(&s.locks, rows)
+	s.resizeRows(int(rows))
 	for i := range s.strips {
-		for row := s.strips[i].first; row < s.strips[i].end; row++ {
+		st := &s.strips[i]
+		for row := st.first; row < st.end; row++ {
 			s.Owner[row], s.stripOf[row] = None, uint8(i)
 		}
+		for row := st.first; row < st.used; row++ {
+			s.blank(row)
+		}
 	}
+}
+
+// resizeRows leaves rubbish in the rows that have not been given out.
+func (s *Solver) resizeRows(rows int) {
+	for _, array := range [...]*[]Row{&s.Vel, &s.Moved, &s.Accel, &s.Drag, &s.free} {
+		Resize(array, rows)
+	}
+	Resize(&s.Pose, rows)
+	Resize(&s.Inverse, rows)
+	Resize(&s.Owner, rows)
+	Resize(&s.stripOf, rows)
+	Resize(&s.colours, rows)
+	Resize(&s.locks, rows)
+}
+
+func (s *Solver) blank(row int32) {
+	s.Vel[row], s.Accel[row], s.Drag[row], s.Pose[row] = Row{}, Row{}, Row{}, geom.Transform{}
+	s.Inverse[row], s.colours[row], s.locks[row] = Inverse{}, [roles]uint32{}, 0
 }
 
 // Resize changes a slice's length. Items that come back into it are as they were left, buffers and all.
@@ -201,8 +218,8 @@ func (s *Solver) AddRow(strip int, owner int32) (row int32) {
 	default:
 		return None
 	}
-	s.Vel[row], s.Accel[row], s.Drag[row], s.Inverse[row] = Row{}, Row{}, Row{}, Inverse{}
-	s.Owner[row], s.colours[row] = owner, [roles]uint32{}
+	s.blank(row)
+	s.Owner[row] = owner
 	return row
 }
 
@@ -229,7 +246,6 @@ func (s *Solver) Home(a, b int32) int {
 // A Census describes how well the constraints suit the strips.
 type Census struct {
 	Constraints int
-	Lanes       int // used or not
 	Spanning    int // constraints that run serially
 	Busiest     int // constraints in the fullest strip
 }
@@ -237,11 +253,7 @@ type Census struct {
 // Census counts the present constraints.
 func (s *Solver) Census() (load Census) {
 	for i := range s.strips {
-		var count int
-		for kind := Contact; kind <= Angle; kind++ {
-			plan := s.strips[i].pool(kind).plan()
-			count, load.Lanes = count+plan.count, load.Lanes+plan.lanes()
-		}
+		count := s.strips[i].constraints()
 		load.Constraints += count
 		load.Spanning, load.Busiest = count, max(load.Busiest, count)
 	}
@@ -251,14 +263,10 @@ func (s *Solver) Census() (load Census) {
 // CopyFrom makes s what src is between steps. It copies only the rows that have been given out.
 func (s *Solver) CopyFrom(src *Solver) {
 	rows := len(src.Owner)
-	for _, array := range [...]*[]Row{&s.Vel, &s.Moved, &s.Accel, &s.Drag, &s.free} {
-		Resize(array, rows)
-	}
-	Resize(&s.Inverse, rows)
-	Resize(&s.colours, rows)
-	Resize(&s.Pose, len(src.Pose))
-	copy(s.Pose[rows:], src.Pose[rows:])
-	s.Owner, s.stripOf, s.locks = append(s.Owner[:0], src.Owner...), append(s.stripOf[:0], src.stripOf...), append(s.locks[:0], src.locks...)
+	s.resizeRows(rows)
+	s.Pose = append(s.Pose, src.Pose[rows:]...)
+	copy(s.Owner, src.Owner)
+	copy(s.stripOf, src.stripOf)
 	s.parking.copyFrom(&src.parking)
 	Resize(&s.strips, len(src.strips))
 	for i := range src.strips {
@@ -270,6 +278,7 @@ func (s *Solver) CopyFrom(src *Solver) {
 		copy(s.Pose[lo:hi], src.Pose[lo:hi])
 		copy(s.Inverse[lo:hi], src.Inverse[lo:hi])
 		copy(s.colours[lo:hi], src.colours[lo:hi])
+		copy(s.locks[lo:hi], src.locks[lo:hi])
 		to.first, to.used, to.end, to.spare = from.first, from.used, from.end, append(to.spare[:0], from.spare...)
 		to.bouncy, to.rolling, to.locked = from.bouncy, from.rolling, from.locked
 		for kind := range to.contacts {

@@ -138,8 +138,8 @@ func TestACrowdSharesBlocksButNoBlockHasABodyTwice(t *testing.T) {
 				slots = append(slots, s.AddContact(Contact, 0, a, b))
 			}
 		}
-		if load := s.Census(); load.Lanes > 10*load.Constraints {
-			t.Errorf("round %d: %d constraints take %d lanes", round, load.Constraints, load.Lanes)
+		if p := &s.strips[0].contacts[0]; p.lanes() > 10*p.count {
+			t.Errorf("round %d: %d constraints take %d lanes", round, p.count, p.lanes())
 		}
 		for _, block := range s.strips[0].contacts[0].blocks {
 			rows := slices.DeleteFunc(slices.Concat(block.rows[0][:], block.rows[1][:]), func(row int32) bool { return row < lo*rowBytes })

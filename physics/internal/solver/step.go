@@ -14,11 +14,11 @@ type Settings struct {
 	Margin      float32 // points farther apart neither bounce nor hit
 }
 
-// The stiffness of constraints. A spring faster than a quarter of the substep
-// rate would ring, so that is the ceiling.
+// The stiffness of constraints. A spring much faster than a quarter of the
+// substep rate would ring.
 const (
 	contactShare, contactDamping = 1. / 6, 10
-	jointShare, jointDamping     = 1. / 4, 2
+	jointShare, jointDamping     = 0.27, 2
 	maxPushSpeed                 = 3      // m/s, at which overlapping bodies part
 	wallDepth                    = 0.0025 // m, past which a wall is rigid
 )
@@ -34,8 +34,8 @@ const (
 
 // Step fills Moved and updates Vel. Manifold 0 must be zero: unused lanes read it.
 func (s *Solver) Step(par stage.Parallel, manifolds []Manifold, set Settings) {
-	if s.task == nil {
-		s.task = s.runStrip
+	if s.loops == nil {
+		s.wire()
 	}
 	h := set.Duration / float32(set.Substeps)
 	s.shared = shared{
@@ -45,17 +45,22 @@ func (s *Solver) Step(par stage.Parallel, manifolds []Manifold, set Settings) {
 	s.shared.contactRate, s.shared.contactScale = soften(contactShare/h, contactDamping, h)
 	s.shared.jointOmega = 2 * math.Pi * jointShare / h
 
-	s.run(par, prepare)
+	s.loops = s.loops[:0]
+	s.addPass(prepare)
 	for range set.Substeps {
-		s.run(par, push)
-		s.run(par, relax)
+		s.addPass(push)
+		s.addPass(relax)
 	}
 	for i := range s.strips {
 		if s.strips[i].bouncy > 0 {
-			s.run(par, bounce)
+			s.addPass(bounce)
 			break
 		}
 	}
+	if s.Strips() == 1 {
+		par = nil
+	}
+	stage.Chain(par, s.loops)
 	for i := range s.strips {
 		s.lock(&s.strips[i])
 	}
@@ -70,34 +75,36 @@ func soften(hertz, damping, h float32) (rate, scale float32) {
 	return omega / lag, stiffness / (stiffness + 1)
 }
 
-func (s *Solver) run(par stage.Parallel, p phase) {
-	s.phase = p
-	strips := s.Strips()
-	if strips == 1 {
-		par = nil
-	}
-	for s.parity = range min(strips, 2) {
-		stage.For(par, (strips+1-s.parity)/2, 1, s.task)
-	}
-	s.solve(&s.strips[strips])
-}
-
-func (s *Solver) runStrip(c stage.Chunk) {
-	index := 2*c.Index + s.parity
-	if s.parity == 0 {
-		// In the first half of a pass the next strip's bodies are this task's too.
-		s.integrate(&s.strips[index])
-		if index+1 < s.Strips() {
-			s.integrate(&s.strips[index+1])
+// wire makes the three tasks of each pass: for the even strips, the odd ones and the spanning one.
+func (s *Solver) wire() {
+	for p := range bounce + 1 {
+		s.tasks[p] = [...]func(stage.Chunk){
+			func(c stage.Chunk) {
+				// In the first half of a pass the next strip's bodies are this task's too.
+				if s.integrate(&s.strips[2*c.Index], p); 2*c.Index+1 < s.Strips() {
+					s.integrate(&s.strips[2*c.Index+1], p)
+				}
+				s.solve(&s.strips[2*c.Index], p)
+			},
+			func(c stage.Chunk) { s.solve(&s.strips[2*c.Index+1], p) },
+			func(stage.Chunk) { s.solve(&s.strips[s.Strips()], p) },
 		}
 	}
-	s.solve(&s.strips[index])
 }
 
-func (s *Solver) integrate(st *strip) {
+func (s *Solver) addPass(p phase) {
+	strips := s.Strips()
+	for i, n := range [...]int{(strips + 1) / 2, strips / 2, min(s.strips[strips].constraints(), 1)} {
+		if n > 0 {
+			s.loops = append(s.loops, stage.Loop{N: n, Grain: 1, Body: s.tasks[p][i]})
+		}
+	}
+}
+
+func (s *Solver) integrate(st *strip, p phase) {
 	lo, hi := st.first, st.used
 	floats := int(hi-lo) * rowBytes / 4
-	switch s.phase {
+	switch p {
 	case prepare:
 		copy(s.free[lo:hi], s.Vel[lo:hi])
 		clear(s.Moved[lo:hi])
@@ -126,8 +133,8 @@ func (s *Solver) lock(st *strip) {
 
 // solve runs contacts last, since the last word is the most exact and an
 // overlap shows more than a stretched joint.
-func (s *Solver) solve(st *strip) {
-	switch s.phase {
+func (s *Solver) solve(st *strip, p phase) {
+	switch p {
 	case prepare:
 		st.tows.run(prepareTows, s)
 		st.axes.run(prepareAxes, s)
