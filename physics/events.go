@@ -1,6 +1,7 @@
 package physics
 
 import (
+	"github.com/framerail/framerail/physics/internal/cache"
 	"github.com/framerail/framerail/stage"
 	"github.com/framerail/framerail/stage/geom"
 )
@@ -140,10 +141,13 @@ func (g *graph) report(events *Events, id int32, touching bool) {
 func (w *World) reportHits(c stage.Chunk) {
 	st := &w.strips[c.Index]
 	st.hits = w.solver.Hits(c.Index, w.config.HitSpeed, st.hits[:0])
-	for _, hit := range st.hits { // this loop is short, so its cache misses overlap
+	for _, hit := range st.hits {
+		cache.Fetch(w.pair(hit.Manifold), w.manifold(hit.Manifold))
+	}
+	for _, hit := range st.hits {
 		p := w.pair(hit.Manifold)
-		a, b := w.body(p.bodies[0]), w.body(p.bodies[1])
-		st.fetched += a.spin + b.spin + a.extent + b.extent + w.manifold(hit.Manifold).Friction + w.shape(p.shapes[0]).reach + w.shape(p.shapes[1]).reach
+		w.fetchBodies(p)
+		cache.Fetch(w.shape(p.shapes[0]), w.shape(p.shapes[1]))
 	}
 	for _, hit := range st.hits {
 		contact := w.contact(hit.Manifold, hit.Point)

@@ -9,6 +9,7 @@ package physics
 import (
 	"math"
 
+	"github.com/framerail/framerail/physics/internal/cache"
 	"github.com/framerail/framerail/physics/internal/collide"
 	"github.com/framerail/framerail/physics/internal/solver"
 	"github.com/framerail/framerail/stage"
@@ -80,35 +81,27 @@ func (w *World) finishStrip(c stage.Chunk) {
 	st.sleepy = 0
 	for lo, hi := w.solver.Rows(c.Index); lo < hi; lo += finishBatch {
 		var room [finishBatch]int32
-		lively := w.moveRows(st, lo, min(lo+finishBatch, hi), room[:0])
-		// This loop is short, so the cache misses on the shapes overlap.
-		for _, id := range lively {
-			if first := w.body(id).shapes; first != 0 {
-				s := w.shape(first)
-				st.fetched = w.box(first).Min.X + s.reach + s.hull.Vertices[0].X
-			}
-		}
+		lively := w.moveRows(c.Index, lo, min(lo+finishBatch, hi), room[:0])
 		for _, id := range lively {
 			w.finishLively(st, id)
 		}
 	}
 }
 
-const finishBatch = 64
+const finishBatch, fetchAhead = 64, 16
 
 // moveRows does what every body needs, and appends to lively those that need more.
-func (w *World) moveRows(st *strip, lo, hi int32, lively []int32) []int32 {
-	s := &w.solver
+func (w *World) moveRows(index int, lo, hi int32, lively []int32) []int32 {
+	s, st := &w.solver, &w.strips[index]
 	topSpeed, topMove, topSpin := w.config.MaxSpeed, w.config.MaxSpeed*w.dt, maxTurn/w.dt
+	_, end := s.Rows(index)
+	later := s.Owner[lo:end]
 	vels, moves, poses := s.Vel[lo:hi], s.Moved[lo:hi], s.Pose[lo:hi]
-	// This loop is short, so its cache misses overlap.
-	var sizes [finishBatch]struct{ reach, extent float32 }
 	for i, id := range s.Owner[lo:hi] {
-		if id > 0 {
-			sizes[i].reach, sizes[i].extent = w.body(id).reach, w.body(id).extent
+		if i+fetchAhead < len(later) {
+			ahead := w.body(max(later[i+fetchAhead], 0))
+			cache.Fetch(&ahead.pose, &ahead.tag)
 		}
-	}
-	for i, id := range s.Owner[lo:hi] {
 		if id < 0 {
 			continue
 		}
@@ -126,14 +119,17 @@ func (w *World) moveRows(st *strip, lo, hi int32, lively []int32) []int32 {
 		b.pose, poses[i], b.from = pose, pose, from
 		b.velocity, b.spin, b.turn = vel.Linear, vel.Angular, moved.Angular
 		b.wound += float64(moved.Angular)
-		if distance+float32(turn*sizes[i].extent) > b.restSpeed*w.dt || speed > b.restSpeed*b.restSpeed {
+		if distance+float32(turn*b.extent) > b.restSpeed*w.dt || speed > b.restSpeed*b.restSpeed {
 			b.rest = 0
 		} else if b.rest += w.dt; b.rest >= restTime {
 			st.sleepy++
 		}
-		travel := distance + float32(turn*sizes[i].reach)
+		travel := distance + float32(turn*b.reach)
 		if b.slack, b.fast = b.slack-travel, travel > b.thickness/2; b.slack < 0 || b.fast || b.pressed || b.forced {
-			lively = append(lively, id)
+			if lively = append(lively, id); b.shapes != 0 {
+				cache.Fetch(w.shape(b.shapes), &w.shape(b.shapes).hull.Vertices)
+				cache.Fetch(w.box(b.shapes), w.box(b.shapes))
+			}
 		}
 	}
 	return lively

@@ -11,6 +11,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/framerail/framerail/physics/internal/cache"
 	"github.com/framerail/framerail/physics/internal/collide"
 	"github.com/framerail/framerail/physics/internal/solver"
 	"github.com/framerail/framerail/stage"
@@ -31,7 +32,7 @@ func (w *World) collideStrip(c stage.Chunk) {
 	if st.due = due; len(due) == 0 {
 		return
 	}
-	var n narrowBatch
+	n := narrowBatch{ahead: due[min(len(due), collide.BatchSize):]}
 	for watches := range slices.Chunk(due, len(n.pairs)) {
 		w.sortBatch(st, &n, watches)
 		for method, count := range n.counts {
@@ -49,6 +50,7 @@ type narrowBatch struct {
 	byMethod [sensing + 1][collide.BatchSize]uint8
 	counts   [sensing + 1]uint8
 	hulls    collide.Batch
+	ahead    []int32 // the watches of later batches, whose pairs have not been fetched
 }
 
 type duePair struct {
@@ -69,7 +71,7 @@ func (w *World) sortBatch(st *strip, n *narrowBatch, watches []int32) {
 	for i := range watches {
 		d := &n.pairs[i]
 		a, b := w.shape(d.shapes[0]), w.shape(d.shapes[1])
-		fetched += w.manifold(d.pair*int32(w.pair(d.pair).state&touching)).Friction + a.reach + b.reach + a.hull.Vertices[0].X + b.hull.Vertices[0].X
+		fetched += a.reach + b.reach + a.hull.Vertices[0].X + b.hull.Vertices[0].X
 	}
 	st.fetched, n.counts = fetched, [len(n.counts)]uint8{}
 	for i, method := range methods[:len(watches)] {
@@ -92,6 +94,11 @@ func (w *World) collideBatch(st *strip, n *narrowBatch, method collide.Method) {
 	var m collide.Manifold
 	for at, i := range due {
 		d := &n.pairs[i%collide.BatchSize]
+		if len(n.ahead) > 0 {
+			id := st.watches.Owners[n.ahead[0]]
+			cache.Fetch(w.pair(id), w.manifold(id))
+			n.ahead = n.ahead[1:]
+		}
 		switch {
 		case together:
 			n.hulls.Result(at, &m)
@@ -104,13 +111,13 @@ func (w *World) collideBatch(st *strip, n *narrowBatch, method collide.Method) {
 	}
 }
 
-func (w *World) reportBatch(st *strip) {
-	// Events and constraints need the bodies, which nothing else here has touched.
-	for _, id := range st.flipped {
-		p := w.pair(id)
-		a, b := w.body(p.bodies[0]), w.body(p.bodies[1])
-		st.fetched += a.spin + b.spin + a.extent + b.extent
+func (g *graph) fetchBodies(p *pair) {
+	for _, id := range p.bodies {
+		cache.Fetch(&g.body(id).pose, &g.body(id).tag)
 	}
+}
+
+func (w *World) reportBatch(st *strip) {
 	for _, id := range st.flipped {
 		w.touchChanged(st, id)
 	}
@@ -142,6 +149,10 @@ func (w *World) updatePair(st *strip, d *duePair, m *collide.Manifold) (budget f
 		p.state, p.stale, st.changed = now, false, append(st.changed, id)
 		if (now == touching) != (was == touching) {
 			st.flipped = append(st.flipped, id)
+			w.fetchBodies(p)
+			if p.slot.Used() {
+				w.solver.FetchContact(p.slot)
+			}
 		}
 	}
 	if now != touching && !w.box(d.shapes[0]).Overlaps(*w.box(d.shapes[1])) {
@@ -249,7 +260,9 @@ func (w *World) settlePairs() {
 		}
 		for _, id := range st.parted {
 			p := w.pair(id)
-			w.fetched += w.body(p.bodies[0]).row + w.body(p.bodies[1]).row
+			cache.Fetch(&w.body(p.bodies[0]).pairs, &w.body(p.bodies[1]).pairs)
+			cache.Fetch(w.pair(p.next[0].owner()), w.pair(p.next[1].owner()))
+			cache.Fetch(w.pair(p.prev[0].owner()), w.pair(p.prev[1].owner()))
 		}
 		for _, id := range st.parted {
 			w.dropPair(id)

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/atomic"
 
 	"github.com/framerail/framerail/physics/internal/broad"
+	"github.com/framerail/framerail/physics/internal/cache"
 	"github.com/framerail/framerail/physics/internal/collide"
 	"github.com/framerail/framerail/physics/internal/ids"
 	"github.com/framerail/framerail/physics/internal/solver"
@@ -124,7 +125,7 @@ func (w *World) findPairs(par stage.Parallel) error {
 	for i := range chunks {
 		met := w.seekers[i].Met
 		for _, shapes := range met {
-			w.fetched += w.body(w.shape(shapes[0]).body).row + w.body(w.shape(shapes[1]).body).row
+			cache.Fetch(&w.body(w.shape(shapes[0]).body).pairs, &w.body(w.shape(shapes[1]).body).pairs)
 		}
 		for _, shapes := range met {
 			w.addPair(shapes)

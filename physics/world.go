@@ -70,7 +70,6 @@ type scratch struct {
 	hulls           []stagedHull
 	island, relayed []int32
 	bullets         []flight
-	fetched         int32      // never read; writing it makes the loads that fill the cache
 	fastSensors     []int32    // bodies
 	courses         broad.Tree // of those
 }

@@ -3,6 +3,7 @@ package solver
 import (
 	"math/bits"
 
+	"github.com/framerail/framerail/physics/internal/cache"
 	"github.com/framerail/framerail/stage/geom"
 )
 
@@ -61,6 +62,16 @@ func (s *Solver) SetManifold(slot *Slot, manifolds []Manifold, index int32) {
 		c.rollImpulse[lane] = 0
 	}
 	st.count(slot.traits, 1)
+}
+
+// FetchContact readies the cache for [Solver.RemoveContact].
+func (s *Solver) FetchContact(slot Slot) {
+	b := &s.strips[slot.strip].contacts[slot.kind-Contact].blocks[slot.index/width]
+	cache.Fetch(&b.rows[0], &b.rows[1])
+	cache.Fetch(&b.invMass[0], &b.invMass[1])
+	cache.Fetch(&b.invInertia[0], &b.invInertia[1])
+	cache.Fetch(&b.data.manifold, &b.data.slideImpulse)
+	cache.Fetch(&b.data.impulse[0], &b.data.impulse[1])
 }
 
 // RemoveContact empties the slot.
