@@ -16,20 +16,21 @@ import (
 type strip struct {
 	watches solver.Watches // of pairs
 
-	parted, unsettled []int32 // pairs
-	changed, measured []int32 // pairs, and their manifolds, for the logs
-	impacts           []int32 // pairs to relay
-	fast              []int32 // bodies that may have crossed a sensor
-	wild              []int32 // bodies that went far past a limit
-	flipped           []int32 // pairs that have just begun or ceased to touch
-	due               []int32 // watches
-	boxes             []movedBox
-	bullets           []flight
-	hits              []solver.Hit
-	events, later     Events  // later are for the next step to report
-	sleepy            int     // bodies that have rested long enough
-	fetched           float32 // never read; writing it makes the loads that fill the cache
-	_                 [64]byte
+	dealtPairs, dealtJoints []int32 // by a plan
+	parted, unsettled       []int32 // pairs
+	changed, measured       []int32 // pairs, and their manifolds, for the logs
+	impacts                 []int32 // pairs to relay
+	fast                    []int32 // bodies that may have crossed a sensor
+	wild                    []int32 // bodies that went far past a limit
+	flipped                 []int32 // pairs that have just begun or ceased to touch
+	due                     []int32 // watches
+	boxes                   []movedBox
+	bullets                 []flight
+	hits                    []solver.Hit
+	events, later           Events  // later are for the next step to report
+	sleepy                  int     // bodies that have rested long enough
+	fetched                 float32 // never read; writing it makes the loads that fill the cache
+	_                       [64]byte
 }
 
 // serial returns the spanning strip. It also takes the pairs in which no body has a row.
@@ -154,10 +155,23 @@ func (w *World) filePair(id int32) {
 	}
 	w.pairs.log.Mark(id)
 	w.layout.pairs.Add(id)
-	w.layout.broken = w.layout.broken || !w.filePairIn(w.home(&p.connection), id)
+	if !w.layout.broken {
+		w.park(p)
+		w.layout.broken = !w.filePairIn(w.home(&p.connection), id)
+	}
 }
 
-// filePairIn fails if the strip is full.
+// park readies a pair's bodies for its watch.
+func (w *World) park(p *pair) {
+	for _, id := range p.bodies {
+		if w.body(id).row == solver.None {
+			b := w.bodies.edit(id)
+			b.parked = w.solver.Park(id, b.parked, b.pose)
+		}
+	}
+}
+
+// filePairIn touches only the pair and its strip. It fails if the strip is full.
 func (w *World) filePairIn(strip int, id int32) bool {
 	w.watch(strip, id)
 	p := w.pair(id)
@@ -169,9 +183,7 @@ func (w *World) watch(strip int, id int32) {
 	var rows [2]int32
 	for side, body := range p.bodies {
 		if rows[side] = w.body(body).row; rows[side] == solver.None {
-			b := w.bodies.edit(body)
-			b.parked = w.solver.Park(body, b.parked, b.pose)
-			rows[side] = w.solver.Parked(body, b.parked)
+			rows[side] = w.solver.Parked(body, w.body(body).parked)
 		}
 	}
 	p.strip, p.watch = uint8(strip), w.strips[strip].watches.Add(id, rows[0], rows[1], w.shape(p.shapes[1]).reach)

@@ -40,8 +40,16 @@ func (t *table[T]) edit(id int32) *T {
 
 // reach makes room for an id.
 func (t *table[T]) reach(id int32, blank T) {
+	t.reserve(int(id) + 1)
 	for int(id) >= len(t.items) {
 		t.items = append(t.items, blank)
+	}
+}
+
+// reserve makes room for n items. Growing by less, as append does, would make a step copy a large table again and again.
+func (t *table[T]) reserve(n int) {
+	if n > cap(t.items) {
+		t.items = append(make([]T, 0, n+n/2+1), t.items...)
 	}
 }
 

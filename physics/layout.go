@@ -5,8 +5,10 @@ import (
 	"slices"
 
 	"github.com/framerail/framerail/physics/internal/broad"
+	"github.com/framerail/framerail/physics/internal/cache"
 	"github.com/framerail/framerail/physics/internal/ids"
 	"github.com/framerail/framerail/physics/internal/solver"
+	"github.com/framerail/framerail/stage"
 	"github.com/framerail/framerail/stage/geom"
 )
 
@@ -82,18 +84,42 @@ func (w *World) layoutWorn() bool {
 }
 
 // plan makes a new layout, and files everything in it. It visits only what is awake.
-func (w *World) plan() {
+func (w *World) plan(par stage.Parallel) {
 	w.unfileEverything()
 	l := &w.layout
 	l.broken, l.step, l.bodies, l.peak = false, w.steps, w.awake, 0
 	w.sortBodies()
 	w.cutStrips(stripsFor(w.awake))
 	for id := range l.joints.All() {
-		w.fileJoint(id)
+		st := &w.strips[w.home(&w.joint(id).connection)]
+		st.dealtJoints = append(st.dealtJoints, id)
 	}
 	for id := range l.pairs.All() {
-		w.filePair(id)
+		p := w.pair(id)
+		st := &w.strips[w.home(&p.connection)]
+		st.dealtPairs = append(st.dealtPairs, id)
+		w.park(p)
 	}
+	w.eachStrip(par, w.tasks.file)
+}
+
+// fileStrip files what a plan has dealt to a strip, which has been given the rows for it.
+func (w *World) fileStrip(c stage.Chunk) {
+	const ahead = 8
+	st := &w.strips[c.Index]
+	w.solver.Reserve(c.Index, len(st.dealtPairs))
+	for i, id := range st.dealtJoints {
+		next := w.joint(st.dealtJoints[min(i+ahead, len(st.dealtJoints)-1)])
+		cache.Fetch(next, &next.def.AnchorB)
+		cache.Fetch(&next.def.Stiffness, &next.warm)
+		w.fileJointIn(c.Index, id)
+	}
+	for i, id := range st.dealtPairs {
+		next := st.dealtPairs[min(i+ahead, len(st.dealtPairs)-1)]
+		cache.Fetch(w.pair(next), w.manifold(next))
+		w.filePairIn(c.Index, id)
+	}
+	st.dealtJoints, st.dealtPairs = st.dealtJoints[:0], st.dealtPairs[:0]
 }
 
 // unfileEverything saves the impulses that are in the solver, and leaves in the layout's sets what is to be filed again.

@@ -115,10 +115,13 @@ func (w *World) fileJoint(id int32) {
 		return
 	}
 	w.joints.log.Mark(id)
-	if w.layout.joints.Add(id); w.layout.broken {
-		return
-	}
-	strip := w.home(&j.connection)
+	w.layout.joints.Add(id)
+	w.layout.broken = w.layout.broken || !w.fileJointIn(w.home(&j.connection), id)
+}
+
+// fileJointIn touches only the joint and its strip. It fails if the strip is full.
+func (w *World) fileJointIn(strip int, id int32) bool {
+	j := w.joint(id)
 	j.strip = uint8(strip)
 	for place, kind := range j.def.linkKinds() {
 		if kind == 0 {
@@ -127,13 +130,13 @@ func (w *World) fileJoint(id int32) {
 		}
 		a, b, ok := w.rowsFor(&j.connection, strip)
 		if !ok {
-			w.layout.broken = true
-			return
+			return false
 		}
 		link := w.describeLink(j, place, kind)
 		j.slots[place] = w.solver.AddLink(kind, strip, a, b)
 		w.solver.SetLink(j.slots[place], &link, &j.warm[place])
 	}
+	return true
 }
 
 func (w *World) unfileJoint(id int32) {

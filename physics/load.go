@@ -277,6 +277,7 @@ func (l *loader) loadWatches() {
 				return
 			}
 			l.layout.pairs.Add(id)
+			l.park(l.pair(id))
 			l.watch(strip, id)
 			l.strips[strip].watches.Resume(l.pair(id).watch, &watch)
 		}

@@ -122,6 +122,9 @@ func (w *World) findPairs(par stage.Parallel) error {
 	if w.pairRoom.Load() < 0 {
 		return fmt.Errorf("physics: Step: more than %d pairs of shapes are near each other; spread the bodies out, keep them apart with a Filter, or raise Config.MaxPairs", w.mostPairs())
 	}
+	pairs := w.mostPairs() - int(w.pairRoom.Load())
+	w.pairs.reserve(pairs + 1)
+	w.manifolds.reserve(pairs + 1)
 	for i := range chunks {
 		met := w.seekers[i].Met
 		for _, shapes := range met {

@@ -74,5 +74,5 @@ func (w *World) shrink() {
 	w.layout.order, w.layout.demands = nil, nil
 	w.history = ids.History{}
 	w.beginEpoch()
-	w.plan()
+	w.plan(nil)
 }

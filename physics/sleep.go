@@ -45,6 +45,9 @@ func (w *World) wake(id int32) {
 			}
 		})
 	}
+	if len(w.island) > w.awake+spareRows { // the strips would run out of rows anyway
+		w.layout.broken = true
+	}
 	for _, id := range w.island {
 		b := w.bodies.edit(id)
 		if b.kind == Kinematic {

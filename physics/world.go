@@ -47,7 +47,7 @@ type World struct {
 	copied  atomic.Bool // in this epoch
 
 	rule   ContactRule
-	tasks  struct{ seek, collide, hits, finish, shoot, cross, copyStale, copyRows func(stage.Chunk) }
+	tasks  struct{ seek, file, collide, hits, finish, shoot, cross, copyStale, copyRows func(stage.Chunk) }
 	copier copier
 	scratch
 }
@@ -88,7 +88,7 @@ func NewWorld(config Config) (*World, error) {
 	w.manifolds.reach(0, solver.Manifold{})
 	w.dynamic.thinnest = maxNumber
 	w.beginEpoch()
-	w.plan()
+	w.plan(nil)
 	return w, nil
 }
 
@@ -109,7 +109,7 @@ func (w *World) wire() {
 	w.tags.bodies, w.indexes = map[uint64]tagged{}, map[int32]partIndex{}
 	w.tasks.seek, w.tasks.collide, w.tasks.hits = w.seekPairs, w.collideStrip, w.reportHits
 	w.tasks.finish, w.tasks.shoot, w.tasks.cross = w.finishStrip, w.sweepBullets, w.crossStrip
-	w.tasks.copyStale, w.tasks.copyRows = w.copyStale, w.copyRows
+	w.tasks.file, w.tasks.copyStale, w.tasks.copyRows = w.fileStrip, w.copyStale, w.copyRows
 }
 
 // Step advances the world by dt seconds, on par's threads or serially if it is
@@ -135,13 +135,13 @@ func (w *World) step(par stage.Parallel, dt float32, keepForces bool) error {
 		w.aim()
 	}
 	if w.layout.broken || w.layoutWorn() {
-		w.plan()
+		w.plan(par)
 	}
 	w.eachStrip(par, w.tasks.collide)
 	w.settlePairs()
 	w.relayImpacts()
 	if w.layout.broken {
-		w.plan()
+		w.plan(par)
 	}
 	w.solver.Step(par, w.manifolds.items, solver.Settings{
 		Duration: dt, Substeps: w.substeps(), BounceSpeed: w.config.BounceSpeed, Margin: collide.Margin,

@@ -2,6 +2,7 @@ package solver
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/framerail/framerail/physics/internal/cache"
 	"github.com/framerail/framerail/stage/geom"
@@ -42,6 +43,12 @@ func (st *strip) count(t traits, change int) {
 
 func (s *Solver) contactAt(slot Slot) (*contact, int) {
 	return s.strips[slot.strip].contacts[slot.kind-Contact].at(slot)
+}
+
+// Reserve makes room for so many contacts in a strip.
+func (s *Solver) Reserve(strip, contacts int) {
+	p := &s.strips[strip].contacts[0]
+	p.blocks = slices.Grow(p.blocks, contacts/width)
 }
 
 // AddContact adds a Contact, a Mover or a Wall.
