@@ -65,6 +65,10 @@ func (def *JointDef) direction(place int) geom.Vec {
 	return def.Axis
 }
 
+// limbSpeed is the most radians a second at which a hinge with a limit turns, unless its motor is faster. A rag doll's
+// limb that whips round any faster passes its limits, and its neighbours, before a step can see it.
+const limbSpeed = 45
+
 // describeLink returns the constraint in one of a joint's places.
 func (g *graph) describeLink(j *joint, place int, kind solver.Kind) solver.Link {
 	def := &j.def
@@ -72,7 +76,7 @@ func (g *graph) describeLink(j *joint, place int, kind solver.Kind) solver.Link 
 		Kind:      kind,
 		Anchors:   solver.Point{OnA: def.AnchorA.Sub(g.body(j.bodies[0]).center), OnB: def.AnchorB.Sub(g.body(j.bodies[1]).center)},
 		Stiffness: def.Stiffness.Hertz, StiffDamping: def.Stiffness.Damping,
-		Lower: -solver.Unlimited, Upper: solver.Unlimited, Reference: j.reference,
+		Lower: -solver.Unlimited, Upper: solver.Unlimited, TopSpeed: solver.Unlimited, Reference: j.reference,
 	}
 	spring, motor, limit := def.Spring, def.Motor, def.Limit
 	switch kind {
@@ -104,6 +108,9 @@ func (g *graph) describeLink(j *joint, place int, kind solver.Kind) solver.Link 
 	}
 	if link.MotorSpeed, link.MotorForce = motor.Speed, motor.MaxForce; limit.Enabled {
 		link.Lower, link.Upper = limit.Lower, limit.Upper
+		if kind == solver.Hinge {
+			link.TopSpeed = max(limbSpeed, motor.Speed, -motor.Speed)
+		}
 	}
 	return link
 }

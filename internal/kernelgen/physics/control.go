@@ -55,6 +55,8 @@ func (p *pass) solveControl(soft bool, speed, mass, response, springScale float)
 	room := func(gap float) float { return gap.Max(p.F(0)).Mul(s.invH) }
 	aim := p.get("motorSpeed").Clamp(room(below).Neg(), room(above))
 	apply("motorImpulse", 0, within(p.get("motorImpulse").Sub(mass.Mul(speed.Sub(aim))), "motorForce"), false)
+	stride := p.get("topSpeed").Mul(h)
+	below, above = below.Min(stride), above.Min(stride)
 	apply("limitImpulse", 0, p.solve(s.stop(below, mass, p.at("limitImpulse", 0)), speed), false)
 	apply("limitImpulse", 1, p.solve(s.stop(above, mass, p.at("limitImpulse", 1)), speed.Neg()), true)
 	return sum

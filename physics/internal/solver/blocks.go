@@ -89,7 +89,7 @@ type control struct {
 	limitImpulse, limit                 [2]floats
 	locked                              floats
 	omega, damping, target, springForce floats
-	motorSpeed, motorForce              floats
+	motorSpeed, motorForce, topSpeed    floats
 	reference                           [2]floats // B's rotation from A's at an angle of 0
 	angle                               floats    // as last measured, for its whole turns
 }

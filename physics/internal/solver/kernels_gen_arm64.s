@@ -3046,12 +3046,9 @@ TEXT ·prepareHingesNEON(SB), $0-24
 	BGE   l2
 
 l1:
-	MOVD  $204, R0
+	MOVD  $208, R0
 	MUL   R0, R24, R0
 	ADD   R0, R23, R0
-	PRFM  9792(R0), PLDL1KEEP
-	PRFM  9856(R0), PLDL1KEEP
-	PRFM  9920(R0), PLDL1KEEP
 	PRFM  9984(R0), PLDL1KEEP
 	PRFM  10048(R0), PLDL1KEEP
 	PRFM  10112(R0), PLDL1KEEP
@@ -3062,8 +3059,11 @@ l1:
 	PRFM  10432(R0), PLDL1KEEP
 	PRFM  10496(R0), PLDL1KEEP
 	PRFM  10560(R0), PLDL1KEEP
+	PRFM  10624(R0), PLDL1KEEP
+	PRFM  10688(R0), PLDL1KEEP
+	PRFM  10752(R0), PLDL1KEEP
 	LSR   $4, R24, R0
-	MOVD  $3264, R1
+	MOVD  $3328, R1
 	MUL   R1, R0, R0
 	ADD   R23, R0
 	AND   $15, R24, R1
@@ -3086,8 +3086,8 @@ l1:
 	WORD  $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
 	WORD  $0x4e3fd422 // fadd v2.4s, v1.4s, v31.4s
 	WORD  $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
-	FMOVQ F0, 2304(R0)
-	FMOVQ F1, 2368(R0)
+	FMOVQ F0, 2368(R0)
+	FMOVQ F1, 2432(R0)
 	MOVD  24(R25), R1
 	MOVW  0(R0), R2
 	WORD  $0x3ce26820 // ldr q0, [x1, x2]
@@ -3139,18 +3139,18 @@ l1:
 	WORD  $0x6e27dc27 // fmul v7.4s, v1.4s, v7.4s
 	WORD  $0x6e29dca9 // fmul v9.4s, v5.4s, v9.4s
 	WORD  $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
-	FMOVQ F3, 1920(R0)
-	FMOVQ F4, 1984(R0)
-	FMOVQ F8, 2048(R0)
-	FMOVQ F6, 2112(R0)
-	FMOVQ F10, 2176(R0)
-	FMOVQ F7, 2240(R0)
+	FMOVQ F3, 1984(R0)
+	FMOVQ F4, 2048(R0)
+	FMOVQ F8, 2112(R0)
+	FMOVQ F6, 2176(R0)
+	FMOVQ F10, 2240(R0)
+	FMOVQ F7, 2304(R0)
 	WORD  $0x4ea8d549 // fsub v9.4s, v10.4s, v8.4s
 	WORD  $0x4ea6d4eb // fsub v11.4s, v7.4s, v6.4s
 	WORD  $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
 	WORD  $0x4e2bd484 // fadd v4.4s, v4.4s, v11.4s
-	FMOVQ 1728(R0), F9
-	FMOVQ 1792(R0), F11
+	FMOVQ 1792(R0), F9
+	FMOVQ 1856(R0), F11
 	WORD  $0x6e29dc4c // fmul v12.4s, v2.4s, v9.4s
 	WORD  $0x6e2bdc0d // fmul v13.4s, v0.4s, v11.4s
 	WORD  $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
@@ -3200,7 +3200,7 @@ l1:
 	WORD  $0x6ea0e7c0 // fcmgt v0.4s, v30.4s, v0.4s
 	WORD  $0x6e3d1c41 // eor v1.16b, v2.16b, v29.16b
 	WORD  $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
-	FMOVQ 1856(R0), F1
+	FMOVQ 1920(R0), F1
 	WORD  $0x4ea0d421 // fsub v1.4s, v1.4s, v0.4s
 	WORD  $0x6e30dc21 // fmul v1.4s, v1.4s, v16.4s
 	WORD  $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
@@ -3208,7 +3208,7 @@ l1:
 	FMOVQ 96(R26), F2
 	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
 	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 3008(R0)
+	FMOVQ F0, 3072(R0)
 	FMOVQ 1344(R0), F1
 	FMOVQ 1408(R0), F2
 	MOVD  $40(R25), R1
@@ -3225,20 +3225,20 @@ l1:
 	WORD  $0x6e22fca2 // fdiv v2.4s, v5.4s, v2.4s
 	FMOVQ 1280(R0), F5
 	WORD  $0x6ebee4a5 // fcmgt v5.4s, v5.4s, v30.4s
-	FMOVQ 2304(R0), F9
+	FMOVQ 2368(R0), F9
 	WORD  $0x4ea51cab // orr v11.16b, v5.16b, v5.16b
 	WORD  $0x6e611d2b // bsl v11.16b, v9.16b, v1.16b
-	FMOVQ F11, 3136(R0)
-	FMOVQ 2368(R0), F1
+	FMOVQ F11, 3200(R0)
+	FMOVQ 2432(R0), F1
 	WORD  $0x6e621c25 // bsl v5.16b, v1.16b, v2.16b
-	FMOVQ F5, 3200(R0)
-	FMOVQ F0, 3072(R0)
-	FMOVQ F8, 2432(R0)
-	FMOVQ F6, 2496(R0)
-	FMOVQ F10, 2560(R0)
-	FMOVQ F7, 2624(R0)
-	FMOVQ F3, 2688(R0)
-	FMOVQ F4, 2752(R0)
+	FMOVQ F5, 3264(R0)
+	FMOVQ F0, 3136(R0)
+	FMOVQ F8, 2496(R0)
+	FMOVQ F6, 2560(R0)
+	FMOVQ F10, 2624(R0)
+	FMOVQ F7, 2688(R0)
+	FMOVQ F3, 2752(R0)
+	FMOVQ F4, 2816(R0)
 	FMOVQ 128(R0), F0
 	FMOVQ 192(R0), F1
 	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
@@ -3275,11 +3275,11 @@ l1:
 	WORD  $0x6e25ffe4 // fdiv v4.4s, v31.4s, v5.4s
 	WORD  $0x4e241c00 // and v0.16b, v0.16b, v4.16b
 	WORD  $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	FMOVQ F2, 2816(R0)
+	FMOVQ F2, 2880(R0)
 	WORD  $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
-	FMOVQ F1, 2944(R0)
+	FMOVQ F1, 3008(R0)
 	WORD  $0x6e20dc60 // fmul v0.4s, v3.4s, v0.4s
-	FMOVQ F0, 2880(R0)
+	FMOVQ F0, 2944(R0)
 	FMOVQ 768(R0), F0
 	FMOVQ 832(R0), F1
 	FMOVQ 896(R0), F2
@@ -3290,13 +3290,13 @@ l1:
 	FMOVQ 1088(R0), F3
 	WORD  $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
 	MOVD  8(R25), R1
-	FMOVQ 2432(R0), F3
-	FMOVQ 2496(R0), F4
+	FMOVQ 2496(R0), F3
+	FMOVQ 2560(R0), F4
 	WORD  $0x6e21dc63 // fmul v3.4s, v3.4s, v1.4s
 	WORD  $0x6e20dc84 // fmul v4.4s, v4.4s, v0.4s
 	WORD  $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
-	FMOVQ 2560(R0), F4
-	FMOVQ 2624(R0), F5
+	FMOVQ 2624(R0), F4
+	FMOVQ 2688(R0), F5
 	WORD  $0x6e21dc84 // fmul v4.4s, v4.4s, v1.4s
 	WORD  $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
 	WORD  $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
@@ -3411,12 +3411,9 @@ TEXT ·pushHingesNEON(SB), $0-24
 	BGE   l2
 
 l1:
-	MOVD  $204, R0
+	MOVD  $208, R0
 	MUL   R0, R24, R0
 	ADD   R0, R23, R0
-	PRFM  9792(R0), PLDL1KEEP
-	PRFM  9856(R0), PLDL1KEEP
-	PRFM  9920(R0), PLDL1KEEP
 	PRFM  9984(R0), PLDL1KEEP
 	PRFM  10048(R0), PLDL1KEEP
 	PRFM  10112(R0), PLDL1KEEP
@@ -3427,8 +3424,11 @@ l1:
 	PRFM  10432(R0), PLDL1KEEP
 	PRFM  10496(R0), PLDL1KEEP
 	PRFM  10560(R0), PLDL1KEEP
+	PRFM  10624(R0), PLDL1KEEP
+	PRFM  10688(R0), PLDL1KEEP
+	PRFM  10752(R0), PLDL1KEEP
 	LSR   $4, R24, R0
-	MOVD  $3264, R1
+	MOVD  $3328, R1
 	MUL   R1, R0, R0
 	ADD   R23, R0
 	AND   $15, R24, R1
@@ -3465,10 +3465,10 @@ l1:
 	WORD  $0x4e857861 // zip2 v1.4s, v3.4s, v5.4s
 	WORD  $0x4ec13803 // zip1 v3.2d, v0.2d, v1.2d
 	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
-	FMOVQ 2432(R0), F0
-	FMOVQ 2496(R0), F1
-	FMOVQ 2560(R0), F5
-	FMOVQ 2624(R0), F8
+	FMOVQ 2496(R0), F0
+	FMOVQ 2560(R0), F1
+	FMOVQ 2624(R0), F5
+	FMOVQ 2688(R0), F8
 	WORD  $0x4ea6d52a // fsub v10.4s, v9.4s, v6.4s
 	WORD  $0x4ea4d4eb // fsub v11.4s, v7.4s, v4.4s
 	WORD  $0x6e28dc68 // fmul v8.4s, v3.4s, v8.4s
@@ -3479,52 +3479,52 @@ l1:
 	WORD  $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
 	WORD  $0x4ea0d4a0 // fsub v0.4s, v5.4s, v0.4s
 	WORD  $0x4e20d560 // fadd v0.4s, v11.4s, v0.4s
-	FMOVQ 2688(R0), F5
-	FMOVQ 2752(R0), F8
-	FMOVQ 2304(R0), F10
+	FMOVQ 2752(R0), F5
+	FMOVQ 2816(R0), F8
+	FMOVQ 2368(R0), F10
 	WORD  $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
 	WORD  $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
 	WORD  $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
 	WORD  $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
 	FMOVQ 768(R0), F5
 	FMOVQ 832(R0), F8
-	FMOVQ 2880(R0), F10
-	FMOVQ 2816(R0), F11
+	FMOVQ 2944(R0), F10
+	FMOVQ 2880(R0), F11
 	WORD  $0x6e2bdc2b // fmul v11.4s, v1.4s, v11.4s
 	WORD  $0x6e2adc0c // fmul v12.4s, v0.4s, v10.4s
 	WORD  $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	FMOVQ 2944(R0), F12
+	FMOVQ 3008(R0), F12
 	WORD  $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
 	WORD  $0x6e2cdc00 // fmul v0.4s, v0.4s, v12.4s
 	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	WORD  $0x4eabd4a1 // fsub v1.4s, v5.4s, v11.4s
 	WORD  $0x4ea0d500 // fsub v0.4s, v8.4s, v0.4s
-	FMOVQ 2368(R0), F5
+	FMOVQ 2432(R0), F5
 	WORD  $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD  $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
-	FMOVQ 2432(R0), F5
-	FMOVQ 2496(R0), F8
+	FMOVQ 2496(R0), F5
+	FMOVQ 2560(R0), F8
 	FMOVQ 256(R0), F10
 	WORD  $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
 	WORD  $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
-	FMOVQ 2560(R0), F10
-	FMOVQ 2624(R0), F11
+	FMOVQ 2624(R0), F10
+	FMOVQ 2688(R0), F11
 	FMOVQ 320(R0), F12
 	WORD  $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
 	WORD  $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
 	WORD  $0x4e2ad4a5 // fadd v5.4s, v5.4s, v10.4s
 	WORD  $0x4e2bd508 // fadd v8.4s, v8.4s, v11.4s
 	WORD  $0x6e3e1d08 // eor v8.16b, v8.16b, v30.16b
-	FMOVQ 2880(R0), F10
-	FMOVQ 2816(R0), F11
+	FMOVQ 2944(R0), F10
+	FMOVQ 2880(R0), F11
 	WORD  $0x6e2bdd0b // fmul v11.4s, v8.4s, v11.4s
 	WORD  $0x6e2adcac // fmul v12.4s, v5.4s, v10.4s
 	WORD  $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
-	FMOVQ 2944(R0), F12
+	FMOVQ 3008(R0), F12
 	WORD  $0x6e2add0a // fmul v10.4s, v8.4s, v10.4s
 	WORD  $0x6e2cdcac // fmul v12.4s, v5.4s, v12.4s
 	WORD  $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
-	FMOVQ 2368(R0), F12
+	FMOVQ 2432(R0), F12
 	WORD  $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
 	WORD  $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
 	FMOVQ 256(R0), F12
@@ -3537,9 +3537,9 @@ l1:
 	WORD  $0x6e3add8e // fmul v14.4s, v12.4s, v26.4s
 	WORD  $0x6eaee5af // fcmgt v15.4s, v13.4s, v14.4s
 	WORD  $0x6e6e1daf // bsl v15.16b, v13.16b, v14.16b
-	FMOVQ 3200(R0), F13
+	FMOVQ 3264(R0), F13
 	WORD  $0x6e2fddad // fmul v13.4s, v13.4s, v15.4s
-	FMOVQ 3200(R0), F14
+	FMOVQ 3264(R0), F14
 	WORD  $0x4eaed7ae // fsub v14.4s, v29.4s, v14.4s
 	WORD  $0x6e2cddcc // fmul v12.4s, v14.4s, v12.4s
 	WORD  $0x4e2cd5ac // fadd v12.4s, v13.4s, v12.4s
@@ -3549,7 +3549,7 @@ l1:
 	WORD  $0x6e2cddac // fmul v12.4s, v13.4s, v12.4s
 	FMOVQ 1280(R0), F13
 	WORD  $0x6ebfe5ad // fcmgt v13.4s, v13.4s, v31.4s
-	FMOVQ 3200(R0), F14
+	FMOVQ 3264(R0), F14
 	WORD  $0x6e6c1dcd // bsl v13.16b, v14.16b, v12.16b
 	WORD  $0x4ea2d46c // fsub v12.4s, v3.4s, v2.4s
 	FMOVQ 768(R0), F14
@@ -3565,15 +3565,15 @@ l1:
 	WORD  $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
 	MOVD  $40(R22), R1
 	WORD  $0x4d40c82c // ld1r {v12.4s}, [x1]
-	FMOVQ 3072(R0), F14
+	FMOVQ 3136(R0), F14
 	MOVD  $44(R22), R1
 	WORD  $0x4d40c830 // ld1r {v16.4s}, [x1]
-	FMOVQ 2304(R0), F17
-	FMOVQ 2368(R0), F18
+	FMOVQ 2368(R0), F17
+	FMOVQ 2432(R0), F18
 	FMOVQ 896(R0), F19
 	FMOVQ 1472(R0), F20
 	WORD  $0x4eb4d5d4 // fsub v20.4s, v14.4s, v20.4s
-	FMOVQ 3136(R0), F21
+	FMOVQ 3200(R0), F21
 	WORD  $0x6e35de94 // fmul v20.4s, v20.4s, v21.4s
 	WORD  $0x4e34d4b4 // fadd v20.4s, v5.4s, v20.4s
 	WORD  $0x6e34dd14 // fmul v20.4s, v8.4s, v20.4s
@@ -3613,54 +3613,60 @@ l1:
 	WORD  $0x6e34dd14 // fmul v20.4s, v8.4s, v20.4s
 	WORD  $0x4eb4d6b4 // fsub v20.4s, v21.4s, v20.4s
 	FMOVQ 1664(R0), F21
-	WORD  $0x6e2cdeac // fmul v12.4s, v21.4s, v12.4s
-	WORD  $0x6e3e1d95 // eor v21.16b, v12.16b, v30.16b
-	WORD  $0x6eb5e696 // fcmgt v22.4s, v20.4s, v21.4s
-	WORD  $0x6e751e96 // bsl v22.16b, v20.16b, v21.16b
-	WORD  $0x6eb6e594 // fcmgt v20.4s, v12.4s, v22.4s
-	WORD  $0x6e6c1ed4 // bsl v20.16b, v22.16b, v12.16b
-	FMOVQ 960(R0), F12
-	WORD  $0x4eacd68c // fsub v12.4s, v20.4s, v12.4s
+	WORD  $0x6e2cdeb5 // fmul v21.4s, v21.4s, v12.4s
+	WORD  $0x6e3e1eb6 // eor v22.16b, v21.16b, v30.16b
+	WORD  $0x6eb6e697 // fcmgt v23.4s, v20.4s, v22.4s
+	WORD  $0x6e761e97 // bsl v23.16b, v20.16b, v22.16b
+	WORD  $0x6eb7e6b4 // fcmgt v20.4s, v21.4s, v23.4s
+	WORD  $0x6e751ef4 // bsl v20.16b, v23.16b, v21.16b
+	FMOVQ 960(R0), F21
+	WORD  $0x4eb5d695 // fsub v21.4s, v20.4s, v21.4s
 	FMOVQ F20, 960(R0)
-	WORD  $0x4e2cd5ad // fadd v13.4s, v13.4s, v12.4s
-	WORD  $0x6e2fdd8c // fmul v12.4s, v12.4s, v15.4s
-	WORD  $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD  $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
+	WORD  $0x6e2fdeb4 // fmul v20.4s, v21.4s, v15.4s
+	WORD  $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	FMOVQ 1728(R0), F20
+	WORD  $0x6e2cde8c // fmul v12.4s, v20.4s, v12.4s
+	WORD  $0x6eb3e594 // fcmgt v20.4s, v12.4s, v19.4s
+	WORD  $0x6e6c1e74 // bsl v20.16b, v19.16b, v12.16b
+	WORD  $0x6eaee593 // fcmgt v19.4s, v12.4s, v14.4s
+	WORD  $0x6e6c1dd3 // bsl v19.16b, v14.16b, v12.16b
 	FMOVQ 1024(R0), F12
-	WORD  $0x6ebfe674 // fcmgt v20.4s, v19.4s, v31.4s
-	WORD  $0x4eb41e95 // orr v21.16b, v20.16b, v20.16b
+	WORD  $0x6ebfe68e // fcmgt v14.4s, v20.4s, v31.4s
+	WORD  $0x4eae1dd5 // orr v21.16b, v14.16b, v14.16b
 	WORD  $0x6e711e15 // bsl v21.16b, v16.16b, v17.16b
-	WORD  $0x6e35de73 // fmul v19.4s, v19.4s, v21.4s
-	WORD  $0x6ebce675 // fcmgt v21.4s, v19.4s, v28.4s
-	WORD  $0x6e7c1e75 // bsl v21.16b, v19.16b, v28.16b
-	WORD  $0x6e721fb4 // bsl v20.16b, v29.16b, v18.16b
-	WORD  $0x6e34dd13 // fmul v19.4s, v8.4s, v20.4s
+	WORD  $0x6e35de94 // fmul v20.4s, v20.4s, v21.4s
+	WORD  $0x6ebce695 // fcmgt v21.4s, v20.4s, v28.4s
+	WORD  $0x6e7c1e95 // bsl v21.16b, v20.16b, v28.16b
+	WORD  $0x6e721fae // bsl v14.16b, v29.16b, v18.16b
+	WORD  $0x6e2edd14 // fmul v20.4s, v8.4s, v14.4s
 	WORD  $0x6e35dd15 // fmul v21.4s, v8.4s, v21.4s
 	WORD  $0x4eb5d58c // fsub v12.4s, v12.4s, v21.4s
-	WORD  $0x6e34dd8c // fmul v12.4s, v12.4s, v20.4s
-	WORD  $0x6e25de73 // fmul v19.4s, v19.4s, v5.4s
-	WORD  $0x4eb3d58c // fsub v12.4s, v12.4s, v19.4s
-	WORD  $0x6ebfe593 // fcmgt v19.4s, v12.4s, v31.4s
-	WORD  $0x6e7f1d93 // bsl v19.16b, v12.16b, v31.16b
+	WORD  $0x6e2edd8c // fmul v12.4s, v12.4s, v14.4s
+	WORD  $0x6e25de8e // fmul v14.4s, v20.4s, v5.4s
+	WORD  $0x4eaed58c // fsub v12.4s, v12.4s, v14.4s
+	WORD  $0x6ebfe58e // fcmgt v14.4s, v12.4s, v31.4s
+	WORD  $0x6e7f1d8e // bsl v14.16b, v12.16b, v31.16b
 	FMOVQ 1024(R0), F12
-	WORD  $0x4eacd66c // fsub v12.4s, v19.4s, v12.4s
-	FMOVQ F19, 1024(R0)
+	WORD  $0x4eacd5cc // fsub v12.4s, v14.4s, v12.4s
+	FMOVQ F14, 1024(R0)
 	WORD  $0x4e2cd5ad // fadd v13.4s, v13.4s, v12.4s
 	WORD  $0x6e2fdd8c // fmul v12.4s, v12.4s, v15.4s
 	WORD  $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
 	FMOVQ 1088(R0), F12
-	WORD  $0x6ebfe5cf // fcmgt v15.4s, v14.4s, v31.4s
-	WORD  $0x4eaf1df3 // orr v19.16b, v15.16b, v15.16b
-	WORD  $0x6e711e13 // bsl v19.16b, v16.16b, v17.16b
-	WORD  $0x6e33ddce // fmul v14.4s, v14.4s, v19.4s
-	WORD  $0x6ebce5d0 // fcmgt v16.4s, v14.4s, v28.4s
-	WORD  $0x6e7c1dd0 // bsl v16.16b, v14.16b, v28.16b
-	WORD  $0x6e721faf // bsl v15.16b, v29.16b, v18.16b
-	WORD  $0x6e2fdd0e // fmul v14.4s, v8.4s, v15.4s
+	WORD  $0x6ebfe66e // fcmgt v14.4s, v19.4s, v31.4s
+	WORD  $0x4eae1dcf // orr v15.16b, v14.16b, v14.16b
+	WORD  $0x6e711e0f // bsl v15.16b, v16.16b, v17.16b
+	WORD  $0x6e2fde6f // fmul v15.4s, v19.4s, v15.4s
+	WORD  $0x6ebce5f0 // fcmgt v16.4s, v15.4s, v28.4s
+	WORD  $0x6e7c1df0 // bsl v16.16b, v15.16b, v28.16b
+	WORD  $0x6e721fae // bsl v14.16b, v29.16b, v18.16b
+	WORD  $0x6e2edd0f // fmul v15.4s, v8.4s, v14.4s
 	WORD  $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
 	WORD  $0x4ea8d588 // fsub v8.4s, v12.4s, v8.4s
-	WORD  $0x6e2fdd08 // fmul v8.4s, v8.4s, v15.4s
+	WORD  $0x6e2edd08 // fmul v8.4s, v8.4s, v14.4s
 	WORD  $0x6e3e1ca5 // eor v5.16b, v5.16b, v30.16b
-	WORD  $0x6e25ddc5 // fmul v5.4s, v14.4s, v5.4s
+	WORD  $0x6e25dde5 // fmul v5.4s, v15.4s, v5.4s
 	WORD  $0x4ea5d505 // fsub v5.4s, v8.4s, v5.4s
 	WORD  $0x6ebfe4a8 // fcmgt v8.4s, v5.4s, v31.4s
 	WORD  $0x6e7f1ca8 // bsl v8.16b, v5.16b, v31.16b
@@ -3685,13 +3691,13 @@ l1:
 	WORD  $0x4ea8d408 // fsub v8.4s, v0.4s, v8.4s
 	FMOVQ F1, 768(R0)
 	FMOVQ F0, 832(R0)
-	FMOVQ 2432(R0), F0
-	FMOVQ 2496(R0), F1
+	FMOVQ 2496(R0), F0
+	FMOVQ 2560(R0), F1
 	WORD  $0x6e28dc00 // fmul v0.4s, v0.4s, v8.4s
 	WORD  $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
 	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	FMOVQ 2560(R0), F1
-	FMOVQ 2624(R0), F10
+	FMOVQ 2624(R0), F1
+	FMOVQ 2688(R0), F10
 	WORD  $0x6e28dc21 // fmul v1.4s, v1.4s, v8.4s
 	WORD  $0x6e25dd4a // fmul v10.4s, v10.4s, v5.4s
 	WORD  $0x4eaad421 // fsub v1.4s, v1.4s, v10.4s
@@ -3772,12 +3778,9 @@ TEXT ·relaxHingesNEON(SB), $0-24
 	BGE   l2
 
 l1:
-	MOVD  $204, R0
+	MOVD  $208, R0
 	MUL   R0, R23, R0
 	ADD   R0, R21, R0
-	PRFM  9792(R0), PLDL1KEEP
-	PRFM  9856(R0), PLDL1KEEP
-	PRFM  9920(R0), PLDL1KEEP
 	PRFM  9984(R0), PLDL1KEEP
 	PRFM  10048(R0), PLDL1KEEP
 	PRFM  10112(R0), PLDL1KEEP
@@ -3788,8 +3791,11 @@ l1:
 	PRFM  10432(R0), PLDL1KEEP
 	PRFM  10496(R0), PLDL1KEEP
 	PRFM  10560(R0), PLDL1KEEP
+	PRFM  10624(R0), PLDL1KEEP
+	PRFM  10688(R0), PLDL1KEEP
+	PRFM  10752(R0), PLDL1KEEP
 	LSR   $4, R23, R0
-	MOVD  $3264, R1
+	MOVD  $3328, R1
 	MUL   R1, R0, R0
 	ADD   R21, R0
 	AND   $15, R23, R1
@@ -3826,15 +3832,15 @@ l1:
 	WORD  $0x4e857861 // zip2 v1.4s, v3.4s, v5.4s
 	WORD  $0x4ec13803 // zip1 v3.2d, v0.2d, v1.2d
 	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
-	FMOVQ 3008(R0), F0
+	FMOVQ 3072(R0), F0
 	WORD  $0x4ea2d461 // fsub v1.4s, v3.4s, v2.4s
 	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 1856(R0)
-	FMOVQ F0, 3072(R0)
+	FMOVQ F0, 1920(R0)
+	FMOVQ F0, 3136(R0)
 	FMOVQ 768(R0), F0
 	FMOVQ 832(R0), F1
-	FMOVQ 1920(R0), F5
-	FMOVQ 1984(R0), F8
+	FMOVQ 1984(R0), F5
+	FMOVQ 2048(R0), F8
 	WORD  $0x4ea6d526 // fsub v6.4s, v9.4s, v6.4s
 	WORD  $0x4ea4d4e4 // fsub v4.4s, v7.4s, v4.4s
 	WORD  $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
@@ -3866,16 +3872,16 @@ l1:
 	WORD  $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
 	WORD  $0x4ea2d7c2 // fsub v2.4s, v30.4s, v2.4s
 	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
-	FMOVQ 2048(R0), F7
-	FMOVQ 2112(R0), F9
+	FMOVQ 2112(R0), F7
+	FMOVQ 2176(R0), F9
 	WORD  $0x6e27dc4c // fmul v12.4s, v2.4s, v7.4s
 	WORD  $0x6e29dccd // fmul v13.4s, v6.4s, v9.4s
 	WORD  $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
 	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
 	WORD  $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
 	WORD  $0x4e22d4c2 // fadd v2.4s, v6.4s, v2.4s
-	FMOVQ 2176(R0), F6
-	FMOVQ 2240(R0), F7
+	FMOVQ 2240(R0), F6
+	FMOVQ 2304(R0), F7
 	WORD  $0x6e3bdc69 // fmul v9.4s, v3.4s, v27.4s
 	WORD  $0x4e3cd529 // fadd v9.4s, v9.4s, v28.4s
 	WORD  $0x4e219929 // frintm v9.4s, v9.4s
@@ -3910,26 +3916,26 @@ l1:
 	WORD  $0x4ea2d467 // fsub v7.4s, v3.4s, v2.4s
 	WORD  $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 	WORD  $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
-	FMOVQ 2432(R0), F6
-	FMOVQ 2496(R0), F7
+	FMOVQ 2496(R0), F6
+	FMOVQ 2560(R0), F7
 	WORD  $0x4eacd4c6 // fsub v6.4s, v6.4s, v12.4s
 	WORD  $0x4ea2d4e7 // fsub v7.4s, v7.4s, v2.4s
 	WORD  $0x6e21dcc6 // fmul v6.4s, v6.4s, v1.4s
 	WORD  $0x6e20dce7 // fmul v7.4s, v7.4s, v0.4s
 	WORD  $0x4ea7d4c6 // fsub v6.4s, v6.4s, v7.4s
-	FMOVQ 2560(R0), F7
-	FMOVQ 2624(R0), F8
+	FMOVQ 2624(R0), F7
+	FMOVQ 2688(R0), F8
 	WORD  $0x4ea9d4e7 // fsub v7.4s, v7.4s, v9.4s
 	WORD  $0x4ea3d508 // fsub v8.4s, v8.4s, v3.4s
 	WORD  $0x6e21dce1 // fmul v1.4s, v7.4s, v1.4s
 	WORD  $0x6e20dd00 // fmul v0.4s, v8.4s, v0.4s
 	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
-	FMOVQ F12, 2432(R0)
-	FMOVQ F2, 2496(R0)
-	FMOVQ F9, 2560(R0)
-	FMOVQ F3, 2624(R0)
-	FMOVQ F5, 2688(R0)
-	FMOVQ F4, 2752(R0)
+	FMOVQ F12, 2496(R0)
+	FMOVQ F2, 2560(R0)
+	FMOVQ F9, 2624(R0)
+	FMOVQ F3, 2688(R0)
+	FMOVQ F5, 2752(R0)
+	FMOVQ F4, 2816(R0)
 	FMOVQ 128(R0), F1
 	FMOVQ 192(R0), F4
 	WORD  $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
@@ -3967,11 +3973,11 @@ l1:
 	WORD  $0x6e27ffc7 // fdiv v7.4s, v30.4s, v7.4s
 	WORD  $0x4e271c63 // and v3.16b, v3.16b, v7.16b
 	WORD  $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
-	FMOVQ F5, 2816(R0)
+	FMOVQ F5, 2880(R0)
 	WORD  $0x6e23dc84 // fmul v4.4s, v4.4s, v3.4s
-	FMOVQ F4, 2944(R0)
+	FMOVQ F4, 3008(R0)
 	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ F2, 2880(R0)
+	FMOVQ F2, 2944(R0)
 	MOVD  8(R22), R1
 	MOVW  0(R0), R2
 	WORD  $0x3ce26822 // ldr q2, [x1, x2]
@@ -4077,10 +4083,10 @@ l1:
 	WORD  $0x4ec27800 // zip2 v0.2d, v0.2d, v2.2d
 	FMOVQ 768(R0), F0
 	FMOVQ 832(R0), F2
-	FMOVQ 2432(R0), F6
-	FMOVQ 2496(R0), F9
-	FMOVQ 2560(R0), F11
-	FMOVQ 2624(R0), F12
+	FMOVQ 2496(R0), F6
+	FMOVQ 2560(R0), F9
+	FMOVQ 2624(R0), F11
+	FMOVQ 2688(R0), F12
 	WORD  $0x4ea7d54d // fsub v13.4s, v10.4s, v7.4s
 	WORD  $0x4ea5d50e // fsub v14.4s, v8.4s, v5.4s
 	WORD  $0x6e2cdc8c // fmul v12.4s, v4.4s, v12.4s
@@ -4091,36 +4097,36 @@ l1:
 	WORD  $0x6e26dc66 // fmul v6.4s, v3.4s, v6.4s
 	WORD  $0x4ea6d566 // fsub v6.4s, v11.4s, v6.4s
 	WORD  $0x4e26d5c6 // fadd v6.4s, v14.4s, v6.4s
-	FMOVQ 2880(R0), F11
-	FMOVQ 2816(R0), F12
+	FMOVQ 2944(R0), F11
+	FMOVQ 2880(R0), F12
 	WORD  $0x6e2cdd2c // fmul v12.4s, v9.4s, v12.4s
 	WORD  $0x6e2bdccd // fmul v13.4s, v6.4s, v11.4s
 	WORD  $0x4e2dd58c // fadd v12.4s, v12.4s, v13.4s
-	FMOVQ 2944(R0), F13
+	FMOVQ 3008(R0), F13
 	WORD  $0x6e2bdd29 // fmul v9.4s, v9.4s, v11.4s
 	WORD  $0x6e2ddcc6 // fmul v6.4s, v6.4s, v13.4s
 	WORD  $0x4e26d526 // fadd v6.4s, v9.4s, v6.4s
 	WORD  $0x4eacd400 // fsub v0.4s, v0.4s, v12.4s
 	WORD  $0x4ea6d442 // fsub v2.4s, v2.4s, v6.4s
-	FMOVQ 2432(R0), F6
-	FMOVQ 2496(R0), F9
+	FMOVQ 2496(R0), F6
+	FMOVQ 2560(R0), F9
 	FMOVQ 256(R0), F11
 	WORD  $0x6e2bdcc6 // fmul v6.4s, v6.4s, v11.4s
 	WORD  $0x6e2bdd29 // fmul v9.4s, v9.4s, v11.4s
-	FMOVQ 2560(R0), F11
-	FMOVQ 2624(R0), F12
+	FMOVQ 2624(R0), F11
+	FMOVQ 2688(R0), F12
 	FMOVQ 320(R0), F13
 	WORD  $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
 	WORD  $0x6e2ddd8c // fmul v12.4s, v12.4s, v13.4s
 	WORD  $0x4e2bd4c6 // fadd v6.4s, v6.4s, v11.4s
 	WORD  $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
 	WORD  $0x6e3d1d29 // eor v9.16b, v9.16b, v29.16b
-	FMOVQ 2880(R0), F11
-	FMOVQ 2816(R0), F12
+	FMOVQ 2944(R0), F11
+	FMOVQ 2880(R0), F12
 	WORD  $0x6e2cdd2c // fmul v12.4s, v9.4s, v12.4s
 	WORD  $0x6e2bdccd // fmul v13.4s, v6.4s, v11.4s
 	WORD  $0x4e2dd58c // fadd v12.4s, v12.4s, v13.4s
-	FMOVQ 2944(R0), F13
+	FMOVQ 3008(R0), F13
 	WORD  $0x6e2bdd2b // fmul v11.4s, v9.4s, v11.4s
 	WORD  $0x6e2ddccd // fmul v13.4s, v6.4s, v13.4s
 	WORD  $0x4e2dd56b // fadd v11.4s, v11.4s, v13.4s
@@ -4149,7 +4155,7 @@ l1:
 	WORD  $0x4e291c21 // and v1.16b, v1.16b, v9.16b
 	MOVD  $40(R22), R1
 	WORD  $0x4d40c829 // ld1r {v9.4s}, [x1]
-	FMOVQ 3072(R0), F13
+	FMOVQ 3136(R0), F13
 	MOVD  $44(R22), R1
 	WORD  $0x4d40c82e // ld1r {v14.4s}, [x1]
 	FMOVQ 896(R0), F16
@@ -4184,40 +4190,46 @@ l1:
 	WORD  $0x6e32dc32 // fmul v18.4s, v1.4s, v18.4s
 	WORD  $0x4eb2d672 // fsub v18.4s, v19.4s, v18.4s
 	FMOVQ 1664(R0), F19
-	WORD  $0x6e29de69 // fmul v9.4s, v19.4s, v9.4s
-	WORD  $0x6e3d1d33 // eor v19.16b, v9.16b, v29.16b
-	WORD  $0x6eb3e654 // fcmgt v20.4s, v18.4s, v19.4s
-	WORD  $0x6e731e54 // bsl v20.16b, v18.16b, v19.16b
-	WORD  $0x6eb4e532 // fcmgt v18.4s, v9.4s, v20.4s
-	WORD  $0x6e691e92 // bsl v18.16b, v20.16b, v9.16b
-	FMOVQ 960(R0), F9
-	WORD  $0x4ea9d649 // fsub v9.4s, v18.4s, v9.4s
+	WORD  $0x6e29de73 // fmul v19.4s, v19.4s, v9.4s
+	WORD  $0x6e3d1e74 // eor v20.16b, v19.16b, v29.16b
+	WORD  $0x6eb4e655 // fcmgt v21.4s, v18.4s, v20.4s
+	WORD  $0x6e741e55 // bsl v21.16b, v18.16b, v20.16b
+	WORD  $0x6eb5e672 // fcmgt v18.4s, v19.4s, v21.4s
+	WORD  $0x6e731eb2 // bsl v18.16b, v21.16b, v19.16b
+	FMOVQ 960(R0), F19
+	WORD  $0x4eb3d653 // fsub v19.4s, v18.4s, v19.4s
 	FMOVQ F18, 960(R0)
-	WORD  $0x4e29d610 // fadd v16.4s, v16.4s, v9.4s
-	WORD  $0x6e2fdd29 // fmul v9.4s, v9.4s, v15.4s
-	WORD  $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
+	WORD  $0x4e33d610 // fadd v16.4s, v16.4s, v19.4s
+	WORD  $0x6e2fde72 // fmul v18.4s, v19.4s, v15.4s
+	WORD  $0x4e32d4c6 // fadd v6.4s, v6.4s, v18.4s
+	FMOVQ 1728(R0), F18
+	WORD  $0x6e29de49 // fmul v9.4s, v18.4s, v9.4s
+	WORD  $0x6eb1e532 // fcmgt v18.4s, v9.4s, v17.4s
+	WORD  $0x6e691e32 // bsl v18.16b, v17.16b, v9.16b
+	WORD  $0x6eade531 // fcmgt v17.4s, v9.4s, v13.4s
+	WORD  $0x6e691db1 // bsl v17.16b, v13.16b, v9.16b
 	FMOVQ 1024(R0), F9
-	WORD  $0x6ebfe632 // fcmgt v18.4s, v17.4s, v31.4s
-	WORD  $0x6e7f1e32 // bsl v18.16b, v17.16b, v31.16b
-	WORD  $0x6e2ede51 // fmul v17.4s, v18.4s, v14.4s
-	WORD  $0x6e31dc31 // fmul v17.4s, v1.4s, v17.4s
-	WORD  $0x4eb1d529 // fsub v9.4s, v9.4s, v17.4s
-	WORD  $0x6e26dc31 // fmul v17.4s, v1.4s, v6.4s
-	WORD  $0x4eb1d529 // fsub v9.4s, v9.4s, v17.4s
-	WORD  $0x6ebfe531 // fcmgt v17.4s, v9.4s, v31.4s
-	WORD  $0x6e7f1d31 // bsl v17.16b, v9.16b, v31.16b
+	WORD  $0x6ebfe64d // fcmgt v13.4s, v18.4s, v31.4s
+	WORD  $0x6e7f1e4d // bsl v13.16b, v18.16b, v31.16b
+	WORD  $0x6e2eddad // fmul v13.4s, v13.4s, v14.4s
+	WORD  $0x6e2ddc2d // fmul v13.4s, v1.4s, v13.4s
+	WORD  $0x4eadd529 // fsub v9.4s, v9.4s, v13.4s
+	WORD  $0x6e26dc2d // fmul v13.4s, v1.4s, v6.4s
+	WORD  $0x4eadd529 // fsub v9.4s, v9.4s, v13.4s
+	WORD  $0x6ebfe52d // fcmgt v13.4s, v9.4s, v31.4s
+	WORD  $0x6e7f1d2d // bsl v13.16b, v9.16b, v31.16b
 	FMOVQ 1024(R0), F9
-	WORD  $0x4ea9d629 // fsub v9.4s, v17.4s, v9.4s
-	FMOVQ F17, 1024(R0)
-	WORD  $0x4e29d610 // fadd v16.4s, v16.4s, v9.4s
+	WORD  $0x4ea9d5a9 // fsub v9.4s, v13.4s, v9.4s
+	FMOVQ F13, 1024(R0)
+	WORD  $0x4e29d60d // fadd v13.4s, v16.4s, v9.4s
 	WORD  $0x6e2fdd29 // fmul v9.4s, v9.4s, v15.4s
 	WORD  $0x4e29d4c6 // fadd v6.4s, v6.4s, v9.4s
 	FMOVQ 1088(R0), F9
-	WORD  $0x6ebfe5af // fcmgt v15.4s, v13.4s, v31.4s
-	WORD  $0x6e7f1daf // bsl v15.16b, v13.16b, v31.16b
-	WORD  $0x6e2edded // fmul v13.4s, v15.4s, v14.4s
-	WORD  $0x6e2ddc2d // fmul v13.4s, v1.4s, v13.4s
-	WORD  $0x4eadd529 // fsub v9.4s, v9.4s, v13.4s
+	WORD  $0x6ebfe62f // fcmgt v15.4s, v17.4s, v31.4s
+	WORD  $0x6e7f1e2f // bsl v15.16b, v17.16b, v31.16b
+	WORD  $0x6e2eddee // fmul v14.4s, v15.4s, v14.4s
+	WORD  $0x6e2edc2e // fmul v14.4s, v1.4s, v14.4s
+	WORD  $0x4eaed529 // fsub v9.4s, v9.4s, v14.4s
 	WORD  $0x6e3d1cc6 // eor v6.16b, v6.16b, v29.16b
 	WORD  $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
 	WORD  $0x4ea1d521 // fsub v1.4s, v9.4s, v1.4s
@@ -4227,7 +4239,7 @@ l1:
 	WORD  $0x4ea1d4c1 // fsub v1.4s, v6.4s, v1.4s
 	FMOVQ F6, 1088(R0)
 	WORD  $0x6e3d1c21 // eor v1.16b, v1.16b, v29.16b
-	WORD  $0x4e21d601 // fadd v1.4s, v16.4s, v1.4s
+	WORD  $0x4e21d5a1 // fadd v1.4s, v13.4s, v1.4s
 	FMOVQ 256(R0), F6
 	WORD  $0x6e26dc26 // fmul v6.4s, v1.4s, v6.4s
 	WORD  $0x4ea6d463 // fsub v3.4s, v3.4s, v6.4s
@@ -4244,13 +4256,13 @@ l1:
 	WORD  $0x4ea6d426 // fsub v6.4s, v1.4s, v6.4s
 	FMOVQ F0, 768(R0)
 	FMOVQ F1, 832(R0)
-	FMOVQ 2432(R0), F0
-	FMOVQ 2496(R0), F1
+	FMOVQ 2496(R0), F0
+	FMOVQ 2560(R0), F1
 	WORD  $0x6e26dc00 // fmul v0.4s, v0.4s, v6.4s
 	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
 	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	FMOVQ 2560(R0), F1
-	FMOVQ 2624(R0), F9
+	FMOVQ 2624(R0), F1
+	FMOVQ 2688(R0), F9
 	WORD  $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
 	WORD  $0x6e22dd29 // fmul v9.4s, v9.4s, v2.4s
 	WORD  $0x4ea9d421 // fsub v1.4s, v1.4s, v9.4s
@@ -5310,12 +5322,9 @@ TEXT ·prepareAxesNEON(SB), $0-24
 	BGE   l2
 
 l1:
-	MOVD  $208, R0
+	MOVD  $212, R0
 	MUL   R0, R24, R0
 	ADD   R0, R23, R0
-	PRFM  9984(R0), PLDL1KEEP
-	PRFM  10048(R0), PLDL1KEEP
-	PRFM  10112(R0), PLDL1KEEP
 	PRFM  10176(R0), PLDL1KEEP
 	PRFM  10240(R0), PLDL1KEEP
 	PRFM  10304(R0), PLDL1KEEP
@@ -5326,8 +5335,12 @@ l1:
 	PRFM  10624(R0), PLDL1KEEP
 	PRFM  10688(R0), PLDL1KEEP
 	PRFM  10752(R0), PLDL1KEEP
+	PRFM  10816(R0), PLDL1KEEP
+	PRFM  10880(R0), PLDL1KEEP
+	PRFM  10944(R0), PLDL1KEEP
+	PRFM  11008(R0), PLDL1KEEP
 	LSR   $4, R24, R0
-	MOVD  $3328, R1
+	MOVD  $3392, R1
 	MUL   R1, R0, R0
 	ADD   R23, R0
 	AND   $15, R24, R1
@@ -5350,8 +5363,8 @@ l1:
 	WORD  $0x6e20dc40 // fmul v0.4s, v2.4s, v0.4s
 	WORD  $0x4e3fd422 // fadd v2.4s, v1.4s, v31.4s
 	WORD  $0x6e22fc21 // fdiv v1.4s, v1.4s, v2.4s
-	FMOVQ F0, 2432(R0)
-	FMOVQ F1, 2496(R0)
+	FMOVQ F0, 2496(R0)
+	FMOVQ F1, 2560(R0)
 	MOVD  24(R25), R1
 	MOVW  0(R0), R2
 	WORD  $0x3ce26820 // ldr q0, [x1, x2]
@@ -5403,28 +5416,28 @@ l1:
 	WORD  $0x6e27dc27 // fmul v7.4s, v1.4s, v7.4s
 	WORD  $0x6e29dca9 // fmul v9.4s, v5.4s, v9.4s
 	WORD  $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
-	FMOVQ F3, 2048(R0)
-	FMOVQ F4, 2112(R0)
-	FMOVQ F8, 2176(R0)
-	FMOVQ F6, 2240(R0)
-	FMOVQ F10, 2304(R0)
-	FMOVQ F7, 2368(R0)
+	FMOVQ F3, 2112(R0)
+	FMOVQ F4, 2176(R0)
+	FMOVQ F8, 2240(R0)
+	FMOVQ F6, 2304(R0)
+	FMOVQ F10, 2368(R0)
+	FMOVQ F7, 2432(R0)
 	WORD  $0x4ea8d549 // fsub v9.4s, v10.4s, v8.4s
 	WORD  $0x4ea6d4eb // fsub v11.4s, v7.4s, v6.4s
 	WORD  $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
 	WORD  $0x4e2bd484 // fadd v4.4s, v4.4s, v11.4s
-	FMOVQ 1792(R0), F9
-	FMOVQ 1856(R0), F11
+	FMOVQ 1856(R0), F9
+	FMOVQ 1920(R0), F11
 	WORD  $0x6e29dc4c // fmul v12.4s, v2.4s, v9.4s
 	WORD  $0x6e2bdc0d // fmul v13.4s, v0.4s, v11.4s
 	WORD  $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
 	WORD  $0x6e29dc09 // fmul v9.4s, v0.4s, v9.4s
 	WORD  $0x6e2bdc4b // fmul v11.4s, v2.4s, v11.4s
 	WORD  $0x4e2bd529 // fadd v9.4s, v9.4s, v11.4s
-	FMOVQ F12, 2816(R0)
-	FMOVQ F9, 2880(R0)
-	FMOVQ 1600(R0), F11
-	FMOVQ 1664(R0), F13
+	FMOVQ F12, 2880(R0)
+	FMOVQ F9, 2944(R0)
+	FMOVQ 1664(R0), F11
+	FMOVQ 1728(R0), F13
 	WORD  $0x6e2bdc4e // fmul v14.4s, v2.4s, v11.4s
 	WORD  $0x6e2ddc0f // fmul v15.4s, v0.4s, v13.4s
 	WORD  $0x4eafd5ce // fsub v14.4s, v14.4s, v15.4s
@@ -5474,7 +5487,7 @@ l1:
 	WORD  $0x6ea0e7c0 // fcmgt v0.4s, v30.4s, v0.4s
 	WORD  $0x6e3c1c41 // eor v1.16b, v2.16b, v28.16b
 	WORD  $0x6e621c20 // bsl v0.16b, v1.16b, v2.16b
-	FMOVQ 1728(R0), F1
+	FMOVQ 1792(R0), F1
 	WORD  $0x4ea0d421 // fsub v1.4s, v1.4s, v0.4s
 	FMOVQ 64(R26), F2
 	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
@@ -5484,7 +5497,7 @@ l1:
 	FMOVQ 96(R26), F2
 	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
 	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 2560(R0)
+	FMOVQ F0, 2624(R0)
 	FMOVQ 1216(R0), F1
 	FMOVQ 1280(R0), F2
 	MOVD  $40(R25), R1
@@ -5501,18 +5514,18 @@ l1:
 	WORD  $0x6e22fca2 // fdiv v2.4s, v5.4s, v2.4s
 	FMOVQ 1152(R0), F5
 	WORD  $0x6ebee4a5 // fcmgt v5.4s, v5.4s, v30.4s
-	FMOVQ 2432(R0), F11
+	FMOVQ 2496(R0), F11
 	WORD  $0x4ea51cad // orr v13.16b, v5.16b, v5.16b
 	WORD  $0x6e611d6d // bsl v13.16b, v11.16b, v1.16b
-	FMOVQ F13, 2688(R0)
-	FMOVQ 2496(R0), F1
+	FMOVQ F13, 2752(R0)
+	FMOVQ 2560(R0), F1
 	WORD  $0x6e621c25 // bsl v5.16b, v1.16b, v2.16b
-	FMOVQ F5, 2752(R0)
+	FMOVQ F5, 2816(R0)
 	WORD  $0x6e23dc61 // fmul v1.4s, v3.4s, v3.4s
 	WORD  $0x6e24dc82 // fmul v2.4s, v4.4s, v4.4s
 	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	WORD  $0x6ea1f821 // fsqrt v1.4s, v1.4s
-	FMOVQ 1984(R0), F2
+	FMOVQ 2048(R0), F2
 	WORD  $0x6ebee442 // fcmgt v2.4s, v2.4s, v30.4s
 	FMOVQ 416(R26), F5
 	WORD  $0x6ea5e425 // fcmgt v5.4s, v1.4s, v5.4s
@@ -5525,7 +5538,7 @@ l1:
 	WORD  $0x4ea21c4b // orr v11.16b, v2.16b, v2.16b
 	WORD  $0x6e6c1cab // bsl v11.16b, v5.16b, v12.16b
 	WORD  $0x6e691c22 // bsl v2.16b, v1.16b, v9.16b
-	FMOVQ 1920(R0), F1
+	FMOVQ 1984(R0), F1
 	WORD  $0x4e23d505 // fadd v5.4s, v8.4s, v3.4s
 	WORD  $0x4e24d4c6 // fadd v6.4s, v6.4s, v4.4s
 	WORD  $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
@@ -5536,16 +5549,16 @@ l1:
 	WORD  $0x6e2bdce7 // fmul v7.4s, v7.4s, v11.4s
 	WORD  $0x4ea7d4c6 // fsub v6.4s, v6.4s, v7.4s
 	WORD  $0x4e21d4c6 // fadd v6.4s, v6.4s, v1.4s
-	FMOVQ F11, 2944(R0)
-	FMOVQ F2, 3008(R0)
-	FMOVQ F5, 3072(R0)
-	FMOVQ F6, 3136(R0)
+	FMOVQ F11, 3008(R0)
+	FMOVQ F2, 3072(R0)
+	FMOVQ F5, 3136(R0)
+	FMOVQ F6, 3200(R0)
 	WORD  $0x6e2bdc63 // fmul v3.4s, v3.4s, v11.4s
 	WORD  $0x6e22dc82 // fmul v2.4s, v4.4s, v2.4s
 	WORD  $0x4e22d462 // fadd v2.4s, v3.4s, v2.4s
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD  $0x4e20d440 // fadd v0.4s, v2.4s, v0.4s
-	FMOVQ F0, 2624(R0)
+	FMOVQ F0, 2688(R0)
 	FMOVQ 128(R0), F0
 	FMOVQ 192(R0), F2
 	WORD  $0x4e22d400 // fadd v0.4s, v0.4s, v2.4s
@@ -5559,11 +5572,11 @@ l1:
 	WORD  $0x6e26dc42 // fmul v2.4s, v2.4s, v6.4s
 	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ F0, 3200(R0)
+	FMOVQ F0, 3264(R0)
 	WORD  $0x6ebde401 // fcmgt v1.4s, v0.4s, v29.4s
 	WORD  $0x6e20ffe0 // fdiv v0.4s, v31.4s, v0.4s
 	WORD  $0x4e201c20 // and v0.16b, v1.16b, v0.16b
-	FMOVQ F0, 3264(R0)
+	FMOVQ F0, 3328(R0)
 	FMOVQ 768(R0), F0
 	FMOVQ 832(R0), F1
 	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
@@ -5571,12 +5584,12 @@ l1:
 	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVQ 960(R0), F1
 	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	FMOVQ 2944(R0), F1
-	FMOVQ 3008(R0), F2
+	FMOVQ 3008(R0), F1
+	FMOVQ 3072(R0), F2
 	WORD  $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
 	WORD  $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	FMOVQ 3072(R0), F3
-	FMOVQ 3136(R0), F4
+	FMOVQ 3136(R0), F3
+	FMOVQ 3200(R0), F4
 	WORD  $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
 	WORD  $0x6e20dc80 // fmul v0.4s, v4.4s, v0.4s
 	MOVD  8(R25), R1
@@ -5687,12 +5700,9 @@ TEXT ·pushAxesNEON(SB), $0-24
 	BGE   l2
 
 l1:
-	MOVD  $208, R0
+	MOVD  $212, R0
 	MUL   R0, R24, R0
 	ADD   R0, R23, R0
-	PRFM  9984(R0), PLDL1KEEP
-	PRFM  10048(R0), PLDL1KEEP
-	PRFM  10112(R0), PLDL1KEEP
 	PRFM  10176(R0), PLDL1KEEP
 	PRFM  10240(R0), PLDL1KEEP
 	PRFM  10304(R0), PLDL1KEEP
@@ -5703,8 +5713,12 @@ l1:
 	PRFM  10624(R0), PLDL1KEEP
 	PRFM  10688(R0), PLDL1KEEP
 	PRFM  10752(R0), PLDL1KEEP
+	PRFM  10816(R0), PLDL1KEEP
+	PRFM  10880(R0), PLDL1KEEP
+	PRFM  10944(R0), PLDL1KEEP
+	PRFM  11008(R0), PLDL1KEEP
 	LSR   $4, R24, R0
-	MOVD  $3328, R1
+	MOVD  $3392, R1
 	MUL   R1, R0, R0
 	ADD   R23, R0
 	AND   $15, R24, R1
@@ -5741,10 +5755,10 @@ l1:
 	WORD  $0x4e857861 // zip2 v1.4s, v3.4s, v5.4s
 	WORD  $0x4ec13803 // zip1 v3.2d, v0.2d, v1.2d
 	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
-	FMOVQ 2944(R0), F0
-	FMOVQ 3008(R0), F1
-	FMOVQ 3072(R0), F5
-	FMOVQ 3136(R0), F8
+	FMOVQ 3008(R0), F0
+	FMOVQ 3072(R0), F1
+	FMOVQ 3136(R0), F5
+	FMOVQ 3200(R0), F8
 	WORD  $0x4ea6d52a // fsub v10.4s, v9.4s, v6.4s
 	WORD  $0x4ea4d4eb // fsub v11.4s, v7.4s, v4.4s
 	WORD  $0x6e20dd40 // fmul v0.4s, v10.4s, v0.4s
@@ -5754,20 +5768,20 @@ l1:
 	WORD  $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
 	WORD  $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
 	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ 3264(R0), F1
-	FMOVQ 3200(R0), F5
-	FMOVQ 2752(R0), F8
+	FMOVQ 3328(R0), F1
+	FMOVQ 3264(R0), F5
+	FMOVQ 2816(R0), F8
 	MOVD  $40(R22), R1
 	WORD  $0x4d40c82a // ld1r {v10.4s}, [x1]
-	FMOVQ 2624(R0), F11
+	FMOVQ 2688(R0), F11
 	MOVD  $44(R22), R1
 	WORD  $0x4d40c82c // ld1r {v12.4s}, [x1]
-	FMOVQ 2432(R0), F13
-	FMOVQ 2496(R0), F14
+	FMOVQ 2496(R0), F13
+	FMOVQ 2560(R0), F14
 	FMOVQ 768(R0), F15
 	FMOVQ 1344(R0), F16
 	WORD  $0x4eb0d570 // fsub v16.4s, v11.4s, v16.4s
-	FMOVQ 2688(R0), F17
+	FMOVQ 2752(R0), F17
 	WORD  $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
 	WORD  $0x4e30d410 // fadd v16.4s, v0.4s, v16.4s
 	WORD  $0x6e30dc30 // fmul v16.4s, v1.4s, v16.4s
@@ -5807,45 +5821,51 @@ l1:
 	WORD  $0x6e30dc30 // fmul v16.4s, v1.4s, v16.4s
 	WORD  $0x4eb0d630 // fsub v16.4s, v17.4s, v16.4s
 	FMOVQ 1536(R0), F17
-	WORD  $0x6e2ade2a // fmul v10.4s, v17.4s, v10.4s
-	WORD  $0x6e3e1d51 // eor v17.16b, v10.16b, v30.16b
-	WORD  $0x6eb1e612 // fcmgt v18.4s, v16.4s, v17.4s
-	WORD  $0x6e711e12 // bsl v18.16b, v16.16b, v17.16b
-	WORD  $0x6eb2e550 // fcmgt v16.4s, v10.4s, v18.4s
-	WORD  $0x6e6a1e50 // bsl v16.16b, v18.16b, v10.16b
-	FMOVQ 832(R0), F10
-	WORD  $0x4eaad60a // fsub v10.4s, v16.4s, v10.4s
+	WORD  $0x6e2ade31 // fmul v17.4s, v17.4s, v10.4s
+	WORD  $0x6e3e1e32 // eor v18.16b, v17.16b, v30.16b
+	WORD  $0x6eb2e613 // fcmgt v19.4s, v16.4s, v18.4s
+	WORD  $0x6e721e13 // bsl v19.16b, v16.16b, v18.16b
+	WORD  $0x6eb3e630 // fcmgt v16.4s, v17.4s, v19.4s
+	WORD  $0x6e711e70 // bsl v16.16b, v19.16b, v17.16b
+	FMOVQ 832(R0), F17
+	WORD  $0x4eb1d611 // fsub v17.4s, v16.4s, v17.4s
 	FMOVQ F16, 832(R0)
-	WORD  $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
-	WORD  $0x6e25dd4a // fmul v10.4s, v10.4s, v5.4s
-	WORD  $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
+	WORD  $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
+	WORD  $0x6e25de30 // fmul v16.4s, v17.4s, v5.4s
+	WORD  $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	FMOVQ 1600(R0), F16
+	WORD  $0x6e2ade0a // fmul v10.4s, v16.4s, v10.4s
+	WORD  $0x6eafe550 // fcmgt v16.4s, v10.4s, v15.4s
+	WORD  $0x6e6a1df0 // bsl v16.16b, v15.16b, v10.16b
+	WORD  $0x6eabe54f // fcmgt v15.4s, v10.4s, v11.4s
+	WORD  $0x6e6a1d6f // bsl v15.16b, v11.16b, v10.16b
 	FMOVQ 896(R0), F10
-	WORD  $0x6ebfe5f0 // fcmgt v16.4s, v15.4s, v31.4s
-	WORD  $0x4eb01e11 // orr v17.16b, v16.16b, v16.16b
+	WORD  $0x6ebfe60b // fcmgt v11.4s, v16.4s, v31.4s
+	WORD  $0x4eab1d71 // orr v17.16b, v11.16b, v11.16b
 	WORD  $0x6e6d1d91 // bsl v17.16b, v12.16b, v13.16b
-	WORD  $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
-	WORD  $0x6ebde5f1 // fcmgt v17.4s, v15.4s, v29.4s
-	WORD  $0x6e7d1df1 // bsl v17.16b, v15.16b, v29.16b
-	WORD  $0x6e6e1f90 // bsl v16.16b, v28.16b, v14.16b
-	WORD  $0x6e30dc2f // fmul v15.4s, v1.4s, v16.4s
+	WORD  $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
+	WORD  $0x6ebde611 // fcmgt v17.4s, v16.4s, v29.4s
+	WORD  $0x6e7d1e11 // bsl v17.16b, v16.16b, v29.16b
+	WORD  $0x6e6e1f8b // bsl v11.16b, v28.16b, v14.16b
+	WORD  $0x6e2bdc30 // fmul v16.4s, v1.4s, v11.4s
 	WORD  $0x6e31dc31 // fmul v17.4s, v1.4s, v17.4s
 	WORD  $0x4eb1d54a // fsub v10.4s, v10.4s, v17.4s
-	WORD  $0x6e30dd4a // fmul v10.4s, v10.4s, v16.4s
-	WORD  $0x6e20ddef // fmul v15.4s, v15.4s, v0.4s
-	WORD  $0x4eafd54a // fsub v10.4s, v10.4s, v15.4s
-	WORD  $0x6ebfe54f // fcmgt v15.4s, v10.4s, v31.4s
-	WORD  $0x6e7f1d4f // bsl v15.16b, v10.16b, v31.16b
+	WORD  $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
+	WORD  $0x6e20de0b // fmul v11.4s, v16.4s, v0.4s
+	WORD  $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
+	WORD  $0x6ebfe54b // fcmgt v11.4s, v10.4s, v31.4s
+	WORD  $0x6e7f1d4b // bsl v11.16b, v10.16b, v31.16b
 	FMOVQ 896(R0), F10
-	WORD  $0x4eaad5ea // fsub v10.4s, v15.4s, v10.4s
-	FMOVQ F15, 896(R0)
+	WORD  $0x4eaad56a // fsub v10.4s, v11.4s, v10.4s
+	FMOVQ F11, 896(R0)
 	WORD  $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
 	WORD  $0x6e25dd45 // fmul v5.4s, v10.4s, v5.4s
 	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
 	FMOVQ 960(R0), F5
-	WORD  $0x6ebfe56a // fcmgt v10.4s, v11.4s, v31.4s
-	WORD  $0x4eaa1d4f // orr v15.16b, v10.16b, v10.16b
-	WORD  $0x6e6d1d8f // bsl v15.16b, v12.16b, v13.16b
-	WORD  $0x6e2fdd6b // fmul v11.4s, v11.4s, v15.4s
+	WORD  $0x6ebfe5ea // fcmgt v10.4s, v15.4s, v31.4s
+	WORD  $0x4eaa1d4b // orr v11.16b, v10.16b, v10.16b
+	WORD  $0x6e6d1d8b // bsl v11.16b, v12.16b, v13.16b
+	WORD  $0x6e2bddeb // fmul v11.4s, v15.4s, v11.4s
 	WORD  $0x6ebde56c // fcmgt v12.4s, v11.4s, v29.4s
 	WORD  $0x6e7d1d6c // bsl v12.16b, v11.16b, v29.16b
 	WORD  $0x6e6e1f8a // bsl v10.16b, v28.16b, v14.16b
@@ -5863,12 +5883,12 @@ l1:
 	FMOVQ F1, 960(R0)
 	WORD  $0x6e3e1c00 // eor v0.16b, v0.16b, v30.16b
 	WORD  $0x4e20d500 // fadd v0.4s, v8.4s, v0.4s
-	FMOVQ 2944(R0), F1
-	FMOVQ 3008(R0), F5
+	FMOVQ 3008(R0), F1
+	FMOVQ 3072(R0), F5
 	WORD  $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
 	WORD  $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
-	FMOVQ 3072(R0), F8
-	FMOVQ 3136(R0), F10
+	FMOVQ 3136(R0), F8
+	FMOVQ 3200(R0), F10
 	WORD  $0x6e20dd08 // fmul v8.4s, v8.4s, v0.4s
 	WORD  $0x6e20dd40 // fmul v0.4s, v10.4s, v0.4s
 	FMOVQ 128(R0), F10
@@ -5952,12 +5972,9 @@ TEXT ·relaxAxesNEON(SB), $0-24
 	BGE   l2
 
 l1:
-	MOVD  $208, R0
+	MOVD  $212, R0
 	MUL   R0, R23, R0
 	ADD   R0, R21, R0
-	PRFM  9984(R0), PLDL1KEEP
-	PRFM  10048(R0), PLDL1KEEP
-	PRFM  10112(R0), PLDL1KEEP
 	PRFM  10176(R0), PLDL1KEEP
 	PRFM  10240(R0), PLDL1KEEP
 	PRFM  10304(R0), PLDL1KEEP
@@ -5968,8 +5985,12 @@ l1:
 	PRFM  10624(R0), PLDL1KEEP
 	PRFM  10688(R0), PLDL1KEEP
 	PRFM  10752(R0), PLDL1KEEP
+	PRFM  10816(R0), PLDL1KEEP
+	PRFM  10880(R0), PLDL1KEEP
+	PRFM  10944(R0), PLDL1KEEP
+	PRFM  11008(R0), PLDL1KEEP
 	LSR   $4, R23, R0
-	MOVD  $3328, R1
+	MOVD  $3392, R1
 	MUL   R1, R0, R0
 	ADD   R21, R0
 	AND   $15, R23, R1
@@ -5981,12 +6002,12 @@ l1:
 	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	FMOVQ 960(R0), F1
 	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
-	FMOVQ 2944(R0), F1
-	FMOVQ 3008(R0), F2
+	FMOVQ 3008(R0), F1
+	FMOVQ 3072(R0), F2
 	WORD  $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
 	WORD  $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
-	FMOVQ 3072(R0), F3
-	FMOVQ 3136(R0), F4
+	FMOVQ 3136(R0), F3
+	FMOVQ 3200(R0), F4
 	WORD  $0x6e20dc63 // fmul v3.4s, v3.4s, v0.4s
 	WORD  $0x6e20dc80 // fmul v0.4s, v4.4s, v0.4s
 	MOVW  0(R0), R1
@@ -6021,8 +6042,8 @@ l1:
 	WORD  $0x4e8978e5 // zip2 v5.4s, v7.4s, v9.4s
 	WORD  $0x4ec53887 // zip1 v7.2d, v4.2d, v5.2d
 	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
-	FMOVQ 2048(R0), F4
-	FMOVQ 2112(R0), F5
+	FMOVQ 2112(R0), F4
+	FMOVQ 2176(R0), F5
 	WORD  $0x4eaad5a9 // fsub v9.4s, v13.4s, v10.4s
 	WORD  $0x4ea8d568 // fsub v8.4s, v11.4s, v8.4s
 	WORD  $0x4e29d484 // fadd v4.4s, v4.4s, v9.4s
@@ -6051,16 +6072,16 @@ l1:
 	WORD  $0x6e28dd28 // fmul v8.4s, v9.4s, v8.4s
 	WORD  $0x4ea8d7c8 // fsub v8.4s, v30.4s, v8.4s
 	WORD  $0x6e2add29 // fmul v9.4s, v9.4s, v10.4s
-	FMOVQ 2176(R0), F10
-	FMOVQ 2240(R0), F11
+	FMOVQ 2240(R0), F10
+	FMOVQ 2304(R0), F11
 	WORD  $0x6e2add0c // fmul v12.4s, v8.4s, v10.4s
 	WORD  $0x6e2bdd2d // fmul v13.4s, v9.4s, v11.4s
 	WORD  $0x4eadd58c // fsub v12.4s, v12.4s, v13.4s
 	WORD  $0x6e2add2a // fmul v10.4s, v9.4s, v10.4s
 	WORD  $0x6e2bdd0b // fmul v11.4s, v8.4s, v11.4s
 	WORD  $0x4e2bd54a // fadd v10.4s, v10.4s, v11.4s
-	FMOVQ 2304(R0), F11
-	FMOVQ 2368(R0), F13
+	FMOVQ 2368(R0), F11
+	FMOVQ 2432(R0), F13
 	WORD  $0x6e3bdcee // fmul v14.4s, v7.4s, v27.4s
 	WORD  $0x4e3cd5ce // fadd v14.4s, v14.4s, v28.4s
 	WORD  $0x4e2199ce // frintm v14.4s, v14.4s
@@ -6095,23 +6116,23 @@ l1:
 	WORD  $0x4eaad56e // fsub v14.4s, v11.4s, v10.4s
 	WORD  $0x4e2dd484 // fadd v4.4s, v4.4s, v13.4s
 	WORD  $0x4e2ed4a5 // fadd v5.4s, v5.4s, v14.4s
-	FMOVQ 2816(R0), F13
-	FMOVQ 2880(R0), F14
+	FMOVQ 2880(R0), F13
+	FMOVQ 2944(R0), F14
 	WORD  $0x6e2ddd0f // fmul v15.4s, v8.4s, v13.4s
 	WORD  $0x6e2edd31 // fmul v17.4s, v9.4s, v14.4s
 	WORD  $0x4eb1d5ef // fsub v15.4s, v15.4s, v17.4s
 	WORD  $0x6e2ddd29 // fmul v9.4s, v9.4s, v13.4s
 	WORD  $0x6e2edd08 // fmul v8.4s, v8.4s, v14.4s
 	WORD  $0x4e28d528 // fadd v8.4s, v9.4s, v8.4s
-	FMOVQ 2560(R0), F9
+	FMOVQ 2624(R0), F9
 	WORD  $0x4ea6d4e6 // fsub v6.4s, v7.4s, v6.4s
 	WORD  $0x4e26d526 // fadd v6.4s, v9.4s, v6.4s
-	FMOVQ F6, 1728(R0)
+	FMOVQ F6, 1792(R0)
 	WORD  $0x6e24dc87 // fmul v7.4s, v4.4s, v4.4s
 	WORD  $0x6e25dca9 // fmul v9.4s, v5.4s, v5.4s
 	WORD  $0x4e29d4e7 // fadd v7.4s, v7.4s, v9.4s
 	WORD  $0x6ea1f8e7 // fsqrt v7.4s, v7.4s
-	FMOVQ 1984(R0), F9
+	FMOVQ 2048(R0), F9
 	WORD  $0x6ebfe529 // fcmgt v9.4s, v9.4s, v31.4s
 	FMOVQ 416(R26), F13
 	WORD  $0x6eade4ed // fcmgt v13.4s, v7.4s, v13.4s
@@ -6124,7 +6145,7 @@ l1:
 	WORD  $0x4ea91d2e // orr v14.16b, v9.16b, v9.16b
 	WORD  $0x6e6f1dae // bsl v14.16b, v13.16b, v15.16b
 	WORD  $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
-	FMOVQ 1920(R0), F7
+	FMOVQ 1984(R0), F7
 	WORD  $0x4e24d588 // fadd v8.4s, v12.4s, v4.4s
 	WORD  $0x4e25d54a // fadd v10.4s, v10.4s, v5.4s
 	WORD  $0x6e29dd08 // fmul v8.4s, v8.4s, v9.4s
@@ -6135,16 +6156,16 @@ l1:
 	WORD  $0x6e2edd6b // fmul v11.4s, v11.4s, v14.4s
 	WORD  $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
 	WORD  $0x4e27d54a // fadd v10.4s, v10.4s, v7.4s
-	FMOVQ F14, 2944(R0)
-	FMOVQ F9, 3008(R0)
-	FMOVQ F8, 3072(R0)
-	FMOVQ F10, 3136(R0)
+	FMOVQ F14, 3008(R0)
+	FMOVQ F9, 3072(R0)
+	FMOVQ F8, 3136(R0)
+	FMOVQ F10, 3200(R0)
 	WORD  $0x6e2edc84 // fmul v4.4s, v4.4s, v14.4s
 	WORD  $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
 	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	WORD  $0x6e27dcc5 // fmul v5.4s, v6.4s, v7.4s
 	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FMOVQ F4, 2624(R0)
+	FMOVQ F4, 2688(R0)
 	FMOVQ 128(R0), F4
 	FMOVQ 192(R0), F5
 	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
@@ -6158,11 +6179,11 @@ l1:
 	WORD  $0x6e2adcc6 // fmul v6.4s, v6.4s, v10.4s
 	WORD  $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
 	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	FMOVQ F4, 3200(R0)
+	FMOVQ F4, 3264(R0)
 	WORD  $0x6eb3e485 // fcmgt v5.4s, v4.4s, v19.4s
 	WORD  $0x6e24ffc4 // fdiv v4.4s, v30.4s, v4.4s
 	WORD  $0x4e241ca4 // and v4.16b, v5.16b, v4.16b
-	FMOVQ F4, 3264(R0)
+	FMOVQ F4, 3328(R0)
 	FMOVQ 768(R0), F4
 	FMOVQ 832(R0), F5
 	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
@@ -6170,12 +6191,12 @@ l1:
 	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
 	FMOVQ 960(R0), F5
 	WORD  $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
-	FMOVQ 2944(R0), F5
-	FMOVQ 3008(R0), F6
+	FMOVQ 3008(R0), F5
+	FMOVQ 3072(R0), F6
 	WORD  $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
 	WORD  $0x6e24dcc6 // fmul v6.4s, v6.4s, v4.4s
-	FMOVQ 3072(R0), F7
-	FMOVQ 3136(R0), F8
+	FMOVQ 3136(R0), F7
+	FMOVQ 3200(R0), F8
 	WORD  $0x6e24dce7 // fmul v7.4s, v7.4s, v4.4s
 	WORD  $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
 	MOVD  8(R22), R1
@@ -6299,10 +6320,10 @@ l1:
 	WORD  $0x4e857861 // zip2 v1.4s, v3.4s, v5.4s
 	WORD  $0x4ec13803 // zip1 v3.2d, v0.2d, v1.2d
 	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
-	FMOVQ 2944(R0), F0
-	FMOVQ 3008(R0), F1
-	FMOVQ 3072(R0), F5
-	FMOVQ 3136(R0), F8
+	FMOVQ 3008(R0), F0
+	FMOVQ 3072(R0), F1
+	FMOVQ 3136(R0), F5
+	FMOVQ 3200(R0), F8
 	WORD  $0x4ea6d52a // fsub v10.4s, v9.4s, v6.4s
 	WORD  $0x4ea4d4eb // fsub v11.4s, v7.4s, v4.4s
 	WORD  $0x6e20dd40 // fmul v0.4s, v10.4s, v0.4s
@@ -6312,11 +6333,11 @@ l1:
 	WORD  $0x6e25dc45 // fmul v5.4s, v2.4s, v5.4s
 	WORD  $0x4ea5d421 // fsub v1.4s, v1.4s, v5.4s
 	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ 3264(R0), F1
-	FMOVQ 3200(R0), F5
+	FMOVQ 3328(R0), F1
+	FMOVQ 3264(R0), F5
 	MOVD  $40(R22), R1
 	WORD  $0x4d40c828 // ld1r {v8.4s}, [x1]
-	FMOVQ 2624(R0), F10
+	FMOVQ 2688(R0), F10
 	MOVD  $44(R22), R1
 	WORD  $0x4d40c82b // ld1r {v11.4s}, [x1]
 	FMOVQ 768(R0), F12
@@ -6351,37 +6372,43 @@ l1:
 	WORD  $0x6e2edc2e // fmul v14.4s, v1.4s, v14.4s
 	WORD  $0x4eaed5ee // fsub v14.4s, v15.4s, v14.4s
 	FMOVQ 1536(R0), F15
-	WORD  $0x6e28dde8 // fmul v8.4s, v15.4s, v8.4s
-	WORD  $0x6e3d1d0f // eor v15.16b, v8.16b, v29.16b
-	WORD  $0x6eafe5d0 // fcmgt v16.4s, v14.4s, v15.4s
-	WORD  $0x6e6f1dd0 // bsl v16.16b, v14.16b, v15.16b
-	WORD  $0x6eb0e50e // fcmgt v14.4s, v8.4s, v16.4s
-	WORD  $0x6e681e0e // bsl v14.16b, v16.16b, v8.16b
-	FMOVQ 832(R0), F8
-	WORD  $0x4ea8d5c8 // fsub v8.4s, v14.4s, v8.4s
+	WORD  $0x6e28ddef // fmul v15.4s, v15.4s, v8.4s
+	WORD  $0x6e3d1df0 // eor v16.16b, v15.16b, v29.16b
+	WORD  $0x6eb0e5d1 // fcmgt v17.4s, v14.4s, v16.4s
+	WORD  $0x6e701dd1 // bsl v17.16b, v14.16b, v16.16b
+	WORD  $0x6eb1e5ee // fcmgt v14.4s, v15.4s, v17.4s
+	WORD  $0x6e6f1e2e // bsl v14.16b, v17.16b, v15.16b
+	FMOVQ 832(R0), F15
+	WORD  $0x4eafd5cf // fsub v15.4s, v14.4s, v15.4s
 	FMOVQ F14, 832(R0)
-	WORD  $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
-	WORD  $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
-	WORD  $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD  $0x4e2fd58c // fadd v12.4s, v12.4s, v15.4s
+	WORD  $0x6e25ddee // fmul v14.4s, v15.4s, v5.4s
+	WORD  $0x4e2ed400 // fadd v0.4s, v0.4s, v14.4s
+	FMOVQ 1600(R0), F14
+	WORD  $0x6e28ddc8 // fmul v8.4s, v14.4s, v8.4s
+	WORD  $0x6eade50e // fcmgt v14.4s, v8.4s, v13.4s
+	WORD  $0x6e681dae // bsl v14.16b, v13.16b, v8.16b
+	WORD  $0x6eaae50d // fcmgt v13.4s, v8.4s, v10.4s
+	WORD  $0x6e681d4d // bsl v13.16b, v10.16b, v8.16b
 	FMOVQ 896(R0), F8
-	WORD  $0x6ebfe5ae // fcmgt v14.4s, v13.4s, v31.4s
-	WORD  $0x6e7f1dae // bsl v14.16b, v13.16b, v31.16b
-	WORD  $0x6e2bddcd // fmul v13.4s, v14.4s, v11.4s
-	WORD  $0x6e2ddc2d // fmul v13.4s, v1.4s, v13.4s
-	WORD  $0x4eadd508 // fsub v8.4s, v8.4s, v13.4s
-	WORD  $0x6e20dc2d // fmul v13.4s, v1.4s, v0.4s
-	WORD  $0x4eadd508 // fsub v8.4s, v8.4s, v13.4s
-	WORD  $0x6ebfe50d // fcmgt v13.4s, v8.4s, v31.4s
-	WORD  $0x6e7f1d0d // bsl v13.16b, v8.16b, v31.16b
+	WORD  $0x6ebfe5ca // fcmgt v10.4s, v14.4s, v31.4s
+	WORD  $0x6e7f1dca // bsl v10.16b, v14.16b, v31.16b
+	WORD  $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
+	WORD  $0x6e2adc2a // fmul v10.4s, v1.4s, v10.4s
+	WORD  $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
+	WORD  $0x6e20dc2a // fmul v10.4s, v1.4s, v0.4s
+	WORD  $0x4eaad508 // fsub v8.4s, v8.4s, v10.4s
+	WORD  $0x6ebfe50a // fcmgt v10.4s, v8.4s, v31.4s
+	WORD  $0x6e7f1d0a // bsl v10.16b, v8.16b, v31.16b
 	FMOVQ 896(R0), F8
-	WORD  $0x4ea8d5a8 // fsub v8.4s, v13.4s, v8.4s
-	FMOVQ F13, 896(R0)
-	WORD  $0x4e28d58c // fadd v12.4s, v12.4s, v8.4s
+	WORD  $0x4ea8d548 // fsub v8.4s, v10.4s, v8.4s
+	FMOVQ F10, 896(R0)
+	WORD  $0x4e28d58a // fadd v10.4s, v12.4s, v8.4s
 	WORD  $0x6e25dd05 // fmul v5.4s, v8.4s, v5.4s
 	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
 	FMOVQ 960(R0), F5
-	WORD  $0x6ebfe548 // fcmgt v8.4s, v10.4s, v31.4s
-	WORD  $0x6e7f1d48 // bsl v8.16b, v10.16b, v31.16b
+	WORD  $0x6ebfe5a8 // fcmgt v8.4s, v13.4s, v31.4s
+	WORD  $0x6e7f1da8 // bsl v8.16b, v13.16b, v31.16b
 	WORD  $0x6e2bdd08 // fmul v8.4s, v8.4s, v11.4s
 	WORD  $0x6e28dc28 // fmul v8.4s, v1.4s, v8.4s
 	WORD  $0x4ea8d4a5 // fsub v5.4s, v5.4s, v8.4s
@@ -6394,13 +6421,13 @@ l1:
 	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
 	FMOVQ F1, 960(R0)
 	WORD  $0x6e3d1c00 // eor v0.16b, v0.16b, v29.16b
-	WORD  $0x4e20d580 // fadd v0.4s, v12.4s, v0.4s
-	FMOVQ 2944(R0), F1
-	FMOVQ 3008(R0), F5
+	WORD  $0x4e20d540 // fadd v0.4s, v10.4s, v0.4s
+	FMOVQ 3008(R0), F1
+	FMOVQ 3072(R0), F5
 	WORD  $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
 	WORD  $0x6e20dca5 // fmul v5.4s, v5.4s, v0.4s
-	FMOVQ 3072(R0), F8
-	FMOVQ 3136(R0), F10
+	FMOVQ 3136(R0), F8
+	FMOVQ 3200(R0), F10
 	WORD  $0x6e20dd08 // fmul v8.4s, v8.4s, v0.4s
 	WORD  $0x6e20dd40 // fmul v0.4s, v10.4s, v0.4s
 	FMOVQ 128(R0), F10

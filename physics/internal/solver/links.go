@@ -35,7 +35,7 @@ type Link struct {
 	Stiffness, StiffDamping float32 // of what is rigid, in hertz; 0 is as stiff as can be
 
 	Target, Hertz, Damping, SpringForce float32
-	Lower, Upper                        float32
+	Lower, Upper, TopSpeed              float32
 	MotorSpeed, MotorForce              float32
 
 	Reference geom.Rot // of B from A, at an angle of 0
@@ -93,7 +93,7 @@ func (p *pin) set(lane int, link *Link, warm *LinkImpulses) {
 func (c *control) set(lane int, link *Link, warm *LinkImpulses) {
 	setVec(&c.limit, lane, geom.V(link.Lower, link.Upper))
 	setVec(&c.reference, lane, geom.V(link.Reference.Cos, link.Reference.Sin))
-	c.locked[lane], c.angle[lane] = flag(link.Locked), link.Angle
+	c.locked[lane], c.angle[lane], c.topSpeed[lane] = flag(link.Locked), link.Angle, link.TopSpeed
 	c.omega[lane], c.damping[lane], c.target[lane] = 2*math.Pi*link.Hertz, link.Damping, link.Target
 	c.springForce[lane], c.motorSpeed[lane], c.motorForce[lane] = link.SpringForce, link.MotorSpeed, link.MotorForce
 	c.springImpulse[lane], c.motorImpulse[lane] = warm.Spring, warm.Motor

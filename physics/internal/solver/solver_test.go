@@ -34,7 +34,7 @@ func tangle() (*Solver, []Manifold) {
 			a = rows[0] // more constraints than colours
 		}
 		if kind := Pin + Kind(i%12); kind <= Length {
-			link := Link{Kind: kind, Locked: i%5 == 0, Anchors: Point{vec(), vec()}, Hertz: 2, Damping: 1, Lower: -0.1, Upper: 0.2, MotorSpeed: 1, MotorForce: 3, SpringForce: 9, Reference: geom.Angle(1)}
+			link := Link{Kind: kind, Locked: i%5 == 0, Anchors: Point{vec(), vec()}, Hertz: 2, Damping: 1, Lower: -0.1, Upper: 0.2, TopSpeed: 5, MotorSpeed: 1, MotorForce: 3, SpringForce: 9, Reference: geom.Angle(1)}
 			if kind != Angle {
 				link.Direction = vec().Unit()
 			}
