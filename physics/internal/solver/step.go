@@ -148,6 +148,7 @@ func (s *Solver) solve(st *strip, p phase) {
 		st.tows.run(pushTows, s)
 		st.axes.run(pushAxes, s)
 		st.hinges.run(pushHinges, s)
+		st.hinges.run(pushHinges, s) // a second time, since a light hip between heavy limbs settles slowly
 		st.pins.run(pushPins, s)
 		st.contacts[0].run(pushContacts, s)
 	case relax:
