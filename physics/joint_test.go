@@ -199,3 +199,98 @@ func TestFreeHingeCountsWholeTurns(t *testing.T) {
 	r.run(60)
 	r.near("the limited angle", r.jointState(hinge).Position, 16, 0.01)
 }
+
+func TestACarRidesOnItsSpringsAndDrives(t *testing.T) {
+	r := newRig(t, earth)
+	r.floor()
+	chassis := r.add(at(0, 1), physics.Box(3, 0.4))
+	var axles []physics.Joint
+	for _, x := range []float32{-1, 1} {
+		def := physics.Wheel(chassis, r.add(at(x, 0.4), physics.Circle(0.4)), geom.V(x, 0.4), geom.V(0, 1))
+		def.Motor = physics.Motor{Speed: -10, MaxForce: 1}
+		axles = append(axles, r.join(def))
+	}
+	r.run(240)
+	r.near("the speed", r.state(chassis).Velocity.X, 4, 0.02)
+	r.near("the load on the springs", -r.jointState(axles[0]).Force.Y-r.jointState(axles[1]).Force.Y, 12, 0.1)
+	r.expect(r.jointState(axles[0]).Position > 0.02, "the spring gave by %v", r.jointState(axles[0]).Position)
+	r.ok(r.SetLimit(axles[0], physics.Limit{Enabled: true, Lower: -0.01, Upper: 0.01}))
+	r.run(60)
+	r.near("the travel at the limit", r.jointState(axles[0]).Position, 0.01, 0.002)
+}
+
+func TestAMotorJointIsFrictionInEveryDirection(t *testing.T) {
+	r := newRig(t, space)
+	puck := r.add(physics.BodyDef{Velocity: geom.V(3, 4), Spin: 12}, solids["box"])
+	def := physics.Drive(r.add(fixed(0, 0)), puck, geom.Vec{})
+	def.LinearMotor.MaxForce, def.Motor.MaxForce = 2.5, 1
+	joint := r.join(def)
+	r.run(60)
+	r.near("the error in the velocity", r.state(puck).Velocity.Sub(geom.V(1.5, 2)).Len(), 0, 0.01)
+	r.near("the spin", r.state(puck).Spin, 6, 0.01)
+	r.ok(r.SetLinearMotor(joint, physics.LinearMotor{Velocity: geom.V(-0.02, 0), MaxForce: 100}))
+	r.run(240)
+	r.near("the driven speed", r.state(puck).Velocity.X, -0.02, 1e-4)
+}
+
+func TestADraggedBodyFollowsItsTarget(t *testing.T) {
+	r := newRig(t, earth)
+	floor := r.floor()
+	light, heavy := r.add(at(0, 0.5), solids["box"]), r.add(at(9, 0.5), solids["box"].WithDensity(20))
+	lift, strain := r.join(physics.Drag(floor, light, geom.V(0, 1), 100)), r.join(physics.Drag(floor, heavy, geom.V(9, 1), 100))
+	r.run(60)
+	r.ok(r.SetTarget(lift, geom.V(2, 5)))
+	r.ok(r.SetTarget(strain, geom.V(9, 5)))
+	r.run(240)
+	r.near("the distance from the target", r.jointState(lift).AnchorB.Sub(geom.V(2, 5)).Len(), 0, 0.05)
+	r.near("the heavy one's height", r.pos(heavy).Y, 0.5, 0.01)
+	r.near("the pull on it", r.jointState(strain).Force.Y, 100, 0.1)
+}
+
+func TestAJointStartsAtItsGivenAngle(t *testing.T) {
+	r := newRig(t, space)
+	base := r.add(fixed(0, 0))
+	hinge, weld := physics.Revolute(base, r.add(at(0, 0), solids["box"]), geom.Vec{}), physics.Weld(base, r.add(at(5, 0), solids["box"]), geom.V(5, 0))
+	hinge.Angle, weld.Angle = 7, 0.5
+	joint := r.join(hinge)
+	r.join(weld)
+	r.near("the position", r.jointState(joint).Position, 7, 1e-5)
+	r.ok(r.SetSpring(joint, physics.Spring{Hertz: 2, Damping: 1, Target: 6}))
+	r.run(120)
+	r.near("the hinged body's angle", r.state(hinge.B).Transform.Rot.Radians(), -1, 0.01)
+	r.near("the welded body's angle", r.state(weld.B).Transform.Rot.Radians(), -0.5, 0.01)
+}
+
+func TestStiffnessIsTheFrequencyOfWhatAJointHolds(t *testing.T) {
+	for _, hinged := range []bool{false, true} {
+		r := newRig(t, physics.Config{Gravity: earth.Gravity, NoSleep: true})
+		base, body := r.add(fixed(0, 0)), r.add(thrown(0, 0, 0, 1), solids["box"])
+		def := physics.Prismatic(base, body, geom.Vec{}, geom.V(1, 0))
+		if hinged {
+			def = physics.Revolute(base, body, geom.Vec{})
+		}
+		def.Stiffness = physics.Spring{Hertz: 4, Damping: 1}
+		r.join(def)
+		r.run(600)
+		r.near("the sag", r.pos(body).Y, -10/(64*math.Pi*math.Pi), 0.002)
+	}
+}
+
+func TestAJointReportsTooMuchLoad(t *testing.T) {
+	r := newRig(t, earth)
+	base := r.add(fixed(0, 0))
+	var joints []physics.Joint
+	for i, most := range []physics.Load{{Force: 25}, {Force: 15}, {Torque: 25}, {Torque: 15}} {
+		y := 3 * float32(i)
+		def := physics.Weld(base, r.add(at(1, y), physics.Box(2, 1)), geom.V(0, y))
+		def.MaxLoad = most
+		joints = append(joints, r.join(def))
+	}
+	r.run(20)
+	got := r.Events().Overloads
+	if len(got) != 2 || got[0].Joint != joints[1] || got[1].Joint != joints[3] {
+		t.Fatalf("got %+v", got)
+	}
+	r.near("the force", got[0].Load.Force, 20, 0.1)
+	r.near("the torque", got[0].Load.Torque, 20, 0.1)
+}

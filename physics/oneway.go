@@ -11,7 +11,7 @@ import (
 // passes reports whether a shape that has not been touching a link is passing through it.
 func (g *graph) passes(p *pair, rel geom.Transform, m *collide.Manifold) bool {
 	link, s := g.shape(p.shapes[0]), g.shape(p.shapes[1])
-	switch deep := m.Separation < -collide.Margin; {
+	switch deep := m.Separation < -collide.Margin || m.Count == 2 && min(m.Gaps[0], m.Gaps[1]) < -collide.Margin; {
 	case m.Separation > collide.Margin:
 		return false
 	case p.state == dropping:

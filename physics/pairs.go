@@ -47,13 +47,13 @@ type broadPhase struct {
 
 func (bp *broadPhase) hasSensors() bool { return bp.fixed.sensors || bp.dynamic.sensors }
 
-func (l *layer) note(s *shape) {
+func (l *summary) note(s *shape) {
 	l.categories, l.accepts = l.categories|s.filter.bits(), l.accepts|^s.filter.Ignore
 	l.thinnest = min(l.thinnest, s.thickness)
 	l.grouped, l.sensors, l.kinematic = l.grouped || s.filter.Group > 0, l.sensors || s.sensor, l.kinematic || s.kind == Kinematic
 }
 
-func (l *layer) mayMeet(m *layer) bool {
+func (l *summary) mayMeet(m *summary) bool {
 	return l.categories&m.accepts != 0 && m.categories&l.accepts != 0 || l.grouped && m.grouped
 }
 
@@ -150,10 +150,10 @@ func (w *World) seekPairs(c stage.Chunk) {
 			own, other, leaf = other, own, i-own.Changed()
 		}
 		dynamic := own == &w.dynamic
-		if own.mayMeet(own) && (dynamic || own.sensors && own.kinematic) {
+		if own.mayMeet(&own.summary) && (dynamic || own.sensors && own.kinematic) {
 			search.Within(&own.Tree, leaf)
 		}
-		if own.mayMeet(other) {
+		if own.mayMeet(&other.summary) {
 			search.Across(&own.Tree, leaf, &other.Tree, dynamic)
 		}
 		if len(search.Met)-kept >= sifted || i == c.Hi-1 {

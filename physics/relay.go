@@ -49,10 +49,12 @@ func (w *World) impact(id int32) (i impact) {
 	i.a, i.b = w.body(p.bodies[0]), w.body(p.bodies[1])
 	i.normal = i.a.pose.Rot.Apply(m.Normal)
 	i.lag = float32(w.config.Gravity.Dot(i.normal) * (i.a.weight() - i.b.weight()) * w.dt / float32(2*w.substeps()))
+	// The solver would stop, without a bounce, whatever could close by the end of the substep after the last.
+	horizon, gain := w.dt+w.dt/float32(w.substeps()), float32(max(i.lag, 0)*float32(2*w.substeps()+2))
 	var waits [2]float32
 	for k, gap := range m.Gaps {
 		point := i.b.pose.Apply(m.Points[k].OnB)
-		if speed := i.closing(point, i.normal); speed > w.config.BounceSpeed && speed*w.dt > gap {
+		if speed := i.closing(point, i.normal); speed > w.config.BounceSpeed && (speed+gain)*horizon > gap {
 			i.points[i.count], i.speeds[i.count], waits[i.count] = point, speed+i.lag, gap/speed
 			i.count++
 		}

@@ -51,6 +51,9 @@ func (c *course) past(b, other *body) collide.Sweep {
 	return collide.Sweep{Start: start, Move: move, Turn: clamp(c.turn-theirs.turn, maxTurn), Pivot: b.center}
 }
 
+// flies reports whether a body is among the step's bullets.
+func (b *body) flies() bool { return b.fast && b.shoots && b.kind == Dynamic }
+
 // keepOut sweeps a body again if it has been carried, since that may have taken it into something static.
 func (w *World) keepOut(f *flight) {
 	if f.carried {
@@ -67,7 +70,7 @@ func (w *World) sweepLayer(f *flight, l *layer, staticOnly bool) {
 	var sweptPast int32
 	l.Query(f.bounds(b), func(id int32) bool {
 		target := w.shape(id)
-		if target.sensor || target.body == f.body || staticOnly && target.kind != Static {
+		if target.sensor || staticOnly && target.kind != Static || target.kind == Dynamic && w.body(target.body).flies() {
 			return true
 		}
 		if target.body != sweptPast {
@@ -95,7 +98,7 @@ func (w *World) strike(f *flight, targetID int32, sweep *collide.Sweep) {
 			continue
 		}
 		f.fraction, f.jammed, f.carried = t, t == 0 && other.still(), !other.still()
-		if other.kind == Dynamic && other.fast && other.shoots { // it stops too, so the two meet where they were then
+		if other.flies() { // it stops too, so the two meet where they were then
 			f.stop, f.carried = geom.Transform{Pos: f.from.Pos.Lerp(f.to.Pos, t), Rot: collide.Turn(f.from.Rot, f.turn*t)}, false
 		} else {
 			at := sweep.At(t)
@@ -171,8 +174,34 @@ func (w *World) sweepBullets(c stage.Chunk) {
 		f := &w.bullets[i]
 		w.sweepLayer(f, &w.fixed, false)
 		w.sweepLayer(f, &w.dynamic, false)
+		b := w.body(f.body)
+		w.courses.Query(f.bounds(b), func(j int32) bool {
+			if other := w.body(w.bullets[j].body); other != b {
+				sweep := f.past(b, other)
+				for id, target := range w.shapesOf(other) {
+					if !target.sensor {
+						w.strike(f, id, &sweep)
+					}
+				}
+			}
+			return true
+		})
 		w.keepOut(f)
 	}
+}
+
+// indexBullets lets bullets find each other by their courses, unless their filters keep them all apart.
+func (w *World) indexBullets() {
+	var all summary
+	for i := range w.bullets {
+		for _, s := range w.shapesOf(w.body(w.bullets[i].body)) {
+			all.note(s)
+		}
+	}
+	for i := 0; i < len(w.bullets) && all.mayMeet(&all); i++ {
+		w.courses.Insert(int32(i), w.bullets[i].bounds(w.body(w.bullets[i].body)))
+	}
+	w.courses.Refit()
 }
 
 func (w *World) moveBullets(par stage.Parallel) {
@@ -180,7 +209,9 @@ func (w *World) moveBullets(par stage.Parallel) {
 	if len(w.bullets) < 4*grain {
 		par = nil
 	}
+	w.indexBullets()
 	stage.For(par, len(w.bullets), grain, w.tasks.shoot)
+	w.courses.Empty()
 	for i := range w.bullets {
 		if f := &w.bullets[i]; w.land(f) {
 			w.rebox(w.body(f.body), w.serial())

@@ -71,7 +71,7 @@ type scratch struct {
 	island, relayed []int32
 	bullets         []flight
 	fastSensors     []int32    // bodies
-	courses         broad.Tree // of those
+	courses         broad.Tree // of those, or of the bullets
 }
 
 // NewWorld returns an empty world.

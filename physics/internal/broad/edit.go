@@ -44,7 +44,7 @@ func (t *Tree) Remove(item int32) {
 // Empty takes every item out.
 func (t *Tree) Empty() {
 	t.clear()
-	t.places, t.count = t.places[:0], 0
+	t.places, t.count, t.changes = t.places[:0], 0, 0
 }
 
 // Move changes an item's box. Call [Tree.Refit] before the next query.

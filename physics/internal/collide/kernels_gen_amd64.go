@@ -7,7 +7,7 @@ import "github.com/framerail/framerail/internal/simd"
 
 // collideDiscs finds the manifolds of n pairs of hulls.
 func collideDiscs(blocks []meeting, n int, hulls *byte) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		collideDiscsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(hulls)))
 	case simd.AVX512:
@@ -25,7 +25,7 @@ func collideDiscsAVX512(blocks *byte, n int, hulls *byte)
 
 // collideCapsules finds the manifolds of n pairs of hulls.
 func collideCapsules(blocks []meeting, n int, hulls *byte) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		collideCapsulesAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(hulls)))
 	case simd.AVX512:
@@ -43,7 +43,7 @@ func collideCapsulesAVX512(blocks *byte, n int, hulls *byte)
 
 // collideQuads finds the manifolds of n pairs of hulls.
 func collideQuads(blocks []meeting, n int, hulls *byte) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		collideQuadsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(hulls)))
 	case simd.AVX512:
@@ -61,7 +61,7 @@ func collideQuadsAVX512(blocks *byte, n int, hulls *byte)
 
 // collideHexagons finds the manifolds of n pairs of hulls.
 func collideHexagons(blocks []meeting, n int, hulls *byte) {
-	switch simd.Active() {
+	switch simd.Widest() {
 	case simd.AVX2:
 		collideHexagonsAVX2((*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, (*byte)(unsafe.Pointer(hulls)))
 	case simd.AVX512:

@@ -43,6 +43,10 @@ func tangle() (*Solver, []Manifold) {
 		}
 		manifolds = append(manifolds, Manifold{Normal: vec().Unit(), Friction: 0.5, Restitution: 0.3, Rolling: 0.1, Conveyor: 0.2, Points: [2]Point{{vec(), vec()}, {vec(), vec()}}})
 		slot := s.AddContact(Contact, s.Home(a, b), a, b)
+		if kind := Mover + Kind(i/24%2); i%24 == 11 { // between two bodies of one strip, so that momentum is kept
+			s.RemoveContact(&slot)
+			slot = s.AddContact(kind, i%5%4, rows[i%5%4], rows[i%5%4+4])
+		}
 		if s.SetManifold(&slot, manifolds, int32(len(manifolds)-1)); i%7 == 0 {
 			s.RemoveContact(&slot)
 		}
