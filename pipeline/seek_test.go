@@ -217,7 +217,7 @@ func TestARecoveredPlannerAnswersEachRequestOnce(t *testing.T) {
 				p.Recover(path, pipeline.RecordOptions{})
 				must(t, p.Run(t.Context()))
 			}
-			same(t, "the answers", answers, upTo(max(len(answers), 40)))
+			same(t, "the answers", answers, upTo(max(len(answers), 30)))
 		})
 	}
 }

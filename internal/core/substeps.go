@@ -45,7 +45,8 @@ func (s *Stage) runRounds(t *pool.Thread) {
 		r := &s.rounds[i]
 		member, delta := r.Stage, r.delta
 		if r.Index == 0 {
-			member.share, member.turnIn = member.turn(t), w.Number+1
+			member.moveTo(t)
+			member.share, member.turnIn = member.turn(), w.Number+1
 		}
 		if member.share != w.delta {
 			_, delta = r.split(member.share)
@@ -82,7 +83,7 @@ func (s *Stage) endRounds() {
 				member.blockedIn = s.world.Number + 1
 			}
 			if member.turnIn != s.world.Number+1 {
-				member.due()
+				member.turn()
 			}
 		}
 	}

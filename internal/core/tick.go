@@ -45,30 +45,33 @@ func (r *Runner) runUntilCrash(first, last int, t *pool.Thread) (crashed int) {
 		crashed = at // unless it returns
 		if s := r.stages[at]; s.rounds != nil {
 			s.runRounds(t)
-		} else if delta := s.turn(t); delta > 0 {
+		} else if s.moveTo(t); s.plainTurn() {
+			s.tick(s.world.Time, s.world.delta, true)
+		} else if delta := s.turn(); delta > 0 {
 			s.tick(s.world.Time, delta, true)
 		}
 	}
 	return -1
 }
 
-// turn returns the simulated time that the stage's Tick covers in this frame, or 0 if it has none.
-func (s *Stage) turn(t *pool.Thread) time.Duration {
+func (s *Stage) moveTo(t *pool.Thread) {
 	if s.thread != t {
 		s.thread = t
 	}
-	if s.always && s.progress.Skipped == 0 && !s.off.Load() && !s.world.anyFailed.Load() {
-		return s.world.delta
-	}
-	return s.due()
+}
+
+// plainTurn reports whether turn would do nothing but return one frame's time.
+func (s *Stage) plainTurn() bool {
+	return s.always && s.progress.Skipped == 0 && !s.off.Load() && !s.world.anyFailed.Load()
 }
 
 // A stage that keeps being skipped for another's failure loses its events after
 // this many frames, rather than hold them until memory runs out.
 const maxBlockedFrames = 1024
 
-// due is turn for a stage that may not tick, and then sees to its events.
-func (s *Stage) due() time.Duration {
+// turn returns the simulated time that the stage's Tick covers in this frame. If it has
+// no Tick, turn sees to its events and returns 0.
+func (s *Stage) turn() time.Duration {
 	w, skipped := s.world, s.progress.Skipped+s.world.delta
 	blocked := w.anyFailed.Load() && s.blocked()
 	w.blockLaterIf(s, blocked)

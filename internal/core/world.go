@@ -223,6 +223,9 @@ func (w *World) GoLive() {
 		in.start(false, w.Trace != nil)
 	}
 	for _, s := range w.Stages {
+		if s.async != nil && s.async.trails() && s.Saved() {
+			s.async.awaitCatchUp()
+		}
 		if s.Fed, s.always = false, s.Every <= 1; s.async != nil {
 			s.async.goLive()
 		}
