@@ -189,7 +189,7 @@ func (p *Pipeline) planOf(c *Checkpoint) (_ *plan, added *loading, _ error) {
 			missing = append(missing, load)
 		}
 	}
-	added = p.startLoading(missing, kept, c.head.Seed)
+	added = p.startLoading(missing, kept, c.head.Seed, nil, nil)
 	if <-added.done; added.err != nil {
 		return nil, added, added.err
 	}

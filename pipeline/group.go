@@ -3,11 +3,12 @@ package pipeline
 import (
 	"context"
 	"fmt"
+	"io"
 	"reflect"
 	"slices"
 	"strings"
+	"unsafe"
 
-	"github.com/framerail/framerail/internal/adapt"
 	"github.com/framerail/framerail/internal/core"
 	"github.com/framerail/framerail/internal/state"
 	"github.com/framerail/framerail/stage"
@@ -109,7 +110,7 @@ func (g *Group) Add(name string, s stage.Stage, opts ...stage.Option) {
 		g.refuse("stage", name, "is nil")
 		s = stage.Func(nil)
 	}
-	added := g.p.world.NewStage(g.full(name), adapt.Code(s))
+	added := g.p.world.NewStage(g.full(name), codeOf(s))
 	added.Group, added.Options = g.core, g.inherited()
 	core.Apply(&added.Options, opts)
 	g.part.stages, g.part.homes = append(g.part.stages, added), append(g.part.homes, g)
@@ -117,6 +118,22 @@ func (g *Group) Add(name string, s stage.Stage, opts ...stage.Option) {
 		g.p.added = append(g.p.added, added)
 		g.p.controls.know(added.Name, true)
 	}
+}
+
+// codeOf casts only what package stage has checked to be laid out alike.
+func codeOf(s stage.Stage) core.Code {
+	code := core.Code{
+		Value: s,
+		Init:  func(setup *core.Setup) error { return s.Init((*stage.Setup)(setup)) },
+		Tick:  func(f *core.Frame) error { return s.Tick((*stage.Frame)(unsafe.Pointer(f))) },
+	}
+	if fn, ok := s.(stage.Func); ok && fn != nil {
+		code.Tick = func(f *core.Frame) error { return fn((*stage.Frame)(unsafe.Pointer(f))) }
+	}
+	if closer, ok := s.(io.Closer); ok {
+		code.Close = closer.Close
+	}
+	return code
 }
 
 // Group adds a group inside this one.

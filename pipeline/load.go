@@ -22,6 +22,10 @@ type loading struct {
 	done      chan struct{}
 	parts     []*part // set, like err, once done is closed
 	err       error
+
+	// The plan that follows is made beside the frames too. It holds if no other change comes first.
+	from, next *plan
+	gone       []*part
 }
 
 // newContext returns the context of a part's stages, which ends with the part.
@@ -45,8 +49,8 @@ func (l *loading) finished() bool {
 }
 
 // startLoading builds the loads on a goroutine of its own. A load may use a recipe of the given parts, or of an earlier load.
-func (p *Pipeline) startLoading(loads []Change, known []*part, seed uint64) *loading {
-	l := &loading{done: make(chan struct{}), err: errors.New("a recipe or an Init called runtime.Goexit")}
+func (p *Pipeline) startLoading(loads []Change, known []*part, seed uint64, from *plan, request []Change) *loading {
+	l := &loading{from: from, done: make(chan struct{}), err: errors.New("a recipe or an Init called runtime.Goexit")}
 	known = slices.Clone(known)
 	go func() {
 		defer p.world.Idle.Unpark()
@@ -67,7 +71,9 @@ func (p *Pipeline) startLoading(loads []Change, known []*part, seed uint64) *loa
 			}
 			known = append(known, next)
 		}
-		l.err = err
+		if l.err = err; err == nil && from != nil {
+			l.next, l.gone, _ = from.after(request, l.parts) // thread 0 finds any mistakes again
+		}
 	}()
 	return l
 }

@@ -152,7 +152,7 @@ func (p *Pipeline) advance(frame uint64, r request, earlier []request, landed []
 		p.abandon(l)
 	} else if <-l.done; l.err != nil { // only a replay waits
 		return false, fmt.Errorf("pipeline: a load that landed in frame %d of the recorded run has failed: %w", frame, l.err)
-	} else if !p.commit(frame, r.Changes, l.parts) {
+	} else if !p.commit(frame, r.Changes, l) {
 		p.abandon(l)
 	}
 	delete(c.loadings, r.ID)
@@ -167,7 +167,7 @@ func (p *Pipeline) loadingOf(r request) *loading {
 			c.loadings = map[uint64]*loading{}
 		}
 		loads := slices.DeleteFunc(slices.Clone(r.Changes), func(c Change) bool { return !isLoad(c) })
-		c.loadings[r.ID] = p.startLoading(loads, p.plan.parts, p.world.Seed)
+		c.loadings[r.ID] = p.startLoading(loads, p.plan.parts, p.world.Seed, p.plan, r.Changes)
 	}
 	return c.loadings[r.ID]
 }
@@ -191,8 +191,18 @@ func (p *Pipeline) announce(frame uint64, list []Change, refusal error) {
 }
 
 // commit makes all the changes, or none, and reports which.
-func (p *Pipeline) commit(frame uint64, list []Change, loaded []*part) bool {
-	next, gone, err := p.planAfter(list, loaded)
+func (p *Pipeline) commit(frame uint64, list []Change, l *loading) bool {
+	var loaded, gone []*part
+	var next *plan
+	var err error
+	if l != nil {
+		loaded = l.parts
+	}
+	if l != nil && l.from == p.plan && l.next != nil {
+		next, gone = l.next, l.gone
+	} else {
+		next, gone, err = p.plan.after(list, loaded)
+	}
 	if err == nil {
 		err = next.checkSwitches(list)
 	}
@@ -220,9 +230,9 @@ func (p *Pipeline) commit(frame uint64, list []Change, loaded []*part) bool {
 	return true
 }
 
-// planAfter returns the plan with the loads and unloads made, and the parts that leave it.
-func (p *Pipeline) planAfter(list []Change, loaded []*part) (_ *plan, gone []*part, _ error) {
-	parts := p.plan.parts
+// after returns the plan with the loads and unloads made, and the parts that leave it. Any goroutine may call it.
+func (p *plan) after(list []Change, loaded []*part) (_ *plan, gone []*part, _ error) {
+	parts := p.parts
 	for _, change := range list {
 		if change.Op != OpUnload {
 			continue
@@ -239,7 +249,7 @@ func (p *Pipeline) planAfter(list []Change, loaded []*part) (_ *plan, gone []*pa
 		})
 	}
 	if len(gone)+len(loaded) == 0 {
-		return p.plan, nil, nil
+		return p, nil, nil
 	}
 	parts = slices.Concat(parts, loaded)
 	for _, part := range loaded {
