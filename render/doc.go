@@ -11,6 +11,8 @@
 // the frame or async. A view hands its pictures to a [Sink], such as [PNG] or
 // [GIF]. Package render/window shows a view on the screen.
 //
+// Text may be in any script and direction; see [Font] and [TextStyle].
+//
 // A command with a NaN or an infinity in it draws nothing. Huge shapes are cut
 // to the picture first, so they cost only what can be seen.
 package render

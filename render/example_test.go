@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"image"
 	"log"
+	"os"
 
 	"github.com/framerail/framerail/render"
 	"github.com/framerail/framerail/stage"
@@ -13,7 +14,7 @@ import (
 func Example() {
 	var l render.List
 	l.Circle(geom.V(0, 0), 3, render.Fill(render.Hex(0xf72585)))
-	l.Box(geom.At(geom.V(4, 1), 0.5), geom.V(2, 1), render.Stroke(render.White, 0.1))
+	l.Box(geom.At(geom.V(4, 1), 0.5), geom.V(2, 1), render.Stroke(render.White, 0.1)) // half its size: this is 4 by 2
 	l.SetScreen(geom.V(0.5, 0))
 	l.Text(geom.V(0, 8), "Größe 42", render.TextStyle{Size: 20, Align: render.Center}, render.White)
 
@@ -61,4 +62,32 @@ func ExampleList_For() {
 	l.For(f, len(sparks), 2048, drawSparks)
 	fmt.Println(l.Len())
 	// Output: 10000
+}
+
+func ExampleFont_WithFallback() {
+	load := func(path string) *render.Font {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			log.Fatal(err)
+		}
+		font, err := render.ParseFont(data)
+		if err != nil {
+			log.Fatal(err)
+		}
+		return font
+	}
+	font := load("NotoSans-Regular.ttf").WithFallback(load("NotoSansArabic-Regular.ttf"), load("NotoColorEmoji.ttf"))
+
+	var l render.List
+	l.Text(geom.V(20, 20), "Hello مرحبا 👋", render.TextStyle{Font: font, Size: 24, Wrap: 300}, render.White)
+}
+
+func ExampleFont_WithAxis() {
+	var inter *render.Font // from ParseFont, of a variable font
+	bold, err := inter.WithAxis("wght", 700)
+	if err != nil {
+		log.Fatal(err)
+	}
+	var l render.List
+	l.Text(geom.V(20, 20), "Game over", render.TextStyle{Font: bold, Size: 48}, render.White)
 }

@@ -53,10 +53,12 @@ func (s *GIFSink) Show(p Picture) error {
 			return s.explain(err)
 		}
 		s.file, s.waiting = file, image.NewRGBA(image.Rectangle{Max: p.Image.Rect.Size()})
-	case tick-s.tick < gifLeastDelay:
+	case tick >= s.tick && tick-s.tick < gifLeastDelay:
 		return nil
 	default:
-		s.delay = min(tick-s.tick, math.MaxUint16)
+		if tick > s.tick { // when time goes back, the pace stays as it was
+			s.delay = min(tick-s.tick, math.MaxUint16)
+		}
 		if err := s.write(); err != nil {
 			return s.explain(err)
 		}

@@ -14,6 +14,7 @@ import (
 const maxRate = 10000
 
 // View is a stage that draws lists on the CPU, and hands the pictures to sinks.
+// It is a [stage.Presentation] stage, so it is no part of a checkpoint.
 // The options that it is added with say when it draws:
 //
 //   - stage.After the stages that record: this frame's lists, for the least lag.
@@ -26,7 +27,8 @@ type View struct {
 	feed     *Feed
 	renderer Renderer
 	pictures int
-	due      int64 // with a Rate: the next picture is that of time due/Rate
+	due      int64         // with a Rate: the next picture is that of time due/Rate
+	latest   time.Duration // of the lists in the last Tick
 }
 
 // NewView returns a view that shows its pictures to each of sinks in turn.
@@ -34,6 +36,7 @@ func NewView(c ViewConfig, sinks ...Sink) *View { return &View{config: c, sinks:
 
 // Init implements [stage.Stage].
 func (v *View) Init(s *stage.Setup) (err error) {
+	s.Apply(stage.Presentation())
 	v.feed, err = NewFeed(s, v.config)
 	for _, sink := range v.sinks {
 		if inset, ok := sink.(*inset); ok {
@@ -55,6 +58,10 @@ func (v *View) Tick(f *stage.Frame) error {
 	if v.config.Rate == 0 {
 		return v.show(f, &m.To, f.Time)
 	}
+	if m.Time < v.latest { // a checkpoint has been restored
+		v.due = 0
+	}
+	v.latest = m.Time
 	// If ticks were skipped, the snapshots for their pictures are gone. The last of those is drawn late.
 	v.due = max(v.due, int64((m.Time-m.Step).Seconds()*v.config.Rate))
 	for ; ; v.due++ {

@@ -5,7 +5,10 @@ import (
 	"context"
 	"errors"
 	"image"
+	"image/gif"
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -252,5 +255,55 @@ func TestAnAsyncViewShowsInsideAnother(t *testing.T) {
 	})
 	if want := []int{0, 0, 0, 12, 24, 36}; !slices.Equal(got, want) {
 		t.Errorf("the bar is %v long, want %v", got, want)
+	}
+}
+
+func TestAViewIsNoPartOfACheckpointAndFollowsTimeBack(t *testing.T) {
+	// A stage may keep drawings and what they are made of in its state.
+	var kept struct {
+		sprite  *render.Sprite
+		font    *render.Font
+		scenery render.List
+	}
+	kept.sprite, kept.font = quarters(), new(render.Font).WithFallback(nil)
+	kept.scenery.Sprite(kept.sprite, geom.At(v(-9, -9), 0), v(4, 4), red)
+	kept.scenery.Text(v(0, -99), "far", render.TextStyle{Font: kept.font}, red)
+
+	var inks []int
+	path := filepath.Join(t.TempDir(), "back.gif")
+	p := pipeline.New(pipeline.Config{Rate: 10, Pace: pipeline.Free})
+	p.Add("keeper", stage.New(func(s *stage.Setup) stage.Func {
+		s.State("kept", &kept)
+		return func(*stage.Frame) error { return nil }
+	}))
+	p.Add("bar", bar("bar"), stage.Stateless())
+	p.Add("view", barView(20, &inks, "bar"), stage.After("bar"))
+	p.Add("film", render.NewView(render.ViewConfig{Lists: []string{"bar"}, Width: 200, Height: 1}, render.GIF(path)), stage.After("bar"))
+	steps := func(n int) []int {
+		inks = nil
+		for range n {
+			if err := p.Step(); err != nil {
+				t.Fatal(err)
+			}
+		}
+		return inks
+	}
+	var saved pipeline.Checkpoint
+	steps(3)
+	if err := errors.Join(p.Save(&saved), saved.WriteFile(path+".save")); err != nil {
+		t.Fatal(err)
+	}
+	first := steps(4)
+	if err := p.Restore(&saved); err != nil {
+		t.Fatal(err)
+	}
+	if again := steps(4); len(again) < len(first) || !slices.Equal(again[len(again)-len(first):], first) {
+		t.Errorf("the pictures were %v, and after going back %v", first, again)
+	}
+	if err := p.Close(); err != nil {
+		t.Fatal(err)
+	}
+	if film := must(gif.DecodeAll(bytes.NewReader(must(os.ReadFile(path))))); len(film.Image) != 3+4+4 {
+		t.Errorf("the film has %d pictures", len(film.Image))
 	}
 }

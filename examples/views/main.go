@@ -21,8 +21,8 @@ func main() {
 	flag.Parse()
 
 	p := pipeline.New(pipeline.Config{Rate: 10, Frames: 30, Pace: pipeline.Free})
-	p.Add("orbits", stage.New(orbits))
-	p.Add("caption", stage.New(caption))
+	p.Add("orbits", stage.New(orbits), stage.Presentation())
+	p.Add("caption", stage.New(caption), stage.Presentation())
 	p.Add("whole", render.NewView(render.ViewConfig{
 		Lists: []string{"world", "caption", "inset"}, Width: 960, Height: 540,
 		Background: render.Hex(0x0d1320), Camera: render.Camera{Span: geom.V(22, 22)},
@@ -43,7 +43,7 @@ func corner(l *render.List, closeUp *image.RGBA) {
 	at := geom.At(geom.V(-100, -100), 0)
 	l.SetScreen(geom.V(1, 1))
 	l.Image(closeUp, at, geom.V(160, 160), render.White)
-	l.Box(at, geom.V(81, 81), render.Stroke(render.White, 2))
+	l.Box(at, geom.V(81, 81), render.Stroke(render.White, 2)) // a box takes half its size
 }
 
 func orbits(s *stage.Setup) stage.Func {

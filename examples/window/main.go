@@ -170,7 +170,7 @@ func (g *game) draw(l *render.List) {
 	l.Text(geom.V(12, -30), "Arrows steer · Space drops a ring · Tab opens the menu · Escape quits", render.TextStyle{}, render.Hex(0x9fb0d0))
 	if g.menu {
 		l.SetScreen(geom.V(0.5, 0.5))
-		l.Box(geom.Transform{}, geom.V(170, 50), render.Fill(render.RGBA(40, 55, 90, 230)))
+		l.Box(geom.Transform{}, geom.V(170, 50), render.Fill(render.RGBA(40, 55, 90, 230))) // half its size
 		l.Text(geom.V(0, -26), "The ship's keys are off.\nTab goes back.", render.TextStyle{Size: 22, Align: render.Center}, render.White)
 	}
 }

@@ -176,6 +176,16 @@ func gallery(l *render.List, crowded bool) {
 		changing.Set(1-i, 1, pink)
 		l.Image(changing, geom.At(v(290+20*float32(i), 55), 0), v(14, 14), render.White)
 	}
+	stripes := image.NewRGBA(image.Rect(0, 0, 40, 20))
+	for i := range 40 * 20 {
+		stripes.Set(i%40, i/40, render.RGB(uint8(6*(i%40)), uint8(i%3*100), uint8(12*(i/40))))
+	}
+	atlas, _ := render.NewSprite(stripes, render.Nearest)
+	tiles, _ := atlas.Grid(2, 1)
+	for i := range 5 { // a row of a map that starts off the picture, and a shrunken sprite
+		l.Sprite(tiles[i%2], geom.At(v(float32(20*i+3), 258), 0), v(20, 20), render.White)
+	}
+	l.Sprite(atlas, geom.At(v(120.3, 258), 0), v(13, 7), render.White)
 	l.Text(v(12, 155), "Framerail: Größe, Ελληνικά, Кириллица", render.TextStyle{Size: 15}, render.White)
 	l.Text(v(12, 170), "Rail", render.TextStyle{Size: 80}, cyan)
 	l.Text(v(170, 225), "turned", render.TextStyle{Size: 24, Rot: geom.Angle(-0.5)}, gold)

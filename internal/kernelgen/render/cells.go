@@ -65,6 +65,10 @@ const (
 	edgeFields
 )
 
+// aligned moves a column left to where a vector's load can take its data straight from the last edge's store.
+// The columns that this adds get nothing, so the forms may differ in it.
+var aligned = &lanes.Op{Go: "{a}", AVX2: "VPAND #0xfffffff8, {a}, {r}", AVX512: "VPANDD #0xfffffff8, {a}, {r}", NEON: "and #0xfffffffc, {a}, {r}"}
+
 // edges works first with an edge in each lane, to cut them to the region, and then with a column in each.
 func edges(k *lanes.Kernel) {
 	cells, width, height := k.Mem("cells", "*float32"), k.Count("width").Lanes().Float(), k.Count("height").Lanes().Float()
@@ -88,8 +92,7 @@ func edges(k *lanes.Kernel) {
 		// The change in coverage ends in the row after the edge's last. An edge above the region changes only its first.
 		lowest := y0.Max(y1)
 		top, bottom := y0.Min(y1).Clamp(zero, height).Trunc(), lowest.Add(k.F(2.01)).Clamp(k.F(1), height).Trunc()
-		// Starting at a multiple of 8 lets a load take its data straight from the last edge's store.
-		column, within := left.Trunc().And(k.I(-8)), lowest.Gt(zero)
+		column, within := lanes.Apply[lanes.I](aligned, 0, left.Trunc()), lowest.Gt(zero)
 		columns := lanes.Keep(left.Lt(right).And(top.Lt(bottom)), k.I(0).Sub(right.Neg().Floor().Trunc()).Sub(column))
 		field(scratch, edgeLeft).Store(left.Sub(column.Float()))
 		field(scratch, edgeRight).Store(right.Sub(column.Float()))

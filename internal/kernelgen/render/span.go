@@ -5,9 +5,9 @@ import "github.com/framerail/framerail/internal/kernelgen/lanes"
 // A span is the values of y between lo and hi, in each lane's column. It is empty if hi is not above lo.
 type span struct{ lo, hi lanes.F }
 
-// A spanner starts a strip, and returns a span outside which a shape covers nothing, and one within which it is
+// A spanner starts a kernel, and then for each strip returns a span outside which a shape covers nothing, and one within which it is
 // even: solid, or for a hollow shape clear. Both err on the safe side, so pixels do not depend on them.
-type spanner func() (outer, even span)
+type spanner func() (strip func() (outer, even span))
 
 const (
 	// spanMargin is more than rounding can move an outline, in pixels.
@@ -31,49 +31,60 @@ func (r *region) chord(radius lanes.F) span {
 	return span{half.Neg(), half}
 }
 
-// boxSpans starts a strip, and returns the spans of boxes on the shape's axes, by centre and half-size.
-func (r *region) boxSpans() func(atU, atV, halfU, halfV lanes.F) span {
+// boxSpans returns a function that starts a strip, and returns the spans of boxes on the shape's axes, by centre and half-size.
+func (r *region) boxSpans() func() func(atU, atV, halfU, halfV lanes.F) span {
 	// Solve |start + y×step - at| < half. A step of zero is taken as a tiny one.
-	band := func(start, step lanes.F) func(at, half lanes.F) span {
+	band := func(step lanes.F) func(start, at, half lanes.F) span {
 		inverse, sign := r.F(1).Div(step.Abs().Max(r.F(1e-9))), step.Bits().And(r.I(1<<31))
-		return func(at, half lanes.F) span {
+		return func(start, at, half lanes.F) span {
 			middle := at.Sub(start).Bits().Xor(sign).AsFloat()
 			return span{middle.Sub(half).Mul(inverse), middle.Add(half).Mul(inverse)}
 		}
 	}
-	x, cos, sin := r.column(), r.param("Cos"), r.param("Sin")
-	alongU, alongV := band(x.Mul(cos), sin), band(x.Mul(sin).Neg(), cos)
-	return func(atU, atV, halfU, halfV lanes.F) span {
-		u, v := alongU(atU, halfU), alongV(atV, halfV)
-		return span{u.lo.Max(v.lo), u.hi.Min(v.hi)}
+	cos, sin := r.param("Cos"), r.param("Sin")
+	alongU, alongV, back := band(sin), band(cos), sin.Neg()
+	return func() func(atU, atV, halfU, halfV lanes.F) span {
+		x := r.column()
+		startU, startV := x.Mul(cos), x.Mul(back)
+		return func(atU, atV, halfU, halfV lanes.F) span {
+			u, v := alongU(startU, atU, halfU), alongV(startV, atV, halfV)
+			return span{u.lo.Max(v.lo), u.hi.Min(v.hi)}
+		}
 	}
 }
 
 func (r *region) roundSpanner(circle, hollow bool) spanner {
-	return func() (span, span) {
+	return func() func() (span, span) {
 		some, full := r.reaches("ReachV")
 		if hollow {
 			_, full = r.reaches("HoleV")
 		}
-		if circle {
-			return r.chord(some), r.chord(full)
+		boxes, zero, half := r.boxSpans(), r.F(0), r.param("ReachU")
+		return func() (span, span) {
+			if circle {
+				return r.chord(some), r.chord(full)
+			}
+			box := boxes()
+			return box(zero, zero, half.Add(some), some), box(zero, zero, half, full)
 		}
-		box, zero, half := r.boxSpans(), r.F(0), r.param("ReachU")
-		return box(zero, zero, half.Add(some), some), box(zero, zero, half, full)
 	}
 }
 
 func (r *region) boxSpanner(hollow bool) spanner {
-	return func() (span, span) {
-		box, zero := r.boxSpans(), r.F(0)
+	return func() func() (span, span) {
+		boxes, zero := r.boxSpans(), r.F(0)
 		someU, fullU := r.reaches("ReachU")
 		someV, fullV := r.reaches("ReachV")
-		if !hollow {
-			return box(zero, zero, someU, someV), box(zero, zero, fullU, fullV)
+		atU, atV := zero, zero
+		if hollow {
+			_, fullU = r.reaches("HoleU")
+			_, fullV = r.reaches("HoleV")
+			atU, atV = r.param("HoleAtU"), r.param("HoleAtV")
 		}
-		_, fullU = r.reaches("HoleU")
-		_, fullV = r.reaches("HoleV")
-		return box(zero, zero, someU, someV), box(r.param("HoleAtU"), r.param("HoleAtV"), fullU, fullV)
+		return func() (span, span) {
+			box := boxes()
+			return box(zero, zero, someU, someV), box(atU, atV, fullU, fullV)
+		}
 	}
 }
 
@@ -86,7 +97,7 @@ func (r *region) rowAfter(y lanes.F) lanes.I {
 type limits [4]lanes.U
 
 // findLimits returns a strip's limits, one in each byte.
-func (r *region) findLimits(inside lanes.M, spans spanner) lanes.I {
+func (r *region) findLimits(inside lanes.M, spans func() (outer, even span)) lanes.I {
 	outer, even := spans()
 	// The greatest of a byte is the least of its complement. A lane that does not count has the greatest bytes.
 	const complement = 0xff00ff00
@@ -95,8 +106,7 @@ func (r *region) findLimits(inside lanes.M, spans spanner) lanes.I {
 	}
 	reached := pair(inside.And(outer.lo.Lt(outer.hi)), r.rowAfter(outer.lo), r.rowAfter(outer.hi))
 	all := reached.Or(pair(inside, r.rowAfter(even.hi), r.rowAfter(even.lo)).Shl(16)).Xor(r.I(complement)).LeastBytes().Xor(r.I(complement))
-	part := func(i int) lanes.I { return all.Bytes([4]int{i, -1, -1, -1}) }
-	first, end, hi, lo := part(0), part(1), part(2), part(3)
+	first, end, hi, lo := all.And(r.I(0xff)), all.Shr(8).And(r.I(0xff)), all.Shr(16).And(r.I(0xff)), all.Shr(24)
 
 	// With few even rows, all go in the first walk, since each walk ends in a branch that is hard to predict.
 	some := hi.Sub(lo).Gt(r.I(leastEvenRows))
@@ -115,7 +125,8 @@ func (r *region) spannedStrips(spans spanner, strip func(inside lanes.M) (edge, 
 	// Finding limits takes long from start to end, so all strips do that first, where they overlap.
 	scratch, tall := sourceRecord.field(r.source, "Scratch"), r.U(spanRows-1).Sub(r.height).Sar(31)
 	r.If(tall, func() {
-		r.strips(func(inside lanes.M) { scratch.StoreInt(r.findLimits(inside, spans)) })
+		strip := spans()
+		r.strips(func(inside lanes.M) { scratch.StoreInt(r.findLimits(inside, strip)) })
 	})
 	r.strips(func(inside lanes.M) {
 		edge, even := strip(inside)

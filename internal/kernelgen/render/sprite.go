@@ -133,8 +133,9 @@ func turned(bilinear bool) func(*region, finish) {
 	return func(r *region, f finish) {
 		first, strideField := r.source.Pointer(), sourceRecord.field(r.source, "Stride")
 		below, scratch := first.Add(strideField.Count().Times(4)), sourceRecord.field(r.source, "Scratch").Blocks(noteSize)
+		spans := r.boxSpanner(false)()
 		r.strips(func(inside lanes.M) {
-			limits := r.unpack(r.findLimits(inside, r.boxSpanner(false)).Shared())
+			limits := r.unpack(r.findLimits(inside, spans).Shared())
 			count, notes := limits[3].Sub(limits[0]), lanes.Cursor{At: scratch, Step: r.U(noteSize)}
 
 			coverage, toS, toT := r.rectangle("ReachU", "ReachV"), r.texelAxis("U", bilinear), r.texelAxis("V", bilinear)

@@ -16,7 +16,9 @@ import (
 const (
 	maxDepth      = 32
 	maxNodes      = 1 << 14
-	maxLayerReach = 4 // ems from the origin
+	maxLayerReach = 4       // ems from the origin
+	maxHeld       = 1 << 23 // pixels in the canvases of a node and those above it
+	maxPainted    = 1 << 27 // pixels in all
 )
 
 // painter walks a glyph's tree. The caller holds the face's lock.
@@ -24,6 +26,7 @@ type painter struct {
 	face    *Face
 	depth   int
 	nodes   int
+	painted int
 	outline func(o Outline) // if set, it gets each outermost shape, and nothing is painted
 }
 
@@ -47,6 +50,9 @@ func (f *Face) paintLayers(root tables.PaintTable, bounds geom.Rect, size float3
 // paint puts a node over c. to maps font units to pixels.
 func (p *painter) paint(c *canvas, node tables.PaintTable, to affine) {
 	if p.nodes++; p.depth >= maxDepth || p.nodes > maxNodes {
+		return
+	}
+	if c != nil && !p.afford(node, len(c.pix)) {
 		return
 	}
 	p.depth++
@@ -81,6 +87,14 @@ func (p *painter) paint(c *canvas, node tables.PaintTable, to affine) {
 			c.fill(p.shader(node), to.inverse())
 		}
 	}
+}
+
+// afford counts the pixels that a node may fill, and reports whether they are within the bounds.
+func (p *painter) afford(node tables.PaintTable, pixels int) bool {
+	if _, clips := node.(tables.PaintGlyph); !clips { // that counts as its child, which has only the outline's pixels
+		p.painted += pixels
+	}
+	return p.painted <= maxPainted && p.depth*pixels <= maxHeld
 }
 
 // clipped paints a node through an outline.

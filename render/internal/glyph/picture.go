@@ -11,8 +11,12 @@ import (
 	"github.com/framerail/framerail/stage/geom"
 )
 
-// A glyph that is described by layers is painted at a power of two pixels to the em, within these.
-const leastPainted, mostPainted = 64, 512
+// A glyph's picture is kept at a power of two pixels to the em, so that a page of small emoji fits the cache.
+const (
+	leastKept    = 32
+	leastPainted = 64 // of one that is described by layers
+	mostPainted  = 512
+)
 
 // maxBitmapSide keeps a damaged font from asking for a vast picture.
 const maxBitmapSide = 2048
@@ -37,8 +41,9 @@ func (f *Face) colorBounds(id font.GID) (geom.Rect, bool) {
 
 // Picture returns a Colored glyph's picture for text of the given size in pixels, or nil if it is damaged.
 func (g *Glyph) Picture(size float64) *texture.Picture {
-	f, key := g.Face, pictureKey{g.ID, leastPainted}
-	for f.tables.COLR != nil && float64(key.size) < size && key.size < mostPainted {
+	f, key := g.Face, pictureKey{g.ID, leastKept}
+	side := g.Bounds.Size()
+	for float64(key.size) < size && key.size < mostPainted && max(side.X, side.Y)*float32(key.size) < mostPainted {
 		key.size *= 2
 	}
 	c := f.currentCache()
@@ -49,8 +54,11 @@ func (g *Glyph) Picture(size float64) *texture.Picture {
 		return picture
 	}
 	var img image.Image
-	if f.read(func() { img = f.draw(g, float32(key.size)) }); img != nil && !img.Bounds().Empty() {
+	if f.read(func() { img = f.draw(g, float32(max(key.size, leastPainted))) }); img != nil && !img.Bounds().Empty() {
 		picture = new(texture.New(img).Whole(false))
+		if pixels := side.Scale(float32(key.size)); float32(picture.Form.Width) > 1.5*pixels.X {
+			picture = picture.Shrunk(picture.Level(float64(pixels.X), float64(pixels.Y)))
+		}
 		c.bytes.Add(int64(6 * len(picture.Texture.Pix))) // with a level or two
 	}
 	c.mu.Lock()

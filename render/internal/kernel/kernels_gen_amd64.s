@@ -3,7 +3,7 @@
 #include "textflag.h"
 
 // func paintDiscOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintDiscOverAVX2(SB), $400-48
+TEXT ·paintDiscOverAVX2(SB), $464-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), SI
@@ -11,8 +11,8 @@ TEXT ·paintDiscOverAVX2(SB), $400-48
 	VMOVUPS      constants<>+64(SB), Y14
 	VMOVUPS      constants<>+128(SB), Y15
 	VMOVUPS      constants<>+384(SB), Y9
-	VMOVUPS      constants<>+640(SB), Y11
-	VMOVUPS      constants<>+1088(SB), Y10
+	VMOVUPS      constants<>+704(SB), Y11
+	VMOVUPS      constants<>+896(SB), Y10
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y13
@@ -38,10 +38,16 @@ TEXT ·paintDiscOverAVX2(SB), $400-48
 	MOVQ         AX, 160(R14)
 	TESTQ        AX, AX
 	JEQ          l1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 20(AX), Y0
+	VADDPS       constants<>+192(SB), Y0, Y1
+	VMOVUPS      Y1, 192(R14)
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVUPS      Y0, 224(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 192(R14)
+	VMOVUPS      Y0, 256(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l3
@@ -49,47 +55,37 @@ TEXT ·paintDiscOverAVX2(SB), $400-48
 l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VMOVUPS      192(R14), Y1
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      256(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 20(AX), Y1
-	VADDPS       constants<>+192(SB), Y1, Y2
-	VSUBPS       constants<>+256(SB), Y1, Y1
-	VMOVQ        R13, X3
-	VPBROADCASTD X3, Y3
-	VPADDD       constants<>+704(SB), Y3, Y3
-	VCVTDQ2PS    Y3, Y3
-	VADDPS       (R14), Y3, Y3
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VMOVUPS      192(R14), Y2
 	VMAXPS       Y14, Y2, Y2
 	VMULPS       Y2, Y2, Y2
-	VMULPS       Y3, Y3, Y3
-	VSUBPS       Y3, Y2, Y2
-	VMAXPS       Y14, Y2, Y2
-	VSQRTPS      Y2, Y2
-	VPXOR        constants<>+320(SB), Y2, Y3
-	VMOVQ        R13, X4
-	VPBROADCASTD X4, Y4
-	VPADDD       constants<>+704(SB), Y4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VADDPS       (R14), Y4, Y4
-	VMAXPS       Y14, Y1, Y1
 	VMULPS       Y1, Y1, Y1
-	VMULPS       Y4, Y4, Y4
-	VSUBPS       Y4, Y1, Y1
+	VSUBPS       Y1, Y2, Y1
 	VMAXPS       Y14, Y1, Y1
 	VSQRTPS      Y1, Y1
-	VPXOR        constants<>+320(SB), Y1, Y4
-	VCMPPS       $+1, Y2, Y3, Y6
-	VPAND        Y6, Y0, Y6
-	VSUBPS       Y13, Y3, Y3
-	VADDPS       Y9, Y3, Y3
-	VMOVQ        SI, X7
-	VPBROADCASTD X7, Y7
-	VCVTDQ2PS    Y7, Y7
+	VPXOR        constants<>+320(SB), Y1, Y2
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Y3
+	VPADDD       constants<>+768(SB), Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VADDPS       (R14), Y3, Y3
+	VMOVUPS      224(R14), Y4
+	VMAXPS       Y14, Y4, Y4
+	VMULPS       Y4, Y4, Y4
+	VMULPS       Y3, Y3, Y3
+	VSUBPS       Y3, Y4, Y3
 	VMAXPS       Y14, Y3, Y3
-	VMINPS       Y7, Y3, Y3
-	VCVTPS2DQ    Y3, Y3
+	VSQRTPS      Y3, Y3
+	VPXOR        constants<>+320(SB), Y3, Y4
+	VCMPPS       $+1, Y1, Y2, Y6
+	VPAND        Y6, Y0, Y6
 	VSUBPS       Y13, Y2, Y2
 	VADDPS       Y9, Y2, Y2
 	VMOVQ        SI, X7
@@ -98,18 +94,26 @@ l2:
 	VMAXPS       Y14, Y2, Y2
 	VMINPS       Y7, Y2, Y2
 	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $+8, Y2, Y2
-	VPOR         Y2, Y3, Y2
-	VMOVUPS      constants<>+448(SB), Y3
-	VBLENDVPS    Y6, Y2, Y3, Y2
 	VSUBPS       Y13, Y1, Y1
 	VADDPS       Y9, Y1, Y1
+	VMOVQ        SI, X7
+	VPBROADCASTD X7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMAXPS       Y14, Y1, Y1
+	VMINPS       Y7, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPSLLD       $+8, Y1, Y1
+	VPOR         Y1, Y2, Y1
+	VMOVUPS      constants<>+448(SB), Y2
+	VBLENDVPS    Y6, Y1, Y2, Y1
+	VSUBPS       Y13, Y3, Y3
+	VADDPS       Y9, Y3, Y3
 	VMOVQ        SI, X6
 	VPBROADCASTD X6, Y6
 	VCVTDQ2PS    Y6, Y6
-	VMAXPS       Y14, Y1, Y1
-	VMINPS       Y6, Y1, Y1
-	VCVTPS2DQ    Y1, Y1
+	VMAXPS       Y14, Y3, Y3
+	VMINPS       Y6, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
 	VSUBPS       Y13, Y4, Y4
 	VADDPS       Y9, Y4, Y4
 	VMOVQ        SI, X6
@@ -119,12 +123,12 @@ l2:
 	VMINPS       Y6, Y4, Y4
 	VCVTPS2DQ    Y4, Y4
 	VPSLLD       $+8, Y4, Y4
-	VPOR         Y4, Y1, Y1
-	VBLENDVPS    Y0, Y1, Y3, Y0
+	VPOR         Y4, Y3, Y3
+	VBLENDVPS    Y0, Y3, Y2, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPOR         Y0, Y2, Y0
+	VPOR         Y0, Y1, Y0
 	VPXOR        constants<>+512(SB), Y0, Y0
-	VMOVUPS      constants<>+768(SB), Y1
+	VMOVUPS      constants<>+832(SB), Y1
 	VPERMD       Y0, Y1, Y1
 	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+78, Y0, Y1
@@ -132,12 +136,14 @@ l2:
 	VPSHUFD      $+177, Y0, Y1
 	VPMINUB      Y1, Y0, Y0
 	VPXOR        constants<>+512(SB), Y0, Y0
-	VPSHUFB      constants<>+832(SB), Y0, Y1
-	VPSHUFB      constants<>+896(SB), Y0, Y2
-	VPSHUFB      constants<>+960(SB), Y0, Y3
-	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPAND        constants<>+576(SB), Y0, Y1
+	VPSRLD       $+8, Y0, Y2
+	VPAND        constants<>+576(SB), Y2, Y2
+	VPSRLD       $+16, Y0, Y3
+	VPAND        constants<>+576(SB), Y3, Y3
+	VPSRLD       $+24, Y0, Y0
 	VPSUBD       Y0, Y3, Y4
-	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VPCMPGTD     constants<>+640(SB), Y4, Y4
 	VBLENDVPS    Y4, Y0, Y2, Y0
 	VPMAXSD      Y1, Y0, Y0
 	VPMINSD      Y2, Y0, Y0
@@ -162,7 +168,7 @@ l1:
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 224(R14)
+	VMOVUPS      Y0, 288(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l5
@@ -170,12 +176,12 @@ l1:
 l4:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VMOVUPS      224(R14), Y1
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      288(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
 	VMULPS       Y1, Y1, Y9
@@ -184,16 +190,16 @@ l4:
 	VPAND        Y1, Y0, Y8
 	VBROADCASTSS 44(AX), Y1
 	VPAND        Y15, Y1, Y2
-	VMOVUPS      Y2, 256(R14)
+	VMOVUPS      Y2, 320(R14)
 	VPSRLW       $+8, Y1, Y1
-	VMOVUPS      Y1, 288(R14)
+	VMOVUPS      Y1, 352(R14)
 	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y0
 	VCVTPS2DQ    Y0, Y0
 	VPSHUFB      Y10, Y0, Y0
 	VPMULLW      Y11, Y0, Y7
 	IMUL3Q       $+16843008, SI, AX
-	MOVQ         AX, 320(R14)
+	MOVQ         AX, 384(R14)
 	MOVQ         160(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
@@ -201,10 +207,10 @@ l4:
 	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
-	MOVQ         AX, 320(R14)
+	MOVQ         AX, 384(R14)
 
 l6:
-	MOVQ         320(R14), AX
+	MOVQ         384(R14), AX
 	MOVQ         AX, BX
 	MOVQ         32(R14), CX
 	ANDQ         CX, BX
@@ -216,9 +222,9 @@ l6:
 	SARQ         $+16, DX
 	MOVQ         DX, DI
 	ANDQ         CX, DI
-	MOVQ         AX, 328(R14)
+	MOVQ         AX, 392(R14)
 	SARQ         $+24, AX
-	MOVQ         AX, 328(R14)
+	MOVQ         AX, 392(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
@@ -267,7 +273,7 @@ l7:
 	JLT       l7
 
 l8:
-	MOVQ   328(R14), AX
+	MOVQ   392(R14), AX
 	SUBQ   R8, AX
 	TESTQ  AX, AX
 	JEQ    l9
@@ -285,10 +291,10 @@ l10:
 	VMOVUPS   (R12)(R13*4), Y0
 	VPAND     Y15, Y0, Y1
 	VPSRLW    $+8, Y0, Y0
-	VPSUBW    256(R14), Y1, Y2
+	VPSUBW    320(R14), Y1, Y2
 	VPMULHRSW Y7, Y2, Y2
 	VPADDW    Y1, Y2, Y1
-	VPSUBW    288(R14), Y0, Y2
+	VPSUBW    352(R14), Y0, Y2
 	VPMULHRSW Y7, Y2, Y2
 	VPADDW    Y0, Y2, Y0
 	VPSLLD    $+8, Y0, Y0
@@ -308,7 +314,7 @@ l11:
 	IMUL3Q       $+832, DI, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         328(R14), R9
+	MOVQ         392(R14), R9
 	SUBQ         DI, R9
 	MOVQ         BX, R12
 	MOVQ         $+0, R10
@@ -359,28 +365,24 @@ l5:
 	RET
 
 // func paintDiscOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintDiscOverAVX512(SB), $208-48
+TEXT ·paintDiscOverAVX512(SB), $96-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), SI
 	VMOVUPS      constants<>+0(SB), Z28
 	VMOVUPS      constants<>+64(SB), Z30
 	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+192(SB), Z17
-	VMOVUPS      constants<>+256(SB), Z16
-	VMOVUPS      constants<>+320(SB), Z24
+	VMOVUPS      constants<>+320(SB), Z23
 	VMOVUPS      constants<>+384(SB), Z25
-	VMOVUPS      constants<>+448(SB), Z23
-	VMOVUPS      constants<>+512(SB), Z22
-	VMOVUPS      constants<>+576(SB), Z13
-	VMOVUPS      constants<>+640(SB), Z27
-	VMOVUPS      constants<>+704(SB), Z15
-	VMOVUPS      constants<>+1152(SB), Z12
-	VMOVUPS      constants<>+768(SB), Z11
-	VMOVUPS      constants<>+832(SB), Z10
-	VMOVUPS      constants<>+896(SB), Z9
-	VMOVUPS      constants<>+960(SB), Z8
-	VMOVUPS      constants<>+1088(SB), Z26
+	VMOVUPS      constants<>+448(SB), Z22
+	VMOVUPS      constants<>+512(SB), Z17
+	VMOVUPS      constants<>+576(SB), Z24
+	VMOVUPS      constants<>+640(SB), Z16
+	VMOVUPS      constants<>+704(SB), Z27
+	VMOVUPS      constants<>+768(SB), Z15
+	VMOVUPS      constants<>+960(SB), Z13
+	VMOVUPS      constants<>+832(SB), Z12
+	VMOVUPS      constants<>+896(SB), Z26
 	VBROADCASTSS x+24(FP), Z14
 	VBROADCASTSS y+28(FP), Z29
 	MOVQ         $+832, R11
@@ -402,10 +404,13 @@ TEXT ·paintDiscOverAVX512(SB), $208-48
 	MOVQ         AX, 8(R14)
 	TESTQ        AX, AX
 	JEQ          l1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 20(AX), Z0
+	VADDPS       constants<>+192(SB), Z0, Z11
+	VSUBPS       constants<>+256(SB), Z0, Z10
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 64(R14)
+	VPBROADCASTD X0, Z9
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l3
@@ -414,48 +419,35 @@ l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       Z15, Z0, Z0
-	VMOVUPS      64(R14), Z1
-	VPCMPGTD     Z0, Z1, K1
+	VPCMPGTD     Z0, Z9, K1
 	VPMOVM2D     K1, Z0
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 20(AX), Z1
-	VADDPS       Z17, Z1, Z2
-	VSUBPS       Z16, Z1, Z1
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       Z15, Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       Z14, Z1, Z1
+	VMAXPS       Z30, Z11, Z2
+	VMULPS       Z2, Z2, Z2
+	VMULPS       Z1, Z1, Z1
+	VSUBPS       Z1, Z2, Z1
+	VMAXPS       Z30, Z1, Z1
+	VSQRTPS      Z1, Z1
+	VPXORD       Z23, Z1, Z2
 	VMOVQ        R13, X3
 	VPBROADCASTD X3, Z3
 	VPADDD       Z15, Z3, Z3
 	VCVTDQ2PS    Z3, Z3
 	VADDPS       Z14, Z3, Z3
-	VMAXPS       Z30, Z2, Z2
-	VMULPS       Z2, Z2, Z2
-	VMULPS       Z3, Z3, Z3
-	VSUBPS       Z3, Z2, Z2
-	VMAXPS       Z30, Z2, Z2
-	VSQRTPS      Z2, Z2
-	VPXORD       Z24, Z2, Z3
-	VMOVQ        R13, X4
-	VPBROADCASTD X4, Z4
-	VPADDD       Z15, Z4, Z4
-	VCVTDQ2PS    Z4, Z4
-	VADDPS       Z14, Z4, Z4
-	VMAXPS       Z30, Z1, Z1
-	VMULPS       Z1, Z1, Z1
+	VMAXPS       Z30, Z10, Z4
 	VMULPS       Z4, Z4, Z4
-	VSUBPS       Z4, Z1, Z1
-	VMAXPS       Z30, Z1, Z1
-	VSQRTPS      Z1, Z1
-	VPXORD       Z24, Z1, Z4
-	VCMPPS       $+1, Z2, Z3, K1
+	VMULPS       Z3, Z3, Z3
+	VSUBPS       Z3, Z4, Z3
+	VMAXPS       Z30, Z3, Z3
+	VSQRTPS      Z3, Z3
+	VPXORD       Z23, Z3, Z4
+	VCMPPS       $+1, Z1, Z2, K1
 	VPMOVM2D     K1, Z5
 	VPANDD       Z5, Z0, Z5
-	VSUBPS       Z29, Z3, Z3
-	VADDPS       Z25, Z3, Z3
-	VMOVQ        SI, X6
-	VPBROADCASTD X6, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMAXPS       Z30, Z3, Z3
-	VMINPS       Z6, Z3, Z3
-	VCVTPS2DQ    Z3, Z3
 	VSUBPS       Z29, Z2, Z2
 	VADDPS       Z25, Z2, Z2
 	VMOVQ        SI, X6
@@ -464,18 +456,26 @@ l2:
 	VMAXPS       Z30, Z2, Z2
 	VMINPS       Z6, Z2, Z2
 	VCVTPS2DQ    Z2, Z2
-	VPSLLD       $+8, Z2, Z2
-	VPORD        Z2, Z3, Z2
-	VPTESTMD     Z5, Z5, K1
-	VBLENDMPS    Z2, Z23, K1, Z2
 	VSUBPS       Z29, Z1, Z1
 	VADDPS       Z25, Z1, Z1
+	VMOVQ        SI, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z30, Z1, Z1
+	VMINPS       Z6, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPSLLD       $+8, Z1, Z1
+	VPORD        Z1, Z2, Z1
+	VPTESTMD     Z5, Z5, K1
+	VBLENDMPS    Z1, Z22, K1, Z1
+	VSUBPS       Z29, Z3, Z2
+	VADDPS       Z25, Z2, Z2
 	VMOVQ        SI, X3
 	VPBROADCASTD X3, Z3
 	VCVTDQ2PS    Z3, Z3
-	VMAXPS       Z30, Z1, Z1
-	VMINPS       Z3, Z1, Z1
-	VCVTPS2DQ    Z1, Z1
+	VMAXPS       Z30, Z2, Z2
+	VMINPS       Z3, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
 	VSUBPS       Z29, Z4, Z3
 	VADDPS       Z25, Z3, Z3
 	VMOVQ        SI, X4
@@ -485,27 +485,29 @@ l2:
 	VMINPS       Z4, Z3, Z3
 	VCVTPS2DQ    Z3, Z3
 	VPSLLD       $+8, Z3, Z3
-	VPORD        Z3, Z1, Z1
+	VPORD        Z3, Z2, Z2
 	VPTESTMD     Z0, Z0, K1
-	VBLENDMPS    Z1, Z23, K1, Z0
+	VBLENDMPS    Z2, Z22, K1, Z0
 	VPSLLD       $+16, Z0, Z0
-	VPORD        Z0, Z2, Z0
-	VPXORD       Z22, Z0, Z0
-	VPERMD       Z0, Z12, Z1
+	VPORD        Z0, Z1, Z0
+	VPXORD       Z17, Z0, Z0
+	VPERMD       Z0, Z13, Z1
 	VPMINUB      Z1, Z0, Z0
-	VPERMD       Z0, Z11, Z1
+	VPERMD       Z0, Z12, Z1
 	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+78, Z0, Z1
 	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+177, Z0, Z1
 	VPMINUB      Z1, Z0, Z0
-	VPXORD       Z22, Z0, Z0
-	VPSHUFB      Z10, Z0, Z1
-	VPSHUFB      Z9, Z0, Z2
-	VPSHUFB      Z8, Z0, Z3
-	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPXORD       Z17, Z0, Z0
+	VPANDD       Z24, Z0, Z1
+	VPSRLD       $+8, Z0, Z2
+	VPANDD       Z24, Z2, Z2
+	VPSRLD       $+16, Z0, Z3
+	VPANDD       Z24, Z3, Z3
+	VPSRLD       $+24, Z0, Z0
 	VPSUBD       Z0, Z3, Z4
-	VPCMPGTD     Z13, Z4, K1
+	VPCMPGTD     Z16, Z4, K1
 	VPMOVM2D     K1, Z4
 	VPTESTMD     Z4, Z4, K1
 	VBLENDMPS    Z0, Z2, K1, Z0
@@ -561,7 +563,7 @@ l4:
 	VPSHUFB      Z26, Z0, Z0
 	VPMULLW      Z27, Z0, Z23
 	IMUL3Q       $+16843008, SI, AX
-	MOVQ         AX, 128(R14)
+	MOVQ         AX, 16(R14)
 	MOVQ         8(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
@@ -569,10 +571,10 @@ l4:
 	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
-	MOVQ         AX, 128(R14)
+	MOVQ         AX, 16(R14)
 
 l6:
-	MOVQ         128(R14), AX
+	MOVQ         16(R14), AX
 	MOVQ         AX, BX
 	MOVQ         (R14), CX
 	ANDQ         CX, BX
@@ -584,9 +586,9 @@ l6:
 	SARQ         $+16, DX
 	MOVQ         DX, DI
 	ANDQ         CX, DI
-	MOVQ         AX, 136(R14)
+	MOVQ         AX, 24(R14)
 	SARQ         $+24, AX
-	MOVQ         AX, 136(R14)
+	MOVQ         AX, 24(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
@@ -635,7 +637,7 @@ l7:
 	JLT       l7
 
 l8:
-	MOVQ   136(R14), AX
+	MOVQ   24(R14), AX
 	SUBQ   R8, AX
 	TESTQ  AX, AX
 	JEQ    l9
@@ -676,7 +678,7 @@ l11:
 	IMUL3Q       $+832, DI, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         136(R14), R9
+	MOVQ         24(R14), R9
 	SUBQ         DI, R9
 	MOVQ         BX, R12
 	MOVQ         $+0, R10
@@ -727,14 +729,14 @@ l5:
 	RET
 
 // func paintDiscAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintDiscAddAVX2(SB), $272-48
+TEXT ·paintDiscAddAVX2(SB), $336-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), SI
 	VMOVUPS      constants<>+0(SB), Y11
 	VMOVUPS      constants<>+64(SB), Y14
 	VMOVUPS      constants<>+512(SB), Y12
-	VMOVUPS      constants<>+1216(SB), Y15
+	VMOVUPS      constants<>+1024(SB), Y15
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y13
@@ -758,10 +760,16 @@ TEXT ·paintDiscAddAVX2(SB), $272-48
 	MOVQ         AX, 96(R14)
 	TESTQ        AX, AX
 	JEQ          l1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 20(AX), Y0
+	VADDPS       constants<>+192(SB), Y0, Y1
+	VMOVUPS      Y1, 128(R14)
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVUPS      Y0, 160(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 128(R14)
+	VMOVUPS      Y0, 192(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l3
@@ -769,47 +777,37 @@ TEXT ·paintDiscAddAVX2(SB), $272-48
 l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VMOVUPS      128(R14), Y1
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      192(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 20(AX), Y1
-	VADDPS       constants<>+192(SB), Y1, Y2
-	VSUBPS       constants<>+256(SB), Y1, Y1
-	VMOVQ        R13, X3
-	VPBROADCASTD X3, Y3
-	VPADDD       constants<>+704(SB), Y3, Y3
-	VCVTDQ2PS    Y3, Y3
-	VADDPS       (R14), Y3, Y3
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VMOVUPS      128(R14), Y2
 	VMAXPS       Y14, Y2, Y2
 	VMULPS       Y2, Y2, Y2
-	VMULPS       Y3, Y3, Y3
-	VSUBPS       Y3, Y2, Y2
-	VMAXPS       Y14, Y2, Y2
-	VSQRTPS      Y2, Y2
-	VPXOR        constants<>+320(SB), Y2, Y3
-	VMOVQ        R13, X4
-	VPBROADCASTD X4, Y4
-	VPADDD       constants<>+704(SB), Y4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VADDPS       (R14), Y4, Y4
-	VMAXPS       Y14, Y1, Y1
 	VMULPS       Y1, Y1, Y1
-	VMULPS       Y4, Y4, Y4
-	VSUBPS       Y4, Y1, Y1
+	VSUBPS       Y1, Y2, Y1
 	VMAXPS       Y14, Y1, Y1
 	VSQRTPS      Y1, Y1
-	VPXOR        constants<>+320(SB), Y1, Y4
-	VCMPPS       $+1, Y2, Y3, Y8
-	VPAND        Y8, Y0, Y8
-	VSUBPS       Y13, Y3, Y3
-	VADDPS       constants<>+384(SB), Y3, Y3
-	VMOVQ        SI, X9
-	VPBROADCASTD X9, Y9
-	VCVTDQ2PS    Y9, Y9
+	VPXOR        constants<>+320(SB), Y1, Y2
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Y3
+	VPADDD       constants<>+768(SB), Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VADDPS       (R14), Y3, Y3
+	VMOVUPS      160(R14), Y4
+	VMAXPS       Y14, Y4, Y4
+	VMULPS       Y4, Y4, Y4
+	VMULPS       Y3, Y3, Y3
+	VSUBPS       Y3, Y4, Y3
 	VMAXPS       Y14, Y3, Y3
-	VMINPS       Y9, Y3, Y3
-	VCVTPS2DQ    Y3, Y3
+	VSQRTPS      Y3, Y3
+	VPXOR        constants<>+320(SB), Y3, Y4
+	VCMPPS       $+1, Y1, Y2, Y8
+	VPAND        Y8, Y0, Y8
 	VSUBPS       Y13, Y2, Y2
 	VADDPS       constants<>+384(SB), Y2, Y2
 	VMOVQ        SI, X9
@@ -818,18 +816,26 @@ l2:
 	VMAXPS       Y14, Y2, Y2
 	VMINPS       Y9, Y2, Y2
 	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $+8, Y2, Y2
-	VPOR         Y2, Y3, Y2
-	VMOVUPS      constants<>+448(SB), Y3
-	VBLENDVPS    Y8, Y2, Y3, Y2
 	VSUBPS       Y13, Y1, Y1
 	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        SI, X9
+	VPBROADCASTD X9, Y9
+	VCVTDQ2PS    Y9, Y9
+	VMAXPS       Y14, Y1, Y1
+	VMINPS       Y9, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VPSLLD       $+8, Y1, Y1
+	VPOR         Y1, Y2, Y1
+	VMOVUPS      constants<>+448(SB), Y2
+	VBLENDVPS    Y8, Y1, Y2, Y1
+	VSUBPS       Y13, Y3, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
 	VMOVQ        SI, X8
 	VPBROADCASTD X8, Y8
 	VCVTDQ2PS    Y8, Y8
-	VMAXPS       Y14, Y1, Y1
-	VMINPS       Y8, Y1, Y1
-	VCVTPS2DQ    Y1, Y1
+	VMAXPS       Y14, Y3, Y3
+	VMINPS       Y8, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
 	VSUBPS       Y13, Y4, Y4
 	VADDPS       constants<>+384(SB), Y4, Y4
 	VMOVQ        SI, X8
@@ -839,12 +845,12 @@ l2:
 	VMINPS       Y8, Y4, Y4
 	VCVTPS2DQ    Y4, Y4
 	VPSLLD       $+8, Y4, Y4
-	VPOR         Y4, Y1, Y1
-	VBLENDVPS    Y0, Y1, Y3, Y0
+	VPOR         Y4, Y3, Y3
+	VBLENDVPS    Y0, Y3, Y2, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPOR         Y0, Y2, Y0
+	VPOR         Y0, Y1, Y0
 	VPXOR        Y12, Y0, Y0
-	VMOVUPS      constants<>+768(SB), Y1
+	VMOVUPS      constants<>+832(SB), Y1
 	VPERMD       Y0, Y1, Y1
 	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+78, Y0, Y1
@@ -852,12 +858,14 @@ l2:
 	VPSHUFD      $+177, Y0, Y1
 	VPMINUB      Y1, Y0, Y0
 	VPXOR        Y12, Y0, Y0
-	VPSHUFB      constants<>+832(SB), Y0, Y1
-	VPSHUFB      constants<>+896(SB), Y0, Y2
-	VPSHUFB      constants<>+960(SB), Y0, Y3
-	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPAND        constants<>+576(SB), Y0, Y1
+	VPSRLD       $+8, Y0, Y2
+	VPAND        constants<>+576(SB), Y2, Y2
+	VPSRLD       $+16, Y0, Y3
+	VPAND        constants<>+576(SB), Y3, Y3
+	VPSRLD       $+24, Y0, Y0
 	VPSUBD       Y0, Y3, Y4
-	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VPCMPGTD     constants<>+640(SB), Y4, Y4
 	VBLENDVPS    Y4, Y0, Y2, Y0
 	VPMAXSD      Y1, Y0, Y0
 	VPMINSD      Y2, Y0, Y0
@@ -882,7 +890,7 @@ l1:
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 160(R14)
+	VMOVUPS      Y0, 224(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l5
@@ -890,12 +898,12 @@ l1:
 l4:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VMOVUPS      160(R14), Y1
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      224(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
 	VMULPS       Y1, Y1, Y10
@@ -916,7 +924,7 @@ l4:
 	VPAND        Y12, Y0, Y0
 	VPOR         Y0, Y1, Y4
 	IMUL3Q       $+16843008, SI, AX
-	MOVQ         AX, 192(R14)
+	MOVQ         AX, 256(R14)
 	MOVQ         96(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
@@ -924,10 +932,10 @@ l4:
 	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
-	MOVQ         AX, 192(R14)
+	MOVQ         AX, 256(R14)
 
 l6:
-	MOVQ         192(R14), AX
+	MOVQ         256(R14), AX
 	MOVQ         AX, BX
 	MOVQ         32(R14), CX
 	ANDQ         CX, BX
@@ -939,9 +947,9 @@ l6:
 	SARQ         $+16, DX
 	MOVQ         DX, DI
 	ANDQ         CX, DI
-	MOVQ         AX, 200(R14)
+	MOVQ         AX, 264(R14)
 	SARQ         $+24, AX
-	MOVQ         AX, 200(R14)
+	MOVQ         AX, 264(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
@@ -986,7 +994,7 @@ l7:
 	JLT       l7
 
 l8:
-	MOVQ   200(R14), AX
+	MOVQ   264(R14), AX
 	SUBQ   R8, AX
 	TESTQ  AX, AX
 	JEQ    l9
@@ -1018,7 +1026,7 @@ l11:
 	IMUL3Q       $+832, DI, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         200(R14), R9
+	MOVQ         264(R14), R9
 	SUBQ         DI, R9
 	MOVQ         BX, R12
 	MOVQ         $+0, R10
@@ -1065,28 +1073,23 @@ l5:
 	RET
 
 // func paintDiscAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintDiscAddAVX512(SB), $208-48
+TEXT ·paintDiscAddAVX512(SB), $96-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), SI
 	VMOVUPS      constants<>+0(SB), Z27
 	VMOVUPS      constants<>+64(SB), Z30
 	VMOVUPS      constants<>+128(SB), Z16
-	VMOVUPS      constants<>+192(SB), Z19
-	VMOVUPS      constants<>+256(SB), Z15
-	VMOVUPS      constants<>+320(SB), Z25
+	VMOVUPS      constants<>+320(SB), Z24
 	VMOVUPS      constants<>+384(SB), Z26
-	VMOVUPS      constants<>+448(SB), Z24
+	VMOVUPS      constants<>+448(SB), Z19
 	VMOVUPS      constants<>+512(SB), Z28
-	VMOVUPS      constants<>+576(SB), Z14
-	VMOVUPS      constants<>+1216(SB), Z31
-	VMOVUPS      constants<>+704(SB), Z18
-	VMOVUPS      constants<>+1152(SB), Z13
-	VMOVUPS      constants<>+768(SB), Z12
-	VMOVUPS      constants<>+832(SB), Z11
-	VMOVUPS      constants<>+896(SB), Z10
-	VMOVUPS      constants<>+960(SB), Z9
-	VMOVUPS      constants<>+1024(SB), Z8
+	VMOVUPS      constants<>+576(SB), Z25
+	VMOVUPS      constants<>+640(SB), Z15
+	VMOVUPS      constants<>+1024(SB), Z31
+	VMOVUPS      constants<>+768(SB), Z18
+	VMOVUPS      constants<>+960(SB), Z14
+	VMOVUPS      constants<>+832(SB), Z13
 	VBROADCASTSS x+24(FP), Z17
 	VBROADCASTSS y+28(FP), Z29
 	MOVQ         $+832, R11
@@ -1108,10 +1111,13 @@ TEXT ·paintDiscAddAVX512(SB), $208-48
 	MOVQ         AX, 8(R14)
 	TESTQ        AX, AX
 	JEQ          l1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 20(AX), Z0
+	VADDPS       constants<>+192(SB), Z0, Z12
+	VSUBPS       constants<>+256(SB), Z0, Z11
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 64(R14)
+	VPBROADCASTD X0, Z10
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l3
@@ -1120,48 +1126,35 @@ l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       Z18, Z0, Z0
-	VMOVUPS      64(R14), Z1
-	VPCMPGTD     Z0, Z1, K1
+	VPCMPGTD     Z0, Z10, K1
 	VPMOVM2D     K1, Z0
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 20(AX), Z1
-	VADDPS       Z19, Z1, Z2
-	VSUBPS       Z15, Z1, Z1
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       Z18, Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       Z17, Z1, Z1
+	VMAXPS       Z30, Z12, Z2
+	VMULPS       Z2, Z2, Z2
+	VMULPS       Z1, Z1, Z1
+	VSUBPS       Z1, Z2, Z1
+	VMAXPS       Z30, Z1, Z1
+	VSQRTPS      Z1, Z1
+	VPXORD       Z24, Z1, Z2
 	VMOVQ        R13, X3
 	VPBROADCASTD X3, Z3
 	VPADDD       Z18, Z3, Z3
 	VCVTDQ2PS    Z3, Z3
 	VADDPS       Z17, Z3, Z3
-	VMAXPS       Z30, Z2, Z2
-	VMULPS       Z2, Z2, Z2
-	VMULPS       Z3, Z3, Z3
-	VSUBPS       Z3, Z2, Z2
-	VMAXPS       Z30, Z2, Z2
-	VSQRTPS      Z2, Z2
-	VPXORD       Z25, Z2, Z3
-	VMOVQ        R13, X4
-	VPBROADCASTD X4, Z4
-	VPADDD       Z18, Z4, Z4
-	VCVTDQ2PS    Z4, Z4
-	VADDPS       Z17, Z4, Z4
-	VMAXPS       Z30, Z1, Z1
-	VMULPS       Z1, Z1, Z1
+	VMAXPS       Z30, Z11, Z4
 	VMULPS       Z4, Z4, Z4
-	VSUBPS       Z4, Z1, Z1
-	VMAXPS       Z30, Z1, Z1
-	VSQRTPS      Z1, Z1
-	VPXORD       Z25, Z1, Z4
-	VCMPPS       $+1, Z2, Z3, K1
+	VMULPS       Z3, Z3, Z3
+	VSUBPS       Z3, Z4, Z3
+	VMAXPS       Z30, Z3, Z3
+	VSQRTPS      Z3, Z3
+	VPXORD       Z24, Z3, Z4
+	VCMPPS       $+1, Z1, Z2, K1
 	VPMOVM2D     K1, Z5
 	VPANDD       Z5, Z0, Z5
-	VSUBPS       Z29, Z3, Z3
-	VADDPS       Z26, Z3, Z3
-	VMOVQ        SI, X6
-	VPBROADCASTD X6, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMAXPS       Z30, Z3, Z3
-	VMINPS       Z6, Z3, Z3
-	VCVTPS2DQ    Z3, Z3
 	VSUBPS       Z29, Z2, Z2
 	VADDPS       Z26, Z2, Z2
 	VMOVQ        SI, X6
@@ -1170,18 +1163,26 @@ l2:
 	VMAXPS       Z30, Z2, Z2
 	VMINPS       Z6, Z2, Z2
 	VCVTPS2DQ    Z2, Z2
-	VPSLLD       $+8, Z2, Z2
-	VPORD        Z2, Z3, Z2
-	VPTESTMD     Z5, Z5, K1
-	VBLENDMPS    Z2, Z24, K1, Z2
 	VSUBPS       Z29, Z1, Z1
 	VADDPS       Z26, Z1, Z1
+	VMOVQ        SI, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z30, Z1, Z1
+	VMINPS       Z6, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VPSLLD       $+8, Z1, Z1
+	VPORD        Z1, Z2, Z1
+	VPTESTMD     Z5, Z5, K1
+	VBLENDMPS    Z1, Z19, K1, Z1
+	VSUBPS       Z29, Z3, Z2
+	VADDPS       Z26, Z2, Z2
 	VMOVQ        SI, X3
 	VPBROADCASTD X3, Z3
 	VCVTDQ2PS    Z3, Z3
-	VMAXPS       Z30, Z1, Z1
-	VMINPS       Z3, Z1, Z1
-	VCVTPS2DQ    Z1, Z1
+	VMAXPS       Z30, Z2, Z2
+	VMINPS       Z3, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
 	VSUBPS       Z29, Z4, Z3
 	VADDPS       Z26, Z3, Z3
 	VMOVQ        SI, X4
@@ -1191,27 +1192,29 @@ l2:
 	VMINPS       Z4, Z3, Z3
 	VCVTPS2DQ    Z3, Z3
 	VPSLLD       $+8, Z3, Z3
-	VPORD        Z3, Z1, Z1
+	VPORD        Z3, Z2, Z2
 	VPTESTMD     Z0, Z0, K1
-	VBLENDMPS    Z1, Z24, K1, Z0
+	VBLENDMPS    Z2, Z19, K1, Z0
 	VPSLLD       $+16, Z0, Z0
-	VPORD        Z0, Z2, Z0
+	VPORD        Z0, Z1, Z0
 	VPXORD       Z28, Z0, Z0
-	VPERMD       Z0, Z13, Z1
+	VPERMD       Z0, Z14, Z1
 	VPMINUB      Z1, Z0, Z0
-	VPERMD       Z0, Z12, Z1
+	VPERMD       Z0, Z13, Z1
 	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+78, Z0, Z1
 	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+177, Z0, Z1
 	VPMINUB      Z1, Z0, Z0
 	VPXORD       Z28, Z0, Z0
-	VPSHUFB      Z11, Z0, Z1
-	VPSHUFB      Z10, Z0, Z2
-	VPSHUFB      Z9, Z0, Z3
-	VPSHUFB      Z8, Z0, Z0
+	VPANDD       Z25, Z0, Z1
+	VPSRLD       $+8, Z0, Z2
+	VPANDD       Z25, Z2, Z2
+	VPSRLD       $+16, Z0, Z3
+	VPANDD       Z25, Z3, Z3
+	VPSRLD       $+24, Z0, Z0
 	VPSUBD       Z0, Z3, Z4
-	VPCMPGTD     Z14, Z4, K1
+	VPCMPGTD     Z15, Z4, K1
 	VPMOVM2D     K1, Z4
 	VPTESTMD     Z4, Z4, K1
 	VBLENDMPS    Z0, Z2, K1, Z0
@@ -1272,7 +1275,7 @@ l4:
 	VPANDD       Z28, Z0, Z0
 	VPORD        Z0, Z1, Z19
 	IMUL3Q       $+16843008, SI, AX
-	MOVQ         AX, 128(R14)
+	MOVQ         AX, 16(R14)
 	MOVQ         8(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
@@ -1280,10 +1283,10 @@ l4:
 	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
-	MOVQ         AX, 128(R14)
+	MOVQ         AX, 16(R14)
 
 l6:
-	MOVQ         128(R14), AX
+	MOVQ         16(R14), AX
 	MOVQ         AX, BX
 	MOVQ         (R14), CX
 	ANDQ         CX, BX
@@ -1295,9 +1298,9 @@ l6:
 	SARQ         $+16, DX
 	MOVQ         DX, DI
 	ANDQ         CX, DI
-	MOVQ         AX, 136(R14)
+	MOVQ         AX, 24(R14)
 	SARQ         $+24, AX
-	MOVQ         AX, 136(R14)
+	MOVQ         AX, 24(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
@@ -1342,7 +1345,7 @@ l7:
 	JLT       l7
 
 l8:
-	MOVQ   136(R14), AX
+	MOVQ   24(R14), AX
 	SUBQ   R8, AX
 	TESTQ  AX, AX
 	JEQ    l9
@@ -1374,7 +1377,7 @@ l11:
 	IMUL3Q       $+832, DI, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         136(R14), R9
+	MOVQ         24(R14), R9
 	SUBQ         DI, R9
 	MOVQ         BX, R12
 	MOVQ         $+0, R10
@@ -1421,15 +1424,15 @@ l5:
 	RET
 
 // func paintRingOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintRingOverAVX2(SB), $368-48
+TEXT ·paintRingOverAVX2(SB), $432-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), R8
 	VMOVUPS      constants<>+0(SB), Y13
 	VMOVUPS      constants<>+64(SB), Y15
 	VMOVUPS      constants<>+128(SB), Y9
-	VMOVUPS      constants<>+640(SB), Y8
-	VMOVUPS      constants<>+1088(SB), Y7
+	VMOVUPS      constants<>+704(SB), Y8
+	VMOVUPS      constants<>+896(SB), Y7
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y14
@@ -1461,10 +1464,17 @@ TEXT ·paintRingOverAVX2(SB), $368-48
 	MOVQ         AX, 192(R14)
 	TESTQ        AX, AX
 	JEQ          l1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 20(AX), Y0
+	VADDPS       constants<>+192(SB), Y0, Y0
+	VMOVUPS      Y0, 224(R14)
+	VBROADCASTSS 28(AX), Y0
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVUPS      Y0, 256(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 224(R14)
+	VMOVUPS      Y0, 288(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l3
@@ -1472,48 +1482,45 @@ TEXT ·paintRingOverAVX2(SB), $368-48
 l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VMOVUPS      224(R14), Y1
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      288(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 20(AX), Y1
-	VADDPS       constants<>+192(SB), Y1, Y1
-	VBROADCASTSS 28(AX), Y2
-	VSUBPS       constants<>+256(SB), Y2, Y2
-	VMOVQ        R13, X3
-	VPBROADCASTD X3, Y3
-	VPADDD       constants<>+704(SB), Y3, Y3
-	VCVTDQ2PS    Y3, Y3
-	VADDPS       (R14), Y3, Y3
-	VMAXPS       Y15, Y1, Y1
-	VMULPS       Y1, Y1, Y1
-	VMULPS       Y3, Y3, Y3
-	VSUBPS       Y3, Y1, Y1
-	VMAXPS       Y15, Y1, Y1
-	VSQRTPS      Y1, Y1
-	VPXOR        constants<>+320(SB), Y1, Y3
-	VMOVQ        R13, X4
-	VPBROADCASTD X4, Y4
-	VPADDD       constants<>+704(SB), Y4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VADDPS       (R14), Y4, Y4
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VMOVUPS      224(R14), Y2
 	VMAXPS       Y15, Y2, Y2
 	VMULPS       Y2, Y2, Y2
+	VMULPS       Y1, Y1, Y1
+	VSUBPS       Y1, Y2, Y1
+	VMAXPS       Y15, Y1, Y1
+	VSQRTPS      Y1, Y1
+	VPXOR        constants<>+320(SB), Y1, Y2
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Y3
+	VPADDD       constants<>+768(SB), Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VADDPS       (R14), Y3, Y3
+	VMOVUPS      256(R14), Y4
+	VMAXPS       Y15, Y4, Y4
 	VMULPS       Y4, Y4, Y4
-	VSUBPS       Y4, Y2, Y2
-	VMAXPS       Y15, Y2, Y2
-	VSQRTPS      Y2, Y2
-	VPXOR        constants<>+320(SB), Y2, Y4
-	VCMPPS       $+1, Y1, Y3, Y10
+	VMULPS       Y3, Y3, Y3
+	VSUBPS       Y3, Y4, Y3
+	VMAXPS       Y15, Y3, Y3
+	VSQRTPS      Y3, Y3
+	VPXOR        constants<>+320(SB), Y3, Y4
+	VCMPPS       $+1, Y1, Y2, Y10
 	VPAND        Y10, Y0, Y10
-	VSUBPS       Y14, Y3, Y3
-	VADDPS       constants<>+384(SB), Y3, Y3
+	VSUBPS       Y14, Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
 	VMOVQ        R8, X11
 	VPBROADCASTD X11, Y11
 	VCVTDQ2PS    Y11, Y11
-	VMAXPS       Y15, Y3, Y3
-	VMINPS       Y11, Y3, Y3
-	VCVTPS2DQ    Y3, Y3
+	VMAXPS       Y15, Y2, Y2
+	VMINPS       Y11, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
 	VSUBPS       Y14, Y1, Y1
 	VADDPS       constants<>+384(SB), Y1, Y1
 	VMOVQ        R8, X11
@@ -1523,17 +1530,17 @@ l2:
 	VMINPS       Y11, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
 	VPSLLD       $+8, Y1, Y1
-	VPOR         Y1, Y3, Y1
-	VMOVUPS      constants<>+448(SB), Y3
-	VBLENDVPS    Y10, Y1, Y3, Y1
-	VSUBPS       Y14, Y2, Y2
-	VADDPS       constants<>+384(SB), Y2, Y2
+	VPOR         Y1, Y2, Y1
+	VMOVUPS      constants<>+448(SB), Y2
+	VBLENDVPS    Y10, Y1, Y2, Y1
+	VSUBPS       Y14, Y3, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
 	VMOVQ        R8, X10
 	VPBROADCASTD X10, Y10
 	VCVTDQ2PS    Y10, Y10
-	VMAXPS       Y15, Y2, Y2
-	VMINPS       Y10, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y10, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
 	VSUBPS       Y14, Y4, Y4
 	VADDPS       constants<>+384(SB), Y4, Y4
 	VMOVQ        R8, X10
@@ -1543,12 +1550,12 @@ l2:
 	VMINPS       Y10, Y4, Y4
 	VCVTPS2DQ    Y4, Y4
 	VPSLLD       $+8, Y4, Y4
-	VPOR         Y4, Y2, Y2
-	VBLENDVPS    Y0, Y2, Y3, Y0
+	VPOR         Y4, Y3, Y3
+	VBLENDVPS    Y0, Y3, Y2, Y0
 	VPSLLD       $+16, Y0, Y0
 	VPOR         Y0, Y1, Y0
 	VPXOR        constants<>+512(SB), Y0, Y0
-	VMOVUPS      constants<>+768(SB), Y1
+	VMOVUPS      constants<>+832(SB), Y1
 	VPERMD       Y0, Y1, Y1
 	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+78, Y0, Y1
@@ -1556,12 +1563,14 @@ l2:
 	VPSHUFD      $+177, Y0, Y1
 	VPMINUB      Y1, Y0, Y0
 	VPXOR        constants<>+512(SB), Y0, Y0
-	VPSHUFB      constants<>+832(SB), Y0, Y1
-	VPSHUFB      constants<>+896(SB), Y0, Y2
-	VPSHUFB      constants<>+960(SB), Y0, Y3
-	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPAND        constants<>+576(SB), Y0, Y1
+	VPSRLD       $+8, Y0, Y2
+	VPAND        constants<>+576(SB), Y2, Y2
+	VPSRLD       $+16, Y0, Y3
+	VPAND        constants<>+576(SB), Y3, Y3
+	VPSRLD       $+24, Y0, Y0
 	VPSUBD       Y0, Y3, Y4
-	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VPCMPGTD     constants<>+640(SB), Y4, Y4
 	VBLENDVPS    Y4, Y0, Y2, Y0
 	VPMAXSD      Y1, Y0, Y0
 	VPMINSD      Y2, Y0, Y0
@@ -1586,7 +1595,7 @@ l1:
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 256(R14)
+	VMOVUPS      Y0, 320(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l5
@@ -1594,12 +1603,12 @@ l1:
 l4:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VMOVUPS      256(R14), Y1
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      320(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
 	VMULPS       Y1, Y1, Y12
@@ -1607,7 +1616,7 @@ l4:
 	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y11
 	IMUL3Q       $+16843008, R8, AX
-	MOVQ         AX, 288(R14)
+	MOVQ         AX, 352(R14)
 	MOVQ         192(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
@@ -1615,10 +1624,10 @@ l4:
 	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
-	MOVQ         AX, 288(R14)
+	MOVQ         AX, 352(R14)
 
 l6:
-	MOVQ         288(R14), AX
+	MOVQ         352(R14), AX
 	MOVQ         AX, BX
 	MOVQ         32(R14), CX
 	ANDQ         CX, BX
@@ -1630,9 +1639,9 @@ l6:
 	SARQ         $+16, DX
 	MOVQ         DX, DI
 	ANDQ         CX, DI
-	MOVQ         AX, 296(R14)
+	MOVQ         AX, 360(R14)
 	SARQ         $+24, AX
-	MOVQ         AX, 296(R14)
+	MOVQ         AX, 360(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
@@ -1687,7 +1696,7 @@ l7:
 	JLT       l7
 
 l8:
-	MOVQ         296(R14), AX
+	MOVQ         360(R14), AX
 	SUBQ         SI, AX
 	TESTQ        AX, AX
 	JEQ          l9
@@ -1699,7 +1708,7 @@ l8:
 	IMUL3Q       $+832, DI, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         296(R14), R9
+	MOVQ         360(R14), R9
 	SUBQ         DI, R9
 	MOVQ         BX, R12
 	MOVQ         $+0, R11
@@ -1763,19 +1772,17 @@ TEXT ·paintRingOverAVX512(SB), $208-48
 	VMOVUPS      constants<>+0(SB), Z29
 	VMOVUPS      constants<>+64(SB), Z31
 	VMOVUPS      constants<>+128(SB), Z25
-	VMOVUPS      constants<>+192(SB), Z13
-	VMOVUPS      constants<>+256(SB), Z12
-	VMOVUPS      constants<>+320(SB), Z27
+	VMOVUPS      constants<>+320(SB), Z26
 	VMOVUPS      constants<>+384(SB), Z28
-	VMOVUPS      constants<>+448(SB), Z26
-	VMOVUPS      constants<>+512(SB), Z14
-	VMOVUPS      constants<>+576(SB), Z11
-	VMOVUPS      constants<>+640(SB), Z24
-	VMOVUPS      constants<>+704(SB), Z16
-	VMOVUPS      constants<>+1152(SB), Z10
-	VMOVUPS      constants<>+768(SB), Z9
-	VMOVUPS      constants<>+832(SB), Z8
-	VMOVUPS      constants<>+1088(SB), Z23
+	VMOVUPS      constants<>+448(SB), Z14
+	VMOVUPS      constants<>+512(SB), Z13
+	VMOVUPS      constants<>+576(SB), Z27
+	VMOVUPS      constants<>+640(SB), Z12
+	VMOVUPS      constants<>+704(SB), Z24
+	VMOVUPS      constants<>+768(SB), Z16
+	VMOVUPS      constants<>+960(SB), Z11
+	VMOVUPS      constants<>+832(SB), Z10
+	VMOVUPS      constants<>+896(SB), Z23
 	VBROADCASTSS x+24(FP), Z15
 	VBROADCASTSS y+28(FP), Z30
 	MOVQ         $+832, R10
@@ -1802,6 +1809,11 @@ TEXT ·paintRingOverAVX512(SB), $208-48
 	MOVQ         AX, 8(R14)
 	TESTQ        AX, AX
 	JEQ          l1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 20(AX), Z0
+	VADDPS       constants<>+192(SB), Z0, Z9
+	VBROADCASTSS 28(AX), Z0
+	VSUBPS       constants<>+256(SB), Z0, Z8
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
@@ -1817,46 +1829,41 @@ l2:
 	VMOVUPS      64(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 20(AX), Z1
-	VADDPS       Z13, Z1, Z1
-	VBROADCASTSS 28(AX), Z2
-	VSUBPS       Z12, Z2, Z2
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       Z16, Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       Z15, Z1, Z1
+	VMAXPS       Z31, Z9, Z2
+	VMULPS       Z2, Z2, Z2
+	VMULPS       Z1, Z1, Z1
+	VSUBPS       Z1, Z2, Z1
+	VMAXPS       Z31, Z1, Z1
+	VSQRTPS      Z1, Z1
+	VPXORD       Z26, Z1, Z2
 	VMOVQ        R13, X3
 	VPBROADCASTD X3, Z3
 	VPADDD       Z16, Z3, Z3
 	VCVTDQ2PS    Z3, Z3
 	VADDPS       Z15, Z3, Z3
-	VMAXPS       Z31, Z1, Z1
-	VMULPS       Z1, Z1, Z1
-	VMULPS       Z3, Z3, Z3
-	VSUBPS       Z3, Z1, Z1
-	VMAXPS       Z31, Z1, Z1
-	VSQRTPS      Z1, Z1
-	VPXORD       Z27, Z1, Z3
-	VMOVQ        R13, X4
-	VPBROADCASTD X4, Z4
-	VPADDD       Z16, Z4, Z4
-	VCVTDQ2PS    Z4, Z4
-	VADDPS       Z15, Z4, Z4
-	VMAXPS       Z31, Z2, Z2
-	VMULPS       Z2, Z2, Z2
+	VMAXPS       Z31, Z8, Z4
 	VMULPS       Z4, Z4, Z4
-	VSUBPS       Z4, Z2, Z2
-	VMAXPS       Z31, Z2, Z2
-	VSQRTPS      Z2, Z2
-	VPXORD       Z27, Z2, Z4
-	VCMPPS       $+1, Z1, Z3, K1
+	VMULPS       Z3, Z3, Z3
+	VSUBPS       Z3, Z4, Z3
+	VMAXPS       Z31, Z3, Z3
+	VSQRTPS      Z3, Z3
+	VPXORD       Z26, Z3, Z4
+	VCMPPS       $+1, Z1, Z2, K1
 	VPMOVM2D     K1, Z5
 	VPANDD       Z5, Z0, Z5
-	VSUBPS       Z30, Z3, Z3
-	VADDPS       Z28, Z3, Z3
+	VSUBPS       Z30, Z2, Z2
+	VADDPS       Z28, Z2, Z2
 	VMOVQ        R8, X6
 	VPBROADCASTD X6, Z6
 	VCVTDQ2PS    Z6, Z6
-	VMAXPS       Z31, Z3, Z3
-	VMINPS       Z6, Z3, Z3
-	VCVTPS2DQ    Z3, Z3
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z6, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
 	VSUBPS       Z30, Z1, Z1
 	VADDPS       Z28, Z1, Z1
 	VMOVQ        R8, X6
@@ -1866,10 +1873,10 @@ l2:
 	VMINPS       Z6, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
 	VPSLLD       $+8, Z1, Z1
-	VPORD        Z1, Z3, Z1
+	VPORD        Z1, Z2, Z1
 	VPTESTMD     Z5, Z5, K1
-	VBLENDMPS    Z1, Z26, K1, Z1
-	VSUBPS       Z30, Z2, Z2
+	VBLENDMPS    Z1, Z14, K1, Z1
+	VSUBPS       Z30, Z3, Z2
 	VADDPS       Z28, Z2, Z2
 	VMOVQ        R8, X3
 	VPBROADCASTD X3, Z3
@@ -1888,25 +1895,27 @@ l2:
 	VPSLLD       $+8, Z3, Z3
 	VPORD        Z3, Z2, Z2
 	VPTESTMD     Z0, Z0, K1
-	VBLENDMPS    Z2, Z26, K1, Z0
+	VBLENDMPS    Z2, Z14, K1, Z0
 	VPSLLD       $+16, Z0, Z0
 	VPORD        Z0, Z1, Z0
-	VPXORD       Z14, Z0, Z0
-	VPERMD       Z0, Z10, Z1
+	VPXORD       Z13, Z0, Z0
+	VPERMD       Z0, Z11, Z1
 	VPMINUB      Z1, Z0, Z0
-	VPERMD       Z0, Z9, Z1
+	VPERMD       Z0, Z10, Z1
 	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+78, Z0, Z1
 	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+177, Z0, Z1
 	VPMINUB      Z1, Z0, Z0
-	VPXORD       Z14, Z0, Z0
-	VPSHUFB      Z8, Z0, Z1
-	VPSHUFB      constants<>+896(SB), Z0, Z2
-	VPSHUFB      constants<>+960(SB), Z0, Z3
-	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPXORD       Z13, Z0, Z0
+	VPANDD       Z27, Z0, Z1
+	VPSRLD       $+8, Z0, Z2
+	VPANDD       Z27, Z2, Z2
+	VPSRLD       $+16, Z0, Z3
+	VPANDD       Z27, Z3, Z3
+	VPSRLD       $+24, Z0, Z0
 	VPSUBD       Z0, Z3, Z4
-	VPCMPGTD     Z11, Z4, K1
+	VPCMPGTD     Z12, Z4, K1
 	VPMOVM2D     K1, Z4
 	VPTESTMD     Z4, Z4, K1
 	VBLENDMPS    Z0, Z2, K1, Z0
@@ -2101,14 +2110,14 @@ l5:
 	RET
 
 // func paintRingAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintRingAddAVX2(SB), $304-48
+TEXT ·paintRingAddAVX2(SB), $368-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), R8
 	VMOVUPS      constants<>+0(SB), Y12
 	VMOVUPS      constants<>+64(SB), Y15
 	VMOVUPS      constants<>+512(SB), Y11
-	VMOVUPS      constants<>+1216(SB), Y14
+	VMOVUPS      constants<>+1024(SB), Y14
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y13
@@ -2139,10 +2148,17 @@ TEXT ·paintRingAddAVX2(SB), $304-48
 	MOVQ         AX, 160(R14)
 	TESTQ        AX, AX
 	JEQ          l1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 20(AX), Y0
+	VADDPS       constants<>+192(SB), Y0, Y0
+	VMOVUPS      Y0, 192(R14)
+	VBROADCASTSS 28(AX), Y0
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVUPS      Y0, 224(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 192(R14)
+	VMOVUPS      Y0, 256(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l3
@@ -2150,48 +2166,45 @@ TEXT ·paintRingAddAVX2(SB), $304-48
 l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VMOVUPS      192(R14), Y1
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      256(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 20(AX), Y1
-	VADDPS       constants<>+192(SB), Y1, Y1
-	VBROADCASTSS 28(AX), Y2
-	VSUBPS       constants<>+256(SB), Y2, Y2
-	VMOVQ        R13, X3
-	VPBROADCASTD X3, Y3
-	VPADDD       constants<>+704(SB), Y3, Y3
-	VCVTDQ2PS    Y3, Y3
-	VADDPS       (R14), Y3, Y3
-	VMAXPS       Y15, Y1, Y1
-	VMULPS       Y1, Y1, Y1
-	VMULPS       Y3, Y3, Y3
-	VSUBPS       Y3, Y1, Y1
-	VMAXPS       Y15, Y1, Y1
-	VSQRTPS      Y1, Y1
-	VPXOR        constants<>+320(SB), Y1, Y3
-	VMOVQ        R13, X4
-	VPBROADCASTD X4, Y4
-	VPADDD       constants<>+704(SB), Y4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VADDPS       (R14), Y4, Y4
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VMOVUPS      192(R14), Y2
 	VMAXPS       Y15, Y2, Y2
 	VMULPS       Y2, Y2, Y2
+	VMULPS       Y1, Y1, Y1
+	VSUBPS       Y1, Y2, Y1
+	VMAXPS       Y15, Y1, Y1
+	VSQRTPS      Y1, Y1
+	VPXOR        constants<>+320(SB), Y1, Y2
+	VMOVQ        R13, X3
+	VPBROADCASTD X3, Y3
+	VPADDD       constants<>+768(SB), Y3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VADDPS       (R14), Y3, Y3
+	VMOVUPS      224(R14), Y4
+	VMAXPS       Y15, Y4, Y4
 	VMULPS       Y4, Y4, Y4
-	VSUBPS       Y4, Y2, Y2
-	VMAXPS       Y15, Y2, Y2
-	VSQRTPS      Y2, Y2
-	VPXOR        constants<>+320(SB), Y2, Y4
-	VCMPPS       $+1, Y1, Y3, Y8
+	VMULPS       Y3, Y3, Y3
+	VSUBPS       Y3, Y4, Y3
+	VMAXPS       Y15, Y3, Y3
+	VSQRTPS      Y3, Y3
+	VPXOR        constants<>+320(SB), Y3, Y4
+	VCMPPS       $+1, Y1, Y2, Y8
 	VPAND        Y8, Y0, Y8
-	VSUBPS       Y13, Y3, Y3
-	VADDPS       constants<>+384(SB), Y3, Y3
+	VSUBPS       Y13, Y2, Y2
+	VADDPS       constants<>+384(SB), Y2, Y2
 	VMOVQ        R8, X9
 	VPBROADCASTD X9, Y9
 	VCVTDQ2PS    Y9, Y9
-	VMAXPS       Y15, Y3, Y3
-	VMINPS       Y9, Y3, Y3
-	VCVTPS2DQ    Y3, Y3
+	VMAXPS       Y15, Y2, Y2
+	VMINPS       Y9, Y2, Y2
+	VCVTPS2DQ    Y2, Y2
 	VSUBPS       Y13, Y1, Y1
 	VADDPS       constants<>+384(SB), Y1, Y1
 	VMOVQ        R8, X9
@@ -2201,17 +2214,17 @@ l2:
 	VMINPS       Y9, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
 	VPSLLD       $+8, Y1, Y1
-	VPOR         Y1, Y3, Y1
-	VMOVUPS      constants<>+448(SB), Y3
-	VBLENDVPS    Y8, Y1, Y3, Y1
-	VSUBPS       Y13, Y2, Y2
-	VADDPS       constants<>+384(SB), Y2, Y2
+	VPOR         Y1, Y2, Y1
+	VMOVUPS      constants<>+448(SB), Y2
+	VBLENDVPS    Y8, Y1, Y2, Y1
+	VSUBPS       Y13, Y3, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
 	VMOVQ        R8, X8
 	VPBROADCASTD X8, Y8
 	VCVTDQ2PS    Y8, Y8
-	VMAXPS       Y15, Y2, Y2
-	VMINPS       Y8, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y8, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
 	VSUBPS       Y13, Y4, Y4
 	VADDPS       constants<>+384(SB), Y4, Y4
 	VMOVQ        R8, X8
@@ -2221,12 +2234,12 @@ l2:
 	VMINPS       Y8, Y4, Y4
 	VCVTPS2DQ    Y4, Y4
 	VPSLLD       $+8, Y4, Y4
-	VPOR         Y4, Y2, Y2
-	VBLENDVPS    Y0, Y2, Y3, Y0
+	VPOR         Y4, Y3, Y3
+	VBLENDVPS    Y0, Y3, Y2, Y0
 	VPSLLD       $+16, Y0, Y0
 	VPOR         Y0, Y1, Y0
 	VPXOR        Y11, Y0, Y0
-	VMOVUPS      constants<>+768(SB), Y1
+	VMOVUPS      constants<>+832(SB), Y1
 	VPERMD       Y0, Y1, Y1
 	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+78, Y0, Y1
@@ -2234,12 +2247,14 @@ l2:
 	VPSHUFD      $+177, Y0, Y1
 	VPMINUB      Y1, Y0, Y0
 	VPXOR        Y11, Y0, Y0
-	VPSHUFB      constants<>+832(SB), Y0, Y1
-	VPSHUFB      constants<>+896(SB), Y0, Y2
-	VPSHUFB      constants<>+960(SB), Y0, Y3
-	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPAND        constants<>+576(SB), Y0, Y1
+	VPSRLD       $+8, Y0, Y2
+	VPAND        constants<>+576(SB), Y2, Y2
+	VPSRLD       $+16, Y0, Y3
+	VPAND        constants<>+576(SB), Y3, Y3
+	VPSRLD       $+24, Y0, Y0
 	VPSUBD       Y0, Y3, Y4
-	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VPCMPGTD     constants<>+640(SB), Y4, Y4
 	VBLENDVPS    Y4, Y0, Y2, Y0
 	VPMAXSD      Y1, Y0, Y0
 	VPMINSD      Y2, Y0, Y0
@@ -2271,11 +2286,11 @@ l1:
 l4:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
+	VPADDD       constants<>+768(SB), Y0, Y0
 	VPCMPGTD     Y0, Y4, Y0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
 	VMULPS       Y1, Y1, Y10
@@ -2283,7 +2298,7 @@ l4:
 	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y9
 	IMUL3Q       $+16843008, R8, AX
-	MOVQ         AX, 224(R14)
+	MOVQ         AX, 288(R14)
 	MOVQ         160(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
@@ -2291,10 +2306,10 @@ l4:
 	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
-	MOVQ         AX, 224(R14)
+	MOVQ         AX, 288(R14)
 
 l6:
-	MOVQ         224(R14), AX
+	MOVQ         288(R14), AX
 	MOVQ         AX, BX
 	MOVQ         32(R14), CX
 	ANDQ         CX, BX
@@ -2306,9 +2321,9 @@ l6:
 	SARQ         $+16, DX
 	MOVQ         DX, DI
 	ANDQ         CX, DI
-	MOVQ         AX, 232(R14)
+	MOVQ         AX, 296(R14)
 	SARQ         $+24, AX
-	MOVQ         AX, 232(R14)
+	MOVQ         AX, 296(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
@@ -2358,7 +2373,7 @@ l7:
 	JLT       l7
 
 l8:
-	MOVQ         232(R14), AX
+	MOVQ         296(R14), AX
 	SUBQ         SI, AX
 	TESTQ        AX, AX
 	JEQ          l9
@@ -2370,7 +2385,7 @@ l8:
 	IMUL3Q       $+832, DI, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         232(R14), R9
+	MOVQ         296(R14), R9
 	SUBQ         DI, R9
 	MOVQ         BX, R12
 	MOVQ         $+0, R11
@@ -2422,26 +2437,22 @@ l5:
 	RET
 
 // func paintRingAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintRingAddAVX512(SB), $208-48
+TEXT ·paintRingAddAVX512(SB), $96-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), R8
 	VMOVUPS      constants<>+0(SB), Z28
 	VMOVUPS      constants<>+64(SB), Z31
-	VMOVUPS      constants<>+192(SB), Z15
-	VMOVUPS      constants<>+256(SB), Z14
-	VMOVUPS      constants<>+320(SB), Z25
+	VMOVUPS      constants<>+320(SB), Z24
 	VMOVUPS      constants<>+384(SB), Z26
-	VMOVUPS      constants<>+448(SB), Z24
+	VMOVUPS      constants<>+448(SB), Z15
 	VMOVUPS      constants<>+512(SB), Z27
-	VMOVUPS      constants<>+576(SB), Z13
-	VMOVUPS      constants<>+1216(SB), Z30
-	VMOVUPS      constants<>+704(SB), Z17
-	VMOVUPS      constants<>+1152(SB), Z12
-	VMOVUPS      constants<>+768(SB), Z11
-	VMOVUPS      constants<>+832(SB), Z10
-	VMOVUPS      constants<>+896(SB), Z9
-	VMOVUPS      constants<>+960(SB), Z8
+	VMOVUPS      constants<>+576(SB), Z25
+	VMOVUPS      constants<>+640(SB), Z14
+	VMOVUPS      constants<>+1024(SB), Z30
+	VMOVUPS      constants<>+768(SB), Z17
+	VMOVUPS      constants<>+960(SB), Z13
+	VMOVUPS      constants<>+832(SB), Z12
 	VBROADCASTSS x+24(FP), Z16
 	VBROADCASTSS y+28(FP), Z29
 	MOVQ         $+832, R10
@@ -2468,10 +2479,14 @@ TEXT ·paintRingAddAVX512(SB), $208-48
 	MOVQ         AX, 8(R14)
 	TESTQ        AX, AX
 	JEQ          l1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 20(AX), Z0
+	VADDPS       constants<>+192(SB), Z0, Z11
+	VBROADCASTSS 28(AX), Z0
+	VSUBPS       constants<>+256(SB), Z0, Z10
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 64(R14)
+	VPBROADCASTD X0, Z9
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l3
@@ -2480,49 +2495,43 @@ l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       Z17, Z0, Z0
-	VMOVUPS      64(R14), Z1
-	VPCMPGTD     Z0, Z1, K1
+	VPCMPGTD     Z0, Z9, K1
 	VPMOVM2D     K1, Z0
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 20(AX), Z1
-	VADDPS       Z15, Z1, Z1
-	VBROADCASTSS 28(AX), Z2
-	VSUBPS       Z14, Z2, Z2
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       Z17, Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       Z16, Z1, Z1
+	VMAXPS       Z31, Z11, Z2
+	VMULPS       Z2, Z2, Z2
+	VMULPS       Z1, Z1, Z1
+	VSUBPS       Z1, Z2, Z1
+	VMAXPS       Z31, Z1, Z1
+	VSQRTPS      Z1, Z1
+	VPXORD       Z24, Z1, Z2
 	VMOVQ        R13, X3
 	VPBROADCASTD X3, Z3
 	VPADDD       Z17, Z3, Z3
 	VCVTDQ2PS    Z3, Z3
 	VADDPS       Z16, Z3, Z3
-	VMAXPS       Z31, Z1, Z1
-	VMULPS       Z1, Z1, Z1
-	VMULPS       Z3, Z3, Z3
-	VSUBPS       Z3, Z1, Z1
-	VMAXPS       Z31, Z1, Z1
-	VSQRTPS      Z1, Z1
-	VPXORD       Z25, Z1, Z3
-	VMOVQ        R13, X4
-	VPBROADCASTD X4, Z4
-	VPADDD       Z17, Z4, Z4
-	VCVTDQ2PS    Z4, Z4
-	VADDPS       Z16, Z4, Z4
-	VMAXPS       Z31, Z2, Z2
-	VMULPS       Z2, Z2, Z2
+	VMAXPS       Z31, Z10, Z4
 	VMULPS       Z4, Z4, Z4
-	VSUBPS       Z4, Z2, Z2
-	VMAXPS       Z31, Z2, Z2
-	VSQRTPS      Z2, Z2
-	VPXORD       Z25, Z2, Z4
-	VCMPPS       $+1, Z1, Z3, K1
+	VMULPS       Z3, Z3, Z3
+	VSUBPS       Z3, Z4, Z3
+	VMAXPS       Z31, Z3, Z3
+	VSQRTPS      Z3, Z3
+	VPXORD       Z24, Z3, Z4
+	VCMPPS       $+1, Z1, Z2, K1
 	VPMOVM2D     K1, Z5
 	VPANDD       Z5, Z0, Z5
-	VSUBPS       Z29, Z3, Z3
-	VADDPS       Z26, Z3, Z3
+	VSUBPS       Z29, Z2, Z2
+	VADDPS       Z26, Z2, Z2
 	VMOVQ        R8, X6
 	VPBROADCASTD X6, Z6
 	VCVTDQ2PS    Z6, Z6
-	VMAXPS       Z31, Z3, Z3
-	VMINPS       Z6, Z3, Z3
-	VCVTPS2DQ    Z3, Z3
+	VMAXPS       Z31, Z2, Z2
+	VMINPS       Z6, Z2, Z2
+	VCVTPS2DQ    Z2, Z2
 	VSUBPS       Z29, Z1, Z1
 	VADDPS       Z26, Z1, Z1
 	VMOVQ        R8, X6
@@ -2532,10 +2541,10 @@ l2:
 	VMINPS       Z6, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
 	VPSLLD       $+8, Z1, Z1
-	VPORD        Z1, Z3, Z1
+	VPORD        Z1, Z2, Z1
 	VPTESTMD     Z5, Z5, K1
-	VBLENDMPS    Z1, Z24, K1, Z1
-	VSUBPS       Z29, Z2, Z2
+	VBLENDMPS    Z1, Z15, K1, Z1
+	VSUBPS       Z29, Z3, Z2
 	VADDPS       Z26, Z2, Z2
 	VMOVQ        R8, X3
 	VPBROADCASTD X3, Z3
@@ -2554,25 +2563,27 @@ l2:
 	VPSLLD       $+8, Z3, Z3
 	VPORD        Z3, Z2, Z2
 	VPTESTMD     Z0, Z0, K1
-	VBLENDMPS    Z2, Z24, K1, Z0
+	VBLENDMPS    Z2, Z15, K1, Z0
 	VPSLLD       $+16, Z0, Z0
 	VPORD        Z0, Z1, Z0
 	VPXORD       Z27, Z0, Z0
-	VPERMD       Z0, Z12, Z1
+	VPERMD       Z0, Z13, Z1
 	VPMINUB      Z1, Z0, Z0
-	VPERMD       Z0, Z11, Z1
+	VPERMD       Z0, Z12, Z1
 	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+78, Z0, Z1
 	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+177, Z0, Z1
 	VPMINUB      Z1, Z0, Z0
 	VPXORD       Z27, Z0, Z0
-	VPSHUFB      Z10, Z0, Z1
-	VPSHUFB      Z9, Z0, Z2
-	VPSHUFB      Z8, Z0, Z3
-	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPANDD       Z25, Z0, Z1
+	VPSRLD       $+8, Z0, Z2
+	VPANDD       Z25, Z2, Z2
+	VPSRLD       $+16, Z0, Z3
+	VPANDD       Z25, Z3, Z3
+	VPSRLD       $+24, Z0, Z0
 	VPSUBD       Z0, Z3, Z4
-	VPCMPGTD     Z13, Z4, K1
+	VPCMPGTD     Z14, Z4, K1
 	VPMOVM2D     K1, Z4
 	VPTESTMD     Z4, Z4, K1
 	VBLENDMPS    Z0, Z2, K1, Z0
@@ -2620,7 +2631,7 @@ l4:
 	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z25
 	IMUL3Q       $+16843008, R8, AX
-	MOVQ         AX, 128(R14)
+	MOVQ         AX, 16(R14)
 	MOVQ         8(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
@@ -2628,10 +2639,10 @@ l4:
 	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
-	MOVQ         AX, 128(R14)
+	MOVQ         AX, 16(R14)
 
 l6:
-	MOVQ         128(R14), AX
+	MOVQ         16(R14), AX
 	MOVQ         AX, BX
 	MOVQ         (R14), CX
 	ANDQ         CX, BX
@@ -2643,9 +2654,9 @@ l6:
 	SARQ         $+16, DX
 	MOVQ         DX, DI
 	ANDQ         CX, DI
-	MOVQ         AX, 136(R14)
+	MOVQ         AX, 24(R14)
 	SARQ         $+24, AX
-	MOVQ         AX, 136(R14)
+	MOVQ         AX, 24(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
@@ -2695,7 +2706,7 @@ l7:
 	JLT       l7
 
 l8:
-	MOVQ         136(R14), AX
+	MOVQ         24(R14), AX
 	SUBQ         SI, AX
 	TESTQ        AX, AX
 	JEQ          l9
@@ -2707,7 +2718,7 @@ l8:
 	IMUL3Q       $+832, DI, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         136(R14), R9
+	MOVQ         24(R14), R9
 	SUBQ         DI, R9
 	MOVQ         BX, R12
 	MOVQ         $+0, R11
@@ -2759,42 +2770,69 @@ l5:
 	RET
 
 // func paintCapsuleOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintCapsuleOverAVX2(SB), $400-48
+TEXT ·paintCapsuleOverAVX2(SB), $832-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         shape+32(FP), R8
+	VMOVUPS      constants<>+0(SB), Y12
 	VMOVUPS      constants<>+64(SB), Y15
+	VMOVUPS      constants<>+128(SB), Y14
+	VMOVUPS      constants<>+384(SB), Y11
+	VMOVUPS      constants<>+704(SB), Y9
+	VMOVUPS      constants<>+896(SB), Y8
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y0
-	VMOVUPS      Y0, 32(R14)
+	VBROADCASTSS y+28(FP), Y13
 	MOVQ         $+832, R11
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
-	MOVQ         BX, 64(R14)
+	MOVQ         BX, 32(R14)
 	VBROADCASTSS 20(R8), Y0
-	VMOVUPS      Y0, 96(R14)
+	VMOVUPS      Y0, 64(R14)
 	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
+	VSUBPS       Y12, Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 128(R14)
+	VMINPS       Y12, Y0, Y0
+	VMOVUPS      Y0, 96(R14)
 	VBROADCASTSS 44(R8), Y0
-	VPAND        constants<>+128(SB), Y0, Y1
-	VMOVUPS      Y1, 160(R14)
+	VPAND        Y14, Y0, Y1
+	VMOVUPS      Y1, 128(R14)
 	VPSRLW       $+8, Y0, Y0
-	VMOVUPS      Y0, 192(R14)
+	VMOVUPS      Y0, 160(R14)
 	MOVQ         height+16(FP), BX
 	SUBQ         BX, AX
-	MOVQ         AX, 224(R14)
+	MOVQ         AX, 192(R14)
 	SARQ         $+31, AX
-	MOVQ         AX, 224(R14)
+	MOVQ         AX, 192(R14)
 	TESTQ        AX, AX
 	JEQ          l1
+	VBROADCASTSS 20(R8), Y0
+	VADDPS       constants<>+192(SB), Y0, Y1
+	VMOVUPS      Y1, 224(R14)
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVUPS      Y0, 256(R14)
+	VBROADCASTSS 8(R8), Y0
+	VMOVUPS      Y0, 288(R14)
+	VBROADCASTSS 12(R8), Y1
+	VPAND        constants<>+1088(SB), Y1, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VDIVPS       Y2, Y12, Y10
+	VPAND        constants<>+320(SB), Y1, Y2
+	VMOVUPS      Y2, 320(R14)
+	VPAND        constants<>+1088(SB), Y0, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VDIVPS       Y2, Y12, Y2
+	VMOVUPS      Y2, 352(R14)
+	VPAND        constants<>+320(SB), Y0, Y0
+	VMOVUPS      Y0, 384(R14)
+	VPXOR        constants<>+320(SB), Y1, Y0
+	VMOVUPS      Y0, 416(R14)
+	VBROADCASTSS 16(R8), Y0
+	VMOVUPS      Y0, 448(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 256(R14)
+	VMOVUPS      Y0, 480(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l3
@@ -2802,65 +2840,50 @@ TEXT ·paintCapsuleOverAVX2(SB), $400-48
 l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VMOVUPS      256(R14), Y1
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      480(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VBROADCASTSS 20(R8), Y1
-	VADDPS       constants<>+192(SB), Y1, Y2
-	VSUBPS       constants<>+256(SB), Y1, Y1
-	VMOVQ        R13, X3
-	VPBROADCASTD X3, Y3
-	VPADDD       constants<>+704(SB), Y3, Y3
-	VCVTDQ2PS    Y3, Y3
-	VADDPS       (R14), Y3, Y3
-	VBROADCASTSS 8(R8), Y4
-	VBROADCASTSS 12(R8), Y5
-	VMULPS       Y4, Y3, Y6
-	VPAND        constants<>+1280(SB), Y5, Y7
-	VMAXPS       constants<>+1344(SB), Y7, Y7
-	VMOVUPS      constants<>+0(SB), Y8
-	VDIVPS       Y7, Y8, Y7
-	VPAND        constants<>+320(SB), Y5, Y9
-	VMULPS       Y5, Y3, Y3
-	VPXOR        constants<>+320(SB), Y3, Y3
-	VPAND        constants<>+1280(SB), Y4, Y5
-	VMAXPS       constants<>+1344(SB), Y5, Y5
-	VDIVPS       Y5, Y8, Y5
-	VPAND        constants<>+320(SB), Y4, Y4
-	VBROADCASTSS 16(R8), Y8
-	VADDPS       Y2, Y8, Y10
-	VSUBPS       Y6, Y15, Y11
-	VPXOR        Y9, Y11, Y11
-	VSUBPS       Y10, Y11, Y12
-	VMULPS       Y7, Y12, Y12
-	VADDPS       Y10, Y11, Y10
-	VMULPS       Y7, Y10, Y10
-	VSUBPS       Y3, Y15, Y11
-	VPXOR        Y4, Y11, Y11
-	VSUBPS       Y2, Y11, Y13
-	VMULPS       Y5, Y13, Y13
-	VADDPS       Y2, Y11, Y2
-	VMULPS       Y5, Y2, Y2
-	VMAXPS       Y13, Y12, Y11
-	VMINPS       Y2, Y10, Y2
-	VSUBPS       Y6, Y15, Y6
-	VPXOR        Y9, Y6, Y6
-	VSUBPS       Y8, Y6, Y9
-	VMULPS       Y7, Y9, Y9
-	VADDPS       Y8, Y6, Y6
-	VMULPS       Y7, Y6, Y6
-	VSUBPS       Y3, Y15, Y3
-	VPXOR        Y4, Y3, Y3
-	VSUBPS       Y1, Y3, Y4
-	VMULPS       Y5, Y4, Y4
-	VADDPS       Y1, Y3, Y1
-	VMULPS       Y5, Y1, Y1
-	VMAXPS       Y4, Y9, Y3
-	VMINPS       Y1, Y6, Y1
-	VCMPPS       $+1, Y2, Y11, Y4
-	VPAND        Y4, Y0, Y4
-	VSUBPS       32(R14), Y11, Y5
-	VADDPS       constants<>+384(SB), Y5, Y5
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VMULPS       288(R14), Y1, Y2
+	VMULPS       416(R14), Y1, Y1
+	VMOVUPS      448(R14), Y3
+	VADDPS       224(R14), Y3, Y4
+	VSUBPS       Y2, Y15, Y5
+	VPXOR        320(R14), Y5, Y5
+	VSUBPS       Y4, Y5, Y6
+	VMULPS       Y10, Y6, Y6
+	VADDPS       Y4, Y5, Y4
+	VMULPS       Y10, Y4, Y4
+	VSUBPS       Y1, Y15, Y5
+	VPXOR        384(R14), Y5, Y5
+	VSUBPS       224(R14), Y5, Y7
+	VMULPS       352(R14), Y7, Y7
+	VADDPS       224(R14), Y5, Y5
+	VMULPS       352(R14), Y5, Y5
+	VMAXPS       Y7, Y6, Y6
+	VMINPS       Y5, Y4, Y4
+	VSUBPS       Y2, Y15, Y2
+	VPXOR        320(R14), Y2, Y2
+	VSUBPS       Y3, Y2, Y5
+	VMULPS       Y10, Y5, Y5
+	VADDPS       Y3, Y2, Y2
+	VMULPS       Y10, Y2, Y2
+	VSUBPS       Y1, Y15, Y1
+	VPXOR        384(R14), Y1, Y1
+	VSUBPS       256(R14), Y1, Y3
+	VMULPS       352(R14), Y3, Y3
+	VADDPS       256(R14), Y1, Y1
+	VMULPS       352(R14), Y1, Y1
+	VMAXPS       Y3, Y5, Y3
+	VMINPS       Y1, Y2, Y1
+	VCMPPS       $+1, Y4, Y6, Y2
+	VPAND        Y2, Y0, Y2
+	VSUBPS       Y13, Y6, Y5
+	VADDPS       Y11, Y5, Y5
 	MOVQ         height+16(FP), AX
 	VMOVQ        AX, X6
 	VPBROADCASTD X6, Y6
@@ -2868,28 +2891,28 @@ l2:
 	VMAXPS       Y15, Y5, Y5
 	VMINPS       Y6, Y5, Y5
 	VCVTPS2DQ    Y5, Y5
-	VSUBPS       32(R14), Y2, Y2
-	VADDPS       constants<>+384(SB), Y2, Y2
+	VSUBPS       Y13, Y4, Y4
+	VADDPS       Y11, Y4, Y4
 	VMOVQ        AX, X6
 	VPBROADCASTD X6, Y6
 	VCVTDQ2PS    Y6, Y6
-	VMAXPS       Y15, Y2, Y2
-	VMINPS       Y6, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $+8, Y2, Y2
-	VPOR         Y2, Y5, Y2
+	VMAXPS       Y15, Y4, Y4
+	VMINPS       Y6, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VPSLLD       $+8, Y4, Y4
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      constants<>+448(SB), Y5
-	VBLENDVPS    Y4, Y2, Y5, Y2
-	VSUBPS       32(R14), Y1, Y1
-	VADDPS       constants<>+384(SB), Y1, Y1
+	VBLENDVPS    Y2, Y4, Y5, Y2
+	VSUBPS       Y13, Y1, Y1
+	VADDPS       Y11, Y1, Y1
 	VMOVQ        AX, X4
 	VPBROADCASTD X4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMAXPS       Y15, Y1, Y1
 	VMINPS       Y4, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
-	VSUBPS       32(R14), Y3, Y3
-	VADDPS       constants<>+384(SB), Y3, Y3
+	VSUBPS       Y13, Y3, Y3
+	VADDPS       Y11, Y3, Y3
 	VMOVQ        AX, X4
 	VPBROADCASTD X4, Y4
 	VCVTDQ2PS    Y4, Y4
@@ -2902,7 +2925,7 @@ l2:
 	VPSLLD       $+16, Y0, Y0
 	VPOR         Y0, Y2, Y0
 	VPXOR        constants<>+512(SB), Y0, Y0
-	VMOVUPS      constants<>+768(SB), Y1
+	VMOVUPS      constants<>+832(SB), Y1
 	VPERMD       Y0, Y1, Y1
 	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+78, Y0, Y1
@@ -2910,12 +2933,14 @@ l2:
 	VPSHUFD      $+177, Y0, Y1
 	VPMINUB      Y1, Y0, Y0
 	VPXOR        constants<>+512(SB), Y0, Y0
-	VPSHUFB      constants<>+832(SB), Y0, Y1
-	VPSHUFB      constants<>+896(SB), Y0, Y2
-	VPSHUFB      constants<>+960(SB), Y0, Y3
-	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPAND        constants<>+576(SB), Y0, Y1
+	VPSRLD       $+8, Y0, Y2
+	VPAND        constants<>+576(SB), Y2, Y2
+	VPSRLD       $+16, Y0, Y3
+	VPAND        constants<>+576(SB), Y3, Y3
+	VPSRLD       $+24, Y0, Y0
 	VPSUBD       Y0, Y3, Y4
-	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VPCMPGTD     constants<>+640(SB), Y4, Y4
 	VBLENDVPS    Y4, Y0, Y2, Y0
 	VPMAXSD      Y1, Y0, Y0
 	VPMINSD      Y2, Y0, Y0
@@ -2940,7 +2965,7 @@ l1:
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 288(R14)
+	VMOVUPS      Y0, 512(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l5
@@ -2948,45 +2973,49 @@ l1:
 l4:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VMOVUPS      288(R14), Y1
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      512(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
-	VBROADCASTSS 8(R8), Y14
-	VBROADCASTSS 12(R8), Y13
-	VMULPS       Y14, Y1, Y12
-	VMULPS       Y13, Y1, Y11
-	VBROADCASTSS 16(R8), Y10
+	VBROADCASTSS 8(R8), Y11
+	VBROADCASTSS 12(R8), Y10
+	VMULPS       Y11, Y1, Y7
+	VMULPS       Y10, Y1, Y6
+	VBROADCASTSS 16(R8), Y5
 	VBROADCASTSS 40(R8), Y1
-	VPAND        Y1, Y0, Y9
+	VPAND        Y1, Y0, Y1
+	VMOVUPS      Y1, 544(R14)
 	VBROADCASTSS 44(R8), Y1
-	VPAND        constants<>+128(SB), Y1, Y6
-	VPSRLW       $+8, Y1, Y5
+	VPAND        Y14, Y1, Y2
+	VMOVUPS      Y2, 576(R14)
+	VPSRLW       $+8, Y1, Y1
+	VMOVUPS      Y1, 608(R14)
 	VBROADCASTSS 40(R8), Y1
 	VPAND        Y1, Y0, Y0
 	VCVTPS2DQ    Y0, Y0
-	VPSHUFB      constants<>+1088(SB), Y0, Y0
-	VPMULLW      constants<>+640(SB), Y0, Y8
+	VPSHUFB      Y8, Y0, Y0
+	VPMULLW      Y9, Y0, Y0
+	VMOVUPS      Y0, 640(R14)
 	MOVQ         height+16(FP), AX
 	IMUL3Q       $+16843008, AX, AX
-	MOVQ         AX, 320(R14)
-	MOVQ         224(R14), AX
+	MOVQ         AX, 672(R14)
+	MOVQ         192(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
 	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
-	MOVQ         AX, 320(R14)
+	MOVQ         AX, 672(R14)
 
 l6:
-	MOVQ         320(R14), AX
+	MOVQ         672(R14), AX
 	MOVQ         AX, BX
-	MOVQ         64(R14), CX
+	MOVQ         32(R14), CX
 	ANDQ         CX, BX
 	MOVQ         AX, DX
 	SARQ         $+8, DX
@@ -2996,14 +3025,14 @@ l6:
 	SARQ         $+16, DX
 	MOVQ         DX, SI
 	ANDQ         CX, SI
-	MOVQ         AX, 328(R14)
+	MOVQ         AX, 680(R14)
 	SARQ         $+24, AX
-	MOVQ         AX, 328(R14)
+	MOVQ         AX, 680(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y7
+	VSUBPS       Y12, Y0, Y0
+	VMOVUPS      Y0, 704(R14)
 	IMUL3Q       $+832, BX, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
@@ -3015,36 +3044,37 @@ l6:
 	JGE          l8
 
 l7:
-	VMOVUPS   Y7, Y0
-	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y7
-	VADDPS    32(R14), Y0, Y0
-	VMULPS    Y13, Y0, Y1
-	VADDPS    Y12, Y1, Y1
-	VMULPS    Y14, Y0, Y0
-	VSUBPS    Y11, Y0, Y0
-	VPAND     constants<>+1280(SB), Y1, Y1
-	VSUBPS    Y10, Y1, Y1
+	VMOVUPS   704(R14), Y0
+	VADDPS    Y12, Y0, Y0
+	VMOVUPS   Y0, Y1
+	VMOVUPS   Y1, 704(R14)
+	VADDPS    Y13, Y0, Y0
+	VMULPS    Y10, Y0, Y1
+	VADDPS    Y7, Y1, Y1
+	VMULPS    Y11, Y0, Y0
+	VSUBPS    Y6, Y0, Y0
+	VPAND     constants<>+1088(SB), Y1, Y1
+	VSUBPS    Y5, Y1, Y1
 	VMAXPS    Y15, Y1, Y1
 	VMULPS    Y1, Y1, Y1
 	VMULPS    Y0, Y0, Y0
 	VADDPS    Y0, Y1, Y0
 	VSQRTPS   Y0, Y0
-	VMOVUPS   96(R14), Y1
+	VMOVUPS   64(R14), Y1
 	VSUBPS    Y0, Y1, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    128(R14), Y0, Y0
-	VMULPS    Y9, Y0, Y0
+	VMINPS    96(R14), Y0, Y0
+	VMULPS    544(R14), Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPSHUFB   constants<>+1088(SB), Y0, Y0
-	VPMULLW   constants<>+640(SB), Y0, Y0
+	VPSHUFB   Y8, Y0, Y0
+	VPMULLW   Y9, Y0, Y0
 	VMOVUPS   (R12)(R13*4), Y1
-	VPAND     constants<>+128(SB), Y1, Y2
+	VPAND     Y14, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBW    160(R14), Y2, Y3
+	VPSUBW    128(R14), Y2, Y3
 	VPMULHRSW Y0, Y3, Y3
 	VPADDW    Y2, Y3, Y2
-	VPSUBW    192(R14), Y1, Y3
+	VPSUBW    160(R14), Y1, Y3
 	VPMULHRSW Y0, Y3, Y0
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
@@ -3056,7 +3086,7 @@ l7:
 	JLT       l7
 
 l8:
-	MOVQ   328(R14), AX
+	MOVQ   680(R14), AX
 	SUBQ   DI, AX
 	TESTQ  AX, AX
 	JEQ    l9
@@ -3072,13 +3102,14 @@ l8:
 
 l10:
 	VMOVUPS   (R12)(R13*4), Y0
-	VPAND     constants<>+128(SB), Y0, Y1
+	VPAND     Y14, Y0, Y1
 	VPSRLW    $+8, Y0, Y0
-	VPSUBW    Y6, Y1, Y2
-	VPMULHRSW Y8, Y2, Y2
+	VPSUBW    576(R14), Y1, Y2
+	VMOVUPS   640(R14), Y3
+	VPMULHRSW Y3, Y2, Y2
 	VPADDW    Y1, Y2, Y1
-	VPSUBW    Y5, Y0, Y2
-	VPMULHRSW Y8, Y2, Y2
+	VPSUBW    608(R14), Y0, Y2
+	VPMULHRSW Y3, Y2, Y2
 	VPADDW    Y0, Y2, Y0
 	VPSLLD    $+8, Y0, Y0
 	VPOR      Y0, Y1, Y0
@@ -3092,12 +3123,12 @@ l11:
 	VMOVQ        SI, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y8
+	VSUBPS       Y12, Y0, Y0
+	VMOVUPS      Y0, 736(R14)
 	IMUL3Q       $+832, SI, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         328(R14), R9
+	MOVQ         680(R14), R9
 	SUBQ         SI, R9
 	MOVQ         BX, R12
 	MOVQ         $+0, R10
@@ -3105,36 +3136,37 @@ l11:
 	JGE          l13
 
 l12:
-	VMOVUPS   Y8, Y0
-	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y8
-	VADDPS    32(R14), Y0, Y0
-	VMULPS    Y13, Y0, Y1
-	VADDPS    Y12, Y1, Y1
-	VMULPS    Y14, Y0, Y0
-	VSUBPS    Y11, Y0, Y0
-	VPAND     constants<>+1280(SB), Y1, Y1
-	VSUBPS    Y10, Y1, Y1
+	VMOVUPS   736(R14), Y0
+	VADDPS    Y12, Y0, Y0
+	VMOVUPS   Y0, Y1
+	VMOVUPS   Y1, 736(R14)
+	VADDPS    Y13, Y0, Y0
+	VMULPS    Y10, Y0, Y1
+	VADDPS    Y7, Y1, Y1
+	VMULPS    Y11, Y0, Y0
+	VSUBPS    Y6, Y0, Y0
+	VPAND     constants<>+1088(SB), Y1, Y1
+	VSUBPS    Y5, Y1, Y1
 	VMAXPS    Y15, Y1, Y1
 	VMULPS    Y1, Y1, Y1
 	VMULPS    Y0, Y0, Y0
 	VADDPS    Y0, Y1, Y0
 	VSQRTPS   Y0, Y0
-	VMOVUPS   96(R14), Y1
+	VMOVUPS   64(R14), Y1
 	VSUBPS    Y0, Y1, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    128(R14), Y0, Y0
-	VMULPS    Y9, Y0, Y0
+	VMINPS    96(R14), Y0, Y0
+	VMULPS    544(R14), Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPSHUFB   constants<>+1088(SB), Y0, Y0
-	VPMULLW   constants<>+640(SB), Y0, Y0
+	VPSHUFB   Y8, Y0, Y0
+	VPMULLW   Y9, Y0, Y0
 	VMOVUPS   (R12)(R13*4), Y1
-	VPAND     constants<>+128(SB), Y1, Y2
+	VPAND     Y14, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBW    160(R14), Y2, Y3
+	VPSUBW    128(R14), Y2, Y3
 	VPMULHRSW Y0, Y3, Y3
 	VPADDW    Y2, Y3, Y2
-	VPSUBW    192(R14), Y1, Y3
+	VPSUBW    160(R14), Y1, Y3
 	VPMULHRSW Y0, Y3, Y0
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
@@ -3157,48 +3189,63 @@ l5:
 	RET
 
 // func paintCapsuleOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintCapsuleOverAVX512(SB), $272-48
+TEXT ·paintCapsuleOverAVX512(SB), $336-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+0(SB), Z29
+	VMOVUPS      constants<>+0(SB), Z28
 	VMOVUPS      constants<>+64(SB), Z31
 	VMOVUPS      constants<>+128(SB), Z30
-	VMOVUPS      constants<>+1280(SB), Z27
-	VMOVUPS      constants<>+1344(SB), Z22
-	VMOVUPS      constants<>+320(SB), Z25
-	VMOVUPS      constants<>+384(SB), Z26
-	VMOVUPS      constants<>+448(SB), Z21
-	VMOVUPS      constants<>+512(SB), Z20
-	VMOVUPS      constants<>+640(SB), Z24
-	VMOVUPS      constants<>+704(SB), Z10
-	VMOVUPS      constants<>+1088(SB), Z23
-	VBROADCASTSS x+24(FP), Z0
-	VMOVUPS      Z0, (R14)
-	VBROADCASTSS y+28(FP), Z28
+	VMOVUPS      constants<>+1088(SB), Z17
+	VMOVUPS      constants<>+384(SB), Z27
+	VMOVUPS      constants<>+448(SB), Z19
+	VMOVUPS      constants<>+512(SB), Z18
+	VMOVUPS      constants<>+576(SB), Z22
+	VMOVUPS      constants<>+704(SB), Z25
+	VMOVUPS      constants<>+768(SB), Z10
+	VMOVUPS      constants<>+896(SB), Z24
+	VBROADCASTSS x+24(FP), Z9
+	VBROADCASTSS y+28(FP), Z29
 	MOVQ         $+832, R11
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
-	MOVQ         BX, 64(R14)
+	MOVQ         BX, (R14)
 	VBROADCASTSS 20(R8), Z16
 	VADDPS       Z16, Z16, Z0
-	VSUBPS       Z29, Z0, Z0
+	VSUBPS       Z28, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z29, Z0, Z15
+	VMINPS       Z28, Z0, Z15
 	VBROADCASTSS 44(R8), Z0
 	VPANDD       Z30, Z0, Z14
 	VPSRLW       $+8, Z0, Z13
 	MOVQ         height+16(FP), BX
 	SUBQ         BX, AX
-	MOVQ         AX, 72(R14)
+	MOVQ         AX, 8(R14)
 	SARQ         $+31, AX
-	MOVQ         AX, 72(R14)
+	MOVQ         AX, 8(R14)
 	TESTQ        AX, AX
 	JEQ          l1
+	VBROADCASTSS 20(R8), Z0
+	VADDPS       constants<>+192(SB), Z0, Z21
+	VSUBPS       constants<>+256(SB), Z0, Z12
+	VBROADCASTSS 8(R8), Z0
+	VMOVUPS      Z0, 64(R14)
+	VBROADCASTSS 12(R8), Z1
+	VPANDD       Z17, Z1, Z2
+	VMAXPS       constants<>+1152(SB), Z2, Z2
+	VDIVPS       Z2, Z28, Z26
+	VPANDD       constants<>+320(SB), Z1, Z11
+	VPANDD       Z17, Z0, Z2
+	VMAXPS       constants<>+1152(SB), Z2, Z2
+	VDIVPS       Z2, Z28, Z23
+	VPANDD       constants<>+320(SB), Z0, Z8
+	VPXORD       constants<>+320(SB), Z1, Z0
+	VMOVUPS      Z0, 128(R14)
+	VBROADCASTSS 16(R8), Z20
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 128(R14)
+	VMOVUPS      Z0, 192(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l3
@@ -3207,65 +3254,50 @@ l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       Z10, Z0, Z0
-	VMOVUPS      128(R14), Z1
+	VMOVUPS      192(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS 20(R8), Z1
-	VADDPS       constants<>+192(SB), Z1, Z2
-	VSUBPS       constants<>+256(SB), Z1, Z1
-	VMOVQ        R13, X3
-	VPBROADCASTD X3, Z3
-	VPADDD       Z10, Z3, Z3
-	VCVTDQ2PS    Z3, Z3
-	VADDPS       (R14), Z3, Z3
-	VBROADCASTSS 8(R8), Z4
-	VBROADCASTSS 12(R8), Z5
-	VMULPS       Z4, Z3, Z6
-	VPANDD       Z27, Z5, Z7
-	VMAXPS       Z22, Z7, Z7
-	VDIVPS       Z7, Z29, Z7
-	VPANDD       Z25, Z5, Z8
-	VMULPS       Z5, Z3, Z3
-	VPXORD       Z25, Z3, Z3
-	VPANDD       Z27, Z4, Z5
-	VMAXPS       Z22, Z5, Z5
-	VDIVPS       Z5, Z29, Z5
-	VPANDD       Z25, Z4, Z4
-	VBROADCASTSS 16(R8), Z9
-	VADDPS       Z2, Z9, Z11
-	VSUBPS       Z6, Z31, Z12
-	VPXORD       Z8, Z12, Z12
-	VSUBPS       Z11, Z12, Z17
-	VMULPS       Z7, Z17, Z17
-	VADDPS       Z11, Z12, Z11
-	VMULPS       Z7, Z11, Z11
-	VSUBPS       Z3, Z31, Z12
-	VPXORD       Z4, Z12, Z12
-	VSUBPS       Z2, Z12, Z18
-	VMULPS       Z5, Z18, Z18
-	VADDPS       Z2, Z12, Z2
-	VMULPS       Z5, Z2, Z2
-	VMAXPS       Z18, Z17, Z12
-	VMINPS       Z2, Z11, Z2
-	VSUBPS       Z6, Z31, Z6
-	VPXORD       Z8, Z6, Z6
-	VSUBPS       Z9, Z6, Z8
-	VMULPS       Z7, Z8, Z8
-	VADDPS       Z9, Z6, Z6
-	VMULPS       Z7, Z6, Z6
-	VSUBPS       Z3, Z31, Z3
-	VPXORD       Z4, Z3, Z3
-	VSUBPS       Z1, Z3, Z4
-	VMULPS       Z5, Z4, Z4
-	VADDPS       Z1, Z3, Z1
-	VMULPS       Z5, Z1, Z1
-	VMAXPS       Z4, Z8, Z3
-	VMINPS       Z1, Z6, Z1
-	VCMPPS       $+1, Z2, Z12, K1
-	VPMOVM2D     K1, Z4
-	VPANDD       Z4, Z0, Z4
-	VSUBPS       Z28, Z12, Z5
-	VADDPS       Z26, Z5, Z5
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       Z10, Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       Z9, Z1, Z1
+	VMULPS       64(R14), Z1, Z2
+	VMULPS       128(R14), Z1, Z1
+	VADDPS       Z21, Z20, Z3
+	VSUBPS       Z2, Z31, Z4
+	VPXORD       Z11, Z4, Z4
+	VSUBPS       Z3, Z4, Z5
+	VMULPS       Z26, Z5, Z5
+	VADDPS       Z3, Z4, Z3
+	VMULPS       Z26, Z3, Z3
+	VSUBPS       Z1, Z31, Z4
+	VPXORD       Z8, Z4, Z4
+	VSUBPS       Z21, Z4, Z6
+	VMULPS       Z23, Z6, Z6
+	VADDPS       Z21, Z4, Z4
+	VMULPS       Z23, Z4, Z4
+	VMAXPS       Z6, Z5, Z5
+	VMINPS       Z4, Z3, Z3
+	VSUBPS       Z2, Z31, Z2
+	VPXORD       Z11, Z2, Z2
+	VSUBPS       Z20, Z2, Z4
+	VMULPS       Z26, Z4, Z4
+	VADDPS       Z20, Z2, Z2
+	VMULPS       Z26, Z2, Z2
+	VSUBPS       Z1, Z31, Z1
+	VPXORD       Z8, Z1, Z1
+	VSUBPS       Z12, Z1, Z6
+	VMULPS       Z23, Z6, Z6
+	VADDPS       Z12, Z1, Z1
+	VMULPS       Z23, Z1, Z1
+	VMAXPS       Z6, Z4, Z4
+	VMINPS       Z1, Z2, Z1
+	VCMPPS       $+1, Z3, Z5, K1
+	VPMOVM2D     K1, Z2
+	VPANDD       Z2, Z0, Z2
+	VSUBPS       Z29, Z5, Z5
+	VADDPS       Z27, Z5, Z5
 	MOVQ         height+16(FP), AX
 	VMOVQ        AX, X6
 	VPBROADCASTD X6, Z6
@@ -3273,28 +3305,28 @@ l2:
 	VMAXPS       Z31, Z5, Z5
 	VMINPS       Z6, Z5, Z5
 	VCVTPS2DQ    Z5, Z5
-	VSUBPS       Z28, Z2, Z2
-	VADDPS       Z26, Z2, Z2
+	VSUBPS       Z29, Z3, Z3
+	VADDPS       Z27, Z3, Z3
 	VMOVQ        AX, X6
 	VPBROADCASTD X6, Z6
 	VCVTDQ2PS    Z6, Z6
-	VMAXPS       Z31, Z2, Z2
-	VMINPS       Z6, Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VPSLLD       $+8, Z2, Z2
-	VPORD        Z2, Z5, Z2
-	VPTESTMD     Z4, Z4, K1
-	VBLENDMPS    Z2, Z21, K1, Z2
-	VSUBPS       Z28, Z1, Z1
-	VADDPS       Z26, Z1, Z1
-	VMOVQ        AX, X4
-	VPBROADCASTD X4, Z4
-	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z6, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSLLD       $+8, Z3, Z3
+	VPORD        Z3, Z5, Z3
+	VPTESTMD     Z2, Z2, K1
+	VBLENDMPS    Z3, Z19, K1, Z2
+	VSUBPS       Z29, Z1, Z1
+	VADDPS       Z27, Z1, Z1
+	VMOVQ        AX, X3
+	VPBROADCASTD X3, Z3
+	VCVTDQ2PS    Z3, Z3
 	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z4, Z1, Z1
+	VMINPS       Z3, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
-	VSUBPS       Z28, Z3, Z3
-	VADDPS       Z26, Z3, Z3
+	VSUBPS       Z29, Z4, Z3
+	VADDPS       Z27, Z3, Z3
 	VMOVQ        AX, X4
 	VPBROADCASTD X4, Z4
 	VCVTDQ2PS    Z4, Z4
@@ -3304,27 +3336,29 @@ l2:
 	VPSLLD       $+8, Z3, Z3
 	VPORD        Z3, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
-	VBLENDMPS    Z1, Z21, K1, Z0
+	VBLENDMPS    Z1, Z19, K1, Z0
 	VPSLLD       $+16, Z0, Z0
 	VPORD        Z0, Z2, Z0
-	VPXORD       Z20, Z0, Z0
-	VMOVUPS      constants<>+1152(SB), Z1
+	VPXORD       Z18, Z0, Z0
+	VMOVUPS      constants<>+960(SB), Z1
 	VPERMD       Z0, Z1, Z1
 	VPMINUB      Z1, Z0, Z0
-	VMOVUPS      constants<>+768(SB), Z1
+	VMOVUPS      constants<>+832(SB), Z1
 	VPERMD       Z0, Z1, Z1
 	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+78, Z0, Z1
 	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+177, Z0, Z1
 	VPMINUB      Z1, Z0, Z0
-	VPXORD       Z20, Z0, Z0
-	VPSHUFB      constants<>+832(SB), Z0, Z1
-	VPSHUFB      constants<>+896(SB), Z0, Z2
-	VPSHUFB      constants<>+960(SB), Z0, Z3
-	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPXORD       Z18, Z0, Z0
+	VPANDD       Z22, Z0, Z1
+	VPSRLD       $+8, Z0, Z2
+	VPANDD       Z22, Z2, Z2
+	VPSRLD       $+16, Z0, Z3
+	VPANDD       Z22, Z3, Z3
+	VPSRLD       $+24, Z0, Z0
 	VPSUBD       Z0, Z3, Z4
-	VPCMPGTD     constants<>+576(SB), Z4, K1
+	VPCMPGTD     constants<>+640(SB), Z4, K1
 	VPMOVM2D     K1, Z4
 	VPTESTMD     Z4, Z4, K1
 	VBLENDMPS    Z0, Z2, K1, Z0
@@ -3351,7 +3385,7 @@ l3:
 l1:
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z9
+	VPBROADCASTD X0, Z8
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l5
@@ -3360,44 +3394,44 @@ l4:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       Z10, Z0, Z0
-	VPCMPGTD     Z0, Z9, K1
+	VPCMPGTD     Z0, Z8, K1
 	VPMOVM2D     K1, Z0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Z1
 	VPADDD       Z10, Z1, Z1
 	VCVTDQ2PS    Z1, Z1
-	VADDPS       (R14), Z1, Z1
-	VBROADCASTSS 8(R8), Z26
-	VBROADCASTSS 12(R8), Z25
+	VADDPS       Z9, Z1, Z1
+	VBROADCASTSS 8(R8), Z27
+	VBROADCASTSS 12(R8), Z26
+	VMULPS       Z27, Z1, Z23
 	VMULPS       Z26, Z1, Z22
-	VMULPS       Z25, Z1, Z21
-	VBROADCASTSS 16(R8), Z20
+	VBROADCASTSS 16(R8), Z21
 	VBROADCASTSS 40(R8), Z1
-	VPANDD       Z1, Z0, Z19
+	VPANDD       Z1, Z0, Z20
 	VBROADCASTSS 44(R8), Z1
 	VPANDD       Z30, Z1, Z12
 	VPSRLW       $+8, Z1, Z11
 	VBROADCASTSS 40(R8), Z1
 	VPANDD       Z1, Z0, Z0
 	VCVTPS2DQ    Z0, Z0
-	VPSHUFB      Z23, Z0, Z0
-	VPMULLW      Z24, Z0, Z18
+	VPSHUFB      Z24, Z0, Z0
+	VPMULLW      Z25, Z0, Z19
 	MOVQ         height+16(FP), AX
 	IMUL3Q       $+16843008, AX, AX
-	MOVQ         AX, 192(R14)
-	MOVQ         72(R14), AX
+	MOVQ         AX, 256(R14)
+	MOVQ         8(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
 	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
-	MOVQ         AX, 192(R14)
+	MOVQ         AX, 256(R14)
 
 l6:
-	MOVQ         192(R14), AX
+	MOVQ         256(R14), AX
 	MOVQ         AX, BX
-	MOVQ         64(R14), CX
+	MOVQ         (R14), CX
 	ANDQ         CX, BX
 	MOVQ         AX, DX
 	SARQ         $+8, DX
@@ -3407,14 +3441,14 @@ l6:
 	SARQ         $+16, DX
 	MOVQ         DX, SI
 	ANDQ         CX, SI
-	MOVQ         AX, 200(R14)
+	MOVQ         AX, 264(R14)
 	SARQ         $+24, AX
-	MOVQ         AX, 200(R14)
+	MOVQ         AX, 264(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z29, Z0, Z0
-	VMOVUPS      Z0, Z17
+	VSUBPS       Z28, Z0, Z0
+	VMOVUPS      Z0, Z18
 	IMUL3Q       $+832, BX, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
@@ -3426,16 +3460,16 @@ l6:
 	JGE          l8
 
 l7:
-	VMOVUPS   Z17, Z0
-	VADDPS    Z29, Z0, Z0
-	VMOVUPS   Z0, Z17
+	VMOVUPS   Z18, Z0
 	VADDPS    Z28, Z0, Z0
-	VMULPS    Z25, Z0, Z1
-	VADDPS    Z22, Z1, Z1
-	VMULPS    Z26, Z0, Z0
-	VSUBPS    Z21, Z0, Z0
-	VPANDD    Z27, Z1, Z1
-	VSUBPS    Z20, Z1, Z1
+	VMOVUPS   Z0, Z18
+	VADDPS    Z29, Z0, Z0
+	VMULPS    Z26, Z0, Z1
+	VADDPS    Z23, Z1, Z1
+	VMULPS    Z27, Z0, Z0
+	VSUBPS    Z22, Z0, Z0
+	VPANDD    Z17, Z1, Z1
+	VSUBPS    Z21, Z1, Z1
 	VMAXPS    Z31, Z1, Z1
 	VMULPS    Z1, Z1, Z1
 	VMULPS    Z0, Z0, Z0
@@ -3444,10 +3478,10 @@ l7:
 	VSUBPS    Z0, Z16, Z0
 	VMAXPS    Z31, Z0, Z0
 	VMINPS    Z15, Z0, Z0
-	VMULPS    Z19, Z0, Z0
+	VMULPS    Z20, Z0, Z0
 	VCVTPS2DQ Z0, Z0
-	VPSHUFB   Z23, Z0, Z0
-	VPMULLW   Z24, Z0, Z0
+	VPSHUFB   Z24, Z0, Z0
+	VPMULLW   Z25, Z0, Z0
 	VMOVUPS   (R12)(R13*4), Z1
 	VPANDD    Z30, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
@@ -3466,7 +3500,7 @@ l7:
 	JLT       l7
 
 l8:
-	MOVQ   200(R14), AX
+	MOVQ   264(R14), AX
 	SUBQ   DI, AX
 	TESTQ  AX, AX
 	JEQ    l9
@@ -3485,10 +3519,10 @@ l10:
 	VPANDD    Z30, Z0, Z1
 	VPSRLW    $+8, Z0, Z0
 	VPSUBW    Z12, Z1, Z2
-	VPMULHRSW Z18, Z2, Z2
+	VPMULHRSW Z19, Z2, Z2
 	VPADDW    Z1, Z2, Z1
 	VPSUBW    Z11, Z0, Z2
-	VPMULHRSW Z18, Z2, Z2
+	VPMULHRSW Z19, Z2, Z2
 	VPADDW    Z0, Z2, Z0
 	VPSLLD    $+8, Z0, Z0
 	VPORD     Z0, Z1, Z0
@@ -3502,12 +3536,12 @@ l11:
 	VMOVQ        SI, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z29, Z0, Z0
-	VMOVUPS      Z0, Z18
+	VSUBPS       Z28, Z0, Z0
+	VMOVUPS      Z0, Z19
 	IMUL3Q       $+832, SI, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         200(R14), R9
+	MOVQ         264(R14), R9
 	SUBQ         SI, R9
 	MOVQ         BX, R12
 	MOVQ         $+0, R10
@@ -3515,16 +3549,16 @@ l11:
 	JGE          l13
 
 l12:
-	VMOVUPS   Z18, Z0
-	VADDPS    Z29, Z0, Z0
-	VMOVUPS   Z0, Z18
+	VMOVUPS   Z19, Z0
 	VADDPS    Z28, Z0, Z0
-	VMULPS    Z25, Z0, Z1
-	VADDPS    Z22, Z1, Z1
-	VMULPS    Z26, Z0, Z0
-	VSUBPS    Z21, Z0, Z0
-	VPANDD    Z27, Z1, Z1
-	VSUBPS    Z20, Z1, Z1
+	VMOVUPS   Z0, Z19
+	VADDPS    Z29, Z0, Z0
+	VMULPS    Z26, Z0, Z1
+	VADDPS    Z23, Z1, Z1
+	VMULPS    Z27, Z0, Z0
+	VSUBPS    Z22, Z0, Z0
+	VPANDD    Z17, Z1, Z1
+	VSUBPS    Z21, Z1, Z1
 	VMAXPS    Z31, Z1, Z1
 	VMULPS    Z1, Z1, Z1
 	VMULPS    Z0, Z0, Z0
@@ -3533,10 +3567,10 @@ l12:
 	VSUBPS    Z0, Z16, Z0
 	VMAXPS    Z31, Z0, Z0
 	VMINPS    Z15, Z0, Z0
-	VMULPS    Z19, Z0, Z0
+	VMULPS    Z20, Z0, Z0
 	VCVTPS2DQ Z0, Z0
-	VPSHUFB   Z23, Z0, Z0
-	VPMULLW   Z24, Z0, Z0
+	VPSHUFB   Z24, Z0, Z0
+	VPMULLW   Z25, Z0, Z0
 	VMOVUPS   (R12)(R13*4), Z1
 	VPANDD    Z30, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
@@ -3566,42 +3600,67 @@ l5:
 	RET
 
 // func paintCapsuleAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintCapsuleAddAVX2(SB), $368-48
+TEXT ·paintCapsuleAddAVX2(SB), $624-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         shape+32(FP), R8
+	VMOVUPS      constants<>+0(SB), Y11
 	VMOVUPS      constants<>+64(SB), Y15
+	VMOVUPS      constants<>+384(SB), Y10
+	VMOVUPS      constants<>+512(SB), Y12
+	VMOVUPS      constants<>+1024(SB), Y14
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y0
-	VMOVUPS      Y0, 32(R14)
+	VBROADCASTSS y+28(FP), Y13
 	MOVQ         $+832, R11
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
-	MOVQ         BX, 64(R14)
+	MOVQ         BX, 32(R14)
 	VBROADCASTSS 20(R8), Y0
-	VMOVUPS      Y0, 96(R14)
+	VMOVUPS      Y0, 64(R14)
 	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
+	VSUBPS       Y11, Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 128(R14)
+	VMINPS       Y11, Y0, Y0
+	VMOVUPS      Y0, 96(R14)
 	VBROADCASTSS 44(R8), Y0
 	VPAND        constants<>+128(SB), Y0, Y1
-	VMOVUPS      Y1, 160(R14)
+	VMOVUPS      Y1, 128(R14)
 	VPSRLW       $+8, Y0, Y0
-	VMOVUPS      Y0, 192(R14)
+	VMOVUPS      Y0, 160(R14)
 	MOVQ         height+16(FP), BX
 	SUBQ         BX, AX
-	MOVQ         AX, 224(R14)
+	MOVQ         AX, 192(R14)
 	SARQ         $+31, AX
-	MOVQ         AX, 224(R14)
+	MOVQ         AX, 192(R14)
 	TESTQ        AX, AX
 	JEQ          l1
+	VBROADCASTSS 20(R8), Y0
+	VADDPS       constants<>+192(SB), Y0, Y1
+	VMOVUPS      Y1, 224(R14)
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVUPS      Y0, 256(R14)
+	VBROADCASTSS 8(R8), Y0
+	VMOVUPS      Y0, 288(R14)
+	VBROADCASTSS 12(R8), Y1
+	VPAND        constants<>+1088(SB), Y1, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VDIVPS       Y2, Y11, Y9
+	VPAND        constants<>+320(SB), Y1, Y2
+	VMOVUPS      Y2, 320(R14)
+	VPAND        constants<>+1088(SB), Y0, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VDIVPS       Y2, Y11, Y8
+	VPAND        constants<>+320(SB), Y0, Y0
+	VMOVUPS      Y0, 352(R14)
+	VPXOR        constants<>+320(SB), Y1, Y0
+	VMOVUPS      Y0, 384(R14)
+	VBROADCASTSS 16(R8), Y0
+	VMOVUPS      Y0, 416(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 256(R14)
+	VMOVUPS      Y0, 448(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l3
@@ -3609,65 +3668,50 @@ TEXT ·paintCapsuleAddAVX2(SB), $368-48
 l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VMOVUPS      256(R14), Y1
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      448(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VBROADCASTSS 20(R8), Y1
-	VADDPS       constants<>+192(SB), Y1, Y2
-	VSUBPS       constants<>+256(SB), Y1, Y1
-	VMOVQ        R13, X3
-	VPBROADCASTD X3, Y3
-	VPADDD       constants<>+704(SB), Y3, Y3
-	VCVTDQ2PS    Y3, Y3
-	VADDPS       (R14), Y3, Y3
-	VBROADCASTSS 8(R8), Y4
-	VBROADCASTSS 12(R8), Y5
-	VMULPS       Y4, Y3, Y6
-	VPAND        constants<>+1280(SB), Y5, Y7
-	VMAXPS       constants<>+1344(SB), Y7, Y7
-	VMOVUPS      constants<>+0(SB), Y8
-	VDIVPS       Y7, Y8, Y7
-	VPAND        constants<>+320(SB), Y5, Y9
-	VMULPS       Y5, Y3, Y3
-	VPXOR        constants<>+320(SB), Y3, Y3
-	VPAND        constants<>+1280(SB), Y4, Y5
-	VMAXPS       constants<>+1344(SB), Y5, Y5
-	VDIVPS       Y5, Y8, Y5
-	VPAND        constants<>+320(SB), Y4, Y4
-	VBROADCASTSS 16(R8), Y8
-	VADDPS       Y2, Y8, Y10
-	VSUBPS       Y6, Y15, Y11
-	VPXOR        Y9, Y11, Y11
-	VSUBPS       Y10, Y11, Y12
-	VMULPS       Y7, Y12, Y12
-	VADDPS       Y10, Y11, Y10
-	VMULPS       Y7, Y10, Y10
-	VSUBPS       Y3, Y15, Y11
-	VPXOR        Y4, Y11, Y11
-	VSUBPS       Y2, Y11, Y13
-	VMULPS       Y5, Y13, Y13
-	VADDPS       Y2, Y11, Y2
-	VMULPS       Y5, Y2, Y2
-	VMAXPS       Y13, Y12, Y11
-	VMINPS       Y2, Y10, Y2
-	VSUBPS       Y6, Y15, Y6
-	VPXOR        Y9, Y6, Y6
-	VSUBPS       Y8, Y6, Y9
-	VMULPS       Y7, Y9, Y9
-	VADDPS       Y8, Y6, Y6
-	VMULPS       Y7, Y6, Y6
-	VSUBPS       Y3, Y15, Y3
-	VPXOR        Y4, Y3, Y3
-	VSUBPS       Y1, Y3, Y4
-	VMULPS       Y5, Y4, Y4
-	VADDPS       Y1, Y3, Y1
-	VMULPS       Y5, Y1, Y1
-	VMAXPS       Y4, Y9, Y3
-	VMINPS       Y1, Y6, Y1
-	VCMPPS       $+1, Y2, Y11, Y4
-	VPAND        Y4, Y0, Y4
-	VSUBPS       32(R14), Y11, Y5
-	VADDPS       constants<>+384(SB), Y5, Y5
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VMULPS       288(R14), Y1, Y2
+	VMULPS       384(R14), Y1, Y1
+	VMOVUPS      416(R14), Y3
+	VADDPS       224(R14), Y3, Y4
+	VSUBPS       Y2, Y15, Y5
+	VPXOR        320(R14), Y5, Y5
+	VSUBPS       Y4, Y5, Y6
+	VMULPS       Y9, Y6, Y6
+	VADDPS       Y4, Y5, Y4
+	VMULPS       Y9, Y4, Y4
+	VSUBPS       Y1, Y15, Y5
+	VPXOR        352(R14), Y5, Y5
+	VSUBPS       224(R14), Y5, Y7
+	VMULPS       Y8, Y7, Y7
+	VADDPS       224(R14), Y5, Y5
+	VMULPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y6, Y6
+	VMINPS       Y5, Y4, Y4
+	VSUBPS       Y2, Y15, Y2
+	VPXOR        320(R14), Y2, Y2
+	VSUBPS       Y3, Y2, Y5
+	VMULPS       Y9, Y5, Y5
+	VADDPS       Y3, Y2, Y2
+	VMULPS       Y9, Y2, Y2
+	VSUBPS       Y1, Y15, Y1
+	VPXOR        352(R14), Y1, Y1
+	VSUBPS       256(R14), Y1, Y3
+	VMULPS       Y8, Y3, Y3
+	VADDPS       256(R14), Y1, Y1
+	VMULPS       Y8, Y1, Y1
+	VMAXPS       Y3, Y5, Y3
+	VMINPS       Y1, Y2, Y1
+	VCMPPS       $+1, Y4, Y6, Y2
+	VPAND        Y2, Y0, Y2
+	VSUBPS       Y13, Y6, Y5
+	VADDPS       Y10, Y5, Y5
 	MOVQ         height+16(FP), AX
 	VMOVQ        AX, X6
 	VPBROADCASTD X6, Y6
@@ -3675,28 +3719,28 @@ l2:
 	VMAXPS       Y15, Y5, Y5
 	VMINPS       Y6, Y5, Y5
 	VCVTPS2DQ    Y5, Y5
-	VSUBPS       32(R14), Y2, Y2
-	VADDPS       constants<>+384(SB), Y2, Y2
+	VSUBPS       Y13, Y4, Y4
+	VADDPS       Y10, Y4, Y4
 	VMOVQ        AX, X6
 	VPBROADCASTD X6, Y6
 	VCVTDQ2PS    Y6, Y6
-	VMAXPS       Y15, Y2, Y2
-	VMINPS       Y6, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $+8, Y2, Y2
-	VPOR         Y2, Y5, Y2
+	VMAXPS       Y15, Y4, Y4
+	VMINPS       Y6, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VPSLLD       $+8, Y4, Y4
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      constants<>+448(SB), Y5
-	VBLENDVPS    Y4, Y2, Y5, Y2
-	VSUBPS       32(R14), Y1, Y1
-	VADDPS       constants<>+384(SB), Y1, Y1
+	VBLENDVPS    Y2, Y4, Y5, Y2
+	VSUBPS       Y13, Y1, Y1
+	VADDPS       Y10, Y1, Y1
 	VMOVQ        AX, X4
 	VPBROADCASTD X4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMAXPS       Y15, Y1, Y1
 	VMINPS       Y4, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
-	VSUBPS       32(R14), Y3, Y3
-	VADDPS       constants<>+384(SB), Y3, Y3
+	VSUBPS       Y13, Y3, Y3
+	VADDPS       Y10, Y3, Y3
 	VMOVQ        AX, X4
 	VPBROADCASTD X4, Y4
 	VCVTDQ2PS    Y4, Y4
@@ -3708,21 +3752,23 @@ l2:
 	VBLENDVPS    Y0, Y1, Y5, Y0
 	VPSLLD       $+16, Y0, Y0
 	VPOR         Y0, Y2, Y0
-	VPXOR        constants<>+512(SB), Y0, Y0
-	VMOVUPS      constants<>+768(SB), Y1
+	VPXOR        Y12, Y0, Y0
+	VMOVUPS      constants<>+832(SB), Y1
 	VPERMD       Y0, Y1, Y1
 	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+78, Y0, Y1
 	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+177, Y0, Y1
 	VPMINUB      Y1, Y0, Y0
-	VPXOR        constants<>+512(SB), Y0, Y0
-	VPSHUFB      constants<>+832(SB), Y0, Y1
-	VPSHUFB      constants<>+896(SB), Y0, Y2
-	VPSHUFB      constants<>+960(SB), Y0, Y3
-	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPXOR        Y12, Y0, Y0
+	VPAND        constants<>+576(SB), Y0, Y1
+	VPSRLD       $+8, Y0, Y2
+	VPAND        constants<>+576(SB), Y2, Y2
+	VPSRLD       $+16, Y0, Y3
+	VPAND        constants<>+576(SB), Y3, Y3
+	VPSRLD       $+24, Y0, Y0
 	VPSUBD       Y0, Y3, Y4
-	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VPCMPGTD     constants<>+640(SB), Y4, Y4
 	VBLENDVPS    Y4, Y0, Y2, Y0
 	VPMAXSD      Y1, Y0, Y0
 	VPMINSD      Y2, Y0, Y0
@@ -3746,7 +3792,8 @@ l3:
 l1:
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y6
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 480(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l5
@@ -3754,20 +3801,21 @@ l1:
 l4:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VPCMPGTD     Y0, Y6, Y0
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      480(R14), Y1
+	VPCMPGTD     Y0, Y1, Y0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
-	VBROADCASTSS 8(R8), Y14
-	VBROADCASTSS 12(R8), Y13
-	VMULPS       Y14, Y1, Y12
-	VMULPS       Y13, Y1, Y11
-	VBROADCASTSS 16(R8), Y10
+	VBROADCASTSS 8(R8), Y10
+	VBROADCASTSS 12(R8), Y9
+	VMULPS       Y10, Y1, Y8
+	VMULPS       Y9, Y1, Y7
+	VBROADCASTSS 16(R8), Y6
 	VBROADCASTSS 40(R8), Y1
-	VPAND        Y1, Y0, Y9
+	VPAND        Y1, Y0, Y5
 	VBROADCASTSS 44(R8), Y1
 	VPAND        constants<>+128(SB), Y1, Y2
 	VPSRLW       $+8, Y1, Y1
@@ -3776,27 +3824,28 @@ l4:
 	VCVTPS2DQ    Y0, Y0
 	VPMULLD      Y0, Y2, Y2
 	VPMULLD      Y0, Y1, Y0
-	VPADDD       constants<>+1216(SB), Y2, Y1
-	VPADDD       constants<>+1216(SB), Y0, Y0
+	VPADDD       Y14, Y2, Y1
+	VPADDD       Y14, Y0, Y0
 	VPSRLW       $+8, Y1, Y1
-	VPAND        constants<>+512(SB), Y0, Y0
-	VPOR         Y0, Y1, Y7
+	VPAND        Y12, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VMOVUPS      Y0, 512(R14)
 	MOVQ         height+16(FP), AX
 	IMUL3Q       $+16843008, AX, AX
-	MOVQ         AX, 288(R14)
-	MOVQ         224(R14), AX
+	MOVQ         AX, 544(R14)
+	MOVQ         192(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
 	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
-	MOVQ         AX, 288(R14)
+	MOVQ         AX, 544(R14)
 
 l6:
-	MOVQ         288(R14), AX
+	MOVQ         544(R14), AX
 	MOVQ         AX, BX
-	MOVQ         64(R14), CX
+	MOVQ         32(R14), CX
 	ANDQ         CX, BX
 	MOVQ         AX, DX
 	SARQ         $+8, DX
@@ -3806,14 +3855,14 @@ l6:
 	SARQ         $+16, DX
 	MOVQ         DX, SI
 	ANDQ         CX, SI
-	MOVQ         AX, 296(R14)
+	MOVQ         AX, 552(R14)
 	SARQ         $+24, AX
-	MOVQ         AX, 296(R14)
+	MOVQ         AX, 552(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y8
+	VSUBPS       Y11, Y0, Y0
+	VMOVUPS      Y0, Y4
 	IMUL3Q       $+832, BX, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
@@ -3825,33 +3874,33 @@ l6:
 	JGE          l8
 
 l7:
-	VMOVUPS   Y8, Y0
-	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y8
-	VADDPS    32(R14), Y0, Y0
-	VMULPS    Y13, Y0, Y1
-	VADDPS    Y12, Y1, Y1
-	VMULPS    Y14, Y0, Y0
-	VSUBPS    Y11, Y0, Y0
-	VPAND     constants<>+1280(SB), Y1, Y1
-	VSUBPS    Y10, Y1, Y1
+	VMOVUPS   Y4, Y0
+	VADDPS    Y11, Y0, Y0
+	VMOVUPS   Y0, Y4
+	VADDPS    Y13, Y0, Y0
+	VMULPS    Y9, Y0, Y1
+	VADDPS    Y8, Y1, Y1
+	VMULPS    Y10, Y0, Y0
+	VSUBPS    Y7, Y0, Y0
+	VPAND     constants<>+1088(SB), Y1, Y1
+	VSUBPS    Y6, Y1, Y1
 	VMAXPS    Y15, Y1, Y1
 	VMULPS    Y1, Y1, Y1
 	VMULPS    Y0, Y0, Y0
 	VADDPS    Y0, Y1, Y0
 	VSQRTPS   Y0, Y0
-	VMOVUPS   96(R14), Y1
+	VMOVUPS   64(R14), Y1
 	VSUBPS    Y0, Y1, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    128(R14), Y0, Y0
-	VMULPS    Y9, Y0, Y0
+	VMINPS    96(R14), Y0, Y0
+	VMULPS    Y5, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPMULLD   160(R14), Y0, Y1
-	VPMULLD   192(R14), Y0, Y0
-	VPADDD    constants<>+1216(SB), Y1, Y1
-	VPADDD    constants<>+1216(SB), Y0, Y0
+	VPMULLD   128(R14), Y0, Y1
+	VPMULLD   160(R14), Y0, Y0
+	VPADDD    Y14, Y1, Y1
+	VPADDD    Y14, Y0, Y0
 	VPSRLW    $+8, Y1, Y1
-	VPAND     constants<>+512(SB), Y0, Y0
+	VPAND     Y12, Y0, Y0
 	VPOR      Y0, Y1, Y0
 	VMOVUPS   (R12)(R13*4), Y1
 	VPADDUSB  Y1, Y0, Y0
@@ -3862,7 +3911,7 @@ l7:
 	JLT       l7
 
 l8:
-	MOVQ   296(R14), AX
+	MOVQ   552(R14), AX
 	SUBQ   DI, AX
 	TESTQ  AX, AX
 	JEQ    l9
@@ -3878,7 +3927,7 @@ l8:
 
 l10:
 	VMOVUPS  (R12)(R13*4), Y0
-	VPADDUSB Y0, Y7, Y0
+	VPADDUSB 512(R14), Y0, Y0
 	VMOVUPS  Y0, (R12)(R13*4)
 	ADDQ     R11, R12
 	ADDQ     $+1, R10
@@ -3889,12 +3938,12 @@ l11:
 	VMOVQ        SI, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y8
+	VSUBPS       Y11, Y0, Y0
+	VMOVUPS      Y0, Y4
 	IMUL3Q       $+832, SI, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         296(R14), R9
+	MOVQ         552(R14), R9
 	SUBQ         SI, R9
 	MOVQ         BX, R12
 	MOVQ         $+0, R10
@@ -3902,33 +3951,33 @@ l11:
 	JGE          l13
 
 l12:
-	VMOVUPS   Y8, Y0
-	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y8
-	VADDPS    32(R14), Y0, Y0
-	VMULPS    Y13, Y0, Y1
-	VADDPS    Y12, Y1, Y1
-	VMULPS    Y14, Y0, Y0
-	VSUBPS    Y11, Y0, Y0
-	VPAND     constants<>+1280(SB), Y1, Y1
-	VSUBPS    Y10, Y1, Y1
+	VMOVUPS   Y4, Y0
+	VADDPS    Y11, Y0, Y0
+	VMOVUPS   Y0, Y4
+	VADDPS    Y13, Y0, Y0
+	VMULPS    Y9, Y0, Y1
+	VADDPS    Y8, Y1, Y1
+	VMULPS    Y10, Y0, Y0
+	VSUBPS    Y7, Y0, Y0
+	VPAND     constants<>+1088(SB), Y1, Y1
+	VSUBPS    Y6, Y1, Y1
 	VMAXPS    Y15, Y1, Y1
 	VMULPS    Y1, Y1, Y1
 	VMULPS    Y0, Y0, Y0
 	VADDPS    Y0, Y1, Y0
 	VSQRTPS   Y0, Y0
-	VMOVUPS   96(R14), Y1
+	VMOVUPS   64(R14), Y1
 	VSUBPS    Y0, Y1, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    128(R14), Y0, Y0
-	VMULPS    Y9, Y0, Y0
+	VMINPS    96(R14), Y0, Y0
+	VMULPS    Y5, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPMULLD   160(R14), Y0, Y1
-	VPMULLD   192(R14), Y0, Y0
-	VPADDD    constants<>+1216(SB), Y1, Y1
-	VPADDD    constants<>+1216(SB), Y0, Y0
+	VPMULLD   128(R14), Y0, Y1
+	VPMULLD   160(R14), Y0, Y0
+	VPADDD    Y14, Y1, Y1
+	VPADDD    Y14, Y0, Y0
 	VPSRLW    $+8, Y1, Y1
-	VPAND     constants<>+512(SB), Y0, Y0
+	VPAND     Y12, Y0, Y0
 	VPOR      Y0, Y1, Y0
 	VMOVUPS   (R12)(R13*4), Y1
 	VPADDUSB  Y1, Y0, Y0
@@ -3950,34 +3999,34 @@ l5:
 	RET
 
 // func paintCapsuleAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintCapsuleAddAVX512(SB), $208-48
+TEXT ·paintCapsuleAddAVX512(SB), $336-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+0(SB), Z29
+	VMOVUPS      constants<>+0(SB), Z27
 	VMOVUPS      constants<>+64(SB), Z31
-	VMOVUPS      constants<>+128(SB), Z11
-	VMOVUPS      constants<>+1280(SB), Z26
-	VMOVUPS      constants<>+1344(SB), Z23
-	VMOVUPS      constants<>+320(SB), Z24
-	VMOVUPS      constants<>+384(SB), Z25
-	VMOVUPS      constants<>+448(SB), Z22
-	VMOVUPS      constants<>+512(SB), Z27
-	VMOVUPS      constants<>+1216(SB), Z30
-	VMOVUPS      constants<>+704(SB), Z13
+	VMOVUPS      constants<>+128(SB), Z9
+	VMOVUPS      constants<>+1088(SB), Z19
+	VMOVUPS      constants<>+384(SB), Z26
+	VMOVUPS      constants<>+448(SB), Z20
+	VMOVUPS      constants<>+512(SB), Z28
+	VMOVUPS      constants<>+576(SB), Z23
+	VMOVUPS      constants<>+640(SB), Z8
+	VMOVUPS      constants<>+1024(SB), Z30
+	VMOVUPS      constants<>+768(SB), Z13
 	VBROADCASTSS x+24(FP), Z12
-	VBROADCASTSS y+28(FP), Z28
+	VBROADCASTSS y+28(FP), Z29
 	MOVQ         $+832, R11
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, (R14)
 	VBROADCASTSS 20(R8), Z18
 	VADDPS       Z18, Z18, Z0
-	VSUBPS       Z29, Z0, Z0
+	VSUBPS       Z27, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z29, Z0, Z17
+	VMINPS       Z27, Z0, Z17
 	VBROADCASTSS 44(R8), Z0
-	VPANDD       Z11, Z0, Z16
+	VPANDD       Z9, Z0, Z16
 	VPSRLW       $+8, Z0, Z15
 	MOVQ         height+16(FP), BX
 	SUBQ         BX, AX
@@ -3986,10 +4035,27 @@ TEXT ·paintCapsuleAddAVX512(SB), $208-48
 	MOVQ         AX, 8(R14)
 	TESTQ        AX, AX
 	JEQ          l1
+	VBROADCASTSS 20(R8), Z0
+	VADDPS       constants<>+192(SB), Z0, Z22
+	VSUBPS       constants<>+256(SB), Z0, Z14
+	VBROADCASTSS 8(R8), Z0
+	VMOVUPS      Z0, 64(R14)
+	VBROADCASTSS 12(R8), Z1
+	VPANDD       Z19, Z1, Z2
+	VMAXPS       constants<>+1152(SB), Z2, Z2
+	VDIVPS       Z2, Z27, Z25
+	VPANDD       constants<>+320(SB), Z1, Z11
+	VPANDD       Z19, Z0, Z2
+	VMAXPS       constants<>+1152(SB), Z2, Z2
+	VDIVPS       Z2, Z27, Z24
+	VPANDD       constants<>+320(SB), Z0, Z10
+	VPXORD       constants<>+320(SB), Z1, Z0
+	VMOVUPS      Z0, 128(R14)
+	VBROADCASTSS 16(R8), Z21
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 64(R14)
+	VMOVUPS      Z0, 192(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l3
@@ -3998,65 +4064,50 @@ l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       Z13, Z0, Z0
-	VMOVUPS      64(R14), Z1
+	VMOVUPS      192(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS 20(R8), Z1
-	VADDPS       constants<>+192(SB), Z1, Z2
-	VSUBPS       constants<>+256(SB), Z1, Z1
-	VMOVQ        R13, X3
-	VPBROADCASTD X3, Z3
-	VPADDD       Z13, Z3, Z3
-	VCVTDQ2PS    Z3, Z3
-	VADDPS       Z12, Z3, Z3
-	VBROADCASTSS 8(R8), Z4
-	VBROADCASTSS 12(R8), Z5
-	VMULPS       Z4, Z3, Z6
-	VPANDD       Z26, Z5, Z7
-	VMAXPS       Z23, Z7, Z7
-	VDIVPS       Z7, Z29, Z7
-	VPANDD       Z24, Z5, Z8
-	VMULPS       Z5, Z3, Z3
-	VPXORD       Z24, Z3, Z3
-	VPANDD       Z26, Z4, Z5
-	VMAXPS       Z23, Z5, Z5
-	VDIVPS       Z5, Z29, Z5
-	VPANDD       Z24, Z4, Z4
-	VBROADCASTSS 16(R8), Z9
-	VADDPS       Z2, Z9, Z10
-	VSUBPS       Z6, Z31, Z14
-	VPXORD       Z8, Z14, Z14
-	VSUBPS       Z10, Z14, Z19
-	VMULPS       Z7, Z19, Z19
-	VADDPS       Z10, Z14, Z10
-	VMULPS       Z7, Z10, Z10
-	VSUBPS       Z3, Z31, Z14
-	VPXORD       Z4, Z14, Z14
-	VSUBPS       Z2, Z14, Z20
-	VMULPS       Z5, Z20, Z20
-	VADDPS       Z2, Z14, Z2
-	VMULPS       Z5, Z2, Z2
-	VMAXPS       Z20, Z19, Z14
-	VMINPS       Z2, Z10, Z2
-	VSUBPS       Z6, Z31, Z6
-	VPXORD       Z8, Z6, Z6
-	VSUBPS       Z9, Z6, Z8
-	VMULPS       Z7, Z8, Z8
-	VADDPS       Z9, Z6, Z6
-	VMULPS       Z7, Z6, Z6
-	VSUBPS       Z3, Z31, Z3
-	VPXORD       Z4, Z3, Z3
-	VSUBPS       Z1, Z3, Z4
-	VMULPS       Z5, Z4, Z4
-	VADDPS       Z1, Z3, Z1
-	VMULPS       Z5, Z1, Z1
-	VMAXPS       Z4, Z8, Z3
-	VMINPS       Z1, Z6, Z1
-	VCMPPS       $+1, Z2, Z14, K1
-	VPMOVM2D     K1, Z4
-	VPANDD       Z4, Z0, Z4
-	VSUBPS       Z28, Z14, Z5
-	VADDPS       Z25, Z5, Z5
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       Z13, Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       Z12, Z1, Z1
+	VMULPS       64(R14), Z1, Z2
+	VMULPS       128(R14), Z1, Z1
+	VADDPS       Z22, Z21, Z3
+	VSUBPS       Z2, Z31, Z4
+	VPXORD       Z11, Z4, Z4
+	VSUBPS       Z3, Z4, Z5
+	VMULPS       Z25, Z5, Z5
+	VADDPS       Z3, Z4, Z3
+	VMULPS       Z25, Z3, Z3
+	VSUBPS       Z1, Z31, Z4
+	VPXORD       Z10, Z4, Z4
+	VSUBPS       Z22, Z4, Z6
+	VMULPS       Z24, Z6, Z6
+	VADDPS       Z22, Z4, Z4
+	VMULPS       Z24, Z4, Z4
+	VMAXPS       Z6, Z5, Z5
+	VMINPS       Z4, Z3, Z3
+	VSUBPS       Z2, Z31, Z2
+	VPXORD       Z11, Z2, Z2
+	VSUBPS       Z21, Z2, Z4
+	VMULPS       Z25, Z4, Z4
+	VADDPS       Z21, Z2, Z2
+	VMULPS       Z25, Z2, Z2
+	VSUBPS       Z1, Z31, Z1
+	VPXORD       Z10, Z1, Z1
+	VSUBPS       Z14, Z1, Z6
+	VMULPS       Z24, Z6, Z6
+	VADDPS       Z14, Z1, Z1
+	VMULPS       Z24, Z1, Z1
+	VMAXPS       Z6, Z4, Z4
+	VMINPS       Z1, Z2, Z1
+	VCMPPS       $+1, Z3, Z5, K1
+	VPMOVM2D     K1, Z2
+	VPANDD       Z2, Z0, Z2
+	VSUBPS       Z29, Z5, Z5
+	VADDPS       Z26, Z5, Z5
 	MOVQ         height+16(FP), AX
 	VMOVQ        AX, X6
 	VPBROADCASTD X6, Z6
@@ -4064,28 +4115,28 @@ l2:
 	VMAXPS       Z31, Z5, Z5
 	VMINPS       Z6, Z5, Z5
 	VCVTPS2DQ    Z5, Z5
-	VSUBPS       Z28, Z2, Z2
-	VADDPS       Z25, Z2, Z2
+	VSUBPS       Z29, Z3, Z3
+	VADDPS       Z26, Z3, Z3
 	VMOVQ        AX, X6
 	VPBROADCASTD X6, Z6
 	VCVTDQ2PS    Z6, Z6
-	VMAXPS       Z31, Z2, Z2
-	VMINPS       Z6, Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VPSLLD       $+8, Z2, Z2
-	VPORD        Z2, Z5, Z2
-	VPTESTMD     Z4, Z4, K1
-	VBLENDMPS    Z2, Z22, K1, Z2
-	VSUBPS       Z28, Z1, Z1
-	VADDPS       Z25, Z1, Z1
-	VMOVQ        AX, X4
-	VPBROADCASTD X4, Z4
-	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z6, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSLLD       $+8, Z3, Z3
+	VPORD        Z3, Z5, Z3
+	VPTESTMD     Z2, Z2, K1
+	VBLENDMPS    Z3, Z20, K1, Z2
+	VSUBPS       Z29, Z1, Z1
+	VADDPS       Z26, Z1, Z1
+	VMOVQ        AX, X3
+	VPBROADCASTD X3, Z3
+	VCVTDQ2PS    Z3, Z3
 	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z4, Z1, Z1
+	VMINPS       Z3, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
-	VSUBPS       Z28, Z3, Z3
-	VADDPS       Z25, Z3, Z3
+	VSUBPS       Z29, Z4, Z3
+	VADDPS       Z26, Z3, Z3
 	VMOVQ        AX, X4
 	VPBROADCASTD X4, Z4
 	VCVTDQ2PS    Z4, Z4
@@ -4095,27 +4146,29 @@ l2:
 	VPSLLD       $+8, Z3, Z3
 	VPORD        Z3, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
-	VBLENDMPS    Z1, Z22, K1, Z0
+	VBLENDMPS    Z1, Z20, K1, Z0
 	VPSLLD       $+16, Z0, Z0
 	VPORD        Z0, Z2, Z0
-	VPXORD       Z27, Z0, Z0
-	VMOVUPS      constants<>+1152(SB), Z1
+	VPXORD       Z28, Z0, Z0
+	VMOVUPS      constants<>+960(SB), Z1
 	VPERMD       Z0, Z1, Z1
 	VPMINUB      Z1, Z0, Z0
-	VMOVUPS      constants<>+768(SB), Z1
+	VMOVUPS      constants<>+832(SB), Z1
 	VPERMD       Z0, Z1, Z1
 	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+78, Z0, Z1
 	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+177, Z0, Z1
 	VPMINUB      Z1, Z0, Z0
-	VPXORD       Z27, Z0, Z0
-	VPSHUFB      constants<>+832(SB), Z0, Z1
-	VPSHUFB      constants<>+896(SB), Z0, Z2
-	VPSHUFB      constants<>+960(SB), Z0, Z3
-	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPXORD       Z28, Z0, Z0
+	VPANDD       Z23, Z0, Z1
+	VPSRLD       $+8, Z0, Z2
+	VPANDD       Z23, Z2, Z2
+	VPSRLD       $+16, Z0, Z3
+	VPANDD       Z23, Z3, Z3
+	VPSRLD       $+24, Z0, Z0
 	VPSUBD       Z0, Z3, Z4
-	VPCMPGTD     constants<>+576(SB), Z4, K1
+	VPCMPGTD     Z8, Z4, K1
 	VPMOVM2D     K1, Z4
 	VPTESTMD     Z4, Z4, K1
 	VBLENDMPS    Z0, Z2, K1, Z0
@@ -4142,7 +4195,7 @@ l3:
 l1:
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z10
+	VPBROADCASTD X0, Z11
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l5
@@ -4151,22 +4204,22 @@ l4:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       Z13, Z0, Z0
-	VPCMPGTD     Z0, Z10, K1
+	VPCMPGTD     Z0, Z11, K1
 	VPMOVM2D     K1, Z0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Z1
 	VPADDD       Z13, Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       Z12, Z1, Z1
-	VBROADCASTSS 8(R8), Z25
-	VBROADCASTSS 12(R8), Z24
+	VBROADCASTSS 8(R8), Z26
+	VBROADCASTSS 12(R8), Z25
+	VMULPS       Z26, Z1, Z24
 	VMULPS       Z25, Z1, Z23
-	VMULPS       Z24, Z1, Z22
-	VBROADCASTSS 16(R8), Z21
+	VBROADCASTSS 16(R8), Z22
 	VBROADCASTSS 40(R8), Z1
-	VPANDD       Z1, Z0, Z20
+	VPANDD       Z1, Z0, Z21
 	VBROADCASTSS 44(R8), Z1
-	VPANDD       Z11, Z1, Z2
+	VPANDD       Z9, Z1, Z2
 	VPSRLW       $+8, Z1, Z1
 	VBROADCASTSS 40(R8), Z3
 	VPANDD       Z3, Z0, Z0
@@ -4176,11 +4229,11 @@ l4:
 	VPADDD       Z30, Z2, Z1
 	VPADDD       Z30, Z0, Z0
 	VPSRLW       $+8, Z1, Z1
-	VPANDD       Z27, Z0, Z0
+	VPANDD       Z28, Z0, Z0
 	VPORD        Z0, Z1, Z14
 	MOVQ         height+16(FP), AX
 	IMUL3Q       $+16843008, AX, AX
-	MOVQ         AX, 128(R14)
+	MOVQ         AX, 256(R14)
 	MOVQ         8(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
@@ -4188,10 +4241,10 @@ l4:
 	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
-	MOVQ         AX, 128(R14)
+	MOVQ         AX, 256(R14)
 
 l6:
-	MOVQ         128(R14), AX
+	MOVQ         256(R14), AX
 	MOVQ         AX, BX
 	MOVQ         (R14), CX
 	ANDQ         CX, BX
@@ -4203,14 +4256,14 @@ l6:
 	SARQ         $+16, DX
 	MOVQ         DX, SI
 	ANDQ         CX, SI
-	MOVQ         AX, 136(R14)
+	MOVQ         AX, 264(R14)
 	SARQ         $+24, AX
-	MOVQ         AX, 136(R14)
+	MOVQ         AX, 264(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z29, Z0, Z0
-	VMOVUPS      Z0, Z19
+	VSUBPS       Z27, Z0, Z0
+	VMOVUPS      Z0, Z20
 	IMUL3Q       $+832, BX, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
@@ -4222,16 +4275,16 @@ l6:
 	JGE          l8
 
 l7:
-	VMOVUPS   Z19, Z0
+	VMOVUPS   Z20, Z0
+	VADDPS    Z27, Z0, Z0
+	VMOVUPS   Z0, Z20
 	VADDPS    Z29, Z0, Z0
-	VMOVUPS   Z0, Z19
-	VADDPS    Z28, Z0, Z0
-	VMULPS    Z24, Z0, Z1
-	VADDPS    Z23, Z1, Z1
-	VMULPS    Z25, Z0, Z0
-	VSUBPS    Z22, Z0, Z0
-	VPANDD    Z26, Z1, Z1
-	VSUBPS    Z21, Z1, Z1
+	VMULPS    Z25, Z0, Z1
+	VADDPS    Z24, Z1, Z1
+	VMULPS    Z26, Z0, Z0
+	VSUBPS    Z23, Z0, Z0
+	VPANDD    Z19, Z1, Z1
+	VSUBPS    Z22, Z1, Z1
 	VMAXPS    Z31, Z1, Z1
 	VMULPS    Z1, Z1, Z1
 	VMULPS    Z0, Z0, Z0
@@ -4240,14 +4293,14 @@ l7:
 	VSUBPS    Z0, Z18, Z0
 	VMAXPS    Z31, Z0, Z0
 	VMINPS    Z17, Z0, Z0
-	VMULPS    Z20, Z0, Z0
+	VMULPS    Z21, Z0, Z0
 	VCVTPS2DQ Z0, Z0
 	VPMULLD   Z0, Z16, Z1
 	VPMULLD   Z0, Z15, Z0
 	VPADDD    Z30, Z1, Z1
 	VPADDD    Z30, Z0, Z0
 	VPSRLW    $+8, Z1, Z1
-	VPANDD    Z27, Z0, Z0
+	VPANDD    Z28, Z0, Z0
 	VPORD     Z0, Z1, Z0
 	VMOVUPS   (R12)(R13*4), Z1
 	VPADDUSB  Z1, Z0, Z0
@@ -4258,7 +4311,7 @@ l7:
 	JLT       l7
 
 l8:
-	MOVQ   136(R14), AX
+	MOVQ   264(R14), AX
 	SUBQ   DI, AX
 	TESTQ  AX, AX
 	JEQ    l9
@@ -4285,12 +4338,12 @@ l11:
 	VMOVQ        SI, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z29, Z0, Z0
-	VMOVUPS      Z0, Z19
+	VSUBPS       Z27, Z0, Z0
+	VMOVUPS      Z0, Z20
 	IMUL3Q       $+832, SI, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         136(R14), R9
+	MOVQ         264(R14), R9
 	SUBQ         SI, R9
 	MOVQ         BX, R12
 	MOVQ         $+0, R10
@@ -4298,16 +4351,16 @@ l11:
 	JGE          l13
 
 l12:
-	VMOVUPS   Z19, Z0
+	VMOVUPS   Z20, Z0
+	VADDPS    Z27, Z0, Z0
+	VMOVUPS   Z0, Z20
 	VADDPS    Z29, Z0, Z0
-	VMOVUPS   Z0, Z19
-	VADDPS    Z28, Z0, Z0
-	VMULPS    Z24, Z0, Z1
-	VADDPS    Z23, Z1, Z1
-	VMULPS    Z25, Z0, Z0
-	VSUBPS    Z22, Z0, Z0
-	VPANDD    Z26, Z1, Z1
-	VSUBPS    Z21, Z1, Z1
+	VMULPS    Z25, Z0, Z1
+	VADDPS    Z24, Z1, Z1
+	VMULPS    Z26, Z0, Z0
+	VSUBPS    Z23, Z0, Z0
+	VPANDD    Z19, Z1, Z1
+	VSUBPS    Z22, Z1, Z1
 	VMAXPS    Z31, Z1, Z1
 	VMULPS    Z1, Z1, Z1
 	VMULPS    Z0, Z0, Z0
@@ -4316,14 +4369,14 @@ l12:
 	VSUBPS    Z0, Z18, Z0
 	VMAXPS    Z31, Z0, Z0
 	VMINPS    Z17, Z0, Z0
-	VMULPS    Z20, Z0, Z0
+	VMULPS    Z21, Z0, Z0
 	VCVTPS2DQ Z0, Z0
 	VPMULLD   Z0, Z16, Z1
 	VPMULLD   Z0, Z15, Z0
 	VPADDD    Z30, Z1, Z1
 	VPADDD    Z30, Z0, Z0
 	VPSRLW    $+8, Z1, Z1
-	VPANDD    Z27, Z0, Z0
+	VPANDD    Z28, Z0, Z0
 	VPORD     Z0, Z1, Z0
 	VMOVUPS   (R12)(R13*4), Z1
 	VPADDUSB  Z1, Z0, Z0
@@ -4345,49 +4398,75 @@ l5:
 	RET
 
 // func paintHollowCapsuleOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowCapsuleOverAVX2(SB), $440-48
+TEXT ·paintHollowCapsuleOverAVX2(SB), $664-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), DI
-	MOVQ         shape+32(FP), R8
+	MOVQ         height+16(FP), R8
+	MOVQ         shape+32(FP), SI
+	VMOVUPS      constants<>+0(SB), Y13
 	VMOVUPS      constants<>+64(SB), Y15
+	VMOVUPS      constants<>+128(SB), Y5
+	VMOVUPS      constants<>+384(SB), Y12
+	VMOVUPS      constants<>+576(SB), Y9
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y0
-	VMOVUPS      Y0, 32(R14)
+	VBROADCASTSS y+28(FP), Y14
 	MOVQ         $+832, R10
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
-	MOVQ         BX, 64(R14)
-	VBROADCASTSS 20(R8), Y0
+	MOVQ         BX, 32(R14)
+	VBROADCASTSS 20(SI), Y0
+	VMOVUPS      Y0, 64(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       Y13, Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y13, Y0, Y0
 	VMOVUPS      Y0, 96(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
+	VBROADCASTSS 28(SI), Y0
 	VMOVUPS      Y0, 128(R14)
-	VBROADCASTSS 28(R8), Y0
-	VMOVUPS      Y0, 160(R14)
 	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
+	VSUBPS       Y13, Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 192(R14)
-	VBROADCASTSS 44(R8), Y0
-	VPAND        constants<>+128(SB), Y0, Y1
-	VMOVUPS      Y1, 224(R14)
+	VMINPS       Y13, Y0, Y0
+	VMOVUPS      Y0, 160(R14)
+	VBROADCASTSS 44(SI), Y0
+	VPAND        Y5, Y0, Y1
+	VMOVUPS      Y1, 192(R14)
 	VPSRLW       $+8, Y0, Y0
-	VMOVUPS      Y0, 256(R14)
-	SUBQ         DI, AX
-	MOVQ         AX, 288(R14)
+	VMOVUPS      Y0, 224(R14)
+	SUBQ         R8, AX
+	MOVQ         AX, 256(R14)
 	SARQ         $+31, AX
-	MOVQ         AX, 288(R14)
+	MOVQ         AX, 256(R14)
 	TESTQ        AX, AX
 	JEQ          l1
+	VBROADCASTSS 20(SI), Y0
+	VADDPS       constants<>+192(SB), Y0, Y0
+	VMOVUPS      Y0, 288(R14)
+	VBROADCASTSS 28(SI), Y0
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVUPS      Y0, 320(R14)
+	VBROADCASTSS 8(SI), Y0
+	VMOVUPS      Y0, 352(R14)
+	VBROADCASTSS 12(SI), Y1
+	VPAND        constants<>+1088(SB), Y1, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VDIVPS       Y2, Y13, Y11
+	VPAND        constants<>+320(SB), Y1, Y2
+	VMOVUPS      Y2, 384(R14)
+	VPAND        constants<>+1088(SB), Y0, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VDIVPS       Y2, Y13, Y10
+	VPAND        constants<>+320(SB), Y0, Y0
+	VMOVUPS      Y0, 416(R14)
+	VPXOR        constants<>+320(SB), Y1, Y0
+	VMOVUPS      Y0, 448(R14)
+	VBROADCASTSS 16(SI), Y0
+	VMOVUPS      Y0, 480(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 320(R14)
+	VMOVUPS      Y0, 512(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l3
@@ -4395,107 +4474,91 @@ TEXT ·paintHollowCapsuleOverAVX2(SB), $440-48
 l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VMOVUPS      320(R14), Y1
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      512(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VBROADCASTSS 20(R8), Y1
-	VADDPS       constants<>+192(SB), Y1, Y1
-	VBROADCASTSS 28(R8), Y2
-	VSUBPS       constants<>+256(SB), Y2, Y2
-	VMOVQ        R13, X3
-	VPBROADCASTD X3, Y3
-	VPADDD       constants<>+704(SB), Y3, Y3
-	VCVTDQ2PS    Y3, Y3
-	VADDPS       (R14), Y3, Y3
-	VBROADCASTSS 8(R8), Y4
-	VBROADCASTSS 12(R8), Y5
-	VMULPS       Y4, Y3, Y6
-	VPAND        constants<>+1280(SB), Y5, Y7
-	VMAXPS       constants<>+1344(SB), Y7, Y7
-	VMOVUPS      constants<>+0(SB), Y8
-	VDIVPS       Y7, Y8, Y7
-	VPAND        constants<>+320(SB), Y5, Y9
-	VMULPS       Y5, Y3, Y3
-	VPXOR        constants<>+320(SB), Y3, Y3
-	VPAND        constants<>+1280(SB), Y4, Y5
-	VMAXPS       constants<>+1344(SB), Y5, Y5
-	VDIVPS       Y5, Y8, Y5
-	VPAND        constants<>+320(SB), Y4, Y4
-	VBROADCASTSS 16(R8), Y8
-	VADDPS       Y1, Y8, Y10
-	VSUBPS       Y6, Y15, Y11
-	VPXOR        Y9, Y11, Y11
-	VSUBPS       Y10, Y11, Y12
-	VMULPS       Y7, Y12, Y12
-	VADDPS       Y10, Y11, Y10
-	VMULPS       Y7, Y10, Y10
-	VSUBPS       Y3, Y15, Y11
-	VPXOR        Y4, Y11, Y11
-	VSUBPS       Y1, Y11, Y13
-	VMULPS       Y5, Y13, Y13
-	VADDPS       Y1, Y11, Y1
-	VMULPS       Y5, Y1, Y1
-	VMAXPS       Y13, Y12, Y11
-	VMINPS       Y1, Y10, Y1
-	VSUBPS       Y6, Y15, Y6
-	VPXOR        Y9, Y6, Y6
-	VSUBPS       Y8, Y6, Y9
-	VMULPS       Y7, Y9, Y9
-	VADDPS       Y8, Y6, Y6
-	VMULPS       Y7, Y6, Y6
-	VSUBPS       Y3, Y15, Y3
-	VPXOR        Y4, Y3, Y3
-	VSUBPS       Y2, Y3, Y4
-	VMULPS       Y5, Y4, Y4
-	VADDPS       Y2, Y3, Y2
-	VMULPS       Y5, Y2, Y2
-	VMAXPS       Y4, Y9, Y3
-	VMINPS       Y2, Y6, Y2
-	VCMPPS       $+1, Y1, Y11, Y4
-	VPAND        Y4, Y0, Y4
-	VSUBPS       32(R14), Y11, Y5
-	VADDPS       constants<>+384(SB), Y5, Y5
-	VMOVQ        DI, X6
-	VPBROADCASTD X6, Y6
-	VCVTDQ2PS    Y6, Y6
-	VMAXPS       Y15, Y5, Y5
-	VMINPS       Y6, Y5, Y5
-	VCVTPS2DQ    Y5, Y5
-	VSUBPS       32(R14), Y1, Y1
-	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        DI, X6
-	VPBROADCASTD X6, Y6
-	VCVTDQ2PS    Y6, Y6
-	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y6, Y1, Y1
-	VCVTPS2DQ    Y1, Y1
-	VPSLLD       $+8, Y1, Y1
-	VPOR         Y1, Y5, Y1
-	VMOVUPS      constants<>+448(SB), Y5
-	VBLENDVPS    Y4, Y1, Y5, Y1
-	VSUBPS       32(R14), Y2, Y2
-	VADDPS       constants<>+384(SB), Y2, Y2
-	VMOVQ        DI, X4
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VMULPS       352(R14), Y1, Y2
+	VMULPS       448(R14), Y1, Y1
+	VMOVUPS      480(R14), Y3
+	VADDPS       288(R14), Y3, Y4
+	VSUBPS       Y2, Y15, Y6
+	VPXOR        384(R14), Y6, Y6
+	VSUBPS       Y4, Y6, Y7
+	VMULPS       Y11, Y7, Y7
+	VADDPS       Y4, Y6, Y4
+	VMULPS       Y11, Y4, Y4
+	VSUBPS       Y1, Y15, Y6
+	VPXOR        416(R14), Y6, Y6
+	VSUBPS       288(R14), Y6, Y8
+	VMULPS       Y10, Y8, Y8
+	VADDPS       288(R14), Y6, Y6
+	VMULPS       Y10, Y6, Y6
+	VMAXPS       Y8, Y7, Y7
+	VMINPS       Y6, Y4, Y4
+	VSUBPS       Y2, Y15, Y2
+	VPXOR        384(R14), Y2, Y2
+	VSUBPS       Y3, Y2, Y6
+	VMULPS       Y11, Y6, Y6
+	VADDPS       Y3, Y2, Y2
+	VMULPS       Y11, Y2, Y2
+	VSUBPS       Y1, Y15, Y1
+	VPXOR        416(R14), Y1, Y1
+	VSUBPS       320(R14), Y1, Y3
+	VMULPS       Y10, Y3, Y3
+	VADDPS       320(R14), Y1, Y1
+	VMULPS       Y10, Y1, Y1
+	VMAXPS       Y3, Y6, Y3
+	VMINPS       Y1, Y2, Y1
+	VCMPPS       $+1, Y4, Y7, Y2
+	VPAND        Y2, Y0, Y2
+	VSUBPS       Y14, Y7, Y6
+	VADDPS       Y12, Y6, Y6
+	VMOVQ        R8, X7
+	VPBROADCASTD X7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMAXPS       Y15, Y6, Y6
+	VMINPS       Y7, Y6, Y6
+	VCVTPS2DQ    Y6, Y6
+	VSUBPS       Y14, Y4, Y4
+	VADDPS       Y12, Y4, Y4
+	VMOVQ        R8, X7
+	VPBROADCASTD X7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMAXPS       Y15, Y4, Y4
+	VMINPS       Y7, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VPSLLD       $+8, Y4, Y4
+	VPOR         Y4, Y6, Y4
+	VMOVUPS      constants<>+448(SB), Y6
+	VBLENDVPS    Y2, Y4, Y6, Y2
+	VSUBPS       Y14, Y1, Y1
+	VADDPS       Y12, Y1, Y1
+	VMOVQ        R8, X4
 	VPBROADCASTD X4, Y4
 	VCVTDQ2PS    Y4, Y4
-	VMAXPS       Y15, Y2, Y2
-	VMINPS       Y4, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
-	VSUBPS       32(R14), Y3, Y3
-	VADDPS       constants<>+384(SB), Y3, Y3
-	VMOVQ        DI, X4
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y4, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VSUBPS       Y14, Y3, Y3
+	VADDPS       Y12, Y3, Y3
+	VMOVQ        R8, X4
 	VPBROADCASTD X4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMAXPS       Y15, Y3, Y3
 	VMINPS       Y4, Y3, Y3
 	VCVTPS2DQ    Y3, Y3
 	VPSLLD       $+8, Y3, Y3
-	VPOR         Y3, Y2, Y2
-	VBLENDVPS    Y0, Y2, Y5, Y0
+	VPOR         Y3, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y6, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPOR         Y0, Y1, Y0
+	VPOR         Y0, Y2, Y0
 	VPXOR        constants<>+512(SB), Y0, Y0
-	VMOVUPS      constants<>+768(SB), Y1
+	VMOVUPS      constants<>+832(SB), Y1
 	VPERMD       Y0, Y1, Y1
 	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+78, Y0, Y1
@@ -4503,12 +4566,14 @@ l2:
 	VPSHUFD      $+177, Y0, Y1
 	VPMINUB      Y1, Y0, Y0
 	VPXOR        constants<>+512(SB), Y0, Y0
-	VPSHUFB      constants<>+832(SB), Y0, Y1
-	VPSHUFB      constants<>+896(SB), Y0, Y2
-	VPSHUFB      constants<>+960(SB), Y0, Y3
-	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPAND        Y9, Y0, Y1
+	VPSRLD       $+8, Y0, Y2
+	VPAND        Y9, Y2, Y2
+	VPSRLD       $+16, Y0, Y3
+	VPAND        Y9, Y3, Y3
+	VPSRLD       $+24, Y0, Y0
 	VPSUBD       Y0, Y3, Y4
-	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VPCMPGTD     constants<>+640(SB), Y4, Y4
 	VBLENDVPS    Y4, Y0, Y2, Y0
 	VPMAXSD      Y1, Y0, Y0
 	VPMINSD      Y2, Y0, Y0
@@ -4532,7 +4597,8 @@ l3:
 l1:
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y7
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 544(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l5
@@ -4540,57 +4606,58 @@ l1:
 l4:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VPCMPGTD     Y0, Y7, Y0
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      544(R14), Y1
+	VPCMPGTD     Y0, Y1, Y0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
-	VBROADCASTSS 8(R8), Y14
-	VBROADCASTSS 12(R8), Y13
-	VMULPS       Y14, Y1, Y12
-	VMULPS       Y13, Y1, Y11
-	VBROADCASTSS 16(R8), Y10
-	VBROADCASTSS 40(R8), Y1
-	VPAND        Y1, Y0, Y9
-	IMUL3Q       $+16843008, DI, AX
-	MOVQ         AX, 352(R14)
-	MOVQ         288(R14), AX
+	VBROADCASTSS 8(SI), Y12
+	VBROADCASTSS 12(SI), Y11
+	VMULPS       Y12, Y1, Y10
+	VMULPS       Y11, Y1, Y9
+	VBROADCASTSS 16(SI), Y8
+	VBROADCASTSS 40(SI), Y1
+	VPAND        Y1, Y0, Y7
+	IMUL3Q       $+16843008, R8, AX
+	MOVQ         AX, 576(R14)
+	MOVQ         256(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
 	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
-	MOVQ         AX, 352(R14)
+	MOVQ         AX, 576(R14)
 
 l6:
-	MOVQ         352(R14), AX
+	MOVQ         576(R14), AX
 	MOVQ         AX, BX
-	MOVQ         64(R14), CX
+	MOVQ         32(R14), CX
 	ANDQ         CX, BX
 	MOVQ         AX, DX
 	SARQ         $+8, DX
-	MOVQ         DX, 360(R14)
+	MOVQ         DX, 584(R14)
 	ANDQ         CX, DX
-	MOVQ         DX, 360(R14)
+	MOVQ         DX, 584(R14)
 	MOVQ         AX, DX
 	SARQ         $+16, DX
-	MOVQ         DX, SI
-	ANDQ         CX, SI
-	MOVQ         AX, 368(R14)
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, 592(R14)
 	SARQ         $+24, AX
-	MOVQ         AX, 368(R14)
+	MOVQ         AX, 592(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y8
+	VSUBPS       Y13, Y0, Y0
+	VMOVUPS      Y0, Y6
 	IMUL3Q       $+832, BX, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
-	MOVQ         360(R14), R9
+	MOVQ         584(R14), R9
 	SUBQ         BX, R9
 	MOVQ         CX, R12
 	MOVQ         $+0, R11
@@ -4598,42 +4665,42 @@ l6:
 	JGE          l8
 
 l7:
-	VMOVUPS   Y8, Y0
-	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y8
-	VADDPS    32(R14), Y0, Y0
-	VMULPS    Y13, Y0, Y1
-	VADDPS    Y12, Y1, Y1
-	VMULPS    Y14, Y0, Y0
-	VSUBPS    Y11, Y0, Y0
-	VPAND     constants<>+1280(SB), Y1, Y1
-	VSUBPS    Y10, Y1, Y1
+	VMOVUPS   Y6, Y0
+	VADDPS    Y13, Y0, Y0
+	VMOVUPS   Y0, Y6
+	VADDPS    Y14, Y0, Y0
+	VMULPS    Y11, Y0, Y1
+	VADDPS    Y10, Y1, Y1
+	VMULPS    Y12, Y0, Y0
+	VSUBPS    Y9, Y0, Y0
+	VPAND     constants<>+1088(SB), Y1, Y1
+	VSUBPS    Y8, Y1, Y1
 	VMAXPS    Y15, Y1, Y1
 	VMULPS    Y1, Y1, Y1
 	VMULPS    Y0, Y0, Y0
 	VADDPS    Y0, Y1, Y0
 	VSQRTPS   Y0, Y0
-	VMOVUPS   96(R14), Y1
+	VMOVUPS   64(R14), Y1
 	VSUBPS    Y0, Y1, Y1
 	VMAXPS    Y15, Y1, Y1
-	VMINPS    128(R14), Y1, Y1
-	VMOVUPS   160(R14), Y2
+	VMINPS    96(R14), Y1, Y1
+	VMOVUPS   128(R14), Y2
 	VSUBPS    Y0, Y2, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    192(R14), Y0, Y0
+	VMINPS    160(R14), Y0, Y0
 	VSUBPS    Y0, Y1, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMULPS    Y9, Y0, Y0
+	VMULPS    Y7, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPSHUFB   constants<>+1088(SB), Y0, Y0
-	VPMULLW   constants<>+640(SB), Y0, Y0
+	VPSHUFB   constants<>+896(SB), Y0, Y0
+	VPMULLW   constants<>+704(SB), Y0, Y0
 	VMOVUPS   (R12)(R13*4), Y1
-	VPAND     constants<>+128(SB), Y1, Y2
+	VPAND     Y5, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBW    224(R14), Y2, Y3
+	VPSUBW    192(R14), Y2, Y3
 	VPMULHRSW Y0, Y3, Y3
 	VPADDW    Y2, Y3, Y2
-	VPSUBW    256(R14), Y1, Y3
+	VPSUBW    224(R14), Y1, Y3
 	VPMULHRSW Y0, Y3, Y0
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
@@ -4645,63 +4712,63 @@ l7:
 	JLT       l7
 
 l8:
-	MOVQ         368(R14), AX
-	MOVQ         360(R14), BX
+	MOVQ         592(R14), AX
+	MOVQ         584(R14), BX
 	SUBQ         BX, AX
 	TESTQ        AX, AX
 	JEQ          l9
-	VMOVQ        SI, X0
+	VMOVQ        DI, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y8
-	IMUL3Q       $+832, SI, AX
+	VSUBPS       Y13, Y0, Y0
+	VMOVUPS      Y0, Y6
+	IMUL3Q       $+832, DI, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         368(R14), R9
-	SUBQ         SI, R9
+	MOVQ         592(R14), R9
+	SUBQ         DI, R9
 	MOVQ         BX, R12
 	MOVQ         $+0, R11
 	CMPQ         R11, R9
 	JGE          l11
 
 l10:
-	VMOVUPS   Y8, Y0
-	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y8
-	VADDPS    32(R14), Y0, Y0
-	VMULPS    Y13, Y0, Y1
-	VADDPS    Y12, Y1, Y1
-	VMULPS    Y14, Y0, Y0
-	VSUBPS    Y11, Y0, Y0
-	VPAND     constants<>+1280(SB), Y1, Y1
-	VSUBPS    Y10, Y1, Y1
+	VMOVUPS   Y6, Y0
+	VADDPS    Y13, Y0, Y0
+	VMOVUPS   Y0, Y6
+	VADDPS    Y14, Y0, Y0
+	VMULPS    Y11, Y0, Y1
+	VADDPS    Y10, Y1, Y1
+	VMULPS    Y12, Y0, Y0
+	VSUBPS    Y9, Y0, Y0
+	VPAND     constants<>+1088(SB), Y1, Y1
+	VSUBPS    Y8, Y1, Y1
 	VMAXPS    Y15, Y1, Y1
 	VMULPS    Y1, Y1, Y1
 	VMULPS    Y0, Y0, Y0
 	VADDPS    Y0, Y1, Y0
 	VSQRTPS   Y0, Y0
-	VMOVUPS   96(R14), Y1
+	VMOVUPS   64(R14), Y1
 	VSUBPS    Y0, Y1, Y1
 	VMAXPS    Y15, Y1, Y1
-	VMINPS    128(R14), Y1, Y1
-	VMOVUPS   160(R14), Y2
+	VMINPS    96(R14), Y1, Y1
+	VMOVUPS   128(R14), Y2
 	VSUBPS    Y0, Y2, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    192(R14), Y0, Y0
+	VMINPS    160(R14), Y0, Y0
 	VSUBPS    Y0, Y1, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMULPS    Y9, Y0, Y0
+	VMULPS    Y7, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPSHUFB   constants<>+1088(SB), Y0, Y0
-	VPMULLW   constants<>+640(SB), Y0, Y0
+	VPSHUFB   constants<>+896(SB), Y0, Y0
+	VPMULLW   constants<>+704(SB), Y0, Y0
 	VMOVUPS   (R12)(R13*4), Y1
-	VPAND     constants<>+128(SB), Y1, Y2
+	VPAND     Y5, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBW    224(R14), Y2, Y3
+	VPSUBW    192(R14), Y2, Y3
 	VPMULHRSW Y0, Y3, Y3
 	VPADDW    Y2, Y3, Y2
-	VPSUBW    256(R14), Y1, Y3
+	VPSUBW    224(R14), Y1, Y3
 	VPMULHRSW Y0, Y3, Y0
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
@@ -4724,51 +4791,71 @@ l5:
 	RET
 
 // func paintHollowCapsuleOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowCapsuleOverAVX512(SB), $280-48
+TEXT ·paintHollowCapsuleOverAVX512(SB), $472-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), DI
-	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+0(SB), Z30
+	MOVQ         height+16(FP), R8
+	MOVQ         shape+32(FP), SI
+	VMOVUPS      constants<>+0(SB), Z29
 	VMOVUPS      constants<>+64(SB), Z31
-	VMOVUPS      constants<>+128(SB), Z20
-	VMOVUPS      constants<>+1280(SB), Z28
-	VMOVUPS      constants<>+1344(SB), Z25
-	VMOVUPS      constants<>+320(SB), Z26
-	VMOVUPS      constants<>+384(SB), Z27
-	VMOVUPS      constants<>+640(SB), Z19
-	VMOVUPS      constants<>+704(SB), Z11
-	VMOVUPS      constants<>+1088(SB), Z18
-	VBROADCASTSS x+24(FP), Z0
-	VMOVUPS      Z0, (R14)
-	VBROADCASTSS y+28(FP), Z29
+	VMOVUPS      constants<>+128(SB), Z21
+	VMOVUPS      constants<>+1088(SB), Z20
+	VMOVUPS      constants<>+384(SB), Z28
+	VMOVUPS      constants<>+448(SB), Z22
+	VMOVUPS      constants<>+512(SB), Z10
+	VMOVUPS      constants<>+576(SB), Z25
+	VMOVUPS      constants<>+704(SB), Z19
+	VMOVUPS      constants<>+768(SB), Z11
+	VMOVUPS      constants<>+896(SB), Z18
+	VBROADCASTSS x+24(FP), Z9
+	VBROADCASTSS y+28(FP), Z30
 	MOVQ         $+832, R10
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
-	MOVQ         BX, 64(R14)
-	VBROADCASTSS 20(R8), Z17
+	MOVQ         BX, (R14)
+	VBROADCASTSS 20(SI), Z17
 	VADDPS       Z17, Z17, Z0
-	VSUBPS       Z30, Z0, Z0
+	VSUBPS       Z29, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z30, Z0, Z16
-	VBROADCASTSS 28(R8), Z15
+	VMINPS       Z29, Z0, Z16
+	VBROADCASTSS 28(SI), Z15
 	VADDPS       Z15, Z15, Z0
-	VSUBPS       Z30, Z0, Z0
+	VSUBPS       Z29, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z30, Z0, Z14
-	VBROADCASTSS 44(R8), Z0
-	VPANDD       Z20, Z0, Z13
+	VMINPS       Z29, Z0, Z14
+	VBROADCASTSS 44(SI), Z0
+	VPANDD       Z21, Z0, Z13
 	VPSRLW       $+8, Z0, Z12
-	SUBQ         DI, AX
-	MOVQ         AX, 72(R14)
+	SUBQ         R8, AX
+	MOVQ         AX, 8(R14)
 	SARQ         $+31, AX
-	MOVQ         AX, 72(R14)
+	MOVQ         AX, 8(R14)
 	TESTQ        AX, AX
 	JEQ          l1
+	VBROADCASTSS 20(SI), Z0
+	VADDPS       constants<>+192(SB), Z0, Z24
+	VBROADCASTSS 28(SI), Z0
+	VSUBPS       constants<>+256(SB), Z0, Z8
+	VBROADCASTSS 8(SI), Z0
+	VMOVUPS      Z0, 64(R14)
+	VBROADCASTSS 12(SI), Z1
+	VPANDD       Z20, Z1, Z2
+	VMAXPS       constants<>+1152(SB), Z2, Z2
+	VDIVPS       Z2, Z29, Z27
+	VPANDD       constants<>+320(SB), Z1, Z2
+	VMOVUPS      Z2, 128(R14)
+	VPANDD       Z20, Z0, Z2
+	VMAXPS       constants<>+1152(SB), Z2, Z2
+	VDIVPS       Z2, Z29, Z26
+	VPANDD       constants<>+320(SB), Z0, Z0
+	VMOVUPS      Z0, 192(R14)
+	VPXORD       constants<>+320(SB), Z1, Z0
+	VMOVUPS      Z0, 256(R14)
+	VBROADCASTSS 16(SI), Z23
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 128(R14)
+	VMOVUPS      Z0, 320(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l3
@@ -4777,125 +4864,110 @@ l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       Z11, Z0, Z0
-	VMOVUPS      128(R14), Z1
+	VMOVUPS      320(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS 20(R8), Z1
-	VADDPS       constants<>+192(SB), Z1, Z1
-	VBROADCASTSS 28(R8), Z2
-	VSUBPS       constants<>+256(SB), Z2, Z2
-	VMOVQ        R13, X3
-	VPBROADCASTD X3, Z3
-	VPADDD       Z11, Z3, Z3
-	VCVTDQ2PS    Z3, Z3
-	VADDPS       (R14), Z3, Z3
-	VBROADCASTSS 8(R8), Z4
-	VBROADCASTSS 12(R8), Z5
-	VMULPS       Z4, Z3, Z6
-	VPANDD       Z28, Z5, Z7
-	VMAXPS       Z25, Z7, Z7
-	VDIVPS       Z7, Z30, Z7
-	VPANDD       Z26, Z5, Z8
-	VMULPS       Z5, Z3, Z3
-	VPXORD       Z26, Z3, Z3
-	VPANDD       Z28, Z4, Z5
-	VMAXPS       Z25, Z5, Z5
-	VDIVPS       Z5, Z30, Z5
-	VPANDD       Z26, Z4, Z4
-	VBROADCASTSS 16(R8), Z9
-	VADDPS       Z1, Z9, Z10
-	VSUBPS       Z6, Z31, Z21
-	VPXORD       Z8, Z21, Z21
-	VSUBPS       Z10, Z21, Z22
-	VMULPS       Z7, Z22, Z22
-	VADDPS       Z10, Z21, Z10
-	VMULPS       Z7, Z10, Z10
-	VSUBPS       Z3, Z31, Z21
-	VPXORD       Z4, Z21, Z21
-	VSUBPS       Z1, Z21, Z23
-	VMULPS       Z5, Z23, Z23
-	VADDPS       Z1, Z21, Z1
-	VMULPS       Z5, Z1, Z1
-	VMAXPS       Z23, Z22, Z21
-	VMINPS       Z1, Z10, Z1
-	VSUBPS       Z6, Z31, Z6
-	VPXORD       Z8, Z6, Z6
-	VSUBPS       Z9, Z6, Z8
-	VMULPS       Z7, Z8, Z8
-	VADDPS       Z9, Z6, Z6
-	VMULPS       Z7, Z6, Z6
-	VSUBPS       Z3, Z31, Z3
-	VPXORD       Z4, Z3, Z3
-	VSUBPS       Z2, Z3, Z4
-	VMULPS       Z5, Z4, Z4
-	VADDPS       Z2, Z3, Z2
-	VMULPS       Z5, Z2, Z2
-	VMAXPS       Z4, Z8, Z3
-	VMINPS       Z2, Z6, Z2
-	VCMPPS       $+1, Z1, Z21, K1
-	VPMOVM2D     K1, Z4
-	VPANDD       Z4, Z0, Z4
-	VSUBPS       Z29, Z21, Z5
-	VADDPS       Z27, Z5, Z5
-	VMOVQ        DI, X6
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       Z11, Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       Z9, Z1, Z1
+	VMULPS       64(R14), Z1, Z2
+	VMULPS       256(R14), Z1, Z1
+	VADDPS       Z24, Z23, Z3
+	VSUBPS       Z2, Z31, Z4
+	VPXORD       128(R14), Z4, Z4
+	VSUBPS       Z3, Z4, Z5
+	VMULPS       Z27, Z5, Z5
+	VADDPS       Z3, Z4, Z3
+	VMULPS       Z27, Z3, Z3
+	VSUBPS       Z1, Z31, Z4
+	VPXORD       192(R14), Z4, Z4
+	VSUBPS       Z24, Z4, Z6
+	VMULPS       Z26, Z6, Z6
+	VADDPS       Z24, Z4, Z4
+	VMULPS       Z26, Z4, Z4
+	VMAXPS       Z6, Z5, Z5
+	VMINPS       Z4, Z3, Z3
+	VSUBPS       Z2, Z31, Z2
+	VPXORD       128(R14), Z2, Z2
+	VSUBPS       Z23, Z2, Z4
+	VMULPS       Z27, Z4, Z4
+	VADDPS       Z23, Z2, Z2
+	VMULPS       Z27, Z2, Z2
+	VSUBPS       Z1, Z31, Z1
+	VPXORD       192(R14), Z1, Z1
+	VSUBPS       Z8, Z1, Z6
+	VMULPS       Z26, Z6, Z6
+	VADDPS       Z8, Z1, Z1
+	VMULPS       Z26, Z1, Z1
+	VMAXPS       Z6, Z4, Z4
+	VMINPS       Z1, Z2, Z1
+	VCMPPS       $+1, Z3, Z5, K1
+	VPMOVM2D     K1, Z2
+	VPANDD       Z2, Z0, Z2
+	VSUBPS       Z30, Z5, Z5
+	VADDPS       Z28, Z5, Z5
+	VMOVQ        R8, X6
 	VPBROADCASTD X6, Z6
 	VCVTDQ2PS    Z6, Z6
 	VMAXPS       Z31, Z5, Z5
 	VMINPS       Z6, Z5, Z5
 	VCVTPS2DQ    Z5, Z5
-	VSUBPS       Z29, Z1, Z1
-	VADDPS       Z27, Z1, Z1
-	VMOVQ        DI, X6
+	VSUBPS       Z30, Z3, Z3
+	VADDPS       Z28, Z3, Z3
+	VMOVQ        R8, X6
 	VPBROADCASTD X6, Z6
 	VCVTDQ2PS    Z6, Z6
-	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z6, Z1, Z1
-	VCVTPS2DQ    Z1, Z1
-	VPSLLD       $+8, Z1, Z1
-	VPORD        Z1, Z5, Z1
-	VPTESTMD     Z4, Z4, K1
-	VMOVUPS      constants<>+448(SB), Z4
-	VBLENDMPS    Z1, Z4, K1, Z1
-	VSUBPS       Z29, Z2, Z2
-	VADDPS       Z27, Z2, Z2
-	VMOVQ        DI, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z31, Z2, Z2
-	VMINPS       Z5, Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VSUBPS       Z29, Z3, Z3
-	VADDPS       Z27, Z3, Z3
-	VMOVQ        DI, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
 	VMAXPS       Z31, Z3, Z3
-	VMINPS       Z5, Z3, Z3
+	VMINPS       Z6, Z3, Z3
 	VCVTPS2DQ    Z3, Z3
 	VPSLLD       $+8, Z3, Z3
-	VPORD        Z3, Z2, Z2
+	VPORD        Z3, Z5, Z3
+	VPTESTMD     Z2, Z2, K1
+	VBLENDMPS    Z3, Z22, K1, Z2
+	VSUBPS       Z30, Z1, Z1
+	VADDPS       Z28, Z1, Z1
+	VMOVQ        R8, X3
+	VPBROADCASTD X3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z3, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VSUBPS       Z30, Z4, Z3
+	VADDPS       Z28, Z3, Z3
+	VMOVQ        R8, X4
+	VPBROADCASTD X4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z4, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSLLD       $+8, Z3, Z3
+	VPORD        Z3, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
-	VBLENDMPS    Z2, Z4, K1, Z0
+	VBLENDMPS    Z1, Z22, K1, Z0
 	VPSLLD       $+16, Z0, Z0
-	VPORD        Z0, Z1, Z0
-	VPXORD       constants<>+512(SB), Z0, Z0
-	VMOVUPS      constants<>+1152(SB), Z1
+	VPORD        Z0, Z2, Z0
+	VPXORD       Z10, Z0, Z0
+	VMOVUPS      constants<>+960(SB), Z1
 	VPERMD       Z0, Z1, Z1
 	VPMINUB      Z1, Z0, Z0
-	VMOVUPS      constants<>+768(SB), Z1
+	VMOVUPS      constants<>+832(SB), Z1
 	VPERMD       Z0, Z1, Z1
 	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+78, Z0, Z1
 	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+177, Z0, Z1
 	VPMINUB      Z1, Z0, Z0
-	VPXORD       constants<>+512(SB), Z0, Z0
-	VPSHUFB      constants<>+832(SB), Z0, Z1
-	VPSHUFB      constants<>+896(SB), Z0, Z2
-	VPSHUFB      constants<>+960(SB), Z0, Z3
-	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPXORD       Z10, Z0, Z0
+	VPANDD       Z25, Z0, Z1
+	VPSRLD       $+8, Z0, Z2
+	VPANDD       Z25, Z2, Z2
+	VPSRLD       $+16, Z0, Z3
+	VPANDD       Z25, Z3, Z3
+	VPSRLD       $+24, Z0, Z0
 	VPSUBD       Z0, Z3, Z4
-	VPCMPGTD     constants<>+576(SB), Z4, K1
+	VPCMPGTD     constants<>+640(SB), Z4, K1
 	VPMOVM2D     K1, Z4
 	VPTESTMD     Z4, Z4, K1
 	VBLENDMPS    Z0, Z2, K1, Z0
@@ -4937,51 +5009,51 @@ l4:
 	VPBROADCASTD X1, Z1
 	VPADDD       Z11, Z1, Z1
 	VCVTDQ2PS    Z1, Z1
-	VADDPS       (R14), Z1, Z1
-	VBROADCASTSS 8(R8), Z27
-	VBROADCASTSS 12(R8), Z26
+	VADDPS       Z9, Z1, Z1
+	VBROADCASTSS 8(SI), Z28
+	VBROADCASTSS 12(SI), Z27
+	VMULPS       Z28, Z1, Z26
 	VMULPS       Z27, Z1, Z25
-	VMULPS       Z26, Z1, Z24
-	VBROADCASTSS 16(R8), Z23
-	VBROADCASTSS 40(R8), Z1
-	VPANDD       Z1, Z0, Z22
-	IMUL3Q       $+16843008, DI, AX
-	MOVQ         AX, 192(R14)
-	MOVQ         72(R14), AX
+	VBROADCASTSS 16(SI), Z24
+	VBROADCASTSS 40(SI), Z1
+	VPANDD       Z1, Z0, Z23
+	IMUL3Q       $+16843008, R8, AX
+	MOVQ         AX, 384(R14)
+	MOVQ         8(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
 	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
-	MOVQ         AX, 192(R14)
+	MOVQ         AX, 384(R14)
 
 l6:
-	MOVQ         192(R14), AX
+	MOVQ         384(R14), AX
 	MOVQ         AX, BX
-	MOVQ         64(R14), CX
+	MOVQ         (R14), CX
 	ANDQ         CX, BX
 	MOVQ         AX, DX
 	SARQ         $+8, DX
-	MOVQ         DX, 200(R14)
+	MOVQ         DX, 392(R14)
 	ANDQ         CX, DX
-	MOVQ         DX, 200(R14)
+	MOVQ         DX, 392(R14)
 	MOVQ         AX, DX
 	SARQ         $+16, DX
-	MOVQ         DX, SI
-	ANDQ         CX, SI
-	MOVQ         AX, 208(R14)
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, 400(R14)
 	SARQ         $+24, AX
-	MOVQ         AX, 208(R14)
+	MOVQ         AX, 400(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z30, Z0, Z0
-	VMOVUPS      Z0, Z21
+	VSUBPS       Z29, Z0, Z0
+	VMOVUPS      Z0, Z22
 	IMUL3Q       $+832, BX, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
-	MOVQ         200(R14), R9
+	MOVQ         392(R14), R9
 	SUBQ         BX, R9
 	MOVQ         CX, R12
 	MOVQ         $+0, R11
@@ -4989,16 +5061,16 @@ l6:
 	JGE          l8
 
 l7:
-	VMOVUPS   Z21, Z0
-	VADDPS    Z30, Z0, Z0
-	VMOVUPS   Z0, Z21
+	VMOVUPS   Z22, Z0
 	VADDPS    Z29, Z0, Z0
-	VMULPS    Z26, Z0, Z1
-	VADDPS    Z25, Z1, Z1
-	VMULPS    Z27, Z0, Z0
-	VSUBPS    Z24, Z0, Z0
-	VPANDD    Z28, Z1, Z1
-	VSUBPS    Z23, Z1, Z1
+	VMOVUPS   Z0, Z22
+	VADDPS    Z30, Z0, Z0
+	VMULPS    Z27, Z0, Z1
+	VADDPS    Z26, Z1, Z1
+	VMULPS    Z28, Z0, Z0
+	VSUBPS    Z25, Z0, Z0
+	VPANDD    Z20, Z1, Z1
+	VSUBPS    Z24, Z1, Z1
 	VMAXPS    Z31, Z1, Z1
 	VMULPS    Z1, Z1, Z1
 	VMULPS    Z0, Z0, Z0
@@ -5012,12 +5084,12 @@ l7:
 	VMINPS    Z14, Z0, Z0
 	VSUBPS    Z0, Z1, Z0
 	VMAXPS    Z31, Z0, Z0
-	VMULPS    Z22, Z0, Z0
+	VMULPS    Z23, Z0, Z0
 	VCVTPS2DQ Z0, Z0
 	VPSHUFB   Z18, Z0, Z0
 	VPMULLW   Z19, Z0, Z0
 	VMOVUPS   (R12)(R13*4), Z1
-	VPANDD    Z20, Z1, Z2
+	VPANDD    Z21, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
 	VPSUBW    Z13, Z2, Z3
 	VPMULHRSW Z0, Z3, Z3
@@ -5034,37 +5106,37 @@ l7:
 	JLT       l7
 
 l8:
-	MOVQ         208(R14), AX
-	MOVQ         200(R14), BX
+	MOVQ         400(R14), AX
+	MOVQ         392(R14), BX
 	SUBQ         BX, AX
 	TESTQ        AX, AX
 	JEQ          l9
-	VMOVQ        SI, X0
+	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z30, Z0, Z0
-	VMOVUPS      Z0, Z21
-	IMUL3Q       $+832, SI, AX
+	VSUBPS       Z29, Z0, Z0
+	VMOVUPS      Z0, Z22
+	IMUL3Q       $+832, DI, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         208(R14), R9
-	SUBQ         SI, R9
+	MOVQ         400(R14), R9
+	SUBQ         DI, R9
 	MOVQ         BX, R12
 	MOVQ         $+0, R11
 	CMPQ         R11, R9
 	JGE          l11
 
 l10:
-	VMOVUPS   Z21, Z0
-	VADDPS    Z30, Z0, Z0
-	VMOVUPS   Z0, Z21
+	VMOVUPS   Z22, Z0
 	VADDPS    Z29, Z0, Z0
-	VMULPS    Z26, Z0, Z1
-	VADDPS    Z25, Z1, Z1
-	VMULPS    Z27, Z0, Z0
-	VSUBPS    Z24, Z0, Z0
-	VPANDD    Z28, Z1, Z1
-	VSUBPS    Z23, Z1, Z1
+	VMOVUPS   Z0, Z22
+	VADDPS    Z30, Z0, Z0
+	VMULPS    Z27, Z0, Z1
+	VADDPS    Z26, Z1, Z1
+	VMULPS    Z28, Z0, Z0
+	VSUBPS    Z25, Z0, Z0
+	VPANDD    Z20, Z1, Z1
+	VSUBPS    Z24, Z1, Z1
 	VMAXPS    Z31, Z1, Z1
 	VMULPS    Z1, Z1, Z1
 	VMULPS    Z0, Z0, Z0
@@ -5078,12 +5150,12 @@ l10:
 	VMINPS    Z14, Z0, Z0
 	VSUBPS    Z0, Z1, Z0
 	VMAXPS    Z31, Z0, Z0
-	VMULPS    Z22, Z0, Z0
+	VMULPS    Z23, Z0, Z0
 	VCVTPS2DQ Z0, Z0
 	VPSHUFB   Z18, Z0, Z0
 	VPMULLW   Z19, Z0, Z0
 	VMOVUPS   (R12)(R13*4), Z1
-	VPANDD    Z20, Z1, Z2
+	VPANDD    Z21, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
 	VPSUBW    Z13, Z2, Z3
 	VPMULHRSW Z0, Z3, Z3
@@ -5111,49 +5183,75 @@ l5:
 	RET
 
 // func paintHollowCapsuleAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowCapsuleAddAVX2(SB), $440-48
+TEXT ·paintHollowCapsuleAddAVX2(SB), $664-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), DI
-	MOVQ         shape+32(FP), R8
+	MOVQ         height+16(FP), R8
+	MOVQ         shape+32(FP), SI
+	VMOVUPS      constants<>+0(SB), Y12
 	VMOVUPS      constants<>+64(SB), Y15
+	VMOVUPS      constants<>+384(SB), Y10
+	VMOVUPS      constants<>+512(SB), Y11
+	VMOVUPS      constants<>+1024(SB), Y14
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y0
-	VMOVUPS      Y0, 32(R14)
+	VBROADCASTSS y+28(FP), Y13
 	MOVQ         $+832, R10
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
-	MOVQ         BX, 64(R14)
-	VBROADCASTSS 20(R8), Y0
+	MOVQ         BX, 32(R14)
+	VBROADCASTSS 20(SI), Y0
+	VMOVUPS      Y0, 64(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       Y12, Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y12, Y0, Y0
 	VMOVUPS      Y0, 96(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
+	VBROADCASTSS 28(SI), Y0
 	VMOVUPS      Y0, 128(R14)
-	VBROADCASTSS 28(R8), Y0
-	VMOVUPS      Y0, 160(R14)
 	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
+	VSUBPS       Y12, Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 192(R14)
-	VBROADCASTSS 44(R8), Y0
+	VMINPS       Y12, Y0, Y0
+	VMOVUPS      Y0, 160(R14)
+	VBROADCASTSS 44(SI), Y0
 	VPAND        constants<>+128(SB), Y0, Y1
-	VMOVUPS      Y1, 224(R14)
+	VMOVUPS      Y1, 192(R14)
 	VPSRLW       $+8, Y0, Y0
-	VMOVUPS      Y0, 256(R14)
-	SUBQ         DI, AX
-	MOVQ         AX, 288(R14)
+	VMOVUPS      Y0, 224(R14)
+	SUBQ         R8, AX
+	MOVQ         AX, 256(R14)
 	SARQ         $+31, AX
-	MOVQ         AX, 288(R14)
+	MOVQ         AX, 256(R14)
 	TESTQ        AX, AX
 	JEQ          l1
+	VBROADCASTSS 20(SI), Y0
+	VADDPS       constants<>+192(SB), Y0, Y0
+	VMOVUPS      Y0, 288(R14)
+	VBROADCASTSS 28(SI), Y0
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVUPS      Y0, 320(R14)
+	VBROADCASTSS 8(SI), Y0
+	VMOVUPS      Y0, 352(R14)
+	VBROADCASTSS 12(SI), Y1
+	VPAND        constants<>+1088(SB), Y1, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VDIVPS       Y2, Y12, Y9
+	VPAND        constants<>+320(SB), Y1, Y2
+	VMOVUPS      Y2, 384(R14)
+	VPAND        constants<>+1088(SB), Y0, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VDIVPS       Y2, Y12, Y8
+	VPAND        constants<>+320(SB), Y0, Y0
+	VMOVUPS      Y0, 416(R14)
+	VPXOR        constants<>+320(SB), Y1, Y0
+	VMOVUPS      Y0, 448(R14)
+	VBROADCASTSS 16(SI), Y0
+	VMOVUPS      Y0, 480(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 320(R14)
+	VMOVUPS      Y0, 512(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l3
@@ -5161,120 +5259,106 @@ TEXT ·paintHollowCapsuleAddAVX2(SB), $440-48
 l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VMOVUPS      320(R14), Y1
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      512(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VBROADCASTSS 20(R8), Y1
-	VADDPS       constants<>+192(SB), Y1, Y1
-	VBROADCASTSS 28(R8), Y2
-	VSUBPS       constants<>+256(SB), Y2, Y2
-	VMOVQ        R13, X3
-	VPBROADCASTD X3, Y3
-	VPADDD       constants<>+704(SB), Y3, Y3
-	VCVTDQ2PS    Y3, Y3
-	VADDPS       (R14), Y3, Y3
-	VBROADCASTSS 8(R8), Y4
-	VBROADCASTSS 12(R8), Y5
-	VMULPS       Y4, Y3, Y6
-	VPAND        constants<>+1280(SB), Y5, Y7
-	VMAXPS       constants<>+1344(SB), Y7, Y7
-	VMOVUPS      constants<>+0(SB), Y8
-	VDIVPS       Y7, Y8, Y7
-	VPAND        constants<>+320(SB), Y5, Y9
-	VMULPS       Y5, Y3, Y3
-	VPXOR        constants<>+320(SB), Y3, Y3
-	VPAND        constants<>+1280(SB), Y4, Y5
-	VMAXPS       constants<>+1344(SB), Y5, Y5
-	VDIVPS       Y5, Y8, Y5
-	VPAND        constants<>+320(SB), Y4, Y4
-	VBROADCASTSS 16(R8), Y8
-	VADDPS       Y1, Y8, Y10
-	VSUBPS       Y6, Y15, Y11
-	VPXOR        Y9, Y11, Y11
-	VSUBPS       Y10, Y11, Y12
-	VMULPS       Y7, Y12, Y12
-	VADDPS       Y10, Y11, Y10
-	VMULPS       Y7, Y10, Y10
-	VSUBPS       Y3, Y15, Y11
-	VPXOR        Y4, Y11, Y11
-	VSUBPS       Y1, Y11, Y13
-	VMULPS       Y5, Y13, Y13
-	VADDPS       Y1, Y11, Y1
-	VMULPS       Y5, Y1, Y1
-	VMAXPS       Y13, Y12, Y11
-	VMINPS       Y1, Y10, Y1
-	VSUBPS       Y6, Y15, Y6
-	VPXOR        Y9, Y6, Y6
-	VSUBPS       Y8, Y6, Y9
-	VMULPS       Y7, Y9, Y9
-	VADDPS       Y8, Y6, Y6
-	VMULPS       Y7, Y6, Y6
-	VSUBPS       Y3, Y15, Y3
-	VPXOR        Y4, Y3, Y3
-	VSUBPS       Y2, Y3, Y4
-	VMULPS       Y5, Y4, Y4
-	VADDPS       Y2, Y3, Y2
-	VMULPS       Y5, Y2, Y2
-	VMAXPS       Y4, Y9, Y3
-	VMINPS       Y2, Y6, Y2
-	VCMPPS       $+1, Y1, Y11, Y4
-	VPAND        Y4, Y0, Y4
-	VSUBPS       32(R14), Y11, Y5
-	VADDPS       constants<>+384(SB), Y5, Y5
-	VMOVQ        DI, X6
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VMULPS       352(R14), Y1, Y2
+	VMULPS       448(R14), Y1, Y1
+	VMOVUPS      480(R14), Y3
+	VADDPS       288(R14), Y3, Y4
+	VSUBPS       Y2, Y15, Y5
+	VPXOR        384(R14), Y5, Y5
+	VSUBPS       Y4, Y5, Y6
+	VMULPS       Y9, Y6, Y6
+	VADDPS       Y4, Y5, Y4
+	VMULPS       Y9, Y4, Y4
+	VSUBPS       Y1, Y15, Y5
+	VPXOR        416(R14), Y5, Y5
+	VSUBPS       288(R14), Y5, Y7
+	VMULPS       Y8, Y7, Y7
+	VADDPS       288(R14), Y5, Y5
+	VMULPS       Y8, Y5, Y5
+	VMAXPS       Y7, Y6, Y6
+	VMINPS       Y5, Y4, Y4
+	VSUBPS       Y2, Y15, Y2
+	VPXOR        384(R14), Y2, Y2
+	VSUBPS       Y3, Y2, Y5
+	VMULPS       Y9, Y5, Y5
+	VADDPS       Y3, Y2, Y2
+	VMULPS       Y9, Y2, Y2
+	VSUBPS       Y1, Y15, Y1
+	VPXOR        416(R14), Y1, Y1
+	VSUBPS       320(R14), Y1, Y3
+	VMULPS       Y8, Y3, Y3
+	VADDPS       320(R14), Y1, Y1
+	VMULPS       Y8, Y1, Y1
+	VMAXPS       Y3, Y5, Y3
+	VMINPS       Y1, Y2, Y1
+	VCMPPS       $+1, Y4, Y6, Y2
+	VPAND        Y2, Y0, Y2
+	VSUBPS       Y13, Y6, Y5
+	VADDPS       Y10, Y5, Y5
+	VMOVQ        R8, X6
 	VPBROADCASTD X6, Y6
 	VCVTDQ2PS    Y6, Y6
 	VMAXPS       Y15, Y5, Y5
 	VMINPS       Y6, Y5, Y5
 	VCVTPS2DQ    Y5, Y5
-	VSUBPS       32(R14), Y1, Y1
-	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        DI, X6
+	VSUBPS       Y13, Y4, Y4
+	VADDPS       Y10, Y4, Y4
+	VMOVQ        R8, X6
 	VPBROADCASTD X6, Y6
 	VCVTDQ2PS    Y6, Y6
-	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y6, Y1, Y1
-	VCVTPS2DQ    Y1, Y1
-	VPSLLD       $+8, Y1, Y1
-	VPOR         Y1, Y5, Y1
+	VMAXPS       Y15, Y4, Y4
+	VMINPS       Y6, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VPSLLD       $+8, Y4, Y4
+	VPOR         Y4, Y5, Y4
 	VMOVUPS      constants<>+448(SB), Y5
-	VBLENDVPS    Y4, Y1, Y5, Y1
-	VSUBPS       32(R14), Y2, Y2
-	VADDPS       constants<>+384(SB), Y2, Y2
-	VMOVQ        DI, X4
+	VBLENDVPS    Y2, Y4, Y5, Y2
+	VSUBPS       Y13, Y1, Y1
+	VADDPS       Y10, Y1, Y1
+	VMOVQ        R8, X4
 	VPBROADCASTD X4, Y4
 	VCVTDQ2PS    Y4, Y4
-	VMAXPS       Y15, Y2, Y2
-	VMINPS       Y4, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
-	VSUBPS       32(R14), Y3, Y3
-	VADDPS       constants<>+384(SB), Y3, Y3
-	VMOVQ        DI, X4
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y4, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VSUBPS       Y13, Y3, Y3
+	VADDPS       Y10, Y3, Y3
+	VMOVQ        R8, X4
 	VPBROADCASTD X4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VMAXPS       Y15, Y3, Y3
 	VMINPS       Y4, Y3, Y3
 	VCVTPS2DQ    Y3, Y3
 	VPSLLD       $+8, Y3, Y3
-	VPOR         Y3, Y2, Y2
-	VBLENDVPS    Y0, Y2, Y5, Y0
+	VPOR         Y3, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y5, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPOR         Y0, Y1, Y0
-	VPXOR        constants<>+512(SB), Y0, Y0
-	VMOVUPS      constants<>+768(SB), Y1
+	VPOR         Y0, Y2, Y0
+	VPXOR        Y11, Y0, Y0
+	VMOVUPS      constants<>+832(SB), Y1
 	VPERMD       Y0, Y1, Y1
 	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+78, Y0, Y1
 	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+177, Y0, Y1
 	VPMINUB      Y1, Y0, Y0
-	VPXOR        constants<>+512(SB), Y0, Y0
-	VPSHUFB      constants<>+832(SB), Y0, Y1
-	VPSHUFB      constants<>+896(SB), Y0, Y2
-	VPSHUFB      constants<>+960(SB), Y0, Y3
-	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPXOR        Y11, Y0, Y0
+	VPAND        constants<>+576(SB), Y0, Y1
+	VPSRLD       $+8, Y0, Y2
+	VPAND        constants<>+576(SB), Y2, Y2
+	VPSRLD       $+16, Y0, Y3
+	VPAND        constants<>+576(SB), Y3, Y3
+	VPSRLD       $+24, Y0, Y0
 	VPSUBD       Y0, Y3, Y4
-	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VPCMPGTD     constants<>+640(SB), Y4, Y4
 	VBLENDVPS    Y4, Y0, Y2, Y0
 	VPMAXSD      Y1, Y0, Y0
 	VPMINSD      Y2, Y0, Y0
@@ -5298,7 +5382,8 @@ l3:
 l1:
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y7
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 544(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l5
@@ -5306,57 +5391,58 @@ l1:
 l4:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VPCMPGTD     Y0, Y7, Y0
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      544(R14), Y1
+	VPCMPGTD     Y0, Y1, Y0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
-	VBROADCASTSS 8(R8), Y14
-	VBROADCASTSS 12(R8), Y13
-	VMULPS       Y14, Y1, Y12
-	VMULPS       Y13, Y1, Y11
-	VBROADCASTSS 16(R8), Y10
-	VBROADCASTSS 40(R8), Y1
-	VPAND        Y1, Y0, Y9
-	IMUL3Q       $+16843008, DI, AX
-	MOVQ         AX, 352(R14)
-	MOVQ         288(R14), AX
+	VBROADCASTSS 8(SI), Y10
+	VBROADCASTSS 12(SI), Y9
+	VMULPS       Y10, Y1, Y8
+	VMULPS       Y9, Y1, Y7
+	VBROADCASTSS 16(SI), Y6
+	VBROADCASTSS 40(SI), Y1
+	VPAND        Y1, Y0, Y5
+	IMUL3Q       $+16843008, R8, AX
+	MOVQ         AX, 576(R14)
+	MOVQ         256(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
 	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
-	MOVQ         AX, 352(R14)
+	MOVQ         AX, 576(R14)
 
 l6:
-	MOVQ         352(R14), AX
+	MOVQ         576(R14), AX
 	MOVQ         AX, BX
-	MOVQ         64(R14), CX
+	MOVQ         32(R14), CX
 	ANDQ         CX, BX
 	MOVQ         AX, DX
 	SARQ         $+8, DX
-	MOVQ         DX, 360(R14)
+	MOVQ         DX, 584(R14)
 	ANDQ         CX, DX
-	MOVQ         DX, 360(R14)
+	MOVQ         DX, 584(R14)
 	MOVQ         AX, DX
 	SARQ         $+16, DX
-	MOVQ         DX, SI
-	ANDQ         CX, SI
-	MOVQ         AX, 368(R14)
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, 592(R14)
 	SARQ         $+24, AX
-	MOVQ         AX, 368(R14)
+	MOVQ         AX, 592(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y8
+	VSUBPS       Y12, Y0, Y0
+	VMOVUPS      Y0, Y4
 	IMUL3Q       $+832, BX, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
-	MOVQ         360(R14), R9
+	MOVQ         584(R14), R9
 	SUBQ         BX, R9
 	MOVQ         CX, R12
 	MOVQ         $+0, R11
@@ -5364,39 +5450,39 @@ l6:
 	JGE          l8
 
 l7:
-	VMOVUPS   Y8, Y0
-	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y8
-	VADDPS    32(R14), Y0, Y0
-	VMULPS    Y13, Y0, Y1
-	VADDPS    Y12, Y1, Y1
-	VMULPS    Y14, Y0, Y0
-	VSUBPS    Y11, Y0, Y0
-	VPAND     constants<>+1280(SB), Y1, Y1
-	VSUBPS    Y10, Y1, Y1
+	VMOVUPS   Y4, Y0
+	VADDPS    Y12, Y0, Y0
+	VMOVUPS   Y0, Y4
+	VADDPS    Y13, Y0, Y0
+	VMULPS    Y9, Y0, Y1
+	VADDPS    Y8, Y1, Y1
+	VMULPS    Y10, Y0, Y0
+	VSUBPS    Y7, Y0, Y0
+	VPAND     constants<>+1088(SB), Y1, Y1
+	VSUBPS    Y6, Y1, Y1
 	VMAXPS    Y15, Y1, Y1
 	VMULPS    Y1, Y1, Y1
 	VMULPS    Y0, Y0, Y0
 	VADDPS    Y0, Y1, Y0
 	VSQRTPS   Y0, Y0
-	VMOVUPS   96(R14), Y1
+	VMOVUPS   64(R14), Y1
 	VSUBPS    Y0, Y1, Y1
 	VMAXPS    Y15, Y1, Y1
-	VMINPS    128(R14), Y1, Y1
-	VMOVUPS   160(R14), Y2
+	VMINPS    96(R14), Y1, Y1
+	VMOVUPS   128(R14), Y2
 	VSUBPS    Y0, Y2, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    192(R14), Y0, Y0
+	VMINPS    160(R14), Y0, Y0
 	VSUBPS    Y0, Y1, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMULPS    Y9, Y0, Y0
+	VMULPS    Y5, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPMULLD   224(R14), Y0, Y1
-	VPMULLD   256(R14), Y0, Y0
-	VPADDD    constants<>+1216(SB), Y1, Y1
-	VPADDD    constants<>+1216(SB), Y0, Y0
+	VPMULLD   192(R14), Y0, Y1
+	VPMULLD   224(R14), Y0, Y0
+	VPADDD    Y14, Y1, Y1
+	VPADDD    Y14, Y0, Y0
 	VPSRLW    $+8, Y1, Y1
-	VPAND     constants<>+512(SB), Y0, Y0
+	VPAND     Y11, Y0, Y0
 	VPOR      Y0, Y1, Y0
 	VMOVUPS   (R12)(R13*4), Y1
 	VPADDUSB  Y1, Y0, Y0
@@ -5407,60 +5493,60 @@ l7:
 	JLT       l7
 
 l8:
-	MOVQ         368(R14), AX
-	MOVQ         360(R14), BX
+	MOVQ         592(R14), AX
+	MOVQ         584(R14), BX
 	SUBQ         BX, AX
 	TESTQ        AX, AX
 	JEQ          l9
-	VMOVQ        SI, X0
+	VMOVQ        DI, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y8
-	IMUL3Q       $+832, SI, AX
+	VSUBPS       Y12, Y0, Y0
+	VMOVUPS      Y0, Y4
+	IMUL3Q       $+832, DI, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         368(R14), R9
-	SUBQ         SI, R9
+	MOVQ         592(R14), R9
+	SUBQ         DI, R9
 	MOVQ         BX, R12
 	MOVQ         $+0, R11
 	CMPQ         R11, R9
 	JGE          l11
 
 l10:
-	VMOVUPS   Y8, Y0
-	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y8
-	VADDPS    32(R14), Y0, Y0
-	VMULPS    Y13, Y0, Y1
-	VADDPS    Y12, Y1, Y1
-	VMULPS    Y14, Y0, Y0
-	VSUBPS    Y11, Y0, Y0
-	VPAND     constants<>+1280(SB), Y1, Y1
-	VSUBPS    Y10, Y1, Y1
+	VMOVUPS   Y4, Y0
+	VADDPS    Y12, Y0, Y0
+	VMOVUPS   Y0, Y4
+	VADDPS    Y13, Y0, Y0
+	VMULPS    Y9, Y0, Y1
+	VADDPS    Y8, Y1, Y1
+	VMULPS    Y10, Y0, Y0
+	VSUBPS    Y7, Y0, Y0
+	VPAND     constants<>+1088(SB), Y1, Y1
+	VSUBPS    Y6, Y1, Y1
 	VMAXPS    Y15, Y1, Y1
 	VMULPS    Y1, Y1, Y1
 	VMULPS    Y0, Y0, Y0
 	VADDPS    Y0, Y1, Y0
 	VSQRTPS   Y0, Y0
-	VMOVUPS   96(R14), Y1
+	VMOVUPS   64(R14), Y1
 	VSUBPS    Y0, Y1, Y1
 	VMAXPS    Y15, Y1, Y1
-	VMINPS    128(R14), Y1, Y1
-	VMOVUPS   160(R14), Y2
+	VMINPS    96(R14), Y1, Y1
+	VMOVUPS   128(R14), Y2
 	VSUBPS    Y0, Y2, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    192(R14), Y0, Y0
+	VMINPS    160(R14), Y0, Y0
 	VSUBPS    Y0, Y1, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMULPS    Y9, Y0, Y0
+	VMULPS    Y5, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPMULLD   224(R14), Y0, Y1
-	VPMULLD   256(R14), Y0, Y0
-	VPADDD    constants<>+1216(SB), Y1, Y1
-	VPADDD    constants<>+1216(SB), Y0, Y0
+	VPMULLD   192(R14), Y0, Y1
+	VPMULLD   224(R14), Y0, Y0
+	VPADDD    Y14, Y1, Y1
+	VPADDD    Y14, Y0, Y0
 	VPSRLW    $+8, Y1, Y1
-	VPAND     constants<>+512(SB), Y0, Y0
+	VPAND     Y11, Y0, Y0
 	VPOR      Y0, Y1, Y0
 	VMOVUPS   (R12)(R13*4), Y1
 	VPADDUSB  Y1, Y0, Y0
@@ -5482,51 +5568,67 @@ l5:
 	RET
 
 // func paintHollowCapsuleAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowCapsuleAddAVX512(SB), $280-48
+TEXT ·paintHollowCapsuleAddAVX512(SB), $344-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), DI
-	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+0(SB), Z29
+	MOVQ         height+16(FP), R8
+	MOVQ         shape+32(FP), SI
+	VMOVUPS      constants<>+0(SB), Z28
 	VMOVUPS      constants<>+64(SB), Z31
-	VMOVUPS      constants<>+1280(SB), Z27
-	VMOVUPS      constants<>+1344(SB), Z23
-	VMOVUPS      constants<>+320(SB), Z24
-	VMOVUPS      constants<>+384(SB), Z25
-	VMOVUPS      constants<>+448(SB), Z22
-	VMOVUPS      constants<>+512(SB), Z26
-	VMOVUPS      constants<>+1216(SB), Z30
-	VMOVUPS      constants<>+704(SB), Z12
-	VBROADCASTSS x+24(FP), Z0
-	VMOVUPS      Z0, (R14)
-	VBROADCASTSS y+28(FP), Z28
+	VMOVUPS      constants<>+1088(SB), Z19
+	VMOVUPS      constants<>+384(SB), Z26
+	VMOVUPS      constants<>+448(SB), Z20
+	VMOVUPS      constants<>+512(SB), Z27
+	VMOVUPS      constants<>+576(SB), Z23
+	VMOVUPS      constants<>+1024(SB), Z30
+	VMOVUPS      constants<>+768(SB), Z12
+	VBROADCASTSS x+24(FP), Z11
+	VBROADCASTSS y+28(FP), Z29
 	MOVQ         $+832, R10
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
-	MOVQ         BX, 64(R14)
-	VBROADCASTSS 20(R8), Z18
+	MOVQ         BX, (R14)
+	VBROADCASTSS 20(SI), Z18
 	VADDPS       Z18, Z18, Z0
-	VSUBPS       Z29, Z0, Z0
+	VSUBPS       Z28, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z29, Z0, Z17
-	VBROADCASTSS 28(R8), Z16
+	VMINPS       Z28, Z0, Z17
+	VBROADCASTSS 28(SI), Z16
 	VADDPS       Z16, Z16, Z0
-	VSUBPS       Z29, Z0, Z0
+	VSUBPS       Z28, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z29, Z0, Z15
-	VBROADCASTSS 44(R8), Z0
+	VMINPS       Z28, Z0, Z15
+	VBROADCASTSS 44(SI), Z0
 	VPANDD       constants<>+128(SB), Z0, Z14
 	VPSRLW       $+8, Z0, Z13
-	SUBQ         DI, AX
-	MOVQ         AX, 72(R14)
+	SUBQ         R8, AX
+	MOVQ         AX, 8(R14)
 	SARQ         $+31, AX
-	MOVQ         AX, 72(R14)
+	MOVQ         AX, 8(R14)
 	TESTQ        AX, AX
 	JEQ          l1
+	VBROADCASTSS 20(SI), Z0
+	VADDPS       constants<>+192(SB), Z0, Z22
+	VBROADCASTSS 28(SI), Z0
+	VSUBPS       constants<>+256(SB), Z0, Z10
+	VBROADCASTSS 8(SI), Z0
+	VMOVUPS      Z0, 64(R14)
+	VBROADCASTSS 12(SI), Z1
+	VPANDD       Z19, Z1, Z2
+	VMAXPS       constants<>+1152(SB), Z2, Z2
+	VDIVPS       Z2, Z28, Z25
+	VPANDD       constants<>+320(SB), Z1, Z9
+	VPANDD       Z19, Z0, Z2
+	VMAXPS       constants<>+1152(SB), Z2, Z2
+	VDIVPS       Z2, Z28, Z24
+	VPANDD       constants<>+320(SB), Z0, Z8
+	VPXORD       constants<>+320(SB), Z1, Z0
+	VMOVUPS      Z0, 128(R14)
+	VBROADCASTSS 16(SI), Z21
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 128(R14)
+	VMOVUPS      Z0, 192(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l3
@@ -5535,124 +5637,110 @@ l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       Z12, Z0, Z0
-	VMOVUPS      128(R14), Z1
+	VMOVUPS      192(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS 20(R8), Z1
-	VADDPS       constants<>+192(SB), Z1, Z1
-	VBROADCASTSS 28(R8), Z2
-	VSUBPS       constants<>+256(SB), Z2, Z2
-	VMOVQ        R13, X3
-	VPBROADCASTD X3, Z3
-	VPADDD       Z12, Z3, Z3
-	VCVTDQ2PS    Z3, Z3
-	VADDPS       (R14), Z3, Z3
-	VBROADCASTSS 8(R8), Z4
-	VBROADCASTSS 12(R8), Z5
-	VMULPS       Z4, Z3, Z6
-	VPANDD       Z27, Z5, Z7
-	VMAXPS       Z23, Z7, Z7
-	VDIVPS       Z7, Z29, Z7
-	VPANDD       Z24, Z5, Z8
-	VMULPS       Z5, Z3, Z3
-	VPXORD       Z24, Z3, Z3
-	VPANDD       Z27, Z4, Z5
-	VMAXPS       Z23, Z5, Z5
-	VDIVPS       Z5, Z29, Z5
-	VPANDD       Z24, Z4, Z4
-	VBROADCASTSS 16(R8), Z9
-	VADDPS       Z1, Z9, Z10
-	VSUBPS       Z6, Z31, Z11
-	VPXORD       Z8, Z11, Z11
-	VSUBPS       Z10, Z11, Z19
-	VMULPS       Z7, Z19, Z19
-	VADDPS       Z10, Z11, Z10
-	VMULPS       Z7, Z10, Z10
-	VSUBPS       Z3, Z31, Z11
-	VPXORD       Z4, Z11, Z11
-	VSUBPS       Z1, Z11, Z20
-	VMULPS       Z5, Z20, Z20
-	VADDPS       Z1, Z11, Z1
-	VMULPS       Z5, Z1, Z1
-	VMAXPS       Z20, Z19, Z11
-	VMINPS       Z1, Z10, Z1
-	VSUBPS       Z6, Z31, Z6
-	VPXORD       Z8, Z6, Z6
-	VSUBPS       Z9, Z6, Z8
-	VMULPS       Z7, Z8, Z8
-	VADDPS       Z9, Z6, Z6
-	VMULPS       Z7, Z6, Z6
-	VSUBPS       Z3, Z31, Z3
-	VPXORD       Z4, Z3, Z3
-	VSUBPS       Z2, Z3, Z4
-	VMULPS       Z5, Z4, Z4
-	VADDPS       Z2, Z3, Z2
-	VMULPS       Z5, Z2, Z2
-	VMAXPS       Z4, Z8, Z3
-	VMINPS       Z2, Z6, Z2
-	VCMPPS       $+1, Z1, Z11, K1
-	VPMOVM2D     K1, Z4
-	VPANDD       Z4, Z0, Z4
-	VSUBPS       Z28, Z11, Z5
-	VADDPS       Z25, Z5, Z5
-	VMOVQ        DI, X6
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       Z12, Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       Z11, Z1, Z1
+	VMULPS       64(R14), Z1, Z2
+	VMULPS       128(R14), Z1, Z1
+	VADDPS       Z22, Z21, Z3
+	VSUBPS       Z2, Z31, Z4
+	VPXORD       Z9, Z4, Z4
+	VSUBPS       Z3, Z4, Z5
+	VMULPS       Z25, Z5, Z5
+	VADDPS       Z3, Z4, Z3
+	VMULPS       Z25, Z3, Z3
+	VSUBPS       Z1, Z31, Z4
+	VPXORD       Z8, Z4, Z4
+	VSUBPS       Z22, Z4, Z6
+	VMULPS       Z24, Z6, Z6
+	VADDPS       Z22, Z4, Z4
+	VMULPS       Z24, Z4, Z4
+	VMAXPS       Z6, Z5, Z5
+	VMINPS       Z4, Z3, Z3
+	VSUBPS       Z2, Z31, Z2
+	VPXORD       Z9, Z2, Z2
+	VSUBPS       Z21, Z2, Z4
+	VMULPS       Z25, Z4, Z4
+	VADDPS       Z21, Z2, Z2
+	VMULPS       Z25, Z2, Z2
+	VSUBPS       Z1, Z31, Z1
+	VPXORD       Z8, Z1, Z1
+	VSUBPS       Z10, Z1, Z6
+	VMULPS       Z24, Z6, Z6
+	VADDPS       Z10, Z1, Z1
+	VMULPS       Z24, Z1, Z1
+	VMAXPS       Z6, Z4, Z4
+	VMINPS       Z1, Z2, Z1
+	VCMPPS       $+1, Z3, Z5, K1
+	VPMOVM2D     K1, Z2
+	VPANDD       Z2, Z0, Z2
+	VSUBPS       Z29, Z5, Z5
+	VADDPS       Z26, Z5, Z5
+	VMOVQ        R8, X6
 	VPBROADCASTD X6, Z6
 	VCVTDQ2PS    Z6, Z6
 	VMAXPS       Z31, Z5, Z5
 	VMINPS       Z6, Z5, Z5
 	VCVTPS2DQ    Z5, Z5
-	VSUBPS       Z28, Z1, Z1
-	VADDPS       Z25, Z1, Z1
-	VMOVQ        DI, X6
+	VSUBPS       Z29, Z3, Z3
+	VADDPS       Z26, Z3, Z3
+	VMOVQ        R8, X6
 	VPBROADCASTD X6, Z6
 	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z6, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSLLD       $+8, Z3, Z3
+	VPORD        Z3, Z5, Z3
+	VPTESTMD     Z2, Z2, K1
+	VBLENDMPS    Z3, Z20, K1, Z2
+	VSUBPS       Z29, Z1, Z1
+	VADDPS       Z26, Z1, Z1
+	VMOVQ        R8, X3
+	VPBROADCASTD X3, Z3
+	VCVTDQ2PS    Z3, Z3
 	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z6, Z1, Z1
+	VMINPS       Z3, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
-	VPSLLD       $+8, Z1, Z1
-	VPORD        Z1, Z5, Z1
-	VPTESTMD     Z4, Z4, K1
-	VBLENDMPS    Z1, Z22, K1, Z1
-	VSUBPS       Z28, Z2, Z2
-	VADDPS       Z25, Z2, Z2
-	VMOVQ        DI, X4
-	VPBROADCASTD X4, Z4
-	VCVTDQ2PS    Z4, Z4
-	VMAXPS       Z31, Z2, Z2
-	VMINPS       Z4, Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VSUBPS       Z28, Z3, Z3
-	VADDPS       Z25, Z3, Z3
-	VMOVQ        DI, X4
+	VSUBPS       Z29, Z4, Z3
+	VADDPS       Z26, Z3, Z3
+	VMOVQ        R8, X4
 	VPBROADCASTD X4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMAXPS       Z31, Z3, Z3
 	VMINPS       Z4, Z3, Z3
 	VCVTPS2DQ    Z3, Z3
 	VPSLLD       $+8, Z3, Z3
-	VPORD        Z3, Z2, Z2
+	VPORD        Z3, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
-	VBLENDMPS    Z2, Z22, K1, Z0
+	VBLENDMPS    Z1, Z20, K1, Z0
 	VPSLLD       $+16, Z0, Z0
-	VPORD        Z0, Z1, Z0
-	VPXORD       Z26, Z0, Z0
-	VMOVUPS      constants<>+1152(SB), Z1
+	VPORD        Z0, Z2, Z0
+	VPXORD       Z27, Z0, Z0
+	VMOVUPS      constants<>+960(SB), Z1
 	VPERMD       Z0, Z1, Z1
 	VPMINUB      Z1, Z0, Z0
-	VMOVUPS      constants<>+768(SB), Z1
+	VMOVUPS      constants<>+832(SB), Z1
 	VPERMD       Z0, Z1, Z1
 	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+78, Z0, Z1
 	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+177, Z0, Z1
 	VPMINUB      Z1, Z0, Z0
-	VPXORD       Z26, Z0, Z0
-	VPSHUFB      constants<>+832(SB), Z0, Z1
-	VPSHUFB      constants<>+896(SB), Z0, Z2
-	VPSHUFB      constants<>+960(SB), Z0, Z3
-	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPXORD       Z27, Z0, Z0
+	VPANDD       Z23, Z0, Z1
+	VPSRLD       $+8, Z0, Z2
+	VPANDD       Z23, Z2, Z2
+	VPSRLD       $+16, Z0, Z3
+	VPANDD       Z23, Z3, Z3
+	VPSRLD       $+24, Z0, Z0
 	VPSUBD       Z0, Z3, Z4
-	VPCMPGTD     constants<>+576(SB), Z4, K1
+	VPCMPGTD     constants<>+640(SB), Z4, K1
 	VPMOVM2D     K1, Z4
 	VPTESTMD     Z4, Z4, K1
 	VBLENDMPS    Z0, Z2, K1, Z0
@@ -5679,7 +5767,7 @@ l3:
 l1:
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z11
+	VPBROADCASTD X0, Z10
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l5
@@ -5688,57 +5776,57 @@ l4:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       Z12, Z0, Z0
-	VPCMPGTD     Z0, Z11, K1
+	VPCMPGTD     Z0, Z10, K1
 	VPMOVM2D     K1, Z0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Z1
 	VPADDD       Z12, Z1, Z1
 	VCVTDQ2PS    Z1, Z1
-	VADDPS       (R14), Z1, Z1
-	VBROADCASTSS 8(R8), Z25
-	VBROADCASTSS 12(R8), Z24
+	VADDPS       Z11, Z1, Z1
+	VBROADCASTSS 8(SI), Z26
+	VBROADCASTSS 12(SI), Z25
+	VMULPS       Z26, Z1, Z24
 	VMULPS       Z25, Z1, Z23
-	VMULPS       Z24, Z1, Z22
-	VBROADCASTSS 16(R8), Z21
-	VBROADCASTSS 40(R8), Z1
-	VPANDD       Z1, Z0, Z20
-	IMUL3Q       $+16843008, DI, AX
-	MOVQ         AX, 192(R14)
-	MOVQ         72(R14), AX
+	VBROADCASTSS 16(SI), Z22
+	VBROADCASTSS 40(SI), Z1
+	VPANDD       Z1, Z0, Z21
+	IMUL3Q       $+16843008, R8, AX
+	MOVQ         AX, 256(R14)
+	MOVQ         8(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
 	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
-	MOVQ         AX, 192(R14)
+	MOVQ         AX, 256(R14)
 
 l6:
-	MOVQ         192(R14), AX
+	MOVQ         256(R14), AX
 	MOVQ         AX, BX
-	MOVQ         64(R14), CX
+	MOVQ         (R14), CX
 	ANDQ         CX, BX
 	MOVQ         AX, DX
 	SARQ         $+8, DX
-	MOVQ         DX, 200(R14)
+	MOVQ         DX, 264(R14)
 	ANDQ         CX, DX
-	MOVQ         DX, 200(R14)
+	MOVQ         DX, 264(R14)
 	MOVQ         AX, DX
 	SARQ         $+16, DX
-	MOVQ         DX, SI
-	ANDQ         CX, SI
-	MOVQ         AX, 208(R14)
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, 272(R14)
 	SARQ         $+24, AX
-	MOVQ         AX, 208(R14)
+	MOVQ         AX, 272(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z29, Z0, Z0
-	VMOVUPS      Z0, Z19
+	VSUBPS       Z28, Z0, Z0
+	VMOVUPS      Z0, Z20
 	IMUL3Q       $+832, BX, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
-	MOVQ         200(R14), R9
+	MOVQ         264(R14), R9
 	SUBQ         BX, R9
 	MOVQ         CX, R12
 	MOVQ         $+0, R11
@@ -5746,16 +5834,16 @@ l6:
 	JGE          l8
 
 l7:
-	VMOVUPS   Z19, Z0
-	VADDPS    Z29, Z0, Z0
-	VMOVUPS   Z0, Z19
+	VMOVUPS   Z20, Z0
 	VADDPS    Z28, Z0, Z0
-	VMULPS    Z24, Z0, Z1
-	VADDPS    Z23, Z1, Z1
-	VMULPS    Z25, Z0, Z0
-	VSUBPS    Z22, Z0, Z0
-	VPANDD    Z27, Z1, Z1
-	VSUBPS    Z21, Z1, Z1
+	VMOVUPS   Z0, Z20
+	VADDPS    Z29, Z0, Z0
+	VMULPS    Z25, Z0, Z1
+	VADDPS    Z24, Z1, Z1
+	VMULPS    Z26, Z0, Z0
+	VSUBPS    Z23, Z0, Z0
+	VPANDD    Z19, Z1, Z1
+	VSUBPS    Z22, Z1, Z1
 	VMAXPS    Z31, Z1, Z1
 	VMULPS    Z1, Z1, Z1
 	VMULPS    Z0, Z0, Z0
@@ -5769,14 +5857,14 @@ l7:
 	VMINPS    Z15, Z0, Z0
 	VSUBPS    Z0, Z1, Z0
 	VMAXPS    Z31, Z0, Z0
-	VMULPS    Z20, Z0, Z0
+	VMULPS    Z21, Z0, Z0
 	VCVTPS2DQ Z0, Z0
 	VPMULLD   Z0, Z14, Z1
 	VPMULLD   Z0, Z13, Z0
 	VPADDD    Z30, Z1, Z1
 	VPADDD    Z30, Z0, Z0
 	VPSRLW    $+8, Z1, Z1
-	VPANDD    Z26, Z0, Z0
+	VPANDD    Z27, Z0, Z0
 	VPORD     Z0, Z1, Z0
 	VMOVUPS   (R12)(R13*4), Z1
 	VPADDUSB  Z1, Z0, Z0
@@ -5787,37 +5875,37 @@ l7:
 	JLT       l7
 
 l8:
-	MOVQ         208(R14), AX
-	MOVQ         200(R14), BX
+	MOVQ         272(R14), AX
+	MOVQ         264(R14), BX
 	SUBQ         BX, AX
 	TESTQ        AX, AX
 	JEQ          l9
-	VMOVQ        SI, X0
+	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z29, Z0, Z0
-	VMOVUPS      Z0, Z19
-	IMUL3Q       $+832, SI, AX
+	VSUBPS       Z28, Z0, Z0
+	VMOVUPS      Z0, Z20
+	IMUL3Q       $+832, DI, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         208(R14), R9
-	SUBQ         SI, R9
+	MOVQ         272(R14), R9
+	SUBQ         DI, R9
 	MOVQ         BX, R12
 	MOVQ         $+0, R11
 	CMPQ         R11, R9
 	JGE          l11
 
 l10:
-	VMOVUPS   Z19, Z0
-	VADDPS    Z29, Z0, Z0
-	VMOVUPS   Z0, Z19
+	VMOVUPS   Z20, Z0
 	VADDPS    Z28, Z0, Z0
-	VMULPS    Z24, Z0, Z1
-	VADDPS    Z23, Z1, Z1
-	VMULPS    Z25, Z0, Z0
-	VSUBPS    Z22, Z0, Z0
-	VPANDD    Z27, Z1, Z1
-	VSUBPS    Z21, Z1, Z1
+	VMOVUPS   Z0, Z20
+	VADDPS    Z29, Z0, Z0
+	VMULPS    Z25, Z0, Z1
+	VADDPS    Z24, Z1, Z1
+	VMULPS    Z26, Z0, Z0
+	VSUBPS    Z23, Z0, Z0
+	VPANDD    Z19, Z1, Z1
+	VSUBPS    Z22, Z1, Z1
 	VMAXPS    Z31, Z1, Z1
 	VMULPS    Z1, Z1, Z1
 	VMULPS    Z0, Z0, Z0
@@ -5831,14 +5919,14 @@ l10:
 	VMINPS    Z15, Z0, Z0
 	VSUBPS    Z0, Z1, Z0
 	VMAXPS    Z31, Z0, Z0
-	VMULPS    Z20, Z0, Z0
+	VMULPS    Z21, Z0, Z0
 	VCVTPS2DQ Z0, Z0
 	VPMULLD   Z0, Z14, Z1
 	VPMULLD   Z0, Z13, Z0
 	VPADDD    Z30, Z1, Z1
 	VPADDD    Z30, Z0, Z0
 	VPSRLW    $+8, Z1, Z1
-	VPANDD    Z26, Z0, Z0
+	VPANDD    Z27, Z0, Z0
 	VPORD     Z0, Z1, Z0
 	VMOVUPS   (R12)(R13*4), Z1
 	VPADDUSB  Z1, Z0, Z0
@@ -5860,49 +5948,82 @@ l5:
 	RET
 
 // func paintBoxOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBoxOverAVX2(SB), $432-48
+TEXT ·paintBoxOverAVX2(SB), $960-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         shape+32(FP), R8
+	MOVQ         height+16(FP), SI
+	VMOVUPS      constants<>+0(SB), Y11
 	VMOVUPS      constants<>+64(SB), Y15
+	VMOVUPS      constants<>+128(SB), Y13
+	VMOVUPS      constants<>+1088(SB), Y14
+	VMOVUPS      constants<>+384(SB), Y10
+	VMOVUPS      constants<>+704(SB), Y8
+	VMOVUPS      constants<>+896(SB), Y7
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y0
-	VMOVUPS      Y0, 32(R14)
+	VBROADCASTSS y+28(FP), Y12
 	MOVQ         $+832, R11
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
-	MOVQ         BX, 64(R14)
-	VBROADCASTSS 16(R8), Y0
+	MOVQ         BX, 32(R14)
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 16(BX), Y0
+	VMOVUPS      Y0, 64(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       Y11, Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y11, Y0, Y0
 	VMOVUPS      Y0, 96(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
+	VBROADCASTSS 20(BX), Y0
 	VMOVUPS      Y0, 128(R14)
-	VBROADCASTSS 20(R8), Y0
-	VMOVUPS      Y0, 160(R14)
 	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
+	VSUBPS       Y11, Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 192(R14)
-	VBROADCASTSS 44(R8), Y0
-	VPAND        constants<>+128(SB), Y0, Y1
-	VMOVUPS      Y1, 224(R14)
+	VMINPS       Y11, Y0, Y0
+	VMOVUPS      Y0, 160(R14)
+	VBROADCASTSS 44(BX), Y0
+	VPAND        Y13, Y0, Y1
+	VMOVUPS      Y1, 192(R14)
 	VPSRLW       $+8, Y0, Y0
-	VMOVUPS      Y0, 256(R14)
-	MOVQ         height+16(FP), BX
-	SUBQ         BX, AX
-	MOVQ         AX, 288(R14)
+	VMOVUPS      Y0, 224(R14)
+	SUBQ         SI, AX
+	MOVQ         AX, 256(R14)
 	SARQ         $+31, AX
-	MOVQ         AX, 288(R14)
+	MOVQ         AX, 256(R14)
 	TESTQ        AX, AX
 	JEQ          l1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Y0
+	VMOVUPS      Y0, 288(R14)
+	VBROADCASTSS 12(AX), Y1
+	VPAND        Y14, Y1, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VDIVPS       Y2, Y11, Y2
+	VMOVUPS      Y2, 320(R14)
+	VPAND        constants<>+320(SB), Y1, Y2
+	VMOVUPS      Y2, 352(R14)
+	VPAND        Y14, Y0, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VDIVPS       Y2, Y11, Y2
+	VMOVUPS      Y2, 384(R14)
+	VPAND        constants<>+320(SB), Y0, Y0
+	VMOVUPS      Y0, 416(R14)
+	VPXOR        constants<>+320(SB), Y1, Y0
+	VMOVUPS      Y0, 448(R14)
+	VBROADCASTSS 16(AX), Y0
+	VADDPS       constants<>+192(SB), Y0, Y1
+	VMOVUPS      Y1, 480(R14)
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVUPS      Y0, 512(R14)
+	VBROADCASTSS 20(AX), Y0
+	VADDPS       constants<>+192(SB), Y0, Y1
+	VMOVUPS      Y1, 544(R14)
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVUPS      Y0, 576(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 320(R14)
+	VMOVUPS      Y0, 608(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l3
@@ -5910,108 +6031,89 @@ TEXT ·paintBoxOverAVX2(SB), $432-48
 l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VMOVUPS      320(R14), Y1
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      608(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
-	VBROADCASTSS 8(R8), Y2
-	VBROADCASTSS 12(R8), Y3
-	VMULPS       Y2, Y1, Y4
-	VPAND        constants<>+1280(SB), Y3, Y5
-	VMAXPS       constants<>+1344(SB), Y5, Y5
-	VMOVUPS      constants<>+0(SB), Y6
-	VDIVPS       Y5, Y6, Y5
-	VPAND        constants<>+320(SB), Y3, Y7
-	VMULPS       Y3, Y1, Y1
-	VPXOR        constants<>+320(SB), Y1, Y1
-	VPAND        constants<>+1280(SB), Y2, Y3
-	VMAXPS       constants<>+1344(SB), Y3, Y3
-	VDIVPS       Y3, Y6, Y3
-	VPAND        constants<>+320(SB), Y2, Y2
-	VBROADCASTSS 16(R8), Y6
-	VADDPS       constants<>+192(SB), Y6, Y8
-	VSUBPS       constants<>+256(SB), Y6, Y6
-	VBROADCASTSS 20(R8), Y9
-	VADDPS       constants<>+192(SB), Y9, Y10
-	VSUBPS       constants<>+256(SB), Y9, Y9
-	VSUBPS       Y4, Y15, Y11
-	VPXOR        Y7, Y11, Y11
-	VSUBPS       Y8, Y11, Y12
-	VMULPS       Y5, Y12, Y12
-	VADDPS       Y8, Y11, Y8
-	VMULPS       Y5, Y8, Y8
-	VSUBPS       Y1, Y15, Y11
-	VPXOR        Y2, Y11, Y11
-	VSUBPS       Y10, Y11, Y13
-	VMULPS       Y3, Y13, Y13
-	VADDPS       Y10, Y11, Y10
-	VMULPS       Y3, Y10, Y10
-	VMAXPS       Y13, Y12, Y11
-	VMINPS       Y10, Y8, Y8
-	VSUBPS       Y4, Y15, Y4
-	VPXOR        Y7, Y4, Y4
-	VSUBPS       Y6, Y4, Y7
-	VMULPS       Y5, Y7, Y7
-	VADDPS       Y6, Y4, Y4
-	VMULPS       Y5, Y4, Y4
+	VMULPS       288(R14), Y1, Y2
+	VMULPS       448(R14), Y1, Y1
+	VSUBPS       Y2, Y15, Y3
+	VPXOR        352(R14), Y3, Y3
+	VSUBPS       480(R14), Y3, Y4
+	VMULPS       320(R14), Y4, Y4
+	VADDPS       480(R14), Y3, Y3
+	VMULPS       320(R14), Y3, Y3
+	VSUBPS       Y1, Y15, Y5
+	VPXOR        416(R14), Y5, Y5
+	VSUBPS       544(R14), Y5, Y6
+	VMULPS       384(R14), Y6, Y6
+	VADDPS       544(R14), Y5, Y5
+	VMULPS       384(R14), Y5, Y5
+	VMAXPS       Y6, Y4, Y4
+	VMINPS       Y5, Y3, Y3
+	VSUBPS       Y2, Y15, Y2
+	VPXOR        352(R14), Y2, Y2
+	VSUBPS       512(R14), Y2, Y5
+	VMULPS       320(R14), Y5, Y5
+	VADDPS       512(R14), Y2, Y2
+	VMULPS       320(R14), Y2, Y2
 	VSUBPS       Y1, Y15, Y1
-	VPXOR        Y2, Y1, Y1
-	VSUBPS       Y9, Y1, Y2
-	VMULPS       Y3, Y2, Y2
-	VADDPS       Y9, Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VMAXPS       Y2, Y7, Y2
-	VMINPS       Y1, Y4, Y1
-	VCMPPS       $+1, Y8, Y11, Y3
-	VPAND        Y3, Y0, Y3
-	VSUBPS       32(R14), Y11, Y4
-	VADDPS       constants<>+384(SB), Y4, Y4
-	MOVQ         height+16(FP), AX
-	VMOVQ        AX, X5
-	VPBROADCASTD X5, Y5
-	VCVTDQ2PS    Y5, Y5
-	VMAXPS       Y15, Y4, Y4
-	VMINPS       Y5, Y4, Y4
-	VCVTPS2DQ    Y4, Y4
-	VSUBPS       32(R14), Y8, Y5
-	VADDPS       constants<>+384(SB), Y5, Y5
-	VMOVQ        AX, X6
+	VPXOR        416(R14), Y1, Y1
+	VSUBPS       576(R14), Y1, Y6
+	VMULPS       384(R14), Y6, Y6
+	VADDPS       576(R14), Y1, Y1
+	VMULPS       384(R14), Y1, Y1
+	VMAXPS       Y6, Y5, Y5
+	VMINPS       Y1, Y2, Y1
+	VCMPPS       $+1, Y3, Y4, Y2
+	VPAND        Y2, Y0, Y2
+	VSUBPS       Y12, Y4, Y4
+	VADDPS       Y10, Y4, Y4
+	VMOVQ        SI, X6
 	VPBROADCASTD X6, Y6
 	VCVTDQ2PS    Y6, Y6
-	VMAXPS       Y15, Y5, Y5
-	VMINPS       Y6, Y5, Y5
-	VCVTPS2DQ    Y5, Y5
-	VPSLLD       $+8, Y5, Y5
-	VPOR         Y5, Y4, Y4
-	VMOVUPS      constants<>+448(SB), Y5
-	VBLENDVPS    Y3, Y4, Y5, Y3
-	VSUBPS       32(R14), Y1, Y1
-	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        AX, X4
-	VPBROADCASTD X4, Y4
-	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y4, Y4
+	VMINPS       Y6, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VSUBPS       Y12, Y3, Y3
+	VADDPS       Y10, Y3, Y3
+	VMOVQ        SI, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y6, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSLLD       $+8, Y3, Y3
+	VPOR         Y3, Y4, Y3
+	VMOVUPS      constants<>+448(SB), Y4
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VSUBPS       Y12, Y1, Y1
+	VADDPS       Y10, Y1, Y1
+	VMOVQ        SI, X3
+	VPBROADCASTD X3, Y3
+	VCVTDQ2PS    Y3, Y3
 	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y4, Y1, Y1
+	VMINPS       Y3, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
-	VSUBPS       32(R14), Y2, Y2
-	VADDPS       constants<>+384(SB), Y2, Y2
-	VMOVQ        AX, X4
-	VPBROADCASTD X4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VMAXPS       Y15, Y2, Y2
-	VMINPS       Y4, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $+8, Y2, Y2
-	VPOR         Y2, Y1, Y1
-	VBLENDVPS    Y0, Y1, Y5, Y0
+	VSUBPS       Y12, Y5, Y3
+	VADDPS       Y10, Y3, Y3
+	VMOVQ        SI, X5
+	VPBROADCASTD X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y5, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSLLD       $+8, Y3, Y3
+	VPOR         Y3, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y4, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPOR         Y0, Y3, Y0
+	VPOR         Y0, Y2, Y0
 	VPXOR        constants<>+512(SB), Y0, Y0
-	VMOVUPS      constants<>+768(SB), Y1
+	VMOVUPS      constants<>+832(SB), Y1
 	VPERMD       Y0, Y1, Y1
 	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+78, Y0, Y1
@@ -6019,12 +6121,14 @@ l2:
 	VPSHUFD      $+177, Y0, Y1
 	VPMINUB      Y1, Y0, Y0
 	VPXOR        constants<>+512(SB), Y0, Y0
-	VPSHUFB      constants<>+832(SB), Y0, Y1
-	VPSHUFB      constants<>+896(SB), Y0, Y2
-	VPSHUFB      constants<>+960(SB), Y0, Y3
-	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPAND        constants<>+576(SB), Y0, Y1
+	VPSRLD       $+8, Y0, Y2
+	VPAND        constants<>+576(SB), Y2, Y2
+	VPSRLD       $+16, Y0, Y3
+	VPAND        constants<>+576(SB), Y3, Y3
+	VPSRLD       $+24, Y0, Y0
 	VPSUBD       Y0, Y3, Y4
-	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VPCMPGTD     constants<>+640(SB), Y4, Y4
 	VBLENDVPS    Y4, Y0, Y2, Y0
 	VPMAXSD      Y1, Y0, Y0
 	VPMINSD      Y2, Y0, Y0
@@ -6048,7 +6152,8 @@ l3:
 l1:
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y5
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 640(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l5
@@ -6056,64 +6161,69 @@ l1:
 l4:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VPCMPGTD     Y0, Y5, Y0
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      640(R14), Y1
+	VPCMPGTD     Y0, Y1, Y0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
-	VBROADCASTSS 8(R8), Y14
-	VBROADCASTSS 12(R8), Y13
-	VMULPS       Y14, Y1, Y12
-	VMULPS       Y13, Y1, Y11
-	VBROADCASTSS 40(R8), Y1
-	VPAND        Y1, Y0, Y10
-	VBROADCASTSS 44(R8), Y1
-	VPAND        constants<>+128(SB), Y1, Y7
-	VPSRLW       $+8, Y1, Y6
-	VBROADCASTSS 40(R8), Y1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Y10
+	VBROADCASTSS 12(AX), Y9
+	VMULPS       Y10, Y1, Y6
+	VMULPS       Y9, Y1, Y5
+	VBROADCASTSS 40(AX), Y1
+	VPAND        Y1, Y0, Y1
+	VMOVUPS      Y1, 672(R14)
+	VBROADCASTSS 44(AX), Y1
+	VPAND        Y13, Y1, Y2
+	VMOVUPS      Y2, 704(R14)
+	VPSRLW       $+8, Y1, Y1
+	VMOVUPS      Y1, 736(R14)
+	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y0
 	VCVTPS2DQ    Y0, Y0
-	VPSHUFB      constants<>+1088(SB), Y0, Y0
-	VPMULLW      constants<>+640(SB), Y0, Y9
-	MOVQ         height+16(FP), AX
-	IMUL3Q       $+16843008, AX, AX
-	MOVQ         AX, 352(R14)
-	MOVQ         288(R14), AX
+	VPSHUFB      Y7, Y0, Y0
+	VPMULLW      Y8, Y0, Y0
+	VMOVUPS      Y0, 768(R14)
+	IMUL3Q       $+16843008, SI, AX
+	MOVQ         AX, 800(R14)
+	MOVQ         256(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
 	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
-	MOVQ         AX, 352(R14)
+	MOVQ         AX, 800(R14)
 
 l6:
-	MOVQ         352(R14), AX
+	MOVQ         800(R14), AX
 	MOVQ         AX, BX
-	MOVQ         64(R14), CX
+	MOVQ         32(R14), CX
 	ANDQ         CX, BX
 	MOVQ         AX, DX
 	SARQ         $+8, DX
-	MOVQ         DX, DI
-	ANDQ         CX, DI
+	MOVQ         DX, R8
+	ANDQ         CX, R8
 	MOVQ         AX, DX
 	SARQ         $+16, DX
-	MOVQ         DX, SI
-	ANDQ         CX, SI
-	MOVQ         AX, 360(R14)
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, 808(R14)
 	SARQ         $+24, AX
-	MOVQ         AX, 360(R14)
+	MOVQ         AX, 808(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y8
+	VSUBPS       Y11, Y0, Y0
+	VMOVUPS      Y0, 832(R14)
 	IMUL3Q       $+832, BX, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
-	MOVQ         DI, R9
+	MOVQ         R8, R9
 	SUBQ         BX, R9
 	MOVQ         CX, R12
 	MOVQ         $+0, R10
@@ -6121,36 +6231,37 @@ l6:
 	JGE          l8
 
 l7:
-	VMOVUPS   Y8, Y0
-	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y8
-	VADDPS    32(R14), Y0, Y0
-	VMULPS    Y13, Y0, Y1
-	VADDPS    Y12, Y1, Y1
-	VMULPS    Y14, Y0, Y0
-	VSUBPS    Y11, Y0, Y0
-	VPAND     constants<>+1280(SB), Y1, Y1
-	VMOVUPS   96(R14), Y2
+	VMOVUPS   832(R14), Y0
+	VADDPS    Y11, Y0, Y0
+	VMOVUPS   Y0, Y1
+	VMOVUPS   Y1, 832(R14)
+	VADDPS    Y12, Y0, Y0
+	VMULPS    Y9, Y0, Y1
+	VADDPS    Y6, Y1, Y1
+	VMULPS    Y10, Y0, Y0
+	VSUBPS    Y5, Y0, Y0
+	VPAND     Y14, Y1, Y1
+	VMOVUPS   64(R14), Y2
 	VSUBPS    Y1, Y2, Y1
 	VMAXPS    Y15, Y1, Y1
-	VMINPS    128(R14), Y1, Y1
-	VPAND     constants<>+1280(SB), Y0, Y0
-	VMOVUPS   160(R14), Y2
+	VMINPS    96(R14), Y1, Y1
+	VPAND     Y14, Y0, Y0
+	VMOVUPS   128(R14), Y2
 	VSUBPS    Y0, Y2, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    192(R14), Y0, Y0
+	VMINPS    160(R14), Y0, Y0
 	VMULPS    Y0, Y1, Y0
-	VMULPS    Y10, Y0, Y0
+	VMULPS    672(R14), Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPSHUFB   constants<>+1088(SB), Y0, Y0
-	VPMULLW   constants<>+640(SB), Y0, Y0
+	VPSHUFB   Y7, Y0, Y0
+	VPMULLW   Y8, Y0, Y0
 	VMOVUPS   (R12)(R13*4), Y1
-	VPAND     constants<>+128(SB), Y1, Y2
+	VPAND     Y13, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBW    224(R14), Y2, Y3
+	VPSUBW    192(R14), Y2, Y3
 	VPMULHRSW Y0, Y3, Y3
 	VPADDW    Y2, Y3, Y2
-	VPSUBW    256(R14), Y1, Y3
+	VPSUBW    224(R14), Y1, Y3
 	VPMULHRSW Y0, Y3, Y0
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
@@ -6162,15 +6273,15 @@ l7:
 	JLT       l7
 
 l8:
-	MOVQ   360(R14), AX
-	SUBQ   DI, AX
+	MOVQ   808(R14), AX
+	SUBQ   R8, AX
 	TESTQ  AX, AX
 	JEQ    l9
-	IMUL3Q $+832, DI, AX
+	IMUL3Q $+832, R8, AX
 	MOVQ   dst+0(FP), BX
 	ADDQ   AX, BX
-	MOVQ   SI, R9
-	SUBQ   DI, R9
+	MOVQ   DI, R9
+	SUBQ   R8, R9
 	MOVQ   BX, R12
 	MOVQ   $+0, R10
 	CMPQ   R10, R9
@@ -6178,13 +6289,14 @@ l8:
 
 l10:
 	VMOVUPS   (R12)(R13*4), Y0
-	VPAND     constants<>+128(SB), Y0, Y1
+	VPAND     Y13, Y0, Y1
 	VPSRLW    $+8, Y0, Y0
-	VPSUBW    Y7, Y1, Y2
-	VPMULHRSW Y9, Y2, Y2
+	VPSUBW    704(R14), Y1, Y2
+	VMOVUPS   768(R14), Y3
+	VPMULHRSW Y3, Y2, Y2
 	VPADDW    Y1, Y2, Y1
-	VPSUBW    Y6, Y0, Y2
-	VPMULHRSW Y9, Y2, Y2
+	VPSUBW    736(R14), Y0, Y2
+	VPMULHRSW Y3, Y2, Y2
 	VPADDW    Y0, Y2, Y0
 	VPSLLD    $+8, Y0, Y0
 	VPOR      Y0, Y1, Y0
@@ -6195,52 +6307,53 @@ l10:
 	JLT       l10
 
 l11:
-	VMOVQ        SI, X0
+	VMOVQ        DI, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y9
-	IMUL3Q       $+832, SI, AX
+	VSUBPS       Y11, Y0, Y0
+	VMOVUPS      Y0, 864(R14)
+	IMUL3Q       $+832, DI, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         360(R14), R9
-	SUBQ         SI, R9
+	MOVQ         808(R14), R9
+	SUBQ         DI, R9
 	MOVQ         BX, R12
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l13
 
 l12:
-	VMOVUPS   Y9, Y0
-	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y9
-	VADDPS    32(R14), Y0, Y0
-	VMULPS    Y13, Y0, Y1
-	VADDPS    Y12, Y1, Y1
-	VMULPS    Y14, Y0, Y0
-	VSUBPS    Y11, Y0, Y0
-	VPAND     constants<>+1280(SB), Y1, Y1
-	VMOVUPS   96(R14), Y2
+	VMOVUPS   864(R14), Y0
+	VADDPS    Y11, Y0, Y0
+	VMOVUPS   Y0, Y1
+	VMOVUPS   Y1, 864(R14)
+	VADDPS    Y12, Y0, Y0
+	VMULPS    Y9, Y0, Y1
+	VADDPS    Y6, Y1, Y1
+	VMULPS    Y10, Y0, Y0
+	VSUBPS    Y5, Y0, Y0
+	VPAND     Y14, Y1, Y1
+	VMOVUPS   64(R14), Y2
 	VSUBPS    Y1, Y2, Y1
 	VMAXPS    Y15, Y1, Y1
-	VMINPS    128(R14), Y1, Y1
-	VPAND     constants<>+1280(SB), Y0, Y0
-	VMOVUPS   160(R14), Y2
+	VMINPS    96(R14), Y1, Y1
+	VPAND     Y14, Y0, Y0
+	VMOVUPS   128(R14), Y2
 	VSUBPS    Y0, Y2, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    192(R14), Y0, Y0
+	VMINPS    160(R14), Y0, Y0
 	VMULPS    Y0, Y1, Y0
-	VMULPS    Y10, Y0, Y0
+	VMULPS    672(R14), Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPSHUFB   constants<>+1088(SB), Y0, Y0
-	VPMULLW   constants<>+640(SB), Y0, Y0
+	VPSHUFB   Y7, Y0, Y0
+	VPMULLW   Y8, Y0, Y0
 	VMOVUPS   (R12)(R13*4), Y1
-	VPAND     constants<>+128(SB), Y1, Y2
+	VPAND     Y13, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBW    224(R14), Y2, Y3
+	VPSUBW    192(R14), Y2, Y3
 	VPMULHRSW Y0, Y3, Y3
 	VPADDW    Y2, Y3, Y2
-	VPSUBW    256(R14), Y1, Y3
+	VPSUBW    224(R14), Y1, Y3
 	VPMULHRSW Y0, Y3, Y0
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
@@ -6263,51 +6376,74 @@ l5:
 	RET
 
 // func paintBoxOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBoxOverAVX512(SB), $272-48
+TEXT ·paintBoxOverAVX512(SB), $528-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+0(SB), Z28
+	MOVQ         height+16(FP), SI
+	VMOVUPS      constants<>+0(SB), Z27
 	VMOVUPS      constants<>+64(SB), Z31
 	VMOVUPS      constants<>+128(SB), Z29
-	VMOVUPS      constants<>+1280(SB), Z30
-	VMOVUPS      constants<>+1344(SB), Z22
-	VMOVUPS      constants<>+320(SB), Z25
+	VMOVUPS      constants<>+1088(SB), Z30
 	VMOVUPS      constants<>+384(SB), Z26
-	VMOVUPS      constants<>+640(SB), Z24
-	VMOVUPS      constants<>+704(SB), Z9
-	VMOVUPS      constants<>+1088(SB), Z23
-	VBROADCASTSS x+24(FP), Z0
-	VMOVUPS      Z0, (R14)
-	VBROADCASTSS y+28(FP), Z27
+	VMOVUPS      constants<>+448(SB), Z20
+	VMOVUPS      constants<>+512(SB), Z19
+	VMOVUPS      constants<>+576(SB), Z21
+	VMOVUPS      constants<>+704(SB), Z24
+	VMOVUPS      constants<>+768(SB), Z9
+	VMOVUPS      constants<>+896(SB), Z23
+	VBROADCASTSS x+24(FP), Z8
+	VBROADCASTSS y+28(FP), Z28
 	MOVQ         $+832, R11
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
-	MOVQ         BX, 64(R14)
-	VBROADCASTSS 16(R8), Z17
+	MOVQ         BX, (R14)
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 16(BX), Z17
 	VADDPS       Z17, Z17, Z0
-	VSUBPS       Z28, Z0, Z0
+	VSUBPS       Z27, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z28, Z0, Z16
-	VBROADCASTSS 20(R8), Z15
+	VMINPS       Z27, Z0, Z16
+	VBROADCASTSS 20(BX), Z15
 	VADDPS       Z15, Z15, Z0
-	VSUBPS       Z28, Z0, Z0
+	VSUBPS       Z27, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z28, Z0, Z14
-	VBROADCASTSS 44(R8), Z0
+	VMINPS       Z27, Z0, Z14
+	VBROADCASTSS 44(BX), Z0
 	VPANDD       Z29, Z0, Z13
 	VPSRLW       $+8, Z0, Z12
-	MOVQ         height+16(FP), BX
-	SUBQ         BX, AX
-	MOVQ         AX, 72(R14)
+	SUBQ         SI, AX
+	MOVQ         AX, 8(R14)
 	SARQ         $+31, AX
-	MOVQ         AX, 72(R14)
+	MOVQ         AX, 8(R14)
 	TESTQ        AX, AX
 	JEQ          l1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Z0
+	VMOVUPS      Z0, 64(R14)
+	VBROADCASTSS 12(AX), Z1
+	VPANDD       Z30, Z1, Z2
+	VMAXPS       constants<>+1152(SB), Z2, Z2
+	VDIVPS       Z2, Z27, Z25
+	VPANDD       constants<>+320(SB), Z1, Z18
+	VPANDD       Z30, Z0, Z2
+	VMAXPS       constants<>+1152(SB), Z2, Z2
+	VDIVPS       Z2, Z27, Z22
+	VPANDD       constants<>+320(SB), Z0, Z11
+	VPXORD       constants<>+320(SB), Z1, Z0
+	VMOVUPS      Z0, 128(R14)
+	VBROADCASTSS 16(AX), Z0
+	VADDPS       constants<>+192(SB), Z0, Z10
+	VSUBPS       constants<>+256(SB), Z0, Z0
+	VMOVUPS      Z0, 192(R14)
+	VBROADCASTSS 20(AX), Z0
+	VADDPS       constants<>+192(SB), Z0, Z1
+	VMOVUPS      Z1, 256(R14)
+	VSUBPS       constants<>+256(SB), Z0, Z0
+	VMOVUPS      Z0, 320(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 128(R14)
+	VMOVUPS      Z0, 384(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l3
@@ -6316,126 +6452,109 @@ l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       Z9, Z0, Z0
-	VMOVUPS      128(R14), Z1
+	VMOVUPS      384(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Z1
 	VPADDD       Z9, Z1, Z1
 	VCVTDQ2PS    Z1, Z1
-	VADDPS       (R14), Z1, Z1
-	VBROADCASTSS 8(R8), Z2
-	VBROADCASTSS 12(R8), Z3
-	VMULPS       Z2, Z1, Z4
-	VPANDD       Z30, Z3, Z5
-	VMAXPS       Z22, Z5, Z5
-	VDIVPS       Z5, Z28, Z5
-	VPANDD       Z25, Z3, Z6
-	VMULPS       Z3, Z1, Z1
-	VPXORD       Z25, Z1, Z1
-	VPANDD       Z30, Z2, Z3
-	VMAXPS       Z22, Z3, Z3
-	VDIVPS       Z3, Z28, Z3
-	VPANDD       Z25, Z2, Z2
-	VBROADCASTSS 16(R8), Z7
-	VADDPS       constants<>+192(SB), Z7, Z8
-	VSUBPS       constants<>+256(SB), Z7, Z7
-	VBROADCASTSS 20(R8), Z10
-	VADDPS       constants<>+192(SB), Z10, Z11
-	VSUBPS       constants<>+256(SB), Z10, Z10
-	VSUBPS       Z4, Z31, Z18
-	VPXORD       Z6, Z18, Z18
-	VSUBPS       Z8, Z18, Z19
-	VMULPS       Z5, Z19, Z19
-	VADDPS       Z8, Z18, Z8
-	VMULPS       Z5, Z8, Z8
-	VSUBPS       Z1, Z31, Z18
-	VPXORD       Z2, Z18, Z18
-	VSUBPS       Z11, Z18, Z20
-	VMULPS       Z3, Z20, Z20
-	VADDPS       Z11, Z18, Z11
-	VMULPS       Z3, Z11, Z11
-	VMAXPS       Z20, Z19, Z18
-	VMINPS       Z11, Z8, Z8
-	VSUBPS       Z4, Z31, Z4
-	VPXORD       Z6, Z4, Z4
-	VSUBPS       Z7, Z4, Z6
-	VMULPS       Z5, Z6, Z6
-	VADDPS       Z7, Z4, Z4
-	VMULPS       Z5, Z4, Z4
+	VADDPS       Z8, Z1, Z1
+	VMULPS       64(R14), Z1, Z2
+	VMULPS       128(R14), Z1, Z1
+	VSUBPS       Z2, Z31, Z3
+	VPXORD       Z18, Z3, Z3
+	VSUBPS       Z10, Z3, Z4
+	VMULPS       Z25, Z4, Z4
+	VADDPS       Z10, Z3, Z3
+	VMULPS       Z25, Z3, Z3
+	VSUBPS       Z1, Z31, Z5
+	VPXORD       Z11, Z5, Z5
+	VSUBPS       256(R14), Z5, Z6
+	VMULPS       Z22, Z6, Z6
+	VADDPS       256(R14), Z5, Z5
+	VMULPS       Z22, Z5, Z5
+	VMAXPS       Z6, Z4, Z4
+	VMINPS       Z5, Z3, Z3
+	VSUBPS       Z2, Z31, Z2
+	VPXORD       Z18, Z2, Z2
+	VSUBPS       192(R14), Z2, Z5
+	VMULPS       Z25, Z5, Z5
+	VADDPS       192(R14), Z2, Z2
+	VMULPS       Z25, Z2, Z2
 	VSUBPS       Z1, Z31, Z1
-	VPXORD       Z2, Z1, Z1
-	VSUBPS       Z10, Z1, Z2
-	VMULPS       Z3, Z2, Z2
-	VADDPS       Z10, Z1, Z1
-	VMULPS       Z3, Z1, Z1
-	VMAXPS       Z2, Z6, Z2
-	VMINPS       Z1, Z4, Z1
-	VCMPPS       $+1, Z8, Z18, K1
-	VPMOVM2D     K1, Z3
-	VPANDD       Z3, Z0, Z3
-	VSUBPS       Z27, Z18, Z4
+	VPXORD       Z11, Z1, Z1
+	VSUBPS       320(R14), Z1, Z6
+	VMULPS       Z22, Z6, Z6
+	VADDPS       320(R14), Z1, Z1
+	VMULPS       Z22, Z1, Z1
+	VMAXPS       Z6, Z5, Z5
+	VMINPS       Z1, Z2, Z1
+	VCMPPS       $+1, Z3, Z4, K1
+	VPMOVM2D     K1, Z2
+	VPANDD       Z2, Z0, Z2
+	VSUBPS       Z28, Z4, Z4
 	VADDPS       Z26, Z4, Z4
-	MOVQ         height+16(FP), AX
-	VMOVQ        AX, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z31, Z4, Z4
-	VMINPS       Z5, Z4, Z4
-	VCVTPS2DQ    Z4, Z4
-	VSUBPS       Z27, Z8, Z5
-	VADDPS       Z26, Z5, Z5
-	VMOVQ        AX, X6
+	VMOVQ        SI, X6
 	VPBROADCASTD X6, Z6
 	VCVTDQ2PS    Z6, Z6
-	VMAXPS       Z31, Z5, Z5
-	VMINPS       Z6, Z5, Z5
-	VCVTPS2DQ    Z5, Z5
-	VPSLLD       $+8, Z5, Z5
-	VPORD        Z5, Z4, Z4
-	VPTESTMD     Z3, Z3, K1
-	VMOVUPS      constants<>+448(SB), Z3
-	VBLENDMPS    Z4, Z3, K1, Z4
-	VSUBPS       Z27, Z1, Z1
+	VMAXPS       Z31, Z4, Z4
+	VMINPS       Z6, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VSUBPS       Z28, Z3, Z3
+	VADDPS       Z26, Z3, Z3
+	VMOVQ        SI, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z6, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSLLD       $+8, Z3, Z3
+	VPORD        Z3, Z4, Z3
+	VPTESTMD     Z2, Z2, K1
+	VBLENDMPS    Z3, Z20, K1, Z2
+	VSUBPS       Z28, Z1, Z1
 	VADDPS       Z26, Z1, Z1
-	VMOVQ        AX, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
+	VMOVQ        SI, X3
+	VPBROADCASTD X3, Z3
+	VCVTDQ2PS    Z3, Z3
 	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z5, Z1, Z1
+	VMINPS       Z3, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
-	VSUBPS       Z27, Z2, Z2
-	VADDPS       Z26, Z2, Z2
-	VMOVQ        AX, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z31, Z2, Z2
-	VMINPS       Z5, Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VPSLLD       $+8, Z2, Z2
-	VPORD        Z2, Z1, Z1
+	VSUBPS       Z28, Z5, Z3
+	VADDPS       Z26, Z3, Z3
+	VMOVQ        SI, X4
+	VPBROADCASTD X4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z4, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSLLD       $+8, Z3, Z3
+	VPORD        Z3, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
-	VBLENDMPS    Z1, Z3, K1, Z0
+	VBLENDMPS    Z1, Z20, K1, Z0
 	VPSLLD       $+16, Z0, Z0
-	VPORD        Z0, Z4, Z0
-	VPXORD       constants<>+512(SB), Z0, Z0
-	VMOVUPS      constants<>+1152(SB), Z1
+	VPORD        Z0, Z2, Z0
+	VPXORD       Z19, Z0, Z0
+	VMOVUPS      constants<>+960(SB), Z1
 	VPERMD       Z0, Z1, Z1
 	VPMINUB      Z1, Z0, Z0
-	VMOVUPS      constants<>+768(SB), Z1
+	VMOVUPS      constants<>+832(SB), Z1
 	VPERMD       Z0, Z1, Z1
 	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+78, Z0, Z1
 	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+177, Z0, Z1
 	VPMINUB      Z1, Z0, Z0
-	VPXORD       constants<>+512(SB), Z0, Z0
-	VPSHUFB      constants<>+832(SB), Z0, Z1
-	VPSHUFB      constants<>+896(SB), Z0, Z2
-	VPSHUFB      constants<>+960(SB), Z0, Z3
-	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPXORD       Z19, Z0, Z0
+	VPANDD       Z21, Z0, Z1
+	VPSRLD       $+8, Z0, Z2
+	VPANDD       Z21, Z2, Z2
+	VPSRLD       $+16, Z0, Z3
+	VPANDD       Z21, Z3, Z3
+	VPSRLD       $+24, Z0, Z0
 	VPSUBD       Z0, Z3, Z4
-	VPCMPGTD     constants<>+576(SB), Z4, K1
+	VPCMPGTD     constants<>+640(SB), Z4, K1
 	VPMOVM2D     K1, Z4
 	VPTESTMD     Z4, Z4, K1
 	VBLENDMPS    Z0, Z2, K1, Z0
@@ -6462,7 +6581,7 @@ l3:
 l1:
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z8
+	VPBROADCASTD X0, Z7
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l5
@@ -6471,64 +6590,64 @@ l4:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       Z9, Z0, Z0
-	VPCMPGTD     Z0, Z8, K1
+	VPCMPGTD     Z0, Z7, K1
 	VPMOVM2D     K1, Z0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Z1
 	VPADDD       Z9, Z1, Z1
 	VCVTDQ2PS    Z1, Z1
-	VADDPS       (R14), Z1, Z1
-	VBROADCASTSS 8(R8), Z26
-	VBROADCASTSS 12(R8), Z25
+	VADDPS       Z8, Z1, Z1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Z26
+	VBROADCASTSS 12(AX), Z25
 	VMULPS       Z26, Z1, Z22
 	VMULPS       Z25, Z1, Z21
-	VBROADCASTSS 40(R8), Z1
+	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z20
-	VBROADCASTSS 44(R8), Z1
+	VBROADCASTSS 44(AX), Z1
 	VPANDD       Z29, Z1, Z11
 	VPSRLW       $+8, Z1, Z10
-	VBROADCASTSS 40(R8), Z1
+	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z0
 	VCVTPS2DQ    Z0, Z0
 	VPSHUFB      Z23, Z0, Z0
 	VPMULLW      Z24, Z0, Z19
-	MOVQ         height+16(FP), AX
-	IMUL3Q       $+16843008, AX, AX
-	MOVQ         AX, 192(R14)
-	MOVQ         72(R14), AX
+	IMUL3Q       $+16843008, SI, AX
+	MOVQ         AX, 448(R14)
+	MOVQ         8(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
 	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
-	MOVQ         AX, 192(R14)
+	MOVQ         AX, 448(R14)
 
 l6:
-	MOVQ         192(R14), AX
+	MOVQ         448(R14), AX
 	MOVQ         AX, BX
-	MOVQ         64(R14), CX
+	MOVQ         (R14), CX
 	ANDQ         CX, BX
 	MOVQ         AX, DX
 	SARQ         $+8, DX
-	MOVQ         DX, DI
-	ANDQ         CX, DI
+	MOVQ         DX, R8
+	ANDQ         CX, R8
 	MOVQ         AX, DX
 	SARQ         $+16, DX
-	MOVQ         DX, SI
-	ANDQ         CX, SI
-	MOVQ         AX, 200(R14)
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, 456(R14)
 	SARQ         $+24, AX
-	MOVQ         AX, 200(R14)
+	MOVQ         AX, 456(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z28, Z0, Z0
+	VSUBPS       Z27, Z0, Z0
 	VMOVUPS      Z0, Z18
 	IMUL3Q       $+832, BX, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
-	MOVQ         DI, R9
+	MOVQ         R8, R9
 	SUBQ         BX, R9
 	MOVQ         CX, R12
 	MOVQ         $+0, R10
@@ -6537,9 +6656,9 @@ l6:
 
 l7:
 	VMOVUPS   Z18, Z0
-	VADDPS    Z28, Z0, Z0
-	VMOVUPS   Z0, Z18
 	VADDPS    Z27, Z0, Z0
+	VMOVUPS   Z0, Z18
+	VADDPS    Z28, Z0, Z0
 	VMULPS    Z25, Z0, Z1
 	VADDPS    Z22, Z1, Z1
 	VMULPS    Z26, Z0, Z0
@@ -6575,15 +6694,15 @@ l7:
 	JLT       l7
 
 l8:
-	MOVQ   200(R14), AX
-	SUBQ   DI, AX
+	MOVQ   456(R14), AX
+	SUBQ   R8, AX
 	TESTQ  AX, AX
 	JEQ    l9
-	IMUL3Q $+832, DI, AX
+	IMUL3Q $+832, R8, AX
 	MOVQ   dst+0(FP), BX
 	ADDQ   AX, BX
-	MOVQ   SI, R9
-	SUBQ   DI, R9
+	MOVQ   DI, R9
+	SUBQ   R8, R9
 	MOVQ   BX, R12
 	MOVQ   $+0, R10
 	CMPQ   R10, R9
@@ -6608,16 +6727,16 @@ l10:
 	JLT       l10
 
 l11:
-	VMOVQ        SI, X0
+	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z28, Z0, Z0
+	VSUBPS       Z27, Z0, Z0
 	VMOVUPS      Z0, Z19
-	IMUL3Q       $+832, SI, AX
+	IMUL3Q       $+832, DI, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         200(R14), R9
-	SUBQ         SI, R9
+	MOVQ         456(R14), R9
+	SUBQ         DI, R9
 	MOVQ         BX, R12
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
@@ -6625,9 +6744,9 @@ l11:
 
 l12:
 	VMOVUPS   Z19, Z0
-	VADDPS    Z28, Z0, Z0
-	VMOVUPS   Z0, Z19
 	VADDPS    Z27, Z0, Z0
+	VMOVUPS   Z0, Z19
+	VADDPS    Z28, Z0, Z0
 	VMULPS    Z25, Z0, Z1
 	VADDPS    Z22, Z1, Z1
 	VMULPS    Z26, Z0, Z0
@@ -6674,49 +6793,80 @@ l5:
 	RET
 
 // func paintBoxAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBoxAddAVX2(SB), $432-48
+TEXT ·paintBoxAddAVX2(SB), $752-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         shape+32(FP), R8
+	MOVQ         height+16(FP), SI
+	VMOVUPS      constants<>+0(SB), Y10
 	VMOVUPS      constants<>+64(SB), Y15
+	VMOVUPS      constants<>+1088(SB), Y13
+	VMOVUPS      constants<>+384(SB), Y9
+	VMOVUPS      constants<>+512(SB), Y11
+	VMOVUPS      constants<>+1024(SB), Y14
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y0
-	VMOVUPS      Y0, 32(R14)
+	VBROADCASTSS y+28(FP), Y12
 	MOVQ         $+832, R11
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
-	MOVQ         BX, 64(R14)
-	VBROADCASTSS 16(R8), Y0
+	MOVQ         BX, 32(R14)
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 16(BX), Y0
+	VMOVUPS      Y0, 64(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       Y10, Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y10, Y0, Y0
 	VMOVUPS      Y0, 96(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
+	VBROADCASTSS 20(BX), Y0
 	VMOVUPS      Y0, 128(R14)
-	VBROADCASTSS 20(R8), Y0
-	VMOVUPS      Y0, 160(R14)
 	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
+	VSUBPS       Y10, Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 192(R14)
-	VBROADCASTSS 44(R8), Y0
+	VMINPS       Y10, Y0, Y0
+	VMOVUPS      Y0, 160(R14)
+	VBROADCASTSS 44(BX), Y0
 	VPAND        constants<>+128(SB), Y0, Y1
-	VMOVUPS      Y1, 224(R14)
+	VMOVUPS      Y1, 192(R14)
 	VPSRLW       $+8, Y0, Y0
-	VMOVUPS      Y0, 256(R14)
-	MOVQ         height+16(FP), BX
-	SUBQ         BX, AX
-	MOVQ         AX, 288(R14)
+	VMOVUPS      Y0, 224(R14)
+	SUBQ         SI, AX
+	MOVQ         AX, 256(R14)
 	SARQ         $+31, AX
-	MOVQ         AX, 288(R14)
+	MOVQ         AX, 256(R14)
 	TESTQ        AX, AX
 	JEQ          l1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Y0
+	VMOVUPS      Y0, 288(R14)
+	VBROADCASTSS 12(AX), Y1
+	VPAND        Y13, Y1, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VDIVPS       Y2, Y10, Y8
+	VPAND        constants<>+320(SB), Y1, Y2
+	VMOVUPS      Y2, 320(R14)
+	VPAND        Y13, Y0, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VDIVPS       Y2, Y10, Y2
+	VMOVUPS      Y2, 352(R14)
+	VPAND        constants<>+320(SB), Y0, Y0
+	VMOVUPS      Y0, 384(R14)
+	VPXOR        constants<>+320(SB), Y1, Y0
+	VMOVUPS      Y0, 416(R14)
+	VBROADCASTSS 16(AX), Y0
+	VADDPS       constants<>+192(SB), Y0, Y1
+	VMOVUPS      Y1, 448(R14)
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVUPS      Y0, 480(R14)
+	VBROADCASTSS 20(AX), Y0
+	VADDPS       constants<>+192(SB), Y0, Y1
+	VMOVUPS      Y1, 512(R14)
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVUPS      Y0, 544(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 320(R14)
+	VMOVUPS      Y0, 576(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l3
@@ -6724,121 +6874,104 @@ TEXT ·paintBoxAddAVX2(SB), $432-48
 l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VMOVUPS      320(R14), Y1
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      576(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
-	VBROADCASTSS 8(R8), Y2
-	VBROADCASTSS 12(R8), Y3
-	VMULPS       Y2, Y1, Y4
-	VPAND        constants<>+1280(SB), Y3, Y5
-	VMAXPS       constants<>+1344(SB), Y5, Y5
-	VMOVUPS      constants<>+0(SB), Y6
-	VDIVPS       Y5, Y6, Y5
-	VPAND        constants<>+320(SB), Y3, Y7
-	VMULPS       Y3, Y1, Y1
-	VPXOR        constants<>+320(SB), Y1, Y1
-	VPAND        constants<>+1280(SB), Y2, Y3
-	VMAXPS       constants<>+1344(SB), Y3, Y3
-	VDIVPS       Y3, Y6, Y3
-	VPAND        constants<>+320(SB), Y2, Y2
-	VBROADCASTSS 16(R8), Y6
-	VADDPS       constants<>+192(SB), Y6, Y8
-	VSUBPS       constants<>+256(SB), Y6, Y6
-	VBROADCASTSS 20(R8), Y9
-	VADDPS       constants<>+192(SB), Y9, Y10
-	VSUBPS       constants<>+256(SB), Y9, Y9
-	VSUBPS       Y4, Y15, Y11
-	VPXOR        Y7, Y11, Y11
-	VSUBPS       Y8, Y11, Y12
-	VMULPS       Y5, Y12, Y12
-	VADDPS       Y8, Y11, Y8
-	VMULPS       Y5, Y8, Y8
-	VSUBPS       Y1, Y15, Y11
-	VPXOR        Y2, Y11, Y11
-	VSUBPS       Y10, Y11, Y13
-	VMULPS       Y3, Y13, Y13
-	VADDPS       Y10, Y11, Y10
-	VMULPS       Y3, Y10, Y10
-	VMAXPS       Y13, Y12, Y11
-	VMINPS       Y10, Y8, Y8
-	VSUBPS       Y4, Y15, Y4
-	VPXOR        Y7, Y4, Y4
-	VSUBPS       Y6, Y4, Y7
-	VMULPS       Y5, Y7, Y7
-	VADDPS       Y6, Y4, Y4
-	VMULPS       Y5, Y4, Y4
+	VMULPS       288(R14), Y1, Y2
+	VMULPS       416(R14), Y1, Y1
+	VSUBPS       Y2, Y15, Y3
+	VPXOR        320(R14), Y3, Y3
+	VSUBPS       448(R14), Y3, Y4
+	VMULPS       Y8, Y4, Y4
+	VADDPS       448(R14), Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	VSUBPS       Y1, Y15, Y5
+	VPXOR        384(R14), Y5, Y5
+	VSUBPS       512(R14), Y5, Y6
+	VMULPS       352(R14), Y6, Y6
+	VADDPS       512(R14), Y5, Y5
+	VMULPS       352(R14), Y5, Y5
+	VMAXPS       Y6, Y4, Y4
+	VMINPS       Y5, Y3, Y3
+	VSUBPS       Y2, Y15, Y2
+	VPXOR        320(R14), Y2, Y2
+	VSUBPS       480(R14), Y2, Y5
+	VMULPS       Y8, Y5, Y5
+	VADDPS       480(R14), Y2, Y2
+	VMULPS       Y8, Y2, Y2
 	VSUBPS       Y1, Y15, Y1
-	VPXOR        Y2, Y1, Y1
-	VSUBPS       Y9, Y1, Y2
-	VMULPS       Y3, Y2, Y2
-	VADDPS       Y9, Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VMAXPS       Y2, Y7, Y2
-	VMINPS       Y1, Y4, Y1
-	VCMPPS       $+1, Y8, Y11, Y3
-	VPAND        Y3, Y0, Y3
-	VSUBPS       32(R14), Y11, Y4
-	VADDPS       constants<>+384(SB), Y4, Y4
-	MOVQ         height+16(FP), AX
-	VMOVQ        AX, X5
-	VPBROADCASTD X5, Y5
-	VCVTDQ2PS    Y5, Y5
-	VMAXPS       Y15, Y4, Y4
-	VMINPS       Y5, Y4, Y4
-	VCVTPS2DQ    Y4, Y4
-	VSUBPS       32(R14), Y8, Y5
-	VADDPS       constants<>+384(SB), Y5, Y5
-	VMOVQ        AX, X6
+	VPXOR        384(R14), Y1, Y1
+	VSUBPS       544(R14), Y1, Y6
+	VMULPS       352(R14), Y6, Y6
+	VADDPS       544(R14), Y1, Y1
+	VMULPS       352(R14), Y1, Y1
+	VMAXPS       Y6, Y5, Y5
+	VMINPS       Y1, Y2, Y1
+	VCMPPS       $+1, Y3, Y4, Y2
+	VPAND        Y2, Y0, Y2
+	VSUBPS       Y12, Y4, Y4
+	VADDPS       Y9, Y4, Y4
+	VMOVQ        SI, X6
 	VPBROADCASTD X6, Y6
 	VCVTDQ2PS    Y6, Y6
-	VMAXPS       Y15, Y5, Y5
-	VMINPS       Y6, Y5, Y5
-	VCVTPS2DQ    Y5, Y5
-	VPSLLD       $+8, Y5, Y5
-	VPOR         Y5, Y4, Y4
-	VMOVUPS      constants<>+448(SB), Y5
-	VBLENDVPS    Y3, Y4, Y5, Y3
-	VSUBPS       32(R14), Y1, Y1
-	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        AX, X4
-	VPBROADCASTD X4, Y4
-	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y4, Y4
+	VMINPS       Y6, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VSUBPS       Y12, Y3, Y3
+	VADDPS       Y9, Y3, Y3
+	VMOVQ        SI, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y6, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSLLD       $+8, Y3, Y3
+	VPOR         Y3, Y4, Y3
+	VMOVUPS      constants<>+448(SB), Y4
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VSUBPS       Y12, Y1, Y1
+	VADDPS       Y9, Y1, Y1
+	VMOVQ        SI, X3
+	VPBROADCASTD X3, Y3
+	VCVTDQ2PS    Y3, Y3
 	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y4, Y1, Y1
+	VMINPS       Y3, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
-	VSUBPS       32(R14), Y2, Y2
-	VADDPS       constants<>+384(SB), Y2, Y2
-	VMOVQ        AX, X4
-	VPBROADCASTD X4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VMAXPS       Y15, Y2, Y2
-	VMINPS       Y4, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $+8, Y2, Y2
-	VPOR         Y2, Y1, Y1
-	VBLENDVPS    Y0, Y1, Y5, Y0
+	VSUBPS       Y12, Y5, Y3
+	VADDPS       Y9, Y3, Y3
+	VMOVQ        SI, X5
+	VPBROADCASTD X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y5, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSLLD       $+8, Y3, Y3
+	VPOR         Y3, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y4, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPOR         Y0, Y3, Y0
-	VPXOR        constants<>+512(SB), Y0, Y0
-	VMOVUPS      constants<>+768(SB), Y1
+	VPOR         Y0, Y2, Y0
+	VPXOR        Y11, Y0, Y0
+	VMOVUPS      constants<>+832(SB), Y1
 	VPERMD       Y0, Y1, Y1
 	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+78, Y0, Y1
 	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+177, Y0, Y1
 	VPMINUB      Y1, Y0, Y0
-	VPXOR        constants<>+512(SB), Y0, Y0
-	VPSHUFB      constants<>+832(SB), Y0, Y1
-	VPSHUFB      constants<>+896(SB), Y0, Y2
-	VPSHUFB      constants<>+960(SB), Y0, Y3
-	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPXOR        Y11, Y0, Y0
+	VPAND        constants<>+576(SB), Y0, Y1
+	VPSRLD       $+8, Y0, Y2
+	VPAND        constants<>+576(SB), Y2, Y2
+	VPSRLD       $+16, Y0, Y3
+	VPAND        constants<>+576(SB), Y3, Y3
+	VPSRLD       $+24, Y0, Y0
 	VPSUBD       Y0, Y3, Y4
-	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VPCMPGTD     constants<>+640(SB), Y4, Y4
 	VBLENDVPS    Y4, Y0, Y2, Y0
 	VPMAXSD      Y1, Y0, Y0
 	VPMINSD      Y2, Y0, Y0
@@ -6862,7 +6995,8 @@ l3:
 l1:
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y7
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 608(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l5
@@ -6870,69 +7004,71 @@ l1:
 l4:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VPCMPGTD     Y0, Y7, Y0
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      608(R14), Y1
+	VPCMPGTD     Y0, Y1, Y0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
-	VBROADCASTSS 8(R8), Y14
-	VBROADCASTSS 12(R8), Y13
-	VMULPS       Y14, Y1, Y12
-	VMULPS       Y13, Y1, Y11
-	VBROADCASTSS 40(R8), Y1
-	VPAND        Y1, Y0, Y10
-	VBROADCASTSS 44(R8), Y1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Y9
+	VBROADCASTSS 12(AX), Y8
+	VMULPS       Y9, Y1, Y7
+	VMULPS       Y8, Y1, Y6
+	VBROADCASTSS 40(AX), Y1
+	VPAND        Y1, Y0, Y5
+	VBROADCASTSS 44(AX), Y1
 	VPAND        constants<>+128(SB), Y1, Y2
 	VPSRLW       $+8, Y1, Y1
-	VBROADCASTSS 40(R8), Y3
+	VBROADCASTSS 40(AX), Y3
 	VPAND        Y3, Y0, Y0
 	VCVTPS2DQ    Y0, Y0
 	VPMULLD      Y0, Y2, Y2
 	VPMULLD      Y0, Y1, Y0
-	VPADDD       constants<>+1216(SB), Y2, Y1
-	VPADDD       constants<>+1216(SB), Y0, Y0
+	VPADDD       Y14, Y2, Y1
+	VPADDD       Y14, Y0, Y0
 	VPSRLW       $+8, Y1, Y1
-	VPAND        constants<>+512(SB), Y0, Y0
-	VPOR         Y0, Y1, Y8
-	MOVQ         height+16(FP), AX
-	IMUL3Q       $+16843008, AX, AX
-	MOVQ         AX, 352(R14)
-	MOVQ         288(R14), AX
+	VPAND        Y11, Y0, Y0
+	VPOR         Y0, Y1, Y0
+	VMOVUPS      Y0, 640(R14)
+	IMUL3Q       $+16843008, SI, AX
+	MOVQ         AX, 672(R14)
+	MOVQ         256(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
 	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
-	MOVQ         AX, 352(R14)
+	MOVQ         AX, 672(R14)
 
 l6:
-	MOVQ         352(R14), AX
+	MOVQ         672(R14), AX
 	MOVQ         AX, BX
-	MOVQ         64(R14), CX
+	MOVQ         32(R14), CX
 	ANDQ         CX, BX
 	MOVQ         AX, DX
 	SARQ         $+8, DX
-	MOVQ         DX, DI
-	ANDQ         CX, DI
+	MOVQ         DX, R8
+	ANDQ         CX, R8
 	MOVQ         AX, DX
 	SARQ         $+16, DX
-	MOVQ         DX, SI
-	ANDQ         CX, SI
-	MOVQ         AX, 360(R14)
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, 680(R14)
 	SARQ         $+24, AX
-	MOVQ         AX, 360(R14)
+	MOVQ         AX, 680(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y9
+	VSUBPS       Y10, Y0, Y0
+	VMOVUPS      Y0, Y4
 	IMUL3Q       $+832, BX, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
-	MOVQ         DI, R9
+	MOVQ         R8, R9
 	SUBQ         BX, R9
 	MOVQ         CX, R12
 	MOVQ         $+0, R10
@@ -6940,33 +7076,33 @@ l6:
 	JGE          l8
 
 l7:
-	VMOVUPS   Y9, Y0
-	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y9
-	VADDPS    32(R14), Y0, Y0
-	VMULPS    Y13, Y0, Y1
-	VADDPS    Y12, Y1, Y1
-	VMULPS    Y14, Y0, Y0
-	VSUBPS    Y11, Y0, Y0
-	VPAND     constants<>+1280(SB), Y1, Y1
-	VMOVUPS   96(R14), Y2
+	VMOVUPS   Y4, Y0
+	VADDPS    Y10, Y0, Y0
+	VMOVUPS   Y0, Y4
+	VADDPS    Y12, Y0, Y0
+	VMULPS    Y8, Y0, Y1
+	VADDPS    Y7, Y1, Y1
+	VMULPS    Y9, Y0, Y0
+	VSUBPS    Y6, Y0, Y0
+	VPAND     Y13, Y1, Y1
+	VMOVUPS   64(R14), Y2
 	VSUBPS    Y1, Y2, Y1
 	VMAXPS    Y15, Y1, Y1
-	VMINPS    128(R14), Y1, Y1
-	VPAND     constants<>+1280(SB), Y0, Y0
-	VMOVUPS   160(R14), Y2
+	VMINPS    96(R14), Y1, Y1
+	VPAND     Y13, Y0, Y0
+	VMOVUPS   128(R14), Y2
 	VSUBPS    Y0, Y2, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    192(R14), Y0, Y0
+	VMINPS    160(R14), Y0, Y0
 	VMULPS    Y0, Y1, Y0
-	VMULPS    Y10, Y0, Y0
+	VMULPS    Y5, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPMULLD   224(R14), Y0, Y1
-	VPMULLD   256(R14), Y0, Y0
-	VPADDD    constants<>+1216(SB), Y1, Y1
-	VPADDD    constants<>+1216(SB), Y0, Y0
+	VPMULLD   192(R14), Y0, Y1
+	VPMULLD   224(R14), Y0, Y0
+	VPADDD    Y14, Y1, Y1
+	VPADDD    Y14, Y0, Y0
 	VPSRLW    $+8, Y1, Y1
-	VPAND     constants<>+512(SB), Y0, Y0
+	VPAND     Y11, Y0, Y0
 	VPOR      Y0, Y1, Y0
 	VMOVUPS   (R12)(R13*4), Y1
 	VPADDUSB  Y1, Y0, Y0
@@ -6977,15 +7113,15 @@ l7:
 	JLT       l7
 
 l8:
-	MOVQ   360(R14), AX
-	SUBQ   DI, AX
+	MOVQ   680(R14), AX
+	SUBQ   R8, AX
 	TESTQ  AX, AX
 	JEQ    l9
-	IMUL3Q $+832, DI, AX
+	IMUL3Q $+832, R8, AX
 	MOVQ   dst+0(FP), BX
 	ADDQ   AX, BX
-	MOVQ   SI, R9
-	SUBQ   DI, R9
+	MOVQ   DI, R9
+	SUBQ   R8, R9
 	MOVQ   BX, R12
 	MOVQ   $+0, R10
 	CMPQ   R10, R9
@@ -6993,7 +7129,7 @@ l8:
 
 l10:
 	VMOVUPS  (R12)(R13*4), Y0
-	VPADDUSB Y0, Y8, Y0
+	VPADDUSB 640(R14), Y0, Y0
 	VMOVUPS  Y0, (R12)(R13*4)
 	ADDQ     R11, R12
 	ADDQ     $+1, R10
@@ -7001,49 +7137,49 @@ l10:
 	JLT      l10
 
 l11:
-	VMOVQ        SI, X0
+	VMOVQ        DI, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y9
-	IMUL3Q       $+832, SI, AX
+	VSUBPS       Y10, Y0, Y0
+	VMOVUPS      Y0, Y4
+	IMUL3Q       $+832, DI, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         360(R14), R9
-	SUBQ         SI, R9
+	MOVQ         680(R14), R9
+	SUBQ         DI, R9
 	MOVQ         BX, R12
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l13
 
 l12:
-	VMOVUPS   Y9, Y0
-	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y9
-	VADDPS    32(R14), Y0, Y0
-	VMULPS    Y13, Y0, Y1
-	VADDPS    Y12, Y1, Y1
-	VMULPS    Y14, Y0, Y0
-	VSUBPS    Y11, Y0, Y0
-	VPAND     constants<>+1280(SB), Y1, Y1
-	VMOVUPS   96(R14), Y2
+	VMOVUPS   Y4, Y0
+	VADDPS    Y10, Y0, Y0
+	VMOVUPS   Y0, Y4
+	VADDPS    Y12, Y0, Y0
+	VMULPS    Y8, Y0, Y1
+	VADDPS    Y7, Y1, Y1
+	VMULPS    Y9, Y0, Y0
+	VSUBPS    Y6, Y0, Y0
+	VPAND     Y13, Y1, Y1
+	VMOVUPS   64(R14), Y2
 	VSUBPS    Y1, Y2, Y1
 	VMAXPS    Y15, Y1, Y1
-	VMINPS    128(R14), Y1, Y1
-	VPAND     constants<>+1280(SB), Y0, Y0
-	VMOVUPS   160(R14), Y2
+	VMINPS    96(R14), Y1, Y1
+	VPAND     Y13, Y0, Y0
+	VMOVUPS   128(R14), Y2
 	VSUBPS    Y0, Y2, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    192(R14), Y0, Y0
+	VMINPS    160(R14), Y0, Y0
 	VMULPS    Y0, Y1, Y0
-	VMULPS    Y10, Y0, Y0
+	VMULPS    Y5, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPMULLD   224(R14), Y0, Y1
-	VPMULLD   256(R14), Y0, Y0
-	VPADDD    constants<>+1216(SB), Y1, Y1
-	VPADDD    constants<>+1216(SB), Y0, Y0
+	VPMULLD   192(R14), Y0, Y1
+	VPMULLD   224(R14), Y0, Y0
+	VPADDD    Y14, Y1, Y1
+	VPADDD    Y14, Y0, Y0
 	VPSRLW    $+8, Y1, Y1
-	VPAND     constants<>+512(SB), Y0, Y0
+	VPAND     Y11, Y0, Y0
 	VPOR      Y0, Y1, Y0
 	VMOVUPS   (R12)(R13*4), Y1
 	VPADDUSB  Y1, Y0, Y0
@@ -7065,51 +7201,70 @@ l5:
 	RET
 
 // func paintBoxAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBoxAddAVX512(SB), $272-48
+TEXT ·paintBoxAddAVX512(SB), $400-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         shape+32(FP), R8
-	VMOVUPS      constants<>+0(SB), Z28
+	MOVQ         height+16(FP), SI
+	VMOVUPS      constants<>+0(SB), Z26
 	VMOVUPS      constants<>+64(SB), Z31
-	VMOVUPS      constants<>+1280(SB), Z30
-	VMOVUPS      constants<>+1344(SB), Z23
-	VMOVUPS      constants<>+320(SB), Z24
-	VMOVUPS      constants<>+192(SB), Z22
+	VMOVUPS      constants<>+1088(SB), Z29
 	VMOVUPS      constants<>+384(SB), Z25
-	VMOVUPS      constants<>+512(SB), Z26
-	VMOVUPS      constants<>+1216(SB), Z29
-	VMOVUPS      constants<>+704(SB), Z12
-	VBROADCASTSS x+24(FP), Z0
-	VMOVUPS      Z0, (R14)
-	VBROADCASTSS y+28(FP), Z27
+	VMOVUPS      constants<>+448(SB), Z21
+	VMOVUPS      constants<>+512(SB), Z27
+	VMOVUPS      constants<>+576(SB), Z22
+	VMOVUPS      constants<>+1024(SB), Z30
+	VMOVUPS      constants<>+768(SB), Z12
+	VBROADCASTSS x+24(FP), Z11
+	VBROADCASTSS y+28(FP), Z28
 	MOVQ         $+832, R11
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
-	MOVQ         BX, 64(R14)
-	VBROADCASTSS 16(R8), Z19
+	MOVQ         BX, (R14)
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 16(BX), Z19
 	VADDPS       Z19, Z19, Z0
-	VSUBPS       Z28, Z0, Z0
+	VSUBPS       Z26, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z28, Z0, Z18
-	VBROADCASTSS 20(R8), Z17
+	VMINPS       Z26, Z0, Z18
+	VBROADCASTSS 20(BX), Z17
 	VADDPS       Z17, Z17, Z0
-	VSUBPS       Z28, Z0, Z0
+	VSUBPS       Z26, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z28, Z0, Z16
-	VBROADCASTSS 44(R8), Z0
+	VMINPS       Z26, Z0, Z16
+	VBROADCASTSS 44(BX), Z0
 	VPANDD       constants<>+128(SB), Z0, Z15
 	VPSRLW       $+8, Z0, Z14
-	MOVQ         height+16(FP), BX
-	SUBQ         BX, AX
-	MOVQ         AX, 72(R14)
+	SUBQ         SI, AX
+	MOVQ         AX, 8(R14)
 	SARQ         $+31, AX
-	MOVQ         AX, 72(R14)
+	MOVQ         AX, 8(R14)
 	TESTQ        AX, AX
 	JEQ          l1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Z0
+	VMOVUPS      Z0, 64(R14)
+	VBROADCASTSS 12(AX), Z1
+	VPANDD       Z29, Z1, Z2
+	VMAXPS       constants<>+1152(SB), Z2, Z2
+	VDIVPS       Z2, Z26, Z24
+	VPANDD       constants<>+320(SB), Z1, Z20
+	VPANDD       Z29, Z0, Z2
+	VMAXPS       constants<>+1152(SB), Z2, Z2
+	VDIVPS       Z2, Z26, Z23
+	VPANDD       constants<>+320(SB), Z0, Z13
+	VPXORD       constants<>+320(SB), Z1, Z0
+	VMOVUPS      Z0, 128(R14)
+	VBROADCASTSS 16(AX), Z0
+	VADDPS       constants<>+192(SB), Z0, Z10
+	VSUBPS       constants<>+256(SB), Z0, Z9
+	VBROADCASTSS 20(AX), Z0
+	VADDPS       constants<>+192(SB), Z0, Z8
+	VSUBPS       constants<>+256(SB), Z0, Z0
+	VMOVUPS      Z0, 192(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 128(R14)
+	VMOVUPS      Z0, 256(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l3
@@ -7118,126 +7273,109 @@ l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       Z12, Z0, Z0
-	VMOVUPS      128(R14), Z1
+	VMOVUPS      256(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Z1
 	VPADDD       Z12, Z1, Z1
 	VCVTDQ2PS    Z1, Z1
-	VADDPS       (R14), Z1, Z1
-	VBROADCASTSS 8(R8), Z2
-	VBROADCASTSS 12(R8), Z3
-	VMULPS       Z2, Z1, Z4
-	VPANDD       Z30, Z3, Z5
-	VMAXPS       Z23, Z5, Z5
-	VDIVPS       Z5, Z28, Z5
-	VPANDD       Z24, Z3, Z6
-	VMULPS       Z3, Z1, Z1
-	VPXORD       Z24, Z1, Z1
-	VPANDD       Z30, Z2, Z3
-	VMAXPS       Z23, Z3, Z3
-	VDIVPS       Z3, Z28, Z3
-	VPANDD       Z24, Z2, Z2
-	VBROADCASTSS 16(R8), Z7
-	VADDPS       Z22, Z7, Z8
-	VSUBPS       constants<>+256(SB), Z7, Z7
-	VBROADCASTSS 20(R8), Z9
-	VADDPS       Z22, Z9, Z10
-	VSUBPS       constants<>+256(SB), Z9, Z9
-	VSUBPS       Z4, Z31, Z11
-	VPXORD       Z6, Z11, Z11
-	VSUBPS       Z8, Z11, Z13
-	VMULPS       Z5, Z13, Z13
-	VADDPS       Z8, Z11, Z8
-	VMULPS       Z5, Z8, Z8
-	VSUBPS       Z1, Z31, Z11
-	VPXORD       Z2, Z11, Z11
-	VSUBPS       Z10, Z11, Z20
-	VMULPS       Z3, Z20, Z20
-	VADDPS       Z10, Z11, Z10
-	VMULPS       Z3, Z10, Z10
-	VMAXPS       Z20, Z13, Z11
-	VMINPS       Z10, Z8, Z8
-	VSUBPS       Z4, Z31, Z4
-	VPXORD       Z6, Z4, Z4
-	VSUBPS       Z7, Z4, Z6
-	VMULPS       Z5, Z6, Z6
-	VADDPS       Z7, Z4, Z4
-	VMULPS       Z5, Z4, Z4
+	VADDPS       Z11, Z1, Z1
+	VMULPS       64(R14), Z1, Z2
+	VMULPS       128(R14), Z1, Z1
+	VSUBPS       Z2, Z31, Z3
+	VPXORD       Z20, Z3, Z3
+	VSUBPS       Z10, Z3, Z4
+	VMULPS       Z24, Z4, Z4
+	VADDPS       Z10, Z3, Z3
+	VMULPS       Z24, Z3, Z3
+	VSUBPS       Z1, Z31, Z5
+	VPXORD       Z13, Z5, Z5
+	VSUBPS       Z8, Z5, Z6
+	VMULPS       Z23, Z6, Z6
+	VADDPS       Z8, Z5, Z5
+	VMULPS       Z23, Z5, Z5
+	VMAXPS       Z6, Z4, Z4
+	VMINPS       Z5, Z3, Z3
+	VSUBPS       Z2, Z31, Z2
+	VPXORD       Z20, Z2, Z2
+	VSUBPS       Z9, Z2, Z5
+	VMULPS       Z24, Z5, Z5
+	VADDPS       Z9, Z2, Z2
+	VMULPS       Z24, Z2, Z2
 	VSUBPS       Z1, Z31, Z1
-	VPXORD       Z2, Z1, Z1
-	VSUBPS       Z9, Z1, Z2
-	VMULPS       Z3, Z2, Z2
-	VADDPS       Z9, Z1, Z1
-	VMULPS       Z3, Z1, Z1
-	VMAXPS       Z2, Z6, Z2
-	VMINPS       Z1, Z4, Z1
-	VCMPPS       $+1, Z8, Z11, K1
-	VPMOVM2D     K1, Z3
-	VPANDD       Z3, Z0, Z3
-	VSUBPS       Z27, Z11, Z4
+	VPXORD       Z13, Z1, Z1
+	VSUBPS       192(R14), Z1, Z6
+	VMULPS       Z23, Z6, Z6
+	VADDPS       192(R14), Z1, Z1
+	VMULPS       Z23, Z1, Z1
+	VMAXPS       Z6, Z5, Z5
+	VMINPS       Z1, Z2, Z1
+	VCMPPS       $+1, Z3, Z4, K1
+	VPMOVM2D     K1, Z2
+	VPANDD       Z2, Z0, Z2
+	VSUBPS       Z28, Z4, Z4
 	VADDPS       Z25, Z4, Z4
-	MOVQ         height+16(FP), AX
-	VMOVQ        AX, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z31, Z4, Z4
-	VMINPS       Z5, Z4, Z4
-	VCVTPS2DQ    Z4, Z4
-	VSUBPS       Z27, Z8, Z5
-	VADDPS       Z25, Z5, Z5
-	VMOVQ        AX, X6
+	VMOVQ        SI, X6
 	VPBROADCASTD X6, Z6
 	VCVTDQ2PS    Z6, Z6
-	VMAXPS       Z31, Z5, Z5
-	VMINPS       Z6, Z5, Z5
-	VCVTPS2DQ    Z5, Z5
-	VPSLLD       $+8, Z5, Z5
-	VPORD        Z5, Z4, Z4
-	VPTESTMD     Z3, Z3, K1
-	VMOVUPS      constants<>+448(SB), Z3
-	VBLENDMPS    Z4, Z3, K1, Z4
-	VSUBPS       Z27, Z1, Z1
+	VMAXPS       Z31, Z4, Z4
+	VMINPS       Z6, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VSUBPS       Z28, Z3, Z3
+	VADDPS       Z25, Z3, Z3
+	VMOVQ        SI, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z6, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSLLD       $+8, Z3, Z3
+	VPORD        Z3, Z4, Z3
+	VPTESTMD     Z2, Z2, K1
+	VBLENDMPS    Z3, Z21, K1, Z2
+	VSUBPS       Z28, Z1, Z1
 	VADDPS       Z25, Z1, Z1
-	VMOVQ        AX, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
+	VMOVQ        SI, X3
+	VPBROADCASTD X3, Z3
+	VCVTDQ2PS    Z3, Z3
 	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z5, Z1, Z1
+	VMINPS       Z3, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
-	VSUBPS       Z27, Z2, Z2
-	VADDPS       Z25, Z2, Z2
-	VMOVQ        AX, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z31, Z2, Z2
-	VMINPS       Z5, Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VPSLLD       $+8, Z2, Z2
-	VPORD        Z2, Z1, Z1
+	VSUBPS       Z28, Z5, Z3
+	VADDPS       Z25, Z3, Z3
+	VMOVQ        SI, X4
+	VPBROADCASTD X4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z4, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSLLD       $+8, Z3, Z3
+	VPORD        Z3, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
-	VBLENDMPS    Z1, Z3, K1, Z0
+	VBLENDMPS    Z1, Z21, K1, Z0
 	VPSLLD       $+16, Z0, Z0
-	VPORD        Z0, Z4, Z0
-	VPXORD       Z26, Z0, Z0
-	VMOVUPS      constants<>+1152(SB), Z1
+	VPORD        Z0, Z2, Z0
+	VPXORD       Z27, Z0, Z0
+	VMOVUPS      constants<>+960(SB), Z1
 	VPERMD       Z0, Z1, Z1
 	VPMINUB      Z1, Z0, Z0
-	VMOVUPS      constants<>+768(SB), Z1
+	VMOVUPS      constants<>+832(SB), Z1
 	VPERMD       Z0, Z1, Z1
 	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+78, Z0, Z1
 	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+177, Z0, Z1
 	VPMINUB      Z1, Z0, Z0
-	VPXORD       Z26, Z0, Z0
-	VPSHUFB      constants<>+832(SB), Z0, Z1
-	VPSHUFB      constants<>+896(SB), Z0, Z2
-	VPSHUFB      constants<>+960(SB), Z0, Z3
-	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPXORD       Z27, Z0, Z0
+	VPANDD       Z22, Z0, Z1
+	VPSRLD       $+8, Z0, Z2
+	VPANDD       Z22, Z2, Z2
+	VPSRLD       $+16, Z0, Z3
+	VPANDD       Z22, Z3, Z3
+	VPSRLD       $+24, Z0, Z0
 	VPSUBD       Z0, Z3, Z4
-	VPCMPGTD     constants<>+576(SB), Z4, K1
+	VPCMPGTD     constants<>+640(SB), Z4, K1
 	VPMOVM2D     K1, Z4
 	VPTESTMD     Z4, Z4, K1
 	VBLENDMPS    Z0, Z2, K1, Z0
@@ -7264,7 +7402,7 @@ l3:
 l1:
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z11
+	VPBROADCASTD X0, Z10
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l5
@@ -7273,69 +7411,69 @@ l4:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       Z12, Z0, Z0
-	VPCMPGTD     Z0, Z11, K1
+	VPCMPGTD     Z0, Z10, K1
 	VPMOVM2D     K1, Z0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Z1
 	VPADDD       Z12, Z1, Z1
 	VCVTDQ2PS    Z1, Z1
-	VADDPS       (R14), Z1, Z1
-	VBROADCASTSS 8(R8), Z25
-	VBROADCASTSS 12(R8), Z24
+	VADDPS       Z11, Z1, Z1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Z25
+	VBROADCASTSS 12(AX), Z24
 	VMULPS       Z25, Z1, Z23
 	VMULPS       Z24, Z1, Z22
-	VBROADCASTSS 40(R8), Z1
+	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z21
-	VBROADCASTSS 44(R8), Z1
+	VBROADCASTSS 44(AX), Z1
 	VPANDD       constants<>+128(SB), Z1, Z2
 	VPSRLW       $+8, Z1, Z1
-	VBROADCASTSS 40(R8), Z3
+	VBROADCASTSS 40(AX), Z3
 	VPANDD       Z3, Z0, Z0
 	VCVTPS2DQ    Z0, Z0
 	VPMULLD      Z0, Z2, Z2
 	VPMULLD      Z0, Z1, Z0
-	VPADDD       Z29, Z2, Z1
-	VPADDD       Z29, Z0, Z0
+	VPADDD       Z30, Z2, Z1
+	VPADDD       Z30, Z0, Z0
 	VPSRLW       $+8, Z1, Z1
-	VPANDD       Z26, Z0, Z0
+	VPANDD       Z27, Z0, Z0
 	VPORD        Z0, Z1, Z13
-	MOVQ         height+16(FP), AX
-	IMUL3Q       $+16843008, AX, AX
-	MOVQ         AX, 192(R14)
-	MOVQ         72(R14), AX
+	IMUL3Q       $+16843008, SI, AX
+	MOVQ         AX, 320(R14)
+	MOVQ         8(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
 	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
-	MOVQ         AX, 192(R14)
+	MOVQ         AX, 320(R14)
 
 l6:
-	MOVQ         192(R14), AX
+	MOVQ         320(R14), AX
 	MOVQ         AX, BX
-	MOVQ         64(R14), CX
+	MOVQ         (R14), CX
 	ANDQ         CX, BX
 	MOVQ         AX, DX
 	SARQ         $+8, DX
-	MOVQ         DX, DI
-	ANDQ         CX, DI
+	MOVQ         DX, R8
+	ANDQ         CX, R8
 	MOVQ         AX, DX
 	SARQ         $+16, DX
-	MOVQ         DX, SI
-	ANDQ         CX, SI
-	MOVQ         AX, 200(R14)
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, 328(R14)
 	SARQ         $+24, AX
-	MOVQ         AX, 200(R14)
+	MOVQ         AX, 328(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z28, Z0, Z0
+	VSUBPS       Z26, Z0, Z0
 	VMOVUPS      Z0, Z20
 	IMUL3Q       $+832, BX, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
-	MOVQ         DI, R9
+	MOVQ         R8, R9
 	SUBQ         BX, R9
 	MOVQ         CX, R12
 	MOVQ         $+0, R10
@@ -7344,18 +7482,18 @@ l6:
 
 l7:
 	VMOVUPS   Z20, Z0
-	VADDPS    Z28, Z0, Z0
+	VADDPS    Z26, Z0, Z0
 	VMOVUPS   Z0, Z20
-	VADDPS    Z27, Z0, Z0
+	VADDPS    Z28, Z0, Z0
 	VMULPS    Z24, Z0, Z1
 	VADDPS    Z23, Z1, Z1
 	VMULPS    Z25, Z0, Z0
 	VSUBPS    Z22, Z0, Z0
-	VPANDD    Z30, Z1, Z1
+	VPANDD    Z29, Z1, Z1
 	VSUBPS    Z1, Z19, Z1
 	VMAXPS    Z31, Z1, Z1
 	VMINPS    Z18, Z1, Z1
-	VPANDD    Z30, Z0, Z0
+	VPANDD    Z29, Z0, Z0
 	VSUBPS    Z0, Z17, Z0
 	VMAXPS    Z31, Z0, Z0
 	VMINPS    Z16, Z0, Z0
@@ -7364,10 +7502,10 @@ l7:
 	VCVTPS2DQ Z0, Z0
 	VPMULLD   Z0, Z15, Z1
 	VPMULLD   Z0, Z14, Z0
-	VPADDD    Z29, Z1, Z1
-	VPADDD    Z29, Z0, Z0
+	VPADDD    Z30, Z1, Z1
+	VPADDD    Z30, Z0, Z0
 	VPSRLW    $+8, Z1, Z1
-	VPANDD    Z26, Z0, Z0
+	VPANDD    Z27, Z0, Z0
 	VPORD     Z0, Z1, Z0
 	VMOVUPS   (R12)(R13*4), Z1
 	VPADDUSB  Z1, Z0, Z0
@@ -7378,15 +7516,15 @@ l7:
 	JLT       l7
 
 l8:
-	MOVQ   200(R14), AX
-	SUBQ   DI, AX
+	MOVQ   328(R14), AX
+	SUBQ   R8, AX
 	TESTQ  AX, AX
 	JEQ    l9
-	IMUL3Q $+832, DI, AX
+	IMUL3Q $+832, R8, AX
 	MOVQ   dst+0(FP), BX
 	ADDQ   AX, BX
-	MOVQ   SI, R9
-	SUBQ   DI, R9
+	MOVQ   DI, R9
+	SUBQ   R8, R9
 	MOVQ   BX, R12
 	MOVQ   $+0, R10
 	CMPQ   R10, R9
@@ -7402,16 +7540,16 @@ l10:
 	JLT      l10
 
 l11:
-	VMOVQ        SI, X0
+	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z28, Z0, Z0
+	VSUBPS       Z26, Z0, Z0
 	VMOVUPS      Z0, Z20
-	IMUL3Q       $+832, SI, AX
+	IMUL3Q       $+832, DI, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         200(R14), R9
-	SUBQ         SI, R9
+	MOVQ         328(R14), R9
+	SUBQ         DI, R9
 	MOVQ         BX, R12
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
@@ -7419,18 +7557,18 @@ l11:
 
 l12:
 	VMOVUPS   Z20, Z0
-	VADDPS    Z28, Z0, Z0
+	VADDPS    Z26, Z0, Z0
 	VMOVUPS   Z0, Z20
-	VADDPS    Z27, Z0, Z0
+	VADDPS    Z28, Z0, Z0
 	VMULPS    Z24, Z0, Z1
 	VADDPS    Z23, Z1, Z1
 	VMULPS    Z25, Z0, Z0
 	VSUBPS    Z22, Z0, Z0
-	VPANDD    Z30, Z1, Z1
+	VPANDD    Z29, Z1, Z1
 	VSUBPS    Z1, Z19, Z1
 	VMAXPS    Z31, Z1, Z1
 	VMINPS    Z18, Z1, Z1
-	VPANDD    Z30, Z0, Z0
+	VPANDD    Z29, Z0, Z0
 	VSUBPS    Z0, Z17, Z0
 	VMAXPS    Z31, Z0, Z0
 	VMINPS    Z16, Z0, Z0
@@ -7439,10 +7577,10 @@ l12:
 	VCVTPS2DQ Z0, Z0
 	VPMULLD   Z0, Z15, Z1
 	VPMULLD   Z0, Z14, Z0
-	VPADDD    Z29, Z1, Z1
-	VPADDD    Z29, Z0, Z0
+	VPADDD    Z30, Z1, Z1
+	VPADDD    Z30, Z0, Z0
 	VPSRLW    $+8, Z1, Z1
-	VPANDD    Z26, Z0, Z0
+	VPANDD    Z27, Z0, Z0
 	VPORD     Z0, Z1, Z0
 	VMOVUPS   (R12)(R13*4), Z1
 	VPADDUSB  Z1, Z0, Z0
@@ -7464,67 +7602,102 @@ l5:
 	RET
 
 // func paintHollowBoxOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowBoxOverAVX2(SB), $632-48
+TEXT ·paintHollowBoxOverAVX2(SB), $944-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), DI
-	MOVQ         shape+32(FP), R9
+	MOVQ         height+16(FP), R8
+	VMOVUPS      constants<>+0(SB), Y12
 	VMOVUPS      constants<>+64(SB), Y15
+	VMOVUPS      constants<>+128(SB), Y5
+	VMOVUPS      constants<>+1088(SB), Y14
+	VMOVUPS      constants<>+384(SB), Y11
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y0
-	VMOVUPS      Y0, 32(R14)
+	VBROADCASTSS y+28(FP), Y13
 	MOVQ         $+832, R10
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
-	MOVQ         BX, 64(R14)
-	VBROADCASTSS 16(R9), Y0
+	MOVQ         BX, 32(R14)
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 16(BX), Y0
+	VMOVUPS      Y0, 64(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       Y12, Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y12, Y0, Y0
 	VMOVUPS      Y0, 96(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
+	VBROADCASTSS 20(BX), Y0
 	VMOVUPS      Y0, 128(R14)
-	VBROADCASTSS 20(R9), Y0
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       Y12, Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y12, Y0, Y0
 	VMOVUPS      Y0, 160(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
+	VBROADCASTSS 24(BX), Y0
 	VMOVUPS      Y0, 192(R14)
-	VBROADCASTSS 24(R9), Y0
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       Y12, Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y12, Y0, Y0
 	VMOVUPS      Y0, 224(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
+	VBROADCASTSS 28(BX), Y0
 	VMOVUPS      Y0, 256(R14)
-	VBROADCASTSS 28(R9), Y0
-	VMOVUPS      Y0, 288(R14)
 	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
+	VSUBPS       Y12, Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
+	VMINPS       Y12, Y0, Y0
+	VMOVUPS      Y0, 288(R14)
+	VBROADCASTSS 32(BX), Y0
 	VMOVUPS      Y0, 320(R14)
-	VBROADCASTSS 32(R9), Y0
+	VBROADCASTSS 36(BX), Y0
 	VMOVUPS      Y0, 352(R14)
-	VBROADCASTSS 36(R9), Y0
-	VMOVUPS      Y0, 384(R14)
-	VBROADCASTSS 44(R9), Y0
-	VPAND        constants<>+128(SB), Y0, Y1
-	VMOVUPS      Y1, 416(R14)
+	VBROADCASTSS 44(BX), Y0
+	VPAND        Y5, Y0, Y1
+	VMOVUPS      Y1, 384(R14)
 	VPSRLW       $+8, Y0, Y0
-	VMOVUPS      Y0, 448(R14)
-	SUBQ         DI, AX
-	MOVQ         AX, 480(R14)
+	VMOVUPS      Y0, 416(R14)
+	SUBQ         R8, AX
+	MOVQ         AX, 448(R14)
 	SARQ         $+31, AX
-	MOVQ         AX, 480(R14)
+	MOVQ         AX, 448(R14)
 	TESTQ        AX, AX
 	JEQ          l1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Y0
+	VMOVUPS      Y0, 480(R14)
+	VBROADCASTSS 12(AX), Y1
+	VPAND        Y14, Y1, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VDIVPS       Y2, Y12, Y10
+	VPAND        constants<>+320(SB), Y1, Y2
+	VMOVUPS      Y2, 512(R14)
+	VPAND        Y14, Y0, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VDIVPS       Y2, Y12, Y9
+	VPAND        constants<>+320(SB), Y0, Y0
+	VMOVUPS      Y0, 544(R14)
+	VPXOR        constants<>+320(SB), Y1, Y0
+	VMOVUPS      Y0, 576(R14)
+	VBROADCASTSS 16(AX), Y0
+	VADDPS       constants<>+192(SB), Y0, Y0
+	VMOVUPS      Y0, 608(R14)
+	VBROADCASTSS 20(AX), Y0
+	VADDPS       constants<>+192(SB), Y0, Y0
+	VMOVUPS      Y0, 640(R14)
+	VBROADCASTSS 24(AX), Y0
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVUPS      Y0, 672(R14)
+	VBROADCASTSS 28(AX), Y0
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVUPS      Y0, 704(R14)
+	VBROADCASTSS 32(AX), Y0
+	VMOVUPS      Y0, 736(R14)
+	VBROADCASTSS 36(AX), Y0
+	VMOVUPS      Y0, 768(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 512(R14)
+	VMOVUPS      Y0, 800(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l3
@@ -7532,111 +7705,91 @@ TEXT ·paintHollowBoxOverAVX2(SB), $632-48
 l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VMOVUPS      512(R14), Y1
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      800(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
-	VBROADCASTSS 8(R9), Y2
-	VBROADCASTSS 12(R9), Y3
-	VMULPS       Y2, Y1, Y4
-	VPAND        constants<>+1280(SB), Y3, Y5
-	VMAXPS       constants<>+1344(SB), Y5, Y5
-	VMOVUPS      constants<>+0(SB), Y6
-	VDIVPS       Y5, Y6, Y5
-	VPAND        constants<>+320(SB), Y3, Y7
-	VMULPS       Y3, Y1, Y1
-	VPXOR        constants<>+320(SB), Y1, Y1
-	VPAND        constants<>+1280(SB), Y2, Y3
-	VMAXPS       constants<>+1344(SB), Y3, Y3
-	VDIVPS       Y3, Y6, Y3
-	VPAND        constants<>+320(SB), Y2, Y2
-	VBROADCASTSS 16(R9), Y6
-	VADDPS       constants<>+192(SB), Y6, Y6
-	VBROADCASTSS 20(R9), Y8
-	VADDPS       constants<>+192(SB), Y8, Y8
-	VBROADCASTSS 24(R9), Y9
-	VSUBPS       constants<>+256(SB), Y9, Y9
-	VBROADCASTSS 28(R9), Y10
-	VSUBPS       constants<>+256(SB), Y10, Y10
-	VSUBPS       Y4, Y15, Y11
-	VPXOR        Y7, Y11, Y11
-	VSUBPS       Y6, Y11, Y12
-	VMULPS       Y5, Y12, Y12
-	VADDPS       Y6, Y11, Y6
-	VMULPS       Y5, Y6, Y6
-	VSUBPS       Y1, Y15, Y11
-	VPXOR        Y2, Y11, Y11
-	VSUBPS       Y8, Y11, Y13
-	VMULPS       Y3, Y13, Y13
-	VADDPS       Y8, Y11, Y8
-	VMULPS       Y3, Y8, Y8
-	VMAXPS       Y13, Y12, Y11
-	VMINPS       Y8, Y6, Y6
-	VBROADCASTSS 32(R9), Y8
-	VBROADCASTSS 36(R9), Y12
-	VSUBPS       Y4, Y8, Y4
-	VPXOR        Y7, Y4, Y4
-	VSUBPS       Y9, Y4, Y7
-	VMULPS       Y5, Y7, Y7
-	VADDPS       Y9, Y4, Y4
-	VMULPS       Y5, Y4, Y4
-	VSUBPS       Y1, Y12, Y1
-	VPXOR        Y2, Y1, Y1
-	VSUBPS       Y10, Y1, Y2
-	VMULPS       Y3, Y2, Y2
-	VADDPS       Y10, Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VMAXPS       Y2, Y7, Y2
-	VMINPS       Y1, Y4, Y1
-	VCMPPS       $+1, Y6, Y11, Y3
-	VPAND        Y3, Y0, Y3
-	VSUBPS       32(R14), Y11, Y4
-	VADDPS       constants<>+384(SB), Y4, Y4
-	VMOVQ        DI, X5
-	VPBROADCASTD X5, Y5
-	VCVTDQ2PS    Y5, Y5
+	VMULPS       480(R14), Y1, Y2
+	VMULPS       576(R14), Y1, Y1
+	VSUBPS       Y2, Y15, Y3
+	VPXOR        512(R14), Y3, Y3
+	VSUBPS       608(R14), Y3, Y4
+	VMULPS       Y10, Y4, Y4
+	VADDPS       608(R14), Y3, Y3
+	VMULPS       Y10, Y3, Y3
+	VSUBPS       Y1, Y15, Y6
+	VPXOR        544(R14), Y6, Y6
+	VSUBPS       640(R14), Y6, Y7
+	VMULPS       Y9, Y7, Y7
+	VADDPS       640(R14), Y6, Y6
+	VMULPS       Y9, Y6, Y6
+	VMAXPS       Y7, Y4, Y4
+	VMINPS       Y6, Y3, Y3
+	VMOVUPS      736(R14), Y6
+	VSUBPS       Y2, Y6, Y2
+	VPXOR        512(R14), Y2, Y2
+	VSUBPS       672(R14), Y2, Y6
+	VMULPS       Y10, Y6, Y6
+	VADDPS       672(R14), Y2, Y2
+	VMULPS       Y10, Y2, Y2
+	VMOVUPS      768(R14), Y7
+	VSUBPS       Y1, Y7, Y1
+	VPXOR        544(R14), Y1, Y1
+	VSUBPS       704(R14), Y1, Y7
+	VMULPS       Y9, Y7, Y7
+	VADDPS       704(R14), Y1, Y1
+	VMULPS       Y9, Y1, Y1
+	VMAXPS       Y7, Y6, Y6
+	VMINPS       Y1, Y2, Y1
+	VCMPPS       $+1, Y3, Y4, Y2
+	VPAND        Y2, Y0, Y2
+	VSUBPS       Y13, Y4, Y4
+	VADDPS       Y11, Y4, Y4
+	VMOVQ        R8, X7
+	VPBROADCASTD X7, Y7
+	VCVTDQ2PS    Y7, Y7
 	VMAXPS       Y15, Y4, Y4
-	VMINPS       Y5, Y4, Y4
+	VMINPS       Y7, Y4, Y4
 	VCVTPS2DQ    Y4, Y4
-	VSUBPS       32(R14), Y6, Y5
-	VADDPS       constants<>+384(SB), Y5, Y5
-	VMOVQ        DI, X6
+	VSUBPS       Y13, Y3, Y3
+	VADDPS       Y11, Y3, Y3
+	VMOVQ        R8, X7
+	VPBROADCASTD X7, Y7
+	VCVTDQ2PS    Y7, Y7
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y7, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSLLD       $+8, Y3, Y3
+	VPOR         Y3, Y4, Y3
+	VMOVUPS      constants<>+448(SB), Y4
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VSUBPS       Y13, Y1, Y1
+	VADDPS       Y11, Y1, Y1
+	VMOVQ        R8, X3
+	VPBROADCASTD X3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y3, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VSUBPS       Y13, Y6, Y3
+	VADDPS       Y11, Y3, Y3
+	VMOVQ        R8, X6
 	VPBROADCASTD X6, Y6
 	VCVTDQ2PS    Y6, Y6
-	VMAXPS       Y15, Y5, Y5
-	VMINPS       Y6, Y5, Y5
-	VCVTPS2DQ    Y5, Y5
-	VPSLLD       $+8, Y5, Y5
-	VPOR         Y5, Y4, Y4
-	VMOVUPS      constants<>+448(SB), Y5
-	VBLENDVPS    Y3, Y4, Y5, Y3
-	VSUBPS       32(R14), Y1, Y1
-	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        DI, X4
-	VPBROADCASTD X4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y4, Y1, Y1
-	VCVTPS2DQ    Y1, Y1
-	VSUBPS       32(R14), Y2, Y2
-	VADDPS       constants<>+384(SB), Y2, Y2
-	VMOVQ        DI, X4
-	VPBROADCASTD X4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VMAXPS       Y15, Y2, Y2
-	VMINPS       Y4, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $+8, Y2, Y2
-	VPOR         Y2, Y1, Y1
-	VBLENDVPS    Y0, Y1, Y5, Y0
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y6, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSLLD       $+8, Y3, Y3
+	VPOR         Y3, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y4, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPOR         Y0, Y3, Y0
+	VPOR         Y0, Y2, Y0
 	VPXOR        constants<>+512(SB), Y0, Y0
-	VMOVUPS      constants<>+768(SB), Y1
+	VMOVUPS      constants<>+832(SB), Y1
 	VPERMD       Y0, Y1, Y1
 	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+78, Y0, Y1
@@ -7644,12 +7797,14 @@ l2:
 	VPSHUFD      $+177, Y0, Y1
 	VPMINUB      Y1, Y0, Y0
 	VPXOR        constants<>+512(SB), Y0, Y0
-	VPSHUFB      constants<>+832(SB), Y0, Y1
-	VPSHUFB      constants<>+896(SB), Y0, Y2
-	VPSHUFB      constants<>+960(SB), Y0, Y3
-	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPAND        constants<>+576(SB), Y0, Y1
+	VPSRLD       $+8, Y0, Y2
+	VPAND        constants<>+576(SB), Y2, Y2
+	VPSRLD       $+16, Y0, Y3
+	VPAND        constants<>+576(SB), Y3, Y3
+	VPSRLD       $+24, Y0, Y0
 	VPSUBD       Y0, Y3, Y4
-	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VPCMPGTD     constants<>+640(SB), Y4, Y4
 	VBLENDVPS    Y4, Y0, Y2, Y0
 	VPMAXSD      Y1, Y0, Y0
 	VPMINSD      Y2, Y0, Y0
@@ -7673,7 +7828,8 @@ l3:
 l1:
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y8
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 832(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l5
@@ -7681,108 +7837,109 @@ l1:
 l4:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VPCMPGTD     Y0, Y8, Y0
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      832(R14), Y1
+	VPCMPGTD     Y0, Y1, Y0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
-	VBROADCASTSS 8(R9), Y14
-	VBROADCASTSS 12(R9), Y13
-	VMULPS       Y14, Y1, Y12
-	VMULPS       Y13, Y1, Y11
-	VBROADCASTSS 40(R9), Y1
-	VPAND        Y1, Y0, Y10
-	IMUL3Q       $+16843008, DI, AX
-	MOVQ         AX, 544(R14)
-	MOVQ         480(R14), AX
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Y11
+	VBROADCASTSS 12(AX), Y10
+	VMULPS       Y11, Y1, Y9
+	VMULPS       Y10, Y1, Y8
+	VBROADCASTSS 40(AX), Y1
+	VPAND        Y1, Y0, Y7
+	IMUL3Q       $+16843008, R8, AX
+	MOVQ         AX, 864(R14)
+	MOVQ         448(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
 	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
-	MOVQ         AX, 544(R14)
+	MOVQ         AX, 864(R14)
 
 l6:
-	MOVQ         544(R14), AX
+	MOVQ         864(R14), AX
 	MOVQ         AX, BX
-	MOVQ         64(R14), CX
+	MOVQ         32(R14), CX
 	ANDQ         CX, BX
 	MOVQ         AX, DX
 	SARQ         $+8, DX
-	MOVQ         DX, 552(R14)
-	ANDQ         CX, DX
-	MOVQ         DX, 552(R14)
-	MOVQ         AX, DX
-	SARQ         $+16, DX
 	MOVQ         DX, SI
 	ANDQ         CX, SI
-	MOVQ         AX, 560(R14)
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, 872(R14)
 	SARQ         $+24, AX
-	MOVQ         AX, 560(R14)
+	MOVQ         AX, 872(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y9
+	VSUBPS       Y12, Y0, Y0
+	VMOVUPS      Y0, Y6
 	IMUL3Q       $+832, BX, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
-	MOVQ         552(R14), R8
-	SUBQ         BX, R8
+	MOVQ         SI, R9
+	SUBQ         BX, R9
 	MOVQ         CX, R12
 	MOVQ         $+0, R11
-	CMPQ         R11, R8
+	CMPQ         R11, R9
 	JGE          l8
 
 l7:
-	VMOVUPS   Y9, Y0
-	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y9
-	VADDPS    32(R14), Y0, Y0
-	VMULPS    Y13, Y0, Y1
-	VADDPS    Y12, Y1, Y1
-	VMULPS    Y14, Y0, Y0
-	VSUBPS    Y11, Y0, Y0
-	VPAND     constants<>+1280(SB), Y1, Y2
-	VMOVUPS   96(R14), Y3
+	VMOVUPS   Y6, Y0
+	VADDPS    Y12, Y0, Y0
+	VMOVUPS   Y0, Y6
+	VADDPS    Y13, Y0, Y0
+	VMULPS    Y10, Y0, Y1
+	VADDPS    Y9, Y1, Y1
+	VMULPS    Y11, Y0, Y0
+	VSUBPS    Y8, Y0, Y0
+	VPAND     Y14, Y1, Y2
+	VMOVUPS   64(R14), Y3
 	VSUBPS    Y2, Y3, Y2
 	VMAXPS    Y15, Y2, Y2
-	VMINPS    128(R14), Y2, Y2
-	VPAND     constants<>+1280(SB), Y0, Y3
-	VMOVUPS   160(R14), Y4
+	VMINPS    96(R14), Y2, Y2
+	VPAND     Y14, Y0, Y3
+	VMOVUPS   128(R14), Y4
 	VSUBPS    Y3, Y4, Y3
 	VMAXPS    Y15, Y3, Y3
-	VMINPS    192(R14), Y3, Y3
+	VMINPS    160(R14), Y3, Y3
 	VMULPS    Y3, Y2, Y2
-	VSUBPS    352(R14), Y1, Y1
-	VSUBPS    384(R14), Y0, Y0
-	VPAND     constants<>+1280(SB), Y1, Y1
-	VMOVUPS   224(R14), Y3
+	VSUBPS    320(R14), Y1, Y1
+	VSUBPS    352(R14), Y0, Y0
+	VPAND     Y14, Y1, Y1
+	VMOVUPS   192(R14), Y3
 	VSUBPS    Y1, Y3, Y1
 	VMAXPS    Y15, Y1, Y1
-	VMINPS    256(R14), Y1, Y1
-	VPAND     constants<>+1280(SB), Y0, Y0
-	VMOVUPS   288(R14), Y3
+	VMINPS    224(R14), Y1, Y1
+	VPAND     Y14, Y0, Y0
+	VMOVUPS   256(R14), Y3
 	VSUBPS    Y0, Y3, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    320(R14), Y0, Y0
+	VMINPS    288(R14), Y0, Y0
 	VMULPS    Y0, Y1, Y0
 	VSUBPS    Y0, Y2, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMULPS    Y10, Y0, Y0
+	VMULPS    Y7, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPSHUFB   constants<>+1088(SB), Y0, Y0
-	VPMULLW   constants<>+640(SB), Y0, Y0
+	VPSHUFB   constants<>+896(SB), Y0, Y0
+	VPMULLW   constants<>+704(SB), Y0, Y0
 	VMOVUPS   (R12)(R13*4), Y1
-	VPAND     constants<>+128(SB), Y1, Y2
+	VPAND     Y5, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBW    416(R14), Y2, Y3
+	VPSUBW    384(R14), Y2, Y3
 	VPMULHRSW Y0, Y3, Y3
 	VPADDW    Y2, Y3, Y2
-	VPSUBW    448(R14), Y1, Y3
+	VPSUBW    416(R14), Y1, Y3
 	VPMULHRSW Y0, Y3, Y0
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
@@ -7790,76 +7947,75 @@ l7:
 	VMOVUPS   Y0, (R12)(R13*4)
 	ADDQ      R10, R12
 	ADDQ      $+1, R11
-	CMPQ      R11, R8
+	CMPQ      R11, R9
 	JLT       l7
 
 l8:
-	MOVQ         560(R14), AX
-	MOVQ         552(R14), BX
-	SUBQ         BX, AX
+	MOVQ         872(R14), AX
+	SUBQ         SI, AX
 	TESTQ        AX, AX
 	JEQ          l9
-	VMOVQ        SI, X0
+	VMOVQ        DI, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y9
-	IMUL3Q       $+832, SI, AX
+	VSUBPS       Y12, Y0, Y0
+	VMOVUPS      Y0, Y6
+	IMUL3Q       $+832, DI, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         560(R14), R8
-	SUBQ         SI, R8
+	MOVQ         872(R14), R9
+	SUBQ         DI, R9
 	MOVQ         BX, R12
 	MOVQ         $+0, R11
-	CMPQ         R11, R8
+	CMPQ         R11, R9
 	JGE          l11
 
 l10:
-	VMOVUPS   Y9, Y0
-	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y9
-	VADDPS    32(R14), Y0, Y0
-	VMULPS    Y13, Y0, Y1
-	VADDPS    Y12, Y1, Y1
-	VMULPS    Y14, Y0, Y0
-	VSUBPS    Y11, Y0, Y0
-	VPAND     constants<>+1280(SB), Y1, Y2
-	VMOVUPS   96(R14), Y3
+	VMOVUPS   Y6, Y0
+	VADDPS    Y12, Y0, Y0
+	VMOVUPS   Y0, Y6
+	VADDPS    Y13, Y0, Y0
+	VMULPS    Y10, Y0, Y1
+	VADDPS    Y9, Y1, Y1
+	VMULPS    Y11, Y0, Y0
+	VSUBPS    Y8, Y0, Y0
+	VPAND     Y14, Y1, Y2
+	VMOVUPS   64(R14), Y3
 	VSUBPS    Y2, Y3, Y2
 	VMAXPS    Y15, Y2, Y2
-	VMINPS    128(R14), Y2, Y2
-	VPAND     constants<>+1280(SB), Y0, Y3
-	VMOVUPS   160(R14), Y4
+	VMINPS    96(R14), Y2, Y2
+	VPAND     Y14, Y0, Y3
+	VMOVUPS   128(R14), Y4
 	VSUBPS    Y3, Y4, Y3
 	VMAXPS    Y15, Y3, Y3
-	VMINPS    192(R14), Y3, Y3
+	VMINPS    160(R14), Y3, Y3
 	VMULPS    Y3, Y2, Y2
-	VSUBPS    352(R14), Y1, Y1
-	VSUBPS    384(R14), Y0, Y0
-	VPAND     constants<>+1280(SB), Y1, Y1
-	VMOVUPS   224(R14), Y3
+	VSUBPS    320(R14), Y1, Y1
+	VSUBPS    352(R14), Y0, Y0
+	VPAND     Y14, Y1, Y1
+	VMOVUPS   192(R14), Y3
 	VSUBPS    Y1, Y3, Y1
 	VMAXPS    Y15, Y1, Y1
-	VMINPS    256(R14), Y1, Y1
-	VPAND     constants<>+1280(SB), Y0, Y0
-	VMOVUPS   288(R14), Y3
+	VMINPS    224(R14), Y1, Y1
+	VPAND     Y14, Y0, Y0
+	VMOVUPS   256(R14), Y3
 	VSUBPS    Y0, Y3, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    320(R14), Y0, Y0
+	VMINPS    288(R14), Y0, Y0
 	VMULPS    Y0, Y1, Y0
 	VSUBPS    Y0, Y2, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMULPS    Y10, Y0, Y0
+	VMULPS    Y7, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPSHUFB   constants<>+1088(SB), Y0, Y0
-	VPMULLW   constants<>+640(SB), Y0, Y0
+	VPSHUFB   constants<>+896(SB), Y0, Y0
+	VPMULLW   constants<>+704(SB), Y0, Y0
 	VMOVUPS   (R12)(R13*4), Y1
-	VPAND     constants<>+128(SB), Y1, Y2
+	VPAND     Y5, Y1, Y2
 	VPSRLW    $+8, Y1, Y1
-	VPSUBW    416(R14), Y2, Y3
+	VPSUBW    384(R14), Y2, Y3
 	VPMULHRSW Y0, Y3, Y3
 	VPADDW    Y2, Y3, Y2
-	VPSUBW    448(R14), Y1, Y3
+	VPSUBW    416(R14), Y1, Y3
 	VPMULHRSW Y0, Y3, Y0
 	VPADDW    Y1, Y0, Y0
 	VPSLLD    $+8, Y0, Y0
@@ -7867,7 +8023,7 @@ l10:
 	VMOVUPS   Y0, (R12)(R13*4)
 	ADDQ      R10, R12
 	ADDQ      $+1, R11
-	CMPQ      R11, R8
+	CMPQ      R11, R9
 	JLT       l10
 
 l11:
@@ -7882,61 +8038,94 @@ l5:
 	RET
 
 // func paintHollowBoxOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowBoxOverAVX512(SB), $472-48
+TEXT ·paintHollowBoxOverAVX512(SB), $912-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), DI
-	MOVQ         shape+32(FP), R9
-	VMOVUPS      constants<>+0(SB), Z29
+	MOVQ         height+16(FP), R8
+	VMOVUPS      constants<>+0(SB), Z28
 	VMOVUPS      constants<>+64(SB), Z31
 	VMOVUPS      constants<>+128(SB), Z21
-	VMOVUPS      constants<>+1280(SB), Z30
-	VMOVUPS      constants<>+640(SB), Z20
-	VMOVUPS      constants<>+1088(SB), Z19
+	VMOVUPS      constants<>+1088(SB), Z30
+	VMOVUPS      constants<>+384(SB), Z27
+	VMOVUPS      constants<>+576(SB), Z24
+	VMOVUPS      constants<>+704(SB), Z20
+	VMOVUPS      constants<>+768(SB), Z6
+	VMOVUPS      constants<>+896(SB), Z19
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, (R14)
-	VBROADCASTSS y+28(FP), Z28
+	VBROADCASTSS y+28(FP), Z29
 	MOVQ         $+832, R10
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, 64(R14)
-	VBROADCASTSS 16(R9), Z18
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 16(BX), Z18
 	VADDPS       Z18, Z18, Z0
-	VSUBPS       Z29, Z0, Z0
+	VSUBPS       Z28, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z29, Z0, Z17
-	VBROADCASTSS 20(R9), Z16
+	VMINPS       Z28, Z0, Z17
+	VBROADCASTSS 20(BX), Z16
 	VADDPS       Z16, Z16, Z0
-	VSUBPS       Z29, Z0, Z0
+	VSUBPS       Z28, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z29, Z0, Z15
-	VBROADCASTSS 24(R9), Z14
+	VMINPS       Z28, Z0, Z15
+	VBROADCASTSS 24(BX), Z14
 	VADDPS       Z14, Z14, Z0
-	VSUBPS       Z29, Z0, Z0
+	VSUBPS       Z28, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z29, Z0, Z13
-	VBROADCASTSS 28(R9), Z12
+	VMINPS       Z28, Z0, Z13
+	VBROADCASTSS 28(BX), Z12
 	VADDPS       Z12, Z12, Z0
-	VSUBPS       Z29, Z0, Z0
+	VSUBPS       Z28, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z29, Z0, Z11
-	VBROADCASTSS 32(R9), Z10
-	VBROADCASTSS 36(R9), Z9
-	VBROADCASTSS 44(R9), Z0
-	VPANDD       Z21, Z0, Z1
-	VMOVUPS      Z1, 128(R14)
-	VPSRLW       $+8, Z0, Z0
-	VMOVUPS      Z0, 192(R14)
-	SUBQ         DI, AX
-	MOVQ         AX, 256(R14)
+	VMINPS       Z28, Z0, Z11
+	VBROADCASTSS 32(BX), Z10
+	VBROADCASTSS 36(BX), Z9
+	VBROADCASTSS 44(BX), Z0
+	VPANDD       Z21, Z0, Z8
+	VPSRLW       $+8, Z0, Z7
+	SUBQ         R8, AX
+	MOVQ         AX, 72(R14)
 	SARQ         $+31, AX
-	MOVQ         AX, 256(R14)
+	MOVQ         AX, 72(R14)
 	TESTQ        AX, AX
 	JEQ          l1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Z0
+	VMOVUPS      Z0, 128(R14)
+	VBROADCASTSS 12(AX), Z1
+	VPANDD       Z30, Z1, Z2
+	VMAXPS       constants<>+1152(SB), Z2, Z2
+	VDIVPS       Z2, Z28, Z26
+	VPANDD       constants<>+320(SB), Z1, Z2
+	VMOVUPS      Z2, 192(R14)
+	VPANDD       Z30, Z0, Z2
+	VMAXPS       constants<>+1152(SB), Z2, Z2
+	VDIVPS       Z2, Z28, Z25
+	VPANDD       constants<>+320(SB), Z0, Z0
+	VMOVUPS      Z0, 256(R14)
+	VPXORD       constants<>+320(SB), Z1, Z0
+	VMOVUPS      Z0, 320(R14)
+	VBROADCASTSS 16(AX), Z0
+	VADDPS       constants<>+192(SB), Z0, Z0
+	VMOVUPS      Z0, 384(R14)
+	VBROADCASTSS 20(AX), Z0
+	VADDPS       constants<>+192(SB), Z0, Z0
+	VMOVUPS      Z0, 448(R14)
+	VBROADCASTSS 24(AX), Z0
+	VSUBPS       constants<>+256(SB), Z0, Z0
+	VMOVUPS      Z0, 512(R14)
+	VBROADCASTSS 28(AX), Z0
+	VSUBPS       constants<>+256(SB), Z0, Z0
+	VMOVUPS      Z0, 576(R14)
+	VBROADCASTSS 32(AX), Z0
+	VMOVUPS      Z0, 640(R14)
+	VBROADCASTSS 36(AX), Z0
+	VMOVUPS      Z0, 704(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 320(R14)
+	VMOVUPS      Z0, 768(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l3
@@ -7944,117 +8133,98 @@ TEXT ·paintHollowBoxOverAVX512(SB), $472-48
 l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+704(SB), Z0, Z0
-	VMOVUPS      320(R14), Z1
+	VPADDD       Z6, Z0, Z0
+	VMOVUPS      768(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+704(SB), Z1, Z1
+	VPADDD       Z6, Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       (R14), Z1, Z1
-	VBROADCASTSS 8(R9), Z2
-	VBROADCASTSS 12(R9), Z3
-	VMULPS       Z2, Z1, Z4
-	VPANDD       Z30, Z3, Z5
-	VMAXPS       constants<>+1344(SB), Z5, Z5
-	VDIVPS       Z5, Z29, Z5
-	VPANDD       constants<>+320(SB), Z3, Z6
-	VMULPS       Z3, Z1, Z1
-	VPXORD       constants<>+320(SB), Z1, Z1
-	VPANDD       Z30, Z2, Z3
-	VMAXPS       constants<>+1344(SB), Z3, Z3
-	VDIVPS       Z3, Z29, Z3
-	VPANDD       constants<>+320(SB), Z2, Z2
-	VBROADCASTSS 16(R9), Z7
-	VADDPS       constants<>+192(SB), Z7, Z7
-	VBROADCASTSS 20(R9), Z8
-	VADDPS       constants<>+192(SB), Z8, Z8
-	VBROADCASTSS 24(R9), Z22
-	VSUBPS       constants<>+256(SB), Z22, Z22
-	VBROADCASTSS 28(R9), Z23
-	VSUBPS       constants<>+256(SB), Z23, Z23
-	VSUBPS       Z4, Z31, Z24
-	VPXORD       Z6, Z24, Z24
-	VSUBPS       Z7, Z24, Z25
-	VMULPS       Z5, Z25, Z25
-	VADDPS       Z7, Z24, Z7
-	VMULPS       Z5, Z7, Z7
-	VSUBPS       Z1, Z31, Z24
-	VPXORD       Z2, Z24, Z24
-	VSUBPS       Z8, Z24, Z26
-	VMULPS       Z3, Z26, Z26
-	VADDPS       Z8, Z24, Z8
-	VMULPS       Z3, Z8, Z8
-	VMAXPS       Z26, Z25, Z24
-	VMINPS       Z8, Z7, Z7
-	VBROADCASTSS 32(R9), Z8
-	VBROADCASTSS 36(R9), Z25
-	VSUBPS       Z4, Z8, Z4
-	VPXORD       Z6, Z4, Z4
-	VSUBPS       Z22, Z4, Z6
-	VMULPS       Z5, Z6, Z6
-	VADDPS       Z22, Z4, Z4
-	VMULPS       Z5, Z4, Z4
-	VSUBPS       Z1, Z25, Z1
-	VPXORD       Z2, Z1, Z1
-	VSUBPS       Z23, Z1, Z2
-	VMULPS       Z3, Z2, Z2
-	VADDPS       Z23, Z1, Z1
-	VMULPS       Z3, Z1, Z1
-	VMAXPS       Z2, Z6, Z2
-	VMINPS       Z1, Z4, Z1
-	VCMPPS       $+1, Z7, Z24, K1
-	VPMOVM2D     K1, Z3
-	VPANDD       Z3, Z0, Z3
-	VSUBPS       Z28, Z24, Z4
-	VADDPS       constants<>+384(SB), Z4, Z4
-	VMOVQ        DI, X5
+	VMULPS       128(R14), Z1, Z2
+	VMULPS       320(R14), Z1, Z1
+	VSUBPS       Z2, Z31, Z3
+	VPXORD       192(R14), Z3, Z3
+	VSUBPS       384(R14), Z3, Z4
+	VMULPS       Z26, Z4, Z4
+	VADDPS       384(R14), Z3, Z3
+	VMULPS       Z26, Z3, Z3
+	VSUBPS       Z1, Z31, Z5
+	VPXORD       256(R14), Z5, Z5
+	VSUBPS       448(R14), Z5, Z22
+	VMULPS       Z25, Z22, Z22
+	VADDPS       448(R14), Z5, Z5
+	VMULPS       Z25, Z5, Z5
+	VMAXPS       Z22, Z4, Z4
+	VMINPS       Z5, Z3, Z3
+	VMOVUPS      640(R14), Z5
+	VSUBPS       Z2, Z5, Z2
+	VPXORD       192(R14), Z2, Z2
+	VSUBPS       512(R14), Z2, Z5
+	VMULPS       Z26, Z5, Z5
+	VADDPS       512(R14), Z2, Z2
+	VMULPS       Z26, Z2, Z2
+	VMOVUPS      704(R14), Z22
+	VSUBPS       Z1, Z22, Z1
+	VPXORD       256(R14), Z1, Z1
+	VSUBPS       576(R14), Z1, Z22
+	VMULPS       Z25, Z22, Z22
+	VADDPS       576(R14), Z1, Z1
+	VMULPS       Z25, Z1, Z1
+	VMAXPS       Z22, Z5, Z5
+	VMINPS       Z1, Z2, Z1
+	VCMPPS       $+1, Z3, Z4, K1
+	VPMOVM2D     K1, Z2
+	VPANDD       Z2, Z0, Z2
+	VSUBPS       Z29, Z4, Z4
+	VADDPS       Z27, Z4, Z4
+	VMOVQ        R8, X22
+	VPBROADCASTD X22, Z22
+	VCVTDQ2PS    Z22, Z22
+	VMAXPS       Z31, Z4, Z4
+	VMINPS       Z22, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VSUBPS       Z29, Z3, Z3
+	VADDPS       Z27, Z3, Z3
+	VMOVQ        R8, X22
+	VPBROADCASTD X22, Z22
+	VCVTDQ2PS    Z22, Z22
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z22, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSLLD       $+8, Z3, Z3
+	VPORD        Z3, Z4, Z3
+	VPTESTMD     Z2, Z2, K1
+	VMOVUPS      constants<>+448(SB), Z2
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VSUBPS       Z29, Z1, Z1
+	VADDPS       Z27, Z1, Z1
+	VMOVQ        R8, X4
+	VPBROADCASTD X4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z4, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VSUBPS       Z29, Z5, Z4
+	VADDPS       Z27, Z4, Z4
+	VMOVQ        R8, X5
 	VPBROADCASTD X5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMAXPS       Z31, Z4, Z4
 	VMINPS       Z5, Z4, Z4
 	VCVTPS2DQ    Z4, Z4
-	VSUBPS       Z28, Z7, Z5
-	VADDPS       constants<>+384(SB), Z5, Z5
-	VMOVQ        DI, X6
-	VPBROADCASTD X6, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMAXPS       Z31, Z5, Z5
-	VMINPS       Z6, Z5, Z5
-	VCVTPS2DQ    Z5, Z5
-	VPSLLD       $+8, Z5, Z5
-	VPORD        Z5, Z4, Z4
-	VPTESTMD     Z3, Z3, K1
-	VMOVUPS      constants<>+448(SB), Z3
-	VBLENDMPS    Z4, Z3, K1, Z4
-	VSUBPS       Z28, Z1, Z1
-	VADDPS       constants<>+384(SB), Z1, Z1
-	VMOVQ        DI, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z5, Z1, Z1
-	VCVTPS2DQ    Z1, Z1
-	VSUBPS       Z28, Z2, Z2
-	VADDPS       constants<>+384(SB), Z2, Z2
-	VMOVQ        DI, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z31, Z2, Z2
-	VMINPS       Z5, Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VPSLLD       $+8, Z2, Z2
-	VPORD        Z2, Z1, Z1
+	VPSLLD       $+8, Z4, Z4
+	VPORD        Z4, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
-	VBLENDMPS    Z1, Z3, K1, Z0
+	VBLENDMPS    Z1, Z2, K1, Z0
 	VPSLLD       $+16, Z0, Z0
-	VPORD        Z0, Z4, Z0
+	VPORD        Z0, Z3, Z0
 	VPXORD       constants<>+512(SB), Z0, Z0
-	VMOVUPS      constants<>+1152(SB), Z1
+	VMOVUPS      constants<>+960(SB), Z1
 	VPERMD       Z0, Z1, Z1
 	VPMINUB      Z1, Z0, Z0
-	VMOVUPS      constants<>+768(SB), Z1
+	VMOVUPS      constants<>+832(SB), Z1
 	VPERMD       Z0, Z1, Z1
 	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+78, Z0, Z1
@@ -8062,12 +8232,14 @@ l2:
 	VPSHUFD      $+177, Z0, Z1
 	VPMINUB      Z1, Z0, Z0
 	VPXORD       constants<>+512(SB), Z0, Z0
-	VPSHUFB      constants<>+832(SB), Z0, Z1
-	VPSHUFB      constants<>+896(SB), Z0, Z2
-	VPSHUFB      constants<>+960(SB), Z0, Z3
-	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPANDD       Z24, Z0, Z1
+	VPSRLD       $+8, Z0, Z2
+	VPANDD       Z24, Z2, Z2
+	VPSRLD       $+16, Z0, Z3
+	VPANDD       Z24, Z3, Z3
+	VPSRLD       $+24, Z0, Z0
 	VPSUBD       Z0, Z3, Z4
-	VPCMPGTD     constants<>+576(SB), Z4, K1
+	VPCMPGTD     constants<>+640(SB), Z4, K1
 	VPMOVM2D     K1, Z4
 	VPTESTMD     Z4, Z4, K1
 	VBLENDMPS    Z0, Z2, K1, Z0
@@ -8094,7 +8266,7 @@ l3:
 l1:
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z8
+	VPBROADCASTD X0, Z5
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l5
@@ -8102,68 +8274,68 @@ l1:
 l4:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+704(SB), Z0, Z0
-	VPCMPGTD     Z0, Z8, K1
+	VPADDD       Z6, Z0, Z0
+	VPCMPGTD     Z0, Z5, K1
 	VPMOVM2D     K1, Z0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+704(SB), Z1, Z1
+	VPADDD       Z6, Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       (R14), Z1, Z1
-	VBROADCASTSS 8(R9), Z27
-	VBROADCASTSS 12(R9), Z26
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Z27
+	VBROADCASTSS 12(AX), Z26
 	VMULPS       Z27, Z1, Z25
 	VMULPS       Z26, Z1, Z24
-	VBROADCASTSS 40(R9), Z1
+	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z23
-	IMUL3Q       $+16843008, DI, AX
-	MOVQ         AX, 384(R14)
-	MOVQ         256(R14), AX
+	IMUL3Q       $+16843008, R8, AX
+	MOVQ         AX, 832(R14)
+	MOVQ         72(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
 	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
-	MOVQ         AX, 384(R14)
+	MOVQ         AX, 832(R14)
 
 l6:
-	MOVQ         384(R14), AX
+	MOVQ         832(R14), AX
 	MOVQ         AX, BX
 	MOVQ         64(R14), CX
 	ANDQ         CX, BX
 	MOVQ         AX, DX
 	SARQ         $+8, DX
-	MOVQ         DX, 392(R14)
-	ANDQ         CX, DX
-	MOVQ         DX, 392(R14)
-	MOVQ         AX, DX
-	SARQ         $+16, DX
 	MOVQ         DX, SI
 	ANDQ         CX, SI
-	MOVQ         AX, 400(R14)
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, 840(R14)
 	SARQ         $+24, AX
-	MOVQ         AX, 400(R14)
+	MOVQ         AX, 840(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z29, Z0, Z0
+	VSUBPS       Z28, Z0, Z0
 	VMOVUPS      Z0, Z22
 	IMUL3Q       $+832, BX, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
-	MOVQ         392(R14), R8
-	SUBQ         BX, R8
+	MOVQ         SI, R9
+	SUBQ         BX, R9
 	MOVQ         CX, R12
 	MOVQ         $+0, R11
-	CMPQ         R11, R8
+	CMPQ         R11, R9
 	JGE          l8
 
 l7:
 	VMOVUPS   Z22, Z0
-	VADDPS    Z29, Z0, Z0
-	VMOVUPS   Z0, Z22
 	VADDPS    Z28, Z0, Z0
+	VMOVUPS   Z0, Z22
+	VADDPS    Z29, Z0, Z0
 	VMULPS    Z26, Z0, Z1
 	VADDPS    Z25, Z1, Z1
 	VMULPS    Z27, Z0, Z0
@@ -8197,10 +8369,10 @@ l7:
 	VMOVUPS   (R12)(R13*4), Z1
 	VPANDD    Z21, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
-	VPSUBW    128(R14), Z2, Z3
+	VPSUBW    Z8, Z2, Z3
 	VPMULHRSW Z0, Z3, Z3
 	VPADDW    Z2, Z3, Z2
-	VPSUBW    192(R14), Z1, Z3
+	VPSUBW    Z7, Z1, Z3
 	VPMULHRSW Z0, Z3, Z0
 	VPADDW    Z1, Z0, Z0
 	VPSLLD    $+8, Z0, Z0
@@ -8208,35 +8380,34 @@ l7:
 	VMOVUPS   Z0, (R12)(R13*4)
 	ADDQ      R10, R12
 	ADDQ      $+1, R11
-	CMPQ      R11, R8
+	CMPQ      R11, R9
 	JLT       l7
 
 l8:
-	MOVQ         400(R14), AX
-	MOVQ         392(R14), BX
-	SUBQ         BX, AX
+	MOVQ         840(R14), AX
+	SUBQ         SI, AX
 	TESTQ        AX, AX
 	JEQ          l9
-	VMOVQ        SI, X0
+	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z29, Z0, Z0
+	VSUBPS       Z28, Z0, Z0
 	VMOVUPS      Z0, Z22
-	IMUL3Q       $+832, SI, AX
+	IMUL3Q       $+832, DI, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         400(R14), R8
-	SUBQ         SI, R8
+	MOVQ         840(R14), R9
+	SUBQ         DI, R9
 	MOVQ         BX, R12
 	MOVQ         $+0, R11
-	CMPQ         R11, R8
+	CMPQ         R11, R9
 	JGE          l11
 
 l10:
 	VMOVUPS   Z22, Z0
-	VADDPS    Z29, Z0, Z0
-	VMOVUPS   Z0, Z22
 	VADDPS    Z28, Z0, Z0
+	VMOVUPS   Z0, Z22
+	VADDPS    Z29, Z0, Z0
 	VMULPS    Z26, Z0, Z1
 	VADDPS    Z25, Z1, Z1
 	VMULPS    Z27, Z0, Z0
@@ -8270,10 +8441,10 @@ l10:
 	VMOVUPS   (R12)(R13*4), Z1
 	VPANDD    Z21, Z1, Z2
 	VPSRLW    $+8, Z1, Z1
-	VPSUBW    128(R14), Z2, Z3
+	VPSUBW    Z8, Z2, Z3
 	VPMULHRSW Z0, Z3, Z3
 	VPADDW    Z2, Z3, Z2
-	VPSUBW    192(R14), Z1, Z3
+	VPSUBW    Z7, Z1, Z3
 	VPMULHRSW Z0, Z3, Z0
 	VPADDW    Z1, Z0, Z0
 	VPSLLD    $+8, Z0, Z0
@@ -8281,7 +8452,7 @@ l10:
 	VMOVUPS   Z0, (R12)(R13*4)
 	ADDQ      R10, R12
 	ADDQ      $+1, R11
-	CMPQ      R11, R8
+	CMPQ      R11, R9
 	JLT       l10
 
 l11:
@@ -8296,67 +8467,104 @@ l5:
 	RET
 
 // func paintHollowBoxAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowBoxAddAVX2(SB), $632-48
+TEXT ·paintHollowBoxAddAVX2(SB), $1056-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), DI
-	MOVQ         shape+32(FP), R9
+	MOVQ         height+16(FP), R8
+	VMOVUPS      constants<>+0(SB), Y11
 	VMOVUPS      constants<>+64(SB), Y15
+	VMOVUPS      constants<>+1088(SB), Y14
+	VMOVUPS      constants<>+384(SB), Y9
+	VMOVUPS      constants<>+512(SB), Y10
+	VMOVUPS      constants<>+1024(SB), Y13
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y0
-	VMOVUPS      Y0, 32(R14)
+	VBROADCASTSS y+28(FP), Y12
 	MOVQ         $+832, R10
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
-	MOVQ         BX, 64(R14)
-	VBROADCASTSS 16(R9), Y0
+	MOVQ         BX, 32(R14)
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 16(BX), Y0
+	VMOVUPS      Y0, 64(R14)
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       Y11, Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y11, Y0, Y0
 	VMOVUPS      Y0, 96(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
+	VBROADCASTSS 20(BX), Y0
 	VMOVUPS      Y0, 128(R14)
-	VBROADCASTSS 20(R9), Y0
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       Y11, Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y11, Y0, Y0
 	VMOVUPS      Y0, 160(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
+	VBROADCASTSS 24(BX), Y0
 	VMOVUPS      Y0, 192(R14)
-	VBROADCASTSS 24(R9), Y0
+	VADDPS       Y0, Y0, Y0
+	VSUBPS       Y11, Y0, Y0
+	VMAXPS       Y15, Y0, Y0
+	VMINPS       Y11, Y0, Y0
 	VMOVUPS      Y0, 224(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
+	VBROADCASTSS 28(BX), Y0
 	VMOVUPS      Y0, 256(R14)
-	VBROADCASTSS 28(R9), Y0
-	VMOVUPS      Y0, 288(R14)
 	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
+	VSUBPS       Y11, Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
+	VMINPS       Y11, Y0, Y0
+	VMOVUPS      Y0, 288(R14)
+	VBROADCASTSS 32(BX), Y0
 	VMOVUPS      Y0, 320(R14)
-	VBROADCASTSS 32(R9), Y0
+	VBROADCASTSS 36(BX), Y0
 	VMOVUPS      Y0, 352(R14)
-	VBROADCASTSS 36(R9), Y0
-	VMOVUPS      Y0, 384(R14)
-	VBROADCASTSS 44(R9), Y0
+	VBROADCASTSS 44(BX), Y0
 	VPAND        constants<>+128(SB), Y0, Y1
-	VMOVUPS      Y1, 416(R14)
+	VMOVUPS      Y1, 384(R14)
 	VPSRLW       $+8, Y0, Y0
-	VMOVUPS      Y0, 448(R14)
-	SUBQ         DI, AX
-	MOVQ         AX, 480(R14)
+	VMOVUPS      Y0, 416(R14)
+	SUBQ         R8, AX
+	MOVQ         AX, 448(R14)
 	SARQ         $+31, AX
-	MOVQ         AX, 480(R14)
+	MOVQ         AX, 448(R14)
 	TESTQ        AX, AX
 	JEQ          l1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Y0
+	VMOVUPS      Y0, 480(R14)
+	VBROADCASTSS 12(AX), Y1
+	VPAND        Y14, Y1, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VDIVPS       Y2, Y11, Y8
+	VPAND        constants<>+320(SB), Y1, Y2
+	VMOVUPS      Y2, 512(R14)
+	VPAND        Y14, Y0, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VDIVPS       Y2, Y11, Y2
+	VMOVUPS      Y2, 544(R14)
+	VPAND        constants<>+320(SB), Y0, Y0
+	VMOVUPS      Y0, 576(R14)
+	VPXOR        constants<>+320(SB), Y1, Y0
+	VMOVUPS      Y0, 608(R14)
+	VBROADCASTSS 16(AX), Y0
+	VADDPS       constants<>+192(SB), Y0, Y0
+	VMOVUPS      Y0, 640(R14)
+	VBROADCASTSS 20(AX), Y0
+	VADDPS       constants<>+192(SB), Y0, Y0
+	VMOVUPS      Y0, 672(R14)
+	VBROADCASTSS 24(AX), Y0
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVUPS      Y0, 704(R14)
+	VBROADCASTSS 28(AX), Y0
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVUPS      Y0, 736(R14)
+	VBROADCASTSS 32(AX), Y0
+	VMOVUPS      Y0, 768(R14)
+	VBROADCASTSS 36(AX), Y0
+	VMOVUPS      Y0, 800(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 512(R14)
+	VMOVUPS      Y0, 832(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l3
@@ -8364,124 +8572,106 @@ TEXT ·paintHollowBoxAddAVX2(SB), $632-48
 l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VMOVUPS      512(R14), Y1
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      832(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
-	VBROADCASTSS 8(R9), Y2
-	VBROADCASTSS 12(R9), Y3
-	VMULPS       Y2, Y1, Y4
-	VPAND        constants<>+1280(SB), Y3, Y5
-	VMAXPS       constants<>+1344(SB), Y5, Y5
-	VMOVUPS      constants<>+0(SB), Y6
-	VDIVPS       Y5, Y6, Y5
-	VPAND        constants<>+320(SB), Y3, Y7
-	VMULPS       Y3, Y1, Y1
-	VPXOR        constants<>+320(SB), Y1, Y1
-	VPAND        constants<>+1280(SB), Y2, Y3
-	VMAXPS       constants<>+1344(SB), Y3, Y3
-	VDIVPS       Y3, Y6, Y3
-	VPAND        constants<>+320(SB), Y2, Y2
-	VBROADCASTSS 16(R9), Y6
-	VADDPS       constants<>+192(SB), Y6, Y6
-	VBROADCASTSS 20(R9), Y8
-	VADDPS       constants<>+192(SB), Y8, Y8
-	VBROADCASTSS 24(R9), Y9
-	VSUBPS       constants<>+256(SB), Y9, Y9
-	VBROADCASTSS 28(R9), Y10
-	VSUBPS       constants<>+256(SB), Y10, Y10
-	VSUBPS       Y4, Y15, Y11
-	VPXOR        Y7, Y11, Y11
-	VSUBPS       Y6, Y11, Y12
-	VMULPS       Y5, Y12, Y12
-	VADDPS       Y6, Y11, Y6
-	VMULPS       Y5, Y6, Y6
-	VSUBPS       Y1, Y15, Y11
-	VPXOR        Y2, Y11, Y11
-	VSUBPS       Y8, Y11, Y13
-	VMULPS       Y3, Y13, Y13
-	VADDPS       Y8, Y11, Y8
-	VMULPS       Y3, Y8, Y8
-	VMAXPS       Y13, Y12, Y11
-	VMINPS       Y8, Y6, Y6
-	VBROADCASTSS 32(R9), Y8
-	VBROADCASTSS 36(R9), Y12
-	VSUBPS       Y4, Y8, Y4
-	VPXOR        Y7, Y4, Y4
-	VSUBPS       Y9, Y4, Y7
-	VMULPS       Y5, Y7, Y7
+	VMULPS       480(R14), Y1, Y2
+	VMULPS       608(R14), Y1, Y1
+	VSUBPS       Y2, Y15, Y3
+	VPXOR        512(R14), Y3, Y3
+	VSUBPS       640(R14), Y3, Y4
+	VMULPS       Y8, Y4, Y4
+	VADDPS       640(R14), Y3, Y3
+	VMULPS       Y8, Y3, Y3
+	VSUBPS       Y1, Y15, Y5
+	VPXOR        576(R14), Y5, Y5
+	VSUBPS       672(R14), Y5, Y6
+	VMULPS       544(R14), Y6, Y6
+	VADDPS       672(R14), Y5, Y5
+	VMULPS       544(R14), Y5, Y5
+	VMAXPS       Y6, Y4, Y4
+	VMINPS       Y5, Y3, Y3
+	VMOVUPS      768(R14), Y5
+	VSUBPS       Y2, Y5, Y2
+	VPXOR        512(R14), Y2, Y2
+	VSUBPS       704(R14), Y2, Y5
+	VMULPS       Y8, Y5, Y5
+	VADDPS       704(R14), Y2, Y2
+	VMULPS       Y8, Y2, Y2
+	VMOVUPS      800(R14), Y6
+	VSUBPS       Y1, Y6, Y1
+	VPXOR        576(R14), Y1, Y1
+	VSUBPS       736(R14), Y1, Y6
+	VMULPS       544(R14), Y6, Y6
+	VADDPS       736(R14), Y1, Y1
+	VMULPS       544(R14), Y1, Y1
+	VMAXPS       Y6, Y5, Y5
+	VMINPS       Y1, Y2, Y1
+	VCMPPS       $+1, Y3, Y4, Y2
+	VPAND        Y2, Y0, Y2
+	VSUBPS       Y12, Y4, Y4
 	VADDPS       Y9, Y4, Y4
-	VMULPS       Y5, Y4, Y4
-	VSUBPS       Y1, Y12, Y1
-	VPXOR        Y2, Y1, Y1
-	VSUBPS       Y10, Y1, Y2
-	VMULPS       Y3, Y2, Y2
-	VADDPS       Y10, Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VMAXPS       Y2, Y7, Y2
-	VMINPS       Y1, Y4, Y1
-	VCMPPS       $+1, Y6, Y11, Y3
-	VPAND        Y3, Y0, Y3
-	VSUBPS       32(R14), Y11, Y4
-	VADDPS       constants<>+384(SB), Y4, Y4
-	VMOVQ        DI, X5
-	VPBROADCASTD X5, Y5
-	VCVTDQ2PS    Y5, Y5
-	VMAXPS       Y15, Y4, Y4
-	VMINPS       Y5, Y4, Y4
-	VCVTPS2DQ    Y4, Y4
-	VSUBPS       32(R14), Y6, Y5
-	VADDPS       constants<>+384(SB), Y5, Y5
-	VMOVQ        DI, X6
+	VMOVQ        R8, X6
 	VPBROADCASTD X6, Y6
 	VCVTDQ2PS    Y6, Y6
-	VMAXPS       Y15, Y5, Y5
-	VMINPS       Y6, Y5, Y5
-	VCVTPS2DQ    Y5, Y5
-	VPSLLD       $+8, Y5, Y5
-	VPOR         Y5, Y4, Y4
-	VMOVUPS      constants<>+448(SB), Y5
-	VBLENDVPS    Y3, Y4, Y5, Y3
-	VSUBPS       32(R14), Y1, Y1
-	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        DI, X4
-	VPBROADCASTD X4, Y4
-	VCVTDQ2PS    Y4, Y4
+	VMAXPS       Y15, Y4, Y4
+	VMINPS       Y6, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VSUBPS       Y12, Y3, Y3
+	VADDPS       Y9, Y3, Y3
+	VMOVQ        R8, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y6, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSLLD       $+8, Y3, Y3
+	VPOR         Y3, Y4, Y3
+	VMOVUPS      constants<>+448(SB), Y4
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VSUBPS       Y12, Y1, Y1
+	VADDPS       Y9, Y1, Y1
+	VMOVQ        R8, X3
+	VPBROADCASTD X3, Y3
+	VCVTDQ2PS    Y3, Y3
 	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y4, Y1, Y1
+	VMINPS       Y3, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
-	VSUBPS       32(R14), Y2, Y2
-	VADDPS       constants<>+384(SB), Y2, Y2
-	VMOVQ        DI, X4
-	VPBROADCASTD X4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VMAXPS       Y15, Y2, Y2
-	VMINPS       Y4, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $+8, Y2, Y2
-	VPOR         Y2, Y1, Y1
-	VBLENDVPS    Y0, Y1, Y5, Y0
+	VSUBPS       Y12, Y5, Y3
+	VADDPS       Y9, Y3, Y3
+	VMOVQ        R8, X5
+	VPBROADCASTD X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y5, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSLLD       $+8, Y3, Y3
+	VPOR         Y3, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y4, Y0
 	VPSLLD       $+16, Y0, Y0
-	VPOR         Y0, Y3, Y0
-	VPXOR        constants<>+512(SB), Y0, Y0
-	VMOVUPS      constants<>+768(SB), Y1
+	VPOR         Y0, Y2, Y0
+	VPXOR        Y10, Y0, Y0
+	VMOVUPS      constants<>+832(SB), Y1
 	VPERMD       Y0, Y1, Y1
 	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+78, Y0, Y1
 	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+177, Y0, Y1
 	VPMINUB      Y1, Y0, Y0
-	VPXOR        constants<>+512(SB), Y0, Y0
-	VPSHUFB      constants<>+832(SB), Y0, Y1
-	VPSHUFB      constants<>+896(SB), Y0, Y2
-	VPSHUFB      constants<>+960(SB), Y0, Y3
-	VPSHUFB      constants<>+1024(SB), Y0, Y0
+	VPXOR        Y10, Y0, Y0
+	VPAND        constants<>+576(SB), Y0, Y1
+	VPSRLD       $+8, Y0, Y2
+	VPAND        constants<>+576(SB), Y2, Y2
+	VPSRLD       $+16, Y0, Y3
+	VPAND        constants<>+576(SB), Y3, Y3
+	VPSRLD       $+24, Y0, Y0
 	VPSUBD       Y0, Y3, Y4
-	VPCMPGTD     constants<>+576(SB), Y4, Y4
+	VPCMPGTD     constants<>+640(SB), Y4, Y4
 	VBLENDVPS    Y4, Y0, Y2, Y0
 	VPMAXSD      Y1, Y0, Y0
 	VPMINSD      Y2, Y0, Y0
@@ -8505,7 +8695,8 @@ l3:
 l1:
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y8
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 864(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l5
@@ -8513,185 +8704,187 @@ l1:
 l4:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VPCMPGTD     Y0, Y8, Y0
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      864(R14), Y1
+	VPCMPGTD     Y0, Y1, Y0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
-	VBROADCASTSS 8(R9), Y14
-	VBROADCASTSS 12(R9), Y13
-	VMULPS       Y14, Y1, Y12
-	VMULPS       Y13, Y1, Y11
-	VBROADCASTSS 40(R9), Y1
-	VPAND        Y1, Y0, Y10
-	IMUL3Q       $+16843008, DI, AX
-	MOVQ         AX, 544(R14)
-	MOVQ         480(R14), AX
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Y9
+	VBROADCASTSS 12(AX), Y8
+	VMULPS       Y9, Y1, Y7
+	VMULPS       Y8, Y1, Y6
+	VBROADCASTSS 40(AX), Y1
+	VPAND        Y1, Y0, Y5
+	IMUL3Q       $+16843008, R8, AX
+	MOVQ         AX, 896(R14)
+	MOVQ         448(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
 	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
-	MOVQ         AX, 544(R14)
+	MOVQ         AX, 896(R14)
 
 l6:
-	MOVQ         544(R14), AX
+	MOVQ         896(R14), AX
 	MOVQ         AX, BX
-	MOVQ         64(R14), CX
+	MOVQ         32(R14), CX
 	ANDQ         CX, BX
 	MOVQ         AX, DX
 	SARQ         $+8, DX
-	MOVQ         DX, 552(R14)
-	ANDQ         CX, DX
-	MOVQ         DX, 552(R14)
-	MOVQ         AX, DX
-	SARQ         $+16, DX
 	MOVQ         DX, SI
 	ANDQ         CX, SI
-	MOVQ         AX, 560(R14)
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, 904(R14)
 	SARQ         $+24, AX
-	MOVQ         AX, 560(R14)
+	MOVQ         AX, 904(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y9
+	VSUBPS       Y11, Y0, Y0
+	VMOVUPS      Y0, 928(R14)
 	IMUL3Q       $+832, BX, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
-	MOVQ         552(R14), R8
-	SUBQ         BX, R8
+	MOVQ         SI, R9
+	SUBQ         BX, R9
 	MOVQ         CX, R12
 	MOVQ         $+0, R11
-	CMPQ         R11, R8
+	CMPQ         R11, R9
 	JGE          l8
 
 l7:
-	VMOVUPS   Y9, Y0
-	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y9
-	VADDPS    32(R14), Y0, Y0
-	VMULPS    Y13, Y0, Y1
-	VADDPS    Y12, Y1, Y1
-	VMULPS    Y14, Y0, Y0
-	VSUBPS    Y11, Y0, Y0
-	VPAND     constants<>+1280(SB), Y1, Y2
-	VMOVUPS   96(R14), Y3
+	VMOVUPS   928(R14), Y0
+	VADDPS    Y11, Y0, Y0
+	VMOVUPS   Y0, Y1
+	VMOVUPS   Y1, 928(R14)
+	VADDPS    Y12, Y0, Y0
+	VMULPS    Y8, Y0, Y1
+	VADDPS    Y7, Y1, Y1
+	VMULPS    Y9, Y0, Y0
+	VSUBPS    Y6, Y0, Y0
+	VPAND     Y14, Y1, Y2
+	VMOVUPS   64(R14), Y3
 	VSUBPS    Y2, Y3, Y2
 	VMAXPS    Y15, Y2, Y2
-	VMINPS    128(R14), Y2, Y2
-	VPAND     constants<>+1280(SB), Y0, Y3
-	VMOVUPS   160(R14), Y4
+	VMINPS    96(R14), Y2, Y2
+	VPAND     Y14, Y0, Y3
+	VMOVUPS   128(R14), Y4
 	VSUBPS    Y3, Y4, Y3
 	VMAXPS    Y15, Y3, Y3
-	VMINPS    192(R14), Y3, Y3
+	VMINPS    160(R14), Y3, Y3
 	VMULPS    Y3, Y2, Y2
-	VSUBPS    352(R14), Y1, Y1
-	VSUBPS    384(R14), Y0, Y0
-	VPAND     constants<>+1280(SB), Y1, Y1
-	VMOVUPS   224(R14), Y3
+	VSUBPS    320(R14), Y1, Y1
+	VSUBPS    352(R14), Y0, Y0
+	VPAND     Y14, Y1, Y1
+	VMOVUPS   192(R14), Y3
 	VSUBPS    Y1, Y3, Y1
 	VMAXPS    Y15, Y1, Y1
-	VMINPS    256(R14), Y1, Y1
-	VPAND     constants<>+1280(SB), Y0, Y0
-	VMOVUPS   288(R14), Y3
+	VMINPS    224(R14), Y1, Y1
+	VPAND     Y14, Y0, Y0
+	VMOVUPS   256(R14), Y3
 	VSUBPS    Y0, Y3, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    320(R14), Y0, Y0
+	VMINPS    288(R14), Y0, Y0
 	VMULPS    Y0, Y1, Y0
 	VSUBPS    Y0, Y2, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMULPS    Y10, Y0, Y0
+	VMULPS    Y5, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPMULLD   416(R14), Y0, Y1
-	VPMULLD   448(R14), Y0, Y0
-	VPADDD    constants<>+1216(SB), Y1, Y1
-	VPADDD    constants<>+1216(SB), Y0, Y0
+	VPMULLD   384(R14), Y0, Y1
+	VPMULLD   416(R14), Y0, Y0
+	VPADDD    Y13, Y1, Y1
+	VPADDD    Y13, Y0, Y0
 	VPSRLW    $+8, Y1, Y1
-	VPAND     constants<>+512(SB), Y0, Y0
+	VPAND     Y10, Y0, Y0
 	VPOR      Y0, Y1, Y0
 	VMOVUPS   (R12)(R13*4), Y1
 	VPADDUSB  Y1, Y0, Y0
 	VMOVUPS   Y0, (R12)(R13*4)
 	ADDQ      R10, R12
 	ADDQ      $+1, R11
-	CMPQ      R11, R8
+	CMPQ      R11, R9
 	JLT       l7
 
 l8:
-	MOVQ         560(R14), AX
-	MOVQ         552(R14), BX
-	SUBQ         BX, AX
+	MOVQ         904(R14), AX
+	SUBQ         SI, AX
 	TESTQ        AX, AX
 	JEQ          l9
-	VMOVQ        SI, X0
+	VMOVQ        DI, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y9
-	IMUL3Q       $+832, SI, AX
+	VSUBPS       Y11, Y0, Y0
+	VMOVUPS      Y0, 960(R14)
+	IMUL3Q       $+832, DI, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         560(R14), R8
-	SUBQ         SI, R8
+	MOVQ         904(R14), R9
+	SUBQ         DI, R9
 	MOVQ         BX, R12
 	MOVQ         $+0, R11
-	CMPQ         R11, R8
+	CMPQ         R11, R9
 	JGE          l11
 
 l10:
-	VMOVUPS   Y9, Y0
-	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y9
-	VADDPS    32(R14), Y0, Y0
-	VMULPS    Y13, Y0, Y1
-	VADDPS    Y12, Y1, Y1
-	VMULPS    Y14, Y0, Y0
-	VSUBPS    Y11, Y0, Y0
-	VPAND     constants<>+1280(SB), Y1, Y2
-	VMOVUPS   96(R14), Y3
+	VMOVUPS   960(R14), Y0
+	VADDPS    Y11, Y0, Y0
+	VMOVUPS   Y0, Y1
+	VMOVUPS   Y1, 960(R14)
+	VADDPS    Y12, Y0, Y0
+	VMULPS    Y8, Y0, Y1
+	VADDPS    Y7, Y1, Y1
+	VMULPS    Y9, Y0, Y0
+	VSUBPS    Y6, Y0, Y0
+	VPAND     Y14, Y1, Y2
+	VMOVUPS   64(R14), Y3
 	VSUBPS    Y2, Y3, Y2
 	VMAXPS    Y15, Y2, Y2
-	VMINPS    128(R14), Y2, Y2
-	VPAND     constants<>+1280(SB), Y0, Y3
-	VMOVUPS   160(R14), Y4
+	VMINPS    96(R14), Y2, Y2
+	VPAND     Y14, Y0, Y3
+	VMOVUPS   128(R14), Y4
 	VSUBPS    Y3, Y4, Y3
 	VMAXPS    Y15, Y3, Y3
-	VMINPS    192(R14), Y3, Y3
+	VMINPS    160(R14), Y3, Y3
 	VMULPS    Y3, Y2, Y2
-	VSUBPS    352(R14), Y1, Y1
-	VSUBPS    384(R14), Y0, Y0
-	VPAND     constants<>+1280(SB), Y1, Y1
-	VMOVUPS   224(R14), Y3
+	VSUBPS    320(R14), Y1, Y1
+	VSUBPS    352(R14), Y0, Y0
+	VPAND     Y14, Y1, Y1
+	VMOVUPS   192(R14), Y3
 	VSUBPS    Y1, Y3, Y1
 	VMAXPS    Y15, Y1, Y1
-	VMINPS    256(R14), Y1, Y1
-	VPAND     constants<>+1280(SB), Y0, Y0
-	VMOVUPS   288(R14), Y3
+	VMINPS    224(R14), Y1, Y1
+	VPAND     Y14, Y0, Y0
+	VMOVUPS   256(R14), Y3
 	VSUBPS    Y0, Y3, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    320(R14), Y0, Y0
+	VMINPS    288(R14), Y0, Y0
 	VMULPS    Y0, Y1, Y0
 	VSUBPS    Y0, Y2, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMULPS    Y10, Y0, Y0
+	VMULPS    Y5, Y0, Y0
 	VCVTPS2DQ Y0, Y0
-	VPMULLD   416(R14), Y0, Y1
-	VPMULLD   448(R14), Y0, Y0
-	VPADDD    constants<>+1216(SB), Y1, Y1
-	VPADDD    constants<>+1216(SB), Y0, Y0
+	VPMULLD   384(R14), Y0, Y1
+	VPMULLD   416(R14), Y0, Y0
+	VPADDD    Y13, Y1, Y1
+	VPADDD    Y13, Y0, Y0
 	VPSRLW    $+8, Y1, Y1
-	VPAND     constants<>+512(SB), Y0, Y0
+	VPAND     Y10, Y0, Y0
 	VPOR      Y0, Y1, Y0
 	VMOVUPS   (R12)(R13*4), Y1
 	VPADDUSB  Y1, Y0, Y0
 	VMOVUPS   Y0, (R12)(R13*4)
 	ADDQ      R10, R12
 	ADDQ      $+1, R11
-	CMPQ      R11, R8
+	CMPQ      R11, R9
 	JLT       l10
 
 l11:
@@ -8706,59 +8899,94 @@ l5:
 	RET
 
 // func paintHollowBoxAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowBoxAddAVX512(SB), $408-48
+TEXT ·paintHollowBoxAddAVX512(SB), $912-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         height+16(FP), DI
-	MOVQ         shape+32(FP), R9
-	VMOVUPS      constants<>+0(SB), Z28
+	MOVQ         height+16(FP), R8
+	VMOVUPS      constants<>+0(SB), Z27
 	VMOVUPS      constants<>+64(SB), Z31
-	VMOVUPS      constants<>+1280(SB), Z30
+	VMOVUPS      constants<>+1088(SB), Z30
+	VMOVUPS      constants<>+384(SB), Z25
+	VMOVUPS      constants<>+448(SB), Z21
 	VMOVUPS      constants<>+512(SB), Z26
-	VMOVUPS      constants<>+1216(SB), Z29
+	VMOVUPS      constants<>+576(SB), Z22
+	VMOVUPS      constants<>+1024(SB), Z29
+	VMOVUPS      constants<>+768(SB), Z7
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, (R14)
-	VBROADCASTSS y+28(FP), Z27
+	VBROADCASTSS y+28(FP), Z28
 	MOVQ         $+832, R10
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, 64(R14)
-	VBROADCASTSS 16(R9), Z19
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 16(BX), Z19
 	VADDPS       Z19, Z19, Z0
-	VSUBPS       Z28, Z0, Z0
+	VSUBPS       Z27, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z28, Z0, Z18
-	VBROADCASTSS 20(R9), Z17
+	VMINPS       Z27, Z0, Z18
+	VBROADCASTSS 20(BX), Z17
 	VADDPS       Z17, Z17, Z0
-	VSUBPS       Z28, Z0, Z0
+	VSUBPS       Z27, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z28, Z0, Z16
-	VBROADCASTSS 24(R9), Z15
+	VMINPS       Z27, Z0, Z16
+	VBROADCASTSS 24(BX), Z15
 	VADDPS       Z15, Z15, Z0
-	VSUBPS       Z28, Z0, Z0
+	VSUBPS       Z27, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z28, Z0, Z14
-	VBROADCASTSS 28(R9), Z13
+	VMINPS       Z27, Z0, Z14
+	VBROADCASTSS 28(BX), Z13
 	VADDPS       Z13, Z13, Z0
-	VSUBPS       Z28, Z0, Z0
+	VSUBPS       Z27, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
-	VMINPS       Z28, Z0, Z12
-	VBROADCASTSS 32(R9), Z11
-	VBROADCASTSS 36(R9), Z10
-	VBROADCASTSS 44(R9), Z0
+	VMINPS       Z27, Z0, Z12
+	VBROADCASTSS 32(BX), Z11
+	VBROADCASTSS 36(BX), Z10
+	VBROADCASTSS 44(BX), Z0
 	VPANDD       constants<>+128(SB), Z0, Z9
-	VPSRLW       $+8, Z0, Z0
-	VMOVUPS      Z0, 128(R14)
-	SUBQ         DI, AX
-	MOVQ         AX, 192(R14)
+	VPSRLW       $+8, Z0, Z8
+	SUBQ         R8, AX
+	MOVQ         AX, 72(R14)
 	SARQ         $+31, AX
-	MOVQ         AX, 192(R14)
+	MOVQ         AX, 72(R14)
 	TESTQ        AX, AX
 	JEQ          l1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Z0
+	VMOVUPS      Z0, 128(R14)
+	VBROADCASTSS 12(AX), Z1
+	VPANDD       Z30, Z1, Z2
+	VMAXPS       constants<>+1152(SB), Z2, Z2
+	VDIVPS       Z2, Z27, Z24
+	VPANDD       constants<>+320(SB), Z1, Z2
+	VMOVUPS      Z2, 192(R14)
+	VPANDD       Z30, Z0, Z2
+	VMAXPS       constants<>+1152(SB), Z2, Z2
+	VDIVPS       Z2, Z27, Z23
+	VPANDD       constants<>+320(SB), Z0, Z0
+	VMOVUPS      Z0, 256(R14)
+	VPXORD       constants<>+320(SB), Z1, Z0
+	VMOVUPS      Z0, 320(R14)
+	VBROADCASTSS 16(AX), Z0
+	VADDPS       constants<>+192(SB), Z0, Z0
+	VMOVUPS      Z0, 384(R14)
+	VBROADCASTSS 20(AX), Z0
+	VADDPS       constants<>+192(SB), Z0, Z0
+	VMOVUPS      Z0, 448(R14)
+	VBROADCASTSS 24(AX), Z0
+	VSUBPS       constants<>+256(SB), Z0, Z0
+	VMOVUPS      Z0, 512(R14)
+	VBROADCASTSS 28(AX), Z0
+	VSUBPS       constants<>+256(SB), Z0, Z0
+	VMOVUPS      Z0, 576(R14)
+	VBROADCASTSS 32(AX), Z0
+	VMOVUPS      Z0, 640(R14)
+	VBROADCASTSS 36(AX), Z0
+	VMOVUPS      Z0, 704(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 256(R14)
+	VMOVUPS      Z0, 768(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l3
@@ -8766,117 +8994,97 @@ TEXT ·paintHollowBoxAddAVX512(SB), $408-48
 l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+704(SB), Z0, Z0
-	VMOVUPS      256(R14), Z1
+	VPADDD       Z7, Z0, Z0
+	VMOVUPS      768(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+704(SB), Z1, Z1
+	VPADDD       Z7, Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       (R14), Z1, Z1
-	VBROADCASTSS 8(R9), Z2
-	VBROADCASTSS 12(R9), Z3
-	VMULPS       Z2, Z1, Z4
-	VPANDD       Z30, Z3, Z5
-	VMAXPS       constants<>+1344(SB), Z5, Z5
-	VDIVPS       Z5, Z28, Z5
-	VPANDD       constants<>+320(SB), Z3, Z6
-	VMULPS       Z3, Z1, Z1
-	VPXORD       constants<>+320(SB), Z1, Z1
-	VPANDD       Z30, Z2, Z3
-	VMAXPS       constants<>+1344(SB), Z3, Z3
-	VDIVPS       Z3, Z28, Z3
-	VPANDD       constants<>+320(SB), Z2, Z2
-	VBROADCASTSS 16(R9), Z7
-	VADDPS       constants<>+192(SB), Z7, Z7
-	VBROADCASTSS 20(R9), Z8
-	VADDPS       constants<>+192(SB), Z8, Z8
-	VBROADCASTSS 24(R9), Z20
-	VSUBPS       constants<>+256(SB), Z20, Z20
-	VBROADCASTSS 28(R9), Z21
-	VSUBPS       constants<>+256(SB), Z21, Z21
-	VSUBPS       Z4, Z31, Z22
-	VPXORD       Z6, Z22, Z22
-	VSUBPS       Z7, Z22, Z23
-	VMULPS       Z5, Z23, Z23
-	VADDPS       Z7, Z22, Z7
-	VMULPS       Z5, Z7, Z7
-	VSUBPS       Z1, Z31, Z22
-	VPXORD       Z2, Z22, Z22
-	VSUBPS       Z8, Z22, Z24
-	VMULPS       Z3, Z24, Z24
-	VADDPS       Z8, Z22, Z8
-	VMULPS       Z3, Z8, Z8
-	VMAXPS       Z24, Z23, Z22
-	VMINPS       Z8, Z7, Z7
-	VBROADCASTSS 32(R9), Z8
-	VBROADCASTSS 36(R9), Z23
-	VSUBPS       Z4, Z8, Z4
-	VPXORD       Z6, Z4, Z4
-	VSUBPS       Z20, Z4, Z6
-	VMULPS       Z5, Z6, Z6
-	VADDPS       Z20, Z4, Z4
-	VMULPS       Z5, Z4, Z4
-	VSUBPS       Z1, Z23, Z1
-	VPXORD       Z2, Z1, Z1
-	VSUBPS       Z21, Z1, Z2
-	VMULPS       Z3, Z2, Z2
-	VADDPS       Z21, Z1, Z1
-	VMULPS       Z3, Z1, Z1
-	VMAXPS       Z2, Z6, Z2
-	VMINPS       Z1, Z4, Z1
-	VCMPPS       $+1, Z7, Z22, K1
-	VPMOVM2D     K1, Z3
-	VPANDD       Z3, Z0, Z3
-	VSUBPS       Z27, Z22, Z4
-	VADDPS       constants<>+384(SB), Z4, Z4
-	VMOVQ        DI, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z31, Z4, Z4
-	VMINPS       Z5, Z4, Z4
-	VCVTPS2DQ    Z4, Z4
-	VSUBPS       Z27, Z7, Z5
-	VADDPS       constants<>+384(SB), Z5, Z5
-	VMOVQ        DI, X6
+	VMULPS       128(R14), Z1, Z2
+	VMULPS       320(R14), Z1, Z1
+	VSUBPS       Z2, Z31, Z3
+	VPXORD       192(R14), Z3, Z3
+	VSUBPS       384(R14), Z3, Z4
+	VMULPS       Z24, Z4, Z4
+	VADDPS       384(R14), Z3, Z3
+	VMULPS       Z24, Z3, Z3
+	VSUBPS       Z1, Z31, Z5
+	VPXORD       256(R14), Z5, Z5
+	VSUBPS       448(R14), Z5, Z6
+	VMULPS       Z23, Z6, Z6
+	VADDPS       448(R14), Z5, Z5
+	VMULPS       Z23, Z5, Z5
+	VMAXPS       Z6, Z4, Z4
+	VMINPS       Z5, Z3, Z3
+	VMOVUPS      640(R14), Z5
+	VSUBPS       Z2, Z5, Z2
+	VPXORD       192(R14), Z2, Z2
+	VSUBPS       512(R14), Z2, Z5
+	VMULPS       Z24, Z5, Z5
+	VADDPS       512(R14), Z2, Z2
+	VMULPS       Z24, Z2, Z2
+	VMOVUPS      704(R14), Z6
+	VSUBPS       Z1, Z6, Z1
+	VPXORD       256(R14), Z1, Z1
+	VSUBPS       576(R14), Z1, Z6
+	VMULPS       Z23, Z6, Z6
+	VADDPS       576(R14), Z1, Z1
+	VMULPS       Z23, Z1, Z1
+	VMAXPS       Z6, Z5, Z5
+	VMINPS       Z1, Z2, Z1
+	VCMPPS       $+1, Z3, Z4, K1
+	VPMOVM2D     K1, Z2
+	VPANDD       Z2, Z0, Z2
+	VSUBPS       Z28, Z4, Z4
+	VADDPS       Z25, Z4, Z4
+	VMOVQ        R8, X6
 	VPBROADCASTD X6, Z6
 	VCVTDQ2PS    Z6, Z6
-	VMAXPS       Z31, Z5, Z5
-	VMINPS       Z6, Z5, Z5
-	VCVTPS2DQ    Z5, Z5
-	VPSLLD       $+8, Z5, Z5
-	VPORD        Z5, Z4, Z4
-	VPTESTMD     Z3, Z3, K1
-	VMOVUPS      constants<>+448(SB), Z3
-	VBLENDMPS    Z4, Z3, K1, Z4
-	VSUBPS       Z27, Z1, Z1
-	VADDPS       constants<>+384(SB), Z1, Z1
-	VMOVQ        DI, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
+	VMAXPS       Z31, Z4, Z4
+	VMINPS       Z6, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VSUBPS       Z28, Z3, Z3
+	VADDPS       Z25, Z3, Z3
+	VMOVQ        R8, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z6, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSLLD       $+8, Z3, Z3
+	VPORD        Z3, Z4, Z3
+	VPTESTMD     Z2, Z2, K1
+	VBLENDMPS    Z3, Z21, K1, Z2
+	VSUBPS       Z28, Z1, Z1
+	VADDPS       Z25, Z1, Z1
+	VMOVQ        R8, X3
+	VPBROADCASTD X3, Z3
+	VCVTDQ2PS    Z3, Z3
 	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z5, Z1, Z1
+	VMINPS       Z3, Z1, Z1
 	VCVTPS2DQ    Z1, Z1
-	VSUBPS       Z27, Z2, Z2
-	VADDPS       constants<>+384(SB), Z2, Z2
-	VMOVQ        DI, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z31, Z2, Z2
-	VMINPS       Z5, Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VPSLLD       $+8, Z2, Z2
-	VPORD        Z2, Z1, Z1
+	VSUBPS       Z28, Z5, Z3
+	VADDPS       Z25, Z3, Z3
+	VMOVQ        R8, X4
+	VPBROADCASTD X4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z4, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSLLD       $+8, Z3, Z3
+	VPORD        Z3, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
-	VBLENDMPS    Z1, Z3, K1, Z0
+	VBLENDMPS    Z1, Z21, K1, Z0
 	VPSLLD       $+16, Z0, Z0
-	VPORD        Z0, Z4, Z0
+	VPORD        Z0, Z2, Z0
 	VPXORD       Z26, Z0, Z0
-	VMOVUPS      constants<>+1152(SB), Z1
+	VMOVUPS      constants<>+960(SB), Z1
 	VPERMD       Z0, Z1, Z1
 	VPMINUB      Z1, Z0, Z0
-	VMOVUPS      constants<>+768(SB), Z1
+	VMOVUPS      constants<>+832(SB), Z1
 	VPERMD       Z0, Z1, Z1
 	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+78, Z0, Z1
@@ -8884,12 +9092,14 @@ l2:
 	VPSHUFD      $+177, Z0, Z1
 	VPMINUB      Z1, Z0, Z0
 	VPXORD       Z26, Z0, Z0
-	VPSHUFB      constants<>+832(SB), Z0, Z1
-	VPSHUFB      constants<>+896(SB), Z0, Z2
-	VPSHUFB      constants<>+960(SB), Z0, Z3
-	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPANDD       Z22, Z0, Z1
+	VPSRLD       $+8, Z0, Z2
+	VPANDD       Z22, Z2, Z2
+	VPSRLD       $+16, Z0, Z3
+	VPANDD       Z22, Z3, Z3
+	VPSRLD       $+24, Z0, Z0
 	VPSUBD       Z0, Z3, Z4
-	VPCMPGTD     constants<>+576(SB), Z4, K1
+	VPCMPGTD     constants<>+640(SB), Z4, K1
 	VPMOVM2D     K1, Z4
 	VPTESTMD     Z4, Z4, K1
 	VBLENDMPS    Z0, Z2, K1, Z0
@@ -8916,7 +9126,7 @@ l3:
 l1:
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z8
+	VPBROADCASTD X0, Z6
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l5
@@ -8924,68 +9134,68 @@ l1:
 l4:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+704(SB), Z0, Z0
-	VPCMPGTD     Z0, Z8, K1
+	VPADDD       Z7, Z0, Z0
+	VPCMPGTD     Z0, Z6, K1
 	VPMOVM2D     K1, Z0
 	VMOVQ        R13, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+704(SB), Z1, Z1
+	VPADDD       Z7, Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       (R14), Z1, Z1
-	VBROADCASTSS 8(R9), Z25
-	VBROADCASTSS 12(R9), Z24
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Z25
+	VBROADCASTSS 12(AX), Z24
 	VMULPS       Z25, Z1, Z23
 	VMULPS       Z24, Z1, Z22
-	VBROADCASTSS 40(R9), Z1
+	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z21
-	IMUL3Q       $+16843008, DI, AX
-	MOVQ         AX, 320(R14)
-	MOVQ         192(R14), AX
+	IMUL3Q       $+16843008, R8, AX
+	MOVQ         AX, 832(R14)
+	MOVQ         72(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
 	VMOVUPS      64(AX)(R13*4), Z0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
-	MOVQ         AX, 320(R14)
+	MOVQ         AX, 832(R14)
 
 l6:
-	MOVQ         320(R14), AX
+	MOVQ         832(R14), AX
 	MOVQ         AX, BX
 	MOVQ         64(R14), CX
 	ANDQ         CX, BX
 	MOVQ         AX, DX
 	SARQ         $+8, DX
-	MOVQ         DX, 328(R14)
-	ANDQ         CX, DX
-	MOVQ         DX, 328(R14)
-	MOVQ         AX, DX
-	SARQ         $+16, DX
 	MOVQ         DX, SI
 	ANDQ         CX, SI
-	MOVQ         AX, 336(R14)
+	MOVQ         AX, DX
+	SARQ         $+16, DX
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, 840(R14)
 	SARQ         $+24, AX
-	MOVQ         AX, 336(R14)
+	MOVQ         AX, 840(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z28, Z0, Z0
+	VSUBPS       Z27, Z0, Z0
 	VMOVUPS      Z0, Z20
 	IMUL3Q       $+832, BX, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
-	MOVQ         328(R14), R8
-	SUBQ         BX, R8
+	MOVQ         SI, R9
+	SUBQ         BX, R9
 	MOVQ         CX, R12
 	MOVQ         $+0, R11
-	CMPQ         R11, R8
+	CMPQ         R11, R9
 	JGE          l8
 
 l7:
 	VMOVUPS   Z20, Z0
-	VADDPS    Z28, Z0, Z0
-	VMOVUPS   Z0, Z20
 	VADDPS    Z27, Z0, Z0
+	VMOVUPS   Z0, Z20
+	VADDPS    Z28, Z0, Z0
 	VMULPS    Z24, Z0, Z1
 	VADDPS    Z23, Z1, Z1
 	VMULPS    Z25, Z0, Z0
@@ -9015,7 +9225,7 @@ l7:
 	VMULPS    Z21, Z0, Z0
 	VCVTPS2DQ Z0, Z0
 	VPMULLD   Z0, Z9, Z1
-	VPMULLD   128(R14), Z0, Z0
+	VPMULLD   Z0, Z8, Z0
 	VPADDD    Z29, Z1, Z1
 	VPADDD    Z29, Z0, Z0
 	VPSRLW    $+8, Z1, Z1
@@ -9026,35 +9236,34 @@ l7:
 	VMOVUPS   Z0, (R12)(R13*4)
 	ADDQ      R10, R12
 	ADDQ      $+1, R11
-	CMPQ      R11, R8
+	CMPQ      R11, R9
 	JLT       l7
 
 l8:
-	MOVQ         336(R14), AX
-	MOVQ         328(R14), BX
-	SUBQ         BX, AX
+	MOVQ         840(R14), AX
+	SUBQ         SI, AX
 	TESTQ        AX, AX
 	JEQ          l9
-	VMOVQ        SI, X0
+	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VSUBPS       Z28, Z0, Z0
+	VSUBPS       Z27, Z0, Z0
 	VMOVUPS      Z0, Z20
-	IMUL3Q       $+832, SI, AX
+	IMUL3Q       $+832, DI, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         336(R14), R8
-	SUBQ         SI, R8
+	MOVQ         840(R14), R9
+	SUBQ         DI, R9
 	MOVQ         BX, R12
 	MOVQ         $+0, R11
-	CMPQ         R11, R8
+	CMPQ         R11, R9
 	JGE          l11
 
 l10:
 	VMOVUPS   Z20, Z0
-	VADDPS    Z28, Z0, Z0
-	VMOVUPS   Z0, Z20
 	VADDPS    Z27, Z0, Z0
+	VMOVUPS   Z0, Z20
+	VADDPS    Z28, Z0, Z0
 	VMULPS    Z24, Z0, Z1
 	VADDPS    Z23, Z1, Z1
 	VMULPS    Z25, Z0, Z0
@@ -9084,7 +9293,7 @@ l10:
 	VMULPS    Z21, Z0, Z0
 	VCVTPS2DQ Z0, Z0
 	VPMULLD   Z0, Z9, Z1
-	VPMULLD   128(R14), Z0, Z0
+	VPMULLD   Z0, Z8, Z0
 	VPADDD    Z29, Z1, Z1
 	VPADDD    Z29, Z0, Z0
 	VPSRLW    $+8, Z1, Z1
@@ -9095,7 +9304,7 @@ l10:
 	VMOVUPS   Z0, (R12)(R13*4)
 	ADDQ      R10, R12
 	ADDQ      $+1, R11
-	CMPQ      R11, R8
+	CMPQ      R11, R9
 	JLT       l10
 
 l11:
@@ -9114,9 +9323,9 @@ TEXT ·paintFillOverAVX2(SB), $0-48
 	MOVQ         dst+0(FP), SI
 	MOVQ         shape+32(FP), R8
 	VMOVUPS      constants<>+128(SB), Y14
-	VMOVUPS      constants<>+640(SB), Y11
-	VMOVUPS      constants<>+704(SB), Y10
-	VMOVUPS      constants<>+1088(SB), Y9
+	VMOVUPS      constants<>+704(SB), Y11
+	VMOVUPS      constants<>+768(SB), Y10
+	VMOVUPS      constants<>+896(SB), Y9
 	MOVQ         $+832, R9
 	MOVQ         $+0, DI
 	MOVQ         width+8(FP), AX
@@ -9182,9 +9391,9 @@ TEXT ·paintFillOverAVX512(SB), $0-48
 	MOVQ         dst+0(FP), SI
 	MOVQ         shape+32(FP), R8
 	VMOVUPS      constants<>+128(SB), Z30
-	VMOVUPS      constants<>+640(SB), Z27
-	VMOVUPS      constants<>+704(SB), Z26
-	VMOVUPS      constants<>+1088(SB), Z25
+	VMOVUPS      constants<>+704(SB), Z27
+	VMOVUPS      constants<>+768(SB), Z26
+	VMOVUPS      constants<>+896(SB), Z25
 	MOVQ         $+832, R9
 	MOVQ         $+0, DI
 	MOVQ         width+8(FP), AX
@@ -9251,9 +9460,9 @@ TEXT ·paintFillAddAVX2(SB), $0-48
 	MOVQ         dst+0(FP), SI
 	MOVQ         shape+32(FP), R8
 	VMOVUPS      constants<>+128(SB), Y13
-	VMOVUPS      constants<>+1216(SB), Y14
+	VMOVUPS      constants<>+1024(SB), Y14
 	VMOVUPS      constants<>+512(SB), Y12
-	VMOVUPS      constants<>+704(SB), Y11
+	VMOVUPS      constants<>+768(SB), Y11
 	MOVQ         $+832, R9
 	MOVQ         $+0, DI
 	MOVQ         width+8(FP), AX
@@ -9315,9 +9524,9 @@ TEXT ·paintFillAddAVX512(SB), $0-48
 	MOVQ         dst+0(FP), SI
 	MOVQ         shape+32(FP), R8
 	VMOVUPS      constants<>+128(SB), Z29
-	VMOVUPS      constants<>+1216(SB), Z30
+	VMOVUPS      constants<>+1024(SB), Z30
 	VMOVUPS      constants<>+512(SB), Z28
-	VMOVUPS      constants<>+704(SB), Z27
+	VMOVUPS      constants<>+768(SB), Z27
 	MOVQ         $+832, R9
 	MOVQ         $+0, DI
 	MOVQ         width+8(FP), AX
@@ -9383,9 +9592,9 @@ TEXT ·paintTracedOverAVX2(SB), $72-48
 	MOVQ         height+16(FP), R9
 	VMOVUPS      constants<>+128(SB), Y13
 	VMOVUPS      constants<>+64(SB), Y8
-	VMOVUPS      constants<>+640(SB), Y12
-	VMOVUPS      constants<>+704(SB), Y7
-	VMOVUPS      constants<>+1088(SB), Y11
+	VMOVUPS      constants<>+704(SB), Y12
+	VMOVUPS      constants<>+768(SB), Y7
+	VMOVUPS      constants<>+896(SB), Y11
 	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), BX
@@ -9463,9 +9672,9 @@ TEXT ·paintTracedOverAVX512(SB), $72-48
 	MOVQ         height+16(FP), R9
 	VMOVUPS      constants<>+128(SB), Z29
 	VMOVUPS      constants<>+64(SB), Z24
-	VMOVUPS      constants<>+640(SB), Z28
-	VMOVUPS      constants<>+704(SB), Z23
-	VMOVUPS      constants<>+1088(SB), Z27
+	VMOVUPS      constants<>+704(SB), Z28
+	VMOVUPS      constants<>+768(SB), Z23
+	VMOVUPS      constants<>+896(SB), Z27
 	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), BX
@@ -9544,9 +9753,9 @@ TEXT ·paintTracedAddAVX2(SB), $72-48
 	MOVQ         dst+0(FP), SI
 	MOVQ         height+16(FP), R9
 	VMOVUPS      constants<>+64(SB), Y9
-	VMOVUPS      constants<>+1216(SB), Y15
+	VMOVUPS      constants<>+1024(SB), Y15
 	VMOVUPS      constants<>+512(SB), Y12
-	VMOVUPS      constants<>+704(SB), Y8
+	VMOVUPS      constants<>+768(SB), Y8
 	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), BX
@@ -9619,9 +9828,9 @@ TEXT ·paintTracedAddAVX512(SB), $72-48
 	MOVQ         dst+0(FP), SI
 	MOVQ         height+16(FP), R9
 	VMOVUPS      constants<>+64(SB), Z25
-	VMOVUPS      constants<>+1216(SB), Z31
+	VMOVUPS      constants<>+1024(SB), Z31
 	VMOVUPS      constants<>+512(SB), Z28
-	VMOVUPS      constants<>+704(SB), Z24
+	VMOVUPS      constants<>+768(SB), Z24
 	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), BX
@@ -9696,11 +9905,11 @@ TEXT ·paintWindingOverAVX2(SB), $96-48
 	MOVQ         height+16(FP), R9
 	VMOVUPS      constants<>+128(SB), Y12
 	VMOVUPS      constants<>+64(SB), Y14
-	VMOVUPS      constants<>+1280(SB), Y11
+	VMOVUPS      constants<>+1088(SB), Y11
 	VMOVUPS      constants<>+0(SB), Y10
-	VMOVUPS      constants<>+640(SB), Y9
-	VMOVUPS      constants<>+704(SB), Y5
-	VMOVUPS      constants<>+1088(SB), Y8
+	VMOVUPS      constants<>+704(SB), Y9
+	VMOVUPS      constants<>+768(SB), Y5
+	VMOVUPS      constants<>+896(SB), Y8
 	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), SI
@@ -9785,11 +9994,11 @@ TEXT ·paintWindingOverAVX512(SB), $0-48
 	MOVQ         height+16(FP), R9
 	VMOVUPS      constants<>+128(SB), Z28
 	VMOVUPS      constants<>+64(SB), Z30
-	VMOVUPS      constants<>+1280(SB), Z27
+	VMOVUPS      constants<>+1088(SB), Z27
 	VMOVUPS      constants<>+0(SB), Z26
-	VMOVUPS      constants<>+640(SB), Z25
-	VMOVUPS      constants<>+704(SB), Z21
-	VMOVUPS      constants<>+1088(SB), Z24
+	VMOVUPS      constants<>+704(SB), Z25
+	VMOVUPS      constants<>+768(SB), Z21
+	VMOVUPS      constants<>+896(SB), Z24
 	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), SI
@@ -9872,11 +10081,11 @@ l2:
 TEXT ·paintWindingAddAVX2(SB), $0-48
 	MOVQ         height+16(FP), R9
 	VMOVUPS      constants<>+64(SB), Y13
-	VMOVUPS      constants<>+1280(SB), Y11
+	VMOVUPS      constants<>+1088(SB), Y11
 	VMOVUPS      constants<>+0(SB), Y10
-	VMOVUPS      constants<>+1216(SB), Y14
+	VMOVUPS      constants<>+1024(SB), Y14
 	VMOVUPS      constants<>+512(SB), Y9
-	VMOVUPS      constants<>+704(SB), Y6
+	VMOVUPS      constants<>+768(SB), Y6
 	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), SI
@@ -9954,11 +10163,11 @@ l2:
 TEXT ·paintWindingAddAVX512(SB), $0-48
 	MOVQ         height+16(FP), R9
 	VMOVUPS      constants<>+64(SB), Z29
-	VMOVUPS      constants<>+1280(SB), Z27
+	VMOVUPS      constants<>+1088(SB), Z27
 	VMOVUPS      constants<>+0(SB), Z26
-	VMOVUPS      constants<>+1216(SB), Z30
+	VMOVUPS      constants<>+1024(SB), Z30
 	VMOVUPS      constants<>+512(SB), Z25
-	VMOVUPS      constants<>+704(SB), Z22
+	VMOVUPS      constants<>+768(SB), Z22
 	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), SI
@@ -10040,9 +10249,9 @@ TEXT ·paintBlitOverAVX2(SB), $72-48
 	MOVQ         dst+0(FP), SI
 	MOVQ         height+16(FP), R9
 	VMOVUPS      constants<>+128(SB), Y14
-	VMOVUPS      constants<>+704(SB), Y11
-	VMOVUPS      constants<>+1408(SB), Y13
-	VMOVUPS      constants<>+1472(SB), Y12
+	VMOVUPS      constants<>+768(SB), Y11
+	VMOVUPS      constants<>+1216(SB), Y13
+	VMOVUPS      constants<>+1280(SB), Y12
 	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), BX
@@ -10105,9 +10314,9 @@ TEXT ·paintBlitOverAVX512(SB), $72-48
 	MOVQ         dst+0(FP), SI
 	MOVQ         height+16(FP), R9
 	VMOVUPS      constants<>+128(SB), Z30
-	VMOVUPS      constants<>+704(SB), Z27
-	VMOVUPS      constants<>+1408(SB), Z29
-	VMOVUPS      constants<>+1472(SB), Z28
+	VMOVUPS      constants<>+768(SB), Z27
+	VMOVUPS      constants<>+1216(SB), Z29
+	VMOVUPS      constants<>+1280(SB), Z28
 	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), BX
@@ -10170,13 +10379,13 @@ TEXT ·paintBlitTintedOverAVX2(SB), $72-48
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), R9
 	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+1536(SB), Y8
+	VMOVUPS      constants<>+1344(SB), Y8
 	VMOVUPS      constants<>+128(SB), Y15
-	VMOVUPS      constants<>+1600(SB), Y9
-	VMOVUPS      constants<>+1216(SB), Y14
-	VMOVUPS      constants<>+704(SB), Y7
-	VMOVUPS      constants<>+1408(SB), Y11
-	VMOVUPS      constants<>+1472(SB), Y10
+	VMOVUPS      constants<>+1408(SB), Y9
+	VMOVUPS      constants<>+1024(SB), Y14
+	VMOVUPS      constants<>+768(SB), Y7
+	VMOVUPS      constants<>+1216(SB), Y11
+	VMOVUPS      constants<>+1280(SB), Y10
 	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), BX
@@ -10277,13 +10486,13 @@ TEXT ·paintBlitTintedOverAVX512(SB), $72-48
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), R9
 	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+1536(SB), Z24
+	VMOVUPS      constants<>+1344(SB), Z24
 	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+1600(SB), Z25
-	VMOVUPS      constants<>+1216(SB), Z30
-	VMOVUPS      constants<>+704(SB), Z23
-	VMOVUPS      constants<>+1408(SB), Z27
-	VMOVUPS      constants<>+1472(SB), Z26
+	VMOVUPS      constants<>+1408(SB), Z25
+	VMOVUPS      constants<>+1024(SB), Z30
+	VMOVUPS      constants<>+768(SB), Z23
+	VMOVUPS      constants<>+1216(SB), Z27
+	VMOVUPS      constants<>+1280(SB), Z26
 	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), BX
@@ -10385,11 +10594,11 @@ TEXT ·paintBlitAddAVX2(SB), $72-48
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), R9
 	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+1536(SB), Y10
+	VMOVUPS      constants<>+1344(SB), Y10
 	VMOVUPS      constants<>+128(SB), Y14
-	VMOVUPS      constants<>+1600(SB), Y11
-	VMOVUPS      constants<>+1216(SB), Y15
-	VMOVUPS      constants<>+704(SB), Y9
+	VMOVUPS      constants<>+1408(SB), Y11
+	VMOVUPS      constants<>+1024(SB), Y15
+	VMOVUPS      constants<>+768(SB), Y9
 	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), BX
@@ -10481,11 +10690,11 @@ TEXT ·paintBlitAddAVX512(SB), $72-48
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), R9
 	MOVQ         shape+32(FP), SI
-	VMOVUPS      constants<>+1536(SB), Z26
+	VMOVUPS      constants<>+1344(SB), Z26
 	VMOVUPS      constants<>+128(SB), Z30
-	VMOVUPS      constants<>+1600(SB), Z27
-	VMOVUPS      constants<>+1216(SB), Z31
-	VMOVUPS      constants<>+704(SB), Z25
+	VMOVUPS      constants<>+1408(SB), Z27
+	VMOVUPS      constants<>+1024(SB), Z31
+	VMOVUPS      constants<>+768(SB), Z25
 	MOVQ         $+832, R8
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), BX
@@ -10577,13 +10786,13 @@ TEXT ·paintUprightNearestOverAVX2(SB), $128-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), R9
-	VMOVUPS      constants<>+1664(SB), Y10
+	VMOVUPS      constants<>+1472(SB), Y10
 	VMOVUPS      constants<>+64(SB), Y8
 	VMOVUPS      constants<>+128(SB), Y13
-	VMOVUPS      constants<>+704(SB), Y9
-	VMOVUPS      constants<>+768(SB), Y7
-	VMOVUPS      constants<>+1408(SB), Y12
-	VMOVUPS      constants<>+1472(SB), Y11
+	VMOVUPS      constants<>+768(SB), Y9
+	VMOVUPS      constants<>+832(SB), Y7
+	VMOVUPS      constants<>+1216(SB), Y12
+	VMOVUPS      constants<>+1280(SB), Y11
 	VBROADCASTSS x+24(FP), Y6
 	VBROADCASTSS y+28(FP), Y15
 	MOVQ         $+832, DI
@@ -10716,14 +10925,14 @@ TEXT ·paintUprightNearestOverAVX512(SB), $72-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), R9
-	VMOVUPS      constants<>+1664(SB), Z26
+	VMOVUPS      constants<>+1472(SB), Z26
 	VMOVUPS      constants<>+64(SB), Z24
 	VMOVUPS      constants<>+128(SB), Z29
-	VMOVUPS      constants<>+704(SB), Z25
-	VMOVUPS      constants<>+1152(SB), Z23
-	VMOVUPS      constants<>+768(SB), Z22
-	VMOVUPS      constants<>+1408(SB), Z28
-	VMOVUPS      constants<>+1472(SB), Z27
+	VMOVUPS      constants<>+768(SB), Z25
+	VMOVUPS      constants<>+960(SB), Z23
+	VMOVUPS      constants<>+832(SB), Z22
+	VMOVUPS      constants<>+1216(SB), Z28
+	VMOVUPS      constants<>+1280(SB), Z27
 	VBROADCASTSS x+24(FP), Z21
 	VBROADCASTSS y+28(FP), Z31
 	MOVQ         $+832, DI
@@ -10856,13 +11065,13 @@ TEXT ·paintUprightNearestTintedOverAVX2(SB), $160-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), R9
-	VMOVUPS      constants<>+1664(SB), Y8
+	VMOVUPS      constants<>+1472(SB), Y8
 	VMOVUPS      constants<>+64(SB), Y6
 	VMOVUPS      constants<>+128(SB), Y14
-	VMOVUPS      constants<>+1216(SB), Y13
-	VMOVUPS      constants<>+704(SB), Y7
-	VMOVUPS      constants<>+1408(SB), Y10
-	VMOVUPS      constants<>+1472(SB), Y9
+	VMOVUPS      constants<>+1024(SB), Y13
+	VMOVUPS      constants<>+768(SB), Y7
+	VMOVUPS      constants<>+1216(SB), Y10
+	VMOVUPS      constants<>+1280(SB), Y9
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y15
@@ -10937,7 +11146,7 @@ l3:
 	VMINPS       Y3, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
 	VPSRLD       $+8, Y1, Y1
-	VMOVUPS      constants<>+768(SB), Y2
+	VMOVUPS      constants<>+832(SB), Y2
 	VPERMD       Y1, Y2, Y2
 	VPMINSD      Y2, Y1, Y2
 	VPSHUFD      $+78, Y2, Y3
@@ -10950,7 +11159,7 @@ l3:
 	VPSUBD       Y2, Y1, Y15
 	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y0
-	VMULPS       constants<>+1536(SB), Y0, Y0
+	VMULPS       constants<>+1344(SB), Y0, Y0
 	VBROADCASTSS 44(AX), Y1
 	VPAND        Y14, Y1, Y2
 	VPSRLW       $+8, Y1, Y1
@@ -10958,7 +11167,7 @@ l3:
 	VPADDD       Y3, Y2, Y2
 	VPSRLW       $+7, Y1, Y3
 	VPADDD       Y3, Y1, Y1
-	VPAND        constants<>+1600(SB), Y2, Y3
+	VPAND        constants<>+1408(SB), Y2, Y3
 	VCVTDQ2PS    Y3, Y3
 	VMULPS       Y0, Y3, Y3
 	VCVTPS2DQ    Y3, Y3
@@ -10968,7 +11177,7 @@ l3:
 	VCVTPS2DQ    Y2, Y2
 	VPSLLD       $+16, Y2, Y2
 	VPOR         Y2, Y3, Y12
-	VPAND        constants<>+1600(SB), Y1, Y2
+	VPAND        constants<>+1408(SB), Y1, Y2
 	VCVTDQ2PS    Y2, Y2
 	VMULPS       Y0, Y2, Y2
 	VCVTPS2DQ    Y2, Y2
@@ -11037,17 +11246,17 @@ TEXT ·paintUprightNearestTintedOverAVX512(SB), $72-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), R9
-	VMOVUPS      constants<>+1664(SB), Z24
+	VMOVUPS      constants<>+1472(SB), Z24
 	VMOVUPS      constants<>+64(SB), Z22
-	VMOVUPS      constants<>+1536(SB), Z20
+	VMOVUPS      constants<>+1344(SB), Z20
 	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+1600(SB), Z21
-	VMOVUPS      constants<>+1216(SB), Z30
-	VMOVUPS      constants<>+704(SB), Z23
-	VMOVUPS      constants<>+1152(SB), Z19
-	VMOVUPS      constants<>+768(SB), Z18
-	VMOVUPS      constants<>+1408(SB), Z26
-	VMOVUPS      constants<>+1472(SB), Z25
+	VMOVUPS      constants<>+1408(SB), Z21
+	VMOVUPS      constants<>+1024(SB), Z30
+	VMOVUPS      constants<>+768(SB), Z23
+	VMOVUPS      constants<>+960(SB), Z19
+	VMOVUPS      constants<>+832(SB), Z18
+	VMOVUPS      constants<>+1216(SB), Z26
+	VMOVUPS      constants<>+1280(SB), Z25
 	VBROADCASTSS x+24(FP), Z17
 	VBROADCASTSS y+28(FP), Z29
 	MOVQ         $+832, DI
@@ -11219,13 +11428,13 @@ TEXT ·paintUprightNearestAddAVX2(SB), $160-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), R9
-	VMOVUPS      constants<>+1664(SB), Y10
+	VMOVUPS      constants<>+1472(SB), Y10
 	VMOVUPS      constants<>+64(SB), Y8
-	VMOVUPS      constants<>+1536(SB), Y6
+	VMOVUPS      constants<>+1344(SB), Y6
 	VMOVUPS      constants<>+128(SB), Y13
-	VMOVUPS      constants<>+1600(SB), Y7
-	VMOVUPS      constants<>+1216(SB), Y14
-	VMOVUPS      constants<>+704(SB), Y9
+	VMOVUPS      constants<>+1408(SB), Y7
+	VMOVUPS      constants<>+1024(SB), Y14
+	VMOVUPS      constants<>+768(SB), Y9
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y15
@@ -11300,7 +11509,7 @@ l3:
 	VMINPS       Y3, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
 	VPSRLD       $+8, Y1, Y1
-	VMOVUPS      constants<>+768(SB), Y2
+	VMOVUPS      constants<>+832(SB), Y2
 	VPERMD       Y1, Y2, Y2
 	VPMINSD      Y2, Y1, Y2
 	VPSHUFD      $+78, Y2, Y3
@@ -11391,15 +11600,15 @@ TEXT ·paintUprightNearestAddAVX512(SB), $72-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         height+16(FP), R9
-	VMOVUPS      constants<>+1664(SB), Z26
+	VMOVUPS      constants<>+1472(SB), Z26
 	VMOVUPS      constants<>+64(SB), Z24
-	VMOVUPS      constants<>+1536(SB), Z22
+	VMOVUPS      constants<>+1344(SB), Z22
 	VMOVUPS      constants<>+128(SB), Z30
-	VMOVUPS      constants<>+1600(SB), Z23
-	VMOVUPS      constants<>+1216(SB), Z31
-	VMOVUPS      constants<>+704(SB), Z25
-	VMOVUPS      constants<>+1152(SB), Z21
-	VMOVUPS      constants<>+768(SB), Z20
+	VMOVUPS      constants<>+1408(SB), Z23
+	VMOVUPS      constants<>+1024(SB), Z31
+	VMOVUPS      constants<>+768(SB), Z25
+	VMOVUPS      constants<>+960(SB), Z21
+	VMOVUPS      constants<>+832(SB), Z20
 	VBROADCASTSS x+24(FP), Z19
 	VBROADCASTSS y+28(FP), Z29
 	MOVQ         $+832, DI
@@ -11561,10 +11770,10 @@ l4:
 TEXT ·paintUprightBilinearOverAVX2(SB), $160-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	VMOVUPS      constants<>+640(SB), Y10
+	VMOVUPS      constants<>+704(SB), Y10
 	VMOVUPS      constants<>+128(SB), Y14
-	VMOVUPS      constants<>+1088(SB), Y9
-	VMOVUPS      constants<>+1408(SB), Y7
+	VMOVUPS      constants<>+896(SB), Y9
+	VMOVUPS      constants<>+1216(SB), Y7
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y13
@@ -11581,12 +11790,12 @@ TEXT ·paintUprightBilinearOverAVX2(SB), $160-48
 	VPSLLD       $+2, Y0, Y15
 	MOVQ         shape+32(FP), BX
 	VBROADCASTSS 28(BX), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y12
+	VMULPS       constants<>+1472(SB), Y0, Y12
 	VBROADCASTSS 36(BX), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
+	VMULPS       constants<>+1472(SB), Y0, Y0
 	VBROADCASTSS 16(AX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y11
-	VSUBPS       constants<>+1728(SB), Y0, Y8
+	VMULPS       constants<>+1472(SB), Y1, Y11
+	VSUBPS       constants<>+1536(SB), Y0, Y8
 	MOVQ         $+0, R13
 	MOVQ         height+16(FP), AX
 	CMPQ         R13, AX
@@ -11595,7 +11804,7 @@ TEXT ·paintUprightBilinearOverAVX2(SB), $160-48
 l1:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
+	VPADDD       constants<>+768(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       Y13, Y0, Y0
 	VMULPS       Y12, Y0, Y0
@@ -11607,11 +11816,11 @@ l1:
 	VPMULLD      Y15, Y1, Y1
 	MOVQ         source+40(FP), AX
 	VMOVUPS      Y1, 64(AX)(R13*4)
-	VPADDD       constants<>+1792(SB), Y0, Y1
+	VPADDD       constants<>+576(SB), Y0, Y1
 	VPSRLD       $+8, Y1, Y1
 	VPMULLD      Y15, Y1, Y1
 	VMOVUPS      Y1, 448(AX)(R13*4)
-	VPAND        constants<>+1792(SB), Y0, Y0
+	VPAND        constants<>+576(SB), Y0, Y0
 	VMOVUPS      Y0, 832(AX)(R13*4)
 	ADDQ         $+8, R13
 	MOVQ         height+16(FP), AX
@@ -11630,21 +11839,21 @@ l2:
 l3:
 	VMOVQ        R8, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
+	VPADDD       constants<>+768(SB), Y0, Y0
 	VMOVUPS      64(R14), Y1
 	VPCMPGTD     Y0, Y1, Y8
 	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 24(AX), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
+	VMULPS       constants<>+1472(SB), Y0, Y0
 	VBROADCASTSS 32(AX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
+	VMULPS       constants<>+1472(SB), Y1, Y1
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Y2
-	VMULPS       constants<>+1664(SB), Y2, Y2
-	VSUBPS       constants<>+1728(SB), Y1, Y1
+	VMULPS       constants<>+1472(SB), Y2, Y2
+	VSUBPS       constants<>+1536(SB), Y1, Y1
 	VMOVQ        R8, X3
 	VPBROADCASTD X3, Y3
-	VPADDD       constants<>+704(SB), Y3, Y3
+	VPADDD       constants<>+768(SB), Y3, Y3
 	VCVTDQ2PS    Y3, Y3
 	VADDPS       (R14), Y3, Y3
 	VMULPS       Y0, Y3, Y0
@@ -11653,7 +11862,7 @@ l3:
 	VMINPS       Y2, Y0, Y0
 	VCVTPS2DQ    Y0, Y0
 	VPSRLD       $+8, Y0, Y1
-	VMOVUPS      constants<>+768(SB), Y2
+	VMOVUPS      constants<>+832(SB), Y2
 	VPERMD       Y1, Y2, Y2
 	VPMINSD      Y2, Y1, Y2
 	VPSHUFD      $+78, Y2, Y3
@@ -11664,7 +11873,7 @@ l3:
 	MOVLQSX      BX, BX
 	IMUL3Q       $+4, BX, R13
 	VPSUBD       Y2, Y1, Y15
-	VPAND        constants<>+1792(SB), Y0, Y0
+	VPAND        constants<>+576(SB), Y0, Y0
 	VPSHUFB      Y9, Y0, Y0
 	VPMULLW      Y10, Y0, Y13
 	MOVQ         48(R14), SI
@@ -11754,7 +11963,7 @@ l7:
 	VPAND        Y0, Y8, Y0
 	VMOVUPS      (R11)(R8*4), Y1
 	VPSHUFB      Y7, Y0, Y2
-	VMOVUPS      constants<>+1472(SB), Y3
+	VMOVUPS      constants<>+1280(SB), Y3
 	VPXOR        Y3, Y2, Y2
 	VPSRLW       $+1, Y2, Y2
 	VPAND        Y14, Y1, Y3
@@ -11788,18 +11997,18 @@ l4:
 TEXT ·paintUprightBilinearOverAVX512(SB), $96-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	VMOVUPS      constants<>+1664(SB), Z20
-	VMOVUPS      constants<>+1728(SB), Z17
+	VMOVUPS      constants<>+1472(SB), Z20
+	VMOVUPS      constants<>+1536(SB), Z17
 	VMOVUPS      constants<>+64(SB), Z21
-	VMOVUPS      constants<>+1792(SB), Z19
-	VMOVUPS      constants<>+640(SB), Z26
+	VMOVUPS      constants<>+576(SB), Z19
+	VMOVUPS      constants<>+704(SB), Z26
 	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+704(SB), Z18
-	VMOVUPS      constants<>+1152(SB), Z16
-	VMOVUPS      constants<>+768(SB), Z15
-	VMOVUPS      constants<>+1088(SB), Z25
-	VMOVUPS      constants<>+1408(SB), Z23
-	VMOVUPS      constants<>+1472(SB), Z22
+	VMOVUPS      constants<>+768(SB), Z18
+	VMOVUPS      constants<>+960(SB), Z16
+	VMOVUPS      constants<>+832(SB), Z15
+	VMOVUPS      constants<>+896(SB), Z25
+	VMOVUPS      constants<>+1216(SB), Z23
+	VMOVUPS      constants<>+1280(SB), Z22
 	VBROADCASTSS x+24(FP), Z14
 	VBROADCASTSS y+28(FP), Z29
 	MOVQ         $+832, AX
@@ -12013,10 +12222,10 @@ l4:
 TEXT ·paintUprightBilinearTintedOverAVX2(SB), $192-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	VMOVUPS      constants<>+640(SB), Y9
+	VMOVUPS      constants<>+704(SB), Y9
 	VMOVUPS      constants<>+128(SB), Y14
-	VMOVUPS      constants<>+1216(SB), Y10
-	VMOVUPS      constants<>+1088(SB), Y8
+	VMOVUPS      constants<>+1024(SB), Y10
+	VMOVUPS      constants<>+896(SB), Y8
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y13
@@ -12033,12 +12242,12 @@ TEXT ·paintUprightBilinearTintedOverAVX2(SB), $192-48
 	VPSLLD       $+2, Y0, Y15
 	MOVQ         shape+32(FP), BX
 	VBROADCASTSS 28(BX), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y12
+	VMULPS       constants<>+1472(SB), Y0, Y12
 	VBROADCASTSS 36(BX), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
+	VMULPS       constants<>+1472(SB), Y0, Y0
 	VBROADCASTSS 16(AX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y11
-	VSUBPS       constants<>+1728(SB), Y0, Y7
+	VMULPS       constants<>+1472(SB), Y1, Y11
+	VSUBPS       constants<>+1536(SB), Y0, Y7
 	MOVQ         $+0, R13
 	MOVQ         height+16(FP), AX
 	CMPQ         R13, AX
@@ -12047,7 +12256,7 @@ TEXT ·paintUprightBilinearTintedOverAVX2(SB), $192-48
 l1:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
+	VPADDD       constants<>+768(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       Y13, Y0, Y0
 	VMULPS       Y12, Y0, Y0
@@ -12059,11 +12268,11 @@ l1:
 	VPMULLD      Y15, Y1, Y1
 	MOVQ         source+40(FP), AX
 	VMOVUPS      Y1, 64(AX)(R13*4)
-	VPADDD       constants<>+1792(SB), Y0, Y1
+	VPADDD       constants<>+576(SB), Y0, Y1
 	VPSRLD       $+8, Y1, Y1
 	VPMULLD      Y15, Y1, Y1
 	VMOVUPS      Y1, 448(AX)(R13*4)
-	VPAND        constants<>+1792(SB), Y0, Y0
+	VPAND        constants<>+576(SB), Y0, Y0
 	VMOVUPS      Y0, 832(AX)(R13*4)
 	ADDQ         $+8, R13
 	MOVQ         height+16(FP), AX
@@ -12082,21 +12291,21 @@ l2:
 l3:
 	VMOVQ        R8, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
+	VPADDD       constants<>+768(SB), Y0, Y0
 	VMOVUPS      64(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 24(AX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
+	VMULPS       constants<>+1472(SB), Y1, Y1
 	VBROADCASTSS 32(AX), Y2
-	VMULPS       constants<>+1664(SB), Y2, Y2
+	VMULPS       constants<>+1472(SB), Y2, Y2
 	MOVQ         source+40(FP), BX
 	VBROADCASTSS 12(BX), Y3
-	VMULPS       constants<>+1664(SB), Y3, Y3
-	VSUBPS       constants<>+1728(SB), Y2, Y2
+	VMULPS       constants<>+1472(SB), Y3, Y3
+	VSUBPS       constants<>+1536(SB), Y2, Y2
 	VMOVQ        R8, X4
 	VPBROADCASTD X4, Y4
-	VPADDD       constants<>+704(SB), Y4, Y4
+	VPADDD       constants<>+768(SB), Y4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VADDPS       (R14), Y4, Y4
 	VMULPS       Y1, Y4, Y1
@@ -12105,7 +12314,7 @@ l3:
 	VMINPS       Y3, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
 	VPSRLD       $+8, Y1, Y2
-	VMOVUPS      constants<>+768(SB), Y3
+	VMOVUPS      constants<>+832(SB), Y3
 	VPERMD       Y2, Y3, Y3
 	VPMINSD      Y3, Y2, Y3
 	VPSHUFD      $+78, Y3, Y4
@@ -12116,7 +12325,7 @@ l3:
 	MOVLQSX      CX, CX
 	IMUL3Q       $+4, CX, R13
 	VPSUBD       Y3, Y2, Y15
-	VPAND        constants<>+1792(SB), Y1, Y1
+	VPAND        constants<>+576(SB), Y1, Y1
 	VPSHUFB      Y8, Y1, Y1
 	VPMULLW      Y9, Y1, Y13
 	MOVQ         48(R14), SI
@@ -12124,7 +12333,7 @@ l3:
 	VMOVUPS      constants<>+64(SB), Y11
 	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y0
-	VMULPS       constants<>+1536(SB), Y0, Y0
+	VMULPS       constants<>+1344(SB), Y0, Y0
 	VBROADCASTSS 44(AX), Y1
 	VPAND        Y14, Y1, Y2
 	VPSRLW       $+8, Y1, Y1
@@ -12132,7 +12341,7 @@ l3:
 	VPADDD       Y3, Y2, Y2
 	VPSRLW       $+7, Y1, Y3
 	VPADDD       Y3, Y1, Y1
-	VPAND        constants<>+1600(SB), Y2, Y3
+	VPAND        constants<>+1408(SB), Y2, Y3
 	VCVTDQ2PS    Y3, Y3
 	VMULPS       Y0, Y3, Y3
 	VCVTPS2DQ    Y3, Y3
@@ -12142,7 +12351,7 @@ l3:
 	VCVTPS2DQ    Y2, Y2
 	VPSLLD       $+16, Y2, Y2
 	VPOR         Y2, Y3, Y7
-	VPAND        constants<>+1600(SB), Y1, Y2
+	VPAND        constants<>+1408(SB), Y1, Y2
 	VCVTDQ2PS    Y2, Y2
 	VMULPS       Y0, Y2, Y2
 	VCVTPS2DQ    Y2, Y2
@@ -12241,8 +12450,8 @@ l7:
 	VPSLLD       $+8, Y1, Y1
 	VPOR         Y1, Y0, Y0
 	VMOVUPS      (R11)(R8*4), Y1
-	VPSHUFB      constants<>+1408(SB), Y0, Y2
-	VMOVUPS      constants<>+1472(SB), Y3
+	VPSHUFB      constants<>+1216(SB), Y0, Y2
+	VMOVUPS      constants<>+1280(SB), Y3
 	VPXOR        Y3, Y2, Y2
 	VPSRLW       $+1, Y2, Y2
 	VPAND        Y14, Y1, Y3
@@ -12276,21 +12485,21 @@ l4:
 TEXT ·paintUprightBilinearTintedOverAVX512(SB), $96-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	VMOVUPS      constants<>+1664(SB), Z18
-	VMOVUPS      constants<>+1728(SB), Z14
+	VMOVUPS      constants<>+1472(SB), Z18
+	VMOVUPS      constants<>+1536(SB), Z14
 	VMOVUPS      constants<>+64(SB), Z19
-	VMOVUPS      constants<>+1792(SB), Z17
-	VMOVUPS      constants<>+640(SB), Z25
-	VMOVUPS      constants<>+1536(SB), Z13
+	VMOVUPS      constants<>+576(SB), Z17
+	VMOVUPS      constants<>+704(SB), Z25
+	VMOVUPS      constants<>+1344(SB), Z13
 	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+1600(SB), Z15
-	VMOVUPS      constants<>+1216(SB), Z26
-	VMOVUPS      constants<>+704(SB), Z16
-	VMOVUPS      constants<>+1152(SB), Z12
-	VMOVUPS      constants<>+768(SB), Z11
-	VMOVUPS      constants<>+1088(SB), Z24
-	VMOVUPS      constants<>+1408(SB), Z21
-	VMOVUPS      constants<>+1472(SB), Z20
+	VMOVUPS      constants<>+1408(SB), Z15
+	VMOVUPS      constants<>+1024(SB), Z26
+	VMOVUPS      constants<>+768(SB), Z16
+	VMOVUPS      constants<>+960(SB), Z12
+	VMOVUPS      constants<>+832(SB), Z11
+	VMOVUPS      constants<>+896(SB), Z24
+	VMOVUPS      constants<>+1216(SB), Z21
+	VMOVUPS      constants<>+1280(SB), Z20
 	VBROADCASTSS x+24(FP), Z10
 	VBROADCASTSS y+28(FP), Z29
 	MOVQ         $+832, AX
@@ -12539,10 +12748,10 @@ l4:
 TEXT ·paintUprightBilinearAddAVX2(SB), $192-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	VMOVUPS      constants<>+640(SB), Y9
+	VMOVUPS      constants<>+704(SB), Y9
 	VMOVUPS      constants<>+128(SB), Y14
-	VMOVUPS      constants<>+1216(SB), Y10
-	VMOVUPS      constants<>+1088(SB), Y8
+	VMOVUPS      constants<>+1024(SB), Y10
+	VMOVUPS      constants<>+896(SB), Y8
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y13
@@ -12559,12 +12768,12 @@ TEXT ·paintUprightBilinearAddAVX2(SB), $192-48
 	VPSLLD       $+2, Y0, Y15
 	MOVQ         shape+32(FP), BX
 	VBROADCASTSS 28(BX), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y12
+	VMULPS       constants<>+1472(SB), Y0, Y12
 	VBROADCASTSS 36(BX), Y0
-	VMULPS       constants<>+1664(SB), Y0, Y0
+	VMULPS       constants<>+1472(SB), Y0, Y0
 	VBROADCASTSS 16(AX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y11
-	VSUBPS       constants<>+1728(SB), Y0, Y7
+	VMULPS       constants<>+1472(SB), Y1, Y11
+	VSUBPS       constants<>+1536(SB), Y0, Y7
 	MOVQ         $+0, R13
 	MOVQ         height+16(FP), AX
 	CMPQ         R13, AX
@@ -12573,7 +12782,7 @@ TEXT ·paintUprightBilinearAddAVX2(SB), $192-48
 l1:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
+	VPADDD       constants<>+768(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       Y13, Y0, Y0
 	VMULPS       Y12, Y0, Y0
@@ -12585,11 +12794,11 @@ l1:
 	VPMULLD      Y15, Y1, Y1
 	MOVQ         source+40(FP), AX
 	VMOVUPS      Y1, 64(AX)(R13*4)
-	VPADDD       constants<>+1792(SB), Y0, Y1
+	VPADDD       constants<>+576(SB), Y0, Y1
 	VPSRLD       $+8, Y1, Y1
 	VPMULLD      Y15, Y1, Y1
 	VMOVUPS      Y1, 448(AX)(R13*4)
-	VPAND        constants<>+1792(SB), Y0, Y0
+	VPAND        constants<>+576(SB), Y0, Y0
 	VMOVUPS      Y0, 832(AX)(R13*4)
 	ADDQ         $+8, R13
 	MOVQ         height+16(FP), AX
@@ -12608,21 +12817,21 @@ l2:
 l3:
 	VMOVQ        R8, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
+	VPADDD       constants<>+768(SB), Y0, Y0
 	VMOVUPS      64(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 24(AX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
+	VMULPS       constants<>+1472(SB), Y1, Y1
 	VBROADCASTSS 32(AX), Y2
-	VMULPS       constants<>+1664(SB), Y2, Y2
+	VMULPS       constants<>+1472(SB), Y2, Y2
 	MOVQ         source+40(FP), BX
 	VBROADCASTSS 12(BX), Y3
-	VMULPS       constants<>+1664(SB), Y3, Y3
-	VSUBPS       constants<>+1728(SB), Y2, Y2
+	VMULPS       constants<>+1472(SB), Y3, Y3
+	VSUBPS       constants<>+1536(SB), Y2, Y2
 	VMOVQ        R8, X4
 	VPBROADCASTD X4, Y4
-	VPADDD       constants<>+704(SB), Y4, Y4
+	VPADDD       constants<>+768(SB), Y4, Y4
 	VCVTDQ2PS    Y4, Y4
 	VADDPS       (R14), Y4, Y4
 	VMULPS       Y1, Y4, Y1
@@ -12631,7 +12840,7 @@ l3:
 	VMINPS       Y3, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
 	VPSRLD       $+8, Y1, Y2
-	VMOVUPS      constants<>+768(SB), Y3
+	VMOVUPS      constants<>+832(SB), Y3
 	VPERMD       Y2, Y3, Y3
 	VPMINSD      Y3, Y2, Y3
 	VPSHUFD      $+78, Y3, Y4
@@ -12642,7 +12851,7 @@ l3:
 	MOVLQSX      CX, CX
 	IMUL3Q       $+4, CX, R13
 	VPSUBD       Y3, Y2, Y15
-	VPAND        constants<>+1792(SB), Y1, Y1
+	VPAND        constants<>+576(SB), Y1, Y1
 	VPSHUFB      Y8, Y1, Y1
 	VPMULLW      Y9, Y1, Y13
 	MOVQ         48(R14), SI
@@ -12650,7 +12859,7 @@ l3:
 	VMOVUPS      constants<>+64(SB), Y11
 	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y0
-	VMULPS       constants<>+1536(SB), Y0, Y0
+	VMULPS       constants<>+1344(SB), Y0, Y0
 	VBROADCASTSS 44(AX), Y1
 	VPAND        Y14, Y1, Y2
 	VPSRLW       $+8, Y1, Y1
@@ -12658,7 +12867,7 @@ l3:
 	VPADDD       Y3, Y2, Y2
 	VPSRLW       $+7, Y1, Y3
 	VPADDD       Y3, Y1, Y1
-	VPAND        constants<>+1600(SB), Y2, Y3
+	VPAND        constants<>+1408(SB), Y2, Y3
 	VCVTDQ2PS    Y3, Y3
 	VMULPS       Y0, Y3, Y3
 	VCVTPS2DQ    Y3, Y3
@@ -12668,7 +12877,7 @@ l3:
 	VCVTPS2DQ    Y2, Y2
 	VPSLLD       $+16, Y2, Y2
 	VPOR         Y2, Y3, Y7
-	VPAND        constants<>+1600(SB), Y1, Y2
+	VPAND        constants<>+1408(SB), Y1, Y2
 	VCVTDQ2PS    Y2, Y2
 	VMULPS       Y0, Y2, Y2
 	VCVTPS2DQ    Y2, Y2
@@ -12792,19 +13001,19 @@ l4:
 TEXT ·paintUprightBilinearAddAVX512(SB), $96-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	VMOVUPS      constants<>+1664(SB), Z20
-	VMOVUPS      constants<>+1728(SB), Z16
+	VMOVUPS      constants<>+1472(SB), Z20
+	VMOVUPS      constants<>+1536(SB), Z16
 	VMOVUPS      constants<>+64(SB), Z21
-	VMOVUPS      constants<>+1792(SB), Z19
-	VMOVUPS      constants<>+640(SB), Z25
-	VMOVUPS      constants<>+1536(SB), Z15
+	VMOVUPS      constants<>+576(SB), Z19
+	VMOVUPS      constants<>+704(SB), Z25
+	VMOVUPS      constants<>+1344(SB), Z15
 	VMOVUPS      constants<>+128(SB), Z31
-	VMOVUPS      constants<>+1600(SB), Z17
-	VMOVUPS      constants<>+1216(SB), Z26
-	VMOVUPS      constants<>+704(SB), Z18
-	VMOVUPS      constants<>+1152(SB), Z14
-	VMOVUPS      constants<>+768(SB), Z13
-	VMOVUPS      constants<>+1088(SB), Z24
+	VMOVUPS      constants<>+1408(SB), Z17
+	VMOVUPS      constants<>+1024(SB), Z26
+	VMOVUPS      constants<>+768(SB), Z18
+	VMOVUPS      constants<>+960(SB), Z14
+	VMOVUPS      constants<>+832(SB), Z13
+	VMOVUPS      constants<>+896(SB), Z24
 	VBROADCASTSS x+24(FP), Z12
 	VBROADCASTSS y+28(FP), Z29
 	MOVQ         $+832, AX
@@ -13041,26 +13250,57 @@ l4:
 	RET
 
 // func paintNearestOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestOverAVX2(SB), $768-48
+TEXT ·paintNearestOverAVX2(SB), $1024-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         shape+32(FP), SI
+	VMOVUPS      constants<>+0(SB), Y9
+	VMOVUPS      constants<>+1088(SB), Y12
 	VMOVUPS      constants<>+64(SB), Y15
+	VMOVUPS      constants<>+576(SB), Y14
+	VMOVUPS      constants<>+128(SB), Y11
+	VMOVUPS      constants<>+1024(SB), Y10
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y0
-	VMOVUPS      Y0, 32(R14)
+	VBROADCASTSS y+28(FP), Y8
 	MOVQ         $+832, AX
-	MOVQ         AX, 64(R14)
+	MOVQ         AX, 32(R14)
 	MOVQ         $+255, AX
-	MOVQ         AX, 72(R14)
+	MOVQ         AX, 40(R14)
 	MOVQ         $+128, DI
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), R13
+	VBROADCASTSS 8(SI), Y0
+	VMOVUPS      Y0, 64(R14)
+	VBROADCASTSS 12(SI), Y1
+	VPAND        Y12, Y1, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VDIVPS       Y2, Y9, Y2
+	VMOVUPS      Y2, 96(R14)
+	VPAND        constants<>+320(SB), Y1, Y2
+	VMOVUPS      Y2, 128(R14)
+	VPAND        Y12, Y0, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VDIVPS       Y2, Y9, Y2
+	VMOVUPS      Y2, 160(R14)
+	VPAND        constants<>+320(SB), Y0, Y0
+	VMOVUPS      Y0, 192(R14)
+	VPXOR        constants<>+320(SB), Y1, Y0
+	VMOVUPS      Y0, 224(R14)
+	VBROADCASTSS 16(SI), Y0
+	VADDPS       constants<>+192(SB), Y0, Y1
+	VMOVUPS      Y1, 256(R14)
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVUPS      Y0, 288(R14)
+	VBROADCASTSS 20(SI), Y0
+	VADDPS       constants<>+192(SB), Y0, Y1
+	VMOVUPS      Y1, 320(R14)
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVUPS      Y0, 352(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 96(R14)
+	VMOVUPS      Y0, 384(R14)
 	MOVQ         $+0, R12
 	CMPQ         R12, AX
 	JGE          l2
@@ -13068,108 +13308,90 @@ TEXT ·paintNearestOverAVX2(SB), $768-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VMOVUPS      96(R14), Y1
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      384(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VMOVQ        R12, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
-	VBROADCASTSS 8(SI), Y2
-	VBROADCASTSS 12(SI), Y3
-	VMULPS       Y2, Y1, Y4
-	VPAND        constants<>+1280(SB), Y3, Y5
-	VMAXPS       constants<>+1344(SB), Y5, Y5
-	VMOVUPS      constants<>+0(SB), Y6
-	VDIVPS       Y5, Y6, Y5
-	VPAND        constants<>+320(SB), Y3, Y7
-	VMULPS       Y3, Y1, Y1
-	VPXOR        constants<>+320(SB), Y1, Y1
-	VPAND        constants<>+1280(SB), Y2, Y3
-	VMAXPS       constants<>+1344(SB), Y3, Y3
-	VDIVPS       Y3, Y6, Y3
-	VPAND        constants<>+320(SB), Y2, Y2
-	VBROADCASTSS 16(SI), Y8
-	VADDPS       constants<>+192(SB), Y8, Y9
-	VSUBPS       constants<>+256(SB), Y8, Y8
-	VBROADCASTSS 20(SI), Y10
-	VADDPS       constants<>+192(SB), Y10, Y11
-	VSUBPS       constants<>+256(SB), Y10, Y10
-	VSUBPS       Y4, Y15, Y12
-	VPXOR        Y7, Y12, Y12
-	VSUBPS       Y9, Y12, Y13
-	VMULPS       Y5, Y13, Y13
-	VADDPS       Y9, Y12, Y9
-	VMULPS       Y5, Y9, Y9
-	VSUBPS       Y1, Y15, Y12
-	VPXOR        Y2, Y12, Y12
-	VSUBPS       Y11, Y12, Y14
-	VMULPS       Y3, Y14, Y14
-	VADDPS       Y11, Y12, Y11
-	VMULPS       Y3, Y11, Y11
-	VMAXPS       Y14, Y13, Y12
-	VMINPS       Y11, Y9, Y9
-	VSUBPS       Y4, Y15, Y4
-	VPXOR        Y7, Y4, Y4
-	VSUBPS       Y8, Y4, Y7
-	VMULPS       Y5, Y7, Y7
-	VADDPS       Y8, Y4, Y4
-	VMULPS       Y5, Y4, Y4
+	VMULPS       64(R14), Y1, Y2
+	VMULPS       224(R14), Y1, Y1
+	VSUBPS       Y2, Y15, Y3
+	VPXOR        128(R14), Y3, Y3
+	VSUBPS       256(R14), Y3, Y4
+	VMULPS       96(R14), Y4, Y4
+	VADDPS       256(R14), Y3, Y3
+	VMULPS       96(R14), Y3, Y3
+	VSUBPS       Y1, Y15, Y5
+	VPXOR        192(R14), Y5, Y5
+	VSUBPS       320(R14), Y5, Y6
+	VMULPS       160(R14), Y6, Y6
+	VADDPS       320(R14), Y5, Y5
+	VMULPS       160(R14), Y5, Y5
+	VMAXPS       Y6, Y4, Y4
+	VMINPS       Y5, Y3, Y3
+	VSUBPS       Y2, Y15, Y2
+	VPXOR        128(R14), Y2, Y2
+	VSUBPS       288(R14), Y2, Y5
+	VMULPS       96(R14), Y5, Y5
+	VADDPS       288(R14), Y2, Y2
+	VMULPS       96(R14), Y2, Y2
 	VSUBPS       Y1, Y15, Y1
-	VPXOR        Y2, Y1, Y1
-	VSUBPS       Y10, Y1, Y2
-	VMULPS       Y3, Y2, Y2
-	VADDPS       Y10, Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VMAXPS       Y2, Y7, Y2
-	VMINPS       Y1, Y4, Y1
-	VCMPPS       $+1, Y9, Y12, Y3
-	VPAND        Y3, Y0, Y3
-	VSUBPS       32(R14), Y12, Y4
+	VPXOR        192(R14), Y1, Y1
+	VSUBPS       352(R14), Y1, Y6
+	VMULPS       160(R14), Y6, Y6
+	VADDPS       352(R14), Y1, Y1
+	VMULPS       160(R14), Y1, Y1
+	VMAXPS       Y6, Y5, Y5
+	VMINPS       Y1, Y2, Y1
+	VCMPPS       $+1, Y3, Y4, Y2
+	VPAND        Y2, Y0, Y2
+	VSUBPS       Y8, Y4, Y4
 	VADDPS       constants<>+384(SB), Y4, Y4
 	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMAXPS       Y15, Y4, Y4
+	VMINPS       Y6, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VSUBPS       Y8, Y3, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y6, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSLLD       $+8, Y3, Y3
+	VPOR         Y3, Y4, Y3
+	VMOVUPS      constants<>+448(SB), Y4
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VSUBPS       Y8, Y1, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        AX, X3
+	VPBROADCASTD X3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y3, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VSUBPS       Y8, Y5, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
 	VMOVQ        AX, X5
 	VPBROADCASTD X5, Y5
 	VCVTDQ2PS    Y5, Y5
-	VMAXPS       Y15, Y4, Y4
-	VMINPS       Y5, Y4, Y4
-	VCVTPS2DQ    Y4, Y4
-	VSUBPS       32(R14), Y9, Y5
-	VADDPS       constants<>+384(SB), Y5, Y5
-	VMOVQ        AX, X7
-	VPBROADCASTD X7, Y7
-	VCVTDQ2PS    Y7, Y7
-	VMAXPS       Y15, Y5, Y5
-	VMINPS       Y7, Y5, Y5
-	VCVTPS2DQ    Y5, Y5
-	VPSLLD       $+8, Y5, Y5
-	VPOR         Y5, Y4, Y4
-	VMOVUPS      constants<>+448(SB), Y5
-	VBLENDVPS    Y3, Y4, Y5, Y3
-	VSUBPS       32(R14), Y1, Y1
-	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        AX, X4
-	VPBROADCASTD X4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y4, Y1, Y1
-	VCVTPS2DQ    Y1, Y1
-	VSUBPS       32(R14), Y2, Y2
-	VADDPS       constants<>+384(SB), Y2, Y2
-	VMOVQ        AX, X4
-	VPBROADCASTD X4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VMAXPS       Y15, Y2, Y2
-	VMINPS       Y4, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $+8, Y2, Y2
-	VPOR         Y2, Y1, Y1
-	VBLENDVPS    Y0, Y1, Y5, Y1
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y5, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSLLD       $+8, Y3, Y3
+	VPOR         Y3, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y4, Y1
 	VPSLLD       $+16, Y1, Y1
-	VPOR         Y1, Y3, Y1
+	VPOR         Y1, Y2, Y1
 	VPXOR        constants<>+512(SB), Y1, Y1
-	VMOVUPS      constants<>+768(SB), Y2
+	VMOVUPS      constants<>+832(SB), Y2
 	VPERMD       Y1, Y2, Y2
 	VPMINUB      Y2, Y1, Y1
 	VPSHUFD      $+78, Y1, Y2
@@ -13177,12 +13399,14 @@ l1:
 	VPSHUFD      $+177, Y1, Y2
 	VPMINUB      Y2, Y1, Y1
 	VPXOR        constants<>+512(SB), Y1, Y1
-	VPSHUFB      constants<>+832(SB), Y1, Y2
-	VPSHUFB      constants<>+896(SB), Y1, Y3
-	VPSHUFB      constants<>+960(SB), Y1, Y4
-	VPSHUFB      constants<>+1024(SB), Y1, Y1
+	VPAND        Y14, Y1, Y2
+	VPSRLD       $+8, Y1, Y3
+	VPAND        Y14, Y3, Y3
+	VPSRLD       $+16, Y1, Y4
+	VPAND        Y14, Y4, Y4
+	VPSRLD       $+24, Y1, Y1
 	VPSUBD       Y1, Y4, Y5
-	VPCMPGTD     constants<>+576(SB), Y5, Y5
+	VPCMPGTD     constants<>+640(SB), Y5, Y5
 	VBLENDVPS    Y5, Y1, Y3, Y1
 	VPMAXSD      Y2, Y1, Y1
 	VPMINSD      Y3, Y1, Y1
@@ -13198,96 +13422,95 @@ l1:
 	VMOVD        X1, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, BX
-	MOVQ         BX, 128(R14)
-	MOVQ         72(R14), CX
+	MOVQ         BX, 416(R14)
+	MOVQ         40(R14), CX
 	ANDQ         CX, BX
-	MOVQ         BX, 128(R14)
+	MOVQ         BX, 416(R14)
 	SARQ         $+24, AX
 	MOVQ         AX, R10
 	SUBQ         BX, R10
 	VBROADCASTSS 16(SI), Y1
-	VMOVUPS      Y1, 160(R14)
+	VMOVUPS      Y1, 448(R14)
 	VADDPS       Y1, Y1, Y1
-	VSUBPS       Y6, Y1, Y1
+	VSUBPS       Y9, Y1, Y1
 	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y6, Y1, Y1
-	VMOVUPS      Y1, 192(R14)
+	VMINPS       Y9, Y1, Y1
+	VMOVUPS      Y1, 480(R14)
 	VBROADCASTSS 20(SI), Y1
-	VMOVUPS      Y1, 224(R14)
+	VMOVUPS      Y1, 512(R14)
 	VADDPS       Y1, Y1, Y1
-	VSUBPS       Y6, Y1, Y1
+	VSUBPS       Y9, Y1, Y1
 	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y6, Y1, Y1
-	VMOVUPS      Y1, 256(R14)
+	VMINPS       Y9, Y1, Y1
+	VMOVUPS      Y1, 544(R14)
 	VBROADCASTSS 24(SI), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 288(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	VMOVUPS      Y1, 576(R14)
 	VBROADCASTSS 32(SI), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 320(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	VMOVUPS      Y1, 608(R14)
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 352(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	VMOVUPS      Y1, 640(R14)
 	VBROADCASTSS 28(SI), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 384(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	VMOVUPS      Y1, 672(R14)
 	VBROADCASTSS 36(SI), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 416(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	VMOVUPS      Y1, 704(R14)
 	VBROADCASTSS 16(AX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 448(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	VMOVUPS      Y1, 736(R14)
 	VMOVQ        R12, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
 	VBROADCASTSS 8(SI), Y2
-	VMOVUPS      Y2, 480(R14)
+	VMOVUPS      Y2, 768(R14)
 	VBROADCASTSS 12(SI), Y3
-	VMOVUPS      Y3, 512(R14)
+	VMOVUPS      Y3, 800(R14)
 	VMULPS       Y2, Y1, Y2
-	VMOVUPS      Y2, 544(R14)
+	VMOVUPS      Y2, 832(R14)
 	VMULPS       Y3, Y1, Y1
-	VMOVUPS      Y1, 576(R14)
+	VMOVUPS      Y1, 864(R14)
 	VBROADCASTSS 40(SI), Y1
 	VPAND        Y1, Y0, Y0
-	VMOVUPS      Y0, 608(R14)
+	VMOVUPS      Y0, 896(R14)
 	VBROADCASTSS 8(AX), Y0
-	VMOVUPS      Y0, 640(R14)
+	VMOVUPS      Y0, 928(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       Y6, Y0, Y0
-	VMOVUPS      Y0, 672(R14)
+	VSUBPS       Y9, Y0, Y0
+	VMOVUPS      Y0, Y13
 	MOVQ         AX, R9
 	MOVQ         $+0, R11
 	CMPQ         R11, R10
 	JGE          l4
 
 l3:
-	VMOVUPS   672(R14), Y0
-	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y1
-	VMOVUPS   Y1, 672(R14)
-	VADDPS    32(R14), Y0, Y0
-	VMULPS    512(R14), Y0, Y1
-	VADDPS    544(R14), Y1, Y1
-	VMULPS    480(R14), Y0, Y0
-	VSUBPS    576(R14), Y0, Y0
-	VMULPS    288(R14), Y1, Y2
-	VADDPS    320(R14), Y2, Y2
+	VMOVUPS   Y13, Y0
+	VADDPS    Y9, Y0, Y0
+	VMOVUPS   Y0, Y13
+	VADDPS    Y8, Y0, Y0
+	VMULPS    800(R14), Y0, Y1
+	VADDPS    832(R14), Y1, Y1
+	VMULPS    768(R14), Y0, Y0
+	VSUBPS    864(R14), Y0, Y0
+	VMULPS    576(R14), Y1, Y2
+	VADDPS    608(R14), Y2, Y2
 	VMAXPS    Y15, Y2, Y2
-	VMINPS    352(R14), Y2, Y2
+	VMINPS    640(R14), Y2, Y2
 	VCVTPS2DQ Y2, Y2
-	VMULPS    384(R14), Y0, Y3
-	VADDPS    416(R14), Y3, Y3
+	VMULPS    672(R14), Y0, Y3
+	VADDPS    704(R14), Y3, Y3
 	VMAXPS    Y15, Y3, Y3
-	VMINPS    448(R14), Y3, Y3
+	VMINPS    736(R14), Y3, Y3
 	VCVTPS2DQ Y3, Y3
 	VPSRLD    $+8, Y3, Y4
-	VPMULLD   640(R14), Y4, Y4
+	VPMULLD   928(R14), Y4, Y4
 	VPSRLD    $+8, Y2, Y5
 	VPADDD    Y5, Y4, Y4
 	MOVQ      R12, AX
@@ -13298,22 +13521,22 @@ l3:
 	ADDQ      R9, AX
 	LEAQ      (AX)(BX*4), AX
 	VMOVUPS   Y4, 64(AX)
-	VPAND     constants<>+1792(SB), Y2, Y2
-	VPAND     constants<>+1792(SB), Y3, Y3
+	VPAND     Y14, Y2, Y2
+	VPAND     Y14, Y3, Y3
 	VPSLLD    $+8, Y3, Y3
 	VPOR      Y3, Y2, Y2
-	VPAND     constants<>+1280(SB), Y1, Y1
-	VMOVUPS   160(R14), Y3
+	VPAND     Y12, Y1, Y1
+	VMOVUPS   448(R14), Y3
 	VSUBPS    Y1, Y3, Y1
 	VMAXPS    Y15, Y1, Y1
-	VMINPS    192(R14), Y1, Y1
-	VPAND     constants<>+1280(SB), Y0, Y0
-	VMOVUPS   224(R14), Y3
+	VMINPS    480(R14), Y1, Y1
+	VPAND     Y12, Y0, Y0
+	VMOVUPS   512(R14), Y3
 	VSUBPS    Y0, Y3, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    256(R14), Y0, Y0
+	VMINPS    544(R14), Y0, Y0
 	VMULPS    Y0, Y1, Y0
-	VMULPS    608(R14), Y0, Y0
+	VMULPS    896(R14), Y0, Y0
 	VCVTPS2DQ Y0, Y0
 	VPSLLD    $+16, Y0, Y0
 	VPOR      Y0, Y2, Y0
@@ -13324,7 +13547,7 @@ l3:
 	JLT       l3
 
 l4:
-	MOVQ   128(R14), AX
+	MOVQ   416(R14), AX
 	IMUL3Q $+832, AX, AX
 	MOVQ   dst+0(FP), BX
 	ADDQ   AX, BX
@@ -13360,33 +13583,33 @@ l5:
 	MOVLQSX     92(AX), AX
 	VPINSRD     $+3, (R13)(AX*4), X2, X2
 	VINSERTF128 $+1, X2, Y1, Y1
-	VPAND       constants<>+128(SB), Y1, Y2
+	VPAND       Y11, Y1, Y2
 	VPSRLW      $+8, Y1, Y1
 	VPSRLD      $+16, Y0, Y0
 	VPMULLD     Y0, Y2, Y2
 	VPMULLD     Y0, Y1, Y0
 	VPSRLD      $+16, Y0, Y1
-	VPADDD      constants<>+1856(SB), Y1, Y1
+	VPADDD      constants<>+1600(SB), Y1, Y1
 	VPSRLD      $+8, Y1, Y3
 	VPADDD      Y3, Y1, Y1
 	VPSRLD      $+8, Y1, Y1
 	VMOVUPS     (R11)(R12*4), Y3
-	VPAND       constants<>+128(SB), Y3, Y4
+	VPAND       Y11, Y3, Y4
 	VPSRLW      $+8, Y3, Y3
-	VMOVUPS     constants<>+1920(SB), Y5
+	VMOVUPS     constants<>+1664(SB), Y5
 	VPSUBD      Y1, Y5, Y1
 	VPMULLD     Y1, Y4, Y4
 	VPMULLD     Y1, Y3, Y1
 	VPADDD      Y2, Y4, Y2
 	VPADDD      Y0, Y1, Y0
-	VPADDD      constants<>+1216(SB), Y2, Y1
-	VPADDD      constants<>+1216(SB), Y0, Y0
+	VPADDD      Y10, Y2, Y1
+	VPADDD      Y10, Y0, Y0
 	VPSRLW      $+8, Y1, Y1
 	VPAND       constants<>+512(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
 	VMOVUPS     Y0, (R11)(R12*4)
 	ADDQ        DI, R8
-	MOVQ        64(R14), AX
+	MOVQ        32(R14), AX
 	ADDQ        AX, R11
 	ADDQ        $+1, R9
 	CMPQ        R9, R10
@@ -13403,17 +13626,17 @@ l2:
 	RET
 
 // func paintNearestOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestOverAVX512(SB), $832-48
+TEXT ·paintNearestOverAVX512(SB), $1024-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         shape+32(FP), SI
 	VMOVUPS      constants<>+0(SB), Z25
-	VMOVUPS      constants<>+1280(SB), Z30
+	VMOVUPS      constants<>+1088(SB), Z28
 	VMOVUPS      constants<>+64(SB), Z31
 	VMOVUPS      constants<>+512(SB), Z21
-	VMOVUPS      constants<>+1792(SB), Z28
+	VMOVUPS      constants<>+576(SB), Z30
 	VMOVUPS      constants<>+128(SB), Z27
-	VMOVUPS      constants<>+1216(SB), Z26
+	VMOVUPS      constants<>+1024(SB), Z26
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, (R14)
 	VBROADCASTSS y+28(FP), Z24
@@ -13424,10 +13647,37 @@ TEXT ·paintNearestOverAVX512(SB), $832-48
 	MOVQ         $+128, DI
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), R13
+	VBROADCASTSS 8(SI), Z0
+	VMOVUPS      Z0, 128(R14)
+	VBROADCASTSS 12(SI), Z1
+	VPANDD       Z28, Z1, Z2
+	VMAXPS       constants<>+1152(SB), Z2, Z2
+	VDIVPS       Z2, Z25, Z2
+	VMOVUPS      Z2, 192(R14)
+	VPANDD       constants<>+320(SB), Z1, Z2
+	VMOVUPS      Z2, 256(R14)
+	VPANDD       Z28, Z0, Z2
+	VMAXPS       constants<>+1152(SB), Z2, Z2
+	VDIVPS       Z2, Z25, Z2
+	VMOVUPS      Z2, 320(R14)
+	VPANDD       constants<>+320(SB), Z0, Z0
+	VMOVUPS      Z0, 384(R14)
+	VPXORD       constants<>+320(SB), Z1, Z0
+	VMOVUPS      Z0, 448(R14)
+	VBROADCASTSS 16(SI), Z0
+	VADDPS       constants<>+192(SB), Z0, Z1
+	VMOVUPS      Z1, 512(R14)
+	VSUBPS       constants<>+256(SB), Z0, Z0
+	VMOVUPS      Z0, 576(R14)
+	VBROADCASTSS 20(SI), Z0
+	VADDPS       constants<>+192(SB), Z0, Z1
+	VMOVUPS      Z1, 640(R14)
+	VSUBPS       constants<>+256(SB), Z0, Z0
+	VMOVUPS      Z0, 704(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 128(R14)
+	VMOVUPS      Z0, 768(R14)
 	MOVQ         $+0, R12
 	CMPQ         R12, AX
 	JGE          l2
@@ -13435,114 +13685,97 @@ TEXT ·paintNearestOverAVX512(SB), $832-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+704(SB), Z0, Z0
-	VMOVUPS      128(R14), Z1
+	VPADDD       constants<>+768(SB), Z0, Z0
+	VMOVUPS      768(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
 	VMOVQ        R12, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+704(SB), Z1, Z1
+	VPADDD       constants<>+768(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       (R14), Z1, Z1
-	VBROADCASTSS 8(SI), Z2
-	VBROADCASTSS 12(SI), Z3
-	VMULPS       Z2, Z1, Z4
-	VPANDD       Z30, Z3, Z5
-	VMAXPS       constants<>+1344(SB), Z5, Z5
-	VDIVPS       Z5, Z25, Z5
-	VPANDD       constants<>+320(SB), Z3, Z6
-	VMULPS       Z3, Z1, Z1
-	VPXORD       constants<>+320(SB), Z1, Z1
-	VPANDD       Z30, Z2, Z3
-	VMAXPS       constants<>+1344(SB), Z3, Z3
-	VDIVPS       Z3, Z25, Z3
-	VPANDD       constants<>+320(SB), Z2, Z2
-	VBROADCASTSS 16(SI), Z7
-	VADDPS       constants<>+192(SB), Z7, Z8
-	VSUBPS       constants<>+256(SB), Z7, Z7
-	VBROADCASTSS 20(SI), Z9
-	VADDPS       constants<>+192(SB), Z9, Z10
-	VSUBPS       constants<>+256(SB), Z9, Z9
-	VSUBPS       Z4, Z31, Z11
-	VPXORD       Z6, Z11, Z11
-	VSUBPS       Z8, Z11, Z12
-	VMULPS       Z5, Z12, Z12
-	VADDPS       Z8, Z11, Z8
-	VMULPS       Z5, Z8, Z8
-	VSUBPS       Z1, Z31, Z11
-	VPXORD       Z2, Z11, Z11
-	VSUBPS       Z10, Z11, Z13
-	VMULPS       Z3, Z13, Z13
-	VADDPS       Z10, Z11, Z10
-	VMULPS       Z3, Z10, Z10
-	VMAXPS       Z13, Z12, Z11
-	VMINPS       Z10, Z8, Z8
-	VSUBPS       Z4, Z31, Z4
-	VPXORD       Z6, Z4, Z4
-	VSUBPS       Z7, Z4, Z6
-	VMULPS       Z5, Z6, Z6
-	VADDPS       Z7, Z4, Z4
-	VMULPS       Z5, Z4, Z4
+	VMULPS       128(R14), Z1, Z2
+	VMULPS       448(R14), Z1, Z1
+	VSUBPS       Z2, Z31, Z3
+	VPXORD       256(R14), Z3, Z3
+	VSUBPS       512(R14), Z3, Z4
+	VMULPS       192(R14), Z4, Z4
+	VADDPS       512(R14), Z3, Z3
+	VMULPS       192(R14), Z3, Z3
+	VSUBPS       Z1, Z31, Z5
+	VPXORD       384(R14), Z5, Z5
+	VSUBPS       640(R14), Z5, Z6
+	VMULPS       320(R14), Z6, Z6
+	VADDPS       640(R14), Z5, Z5
+	VMULPS       320(R14), Z5, Z5
+	VMAXPS       Z6, Z4, Z4
+	VMINPS       Z5, Z3, Z3
+	VSUBPS       Z2, Z31, Z2
+	VPXORD       256(R14), Z2, Z2
+	VSUBPS       576(R14), Z2, Z5
+	VMULPS       192(R14), Z5, Z5
+	VADDPS       576(R14), Z2, Z2
+	VMULPS       192(R14), Z2, Z2
 	VSUBPS       Z1, Z31, Z1
-	VPXORD       Z2, Z1, Z1
-	VSUBPS       Z9, Z1, Z2
-	VMULPS       Z3, Z2, Z2
-	VADDPS       Z9, Z1, Z1
-	VMULPS       Z3, Z1, Z1
-	VMAXPS       Z2, Z6, Z2
-	VMINPS       Z1, Z4, Z1
-	VCMPPS       $+1, Z8, Z11, K1
-	VPMOVM2D     K1, Z3
-	VPANDD       Z3, Z0, Z3
-	VSUBPS       Z24, Z11, Z4
+	VPXORD       384(R14), Z1, Z1
+	VSUBPS       704(R14), Z1, Z6
+	VMULPS       320(R14), Z6, Z6
+	VADDPS       704(R14), Z1, Z1
+	VMULPS       320(R14), Z1, Z1
+	VMAXPS       Z6, Z5, Z5
+	VMINPS       Z1, Z2, Z1
+	VCMPPS       $+1, Z3, Z4, K1
+	VPMOVM2D     K1, Z2
+	VPANDD       Z2, Z0, Z2
+	VSUBPS       Z24, Z4, Z4
 	VADDPS       constants<>+384(SB), Z4, Z4
 	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z4, Z4
+	VMINPS       Z6, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VSUBPS       Z24, Z3, Z3
+	VADDPS       constants<>+384(SB), Z3, Z3
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z6, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSLLD       $+8, Z3, Z3
+	VPORD        Z3, Z4, Z3
+	VPTESTMD     Z2, Z2, K1
+	VMOVUPS      constants<>+448(SB), Z2
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VSUBPS       Z24, Z1, Z1
+	VADDPS       constants<>+384(SB), Z1, Z1
+	VMOVQ        AX, X4
+	VPBROADCASTD X4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z4, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VSUBPS       Z24, Z5, Z4
+	VADDPS       constants<>+384(SB), Z4, Z4
 	VMOVQ        AX, X5
 	VPBROADCASTD X5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMAXPS       Z31, Z4, Z4
 	VMINPS       Z5, Z4, Z4
 	VCVTPS2DQ    Z4, Z4
-	VSUBPS       Z24, Z8, Z5
-	VADDPS       constants<>+384(SB), Z5, Z5
-	VMOVQ        AX, X6
-	VPBROADCASTD X6, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMAXPS       Z31, Z5, Z5
-	VMINPS       Z6, Z5, Z5
-	VCVTPS2DQ    Z5, Z5
-	VPSLLD       $+8, Z5, Z5
-	VPORD        Z5, Z4, Z4
-	VPTESTMD     Z3, Z3, K1
-	VMOVUPS      constants<>+448(SB), Z3
-	VBLENDMPS    Z4, Z3, K1, Z4
-	VSUBPS       Z24, Z1, Z1
-	VADDPS       constants<>+384(SB), Z1, Z1
-	VMOVQ        AX, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z5, Z1, Z1
-	VCVTPS2DQ    Z1, Z1
-	VSUBPS       Z24, Z2, Z2
-	VADDPS       constants<>+384(SB), Z2, Z2
-	VMOVQ        AX, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z31, Z2, Z2
-	VMINPS       Z5, Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VPSLLD       $+8, Z2, Z2
-	VPORD        Z2, Z1, Z1
+	VPSLLD       $+8, Z4, Z4
+	VPORD        Z4, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
-	VBLENDMPS    Z1, Z3, K1, Z1
+	VBLENDMPS    Z1, Z2, K1, Z1
 	VPSLLD       $+16, Z1, Z1
-	VPORD        Z1, Z4, Z1
+	VPORD        Z1, Z3, Z1
 	VPXORD       Z21, Z1, Z1
-	VMOVUPS      constants<>+1152(SB), Z2
+	VMOVUPS      constants<>+960(SB), Z2
 	VPERMD       Z1, Z2, Z2
 	VPMINUB      Z2, Z1, Z1
-	VMOVUPS      constants<>+768(SB), Z2
+	VMOVUPS      constants<>+832(SB), Z2
 	VPERMD       Z1, Z2, Z2
 	VPMINUB      Z2, Z1, Z1
 	VPSHUFD      $+78, Z1, Z2
@@ -13550,12 +13783,14 @@ l1:
 	VPSHUFD      $+177, Z1, Z2
 	VPMINUB      Z2, Z1, Z1
 	VPXORD       Z21, Z1, Z1
-	VPSHUFB      constants<>+832(SB), Z1, Z2
-	VPSHUFB      constants<>+896(SB), Z1, Z3
-	VPSHUFB      constants<>+960(SB), Z1, Z4
-	VPSHUFB      constants<>+1024(SB), Z1, Z1
+	VPANDD       Z30, Z1, Z2
+	VPSRLD       $+8, Z1, Z3
+	VPANDD       Z30, Z3, Z3
+	VPSRLD       $+16, Z1, Z4
+	VPANDD       Z30, Z4, Z4
+	VPSRLD       $+24, Z1, Z1
 	VPSUBD       Z1, Z4, Z5
-	VPCMPGTD     constants<>+576(SB), Z5, K1
+	VPCMPGTD     constants<>+640(SB), Z5, K1
 	VPMOVM2D     K1, Z5
 	VPTESTMD     Z5, Z5, K1
 	VBLENDMPS    Z1, Z3, K1, Z1
@@ -13574,10 +13809,10 @@ l1:
 	VMOVD        X1, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, BX
-	MOVQ         BX, 192(R14)
+	MOVQ         BX, 832(R14)
 	MOVQ         72(R14), CX
 	ANDQ         CX, BX
-	MOVQ         BX, 192(R14)
+	MOVQ         BX, 832(R14)
 	SARQ         $+24, AX
 	MOVQ         AX, R10
 	SUBQ         BX, R10
@@ -13592,38 +13827,31 @@ l1:
 	VMAXPS       Z31, Z1, Z1
 	VMINPS       Z25, Z1, Z17
 	VBROADCASTSS 24(SI), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z16
+	VMULPS       constants<>+1472(SB), Z1, Z16
 	VBROADCASTSS 32(SI), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z15
+	VMULPS       constants<>+1472(SB), Z1, Z15
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	VMOVUPS      Z1, 256(R14)
+	VMULPS       constants<>+1472(SB), Z1, Z14
 	VBROADCASTSS 28(SI), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	VMOVUPS      Z1, 320(R14)
+	VMULPS       constants<>+1472(SB), Z1, Z13
 	VBROADCASTSS 36(SI), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	VMOVUPS      Z1, 384(R14)
+	VMULPS       constants<>+1472(SB), Z1, Z12
 	VBROADCASTSS 16(AX), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	VMOVUPS      Z1, 448(R14)
+	VMULPS       constants<>+1472(SB), Z1, Z11
 	VMOVQ        R12, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+704(SB), Z1, Z1
+	VPADDD       constants<>+768(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       (R14), Z1, Z1
 	VBROADCASTSS 8(SI), Z20
 	VBROADCASTSS 12(SI), Z19
-	VMULPS       Z20, Z1, Z2
-	VMOVUPS      Z2, 512(R14)
-	VMULPS       Z19, Z1, Z1
-	VMOVUPS      Z1, 576(R14)
+	VMULPS       Z20, Z1, Z10
+	VMULPS       Z19, Z1, Z9
 	VBROADCASTSS 40(SI), Z1
-	VPANDD       Z1, Z0, Z0
-	VMOVUPS      Z0, 640(R14)
+	VPANDD       Z1, Z0, Z8
 	VBROADCASTSS 8(AX), Z0
-	VMOVUPS      Z0, 704(R14)
+	VMOVUPS      Z0, 896(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
@@ -13640,21 +13868,21 @@ l3:
 	VMOVUPS   Z0, Z29
 	VADDPS    Z24, Z0, Z0
 	VMULPS    Z19, Z0, Z1
-	VADDPS    512(R14), Z1, Z1
+	VADDPS    Z10, Z1, Z1
 	VMULPS    Z20, Z0, Z0
-	VSUBPS    576(R14), Z0, Z0
+	VSUBPS    Z9, Z0, Z0
 	VMULPS    Z16, Z1, Z2
 	VADDPS    Z15, Z2, Z2
 	VMAXPS    Z31, Z2, Z2
-	VMINPS    256(R14), Z2, Z2
+	VMINPS    Z14, Z2, Z2
 	VCVTPS2DQ Z2, Z2
-	VMULPS    320(R14), Z0, Z3
-	VADDPS    384(R14), Z3, Z3
+	VMULPS    Z13, Z0, Z3
+	VADDPS    Z12, Z3, Z3
 	VMAXPS    Z31, Z3, Z3
-	VMINPS    448(R14), Z3, Z3
+	VMINPS    Z11, Z3, Z3
 	VCVTPS2DQ Z3, Z3
 	VPSRLD    $+8, Z3, Z4
-	VPMULLD   704(R14), Z4, Z4
+	VPMULLD   896(R14), Z4, Z4
 	VPSRLD    $+8, Z2, Z5
 	VPADDD    Z5, Z4, Z4
 	MOVQ      R12, AX
@@ -13665,20 +13893,20 @@ l3:
 	ADDQ      R9, AX
 	LEAQ      (AX)(BX*4), AX
 	VMOVUPS   Z4, 64(AX)
-	VPANDD    Z28, Z2, Z2
-	VPANDD    Z28, Z3, Z3
+	VPANDD    Z30, Z2, Z2
+	VPANDD    Z30, Z3, Z3
 	VPSLLD    $+8, Z3, Z3
 	VPORD     Z3, Z2, Z2
-	VPANDD    Z30, Z1, Z1
+	VPANDD    Z28, Z1, Z1
 	VSUBPS    Z1, Z23, Z1
 	VMAXPS    Z31, Z1, Z1
 	VMINPS    Z18, Z1, Z1
-	VPANDD    Z30, Z0, Z0
+	VPANDD    Z28, Z0, Z0
 	VSUBPS    Z0, Z22, Z0
 	VMAXPS    Z31, Z0, Z0
 	VMINPS    Z17, Z0, Z0
 	VMULPS    Z0, Z1, Z0
-	VMULPS    640(R14), Z0, Z0
+	VMULPS    Z8, Z0, Z0
 	VCVTPS2DQ Z0, Z0
 	VPSLLD    $+16, Z0, Z0
 	VPORD     Z0, Z2, Z0
@@ -13689,7 +13917,7 @@ l3:
 	JLT       l3
 
 l4:
-	MOVQ   192(R14), AX
+	MOVQ   832(R14), AX
 	IMUL3Q $+832, AX, AX
 	MOVQ   dst+0(FP), BX
 	ADDQ   AX, BX
@@ -13749,14 +13977,14 @@ l5:
 	VPMULLD      Z0, Z2, Z2
 	VPMULLD      Z0, Z1, Z0
 	VPSRLD       $+16, Z0, Z1
-	VPADDD       constants<>+1856(SB), Z1, Z1
+	VPADDD       constants<>+1600(SB), Z1, Z1
 	VPSRLD       $+8, Z1, Z3
 	VPADDD       Z3, Z1, Z1
 	VPSRLD       $+8, Z1, Z1
 	VMOVUPS      (R11)(R12*4), Z3
 	VPANDD       Z27, Z3, Z4
 	VPSRLW       $+8, Z3, Z3
-	VMOVUPS      constants<>+1920(SB), Z5
+	VMOVUPS      constants<>+1664(SB), Z5
 	VPSUBD       Z1, Z5, Z1
 	VPMULLD      Z1, Z4, Z4
 	VPMULLD      Z1, Z3, Z1
@@ -13786,26 +14014,57 @@ l2:
 	RET
 
 // func paintNearestTintedOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestTintedOverAVX2(SB), $768-48
+TEXT ·paintNearestTintedOverAVX2(SB), $1024-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         shape+32(FP), SI
+	VMOVUPS      constants<>+0(SB), Y9
+	VMOVUPS      constants<>+1088(SB), Y10
 	VMOVUPS      constants<>+64(SB), Y15
+	VMOVUPS      constants<>+576(SB), Y13
+	VMOVUPS      constants<>+128(SB), Y12
+	VMOVUPS      constants<>+1024(SB), Y14
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y0
-	VMOVUPS      Y0, 32(R14)
+	VBROADCASTSS y+28(FP), Y8
 	MOVQ         $+832, AX
-	MOVQ         AX, 64(R14)
+	MOVQ         AX, 32(R14)
 	MOVQ         $+255, AX
-	MOVQ         AX, 72(R14)
+	MOVQ         AX, 40(R14)
 	MOVQ         $+128, DI
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), R13
+	VBROADCASTSS 8(SI), Y0
+	VMOVUPS      Y0, 64(R14)
+	VBROADCASTSS 12(SI), Y1
+	VPAND        Y10, Y1, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VDIVPS       Y2, Y9, Y2
+	VMOVUPS      Y2, 96(R14)
+	VPAND        constants<>+320(SB), Y1, Y2
+	VMOVUPS      Y2, 128(R14)
+	VPAND        Y10, Y0, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VDIVPS       Y2, Y9, Y2
+	VMOVUPS      Y2, 160(R14)
+	VPAND        constants<>+320(SB), Y0, Y0
+	VMOVUPS      Y0, 192(R14)
+	VPXOR        constants<>+320(SB), Y1, Y0
+	VMOVUPS      Y0, 224(R14)
+	VBROADCASTSS 16(SI), Y0
+	VADDPS       constants<>+192(SB), Y0, Y1
+	VMOVUPS      Y1, 256(R14)
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVUPS      Y0, 288(R14)
+	VBROADCASTSS 20(SI), Y0
+	VADDPS       constants<>+192(SB), Y0, Y1
+	VMOVUPS      Y1, 320(R14)
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVUPS      Y0, 352(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 96(R14)
+	VMOVUPS      Y0, 384(R14)
 	MOVQ         $+0, R12
 	CMPQ         R12, AX
 	JGE          l2
@@ -13813,108 +14072,90 @@ TEXT ·paintNearestTintedOverAVX2(SB), $768-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VMOVUPS      96(R14), Y1
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      384(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VMOVQ        R12, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
-	VBROADCASTSS 8(SI), Y2
-	VBROADCASTSS 12(SI), Y3
-	VMULPS       Y2, Y1, Y4
-	VPAND        constants<>+1280(SB), Y3, Y5
-	VMAXPS       constants<>+1344(SB), Y5, Y5
-	VMOVUPS      constants<>+0(SB), Y6
-	VDIVPS       Y5, Y6, Y5
-	VPAND        constants<>+320(SB), Y3, Y7
-	VMULPS       Y3, Y1, Y1
-	VPXOR        constants<>+320(SB), Y1, Y1
-	VPAND        constants<>+1280(SB), Y2, Y3
-	VMAXPS       constants<>+1344(SB), Y3, Y3
-	VDIVPS       Y3, Y6, Y3
-	VPAND        constants<>+320(SB), Y2, Y2
-	VBROADCASTSS 16(SI), Y8
-	VADDPS       constants<>+192(SB), Y8, Y9
-	VSUBPS       constants<>+256(SB), Y8, Y8
-	VBROADCASTSS 20(SI), Y10
-	VADDPS       constants<>+192(SB), Y10, Y11
-	VSUBPS       constants<>+256(SB), Y10, Y10
-	VSUBPS       Y4, Y15, Y12
-	VPXOR        Y7, Y12, Y12
-	VSUBPS       Y9, Y12, Y13
-	VMULPS       Y5, Y13, Y13
-	VADDPS       Y9, Y12, Y9
-	VMULPS       Y5, Y9, Y9
-	VSUBPS       Y1, Y15, Y12
-	VPXOR        Y2, Y12, Y12
-	VSUBPS       Y11, Y12, Y14
-	VMULPS       Y3, Y14, Y14
-	VADDPS       Y11, Y12, Y11
-	VMULPS       Y3, Y11, Y11
-	VMAXPS       Y14, Y13, Y12
-	VMINPS       Y11, Y9, Y9
-	VSUBPS       Y4, Y15, Y4
-	VPXOR        Y7, Y4, Y4
-	VSUBPS       Y8, Y4, Y7
-	VMULPS       Y5, Y7, Y7
-	VADDPS       Y8, Y4, Y4
-	VMULPS       Y5, Y4, Y4
+	VMULPS       64(R14), Y1, Y2
+	VMULPS       224(R14), Y1, Y1
+	VSUBPS       Y2, Y15, Y3
+	VPXOR        128(R14), Y3, Y3
+	VSUBPS       256(R14), Y3, Y4
+	VMULPS       96(R14), Y4, Y4
+	VADDPS       256(R14), Y3, Y3
+	VMULPS       96(R14), Y3, Y3
+	VSUBPS       Y1, Y15, Y5
+	VPXOR        192(R14), Y5, Y5
+	VSUBPS       320(R14), Y5, Y6
+	VMULPS       160(R14), Y6, Y6
+	VADDPS       320(R14), Y5, Y5
+	VMULPS       160(R14), Y5, Y5
+	VMAXPS       Y6, Y4, Y4
+	VMINPS       Y5, Y3, Y3
+	VSUBPS       Y2, Y15, Y2
+	VPXOR        128(R14), Y2, Y2
+	VSUBPS       288(R14), Y2, Y5
+	VMULPS       96(R14), Y5, Y5
+	VADDPS       288(R14), Y2, Y2
+	VMULPS       96(R14), Y2, Y2
 	VSUBPS       Y1, Y15, Y1
-	VPXOR        Y2, Y1, Y1
-	VSUBPS       Y10, Y1, Y2
-	VMULPS       Y3, Y2, Y2
-	VADDPS       Y10, Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VMAXPS       Y2, Y7, Y2
-	VMINPS       Y1, Y4, Y1
-	VCMPPS       $+1, Y9, Y12, Y3
-	VPAND        Y3, Y0, Y3
-	VSUBPS       32(R14), Y12, Y4
+	VPXOR        192(R14), Y1, Y1
+	VSUBPS       352(R14), Y1, Y6
+	VMULPS       160(R14), Y6, Y6
+	VADDPS       352(R14), Y1, Y1
+	VMULPS       160(R14), Y1, Y1
+	VMAXPS       Y6, Y5, Y5
+	VMINPS       Y1, Y2, Y1
+	VCMPPS       $+1, Y3, Y4, Y2
+	VPAND        Y2, Y0, Y2
+	VSUBPS       Y8, Y4, Y4
 	VADDPS       constants<>+384(SB), Y4, Y4
 	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMAXPS       Y15, Y4, Y4
+	VMINPS       Y6, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VSUBPS       Y8, Y3, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y6, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSLLD       $+8, Y3, Y3
+	VPOR         Y3, Y4, Y3
+	VMOVUPS      constants<>+448(SB), Y4
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VSUBPS       Y8, Y1, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        AX, X3
+	VPBROADCASTD X3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y3, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VSUBPS       Y8, Y5, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
 	VMOVQ        AX, X5
 	VPBROADCASTD X5, Y5
 	VCVTDQ2PS    Y5, Y5
-	VMAXPS       Y15, Y4, Y4
-	VMINPS       Y5, Y4, Y4
-	VCVTPS2DQ    Y4, Y4
-	VSUBPS       32(R14), Y9, Y5
-	VADDPS       constants<>+384(SB), Y5, Y5
-	VMOVQ        AX, X7
-	VPBROADCASTD X7, Y7
-	VCVTDQ2PS    Y7, Y7
-	VMAXPS       Y15, Y5, Y5
-	VMINPS       Y7, Y5, Y5
-	VCVTPS2DQ    Y5, Y5
-	VPSLLD       $+8, Y5, Y5
-	VPOR         Y5, Y4, Y4
-	VMOVUPS      constants<>+448(SB), Y5
-	VBLENDVPS    Y3, Y4, Y5, Y3
-	VSUBPS       32(R14), Y1, Y1
-	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        AX, X4
-	VPBROADCASTD X4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y4, Y1, Y1
-	VCVTPS2DQ    Y1, Y1
-	VSUBPS       32(R14), Y2, Y2
-	VADDPS       constants<>+384(SB), Y2, Y2
-	VMOVQ        AX, X4
-	VPBROADCASTD X4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VMAXPS       Y15, Y2, Y2
-	VMINPS       Y4, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $+8, Y2, Y2
-	VPOR         Y2, Y1, Y1
-	VBLENDVPS    Y0, Y1, Y5, Y1
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y5, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSLLD       $+8, Y3, Y3
+	VPOR         Y3, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y4, Y1
 	VPSLLD       $+16, Y1, Y1
-	VPOR         Y1, Y3, Y1
+	VPOR         Y1, Y2, Y1
 	VPXOR        constants<>+512(SB), Y1, Y1
-	VMOVUPS      constants<>+768(SB), Y2
+	VMOVUPS      constants<>+832(SB), Y2
 	VPERMD       Y1, Y2, Y2
 	VPMINUB      Y2, Y1, Y1
 	VPSHUFD      $+78, Y1, Y2
@@ -13922,12 +14163,14 @@ l1:
 	VPSHUFD      $+177, Y1, Y2
 	VPMINUB      Y2, Y1, Y1
 	VPXOR        constants<>+512(SB), Y1, Y1
-	VPSHUFB      constants<>+832(SB), Y1, Y2
-	VPSHUFB      constants<>+896(SB), Y1, Y3
-	VPSHUFB      constants<>+960(SB), Y1, Y4
-	VPSHUFB      constants<>+1024(SB), Y1, Y1
+	VPAND        Y13, Y1, Y2
+	VPSRLD       $+8, Y1, Y3
+	VPAND        Y13, Y3, Y3
+	VPSRLD       $+16, Y1, Y4
+	VPAND        Y13, Y4, Y4
+	VPSRLD       $+24, Y1, Y1
 	VPSUBD       Y1, Y4, Y5
-	VPCMPGTD     constants<>+576(SB), Y5, Y5
+	VPCMPGTD     constants<>+640(SB), Y5, Y5
 	VBLENDVPS    Y5, Y1, Y3, Y1
 	VPMAXSD      Y2, Y1, Y1
 	VPMINSD      Y3, Y1, Y1
@@ -13943,96 +14186,95 @@ l1:
 	VMOVD        X1, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, BX
-	MOVQ         BX, 128(R14)
-	MOVQ         72(R14), CX
+	MOVQ         BX, 416(R14)
+	MOVQ         40(R14), CX
 	ANDQ         CX, BX
-	MOVQ         BX, 128(R14)
+	MOVQ         BX, 416(R14)
 	SARQ         $+24, AX
 	MOVQ         AX, R10
 	SUBQ         BX, R10
 	VBROADCASTSS 16(SI), Y1
-	VMOVUPS      Y1, 160(R14)
+	VMOVUPS      Y1, 448(R14)
 	VADDPS       Y1, Y1, Y1
-	VSUBPS       Y6, Y1, Y1
+	VSUBPS       Y9, Y1, Y1
 	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y6, Y1, Y1
-	VMOVUPS      Y1, 192(R14)
+	VMINPS       Y9, Y1, Y1
+	VMOVUPS      Y1, 480(R14)
 	VBROADCASTSS 20(SI), Y1
-	VMOVUPS      Y1, 224(R14)
+	VMOVUPS      Y1, 512(R14)
 	VADDPS       Y1, Y1, Y1
-	VSUBPS       Y6, Y1, Y1
+	VSUBPS       Y9, Y1, Y1
 	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y6, Y1, Y1
-	VMOVUPS      Y1, 256(R14)
+	VMINPS       Y9, Y1, Y1
+	VMOVUPS      Y1, 544(R14)
 	VBROADCASTSS 24(SI), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 288(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	VMOVUPS      Y1, 576(R14)
 	VBROADCASTSS 32(SI), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 320(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	VMOVUPS      Y1, 608(R14)
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 352(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	VMOVUPS      Y1, 640(R14)
 	VBROADCASTSS 28(SI), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 384(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	VMOVUPS      Y1, 672(R14)
 	VBROADCASTSS 36(SI), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 416(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	VMOVUPS      Y1, 704(R14)
 	VBROADCASTSS 16(AX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 448(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	VMOVUPS      Y1, 736(R14)
 	VMOVQ        R12, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
 	VBROADCASTSS 8(SI), Y2
-	VMOVUPS      Y2, 480(R14)
+	VMOVUPS      Y2, 768(R14)
 	VBROADCASTSS 12(SI), Y3
-	VMOVUPS      Y3, 512(R14)
+	VMOVUPS      Y3, 800(R14)
 	VMULPS       Y2, Y1, Y2
-	VMOVUPS      Y2, 544(R14)
+	VMOVUPS      Y2, 832(R14)
 	VMULPS       Y3, Y1, Y1
-	VMOVUPS      Y1, 576(R14)
+	VMOVUPS      Y1, 864(R14)
 	VBROADCASTSS 40(SI), Y1
 	VPAND        Y1, Y0, Y0
-	VMOVUPS      Y0, 608(R14)
+	VMOVUPS      Y0, 896(R14)
 	VBROADCASTSS 8(AX), Y0
-	VMOVUPS      Y0, 640(R14)
+	VMOVUPS      Y0, 928(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       Y6, Y0, Y0
-	VMOVUPS      Y0, 672(R14)
+	VSUBPS       Y9, Y0, Y0
+	VMOVUPS      Y0, Y11
 	MOVQ         AX, R9
 	MOVQ         $+0, R11
 	CMPQ         R11, R10
 	JGE          l4
 
 l3:
-	VMOVUPS   672(R14), Y0
-	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y1
-	VMOVUPS   Y1, 672(R14)
-	VADDPS    32(R14), Y0, Y0
-	VMULPS    512(R14), Y0, Y1
-	VADDPS    544(R14), Y1, Y1
-	VMULPS    480(R14), Y0, Y0
-	VSUBPS    576(R14), Y0, Y0
-	VMULPS    288(R14), Y1, Y2
-	VADDPS    320(R14), Y2, Y2
+	VMOVUPS   Y11, Y0
+	VADDPS    Y9, Y0, Y0
+	VMOVUPS   Y0, Y11
+	VADDPS    Y8, Y0, Y0
+	VMULPS    800(R14), Y0, Y1
+	VADDPS    832(R14), Y1, Y1
+	VMULPS    768(R14), Y0, Y0
+	VSUBPS    864(R14), Y0, Y0
+	VMULPS    576(R14), Y1, Y2
+	VADDPS    608(R14), Y2, Y2
 	VMAXPS    Y15, Y2, Y2
-	VMINPS    352(R14), Y2, Y2
+	VMINPS    640(R14), Y2, Y2
 	VCVTPS2DQ Y2, Y2
-	VMULPS    384(R14), Y0, Y3
-	VADDPS    416(R14), Y3, Y3
+	VMULPS    672(R14), Y0, Y3
+	VADDPS    704(R14), Y3, Y3
 	VMAXPS    Y15, Y3, Y3
-	VMINPS    448(R14), Y3, Y3
+	VMINPS    736(R14), Y3, Y3
 	VCVTPS2DQ Y3, Y3
 	VPSRLD    $+8, Y3, Y4
-	VPMULLD   640(R14), Y4, Y4
+	VPMULLD   928(R14), Y4, Y4
 	VPSRLD    $+8, Y2, Y5
 	VPADDD    Y5, Y4, Y4
 	MOVQ      R12, AX
@@ -14043,22 +14285,22 @@ l3:
 	ADDQ      R9, AX
 	LEAQ      (AX)(BX*4), AX
 	VMOVUPS   Y4, 64(AX)
-	VPAND     constants<>+1792(SB), Y2, Y2
-	VPAND     constants<>+1792(SB), Y3, Y3
+	VPAND     Y13, Y2, Y2
+	VPAND     Y13, Y3, Y3
 	VPSLLD    $+8, Y3, Y3
 	VPOR      Y3, Y2, Y2
-	VPAND     constants<>+1280(SB), Y1, Y1
-	VMOVUPS   160(R14), Y3
+	VPAND     Y10, Y1, Y1
+	VMOVUPS   448(R14), Y3
 	VSUBPS    Y1, Y3, Y1
 	VMAXPS    Y15, Y1, Y1
-	VMINPS    192(R14), Y1, Y1
-	VPAND     constants<>+1280(SB), Y0, Y0
-	VMOVUPS   224(R14), Y3
+	VMINPS    480(R14), Y1, Y1
+	VPAND     Y10, Y0, Y0
+	VMOVUPS   512(R14), Y3
 	VSUBPS    Y0, Y3, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    256(R14), Y0, Y0
+	VMINPS    544(R14), Y0, Y0
 	VMULPS    Y0, Y1, Y0
-	VMULPS    608(R14), Y0, Y0
+	VMULPS    896(R14), Y0, Y0
 	VCVTPS2DQ Y0, Y0
 	VPSLLD    $+16, Y0, Y0
 	VPOR      Y0, Y2, Y0
@@ -14070,13 +14312,13 @@ l3:
 
 l4:
 	VBROADCASTSS 44(SI), Y0
-	VPAND        constants<>+128(SB), Y0, Y1
+	VPAND        Y12, Y0, Y1
 	VPSRLW       $+8, Y0, Y0
 	VPSRLW       $+7, Y1, Y2
-	VPADDD       Y2, Y1, Y14
+	VPADDD       Y2, Y1, Y11
 	VPSRLW       $+7, Y0, Y1
-	VPADDD       Y1, Y0, Y13
-	MOVQ         128(R14), AX
+	VPADDD       Y1, Y0, Y7
+	MOVQ         416(R14), AX
 	IMUL3Q       $+832, AX, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
@@ -14112,39 +14354,39 @@ l5:
 	MOVLQSX     92(AX), AX
 	VPINSRD     $+3, (R13)(AX*4), X2, X2
 	VINSERTF128 $+1, X2, Y1, Y1
-	VPAND       constants<>+128(SB), Y1, Y2
+	VPAND       Y12, Y1, Y2
 	VPSRLW      $+8, Y1, Y1
-	VPMULLW     Y14, Y2, Y2
-	VPMULLW     Y13, Y1, Y1
-	VPADDD      constants<>+1216(SB), Y2, Y2
-	VPADDD      constants<>+1216(SB), Y1, Y1
+	VPMULLW     Y11, Y2, Y2
+	VPMULLW     Y7, Y1, Y1
+	VPADDD      Y14, Y2, Y2
+	VPADDD      Y14, Y1, Y1
 	VPSRLW      $+8, Y2, Y2
 	VPSRLW      $+8, Y1, Y1
 	VPSRLD      $+16, Y0, Y0
 	VPMULLD     Y0, Y2, Y2
 	VPMULLD     Y0, Y1, Y0
 	VPSRLD      $+16, Y0, Y1
-	VPADDD      constants<>+1856(SB), Y1, Y1
+	VPADDD      constants<>+1600(SB), Y1, Y1
 	VPSRLD      $+8, Y1, Y3
 	VPADDD      Y3, Y1, Y1
 	VPSRLD      $+8, Y1, Y1
 	VMOVUPS     (R11)(R12*4), Y3
-	VPAND       constants<>+128(SB), Y3, Y4
+	VPAND       Y12, Y3, Y4
 	VPSRLW      $+8, Y3, Y3
-	VMOVUPS     constants<>+1920(SB), Y5
+	VMOVUPS     constants<>+1664(SB), Y5
 	VPSUBD      Y1, Y5, Y1
 	VPMULLD     Y1, Y4, Y4
 	VPMULLD     Y1, Y3, Y1
 	VPADDD      Y2, Y4, Y2
 	VPADDD      Y0, Y1, Y0
-	VPADDD      constants<>+1216(SB), Y2, Y1
-	VPADDD      constants<>+1216(SB), Y0, Y0
+	VPADDD      Y14, Y2, Y1
+	VPADDD      Y14, Y0, Y0
 	VPSRLW      $+8, Y1, Y1
 	VPAND       constants<>+512(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
 	VMOVUPS     Y0, (R11)(R12*4)
 	ADDQ        DI, R8
-	MOVQ        64(R14), AX
+	MOVQ        32(R14), AX
 	ADDQ        AX, R11
 	ADDQ        $+1, R9
 	CMPQ        R9, R10
@@ -14161,17 +14403,17 @@ l2:
 	RET
 
 // func paintNearestTintedOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestTintedOverAVX512(SB), $832-48
+TEXT ·paintNearestTintedOverAVX512(SB), $1024-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         shape+32(FP), SI
 	VMOVUPS      constants<>+0(SB), Z25
-	VMOVUPS      constants<>+1280(SB), Z29
+	VMOVUPS      constants<>+1088(SB), Z26
 	VMOVUPS      constants<>+64(SB), Z31
 	VMOVUPS      constants<>+512(SB), Z21
-	VMOVUPS      constants<>+1792(SB), Z26
+	VMOVUPS      constants<>+576(SB), Z29
 	VMOVUPS      constants<>+128(SB), Z28
-	VMOVUPS      constants<>+1216(SB), Z30
+	VMOVUPS      constants<>+1024(SB), Z30
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, (R14)
 	VBROADCASTSS y+28(FP), Z24
@@ -14182,10 +14424,37 @@ TEXT ·paintNearestTintedOverAVX512(SB), $832-48
 	MOVQ         $+128, DI
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), R13
+	VBROADCASTSS 8(SI), Z0
+	VMOVUPS      Z0, 128(R14)
+	VBROADCASTSS 12(SI), Z1
+	VPANDD       Z26, Z1, Z2
+	VMAXPS       constants<>+1152(SB), Z2, Z2
+	VDIVPS       Z2, Z25, Z2
+	VMOVUPS      Z2, 192(R14)
+	VPANDD       constants<>+320(SB), Z1, Z2
+	VMOVUPS      Z2, 256(R14)
+	VPANDD       Z26, Z0, Z2
+	VMAXPS       constants<>+1152(SB), Z2, Z2
+	VDIVPS       Z2, Z25, Z2
+	VMOVUPS      Z2, 320(R14)
+	VPANDD       constants<>+320(SB), Z0, Z0
+	VMOVUPS      Z0, 384(R14)
+	VPXORD       constants<>+320(SB), Z1, Z0
+	VMOVUPS      Z0, 448(R14)
+	VBROADCASTSS 16(SI), Z0
+	VADDPS       constants<>+192(SB), Z0, Z1
+	VMOVUPS      Z1, 512(R14)
+	VSUBPS       constants<>+256(SB), Z0, Z0
+	VMOVUPS      Z0, 576(R14)
+	VBROADCASTSS 20(SI), Z0
+	VADDPS       constants<>+192(SB), Z0, Z1
+	VMOVUPS      Z1, 640(R14)
+	VSUBPS       constants<>+256(SB), Z0, Z0
+	VMOVUPS      Z0, 704(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 128(R14)
+	VMOVUPS      Z0, 768(R14)
 	MOVQ         $+0, R12
 	CMPQ         R12, AX
 	JGE          l2
@@ -14193,114 +14462,97 @@ TEXT ·paintNearestTintedOverAVX512(SB), $832-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+704(SB), Z0, Z0
-	VMOVUPS      128(R14), Z1
+	VPADDD       constants<>+768(SB), Z0, Z0
+	VMOVUPS      768(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
 	VMOVQ        R12, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+704(SB), Z1, Z1
+	VPADDD       constants<>+768(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       (R14), Z1, Z1
-	VBROADCASTSS 8(SI), Z2
-	VBROADCASTSS 12(SI), Z3
-	VMULPS       Z2, Z1, Z4
-	VPANDD       Z29, Z3, Z5
-	VMAXPS       constants<>+1344(SB), Z5, Z5
-	VDIVPS       Z5, Z25, Z5
-	VPANDD       constants<>+320(SB), Z3, Z6
-	VMULPS       Z3, Z1, Z1
-	VPXORD       constants<>+320(SB), Z1, Z1
-	VPANDD       Z29, Z2, Z3
-	VMAXPS       constants<>+1344(SB), Z3, Z3
-	VDIVPS       Z3, Z25, Z3
-	VPANDD       constants<>+320(SB), Z2, Z2
-	VBROADCASTSS 16(SI), Z7
-	VADDPS       constants<>+192(SB), Z7, Z8
-	VSUBPS       constants<>+256(SB), Z7, Z7
-	VBROADCASTSS 20(SI), Z9
-	VADDPS       constants<>+192(SB), Z9, Z10
-	VSUBPS       constants<>+256(SB), Z9, Z9
-	VSUBPS       Z4, Z31, Z11
-	VPXORD       Z6, Z11, Z11
-	VSUBPS       Z8, Z11, Z12
-	VMULPS       Z5, Z12, Z12
-	VADDPS       Z8, Z11, Z8
-	VMULPS       Z5, Z8, Z8
-	VSUBPS       Z1, Z31, Z11
-	VPXORD       Z2, Z11, Z11
-	VSUBPS       Z10, Z11, Z13
-	VMULPS       Z3, Z13, Z13
-	VADDPS       Z10, Z11, Z10
-	VMULPS       Z3, Z10, Z10
-	VMAXPS       Z13, Z12, Z11
-	VMINPS       Z10, Z8, Z8
-	VSUBPS       Z4, Z31, Z4
-	VPXORD       Z6, Z4, Z4
-	VSUBPS       Z7, Z4, Z6
-	VMULPS       Z5, Z6, Z6
-	VADDPS       Z7, Z4, Z4
-	VMULPS       Z5, Z4, Z4
+	VMULPS       128(R14), Z1, Z2
+	VMULPS       448(R14), Z1, Z1
+	VSUBPS       Z2, Z31, Z3
+	VPXORD       256(R14), Z3, Z3
+	VSUBPS       512(R14), Z3, Z4
+	VMULPS       192(R14), Z4, Z4
+	VADDPS       512(R14), Z3, Z3
+	VMULPS       192(R14), Z3, Z3
+	VSUBPS       Z1, Z31, Z5
+	VPXORD       384(R14), Z5, Z5
+	VSUBPS       640(R14), Z5, Z6
+	VMULPS       320(R14), Z6, Z6
+	VADDPS       640(R14), Z5, Z5
+	VMULPS       320(R14), Z5, Z5
+	VMAXPS       Z6, Z4, Z4
+	VMINPS       Z5, Z3, Z3
+	VSUBPS       Z2, Z31, Z2
+	VPXORD       256(R14), Z2, Z2
+	VSUBPS       576(R14), Z2, Z5
+	VMULPS       192(R14), Z5, Z5
+	VADDPS       576(R14), Z2, Z2
+	VMULPS       192(R14), Z2, Z2
 	VSUBPS       Z1, Z31, Z1
-	VPXORD       Z2, Z1, Z1
-	VSUBPS       Z9, Z1, Z2
-	VMULPS       Z3, Z2, Z2
-	VADDPS       Z9, Z1, Z1
-	VMULPS       Z3, Z1, Z1
-	VMAXPS       Z2, Z6, Z2
-	VMINPS       Z1, Z4, Z1
-	VCMPPS       $+1, Z8, Z11, K1
-	VPMOVM2D     K1, Z3
-	VPANDD       Z3, Z0, Z3
-	VSUBPS       Z24, Z11, Z4
+	VPXORD       384(R14), Z1, Z1
+	VSUBPS       704(R14), Z1, Z6
+	VMULPS       320(R14), Z6, Z6
+	VADDPS       704(R14), Z1, Z1
+	VMULPS       320(R14), Z1, Z1
+	VMAXPS       Z6, Z5, Z5
+	VMINPS       Z1, Z2, Z1
+	VCMPPS       $+1, Z3, Z4, K1
+	VPMOVM2D     K1, Z2
+	VPANDD       Z2, Z0, Z2
+	VSUBPS       Z24, Z4, Z4
 	VADDPS       constants<>+384(SB), Z4, Z4
 	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z4, Z4
+	VMINPS       Z6, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VSUBPS       Z24, Z3, Z3
+	VADDPS       constants<>+384(SB), Z3, Z3
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z6, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSLLD       $+8, Z3, Z3
+	VPORD        Z3, Z4, Z3
+	VPTESTMD     Z2, Z2, K1
+	VMOVUPS      constants<>+448(SB), Z2
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VSUBPS       Z24, Z1, Z1
+	VADDPS       constants<>+384(SB), Z1, Z1
+	VMOVQ        AX, X4
+	VPBROADCASTD X4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z4, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VSUBPS       Z24, Z5, Z4
+	VADDPS       constants<>+384(SB), Z4, Z4
 	VMOVQ        AX, X5
 	VPBROADCASTD X5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMAXPS       Z31, Z4, Z4
 	VMINPS       Z5, Z4, Z4
 	VCVTPS2DQ    Z4, Z4
-	VSUBPS       Z24, Z8, Z5
-	VADDPS       constants<>+384(SB), Z5, Z5
-	VMOVQ        AX, X6
-	VPBROADCASTD X6, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMAXPS       Z31, Z5, Z5
-	VMINPS       Z6, Z5, Z5
-	VCVTPS2DQ    Z5, Z5
-	VPSLLD       $+8, Z5, Z5
-	VPORD        Z5, Z4, Z4
-	VPTESTMD     Z3, Z3, K1
-	VMOVUPS      constants<>+448(SB), Z3
-	VBLENDMPS    Z4, Z3, K1, Z4
-	VSUBPS       Z24, Z1, Z1
-	VADDPS       constants<>+384(SB), Z1, Z1
-	VMOVQ        AX, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z5, Z1, Z1
-	VCVTPS2DQ    Z1, Z1
-	VSUBPS       Z24, Z2, Z2
-	VADDPS       constants<>+384(SB), Z2, Z2
-	VMOVQ        AX, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z31, Z2, Z2
-	VMINPS       Z5, Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VPSLLD       $+8, Z2, Z2
-	VPORD        Z2, Z1, Z1
+	VPSLLD       $+8, Z4, Z4
+	VPORD        Z4, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
-	VBLENDMPS    Z1, Z3, K1, Z1
+	VBLENDMPS    Z1, Z2, K1, Z1
 	VPSLLD       $+16, Z1, Z1
-	VPORD        Z1, Z4, Z1
+	VPORD        Z1, Z3, Z1
 	VPXORD       Z21, Z1, Z1
-	VMOVUPS      constants<>+1152(SB), Z2
+	VMOVUPS      constants<>+960(SB), Z2
 	VPERMD       Z1, Z2, Z2
 	VPMINUB      Z2, Z1, Z1
-	VMOVUPS      constants<>+768(SB), Z2
+	VMOVUPS      constants<>+832(SB), Z2
 	VPERMD       Z1, Z2, Z2
 	VPMINUB      Z2, Z1, Z1
 	VPSHUFD      $+78, Z1, Z2
@@ -14308,12 +14560,14 @@ l1:
 	VPSHUFD      $+177, Z1, Z2
 	VPMINUB      Z2, Z1, Z1
 	VPXORD       Z21, Z1, Z1
-	VPSHUFB      constants<>+832(SB), Z1, Z2
-	VPSHUFB      constants<>+896(SB), Z1, Z3
-	VPSHUFB      constants<>+960(SB), Z1, Z4
-	VPSHUFB      constants<>+1024(SB), Z1, Z1
+	VPANDD       Z29, Z1, Z2
+	VPSRLD       $+8, Z1, Z3
+	VPANDD       Z29, Z3, Z3
+	VPSRLD       $+16, Z1, Z4
+	VPANDD       Z29, Z4, Z4
+	VPSRLD       $+24, Z1, Z1
 	VPSUBD       Z1, Z4, Z5
-	VPCMPGTD     constants<>+576(SB), Z5, K1
+	VPCMPGTD     constants<>+640(SB), Z5, K1
 	VPMOVM2D     K1, Z5
 	VPTESTMD     Z5, Z5, K1
 	VBLENDMPS    Z1, Z3, K1, Z1
@@ -14332,10 +14586,10 @@ l1:
 	VMOVD        X1, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, BX
-	MOVQ         BX, 192(R14)
+	MOVQ         BX, 832(R14)
 	MOVQ         72(R14), CX
 	ANDQ         CX, BX
-	MOVQ         BX, 192(R14)
+	MOVQ         BX, 832(R14)
 	SARQ         $+24, AX
 	MOVQ         AX, R10
 	SUBQ         BX, R10
@@ -14350,38 +14604,31 @@ l1:
 	VMAXPS       Z31, Z1, Z1
 	VMINPS       Z25, Z1, Z17
 	VBROADCASTSS 24(SI), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z16
+	VMULPS       constants<>+1472(SB), Z1, Z16
 	VBROADCASTSS 32(SI), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z15
+	VMULPS       constants<>+1472(SB), Z1, Z15
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	VMOVUPS      Z1, 256(R14)
+	VMULPS       constants<>+1472(SB), Z1, Z14
 	VBROADCASTSS 28(SI), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	VMOVUPS      Z1, 320(R14)
+	VMULPS       constants<>+1472(SB), Z1, Z13
 	VBROADCASTSS 36(SI), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	VMOVUPS      Z1, 384(R14)
+	VMULPS       constants<>+1472(SB), Z1, Z12
 	VBROADCASTSS 16(AX), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	VMOVUPS      Z1, 448(R14)
+	VMULPS       constants<>+1472(SB), Z1, Z11
 	VMOVQ        R12, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+704(SB), Z1, Z1
+	VPADDD       constants<>+768(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       (R14), Z1, Z1
 	VBROADCASTSS 8(SI), Z20
 	VBROADCASTSS 12(SI), Z19
-	VMULPS       Z20, Z1, Z2
-	VMOVUPS      Z2, 512(R14)
-	VMULPS       Z19, Z1, Z1
-	VMOVUPS      Z1, 576(R14)
+	VMULPS       Z20, Z1, Z10
+	VMULPS       Z19, Z1, Z9
 	VBROADCASTSS 40(SI), Z1
-	VPANDD       Z1, Z0, Z0
-	VMOVUPS      Z0, 640(R14)
+	VPANDD       Z1, Z0, Z8
 	VBROADCASTSS 8(AX), Z0
-	VMOVUPS      Z0, 704(R14)
+	VMOVUPS      Z0, 896(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
@@ -14398,21 +14645,21 @@ l3:
 	VMOVUPS   Z0, Z27
 	VADDPS    Z24, Z0, Z0
 	VMULPS    Z19, Z0, Z1
-	VADDPS    512(R14), Z1, Z1
+	VADDPS    Z10, Z1, Z1
 	VMULPS    Z20, Z0, Z0
-	VSUBPS    576(R14), Z0, Z0
+	VSUBPS    Z9, Z0, Z0
 	VMULPS    Z16, Z1, Z2
 	VADDPS    Z15, Z2, Z2
 	VMAXPS    Z31, Z2, Z2
-	VMINPS    256(R14), Z2, Z2
+	VMINPS    Z14, Z2, Z2
 	VCVTPS2DQ Z2, Z2
-	VMULPS    320(R14), Z0, Z3
-	VADDPS    384(R14), Z3, Z3
+	VMULPS    Z13, Z0, Z3
+	VADDPS    Z12, Z3, Z3
 	VMAXPS    Z31, Z3, Z3
-	VMINPS    448(R14), Z3, Z3
+	VMINPS    Z11, Z3, Z3
 	VCVTPS2DQ Z3, Z3
 	VPSRLD    $+8, Z3, Z4
-	VPMULLD   704(R14), Z4, Z4
+	VPMULLD   896(R14), Z4, Z4
 	VPSRLD    $+8, Z2, Z5
 	VPADDD    Z5, Z4, Z4
 	MOVQ      R12, AX
@@ -14423,20 +14670,20 @@ l3:
 	ADDQ      R9, AX
 	LEAQ      (AX)(BX*4), AX
 	VMOVUPS   Z4, 64(AX)
-	VPANDD    Z26, Z2, Z2
-	VPANDD    Z26, Z3, Z3
+	VPANDD    Z29, Z2, Z2
+	VPANDD    Z29, Z3, Z3
 	VPSLLD    $+8, Z3, Z3
 	VPORD     Z3, Z2, Z2
-	VPANDD    Z29, Z1, Z1
+	VPANDD    Z26, Z1, Z1
 	VSUBPS    Z1, Z23, Z1
 	VMAXPS    Z31, Z1, Z1
 	VMINPS    Z18, Z1, Z1
-	VPANDD    Z29, Z0, Z0
+	VPANDD    Z26, Z0, Z0
 	VSUBPS    Z0, Z22, Z0
 	VMAXPS    Z31, Z0, Z0
 	VMINPS    Z17, Z0, Z0
 	VMULPS    Z0, Z1, Z0
-	VMULPS    640(R14), Z0, Z0
+	VMULPS    Z8, Z0, Z0
 	VCVTPS2DQ Z0, Z0
 	VPSLLD    $+16, Z0, Z0
 	VPORD     Z0, Z2, Z0
@@ -14454,7 +14701,7 @@ l4:
 	VPADDD       Z2, Z1, Z27
 	VPSRLW       $+7, Z0, Z1
 	VPADDD       Z1, Z0, Z23
-	MOVQ         192(R14), AX
+	MOVQ         832(R14), AX
 	IMUL3Q       $+832, AX, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
@@ -14520,14 +14767,14 @@ l5:
 	VPMULLD      Z0, Z2, Z2
 	VPMULLD      Z0, Z1, Z0
 	VPSRLD       $+16, Z0, Z1
-	VPADDD       constants<>+1856(SB), Z1, Z1
+	VPADDD       constants<>+1600(SB), Z1, Z1
 	VPSRLD       $+8, Z1, Z3
 	VPADDD       Z3, Z1, Z1
 	VPSRLD       $+8, Z1, Z1
 	VMOVUPS      (R11)(R12*4), Z3
 	VPANDD       Z28, Z3, Z4
 	VPSRLW       $+8, Z3, Z3
-	VMOVUPS      constants<>+1920(SB), Z5
+	VMOVUPS      constants<>+1664(SB), Z5
 	VPSUBD       Z1, Z5, Z1
 	VPMULLD      Z1, Z4, Z4
 	VPMULLD      Z1, Z3, Z1
@@ -14557,26 +14804,56 @@ l2:
 	RET
 
 // func paintNearestAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestAddAVX2(SB), $768-48
+TEXT ·paintNearestAddAVX2(SB), $992-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         shape+32(FP), SI
+	VMOVUPS      constants<>+0(SB), Y10
+	VMOVUPS      constants<>+1088(SB), Y11
 	VMOVUPS      constants<>+64(SB), Y15
+	VMOVUPS      constants<>+576(SB), Y13
+	VMOVUPS      constants<>+1024(SB), Y14
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y0
-	VMOVUPS      Y0, 32(R14)
+	VBROADCASTSS y+28(FP), Y9
 	MOVQ         $+832, AX
-	MOVQ         AX, 64(R14)
+	MOVQ         AX, 32(R14)
 	MOVQ         $+255, AX
-	MOVQ         AX, 72(R14)
+	MOVQ         AX, 40(R14)
 	MOVQ         $+128, DI
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), R13
+	VBROADCASTSS 8(SI), Y0
+	VMOVUPS      Y0, 64(R14)
+	VBROADCASTSS 12(SI), Y1
+	VPAND        Y11, Y1, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VDIVPS       Y2, Y10, Y2
+	VMOVUPS      Y2, 96(R14)
+	VPAND        constants<>+320(SB), Y1, Y2
+	VMOVUPS      Y2, 128(R14)
+	VPAND        Y11, Y0, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VDIVPS       Y2, Y10, Y2
+	VMOVUPS      Y2, 160(R14)
+	VPAND        constants<>+320(SB), Y0, Y0
+	VMOVUPS      Y0, 192(R14)
+	VPXOR        constants<>+320(SB), Y1, Y0
+	VMOVUPS      Y0, 224(R14)
+	VBROADCASTSS 16(SI), Y0
+	VADDPS       constants<>+192(SB), Y0, Y1
+	VMOVUPS      Y1, 256(R14)
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVUPS      Y0, 288(R14)
+	VBROADCASTSS 20(SI), Y0
+	VADDPS       constants<>+192(SB), Y0, Y1
+	VMOVUPS      Y1, 320(R14)
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVUPS      Y0, 352(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 96(R14)
+	VMOVUPS      Y0, 384(R14)
 	MOVQ         $+0, R12
 	CMPQ         R12, AX
 	JGE          l2
@@ -14584,108 +14861,90 @@ TEXT ·paintNearestAddAVX2(SB), $768-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VMOVUPS      96(R14), Y1
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      384(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VMOVQ        R12, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
-	VBROADCASTSS 8(SI), Y2
-	VBROADCASTSS 12(SI), Y3
-	VMULPS       Y2, Y1, Y4
-	VPAND        constants<>+1280(SB), Y3, Y5
-	VMAXPS       constants<>+1344(SB), Y5, Y5
-	VMOVUPS      constants<>+0(SB), Y6
-	VDIVPS       Y5, Y6, Y5
-	VPAND        constants<>+320(SB), Y3, Y7
-	VMULPS       Y3, Y1, Y1
-	VPXOR        constants<>+320(SB), Y1, Y1
-	VPAND        constants<>+1280(SB), Y2, Y3
-	VMAXPS       constants<>+1344(SB), Y3, Y3
-	VDIVPS       Y3, Y6, Y3
-	VPAND        constants<>+320(SB), Y2, Y2
-	VBROADCASTSS 16(SI), Y8
-	VADDPS       constants<>+192(SB), Y8, Y9
-	VSUBPS       constants<>+256(SB), Y8, Y8
-	VBROADCASTSS 20(SI), Y10
-	VADDPS       constants<>+192(SB), Y10, Y11
-	VSUBPS       constants<>+256(SB), Y10, Y10
-	VSUBPS       Y4, Y15, Y12
-	VPXOR        Y7, Y12, Y12
-	VSUBPS       Y9, Y12, Y13
-	VMULPS       Y5, Y13, Y13
-	VADDPS       Y9, Y12, Y9
-	VMULPS       Y5, Y9, Y9
-	VSUBPS       Y1, Y15, Y12
-	VPXOR        Y2, Y12, Y12
-	VSUBPS       Y11, Y12, Y14
-	VMULPS       Y3, Y14, Y14
-	VADDPS       Y11, Y12, Y11
-	VMULPS       Y3, Y11, Y11
-	VMAXPS       Y14, Y13, Y12
-	VMINPS       Y11, Y9, Y9
-	VSUBPS       Y4, Y15, Y4
-	VPXOR        Y7, Y4, Y4
-	VSUBPS       Y8, Y4, Y7
-	VMULPS       Y5, Y7, Y7
-	VADDPS       Y8, Y4, Y4
-	VMULPS       Y5, Y4, Y4
+	VMULPS       64(R14), Y1, Y2
+	VMULPS       224(R14), Y1, Y1
+	VSUBPS       Y2, Y15, Y3
+	VPXOR        128(R14), Y3, Y3
+	VSUBPS       256(R14), Y3, Y4
+	VMULPS       96(R14), Y4, Y4
+	VADDPS       256(R14), Y3, Y3
+	VMULPS       96(R14), Y3, Y3
+	VSUBPS       Y1, Y15, Y5
+	VPXOR        192(R14), Y5, Y5
+	VSUBPS       320(R14), Y5, Y6
+	VMULPS       160(R14), Y6, Y6
+	VADDPS       320(R14), Y5, Y5
+	VMULPS       160(R14), Y5, Y5
+	VMAXPS       Y6, Y4, Y4
+	VMINPS       Y5, Y3, Y3
+	VSUBPS       Y2, Y15, Y2
+	VPXOR        128(R14), Y2, Y2
+	VSUBPS       288(R14), Y2, Y5
+	VMULPS       96(R14), Y5, Y5
+	VADDPS       288(R14), Y2, Y2
+	VMULPS       96(R14), Y2, Y2
 	VSUBPS       Y1, Y15, Y1
-	VPXOR        Y2, Y1, Y1
-	VSUBPS       Y10, Y1, Y2
-	VMULPS       Y3, Y2, Y2
-	VADDPS       Y10, Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VMAXPS       Y2, Y7, Y2
-	VMINPS       Y1, Y4, Y1
-	VCMPPS       $+1, Y9, Y12, Y3
-	VPAND        Y3, Y0, Y3
-	VSUBPS       32(R14), Y12, Y4
+	VPXOR        192(R14), Y1, Y1
+	VSUBPS       352(R14), Y1, Y6
+	VMULPS       160(R14), Y6, Y6
+	VADDPS       352(R14), Y1, Y1
+	VMULPS       160(R14), Y1, Y1
+	VMAXPS       Y6, Y5, Y5
+	VMINPS       Y1, Y2, Y1
+	VCMPPS       $+1, Y3, Y4, Y2
+	VPAND        Y2, Y0, Y2
+	VSUBPS       Y9, Y4, Y4
 	VADDPS       constants<>+384(SB), Y4, Y4
 	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMAXPS       Y15, Y4, Y4
+	VMINPS       Y6, Y4, Y4
+	VCVTPS2DQ    Y4, Y4
+	VSUBPS       Y9, Y3, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y6, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSLLD       $+8, Y3, Y3
+	VPOR         Y3, Y4, Y3
+	VMOVUPS      constants<>+448(SB), Y4
+	VBLENDVPS    Y2, Y3, Y4, Y2
+	VSUBPS       Y9, Y1, Y1
+	VADDPS       constants<>+384(SB), Y1, Y1
+	VMOVQ        AX, X3
+	VPBROADCASTD X3, Y3
+	VCVTDQ2PS    Y3, Y3
+	VMAXPS       Y15, Y1, Y1
+	VMINPS       Y3, Y1, Y1
+	VCVTPS2DQ    Y1, Y1
+	VSUBPS       Y9, Y5, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
 	VMOVQ        AX, X5
 	VPBROADCASTD X5, Y5
 	VCVTDQ2PS    Y5, Y5
-	VMAXPS       Y15, Y4, Y4
-	VMINPS       Y5, Y4, Y4
-	VCVTPS2DQ    Y4, Y4
-	VSUBPS       32(R14), Y9, Y5
-	VADDPS       constants<>+384(SB), Y5, Y5
-	VMOVQ        AX, X7
-	VPBROADCASTD X7, Y7
-	VCVTDQ2PS    Y7, Y7
-	VMAXPS       Y15, Y5, Y5
-	VMINPS       Y7, Y5, Y5
-	VCVTPS2DQ    Y5, Y5
-	VPSLLD       $+8, Y5, Y5
-	VPOR         Y5, Y4, Y4
-	VMOVUPS      constants<>+448(SB), Y5
-	VBLENDVPS    Y3, Y4, Y5, Y3
-	VSUBPS       32(R14), Y1, Y1
-	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        AX, X4
-	VPBROADCASTD X4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y4, Y1, Y1
-	VCVTPS2DQ    Y1, Y1
-	VSUBPS       32(R14), Y2, Y2
-	VADDPS       constants<>+384(SB), Y2, Y2
-	VMOVQ        AX, X4
-	VPBROADCASTD X4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VMAXPS       Y15, Y2, Y2
-	VMINPS       Y4, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $+8, Y2, Y2
-	VPOR         Y2, Y1, Y1
-	VBLENDVPS    Y0, Y1, Y5, Y1
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y5, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSLLD       $+8, Y3, Y3
+	VPOR         Y3, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y4, Y1
 	VPSLLD       $+16, Y1, Y1
-	VPOR         Y1, Y3, Y1
+	VPOR         Y1, Y2, Y1
 	VPXOR        constants<>+512(SB), Y1, Y1
-	VMOVUPS      constants<>+768(SB), Y2
+	VMOVUPS      constants<>+832(SB), Y2
 	VPERMD       Y1, Y2, Y2
 	VPMINUB      Y2, Y1, Y1
 	VPSHUFD      $+78, Y1, Y2
@@ -14693,12 +14952,14 @@ l1:
 	VPSHUFD      $+177, Y1, Y2
 	VPMINUB      Y2, Y1, Y1
 	VPXOR        constants<>+512(SB), Y1, Y1
-	VPSHUFB      constants<>+832(SB), Y1, Y2
-	VPSHUFB      constants<>+896(SB), Y1, Y3
-	VPSHUFB      constants<>+960(SB), Y1, Y4
-	VPSHUFB      constants<>+1024(SB), Y1, Y1
+	VPAND        Y13, Y1, Y2
+	VPSRLD       $+8, Y1, Y3
+	VPAND        Y13, Y3, Y3
+	VPSRLD       $+16, Y1, Y4
+	VPAND        Y13, Y4, Y4
+	VPSRLD       $+24, Y1, Y1
 	VPSUBD       Y1, Y4, Y5
-	VPCMPGTD     constants<>+576(SB), Y5, Y5
+	VPCMPGTD     constants<>+640(SB), Y5, Y5
 	VBLENDVPS    Y5, Y1, Y3, Y1
 	VPMAXSD      Y2, Y1, Y1
 	VPMINSD      Y3, Y1, Y1
@@ -14714,96 +14975,94 @@ l1:
 	VMOVD        X1, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, BX
-	MOVQ         BX, 128(R14)
-	MOVQ         72(R14), CX
+	MOVQ         BX, 416(R14)
+	MOVQ         40(R14), CX
 	ANDQ         CX, BX
-	MOVQ         BX, 128(R14)
+	MOVQ         BX, 416(R14)
 	SARQ         $+24, AX
 	MOVQ         AX, R10
 	SUBQ         BX, R10
-	VBROADCASTSS 16(SI), Y1
-	VMOVUPS      Y1, 160(R14)
-	VADDPS       Y1, Y1, Y1
-	VSUBPS       Y6, Y1, Y1
+	VBROADCASTSS 16(SI), Y8
+	VADDPS       Y8, Y8, Y1
+	VSUBPS       Y10, Y1, Y1
 	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y6, Y1, Y1
-	VMOVUPS      Y1, 192(R14)
+	VMINPS       Y10, Y1, Y1
+	VMOVUPS      Y1, 448(R14)
 	VBROADCASTSS 20(SI), Y1
-	VMOVUPS      Y1, 224(R14)
+	VMOVUPS      Y1, 480(R14)
 	VADDPS       Y1, Y1, Y1
-	VSUBPS       Y6, Y1, Y1
+	VSUBPS       Y10, Y1, Y1
 	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y6, Y1, Y1
-	VMOVUPS      Y1, 256(R14)
+	VMINPS       Y10, Y1, Y1
+	VMOVUPS      Y1, 512(R14)
 	VBROADCASTSS 24(SI), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 288(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	VMOVUPS      Y1, 544(R14)
 	VBROADCASTSS 32(SI), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 320(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	VMOVUPS      Y1, 576(R14)
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 352(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	VMOVUPS      Y1, 608(R14)
 	VBROADCASTSS 28(SI), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 384(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	VMOVUPS      Y1, 640(R14)
 	VBROADCASTSS 36(SI), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 416(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	VMOVUPS      Y1, 672(R14)
 	VBROADCASTSS 16(AX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 448(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	VMOVUPS      Y1, 704(R14)
 	VMOVQ        R12, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
 	VBROADCASTSS 8(SI), Y2
-	VMOVUPS      Y2, 480(R14)
+	VMOVUPS      Y2, 736(R14)
 	VBROADCASTSS 12(SI), Y3
-	VMOVUPS      Y3, 512(R14)
+	VMOVUPS      Y3, 768(R14)
 	VMULPS       Y2, Y1, Y2
-	VMOVUPS      Y2, 544(R14)
+	VMOVUPS      Y2, 800(R14)
 	VMULPS       Y3, Y1, Y1
-	VMOVUPS      Y1, 576(R14)
+	VMOVUPS      Y1, 832(R14)
 	VBROADCASTSS 40(SI), Y1
 	VPAND        Y1, Y0, Y0
-	VMOVUPS      Y0, 608(R14)
+	VMOVUPS      Y0, 864(R14)
 	VBROADCASTSS 8(AX), Y0
-	VMOVUPS      Y0, 640(R14)
+	VMOVUPS      Y0, 896(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       Y6, Y0, Y0
-	VMOVUPS      Y0, 672(R14)
+	VSUBPS       Y10, Y0, Y0
+	VMOVUPS      Y0, Y12
 	MOVQ         AX, R9
 	MOVQ         $+0, R11
 	CMPQ         R11, R10
 	JGE          l4
 
 l3:
-	VMOVUPS   672(R14), Y0
-	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y1
-	VMOVUPS   Y1, 672(R14)
-	VADDPS    32(R14), Y0, Y0
-	VMULPS    512(R14), Y0, Y1
-	VADDPS    544(R14), Y1, Y1
-	VMULPS    480(R14), Y0, Y0
-	VSUBPS    576(R14), Y0, Y0
-	VMULPS    288(R14), Y1, Y2
-	VADDPS    320(R14), Y2, Y2
+	VMOVUPS   Y12, Y0
+	VADDPS    Y10, Y0, Y0
+	VMOVUPS   Y0, Y12
+	VADDPS    Y9, Y0, Y0
+	VMULPS    768(R14), Y0, Y1
+	VADDPS    800(R14), Y1, Y1
+	VMULPS    736(R14), Y0, Y0
+	VSUBPS    832(R14), Y0, Y0
+	VMULPS    544(R14), Y1, Y2
+	VADDPS    576(R14), Y2, Y2
 	VMAXPS    Y15, Y2, Y2
-	VMINPS    352(R14), Y2, Y2
+	VMINPS    608(R14), Y2, Y2
 	VCVTPS2DQ Y2, Y2
-	VMULPS    384(R14), Y0, Y3
-	VADDPS    416(R14), Y3, Y3
+	VMULPS    640(R14), Y0, Y3
+	VADDPS    672(R14), Y3, Y3
 	VMAXPS    Y15, Y3, Y3
-	VMINPS    448(R14), Y3, Y3
+	VMINPS    704(R14), Y3, Y3
 	VCVTPS2DQ Y3, Y3
 	VPSRLD    $+8, Y3, Y4
-	VPMULLD   640(R14), Y4, Y4
+	VPMULLD   896(R14), Y4, Y4
 	VPSRLD    $+8, Y2, Y5
 	VPADDD    Y5, Y4, Y4
 	MOVQ      R12, AX
@@ -14814,22 +15073,21 @@ l3:
 	ADDQ      R9, AX
 	LEAQ      (AX)(BX*4), AX
 	VMOVUPS   Y4, 64(AX)
-	VPAND     constants<>+1792(SB), Y2, Y2
-	VPAND     constants<>+1792(SB), Y3, Y3
+	VPAND     Y13, Y2, Y2
+	VPAND     Y13, Y3, Y3
 	VPSLLD    $+8, Y3, Y3
 	VPOR      Y3, Y2, Y2
-	VPAND     constants<>+1280(SB), Y1, Y1
-	VMOVUPS   160(R14), Y3
-	VSUBPS    Y1, Y3, Y1
+	VPAND     Y11, Y1, Y1
+	VSUBPS    Y1, Y8, Y1
 	VMAXPS    Y15, Y1, Y1
-	VMINPS    192(R14), Y1, Y1
-	VPAND     constants<>+1280(SB), Y0, Y0
-	VMOVUPS   224(R14), Y3
+	VMINPS    448(R14), Y1, Y1
+	VPAND     Y11, Y0, Y0
+	VMOVUPS   480(R14), Y3
 	VSUBPS    Y0, Y3, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    256(R14), Y0, Y0
+	VMINPS    512(R14), Y0, Y0
 	VMULPS    Y0, Y1, Y0
-	VMULPS    608(R14), Y0, Y0
+	VMULPS    864(R14), Y0, Y0
 	VCVTPS2DQ Y0, Y0
 	VPSLLD    $+16, Y0, Y0
 	VPOR      Y0, Y2, Y0
@@ -14844,10 +15102,10 @@ l4:
 	VPAND        constants<>+128(SB), Y0, Y1
 	VPSRLW       $+8, Y0, Y0
 	VPSRLW       $+7, Y1, Y2
-	VPADDD       Y2, Y1, Y14
+	VPADDD       Y2, Y1, Y12
 	VPSRLW       $+7, Y0, Y1
-	VPADDD       Y1, Y0, Y13
-	MOVQ         128(R14), AX
+	VPADDD       Y1, Y0, Y8
+	MOVQ         416(R14), AX
 	IMUL3Q       $+832, AX, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
@@ -14885,17 +15143,17 @@ l5:
 	VINSERTF128 $+1, X2, Y1, Y1
 	VPAND       constants<>+128(SB), Y1, Y2
 	VPSRLW      $+8, Y1, Y1
-	VPMULLW     Y14, Y2, Y2
-	VPMULLW     Y13, Y1, Y1
-	VPADDD      constants<>+1216(SB), Y2, Y2
-	VPADDD      constants<>+1216(SB), Y1, Y1
+	VPMULLW     Y12, Y2, Y2
+	VPMULLW     Y8, Y1, Y1
+	VPADDD      Y14, Y2, Y2
+	VPADDD      Y14, Y1, Y1
 	VPSRLW      $+8, Y2, Y2
 	VPSRLW      $+8, Y1, Y1
 	VPSRLD      $+16, Y0, Y0
 	VPMULLD     Y0, Y2, Y2
 	VPMULLD     Y0, Y1, Y0
-	VPADDD      constants<>+1216(SB), Y2, Y1
-	VPADDD      constants<>+1216(SB), Y0, Y0
+	VPADDD      Y14, Y2, Y1
+	VPADDD      Y14, Y0, Y0
 	VPSRLW      $+8, Y1, Y1
 	VPAND       constants<>+512(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
@@ -14903,7 +15161,7 @@ l5:
 	VPADDUSB    Y1, Y0, Y0
 	VMOVUPS     Y0, (R11)(R12*4)
 	ADDQ        DI, R8
-	MOVQ        64(R14), AX
+	MOVQ        32(R14), AX
 	ADDQ        AX, R11
 	ADDQ        $+1, R9
 	CMPQ        R9, R10
@@ -14920,17 +15178,17 @@ l2:
 	RET
 
 // func paintNearestAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestAddAVX512(SB), $832-48
+TEXT ·paintNearestAddAVX512(SB), $1024-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         shape+32(FP), SI
 	VMOVUPS      constants<>+0(SB), Z26
-	VMOVUPS      constants<>+1280(SB), Z29
+	VMOVUPS      constants<>+1088(SB), Z27
 	VMOVUPS      constants<>+64(SB), Z31
 	VMOVUPS      constants<>+512(SB), Z22
-	VMOVUPS      constants<>+1792(SB), Z27
+	VMOVUPS      constants<>+576(SB), Z29
 	VMOVUPS      constants<>+128(SB), Z19
-	VMOVUPS      constants<>+1216(SB), Z30
+	VMOVUPS      constants<>+1024(SB), Z30
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, (R14)
 	VBROADCASTSS y+28(FP), Z25
@@ -14941,10 +15199,37 @@ TEXT ·paintNearestAddAVX512(SB), $832-48
 	MOVQ         $+128, DI
 	MOVQ         source+40(FP), AX
 	MOVQ         (AX), R13
+	VBROADCASTSS 8(SI), Z0
+	VMOVUPS      Z0, 128(R14)
+	VBROADCASTSS 12(SI), Z1
+	VPANDD       Z27, Z1, Z2
+	VMAXPS       constants<>+1152(SB), Z2, Z2
+	VDIVPS       Z2, Z26, Z2
+	VMOVUPS      Z2, 192(R14)
+	VPANDD       constants<>+320(SB), Z1, Z2
+	VMOVUPS      Z2, 256(R14)
+	VPANDD       Z27, Z0, Z2
+	VMAXPS       constants<>+1152(SB), Z2, Z2
+	VDIVPS       Z2, Z26, Z2
+	VMOVUPS      Z2, 320(R14)
+	VPANDD       constants<>+320(SB), Z0, Z0
+	VMOVUPS      Z0, 384(R14)
+	VPXORD       constants<>+320(SB), Z1, Z0
+	VMOVUPS      Z0, 448(R14)
+	VBROADCASTSS 16(SI), Z0
+	VADDPS       constants<>+192(SB), Z0, Z1
+	VMOVUPS      Z1, 512(R14)
+	VSUBPS       constants<>+256(SB), Z0, Z0
+	VMOVUPS      Z0, 576(R14)
+	VBROADCASTSS 20(SI), Z0
+	VADDPS       constants<>+192(SB), Z0, Z1
+	VMOVUPS      Z1, 640(R14)
+	VSUBPS       constants<>+256(SB), Z0, Z0
+	VMOVUPS      Z0, 704(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 128(R14)
+	VMOVUPS      Z0, 768(R14)
 	MOVQ         $+0, R12
 	CMPQ         R12, AX
 	JGE          l2
@@ -14952,114 +15237,97 @@ TEXT ·paintNearestAddAVX512(SB), $832-48
 l1:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+704(SB), Z0, Z0
-	VMOVUPS      128(R14), Z1
+	VPADDD       constants<>+768(SB), Z0, Z0
+	VMOVUPS      768(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
 	VMOVQ        R12, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+704(SB), Z1, Z1
+	VPADDD       constants<>+768(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       (R14), Z1, Z1
-	VBROADCASTSS 8(SI), Z2
-	VBROADCASTSS 12(SI), Z3
-	VMULPS       Z2, Z1, Z4
-	VPANDD       Z29, Z3, Z5
-	VMAXPS       constants<>+1344(SB), Z5, Z5
-	VDIVPS       Z5, Z26, Z5
-	VPANDD       constants<>+320(SB), Z3, Z6
-	VMULPS       Z3, Z1, Z1
-	VPXORD       constants<>+320(SB), Z1, Z1
-	VPANDD       Z29, Z2, Z3
-	VMAXPS       constants<>+1344(SB), Z3, Z3
-	VDIVPS       Z3, Z26, Z3
-	VPANDD       constants<>+320(SB), Z2, Z2
-	VBROADCASTSS 16(SI), Z7
-	VADDPS       constants<>+192(SB), Z7, Z8
-	VSUBPS       constants<>+256(SB), Z7, Z7
-	VBROADCASTSS 20(SI), Z9
-	VADDPS       constants<>+192(SB), Z9, Z10
-	VSUBPS       constants<>+256(SB), Z9, Z9
-	VSUBPS       Z4, Z31, Z11
-	VPXORD       Z6, Z11, Z11
-	VSUBPS       Z8, Z11, Z12
-	VMULPS       Z5, Z12, Z12
-	VADDPS       Z8, Z11, Z8
-	VMULPS       Z5, Z8, Z8
-	VSUBPS       Z1, Z31, Z11
-	VPXORD       Z2, Z11, Z11
-	VSUBPS       Z10, Z11, Z13
-	VMULPS       Z3, Z13, Z13
-	VADDPS       Z10, Z11, Z10
-	VMULPS       Z3, Z10, Z10
-	VMAXPS       Z13, Z12, Z11
-	VMINPS       Z10, Z8, Z8
-	VSUBPS       Z4, Z31, Z4
-	VPXORD       Z6, Z4, Z4
-	VSUBPS       Z7, Z4, Z6
-	VMULPS       Z5, Z6, Z6
-	VADDPS       Z7, Z4, Z4
-	VMULPS       Z5, Z4, Z4
+	VMULPS       128(R14), Z1, Z2
+	VMULPS       448(R14), Z1, Z1
+	VSUBPS       Z2, Z31, Z3
+	VPXORD       256(R14), Z3, Z3
+	VSUBPS       512(R14), Z3, Z4
+	VMULPS       192(R14), Z4, Z4
+	VADDPS       512(R14), Z3, Z3
+	VMULPS       192(R14), Z3, Z3
+	VSUBPS       Z1, Z31, Z5
+	VPXORD       384(R14), Z5, Z5
+	VSUBPS       640(R14), Z5, Z6
+	VMULPS       320(R14), Z6, Z6
+	VADDPS       640(R14), Z5, Z5
+	VMULPS       320(R14), Z5, Z5
+	VMAXPS       Z6, Z4, Z4
+	VMINPS       Z5, Z3, Z3
+	VSUBPS       Z2, Z31, Z2
+	VPXORD       256(R14), Z2, Z2
+	VSUBPS       576(R14), Z2, Z5
+	VMULPS       192(R14), Z5, Z5
+	VADDPS       576(R14), Z2, Z2
+	VMULPS       192(R14), Z2, Z2
 	VSUBPS       Z1, Z31, Z1
-	VPXORD       Z2, Z1, Z1
-	VSUBPS       Z9, Z1, Z2
-	VMULPS       Z3, Z2, Z2
-	VADDPS       Z9, Z1, Z1
-	VMULPS       Z3, Z1, Z1
-	VMAXPS       Z2, Z6, Z2
-	VMINPS       Z1, Z4, Z1
-	VCMPPS       $+1, Z8, Z11, K1
-	VPMOVM2D     K1, Z3
-	VPANDD       Z3, Z0, Z3
-	VSUBPS       Z25, Z11, Z4
+	VPXORD       384(R14), Z1, Z1
+	VSUBPS       704(R14), Z1, Z6
+	VMULPS       320(R14), Z6, Z6
+	VADDPS       704(R14), Z1, Z1
+	VMULPS       320(R14), Z1, Z1
+	VMAXPS       Z6, Z5, Z5
+	VMINPS       Z1, Z2, Z1
+	VCMPPS       $+1, Z3, Z4, K1
+	VPMOVM2D     K1, Z2
+	VPANDD       Z2, Z0, Z2
+	VSUBPS       Z25, Z4, Z4
 	VADDPS       constants<>+384(SB), Z4, Z4
 	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z4, Z4
+	VMINPS       Z6, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VSUBPS       Z25, Z3, Z3
+	VADDPS       constants<>+384(SB), Z3, Z3
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z6, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSLLD       $+8, Z3, Z3
+	VPORD        Z3, Z4, Z3
+	VPTESTMD     Z2, Z2, K1
+	VMOVUPS      constants<>+448(SB), Z2
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VSUBPS       Z25, Z1, Z1
+	VADDPS       constants<>+384(SB), Z1, Z1
+	VMOVQ        AX, X4
+	VPBROADCASTD X4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z4, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VSUBPS       Z25, Z5, Z4
+	VADDPS       constants<>+384(SB), Z4, Z4
 	VMOVQ        AX, X5
 	VPBROADCASTD X5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMAXPS       Z31, Z4, Z4
 	VMINPS       Z5, Z4, Z4
 	VCVTPS2DQ    Z4, Z4
-	VSUBPS       Z25, Z8, Z5
-	VADDPS       constants<>+384(SB), Z5, Z5
-	VMOVQ        AX, X6
-	VPBROADCASTD X6, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMAXPS       Z31, Z5, Z5
-	VMINPS       Z6, Z5, Z5
-	VCVTPS2DQ    Z5, Z5
-	VPSLLD       $+8, Z5, Z5
-	VPORD        Z5, Z4, Z4
-	VPTESTMD     Z3, Z3, K1
-	VMOVUPS      constants<>+448(SB), Z3
-	VBLENDMPS    Z4, Z3, K1, Z4
-	VSUBPS       Z25, Z1, Z1
-	VADDPS       constants<>+384(SB), Z1, Z1
-	VMOVQ        AX, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z5, Z1, Z1
-	VCVTPS2DQ    Z1, Z1
-	VSUBPS       Z25, Z2, Z2
-	VADDPS       constants<>+384(SB), Z2, Z2
-	VMOVQ        AX, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z31, Z2, Z2
-	VMINPS       Z5, Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VPSLLD       $+8, Z2, Z2
-	VPORD        Z2, Z1, Z1
+	VPSLLD       $+8, Z4, Z4
+	VPORD        Z4, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
-	VBLENDMPS    Z1, Z3, K1, Z1
+	VBLENDMPS    Z1, Z2, K1, Z1
 	VPSLLD       $+16, Z1, Z1
-	VPORD        Z1, Z4, Z1
+	VPORD        Z1, Z3, Z1
 	VPXORD       Z22, Z1, Z1
-	VMOVUPS      constants<>+1152(SB), Z2
+	VMOVUPS      constants<>+960(SB), Z2
 	VPERMD       Z1, Z2, Z2
 	VPMINUB      Z2, Z1, Z1
-	VMOVUPS      constants<>+768(SB), Z2
+	VMOVUPS      constants<>+832(SB), Z2
 	VPERMD       Z1, Z2, Z2
 	VPMINUB      Z2, Z1, Z1
 	VPSHUFD      $+78, Z1, Z2
@@ -15067,12 +15335,14 @@ l1:
 	VPSHUFD      $+177, Z1, Z2
 	VPMINUB      Z2, Z1, Z1
 	VPXORD       Z22, Z1, Z1
-	VPSHUFB      constants<>+832(SB), Z1, Z2
-	VPSHUFB      constants<>+896(SB), Z1, Z3
-	VPSHUFB      constants<>+960(SB), Z1, Z4
-	VPSHUFB      constants<>+1024(SB), Z1, Z1
+	VPANDD       Z29, Z1, Z2
+	VPSRLD       $+8, Z1, Z3
+	VPANDD       Z29, Z3, Z3
+	VPSRLD       $+16, Z1, Z4
+	VPANDD       Z29, Z4, Z4
+	VPSRLD       $+24, Z1, Z1
 	VPSUBD       Z1, Z4, Z5
-	VPCMPGTD     constants<>+576(SB), Z5, K1
+	VPCMPGTD     constants<>+640(SB), Z5, K1
 	VPMOVM2D     K1, Z5
 	VPTESTMD     Z5, Z5, K1
 	VBLENDMPS    Z1, Z3, K1, Z1
@@ -15091,10 +15361,10 @@ l1:
 	VMOVD        X1, AX
 	MOVLQSX      AX, AX
 	MOVQ         AX, BX
-	MOVQ         BX, 192(R14)
+	MOVQ         BX, 832(R14)
 	MOVQ         72(R14), CX
 	ANDQ         CX, BX
-	MOVQ         BX, 192(R14)
+	MOVQ         BX, 832(R14)
 	SARQ         $+24, AX
 	MOVQ         AX, R10
 	SUBQ         BX, R10
@@ -15109,38 +15379,31 @@ l1:
 	VMAXPS       Z31, Z1, Z1
 	VMINPS       Z26, Z1, Z17
 	VBROADCASTSS 24(SI), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z16
+	VMULPS       constants<>+1472(SB), Z1, Z16
 	VBROADCASTSS 32(SI), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z15
+	VMULPS       constants<>+1472(SB), Z1, Z15
 	MOVQ         source+40(FP), AX
 	VBROADCASTSS 12(AX), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	VMOVUPS      Z1, 256(R14)
+	VMULPS       constants<>+1472(SB), Z1, Z14
 	VBROADCASTSS 28(SI), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	VMOVUPS      Z1, 320(R14)
+	VMULPS       constants<>+1472(SB), Z1, Z13
 	VBROADCASTSS 36(SI), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	VMOVUPS      Z1, 384(R14)
+	VMULPS       constants<>+1472(SB), Z1, Z12
 	VBROADCASTSS 16(AX), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	VMOVUPS      Z1, 448(R14)
+	VMULPS       constants<>+1472(SB), Z1, Z11
 	VMOVQ        R12, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+704(SB), Z1, Z1
+	VPADDD       constants<>+768(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       (R14), Z1, Z1
 	VBROADCASTSS 8(SI), Z21
 	VBROADCASTSS 12(SI), Z20
-	VMULPS       Z21, Z1, Z2
-	VMOVUPS      Z2, 512(R14)
-	VMULPS       Z20, Z1, Z1
-	VMOVUPS      Z1, 576(R14)
+	VMULPS       Z21, Z1, Z10
+	VMULPS       Z20, Z1, Z9
 	VBROADCASTSS 40(SI), Z1
-	VPANDD       Z1, Z0, Z0
-	VMOVUPS      Z0, 640(R14)
+	VPANDD       Z1, Z0, Z8
 	VBROADCASTSS 8(AX), Z0
-	VMOVUPS      Z0, 704(R14)
+	VMOVUPS      Z0, 896(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
@@ -15157,21 +15420,21 @@ l3:
 	VMOVUPS   Z0, Z28
 	VADDPS    Z25, Z0, Z0
 	VMULPS    Z20, Z0, Z1
-	VADDPS    512(R14), Z1, Z1
+	VADDPS    Z10, Z1, Z1
 	VMULPS    Z21, Z0, Z0
-	VSUBPS    576(R14), Z0, Z0
+	VSUBPS    Z9, Z0, Z0
 	VMULPS    Z16, Z1, Z2
 	VADDPS    Z15, Z2, Z2
 	VMAXPS    Z31, Z2, Z2
-	VMINPS    256(R14), Z2, Z2
+	VMINPS    Z14, Z2, Z2
 	VCVTPS2DQ Z2, Z2
-	VMULPS    320(R14), Z0, Z3
-	VADDPS    384(R14), Z3, Z3
+	VMULPS    Z13, Z0, Z3
+	VADDPS    Z12, Z3, Z3
 	VMAXPS    Z31, Z3, Z3
-	VMINPS    448(R14), Z3, Z3
+	VMINPS    Z11, Z3, Z3
 	VCVTPS2DQ Z3, Z3
 	VPSRLD    $+8, Z3, Z4
-	VPMULLD   704(R14), Z4, Z4
+	VPMULLD   896(R14), Z4, Z4
 	VPSRLD    $+8, Z2, Z5
 	VPADDD    Z5, Z4, Z4
 	MOVQ      R12, AX
@@ -15182,20 +15445,20 @@ l3:
 	ADDQ      R9, AX
 	LEAQ      (AX)(BX*4), AX
 	VMOVUPS   Z4, 64(AX)
-	VPANDD    Z27, Z2, Z2
-	VPANDD    Z27, Z3, Z3
+	VPANDD    Z29, Z2, Z2
+	VPANDD    Z29, Z3, Z3
 	VPSLLD    $+8, Z3, Z3
 	VPORD     Z3, Z2, Z2
-	VPANDD    Z29, Z1, Z1
+	VPANDD    Z27, Z1, Z1
 	VSUBPS    Z1, Z24, Z1
 	VMAXPS    Z31, Z1, Z1
 	VMINPS    Z18, Z1, Z1
-	VPANDD    Z29, Z0, Z0
+	VPANDD    Z27, Z0, Z0
 	VSUBPS    Z0, Z23, Z0
 	VMAXPS    Z31, Z0, Z0
 	VMINPS    Z17, Z0, Z0
 	VMULPS    Z0, Z1, Z0
-	VMULPS    640(R14), Z0, Z0
+	VMULPS    Z8, Z0, Z0
 	VCVTPS2DQ Z0, Z0
 	VPSLLD    $+16, Z0, Z0
 	VPORD     Z0, Z2, Z0
@@ -15213,7 +15476,7 @@ l4:
 	VPADDD       Z2, Z1, Z28
 	VPSRLW       $+7, Z0, Z1
 	VPADDD       Z1, Z0, Z24
-	MOVQ         192(R14), AX
+	MOVQ         832(R14), AX
 	IMUL3Q       $+832, AX, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
@@ -15304,10 +15567,16 @@ l2:
 	RET
 
 // func paintBilinearOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearOverAVX2(SB), $768-48
+TEXT ·paintBilinearOverAVX2(SB), $1056-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
+	VMOVUPS      constants<>+1088(SB), Y11
 	VMOVUPS      constants<>+64(SB), Y15
+	VMOVUPS      constants<>+576(SB), Y13
+	VMOVUPS      constants<>+128(SB), Y14
+	VMOVUPS      constants<>+704(SB), Y10
+	VMOVUPS      constants<>+1024(SB), Y9
+	VMOVUPS      constants<>+896(SB), Y8
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
@@ -15323,10 +15592,39 @@ TEXT ·paintBilinearOverAVX2(SB), $768-48
 	IMUL3Q       $+4, AX, AX
 	MOVQ         R13, R12
 	ADDQ         AX, R12
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Y0
+	VMOVUPS      Y0, 96(R14)
+	VBROADCASTSS 12(AX), Y1
+	VPAND        Y11, Y1, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VMOVUPS      constants<>+0(SB), Y3
+	VDIVPS       Y2, Y3, Y2
+	VMOVUPS      Y2, 128(R14)
+	VPAND        constants<>+320(SB), Y1, Y2
+	VMOVUPS      Y2, 160(R14)
+	VPAND        Y11, Y0, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VDIVPS       Y2, Y3, Y2
+	VMOVUPS      Y2, 192(R14)
+	VPAND        constants<>+320(SB), Y0, Y0
+	VMOVUPS      Y0, 224(R14)
+	VPXOR        constants<>+320(SB), Y1, Y0
+	VMOVUPS      Y0, 256(R14)
+	VBROADCASTSS 16(AX), Y0
+	VADDPS       constants<>+192(SB), Y0, Y1
+	VMOVUPS      Y1, 288(R14)
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVUPS      Y0, 320(R14)
+	VBROADCASTSS 20(AX), Y0
+	VADDPS       constants<>+192(SB), Y0, Y1
+	VMOVUPS      Y1, 352(R14)
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVUPS      Y0, 384(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 96(R14)
+	VMOVUPS      Y0, 416(R14)
 	MOVQ         $+0, R11
 	CMPQ         R11, AX
 	JGE          l2
@@ -15334,109 +15632,90 @@ TEXT ·paintBilinearOverAVX2(SB), $768-48
 l1:
 	VMOVQ        R11, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VMOVUPS      96(R14), Y1
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      416(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VMOVQ        R11, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 8(AX), Y2
-	VBROADCASTSS 12(AX), Y3
-	VMULPS       Y2, Y1, Y4
-	VPAND        constants<>+1280(SB), Y3, Y5
-	VMAXPS       constants<>+1344(SB), Y5, Y5
-	VMOVUPS      constants<>+0(SB), Y6
-	VDIVPS       Y5, Y6, Y5
-	VPAND        constants<>+320(SB), Y3, Y7
-	VMULPS       Y3, Y1, Y1
-	VPXOR        constants<>+320(SB), Y1, Y1
-	VPAND        constants<>+1280(SB), Y2, Y3
-	VMAXPS       constants<>+1344(SB), Y3, Y3
-	VDIVPS       Y3, Y6, Y3
-	VPAND        constants<>+320(SB), Y2, Y2
-	VBROADCASTSS 16(AX), Y8
-	VADDPS       constants<>+192(SB), Y8, Y9
-	VSUBPS       constants<>+256(SB), Y8, Y8
-	VBROADCASTSS 20(AX), Y10
-	VADDPS       constants<>+192(SB), Y10, Y11
-	VSUBPS       constants<>+256(SB), Y10, Y10
-	VSUBPS       Y4, Y15, Y12
-	VPXOR        Y7, Y12, Y12
-	VSUBPS       Y9, Y12, Y13
-	VMULPS       Y5, Y13, Y13
-	VADDPS       Y9, Y12, Y9
-	VMULPS       Y5, Y9, Y9
-	VSUBPS       Y1, Y15, Y12
-	VPXOR        Y2, Y12, Y12
-	VSUBPS       Y11, Y12, Y14
-	VMULPS       Y3, Y14, Y14
-	VADDPS       Y11, Y12, Y11
-	VMULPS       Y3, Y11, Y11
-	VMAXPS       Y14, Y13, Y12
-	VMINPS       Y11, Y9, Y9
-	VSUBPS       Y4, Y15, Y4
-	VPXOR        Y7, Y4, Y4
-	VSUBPS       Y8, Y4, Y7
-	VMULPS       Y5, Y7, Y7
-	VADDPS       Y8, Y4, Y4
-	VMULPS       Y5, Y4, Y4
+	VMULPS       96(R14), Y1, Y2
+	VMULPS       256(R14), Y1, Y1
+	VSUBPS       Y2, Y15, Y3
+	VPXOR        160(R14), Y3, Y3
+	VSUBPS       288(R14), Y3, Y4
+	VMULPS       128(R14), Y4, Y4
+	VADDPS       288(R14), Y3, Y3
+	VMULPS       128(R14), Y3, Y3
+	VSUBPS       Y1, Y15, Y5
+	VPXOR        224(R14), Y5, Y5
+	VSUBPS       352(R14), Y5, Y6
+	VMULPS       192(R14), Y6, Y6
+	VADDPS       352(R14), Y5, Y5
+	VMULPS       192(R14), Y5, Y5
+	VMAXPS       Y6, Y4, Y4
+	VMINPS       Y5, Y3, Y3
+	VSUBPS       Y2, Y15, Y2
+	VPXOR        160(R14), Y2, Y2
+	VSUBPS       320(R14), Y2, Y5
+	VMULPS       128(R14), Y5, Y5
+	VADDPS       320(R14), Y2, Y2
+	VMULPS       128(R14), Y2, Y2
 	VSUBPS       Y1, Y15, Y1
-	VPXOR        Y2, Y1, Y1
-	VSUBPS       Y10, Y1, Y2
-	VMULPS       Y3, Y2, Y2
-	VADDPS       Y10, Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VMAXPS       Y2, Y7, Y2
-	VMINPS       Y1, Y4, Y1
-	VCMPPS       $+1, Y9, Y12, Y3
-	VPAND        Y3, Y0, Y3
-	VSUBPS       32(R14), Y12, Y4
+	VPXOR        224(R14), Y1, Y1
+	VSUBPS       384(R14), Y1, Y6
+	VMULPS       192(R14), Y6, Y6
+	VADDPS       384(R14), Y1, Y1
+	VMULPS       192(R14), Y1, Y1
+	VMAXPS       Y6, Y5, Y5
+	VMINPS       Y1, Y2, Y1
+	VCMPPS       $+1, Y3, Y4, Y2
+	VPAND        Y2, Y0, Y2
+	VSUBPS       32(R14), Y4, Y4
 	VADDPS       constants<>+384(SB), Y4, Y4
-	MOVQ         height+16(FP), BX
-	VMOVQ        BX, X5
-	VPBROADCASTD X5, Y5
-	VCVTDQ2PS    Y5, Y5
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
 	VMAXPS       Y15, Y4, Y4
-	VMINPS       Y5, Y4, Y4
+	VMINPS       Y6, Y4, Y4
 	VCVTPS2DQ    Y4, Y4
-	VSUBPS       32(R14), Y9, Y5
-	VADDPS       constants<>+384(SB), Y5, Y5
-	VMOVQ        BX, X7
-	VPBROADCASTD X7, Y7
-	VCVTDQ2PS    Y7, Y7
-	VMAXPS       Y15, Y5, Y5
-	VMINPS       Y7, Y5, Y5
-	VCVTPS2DQ    Y5, Y5
-	VPSLLD       $+8, Y5, Y5
-	VPOR         Y5, Y4, Y4
-	VMOVUPS      constants<>+448(SB), Y5
-	VBLENDVPS    Y3, Y4, Y5, Y3
+	VSUBPS       32(R14), Y3, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y6, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSLLD       $+8, Y3, Y3
+	VPOR         Y3, Y4, Y3
+	VMOVUPS      constants<>+448(SB), Y4
+	VBLENDVPS    Y2, Y3, Y4, Y2
 	VSUBPS       32(R14), Y1, Y1
 	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        BX, X4
-	VPBROADCASTD X4, Y4
-	VCVTDQ2PS    Y4, Y4
+	VMOVQ        AX, X3
+	VPBROADCASTD X3, Y3
+	VCVTDQ2PS    Y3, Y3
 	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y4, Y1, Y1
+	VMINPS       Y3, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
-	VSUBPS       32(R14), Y2, Y2
-	VADDPS       constants<>+384(SB), Y2, Y2
-	VMOVQ        BX, X4
-	VPBROADCASTD X4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VMAXPS       Y15, Y2, Y2
-	VMINPS       Y4, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $+8, Y2, Y2
-	VPOR         Y2, Y1, Y1
-	VBLENDVPS    Y0, Y1, Y5, Y1
+	VSUBPS       32(R14), Y5, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y5, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSLLD       $+8, Y3, Y3
+	VPOR         Y3, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y4, Y1
 	VPSLLD       $+16, Y1, Y1
-	VPOR         Y1, Y3, Y1
+	VPOR         Y1, Y2, Y1
 	VPXOR        constants<>+512(SB), Y1, Y1
-	VMOVUPS      constants<>+768(SB), Y2
+	VMOVUPS      constants<>+832(SB), Y2
 	VPERMD       Y1, Y2, Y2
 	VPMINUB      Y2, Y1, Y1
 	VPSHUFD      $+78, Y1, Y2
@@ -15444,12 +15723,14 @@ l1:
 	VPSHUFD      $+177, Y1, Y2
 	VPMINUB      Y2, Y1, Y1
 	VPXOR        constants<>+512(SB), Y1, Y1
-	VPSHUFB      constants<>+832(SB), Y1, Y2
-	VPSHUFB      constants<>+896(SB), Y1, Y3
-	VPSHUFB      constants<>+960(SB), Y1, Y4
-	VPSHUFB      constants<>+1024(SB), Y1, Y1
+	VPAND        Y13, Y1, Y2
+	VPSRLD       $+8, Y1, Y3
+	VPAND        Y13, Y3, Y3
+	VPSRLD       $+16, Y1, Y4
+	VPAND        Y13, Y4, Y4
+	VPSRLD       $+24, Y1, Y1
 	VPSUBD       Y1, Y4, Y5
-	VPCMPGTD     constants<>+576(SB), Y5, Y5
+	VPCMPGTD     constants<>+640(SB), Y5, Y5
 	VBLENDVPS    Y5, Y1, Y3, Y1
 	VPMAXSD      Y2, Y1, Y1
 	VPMINSD      Y3, Y1, Y1
@@ -15462,101 +15743,101 @@ l1:
 	VPOR         Y2, Y1, Y1
 	VPSLLD       $+24, Y3, Y2
 	VPOR         Y2, Y1, Y1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, CX
-	MOVQ         CX, 128(R14)
-	MOVQ         72(R14), DX
-	ANDQ         DX, CX
-	MOVQ         CX, 128(R14)
-	SARQ         $+24, BX
-	MOVQ         BX, R9
-	SUBQ         CX, R9
+	VMOVD        X1, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, BX
+	MOVQ         BX, 448(R14)
+	MOVQ         72(R14), CX
+	ANDQ         CX, BX
+	MOVQ         BX, 448(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, R9
+	SUBQ         BX, R9
+	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 16(AX), Y1
-	VMOVUPS      Y1, 160(R14)
+	VMOVUPS      Y1, 480(R14)
 	VADDPS       Y1, Y1, Y1
-	VSUBPS       Y6, Y1, Y1
+	VSUBPS       constants<>+0(SB), Y1, Y1
 	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y6, Y1, Y1
-	VMOVUPS      Y1, 192(R14)
+	VMINPS       constants<>+0(SB), Y1, Y1
+	VMOVUPS      Y1, 512(R14)
 	VBROADCASTSS 20(AX), Y1
-	VMOVUPS      Y1, 224(R14)
+	VMOVUPS      Y1, 544(R14)
 	VADDPS       Y1, Y1, Y1
-	VSUBPS       Y6, Y1, Y1
+	VSUBPS       constants<>+0(SB), Y1, Y1
 	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y6, Y1, Y1
-	VMOVUPS      Y1, 256(R14)
+	VMINPS       constants<>+0(SB), Y1, Y1
+	VMOVUPS      Y1, 576(R14)
 	VBROADCASTSS 24(AX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 288(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	VMOVUPS      Y1, 608(R14)
 	VBROADCASTSS 32(AX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	MOVQ         source+40(FP), BX
-	VBROADCASTSS 12(BX), Y2
-	VMULPS       constants<>+1664(SB), Y2, Y2
-	VMOVUPS      Y2, 320(R14)
-	VSUBPS       constants<>+1728(SB), Y1, Y1
-	VMOVUPS      Y1, 352(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	MOVQ         source+40(FP), CX
+	VBROADCASTSS 12(CX), Y2
+	VMULPS       constants<>+1472(SB), Y2, Y2
+	VMOVUPS      Y2, 640(R14)
+	VSUBPS       constants<>+1536(SB), Y1, Y1
+	VMOVUPS      Y1, 672(R14)
 	VBROADCASTSS 28(AX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 384(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	VMOVUPS      Y1, 704(R14)
 	VBROADCASTSS 36(AX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VBROADCASTSS 16(BX), Y2
-	VMULPS       constants<>+1664(SB), Y2, Y2
-	VMOVUPS      Y2, 416(R14)
-	VSUBPS       constants<>+1728(SB), Y1, Y1
-	VMOVUPS      Y1, 448(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	VBROADCASTSS 16(CX), Y2
+	VMULPS       constants<>+1472(SB), Y2, Y2
+	VMOVUPS      Y2, 736(R14)
+	VSUBPS       constants<>+1536(SB), Y1, Y1
+	VMOVUPS      Y1, 768(R14)
 	VMOVQ        R11, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
 	VBROADCASTSS 8(AX), Y2
-	VMOVUPS      Y2, 480(R14)
+	VMOVUPS      Y2, 800(R14)
 	VBROADCASTSS 12(AX), Y3
-	VMOVUPS      Y3, 512(R14)
+	VMOVUPS      Y3, 832(R14)
 	VMULPS       Y2, Y1, Y2
-	VMOVUPS      Y2, 544(R14)
+	VMOVUPS      Y2, 864(R14)
 	VMULPS       Y3, Y1, Y1
-	VMOVUPS      Y1, 576(R14)
+	VMOVUPS      Y1, 896(R14)
 	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y0
-	VMOVUPS      Y0, 608(R14)
-	VBROADCASTSS 8(BX), Y0
-	VMOVUPS      Y0, 640(R14)
-	VMOVQ        CX, X0
+	VMOVUPS      Y0, 928(R14)
+	VBROADCASTSS 8(CX), Y0
+	VMOVUPS      Y0, 960(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       Y6, Y0, Y0
-	VMOVUPS      Y0, 672(R14)
-	MOVQ         BX, R8
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y12
+	MOVQ         CX, R8
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l4
 
 l3:
-	VMOVUPS   672(R14), Y0
+	VMOVUPS   Y12, Y0
 	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y1
-	VMOVUPS   Y1, 672(R14)
+	VMOVUPS   Y0, Y12
 	VADDPS    32(R14), Y0, Y0
-	VMULPS    512(R14), Y0, Y1
-	VADDPS    544(R14), Y1, Y1
-	VMULPS    480(R14), Y0, Y0
-	VSUBPS    576(R14), Y0, Y0
-	VMULPS    288(R14), Y1, Y2
-	VADDPS    352(R14), Y2, Y2
+	VMULPS    832(R14), Y0, Y1
+	VADDPS    864(R14), Y1, Y1
+	VMULPS    800(R14), Y0, Y0
+	VSUBPS    896(R14), Y0, Y0
+	VMULPS    608(R14), Y1, Y2
+	VADDPS    672(R14), Y2, Y2
 	VMAXPS    Y15, Y2, Y2
-	VMINPS    320(R14), Y2, Y2
+	VMINPS    640(R14), Y2, Y2
 	VCVTPS2DQ Y2, Y2
-	VMULPS    384(R14), Y0, Y3
-	VADDPS    448(R14), Y3, Y3
+	VMULPS    704(R14), Y0, Y3
+	VADDPS    768(R14), Y3, Y3
 	VMAXPS    Y15, Y3, Y3
-	VMINPS    416(R14), Y3, Y3
+	VMINPS    736(R14), Y3, Y3
 	VCVTPS2DQ Y3, Y3
 	VPSRLD    $+8, Y3, Y4
-	VPMULLD   640(R14), Y4, Y4
+	VPMULLD   960(R14), Y4, Y4
 	VPSRLD    $+8, Y2, Y5
 	VPADDD    Y5, Y4, Y4
 	MOVQ      R11, AX
@@ -15567,22 +15848,22 @@ l3:
 	ADDQ      R8, AX
 	LEAQ      (AX)(BX*4), AX
 	VMOVUPS   Y4, 64(AX)
-	VPAND     constants<>+1792(SB), Y2, Y2
-	VPAND     constants<>+1792(SB), Y3, Y3
+	VPAND     Y13, Y2, Y2
+	VPAND     Y13, Y3, Y3
 	VPSLLD    $+8, Y3, Y3
 	VPOR      Y3, Y2, Y2
-	VPAND     constants<>+1280(SB), Y1, Y1
-	VMOVUPS   160(R14), Y3
+	VPAND     Y11, Y1, Y1
+	VMOVUPS   480(R14), Y3
 	VSUBPS    Y1, Y3, Y1
 	VMAXPS    Y15, Y1, Y1
-	VMINPS    192(R14), Y1, Y1
-	VPAND     constants<>+1280(SB), Y0, Y0
-	VMOVUPS   224(R14), Y3
+	VMINPS    512(R14), Y1, Y1
+	VPAND     Y11, Y0, Y0
+	VMOVUPS   544(R14), Y3
 	VSUBPS    Y0, Y3, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    256(R14), Y0, Y0
+	VMINPS    576(R14), Y0, Y0
 	VMULPS    Y0, Y1, Y0
-	VMULPS    608(R14), Y0, Y0
+	VMULPS    928(R14), Y0, Y0
 	VCVTPS2DQ Y0, Y0
 	VPSLLD    $+16, Y0, Y0
 	VPOR      Y0, Y2, Y0
@@ -15593,7 +15874,7 @@ l3:
 	JLT       l3
 
 l4:
-	MOVQ   128(R14), AX
+	MOVQ   448(R14), AX
 	IMUL3Q $+832, AX, AX
 	MOVQ   dst+0(FP), BX
 	ADDQ   AX, BX
@@ -15612,9 +15893,9 @@ l5:
 	ADDQ        DI, AX
 	LEAQ        (AX)(BX*4), AX
 	VMOVUPS     128(AX), Y0
-	VPAND       constants<>+1792(SB), Y0, Y1
-	VPSHUFB     constants<>+1088(SB), Y1, Y1
-	VPMULLW     constants<>+640(SB), Y1, Y1
+	VPAND       Y13, Y0, Y1
+	VPSHUFB     Y8, Y1, Y1
+	VPMULLW     Y10, Y1, Y1
 	MOVLQSX     64(AX), BX
 	VMOVQ       (R13)(BX*4), X2
 	MOVLQSX     68(AX), BX
@@ -15635,9 +15916,9 @@ l5:
 	VINSERTF128 $+1, X4, Y3, Y3
 	VSHUFPS     $+136, Y3, Y2, Y4
 	VSHUFPS     $+221, Y3, Y2, Y2
-	VPAND       constants<>+128(SB), Y4, Y3
+	VPAND       Y14, Y4, Y3
 	VPSRLW      $+8, Y4, Y4
-	VPAND       constants<>+128(SB), Y2, Y5
+	VPAND       Y14, Y2, Y5
 	VPSRLW      $+8, Y2, Y2
 	VPSUBW      Y5, Y3, Y5
 	VPMULHRSW   Y1, Y5, Y5
@@ -15665,9 +15946,9 @@ l5:
 	VINSERTF128 $+1, X6, Y5, Y5
 	VSHUFPS     $+136, Y5, Y4, Y6
 	VSHUFPS     $+221, Y5, Y4, Y4
-	VPAND       constants<>+128(SB), Y6, Y5
+	VPAND       Y14, Y6, Y5
 	VPSRLW      $+8, Y6, Y6
-	VPAND       constants<>+128(SB), Y4, Y7
+	VPAND       Y14, Y4, Y7
 	VPSRLW      $+8, Y4, Y4
 	VPSUBW      Y7, Y5, Y7
 	VPMULHRSW   Y1, Y7, Y7
@@ -15676,9 +15957,9 @@ l5:
 	VPMULHRSW   Y1, Y4, Y1
 	VPADDW      Y6, Y1, Y1
 	VPSRLD      $+8, Y0, Y4
-	VPAND       constants<>+1792(SB), Y4, Y4
-	VPSHUFB     constants<>+1088(SB), Y4, Y4
-	VPMULLW     constants<>+640(SB), Y4, Y4
+	VPAND       Y13, Y4, Y4
+	VPSHUFB     Y8, Y4, Y4
+	VPMULLW     Y10, Y4, Y4
 	VPSUBW      Y5, Y3, Y5
 	VPMULHRSW   Y4, Y5, Y5
 	VPADDW      Y3, Y5, Y3
@@ -15689,21 +15970,21 @@ l5:
 	VPMULLD     Y0, Y3, Y2
 	VPMULLD     Y0, Y1, Y0
 	VPSRLD      $+16, Y0, Y1
-	VPADDD      constants<>+1856(SB), Y1, Y1
+	VPADDD      constants<>+1600(SB), Y1, Y1
 	VPSRLD      $+8, Y1, Y3
 	VPADDD      Y3, Y1, Y1
 	VPSRLD      $+8, Y1, Y1
 	VMOVUPS     (R10)(R11*4), Y3
-	VPAND       constants<>+128(SB), Y3, Y4
+	VPAND       Y14, Y3, Y4
 	VPSRLW      $+8, Y3, Y3
-	VMOVUPS     constants<>+1920(SB), Y5
+	VMOVUPS     constants<>+1664(SB), Y5
 	VPSUBD      Y1, Y5, Y1
 	VPMULLD     Y1, Y4, Y4
 	VPMULLD     Y1, Y3, Y1
 	VPADDD      Y2, Y4, Y2
 	VPADDD      Y0, Y1, Y0
-	VPADDD      constants<>+1216(SB), Y2, Y1
-	VPADDD      constants<>+1216(SB), Y0, Y0
+	VPADDD      Y9, Y2, Y1
+	VPADDD      Y9, Y0, Y0
 	VPSRLW      $+8, Y1, Y1
 	VPAND       constants<>+512(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
@@ -15726,18 +16007,18 @@ l2:
 	RET
 
 // func paintBilinearOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearOverAVX512(SB), $960-48
+TEXT ·paintBilinearOverAVX512(SB), $1152-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	VMOVUPS      constants<>+0(SB), Z23
-	VMOVUPS      constants<>+1280(SB), Z28
+	VMOVUPS      constants<>+1088(SB), Z27
 	VMOVUPS      constants<>+64(SB), Z31
 	VMOVUPS      constants<>+512(SB), Z19
-	VMOVUPS      constants<>+1792(SB), Z29
+	VMOVUPS      constants<>+576(SB), Z29
 	VMOVUPS      constants<>+128(SB), Z30
-	VMOVUPS      constants<>+640(SB), Z26
-	VMOVUPS      constants<>+1216(SB), Z25
-	VMOVUPS      constants<>+1088(SB), Z24
+	VMOVUPS      constants<>+704(SB), Z26
+	VMOVUPS      constants<>+1024(SB), Z25
+	VMOVUPS      constants<>+896(SB), Z24
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, (R14)
 	VBROADCASTSS y+28(FP), Z22
@@ -15752,10 +16033,38 @@ TEXT ·paintBilinearOverAVX512(SB), $960-48
 	IMUL3Q       $+4, AX, AX
 	MOVQ         R13, R12
 	ADDQ         AX, R12
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Z0
+	VMOVUPS      Z0, 128(R14)
+	VBROADCASTSS 12(AX), Z1
+	VPANDD       Z27, Z1, Z2
+	VMAXPS       constants<>+1152(SB), Z2, Z2
+	VDIVPS       Z2, Z23, Z2
+	VMOVUPS      Z2, 192(R14)
+	VPANDD       constants<>+320(SB), Z1, Z2
+	VMOVUPS      Z2, 256(R14)
+	VPANDD       Z27, Z0, Z2
+	VMAXPS       constants<>+1152(SB), Z2, Z2
+	VDIVPS       Z2, Z23, Z2
+	VMOVUPS      Z2, 320(R14)
+	VPANDD       constants<>+320(SB), Z0, Z0
+	VMOVUPS      Z0, 384(R14)
+	VPXORD       constants<>+320(SB), Z1, Z0
+	VMOVUPS      Z0, 448(R14)
+	VBROADCASTSS 16(AX), Z0
+	VADDPS       constants<>+192(SB), Z0, Z1
+	VMOVUPS      Z1, 512(R14)
+	VSUBPS       constants<>+256(SB), Z0, Z0
+	VMOVUPS      Z0, 576(R14)
+	VBROADCASTSS 20(AX), Z0
+	VADDPS       constants<>+192(SB), Z0, Z1
+	VMOVUPS      Z1, 640(R14)
+	VSUBPS       constants<>+256(SB), Z0, Z0
+	VMOVUPS      Z0, 704(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 128(R14)
+	VMOVUPS      Z0, 768(R14)
 	MOVQ         $+0, R11
 	CMPQ         R11, AX
 	JGE          l2
@@ -15763,115 +16072,97 @@ TEXT ·paintBilinearOverAVX512(SB), $960-48
 l1:
 	VMOVQ        R11, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+704(SB), Z0, Z0
-	VMOVUPS      128(R14), Z1
+	VPADDD       constants<>+768(SB), Z0, Z0
+	VMOVUPS      768(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
 	VMOVQ        R11, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+704(SB), Z1, Z1
+	VPADDD       constants<>+768(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       (R14), Z1, Z1
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 8(AX), Z2
-	VBROADCASTSS 12(AX), Z3
-	VMULPS       Z2, Z1, Z4
-	VPANDD       Z28, Z3, Z5
-	VMAXPS       constants<>+1344(SB), Z5, Z5
-	VDIVPS       Z5, Z23, Z5
-	VPANDD       constants<>+320(SB), Z3, Z6
-	VMULPS       Z3, Z1, Z1
-	VPXORD       constants<>+320(SB), Z1, Z1
-	VPANDD       Z28, Z2, Z3
-	VMAXPS       constants<>+1344(SB), Z3, Z3
-	VDIVPS       Z3, Z23, Z3
-	VPANDD       constants<>+320(SB), Z2, Z2
-	VBROADCASTSS 16(AX), Z7
-	VADDPS       constants<>+192(SB), Z7, Z8
-	VSUBPS       constants<>+256(SB), Z7, Z7
-	VBROADCASTSS 20(AX), Z9
-	VADDPS       constants<>+192(SB), Z9, Z10
-	VSUBPS       constants<>+256(SB), Z9, Z9
-	VSUBPS       Z4, Z31, Z11
-	VPXORD       Z6, Z11, Z11
-	VSUBPS       Z8, Z11, Z12
-	VMULPS       Z5, Z12, Z12
-	VADDPS       Z8, Z11, Z8
-	VMULPS       Z5, Z8, Z8
-	VSUBPS       Z1, Z31, Z11
-	VPXORD       Z2, Z11, Z11
-	VSUBPS       Z10, Z11, Z13
-	VMULPS       Z3, Z13, Z13
-	VADDPS       Z10, Z11, Z10
-	VMULPS       Z3, Z10, Z10
-	VMAXPS       Z13, Z12, Z11
-	VMINPS       Z10, Z8, Z8
-	VSUBPS       Z4, Z31, Z4
-	VPXORD       Z6, Z4, Z4
-	VSUBPS       Z7, Z4, Z6
-	VMULPS       Z5, Z6, Z6
-	VADDPS       Z7, Z4, Z4
-	VMULPS       Z5, Z4, Z4
+	VMULPS       128(R14), Z1, Z2
+	VMULPS       448(R14), Z1, Z1
+	VSUBPS       Z2, Z31, Z3
+	VPXORD       256(R14), Z3, Z3
+	VSUBPS       512(R14), Z3, Z4
+	VMULPS       192(R14), Z4, Z4
+	VADDPS       512(R14), Z3, Z3
+	VMULPS       192(R14), Z3, Z3
+	VSUBPS       Z1, Z31, Z5
+	VPXORD       384(R14), Z5, Z5
+	VSUBPS       640(R14), Z5, Z6
+	VMULPS       320(R14), Z6, Z6
+	VADDPS       640(R14), Z5, Z5
+	VMULPS       320(R14), Z5, Z5
+	VMAXPS       Z6, Z4, Z4
+	VMINPS       Z5, Z3, Z3
+	VSUBPS       Z2, Z31, Z2
+	VPXORD       256(R14), Z2, Z2
+	VSUBPS       576(R14), Z2, Z5
+	VMULPS       192(R14), Z5, Z5
+	VADDPS       576(R14), Z2, Z2
+	VMULPS       192(R14), Z2, Z2
 	VSUBPS       Z1, Z31, Z1
-	VPXORD       Z2, Z1, Z1
-	VSUBPS       Z9, Z1, Z2
-	VMULPS       Z3, Z2, Z2
-	VADDPS       Z9, Z1, Z1
-	VMULPS       Z3, Z1, Z1
-	VMAXPS       Z2, Z6, Z2
-	VMINPS       Z1, Z4, Z1
-	VCMPPS       $+1, Z8, Z11, K1
-	VPMOVM2D     K1, Z3
-	VPANDD       Z3, Z0, Z3
-	VSUBPS       Z22, Z11, Z4
+	VPXORD       384(R14), Z1, Z1
+	VSUBPS       704(R14), Z1, Z6
+	VMULPS       320(R14), Z6, Z6
+	VADDPS       704(R14), Z1, Z1
+	VMULPS       320(R14), Z1, Z1
+	VMAXPS       Z6, Z5, Z5
+	VMINPS       Z1, Z2, Z1
+	VCMPPS       $+1, Z3, Z4, K1
+	VPMOVM2D     K1, Z2
+	VPANDD       Z2, Z0, Z2
+	VSUBPS       Z22, Z4, Z4
 	VADDPS       constants<>+384(SB), Z4, Z4
-	MOVQ         height+16(FP), BX
-	VMOVQ        BX, X5
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z4, Z4
+	VMINPS       Z6, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VSUBPS       Z22, Z3, Z3
+	VADDPS       constants<>+384(SB), Z3, Z3
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z6, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSLLD       $+8, Z3, Z3
+	VPORD        Z3, Z4, Z3
+	VPTESTMD     Z2, Z2, K1
+	VMOVUPS      constants<>+448(SB), Z2
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VSUBPS       Z22, Z1, Z1
+	VADDPS       constants<>+384(SB), Z1, Z1
+	VMOVQ        AX, X4
+	VPBROADCASTD X4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z4, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VSUBPS       Z22, Z5, Z4
+	VADDPS       constants<>+384(SB), Z4, Z4
+	VMOVQ        AX, X5
 	VPBROADCASTD X5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMAXPS       Z31, Z4, Z4
 	VMINPS       Z5, Z4, Z4
 	VCVTPS2DQ    Z4, Z4
-	VSUBPS       Z22, Z8, Z5
-	VADDPS       constants<>+384(SB), Z5, Z5
-	VMOVQ        BX, X6
-	VPBROADCASTD X6, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMAXPS       Z31, Z5, Z5
-	VMINPS       Z6, Z5, Z5
-	VCVTPS2DQ    Z5, Z5
-	VPSLLD       $+8, Z5, Z5
-	VPORD        Z5, Z4, Z4
-	VPTESTMD     Z3, Z3, K1
-	VMOVUPS      constants<>+448(SB), Z3
-	VBLENDMPS    Z4, Z3, K1, Z4
-	VSUBPS       Z22, Z1, Z1
-	VADDPS       constants<>+384(SB), Z1, Z1
-	VMOVQ        BX, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z5, Z1, Z1
-	VCVTPS2DQ    Z1, Z1
-	VSUBPS       Z22, Z2, Z2
-	VADDPS       constants<>+384(SB), Z2, Z2
-	VMOVQ        BX, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z31, Z2, Z2
-	VMINPS       Z5, Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VPSLLD       $+8, Z2, Z2
-	VPORD        Z2, Z1, Z1
+	VPSLLD       $+8, Z4, Z4
+	VPORD        Z4, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
-	VBLENDMPS    Z1, Z3, K1, Z1
+	VBLENDMPS    Z1, Z2, K1, Z1
 	VPSLLD       $+16, Z1, Z1
-	VPORD        Z1, Z4, Z1
+	VPORD        Z1, Z3, Z1
 	VPXORD       Z19, Z1, Z1
-	VMOVUPS      constants<>+1152(SB), Z2
+	VMOVUPS      constants<>+960(SB), Z2
 	VPERMD       Z1, Z2, Z2
 	VPMINUB      Z2, Z1, Z1
-	VMOVUPS      constants<>+768(SB), Z2
+	VMOVUPS      constants<>+832(SB), Z2
 	VPERMD       Z1, Z2, Z2
 	VPMINUB      Z2, Z1, Z1
 	VPSHUFD      $+78, Z1, Z2
@@ -15879,12 +16170,14 @@ l1:
 	VPSHUFD      $+177, Z1, Z2
 	VPMINUB      Z2, Z1, Z1
 	VPXORD       Z19, Z1, Z1
-	VPSHUFB      constants<>+832(SB), Z1, Z2
-	VPSHUFB      constants<>+896(SB), Z1, Z3
-	VPSHUFB      constants<>+960(SB), Z1, Z4
-	VPSHUFB      constants<>+1024(SB), Z1, Z1
+	VPANDD       Z29, Z1, Z2
+	VPSRLD       $+8, Z1, Z3
+	VPANDD       Z29, Z3, Z3
+	VPSRLD       $+16, Z1, Z4
+	VPANDD       Z29, Z4, Z4
+	VPSRLD       $+24, Z1, Z1
 	VPSUBD       Z1, Z4, Z5
-	VPCMPGTD     constants<>+576(SB), Z5, K1
+	VPCMPGTD     constants<>+640(SB), Z5, K1
 	VPMOVM2D     K1, Z5
 	VPTESTMD     Z5, Z5, K1
 	VBLENDMPS    Z1, Z3, K1, Z1
@@ -15900,16 +16193,17 @@ l1:
 	VPORD        Z2, Z1, Z1
 	VPSLLD       $+24, Z3, Z2
 	VPORD        Z2, Z1, Z1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, CX
-	MOVQ         CX, 192(R14)
-	MOVQ         72(R14), DX
-	ANDQ         DX, CX
-	MOVQ         CX, 192(R14)
-	SARQ         $+24, BX
-	MOVQ         BX, R9
-	SUBQ         CX, R9
+	VMOVD        X1, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, BX
+	MOVQ         BX, 832(R14)
+	MOVQ         72(R14), CX
+	ANDQ         CX, BX
+	MOVQ         BX, 832(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, R9
+	SUBQ         BX, R9
+	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 16(AX), Z21
 	VADDPS       Z21, Z21, Z1
 	VSUBPS       Z23, Z1, Z1
@@ -15921,73 +16215,66 @@ l1:
 	VMAXPS       Z31, Z1, Z1
 	VMINPS       Z23, Z1, Z15
 	VBROADCASTSS 24(AX), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	VMOVUPS      Z1, 256(R14)
+	VMULPS       constants<>+1472(SB), Z1, Z14
 	VBROADCASTSS 32(AX), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	MOVQ         source+40(FP), BX
-	VBROADCASTSS 12(BX), Z2
-	VMULPS       constants<>+1664(SB), Z2, Z2
-	VMOVUPS      Z2, 320(R14)
-	VSUBPS       constants<>+1728(SB), Z1, Z1
-	VMOVUPS      Z1, 384(R14)
+	VMULPS       constants<>+1472(SB), Z1, Z1
+	MOVQ         source+40(FP), CX
+	VBROADCASTSS 12(CX), Z2
+	VMULPS       constants<>+1472(SB), Z2, Z13
+	VSUBPS       constants<>+1536(SB), Z1, Z12
 	VBROADCASTSS 28(AX), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	VMOVUPS      Z1, 448(R14)
+	VMULPS       constants<>+1472(SB), Z1, Z11
 	VBROADCASTSS 36(AX), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	VBROADCASTSS 16(BX), Z2
-	VMULPS       constants<>+1664(SB), Z2, Z2
-	VMOVUPS      Z2, 512(R14)
-	VSUBPS       constants<>+1728(SB), Z1, Z1
-	VMOVUPS      Z1, 576(R14)
+	VMULPS       constants<>+1472(SB), Z1, Z1
+	VBROADCASTSS 16(CX), Z2
+	VMULPS       constants<>+1472(SB), Z2, Z10
+	VSUBPS       constants<>+1536(SB), Z1, Z9
 	VMOVQ        R11, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+704(SB), Z1, Z1
+	VPADDD       constants<>+768(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       (R14), Z1, Z1
 	VBROADCASTSS 8(AX), Z18
 	VBROADCASTSS 12(AX), Z17
-	VMULPS       Z18, Z1, Z2
-	VMOVUPS      Z2, 640(R14)
+	VMULPS       Z18, Z1, Z8
 	VMULPS       Z17, Z1, Z1
-	VMOVUPS      Z1, 704(R14)
+	VMOVUPS      Z1, 896(R14)
 	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z0
-	VMOVUPS      Z0, 768(R14)
-	VBROADCASTSS 8(BX), Z0
-	VMOVUPS      Z0, 832(R14)
-	VMOVQ        CX, X0
+	VMOVUPS      Z0, 960(R14)
+	VBROADCASTSS 8(CX), Z0
+	VMOVUPS      Z0, 1024(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z23, Z0, Z0
-	VMOVUPS      Z0, Z27
-	MOVQ         BX, R8
+	VMOVUPS      Z0, Z28
+	MOVQ         CX, R8
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l4
 
 l3:
-	VMOVUPS   Z27, Z0
+	VMOVUPS   Z28, Z0
 	VADDPS    Z23, Z0, Z0
-	VMOVUPS   Z0, Z27
+	VMOVUPS   Z0, Z28
 	VADDPS    Z22, Z0, Z0
 	VMULPS    Z17, Z0, Z1
-	VADDPS    640(R14), Z1, Z1
+	VADDPS    Z8, Z1, Z1
 	VMULPS    Z18, Z0, Z0
-	VSUBPS    704(R14), Z0, Z0
-	VMULPS    256(R14), Z1, Z2
-	VADDPS    384(R14), Z2, Z2
+	VSUBPS    896(R14), Z0, Z0
+	VMULPS    Z14, Z1, Z2
+	VADDPS    Z12, Z2, Z2
 	VMAXPS    Z31, Z2, Z2
-	VMINPS    320(R14), Z2, Z2
+	VMINPS    Z13, Z2, Z2
 	VCVTPS2DQ Z2, Z2
-	VMULPS    448(R14), Z0, Z3
-	VADDPS    576(R14), Z3, Z3
+	VMULPS    Z11, Z0, Z3
+	VADDPS    Z9, Z3, Z3
 	VMAXPS    Z31, Z3, Z3
-	VMINPS    512(R14), Z3, Z3
+	VMINPS    Z10, Z3, Z3
 	VCVTPS2DQ Z3, Z3
 	VPSRLD    $+8, Z3, Z4
-	VPMULLD   832(R14), Z4, Z4
+	VPMULLD   1024(R14), Z4, Z4
 	VPSRLD    $+8, Z2, Z5
 	VPADDD    Z5, Z4, Z4
 	MOVQ      R11, AX
@@ -16002,16 +16289,16 @@ l3:
 	VPANDD    Z29, Z3, Z3
 	VPSLLD    $+8, Z3, Z3
 	VPORD     Z3, Z2, Z2
-	VPANDD    Z28, Z1, Z1
+	VPANDD    Z27, Z1, Z1
 	VSUBPS    Z1, Z21, Z1
 	VMAXPS    Z31, Z1, Z1
 	VMINPS    Z16, Z1, Z1
-	VPANDD    Z28, Z0, Z0
+	VPANDD    Z27, Z0, Z0
 	VSUBPS    Z0, Z20, Z0
 	VMAXPS    Z31, Z0, Z0
 	VMINPS    Z15, Z0, Z0
 	VMULPS    Z0, Z1, Z0
-	VMULPS    768(R14), Z0, Z0
+	VMULPS    960(R14), Z0, Z0
 	VCVTPS2DQ Z0, Z0
 	VPSLLD    $+16, Z0, Z0
 	VPORD     Z0, Z2, Z0
@@ -16022,7 +16309,7 @@ l3:
 	JLT       l3
 
 l4:
-	MOVQ   192(R14), AX
+	MOVQ   832(R14), AX
 	IMUL3Q $+832, AX, AX
 	MOVQ   dst+0(FP), BX
 	ADDQ   AX, BX
@@ -16158,14 +16445,14 @@ l5:
 	VPMULLD      Z0, Z3, Z2
 	VPMULLD      Z0, Z1, Z0
 	VPSRLD       $+16, Z0, Z1
-	VPADDD       constants<>+1856(SB), Z1, Z1
+	VPADDD       constants<>+1600(SB), Z1, Z1
 	VPSRLD       $+8, Z1, Z3
 	VPADDD       Z3, Z1, Z1
 	VPSRLD       $+8, Z1, Z1
 	VMOVUPS      (R10)(R11*4), Z3
 	VPANDD       Z30, Z3, Z4
 	VPSRLW       $+8, Z3, Z3
-	VMOVUPS      constants<>+1920(SB), Z5
+	VMOVUPS      constants<>+1664(SB), Z5
 	VPSUBD       Z1, Z5, Z1
 	VPMULLD      Z1, Z4, Z4
 	VPMULLD      Z1, Z3, Z1
@@ -16195,10 +16482,16 @@ l2:
 	RET
 
 // func paintBilinearTintedOverAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearTintedOverAVX2(SB), $768-48
+TEXT ·paintBilinearTintedOverAVX2(SB), $1120-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
+	VMOVUPS      constants<>+1088(SB), Y10
 	VMOVUPS      constants<>+64(SB), Y15
+	VMOVUPS      constants<>+576(SB), Y13
+	VMOVUPS      constants<>+128(SB), Y14
+	VMOVUPS      constants<>+704(SB), Y9
+	VMOVUPS      constants<>+1024(SB), Y12
+	VMOVUPS      constants<>+896(SB), Y8
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
@@ -16214,10 +16507,39 @@ TEXT ·paintBilinearTintedOverAVX2(SB), $768-48
 	IMUL3Q       $+4, AX, AX
 	MOVQ         R13, R12
 	ADDQ         AX, R12
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Y0
+	VMOVUPS      Y0, 96(R14)
+	VBROADCASTSS 12(AX), Y1
+	VPAND        Y10, Y1, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VMOVUPS      constants<>+0(SB), Y3
+	VDIVPS       Y2, Y3, Y2
+	VMOVUPS      Y2, 128(R14)
+	VPAND        constants<>+320(SB), Y1, Y2
+	VMOVUPS      Y2, 160(R14)
+	VPAND        Y10, Y0, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VDIVPS       Y2, Y3, Y2
+	VMOVUPS      Y2, 192(R14)
+	VPAND        constants<>+320(SB), Y0, Y0
+	VMOVUPS      Y0, 224(R14)
+	VPXOR        constants<>+320(SB), Y1, Y0
+	VMOVUPS      Y0, 256(R14)
+	VBROADCASTSS 16(AX), Y0
+	VADDPS       constants<>+192(SB), Y0, Y1
+	VMOVUPS      Y1, 288(R14)
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVUPS      Y0, 320(R14)
+	VBROADCASTSS 20(AX), Y0
+	VADDPS       constants<>+192(SB), Y0, Y1
+	VMOVUPS      Y1, 352(R14)
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVUPS      Y0, 384(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 96(R14)
+	VMOVUPS      Y0, 416(R14)
 	MOVQ         $+0, R11
 	CMPQ         R11, AX
 	JGE          l2
@@ -16225,109 +16547,90 @@ TEXT ·paintBilinearTintedOverAVX2(SB), $768-48
 l1:
 	VMOVQ        R11, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VMOVUPS      96(R14), Y1
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      416(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VMOVQ        R11, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 8(AX), Y2
-	VBROADCASTSS 12(AX), Y3
-	VMULPS       Y2, Y1, Y4
-	VPAND        constants<>+1280(SB), Y3, Y5
-	VMAXPS       constants<>+1344(SB), Y5, Y5
-	VMOVUPS      constants<>+0(SB), Y6
-	VDIVPS       Y5, Y6, Y5
-	VPAND        constants<>+320(SB), Y3, Y7
-	VMULPS       Y3, Y1, Y1
-	VPXOR        constants<>+320(SB), Y1, Y1
-	VPAND        constants<>+1280(SB), Y2, Y3
-	VMAXPS       constants<>+1344(SB), Y3, Y3
-	VDIVPS       Y3, Y6, Y3
-	VPAND        constants<>+320(SB), Y2, Y2
-	VBROADCASTSS 16(AX), Y8
-	VADDPS       constants<>+192(SB), Y8, Y9
-	VSUBPS       constants<>+256(SB), Y8, Y8
-	VBROADCASTSS 20(AX), Y10
-	VADDPS       constants<>+192(SB), Y10, Y11
-	VSUBPS       constants<>+256(SB), Y10, Y10
-	VSUBPS       Y4, Y15, Y12
-	VPXOR        Y7, Y12, Y12
-	VSUBPS       Y9, Y12, Y13
-	VMULPS       Y5, Y13, Y13
-	VADDPS       Y9, Y12, Y9
-	VMULPS       Y5, Y9, Y9
-	VSUBPS       Y1, Y15, Y12
-	VPXOR        Y2, Y12, Y12
-	VSUBPS       Y11, Y12, Y14
-	VMULPS       Y3, Y14, Y14
-	VADDPS       Y11, Y12, Y11
-	VMULPS       Y3, Y11, Y11
-	VMAXPS       Y14, Y13, Y12
-	VMINPS       Y11, Y9, Y9
-	VSUBPS       Y4, Y15, Y4
-	VPXOR        Y7, Y4, Y4
-	VSUBPS       Y8, Y4, Y7
-	VMULPS       Y5, Y7, Y7
-	VADDPS       Y8, Y4, Y4
-	VMULPS       Y5, Y4, Y4
+	VMULPS       96(R14), Y1, Y2
+	VMULPS       256(R14), Y1, Y1
+	VSUBPS       Y2, Y15, Y3
+	VPXOR        160(R14), Y3, Y3
+	VSUBPS       288(R14), Y3, Y4
+	VMULPS       128(R14), Y4, Y4
+	VADDPS       288(R14), Y3, Y3
+	VMULPS       128(R14), Y3, Y3
+	VSUBPS       Y1, Y15, Y5
+	VPXOR        224(R14), Y5, Y5
+	VSUBPS       352(R14), Y5, Y6
+	VMULPS       192(R14), Y6, Y6
+	VADDPS       352(R14), Y5, Y5
+	VMULPS       192(R14), Y5, Y5
+	VMAXPS       Y6, Y4, Y4
+	VMINPS       Y5, Y3, Y3
+	VSUBPS       Y2, Y15, Y2
+	VPXOR        160(R14), Y2, Y2
+	VSUBPS       320(R14), Y2, Y5
+	VMULPS       128(R14), Y5, Y5
+	VADDPS       320(R14), Y2, Y2
+	VMULPS       128(R14), Y2, Y2
 	VSUBPS       Y1, Y15, Y1
-	VPXOR        Y2, Y1, Y1
-	VSUBPS       Y10, Y1, Y2
-	VMULPS       Y3, Y2, Y2
-	VADDPS       Y10, Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VMAXPS       Y2, Y7, Y2
-	VMINPS       Y1, Y4, Y1
-	VCMPPS       $+1, Y9, Y12, Y3
-	VPAND        Y3, Y0, Y3
-	VSUBPS       32(R14), Y12, Y4
+	VPXOR        224(R14), Y1, Y1
+	VSUBPS       384(R14), Y1, Y6
+	VMULPS       192(R14), Y6, Y6
+	VADDPS       384(R14), Y1, Y1
+	VMULPS       192(R14), Y1, Y1
+	VMAXPS       Y6, Y5, Y5
+	VMINPS       Y1, Y2, Y1
+	VCMPPS       $+1, Y3, Y4, Y2
+	VPAND        Y2, Y0, Y2
+	VSUBPS       32(R14), Y4, Y4
 	VADDPS       constants<>+384(SB), Y4, Y4
-	MOVQ         height+16(FP), BX
-	VMOVQ        BX, X5
-	VPBROADCASTD X5, Y5
-	VCVTDQ2PS    Y5, Y5
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
 	VMAXPS       Y15, Y4, Y4
-	VMINPS       Y5, Y4, Y4
+	VMINPS       Y6, Y4, Y4
 	VCVTPS2DQ    Y4, Y4
-	VSUBPS       32(R14), Y9, Y5
-	VADDPS       constants<>+384(SB), Y5, Y5
-	VMOVQ        BX, X7
-	VPBROADCASTD X7, Y7
-	VCVTDQ2PS    Y7, Y7
-	VMAXPS       Y15, Y5, Y5
-	VMINPS       Y7, Y5, Y5
-	VCVTPS2DQ    Y5, Y5
-	VPSLLD       $+8, Y5, Y5
-	VPOR         Y5, Y4, Y4
-	VMOVUPS      constants<>+448(SB), Y5
-	VBLENDVPS    Y3, Y4, Y5, Y3
+	VSUBPS       32(R14), Y3, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y6, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSLLD       $+8, Y3, Y3
+	VPOR         Y3, Y4, Y3
+	VMOVUPS      constants<>+448(SB), Y4
+	VBLENDVPS    Y2, Y3, Y4, Y2
 	VSUBPS       32(R14), Y1, Y1
 	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        BX, X4
-	VPBROADCASTD X4, Y4
-	VCVTDQ2PS    Y4, Y4
+	VMOVQ        AX, X3
+	VPBROADCASTD X3, Y3
+	VCVTDQ2PS    Y3, Y3
 	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y4, Y1, Y1
+	VMINPS       Y3, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
-	VSUBPS       32(R14), Y2, Y2
-	VADDPS       constants<>+384(SB), Y2, Y2
-	VMOVQ        BX, X4
-	VPBROADCASTD X4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VMAXPS       Y15, Y2, Y2
-	VMINPS       Y4, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $+8, Y2, Y2
-	VPOR         Y2, Y1, Y1
-	VBLENDVPS    Y0, Y1, Y5, Y1
+	VSUBPS       32(R14), Y5, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y5, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSLLD       $+8, Y3, Y3
+	VPOR         Y3, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y4, Y1
 	VPSLLD       $+16, Y1, Y1
-	VPOR         Y1, Y3, Y1
+	VPOR         Y1, Y2, Y1
 	VPXOR        constants<>+512(SB), Y1, Y1
-	VMOVUPS      constants<>+768(SB), Y2
+	VMOVUPS      constants<>+832(SB), Y2
 	VPERMD       Y1, Y2, Y2
 	VPMINUB      Y2, Y1, Y1
 	VPSHUFD      $+78, Y1, Y2
@@ -16335,12 +16638,14 @@ l1:
 	VPSHUFD      $+177, Y1, Y2
 	VPMINUB      Y2, Y1, Y1
 	VPXOR        constants<>+512(SB), Y1, Y1
-	VPSHUFB      constants<>+832(SB), Y1, Y2
-	VPSHUFB      constants<>+896(SB), Y1, Y3
-	VPSHUFB      constants<>+960(SB), Y1, Y4
-	VPSHUFB      constants<>+1024(SB), Y1, Y1
+	VPAND        Y13, Y1, Y2
+	VPSRLD       $+8, Y1, Y3
+	VPAND        Y13, Y3, Y3
+	VPSRLD       $+16, Y1, Y4
+	VPAND        Y13, Y4, Y4
+	VPSRLD       $+24, Y1, Y1
 	VPSUBD       Y1, Y4, Y5
-	VPCMPGTD     constants<>+576(SB), Y5, Y5
+	VPCMPGTD     constants<>+640(SB), Y5, Y5
 	VBLENDVPS    Y5, Y1, Y3, Y1
 	VPMAXSD      Y2, Y1, Y1
 	VPMINSD      Y3, Y1, Y1
@@ -16353,101 +16658,101 @@ l1:
 	VPOR         Y2, Y1, Y1
 	VPSLLD       $+24, Y3, Y2
 	VPOR         Y2, Y1, Y1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, CX
-	MOVQ         CX, 128(R14)
-	MOVQ         72(R14), DX
-	ANDQ         DX, CX
-	MOVQ         CX, 128(R14)
-	SARQ         $+24, BX
-	MOVQ         BX, R9
-	SUBQ         CX, R9
+	VMOVD        X1, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, BX
+	MOVQ         BX, 448(R14)
+	MOVQ         72(R14), CX
+	ANDQ         CX, BX
+	MOVQ         BX, 448(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, R9
+	SUBQ         BX, R9
+	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 16(AX), Y1
-	VMOVUPS      Y1, 160(R14)
+	VMOVUPS      Y1, 480(R14)
 	VADDPS       Y1, Y1, Y1
-	VSUBPS       Y6, Y1, Y1
+	VSUBPS       constants<>+0(SB), Y1, Y1
 	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y6, Y1, Y1
-	VMOVUPS      Y1, 192(R14)
+	VMINPS       constants<>+0(SB), Y1, Y1
+	VMOVUPS      Y1, 512(R14)
 	VBROADCASTSS 20(AX), Y1
-	VMOVUPS      Y1, 224(R14)
+	VMOVUPS      Y1, 544(R14)
 	VADDPS       Y1, Y1, Y1
-	VSUBPS       Y6, Y1, Y1
+	VSUBPS       constants<>+0(SB), Y1, Y1
 	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y6, Y1, Y1
-	VMOVUPS      Y1, 256(R14)
+	VMINPS       constants<>+0(SB), Y1, Y1
+	VMOVUPS      Y1, 576(R14)
 	VBROADCASTSS 24(AX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 288(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	VMOVUPS      Y1, 608(R14)
 	VBROADCASTSS 32(AX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	MOVQ         source+40(FP), BX
-	VBROADCASTSS 12(BX), Y2
-	VMULPS       constants<>+1664(SB), Y2, Y2
-	VMOVUPS      Y2, 320(R14)
-	VSUBPS       constants<>+1728(SB), Y1, Y1
-	VMOVUPS      Y1, 352(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	MOVQ         source+40(FP), CX
+	VBROADCASTSS 12(CX), Y2
+	VMULPS       constants<>+1472(SB), Y2, Y2
+	VMOVUPS      Y2, 640(R14)
+	VSUBPS       constants<>+1536(SB), Y1, Y1
+	VMOVUPS      Y1, 672(R14)
 	VBROADCASTSS 28(AX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 384(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	VMOVUPS      Y1, 704(R14)
 	VBROADCASTSS 36(AX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VBROADCASTSS 16(BX), Y2
-	VMULPS       constants<>+1664(SB), Y2, Y2
-	VMOVUPS      Y2, 416(R14)
-	VSUBPS       constants<>+1728(SB), Y1, Y1
-	VMOVUPS      Y1, 448(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	VBROADCASTSS 16(CX), Y2
+	VMULPS       constants<>+1472(SB), Y2, Y2
+	VMOVUPS      Y2, 736(R14)
+	VSUBPS       constants<>+1536(SB), Y1, Y1
+	VMOVUPS      Y1, 768(R14)
 	VMOVQ        R11, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
 	VBROADCASTSS 8(AX), Y2
-	VMOVUPS      Y2, 480(R14)
+	VMOVUPS      Y2, 800(R14)
 	VBROADCASTSS 12(AX), Y3
-	VMOVUPS      Y3, 512(R14)
+	VMOVUPS      Y3, 832(R14)
 	VMULPS       Y2, Y1, Y2
-	VMOVUPS      Y2, 544(R14)
+	VMOVUPS      Y2, 864(R14)
 	VMULPS       Y3, Y1, Y1
-	VMOVUPS      Y1, 576(R14)
+	VMOVUPS      Y1, 896(R14)
 	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y0
-	VMOVUPS      Y0, 608(R14)
-	VBROADCASTSS 8(BX), Y0
-	VMOVUPS      Y0, 640(R14)
-	VMOVQ        CX, X0
+	VMOVUPS      Y0, 928(R14)
+	VBROADCASTSS 8(CX), Y0
+	VMOVUPS      Y0, 960(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       Y6, Y0, Y0
-	VMOVUPS      Y0, 672(R14)
-	MOVQ         BX, R8
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y11
+	MOVQ         CX, R8
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l4
 
 l3:
-	VMOVUPS   672(R14), Y0
+	VMOVUPS   Y11, Y0
 	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y1
-	VMOVUPS   Y1, 672(R14)
+	VMOVUPS   Y0, Y11
 	VADDPS    32(R14), Y0, Y0
-	VMULPS    512(R14), Y0, Y1
-	VADDPS    544(R14), Y1, Y1
-	VMULPS    480(R14), Y0, Y0
-	VSUBPS    576(R14), Y0, Y0
-	VMULPS    288(R14), Y1, Y2
-	VADDPS    352(R14), Y2, Y2
+	VMULPS    832(R14), Y0, Y1
+	VADDPS    864(R14), Y1, Y1
+	VMULPS    800(R14), Y0, Y0
+	VSUBPS    896(R14), Y0, Y0
+	VMULPS    608(R14), Y1, Y2
+	VADDPS    672(R14), Y2, Y2
 	VMAXPS    Y15, Y2, Y2
-	VMINPS    320(R14), Y2, Y2
+	VMINPS    640(R14), Y2, Y2
 	VCVTPS2DQ Y2, Y2
-	VMULPS    384(R14), Y0, Y3
-	VADDPS    448(R14), Y3, Y3
+	VMULPS    704(R14), Y0, Y3
+	VADDPS    768(R14), Y3, Y3
 	VMAXPS    Y15, Y3, Y3
-	VMINPS    416(R14), Y3, Y3
+	VMINPS    736(R14), Y3, Y3
 	VCVTPS2DQ Y3, Y3
 	VPSRLD    $+8, Y3, Y4
-	VPMULLD   640(R14), Y4, Y4
+	VPMULLD   960(R14), Y4, Y4
 	VPSRLD    $+8, Y2, Y5
 	VPADDD    Y5, Y4, Y4
 	MOVQ      R11, AX
@@ -16458,22 +16763,22 @@ l3:
 	ADDQ      R8, AX
 	LEAQ      (AX)(BX*4), AX
 	VMOVUPS   Y4, 64(AX)
-	VPAND     constants<>+1792(SB), Y2, Y2
-	VPAND     constants<>+1792(SB), Y3, Y3
+	VPAND     Y13, Y2, Y2
+	VPAND     Y13, Y3, Y3
 	VPSLLD    $+8, Y3, Y3
 	VPOR      Y3, Y2, Y2
-	VPAND     constants<>+1280(SB), Y1, Y1
-	VMOVUPS   160(R14), Y3
+	VPAND     Y10, Y1, Y1
+	VMOVUPS   480(R14), Y3
 	VSUBPS    Y1, Y3, Y1
 	VMAXPS    Y15, Y1, Y1
-	VMINPS    192(R14), Y1, Y1
-	VPAND     constants<>+1280(SB), Y0, Y0
-	VMOVUPS   224(R14), Y3
+	VMINPS    512(R14), Y1, Y1
+	VPAND     Y10, Y0, Y0
+	VMOVUPS   544(R14), Y3
 	VSUBPS    Y0, Y3, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    256(R14), Y0, Y0
+	VMINPS    576(R14), Y0, Y0
 	VMULPS    Y0, Y1, Y0
-	VMULPS    608(R14), Y0, Y0
+	VMULPS    928(R14), Y0, Y0
 	VCVTPS2DQ Y0, Y0
 	VPSLLD    $+16, Y0, Y0
 	VPOR      Y0, Y2, Y0
@@ -16486,13 +16791,15 @@ l3:
 l4:
 	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 44(AX), Y0
-	VPAND        constants<>+128(SB), Y0, Y1
+	VPAND        Y14, Y0, Y1
 	VPSRLW       $+8, Y0, Y0
 	VPSRLW       $+7, Y1, Y2
-	VPADDD       Y2, Y1, Y14
+	VPADDD       Y2, Y1, Y1
+	VMOVUPS      Y1, 992(R14)
 	VPSRLW       $+7, Y0, Y1
-	VPADDD       Y1, Y0, Y13
-	MOVQ         128(R14), AX
+	VPADDD       Y1, Y0, Y0
+	VMOVUPS      Y0, 1024(R14)
+	MOVQ         448(R14), AX
 	IMUL3Q       $+832, AX, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
@@ -16511,9 +16818,9 @@ l5:
 	ADDQ        DI, AX
 	LEAQ        (AX)(BX*4), AX
 	VMOVUPS     128(AX), Y0
-	VPAND       constants<>+1792(SB), Y0, Y1
-	VPSHUFB     constants<>+1088(SB), Y1, Y1
-	VPMULLW     constants<>+640(SB), Y1, Y1
+	VPAND       Y13, Y0, Y1
+	VPSHUFB     Y8, Y1, Y1
+	VPMULLW     Y9, Y1, Y1
 	MOVLQSX     64(AX), BX
 	VMOVQ       (R13)(BX*4), X2
 	MOVLQSX     68(AX), BX
@@ -16534,9 +16841,9 @@ l5:
 	VINSERTF128 $+1, X4, Y3, Y3
 	VSHUFPS     $+136, Y3, Y2, Y4
 	VSHUFPS     $+221, Y3, Y2, Y2
-	VPAND       constants<>+128(SB), Y4, Y3
+	VPAND       Y14, Y4, Y3
 	VPSRLW      $+8, Y4, Y4
-	VPAND       constants<>+128(SB), Y2, Y5
+	VPAND       Y14, Y2, Y5
 	VPSRLW      $+8, Y2, Y2
 	VPSUBW      Y5, Y3, Y5
 	VPMULHRSW   Y1, Y5, Y5
@@ -16564,9 +16871,9 @@ l5:
 	VINSERTF128 $+1, X6, Y5, Y5
 	VSHUFPS     $+136, Y5, Y4, Y6
 	VSHUFPS     $+221, Y5, Y4, Y4
-	VPAND       constants<>+128(SB), Y6, Y5
+	VPAND       Y14, Y6, Y5
 	VPSRLW      $+8, Y6, Y6
-	VPAND       constants<>+128(SB), Y4, Y7
+	VPAND       Y14, Y4, Y7
 	VPSRLW      $+8, Y4, Y4
 	VPSUBW      Y7, Y5, Y7
 	VPMULHRSW   Y1, Y7, Y7
@@ -16575,40 +16882,40 @@ l5:
 	VPMULHRSW   Y1, Y4, Y1
 	VPADDW      Y6, Y1, Y1
 	VPSRLD      $+8, Y0, Y4
-	VPAND       constants<>+1792(SB), Y4, Y4
-	VPSHUFB     constants<>+1088(SB), Y4, Y4
-	VPMULLW     constants<>+640(SB), Y4, Y4
+	VPAND       Y13, Y4, Y4
+	VPSHUFB     Y8, Y4, Y4
+	VPMULLW     Y9, Y4, Y4
 	VPSUBW      Y5, Y3, Y5
 	VPMULHRSW   Y4, Y5, Y5
 	VPADDW      Y3, Y5, Y3
 	VPSUBW      Y1, Y2, Y1
 	VPMULHRSW   Y4, Y1, Y1
 	VPADDW      Y2, Y1, Y1
-	VPMULLW     Y14, Y3, Y2
-	VPMULLW     Y13, Y1, Y1
-	VPADDD      constants<>+1216(SB), Y2, Y2
-	VPADDD      constants<>+1216(SB), Y1, Y1
+	VPMULLW     992(R14), Y3, Y2
+	VPMULLW     1024(R14), Y1, Y1
+	VPADDD      Y12, Y2, Y2
+	VPADDD      Y12, Y1, Y1
 	VPSRLW      $+8, Y2, Y2
 	VPSRLW      $+8, Y1, Y1
 	VPSRLD      $+16, Y0, Y0
 	VPMULLD     Y0, Y2, Y2
 	VPMULLD     Y0, Y1, Y0
 	VPSRLD      $+16, Y0, Y1
-	VPADDD      constants<>+1856(SB), Y1, Y1
+	VPADDD      constants<>+1600(SB), Y1, Y1
 	VPSRLD      $+8, Y1, Y3
 	VPADDD      Y3, Y1, Y1
 	VPSRLD      $+8, Y1, Y1
 	VMOVUPS     (R10)(R11*4), Y3
-	VPAND       constants<>+128(SB), Y3, Y4
+	VPAND       Y14, Y3, Y4
 	VPSRLW      $+8, Y3, Y3
-	VMOVUPS     constants<>+1920(SB), Y5
+	VMOVUPS     constants<>+1664(SB), Y5
 	VPSUBD      Y1, Y5, Y1
 	VPMULLD     Y1, Y4, Y4
 	VPMULLD     Y1, Y3, Y1
 	VPADDD      Y2, Y4, Y2
 	VPADDD      Y0, Y1, Y0
-	VPADDD      constants<>+1216(SB), Y2, Y1
-	VPADDD      constants<>+1216(SB), Y0, Y0
+	VPADDD      Y12, Y2, Y1
+	VPADDD      Y12, Y0, Y0
 	VPSRLW      $+8, Y1, Y1
 	VPAND       constants<>+512(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
@@ -16631,18 +16938,18 @@ l2:
 	RET
 
 // func paintBilinearTintedOverAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearTintedOverAVX512(SB), $960-48
+TEXT ·paintBilinearTintedOverAVX512(SB), $1152-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	VMOVUPS      constants<>+0(SB), Z23
-	VMOVUPS      constants<>+1280(SB), Z27
+	VMOVUPS      constants<>+1088(SB), Z26
 	VMOVUPS      constants<>+64(SB), Z31
 	VMOVUPS      constants<>+512(SB), Z19
-	VMOVUPS      constants<>+1792(SB), Z29
+	VMOVUPS      constants<>+576(SB), Z29
 	VMOVUPS      constants<>+128(SB), Z30
-	VMOVUPS      constants<>+640(SB), Z25
-	VMOVUPS      constants<>+1216(SB), Z28
-	VMOVUPS      constants<>+1088(SB), Z24
+	VMOVUPS      constants<>+704(SB), Z25
+	VMOVUPS      constants<>+1024(SB), Z28
+	VMOVUPS      constants<>+896(SB), Z24
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, (R14)
 	VBROADCASTSS y+28(FP), Z22
@@ -16657,10 +16964,38 @@ TEXT ·paintBilinearTintedOverAVX512(SB), $960-48
 	IMUL3Q       $+4, AX, AX
 	MOVQ         R13, R12
 	ADDQ         AX, R12
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Z0
+	VMOVUPS      Z0, 128(R14)
+	VBROADCASTSS 12(AX), Z1
+	VPANDD       Z26, Z1, Z2
+	VMAXPS       constants<>+1152(SB), Z2, Z2
+	VDIVPS       Z2, Z23, Z2
+	VMOVUPS      Z2, 192(R14)
+	VPANDD       constants<>+320(SB), Z1, Z2
+	VMOVUPS      Z2, 256(R14)
+	VPANDD       Z26, Z0, Z2
+	VMAXPS       constants<>+1152(SB), Z2, Z2
+	VDIVPS       Z2, Z23, Z2
+	VMOVUPS      Z2, 320(R14)
+	VPANDD       constants<>+320(SB), Z0, Z0
+	VMOVUPS      Z0, 384(R14)
+	VPXORD       constants<>+320(SB), Z1, Z0
+	VMOVUPS      Z0, 448(R14)
+	VBROADCASTSS 16(AX), Z0
+	VADDPS       constants<>+192(SB), Z0, Z1
+	VMOVUPS      Z1, 512(R14)
+	VSUBPS       constants<>+256(SB), Z0, Z0
+	VMOVUPS      Z0, 576(R14)
+	VBROADCASTSS 20(AX), Z0
+	VADDPS       constants<>+192(SB), Z0, Z1
+	VMOVUPS      Z1, 640(R14)
+	VSUBPS       constants<>+256(SB), Z0, Z0
+	VMOVUPS      Z0, 704(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 128(R14)
+	VMOVUPS      Z0, 768(R14)
 	MOVQ         $+0, R11
 	CMPQ         R11, AX
 	JGE          l2
@@ -16668,115 +17003,97 @@ TEXT ·paintBilinearTintedOverAVX512(SB), $960-48
 l1:
 	VMOVQ        R11, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+704(SB), Z0, Z0
-	VMOVUPS      128(R14), Z1
+	VPADDD       constants<>+768(SB), Z0, Z0
+	VMOVUPS      768(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
 	VMOVQ        R11, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+704(SB), Z1, Z1
+	VPADDD       constants<>+768(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       (R14), Z1, Z1
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 8(AX), Z2
-	VBROADCASTSS 12(AX), Z3
-	VMULPS       Z2, Z1, Z4
-	VPANDD       Z27, Z3, Z5
-	VMAXPS       constants<>+1344(SB), Z5, Z5
-	VDIVPS       Z5, Z23, Z5
-	VPANDD       constants<>+320(SB), Z3, Z6
-	VMULPS       Z3, Z1, Z1
-	VPXORD       constants<>+320(SB), Z1, Z1
-	VPANDD       Z27, Z2, Z3
-	VMAXPS       constants<>+1344(SB), Z3, Z3
-	VDIVPS       Z3, Z23, Z3
-	VPANDD       constants<>+320(SB), Z2, Z2
-	VBROADCASTSS 16(AX), Z7
-	VADDPS       constants<>+192(SB), Z7, Z8
-	VSUBPS       constants<>+256(SB), Z7, Z7
-	VBROADCASTSS 20(AX), Z9
-	VADDPS       constants<>+192(SB), Z9, Z10
-	VSUBPS       constants<>+256(SB), Z9, Z9
-	VSUBPS       Z4, Z31, Z11
-	VPXORD       Z6, Z11, Z11
-	VSUBPS       Z8, Z11, Z12
-	VMULPS       Z5, Z12, Z12
-	VADDPS       Z8, Z11, Z8
-	VMULPS       Z5, Z8, Z8
-	VSUBPS       Z1, Z31, Z11
-	VPXORD       Z2, Z11, Z11
-	VSUBPS       Z10, Z11, Z13
-	VMULPS       Z3, Z13, Z13
-	VADDPS       Z10, Z11, Z10
-	VMULPS       Z3, Z10, Z10
-	VMAXPS       Z13, Z12, Z11
-	VMINPS       Z10, Z8, Z8
-	VSUBPS       Z4, Z31, Z4
-	VPXORD       Z6, Z4, Z4
-	VSUBPS       Z7, Z4, Z6
-	VMULPS       Z5, Z6, Z6
-	VADDPS       Z7, Z4, Z4
-	VMULPS       Z5, Z4, Z4
+	VMULPS       128(R14), Z1, Z2
+	VMULPS       448(R14), Z1, Z1
+	VSUBPS       Z2, Z31, Z3
+	VPXORD       256(R14), Z3, Z3
+	VSUBPS       512(R14), Z3, Z4
+	VMULPS       192(R14), Z4, Z4
+	VADDPS       512(R14), Z3, Z3
+	VMULPS       192(R14), Z3, Z3
+	VSUBPS       Z1, Z31, Z5
+	VPXORD       384(R14), Z5, Z5
+	VSUBPS       640(R14), Z5, Z6
+	VMULPS       320(R14), Z6, Z6
+	VADDPS       640(R14), Z5, Z5
+	VMULPS       320(R14), Z5, Z5
+	VMAXPS       Z6, Z4, Z4
+	VMINPS       Z5, Z3, Z3
+	VSUBPS       Z2, Z31, Z2
+	VPXORD       256(R14), Z2, Z2
+	VSUBPS       576(R14), Z2, Z5
+	VMULPS       192(R14), Z5, Z5
+	VADDPS       576(R14), Z2, Z2
+	VMULPS       192(R14), Z2, Z2
 	VSUBPS       Z1, Z31, Z1
-	VPXORD       Z2, Z1, Z1
-	VSUBPS       Z9, Z1, Z2
-	VMULPS       Z3, Z2, Z2
-	VADDPS       Z9, Z1, Z1
-	VMULPS       Z3, Z1, Z1
-	VMAXPS       Z2, Z6, Z2
-	VMINPS       Z1, Z4, Z1
-	VCMPPS       $+1, Z8, Z11, K1
-	VPMOVM2D     K1, Z3
-	VPANDD       Z3, Z0, Z3
-	VSUBPS       Z22, Z11, Z4
+	VPXORD       384(R14), Z1, Z1
+	VSUBPS       704(R14), Z1, Z6
+	VMULPS       320(R14), Z6, Z6
+	VADDPS       704(R14), Z1, Z1
+	VMULPS       320(R14), Z1, Z1
+	VMAXPS       Z6, Z5, Z5
+	VMINPS       Z1, Z2, Z1
+	VCMPPS       $+1, Z3, Z4, K1
+	VPMOVM2D     K1, Z2
+	VPANDD       Z2, Z0, Z2
+	VSUBPS       Z22, Z4, Z4
 	VADDPS       constants<>+384(SB), Z4, Z4
-	MOVQ         height+16(FP), BX
-	VMOVQ        BX, X5
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z4, Z4
+	VMINPS       Z6, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VSUBPS       Z22, Z3, Z3
+	VADDPS       constants<>+384(SB), Z3, Z3
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z6, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSLLD       $+8, Z3, Z3
+	VPORD        Z3, Z4, Z3
+	VPTESTMD     Z2, Z2, K1
+	VMOVUPS      constants<>+448(SB), Z2
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VSUBPS       Z22, Z1, Z1
+	VADDPS       constants<>+384(SB), Z1, Z1
+	VMOVQ        AX, X4
+	VPBROADCASTD X4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z4, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VSUBPS       Z22, Z5, Z4
+	VADDPS       constants<>+384(SB), Z4, Z4
+	VMOVQ        AX, X5
 	VPBROADCASTD X5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMAXPS       Z31, Z4, Z4
 	VMINPS       Z5, Z4, Z4
 	VCVTPS2DQ    Z4, Z4
-	VSUBPS       Z22, Z8, Z5
-	VADDPS       constants<>+384(SB), Z5, Z5
-	VMOVQ        BX, X6
-	VPBROADCASTD X6, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMAXPS       Z31, Z5, Z5
-	VMINPS       Z6, Z5, Z5
-	VCVTPS2DQ    Z5, Z5
-	VPSLLD       $+8, Z5, Z5
-	VPORD        Z5, Z4, Z4
-	VPTESTMD     Z3, Z3, K1
-	VMOVUPS      constants<>+448(SB), Z3
-	VBLENDMPS    Z4, Z3, K1, Z4
-	VSUBPS       Z22, Z1, Z1
-	VADDPS       constants<>+384(SB), Z1, Z1
-	VMOVQ        BX, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z5, Z1, Z1
-	VCVTPS2DQ    Z1, Z1
-	VSUBPS       Z22, Z2, Z2
-	VADDPS       constants<>+384(SB), Z2, Z2
-	VMOVQ        BX, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z31, Z2, Z2
-	VMINPS       Z5, Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VPSLLD       $+8, Z2, Z2
-	VPORD        Z2, Z1, Z1
+	VPSLLD       $+8, Z4, Z4
+	VPORD        Z4, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
-	VBLENDMPS    Z1, Z3, K1, Z1
+	VBLENDMPS    Z1, Z2, K1, Z1
 	VPSLLD       $+16, Z1, Z1
-	VPORD        Z1, Z4, Z1
+	VPORD        Z1, Z3, Z1
 	VPXORD       Z19, Z1, Z1
-	VMOVUPS      constants<>+1152(SB), Z2
+	VMOVUPS      constants<>+960(SB), Z2
 	VPERMD       Z1, Z2, Z2
 	VPMINUB      Z2, Z1, Z1
-	VMOVUPS      constants<>+768(SB), Z2
+	VMOVUPS      constants<>+832(SB), Z2
 	VPERMD       Z1, Z2, Z2
 	VPMINUB      Z2, Z1, Z1
 	VPSHUFD      $+78, Z1, Z2
@@ -16784,12 +17101,14 @@ l1:
 	VPSHUFD      $+177, Z1, Z2
 	VPMINUB      Z2, Z1, Z1
 	VPXORD       Z19, Z1, Z1
-	VPSHUFB      constants<>+832(SB), Z1, Z2
-	VPSHUFB      constants<>+896(SB), Z1, Z3
-	VPSHUFB      constants<>+960(SB), Z1, Z4
-	VPSHUFB      constants<>+1024(SB), Z1, Z1
+	VPANDD       Z29, Z1, Z2
+	VPSRLD       $+8, Z1, Z3
+	VPANDD       Z29, Z3, Z3
+	VPSRLD       $+16, Z1, Z4
+	VPANDD       Z29, Z4, Z4
+	VPSRLD       $+24, Z1, Z1
 	VPSUBD       Z1, Z4, Z5
-	VPCMPGTD     constants<>+576(SB), Z5, K1
+	VPCMPGTD     constants<>+640(SB), Z5, K1
 	VPMOVM2D     K1, Z5
 	VPTESTMD     Z5, Z5, K1
 	VBLENDMPS    Z1, Z3, K1, Z1
@@ -16805,16 +17124,17 @@ l1:
 	VPORD        Z2, Z1, Z1
 	VPSLLD       $+24, Z3, Z2
 	VPORD        Z2, Z1, Z1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, CX
-	MOVQ         CX, 192(R14)
-	MOVQ         72(R14), DX
-	ANDQ         DX, CX
-	MOVQ         CX, 192(R14)
-	SARQ         $+24, BX
-	MOVQ         BX, R9
-	SUBQ         CX, R9
+	VMOVD        X1, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, BX
+	MOVQ         BX, 832(R14)
+	MOVQ         72(R14), CX
+	ANDQ         CX, BX
+	MOVQ         BX, 832(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, R9
+	SUBQ         BX, R9
+	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 16(AX), Z21
 	VADDPS       Z21, Z21, Z1
 	VSUBPS       Z23, Z1, Z1
@@ -16826,73 +17146,66 @@ l1:
 	VMAXPS       Z31, Z1, Z1
 	VMINPS       Z23, Z1, Z15
 	VBROADCASTSS 24(AX), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	VMOVUPS      Z1, 256(R14)
+	VMULPS       constants<>+1472(SB), Z1, Z14
 	VBROADCASTSS 32(AX), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	MOVQ         source+40(FP), BX
-	VBROADCASTSS 12(BX), Z2
-	VMULPS       constants<>+1664(SB), Z2, Z2
-	VMOVUPS      Z2, 320(R14)
-	VSUBPS       constants<>+1728(SB), Z1, Z1
-	VMOVUPS      Z1, 384(R14)
+	VMULPS       constants<>+1472(SB), Z1, Z1
+	MOVQ         source+40(FP), CX
+	VBROADCASTSS 12(CX), Z2
+	VMULPS       constants<>+1472(SB), Z2, Z13
+	VSUBPS       constants<>+1536(SB), Z1, Z12
 	VBROADCASTSS 28(AX), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	VMOVUPS      Z1, 448(R14)
+	VMULPS       constants<>+1472(SB), Z1, Z11
 	VBROADCASTSS 36(AX), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	VBROADCASTSS 16(BX), Z2
-	VMULPS       constants<>+1664(SB), Z2, Z2
-	VMOVUPS      Z2, 512(R14)
-	VSUBPS       constants<>+1728(SB), Z1, Z1
-	VMOVUPS      Z1, 576(R14)
+	VMULPS       constants<>+1472(SB), Z1, Z1
+	VBROADCASTSS 16(CX), Z2
+	VMULPS       constants<>+1472(SB), Z2, Z10
+	VSUBPS       constants<>+1536(SB), Z1, Z9
 	VMOVQ        R11, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+704(SB), Z1, Z1
+	VPADDD       constants<>+768(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       (R14), Z1, Z1
 	VBROADCASTSS 8(AX), Z18
 	VBROADCASTSS 12(AX), Z17
-	VMULPS       Z18, Z1, Z2
-	VMOVUPS      Z2, 640(R14)
+	VMULPS       Z18, Z1, Z8
 	VMULPS       Z17, Z1, Z1
-	VMOVUPS      Z1, 704(R14)
+	VMOVUPS      Z1, 896(R14)
 	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z0
-	VMOVUPS      Z0, 768(R14)
-	VBROADCASTSS 8(BX), Z0
-	VMOVUPS      Z0, 832(R14)
-	VMOVQ        CX, X0
+	VMOVUPS      Z0, 960(R14)
+	VBROADCASTSS 8(CX), Z0
+	VMOVUPS      Z0, 1024(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z23, Z0, Z0
-	VMOVUPS      Z0, Z26
-	MOVQ         BX, R8
+	VMOVUPS      Z0, Z27
+	MOVQ         CX, R8
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l4
 
 l3:
-	VMOVUPS   Z26, Z0
+	VMOVUPS   Z27, Z0
 	VADDPS    Z23, Z0, Z0
-	VMOVUPS   Z0, Z26
+	VMOVUPS   Z0, Z27
 	VADDPS    Z22, Z0, Z0
 	VMULPS    Z17, Z0, Z1
-	VADDPS    640(R14), Z1, Z1
+	VADDPS    Z8, Z1, Z1
 	VMULPS    Z18, Z0, Z0
-	VSUBPS    704(R14), Z0, Z0
-	VMULPS    256(R14), Z1, Z2
-	VADDPS    384(R14), Z2, Z2
+	VSUBPS    896(R14), Z0, Z0
+	VMULPS    Z14, Z1, Z2
+	VADDPS    Z12, Z2, Z2
 	VMAXPS    Z31, Z2, Z2
-	VMINPS    320(R14), Z2, Z2
+	VMINPS    Z13, Z2, Z2
 	VCVTPS2DQ Z2, Z2
-	VMULPS    448(R14), Z0, Z3
-	VADDPS    576(R14), Z3, Z3
+	VMULPS    Z11, Z0, Z3
+	VADDPS    Z9, Z3, Z3
 	VMAXPS    Z31, Z3, Z3
-	VMINPS    512(R14), Z3, Z3
+	VMINPS    Z10, Z3, Z3
 	VCVTPS2DQ Z3, Z3
 	VPSRLD    $+8, Z3, Z4
-	VPMULLD   832(R14), Z4, Z4
+	VPMULLD   1024(R14), Z4, Z4
 	VPSRLD    $+8, Z2, Z5
 	VPADDD    Z5, Z4, Z4
 	MOVQ      R11, AX
@@ -16907,16 +17220,16 @@ l3:
 	VPANDD    Z29, Z3, Z3
 	VPSLLD    $+8, Z3, Z3
 	VPORD     Z3, Z2, Z2
-	VPANDD    Z27, Z1, Z1
+	VPANDD    Z26, Z1, Z1
 	VSUBPS    Z1, Z21, Z1
 	VMAXPS    Z31, Z1, Z1
 	VMINPS    Z16, Z1, Z1
-	VPANDD    Z27, Z0, Z0
+	VPANDD    Z26, Z0, Z0
 	VSUBPS    Z0, Z20, Z0
 	VMAXPS    Z31, Z0, Z0
 	VMINPS    Z15, Z0, Z0
 	VMULPS    Z0, Z1, Z0
-	VMULPS    768(R14), Z0, Z0
+	VMULPS    960(R14), Z0, Z0
 	VCVTPS2DQ Z0, Z0
 	VPSLLD    $+16, Z0, Z0
 	VPORD     Z0, Z2, Z0
@@ -16932,10 +17245,10 @@ l4:
 	VPANDD       Z30, Z0, Z1
 	VPSRLW       $+8, Z0, Z0
 	VPSRLW       $+7, Z1, Z2
-	VPADDD       Z2, Z1, Z26
+	VPADDD       Z2, Z1, Z27
 	VPSRLW       $+7, Z0, Z1
 	VPADDD       Z1, Z0, Z21
-	MOVQ         192(R14), AX
+	MOVQ         832(R14), AX
 	IMUL3Q       $+832, AX, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
@@ -17067,7 +17380,7 @@ l5:
 	VPSUBW       Z1, Z2, Z1
 	VPMULHRSW    Z4, Z1, Z1
 	VPADDW       Z2, Z1, Z1
-	VPMULLW      Z26, Z3, Z2
+	VPMULLW      Z27, Z3, Z2
 	VPMULLW      Z21, Z1, Z1
 	VPADDD       Z28, Z2, Z2
 	VPADDD       Z28, Z1, Z1
@@ -17077,14 +17390,14 @@ l5:
 	VPMULLD      Z0, Z2, Z2
 	VPMULLD      Z0, Z1, Z0
 	VPSRLD       $+16, Z0, Z1
-	VPADDD       constants<>+1856(SB), Z1, Z1
+	VPADDD       constants<>+1600(SB), Z1, Z1
 	VPSRLD       $+8, Z1, Z3
 	VPADDD       Z3, Z1, Z1
 	VPSRLD       $+8, Z1, Z1
 	VMOVUPS      (R10)(R11*4), Z3
 	VPANDD       Z30, Z3, Z4
 	VPSRLW       $+8, Z3, Z3
-	VMOVUPS      constants<>+1920(SB), Z5
+	VMOVUPS      constants<>+1664(SB), Z5
 	VPSUBD       Z1, Z5, Z1
 	VPMULLD      Z1, Z4, Z4
 	VPMULLD      Z1, Z3, Z1
@@ -17114,10 +17427,16 @@ l2:
 	RET
 
 // func paintBilinearAddAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearAddAVX2(SB), $768-48
+TEXT ·paintBilinearAddAVX2(SB), $1120-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
+	VMOVUPS      constants<>+1088(SB), Y10
 	VMOVUPS      constants<>+64(SB), Y15
+	VMOVUPS      constants<>+576(SB), Y14
+	VMOVUPS      constants<>+128(SB), Y13
+	VMOVUPS      constants<>+704(SB), Y9
+	VMOVUPS      constants<>+1024(SB), Y12
+	VMOVUPS      constants<>+896(SB), Y8
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
 	VBROADCASTSS y+28(FP), Y0
@@ -17133,10 +17452,39 @@ TEXT ·paintBilinearAddAVX2(SB), $768-48
 	IMUL3Q       $+4, AX, AX
 	MOVQ         R13, R12
 	ADDQ         AX, R12
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Y0
+	VMOVUPS      Y0, 96(R14)
+	VBROADCASTSS 12(AX), Y1
+	VPAND        Y10, Y1, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VMOVUPS      constants<>+0(SB), Y3
+	VDIVPS       Y2, Y3, Y2
+	VMOVUPS      Y2, 128(R14)
+	VPAND        constants<>+320(SB), Y1, Y2
+	VMOVUPS      Y2, 160(R14)
+	VPAND        Y10, Y0, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VDIVPS       Y2, Y3, Y2
+	VMOVUPS      Y2, 192(R14)
+	VPAND        constants<>+320(SB), Y0, Y0
+	VMOVUPS      Y0, 224(R14)
+	VPXOR        constants<>+320(SB), Y1, Y0
+	VMOVUPS      Y0, 256(R14)
+	VBROADCASTSS 16(AX), Y0
+	VADDPS       constants<>+192(SB), Y0, Y1
+	VMOVUPS      Y1, 288(R14)
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVUPS      Y0, 320(R14)
+	VBROADCASTSS 20(AX), Y0
+	VADDPS       constants<>+192(SB), Y0, Y1
+	VMOVUPS      Y1, 352(R14)
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVUPS      Y0, 384(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 96(R14)
+	VMOVUPS      Y0, 416(R14)
 	MOVQ         $+0, R11
 	CMPQ         R11, AX
 	JGE          l2
@@ -17144,109 +17492,90 @@ TEXT ·paintBilinearAddAVX2(SB), $768-48
 l1:
 	VMOVQ        R11, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VMOVUPS      96(R14), Y1
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      416(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
 	VMOVQ        R11, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 8(AX), Y2
-	VBROADCASTSS 12(AX), Y3
-	VMULPS       Y2, Y1, Y4
-	VPAND        constants<>+1280(SB), Y3, Y5
-	VMAXPS       constants<>+1344(SB), Y5, Y5
-	VMOVUPS      constants<>+0(SB), Y6
-	VDIVPS       Y5, Y6, Y5
-	VPAND        constants<>+320(SB), Y3, Y7
-	VMULPS       Y3, Y1, Y1
-	VPXOR        constants<>+320(SB), Y1, Y1
-	VPAND        constants<>+1280(SB), Y2, Y3
-	VMAXPS       constants<>+1344(SB), Y3, Y3
-	VDIVPS       Y3, Y6, Y3
-	VPAND        constants<>+320(SB), Y2, Y2
-	VBROADCASTSS 16(AX), Y8
-	VADDPS       constants<>+192(SB), Y8, Y9
-	VSUBPS       constants<>+256(SB), Y8, Y8
-	VBROADCASTSS 20(AX), Y10
-	VADDPS       constants<>+192(SB), Y10, Y11
-	VSUBPS       constants<>+256(SB), Y10, Y10
-	VSUBPS       Y4, Y15, Y12
-	VPXOR        Y7, Y12, Y12
-	VSUBPS       Y9, Y12, Y13
-	VMULPS       Y5, Y13, Y13
-	VADDPS       Y9, Y12, Y9
-	VMULPS       Y5, Y9, Y9
-	VSUBPS       Y1, Y15, Y12
-	VPXOR        Y2, Y12, Y12
-	VSUBPS       Y11, Y12, Y14
-	VMULPS       Y3, Y14, Y14
-	VADDPS       Y11, Y12, Y11
-	VMULPS       Y3, Y11, Y11
-	VMAXPS       Y14, Y13, Y12
-	VMINPS       Y11, Y9, Y9
-	VSUBPS       Y4, Y15, Y4
-	VPXOR        Y7, Y4, Y4
-	VSUBPS       Y8, Y4, Y7
-	VMULPS       Y5, Y7, Y7
-	VADDPS       Y8, Y4, Y4
-	VMULPS       Y5, Y4, Y4
+	VMULPS       96(R14), Y1, Y2
+	VMULPS       256(R14), Y1, Y1
+	VSUBPS       Y2, Y15, Y3
+	VPXOR        160(R14), Y3, Y3
+	VSUBPS       288(R14), Y3, Y4
+	VMULPS       128(R14), Y4, Y4
+	VADDPS       288(R14), Y3, Y3
+	VMULPS       128(R14), Y3, Y3
+	VSUBPS       Y1, Y15, Y5
+	VPXOR        224(R14), Y5, Y5
+	VSUBPS       352(R14), Y5, Y6
+	VMULPS       192(R14), Y6, Y6
+	VADDPS       352(R14), Y5, Y5
+	VMULPS       192(R14), Y5, Y5
+	VMAXPS       Y6, Y4, Y4
+	VMINPS       Y5, Y3, Y3
+	VSUBPS       Y2, Y15, Y2
+	VPXOR        160(R14), Y2, Y2
+	VSUBPS       320(R14), Y2, Y5
+	VMULPS       128(R14), Y5, Y5
+	VADDPS       320(R14), Y2, Y2
+	VMULPS       128(R14), Y2, Y2
 	VSUBPS       Y1, Y15, Y1
-	VPXOR        Y2, Y1, Y1
-	VSUBPS       Y10, Y1, Y2
-	VMULPS       Y3, Y2, Y2
-	VADDPS       Y10, Y1, Y1
-	VMULPS       Y3, Y1, Y1
-	VMAXPS       Y2, Y7, Y2
-	VMINPS       Y1, Y4, Y1
-	VCMPPS       $+1, Y9, Y12, Y3
-	VPAND        Y3, Y0, Y3
-	VSUBPS       32(R14), Y12, Y4
+	VPXOR        224(R14), Y1, Y1
+	VSUBPS       384(R14), Y1, Y6
+	VMULPS       192(R14), Y6, Y6
+	VADDPS       384(R14), Y1, Y1
+	VMULPS       192(R14), Y1, Y1
+	VMAXPS       Y6, Y5, Y5
+	VMINPS       Y1, Y2, Y1
+	VCMPPS       $+1, Y3, Y4, Y2
+	VPAND        Y2, Y0, Y2
+	VSUBPS       32(R14), Y4, Y4
 	VADDPS       constants<>+384(SB), Y4, Y4
-	MOVQ         height+16(FP), BX
-	VMOVQ        BX, X5
-	VPBROADCASTD X5, Y5
-	VCVTDQ2PS    Y5, Y5
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
 	VMAXPS       Y15, Y4, Y4
-	VMINPS       Y5, Y4, Y4
+	VMINPS       Y6, Y4, Y4
 	VCVTPS2DQ    Y4, Y4
-	VSUBPS       32(R14), Y9, Y5
-	VADDPS       constants<>+384(SB), Y5, Y5
-	VMOVQ        BX, X7
-	VPBROADCASTD X7, Y7
-	VCVTDQ2PS    Y7, Y7
-	VMAXPS       Y15, Y5, Y5
-	VMINPS       Y7, Y5, Y5
-	VCVTPS2DQ    Y5, Y5
-	VPSLLD       $+8, Y5, Y5
-	VPOR         Y5, Y4, Y4
-	VMOVUPS      constants<>+448(SB), Y5
-	VBLENDVPS    Y3, Y4, Y5, Y3
+	VSUBPS       32(R14), Y3, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y6, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSLLD       $+8, Y3, Y3
+	VPOR         Y3, Y4, Y3
+	VMOVUPS      constants<>+448(SB), Y4
+	VBLENDVPS    Y2, Y3, Y4, Y2
 	VSUBPS       32(R14), Y1, Y1
 	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        BX, X4
-	VPBROADCASTD X4, Y4
-	VCVTDQ2PS    Y4, Y4
+	VMOVQ        AX, X3
+	VPBROADCASTD X3, Y3
+	VCVTDQ2PS    Y3, Y3
 	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y4, Y1, Y1
+	VMINPS       Y3, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
-	VSUBPS       32(R14), Y2, Y2
-	VADDPS       constants<>+384(SB), Y2, Y2
-	VMOVQ        BX, X4
-	VPBROADCASTD X4, Y4
-	VCVTDQ2PS    Y4, Y4
-	VMAXPS       Y15, Y2, Y2
-	VMINPS       Y4, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $+8, Y2, Y2
-	VPOR         Y2, Y1, Y1
-	VBLENDVPS    Y0, Y1, Y5, Y1
+	VSUBPS       32(R14), Y5, Y3
+	VADDPS       constants<>+384(SB), Y3, Y3
+	VMOVQ        AX, X5
+	VPBROADCASTD X5, Y5
+	VCVTDQ2PS    Y5, Y5
+	VMAXPS       Y15, Y3, Y3
+	VMINPS       Y5, Y3, Y3
+	VCVTPS2DQ    Y3, Y3
+	VPSLLD       $+8, Y3, Y3
+	VPOR         Y3, Y1, Y1
+	VBLENDVPS    Y0, Y1, Y4, Y1
 	VPSLLD       $+16, Y1, Y1
-	VPOR         Y1, Y3, Y1
+	VPOR         Y1, Y2, Y1
 	VPXOR        constants<>+512(SB), Y1, Y1
-	VMOVUPS      constants<>+768(SB), Y2
+	VMOVUPS      constants<>+832(SB), Y2
 	VPERMD       Y1, Y2, Y2
 	VPMINUB      Y2, Y1, Y1
 	VPSHUFD      $+78, Y1, Y2
@@ -17254,12 +17583,14 @@ l1:
 	VPSHUFD      $+177, Y1, Y2
 	VPMINUB      Y2, Y1, Y1
 	VPXOR        constants<>+512(SB), Y1, Y1
-	VPSHUFB      constants<>+832(SB), Y1, Y2
-	VPSHUFB      constants<>+896(SB), Y1, Y3
-	VPSHUFB      constants<>+960(SB), Y1, Y4
-	VPSHUFB      constants<>+1024(SB), Y1, Y1
+	VPAND        Y14, Y1, Y2
+	VPSRLD       $+8, Y1, Y3
+	VPAND        Y14, Y3, Y3
+	VPSRLD       $+16, Y1, Y4
+	VPAND        Y14, Y4, Y4
+	VPSRLD       $+24, Y1, Y1
 	VPSUBD       Y1, Y4, Y5
-	VPCMPGTD     constants<>+576(SB), Y5, Y5
+	VPCMPGTD     constants<>+640(SB), Y5, Y5
 	VBLENDVPS    Y5, Y1, Y3, Y1
 	VPMAXSD      Y2, Y1, Y1
 	VPMINSD      Y3, Y1, Y1
@@ -17272,101 +17603,101 @@ l1:
 	VPOR         Y2, Y1, Y1
 	VPSLLD       $+24, Y3, Y2
 	VPOR         Y2, Y1, Y1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, CX
-	MOVQ         CX, 128(R14)
-	MOVQ         72(R14), DX
-	ANDQ         DX, CX
-	MOVQ         CX, 128(R14)
-	SARQ         $+24, BX
-	MOVQ         BX, R9
-	SUBQ         CX, R9
+	VMOVD        X1, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, BX
+	MOVQ         BX, 448(R14)
+	MOVQ         72(R14), CX
+	ANDQ         CX, BX
+	MOVQ         BX, 448(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, R9
+	SUBQ         BX, R9
+	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 16(AX), Y1
-	VMOVUPS      Y1, 160(R14)
+	VMOVUPS      Y1, 480(R14)
 	VADDPS       Y1, Y1, Y1
-	VSUBPS       Y6, Y1, Y1
+	VSUBPS       constants<>+0(SB), Y1, Y1
 	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y6, Y1, Y1
-	VMOVUPS      Y1, 192(R14)
+	VMINPS       constants<>+0(SB), Y1, Y1
+	VMOVUPS      Y1, 512(R14)
 	VBROADCASTSS 20(AX), Y1
-	VMOVUPS      Y1, 224(R14)
+	VMOVUPS      Y1, 544(R14)
 	VADDPS       Y1, Y1, Y1
-	VSUBPS       Y6, Y1, Y1
+	VSUBPS       constants<>+0(SB), Y1, Y1
 	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y6, Y1, Y1
-	VMOVUPS      Y1, 256(R14)
+	VMINPS       constants<>+0(SB), Y1, Y1
+	VMOVUPS      Y1, 576(R14)
 	VBROADCASTSS 24(AX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 288(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	VMOVUPS      Y1, 608(R14)
 	VBROADCASTSS 32(AX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	MOVQ         source+40(FP), BX
-	VBROADCASTSS 12(BX), Y2
-	VMULPS       constants<>+1664(SB), Y2, Y2
-	VMOVUPS      Y2, 320(R14)
-	VSUBPS       constants<>+1728(SB), Y1, Y1
-	VMOVUPS      Y1, 352(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	MOVQ         source+40(FP), CX
+	VBROADCASTSS 12(CX), Y2
+	VMULPS       constants<>+1472(SB), Y2, Y2
+	VMOVUPS      Y2, 640(R14)
+	VSUBPS       constants<>+1536(SB), Y1, Y1
+	VMOVUPS      Y1, 672(R14)
 	VBROADCASTSS 28(AX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VMOVUPS      Y1, 384(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	VMOVUPS      Y1, 704(R14)
 	VBROADCASTSS 36(AX), Y1
-	VMULPS       constants<>+1664(SB), Y1, Y1
-	VBROADCASTSS 16(BX), Y2
-	VMULPS       constants<>+1664(SB), Y2, Y2
-	VMOVUPS      Y2, 416(R14)
-	VSUBPS       constants<>+1728(SB), Y1, Y1
-	VMOVUPS      Y1, 448(R14)
+	VMULPS       constants<>+1472(SB), Y1, Y1
+	VBROADCASTSS 16(CX), Y2
+	VMULPS       constants<>+1472(SB), Y2, Y2
+	VMOVUPS      Y2, 736(R14)
+	VSUBPS       constants<>+1536(SB), Y1, Y1
+	VMOVUPS      Y1, 768(R14)
 	VMOVQ        R11, X1
 	VPBROADCASTD X1, Y1
-	VPADDD       constants<>+704(SB), Y1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
 	VCVTDQ2PS    Y1, Y1
 	VADDPS       (R14), Y1, Y1
 	VBROADCASTSS 8(AX), Y2
-	VMOVUPS      Y2, 480(R14)
+	VMOVUPS      Y2, 800(R14)
 	VBROADCASTSS 12(AX), Y3
-	VMOVUPS      Y3, 512(R14)
+	VMOVUPS      Y3, 832(R14)
 	VMULPS       Y2, Y1, Y2
-	VMOVUPS      Y2, 544(R14)
+	VMOVUPS      Y2, 864(R14)
 	VMULPS       Y3, Y1, Y1
-	VMOVUPS      Y1, 576(R14)
+	VMOVUPS      Y1, 896(R14)
 	VBROADCASTSS 40(AX), Y1
 	VPAND        Y1, Y0, Y0
-	VMOVUPS      Y0, 608(R14)
-	VBROADCASTSS 8(BX), Y0
-	VMOVUPS      Y0, 640(R14)
-	VMOVQ        CX, X0
+	VMOVUPS      Y0, 928(R14)
+	VBROADCASTSS 8(CX), Y0
+	VMOVUPS      Y0, 960(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       Y6, Y0, Y0
-	VMOVUPS      Y0, 672(R14)
-	MOVQ         BX, R8
+	VSUBPS       constants<>+0(SB), Y0, Y0
+	VMOVUPS      Y0, Y11
+	MOVQ         CX, R8
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l4
 
 l3:
-	VMOVUPS   672(R14), Y0
+	VMOVUPS   Y11, Y0
 	VADDPS    constants<>+0(SB), Y0, Y0
-	VMOVUPS   Y0, Y1
-	VMOVUPS   Y1, 672(R14)
+	VMOVUPS   Y0, Y11
 	VADDPS    32(R14), Y0, Y0
-	VMULPS    512(R14), Y0, Y1
-	VADDPS    544(R14), Y1, Y1
-	VMULPS    480(R14), Y0, Y0
-	VSUBPS    576(R14), Y0, Y0
-	VMULPS    288(R14), Y1, Y2
-	VADDPS    352(R14), Y2, Y2
+	VMULPS    832(R14), Y0, Y1
+	VADDPS    864(R14), Y1, Y1
+	VMULPS    800(R14), Y0, Y0
+	VSUBPS    896(R14), Y0, Y0
+	VMULPS    608(R14), Y1, Y2
+	VADDPS    672(R14), Y2, Y2
 	VMAXPS    Y15, Y2, Y2
-	VMINPS    320(R14), Y2, Y2
+	VMINPS    640(R14), Y2, Y2
 	VCVTPS2DQ Y2, Y2
-	VMULPS    384(R14), Y0, Y3
-	VADDPS    448(R14), Y3, Y3
+	VMULPS    704(R14), Y0, Y3
+	VADDPS    768(R14), Y3, Y3
 	VMAXPS    Y15, Y3, Y3
-	VMINPS    416(R14), Y3, Y3
+	VMINPS    736(R14), Y3, Y3
 	VCVTPS2DQ Y3, Y3
 	VPSRLD    $+8, Y3, Y4
-	VPMULLD   640(R14), Y4, Y4
+	VPMULLD   960(R14), Y4, Y4
 	VPSRLD    $+8, Y2, Y5
 	VPADDD    Y5, Y4, Y4
 	MOVQ      R11, AX
@@ -17377,22 +17708,22 @@ l3:
 	ADDQ      R8, AX
 	LEAQ      (AX)(BX*4), AX
 	VMOVUPS   Y4, 64(AX)
-	VPAND     constants<>+1792(SB), Y2, Y2
-	VPAND     constants<>+1792(SB), Y3, Y3
+	VPAND     Y14, Y2, Y2
+	VPAND     Y14, Y3, Y3
 	VPSLLD    $+8, Y3, Y3
 	VPOR      Y3, Y2, Y2
-	VPAND     constants<>+1280(SB), Y1, Y1
-	VMOVUPS   160(R14), Y3
+	VPAND     Y10, Y1, Y1
+	VMOVUPS   480(R14), Y3
 	VSUBPS    Y1, Y3, Y1
 	VMAXPS    Y15, Y1, Y1
-	VMINPS    192(R14), Y1, Y1
-	VPAND     constants<>+1280(SB), Y0, Y0
-	VMOVUPS   224(R14), Y3
+	VMINPS    512(R14), Y1, Y1
+	VPAND     Y10, Y0, Y0
+	VMOVUPS   544(R14), Y3
 	VSUBPS    Y0, Y3, Y0
 	VMAXPS    Y15, Y0, Y0
-	VMINPS    256(R14), Y0, Y0
+	VMINPS    576(R14), Y0, Y0
 	VMULPS    Y0, Y1, Y0
-	VMULPS    608(R14), Y0, Y0
+	VMULPS    928(R14), Y0, Y0
 	VCVTPS2DQ Y0, Y0
 	VPSLLD    $+16, Y0, Y0
 	VPOR      Y0, Y2, Y0
@@ -17405,13 +17736,15 @@ l3:
 l4:
 	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 44(AX), Y0
-	VPAND        constants<>+128(SB), Y0, Y1
+	VPAND        Y13, Y0, Y1
 	VPSRLW       $+8, Y0, Y0
 	VPSRLW       $+7, Y1, Y2
-	VPADDD       Y2, Y1, Y14
+	VPADDD       Y2, Y1, Y1
+	VMOVUPS      Y1, 992(R14)
 	VPSRLW       $+7, Y0, Y1
-	VPADDD       Y1, Y0, Y13
-	MOVQ         128(R14), AX
+	VPADDD       Y1, Y0, Y0
+	VMOVUPS      Y0, 1024(R14)
+	MOVQ         448(R14), AX
 	IMUL3Q       $+832, AX, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
@@ -17430,9 +17763,9 @@ l5:
 	ADDQ        DI, AX
 	LEAQ        (AX)(BX*4), AX
 	VMOVUPS     128(AX), Y0
-	VPAND       constants<>+1792(SB), Y0, Y1
-	VPSHUFB     constants<>+1088(SB), Y1, Y1
-	VPMULLW     constants<>+640(SB), Y1, Y1
+	VPAND       Y14, Y0, Y1
+	VPSHUFB     Y8, Y1, Y1
+	VPMULLW     Y9, Y1, Y1
 	MOVLQSX     64(AX), BX
 	VMOVQ       (R13)(BX*4), X2
 	MOVLQSX     68(AX), BX
@@ -17453,9 +17786,9 @@ l5:
 	VINSERTF128 $+1, X4, Y3, Y3
 	VSHUFPS     $+136, Y3, Y2, Y4
 	VSHUFPS     $+221, Y3, Y2, Y2
-	VPAND       constants<>+128(SB), Y4, Y3
+	VPAND       Y13, Y4, Y3
 	VPSRLW      $+8, Y4, Y4
-	VPAND       constants<>+128(SB), Y2, Y5
+	VPAND       Y13, Y2, Y5
 	VPSRLW      $+8, Y2, Y2
 	VPSUBW      Y5, Y3, Y5
 	VPMULHRSW   Y1, Y5, Y5
@@ -17483,9 +17816,9 @@ l5:
 	VINSERTF128 $+1, X6, Y5, Y5
 	VSHUFPS     $+136, Y5, Y4, Y6
 	VSHUFPS     $+221, Y5, Y4, Y4
-	VPAND       constants<>+128(SB), Y6, Y5
+	VPAND       Y13, Y6, Y5
 	VPSRLW      $+8, Y6, Y6
-	VPAND       constants<>+128(SB), Y4, Y7
+	VPAND       Y13, Y4, Y7
 	VPSRLW      $+8, Y4, Y4
 	VPSUBW      Y7, Y5, Y7
 	VPMULHRSW   Y1, Y7, Y7
@@ -17494,26 +17827,26 @@ l5:
 	VPMULHRSW   Y1, Y4, Y1
 	VPADDW      Y6, Y1, Y1
 	VPSRLD      $+8, Y0, Y4
-	VPAND       constants<>+1792(SB), Y4, Y4
-	VPSHUFB     constants<>+1088(SB), Y4, Y4
-	VPMULLW     constants<>+640(SB), Y4, Y4
+	VPAND       Y14, Y4, Y4
+	VPSHUFB     Y8, Y4, Y4
+	VPMULLW     Y9, Y4, Y4
 	VPSUBW      Y5, Y3, Y5
 	VPMULHRSW   Y4, Y5, Y5
 	VPADDW      Y3, Y5, Y3
 	VPSUBW      Y1, Y2, Y1
 	VPMULHRSW   Y4, Y1, Y1
 	VPADDW      Y2, Y1, Y1
-	VPMULLW     Y14, Y3, Y2
-	VPMULLW     Y13, Y1, Y1
-	VPADDD      constants<>+1216(SB), Y2, Y2
-	VPADDD      constants<>+1216(SB), Y1, Y1
+	VPMULLW     992(R14), Y3, Y2
+	VPMULLW     1024(R14), Y1, Y1
+	VPADDD      Y12, Y2, Y2
+	VPADDD      Y12, Y1, Y1
 	VPSRLW      $+8, Y2, Y2
 	VPSRLW      $+8, Y1, Y1
 	VPSRLD      $+16, Y0, Y0
 	VPMULLD     Y0, Y2, Y2
 	VPMULLD     Y0, Y1, Y0
-	VPADDD      constants<>+1216(SB), Y2, Y1
-	VPADDD      constants<>+1216(SB), Y0, Y0
+	VPADDD      Y12, Y2, Y1
+	VPADDD      Y12, Y0, Y0
 	VPSRLW      $+8, Y1, Y1
 	VPAND       constants<>+512(SB), Y0, Y0
 	VPOR        Y0, Y1, Y0
@@ -17538,18 +17871,18 @@ l2:
 	RET
 
 // func paintBilinearAddAVX512(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearAddAVX512(SB), $960-48
+TEXT ·paintBilinearAddAVX512(SB), $1152-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	VMOVUPS      constants<>+0(SB), Z23
-	VMOVUPS      constants<>+1280(SB), Z27
+	VMOVUPS      constants<>+1088(SB), Z26
 	VMOVUPS      constants<>+64(SB), Z31
 	VMOVUPS      constants<>+512(SB), Z19
-	VMOVUPS      constants<>+1792(SB), Z29
-	VMOVUPS      constants<>+128(SB), Z30
-	VMOVUPS      constants<>+640(SB), Z25
-	VMOVUPS      constants<>+1216(SB), Z28
-	VMOVUPS      constants<>+1088(SB), Z24
+	VMOVUPS      constants<>+576(SB), Z30
+	VMOVUPS      constants<>+128(SB), Z29
+	VMOVUPS      constants<>+704(SB), Z25
+	VMOVUPS      constants<>+1024(SB), Z28
+	VMOVUPS      constants<>+896(SB), Z24
 	VBROADCASTSS x+24(FP), Z0
 	VMOVUPS      Z0, (R14)
 	VBROADCASTSS y+28(FP), Z22
@@ -17564,10 +17897,38 @@ TEXT ·paintBilinearAddAVX512(SB), $960-48
 	IMUL3Q       $+4, AX, AX
 	MOVQ         R13, R12
 	ADDQ         AX, R12
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Z0
+	VMOVUPS      Z0, 128(R14)
+	VBROADCASTSS 12(AX), Z1
+	VPANDD       Z26, Z1, Z2
+	VMAXPS       constants<>+1152(SB), Z2, Z2
+	VDIVPS       Z2, Z23, Z2
+	VMOVUPS      Z2, 192(R14)
+	VPANDD       constants<>+320(SB), Z1, Z2
+	VMOVUPS      Z2, 256(R14)
+	VPANDD       Z26, Z0, Z2
+	VMAXPS       constants<>+1152(SB), Z2, Z2
+	VDIVPS       Z2, Z23, Z2
+	VMOVUPS      Z2, 320(R14)
+	VPANDD       constants<>+320(SB), Z0, Z0
+	VMOVUPS      Z0, 384(R14)
+	VPXORD       constants<>+320(SB), Z1, Z0
+	VMOVUPS      Z0, 448(R14)
+	VBROADCASTSS 16(AX), Z0
+	VADDPS       constants<>+192(SB), Z0, Z1
+	VMOVUPS      Z1, 512(R14)
+	VSUBPS       constants<>+256(SB), Z0, Z0
+	VMOVUPS      Z0, 576(R14)
+	VBROADCASTSS 20(AX), Z0
+	VADDPS       constants<>+192(SB), Z0, Z1
+	VMOVUPS      Z1, 640(R14)
+	VSUBPS       constants<>+256(SB), Z0, Z0
+	VMOVUPS      Z0, 704(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
-	VMOVUPS      Z0, 128(R14)
+	VMOVUPS      Z0, 768(R14)
 	MOVQ         $+0, R11
 	CMPQ         R11, AX
 	JGE          l2
@@ -17575,115 +17936,97 @@ TEXT ·paintBilinearAddAVX512(SB), $960-48
 l1:
 	VMOVQ        R11, X0
 	VPBROADCASTD X0, Z0
-	VPADDD       constants<>+704(SB), Z0, Z0
-	VMOVUPS      128(R14), Z1
+	VPADDD       constants<>+768(SB), Z0, Z0
+	VMOVUPS      768(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
 	VMOVQ        R11, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+704(SB), Z1, Z1
+	VPADDD       constants<>+768(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       (R14), Z1, Z1
-	MOVQ         shape+32(FP), AX
-	VBROADCASTSS 8(AX), Z2
-	VBROADCASTSS 12(AX), Z3
-	VMULPS       Z2, Z1, Z4
-	VPANDD       Z27, Z3, Z5
-	VMAXPS       constants<>+1344(SB), Z5, Z5
-	VDIVPS       Z5, Z23, Z5
-	VPANDD       constants<>+320(SB), Z3, Z6
-	VMULPS       Z3, Z1, Z1
-	VPXORD       constants<>+320(SB), Z1, Z1
-	VPANDD       Z27, Z2, Z3
-	VMAXPS       constants<>+1344(SB), Z3, Z3
-	VDIVPS       Z3, Z23, Z3
-	VPANDD       constants<>+320(SB), Z2, Z2
-	VBROADCASTSS 16(AX), Z7
-	VADDPS       constants<>+192(SB), Z7, Z8
-	VSUBPS       constants<>+256(SB), Z7, Z7
-	VBROADCASTSS 20(AX), Z9
-	VADDPS       constants<>+192(SB), Z9, Z10
-	VSUBPS       constants<>+256(SB), Z9, Z9
-	VSUBPS       Z4, Z31, Z11
-	VPXORD       Z6, Z11, Z11
-	VSUBPS       Z8, Z11, Z12
-	VMULPS       Z5, Z12, Z12
-	VADDPS       Z8, Z11, Z8
-	VMULPS       Z5, Z8, Z8
-	VSUBPS       Z1, Z31, Z11
-	VPXORD       Z2, Z11, Z11
-	VSUBPS       Z10, Z11, Z13
-	VMULPS       Z3, Z13, Z13
-	VADDPS       Z10, Z11, Z10
-	VMULPS       Z3, Z10, Z10
-	VMAXPS       Z13, Z12, Z11
-	VMINPS       Z10, Z8, Z8
-	VSUBPS       Z4, Z31, Z4
-	VPXORD       Z6, Z4, Z4
-	VSUBPS       Z7, Z4, Z6
-	VMULPS       Z5, Z6, Z6
-	VADDPS       Z7, Z4, Z4
-	VMULPS       Z5, Z4, Z4
+	VMULPS       128(R14), Z1, Z2
+	VMULPS       448(R14), Z1, Z1
+	VSUBPS       Z2, Z31, Z3
+	VPXORD       256(R14), Z3, Z3
+	VSUBPS       512(R14), Z3, Z4
+	VMULPS       192(R14), Z4, Z4
+	VADDPS       512(R14), Z3, Z3
+	VMULPS       192(R14), Z3, Z3
+	VSUBPS       Z1, Z31, Z5
+	VPXORD       384(R14), Z5, Z5
+	VSUBPS       640(R14), Z5, Z6
+	VMULPS       320(R14), Z6, Z6
+	VADDPS       640(R14), Z5, Z5
+	VMULPS       320(R14), Z5, Z5
+	VMAXPS       Z6, Z4, Z4
+	VMINPS       Z5, Z3, Z3
+	VSUBPS       Z2, Z31, Z2
+	VPXORD       256(R14), Z2, Z2
+	VSUBPS       576(R14), Z2, Z5
+	VMULPS       192(R14), Z5, Z5
+	VADDPS       576(R14), Z2, Z2
+	VMULPS       192(R14), Z2, Z2
 	VSUBPS       Z1, Z31, Z1
-	VPXORD       Z2, Z1, Z1
-	VSUBPS       Z9, Z1, Z2
-	VMULPS       Z3, Z2, Z2
-	VADDPS       Z9, Z1, Z1
-	VMULPS       Z3, Z1, Z1
-	VMAXPS       Z2, Z6, Z2
-	VMINPS       Z1, Z4, Z1
-	VCMPPS       $+1, Z8, Z11, K1
-	VPMOVM2D     K1, Z3
-	VPANDD       Z3, Z0, Z3
-	VSUBPS       Z22, Z11, Z4
+	VPXORD       384(R14), Z1, Z1
+	VSUBPS       704(R14), Z1, Z6
+	VMULPS       320(R14), Z6, Z6
+	VADDPS       704(R14), Z1, Z1
+	VMULPS       320(R14), Z1, Z1
+	VMAXPS       Z6, Z5, Z5
+	VMINPS       Z1, Z2, Z1
+	VCMPPS       $+1, Z3, Z4, K1
+	VPMOVM2D     K1, Z2
+	VPANDD       Z2, Z0, Z2
+	VSUBPS       Z22, Z4, Z4
 	VADDPS       constants<>+384(SB), Z4, Z4
-	MOVQ         height+16(FP), BX
-	VMOVQ        BX, X5
+	MOVQ         height+16(FP), AX
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z4, Z4
+	VMINPS       Z6, Z4, Z4
+	VCVTPS2DQ    Z4, Z4
+	VSUBPS       Z22, Z3, Z3
+	VADDPS       constants<>+384(SB), Z3, Z3
+	VMOVQ        AX, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z6, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSLLD       $+8, Z3, Z3
+	VPORD        Z3, Z4, Z3
+	VPTESTMD     Z2, Z2, K1
+	VMOVUPS      constants<>+448(SB), Z2
+	VBLENDMPS    Z3, Z2, K1, Z3
+	VSUBPS       Z22, Z1, Z1
+	VADDPS       constants<>+384(SB), Z1, Z1
+	VMOVQ        AX, X4
+	VPBROADCASTD X4, Z4
+	VCVTDQ2PS    Z4, Z4
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z4, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VSUBPS       Z22, Z5, Z4
+	VADDPS       constants<>+384(SB), Z4, Z4
+	VMOVQ        AX, X5
 	VPBROADCASTD X5, Z5
 	VCVTDQ2PS    Z5, Z5
 	VMAXPS       Z31, Z4, Z4
 	VMINPS       Z5, Z4, Z4
 	VCVTPS2DQ    Z4, Z4
-	VSUBPS       Z22, Z8, Z5
-	VADDPS       constants<>+384(SB), Z5, Z5
-	VMOVQ        BX, X6
-	VPBROADCASTD X6, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMAXPS       Z31, Z5, Z5
-	VMINPS       Z6, Z5, Z5
-	VCVTPS2DQ    Z5, Z5
-	VPSLLD       $+8, Z5, Z5
-	VPORD        Z5, Z4, Z4
-	VPTESTMD     Z3, Z3, K1
-	VMOVUPS      constants<>+448(SB), Z3
-	VBLENDMPS    Z4, Z3, K1, Z4
-	VSUBPS       Z22, Z1, Z1
-	VADDPS       constants<>+384(SB), Z1, Z1
-	VMOVQ        BX, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z5, Z1, Z1
-	VCVTPS2DQ    Z1, Z1
-	VSUBPS       Z22, Z2, Z2
-	VADDPS       constants<>+384(SB), Z2, Z2
-	VMOVQ        BX, X5
-	VPBROADCASTD X5, Z5
-	VCVTDQ2PS    Z5, Z5
-	VMAXPS       Z31, Z2, Z2
-	VMINPS       Z5, Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VPSLLD       $+8, Z2, Z2
-	VPORD        Z2, Z1, Z1
+	VPSLLD       $+8, Z4, Z4
+	VPORD        Z4, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
-	VBLENDMPS    Z1, Z3, K1, Z1
+	VBLENDMPS    Z1, Z2, K1, Z1
 	VPSLLD       $+16, Z1, Z1
-	VPORD        Z1, Z4, Z1
+	VPORD        Z1, Z3, Z1
 	VPXORD       Z19, Z1, Z1
-	VMOVUPS      constants<>+1152(SB), Z2
+	VMOVUPS      constants<>+960(SB), Z2
 	VPERMD       Z1, Z2, Z2
 	VPMINUB      Z2, Z1, Z1
-	VMOVUPS      constants<>+768(SB), Z2
+	VMOVUPS      constants<>+832(SB), Z2
 	VPERMD       Z1, Z2, Z2
 	VPMINUB      Z2, Z1, Z1
 	VPSHUFD      $+78, Z1, Z2
@@ -17691,12 +18034,14 @@ l1:
 	VPSHUFD      $+177, Z1, Z2
 	VPMINUB      Z2, Z1, Z1
 	VPXORD       Z19, Z1, Z1
-	VPSHUFB      constants<>+832(SB), Z1, Z2
-	VPSHUFB      constants<>+896(SB), Z1, Z3
-	VPSHUFB      constants<>+960(SB), Z1, Z4
-	VPSHUFB      constants<>+1024(SB), Z1, Z1
+	VPANDD       Z30, Z1, Z2
+	VPSRLD       $+8, Z1, Z3
+	VPANDD       Z30, Z3, Z3
+	VPSRLD       $+16, Z1, Z4
+	VPANDD       Z30, Z4, Z4
+	VPSRLD       $+24, Z1, Z1
 	VPSUBD       Z1, Z4, Z5
-	VPCMPGTD     constants<>+576(SB), Z5, K1
+	VPCMPGTD     constants<>+640(SB), Z5, K1
 	VPMOVM2D     K1, Z5
 	VPTESTMD     Z5, Z5, K1
 	VBLENDMPS    Z1, Z3, K1, Z1
@@ -17712,16 +18057,17 @@ l1:
 	VPORD        Z2, Z1, Z1
 	VPSLLD       $+24, Z3, Z2
 	VPORD        Z2, Z1, Z1
-	VMOVD        X1, BX
-	MOVLQSX      BX, BX
-	MOVQ         BX, CX
-	MOVQ         CX, 192(R14)
-	MOVQ         72(R14), DX
-	ANDQ         DX, CX
-	MOVQ         CX, 192(R14)
-	SARQ         $+24, BX
-	MOVQ         BX, R9
-	SUBQ         CX, R9
+	VMOVD        X1, AX
+	MOVLQSX      AX, AX
+	MOVQ         AX, BX
+	MOVQ         BX, 832(R14)
+	MOVQ         72(R14), CX
+	ANDQ         CX, BX
+	MOVQ         BX, 832(R14)
+	SARQ         $+24, AX
+	MOVQ         AX, R9
+	SUBQ         BX, R9
+	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 16(AX), Z21
 	VADDPS       Z21, Z21, Z1
 	VSUBPS       Z23, Z1, Z1
@@ -17733,73 +18079,66 @@ l1:
 	VMAXPS       Z31, Z1, Z1
 	VMINPS       Z23, Z1, Z15
 	VBROADCASTSS 24(AX), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	VMOVUPS      Z1, 256(R14)
+	VMULPS       constants<>+1472(SB), Z1, Z14
 	VBROADCASTSS 32(AX), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	MOVQ         source+40(FP), BX
-	VBROADCASTSS 12(BX), Z2
-	VMULPS       constants<>+1664(SB), Z2, Z2
-	VMOVUPS      Z2, 320(R14)
-	VSUBPS       constants<>+1728(SB), Z1, Z1
-	VMOVUPS      Z1, 384(R14)
+	VMULPS       constants<>+1472(SB), Z1, Z1
+	MOVQ         source+40(FP), CX
+	VBROADCASTSS 12(CX), Z2
+	VMULPS       constants<>+1472(SB), Z2, Z13
+	VSUBPS       constants<>+1536(SB), Z1, Z12
 	VBROADCASTSS 28(AX), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	VMOVUPS      Z1, 448(R14)
+	VMULPS       constants<>+1472(SB), Z1, Z11
 	VBROADCASTSS 36(AX), Z1
-	VMULPS       constants<>+1664(SB), Z1, Z1
-	VBROADCASTSS 16(BX), Z2
-	VMULPS       constants<>+1664(SB), Z2, Z2
-	VMOVUPS      Z2, 512(R14)
-	VSUBPS       constants<>+1728(SB), Z1, Z1
-	VMOVUPS      Z1, 576(R14)
+	VMULPS       constants<>+1472(SB), Z1, Z1
+	VBROADCASTSS 16(CX), Z2
+	VMULPS       constants<>+1472(SB), Z2, Z10
+	VSUBPS       constants<>+1536(SB), Z1, Z9
 	VMOVQ        R11, X1
 	VPBROADCASTD X1, Z1
-	VPADDD       constants<>+704(SB), Z1, Z1
+	VPADDD       constants<>+768(SB), Z1, Z1
 	VCVTDQ2PS    Z1, Z1
 	VADDPS       (R14), Z1, Z1
 	VBROADCASTSS 8(AX), Z18
 	VBROADCASTSS 12(AX), Z17
-	VMULPS       Z18, Z1, Z2
-	VMOVUPS      Z2, 640(R14)
+	VMULPS       Z18, Z1, Z8
 	VMULPS       Z17, Z1, Z1
-	VMOVUPS      Z1, 704(R14)
+	VMOVUPS      Z1, 896(R14)
 	VBROADCASTSS 40(AX), Z1
 	VPANDD       Z1, Z0, Z0
-	VMOVUPS      Z0, 768(R14)
-	VBROADCASTSS 8(BX), Z0
-	VMOVUPS      Z0, 832(R14)
-	VMOVQ        CX, X0
+	VMOVUPS      Z0, 960(R14)
+	VBROADCASTSS 8(CX), Z0
+	VMOVUPS      Z0, 1024(R14)
+	VMOVQ        BX, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z23, Z0, Z0
-	VMOVUPS      Z0, Z26
-	MOVQ         BX, R8
+	VMOVUPS      Z0, Z27
+	MOVQ         CX, R8
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l4
 
 l3:
-	VMOVUPS   Z26, Z0
+	VMOVUPS   Z27, Z0
 	VADDPS    Z23, Z0, Z0
-	VMOVUPS   Z0, Z26
+	VMOVUPS   Z0, Z27
 	VADDPS    Z22, Z0, Z0
 	VMULPS    Z17, Z0, Z1
-	VADDPS    640(R14), Z1, Z1
+	VADDPS    Z8, Z1, Z1
 	VMULPS    Z18, Z0, Z0
-	VSUBPS    704(R14), Z0, Z0
-	VMULPS    256(R14), Z1, Z2
-	VADDPS    384(R14), Z2, Z2
+	VSUBPS    896(R14), Z0, Z0
+	VMULPS    Z14, Z1, Z2
+	VADDPS    Z12, Z2, Z2
 	VMAXPS    Z31, Z2, Z2
-	VMINPS    320(R14), Z2, Z2
+	VMINPS    Z13, Z2, Z2
 	VCVTPS2DQ Z2, Z2
-	VMULPS    448(R14), Z0, Z3
-	VADDPS    576(R14), Z3, Z3
+	VMULPS    Z11, Z0, Z3
+	VADDPS    Z9, Z3, Z3
 	VMAXPS    Z31, Z3, Z3
-	VMINPS    512(R14), Z3, Z3
+	VMINPS    Z10, Z3, Z3
 	VCVTPS2DQ Z3, Z3
 	VPSRLD    $+8, Z3, Z4
-	VPMULLD   832(R14), Z4, Z4
+	VPMULLD   1024(R14), Z4, Z4
 	VPSRLD    $+8, Z2, Z5
 	VPADDD    Z5, Z4, Z4
 	MOVQ      R11, AX
@@ -17810,20 +18149,20 @@ l3:
 	ADDQ      R8, AX
 	LEAQ      (AX)(BX*4), AX
 	VMOVUPS   Z4, 64(AX)
-	VPANDD    Z29, Z2, Z2
-	VPANDD    Z29, Z3, Z3
+	VPANDD    Z30, Z2, Z2
+	VPANDD    Z30, Z3, Z3
 	VPSLLD    $+8, Z3, Z3
 	VPORD     Z3, Z2, Z2
-	VPANDD    Z27, Z1, Z1
+	VPANDD    Z26, Z1, Z1
 	VSUBPS    Z1, Z21, Z1
 	VMAXPS    Z31, Z1, Z1
 	VMINPS    Z16, Z1, Z1
-	VPANDD    Z27, Z0, Z0
+	VPANDD    Z26, Z0, Z0
 	VSUBPS    Z0, Z20, Z0
 	VMAXPS    Z31, Z0, Z0
 	VMINPS    Z15, Z0, Z0
 	VMULPS    Z0, Z1, Z0
-	VMULPS    768(R14), Z0, Z0
+	VMULPS    960(R14), Z0, Z0
 	VCVTPS2DQ Z0, Z0
 	VPSLLD    $+16, Z0, Z0
 	VPORD     Z0, Z2, Z0
@@ -17836,13 +18175,13 @@ l3:
 l4:
 	MOVQ         shape+32(FP), AX
 	VBROADCASTSS 44(AX), Z0
-	VPANDD       Z30, Z0, Z1
+	VPANDD       Z29, Z0, Z1
 	VPSRLW       $+8, Z0, Z0
 	VPSRLW       $+7, Z1, Z2
-	VPADDD       Z2, Z1, Z26
+	VPADDD       Z2, Z1, Z27
 	VPSRLW       $+7, Z0, Z1
 	VPADDD       Z1, Z0, Z21
-	MOVQ         192(R14), AX
+	MOVQ         832(R14), AX
 	IMUL3Q       $+832, AX, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
@@ -17861,7 +18200,7 @@ l5:
 	ADDQ         DI, AX
 	LEAQ         (AX)(BX*4), AX
 	VMOVUPS      128(AX), Z0
-	VPANDD       Z29, Z0, Z1
+	VPANDD       Z30, Z0, Z1
 	VPSHUFB      Z24, Z1, Z1
 	VPMULLW      Z25, Z1, Z1
 	MOVLQSX      64(AX), BX
@@ -17904,9 +18243,9 @@ l5:
 	VINSERTF32X4 $+3, X4, Z3, Z3
 	VSHUFPS      $+136, Z3, Z2, Z4
 	VSHUFPS      $+221, Z3, Z2, Z2
-	VPANDD       Z30, Z4, Z3
+	VPANDD       Z29, Z4, Z3
 	VPSRLW       $+8, Z4, Z4
-	VPANDD       Z30, Z2, Z5
+	VPANDD       Z29, Z2, Z5
 	VPSRLW       $+8, Z2, Z2
 	VPSUBW       Z5, Z3, Z5
 	VPMULHRSW    Z1, Z5, Z5
@@ -17954,9 +18293,9 @@ l5:
 	VINSERTF32X4 $+3, X6, Z5, Z5
 	VSHUFPS      $+136, Z5, Z4, Z6
 	VSHUFPS      $+221, Z5, Z4, Z4
-	VPANDD       Z30, Z6, Z5
+	VPANDD       Z29, Z6, Z5
 	VPSRLW       $+8, Z6, Z6
-	VPANDD       Z30, Z4, Z7
+	VPANDD       Z29, Z4, Z7
 	VPSRLW       $+8, Z4, Z4
 	VPSUBW       Z7, Z5, Z7
 	VPMULHRSW    Z1, Z7, Z7
@@ -17965,7 +18304,7 @@ l5:
 	VPMULHRSW    Z1, Z4, Z1
 	VPADDW       Z6, Z1, Z1
 	VPSRLD       $+8, Z0, Z4
-	VPANDD       Z29, Z4, Z4
+	VPANDD       Z30, Z4, Z4
 	VPSHUFB      Z24, Z4, Z4
 	VPMULLW      Z25, Z4, Z4
 	VPSUBW       Z5, Z3, Z5
@@ -17974,7 +18313,7 @@ l5:
 	VPSUBW       Z1, Z2, Z1
 	VPMULHRSW    Z4, Z1, Z1
 	VPADDW       Z2, Z1, Z1
-	VPMULLW      Z26, Z3, Z2
+	VPMULLW      Z27, Z3, Z2
 	VPMULLW      Z21, Z1, Z1
 	VPADDD       Z28, Z2, Z2
 	VPADDD       Z28, Z1, Z1
@@ -18013,10 +18352,10 @@ TEXT ·StampsOverAVX2(SB), $128-64
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	VMOVUPS      constants<>+128(SB), Y14
-	VMOVUPS      constants<>+2048(SB), Y13
-	VMOVUPS      constants<>+640(SB), Y12
-	VMOVUPS      constants<>+704(SB), Y7
-	VMOVUPS      constants<>+1088(SB), Y11
+	VMOVUPS      constants<>+1792(SB), Y13
+	VMOVUPS      constants<>+704(SB), Y12
+	VMOVUPS      constants<>+768(SB), Y7
+	VMOVUPS      constants<>+896(SB), Y11
 	MOVQ         $+832, DI
 	MOVQ         $+0, AX
 	MOVQ         AX, (R14)
@@ -18029,7 +18368,7 @@ TEXT ·StampsOverAVX2(SB), $128-64
 	VPAND        Y14, Y0, Y10
 	VPSRLW       $+8, Y0, Y9
 	VBROADCASTSS 40(AX), Y0
-	VMULPS       constants<>+1984(SB), Y0, Y0
+	VMULPS       constants<>+1728(SB), Y0, Y0
 	VCVTPS2DQ    Y0, Y6
 	MOVQ         $+0, AX
 	MOVQ         AX, 24(R14)
@@ -18189,10 +18528,10 @@ TEXT ·StampsOverAVX512(SB), $128-64
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	VMOVUPS      constants<>+128(SB), Z30
-	VMOVUPS      constants<>+2048(SB), Z29
-	VMOVUPS      constants<>+640(SB), Z28
-	VMOVUPS      constants<>+704(SB), Z23
-	VMOVUPS      constants<>+1088(SB), Z27
+	VMOVUPS      constants<>+1792(SB), Z29
+	VMOVUPS      constants<>+704(SB), Z28
+	VMOVUPS      constants<>+768(SB), Z23
+	VMOVUPS      constants<>+896(SB), Z27
 	MOVQ         $+832, DI
 	MOVQ         $+0, AX
 	MOVQ         AX, (R14)
@@ -18205,7 +18544,7 @@ TEXT ·StampsOverAVX512(SB), $128-64
 	VPANDD       Z30, Z0, Z26
 	VPSRLW       $+8, Z0, Z25
 	VBROADCASTSS 40(AX), Z0
-	VMULPS       constants<>+1984(SB), Z0, Z0
+	VMULPS       constants<>+1728(SB), Z0, Z0
 	VCVTPS2DQ    Z0, Z22
 	MOVQ         $+0, AX
 	MOVQ         AX, 24(R14)
@@ -18365,10 +18704,10 @@ l2:
 TEXT ·StampsAddAVX2(SB), $128-64
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	VMOVUPS      constants<>+2048(SB), Y13
-	VMOVUPS      constants<>+1216(SB), Y15
+	VMOVUPS      constants<>+1792(SB), Y13
+	VMOVUPS      constants<>+1024(SB), Y15
 	VMOVUPS      constants<>+512(SB), Y12
-	VMOVUPS      constants<>+704(SB), Y8
+	VMOVUPS      constants<>+768(SB), Y8
 	MOVQ         $+832, DI
 	MOVQ         $+0, AX
 	MOVQ         AX, (R14)
@@ -18381,7 +18720,7 @@ TEXT ·StampsAddAVX2(SB), $128-64
 	VPAND        constants<>+128(SB), Y0, Y11
 	VPSRLW       $+8, Y0, Y10
 	VBROADCASTSS 40(AX), Y0
-	VMULPS       constants<>+1984(SB), Y0, Y0
+	VMULPS       constants<>+1728(SB), Y0, Y0
 	VCVTPS2DQ    Y0, Y7
 	MOVQ         $+0, AX
 	MOVQ         AX, 24(R14)
@@ -18536,10 +18875,10 @@ l2:
 TEXT ·StampsAddAVX512(SB), $128-64
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	VMOVUPS      constants<>+2048(SB), Z29
-	VMOVUPS      constants<>+1216(SB), Z31
+	VMOVUPS      constants<>+1792(SB), Z29
+	VMOVUPS      constants<>+1024(SB), Z31
 	VMOVUPS      constants<>+512(SB), Z28
-	VMOVUPS      constants<>+704(SB), Z24
+	VMOVUPS      constants<>+768(SB), Z24
 	MOVQ         $+832, DI
 	MOVQ         $+0, AX
 	MOVQ         AX, (R14)
@@ -18552,7 +18891,7 @@ TEXT ·StampsAddAVX512(SB), $128-64
 	VPANDD       constants<>+128(SB), Z0, Z27
 	VPSRLW       $+8, Z0, Z26
 	VBROADCASTSS 40(AX), Z0
-	VMULPS       constants<>+1984(SB), Z0, Z0
+	VMULPS       constants<>+1728(SB), Z0, Z0
 	VCVTPS2DQ    Z0, Z23
 	MOVQ         $+0, AX
 	MOVQ         AX, 24(R14)
@@ -18705,37 +19044,61 @@ l2:
 	RET
 
 // func TraceAVX2(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·TraceAVX2(SB), $304-48
+TEXT ·TraceAVX2(SB), $496-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         shape+32(FP), R8
+	MOVQ         height+16(FP), SI
+	VMOVUPS      constants<>+0(SB), Y14
 	VMOVUPS      constants<>+64(SB), Y15
+	VMOVUPS      constants<>+1088(SB), Y5
+	VMOVUPS      constants<>+384(SB), Y13
 	VBROADCASTSS x+24(FP), Y0
 	VMOVUPS      Y0, (R14)
-	VBROADCASTSS y+28(FP), Y0
-	VMOVUPS      Y0, 32(R14)
+	VBROADCASTSS y+28(FP), Y12
 	MOVQ         $+832, R11
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
-	MOVQ         BX, 64(R14)
-	VBROADCASTSS 20(R8), Y0
-	VMOVUPS      Y0, 96(R14)
-	VADDPS       Y0, Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
+	MOVQ         BX, 32(R14)
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 20(BX), Y4
+	VADDPS       Y4, Y4, Y0
+	VSUBPS       Y14, Y0, Y0
 	VMAXPS       Y15, Y0, Y0
-	VMINPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, 128(R14)
-	MOVQ         height+16(FP), BX
-	SUBQ         BX, AX
-	MOVQ         AX, 160(R14)
+	VMINPS       Y14, Y0, Y0
+	VMOVUPS      Y0, 64(R14)
+	SUBQ         SI, AX
+	MOVQ         AX, 96(R14)
 	SARQ         $+31, AX
-	MOVQ         AX, 160(R14)
+	MOVQ         AX, 96(R14)
 	TESTQ        AX, AX
 	JEQ          l1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 20(AX), Y0
+	VADDPS       constants<>+192(SB), Y0, Y1
+	VMOVUPS      Y1, 128(R14)
+	VSUBPS       constants<>+256(SB), Y0, Y0
+	VMOVUPS      Y0, 160(R14)
+	VBROADCASTSS 8(AX), Y0
+	VMOVUPS      Y0, 192(R14)
+	VBROADCASTSS 12(AX), Y1
+	VPAND        Y5, Y1, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VDIVPS       Y2, Y14, Y11
+	VPAND        constants<>+320(SB), Y1, Y2
+	VMOVUPS      Y2, 224(R14)
+	VPAND        Y5, Y0, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
+	VDIVPS       Y2, Y14, Y10
+	VPAND        constants<>+320(SB), Y0, Y0
+	VMOVUPS      Y0, 256(R14)
+	VPXOR        constants<>+320(SB), Y1, Y0
+	VMOVUPS      Y0, 288(R14)
+	VBROADCASTSS 16(AX), Y0
+	VMOVUPS      Y0, 320(R14)
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VMOVUPS      Y0, 192(R14)
+	VMOVUPS      Y0, 352(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l3
@@ -18743,107 +19106,91 @@ TEXT ·TraceAVX2(SB), $304-48
 l2:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VMOVUPS      192(R14), Y1
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      352(R14), Y1
 	VPCMPGTD     Y0, Y1, Y0
-	VBROADCASTSS 20(R8), Y1
-	VADDPS       constants<>+192(SB), Y1, Y2
-	VSUBPS       constants<>+256(SB), Y1, Y1
-	VMOVQ        R13, X3
-	VPBROADCASTD X3, Y3
-	VPADDD       constants<>+704(SB), Y3, Y3
-	VCVTDQ2PS    Y3, Y3
-	VADDPS       (R14), Y3, Y3
-	VBROADCASTSS 8(R8), Y4
-	VBROADCASTSS 12(R8), Y5
-	VMULPS       Y4, Y3, Y6
-	VPAND        constants<>+1280(SB), Y5, Y7
-	VMAXPS       constants<>+1344(SB), Y7, Y7
-	VMOVUPS      constants<>+0(SB), Y8
-	VDIVPS       Y7, Y8, Y7
-	VPAND        constants<>+320(SB), Y5, Y9
-	VMULPS       Y5, Y3, Y3
-	VPXOR        constants<>+320(SB), Y3, Y3
-	VPAND        constants<>+1280(SB), Y4, Y5
-	VMAXPS       constants<>+1344(SB), Y5, Y5
-	VDIVPS       Y5, Y8, Y5
-	VPAND        constants<>+320(SB), Y4, Y4
-	VBROADCASTSS 16(R8), Y8
-	VADDPS       Y2, Y8, Y10
-	VSUBPS       Y6, Y15, Y11
-	VPXOR        Y9, Y11, Y11
-	VSUBPS       Y10, Y11, Y12
-	VMULPS       Y7, Y12, Y12
-	VADDPS       Y10, Y11, Y10
-	VMULPS       Y7, Y10, Y10
-	VSUBPS       Y3, Y15, Y11
-	VPXOR        Y4, Y11, Y11
-	VSUBPS       Y2, Y11, Y13
-	VMULPS       Y5, Y13, Y13
-	VADDPS       Y2, Y11, Y2
-	VMULPS       Y5, Y2, Y2
-	VMAXPS       Y13, Y12, Y11
-	VMINPS       Y2, Y10, Y2
-	VSUBPS       Y6, Y15, Y6
-	VPXOR        Y9, Y6, Y6
-	VSUBPS       Y8, Y6, Y9
-	VMULPS       Y7, Y9, Y9
-	VADDPS       Y8, Y6, Y6
-	VMULPS       Y7, Y6, Y6
-	VSUBPS       Y3, Y15, Y3
-	VPXOR        Y4, Y3, Y3
-	VSUBPS       Y1, Y3, Y4
-	VMULPS       Y5, Y4, Y4
-	VADDPS       Y1, Y3, Y1
-	VMULPS       Y5, Y1, Y1
-	VMAXPS       Y4, Y9, Y3
-	VMINPS       Y1, Y6, Y1
-	VCMPPS       $+1, Y2, Y11, Y4
-	VPAND        Y4, Y0, Y4
-	VSUBPS       32(R14), Y11, Y5
-	VADDPS       constants<>+384(SB), Y5, Y5
-	MOVQ         height+16(FP), AX
-	VMOVQ        AX, X6
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Y1
+	VPADDD       constants<>+768(SB), Y1, Y1
+	VCVTDQ2PS    Y1, Y1
+	VADDPS       (R14), Y1, Y1
+	VMULPS       192(R14), Y1, Y2
+	VMULPS       288(R14), Y1, Y1
+	VMOVUPS      320(R14), Y3
+	VADDPS       128(R14), Y3, Y6
+	VSUBPS       Y2, Y15, Y7
+	VPXOR        224(R14), Y7, Y7
+	VSUBPS       Y6, Y7, Y8
+	VMULPS       Y11, Y8, Y8
+	VADDPS       Y6, Y7, Y6
+	VMULPS       Y11, Y6, Y6
+	VSUBPS       Y1, Y15, Y7
+	VPXOR        256(R14), Y7, Y7
+	VSUBPS       128(R14), Y7, Y9
+	VMULPS       Y10, Y9, Y9
+	VADDPS       128(R14), Y7, Y7
+	VMULPS       Y10, Y7, Y7
+	VMAXPS       Y9, Y8, Y8
+	VMINPS       Y7, Y6, Y6
+	VSUBPS       Y2, Y15, Y2
+	VPXOR        224(R14), Y2, Y2
+	VSUBPS       Y3, Y2, Y7
+	VMULPS       Y11, Y7, Y7
+	VADDPS       Y3, Y2, Y2
+	VMULPS       Y11, Y2, Y2
+	VSUBPS       Y1, Y15, Y1
+	VPXOR        256(R14), Y1, Y1
+	VSUBPS       160(R14), Y1, Y3
+	VMULPS       Y10, Y3, Y3
+	VADDPS       160(R14), Y1, Y1
+	VMULPS       Y10, Y1, Y1
+	VMAXPS       Y3, Y7, Y3
+	VMINPS       Y1, Y2, Y1
+	VCMPPS       $+1, Y6, Y8, Y2
+	VPAND        Y2, Y0, Y2
+	VSUBPS       Y12, Y8, Y7
+	VADDPS       Y13, Y7, Y7
+	VMOVQ        SI, X8
+	VPBROADCASTD X8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMAXPS       Y15, Y7, Y7
+	VMINPS       Y8, Y7, Y7
+	VCVTPS2DQ    Y7, Y7
+	VSUBPS       Y12, Y6, Y6
+	VADDPS       Y13, Y6, Y6
+	VMOVQ        SI, X8
+	VPBROADCASTD X8, Y8
+	VCVTDQ2PS    Y8, Y8
+	VMAXPS       Y15, Y6, Y6
+	VMINPS       Y8, Y6, Y6
+	VCVTPS2DQ    Y6, Y6
+	VPSLLD       $+8, Y6, Y6
+	VPOR         Y6, Y7, Y6
+	VMOVUPS      constants<>+448(SB), Y7
+	VBLENDVPS    Y2, Y6, Y7, Y2
+	VSUBPS       Y12, Y1, Y1
+	VADDPS       Y13, Y1, Y1
+	VMOVQ        SI, X6
 	VPBROADCASTD X6, Y6
 	VCVTDQ2PS    Y6, Y6
-	VMAXPS       Y15, Y5, Y5
-	VMINPS       Y6, Y5, Y5
-	VCVTPS2DQ    Y5, Y5
-	VSUBPS       32(R14), Y2, Y2
-	VADDPS       constants<>+384(SB), Y2, Y2
-	VMOVQ        AX, X6
-	VPBROADCASTD X6, Y6
-	VCVTDQ2PS    Y6, Y6
-	VMAXPS       Y15, Y2, Y2
-	VMINPS       Y6, Y2, Y2
-	VCVTPS2DQ    Y2, Y2
-	VPSLLD       $+8, Y2, Y2
-	VPOR         Y2, Y5, Y2
-	VMOVUPS      constants<>+448(SB), Y5
-	VBLENDVPS    Y4, Y2, Y5, Y2
-	VSUBPS       32(R14), Y1, Y1
-	VADDPS       constants<>+384(SB), Y1, Y1
-	VMOVQ        AX, X4
-	VPBROADCASTD X4, Y4
-	VCVTDQ2PS    Y4, Y4
 	VMAXPS       Y15, Y1, Y1
-	VMINPS       Y4, Y1, Y1
+	VMINPS       Y6, Y1, Y1
 	VCVTPS2DQ    Y1, Y1
-	VSUBPS       32(R14), Y3, Y3
-	VADDPS       constants<>+384(SB), Y3, Y3
-	VMOVQ        AX, X4
-	VPBROADCASTD X4, Y4
-	VCVTDQ2PS    Y4, Y4
+	VSUBPS       Y12, Y3, Y3
+	VADDPS       Y13, Y3, Y3
+	VMOVQ        SI, X6
+	VPBROADCASTD X6, Y6
+	VCVTDQ2PS    Y6, Y6
 	VMAXPS       Y15, Y3, Y3
-	VMINPS       Y4, Y3, Y3
+	VMINPS       Y6, Y3, Y3
 	VCVTPS2DQ    Y3, Y3
 	VPSLLD       $+8, Y3, Y3
 	VPOR         Y3, Y1, Y1
-	VBLENDVPS    Y0, Y1, Y5, Y0
+	VBLENDVPS    Y0, Y1, Y7, Y0
 	VPSLLD       $+16, Y0, Y0
 	VPOR         Y0, Y2, Y0
 	VPXOR        constants<>+512(SB), Y0, Y0
-	VMOVUPS      constants<>+768(SB), Y1
+	VMOVUPS      constants<>+832(SB), Y1
 	VPERMD       Y0, Y1, Y1
 	VPMINUB      Y1, Y0, Y0
 	VPSHUFD      $+78, Y0, Y1
@@ -18851,16 +19198,18 @@ l2:
 	VPSHUFD      $+177, Y0, Y1
 	VPMINUB      Y1, Y0, Y0
 	VPXOR        constants<>+512(SB), Y0, Y0
-	VPSHUFB      constants<>+832(SB), Y0, Y1
-	VPSHUFB      constants<>+896(SB), Y0, Y2
-	VPSHUFB      constants<>+960(SB), Y0, Y3
-	VPSHUFB      constants<>+1024(SB), Y0, Y0
-	VPSUBD       Y0, Y3, Y4
-	VPCMPGTD     constants<>+576(SB), Y4, Y4
-	VBLENDVPS    Y4, Y0, Y2, Y0
+	VPAND        constants<>+576(SB), Y0, Y1
+	VPSRLD       $+8, Y0, Y2
+	VPAND        constants<>+576(SB), Y2, Y2
+	VPSRLD       $+16, Y0, Y3
+	VPAND        constants<>+576(SB), Y3, Y3
+	VPSRLD       $+24, Y0, Y0
+	VPSUBD       Y0, Y3, Y6
+	VPCMPGTD     constants<>+640(SB), Y6, Y6
+	VBLENDVPS    Y6, Y0, Y2, Y0
 	VPMAXSD      Y1, Y0, Y0
 	VPMINSD      Y2, Y0, Y0
-	VBLENDVPS    Y4, Y3, Y2, Y3
+	VBLENDVPS    Y6, Y3, Y2, Y3
 	VPMAXSD      Y1, Y3, Y3
 	VPMINSD      Y2, Y3, Y3
 	VPSLLD       $+8, Y0, Y0
@@ -18880,7 +19229,8 @@ l3:
 l1:
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Y7
+	VPBROADCASTD X0, Y0
+	VMOVUPS      Y0, 384(R14)
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l5
@@ -18888,55 +19238,56 @@ l1:
 l4:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
-	VPCMPGTD     Y0, Y7, Y14
+	VPADDD       constants<>+768(SB), Y0, Y0
+	VMOVUPS      384(R14), Y1
+	VPCMPGTD     Y0, Y1, Y13
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
+	VPADDD       constants<>+768(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VADDPS       (R14), Y0, Y0
-	VBROADCASTSS 8(R8), Y13
-	VBROADCASTSS 12(R8), Y12
-	VMULPS       Y13, Y0, Y11
-	VMULPS       Y12, Y0, Y10
-	VBROADCASTSS 16(R8), Y9
-	MOVQ         height+16(FP), AX
-	IMUL3Q       $+16843008, AX, AX
-	MOVQ         AX, 224(R14)
-	MOVQ         160(R14), AX
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Y11
+	VBROADCASTSS 12(AX), Y10
+	VMULPS       Y11, Y0, Y9
+	VMULPS       Y10, Y0, Y8
+	VBROADCASTSS 16(AX), Y7
+	IMUL3Q       $+16843008, SI, AX
+	MOVQ         AX, 416(R14)
+	MOVQ         96(R14), AX
 	TESTQ        AX, AX
 	JEQ          l6
 	MOVQ         source+40(FP), AX
 	VMOVUPS      64(AX)(R13*4), Y0
 	VMOVD        X0, AX
 	MOVLQSX      AX, AX
-	MOVQ         AX, 224(R14)
+	MOVQ         AX, 416(R14)
 
 l6:
-	MOVQ         224(R14), AX
+	MOVQ         416(R14), AX
 	MOVQ         AX, BX
-	MOVQ         64(R14), CX
+	MOVQ         32(R14), CX
 	ANDQ         CX, BX
 	MOVQ         AX, DX
 	SARQ         $+8, DX
-	MOVQ         DX, DI
-	ANDQ         CX, DI
+	MOVQ         DX, R8
+	ANDQ         CX, R8
 	MOVQ         AX, DX
 	SARQ         $+16, DX
-	MOVQ         DX, SI
-	ANDQ         CX, SI
-	MOVQ         AX, 232(R14)
+	MOVQ         DX, DI
+	ANDQ         CX, DI
+	MOVQ         AX, 424(R14)
 	SARQ         $+24, AX
-	MOVQ         AX, 232(R14)
+	MOVQ         AX, 424(R14)
 	VMOVQ        BX, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y8
+	VSUBPS       Y14, Y0, Y0
+	VMOVUPS      Y0, Y6
 	IMUL3Q       $+832, BX, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
-	MOVQ         DI, R9
+	MOVQ         R8, R9
 	SUBQ         BX, R9
 	MOVQ         CX, R12
 	MOVQ         $+0, R10
@@ -18944,26 +19295,25 @@ l6:
 	JGE          l8
 
 l7:
-	VMOVUPS Y8, Y0
-	VADDPS  constants<>+0(SB), Y0, Y0
-	VMOVUPS Y0, Y8
-	VADDPS  32(R14), Y0, Y0
-	VMULPS  Y12, Y0, Y1
-	VADDPS  Y11, Y1, Y1
-	VMULPS  Y13, Y0, Y0
-	VSUBPS  Y10, Y0, Y0
-	VPAND   constants<>+1280(SB), Y1, Y1
-	VSUBPS  Y9, Y1, Y1
+	VMOVUPS Y6, Y0
+	VADDPS  Y14, Y0, Y0
+	VMOVUPS Y0, Y6
+	VADDPS  Y12, Y0, Y0
+	VMULPS  Y10, Y0, Y1
+	VADDPS  Y9, Y1, Y1
+	VMULPS  Y11, Y0, Y0
+	VSUBPS  Y8, Y0, Y0
+	VPAND   Y5, Y1, Y1
+	VSUBPS  Y7, Y1, Y1
 	VMAXPS  Y15, Y1, Y1
 	VMULPS  Y1, Y1, Y1
 	VMULPS  Y0, Y0, Y0
 	VADDPS  Y0, Y1, Y0
 	VSQRTPS Y0, Y0
-	VMOVUPS 96(R14), Y1
-	VSUBPS  Y0, Y1, Y0
+	VSUBPS  Y0, Y4, Y0
 	VMAXPS  Y15, Y0, Y0
-	VMINPS  128(R14), Y0, Y0
-	VPAND   Y0, Y14, Y0
+	VMINPS  64(R14), Y0, Y0
+	VPAND   Y0, Y13, Y0
 	VMOVUPS (R12)(R13*4), Y1
 	VMAXPS  Y1, Y0, Y0
 	VMOVUPS Y0, (R12)(R13*4)
@@ -18973,22 +19323,22 @@ l7:
 	JLT     l7
 
 l8:
-	MOVQ   232(R14), AX
-	SUBQ   DI, AX
+	MOVQ   424(R14), AX
+	SUBQ   R8, AX
 	TESTQ  AX, AX
 	JEQ    l9
-	IMUL3Q $+832, DI, AX
+	IMUL3Q $+832, R8, AX
 	MOVQ   dst+0(FP), BX
 	ADDQ   AX, BX
-	MOVQ   SI, R9
-	SUBQ   DI, R9
+	MOVQ   DI, R9
+	SUBQ   R8, R9
 	MOVQ   BX, R12
 	MOVQ   $+0, R10
 	CMPQ   R10, R9
 	JGE    l11
 
 l10:
-	VPAND   constants<>+0(SB), Y14, Y0
+	VPAND   Y14, Y13, Y0
 	VMOVUPS (R12)(R13*4), Y1
 	VMAXPS  Y1, Y0, Y0
 	VMOVUPS Y0, (R12)(R13*4)
@@ -18998,42 +19348,41 @@ l10:
 	JLT     l10
 
 l11:
-	VMOVQ        SI, X0
+	VMOVQ        DI, X0
 	VPBROADCASTD X0, Y0
 	VCVTDQ2PS    Y0, Y0
-	VSUBPS       constants<>+0(SB), Y0, Y0
-	VMOVUPS      Y0, Y8
-	IMUL3Q       $+832, SI, AX
+	VSUBPS       Y14, Y0, Y0
+	VMOVUPS      Y0, Y6
+	IMUL3Q       $+832, DI, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
-	MOVQ         232(R14), R9
-	SUBQ         SI, R9
+	MOVQ         424(R14), R9
+	SUBQ         DI, R9
 	MOVQ         BX, R12
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l13
 
 l12:
-	VMOVUPS Y8, Y0
-	VADDPS  constants<>+0(SB), Y0, Y0
-	VMOVUPS Y0, Y8
-	VADDPS  32(R14), Y0, Y0
-	VMULPS  Y12, Y0, Y1
-	VADDPS  Y11, Y1, Y1
-	VMULPS  Y13, Y0, Y0
-	VSUBPS  Y10, Y0, Y0
-	VPAND   constants<>+1280(SB), Y1, Y1
-	VSUBPS  Y9, Y1, Y1
+	VMOVUPS Y6, Y0
+	VADDPS  Y14, Y0, Y0
+	VMOVUPS Y0, Y6
+	VADDPS  Y12, Y0, Y0
+	VMULPS  Y10, Y0, Y1
+	VADDPS  Y9, Y1, Y1
+	VMULPS  Y11, Y0, Y0
+	VSUBPS  Y8, Y0, Y0
+	VPAND   Y5, Y1, Y1
+	VSUBPS  Y7, Y1, Y1
 	VMAXPS  Y15, Y1, Y1
 	VMULPS  Y1, Y1, Y1
 	VMULPS  Y0, Y0, Y0
 	VADDPS  Y0, Y1, Y0
 	VSQRTPS Y0, Y0
-	VMOVUPS 96(R14), Y1
-	VSUBPS  Y0, Y1, Y0
+	VSUBPS  Y0, Y4, Y0
 	VMAXPS  Y15, Y0, Y0
-	VMINPS  128(R14), Y0, Y0
-	VPAND   Y0, Y14, Y0
+	VMINPS  64(R14), Y0, Y0
+	VPAND   Y0, Y13, Y0
 	VMOVUPS (R12)(R13*4), Y1
 	VMAXPS  Y1, Y0, Y0
 	VMOVUPS Y0, (R12)(R13*4)
@@ -19057,38 +19406,52 @@ l5:
 TEXT ·TraceAVX512(SB), $208-48
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
-	MOVQ         shape+32(FP), R8
+	MOVQ         height+16(FP), SI
 	VMOVUPS      constants<>+0(SB), Z30
 	VMOVUPS      constants<>+64(SB), Z31
-	VMOVUPS      constants<>+192(SB), Z22
-	VMOVUPS      constants<>+256(SB), Z21
-	VMOVUPS      constants<>+1280(SB), Z27
-	VMOVUPS      constants<>+1344(SB), Z25
-	VMOVUPS      constants<>+320(SB), Z26
+	VMOVUPS      constants<>+1088(SB), Z21
 	VMOVUPS      constants<>+384(SB), Z29
-	VMOVUPS      constants<>+448(SB), Z24
-	VMOVUPS      constants<>+512(SB), Z23
-	VMOVUPS      constants<>+576(SB), Z16
-	VMOVUPS      constants<>+704(SB), Z18
-	VMOVUPS      constants<>+1152(SB), Z15
-	VBROADCASTSS x+24(FP), Z17
+	VMOVUPS      constants<>+448(SB), Z22
+	VMOVUPS      constants<>+512(SB), Z17
+	VMOVUPS      constants<>+576(SB), Z25
+	VMOVUPS      constants<>+640(SB), Z12
+	VMOVUPS      constants<>+768(SB), Z18
+	VMOVUPS      constants<>+960(SB), Z11
+	VMOVUPS      constants<>+832(SB), Z10
+	VBROADCASTSS x+24(FP), Z16
 	VBROADCASTSS y+28(FP), Z28
 	MOVQ         $+832, R11
 	MOVQ         $+23, AX
 	MOVQ         $+255, BX
 	MOVQ         BX, (R14)
-	VBROADCASTSS 20(R8), Z20
+	MOVQ         shape+32(FP), BX
+	VBROADCASTSS 20(BX), Z20
 	VADDPS       Z20, Z20, Z0
 	VSUBPS       Z30, Z0, Z0
 	VMAXPS       Z31, Z0, Z0
 	VMINPS       Z30, Z0, Z19
-	MOVQ         height+16(FP), BX
-	SUBQ         BX, AX
+	SUBQ         SI, AX
 	MOVQ         AX, 8(R14)
 	SARQ         $+31, AX
 	MOVQ         AX, 8(R14)
 	TESTQ        AX, AX
 	JEQ          l1
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 20(AX), Z0
+	VADDPS       constants<>+192(SB), Z0, Z24
+	VSUBPS       constants<>+256(SB), Z0, Z15
+	VBROADCASTSS 8(AX), Z9
+	VBROADCASTSS 12(AX), Z0
+	VPANDD       Z21, Z0, Z1
+	VMAXPS       constants<>+1152(SB), Z1, Z1
+	VDIVPS       Z1, Z30, Z27
+	VPANDD       constants<>+320(SB), Z0, Z14
+	VPANDD       Z21, Z9, Z1
+	VMAXPS       constants<>+1152(SB), Z1, Z1
+	VDIVPS       Z1, Z30, Z26
+	VPANDD       constants<>+320(SB), Z9, Z13
+	VPXORD       constants<>+320(SB), Z0, Z8
+	VBROADCASTSS 16(AX), Z23
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Z0
@@ -19104,92 +19467,76 @@ l2:
 	VMOVUPS      64(R14), Z1
 	VPCMPGTD     Z0, Z1, K1
 	VPMOVM2D     K1, Z0
-	VBROADCASTSS 20(R8), Z1
-	VADDPS       Z22, Z1, Z2
-	VSUBPS       Z21, Z1, Z1
-	VMOVQ        R13, X3
-	VPBROADCASTD X3, Z3
-	VPADDD       Z18, Z3, Z3
-	VCVTDQ2PS    Z3, Z3
-	VADDPS       Z17, Z3, Z3
-	VBROADCASTSS 8(R8), Z4
-	VBROADCASTSS 12(R8), Z5
-	VMULPS       Z4, Z3, Z6
-	VPANDD       Z27, Z5, Z7
-	VMAXPS       Z25, Z7, Z7
-	VDIVPS       Z7, Z30, Z7
-	VPANDD       Z26, Z5, Z8
-	VMULPS       Z5, Z3, Z3
-	VPXORD       Z26, Z3, Z3
-	VPANDD       Z27, Z4, Z5
-	VMAXPS       Z25, Z5, Z5
-	VDIVPS       Z5, Z30, Z5
-	VPANDD       Z26, Z4, Z4
-	VBROADCASTSS 16(R8), Z9
-	VADDPS       Z2, Z9, Z10
-	VSUBPS       Z6, Z31, Z11
-	VPXORD       Z8, Z11, Z11
-	VSUBPS       Z10, Z11, Z12
-	VMULPS       Z7, Z12, Z12
-	VADDPS       Z10, Z11, Z10
-	VMULPS       Z7, Z10, Z10
-	VSUBPS       Z3, Z31, Z11
-	VPXORD       Z4, Z11, Z11
-	VSUBPS       Z2, Z11, Z13
-	VMULPS       Z5, Z13, Z13
-	VADDPS       Z2, Z11, Z2
-	VMULPS       Z5, Z2, Z2
-	VMAXPS       Z13, Z12, Z11
-	VMINPS       Z2, Z10, Z2
-	VSUBPS       Z6, Z31, Z6
-	VPXORD       Z8, Z6, Z6
-	VSUBPS       Z9, Z6, Z8
-	VMULPS       Z7, Z8, Z8
-	VADDPS       Z9, Z6, Z6
-	VMULPS       Z7, Z6, Z6
-	VSUBPS       Z3, Z31, Z3
-	VPXORD       Z4, Z3, Z3
-	VSUBPS       Z1, Z3, Z4
-	VMULPS       Z5, Z4, Z4
-	VADDPS       Z1, Z3, Z1
-	VMULPS       Z5, Z1, Z1
-	VMAXPS       Z4, Z8, Z3
-	VMINPS       Z1, Z6, Z1
-	VCMPPS       $+1, Z2, Z11, K1
-	VPMOVM2D     K1, Z4
-	VPANDD       Z4, Z0, Z4
-	VSUBPS       Z28, Z11, Z5
+	VMOVQ        R13, X1
+	VPBROADCASTD X1, Z1
+	VPADDD       Z18, Z1, Z1
+	VCVTDQ2PS    Z1, Z1
+	VADDPS       Z16, Z1, Z1
+	VMULPS       Z9, Z1, Z2
+	VMULPS       Z8, Z1, Z1
+	VADDPS       Z24, Z23, Z3
+	VSUBPS       Z2, Z31, Z4
+	VPXORD       Z14, Z4, Z4
+	VSUBPS       Z3, Z4, Z5
+	VMULPS       Z27, Z5, Z5
+	VADDPS       Z3, Z4, Z3
+	VMULPS       Z27, Z3, Z3
+	VSUBPS       Z1, Z31, Z4
+	VPXORD       Z13, Z4, Z4
+	VSUBPS       Z24, Z4, Z6
+	VMULPS       Z26, Z6, Z6
+	VADDPS       Z24, Z4, Z4
+	VMULPS       Z26, Z4, Z4
+	VMAXPS       Z6, Z5, Z5
+	VMINPS       Z4, Z3, Z3
+	VSUBPS       Z2, Z31, Z2
+	VPXORD       Z14, Z2, Z2
+	VSUBPS       Z23, Z2, Z4
+	VMULPS       Z27, Z4, Z4
+	VADDPS       Z23, Z2, Z2
+	VMULPS       Z27, Z2, Z2
+	VSUBPS       Z1, Z31, Z1
+	VPXORD       Z13, Z1, Z1
+	VSUBPS       Z15, Z1, Z6
+	VMULPS       Z26, Z6, Z6
+	VADDPS       Z15, Z1, Z1
+	VMULPS       Z26, Z1, Z1
+	VMAXPS       Z6, Z4, Z4
+	VMINPS       Z1, Z2, Z1
+	VCMPPS       $+1, Z3, Z5, K1
+	VPMOVM2D     K1, Z2
+	VPANDD       Z2, Z0, Z2
+	VSUBPS       Z28, Z5, Z5
 	VADDPS       Z29, Z5, Z5
-	MOVQ         height+16(FP), AX
-	VMOVQ        AX, X6
+	VMOVQ        SI, X6
 	VPBROADCASTD X6, Z6
 	VCVTDQ2PS    Z6, Z6
 	VMAXPS       Z31, Z5, Z5
 	VMINPS       Z6, Z5, Z5
 	VCVTPS2DQ    Z5, Z5
-	VSUBPS       Z28, Z2, Z2
-	VADDPS       Z29, Z2, Z2
-	VMOVQ        AX, X6
-	VPBROADCASTD X6, Z6
-	VCVTDQ2PS    Z6, Z6
-	VMAXPS       Z31, Z2, Z2
-	VMINPS       Z6, Z2, Z2
-	VCVTPS2DQ    Z2, Z2
-	VPSLLD       $+8, Z2, Z2
-	VPORD        Z2, Z5, Z2
-	VPTESTMD     Z4, Z4, K1
-	VBLENDMPS    Z2, Z24, K1, Z2
-	VSUBPS       Z28, Z1, Z1
-	VADDPS       Z29, Z1, Z1
-	VMOVQ        AX, X4
-	VPBROADCASTD X4, Z4
-	VCVTDQ2PS    Z4, Z4
-	VMAXPS       Z31, Z1, Z1
-	VMINPS       Z4, Z1, Z1
-	VCVTPS2DQ    Z1, Z1
 	VSUBPS       Z28, Z3, Z3
 	VADDPS       Z29, Z3, Z3
-	VMOVQ        AX, X4
+	VMOVQ        SI, X6
+	VPBROADCASTD X6, Z6
+	VCVTDQ2PS    Z6, Z6
+	VMAXPS       Z31, Z3, Z3
+	VMINPS       Z6, Z3, Z3
+	VCVTPS2DQ    Z3, Z3
+	VPSLLD       $+8, Z3, Z3
+	VPORD        Z3, Z5, Z3
+	VPTESTMD     Z2, Z2, K1
+	VBLENDMPS    Z3, Z22, K1, Z2
+	VSUBPS       Z28, Z1, Z1
+	VADDPS       Z29, Z1, Z1
+	VMOVQ        SI, X3
+	VPBROADCASTD X3, Z3
+	VCVTDQ2PS    Z3, Z3
+	VMAXPS       Z31, Z1, Z1
+	VMINPS       Z3, Z1, Z1
+	VCVTPS2DQ    Z1, Z1
+	VSUBPS       Z28, Z4, Z3
+	VADDPS       Z29, Z3, Z3
+	VMOVQ        SI, X4
 	VPBROADCASTD X4, Z4
 	VCVTDQ2PS    Z4, Z4
 	VMAXPS       Z31, Z3, Z3
@@ -19198,26 +19545,27 @@ l2:
 	VPSLLD       $+8, Z3, Z3
 	VPORD        Z3, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
-	VBLENDMPS    Z1, Z24, K1, Z0
+	VBLENDMPS    Z1, Z22, K1, Z0
 	VPSLLD       $+16, Z0, Z0
 	VPORD        Z0, Z2, Z0
-	VPXORD       Z23, Z0, Z0
-	VPERMD       Z0, Z15, Z1
+	VPXORD       Z17, Z0, Z0
+	VPERMD       Z0, Z11, Z1
 	VPMINUB      Z1, Z0, Z0
-	VMOVUPS      constants<>+768(SB), Z1
-	VPERMD       Z0, Z1, Z1
+	VPERMD       Z0, Z10, Z1
 	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+78, Z0, Z1
 	VPMINUB      Z1, Z0, Z0
 	VPSHUFD      $+177, Z0, Z1
 	VPMINUB      Z1, Z0, Z0
-	VPXORD       Z23, Z0, Z0
-	VPSHUFB      constants<>+832(SB), Z0, Z1
-	VPSHUFB      constants<>+896(SB), Z0, Z2
-	VPSHUFB      constants<>+960(SB), Z0, Z3
-	VPSHUFB      constants<>+1024(SB), Z0, Z0
+	VPXORD       Z17, Z0, Z0
+	VPANDD       Z25, Z0, Z1
+	VPSRLD       $+8, Z0, Z2
+	VPANDD       Z25, Z2, Z2
+	VPSRLD       $+16, Z0, Z3
+	VPANDD       Z25, Z3, Z3
+	VPSRLD       $+24, Z0, Z0
 	VPSUBD       Z0, Z3, Z4
-	VPCMPGTD     Z16, Z4, K1
+	VPCMPGTD     Z12, Z4, K1
 	VPMOVM2D     K1, Z4
 	VPTESTMD     Z4, Z4, K1
 	VBLENDMPS    Z0, Z2, K1, Z0
@@ -19244,7 +19592,7 @@ l3:
 l1:
 	MOVQ         width+8(FP), AX
 	VMOVQ        AX, X0
-	VPBROADCASTD X0, Z16
+	VPBROADCASTD X0, Z17
 	MOVQ         $+0, R13
 	CMPQ         R13, AX
 	JGE          l5
@@ -19253,20 +19601,20 @@ l4:
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       Z18, Z0, Z0
-	VPCMPGTD     Z0, Z16, K1
+	VPCMPGTD     Z0, Z17, K1
 	VPMOVM2D     K1, Z29
 	VMOVQ        R13, X0
 	VPBROADCASTD X0, Z0
 	VPADDD       Z18, Z0, Z0
 	VCVTDQ2PS    Z0, Z0
-	VADDPS       Z17, Z0, Z0
-	VBROADCASTSS 8(R8), Z26
-	VBROADCASTSS 12(R8), Z25
+	VADDPS       Z16, Z0, Z0
+	MOVQ         shape+32(FP), AX
+	VBROADCASTSS 8(AX), Z27
+	VBROADCASTSS 12(AX), Z26
+	VMULPS       Z27, Z0, Z25
 	VMULPS       Z26, Z0, Z24
-	VMULPS       Z25, Z0, Z23
-	VBROADCASTSS 16(R8), Z22
-	MOVQ         height+16(FP), AX
-	IMUL3Q       $+16843008, AX, AX
+	VBROADCASTSS 16(AX), Z23
+	IMUL3Q       $+16843008, SI, AX
 	MOVQ         AX, 128(R14)
 	MOVQ         8(R14), AX
 	TESTQ        AX, AX
@@ -19284,12 +19632,12 @@ l6:
 	ANDQ         CX, BX
 	MOVQ         AX, DX
 	SARQ         $+8, DX
-	MOVQ         DX, DI
-	ANDQ         CX, DI
+	MOVQ         DX, R8
+	ANDQ         CX, R8
 	MOVQ         AX, DX
 	SARQ         $+16, DX
-	MOVQ         DX, SI
-	ANDQ         CX, SI
+	MOVQ         DX, DI
+	ANDQ         CX, DI
 	MOVQ         AX, 136(R14)
 	SARQ         $+24, AX
 	MOVQ         AX, 136(R14)
@@ -19297,11 +19645,11 @@ l6:
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z30, Z0, Z0
-	VMOVUPS      Z0, Z21
+	VMOVUPS      Z0, Z22
 	IMUL3Q       $+832, BX, AX
 	MOVQ         dst+0(FP), CX
 	ADDQ         AX, CX
-	MOVQ         DI, R9
+	MOVQ         R8, R9
 	SUBQ         BX, R9
 	MOVQ         CX, R12
 	MOVQ         $+0, R10
@@ -19309,16 +19657,16 @@ l6:
 	JGE          l8
 
 l7:
-	VMOVUPS Z21, Z0
+	VMOVUPS Z22, Z0
 	VADDPS  Z30, Z0, Z0
-	VMOVUPS Z0, Z21
+	VMOVUPS Z0, Z22
 	VADDPS  Z28, Z0, Z0
-	VMULPS  Z25, Z0, Z1
-	VADDPS  Z24, Z1, Z1
-	VMULPS  Z26, Z0, Z0
-	VSUBPS  Z23, Z0, Z0
-	VPANDD  Z27, Z1, Z1
-	VSUBPS  Z22, Z1, Z1
+	VMULPS  Z26, Z0, Z1
+	VADDPS  Z25, Z1, Z1
+	VMULPS  Z27, Z0, Z0
+	VSUBPS  Z24, Z0, Z0
+	VPANDD  Z21, Z1, Z1
+	VSUBPS  Z23, Z1, Z1
 	VMAXPS  Z31, Z1, Z1
 	VMULPS  Z1, Z1, Z1
 	VMULPS  Z0, Z0, Z0
@@ -19338,14 +19686,14 @@ l7:
 
 l8:
 	MOVQ   136(R14), AX
-	SUBQ   DI, AX
+	SUBQ   R8, AX
 	TESTQ  AX, AX
 	JEQ    l9
-	IMUL3Q $+832, DI, AX
+	IMUL3Q $+832, R8, AX
 	MOVQ   dst+0(FP), BX
 	ADDQ   AX, BX
-	MOVQ   SI, R9
-	SUBQ   DI, R9
+	MOVQ   DI, R9
+	SUBQ   R8, R9
 	MOVQ   BX, R12
 	MOVQ   $+0, R10
 	CMPQ   R10, R9
@@ -19362,32 +19710,32 @@ l10:
 	JLT     l10
 
 l11:
-	VMOVQ        SI, X0
+	VMOVQ        DI, X0
 	VPBROADCASTD X0, Z0
 	VCVTDQ2PS    Z0, Z0
 	VSUBPS       Z30, Z0, Z0
-	VMOVUPS      Z0, Z21
-	IMUL3Q       $+832, SI, AX
+	VMOVUPS      Z0, Z22
+	IMUL3Q       $+832, DI, AX
 	MOVQ         dst+0(FP), BX
 	ADDQ         AX, BX
 	MOVQ         136(R14), R9
-	SUBQ         SI, R9
+	SUBQ         DI, R9
 	MOVQ         BX, R12
 	MOVQ         $+0, R10
 	CMPQ         R10, R9
 	JGE          l13
 
 l12:
-	VMOVUPS Z21, Z0
+	VMOVUPS Z22, Z0
 	VADDPS  Z30, Z0, Z0
-	VMOVUPS Z0, Z21
+	VMOVUPS Z0, Z22
 	VADDPS  Z28, Z0, Z0
-	VMULPS  Z25, Z0, Z1
-	VADDPS  Z24, Z1, Z1
-	VMULPS  Z26, Z0, Z0
-	VSUBPS  Z23, Z0, Z0
-	VPANDD  Z27, Z1, Z1
-	VSUBPS  Z22, Z1, Z1
+	VMULPS  Z26, Z0, Z1
+	VADDPS  Z25, Z1, Z1
+	VMULPS  Z27, Z0, Z0
+	VSUBPS  Z24, Z0, Z0
+	VPANDD  Z21, Z1, Z1
+	VSUBPS  Z23, Z1, Z1
 	VMAXPS  Z31, Z1, Z1
 	VMULPS  Z1, Z1, Z1
 	VMULPS  Z0, Z0, Z0
@@ -19424,7 +19772,7 @@ TEXT ·EdgesAVX2(SB), $296-72
 	MOVQ         pieces+32(FP), R11
 	VMOVUPS      constants<>+64(SB), Y15
 	VMOVUPS      constants<>+384(SB), Y12
-	VMOVUPS      constants<>+2624(SB), Y8
+	VMOVUPS      constants<>+2304(SB), Y8
 	VBROADCASTSS x+48(FP), Y0
 	VMOVUPS      Y0, 64(R14)
 	VBROADCASTSS y+52(FP), Y0
@@ -19499,7 +19847,7 @@ l1:
 	VBLENDVPS   Y4, Y1, Y0, Y0
 	VSUBPS      Y3, Y0, Y0
 	VSUBPS      Y5, Y2, Y1
-	VMAXPS      constants<>+1344(SB), Y1, Y1
+	VMAXPS      constants<>+1152(SB), Y1, Y1
 	VDIVPS      Y1, Y0, Y0
 	VMAXPS      Y15, Y5, Y1
 	VMINPS      160(R14), Y1, Y1
@@ -19516,12 +19864,13 @@ l1:
 	VMAXPS      Y15, Y3, Y3
 	VMINPS      192(R14), Y3, Y3
 	VCVTTPS2DQ  Y3, Y3
-	VADDPS      constants<>+2112(SB), Y5, Y7
+	VADDPS      constants<>+1856(SB), Y5, Y7
 	VMAXPS      constants<>+0(SB), Y7, Y7
 	VMINPS      192(R14), Y7, Y7
 	VCVTTPS2DQ  Y7, Y7
 	VCVTTPS2DQ  Y1, Y9
-	VPAND       constants<>+2176(SB), Y9, Y9
+	VMOVUPS     constants<>+2368(SB), Y10
+	VPAND       Y10, Y9, Y9
 	VCMPPS      $+1, Y5, Y15, Y5
 	VCMPPS      $+1, Y2, Y1, Y10
 	VPCMPGTD    Y3, Y7, Y11
@@ -19541,7 +19890,7 @@ l1:
 	VMOVUPS     Y1, 256(AX)(R13*4)
 	VCVTDQ2PS   Y3, Y1
 	VSUBPS      Y1, Y6, Y1
-	VMOVUPS     constants<>+2240(SB), Y2
+	VMOVUPS     constants<>+1920(SB), Y2
 	VBLENDVPS   Y5, Y1, Y2, Y1
 	VMOVUPS     Y1, 512(AX)(R13*4)
 	VPAND       Y0, Y5, Y0
@@ -19549,13 +19898,13 @@ l1:
 	VMOVUPS     constants<>+0(SB), Y0
 	VBLENDVPS   Y4, Y2, Y0, Y0
 	VMOVUPS     Y0, 1024(AX)(R13*4)
-	VPMULLD     constants<>+2304(SB), Y3, Y0
+	VPMULLD     constants<>+1984(SB), Y3, Y0
 	VPADDD      Y9, Y0, Y0
 	VPSLLD      $+2, Y0, Y0
 	VMOVUPS     Y0, 1280(AX)(R13*4)
 	VMOVUPS     Y10, 1536(AX)(R13*4)
 	VPSUBD      Y3, Y7, Y0
-	VPADDD      constants<>+2368(SB), Y0, Y0
+	VPADDD      constants<>+2048(SB), Y0, Y0
 	VPSRLD      $+2, Y0, Y0
 	VMOVUPS     Y0, 1792(AX)(R13*4)
 	ADDQ        $+8, R13
@@ -19570,7 +19919,7 @@ l2:
 	SUBQ         R13, AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
-	VPCMPGTD     constants<>+704(SB), Y0, Y0
+	VPCMPGTD     constants<>+768(SB), Y0, Y0
 	VMASKMOVPS   (R11)(R13*4), Y0, Y1
 	VPBROADCASTD X1, Y2
 	VBLENDVPS    Y0, Y1, Y2, Y1
@@ -19622,7 +19971,7 @@ l2:
 	VBLENDVPS    Y5, Y2, Y1, Y1
 	VSUBPS       Y4, Y1, Y1
 	VSUBPS       Y6, Y3, Y2
-	VMAXPS       constants<>+1344(SB), Y2, Y2
+	VMAXPS       constants<>+1152(SB), Y2, Y2
 	VDIVPS       Y2, Y1, Y1
 	VMAXPS       Y15, Y6, Y2
 	VMINPS       160(R14), Y2, Y2
@@ -19639,12 +19988,13 @@ l2:
 	VMAXPS       Y15, Y4, Y4
 	VMINPS       192(R14), Y4, Y4
 	VCVTTPS2DQ   Y4, Y4
-	VADDPS       constants<>+2112(SB), Y6, Y9
+	VADDPS       constants<>+1856(SB), Y6, Y9
 	VMAXPS       constants<>+0(SB), Y9, Y9
 	VMINPS       192(R14), Y9, Y9
 	VCVTTPS2DQ   Y9, Y9
 	VCVTTPS2DQ   Y2, Y10
-	VPAND        constants<>+2176(SB), Y10, Y10
+	VMOVUPS      constants<>+2368(SB), Y11
+	VPAND        Y11, Y10, Y10
 	VCMPPS       $+1, Y6, Y15, Y6
 	VCMPPS       $+1, Y3, Y2, Y11
 	VPCMPGTD     Y4, Y9, Y13
@@ -19664,7 +20014,7 @@ l2:
 	VMASKMOVPS   Y2, Y0, 256(AX)(R13*4)
 	VCVTDQ2PS    Y4, Y2
 	VSUBPS       Y2, Y7, Y2
-	VMOVUPS      constants<>+2240(SB), Y3
+	VMOVUPS      constants<>+1920(SB), Y3
 	VBLENDVPS    Y6, Y2, Y3, Y2
 	VMASKMOVPS   Y2, Y0, 512(AX)(R13*4)
 	VPAND        Y1, Y6, Y1
@@ -19672,13 +20022,13 @@ l2:
 	VMOVUPS      constants<>+0(SB), Y1
 	VBLENDVPS    Y5, Y3, Y1, Y1
 	VMASKMOVPS   Y1, Y0, 1024(AX)(R13*4)
-	VPMULLD      constants<>+2304(SB), Y4, Y1
+	VPMULLD      constants<>+1984(SB), Y4, Y1
 	VPADDD       Y10, Y1, Y1
 	VPSLLD       $+2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, 1280(AX)(R13*4)
 	VMASKMOVPS   Y11, Y0, 1536(AX)(R13*4)
 	VPSUBD       Y4, Y9, Y1
-	VPADDD       constants<>+2368(SB), Y1, Y1
+	VPADDD       constants<>+2048(SB), Y1, Y1
 	VPSRLD       $+2, Y1, Y1
 	VMASKMOVPS   Y1, Y0, 1792(AX)(R13*4)
 
@@ -19705,7 +20055,7 @@ l4:
 l6:
 	VMOVQ        R12, X0
 	VPBROADCASTD X0, Y0
-	VPADDD       constants<>+704(SB), Y0, Y0
+	VPADDD       constants<>+768(SB), Y0, Y0
 	VCVTDQ2PS    Y0, Y0
 	VBROADCASTSS (R8), Y1
 	VBROADCASTSS 256(R8), Y2
@@ -19725,7 +20075,7 @@ l6:
 	VMINPS       Y1, Y5, Y2
 	VMAXPS       Y1, Y5, Y1
 	VSUBPS       Y2, Y1, Y1
-	VMAXPS       constants<>+2432(SB), Y1, Y14
+	VMAXPS       constants<>+2112(SB), Y1, Y14
 	VSUBPS       Y3, Y0, Y0
 	VBROADCASTSS 1024(R8), Y1
 	VMULPS       Y1, Y0, Y0
@@ -19761,7 +20111,7 @@ l8:
 	VMOVUPS (R13)(R12*4), Y3
 	VADDPS  Y3, Y2, Y2
 	VMOVUPS Y2, (R13)(R12*4)
-	VADDPS  constants<>+2496(SB), Y0, Y2
+	VADDPS  constants<>+2176(SB), Y0, Y2
 	VMAXPS  Y15, Y2, Y3
 	VMINPS  Y14, Y3, Y3
 	VSUBPS  Y4, Y3, Y5
@@ -19775,7 +20125,7 @@ l8:
 	VMOVUPS 832(R13)(R12*4), Y4
 	VADDPS  Y4, Y1, Y1
 	VMOVUPS Y1, 832(R13)(R12*4)
-	VADDPS  constants<>+2560(SB), Y0, Y1
+	VADDPS  constants<>+2240(SB), Y0, Y1
 	VMAXPS  Y15, Y1, Y4
 	VMINPS  Y14, Y4, Y4
 	VSUBPS  Y3, Y4, Y5
@@ -19836,19 +20186,19 @@ TEXT ·EdgesAVX512(SB), $200-72
 	MOVQ         points+24(FP), R13
 	MOVQ         pieces+32(FP), R11
 	VMOVUPS      constants<>+64(SB), Z31
-	VMOVUPS      constants<>+1344(SB), Z16
-	VMOVUPS      constants<>+2112(SB), Z15
+	VMOVUPS      constants<>+1152(SB), Z16
+	VMOVUPS      constants<>+1856(SB), Z15
 	VMOVUPS      constants<>+0(SB), Z23
-	VMOVUPS      constants<>+2176(SB), Z14
-	VMOVUPS      constants<>+320(SB), Z13
-	VMOVUPS      constants<>+2240(SB), Z27
-	VMOVUPS      constants<>+2304(SB), Z12
-	VMOVUPS      constants<>+2432(SB), Z20
+	VMOVUPS      constants<>+320(SB), Z14
+	VMOVUPS      constants<>+1920(SB), Z27
+	VMOVUPS      constants<>+1984(SB), Z13
+	VMOVUPS      constants<>+2048(SB), Z12
+	VMOVUPS      constants<>+2112(SB), Z20
 	VMOVUPS      constants<>+384(SB), Z28
-	VMOVUPS      constants<>+2496(SB), Z22
-	VMOVUPS      constants<>+2560(SB), Z21
-	VMOVUPS      constants<>+2624(SB), Z24
-	VMOVUPS      constants<>+704(SB), Z19
+	VMOVUPS      constants<>+2176(SB), Z22
+	VMOVUPS      constants<>+2240(SB), Z21
+	VMOVUPS      constants<>+2304(SB), Z24
+	VMOVUPS      constants<>+768(SB), Z19
 	VBROADCASTSS x+48(FP), Z26
 	VBROADCASTSS y+52(FP), Z25
 	VBROADCASTSS cos+56(FP), Z30
@@ -19959,7 +20309,8 @@ l1:
 	VMINPS       Z17, Z7, Z7
 	VCVTTPS2DQ   Z7, Z7
 	VCVTTPS2DQ   Z1, Z8
-	VPANDD       Z14, Z8, Z8
+	VMOVUPS      constants<>+2368(SB), Z9
+	VPANDD       Z9, Z8, Z8
 	VCMPPS       $+1, Z5, Z31, K1
 	VPMOVM2D     K1, Z5
 	VCMPPS       $+1, Z2, Z1, K1
@@ -19967,7 +20318,7 @@ l1:
 	VPCMPGTD     Z3, Z7, K1
 	VPMOVM2D     K1, Z10
 	VPANDD       Z10, Z9, Z9
-	VPXORD       Z13, Z2, Z10
+	VPXORD       Z14, Z2, Z10
 	VRNDSCALEPS  $+9, Z10, Z10
 	VCVTTPS2DQ   Z10, Z10
 	VPSUBD       Z10, Z31, Z10
@@ -19990,13 +20341,13 @@ l1:
 	VPTESTMD     Z4, Z4, K1
 	VBLENDMPS    Z27, Z23, K1, Z0
 	VMOVUPS      Z0, 1024(AX)(R12*4)
-	VPMULLD      Z12, Z3, Z0
+	VPMULLD      Z13, Z3, Z0
 	VPADDD       Z8, Z0, Z0
 	VPSLLD       $+2, Z0, Z0
 	VMOVUPS      Z0, 1280(AX)(R12*4)
 	VMOVUPS      Z9, 1536(AX)(R12*4)
 	VPSUBD       Z3, Z7, Z0
-	VPADDD       constants<>+2368(SB), Z0, Z0
+	VPADDD       Z12, Z0, Z0
 	VPSRLD       $+2, Z0, Z0
 	VMOVUPS      Z0, 1792(AX)(R12*4)
 	ADDQ         $+16, R12
@@ -20107,7 +20458,8 @@ l2:
 	VMINPS       Z17, Z8, Z8
 	VCVTTPS2DQ   Z8, Z8
 	VCVTTPS2DQ   Z2, Z9
-	VPANDD       Z14, Z9, Z9
+	VMOVUPS      constants<>+2368(SB), Z10
+	VPANDD       Z10, Z9, Z9
 	VCMPPS       $+1, Z6, Z31, K1
 	VPMOVM2D     K1, Z6
 	VCMPPS       $+1, Z3, Z2, K1
@@ -20115,7 +20467,7 @@ l2:
 	VPCMPGTD     Z4, Z8, K1
 	VPMOVM2D     K1, Z11
 	VPANDD       Z11, Z10, Z10
-	VPXORD       Z13, Z3, Z11
+	VPXORD       Z14, Z3, Z11
 	VRNDSCALEPS  $+9, Z11, Z11
 	VCVTTPS2DQ   Z11, Z11
 	VPSUBD       Z11, Z31, Z11
@@ -20143,7 +20495,7 @@ l2:
 	VBLENDMPS    Z27, Z23, K1, Z1
 	VPTESTMD     Z0, Z0, K1
 	VMOVUPS      Z1, K1, 1024(AX)(R12*4)
-	VPMULLD      Z12, Z4, Z1
+	VPMULLD      Z13, Z4, Z1
 	VPADDD       Z9, Z1, Z1
 	VPSLLD       $+2, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
@@ -20151,7 +20503,7 @@ l2:
 	VPTESTMD     Z0, Z0, K1
 	VMOVUPS      Z10, K1, 1536(AX)(R12*4)
 	VPSUBD       Z4, Z8, Z1
-	VPADDD       constants<>+2368(SB), Z1, Z1
+	VPADDD       Z12, Z1, Z1
 	VPSRLD       $+2, Z1, Z1
 	VPTESTMD     Z0, Z0, K1
 	VMOVUPS      Z1, K1, 1792(AX)(R12*4)
@@ -20308,7 +20660,7 @@ TEXT ·SetAVX2(SB), $80-36
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         width+16(FP), SI
-	VMOVUPS      constants<>+704(SB), Y14
+	VMOVUPS      constants<>+768(SB), Y14
 	VBROADCASTSS color+32(FP), Y15
 	MOVQ         $+128, R9
 	MOVQ         $+31, AX
@@ -20389,7 +20741,7 @@ TEXT ·SetAVX512(SB), $80-36
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         width+16(FP), SI
-	VMOVUPS      constants<>+704(SB), Z30
+	VMOVUPS      constants<>+768(SB), Z30
 	VBROADCASTSS color+32(FP), Z31
 	MOVQ         $+128, R9
 	MOVQ         $+31, AX
@@ -20469,7 +20821,7 @@ l2:
 TEXT ·CopyAVX2(SB), $96-48
 	LEAQ    63(SP), R14
 	ANDQ    $-64, R14
-	VMOVUPS constants<>+704(SB), Y15
+	VMOVUPS constants<>+768(SB), Y15
 	MOVQ    $+128, R8
 	MOVQ    $+128, DI
 	MOVQ    $+31, AX
@@ -20569,7 +20921,7 @@ l2:
 TEXT ·CopyAVX512(SB), $96-48
 	LEAQ    63(SP), R14
 	ANDQ    $-64, R14
-	VMOVUPS constants<>+704(SB), Z31
+	VMOVUPS constants<>+768(SB), Z31
 	MOVQ    $+128, R8
 	MOVQ    $+128, DI
 	MOVQ    $+31, AX
@@ -20922,268 +21274,236 @@ DATA constants<>+544(SB)/8, $0xff00ff00ff00ff00
 DATA constants<>+552(SB)/8, $0xff00ff00ff00ff00
 DATA constants<>+560(SB)/8, $0xff00ff00ff00ff00
 DATA constants<>+568(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+576(SB)/8, $0x0000000400000004
-DATA constants<>+584(SB)/8, $0x0000000400000004
-DATA constants<>+592(SB)/8, $0x0000000400000004
-DATA constants<>+600(SB)/8, $0x0000000400000004
-DATA constants<>+608(SB)/8, $0x0000000400000004
-DATA constants<>+616(SB)/8, $0x0000000400000004
-DATA constants<>+624(SB)/8, $0x0000000400000004
-DATA constants<>+632(SB)/8, $0x0000000400000004
-DATA constants<>+640(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+648(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+656(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+664(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+672(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+680(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+688(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+696(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+704(SB)/8, $0x0000000100000000
-DATA constants<>+712(SB)/8, $0x0000000300000002
-DATA constants<>+720(SB)/8, $0x0000000500000004
-DATA constants<>+728(SB)/8, $0x0000000700000006
-DATA constants<>+736(SB)/8, $0x0000000900000008
-DATA constants<>+744(SB)/8, $0x0000000b0000000a
-DATA constants<>+752(SB)/8, $0x0000000d0000000c
-DATA constants<>+760(SB)/8, $0x0000000f0000000e
-DATA constants<>+768(SB)/8, $0x0000000500000004
-DATA constants<>+776(SB)/8, $0x0000000700000006
-DATA constants<>+784(SB)/8, $0x0000000100000000
-DATA constants<>+792(SB)/8, $0x0000000300000002
-DATA constants<>+800(SB)/8, $0x0000000d0000000c
-DATA constants<>+808(SB)/8, $0x0000000f0000000e
-DATA constants<>+816(SB)/8, $0x0000000900000008
-DATA constants<>+824(SB)/8, $0x0000000b0000000a
-DATA constants<>+832(SB)/8, $0x8080800480808000
-DATA constants<>+840(SB)/8, $0x8080800c80808008
-DATA constants<>+848(SB)/8, $0x8080800480808000
-DATA constants<>+856(SB)/8, $0x8080800c80808008
-DATA constants<>+864(SB)/8, $0x8080800480808000
-DATA constants<>+872(SB)/8, $0x8080800c80808008
-DATA constants<>+880(SB)/8, $0x8080800480808000
-DATA constants<>+888(SB)/8, $0x8080800c80808008
-DATA constants<>+896(SB)/8, $0x8080800580808001
-DATA constants<>+904(SB)/8, $0x8080800d80808009
-DATA constants<>+912(SB)/8, $0x8080800580808001
-DATA constants<>+920(SB)/8, $0x8080800d80808009
-DATA constants<>+928(SB)/8, $0x8080800580808001
-DATA constants<>+936(SB)/8, $0x8080800d80808009
-DATA constants<>+944(SB)/8, $0x8080800580808001
-DATA constants<>+952(SB)/8, $0x8080800d80808009
-DATA constants<>+960(SB)/8, $0x8080800680808002
-DATA constants<>+968(SB)/8, $0x8080800e8080800a
-DATA constants<>+976(SB)/8, $0x8080800680808002
-DATA constants<>+984(SB)/8, $0x8080800e8080800a
-DATA constants<>+992(SB)/8, $0x8080800680808002
-DATA constants<>+1000(SB)/8, $0x8080800e8080800a
-DATA constants<>+1008(SB)/8, $0x8080800680808002
-DATA constants<>+1016(SB)/8, $0x8080800e8080800a
-DATA constants<>+1024(SB)/8, $0x8080800780808003
-DATA constants<>+1032(SB)/8, $0x8080800f8080800b
-DATA constants<>+1040(SB)/8, $0x8080800780808003
-DATA constants<>+1048(SB)/8, $0x8080800f8080800b
-DATA constants<>+1056(SB)/8, $0x8080800780808003
-DATA constants<>+1064(SB)/8, $0x8080800f8080800b
-DATA constants<>+1072(SB)/8, $0x8080800780808003
-DATA constants<>+1080(SB)/8, $0x8080800f8080800b
-DATA constants<>+1088(SB)/8, $0x0504050401000100
-DATA constants<>+1096(SB)/8, $0x0d0c0d0c09080908
-DATA constants<>+1104(SB)/8, $0x0504050401000100
-DATA constants<>+1112(SB)/8, $0x0d0c0d0c09080908
-DATA constants<>+1120(SB)/8, $0x0504050401000100
-DATA constants<>+1128(SB)/8, $0x0d0c0d0c09080908
-DATA constants<>+1136(SB)/8, $0x0504050401000100
-DATA constants<>+1144(SB)/8, $0x0d0c0d0c09080908
-DATA constants<>+1152(SB)/8, $0x0000000900000008
-DATA constants<>+1160(SB)/8, $0x0000000b0000000a
-DATA constants<>+1168(SB)/8, $0x0000000d0000000c
-DATA constants<>+1176(SB)/8, $0x0000000f0000000e
-DATA constants<>+1184(SB)/8, $0x0000000100000000
-DATA constants<>+1192(SB)/8, $0x0000000300000002
-DATA constants<>+1200(SB)/8, $0x0000000500000004
-DATA constants<>+1208(SB)/8, $0x0000000700000006
-DATA constants<>+1216(SB)/8, $0x0080008000800080
-DATA constants<>+1224(SB)/8, $0x0080008000800080
-DATA constants<>+1232(SB)/8, $0x0080008000800080
-DATA constants<>+1240(SB)/8, $0x0080008000800080
-DATA constants<>+1248(SB)/8, $0x0080008000800080
-DATA constants<>+1256(SB)/8, $0x0080008000800080
-DATA constants<>+1264(SB)/8, $0x0080008000800080
-DATA constants<>+1272(SB)/8, $0x0080008000800080
-DATA constants<>+1280(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+1288(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+1296(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+1304(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+1312(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+1320(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+1328(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+1336(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+1344(SB)/8, $0x3089705f3089705f
-DATA constants<>+1352(SB)/8, $0x3089705f3089705f
-DATA constants<>+1360(SB)/8, $0x3089705f3089705f
-DATA constants<>+1368(SB)/8, $0x3089705f3089705f
-DATA constants<>+1376(SB)/8, $0x3089705f3089705f
-DATA constants<>+1384(SB)/8, $0x3089705f3089705f
-DATA constants<>+1392(SB)/8, $0x3089705f3089705f
-DATA constants<>+1400(SB)/8, $0x3089705f3089705f
-DATA constants<>+1408(SB)/8, $0x0707070703030303
-DATA constants<>+1416(SB)/8, $0x0f0f0f0f0b0b0b0b
-DATA constants<>+1424(SB)/8, $0x0707070703030303
-DATA constants<>+1432(SB)/8, $0x0f0f0f0f0b0b0b0b
-DATA constants<>+1440(SB)/8, $0x0707070703030303
-DATA constants<>+1448(SB)/8, $0x0f0f0f0f0b0b0b0b
-DATA constants<>+1456(SB)/8, $0x0707070703030303
-DATA constants<>+1464(SB)/8, $0x0f0f0f0f0b0b0b0b
-DATA constants<>+1472(SB)/8, $0xffffffffffffffff
-DATA constants<>+1480(SB)/8, $0xffffffffffffffff
-DATA constants<>+1488(SB)/8, $0xffffffffffffffff
-DATA constants<>+1496(SB)/8, $0xffffffffffffffff
-DATA constants<>+1504(SB)/8, $0xffffffffffffffff
-DATA constants<>+1512(SB)/8, $0xffffffffffffffff
-DATA constants<>+1520(SB)/8, $0xffffffffffffffff
-DATA constants<>+1528(SB)/8, $0xffffffffffffffff
-DATA constants<>+1536(SB)/8, $0x3b8000003b800000
-DATA constants<>+1544(SB)/8, $0x3b8000003b800000
-DATA constants<>+1552(SB)/8, $0x3b8000003b800000
-DATA constants<>+1560(SB)/8, $0x3b8000003b800000
-DATA constants<>+1568(SB)/8, $0x3b8000003b800000
-DATA constants<>+1576(SB)/8, $0x3b8000003b800000
-DATA constants<>+1584(SB)/8, $0x3b8000003b800000
-DATA constants<>+1592(SB)/8, $0x3b8000003b800000
-DATA constants<>+1600(SB)/8, $0x0000ffff0000ffff
-DATA constants<>+1608(SB)/8, $0x0000ffff0000ffff
-DATA constants<>+1616(SB)/8, $0x0000ffff0000ffff
-DATA constants<>+1624(SB)/8, $0x0000ffff0000ffff
-DATA constants<>+1632(SB)/8, $0x0000ffff0000ffff
-DATA constants<>+1640(SB)/8, $0x0000ffff0000ffff
-DATA constants<>+1648(SB)/8, $0x0000ffff0000ffff
-DATA constants<>+1656(SB)/8, $0x0000ffff0000ffff
-DATA constants<>+1664(SB)/8, $0x4380000043800000
-DATA constants<>+1672(SB)/8, $0x4380000043800000
-DATA constants<>+1680(SB)/8, $0x4380000043800000
-DATA constants<>+1688(SB)/8, $0x4380000043800000
-DATA constants<>+1696(SB)/8, $0x4380000043800000
-DATA constants<>+1704(SB)/8, $0x4380000043800000
-DATA constants<>+1712(SB)/8, $0x4380000043800000
-DATA constants<>+1720(SB)/8, $0x4380000043800000
-DATA constants<>+1728(SB)/8, $0x4300000043000000
-DATA constants<>+1736(SB)/8, $0x4300000043000000
-DATA constants<>+1744(SB)/8, $0x4300000043000000
-DATA constants<>+1752(SB)/8, $0x4300000043000000
-DATA constants<>+1760(SB)/8, $0x4300000043000000
-DATA constants<>+1768(SB)/8, $0x4300000043000000
-DATA constants<>+1776(SB)/8, $0x4300000043000000
-DATA constants<>+1784(SB)/8, $0x4300000043000000
-DATA constants<>+1792(SB)/8, $0x000000ff000000ff
-DATA constants<>+1800(SB)/8, $0x000000ff000000ff
-DATA constants<>+1808(SB)/8, $0x000000ff000000ff
-DATA constants<>+1816(SB)/8, $0x000000ff000000ff
-DATA constants<>+1824(SB)/8, $0x000000ff000000ff
-DATA constants<>+1832(SB)/8, $0x000000ff000000ff
-DATA constants<>+1840(SB)/8, $0x000000ff000000ff
-DATA constants<>+1848(SB)/8, $0x000000ff000000ff
-DATA constants<>+1856(SB)/8, $0x0000008000000080
-DATA constants<>+1864(SB)/8, $0x0000008000000080
-DATA constants<>+1872(SB)/8, $0x0000008000000080
-DATA constants<>+1880(SB)/8, $0x0000008000000080
-DATA constants<>+1888(SB)/8, $0x0000008000000080
-DATA constants<>+1896(SB)/8, $0x0000008000000080
-DATA constants<>+1904(SB)/8, $0x0000008000000080
-DATA constants<>+1912(SB)/8, $0x0000008000000080
-DATA constants<>+1920(SB)/8, $0x0000010000000100
-DATA constants<>+1928(SB)/8, $0x0000010000000100
-DATA constants<>+1936(SB)/8, $0x0000010000000100
-DATA constants<>+1944(SB)/8, $0x0000010000000100
-DATA constants<>+1952(SB)/8, $0x0000010000000100
-DATA constants<>+1960(SB)/8, $0x0000010000000100
-DATA constants<>+1968(SB)/8, $0x0000010000000100
-DATA constants<>+1976(SB)/8, $0x0000010000000100
-DATA constants<>+1984(SB)/8, $0x4380800043808000
-DATA constants<>+1992(SB)/8, $0x4380800043808000
-DATA constants<>+2000(SB)/8, $0x4380800043808000
-DATA constants<>+2008(SB)/8, $0x4380800043808000
-DATA constants<>+2016(SB)/8, $0x4380800043808000
-DATA constants<>+2024(SB)/8, $0x4380800043808000
-DATA constants<>+2032(SB)/8, $0x4380800043808000
-DATA constants<>+2040(SB)/8, $0x4380800043808000
-DATA constants<>+2048(SB)/8, $0x0000800000008000
-DATA constants<>+2056(SB)/8, $0x0000800000008000
-DATA constants<>+2064(SB)/8, $0x0000800000008000
-DATA constants<>+2072(SB)/8, $0x0000800000008000
-DATA constants<>+2080(SB)/8, $0x0000800000008000
-DATA constants<>+2088(SB)/8, $0x0000800000008000
-DATA constants<>+2096(SB)/8, $0x0000800000008000
-DATA constants<>+2104(SB)/8, $0x0000800000008000
-DATA constants<>+2112(SB)/8, $0x4000a3d74000a3d7
-DATA constants<>+2120(SB)/8, $0x4000a3d74000a3d7
-DATA constants<>+2128(SB)/8, $0x4000a3d74000a3d7
-DATA constants<>+2136(SB)/8, $0x4000a3d74000a3d7
-DATA constants<>+2144(SB)/8, $0x4000a3d74000a3d7
-DATA constants<>+2152(SB)/8, $0x4000a3d74000a3d7
-DATA constants<>+2160(SB)/8, $0x4000a3d74000a3d7
-DATA constants<>+2168(SB)/8, $0x4000a3d74000a3d7
-DATA constants<>+2176(SB)/8, $0xfffffff8fffffff8
-DATA constants<>+2184(SB)/8, $0xfffffff8fffffff8
-DATA constants<>+2192(SB)/8, $0xfffffff8fffffff8
-DATA constants<>+2200(SB)/8, $0xfffffff8fffffff8
-DATA constants<>+2208(SB)/8, $0xfffffff8fffffff8
-DATA constants<>+2216(SB)/8, $0xfffffff8fffffff8
-DATA constants<>+2224(SB)/8, $0xfffffff8fffffff8
-DATA constants<>+2232(SB)/8, $0xfffffff8fffffff8
-DATA constants<>+2240(SB)/8, $0xbf800000bf800000
-DATA constants<>+2248(SB)/8, $0xbf800000bf800000
-DATA constants<>+2256(SB)/8, $0xbf800000bf800000
-DATA constants<>+2264(SB)/8, $0xbf800000bf800000
-DATA constants<>+2272(SB)/8, $0xbf800000bf800000
-DATA constants<>+2280(SB)/8, $0xbf800000bf800000
-DATA constants<>+2288(SB)/8, $0xbf800000bf800000
-DATA constants<>+2296(SB)/8, $0xbf800000bf800000
-DATA constants<>+2304(SB)/8, $0x000000d0000000d0
-DATA constants<>+2312(SB)/8, $0x000000d0000000d0
-DATA constants<>+2320(SB)/8, $0x000000d0000000d0
-DATA constants<>+2328(SB)/8, $0x000000d0000000d0
-DATA constants<>+2336(SB)/8, $0x000000d0000000d0
-DATA constants<>+2344(SB)/8, $0x000000d0000000d0
-DATA constants<>+2352(SB)/8, $0x000000d0000000d0
-DATA constants<>+2360(SB)/8, $0x000000d0000000d0
-DATA constants<>+2368(SB)/8, $0x0000000300000003
-DATA constants<>+2376(SB)/8, $0x0000000300000003
-DATA constants<>+2384(SB)/8, $0x0000000300000003
-DATA constants<>+2392(SB)/8, $0x0000000300000003
-DATA constants<>+2400(SB)/8, $0x0000000300000003
-DATA constants<>+2408(SB)/8, $0x0000000300000003
-DATA constants<>+2416(SB)/8, $0x0000000300000003
-DATA constants<>+2424(SB)/8, $0x0000000300000003
-DATA constants<>+2432(SB)/8, $0x3a8000003a800000
-DATA constants<>+2440(SB)/8, $0x3a8000003a800000
-DATA constants<>+2448(SB)/8, $0x3a8000003a800000
-DATA constants<>+2456(SB)/8, $0x3a8000003a800000
-DATA constants<>+2464(SB)/8, $0x3a8000003a800000
-DATA constants<>+2472(SB)/8, $0x3a8000003a800000
-DATA constants<>+2480(SB)/8, $0x3a8000003a800000
-DATA constants<>+2488(SB)/8, $0x3a8000003a800000
-DATA constants<>+2496(SB)/8, $0x4000000040000000
-DATA constants<>+2504(SB)/8, $0x4000000040000000
-DATA constants<>+2512(SB)/8, $0x4000000040000000
-DATA constants<>+2520(SB)/8, $0x4000000040000000
-DATA constants<>+2528(SB)/8, $0x4000000040000000
-DATA constants<>+2536(SB)/8, $0x4000000040000000
-DATA constants<>+2544(SB)/8, $0x4000000040000000
-DATA constants<>+2552(SB)/8, $0x4000000040000000
-DATA constants<>+2560(SB)/8, $0x4040000040400000
-DATA constants<>+2568(SB)/8, $0x4040000040400000
-DATA constants<>+2576(SB)/8, $0x4040000040400000
-DATA constants<>+2584(SB)/8, $0x4040000040400000
-DATA constants<>+2592(SB)/8, $0x4040000040400000
-DATA constants<>+2600(SB)/8, $0x4040000040400000
-DATA constants<>+2608(SB)/8, $0x4040000040400000
-DATA constants<>+2616(SB)/8, $0x4040000040400000
-DATA constants<>+2624(SB)/8, $0x4080000040800000
-DATA constants<>+2632(SB)/8, $0x4080000040800000
-DATA constants<>+2640(SB)/8, $0x4080000040800000
-DATA constants<>+2648(SB)/8, $0x4080000040800000
-DATA constants<>+2656(SB)/8, $0x4080000040800000
-DATA constants<>+2664(SB)/8, $0x4080000040800000
-DATA constants<>+2672(SB)/8, $0x4080000040800000
-DATA constants<>+2680(SB)/8, $0x4080000040800000
-GLOBL constants<>(SB), RODATA|NOPTR, $2688
+DATA constants<>+576(SB)/8, $0x000000ff000000ff
+DATA constants<>+584(SB)/8, $0x000000ff000000ff
+DATA constants<>+592(SB)/8, $0x000000ff000000ff
+DATA constants<>+600(SB)/8, $0x000000ff000000ff
+DATA constants<>+608(SB)/8, $0x000000ff000000ff
+DATA constants<>+616(SB)/8, $0x000000ff000000ff
+DATA constants<>+624(SB)/8, $0x000000ff000000ff
+DATA constants<>+632(SB)/8, $0x000000ff000000ff
+DATA constants<>+640(SB)/8, $0x0000000400000004
+DATA constants<>+648(SB)/8, $0x0000000400000004
+DATA constants<>+656(SB)/8, $0x0000000400000004
+DATA constants<>+664(SB)/8, $0x0000000400000004
+DATA constants<>+672(SB)/8, $0x0000000400000004
+DATA constants<>+680(SB)/8, $0x0000000400000004
+DATA constants<>+688(SB)/8, $0x0000000400000004
+DATA constants<>+696(SB)/8, $0x0000000400000004
+DATA constants<>+704(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+712(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+720(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+728(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+736(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+744(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+752(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+760(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+768(SB)/8, $0x0000000100000000
+DATA constants<>+776(SB)/8, $0x0000000300000002
+DATA constants<>+784(SB)/8, $0x0000000500000004
+DATA constants<>+792(SB)/8, $0x0000000700000006
+DATA constants<>+800(SB)/8, $0x0000000900000008
+DATA constants<>+808(SB)/8, $0x0000000b0000000a
+DATA constants<>+816(SB)/8, $0x0000000d0000000c
+DATA constants<>+824(SB)/8, $0x0000000f0000000e
+DATA constants<>+832(SB)/8, $0x0000000500000004
+DATA constants<>+840(SB)/8, $0x0000000700000006
+DATA constants<>+848(SB)/8, $0x0000000100000000
+DATA constants<>+856(SB)/8, $0x0000000300000002
+DATA constants<>+864(SB)/8, $0x0000000d0000000c
+DATA constants<>+872(SB)/8, $0x0000000f0000000e
+DATA constants<>+880(SB)/8, $0x0000000900000008
+DATA constants<>+888(SB)/8, $0x0000000b0000000a
+DATA constants<>+896(SB)/8, $0x0504050401000100
+DATA constants<>+904(SB)/8, $0x0d0c0d0c09080908
+DATA constants<>+912(SB)/8, $0x0504050401000100
+DATA constants<>+920(SB)/8, $0x0d0c0d0c09080908
+DATA constants<>+928(SB)/8, $0x0504050401000100
+DATA constants<>+936(SB)/8, $0x0d0c0d0c09080908
+DATA constants<>+944(SB)/8, $0x0504050401000100
+DATA constants<>+952(SB)/8, $0x0d0c0d0c09080908
+DATA constants<>+960(SB)/8, $0x0000000900000008
+DATA constants<>+968(SB)/8, $0x0000000b0000000a
+DATA constants<>+976(SB)/8, $0x0000000d0000000c
+DATA constants<>+984(SB)/8, $0x0000000f0000000e
+DATA constants<>+992(SB)/8, $0x0000000100000000
+DATA constants<>+1000(SB)/8, $0x0000000300000002
+DATA constants<>+1008(SB)/8, $0x0000000500000004
+DATA constants<>+1016(SB)/8, $0x0000000700000006
+DATA constants<>+1024(SB)/8, $0x0080008000800080
+DATA constants<>+1032(SB)/8, $0x0080008000800080
+DATA constants<>+1040(SB)/8, $0x0080008000800080
+DATA constants<>+1048(SB)/8, $0x0080008000800080
+DATA constants<>+1056(SB)/8, $0x0080008000800080
+DATA constants<>+1064(SB)/8, $0x0080008000800080
+DATA constants<>+1072(SB)/8, $0x0080008000800080
+DATA constants<>+1080(SB)/8, $0x0080008000800080
+DATA constants<>+1088(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+1096(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+1104(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+1112(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+1120(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+1128(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+1136(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+1144(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+1152(SB)/8, $0x3089705f3089705f
+DATA constants<>+1160(SB)/8, $0x3089705f3089705f
+DATA constants<>+1168(SB)/8, $0x3089705f3089705f
+DATA constants<>+1176(SB)/8, $0x3089705f3089705f
+DATA constants<>+1184(SB)/8, $0x3089705f3089705f
+DATA constants<>+1192(SB)/8, $0x3089705f3089705f
+DATA constants<>+1200(SB)/8, $0x3089705f3089705f
+DATA constants<>+1208(SB)/8, $0x3089705f3089705f
+DATA constants<>+1216(SB)/8, $0x0707070703030303
+DATA constants<>+1224(SB)/8, $0x0f0f0f0f0b0b0b0b
+DATA constants<>+1232(SB)/8, $0x0707070703030303
+DATA constants<>+1240(SB)/8, $0x0f0f0f0f0b0b0b0b
+DATA constants<>+1248(SB)/8, $0x0707070703030303
+DATA constants<>+1256(SB)/8, $0x0f0f0f0f0b0b0b0b
+DATA constants<>+1264(SB)/8, $0x0707070703030303
+DATA constants<>+1272(SB)/8, $0x0f0f0f0f0b0b0b0b
+DATA constants<>+1280(SB)/8, $0xffffffffffffffff
+DATA constants<>+1288(SB)/8, $0xffffffffffffffff
+DATA constants<>+1296(SB)/8, $0xffffffffffffffff
+DATA constants<>+1304(SB)/8, $0xffffffffffffffff
+DATA constants<>+1312(SB)/8, $0xffffffffffffffff
+DATA constants<>+1320(SB)/8, $0xffffffffffffffff
+DATA constants<>+1328(SB)/8, $0xffffffffffffffff
+DATA constants<>+1336(SB)/8, $0xffffffffffffffff
+DATA constants<>+1344(SB)/8, $0x3b8000003b800000
+DATA constants<>+1352(SB)/8, $0x3b8000003b800000
+DATA constants<>+1360(SB)/8, $0x3b8000003b800000
+DATA constants<>+1368(SB)/8, $0x3b8000003b800000
+DATA constants<>+1376(SB)/8, $0x3b8000003b800000
+DATA constants<>+1384(SB)/8, $0x3b8000003b800000
+DATA constants<>+1392(SB)/8, $0x3b8000003b800000
+DATA constants<>+1400(SB)/8, $0x3b8000003b800000
+DATA constants<>+1408(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+1416(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+1424(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+1432(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+1440(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+1448(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+1456(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+1464(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+1472(SB)/8, $0x4380000043800000
+DATA constants<>+1480(SB)/8, $0x4380000043800000
+DATA constants<>+1488(SB)/8, $0x4380000043800000
+DATA constants<>+1496(SB)/8, $0x4380000043800000
+DATA constants<>+1504(SB)/8, $0x4380000043800000
+DATA constants<>+1512(SB)/8, $0x4380000043800000
+DATA constants<>+1520(SB)/8, $0x4380000043800000
+DATA constants<>+1528(SB)/8, $0x4380000043800000
+DATA constants<>+1536(SB)/8, $0x4300000043000000
+DATA constants<>+1544(SB)/8, $0x4300000043000000
+DATA constants<>+1552(SB)/8, $0x4300000043000000
+DATA constants<>+1560(SB)/8, $0x4300000043000000
+DATA constants<>+1568(SB)/8, $0x4300000043000000
+DATA constants<>+1576(SB)/8, $0x4300000043000000
+DATA constants<>+1584(SB)/8, $0x4300000043000000
+DATA constants<>+1592(SB)/8, $0x4300000043000000
+DATA constants<>+1600(SB)/8, $0x0000008000000080
+DATA constants<>+1608(SB)/8, $0x0000008000000080
+DATA constants<>+1616(SB)/8, $0x0000008000000080
+DATA constants<>+1624(SB)/8, $0x0000008000000080
+DATA constants<>+1632(SB)/8, $0x0000008000000080
+DATA constants<>+1640(SB)/8, $0x0000008000000080
+DATA constants<>+1648(SB)/8, $0x0000008000000080
+DATA constants<>+1656(SB)/8, $0x0000008000000080
+DATA constants<>+1664(SB)/8, $0x0000010000000100
+DATA constants<>+1672(SB)/8, $0x0000010000000100
+DATA constants<>+1680(SB)/8, $0x0000010000000100
+DATA constants<>+1688(SB)/8, $0x0000010000000100
+DATA constants<>+1696(SB)/8, $0x0000010000000100
+DATA constants<>+1704(SB)/8, $0x0000010000000100
+DATA constants<>+1712(SB)/8, $0x0000010000000100
+DATA constants<>+1720(SB)/8, $0x0000010000000100
+DATA constants<>+1728(SB)/8, $0x4380800043808000
+DATA constants<>+1736(SB)/8, $0x4380800043808000
+DATA constants<>+1744(SB)/8, $0x4380800043808000
+DATA constants<>+1752(SB)/8, $0x4380800043808000
+DATA constants<>+1760(SB)/8, $0x4380800043808000
+DATA constants<>+1768(SB)/8, $0x4380800043808000
+DATA constants<>+1776(SB)/8, $0x4380800043808000
+DATA constants<>+1784(SB)/8, $0x4380800043808000
+DATA constants<>+1792(SB)/8, $0x0000800000008000
+DATA constants<>+1800(SB)/8, $0x0000800000008000
+DATA constants<>+1808(SB)/8, $0x0000800000008000
+DATA constants<>+1816(SB)/8, $0x0000800000008000
+DATA constants<>+1824(SB)/8, $0x0000800000008000
+DATA constants<>+1832(SB)/8, $0x0000800000008000
+DATA constants<>+1840(SB)/8, $0x0000800000008000
+DATA constants<>+1848(SB)/8, $0x0000800000008000
+DATA constants<>+1856(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+1864(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+1872(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+1880(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+1888(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+1896(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+1904(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+1912(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+1920(SB)/8, $0xbf800000bf800000
+DATA constants<>+1928(SB)/8, $0xbf800000bf800000
+DATA constants<>+1936(SB)/8, $0xbf800000bf800000
+DATA constants<>+1944(SB)/8, $0xbf800000bf800000
+DATA constants<>+1952(SB)/8, $0xbf800000bf800000
+DATA constants<>+1960(SB)/8, $0xbf800000bf800000
+DATA constants<>+1968(SB)/8, $0xbf800000bf800000
+DATA constants<>+1976(SB)/8, $0xbf800000bf800000
+DATA constants<>+1984(SB)/8, $0x000000d0000000d0
+DATA constants<>+1992(SB)/8, $0x000000d0000000d0
+DATA constants<>+2000(SB)/8, $0x000000d0000000d0
+DATA constants<>+2008(SB)/8, $0x000000d0000000d0
+DATA constants<>+2016(SB)/8, $0x000000d0000000d0
+DATA constants<>+2024(SB)/8, $0x000000d0000000d0
+DATA constants<>+2032(SB)/8, $0x000000d0000000d0
+DATA constants<>+2040(SB)/8, $0x000000d0000000d0
+DATA constants<>+2048(SB)/8, $0x0000000300000003
+DATA constants<>+2056(SB)/8, $0x0000000300000003
+DATA constants<>+2064(SB)/8, $0x0000000300000003
+DATA constants<>+2072(SB)/8, $0x0000000300000003
+DATA constants<>+2080(SB)/8, $0x0000000300000003
+DATA constants<>+2088(SB)/8, $0x0000000300000003
+DATA constants<>+2096(SB)/8, $0x0000000300000003
+DATA constants<>+2104(SB)/8, $0x0000000300000003
+DATA constants<>+2112(SB)/8, $0x3a8000003a800000
+DATA constants<>+2120(SB)/8, $0x3a8000003a800000
+DATA constants<>+2128(SB)/8, $0x3a8000003a800000
+DATA constants<>+2136(SB)/8, $0x3a8000003a800000
+DATA constants<>+2144(SB)/8, $0x3a8000003a800000
+DATA constants<>+2152(SB)/8, $0x3a8000003a800000
+DATA constants<>+2160(SB)/8, $0x3a8000003a800000
+DATA constants<>+2168(SB)/8, $0x3a8000003a800000
+DATA constants<>+2176(SB)/8, $0x4000000040000000
+DATA constants<>+2184(SB)/8, $0x4000000040000000
+DATA constants<>+2192(SB)/8, $0x4000000040000000
+DATA constants<>+2200(SB)/8, $0x4000000040000000
+DATA constants<>+2208(SB)/8, $0x4000000040000000
+DATA constants<>+2216(SB)/8, $0x4000000040000000
+DATA constants<>+2224(SB)/8, $0x4000000040000000
+DATA constants<>+2232(SB)/8, $0x4000000040000000
+DATA constants<>+2240(SB)/8, $0x4040000040400000
+DATA constants<>+2248(SB)/8, $0x4040000040400000
+DATA constants<>+2256(SB)/8, $0x4040000040400000
+DATA constants<>+2264(SB)/8, $0x4040000040400000
+DATA constants<>+2272(SB)/8, $0x4040000040400000
+DATA constants<>+2280(SB)/8, $0x4040000040400000
+DATA constants<>+2288(SB)/8, $0x4040000040400000
+DATA constants<>+2296(SB)/8, $0x4040000040400000
+DATA constants<>+2304(SB)/8, $0x4080000040800000
+DATA constants<>+2312(SB)/8, $0x4080000040800000
+DATA constants<>+2320(SB)/8, $0x4080000040800000
+DATA constants<>+2328(SB)/8, $0x4080000040800000
+DATA constants<>+2336(SB)/8, $0x4080000040800000
+DATA constants<>+2344(SB)/8, $0x4080000040800000
+DATA constants<>+2352(SB)/8, $0x4080000040800000
+DATA constants<>+2360(SB)/8, $0x4080000040800000
+DATA constants<>+2368(SB)/8, $0xfffffff8fffffff8
+DATA constants<>+2376(SB)/8, $0xfffffff8fffffff8
+DATA constants<>+2384(SB)/8, $0xfffffff8fffffff8
+DATA constants<>+2392(SB)/8, $0xfffffff8fffffff8
+DATA constants<>+2400(SB)/8, $0xfffffff8fffffff8
+DATA constants<>+2408(SB)/8, $0xfffffff8fffffff8
+DATA constants<>+2416(SB)/8, $0xfffffff8fffffff8
+DATA constants<>+2424(SB)/8, $0xfffffff8fffffff8
+GLOBL constants<>(SB), RODATA|NOPTR, $2432

@@ -3,30 +3,25 @@
 #include "textflag.h"
 
 // func paintDiscOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintDiscOverNEON(SB), $32-48
+TEXT ·paintDiscOverNEON(SB), $0-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R15
+	MOVD  dst+0(FP), R16
 	MOVD  width+8(FP), R11
 	MOVD  height+16(FP), R20
-	MOVD  shape+32(FP), R16
+	MOVD  shape+32(FP), R15
 	MOVD  source+40(FP), R10
 	FMOVQ 0(R26), F27
 	FMOVQ 16(R26), F31
 	FMOVQ 32(R26), F29
-	FMOVQ 48(R26), F17
-	FMOVQ 64(R26), F16
-	FMOVQ 80(R26), F23
+	FMOVQ 80(R26), F22
 	FMOVQ 96(R26), F24
-	FMOVQ 112(R26), F22
-	FMOVQ 128(R26), F21
-	FMOVQ 144(R26), F13
-	FMOVQ 160(R26), F26
-	FMOVQ 176(R26), F15
-	FMOVQ 192(R26), F12
-	FMOVQ 208(R26), F11
-	FMOVQ 224(R26), F10
-	FMOVQ 240(R26), F9
-	FMOVQ 256(R26), F25
+	FMOVQ 112(R26), F21
+	FMOVQ 128(R26), F17
+	FMOVQ 144(R26), F23
+	FMOVQ 160(R26), F12
+	FMOVQ 176(R26), F26
+	FMOVQ 192(R26), F15
+	FMOVQ 208(R26), F25
 	FMOVS x+24(FP), F0
 	WORD  $0x4e04040e // dup v14.4s, v0.s[0]
 	FMOVS y+28(FP), F0
@@ -34,7 +29,7 @@ TEXT ·paintDiscOverNEON(SB), $32-48
 	MOVD  $832, R24
 	MOVD  $23, R0
 	MOVD  $255, R14
-	MOVD  $20(R16), R1
+	MOVD  $20(R15), R1
 	WORD  $0x4d40c834 // ld1r {v20.4s}, [x1]
 	WORD  $0x4e34d680 // fadd v0.4s, v20.4s, v20.4s
 	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
@@ -42,15 +37,20 @@ TEXT ·paintDiscOverNEON(SB), $32-48
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e77e // fcmgt v30.4s, v27.4s, v1.4s
 	WORD  $0x6e7b1c3e // bsl v30.16b, v1.16b, v27.16b
-	MOVD  $44(R16), R1
+	MOVD  $44(R15), R1
 	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
 	WORD  $0x4e3d1c13 // and v19.16b, v0.16b, v29.16b
 	WORD  $0x6f180412 // ushr v18.8h, v0.8h, #8
 	SUB   R20, R0, R0
 	ASR   $31, R0, R9
 	CBZ   R9, l1
-	WORD  $0x4e040d60 // dup v0.4s, w11
-	FMOVQ F0, 16(RSP)
+	MOVD  $20(R15), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 48(R26), F1
+	WORD  $0x4e21d410 // fadd v16.4s, v0.4s, v1.4s
+	FMOVQ 64(R26), F1
+	WORD  $0x4ea1d40d // fsub v13.4s, v0.4s, v1.4s
+	WORD  $0x4e040d6b // dup v11.4s, w11
 	MOVD  $0, R25
 	CMP   R11, R25
 	BGE   l3
@@ -58,49 +58,35 @@ TEXT ·paintDiscOverNEON(SB), $32-48
 l2:
 	WORD  $0x4e040f20 // dup v0.4s, w25
 	WORD  $0x4eaf8400 // add v0.4s, v0.4s, v15.4s
-	FMOVQ 16(RSP), F1
-	WORD  $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD  $20(R16), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e31d422 // fadd v2.4s, v1.4s, v17.4s
-	WORD  $0x4eb0d421 // fsub v1.4s, v1.4s, v16.4s
+	WORD  $0x4ea03560 // cmgt v0.4s, v11.4s, v0.4s
+	WORD  $0x4e040f21 // dup v1.4s, w25
+	WORD  $0x4eaf8421 // add v1.4s, v1.4s, v15.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x4e2ed421 // fadd v1.4s, v1.4s, v14.4s
+	WORD  $0x6ebfe602 // fcmgt v2.4s, v16.4s, v31.4s
+	WORD  $0x6e7f1e02 // bsl v2.16b, v16.16b, v31.16b
+	WORD  $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
+	WORD  $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
+	WORD  $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6ea1f841 // fsqrt v1.4s, v2.4s
+	WORD  $0x6e361c22 // eor v2.16b, v1.16b, v22.16b
 	WORD  $0x4e040f23 // dup v3.4s, w25
 	WORD  $0x4eaf8463 // add v3.4s, v3.4s, v15.4s
 	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD  $0x4e2ed463 // fadd v3.4s, v3.4s, v14.4s
-	WORD  $0x6ebfe444 // fcmgt v4.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c44 // bsl v4.16b, v2.16b, v31.16b
-	WORD  $0x6e24dc82 // fmul v2.4s, v4.4s, v4.4s
-	WORD  $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
-	WORD  $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea1f862 // fsqrt v2.4s, v3.4s
-	WORD  $0x6e371c43 // eor v3.16b, v2.16b, v23.16b
-	WORD  $0x4e040f24 // dup v4.4s, w25
-	WORD  $0x4eaf8484 // add v4.4s, v4.4s, v15.4s
-	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x4e2ed484 // fadd v4.4s, v4.4s, v14.4s
-	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
-	WORD  $0x6e25dca1 // fmul v1.4s, v5.4s, v5.4s
+	WORD  $0x6ebfe5a4 // fcmgt v4.4s, v13.4s, v31.4s
+	WORD  $0x6e7f1da4 // bsl v4.16b, v13.16b, v31.16b
 	WORD  $0x6e24dc84 // fmul v4.4s, v4.4s, v4.4s
-	WORD  $0x4ea4d421 // fsub v1.4s, v1.4s, v4.4s
-	WORD  $0x6ebfe424 // fcmgt v4.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c24 // bsl v4.16b, v1.16b, v31.16b
-	WORD  $0x6ea1f881 // fsqrt v1.4s, v4.4s
-	WORD  $0x6e371c24 // eor v4.16b, v1.16b, v23.16b
-	WORD  $0x6ea3e445 // fcmgt v5.4s, v2.4s, v3.4s
+	WORD  $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	WORD  $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
+	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
+	WORD  $0x6ea1f883 // fsqrt v3.4s, v4.4s
+	WORD  $0x6e361c64 // eor v4.16b, v3.16b, v22.16b
+	WORD  $0x6ea2e425 // fcmgt v5.4s, v1.4s, v2.4s
 	WORD  $0x4e251c05 // and v5.16b, v0.16b, v5.16b
-	WORD  $0x4ebcd463 // fsub v3.4s, v3.4s, v28.4s
-	WORD  $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
-	WORD  $0x4e040e86 // dup v6.4s, w20
-	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe467 // fcmgt v7.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c67 // bsl v7.16b, v3.16b, v31.16b
-	WORD  $0x6ea7e4c3 // fcmgt v3.4s, v6.4s, v7.4s
-	WORD  $0x6e661ce3 // bsl v3.16b, v7.16b, v6.16b
-	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x4ebcd442 // fsub v2.4s, v2.4s, v28.4s
 	WORD  $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
 	WORD  $0x4e040e86 // dup v6.4s, w20
@@ -110,10 +96,19 @@ l2:
 	WORD  $0x6ea7e4c2 // fcmgt v2.4s, v6.4s, v7.4s
 	WORD  $0x6e661ce2 // bsl v2.16b, v7.16b, v6.16b
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	WORD  $0x4f285442 // shl v2.4s, v2.4s, #8
-	WORD  $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	WORD  $0x6e761c45 // bsl v5.16b, v2.16b, v22.16b
 	WORD  $0x4ebcd421 // fsub v1.4s, v1.4s, v28.4s
+	WORD  $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD  $0x4e040e86 // dup v6.4s, w20
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe427 // fcmgt v7.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c27 // bsl v7.16b, v1.16b, v31.16b
+	WORD  $0x6ea7e4c1 // fcmgt v1.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce1 // bsl v1.16b, v7.16b, v6.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4f285421 // shl v1.4s, v1.4s, #8
+	WORD  $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
+	WORD  $0x6e751c25 // bsl v5.16b, v1.16b, v21.16b
+	WORD  $0x4ebcd461 // fsub v1.4s, v3.4s, v28.4s
 	WORD  $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
 	WORD  $0x4e040e82 // dup v2.4s, w20
 	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
@@ -133,21 +128,23 @@ l2:
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
 	WORD  $0x4f285442 // shl v2.4s, v2.4s, #8
 	WORD  $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
-	WORD  $0x6e761c20 // bsl v0.16b, v1.16b, v22.16b
+	WORD  $0x6e751c20 // bsl v0.16b, v1.16b, v21.16b
 	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
 	WORD  $0x4ea01ca0 // orr v0.16b, v5.16b, v0.16b
-	WORD  $0x6e351c00 // eor v0.16b, v0.16b, v21.16b
+	WORD  $0x6e311c00 // eor v0.16b, v0.16b, v17.16b
 	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
 	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
 	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
 	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
-	WORD  $0x6e351c00 // eor v0.16b, v0.16b, v21.16b
-	WORD  $0x4e0c0001 // tbl v1.16b, {v0.16b}, v12.16b
-	WORD  $0x4e0b0002 // tbl v2.16b, {v0.16b}, v11.16b
-	WORD  $0x4e0a0003 // tbl v3.16b, {v0.16b}, v10.16b
-	WORD  $0x4e090000 // tbl v0.16b, {v0.16b}, v9.16b
+	WORD  $0x6e311c00 // eor v0.16b, v0.16b, v17.16b
+	WORD  $0x4e371c01 // and v1.16b, v0.16b, v23.16b
+	WORD  $0x6f380402 // ushr v2.4s, v0.4s, #8
+	WORD  $0x4e371c42 // and v2.16b, v2.16b, v23.16b
+	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
+	WORD  $0x4e371c63 // and v3.16b, v3.16b, v23.16b
+	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
 	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
-	WORD  $0x4ead3484 // cmgt v4.4s, v4.4s, v13.4s
+	WORD  $0x4eac3484 // cmgt v4.4s, v4.4s, v12.4s
 	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
 	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
 	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
@@ -184,14 +181,14 @@ l4:
 	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD  $0x4e2ed421 // fadd v1.4s, v1.4s, v14.4s
 	WORD  $0x6e21dc38 // fmul v24.4s, v1.4s, v1.4s
-	MOVD  $40(R16), R0
+	MOVD  $40(R15), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
 	WORD  $0x4e211c17 // and v23.16b, v0.16b, v1.16b
-	MOVD  $44(R16), R0
+	MOVD  $44(R15), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
 	WORD  $0x4e3d1c31 // and v17.16b, v1.16b, v29.16b
 	WORD  $0x6f180430 // ushr v16.8h, v1.8h, #8
-	MOVD  $40(R16), R0
+	MOVD  $40(R15), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
 	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
@@ -220,7 +217,7 @@ l6:
 	WORD  $0x4ea01c15 // orr v21.16b, v0.16b, v0.16b
 	MOVD  $832, R0
 	MUL   R0, R1, R0
-	ADD   R0, R15, R0
+	ADD   R0, R16, R0
 	SUB   R1, R19, R21
 	MOVD  R0, R22
 	MOVD  $0, R23
@@ -267,7 +264,7 @@ l8:
 	CBZ   R0, l9
 	MOVD  $832, R0
 	MUL   R0, R19, R0
-	ADD   R0, R15, R0
+	ADD   R0, R16, R0
 	SUB   R19, R17, R21
 	MOVD  R0, R22
 	MOVD  $0, R23
@@ -300,7 +297,7 @@ l11:
 	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
 	MOVD  $832, R0
 	MUL   R0, R17, R0
-	ADD   R0, R15, R0
+	ADD   R0, R16, R0
 	SUB   R17, R12, R21
 	MOVD  R0, R22
 	MOVD  $0, R23
@@ -355,27 +352,22 @@ l5:
 // func paintDiscAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
 TEXT ·paintDiscAddNEON(SB), $0-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R15
+	MOVD  dst+0(FP), R16
 	MOVD  width+8(FP), R11
 	MOVD  height+16(FP), R20
-	MOVD  shape+32(FP), R16
+	MOVD  shape+32(FP), R15
 	MOVD  source+40(FP), R10
 	FMOVQ 0(R26), F26
 	FMOVQ 16(R26), F31
-	FMOVQ 32(R26), F16
-	FMOVQ 48(R26), F19
-	FMOVQ 64(R26), F15
-	FMOVQ 80(R26), F24
+	FMOVQ 32(R26), F14
+	FMOVQ 80(R26), F23
 	FMOVQ 96(R26), F25
-	FMOVQ 112(R26), F23
+	FMOVQ 112(R26), F19
 	FMOVQ 128(R26), F27
-	FMOVQ 144(R26), F14
-	FMOVQ 272(R26), F30
-	FMOVQ 176(R26), F18
-	FMOVQ 192(R26), F13
-	FMOVQ 208(R26), F12
-	FMOVQ 224(R26), F11
-	FMOVQ 240(R26), F10
+	FMOVQ 144(R26), F24
+	FMOVQ 160(R26), F13
+	FMOVQ 224(R26), F30
+	FMOVQ 192(R26), F18
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040411 // dup v17.4s, v0.s[0]
 	FMOVS y+28(FP), F0
@@ -383,7 +375,7 @@ TEXT ·paintDiscAddNEON(SB), $0-48
 	MOVD  $832, R24
 	MOVD  $23, R0
 	MOVD  $255, R14
-	MOVD  $20(R16), R1
+	MOVD  $20(R15), R1
 	WORD  $0x4d40c836 // ld1r {v22.4s}, [x1]
 	WORD  $0x4e36d6c0 // fadd v0.4s, v22.4s, v22.4s
 	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
@@ -391,14 +383,20 @@ TEXT ·paintDiscAddNEON(SB), $0-48
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e75d // fcmgt v29.4s, v26.4s, v1.4s
 	WORD  $0x6e7a1c3d // bsl v29.16b, v1.16b, v26.16b
-	MOVD  $44(R16), R1
+	MOVD  $44(R15), R1
 	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x4e301c15 // and v21.16b, v0.16b, v16.16b
+	WORD  $0x4e2e1c15 // and v21.16b, v0.16b, v14.16b
 	WORD  $0x6f180414 // ushr v20.8h, v0.8h, #8
 	SUB   R20, R0, R0
 	ASR   $31, R0, R9
 	CBZ   R9, l1
-	WORD  $0x4e040d69 // dup v9.4s, w11
+	MOVD  $20(R15), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 48(R26), F1
+	WORD  $0x4e21d410 // fadd v16.4s, v0.4s, v1.4s
+	FMOVQ 64(R26), F1
+	WORD  $0x4ea1d40f // fsub v15.4s, v0.4s, v1.4s
+	WORD  $0x4e040d6c // dup v12.4s, w11
 	MOVD  $0, R25
 	CMP   R11, R25
 	BGE   l3
@@ -406,48 +404,35 @@ TEXT ·paintDiscAddNEON(SB), $0-48
 l2:
 	WORD  $0x4e040f20 // dup v0.4s, w25
 	WORD  $0x4eb28400 // add v0.4s, v0.4s, v18.4s
-	WORD  $0x4ea03520 // cmgt v0.4s, v9.4s, v0.4s
-	MOVD  $20(R16), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e33d422 // fadd v2.4s, v1.4s, v19.4s
-	WORD  $0x4eafd421 // fsub v1.4s, v1.4s, v15.4s
+	WORD  $0x4ea03580 // cmgt v0.4s, v12.4s, v0.4s
+	WORD  $0x4e040f21 // dup v1.4s, w25
+	WORD  $0x4eb28421 // add v1.4s, v1.4s, v18.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
+	WORD  $0x6ebfe602 // fcmgt v2.4s, v16.4s, v31.4s
+	WORD  $0x6e7f1e02 // bsl v2.16b, v16.16b, v31.16b
+	WORD  $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
+	WORD  $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
+	WORD  $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6ea1f841 // fsqrt v1.4s, v2.4s
+	WORD  $0x6e371c22 // eor v2.16b, v1.16b, v23.16b
 	WORD  $0x4e040f23 // dup v3.4s, w25
 	WORD  $0x4eb28463 // add v3.4s, v3.4s, v18.4s
 	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD  $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	WORD  $0x6ebfe444 // fcmgt v4.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c44 // bsl v4.16b, v2.16b, v31.16b
-	WORD  $0x6e24dc82 // fmul v2.4s, v4.4s, v4.4s
-	WORD  $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
-	WORD  $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea1f862 // fsqrt v2.4s, v3.4s
-	WORD  $0x6e381c43 // eor v3.16b, v2.16b, v24.16b
-	WORD  $0x4e040f24 // dup v4.4s, w25
-	WORD  $0x4eb28484 // add v4.4s, v4.4s, v18.4s
-	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x4e31d484 // fadd v4.4s, v4.4s, v17.4s
-	WORD  $0x6ebfe425 // fcmgt v5.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c25 // bsl v5.16b, v1.16b, v31.16b
-	WORD  $0x6e25dca1 // fmul v1.4s, v5.4s, v5.4s
+	WORD  $0x6ebfe5e4 // fcmgt v4.4s, v15.4s, v31.4s
+	WORD  $0x6e7f1de4 // bsl v4.16b, v15.16b, v31.16b
 	WORD  $0x6e24dc84 // fmul v4.4s, v4.4s, v4.4s
-	WORD  $0x4ea4d421 // fsub v1.4s, v1.4s, v4.4s
-	WORD  $0x6ebfe424 // fcmgt v4.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c24 // bsl v4.16b, v1.16b, v31.16b
-	WORD  $0x6ea1f881 // fsqrt v1.4s, v4.4s
-	WORD  $0x6e381c24 // eor v4.16b, v1.16b, v24.16b
-	WORD  $0x6ea3e445 // fcmgt v5.4s, v2.4s, v3.4s
+	WORD  $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	WORD  $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
+	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
+	WORD  $0x6ea1f883 // fsqrt v3.4s, v4.4s
+	WORD  $0x6e371c64 // eor v4.16b, v3.16b, v23.16b
+	WORD  $0x6ea2e425 // fcmgt v5.4s, v1.4s, v2.4s
 	WORD  $0x4e251c05 // and v5.16b, v0.16b, v5.16b
-	WORD  $0x4ebcd463 // fsub v3.4s, v3.4s, v28.4s
-	WORD  $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
-	WORD  $0x4e040e86 // dup v6.4s, w20
-	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe467 // fcmgt v7.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c67 // bsl v7.16b, v3.16b, v31.16b
-	WORD  $0x6ea7e4c3 // fcmgt v3.4s, v6.4s, v7.4s
-	WORD  $0x6e661ce3 // bsl v3.16b, v7.16b, v6.16b
-	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x4ebcd442 // fsub v2.4s, v2.4s, v28.4s
 	WORD  $0x4e39d442 // fadd v2.4s, v2.4s, v25.4s
 	WORD  $0x4e040e86 // dup v6.4s, w20
@@ -457,10 +442,19 @@ l2:
 	WORD  $0x6ea7e4c2 // fcmgt v2.4s, v6.4s, v7.4s
 	WORD  $0x6e661ce2 // bsl v2.16b, v7.16b, v6.16b
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	WORD  $0x4f285442 // shl v2.4s, v2.4s, #8
-	WORD  $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	WORD  $0x6e771c45 // bsl v5.16b, v2.16b, v23.16b
 	WORD  $0x4ebcd421 // fsub v1.4s, v1.4s, v28.4s
+	WORD  $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
+	WORD  $0x4e040e86 // dup v6.4s, w20
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe427 // fcmgt v7.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c27 // bsl v7.16b, v1.16b, v31.16b
+	WORD  $0x6ea7e4c1 // fcmgt v1.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce1 // bsl v1.16b, v7.16b, v6.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4f285421 // shl v1.4s, v1.4s, #8
+	WORD  $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
+	WORD  $0x6e731c25 // bsl v5.16b, v1.16b, v19.16b
+	WORD  $0x4ebcd461 // fsub v1.4s, v3.4s, v28.4s
 	WORD  $0x4e39d421 // fadd v1.4s, v1.4s, v25.4s
 	WORD  $0x4e040e82 // dup v2.4s, w20
 	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
@@ -480,7 +474,7 @@ l2:
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
 	WORD  $0x4f285442 // shl v2.4s, v2.4s, #8
 	WORD  $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
-	WORD  $0x6e771c20 // bsl v0.16b, v1.16b, v23.16b
+	WORD  $0x6e731c20 // bsl v0.16b, v1.16b, v19.16b
 	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
 	WORD  $0x4ea01ca0 // orr v0.16b, v5.16b, v0.16b
 	WORD  $0x6e3b1c00 // eor v0.16b, v0.16b, v27.16b
@@ -489,12 +483,14 @@ l2:
 	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
 	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
 	WORD  $0x6e3b1c00 // eor v0.16b, v0.16b, v27.16b
-	WORD  $0x4e0d0001 // tbl v1.16b, {v0.16b}, v13.16b
-	WORD  $0x4e0c0002 // tbl v2.16b, {v0.16b}, v12.16b
-	WORD  $0x4e0b0003 // tbl v3.16b, {v0.16b}, v11.16b
-	WORD  $0x4e0a0000 // tbl v0.16b, {v0.16b}, v10.16b
+	WORD  $0x4e381c01 // and v1.16b, v0.16b, v24.16b
+	WORD  $0x6f380402 // ushr v2.4s, v0.4s, #8
+	WORD  $0x4e381c42 // and v2.16b, v2.16b, v24.16b
+	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
+	WORD  $0x4e381c63 // and v3.16b, v3.16b, v24.16b
+	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
 	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
-	WORD  $0x4eae3484 // cmgt v4.4s, v4.4s, v14.4s
+	WORD  $0x4ead3484 // cmgt v4.4s, v4.4s, v13.4s
 	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
 	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
 	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
@@ -517,7 +513,7 @@ l2:
 l3:
 
 l1:
-	WORD  $0x4e040d6f // dup v15.4s, w11
+	WORD  $0x4e040d70 // dup v16.4s, w11
 	MOVD  $0, R25
 	CMP   R11, R25
 	BGE   l5
@@ -525,20 +521,20 @@ l1:
 l4:
 	WORD  $0x4e040f20 // dup v0.4s, w25
 	WORD  $0x4eb28400 // add v0.4s, v0.4s, v18.4s
-	WORD  $0x4ea035e0 // cmgt v0.4s, v15.4s, v0.4s
+	WORD  $0x4ea03600 // cmgt v0.4s, v16.4s, v0.4s
 	WORD  $0x4e040f21 // dup v1.4s, w25
 	WORD  $0x4eb28421 // add v1.4s, v1.4s, v18.4s
 	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD  $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
 	WORD  $0x6e21dc39 // fmul v25.4s, v1.4s, v1.4s
-	MOVD  $40(R16), R0
+	MOVD  $40(R15), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
 	WORD  $0x4e211c18 // and v24.16b, v0.16b, v1.16b
-	MOVD  $44(R16), R0
+	MOVD  $44(R15), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e301c22 // and v2.16b, v1.16b, v16.16b
+	WORD  $0x4e2e1c22 // and v2.16b, v1.16b, v14.16b
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	MOVD  $40(R16), R0
+	MOVD  $40(R15), R0
 	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
 	WORD  $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
@@ -572,7 +568,7 @@ l6:
 	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
 	MOVD  $832, R0
 	MUL   R0, R1, R0
-	ADD   R0, R15, R0
+	ADD   R0, R16, R0
 	SUB   R1, R19, R21
 	MOVD  R0, R22
 	MOVD  $0, R23
@@ -615,7 +611,7 @@ l8:
 	CBZ   R0, l9
 	MOVD  $832, R0
 	MUL   R0, R19, R0
-	ADD   R0, R15, R0
+	ADD   R0, R16, R0
 	SUB   R19, R17, R21
 	MOVD  R0, R22
 	MOVD  $0, R23
@@ -639,7 +635,7 @@ l11:
 	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
 	MOVD  $832, R0
 	MUL   R0, R17, R0
-	ADD   R0, R15, R0
+	ADD   R0, R16, R0
 	SUB   R17, R12, R21
 	MOVD  R0, R22
 	MOVD  $0, R23
@@ -688,36 +684,33 @@ l5:
 	RET
 
 // func paintRingOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintRingOverNEON(SB), $32-48
+TEXT ·paintRingOverNEON(SB), $0-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R12
-	MOVD  width+8(FP), R11
+	MOVD  dst+0(FP), R13
+	MOVD  width+8(FP), R12
 	MOVD  height+16(FP), R20
-	MOVD  shape+32(FP), R17
-	MOVD  source+40(FP), R10
+	MOVD  shape+32(FP), R10
+	MOVD  source+40(FP), R11
 	FMOVQ 0(R26), F27
 	FMOVQ 16(R26), F31
 	FMOVQ 32(R26), F23
-	FMOVQ 48(R26), F13
-	FMOVQ 64(R26), F12
-	FMOVQ 80(R26), F25
+	FMOVQ 80(R26), F24
 	FMOVQ 96(R26), F26
-	FMOVQ 112(R26), F24
-	FMOVQ 128(R26), F14
-	FMOVQ 144(R26), F11
-	FMOVQ 160(R26), F22
-	FMOVQ 176(R26), F16
-	FMOVQ 192(R26), F10
-	FMOVQ 208(R26), F9
-	FMOVQ 256(R26), F21
+	FMOVQ 112(R26), F14
+	FMOVQ 128(R26), F13
+	FMOVQ 144(R26), F25
+	FMOVQ 160(R26), F10
+	FMOVQ 176(R26), F22
+	FMOVQ 192(R26), F16
+	FMOVQ 208(R26), F21
 	FMOVS x+24(FP), F0
 	WORD  $0x4e04040f // dup v15.4s, v0.s[0]
 	FMOVS y+28(FP), F0
 	WORD  $0x4e04041c // dup v28.4s, v0.s[0]
 	MOVD  $832, R22
 	MOVD  $23, R0
-	MOVD  $255, R16
-	MOVD  $20(R17), R1
+	MOVD  $255, R17
+	MOVD  $20(R10), R1
 	WORD  $0x4d40c834 // ld1r {v20.4s}, [x1]
 	WORD  $0x4e34d680 // fadd v0.4s, v20.4s, v20.4s
 	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
@@ -725,7 +718,7 @@ TEXT ·paintRingOverNEON(SB), $32-48
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e77e // fcmgt v30.4s, v27.4s, v1.4s
 	WORD  $0x6e7b1c3e // bsl v30.16b, v1.16b, v27.16b
-	MOVD  $28(R17), R1
+	MOVD  $28(R10), R1
 	WORD  $0x4d40c833 // ld1r {v19.4s}, [x1]
 	WORD  $0x4e33d660 // fadd v0.4s, v19.4s, v19.4s
 	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
@@ -733,67 +726,67 @@ TEXT ·paintRingOverNEON(SB), $32-48
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e77d // fcmgt v29.4s, v27.4s, v1.4s
 	WORD  $0x6e7b1c3d // bsl v29.16b, v1.16b, v27.16b
-	MOVD  $44(R17), R1
+	MOVD  $44(R10), R1
 	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
 	WORD  $0x4e371c12 // and v18.16b, v0.16b, v23.16b
 	WORD  $0x6f180411 // ushr v17.8h, v0.8h, #8
 	SUB   R20, R0, R0
 	ASR   $31, R0, R9
 	CBZ   R9, l1
-	WORD  $0x4e040d60 // dup v0.4s, w11
-	FMOVQ F0, 16(RSP)
+	MOVD  $20(R10), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 48(R26), F1
+	WORD  $0x4e21d40c // fadd v12.4s, v0.4s, v1.4s
+	MOVD  $28(R10), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 64(R26), F1
+	WORD  $0x4ea1d40b // fsub v11.4s, v0.4s, v1.4s
+	WORD  $0x4e040d89 // dup v9.4s, w12
 	MOVD  $0, R25
-	CMP   R11, R25
+	CMP   R12, R25
 	BGE   l3
 
 l2:
 	WORD  $0x4e040f20 // dup v0.4s, w25
 	WORD  $0x4eb08400 // add v0.4s, v0.4s, v16.4s
-	FMOVQ 16(RSP), F1
-	WORD  $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD  $20(R17), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e2dd421 // fadd v1.4s, v1.4s, v13.4s
-	MOVD  $28(R17), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x4eacd442 // fsub v2.4s, v2.4s, v12.4s
+	WORD  $0x4ea03520 // cmgt v0.4s, v9.4s, v0.4s
+	WORD  $0x4e040f21 // dup v1.4s, w25
+	WORD  $0x4eb08421 // add v1.4s, v1.4s, v16.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
+	WORD  $0x6ebfe582 // fcmgt v2.4s, v12.4s, v31.4s
+	WORD  $0x6e7f1d82 // bsl v2.16b, v12.16b, v31.16b
+	WORD  $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
+	WORD  $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
+	WORD  $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6ea1f841 // fsqrt v1.4s, v2.4s
+	WORD  $0x6e381c22 // eor v2.16b, v1.16b, v24.16b
 	WORD  $0x4e040f23 // dup v3.4s, w25
 	WORD  $0x4eb08463 // add v3.4s, v3.4s, v16.4s
 	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD  $0x4e2fd463 // fadd v3.4s, v3.4s, v15.4s
-	WORD  $0x6ebfe424 // fcmgt v4.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c24 // bsl v4.16b, v1.16b, v31.16b
-	WORD  $0x6e24dc81 // fmul v1.4s, v4.4s, v4.4s
-	WORD  $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
-	WORD  $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
-	WORD  $0x6ea1f861 // fsqrt v1.4s, v3.4s
-	WORD  $0x6e391c23 // eor v3.16b, v1.16b, v25.16b
-	WORD  $0x4e040f24 // dup v4.4s, w25
-	WORD  $0x4eb08484 // add v4.4s, v4.4s, v16.4s
-	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x4e2fd484 // fadd v4.4s, v4.4s, v15.4s
-	WORD  $0x6ebfe445 // fcmgt v5.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c45 // bsl v5.16b, v2.16b, v31.16b
-	WORD  $0x6e25dca2 // fmul v2.4s, v5.4s, v5.4s
+	WORD  $0x6ebfe564 // fcmgt v4.4s, v11.4s, v31.4s
+	WORD  $0x6e7f1d64 // bsl v4.16b, v11.16b, v31.16b
 	WORD  $0x6e24dc84 // fmul v4.4s, v4.4s, v4.4s
-	WORD  $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
-	WORD  $0x6ebfe444 // fcmgt v4.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c44 // bsl v4.16b, v2.16b, v31.16b
-	WORD  $0x6ea1f882 // fsqrt v2.4s, v4.4s
-	WORD  $0x6e391c44 // eor v4.16b, v2.16b, v25.16b
-	WORD  $0x6ea3e425 // fcmgt v5.4s, v1.4s, v3.4s
+	WORD  $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	WORD  $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
+	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
+	WORD  $0x6ea1f883 // fsqrt v3.4s, v4.4s
+	WORD  $0x6e381c64 // eor v4.16b, v3.16b, v24.16b
+	WORD  $0x6ea2e425 // fcmgt v5.4s, v1.4s, v2.4s
 	WORD  $0x4e251c05 // and v5.16b, v0.16b, v5.16b
-	WORD  $0x4ebcd463 // fsub v3.4s, v3.4s, v28.4s
-	WORD  $0x4e3ad463 // fadd v3.4s, v3.4s, v26.4s
+	WORD  $0x4ebcd442 // fsub v2.4s, v2.4s, v28.4s
+	WORD  $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
 	WORD  $0x4e040e86 // dup v6.4s, w20
 	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe467 // fcmgt v7.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c67 // bsl v7.16b, v3.16b, v31.16b
-	WORD  $0x6ea7e4c3 // fcmgt v3.4s, v6.4s, v7.4s
-	WORD  $0x6e661ce3 // bsl v3.16b, v7.16b, v6.16b
-	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x6ebfe447 // fcmgt v7.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c47 // bsl v7.16b, v2.16b, v31.16b
+	WORD  $0x6ea7e4c2 // fcmgt v2.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce2 // bsl v2.16b, v7.16b, v6.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
 	WORD  $0x4ebcd421 // fsub v1.4s, v1.4s, v28.4s
 	WORD  $0x4e3ad421 // fadd v1.4s, v1.4s, v26.4s
 	WORD  $0x4e040e86 // dup v6.4s, w20
@@ -804,9 +797,9 @@ l2:
 	WORD  $0x6e661ce1 // bsl v1.16b, v7.16b, v6.16b
 	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
 	WORD  $0x4f285421 // shl v1.4s, v1.4s, #8
-	WORD  $0x4ea11c61 // orr v1.16b, v3.16b, v1.16b
-	WORD  $0x6e781c25 // bsl v5.16b, v1.16b, v24.16b
-	WORD  $0x4ebcd441 // fsub v1.4s, v2.4s, v28.4s
+	WORD  $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
+	WORD  $0x6e6e1c25 // bsl v5.16b, v1.16b, v14.16b
+	WORD  $0x4ebcd461 // fsub v1.4s, v3.4s, v28.4s
 	WORD  $0x4e3ad421 // fadd v1.4s, v1.4s, v26.4s
 	WORD  $0x4e040e82 // dup v2.4s, w20
 	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
@@ -826,23 +819,23 @@ l2:
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
 	WORD  $0x4f285442 // shl v2.4s, v2.4s, #8
 	WORD  $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
-	WORD  $0x6e781c20 // bsl v0.16b, v1.16b, v24.16b
+	WORD  $0x6e6e1c20 // bsl v0.16b, v1.16b, v14.16b
 	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
 	WORD  $0x4ea01ca0 // orr v0.16b, v5.16b, v0.16b
-	WORD  $0x6e2e1c00 // eor v0.16b, v0.16b, v14.16b
+	WORD  $0x6e2d1c00 // eor v0.16b, v0.16b, v13.16b
 	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
 	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
 	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
 	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
-	WORD  $0x6e2e1c00 // eor v0.16b, v0.16b, v14.16b
-	WORD  $0x4e0a0001 // tbl v1.16b, {v0.16b}, v10.16b
-	WORD  $0x4e090002 // tbl v2.16b, {v0.16b}, v9.16b
-	FMOVQ 224(R26), F3
-	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
-	FMOVQ 240(R26), F4
-	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
+	WORD  $0x6e2d1c00 // eor v0.16b, v0.16b, v13.16b
+	WORD  $0x4e391c01 // and v1.16b, v0.16b, v25.16b
+	WORD  $0x6f380402 // ushr v2.4s, v0.4s, #8
+	WORD  $0x4e391c42 // and v2.16b, v2.16b, v25.16b
+	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
+	WORD  $0x4e391c63 // and v3.16b, v3.16b, v25.16b
+	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
 	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
-	WORD  $0x4eab3484 // cmgt v4.4s, v4.4s, v11.4s
+	WORD  $0x4eaa3484 // cmgt v4.4s, v4.4s, v10.4s
 	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
 	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
 	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
@@ -856,18 +849,18 @@ l2:
 	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
 	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	ADD   R25<<2, R10, R0
+	ADD   R25<<2, R11, R0
 	FMOVQ F0, 64(R0)
 	ADD   $4, R25
-	CMP   R11, R25
+	CMP   R12, R25
 	BLT   l2
 
 l3:
 
 l1:
-	WORD  $0x4e040d6e // dup v14.4s, w11
+	WORD  $0x4e040d8e // dup v14.4s, w12
 	MOVD  $0, R25
-	CMP   R11, R25
+	CMP   R12, R25
 	BGE   l5
 
 l4:
@@ -879,34 +872,34 @@ l4:
 	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD  $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
 	WORD  $0x6e21dc3a // fmul v26.4s, v1.4s, v1.4s
-	MOVD  $40(R17), R0
+	MOVD  $40(R10), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
 	WORD  $0x4e211c19 // and v25.16b, v0.16b, v1.16b
 	MOVD  $16843008, R0
 	MUL   R0, R20, R0
-	MOVD  R0, R15
+	MOVD  R0, R16
 	CBZ   R9, l6
-	ADD   R25<<2, R10, R0
+	ADD   R25<<2, R11, R0
 	FMOVQ 64(R0), F0
 	WORD  $0x4e042c00 // smov x0, v0.s[0]
-	MOVD  R0, R15
+	MOVD  R0, R16
 
 l6:
-	MOVD  R15, R0
-	AND   R16, R0, R1
+	MOVD  R16, R0
+	AND   R17, R0, R1
 	ASR   $8, R0, R2
-	AND   R16, R2, R14
+	AND   R17, R2, R15
 	ASR   $16, R0, R2
-	AND   R16, R2, R19
-	ASR   $24, R0, R13
+	AND   R17, R2, R19
+	ASR   $24, R0, R14
 	WORD  $0x4e040c20 // dup v0.4s, w1
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
 	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
 	MOVD  $832, R0
 	MUL   R0, R1, R0
-	ADD   R0, R12, R0
-	SUB   R1, R14, R21
+	ADD   R0, R13, R0
+	SUB   R1, R15, R21
 	MOVD  R0, R23
 	MOVD  $0, R24
 	CMP   R21, R24
@@ -956,7 +949,7 @@ l7:
 	BLT   l7
 
 l8:
-	SUB   R14, R13, R0
+	SUB   R15, R14, R0
 	CBZ   R0, l9
 	WORD  $0x4e040e60 // dup v0.4s, w19
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
@@ -964,8 +957,8 @@ l8:
 	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
 	MOVD  $832, R0
 	MUL   R0, R19, R0
-	ADD   R0, R12, R0
-	SUB   R19, R13, R21
+	ADD   R0, R13, R0
+	SUB   R19, R14, R21
 	MOVD  R0, R23
 	MOVD  $0, R24
 	CMP   R21, R24
@@ -1018,43 +1011,38 @@ l11:
 
 l9:
 	ADD   $4, R25
-	CMP   R11, R25
+	CMP   R12, R25
 	BLT   l4
 
 l5:
 	RET
 
 // func paintRingAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintRingAddNEON(SB), $32-48
+TEXT ·paintRingAddNEON(SB), $0-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R12
-	MOVD  width+8(FP), R11
+	MOVD  dst+0(FP), R13
+	MOVD  width+8(FP), R12
 	MOVD  height+16(FP), R20
-	MOVD  shape+32(FP), R17
-	MOVD  source+40(FP), R10
+	MOVD  shape+32(FP), R10
+	MOVD  source+40(FP), R11
 	FMOVQ 0(R26), F26
 	FMOVQ 16(R26), F31
-	FMOVQ 48(R26), F15
-	FMOVQ 64(R26), F14
-	FMOVQ 80(R26), F23
+	FMOVQ 80(R26), F22
 	FMOVQ 96(R26), F24
-	FMOVQ 112(R26), F22
+	FMOVQ 112(R26), F15
 	FMOVQ 128(R26), F25
-	FMOVQ 144(R26), F13
-	FMOVQ 272(R26), F30
-	FMOVQ 176(R26), F17
-	FMOVQ 192(R26), F12
-	FMOVQ 208(R26), F11
-	FMOVQ 224(R26), F10
-	FMOVQ 240(R26), F9
+	FMOVQ 144(R26), F23
+	FMOVQ 160(R26), F12
+	FMOVQ 224(R26), F30
+	FMOVQ 192(R26), F17
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040410 // dup v16.4s, v0.s[0]
 	FMOVS y+28(FP), F0
 	WORD  $0x4e04041b // dup v27.4s, v0.s[0]
 	MOVD  $832, R22
 	MOVD  $23, R0
-	MOVD  $255, R16
-	MOVD  $20(R17), R1
+	MOVD  $255, R17
+	MOVD  $20(R10), R1
 	WORD  $0x4d40c835 // ld1r {v21.4s}, [x1]
 	WORD  $0x4e35d6a0 // fadd v0.4s, v21.4s, v21.4s
 	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
@@ -1062,7 +1050,7 @@ TEXT ·paintRingAddNEON(SB), $32-48
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e75d // fcmgt v29.4s, v26.4s, v1.4s
 	WORD  $0x6e7a1c3d // bsl v29.16b, v1.16b, v26.16b
-	MOVD  $28(R17), R1
+	MOVD  $28(R10), R1
 	WORD  $0x4d40c834 // ld1r {v20.4s}, [x1]
 	WORD  $0x4e34d680 // fadd v0.4s, v20.4s, v20.4s
 	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
@@ -1070,7 +1058,7 @@ TEXT ·paintRingAddNEON(SB), $32-48
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e75c // fcmgt v28.4s, v26.4s, v1.4s
 	WORD  $0x6e7a1c3c // bsl v28.16b, v1.16b, v26.16b
-	MOVD  $44(R17), R1
+	MOVD  $44(R10), R1
 	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
 	FMOVQ 32(R26), F1
 	WORD  $0x4e211c13 // and v19.16b, v0.16b, v1.16b
@@ -1078,60 +1066,60 @@ TEXT ·paintRingAddNEON(SB), $32-48
 	SUB   R20, R0, R0
 	ASR   $31, R0, R9
 	CBZ   R9, l1
-	WORD  $0x4e040d60 // dup v0.4s, w11
-	FMOVQ F0, 16(RSP)
+	MOVD  $20(R10), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 48(R26), F1
+	WORD  $0x4e21d40e // fadd v14.4s, v0.4s, v1.4s
+	MOVD  $28(R10), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 64(R26), F1
+	WORD  $0x4ea1d40d // fsub v13.4s, v0.4s, v1.4s
+	WORD  $0x4e040d8b // dup v11.4s, w12
 	MOVD  $0, R25
-	CMP   R11, R25
+	CMP   R12, R25
 	BGE   l3
 
 l2:
 	WORD  $0x4e040f20 // dup v0.4s, w25
 	WORD  $0x4eb18400 // add v0.4s, v0.4s, v17.4s
-	FMOVQ 16(RSP), F1
-	WORD  $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD  $20(R17), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
-	MOVD  $28(R17), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x4eaed442 // fsub v2.4s, v2.4s, v14.4s
+	WORD  $0x4ea03560 // cmgt v0.4s, v11.4s, v0.4s
+	WORD  $0x4e040f21 // dup v1.4s, w25
+	WORD  $0x4eb18421 // add v1.4s, v1.4s, v17.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD  $0x6ebfe5c2 // fcmgt v2.4s, v14.4s, v31.4s
+	WORD  $0x6e7f1dc2 // bsl v2.16b, v14.16b, v31.16b
+	WORD  $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
+	WORD  $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
+	WORD  $0x4ea1d441 // fsub v1.4s, v2.4s, v1.4s
+	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
+	WORD  $0x6ea1f841 // fsqrt v1.4s, v2.4s
+	WORD  $0x6e361c22 // eor v2.16b, v1.16b, v22.16b
 	WORD  $0x4e040f23 // dup v3.4s, w25
 	WORD  $0x4eb18463 // add v3.4s, v3.4s, v17.4s
 	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
 	WORD  $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
-	WORD  $0x6ebfe424 // fcmgt v4.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c24 // bsl v4.16b, v1.16b, v31.16b
-	WORD  $0x6e24dc81 // fmul v1.4s, v4.4s, v4.4s
-	WORD  $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
-	WORD  $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
-	WORD  $0x6ea1f861 // fsqrt v1.4s, v3.4s
-	WORD  $0x6e371c23 // eor v3.16b, v1.16b, v23.16b
-	WORD  $0x4e040f24 // dup v4.4s, w25
-	WORD  $0x4eb18484 // add v4.4s, v4.4s, v17.4s
-	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD  $0x6ebfe445 // fcmgt v5.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c45 // bsl v5.16b, v2.16b, v31.16b
-	WORD  $0x6e25dca2 // fmul v2.4s, v5.4s, v5.4s
+	WORD  $0x6ebfe5a4 // fcmgt v4.4s, v13.4s, v31.4s
+	WORD  $0x6e7f1da4 // bsl v4.16b, v13.16b, v31.16b
 	WORD  $0x6e24dc84 // fmul v4.4s, v4.4s, v4.4s
-	WORD  $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
-	WORD  $0x6ebfe444 // fcmgt v4.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c44 // bsl v4.16b, v2.16b, v31.16b
-	WORD  $0x6ea1f882 // fsqrt v2.4s, v4.4s
-	WORD  $0x6e371c44 // eor v4.16b, v2.16b, v23.16b
-	WORD  $0x6ea3e425 // fcmgt v5.4s, v1.4s, v3.4s
+	WORD  $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	WORD  $0x4ea3d483 // fsub v3.4s, v4.4s, v3.4s
+	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
+	WORD  $0x6ea1f883 // fsqrt v3.4s, v4.4s
+	WORD  $0x6e361c64 // eor v4.16b, v3.16b, v22.16b
+	WORD  $0x6ea2e425 // fcmgt v5.4s, v1.4s, v2.4s
 	WORD  $0x4e251c05 // and v5.16b, v0.16b, v5.16b
-	WORD  $0x4ebbd463 // fsub v3.4s, v3.4s, v27.4s
-	WORD  $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD  $0x4ebbd442 // fsub v2.4s, v2.4s, v27.4s
+	WORD  $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
 	WORD  $0x4e040e86 // dup v6.4s, w20
 	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe467 // fcmgt v7.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c67 // bsl v7.16b, v3.16b, v31.16b
-	WORD  $0x6ea7e4c3 // fcmgt v3.4s, v6.4s, v7.4s
-	WORD  $0x6e661ce3 // bsl v3.16b, v7.16b, v6.16b
-	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x6ebfe447 // fcmgt v7.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c47 // bsl v7.16b, v2.16b, v31.16b
+	WORD  $0x6ea7e4c2 // fcmgt v2.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce2 // bsl v2.16b, v7.16b, v6.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
 	WORD  $0x4ebbd421 // fsub v1.4s, v1.4s, v27.4s
 	WORD  $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
 	WORD  $0x4e040e86 // dup v6.4s, w20
@@ -1142,9 +1130,9 @@ l2:
 	WORD  $0x6e661ce1 // bsl v1.16b, v7.16b, v6.16b
 	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
 	WORD  $0x4f285421 // shl v1.4s, v1.4s, #8
-	WORD  $0x4ea11c61 // orr v1.16b, v3.16b, v1.16b
-	WORD  $0x6e761c25 // bsl v5.16b, v1.16b, v22.16b
-	WORD  $0x4ebbd441 // fsub v1.4s, v2.4s, v27.4s
+	WORD  $0x4ea11c41 // orr v1.16b, v2.16b, v1.16b
+	WORD  $0x6e6f1c25 // bsl v5.16b, v1.16b, v15.16b
+	WORD  $0x4ebbd461 // fsub v1.4s, v3.4s, v27.4s
 	WORD  $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
 	WORD  $0x4e040e82 // dup v2.4s, w20
 	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
@@ -1164,7 +1152,7 @@ l2:
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
 	WORD  $0x4f285442 // shl v2.4s, v2.4s, #8
 	WORD  $0x4ea21c21 // orr v1.16b, v1.16b, v2.16b
-	WORD  $0x6e761c20 // bsl v0.16b, v1.16b, v22.16b
+	WORD  $0x6e6f1c20 // bsl v0.16b, v1.16b, v15.16b
 	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
 	WORD  $0x4ea01ca0 // orr v0.16b, v5.16b, v0.16b
 	WORD  $0x6e391c00 // eor v0.16b, v0.16b, v25.16b
@@ -1173,12 +1161,14 @@ l2:
 	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
 	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
 	WORD  $0x6e391c00 // eor v0.16b, v0.16b, v25.16b
-	WORD  $0x4e0c0001 // tbl v1.16b, {v0.16b}, v12.16b
-	WORD  $0x4e0b0002 // tbl v2.16b, {v0.16b}, v11.16b
-	WORD  $0x4e0a0003 // tbl v3.16b, {v0.16b}, v10.16b
-	WORD  $0x4e090000 // tbl v0.16b, {v0.16b}, v9.16b
+	WORD  $0x4e371c01 // and v1.16b, v0.16b, v23.16b
+	WORD  $0x6f380402 // ushr v2.4s, v0.4s, #8
+	WORD  $0x4e371c42 // and v2.16b, v2.16b, v23.16b
+	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
+	WORD  $0x4e371c63 // and v3.16b, v3.16b, v23.16b
+	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
 	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
-	WORD  $0x4ead3484 // cmgt v4.4s, v4.4s, v13.4s
+	WORD  $0x4eac3484 // cmgt v4.4s, v4.4s, v12.4s
 	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
 	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
 	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
@@ -1192,18 +1182,18 @@ l2:
 	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
 	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	ADD   R25<<2, R10, R0
+	ADD   R25<<2, R11, R0
 	FMOVQ F0, 64(R0)
 	ADD   $4, R25
-	CMP   R11, R25
+	CMP   R12, R25
 	BLT   l2
 
 l3:
 
 l1:
-	WORD  $0x4e040d6f // dup v15.4s, w11
+	WORD  $0x4e040d8f // dup v15.4s, w12
 	MOVD  $0, R25
-	CMP   R11, R25
+	CMP   R12, R25
 	BGE   l5
 
 l4:
@@ -1215,34 +1205,34 @@ l4:
 	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD  $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
 	WORD  $0x6e21dc38 // fmul v24.4s, v1.4s, v1.4s
-	MOVD  $40(R17), R0
+	MOVD  $40(R10), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
 	WORD  $0x4e211c17 // and v23.16b, v0.16b, v1.16b
 	MOVD  $16843008, R0
 	MUL   R0, R20, R0
-	MOVD  R0, R15
+	MOVD  R0, R16
 	CBZ   R9, l6
-	ADD   R25<<2, R10, R0
+	ADD   R25<<2, R11, R0
 	FMOVQ 64(R0), F0
 	WORD  $0x4e042c00 // smov x0, v0.s[0]
-	MOVD  R0, R15
+	MOVD  R0, R16
 
 l6:
-	MOVD  R15, R0
-	AND   R16, R0, R1
+	MOVD  R16, R0
+	AND   R17, R0, R1
 	ASR   $8, R0, R2
-	AND   R16, R2, R14
+	AND   R17, R2, R15
 	ASR   $16, R0, R2
-	AND   R16, R2, R19
-	ASR   $24, R0, R13
+	AND   R17, R2, R19
+	ASR   $24, R0, R14
 	WORD  $0x4e040c20 // dup v0.4s, w1
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
 	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
 	MOVD  $832, R0
 	MUL   R0, R1, R0
-	ADD   R0, R12, R0
-	SUB   R1, R14, R21
+	ADD   R0, R13, R0
+	SUB   R1, R15, R21
 	MOVD  R0, R23
 	MOVD  $0, R24
 	CMP   R21, R24
@@ -1288,7 +1278,7 @@ l7:
 	BLT   l7
 
 l8:
-	SUB   R14, R13, R0
+	SUB   R15, R14, R0
 	CBZ   R0, l9
 	WORD  $0x4e040e60 // dup v0.4s, w19
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
@@ -1296,8 +1286,8 @@ l8:
 	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
 	MOVD  $832, R0
 	MUL   R0, R19, R0
-	ADD   R0, R12, R0
-	SUB   R19, R13, R21
+	ADD   R0, R13, R0
+	SUB   R19, R14, R21
 	MOVD  R0, R23
 	MOVD  $0, R24
 	CMP   R21, R24
@@ -1346,57 +1336,83 @@ l11:
 
 l9:
 	ADD   $4, R25
-	CMP   R11, R25
+	CMP   R12, R25
 	BLT   l4
 
 l5:
 	RET
 
 // func paintCapsuleOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintCapsuleOverNEON(SB), $48-48
+TEXT ·paintCapsuleOverNEON(SB), $80-48
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R15
 	MOVD  width+8(FP), R11
 	MOVD  height+16(FP), R19
-	MOVD  shape+32(FP), R21
+	MOVD  shape+32(FP), R20
 	MOVD  source+40(FP), R10
-	FMOVQ 0(R26), F28
+	FMOVQ 0(R26), F27
 	FMOVQ 16(R26), F31
 	FMOVQ 32(R26), F29
-	FMOVQ 288(R26), F26
-	FMOVQ 304(R26), F25
-	FMOVQ 80(R26), F21
-	FMOVQ 96(R26), F24
-	FMOVQ 112(R26), F20
-	FMOVQ 128(R26), F19
-	FMOVQ 160(R26), F23
-	FMOVQ 176(R26), F10
-	FMOVQ 256(R26), F22
+	FMOVQ 240(R26), F16
+	FMOVQ 96(R26), F26
+	FMOVQ 112(R26), F18
+	FMOVQ 128(R26), F17
+	FMOVQ 144(R26), F21
+	FMOVQ 176(R26), F24
+	FMOVQ 192(R26), F10
+	FMOVQ 208(R26), F23
 	FMOVS x+24(FP), F0
-	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
-	FMOVQ F0, 16(RSP)
+	WORD  $0x4e040409 // dup v9.4s, v0.s[0]
 	FMOVS y+28(FP), F0
-	WORD  $0x4e04041b // dup v27.4s, v0.s[0]
+	WORD  $0x4e04041c // dup v28.4s, v0.s[0]
 	MOVD  $832, R24
 	MOVD  $23, R0
 	MOVD  $255, R14
-	MOVD  $20(R21), R1
+	MOVD  $20(R20), R1
 	WORD  $0x4d40c82f // ld1r {v15.4s}, [x1]
 	WORD  $0x4e2fd5e0 // fadd v0.4s, v15.4s, v15.4s
-	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
+	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e79e // fcmgt v30.4s, v28.4s, v1.4s
-	WORD  $0x6e7c1c3e // bsl v30.16b, v1.16b, v28.16b
-	MOVD  $44(R21), R1
+	WORD  $0x6ea1e77e // fcmgt v30.4s, v27.4s, v1.4s
+	WORD  $0x6e7b1c3e // bsl v30.16b, v1.16b, v27.16b
+	MOVD  $44(R20), R1
 	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
 	WORD  $0x4e3d1c0e // and v14.16b, v0.16b, v29.16b
 	WORD  $0x6f18040d // ushr v13.8h, v0.8h, #8
 	SUB   R19, R0, R0
 	ASR   $31, R0, R9
 	CBZ   R9, l1
-	WORD  $0x4e040d60 // dup v0.4s, w11
+	MOVD  $20(R20), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 48(R26), F1
+	WORD  $0x4e21d414 // fadd v20.4s, v0.4s, v1.4s
+	FMOVQ 64(R26), F1
+	WORD  $0x4ea1d40c // fsub v12.4s, v0.4s, v1.4s
+	MOVD  $8(R20), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 16(RSP)
+	MOVD  $12(R20), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e301c22 // and v2.16b, v1.16b, v16.16b
+	FMOVQ 256(R26), F3
+	WORD  $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
+	WORD  $0x6e631c44 // bsl v4.16b, v2.16b, v3.16b
+	WORD  $0x6e24ff79 // fdiv v25.4s, v27.4s, v4.4s
+	FMOVQ 80(R26), F2
+	WORD  $0x4e221c2b // and v11.16b, v1.16b, v2.16b
+	WORD  $0x4e301c04 // and v4.16b, v0.16b, v16.16b
+	WORD  $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD  $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	WORD  $0x6e25ff76 // fdiv v22.4s, v27.4s, v5.4s
+	WORD  $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	FMOVQ F0, 32(RSP)
+	WORD  $0x6e221c20 // eor v0.16b, v1.16b, v2.16b
+	FMOVQ F0, 48(RSP)
+	MOVD  $16(R20), R0
+	WORD  $0x4d40c813 // ld1r {v19.4s}, [x0]
+	WORD  $0x4e040d60 // dup v0.4s, w11
+	FMOVQ F0, 64(RSP)
 	MOVD  $0, R25
 	CMP   R11, R25
 	BGE   l3
@@ -1404,105 +1420,84 @@ TEXT ·paintCapsuleOverNEON(SB), $48-48
 l2:
 	WORD  $0x4e040f20 // dup v0.4s, w25
 	WORD  $0x4eaa8400 // add v0.4s, v0.4s, v10.4s
-	FMOVQ 32(RSP), F1
+	FMOVQ 64(RSP), F1
 	WORD  $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD  $20(R21), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	FMOVQ 48(R26), F2
-	WORD  $0x4e22d422 // fadd v2.4s, v1.4s, v2.4s
-	FMOVQ 64(R26), F3
-	WORD  $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	WORD  $0x4e040f23 // dup v3.4s, w25
-	WORD  $0x4eaa8463 // add v3.4s, v3.4s, v10.4s
-	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
-	FMOVQ 16(RSP), F4
-	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	MOVD  $8(R21), R0
-	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
-	MOVD  $12(R21), R0
-	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
-	WORD  $0x6e24dc66 // fmul v6.4s, v3.4s, v4.4s
-	WORD  $0x4e3a1ca7 // and v7.16b, v5.16b, v26.16b
-	WORD  $0x6eb9e4e8 // fcmgt v8.4s, v7.4s, v25.4s
-	WORD  $0x6e791ce8 // bsl v8.16b, v7.16b, v25.16b
-	WORD  $0x6e28ff87 // fdiv v7.4s, v28.4s, v8.4s
-	WORD  $0x4e351ca8 // and v8.16b, v5.16b, v21.16b
-	WORD  $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	WORD  $0x6e351c63 // eor v3.16b, v3.16b, v21.16b
-	WORD  $0x4e3a1c85 // and v5.16b, v4.16b, v26.16b
-	WORD  $0x6eb9e4a9 // fcmgt v9.4s, v5.4s, v25.4s
-	WORD  $0x6e791ca9 // bsl v9.16b, v5.16b, v25.16b
-	WORD  $0x6e29ff85 // fdiv v5.4s, v28.4s, v9.4s
-	WORD  $0x4e351c84 // and v4.16b, v4.16b, v21.16b
-	MOVD  $16(R21), R0
-	WORD  $0x4d40c809 // ld1r {v9.4s}, [x0]
-	WORD  $0x4e22d52b // fadd v11.4s, v9.4s, v2.4s
-	WORD  $0x4ea6d7ec // fsub v12.4s, v31.4s, v6.4s
-	WORD  $0x6e281d8c // eor v12.16b, v12.16b, v8.16b
-	WORD  $0x4eabd590 // fsub v16.4s, v12.4s, v11.4s
-	WORD  $0x6e27de10 // fmul v16.4s, v16.4s, v7.4s
-	WORD  $0x4e2bd58b // fadd v11.4s, v12.4s, v11.4s
-	WORD  $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
-	WORD  $0x4ea3d7ec // fsub v12.4s, v31.4s, v3.4s
-	WORD  $0x6e241d8c // eor v12.16b, v12.16b, v4.16b
-	WORD  $0x4ea2d591 // fsub v17.4s, v12.4s, v2.4s
-	WORD  $0x6e25de31 // fmul v17.4s, v17.4s, v5.4s
-	WORD  $0x4e22d582 // fadd v2.4s, v12.4s, v2.4s
-	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
-	WORD  $0x6eb1e60c // fcmgt v12.4s, v16.4s, v17.4s
-	WORD  $0x6e711e0c // bsl v12.16b, v16.16b, v17.16b
-	WORD  $0x6eabe450 // fcmgt v16.4s, v2.4s, v11.4s
-	WORD  $0x6e621d70 // bsl v16.16b, v11.16b, v2.16b
-	WORD  $0x4ea6d7e2 // fsub v2.4s, v31.4s, v6.4s
-	WORD  $0x6e281c42 // eor v2.16b, v2.16b, v8.16b
-	WORD  $0x4ea9d446 // fsub v6.4s, v2.4s, v9.4s
-	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
-	WORD  $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
-	WORD  $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
-	WORD  $0x4ea3d7e3 // fsub v3.4s, v31.4s, v3.4s
-	WORD  $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
-	WORD  $0x4ea1d464 // fsub v4.4s, v3.4s, v1.4s
-	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD  $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
-	WORD  $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
-	WORD  $0x6ea4e4c3 // fcmgt v3.4s, v6.4s, v4.4s
-	WORD  $0x6e641cc3 // bsl v3.16b, v6.16b, v4.16b
-	WORD  $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
-	WORD  $0x6e611c44 // bsl v4.16b, v2.16b, v1.16b
-	WORD  $0x6eace601 // fcmgt v1.4s, v16.4s, v12.4s
+	WORD  $0x4e040f21 // dup v1.4s, w25
+	WORD  $0x4eaa8421 // add v1.4s, v1.4s, v10.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	FMOVQ 16(RSP), F2
+	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
+	FMOVQ 48(RSP), F3
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x4e34d663 // fadd v3.4s, v19.4s, v20.4s
+	WORD  $0x4ea2d7e4 // fsub v4.4s, v31.4s, v2.4s
+	WORD  $0x6e2b1c84 // eor v4.16b, v4.16b, v11.16b
+	WORD  $0x4ea3d485 // fsub v5.4s, v4.4s, v3.4s
+	WORD  $0x6e39dca5 // fmul v5.4s, v5.4s, v25.4s
+	WORD  $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
+	WORD  $0x6e39dc63 // fmul v3.4s, v3.4s, v25.4s
+	WORD  $0x4ea1d7e4 // fsub v4.4s, v31.4s, v1.4s
+	FMOVQ 32(RSP), F6
+	WORD  $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
+	WORD  $0x4eb4d487 // fsub v7.4s, v4.4s, v20.4s
+	WORD  $0x6e36dce7 // fmul v7.4s, v7.4s, v22.4s
+	WORD  $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD  $0x6e36dc84 // fmul v4.4s, v4.4s, v22.4s
+	WORD  $0x6ea7e4a8 // fcmgt v8.4s, v5.4s, v7.4s
+	WORD  $0x6e671ca8 // bsl v8.16b, v5.16b, v7.16b
+	WORD  $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD  $0x6e641c65 // bsl v5.16b, v3.16b, v4.16b
+	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
+	WORD  $0x6e2b1c42 // eor v2.16b, v2.16b, v11.16b
+	WORD  $0x4eb3d443 // fsub v3.4s, v2.4s, v19.4s
+	WORD  $0x6e39dc63 // fmul v3.4s, v3.4s, v25.4s
+	WORD  $0x4e33d442 // fadd v2.4s, v2.4s, v19.4s
+	WORD  $0x6e39dc42 // fmul v2.4s, v2.4s, v25.4s
+	WORD  $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
+	WORD  $0x6e261c21 // eor v1.16b, v1.16b, v6.16b
+	WORD  $0x4eacd424 // fsub v4.4s, v1.4s, v12.4s
+	WORD  $0x6e36dc84 // fmul v4.4s, v4.4s, v22.4s
+	WORD  $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD  $0x6e36dc21 // fmul v1.4s, v1.4s, v22.4s
+	WORD  $0x6ea4e466 // fcmgt v6.4s, v3.4s, v4.4s
+	WORD  $0x6e641c66 // bsl v6.16b, v3.16b, v4.16b
+	WORD  $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
+	WORD  $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	WORD  $0x6ea8e4a1 // fcmgt v1.4s, v5.4s, v8.4s
 	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	WORD  $0x4ebbd582 // fsub v2.4s, v12.4s, v27.4s
-	WORD  $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	WORD  $0x4e040e65 // dup v5.4s, w19
-	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD  $0x6ebfe446 // fcmgt v6.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c46 // bsl v6.16b, v2.16b, v31.16b
-	WORD  $0x6ea6e4a2 // fcmgt v2.4s, v5.4s, v6.4s
-	WORD  $0x6e651cc2 // bsl v2.16b, v6.16b, v5.16b
-	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	WORD  $0x4ebbd605 // fsub v5.4s, v16.4s, v27.4s
-	WORD  $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
-	WORD  $0x4e040e66 // dup v6.4s, w19
-	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe4a7 // fcmgt v7.4s, v5.4s, v31.4s
-	WORD  $0x6e7f1ca7 // bsl v7.16b, v5.16b, v31.16b
-	WORD  $0x6ea7e4c5 // fcmgt v5.4s, v6.4s, v7.4s
-	WORD  $0x6e661ce5 // bsl v5.16b, v7.16b, v6.16b
-	WORD  $0x4e21a8a5 // fcvtns v5.4s, v5.4s
-	WORD  $0x4f2854a5 // shl v5.4s, v5.4s, #8
-	WORD  $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
-	WORD  $0x6e741c41 // bsl v1.16b, v2.16b, v20.16b
-	WORD  $0x4ebbd482 // fsub v2.4s, v4.4s, v27.4s
-	WORD  $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD  $0x4ebcd502 // fsub v2.4s, v8.4s, v28.4s
+	WORD  $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
 	WORD  $0x4e040e64 // dup v4.4s, w19
 	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe445 // fcmgt v5.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c45 // bsl v5.16b, v2.16b, v31.16b
-	WORD  $0x6ea5e482 // fcmgt v2.4s, v4.4s, v5.4s
-	WORD  $0x6e641ca2 // bsl v2.16b, v5.16b, v4.16b
+	WORD  $0x6ebfe447 // fcmgt v7.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c47 // bsl v7.16b, v2.16b, v31.16b
+	WORD  $0x6ea7e482 // fcmgt v2.4s, v4.4s, v7.4s
+	WORD  $0x6e641ce2 // bsl v2.16b, v7.16b, v4.16b
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	WORD  $0x4ebbd463 // fsub v3.4s, v3.4s, v27.4s
-	WORD  $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD  $0x4ebcd4a4 // fsub v4.4s, v5.4s, v28.4s
+	WORD  $0x4e3ad484 // fadd v4.4s, v4.4s, v26.4s
+	WORD  $0x4e040e65 // dup v5.4s, w19
+	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
+	WORD  $0x6ea7e4a4 // fcmgt v4.4s, v5.4s, v7.4s
+	WORD  $0x6e651ce4 // bsl v4.16b, v7.16b, v5.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4f285484 // shl v4.4s, v4.4s, #8
+	WORD  $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
+	WORD  $0x6e721c41 // bsl v1.16b, v2.16b, v18.16b
+	WORD  $0x4ebcd462 // fsub v2.4s, v3.4s, v28.4s
+	WORD  $0x4e3ad442 // fadd v2.4s, v2.4s, v26.4s
+	WORD  $0x4e040e63 // dup v3.4s, w19
+	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD  $0x6ebfe444 // fcmgt v4.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c44 // bsl v4.16b, v2.16b, v31.16b
+	WORD  $0x6ea4e462 // fcmgt v2.4s, v3.4s, v4.4s
+	WORD  $0x6e631c82 // bsl v2.16b, v4.16b, v3.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4ebcd4c3 // fsub v3.4s, v6.4s, v28.4s
+	WORD  $0x4e3ad463 // fadd v3.4s, v3.4s, v26.4s
 	WORD  $0x4e040e64 // dup v4.4s, w19
 	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD  $0x6ebfe465 // fcmgt v5.4s, v3.4s, v31.4s
@@ -1512,25 +1507,23 @@ l2:
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
 	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x6e741c40 // bsl v0.16b, v2.16b, v20.16b
+	WORD  $0x6e721c40 // bsl v0.16b, v2.16b, v18.16b
 	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD  $0x6e331c00 // eor v0.16b, v0.16b, v19.16b
+	WORD  $0x6e311c00 // eor v0.16b, v0.16b, v17.16b
 	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
 	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
 	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
 	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
-	WORD  $0x6e331c00 // eor v0.16b, v0.16b, v19.16b
-	FMOVQ 192(R26), F1
-	WORD  $0x4e010001 // tbl v1.16b, {v0.16b}, v1.16b
-	FMOVQ 208(R26), F2
-	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
-	FMOVQ 224(R26), F3
-	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
-	FMOVQ 240(R26), F4
-	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
+	WORD  $0x6e311c00 // eor v0.16b, v0.16b, v17.16b
+	WORD  $0x4e351c01 // and v1.16b, v0.16b, v21.16b
+	WORD  $0x6f380402 // ushr v2.4s, v0.4s, #8
+	WORD  $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
+	WORD  $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
 	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
-	FMOVQ 144(R26), F5
+	FMOVQ 160(R26), F5
 	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
 	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
 	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
@@ -1554,7 +1547,7 @@ l2:
 l3:
 
 l1:
-	WORD  $0x4e040d69 // dup v9.4s, w11
+	WORD  $0x4e040d68 // dup v8.4s, w11
 	MOVD  $0, R25
 	CMP   R11, R25
 	BGE   l5
@@ -1562,33 +1555,32 @@ l1:
 l4:
 	WORD  $0x4e040f20 // dup v0.4s, w25
 	WORD  $0x4eaa8400 // add v0.4s, v0.4s, v10.4s
-	WORD  $0x4ea03520 // cmgt v0.4s, v9.4s, v0.4s
+	WORD  $0x4ea03500 // cmgt v0.4s, v8.4s, v0.4s
 	WORD  $0x4e040f21 // dup v1.4s, w25
 	WORD  $0x4eaa8421 // add v1.4s, v1.4s, v10.4s
 	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	FMOVQ 16(RSP), F2
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	MOVD  $8(R21), R0
+	WORD  $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	MOVD  $8(R20), R0
+	WORD  $0x4d40c81a // ld1r {v26.4s}, [x0]
+	MOVD  $12(R20), R0
 	WORD  $0x4d40c819 // ld1r {v25.4s}, [x0]
-	MOVD  $12(R21), R0
-	WORD  $0x4d40c818 // ld1r {v24.4s}, [x0]
+	WORD  $0x6e3adc36 // fmul v22.4s, v1.4s, v26.4s
 	WORD  $0x6e39dc35 // fmul v21.4s, v1.4s, v25.4s
-	WORD  $0x6e38dc34 // fmul v20.4s, v1.4s, v24.4s
-	MOVD  $16(R21), R0
-	WORD  $0x4d40c813 // ld1r {v19.4s}, [x0]
-	MOVD  $40(R21), R0
+	MOVD  $16(R20), R0
+	WORD  $0x4d40c814 // ld1r {v20.4s}, [x0]
+	MOVD  $40(R20), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c12 // and v18.16b, v0.16b, v1.16b
-	MOVD  $44(R21), R0
+	WORD  $0x4e211c13 // and v19.16b, v0.16b, v1.16b
+	MOVD  $44(R20), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
 	WORD  $0x4e3d1c2c // and v12.16b, v1.16b, v29.16b
 	WORD  $0x6f18042b // ushr v11.8h, v1.8h, #8
-	MOVD  $40(R21), R0
+	MOVD  $40(R20), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
 	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4e160000 // tbl v0.16b, {v0.16b}, v22.16b
-	WORD  $0x4e779c11 // mul v17.8h, v0.8h, v23.8h
+	WORD  $0x4e170000 // tbl v0.16b, {v0.16b}, v23.16b
+	WORD  $0x4e789c12 // mul v18.8h, v0.8h, v24.8h
 	MOVD  $16843008, R0
 	MUL   R0, R19, R0
 	MOVD  R0, R13
@@ -1608,28 +1600,28 @@ l6:
 	ASR   $24, R0, R12
 	WORD  $0x4e040c20 // dup v0.4s, w1
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c10 // orr v16.16b, v0.16b, v0.16b
+	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
 	MOVD  $832, R0
 	MUL   R0, R1, R0
 	ADD   R0, R15, R0
-	SUB   R1, R17, R20
+	SUB   R1, R17, R21
 	MOVD  R0, R22
 	MOVD  $0, R23
-	CMP   R20, R23
+	CMP   R21, R23
 	BGE   l8
 
 l7:
-	WORD  $0x4eb01e00 // orr v0.16b, v16.16b, v16.16b
-	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c10 // orr v16.16b, v0.16b, v0.16b
+	WORD  $0x4eb11e20 // orr v0.16b, v17.16b, v17.16b
 	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
-	WORD  $0x6e38dc01 // fmul v1.4s, v0.4s, v24.4s
-	WORD  $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	WORD  $0x6e39dc00 // fmul v0.4s, v0.4s, v25.4s
-	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
-	WORD  $0x4e3a1c21 // and v1.16b, v1.16b, v26.16b
-	WORD  $0x4eb3d421 // fsub v1.4s, v1.4s, v19.4s
+	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
+	WORD  $0x6e39dc01 // fmul v1.4s, v0.4s, v25.4s
+	WORD  $0x4e36d421 // fadd v1.4s, v1.4s, v22.4s
+	WORD  $0x6e3adc00 // fmul v0.4s, v0.4s, v26.4s
+	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
+	WORD  $0x4e301c21 // and v1.16b, v1.16b, v16.16b
+	WORD  $0x4eb4d421 // fsub v1.4s, v1.4s, v20.4s
 	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
 	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
@@ -1641,10 +1633,10 @@ l7:
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e7c0 // fcmgt v0.4s, v30.4s, v1.4s
 	WORD  $0x6e7e1c20 // bsl v0.16b, v1.16b, v30.16b
-	WORD  $0x6e32dc00 // fmul v0.4s, v0.4s, v18.4s
+	WORD  $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4e160000 // tbl v0.16b, {v0.16b}, v22.16b
-	WORD  $0x4e779c00 // mul v0.8h, v0.8h, v23.8h
+	WORD  $0x4e170000 // tbl v0.16b, {v0.16b}, v23.16b
+	WORD  $0x4e789c00 // mul v0.8h, v0.8h, v24.8h
 	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
 	WORD  $0x4e3d1c22 // and v2.16b, v1.16b, v29.16b
@@ -1660,7 +1652,7 @@ l7:
 	FMOVQ F0, 0(R0)
 	ADD   R24, R22
 	ADD   $1, R23
-	CMP   R20, R23
+	CMP   R21, R23
 	BLT   l7
 
 l8:
@@ -1669,10 +1661,10 @@ l8:
 	MOVD  $832, R0
 	MUL   R0, R17, R0
 	ADD   R0, R15, R0
-	SUB   R17, R16, R20
+	SUB   R17, R16, R21
 	MOVD  R0, R22
 	MOVD  $0, R23
-	CMP   R20, R23
+	CMP   R21, R23
 	BGE   l11
 
 l10:
@@ -1681,44 +1673,44 @@ l10:
 	WORD  $0x4e3d1c01 // and v1.16b, v0.16b, v29.16b
 	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
 	WORD  $0x6e6c8422 // sub v2.8h, v1.8h, v12.8h
-	WORD  $0x6e71b442 // sqrdmulh v2.8h, v2.8h, v17.8h
+	WORD  $0x6e72b442 // sqrdmulh v2.8h, v2.8h, v18.8h
 	WORD  $0x4e618441 // add v1.8h, v2.8h, v1.8h
 	WORD  $0x6e6b8402 // sub v2.8h, v0.8h, v11.8h
-	WORD  $0x6e71b442 // sqrdmulh v2.8h, v2.8h, v17.8h
+	WORD  $0x6e72b442 // sqrdmulh v2.8h, v2.8h, v18.8h
 	WORD  $0x4e608440 // add v0.8h, v2.8h, v0.8h
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVQ F0, 0(R0)
 	ADD   R24, R22
 	ADD   $1, R23
-	CMP   R20, R23
+	CMP   R21, R23
 	BLT   l10
 
 l11:
 	WORD  $0x4e040e00 // dup v0.4s, w16
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
 	MOVD  $832, R0
 	MUL   R0, R16, R0
 	ADD   R0, R15, R0
-	SUB   R16, R12, R20
+	SUB   R16, R12, R21
 	MOVD  R0, R22
 	MOVD  $0, R23
-	CMP   R20, R23
+	CMP   R21, R23
 	BGE   l13
 
 l12:
-	WORD  $0x4eb11e20 // orr v0.16b, v17.16b, v17.16b
-	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	WORD  $0x4eb21e40 // orr v0.16b, v18.16b, v18.16b
 	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
-	WORD  $0x6e38dc01 // fmul v1.4s, v0.4s, v24.4s
-	WORD  $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	WORD  $0x6e39dc00 // fmul v0.4s, v0.4s, v25.4s
-	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
-	WORD  $0x4e3a1c21 // and v1.16b, v1.16b, v26.16b
-	WORD  $0x4eb3d421 // fsub v1.4s, v1.4s, v19.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
+	WORD  $0x6e39dc01 // fmul v1.4s, v0.4s, v25.4s
+	WORD  $0x4e36d421 // fadd v1.4s, v1.4s, v22.4s
+	WORD  $0x6e3adc00 // fmul v0.4s, v0.4s, v26.4s
+	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
+	WORD  $0x4e301c21 // and v1.16b, v1.16b, v16.16b
+	WORD  $0x4eb4d421 // fsub v1.4s, v1.4s, v20.4s
 	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
 	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
@@ -1730,10 +1722,10 @@ l12:
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e7c0 // fcmgt v0.4s, v30.4s, v1.4s
 	WORD  $0x6e7e1c20 // bsl v0.16b, v1.16b, v30.16b
-	WORD  $0x6e32dc00 // fmul v0.4s, v0.4s, v18.4s
+	WORD  $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4e160000 // tbl v0.16b, {v0.16b}, v22.16b
-	WORD  $0x4e779c00 // mul v0.8h, v0.8h, v23.8h
+	WORD  $0x4e170000 // tbl v0.16b, {v0.16b}, v23.16b
+	WORD  $0x4e789c00 // mul v0.8h, v0.8h, v24.8h
 	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
 	WORD  $0x4e3d1c22 // and v2.16b, v1.16b, v29.16b
@@ -1749,7 +1741,7 @@ l12:
 	FMOVQ F0, 0(R0)
 	ADD   R24, R22
 	ADD   $1, R23
-	CMP   R20, R23
+	CMP   R21, R23
 	BLT   l12
 
 l13:
@@ -1763,48 +1755,74 @@ l5:
 	RET
 
 // func paintCapsuleAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintCapsuleAddNEON(SB), $32-48
+TEXT ·paintCapsuleAddNEON(SB), $64-48
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R15
 	MOVD  width+8(FP), R11
 	MOVD  height+16(FP), R19
-	MOVD  shape+32(FP), R21
+	MOVD  shape+32(FP), R20
 	MOVD  source+40(FP), R10
-	FMOVQ 0(R26), F28
+	FMOVQ 0(R26), F26
 	FMOVQ 16(R26), F31
-	FMOVQ 32(R26), F11
-	FMOVQ 288(R26), F25
-	FMOVQ 304(R26), F24
-	FMOVQ 80(R26), F22
-	FMOVQ 96(R26), F23
-	FMOVQ 112(R26), F21
-	FMOVQ 128(R26), F26
-	FMOVQ 272(R26), F30
-	FMOVQ 176(R26), F13
+	FMOVQ 32(R26), F9
+	FMOVQ 240(R26), F18
+	FMOVQ 96(R26), F25
+	FMOVQ 112(R26), F19
+	FMOVQ 128(R26), F27
+	FMOVQ 144(R26), F22
+	FMOVQ 224(R26), F30
+	FMOVQ 192(R26), F13
 	FMOVS x+24(FP), F0
 	WORD  $0x4e04040c // dup v12.4s, v0.s[0]
 	FMOVS y+28(FP), F0
-	WORD  $0x4e04041b // dup v27.4s, v0.s[0]
+	WORD  $0x4e04041c // dup v28.4s, v0.s[0]
 	MOVD  $832, R24
 	MOVD  $23, R0
 	MOVD  $255, R14
-	MOVD  $20(R21), R1
+	MOVD  $20(R20), R1
 	WORD  $0x4d40c831 // ld1r {v17.4s}, [x1]
 	WORD  $0x4e31d620 // fadd v0.4s, v17.4s, v17.4s
-	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e79d // fcmgt v29.4s, v28.4s, v1.4s
-	WORD  $0x6e7c1c3d // bsl v29.16b, v1.16b, v28.16b
-	MOVD  $44(R21), R1
+	WORD  $0x6ea1e75d // fcmgt v29.4s, v26.4s, v1.4s
+	WORD  $0x6e7a1c3d // bsl v29.16b, v1.16b, v26.16b
+	MOVD  $44(R20), R1
 	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x4e2b1c10 // and v16.16b, v0.16b, v11.16b
+	WORD  $0x4e291c10 // and v16.16b, v0.16b, v9.16b
 	WORD  $0x6f18040f // ushr v15.8h, v0.8h, #8
 	SUB   R19, R0, R0
 	ASR   $31, R0, R9
 	CBZ   R9, l1
-	WORD  $0x4e040d60 // dup v0.4s, w11
+	MOVD  $20(R20), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 48(R26), F1
+	WORD  $0x4e21d415 // fadd v21.4s, v0.4s, v1.4s
+	FMOVQ 64(R26), F1
+	WORD  $0x4ea1d40e // fsub v14.4s, v0.4s, v1.4s
+	MOVD  $8(R20), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	FMOVQ F0, 16(RSP)
+	MOVD  $12(R20), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e321c22 // and v2.16b, v1.16b, v18.16b
+	FMOVQ 256(R26), F3
+	WORD  $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
+	WORD  $0x6e631c44 // bsl v4.16b, v2.16b, v3.16b
+	WORD  $0x6e24ff58 // fdiv v24.4s, v26.4s, v4.4s
+	FMOVQ 80(R26), F2
+	WORD  $0x4e221c2b // and v11.16b, v1.16b, v2.16b
+	WORD  $0x4e321c04 // and v4.16b, v0.16b, v18.16b
+	WORD  $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD  $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	WORD  $0x6e25ff57 // fdiv v23.4s, v26.4s, v5.4s
+	WORD  $0x4e221c0a // and v10.16b, v0.16b, v2.16b
+	WORD  $0x6e221c20 // eor v0.16b, v1.16b, v2.16b
+	FMOVQ F0, 32(RSP)
+	MOVD  $16(R20), R0
+	WORD  $0x4d40c814 // ld1r {v20.4s}, [x0]
+	WORD  $0x4e040d60 // dup v0.4s, w11
+	FMOVQ F0, 48(RSP)
 	MOVD  $0, R25
 	CMP   R11, R25
 	BGE   l3
@@ -1812,104 +1830,83 @@ TEXT ·paintCapsuleAddNEON(SB), $32-48
 l2:
 	WORD  $0x4e040f20 // dup v0.4s, w25
 	WORD  $0x4ead8400 // add v0.4s, v0.4s, v13.4s
-	FMOVQ 16(RSP), F1
+	FMOVQ 48(RSP), F1
 	WORD  $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD  $20(R21), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	FMOVQ 48(R26), F2
-	WORD  $0x4e22d422 // fadd v2.4s, v1.4s, v2.4s
-	FMOVQ 64(R26), F3
-	WORD  $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
-	WORD  $0x4e040f23 // dup v3.4s, w25
-	WORD  $0x4ead8463 // add v3.4s, v3.4s, v13.4s
-	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD  $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
-	MOVD  $8(R21), R0
-	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
-	MOVD  $12(R21), R0
-	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
-	WORD  $0x6e24dc66 // fmul v6.4s, v3.4s, v4.4s
-	WORD  $0x4e391ca7 // and v7.16b, v5.16b, v25.16b
-	WORD  $0x6eb8e4e8 // fcmgt v8.4s, v7.4s, v24.4s
-	WORD  $0x6e781ce8 // bsl v8.16b, v7.16b, v24.16b
-	WORD  $0x6e28ff87 // fdiv v7.4s, v28.4s, v8.4s
-	WORD  $0x4e361ca8 // and v8.16b, v5.16b, v22.16b
-	WORD  $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	WORD  $0x6e361c63 // eor v3.16b, v3.16b, v22.16b
-	WORD  $0x4e391c85 // and v5.16b, v4.16b, v25.16b
-	WORD  $0x6eb8e4a9 // fcmgt v9.4s, v5.4s, v24.4s
-	WORD  $0x6e781ca9 // bsl v9.16b, v5.16b, v24.16b
-	WORD  $0x6e29ff85 // fdiv v5.4s, v28.4s, v9.4s
-	WORD  $0x4e361c84 // and v4.16b, v4.16b, v22.16b
-	MOVD  $16(R21), R0
-	WORD  $0x4d40c809 // ld1r {v9.4s}, [x0]
-	WORD  $0x4e22d52a // fadd v10.4s, v9.4s, v2.4s
-	WORD  $0x4ea6d7ee // fsub v14.4s, v31.4s, v6.4s
-	WORD  $0x6e281dce // eor v14.16b, v14.16b, v8.16b
-	WORD  $0x4eaad5d2 // fsub v18.4s, v14.4s, v10.4s
-	WORD  $0x6e27de52 // fmul v18.4s, v18.4s, v7.4s
-	WORD  $0x4e2ad5ca // fadd v10.4s, v14.4s, v10.4s
-	WORD  $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
-	WORD  $0x4ea3d7ee // fsub v14.4s, v31.4s, v3.4s
-	WORD  $0x6e241dce // eor v14.16b, v14.16b, v4.16b
-	WORD  $0x4ea2d5d3 // fsub v19.4s, v14.4s, v2.4s
-	WORD  $0x6e25de73 // fmul v19.4s, v19.4s, v5.4s
-	WORD  $0x4e22d5c2 // fadd v2.4s, v14.4s, v2.4s
-	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
-	WORD  $0x6eb3e64e // fcmgt v14.4s, v18.4s, v19.4s
-	WORD  $0x6e731e4e // bsl v14.16b, v18.16b, v19.16b
-	WORD  $0x6eaae452 // fcmgt v18.4s, v2.4s, v10.4s
-	WORD  $0x6e621d52 // bsl v18.16b, v10.16b, v2.16b
-	WORD  $0x4ea6d7e2 // fsub v2.4s, v31.4s, v6.4s
-	WORD  $0x6e281c42 // eor v2.16b, v2.16b, v8.16b
-	WORD  $0x4ea9d446 // fsub v6.4s, v2.4s, v9.4s
-	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
-	WORD  $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
-	WORD  $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
-	WORD  $0x4ea3d7e3 // fsub v3.4s, v31.4s, v3.4s
-	WORD  $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
-	WORD  $0x4ea1d464 // fsub v4.4s, v3.4s, v1.4s
-	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD  $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
-	WORD  $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
-	WORD  $0x6ea4e4c3 // fcmgt v3.4s, v6.4s, v4.4s
-	WORD  $0x6e641cc3 // bsl v3.16b, v6.16b, v4.16b
-	WORD  $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
-	WORD  $0x6e611c44 // bsl v4.16b, v2.16b, v1.16b
-	WORD  $0x6eaee641 // fcmgt v1.4s, v18.4s, v14.4s
+	WORD  $0x4e040f21 // dup v1.4s, w25
+	WORD  $0x4ead8421 // add v1.4s, v1.4s, v13.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	FMOVQ 16(RSP), F2
+	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
+	FMOVQ 32(RSP), F3
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x4e35d683 // fadd v3.4s, v20.4s, v21.4s
+	WORD  $0x4ea2d7e4 // fsub v4.4s, v31.4s, v2.4s
+	WORD  $0x6e2b1c84 // eor v4.16b, v4.16b, v11.16b
+	WORD  $0x4ea3d485 // fsub v5.4s, v4.4s, v3.4s
+	WORD  $0x6e38dca5 // fmul v5.4s, v5.4s, v24.4s
+	WORD  $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
+	WORD  $0x6e38dc63 // fmul v3.4s, v3.4s, v24.4s
+	WORD  $0x4ea1d7e4 // fsub v4.4s, v31.4s, v1.4s
+	WORD  $0x6e2a1c84 // eor v4.16b, v4.16b, v10.16b
+	WORD  $0x4eb5d486 // fsub v6.4s, v4.4s, v21.4s
+	WORD  $0x6e37dcc6 // fmul v6.4s, v6.4s, v23.4s
+	WORD  $0x4e35d484 // fadd v4.4s, v4.4s, v21.4s
+	WORD  $0x6e37dc84 // fmul v4.4s, v4.4s, v23.4s
+	WORD  $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
+	WORD  $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
+	WORD  $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD  $0x6e641c65 // bsl v5.16b, v3.16b, v4.16b
+	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
+	WORD  $0x6e2b1c42 // eor v2.16b, v2.16b, v11.16b
+	WORD  $0x4eb4d443 // fsub v3.4s, v2.4s, v20.4s
+	WORD  $0x6e38dc63 // fmul v3.4s, v3.4s, v24.4s
+	WORD  $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD  $0x6e38dc42 // fmul v2.4s, v2.4s, v24.4s
+	WORD  $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
+	WORD  $0x6e2a1c21 // eor v1.16b, v1.16b, v10.16b
+	WORD  $0x4eaed424 // fsub v4.4s, v1.4s, v14.4s
+	WORD  $0x6e37dc84 // fmul v4.4s, v4.4s, v23.4s
+	WORD  $0x4e2ed421 // fadd v1.4s, v1.4s, v14.4s
+	WORD  $0x6e37dc21 // fmul v1.4s, v1.4s, v23.4s
+	WORD  $0x6ea4e466 // fcmgt v6.4s, v3.4s, v4.4s
+	WORD  $0x6e641c66 // bsl v6.16b, v3.16b, v4.16b
+	WORD  $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
+	WORD  $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	WORD  $0x6ea7e4a1 // fcmgt v1.4s, v5.4s, v7.4s
 	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	WORD  $0x4ebbd5c2 // fsub v2.4s, v14.4s, v27.4s
-	WORD  $0x4e37d442 // fadd v2.4s, v2.4s, v23.4s
-	WORD  $0x4e040e65 // dup v5.4s, w19
-	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD  $0x6ebfe446 // fcmgt v6.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c46 // bsl v6.16b, v2.16b, v31.16b
-	WORD  $0x6ea6e4a2 // fcmgt v2.4s, v5.4s, v6.4s
-	WORD  $0x6e651cc2 // bsl v2.16b, v6.16b, v5.16b
-	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	WORD  $0x4ebbd645 // fsub v5.4s, v18.4s, v27.4s
-	WORD  $0x4e37d4a5 // fadd v5.4s, v5.4s, v23.4s
-	WORD  $0x4e040e66 // dup v6.4s, w19
-	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe4a7 // fcmgt v7.4s, v5.4s, v31.4s
-	WORD  $0x6e7f1ca7 // bsl v7.16b, v5.16b, v31.16b
-	WORD  $0x6ea7e4c5 // fcmgt v5.4s, v6.4s, v7.4s
-	WORD  $0x6e661ce5 // bsl v5.16b, v7.16b, v6.16b
-	WORD  $0x4e21a8a5 // fcvtns v5.4s, v5.4s
-	WORD  $0x4f2854a5 // shl v5.4s, v5.4s, #8
-	WORD  $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
-	WORD  $0x6e751c41 // bsl v1.16b, v2.16b, v21.16b
-	WORD  $0x4ebbd482 // fsub v2.4s, v4.4s, v27.4s
-	WORD  $0x4e37d442 // fadd v2.4s, v2.4s, v23.4s
+	WORD  $0x4ebcd4e2 // fsub v2.4s, v7.4s, v28.4s
+	WORD  $0x4e39d442 // fadd v2.4s, v2.4s, v25.4s
 	WORD  $0x4e040e64 // dup v4.4s, w19
 	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe445 // fcmgt v5.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c45 // bsl v5.16b, v2.16b, v31.16b
-	WORD  $0x6ea5e482 // fcmgt v2.4s, v4.4s, v5.4s
-	WORD  $0x6e641ca2 // bsl v2.16b, v5.16b, v4.16b
+	WORD  $0x6ebfe447 // fcmgt v7.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c47 // bsl v7.16b, v2.16b, v31.16b
+	WORD  $0x6ea7e482 // fcmgt v2.4s, v4.4s, v7.4s
+	WORD  $0x6e641ce2 // bsl v2.16b, v7.16b, v4.16b
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	WORD  $0x4ebbd463 // fsub v3.4s, v3.4s, v27.4s
-	WORD  $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
+	WORD  $0x4ebcd4a4 // fsub v4.4s, v5.4s, v28.4s
+	WORD  $0x4e39d484 // fadd v4.4s, v4.4s, v25.4s
+	WORD  $0x4e040e65 // dup v5.4s, w19
+	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
+	WORD  $0x6ea7e4a4 // fcmgt v4.4s, v5.4s, v7.4s
+	WORD  $0x6e651ce4 // bsl v4.16b, v7.16b, v5.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4f285484 // shl v4.4s, v4.4s, #8
+	WORD  $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
+	WORD  $0x6e731c41 // bsl v1.16b, v2.16b, v19.16b
+	WORD  $0x4ebcd462 // fsub v2.4s, v3.4s, v28.4s
+	WORD  $0x4e39d442 // fadd v2.4s, v2.4s, v25.4s
+	WORD  $0x4e040e63 // dup v3.4s, w19
+	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD  $0x6ebfe444 // fcmgt v4.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c44 // bsl v4.16b, v2.16b, v31.16b
+	WORD  $0x6ea4e462 // fcmgt v2.4s, v3.4s, v4.4s
+	WORD  $0x6e631c82 // bsl v2.16b, v4.16b, v3.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4ebcd4c3 // fsub v3.4s, v6.4s, v28.4s
+	WORD  $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
 	WORD  $0x4e040e64 // dup v4.4s, w19
 	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD  $0x6ebfe465 // fcmgt v5.4s, v3.4s, v31.4s
@@ -1919,25 +1916,23 @@ l2:
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
 	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x6e751c40 // bsl v0.16b, v2.16b, v21.16b
+	WORD  $0x6e731c40 // bsl v0.16b, v2.16b, v19.16b
 	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD  $0x6e3a1c00 // eor v0.16b, v0.16b, v26.16b
+	WORD  $0x6e3b1c00 // eor v0.16b, v0.16b, v27.16b
 	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
 	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
 	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
 	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
-	WORD  $0x6e3a1c00 // eor v0.16b, v0.16b, v26.16b
-	FMOVQ 192(R26), F1
-	WORD  $0x4e010001 // tbl v1.16b, {v0.16b}, v1.16b
-	FMOVQ 208(R26), F2
-	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
-	FMOVQ 224(R26), F3
-	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
-	FMOVQ 240(R26), F4
-	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
+	WORD  $0x6e3b1c00 // eor v0.16b, v0.16b, v27.16b
+	WORD  $0x4e361c01 // and v1.16b, v0.16b, v22.16b
+	WORD  $0x6f380402 // ushr v2.4s, v0.4s, #8
+	WORD  $0x4e361c42 // and v2.16b, v2.16b, v22.16b
+	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
+	WORD  $0x4e361c63 // and v3.16b, v3.16b, v22.16b
+	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
 	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
-	FMOVQ 144(R26), F5
+	FMOVQ 160(R26), F5
 	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
 	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
 	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
@@ -1961,7 +1956,7 @@ l2:
 l3:
 
 l1:
-	WORD  $0x4e040d6a // dup v10.4s, w11
+	WORD  $0x4e040d6b // dup v11.4s, w11
 	MOVD  $0, R25
 	CMP   R11, R25
 	BGE   l5
@@ -1969,27 +1964,27 @@ l1:
 l4:
 	WORD  $0x4e040f20 // dup v0.4s, w25
 	WORD  $0x4ead8400 // add v0.4s, v0.4s, v13.4s
-	WORD  $0x4ea03540 // cmgt v0.4s, v10.4s, v0.4s
+	WORD  $0x4ea03560 // cmgt v0.4s, v11.4s, v0.4s
 	WORD  $0x4e040f21 // dup v1.4s, w25
 	WORD  $0x4ead8421 // add v1.4s, v1.4s, v13.4s
 	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD  $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
-	MOVD  $8(R21), R0
+	MOVD  $8(R20), R0
+	WORD  $0x4d40c819 // ld1r {v25.4s}, [x0]
+	MOVD  $12(R20), R0
 	WORD  $0x4d40c818 // ld1r {v24.4s}, [x0]
-	MOVD  $12(R21), R0
-	WORD  $0x4d40c817 // ld1r {v23.4s}, [x0]
+	WORD  $0x6e39dc37 // fmul v23.4s, v1.4s, v25.4s
 	WORD  $0x6e38dc36 // fmul v22.4s, v1.4s, v24.4s
-	WORD  $0x6e37dc35 // fmul v21.4s, v1.4s, v23.4s
-	MOVD  $16(R21), R0
-	WORD  $0x4d40c814 // ld1r {v20.4s}, [x0]
-	MOVD  $40(R21), R0
+	MOVD  $16(R20), R0
+	WORD  $0x4d40c815 // ld1r {v21.4s}, [x0]
+	MOVD  $40(R20), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c13 // and v19.16b, v0.16b, v1.16b
-	MOVD  $44(R21), R0
+	WORD  $0x4e211c14 // and v20.16b, v0.16b, v1.16b
+	MOVD  $44(R20), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e2b1c22 // and v2.16b, v1.16b, v11.16b
+	WORD  $0x4e291c22 // and v2.16b, v1.16b, v9.16b
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	MOVD  $40(R21), R0
+	MOVD  $40(R20), R0
 	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
 	WORD  $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
@@ -1998,7 +1993,7 @@ l4:
 	WORD  $0x4ebe8441 // add v1.4s, v2.4s, v30.4s
 	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e3a1c00 // and v0.16b, v0.16b, v26.16b
+	WORD  $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
 	WORD  $0x4ea01c2e // orr v14.16b, v1.16b, v0.16b
 	MOVD  $16843008, R0
 	MUL   R0, R19, R0
@@ -2019,28 +2014,28 @@ l6:
 	ASR   $24, R0, R12
 	WORD  $0x4e040c20 // dup v0.4s, w1
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c13 // orr v19.16b, v0.16b, v0.16b
 	MOVD  $832, R0
 	MUL   R0, R1, R0
 	ADD   R0, R15, R0
-	SUB   R1, R17, R20
+	SUB   R1, R17, R21
 	MOVD  R0, R22
 	MOVD  $0, R23
-	CMP   R20, R23
+	CMP   R21, R23
 	BGE   l8
 
 l7:
-	WORD  $0x4eb21e40 // orr v0.16b, v18.16b, v18.16b
+	WORD  $0x4eb31e60 // orr v0.16b, v19.16b, v19.16b
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c13 // orr v19.16b, v0.16b, v0.16b
 	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
-	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
-	WORD  $0x6e37dc01 // fmul v1.4s, v0.4s, v23.4s
-	WORD  $0x4e36d421 // fadd v1.4s, v1.4s, v22.4s
-	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
-	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
-	WORD  $0x4e391c21 // and v1.16b, v1.16b, v25.16b
-	WORD  $0x4eb4d421 // fsub v1.4s, v1.4s, v20.4s
+	WORD  $0x6e38dc01 // fmul v1.4s, v0.4s, v24.4s
+	WORD  $0x4e37d421 // fadd v1.4s, v1.4s, v23.4s
+	WORD  $0x6e39dc00 // fmul v0.4s, v0.4s, v25.4s
+	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
+	WORD  $0x4e321c21 // and v1.16b, v1.16b, v18.16b
+	WORD  $0x4eb5d421 // fsub v1.4s, v1.4s, v21.4s
 	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
 	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
@@ -2052,14 +2047,14 @@ l7:
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e7a0 // fcmgt v0.4s, v29.4s, v1.4s
 	WORD  $0x6e7d1c20 // bsl v0.16b, v1.16b, v29.16b
-	WORD  $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
+	WORD  $0x6e34dc00 // fmul v0.4s, v0.4s, v20.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4ea09e01 // mul v1.4s, v16.4s, v0.4s
 	WORD  $0x4ea09de0 // mul v0.4s, v15.4s, v0.4s
 	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
 	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e3a1c00 // and v0.16b, v0.16b, v26.16b
+	WORD  $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
@@ -2067,7 +2062,7 @@ l7:
 	FMOVQ F0, 0(R0)
 	ADD   R24, R22
 	ADD   $1, R23
-	CMP   R20, R23
+	CMP   R21, R23
 	BLT   l7
 
 l8:
@@ -2076,10 +2071,10 @@ l8:
 	MOVD  $832, R0
 	MUL   R0, R17, R0
 	ADD   R0, R15, R0
-	SUB   R17, R16, R20
+	SUB   R17, R16, R21
 	MOVD  R0, R22
 	MOVD  $0, R23
-	CMP   R20, R23
+	CMP   R21, R23
 	BGE   l11
 
 l10:
@@ -2089,34 +2084,34 @@ l10:
 	FMOVQ F0, 0(R0)
 	ADD   R24, R22
 	ADD   $1, R23
-	CMP   R20, R23
+	CMP   R21, R23
 	BLT   l10
 
 l11:
 	WORD  $0x4e040e00 // dup v0.4s, w16
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c13 // orr v19.16b, v0.16b, v0.16b
 	MOVD  $832, R0
 	MUL   R0, R16, R0
 	ADD   R0, R15, R0
-	SUB   R16, R12, R20
+	SUB   R16, R12, R21
 	MOVD  R0, R22
 	MOVD  $0, R23
-	CMP   R20, R23
+	CMP   R21, R23
 	BGE   l13
 
 l12:
-	WORD  $0x4eb21e40 // orr v0.16b, v18.16b, v18.16b
+	WORD  $0x4eb31e60 // orr v0.16b, v19.16b, v19.16b
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c13 // orr v19.16b, v0.16b, v0.16b
 	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
-	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
-	WORD  $0x6e37dc01 // fmul v1.4s, v0.4s, v23.4s
-	WORD  $0x4e36d421 // fadd v1.4s, v1.4s, v22.4s
-	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
-	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
-	WORD  $0x4e391c21 // and v1.16b, v1.16b, v25.16b
-	WORD  $0x4eb4d421 // fsub v1.4s, v1.4s, v20.4s
+	WORD  $0x6e38dc01 // fmul v1.4s, v0.4s, v24.4s
+	WORD  $0x4e37d421 // fadd v1.4s, v1.4s, v23.4s
+	WORD  $0x6e39dc00 // fmul v0.4s, v0.4s, v25.4s
+	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
+	WORD  $0x4e321c21 // and v1.16b, v1.16b, v18.16b
+	WORD  $0x4eb5d421 // fsub v1.4s, v1.4s, v21.4s
 	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
 	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
@@ -2128,14 +2123,14 @@ l12:
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e7a0 // fcmgt v0.4s, v29.4s, v1.4s
 	WORD  $0x6e7d1c20 // bsl v0.16b, v1.16b, v29.16b
-	WORD  $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
+	WORD  $0x6e34dc00 // fmul v0.4s, v0.4s, v20.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4ea09e01 // mul v1.4s, v16.4s, v0.4s
 	WORD  $0x4ea09de0 // mul v0.4s, v15.4s, v0.4s
 	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
 	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e3a1c00 // and v0.16b, v0.16b, v26.16b
+	WORD  $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
@@ -2143,7 +2138,7 @@ l12:
 	FMOVQ F0, 0(R0)
 	ADD   R24, R22
 	ADD   $1, R23
-	CMP   R20, R23
+	CMP   R21, R23
 	BLT   l12
 
 l13:
@@ -2157,56 +2152,88 @@ l5:
 	RET
 
 // func paintHollowCapsuleOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowCapsuleOverNEON(SB), $48-48
+TEXT ·paintHollowCapsuleOverNEON(SB), $128-48
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R12
 	MOVD  width+8(FP), R11
-	MOVD  height+16(FP), R19
-	MOVD  shape+32(FP), R20
+	MOVD  height+16(FP), R20
+	MOVD  shape+32(FP), R19
 	MOVD  source+40(FP), R10
-	FMOVQ 0(R26), F28
+	FMOVQ 0(R26), F27
 	FMOVQ 16(R26), F31
-	FMOVQ 32(R26), F18
-	FMOVQ 288(R26), F26
-	FMOVQ 304(R26), F25
-	FMOVQ 80(R26), F23
-	FMOVQ 96(R26), F24
-	FMOVQ 160(R26), F17
-	FMOVQ 176(R26), F11
-	FMOVQ 256(R26), F16
+	FMOVQ 32(R26), F19
+	FMOVQ 240(R26), F18
+	FMOVQ 96(R26), F26
+	FMOVQ 112(R26), F20
+	FMOVQ 128(R26), F10
+	FMOVQ 144(R26), F23
+	FMOVQ 176(R26), F17
+	FMOVQ 192(R26), F11
+	FMOVQ 208(R26), F16
 	FMOVS x+24(FP), F0
-	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
-	FMOVQ F0, 16(RSP)
+	WORD  $0x4e040409 // dup v9.4s, v0.s[0]
 	FMOVS y+28(FP), F0
-	WORD  $0x4e04041b // dup v27.4s, v0.s[0]
+	WORD  $0x4e04041c // dup v28.4s, v0.s[0]
 	MOVD  $832, R22
 	MOVD  $23, R0
 	MOVD  $255, R16
-	MOVD  $20(R20), R1
+	MOVD  $20(R19), R1
 	WORD  $0x4d40c82f // ld1r {v15.4s}, [x1]
 	WORD  $0x4e2fd5e0 // fadd v0.4s, v15.4s, v15.4s
-	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
+	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e79e // fcmgt v30.4s, v28.4s, v1.4s
-	WORD  $0x6e7c1c3e // bsl v30.16b, v1.16b, v28.16b
-	MOVD  $28(R20), R1
+	WORD  $0x6ea1e77e // fcmgt v30.4s, v27.4s, v1.4s
+	WORD  $0x6e7b1c3e // bsl v30.16b, v1.16b, v27.16b
+	MOVD  $28(R19), R1
 	WORD  $0x4d40c82e // ld1r {v14.4s}, [x1]
 	WORD  $0x4e2ed5c0 // fadd v0.4s, v14.4s, v14.4s
-	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
+	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e79d // fcmgt v29.4s, v28.4s, v1.4s
-	WORD  $0x6e7c1c3d // bsl v29.16b, v1.16b, v28.16b
-	MOVD  $44(R20), R1
+	WORD  $0x6ea1e77d // fcmgt v29.4s, v27.4s, v1.4s
+	WORD  $0x6e7b1c3d // bsl v29.16b, v1.16b, v27.16b
+	MOVD  $44(R19), R1
 	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x4e321c0d // and v13.16b, v0.16b, v18.16b
+	WORD  $0x4e331c0d // and v13.16b, v0.16b, v19.16b
 	WORD  $0x6f18040c // ushr v12.8h, v0.8h, #8
-	SUB   R19, R0, R0
+	SUB   R20, R0, R0
 	ASR   $31, R0, R9
 	CBZ   R9, l1
-	WORD  $0x4e040d60 // dup v0.4s, w11
+	MOVD  $20(R19), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 48(R26), F1
+	WORD  $0x4e21d416 // fadd v22.4s, v0.4s, v1.4s
+	MOVD  $28(R19), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 64(R26), F1
+	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 16(RSP)
+	MOVD  $8(R19), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	FMOVQ F0, 32(RSP)
+	MOVD  $12(R19), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e321c22 // and v2.16b, v1.16b, v18.16b
+	FMOVQ 256(R26), F3
+	WORD  $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
+	WORD  $0x6e631c44 // bsl v4.16b, v2.16b, v3.16b
+	WORD  $0x6e24ff79 // fdiv v25.4s, v27.4s, v4.4s
+	FMOVQ 80(R26), F2
+	WORD  $0x4e221c24 // and v4.16b, v1.16b, v2.16b
+	FMOVQ F4, 48(RSP)
+	WORD  $0x4e321c04 // and v4.16b, v0.16b, v18.16b
+	WORD  $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD  $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	WORD  $0x6e25ff78 // fdiv v24.4s, v27.4s, v5.4s
+	WORD  $0x4e221c00 // and v0.16b, v0.16b, v2.16b
+	FMOVQ F0, 64(RSP)
+	WORD  $0x6e221c20 // eor v0.16b, v1.16b, v2.16b
+	FMOVQ F0, 80(RSP)
+	MOVD  $16(R19), R0
+	WORD  $0x4d40c815 // ld1r {v21.4s}, [x0]
+	WORD  $0x4e040d60 // dup v0.4s, w11
+	FMOVQ F0, 96(RSP)
 	MOVD  $0, R25
 	CMP   R11, R25
 	BGE   l3
@@ -2214,87 +2241,68 @@ TEXT ·paintHollowCapsuleOverNEON(SB), $48-48
 l2:
 	WORD  $0x4e040f20 // dup v0.4s, w25
 	WORD  $0x4eab8400 // add v0.4s, v0.4s, v11.4s
-	FMOVQ 32(RSP), F1
+	FMOVQ 96(RSP), F1
 	WORD  $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD  $20(R20), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	FMOVQ 48(R26), F2
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	MOVD  $28(R20), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	FMOVQ 64(R26), F3
-	WORD  $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	WORD  $0x4e040f23 // dup v3.4s, w25
-	WORD  $0x4eab8463 // add v3.4s, v3.4s, v11.4s
-	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
-	FMOVQ 16(RSP), F4
-	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	MOVD  $8(R20), R0
-	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
-	MOVD  $12(R20), R0
-	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
-	WORD  $0x6e24dc66 // fmul v6.4s, v3.4s, v4.4s
-	WORD  $0x4e3a1ca7 // and v7.16b, v5.16b, v26.16b
-	WORD  $0x6eb9e4e8 // fcmgt v8.4s, v7.4s, v25.4s
-	WORD  $0x6e791ce8 // bsl v8.16b, v7.16b, v25.16b
-	WORD  $0x6e28ff87 // fdiv v7.4s, v28.4s, v8.4s
-	WORD  $0x4e371ca8 // and v8.16b, v5.16b, v23.16b
-	WORD  $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	WORD  $0x6e371c63 // eor v3.16b, v3.16b, v23.16b
-	WORD  $0x4e3a1c85 // and v5.16b, v4.16b, v26.16b
-	WORD  $0x6eb9e4a9 // fcmgt v9.4s, v5.4s, v25.4s
-	WORD  $0x6e791ca9 // bsl v9.16b, v5.16b, v25.16b
-	WORD  $0x6e29ff85 // fdiv v5.4s, v28.4s, v9.4s
-	WORD  $0x4e371c84 // and v4.16b, v4.16b, v23.16b
-	MOVD  $16(R20), R0
-	WORD  $0x4d40c809 // ld1r {v9.4s}, [x0]
-	WORD  $0x4e21d52a // fadd v10.4s, v9.4s, v1.4s
-	WORD  $0x4ea6d7f3 // fsub v19.4s, v31.4s, v6.4s
-	WORD  $0x6e281e73 // eor v19.16b, v19.16b, v8.16b
-	WORD  $0x4eaad674 // fsub v20.4s, v19.4s, v10.4s
-	WORD  $0x6e27de94 // fmul v20.4s, v20.4s, v7.4s
-	WORD  $0x4e2ad66a // fadd v10.4s, v19.4s, v10.4s
-	WORD  $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
-	WORD  $0x4ea3d7f3 // fsub v19.4s, v31.4s, v3.4s
-	WORD  $0x6e241e73 // eor v19.16b, v19.16b, v4.16b
-	WORD  $0x4ea1d675 // fsub v21.4s, v19.4s, v1.4s
-	WORD  $0x6e25deb5 // fmul v21.4s, v21.4s, v5.4s
-	WORD  $0x4e21d661 // fadd v1.4s, v19.4s, v1.4s
-	WORD  $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
-	WORD  $0x6eb5e693 // fcmgt v19.4s, v20.4s, v21.4s
-	WORD  $0x6e751e93 // bsl v19.16b, v20.16b, v21.16b
-	WORD  $0x6eaae434 // fcmgt v20.4s, v1.4s, v10.4s
-	WORD  $0x6e611d54 // bsl v20.16b, v10.16b, v1.16b
-	WORD  $0x4ea6d7e1 // fsub v1.4s, v31.4s, v6.4s
-	WORD  $0x6e281c21 // eor v1.16b, v1.16b, v8.16b
-	WORD  $0x4ea9d426 // fsub v6.4s, v1.4s, v9.4s
-	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
+	WORD  $0x4e040f21 // dup v1.4s, w25
+	WORD  $0x4eab8421 // add v1.4s, v1.4s, v11.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
 	WORD  $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD  $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
-	WORD  $0x4ea3d7e3 // fsub v3.4s, v31.4s, v3.4s
-	WORD  $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
-	WORD  $0x4ea2d464 // fsub v4.4s, v3.4s, v2.4s
-	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD  $0x4e22d462 // fadd v2.4s, v3.4s, v2.4s
-	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
-	WORD  $0x6ea4e4c3 // fcmgt v3.4s, v6.4s, v4.4s
-	WORD  $0x6e641cc3 // bsl v3.16b, v6.16b, v4.16b
-	WORD  $0x6ea1e444 // fcmgt v4.4s, v2.4s, v1.4s
-	WORD  $0x6e621c24 // bsl v4.16b, v1.16b, v2.16b
-	WORD  $0x6eb3e681 // fcmgt v1.4s, v20.4s, v19.4s
-	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	WORD  $0x4ebbd662 // fsub v2.4s, v19.4s, v27.4s
-	WORD  $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	WORD  $0x4e040e65 // dup v5.4s, w19
+	FMOVQ 32(RSP), F2
+	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
+	FMOVQ 80(RSP), F3
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x4e36d6a3 // fadd v3.4s, v21.4s, v22.4s
+	WORD  $0x4ea2d7e4 // fsub v4.4s, v31.4s, v2.4s
+	FMOVQ 48(RSP), F5
+	WORD  $0x6e251c84 // eor v4.16b, v4.16b, v5.16b
+	WORD  $0x4ea3d486 // fsub v6.4s, v4.4s, v3.4s
+	WORD  $0x6e39dcc6 // fmul v6.4s, v6.4s, v25.4s
+	WORD  $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
+	WORD  $0x6e39dc63 // fmul v3.4s, v3.4s, v25.4s
+	WORD  $0x4ea1d7e4 // fsub v4.4s, v31.4s, v1.4s
+	FMOVQ 64(RSP), F7
+	WORD  $0x6e271c84 // eor v4.16b, v4.16b, v7.16b
+	WORD  $0x4eb6d488 // fsub v8.4s, v4.4s, v22.4s
+	WORD  $0x6e38dd08 // fmul v8.4s, v8.4s, v24.4s
+	WORD  $0x4e36d484 // fadd v4.4s, v4.4s, v22.4s
+	WORD  $0x6e38dc84 // fmul v4.4s, v4.4s, v24.4s
+	FMOVQ F0, 112(RSP)
+	WORD  $0x6ea8e4c0 // fcmgt v0.4s, v6.4s, v8.4s
+	WORD  $0x6e681cc0 // bsl v0.16b, v6.16b, v8.16b
+	WORD  $0x6ea3e486 // fcmgt v6.4s, v4.4s, v3.4s
+	WORD  $0x6e641c66 // bsl v6.16b, v3.16b, v4.16b
+	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
+	WORD  $0x6e251c42 // eor v2.16b, v2.16b, v5.16b
+	WORD  $0x4eb5d443 // fsub v3.4s, v2.4s, v21.4s
+	WORD  $0x6e39dc63 // fmul v3.4s, v3.4s, v25.4s
+	WORD  $0x4e35d442 // fadd v2.4s, v2.4s, v21.4s
+	WORD  $0x6e39dc42 // fmul v2.4s, v2.4s, v25.4s
+	WORD  $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
+	WORD  $0x6e271c21 // eor v1.16b, v1.16b, v7.16b
+	FMOVQ 16(RSP), F4
+	WORD  $0x4ea4d425 // fsub v5.4s, v1.4s, v4.4s
+	WORD  $0x6e38dca5 // fmul v5.4s, v5.4s, v24.4s
+	WORD  $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD  $0x6e38dc21 // fmul v1.4s, v1.4s, v24.4s
+	WORD  $0x6ea5e464 // fcmgt v4.4s, v3.4s, v5.4s
+	WORD  $0x6e651c64 // bsl v4.16b, v3.16b, v5.16b
+	WORD  $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
+	WORD  $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	WORD  $0x6ea0e4c1 // fcmgt v1.4s, v6.4s, v0.4s
+	FMOVQ 112(RSP), F2
+	WORD  $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x4e040e85 // dup v5.4s, w20
 	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD  $0x6ebfe446 // fcmgt v6.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c46 // bsl v6.16b, v2.16b, v31.16b
-	WORD  $0x6ea6e4a2 // fcmgt v2.4s, v5.4s, v6.4s
-	WORD  $0x6e651cc2 // bsl v2.16b, v6.16b, v5.16b
-	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	WORD  $0x4ebbd685 // fsub v5.4s, v20.4s, v27.4s
-	WORD  $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
-	WORD  $0x4e040e66 // dup v6.4s, w19
+	WORD  $0x6ebfe407 // fcmgt v7.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c07 // bsl v7.16b, v0.16b, v31.16b
+	WORD  $0x6ea7e4a0 // fcmgt v0.4s, v5.4s, v7.4s
+	WORD  $0x6e651ce0 // bsl v0.16b, v7.16b, v5.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ebcd4c5 // fsub v5.4s, v6.4s, v28.4s
+	WORD  $0x4e3ad4a5 // fadd v5.4s, v5.4s, v26.4s
+	WORD  $0x4e040e86 // dup v6.4s, w20
 	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD  $0x6ebfe4a7 // fcmgt v7.4s, v5.4s, v31.4s
 	WORD  $0x6e7f1ca7 // bsl v7.16b, v5.16b, v31.16b
@@ -2302,49 +2310,45 @@ l2:
 	WORD  $0x6e661ce5 // bsl v5.16b, v7.16b, v6.16b
 	WORD  $0x4e21a8a5 // fcvtns v5.4s, v5.4s
 	WORD  $0x4f2854a5 // shl v5.4s, v5.4s, #8
-	WORD  $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
-	FMOVQ 112(R26), F5
-	WORD  $0x6e651c41 // bsl v1.16b, v2.16b, v5.16b
-	WORD  $0x4ebbd482 // fsub v2.4s, v4.4s, v27.4s
-	WORD  $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
-	WORD  $0x4e040e64 // dup v4.4s, w19
+	WORD  $0x4ea51c00 // orr v0.16b, v0.16b, v5.16b
+	WORD  $0x6e741c01 // bsl v1.16b, v0.16b, v20.16b
+	WORD  $0x4ebcd460 // fsub v0.4s, v3.4s, v28.4s
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x4e040e83 // dup v3.4s, w20
+	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD  $0x6ebfe405 // fcmgt v5.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c05 // bsl v5.16b, v0.16b, v31.16b
+	WORD  $0x6ea5e460 // fcmgt v0.4s, v3.4s, v5.4s
+	WORD  $0x6e631ca0 // bsl v0.16b, v5.16b, v3.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4ebcd483 // fsub v3.4s, v4.4s, v28.4s
+	WORD  $0x4e3ad463 // fadd v3.4s, v3.4s, v26.4s
+	WORD  $0x4e040e84 // dup v4.4s, w20
 	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe446 // fcmgt v6.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c46 // bsl v6.16b, v2.16b, v31.16b
-	WORD  $0x6ea6e482 // fcmgt v2.4s, v4.4s, v6.4s
-	WORD  $0x6e641cc2 // bsl v2.16b, v6.16b, v4.16b
-	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	WORD  $0x4ebbd463 // fsub v3.4s, v3.4s, v27.4s
-	WORD  $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
-	WORD  $0x4e040e64 // dup v4.4s, w19
-	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe466 // fcmgt v6.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c66 // bsl v6.16b, v3.16b, v31.16b
-	WORD  $0x6ea6e483 // fcmgt v3.4s, v4.4s, v6.4s
-	WORD  $0x6e641cc3 // bsl v3.16b, v6.16b, v4.16b
+	WORD  $0x6ebfe465 // fcmgt v5.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c65 // bsl v5.16b, v3.16b, v31.16b
+	WORD  $0x6ea5e483 // fcmgt v3.4s, v4.4s, v5.4s
+	WORD  $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
-	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x6e651c40 // bsl v0.16b, v2.16b, v5.16b
-	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
+	WORD  $0x6e741c02 // bsl v2.16b, v0.16b, v20.16b
+	WORD  $0x4f305440 // shl v0.4s, v2.4s, #16
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	FMOVQ 128(R26), F1
-	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	WORD  $0x6e004002 // ext v2.16b, v0.16b, v0.16b, #8
-	WORD  $0x6e226c00 // umin v0.16b, v0.16b, v2.16b
-	WORD  $0x6e002002 // ext v2.16b, v0.16b, v0.16b, #4
-	WORD  $0x6e226c00 // umin v0.16b, v0.16b, v2.16b
-	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	FMOVQ 192(R26), F1
-	WORD  $0x4e010001 // tbl v1.16b, {v0.16b}, v1.16b
-	FMOVQ 208(R26), F2
-	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
-	FMOVQ 224(R26), F3
-	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
-	FMOVQ 240(R26), F4
-	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
+	WORD  $0x6e2a1c00 // eor v0.16b, v0.16b, v10.16b
+	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e2a1c00 // eor v0.16b, v0.16b, v10.16b
+	WORD  $0x4e371c01 // and v1.16b, v0.16b, v23.16b
+	WORD  $0x6f380402 // ushr v2.4s, v0.4s, #8
+	WORD  $0x4e371c42 // and v2.16b, v2.16b, v23.16b
+	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
+	WORD  $0x4e371c63 // and v3.16b, v3.16b, v23.16b
+	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
 	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
-	FMOVQ 144(R26), F5
+	FMOVQ 160(R26), F5
 	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
 	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
 	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
@@ -2380,21 +2384,20 @@ l4:
 	WORD  $0x4e040f21 // dup v1.4s, w25
 	WORD  $0x4eab8421 // add v1.4s, v1.4s, v11.4s
 	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	FMOVQ 16(RSP), F2
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	MOVD  $8(R20), R0
+	WORD  $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
+	MOVD  $8(R19), R0
+	WORD  $0x4d40c81a // ld1r {v26.4s}, [x0]
+	MOVD  $12(R19), R0
 	WORD  $0x4d40c819 // ld1r {v25.4s}, [x0]
-	MOVD  $12(R20), R0
-	WORD  $0x4d40c818 // ld1r {v24.4s}, [x0]
+	WORD  $0x6e3adc38 // fmul v24.4s, v1.4s, v26.4s
 	WORD  $0x6e39dc37 // fmul v23.4s, v1.4s, v25.4s
-	WORD  $0x6e38dc36 // fmul v22.4s, v1.4s, v24.4s
-	MOVD  $16(R20), R0
-	WORD  $0x4d40c815 // ld1r {v21.4s}, [x0]
-	MOVD  $40(R20), R0
+	MOVD  $16(R19), R0
+	WORD  $0x4d40c816 // ld1r {v22.4s}, [x0]
+	MOVD  $40(R19), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c14 // and v20.16b, v0.16b, v1.16b
+	WORD  $0x4e211c15 // and v21.16b, v0.16b, v1.16b
 	MOVD  $16843008, R0
-	MUL   R0, R19, R0
+	MUL   R0, R20, R0
 	MOVD  R0, R15
 	CBZ   R9, l6
 	ADD   R25<<2, R10, R0
@@ -2412,8 +2415,8 @@ l6:
 	ASR   $24, R0, R13
 	WORD  $0x4e040c20 // dup v0.4s, w1
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c13 // orr v19.16b, v0.16b, v0.16b
+	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea01c14 // orr v20.16b, v0.16b, v0.16b
 	MOVD  $832, R0
 	MUL   R0, R1, R0
 	ADD   R0, R12, R0
@@ -2424,16 +2427,16 @@ l6:
 	BGE   l8
 
 l7:
-	WORD  $0x4eb31e60 // orr v0.16b, v19.16b, v19.16b
-	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c13 // orr v19.16b, v0.16b, v0.16b
+	WORD  $0x4eb41e80 // orr v0.16b, v20.16b, v20.16b
 	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
-	WORD  $0x6e38dc01 // fmul v1.4s, v0.4s, v24.4s
-	WORD  $0x4e37d421 // fadd v1.4s, v1.4s, v23.4s
-	WORD  $0x6e39dc00 // fmul v0.4s, v0.4s, v25.4s
-	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
-	WORD  $0x4e3a1c21 // and v1.16b, v1.16b, v26.16b
-	WORD  $0x4eb5d421 // fsub v1.4s, v1.4s, v21.4s
+	WORD  $0x4ea01c14 // orr v20.16b, v0.16b, v0.16b
+	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
+	WORD  $0x6e39dc01 // fmul v1.4s, v0.4s, v25.4s
+	WORD  $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD  $0x6e3adc00 // fmul v0.4s, v0.4s, v26.4s
+	WORD  $0x4eb7d400 // fsub v0.4s, v0.4s, v23.4s
+	WORD  $0x4e321c21 // and v1.16b, v1.16b, v18.16b
+	WORD  $0x4eb6d421 // fsub v1.4s, v1.4s, v22.4s
 	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
 	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
@@ -2453,13 +2456,13 @@ l7:
 	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6e34dc20 // fmul v0.4s, v1.4s, v20.4s
+	WORD  $0x6e35dc20 // fmul v0.4s, v1.4s, v21.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4e100000 // tbl v0.16b, {v0.16b}, v16.16b
 	WORD  $0x4e719c00 // mul v0.8h, v0.8h, v17.8h
 	ADD   R25<<2, R23, R0
 	FMOVQ 0(R0), F1
-	WORD  $0x4e321c22 // and v2.16b, v1.16b, v18.16b
+	WORD  $0x4e331c22 // and v2.16b, v1.16b, v19.16b
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
 	WORD  $0x6e6d8443 // sub v3.8h, v2.8h, v13.8h
 	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
@@ -2480,8 +2483,8 @@ l8:
 	CBZ   R0, l9
 	WORD  $0x4e040e20 // dup v0.4s, w17
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebcd400 // fsub v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c13 // orr v19.16b, v0.16b, v0.16b
+	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
+	WORD  $0x4ea01c14 // orr v20.16b, v0.16b, v0.16b
 	MOVD  $832, R0
 	MUL   R0, R17, R0
 	ADD   R0, R12, R0
@@ -2492,16 +2495,16 @@ l8:
 	BGE   l11
 
 l10:
-	WORD  $0x4eb31e60 // orr v0.16b, v19.16b, v19.16b
-	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
-	WORD  $0x4ea01c13 // orr v19.16b, v0.16b, v0.16b
+	WORD  $0x4eb41e80 // orr v0.16b, v20.16b, v20.16b
 	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
-	WORD  $0x6e38dc01 // fmul v1.4s, v0.4s, v24.4s
-	WORD  $0x4e37d421 // fadd v1.4s, v1.4s, v23.4s
-	WORD  $0x6e39dc00 // fmul v0.4s, v0.4s, v25.4s
-	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
-	WORD  $0x4e3a1c21 // and v1.16b, v1.16b, v26.16b
-	WORD  $0x4eb5d421 // fsub v1.4s, v1.4s, v21.4s
+	WORD  $0x4ea01c14 // orr v20.16b, v0.16b, v0.16b
+	WORD  $0x4e3cd400 // fadd v0.4s, v0.4s, v28.4s
+	WORD  $0x6e39dc01 // fmul v1.4s, v0.4s, v25.4s
+	WORD  $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD  $0x6e3adc00 // fmul v0.4s, v0.4s, v26.4s
+	WORD  $0x4eb7d400 // fsub v0.4s, v0.4s, v23.4s
+	WORD  $0x4e321c21 // and v1.16b, v1.16b, v18.16b
+	WORD  $0x4eb6d421 // fsub v1.4s, v1.4s, v22.4s
 	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
 	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
@@ -2521,13 +2524,13 @@ l10:
 	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6e34dc20 // fmul v0.4s, v1.4s, v20.4s
+	WORD  $0x6e35dc20 // fmul v0.4s, v1.4s, v21.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4e100000 // tbl v0.16b, {v0.16b}, v16.16b
 	WORD  $0x4e719c00 // mul v0.8h, v0.8h, v17.8h
 	ADD   R25<<2, R23, R0
 	FMOVQ 0(R0), F1
-	WORD  $0x4e321c22 // and v2.16b, v1.16b, v18.16b
+	WORD  $0x4e331c22 // and v2.16b, v1.16b, v19.16b
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
 	WORD  $0x6e6d8443 // sub v3.8h, v2.8h, v13.8h
 	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
@@ -2554,57 +2557,85 @@ l5:
 	RET
 
 // func paintHollowCapsuleAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowCapsuleAddNEON(SB), $48-48
+TEXT ·paintHollowCapsuleAddNEON(SB), $80-48
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R12
 	MOVD  width+8(FP), R11
-	MOVD  height+16(FP), R19
-	MOVD  shape+32(FP), R20
+	MOVD  height+16(FP), R20
+	MOVD  shape+32(FP), R19
 	MOVD  source+40(FP), R10
-	FMOVQ 0(R26), F27
+	FMOVQ 0(R26), F26
 	FMOVQ 16(R26), F31
-	FMOVQ 288(R26), F25
-	FMOVQ 304(R26), F23
-	FMOVQ 80(R26), F21
-	FMOVQ 96(R26), F22
-	FMOVQ 112(R26), F20
-	FMOVQ 128(R26), F24
-	FMOVQ 272(R26), F30
-	FMOVQ 176(R26), F12
+	FMOVQ 240(R26), F17
+	FMOVQ 96(R26), F24
+	FMOVQ 112(R26), F18
+	FMOVQ 128(R26), F25
+	FMOVQ 144(R26), F21
+	FMOVQ 224(R26), F30
+	FMOVQ 192(R26), F12
 	FMOVS x+24(FP), F0
-	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
-	FMOVQ F0, 16(RSP)
+	WORD  $0x4e04040b // dup v11.4s, v0.s[0]
 	FMOVS y+28(FP), F0
-	WORD  $0x4e04041a // dup v26.4s, v0.s[0]
+	WORD  $0x4e04041b // dup v27.4s, v0.s[0]
 	MOVD  $832, R22
 	MOVD  $23, R0
 	MOVD  $255, R16
-	MOVD  $20(R20), R1
+	MOVD  $20(R19), R1
 	WORD  $0x4d40c830 // ld1r {v16.4s}, [x1]
 	WORD  $0x4e30d600 // fadd v0.4s, v16.4s, v16.4s
-	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e77d // fcmgt v29.4s, v27.4s, v1.4s
-	WORD  $0x6e7b1c3d // bsl v29.16b, v1.16b, v27.16b
-	MOVD  $28(R20), R1
+	WORD  $0x6ea1e75d // fcmgt v29.4s, v26.4s, v1.4s
+	WORD  $0x6e7a1c3d // bsl v29.16b, v1.16b, v26.16b
+	MOVD  $28(R19), R1
 	WORD  $0x4d40c82f // ld1r {v15.4s}, [x1]
 	WORD  $0x4e2fd5e0 // fadd v0.4s, v15.4s, v15.4s
-	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e77c // fcmgt v28.4s, v27.4s, v1.4s
-	WORD  $0x6e7b1c3c // bsl v28.16b, v1.16b, v27.16b
-	MOVD  $44(R20), R1
+	WORD  $0x6ea1e75c // fcmgt v28.4s, v26.4s, v1.4s
+	WORD  $0x6e7a1c3c // bsl v28.16b, v1.16b, v26.16b
+	MOVD  $44(R19), R1
 	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
 	FMOVQ 32(R26), F1
 	WORD  $0x4e211c0e // and v14.16b, v0.16b, v1.16b
 	WORD  $0x6f18040d // ushr v13.8h, v0.8h, #8
-	SUB   R19, R0, R0
+	SUB   R20, R0, R0
 	ASR   $31, R0, R9
 	CBZ   R9, l1
-	WORD  $0x4e040d60 // dup v0.4s, w11
+	MOVD  $20(R19), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 48(R26), F1
+	WORD  $0x4e21d414 // fadd v20.4s, v0.4s, v1.4s
+	MOVD  $28(R19), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 64(R26), F1
+	WORD  $0x4ea1d40a // fsub v10.4s, v0.4s, v1.4s
+	MOVD  $8(R19), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 16(RSP)
+	MOVD  $12(R19), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e311c22 // and v2.16b, v1.16b, v17.16b
+	FMOVQ 256(R26), F3
+	WORD  $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
+	WORD  $0x6e631c44 // bsl v4.16b, v2.16b, v3.16b
+	WORD  $0x6e24ff57 // fdiv v23.4s, v26.4s, v4.4s
+	FMOVQ 80(R26), F2
+	WORD  $0x4e221c29 // and v9.16b, v1.16b, v2.16b
+	WORD  $0x4e311c04 // and v4.16b, v0.16b, v17.16b
+	WORD  $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD  $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	WORD  $0x6e25ff56 // fdiv v22.4s, v26.4s, v5.4s
+	WORD  $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	FMOVQ F0, 32(RSP)
+	WORD  $0x6e221c20 // eor v0.16b, v1.16b, v2.16b
+	FMOVQ F0, 48(RSP)
+	MOVD  $16(R19), R0
+	WORD  $0x4d40c813 // ld1r {v19.4s}, [x0]
+	WORD  $0x4e040d60 // dup v0.4s, w11
+	FMOVQ F0, 64(RSP)
 	MOVD  $0, R25
 	CMP   R11, R25
 	BGE   l3
@@ -2612,108 +2643,85 @@ TEXT ·paintHollowCapsuleAddNEON(SB), $48-48
 l2:
 	WORD  $0x4e040f20 // dup v0.4s, w25
 	WORD  $0x4eac8400 // add v0.4s, v0.4s, v12.4s
-	FMOVQ 32(RSP), F1
+	FMOVQ 64(RSP), F1
 	WORD  $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD  $20(R20), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	FMOVQ 48(R26), F2
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	MOVD  $28(R20), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	FMOVQ 64(R26), F3
-	WORD  $0x4ea3d442 // fsub v2.4s, v2.4s, v3.4s
-	WORD  $0x4e040f23 // dup v3.4s, w25
-	WORD  $0x4eac8463 // add v3.4s, v3.4s, v12.4s
-	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
-	FMOVQ 16(RSP), F4
-	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	MOVD  $8(R20), R0
-	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
-	MOVD  $12(R20), R0
-	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
-	WORD  $0x6e24dc66 // fmul v6.4s, v3.4s, v4.4s
-	WORD  $0x4e391ca7 // and v7.16b, v5.16b, v25.16b
-	WORD  $0x6eb7e4e8 // fcmgt v8.4s, v7.4s, v23.4s
-	WORD  $0x6e771ce8 // bsl v8.16b, v7.16b, v23.16b
-	WORD  $0x6e28ff67 // fdiv v7.4s, v27.4s, v8.4s
-	WORD  $0x4e351ca8 // and v8.16b, v5.16b, v21.16b
-	WORD  $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	WORD  $0x6e351c63 // eor v3.16b, v3.16b, v21.16b
-	WORD  $0x4e391c85 // and v5.16b, v4.16b, v25.16b
-	WORD  $0x6eb7e4a9 // fcmgt v9.4s, v5.4s, v23.4s
-	WORD  $0x6e771ca9 // bsl v9.16b, v5.16b, v23.16b
-	WORD  $0x6e29ff65 // fdiv v5.4s, v27.4s, v9.4s
-	WORD  $0x4e351c84 // and v4.16b, v4.16b, v21.16b
-	MOVD  $16(R20), R0
-	WORD  $0x4d40c809 // ld1r {v9.4s}, [x0]
-	WORD  $0x4e21d52a // fadd v10.4s, v9.4s, v1.4s
-	WORD  $0x4ea6d7eb // fsub v11.4s, v31.4s, v6.4s
-	WORD  $0x6e281d6b // eor v11.16b, v11.16b, v8.16b
-	WORD  $0x4eaad571 // fsub v17.4s, v11.4s, v10.4s
-	WORD  $0x6e27de31 // fmul v17.4s, v17.4s, v7.4s
-	WORD  $0x4e2ad56a // fadd v10.4s, v11.4s, v10.4s
-	WORD  $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
-	WORD  $0x4ea3d7eb // fsub v11.4s, v31.4s, v3.4s
-	WORD  $0x6e241d6b // eor v11.16b, v11.16b, v4.16b
-	WORD  $0x4ea1d572 // fsub v18.4s, v11.4s, v1.4s
-	WORD  $0x6e25de52 // fmul v18.4s, v18.4s, v5.4s
-	WORD  $0x4e21d561 // fadd v1.4s, v11.4s, v1.4s
-	WORD  $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
-	WORD  $0x6eb2e62b // fcmgt v11.4s, v17.4s, v18.4s
-	WORD  $0x6e721e2b // bsl v11.16b, v17.16b, v18.16b
-	WORD  $0x6eaae431 // fcmgt v17.4s, v1.4s, v10.4s
-	WORD  $0x6e611d51 // bsl v17.16b, v10.16b, v1.16b
-	WORD  $0x4ea6d7e1 // fsub v1.4s, v31.4s, v6.4s
-	WORD  $0x6e281c21 // eor v1.16b, v1.16b, v8.16b
-	WORD  $0x4ea9d426 // fsub v6.4s, v1.4s, v9.4s
-	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
-	WORD  $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD  $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
-	WORD  $0x4ea3d7e3 // fsub v3.4s, v31.4s, v3.4s
-	WORD  $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
-	WORD  $0x4ea2d464 // fsub v4.4s, v3.4s, v2.4s
-	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD  $0x4e22d462 // fadd v2.4s, v3.4s, v2.4s
-	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
-	WORD  $0x6ea4e4c3 // fcmgt v3.4s, v6.4s, v4.4s
-	WORD  $0x6e641cc3 // bsl v3.16b, v6.16b, v4.16b
-	WORD  $0x6ea1e444 // fcmgt v4.4s, v2.4s, v1.4s
-	WORD  $0x6e621c24 // bsl v4.16b, v1.16b, v2.16b
-	WORD  $0x6eabe621 // fcmgt v1.4s, v17.4s, v11.4s
+	WORD  $0x4e040f21 // dup v1.4s, w25
+	WORD  $0x4eac8421 // add v1.4s, v1.4s, v12.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x4e2bd421 // fadd v1.4s, v1.4s, v11.4s
+	FMOVQ 16(RSP), F2
+	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
+	FMOVQ 48(RSP), F3
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x4e34d663 // fadd v3.4s, v19.4s, v20.4s
+	WORD  $0x4ea2d7e4 // fsub v4.4s, v31.4s, v2.4s
+	WORD  $0x6e291c84 // eor v4.16b, v4.16b, v9.16b
+	WORD  $0x4ea3d485 // fsub v5.4s, v4.4s, v3.4s
+	WORD  $0x6e37dca5 // fmul v5.4s, v5.4s, v23.4s
+	WORD  $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
+	WORD  $0x6e37dc63 // fmul v3.4s, v3.4s, v23.4s
+	WORD  $0x4ea1d7e4 // fsub v4.4s, v31.4s, v1.4s
+	FMOVQ 32(RSP), F6
+	WORD  $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
+	WORD  $0x4eb4d487 // fsub v7.4s, v4.4s, v20.4s
+	WORD  $0x6e36dce7 // fmul v7.4s, v7.4s, v22.4s
+	WORD  $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD  $0x6e36dc84 // fmul v4.4s, v4.4s, v22.4s
+	WORD  $0x6ea7e4a8 // fcmgt v8.4s, v5.4s, v7.4s
+	WORD  $0x6e671ca8 // bsl v8.16b, v5.16b, v7.16b
+	WORD  $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD  $0x6e641c65 // bsl v5.16b, v3.16b, v4.16b
+	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
+	WORD  $0x6e291c42 // eor v2.16b, v2.16b, v9.16b
+	WORD  $0x4eb3d443 // fsub v3.4s, v2.4s, v19.4s
+	WORD  $0x6e37dc63 // fmul v3.4s, v3.4s, v23.4s
+	WORD  $0x4e33d442 // fadd v2.4s, v2.4s, v19.4s
+	WORD  $0x6e37dc42 // fmul v2.4s, v2.4s, v23.4s
+	WORD  $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
+	WORD  $0x6e261c21 // eor v1.16b, v1.16b, v6.16b
+	WORD  $0x4eaad424 // fsub v4.4s, v1.4s, v10.4s
+	WORD  $0x6e36dc84 // fmul v4.4s, v4.4s, v22.4s
+	WORD  $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
+	WORD  $0x6e36dc21 // fmul v1.4s, v1.4s, v22.4s
+	WORD  $0x6ea4e466 // fcmgt v6.4s, v3.4s, v4.4s
+	WORD  $0x6e641c66 // bsl v6.16b, v3.16b, v4.16b
+	WORD  $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
+	WORD  $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	WORD  $0x6ea8e4a1 // fcmgt v1.4s, v5.4s, v8.4s
 	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	WORD  $0x4ebad562 // fsub v2.4s, v11.4s, v26.4s
-	WORD  $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
-	WORD  $0x4e040e65 // dup v5.4s, w19
-	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD  $0x6ebfe446 // fcmgt v6.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c46 // bsl v6.16b, v2.16b, v31.16b
-	WORD  $0x6ea6e4a2 // fcmgt v2.4s, v5.4s, v6.4s
-	WORD  $0x6e651cc2 // bsl v2.16b, v6.16b, v5.16b
-	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	WORD  $0x4ebad625 // fsub v5.4s, v17.4s, v26.4s
-	WORD  $0x4e36d4a5 // fadd v5.4s, v5.4s, v22.4s
-	WORD  $0x4e040e66 // dup v6.4s, w19
-	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe4a7 // fcmgt v7.4s, v5.4s, v31.4s
-	WORD  $0x6e7f1ca7 // bsl v7.16b, v5.16b, v31.16b
-	WORD  $0x6ea7e4c5 // fcmgt v5.4s, v6.4s, v7.4s
-	WORD  $0x6e661ce5 // bsl v5.16b, v7.16b, v6.16b
-	WORD  $0x4e21a8a5 // fcvtns v5.4s, v5.4s
-	WORD  $0x4f2854a5 // shl v5.4s, v5.4s, #8
-	WORD  $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
-	WORD  $0x6e741c41 // bsl v1.16b, v2.16b, v20.16b
-	WORD  $0x4ebad482 // fsub v2.4s, v4.4s, v26.4s
-	WORD  $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
-	WORD  $0x4e040e64 // dup v4.4s, w19
+	WORD  $0x4ebbd502 // fsub v2.4s, v8.4s, v27.4s
+	WORD  $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD  $0x4e040e84 // dup v4.4s, w20
 	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe445 // fcmgt v5.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c45 // bsl v5.16b, v2.16b, v31.16b
-	WORD  $0x6ea5e482 // fcmgt v2.4s, v4.4s, v5.4s
-	WORD  $0x6e641ca2 // bsl v2.16b, v5.16b, v4.16b
+	WORD  $0x6ebfe447 // fcmgt v7.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c47 // bsl v7.16b, v2.16b, v31.16b
+	WORD  $0x6ea7e482 // fcmgt v2.4s, v4.4s, v7.4s
+	WORD  $0x6e641ce2 // bsl v2.16b, v7.16b, v4.16b
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	WORD  $0x4ebad463 // fsub v3.4s, v3.4s, v26.4s
-	WORD  $0x4e36d463 // fadd v3.4s, v3.4s, v22.4s
-	WORD  $0x4e040e64 // dup v4.4s, w19
+	WORD  $0x4ebbd4a4 // fsub v4.4s, v5.4s, v27.4s
+	WORD  $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD  $0x4e040e85 // dup v5.4s, w20
+	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
+	WORD  $0x6ea7e4a4 // fcmgt v4.4s, v5.4s, v7.4s
+	WORD  $0x6e651ce4 // bsl v4.16b, v7.16b, v5.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4f285484 // shl v4.4s, v4.4s, #8
+	WORD  $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
+	WORD  $0x6e721c41 // bsl v1.16b, v2.16b, v18.16b
+	WORD  $0x4ebbd462 // fsub v2.4s, v3.4s, v27.4s
+	WORD  $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD  $0x4e040e83 // dup v3.4s, w20
+	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD  $0x6ebfe444 // fcmgt v4.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c44 // bsl v4.16b, v2.16b, v31.16b
+	WORD  $0x6ea4e462 // fcmgt v2.4s, v3.4s, v4.4s
+	WORD  $0x6e631c82 // bsl v2.16b, v4.16b, v3.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4ebbd4c3 // fsub v3.4s, v6.4s, v27.4s
+	WORD  $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD  $0x4e040e84 // dup v4.4s, w20
 	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD  $0x6ebfe465 // fcmgt v5.4s, v3.4s, v31.4s
 	WORD  $0x6e7f1c65 // bsl v5.16b, v3.16b, v31.16b
@@ -2722,25 +2730,23 @@ l2:
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
 	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x6e741c40 // bsl v0.16b, v2.16b, v20.16b
+	WORD  $0x6e721c40 // bsl v0.16b, v2.16b, v18.16b
 	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD  $0x6e381c00 // eor v0.16b, v0.16b, v24.16b
+	WORD  $0x6e391c00 // eor v0.16b, v0.16b, v25.16b
 	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
 	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
 	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
 	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
-	WORD  $0x6e381c00 // eor v0.16b, v0.16b, v24.16b
-	FMOVQ 192(R26), F1
-	WORD  $0x4e010001 // tbl v1.16b, {v0.16b}, v1.16b
-	FMOVQ 208(R26), F2
-	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
-	FMOVQ 224(R26), F3
-	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
-	FMOVQ 240(R26), F4
-	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
+	WORD  $0x6e391c00 // eor v0.16b, v0.16b, v25.16b
+	WORD  $0x4e351c01 // and v1.16b, v0.16b, v21.16b
+	WORD  $0x6f380402 // ushr v2.4s, v0.4s, #8
+	WORD  $0x4e351c42 // and v2.16b, v2.16b, v21.16b
+	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
+	WORD  $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
 	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
-	FMOVQ 144(R26), F5
+	FMOVQ 160(R26), F5
 	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
 	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
 	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
@@ -2764,7 +2770,7 @@ l2:
 l3:
 
 l1:
-	WORD  $0x4e040d6b // dup v11.4s, w11
+	WORD  $0x4e040d6a // dup v10.4s, w11
 	MOVD  $0, R25
 	CMP   R11, R25
 	BGE   l5
@@ -2772,25 +2778,24 @@ l1:
 l4:
 	WORD  $0x4e040f20 // dup v0.4s, w25
 	WORD  $0x4eac8400 // add v0.4s, v0.4s, v12.4s
-	WORD  $0x4ea03560 // cmgt v0.4s, v11.4s, v0.4s
+	WORD  $0x4ea03540 // cmgt v0.4s, v10.4s, v0.4s
 	WORD  $0x4e040f21 // dup v1.4s, w25
 	WORD  $0x4eac8421 // add v1.4s, v1.4s, v12.4s
 	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	FMOVQ 16(RSP), F2
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	MOVD  $8(R20), R0
+	WORD  $0x4e2bd421 // fadd v1.4s, v1.4s, v11.4s
+	MOVD  $8(R19), R0
+	WORD  $0x4d40c818 // ld1r {v24.4s}, [x0]
+	MOVD  $12(R19), R0
 	WORD  $0x4d40c817 // ld1r {v23.4s}, [x0]
-	MOVD  $12(R20), R0
-	WORD  $0x4d40c816 // ld1r {v22.4s}, [x0]
+	WORD  $0x6e38dc36 // fmul v22.4s, v1.4s, v24.4s
 	WORD  $0x6e37dc35 // fmul v21.4s, v1.4s, v23.4s
-	WORD  $0x6e36dc34 // fmul v20.4s, v1.4s, v22.4s
-	MOVD  $16(R20), R0
-	WORD  $0x4d40c813 // ld1r {v19.4s}, [x0]
-	MOVD  $40(R20), R0
+	MOVD  $16(R19), R0
+	WORD  $0x4d40c814 // ld1r {v20.4s}, [x0]
+	MOVD  $40(R19), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c12 // and v18.16b, v0.16b, v1.16b
+	WORD  $0x4e211c13 // and v19.16b, v0.16b, v1.16b
 	MOVD  $16843008, R0
-	MUL   R0, R19, R0
+	MUL   R0, R20, R0
 	MOVD  R0, R15
 	CBZ   R9, l6
 	ADD   R25<<2, R10, R0
@@ -2808,8 +2813,8 @@ l6:
 	ASR   $24, R0, R13
 	WORD  $0x4e040c20 // dup v0.4s, w1
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
-	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
 	MOVD  $832, R0
 	MUL   R0, R1, R0
 	ADD   R0, R12, R0
@@ -2820,16 +2825,16 @@ l6:
 	BGE   l8
 
 l7:
-	WORD  $0x4eb11e20 // orr v0.16b, v17.16b, v17.16b
-	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
-	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	WORD  $0x4eb21e40 // orr v0.16b, v18.16b, v18.16b
 	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
-	WORD  $0x6e36dc01 // fmul v1.4s, v0.4s, v22.4s
-	WORD  $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	WORD  $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
-	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
-	WORD  $0x4e391c21 // and v1.16b, v1.16b, v25.16b
-	WORD  $0x4eb3d421 // fsub v1.4s, v1.4s, v19.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	WORD  $0x6e37dc01 // fmul v1.4s, v0.4s, v23.4s
+	WORD  $0x4e36d421 // fadd v1.4s, v1.4s, v22.4s
+	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
+	WORD  $0x4e311c21 // and v1.16b, v1.16b, v17.16b
+	WORD  $0x4eb4d421 // fsub v1.4s, v1.4s, v20.4s
 	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
 	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
@@ -2849,14 +2854,14 @@ l7:
 	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6e32dc20 // fmul v0.4s, v1.4s, v18.4s
+	WORD  $0x6e33dc20 // fmul v0.4s, v1.4s, v19.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4ea09dc1 // mul v1.4s, v14.4s, v0.4s
 	WORD  $0x4ea09da0 // mul v0.4s, v13.4s, v0.4s
 	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
 	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e381c00 // and v0.16b, v0.16b, v24.16b
+	WORD  $0x4e391c00 // and v0.16b, v0.16b, v25.16b
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	ADD   R25<<2, R23, R0
 	FMOVQ 0(R0), F1
@@ -2872,8 +2877,8 @@ l8:
 	CBZ   R0, l9
 	WORD  $0x4e040e20 // dup v0.4s, w17
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
-	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
 	MOVD  $832, R0
 	MUL   R0, R17, R0
 	ADD   R0, R12, R0
@@ -2884,16 +2889,16 @@ l8:
 	BGE   l11
 
 l10:
-	WORD  $0x4eb11e20 // orr v0.16b, v17.16b, v17.16b
-	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
-	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	WORD  $0x4eb21e40 // orr v0.16b, v18.16b, v18.16b
 	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
-	WORD  $0x6e36dc01 // fmul v1.4s, v0.4s, v22.4s
-	WORD  $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
-	WORD  $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
-	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
-	WORD  $0x4e391c21 // and v1.16b, v1.16b, v25.16b
-	WORD  $0x4eb3d421 // fsub v1.4s, v1.4s, v19.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
+	WORD  $0x6e37dc01 // fmul v1.4s, v0.4s, v23.4s
+	WORD  $0x4e36d421 // fadd v1.4s, v1.4s, v22.4s
+	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
+	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
+	WORD  $0x4e311c21 // and v1.16b, v1.16b, v17.16b
+	WORD  $0x4eb4d421 // fsub v1.4s, v1.4s, v20.4s
 	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
 	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
@@ -2913,14 +2918,14 @@ l10:
 	WORD  $0x4ea0d420 // fsub v0.4s, v1.4s, v0.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6e32dc20 // fmul v0.4s, v1.4s, v18.4s
+	WORD  $0x6e33dc20 // fmul v0.4s, v1.4s, v19.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4ea09dc1 // mul v1.4s, v14.4s, v0.4s
 	WORD  $0x4ea09da0 // mul v0.4s, v13.4s, v0.4s
 	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
 	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e381c00 // and v0.16b, v0.16b, v24.16b
+	WORD  $0x4e391c00 // and v0.16b, v0.16b, v25.16b
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	ADD   R25<<2, R23, R0
 	FMOVQ 0(R0), F1
@@ -2942,56 +2947,89 @@ l5:
 	RET
 
 // func paintBoxOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBoxOverNEON(SB), $48-48
+TEXT ·paintBoxOverNEON(SB), $128-48
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R15
 	MOVD  width+8(FP), R11
-	MOVD  height+16(FP), R19
-	MOVD  shape+32(FP), R20
+	MOVD  height+16(FP), R20
+	MOVD  shape+32(FP), R19
 	MOVD  source+40(FP), R10
-	FMOVQ 0(R26), F26
+	FMOVQ 0(R26), F25
 	FMOVQ 16(R26), F31
 	FMOVQ 32(R26), F27
-	FMOVQ 288(R26), F30
-	FMOVQ 304(R26), F24
-	FMOVQ 80(R26), F20
-	FMOVQ 96(R26), F23
-	FMOVQ 160(R26), F22
-	FMOVQ 176(R26), F9
-	FMOVQ 256(R26), F21
+	FMOVQ 240(R26), F30
+	FMOVQ 96(R26), F24
+	FMOVQ 112(R26), F18
+	FMOVQ 128(R26), F17
+	FMOVQ 144(R26), F19
+	FMOVQ 176(R26), F22
+	FMOVQ 192(R26), F9
+	FMOVQ 208(R26), F21
 	FMOVS x+24(FP), F0
-	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
-	FMOVQ F0, 16(RSP)
+	WORD  $0x4e040408 // dup v8.4s, v0.s[0]
 	FMOVS y+28(FP), F0
-	WORD  $0x4e040419 // dup v25.4s, v0.s[0]
+	WORD  $0x4e04041a // dup v26.4s, v0.s[0]
 	MOVD  $832, R24
 	MOVD  $23, R0
 	MOVD  $255, R14
-	MOVD  $16(R20), R1
+	MOVD  $16(R19), R1
 	WORD  $0x4d40c82f // ld1r {v15.4s}, [x1]
 	WORD  $0x4e2fd5e0 // fadd v0.4s, v15.4s, v15.4s
-	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e75d // fcmgt v29.4s, v26.4s, v1.4s
-	WORD  $0x6e7a1c3d // bsl v29.16b, v1.16b, v26.16b
-	MOVD  $20(R20), R1
+	WORD  $0x6ea1e73d // fcmgt v29.4s, v25.4s, v1.4s
+	WORD  $0x6e791c3d // bsl v29.16b, v1.16b, v25.16b
+	MOVD  $20(R19), R1
 	WORD  $0x4d40c82e // ld1r {v14.4s}, [x1]
 	WORD  $0x4e2ed5c0 // fadd v0.4s, v14.4s, v14.4s
-	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e75c // fcmgt v28.4s, v26.4s, v1.4s
-	WORD  $0x6e7a1c3c // bsl v28.16b, v1.16b, v26.16b
-	MOVD  $44(R20), R1
+	WORD  $0x6ea1e73c // fcmgt v28.4s, v25.4s, v1.4s
+	WORD  $0x6e791c3c // bsl v28.16b, v1.16b, v25.16b
+	MOVD  $44(R19), R1
 	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
 	WORD  $0x4e3b1c0d // and v13.16b, v0.16b, v27.16b
 	WORD  $0x6f18040c // ushr v12.8h, v0.8h, #8
-	SUB   R19, R0, R0
+	SUB   R20, R0, R0
 	ASR   $31, R0, R9
 	CBZ   R9, l1
-	WORD  $0x4e040d60 // dup v0.4s, w11
+	MOVD  $8(R19), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 16(RSP)
+	MOVD  $12(R19), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e3e1c22 // and v2.16b, v1.16b, v30.16b
+	FMOVQ 256(R26), F3
+	WORD  $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
+	WORD  $0x6e631c44 // bsl v4.16b, v2.16b, v3.16b
+	WORD  $0x6e24ff37 // fdiv v23.4s, v25.4s, v4.4s
+	FMOVQ 80(R26), F2
+	WORD  $0x4e221c30 // and v16.16b, v1.16b, v2.16b
+	WORD  $0x4e3e1c04 // and v4.16b, v0.16b, v30.16b
+	WORD  $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD  $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	WORD  $0x6e25ff34 // fdiv v20.4s, v25.4s, v5.4s
+	WORD  $0x4e221c0b // and v11.16b, v0.16b, v2.16b
+	WORD  $0x6e221c20 // eor v0.16b, v1.16b, v2.16b
 	FMOVQ F0, 32(RSP)
+	MOVD  $16(R19), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 48(R26), F1
+	WORD  $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
+	FMOVQ F2, 48(RSP)
+	FMOVQ 64(R26), F2
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	FMOVQ F0, 64(RSP)
+	MOVD  $20(R19), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
+	FMOVQ F1, 80(RSP)
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	FMOVQ F0, 96(RSP)
+	WORD  $0x4e040d60 // dup v0.4s, w11
+	FMOVQ F0, 112(RSP)
 	MOVD  $0, R25
 	CMP   R11, R25
 	BGE   l3
@@ -2999,86 +3037,66 @@ TEXT ·paintBoxOverNEON(SB), $48-48
 l2:
 	WORD  $0x4e040f20 // dup v0.4s, w25
 	WORD  $0x4ea98400 // add v0.4s, v0.4s, v9.4s
-	FMOVQ 32(RSP), F1
+	FMOVQ 112(RSP), F1
 	WORD  $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
 	WORD  $0x4e040f21 // dup v1.4s, w25
 	WORD  $0x4ea98421 // add v1.4s, v1.4s, v9.4s
 	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
 	FMOVQ 16(RSP), F2
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	MOVD  $8(R20), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	MOVD  $12(R20), R0
-	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
-	WORD  $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
-	WORD  $0x4e3e1c65 // and v5.16b, v3.16b, v30.16b
-	WORD  $0x6eb8e4a6 // fcmgt v6.4s, v5.4s, v24.4s
-	WORD  $0x6e781ca6 // bsl v6.16b, v5.16b, v24.16b
-	WORD  $0x6e26ff45 // fdiv v5.4s, v26.4s, v6.4s
-	WORD  $0x4e341c66 // and v6.16b, v3.16b, v20.16b
+	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
+	FMOVQ 32(RSP), F3
 	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD  $0x6e341c21 // eor v1.16b, v1.16b, v20.16b
-	WORD  $0x4e3e1c43 // and v3.16b, v2.16b, v30.16b
-	WORD  $0x6eb8e467 // fcmgt v7.4s, v3.4s, v24.4s
-	WORD  $0x6e781c67 // bsl v7.16b, v3.16b, v24.16b
-	WORD  $0x6e27ff43 // fdiv v3.4s, v26.4s, v7.4s
-	WORD  $0x4e341c42 // and v2.16b, v2.16b, v20.16b
-	MOVD  $16(R20), R0
-	WORD  $0x4d40c807 // ld1r {v7.4s}, [x0]
-	FMOVQ 48(R26), F8
-	WORD  $0x4e28d4ea // fadd v10.4s, v7.4s, v8.4s
-	FMOVQ 64(R26), F11
-	WORD  $0x4eabd4e7 // fsub v7.4s, v7.4s, v11.4s
-	MOVD  $20(R20), R0
-	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
-	WORD  $0x4e28d608 // fadd v8.4s, v16.4s, v8.4s
-	WORD  $0x4eabd60b // fsub v11.4s, v16.4s, v11.4s
-	WORD  $0x4ea4d7f0 // fsub v16.4s, v31.4s, v4.4s
-	WORD  $0x6e261e10 // eor v16.16b, v16.16b, v6.16b
-	WORD  $0x4eaad611 // fsub v17.4s, v16.4s, v10.4s
-	WORD  $0x6e25de31 // fmul v17.4s, v17.4s, v5.4s
-	WORD  $0x4e2ad60a // fadd v10.4s, v16.4s, v10.4s
-	WORD  $0x6e25dd4a // fmul v10.4s, v10.4s, v5.4s
-	WORD  $0x4ea1d7f0 // fsub v16.4s, v31.4s, v1.4s
-	WORD  $0x6e221e10 // eor v16.16b, v16.16b, v2.16b
-	WORD  $0x4ea8d612 // fsub v18.4s, v16.4s, v8.4s
-	WORD  $0x6e23de52 // fmul v18.4s, v18.4s, v3.4s
-	WORD  $0x4e28d608 // fadd v8.4s, v16.4s, v8.4s
-	WORD  $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
-	WORD  $0x6eb2e630 // fcmgt v16.4s, v17.4s, v18.4s
-	WORD  $0x6e721e30 // bsl v16.16b, v17.16b, v18.16b
-	WORD  $0x6eaae511 // fcmgt v17.4s, v8.4s, v10.4s
-	WORD  $0x6e681d51 // bsl v17.16b, v10.16b, v8.16b
-	WORD  $0x4ea4d7e4 // fsub v4.4s, v31.4s, v4.4s
-	WORD  $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
-	WORD  $0x4ea7d486 // fsub v6.4s, v4.4s, v7.4s
-	WORD  $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
-	WORD  $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
-	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD  $0x4ea2d7e3 // fsub v3.4s, v31.4s, v2.4s
+	WORD  $0x6e301c63 // eor v3.16b, v3.16b, v16.16b
+	FMOVQ 48(RSP), F4
+	WORD  $0x4ea4d465 // fsub v5.4s, v3.4s, v4.4s
+	WORD  $0x6e37dca5 // fmul v5.4s, v5.4s, v23.4s
+	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD  $0x6e37dc63 // fmul v3.4s, v3.4s, v23.4s
+	WORD  $0x4ea1d7e4 // fsub v4.4s, v31.4s, v1.4s
+	WORD  $0x6e2b1c84 // eor v4.16b, v4.16b, v11.16b
+	FMOVQ 80(RSP), F6
+	WORD  $0x4ea6d487 // fsub v7.4s, v4.4s, v6.4s
+	WORD  $0x6e34dce7 // fmul v7.4s, v7.4s, v20.4s
+	WORD  $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD  $0x6e34dc84 // fmul v4.4s, v4.4s, v20.4s
+	WORD  $0x6ea7e4a6 // fcmgt v6.4s, v5.4s, v7.4s
+	WORD  $0x6e671ca6 // bsl v6.16b, v5.16b, v7.16b
+	WORD  $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD  $0x6e641c65 // bsl v5.16b, v3.16b, v4.16b
+	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
+	WORD  $0x6e301c42 // eor v2.16b, v2.16b, v16.16b
+	FMOVQ 64(RSP), F3
+	WORD  $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
+	WORD  $0x6e37dc84 // fmul v4.4s, v4.4s, v23.4s
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD  $0x6e37dc42 // fmul v2.4s, v2.4s, v23.4s
 	WORD  $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
-	WORD  $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	WORD  $0x4eabd422 // fsub v2.4s, v1.4s, v11.4s
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	WORD  $0x4e2bd421 // fadd v1.4s, v1.4s, v11.4s
-	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD  $0x6ea2e4c3 // fcmgt v3.4s, v6.4s, v2.4s
-	WORD  $0x6e621cc3 // bsl v3.16b, v6.16b, v2.16b
-	WORD  $0x6ea4e422 // fcmgt v2.4s, v1.4s, v4.4s
-	WORD  $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
-	WORD  $0x6eb0e621 // fcmgt v1.4s, v17.4s, v16.4s
+	WORD  $0x6e2b1c21 // eor v1.16b, v1.16b, v11.16b
+	FMOVQ 96(RSP), F3
+	WORD  $0x4ea3d427 // fsub v7.4s, v1.4s, v3.4s
+	WORD  $0x6e34dce7 // fmul v7.4s, v7.4s, v20.4s
+	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD  $0x6e34dc21 // fmul v1.4s, v1.4s, v20.4s
+	WORD  $0x6ea7e483 // fcmgt v3.4s, v4.4s, v7.4s
+	WORD  $0x6e671c83 // bsl v3.16b, v4.16b, v7.16b
+	WORD  $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
+	WORD  $0x6e611c44 // bsl v4.16b, v2.16b, v1.16b
+	WORD  $0x6ea6e4a1 // fcmgt v1.4s, v5.4s, v6.4s
 	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	WORD  $0x4eb9d604 // fsub v4.4s, v16.4s, v25.4s
-	WORD  $0x4e37d484 // fadd v4.4s, v4.4s, v23.4s
-	WORD  $0x4e040e65 // dup v5.4s, w19
-	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD  $0x6ebfe486 // fcmgt v6.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c86 // bsl v6.16b, v4.16b, v31.16b
-	WORD  $0x6ea6e4a4 // fcmgt v4.4s, v5.4s, v6.4s
-	WORD  $0x6e651cc4 // bsl v4.16b, v6.16b, v5.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4eb9d625 // fsub v5.4s, v17.4s, v25.4s
-	WORD  $0x4e37d4a5 // fadd v5.4s, v5.4s, v23.4s
-	WORD  $0x4e040e66 // dup v6.4s, w19
+	WORD  $0x4ebad4c2 // fsub v2.4s, v6.4s, v26.4s
+	WORD  $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD  $0x4e040e86 // dup v6.4s, w20
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe447 // fcmgt v7.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c47 // bsl v7.16b, v2.16b, v31.16b
+	WORD  $0x6ea7e4c2 // fcmgt v2.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce2 // bsl v2.16b, v7.16b, v6.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4ebad4a5 // fsub v5.4s, v5.4s, v26.4s
+	WORD  $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD  $0x4e040e86 // dup v6.4s, w20
 	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD  $0x6ebfe4a7 // fcmgt v7.4s, v5.4s, v31.4s
 	WORD  $0x6e7f1ca7 // bsl v7.16b, v5.16b, v31.16b
@@ -3086,49 +3104,45 @@ l2:
 	WORD  $0x6e661ce5 // bsl v5.16b, v7.16b, v6.16b
 	WORD  $0x4e21a8a5 // fcvtns v5.4s, v5.4s
 	WORD  $0x4f2854a5 // shl v5.4s, v5.4s, #8
-	WORD  $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
-	FMOVQ 112(R26), F5
-	WORD  $0x6e651c81 // bsl v1.16b, v4.16b, v5.16b
-	WORD  $0x4eb9d442 // fsub v2.4s, v2.4s, v25.4s
-	WORD  $0x4e37d442 // fadd v2.4s, v2.4s, v23.4s
-	WORD  $0x4e040e64 // dup v4.4s, w19
+	WORD  $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
+	WORD  $0x6e721c41 // bsl v1.16b, v2.16b, v18.16b
+	WORD  $0x4ebad482 // fsub v2.4s, v4.4s, v26.4s
+	WORD  $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD  $0x4e040e84 // dup v4.4s, w20
 	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe446 // fcmgt v6.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c46 // bsl v6.16b, v2.16b, v31.16b
-	WORD  $0x6ea6e482 // fcmgt v2.4s, v4.4s, v6.4s
-	WORD  $0x6e641cc2 // bsl v2.16b, v6.16b, v4.16b
+	WORD  $0x6ebfe445 // fcmgt v5.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c45 // bsl v5.16b, v2.16b, v31.16b
+	WORD  $0x6ea5e482 // fcmgt v2.4s, v4.4s, v5.4s
+	WORD  $0x6e641ca2 // bsl v2.16b, v5.16b, v4.16b
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	WORD  $0x4eb9d463 // fsub v3.4s, v3.4s, v25.4s
-	WORD  $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
-	WORD  $0x4e040e64 // dup v4.4s, w19
+	WORD  $0x4ebad463 // fsub v3.4s, v3.4s, v26.4s
+	WORD  $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD  $0x4e040e84 // dup v4.4s, w20
 	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe466 // fcmgt v6.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c66 // bsl v6.16b, v3.16b, v31.16b
-	WORD  $0x6ea6e483 // fcmgt v3.4s, v4.4s, v6.4s
-	WORD  $0x6e641cc3 // bsl v3.16b, v6.16b, v4.16b
+	WORD  $0x6ebfe465 // fcmgt v5.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c65 // bsl v5.16b, v3.16b, v31.16b
+	WORD  $0x6ea5e483 // fcmgt v3.4s, v4.4s, v5.4s
+	WORD  $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
 	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x6e651c40 // bsl v0.16b, v2.16b, v5.16b
+	WORD  $0x6e721c40 // bsl v0.16b, v2.16b, v18.16b
 	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	FMOVQ 128(R26), F1
-	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	WORD  $0x6e004002 // ext v2.16b, v0.16b, v0.16b, #8
-	WORD  $0x6e226c00 // umin v0.16b, v0.16b, v2.16b
-	WORD  $0x6e002002 // ext v2.16b, v0.16b, v0.16b, #4
-	WORD  $0x6e226c00 // umin v0.16b, v0.16b, v2.16b
-	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	FMOVQ 192(R26), F1
-	WORD  $0x4e010001 // tbl v1.16b, {v0.16b}, v1.16b
-	FMOVQ 208(R26), F2
-	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
-	FMOVQ 224(R26), F3
-	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
-	FMOVQ 240(R26), F4
-	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
+	WORD  $0x6e311c00 // eor v0.16b, v0.16b, v17.16b
+	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e311c00 // eor v0.16b, v0.16b, v17.16b
+	WORD  $0x4e331c01 // and v1.16b, v0.16b, v19.16b
+	WORD  $0x6f380402 // ushr v2.4s, v0.4s, #8
+	WORD  $0x4e331c42 // and v2.16b, v2.16b, v19.16b
+	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
+	WORD  $0x4e331c63 // and v3.16b, v3.16b, v19.16b
+	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
 	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
-	FMOVQ 144(R26), F5
+	FMOVQ 160(R26), F5
 	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
 	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
 	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
@@ -3152,7 +3166,7 @@ l2:
 l3:
 
 l1:
-	WORD  $0x4e040d68 // dup v8.4s, w11
+	WORD  $0x4e040d67 // dup v7.4s, w11
 	MOVD  $0, R25
 	CMP   R11, R25
 	BGE   l5
@@ -3160,33 +3174,32 @@ l1:
 l4:
 	WORD  $0x4e040f20 // dup v0.4s, w25
 	WORD  $0x4ea98400 // add v0.4s, v0.4s, v9.4s
-	WORD  $0x4ea03500 // cmgt v0.4s, v8.4s, v0.4s
+	WORD  $0x4ea034e0 // cmgt v0.4s, v7.4s, v0.4s
 	WORD  $0x4e040f21 // dup v1.4s, w25
 	WORD  $0x4ea98421 // add v1.4s, v1.4s, v9.4s
 	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	FMOVQ 16(RSP), F2
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	MOVD  $8(R20), R0
+	WORD  $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	MOVD  $8(R19), R0
 	WORD  $0x4d40c818 // ld1r {v24.4s}, [x0]
-	MOVD  $12(R20), R0
+	MOVD  $12(R19), R0
 	WORD  $0x4d40c817 // ld1r {v23.4s}, [x0]
 	WORD  $0x6e38dc34 // fmul v20.4s, v1.4s, v24.4s
 	WORD  $0x6e37dc33 // fmul v19.4s, v1.4s, v23.4s
-	MOVD  $40(R20), R0
+	MOVD  $40(R19), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
 	WORD  $0x4e211c12 // and v18.16b, v0.16b, v1.16b
-	MOVD  $44(R20), R0
+	MOVD  $44(R19), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
 	WORD  $0x4e3b1c2b // and v11.16b, v1.16b, v27.16b
 	WORD  $0x6f18042a // ushr v10.8h, v1.8h, #8
-	MOVD  $40(R20), R0
+	MOVD  $40(R19), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
 	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4e150000 // tbl v0.16b, {v0.16b}, v21.16b
 	WORD  $0x4e769c11 // mul v17.8h, v0.8h, v22.8h
 	MOVD  $16843008, R0
-	MUL   R0, R19, R0
+	MUL   R0, R20, R0
 	MOVD  R0, R13
 	CBZ   R9, l6
 	ADD   R25<<2, R10, R0
@@ -3204,7 +3217,7 @@ l6:
 	ASR   $24, R0, R12
 	WORD  $0x4e040c20 // dup v0.4s, w1
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
 	WORD  $0x4ea01c10 // orr v16.16b, v0.16b, v0.16b
 	MOVD  $832, R0
 	MUL   R0, R1, R0
@@ -3217,9 +3230,9 @@ l6:
 
 l7:
 	WORD  $0x4eb01e00 // orr v0.16b, v16.16b, v16.16b
-	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
-	WORD  $0x4ea01c10 // orr v16.16b, v0.16b, v0.16b
 	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
+	WORD  $0x4ea01c10 // orr v16.16b, v0.16b, v0.16b
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
 	WORD  $0x6e37dc01 // fmul v1.4s, v0.4s, v23.4s
 	WORD  $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
 	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
@@ -3293,7 +3306,7 @@ l10:
 l11:
 	WORD  $0x4e040e00 // dup v0.4s, w16
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
 	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
 	MOVD  $832, R0
 	MUL   R0, R16, R0
@@ -3306,9 +3319,9 @@ l11:
 
 l12:
 	WORD  $0x4eb11e20 // orr v0.16b, v17.16b, v17.16b
-	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
-	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
 	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
+	WORD  $0x4ea01c11 // orr v17.16b, v0.16b, v0.16b
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
 	WORD  $0x6e37dc01 // fmul v1.4s, v0.4s, v23.4s
 	WORD  $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
 	WORD  $0x6e38dc00 // fmul v0.4s, v0.4s, v24.4s
@@ -3359,57 +3372,86 @@ l5:
 	RET
 
 // func paintBoxAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBoxAddNEON(SB), $48-48
+TEXT ·paintBoxAddNEON(SB), $96-48
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R15
 	MOVD  width+8(FP), R11
-	MOVD  height+16(FP), R19
-	MOVD  shape+32(FP), R20
+	MOVD  height+16(FP), R20
+	MOVD  shape+32(FP), R19
 	MOVD  source+40(FP), R10
-	FMOVQ 0(R26), F26
+	FMOVQ 0(R26), F24
 	FMOVQ 16(R26), F31
-	FMOVQ 288(R26), F30
-	FMOVQ 304(R26), F23
-	FMOVQ 80(R26), F21
-	FMOVQ 48(R26), F20
-	FMOVQ 96(R26), F22
-	FMOVQ 128(R26), F24
-	FMOVQ 272(R26), F29
-	FMOVQ 176(R26), F12
+	FMOVQ 240(R26), F29
+	FMOVQ 96(R26), F23
+	FMOVQ 112(R26), F19
+	FMOVQ 128(R26), F25
+	FMOVQ 144(R26), F20
+	FMOVQ 224(R26), F30
+	FMOVQ 192(R26), F12
 	FMOVS x+24(FP), F0
-	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
-	FMOVQ F0, 16(RSP)
+	WORD  $0x4e04040b // dup v11.4s, v0.s[0]
 	FMOVS y+28(FP), F0
-	WORD  $0x4e040419 // dup v25.4s, v0.s[0]
+	WORD  $0x4e04041a // dup v26.4s, v0.s[0]
 	MOVD  $832, R24
 	MOVD  $23, R0
 	MOVD  $255, R14
-	MOVD  $16(R20), R1
+	MOVD  $16(R19), R1
 	WORD  $0x4d40c831 // ld1r {v17.4s}, [x1]
 	WORD  $0x4e31d620 // fadd v0.4s, v17.4s, v17.4s
-	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e75c // fcmgt v28.4s, v26.4s, v1.4s
-	WORD  $0x6e7a1c3c // bsl v28.16b, v1.16b, v26.16b
-	MOVD  $20(R20), R1
+	WORD  $0x6ea1e71c // fcmgt v28.4s, v24.4s, v1.4s
+	WORD  $0x6e781c3c // bsl v28.16b, v1.16b, v24.16b
+	MOVD  $20(R19), R1
 	WORD  $0x4d40c830 // ld1r {v16.4s}, [x1]
 	WORD  $0x4e30d600 // fadd v0.4s, v16.4s, v16.4s
-	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e75b // fcmgt v27.4s, v26.4s, v1.4s
-	WORD  $0x6e7a1c3b // bsl v27.16b, v1.16b, v26.16b
-	MOVD  $44(R20), R1
+	WORD  $0x6ea1e71b // fcmgt v27.4s, v24.4s, v1.4s
+	WORD  $0x6e781c3b // bsl v27.16b, v1.16b, v24.16b
+	MOVD  $44(R19), R1
 	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
 	FMOVQ 32(R26), F1
 	WORD  $0x4e211c0f // and v15.16b, v0.16b, v1.16b
 	WORD  $0x6f18040e // ushr v14.8h, v0.8h, #8
-	SUB   R19, R0, R0
+	SUB   R20, R0, R0
 	ASR   $31, R0, R9
 	CBZ   R9, l1
-	WORD  $0x4e040d60 // dup v0.4s, w11
+	MOVD  $8(R19), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 16(RSP)
+	MOVD  $12(R19), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e3d1c22 // and v2.16b, v1.16b, v29.16b
+	FMOVQ 256(R26), F3
+	WORD  $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
+	WORD  $0x6e631c44 // bsl v4.16b, v2.16b, v3.16b
+	WORD  $0x6e24ff16 // fdiv v22.4s, v24.4s, v4.4s
+	FMOVQ 80(R26), F2
+	WORD  $0x4e221c32 // and v18.16b, v1.16b, v2.16b
+	WORD  $0x4e3d1c04 // and v4.16b, v0.16b, v29.16b
+	WORD  $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD  $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	WORD  $0x6e25ff15 // fdiv v21.4s, v24.4s, v5.4s
+	WORD  $0x4e221c0d // and v13.16b, v0.16b, v2.16b
+	WORD  $0x6e221c20 // eor v0.16b, v1.16b, v2.16b
 	FMOVQ F0, 32(RSP)
+	MOVD  $16(R19), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 48(R26), F1
+	WORD  $0x4e21d40a // fadd v10.4s, v0.4s, v1.4s
+	FMOVQ 64(R26), F2
+	WORD  $0x4ea2d409 // fsub v9.4s, v0.4s, v2.4s
+	MOVD  $20(R19), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
+	FMOVQ F1, 48(RSP)
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	FMOVQ F0, 64(RSP)
+	WORD  $0x4e040d60 // dup v0.4s, w11
+	FMOVQ F0, 80(RSP)
 	MOVD  $0, R25
 	CMP   R11, R25
 	BGE   l3
@@ -3417,134 +3459,110 @@ TEXT ·paintBoxAddNEON(SB), $48-48
 l2:
 	WORD  $0x4e040f20 // dup v0.4s, w25
 	WORD  $0x4eac8400 // add v0.4s, v0.4s, v12.4s
-	FMOVQ 32(RSP), F1
+	FMOVQ 80(RSP), F1
 	WORD  $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
 	WORD  $0x4e040f21 // dup v1.4s, w25
 	WORD  $0x4eac8421 // add v1.4s, v1.4s, v12.4s
 	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x4e2bd421 // fadd v1.4s, v1.4s, v11.4s
 	FMOVQ 16(RSP), F2
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	MOVD  $8(R20), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	MOVD  $12(R20), R0
-	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
-	WORD  $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
-	WORD  $0x4e3e1c65 // and v5.16b, v3.16b, v30.16b
-	WORD  $0x6eb7e4a6 // fcmgt v6.4s, v5.4s, v23.4s
-	WORD  $0x6e771ca6 // bsl v6.16b, v5.16b, v23.16b
-	WORD  $0x6e26ff45 // fdiv v5.4s, v26.4s, v6.4s
-	WORD  $0x4e351c66 // and v6.16b, v3.16b, v21.16b
+	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
+	FMOVQ 32(RSP), F3
 	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD  $0x6e351c21 // eor v1.16b, v1.16b, v21.16b
-	WORD  $0x4e3e1c43 // and v3.16b, v2.16b, v30.16b
-	WORD  $0x6eb7e467 // fcmgt v7.4s, v3.4s, v23.4s
-	WORD  $0x6e771c67 // bsl v7.16b, v3.16b, v23.16b
-	WORD  $0x6e27ff43 // fdiv v3.4s, v26.4s, v7.4s
-	WORD  $0x4e351c42 // and v2.16b, v2.16b, v21.16b
-	MOVD  $16(R20), R0
-	WORD  $0x4d40c807 // ld1r {v7.4s}, [x0]
-	WORD  $0x4e34d4e8 // fadd v8.4s, v7.4s, v20.4s
-	FMOVQ 64(R26), F9
-	WORD  $0x4ea9d4e7 // fsub v7.4s, v7.4s, v9.4s
-	MOVD  $20(R20), R0
-	WORD  $0x4d40c80a // ld1r {v10.4s}, [x0]
-	WORD  $0x4e34d54b // fadd v11.4s, v10.4s, v20.4s
-	WORD  $0x4ea9d549 // fsub v9.4s, v10.4s, v9.4s
-	WORD  $0x4ea4d7ea // fsub v10.4s, v31.4s, v4.4s
-	WORD  $0x6e261d4a // eor v10.16b, v10.16b, v6.16b
-	WORD  $0x4ea8d54d // fsub v13.4s, v10.4s, v8.4s
-	WORD  $0x6e25ddad // fmul v13.4s, v13.4s, v5.4s
-	WORD  $0x4e28d548 // fadd v8.4s, v10.4s, v8.4s
-	WORD  $0x6e25dd08 // fmul v8.4s, v8.4s, v5.4s
-	WORD  $0x4ea1d7ea // fsub v10.4s, v31.4s, v1.4s
-	WORD  $0x6e221d4a // eor v10.16b, v10.16b, v2.16b
-	WORD  $0x4eabd552 // fsub v18.4s, v10.4s, v11.4s
-	WORD  $0x6e23de52 // fmul v18.4s, v18.4s, v3.4s
-	WORD  $0x4e2bd54a // fadd v10.4s, v10.4s, v11.4s
-	WORD  $0x6e23dd4a // fmul v10.4s, v10.4s, v3.4s
-	WORD  $0x6eb2e5ab // fcmgt v11.4s, v13.4s, v18.4s
-	WORD  $0x6e721dab // bsl v11.16b, v13.16b, v18.16b
-	WORD  $0x6ea8e54d // fcmgt v13.4s, v10.4s, v8.4s
-	WORD  $0x6e6a1d0d // bsl v13.16b, v8.16b, v10.16b
-	WORD  $0x4ea4d7e4 // fsub v4.4s, v31.4s, v4.4s
-	WORD  $0x6e261c84 // eor v4.16b, v4.16b, v6.16b
-	WORD  $0x4ea7d486 // fsub v6.4s, v4.4s, v7.4s
-	WORD  $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
-	WORD  $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
-	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
+	WORD  $0x4ea2d7e3 // fsub v3.4s, v31.4s, v2.4s
+	WORD  $0x6e321c63 // eor v3.16b, v3.16b, v18.16b
+	WORD  $0x4eaad464 // fsub v4.4s, v3.4s, v10.4s
+	WORD  $0x6e36dc84 // fmul v4.4s, v4.4s, v22.4s
+	WORD  $0x4e2ad463 // fadd v3.4s, v3.4s, v10.4s
+	WORD  $0x6e36dc63 // fmul v3.4s, v3.4s, v22.4s
+	WORD  $0x4ea1d7e5 // fsub v5.4s, v31.4s, v1.4s
+	WORD  $0x6e2d1ca5 // eor v5.16b, v5.16b, v13.16b
+	FMOVQ 48(RSP), F6
+	WORD  $0x4ea6d4a7 // fsub v7.4s, v5.4s, v6.4s
+	WORD  $0x6e35dce7 // fmul v7.4s, v7.4s, v21.4s
+	WORD  $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	WORD  $0x6e35dca5 // fmul v5.4s, v5.4s, v21.4s
+	WORD  $0x6ea7e486 // fcmgt v6.4s, v4.4s, v7.4s
+	WORD  $0x6e671c86 // bsl v6.16b, v4.16b, v7.16b
+	WORD  $0x6ea3e4a4 // fcmgt v4.4s, v5.4s, v3.4s
+	WORD  $0x6e651c64 // bsl v4.16b, v3.16b, v5.16b
+	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
+	WORD  $0x6e321c42 // eor v2.16b, v2.16b, v18.16b
+	WORD  $0x4ea9d443 // fsub v3.4s, v2.4s, v9.4s
+	WORD  $0x6e36dc63 // fmul v3.4s, v3.4s, v22.4s
+	WORD  $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
+	WORD  $0x6e36dc42 // fmul v2.4s, v2.4s, v22.4s
 	WORD  $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
-	WORD  $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	WORD  $0x4ea9d422 // fsub v2.4s, v1.4s, v9.4s
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	WORD  $0x4e29d421 // fadd v1.4s, v1.4s, v9.4s
-	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD  $0x6ea2e4c3 // fcmgt v3.4s, v6.4s, v2.4s
-	WORD  $0x6e621cc3 // bsl v3.16b, v6.16b, v2.16b
-	WORD  $0x6ea4e422 // fcmgt v2.4s, v1.4s, v4.4s
-	WORD  $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
-	WORD  $0x6eabe5a1 // fcmgt v1.4s, v13.4s, v11.4s
+	WORD  $0x6e2d1c21 // eor v1.16b, v1.16b, v13.16b
+	FMOVQ 64(RSP), F5
+	WORD  $0x4ea5d427 // fsub v7.4s, v1.4s, v5.4s
+	WORD  $0x6e35dce7 // fmul v7.4s, v7.4s, v21.4s
+	WORD  $0x4e25d421 // fadd v1.4s, v1.4s, v5.4s
+	WORD  $0x6e35dc21 // fmul v1.4s, v1.4s, v21.4s
+	WORD  $0x6ea7e465 // fcmgt v5.4s, v3.4s, v7.4s
+	WORD  $0x6e671c65 // bsl v5.16b, v3.16b, v7.16b
+	WORD  $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
+	WORD  $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	WORD  $0x6ea6e481 // fcmgt v1.4s, v4.4s, v6.4s
 	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	WORD  $0x4eb9d564 // fsub v4.4s, v11.4s, v25.4s
-	WORD  $0x4e36d484 // fadd v4.4s, v4.4s, v22.4s
-	WORD  $0x4e040e65 // dup v5.4s, w19
-	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD  $0x6ebfe486 // fcmgt v6.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c86 // bsl v6.16b, v4.16b, v31.16b
-	WORD  $0x6ea6e4a4 // fcmgt v4.4s, v5.4s, v6.4s
-	WORD  $0x6e651cc4 // bsl v4.16b, v6.16b, v5.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4eb9d5a5 // fsub v5.4s, v13.4s, v25.4s
-	WORD  $0x4e36d4a5 // fadd v5.4s, v5.4s, v22.4s
-	WORD  $0x4e040e66 // dup v6.4s, w19
+	WORD  $0x4ebad4c2 // fsub v2.4s, v6.4s, v26.4s
+	WORD  $0x4e37d442 // fadd v2.4s, v2.4s, v23.4s
+	WORD  $0x4e040e86 // dup v6.4s, w20
 	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe4a7 // fcmgt v7.4s, v5.4s, v31.4s
-	WORD  $0x6e7f1ca7 // bsl v7.16b, v5.16b, v31.16b
-	WORD  $0x6ea7e4c5 // fcmgt v5.4s, v6.4s, v7.4s
-	WORD  $0x6e661ce5 // bsl v5.16b, v7.16b, v6.16b
-	WORD  $0x4e21a8a5 // fcvtns v5.4s, v5.4s
-	WORD  $0x4f2854a5 // shl v5.4s, v5.4s, #8
-	WORD  $0x4ea51c84 // orr v4.16b, v4.16b, v5.16b
-	FMOVQ 112(R26), F5
-	WORD  $0x6e651c81 // bsl v1.16b, v4.16b, v5.16b
-	WORD  $0x4eb9d442 // fsub v2.4s, v2.4s, v25.4s
-	WORD  $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
-	WORD  $0x4e040e64 // dup v4.4s, w19
-	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe446 // fcmgt v6.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c46 // bsl v6.16b, v2.16b, v31.16b
-	WORD  $0x6ea6e482 // fcmgt v2.4s, v4.4s, v6.4s
-	WORD  $0x6e641cc2 // bsl v2.16b, v6.16b, v4.16b
+	WORD  $0x6ebfe447 // fcmgt v7.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c47 // bsl v7.16b, v2.16b, v31.16b
+	WORD  $0x6ea7e4c2 // fcmgt v2.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce2 // bsl v2.16b, v7.16b, v6.16b
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	WORD  $0x4eb9d463 // fsub v3.4s, v3.4s, v25.4s
-	WORD  $0x4e36d463 // fadd v3.4s, v3.4s, v22.4s
-	WORD  $0x4e040e64 // dup v4.4s, w19
+	WORD  $0x4ebad484 // fsub v4.4s, v4.4s, v26.4s
+	WORD  $0x4e37d484 // fadd v4.4s, v4.4s, v23.4s
+	WORD  $0x4e040e86 // dup v6.4s, w20
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
+	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
+	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4f285484 // shl v4.4s, v4.4s, #8
+	WORD  $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
+	WORD  $0x6e731c41 // bsl v1.16b, v2.16b, v19.16b
+	WORD  $0x4ebad462 // fsub v2.4s, v3.4s, v26.4s
+	WORD  $0x4e37d442 // fadd v2.4s, v2.4s, v23.4s
+	WORD  $0x4e040e83 // dup v3.4s, w20
+	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD  $0x6ebfe444 // fcmgt v4.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c44 // bsl v4.16b, v2.16b, v31.16b
+	WORD  $0x6ea4e462 // fcmgt v2.4s, v3.4s, v4.4s
+	WORD  $0x6e631c82 // bsl v2.16b, v4.16b, v3.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4ebad4a3 // fsub v3.4s, v5.4s, v26.4s
+	WORD  $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
+	WORD  $0x4e040e84 // dup v4.4s, w20
 	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe466 // fcmgt v6.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c66 // bsl v6.16b, v3.16b, v31.16b
-	WORD  $0x6ea6e483 // fcmgt v3.4s, v4.4s, v6.4s
-	WORD  $0x6e641cc3 // bsl v3.16b, v6.16b, v4.16b
+	WORD  $0x6ebfe465 // fcmgt v5.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c65 // bsl v5.16b, v3.16b, v31.16b
+	WORD  $0x6ea5e483 // fcmgt v3.4s, v4.4s, v5.4s
+	WORD  $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
 	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x6e651c40 // bsl v0.16b, v2.16b, v5.16b
+	WORD  $0x6e731c40 // bsl v0.16b, v2.16b, v19.16b
 	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD  $0x6e381c00 // eor v0.16b, v0.16b, v24.16b
+	WORD  $0x6e391c00 // eor v0.16b, v0.16b, v25.16b
 	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
 	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
 	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
 	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
-	WORD  $0x6e381c00 // eor v0.16b, v0.16b, v24.16b
-	FMOVQ 192(R26), F1
-	WORD  $0x4e010001 // tbl v1.16b, {v0.16b}, v1.16b
-	FMOVQ 208(R26), F2
-	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
-	FMOVQ 224(R26), F3
-	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
-	FMOVQ 240(R26), F4
-	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
+	WORD  $0x6e391c00 // eor v0.16b, v0.16b, v25.16b
+	WORD  $0x4e341c01 // and v1.16b, v0.16b, v20.16b
+	WORD  $0x6f380402 // ushr v2.4s, v0.4s, #8
+	WORD  $0x4e341c42 // and v2.16b, v2.16b, v20.16b
+	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
+	WORD  $0x4e341c63 // and v3.16b, v3.16b, v20.16b
+	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
 	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
-	FMOVQ 144(R26), F5
+	FMOVQ 160(R26), F5
 	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
 	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
 	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
@@ -3568,7 +3586,7 @@ l2:
 l3:
 
 l1:
-	WORD  $0x4e040d6b // dup v11.4s, w11
+	WORD  $0x4e040d6a // dup v10.4s, w11
 	MOVD  $0, R25
 	CMP   R11, R25
 	BGE   l5
@@ -3576,39 +3594,38 @@ l1:
 l4:
 	WORD  $0x4e040f20 // dup v0.4s, w25
 	WORD  $0x4eac8400 // add v0.4s, v0.4s, v12.4s
-	WORD  $0x4ea03560 // cmgt v0.4s, v11.4s, v0.4s
+	WORD  $0x4ea03540 // cmgt v0.4s, v10.4s, v0.4s
 	WORD  $0x4e040f21 // dup v1.4s, w25
 	WORD  $0x4eac8421 // add v1.4s, v1.4s, v12.4s
 	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	FMOVQ 16(RSP), F2
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	MOVD  $8(R20), R0
+	WORD  $0x4e2bd421 // fadd v1.4s, v1.4s, v11.4s
+	MOVD  $8(R19), R0
 	WORD  $0x4d40c817 // ld1r {v23.4s}, [x0]
-	MOVD  $12(R20), R0
+	MOVD  $12(R19), R0
 	WORD  $0x4d40c816 // ld1r {v22.4s}, [x0]
 	WORD  $0x6e37dc35 // fmul v21.4s, v1.4s, v23.4s
 	WORD  $0x6e36dc34 // fmul v20.4s, v1.4s, v22.4s
-	MOVD  $40(R20), R0
+	MOVD  $40(R19), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
 	WORD  $0x4e211c13 // and v19.16b, v0.16b, v1.16b
-	MOVD  $44(R20), R0
+	MOVD  $44(R19), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
 	FMOVQ 32(R26), F2
 	WORD  $0x4e221c22 // and v2.16b, v1.16b, v2.16b
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	MOVD  $40(R20), R0
+	MOVD  $40(R19), R0
 	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
 	WORD  $0x4e231c00 // and v0.16b, v0.16b, v3.16b
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4ea09c42 // mul v2.4s, v2.4s, v0.4s
 	WORD  $0x4ea09c20 // mul v0.4s, v1.4s, v0.4s
-	WORD  $0x4ebd8441 // add v1.4s, v2.4s, v29.4s
-	WORD  $0x4ebd8400 // add v0.4s, v0.4s, v29.4s
+	WORD  $0x4ebe8441 // add v1.4s, v2.4s, v30.4s
+	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e381c00 // and v0.16b, v0.16b, v24.16b
+	WORD  $0x4e391c00 // and v0.16b, v0.16b, v25.16b
 	WORD  $0x4ea01c2d // orr v13.16b, v1.16b, v0.16b
 	MOVD  $16843008, R0
-	MUL   R0, R19, R0
+	MUL   R0, R20, R0
 	MOVD  R0, R13
 	CBZ   R9, l6
 	ADD   R25<<2, R10, R0
@@ -3626,7 +3643,7 @@ l6:
 	ASR   $24, R0, R12
 	WORD  $0x4e040c20 // dup v0.4s, w1
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
 	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
 	MOVD  $832, R0
 	MUL   R0, R1, R0
@@ -3639,20 +3656,20 @@ l6:
 
 l7:
 	WORD  $0x4eb21e40 // orr v0.16b, v18.16b, v18.16b
-	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
 	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
-	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
 	WORD  $0x6e36dc01 // fmul v1.4s, v0.4s, v22.4s
 	WORD  $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
 	WORD  $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
 	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
-	WORD  $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
+	WORD  $0x4e3d1c21 // and v1.16b, v1.16b, v29.16b
 	WORD  $0x4ea1d621 // fsub v1.4s, v17.4s, v1.4s
 	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
 	WORD  $0x6ea2e781 // fcmgt v1.4s, v28.4s, v2.4s
 	WORD  $0x6e7c1c41 // bsl v1.16b, v2.16b, v28.16b
-	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	WORD  $0x4e3d1c00 // and v0.16b, v0.16b, v29.16b
 	WORD  $0x4ea0d600 // fsub v0.4s, v16.4s, v0.4s
 	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
@@ -3663,10 +3680,10 @@ l7:
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4ea09de1 // mul v1.4s, v15.4s, v0.4s
 	WORD  $0x4ea09dc0 // mul v0.4s, v14.4s, v0.4s
-	WORD  $0x4ebd8421 // add v1.4s, v1.4s, v29.4s
-	WORD  $0x4ebd8400 // add v0.4s, v0.4s, v29.4s
+	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
+	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e381c00 // and v0.16b, v0.16b, v24.16b
+	WORD  $0x4e391c00 // and v0.16b, v0.16b, v25.16b
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
@@ -3702,7 +3719,7 @@ l10:
 l11:
 	WORD  $0x4e040e00 // dup v0.4s, w16
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
+	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
 	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
 	MOVD  $832, R0
 	MUL   R0, R16, R0
@@ -3715,20 +3732,20 @@ l11:
 
 l12:
 	WORD  $0x4eb21e40 // orr v0.16b, v18.16b, v18.16b
-	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
+	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
 	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
-	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
+	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
 	WORD  $0x6e36dc01 // fmul v1.4s, v0.4s, v22.4s
 	WORD  $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
 	WORD  $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
 	WORD  $0x4eb4d400 // fsub v0.4s, v0.4s, v20.4s
-	WORD  $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
+	WORD  $0x4e3d1c21 // and v1.16b, v1.16b, v29.16b
 	WORD  $0x4ea1d621 // fsub v1.4s, v17.4s, v1.4s
 	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
 	WORD  $0x6ea2e781 // fcmgt v1.4s, v28.4s, v2.4s
 	WORD  $0x6e7c1c41 // bsl v1.16b, v2.16b, v28.16b
-	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	WORD  $0x4e3d1c00 // and v0.16b, v0.16b, v29.16b
 	WORD  $0x4ea0d600 // fsub v0.4s, v16.4s, v0.4s
 	WORD  $0x6ebfe402 // fcmgt v2.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c02 // bsl v2.16b, v0.16b, v31.16b
@@ -3739,10 +3756,10 @@ l12:
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4ea09de1 // mul v1.4s, v15.4s, v0.4s
 	WORD  $0x4ea09dc0 // mul v0.4s, v14.4s, v0.4s
-	WORD  $0x4ebd8421 // add v1.4s, v1.4s, v29.4s
-	WORD  $0x4ebd8400 // add v0.4s, v0.4s, v29.4s
+	WORD  $0x4ebe8421 // add v1.4s, v1.4s, v30.4s
+	WORD  $0x4ebe8400 // add v0.4s, v0.4s, v30.4s
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e381c00 // and v0.16b, v0.16b, v24.16b
+	WORD  $0x4e391c00 // and v0.16b, v0.16b, v25.16b
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	ADD   R25<<2, R22, R0
 	FMOVQ 0(R0), F1
@@ -3764,205 +3781,225 @@ l5:
 	RET
 
 // func paintHollowBoxOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowBoxOverNEON(SB), $80-48
+TEXT ·paintHollowBoxOverNEON(SB), $240-48
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R12
 	MOVD  width+8(FP), R11
-	MOVD  height+16(FP), R19
-	MOVD  shape+32(FP), R21
+	MOVD  height+16(FP), R20
+	MOVD  shape+32(FP), R17
 	MOVD  source+40(FP), R10
-	FMOVQ 0(R26), F25
+	FMOVQ 0(R26), F24
 	FMOVQ 16(R26), F31
 	FMOVQ 32(R26), F17
-	FMOVQ 288(R26), F30
-	FMOVQ 160(R26), F16
-	FMOVQ 256(R26), F15
+	FMOVQ 240(R26), F30
+	FMOVQ 96(R26), F23
+	FMOVQ 176(R26), F16
+	FMOVQ 192(R26), F6
+	FMOVQ 208(R26), F15
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
 	FMOVS y+28(FP), F0
-	WORD  $0x4e040418 // dup v24.4s, v0.s[0]
+	WORD  $0x4e040419 // dup v25.4s, v0.s[0]
 	MOVD  $832, R22
 	MOVD  $23, R0
 	MOVD  $255, R16
-	MOVD  $16(R21), R1
+	MOVD  $16(R17), R1
 	WORD  $0x4d40c82e // ld1r {v14.4s}, [x1]
 	WORD  $0x4e2ed5c0 // fadd v0.4s, v14.4s, v14.4s
-	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
+	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e73d // fcmgt v29.4s, v25.4s, v1.4s
-	WORD  $0x6e791c3d // bsl v29.16b, v1.16b, v25.16b
-	MOVD  $20(R21), R1
+	WORD  $0x6ea1e71d // fcmgt v29.4s, v24.4s, v1.4s
+	WORD  $0x6e781c3d // bsl v29.16b, v1.16b, v24.16b
+	MOVD  $20(R17), R1
 	WORD  $0x4d40c82d // ld1r {v13.4s}, [x1]
 	WORD  $0x4e2dd5a0 // fadd v0.4s, v13.4s, v13.4s
-	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
+	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e73c // fcmgt v28.4s, v25.4s, v1.4s
-	WORD  $0x6e791c3c // bsl v28.16b, v1.16b, v25.16b
-	MOVD  $24(R21), R1
+	WORD  $0x6ea1e71c // fcmgt v28.4s, v24.4s, v1.4s
+	WORD  $0x6e781c3c // bsl v28.16b, v1.16b, v24.16b
+	MOVD  $24(R17), R1
 	WORD  $0x4d40c82c // ld1r {v12.4s}, [x1]
 	WORD  $0x4e2cd580 // fadd v0.4s, v12.4s, v12.4s
-	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
+	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e73b // fcmgt v27.4s, v25.4s, v1.4s
-	WORD  $0x6e791c3b // bsl v27.16b, v1.16b, v25.16b
-	MOVD  $28(R21), R1
+	WORD  $0x6ea1e71b // fcmgt v27.4s, v24.4s, v1.4s
+	WORD  $0x6e781c3b // bsl v27.16b, v1.16b, v24.16b
+	MOVD  $28(R17), R1
 	WORD  $0x4d40c82b // ld1r {v11.4s}, [x1]
 	WORD  $0x4e2bd560 // fadd v0.4s, v11.4s, v11.4s
-	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
+	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e73a // fcmgt v26.4s, v25.4s, v1.4s
-	WORD  $0x6e791c3a // bsl v26.16b, v1.16b, v25.16b
-	MOVD  $32(R21), R1
+	WORD  $0x6ea1e71a // fcmgt v26.4s, v24.4s, v1.4s
+	WORD  $0x6e781c3a // bsl v26.16b, v1.16b, v24.16b
+	MOVD  $32(R17), R1
 	WORD  $0x4d40c82a // ld1r {v10.4s}, [x1]
-	MOVD  $36(R21), R1
+	MOVD  $36(R17), R1
 	WORD  $0x4d40c829 // ld1r {v9.4s}, [x1]
-	MOVD  $44(R21), R1
+	MOVD  $44(R17), R1
 	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
-	WORD  $0x4e311c01 // and v1.16b, v0.16b, v17.16b
-	FMOVQ F1, 32(RSP)
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	FMOVQ F0, 48(RSP)
-	SUB   R19, R0, R0
+	WORD  $0x4e311c08 // and v8.16b, v0.16b, v17.16b
+	WORD  $0x6f180407 // ushr v7.8h, v0.8h, #8
+	SUB   R20, R0, R0
 	ASR   $31, R0, R9
 	CBZ   R9, l1
-	WORD  $0x4e040d60 // dup v0.4s, w11
+	MOVD  $8(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 32(RSP)
+	MOVD  $12(R17), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e3e1c22 // and v2.16b, v1.16b, v30.16b
+	FMOVQ 256(R26), F3
+	WORD  $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
+	WORD  $0x6e631c44 // bsl v4.16b, v2.16b, v3.16b
+	WORD  $0x6e24ff16 // fdiv v22.4s, v24.4s, v4.4s
+	FMOVQ 80(R26), F2
+	WORD  $0x4e221c24 // and v4.16b, v1.16b, v2.16b
+	FMOVQ F4, 48(RSP)
+	WORD  $0x4e3e1c04 // and v4.16b, v0.16b, v30.16b
+	WORD  $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD  $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	WORD  $0x6e25ff15 // fdiv v21.4s, v24.4s, v5.4s
+	WORD  $0x4e221c00 // and v0.16b, v0.16b, v2.16b
 	FMOVQ F0, 64(RSP)
+	WORD  $0x6e221c20 // eor v0.16b, v1.16b, v2.16b
+	FMOVQ F0, 80(RSP)
+	MOVD  $16(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 48(R26), F1
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 96(RSP)
+	MOVD  $20(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 112(RSP)
+	MOVD  $24(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 64(R26), F1
+	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 128(RSP)
+	MOVD  $28(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 144(RSP)
+	MOVD  $32(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 160(RSP)
+	MOVD  $36(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 176(RSP)
+	WORD  $0x4e040d60 // dup v0.4s, w11
+	FMOVQ F0, 192(RSP)
 	MOVD  $0, R25
 	CMP   R11, R25
 	BGE   l3
 
 l2:
 	WORD  $0x4e040f20 // dup v0.4s, w25
-	FMOVQ 176(R26), F1
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 64(RSP), F2
-	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
-	WORD  $0x4e040f22 // dup v2.4s, w25
-	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4ea68400 // add v0.4s, v0.4s, v6.4s
+	FMOVQ 192(RSP), F1
+	WORD  $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
+	WORD  $0x4e040f21 // dup v1.4s, w25
+	WORD  $0x4ea68421 // add v1.4s, v1.4s, v6.4s
 	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
 	FMOVQ 16(RSP), F2
 	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	MOVD  $8(R21), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	MOVD  $12(R21), R0
-	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
-	WORD  $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
-	WORD  $0x4e3e1c65 // and v5.16b, v3.16b, v30.16b
-	FMOVQ 304(R26), F6
-	WORD  $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
-	WORD  $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
-	WORD  $0x6e27ff25 // fdiv v5.4s, v25.4s, v7.4s
-	FMOVQ 80(R26), F7
-	WORD  $0x4e271c68 // and v8.16b, v3.16b, v7.16b
+	FMOVQ 32(RSP), F2
+	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
+	FMOVQ 80(RSP), F3
 	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD  $0x6e271c21 // eor v1.16b, v1.16b, v7.16b
-	WORD  $0x4e3e1c43 // and v3.16b, v2.16b, v30.16b
-	WORD  $0x6ea6e472 // fcmgt v18.4s, v3.4s, v6.4s
-	WORD  $0x6e661c72 // bsl v18.16b, v3.16b, v6.16b
-	WORD  $0x6e32ff23 // fdiv v3.4s, v25.4s, v18.4s
-	WORD  $0x4e271c42 // and v2.16b, v2.16b, v7.16b
-	MOVD  $16(R21), R0
-	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
-	FMOVQ 48(R26), F7
-	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	MOVD  $20(R21), R0
-	WORD  $0x4d40c812 // ld1r {v18.4s}, [x0]
-	WORD  $0x4e27d647 // fadd v7.4s, v18.4s, v7.4s
-	MOVD  $24(R21), R0
-	WORD  $0x4d40c812 // ld1r {v18.4s}, [x0]
-	FMOVQ 64(R26), F19
-	WORD  $0x4eb3d652 // fsub v18.4s, v18.4s, v19.4s
-	MOVD  $28(R21), R0
-	WORD  $0x4d40c814 // ld1r {v20.4s}, [x0]
-	WORD  $0x4eb3d693 // fsub v19.4s, v20.4s, v19.4s
-	WORD  $0x4ea4d7f4 // fsub v20.4s, v31.4s, v4.4s
-	WORD  $0x6e281e94 // eor v20.16b, v20.16b, v8.16b
-	WORD  $0x4ea6d695 // fsub v21.4s, v20.4s, v6.4s
-	WORD  $0x6e25deb5 // fmul v21.4s, v21.4s, v5.4s
-	WORD  $0x4e26d686 // fadd v6.4s, v20.4s, v6.4s
-	WORD  $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
-	WORD  $0x4ea1d7f4 // fsub v20.4s, v31.4s, v1.4s
-	WORD  $0x6e221e94 // eor v20.16b, v20.16b, v2.16b
-	WORD  $0x4ea7d696 // fsub v22.4s, v20.4s, v7.4s
-	WORD  $0x6e23ded6 // fmul v22.4s, v22.4s, v3.4s
-	WORD  $0x4e27d687 // fadd v7.4s, v20.4s, v7.4s
-	WORD  $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
-	WORD  $0x6eb6e6b4 // fcmgt v20.4s, v21.4s, v22.4s
-	WORD  $0x6e761eb4 // bsl v20.16b, v21.16b, v22.16b
-	WORD  $0x6ea6e4f5 // fcmgt v21.4s, v7.4s, v6.4s
-	WORD  $0x6e671cd5 // bsl v21.16b, v6.16b, v7.16b
-	MOVD  $32(R21), R0
-	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
-	MOVD  $36(R21), R0
-	WORD  $0x4d40c807 // ld1r {v7.4s}, [x0]
-	WORD  $0x4ea4d4c4 // fsub v4.4s, v6.4s, v4.4s
-	WORD  $0x6e281c84 // eor v4.16b, v4.16b, v8.16b
-	WORD  $0x4eb2d486 // fsub v6.4s, v4.4s, v18.4s
-	WORD  $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
-	WORD  $0x4e32d484 // fadd v4.4s, v4.4s, v18.4s
-	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD  $0x4ea1d4e1 // fsub v1.4s, v7.4s, v1.4s
-	WORD  $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	WORD  $0x4eb3d422 // fsub v2.4s, v1.4s, v19.4s
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	WORD  $0x4e33d421 // fadd v1.4s, v1.4s, v19.4s
-	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD  $0x6ea2e4c3 // fcmgt v3.4s, v6.4s, v2.4s
-	WORD  $0x6e621cc3 // bsl v3.16b, v6.16b, v2.16b
-	WORD  $0x6ea4e422 // fcmgt v2.4s, v1.4s, v4.4s
-	WORD  $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
-	WORD  $0x6eb4e6a1 // fcmgt v1.4s, v21.4s, v20.4s
-	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	WORD  $0x4eb8d684 // fsub v4.4s, v20.4s, v24.4s
-	FMOVQ 96(R26), F5
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD  $0x4e040e66 // dup v6.4s, w19
-	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
-	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
-	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4eb8d6a6 // fsub v6.4s, v21.4s, v24.4s
-	WORD  $0x4e25d4c6 // fadd v6.4s, v6.4s, v5.4s
-	WORD  $0x4e040e67 // dup v7.4s, w19
-	WORD  $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD  $0x6ebfe4c8 // fcmgt v8.4s, v6.4s, v31.4s
-	WORD  $0x6e7f1cc8 // bsl v8.16b, v6.16b, v31.16b
-	WORD  $0x6ea8e4e6 // fcmgt v6.4s, v7.4s, v8.4s
-	WORD  $0x6e671d06 // bsl v6.16b, v8.16b, v7.16b
-	WORD  $0x4e21a8c6 // fcvtns v6.4s, v6.4s
-	WORD  $0x4f2854c6 // shl v6.4s, v6.4s, #8
-	WORD  $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
-	FMOVQ 112(R26), F6
-	WORD  $0x6e661c81 // bsl v1.16b, v4.16b, v6.16b
-	WORD  $0x4eb8d442 // fsub v2.4s, v2.4s, v24.4s
-	WORD  $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	WORD  $0x4e040e64 // dup v4.4s, w19
-	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe447 // fcmgt v7.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c47 // bsl v7.16b, v2.16b, v31.16b
-	WORD  $0x6ea7e482 // fcmgt v2.4s, v4.4s, v7.4s
-	WORD  $0x6e641ce2 // bsl v2.16b, v7.16b, v4.16b
-	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	WORD  $0x4eb8d463 // fsub v3.4s, v3.4s, v24.4s
+	WORD  $0x4ea2d7e3 // fsub v3.4s, v31.4s, v2.4s
+	FMOVQ 48(RSP), F4
+	WORD  $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	FMOVQ 96(RSP), F5
+	WORD  $0x4ea5d472 // fsub v18.4s, v3.4s, v5.4s
+	WORD  $0x6e36de52 // fmul v18.4s, v18.4s, v22.4s
 	WORD  $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD  $0x4e040e64 // dup v4.4s, w19
-	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe465 // fcmgt v5.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c65 // bsl v5.16b, v3.16b, v31.16b
+	WORD  $0x6e36dc63 // fmul v3.4s, v3.4s, v22.4s
+	WORD  $0x4ea1d7e5 // fsub v5.4s, v31.4s, v1.4s
+	FMOVQ 64(RSP), F19
+	WORD  $0x6e331ca5 // eor v5.16b, v5.16b, v19.16b
+	FMOVQ 112(RSP), F20
+	FMOVQ F0, 208(RSP)
+	WORD  $0x4eb4d4a0 // fsub v0.4s, v5.4s, v20.4s
+	WORD  $0x6e35dc00 // fmul v0.4s, v0.4s, v21.4s
+	WORD  $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	WORD  $0x6e35dca5 // fmul v5.4s, v5.4s, v21.4s
+	WORD  $0x6ea0e654 // fcmgt v20.4s, v18.4s, v0.4s
+	WORD  $0x6e601e54 // bsl v20.16b, v18.16b, v0.16b
+	WORD  $0x6ea3e4a0 // fcmgt v0.4s, v5.4s, v3.4s
+	WORD  $0x6e651c60 // bsl v0.16b, v3.16b, v5.16b
+	FMOVQ 160(RSP), F3
+	WORD  $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
+	WORD  $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
+	FMOVQ 128(RSP), F3
+	WORD  $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
+	WORD  $0x6e36dc84 // fmul v4.4s, v4.4s, v22.4s
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD  $0x6e36dc42 // fmul v2.4s, v2.4s, v22.4s
+	FMOVQ 176(RSP), F3
+	WORD  $0x4ea1d461 // fsub v1.4s, v3.4s, v1.4s
+	WORD  $0x6e331c21 // eor v1.16b, v1.16b, v19.16b
+	FMOVQ 144(RSP), F3
+	WORD  $0x4ea3d425 // fsub v5.4s, v1.4s, v3.4s
+	WORD  $0x6e35dca5 // fmul v5.4s, v5.4s, v21.4s
+	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD  $0x6e35dc21 // fmul v1.4s, v1.4s, v21.4s
 	WORD  $0x6ea5e483 // fcmgt v3.4s, v4.4s, v5.4s
-	WORD  $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
+	WORD  $0x6e651c83 // bsl v3.16b, v4.16b, v5.16b
+	WORD  $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
+	WORD  $0x6e611c44 // bsl v4.16b, v2.16b, v1.16b
+	WORD  $0x6eb4e401 // fcmgt v1.4s, v0.4s, v20.4s
+	FMOVQ 208(RSP), F2
+	WORD  $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD  $0x4eb9d685 // fsub v5.4s, v20.4s, v25.4s
+	WORD  $0x4e37d4a5 // fadd v5.4s, v5.4s, v23.4s
+	WORD  $0x4e040e92 // dup v18.4s, w20
+	WORD  $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD  $0x6ebfe4b3 // fcmgt v19.4s, v5.4s, v31.4s
+	WORD  $0x6e7f1cb3 // bsl v19.16b, v5.16b, v31.16b
+	WORD  $0x6eb3e645 // fcmgt v5.4s, v18.4s, v19.4s
+	WORD  $0x6e721e65 // bsl v5.16b, v19.16b, v18.16b
+	WORD  $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
+	WORD  $0x4e37d400 // fadd v0.4s, v0.4s, v23.4s
+	WORD  $0x4e040e92 // dup v18.4s, w20
+	WORD  $0x4e21da52 // scvtf v18.4s, v18.4s
+	WORD  $0x6ebfe413 // fcmgt v19.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c13 // bsl v19.16b, v0.16b, v31.16b
+	WORD  $0x6eb3e640 // fcmgt v0.4s, v18.4s, v19.4s
+	WORD  $0x6e721e60 // bsl v0.16b, v19.16b, v18.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01ca0 // orr v0.16b, v5.16b, v0.16b
+	FMOVQ 112(R26), F5
+	WORD  $0x6e651c01 // bsl v1.16b, v0.16b, v5.16b
+	WORD  $0x4eb9d480 // fsub v0.4s, v4.4s, v25.4s
+	WORD  $0x4e37d400 // fadd v0.4s, v0.4s, v23.4s
+	WORD  $0x4e040e84 // dup v4.4s, w20
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe412 // fcmgt v18.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c12 // bsl v18.16b, v0.16b, v31.16b
+	WORD  $0x6eb2e480 // fcmgt v0.4s, v4.4s, v18.4s
+	WORD  $0x6e641e40 // bsl v0.16b, v18.16b, v4.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4eb9d463 // fsub v3.4s, v3.4s, v25.4s
+	WORD  $0x4e37d463 // fadd v3.4s, v3.4s, v23.4s
+	WORD  $0x4e040e84 // dup v4.4s, w20
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe472 // fcmgt v18.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c72 // bsl v18.16b, v3.16b, v31.16b
+	WORD  $0x6eb2e483 // fcmgt v3.4s, v4.4s, v18.4s
+	WORD  $0x6e641e43 // bsl v3.16b, v18.16b, v4.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
-	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x6e661c40 // bsl v0.16b, v2.16b, v6.16b
-	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
+	WORD  $0x6e651c02 // bsl v2.16b, v0.16b, v5.16b
+	WORD  $0x4f305440 // shl v0.4s, v2.4s, #16
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	FMOVQ 128(R26), F1
 	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
@@ -3971,29 +4008,28 @@ l2:
 	WORD  $0x6e002002 // ext v2.16b, v0.16b, v0.16b, #4
 	WORD  $0x6e226c00 // umin v0.16b, v0.16b, v2.16b
 	WORD  $0x6e211c00 // eor v0.16b, v0.16b, v1.16b
-	FMOVQ 192(R26), F1
-	WORD  $0x4e010001 // tbl v1.16b, {v0.16b}, v1.16b
-	FMOVQ 208(R26), F2
-	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
-	FMOVQ 224(R26), F3
-	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
-	FMOVQ 240(R26), F4
-	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
-	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
-	FMOVQ 144(R26), F5
+	FMOVQ 144(R26), F1
+	WORD  $0x4e211c02 // and v2.16b, v0.16b, v1.16b
+	WORD  $0x6f380403 // ushr v3.4s, v0.4s, #8
+	WORD  $0x4e211c63 // and v3.16b, v3.16b, v1.16b
+	WORD  $0x6f300404 // ushr v4.4s, v0.4s, #16
+	WORD  $0x4e211c81 // and v1.16b, v4.16b, v1.16b
+	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
+	WORD  $0x6ea08424 // sub v4.4s, v1.4s, v0.4s
+	FMOVQ 160(R26), F5
 	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
 	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
-	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
-	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
-	WORD  $0x4ea26c00 // smin v0.4s, v0.4s, v2.4s
-	WORD  $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
-	WORD  $0x4ea16483 // smax v3.4s, v4.4s, v1.4s
-	WORD  $0x4ea26c63 // smin v3.4s, v3.4s, v2.4s
+	WORD  $0x6e631c05 // bsl v5.16b, v0.16b, v3.16b
+	WORD  $0x4ea264a0 // smax v0.4s, v5.4s, v2.4s
+	WORD  $0x4ea36c00 // smin v0.4s, v0.4s, v3.4s
+	WORD  $0x6e631c24 // bsl v4.16b, v1.16b, v3.16b
+	WORD  $0x4ea26481 // smax v1.4s, v4.4s, v2.4s
+	WORD  $0x4ea36c21 // smin v1.4s, v1.4s, v3.4s
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
+	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	WORD  $0x4f305421 // shl v1.4s, v1.4s, #16
 	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
-	WORD  $0x4f385441 // shl v1.4s, v2.4s, #24
+	WORD  $0x4f385461 // shl v1.4s, v3.4s, #24
 	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	ADD   R25<<2, R10, R0
 	FMOVQ F0, 64(R0)
@@ -4004,32 +4040,33 @@ l2:
 l3:
 
 l1:
-	WORD  $0x4e040d68 // dup v8.4s, w11
+	WORD  $0x4e040d60 // dup v0.4s, w11
+	FMOVQ F0, 224(RSP)
 	MOVD  $0, R25
 	CMP   R11, R25
 	BGE   l5
 
 l4:
 	WORD  $0x4e040f20 // dup v0.4s, w25
-	FMOVQ 176(R26), F1
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	WORD  $0x4ea03500 // cmgt v0.4s, v8.4s, v0.4s
-	WORD  $0x4e040f22 // dup v2.4s, w25
-	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4ea68400 // add v0.4s, v0.4s, v6.4s
+	FMOVQ 224(RSP), F1
+	WORD  $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
+	WORD  $0x4e040f21 // dup v1.4s, w25
+	WORD  $0x4ea68421 // add v1.4s, v1.4s, v6.4s
 	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
 	FMOVQ 16(RSP), F2
 	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	MOVD  $8(R21), R0
+	MOVD  $8(R17), R0
 	WORD  $0x4d40c817 // ld1r {v23.4s}, [x0]
-	MOVD  $12(R21), R0
+	MOVD  $12(R17), R0
 	WORD  $0x4d40c816 // ld1r {v22.4s}, [x0]
 	WORD  $0x6e37dc35 // fmul v21.4s, v1.4s, v23.4s
 	WORD  $0x6e36dc34 // fmul v20.4s, v1.4s, v22.4s
-	MOVD  $40(R21), R0
+	MOVD  $40(R17), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
 	WORD  $0x4e211c13 // and v19.16b, v0.16b, v1.16b
 	MOVD  $16843008, R0
-	MUL   R0, R19, R0
+	MUL   R0, R20, R0
 	MOVD  R0, R15
 	CBZ   R9, l6
 	ADD   R25<<2, R10, R0
@@ -4043,26 +4080,26 @@ l6:
 	ASR   $8, R0, R2
 	AND   R16, R2, R14
 	ASR   $16, R0, R2
-	AND   R16, R2, R17
+	AND   R16, R2, R19
 	ASR   $24, R0, R13
 	WORD  $0x4e040c20 // dup v0.4s, w1
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
+	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
 	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
 	MOVD  $832, R0
 	MUL   R0, R1, R0
 	ADD   R0, R12, R0
-	SUB   R1, R14, R20
+	SUB   R1, R14, R21
 	MOVD  R0, R23
 	MOVD  $0, R24
-	CMP   R20, R24
+	CMP   R21, R24
 	BGE   l8
 
 l7:
 	WORD  $0x4eb21e40 // orr v0.16b, v18.16b, v18.16b
-	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
-	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
 	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
 	WORD  $0x6e36dc01 // fmul v1.4s, v0.4s, v22.4s
 	WORD  $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
 	WORD  $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
@@ -4106,12 +4143,10 @@ l7:
 	FMOVQ 0(R0), F1
 	WORD  $0x4e311c22 // and v2.16b, v1.16b, v17.16b
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	FMOVQ 32(RSP), F3
-	WORD  $0x6e638443 // sub v3.8h, v2.8h, v3.8h
+	WORD  $0x6e688443 // sub v3.8h, v2.8h, v8.8h
 	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
 	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	FMOVQ 48(RSP), F3
-	WORD  $0x6e638423 // sub v3.8h, v1.8h, v3.8h
+	WORD  $0x6e678423 // sub v3.8h, v1.8h, v7.8h
 	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
 	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
@@ -4119,30 +4154,30 @@ l7:
 	FMOVQ F0, 0(R0)
 	ADD   R22, R23
 	ADD   $1, R24
-	CMP   R20, R24
+	CMP   R21, R24
 	BLT   l7
 
 l8:
 	SUB   R14, R13, R0
 	CBZ   R0, l9
-	WORD  $0x4e040e20 // dup v0.4s, w17
+	WORD  $0x4e040e60 // dup v0.4s, w19
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
+	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
 	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
 	MOVD  $832, R0
-	MUL   R0, R17, R0
+	MUL   R0, R19, R0
 	ADD   R0, R12, R0
-	SUB   R17, R13, R20
+	SUB   R19, R13, R21
 	MOVD  R0, R23
 	MOVD  $0, R24
-	CMP   R20, R24
+	CMP   R21, R24
 	BGE   l11
 
 l10:
 	WORD  $0x4eb21e40 // orr v0.16b, v18.16b, v18.16b
-	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
-	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
 	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD  $0x4ea01c12 // orr v18.16b, v0.16b, v0.16b
+	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
 	WORD  $0x6e36dc01 // fmul v1.4s, v0.4s, v22.4s
 	WORD  $0x4e35d421 // fadd v1.4s, v1.4s, v21.4s
 	WORD  $0x6e37dc00 // fmul v0.4s, v0.4s, v23.4s
@@ -4186,12 +4221,10 @@ l10:
 	FMOVQ 0(R0), F1
 	WORD  $0x4e311c22 // and v2.16b, v1.16b, v17.16b
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	FMOVQ 32(RSP), F3
-	WORD  $0x6e638443 // sub v3.8h, v2.8h, v3.8h
+	WORD  $0x6e688443 // sub v3.8h, v2.8h, v8.8h
 	WORD  $0x6e60b463 // sqrdmulh v3.8h, v3.8h, v0.8h
 	WORD  $0x4e628462 // add v2.8h, v3.8h, v2.8h
-	FMOVQ 48(RSP), F3
-	WORD  $0x6e638423 // sub v3.8h, v1.8h, v3.8h
+	WORD  $0x6e678423 // sub v3.8h, v1.8h, v7.8h
 	WORD  $0x6e60b460 // sqrdmulh v0.8h, v3.8h, v0.8h
 	WORD  $0x4e618400 // add v0.8h, v0.8h, v1.8h
 	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
@@ -4199,7 +4232,7 @@ l10:
 	FMOVQ F0, 0(R0)
 	ADD   R22, R23
 	ADD   $1, R24
-	CMP   R20, R24
+	CMP   R21, R24
 	BLT   l10
 
 l11:
@@ -4213,204 +4246,226 @@ l5:
 	RET
 
 // func paintHollowBoxAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintHollowBoxAddNEON(SB), $64-48
+TEXT ·paintHollowBoxAddNEON(SB), $224-48
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R12
 	MOVD  width+8(FP), R11
-	MOVD  height+16(FP), R19
-	MOVD  shape+32(FP), R21
+	MOVD  height+16(FP), R20
+	MOVD  shape+32(FP), R17
 	MOVD  source+40(FP), R10
-	FMOVQ 0(R26), F24
+	FMOVQ 0(R26), F23
 	FMOVQ 16(R26), F31
-	FMOVQ 288(R26), F30
+	FMOVQ 240(R26), F30
+	FMOVQ 96(R26), F21
 	FMOVQ 128(R26), F22
-	FMOVQ 272(R26), F29
+	FMOVQ 144(R26), F18
+	FMOVQ 224(R26), F29
+	FMOVQ 192(R26), F7
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
 	FMOVS y+28(FP), F0
-	WORD  $0x4e040417 // dup v23.4s, v0.s[0]
+	WORD  $0x4e040418 // dup v24.4s, v0.s[0]
 	MOVD  $832, R22
 	MOVD  $23, R0
 	MOVD  $255, R16
-	MOVD  $16(R21), R1
+	MOVD  $16(R17), R1
 	WORD  $0x4d40c82f // ld1r {v15.4s}, [x1]
 	WORD  $0x4e2fd5e0 // fadd v0.4s, v15.4s, v15.4s
-	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
+	WORD  $0x4eb7d400 // fsub v0.4s, v0.4s, v23.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e71c // fcmgt v28.4s, v24.4s, v1.4s
-	WORD  $0x6e781c3c // bsl v28.16b, v1.16b, v24.16b
-	MOVD  $20(R21), R1
+	WORD  $0x6ea1e6fc // fcmgt v28.4s, v23.4s, v1.4s
+	WORD  $0x6e771c3c // bsl v28.16b, v1.16b, v23.16b
+	MOVD  $20(R17), R1
 	WORD  $0x4d40c82e // ld1r {v14.4s}, [x1]
 	WORD  $0x4e2ed5c0 // fadd v0.4s, v14.4s, v14.4s
-	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
+	WORD  $0x4eb7d400 // fsub v0.4s, v0.4s, v23.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e71b // fcmgt v27.4s, v24.4s, v1.4s
-	WORD  $0x6e781c3b // bsl v27.16b, v1.16b, v24.16b
-	MOVD  $24(R21), R1
+	WORD  $0x6ea1e6fb // fcmgt v27.4s, v23.4s, v1.4s
+	WORD  $0x6e771c3b // bsl v27.16b, v1.16b, v23.16b
+	MOVD  $24(R17), R1
 	WORD  $0x4d40c82d // ld1r {v13.4s}, [x1]
 	WORD  $0x4e2dd5a0 // fadd v0.4s, v13.4s, v13.4s
-	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
+	WORD  $0x4eb7d400 // fsub v0.4s, v0.4s, v23.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e71a // fcmgt v26.4s, v24.4s, v1.4s
-	WORD  $0x6e781c3a // bsl v26.16b, v1.16b, v24.16b
-	MOVD  $28(R21), R1
+	WORD  $0x6ea1e6fa // fcmgt v26.4s, v23.4s, v1.4s
+	WORD  $0x6e771c3a // bsl v26.16b, v1.16b, v23.16b
+	MOVD  $28(R17), R1
 	WORD  $0x4d40c82c // ld1r {v12.4s}, [x1]
 	WORD  $0x4e2cd580 // fadd v0.4s, v12.4s, v12.4s
-	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
+	WORD  $0x4eb7d400 // fsub v0.4s, v0.4s, v23.4s
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
-	WORD  $0x6ea1e719 // fcmgt v25.4s, v24.4s, v1.4s
-	WORD  $0x6e781c39 // bsl v25.16b, v1.16b, v24.16b
-	MOVD  $32(R21), R1
+	WORD  $0x6ea1e6f9 // fcmgt v25.4s, v23.4s, v1.4s
+	WORD  $0x6e771c39 // bsl v25.16b, v1.16b, v23.16b
+	MOVD  $32(R17), R1
 	WORD  $0x4d40c82b // ld1r {v11.4s}, [x1]
-	MOVD  $36(R21), R1
+	MOVD  $36(R17), R1
 	WORD  $0x4d40c82a // ld1r {v10.4s}, [x1]
-	MOVD  $44(R21), R1
+	MOVD  $44(R17), R1
 	WORD  $0x4d40c820 // ld1r {v0.4s}, [x1]
 	FMOVQ 32(R26), F1
 	WORD  $0x4e211c09 // and v9.16b, v0.16b, v1.16b
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	FMOVQ F0, 32(RSP)
-	SUB   R19, R0, R0
+	WORD  $0x6f180408 // ushr v8.8h, v0.8h, #8
+	SUB   R20, R0, R0
 	ASR   $31, R0, R9
 	CBZ   R9, l1
+	MOVD  $8(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 32(RSP)
+	MOVD  $12(R17), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e3e1c22 // and v2.16b, v1.16b, v30.16b
+	FMOVQ 256(R26), F3
+	WORD  $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
+	WORD  $0x6e631c44 // bsl v4.16b, v2.16b, v3.16b
+	WORD  $0x6e24fef4 // fdiv v20.4s, v23.4s, v4.4s
+	FMOVQ 80(R26), F2
+	WORD  $0x4e221c24 // and v4.16b, v1.16b, v2.16b
+	FMOVQ F4, 48(RSP)
+	WORD  $0x4e3e1c04 // and v4.16b, v0.16b, v30.16b
+	WORD  $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD  $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	WORD  $0x6e25fef3 // fdiv v19.4s, v23.4s, v5.4s
+	WORD  $0x4e221c00 // and v0.16b, v0.16b, v2.16b
+	FMOVQ F0, 64(RSP)
+	WORD  $0x6e221c20 // eor v0.16b, v1.16b, v2.16b
+	FMOVQ F0, 80(RSP)
+	MOVD  $16(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 48(R26), F1
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 96(RSP)
+	MOVD  $20(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 112(RSP)
+	MOVD  $24(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 64(R26), F1
+	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 128(RSP)
+	MOVD  $28(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4ea1d400 // fsub v0.4s, v0.4s, v1.4s
+	FMOVQ F0, 144(RSP)
+	MOVD  $32(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 160(RSP)
+	MOVD  $36(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 176(RSP)
 	WORD  $0x4e040d60 // dup v0.4s, w11
-	FMOVQ F0, 48(RSP)
+	FMOVQ F0, 192(RSP)
 	MOVD  $0, R25
 	CMP   R11, R25
 	BGE   l3
 
 l2:
 	WORD  $0x4e040f20 // dup v0.4s, w25
-	FMOVQ 176(R26), F1
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 48(RSP), F2
-	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
-	WORD  $0x4e040f22 // dup v2.4s, w25
-	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4ea78400 // add v0.4s, v0.4s, v7.4s
+	FMOVQ 192(RSP), F1
+	WORD  $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
+	WORD  $0x4e040f21 // dup v1.4s, w25
+	WORD  $0x4ea78421 // add v1.4s, v1.4s, v7.4s
 	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
 	FMOVQ 16(RSP), F2
 	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	MOVD  $8(R21), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	MOVD  $12(R21), R0
-	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
-	WORD  $0x6e22dc24 // fmul v4.4s, v1.4s, v2.4s
-	WORD  $0x4e3e1c65 // and v5.16b, v3.16b, v30.16b
-	FMOVQ 304(R26), F6
-	WORD  $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
-	WORD  $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
-	WORD  $0x6e27ff05 // fdiv v5.4s, v24.4s, v7.4s
-	FMOVQ 80(R26), F7
-	WORD  $0x4e271c68 // and v8.16b, v3.16b, v7.16b
+	FMOVQ 32(RSP), F2
+	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
+	FMOVQ 80(RSP), F3
 	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD  $0x6e271c21 // eor v1.16b, v1.16b, v7.16b
-	WORD  $0x4e3e1c43 // and v3.16b, v2.16b, v30.16b
-	WORD  $0x6ea6e470 // fcmgt v16.4s, v3.4s, v6.4s
-	WORD  $0x6e661c70 // bsl v16.16b, v3.16b, v6.16b
-	WORD  $0x6e30ff03 // fdiv v3.4s, v24.4s, v16.4s
-	WORD  $0x4e271c42 // and v2.16b, v2.16b, v7.16b
-	MOVD  $16(R21), R0
-	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
-	FMOVQ 48(R26), F7
-	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	MOVD  $20(R21), R0
-	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
-	WORD  $0x4e27d607 // fadd v7.4s, v16.4s, v7.4s
-	MOVD  $24(R21), R0
-	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
-	FMOVQ 64(R26), F17
-	WORD  $0x4eb1d610 // fsub v16.4s, v16.4s, v17.4s
-	MOVD  $28(R21), R0
-	WORD  $0x4d40c812 // ld1r {v18.4s}, [x0]
-	WORD  $0x4eb1d651 // fsub v17.4s, v18.4s, v17.4s
-	WORD  $0x4ea4d7f2 // fsub v18.4s, v31.4s, v4.4s
-	WORD  $0x6e281e52 // eor v18.16b, v18.16b, v8.16b
-	WORD  $0x4ea6d653 // fsub v19.4s, v18.4s, v6.4s
-	WORD  $0x6e25de73 // fmul v19.4s, v19.4s, v5.4s
-	WORD  $0x4e26d646 // fadd v6.4s, v18.4s, v6.4s
-	WORD  $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
-	WORD  $0x4ea1d7f2 // fsub v18.4s, v31.4s, v1.4s
-	WORD  $0x6e221e52 // eor v18.16b, v18.16b, v2.16b
-	WORD  $0x4ea7d654 // fsub v20.4s, v18.4s, v7.4s
-	WORD  $0x6e23de94 // fmul v20.4s, v20.4s, v3.4s
-	WORD  $0x4e27d647 // fadd v7.4s, v18.4s, v7.4s
-	WORD  $0x6e23dce7 // fmul v7.4s, v7.4s, v3.4s
-	WORD  $0x6eb4e672 // fcmgt v18.4s, v19.4s, v20.4s
-	WORD  $0x6e741e72 // bsl v18.16b, v19.16b, v20.16b
-	WORD  $0x6ea6e4f3 // fcmgt v19.4s, v7.4s, v6.4s
-	WORD  $0x6e671cd3 // bsl v19.16b, v6.16b, v7.16b
-	MOVD  $32(R21), R0
-	WORD  $0x4d40c806 // ld1r {v6.4s}, [x0]
-	MOVD  $36(R21), R0
-	WORD  $0x4d40c807 // ld1r {v7.4s}, [x0]
-	WORD  $0x4ea4d4c4 // fsub v4.4s, v6.4s, v4.4s
-	WORD  $0x6e281c84 // eor v4.16b, v4.16b, v8.16b
-	WORD  $0x4eb0d486 // fsub v6.4s, v4.4s, v16.4s
-	WORD  $0x6e25dcc6 // fmul v6.4s, v6.4s, v5.4s
-	WORD  $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
-	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD  $0x4ea1d4e1 // fsub v1.4s, v7.4s, v1.4s
-	WORD  $0x6e221c21 // eor v1.16b, v1.16b, v2.16b
-	WORD  $0x4eb1d422 // fsub v2.4s, v1.4s, v17.4s
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	WORD  $0x4e31d421 // fadd v1.4s, v1.4s, v17.4s
-	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	WORD  $0x6ea2e4c3 // fcmgt v3.4s, v6.4s, v2.4s
-	WORD  $0x6e621cc3 // bsl v3.16b, v6.16b, v2.16b
-	WORD  $0x6ea4e422 // fcmgt v2.4s, v1.4s, v4.4s
-	WORD  $0x6e611c82 // bsl v2.16b, v4.16b, v1.16b
-	WORD  $0x6eb2e661 // fcmgt v1.4s, v19.4s, v18.4s
-	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	WORD  $0x4eb7d644 // fsub v4.4s, v18.4s, v23.4s
-	FMOVQ 96(R26), F5
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD  $0x4e040e66 // dup v6.4s, w19
-	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
-	WORD  $0x6ea7e4c4 // fcmgt v4.4s, v6.4s, v7.4s
-	WORD  $0x6e661ce4 // bsl v4.16b, v7.16b, v6.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4eb7d666 // fsub v6.4s, v19.4s, v23.4s
-	WORD  $0x4e25d4c6 // fadd v6.4s, v6.4s, v5.4s
-	WORD  $0x4e040e67 // dup v7.4s, w19
-	WORD  $0x4e21d8e7 // scvtf v7.4s, v7.4s
-	WORD  $0x6ebfe4c8 // fcmgt v8.4s, v6.4s, v31.4s
-	WORD  $0x6e7f1cc8 // bsl v8.16b, v6.16b, v31.16b
-	WORD  $0x6ea8e4e6 // fcmgt v6.4s, v7.4s, v8.4s
-	WORD  $0x6e671d06 // bsl v6.16b, v8.16b, v7.16b
-	WORD  $0x4e21a8c6 // fcvtns v6.4s, v6.4s
-	WORD  $0x4f2854c6 // shl v6.4s, v6.4s, #8
-	WORD  $0x4ea61c84 // orr v4.16b, v4.16b, v6.16b
-	FMOVQ 112(R26), F6
-	WORD  $0x6e661c81 // bsl v1.16b, v4.16b, v6.16b
-	WORD  $0x4eb7d442 // fsub v2.4s, v2.4s, v23.4s
-	WORD  $0x4e25d442 // fadd v2.4s, v2.4s, v5.4s
-	WORD  $0x4e040e64 // dup v4.4s, w19
-	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe447 // fcmgt v7.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c47 // bsl v7.16b, v2.16b, v31.16b
-	WORD  $0x6ea7e482 // fcmgt v2.4s, v4.4s, v7.4s
-	WORD  $0x6e641ce2 // bsl v2.16b, v7.16b, v4.16b
-	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	WORD  $0x4eb7d463 // fsub v3.4s, v3.4s, v23.4s
+	WORD  $0x4ea2d7e3 // fsub v3.4s, v31.4s, v2.4s
+	FMOVQ 48(RSP), F4
+	WORD  $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	FMOVQ 96(RSP), F5
+	WORD  $0x4ea5d466 // fsub v6.4s, v3.4s, v5.4s
+	WORD  $0x6e34dcc6 // fmul v6.4s, v6.4s, v20.4s
 	WORD  $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD  $0x4e040e64 // dup v4.4s, w19
-	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe465 // fcmgt v5.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c65 // bsl v5.16b, v3.16b, v31.16b
+	WORD  $0x6e34dc63 // fmul v3.4s, v3.4s, v20.4s
+	WORD  $0x4ea1d7e5 // fsub v5.4s, v31.4s, v1.4s
+	FMOVQ 64(RSP), F16
+	WORD  $0x6e301ca5 // eor v5.16b, v5.16b, v16.16b
+	FMOVQ 112(RSP), F17
+	FMOVQ F0, 208(RSP)
+	WORD  $0x4eb1d4a0 // fsub v0.4s, v5.4s, v17.4s
+	WORD  $0x6e33dc00 // fmul v0.4s, v0.4s, v19.4s
+	WORD  $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	WORD  $0x6e33dca5 // fmul v5.4s, v5.4s, v19.4s
+	WORD  $0x6ea0e4d1 // fcmgt v17.4s, v6.4s, v0.4s
+	WORD  $0x6e601cd1 // bsl v17.16b, v6.16b, v0.16b
+	WORD  $0x6ea3e4a0 // fcmgt v0.4s, v5.4s, v3.4s
+	WORD  $0x6e651c60 // bsl v0.16b, v3.16b, v5.16b
+	FMOVQ 160(RSP), F3
+	WORD  $0x4ea2d462 // fsub v2.4s, v3.4s, v2.4s
+	WORD  $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
+	FMOVQ 128(RSP), F3
+	WORD  $0x4ea3d444 // fsub v4.4s, v2.4s, v3.4s
+	WORD  $0x6e34dc84 // fmul v4.4s, v4.4s, v20.4s
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD  $0x6e34dc42 // fmul v2.4s, v2.4s, v20.4s
+	FMOVQ 176(RSP), F3
+	WORD  $0x4ea1d461 // fsub v1.4s, v3.4s, v1.4s
+	WORD  $0x6e301c21 // eor v1.16b, v1.16b, v16.16b
+	FMOVQ 144(RSP), F3
+	WORD  $0x4ea3d425 // fsub v5.4s, v1.4s, v3.4s
+	WORD  $0x6e33dca5 // fmul v5.4s, v5.4s, v19.4s
+	WORD  $0x4e23d421 // fadd v1.4s, v1.4s, v3.4s
+	WORD  $0x6e33dc21 // fmul v1.4s, v1.4s, v19.4s
 	WORD  $0x6ea5e483 // fcmgt v3.4s, v4.4s, v5.4s
-	WORD  $0x6e641ca3 // bsl v3.16b, v5.16b, v4.16b
+	WORD  $0x6e651c83 // bsl v3.16b, v4.16b, v5.16b
+	WORD  $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
+	WORD  $0x6e611c44 // bsl v4.16b, v2.16b, v1.16b
+	WORD  $0x6eb1e401 // fcmgt v1.4s, v0.4s, v17.4s
+	FMOVQ 208(RSP), F2
+	WORD  $0x4e211c41 // and v1.16b, v2.16b, v1.16b
+	WORD  $0x4eb8d625 // fsub v5.4s, v17.4s, v24.4s
+	WORD  $0x4e35d4a5 // fadd v5.4s, v5.4s, v21.4s
+	WORD  $0x4e040e86 // dup v6.4s, w20
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe4b0 // fcmgt v16.4s, v5.4s, v31.4s
+	WORD  $0x6e7f1cb0 // bsl v16.16b, v5.16b, v31.16b
+	WORD  $0x6eb0e4c5 // fcmgt v5.4s, v6.4s, v16.4s
+	WORD  $0x6e661e05 // bsl v5.16b, v16.16b, v6.16b
+	WORD  $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
+	WORD  $0x4e35d400 // fadd v0.4s, v0.4s, v21.4s
+	WORD  $0x4e040e86 // dup v6.4s, w20
+	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD  $0x6ebfe410 // fcmgt v16.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c10 // bsl v16.16b, v0.16b, v31.16b
+	WORD  $0x6eb0e4c0 // fcmgt v0.4s, v6.4s, v16.4s
+	WORD  $0x6e661e00 // bsl v0.16b, v16.16b, v6.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01ca0 // orr v0.16b, v5.16b, v0.16b
+	FMOVQ 112(R26), F5
+	WORD  $0x6e651c01 // bsl v1.16b, v0.16b, v5.16b
+	WORD  $0x4eb8d480 // fsub v0.4s, v4.4s, v24.4s
+	WORD  $0x4e35d400 // fadd v0.4s, v0.4s, v21.4s
+	WORD  $0x4e040e84 // dup v4.4s, w20
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe406 // fcmgt v6.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c06 // bsl v6.16b, v0.16b, v31.16b
+	WORD  $0x6ea6e480 // fcmgt v0.4s, v4.4s, v6.4s
+	WORD  $0x6e641cc0 // bsl v0.16b, v6.16b, v4.16b
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4eb8d463 // fsub v3.4s, v3.4s, v24.4s
+	WORD  $0x4e35d463 // fadd v3.4s, v3.4s, v21.4s
+	WORD  $0x4e040e84 // dup v4.4s, w20
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe466 // fcmgt v6.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c66 // bsl v6.16b, v3.16b, v31.16b
+	WORD  $0x6ea6e483 // fcmgt v3.4s, v4.4s, v6.4s
+	WORD  $0x6e641cc3 // bsl v3.16b, v6.16b, v4.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
-	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x6e661c40 // bsl v0.16b, v2.16b, v6.16b
-	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea31c00 // orr v0.16b, v0.16b, v3.16b
+	WORD  $0x6e651c02 // bsl v2.16b, v0.16b, v5.16b
+	WORD  $0x4f305440 // shl v0.4s, v2.4s, #16
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	WORD  $0x6e361c00 // eor v0.16b, v0.16b, v22.16b
 	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
@@ -4418,16 +4473,14 @@ l2:
 	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
 	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
 	WORD  $0x6e361c00 // eor v0.16b, v0.16b, v22.16b
-	FMOVQ 192(R26), F1
-	WORD  $0x4e010001 // tbl v1.16b, {v0.16b}, v1.16b
-	FMOVQ 208(R26), F2
-	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
-	FMOVQ 224(R26), F3
-	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
-	FMOVQ 240(R26), F4
-	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
+	WORD  $0x4e321c01 // and v1.16b, v0.16b, v18.16b
+	WORD  $0x6f380402 // ushr v2.4s, v0.4s, #8
+	WORD  $0x4e321c42 // and v2.16b, v2.16b, v18.16b
+	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
+	WORD  $0x4e321c63 // and v3.16b, v3.16b, v18.16b
+	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
 	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
-	FMOVQ 144(R26), F5
+	FMOVQ 160(R26), F5
 	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
 	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
 	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
@@ -4451,32 +4504,31 @@ l2:
 l3:
 
 l1:
-	WORD  $0x4e040d68 // dup v8.4s, w11
+	WORD  $0x4e040d66 // dup v6.4s, w11
 	MOVD  $0, R25
 	CMP   R11, R25
 	BGE   l5
 
 l4:
 	WORD  $0x4e040f20 // dup v0.4s, w25
-	FMOVQ 176(R26), F1
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	WORD  $0x4ea03500 // cmgt v0.4s, v8.4s, v0.4s
-	WORD  $0x4e040f22 // dup v2.4s, w25
-	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
+	WORD  $0x4ea78400 // add v0.4s, v0.4s, v7.4s
+	WORD  $0x4ea034c0 // cmgt v0.4s, v6.4s, v0.4s
+	WORD  $0x4e040f21 // dup v1.4s, w25
+	WORD  $0x4ea78421 // add v1.4s, v1.4s, v7.4s
 	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
 	FMOVQ 16(RSP), F2
 	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	MOVD  $8(R21), R0
+	MOVD  $8(R17), R0
 	WORD  $0x4d40c815 // ld1r {v21.4s}, [x0]
-	MOVD  $12(R21), R0
+	MOVD  $12(R17), R0
 	WORD  $0x4d40c814 // ld1r {v20.4s}, [x0]
 	WORD  $0x6e35dc33 // fmul v19.4s, v1.4s, v21.4s
 	WORD  $0x6e34dc32 // fmul v18.4s, v1.4s, v20.4s
-	MOVD  $40(R21), R0
+	MOVD  $40(R17), R0
 	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
 	WORD  $0x4e211c11 // and v17.16b, v0.16b, v1.16b
 	MOVD  $16843008, R0
-	MUL   R0, R19, R0
+	MUL   R0, R20, R0
 	MOVD  R0, R15
 	CBZ   R9, l6
 	ADD   R25<<2, R10, R0
@@ -4490,26 +4542,26 @@ l6:
 	ASR   $8, R0, R2
 	AND   R16, R2, R14
 	ASR   $16, R0, R2
-	AND   R16, R2, R17
+	AND   R16, R2, R19
 	ASR   $24, R0, R13
 	WORD  $0x4e040c20 // dup v0.4s, w1
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
+	WORD  $0x4eb7d400 // fsub v0.4s, v0.4s, v23.4s
 	WORD  $0x4ea01c10 // orr v16.16b, v0.16b, v0.16b
 	MOVD  $832, R0
 	MUL   R0, R1, R0
 	ADD   R0, R12, R0
-	SUB   R1, R14, R20
+	SUB   R1, R14, R21
 	MOVD  R0, R23
 	MOVD  $0, R24
-	CMP   R20, R24
+	CMP   R21, R24
 	BGE   l8
 
 l7:
 	WORD  $0x4eb01e00 // orr v0.16b, v16.16b, v16.16b
-	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD  $0x4ea01c10 // orr v16.16b, v0.16b, v0.16b
 	WORD  $0x4e37d400 // fadd v0.4s, v0.4s, v23.4s
+	WORD  $0x4ea01c10 // orr v16.16b, v0.16b, v0.16b
+	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
 	WORD  $0x6e34dc01 // fmul v1.4s, v0.4s, v20.4s
 	WORD  $0x4e33d421 // fadd v1.4s, v1.4s, v19.4s
 	WORD  $0x6e35dc00 // fmul v0.4s, v0.4s, v21.4s
@@ -4548,8 +4600,7 @@ l7:
 	WORD  $0x6e31dc20 // fmul v0.4s, v1.4s, v17.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4ea09d21 // mul v1.4s, v9.4s, v0.4s
-	FMOVQ 32(RSP), F2
-	WORD  $0x4ea09c40 // mul v0.4s, v2.4s, v0.4s
+	WORD  $0x4ea09d00 // mul v0.4s, v8.4s, v0.4s
 	WORD  $0x4ebd8421 // add v1.4s, v1.4s, v29.4s
 	WORD  $0x4ebd8400 // add v0.4s, v0.4s, v29.4s
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
@@ -4561,30 +4612,30 @@ l7:
 	FMOVQ F0, 0(R0)
 	ADD   R22, R23
 	ADD   $1, R24
-	CMP   R20, R24
+	CMP   R21, R24
 	BLT   l7
 
 l8:
 	SUB   R14, R13, R0
 	CBZ   R0, l9
-	WORD  $0x4e040e20 // dup v0.4s, w17
+	WORD  $0x4e040e60 // dup v0.4s, w19
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
+	WORD  $0x4eb7d400 // fsub v0.4s, v0.4s, v23.4s
 	WORD  $0x4ea01c10 // orr v16.16b, v0.16b, v0.16b
 	MOVD  $832, R0
-	MUL   R0, R17, R0
+	MUL   R0, R19, R0
 	ADD   R0, R12, R0
-	SUB   R17, R13, R20
+	SUB   R19, R13, R21
 	MOVD  R0, R23
 	MOVD  $0, R24
-	CMP   R20, R24
+	CMP   R21, R24
 	BGE   l11
 
 l10:
 	WORD  $0x4eb01e00 // orr v0.16b, v16.16b, v16.16b
-	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD  $0x4ea01c10 // orr v16.16b, v0.16b, v0.16b
 	WORD  $0x4e37d400 // fadd v0.4s, v0.4s, v23.4s
+	WORD  $0x4ea01c10 // orr v16.16b, v0.16b, v0.16b
+	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
 	WORD  $0x6e34dc01 // fmul v1.4s, v0.4s, v20.4s
 	WORD  $0x4e33d421 // fadd v1.4s, v1.4s, v19.4s
 	WORD  $0x6e35dc00 // fmul v0.4s, v0.4s, v21.4s
@@ -4623,8 +4674,7 @@ l10:
 	WORD  $0x6e31dc20 // fmul v0.4s, v1.4s, v17.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4ea09d21 // mul v1.4s, v9.4s, v0.4s
-	FMOVQ 32(RSP), F2
-	WORD  $0x4ea09c40 // mul v0.4s, v2.4s, v0.4s
+	WORD  $0x4ea09d00 // mul v0.4s, v8.4s, v0.4s
 	WORD  $0x4ebd8421 // add v1.4s, v1.4s, v29.4s
 	WORD  $0x4ebd8400 // add v0.4s, v0.4s, v29.4s
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
@@ -4636,7 +4686,7 @@ l10:
 	FMOVQ F0, 0(R0)
 	ADD   R22, R23
 	ADD   $1, R24
-	CMP   R20, R24
+	CMP   R21, R24
 	BLT   l10
 
 l11:
@@ -4657,9 +4707,9 @@ TEXT ·paintFillOverNEON(SB), $0-48
 	MOVD  height+16(FP), R15
 	MOVD  shape+32(FP), R20
 	FMOVQ 32(R26), F30
-	FMOVQ 160(R26), F27
-	FMOVQ 176(R26), F26
-	FMOVQ 256(R26), F25
+	FMOVQ 176(R26), F27
+	FMOVQ 192(R26), F26
+	FMOVQ 208(R26), F25
 	MOVD  $832, R21
 	MOVD  $0, R19
 	WORD  $0x4e040e18 // dup v24.4s, w16
@@ -4725,9 +4775,9 @@ TEXT ·paintFillAddNEON(SB), $0-48
 	MOVD  height+16(FP), R15
 	MOVD  shape+32(FP), R20
 	FMOVQ 32(R26), F29
-	FMOVQ 272(R26), F30
+	FMOVQ 224(R26), F30
 	FMOVQ 128(R26), F28
-	FMOVQ 176(R26), F27
+	FMOVQ 192(R26), F27
 	MOVD  $832, R21
 	MOVD  $0, R19
 	WORD  $0x4e040e1a // dup v26.4s, w16
@@ -4790,9 +4840,9 @@ TEXT ·paintTracedOverNEON(SB), $0-48
 	MOVD  shape+32(FP), R15
 	FMOVQ 32(R26), F29
 	FMOVQ 16(R26), F24
-	FMOVQ 160(R26), F28
-	FMOVQ 176(R26), F23
-	FMOVQ 256(R26), F27
+	FMOVQ 176(R26), F28
+	FMOVQ 192(R26), F23
+	FMOVQ 208(R26), F27
 	MOVD  $832, R20
 	MOVD  source+40(FP), R0
 	MOVD  0(R0), R14
@@ -4866,9 +4916,9 @@ TEXT ·paintTracedAddNEON(SB), $0-48
 	MOVD  height+16(FP), R21
 	MOVD  shape+32(FP), R15
 	FMOVQ 16(R26), F25
-	FMOVQ 272(R26), F31
+	FMOVQ 224(R26), F31
 	FMOVQ 128(R26), F28
-	FMOVQ 176(R26), F24
+	FMOVQ 192(R26), F24
 	MOVD  $832, R20
 	MOVD  source+40(FP), R0
 	MOVD  0(R0), R14
@@ -4940,11 +4990,11 @@ TEXT ·paintWindingOverNEON(SB), $0-48
 	MOVD  shape+32(FP), R14
 	FMOVQ 32(R26), F27
 	FMOVQ 16(R26), F29
-	FMOVQ 288(R26), F26
+	FMOVQ 240(R26), F26
 	FMOVQ 0(R26), F30
-	FMOVQ 160(R26), F25
-	FMOVQ 176(R26), F21
-	FMOVQ 256(R26), F24
+	FMOVQ 176(R26), F25
+	FMOVQ 192(R26), F21
+	FMOVQ 208(R26), F24
 	MOVD  $832, R20
 	MOVD  source+40(FP), R0
 	MOVD  0(R0), R17
@@ -5029,11 +5079,11 @@ TEXT ·paintWindingAddNEON(SB), $0-48
 	MOVD  height+16(FP), R21
 	MOVD  shape+32(FP), R14
 	FMOVQ 16(R26), F28
-	FMOVQ 288(R26), F26
+	FMOVQ 240(R26), F26
 	FMOVQ 0(R26), F30
-	FMOVQ 272(R26), F29
+	FMOVQ 224(R26), F29
 	FMOVQ 128(R26), F25
-	FMOVQ 176(R26), F22
+	FMOVQ 192(R26), F22
 	MOVD  $832, R20
 	MOVD  source+40(FP), R0
 	MOVD  0(R0), R17
@@ -5114,9 +5164,9 @@ TEXT ·paintBlitOverNEON(SB), $0-48
 	MOVD  width+8(FP), R16
 	MOVD  height+16(FP), R21
 	FMOVQ 32(R26), F30
-	FMOVQ 176(R26), F27
-	FMOVQ 320(R26), F29
-	FMOVQ 336(R26), F28
+	FMOVQ 192(R26), F27
+	FMOVQ 272(R26), F29
+	FMOVQ 288(R26), F28
 	MOVD  $832, R20
 	MOVD  source+40(FP), R0
 	MOVD  0(R0), R15
@@ -5175,13 +5225,13 @@ TEXT ·paintBlitTintedOverNEON(SB), $0-48
 	MOVD  width+8(FP), R15
 	MOVD  height+16(FP), R21
 	MOVD  shape+32(FP), R17
-	FMOVQ 352(R26), F24
+	FMOVQ 304(R26), F24
 	FMOVQ 32(R26), F31
-	FMOVQ 368(R26), F25
-	FMOVQ 272(R26), F30
-	FMOVQ 176(R26), F23
-	FMOVQ 320(R26), F27
-	FMOVQ 336(R26), F26
+	FMOVQ 320(R26), F25
+	FMOVQ 224(R26), F30
+	FMOVQ 192(R26), F23
+	FMOVQ 272(R26), F27
+	FMOVQ 288(R26), F26
 	MOVD  $832, R20
 	MOVD  source+40(FP), R0
 	MOVD  0(R0), R14
@@ -5281,11 +5331,11 @@ TEXT ·paintBlitAddNEON(SB), $0-48
 	MOVD  width+8(FP), R15
 	MOVD  height+16(FP), R21
 	MOVD  shape+32(FP), R17
-	FMOVQ 352(R26), F26
+	FMOVQ 304(R26), F26
 	FMOVQ 32(R26), F30
-	FMOVQ 368(R26), F27
-	FMOVQ 272(R26), F31
-	FMOVQ 176(R26), F25
+	FMOVQ 320(R26), F27
+	FMOVQ 224(R26), F31
+	FMOVQ 192(R26), F25
 	MOVD  $832, R20
 	MOVD  source+40(FP), R0
 	MOVD  0(R0), R14
@@ -5377,15 +5427,15 @@ TEXT ·paintUprightNearestOverNEON(SB), $0-48
 	MOVD  height+16(FP), R21
 	MOVD  shape+32(FP), R14
 	MOVD  source+40(FP), R15
-	FMOVQ 384(R26), F22
+	FMOVQ 336(R26), F22
 	FMOVQ 16(R26), F23
 	FMOVQ 32(R26), F29
-	FMOVQ 176(R26), F21
-	FMOVQ 400(R26), F28
-	FMOVQ 416(R26), F27
-	FMOVQ 432(R26), F26
-	FMOVQ 320(R26), F25
-	FMOVQ 336(R26), F24
+	FMOVQ 192(R26), F21
+	FMOVQ 352(R26), F28
+	FMOVQ 368(R26), F27
+	FMOVQ 384(R26), F26
+	FMOVQ 272(R26), F25
+	FMOVQ 288(R26), F24
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040414 // dup v20.4s, v0.s[0]
 	FMOVS y+28(FP), F0
@@ -5521,18 +5571,18 @@ TEXT ·paintUprightNearestTintedOverNEON(SB), $0-48
 	MOVD  height+16(FP), R21
 	MOVD  shape+32(FP), R15
 	MOVD  source+40(FP), R14
-	FMOVQ 384(R26), F20
+	FMOVQ 336(R26), F20
 	FMOVQ 16(R26), F21
-	FMOVQ 352(R26), F17
+	FMOVQ 304(R26), F17
 	FMOVQ 32(R26), F31
-	FMOVQ 368(R26), F18
-	FMOVQ 272(R26), F30
-	FMOVQ 176(R26), F19
-	FMOVQ 400(R26), F26
-	FMOVQ 416(R26), F25
-	FMOVQ 432(R26), F24
-	FMOVQ 320(R26), F23
-	FMOVQ 336(R26), F22
+	FMOVQ 320(R26), F18
+	FMOVQ 224(R26), F30
+	FMOVQ 192(R26), F19
+	FMOVQ 352(R26), F26
+	FMOVQ 368(R26), F25
+	FMOVQ 384(R26), F24
+	FMOVQ 272(R26), F23
+	FMOVQ 288(R26), F22
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040410 // dup v16.4s, v0.s[0]
 	FMOVS y+28(FP), F0
@@ -5709,16 +5759,16 @@ TEXT ·paintUprightNearestAddNEON(SB), $0-48
 	MOVD  height+16(FP), R21
 	MOVD  shape+32(FP), R15
 	MOVD  source+40(FP), R14
-	FMOVQ 384(R26), F22
+	FMOVQ 336(R26), F22
 	FMOVQ 16(R26), F23
-	FMOVQ 352(R26), F19
+	FMOVQ 304(R26), F19
 	FMOVQ 32(R26), F30
-	FMOVQ 368(R26), F20
-	FMOVQ 272(R26), F31
-	FMOVQ 176(R26), F21
-	FMOVQ 400(R26), F26
-	FMOVQ 416(R26), F25
-	FMOVQ 432(R26), F24
+	FMOVQ 320(R26), F20
+	FMOVQ 224(R26), F31
+	FMOVQ 192(R26), F21
+	FMOVQ 352(R26), F26
+	FMOVQ 368(R26), F25
+	FMOVQ 384(R26), F24
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040412 // dup v18.4s, v0.s[0]
 	FMOVS y+28(FP), F0
@@ -5886,19 +5936,19 @@ TEXT ·paintUprightBilinearOverNEON(SB), $0-48
 	MOVD  height+16(FP), R15
 	MOVD  shape+32(FP), R11
 	MOVD  source+40(FP), R12
-	FMOVQ 384(R26), F17
-	FMOVQ 448(R26), F14
+	FMOVQ 336(R26), F17
+	FMOVQ 400(R26), F14
 	FMOVQ 16(R26), F18
-	FMOVQ 464(R26), F16
-	FMOVQ 160(R26), F23
+	FMOVQ 144(R26), F16
+	FMOVQ 176(R26), F23
 	FMOVQ 32(R26), F31
-	FMOVQ 176(R26), F15
-	FMOVQ 256(R26), F22
-	FMOVQ 400(R26), F28
-	FMOVQ 416(R26), F27
-	FMOVQ 432(R26), F26
-	FMOVQ 320(R26), F20
-	FMOVQ 336(R26), F19
+	FMOVQ 192(R26), F15
+	FMOVQ 208(R26), F22
+	FMOVQ 352(R26), F28
+	FMOVQ 368(R26), F27
+	FMOVQ 384(R26), F26
+	FMOVQ 272(R26), F20
+	FMOVQ 288(R26), F19
 	FMOVS x+24(FP), F0
 	WORD  $0x4e04040d // dup v13.4s, v0.s[0]
 	FMOVS y+28(FP), F0
@@ -6122,22 +6172,22 @@ TEXT ·paintUprightBilinearTintedOverNEON(SB), $0-48
 	MOVD  height+16(FP), R15
 	MOVD  shape+32(FP), R12
 	MOVD  source+40(FP), R11
-	FMOVQ 384(R26), F15
-	FMOVQ 448(R26), F11
+	FMOVQ 336(R26), F15
+	FMOVQ 400(R26), F11
 	FMOVQ 16(R26), F16
-	FMOVQ 464(R26), F14
-	FMOVQ 160(R26), F22
-	FMOVQ 352(R26), F10
+	FMOVQ 144(R26), F14
+	FMOVQ 176(R26), F22
+	FMOVQ 304(R26), F10
 	FMOVQ 32(R26), F31
-	FMOVQ 368(R26), F12
-	FMOVQ 272(R26), F23
-	FMOVQ 176(R26), F13
-	FMOVQ 256(R26), F21
-	FMOVQ 400(R26), F28
-	FMOVQ 416(R26), F27
-	FMOVQ 432(R26), F26
-	FMOVQ 320(R26), F18
-	FMOVQ 336(R26), F17
+	FMOVQ 320(R26), F12
+	FMOVQ 224(R26), F23
+	FMOVQ 192(R26), F13
+	FMOVQ 208(R26), F21
+	FMOVQ 352(R26), F28
+	FMOVQ 368(R26), F27
+	FMOVQ 384(R26), F26
+	FMOVQ 272(R26), F18
+	FMOVQ 288(R26), F17
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040409 // dup v9.4s, v0.s[0]
 	FMOVS y+28(FP), F0
@@ -6398,20 +6448,20 @@ TEXT ·paintUprightBilinearAddNEON(SB), $0-48
 	MOVD  height+16(FP), R15
 	MOVD  shape+32(FP), R12
 	MOVD  source+40(FP), R11
-	FMOVQ 384(R26), F17
-	FMOVQ 448(R26), F13
+	FMOVQ 336(R26), F17
+	FMOVQ 400(R26), F13
 	FMOVQ 16(R26), F18
-	FMOVQ 464(R26), F16
-	FMOVQ 160(R26), F22
-	FMOVQ 352(R26), F12
+	FMOVQ 144(R26), F16
+	FMOVQ 176(R26), F22
+	FMOVQ 304(R26), F12
 	FMOVQ 32(R26), F31
-	FMOVQ 368(R26), F14
-	FMOVQ 272(R26), F23
-	FMOVQ 176(R26), F15
-	FMOVQ 256(R26), F21
-	FMOVQ 400(R26), F28
-	FMOVQ 416(R26), F27
-	FMOVQ 432(R26), F26
+	FMOVQ 320(R26), F14
+	FMOVQ 224(R26), F23
+	FMOVQ 192(R26), F15
+	FMOVQ 208(R26), F21
+	FMOVQ 352(R26), F28
+	FMOVQ 368(R26), F27
+	FMOVQ 384(R26), F26
 	FMOVS x+24(FP), F0
 	WORD  $0x4e04040b // dup v11.4s, v0.s[0]
 	FMOVS y+28(FP), F0
@@ -6656,20 +6706,20 @@ l4:
 	RET
 
 // func paintNearestOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestOverNEON(SB), $176-48
+TEXT ·paintNearestOverNEON(SB), $272-48
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R12
 	MOVD  width+8(FP), R11
 	MOVD  height+16(FP), R14
 	MOVD  shape+32(FP), R17
 	MOVD  source+40(FP), R15
-	FMOVQ 0(R26), F27
-	FMOVQ 288(R26), F30
+	FMOVQ 0(R26), F21
+	FMOVQ 240(R26), F24
 	FMOVQ 16(R26), F31
 	FMOVQ 128(R26), F17
-	FMOVQ 464(R26), F23
-	FMOVQ 32(R26), F22
-	FMOVQ 272(R26), F21
+	FMOVQ 144(R26), F30
+	FMOVQ 32(R26), F23
+	FMOVQ 224(R26), F22
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
@@ -6679,266 +6729,278 @@ TEXT ·paintNearestOverNEON(SB), $176-48
 	MOVD  $255, R10
 	MOVD  $128, R19
 	MOVD  0(R15), R24
-	WORD  $0x4e040d60 // dup v0.4s, w11
+	MOVD  $8(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	FMOVQ F0, 32(RSP)
+	MOVD  $12(R17), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e381c22 // and v2.16b, v1.16b, v24.16b
+	FMOVQ 256(R26), F3
+	WORD  $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
+	WORD  $0x6e631c44 // bsl v4.16b, v2.16b, v3.16b
+	WORD  $0x6e24fea2 // fdiv v2.4s, v21.4s, v4.4s
+	FMOVQ F2, 48(RSP)
+	FMOVQ 80(R26), F2
+	WORD  $0x4e221c24 // and v4.16b, v1.16b, v2.16b
+	FMOVQ F4, 64(RSP)
+	WORD  $0x4e381c04 // and v4.16b, v0.16b, v24.16b
+	WORD  $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD  $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	WORD  $0x6e25fea3 // fdiv v3.4s, v21.4s, v5.4s
+	FMOVQ F3, 80(RSP)
+	WORD  $0x4e221c00 // and v0.16b, v0.16b, v2.16b
+	FMOVQ F0, 96(RSP)
+	WORD  $0x6e221c20 // eor v0.16b, v1.16b, v2.16b
+	FMOVQ F0, 112(RSP)
+	MOVD  $16(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 48(R26), F1
+	WORD  $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
+	FMOVQ F2, 128(RSP)
+	FMOVQ 64(R26), F2
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	FMOVQ F0, 144(RSP)
+	MOVD  $20(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
+	FMOVQ F1, 160(RSP)
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	FMOVQ F0, 176(RSP)
+	WORD  $0x4e040d60 // dup v0.4s, w11
+	FMOVQ F0, 192(RSP)
 	MOVD  $0, R25
 	CMP   R11, R25
 	BGE   l2
 
 l1:
 	WORD  $0x4e040f20 // dup v0.4s, w25
-	FMOVQ 176(R26), F1
+	FMOVQ 192(R26), F1
 	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 32(RSP), F2
+	FMOVQ 192(RSP), F2
 	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
 	WORD  $0x4e040f22 // dup v2.4s, w25
 	WORD  $0x4ea18442 // add v2.4s, v2.4s, v1.4s
 	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
 	FMOVQ 16(RSP), F3
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	MOVD  $8(R17), R0
-	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
-	MOVD  $12(R17), R0
-	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
-	WORD  $0x6e24dc46 // fmul v6.4s, v2.4s, v4.4s
-	WORD  $0x4e3e1ca7 // and v7.16b, v5.16b, v30.16b
-	FMOVQ 304(R26), F8
-	WORD  $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
-	WORD  $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
-	WORD  $0x6e29ff67 // fdiv v7.4s, v27.4s, v9.4s
-	FMOVQ 80(R26), F9
-	WORD  $0x4e291caa // and v10.16b, v5.16b, v9.16b
+	FMOVQ 32(RSP), F4
+	WORD  $0x6e24dc44 // fmul v4.4s, v2.4s, v4.4s
+	FMOVQ 112(RSP), F5
 	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
-	WORD  $0x6e291c42 // eor v2.16b, v2.16b, v9.16b
-	WORD  $0x4e3e1c85 // and v5.16b, v4.16b, v30.16b
-	WORD  $0x6ea8e4ab // fcmgt v11.4s, v5.4s, v8.4s
-	WORD  $0x6e681cab // bsl v11.16b, v5.16b, v8.16b
-	WORD  $0x6e2bff65 // fdiv v5.4s, v27.4s, v11.4s
-	WORD  $0x4e291c84 // and v4.16b, v4.16b, v9.16b
-	MOVD  $16(R17), R0
-	WORD  $0x4d40c808 // ld1r {v8.4s}, [x0]
-	FMOVQ 48(R26), F9
-	WORD  $0x4e29d50b // fadd v11.4s, v8.4s, v9.4s
-	FMOVQ 64(R26), F12
-	WORD  $0x4eacd508 // fsub v8.4s, v8.4s, v12.4s
-	MOVD  $20(R17), R0
-	WORD  $0x4d40c80d // ld1r {v13.4s}, [x0]
-	WORD  $0x4e29d5a9 // fadd v9.4s, v13.4s, v9.4s
-	WORD  $0x4eacd5ac // fsub v12.4s, v13.4s, v12.4s
-	WORD  $0x4ea6d7ed // fsub v13.4s, v31.4s, v6.4s
-	WORD  $0x6e2a1dad // eor v13.16b, v13.16b, v10.16b
-	WORD  $0x4eabd5ae // fsub v14.4s, v13.4s, v11.4s
-	WORD  $0x6e27ddce // fmul v14.4s, v14.4s, v7.4s
-	WORD  $0x4e2bd5ab // fadd v11.4s, v13.4s, v11.4s
-	WORD  $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
-	WORD  $0x4ea2d7ed // fsub v13.4s, v31.4s, v2.4s
-	WORD  $0x6e241dad // eor v13.16b, v13.16b, v4.16b
-	WORD  $0x4ea9d5a3 // fsub v3.4s, v13.4s, v9.4s
-	WORD  $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	WORD  $0x4e29d5a9 // fadd v9.4s, v13.4s, v9.4s
-	WORD  $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	WORD  $0x6ea3e5cd // fcmgt v13.4s, v14.4s, v3.4s
-	WORD  $0x6e631dcd // bsl v13.16b, v14.16b, v3.16b
-	WORD  $0x6eabe523 // fcmgt v3.4s, v9.4s, v11.4s
-	WORD  $0x6e691d63 // bsl v3.16b, v11.16b, v9.16b
-	WORD  $0x4ea6d7e6 // fsub v6.4s, v31.4s, v6.4s
-	WORD  $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
-	WORD  $0x4ea8d4c9 // fsub v9.4s, v6.4s, v8.4s
-	WORD  $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
-	WORD  $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
-	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
-	WORD  $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
-	WORD  $0x4eacd444 // fsub v4.4s, v2.4s, v12.4s
-	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD  $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
-	WORD  $0x6ea4e525 // fcmgt v5.4s, v9.4s, v4.4s
-	WORD  $0x6e641d25 // bsl v5.16b, v9.16b, v4.16b
-	WORD  $0x6ea6e444 // fcmgt v4.4s, v2.4s, v6.4s
-	WORD  $0x6e621cc4 // bsl v4.16b, v6.16b, v2.16b
-	WORD  $0x6eade462 // fcmgt v2.4s, v3.4s, v13.4s
-	WORD  $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	WORD  $0x4eb4d5a6 // fsub v6.4s, v13.4s, v20.4s
-	FMOVQ 96(R26), F7
-	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	WORD  $0x4e040dc8 // dup v8.4s, w14
-	WORD  $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD  $0x6ebfe4c9 // fcmgt v9.4s, v6.4s, v31.4s
-	WORD  $0x6e7f1cc9 // bsl v9.16b, v6.16b, v31.16b
-	WORD  $0x6ea9e506 // fcmgt v6.4s, v8.4s, v9.4s
-	WORD  $0x6e681d26 // bsl v6.16b, v9.16b, v8.16b
-	WORD  $0x4e21a8c6 // fcvtns v6.4s, v6.4s
-	WORD  $0x4eb4d463 // fsub v3.4s, v3.4s, v20.4s
-	WORD  $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD  $0x4e040dc8 // dup v8.4s, w14
-	WORD  $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD  $0x6ebfe469 // fcmgt v9.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c69 // bsl v9.16b, v3.16b, v31.16b
-	WORD  $0x6ea9e503 // fcmgt v3.4s, v8.4s, v9.4s
-	WORD  $0x6e681d23 // bsl v3.16b, v9.16b, v8.16b
-	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
-	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
-	WORD  $0x4ea31cc3 // orr v3.16b, v6.16b, v3.16b
-	FMOVQ 112(R26), F6
-	WORD  $0x6e661c62 // bsl v2.16b, v3.16b, v6.16b
-	WORD  $0x4eb4d483 // fsub v3.4s, v4.4s, v20.4s
-	WORD  $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD  $0x4ea4d7e5 // fsub v5.4s, v31.4s, v4.4s
+	FMOVQ 64(RSP), F6
+	WORD  $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
+	FMOVQ 128(RSP), F7
+	WORD  $0x4ea7d4a8 // fsub v8.4s, v5.4s, v7.4s
+	FMOVQ 48(RSP), F3
+	WORD  $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
+	WORD  $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD  $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD  $0x4ea2d7e7 // fsub v7.4s, v31.4s, v2.4s
+	FMOVQ 96(RSP), F1
+	WORD  $0x6e211ce7 // eor v7.16b, v7.16b, v1.16b
+	FMOVQ F0, 208(RSP)
+	FMOVQ 160(RSP), F0
+	WORD  $0x4ea0d4e1 // fsub v1.4s, v7.4s, v0.4s
+	FMOVQ F2, 224(RSP)
+	FMOVQ 80(RSP), F2
+	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD  $0x4e20d4e0 // fadd v0.4s, v7.4s, v0.4s
+	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	WORD  $0x6ea1e507 // fcmgt v7.4s, v8.4s, v1.4s
+	WORD  $0x6e611d07 // bsl v7.16b, v8.16b, v1.16b
+	WORD  $0x6ea5e401 // fcmgt v1.4s, v0.4s, v5.4s
+	WORD  $0x6e601ca1 // bsl v1.16b, v5.16b, v0.16b
+	WORD  $0x4ea4d7e0 // fsub v0.4s, v31.4s, v4.4s
+	WORD  $0x6e261c00 // eor v0.16b, v0.16b, v6.16b
+	FMOVQ 144(RSP), F4
+	WORD  $0x4ea4d405 // fsub v5.4s, v0.4s, v4.4s
+	WORD  $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD  $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD  $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	FMOVQ 224(RSP), F3
+	WORD  $0x4ea3d7e3 // fsub v3.4s, v31.4s, v3.4s
+	FMOVQ 96(RSP), F4
+	WORD  $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	FMOVQ 176(RSP), F4
+	WORD  $0x4ea4d466 // fsub v6.4s, v3.4s, v4.4s
+	WORD  $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
+	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD  $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
+	WORD  $0x6ea6e4a3 // fcmgt v3.4s, v5.4s, v6.4s
+	WORD  $0x6e661ca3 // bsl v3.16b, v5.16b, v6.16b
+	WORD  $0x6ea0e444 // fcmgt v4.4s, v2.4s, v0.4s
+	WORD  $0x6e621c04 // bsl v4.16b, v0.16b, v2.16b
+	WORD  $0x6ea7e420 // fcmgt v0.4s, v1.4s, v7.4s
+	FMOVQ 208(RSP), F2
+	WORD  $0x4e201c40 // and v0.16b, v2.16b, v0.16b
+	WORD  $0x4eb4d4e5 // fsub v5.4s, v7.4s, v20.4s
+	FMOVQ 96(R26), F6
+	WORD  $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	WORD  $0x4e040dc7 // dup v7.4s, w14
+	WORD  $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD  $0x6ebfe4a8 // fcmgt v8.4s, v5.4s, v31.4s
+	WORD  $0x6e7f1ca8 // bsl v8.16b, v5.16b, v31.16b
+	WORD  $0x6ea8e4e5 // fcmgt v5.4s, v7.4s, v8.4s
+	WORD  $0x6e671d05 // bsl v5.16b, v8.16b, v7.16b
+	WORD  $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD  $0x4eb4d421 // fsub v1.4s, v1.4s, v20.4s
+	WORD  $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD  $0x4e040dc7 // dup v7.4s, w14
+	WORD  $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD  $0x6ebfe428 // fcmgt v8.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c28 // bsl v8.16b, v1.16b, v31.16b
+	WORD  $0x6ea8e4e1 // fcmgt v1.4s, v7.4s, v8.4s
+	WORD  $0x6e671d01 // bsl v1.16b, v8.16b, v7.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4f285421 // shl v1.4s, v1.4s, #8
+	WORD  $0x4ea11ca1 // orr v1.16b, v5.16b, v1.16b
+	FMOVQ 112(R26), F5
+	WORD  $0x6e651c20 // bsl v0.16b, v1.16b, v5.16b
+	WORD  $0x4eb4d481 // fsub v1.4s, v4.4s, v20.4s
+	WORD  $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
 	WORD  $0x4e040dc4 // dup v4.4s, w14
 	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe468 // fcmgt v8.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c68 // bsl v8.16b, v3.16b, v31.16b
-	WORD  $0x6ea8e483 // fcmgt v3.4s, v4.4s, v8.4s
-	WORD  $0x6e641d03 // bsl v3.16b, v8.16b, v4.16b
+	WORD  $0x6ebfe427 // fcmgt v7.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c27 // bsl v7.16b, v1.16b, v31.16b
+	WORD  $0x6ea7e481 // fcmgt v1.4s, v4.4s, v7.4s
+	WORD  $0x6e641ce1 // bsl v1.16b, v7.16b, v4.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4eb4d463 // fsub v3.4s, v3.4s, v20.4s
+	WORD  $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD  $0x4e040dc4 // dup v4.4s, w14
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe466 // fcmgt v6.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c66 // bsl v6.16b, v3.16b, v31.16b
+	WORD  $0x6ea6e483 // fcmgt v3.4s, v4.4s, v6.4s
+	WORD  $0x6e641cc3 // bsl v3.16b, v6.16b, v4.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
-	WORD  $0x4eb4d4a4 // fsub v4.4s, v5.4s, v20.4s
-	WORD  $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
-	WORD  $0x4e040dc5 // dup v5.4s, w14
-	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
-	WORD  $0x6ea7e4a4 // fcmgt v4.4s, v5.4s, v7.4s
-	WORD  $0x6e651ce4 // bsl v4.16b, v7.16b, v5.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4f285484 // shl v4.4s, v4.4s, #8
-	WORD  $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
-	WORD  $0x4ea01c04 // orr v4.16b, v0.16b, v0.16b
-	WORD  $0x6e661c64 // bsl v4.16b, v3.16b, v6.16b
-	WORD  $0x4f305483 // shl v3.4s, v4.4s, #16
-	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x6e311c42 // eor v2.16b, v2.16b, v17.16b
-	WORD  $0x6e024043 // ext v3.16b, v2.16b, v2.16b, #8
-	WORD  $0x6e236c42 // umin v2.16b, v2.16b, v3.16b
-	WORD  $0x6e022043 // ext v3.16b, v2.16b, v2.16b, #4
-	WORD  $0x6e236c42 // umin v2.16b, v2.16b, v3.16b
-	WORD  $0x6e311c42 // eor v2.16b, v2.16b, v17.16b
-	FMOVQ 192(R26), F3
-	WORD  $0x4e030043 // tbl v3.16b, {v2.16b}, v3.16b
-	FMOVQ 208(R26), F4
-	WORD  $0x4e040044 // tbl v4.16b, {v2.16b}, v4.16b
-	FMOVQ 224(R26), F5
-	WORD  $0x4e050045 // tbl v5.16b, {v2.16b}, v5.16b
-	FMOVQ 240(R26), F6
-	WORD  $0x4e060042 // tbl v2.16b, {v2.16b}, v6.16b
-	WORD  $0x6ea284a6 // sub v6.4s, v5.4s, v2.4s
-	FMOVQ 144(R26), F7
-	WORD  $0x4ea734c6 // cmgt v6.4s, v6.4s, v7.4s
-	WORD  $0x4ea61cc7 // orr v7.16b, v6.16b, v6.16b
-	WORD  $0x6e641c47 // bsl v7.16b, v2.16b, v4.16b
-	WORD  $0x4ea364e2 // smax v2.4s, v7.4s, v3.4s
-	WORD  $0x4ea46c42 // smin v2.4s, v2.4s, v4.4s
-	WORD  $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
-	WORD  $0x4ea364c5 // smax v5.4s, v6.4s, v3.4s
-	WORD  $0x4ea46ca5 // smin v5.4s, v5.4s, v4.4s
-	WORD  $0x4f285442 // shl v2.4s, v2.4s, #8
-	WORD  $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	WORD  $0x4f3054a3 // shl v3.4s, v5.4s, #16
-	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x4f385483 // shl v3.4s, v4.4s, #24
-	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x4e042c40 // smov x0, v2.s[0]
+	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
+	WORD  $0x4ea21c43 // orr v3.16b, v2.16b, v2.16b
+	WORD  $0x6e651c23 // bsl v3.16b, v1.16b, v5.16b
+	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x6e311c00 // eor v0.16b, v0.16b, v17.16b
+	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e311c00 // eor v0.16b, v0.16b, v17.16b
+	WORD  $0x4e3e1c01 // and v1.16b, v0.16b, v30.16b
+	WORD  $0x6f380403 // ushr v3.4s, v0.4s, #8
+	WORD  $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	WORD  $0x6f300404 // ushr v4.4s, v0.4s, #16
+	WORD  $0x4e3e1c84 // and v4.16b, v4.16b, v30.16b
+	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
+	WORD  $0x6ea08485 // sub v5.4s, v4.4s, v0.4s
+	FMOVQ 160(R26), F6
+	WORD  $0x4ea634a5 // cmgt v5.4s, v5.4s, v6.4s
+	WORD  $0x4ea51ca6 // orr v6.16b, v5.16b, v5.16b
+	WORD  $0x6e631c06 // bsl v6.16b, v0.16b, v3.16b
+	WORD  $0x4ea164c0 // smax v0.4s, v6.4s, v1.4s
+	WORD  $0x4ea36c00 // smin v0.4s, v0.4s, v3.4s
+	WORD  $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	WORD  $0x4ea164a4 // smax v4.4s, v5.4s, v1.4s
+	WORD  $0x4ea36c84 // smin v4.4s, v4.4s, v3.4s
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4f305481 // shl v1.4s, v4.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4f385461 // shl v1.4s, v3.4s, #24
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4e042c00 // smov x0, v0.s[0]
 	AND   R10, R0, R13
 	ASR   $24, R0, R0
 	SUB   R13, R0, R23
 	MOVD  $16(R17), R0
 	WORD  $0x4d40c813 // ld1r {v19.4s}, [x0]
-	WORD  $0x4e33d662 // fadd v2.4s, v19.4s, v19.4s
-	WORD  $0x4ebbd442 // fsub v2.4s, v2.4s, v27.4s
-	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e77d // fcmgt v29.4s, v27.4s, v3.4s
-	WORD  $0x6e7b1c7d // bsl v29.16b, v3.16b, v27.16b
+	WORD  $0x4e33d660 // fadd v0.4s, v19.4s, v19.4s
+	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e6bd // fcmgt v29.4s, v21.4s, v1.4s
+	WORD  $0x6e751c3d // bsl v29.16b, v1.16b, v21.16b
 	MOVD  $20(R17), R0
 	WORD  $0x4d40c812 // ld1r {v18.4s}, [x0]
-	WORD  $0x4e32d642 // fadd v2.4s, v18.4s, v18.4s
-	WORD  $0x4ebbd442 // fsub v2.4s, v2.4s, v27.4s
-	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e77c // fcmgt v28.4s, v27.4s, v3.4s
-	WORD  $0x6e7b1c7c // bsl v28.16b, v3.16b, v27.16b
+	WORD  $0x4e32d640 // fadd v0.4s, v18.4s, v18.4s
+	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e6bc // fcmgt v28.4s, v21.4s, v1.4s
+	WORD  $0x6e751c3c // bsl v28.16b, v1.16b, v21.16b
 	MOVD  $24(R17), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	FMOVQ 384(R26), F3
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ F2, 48(RSP)
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 336(R26), F1
+	WORD  $0x6e21dc0e // fmul v14.4s, v0.4s, v1.4s
 	MOVD  $32(R17), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ F2, 64(RSP)
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc0d // fmul v13.4s, v0.4s, v1.4s
 	MOVD  $12(R15), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e23dc5a // fmul v26.4s, v2.4s, v3.4s
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc1b // fmul v27.4s, v0.4s, v1.4s
 	MOVD  $28(R17), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ F2, 80(RSP)
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc0c // fmul v12.4s, v0.4s, v1.4s
 	MOVD  $36(R17), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ F2, 96(RSP)
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc0b // fmul v11.4s, v0.4s, v1.4s
 	MOVD  $16(R15), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e23dc59 // fmul v25.4s, v2.4s, v3.4s
-	WORD  $0x4e040f22 // dup v2.4s, w25
-	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	FMOVQ 16(RSP), F2
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc1a // fmul v26.4s, v0.4s, v1.4s
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	FMOVQ 192(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	FMOVQ 16(RSP), F1
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	MOVD  $8(R17), R0
 	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
 	MOVD  $12(R17), R0
 	WORD  $0x4d40c80f // ld1r {v15.4s}, [x0]
-	WORD  $0x6e30dc22 // fmul v2.4s, v1.4s, v16.4s
-	FMOVQ F2, 112(RSP)
-	WORD  $0x6e2fdc21 // fmul v1.4s, v1.4s, v15.4s
-	FMOVQ F1, 128(RSP)
+	WORD  $0x6e30dc0a // fmul v10.4s, v0.4s, v16.4s
+	WORD  $0x6e2fdc09 // fmul v9.4s, v0.4s, v15.4s
 	MOVD  $40(R17), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ F0, 144(RSP)
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e201c40 // and v0.16b, v2.16b, v0.16b
+	FMOVQ F0, 240(RSP)
 	MOVD  $8(R15), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 160(RSP)
+	FMOVQ F0, 256(RSP)
 	WORD  $0x4e040da0 // dup v0.4s, w13
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebbd400 // fsub v0.4s, v0.4s, v27.4s
-	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
+	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
+	WORD  $0x4ea01c19 // orr v25.16b, v0.16b, v0.16b
 	MOVD  R15, R21
 	MOVD  $0, R22
 	CMP   R23, R22
 	BGE   l4
 
 l3:
-	WORD  $0x4eb81f00 // orr v0.16b, v24.16b, v24.16b
-	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
-	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
+	WORD  $0x4eb91f20 // orr v0.16b, v25.16b, v25.16b
+	WORD  $0x4e35d400 // fadd v0.4s, v0.4s, v21.4s
+	WORD  $0x4ea01c19 // orr v25.16b, v0.16b, v0.16b
 	WORD  $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
 	WORD  $0x6e2fdc01 // fmul v1.4s, v0.4s, v15.4s
-	FMOVQ 112(RSP), F2
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
 	WORD  $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
-	FMOVQ 128(RSP), F2
-	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	FMOVQ 48(RSP), F2
-	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	FMOVQ 64(RSP), F3
-	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD  $0x4ea9d400 // fsub v0.4s, v0.4s, v9.4s
+	WORD  $0x6e2edc22 // fmul v2.4s, v1.4s, v14.4s
+	WORD  $0x4e2dd442 // fadd v2.4s, v2.4s, v13.4s
 	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
 	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e742 // fcmgt v2.4s, v26.4s, v3.4s
-	WORD  $0x6e7a1c62 // bsl v2.16b, v3.16b, v26.16b
+	WORD  $0x6ea3e762 // fcmgt v2.4s, v27.4s, v3.4s
+	WORD  $0x6e7b1c62 // bsl v2.16b, v3.16b, v27.16b
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	FMOVQ 80(RSP), F3
-	WORD  $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
-	FMOVQ 96(RSP), F4
-	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD  $0x6e2cdc03 // fmul v3.4s, v0.4s, v12.4s
+	WORD  $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
 	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
-	WORD  $0x6ea4e723 // fcmgt v3.4s, v25.4s, v4.4s
-	WORD  $0x6e791c83 // bsl v3.16b, v4.16b, v25.16b
+	WORD  $0x6ea4e743 // fcmgt v3.4s, v26.4s, v4.4s
+	WORD  $0x6e7a1c83 // bsl v3.16b, v4.16b, v26.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x6f380464 // ushr v4.4s, v3.4s, #8
-	FMOVQ 160(RSP), F5
+	FMOVQ 256(RSP), F5
 	WORD  $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
 	WORD  $0x6f380445 // ushr v5.4s, v2.4s, #8
 	WORD  $0x4ea58484 // add v4.4s, v4.4s, v5.4s
@@ -6948,24 +7010,24 @@ l3:
 	AND   $15, R25, R1
 	ADD   R1<<2, R0, R0
 	FMOVQ F4, 64(R0)
-	WORD  $0x4e371c42 // and v2.16b, v2.16b, v23.16b
-	WORD  $0x4e371c63 // and v3.16b, v3.16b, v23.16b
+	WORD  $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD  $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
 	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
 	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x4e3e1c21 // and v1.16b, v1.16b, v30.16b
+	WORD  $0x4e381c21 // and v1.16b, v1.16b, v24.16b
 	WORD  $0x4ea1d661 // fsub v1.4s, v19.4s, v1.4s
 	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
 	WORD  $0x6ea3e7a1 // fcmgt v1.4s, v29.4s, v3.4s
 	WORD  $0x6e7d1c61 // bsl v1.16b, v3.16b, v29.16b
-	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	WORD  $0x4e381c00 // and v0.16b, v0.16b, v24.16b
 	WORD  $0x4ea0d640 // fsub v0.4s, v18.4s, v0.4s
 	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
 	WORD  $0x6ea3e780 // fcmgt v0.4s, v28.4s, v3.4s
 	WORD  $0x6e7c1c60 // bsl v0.16b, v3.16b, v28.16b
 	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
-	FMOVQ 144(RSP), F1
+	FMOVQ 240(RSP), F1
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
@@ -7004,29 +7066,29 @@ l5:
 	WORD  $0x4e823821 // zip1 v1.4s, v1.4s, v2.4s
 	WORD  $0x4e843862 // zip1 v2.4s, v3.4s, v4.4s
 	WORD  $0x4ec23821 // zip1 v1.2d, v1.2d, v2.2d
-	WORD  $0x4e361c22 // and v2.16b, v1.16b, v22.16b
+	WORD  $0x4e371c22 // and v2.16b, v1.16b, v23.16b
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
 	WORD  $0x6f300400 // ushr v0.4s, v0.4s, #16
 	WORD  $0x4ea09c42 // mul v2.4s, v2.4s, v0.4s
 	WORD  $0x4ea09c20 // mul v0.4s, v1.4s, v0.4s
 	WORD  $0x6f300401 // ushr v1.4s, v0.4s, #16
-	FMOVQ 480(R26), F3
+	FMOVQ 416(R26), F3
 	WORD  $0x4ea38421 // add v1.4s, v1.4s, v3.4s
 	WORD  $0x6f380423 // ushr v3.4s, v1.4s, #8
 	WORD  $0x4ea38421 // add v1.4s, v1.4s, v3.4s
 	WORD  $0x6f380421 // ushr v1.4s, v1.4s, #8
 	ADD   R25<<2, R20, R0
 	FMOVQ 0(R0), F3
-	WORD  $0x4e361c64 // and v4.16b, v3.16b, v22.16b
+	WORD  $0x4e371c64 // and v4.16b, v3.16b, v23.16b
 	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
-	FMOVQ 496(R26), F5
+	FMOVQ 432(R26), F5
 	WORD  $0x6ea184a1 // sub v1.4s, v5.4s, v1.4s
 	WORD  $0x4ea19c84 // mul v4.4s, v4.4s, v1.4s
 	WORD  $0x4ea19c61 // mul v1.4s, v3.4s, v1.4s
 	WORD  $0x4ea28482 // add v2.4s, v4.4s, v2.4s
 	WORD  $0x4ea08420 // add v0.4s, v1.4s, v0.4s
-	WORD  $0x4eb58441 // add v1.4s, v2.4s, v21.4s
-	WORD  $0x4eb58400 // add v0.4s, v0.4s, v21.4s
+	WORD  $0x4eb68441 // add v1.4s, v2.4s, v22.4s
+	WORD  $0x4eb68400 // add v0.4s, v0.4s, v22.4s
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
 	WORD  $0x4e311c00 // and v0.16b, v0.16b, v17.16b
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
@@ -7046,20 +7108,20 @@ l2:
 	RET
 
 // func paintNearestTintedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestTintedOverNEON(SB), $176-48
+TEXT ·paintNearestTintedOverNEON(SB), $272-48
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R12
 	MOVD  width+8(FP), R11
 	MOVD  height+16(FP), R14
 	MOVD  shape+32(FP), R17
 	MOVD  source+40(FP), R15
-	FMOVQ 0(R26), F26
-	FMOVQ 288(R26), F29
+	FMOVQ 0(R26), F21
+	FMOVQ 240(R26), F22
 	FMOVQ 16(R26), F31
 	FMOVQ 128(R26), F17
-	FMOVQ 464(R26), F21
-	FMOVQ 32(R26), F25
-	FMOVQ 272(R26), F30
+	FMOVQ 144(R26), F29
+	FMOVQ 32(R26), F26
+	FMOVQ 224(R26), F30
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
@@ -7069,266 +7131,278 @@ TEXT ·paintNearestTintedOverNEON(SB), $176-48
 	MOVD  $255, R10
 	MOVD  $128, R19
 	MOVD  0(R15), R24
-	WORD  $0x4e040d60 // dup v0.4s, w11
+	MOVD  $8(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	FMOVQ F0, 32(RSP)
+	MOVD  $12(R17), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e361c22 // and v2.16b, v1.16b, v22.16b
+	FMOVQ 256(R26), F3
+	WORD  $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
+	WORD  $0x6e631c44 // bsl v4.16b, v2.16b, v3.16b
+	WORD  $0x6e24fea2 // fdiv v2.4s, v21.4s, v4.4s
+	FMOVQ F2, 48(RSP)
+	FMOVQ 80(R26), F2
+	WORD  $0x4e221c24 // and v4.16b, v1.16b, v2.16b
+	FMOVQ F4, 64(RSP)
+	WORD  $0x4e361c04 // and v4.16b, v0.16b, v22.16b
+	WORD  $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD  $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	WORD  $0x6e25fea3 // fdiv v3.4s, v21.4s, v5.4s
+	FMOVQ F3, 80(RSP)
+	WORD  $0x4e221c00 // and v0.16b, v0.16b, v2.16b
+	FMOVQ F0, 96(RSP)
+	WORD  $0x6e221c20 // eor v0.16b, v1.16b, v2.16b
+	FMOVQ F0, 112(RSP)
+	MOVD  $16(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 48(R26), F1
+	WORD  $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
+	FMOVQ F2, 128(RSP)
+	FMOVQ 64(R26), F2
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	FMOVQ F0, 144(RSP)
+	MOVD  $20(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
+	FMOVQ F1, 160(RSP)
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	FMOVQ F0, 176(RSP)
+	WORD  $0x4e040d60 // dup v0.4s, w11
+	FMOVQ F0, 192(RSP)
 	MOVD  $0, R25
 	CMP   R11, R25
 	BGE   l2
 
 l1:
 	WORD  $0x4e040f20 // dup v0.4s, w25
-	FMOVQ 176(R26), F1
+	FMOVQ 192(R26), F1
 	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 32(RSP), F2
+	FMOVQ 192(RSP), F2
 	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
 	WORD  $0x4e040f22 // dup v2.4s, w25
 	WORD  $0x4ea18442 // add v2.4s, v2.4s, v1.4s
 	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
 	FMOVQ 16(RSP), F3
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	MOVD  $8(R17), R0
-	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
-	MOVD  $12(R17), R0
-	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
-	WORD  $0x6e24dc46 // fmul v6.4s, v2.4s, v4.4s
-	WORD  $0x4e3d1ca7 // and v7.16b, v5.16b, v29.16b
-	FMOVQ 304(R26), F8
-	WORD  $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
-	WORD  $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
-	WORD  $0x6e29ff47 // fdiv v7.4s, v26.4s, v9.4s
-	FMOVQ 80(R26), F9
-	WORD  $0x4e291caa // and v10.16b, v5.16b, v9.16b
+	FMOVQ 32(RSP), F4
+	WORD  $0x6e24dc44 // fmul v4.4s, v2.4s, v4.4s
+	FMOVQ 112(RSP), F5
 	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
-	WORD  $0x6e291c42 // eor v2.16b, v2.16b, v9.16b
-	WORD  $0x4e3d1c85 // and v5.16b, v4.16b, v29.16b
-	WORD  $0x6ea8e4ab // fcmgt v11.4s, v5.4s, v8.4s
-	WORD  $0x6e681cab // bsl v11.16b, v5.16b, v8.16b
-	WORD  $0x6e2bff45 // fdiv v5.4s, v26.4s, v11.4s
-	WORD  $0x4e291c84 // and v4.16b, v4.16b, v9.16b
-	MOVD  $16(R17), R0
-	WORD  $0x4d40c808 // ld1r {v8.4s}, [x0]
-	FMOVQ 48(R26), F9
-	WORD  $0x4e29d50b // fadd v11.4s, v8.4s, v9.4s
-	FMOVQ 64(R26), F12
-	WORD  $0x4eacd508 // fsub v8.4s, v8.4s, v12.4s
-	MOVD  $20(R17), R0
-	WORD  $0x4d40c80d // ld1r {v13.4s}, [x0]
-	WORD  $0x4e29d5a9 // fadd v9.4s, v13.4s, v9.4s
-	WORD  $0x4eacd5ac // fsub v12.4s, v13.4s, v12.4s
-	WORD  $0x4ea6d7ed // fsub v13.4s, v31.4s, v6.4s
-	WORD  $0x6e2a1dad // eor v13.16b, v13.16b, v10.16b
-	WORD  $0x4eabd5ae // fsub v14.4s, v13.4s, v11.4s
-	WORD  $0x6e27ddce // fmul v14.4s, v14.4s, v7.4s
-	WORD  $0x4e2bd5ab // fadd v11.4s, v13.4s, v11.4s
-	WORD  $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
-	WORD  $0x4ea2d7ed // fsub v13.4s, v31.4s, v2.4s
-	WORD  $0x6e241dad // eor v13.16b, v13.16b, v4.16b
-	WORD  $0x4ea9d5a3 // fsub v3.4s, v13.4s, v9.4s
-	WORD  $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	WORD  $0x4e29d5a9 // fadd v9.4s, v13.4s, v9.4s
-	WORD  $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	WORD  $0x6ea3e5cd // fcmgt v13.4s, v14.4s, v3.4s
-	WORD  $0x6e631dcd // bsl v13.16b, v14.16b, v3.16b
-	WORD  $0x6eabe523 // fcmgt v3.4s, v9.4s, v11.4s
-	WORD  $0x6e691d63 // bsl v3.16b, v11.16b, v9.16b
-	WORD  $0x4ea6d7e6 // fsub v6.4s, v31.4s, v6.4s
-	WORD  $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
-	WORD  $0x4ea8d4c9 // fsub v9.4s, v6.4s, v8.4s
-	WORD  $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
-	WORD  $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
-	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
-	WORD  $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
-	WORD  $0x4eacd444 // fsub v4.4s, v2.4s, v12.4s
-	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD  $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
-	WORD  $0x6ea4e525 // fcmgt v5.4s, v9.4s, v4.4s
-	WORD  $0x6e641d25 // bsl v5.16b, v9.16b, v4.16b
-	WORD  $0x6ea6e444 // fcmgt v4.4s, v2.4s, v6.4s
-	WORD  $0x6e621cc4 // bsl v4.16b, v6.16b, v2.16b
-	WORD  $0x6eade462 // fcmgt v2.4s, v3.4s, v13.4s
-	WORD  $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	WORD  $0x4eb4d5a6 // fsub v6.4s, v13.4s, v20.4s
-	FMOVQ 96(R26), F7
-	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	WORD  $0x4e040dc8 // dup v8.4s, w14
-	WORD  $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD  $0x6ebfe4c9 // fcmgt v9.4s, v6.4s, v31.4s
-	WORD  $0x6e7f1cc9 // bsl v9.16b, v6.16b, v31.16b
-	WORD  $0x6ea9e506 // fcmgt v6.4s, v8.4s, v9.4s
-	WORD  $0x6e681d26 // bsl v6.16b, v9.16b, v8.16b
-	WORD  $0x4e21a8c6 // fcvtns v6.4s, v6.4s
-	WORD  $0x4eb4d463 // fsub v3.4s, v3.4s, v20.4s
-	WORD  $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD  $0x4e040dc8 // dup v8.4s, w14
-	WORD  $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD  $0x6ebfe469 // fcmgt v9.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c69 // bsl v9.16b, v3.16b, v31.16b
-	WORD  $0x6ea9e503 // fcmgt v3.4s, v8.4s, v9.4s
-	WORD  $0x6e681d23 // bsl v3.16b, v9.16b, v8.16b
-	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
-	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
-	WORD  $0x4ea31cc3 // orr v3.16b, v6.16b, v3.16b
-	FMOVQ 112(R26), F6
-	WORD  $0x6e661c62 // bsl v2.16b, v3.16b, v6.16b
-	WORD  $0x4eb4d483 // fsub v3.4s, v4.4s, v20.4s
-	WORD  $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD  $0x4ea4d7e5 // fsub v5.4s, v31.4s, v4.4s
+	FMOVQ 64(RSP), F6
+	WORD  $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
+	FMOVQ 128(RSP), F7
+	WORD  $0x4ea7d4a8 // fsub v8.4s, v5.4s, v7.4s
+	FMOVQ 48(RSP), F3
+	WORD  $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
+	WORD  $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD  $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD  $0x4ea2d7e7 // fsub v7.4s, v31.4s, v2.4s
+	FMOVQ 96(RSP), F1
+	WORD  $0x6e211ce7 // eor v7.16b, v7.16b, v1.16b
+	FMOVQ F0, 208(RSP)
+	FMOVQ 160(RSP), F0
+	WORD  $0x4ea0d4e1 // fsub v1.4s, v7.4s, v0.4s
+	FMOVQ F2, 224(RSP)
+	FMOVQ 80(RSP), F2
+	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD  $0x4e20d4e0 // fadd v0.4s, v7.4s, v0.4s
+	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	WORD  $0x6ea1e507 // fcmgt v7.4s, v8.4s, v1.4s
+	WORD  $0x6e611d07 // bsl v7.16b, v8.16b, v1.16b
+	WORD  $0x6ea5e401 // fcmgt v1.4s, v0.4s, v5.4s
+	WORD  $0x6e601ca1 // bsl v1.16b, v5.16b, v0.16b
+	WORD  $0x4ea4d7e0 // fsub v0.4s, v31.4s, v4.4s
+	WORD  $0x6e261c00 // eor v0.16b, v0.16b, v6.16b
+	FMOVQ 144(RSP), F4
+	WORD  $0x4ea4d405 // fsub v5.4s, v0.4s, v4.4s
+	WORD  $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD  $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD  $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	FMOVQ 224(RSP), F3
+	WORD  $0x4ea3d7e3 // fsub v3.4s, v31.4s, v3.4s
+	FMOVQ 96(RSP), F4
+	WORD  $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	FMOVQ 176(RSP), F4
+	WORD  $0x4ea4d466 // fsub v6.4s, v3.4s, v4.4s
+	WORD  $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
+	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD  $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
+	WORD  $0x6ea6e4a3 // fcmgt v3.4s, v5.4s, v6.4s
+	WORD  $0x6e661ca3 // bsl v3.16b, v5.16b, v6.16b
+	WORD  $0x6ea0e444 // fcmgt v4.4s, v2.4s, v0.4s
+	WORD  $0x6e621c04 // bsl v4.16b, v0.16b, v2.16b
+	WORD  $0x6ea7e420 // fcmgt v0.4s, v1.4s, v7.4s
+	FMOVQ 208(RSP), F2
+	WORD  $0x4e201c40 // and v0.16b, v2.16b, v0.16b
+	WORD  $0x4eb4d4e5 // fsub v5.4s, v7.4s, v20.4s
+	FMOVQ 96(R26), F6
+	WORD  $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	WORD  $0x4e040dc7 // dup v7.4s, w14
+	WORD  $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD  $0x6ebfe4a8 // fcmgt v8.4s, v5.4s, v31.4s
+	WORD  $0x6e7f1ca8 // bsl v8.16b, v5.16b, v31.16b
+	WORD  $0x6ea8e4e5 // fcmgt v5.4s, v7.4s, v8.4s
+	WORD  $0x6e671d05 // bsl v5.16b, v8.16b, v7.16b
+	WORD  $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD  $0x4eb4d421 // fsub v1.4s, v1.4s, v20.4s
+	WORD  $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD  $0x4e040dc7 // dup v7.4s, w14
+	WORD  $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD  $0x6ebfe428 // fcmgt v8.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c28 // bsl v8.16b, v1.16b, v31.16b
+	WORD  $0x6ea8e4e1 // fcmgt v1.4s, v7.4s, v8.4s
+	WORD  $0x6e671d01 // bsl v1.16b, v8.16b, v7.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4f285421 // shl v1.4s, v1.4s, #8
+	WORD  $0x4ea11ca1 // orr v1.16b, v5.16b, v1.16b
+	FMOVQ 112(R26), F5
+	WORD  $0x6e651c20 // bsl v0.16b, v1.16b, v5.16b
+	WORD  $0x4eb4d481 // fsub v1.4s, v4.4s, v20.4s
+	WORD  $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
 	WORD  $0x4e040dc4 // dup v4.4s, w14
 	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe468 // fcmgt v8.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c68 // bsl v8.16b, v3.16b, v31.16b
-	WORD  $0x6ea8e483 // fcmgt v3.4s, v4.4s, v8.4s
-	WORD  $0x6e641d03 // bsl v3.16b, v8.16b, v4.16b
+	WORD  $0x6ebfe427 // fcmgt v7.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c27 // bsl v7.16b, v1.16b, v31.16b
+	WORD  $0x6ea7e481 // fcmgt v1.4s, v4.4s, v7.4s
+	WORD  $0x6e641ce1 // bsl v1.16b, v7.16b, v4.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4eb4d463 // fsub v3.4s, v3.4s, v20.4s
+	WORD  $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD  $0x4e040dc4 // dup v4.4s, w14
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe466 // fcmgt v6.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c66 // bsl v6.16b, v3.16b, v31.16b
+	WORD  $0x6ea6e483 // fcmgt v3.4s, v4.4s, v6.4s
+	WORD  $0x6e641cc3 // bsl v3.16b, v6.16b, v4.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
-	WORD  $0x4eb4d4a4 // fsub v4.4s, v5.4s, v20.4s
-	WORD  $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
-	WORD  $0x4e040dc5 // dup v5.4s, w14
-	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
-	WORD  $0x6ea7e4a4 // fcmgt v4.4s, v5.4s, v7.4s
-	WORD  $0x6e651ce4 // bsl v4.16b, v7.16b, v5.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4f285484 // shl v4.4s, v4.4s, #8
-	WORD  $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
-	WORD  $0x4ea01c04 // orr v4.16b, v0.16b, v0.16b
-	WORD  $0x6e661c64 // bsl v4.16b, v3.16b, v6.16b
-	WORD  $0x4f305483 // shl v3.4s, v4.4s, #16
-	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x6e311c42 // eor v2.16b, v2.16b, v17.16b
-	WORD  $0x6e024043 // ext v3.16b, v2.16b, v2.16b, #8
-	WORD  $0x6e236c42 // umin v2.16b, v2.16b, v3.16b
-	WORD  $0x6e022043 // ext v3.16b, v2.16b, v2.16b, #4
-	WORD  $0x6e236c42 // umin v2.16b, v2.16b, v3.16b
-	WORD  $0x6e311c42 // eor v2.16b, v2.16b, v17.16b
-	FMOVQ 192(R26), F3
-	WORD  $0x4e030043 // tbl v3.16b, {v2.16b}, v3.16b
-	FMOVQ 208(R26), F4
-	WORD  $0x4e040044 // tbl v4.16b, {v2.16b}, v4.16b
-	FMOVQ 224(R26), F5
-	WORD  $0x4e050045 // tbl v5.16b, {v2.16b}, v5.16b
-	FMOVQ 240(R26), F6
-	WORD  $0x4e060042 // tbl v2.16b, {v2.16b}, v6.16b
-	WORD  $0x6ea284a6 // sub v6.4s, v5.4s, v2.4s
-	FMOVQ 144(R26), F7
-	WORD  $0x4ea734c6 // cmgt v6.4s, v6.4s, v7.4s
-	WORD  $0x4ea61cc7 // orr v7.16b, v6.16b, v6.16b
-	WORD  $0x6e641c47 // bsl v7.16b, v2.16b, v4.16b
-	WORD  $0x4ea364e2 // smax v2.4s, v7.4s, v3.4s
-	WORD  $0x4ea46c42 // smin v2.4s, v2.4s, v4.4s
-	WORD  $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
-	WORD  $0x4ea364c5 // smax v5.4s, v6.4s, v3.4s
-	WORD  $0x4ea46ca5 // smin v5.4s, v5.4s, v4.4s
-	WORD  $0x4f285442 // shl v2.4s, v2.4s, #8
-	WORD  $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	WORD  $0x4f3054a3 // shl v3.4s, v5.4s, #16
-	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x4f385483 // shl v3.4s, v4.4s, #24
-	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x4e042c40 // smov x0, v2.s[0]
+	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
+	WORD  $0x4ea21c43 // orr v3.16b, v2.16b, v2.16b
+	WORD  $0x6e651c23 // bsl v3.16b, v1.16b, v5.16b
+	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x6e311c00 // eor v0.16b, v0.16b, v17.16b
+	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e311c00 // eor v0.16b, v0.16b, v17.16b
+	WORD  $0x4e3d1c01 // and v1.16b, v0.16b, v29.16b
+	WORD  $0x6f380403 // ushr v3.4s, v0.4s, #8
+	WORD  $0x4e3d1c63 // and v3.16b, v3.16b, v29.16b
+	WORD  $0x6f300404 // ushr v4.4s, v0.4s, #16
+	WORD  $0x4e3d1c84 // and v4.16b, v4.16b, v29.16b
+	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
+	WORD  $0x6ea08485 // sub v5.4s, v4.4s, v0.4s
+	FMOVQ 160(R26), F6
+	WORD  $0x4ea634a5 // cmgt v5.4s, v5.4s, v6.4s
+	WORD  $0x4ea51ca6 // orr v6.16b, v5.16b, v5.16b
+	WORD  $0x6e631c06 // bsl v6.16b, v0.16b, v3.16b
+	WORD  $0x4ea164c0 // smax v0.4s, v6.4s, v1.4s
+	WORD  $0x4ea36c00 // smin v0.4s, v0.4s, v3.4s
+	WORD  $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	WORD  $0x4ea164a4 // smax v4.4s, v5.4s, v1.4s
+	WORD  $0x4ea36c84 // smin v4.4s, v4.4s, v3.4s
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4f305481 // shl v1.4s, v4.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4f385461 // shl v1.4s, v3.4s, #24
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4e042c00 // smov x0, v0.s[0]
 	AND   R10, R0, R13
 	ASR   $24, R0, R0
 	SUB   R13, R0, R23
 	MOVD  $16(R17), R0
 	WORD  $0x4d40c813 // ld1r {v19.4s}, [x0]
-	WORD  $0x4e33d662 // fadd v2.4s, v19.4s, v19.4s
-	WORD  $0x4ebad442 // fsub v2.4s, v2.4s, v26.4s
-	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e75c // fcmgt v28.4s, v26.4s, v3.4s
-	WORD  $0x6e7a1c7c // bsl v28.16b, v3.16b, v26.16b
+	WORD  $0x4e33d660 // fadd v0.4s, v19.4s, v19.4s
+	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e6bc // fcmgt v28.4s, v21.4s, v1.4s
+	WORD  $0x6e751c3c // bsl v28.16b, v1.16b, v21.16b
 	MOVD  $20(R17), R0
 	WORD  $0x4d40c812 // ld1r {v18.4s}, [x0]
-	WORD  $0x4e32d642 // fadd v2.4s, v18.4s, v18.4s
-	WORD  $0x4ebad442 // fsub v2.4s, v2.4s, v26.4s
-	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e75b // fcmgt v27.4s, v26.4s, v3.4s
-	WORD  $0x6e7a1c7b // bsl v27.16b, v3.16b, v26.16b
+	WORD  $0x4e32d640 // fadd v0.4s, v18.4s, v18.4s
+	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e6bb // fcmgt v27.4s, v21.4s, v1.4s
+	WORD  $0x6e751c3b // bsl v27.16b, v1.16b, v21.16b
 	MOVD  $24(R17), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	FMOVQ 384(R26), F3
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ F2, 48(RSP)
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 336(R26), F1
+	WORD  $0x6e21dc0e // fmul v14.4s, v0.4s, v1.4s
 	MOVD  $32(R17), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ F2, 64(RSP)
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc0d // fmul v13.4s, v0.4s, v1.4s
 	MOVD  $12(R15), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e23dc58 // fmul v24.4s, v2.4s, v3.4s
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc19 // fmul v25.4s, v0.4s, v1.4s
 	MOVD  $28(R17), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ F2, 80(RSP)
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc0c // fmul v12.4s, v0.4s, v1.4s
 	MOVD  $36(R17), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ F2, 96(RSP)
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc0b // fmul v11.4s, v0.4s, v1.4s
 	MOVD  $16(R15), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e23dc57 // fmul v23.4s, v2.4s, v3.4s
-	WORD  $0x4e040f22 // dup v2.4s, w25
-	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	FMOVQ 16(RSP), F2
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc18 // fmul v24.4s, v0.4s, v1.4s
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	FMOVQ 192(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	FMOVQ 16(RSP), F1
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	MOVD  $8(R17), R0
 	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
 	MOVD  $12(R17), R0
 	WORD  $0x4d40c80f // ld1r {v15.4s}, [x0]
-	WORD  $0x6e30dc22 // fmul v2.4s, v1.4s, v16.4s
-	FMOVQ F2, 112(RSP)
-	WORD  $0x6e2fdc21 // fmul v1.4s, v1.4s, v15.4s
-	FMOVQ F1, 128(RSP)
+	WORD  $0x6e30dc0a // fmul v10.4s, v0.4s, v16.4s
+	WORD  $0x6e2fdc09 // fmul v9.4s, v0.4s, v15.4s
 	MOVD  $40(R17), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ F0, 144(RSP)
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e201c40 // and v0.16b, v2.16b, v0.16b
+	FMOVQ F0, 240(RSP)
 	MOVD  $8(R15), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 160(RSP)
+	FMOVQ F0, 256(RSP)
 	WORD  $0x4e040da0 // dup v0.4s, w13
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
-	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
+	WORD  $0x4eb5d400 // fsub v0.4s, v0.4s, v21.4s
+	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
 	MOVD  R15, R21
 	MOVD  $0, R22
 	CMP   R23, R22
 	BGE   l4
 
 l3:
-	WORD  $0x4eb61ec0 // orr v0.16b, v22.16b, v22.16b
-	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
-	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
+	WORD  $0x4eb71ee0 // orr v0.16b, v23.16b, v23.16b
+	WORD  $0x4e35d400 // fadd v0.4s, v0.4s, v21.4s
+	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
 	WORD  $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
 	WORD  $0x6e2fdc01 // fmul v1.4s, v0.4s, v15.4s
-	FMOVQ 112(RSP), F2
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
 	WORD  $0x6e30dc00 // fmul v0.4s, v0.4s, v16.4s
-	FMOVQ 128(RSP), F2
-	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	FMOVQ 48(RSP), F2
-	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	FMOVQ 64(RSP), F3
-	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD  $0x4ea9d400 // fsub v0.4s, v0.4s, v9.4s
+	WORD  $0x6e2edc22 // fmul v2.4s, v1.4s, v14.4s
+	WORD  $0x4e2dd442 // fadd v2.4s, v2.4s, v13.4s
 	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
 	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e702 // fcmgt v2.4s, v24.4s, v3.4s
-	WORD  $0x6e781c62 // bsl v2.16b, v3.16b, v24.16b
+	WORD  $0x6ea3e722 // fcmgt v2.4s, v25.4s, v3.4s
+	WORD  $0x6e791c62 // bsl v2.16b, v3.16b, v25.16b
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	FMOVQ 80(RSP), F3
-	WORD  $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
-	FMOVQ 96(RSP), F4
-	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD  $0x6e2cdc03 // fmul v3.4s, v0.4s, v12.4s
+	WORD  $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
 	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
-	WORD  $0x6ea4e6e3 // fcmgt v3.4s, v23.4s, v4.4s
-	WORD  $0x6e771c83 // bsl v3.16b, v4.16b, v23.16b
+	WORD  $0x6ea4e703 // fcmgt v3.4s, v24.4s, v4.4s
+	WORD  $0x6e781c83 // bsl v3.16b, v4.16b, v24.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x6f380464 // ushr v4.4s, v3.4s, #8
-	FMOVQ 160(RSP), F5
+	FMOVQ 256(RSP), F5
 	WORD  $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
 	WORD  $0x6f380445 // ushr v5.4s, v2.4s, #8
 	WORD  $0x4ea58484 // add v4.4s, v4.4s, v5.4s
@@ -7338,24 +7412,24 @@ l3:
 	AND   $15, R25, R1
 	ADD   R1<<2, R0, R0
 	FMOVQ F4, 64(R0)
-	WORD  $0x4e351c42 // and v2.16b, v2.16b, v21.16b
-	WORD  $0x4e351c63 // and v3.16b, v3.16b, v21.16b
+	WORD  $0x4e3d1c42 // and v2.16b, v2.16b, v29.16b
+	WORD  $0x4e3d1c63 // and v3.16b, v3.16b, v29.16b
 	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
 	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x4e3d1c21 // and v1.16b, v1.16b, v29.16b
+	WORD  $0x4e361c21 // and v1.16b, v1.16b, v22.16b
 	WORD  $0x4ea1d661 // fsub v1.4s, v19.4s, v1.4s
 	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
 	WORD  $0x6ea3e781 // fcmgt v1.4s, v28.4s, v3.4s
 	WORD  $0x6e7c1c61 // bsl v1.16b, v3.16b, v28.16b
-	WORD  $0x4e3d1c00 // and v0.16b, v0.16b, v29.16b
+	WORD  $0x4e361c00 // and v0.16b, v0.16b, v22.16b
 	WORD  $0x4ea0d640 // fsub v0.4s, v18.4s, v0.4s
 	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
 	WORD  $0x6ea3e760 // fcmgt v0.4s, v27.4s, v3.4s
 	WORD  $0x6e7b1c60 // bsl v0.16b, v3.16b, v27.16b
 	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
-	FMOVQ 144(RSP), F1
+	FMOVQ 240(RSP), F1
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
@@ -7369,7 +7443,7 @@ l3:
 l4:
 	MOVD  $44(R17), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e391c01 // and v1.16b, v0.16b, v25.16b
+	WORD  $0x4e3a1c01 // and v1.16b, v0.16b, v26.16b
 	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
 	WORD  $0x6f190422 // ushr v2.8h, v1.8h, #7
 	WORD  $0x4ea2843c // add v28.4s, v1.4s, v2.4s
@@ -7402,7 +7476,7 @@ l5:
 	WORD  $0x4e823821 // zip1 v1.4s, v1.4s, v2.4s
 	WORD  $0x4e843862 // zip1 v2.4s, v3.4s, v4.4s
 	WORD  $0x4ec23821 // zip1 v1.2d, v1.2d, v2.2d
-	WORD  $0x4e391c22 // and v2.16b, v1.16b, v25.16b
+	WORD  $0x4e3a1c22 // and v2.16b, v1.16b, v26.16b
 	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
 	WORD  $0x4e7c9c42 // mul v2.8h, v2.8h, v28.8h
 	WORD  $0x4e7b9c21 // mul v1.8h, v1.8h, v27.8h
@@ -7414,16 +7488,16 @@ l5:
 	WORD  $0x4ea09c42 // mul v2.4s, v2.4s, v0.4s
 	WORD  $0x4ea09c20 // mul v0.4s, v1.4s, v0.4s
 	WORD  $0x6f300401 // ushr v1.4s, v0.4s, #16
-	FMOVQ 480(R26), F3
+	FMOVQ 416(R26), F3
 	WORD  $0x4ea38421 // add v1.4s, v1.4s, v3.4s
 	WORD  $0x6f380423 // ushr v3.4s, v1.4s, #8
 	WORD  $0x4ea38421 // add v1.4s, v1.4s, v3.4s
 	WORD  $0x6f380421 // ushr v1.4s, v1.4s, #8
 	ADD   R25<<2, R20, R0
 	FMOVQ 0(R0), F3
-	WORD  $0x4e391c64 // and v4.16b, v3.16b, v25.16b
+	WORD  $0x4e3a1c64 // and v4.16b, v3.16b, v26.16b
 	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
-	FMOVQ 496(R26), F5
+	FMOVQ 432(R26), F5
 	WORD  $0x6ea184a1 // sub v1.4s, v5.4s, v1.4s
 	WORD  $0x4ea19c84 // mul v4.4s, v4.4s, v1.4s
 	WORD  $0x4ea19c61 // mul v1.4s, v3.4s, v1.4s
@@ -7450,20 +7524,20 @@ l2:
 	RET
 
 // func paintNearestAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintNearestAddNEON(SB), $176-48
+TEXT ·paintNearestAddNEON(SB), $272-48
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R12
 	MOVD  width+8(FP), R11
 	MOVD  height+16(FP), R14
 	MOVD  shape+32(FP), R17
 	MOVD  source+40(FP), R15
-	FMOVQ 0(R26), F26
-	FMOVQ 288(R26), F29
+	FMOVQ 0(R26), F22
+	FMOVQ 240(R26), F23
 	FMOVQ 16(R26), F31
 	FMOVQ 128(R26), F18
-	FMOVQ 464(R26), F22
+	FMOVQ 144(R26), F29
 	FMOVQ 32(R26), F15
-	FMOVQ 272(R26), F30
+	FMOVQ 224(R26), F30
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
@@ -7473,266 +7547,278 @@ TEXT ·paintNearestAddNEON(SB), $176-48
 	MOVD  $255, R10
 	MOVD  $128, R19
 	MOVD  0(R15), R24
-	WORD  $0x4e040d60 // dup v0.4s, w11
+	MOVD  $8(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	FMOVQ F0, 32(RSP)
+	MOVD  $12(R17), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e371c22 // and v2.16b, v1.16b, v23.16b
+	FMOVQ 256(R26), F3
+	WORD  $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
+	WORD  $0x6e631c44 // bsl v4.16b, v2.16b, v3.16b
+	WORD  $0x6e24fec2 // fdiv v2.4s, v22.4s, v4.4s
+	FMOVQ F2, 48(RSP)
+	FMOVQ 80(R26), F2
+	WORD  $0x4e221c24 // and v4.16b, v1.16b, v2.16b
+	FMOVQ F4, 64(RSP)
+	WORD  $0x4e371c04 // and v4.16b, v0.16b, v23.16b
+	WORD  $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD  $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	WORD  $0x6e25fec3 // fdiv v3.4s, v22.4s, v5.4s
+	FMOVQ F3, 80(RSP)
+	WORD  $0x4e221c00 // and v0.16b, v0.16b, v2.16b
+	FMOVQ F0, 96(RSP)
+	WORD  $0x6e221c20 // eor v0.16b, v1.16b, v2.16b
+	FMOVQ F0, 112(RSP)
+	MOVD  $16(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 48(R26), F1
+	WORD  $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
+	FMOVQ F2, 128(RSP)
+	FMOVQ 64(R26), F2
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	FMOVQ F0, 144(RSP)
+	MOVD  $20(R17), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
+	FMOVQ F1, 160(RSP)
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	FMOVQ F0, 176(RSP)
+	WORD  $0x4e040d60 // dup v0.4s, w11
+	FMOVQ F0, 192(RSP)
 	MOVD  $0, R25
 	CMP   R11, R25
 	BGE   l2
 
 l1:
 	WORD  $0x4e040f20 // dup v0.4s, w25
-	FMOVQ 176(R26), F1
+	FMOVQ 192(R26), F1
 	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 32(RSP), F2
+	FMOVQ 192(RSP), F2
 	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
 	WORD  $0x4e040f22 // dup v2.4s, w25
 	WORD  $0x4ea18442 // add v2.4s, v2.4s, v1.4s
 	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
 	FMOVQ 16(RSP), F3
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	MOVD  $8(R17), R0
-	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
-	MOVD  $12(R17), R0
-	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
-	WORD  $0x6e24dc46 // fmul v6.4s, v2.4s, v4.4s
-	WORD  $0x4e3d1ca7 // and v7.16b, v5.16b, v29.16b
-	FMOVQ 304(R26), F8
-	WORD  $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
-	WORD  $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
-	WORD  $0x6e29ff47 // fdiv v7.4s, v26.4s, v9.4s
-	FMOVQ 80(R26), F9
-	WORD  $0x4e291caa // and v10.16b, v5.16b, v9.16b
+	FMOVQ 32(RSP), F4
+	WORD  $0x6e24dc44 // fmul v4.4s, v2.4s, v4.4s
+	FMOVQ 112(RSP), F5
 	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
-	WORD  $0x6e291c42 // eor v2.16b, v2.16b, v9.16b
-	WORD  $0x4e3d1c85 // and v5.16b, v4.16b, v29.16b
-	WORD  $0x6ea8e4ab // fcmgt v11.4s, v5.4s, v8.4s
-	WORD  $0x6e681cab // bsl v11.16b, v5.16b, v8.16b
-	WORD  $0x6e2bff45 // fdiv v5.4s, v26.4s, v11.4s
-	WORD  $0x4e291c84 // and v4.16b, v4.16b, v9.16b
-	MOVD  $16(R17), R0
-	WORD  $0x4d40c808 // ld1r {v8.4s}, [x0]
-	FMOVQ 48(R26), F9
-	WORD  $0x4e29d50b // fadd v11.4s, v8.4s, v9.4s
-	FMOVQ 64(R26), F12
-	WORD  $0x4eacd508 // fsub v8.4s, v8.4s, v12.4s
-	MOVD  $20(R17), R0
-	WORD  $0x4d40c80d // ld1r {v13.4s}, [x0]
-	WORD  $0x4e29d5a9 // fadd v9.4s, v13.4s, v9.4s
-	WORD  $0x4eacd5ac // fsub v12.4s, v13.4s, v12.4s
-	WORD  $0x4ea6d7ed // fsub v13.4s, v31.4s, v6.4s
-	WORD  $0x6e2a1dad // eor v13.16b, v13.16b, v10.16b
-	WORD  $0x4eabd5ae // fsub v14.4s, v13.4s, v11.4s
-	WORD  $0x6e27ddce // fmul v14.4s, v14.4s, v7.4s
-	WORD  $0x4e2bd5ab // fadd v11.4s, v13.4s, v11.4s
-	WORD  $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
-	WORD  $0x4ea2d7ed // fsub v13.4s, v31.4s, v2.4s
-	WORD  $0x6e241dad // eor v13.16b, v13.16b, v4.16b
-	WORD  $0x4ea9d5a3 // fsub v3.4s, v13.4s, v9.4s
-	WORD  $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	WORD  $0x4e29d5a9 // fadd v9.4s, v13.4s, v9.4s
-	WORD  $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	WORD  $0x6ea3e5cd // fcmgt v13.4s, v14.4s, v3.4s
-	WORD  $0x6e631dcd // bsl v13.16b, v14.16b, v3.16b
-	WORD  $0x6eabe523 // fcmgt v3.4s, v9.4s, v11.4s
-	WORD  $0x6e691d63 // bsl v3.16b, v11.16b, v9.16b
-	WORD  $0x4ea6d7e6 // fsub v6.4s, v31.4s, v6.4s
-	WORD  $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
-	WORD  $0x4ea8d4c9 // fsub v9.4s, v6.4s, v8.4s
-	WORD  $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
-	WORD  $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
-	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
-	WORD  $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
-	WORD  $0x4eacd444 // fsub v4.4s, v2.4s, v12.4s
-	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD  $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
-	WORD  $0x6ea4e525 // fcmgt v5.4s, v9.4s, v4.4s
-	WORD  $0x6e641d25 // bsl v5.16b, v9.16b, v4.16b
-	WORD  $0x6ea6e444 // fcmgt v4.4s, v2.4s, v6.4s
-	WORD  $0x6e621cc4 // bsl v4.16b, v6.16b, v2.16b
-	WORD  $0x6eade462 // fcmgt v2.4s, v3.4s, v13.4s
-	WORD  $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	WORD  $0x4eb5d5a6 // fsub v6.4s, v13.4s, v21.4s
-	FMOVQ 96(R26), F7
-	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	WORD  $0x4e040dc8 // dup v8.4s, w14
-	WORD  $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD  $0x6ebfe4c9 // fcmgt v9.4s, v6.4s, v31.4s
-	WORD  $0x6e7f1cc9 // bsl v9.16b, v6.16b, v31.16b
-	WORD  $0x6ea9e506 // fcmgt v6.4s, v8.4s, v9.4s
-	WORD  $0x6e681d26 // bsl v6.16b, v9.16b, v8.16b
-	WORD  $0x4e21a8c6 // fcvtns v6.4s, v6.4s
-	WORD  $0x4eb5d463 // fsub v3.4s, v3.4s, v21.4s
-	WORD  $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD  $0x4e040dc8 // dup v8.4s, w14
-	WORD  $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD  $0x6ebfe469 // fcmgt v9.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c69 // bsl v9.16b, v3.16b, v31.16b
-	WORD  $0x6ea9e503 // fcmgt v3.4s, v8.4s, v9.4s
-	WORD  $0x6e681d23 // bsl v3.16b, v9.16b, v8.16b
-	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
-	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
-	WORD  $0x4ea31cc3 // orr v3.16b, v6.16b, v3.16b
-	FMOVQ 112(R26), F6
-	WORD  $0x6e661c62 // bsl v2.16b, v3.16b, v6.16b
-	WORD  $0x4eb5d483 // fsub v3.4s, v4.4s, v21.4s
-	WORD  $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD  $0x4ea4d7e5 // fsub v5.4s, v31.4s, v4.4s
+	FMOVQ 64(RSP), F6
+	WORD  $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
+	FMOVQ 128(RSP), F7
+	WORD  $0x4ea7d4a8 // fsub v8.4s, v5.4s, v7.4s
+	FMOVQ 48(RSP), F3
+	WORD  $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
+	WORD  $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD  $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD  $0x4ea2d7e7 // fsub v7.4s, v31.4s, v2.4s
+	FMOVQ 96(RSP), F1
+	WORD  $0x6e211ce7 // eor v7.16b, v7.16b, v1.16b
+	FMOVQ F0, 208(RSP)
+	FMOVQ 160(RSP), F0
+	WORD  $0x4ea0d4e1 // fsub v1.4s, v7.4s, v0.4s
+	FMOVQ F2, 224(RSP)
+	FMOVQ 80(RSP), F2
+	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD  $0x4e20d4e0 // fadd v0.4s, v7.4s, v0.4s
+	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	WORD  $0x6ea1e507 // fcmgt v7.4s, v8.4s, v1.4s
+	WORD  $0x6e611d07 // bsl v7.16b, v8.16b, v1.16b
+	WORD  $0x6ea5e401 // fcmgt v1.4s, v0.4s, v5.4s
+	WORD  $0x6e601ca1 // bsl v1.16b, v5.16b, v0.16b
+	WORD  $0x4ea4d7e0 // fsub v0.4s, v31.4s, v4.4s
+	WORD  $0x6e261c00 // eor v0.16b, v0.16b, v6.16b
+	FMOVQ 144(RSP), F4
+	WORD  $0x4ea4d405 // fsub v5.4s, v0.4s, v4.4s
+	WORD  $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD  $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD  $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	FMOVQ 224(RSP), F3
+	WORD  $0x4ea3d7e3 // fsub v3.4s, v31.4s, v3.4s
+	FMOVQ 96(RSP), F4
+	WORD  $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	FMOVQ 176(RSP), F4
+	WORD  $0x4ea4d466 // fsub v6.4s, v3.4s, v4.4s
+	WORD  $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
+	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD  $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
+	WORD  $0x6ea6e4a3 // fcmgt v3.4s, v5.4s, v6.4s
+	WORD  $0x6e661ca3 // bsl v3.16b, v5.16b, v6.16b
+	WORD  $0x6ea0e444 // fcmgt v4.4s, v2.4s, v0.4s
+	WORD  $0x6e621c04 // bsl v4.16b, v0.16b, v2.16b
+	WORD  $0x6ea7e420 // fcmgt v0.4s, v1.4s, v7.4s
+	FMOVQ 208(RSP), F2
+	WORD  $0x4e201c40 // and v0.16b, v2.16b, v0.16b
+	WORD  $0x4eb5d4e5 // fsub v5.4s, v7.4s, v21.4s
+	FMOVQ 96(R26), F6
+	WORD  $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	WORD  $0x4e040dc7 // dup v7.4s, w14
+	WORD  $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD  $0x6ebfe4a8 // fcmgt v8.4s, v5.4s, v31.4s
+	WORD  $0x6e7f1ca8 // bsl v8.16b, v5.16b, v31.16b
+	WORD  $0x6ea8e4e5 // fcmgt v5.4s, v7.4s, v8.4s
+	WORD  $0x6e671d05 // bsl v5.16b, v8.16b, v7.16b
+	WORD  $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD  $0x4eb5d421 // fsub v1.4s, v1.4s, v21.4s
+	WORD  $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD  $0x4e040dc7 // dup v7.4s, w14
+	WORD  $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD  $0x6ebfe428 // fcmgt v8.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c28 // bsl v8.16b, v1.16b, v31.16b
+	WORD  $0x6ea8e4e1 // fcmgt v1.4s, v7.4s, v8.4s
+	WORD  $0x6e671d01 // bsl v1.16b, v8.16b, v7.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4f285421 // shl v1.4s, v1.4s, #8
+	WORD  $0x4ea11ca1 // orr v1.16b, v5.16b, v1.16b
+	FMOVQ 112(R26), F5
+	WORD  $0x6e651c20 // bsl v0.16b, v1.16b, v5.16b
+	WORD  $0x4eb5d481 // fsub v1.4s, v4.4s, v21.4s
+	WORD  $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
 	WORD  $0x4e040dc4 // dup v4.4s, w14
 	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe468 // fcmgt v8.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c68 // bsl v8.16b, v3.16b, v31.16b
-	WORD  $0x6ea8e483 // fcmgt v3.4s, v4.4s, v8.4s
-	WORD  $0x6e641d03 // bsl v3.16b, v8.16b, v4.16b
+	WORD  $0x6ebfe427 // fcmgt v7.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c27 // bsl v7.16b, v1.16b, v31.16b
+	WORD  $0x6ea7e481 // fcmgt v1.4s, v4.4s, v7.4s
+	WORD  $0x6e641ce1 // bsl v1.16b, v7.16b, v4.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4eb5d463 // fsub v3.4s, v3.4s, v21.4s
+	WORD  $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD  $0x4e040dc4 // dup v4.4s, w14
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe466 // fcmgt v6.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c66 // bsl v6.16b, v3.16b, v31.16b
+	WORD  $0x6ea6e483 // fcmgt v3.4s, v4.4s, v6.4s
+	WORD  $0x6e641cc3 // bsl v3.16b, v6.16b, v4.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
-	WORD  $0x4eb5d4a4 // fsub v4.4s, v5.4s, v21.4s
-	WORD  $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
-	WORD  $0x4e040dc5 // dup v5.4s, w14
-	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
-	WORD  $0x6ea7e4a4 // fcmgt v4.4s, v5.4s, v7.4s
-	WORD  $0x6e651ce4 // bsl v4.16b, v7.16b, v5.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4f285484 // shl v4.4s, v4.4s, #8
-	WORD  $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
-	WORD  $0x4ea01c04 // orr v4.16b, v0.16b, v0.16b
-	WORD  $0x6e661c64 // bsl v4.16b, v3.16b, v6.16b
-	WORD  $0x4f305483 // shl v3.4s, v4.4s, #16
-	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x6e321c42 // eor v2.16b, v2.16b, v18.16b
-	WORD  $0x6e024043 // ext v3.16b, v2.16b, v2.16b, #8
-	WORD  $0x6e236c42 // umin v2.16b, v2.16b, v3.16b
-	WORD  $0x6e022043 // ext v3.16b, v2.16b, v2.16b, #4
-	WORD  $0x6e236c42 // umin v2.16b, v2.16b, v3.16b
-	WORD  $0x6e321c42 // eor v2.16b, v2.16b, v18.16b
-	FMOVQ 192(R26), F3
-	WORD  $0x4e030043 // tbl v3.16b, {v2.16b}, v3.16b
-	FMOVQ 208(R26), F4
-	WORD  $0x4e040044 // tbl v4.16b, {v2.16b}, v4.16b
-	FMOVQ 224(R26), F5
-	WORD  $0x4e050045 // tbl v5.16b, {v2.16b}, v5.16b
-	FMOVQ 240(R26), F6
-	WORD  $0x4e060042 // tbl v2.16b, {v2.16b}, v6.16b
-	WORD  $0x6ea284a6 // sub v6.4s, v5.4s, v2.4s
-	FMOVQ 144(R26), F7
-	WORD  $0x4ea734c6 // cmgt v6.4s, v6.4s, v7.4s
-	WORD  $0x4ea61cc7 // orr v7.16b, v6.16b, v6.16b
-	WORD  $0x6e641c47 // bsl v7.16b, v2.16b, v4.16b
-	WORD  $0x4ea364e2 // smax v2.4s, v7.4s, v3.4s
-	WORD  $0x4ea46c42 // smin v2.4s, v2.4s, v4.4s
-	WORD  $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
-	WORD  $0x4ea364c5 // smax v5.4s, v6.4s, v3.4s
-	WORD  $0x4ea46ca5 // smin v5.4s, v5.4s, v4.4s
-	WORD  $0x4f285442 // shl v2.4s, v2.4s, #8
-	WORD  $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	WORD  $0x4f3054a3 // shl v3.4s, v5.4s, #16
-	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x4f385483 // shl v3.4s, v4.4s, #24
-	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x4e042c40 // smov x0, v2.s[0]
+	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
+	WORD  $0x4ea21c43 // orr v3.16b, v2.16b, v2.16b
+	WORD  $0x6e651c23 // bsl v3.16b, v1.16b, v5.16b
+	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x6e321c00 // eor v0.16b, v0.16b, v18.16b
+	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e321c00 // eor v0.16b, v0.16b, v18.16b
+	WORD  $0x4e3d1c01 // and v1.16b, v0.16b, v29.16b
+	WORD  $0x6f380403 // ushr v3.4s, v0.4s, #8
+	WORD  $0x4e3d1c63 // and v3.16b, v3.16b, v29.16b
+	WORD  $0x6f300404 // ushr v4.4s, v0.4s, #16
+	WORD  $0x4e3d1c84 // and v4.16b, v4.16b, v29.16b
+	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
+	WORD  $0x6ea08485 // sub v5.4s, v4.4s, v0.4s
+	FMOVQ 160(R26), F6
+	WORD  $0x4ea634a5 // cmgt v5.4s, v5.4s, v6.4s
+	WORD  $0x4ea51ca6 // orr v6.16b, v5.16b, v5.16b
+	WORD  $0x6e631c06 // bsl v6.16b, v0.16b, v3.16b
+	WORD  $0x4ea164c0 // smax v0.4s, v6.4s, v1.4s
+	WORD  $0x4ea36c00 // smin v0.4s, v0.4s, v3.4s
+	WORD  $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	WORD  $0x4ea164a4 // smax v4.4s, v5.4s, v1.4s
+	WORD  $0x4ea36c84 // smin v4.4s, v4.4s, v3.4s
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4f305481 // shl v1.4s, v4.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4f385461 // shl v1.4s, v3.4s, #24
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4e042c00 // smov x0, v0.s[0]
 	AND   R10, R0, R13
 	ASR   $24, R0, R0
 	SUB   R13, R0, R23
 	MOVD  $16(R17), R0
 	WORD  $0x4d40c814 // ld1r {v20.4s}, [x0]
-	WORD  $0x4e34d682 // fadd v2.4s, v20.4s, v20.4s
-	WORD  $0x4ebad442 // fsub v2.4s, v2.4s, v26.4s
-	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e75c // fcmgt v28.4s, v26.4s, v3.4s
-	WORD  $0x6e7a1c7c // bsl v28.16b, v3.16b, v26.16b
+	WORD  $0x4e34d680 // fadd v0.4s, v20.4s, v20.4s
+	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e6dc // fcmgt v28.4s, v22.4s, v1.4s
+	WORD  $0x6e761c3c // bsl v28.16b, v1.16b, v22.16b
 	MOVD  $20(R17), R0
 	WORD  $0x4d40c813 // ld1r {v19.4s}, [x0]
-	WORD  $0x4e33d662 // fadd v2.4s, v19.4s, v19.4s
-	WORD  $0x4ebad442 // fsub v2.4s, v2.4s, v26.4s
-	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e75b // fcmgt v27.4s, v26.4s, v3.4s
-	WORD  $0x6e7a1c7b // bsl v27.16b, v3.16b, v26.16b
+	WORD  $0x4e33d660 // fadd v0.4s, v19.4s, v19.4s
+	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e6db // fcmgt v27.4s, v22.4s, v1.4s
+	WORD  $0x6e761c3b // bsl v27.16b, v1.16b, v22.16b
 	MOVD  $24(R17), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	FMOVQ 384(R26), F3
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ F2, 48(RSP)
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 336(R26), F1
+	WORD  $0x6e21dc0e // fmul v14.4s, v0.4s, v1.4s
 	MOVD  $32(R17), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ F2, 64(RSP)
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc0d // fmul v13.4s, v0.4s, v1.4s
 	MOVD  $12(R15), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e23dc59 // fmul v25.4s, v2.4s, v3.4s
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc1a // fmul v26.4s, v0.4s, v1.4s
 	MOVD  $28(R17), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ F2, 80(RSP)
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc0c // fmul v12.4s, v0.4s, v1.4s
 	MOVD  $36(R17), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ F2, 96(RSP)
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc0b // fmul v11.4s, v0.4s, v1.4s
 	MOVD  $16(R15), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e23dc58 // fmul v24.4s, v2.4s, v3.4s
-	WORD  $0x4e040f22 // dup v2.4s, w25
-	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	FMOVQ 16(RSP), F2
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc19 // fmul v25.4s, v0.4s, v1.4s
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	FMOVQ 192(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	FMOVQ 16(RSP), F1
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
 	MOVD  $8(R17), R0
 	WORD  $0x4d40c811 // ld1r {v17.4s}, [x0]
 	MOVD  $12(R17), R0
 	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
-	WORD  $0x6e31dc22 // fmul v2.4s, v1.4s, v17.4s
-	FMOVQ F2, 112(RSP)
-	WORD  $0x6e30dc21 // fmul v1.4s, v1.4s, v16.4s
-	FMOVQ F1, 128(RSP)
+	WORD  $0x6e31dc0a // fmul v10.4s, v0.4s, v17.4s
+	WORD  $0x6e30dc09 // fmul v9.4s, v0.4s, v16.4s
 	MOVD  $40(R17), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ F0, 144(RSP)
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e201c40 // and v0.16b, v2.16b, v0.16b
+	FMOVQ F0, 240(RSP)
 	MOVD  $8(R15), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 160(RSP)
+	FMOVQ F0, 256(RSP)
 	WORD  $0x4e040da0 // dup v0.4s, w13
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4ebad400 // fsub v0.4s, v0.4s, v26.4s
-	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
+	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
+	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
 	MOVD  R15, R21
 	MOVD  $0, R22
 	CMP   R23, R22
 	BGE   l4
 
 l3:
-	WORD  $0x4eb71ee0 // orr v0.16b, v23.16b, v23.16b
-	WORD  $0x4e3ad400 // fadd v0.4s, v0.4s, v26.4s
-	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
+	WORD  $0x4eb81f00 // orr v0.16b, v24.16b, v24.16b
+	WORD  $0x4e36d400 // fadd v0.4s, v0.4s, v22.4s
+	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
 	WORD  $0x4e35d400 // fadd v0.4s, v0.4s, v21.4s
 	WORD  $0x6e30dc01 // fmul v1.4s, v0.4s, v16.4s
-	FMOVQ 112(RSP), F2
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x4e2ad421 // fadd v1.4s, v1.4s, v10.4s
 	WORD  $0x6e31dc00 // fmul v0.4s, v0.4s, v17.4s
-	FMOVQ 128(RSP), F2
-	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	FMOVQ 48(RSP), F2
-	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	FMOVQ 64(RSP), F3
-	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD  $0x4ea9d400 // fsub v0.4s, v0.4s, v9.4s
+	WORD  $0x6e2edc22 // fmul v2.4s, v1.4s, v14.4s
+	WORD  $0x4e2dd442 // fadd v2.4s, v2.4s, v13.4s
 	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
 	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e722 // fcmgt v2.4s, v25.4s, v3.4s
-	WORD  $0x6e791c62 // bsl v2.16b, v3.16b, v25.16b
+	WORD  $0x6ea3e742 // fcmgt v2.4s, v26.4s, v3.4s
+	WORD  $0x6e7a1c62 // bsl v2.16b, v3.16b, v26.16b
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	FMOVQ 80(RSP), F3
-	WORD  $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
-	FMOVQ 96(RSP), F4
-	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD  $0x6e2cdc03 // fmul v3.4s, v0.4s, v12.4s
+	WORD  $0x4e2bd463 // fadd v3.4s, v3.4s, v11.4s
 	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
 	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
-	WORD  $0x6ea4e703 // fcmgt v3.4s, v24.4s, v4.4s
-	WORD  $0x6e781c83 // bsl v3.16b, v4.16b, v24.16b
+	WORD  $0x6ea4e723 // fcmgt v3.4s, v25.4s, v4.4s
+	WORD  $0x6e791c83 // bsl v3.16b, v4.16b, v25.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x6f380464 // ushr v4.4s, v3.4s, #8
-	FMOVQ 160(RSP), F5
+	FMOVQ 256(RSP), F5
 	WORD  $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
 	WORD  $0x6f380445 // ushr v5.4s, v2.4s, #8
 	WORD  $0x4ea58484 // add v4.4s, v4.4s, v5.4s
@@ -7742,24 +7828,24 @@ l3:
 	AND   $15, R25, R1
 	ADD   R1<<2, R0, R0
 	FMOVQ F4, 64(R0)
-	WORD  $0x4e361c42 // and v2.16b, v2.16b, v22.16b
-	WORD  $0x4e361c63 // and v3.16b, v3.16b, v22.16b
+	WORD  $0x4e3d1c42 // and v2.16b, v2.16b, v29.16b
+	WORD  $0x4e3d1c63 // and v3.16b, v3.16b, v29.16b
 	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
 	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x4e3d1c21 // and v1.16b, v1.16b, v29.16b
+	WORD  $0x4e371c21 // and v1.16b, v1.16b, v23.16b
 	WORD  $0x4ea1d681 // fsub v1.4s, v20.4s, v1.4s
 	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
 	WORD  $0x6ea3e781 // fcmgt v1.4s, v28.4s, v3.4s
 	WORD  $0x6e7c1c61 // bsl v1.16b, v3.16b, v28.16b
-	WORD  $0x4e3d1c00 // and v0.16b, v0.16b, v29.16b
+	WORD  $0x4e371c00 // and v0.16b, v0.16b, v23.16b
 	WORD  $0x4ea0d660 // fsub v0.4s, v19.4s, v0.4s
 	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
 	WORD  $0x6ea3e760 // fcmgt v0.4s, v27.4s, v3.4s
 	WORD  $0x6e7b1c60 // bsl v0.16b, v3.16b, v27.16b
 	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
-	FMOVQ 144(RSP), F1
+	FMOVQ 240(RSP), F1
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
@@ -7841,22 +7927,22 @@ l2:
 	RET
 
 // func paintBilinearOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearOverNEON(SB), $208-48
+TEXT ·paintBilinearOverNEON(SB), $304-48
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R11
 	MOVD  width+8(FP), R10
 	MOVD  height+16(FP), R13
 	MOVD  shape+32(FP), R16
 	MOVD  source+40(FP), R14
-	FMOVQ 0(R26), F25
-	FMOVQ 288(R26), F28
+	FMOVQ 0(R26), F19
+	FMOVQ 240(R26), F23
 	FMOVQ 16(R26), F31
 	FMOVQ 128(R26), F15
-	FMOVQ 464(R26), F29
+	FMOVQ 144(R26), F29
 	FMOVQ 32(R26), F30
-	FMOVQ 160(R26), F21
-	FMOVQ 272(R26), F20
-	FMOVQ 256(R26), F19
+	FMOVQ 176(R26), F22
+	FMOVQ 224(R26), F21
+	FMOVQ 208(R26), F20
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
@@ -7869,273 +7955,285 @@ TEXT ·paintBilinearOverNEON(SB), $208-48
 	MOVW  8(R14), R0
 	LSL   $2, R0, R0
 	ADD   R0, R24, R23
-	WORD  $0x4e040d40 // dup v0.4s, w10
+	MOVD  $8(R16), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	FMOVQ F0, 32(RSP)
+	MOVD  $12(R16), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e371c22 // and v2.16b, v1.16b, v23.16b
+	FMOVQ 256(R26), F3
+	WORD  $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
+	WORD  $0x6e631c44 // bsl v4.16b, v2.16b, v3.16b
+	WORD  $0x6e24fe62 // fdiv v2.4s, v19.4s, v4.4s
+	FMOVQ F2, 48(RSP)
+	FMOVQ 80(R26), F2
+	WORD  $0x4e221c24 // and v4.16b, v1.16b, v2.16b
+	FMOVQ F4, 64(RSP)
+	WORD  $0x4e371c04 // and v4.16b, v0.16b, v23.16b
+	WORD  $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD  $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	WORD  $0x6e25fe63 // fdiv v3.4s, v19.4s, v5.4s
+	FMOVQ F3, 80(RSP)
+	WORD  $0x4e221c00 // and v0.16b, v0.16b, v2.16b
+	FMOVQ F0, 96(RSP)
+	WORD  $0x6e221c20 // eor v0.16b, v1.16b, v2.16b
+	FMOVQ F0, 112(RSP)
+	MOVD  $16(R16), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 48(R26), F1
+	WORD  $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
+	FMOVQ F2, 128(RSP)
+	FMOVQ 64(R26), F2
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	FMOVQ F0, 144(RSP)
+	MOVD  $20(R16), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
+	FMOVQ F1, 160(RSP)
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	FMOVQ F0, 176(RSP)
+	WORD  $0x4e040d40 // dup v0.4s, w10
+	FMOVQ F0, 192(RSP)
 	MOVD  $0, R25
 	CMP   R10, R25
 	BGE   l2
 
 l1:
 	WORD  $0x4e040f20 // dup v0.4s, w25
-	FMOVQ 176(R26), F1
+	FMOVQ 192(R26), F1
 	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 32(RSP), F2
+	FMOVQ 192(RSP), F2
 	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
 	WORD  $0x4e040f22 // dup v2.4s, w25
 	WORD  $0x4ea18442 // add v2.4s, v2.4s, v1.4s
 	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
 	FMOVQ 16(RSP), F3
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	MOVD  $8(R16), R0
-	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
-	MOVD  $12(R16), R0
-	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
-	WORD  $0x6e24dc46 // fmul v6.4s, v2.4s, v4.4s
-	WORD  $0x4e3c1ca7 // and v7.16b, v5.16b, v28.16b
-	FMOVQ 304(R26), F8
-	WORD  $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
-	WORD  $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
-	WORD  $0x6e29ff27 // fdiv v7.4s, v25.4s, v9.4s
-	FMOVQ 80(R26), F9
-	WORD  $0x4e291caa // and v10.16b, v5.16b, v9.16b
+	FMOVQ 32(RSP), F4
+	WORD  $0x6e24dc44 // fmul v4.4s, v2.4s, v4.4s
+	FMOVQ 112(RSP), F5
 	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
-	WORD  $0x6e291c42 // eor v2.16b, v2.16b, v9.16b
-	WORD  $0x4e3c1c85 // and v5.16b, v4.16b, v28.16b
-	WORD  $0x6ea8e4ab // fcmgt v11.4s, v5.4s, v8.4s
-	WORD  $0x6e681cab // bsl v11.16b, v5.16b, v8.16b
-	WORD  $0x6e2bff25 // fdiv v5.4s, v25.4s, v11.4s
-	WORD  $0x4e291c84 // and v4.16b, v4.16b, v9.16b
-	MOVD  $16(R16), R0
-	WORD  $0x4d40c808 // ld1r {v8.4s}, [x0]
-	FMOVQ 48(R26), F9
-	WORD  $0x4e29d50b // fadd v11.4s, v8.4s, v9.4s
-	FMOVQ 64(R26), F12
-	WORD  $0x4eacd508 // fsub v8.4s, v8.4s, v12.4s
-	MOVD  $20(R16), R0
-	WORD  $0x4d40c80d // ld1r {v13.4s}, [x0]
-	WORD  $0x4e29d5a9 // fadd v9.4s, v13.4s, v9.4s
-	WORD  $0x4eacd5ac // fsub v12.4s, v13.4s, v12.4s
-	WORD  $0x4ea6d7ed // fsub v13.4s, v31.4s, v6.4s
-	WORD  $0x6e2a1dad // eor v13.16b, v13.16b, v10.16b
-	WORD  $0x4eabd5ae // fsub v14.4s, v13.4s, v11.4s
-	WORD  $0x6e27ddce // fmul v14.4s, v14.4s, v7.4s
-	WORD  $0x4e2bd5ab // fadd v11.4s, v13.4s, v11.4s
-	WORD  $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
-	WORD  $0x4ea2d7ed // fsub v13.4s, v31.4s, v2.4s
-	WORD  $0x6e241dad // eor v13.16b, v13.16b, v4.16b
-	WORD  $0x4ea9d5a3 // fsub v3.4s, v13.4s, v9.4s
-	WORD  $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	WORD  $0x4e29d5a9 // fadd v9.4s, v13.4s, v9.4s
-	WORD  $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	WORD  $0x6ea3e5cd // fcmgt v13.4s, v14.4s, v3.4s
-	WORD  $0x6e631dcd // bsl v13.16b, v14.16b, v3.16b
-	WORD  $0x6eabe523 // fcmgt v3.4s, v9.4s, v11.4s
-	WORD  $0x6e691d63 // bsl v3.16b, v11.16b, v9.16b
-	WORD  $0x4ea6d7e6 // fsub v6.4s, v31.4s, v6.4s
-	WORD  $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
-	WORD  $0x4ea8d4c9 // fsub v9.4s, v6.4s, v8.4s
-	WORD  $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
-	WORD  $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
-	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
-	WORD  $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
-	WORD  $0x4eacd444 // fsub v4.4s, v2.4s, v12.4s
-	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD  $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
-	WORD  $0x6ea4e525 // fcmgt v5.4s, v9.4s, v4.4s
-	WORD  $0x6e641d25 // bsl v5.16b, v9.16b, v4.16b
-	WORD  $0x6ea6e444 // fcmgt v4.4s, v2.4s, v6.4s
-	WORD  $0x6e621cc4 // bsl v4.16b, v6.16b, v2.16b
-	WORD  $0x6eade462 // fcmgt v2.4s, v3.4s, v13.4s
-	WORD  $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	WORD  $0x4eb2d5a6 // fsub v6.4s, v13.4s, v18.4s
-	FMOVQ 96(R26), F7
-	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	WORD  $0x4e040da8 // dup v8.4s, w13
-	WORD  $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD  $0x6ebfe4c9 // fcmgt v9.4s, v6.4s, v31.4s
-	WORD  $0x6e7f1cc9 // bsl v9.16b, v6.16b, v31.16b
-	WORD  $0x6ea9e506 // fcmgt v6.4s, v8.4s, v9.4s
-	WORD  $0x6e681d26 // bsl v6.16b, v9.16b, v8.16b
-	WORD  $0x4e21a8c6 // fcvtns v6.4s, v6.4s
-	WORD  $0x4eb2d463 // fsub v3.4s, v3.4s, v18.4s
-	WORD  $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD  $0x4e040da8 // dup v8.4s, w13
-	WORD  $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD  $0x6ebfe469 // fcmgt v9.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c69 // bsl v9.16b, v3.16b, v31.16b
-	WORD  $0x6ea9e503 // fcmgt v3.4s, v8.4s, v9.4s
-	WORD  $0x6e681d23 // bsl v3.16b, v9.16b, v8.16b
-	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
-	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
-	WORD  $0x4ea31cc3 // orr v3.16b, v6.16b, v3.16b
-	FMOVQ 112(R26), F6
-	WORD  $0x6e661c62 // bsl v2.16b, v3.16b, v6.16b
-	WORD  $0x4eb2d483 // fsub v3.4s, v4.4s, v18.4s
-	WORD  $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD  $0x4ea4d7e5 // fsub v5.4s, v31.4s, v4.4s
+	FMOVQ 64(RSP), F6
+	WORD  $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
+	FMOVQ 128(RSP), F7
+	WORD  $0x4ea7d4a8 // fsub v8.4s, v5.4s, v7.4s
+	FMOVQ 48(RSP), F3
+	WORD  $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
+	WORD  $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD  $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD  $0x4ea2d7e7 // fsub v7.4s, v31.4s, v2.4s
+	FMOVQ 96(RSP), F1
+	WORD  $0x6e211ce7 // eor v7.16b, v7.16b, v1.16b
+	FMOVQ F0, 208(RSP)
+	FMOVQ 160(RSP), F0
+	WORD  $0x4ea0d4e1 // fsub v1.4s, v7.4s, v0.4s
+	FMOVQ F2, 224(RSP)
+	FMOVQ 80(RSP), F2
+	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD  $0x4e20d4e0 // fadd v0.4s, v7.4s, v0.4s
+	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	WORD  $0x6ea1e507 // fcmgt v7.4s, v8.4s, v1.4s
+	WORD  $0x6e611d07 // bsl v7.16b, v8.16b, v1.16b
+	WORD  $0x6ea5e401 // fcmgt v1.4s, v0.4s, v5.4s
+	WORD  $0x6e601ca1 // bsl v1.16b, v5.16b, v0.16b
+	WORD  $0x4ea4d7e0 // fsub v0.4s, v31.4s, v4.4s
+	WORD  $0x6e261c00 // eor v0.16b, v0.16b, v6.16b
+	FMOVQ 144(RSP), F4
+	WORD  $0x4ea4d405 // fsub v5.4s, v0.4s, v4.4s
+	WORD  $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD  $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD  $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	FMOVQ 224(RSP), F3
+	WORD  $0x4ea3d7e3 // fsub v3.4s, v31.4s, v3.4s
+	FMOVQ 96(RSP), F4
+	WORD  $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	FMOVQ 176(RSP), F4
+	WORD  $0x4ea4d466 // fsub v6.4s, v3.4s, v4.4s
+	WORD  $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
+	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD  $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
+	WORD  $0x6ea6e4a3 // fcmgt v3.4s, v5.4s, v6.4s
+	WORD  $0x6e661ca3 // bsl v3.16b, v5.16b, v6.16b
+	WORD  $0x6ea0e444 // fcmgt v4.4s, v2.4s, v0.4s
+	WORD  $0x6e621c04 // bsl v4.16b, v0.16b, v2.16b
+	WORD  $0x6ea7e420 // fcmgt v0.4s, v1.4s, v7.4s
+	FMOVQ 208(RSP), F2
+	WORD  $0x4e201c40 // and v0.16b, v2.16b, v0.16b
+	WORD  $0x4eb2d4e5 // fsub v5.4s, v7.4s, v18.4s
+	FMOVQ 96(R26), F6
+	WORD  $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	WORD  $0x4e040da7 // dup v7.4s, w13
+	WORD  $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD  $0x6ebfe4a8 // fcmgt v8.4s, v5.4s, v31.4s
+	WORD  $0x6e7f1ca8 // bsl v8.16b, v5.16b, v31.16b
+	WORD  $0x6ea8e4e5 // fcmgt v5.4s, v7.4s, v8.4s
+	WORD  $0x6e671d05 // bsl v5.16b, v8.16b, v7.16b
+	WORD  $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD  $0x4eb2d421 // fsub v1.4s, v1.4s, v18.4s
+	WORD  $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD  $0x4e040da7 // dup v7.4s, w13
+	WORD  $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD  $0x6ebfe428 // fcmgt v8.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c28 // bsl v8.16b, v1.16b, v31.16b
+	WORD  $0x6ea8e4e1 // fcmgt v1.4s, v7.4s, v8.4s
+	WORD  $0x6e671d01 // bsl v1.16b, v8.16b, v7.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4f285421 // shl v1.4s, v1.4s, #8
+	WORD  $0x4ea11ca1 // orr v1.16b, v5.16b, v1.16b
+	FMOVQ 112(R26), F5
+	WORD  $0x6e651c20 // bsl v0.16b, v1.16b, v5.16b
+	WORD  $0x4eb2d481 // fsub v1.4s, v4.4s, v18.4s
+	WORD  $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
 	WORD  $0x4e040da4 // dup v4.4s, w13
 	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe468 // fcmgt v8.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c68 // bsl v8.16b, v3.16b, v31.16b
-	WORD  $0x6ea8e483 // fcmgt v3.4s, v4.4s, v8.4s
-	WORD  $0x6e641d03 // bsl v3.16b, v8.16b, v4.16b
+	WORD  $0x6ebfe427 // fcmgt v7.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c27 // bsl v7.16b, v1.16b, v31.16b
+	WORD  $0x6ea7e481 // fcmgt v1.4s, v4.4s, v7.4s
+	WORD  $0x6e641ce1 // bsl v1.16b, v7.16b, v4.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4eb2d463 // fsub v3.4s, v3.4s, v18.4s
+	WORD  $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD  $0x4e040da4 // dup v4.4s, w13
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe466 // fcmgt v6.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c66 // bsl v6.16b, v3.16b, v31.16b
+	WORD  $0x6ea6e483 // fcmgt v3.4s, v4.4s, v6.4s
+	WORD  $0x6e641cc3 // bsl v3.16b, v6.16b, v4.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
-	WORD  $0x4eb2d4a4 // fsub v4.4s, v5.4s, v18.4s
-	WORD  $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
-	WORD  $0x4e040da5 // dup v5.4s, w13
-	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
-	WORD  $0x6ea7e4a4 // fcmgt v4.4s, v5.4s, v7.4s
-	WORD  $0x6e651ce4 // bsl v4.16b, v7.16b, v5.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4f285484 // shl v4.4s, v4.4s, #8
-	WORD  $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
-	WORD  $0x4ea01c04 // orr v4.16b, v0.16b, v0.16b
-	WORD  $0x6e661c64 // bsl v4.16b, v3.16b, v6.16b
-	WORD  $0x4f305483 // shl v3.4s, v4.4s, #16
-	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x6e2f1c42 // eor v2.16b, v2.16b, v15.16b
-	WORD  $0x6e024043 // ext v3.16b, v2.16b, v2.16b, #8
-	WORD  $0x6e236c42 // umin v2.16b, v2.16b, v3.16b
-	WORD  $0x6e022043 // ext v3.16b, v2.16b, v2.16b, #4
-	WORD  $0x6e236c42 // umin v2.16b, v2.16b, v3.16b
-	WORD  $0x6e2f1c42 // eor v2.16b, v2.16b, v15.16b
-	FMOVQ 192(R26), F3
-	WORD  $0x4e030043 // tbl v3.16b, {v2.16b}, v3.16b
-	FMOVQ 208(R26), F4
-	WORD  $0x4e040044 // tbl v4.16b, {v2.16b}, v4.16b
-	FMOVQ 224(R26), F5
-	WORD  $0x4e050045 // tbl v5.16b, {v2.16b}, v5.16b
-	FMOVQ 240(R26), F6
-	WORD  $0x4e060042 // tbl v2.16b, {v2.16b}, v6.16b
-	WORD  $0x6ea284a6 // sub v6.4s, v5.4s, v2.4s
-	FMOVQ 144(R26), F7
-	WORD  $0x4ea734c6 // cmgt v6.4s, v6.4s, v7.4s
-	WORD  $0x4ea61cc7 // orr v7.16b, v6.16b, v6.16b
-	WORD  $0x6e641c47 // bsl v7.16b, v2.16b, v4.16b
-	WORD  $0x4ea364e2 // smax v2.4s, v7.4s, v3.4s
-	WORD  $0x4ea46c42 // smin v2.4s, v2.4s, v4.4s
-	WORD  $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
-	WORD  $0x4ea364c5 // smax v5.4s, v6.4s, v3.4s
-	WORD  $0x4ea46ca5 // smin v5.4s, v5.4s, v4.4s
-	WORD  $0x4f285442 // shl v2.4s, v2.4s, #8
-	WORD  $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	WORD  $0x4f3054a3 // shl v3.4s, v5.4s, #16
-	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x4f385483 // shl v3.4s, v4.4s, #24
-	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x4e042c40 // smov x0, v2.s[0]
+	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
+	WORD  $0x4ea21c43 // orr v3.16b, v2.16b, v2.16b
+	WORD  $0x6e651c23 // bsl v3.16b, v1.16b, v5.16b
+	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x6e2f1c00 // eor v0.16b, v0.16b, v15.16b
+	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e2f1c00 // eor v0.16b, v0.16b, v15.16b
+	WORD  $0x4e3d1c01 // and v1.16b, v0.16b, v29.16b
+	WORD  $0x6f380403 // ushr v3.4s, v0.4s, #8
+	WORD  $0x4e3d1c63 // and v3.16b, v3.16b, v29.16b
+	WORD  $0x6f300404 // ushr v4.4s, v0.4s, #16
+	WORD  $0x4e3d1c84 // and v4.16b, v4.16b, v29.16b
+	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
+	WORD  $0x6ea08485 // sub v5.4s, v4.4s, v0.4s
+	FMOVQ 160(R26), F6
+	WORD  $0x4ea634a5 // cmgt v5.4s, v5.4s, v6.4s
+	WORD  $0x4ea51ca6 // orr v6.16b, v5.16b, v5.16b
+	WORD  $0x6e631c06 // bsl v6.16b, v0.16b, v3.16b
+	WORD  $0x4ea164c0 // smax v0.4s, v6.4s, v1.4s
+	WORD  $0x4ea36c00 // smin v0.4s, v0.4s, v3.4s
+	WORD  $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	WORD  $0x4ea164a4 // smax v4.4s, v5.4s, v1.4s
+	WORD  $0x4ea36c84 // smin v4.4s, v4.4s, v3.4s
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4f305481 // shl v1.4s, v4.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4f385461 // shl v1.4s, v3.4s, #24
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4e042c00 // smov x0, v0.s[0]
 	AND   R9, R0, R12
 	ASR   $24, R0, R0
 	SUB   R12, R0, R22
 	MOVD  $16(R16), R0
 	WORD  $0x4d40c811 // ld1r {v17.4s}, [x0]
-	WORD  $0x4e31d622 // fadd v2.4s, v17.4s, v17.4s
-	WORD  $0x4eb9d442 // fsub v2.4s, v2.4s, v25.4s
-	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e73b // fcmgt v27.4s, v25.4s, v3.4s
-	WORD  $0x6e791c7b // bsl v27.16b, v3.16b, v25.16b
+	WORD  $0x4e31d620 // fadd v0.4s, v17.4s, v17.4s
+	WORD  $0x4eb3d400 // fsub v0.4s, v0.4s, v19.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e67c // fcmgt v28.4s, v19.4s, v1.4s
+	WORD  $0x6e731c3c // bsl v28.16b, v1.16b, v19.16b
 	MOVD  $20(R16), R0
 	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
-	WORD  $0x4e30d602 // fadd v2.4s, v16.4s, v16.4s
-	WORD  $0x4eb9d442 // fsub v2.4s, v2.4s, v25.4s
-	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e73a // fcmgt v26.4s, v25.4s, v3.4s
-	WORD  $0x6e791c7a // bsl v26.16b, v3.16b, v25.16b
+	WORD  $0x4e30d600 // fadd v0.4s, v16.4s, v16.4s
+	WORD  $0x4eb3d400 // fsub v0.4s, v0.4s, v19.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e67b // fcmgt v27.4s, v19.4s, v1.4s
+	WORD  $0x6e731c3b // bsl v27.16b, v1.16b, v19.16b
 	MOVD  $24(R16), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	FMOVQ 384(R26), F3
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ F2, 48(RSP)
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 336(R26), F1
+	WORD  $0x6e21dc0c // fmul v12.4s, v0.4s, v1.4s
 	MOVD  $32(R16), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	MOVD  $12(R14), R0
-	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
-	WORD  $0x6e23dc98 // fmul v24.4s, v4.4s, v3.4s
-	FMOVQ 448(R26), F4
-	WORD  $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
-	FMOVQ F2, 64(RSP)
-	MOVD  $28(R16), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ F2, 80(RSP)
-	MOVD  $36(R16), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	MOVD  $16(R14), R0
-	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
-	WORD  $0x6e23dcb7 // fmul v23.4s, v5.4s, v3.4s
-	WORD  $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
-	FMOVQ F2, 96(RSP)
-	WORD  $0x4e040f22 // dup v2.4s, w25
-	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	FMOVQ 16(RSP), F2
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	MOVD  $8(R16), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	FMOVQ F2, 112(RSP)
-	MOVD  $12(R16), R0
 	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
-	FMOVQ F3, 128(RSP)
-	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	FMOVQ F2, 144(RSP)
-	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	FMOVQ F1, 160(RSP)
+	WORD  $0x6e21dc7a // fmul v26.4s, v3.4s, v1.4s
+	FMOVQ 400(R26), F3
+	WORD  $0x4ea3d40b // fsub v11.4s, v0.4s, v3.4s
+	MOVD  $28(R16), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc0a // fmul v10.4s, v0.4s, v1.4s
+	MOVD  $36(R16), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	MOVD  $16(R14), R0
+	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
+	WORD  $0x6e21dc99 // fmul v25.4s, v4.4s, v1.4s
+	WORD  $0x4ea3d409 // fsub v9.4s, v0.4s, v3.4s
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	FMOVQ 192(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	FMOVQ 16(RSP), F1
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	MOVD  $8(R16), R0
+	WORD  $0x4d40c80e // ld1r {v14.4s}, [x0]
+	MOVD  $12(R16), R0
+	WORD  $0x4d40c80d // ld1r {v13.4s}, [x0]
+	WORD  $0x6e2edc01 // fmul v1.4s, v0.4s, v14.4s
+	FMOVQ F1, 240(RSP)
+	WORD  $0x6e2ddc00 // fmul v0.4s, v0.4s, v13.4s
+	FMOVQ F0, 256(RSP)
 	MOVD  $40(R16), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ F0, 176(RSP)
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e201c40 // and v0.16b, v2.16b, v0.16b
+	FMOVQ F0, 272(RSP)
 	MOVD  $8(R14), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 192(RSP)
+	FMOVQ F0, 288(RSP)
 	WORD  $0x4e040d80 // dup v0.4s, w12
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4eb9d400 // fsub v0.4s, v0.4s, v25.4s
-	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
+	WORD  $0x4eb3d400 // fsub v0.4s, v0.4s, v19.4s
+	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
 	MOVD  R14, R20
 	MOVD  $0, R21
 	CMP   R22, R21
 	BGE   l4
 
 l3:
-	WORD  $0x4eb61ec0 // orr v0.16b, v22.16b, v22.16b
-	WORD  $0x4e39d400 // fadd v0.4s, v0.4s, v25.4s
-	WORD  $0x4ea01c16 // orr v22.16b, v0.16b, v0.16b
+	WORD  $0x4eb81f00 // orr v0.16b, v24.16b, v24.16b
+	WORD  $0x4e33d400 // fadd v0.4s, v0.4s, v19.4s
+	WORD  $0x4ea01c18 // orr v24.16b, v0.16b, v0.16b
 	WORD  $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
-	FMOVQ 128(RSP), F1
-	WORD  $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
-	FMOVQ 144(RSP), F2
+	WORD  $0x6e2ddc01 // fmul v1.4s, v0.4s, v13.4s
+	FMOVQ 240(RSP), F2
 	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	FMOVQ 112(RSP), F2
-	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	FMOVQ 160(RSP), F2
+	WORD  $0x6e2edc00 // fmul v0.4s, v0.4s, v14.4s
+	FMOVQ 256(RSP), F2
 	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	FMOVQ 48(RSP), F2
-	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	FMOVQ 64(RSP), F3
-	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD  $0x6e2cdc22 // fmul v2.4s, v1.4s, v12.4s
+	WORD  $0x4e2bd442 // fadd v2.4s, v2.4s, v11.4s
 	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
 	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e702 // fcmgt v2.4s, v24.4s, v3.4s
-	WORD  $0x6e781c62 // bsl v2.16b, v3.16b, v24.16b
+	WORD  $0x6ea3e742 // fcmgt v2.4s, v26.4s, v3.4s
+	WORD  $0x6e7a1c62 // bsl v2.16b, v3.16b, v26.16b
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	FMOVQ 80(RSP), F3
-	WORD  $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
-	FMOVQ 96(RSP), F4
-	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD  $0x6e2adc03 // fmul v3.4s, v0.4s, v10.4s
+	WORD  $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
 	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
 	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
-	WORD  $0x6ea4e6e3 // fcmgt v3.4s, v23.4s, v4.4s
-	WORD  $0x6e771c83 // bsl v3.16b, v4.16b, v23.16b
+	WORD  $0x6ea4e723 // fcmgt v3.4s, v25.4s, v4.4s
+	WORD  $0x6e791c83 // bsl v3.16b, v4.16b, v25.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x6f380464 // ushr v4.4s, v3.4s, #8
-	FMOVQ 192(RSP), F5
+	FMOVQ 288(RSP), F5
 	WORD  $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
 	WORD  $0x6f380445 // ushr v5.4s, v2.4s, #8
 	WORD  $0x4ea58484 // add v4.4s, v4.4s, v5.4s
@@ -8149,20 +8247,20 @@ l3:
 	WORD  $0x4e3d1c63 // and v3.16b, v3.16b, v29.16b
 	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
 	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x4e3c1c21 // and v1.16b, v1.16b, v28.16b
+	WORD  $0x4e371c21 // and v1.16b, v1.16b, v23.16b
 	WORD  $0x4ea1d621 // fsub v1.4s, v17.4s, v1.4s
 	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
-	WORD  $0x6ea3e761 // fcmgt v1.4s, v27.4s, v3.4s
-	WORD  $0x6e7b1c61 // bsl v1.16b, v3.16b, v27.16b
-	WORD  $0x4e3c1c00 // and v0.16b, v0.16b, v28.16b
+	WORD  $0x6ea3e781 // fcmgt v1.4s, v28.4s, v3.4s
+	WORD  $0x6e7c1c61 // bsl v1.16b, v3.16b, v28.16b
+	WORD  $0x4e371c00 // and v0.16b, v0.16b, v23.16b
 	WORD  $0x4ea0d600 // fsub v0.4s, v16.4s, v0.4s
 	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
-	WORD  $0x6ea3e740 // fcmgt v0.4s, v26.4s, v3.4s
-	WORD  $0x6e7a1c60 // bsl v0.16b, v3.16b, v26.16b
+	WORD  $0x6ea3e760 // fcmgt v0.4s, v27.4s, v3.4s
+	WORD  $0x6e7b1c60 // bsl v0.16b, v3.16b, v27.16b
 	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
-	FMOVQ 176(RSP), F1
+	FMOVQ 272(RSP), F1
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
@@ -8191,7 +8289,481 @@ l5:
 	ADD   R1<<2, R0, R0
 	FMOVQ 128(R0), F0
 	WORD  $0x4e3d1c01 // and v1.16b, v0.16b, v29.16b
-	WORD  $0x4e130021 // tbl v1.16b, {v1.16b}, v19.16b
+	WORD  $0x4e140021 // tbl v1.16b, {v1.16b}, v20.16b
+	WORD  $0x4e769c21 // mul v1.8h, v1.8h, v22.8h
+	MOVW  64(R0), R1
+	ADD   R1<<2, R24, R1
+	FMOVD 0(R1), F2
+	MOVW  68(R0), R1
+	ADD   R1<<2, R24, R1
+	FMOVD 0(R1), F3
+	MOVW  72(R0), R1
+	ADD   R1<<2, R24, R1
+	FMOVD 0(R1), F4
+	MOVW  76(R0), R1
+	ADD   R1<<2, R24, R1
+	FMOVD 0(R1), F5
+	WORD  $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
+	WORD  $0x4e853883 // zip1 v3.4s, v4.4s, v5.4s
+	WORD  $0x4ec33844 // zip1 v4.2d, v2.2d, v3.2d
+	WORD  $0x4ec37842 // zip2 v2.2d, v2.2d, v3.2d
+	WORD  $0x4e3e1c83 // and v3.16b, v4.16b, v30.16b
+	WORD  $0x6f180484 // ushr v4.8h, v4.8h, #8
+	WORD  $0x4e3e1c45 // and v5.16b, v2.16b, v30.16b
+	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
+	WORD  $0x6e658465 // sub v5.8h, v3.8h, v5.8h
+	WORD  $0x6e61b4a5 // sqrdmulh v5.8h, v5.8h, v1.8h
+	WORD  $0x4e6384a3 // add v3.8h, v5.8h, v3.8h
+	WORD  $0x6e628482 // sub v2.8h, v4.8h, v2.8h
+	WORD  $0x6e61b442 // sqrdmulh v2.8h, v2.8h, v1.8h
+	WORD  $0x4e648442 // add v2.8h, v2.8h, v4.8h
+	MOVW  64(R0), R1
+	ADD   R1<<2, R23, R1
+	FMOVD 0(R1), F4
+	MOVW  68(R0), R1
+	ADD   R1<<2, R23, R1
+	FMOVD 0(R1), F5
+	MOVW  72(R0), R1
+	ADD   R1<<2, R23, R1
+	FMOVD 0(R1), F6
+	MOVW  76(R0), R0
+	ADD   R0<<2, R23, R0
+	FMOVD 0(R0), F7
+	WORD  $0x4e853884 // zip1 v4.4s, v4.4s, v5.4s
+	WORD  $0x4e8738c5 // zip1 v5.4s, v6.4s, v7.4s
+	WORD  $0x4ec53886 // zip1 v6.2d, v4.2d, v5.2d
+	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
+	WORD  $0x4e3e1cc5 // and v5.16b, v6.16b, v30.16b
+	WORD  $0x6f1804c6 // ushr v6.8h, v6.8h, #8
+	WORD  $0x4e3e1c87 // and v7.16b, v4.16b, v30.16b
+	WORD  $0x6f180484 // ushr v4.8h, v4.8h, #8
+	WORD  $0x6e6784a7 // sub v7.8h, v5.8h, v7.8h
+	WORD  $0x6e61b4e7 // sqrdmulh v7.8h, v7.8h, v1.8h
+	WORD  $0x4e6584e5 // add v5.8h, v7.8h, v5.8h
+	WORD  $0x6e6484c4 // sub v4.8h, v6.8h, v4.8h
+	WORD  $0x6e61b481 // sqrdmulh v1.8h, v4.8h, v1.8h
+	WORD  $0x4e668421 // add v1.8h, v1.8h, v6.8h
+	WORD  $0x6f380404 // ushr v4.4s, v0.4s, #8
+	WORD  $0x4e3d1c84 // and v4.16b, v4.16b, v29.16b
+	WORD  $0x4e140084 // tbl v4.16b, {v4.16b}, v20.16b
+	WORD  $0x4e769c84 // mul v4.8h, v4.8h, v22.8h
+	WORD  $0x6e658465 // sub v5.8h, v3.8h, v5.8h
+	WORD  $0x6e64b4a5 // sqrdmulh v5.8h, v5.8h, v4.8h
+	WORD  $0x4e6384a3 // add v3.8h, v5.8h, v3.8h
+	WORD  $0x6e618441 // sub v1.8h, v2.8h, v1.8h
+	WORD  $0x6e64b421 // sqrdmulh v1.8h, v1.8h, v4.8h
+	WORD  $0x4e628421 // add v1.8h, v1.8h, v2.8h
+	WORD  $0x6f300400 // ushr v0.4s, v0.4s, #16
+	WORD  $0x4ea09c62 // mul v2.4s, v3.4s, v0.4s
+	WORD  $0x4ea09c20 // mul v0.4s, v1.4s, v0.4s
+	WORD  $0x6f300401 // ushr v1.4s, v0.4s, #16
+	FMOVQ 416(R26), F3
+	WORD  $0x4ea38421 // add v1.4s, v1.4s, v3.4s
+	WORD  $0x6f380423 // ushr v3.4s, v1.4s, #8
+	WORD  $0x4ea38421 // add v1.4s, v1.4s, v3.4s
+	WORD  $0x6f380421 // ushr v1.4s, v1.4s, #8
+	ADD   R25<<2, R19, R0
+	FMOVQ 0(R0), F3
+	WORD  $0x4e3e1c64 // and v4.16b, v3.16b, v30.16b
+	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
+	FMOVQ 432(R26), F5
+	WORD  $0x6ea184a1 // sub v1.4s, v5.4s, v1.4s
+	WORD  $0x4ea19c84 // mul v4.4s, v4.4s, v1.4s
+	WORD  $0x4ea19c61 // mul v1.4s, v3.4s, v1.4s
+	WORD  $0x4ea28482 // add v2.4s, v4.4s, v2.4s
+	WORD  $0x4ea08420 // add v0.4s, v1.4s, v0.4s
+	WORD  $0x4eb58441 // add v1.4s, v2.4s, v21.4s
+	WORD  $0x4eb58400 // add v0.4s, v0.4s, v21.4s
+	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
+	WORD  $0x4e2f1c00 // and v0.16b, v0.16b, v15.16b
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	FMOVQ F0, 0(R0)
+	ADD   R17, R20
+	ADD   R15, R19
+	ADD   $1, R21
+	CMP   R22, R21
+	BLT   l5
+
+l6:
+	ADD   $4, R25
+	CMP   R10, R25
+	BLT   l1
+
+l2:
+	RET
+
+// func paintBilinearTintedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
+TEXT ·paintBilinearTintedOverNEON(SB), $304-48
+	MOVD  $constants<>(SB), R26
+	MOVD  dst+0(FP), R11
+	MOVD  width+8(FP), R10
+	MOVD  height+16(FP), R13
+	MOVD  shape+32(FP), R16
+	MOVD  source+40(FP), R14
+	FMOVQ 0(R26), F19
+	FMOVQ 240(R26), F22
+	FMOVQ 16(R26), F31
+	FMOVQ 128(R26), F15
+	FMOVQ 144(R26), F29
+	FMOVQ 32(R26), F30
+	FMOVQ 176(R26), F21
+	FMOVQ 224(R26), F28
+	FMOVQ 208(R26), F20
+	FMOVS x+24(FP), F0
+	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVQ F0, 16(RSP)
+	FMOVS y+28(FP), F0
+	WORD  $0x4e040412 // dup v18.4s, v0.s[0]
+	MOVD  $832, R15
+	MOVD  $255, R9
+	MOVD  $128, R17
+	MOVD  0(R14), R24
+	MOVW  8(R14), R0
+	LSL   $2, R0, R0
+	ADD   R0, R24, R23
+	MOVD  $8(R16), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 32(RSP)
+	MOVD  $12(R16), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e361c22 // and v2.16b, v1.16b, v22.16b
+	FMOVQ 256(R26), F3
+	WORD  $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
+	WORD  $0x6e631c44 // bsl v4.16b, v2.16b, v3.16b
+	WORD  $0x6e24fe62 // fdiv v2.4s, v19.4s, v4.4s
+	FMOVQ F2, 48(RSP)
+	FMOVQ 80(R26), F2
+	WORD  $0x4e221c24 // and v4.16b, v1.16b, v2.16b
+	FMOVQ F4, 64(RSP)
+	WORD  $0x4e361c04 // and v4.16b, v0.16b, v22.16b
+	WORD  $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD  $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	WORD  $0x6e25fe63 // fdiv v3.4s, v19.4s, v5.4s
+	FMOVQ F3, 80(RSP)
+	WORD  $0x4e221c00 // and v0.16b, v0.16b, v2.16b
+	FMOVQ F0, 96(RSP)
+	WORD  $0x6e221c20 // eor v0.16b, v1.16b, v2.16b
+	FMOVQ F0, 112(RSP)
+	MOVD  $16(R16), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 48(R26), F1
+	WORD  $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
+	FMOVQ F2, 128(RSP)
+	FMOVQ 64(R26), F2
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	FMOVQ F0, 144(RSP)
+	MOVD  $20(R16), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
+	FMOVQ F1, 160(RSP)
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	FMOVQ F0, 176(RSP)
+	WORD  $0x4e040d40 // dup v0.4s, w10
+	FMOVQ F0, 192(RSP)
+	MOVD  $0, R25
+	CMP   R10, R25
+	BGE   l2
+
+l1:
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	FMOVQ 192(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	FMOVQ 192(RSP), F2
+	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
+	WORD  $0x4e040f22 // dup v2.4s, w25
+	WORD  $0x4ea18442 // add v2.4s, v2.4s, v1.4s
+	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
+	FMOVQ 16(RSP), F3
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	FMOVQ 32(RSP), F4
+	WORD  $0x6e24dc44 // fmul v4.4s, v2.4s, v4.4s
+	FMOVQ 112(RSP), F5
+	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
+	WORD  $0x4ea4d7e5 // fsub v5.4s, v31.4s, v4.4s
+	FMOVQ 64(RSP), F6
+	WORD  $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
+	FMOVQ 128(RSP), F7
+	WORD  $0x4ea7d4a8 // fsub v8.4s, v5.4s, v7.4s
+	FMOVQ 48(RSP), F3
+	WORD  $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
+	WORD  $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD  $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD  $0x4ea2d7e7 // fsub v7.4s, v31.4s, v2.4s
+	FMOVQ 96(RSP), F1
+	WORD  $0x6e211ce7 // eor v7.16b, v7.16b, v1.16b
+	FMOVQ F0, 208(RSP)
+	FMOVQ 160(RSP), F0
+	WORD  $0x4ea0d4e1 // fsub v1.4s, v7.4s, v0.4s
+	FMOVQ F2, 224(RSP)
+	FMOVQ 80(RSP), F2
+	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD  $0x4e20d4e0 // fadd v0.4s, v7.4s, v0.4s
+	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	WORD  $0x6ea1e507 // fcmgt v7.4s, v8.4s, v1.4s
+	WORD  $0x6e611d07 // bsl v7.16b, v8.16b, v1.16b
+	WORD  $0x6ea5e401 // fcmgt v1.4s, v0.4s, v5.4s
+	WORD  $0x6e601ca1 // bsl v1.16b, v5.16b, v0.16b
+	WORD  $0x4ea4d7e0 // fsub v0.4s, v31.4s, v4.4s
+	WORD  $0x6e261c00 // eor v0.16b, v0.16b, v6.16b
+	FMOVQ 144(RSP), F4
+	WORD  $0x4ea4d405 // fsub v5.4s, v0.4s, v4.4s
+	WORD  $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD  $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD  $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	FMOVQ 224(RSP), F3
+	WORD  $0x4ea3d7e3 // fsub v3.4s, v31.4s, v3.4s
+	FMOVQ 96(RSP), F4
+	WORD  $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	FMOVQ 176(RSP), F4
+	WORD  $0x4ea4d466 // fsub v6.4s, v3.4s, v4.4s
+	WORD  $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
+	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD  $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
+	WORD  $0x6ea6e4a3 // fcmgt v3.4s, v5.4s, v6.4s
+	WORD  $0x6e661ca3 // bsl v3.16b, v5.16b, v6.16b
+	WORD  $0x6ea0e444 // fcmgt v4.4s, v2.4s, v0.4s
+	WORD  $0x6e621c04 // bsl v4.16b, v0.16b, v2.16b
+	WORD  $0x6ea7e420 // fcmgt v0.4s, v1.4s, v7.4s
+	FMOVQ 208(RSP), F2
+	WORD  $0x4e201c40 // and v0.16b, v2.16b, v0.16b
+	WORD  $0x4eb2d4e5 // fsub v5.4s, v7.4s, v18.4s
+	FMOVQ 96(R26), F6
+	WORD  $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	WORD  $0x4e040da7 // dup v7.4s, w13
+	WORD  $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD  $0x6ebfe4a8 // fcmgt v8.4s, v5.4s, v31.4s
+	WORD  $0x6e7f1ca8 // bsl v8.16b, v5.16b, v31.16b
+	WORD  $0x6ea8e4e5 // fcmgt v5.4s, v7.4s, v8.4s
+	WORD  $0x6e671d05 // bsl v5.16b, v8.16b, v7.16b
+	WORD  $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD  $0x4eb2d421 // fsub v1.4s, v1.4s, v18.4s
+	WORD  $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD  $0x4e040da7 // dup v7.4s, w13
+	WORD  $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD  $0x6ebfe428 // fcmgt v8.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c28 // bsl v8.16b, v1.16b, v31.16b
+	WORD  $0x6ea8e4e1 // fcmgt v1.4s, v7.4s, v8.4s
+	WORD  $0x6e671d01 // bsl v1.16b, v8.16b, v7.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4f285421 // shl v1.4s, v1.4s, #8
+	WORD  $0x4ea11ca1 // orr v1.16b, v5.16b, v1.16b
+	FMOVQ 112(R26), F5
+	WORD  $0x6e651c20 // bsl v0.16b, v1.16b, v5.16b
+	WORD  $0x4eb2d481 // fsub v1.4s, v4.4s, v18.4s
+	WORD  $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD  $0x4e040da4 // dup v4.4s, w13
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe427 // fcmgt v7.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c27 // bsl v7.16b, v1.16b, v31.16b
+	WORD  $0x6ea7e481 // fcmgt v1.4s, v4.4s, v7.4s
+	WORD  $0x6e641ce1 // bsl v1.16b, v7.16b, v4.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4eb2d463 // fsub v3.4s, v3.4s, v18.4s
+	WORD  $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD  $0x4e040da4 // dup v4.4s, w13
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe466 // fcmgt v6.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c66 // bsl v6.16b, v3.16b, v31.16b
+	WORD  $0x6ea6e483 // fcmgt v3.4s, v4.4s, v6.4s
+	WORD  $0x6e641cc3 // bsl v3.16b, v6.16b, v4.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
+	WORD  $0x4ea21c43 // orr v3.16b, v2.16b, v2.16b
+	WORD  $0x6e651c23 // bsl v3.16b, v1.16b, v5.16b
+	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x6e2f1c00 // eor v0.16b, v0.16b, v15.16b
+	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e2f1c00 // eor v0.16b, v0.16b, v15.16b
+	WORD  $0x4e3d1c01 // and v1.16b, v0.16b, v29.16b
+	WORD  $0x6f380403 // ushr v3.4s, v0.4s, #8
+	WORD  $0x4e3d1c63 // and v3.16b, v3.16b, v29.16b
+	WORD  $0x6f300404 // ushr v4.4s, v0.4s, #16
+	WORD  $0x4e3d1c84 // and v4.16b, v4.16b, v29.16b
+	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
+	WORD  $0x6ea08485 // sub v5.4s, v4.4s, v0.4s
+	FMOVQ 160(R26), F6
+	WORD  $0x4ea634a5 // cmgt v5.4s, v5.4s, v6.4s
+	WORD  $0x4ea51ca6 // orr v6.16b, v5.16b, v5.16b
+	WORD  $0x6e631c06 // bsl v6.16b, v0.16b, v3.16b
+	WORD  $0x4ea164c0 // smax v0.4s, v6.4s, v1.4s
+	WORD  $0x4ea36c00 // smin v0.4s, v0.4s, v3.4s
+	WORD  $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	WORD  $0x4ea164a4 // smax v4.4s, v5.4s, v1.4s
+	WORD  $0x4ea36c84 // smin v4.4s, v4.4s, v3.4s
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4f305481 // shl v1.4s, v4.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4f385461 // shl v1.4s, v3.4s, #24
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4e042c00 // smov x0, v0.s[0]
+	AND   R9, R0, R12
+	ASR   $24, R0, R0
+	SUB   R12, R0, R22
+	MOVD  $16(R16), R0
+	WORD  $0x4d40c811 // ld1r {v17.4s}, [x0]
+	WORD  $0x4e31d620 // fadd v0.4s, v17.4s, v17.4s
+	WORD  $0x4eb3d400 // fsub v0.4s, v0.4s, v19.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e67b // fcmgt v27.4s, v19.4s, v1.4s
+	WORD  $0x6e731c3b // bsl v27.16b, v1.16b, v19.16b
+	MOVD  $20(R16), R0
+	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
+	WORD  $0x4e30d600 // fadd v0.4s, v16.4s, v16.4s
+	WORD  $0x4eb3d400 // fsub v0.4s, v0.4s, v19.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e67a // fcmgt v26.4s, v19.4s, v1.4s
+	WORD  $0x6e731c3a // bsl v26.16b, v1.16b, v19.16b
+	MOVD  $24(R16), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 336(R26), F1
+	WORD  $0x6e21dc0c // fmul v12.4s, v0.4s, v1.4s
+	MOVD  $32(R16), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	MOVD  $12(R14), R0
+	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
+	WORD  $0x6e21dc79 // fmul v25.4s, v3.4s, v1.4s
+	FMOVQ 400(R26), F3
+	WORD  $0x4ea3d40b // fsub v11.4s, v0.4s, v3.4s
+	MOVD  $28(R16), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc0a // fmul v10.4s, v0.4s, v1.4s
+	MOVD  $36(R16), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	MOVD  $16(R14), R0
+	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
+	WORD  $0x6e21dc98 // fmul v24.4s, v4.4s, v1.4s
+	WORD  $0x4ea3d409 // fsub v9.4s, v0.4s, v3.4s
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	FMOVQ 192(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	FMOVQ 16(RSP), F1
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	MOVD  $8(R16), R0
+	WORD  $0x4d40c80e // ld1r {v14.4s}, [x0]
+	MOVD  $12(R16), R0
+	WORD  $0x4d40c80d // ld1r {v13.4s}, [x0]
+	WORD  $0x6e2edc01 // fmul v1.4s, v0.4s, v14.4s
+	FMOVQ F1, 240(RSP)
+	WORD  $0x6e2ddc00 // fmul v0.4s, v0.4s, v13.4s
+	FMOVQ F0, 256(RSP)
+	MOVD  $40(R16), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e201c40 // and v0.16b, v2.16b, v0.16b
+	FMOVQ F0, 272(RSP)
+	MOVD  $8(R14), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ F0, 288(RSP)
+	WORD  $0x4e040d80 // dup v0.4s, w12
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	WORD  $0x4eb3d400 // fsub v0.4s, v0.4s, v19.4s
+	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
+	MOVD  R14, R20
+	MOVD  $0, R21
+	CMP   R22, R21
+	BGE   l4
+
+l3:
+	WORD  $0x4eb71ee0 // orr v0.16b, v23.16b, v23.16b
+	WORD  $0x4e33d400 // fadd v0.4s, v0.4s, v19.4s
+	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
+	WORD  $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
+	WORD  $0x6e2ddc01 // fmul v1.4s, v0.4s, v13.4s
+	FMOVQ 240(RSP), F2
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x6e2edc00 // fmul v0.4s, v0.4s, v14.4s
+	FMOVQ 256(RSP), F2
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	WORD  $0x6e2cdc22 // fmul v2.4s, v1.4s, v12.4s
+	WORD  $0x4e2bd442 // fadd v2.4s, v2.4s, v11.4s
+	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
+	WORD  $0x6ea3e722 // fcmgt v2.4s, v25.4s, v3.4s
+	WORD  $0x6e791c62 // bsl v2.16b, v3.16b, v25.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x6e2adc03 // fmul v3.4s, v0.4s, v10.4s
+	WORD  $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
+	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
+	WORD  $0x6ea4e703 // fcmgt v3.4s, v24.4s, v4.4s
+	WORD  $0x6e781c83 // bsl v3.16b, v4.16b, v24.16b
+	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD  $0x6f380464 // ushr v4.4s, v3.4s, #8
+	FMOVQ 288(RSP), F5
+	WORD  $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
+	WORD  $0x6f380445 // ushr v5.4s, v2.4s, #8
+	WORD  $0x4ea58484 // add v4.4s, v4.4s, v5.4s
+	LSR   $4, R25, R0
+	LSL   $7, R0, R0
+	ADD   R20, R0
+	AND   $15, R25, R1
+	ADD   R1<<2, R0, R0
+	FMOVQ F4, 64(R0)
+	WORD  $0x4e3d1c42 // and v2.16b, v2.16b, v29.16b
+	WORD  $0x4e3d1c63 // and v3.16b, v3.16b, v29.16b
+	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
+	WORD  $0x4e361c21 // and v1.16b, v1.16b, v22.16b
+	WORD  $0x4ea1d621 // fsub v1.4s, v17.4s, v1.4s
+	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
+	WORD  $0x6ea3e761 // fcmgt v1.4s, v27.4s, v3.4s
+	WORD  $0x6e7b1c61 // bsl v1.16b, v3.16b, v27.16b
+	WORD  $0x4e361c00 // and v0.16b, v0.16b, v22.16b
+	WORD  $0x4ea0d600 // fsub v0.4s, v16.4s, v0.4s
+	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
+	WORD  $0x6ea3e740 // fcmgt v0.4s, v26.4s, v3.4s
+	WORD  $0x6e7a1c60 // bsl v0.16b, v3.16b, v26.16b
+	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
+	FMOVQ 272(RSP), F1
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
+	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
+	FMOVQ F0, 128(R0)
+	ADD   R17, R20
+	ADD   $1, R21
+	CMP   R22, R21
+	BLT   l3
+
+l4:
+	MOVD  $44(R16), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e3e1c01 // and v1.16b, v0.16b, v30.16b
+	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
+	WORD  $0x6f190422 // ushr v2.8h, v1.8h, #7
+	WORD  $0x4ea2843b // add v27.4s, v1.4s, v2.4s
+	WORD  $0x6f190401 // ushr v1.8h, v0.8h, #7
+	WORD  $0x4ea1841a // add v26.4s, v0.4s, v1.4s
+	MOVD  $832, R0
+	MUL   R0, R12, R0
+	ADD   R0, R11, R0
+	MOVD  R14, R20
+	MOVD  R0, R19
+	MOVD  $0, R21
+	CMP   R22, R21
+	BGE   l6
+
+l5:
+	LSR   $4, R25, R0
+	LSL   $7, R0, R0
+	ADD   R20, R0
+	AND   $15, R25, R1
+	ADD   R1<<2, R0, R0
+	FMOVQ 128(R0), F0
+	WORD  $0x4e3d1c01 // and v1.16b, v0.16b, v29.16b
+	WORD  $0x4e140021 // tbl v1.16b, {v1.16b}, v20.16b
 	WORD  $0x4e759c21 // mul v1.8h, v1.8h, v21.8h
 	MOVW  64(R0), R1
 	ADD   R1<<2, R24, R1
@@ -8247,7 +8819,7 @@ l5:
 	WORD  $0x4e668421 // add v1.8h, v1.8h, v6.8h
 	WORD  $0x6f380404 // ushr v4.4s, v0.4s, #8
 	WORD  $0x4e3d1c84 // and v4.16b, v4.16b, v29.16b
-	WORD  $0x4e130084 // tbl v4.16b, {v4.16b}, v19.16b
+	WORD  $0x4e140084 // tbl v4.16b, {v4.16b}, v20.16b
 	WORD  $0x4e759c84 // mul v4.8h, v4.8h, v21.8h
 	WORD  $0x6e658465 // sub v5.8h, v3.8h, v5.8h
 	WORD  $0x6e64b4a5 // sqrdmulh v5.8h, v5.8h, v4.8h
@@ -8255,470 +8827,8 @@ l5:
 	WORD  $0x6e618441 // sub v1.8h, v2.8h, v1.8h
 	WORD  $0x6e64b421 // sqrdmulh v1.8h, v1.8h, v4.8h
 	WORD  $0x4e628421 // add v1.8h, v1.8h, v2.8h
-	WORD  $0x6f300400 // ushr v0.4s, v0.4s, #16
-	WORD  $0x4ea09c62 // mul v2.4s, v3.4s, v0.4s
-	WORD  $0x4ea09c20 // mul v0.4s, v1.4s, v0.4s
-	WORD  $0x6f300401 // ushr v1.4s, v0.4s, #16
-	FMOVQ 480(R26), F3
-	WORD  $0x4ea38421 // add v1.4s, v1.4s, v3.4s
-	WORD  $0x6f380423 // ushr v3.4s, v1.4s, #8
-	WORD  $0x4ea38421 // add v1.4s, v1.4s, v3.4s
-	WORD  $0x6f380421 // ushr v1.4s, v1.4s, #8
-	ADD   R25<<2, R19, R0
-	FMOVQ 0(R0), F3
-	WORD  $0x4e3e1c64 // and v4.16b, v3.16b, v30.16b
-	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
-	FMOVQ 496(R26), F5
-	WORD  $0x6ea184a1 // sub v1.4s, v5.4s, v1.4s
-	WORD  $0x4ea19c84 // mul v4.4s, v4.4s, v1.4s
-	WORD  $0x4ea19c61 // mul v1.4s, v3.4s, v1.4s
-	WORD  $0x4ea28482 // add v2.4s, v4.4s, v2.4s
-	WORD  $0x4ea08420 // add v0.4s, v1.4s, v0.4s
-	WORD  $0x4eb48441 // add v1.4s, v2.4s, v20.4s
-	WORD  $0x4eb48400 // add v0.4s, v0.4s, v20.4s
-	WORD  $0x6f180421 // ushr v1.8h, v1.8h, #8
-	WORD  $0x4e2f1c00 // and v0.16b, v0.16b, v15.16b
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	FMOVQ F0, 0(R0)
-	ADD   R17, R20
-	ADD   R15, R19
-	ADD   $1, R21
-	CMP   R22, R21
-	BLT   l5
-
-l6:
-	ADD   $4, R25
-	CMP   R10, R25
-	BLT   l1
-
-l2:
-	RET
-
-// func paintBilinearTintedOverNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearTintedOverNEON(SB), $208-48
-	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R11
-	MOVD  width+8(FP), R10
-	MOVD  height+16(FP), R13
-	MOVD  shape+32(FP), R16
-	MOVD  source+40(FP), R14
-	FMOVQ 0(R26), F24
-	FMOVQ 288(R26), F27
-	FMOVQ 16(R26), F31
-	FMOVQ 128(R26), F15
-	FMOVQ 464(R26), F29
-	FMOVQ 32(R26), F30
-	FMOVQ 160(R26), F20
-	FMOVQ 272(R26), F28
-	FMOVQ 256(R26), F19
-	FMOVS x+24(FP), F0
-	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
-	FMOVQ F0, 16(RSP)
-	FMOVS y+28(FP), F0
-	WORD  $0x4e040412 // dup v18.4s, v0.s[0]
-	MOVD  $832, R15
-	MOVD  $255, R9
-	MOVD  $128, R17
-	MOVD  0(R14), R24
-	MOVW  8(R14), R0
-	LSL   $2, R0, R0
-	ADD   R0, R24, R23
-	WORD  $0x4e040d40 // dup v0.4s, w10
-	FMOVQ F0, 32(RSP)
-	MOVD  $0, R25
-	CMP   R10, R25
-	BGE   l2
-
-l1:
-	WORD  $0x4e040f20 // dup v0.4s, w25
-	FMOVQ 176(R26), F1
-	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 32(RSP), F2
-	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
-	WORD  $0x4e040f22 // dup v2.4s, w25
-	WORD  $0x4ea18442 // add v2.4s, v2.4s, v1.4s
-	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
-	FMOVQ 16(RSP), F3
-	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	MOVD  $8(R16), R0
-	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
-	MOVD  $12(R16), R0
-	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
-	WORD  $0x6e24dc46 // fmul v6.4s, v2.4s, v4.4s
-	WORD  $0x4e3b1ca7 // and v7.16b, v5.16b, v27.16b
-	FMOVQ 304(R26), F8
-	WORD  $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
-	WORD  $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
-	WORD  $0x6e29ff07 // fdiv v7.4s, v24.4s, v9.4s
-	FMOVQ 80(R26), F9
-	WORD  $0x4e291caa // and v10.16b, v5.16b, v9.16b
-	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
-	WORD  $0x6e291c42 // eor v2.16b, v2.16b, v9.16b
-	WORD  $0x4e3b1c85 // and v5.16b, v4.16b, v27.16b
-	WORD  $0x6ea8e4ab // fcmgt v11.4s, v5.4s, v8.4s
-	WORD  $0x6e681cab // bsl v11.16b, v5.16b, v8.16b
-	WORD  $0x6e2bff05 // fdiv v5.4s, v24.4s, v11.4s
-	WORD  $0x4e291c84 // and v4.16b, v4.16b, v9.16b
-	MOVD  $16(R16), R0
-	WORD  $0x4d40c808 // ld1r {v8.4s}, [x0]
-	FMOVQ 48(R26), F9
-	WORD  $0x4e29d50b // fadd v11.4s, v8.4s, v9.4s
-	FMOVQ 64(R26), F12
-	WORD  $0x4eacd508 // fsub v8.4s, v8.4s, v12.4s
-	MOVD  $20(R16), R0
-	WORD  $0x4d40c80d // ld1r {v13.4s}, [x0]
-	WORD  $0x4e29d5a9 // fadd v9.4s, v13.4s, v9.4s
-	WORD  $0x4eacd5ac // fsub v12.4s, v13.4s, v12.4s
-	WORD  $0x4ea6d7ed // fsub v13.4s, v31.4s, v6.4s
-	WORD  $0x6e2a1dad // eor v13.16b, v13.16b, v10.16b
-	WORD  $0x4eabd5ae // fsub v14.4s, v13.4s, v11.4s
-	WORD  $0x6e27ddce // fmul v14.4s, v14.4s, v7.4s
-	WORD  $0x4e2bd5ab // fadd v11.4s, v13.4s, v11.4s
-	WORD  $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
-	WORD  $0x4ea2d7ed // fsub v13.4s, v31.4s, v2.4s
-	WORD  $0x6e241dad // eor v13.16b, v13.16b, v4.16b
-	WORD  $0x4ea9d5a3 // fsub v3.4s, v13.4s, v9.4s
-	WORD  $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	WORD  $0x4e29d5a9 // fadd v9.4s, v13.4s, v9.4s
-	WORD  $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	WORD  $0x6ea3e5cd // fcmgt v13.4s, v14.4s, v3.4s
-	WORD  $0x6e631dcd // bsl v13.16b, v14.16b, v3.16b
-	WORD  $0x6eabe523 // fcmgt v3.4s, v9.4s, v11.4s
-	WORD  $0x6e691d63 // bsl v3.16b, v11.16b, v9.16b
-	WORD  $0x4ea6d7e6 // fsub v6.4s, v31.4s, v6.4s
-	WORD  $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
-	WORD  $0x4ea8d4c9 // fsub v9.4s, v6.4s, v8.4s
-	WORD  $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
-	WORD  $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
-	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
-	WORD  $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
-	WORD  $0x4eacd444 // fsub v4.4s, v2.4s, v12.4s
-	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD  $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
-	WORD  $0x6ea4e525 // fcmgt v5.4s, v9.4s, v4.4s
-	WORD  $0x6e641d25 // bsl v5.16b, v9.16b, v4.16b
-	WORD  $0x6ea6e444 // fcmgt v4.4s, v2.4s, v6.4s
-	WORD  $0x6e621cc4 // bsl v4.16b, v6.16b, v2.16b
-	WORD  $0x6eade462 // fcmgt v2.4s, v3.4s, v13.4s
-	WORD  $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	WORD  $0x4eb2d5a6 // fsub v6.4s, v13.4s, v18.4s
-	FMOVQ 96(R26), F7
-	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	WORD  $0x4e040da8 // dup v8.4s, w13
-	WORD  $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD  $0x6ebfe4c9 // fcmgt v9.4s, v6.4s, v31.4s
-	WORD  $0x6e7f1cc9 // bsl v9.16b, v6.16b, v31.16b
-	WORD  $0x6ea9e506 // fcmgt v6.4s, v8.4s, v9.4s
-	WORD  $0x6e681d26 // bsl v6.16b, v9.16b, v8.16b
-	WORD  $0x4e21a8c6 // fcvtns v6.4s, v6.4s
-	WORD  $0x4eb2d463 // fsub v3.4s, v3.4s, v18.4s
-	WORD  $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD  $0x4e040da8 // dup v8.4s, w13
-	WORD  $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD  $0x6ebfe469 // fcmgt v9.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c69 // bsl v9.16b, v3.16b, v31.16b
-	WORD  $0x6ea9e503 // fcmgt v3.4s, v8.4s, v9.4s
-	WORD  $0x6e681d23 // bsl v3.16b, v9.16b, v8.16b
-	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
-	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
-	WORD  $0x4ea31cc3 // orr v3.16b, v6.16b, v3.16b
-	FMOVQ 112(R26), F6
-	WORD  $0x6e661c62 // bsl v2.16b, v3.16b, v6.16b
-	WORD  $0x4eb2d483 // fsub v3.4s, v4.4s, v18.4s
-	WORD  $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD  $0x4e040da4 // dup v4.4s, w13
-	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe468 // fcmgt v8.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c68 // bsl v8.16b, v3.16b, v31.16b
-	WORD  $0x6ea8e483 // fcmgt v3.4s, v4.4s, v8.4s
-	WORD  $0x6e641d03 // bsl v3.16b, v8.16b, v4.16b
-	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
-	WORD  $0x4eb2d4a4 // fsub v4.4s, v5.4s, v18.4s
-	WORD  $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
-	WORD  $0x4e040da5 // dup v5.4s, w13
-	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
-	WORD  $0x6ea7e4a4 // fcmgt v4.4s, v5.4s, v7.4s
-	WORD  $0x6e651ce4 // bsl v4.16b, v7.16b, v5.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4f285484 // shl v4.4s, v4.4s, #8
-	WORD  $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
-	WORD  $0x4ea01c04 // orr v4.16b, v0.16b, v0.16b
-	WORD  $0x6e661c64 // bsl v4.16b, v3.16b, v6.16b
-	WORD  $0x4f305483 // shl v3.4s, v4.4s, #16
-	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x6e2f1c42 // eor v2.16b, v2.16b, v15.16b
-	WORD  $0x6e024043 // ext v3.16b, v2.16b, v2.16b, #8
-	WORD  $0x6e236c42 // umin v2.16b, v2.16b, v3.16b
-	WORD  $0x6e022043 // ext v3.16b, v2.16b, v2.16b, #4
-	WORD  $0x6e236c42 // umin v2.16b, v2.16b, v3.16b
-	WORD  $0x6e2f1c42 // eor v2.16b, v2.16b, v15.16b
-	FMOVQ 192(R26), F3
-	WORD  $0x4e030043 // tbl v3.16b, {v2.16b}, v3.16b
-	FMOVQ 208(R26), F4
-	WORD  $0x4e040044 // tbl v4.16b, {v2.16b}, v4.16b
-	FMOVQ 224(R26), F5
-	WORD  $0x4e050045 // tbl v5.16b, {v2.16b}, v5.16b
-	FMOVQ 240(R26), F6
-	WORD  $0x4e060042 // tbl v2.16b, {v2.16b}, v6.16b
-	WORD  $0x6ea284a6 // sub v6.4s, v5.4s, v2.4s
-	FMOVQ 144(R26), F7
-	WORD  $0x4ea734c6 // cmgt v6.4s, v6.4s, v7.4s
-	WORD  $0x4ea61cc7 // orr v7.16b, v6.16b, v6.16b
-	WORD  $0x6e641c47 // bsl v7.16b, v2.16b, v4.16b
-	WORD  $0x4ea364e2 // smax v2.4s, v7.4s, v3.4s
-	WORD  $0x4ea46c42 // smin v2.4s, v2.4s, v4.4s
-	WORD  $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
-	WORD  $0x4ea364c5 // smax v5.4s, v6.4s, v3.4s
-	WORD  $0x4ea46ca5 // smin v5.4s, v5.4s, v4.4s
-	WORD  $0x4f285442 // shl v2.4s, v2.4s, #8
-	WORD  $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	WORD  $0x4f3054a3 // shl v3.4s, v5.4s, #16
-	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x4f385483 // shl v3.4s, v4.4s, #24
-	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x4e042c40 // smov x0, v2.s[0]
-	AND   R9, R0, R12
-	ASR   $24, R0, R0
-	SUB   R12, R0, R22
-	MOVD  $16(R16), R0
-	WORD  $0x4d40c811 // ld1r {v17.4s}, [x0]
-	WORD  $0x4e31d622 // fadd v2.4s, v17.4s, v17.4s
-	WORD  $0x4eb8d442 // fsub v2.4s, v2.4s, v24.4s
-	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e71a // fcmgt v26.4s, v24.4s, v3.4s
-	WORD  $0x6e781c7a // bsl v26.16b, v3.16b, v24.16b
-	MOVD  $20(R16), R0
-	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
-	WORD  $0x4e30d602 // fadd v2.4s, v16.4s, v16.4s
-	WORD  $0x4eb8d442 // fsub v2.4s, v2.4s, v24.4s
-	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e719 // fcmgt v25.4s, v24.4s, v3.4s
-	WORD  $0x6e781c79 // bsl v25.16b, v3.16b, v24.16b
-	MOVD  $24(R16), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	FMOVQ 384(R26), F3
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ F2, 48(RSP)
-	MOVD  $32(R16), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	MOVD  $12(R14), R0
-	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
-	WORD  $0x6e23dc97 // fmul v23.4s, v4.4s, v3.4s
-	FMOVQ 448(R26), F4
-	WORD  $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
-	FMOVQ F2, 64(RSP)
-	MOVD  $28(R16), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ F2, 80(RSP)
-	MOVD  $36(R16), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	MOVD  $16(R14), R0
-	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
-	WORD  $0x6e23dcb6 // fmul v22.4s, v5.4s, v3.4s
-	WORD  $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
-	FMOVQ F2, 96(RSP)
-	WORD  $0x4e040f22 // dup v2.4s, w25
-	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	FMOVQ 16(RSP), F2
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	MOVD  $8(R16), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	FMOVQ F2, 112(RSP)
-	MOVD  $12(R16), R0
-	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
-	FMOVQ F3, 128(RSP)
-	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	FMOVQ F2, 144(RSP)
-	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	FMOVQ F1, 160(RSP)
-	MOVD  $40(R16), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ F0, 176(RSP)
-	MOVD  $8(R14), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 192(RSP)
-	WORD  $0x4e040d80 // dup v0.4s, w12
-	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
-	WORD  $0x4ea01c15 // orr v21.16b, v0.16b, v0.16b
-	MOVD  R14, R20
-	MOVD  $0, R21
-	CMP   R22, R21
-	BGE   l4
-
-l3:
-	WORD  $0x4eb51ea0 // orr v0.16b, v21.16b, v21.16b
-	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD  $0x4ea01c15 // orr v21.16b, v0.16b, v0.16b
-	WORD  $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
-	FMOVQ 128(RSP), F1
-	WORD  $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
-	FMOVQ 144(RSP), F2
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	FMOVQ 112(RSP), F2
-	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	FMOVQ 160(RSP), F2
-	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	FMOVQ 48(RSP), F2
-	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	FMOVQ 64(RSP), F3
-	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e6e2 // fcmgt v2.4s, v23.4s, v3.4s
-	WORD  $0x6e771c62 // bsl v2.16b, v3.16b, v23.16b
-	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	FMOVQ 80(RSP), F3
-	WORD  $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
-	FMOVQ 96(RSP), F4
-	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
-	WORD  $0x6ea4e6c3 // fcmgt v3.4s, v22.4s, v4.4s
-	WORD  $0x6e761c83 // bsl v3.16b, v4.16b, v22.16b
-	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
-	WORD  $0x6f380464 // ushr v4.4s, v3.4s, #8
-	FMOVQ 192(RSP), F5
-	WORD  $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
-	WORD  $0x6f380445 // ushr v5.4s, v2.4s, #8
-	WORD  $0x4ea58484 // add v4.4s, v4.4s, v5.4s
-	LSR   $4, R25, R0
-	LSL   $7, R0, R0
-	ADD   R20, R0
-	AND   $15, R25, R1
-	ADD   R1<<2, R0, R0
-	FMOVQ F4, 64(R0)
-	WORD  $0x4e3d1c42 // and v2.16b, v2.16b, v29.16b
-	WORD  $0x4e3d1c63 // and v3.16b, v3.16b, v29.16b
-	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
-	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x4e3b1c21 // and v1.16b, v1.16b, v27.16b
-	WORD  $0x4ea1d621 // fsub v1.4s, v17.4s, v1.4s
-	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
-	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
-	WORD  $0x6ea3e741 // fcmgt v1.4s, v26.4s, v3.4s
-	WORD  $0x6e7a1c61 // bsl v1.16b, v3.16b, v26.16b
-	WORD  $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
-	WORD  $0x4ea0d600 // fsub v0.4s, v16.4s, v0.4s
-	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
-	WORD  $0x6ea3e720 // fcmgt v0.4s, v25.4s, v3.4s
-	WORD  $0x6e791c60 // bsl v0.16b, v3.16b, v25.16b
-	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
-	FMOVQ 176(RSP), F1
-	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
-	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
-	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
-	WORD  $0x4ea01c40 // orr v0.16b, v2.16b, v0.16b
-	FMOVQ F0, 128(R0)
-	ADD   R17, R20
-	ADD   $1, R21
-	CMP   R22, R21
-	BLT   l3
-
-l4:
-	MOVD  $44(R16), R0
-	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e3e1c01 // and v1.16b, v0.16b, v30.16b
-	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
-	WORD  $0x6f190422 // ushr v2.8h, v1.8h, #7
-	WORD  $0x4ea2843a // add v26.4s, v1.4s, v2.4s
-	WORD  $0x6f190401 // ushr v1.8h, v0.8h, #7
-	WORD  $0x4ea18419 // add v25.4s, v0.4s, v1.4s
-	MOVD  $832, R0
-	MUL   R0, R12, R0
-	ADD   R0, R11, R0
-	MOVD  R14, R20
-	MOVD  R0, R19
-	MOVD  $0, R21
-	CMP   R22, R21
-	BGE   l6
-
-l5:
-	LSR   $4, R25, R0
-	LSL   $7, R0, R0
-	ADD   R20, R0
-	AND   $15, R25, R1
-	ADD   R1<<2, R0, R0
-	FMOVQ 128(R0), F0
-	WORD  $0x4e3d1c01 // and v1.16b, v0.16b, v29.16b
-	WORD  $0x4e130021 // tbl v1.16b, {v1.16b}, v19.16b
-	WORD  $0x4e749c21 // mul v1.8h, v1.8h, v20.8h
-	MOVW  64(R0), R1
-	ADD   R1<<2, R24, R1
-	FMOVD 0(R1), F2
-	MOVW  68(R0), R1
-	ADD   R1<<2, R24, R1
-	FMOVD 0(R1), F3
-	MOVW  72(R0), R1
-	ADD   R1<<2, R24, R1
-	FMOVD 0(R1), F4
-	MOVW  76(R0), R1
-	ADD   R1<<2, R24, R1
-	FMOVD 0(R1), F5
-	WORD  $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
-	WORD  $0x4e853883 // zip1 v3.4s, v4.4s, v5.4s
-	WORD  $0x4ec33844 // zip1 v4.2d, v2.2d, v3.2d
-	WORD  $0x4ec37842 // zip2 v2.2d, v2.2d, v3.2d
-	WORD  $0x4e3e1c83 // and v3.16b, v4.16b, v30.16b
-	WORD  $0x6f180484 // ushr v4.8h, v4.8h, #8
-	WORD  $0x4e3e1c45 // and v5.16b, v2.16b, v30.16b
-	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
-	WORD  $0x6e658465 // sub v5.8h, v3.8h, v5.8h
-	WORD  $0x6e61b4a5 // sqrdmulh v5.8h, v5.8h, v1.8h
-	WORD  $0x4e6384a3 // add v3.8h, v5.8h, v3.8h
-	WORD  $0x6e628482 // sub v2.8h, v4.8h, v2.8h
-	WORD  $0x6e61b442 // sqrdmulh v2.8h, v2.8h, v1.8h
-	WORD  $0x4e648442 // add v2.8h, v2.8h, v4.8h
-	MOVW  64(R0), R1
-	ADD   R1<<2, R23, R1
-	FMOVD 0(R1), F4
-	MOVW  68(R0), R1
-	ADD   R1<<2, R23, R1
-	FMOVD 0(R1), F5
-	MOVW  72(R0), R1
-	ADD   R1<<2, R23, R1
-	FMOVD 0(R1), F6
-	MOVW  76(R0), R0
-	ADD   R0<<2, R23, R0
-	FMOVD 0(R0), F7
-	WORD  $0x4e853884 // zip1 v4.4s, v4.4s, v5.4s
-	WORD  $0x4e8738c5 // zip1 v5.4s, v6.4s, v7.4s
-	WORD  $0x4ec53886 // zip1 v6.2d, v4.2d, v5.2d
-	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
-	WORD  $0x4e3e1cc5 // and v5.16b, v6.16b, v30.16b
-	WORD  $0x6f1804c6 // ushr v6.8h, v6.8h, #8
-	WORD  $0x4e3e1c87 // and v7.16b, v4.16b, v30.16b
-	WORD  $0x6f180484 // ushr v4.8h, v4.8h, #8
-	WORD  $0x6e6784a7 // sub v7.8h, v5.8h, v7.8h
-	WORD  $0x6e61b4e7 // sqrdmulh v7.8h, v7.8h, v1.8h
-	WORD  $0x4e6584e5 // add v5.8h, v7.8h, v5.8h
-	WORD  $0x6e6484c4 // sub v4.8h, v6.8h, v4.8h
-	WORD  $0x6e61b481 // sqrdmulh v1.8h, v4.8h, v1.8h
-	WORD  $0x4e668421 // add v1.8h, v1.8h, v6.8h
-	WORD  $0x6f380404 // ushr v4.4s, v0.4s, #8
-	WORD  $0x4e3d1c84 // and v4.16b, v4.16b, v29.16b
-	WORD  $0x4e130084 // tbl v4.16b, {v4.16b}, v19.16b
-	WORD  $0x4e749c84 // mul v4.8h, v4.8h, v20.8h
-	WORD  $0x6e658465 // sub v5.8h, v3.8h, v5.8h
-	WORD  $0x6e64b4a5 // sqrdmulh v5.8h, v5.8h, v4.8h
-	WORD  $0x4e6384a3 // add v3.8h, v5.8h, v3.8h
-	WORD  $0x6e618441 // sub v1.8h, v2.8h, v1.8h
-	WORD  $0x6e64b421 // sqrdmulh v1.8h, v1.8h, v4.8h
-	WORD  $0x4e628421 // add v1.8h, v1.8h, v2.8h
-	WORD  $0x4e7a9c62 // mul v2.8h, v3.8h, v26.8h
-	WORD  $0x4e799c21 // mul v1.8h, v1.8h, v25.8h
+	WORD  $0x4e7b9c62 // mul v2.8h, v3.8h, v27.8h
+	WORD  $0x4e7a9c21 // mul v1.8h, v1.8h, v26.8h
 	WORD  $0x4ebc8442 // add v2.4s, v2.4s, v28.4s
 	WORD  $0x4ebc8421 // add v1.4s, v1.4s, v28.4s
 	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
@@ -8727,7 +8837,7 @@ l5:
 	WORD  $0x4ea09c42 // mul v2.4s, v2.4s, v0.4s
 	WORD  $0x4ea09c20 // mul v0.4s, v1.4s, v0.4s
 	WORD  $0x6f300401 // ushr v1.4s, v0.4s, #16
-	FMOVQ 480(R26), F3
+	FMOVQ 416(R26), F3
 	WORD  $0x4ea38421 // add v1.4s, v1.4s, v3.4s
 	WORD  $0x6f380423 // ushr v3.4s, v1.4s, #8
 	WORD  $0x4ea38421 // add v1.4s, v1.4s, v3.4s
@@ -8736,7 +8846,7 @@ l5:
 	FMOVQ 0(R0), F3
 	WORD  $0x4e3e1c64 // and v4.16b, v3.16b, v30.16b
 	WORD  $0x6f180463 // ushr v3.8h, v3.8h, #8
-	FMOVQ 496(R26), F5
+	FMOVQ 432(R26), F5
 	WORD  $0x6ea184a1 // sub v1.4s, v5.4s, v1.4s
 	WORD  $0x4ea19c84 // mul v4.4s, v4.4s, v1.4s
 	WORD  $0x4ea19c61 // mul v1.4s, v3.4s, v1.4s
@@ -8763,22 +8873,22 @@ l2:
 	RET
 
 // func paintBilinearAddNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·paintBilinearAddNEON(SB), $208-48
+TEXT ·paintBilinearAddNEON(SB), $304-48
 	MOVD  $constants<>(SB), R26
 	MOVD  dst+0(FP), R11
 	MOVD  width+8(FP), R10
 	MOVD  height+16(FP), R13
 	MOVD  shape+32(FP), R16
 	MOVD  source+40(FP), R14
-	FMOVQ 0(R26), F24
-	FMOVQ 288(R26), F27
+	FMOVQ 0(R26), F19
+	FMOVQ 240(R26), F22
 	FMOVQ 16(R26), F31
 	FMOVQ 128(R26), F15
-	FMOVQ 464(R26), F29
-	FMOVQ 32(R26), F30
-	FMOVQ 160(R26), F20
-	FMOVQ 272(R26), F28
-	FMOVQ 256(R26), F19
+	FMOVQ 144(R26), F30
+	FMOVQ 32(R26), F29
+	FMOVQ 176(R26), F21
+	FMOVQ 224(R26), F28
+	FMOVQ 208(R26), F20
 	FMOVS x+24(FP), F0
 	WORD  $0x4e040400 // dup v0.4s, v0.s[0]
 	FMOVQ F0, 16(RSP)
@@ -8791,273 +8901,285 @@ TEXT ·paintBilinearAddNEON(SB), $208-48
 	MOVW  8(R14), R0
 	LSL   $2, R0, R0
 	ADD   R0, R24, R23
-	WORD  $0x4e040d40 // dup v0.4s, w10
+	MOVD  $8(R16), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
 	FMOVQ F0, 32(RSP)
+	MOVD  $12(R16), R0
+	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
+	WORD  $0x4e361c22 // and v2.16b, v1.16b, v22.16b
+	FMOVQ 256(R26), F3
+	WORD  $0x6ea3e444 // fcmgt v4.4s, v2.4s, v3.4s
+	WORD  $0x6e631c44 // bsl v4.16b, v2.16b, v3.16b
+	WORD  $0x6e24fe62 // fdiv v2.4s, v19.4s, v4.4s
+	FMOVQ F2, 48(RSP)
+	FMOVQ 80(R26), F2
+	WORD  $0x4e221c24 // and v4.16b, v1.16b, v2.16b
+	FMOVQ F4, 64(RSP)
+	WORD  $0x4e361c04 // and v4.16b, v0.16b, v22.16b
+	WORD  $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD  $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	WORD  $0x6e25fe63 // fdiv v3.4s, v19.4s, v5.4s
+	FMOVQ F3, 80(RSP)
+	WORD  $0x4e221c00 // and v0.16b, v0.16b, v2.16b
+	FMOVQ F0, 96(RSP)
+	WORD  $0x6e221c20 // eor v0.16b, v1.16b, v2.16b
+	FMOVQ F0, 112(RSP)
+	MOVD  $16(R16), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 48(R26), F1
+	WORD  $0x4e21d402 // fadd v2.4s, v0.4s, v1.4s
+	FMOVQ F2, 128(RSP)
+	FMOVQ 64(R26), F2
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	FMOVQ F0, 144(RSP)
+	MOVD  $20(R16), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e21d401 // fadd v1.4s, v0.4s, v1.4s
+	FMOVQ F1, 160(RSP)
+	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	FMOVQ F0, 176(RSP)
+	WORD  $0x4e040d40 // dup v0.4s, w10
+	FMOVQ F0, 192(RSP)
 	MOVD  $0, R25
 	CMP   R10, R25
 	BGE   l2
 
 l1:
 	WORD  $0x4e040f20 // dup v0.4s, w25
-	FMOVQ 176(R26), F1
+	FMOVQ 192(R26), F1
 	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
-	FMOVQ 32(RSP), F2
+	FMOVQ 192(RSP), F2
 	WORD  $0x4ea03440 // cmgt v0.4s, v2.4s, v0.4s
 	WORD  $0x4e040f22 // dup v2.4s, w25
 	WORD  $0x4ea18442 // add v2.4s, v2.4s, v1.4s
 	WORD  $0x4e21d842 // scvtf v2.4s, v2.4s
 	FMOVQ 16(RSP), F3
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	MOVD  $8(R16), R0
-	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
-	MOVD  $12(R16), R0
-	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
-	WORD  $0x6e24dc46 // fmul v6.4s, v2.4s, v4.4s
-	WORD  $0x4e3b1ca7 // and v7.16b, v5.16b, v27.16b
-	FMOVQ 304(R26), F8
-	WORD  $0x6ea8e4e9 // fcmgt v9.4s, v7.4s, v8.4s
-	WORD  $0x6e681ce9 // bsl v9.16b, v7.16b, v8.16b
-	WORD  $0x6e29ff07 // fdiv v7.4s, v24.4s, v9.4s
-	FMOVQ 80(R26), F9
-	WORD  $0x4e291caa // and v10.16b, v5.16b, v9.16b
+	FMOVQ 32(RSP), F4
+	WORD  $0x6e24dc44 // fmul v4.4s, v2.4s, v4.4s
+	FMOVQ 112(RSP), F5
 	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
-	WORD  $0x6e291c42 // eor v2.16b, v2.16b, v9.16b
-	WORD  $0x4e3b1c85 // and v5.16b, v4.16b, v27.16b
-	WORD  $0x6ea8e4ab // fcmgt v11.4s, v5.4s, v8.4s
-	WORD  $0x6e681cab // bsl v11.16b, v5.16b, v8.16b
-	WORD  $0x6e2bff05 // fdiv v5.4s, v24.4s, v11.4s
-	WORD  $0x4e291c84 // and v4.16b, v4.16b, v9.16b
-	MOVD  $16(R16), R0
-	WORD  $0x4d40c808 // ld1r {v8.4s}, [x0]
-	FMOVQ 48(R26), F9
-	WORD  $0x4e29d50b // fadd v11.4s, v8.4s, v9.4s
-	FMOVQ 64(R26), F12
-	WORD  $0x4eacd508 // fsub v8.4s, v8.4s, v12.4s
-	MOVD  $20(R16), R0
-	WORD  $0x4d40c80d // ld1r {v13.4s}, [x0]
-	WORD  $0x4e29d5a9 // fadd v9.4s, v13.4s, v9.4s
-	WORD  $0x4eacd5ac // fsub v12.4s, v13.4s, v12.4s
-	WORD  $0x4ea6d7ed // fsub v13.4s, v31.4s, v6.4s
-	WORD  $0x6e2a1dad // eor v13.16b, v13.16b, v10.16b
-	WORD  $0x4eabd5ae // fsub v14.4s, v13.4s, v11.4s
-	WORD  $0x6e27ddce // fmul v14.4s, v14.4s, v7.4s
-	WORD  $0x4e2bd5ab // fadd v11.4s, v13.4s, v11.4s
-	WORD  $0x6e27dd6b // fmul v11.4s, v11.4s, v7.4s
-	WORD  $0x4ea2d7ed // fsub v13.4s, v31.4s, v2.4s
-	WORD  $0x6e241dad // eor v13.16b, v13.16b, v4.16b
-	WORD  $0x4ea9d5a3 // fsub v3.4s, v13.4s, v9.4s
-	WORD  $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	WORD  $0x4e29d5a9 // fadd v9.4s, v13.4s, v9.4s
-	WORD  $0x6e25dd29 // fmul v9.4s, v9.4s, v5.4s
-	WORD  $0x6ea3e5cd // fcmgt v13.4s, v14.4s, v3.4s
-	WORD  $0x6e631dcd // bsl v13.16b, v14.16b, v3.16b
-	WORD  $0x6eabe523 // fcmgt v3.4s, v9.4s, v11.4s
-	WORD  $0x6e691d63 // bsl v3.16b, v11.16b, v9.16b
-	WORD  $0x4ea6d7e6 // fsub v6.4s, v31.4s, v6.4s
-	WORD  $0x6e2a1cc6 // eor v6.16b, v6.16b, v10.16b
-	WORD  $0x4ea8d4c9 // fsub v9.4s, v6.4s, v8.4s
-	WORD  $0x6e27dd29 // fmul v9.4s, v9.4s, v7.4s
-	WORD  $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
-	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
-	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
-	WORD  $0x6e241c42 // eor v2.16b, v2.16b, v4.16b
-	WORD  $0x4eacd444 // fsub v4.4s, v2.4s, v12.4s
-	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD  $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
-	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
-	WORD  $0x6ea4e525 // fcmgt v5.4s, v9.4s, v4.4s
-	WORD  $0x6e641d25 // bsl v5.16b, v9.16b, v4.16b
-	WORD  $0x6ea6e444 // fcmgt v4.4s, v2.4s, v6.4s
-	WORD  $0x6e621cc4 // bsl v4.16b, v6.16b, v2.16b
-	WORD  $0x6eade462 // fcmgt v2.4s, v3.4s, v13.4s
-	WORD  $0x4e221c02 // and v2.16b, v0.16b, v2.16b
-	WORD  $0x4eb2d5a6 // fsub v6.4s, v13.4s, v18.4s
-	FMOVQ 96(R26), F7
-	WORD  $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
-	WORD  $0x4e040da8 // dup v8.4s, w13
-	WORD  $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD  $0x6ebfe4c9 // fcmgt v9.4s, v6.4s, v31.4s
-	WORD  $0x6e7f1cc9 // bsl v9.16b, v6.16b, v31.16b
-	WORD  $0x6ea9e506 // fcmgt v6.4s, v8.4s, v9.4s
-	WORD  $0x6e681d26 // bsl v6.16b, v9.16b, v8.16b
-	WORD  $0x4e21a8c6 // fcvtns v6.4s, v6.4s
-	WORD  $0x4eb2d463 // fsub v3.4s, v3.4s, v18.4s
-	WORD  $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
-	WORD  $0x4e040da8 // dup v8.4s, w13
-	WORD  $0x4e21d908 // scvtf v8.4s, v8.4s
-	WORD  $0x6ebfe469 // fcmgt v9.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c69 // bsl v9.16b, v3.16b, v31.16b
-	WORD  $0x6ea9e503 // fcmgt v3.4s, v8.4s, v9.4s
-	WORD  $0x6e681d23 // bsl v3.16b, v9.16b, v8.16b
-	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
-	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
-	WORD  $0x4ea31cc3 // orr v3.16b, v6.16b, v3.16b
-	FMOVQ 112(R26), F6
-	WORD  $0x6e661c62 // bsl v2.16b, v3.16b, v6.16b
-	WORD  $0x4eb2d483 // fsub v3.4s, v4.4s, v18.4s
-	WORD  $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD  $0x4ea4d7e5 // fsub v5.4s, v31.4s, v4.4s
+	FMOVQ 64(RSP), F6
+	WORD  $0x6e261ca5 // eor v5.16b, v5.16b, v6.16b
+	FMOVQ 128(RSP), F7
+	WORD  $0x4ea7d4a8 // fsub v8.4s, v5.4s, v7.4s
+	FMOVQ 48(RSP), F3
+	WORD  $0x6e23dd08 // fmul v8.4s, v8.4s, v3.4s
+	WORD  $0x4e27d4a5 // fadd v5.4s, v5.4s, v7.4s
+	WORD  $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD  $0x4ea2d7e7 // fsub v7.4s, v31.4s, v2.4s
+	FMOVQ 96(RSP), F1
+	WORD  $0x6e211ce7 // eor v7.16b, v7.16b, v1.16b
+	FMOVQ F0, 208(RSP)
+	FMOVQ 160(RSP), F0
+	WORD  $0x4ea0d4e1 // fsub v1.4s, v7.4s, v0.4s
+	FMOVQ F2, 224(RSP)
+	FMOVQ 80(RSP), F2
+	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD  $0x4e20d4e0 // fadd v0.4s, v7.4s, v0.4s
+	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	WORD  $0x6ea1e507 // fcmgt v7.4s, v8.4s, v1.4s
+	WORD  $0x6e611d07 // bsl v7.16b, v8.16b, v1.16b
+	WORD  $0x6ea5e401 // fcmgt v1.4s, v0.4s, v5.4s
+	WORD  $0x6e601ca1 // bsl v1.16b, v5.16b, v0.16b
+	WORD  $0x4ea4d7e0 // fsub v0.4s, v31.4s, v4.4s
+	WORD  $0x6e261c00 // eor v0.16b, v0.16b, v6.16b
+	FMOVQ 144(RSP), F4
+	WORD  $0x4ea4d405 // fsub v5.4s, v0.4s, v4.4s
+	WORD  $0x6e23dca5 // fmul v5.4s, v5.4s, v3.4s
+	WORD  $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD  $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	FMOVQ 224(RSP), F3
+	WORD  $0x4ea3d7e3 // fsub v3.4s, v31.4s, v3.4s
+	FMOVQ 96(RSP), F4
+	WORD  $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
+	FMOVQ 176(RSP), F4
+	WORD  $0x4ea4d466 // fsub v6.4s, v3.4s, v4.4s
+	WORD  $0x6e22dcc6 // fmul v6.4s, v6.4s, v2.4s
+	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD  $0x6e22dc62 // fmul v2.4s, v3.4s, v2.4s
+	WORD  $0x6ea6e4a3 // fcmgt v3.4s, v5.4s, v6.4s
+	WORD  $0x6e661ca3 // bsl v3.16b, v5.16b, v6.16b
+	WORD  $0x6ea0e444 // fcmgt v4.4s, v2.4s, v0.4s
+	WORD  $0x6e621c04 // bsl v4.16b, v0.16b, v2.16b
+	WORD  $0x6ea7e420 // fcmgt v0.4s, v1.4s, v7.4s
+	FMOVQ 208(RSP), F2
+	WORD  $0x4e201c40 // and v0.16b, v2.16b, v0.16b
+	WORD  $0x4eb2d4e5 // fsub v5.4s, v7.4s, v18.4s
+	FMOVQ 96(R26), F6
+	WORD  $0x4e26d4a5 // fadd v5.4s, v5.4s, v6.4s
+	WORD  $0x4e040da7 // dup v7.4s, w13
+	WORD  $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD  $0x6ebfe4a8 // fcmgt v8.4s, v5.4s, v31.4s
+	WORD  $0x6e7f1ca8 // bsl v8.16b, v5.16b, v31.16b
+	WORD  $0x6ea8e4e5 // fcmgt v5.4s, v7.4s, v8.4s
+	WORD  $0x6e671d05 // bsl v5.16b, v8.16b, v7.16b
+	WORD  $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD  $0x4eb2d421 // fsub v1.4s, v1.4s, v18.4s
+	WORD  $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
+	WORD  $0x4e040da7 // dup v7.4s, w13
+	WORD  $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD  $0x6ebfe428 // fcmgt v8.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c28 // bsl v8.16b, v1.16b, v31.16b
+	WORD  $0x6ea8e4e1 // fcmgt v1.4s, v7.4s, v8.4s
+	WORD  $0x6e671d01 // bsl v1.16b, v8.16b, v7.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4f285421 // shl v1.4s, v1.4s, #8
+	WORD  $0x4ea11ca1 // orr v1.16b, v5.16b, v1.16b
+	FMOVQ 112(R26), F5
+	WORD  $0x6e651c20 // bsl v0.16b, v1.16b, v5.16b
+	WORD  $0x4eb2d481 // fsub v1.4s, v4.4s, v18.4s
+	WORD  $0x4e26d421 // fadd v1.4s, v1.4s, v6.4s
 	WORD  $0x4e040da4 // dup v4.4s, w13
 	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe468 // fcmgt v8.4s, v3.4s, v31.4s
-	WORD  $0x6e7f1c68 // bsl v8.16b, v3.16b, v31.16b
-	WORD  $0x6ea8e483 // fcmgt v3.4s, v4.4s, v8.4s
-	WORD  $0x6e641d03 // bsl v3.16b, v8.16b, v4.16b
+	WORD  $0x6ebfe427 // fcmgt v7.4s, v1.4s, v31.4s
+	WORD  $0x6e7f1c27 // bsl v7.16b, v1.16b, v31.16b
+	WORD  $0x6ea7e481 // fcmgt v1.4s, v4.4s, v7.4s
+	WORD  $0x6e641ce1 // bsl v1.16b, v7.16b, v4.16b
+	WORD  $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD  $0x4eb2d463 // fsub v3.4s, v3.4s, v18.4s
+	WORD  $0x4e26d463 // fadd v3.4s, v3.4s, v6.4s
+	WORD  $0x4e040da4 // dup v4.4s, w13
+	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD  $0x6ebfe466 // fcmgt v6.4s, v3.4s, v31.4s
+	WORD  $0x6e7f1c66 // bsl v6.16b, v3.16b, v31.16b
+	WORD  $0x6ea6e483 // fcmgt v3.4s, v4.4s, v6.4s
+	WORD  $0x6e641cc3 // bsl v3.16b, v6.16b, v4.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
-	WORD  $0x4eb2d4a4 // fsub v4.4s, v5.4s, v18.4s
-	WORD  $0x4e27d484 // fadd v4.4s, v4.4s, v7.4s
-	WORD  $0x4e040da5 // dup v5.4s, w13
-	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
-	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
-	WORD  $0x6ea7e4a4 // fcmgt v4.4s, v5.4s, v7.4s
-	WORD  $0x6e651ce4 // bsl v4.16b, v7.16b, v5.16b
-	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
-	WORD  $0x4f285484 // shl v4.4s, v4.4s, #8
-	WORD  $0x4ea41c63 // orr v3.16b, v3.16b, v4.16b
-	WORD  $0x4ea01c04 // orr v4.16b, v0.16b, v0.16b
-	WORD  $0x6e661c64 // bsl v4.16b, v3.16b, v6.16b
-	WORD  $0x4f305483 // shl v3.4s, v4.4s, #16
-	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x6e2f1c42 // eor v2.16b, v2.16b, v15.16b
-	WORD  $0x6e024043 // ext v3.16b, v2.16b, v2.16b, #8
-	WORD  $0x6e236c42 // umin v2.16b, v2.16b, v3.16b
-	WORD  $0x6e022043 // ext v3.16b, v2.16b, v2.16b, #4
-	WORD  $0x6e236c42 // umin v2.16b, v2.16b, v3.16b
-	WORD  $0x6e2f1c42 // eor v2.16b, v2.16b, v15.16b
-	FMOVQ 192(R26), F3
-	WORD  $0x4e030043 // tbl v3.16b, {v2.16b}, v3.16b
-	FMOVQ 208(R26), F4
-	WORD  $0x4e040044 // tbl v4.16b, {v2.16b}, v4.16b
-	FMOVQ 224(R26), F5
-	WORD  $0x4e050045 // tbl v5.16b, {v2.16b}, v5.16b
-	FMOVQ 240(R26), F6
-	WORD  $0x4e060042 // tbl v2.16b, {v2.16b}, v6.16b
-	WORD  $0x6ea284a6 // sub v6.4s, v5.4s, v2.4s
-	FMOVQ 144(R26), F7
-	WORD  $0x4ea734c6 // cmgt v6.4s, v6.4s, v7.4s
-	WORD  $0x4ea61cc7 // orr v7.16b, v6.16b, v6.16b
-	WORD  $0x6e641c47 // bsl v7.16b, v2.16b, v4.16b
-	WORD  $0x4ea364e2 // smax v2.4s, v7.4s, v3.4s
-	WORD  $0x4ea46c42 // smin v2.4s, v2.4s, v4.4s
-	WORD  $0x6e641ca6 // bsl v6.16b, v5.16b, v4.16b
-	WORD  $0x4ea364c5 // smax v5.4s, v6.4s, v3.4s
-	WORD  $0x4ea46ca5 // smin v5.4s, v5.4s, v4.4s
-	WORD  $0x4f285442 // shl v2.4s, v2.4s, #8
-	WORD  $0x4ea21c62 // orr v2.16b, v3.16b, v2.16b
-	WORD  $0x4f3054a3 // shl v3.4s, v5.4s, #16
-	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x4f385483 // shl v3.4s, v4.4s, #24
-	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x4e042c40 // smov x0, v2.s[0]
+	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
+	WORD  $0x4ea31c21 // orr v1.16b, v1.16b, v3.16b
+	WORD  $0x4ea21c43 // orr v3.16b, v2.16b, v2.16b
+	WORD  $0x6e651c23 // bsl v3.16b, v1.16b, v5.16b
+	WORD  $0x4f305461 // shl v1.4s, v3.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x6e2f1c00 // eor v0.16b, v0.16b, v15.16b
+	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
+	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
+	WORD  $0x6e2f1c00 // eor v0.16b, v0.16b, v15.16b
+	WORD  $0x4e3e1c01 // and v1.16b, v0.16b, v30.16b
+	WORD  $0x6f380403 // ushr v3.4s, v0.4s, #8
+	WORD  $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
+	WORD  $0x6f300404 // ushr v4.4s, v0.4s, #16
+	WORD  $0x4e3e1c84 // and v4.16b, v4.16b, v30.16b
+	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
+	WORD  $0x6ea08485 // sub v5.4s, v4.4s, v0.4s
+	FMOVQ 160(R26), F6
+	WORD  $0x4ea634a5 // cmgt v5.4s, v5.4s, v6.4s
+	WORD  $0x4ea51ca6 // orr v6.16b, v5.16b, v5.16b
+	WORD  $0x6e631c06 // bsl v6.16b, v0.16b, v3.16b
+	WORD  $0x4ea164c0 // smax v0.4s, v6.4s, v1.4s
+	WORD  $0x4ea36c00 // smin v0.4s, v0.4s, v3.4s
+	WORD  $0x6e631c85 // bsl v5.16b, v4.16b, v3.16b
+	WORD  $0x4ea164a4 // smax v4.4s, v5.4s, v1.4s
+	WORD  $0x4ea36c84 // smin v4.4s, v4.4s, v3.4s
+	WORD  $0x4f285400 // shl v0.4s, v0.4s, #8
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x4f305481 // shl v1.4s, v4.4s, #16
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4f385461 // shl v1.4s, v3.4s, #24
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
+	WORD  $0x4e042c00 // smov x0, v0.s[0]
 	AND   R9, R0, R12
 	ASR   $24, R0, R0
 	SUB   R12, R0, R22
 	MOVD  $16(R16), R0
 	WORD  $0x4d40c811 // ld1r {v17.4s}, [x0]
-	WORD  $0x4e31d622 // fadd v2.4s, v17.4s, v17.4s
-	WORD  $0x4eb8d442 // fsub v2.4s, v2.4s, v24.4s
-	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e71a // fcmgt v26.4s, v24.4s, v3.4s
-	WORD  $0x6e781c7a // bsl v26.16b, v3.16b, v24.16b
+	WORD  $0x4e31d620 // fadd v0.4s, v17.4s, v17.4s
+	WORD  $0x4eb3d400 // fsub v0.4s, v0.4s, v19.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e67b // fcmgt v27.4s, v19.4s, v1.4s
+	WORD  $0x6e731c3b // bsl v27.16b, v1.16b, v19.16b
 	MOVD  $20(R16), R0
 	WORD  $0x4d40c810 // ld1r {v16.4s}, [x0]
-	WORD  $0x4e30d602 // fadd v2.4s, v16.4s, v16.4s
-	WORD  $0x4eb8d442 // fsub v2.4s, v2.4s, v24.4s
-	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e719 // fcmgt v25.4s, v24.4s, v3.4s
-	WORD  $0x6e781c79 // bsl v25.16b, v3.16b, v24.16b
+	WORD  $0x4e30d600 // fadd v0.4s, v16.4s, v16.4s
+	WORD  $0x4eb3d400 // fsub v0.4s, v0.4s, v19.4s
+	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
+	WORD  $0x6ea1e67a // fcmgt v26.4s, v19.4s, v1.4s
+	WORD  $0x6e731c3a // bsl v26.16b, v1.16b, v19.16b
 	MOVD  $24(R16), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	FMOVQ 384(R26), F3
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ F2, 48(RSP)
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 336(R26), F1
+	WORD  $0x6e21dc0c // fmul v12.4s, v0.4s, v1.4s
 	MOVD  $32(R16), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	MOVD  $12(R14), R0
-	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
-	WORD  $0x6e23dc97 // fmul v23.4s, v4.4s, v3.4s
-	FMOVQ 448(R26), F4
-	WORD  $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
-	FMOVQ F2, 64(RSP)
-	MOVD  $28(R16), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	FMOVQ F2, 80(RSP)
-	MOVD  $36(R16), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	WORD  $0x6e23dc42 // fmul v2.4s, v2.4s, v3.4s
-	MOVD  $16(R14), R0
-	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
-	WORD  $0x6e23dcb6 // fmul v22.4s, v5.4s, v3.4s
-	WORD  $0x4ea4d442 // fsub v2.4s, v2.4s, v4.4s
-	FMOVQ F2, 96(RSP)
-	WORD  $0x4e040f22 // dup v2.4s, w25
-	WORD  $0x4ea18441 // add v1.4s, v2.4s, v1.4s
-	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
-	FMOVQ 16(RSP), F2
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	MOVD  $8(R16), R0
-	WORD  $0x4d40c802 // ld1r {v2.4s}, [x0]
-	FMOVQ F2, 112(RSP)
-	MOVD  $12(R16), R0
 	WORD  $0x4d40c803 // ld1r {v3.4s}, [x0]
-	FMOVQ F3, 128(RSP)
-	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	FMOVQ F2, 144(RSP)
-	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
-	FMOVQ F1, 160(RSP)
+	WORD  $0x6e21dc79 // fmul v25.4s, v3.4s, v1.4s
+	FMOVQ 400(R26), F3
+	WORD  $0x4ea3d40b // fsub v11.4s, v0.4s, v3.4s
+	MOVD  $28(R16), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc0a // fmul v10.4s, v0.4s, v1.4s
+	MOVD  $36(R16), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
+	MOVD  $16(R14), R0
+	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
+	WORD  $0x6e21dc98 // fmul v24.4s, v4.4s, v1.4s
+	WORD  $0x4ea3d409 // fsub v9.4s, v0.4s, v3.4s
+	WORD  $0x4e040f20 // dup v0.4s, w25
+	FMOVQ 192(R26), F1
+	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
+	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
+	FMOVQ 16(RSP), F1
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	MOVD  $8(R16), R0
+	WORD  $0x4d40c80e // ld1r {v14.4s}, [x0]
+	MOVD  $12(R16), R0
+	WORD  $0x4d40c80d // ld1r {v13.4s}, [x0]
+	WORD  $0x6e2edc01 // fmul v1.4s, v0.4s, v14.4s
+	FMOVQ F1, 240(RSP)
+	WORD  $0x6e2ddc00 // fmul v0.4s, v0.4s, v13.4s
+	FMOVQ F0, 256(RSP)
 	MOVD  $40(R16), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
-	FMOVQ F0, 176(RSP)
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e201c40 // and v0.16b, v2.16b, v0.16b
+	FMOVQ F0, 272(RSP)
 	MOVD  $8(R14), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ F0, 192(RSP)
+	FMOVQ F0, 288(RSP)
 	WORD  $0x4e040d80 // dup v0.4s, w12
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4eb8d400 // fsub v0.4s, v0.4s, v24.4s
-	WORD  $0x4ea01c15 // orr v21.16b, v0.16b, v0.16b
+	WORD  $0x4eb3d400 // fsub v0.4s, v0.4s, v19.4s
+	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
 	MOVD  R14, R20
 	MOVD  $0, R21
 	CMP   R22, R21
 	BGE   l4
 
 l3:
-	WORD  $0x4eb51ea0 // orr v0.16b, v21.16b, v21.16b
-	WORD  $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
-	WORD  $0x4ea01c15 // orr v21.16b, v0.16b, v0.16b
+	WORD  $0x4eb71ee0 // orr v0.16b, v23.16b, v23.16b
+	WORD  $0x4e33d400 // fadd v0.4s, v0.4s, v19.4s
+	WORD  $0x4ea01c17 // orr v23.16b, v0.16b, v0.16b
 	WORD  $0x4e32d400 // fadd v0.4s, v0.4s, v18.4s
-	FMOVQ 128(RSP), F1
-	WORD  $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
-	FMOVQ 144(RSP), F2
+	WORD  $0x6e2ddc01 // fmul v1.4s, v0.4s, v13.4s
+	FMOVQ 240(RSP), F2
 	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	FMOVQ 112(RSP), F2
-	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	FMOVQ 160(RSP), F2
+	WORD  $0x6e2edc00 // fmul v0.4s, v0.4s, v14.4s
+	FMOVQ 256(RSP), F2
 	WORD  $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
-	FMOVQ 48(RSP), F2
-	WORD  $0x6e22dc22 // fmul v2.4s, v1.4s, v2.4s
-	FMOVQ 64(RSP), F3
-	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD  $0x6e2cdc22 // fmul v2.4s, v1.4s, v12.4s
+	WORD  $0x4e2bd442 // fadd v2.4s, v2.4s, v11.4s
 	WORD  $0x6ebfe443 // fcmgt v3.4s, v2.4s, v31.4s
 	WORD  $0x6e7f1c43 // bsl v3.16b, v2.16b, v31.16b
-	WORD  $0x6ea3e6e2 // fcmgt v2.4s, v23.4s, v3.4s
-	WORD  $0x6e771c62 // bsl v2.16b, v3.16b, v23.16b
+	WORD  $0x6ea3e722 // fcmgt v2.4s, v25.4s, v3.4s
+	WORD  $0x6e791c62 // bsl v2.16b, v3.16b, v25.16b
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	FMOVQ 80(RSP), F3
-	WORD  $0x6e23dc03 // fmul v3.4s, v0.4s, v3.4s
-	FMOVQ 96(RSP), F4
-	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD  $0x6e2adc03 // fmul v3.4s, v0.4s, v10.4s
+	WORD  $0x4e29d463 // fadd v3.4s, v3.4s, v9.4s
 	WORD  $0x6ebfe464 // fcmgt v4.4s, v3.4s, v31.4s
 	WORD  $0x6e7f1c64 // bsl v4.16b, v3.16b, v31.16b
-	WORD  $0x6ea4e6c3 // fcmgt v3.4s, v22.4s, v4.4s
-	WORD  $0x6e761c83 // bsl v3.16b, v4.16b, v22.16b
+	WORD  $0x6ea4e703 // fcmgt v3.4s, v24.4s, v4.4s
+	WORD  $0x6e781c83 // bsl v3.16b, v4.16b, v24.16b
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x6f380464 // ushr v4.4s, v3.4s, #8
-	FMOVQ 192(RSP), F5
+	FMOVQ 288(RSP), F5
 	WORD  $0x4ea59c84 // mul v4.4s, v4.4s, v5.4s
 	WORD  $0x6f380445 // ushr v5.4s, v2.4s, #8
 	WORD  $0x4ea58484 // add v4.4s, v4.4s, v5.4s
@@ -9067,24 +9189,24 @@ l3:
 	AND   $15, R25, R1
 	ADD   R1<<2, R0, R0
 	FMOVQ F4, 64(R0)
-	WORD  $0x4e3d1c42 // and v2.16b, v2.16b, v29.16b
-	WORD  $0x4e3d1c63 // and v3.16b, v3.16b, v29.16b
+	WORD  $0x4e3e1c42 // and v2.16b, v2.16b, v30.16b
+	WORD  $0x4e3e1c63 // and v3.16b, v3.16b, v30.16b
 	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
 	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x4e3b1c21 // and v1.16b, v1.16b, v27.16b
+	WORD  $0x4e361c21 // and v1.16b, v1.16b, v22.16b
 	WORD  $0x4ea1d621 // fsub v1.4s, v17.4s, v1.4s
 	WORD  $0x6ebfe423 // fcmgt v3.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c23 // bsl v3.16b, v1.16b, v31.16b
-	WORD  $0x6ea3e741 // fcmgt v1.4s, v26.4s, v3.4s
-	WORD  $0x6e7a1c61 // bsl v1.16b, v3.16b, v26.16b
-	WORD  $0x4e3b1c00 // and v0.16b, v0.16b, v27.16b
+	WORD  $0x6ea3e761 // fcmgt v1.4s, v27.4s, v3.4s
+	WORD  $0x6e7b1c61 // bsl v1.16b, v3.16b, v27.16b
+	WORD  $0x4e361c00 // and v0.16b, v0.16b, v22.16b
 	WORD  $0x4ea0d600 // fsub v0.4s, v16.4s, v0.4s
 	WORD  $0x6ebfe403 // fcmgt v3.4s, v0.4s, v31.4s
 	WORD  $0x6e7f1c03 // bsl v3.16b, v0.16b, v31.16b
-	WORD  $0x6ea3e720 // fcmgt v0.4s, v25.4s, v3.4s
-	WORD  $0x6e791c60 // bsl v0.16b, v3.16b, v25.16b
+	WORD  $0x6ea3e740 // fcmgt v0.4s, v26.4s, v3.4s
+	WORD  $0x6e7a1c60 // bsl v0.16b, v3.16b, v26.16b
 	WORD  $0x6e20dc20 // fmul v0.4s, v1.4s, v0.4s
-	FMOVQ 176(RSP), F1
+	FMOVQ 272(RSP), F1
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD  $0x4e21a800 // fcvtns v0.4s, v0.4s
 	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
@@ -9098,12 +9220,12 @@ l3:
 l4:
 	MOVD  $44(R16), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	WORD  $0x4e3e1c01 // and v1.16b, v0.16b, v30.16b
+	WORD  $0x4e3d1c01 // and v1.16b, v0.16b, v29.16b
 	WORD  $0x6f180400 // ushr v0.8h, v0.8h, #8
 	WORD  $0x6f190422 // ushr v2.8h, v1.8h, #7
-	WORD  $0x4ea2843a // add v26.4s, v1.4s, v2.4s
+	WORD  $0x4ea2843b // add v27.4s, v1.4s, v2.4s
 	WORD  $0x6f190401 // ushr v1.8h, v0.8h, #7
-	WORD  $0x4ea18419 // add v25.4s, v0.4s, v1.4s
+	WORD  $0x4ea1841a // add v26.4s, v0.4s, v1.4s
 	MOVD  $832, R0
 	MUL   R0, R12, R0
 	ADD   R0, R11, R0
@@ -9120,9 +9242,9 @@ l5:
 	AND   $15, R25, R1
 	ADD   R1<<2, R0, R0
 	FMOVQ 128(R0), F0
-	WORD  $0x4e3d1c01 // and v1.16b, v0.16b, v29.16b
-	WORD  $0x4e130021 // tbl v1.16b, {v1.16b}, v19.16b
-	WORD  $0x4e749c21 // mul v1.8h, v1.8h, v20.8h
+	WORD  $0x4e3e1c01 // and v1.16b, v0.16b, v30.16b
+	WORD  $0x4e140021 // tbl v1.16b, {v1.16b}, v20.16b
+	WORD  $0x4e759c21 // mul v1.8h, v1.8h, v21.8h
 	MOVW  64(R0), R1
 	ADD   R1<<2, R24, R1
 	FMOVD 0(R1), F2
@@ -9139,9 +9261,9 @@ l5:
 	WORD  $0x4e853883 // zip1 v3.4s, v4.4s, v5.4s
 	WORD  $0x4ec33844 // zip1 v4.2d, v2.2d, v3.2d
 	WORD  $0x4ec37842 // zip2 v2.2d, v2.2d, v3.2d
-	WORD  $0x4e3e1c83 // and v3.16b, v4.16b, v30.16b
+	WORD  $0x4e3d1c83 // and v3.16b, v4.16b, v29.16b
 	WORD  $0x6f180484 // ushr v4.8h, v4.8h, #8
-	WORD  $0x4e3e1c45 // and v5.16b, v2.16b, v30.16b
+	WORD  $0x4e3d1c45 // and v5.16b, v2.16b, v29.16b
 	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
 	WORD  $0x6e658465 // sub v5.8h, v3.8h, v5.8h
 	WORD  $0x6e61b4a5 // sqrdmulh v5.8h, v5.8h, v1.8h
@@ -9165,9 +9287,9 @@ l5:
 	WORD  $0x4e8738c5 // zip1 v5.4s, v6.4s, v7.4s
 	WORD  $0x4ec53886 // zip1 v6.2d, v4.2d, v5.2d
 	WORD  $0x4ec57884 // zip2 v4.2d, v4.2d, v5.2d
-	WORD  $0x4e3e1cc5 // and v5.16b, v6.16b, v30.16b
+	WORD  $0x4e3d1cc5 // and v5.16b, v6.16b, v29.16b
 	WORD  $0x6f1804c6 // ushr v6.8h, v6.8h, #8
-	WORD  $0x4e3e1c87 // and v7.16b, v4.16b, v30.16b
+	WORD  $0x4e3d1c87 // and v7.16b, v4.16b, v29.16b
 	WORD  $0x6f180484 // ushr v4.8h, v4.8h, #8
 	WORD  $0x6e6784a7 // sub v7.8h, v5.8h, v7.8h
 	WORD  $0x6e61b4e7 // sqrdmulh v7.8h, v7.8h, v1.8h
@@ -9176,17 +9298,17 @@ l5:
 	WORD  $0x6e61b481 // sqrdmulh v1.8h, v4.8h, v1.8h
 	WORD  $0x4e668421 // add v1.8h, v1.8h, v6.8h
 	WORD  $0x6f380404 // ushr v4.4s, v0.4s, #8
-	WORD  $0x4e3d1c84 // and v4.16b, v4.16b, v29.16b
-	WORD  $0x4e130084 // tbl v4.16b, {v4.16b}, v19.16b
-	WORD  $0x4e749c84 // mul v4.8h, v4.8h, v20.8h
+	WORD  $0x4e3e1c84 // and v4.16b, v4.16b, v30.16b
+	WORD  $0x4e140084 // tbl v4.16b, {v4.16b}, v20.16b
+	WORD  $0x4e759c84 // mul v4.8h, v4.8h, v21.8h
 	WORD  $0x6e658465 // sub v5.8h, v3.8h, v5.8h
 	WORD  $0x6e64b4a5 // sqrdmulh v5.8h, v5.8h, v4.8h
 	WORD  $0x4e6384a3 // add v3.8h, v5.8h, v3.8h
 	WORD  $0x6e618441 // sub v1.8h, v2.8h, v1.8h
 	WORD  $0x6e64b421 // sqrdmulh v1.8h, v1.8h, v4.8h
 	WORD  $0x4e628421 // add v1.8h, v1.8h, v2.8h
-	WORD  $0x4e7a9c62 // mul v2.8h, v3.8h, v26.8h
-	WORD  $0x4e799c21 // mul v1.8h, v1.8h, v25.8h
+	WORD  $0x4e7b9c62 // mul v2.8h, v3.8h, v27.8h
+	WORD  $0x4e7a9c21 // mul v1.8h, v1.8h, v26.8h
 	WORD  $0x4ebc8442 // add v2.4s, v2.4s, v28.4s
 	WORD  $0x4ebc8421 // add v1.4s, v1.4s, v28.4s
 	WORD  $0x6f180442 // ushr v2.8h, v2.8h, #8
@@ -9228,10 +9350,10 @@ TEXT ·StampsOverNEON(SB), $32-64
 	MOVD  stamps+48(FP), R6
 	MOVD  count+56(FP), R5
 	FMOVQ 32(R26), F30
-	FMOVQ 528(R26), F29
-	FMOVQ 160(R26), F28
-	FMOVQ 176(R26), F23
-	FMOVQ 256(R26), F27
+	FMOVQ 464(R26), F29
+	FMOVQ 176(R26), F28
+	FMOVQ 192(R26), F23
+	FMOVQ 208(R26), F27
 	MOVD  $832, R19
 	MOVD  $0, R4
 	MOVD  $0, R0
@@ -9245,7 +9367,7 @@ TEXT ·StampsOverNEON(SB), $32-64
 	WORD  $0x6f180419 // ushr v25.8h, v0.8h, #8
 	MOVD  $40(R0), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 512(R26), F1
+	FMOVQ 448(R26), F1
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD  $0x4e21a816 // fcvtns v22.4s, v0.4s
 	MOVD  $0, R12
@@ -9373,10 +9495,10 @@ TEXT ·StampsAddNEON(SB), $32-64
 	MOVD  top+32(FP), R8
 	MOVD  stamps+48(FP), R6
 	MOVD  count+56(FP), R5
-	FMOVQ 528(R26), F29
-	FMOVQ 272(R26), F31
+	FMOVQ 464(R26), F29
+	FMOVQ 224(R26), F31
 	FMOVQ 128(R26), F28
-	FMOVQ 176(R26), F24
+	FMOVQ 192(R26), F24
 	MOVD  $832, R19
 	MOVD  $0, R4
 	MOVD  $0, R0
@@ -9391,7 +9513,7 @@ TEXT ·StampsAddNEON(SB), $32-64
 	WORD  $0x6f18041a // ushr v26.8h, v0.8h, #8
 	MOVD  $40(R0), R0
 	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
-	FMOVQ 512(R26), F1
+	FMOVQ 448(R26), F1
 	WORD  $0x6e21dc00 // fmul v0.4s, v0.4s, v1.4s
 	WORD  $0x4e21a817 // fcvtns v23.4s, v0.4s
 	MOVD  $0, R12
@@ -9506,34 +9628,30 @@ l2:
 	RET
 
 // func TraceNEON(dst *byte, width int, height int, x float32, y float32, shape *byte, source *byte)
-TEXT ·TraceNEON(SB), $32-48
+TEXT ·TraceNEON(SB), $0-48
 	MOVD  $constants<>(SB), R26
-	MOVD  dst+0(FP), R15
+	MOVD  dst+0(FP), R16
 	MOVD  width+8(FP), R11
-	MOVD  height+16(FP), R19
-	MOVD  shape+32(FP), R20
+	MOVD  height+16(FP), R20
+	MOVD  shape+32(FP), R15
 	MOVD  source+40(FP), R10
 	FMOVQ 0(R26), F29
 	FMOVQ 16(R26), F31
-	FMOVQ 48(R26), F21
-	FMOVQ 64(R26), F20
-	FMOVQ 288(R26), F26
-	FMOVQ 304(R26), F28
-	FMOVQ 80(R26), F24
-	FMOVQ 96(R26), F25
-	FMOVQ 112(R26), F23
-	FMOVQ 128(R26), F22
-	FMOVQ 144(R26), F16
-	FMOVQ 176(R26), F18
-	FMOVQ 192(R26), F15
+	FMOVQ 240(R26), F20
+	FMOVQ 96(R26), F28
+	FMOVQ 112(R26), F21
+	FMOVQ 128(R26), F17
+	FMOVQ 144(R26), F24
+	FMOVQ 160(R26), F12
+	FMOVQ 192(R26), F18
 	FMOVS x+24(FP), F0
-	WORD  $0x4e040411 // dup v17.4s, v0.s[0]
+	WORD  $0x4e040410 // dup v16.4s, v0.s[0]
 	FMOVS y+28(FP), F0
 	WORD  $0x4e04041b // dup v27.4s, v0.s[0]
 	MOVD  $832, R24
 	MOVD  $23, R0
 	MOVD  $255, R14
-	MOVD  $20(R20), R1
+	MOVD  $20(R15), R1
 	WORD  $0x4d40c833 // ld1r {v19.4s}, [x1]
 	WORD  $0x4e33d660 // fadd v0.4s, v19.4s, v19.4s
 	WORD  $0x4ebdd400 // fsub v0.4s, v0.4s, v29.4s
@@ -9541,11 +9659,35 @@ TEXT ·TraceNEON(SB), $32-48
 	WORD  $0x6e7f1c01 // bsl v1.16b, v0.16b, v31.16b
 	WORD  $0x6ea1e7be // fcmgt v30.4s, v29.4s, v1.4s
 	WORD  $0x6e7d1c3e // bsl v30.16b, v1.16b, v29.16b
-	SUB   R19, R0, R0
+	SUB   R20, R0, R0
 	ASR   $31, R0, R9
 	CBZ   R9, l1
-	WORD  $0x4e040d60 // dup v0.4s, w11
-	FMOVQ F0, 16(RSP)
+	MOVD  $20(R15), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	FMOVQ 48(R26), F1
+	WORD  $0x4e21d417 // fadd v23.4s, v0.4s, v1.4s
+	FMOVQ 64(R26), F1
+	WORD  $0x4ea1d40f // fsub v15.4s, v0.4s, v1.4s
+	MOVD  $8(R15), R0
+	WORD  $0x4d40c80b // ld1r {v11.4s}, [x0]
+	MOVD  $12(R15), R0
+	WORD  $0x4d40c800 // ld1r {v0.4s}, [x0]
+	WORD  $0x4e341c01 // and v1.16b, v0.16b, v20.16b
+	FMOVQ 256(R26), F2
+	WORD  $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
+	WORD  $0x6e621c23 // bsl v3.16b, v1.16b, v2.16b
+	WORD  $0x6e23ffba // fdiv v26.4s, v29.4s, v3.4s
+	FMOVQ 80(R26), F1
+	WORD  $0x4e211c0e // and v14.16b, v0.16b, v1.16b
+	WORD  $0x4e341d63 // and v3.16b, v11.16b, v20.16b
+	WORD  $0x6ea2e464 // fcmgt v4.4s, v3.4s, v2.4s
+	WORD  $0x6e621c64 // bsl v4.16b, v3.16b, v2.16b
+	WORD  $0x6e24ffb9 // fdiv v25.4s, v29.4s, v4.4s
+	WORD  $0x4e211d6d // and v13.16b, v11.16b, v1.16b
+	WORD  $0x6e211c0a // eor v10.16b, v0.16b, v1.16b
+	MOVD  $16(R15), R0
+	WORD  $0x4d40c816 // ld1r {v22.4s}, [x0]
+	WORD  $0x4e040d69 // dup v9.4s, w11
 	MOVD  $0, R25
 	CMP   R11, R25
 	BGE   l3
@@ -9553,103 +9695,81 @@ TEXT ·TraceNEON(SB), $32-48
 l2:
 	WORD  $0x4e040f20 // dup v0.4s, w25
 	WORD  $0x4eb28400 // add v0.4s, v0.4s, v18.4s
-	FMOVQ 16(RSP), F1
-	WORD  $0x4ea03420 // cmgt v0.4s, v1.4s, v0.4s
-	MOVD  $20(R20), R0
-	WORD  $0x4d40c801 // ld1r {v1.4s}, [x0]
-	WORD  $0x4e35d422 // fadd v2.4s, v1.4s, v21.4s
-	WORD  $0x4eb4d421 // fsub v1.4s, v1.4s, v20.4s
-	WORD  $0x4e040f23 // dup v3.4s, w25
-	WORD  $0x4eb28463 // add v3.4s, v3.4s, v18.4s
-	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
-	WORD  $0x4e31d463 // fadd v3.4s, v3.4s, v17.4s
-	MOVD  $8(R20), R0
-	WORD  $0x4d40c804 // ld1r {v4.4s}, [x0]
-	MOVD  $12(R20), R0
-	WORD  $0x4d40c805 // ld1r {v5.4s}, [x0]
-	WORD  $0x6e24dc66 // fmul v6.4s, v3.4s, v4.4s
-	WORD  $0x4e3a1ca7 // and v7.16b, v5.16b, v26.16b
-	WORD  $0x6ebce4e8 // fcmgt v8.4s, v7.4s, v28.4s
-	WORD  $0x6e7c1ce8 // bsl v8.16b, v7.16b, v28.16b
-	WORD  $0x6e28ffa7 // fdiv v7.4s, v29.4s, v8.4s
-	WORD  $0x4e381ca8 // and v8.16b, v5.16b, v24.16b
-	WORD  $0x6e25dc63 // fmul v3.4s, v3.4s, v5.4s
-	WORD  $0x6e381c63 // eor v3.16b, v3.16b, v24.16b
-	WORD  $0x4e3a1c85 // and v5.16b, v4.16b, v26.16b
-	WORD  $0x6ebce4a9 // fcmgt v9.4s, v5.4s, v28.4s
-	WORD  $0x6e7c1ca9 // bsl v9.16b, v5.16b, v28.16b
-	WORD  $0x6e29ffa5 // fdiv v5.4s, v29.4s, v9.4s
-	WORD  $0x4e381c84 // and v4.16b, v4.16b, v24.16b
-	MOVD  $16(R20), R0
-	WORD  $0x4d40c809 // ld1r {v9.4s}, [x0]
-	WORD  $0x4e22d52a // fadd v10.4s, v9.4s, v2.4s
-	WORD  $0x4ea6d7eb // fsub v11.4s, v31.4s, v6.4s
-	WORD  $0x6e281d6b // eor v11.16b, v11.16b, v8.16b
-	WORD  $0x4eaad56c // fsub v12.4s, v11.4s, v10.4s
-	WORD  $0x6e27dd8c // fmul v12.4s, v12.4s, v7.4s
-	WORD  $0x4e2ad56a // fadd v10.4s, v11.4s, v10.4s
-	WORD  $0x6e27dd4a // fmul v10.4s, v10.4s, v7.4s
-	WORD  $0x4ea3d7eb // fsub v11.4s, v31.4s, v3.4s
-	WORD  $0x6e241d6b // eor v11.16b, v11.16b, v4.16b
-	WORD  $0x4ea2d56d // fsub v13.4s, v11.4s, v2.4s
-	WORD  $0x6e25ddad // fmul v13.4s, v13.4s, v5.4s
-	WORD  $0x4e22d562 // fadd v2.4s, v11.4s, v2.4s
-	WORD  $0x6e25dc42 // fmul v2.4s, v2.4s, v5.4s
-	WORD  $0x6eade58b // fcmgt v11.4s, v12.4s, v13.4s
-	WORD  $0x6e6d1d8b // bsl v11.16b, v12.16b, v13.16b
-	WORD  $0x6eaae44c // fcmgt v12.4s, v2.4s, v10.4s
-	WORD  $0x6e621d4c // bsl v12.16b, v10.16b, v2.16b
-	WORD  $0x4ea6d7e2 // fsub v2.4s, v31.4s, v6.4s
-	WORD  $0x6e281c42 // eor v2.16b, v2.16b, v8.16b
-	WORD  $0x4ea9d446 // fsub v6.4s, v2.4s, v9.4s
-	WORD  $0x6e27dcc6 // fmul v6.4s, v6.4s, v7.4s
-	WORD  $0x4e29d442 // fadd v2.4s, v2.4s, v9.4s
-	WORD  $0x6e27dc42 // fmul v2.4s, v2.4s, v7.4s
-	WORD  $0x4ea3d7e3 // fsub v3.4s, v31.4s, v3.4s
-	WORD  $0x6e241c63 // eor v3.16b, v3.16b, v4.16b
-	WORD  $0x4ea1d464 // fsub v4.4s, v3.4s, v1.4s
-	WORD  $0x6e25dc84 // fmul v4.4s, v4.4s, v5.4s
-	WORD  $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
-	WORD  $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
-	WORD  $0x6ea4e4c3 // fcmgt v3.4s, v6.4s, v4.4s
-	WORD  $0x6e641cc3 // bsl v3.16b, v6.16b, v4.16b
-	WORD  $0x6ea2e424 // fcmgt v4.4s, v1.4s, v2.4s
-	WORD  $0x6e611c44 // bsl v4.16b, v2.16b, v1.16b
-	WORD  $0x6eabe581 // fcmgt v1.4s, v12.4s, v11.4s
+	WORD  $0x4ea03520 // cmgt v0.4s, v9.4s, v0.4s
+	WORD  $0x4e040f21 // dup v1.4s, w25
+	WORD  $0x4eb28421 // add v1.4s, v1.4s, v18.4s
+	WORD  $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD  $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD  $0x6e2bdc22 // fmul v2.4s, v1.4s, v11.4s
+	WORD  $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
+	WORD  $0x4e37d6c3 // fadd v3.4s, v22.4s, v23.4s
+	WORD  $0x4ea2d7e4 // fsub v4.4s, v31.4s, v2.4s
+	WORD  $0x6e2e1c84 // eor v4.16b, v4.16b, v14.16b
+	WORD  $0x4ea3d485 // fsub v5.4s, v4.4s, v3.4s
+	WORD  $0x6e3adca5 // fmul v5.4s, v5.4s, v26.4s
+	WORD  $0x4e23d483 // fadd v3.4s, v4.4s, v3.4s
+	WORD  $0x6e3adc63 // fmul v3.4s, v3.4s, v26.4s
+	WORD  $0x4ea1d7e4 // fsub v4.4s, v31.4s, v1.4s
+	WORD  $0x6e2d1c84 // eor v4.16b, v4.16b, v13.16b
+	WORD  $0x4eb7d486 // fsub v6.4s, v4.4s, v23.4s
+	WORD  $0x6e39dcc6 // fmul v6.4s, v6.4s, v25.4s
+	WORD  $0x4e37d484 // fadd v4.4s, v4.4s, v23.4s
+	WORD  $0x6e39dc84 // fmul v4.4s, v4.4s, v25.4s
+	WORD  $0x6ea6e4a7 // fcmgt v7.4s, v5.4s, v6.4s
+	WORD  $0x6e661ca7 // bsl v7.16b, v5.16b, v6.16b
+	WORD  $0x6ea3e485 // fcmgt v5.4s, v4.4s, v3.4s
+	WORD  $0x6e641c65 // bsl v5.16b, v3.16b, v4.16b
+	WORD  $0x4ea2d7e2 // fsub v2.4s, v31.4s, v2.4s
+	WORD  $0x6e2e1c42 // eor v2.16b, v2.16b, v14.16b
+	WORD  $0x4eb6d443 // fsub v3.4s, v2.4s, v22.4s
+	WORD  $0x6e3adc63 // fmul v3.4s, v3.4s, v26.4s
+	WORD  $0x4e36d442 // fadd v2.4s, v2.4s, v22.4s
+	WORD  $0x6e3adc42 // fmul v2.4s, v2.4s, v26.4s
+	WORD  $0x4ea1d7e1 // fsub v1.4s, v31.4s, v1.4s
+	WORD  $0x6e2d1c21 // eor v1.16b, v1.16b, v13.16b
+	WORD  $0x4eafd424 // fsub v4.4s, v1.4s, v15.4s
+	WORD  $0x6e39dc84 // fmul v4.4s, v4.4s, v25.4s
+	WORD  $0x4e2fd421 // fadd v1.4s, v1.4s, v15.4s
+	WORD  $0x6e39dc21 // fmul v1.4s, v1.4s, v25.4s
+	WORD  $0x6ea4e466 // fcmgt v6.4s, v3.4s, v4.4s
+	WORD  $0x6e641c66 // bsl v6.16b, v3.16b, v4.16b
+	WORD  $0x6ea2e423 // fcmgt v3.4s, v1.4s, v2.4s
+	WORD  $0x6e611c43 // bsl v3.16b, v2.16b, v1.16b
+	WORD  $0x6ea7e4a1 // fcmgt v1.4s, v5.4s, v7.4s
 	WORD  $0x4e211c01 // and v1.16b, v0.16b, v1.16b
-	WORD  $0x4ebbd562 // fsub v2.4s, v11.4s, v27.4s
-	WORD  $0x4e39d442 // fadd v2.4s, v2.4s, v25.4s
-	WORD  $0x4e040e65 // dup v5.4s, w19
-	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
-	WORD  $0x6ebfe446 // fcmgt v6.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c46 // bsl v6.16b, v2.16b, v31.16b
-	WORD  $0x6ea6e4a2 // fcmgt v2.4s, v5.4s, v6.4s
-	WORD  $0x6e651cc2 // bsl v2.16b, v6.16b, v5.16b
-	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	WORD  $0x4ebbd585 // fsub v5.4s, v12.4s, v27.4s
-	WORD  $0x4e39d4a5 // fadd v5.4s, v5.4s, v25.4s
-	WORD  $0x4e040e66 // dup v6.4s, w19
-	WORD  $0x4e21d8c6 // scvtf v6.4s, v6.4s
-	WORD  $0x6ebfe4a7 // fcmgt v7.4s, v5.4s, v31.4s
-	WORD  $0x6e7f1ca7 // bsl v7.16b, v5.16b, v31.16b
-	WORD  $0x6ea7e4c5 // fcmgt v5.4s, v6.4s, v7.4s
-	WORD  $0x6e661ce5 // bsl v5.16b, v7.16b, v6.16b
-	WORD  $0x4e21a8a5 // fcvtns v5.4s, v5.4s
-	WORD  $0x4f2854a5 // shl v5.4s, v5.4s, #8
-	WORD  $0x4ea51c42 // orr v2.16b, v2.16b, v5.16b
-	WORD  $0x6e771c41 // bsl v1.16b, v2.16b, v23.16b
-	WORD  $0x4ebbd482 // fsub v2.4s, v4.4s, v27.4s
-	WORD  $0x4e39d442 // fadd v2.4s, v2.4s, v25.4s
-	WORD  $0x4e040e64 // dup v4.4s, w19
+	WORD  $0x4ebbd4e2 // fsub v2.4s, v7.4s, v27.4s
+	WORD  $0x4e3cd442 // fadd v2.4s, v2.4s, v28.4s
+	WORD  $0x4e040e84 // dup v4.4s, w20
 	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
-	WORD  $0x6ebfe445 // fcmgt v5.4s, v2.4s, v31.4s
-	WORD  $0x6e7f1c45 // bsl v5.16b, v2.16b, v31.16b
-	WORD  $0x6ea5e482 // fcmgt v2.4s, v4.4s, v5.4s
-	WORD  $0x6e641ca2 // bsl v2.16b, v5.16b, v4.16b
+	WORD  $0x6ebfe447 // fcmgt v7.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c47 // bsl v7.16b, v2.16b, v31.16b
+	WORD  $0x6ea7e482 // fcmgt v2.4s, v4.4s, v7.4s
+	WORD  $0x6e641ce2 // bsl v2.16b, v7.16b, v4.16b
 	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
-	WORD  $0x4ebbd463 // fsub v3.4s, v3.4s, v27.4s
-	WORD  $0x4e39d463 // fadd v3.4s, v3.4s, v25.4s
-	WORD  $0x4e040e64 // dup v4.4s, w19
+	WORD  $0x4ebbd4a4 // fsub v4.4s, v5.4s, v27.4s
+	WORD  $0x4e3cd484 // fadd v4.4s, v4.4s, v28.4s
+	WORD  $0x4e040e85 // dup v5.4s, w20
+	WORD  $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD  $0x6ebfe487 // fcmgt v7.4s, v4.4s, v31.4s
+	WORD  $0x6e7f1c87 // bsl v7.16b, v4.16b, v31.16b
+	WORD  $0x6ea7e4a4 // fcmgt v4.4s, v5.4s, v7.4s
+	WORD  $0x6e651ce4 // bsl v4.16b, v7.16b, v5.16b
+	WORD  $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD  $0x4f285484 // shl v4.4s, v4.4s, #8
+	WORD  $0x4ea41c42 // orr v2.16b, v2.16b, v4.16b
+	WORD  $0x6e751c41 // bsl v1.16b, v2.16b, v21.16b
+	WORD  $0x4ebbd462 // fsub v2.4s, v3.4s, v27.4s
+	WORD  $0x4e3cd442 // fadd v2.4s, v2.4s, v28.4s
+	WORD  $0x4e040e83 // dup v3.4s, w20
+	WORD  $0x4e21d863 // scvtf v3.4s, v3.4s
+	WORD  $0x6ebfe444 // fcmgt v4.4s, v2.4s, v31.4s
+	WORD  $0x6e7f1c44 // bsl v4.16b, v2.16b, v31.16b
+	WORD  $0x6ea4e462 // fcmgt v2.4s, v3.4s, v4.4s
+	WORD  $0x6e631c82 // bsl v2.16b, v4.16b, v3.16b
+	WORD  $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD  $0x4ebbd4c3 // fsub v3.4s, v6.4s, v27.4s
+	WORD  $0x4e3cd463 // fadd v3.4s, v3.4s, v28.4s
+	WORD  $0x4e040e84 // dup v4.4s, w20
 	WORD  $0x4e21d884 // scvtf v4.4s, v4.4s
 	WORD  $0x6ebfe465 // fcmgt v5.4s, v3.4s, v31.4s
 	WORD  $0x6e7f1c65 // bsl v5.16b, v3.16b, v31.16b
@@ -9658,24 +9778,23 @@ l2:
 	WORD  $0x4e21a863 // fcvtns v3.4s, v3.4s
 	WORD  $0x4f285463 // shl v3.4s, v3.4s, #8
 	WORD  $0x4ea31c42 // orr v2.16b, v2.16b, v3.16b
-	WORD  $0x6e771c40 // bsl v0.16b, v2.16b, v23.16b
+	WORD  $0x6e751c40 // bsl v0.16b, v2.16b, v21.16b
 	WORD  $0x4f305400 // shl v0.4s, v0.4s, #16
 	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
-	WORD  $0x6e361c00 // eor v0.16b, v0.16b, v22.16b
+	WORD  $0x6e311c00 // eor v0.16b, v0.16b, v17.16b
 	WORD  $0x6e004001 // ext v1.16b, v0.16b, v0.16b, #8
 	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
 	WORD  $0x6e002001 // ext v1.16b, v0.16b, v0.16b, #4
 	WORD  $0x6e216c00 // umin v0.16b, v0.16b, v1.16b
-	WORD  $0x6e361c00 // eor v0.16b, v0.16b, v22.16b
-	WORD  $0x4e0f0001 // tbl v1.16b, {v0.16b}, v15.16b
-	FMOVQ 208(R26), F2
-	WORD  $0x4e020002 // tbl v2.16b, {v0.16b}, v2.16b
-	FMOVQ 224(R26), F3
-	WORD  $0x4e030003 // tbl v3.16b, {v0.16b}, v3.16b
-	FMOVQ 240(R26), F4
-	WORD  $0x4e040000 // tbl v0.16b, {v0.16b}, v4.16b
+	WORD  $0x6e311c00 // eor v0.16b, v0.16b, v17.16b
+	WORD  $0x4e381c01 // and v1.16b, v0.16b, v24.16b
+	WORD  $0x6f380402 // ushr v2.4s, v0.4s, #8
+	WORD  $0x4e381c42 // and v2.16b, v2.16b, v24.16b
+	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
+	WORD  $0x4e381c63 // and v3.16b, v3.16b, v24.16b
+	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
 	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
-	WORD  $0x4eb03484 // cmgt v4.4s, v4.4s, v16.4s
+	WORD  $0x4eac3484 // cmgt v4.4s, v4.4s, v12.4s
 	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
 	WORD  $0x6e621c05 // bsl v5.16b, v0.16b, v2.16b
 	WORD  $0x4ea164a0 // smax v0.4s, v5.4s, v1.4s
@@ -9698,7 +9817,7 @@ l2:
 l3:
 
 l1:
-	WORD  $0x4e040d70 // dup v16.4s, w11
+	WORD  $0x4e040d71 // dup v17.4s, w11
 	MOVD  $0, R25
 	CMP   R11, R25
 	BGE   l5
@@ -9706,21 +9825,21 @@ l1:
 l4:
 	WORD  $0x4e040f20 // dup v0.4s, w25
 	WORD  $0x4eb28400 // add v0.4s, v0.4s, v18.4s
-	WORD  $0x4ea0361c // cmgt v28.4s, v16.4s, v0.4s
+	WORD  $0x4ea0363c // cmgt v28.4s, v17.4s, v0.4s
 	WORD  $0x4e040f20 // dup v0.4s, w25
 	WORD  $0x4eb28400 // add v0.4s, v0.4s, v18.4s
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
-	WORD  $0x4e31d400 // fadd v0.4s, v0.4s, v17.4s
-	MOVD  $8(R20), R0
+	WORD  $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	MOVD  $8(R15), R0
+	WORD  $0x4d40c81a // ld1r {v26.4s}, [x0]
+	MOVD  $12(R15), R0
 	WORD  $0x4d40c819 // ld1r {v25.4s}, [x0]
-	MOVD  $12(R20), R0
-	WORD  $0x4d40c818 // ld1r {v24.4s}, [x0]
+	WORD  $0x6e3adc18 // fmul v24.4s, v0.4s, v26.4s
 	WORD  $0x6e39dc17 // fmul v23.4s, v0.4s, v25.4s
-	WORD  $0x6e38dc16 // fmul v22.4s, v0.4s, v24.4s
-	MOVD  $16(R20), R0
-	WORD  $0x4d40c815 // ld1r {v21.4s}, [x0]
+	MOVD  $16(R15), R0
+	WORD  $0x4d40c816 // ld1r {v22.4s}, [x0]
 	MOVD  $16843008, R0
-	MUL   R0, R19, R0
+	MUL   R0, R20, R0
 	MOVD  R0, R13
 	CBZ   R9, l6
 	ADD   R25<<2, R10, R0
@@ -9732,34 +9851,34 @@ l6:
 	MOVD  R13, R0
 	AND   R14, R0, R1
 	ASR   $8, R0, R2
-	AND   R14, R2, R17
+	AND   R14, R2, R19
 	ASR   $16, R0, R2
-	AND   R14, R2, R16
+	AND   R14, R2, R17
 	ASR   $24, R0, R12
 	WORD  $0x4e040c20 // dup v0.4s, w1
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4ebdd400 // fsub v0.4s, v0.4s, v29.4s
-	WORD  $0x4ea01c14 // orr v20.16b, v0.16b, v0.16b
+	WORD  $0x4ea01c15 // orr v21.16b, v0.16b, v0.16b
 	MOVD  $832, R0
 	MUL   R0, R1, R0
-	ADD   R0, R15, R0
-	SUB   R1, R17, R21
+	ADD   R0, R16, R0
+	SUB   R1, R19, R21
 	MOVD  R0, R22
 	MOVD  $0, R23
 	CMP   R21, R23
 	BGE   l8
 
 l7:
-	WORD  $0x4eb41e80 // orr v0.16b, v20.16b, v20.16b
+	WORD  $0x4eb51ea0 // orr v0.16b, v21.16b, v21.16b
 	WORD  $0x4e3dd400 // fadd v0.4s, v0.4s, v29.4s
-	WORD  $0x4ea01c14 // orr v20.16b, v0.16b, v0.16b
+	WORD  $0x4ea01c15 // orr v21.16b, v0.16b, v0.16b
 	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
-	WORD  $0x6e38dc01 // fmul v1.4s, v0.4s, v24.4s
-	WORD  $0x4e37d421 // fadd v1.4s, v1.4s, v23.4s
-	WORD  $0x6e39dc00 // fmul v0.4s, v0.4s, v25.4s
-	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
-	WORD  $0x4e3a1c21 // and v1.16b, v1.16b, v26.16b
-	WORD  $0x4eb5d421 // fsub v1.4s, v1.4s, v21.4s
+	WORD  $0x6e39dc01 // fmul v1.4s, v0.4s, v25.4s
+	WORD  $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD  $0x6e3adc00 // fmul v0.4s, v0.4s, v26.4s
+	WORD  $0x4eb7d400 // fsub v0.4s, v0.4s, v23.4s
+	WORD  $0x4e341c21 // and v1.16b, v1.16b, v20.16b
+	WORD  $0x4eb6d421 // fsub v1.4s, v1.4s, v22.4s
 	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
 	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
@@ -9783,12 +9902,12 @@ l7:
 	BLT   l7
 
 l8:
-	SUB   R17, R12, R0
+	SUB   R19, R12, R0
 	CBZ   R0, l9
 	MOVD  $832, R0
-	MUL   R0, R17, R0
-	ADD   R0, R15, R0
-	SUB   R17, R16, R21
+	MUL   R0, R19, R0
+	ADD   R0, R16, R0
+	SUB   R19, R17, R21
 	MOVD  R0, R22
 	MOVD  $0, R23
 	CMP   R21, R23
@@ -9807,30 +9926,30 @@ l10:
 	BLT   l10
 
 l11:
-	WORD  $0x4e040e00 // dup v0.4s, w16
+	WORD  $0x4e040e20 // dup v0.4s, w17
 	WORD  $0x4e21d800 // scvtf v0.4s, v0.4s
 	WORD  $0x4ebdd400 // fsub v0.4s, v0.4s, v29.4s
-	WORD  $0x4ea01c14 // orr v20.16b, v0.16b, v0.16b
+	WORD  $0x4ea01c15 // orr v21.16b, v0.16b, v0.16b
 	MOVD  $832, R0
-	MUL   R0, R16, R0
-	ADD   R0, R15, R0
-	SUB   R16, R12, R21
+	MUL   R0, R17, R0
+	ADD   R0, R16, R0
+	SUB   R17, R12, R21
 	MOVD  R0, R22
 	MOVD  $0, R23
 	CMP   R21, R23
 	BGE   l13
 
 l12:
-	WORD  $0x4eb41e80 // orr v0.16b, v20.16b, v20.16b
+	WORD  $0x4eb51ea0 // orr v0.16b, v21.16b, v21.16b
 	WORD  $0x4e3dd400 // fadd v0.4s, v0.4s, v29.4s
-	WORD  $0x4ea01c14 // orr v20.16b, v0.16b, v0.16b
+	WORD  $0x4ea01c15 // orr v21.16b, v0.16b, v0.16b
 	WORD  $0x4e3bd400 // fadd v0.4s, v0.4s, v27.4s
-	WORD  $0x6e38dc01 // fmul v1.4s, v0.4s, v24.4s
-	WORD  $0x4e37d421 // fadd v1.4s, v1.4s, v23.4s
-	WORD  $0x6e39dc00 // fmul v0.4s, v0.4s, v25.4s
-	WORD  $0x4eb6d400 // fsub v0.4s, v0.4s, v22.4s
-	WORD  $0x4e3a1c21 // and v1.16b, v1.16b, v26.16b
-	WORD  $0x4eb5d421 // fsub v1.4s, v1.4s, v21.4s
+	WORD  $0x6e39dc01 // fmul v1.4s, v0.4s, v25.4s
+	WORD  $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD  $0x6e3adc00 // fmul v0.4s, v0.4s, v26.4s
+	WORD  $0x4eb7d400 // fsub v0.4s, v0.4s, v23.4s
+	WORD  $0x4e341c21 // and v1.16b, v1.16b, v20.16b
+	WORD  $0x4eb6d421 // fsub v1.4s, v1.4s, v22.4s
 	WORD  $0x6ebfe422 // fcmgt v2.4s, v1.4s, v31.4s
 	WORD  $0x6e7f1c22 // bsl v2.16b, v1.16b, v31.16b
 	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
@@ -9872,18 +9991,18 @@ TEXT ·EdgesNEON(SB), $0-72
 	MOVD  count+40(FP), R14
 	MOVD  scratch+64(FP), R16
 	FMOVQ 16(R26), F31
-	FMOVQ 304(R26), F17
-	FMOVQ 544(R26), F13
+	FMOVQ 256(R26), F17
+	FMOVQ 480(R26), F13
 	FMOVQ 0(R26), F23
 	FMOVQ 80(R26), F30
-	FMOVQ 576(R26), F16
-	FMOVQ 624(R26), F20
+	FMOVQ 496(R26), F16
+	FMOVQ 544(R26), F20
 	FMOVQ 96(R26), F28
-	FMOVQ 640(R26), F22
-	FMOVQ 656(R26), F21
-	FMOVQ 672(R26), F24
-	FMOVQ 688(R26), F29
-	FMOVQ 176(R26), F19
+	FMOVQ 560(R26), F22
+	FMOVQ 576(R26), F21
+	FMOVQ 592(R26), F24
+	FMOVQ 608(R26), F29
+	FMOVQ 192(R26), F19
 	FMOVS x+48(FP), F0
 	WORD  $0x4e04040f // dup v15.4s, v0.s[0]
 	FMOVS y+52(FP), F0
@@ -9993,7 +10112,7 @@ l1:
 	WORD  $0x4ea1b888 // fcvtzs v8.4s, v4.4s
 	WORD  $0x6ea4e7a9 // fcmgt v9.4s, v29.4s, v4.4s
 	WORD  $0x6e7e1d09 // bsl v9.16b, v8.16b, v30.16b
-	FMOVQ 560(R26), F8
+	FMOVQ 624(R26), F8
 	WORD  $0x4e281d28 // and v8.16b, v9.16b, v8.16b
 	WORD  $0x6ebfe4a5 // fcmgt v5.4s, v5.4s, v31.4s
 	WORD  $0x6ea4e4c9 // fcmgt v9.4s, v6.4s, v4.4s
@@ -10023,14 +10142,14 @@ l1:
 	FMOVQ F0, 768(R0)
 	WORD  $0x6e771e02 // bsl v2.16b, v16.16b, v23.16b
 	FMOVQ F2, 1024(R0)
-	FMOVQ 592(R26), F0
+	FMOVQ 512(R26), F0
 	WORD  $0x4ea09ce0 // mul v0.4s, v7.4s, v0.4s
 	WORD  $0x4ea88400 // add v0.4s, v0.4s, v8.4s
 	WORD  $0x4f225400 // shl v0.4s, v0.4s, #2
 	FMOVQ F0, 1280(R0)
 	FMOVQ F9, 1536(R0)
 	WORD  $0x6ea78420 // sub v0.4s, v1.4s, v7.4s
-	FMOVQ 608(R26), F1
+	FMOVQ 528(R26), F1
 	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
 	WORD  $0x6f3e0400 // ushr v0.4s, v0.4s, #2
 	FMOVQ F0, 1792(R0)
@@ -10131,7 +10250,7 @@ l3:
 	WORD  $0x4ea1b888 // fcvtzs v8.4s, v4.4s
 	WORD  $0x6ea4e7a9 // fcmgt v9.4s, v29.4s, v4.4s
 	WORD  $0x6e7e1d09 // bsl v9.16b, v8.16b, v30.16b
-	FMOVQ 560(R26), F8
+	FMOVQ 624(R26), F8
 	WORD  $0x4e281d28 // and v8.16b, v9.16b, v8.16b
 	WORD  $0x6ebfe4a5 // fcmgt v5.4s, v5.4s, v31.4s
 	WORD  $0x6ea4e4c9 // fcmgt v9.4s, v6.4s, v4.4s
@@ -10161,14 +10280,14 @@ l3:
 	FMOVS F0, 768(R0)
 	WORD  $0x6e771e02 // bsl v2.16b, v16.16b, v23.16b
 	FMOVS F2, 1024(R0)
-	FMOVQ 592(R26), F0
+	FMOVQ 512(R26), F0
 	WORD  $0x4ea09ce0 // mul v0.4s, v7.4s, v0.4s
 	WORD  $0x4ea88400 // add v0.4s, v0.4s, v8.4s
 	WORD  $0x4f225400 // shl v0.4s, v0.4s, #2
 	FMOVS F0, 1280(R0)
 	FMOVS F9, 1536(R0)
 	WORD  $0x6ea78420 // sub v0.4s, v1.4s, v7.4s
-	FMOVQ 608(R26), F1
+	FMOVQ 528(R26), F1
 	WORD  $0x4ea18400 // add v0.4s, v0.4s, v1.4s
 	WORD  $0x6f3e0400 // ushr v0.4s, v0.4s, #2
 	FMOVS F0, 1792(R0)
@@ -10603,7 +10722,7 @@ l4:
 l2:
 	RET
 
-GLOBL constants<>(SB), RODATA|NOPTR, $704
+GLOBL constants<>(SB), RODATA|NOPTR, $640
 DATA constants<>+0(SB)/8, $0x3f8000003f800000
 DATA constants<>+8(SB)/8, $0x3f8000003f800000
 DATA constants<>+16(SB)/8, $0x0000000000000000
@@ -10622,73 +10741,65 @@ DATA constants<>+112(SB)/8, $0x0000006000000060
 DATA constants<>+120(SB)/8, $0x0000006000000060
 DATA constants<>+128(SB)/8, $0xff00ff00ff00ff00
 DATA constants<>+136(SB)/8, $0xff00ff00ff00ff00
-DATA constants<>+144(SB)/8, $0x0000000400000004
-DATA constants<>+152(SB)/8, $0x0000000400000004
-DATA constants<>+160(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+168(SB)/8, $0xff80ff80ff80ff80
-DATA constants<>+176(SB)/8, $0x0000000100000000
-DATA constants<>+184(SB)/8, $0x0000000300000002
-DATA constants<>+192(SB)/8, $0x8080800480808000
-DATA constants<>+200(SB)/8, $0x8080800c80808008
-DATA constants<>+208(SB)/8, $0x8080800580808001
-DATA constants<>+216(SB)/8, $0x8080800d80808009
-DATA constants<>+224(SB)/8, $0x8080800680808002
-DATA constants<>+232(SB)/8, $0x8080800e8080800a
-DATA constants<>+240(SB)/8, $0x8080800780808003
-DATA constants<>+248(SB)/8, $0x8080800f8080800b
-DATA constants<>+256(SB)/8, $0x0504050401000100
-DATA constants<>+264(SB)/8, $0x0d0c0d0c09080908
-DATA constants<>+272(SB)/8, $0x0080008000800080
-DATA constants<>+280(SB)/8, $0x0080008000800080
-DATA constants<>+288(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+296(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+304(SB)/8, $0x3089705f3089705f
-DATA constants<>+312(SB)/8, $0x3089705f3089705f
-DATA constants<>+320(SB)/8, $0x0707070703030303
-DATA constants<>+328(SB)/8, $0x0f0f0f0f0b0b0b0b
-DATA constants<>+336(SB)/8, $0xffffffffffffffff
-DATA constants<>+344(SB)/8, $0xffffffffffffffff
-DATA constants<>+352(SB)/8, $0x3b8000003b800000
-DATA constants<>+360(SB)/8, $0x3b8000003b800000
-DATA constants<>+368(SB)/8, $0x0000ffff0000ffff
-DATA constants<>+376(SB)/8, $0x0000ffff0000ffff
-DATA constants<>+384(SB)/8, $0x4380000043800000
-DATA constants<>+392(SB)/8, $0x4380000043800000
-DATA constants<>+400(SB)/8, $0x0404040404040404
-DATA constants<>+408(SB)/8, $0x0404040404040404
-DATA constants<>+416(SB)/8, $0x0302010003020100
-DATA constants<>+424(SB)/8, $0x0302010003020100
-DATA constants<>+432(SB)/8, $0x1010101010101010
-DATA constants<>+440(SB)/8, $0x1010101010101010
-DATA constants<>+448(SB)/8, $0x4300000043000000
-DATA constants<>+456(SB)/8, $0x4300000043000000
-DATA constants<>+464(SB)/8, $0x000000ff000000ff
-DATA constants<>+472(SB)/8, $0x000000ff000000ff
-DATA constants<>+480(SB)/8, $0x0000008000000080
-DATA constants<>+488(SB)/8, $0x0000008000000080
-DATA constants<>+496(SB)/8, $0x0000010000000100
-DATA constants<>+504(SB)/8, $0x0000010000000100
-DATA constants<>+512(SB)/8, $0x4380800043808000
-DATA constants<>+520(SB)/8, $0x4380800043808000
-DATA constants<>+528(SB)/8, $0x0000800000008000
-DATA constants<>+536(SB)/8, $0x0000800000008000
-DATA constants<>+544(SB)/8, $0x4000a3d74000a3d7
-DATA constants<>+552(SB)/8, $0x4000a3d74000a3d7
-DATA constants<>+560(SB)/8, $0xfffffff8fffffff8
-DATA constants<>+568(SB)/8, $0xfffffff8fffffff8
-DATA constants<>+576(SB)/8, $0xbf800000bf800000
-DATA constants<>+584(SB)/8, $0xbf800000bf800000
-DATA constants<>+592(SB)/8, $0x000000d0000000d0
-DATA constants<>+600(SB)/8, $0x000000d0000000d0
-DATA constants<>+608(SB)/8, $0x0000000300000003
-DATA constants<>+616(SB)/8, $0x0000000300000003
-DATA constants<>+624(SB)/8, $0x3a8000003a800000
-DATA constants<>+632(SB)/8, $0x3a8000003a800000
-DATA constants<>+640(SB)/8, $0x4000000040000000
-DATA constants<>+648(SB)/8, $0x4000000040000000
-DATA constants<>+656(SB)/8, $0x4040000040400000
-DATA constants<>+664(SB)/8, $0x4040000040400000
-DATA constants<>+672(SB)/8, $0x4080000040800000
-DATA constants<>+680(SB)/8, $0x4080000040800000
-DATA constants<>+688(SB)/8, $0x4f0000004f000000
-DATA constants<>+696(SB)/8, $0x4f0000004f000000
+DATA constants<>+144(SB)/8, $0x000000ff000000ff
+DATA constants<>+152(SB)/8, $0x000000ff000000ff
+DATA constants<>+160(SB)/8, $0x0000000400000004
+DATA constants<>+168(SB)/8, $0x0000000400000004
+DATA constants<>+176(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+184(SB)/8, $0xff80ff80ff80ff80
+DATA constants<>+192(SB)/8, $0x0000000100000000
+DATA constants<>+200(SB)/8, $0x0000000300000002
+DATA constants<>+208(SB)/8, $0x0504050401000100
+DATA constants<>+216(SB)/8, $0x0d0c0d0c09080908
+DATA constants<>+224(SB)/8, $0x0080008000800080
+DATA constants<>+232(SB)/8, $0x0080008000800080
+DATA constants<>+240(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+248(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+256(SB)/8, $0x3089705f3089705f
+DATA constants<>+264(SB)/8, $0x3089705f3089705f
+DATA constants<>+272(SB)/8, $0x0707070703030303
+DATA constants<>+280(SB)/8, $0x0f0f0f0f0b0b0b0b
+DATA constants<>+288(SB)/8, $0xffffffffffffffff
+DATA constants<>+296(SB)/8, $0xffffffffffffffff
+DATA constants<>+304(SB)/8, $0x3b8000003b800000
+DATA constants<>+312(SB)/8, $0x3b8000003b800000
+DATA constants<>+320(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+328(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+336(SB)/8, $0x4380000043800000
+DATA constants<>+344(SB)/8, $0x4380000043800000
+DATA constants<>+352(SB)/8, $0x0404040404040404
+DATA constants<>+360(SB)/8, $0x0404040404040404
+DATA constants<>+368(SB)/8, $0x0302010003020100
+DATA constants<>+376(SB)/8, $0x0302010003020100
+DATA constants<>+384(SB)/8, $0x1010101010101010
+DATA constants<>+392(SB)/8, $0x1010101010101010
+DATA constants<>+400(SB)/8, $0x4300000043000000
+DATA constants<>+408(SB)/8, $0x4300000043000000
+DATA constants<>+416(SB)/8, $0x0000008000000080
+DATA constants<>+424(SB)/8, $0x0000008000000080
+DATA constants<>+432(SB)/8, $0x0000010000000100
+DATA constants<>+440(SB)/8, $0x0000010000000100
+DATA constants<>+448(SB)/8, $0x4380800043808000
+DATA constants<>+456(SB)/8, $0x4380800043808000
+DATA constants<>+464(SB)/8, $0x0000800000008000
+DATA constants<>+472(SB)/8, $0x0000800000008000
+DATA constants<>+480(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+488(SB)/8, $0x4000a3d74000a3d7
+DATA constants<>+496(SB)/8, $0xbf800000bf800000
+DATA constants<>+504(SB)/8, $0xbf800000bf800000
+DATA constants<>+512(SB)/8, $0x000000d0000000d0
+DATA constants<>+520(SB)/8, $0x000000d0000000d0
+DATA constants<>+528(SB)/8, $0x0000000300000003
+DATA constants<>+536(SB)/8, $0x0000000300000003
+DATA constants<>+544(SB)/8, $0x3a8000003a800000
+DATA constants<>+552(SB)/8, $0x3a8000003a800000
+DATA constants<>+560(SB)/8, $0x4000000040000000
+DATA constants<>+568(SB)/8, $0x4000000040000000
+DATA constants<>+576(SB)/8, $0x4040000040400000
+DATA constants<>+584(SB)/8, $0x4040000040400000
+DATA constants<>+592(SB)/8, $0x4080000040800000
+DATA constants<>+600(SB)/8, $0x4080000040800000
+DATA constants<>+608(SB)/8, $0x4f0000004f000000
+DATA constants<>+616(SB)/8, $0x4f0000004f000000
+DATA constants<>+624(SB)/8, $0xfffffffcfffffffc
+DATA constants<>+632(SB)/8, $0xfffffffcfffffffc

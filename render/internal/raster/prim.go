@@ -103,3 +103,16 @@ func (p *prim) overlap(place, spread point, reachU, reachV float32) overlap {
 	}
 	return astride
 }
+
+// narrow leaves out the columns of r that a steep shape, such as a line, does not reach in the rows of r.
+func (p *prim) narrow(r rect) rect {
+	sin := float64(p.Sin)
+	if r.small() || math.Abs(sin) < 0.25 {
+		return r
+	}
+	slope, reach := float64(p.Cos)/sin, float64(p.ReachV)/math.Abs(sin)+1
+	top, bottom := float64((float64(r.y0)-float64(p.Y))*slope), float64((float64(r.y1)-float64(p.Y))*slope)
+	left, right := float64(r.x0), float64(r.x1)
+	r.x0, r.x1 = int16(clamp(float64(p.X)+min(top, bottom)-reach, left, right)), int16(clamp(float64(p.X)+max(top, bottom)+reach, left, right))
+	return r
+}

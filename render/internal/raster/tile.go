@@ -118,7 +118,7 @@ func (t *tile) paint(b *batch, p *prim, r rect) {
 			overlap = p.classify(r)
 		}
 		if overlap == astride {
-			t.run(p.op, p, r)
+			t.run(p.op, p, p.narrow(r))
 		} else if overlap == inside {
 			t.fill(p, r)
 		}
