@@ -14,9 +14,13 @@ import (
 // Maps take several short cuts, each of which must give way at a hole, an overlap, a tint or a clip.
 func TestTileMapsAgreeWithImageDrawInEveryForm(t *testing.T) {
 	const width, height, cells = 450, 230, 4
+	maps := 40
+	if testing.Short() {
+		maps = 7
+	}
 	simdtest.Each(t, func(t *testing.T) {
 		var renderer render.Renderer // kept, so that a pixel that is not painted shows the last map
-		for seed := range 40 {
+		for seed := range maps {
 			r := seeded(uint64(seed))
 			side, flaws := []int{5, 16, 24, 32, 45, 200}[seed%6], seed%5*4
 			var sheets [3]*image.NRGBA

@@ -107,6 +107,7 @@ func (r *region) findLimits(inside lanes.M, spans func() (outer, even span)) lan
 	reached := pair(inside.And(outer.lo.Lt(outer.hi)), r.rowAfter(outer.lo), r.rowAfter(outer.hi))
 	all := reached.Or(pair(inside, r.rowAfter(even.hi), r.rowAfter(even.lo)).Shl(16)).Xor(r.I(complement)).LeastBytes().Xor(r.I(complement))
 	first, end, hi, lo := all.And(r.I(0xff)), all.Shr(8).And(r.I(0xff)), all.Shr(16).And(r.I(0xff)), all.Shr(24)
+	first = first.Min(end) // so that no address is made far outside the region
 
 	// With few even rows, all go in the first walk, since each walk ends in a branch that is hard to predict.
 	some := hi.Sub(lo).Gt(r.I(leastEvenRows))

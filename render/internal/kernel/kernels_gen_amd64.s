@@ -142,6 +142,7 @@ l2:
 	VPSRLD       $+16, Y0, Y3
 	VPAND        constants<>+576(SB), Y3, Y3
 	VPSRLD       $+24, Y0, Y0
+	VPMINSD      Y2, Y1, Y1
 	VPSUBD       Y0, Y3, Y4
 	VPCMPGTD     constants<>+640(SB), Y4, Y4
 	VBLENDVPS    Y4, Y0, Y2, Y0
@@ -506,6 +507,7 @@ l2:
 	VPSRLD       $+16, Z0, Z3
 	VPANDD       Z24, Z3, Z3
 	VPSRLD       $+24, Z0, Z0
+	VPMINSD      Z2, Z1, Z1
 	VPSUBD       Z0, Z3, Z4
 	VPCMPGTD     Z16, Z4, K1
 	VPMOVM2D     K1, Z4
@@ -864,6 +866,7 @@ l2:
 	VPSRLD       $+16, Y0, Y3
 	VPAND        constants<>+576(SB), Y3, Y3
 	VPSRLD       $+24, Y0, Y0
+	VPMINSD      Y2, Y1, Y1
 	VPSUBD       Y0, Y3, Y4
 	VPCMPGTD     constants<>+640(SB), Y4, Y4
 	VBLENDVPS    Y4, Y0, Y2, Y0
@@ -1213,6 +1216,7 @@ l2:
 	VPSRLD       $+16, Z0, Z3
 	VPANDD       Z25, Z3, Z3
 	VPSRLD       $+24, Z0, Z0
+	VPMINSD      Z2, Z1, Z1
 	VPSUBD       Z0, Z3, Z4
 	VPCMPGTD     Z15, Z4, K1
 	VPMOVM2D     K1, Z4
@@ -1569,6 +1573,7 @@ l2:
 	VPSRLD       $+16, Y0, Y3
 	VPAND        constants<>+576(SB), Y3, Y3
 	VPSRLD       $+24, Y0, Y0
+	VPMINSD      Y2, Y1, Y1
 	VPSUBD       Y0, Y3, Y4
 	VPCMPGTD     constants<>+640(SB), Y4, Y4
 	VBLENDVPS    Y4, Y0, Y2, Y0
@@ -1914,6 +1919,7 @@ l2:
 	VPSRLD       $+16, Z0, Z3
 	VPANDD       Z27, Z3, Z3
 	VPSRLD       $+24, Z0, Z0
+	VPMINSD      Z2, Z1, Z1
 	VPSUBD       Z0, Z3, Z4
 	VPCMPGTD     Z12, Z4, K1
 	VPMOVM2D     K1, Z4
@@ -2253,6 +2259,7 @@ l2:
 	VPSRLD       $+16, Y0, Y3
 	VPAND        constants<>+576(SB), Y3, Y3
 	VPSRLD       $+24, Y0, Y0
+	VPMINSD      Y2, Y1, Y1
 	VPSUBD       Y0, Y3, Y4
 	VPCMPGTD     constants<>+640(SB), Y4, Y4
 	VBLENDVPS    Y4, Y0, Y2, Y0
@@ -2582,6 +2589,7 @@ l2:
 	VPSRLD       $+16, Z0, Z3
 	VPANDD       Z25, Z3, Z3
 	VPSRLD       $+24, Z0, Z0
+	VPMINSD      Z2, Z1, Z1
 	VPSUBD       Z0, Z3, Z4
 	VPCMPGTD     Z14, Z4, K1
 	VPMOVM2D     K1, Z4
@@ -2939,6 +2947,7 @@ l2:
 	VPSRLD       $+16, Y0, Y3
 	VPAND        constants<>+576(SB), Y3, Y3
 	VPSRLD       $+24, Y0, Y0
+	VPMINSD      Y2, Y1, Y1
 	VPSUBD       Y0, Y3, Y4
 	VPCMPGTD     constants<>+640(SB), Y4, Y4
 	VBLENDVPS    Y4, Y0, Y2, Y0
@@ -3357,6 +3366,7 @@ l2:
 	VPSRLD       $+16, Z0, Z3
 	VPANDD       Z22, Z3, Z3
 	VPSRLD       $+24, Z0, Z0
+	VPMINSD      Z2, Z1, Z1
 	VPSUBD       Z0, Z3, Z4
 	VPCMPGTD     constants<>+640(SB), Z4, K1
 	VPMOVM2D     K1, Z4
@@ -3767,6 +3777,7 @@ l2:
 	VPSRLD       $+16, Y0, Y3
 	VPAND        constants<>+576(SB), Y3, Y3
 	VPSRLD       $+24, Y0, Y0
+	VPMINSD      Y2, Y1, Y1
 	VPSUBD       Y0, Y3, Y4
 	VPCMPGTD     constants<>+640(SB), Y4, Y4
 	VBLENDVPS    Y4, Y0, Y2, Y0
@@ -4167,6 +4178,7 @@ l2:
 	VPSRLD       $+16, Z0, Z3
 	VPANDD       Z23, Z3, Z3
 	VPSRLD       $+24, Z0, Z0
+	VPMINSD      Z2, Z1, Z1
 	VPSUBD       Z0, Z3, Z4
 	VPCMPGTD     Z8, Z4, K1
 	VPMOVM2D     K1, Z4
@@ -4572,6 +4584,7 @@ l2:
 	VPSRLD       $+16, Y0, Y3
 	VPAND        Y9, Y3, Y3
 	VPSRLD       $+24, Y0, Y0
+	VPMINSD      Y2, Y1, Y1
 	VPSUBD       Y0, Y3, Y4
 	VPCMPGTD     constants<>+640(SB), Y4, Y4
 	VBLENDVPS    Y4, Y0, Y2, Y0
@@ -4966,6 +4979,7 @@ l2:
 	VPSRLD       $+16, Z0, Z3
 	VPANDD       Z25, Z3, Z3
 	VPSRLD       $+24, Z0, Z0
+	VPMINSD      Z2, Z1, Z1
 	VPSUBD       Z0, Z3, Z4
 	VPCMPGTD     constants<>+640(SB), Z4, K1
 	VPMOVM2D     K1, Z4
@@ -5357,6 +5371,7 @@ l2:
 	VPSRLD       $+16, Y0, Y3
 	VPAND        constants<>+576(SB), Y3, Y3
 	VPSRLD       $+24, Y0, Y0
+	VPMINSD      Y2, Y1, Y1
 	VPSUBD       Y0, Y3, Y4
 	VPCMPGTD     constants<>+640(SB), Y4, Y4
 	VBLENDVPS    Y4, Y0, Y2, Y0
@@ -5739,6 +5754,7 @@ l2:
 	VPSRLD       $+16, Z0, Z3
 	VPANDD       Z23, Z3, Z3
 	VPSRLD       $+24, Z0, Z0
+	VPMINSD      Z2, Z1, Z1
 	VPSUBD       Z0, Z3, Z4
 	VPCMPGTD     constants<>+640(SB), Z4, K1
 	VPMOVM2D     K1, Z4
@@ -6127,6 +6143,7 @@ l2:
 	VPSRLD       $+16, Y0, Y3
 	VPAND        constants<>+576(SB), Y3, Y3
 	VPSRLD       $+24, Y0, Y0
+	VPMINSD      Y2, Y1, Y1
 	VPSUBD       Y0, Y3, Y4
 	VPCMPGTD     constants<>+640(SB), Y4, Y4
 	VBLENDVPS    Y4, Y0, Y2, Y0
@@ -6553,6 +6570,7 @@ l2:
 	VPSRLD       $+16, Z0, Z3
 	VPANDD       Z21, Z3, Z3
 	VPSRLD       $+24, Z0, Z0
+	VPMINSD      Z2, Z1, Z1
 	VPSUBD       Z0, Z3, Z4
 	VPCMPGTD     constants<>+640(SB), Z4, K1
 	VPMOVM2D     K1, Z4
@@ -6970,6 +6988,7 @@ l2:
 	VPSRLD       $+16, Y0, Y3
 	VPAND        constants<>+576(SB), Y3, Y3
 	VPSRLD       $+24, Y0, Y0
+	VPMINSD      Y2, Y1, Y1
 	VPSUBD       Y0, Y3, Y4
 	VPCMPGTD     constants<>+640(SB), Y4, Y4
 	VBLENDVPS    Y4, Y0, Y2, Y0
@@ -7374,6 +7393,7 @@ l2:
 	VPSRLD       $+16, Z0, Z3
 	VPANDD       Z22, Z3, Z3
 	VPSRLD       $+24, Z0, Z0
+	VPMINSD      Z2, Z1, Z1
 	VPSUBD       Z0, Z3, Z4
 	VPCMPGTD     constants<>+640(SB), Z4, K1
 	VPMOVM2D     K1, Z4
@@ -7803,6 +7823,7 @@ l2:
 	VPSRLD       $+16, Y0, Y3
 	VPAND        constants<>+576(SB), Y3, Y3
 	VPSRLD       $+24, Y0, Y0
+	VPMINSD      Y2, Y1, Y1
 	VPSUBD       Y0, Y3, Y4
 	VPCMPGTD     constants<>+640(SB), Y4, Y4
 	VBLENDVPS    Y4, Y0, Y2, Y0
@@ -8238,6 +8259,7 @@ l2:
 	VPSRLD       $+16, Z0, Z3
 	VPANDD       Z24, Z3, Z3
 	VPSRLD       $+24, Z0, Z0
+	VPMINSD      Z2, Z1, Z1
 	VPSUBD       Z0, Z3, Z4
 	VPCMPGTD     constants<>+640(SB), Z4, K1
 	VPMOVM2D     K1, Z4
@@ -8670,6 +8692,7 @@ l2:
 	VPSRLD       $+16, Y0, Y3
 	VPAND        constants<>+576(SB), Y3, Y3
 	VPSRLD       $+24, Y0, Y0
+	VPMINSD      Y2, Y1, Y1
 	VPSUBD       Y0, Y3, Y4
 	VPCMPGTD     constants<>+640(SB), Y4, Y4
 	VBLENDVPS    Y4, Y0, Y2, Y0
@@ -9098,6 +9121,7 @@ l2:
 	VPSRLD       $+16, Z0, Z3
 	VPANDD       Z22, Z3, Z3
 	VPSRLD       $+24, Z0, Z0
+	VPMINSD      Z2, Z1, Z1
 	VPSUBD       Z0, Z3, Z4
 	VPCMPGTD     constants<>+640(SB), Z4, K1
 	VPMOVM2D     K1, Z4
@@ -13405,6 +13429,7 @@ l1:
 	VPSRLD       $+16, Y1, Y4
 	VPAND        Y14, Y4, Y4
 	VPSRLD       $+24, Y1, Y1
+	VPMINSD      Y3, Y2, Y2
 	VPSUBD       Y1, Y4, Y5
 	VPCMPGTD     constants<>+640(SB), Y5, Y5
 	VBLENDVPS    Y5, Y1, Y3, Y1
@@ -13789,6 +13814,7 @@ l1:
 	VPSRLD       $+16, Z1, Z4
 	VPANDD       Z30, Z4, Z4
 	VPSRLD       $+24, Z1, Z1
+	VPMINSD      Z3, Z2, Z2
 	VPSUBD       Z1, Z4, Z5
 	VPCMPGTD     constants<>+640(SB), Z5, K1
 	VPMOVM2D     K1, Z5
@@ -14169,6 +14195,7 @@ l1:
 	VPSRLD       $+16, Y1, Y4
 	VPAND        Y13, Y4, Y4
 	VPSRLD       $+24, Y1, Y1
+	VPMINSD      Y3, Y2, Y2
 	VPSUBD       Y1, Y4, Y5
 	VPCMPGTD     constants<>+640(SB), Y5, Y5
 	VBLENDVPS    Y5, Y1, Y3, Y1
@@ -14566,6 +14593,7 @@ l1:
 	VPSRLD       $+16, Z1, Z4
 	VPANDD       Z29, Z4, Z4
 	VPSRLD       $+24, Z1, Z1
+	VPMINSD      Z3, Z2, Z2
 	VPSUBD       Z1, Z4, Z5
 	VPCMPGTD     constants<>+640(SB), Z5, K1
 	VPMOVM2D     K1, Z5
@@ -14958,6 +14986,7 @@ l1:
 	VPSRLD       $+16, Y1, Y4
 	VPAND        Y13, Y4, Y4
 	VPSRLD       $+24, Y1, Y1
+	VPMINSD      Y3, Y2, Y2
 	VPSUBD       Y1, Y4, Y5
 	VPCMPGTD     constants<>+640(SB), Y5, Y5
 	VBLENDVPS    Y5, Y1, Y3, Y1
@@ -15341,6 +15370,7 @@ l1:
 	VPSRLD       $+16, Z1, Z4
 	VPANDD       Z29, Z4, Z4
 	VPSRLD       $+24, Z1, Z1
+	VPMINSD      Z3, Z2, Z2
 	VPSUBD       Z1, Z4, Z5
 	VPCMPGTD     constants<>+640(SB), Z5, K1
 	VPMOVM2D     K1, Z5
@@ -15729,6 +15759,7 @@ l1:
 	VPSRLD       $+16, Y1, Y4
 	VPAND        Y13, Y4, Y4
 	VPSRLD       $+24, Y1, Y1
+	VPMINSD      Y3, Y2, Y2
 	VPSUBD       Y1, Y4, Y5
 	VPCMPGTD     constants<>+640(SB), Y5, Y5
 	VBLENDVPS    Y5, Y1, Y3, Y1
@@ -16176,6 +16207,7 @@ l1:
 	VPSRLD       $+16, Z1, Z4
 	VPANDD       Z29, Z4, Z4
 	VPSRLD       $+24, Z1, Z1
+	VPMINSD      Z3, Z2, Z2
 	VPSUBD       Z1, Z4, Z5
 	VPCMPGTD     constants<>+640(SB), Z5, K1
 	VPMOVM2D     K1, Z5
@@ -16644,6 +16676,7 @@ l1:
 	VPSRLD       $+16, Y1, Y4
 	VPAND        Y13, Y4, Y4
 	VPSRLD       $+24, Y1, Y1
+	VPMINSD      Y3, Y2, Y2
 	VPSUBD       Y1, Y4, Y5
 	VPCMPGTD     constants<>+640(SB), Y5, Y5
 	VBLENDVPS    Y5, Y1, Y3, Y1
@@ -17107,6 +17140,7 @@ l1:
 	VPSRLD       $+16, Z1, Z4
 	VPANDD       Z29, Z4, Z4
 	VPSRLD       $+24, Z1, Z1
+	VPMINSD      Z3, Z2, Z2
 	VPSUBD       Z1, Z4, Z5
 	VPCMPGTD     constants<>+640(SB), Z5, K1
 	VPMOVM2D     K1, Z5
@@ -17589,6 +17623,7 @@ l1:
 	VPSRLD       $+16, Y1, Y4
 	VPAND        Y14, Y4, Y4
 	VPSRLD       $+24, Y1, Y1
+	VPMINSD      Y3, Y2, Y2
 	VPSUBD       Y1, Y4, Y5
 	VPCMPGTD     constants<>+640(SB), Y5, Y5
 	VBLENDVPS    Y5, Y1, Y3, Y1
@@ -18040,6 +18075,7 @@ l1:
 	VPSRLD       $+16, Z1, Z4
 	VPANDD       Z30, Z4, Z4
 	VPSRLD       $+24, Z1, Z1
+	VPMINSD      Z3, Z2, Z2
 	VPSUBD       Z1, Z4, Z5
 	VPCMPGTD     constants<>+640(SB), Z5, K1
 	VPMOVM2D     K1, Z5
@@ -19204,6 +19240,7 @@ l2:
 	VPSRLD       $+16, Y0, Y3
 	VPAND        constants<>+576(SB), Y3, Y3
 	VPSRLD       $+24, Y0, Y0
+	VPMINSD      Y2, Y1, Y1
 	VPSUBD       Y0, Y3, Y6
 	VPCMPGTD     constants<>+640(SB), Y6, Y6
 	VBLENDVPS    Y6, Y0, Y2, Y0
@@ -19564,6 +19601,7 @@ l2:
 	VPSRLD       $+16, Z0, Z3
 	VPANDD       Z25, Z3, Z3
 	VPSRLD       $+24, Z0, Z0
+	VPMINSD      Z2, Z1, Z1
 	VPSUBD       Z0, Z3, Z4
 	VPCMPGTD     Z12, Z4, K1
 	VPMOVM2D     K1, Z4

@@ -143,6 +143,7 @@ l2:
 	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
 	WORD  $0x4e371c63 // and v3.16b, v3.16b, v23.16b
 	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
+	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
 	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
 	WORD  $0x4eac3484 // cmgt v4.4s, v4.4s, v12.4s
 	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
@@ -489,6 +490,7 @@ l2:
 	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
 	WORD  $0x4e381c63 // and v3.16b, v3.16b, v24.16b
 	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
+	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
 	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
 	WORD  $0x4ead3484 // cmgt v4.4s, v4.4s, v13.4s
 	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
@@ -834,6 +836,7 @@ l2:
 	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
 	WORD  $0x4e391c63 // and v3.16b, v3.16b, v25.16b
 	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
+	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
 	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
 	WORD  $0x4eaa3484 // cmgt v4.4s, v4.4s, v10.4s
 	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
@@ -1167,6 +1170,7 @@ l2:
 	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
 	WORD  $0x4e371c63 // and v3.16b, v3.16b, v23.16b
 	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
+	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
 	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
 	WORD  $0x4eac3484 // cmgt v4.4s, v4.4s, v12.4s
 	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b
@@ -1522,6 +1526,7 @@ l2:
 	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
 	WORD  $0x4e351c63 // and v3.16b, v3.16b, v21.16b
 	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
+	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
 	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
 	FMOVQ 160(R26), F5
 	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
@@ -1931,6 +1936,7 @@ l2:
 	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
 	WORD  $0x4e361c63 // and v3.16b, v3.16b, v22.16b
 	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
+	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
 	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
 	FMOVQ 160(R26), F5
 	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
@@ -2347,6 +2353,7 @@ l2:
 	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
 	WORD  $0x4e371c63 // and v3.16b, v3.16b, v23.16b
 	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
+	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
 	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
 	FMOVQ 160(R26), F5
 	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
@@ -2745,6 +2752,7 @@ l2:
 	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
 	WORD  $0x4e351c63 // and v3.16b, v3.16b, v21.16b
 	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
+	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
 	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
 	FMOVQ 160(R26), F5
 	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
@@ -3141,6 +3149,7 @@ l2:
 	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
 	WORD  $0x4e331c63 // and v3.16b, v3.16b, v19.16b
 	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
+	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
 	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
 	FMOVQ 160(R26), F5
 	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
@@ -3561,6 +3570,7 @@ l2:
 	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
 	WORD  $0x4e341c63 // and v3.16b, v3.16b, v20.16b
 	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
+	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
 	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
 	FMOVQ 160(R26), F5
 	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
@@ -4015,6 +4025,7 @@ l2:
 	WORD  $0x6f300404 // ushr v4.4s, v0.4s, #16
 	WORD  $0x4e211c81 // and v1.16b, v4.16b, v1.16b
 	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
+	WORD  $0x4ea36c42 // smin v2.4s, v2.4s, v3.4s
 	WORD  $0x6ea08424 // sub v4.4s, v1.4s, v0.4s
 	FMOVQ 160(R26), F5
 	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
@@ -4479,6 +4490,7 @@ l2:
 	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
 	WORD  $0x4e321c63 // and v3.16b, v3.16b, v18.16b
 	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
+	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
 	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
 	FMOVQ 160(R26), F5
 	WORD  $0x4ea53484 // cmgt v4.4s, v4.4s, v5.4s
@@ -6893,6 +6905,7 @@ l1:
 	WORD  $0x6f300404 // ushr v4.4s, v0.4s, #16
 	WORD  $0x4e3e1c84 // and v4.16b, v4.16b, v30.16b
 	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
+	WORD  $0x4ea36c21 // smin v1.4s, v1.4s, v3.4s
 	WORD  $0x6ea08485 // sub v5.4s, v4.4s, v0.4s
 	FMOVQ 160(R26), F6
 	WORD  $0x4ea634a5 // cmgt v5.4s, v5.4s, v6.4s
@@ -7295,6 +7308,7 @@ l1:
 	WORD  $0x6f300404 // ushr v4.4s, v0.4s, #16
 	WORD  $0x4e3d1c84 // and v4.16b, v4.16b, v29.16b
 	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
+	WORD  $0x4ea36c21 // smin v1.4s, v1.4s, v3.4s
 	WORD  $0x6ea08485 // sub v5.4s, v4.4s, v0.4s
 	FMOVQ 160(R26), F6
 	WORD  $0x4ea634a5 // cmgt v5.4s, v5.4s, v6.4s
@@ -7711,6 +7725,7 @@ l1:
 	WORD  $0x6f300404 // ushr v4.4s, v0.4s, #16
 	WORD  $0x4e3d1c84 // and v4.16b, v4.16b, v29.16b
 	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
+	WORD  $0x4ea36c21 // smin v1.4s, v1.4s, v3.4s
 	WORD  $0x6ea08485 // sub v5.4s, v4.4s, v0.4s
 	FMOVQ 160(R26), F6
 	WORD  $0x4ea634a5 // cmgt v5.4s, v5.4s, v6.4s
@@ -8119,6 +8134,7 @@ l1:
 	WORD  $0x6f300404 // ushr v4.4s, v0.4s, #16
 	WORD  $0x4e3d1c84 // and v4.16b, v4.16b, v29.16b
 	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
+	WORD  $0x4ea36c21 // smin v1.4s, v1.4s, v3.4s
 	WORD  $0x6ea08485 // sub v5.4s, v4.4s, v0.4s
 	FMOVQ 160(R26), F6
 	WORD  $0x4ea634a5 // cmgt v5.4s, v5.4s, v6.4s
@@ -8585,6 +8601,7 @@ l1:
 	WORD  $0x6f300404 // ushr v4.4s, v0.4s, #16
 	WORD  $0x4e3d1c84 // and v4.16b, v4.16b, v29.16b
 	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
+	WORD  $0x4ea36c21 // smin v1.4s, v1.4s, v3.4s
 	WORD  $0x6ea08485 // sub v5.4s, v4.4s, v0.4s
 	FMOVQ 160(R26), F6
 	WORD  $0x4ea634a5 // cmgt v5.4s, v5.4s, v6.4s
@@ -9065,6 +9082,7 @@ l1:
 	WORD  $0x6f300404 // ushr v4.4s, v0.4s, #16
 	WORD  $0x4e3e1c84 // and v4.16b, v4.16b, v30.16b
 	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
+	WORD  $0x4ea36c21 // smin v1.4s, v1.4s, v3.4s
 	WORD  $0x6ea08485 // sub v5.4s, v4.4s, v0.4s
 	FMOVQ 160(R26), F6
 	WORD  $0x4ea634a5 // cmgt v5.4s, v5.4s, v6.4s
@@ -9793,6 +9811,7 @@ l2:
 	WORD  $0x6f300403 // ushr v3.4s, v0.4s, #16
 	WORD  $0x4e381c63 // and v3.16b, v3.16b, v24.16b
 	WORD  $0x6f280400 // ushr v0.4s, v0.4s, #24
+	WORD  $0x4ea26c21 // smin v1.4s, v1.4s, v2.4s
 	WORD  $0x6ea08464 // sub v4.4s, v3.4s, v0.4s
 	WORD  $0x4eac3484 // cmgt v4.4s, v4.4s, v12.4s
 	WORD  $0x4ea41c85 // orr v5.16b, v4.16b, v4.16b

@@ -117,9 +117,10 @@ func (t *tile) paint(b *batch, p *prim, r rect) {
 		if !p.bounds.small() {
 			overlap = p.classify(r)
 		}
-		if overlap == astride {
+		switch overlap {
+		case astride:
 			t.run(p.op, p, p.narrow(r))
-		} else if overlap == inside {
+		case inside:
 			t.fill(p, r)
 		}
 	case glyphExtra:

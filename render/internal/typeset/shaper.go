@@ -172,11 +172,13 @@ func (s *shaper) visualRuns(lo, hi int) []run {
 		s.runs[len(s.runs)-1].hi++
 	}
 	for level := highest; level > 0; level-- {
-		for start, end := 0, 0; start < len(s.runs); start = end + 1 {
-			for end = start; end < len(s.runs) && s.runs[end].level >= level; {
+		for start := 0; start < len(s.runs); {
+			end := start
+			for end < len(s.runs) && s.runs[end].level >= level {
 				end++
 			}
 			slices.Reverse(s.runs[start:end])
+			start = end + 1
 		}
 	}
 	return s.runs

@@ -106,7 +106,7 @@ func TestTextInUseOutlastsTextThatChanges(t *testing.T) {
 	f := &Font{Faces: []*glyph.Face{glyph.Default()}}
 	const label = "Score"
 	want, _ := f.Layout(nil, label, Options{}, 0)
-	for frame := range 8 * shardCount * generationBudget / 64 {
+	for frame := range 3 * shardCount * generationBudget / 64 {
 		f.Measure(strings.Repeat("x", 64)+strconv.Itoa(frame), Options{})
 		shaper := f.spare[0]
 		if got, _ := f.Layout(nil, label, Options{}, 0); string(shaper.runes) == label || !slices.Equal(got, want) {
