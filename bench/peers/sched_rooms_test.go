@@ -33,14 +33,17 @@ func roomOf(stages int, each time.Duration) room {
 // roomContestant runs a room until ctx ends, and reports each frame.
 type roomContestant func(ctx context.Context, r room, frame func(due, start, end time.Duration))
 
-func roomFramerail(ctx context.Context, r room, frame func(due, start, end time.Duration)) {
-	p := pipeline.New(pipeline.Config{Rate: float64(time.Second) / float64(roomPeriod), Logger: slog.New(slog.DiscardHandler)})
-	for i, do := range r {
-		p.Add(fmt.Sprint(i), stage.Func(func(*stage.Frame) error { do(); return nil }))
-	}
-	p.Observe(pipeline.FrameTimes, func(r *pipeline.Record) { frame(r.Due, r.Start, r.End) })
-	if err := p.Run(ctx); err != nil {
-		panic(err)
+func roomFramerail(config pipeline.Config) roomContestant {
+	config.Rate, config.Logger = float64(time.Second)/float64(roomPeriod), slog.New(slog.DiscardHandler)
+	return func(ctx context.Context, r room, frame func(due, start, end time.Duration)) {
+		p := pipeline.New(config)
+		for i, do := range r {
+			p.Add(fmt.Sprint(i), stage.Func(func(*stage.Frame) error { do(); return nil }))
+		}
+		p.Observe(pipeline.FrameTimes, func(r *pipeline.Record) { frame(r.Due, r.Start, r.End) })
+		if err := p.Run(ctx); err != nil {
+			panic(err)
+		}
 	}
 }
 
@@ -149,14 +152,16 @@ func BenchmarkRooms(b *testing.B) {
 		rooms   []room
 		odd     func(context.Context) []room
 		watched bool
+		config  pipeline.Config
 	}{
 		{name: "1000", rooms: slices.Repeat([]room{usual}, 1000)},
 		{name: "10000-light", rooms: slices.Repeat([]room{roomOf(3, 300*time.Nanosecond)}, 10_000)},
+		{name: "200-keep-gomaxprocs", rooms: slices.Repeat([]room{usual}, 200), config: pipeline.Config{KeepGOMAXPROCS: true}},
 		{name: "500-troubled", rooms: slices.Repeat([]room{usual}, 488), odd: troubled},
 		{name: "200-and-a-heavy", rooms: slices.Repeat([]room{usual}, 200), odd: heavy, watched: true},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			b.Run("framerail", func(b *testing.B) { roomsRun(b, roomFramerail, c.rooms, c.odd, c.watched) })
+			b.Run("framerail", func(b *testing.B) { roomsRun(b, roomFramerail(c.config), c.rooms, c.odd, c.watched) })
 			b.Run("ticker", func(b *testing.B) { roomsRun(b, roomTicker, c.rooms, c.odd, c.watched) })
 		})
 	}

@@ -158,12 +158,12 @@ func (q *queue) offers(now time.Duration) bool {
 // WebAssembly, and none for a pool that has blocked them while others waited.
 func (p *Pool) HasWorkers() bool { return p.sched != nil && !p.blocks.Load() }
 
-// FirstTurn returns when to start frames that have the given period. That is now, unless
-// the scheduler is dense. Then pipelines that open together are spread evenly over a period.
+// FirstTurn returns when to start frames that have the given period. That is now for a pool
+// that is alone. Others are spread evenly over a period, so that their frames do not collide.
 func (p *Pool) FirstTurn(period time.Duration) Turn {
 	const goldenRatio, longestWait = 0.6180339887498949, 50 * time.Millisecond
 	now := clock.Now()
-	if p.sched == nil || !p.sched.dense() {
+	if p.sched == nil || !p.sched.contested.Load() {
 		return Turn{now, period}
 	}
 	cycle := min(period, longestWait)
@@ -234,7 +234,11 @@ func (s *scheduler) submit(j *job, turn Turn, leader *worker) {
 // The same worker gets the same role from frame to frame, and finds its data in its cache.
 func (s *scheduler) dispatch(t *Thread) {
 	p, size := t.pool, int(s.size.Load())
-	for i, first := 0, int(p.home.Load())+t.ID; i < size; i++ {
+	first := t.ID
+	if cpus := min(size, int(s.place.most.Load())); first < cpus {
+		first = (first + int(p.home.Load())) % cpus
+	}
+	for i := range size {
 		if s.seats[(first+i)%size].Load().hand(t) {
 			return
 		}

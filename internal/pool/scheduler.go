@@ -41,7 +41,7 @@ type scheduler struct {
 	seats   []atomic.Pointer[worker] // by index; made by start
 	size    atomic.Int32
 	started atomic.Bool
-	begun   atomic.Uint32 // first turns in a dense scheduler
+	begun   atomic.Uint32 // first turns that have been spread
 	leads   atomic.Int32  // pools that are in a Lead
 	many    atomic.Bool   // there are many times more pools than CPUs, in a Lead or not
 

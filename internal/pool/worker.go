@@ -2,12 +2,14 @@ package pool
 
 // An idle worker sleeps until the first of three things:
 //   - It is handed a helper's role, or is told to look at the queue.
-//   - Its appointment: the next frame of a punctual pool that it has just worked for. It wakes
+//   - An appointment: the next frame of a punctual pool that it has just worked for. It wakes
 //     early and spins, so the frame starts on time with its helpers there.
 //   - If it is one of the two watchers, the next frame of any pool. The second wakes a little
 //     after the first, so a frame starts even when another program has one worker's CPU.
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"go.uber.org/atomic"
@@ -32,6 +34,8 @@ const (
 
 	// A dense scheduler's worker sleeps at least this long, so that one wake-up serves several frames.
 	denseNap = 120 * time.Microsecond
+
+	maxAppointments = 16
 
 	// Frames with no deadline take turns this long.
 	slice = time.Millisecond
@@ -61,14 +65,20 @@ type worker struct {
 	role  atomic.Pointer[Thread] // for the monitor
 	since atomic.Duration        // when it took the role
 
-	appointment time.Duration
-	leads       bool // at the appointment
-	_           park.Pad
+	appointments []appointment // the earliest first
+	_            park.Pad
+}
+
+// appointment is the next frame of a pool that a worker has just worked for.
+type appointment struct {
+	at          time.Duration
+	leads, warm bool
 }
 
 // hire starts a worker for a seat, which calls placed once it is on its CPU.
 func (s *scheduler) hire(seat int, placed func()) {
 	w := &worker{sched: s, seat: seat, sleeper: park.NewSleeper(), ended: make(chan struct{})}
+	w.appointments = make([]appointment, 0, maxAppointments+1)
 	w.roused = func() bool { return w.mailbox.Load() != available }
 	s.seats[seat].Store(w)
 	go func() {
@@ -124,7 +134,7 @@ func (w *worker) assist(t *Thread) {
 	until := t.assist(w)
 	w.role.Store(nil)
 	if until != 0 && until != clock.Never {
-		w.appoint(until, false, true)
+		w.appoint(appointment{at: until, warm: true})
 	}
 }
 
@@ -144,8 +154,8 @@ func (w *worker) lead(j *job, onTime bool, now time.Duration) {
 		}
 		if turn.Period == 0 {
 			p.Rest(clock.Never)
-		} else if p.Rest(turn.Due); p.punctual() {
-			w.appoint(turn.Due, true, p.leader.Sleeper.Warm)
+		} else if p.Rest(turn.Due); p.punctual() && !w.surplus() {
+			w.appoint(appointment{turn.Due, true, p.leader.Sleeper.Warm})
 		}
 		s.submit(j, turn, w)
 	}()
@@ -201,12 +211,25 @@ func (w *worker) wantedElsewhere(urgent bool) bool {
 	return !urgent && (s.urgent.Load() || s.backlog.Load() > 0) || next != clock.Never && next <= clock.Now()
 }
 
-// appoint keeps the earlier of two appointments.
-func (w *worker) appoint(at time.Duration, leads, warm bool) {
-	if at <= w.appointment || w.appointment <= clock.Now()+claimAhead {
-		w.appointment, w.leads, w.sleeper.Warm = at, leads, warm
+// appoint adds an appointment, and drops those that have been kept.
+func (w *worker) appoint(next appointment) {
+	w.dropAppointments(clock.Now() + claimAhead)
+	i, found := slices.BinarySearchFunc(w.appointments, next, func(a, b appointment) int { return cmp.Compare(a.at, b.at) })
+	if !found {
+		w.appointments = slices.Insert(w.appointments, i, next)
+		w.appointments = w.appointments[:min(len(w.appointments), maxAppointments)]
+	} else if next.leads {
+		w.appointments[i] = next
 	}
 }
+
+func (w *worker) dropAppointments(until time.Duration) {
+	w.appointments = slices.DeleteFunc(w.appointments, func(a appointment) bool { return a.at <= until })
+}
+
+// surplus reports whether w is one of more workers than there are CPUs. It only helps, since
+// by waking for frames it would take the CPU of a worker that is running them.
+func (w *worker) surplus() bool { return w.seat >= int(w.sched.place.most.Load()) }
 
 // hand gives an idle worker a role, or with nil has it look at the queue. It reports
 // false if the worker was not idle.
@@ -229,10 +252,11 @@ func (w *worker) idle(now time.Duration) *Thread {
 		alarm = s.alarm(post, now)
 		w.alarm.Store(alarm)
 	}
+	w.dropAppointments(now - roomyPatience)
 	switch {
 	case w.dismissed.Load() || s.backlog.Load() > 0 || s.calling.Load() || post >= 0 && s.next.Load() <= now:
-	case w.appointment > now-roomyPatience && w.appointment-park.MaxMargin <= alarm:
-		w.keepAppointment(post >= 0)
+	case len(w.appointments) > 0 && w.appointments[0].at-park.MaxMargin <= alarm:
+		w.keep(&w.appointments[0], post >= 0)
 	default:
 		w.sleeper.Doze(alarm, w.roused)
 	}
@@ -246,30 +270,26 @@ func (w *worker) idle(now time.Duration) *Thread {
 	return t
 }
 
-// keepAppointment returns when w has been handed a role, or should take a frame, or has waited in vain.
-func (w *worker) keepAppointment(watching bool) {
-	s := w.sched
-	w.sleeper.Approach(w.appointment, w.roused)
-	for !w.roused() {
-		now, next := clock.Now(), s.next.Load()
-		switch {
-		case w.leads && now >= w.appointment-claimAhead:
-			w.leads = false
-			return
-		case watching && next <= now:
-			return
-		case now > w.appointment+roomyPatience:
-			w.appointment = 0
+// keep returns when w has been handed a role, or should take a frame, or has waited in vain.
+func (w *worker) keep(a *appointment, watching bool) {
+	w.sleeper.Warm = a.warm
+	w.sleeper.Approach(a.at, w.roused)
+	for ; !w.roused(); park.Relax() {
+		now := clock.Now()
+		if a.leads && now >= a.at-claimAhead {
+			a.leads = false
 			return
 		}
-		park.Relax()
+		if watching && w.sched.next.Load() <= now || now > a.at+roomyPatience {
+			return
+		}
 	}
 }
 
-// takePost makes w a watcher, and returns which, or -1 if there are two already.
+// takePost makes w a watcher, and returns which, or -1 if it is not needed.
 func (s *scheduler) takePost(w *worker) int {
 	for post := range s.watchers {
-		if s.watchers[post].Load() == nil && s.watchers[post].CompareAndSwap(nil, w) {
+		if s.watchers[post].Load() == nil && !w.surplus() && s.watchers[post].CompareAndSwap(nil, w) {
 			return post
 		}
 	}
