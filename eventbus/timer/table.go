@@ -118,7 +118,7 @@ func (t *table) unlink(s *slot) {
 func (t *table) turn(now time.Duration, due *agenda) {
 	from, to := t.tick(t.now), t.tick(now)
 	t.now = now
-	for height := 0; height < len(t.levels); height++ {
+	for height := range t.levels {
 		reached := t.levels[height].occupied
 		isTop := from/buckets == to/buckets
 		if isTop {

@@ -3,6 +3,7 @@ package script_test
 import (
 	"testing"
 
+	"github.com/framerail/framerail/stage/component"
 	"github.com/framerail/framerail/stage/script"
 )
 
@@ -23,12 +24,36 @@ func BenchmarkScripts(b *testing.B) {
 		}
 		b.Run("Start/"+language.Extension()[1:], func(b *testing.B) {
 			b.ReportAllocs()
-			component := r.write("b", `connect("Echo", «x: x»)`)
+			attached := r.write("b", `connect("Echo", «x: x»)`)
 			for b.Loop() {
-				e := must(r.Spawn("", component))
+				e := must(r.Spawn("", attached))
 				r.host.Update(0, nil)
 				r.Entities().Remove(e)
 			}
 		})
 	}
+}
+
+// BenchmarkCheckpoint is of a thousand scripts, each with a handler, a timer and a stored value.
+func BenchmarkCheckpoint(b *testing.B) {
+	g := newGame(b, ".lua", `connect("Go", log)`, `every(0.5, «: put("x", random())»)`)
+	for range 1000 {
+		must(g.Spawn("", component.Script{File: "a.lua"}))
+	}
+	g.play(60)
+	c := g.save()
+	b.Run("Save", func(b *testing.B) {
+		b.ReportAllocs()
+		for b.Loop() {
+			if err := g.Save(c); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+	b.Run("Restore", func(b *testing.B) {
+		b.ReportAllocs()
+		for b.Loop() {
+			g.restore(c)
+		}
+	})
 }

@@ -2,6 +2,7 @@ package script_test
 
 import (
 	"fmt"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -69,6 +70,13 @@ var mistakes = map[string][]string{
 		`let a = []; for (let i = 0; i < 1e4; i++) a = {a}; JSON.stringify(a)`,
 		`JSON.parse("[".repeat(1e6))`,
 		`JSON.stringify({toJSON() { return JSON.stringify(this) }})`,
+		`function* g() { yield* g() } g().next()`, `function* g() { yield 1; yield* g() } for (const x of g());`,
+		`class A { constructor() { new A() } } new A()`,
+		`const o = {valueOf() { return this + 1 }}; +o`,
+		`const p = new Proxy({}, {get: (t, k, self) => self[k]}); p.x`,
+		`let f = log; for (;;) f = f.bind(null, 1)`,
+		`let o = {}; for (;;) (o = Object.create(o)).x`,
+		`new RegExp("(".repeat(1e6) + ")".repeat(1e6)).test("x")`,
 		`const o = {get x() { return this.x }}; o.x`,
 		`let o = {}; for (let i = 0;; i++) o = {...o, [i + "k"]: i}`,
 		`let x = 3n; for (;;) x *= x`, `3n ** 9999999999n`,
@@ -97,6 +105,8 @@ var mistakes = map[string][]string{
 		"x = 3\nwhile True: x = x * x", "x = 1\nwhile True: x <<= 500",
 		"l = [1]\nfor _ in range(50): l = [l, l]\nstr(l)",
 		"l = []\nfor _ in range(100000): l = [l]\nstr(l)",
+		"a, b = [], []\na.append(a)\nb.append(b)\nwhile True: [a] in [b] or 0",
+		"d = {i: i for i in range(10000)}\ne = dict(d)\nwhile d == e: pass",
 		"def f(x): return sorted([1], key = f)\nf(1)",
 		"l = []\nwatch('update', lambda: l.extend(range(10000)))",
 		"d = {}\nwatch('update', lambda: [d.setdefault(len(d), 1) for _ in range(2000)])",
@@ -116,13 +126,25 @@ func provoke(t testing.TB, extension, source string, config script.Config) *rig 
 	return r
 }
 
-func TestMistakesEndAsErrorsAtTheSamePlace(t *testing.T) {
-	small := script.Config{Steps: 200_000, Memory: 2 << 20}
+var small = script.Config{Steps: 200_000, Memory: 2 << 20}
+
+func TestGrowthIsStoppedAtTheSamePlace(t *testing.T) {
+	each(t, func(t *testing.T, r *rig) {
+		const source = `⟨const l = [] | l = {} | l = []⟩
+watch("update", «: put("n", ⟨l.push({x: "x".repeat(random() * 9999)}) | table.insert(l, {("x"):rep(random() * 9999)}) or #l | l.append({"x": "x" * int(random() * 9999)}) or len(l)⟩)»)`
+		first, second := provoke(t, r.extension, source, small), provoke(t, r.extension, source, small)
+		if a, b := first.host.Get(1, "n").Int, second.host.Get(1, "n").Int; a != b || a < 200 || a > 600 {
+			t.Errorf("it was stopped after %d strings of 5 KB, and then after %d", a, b)
+		}
+	})
+}
+
+func TestMistakesEndAtALimit(t *testing.T) {
+	limit := regexp.MustCompile(`ran too long|too much memory|200 deep|too deeply|is the limit|more than|recursion depth`)
 	for extension, sources := range mistakes {
 		for _, source := range sources {
-			first, second := provoke(t, extension, source, small), provoke(t, extension, source, small)
-			if first.failures[0] != second.failures[0] || strings.Contains(first.failures[0], "unexpected") || strings.Contains(first.failures[0], "undefined") {
-				t.Errorf("%s\nfailed with %q, and then %q", source, first.failures, second.failures)
+			if failure := provoke(t, extension, source, small).failures[0]; !limit.MatchString(failure) {
+				t.Errorf("%s\nfailed with %q", source, failure)
 			}
 		}
 	}
@@ -201,6 +223,7 @@ func TestMeteringLeavesResultsAsTheyWere(t *testing.T) {
 		`class A { #x = 3; f() { return this.#x **= 2 } } log(new A().f(), 1 ** Infinity, Math.hypot(3, 4, 12), Math.hypot(), 1 + 2 + "x" + 3)`:        "9 NaN 13 0 3x3",
 		`log([...new Set("aba")], [..."ab"], Array.from(new Map([[1, 2]]), (e, i) => e[1] + i), {...[7]}, new Map(null).size, [...[]])`:                `["a","b"] ["a","b"] [2] {"0":7} 0 []`,
 		`log(JSON.stringify({a: [1, {b: 2, c: 3}], d: 4}, ["a", "b"]), JSON.stringify([1], (k, v) => k ? v + 1 : v, 1), JSON.parse('"[\\""'))`:         "{\"a\":[1,{\"b\":2}]} [\n 2\n] [\"",
+		`function* g(n) { yield n; return n && n + (yield* g(n - 1)) } const i = g(1); log([...g(2)], i.next().value, i.next().value, i.next().value)`: "[2,1,0] 1 0 1",
 		`const a = [1]; a.push(a); log(String(a), "ab".replace(/./g, (c) => c + c), new Uint8Array([3, 1]).sort().join("+"), Math.max.apply(0, [1]))`:  "1, aabb 1+3 1",
 		`try { [1].map(() => { throw 7 }) } catch (e) { log(e) } for (const k in null); log([1, 2].map(function () { return this }, 5))`:               "7; [5,5]",
 	})

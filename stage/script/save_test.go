@@ -38,14 +38,14 @@ type game struct {
 	*pipeline.Pipeline
 }
 
-func newGame(t *testing.T, extension string, lines ...string) game {
+func newGame(t testing.TB, extension string, lines ...string) game {
 	g := game{newRig(t, extension, script.Config{}), pipeline.New(pipeline.Config{Seed: 3, Threads: 1, Logger: slog.New(slog.DiscardHandler)})}
-	t.Cleanup(func() { g.Pipeline.Close() })
+	t.Cleanup(func() { g.Close() })
 	must(g.Spawn("first", g.write("a", lines...)))
 	g.write("b", lines...)
 	g.host.AddTo(g.Pipeline)
-	g.Pipeline.Add("scene", g.Scene)
-	g.Pipeline.Add("spawner", stage.Func(func(f *stage.Frame) error {
+	g.Add("scene", g.Scene)
+	g.Add("spawner", stage.Func(func(f *stage.Frame) error {
 		if e, err := g.Entities().Find("guest"); f.Number%13 != 7 {
 			return nil
 		} else if err == nil {
@@ -187,9 +187,9 @@ func TestAHostSavesWithoutAPipeline(t *testing.T) {
 		r.start("a", busy...)
 		r.run(20)
 		copied, loaded := newRig(t, r.extension, script.Config{}), newRig(t, r.extension, script.Config{})
-		copied.Scene.CopyFrom(r.Scene)
+		copied.CopyFrom(r.Scene)
 		copied.host.CopyFrom(r.host)
-		if err := errors.Join(loaded.Scene.UnmarshalBinary(must(r.Scene.MarshalBinary())), loaded.host.UnmarshalBinary(must(r.host.MarshalBinary()))); err != nil {
+		if err := errors.Join(loaded.UnmarshalBinary(must(r.MarshalBinary())), loaded.host.UnmarshalBinary(must(r.host.MarshalBinary()))); err != nil {
 			t.Fatal(err)
 		}
 		future := func(r *rig) string {

@@ -54,6 +54,8 @@ var judged = map[string][]string{
 		"local word = ('a b'):gmatch('%a')\nevery(1, function() log(word()) end)!",
 		"local t = {2, 1}\nevery(1, function() table.sort(t) end)!",
 		"local function again()\nafter(1, function() again() end)!\nend again()",
+		"local seen = {} function string.note(s)\nseen[s] = true!\nend every(1, function() ('x'):note() end)",
+		"for _, name in ipairs({'a'}) do _G[name] = {} end\nevery(1, function() a.x = 1 end)!",
 		"local n = 0 every(1, function() local n = n n = n + 1 for w in ('a'):gmatch('.') do n = w end end)",
 		"local M = {} function M.tick() put('n', 1) after(1, M.tick) end M.tick()",
 		"local V = {} V.__index = V function V.new(x) local v = setmetatable({}, V) v.x = x return v end V.__add = function(a, b) return V.new(a.x + b.x) end " +

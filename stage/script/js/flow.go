@@ -163,10 +163,10 @@ func (t *translator) bind(target ast.Expression, value *flow.Node, declare func(
 }
 
 func keyName(key ast.Expression, computed bool, kind ast.PropertyKind) string {
-	switch {
-	case kind == ast.PropertyKindGet:
+	switch kind {
+	case ast.PropertyKindGet:
 		return flow.OnRead
-	case kind == ast.PropertyKindSet:
+	case ast.PropertyKindSet:
 		return flow.OnWrite
 	}
 	switch n := key.(type) {

@@ -55,6 +55,19 @@ var guards = slices.Concat(
 			e.keys(arg)
 		}
 	}),
+	guarding("Object", "create setPrototypeOf", func(e *engine, call *goja.FunctionCall) {
+		parent, _ := call.Argument(max(len(call.Arguments)-1, 0)).(*goja.Object)
+		for depth := 0; parent != nil; parent, depth = parent.Prototype(), depth+1 {
+			if depth == script.MaxCallDepth {
+				e.throw("RangeError", "prototypes are nested too deeply")
+			}
+		}
+	}),
+	guarding("Function.", "bind", func(e *engine, call *goja.FunctionCall) {
+		if f, isObject := call.This.(*goja.Object); isObject && length(f.Get("name")) > script.MaxCallDepth*len("bound ") {
+			e.throw("RangeError", "bound functions are nested too deeply")
+		}
+	}),
 	guarding("Function.", "apply", func(e *engine, call *goja.FunctionCall) { e.fill(length(e.arguments(call.Argument(1))), slotSize) }),
 	guarding("String.", "indexOf lastIndexOf includes slice substring substr trim trimStart trimEnd", scanThis(1024)),
 	guarding("String.", "toUpperCase toLowerCase toLocaleUpperCase toLocaleLowerCase normalize localeCompare search matchAll", scanThis(16)),

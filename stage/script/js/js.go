@@ -58,10 +58,11 @@ type engine struct {
 	depth    int
 	rejected []*goja.Promise // with no handler so far
 
-	stringify native // the engine's own
-	nesting   int    // of guarded calls
-	joining   bool   // the innermost is a join
-	held      []any  // values that only the library's Go code has
+	stringify   native // the engine's own
+	nesting     int    // of guarded calls
+	joining     bool   // the innermost is a join
+	delegations int    // by yield*, begun and not ended in this call
+	held        []any  // values that only the library's Go code has
 }
 
 // run makes one call into the engine.
@@ -70,7 +71,7 @@ func (e *engine) run(call func() (goja.Value, error)) (goja.Value, error) {
 	defer func() {
 		if e.depth--; e.depth == 0 {
 			e.vm.ClearInterrupt()
-			e.rejected, e.held = nil, nil
+			e.rejected, e.held, e.delegations = nil, nil, 0
 		}
 	}()
 	result, err := call()

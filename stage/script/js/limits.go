@@ -142,7 +142,7 @@ func (e *engine) release(first int) {
 
 // keys pays for going through an object's keys.
 func (e *engine) keys(v goja.Value) goja.Value {
-	n := 0
+	var n int
 	if object, isObject := v.(*goja.Object); isObject && (object.ClassName() == "Array" || object.GetSymbol(goja.SymToStringTag) == nil) {
 		n = len(object.Keys())
 	} else {
@@ -175,6 +175,22 @@ func (e *engine) helper(name string) native {
 		return func(call goja.FunctionCall) goja.Value { return e.spread(call.Arguments[0]) }
 	case argumentsFunction:
 		return func(call goja.FunctionCall) goja.Value { return e.arguments(e.spread(call.Arguments[0])) }
+	case patternFunction:
+		return func(call goja.FunctionCall) goja.Value {
+			e.spend(10 * length(call.Arguments[0]))
+			return call.Arguments[0]
+		}
+	case descendFunction: // the engine recurses for each, and does not count that
+		return func(call goja.FunctionCall) goja.Value {
+			e.delegations++
+			e.spend(4 * e.delegations)
+			return call.Arguments[0]
+		}
+	case ascendFunction:
+		return func(call goja.FunctionCall) goja.Value {
+			e.delegations = max(e.delegations-1, 0)
+			return call.Arguments[0]
+		}
 	case keysFunction:
 		return func(call goja.FunctionCall) goja.Value { return e.keys(call.Arguments[0]) }
 	case bufferFunction:

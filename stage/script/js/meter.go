@@ -23,6 +23,9 @@ const (
 	argumentsFunction = "spread arguments" // the same, in a call
 	keysFunction      = "keyed value"      // (object): pays for its keys, and returns it
 	bufferFunction    = "buffer size"      // (length, bytes for each): pays, and returns the length
+	patternFunction   = "pattern source"   // (text): pays for compiling it, and returns it
+	descendFunction   = "begin delegation" // (iterable): pays for a yield*, and returns it
+	ascendFunction    = "end delegation"   // (result): returns it
 	awaitFunction     = "awaited value"    // (value): pays for a promise, and returns the value
 	powerFunction     = "portable power"
 )
@@ -151,6 +154,11 @@ func (m *meter) expression(e ast.Expression) ast.Expression {
 		}
 	case *ast.AssignExpression:
 		return m.assignment(n)
+	case *ast.YieldExpression:
+		if n.Delegate {
+			n.Argument = m.call(descendFunction, n.Argument)
+			return m.call(ascendFunction, n)
+		}
 	case *ast.TemplateLiteral:
 		if n.Tag == nil && len(n.Expressions) > 0 {
 			return m.call(madeFunction, n)
@@ -170,6 +178,8 @@ func (m *meter) expression(e ast.Expression) ast.Expression {
 		if class, isName := n.Callee.(*ast.Identifier); isName && len(n.ArgumentList) > 0 && !isSpread(n.ArgumentList[0]) {
 			if first, size := &n.ArgumentList[0], bytesPerElement[class.Name]; size > 0 {
 				*first = m.call(bufferFunction, *first, numberAt(n.Idx0(), size))
+			} else if class.Name == "RegExp" {
+				*first = m.call(patternFunction, *first)
 			} else if class.Name == "Map" || class.Name == "Set" {
 				*first = m.call(spreadFunction, *first)
 			}

@@ -202,6 +202,13 @@ var hooks = map[string]func(*engine, starlark.Value) (starlark.Value, error){
 	shownHook:  func(e *engine, v starlark.Value) (starlark.Value, error) { return v, e.show(v, 1) },
 	factorHook: func(e *engine, v starlark.Value) (starlark.Value, error) { return e.right(v), nil },
 	methodHook: (*engine).method,
+	comparedHook: func(e *engine, v starlark.Value) (starlark.Value, error) {
+		switch v.(type) {
+		case *starlark.Dict, *starlark.Set, object:
+			return v, e.spend(starlark.Len(v) / 4)
+		}
+		return v, e.read(v)
+	},
 	addendHook: func(e *engine, v starlark.Value) (starlark.Value, error) {
 		switch v.(type) {
 		case starlark.Int, starlark.Float:

@@ -16,6 +16,7 @@ import (
 const (
 	madeHook      = "new value"
 	readHook      = "read value"
+	comparedHook  = "compared value"
 	shownHook     = "shown value"
 	addendHook    = "right of plus"
 	factorHook    = "right of times"
@@ -134,7 +135,7 @@ func rightOperand(op syntax.Token, at syntax.Position, y syntax.Expr, hasSets bo
 		}
 	default:
 		if isComparison(op) && !isLiteral(y) {
-			hook = readHook
+			hook = comparedHook
 		}
 	}
 	if hook == "" || isNumber(y) {

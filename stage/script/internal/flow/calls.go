@@ -105,7 +105,7 @@ func (a *analysis) method(n *Node, receiver *object, args arguments) (results se
 	found := a.union(a.lookup(receiver, n.Name), a.hooks(n, OnRead, own, a.plain))
 	if receiver.kind != record && receiver.kind != builtin {
 		results = a.library(n, n.Name, args.after(own))
-		if found = a.globals.own(n.Name); n.Name == "" || receiver.kind == closure || a.rules.Joins {
+		if found = a.libraries.own(n.Name); n.Name == "" || receiver.kind == closure || a.rules.Joins {
 			found = a.union(found, a.lookup(receiver, n.Name))
 		}
 	}

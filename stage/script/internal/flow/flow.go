@@ -13,7 +13,7 @@ import (
 
 const (
 	lastGeneration = 6
-	mostWork       = 60_000_000 // about half a second
+	mostWork       = 30_000_000 // about a quarter of a second
 )
 
 // Rules describe a language.
@@ -39,13 +39,14 @@ type call struct {
 }
 
 type analysis struct {
-	rules    *Rules
-	assigned map[string]bool // globals
-	objects  map[identity]*object
-	calls    map[call]*activation
-	order    []*activation
-	globals  *object
-	plain    set
+	rules     *Rules
+	assigned  map[string]bool // globals
+	objects   map[identity]*object
+	calls     map[call]*activation
+	order     []*activation
+	globals   *object
+	libraries *object // what the script has added to them
+	plain     set
 
 	now     *activation
 	changed bool
@@ -57,13 +58,13 @@ type analysis struct {
 func Judge(name string, file *Node, rules *Rules) *script.Error {
 	a := &analysis{
 		rules: rules, assigned: map[string]bool{}, objects: map[identity]*object{}, calls: map[call]*activation{},
-		globals: &object{identity: identity{kind: record}}, plain: set{new(object)},
+		globals: &object{identity: identity{kind: record}}, libraries: &object{identity: identity{kind: record}}, plain: set{new(object)},
 	}
 	a.resolve(file, nil)
 	a.activate(a.object(identity{kind: closure, function: file}), 0)
 	for a.changed && a.finding == nil {
 		a.changed = false
-		for i := 0; i < len(a.order); i++ {
+		for i := 0; i < len(a.order); i++ { //nolint:intrange // it grows
 			a.now = a.order[i]
 			a.evaluateAll(a.now.closure.function.Kids)
 		}
@@ -76,7 +77,7 @@ func Judge(name string, file *Node, rules *Rules) *script.Error {
 
 func (a *analysis) refuse(n *Node, format string, args ...any) {
 	if a.finding == nil {
-		a.finding = &script.Error{Line: n.Line, Message: "the script cannot be saved, because " + fmt.Sprintf(format, args...)}
+		a.finding = &script.Error{Line: max(n.Line, 1), Message: "the script cannot be saved, because " + fmt.Sprintf(format, args...)}
 	}
 }
 

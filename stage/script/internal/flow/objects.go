@@ -88,12 +88,20 @@ func (o *object) own(name string) set {
 	return nil
 }
 
+// holder returns the object that has another's fields. The libraries count as one.
+func (a *analysis) holder(o *object) *object {
+	switch {
+	case o.kind != builtin:
+		return o
+	case o.name == "_G" || o.name == "globalThis" || o.name == This:
+		return a.globals
+	}
+	return a.libraries
+}
+
 // put fills a field, and has no opinion on whether that is allowed.
 func (a *analysis) put(o *object, name string, value set) {
-	if o.kind == builtin { // the globals and the libraries count as one object
-		o = a.globals
-	}
-	if o.kind != primitive {
+	if o = a.holder(o); o.kind != primitive {
 		a.add(o.field(name), value)
 		if hook := a.rules.Hooks[name]; hook != "" {
 			a.add(o.field(hook), value)
@@ -117,7 +125,7 @@ func (a *analysis) lineage(o *object) set {
 func (a *analysis) lookup(of *object, name string) (found set) {
 	for _, o := range a.lineage(of) {
 		if o.kind == builtin {
-			found, o = a.union(found, set{a.object(identity{kind: builtin, name: name})}), a.globals
+			found, o = a.union(found, set{a.object(identity{kind: builtin, name: name})}), a.holder(o)
 		}
 		if name != "" {
 			found = a.union(a.union(found, o.own(name)), o.own(""))
