@@ -310,3 +310,22 @@ func TestUnloadedGroupsLeaveNothingBehind(t *testing.T) {
 		t.Errorf("from %d bytes and %d goroutines to %d and %d", heap, goroutines, later, laterGoroutines)
 	}
 }
+
+func ExampleShareTopic() {
+	type Fill struct{ Price int }
+	p := pipeline.New(pipeline.Config{})
+	defer p.Close()
+	quote, match := numbers(), stage.New(func(s *stage.Setup) stage.Func {
+		prices, fills := stage.Read[int](s), stage.Write[Fill](s)
+		return do(func() { fills.Emit(Fill{100 + prices.Events()[0]}) })
+	})
+	left := p.Group("left")
+	left.Add("quote", quote)
+	left.Add("match", match, stage.After("quote"))
+	pipeline.ShareTopic[Fill](left)
+	p.Add("print", reading(func(_ *stage.Frame, fills []Fill) { fmt.Println(fills) }), stage.After("left"))
+	fmt.Println(p.Step())
+	// Output:
+	// [{100}]
+	// <nil>
+}
