@@ -3,7 +3,6 @@
 package web_test
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -25,11 +24,10 @@ func BenchmarkArena(b *testing.B) {
 	if err != nil {
 		b.Fatal(err)
 	}
-	last := slices.IndexFunc(run.Stages, func(s report.Stage) bool { return s.Name == "referee" })
 	var simulation, rest float64
-	for i, s := range run.Stages {
+	for _, s := range run.Stages {
 		each := s.Wall.Sum.Seconds() * 1000 / float64(run.Frames)
-		if b.Logf("%-14s %.3f ms a frame, p99 %v", s.Name, each, s.Wall.P99); i <= last {
+		if b.Logf("%-26s %.3f ms a frame, p99 %v", s.Name, each, s.Wall.P99); strings.HasPrefix(s.Name, "game/") {
 			simulation += each
 		} else {
 			rest += each
