@@ -1,6 +1,9 @@
 package lanes
 
 var (
+	// In WebAssembly, Go reaches a float's bits only through memory, so this form leaves its mask unused.
+	floatNeg = bitwise("-{a}; _ = {b}", "VPXOR", "eor")
+
 	floatAdd = commutative("float32({a} + {b})", "VADDPS", "fadd.4s")
 	floatSub = ordered("float32({a} - {b})", "VSUBPS", "fsub.4s")
 	floatMul = commutative("float32({a} * {b})", "VMULPS", "fmul.4s")
@@ -78,7 +81,7 @@ func (a F) Gt(b F) M { return b.Lt(a) }
 func (a F) Ge(b F) M { return b.Le(a) }
 
 // Neg flips the sign.
-func (a F) Neg() F { return a.Bits().Xor(a.v.k.I(1 << 31)).AsFloat() }
+func (a F) Neg() F { return Apply[F](floatNeg, 0, a, a.v.k.I(1<<31)) }
 
 // Abs clears the sign.
 func (a F) Abs() F { return a.Bits().And(a.v.k.I(1<<31 - 1)).AsFloat() }

@@ -9,14 +9,14 @@ func floatsGo(out *byte, in *byte, n int) {
 	v1 := unsafe.Pointer(out)
 	v2 := unsafe.Pointer(in)
 	v3 := n
-	v15 := int32(-2147483648)
-	v19 := int32(2147483647)
-	v24 := float32(-1)
-	v25 := float32(1)
-	v35 := float32(12345)
-	v68 := float32(0)
-	v76 := int32(0)
-	v79 := int32(1)
+	v14 := int32(-2147483648)
+	v17 := int32(2147483647)
+	v22 := float32(-1)
+	v23 := float32(1)
+	v33 := float32(12345)
+	v66 := float32(0)
+	v74 := int32(0)
+	v77 := int32(1)
 	for elem := range v3 {
 		_ = elem
 		v4 := *(*float32)(unsafe.Add(v2, elem*4))
@@ -29,95 +29,94 @@ func floatsGo(out *byte, in *byte, n int) {
 		v11 := lanesSelect(v4 > v5, v4, v5)
 		v12 := float32(math.Sqrt(float64(v4)))
 		v13 := float32(math.Floor(float64(v4)))
-		v14 := int32(math.Float32bits(v4))
-		v16 := v14 ^ v15
-		v17 := math.Float32frombits(uint32(v16))
-		v18 := int32(math.Float32bits(v4))
-		v20 := v18 & v19
-		v21 := math.Float32frombits(uint32(v20))
-		v22 := float32(v4 * v5)
-		v23 := float32(v22 + v4)
-		v26 := lanesSelect(v4 > v24, v4, v24)
-		v27 := lanesSelect(v26 < v25, v26, v25)
-		v28 := int32(math.Float32bits(v4))
-		v29 := float32(v28)
-		v30 := v4 < v5
-		v31 := lanesSelect(v30, v4, 0)
-		v32 := *(*float32)(unsafe.Add(v2, 0+512))
-		v33 := float32(v4 + v32)
-		v34 := v6 == v6
-		v36 := lanesSelect(v34, v6, v35)
-		*(*float32)(unsafe.Add(v1, elem*4)) = v36
-		v37 := v7 == v7
-		v38 := lanesSelect(v37, v7, v35)
-		*(*float32)(unsafe.Add(v1, elem*4+256)) = v38
-		v39 := v8 == v8
-		v40 := lanesSelect(v39, v8, v35)
-		*(*float32)(unsafe.Add(v1, elem*4+512)) = v40
-		v41 := v9 == v9
-		v42 := lanesSelect(v41, v9, v35)
-		*(*float32)(unsafe.Add(v1, elem*4+768)) = v42
-		v43 := v10 == v10
-		v44 := lanesSelect(v43, v10, v35)
-		*(*float32)(unsafe.Add(v1, elem*4+1024)) = v44
-		v45 := v11 == v11
-		v46 := lanesSelect(v45, v11, v35)
-		*(*float32)(unsafe.Add(v1, elem*4+1280)) = v46
-		v47 := v12 == v12
-		v48 := lanesSelect(v47, v12, v35)
-		*(*float32)(unsafe.Add(v1, elem*4+1536)) = v48
-		v49 := v13 == v13
-		v50 := lanesSelect(v49, v13, v35)
-		*(*float32)(unsafe.Add(v1, elem*4+1792)) = v50
-		v51 := v17 == v17
-		v52 := lanesSelect(v51, v17, v35)
-		*(*float32)(unsafe.Add(v1, elem*4+2048)) = v52
+		v15 := -v4
+		_ = v14
+		v16 := int32(math.Float32bits(v4))
+		v18 := v16 & v17
+		v19 := math.Float32frombits(uint32(v18))
+		v20 := float32(v4 * v5)
+		v21 := float32(v20 + v4)
+		v24 := lanesSelect(v4 > v22, v4, v22)
+		v25 := lanesSelect(v24 < v23, v24, v23)
+		v26 := int32(math.Float32bits(v4))
+		v27 := float32(v26)
+		v28 := v4 < v5
+		v29 := lanesSelect(v28, v4, 0)
+		v30 := *(*float32)(unsafe.Add(v2, 0+512))
+		v31 := float32(v4 + v30)
+		v32 := v6 == v6
+		v34 := lanesSelect(v32, v6, v33)
+		*(*float32)(unsafe.Add(v1, elem*4)) = v34
+		v35 := v7 == v7
+		v36 := lanesSelect(v35, v7, v33)
+		*(*float32)(unsafe.Add(v1, elem*4+256)) = v36
+		v37 := v8 == v8
+		v38 := lanesSelect(v37, v8, v33)
+		*(*float32)(unsafe.Add(v1, elem*4+512)) = v38
+		v39 := v9 == v9
+		v40 := lanesSelect(v39, v9, v33)
+		*(*float32)(unsafe.Add(v1, elem*4+768)) = v40
+		v41 := v10 == v10
+		v42 := lanesSelect(v41, v10, v33)
+		*(*float32)(unsafe.Add(v1, elem*4+1024)) = v42
+		v43 := v11 == v11
+		v44 := lanesSelect(v43, v11, v33)
+		*(*float32)(unsafe.Add(v1, elem*4+1280)) = v44
+		v45 := v12 == v12
+		v46 := lanesSelect(v45, v12, v33)
+		*(*float32)(unsafe.Add(v1, elem*4+1536)) = v46
+		v47 := v13 == v13
+		v48 := lanesSelect(v47, v13, v33)
+		*(*float32)(unsafe.Add(v1, elem*4+1792)) = v48
+		v49 := v15 == v15
+		v50 := lanesSelect(v49, v15, v33)
+		*(*float32)(unsafe.Add(v1, elem*4+2048)) = v50
+		v51 := v19 == v19
+		v52 := lanesSelect(v51, v19, v33)
+		*(*float32)(unsafe.Add(v1, elem*4+2304)) = v52
 		v53 := v21 == v21
-		v54 := lanesSelect(v53, v21, v35)
-		*(*float32)(unsafe.Add(v1, elem*4+2304)) = v54
-		v55 := v23 == v23
-		v56 := lanesSelect(v55, v23, v35)
-		*(*float32)(unsafe.Add(v1, elem*4+2560)) = v56
+		v54 := lanesSelect(v53, v21, v33)
+		*(*float32)(unsafe.Add(v1, elem*4+2560)) = v54
+		v55 := v25 == v25
+		v56 := lanesSelect(v55, v25, v33)
+		*(*float32)(unsafe.Add(v1, elem*4+2816)) = v56
 		v57 := v27 == v27
-		v58 := lanesSelect(v57, v27, v35)
-		*(*float32)(unsafe.Add(v1, elem*4+2816)) = v58
+		v58 := lanesSelect(v57, v27, v33)
+		*(*float32)(unsafe.Add(v1, elem*4+3072)) = v58
 		v59 := v29 == v29
-		v60 := lanesSelect(v59, v29, v35)
-		*(*float32)(unsafe.Add(v1, elem*4+3072)) = v60
+		v60 := lanesSelect(v59, v29, v33)
+		*(*float32)(unsafe.Add(v1, elem*4+3328)) = v60
 		v61 := v31 == v31
-		v62 := lanesSelect(v61, v31, v35)
-		*(*float32)(unsafe.Add(v1, elem*4+3328)) = v62
-		v63 := v33 == v33
-		v64 := lanesSelect(v63, v33, v35)
-		*(*float32)(unsafe.Add(v1, elem*4+3584)) = v64
-		v65 := lanesTrunc(v4)
-		v66 := lanesTrunc(float32(math.RoundToEven(float64(v4))))
-		*(*int32)(unsafe.Add(v1, elem*4+3840)) = v65
-		*(*int32)(unsafe.Add(v1, elem*4+4096)) = v66
-		v67 := v4 < v5
-		v69 := v68 < v4
-		v70 := v4 == v5
-		v71 := v4 <= v5
-		v72 := v5 <= v4
-		v73 := v67 && v69
-		v74 := v67 || v69
-		v75 := v67 && !v69
-		v77 := v76 == v76
-		v78 := v77 && !v67
-		v80 := lanesSelect(v70, v79, 0)
-		*(*int32)(unsafe.Add(v1, elem*4+4352)) = v80
-		v81 := lanesSelect(v71, v79, 0)
-		*(*int32)(unsafe.Add(v1, elem*4+4608)) = v81
-		v82 := lanesSelect(v72, v79, 0)
-		*(*int32)(unsafe.Add(v1, elem*4+4864)) = v82
-		v83 := lanesSelect(v73, v79, 0)
-		*(*int32)(unsafe.Add(v1, elem*4+5120)) = v83
-		v84 := lanesSelect(v74, v79, 0)
-		*(*int32)(unsafe.Add(v1, elem*4+5376)) = v84
-		v85 := lanesSelect(v75, v79, 0)
-		*(*int32)(unsafe.Add(v1, elem*4+5632)) = v85
-		v86 := lanesSelect(v78, v79, 0)
-		*(*int32)(unsafe.Add(v1, elem*4+5888)) = v86
+		v62 := lanesSelect(v61, v31, v33)
+		*(*float32)(unsafe.Add(v1, elem*4+3584)) = v62
+		v63 := lanesTrunc(v4)
+		v64 := lanesTrunc(float32(math.RoundToEven(float64(v4))))
+		*(*int32)(unsafe.Add(v1, elem*4+3840)) = v63
+		*(*int32)(unsafe.Add(v1, elem*4+4096)) = v64
+		v65 := v4 < v5
+		v67 := v66 < v4
+		v68 := v4 == v5
+		v69 := v4 <= v5
+		v70 := v5 <= v4
+		v71 := v65 && v67
+		v72 := v65 || v67
+		v73 := v65 && !v67
+		v75 := v74 == v74
+		v76 := v75 && !v65
+		v78 := lanesSelect(v68, v77, 0)
+		*(*int32)(unsafe.Add(v1, elem*4+4352)) = v78
+		v79 := lanesSelect(v69, v77, 0)
+		*(*int32)(unsafe.Add(v1, elem*4+4608)) = v79
+		v80 := lanesSelect(v70, v77, 0)
+		*(*int32)(unsafe.Add(v1, elem*4+4864)) = v80
+		v81 := lanesSelect(v71, v77, 0)
+		*(*int32)(unsafe.Add(v1, elem*4+5120)) = v81
+		v82 := lanesSelect(v72, v77, 0)
+		*(*int32)(unsafe.Add(v1, elem*4+5376)) = v82
+		v83 := lanesSelect(v73, v77, 0)
+		*(*int32)(unsafe.Add(v1, elem*4+5632)) = v83
+		v84 := lanesSelect(v76, v77, 0)
+		*(*int32)(unsafe.Add(v1, elem*4+5888)) = v84
 	}
 }
 
