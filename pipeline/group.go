@@ -77,6 +77,9 @@ func (g *Group) Name() string {
 // Pipeline returns the pipeline that the group belongs to.
 func (g *Group) Pipeline() *Pipeline { return g.p }
 
+// Loaded reports whether a recipe made the group, or one around it, after the pipeline's start.
+func (g *Group) Loaded() bool { return g.part != g.p.top.part }
+
 // full returns the name that something in the group has outside it.
 func (g *Group) full(name string) string {
 	if g.core == nil || name == "" {

@@ -27,6 +27,7 @@ func (p *Pipeline) journaled() *journaling {
 	if p.journal == nil {
 		p.journal = &journaling{p: p}
 		p.journal.hasher.run.Reset()
+		p.world.Hashing.Store(true)
 	}
 	return p.journal
 }

@@ -157,7 +157,7 @@ func (c *planChecker) linkOptions(scope *Group, o *core.Options, nodes []*node, 
 // members returns a group's synchronous stages.
 func (c *planChecker) members(g *Group) (members []*node) {
 	for _, n := range c.nodes {
-		if !n.Async && n.Group.Within(g.core) {
+		if !n.Async && !n.Sends && n.Group.Within(g.core) {
 			members = append(members, n)
 		}
 	}

@@ -7,117 +7,109 @@ import (
 	"github.com/framerail/framerail/internal/untyped"
 )
 
-// Values is a run of values. For a snapshot there is one at most, made in Frame.
-type Values struct {
-	First unsafe.Pointer
-	Count int
-	Frame uint64
-
-	// The snapshot before that one, or nil.
-	Earlier      unsafe.Pointer
-	EarlierFrame uint64
-}
-
-// A Tap returns the current values of a topic.
-type Tap func() Values
-
-// A Sink makes room for n more values, for the caller to fill. A snapshot takes
-// one, and is stamped as made in the given frame if it is an [Isolated] stage's.
-type Sink func(n int, made uint64) unsafe.Pointer
-
-// Channel is a topic of events or of snapshots, for code that does not know its type.
-type Channel interface {
-	Key() TopicKey
-	IsSnapshot() bool
-	// ReadIn declares that a stage reads the topic. The Tap works in its Tick.
-	ReadIn(*Stage) Tap
-	// WriteIn declares that a stage writes the topic. The Sink works in its Tick.
-	WriteIn(*Stage) Sink
-	// Gate adds a network inbox, whose Sink works in a gather. For snapshots it returns nil.
-	Gate(s *Stage, name string) Sink
-}
-
-type eventChannel struct {
-	elem *untyped.Elem
-	name string
-	kept bool // as by ReadKept
+// Channel names a topic of events or of snapshots, so that code which does not know its type can declare it.
+type Channel struct {
+	Key     TopicKey
+	elem    *untyped.Elem // nil for snapshots
+	stamped StampedType
+	kept    bool // as by ReadKept
 }
 
 // EventsOf returns the topic of events with that type and name.
-func EventsOf[T any](name string) Channel { return eventChannel{elem: untyped.ElemOf[T](), name: name} }
-
-func (c eventChannel) Key() TopicKey    { return TopicKey{Type: c.elem.Type, Name: c.name} }
-func (c eventChannel) IsSnapshot() bool { return false }
-
-func (c eventChannel) ReadIn(s *Stage) Tap {
-	r := s.Read(c.elem, c.name)
-	r.Kept = c.kept
-	return func() Values { return Values{First: r.Events.First, Count: r.Events.Len} }
-}
-
-func (c eventChannel) WriteIn(s *Stage) Sink {
-	w := s.Write(c.elem, c.name)
-	return func(n int, _ uint64) (added unsafe.Pointer) {
-		w.Events.Slice, added = c.elem.Extend(w.Events.Slice, n)
-		if w.order != nil {
-			w.order.appendTags(w.tag, n)
-		}
-		return added
-	}
-}
-
-func (c eventChannel) Gate(s *Stage, name string) Sink {
-	out := newStream(c.elem, c.Key(), NetworkInbox, name)
-	s.Gates = append(s.Gates, &gate{out: out, scope: s.Group})
-	return func(n int, _ uint64) unsafe.Pointer { return out.Feed(s.world.Number, n) }
-}
-
-type snapshotChannel struct {
-	stamped StampedType
-	name    string
-}
+func EventsOf[T any](name string) Channel { return eventChannel(untyped.ElemOf[T](), name) }
 
 // SnapshotsOf returns the topic of snapshots with that type and name.
-func SnapshotsOf[T any](name string) Channel { return snapshotChannel{StampedOf[T](), name} }
+func SnapshotsOf[T any](name string) Channel { return snapshotChannel(StampedOf[T](), name) }
 
-func (c snapshotChannel) Key() TopicKey            { return TopicKey{Type: c.stamped.value().Type, Name: c.name} }
-func (c snapshotChannel) IsSnapshot() bool         { return true }
-func (c snapshotChannel) Gate(*Stage, string) Sink { return nil }
-
-func (c snapshotChannel) ReadIn(s *Stage) Tap {
-	v := s.Latest(c.stamped, c.name)
-	return func() Values {
-		values, earlier := v.shown.latest.values(), v.shown.previous.values()
-		values.Earlier, values.EarlierFrame = earlier.First, earlier.Frame
-		return values
-	}
+func eventChannel(elem *untyped.Elem, name string) Channel {
+	return Channel{Key: TopicKey{Type: elem.Type, Name: name}, elem: elem}
 }
 
-func (c snapshotChannel) WriteIn(s *Stage) Sink {
-	p := s.Publish(c.stamped, c.name)
-	return func(int, uint64) unsafe.Pointer { return p.Next() }
+func snapshotChannel(stamped StampedType, name string) Channel {
+	return Channel{Key: TopicKey{Type: stamped.value().Type, Name: name}, stamped: stamped}
 }
 
-func (s *snapshot) values() Values {
-	if s == nil {
-		return Values{}
+// IsSnapshot reports whether its values are Stamped.
+func (c Channel) IsSnapshot() bool { return c.elem == nil }
+
+// ValueOffset returns where the value is in a Stamped, which begins with its frame.
+func (c Channel) ValueOffset() uintptr { return c.stamped.value().Offset }
+
+// ReadIn declares that a stage reads the topic in its Tick. For snapshots it returns a *View.
+func (c Channel) ReadIn(s *Stage) Batcher {
+	if c.IsSnapshot() {
+		return s.Latest(c.stamped, c.Key.Name)
 	}
-	return Values{First: s.value, Count: 1, Frame: *s.number}
+	r := s.Read(c.elem, c.Key.Name)
+	r.Kept = c.kept
+	return r
+}
+
+// Batch returns the events of the Tick in progress.
+func (r *Reader) Batch(uint64) (unsafe.Pointer, int) { return r.Events.First, r.Events.Len }
+
+// Batch returns the newest snapshot that the Tick in progress sees.
+func (v *View) Batch(uint64) (unsafe.Pointer, int) {
+	if _, latest := v.Pair(); latest != nil {
+		return latest, 1
+	}
+	return nil, 0
+}
+
+// WriteIn declares that a stage writes the topic in its Tick.
+func (c Channel) WriteIn(s *Stage) Feeder {
+	if c.IsSnapshot() {
+		return tickPublisher{s.Publish(c.stamped, c.Key.Name)}
+	}
+	return s.Write(c.elem, c.Key.Name)
+}
+
+// Feed emits events from the Tick in progress.
+func (w *Writer) Feed(_ uint64, n int) (added unsafe.Pointer) {
+	if w.Events.Slice, added = w.elem().Extend(w.Events.Slice, n); w.order != nil {
+		w.order.appendTags(w.tag, n)
+	}
+	return added
+}
+
+type tickPublisher struct{ publisher *Publisher }
+
+func (p tickPublisher) Feed(uint64, int) unsafe.Pointer {
+	p.publisher.Next()
+	return p.publisher.next.stamped
+}
+
+// Gate adds a network inbox of events, to be fed in a gather. Unless they are
+// optional, the log says when nothing reads them.
+func (c Channel) Gate(s *Stage, name string, optional bool) Feeder {
+	g := &gate{out: newStream(c.elem, c.Key, NetworkInbox, s.Group.full(name)), stage: s, optional: optional}
+	s.Gates = append(s.Gates, g)
+	return g
+}
+
+func (g *Group) full(name string) string {
+	if g == nil {
+		return name
+	}
+	return g.Name + "/" + name
 }
 
 // gate is a network inbox with no queue: a gather hook fills its stream.
 type gate struct {
-	out     *Stream
-	scope   *Group
-	fill    func()
-	waiting func() bool
+	out      *Stream
+	stage    *Stage
+	optional bool
+	fill     func()
+	waiting  func() bool
 }
 
-func (g *gate) Scope() *Group         { return g.scope }
+func (g *gate) Scope() *Group         { return g.stage.Group }
 func (g *gate) Stream() *Stream       { return g.out }
 func (g *gate) Oldest() time.Duration { return 0 }
 func (g *gate) start(_, _ bool)       {}
 func (g *gate) Close()                {}
+
+func (g *gate) Feed(_ uint64, n int) unsafe.Pointer { return g.out.Feed(g.stage.world.Number, n) }
 
 func (g *gate) Len() int {
 	if g.waiting != nil && g.waiting() {

@@ -86,6 +86,9 @@ func (w *World) DiscardPending(frame uint64) {
 // gatherInbox also counts the posts that nothing reads.
 func (w *World) gatherInbox(in Gatherer, frame uint64) {
 	in.gather(frame)
+	if g, isGate := in.(*gate); isGate && g.optional {
+		return
+	}
 	if out := in.Stream(); !out.topic.read() {
 		if n := uint64(out.Len(frame)); n > 0 {
 			if total := w.Unread.Add(n); total >= 10*w.unreadLog {

@@ -20,16 +20,16 @@ type Isolated struct {
 	Declared bool // it has called Setup.State
 }
 
-// Inlet is a topic that the stage reads. Its Sink works in a gather.
+// Inlet is a topic that the stage reads. It is fed in a gather, a snapshot with the frame in which it was made.
 type Inlet struct {
 	Channel
-	Sink Sink
+	Feeder
 }
 
-// Outlet is a topic that the stage writes. Its Taps work after the frame.
+// Outlet is a topic that the stage writes. Its parts have the values after the frame.
 type Outlet struct {
 	Channel
-	Taps []Tap
+	Parts []Batcher
 }
 
 // Isolate follows the stage's Init, in that of feeder, an inline stage.
@@ -57,8 +57,8 @@ func (s *Stage) Isolate(feeder *Stage) *Isolated {
 }
 
 // reading returns a channel with no elem if the stage does not read those events.
-func (s *Stage) reading(key TopicKey) eventChannel {
-	c := eventChannel{name: key.Name}
+func (s *Stage) reading(key TopicKey) Channel {
+	c := Channel{Key: key}
 	for _, r := range s.readers {
 		if r.key == key {
 			c.elem, c.kept = r.elem, c.kept || r.Kept
@@ -73,52 +73,47 @@ func (s *Stage) reading(key TopicKey) eventChannel {
 }
 
 func (l *Isolated) addEvents(s, feeder *Stage, key TopicKey) {
-	channel, out := s.reading(key), Outlet{}
-	tap := func(stream **Stream) {
-		out.Taps = append(out.Taps, func() (v Values) {
-			v.First, v.Count = (*stream).Batch(s.world.Number)
-			return v
-		})
-	}
-	if channel.elem != nil {
-		l.Inlets = append(l.Inlets, Inlet{channel, channel.Gate(feeder, feeder.Name)})
+	out := Outlet{Channel: s.reading(key)}
+	if out.elem != nil {
+		l.Inlets = append(l.Inlets, Inlet{out.Channel, out.Gate(feeder, feeder.Name, false)})
 	} else if i := slices.IndexFunc(s.timers, func(t timedSource) bool { return t.outlet().key == key }); i >= 0 {
-		channel.elem = s.timers[i].outlet().elem
-		tap(&s.timers[i].outlet().out)
+		out.elem, out.Parts = s.timers[i].outlet().elem, []Batcher{s.timers[i].outlet()}
 	}
 	for _, w := range s.writers {
 		if w.out.about.Topic == key {
-			channel.elem, w.out.about.Topic.Scope, w.early.about.Topic.Scope = w.elem(), outbound, outbound
-			tap(&w.early)
-			tap(&w.out)
+			w.out.about.Topic.Scope, w.early.about.Topic.Scope = outbound, outbound
+			out.elem, out.Parts = w.elem(), append(out.Parts, w.early, w.out)
 		}
 	}
-	if out.Channel = channel; out.Taps != nil {
+	if out.Parts != nil {
 		l.Outlets = append(l.Outlets, out)
 	}
 }
 
+// Batch returns the timed events of the outlet's topic.
+func (o *timedOutlet) Batch(frame uint64) (unsafe.Pointer, int) { return o.out.Batch(frame) }
+
 func (l *Isolated) addSnapshots(s, feeder *Stage, key TopicKey) {
-	w := s.world
 	for _, p := range s.publishers {
 		if p.key == key {
 			p.key.Scope = outbound
-			l.Outlets = append(l.Outlets, Outlet{snapshotChannel{p.stamped, key.Name}, []Tap{func() Values {
-				if p.arrivedIn != w.Number+1 {
-					return Values{}
-				}
-				return p.topic.now.latest.values()
-			}}})
+			l.Outlets = append(l.Outlets, Outlet{snapshotChannel(p.stamped, key.Name), []Batcher{p}})
 		}
 	}
 	if i := slices.IndexFunc(s.views, func(v *View) bool { return v.key == key }); i >= 0 {
-		fed := feeder.Publish(s.views[i].stamped, key.Name)
-		l.Inlets = append(l.Inlets, Inlet{snapshotChannel{fed.stamped, key.Name}, func(_ int, made uint64) unsafe.Pointer {
-			next := fed.take(false)
-			*next.number, *next.time = made, w.TimeOf(made)
-			fed.offer(next)
-			fed.arrive(w.Number)
-			return next.value
-		}})
+		stamped := s.views[i].stamped
+		l.Inlets = append(l.Inlets, Inlet{snapshotChannel(stamped, key.Name), farPublisher{feeder.Publish(stamped, key.Name)}})
 	}
+}
+
+// farPublisher publishes each snapshot at once, so that a tick can bring two.
+type farPublisher struct{ publisher *Publisher }
+
+func (f farPublisher) Feed(made uint64, _ int) unsafe.Pointer {
+	p, w := f.publisher, f.publisher.stage.world
+	next := p.take(false)
+	*next.number, *next.time = made, w.TimeOf(made)
+	p.offer(next)
+	p.arrive(w.Number)
+	return next.stamped
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 	"unsafe"
 
+	"go.uber.org/atomic"
+
 	"github.com/framerail/framerail/internal/untyped"
 )
 
@@ -25,6 +27,8 @@ type Remote struct {
 
 // Peers is a world's part.
 type Peers struct {
+	// Hashing is set once the pipeline hashes its run.
+	Hashing atomic.Bool
 	// Awaited are called once, before the first frame's clock starts.
 	Awaited []func()
 	// Follow, if set, turns the number of the next frame into the one to run.
@@ -64,14 +68,14 @@ func (s *Stage) StandIn(h Hashes) {
 	key := TopicKey{Type: reflect.TypeFor[uint64](), Name: "(hashes)"}
 	p := &Proxy{stage: s, names: h.States, words: newStream(untyped.ElemOf[uint64](), key, Control, s.Name), states: make([]uint64, len(h.States))}
 	for i, key := range h.Timers {
-		p.timed = append(p.timed, &farTimers{p, i, key})
+		p.timed = append(p.timed, &farTimers{p, i, s.Group.resolve(key)})
 	}
 	s.Proxy = p
 	s.Keep("hashes", &p.states)
 }
 
-// Sink takes the words of a Tick that lands, even one that failed.
-func (p *Proxy) Sink(n int, _ uint64) unsafe.Pointer { return p.words.Feed(p.stage.world.Number, n) }
+// Feed takes the words of a Tick that lands, even one that failed.
+func (p *Proxy) Feed(_ uint64, n int) unsafe.Pointer { return p.words.Feed(p.stage.world.Number, n) }
 
 // word returns the ith of the last that landed in this frame, or nil.
 func (p *Proxy) word(i int) *uint64 {
@@ -122,6 +126,9 @@ func (t *farTimers) Hash() uint64 {
 	}
 	return 0
 }
+
+// Resolve returns the topic that a key without a scope means to the stage.
+func (s *Stage) Resolve(key TopicKey) TopicKey { return s.Group.resolve(key) }
 
 // Cancel ends the stage's context. Any goroutine may call it, from the stage's Init on.
 func (s *Stage) Cancel() { s.cancel() }

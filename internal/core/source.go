@@ -42,15 +42,25 @@ func (a About) Plumbing() bool {
 	return a.Kind == Control || a.Type == outcomeType || a.Topic == orderTopic
 }
 
-// Source is one producer's values, frame by frame, for code that does not know
-// their type. Only thread 0 may use it, between frames.
+// A Batcher has values, frame by frame. Snapshots are Stamped.
+type Batcher interface {
+	// Batch returns the values of a frame.
+	Batch(frame uint64) (first unsafe.Pointer, n int)
+}
+
+// A Feeder takes values, frame by frame. A snapshot is one Stamped.
+type Feeder interface {
+	// Feed adds n values to a frame, for the caller to fill.
+	Feed(frame uint64, n int) (first unsafe.Pointer)
+}
+
+// Source is one producer's values, for code that does not know their type. Only thread 0
+// may use it, between frames: Batch for the frame that has just run, and Feed, whose values
+// are zero, for the next frame of a replay.
 type Source interface {
 	About() About
-	// Batch returns the values of the frame that has just run.
-	Batch(frame uint64) (first unsafe.Pointer, n int)
-	// Feed adds n zero values to the frame that is about to run, for the caller
-	// to fill. It is for outside sources in a replay. A Snapshot takes one.
-	Feed(frame uint64, n int) (first unsafe.Pointer)
+	Batcher
+	Feeder
 }
 
 // Sources returns what the stage's handlers and Tick put out.

@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"strings"
 	"testing"
-	"unsafe"
 
 	"github.com/nats-io/nats.go"
 
@@ -59,7 +58,7 @@ func FuzzRehearsal(f *testing.F) {
 	f.Fuzz(func(t *testing.T, message []byte) {
 		readAbout(wire.AboutSubject("game"), message)
 		up, _ := newPorts([]Topic{Signed[fuzzed]()})
-		up[0].sink = func(n int, _ uint64) unsafe.Pointer { return unsafe.Pointer(&make([]From[fuzzed], n)[0]) }
+		up[0].to = into[From[fuzzed]]{new(From[fuzzed])}
 		_, body, err := wire.Parse(message)
 		if _, countErr := up.count(body); err != nil || countErr != nil || up.rehearse(body) != nil {
 			return

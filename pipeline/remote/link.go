@@ -8,10 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"go.uber.org/atomic"
-	"golang.org/x/sync/errgroup"
-
-	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/internal/core"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/pipeline/remote/internal/peer"
@@ -21,23 +17,24 @@ import (
 
 // link joins a pipeline to a server. Its fields belong to the frame.
 type link struct {
+	place
 	at       Endpoint
-	pipeline *pipeline.Pipeline
 	down, up ports
 	peer     *peer.Peer
 
 	world           *core.World
-	ticks, statuses core.Sink
+	ticks, statuses core.Feeder
 	taken           []peer.Delivery
 	snapshots       map[*port]wire.Section // the newest of each that this frame took
 	ended, damage   error
+	over            bool // the end has been acted on
 }
 
-// Join makes p a client of a server: a player, a bot, a spectator, a gatherer, or
+// Join makes a pipeline, or a group of one, a client of a server: a player, a bot, a spectator, a gatherer, or
 // a master with a [Server] of its own. The endpoint's name says which server, and
 // must be of the role, as "game.players.alice" is of "players".
 //
-// The role's Down topics enter p's frames as if its own stages wrote them, with a
+// The role's Down topics enter the frames as if its own stages wrote them, with a
 // [Tick] for each tick and a [LinkStatus] for each change. What its stages emit
 // on the Up topics leaves at the end of each frame, in one batch.
 //
@@ -45,8 +42,11 @@ type link struct {
 // the client runs in step with the server. The pipeline stops when the server does.
 //
 // The first Run or Step connects, and returns any refusal. A replay does not connect.
-func Join(p *pipeline.Pipeline, at Endpoint, role Role) {
-	l := &link{at: at, pipeline: p, snapshots: map[*port]wire.Section{}}
+//
+// A group that is loaded joins beside the frames, and a refusal fails the load. The server's goodbye
+// is then only a status, and unloading the group leaves the server.
+func Join(in pipeline.Scope, at Endpoint, role Role) {
+	l := &link{place: placeOf(in), at: at, snapshots: map[*port]wire.Section{}}
 	var mistake error
 	if l.down, l.up, mistake = role.ports(); mistake != nil {
 		mistake = fmt.Errorf("remote: role %q: %w", role.Name, mistake)
@@ -57,69 +57,63 @@ func Join(p *pipeline.Pipeline, at Endpoint, role Role) {
 	}
 	// The names leave out the id, so that a journal replays under any.
 	name := parts[0] + "." + role.Name
-	p.Add("(from "+name+")", stage.New(func(setup *stage.Setup) stage.Func {
+	l.addOwn("(from "+name+")", func(setup *stage.Setup) stage.Func {
 		setup.Fail(mistake)
-		l.declare(declaring(setup), "(link "+name+")")
+		setup.Cleanup(l.close)
+		if l.declare(declaring(setup), "(link "+name+")"); l.loaded && mistake == nil {
+			setup.Fail(l.start(setup.Context()))
+		}
 		return l.publish
-	}), stage.Inline(), stage.External(), stage.Stateless())
-	p.Add("(up "+name+")", stage.New(func(setup *stage.Setup) stage.Func {
+	}, stage.Inline(), stage.Stateless())
+	l.addOwn("(up "+name+")", func(setup *stage.Setup) stage.Func {
 		declaring(setup).Sends = true
 		for _, out := range l.up {
-			out.tap = out.client.ReadIn(declaring(setup))
+			out.from = out.client.ReadIn(declaring(setup))
 		}
 		return l.send
-	}), stage.External())
-	p.ObserveRun(l.start, l.close)
+	})
+	if !l.loaded {
+		l.pipeline.ObserveRun(func(pipeline.Plan) error { return unlessCancelled(l.start(l.world.Context)) }, func() {})
+	}
 }
 
 func (l *link) declare(s *core.Stage, inbox string) {
 	l.world = s.World()
 	for _, in := range l.down {
-		if in.sink = in.client.Gate(s, inbox); in.sink == nil {
-			in.sink = in.client.WriteIn(s)
+		if in.client.IsSnapshot() {
+			in.to = in.client.WriteIn(s)
+		} else {
+			in.to = in.client.Gate(s, inbox, true)
 		}
 	}
-	l.ticks = core.EventsOf[Tick]("").Gate(s, inbox)
-	l.statuses = core.EventsOf[LinkStatus]("").Gate(s, inbox)
+	l.ticks = core.EventsOf[Tick]("").Gate(s, inbox, true)
+	l.statuses = core.EventsOf[LinkStatus]("").Gate(s, inbox, true)
 	s.OnGather(l.gather, l.waiting)
 }
 
-func (l *link) start(pipeline.Plan) (err error) {
+func (l *link) start(ctx context.Context) (err error) {
 	if l.world.Replaying && !l.world.Resuming {
 		return nil
 	}
 	if l.peer, err = l.at.peer(l.world.Logger, l.world.Idle.Unpark); err != nil {
 		return err
 	}
-	// Thread 0 sleeps where a stop wakes it, while another goroutine joins.
-	ctx, cancel := context.WithCancel(l.world.Context)
-	var joining errgroup.Group
-	var done atomic.Bool
-	joining.Go(func() error {
-		defer l.world.Idle.Unpark()
-		defer done.Store(true)
-		if err := l.peer.Connect(ctx); err != nil {
-			return err
-		}
-		_, err := l.peer.Greet(ctx, wire.Hello, l.down.describe(), l.up.describe())
-		return err
-	})
-	for over := func() bool { return done.Load() || l.world.Stopping.Load() }; !over(); {
-		l.world.Idle.ParkGoroutine(clock.Never, over)
+	ctx, cancel := untilStopped(ctx, l.world)
+	defer cancel()
+	if err = l.peer.Connect(ctx); err == nil {
+		_, err = l.peer.Greet(ctx, wire.Hello, l.down.describe(), l.up.describe())
 	}
-	cancel()
-	if err = joining.Wait(); errors.Is(err, context.Canceled) {
-		return nil
-	} else if err != nil {
-		l.close()
+	if err != nil {
+		closePeer(l.peer)
 	}
 	return err
 }
 
-func (l *link) close() {
+func (l *link) close() error {
 	if l.peer != nil {
 		closePeer(l.peer)
 	}
+	return nil
 }
 
 func closePeer(p *peer.Peer) {
@@ -128,7 +122,7 @@ func closePeer(p *peer.Peer) {
 	}
 }
 
-func (l *link) waiting() bool { return l.peer != nil && l.peer.Waiting() }
+func (l *link) waiting() bool { return l.peer != nil && !l.over && l.peer.Waiting() }
 
 func (l *link) gather() {
 	if l.peer == nil { // a pipeline also gathers as it closes
@@ -142,12 +136,12 @@ func (l *link) gather() {
 		d := &l.taken[i]
 		if d.Status.Change != "" {
 			status := statusOf(d.Status)
-			*(*LinkStatus)(l.statuses(1, 0)) = LinkStatus(status)
+			*(*LinkStatus)(l.statuses.Feed(0, 1)) = LinkStatus(status)
 			status.log(l.peer.Log)
 			continue
 		}
 		if d.IsTick() {
-			*(*Tick)(l.ticks(1, 0)) = Tick{Frame: d.Frame, Seq: d.Seq}
+			*(*Tick)(l.ticks.Feed(0, 1)) = Tick{Frame: d.Frame, Seq: d.Seq}
 		}
 		l.damage = cmp.Or(l.damage, l.down.each(d, func(in *port, section wire.Section) error {
 			if !in.client.IsSnapshot() {
@@ -168,20 +162,22 @@ func (l *link) publish(f *stage.Frame) error {
 	if l.damage != nil {
 		return l.damage
 	}
-	if errors.Is(l.ended, peer.ErrGoodbye) {
-		f.Stop()
-		return nil
+	if l.over = l.ended != nil; !errors.Is(l.ended, peer.ErrGoodbye) {
+		return l.ended
 	}
-	return l.ended
+	if !l.loaded {
+		f.Stop()
+	}
+	return nil
 }
 
 func (l *link) send(f *stage.Frame) error {
-	if !slices.ContainsFunc(l.up, func(out *port) bool { return out.tap().Count > 0 }) {
+	if !slices.ContainsFunc(l.up, func(out *port) bool { _, n := out.from.Batch(f.Number); return n > 0 }) {
 		return nil
 	}
 	return l.peer.Send(f.Number, func(batch []byte, index []int) (_ []byte, err error) {
 		for i, out := range l.up {
-			if batch, err = out.appendSection(batch, index[i], out.tap(), f.Number); err != nil {
+			if batch, err = out.appendSection(batch, index[i], out.values(out.from.Batch(f.Number)), f.Number); err != nil {
 				return nil, err
 			}
 		}

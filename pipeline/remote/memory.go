@@ -118,7 +118,7 @@ type memory struct {
 func newMemory(p *standIn) *memory {
 	m := &memory{standIn: p}
 	m.topicsHash = xxhash.Sum64((&wire.Message{Reads: p.down.describe()}).Encode())
-	p.saves.sink = into(&m.note)
+	p.saves.to = into[saved]{&m.note}
 	p.seat.IsNote = func(body wire.Body) bool { return body.StartsWith(len(p.up) - 2) }
 	return m
 }

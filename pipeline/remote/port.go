@@ -18,9 +18,10 @@ type port struct {
 	Topic
 	codec  *codec.Codec
 	stride uintptr // of the server's values
-	tap    core.Tap
-	sink   core.Sink
-	pairs  bool // a unit views it, and so needs the snapshot before the newest too
+	from   core.Batcher
+	to     core.Feeder
+	stamp  uintptr // the size of what comes before a snapshot's value
+	pairs  bool    // a unit views it, and so needs the snapshot before the newest too
 
 	sent    uint64        // the frame of the last snapshot sent, plus one
 	scratch reflect.Value // a slice that rehearse decodes into
@@ -38,10 +39,10 @@ func newPorts(topics []Topic) (ports, error) {
 	var all ports
 	seen := map[wire.Topic]bool{}
 	for _, t := range topics {
-		if t.client == nil {
+		if t.client.Key.Type == nil {
 			return nil, errors.New("it has a zero Topic; make one with Events, Snapshots, Signed or Private")
 		}
-		key := t.client.Key()
+		key := t.client.Key
 		c, err := codec.For(key.Type)
 		if err = errors.Join(t.mistake, err); err != nil {
 			return nil, fmt.Errorf("its topic %v cannot cross the network: %w", key, err)
@@ -51,7 +52,10 @@ func newPorts(topics []Topic) (ports, error) {
 			return nil, fmt.Errorf("it has the topic %v twice in one direction; give one of them a name", key)
 		}
 		seen[named] = true
-		all = append(all, &port{Topic: t, codec: c, stride: t.server.Key().Type.Size()})
+		p := &port{Topic: t, codec: c, stride: t.server.Key.Type.Size()}
+		if all = append(all, p); t.client.IsSnapshot() {
+			p.stamp = t.client.ValueOffset()
+		}
 	}
 	return all, nil
 }
@@ -59,25 +63,44 @@ func newPorts(topics []Topic) (ports, error) {
 func (ps ports) describe() []wire.Topic {
 	topics := make([]wire.Topic, len(ps))
 	for i, p := range ps {
-		topics[i] = wire.Topic{Name: p.client.Key().String(), Snapshot: p.client.IsSnapshot(), Layout: p.codec.Layout()}
+		topics[i] = wire.Topic{Name: p.client.Key.String(), Snapshot: p.client.IsSnapshot(), Layout: p.codec.Layout()}
 	}
 	return topics
 }
 
+// values is a run of events, or a snapshot and the frame in which it was made.
+type values struct {
+	first unsafe.Pointer
+	count int
+	frame uint64
+}
+
+// values describes what a Batch has returned.
+func (p *port) values(first unsafe.Pointer, count int) values {
+	if count == 0 || !p.client.IsSnapshot() {
+		return values{first: first, count: count}
+	}
+	return values{unsafe.Add(first, p.stamp), 1, *(*uint64)(first)}
+}
+
+func valuesOf[T any](events ...T) values {
+	return values{first: unsafe.Pointer(unsafe.SliceData(events)), count: len(events)}
+}
+
 // appendSection appends values, if there are any, as the section of the topic with that index.
-func (p *port) appendSection(batch []byte, index int, v core.Values, frame uint64) ([]byte, error) {
-	if v.Count == 0 {
+func (p *port) appendSection(batch []byte, index int, v values, frame uint64) ([]byte, error) {
+	if v.count == 0 {
 		return batch, nil
 	}
-	s := wire.Section{Topic: index, Count: v.Count}
+	s := wire.Section{Topic: index, Count: v.count}
 	if p.client.IsSnapshot() {
-		s.Age = frame - v.Frame
+		s.Age = frame - v.frame
 	}
 	batch = wire.OpenSection(batch, s)
 	from := len(batch)
-	batch, err := p.codec.Append(batch, v.First, v.Count)
+	batch, err := p.codec.Append(batch, v.first, v.count)
 	if err != nil {
-		return nil, fmt.Errorf("remote: topic %v: %w", p.client.Key(), err)
+		return nil, fmt.Errorf("remote: topic %v: %w", p.client.Key, err)
 	}
 	wire.CloseSection(batch, from)
 	return batch, nil
@@ -99,7 +122,7 @@ func (ps ports) count(body wire.Body) (values int, err error) {
 
 func (p *port) fits(s wire.Section) error {
 	if s.Count < 0 || s.Count > len(s.Data)/p.codec.MinSize() || p.client.IsSnapshot() && s.Count != 1 {
-		return fmt.Errorf("topic %v: %d bytes cannot hold %d values", p.client.Key(), len(s.Data), s.Count)
+		return fmt.Errorf("topic %v: %d bytes cannot hold %d values", p.client.Key, len(s.Data), s.Count)
 	}
 	return nil
 }
@@ -124,7 +147,7 @@ func (ps ports) each(d *peer.Delivery, use func(*port, wire.Section) error) (err
 // read declares that a stage of the server's reads the topics.
 func (ps ports) read(s *core.Stage) {
 	for _, p := range ps {
-		p.tap = p.server.ReadIn(s)
+		p.from = p.server.ReadIn(s)
 	}
 }
 
@@ -138,23 +161,13 @@ func (ps ports) forget() {
 // fill writes a Tick's events, and the snapshots that the readers lack.
 func (ps ports) fill(d *host.Draft) (err error) {
 	for i, p := range ps {
-		values := p.tap()
-		if p.client.IsSnapshot() {
-			if values.Count == 0 || p.sent == values.Frame+1 && !d.Resync {
-				continue
-			}
-			if p.pairs && values.Earlier != nil && (p.sent != values.EarlierFrame+1 || d.Resync) {
-				earlier := core.Values{First: values.Earlier, Count: 1, Frame: values.EarlierFrame}
-				if d.Batch, err = p.appendSection(d.Batch, i, earlier, d.Frame); err != nil {
-					return err
-				}
-			}
-			p.sent = values.Frame + 1
-		}
-		if p.envelope == private {
-			err = p.address(d, i, values)
-		} else {
-			d.Batch, err = p.appendSection(d.Batch, i, values, d.Frame)
+		switch v := p.values(p.from.Batch(d.Frame)); {
+		case p.client.IsSnapshot():
+			err = p.fillSnapshot(d, i, v)
+		case p.envelope == private:
+			err = p.address(d, i, v)
+		default:
+			d.Batch, err = p.appendSection(d.Batch, i, v, d.Frame)
 		}
 		if err != nil {
 			return err
@@ -163,15 +176,31 @@ func (ps ports) fill(d *host.Draft) (err error) {
 	return nil
 }
 
+func (p *port) fillSnapshot(d *host.Draft, index int, latest values) (err error) {
+	lacks := func(v values) bool { return v.count > 0 && (p.sent != v.frame+1 || d.Resync) }
+	if !lacks(latest) {
+		return nil
+	}
+	previous, _ := p.from.(*core.View).Pair()
+	if earlier := p.values(previous, 1); p.pairs && earlier != latest && lacks(earlier) {
+		if d.Batch, err = p.appendSection(d.Batch, index, earlier, d.Frame); err != nil {
+			return err
+		}
+	}
+	p.sent = latest.frame + 1
+	d.Batch, err = p.appendSection(d.Batch, index, latest, d.Frame)
+	return err
+}
+
 // address adds each of a private topic's events to its client's batch.
-func (p *port) address(d *host.Draft, index int, values core.Values) error {
-	for i := range uintptr(values.Count) {
-		value := unsafe.Add(values.First, i*p.stride)
+func (p *port) address(d *host.Draft, index int, v values) error {
+	for i := range uintptr(v.count) {
+		value := unsafe.Add(v.first, i*p.stride)
 		err := d.Address(*(*string)(value), index, func(batch []byte) ([]byte, error) {
 			return p.codec.Append(batch, unsafe.Add(value, p.offset), 1)
 		})
 		if err != nil {
-			return fmt.Errorf("remote: topic %v: %w", p.client.Key(), err)
+			return fmt.Errorf("remote: topic %v: %w", p.client.Key, err)
 		}
 	}
 	return nil
@@ -207,7 +236,7 @@ func (p *port) decoded(rest []byte, err error) error {
 		err = fmt.Errorf("%d bytes are left over", len(rest))
 	}
 	if err != nil {
-		return fmt.Errorf("the values of topic %v are damaged: %w", p.client.Key(), err)
+		return fmt.Errorf("the values of topic %v are damaged: %w", p.client.Key, err)
 	}
 	return nil
 }
@@ -217,7 +246,7 @@ func (p *port) deliver(s wire.Section, frame uint64, sender string) (err error) 
 	if s.Count == 0 {
 		return nil
 	}
-	first := p.sink(s.Count, frame-min(s.Age, frame))
+	first := unsafe.Add(p.to.Feed(frame-min(s.Age, frame), s.Count), p.stamp)
 	if sender == "" || p.envelope != signed {
 		return p.decoded(p.codec.Decode(first, s.Count, s.Data))
 	}

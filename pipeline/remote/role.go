@@ -38,15 +38,15 @@ func (r *Role) ports() (down, up ports, err error) {
 	}
 	described := down.describe()
 	for _, p := range down {
-		if key := p.client.Key(); r.JSON && p.client.IsSnapshot() && wire.Index(described, key.String(), false) >= 0 {
+		if key := p.client.Key; r.JSON && p.client.IsSnapshot() && wire.Index(described, key.String(), false) >= 0 {
 			return nil, nil, fmt.Errorf("it has both events and snapshots of %v, which JSON cannot tell apart; give one of them a name", key)
 		}
 		if p.envelope == signed {
-			return nil, nil, fmt.Errorf("it has Signed %v in Down, but only clients sign; use Events", p.client.Key())
+			return nil, nil, fmt.Errorf("it has Signed %v in Down, but only clients sign; use Events", p.client.Key)
 		}
 	}
 	for _, p := range up {
-		key := p.client.Key()
+		key := p.client.Key
 		if p.envelope == private || p.client.IsSnapshot() {
 			return nil, nil, fmt.Errorf("it has %v in Up, where only Events and Signed may be", key)
 		}

@@ -17,7 +17,7 @@ import (
 type runner struct {
 	*pipeline.Pipeline
 	*core.Isolated
-	applied core.Options // by the stage's Init, and for the server's plan to obey
+	applied core.Options // with what the stage's Init adds, for the server's plan to obey
 	world   *core.World
 	stage   *core.Stage
 	terms   wire.Terms
@@ -32,9 +32,9 @@ type runner struct {
 }
 
 // newRunner initialises the stage, whose context ends with ctx. Close the runner even after an error.
-func newRunner(ctx context.Context, config pipeline.Config, name string, st stage.Stage, terms wire.Terms) (*runner, error) {
+func newRunner(ctx context.Context, config pipeline.Config, name string, st stage.Stage, options core.Options, terms wire.Terms) (*runner, error) {
 	config.Pace, config.Pin, config.KeepGOMAXPROCS = pipeline.Free, pipeline.PinNever, true
-	r := &runner{Pipeline: pipeline.New(config), terms: terms}
+	r := &runner{Pipeline: pipeline.New(config), applied: options, terms: terms}
 	if st == nil {
 		return r, errors.New("its stage is nil")
 	}
@@ -63,12 +63,12 @@ type guest struct {
 
 func (g guest) Init(setup *stage.Setup) error {
 	r, s := g.runner, declaring(setup)
-	r.stage, r.world = s, s.World()
+	r.stage, r.world, s.Options = s, s.World(), r.applied
 	stop := context.AfterFunc(g.ctx, s.Cancel)
 	setup.Cleanup(func() error { stop(); return nil })
 	defer func() {
 		// A failure is the server's to judge.
-		r.applied, s.Options = s.Options, core.Options{OnFailure: core.SkipFrame, Stateless: r.terms.Saves, Presentation: s.Presentation, Mistakes: s.Mistakes}
+		r.applied, s.Options = s.Options, core.Options{OnFailure: core.SkipFrame, Stateless: r.terms.Saves, Presentation: s.Presentation}
 	}()
 	return g.Stage.Init(setup)
 }
@@ -84,7 +84,7 @@ func (r *runner) isolate(setup *stage.Setup) stage.Func {
 	feeder := declaring(setup)
 	r.Isolated = r.stage.Isolate(feeder)
 	r.timers = make([]hashWord, len(r.Timers))
-	core.EventsOf[rewind]("").Gate(feeder, feeder.Name) // so that there is one, for a stage that reads no events
+	core.EventsOf[rewind]("").Gate(feeder, feeder.Name, true) // so that there is one, for a stage that reads no events
 	feeder.OnGather(func() {
 		if r.ticking { // a pipeline also gathers as it closes
 			r.feed()

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -87,17 +88,17 @@ func (u *unit) join(ctx context.Context, st stage.Stage, threads int) error {
 		return err
 	}
 	config := pipeline.Config{Rate: welcome.Rate, Seed: welcome.Seed, Threads: threads, Logger: u.peer.Log}
-	if u.runner, err = newRunner(ctx, config, u.peer.ID, st, welcome.Terms); err == nil {
+	if u.runner, err = newRunner(ctx, config, cmp.Or(welcome.Stage, u.peer.ID), st, core.Options{}, welcome.Terms); err == nil {
 		u.topics, err = newUnitTopics(u.runner.Isolated, welcome.HashRun, welcome.Saves)
 	}
 	if err != nil {
 		return fmt.Errorf("remote: unit %q: %w", u.peer.ID, err)
 	}
 	for i, in := range u.runner.Inlets {
-		u.down[i].sink = in.Sink
+		u.down[i].to = in.Feeder
 	}
 	if welcome.Saves {
-		u.rewinds.sink = into(&u.rewind)
+		u.rewinds.to = into[rewind]{&u.rewind}
 		_ = u.runner.Save(&u.start) // if it cannot be saved, the server hears that with the first checkpoint
 	}
 	u.fill, u.runner.feed = u.appendOutput, u.feed
@@ -186,17 +187,17 @@ func (u *unit) send(reply outcome) error {
 func (u *unit) fail(err error) error { return u.send(outcome{Failed: true, Message: err.Error()}) }
 
 func (u *unit) appendOutput(batch []byte, index []int) (_ []byte, err error) {
-	add := func(p *port, v core.Values) {
-		if err == nil && p != nil && v.Count > 0 {
+	add := func(p *port, v values) {
+		if err == nil && p != nil && v.count > 0 {
 			batch, err = u.appendUp(batch, index, p, v, u.tick.Frame)
 		}
 	}
 	add(u.words, valuesOf(u.runner.timers...))
 	add(u.words, valuesOf(u.runner.states...))
 	for i, out := range u.runner.Outlets {
-		for _, tap := range out.Taps {
+		for _, part := range out.Parts {
 			if !u.reply.Failed {
-				add(u.outlets[i], tap())
+				add(u.outlets[i], u.outlets[i].values(part.Batch(u.tick.Frame)))
 			}
 		}
 	}

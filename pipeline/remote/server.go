@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync"
 	"time"
 
 	"go.uber.org/atomic"
@@ -44,7 +45,7 @@ type Config struct {
 // and clients. It listens from the pipeline's start to its close, but never in a
 // replay. Mistakes are returned by the first Run or Step.
 type Server struct {
-	pipeline *pipeline.Pipeline
+	place
 	config   Config
 	log      *slog.Logger
 	host     *host.Server
@@ -53,15 +54,18 @@ type Server struct {
 	mistakes []error
 
 	world      *core.World
-	statuses   core.Sink
+	statuses   core.Feeder
 	begun      atomic.Bool   // the wait for units is over
 	frameStart time.Duration // set in the gather
 }
 
-// NewServer makes p a server. Call it, and the server's Add and Admit, before the first frame.
-func NewServer(p *pipeline.Pipeline, config Config) *Server {
+// NewServer makes a pipeline a server, or a group of one. Call it, and the server's Add and
+// Admit, before the first frame or in a recipe. A group that is loaded listens, and waits for its
+// units, beside the frames. The load lands after that, and unloading closes the server.
+func NewServer(in pipeline.Scope, config Config) *Server {
 	config.Name, config.Timeout = cmp.Or(config.Name, "game"), cmp.Or(config.Timeout, 5*time.Second)
-	s := &Server{pipeline: p, config: config, log: orDefault(p.Config().Logger).With("server", config.Name)}
+	s := &Server{place: placeOf(in), config: config}
+	s.log = orDefault(s.pipeline.Config().Logger).With("server", config.Name)
 	s.host = host.NewServer(host.Config{
 		Name: config.Name, Timeout: config.Timeout, About: s.aboutJSON,
 		Log:  func(status wire.Status) { statusOf(status).log(s.log) },
@@ -77,8 +81,11 @@ func NewServer(p *pipeline.Pipeline, config Config) *Server {
 	if config.Timeout < host.BeatsPerTimeout*time.Millisecond {
 		s.refuse("the server", fmt.Errorf("its Timeout is %v, but must be at least %d ms", config.Timeout, host.BeatsPerTimeout))
 	}
-	p.Add("(server "+config.Name+")", stage.New(s.init), stage.External())
-	p.ObserveRun(s.start, func() {})
+	s.addOwn("(server "+config.Name+")", s.init)
+	if !s.loaded {
+		s.pipeline.ObserveRun(func(pipeline.Plan) error { return s.checkTimers() }, func() {})
+		s.pipeline.ObserveRun(func(pipeline.Plan) error { return s.start(s.world.Context) }, func() {})
+	}
 	return s
 }
 
@@ -88,19 +95,28 @@ func (s *Server) refuse(what string, err error) {
 	}
 }
 
-func declaring(setup *stage.Setup) *core.Stage { return core.Declaring((*core.Setup)(setup)) }
-
 func (s *Server) init(setup *stage.Setup) stage.Func {
 	setup.Fail(errors.Join(s.mistakes...))
 	setup.Cleanup(s.close) // after the units' stages, which were added later
 	s.world = declaring(setup).World()
-	s.statuses = core.EventsOf[Status]("").Gate(declaring(setup), s.config.Name)
-	report := func(status wire.Status) { *(*Status)(s.statuses(1, 0)) = statusOf(status) }
+	s.statuses = core.EventsOf[Status]("").Gate(declaring(setup), s.config.Name, true)
+	report := func(status wire.Status) { *(*Status)(s.statuses.Feed(0, 1)) = statusOf(status) }
 	declaring(setup).OnGather(func() {
 		s.frameStart = clock.Now()
 		s.host.Gather(report)
 	}, s.host.Waiting)
-	return func(*stage.Frame) error { return s.host.Err() }
+	if !s.loaded {
+		return func(*stage.Frame) error { return s.host.Err() }
+	}
+	// This stage's Init comes after those of the units and roles. The plan is known from the first Tick on.
+	s.addOwn("(open "+s.config.Name+")", func(setup *stage.Setup) stage.Func {
+		if len(s.mistakes) == 0 {
+			setup.Fail(s.start(setup.Context()))
+		}
+		return nil
+	})
+	checkTimers := sync.OnceValue(s.checkTimers)
+	return func(*stage.Frame) error { return cmp.Or(s.host.Err(), checkTimers()) }
 }
 
 // Admit lets clients of a role join. After each frame's other stages, the role
@@ -127,11 +143,11 @@ func (s *Server) Admit(role Role) {
 		},
 	})
 	name, fill := s.config.Name+"."+role.Name, down.fill
-	s.pipeline.Add("(to "+name+")", stage.New(func(setup *stage.Setup) stage.Func {
+	s.addOwn("(to "+name+")", func(setup *stage.Setup) stage.Func {
 		declaring(setup).Sends = true
 		down.read(declaring(setup))
 		for _, p := range up {
-			p.sink = p.server.Gate(declaring(setup), name)
+			p.to = p.server.Gate(declaring(setup), name, false)
 		}
 		return func(f *stage.Frame) error {
 			if f.Jumped() {
@@ -139,57 +155,66 @@ func (s *Server) Admit(role Role) {
 			}
 			return group.Tick(f.Number, f.Delta, fill)
 		}
-	}), stage.External(), stage.Every(cmp.Or(role.Every, 1)))
+	}, stage.Every(cmp.Or(role.Every, 1)))
 }
 
-func (s *Server) start(pipeline.Plan) (err error) {
-	if err := s.checkTimers(); err != nil {
-		return err
-	}
+func (s *Server) start(ctx context.Context) (err error) {
 	if s.world.Replaying && !s.world.Resuming {
 		s.config.URL = ""
 		return nil
 	}
 	if s.hub = s.config.Hub; s.hub == nil {
-		if s.hub, err = startHub(s.world.Context, s.config.Endpoint, s.config.Broker, s.config.Name, s.log); err != nil {
+		dialing, cancel := untilStopped(ctx, s.world)
+		defer cancel()
+		if s.hub, err = startHub(dialing, s.config.Endpoint, s.config.Broker, s.config.Name, s.log); err != nil {
 			return unlessCancelled(err)
 		}
 	}
 	s.config.URL, s.host.Rate, s.host.Seed = s.hub.URL(), s.world.Rate, s.world.Seed
 	for _, unit := range s.units {
-		unit.seat.Terms.HashRun = unit.stage.StandsIn() && s.pipeline.RunHash() != 0
+		unit.seat.Terms.HashRun = unit.stage.StandsIn() && s.world.Hashing.Load()
 	}
-	s.world.Awaited = append(s.world.Awaited, func() {
-		if s.config.AwaitUnits == 0 {
-			s.awaitUnits(clock.Never)
-		}
-		s.begun.Store(true)
-	})
-	if err = s.host.Listen(s.hub.host); err == nil && s.config.Listening != nil {
+	if err = s.listen(ctx); err == nil && s.config.Listening != nil {
 		s.config.Listening(s.URL())
 	}
 	if err == nil && s.config.AwaitUnits > 0 {
-		if missing := s.awaitUnits(s.config.AwaitUnits); missing != "" {
+		if missing := s.awaitUnits(ctx, s.config.AwaitUnits); missing != "" {
 			err = fmt.Errorf("remote: after %v, %s had not joined at %s", s.config.AwaitUnits, missing, s.URL())
 		}
 	}
 	if err != nil {
 		_ = s.close() // it returns no error
+		return err
 	}
-	return err
+	begin := func() {
+		if s.config.AwaitUnits == 0 {
+			s.awaitUnits(ctx, clock.Never)
+		}
+		s.begun.Store(true)
+	}
+	if s.loaded {
+		begin()
+	} else {
+		s.world.Awaited = append(s.world.Awaited, begin)
+	}
+	return nil
 }
 
-// unlessCancelled returns nil for a wait that a stop has ended.
-func unlessCancelled(err error) error {
-	if errors.Is(err, context.Canceled) {
-		return nil
+// listen waits a while for the name if the group is loaded, since one that was just unloaded closes beside the frames.
+func (s *Server) listen(ctx context.Context) error {
+	for start := clock.Now(); ; time.Sleep(10 * time.Millisecond) {
+		err := s.host.Listen(s.hub.host)
+		if !s.loaded || !errors.Is(err, host.ErrNameTaken) || ctx.Err() != nil || clock.Now()-start > s.config.Timeout {
+			return err
+		}
 	}
-	return err
 }
 
 // awaitUnits returns those that have not joined within the limit. It logs whom it waits for.
-func (s *Server) awaitUnits(limit time.Duration) (missing string) {
-	absent := func(g *host.Group) bool { return g.Role == wire.Units && g.Joined() == 0 && !s.world.Stopping.Load() }
+func (s *Server) awaitUnits(ctx context.Context, limit time.Duration) (missing string) {
+	absent := func(g *host.Group) bool {
+		return g.Role == wire.Units && g.Joined() == 0 && !s.world.Stopping.Load() && ctx.Err() == nil
+	}
 	const step, stepsToALine = 100 * time.Millisecond, 50
 	for start, steps := clock.Now(), 0; ; steps++ {
 		missing = strings.Join(s.host.Await(min(step, limit-(clock.Now()-start)), absent), " and ")

@@ -216,7 +216,7 @@ func (p *standIn) land(f *stage.Frame) error {
 				continue
 			}
 		}
-		if p.words.sink != nil && a.Refusal == nil {
+		if p.words.to != nil && a.Refusal == nil {
 			err = cmp.Or(p.deliver(a, p.words), err)
 		}
 		if emitted = true; err == nil {

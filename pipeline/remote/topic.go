@@ -66,7 +66,7 @@ func newTopic(names []stage.Topic, client, server func(string) core.Channel, e e
 	}
 	t := Topic{client: client(name), server: server(name), envelope: e, offset: offset}
 	if len(names) > 1 {
-		t.mistake = fmt.Errorf("%v was given the names %q; give it one at most", t.client.Key().Type, names)
+		t.mistake = fmt.Errorf("%v was given the names %q; give it one at most", t.client.Key.Type, names)
 	}
 	return t
 }

@@ -41,7 +41,7 @@ func (s *Server) Add(name string, st stage.Stage, unit Unit, opts ...stage.Optio
 	p.waiter = newWaiter(p.answered)
 	if err := p.survey(name, st, opts); err != nil {
 		s.refuse(fmt.Sprintf("unit %q", name), err)
-		s.pipeline.Add(name, stage.Func(nil)) // so that stages after it have no mistake of their own
+		s.scope.Add(name, stage.Func(nil)) // so that stages after it have no mistake of their own
 		return
 	}
 	s.units = append(s.units, p)
@@ -51,13 +51,13 @@ func (s *Server) Add(name string, st stage.Stage, unit Unit, opts ...stage.Optio
 		// Every unit whose input is ready gets its tick before any is waited for, so they overlap on one thread.
 		// If the unit's state is kept, this stage runs in a replay too, to note the ticks.
 		asking := core.Options{Inline: o.Inline, Every: o.Every, Presentation: o.Presentation, External: p.memory == nil, Stateless: p.memory != nil}
-		s.pipeline.Add("(to "+name+")", stage.New(func(setup *stage.Setup) stage.Func {
+		s.scope.Add("(to "+name+")", stage.New(func(setup *stage.Setup) stage.Func {
 			p.asker = declaring(setup)
 			p.down.read(p.asker)
 			return p.ask
 		}), func(to *core.Options) { *to = asking })
 	}
-	s.pipeline.Add(name, stage.New(func(setup *stage.Setup) stage.Func {
+	s.scope.Add(name, stage.New(func(setup *stage.Setup) stage.Func {
 		p.declare(setup)
 		return tick
 	}), func(to *core.Options) { *to = o })
@@ -70,13 +70,15 @@ func (p *standIn) survey(name string, st stage.Stage, opts []stage.Option) error
 	}
 	own := p.server.pipeline.Config()
 	config := pipeline.Config{Rate: own.Rate, Seed: own.Seed, Threads: 1, Logger: slog.New(slog.DiscardHandler)}
-	copied, err := newRunner(context.Background(), config, name, st, wire.Terms{})
+	given := p.server.inherited
+	given.Uses, given.Mutates = slices.Clone(given.Uses), slices.Clone(given.Mutates)
+	core.Apply(&given, opts)
+	copied, err := newRunner(context.Background(), config, name, st, given, wire.Terms{})
 	if err = errors.Join(err, copied.Close()); err != nil {
 		return err
 	}
 	o := &p.options
 	*o, p.hashes = copied.applied, copied.Hashes
-	core.Apply(o, opts)
 	terms := wire.Terms{
 		Hash: p.Compare != "", Halt: o.OnFailure == core.StopPipeline, Drops: o.Async && o.Backlog == core.Drop,
 		Saves: (copied.Declared || o.Stateless) && !o.Presentation,
@@ -104,18 +106,19 @@ func (p *standIn) survey(name string, st stage.Stage, opts []stage.Option) error
 
 func (p *standIn) declare(setup *stage.Setup) {
 	p.stage = declaring(setup)
+	p.seat.Terms.Stage = p.stage.Name
 	setup.Cleanup(p.waiter.endWith(setup.Context()))
 	setup.Cleanup(p.drain)
 	if p.stage.Proxy = new(core.Proxy); p.options.Async {
 		p.down.read(p.stage)
 	} else if p.asker.Asks = p.stage; !p.options.External && !p.options.Presentation {
 		p.stage.StandIn(p.hashes)
-		p.words.sink = p.stage.Proxy.Sink
+		p.words.to = p.stage.Proxy
 	}
 	for _, out := range p.outlets {
-		out.sink = out.server.WriteIn(p.stage)
+		out.to = out.server.WriteIn(p.stage)
 	}
-	p.outcomes.sink = into(&p.outcome)
+	p.outcomes.to = into[outcome]{&p.outcome}
 	if p.Compare != "" {
 		p.digests = stage.Write[From[Digest]](setup)
 	}
@@ -129,7 +132,7 @@ func (s *Server) checkTimers() error {
 	for _, unit := range s.units {
 		for _, key := range unit.hashes.Timers {
 			for _, other := range s.world.Stages {
-				if other != unit.stage && other != unit.asker && slices.Contains(other.Reads, key) {
+				if other != unit.stage && other != unit.asker && slices.Contains(other.Reads, unit.stage.Resolve(key)) {
 					return fmt.Errorf("remote: unit %q reads its own timers of %v, so they stay in its process, and stage %q would never get them; have the unit emit an event on another topic", unit.seat.ID, key, other.Name)
 				}
 			}

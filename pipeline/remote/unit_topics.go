@@ -72,21 +72,17 @@ func newUnitTopics(l *core.Isolated, hashes, saves bool) (t topics, err error) {
 	return t, nil
 }
 
-// into is the sink of a topic that has one value at a time.
-func into[T any](value *T) core.Sink {
-	return func(n int, _ uint64) unsafe.Pointer {
-		if n != 1 { // a peer's mistake must not write past it
-			return unsafe.Pointer(&make([]T, n)[0])
-		}
-		return unsafe.Pointer(value)
-	}
-}
+// into takes the one value of a topic that has one at a time.
+type into[T any] struct{ value *T }
 
-func valuesOf[T any](values ...T) core.Values {
-	return core.Values{First: unsafe.Pointer(unsafe.SliceData(values)), Count: len(values)}
+func (i into[T]) Feed(_ uint64, n int) unsafe.Pointer {
+	if n != 1 { // a peer's mistake must not write past it
+		return unsafe.Pointer(&make([]T, n)[0])
+	}
+	return unsafe.Pointer(i.value)
 }
 
 // appendUp appends a unit's values, given the server's index of each topic.
-func (t *topics) appendUp(batch []byte, index []int, p *port, v core.Values, frame uint64) ([]byte, error) {
+func (t *topics) appendUp(batch []byte, index []int, p *port, v values, frame uint64) ([]byte, error) {
 	return p.appendSection(batch, index[slices.Index(t.up, p)], v, frame)
 }

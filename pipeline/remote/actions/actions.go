@@ -49,7 +49,7 @@ func Watch(role remote.Role) remote.Role {
 }
 
 // Join makes world a client's. at is what remote.Join was given.
-func Join(p *pipeline.Pipeline, world *entity.World, at remote.Endpoint) {
+func Join(p pipeline.Scope, world *entity.World, at remote.Endpoint) {
 	world.SetRole(entity.AsClient)
 	_, self, _ := strings.Cut(at.Name, ".")
 	p.Add("(actions in)", stage.New(func(s *stage.Setup) stage.Func {
@@ -67,7 +67,7 @@ func Join(p *pipeline.Pipeline, world *entity.World, at remote.Endpoint) {
 			}
 			return nil
 		}
-	}), stage.Inline())
+	}), stage.Inline(), stage.Stateless())
 	p.Add("(actions out)", stage.New(func(s *stage.Setup) stage.Func {
 		forwards, responses := stage.Read[entity.Forward](s), stage.Read[entity.Response](s)
 		calls, answers := stage.Write[Call](s), stage.Write[Answer](s)
@@ -82,5 +82,5 @@ func Join(p *pipeline.Pipeline, world *entity.World, at remote.Endpoint) {
 			}
 			return nil
 		}
-	}), stage.Uses(world))
+	}), stage.Uses(world), stage.Stateless())
 }

@@ -16,15 +16,18 @@ import (
 //
 // Each client may answer a relayed request once, and has at least a simulated minute
 // for that. The server discards any other response.
-func Serve(p *pipeline.Pipeline, world *entity.World, mayRelay func(entity.Remote) error) {
+func Serve(p pipeline.Scope, world *entity.World, mayRelay func(entity.Remote) error) {
 	world.SetRole(entity.AsServer)
 	if mayRelay == nil {
 		mayRelay = func(entity.Remote) error { return errNoRelay }
 	}
 	// Only "(actions in)" is inline, so the two never run at once.
 	var open questions
-	p.Add("(actions in)", stage.New(func(s *stage.Setup) stage.Func { return takeFromClients(s, &open, mayRelay) }), stage.Inline())
-	p.Add("(actions out)", stage.New(func(s *stage.Setup) stage.Func { return sendToClients(s, &open) }), stage.Uses(world))
+	p.Add("(actions in)", stage.New(func(s *stage.Setup) stage.Func {
+		s.State("questions", &open)
+		return takeFromClients(s, &open, mayRelay)
+	}), stage.Inline())
+	p.Add("(actions out)", stage.New(func(s *stage.Setup) stage.Func { return sendToClients(s, &open) }), stage.Uses(world), stage.Stateless())
 }
 
 var errNoRelay = errors.New("it relays no actions between clients (actions.Serve takes a function that says which may pass)")

@@ -21,6 +21,9 @@ import (
 	"github.com/framerail/framerail/pipeline/remote/internal/wire"
 )
 
+// ErrNameTaken is wrapped by the error of a server whose name another on its hub has.
+var ErrNameTaken = errors.New("another server is named")
+
 // Hub is a connection that servers share. Any goroutine may use it.
 type Hub struct {
 	conn *transport.Conn
@@ -82,7 +85,7 @@ func (h *Hub) add(s *Server) error {
 		return h.failure
 	}
 	if h.servers[s.Name] != nil {
-		return fmt.Errorf("remote: another server is named %q on this hub; give each its own Config.Name", s.Name)
+		return fmt.Errorf("remote: %w %q on this hub; give each its own Config.Name", ErrNameTaken, s.Name)
 	}
 	h.servers[s.Name], h.newest = s, s
 	return nil

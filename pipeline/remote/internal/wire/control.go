@@ -42,11 +42,12 @@ type Topic struct {
 
 // Terms are what a welcome asks of a unit.
 type Terms struct {
-	Hash    bool `json:"hash,omitempty"`    // of its state, in each outcome
-	HashRun bool `json:"hashRun,omitempty"` // its share of the run's hash, in each reply
-	Halt    bool `json:"halt,omitempty"`    // a failure ends the run, so it runs no Tick after one
-	Drops   bool `json:"drops,omitempty"`   // its timers run on through the frames for which it gets no tick
-	Saves   bool `json:"saves,omitempty"`   // the server keeps its state
+	Stage   string `json:"stage,omitempty"`   // its name in the plan, which seeds its random source
+	Hash    bool   `json:"hash,omitempty"`    // of its state, in each outcome
+	HashRun bool   `json:"hashRun,omitempty"` // its share of the run's hash, in each reply
+	Halt    bool   `json:"halt,omitempty"`    // a failure ends the run, so it runs no Tick after one
+	Drops   bool   `json:"drops,omitempty"`   // its timers run on through the frames for which it gets no tick
+	Saves   bool   `json:"saves,omitempty"`   // the server keeps its state
 }
 
 // Message is any JSON message. Each kind uses a few of the fields.
