@@ -12,3 +12,6 @@ func (p *Pipeline) AwaitLoads() {
 		}
 	}
 }
+
+// RequestForEver makes a new request of thread 0 as soon as it has served the last.
+func (p *Pipeline) RequestForEver() { p.request(p.RequestForEver) }

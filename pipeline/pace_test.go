@@ -185,3 +185,14 @@ func TestALateStartWaitsForItsTime(t *testing.T) {
 	same(t, "a stop during the wait", <-done, pipeline.ErrStopped)
 	same(t, "frames", p.Stats().Frames, 1)
 }
+
+func TestAStreamOfRequestsDoesNotHoldFramesOff(t *testing.T) {
+	for _, pace := range []pipeline.Pace{pipeline.Timed, pipeline.Free} {
+		p := open(t, pipeline.Config{Rate: 2000, Pace: pace, Frames: 20})
+		p.Add("work", do(func() { burn(300_000) }))
+		p.RequestForEver()
+		wait := background(t, p)
+		eventually(t, "the frames", func() bool { return p.Stats().Frames == 20 })
+		must(t, wait())
+	}
+}

@@ -26,6 +26,8 @@ type pacing struct {
 	schedule schedule
 	state    controlState
 	ticking  bool // the schedule is running
+	first    bool // but has had no frame yet
+	recalled bool // the workers gave the role back before they had run a frame
 	yielded  time.Duration
 
 	// Bound once, so that a wait allocates nothing.
@@ -37,7 +39,7 @@ func newPacing(ctx context.Context, p *Pipeline) *pacing {
 	c := &pacing{p: p, canceled: ctx.Err}
 	c.interrupted = p.interrupted
 	c.wanted = func() bool { return c.interrupted() || p.pending() }
-	c.clocked, c.free = c.clockedFrame, c.freeFrames
+	c.clocked, c.free = c.clockedFrames, c.freeFrames
 	p.controls.changed.Store(true)
 	return c
 }
@@ -99,30 +101,32 @@ func (c *pacing) runIf(due bool, woken func() bool) {
 }
 
 func (c *pacing) lend(first pool.Turn, frames pool.Frames) {
+	c.recalled = true
 	if !c.p.pool.Lead(first, frames) {
 		c.err = c.p.interruption()
 		c.p.world.Stop()
 	}
 }
 
+// lendable reports whether the workers should have the next frame. If they had to give it
+// back unrun it stays here, or a stream of calls such as Save could hold it off for ever.
+func (c *pacing) lendable() bool { return !c.tied && !c.recalled && c.p.pool.HasWorkers() }
+
 // runFree starts on the pipeline's own goroutine, so that a short run needs no workers.
 func (c *pacing) runFree() {
 	p := c.p
-	lendable := func() bool {
-		return !c.tied && p.pool.HasWorkers() && (!p.pool.Young() || p.config.Pin == PinAlways)
+	for !c.lendable() || p.pool.Young() && p.config.Pin != PinAlways {
+		c.err, c.recalled = p.frame(slot{}), false
+		if c.yield(); !c.steady() {
+			return
+		}
 	}
-	for c.steady() && !lendable() {
-		c.err = p.frame(slot{})
-		c.yield()
-	}
-	if c.steady() {
-		c.lend(pool.Turn{}, c.free)
-	}
+	c.lend(pool.Turn{}, c.free)
 }
 
 func (c *pacing) freeFrames(time.Duration) (pool.Turn, bool) {
 	for c.steady() {
-		if c.err = c.p.frame(slot{}); c.p.pool.Wanted() {
+		if c.err, c.recalled = c.p.frame(slot{}), false; c.p.pool.Wanted() {
 			break
 		}
 	}
@@ -131,37 +135,40 @@ func (c *pacing) freeFrames(time.Duration) (pool.Turn, bool) {
 
 func (c *pacing) runClocked() {
 	p := c.p
-	if !c.ticking && p.config.Pace == OnEvent && p.number > 0 {
-		c.ticking = true
-		c.schedule.restart(clock.Now() + c.schedule.period()) // the frame that set the timer has only just run
+	if !c.ticking {
+		first := p.pool.FirstTurn(c.schedule.period())
+		if c.ticking, c.first = true, true; p.config.Pace == OnEvent && p.number > 0 {
+			first, c.first = clock.Now()+c.schedule.period(), false // the frame that set the timer has only just run
+		}
+		c.schedule.restart(first)
 	}
-	switch turn := c.turn(); {
-	case !c.tied && p.pool.HasWorkers():
+	turn := c.turn()
+	if c.recalled = c.recalled && clock.Now() >= turn.Due; c.lendable() {
 		c.lend(turn, c.clocked)
-	case c.sleepUntil(turn.Due):
+	} else if c.sleepUntil(turn.Due) {
 		c.clockedFrame(clock.Now())
 	}
 }
 
 func (c *pacing) turn() pool.Turn {
-	if !c.ticking {
-		return c.p.pool.FirstTurn(c.schedule.period())
-	}
 	return pool.Turn{Due: c.schedule.next(), Period: c.schedule.period()}
 }
 
-func (c *pacing) clockedFrame(now time.Duration) (next pool.Turn, more bool) {
-	if !c.steady() {
-		return next, false
+func (c *pacing) clockedFrames(now time.Duration) (next pool.Turn, more bool) {
+	if c.steady() {
+		c.clockedFrame(now)
 	}
+	return c.turn(), c.steady() && c.followsClock()
+}
+
+func (c *pacing) clockedFrame(now time.Duration) {
 	// The schedule starts with the first frame. So pipelines that had to queue for
 	// theirs keep clear of each other from then on.
-	if !c.ticking || c.p.config.Pace == Spaced {
-		c.ticking = true
+	if c.first || c.p.config.Pace == Spaced {
 		c.schedule.restart(now)
 	}
+	c.first, c.recalled = false, false
 	c.err = c.p.frame(c.schedule.take(now))
-	return c.turn(), c.steady() && c.followsClock()
 }
 
 // sleepUntil reports false if something changed before the deadline came.

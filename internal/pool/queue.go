@@ -160,16 +160,16 @@ func (p *Pool) HasWorkers() bool { return p.sched != nil && !p.blocks.Load() }
 
 // FirstTurn returns when to start frames that have the given period. That is now for a pool
 // that is alone. Others are spread evenly over a period, so that their frames do not collide.
-func (p *Pool) FirstTurn(period time.Duration) Turn {
+func (p *Pool) FirstTurn(period time.Duration) time.Duration {
 	const goldenRatio, longestWait = 0.6180339887498949, 50 * time.Millisecond
 	now := clock.Now()
 	if p.sched == nil || !p.sched.contested.Load() {
-		return Turn{now, period}
+		return now
 	}
 	cycle := min(period, longestWait)
 	_, phase := math.Modf(float64(p.sched.begun.Inc()) * goldenRatio)
 	place := time.Duration(phase * float64(cycle))
-	return Turn{now + (place-now%cycle+cycle)%cycle, period}
+	return now + (place-now%cycle+cycle)%cycle
 }
 
 // Lead has workers be thread 0, from the given turn on. It returns between two frames, when

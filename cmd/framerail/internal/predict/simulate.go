@@ -15,7 +15,14 @@ const (
 	loopCost     = 400 * time.Nanosecond // to open a loop to other threads and to close it
 	claimCost    = 20 * time.Nanosecond  // to take some chunks
 	takeOneIn    = 6                     // of a thread's share of the chunks that are left
+	groupSize    = 8                     // threads that report to one counter
 )
+
+// joinCost is what the reports of more than two threads add to the end of a loop or a frame.
+// Writes to one counter take turns, and the groups' counters then add up.
+func joinCost(threads int) time.Duration {
+	return time.Duration(max(min(threads, groupSize)-2, 0)+(threads-1)/groupSize) * crossingCost
+}
 
 // simulation schedules a model as the pipeline does: a free thread takes the ready
 // stage with the longest chain ahead, or else helps with a loop; and a stage's own
@@ -79,6 +86,7 @@ func simulate(m *model, threads int) *simulation {
 		s.now = next.at
 		s.resume(next.thread, next.task)
 	}
+	s.now += joinCost(min(threads, len(m.tasks)))
 	return s
 }
 
@@ -161,7 +169,7 @@ func (s *simulation) resume(thread, task int) {
 		}
 		if st.running == 0 {
 			st.inLoop, st.step = false, st.step+1
-			s.after(s.ifShared(loopCost)+steps[st.step].serial, st.thread, task)
+			s.after(s.ifShared(loopCost)+joinCost(min(s.threads, steps[st.step-1].count))+steps[st.step].serial, st.thread, task)
 		}
 	}
 }
