@@ -109,6 +109,15 @@ func (w *World) yield(h Body, point, direction geom.Vec) float32 {
 	return inverse.Mass + float32(inverse.Inertia*arm*arm)
 }
 
+// Track is [World.Transform] for following a body: it returns where its origin is, and [State.Teleports].
+func (w *World) Track(h Body) (at geom.Vec, teleports uint8, found bool) {
+	if id := w.lookUp(h); id != 0 {
+		b := w.body(id)
+		return b.pose.Apply(b.center.Neg()), b.teleports, true
+	}
+	return at, 0, false
+}
+
 // carry puts a character further along its way.
 func (w *World) carry(id int32, to geom.Transform) error {
 	var c checker

@@ -27,24 +27,25 @@ func (s *Scene) mark(p *place) {
 
 func (s *Scene) locate(p *place) (at geom.Vec, teleports uint8) {
 	if p.hasBody() {
-		if state, err := s.config.Physics.State(p.body); err == nil {
-			return state.Transform.Pos, state.Teleports
+		if at, teleports, found := s.config.Physics.Track(p.body); found {
+			return at, teleports
 		}
 	}
 	return p.at.Pos, 0
 }
 
-// follow brings a trail up to the look that is under way.
-func (s *Scene) follow(p *place) *trail {
+// follow brings a trail up to the look that is under way, and returns its ends.
+func (s *Scene) follow(p *place) (from, to geom.Vec) {
 	t := &p.trail
-	if t.look != s.looks {
-		now, teleports := s.locate(p)
-		if t.from, t.unbroken = t.to, t.look+1 == s.looks && t.teleports == teleports; !t.unbroken {
-			t.from = now
-		}
-		t.to, t.look, t.teleports = now, s.looks, teleports
+	if t.look == s.looks {
+		return t.from, t.to
 	}
-	return t
+	to, teleports := s.locate(p)
+	if from, t.unbroken = t.to, t.look+1 == s.looks && t.teleports == teleports; !t.unbroken {
+		from = to
+	}
+	t.from, t.to, t.look, t.teleports = from, to, s.looks, teleports
+	return from, to
 }
 
 // crosses reports whether a line, in the trigger's frame, starts outside an Area or a Proximity and meets it.

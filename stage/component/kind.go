@@ -2,10 +2,13 @@ package component
 
 import (
 	"fmt"
+	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/framerail/framerail/stage"
 	"github.com/framerail/framerail/stage/entity"
+	"github.com/framerail/framerail/stage/geom"
 )
 
 // Kind is one type of component: the T that it keeps for each entity, its actions,
@@ -27,6 +30,7 @@ type kind struct {
 	store    any
 	handlers []entity.Handler
 	update   func(stage.Parallel)
+	hash     func() uint64 // for a common kind whose values the codec would have to walk field by field
 }
 
 // Define adds a type of component to a scene, before that starts. The name labels its
@@ -110,6 +114,29 @@ func (s *Scene) connect(e entity.ID, handlers []entity.Handler) error {
 		}
 	}
 	return nil
+}
+
+// hashOf returns a hash of a store, given one of each value.
+func hashOf[T any](store *entity.Store[T], of func(*T) uint64) func() uint64 {
+	return func() (sum uint64) {
+		for i, e := range store.Entities() {
+			sum = mix(sum, mix(uint64(e), of(&store.Values()[i])))
+		}
+		return sum
+	}
+}
+
+func mix(sum, x uint64) uint64 { return (bits.RotateLeft64(sum, 29) ^ x) * 0x9e3779b97f4a7c15 }
+
+func mixVec(sum uint64, v geom.Vec) uint64 {
+	return mix(sum, uint64(math.Float32bits(v.X))<<32|uint64(math.Float32bits(v.Y)))
+}
+
+func mixFlag(sum uint64, flag bool) uint64 {
+	if flag {
+		return ^sum
+	}
+	return sum
 }
 
 // visit calls f for each component that there is now, and still is at its turn, with the

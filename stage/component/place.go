@@ -83,6 +83,9 @@ func (Body) Detach(s *Scene, e entity.ID) { s.places.Delete(e) }
 func (s *Scene) definePlaces() {
 	k := Define[place](s, "Place")
 	s.places = k.Store
+	k.hash = hashOf(k.Store, func(p *place) uint64 {
+		return mixFlag(mixVec(mixVec(uint64(p.body.Index), p.at.Pos), geom.V(p.at.Rot.Cos, p.at.Rot.Sin)), p.ghost)
+	})
 	k.Release = func(_ entity.ID, p place) {
 		if p.hasBody() && s.config.Physics.Contains(p.body) {
 			s.report(s.config.Physics.Remove(p.body))

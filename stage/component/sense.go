@@ -24,9 +24,12 @@ type visitor struct {
 	unbroken  bool
 }
 
-func (v *visitor) travel() float32 {
-	way := v.pos.Sub(v.from)
-	return max(way.X, -way.X, way.Y, -way.Y)
+func (v *visitor) travel() float32 { return travel(v.from, v.pos) }
+
+// travel returns how far a move goes along its longer axis.
+func travel(from, to geom.Vec) float32 {
+	const sign = 1 << 31 // without it, floats order as their bits do
+	return math.Float32frombits(max(math.Float32bits(to.X-from.X)&^sign, math.Float32bits(to.Y-from.Y)&^sign))
 }
 
 // A sighting is what one trigger has found in one look. Both lists end up sorted.
@@ -64,7 +67,7 @@ func (s *Scene) gatherVisitors() {
 		if s.aim(e, t); !t.watching() {
 			continue
 		}
-		size := t.bounds(t.at).Size()
+		size := t.zone.size()
 		_, exponent := math.Frexp(float64(max(size.X, size.Y)))
 		wanted, anyone, zones, scales = wanted|t.with, anyone || t.with == 0, zones+1, scales+exponent
 		if t.zone.form == volumeZone {
@@ -73,9 +76,13 @@ func (s *Scene) gatherVisitors() {
 	}
 	s.visitors, s.fast, s.starts, s.stride = s.visitors[:0], s.fast[:0], s.starts[:0], 0
 	add := func(e entity.ID, tags tagSet, p *place) {
-		t := s.follow(p)
-		s.visitors = append(s.visitors, visitor{id: e, tags: tags, pos: t.to, from: t.from, unbroken: t.unbroken})
-		s.stride = max(s.stride, s.visitors[len(s.visitors)-1].travel())
+		from, to := s.follow(p)
+		s.visitors = append(s.visitors, visitor{}) // filled in place, which is quicker than a copy
+		v := &s.visitors[len(s.visitors)-1]
+		v.id, v.tags, v.pos, v.from, v.unbroken = e, tags, to, from, p.trail.unbroken
+		if way := travel(from, to); way > s.stride {
+			s.stride = way
+		}
 	}
 	switch {
 	case zones == 0:
@@ -106,10 +113,11 @@ func (s *Scene) gatherVisitors() {
 // aim notes where a trigger is, and whether what has moved since the last look can be followed.
 func (s *Scene) aim(e entity.ID, t *trigger) {
 	t.last, t.sweeps, t.watched = t.at, t.watched, t.watching()
-	t.at, _ = s.Transform(e)
 	if p := s.places.Get(e); p != nil {
-		trail := s.follow(p)
-		t.last.Pos, t.sweeps = trail.from, t.sweeps && trail.unbroken
+		from, _ := s.follow(p)
+		t.at, t.last.Pos, t.sweeps = s.transform(p), from, t.sweeps && p.trail.unbroken
+	} else {
+		t.at = geom.Transform{Rot: geom.Rot{Cos: 1}}
 	}
 	if !t.sweeps {
 		t.last = t.at
@@ -208,7 +216,8 @@ func (s *Scene) senseBodies(self entity.ID, t *trigger, seen *sighting) {
 }
 
 func (s *sensing) sensePositions(self entity.ID, t *trigger, seen *sighting) {
-	bounds := t.swept().Grow(s.stride)
+	const rounding = 1e-30 // which keeps -0 out of the tests of signs
+	bounds := t.swept().Grow(s.stride + rounding)
 	x0, y0 := s.cell(bounds.Min)
 	x1, y1 := s.cell(bounds.Max)
 	if len(s.starts) == 0 || (x1-x0+1)*(y1-y0+1) > int64(len(s.visitors)/2) {
@@ -230,9 +239,10 @@ func (s *sensing) sensePositions(self entity.ID, t *trigger, seen *sighting) {
 func (t *trigger) collect(self entity.ID, bounds geom.Rect, visitors []visitor, seen *sighting) {
 	for i := range visitors {
 		v := &visitors[i]
-		// One rarely taken branch in place of four that cannot be predicted.
-		outside := max(bounds.Min.X-v.pos.X, v.pos.X-bounds.Max.X, bounds.Min.Y-v.pos.Y, v.pos.Y-bounds.Max.Y) > 0
-		if outside || v.id == self || !t.takes(v.tags) {
+		// One rarely taken branch, on sign bits, in place of four that cannot be predicted.
+		signs := math.Float32bits(v.pos.X-bounds.Min.X) | math.Float32bits(bounds.Max.X-v.pos.X) |
+			math.Float32bits(v.pos.Y-bounds.Min.Y) | math.Float32bits(bounds.Max.Y-v.pos.Y)
+		if signs>>31 != 0 || v.id == self || !t.takes(v.tags) {
 			continue
 		}
 		if to := t.at.Local(v.pos); t.zone.holds(to) {
@@ -249,6 +259,13 @@ func (z *Zone) holds(pos geom.Vec) bool {
 		return pos.LenSq() <= z.radius*z.radius
 	}
 	return z.box.Contains(pos)
+}
+
+func (z *Zone) size() geom.Vec {
+	if z.form == areaZone {
+		return z.box.Size()
+	}
+	return geom.V(z.radius, z.radius).Scale(2)
 }
 
 // swept bounds the zone at this look and at the last.

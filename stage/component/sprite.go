@@ -2,6 +2,7 @@ package component
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -64,6 +65,9 @@ func (s *Scene) Visible(e entity.ID) bool {
 func (s *Scene) defineSprites() {
 	k := Define[sprite](s, "Sprite")
 	s.sprites = k.Store
+	k.hash = hashOf(k.Store, func(p *sprite) uint64 {
+		return mixFlag(mix(uint64(p.born), uint64(binary.LittleEndian.Uint32([]byte{p.tint.R, p.tint.G, p.tint.B, p.tint.A}))), p.hidden)
+	})
 	k.onVisibility(func(p *sprite) *bool { return &p.hidden })
 	k.On("SetTint(rrggbb)", func(p *sprite, c *entity.Call) error {
 		digits := strings.TrimPrefix(c.Param(0), "#")

@@ -78,7 +78,9 @@ func (s *Scene) Init(setup *stage.Setup) error {
 	s.keys, s.plays = stage.Read[input.Event](setup), stage.Write[audio.Play](setup)
 	setup.State("scene", &s.memory)
 	for _, k := range s.kinds {
-		setup.State(k.name, k.store)
+		if setup.State(k.name, k.store); k.hash != nil {
+			setup.Hash(k.name, k.hash)
+		}
 	}
 	return nil
 }

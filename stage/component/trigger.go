@@ -124,6 +124,12 @@ func (s *Scene) checkZone(z Zone) error {
 func (s *Scene) defineTriggers() {
 	k := Define[trigger](s, "Trigger")
 	s.triggers, s.senseTask, k.update = k.Store, s.sense, s.updateTriggers
+	k.hash = hashOf(k.Store, func(t *trigger) (sum uint64) {
+		for _, e := range t.inside {
+			sum = mix(sum, uint64(e))
+		}
+		return mixFlag(mix(mixFlag(sum, t.off), 1), t.spent)
+	})
 	k.On("GetInside", func(t *trigger, c *entity.Call) error {
 		var names []string
 		for _, e := range t.inside {

@@ -8,7 +8,7 @@ type Store[T any] struct {
 	OnDelete func(ID, T) `framerail:"-"`
 
 	world    *World  `framerail:"-"`
-	place    []int32 // by entity index: 1 + where its component is, or 0
+	place    []int32 `framerail:"unhashed"` // by entity index: 1 + where its component is, or 0
 	name     string  `framerail:"-"`
 	spare    bool    `framerail:"-"` // CopyFrom made it, and no NewStore has claimed it
 	loose    bool    `framerail:"-"` // its memory is to be refitted
