@@ -38,14 +38,14 @@ type Emitter struct {
 
 	Size   float32        // the diameter; 0 is 0.2
 	Image  *render.Sprite `framerail:"shared"` // nil is a disc
-	Colors []render.Color // one is picked at random; none is white
+	Colors []render.Color `framerail:"shared"` // one is picked at random; none is white
 	Layer  int
 	Blend  render.Blend
 	Hidden bool
 }
 
 type emitter struct {
-	*Emitter    `framerail:"shared"`
+	Emitter     `framerail:"unhashed"`
 	off, hidden bool
 	owed        float32 // a fraction of a particle
 	particles   []particle
@@ -73,7 +73,7 @@ func (m Emitter) Attach(s *Scene, e entity.ID) error {
 	if m.Colors = slices.Clone(m.Colors); len(m.Colors) == 0 {
 		m.Colors = []render.Color{render.White}
 	}
-	return attach(s, s.emitters, e, emitter{Emitter: &m, off: m.Off, hidden: m.Hidden})
+	return attach(s, s.emitters, e, emitter{Emitter: m, off: m.Off, hidden: m.Hidden})
 }
 
 // Detach implements [Component].

@@ -1,6 +1,7 @@
 package component
 
 import (
+	"errors"
 	"fmt"
 	"image"
 	"math/rand/v2"
@@ -12,6 +13,7 @@ import (
 	"github.com/framerail/framerail/internal/state"
 	"github.com/framerail/framerail/physics"
 	"github.com/framerail/framerail/pipeline"
+	"github.com/framerail/framerail/render"
 	"github.com/framerail/framerail/stage"
 	"github.com/framerail/framerail/stage/entity"
 	"github.com/framerail/framerail/stage/geom"
@@ -159,6 +161,31 @@ func TestASceneGoesBackByItself(t *testing.T) {
 		if here, there := run(f, seed), run(loaded, seed); here != want || there != want {
 			t.Fatalf("round %d: want\n%s\ngot here\n%s\nand after loading\n%s", seed, want, here, there)
 		}
+	}
+}
+
+func TestASaveKeepsItsMeaningInAProgramWithMoreEntities(t *testing.T) {
+	build := func(later bool) (*rig, *pipeline.Pipeline) {
+		r, p := newRig(t, Config{}), pipeline.New(pipeline.Config{})
+		t.Cleanup(func() { p.Close() })
+		if later {
+			r.spawn("new", Sprite{Image: square(image.Black)}, Emitter{Rate: 99}, Trigger{Zone: Proximity(1), Filter: Filter{Func: func(entity.ID) bool { return false }}})
+		}
+		gate := noting(Proximity(9))
+		gate.Filter.Func = func(entity.ID) bool { return true }
+		r.spawn("gate", Sprite{Frames: []*render.Sprite{square(image.White)}, Size: geom.V(9, 9)}, Emitter{}, gate)
+		r.spawn("ann", Place{Position: geom.V(5, 0)})
+		r.AddTo(p, "")
+		return r, p
+	}
+	_, old := build(false)
+	r, p := build(true)
+	var saved, read pipeline.Checkpoint
+	if err := errors.Join(old.Save(&saved), read.UnmarshalBinary(must(saved.MarshalBinary())), p.Restore(&read), p.Step()); err != nil {
+		t.Fatal(err)
+	}
+	if r.wantNotes("in ann"); r.pixel(1, 1).R != 255 || r.Particles(must(r.world.Find("gate"))) != 0 {
+		t.Errorf("the gate is drawn as %v, or has another's emitter", r.pixel(1, 1))
 	}
 }
 

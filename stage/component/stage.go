@@ -70,6 +70,7 @@ func (s *Scene) Init(setup *stage.Setup) error {
 	if s.world == nil {
 		return errors.New("component: make the scene with NewScene")
 	}
+	setup.State("assets", s.assets())
 	if err := s.Requests.Init(setup); err != nil {
 		return err
 	}

@@ -32,8 +32,8 @@ type Trigger struct {
 type Zone struct {
 	form   zoneForm
 	box    geom.Rect
-	radius float32 // of a Proximity, or round a Volume
-	shape  physics.Shape
+	radius float32       // of a Proximity, or round a Volume
+	shape  physics.Shape `framerail:"shared"`
 }
 
 type zoneForm uint8
@@ -68,7 +68,7 @@ type Filter struct {
 }
 
 type trigger struct {
-	*watch `framerail:"shared"`
+	watch
 
 	off, spent bool
 	inside     []entity.ID // sorted
@@ -81,15 +81,18 @@ type trigger struct {
 // watch is the part of a trigger that never changes.
 type watch struct {
 	zone            Zone
-	accept          func(entity.ID) bool
-	onEnter, onExit []effect
+	accept          *func(entity.ID) bool `framerail:"shared"` // a pointer, so that one from the start needs no registering
+	onEnter, onExit []effect              `framerail:"shared"`
 	with, without   tagSet
 	once, startsOff bool
 }
 
 // Attach implements [Component].
 func (t Trigger) Attach(s *Scene, e entity.ID) error {
-	w := &watch{zone: t.Zone, accept: t.Filter.Func, once: t.Once, startsOff: t.Disabled}
+	w := watch{zone: t.Zone, once: t.Once, startsOff: t.Disabled}
+	if accept := t.Filter.Func; accept != nil {
+		w.accept = &accept
+	}
 	var bad [4]error
 	w.with, bad[0] = s.intern(t.Filter.Tags)
 	w.without, bad[1] = s.intern(t.Filter.Without)
@@ -174,7 +177,7 @@ func (s *Scene) fireTrigger(i int, e entity.ID, t *trigger) {
 	}
 	crossed = slices.DeleteFunc(crossed, func(other entity.ID) bool { return slices.Contains(t.inside, other) })
 	if t.accept != nil {
-		refuses := func(other entity.ID) bool { return !s.world.Alive(other) || !t.accept(other) }
+		refuses := func(other entity.ID) bool { return !s.world.Alive(other) || !(*t.accept)(other) }
 		found, crossed = slices.DeleteFunc(found, refuses), slices.DeleteFunc(crossed, refuses)
 	}
 	switch {
