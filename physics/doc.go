@@ -13,13 +13,17 @@
 // removal. Bad input, a stale handle included, returns an error and changes
 // nothing.
 //
+// [World.CopyFrom] saves and restores a world in memory, and
+// [World.MarshalBinary] writes it. Either goes on with the same bits.
+//
 // A step goes through the files in this order:
 //
 //	pairs.go     finds the shapes that have come near each other
 //	layout.go    deals the awake bodies into strips, when the old strips are worn
-//	contacts.go  finds where shapes touch
-//	relay.go     passes impacts along among bouncy balls
+//	narrow.go    finds where shapes touch
+//	relay.go     passes impacts along among bouncy bodies
 //	(solver)     turns forces, contacts and joints into motion
 //	move.go      moves the bodies; sweep.go stops fast ones at what they strike
+//	crossing.go  finds the sensors that fast ones went right through
 //	sleep.go     rests the islands that have stopped
 package physics

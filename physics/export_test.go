@@ -85,3 +85,8 @@ func Tamper(data []byte, change func(fields reflect.Value)) ([]byte, error) {
 	change(reflect.ValueOf(&saved).Elem())
 	return saved.marshal()
 }
+
+// WithAnotherMethod returns a saved world as a release with another solver would see it.
+func WithAnotherMethod(data []byte) ([]byte, error) {
+	return Tamper(data, func(fields reflect.Value) { fields.Addr().Interface().(*savedWorld).Order.Method = -1 })
+}

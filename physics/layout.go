@@ -27,12 +27,13 @@ type layout struct {
 }
 
 type layoutState struct {
-	broken bool
-	axis   geom.Vec
-	step   uint64        // when it was planned
-	bodies int           // awake then
-	load   solver.Census // a step later
-	peak   int           // the most constraints since
+	broken  bool
+	axis    geom.Vec
+	step    uint64        // when it was planned
+	bodies  int           // awake then
+	load    solver.Census // a step later
+	peak    int           // the most constraints since
+	watched int           // the most pairs since
 }
 
 func (l *layout) copyFrom(src *layout, pairs, joints ids.Changes) {
@@ -73,14 +74,22 @@ func (w *World) layoutWorn() bool {
 	if w.steps == l.step+1 {
 		l.load = load
 	}
-	if l.peak = max(l.peak, load.Constraints); w.steps < l.step+minAge {
+	watched := w.watched()
+	if l.peak, l.watched = max(l.peak, load.Constraints), max(l.watched, watched); w.steps < l.step+minAge {
 		return false
 	}
 	excess := func(load solver.Census) int { return load.Busiest*strips - load.Constraints }
 	return stripsFor(w.awake) != strips && (4*w.awake > 5*l.bodies || 4*w.awake < 3*l.bodies) ||
 		load.Spanning > l.load.Spanning+load.Constraints/50+16 ||
 		excess(load) > excess(l.load)+load.Constraints/2+256 ||
-		load.Constraints+64 < l.peak*2/3
+		load.Constraints+64 < l.peak*2/3 || watched+256 < l.watched/4
+}
+
+func (w *World) watched() (pairs int) {
+	for i := range w.strips {
+		pairs += len(w.strips[i].watches.Owners)
+	}
+	return pairs
 }
 
 // plan makes a new layout, and files everything in it. It visits only what is awake.
@@ -101,6 +110,7 @@ func (w *World) plan(par stage.Parallel) {
 		w.park(p)
 	}
 	w.eachStrip(par, w.tasks.file)
+	l.watched = w.watched()
 }
 
 // fileStrip files what a plan has dealt to a strip, which has been given the rows for it.

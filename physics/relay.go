@@ -118,6 +118,7 @@ func (w *World) relayImpacts() {
 		st := &w.strips[i]
 		queue, st.impacts = append(queue, st.impacts...), st.impacts[:0]
 	}
+	longest := 16*len(queue) + 1<<16 // which bounds a crowd, where each body touches very many
 	for done, left := 0, relaysPerImpact*len(queue); done < len(queue) && left > 0; done++ {
 		i := w.impact(queue[done])
 		if i.count == 0 || !w.ready(&w.pair(queue[done]).connection) {
@@ -126,11 +127,11 @@ func (w *World) relayImpacts() {
 		left--
 		w.bounce(queue[done], &i)
 		for _, b := range [...]*body{i.a, i.b} {
-			if b.kind != Dynamic {
+			if b.kind != Dynamic || len(queue) > longest {
 				continue
 			}
 			for id := range walk(b.pairs, w.pairEdge) {
-				if w.pair(id).solid() && w.relays(id) && len(queue) < done+relayQueue {
+				if w.pair(id).solid() && w.relays(id) {
 					queue = append(queue, id)
 				}
 			}
@@ -139,8 +140,6 @@ func (w *World) relayImpacts() {
 	w.relayed = queue
 }
 
-// relayQueue bounds the pairs that wait, where a body touches very many.
-const relayQueue = 1 << 20
 
 func (w *World) bounce(id int32, i *impact) {
 	m, tangent := w.manifold(id), i.normal.Perp()

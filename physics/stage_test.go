@@ -188,3 +188,31 @@ func TestForceGivesOneFramesPushHoweverTheStageTicks(t *testing.T) {
 		r.near(name+": the speed", r.state(ball).Velocity.X, float32(3*21/c.rate), 1e-3)
 	}
 }
+
+func TestAPipelineGoesBackWithItsWorld(t *testing.T) {
+	var hashes []uint64
+	build := func(threads int) (*rig, *pipeline.Pipeline) {
+		c := newChaos(t, 3, 80)
+		p := newPipeline(c.rig, pipeline.Config{Threads: threads})
+		p.Add("physics", physics.NewStage(c.World))
+		inspect(p, func(s *physics.Snapshot) {
+			c.expect(slices.Equal(s.Bodies, slices.Collect(c.Bodies())), "the snapshot is not of the world")
+			hashes = append(hashes, c.Hash())
+		}, stage.After("physics"), stage.Stateless())
+		return c.rig, p
+	}
+	r, p := build(1)
+	r.frames(p, 20)
+	var saved, read pipeline.Checkpoint
+	r.ok(p.Save(&saved))
+	data, err := saved.MarshalBinary()
+	r.ok(err)
+	r.ok(read.UnmarshalBinary(data))
+	r.frames(p, 150) // long enough for many to fall asleep
+	r.ok(p.Restore(&saved))
+	r.frames(p, 150)
+	_, other := build(2)
+	r.ok(other.Restore(&read))
+	r.frames(other, 150)
+	r.expect(slices.Equal(hashes[20:170], hashes[170:320]) && slices.Equal(hashes[20:170], hashes[320:]), "the runs differ")
+}

@@ -62,6 +62,7 @@ type Log struct {
 	now     Set // the items of the present epoch
 	items   [epochs]Set
 	words   [epochs]Set // of those, the ones that are not zero
+	groups  [epochs]Set // and the same of those
 	slot    int
 	changes []word
 }
@@ -87,6 +88,7 @@ func (l *Log) markWord(i int, ids uint64) {
 	l.reach(i + 1)
 	l.now[i] |= ids
 	l.words[l.slot][i>>6] |= 1 << (i & 63)
+	l.groups[l.slot][i>>12] |= 1 << (i >> 6 & 63)
 }
 
 // MarkAll marks every id of a set.
@@ -106,6 +108,7 @@ func (l *Log) reach(words int) {
 	for slot := range epochs {
 		l.items[slot].Reach(words)
 		l.words[slot].Reach((words + 63) / 64)
+		l.groups[slot].Reach((words + 4095) / 4096)
 	}
 	l.now = l.items[l.slot]
 }
@@ -117,6 +120,7 @@ func (l *Log) Begin(h *History) {
 		l.now[i] = 0
 	}
 	clear(l.words[l.slot])
+	clear(l.groups[l.slot])
 }
 
 // Changes are the ids at which two slices may differ.
@@ -129,31 +133,47 @@ type Changes struct {
 func (l *Log) CopyFrom(src *Log, f Fork) Changes {
 	l.reach(len(src.now))
 	l.slot, l.now, l.changes = src.slot, l.items[src.slot], l.changes[:0]
-	for group := range l.words[0] {
-		var words uint64
-		var changed [64]uint64
+	for i := range l.groups[0] {
+		var groups uint64
 		for slots := f.unlike; slots != 0; slots &= slots - 1 {
 			slot := bits.TrailingZeros32(slots) % epochs
-			ours, theirs := l.items[slot], src.items[slot]
-			oursCount, theirsCount := -uint64(f.ours>>slot&1), -uint64(f.theirs>>slot&1)
-			marked := src.words[slot].word(group)
-			either := marked | l.words[slot][group]
-			l.words[slot][group], words = marked, words|either
-			for ; either != 0; either &= either - 1 {
-				bit := bits.TrailingZeros64(either) % 64
-				ids := theirs.word(group<<6 + bit)
-				changed[bit] |= ours[group<<6+bit]&oursCount | ids&theirsCount
-				ours[group<<6+bit] = ids
-			}
+			marked := src.groups[slot].word(i)
+			l.groups[slot][i], groups = marked, groups|marked|l.groups[slot][i]
 		}
-		for ; words != 0 && f.related; words &= words - 1 {
-			if bit := bits.TrailingZeros64(words) % 64; changed[bit] != 0 {
-				l.changes = append(l.changes, word{group<<6 + bit, changed[bit]})
-			}
+		for ; groups != 0; groups &= groups - 1 {
+			l.copyGroup(src, f, i<<6+bits.TrailingZeros64(groups))
 		}
 	}
 	return Changes{!f.related, l.changes}
 }
+
+// copyGroup copies 64 words.
+func (l *Log) copyGroup(src *Log, f Fork, group int) {
+	var words uint64
+	var changed [64]uint64
+	for slots := f.unlike; slots != 0; slots &= slots - 1 {
+		slot := bits.TrailingZeros32(slots) % epochs
+		ours, theirs := l.items[slot], src.items[slot]
+		oursCount, theirsCount := -uint64(f.ours>>slot&1), -uint64(f.theirs>>slot&1)
+		marked := src.words[slot].word(group)
+		either := marked | l.words[slot][group]
+		l.words[slot][group], words = marked, words|either
+		for ; either != 0; either &= either - 1 {
+			bit := bits.TrailingZeros64(either) % 64
+			ids := theirs.word(group<<6 + bit)
+			changed[bit] |= ours[group<<6+bit]&oursCount | ids&theirsCount
+			ours[group<<6+bit] = ids
+		}
+	}
+	for ; words != 0 && f.related; words &= words - 1 {
+		if bit := bits.TrailingZeros64(words) % 64; changed[bit] != 0 {
+			l.changes = append(l.changes, word{group<<6 + bit, changed[bit]})
+		}
+	}
+}
+
+// manyRuns is how many stretches of a word take as long to copy as all of it.
+const manyRuns = 6
 
 // Runs calls visit for stretches that together hold each changed id below n.
 func (c Changes) Runs(n int, visit func(lo, hi int)) {
@@ -162,7 +182,11 @@ func (c Changes) Runs(n int, visit func(lo, hi int)) {
 	}
 	var lo, hi int
 	for _, w := range c.words {
-		for ids := w.ids; ids != 0; {
+		ids := w.ids
+		if bits.OnesCount64(ids&^(ids<<1)) > manyRuns {
+			ids = 1<<64 - 1
+		}
+		for ids != 0 {
 			first := bits.TrailingZeros64(ids)
 			start := w.index<<6 + first
 			if start > hi {
