@@ -1,6 +1,7 @@
 package physics_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/framerail/framerail/physics"
@@ -59,7 +60,7 @@ func TestGoingBackNeverChangesABit(t *testing.T) {
 			} else if saved = &ring[from%len(ring)]; !dice.oneIn(9) {
 				continue
 			}
-			bodies, joints := append(c.bodies[:0:0], c.bodies...), append(c.joints[:0:0], c.joints...)
+			bodies, joints := slices.Clone(c.bodies), slices.Clone(c.joints)
 			c.relive(moment{seed: 1, bodies: len(bodies), joints: len(joints)}, nil) // a future to abandon
 			c.bodies, c.joints = bodies, joints
 			c.CopyFrom(saved)

@@ -57,3 +57,88 @@ func ExampleWorld_AddJoint() {
 	fmt.Printf("open by %.1f radians\n", state.Position)
 	// Output: open by 1.5 radians
 }
+
+// dropped returns a world with a ball 5 m above the ground.
+func dropped() (world *physics.World, ground, ball physics.Body) {
+	world, err := physics.NewWorld(physics.Config{Gravity: geom.V(0, -10)})
+	check(err)
+	ground, err = world.Add(physics.BodyDef{Kind: physics.Static, Shapes: []physics.Shape{physics.Box(20, 1)}})
+	check(err)
+	ball, err = world.Add(physics.BodyDef{Position: geom.V(0, 6), Shapes: []physics.Shape{physics.Circle(0.5)}})
+	check(err)
+	return world, ground, ball
+}
+
+func printHeight(world *physics.World, body physics.Body, steps int) {
+	for range steps {
+		check(world.Step(nil, 1.0/60))
+	}
+	at, _ := world.Transform(body)
+	fmt.Printf("y = %.1f\n", at.Pos.Y)
+}
+
+func ExampleWorld_CopyFrom() {
+	world, _, ball := dropped()
+
+	var saved physics.World
+	saved.CopyFrom(world)
+	check(world.Step(nil, 1.0/60))
+	world.CopyFrom(&saved) // as it was, and the handles still work
+
+	printHeight(world, ball, 0)
+	// Output: y = 6.0
+}
+
+func ExampleWorld_MarshalBinary() {
+	world, _, ball := dropped()
+
+	data, err := world.MarshalBinary()
+	check(err)
+	var loaded physics.World
+	check(loaded.UnmarshalBinary(data))
+
+	printHeight(&loaded, ball, 120)
+	// Output: y = 1.0
+}
+
+func ExampleWorld_Configure() {
+	world, _, ball := dropped()
+
+	settings, err := world.Settings(ball)
+	check(err)
+	settings.Kind = physics.Static
+	check(world.Configure(ball, settings))
+
+	printHeight(world, ball, 120)
+	// Output: y = 6.0
+}
+
+func ExampleDrag() {
+	world, ground, ball := dropped()
+
+	mouse, err := world.AddJoint(physics.Drag(ground, ball, geom.V(0, 6), 500))
+	check(err)
+	check(world.SetTarget(mouse, geom.V(3, 8))) // whenever the pointer moves
+
+	printHeight(world, ball, 120)
+	// Output: y = 8.0
+}
+
+func ExampleWorld_SetContactRule() {
+	const ghost = 7
+	world, _, _ := dropped()
+
+	gate := physics.Box(20, 0.2)
+	gate.Decide = true
+	world.SetContactRule(func(c physics.Contact, m physics.Material) (physics.Material, bool) {
+		_, isGhost := c.Involving(ghost)
+		return m, !isGhost
+	})
+
+	_, err := world.Add(physics.BodyDef{Kind: physics.Static, Position: geom.V(0, 3), Shapes: []physics.Shape{gate}})
+	check(err)
+	spirit, err := world.Add(physics.BodyDef{Tag: ghost, Position: geom.V(4, 6), Shapes: []physics.Shape{physics.Circle(0.5)}})
+	check(err)
+	printHeight(world, spirit, 120)
+	// Output: y = 1.0
+}

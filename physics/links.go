@@ -96,9 +96,10 @@ func (g *graph) describeLink(j *joint, place int, kind solver.Kind) solver.Link 
 		}
 	case solver.Angle, solver.Hinge:
 		link.Angle, link.Locked = g.jointAngle(j), def.Kind == PrismaticJoint || def.Kind == WeldJoint && spring.Hertz == 0
-		if def.Kind == PrismaticJoint {
+		switch def.Kind {
+		case PrismaticJoint:
 			spring, motor, limit = Spring{}, Motor{}, Limit{}
-		} else if def.Kind == WheelJoint {
+		case WheelJoint:
 			spring, limit = Spring{}, Limit{}
 		}
 	}

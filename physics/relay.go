@@ -26,7 +26,7 @@ func (g *graph) relays(id int32) bool {
 	a, b := g.shape(p.shapes[0]), g.shape(p.shapes[1])
 	both := a.kind == Dynamic && b.kind == Dynamic
 	for _, s := range [...]*shape{a, b} {
-		held := g.body(s.body).joined && !(both && a.hull.Count+b.hull.Count == 2)
+		held := g.body(s.body).joined && (!both || a.hull.Count+b.hull.Count > 2)
 		if s.kind == Dynamic && (held || g.body(s.body).lock&^noRotation != 0 || both && s.material.Restitution < leastRelayed) {
 			return false
 		}
@@ -139,7 +139,6 @@ func (w *World) relayImpacts() {
 	}
 	w.relayed = queue
 }
-
 
 func (w *World) bounce(id int32, i *impact) {
 	m, tangent := w.manifold(id), i.normal.Perp()

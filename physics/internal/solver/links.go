@@ -63,7 +63,7 @@ func (s *Solver) SetLink(slot Slot, link *Link, warm *LinkImpulses) {
 		h.control.set(lane, link, warm)
 	case Tow:
 		t, lane := st.tows.at(slot)
-		t.pin.set(lane, link, warm)
+		t.set(lane, link, warm)
 		setVec(&t.motorImpulse, lane, warm.LinearMotor)
 		setVec(&t.localVelocity, lane, link.Direction)
 		t.rigidOmega[lane], t.rigidDamping[lane] = 2*math.Pi*link.Hertz, link.Damping
