@@ -45,6 +45,9 @@ var mistakes = map[string][]string{
 		`let s = ""; for (;;) s += 1234567`,
 		`let s = ""; for (;;) { s += 1234; s.charCodeAt(9) }`,
 		`const s = "x".repeat(9e5), a = []; for (;;) { a.push(s + a.length); a.at(-1).charCodeAt(9) }`,
+		`/^(\w+\s?)+$/.test("a sentence that is long enough to take for ever and ever and ever!")`,
+		`("a".repeat(99) + "b").replace(new RegExp("(a*)*$", "g"), "")`,
+		`"a".repeat(99).split(/(a|aa)+b/i)`,
 		`for (;;) /^a*$/.test("a".repeat(1e5) + "b")`,
 		"const o = {s: 'x'}; for (;;) try { o.s = `${o.s}${o.s}` } catch {}",
 		`let s = "x"; for (;;) s = s.concat(s, s)`,
@@ -219,13 +222,14 @@ func TestLargeHonestWorkFitsTheDefaults(t *testing.T) {
 
 func TestMeteringLeavesResultsAsTheyWere(t *testing.T) {
 	wantOutputs(t, ".js", map[string]string{
-		`let n = 0, s = "a"; const o = {x: 2}, f = () => (n++, o); f().x **= 3; f()["x"] **= 2; s += n; log(o.x, n, s, (n **= 3), 2 ** -1, 2n ** 70n)`: "64 2 a2 8 0.5 1180591620717411303424",
-		`class A { #x = 3; f() { return this.#x **= 2 } } log(new A().f(), 1 ** Infinity, Math.hypot(3, 4, 12), Math.hypot(), 1 + 2 + "x" + 3)`:        "9 NaN 13 0 3x3",
-		`log([...new Set("aba")], [..."ab"], Array.from(new Map([[1, 2]]), (e, i) => e[1] + i), {...[7]}, new Map(null).size, [...[]])`:                `["a","b"] ["a","b"] [2] {"0":7} 0 []`,
-		`log(JSON.stringify({a: [1, {b: 2, c: 3}], d: 4}, ["a", "b"]), JSON.stringify([1], (k, v) => k ? v + 1 : v, 1), JSON.parse('"[\\""'))`:         "{\"a\":[1,{\"b\":2}]} [\n 2\n] [\"",
-		`function* g(n) { yield n; return n && n + (yield* g(n - 1)) } const i = g(1); log([...g(2)], i.next().value, i.next().value, i.next().value)`: "[2,1,0] 1 0 1",
-		`const a = [1]; a.push(a); log(String(a), "ab".replace(/./g, (c) => c + c), new Uint8Array([3, 1]).sort().join("+"), Math.max.apply(0, [1]))`:  "1, aabb 1+3 1",
-		`try { [1].map(() => { throw 7 }) } catch (e) { log(e) } for (const k in null); log([1, 2].map(function () { return this }, 5))`:               "7; [5,5]",
+		`let n = 0, s = "a"; const o = {x: 2}, f = () => (n++, o); f().x **= 3; f()["x"] **= 2; s += n; log(o.x, n, s, (n **= 3), 2 ** -1, 2n ** 70n)`:   "64 2 a2 8 0.5 1180591620717411303424",
+		`class A { #x = 3; f() { return this.#x **= 2 } } log(new A().f(), 1 ** Infinity, Math.hypot(3, 4, 12), Math.hypot(), 1 + 2 + "x" + 3)`:          "9 NaN 13 0 3x3",
+		`log([...new Set("aba")], [..."ab"], Array.from(new Map([[1, 2]]), (e, i) => e[1] + i), {...[7]}, new Map(null).size, [...[]])`:                  `["a","b"] ["a","b"] [2] {"0":7} 0 []`,
+		`log(JSON.stringify({a: [1, {b: 2, c: 3}], d: 4}, ["a", "b"]), JSON.stringify([1], (k, v) => k ? v + 1 : v, 1), JSON.parse('"[\\""'))`:           "{\"a\":[1,{\"b\":2}]} [\n 2\n] [\"",
+		`function* g(n) { yield n; return n && n + (yield* g(n - 1)) } const i = g(1); log([...g(2)], i.next().value, i.next().value, i.next().value)`:   "[2,1,0] 1 0 1",
+		`const s = "12,".repeat(3000); log(/^(\d+,)*$/.test(s), s.replace(/(\d+,?)+?/g, "x").length, "a,b".split(/(?:\s*,)+/), /(a*)*b/.exec("aab")[0])`: `true 3000 ["a","b"] aab`,
+		`const a = [1]; a.push(a); log(String(a), "ab".replace(/./g, (c) => c + c), new Uint8Array([3, 1]).sort().join("+"), Math.max.apply(0, [1]))`:    "1, aabb 1+3 1",
+		`try { [1].map(() => { throw 7 }) } catch (e) { log(e) } for (const k in null); log([1, 2].map(function () { return this }, 5))`:                 "7; [5,5]",
 	})
 	wantOutputs(t, ".star", map[string]string{
 		"l = [1]\nm = l\nl += (2,)\nl += range(1)\nt = (1,)\nt += (2,)\nlog(m, t, 2 * 'ab', [0] * 2, 1.5 * 2, 7 % 4, '%s' % [1], l + [5])":         `[1,2,0] [1,2] abab [0,0] 3 3 [1] [1,2,0,5]`,

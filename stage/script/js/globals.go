@@ -51,7 +51,7 @@ type globals struct {
 func globalsFor(source string, m *meter) *globals {
 	uses, names := tree.Mentions(source, "globalThis", "this"), tree.Mentions(source)
 	g := &globals{
-		helpers: slices.Sorted(maps.Keys(m.used)), guards: guardsFor(names), math: names("Math"), json: names("stringify"), parseInt: names("parseInt"),
+		helpers: slices.Sorted(maps.Keys(m.used)), guards: guardsFor(names, m.backtracks), math: names("Math"), json: names("stringify"), parseInt: names("parseInt"),
 		preludes: []*goja.Program{prelude},
 	}
 	g.functions = slices.DeleteFunc(script.Functions(), func(f script.Function) bool {

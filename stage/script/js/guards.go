@@ -80,27 +80,26 @@ var guards = slices.Concat(
 		e.holdResults(call, 1)
 	}),
 	guarding("Promise.", "then", func(e *engine, _ *goja.FunctionCall) { e.spend(stepsOfAPromise) }),
-	// Wrapping exec would turn off the engine's quick ways of replacing and splitting.
-	guarding("RegExp.", "test", func(e *engine, call *goja.FunctionCall) {
-		perStep := 4
-		if pattern, isObject := call.This.(*goja.Object); isObject && count(pattern.Get("lastIndex")) > 0 {
-			perStep = 256 // it is going through the text a match at a time
-		}
-		e.spend(length(call.Argument(0)) / perStep)
-	}),
+	guarding("RegExp.", "test exec", (*engine).beforeMatching),
 	guarding("", "encodeURI encodeURIComponent decodeURI decodeURIComponent escape unescape", scanArgument(16)),
 	guarding("JSON", "parse", (*engine).beforeParse),
 	guarding("JSON", "stringify", (*engine).beforeStringify),
 )
 
 // guardsFor leaves out the functions that a file does not name. Any array may be joined, to make text of it.
-func guardsFor(uses func(string) bool) (list []guard) {
+// Wrapping exec sends every use of a pattern through it, which is slow, so that is only for files that may backtrack badly.
+func guardsFor(uses func(string) bool, backtracks bool) (list []guard) {
 	hasTypedArrays := false
 	for class := range bytesPerElement {
 		hasTypedArrays = hasTypedArrays || uses(class.String())
 	}
 	for _, g := range guards {
-		g.names = slices.DeleteFunc(slices.Clone(g.names), func(name string) bool { return name != "join" && !uses(name) })
+		g.names = slices.DeleteFunc(slices.Clone(g.names), func(name string) bool {
+			if name == "exec" {
+				return !backtracks
+			}
+			return name != "join" && !uses(name)
+		})
 		if len(g.names) > 0 && (g.owner != typedArrays || hasTypedArrays) {
 			list = append(list, g)
 		}

@@ -7,6 +7,7 @@ package js
 import (
 	"errors"
 	"regexp"
+	"regexp/syntax"
 
 	"github.com/dop251/goja"
 	"github.com/dop251/goja/parser"
@@ -58,11 +59,12 @@ type engine struct {
 	depth    int
 	rejected []*goja.Promise // with no handler so far
 
-	stringify   native // the engine's own
-	nesting     int    // of guarded calls
-	joining     bool   // the innermost is a join
-	delegations int    // by yield*, begun and not ended in this call
-	held        []any  // values that only the library's Go code has
+	stringify   native                     // the engine's own
+	nesting     int                        // of guarded calls
+	joining     bool                       // the innermost is a join
+	trials      map[[2]string]*syntax.Prog // by pattern and flags
+	delegations int                        // by yield*, begun and not ended in this call
+	held        []any                      // values that only the library's Go code has
 }
 
 // run makes one call into the engine.
@@ -134,13 +136,13 @@ func (e *engine) protect(f func() error) (err error) {
 
 // locateSyntax gives a compiler's error its line.
 func locateSyntax(file string, err error) error {
-	syntax, isSyntax := errors.AsType[*goja.CompilerSyntaxError](err)
+	bad, isSyntax := errors.AsType[*goja.CompilerSyntaxError](err)
 	if !isSyntax {
 		return &script.Error{File: file, Message: err.Error()}
 	}
-	located := &script.Error{File: file, Message: syntax.Message}
-	if syntax.File != nil {
-		located.Line = syntax.File.Position(syntax.Offset).Line
+	located := &script.Error{File: file, Message: bad.Message}
+	if bad.File != nil {
+		located.Line = bad.File.Position(bad.Offset).Line
 	}
 	return located
 }

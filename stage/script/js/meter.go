@@ -39,10 +39,11 @@ var astPackage = reflect.TypeFor[ast.Program]().PkgPath()
 
 // meter rewrites one file.
 type meter struct {
-	bigInts  bool // products can be large too
-	suspends bool // some function is a generator or async
-	used     map[string]bool
-	litter   []allocation // not yet claimed by a loop or a function
+	bigInts    bool // products can be large too
+	suspends   bool // some function is a generator or async
+	backtracks bool // some pattern may take exponential time
+	used       map[string]bool
+	litter     []allocation // not yet claimed by a loop or a function
 }
 
 // allocation is what one piece of syntax takes each time that it runs, roughly.
@@ -154,6 +155,10 @@ func (m *meter) expression(e ast.Expression) ast.Expression {
 		}
 	case *ast.AssignExpression:
 		return m.assignment(n)
+	case *ast.RegExpLiteral:
+		m.backtracks = m.backtracks || trialFor(n.Pattern, n.Flags) != nil
+	case *ast.Identifier:
+		m.backtracks = m.backtracks || n.Name == "RegExp"
 	case *ast.YieldExpression:
 		if n.Delegate {
 			n.Argument = m.call(descendFunction, n.Argument)
