@@ -13,12 +13,12 @@ import (
 	"github.com/framerail/framerail/stage/geom"
 )
 
-//go:embed fireworks.js
+//go:embed fireworks.lua
 var scripts embed.FS
 
 // spawnEffects makes the entities that every process has, whether or not it runs the game.
 func spawnEffects(scene *component.Scene, art *art) error {
-	_, skyErr := scene.Spawn("sky", component.Speaker{}, component.Script{File: "fireworks.js"}, component.Emitter{
+	_, skyErr := scene.Spawn("sky", component.Speaker{}, component.Script{File: "fireworks.lua"}, component.Emitter{
 		Life: 1600 * time.Millisecond, Speed: 16, Drag: 2.8, Gravity: geom.V(0, 3), Size: 0.6, Image: art.spark,
 		Colors: append(teamColors[:], gold, danger), Layer: skyLayer, Blend: render.Add,
 	})

@@ -10,7 +10,7 @@ import (
 	"github.com/framerail/framerail/stage/entity/console"
 	"github.com/framerail/framerail/stage/input"
 	"github.com/framerail/framerail/stage/script"
-	"github.com/framerail/framerail/stage/script/js"
+	"github.com/framerail/framerail/stage/script/lua"
 )
 
 // build adds every stage. A client has the same ones as a server, less the simulation.
@@ -45,7 +45,7 @@ func newScene(art *art, sounds map[string]audio.Sound) (*component.Scene, error)
 		return nil, err
 	}
 	scene := component.NewScene(component.Config{Physics: bodies, Sounds: sounds})
-	if _, err = script.NewHost(scene, script.Config{Files: scripts, Languages: []script.Language{js.Language}, Poll: -1}); err != nil {
+	if _, err = script.NewHost(scene, script.Config{Files: scripts, Languages: []script.Language{lua.Language}, Poll: -1}); err != nil {
 		return nil, err
 	}
 	return scene, spawnEffects(scene, art)
