@@ -229,8 +229,12 @@ func (m *Meter) report(detail bool) *report.Run {
 		run.Elapsed, run.Process = to.at-from.at, host.Between(from.used, to.used)
 	}
 	d.Fill(&run, detail)
-	for i, s := range m.stats().Stages {
-		into := &run.Stages[i]
+	named := make(map[string]*report.Stage, len(run.Stages))
+	for i := range run.Stages {
+		named[run.Stages[i].Name] = &run.Stages[i]
+	}
+	for _, s := range m.stats().Stages {
+		into := cmp.Or(named[s.Name], new(report.Stage)) // the plan may have changed since the last frame
 		into.Failures, into.Overruns, into.Backlog = s.Failures, s.Overruns, s.Backlog
 		into.DroppedTicks, into.DroppedEvents = s.DroppedTicks, s.DroppedEvents
 	}

@@ -204,11 +204,12 @@ func (c *checker) judge(t trial, err error) error {
 		for i := 0; i < confirmations && sure; i++ {
 			sure = c.replay(t) != nil
 		}
-		if c.replay(plainTrial) != nil {
+		switch {
+		case c.replay(plainTrial) != nil:
 			t.hint = "A plain replay now differs too, so the cause is one of these: the wall clock, map iteration, global randomness, a goroutine, or state left from an earlier run."
-		} else if !sure {
+		case !sure:
 			t.hint = "It does not always differ, so the cause is unsure. " + t.hint + " It may also be map iteration or a goroutine."
-		} else if diverged && t.from != nil {
+		case diverged && t.from != nil:
 			t.hint += t.from.forgotten
 		}
 	}

@@ -183,7 +183,8 @@ func (p *Pipeline) planOf(c *Checkpoint) (_ *plan, added *loading, _ error) {
 		i := slices.IndexFunc(current, func(part *part) bool { return part.load == load && slices.Contains(kept, part.groups[0].parent.part) })
 		if load.Op != OpLoad {
 			return nil, nil, errors.New("one of its loads is not a load")
-		} else if i >= 0 && !slices.Contains(kept, current[i]) {
+		}
+		if i >= 0 && !slices.Contains(kept, current[i]) {
 			kept = append(kept, current[i])
 		} else {
 			missing = append(missing, load)

@@ -197,7 +197,7 @@ func TestABadChangeLeavesThePlanAsItWas(t *testing.T) {
 	before, err := h.Plan()
 	must(t, err)
 	for want, change := range map[string]pipeline.Change{
-		`did you mean "level"`: pipeline.Load("levle", ""), "is not a string": pipeline.Load("level", 3), "not plain": pipeline.Load("level", struct{ n int }{1}),
+		`did you mean "level"`: pipeline.Load("lewel", ""), "is not a string": pipeline.Load("level", 3), "not plain": pipeline.Load("level", struct{ n int }{1}),
 		"no such map": pipeline.Load("level", "init"), "Goexit": pipeline.Load("level", "exit"), "cycle": pipeline.Load("level", "cycle"),
 		"is Main": pipeline.Load("level", "main"), "out of luck": pipeline.Load("level", "panic"), "name of another": pipeline.Load("level", "").As("told"),
 		"no load made": pipeline.Unload("told"), `did you mean "told"`: pipeline.Enable("tolled"), "has no Op": {},

@@ -112,7 +112,8 @@ func (p *Pipeline) applyChanges(frame uint64) error {
 		over, err := p.advance(frame, r, c.queue[:i], landed)
 		if err != nil {
 			return err
-		} else if over {
+		}
+		if over {
 			c.queue = slices.Delete(c.queue, i, i+1)
 		} else {
 			i++

@@ -18,9 +18,10 @@ type graph struct {
 }
 
 type node struct {
-	Name string `json:"name"`
-	Kind string `json:"kind"` // a stage's, or "inbox"
-	Note string `json:"note"`
+	Name  string `json:"name"`
+	Kind  string `json:"kind"` // a stage's, or "inbox"
+	Note  string `json:"note"`
+	Group string `json:"group,omitempty"`
 }
 
 // An edge is a dependency, or the topics that go from one node to another, or both.
@@ -46,7 +47,7 @@ func (r *Run) graph() (g graph) {
 	}
 	writers := map[string][]int{}
 	for i, s := range r.Stages {
-		g.Nodes = append(g.Nodes, node{s.Name, s.Kind, s.note()})
+		g.Nodes = append(g.Nodes, node{s.Name, s.Kind, s.note(), s.Group})
 		for _, before := range s.After {
 			join(before, i).Ordered = true
 		}
@@ -60,7 +61,7 @@ func (r *Run) graph() (g graph) {
 		if in.Network {
 			note = "network inbox"
 		}
-		g.Nodes = append(g.Nodes, node{in.Name, "inbox", note})
+		g.Nodes = append(g.Nodes, node{in.Name, "inbox", note, ""})
 	}
 	limit := len(g.Edges) + maxTopicEdges
 	for i, s := range r.Stages {
@@ -75,6 +76,30 @@ func (r *Run) graph() (g graph) {
 	}
 	slices.SortFunc(g.Edges, func(a, b edge) int { return cmp.Or(a.From-b.From, a.To-b.To) })
 	return g
+}
+
+// inGroups visits the nodes, those of each group together, between a call of enter and one of leave.
+func (g graph) inGroups(visit func(int, node), enter func(id int, name string), leave func()) {
+	paths, order := make([][]string, len(g.Nodes)), make([]int, len(g.Nodes))
+	for i, n := range g.Nodes {
+		paths[i], order[i] = strings.FieldsFunc(n.Group, func(c rune) bool { return c == '/' }), i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return slices.Compare(paths[a], paths[b]) })
+	var open []string
+	groups := 0
+	moveTo := func(path []string) {
+		for ; len(open) > len(path) || !slices.Equal(open, path[:len(open)]); open = open[:len(open)-1] {
+			leave()
+		}
+		for ; len(open) < len(path); open, groups = path[:len(open)+1], groups+1 {
+			enter(groups, path[len(open)])
+		}
+	}
+	for _, i := range order {
+		moveTo(paths[i])
+		visit(i, g.Nodes[i])
+	}
+	moveTo(nil)
 }
 
 func (s *Stage) note() string {
@@ -126,9 +151,11 @@ func (r *Run) WriteDOT(w io.Writer) error {
 	g, out := r.graph(), new(strings.Builder)
 	out.WriteString("digraph plan {\n\trankdir=LR\n\tnode [shape=box, style=rounded, fontname=Helvetica]\n\tedge [fontname=Helvetica, fontsize=10]\n")
 	shapes := map[string]string{"inbox": ", shape=ellipse", "async": `, style="rounded,dashed"`, "inline": `, style="rounded,bold"`}
-	for i, n := range g.Nodes {
+	g.inGroups(func(i int, n node) {
 		fmt.Fprintf(out, "\tn%d [label=%s%s]\n", i, dotLabel(n.Name, n.Note), shapes[n.Kind])
-	}
+	}, func(id int, name string) {
+		fmt.Fprintf(out, "\tsubgraph cluster%d {\n\tlabel=%s\n", id, dotLabel(name))
+	}, func() { out.WriteString("\t}\n") })
 	for _, e := range g.Edges {
 		style := "dashed"
 		if e.Ordered {
@@ -144,13 +171,13 @@ func (r *Run) WriteDOT(w io.Writer) error {
 func (r *Run) WriteMermaid(w io.Writer) error {
 	g, out := r.graph(), new(strings.Builder)
 	out.WriteString("flowchart LR\n")
-	for i, n := range g.Nodes {
+	g.inGroups(func(i int, n node) {
 		shape := "\tn%d(%s)\n"
 		if n.Kind == "inbox" {
 			shape = "\tn%d([%s])\n"
 		}
 		fmt.Fprintf(out, shape, i, mermaidLabel(n.Name, n.Note))
-	}
+	}, func(id int, name string) { fmt.Fprintf(out, "\tsubgraph g%d [%s]\n", id, mermaidLabel(name)) }, func() { out.WriteString("\tend\n") })
 	for _, e := range g.Edges {
 		arrow := "-.->"
 		if e.Ordered {

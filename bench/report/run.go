@@ -127,6 +127,7 @@ type Block struct {
 // which it ticked or handled an event.
 type Stage struct {
 	Name   string        `json:"name"`
+	Group  string        `json:"group,omitempty"` // the full name of the innermost that holds it
 	Kind   string        `json:"kind"`            // "inline", "sync", "main" or "async"
 	After  []int         `json:"after,omitempty"` // indexes of earlier stages
 	Reads  []string      `json:"reads,omitempty"`

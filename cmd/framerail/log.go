@@ -9,6 +9,7 @@ import (
 	"math"
 
 	"github.com/framerail/framerail/eventbus/journal"
+	"github.com/framerail/framerail/pipeline"
 	"github.com/spf13/cobra"
 )
 
@@ -17,22 +18,24 @@ func newLogCommand() *cobra.Command {
 	var summary, header bool
 	cmd := &cobra.Command{
 		Use:   "log FILE",
-		Short: "Print a journal as JSON Lines, or a summary of it",
-		Long: "Print the events in a journal made with --record, one JSON object a line.\n" +
+		Short: "Print a journal as JSON Lines or a summary, or a checkpoint as JSON",
+		Long: "Print the events in a journal made with --record, one JSON object a line,\nor the state in a checkpoint made with --save.\n" +
 			"The program that wrote it is not needed. A FILE of - is standard input.",
 		Example: "  framerail log run.journal --summary\n" +
 			"  framerail log run.journal --frames 100-120 --topic Shot",
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			r, err := openJournal(args[0], cmd.InOrStdin())
+			if errors.Is(err, journal.ErrForeign) && args[0] != "-" {
+				if other := printCheckpoint(cmd.OutOrStdout(), args[0]); !errors.Is(other, pipeline.ErrNotCheckpoint) {
+					return other
+				}
+			}
 			if err != nil {
 				return err
 			}
 			defer r.Close()
 			filter.hashes = filter.hashes || summary
-			if err := filter.choose(r.Header().Channels); err != nil {
-				return err
-			}
 			out := bufio.NewWriterSize(cmd.OutOrStdout(), 1<<16)
 			switch {
 			case header:
@@ -40,7 +43,7 @@ func newLogCommand() *cobra.Command {
 			case summary:
 				err = printLogSummary(cmd.Context(), cmd.OutOrStdout(), r, &filter)
 			default:
-				err = filter.walk(cmd.Context(), r, newLogPrinter(out, r.Header()).print)
+				err = filter.walk(cmd.Context(), r, (&logPrinter{out: out, reader: r}).print)
 				if why := filter.whyEmpty(); why != "" && err == nil {
 					cmd.PrintErrln("note:", why)
 				}
@@ -73,25 +76,40 @@ func openJournal(path string, stdin io.Reader) (*journal.Reader, error) {
 	return journal.Open(path)
 }
 
-// A logPrinter writes one line for each event.
-type logPrinter struct {
-	out      io.Writer
-	channels []journal.Channel
-	labels   [][]byte // each channel's members of the line
-	line     []byte
-}
-
-func newLogPrinter(out io.Writer, header *journal.Header) *logPrinter {
-	p := &logPrinter{out: out, channels: header.Channels}
-	for _, c := range header.Channels {
-		object, _ := json.Marshal(map[string]string{"role": string(c.Role), "source": c.Source, "topic": c.Topic})
-		p.labels = append(p.labels, object[1:len(object)-1])
+func printCheckpoint(out io.Writer, path string) error {
+	var c pipeline.Checkpoint
+	if err := c.ReadFile(path); err != nil {
+		return err
 	}
-	return p
+	text, err := c.MarshalJSON()
+	if err == nil {
+		_, err = out.Write(append(text, '\n'))
+	}
+	return err
 }
 
-func (p *logPrinter) print(frame *journal.Frame, batch journal.Batch) (err error) {
-	channel := &p.channels[batch.Channel]
+// A logPrinter writes one line for each event, and for each jump.
+type logPrinter struct {
+	out    io.Writer
+	reader *journal.Reader
+	header *journal.Header
+	labels [][]byte // each of its channels' members of the line
+	line   []byte
+}
+
+func (p *logPrinter) print(frame *journal.Frame, batch *journal.Batch) (err error) {
+	if batch == nil {
+		_, err = fmt.Fprintf(p.out, `{"frame":%d,"elapsed":%.6f,"role":"jump"}`+"\n", frame.Number, frame.Elapsed.Seconds())
+		return err
+	}
+	if p.header != p.reader.Header() {
+		p.header, p.labels = p.reader.Header(), nil
+		for _, c := range p.header.Channels {
+			object, _ := json.Marshal(map[string]string{"role": string(c.Role), "source": c.Source, "topic": c.Topic})
+			p.labels = append(p.labels, object[1:len(object)-1])
+		}
+	}
+	channel := &p.header.Channels[batch.Channel]
 	p.line = fmt.Appendf(p.line[:0], `{"frame":%d,"elapsed":%.6f,%s,`, frame.Number, frame.Elapsed.Seconds(), p.labels[batch.Channel])
 	if hash, ok := batch.Hash(); ok && isHashChannel(channel) {
 		_, err = fmt.Fprintf(p.out, "%s\"hash\":\"%016x\"}\n", p.line, hash)

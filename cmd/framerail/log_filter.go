@@ -47,23 +47,37 @@ type logFilter struct {
 	hidden bool   // a channel that the names match holds only hashes
 
 	// Set by walk: the frames read, whether any batch was chosen, and when the last frame began.
-	read    uint64
-	visited bool
-	seconds float64
+	read      uint64 // frames
+	next      uint64 // the number of the frame after the last
+	keyframes int
+	visited   bool
+	seen      map[[2]string]bool // sources and topics
+	seconds   float64
 }
 
-// choose applies the names to a journal's channels. A name that the journal
-// lacks is a mistake, not an empty result.
-func (f *logFilter) choose(channels []journal.Channel) error {
-	var topics, sources []string
+// choose applies the names to the channels of a journal's present plan.
+func (f *logFilter) choose(channels []journal.Channel) {
+	f.chosen = f.chosen[:0]
 	for _, c := range channels {
 		isTopic := func(name string) bool { return topicMatches(c.Topic, name) }
 		named := (f.topics == nil || slices.ContainsFunc(f.topics, isTopic)) && (f.sources == nil || slices.Contains(f.sources, c.Source))
 		shown := f.hashes || !isHashChannel(&c)
 		f.chosen, f.hidden = append(f.chosen, named && shown), f.hidden || named && !shown
-		sources = append(sources, c.Source)
-		if c.Topic != "" {
-			topics = append(topics, c.Topic)
+		if f.seen[[2]string{c.Source, c.Topic}] = true; len(f.seen) > maxSeenChannels {
+			clear(f.seen)
+		}
+	}
+}
+
+// maxSeenChannels bounds what a journal with ever new plans can make the filter remember.
+const maxSeenChannels = 1 << 20
+
+// checkNames follows a walk. A name that the journal lacks is a mistake, not an empty result.
+func (f *logFilter) checkNames() error {
+	var topics, sources []string
+	for channel := range f.seen {
+		if sources = append(sources, channel[0]); channel[1] != "" {
+			topics = append(topics, channel[1])
 		}
 	}
 	for _, name := range f.topics {
@@ -84,8 +98,8 @@ func (f *logFilter) whyEmpty() string {
 	switch {
 	case f.visited:
 		return ""
-	case f.read <= f.frames.first:
-		return fmt.Sprintf("the journal has only %d frames", f.read)
+	case f.next <= f.frames.first:
+		return fmt.Sprintf("the journal has only %d frames", f.next)
 	case f.hidden:
 		return "no events match; the journal has only hashes of what stages make (see --hashes), unless it is recorded with --record-events"
 	}
@@ -99,6 +113,9 @@ func missingFromJournal(what, name string, known []string) error {
 
 // topicMatches lets "game.Hit/left" go by that, "game.Hit", "Hit" or "left".
 func topicMatches(topic, name string) bool {
+	if own, _, inGroup := strings.Cut(topic, " in "); inGroup && topicMatches(own, name) {
+		return true
+	}
 	// A generic type's arguments have import paths, with slashes of their own.
 	arguments := 0
 	if open := strings.IndexAny(topic, "[/"); open >= 0 && topic[open] == '[' {
@@ -111,21 +128,34 @@ func topicMatches(topic, name string) bool {
 	return name == topic || name == typeName || name != "" && name == bareType || named && name == topicName
 }
 
-// walk visits the chosen batches in order.
-func (f *logFilter) walk(ctx context.Context, r *journal.Reader, visit func(*journal.Frame, journal.Batch) error) error {
-	for f.read <= f.frames.last {
+// walk visits the chosen batches in order, and a keyframe that the run jumped to with none. It
+// reads to the end, since after a jump the frames that were asked for may come again.
+func (f *logFilter) walk(ctx context.Context, r *journal.Reader, visit func(*journal.Frame, *journal.Batch) error) error {
+	f.seen = map[[2]string]bool{}
+	f.choose(r.Header().Channels)
+	for r.Format() > 1 || f.next <= f.frames.last {
 		if ctx.Err() != nil {
 			return fmt.Errorf("interrupted after %d frames", f.read)
 		}
 		frame, err := r.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
+		if errors.Is(err, io.EOF) || errors.Is(err, journal.ErrCut) && f.checkNames() != nil {
+			break
 		} else if err != nil {
 			return err
 		}
-		f.read, f.seconds = frame.Number+1, frame.Elapsed.Seconds()
-		if frame.Number < f.frames.first {
+		if f.read, f.next, f.seconds = f.read+1, frame.Number+1, frame.Elapsed.Seconds(); frame.NewHeader {
+			f.choose(r.Header().Channels)
+		}
+		if frame.Keyframe != nil {
+			f.keyframes++
+		}
+		if frame.Number < f.frames.first || frame.Number > f.frames.last {
 			continue
+		}
+		if frame.Keyframe != nil && frame.Keyframe.Jump {
+			if err := visit(frame, nil); err != nil {
+				return err
+			}
 		}
 		for _, section := range [...][]journal.Batch{frame.Inputs, frame.Results} {
 			for _, batch := range section {
@@ -133,11 +163,11 @@ func (f *logFilter) walk(ctx context.Context, r *journal.Reader, visit func(*jou
 					continue
 				}
 				f.visited = true
-				if err := visit(frame, batch); err != nil {
+				if err := visit(frame, &batch); err != nil {
 					return err
 				}
 			}
 		}
 	}
-	return nil
+	return f.checkNames()
 }

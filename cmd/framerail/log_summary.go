@@ -18,15 +18,43 @@ import (
 // printLogSummary describes as much of the journal as can be read, and returns what stopped it.
 func printLogSummary(ctx context.Context, out io.Writer, r *journal.Reader, filter *logFilter) error {
 	header := r.Header()
-	totals := make([]struct{ frames, events, bytes, peak int }, len(header.Channels))
-	err := filter.walk(ctx, r, func(_ *journal.Frame, batch journal.Batch) error {
-		total := &totals[batch.Channel]
+	type channelTotal struct {
+		journal.Channel
+		frames, events, bytes, peak int
+	}
+	var totals, present []*channelTotal // of all the plans; and by the present one's channel, nil if it is not chosen
+	var last *journal.Header
+	known := map[[4]string]*channelTotal{}
+	follow := func() {
+		last, present = r.Header(), make([]*channelTotal, len(r.Header().Channels))
+		twins := map[[4]string]string{} // a stage's handlers and its Tick have channels of one name
+		for i, c := range last.Channels {
+			name := [4]string{string(c.Role), c.Source, c.Topic}
+			key := [4]string{name[0], name[1], name[2], twins[name]}
+			if twins[name] += "'"; filter.chosen[i] && known[key] == nil {
+				known[key] = &channelTotal{Channel: c}
+				totals = append(totals, known[key])
+			}
+			present[i] = known[key]
+		}
+	}
+	err := filter.walk(ctx, r, func(_ *journal.Frame, batch *journal.Batch) error {
+		if batch == nil {
+			return nil
+		} else if last != r.Header() {
+			follow()
+		}
+		total := present[batch.Channel]
 		total.frames++
 		total.events += batch.Count
 		total.bytes += len(batch.Data)
 		total.peak = max(total.peak, batch.Count)
 		return nil
 	})
+
+	if follow(); err != nil && filter.checkNames() != nil {
+		return err
+	}
 
 	page := text.NewPage(out)
 	line := func(label, format string, args ...any) {
@@ -44,6 +72,9 @@ func printLogSummary(ctx context.Context, out io.Writer, r *journal.Reader, filt
 	}
 	line("plan", "%s", describePlan(header.Stages))
 	line("frames", "%d in %.3f s", filter.read, filter.seconds)
+	if filter.keyframes > 0 {
+		line("keyframes", "%d", filter.keyframes)
+	}
 	switch ending := r.Ending(); {
 	case errors.Is(err, journal.ErrCut):
 		line("ending", "cut short")
@@ -54,10 +85,10 @@ func printLogSummary(ctx context.Context, out io.Writer, r *journal.Reader, filt
 	}
 
 	var rows [][]string
-	for i, c := range header.Channels {
-		total := totals[i]
+	for _, total := range totals {
+		c := total.Channel
 		switch row := []string{text.Plain(string(c.Role)), text.Plain(c.Source), text.Plain(c.Topic), text.Number(total.frames)}; {
-		case !filter.chosen[i], c.Role == journal.RoleControl && total.frames == 0:
+		case c.Role == journal.RoleControl && total.frames == 0:
 		case isHashChannel(&c):
 			rows = append(rows, row)
 		default:

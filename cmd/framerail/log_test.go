@@ -3,12 +3,16 @@ package main
 import (
 	"bytes"
 	"errors"
+	"os"
+	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/framerail/framerail/eventbus/journal"
+	"github.com/framerail/framerail/pipeline"
+	"github.com/framerail/framerail/stage"
 )
 
 type loggedShot struct {
@@ -108,5 +112,39 @@ func TestLogOfBrokenFiles(t *testing.T) {
 	}
 	if _, _, err := runLog([]byte("hello, world\n"), ""); !errors.Is(err, journal.ErrForeign) {
 		t.Errorf("foreign: got %v", err)
+	}
+}
+
+func TestLogFollowsPlansAndJumpsAndShowsCheckpoints(t *testing.T) {
+	dir := t.TempDir()
+	p, gold := pipeline.New(pipeline.Config{Pace: pipeline.Free}), 7
+	changes := pipeline.NewInbox[pipeline.Change](p, "changes")
+	pipeline.Define(p, "shop", func(g *pipeline.Group, _ int) error {
+		g.Add("till", stage.New(func(s *stage.Setup) stage.Func {
+			s.State("gold", &gold)
+			stage.Write[loggedShot](s).Emit(loggedShot{Target: 3})
+			return nil
+		}))
+		return nil
+	})
+	p.Record(filepath.Join(dir, "run"), pipeline.RecordOptions{Events: true})
+	err := changes.Post(pipeline.Load("shop", 0))
+	for err == nil && len(p.Stats().Stages) == 0 {
+		err = p.Step()
+	}
+	var c pipeline.Checkpoint
+	err = errors.Join(err, p.Save(&c), p.Step(), p.Restore(&c), p.Step(), p.Close(), c.WriteFile(filepath.Join(dir, "save")))
+	file, readErr := os.ReadFile(filepath.Join(dir, "run"))
+	if err != nil || readErr != nil {
+		t.Fatal(err, readErr)
+	}
+	events, _, err1 := runLog(file, "--topic loggedShot")
+	summary, _, err2 := runLog(file, "--summary")
+	var state strings.Builder
+	err3 := printCheckpoint(&state, filepath.Join(dir, "save"))
+	for _, want := range []string{`"source":"shop/till"`, `"Target":3`, `"role":"jump"`, "keyframes", "loggedShot in shop", `"shop/till: gold":7`} {
+		if got := events + summary + state.String(); !strings.Contains(got, want) {
+			t.Errorf("%s is missing from %s: %v", want, got, errors.Join(err1, err2, err3))
+		}
 	}
 }

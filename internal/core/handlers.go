@@ -152,7 +152,8 @@ func (t *topic) handleFrom(at *place, events untyped.Slice) {
 			s := h.stage
 			if s.world.handover.owing && s.linkedIn == s.world.Number {
 				continue // the event is from before its time
-			} else if s.failure != nil {
+			}
+			if s.failure != nil {
 				s.discard(1, "it has failed in this frame", false)
 				continue
 			} else if s.off.Load() {

@@ -89,7 +89,7 @@ func (w *World) topic(elem *untyped.Elem, key TopicKey) *topic {
 
 func (w *World) attach(s *Stage, frame uint64) {
 	s.linked, s.linkedIn, s.progress.Paused = true, frame, frame
-	s.Fed = w.Replaying && s.Outside() && !(w.Probe.RunsFixed && s.LandAfter > 0)
+	s.Fed = w.Replaying && s.Outside() && (!w.Probe.RunsFixed || s.LandAfter == 0)
 	s.labels = pprof.WithLabels(context.Background(), pprof.Labels("stage", s.Name))
 	s.Refresh()
 	for _, r := range s.readers {

@@ -18,8 +18,9 @@ func copyValue(n *Type, dst, src unsafe.Pointer) {
 	c := copiers.Get().(*copier)
 	c.copies[place{src, n, 1}], c.taken[dst] = dst, struct{}{}
 	c.values(n.byFields(), dst, src, 1)
-	for i := 0; i < len(c.queue); i++ { // not by recursion, since a linked list may be long
-		job := c.queue[i]
+	for done := 0; done < len(c.queue); { // not by recursion, since a linked list may be long
+		job := c.queue[done]
+		done++
 		c.values(job.typ, job.to, job.from, 1)
 	}
 	clear(c.copies)

@@ -411,7 +411,7 @@ func (r *decoder) place(id int, n *Type, want place) place {
 func (r *decoder) number(n *Type, p unsafe.Pointer, index int) {
 	t, v := &r.layout.Types[index], n.value(p)
 	whole := strings.Contains(string(t.Kind), "int") && t.Kind != codec.Pointer && t.Kind != kindDynamic
-	if !whole && !(strings.HasPrefix(string(t.Kind), "float") && v.CanFloat()) || !v.CanInt() && !v.CanUint() && !v.CanFloat() {
+	if !whole && (!strings.HasPrefix(string(t.Kind), "float") || !v.CanFloat()) || !v.CanInt() && !v.CanUint() && !v.CanFloat() {
 		r.misfit(n, t)
 		return
 	}

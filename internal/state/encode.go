@@ -231,13 +231,14 @@ func (e *encoder) reference(n *Type, p unsafe.Pointer, path uint64, shared bool)
 		e.flag(target != nil)
 		return
 	}
-	if e.depth++; e.depth > codec.MaxDepth {
+	switch e.depth++; {
+	case e.depth > codec.MaxDepth:
 		e.fail("holds itself, or is nested more than %d deep; refer to its parts by pointer or by ID", codec.MaxDepth)
-	} else if n.class == slice {
+	case n.class == slice:
 		e.list(n, (*sliceHeader)(p), path, shared)
-	} else if n.class == dynamic {
+	case n.class == dynamic:
 		e.dynamic(n, p, path, shared)
-	} else {
+	default:
 		e.uvarint(uint64(e.object(n, target, path, shared)) + 1)
 	}
 	e.depth--
@@ -369,7 +370,7 @@ func (e *encoder) checkOverlaps(roots []Root) error {
 	slices.SortFunc(e.extents, func(a, b extent) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(b.end, a.end)) })
 	var outer extent
 	for _, x := range e.extents {
-		if x.start < outer.end && x.start < x.end && !(x.anchored && outer.anchored) && !x.isSlice {
+		if x.start < outer.end && x.start < x.end && (!x.anchored || !outer.anchored) && !x.isSlice {
 			return errors.New(x.from + " points into the middle of " + outer.from + "; keep an index instead")
 		}
 		if x.end > outer.end {

@@ -81,7 +81,7 @@ func (m *Image) Save(roots []Root) {
 	for _, r := range roots {
 		m.add(block{place: place{r.Addr, r.Type, 1}, root: true, parent: -1})
 	}
-	for i := 0; i < len(m.blocks); i++ {
+	for i := 0; i < len(m.blocks); i++ { //nolint:intrange // it grows
 		b := &m.blocks[i]
 		if b.count < 0 {
 			m.saveMap(b, b.addr)

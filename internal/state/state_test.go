@@ -54,7 +54,6 @@ type game struct {
 	host    netip.Addr
 	tally   tally
 	nested  map[int]map[string][]int
-	scratch []int `framerail:"-"`
 }
 
 func init() {
@@ -294,7 +293,7 @@ func TestOwnCopiesSlicesAndMapsButNotWhatPointersPointTo(t *testing.T) {
 		t.Fatalf("got %+v, %v", copied, err)
 	}
 	data[0], numbers[0], e.Names["b"] = 2, 2, nil
-	if got := fmt.Sprint(copied.Rows[1][0], copied.Names, copied.Loose, copied.Frames, copied.Unit == e.Unit); got != "[1] map[a:[1]] [1] [2] true" {
+	if got := fmt.Sprintf("%v %v %v %v %v", copied.Rows[1][0], copied.Names, copied.Loose, copied.Frames, copied.Unit == e.Unit); got != "[1] map[a:[1]] [1] [2] true" {
 		t.Error(got)
 	}
 	if BorrowsOf(reflect.TypeFor[struct{ *unit }]()) != nil {

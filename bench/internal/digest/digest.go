@@ -51,6 +51,7 @@ type Usage struct{ Ran, Waited time.Duration }
 // Digest sums up frames.
 type Digest struct {
 	plan    pipeline.Plan
+	places  *places // nil until the plan changes
 	options Options
 	store   store
 	ring    []*frame
@@ -103,6 +104,12 @@ func New(plan pipeline.Plan, options Options) *Digest {
 
 // Add takes in the next frame.
 func (d *Digest) Add(r *pipeline.Record, outside Interference) {
+	if r.Plan != nil {
+		d.replan(r.Plan)
+	}
+	if d.places != nil {
+		r = d.places.translate(r, &d.plan)
+	}
 	if d.store.tooSmallFor(len(r.Spans)) {
 		d.lockFirst()
 		d.store.grow(len(r.Spans))

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/framerail/framerail/bench/report"
+	"github.com/framerail/framerail/pipeline"
 )
 
 // piece runs a short read of d. Frames may be added between two pieces.
@@ -19,22 +20,38 @@ func (d *Digest) piece(read func()) {
 // Fill sets run's counts and distributions, and with detail its series and timelines.
 // During a run, the stages and the detail may cover a few more frames than the counts.
 func (d *Digest) Fill(run *report.Run, detail bool) {
+	var plan pipeline.Plan
+	var order []int
 	d.piece(func() { d.fillFrames(run) })
-	run.Stages = slices.Grow(run.Stages, len(d.plan.Stages))
-	for i, s := range d.plan.Stages {
-		stage := report.Stage{Name: s.Name, Kind: s.Kind, After: s.After, Reads: s.Reads, Writes: s.Writes, Every: s.Every, Budget: s.Budget}
+	if detail {
+		d.fillDetail(run)
+	}
+	// The stages come last, so that they include any that the timelines name.
+	var sampled blocks
+	d.piece(func() {
+		if plan, order = d.plan, d.judge.order; detail {
+			sampled = d.stageBlocks.clone()
+		}
+	})
+	run.Stages = slices.Grow(run.Stages, len(plan.Stages))
+	for i, s := range plan.Stages {
+		stage := report.Stage{Name: s.Name, Group: s.Group, Kind: s.Kind, After: s.After, Reads: s.Reads, Writes: s.Writes, Every: s.Every, Budget: s.Budget}
 		d.piece(func() { d.stages.fill(&stage, i) })
 		run.Stages = append(run.Stages, stage)
 	}
-	if !detail {
-		return
+	if sampled.fillStages(run); order != nil {
+		reorder(run, order)
 	}
+}
+
+func (d *Digest) fillDetail(run *report.Run) {
 	d.piece(func() { run.Curve = d.latency.curve() })
-	run.Series = reportSeries(d.copySeries(), d.plan)
-	var frames, stages blocks
-	d.piece(func() { frames, stages = d.frameBlocks.clone(), d.stageBlocks.clone() })
+	series := d.copySeries()
+	var plan pipeline.Plan
+	var frames blocks
+	d.piece(func() { plan, frames = d.plan, d.frameBlocks.clone() })
+	run.Series = reportSeries(series, plan)
 	frames.fillFrames(run)
-	stages.fillStages(run)
 	d.fillTimelines(run)
 }
 

@@ -41,9 +41,8 @@ func (f *frame) copy(from *frame) {
 func (f *frame) set(r *pipeline.Record, outside Interference) {
 	stages, inboxes := f.Stages, f.Inboxes
 	f.Record = *r
-	f.Stages, f.Inboxes, f.Spans = stages[:len(r.Stages)], inboxes[:len(r.Inboxes)], nil
-	copy(f.Stages, r.Stages)
-	copy(f.Inboxes, r.Inboxes)
+	f.Stages, f.Inboxes, f.Spans = append(stages[:0], r.Stages...), append(inboxes[:0], r.Inboxes...), nil
+	f.Plan = nil
 	f.outside.GC, f.outside.Assists, f.outside.Threads = outside.GC, outside.Assists, append(f.outside.Threads[:0], outside.Threads...)
 	f.spans = f.spans[:0]
 }
@@ -58,7 +57,9 @@ func (f *frame) follower() bool { return f.Missed && f.own() <= f.Period }
 func (f *frame) ready(s *pipeline.StagePlan) time.Duration {
 	at := f.Posted
 	for _, before := range s.After {
-		at = max(at, f.Stages[before].End)
+		if before < len(f.Stages) { // a kept frame may be of an earlier plan
+			at = max(at, f.Stages[before].End)
+		}
 	}
 	return at
 }

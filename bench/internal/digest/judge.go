@@ -58,6 +58,7 @@ type verdict struct {
 // and the largest part is blamed.
 type judge struct {
 	plan       []pipeline.StagePlan
+	order      []int // of the stages, if that is not their own
 	usual      parts
 	usualStage []time.Duration
 	learned    uint64
@@ -102,7 +103,12 @@ func (j *judge) criticalPath(f *frame) (longest time.Duration) {
 		return f.Barrier - f.Posted
 	}
 	last := -1
-	for i := range f.Stages {
+	for i := range len(f.Stages) {
+		if i >= len(j.order) && j.order != nil {
+			break
+		} else if j.order != nil {
+			i = j.order[i]
+		}
 		j.finish[i], j.via[i] = 0, -1
 		if !pooled(&j.plan[i]) {
 			continue

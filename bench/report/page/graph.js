@@ -98,18 +98,52 @@ function edgePaths({ routes }) {
   }));
 }
 
-// PlanView draws the plan. Picking a node shows its edges alone, and lists them in words.
+// foldGroups returns the graph with one node for each group that is not open. A node's stages are those that it stands for.
+function foldGroups(graph, isOpen) {
+  const nodes = [], groups = new Map(), edges = new Map();
+  const places = graph.nodes.map((n, i) => {
+    const parts = n.group ? n.group.split("/") : [];
+    const group = parts.map((_, depth) => parts.slice(0, depth + 1).join("/")).find((name) => !isOpen(name));
+    if (group == null) return nodes.push({ ...n, stages: [i] }) - 1;
+    if (!groups.has(group)) groups.set(group, nodes.push({ name: group, kind: "group", stages: [] }) - 1);
+    const folded = nodes[groups.get(group)];
+    folded.note = `group of ${folded.stages.push(i)}`;
+    return groups.get(group);
+  });
+  for (const e of graph.edges ?? []) {
+    const from = places[e.from], to = places[e.to], key = `${from} ${to}`;
+    if (from === to) continue;
+    const joined = edges.get(key) ?? edges.set(key, { from, to, ordered: false, topics: [] }).get(key);
+    joined.ordered ||= e.ordered && from < to; // two groups may each wait for a part of the other
+    joined.topics = [...new Set([...joined.topics, ...e.topics ?? []])];
+  }
+  return { nodes, edges: [...edges.values()], places };
+}
+
+// PlanView draws the plan. Groups are folded until they are picked, unless they hold most of it.
+// Picking a node shows its edges alone, and lists them in words.
 class PlanView {
   picked = null;
 
-  draw(graph, path) {
+  opened = new Set();
+
+  draw(graph, stagePath) {
     const room = byId("graph").clientWidth;
     if (!graph) return void show("graph", note("The plan is too large to draw here. Export it with framerail report --dot."));
     if (!graph.nodes) return void show("graph", note("There are no stages."));
-    const { nodes } = graph, edges = graph.edges ?? [], layout = layOut({ nodes, edges }, room), paths = edgePaths(layout);
+    const holdsMost = (name) => graph.nodes.filter((n) => `${n.group}/`.startsWith(`${name}/`)).length * 3 > graph.nodes.length * 2;
+    const { nodes, edges, places } = foldGroups(graph, (name) => this.opened.has(name) || holdsMost(name));
+    const path = [...new Set(stagePath.map((i) => places[i]))], layout = layOut({ nodes, edges }, room), paths = edgePaths(layout);
+    if (!(this.picked < nodes.length)) this.picked = null;
     const pick = (i) => {
-      this.picked = this.picked === i ? null : i;
-      this.draw(graph, path);
+      if (nodes[i].kind === "group") this.opened.add(nodes[i].name);
+      this.picked = this.picked === i || nodes[i].kind === "group" ? null : i;
+      this.draw(graph, stagePath);
+    };
+    const foldAll = () => {
+      this.opened.clear();
+      this.picked = null;
+      this.draw(graph, stagePath);
     };
     const touches = (e) => e.from === this.picked || e.to === this.picked;
     const edge = (e) => {
@@ -129,11 +163,12 @@ class PlanView {
       },
       svg("title", null, n.name),
       svg("rect", { class: "box", width, height: boxHeight, rx: n.kind === "inbox" ? boxHeight / 2 : 7, "stroke-dasharray": n.kind === "async" && "4 3" }),
-      n.kind !== "inbox" && svg("rect", { x: 7, y: 8, width: 4, height: boxHeight - 16, rx: 2, fill: stageColour(i) }),
+      n.kind !== "inbox" && n.stages.slice(0, 6).map((stage, k, { length }) =>
+        svg("rect", { x: 7, y: 8 + k * (boxHeight - 16) / length, width: 4, height: (boxHeight - 16) / length, rx: 2, fill: stageColour(stage) })),
       svg("text", { class: "name", x: 17, y: 18 }, clip(n.name, width - 24, fonts.name)),
       svg("text", { x: 17, y: 33 }, clip(n.note, width - 24, fonts.plain)));
     };
-    show("links", this.describe(nodes, edges));
+    show("links", [this.describe(nodes, edges), this.opened.size > 0 && [" ", el("button", { onclick: foldAll }, "Fold groups")]]);
     show("graph", svg("svg", { width: room, height: layout.height, role: "group", "aria-label": "The plan" },
       svg("marker", { id: "arrow", viewBox: "0 0 8 8", refX: 8, refY: 4, markerWidth: 7, markerHeight: 7, markerUnits: "userSpaceOnUse", orient: "auto-start-reverse" },
         svg("path", { d: "M0 0L8 4L0 8z", fill: "var(--faint)" })),
@@ -142,7 +177,7 @@ class PlanView {
 
   describe(nodes, edges) {
     const i = this.picked;
-    if (i == null) return note("Pick a stage to see what it waits for.");
+    if (i == null) return note("Pick a stage to see what it waits for" + (nodes.some((n) => n.kind === "group") ? ", or a group to open it." : "."));
     const list = (label, ordered, near, far) => {
       const names = edges.filter((e) => e[near] === i && e.ordered === ordered).map((e) => nodes[e[far]].name);
       return names.length > 0 && [note(` ${label} `), names.join(" · ")];
