@@ -57,7 +57,8 @@ func TestACopiedAgentGoesOnByItself(t *testing.T) {
 		tree.Tick(&a, behave.Tick{})
 		twin := a
 		for _, agent := range []*timed{&a, &twin} {
-			for tree.Step(agent, behave.Tick{}) == behave.Running {
+			for status := behave.Running; status == behave.Running; {
+				status = tree.Step(agent, behave.Tick{})
 			}
 			if agent.count != 5*width {
 				t.Errorf("%d wide: it acted %d times, want %d", width, agent.count, 5*width)

@@ -147,7 +147,7 @@ func (p *painter) drawPlayer(l *render.List, player *Player, isHero bool) {
 	l.Sprite(p.art.craft, player.At, square(1.6), color)
 	charge := min(float32(player.SinceBlast)/float32(rechargeTime), 1)
 	drawArc(l, at, 1.15, -math.Pi/2, 2*math.Pi*charge, 0.09, render.Fade(color, 0.3+float32(0.6*charge*charge)))
-	if radius := float32(waveSpeed * float32(player.SinceBlast.Seconds())); radius < blastRadius {
+	if radius := float32(waveSpeed * player.SinceBlast.Seconds()); radius < blastRadius {
 		left := 1 - radius/blastRadius
 		p.shine(l, at, blastRadius, render.Fade(gold, left))
 		l.Circle(at, 1+radius, render.Stroke(render.Fade(ice, left), 0.1+float32(0.6*left)))

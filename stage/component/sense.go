@@ -245,7 +245,7 @@ func (t *trigger) collect(self entity.ID, bounds geom.Rect, visitors []visitor, 
 		if signs>>31 != 0 || v.id == self || !t.takes(v.tags) {
 			continue
 		}
-		if to := t.at.Local(v.pos); t.zone.holds(to) {
+		if to := t.at.Local(v.pos); t.zone.holds(to) && t.bounds(t.at).Contains(v.pos) { // or rounding at the rim would depend on the stride
 			seen.found = append(seen.found, v.id)
 		} else if t.sweeps && v.unbroken && t.zone.crosses(t.last.Local(v.from), to) {
 			seen.crossed = append(seen.crossed, v.id)

@@ -79,7 +79,8 @@ func (s *Scene) Init(setup *stage.Setup) error {
 	s.keys, s.plays = stage.Read[input.Event](setup), stage.Write[audio.Play](setup)
 	setup.State("scene", &s.memory)
 	for _, k := range s.kinds {
-		if setup.State(k.name, k.store); k.hash != nil {
+		// One step further from a root than the assets are, so that those are reached first.
+		if setup.State(k.name, &k.store); k.hash != nil {
 			setup.Hash(k.name, k.hash)
 		}
 	}

@@ -86,8 +86,8 @@ func (r *roster) change(e ID) *slot {
 	return s
 }
 
-// drop forgets an entity, and reports whether it was there.
-func (d *directory) drop(e ID) bool {
+// unlist forgets an entity, and reports whether it was there.
+func (d *directory) unlist(e ID) bool {
 	before := len(d.names) + len(d.listens) + len(d.grants)
 	if name, named := d.names[e]; named {
 		delete(d.byName, string(appendFolded(nil, name)))
@@ -146,7 +146,7 @@ func (r *roster) CopyFrom(src *roster) {
 			r.copySlot(&r.slots[i], &src.slots[i])
 		}
 	}
-	r.directory.copyFrom(&src.directory)
+	r.copyDirectory(&src.directory)
 }
 
 func (r *roster) copySlot(s, src *slot) {
@@ -197,7 +197,7 @@ func (r *roster) adopt(l link) *binding {
 	return adopted
 }
 
-func (d *directory) copyFrom(src *directory) {
+func (d *directory) copyDirectory(src *directory) {
 	if d.names == nil {
 		*d = newDirectory()
 	}

@@ -49,7 +49,7 @@ type World struct {
 // NewWorld returns a world with no entities.
 func NewWorld() *World {
 	w := &World{saved: storeSet{map[string]anyStore{}}}
-	w.roster.init()
+	w.init()
 	return w
 }
 
@@ -111,7 +111,7 @@ func (w *World) Remove(e ID) {
 	for _, c := range w.listens[e] {
 		w.Disconnect(c)
 	}
-	if w.directory.drop(e) {
+	if w.unlist(e) {
 		w.directory.stamp = w.touch()
 	}
 	for _, store := range slices.Backward(w.stores) {
