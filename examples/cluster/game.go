@@ -6,7 +6,6 @@ import (
 	"github.com/framerail/framerail/ai"
 	"github.com/framerail/framerail/ai/aitest"
 	"github.com/framerail/framerail/physics"
-	"github.com/framerail/framerail/pipeline/remote"
 	"github.com/framerail/framerail/stage"
 	"github.com/framerail/framerail/stage/geom"
 )
@@ -30,12 +29,12 @@ type errands struct {
 	paths, arrivals int
 }
 
-// game sends bots on errands. It knows of other processes only that they may start afresh.
+// game sends bots on errands. It knows nothing of other processes: physics and the planner declare
+// their state, so one that is started again continues where the last one ended.
 type game struct {
 	errands
 	places []image.Point
 
-	statuses *stage.Reader[remote.Status]
 	results  *stage.Reader[ai.PathResult]
 	bodies   *stage.View[physics.Snapshot]
 	requests *stage.Writer[ai.PathRequest]
@@ -53,8 +52,11 @@ func newGame(bots int) *game {
 
 func (g *game) Init(s *stage.Setup) error {
 	s.State("errands", &g.errands)
-	g.statuses, g.results, g.bodies = stage.Read[remote.Status](s), stage.Read[ai.PathResult](s), stage.Latest[physics.Snapshot](s)
+	g.results, g.bodies = stage.Read[ai.PathResult](s), stage.Latest[physics.Snapshot](s)
 	g.requests, g.commands, g.arrived = stage.Write[ai.PathRequest](s), stage.Write[physics.Command](s), stage.Write[Arrival](s)
+	for i, b := range g.bots {
+		g.commands.Emit(physics.Spawn(physics.BodyDef{Tag: uint64(i + 1), Position: b.position, Shapes: []physics.Shape{physics.Circle(0.2)}}))
+	}
 	return nil
 }
 
@@ -64,11 +66,6 @@ func (g *game) Tick(*stage.Frame) error {
 			if tag := body.Body.Tag; tag > 0 {
 				g.bots[tag-1].position = body.Transform.Pos
 			}
-		}
-	}
-	for _, status := range g.statuses.Events() {
-		if status.Change == remote.Joined {
-			g.welcome(status.Peer)
 		}
 	}
 	for _, result := range g.results.Events() {
@@ -81,18 +78,6 @@ func (g *game) Tick(*stage.Frame) error {
 		g.steer(i)
 	}
 	return nil
-}
-
-// welcome gives a unit that has just started what it needs to carry on.
-func (g *game) welcome(peer string) {
-	for i := range g.bots {
-		switch b := &g.bots[i]; peer {
-		case "units.physics":
-			g.commands.Emit(physics.Spawn(physics.BodyDef{Tag: uint64(i + 1), Position: b.position, Shapes: []physics.Shape{physics.Circle(0.2)}}))
-		case "units.ai":
-			b.asked = false
-		}
-	}
 }
 
 func (g *game) steer(i int) {

@@ -34,13 +34,12 @@ type Outlet struct {
 
 // Isolate follows the stage's Init, in that of feeder, an inline stage.
 func (s *Stage) Isolate(feeder *Stage) *Isolated {
-	l, seen := &Isolated{Declared: s.declared}, map[TopicKey]bool{}
-	for _, key := range slices.Concat(s.Reads, s.Writes) {
-		if !seen[key] {
-			seen[key] = true
-			l.addEvents(s, feeder, key)
-			l.addSnapshots(s, feeder, key)
-		}
+	l := &Isolated{Declared: s.declared}
+	for _, key := range distinct(s.Reads) {
+		l.addInlets(s, feeder, key)
+	}
+	for _, key := range distinct(s.Writes) { // in the order declared, in which a run hashes them
+		l.addOutlets(s, key)
 	}
 	for _, timed := range s.timers { // in the order in which a run hashes them
 		key := timed.outlet().key
@@ -72,11 +71,28 @@ func (s *Stage) reading(key TopicKey) Channel {
 	return c
 }
 
-func (l *Isolated) addEvents(s, feeder *Stage, key TopicKey) {
+func distinct(keys []TopicKey) (each []TopicKey) {
+	for _, key := range keys {
+		if !slices.Contains(each, key) {
+			each = append(each, key)
+		}
+	}
+	return each
+}
+
+func (l *Isolated) addInlets(s, feeder *Stage, key TopicKey) {
+	if events := s.reading(key); events.elem != nil {
+		l.Inlets = append(l.Inlets, Inlet{events, events.Gate(feeder, feeder.Name, false)})
+	}
+	if i := slices.IndexFunc(s.views, func(v *View) bool { return v.key == key }); i >= 0 {
+		stamped := s.views[i].stamped
+		l.Inlets = append(l.Inlets, Inlet{snapshotChannel(stamped, key.Name), farPublisher{feeder.Publish(stamped, key.Name)}})
+	}
+}
+
+func (l *Isolated) addOutlets(s *Stage, key TopicKey) {
 	out := Outlet{Channel: s.reading(key)}
-	if out.elem != nil {
-		l.Inlets = append(l.Inlets, Inlet{out.Channel, out.Gate(feeder, feeder.Name, false)})
-	} else if i := slices.IndexFunc(s.timers, func(t timedSource) bool { return t.outlet().key == key }); i >= 0 {
+	if i := slices.IndexFunc(s.timers, func(t timedSource) bool { return t.outlet().key == key }); i >= 0 && out.elem == nil {
 		out.elem, out.Parts = s.timers[i].outlet().elem, []Batcher{s.timers[i].outlet()}
 	}
 	for _, w := range s.writers {
@@ -88,23 +104,16 @@ func (l *Isolated) addEvents(s, feeder *Stage, key TopicKey) {
 	if out.Parts != nil {
 		l.Outlets = append(l.Outlets, out)
 	}
-}
-
-// Batch returns the timed events of the outlet's topic.
-func (o *timedOutlet) Batch(frame uint64) (unsafe.Pointer, int) { return o.out.Batch(frame) }
-
-func (l *Isolated) addSnapshots(s, feeder *Stage, key TopicKey) {
 	for _, p := range s.publishers {
 		if p.key == key {
 			p.key.Scope = outbound
 			l.Outlets = append(l.Outlets, Outlet{snapshotChannel(p.stamped, key.Name), []Batcher{p}})
 		}
 	}
-	if i := slices.IndexFunc(s.views, func(v *View) bool { return v.key == key }); i >= 0 {
-		stamped := s.views[i].stamped
-		l.Inlets = append(l.Inlets, Inlet{snapshotChannel(stamped, key.Name), farPublisher{feeder.Publish(stamped, key.Name)}})
-	}
 }
+
+// Batch returns the timed events of the outlet's topic.
+func (o *timedOutlet) Batch(frame uint64) (unsafe.Pointer, int) { return o.out.Batch(frame) }
 
 // farPublisher publishes each snapshot at once, so that a tick can bring two.
 type farPublisher struct{ publisher *Publisher }

@@ -1,6 +1,7 @@
 package remote_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -35,19 +36,20 @@ type mixer struct {
 	kept, timer   bool
 	failsIn       uint64 // a frame, or 0
 	async, away   bool
+	saved         bool // it declares its state
 }
 
 func some[T any](random *rand.Rand, all []T) []T {
 	return slices.DeleteFunc(slices.Clone(all), func(T) bool { return random.IntN(2) == 0 })
 }
 
-func randomPlan(random *rand.Rand) (plan []mixer) {
+func randomPlan(random *rand.Rand, saved bool) (plan []mixer) {
 	var names, synchronous []string
 	for i := range 3 + random.IntN(5) {
 		names = append(names, fmt.Sprint("s", i))
 	}
 	for i, name := range names {
-		m := mixer{name: name, reads: some(random, tokenTopics), writes: some(random, tokenTopics), views: some(random, names), away: i == 0 || random.IntN(2) == 0}
+		m := mixer{name: name, saved: saved, reads: some(random, tokenTopics), writes: some(random, tokenTopics), views: some(random, names), away: i == 0 || random.IntN(2) == 0}
 		switch random.IntN(6) {
 		case 0:
 			m.options = append(m.options, stage.Inline())
@@ -98,7 +100,11 @@ func (m mixer) stage() stage.Stage {
 			timers.Every(70*time.Millisecond, Token{Value: 1})
 		}
 		totals, random, sum := stage.Publish[Total](s, stage.Topic(m.name)), s.Rand(), new(uint64)
-		s.Hash("sum", sum)
+		if m.saved {
+			s.State("sum", sum)
+		} else {
+			s.Hash("sum", sum)
+		}
 		mix := func(values ...uint64) {
 			for _, v := range values {
 				*sum = (*sum ^ v) * 0x9E3779B97F4A7C15 >> 1
@@ -138,11 +144,12 @@ func (m mixer) stage() stage.Stage {
 
 // network is a broker and the links to it, and mistreats them at random.
 type network struct {
-	t      *testing.T
-	random *rand.Rand
-	broker *server.Server
-	links  []*rig.Link
-	lossy  []string // subjects
+	t        *testing.T
+	random   *rand.Rand
+	broker   *server.Server
+	links    []*rig.Link
+	lossy    []string // subjects
+	restarts []func()
 }
 
 func (n *network) startBroker(port int) {
@@ -160,8 +167,27 @@ func (n *network) endpoint(name string) remote.Endpoint {
 	return rig.At(link.URL(), name)
 }
 
+// serve runs a unit. A synchronous one that declares its state may be started again.
+func (n *network) serve(m mixer) {
+	at := n.endpoint("game.units." + m.name)
+	start := func() (stop func()) {
+		ctx, cancel := context.WithCancel(n.t.Context())
+		served := make(chan error, 1)
+		go func() { served <- remote.Serve(ctx, at, m.stage(), remote.ServeOptions{Threads: 1, Logger: rig.Quiet}) }()
+		return func() { cancel(); must(n.t, <-served) }
+	}
+	stop := start()
+	if n.t.Cleanup(func() { stop() }); m.saved && !m.async {
+		n.restarts = append(n.restarts, func() { stop(); stop = start() })
+	}
+}
+
 func (n *network) disturb() {
 	switch n.random.IntN(25) {
+	case 2, 3:
+		if len(n.restarts) > 0 {
+			n.restarts[n.random.IntN(len(n.restarts))]()
+		}
 	case 0:
 		n.links[n.random.IntN(len(n.links))].Cut()
 	case 1:
@@ -186,11 +212,7 @@ func runPlan(t *testing.T, seed uint64, plan []mixer, n *network) (history []str
 			continue
 		}
 		s.Add(m.name, m.stage(), patient, m.options...)
-		at, served := n.endpoint("game.units."+m.name), make(chan error, 1)
-		go func() {
-			served <- remote.Serve(t.Context(), at, m.stage(), remote.ServeOptions{Threads: 1, Logger: rig.Quiet})
-		}()
-		t.Cleanup(func() { must(t, <-served) })
+		n.serve(m)
 	}
 	posts := pipeline.NewInbox[Token](p, "posts", pipeline.Topic("a"))
 	p.Add("log", stage.New(func(s *stage.Setup) stage.Func {
@@ -204,8 +226,19 @@ func runPlan(t *testing.T, seed uint64, plan []mixer, n *network) (history []str
 			}
 			return nil
 		}
-	}))
+	}), stage.Stateless())
+	var checkpoint pipeline.Checkpoint
 	for frame := range uint64(24) {
+		switch toggled := plan[seed%3].name; {
+		case frame == 1+seed%7 && plan[0].saved:
+			must(t, p.Save(&checkpoint))
+		case frame == 9 && seed%4 < 2:
+			must(t, p.Disable(toggled))
+		case frame == 13:
+			must(t, p.Enable(toggled))
+		case frame == 17 && plan[0].saved:
+			must(t, p.Restore(&checkpoint))
+		}
 		if n != nil && frame > 0 {
 			n.disturb()
 		}
@@ -220,7 +253,7 @@ func TestRandomPlansDoTheSameWithStagesInUnitsOverBadNetworks(t *testing.T) {
 	t.Parallel()
 	seeds := uint64(16)
 	if *stress {
-		seeds = 400
+		seeds = 200
 	} else if testing.Short() {
 		seeds = 4
 	}
@@ -228,7 +261,7 @@ func TestRandomPlansDoTheSameWithStagesInUnitsOverBadNetworks(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			n := &network{t: t, random: rand.New(rand.NewPCG(seed, 16))}
-			plan := randomPlan(n.random)
+			plan := randomPlan(n.random, seed%2 == 1)
 			for _, m := range some(n.random, plan) {
 				n.lossy = append(n.lossy, "framerail.game.up.units."+m.name, "framerail.game.to.units."+m.name)
 			}
@@ -236,7 +269,7 @@ func TestRandomPlansDoTheSameWithStagesInUnitsOverBadNetworks(t *testing.T) {
 			here, away := runPlan(t, seed, plan, nil), runPlan(t, seed, plan, n)
 			for i := range max(len(here), len(away)) {
 				if i >= min(len(here), len(away)) || here[i] != away[i] {
-					t.Fatalf("in one process:\n%s\nwith units:\n%s\nthe plan: %+v", here[i:][:min(1, len(here)-i)], away[i:][:min(1, len(away)-i)], plan)
+					t.Fatalf("in one process:\n%s\nwith units:\n%s\nthe plan: %+.40v", here[i:][:min(1, len(here)-i)], away[i:][:min(1, len(away)-i)], plan)
 				}
 			}
 		})

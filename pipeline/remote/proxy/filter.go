@@ -38,12 +38,13 @@ func (f *Filter[T]) Init(s *stage.Setup) error {
 	}
 	f.in, f.out, f.excess = stage.Read[T](s, f.From), stage.Write[T](s, f.To), stage.Write[Excess](s)
 	f.name, f.credit = s.Name(), max(f.PerSecond, 1)
+	s.State("credit", &f.credit)
 	return nil
 }
 
 // Tick passes the batch on.
 func (f *Filter[T]) Tick(frame *stage.Frame) error {
-	f.credit = min(f.credit+frame.Delta.Seconds()*f.PerSecond, max(f.PerSecond, 1))
+	f.credit = min(f.credit+float64(frame.Delta.Seconds()*f.PerSecond), max(f.PerSecond, 1))
 	over := 0
 	for _, event := range f.in.Events() {
 		switch {

@@ -28,7 +28,7 @@ const (
 // A failure is logged and emitted, without the URL, which may hold a token.
 func Poll[T any](address string, interval time.Duration, topic ...stage.Topic) stage.Stage {
 	return stage.New(func(s *stage.Setup) stage.Func {
-		s.Apply(stage.Async(stage.Drop))
+		s.Apply(stage.Async(stage.Drop), stage.Stateless()) // a restore only brings the next poll forward
 		if parsed, err := url.Parse(address); err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" {
 			s.Fail(errors.New("proxy: the address to poll must start with http:// or https://"))
 		}
@@ -41,7 +41,7 @@ func Poll[T any](address string, interval time.Duration, topic ...stage.Topic) s
 		s.Cleanup(func() error { client.CloseIdleConnections(); return nil })
 		name, log, due := s.Name(), s.Logger(), time.Duration(0)
 		return func(f *stage.Frame) error {
-			if f.Time < due {
+			if f.Time < due && f.Time >= due-interval {
 				return nil
 			}
 			due = f.Time + interval
