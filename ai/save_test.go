@@ -1,13 +1,17 @@
 package ai_test
 
 import (
+	"errors"
 	"fmt"
 	"image"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/framerail/framerail/ai"
 	"github.com/framerail/framerail/ai/aitest"
+	"github.com/framerail/framerail/pipeline"
+	"github.com/framerail/framerail/stage"
 )
 
 // wander changes and searches a grid, and returns all that it saw.
@@ -104,4 +108,49 @@ func FuzzLoadGrid(f *testing.F) {
 		}
 		wander(g, ai.NewPathfinder(g), ai.NewFlowField(g), 1)
 	})
+}
+
+func TestAPlannerGoesBackWithItsBacklog(t *testing.T) {
+	for name, opts := range map[string][]stage.Option{"in the frame": nil, "async": {stage.Async(stage.Conserve), stage.LandAfter(2)}} {
+		var heard []string
+		build := func(threads int) *pipeline.Pipeline {
+			g, p := aitest.Scatter(32, 0.2, 1), pipeline.New(pipeline.Config{Threads: threads})
+			t.Cleanup(func() { p.Close() })
+			p.Add("client", stage.New(func(s *stage.Setup) stage.Func {
+				requests, changes, results := stage.Write[ai.PathRequest](s), stage.Write[ai.SetCell](s), stage.Read[ai.PathResult](s)
+				random := s.Rand()
+				point := func() image.Point { return image.Pt(random.IntN(32), random.IntN(32)) }
+				return func(f *stage.Frame) error {
+					heard = append(heard, fmt.Sprint(f.Number, results.Events()))
+					changes.Emit(ai.SetCell{Cell: point(), Cost: ai.Cost(random.IntN(3))})
+					requests.EmitAll([]ai.PathRequest{{From: point(), To: point()}, {From: point(), To: point()}})
+					return nil
+				}
+			}), stage.Stateless())
+			p.Add("planner", ai.NewPlanner(g, ai.PlannerConfig{Work: 40, Lanes: 3}), opts...)
+			return p
+		}
+		run := func(p *pipeline.Pipeline, from *pipeline.Checkpoint) (_ []string, err error) {
+			if heard = nil; from != nil {
+				err = p.Restore(from)
+			}
+			for i := 0; i < 30 && err == nil; i++ {
+				err = p.Step()
+			}
+			return heard, err
+		}
+		p := build(1)
+		var saved, read pipeline.Checkpoint
+		_, err := run(p, nil)
+		if err := errors.Join(err, p.Save(&saved)); err != nil {
+			t.Fatal(err)
+		}
+		load(t, &saved, &read)
+		want, badFirst := run(p, nil)
+		here, badHere := run(p, &saved)
+		there, badThere := run(build(4), &read)
+		if err := errors.Join(badFirst, badHere, badThere); err != nil || !slices.Equal(here, want) || !slices.Equal(there, want) {
+			t.Errorf("%s: it answered otherwise after going back (error: %v)", name, err)
+		}
+	}
 }
