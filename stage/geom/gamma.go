@@ -14,7 +14,7 @@ var reciprocalGamma = [...]float64{
 // float64 can hold exactly. Its time grows with |x|.
 func Gamma(x float64) float64 {
 	x = float64(x)
-	n := math.Round(x)
+	n := math.RoundToEven(x)
 	switch {
 	case x == 0:
 		return 1 / x
@@ -25,11 +25,11 @@ func Gamma(x float64) float64 {
 	case x < -190:
 		return flip(0, math.Float64bits(math.Mod(math.Floor(x), 2)+0.5))
 	}
-	t, p := x-n, 0.0
-	for _, c := range &reciprocalGamma {
-		p = mad(p, t, c)
+	t, odd, even := x-n, 0.0, 0.0
+	for i := 0; i < len(reciprocalGamma); i += 2 { // two chains, which run side by side
+		odd, even = mad(odd, t*t, reciprocalGamma[i]), mad(even, t*t, reciprocalGamma[i+1])
 	}
-	p = mad(p, t, 1)
+	p := mad(mad(odd, t, even), t, 1)
 	// Γ(x+1) = xΓ(x) leads from 1+t to x, by factors that are all exact.
 	product := 1.0
 	if n >= 1 {
