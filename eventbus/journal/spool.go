@@ -100,7 +100,7 @@ func (w *Writer) spool() error {
 				}
 			}
 			if blocks > 1 && blocks <= backlogBlocks && running {
-				w.replaceFreeBuffers(func(buffer []byte) bool { return cap(buffer) < bufferSize }) // it is a busy journal
+				w.replaceFreeBuffers(fullSize) // it is a busy journal
 			}
 			write(atOnce)
 			for i := range atOnce {
@@ -118,7 +118,7 @@ func (w *Writer) spool() error {
 				packers = [helpBlocks]packer{}
 			}
 			if calm >= calmFlushes {
-				w.replaceFreeBuffers(outsize)
+				w.replaceFreeBuffers(trim)
 			}
 		}
 	}
@@ -159,18 +159,29 @@ func packTogether(packers []packer) error {
 	return cmp.Or(help(), helpers.Wait())
 }
 
-// replaceFreeBuffers gives free buffers the usual size.
-func (w *Writer) replaceFreeBuffers(unfit func([]byte) bool) {
+func (w *Writer) replaceFreeBuffers(replace func([]byte) []byte) {
 	for range len(w.free) {
 		select {
 		case buffer := <-w.free:
-			if unfit(buffer) {
-				buffer = newBuffer()
-			}
-			w.free <- buffer
+			w.free <- replace(buffer)
 		default:
 		}
 	}
+}
+
+func fullSize(buffer []byte) []byte {
+	if cap(buffer) < bufferSize {
+		return newBuffer()
+	}
+	return buffer
+}
+
+// trim drops a buffer that a large frame has grown.
+func trim(buffer []byte) []byte {
+	if outsize(buffer) {
+		return nil
+	}
+	return buffer
 }
 
 func outsize(buffer []byte) bool { return cap(buffer) > bufferSize }
