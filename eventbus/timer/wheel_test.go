@@ -9,7 +9,10 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unsafe"
 	"weak"
+
+	"github.com/framerail/framerail/internal/state"
 )
 
 const running = waiting
@@ -240,6 +243,36 @@ func TestRollbackLeavesNoTrace(t *testing.T) {
 			}
 			m.advance()
 		}
+	}
+}
+
+func TestAWheelAndItsHandlesAreSavedAsPlainData(t *testing.T) {
+	type saved struct {
+		wheel *Wheel[string]
+		fuse  Timer
+	}
+	first := saved{wheel: NewWheel[string](time.Millisecond)}
+	first.wheel.Every(time.Second, "tick")
+	first.fuse = first.wheel.After(time.Hour, "bang")
+	collect(first.wheel, time.Second)
+	var copied, loaded saved
+	state.Copy(&copied, &first)
+	data, err := state.Marshal(&first)
+	if err == nil {
+		err = state.Unmarshal(data, &loaded)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, s := range []saved{copied, loaded, first} {
+		if !s.fuse.Reset(time.Millisecond) || !slices.Equal(collect(s.wheel, 2*time.Second), []string{"bang", "tick"}) {
+			t.Error("a copy does not go on as the wheel does")
+		}
+	}
+	if size := unsafe.Sizeof(*first.wheel) + unsafe.Sizeof(*first.wheel.table); size > 400 {
+		t.Errorf("an empty wheel takes %d bytes", size)
+	} else {
+		t.Logf("an empty wheel takes %d bytes", size)
 	}
 }
 

@@ -1,13 +1,17 @@
 package script_test
 
 import (
+	"embed"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"testing/fstest"
+	"testing/synctest"
 	"time"
 
+	"go.uber.org/atomic"
 	"go.uber.org/goleak"
 	"golang.org/x/text/encoding/unicode"
 
@@ -64,6 +68,47 @@ func TestAFileSavedOnWindowsReadsTheSame(t *testing.T) {
 			r.run(1)
 			r.wantLogs("é")
 			r.wantFailure("a@:3: ")
+		})
+	}
+}
+
+func TestAHostClosesStraightAfterItsFirstFrame(t *testing.T) {
+	for range 300 {
+		r := newRig(t, ".lua", script.Config{Files: fstest.MapFS{"a.lua": {Data: []byte("log(1)")}}})
+		must(r.Spawn("", component.Script{File: "a.lua"}))
+		r.host.Update(frameTime, nil)
+		if err := r.host.Close(); err != nil {
+			t.Fatal(err)
+		}
+		r.wantLogs("1")
+	}
+}
+
+//go:embed lua/testdata/show.lua
+var embedded embed.FS
+
+// counting counts how often files are opened.
+type counting struct {
+	fs.FS
+	opened *atomic.Int32
+}
+
+func (c counting) Open(name string) (fs.File, error) {
+	c.opened.Inc()
+	return c.FS.Open(name)
+}
+
+func TestOnlyFilesThatCanChangeArePolled(t *testing.T) {
+	for want, files := range map[int32]fs.FS{1: must(fs.Sub(embedded, "lua/testdata")), 5: os.DirFS("lua/testdata")} {
+		synctest.Test(t, func(t *testing.T) {
+			var opened atomic.Int32
+			r := newRig(t, ".lua", script.Config{Files: counting{files, &opened}})
+			e := must(r.Spawn("", component.Script{File: "show.lua"}))
+			r.run(1)
+			time.Sleep(1100 * time.Millisecond)
+			if r.run(1); opened.Load() != want || !r.host.Running(e) {
+				t.Errorf("%T was read %d times, not %d (failures: %q)", files, opened.Load(), want, r.failures)
+			}
 		})
 	}
 }

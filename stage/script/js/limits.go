@@ -97,7 +97,7 @@ func (e *engine) made(v goja.Value) goja.Value {
 func (e *engine) sum(v goja.Value) goja.Value {
 	const long = 1 << 20
 	if text, isText := v.(goja.String); isText && text.Length() < long {
-		e.check(e.env.Spend(text.Length()/4096) && e.env.Litter(text.Length()))
+		e.check(e.env.Spend(text.Length()/2048) && e.env.Litter(text.Length()))
 		return v
 	}
 	return e.made(v)

@@ -45,7 +45,8 @@ var functionCosts = costs(map[string]cost{
 	"enumerate":                 filling(5 * slotSize),
 	"dict set":                  filling(entrySize),
 	"min max any all":           func(e *engine, _ starlark.Value, args starlark.Tuple) error { return e.spend(itemsIn(args) / 4) },
-	"str repr fail":             func(e *engine, _ starlark.Value, args starlark.Tuple) error { return e.show(args, 1) },
+	"str fail":                  func(e *engine, _ starlark.Value, args starlark.Tuple) error { return e.show(args, 1) },
+	"repr":                      func(e *engine, _ starlark.Value, args starlark.Tuple) error { return e.show(args, 4) }, // for escapes
 	"zip": func(e *engine, _ starlark.Value, args starlark.Tuple) error {
 		rows := 0
 		for i, arg := range args {
