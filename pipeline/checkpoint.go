@@ -61,6 +61,9 @@ func (p *Pipeline) Save(c *Checkpoint) error {
 }
 
 func (p *Pipeline) save(c *Checkpoint) error {
+	if err := p.match.Rewind(); err != nil { // a guest's guesses are never saved
+		return err
+	}
 	if p.plan.unsaveable != nil {
 		return p.plan.unsaveable
 	}
@@ -102,6 +105,8 @@ func (p *Pipeline) Restore(c *Checkpoint) error {
 func (p *Pipeline) restoreByHand(c *Checkpoint) error {
 	if p.world.Replaying {
 		return errors.New("pipeline: a replay follows its journal, so it cannot be restored; use Seek")
+	} else if p.match.guest() {
+		return errors.New("pipeline: a guest follows its host, so it cannot be restored; restore the host")
 	}
 	err := p.restore(c)
 	if err == nil {
@@ -152,7 +157,9 @@ func (p *Pipeline) restore(c *Checkpoint) error {
 	}
 	saved.Image.Spread = p.copier.spreader(p)
 	p.world.Restore(saved, p.number)
-	p.changes.restart(p, &c.head)
+	if p.changes.restart(p, &c.head); p.match != nil {
+		p.match.jumped = true
+	}
 	if p.number = c.head.Frame; p.journal != nil {
 		p.journal.restored(c)
 	}
@@ -165,6 +172,10 @@ func (c *changes) restart(p *Pipeline, h *head) {
 		p.abandon(l)
 	}
 	clear(c.loadings)
+	c.rewind(p, h)
+}
+
+func (c *changes) rewind(p *Pipeline, h *head) {
 	c.queue, c.requests = append(c.queue[:0], h.Queue...), h.Requests
 	c.switches.Forget()
 	c.landings.Forget()

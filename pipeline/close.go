@@ -111,6 +111,7 @@ func (p *Pipeline) shutDown() (err error) {
 		p.monitor.beginClosing()
 		p.claim.Store(closed)
 		p.world.Stop()
+		p.match.close()
 		p.watch.close()
 		defer p.cancelContext()
 		if p.pool != nil {

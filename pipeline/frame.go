@@ -18,6 +18,9 @@ type slot struct {
 
 // frame runs one frame. It returns ErrStopped if there was none to run.
 func (p *Pipeline) frame(at slot) error {
+	if p.match.leads() {
+		return p.match.tick(at)
+	}
 	if p.world.Follow != nil {
 		p.number = p.world.Follow(p.number)
 	}
@@ -46,6 +49,7 @@ func (p *Pipeline) frame(at slot) error {
 	p.pool.BeginFrame()
 
 	w.Gather(number)
+	p.match.afterGather(number)
 	p.journal.afterGather(number)
 	watch.stamp(&watch.record.Gathered)
 
@@ -66,14 +70,15 @@ func (p *Pipeline) frame(at slot) error {
 	watch.stamp(&watch.record.Barrier)
 
 	failures := w.Settle()
+	p.match.afterFrame(number)
 	p.number++
 	if len(p.changes.sources) > 0 {
 		p.collectChanges(number)
 	}
-	if p.journal != nil {
+	if p.journal != nil && !w.Guessing() {
 		failures = p.journal.afterFrame(number, failures)
 	}
-	if len(p.files.saves)+len(p.files.loads) > 0 && !w.Replaying {
+	if len(p.files.saves)+len(p.files.loads) > 0 && !w.Following() {
 		p.startFileJobs(number)
 	}
 	var err error
@@ -89,14 +94,14 @@ func (p *Pipeline) frame(at slot) error {
 
 // takeControls brings in what changes the frame before it starts: the journal's inputs, and changes to the plan.
 func (p *Pipeline) takeControls() error {
-	if err := p.journal.feedControls(); err != nil {
+	if err := join(p.journal.feedControls(), p.match.feedControls()); err != nil {
 		return err
 	}
 	if err := p.applyChanges(p.number); err != nil {
 		return err
 	}
-	p.files.deliver(p.number, p.world.Replaying)
-	return p.journal.feedInputs()
+	p.files.deliver(p.number, p.world.Following())
+	return join(p.journal.feedInputs(), p.match.feedInputs())
 }
 
 // pending reports whether the next frame has anything to do, timers apart.

@@ -114,7 +114,7 @@ func (p *Pipeline) Advance(elapsed time.Duration) (frames int, err error) {
 		rate := p.config.Rate * state.scale
 		limit := max(catchUpLimit(rate, p.config.CatchUp).Seconds()*rate, 1)
 		var dropped float64
-		due, dropped = p.host.owed.add(max(elapsed, 0).Seconds()*rate, limit)
+		due, dropped = p.host.owed.add(max(elapsed, 0).Seconds()*rate+p.match.TakeNudge(), limit)
 		p.tally.slip.Add(time.Duration(dropped / rate * float64(time.Second)))
 	} else if p.controls.takeStep() {
 		due = 1

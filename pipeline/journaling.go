@@ -88,7 +88,7 @@ func (j *journaling) feedInputs() error {
 
 // afterGather comes before any handler or stage runs.
 func (j *journaling) afterGather(number uint64) {
-	if j == nil {
+	if j == nil || j.p.world.Guessing() {
 		return
 	}
 	if j.recorder != nil && j.recorder.writer != nil {

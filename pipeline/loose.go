@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/framerail/framerail/internal/core"
+	"github.com/framerail/framerail/internal/rollback"
 	"github.com/framerail/framerail/internal/suggest"
 )
 
@@ -32,7 +33,7 @@ func (p *Pipeline) warnOfLooseEnds() {
 	}
 	for _, in := range p.plan.inboxes {
 		// A recipe's stages may read it later.
-		if _, isInbox := in.(*core.Inbox); isInbox && !read[in.Stream().About().Topic] && len(p.top.part.recipes) == 0 {
+		if _, isInbox := in.(*core.Inbox); isInbox && in.Stream().About().Owner != rollback.PresenceInbox && !read[in.Stream().About().Topic] && len(p.top.part.recipes) == 0 {
 			p.config.Logger.Warn("nothing reads this inbox's topic, so its posts will be discarded; an inbox's name is not its topic, which pipeline.Topic sets",
 				"inbox", in.Stream().About().Owner, "topic", in.Stream().About().Topic)
 		}

@@ -40,6 +40,11 @@ type Record struct {
 	// The frame waited this long for the disk that it is recorded on.
 	JournalWait time.Duration
 
+	// Under netplay, the frame began by running this many frames unseen, which took this long.
+	Rollback     int
+	RollbackCost time.Duration
+	RoundTrip    time.Duration // to the host
+
 	// The rest is set at StageTimes only.
 	Gathered     time.Duration
 	Posted       time.Duration // the fast paths are done

@@ -169,6 +169,7 @@ func (c *pacing) clockedFrame(now time.Duration) {
 	}
 	c.first, c.recalled = false, false
 	c.err = c.p.frame(c.schedule.take(now))
+	c.schedule.base -= time.Duration(c.p.match.TakeNudge() * c.schedule.each)
 }
 
 // sleepUntil reports false if something changed before the deadline came.

@@ -59,6 +59,7 @@ type Pipeline struct {
 	added             []*core.Stage // in the order added, which is the order of Init
 	journal           *journaling   // nil unless the run is hashed
 	inspector         *inspection   // the journal's, for other goroutines
+	match             *match        // nil without netplay
 	replays, recovers bool
 	shuffle           uint64 // if not 0, seeds a random schedule
 
@@ -131,7 +132,7 @@ func (p *Pipeline) compile(own *part) error {
 	if clock.Fake() && !p.world.Idle.Fake {
 		return errors.New("pipeline: it was made outside this testing/synctest bubble, whose clock its threads would stop; call New inside the bubble")
 	}
-	if err := p.journal.prepare(); err != nil {
+	if err := join(p.journal.prepare(), p.match.prepare()); err != nil {
 		return err
 	}
 	w := p.world
@@ -163,7 +164,10 @@ func (p *Pipeline) compile(own *part) error {
 		return err
 	}
 	p.started.Store(true)
-	return p.journal.catchUp()
+	if err := p.journal.catchUp(); err != nil {
+		return err
+	}
+	return p.match.start()
 }
 
 func (p *Pipeline) initStage(s *core.Stage) error {

@@ -59,6 +59,9 @@ func (p *Pipeline) StartRecording(path string, options RecordOptions) error {
 		if p.journal != nil && p.journal.recorder != nil {
 			return errors.New("pipeline: it is already being recorded; call StopRecording first")
 		}
+		if err := p.match.Rewind(); err != nil {
+			return err
+		}
 		j := p.journaled()
 		j.recorder, j.plan = &recorder{p: p, path: path, RecordOptions: options}, nil
 		err := j.follow()

@@ -92,7 +92,7 @@ func (p *Pipeline) inFull(scope *Group, c Change, earlier []Change) Change {
 
 // applyChanges comes before a frame's gather. In a replay the controls have been fed.
 func (p *Pipeline) applyChanges(frame uint64) error {
-	c, replaying := &p.changes, p.world.Replaying
+	c, replaying := &p.changes, p.world.Following()
 	c.attention.Store(false)
 	for _, s := range c.switches.Take(frame, replaying) {
 		change := Disable(s.Stage)
@@ -136,7 +136,7 @@ func (p *Pipeline) advance(frame uint64, r request, earlier []request, landed []
 		p.announce(frame, r.Changes, fmt.Errorf("the changes of %d frames are already waiting for loads", maxRequests))
 		return true, nil
 	}
-	if slices.ContainsFunc(earlier, r.overlaps) {
+	if slices.ContainsFunc(earlier, r.overlaps) || p.world.Guessing() && r.replans() {
 		return false, nil
 	}
 	l := p.loadingOf(r)
@@ -151,7 +151,7 @@ func (p *Pipeline) advance(frame uint64, r request, earlier []request, landed []
 	if landed[i].Error != "" {
 		p.announce(frame, r.Changes, errors.New(landed[i].Error))
 		p.abandon(l)
-	} else if <-l.done; l.err != nil { // only a replay waits
+	} else if <-l.done; l.err != nil { // only a replay or a guest waits
 		return false, fmt.Errorf("pipeline: a load that landed in frame %d of the recorded run has failed: %w", frame, l.err)
 	} else if !p.commit(frame, r.Changes, l) {
 		p.abandon(l)

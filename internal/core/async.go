@@ -76,7 +76,7 @@ func (a *async) link() {
 // dispatch adds the frame to the stage's next tick, and hands that over if it is due.
 func (a *async) dispatch(frame uint64) {
 	s := a.stage
-	if s.Fed && !s.Saved() {
+	if s.Fed && !s.Saved() || s.absent() {
 		return
 	}
 	if a.filling == nil {
@@ -195,7 +195,7 @@ func (a *async) holdsUp(frame uint64) bool {
 // next, or until a stop. It returns the last stage that it waited for, or nil.
 func (w *World) AwaitAsync(frame uint64) (cause *Stage) {
 	for _, a := range w.asyncs {
-		if !a.holdsUp(frame) {
+		if a.stage.absent() || !a.holdsUp(frame) {
 			continue
 		}
 		cause, w.awaiting = a.stage, frame
@@ -211,6 +211,9 @@ func (w *World) AwaitAsync(frame uint64) (cause *Stage) {
 // land publishes the results that belong to this frame.
 func (a *async) land(frame uint64) {
 	s, n := a.stage, 0
+	if s.absent() {
+		return
+	}
 	for ready := a.ready(); n < ready && a.unlanded[n].LandAt <= frame; {
 		n++
 	}

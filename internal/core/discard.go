@@ -8,7 +8,7 @@ import (
 // discard counts events that the stage will never get. It logs the first, and
 // then each time that their number has grown tenfold.
 func (s *Stage) discard(events int, why string, asked bool) {
-	if events == 0 || s.Presentation && s.async == nil && s.world.hidden {
+	if events == 0 || s.Presentation && s.async == nil && s.world.hidden || s.guessing() {
 		return
 	}
 	total := s.Counts.DroppedEvents.Add(uint64(events))

@@ -109,6 +109,11 @@ func (w *World) judgeFailures() (fatal []error) {
 	w.anyFailed.Store(false)
 	w.inlineBlocked = false
 	for _, s := range w.Stages {
+		if s.failure != nil && s.guessing() { // if it is real, the confirmed frame will have it too
+			if s.failure = nil; s.OnFailure == DisableStage {
+				s.SetEnabled(false)
+			}
+		}
 		if s.failure != nil && s.OnFailure == StopPipeline {
 			fatal = append(fatal, w.Report(s.failure))
 		}

@@ -13,6 +13,7 @@ type handler struct {
 	key   TopicKey
 	elem  *untyped.Elem
 	topic *topic
+	muted bool // its ledger has this frame's events
 }
 
 // On declares a fast path.
@@ -89,6 +90,9 @@ func (w *World) RunHandlers(t *pool.Thread) {
 
 func (w *World) runHandlers(t *pool.Thread) {
 	for _, s := range w.handling {
+		if s.absent() {
+			continue
+		}
 		s.thread = t
 		s.frame.Number, s.frame.Time, s.frame.Delta = w.Number, w.Time, w.delta
 		for _, out := range s.writers {
@@ -96,6 +100,7 @@ func (w *World) runHandlers(t *pool.Thread) {
 		}
 		s.markTimers()
 	}
+	w.net.handleLate()
 	for _, run := range w.timed.runs {
 		run.stream.handle(w.Number, run.lo, run.hi)
 	}
@@ -112,6 +117,9 @@ func (w *World) runHandlers(t *pool.Thread) {
 	}
 	w.handleFor(nil)
 	for _, s := range w.handling {
+		if s.absent() {
+			continue
+		}
 		for _, out := range s.writers {
 			out.end(out.early, w.Number, s.failure == nil)
 		}
@@ -150,7 +158,9 @@ func (t *topic) handleFrom(at *place, events untyped.Slice) {
 		for ; at.handler < len(t.handlers); at.handler++ {
 			h := t.handlers[at.handler]
 			s := h.stage
-			if s.world.handover.owing && s.linkedIn == s.world.Number {
+			if h.muted || s.absent() {
+				continue
+			} else if s.world.handover.owing && s.linkedIn == s.world.Number {
 				continue // the event is from before its time
 			}
 			if s.failure != nil {

@@ -27,11 +27,11 @@ type ticket struct {
 // it is handed over until it has finished, thread 0 only reads its inputs.
 type job struct {
 	ticket
-	batches  []batch // by reader
-	pairs    []pair  // by view
-	failures uint64  // the stage's that thread 0 knew of, when it made the job
-	jumps    uint64
-	void     bool // thread 0's own: its results must not land
+	batches            []batch // by reader
+	pairs              []pair  // by view
+	failures           uint64  // the stage's that thread 0 knew of, when it made the job
+	jumps, corrections uint64
+	void               bool // thread 0's own: its results must not land
 
 	out        []outParcel
 	after      *asyncImage // the stage's state, if it is saved
@@ -54,7 +54,7 @@ func newJob(s *Stage) *job {
 func (j *job) add(s *Stage) {
 	w := s.world
 	j.ticket = ticket{Number: w.Number, Time: w.Time, Delta: j.Delta + w.delta, Ticks: 1, Weight: 1}
-	j.failures, j.jumps = s.Counts.Failures.Load(), w.jumps
+	j.failures, j.jumps, j.corrections = s.Counts.Failures.Load(), w.jumps, w.corrections
 	for i := range j.batches {
 		j.batches[i].add(w.Number)
 	}
@@ -66,7 +66,7 @@ func (j *job) add(s *Stage) {
 // absorb joins a later tick to j.
 func (j *job) absorb(later *job) {
 	j.ticket = ticket{Number: later.Number, Time: later.Time, Delta: j.Delta + later.Delta, Ticks: j.Ticks + later.Ticks, Weight: j.Weight + later.Weight}
-	j.failures, j.jumps = later.failures, later.jumps
+	j.failures, j.jumps, j.corrections = later.failures, later.jumps, later.corrections
 	for i := range j.batches {
 		j.batches[i].push(later.batches[i].events.Slice)
 	}
@@ -100,6 +100,7 @@ func (j *job) hasKept() bool {
 
 func (j *job) present(s *Stage) {
 	s.frame.Number, s.frame.Time, s.frame.Delta, s.jumps.known = j.Number, j.Time, j.Delta, j.jumps
+	s.corrections.known = j.corrections
 	for i := range j.batches {
 		j.batches[i].present()
 	}

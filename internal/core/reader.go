@@ -70,6 +70,9 @@ type Reader struct {
 	elem     *untyped.Elem
 	topic    *topic
 	Kept     bool // Drop passes its events on to the tick that runs
+
+	Confirmed bool // it gets no events of guessed frames
+	withdraws TopicKey
 }
 
 // Read declares that the stage reads a topic.

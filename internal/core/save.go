@@ -158,7 +158,7 @@ func (c *carrier) load(frame uint64) untyped.Slice {
 	switch {
 	case c.held != nil:
 		return *c.held
-	case c.writer == nil || c.stream.handled() || c.stream == c.writer.out && c.writer.readLate && c.stream.topic.mustSave:
+	case c.writer == nil || c.stream.handled() || c.stream == c.writer.out && c.writer.readLate && c.stream.topic.carried():
 		return c.stream.buffer.Events(frame - 1)
 	}
 	return untyped.Slice{}
@@ -167,7 +167,7 @@ func (c *carrier) load(frame uint64) untyped.Slice {
 func (c *carrier) store(frame uint64, events untyped.Slice) {
 	if c.held != nil {
 		*c.held = c.elem.Append(c.elem.Truncate(*c.held, 0), events)
-	} else if b := &c.stream.buffer; frame > 0 && (c.writer == nil || c.stream.handled() || c.stream.topic.mustSave) {
+	} else if b := &c.stream.buffer; frame > 0 && (c.writer == nil || c.stream.handled() || c.stream.topic.carried()) {
 		b.Seal(frame-1, c.elem.Append(c.elem.Truncate(b.Open(frame-1), 0), events))
 	}
 }
@@ -281,6 +281,7 @@ func (c *Saved) From(w *World, stages []*Stage) bool {
 // async stages must be held.
 func (w *World) Restore(c *Saved, from uint64) {
 	w.jumps++
+	w.net.restoring(from, c.Frame)
 	w.Seed, w.Number, w.Time = c.Seed, c.Frame-1, w.TimeOf(max(c.Frame, 1)-1)
 	w.endHandover()
 	w.renumber(from, c.Frame)

@@ -114,6 +114,9 @@ func (w *World) ReleaseAsync() {
 
 // abandon follows a jump in time. A stage that is not saved still runs the ticks that it has, once.
 func (a *async) abandon(from, to uint64) {
+	if n := a.stage.world.net; n != nil && n.rewinding && !a.stage.Saved() {
+		return // it had no part in the frames that are taken back
+	}
 	for _, j := range a.unlanded {
 		j.void, j.LandAt = !a.stage.Presentation, 0
 	}

@@ -95,14 +95,15 @@ type Stage struct {
 	loop       *loop
 	async      *async
 
-	idle       atomic.Bool // one of its groups is disabled
-	stopAsked  atomic.Bool
-	blockedIn  uint64 // a frame, plus one, in which it or a stage before it failed
-	failure    *Fault
-	share      time.Duration // under sub-steps: the time that this frame's Ticks cover, or 0
-	turnIn     uint64        // under sub-steps: the frame of its last turn, plus one
-	discardLog atomic.Uint64 // DroppedEvents when that was last logged
-	jumps      jumpCount
+	idle        atomic.Bool // one of its groups is disabled
+	stopAsked   atomic.Bool
+	blockedIn   uint64 // a frame, plus one, in which it or a stage before it failed
+	failure     *Fault
+	share       time.Duration // under sub-steps: the time that this frame's Ticks cover, or 0
+	turnIn      uint64        // under sub-steps: the frame of its last turn, plus one
+	discardLog  atomic.Uint64 // DroppedEvents when that was last logged
+	jumps       jumpCount
+	corrections jumpCount
 
 	seed    rand.PCG
 	random  *rand.Rand
@@ -201,9 +202,13 @@ func (s *Stage) Jumped() bool {
 	if s.async == nil {
 		j.known = s.world.jumps
 	}
+	return j.tell(s.frame.Number)
+}
+
+func (j *jumpCount) tell(frame uint64) bool {
 	if j.told != j.known {
-		j.told, j.toldIn = j.known, s.frame.Number+1
-	} else if j.toldIn != s.frame.Number+1 {
+		j.told, j.toldIn = j.known, frame+1
+	} else if j.toldIn != frame+1 {
 		j.toldIn = 0
 	}
 	return j.toldIn != 0

@@ -75,6 +75,9 @@ func (s *Stage) turn() time.Duration {
 	w, skipped := s.world, s.progress.Skipped+s.world.delta
 	blocked := w.anyFailed.Load() && s.blocked()
 	w.blockLaterIf(s, blocked)
+	if s.absent() {
+		return 0
+	}
 	s.progress.Skipped = 0
 	switch {
 	case s.Fed:

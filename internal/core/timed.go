@@ -52,7 +52,7 @@ func (g *timedGroup) gather(w *World) {
 	g.marks, g.spare = g.markKeeper.Empty(g.marks), g.spareKeeper.Empty(g.spare)
 	g.runs, g.ends = g.runKeeper.Empty(g.runs), g.ends[:0]
 	for _, s := range g.stages {
-		if s.off.Load() {
+		if s.off.Load() || s.absent() {
 			s.progress.Paused++
 			continue
 		}

@@ -45,6 +45,7 @@ type Stream struct {
 	topic  *topic // nil until it is linked, and for the pipeline's own
 	about  About
 	Stage  *Stage // nil unless one stage is the producer
+	local  bool   // in a match: its events are this process's own
 }
 
 func newStream(elem *untyped.Elem, key TopicKey, kind Kind, owner string) *Stream {
@@ -101,7 +102,11 @@ type topic struct {
 	listened bool // the pipeline itself reads it
 	changed  bool // its ports, since it was routed
 	mustSave bool // a stage that is saved reads it
+	replayed bool // on a guest, where every reader must find a frame the same each time
 }
+
+// carried reports whether a checkpoint holds the events that wait for the next frame.
+func (t *topic) carried() bool { return t.mustSave || t.replayed }
 
 func (t *topic) read() bool { return t.listened || len(t.readers)+len(t.handlers) > 0 }
 

@@ -58,6 +58,8 @@ type World struct {
 	jumps        uint64                   // counts restores
 	unreadLog    uint64
 	hidden       bool
+	net          *Net   // nil outside a match
+	corrections  uint64 // counts rollbacks
 	held         []*async
 
 	// Compiled by Link.
@@ -118,7 +120,9 @@ func (w *World) Gather(frame uint64) {
 	if frame%trimEvery == 0 {
 		w.trim(frame)
 	}
-	if !w.Replaying {
+	if w.net != nil {
+		w.net.gather(frame)
+	} else if !w.Replaying {
 		for _, in := range w.inboxes {
 			w.gatherInbox(in, frame)
 		}
@@ -143,7 +147,7 @@ func (w *World) Settle() (fatal []error) {
 	if w.anyStop.Load() {
 		w.anyStop.Store(false)
 		for _, s := range w.Stages {
-			if s.async == nil && s.stopAsked.Swap(false) {
+			if s.async == nil && s.stopAsked.Swap(false) && !s.guessing() {
 				w.Stopping.Store(true)
 			}
 		}

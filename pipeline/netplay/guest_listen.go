@@ -1,0 +1,206 @@
+package netplay
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/framerail/framerail/pipeline"
+)
+
+const (
+	redialEvery = 500 * time.Millisecond
+	// A host that is paused is silent too, so a guest waits longer than a host before it gives up a link.
+	redialAfter = 3 * dropAfter
+)
+
+// listen reads what the host has sent, and keeps the link up.
+func (g *guest) listen(now time.Duration) error {
+	if g.ended {
+		return nil
+	}
+	if g.link == nil {
+		if err := g.dialAgain(now); err != nil || g.link == nil {
+			return err
+		}
+	}
+	if !g.asked {
+		g.asked, g.heard = true, now
+		g.ask(askToStart, 0)
+	}
+	g.inbox, _ = g.link.receive(g.inbox[:0], now)
+	defer clear(g.inbox)
+	for _, m := range g.inbox {
+		g.heard, g.status.Received = now, g.status.Received+uint64(len(m.data))
+		if err := g.read(m); err != nil || g.ended {
+			return err
+		}
+	}
+	if g.link.dead || g.epoch > 0 && now-g.heard > redialAfter || len(g.queue) > g.frames(maxBehind) {
+		g.logger.Warn("the guest has lost touch with the host, and is dialling again", "frame", g.confirmed)
+		g.link.hangUp()
+		g.link, g.asked, g.epoch, g.healing, g.redial.since = nil, false, 0, nil, now
+	}
+	return nil
+}
+
+func (g *guest) ask(why, frame uint64) {
+	if g.link != nil {
+		g.link.send(outgoing{data: appendNumbers([]byte{kindAsk}, why, frame), reliable: true}, g.now())
+	}
+}
+
+func (g *guest) read(m incoming) error {
+	c := cursor{rest: m.data[1:]}
+	switch m.data[0] {
+	case kindFrames:
+		g.readFrames(&c, m.at)
+	case kindState:
+		var head stateHead
+		if err := parseJSON(c.bytes(), kindState, &head); err != nil {
+			return err
+		}
+		return g.readState(head, c.rest)
+	case kindEnd:
+		if g.ended = true; len(c.rest) > 0 {
+			g.ending = fmt.Errorf("netplay: %.1000s", printable(string(c.rest)))
+		}
+	default:
+		c.bad = true
+	}
+	if c.bad {
+		return errMalformed
+	}
+	return nil
+}
+
+func (g *guest) readFrames(c *cursor, at time.Duration) {
+	epoch, end, sent, held, since, count := c.number(), c.number(), c.stamp(), c.number(), c.number(), c.number()
+	if c.bad = c.bad || count > end || since > end; c.bad {
+		return
+	}
+	if held > 0 && (epoch == g.epoch || g.epoch == 0) {
+		g.pace.note(timing{sent: sent.before(at), held: time.Duration(held-1) * time.Microsecond, arrived: at, readBefore: end - since, end: end}, g.period)
+	}
+	if epoch != g.epoch || epoch == 0 || end-count > g.known() {
+		return
+	}
+	for frame := end - count; frame < end && !c.bad; frame++ {
+		isNew := frame == g.known()
+		r := c.record(isNew)
+		if !isNew || c.bad {
+			continue
+		}
+		me := g.status.Player
+		guessed := g.ownInput(frame)
+		if guessed == nil {
+			guessed = g.newest.of(me)
+		}
+		g.queue, g.events = append(g.queue, r), g.newest.apply(r.changes, g.zero, g.events[:0])
+		surprise := r.last || r.outside != nil || slices.ContainsFunc(r.changes, func(c change) bool { return c.player != me || c.kind != 0 })
+		g.wrong = g.wrong || frame < g.engine.Number() && (surprise || !bytes.Equal(g.newest.of(me), guessed))
+	}
+}
+
+func (g *guest) readState(head stateHead, packed []byte) error {
+	if len(head.Seats) > MaxPlayers || head.Player < Nobody || head.Player >= MaxPlayers {
+		return errMalformed
+	}
+	if err := g.checkProgram(head); err != nil {
+		return err
+	}
+	checkpoint, err := unpacker().DecodeAll(packed, nil)
+	if err != nil {
+		return fmt.Errorf("%w: %w", errMalformed, err)
+	}
+	healing := head.Healing && g.healing != nil
+	if healing { // the host has sent all the frames up to its state
+		if err := g.runTo(g.known(), false); err != nil {
+			return err
+		}
+		g.explain(head.Results, checkpoint)
+	}
+	if g.engine.Stopping() {
+		return pipeline.ErrStopped
+	}
+	if err := g.engine.Load(checkpoint, !healing); err != nil {
+		return err
+	}
+	g.confirmed, g.queue, g.seats, g.newest = g.engine.Number(), nil, head.Seats, slices.Clone(head.Seats)
+	if !healing {
+		g.ownFrom, g.ownTo = g.confirmed, g.confirmed
+		g.pace.restart(g.epoch > 0)
+	}
+	g.epoch, g.status.Player, g.started, g.wrong, g.healing = head.Epoch, head.Player, true, false, nil
+	return nil
+}
+
+// checkProgram refuses a host whose game is plainly another.
+func (g *guest) checkProgram(head stateHead) error {
+	ours := g.engine.Simulation()
+	for i, sides := range [2][2][]string{{head.Simulation, ours}, {ours, head.Simulation}} {
+		for _, name := range sides[0] {
+			if !slices.Contains(sides[1], name) {
+				return fmt.Errorf("netplay: only %s has the stage %.100q; both must run the same simulation", [2]string{"the host", "this program"}[i], name)
+			}
+		}
+	}
+	if head.Input != g.inputLayout() {
+		return fmt.Errorf("netplay: a player's input is a %v here, and has other fields on the host; both must be the same version", g.codec.Type())
+	}
+	return nil
+}
+
+// redial is a guest's way back to its seat.
+type redial struct {
+	since, next time.Duration
+	result      chan dialed // nil unless a dial is in progress
+	cancel      context.CancelFunc
+	failure     error
+}
+
+type dialed struct {
+	link *link
+	err  error
+}
+
+func (g *guest) dialAgain(now time.Duration) error {
+	r := &g.redial
+	if r.result == nil && now >= r.next {
+		if patience := g.connection.options.Patience; now-r.since > patience {
+			return fmt.Errorf("netplay: the host has been out of reach for %v: %w", patience, errors.Join(r.failure, errLost))
+		}
+		ctx, cancel := context.WithCancel(context.Background())
+		result := make(chan dialed, 1)
+		r.result, r.cancel = result, cancel
+		g.beside(func() {
+			l, _, err := g.connection.dial(ctx)
+			result <- dialed{l, err}
+		})
+	}
+	select {
+	case d := <-r.result:
+		r.cancel()
+		g.link, r.failure, r.result, r.next = d.link, d.err, nil, now+redialEvery
+		if errors.Is(d.err, ErrRefused) {
+			return d.err
+		}
+	default:
+	}
+	return nil
+}
+
+var errLost = errors.New("the link was lost")
+
+func (r *redial) stop() {
+	if r.result != nil {
+		r.cancel()
+		if d := <-r.result; d.link != nil {
+			d.link.hangUp()
+			d.link.await()
+		}
+	}
+}
