@@ -61,7 +61,7 @@ func (p *Pipeline) Save(c *Checkpoint) error {
 }
 
 func (p *Pipeline) save(c *Checkpoint) error {
-	if err := p.match.Rewind(); err != nil { // a guest's guesses are never saved
+	if err := p.match.Rewind(false); err != nil { // a guest's guesses are never saved
 		return err
 	}
 	if p.plan.unsaveable != nil {

@@ -59,7 +59,7 @@ func (p *Pipeline) StartRecording(path string, options RecordOptions) error {
 		if p.journal != nil && p.journal.recorder != nil {
 			return errors.New("pipeline: it is already being recorded; call StopRecording first")
 		}
-		if err := p.match.Rewind(); err != nil {
+		if err := p.match.Rewind(false); err != nil {
 			return err
 		}
 		j := p.journaled()

@@ -115,7 +115,7 @@ func (m *match) close() {
 		return
 	}
 	if !m.p.monitor.abandoning.Load() {
-		_ = m.Rewind() // it fails only if a stage hangs, which Close reports
+		_ = m.Rewind(false) // it fails only if a stage hangs, which Close reports
 	}
 	m.session.Close(errors.Join(m.p.startErr, m.failure))
 }
@@ -172,7 +172,7 @@ func (m *match) beginHidden() {
 }
 
 // Rewind is restore for the one case in which the plan is known to be the same, and loads go on.
-func (m *match) Rewind() error {
+func (m *match) Rewind(wrong bool) error {
 	if m == nil || !m.guessed {
 		return nil
 	}
@@ -188,7 +188,7 @@ func (m *match) Rewind() error {
 		p.plan.groups[s.Group].core.Disabled = !s.On
 	}
 	p.changes.rewind(p, &c.head)
-	return m.net.Quietly(func() error {
+	return m.net.Quietly(wrong, func() error {
 		p.world.Restore(&c.saved, p.number)
 		p.number, m.guessed = c.head.Frame, false
 		return nil
@@ -206,14 +206,14 @@ func (m *match) Load(checkpoint []byte, jump bool) error {
 		return fmt.Errorf("pipeline: the host's state: %w", err)
 	}
 	restore := func() error { return m.p.restore(&c) }
-	err := m.Rewind()
+	err := m.Rewind(false)
 	if err != nil {
 		return err
 	} else if jump {
 		err, m.shown = restore(), c.Frame()
 		m.net.Forget()
 	} else {
-		err = m.net.Quietly(restore)
+		err = m.net.Quietly(true, restore)
 	}
 	if err != nil {
 		return err

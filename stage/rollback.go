@@ -25,6 +25,6 @@ func ReadConfirmed[T any](s *Setup, topic ...Topic) *Reader[T] {
 	return r
 }
 
-// Corrected tells a [Presentation] stage that a rollback has run frames again since the last
+// Corrected tells a [Presentation] stage that a rollback has put a wrong guess right since the last
 // Tick that asked, so that things may not be where it last saw them going.
 func (f *Frame) Corrected() bool { return f.stage.Corrected() }

@@ -194,12 +194,14 @@ func (n *Net) restoring(from, to uint64) {
 	}
 }
 
-// Quietly runs a restore that Presentation stages are not told of, since it only corrects what they have shown.
-func (n *Net) Quietly(restore func() error) error {
+// Quietly runs a restore that is no jump to Presentation stages, since they go on from the frame that they were at.
+func (n *Net) Quietly(corrects bool, restore func() error) error {
 	jumps := n.world.jumps
 	n.rewinding = true
 	defer func() { n.world.jumps, n.rewinding = jumps, false }()
-	n.world.corrections++
+	if corrects {
+		n.world.corrections++
+	}
 	return restore()
 }
 

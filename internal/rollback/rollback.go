@@ -55,8 +55,8 @@ type Engine interface {
 	Shown() uint64
 	// Run runs a frame. Before the first of some guessed frames, it saves the simulation.
 	Run(Frame) error
-	// Rewind takes back the guessed frames.
-	Rewind() error
+	// Rewind takes back the guessed frames. With wrong, Presentation stages are told of a correction.
+	Rewind(wrong bool) error
 	// Stopping reports whether the run is over.
 	Stopping() bool
 	// Jumped reports whether a checkpoint has been restored since the last call.

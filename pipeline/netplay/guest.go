@@ -157,7 +157,7 @@ func (g *guest) noteWait(waiting bool, now time.Duration) {
 func (g *guest) runTo(want uint64, show bool) error {
 	e := g.engine
 	if g.wrong || len(g.queue) >= confirmBatch || g.known() > e.Number() || want <= e.Number() {
-		if err := e.Rewind(); err != nil {
+		if err := e.Rewind(g.wrong); err != nil {
 			return err
 		}
 		if g.wrong {
