@@ -412,30 +412,48 @@ func TestTheSamplesOfStoredFormatsStillOpen(t *testing.T) {
 	same(t, "the second farmer", shown.Farmers[1].Name, "farmer 1")
 }
 
+const checkpointHead = 20
+
 func FuzzRestore(f *testing.F) {
-	const head = 20
 	sample, err := os.ReadFile("testdata/format1.checkpoint")
 	if err != nil {
 		f.Fatal(err)
 	}
-	f.Add(sample[head:])
-	f.Fuzz(func(t *testing.T, body []byte) {
-		data := binary.LittleEndian.AppendUint32(slices.Clone(sample[:head-8]), uint32(len(body)))
-		data = append(binary.LittleEndian.AppendUint32(data, crc32.Checksum(body, crc32.MakeTable(crc32.Castagnoli))), body...)
-		var c, before, after pipeline.Checkpoint
-		if c.UnmarshalBinary(data) != nil {
-			return
-		}
-		_, _ = c.MarshalJSON() // it must only not crash
-		g := newFarm(pipeline.Config{Threads: 1})
-		defer g.Close()
-		must(t, g.Save(&before))
-		if g.Restore(&c) != nil {
-			must(t, g.Save(&after))
-			same(t, "the pipeline after a refusal", written(t, &after), written(t, &before))
-		}
-		for i := 0; i < 12 && g.Step() == nil; { // the farm's own code may fail, but not the pipeline's
-			i++
-		}
-	})
+	f.Add(sample[checkpointHead:])
+	f.Fuzz(func(t *testing.T, body []byte) { restoreUntrusted(t, sample, body) })
+}
+
+func restoreUntrusted(t *testing.T, sample, body []byte) {
+	data := binary.LittleEndian.AppendUint32(slices.Clone(sample[:checkpointHead-8]), uint32(len(body)))
+	data = append(binary.LittleEndian.AppendUint32(data, crc32.Checksum(body, crc32.MakeTable(crc32.Castagnoli))), body...)
+	var c, before, after pipeline.Checkpoint
+	if c.UnmarshalBinary(data) != nil {
+		return
+	}
+	_, _ = c.MarshalJSON() // it must only not crash
+	g := newFarm(pipeline.Config{Threads: 1, Pace: pipeline.Free})
+	defer g.Close()
+	must(t, g.Save(&before))
+	if g.Restore(&c) != nil {
+		must(t, g.Save(&after))
+		same(t, "the pipeline after a refusal", written(t, &after), written(t, &before))
+	}
+	for i := 0; i < 12 && g.Step() == nil; { // the farm's own code may fail, but not the pipeline's
+		i++
+	}
+}
+
+// Each byte of the values is changed in turn, behind a good checksum.
+func TestNoChangedByteCrashesOrHangsARestoredPipeline(t *testing.T) {
+	sample, err := os.ReadFile("testdata/format1.checkpoint")
+	must(t, err)
+	body, stride := sample[checkpointHead:], 3
+	if testing.Short() {
+		stride = 41
+	}
+	for at := bytes.LastIndex(body, []byte("}]}")); at < len(body); at += stride {
+		changed := bytes.Clone(body)
+		changed[at] ^= 1 << (at & 7)
+		restoreUntrusted(t, sample, changed)
+	}
 }

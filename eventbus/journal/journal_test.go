@@ -288,9 +288,9 @@ func TestAWriterGivesBackABurst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := must(NewWriter(io.Discard, testHeader()))
 		before := heap()
-		check(t, writeFrame(w, 0, make([]move, 100_000), nil))
+		check(t, writeFrame(w, 0, make([]move, 500_000), nil)) // 9 MB
 		time.Sleep(2 * calmFlushes * flushInterval)
-		if held := heap() - before; held > 1<<20 {
+		if held := heap() - before; held > 3*bufferSize {
 			t.Errorf("it still holds %d bytes", held)
 		}
 		check(t, w.Close(Ending{}))

@@ -9,11 +9,12 @@ import (
 
 	"go.uber.org/atomic"
 
+	"github.com/framerail/framerail/eventbus/timer"
 	"github.com/framerail/framerail/internal/state"
 	"github.com/framerail/framerail/internal/untyped"
 )
 
-const recordPart = "progress"
+const recordPart, timersPart = "progress", "timers of "
 
 // eachPart names the stage's events and snapshots.
 func (c *savedStage) eachPart(events func(string, *untyped.Elem, *untyped.Slice), snap func(string, StampedType, **snapshot)) {
@@ -149,6 +150,9 @@ func (c *Saved) loadRecords(doc *state.Document) error {
 		if s.async == nil || !s.Saved() {
 			record.Ticks = nil
 		}
+		if err := saved.checkTimers(doc, c.Frame); err != nil {
+			return fmt.Errorf("the timers of stage %q: %w", s.Name, err)
+		}
 		if record.Progress.Skipped < 0 || len(record.Ticks) > s.queueSize() {
 			return fmt.Errorf("stage %q was saved with an impossible backlog", s.Name)
 		}
@@ -161,6 +165,26 @@ func (c *Saved) loadRecords(doc *state.Document) error {
 				t.LandAt = 0
 			}
 			saved.job(n).ticket = t
+		}
+	}
+	return nil
+}
+
+// checkTimers loads each of the stage's wheels without its events, since thread 0 will trust their links.
+func (c *savedStage) checkTimers(doc *state.Document, frame uint64) error {
+	s := c.stage
+	for _, root := range s.Roots() {
+		if !strings.HasPrefix(root.Name, s.Name+" ("+timersPart) {
+			continue
+		}
+		var wheel timer.Wheel[struct{}]
+		loaded, err := doc.Load([]state.Root{state.RootOf(root.Name, &wheel)}, nil)
+		if err == nil && len(loaded.Missing) == 0 {
+			loaded.Restore()
+			err = wheel.Check(s.world.delta, s.world.TimeOf(frame-c.record.Progress.Paused))
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil

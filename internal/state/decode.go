@@ -32,13 +32,17 @@ func (d *Document) Load(roots []Root, scope Scope) (_ *Loaded, err error) {
 	for id, name := range d.Names() {
 		ids[name] = id
 	}
+	var missing []Root
 	for _, root := range roots {
 		if id, ok := ids[root.Name]; ok && r.objects[id].typ == nil {
 			r.objects[id] = place{root.Addr, root.Type, 1}
 			r.queue = append(r.queue, pending{id, true, root.Name})
 		} else {
-			r.Missing = append(r.Missing, root.Name)
+			r.Missing, missing = append(r.Missing, root.Name), append(missing, root)
 		}
+	}
+	if missing != nil {
+		r.untouched = Scope{Anchor(missing)}
 	}
 	for i := 0; i < len(r.queue) && r.err == nil; i++ {
 		r.object(r.queue[i])
@@ -74,6 +78,7 @@ type decoder struct {
 	layout    *codec.Layout
 	doc       *Document
 	scope     Scope
+	untouched Scope   // the parts of missing roots, which must stay whole
 	objects   []place // by record
 	queue     []pending
 	current   int // the block that is being filled, or -1
@@ -394,7 +399,8 @@ func (r *decoder) place(id int, n *Type, want place) place {
 		}
 		return found
 	}
-	inPlace := ok && found.typ == want.typ && found.count == want.count
+	_, untouched := r.untouched.place(rec.anchor)
+	inPlace := ok && !untouched && found.typ == want.typ && found.count == want.count
 	switch {
 	case inPlace:
 		want.addr = found.addr
