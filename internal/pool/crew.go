@@ -8,7 +8,6 @@ package pool
 //   - Nothing waits for a helper that has claimed nothing.
 
 import (
-	"math/bits"
 	"time"
 
 	"github.com/framerail/framerail/internal/clock"
@@ -38,9 +37,22 @@ func (p *Pool) muster() {
 
 // callUpTo finds goroutines for the vacant roles among the first threads.
 func (p *Pool) callUpTo(threads int) {
-	base, called := p.vacant.takeFirst(fanOut, threads)
-	for ; called != 0; called &= called - 1 {
-		p.send(base+bits.TrailingZeros64(called), threads)
+	if p.vacant.anyBelow(threads) {
+		p.callRange(1, threads)
+	}
+}
+
+// callRange calls the first vacant role in each part of a range, and leaves the rest of that
+// part to it. Parts do not overlap, so no role is called twice, however soon it leaves again.
+func (p *Pool) callRange(lo, hi int) {
+	part := (hi - lo + fanOut - 1) / fanOut
+	for ; lo < hi; lo += part {
+		for id, end := lo, min(lo+part, hi); id < end; id++ {
+			if p.vacant.take(id) {
+				p.send(id, end)
+				break
+			}
+		}
 	}
 }
 
@@ -75,7 +87,7 @@ func (t *Thread) assist(w *worker) (until time.Duration) {
 	}()
 	t.worker = w
 	p.usage.note(t.ID, w)
-	p.callUpTo(t.callsUpTo)
+	p.callRange(t.ID+1, t.callsUpTo)
 	for t.turns = 0; ; {
 		for frame, ok := t.queue.Pop(); ok; frame, ok = t.queue.Pop() {
 			t.open(frame)

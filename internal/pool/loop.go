@@ -256,9 +256,6 @@ func (t *Thread) helpLoops() (helped bool) {
 			if !l.soonOver(header) {
 				helped = t.takeFrom(l, header, 0, neighbours) || helped
 			}
-			if t.recalled() {
-				t.loopsSeen[id] = 0 // for whoever has the role next
-			}
 		} else if id != t.ID {
 			helped = t.takeFromAfar(l, header) || helped
 		}
@@ -315,7 +312,11 @@ func (t *Thread) takeFrom(l *loop, header loopHeader, first, reach int) (took bo
 func (t *Thread) takeChunks(l *loop, header loopHeader, share int) {
 	lo, hi, taken := header.start(share), header.start(share+1), &l.shares[share]
 	t.taken = claim{loop: l, header: header, share: share}
-	for l.owner == t || !t.recalled() {
+	for {
+		if l.owner != t && t.recalled() {
+			t.loopsSeen[l.owner.ID] = 0 // for whoever has the role next
+			return
+		}
 		seen, from := taken.Load(), lo
 		if seen>>32 == header.generation() {
 			from += int(uint32(seen))

@@ -184,12 +184,10 @@ func (p *Pool) Rest(until time.Duration) {
 	if !p.Engaged() || !p.punctual() {
 		until = clock.Never
 	}
-	if until != p.restUntil.Load() {
-		p.restUntil.Store(until)
-	}
 	if until != clock.Never {
 		p.callUpTo(p.width) // those that have left must hear of it too
 	}
+	update(&p.restUntil, until)
 }
 
 // SleepUntil is the wait of a thread 0 that is no worker. It returns true at the deadline,

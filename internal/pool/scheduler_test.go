@@ -3,10 +3,13 @@ package pool
 import (
 	"runtime"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"go.uber.org/atomic"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/framerail/framerail/internal/clock"
 )
 
 func TestWorkersFollowTheCPULimitWhileFramesRun(t *testing.T) {
@@ -52,5 +55,31 @@ func TestAShortLightRunStartsNoWorker(t *testing.T) {
 	teach(p, 20, 2*time.Microsecond, 2*time.Microsecond, 2*time.Microsecond)
 	if p.Young() && p.tuner.parallel || p.sched.started.Load() {
 		t.Error("it shares its frames")
+	}
+}
+
+func TestOneCallReachesEachHelperOnceEvenIfTheyLeaveAtOnce(t *testing.T) {
+	for _, threads := range []int{2, 3, 7, 64, 150} {
+		synctest.Test(t, func(t *testing.T) {
+			p := New(Config{Threads: threads, Eager: true})
+			defer p.Close()
+			visits := make([]atomic.Int32, threads)
+			for _, helper := range p.threads[1:] {
+				visit := helper.visit
+				helper.visit = func() {
+					if visits[helper.ID].Inc() == 1 {
+						visit()
+					}
+				}
+			}
+			p.Rest(clock.Never)
+			p.callUpTo(threads)
+			synctest.Wait()
+			for id := 1; id < threads; id++ {
+				if n := visits[id].Load(); n != 1 {
+					t.Errorf("thread %d of %d was called %d times", id, threads, n)
+				}
+			}
+		})
 	}
 }

@@ -39,7 +39,7 @@ type Thread struct {
 
 	// The rest belongs to whoever has the role.
 	worker     *worker // nil for thread 0, and for a plain goroutine
-	callsUpTo  int     // the threads to call on arrival
+	callsUpTo  int     // on arrival it calls the threads after itself, up to this one
 	frame      posting
 	views      []laneView
 	unbroken   int32  // t has itself run its lane up to here

@@ -35,24 +35,6 @@ func (b bitset) take(id int) bool {
 	return b.has(id) && b[id/64].And(^(1<<(id%64)))>>(id%64)&1 != 0
 }
 
-// takeFirst removes up to n of the lowest threads below limit, with one write, and returns
-// them as a mask that starts at base.
-func (b bitset) takeFirst(n, limit int) (base int, mask uint64) {
-	for ; base < limit; base += 64 {
-		w, below := &b[base/64], ^uint64(0)>>max(base+64-limit, 0)
-		for set := w.Load() & below; set != 0; set = w.Load() & below {
-			rest := set
-			for range n {
-				rest &= rest - 1
-			}
-			if mask = w.And(^(set ^ rest)) & (set ^ rest); mask != 0 {
-				return base, mask
-			}
-		}
-	}
-	return 0, 0
-}
-
 func (b bitset) anyBelow(limit int) bool {
 	for base := 0; base < limit; base += 64 {
 		if b[base/64].Load()<<max(base+64-limit, 0) != 0 {
