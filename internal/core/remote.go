@@ -17,13 +17,17 @@ import (
 type Remote struct {
 	// Sends has it run after every synchronous stage that does not, whichever of them have failed.
 	Sends bool
-	// Asks has it take over another stage's dependencies, and run as soon as they allow. That one follows it.
-	Asks *Stage
+	// Asks is set by AskFor, and asker is its converse.
+	Asks, asker *Stage
 	// Proxy is set if its Tick waits for a stage in another process.
 	Proxy *Proxy
 	// CatchingUp tells an async Tick that a replay has its results already.
 	CatchingUp bool
 }
+
+// AskFor makes s the first half of another stage. It takes over that one's dependencies, runs as
+// soon as they allow, and is enabled with it.
+func (s *Stage) AskFor(whole *Stage) { s.Asks, whole.asker = whole, s }
 
 // Peers is a world's part.
 type Peers struct {

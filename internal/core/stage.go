@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"time"
@@ -159,7 +160,10 @@ func (s *Stage) SetEnabled(on bool) (changed bool) {
 // Refresh follows a change to whether one of the stage's groups is enabled.
 func (s *Stage) Refresh() {
 	s.idle.Store(!s.Group.Enabled())
-	s.off.Store(s.progress.Disabled || s.idle.Load() || s.Presentation && s.world.hidden)
+	s.off.Store(cmp.Or(s.Asks, s).progress.Disabled || s.idle.Load() || s.Presentation && s.world.hidden)
+	if s.asker != nil {
+		s.asker.Refresh()
+	}
 }
 
 // holding reports whether events wait for a later Tick of the stage.

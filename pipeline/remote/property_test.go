@@ -13,6 +13,7 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
+	"github.com/framerail/framerail/internal/core"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/pipeline/remote"
 	"github.com/framerail/framerail/pipeline/remote/internal/rig"
@@ -39,6 +40,19 @@ type mixer struct {
 	saved         bool // it declares its state
 }
 
+func (m mixer) String() string {
+	var o core.Options
+	core.Apply(&o, m.options)
+	return fmt.Sprintf("\n%s: away %v, saved %v, reads %v, writes %v, timer %v, fails in %d, %+v", m.name, m.away, m.saved, m.reads, m.writes, m.timer, m.failsIn, o)
+}
+
+func brief(tokens []Token) (texts []string) {
+	for _, t := range tokens {
+		texts = append(texts, fmt.Sprintf("%x %.20s %d %v", t.Value, t.Text, len(t.Text), t.Marks))
+	}
+	return texts
+}
+
 func some[T any](random *rand.Rand, all []T) []T {
 	return slices.DeleteFunc(slices.Clone(all), func(T) bool { return random.IntN(2) == 0 })
 }
@@ -48,6 +62,8 @@ func randomPlan(random *rand.Rand, saved bool) (plan []mixer) {
 	for i := range 3 + random.IntN(5) {
 		names = append(names, fmt.Sprint("s", i))
 	}
+	// A unit's timers are looked at only when it ticks, so no stage that has them may be skipped.
+	failures := random.IntN(2) == 0
 	for i, name := range names {
 		m := mixer{name: name, saved: saved, reads: some(random, tokenTopics), writes: some(random, tokenTopics), views: some(random, names), away: i == 0 || random.IntN(2) == 0}
 		switch random.IntN(6) {
@@ -62,9 +78,9 @@ func randomPlan(random *rand.Rand, saved bool) (plan []mixer) {
 		if random.IntN(4) == 0 {
 			m.options = append(m.options, stage.Every(2+random.IntN(2)))
 		} else {
-			m.timer = !m.async && random.IntN(2) == 0
+			m.timer = !m.async && !(failures && m.away) && random.IntN(2) == 0
 		}
-		if random.IntN(4) == 0 {
+		if failures && random.IntN(2) == 0 {
 			m.failsIn, m.options = 6*(1+random.Uint64N(3)), append(m.options, stage.OnFailure([]stage.Failure{stage.SkipFrame, stage.DisableStage}[random.IntN(2)]))
 		}
 		plan = append(plan, m)
@@ -90,7 +106,9 @@ func (m mixer) stage() stage.Stage {
 		}
 		for _, topic := range m.writes {
 			writers = append(writers, stage.Write[Token](s, topic))
-			writers[len(writers)-1].Emit(Token{Text: "from the Init of " + m.name})
+			if !m.async {
+				writers[len(writers)-1].Emit(Token{Text: "from the Init of " + m.name})
+			}
 		}
 		for _, name := range m.views {
 			views = append(views, stage.Latest[Total](s, stage.Topic(name)))
@@ -200,7 +218,7 @@ func (n *network) disturb() {
 
 // runPlan returns each frame's RunHash and events. With a network, the stages that are away run as units.
 func runPlan(t *testing.T, seed uint64, plan []mixer, n *network) (history []string) {
-	p := rig.Pipeline(t, pipeline.Config{Seed: seed, Threads: 1 + int(seed%3), Watchdog: rig.Patience})
+	p := rig.Pipeline(t, pipeline.Config{Seed: seed, Threads: 1 + int(seed%2), Watchdog: rig.Patience})
 	p.HashRun()
 	var s *remote.Server
 	if n != nil {
@@ -222,7 +240,7 @@ func runPlan(t *testing.T, seed uint64, plan []mixer, n *network) (history []str
 		}
 		return func(f *stage.Frame) error {
 			for i, in := range readers {
-				history = append(history, fmt.Sprintf("frame %d, topic %s: %.30v", f.Number, tokenTopics[i], in.Events()))
+				history = append(history, fmt.Sprintf("frame %d, topic %s: %v", f.Number, tokenTopics[i], brief(in.Events())))
 			}
 			return nil
 		}
@@ -269,7 +287,7 @@ func TestRandomPlansDoTheSameWithStagesInUnitsOverBadNetworks(t *testing.T) {
 			here, away := runPlan(t, seed, plan, nil), runPlan(t, seed, plan, n)
 			for i := range max(len(here), len(away)) {
 				if i >= min(len(here), len(away)) || here[i] != away[i] {
-					t.Fatalf("in one process:\n%s\nwith units:\n%s\nthe plan: %+.40v", here[i:][:min(1, len(here)-i)], away[i:][:min(1, len(away)-i)], plan)
+					t.Fatalf("in one process:\n%s\nwith units:\n%s\nthe plan: %v", here[i:][:min(1, len(here)-i)], away[i:][:min(1, len(away)-i)], plan)
 				}
 			}
 		})

@@ -108,9 +108,6 @@ func (p *standIn) countLost() {
 // ask is the first half of a synchronous unit's Tick. It leaves a failure to
 // the second, so that the unit's name and policy apply.
 func (p *standIn) ask(f *stage.Frame) error {
-	if p.prompt, p.unsent = false, nil; !p.stage.Enabled() {
-		return nil
-	}
 	p.prompt = p.seat.Present() && p.seat.Owed() == 0
 	if m := p.memory; m != nil {
 		p.rebuilding = m.restored() || m.sent != m.Serial

@@ -111,7 +111,7 @@ func (p *standIn) declare(setup *stage.Setup) {
 	setup.Cleanup(p.drain)
 	if p.stage.Proxy = new(core.Proxy); p.options.Async {
 		p.down.read(p.stage)
-	} else if p.asker.Asks = p.stage; !p.options.External && !p.options.Presentation {
+	} else if p.asker.AskFor(p.stage); !p.options.External && !p.options.Presentation {
 		p.stage.StandIn(p.hashes)
 		p.words.to = p.stage.Proxy
 	}
