@@ -154,3 +154,24 @@ func TestAPlannerGoesBackWithItsBacklog(t *testing.T) {
 		}
 	}
 }
+
+func TestADamagedGridIsRefusedOrStillWorks(t *testing.T) {
+	source := aitest.Scatter(5, 0.2, 1)
+	wander(source, ai.NewPathfinder(source), ai.NewFlowField(source), 2)
+	data, err := source.MarshalBinary()
+	if err != nil {
+		t.Fatal(err)
+	}
+	refused, rng := 0, rand.New(rand.NewPCG(1, 2))
+	for range scaled(600, 100) {
+		damaged, g := slices.Clone(data), new(ai.Grid)
+		if damaged[rng.IntN(len(data))] ^= 1 << rng.IntN(8); g.UnmarshalBinary(damaged) != nil {
+			refused++
+			continue
+		}
+		wander(g, ai.NewPathfinder(g), ai.NewFlowField(g), 1)
+	}
+	if refused == 0 {
+		t.Error("none was refused")
+	}
+}
