@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"unsafe"
-
-	"github.com/cespare/xxhash/v2"
 )
 
 // Handler says what to do when an action reaches an entity. One Handler may be
@@ -47,7 +45,6 @@ type signature struct {
 	Action
 	key     signatureKey
 	id      actionID
-	digest  uint64 // of the action. Its id depends on what was connected in a future that has been undone.
 	handler string
 	home    *roster
 	last    *binding // for the next connection to share, if it is alike
@@ -95,7 +92,7 @@ func (w *World) Connect(e ID, h Handler) (Connection, error) {
 	if h.Owner != 0 && h.Owner != e {
 		w.listen(h.Owner, c)
 	}
-	w.note(uint64(e) ^ b.digest)
+	w.note(uint64(e) ^ w.actions.digests[b.id-1])
 	return c, nil
 }
 
@@ -117,7 +114,7 @@ func (r *roster) bind(h Handler) (*binding, error) {
 			return nil, err
 		}
 		sig = &signature{
-			Action: action, key: key, id: r.actions.intern(action.Name), digest: xxhash.Sum64(appendFolded(nil, action.Name)),
+			Action: action, key: key, id: r.actions.intern(action.Name),
 			handler: cmp.Or(h.Name, "handler"), home: r,
 		}
 		r.signatures[key] = sig

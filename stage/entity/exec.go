@@ -65,12 +65,11 @@ func (w *World) dispatch(from Origin, e ID, name string, params []string) (handl
 	w.depth++
 	defer w.leave(base) // deferred, so that the world outlives a handler's panic
 
-	var ran *binding
 	newest := w.lastSerial // those connected from now on wait for the next action
 	for t := &first.target; ; t = &t.next.target {
 		if t.handle != nil {
 			handled++
-			ran = t.binding // read first, since another handler may take this one's place
+			ran := t.binding // read first, since another handler may take this one's place
 			call.binding = ran
 			if failure := t.handle(call); failure != nil || call.returned {
 				err = w.reply(call, ran.handler, failure, err)
@@ -82,7 +81,7 @@ func (w *World) dispatch(from Origin, e ID, name string, params []string) (handl
 	}
 
 	if handled > 0 {
-		w.note(uint64(e) + ran.digest)
+		w.note(uint64(e) + w.actions.digests[id-1])
 	}
 	if len(w.replies) > base {
 		replies = w.keep(w.replies[base:])

@@ -1,6 +1,10 @@
 package entity
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/cespare/xxhash/v2"
+)
 
 // actionID numbers the names that handlers have connected to, from 1.
 type actionID uint32
@@ -9,7 +13,9 @@ type actionID uint32
 // names, so requests for unknown actions cannot make it grow.
 type actionNames struct {
 	byKey map[string]actionID
-	key   []byte // scratch
+	// By number, less 1. Hashes use these, since a number may be owed to a future that has been undone.
+	digests []uint64
+	key     []byte // scratch
 
 	// recent is indexed by the address of a name's bytes, so an Action that is
 	// used again costs one comparison. The address only picks the slot.
@@ -38,7 +44,8 @@ func (n *actionNames) intern(name string) actionID {
 	id := n.lookup(name)
 	if id == 0 {
 		id = actionID(len(n.byKey) + 1)
-		n.byKey[string(appendFolded(nil, name))] = id
+		key := appendFolded(nil, name)
+		n.byKey[string(key)], n.digests = id, append(n.digests, xxhash.Sum64(key))
 	}
 	return id
 }
