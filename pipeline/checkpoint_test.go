@@ -264,6 +264,47 @@ func TestAWriterOutsideTheSimulationGetsNoTickTwiceAndItsOldResultsNeverLand(t *
 	})
 }
 
+func TestWhatAnAsyncInitEmitsArrivesOnceWhereverARunIsRestored(t *testing.T) {
+	const frames = 6
+	var total int
+	open := func() *pipeline.Pipeline {
+		p := pipeline.New(pipeline.Config{Pace: pipeline.Free})
+		t.Cleanup(func() { must(t, p.Close()) })
+		p.Add("planner", stage.New(func(s *stage.Setup) stage.Func {
+			s.State("nothing", new(int))
+			stage.Write[quote](s).Emit(quote{7})
+			return func(*stage.Frame) error { return nil }
+		}), stage.Async(stage.Combine), stage.LandAfter(2))
+		p.Add("sum", stage.New(func(s *stage.Setup) stage.Func {
+			total = 0
+			s.State("total", &total)
+			quotes := stage.Read[quote](s)
+			return func(*stage.Frame) error {
+				for _, q := range quotes.Events() {
+					total += q.Price
+				}
+				return nil
+			}
+		}))
+		return p
+	}
+	var saved [frames]pipeline.Checkpoint
+	first := open()
+	for i := range saved {
+		must(t, first.Save(&saved[i]))
+		must(t, first.Step())
+	}
+	for i := range saved {
+		for _, p := range []*pipeline.Pipeline{first, open()} {
+			must(t, p.Restore(&saved[i]))
+			for range frames {
+				must(t, p.Step())
+			}
+			same(t, fmt.Sprint("the total after going to frame ", i), total, 7)
+		}
+	}
+}
+
 func TestSaveDoesNotWaitForAPlannerAndRestoreGivesUpOnOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g, release, c := openFarm(t, pipeline.Config{}), make(chan struct{}), new(pipeline.Checkpoint)

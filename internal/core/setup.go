@@ -66,7 +66,11 @@ func (s *Stage) init() {
 		err := s.code.Init(setup)
 		return Join(append(s.setupErrs, err)...)
 	})
-	s.ready = s.initErr == nil
+	if s.ready = s.initErr == nil; s.ready && s.Async && s.Saved() {
+		for _, w := range s.writers {
+			w.keepInitEvents()
+		}
+	}
 }
 
 // FailInit records an error that makes Init fail.

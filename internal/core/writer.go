@@ -29,6 +29,9 @@ type Writer struct {
 	early    *Stream // what the stage's handlers emit
 	stage    *Stage
 
+	fromInit untyped.Slice
+	initSent bool
+
 	_          park.Pad // chunks' writers are filled by different threads
 	chunks     []*Writer
 	mostChunks int // in one loop, since the last trim
@@ -196,7 +199,21 @@ type result struct {
 	events untyped.Reused
 }
 
-func (r *result) begin() { r.writer.adopt(r.events.Slice) }
+func (r *result) begin() {
+	w := r.writer
+	if w.fromInit.Len > 0 && !w.initSent {
+		w.Events.Slice, w.initSent = w.elem().Append(untyped.Slice{}, w.fromInit), true
+	}
+	w.adopt(r.events.Slice)
+}
+
+// keepInitEvents is for an async stage that is saved, since a restore can take it back before its first Tick.
+func (w *Writer) keepInitEvents() {
+	if w.unsent() {
+		w.fromInit, w.Events.Slice = w.Events.Slice, untyped.Slice{}
+		w.stage.Keep("has sent Init's "+w.out.about.Topic.String(), &w.initSent)
+	}
+}
 
 func (r *result) end(keep bool) bool {
 	r.events.Slice = r.writer.yield(keep)
