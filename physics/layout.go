@@ -22,6 +22,7 @@ type layout struct {
 	pairs, joints ids.Set
 
 	order   []uint64 // a sort key above a body's id
+	sorted  []uint64
 	demands []demand // of each awake body, by id; the others hold rubbish
 	rows    []int
 }
@@ -94,7 +95,7 @@ func (w *World) watched() (pairs int) {
 
 // plan makes a new layout, and files everything in it. It visits only what is awake.
 func (w *World) plan(par stage.Parallel) {
-	w.unfileEverything()
+	w.unfileEverything(par)
 	l := &w.layout
 	l.broken, l.step, l.bodies, l.peak = false, w.steps, w.awake, 0
 	w.sortBodies()
@@ -105,9 +106,14 @@ func (w *World) plan(par stage.Parallel) {
 	}
 	for id := range l.pairs.All() {
 		p := w.pair(id)
-		st := &w.strips[w.home(&p.connection)]
-		st.dealtPairs = append(st.dealtPairs, id)
-		w.park(p)
+		var home int
+		if a, b := p.bodies[0], p.bodies[1]; w.awakeSet.Has(a) && w.awakeSet.Has(b) { // the usual case needs no body
+			home = w.solver.Between(int(l.demands[a].strip), int(l.demands[b].strip))
+		} else {
+			home = w.home(&p.connection)
+			w.park(p)
+		}
+		w.strips[home].dealtPairs = append(w.strips[home].dealtPairs, id)
 	}
 	w.eachStrip(par, w.tasks.file)
 	l.watched = w.watched()
@@ -133,12 +139,14 @@ func (w *World) fileStrip(c stage.Chunk) {
 }
 
 // unfileEverything saves the impulses that are in the solver, and leaves in the layout's sets what is to be filed again.
-func (w *World) unfileEverything() {
+func (w *World) unfileEverything(par stage.Parallel) {
 	l := &w.layout
+	w.pairs.log.MarkAll(l.pairs)
+	if len(w.strips) > 0 {
+		w.eachStrip(par, w.tasks.unfile)
+	}
 	for id := range l.pairs.All() {
-		p := w.pairs.edit(id)
-		p.warm = w.contactImpulses(p)
-		if p.slot, p.strip = (solver.Slot{}), unfiled; p.shapes[0] == 0 || !w.needsWatch(p) {
+		if p := w.pair(id); p.shapes[0] == 0 || !w.awakeSet.Has(p.bodies[0]) && !w.needsWatch(p) {
 			l.pairs.Remove(id)
 		}
 	}
@@ -150,6 +158,17 @@ func (w *World) unfileEverything() {
 		if j.slots, j.strip = [maxLinks]solver.Slot{}, unfiled; !j.alive || !w.ready(&j.connection) {
 			l.joints.Remove(id)
 		}
+	}
+}
+
+func (w *World) unfileStrip(c stage.Chunk) {
+	const ahead = 16
+	pairs := w.strips[c.Index].watches.Owners
+	for i, id := range pairs {
+		next := w.pair(pairs[min(i+ahead, len(pairs)-1)])
+		cache.Fetch(next, next)
+		p := w.pair(id)
+		p.warm, p.slot, p.strip = w.contactImpulses(p), solver.Slot{}, unfiled
 	}
 }
 
@@ -167,7 +186,26 @@ func (w *World) sortBodies() {
 		// The bits of floats that are not negative sort as the floats do.
 		l.order[i] |= uint64(math.Float32bits(w.body(int32(id)).pose.Pos.Sub(bounds.Min).Dot(l.axis))) << 32
 	}
-	slices.Sort(l.order)
+	l.sortOrder()
+}
+
+// sortOrder is a radix sort of the keys. It is stable, and the ids start in order.
+func (l *layout) sortOrder() {
+	solver.Resize(&l.sorted, len(l.order))
+	for shift := 32; shift < 64; shift += 8 {
+		var starts [257]int32
+		for _, key := range l.order {
+			starts[key>>shift&255+1]++
+		}
+		for digit := range 256 {
+			starts[digit+1] += starts[digit]
+		}
+		for _, key := range l.order {
+			l.sorted[starts[key>>shift&255]] = key
+			starts[key>>shift&255]++
+		}
+		l.order, l.sorted = l.sorted, l.order
+	}
 }
 
 // A demand is what a body asks of its strip.
@@ -237,7 +275,9 @@ func (w *World) cutStrips(strips int) {
 	w.solver.Reset(l.rows)
 	w.resizeStrips(strips + 1)
 	// In order of id, the processor would prefetch bodies that other threads are writing.
-	for _, key := range l.order {
+	for i, key := range l.order {
+		next := w.body(int32(l.order[min(i+fetchAhead, len(l.order)-1)]))
+		cache.Fetch(&next.row, &next.mass)
 		w.giveRow(int32(key), int(l.demands[int32(key)].strip))
 	}
 }

@@ -48,7 +48,7 @@ func (w *World) shrinkDue() (due bool) {
 
 // shrink lets go of every buffer, and moves what must be kept to smaller ones.
 func (w *World) shrink() {
-	w.unfileEverything()
+	w.unfileEverything(nil)
 	// A reused id must not repeat a generation, or a stale handle would work again.
 	for i := range w.bodies.items {
 		w.bodies.blank.generation = max(w.bodies.blank.generation, w.bodies.items[i].generation)
@@ -71,7 +71,7 @@ func (w *World) shrink() {
 	pending.take(&w.pending)
 	w.events, w.pending = Events{}, pending
 	w.solver, w.strips, w.scratch, w.copier = solver.Solver{}, nil, scratch{}, copier{}
-	w.layout.order, w.layout.demands = nil, nil
+	w.layout.order, w.layout.sorted, w.layout.demands = nil, nil, nil
 	w.history = ids.History{}
 	w.beginEpoch()
 	w.plan(nil)

@@ -47,7 +47,7 @@ type World struct {
 	copied  atomic.Bool // in this epoch
 
 	rule   ContactRule
-	tasks  struct{ seek, file, collide, hits, finish, shoot, cross, copyStale, copyRows func(stage.Chunk) }
+	tasks  struct{ seek, unfile, file, collide, hits, finish, shoot, cross, copyStale, copyRows func(stage.Chunk) }
 	copier copier
 	scratch
 }
@@ -109,7 +109,8 @@ func (w *World) wire() {
 	w.tags.bodies, w.indexes = map[uint64]tagged{}, map[int32]partIndex{}
 	w.tasks.seek, w.tasks.collide, w.tasks.hits = w.seekPairs, w.collideStrip, w.reportHits
 	w.tasks.finish, w.tasks.shoot, w.tasks.cross = w.finishStrip, w.sweepBullets, w.crossStrip
-	w.tasks.file, w.tasks.copyStale, w.tasks.copyRows = w.fileStrip, w.copyStale, w.copyRows
+	w.tasks.unfile, w.tasks.file = w.unfileStrip, w.fileStrip
+	w.tasks.copyStale, w.tasks.copyRows = w.copyStale, w.copyRows
 }
 
 // Step advances the world by dt seconds, on par's threads or serially if it is

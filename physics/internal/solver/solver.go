@@ -236,11 +236,15 @@ func (s *Solver) Home(a, b int32) int {
 	if a == None || b == None {
 		return int(s.stripOf[max(a, b)])
 	}
-	lo, hi := min(s.stripOf[a], s.stripOf[b]), max(s.stripOf[a], s.stripOf[b])
-	if hi-lo > 1 {
+	return s.Between(int(s.stripOf[a]), int(s.stripOf[b]))
+}
+
+// Between returns the strip of a constraint between bodies of two strips.
+func (s *Solver) Between(a, b int) int {
+	if max(a-b, b-a) > 1 {
 		return s.Strips()
 	}
-	return int(lo)
+	return min(a, b)
 }
 
 // A Census describes how well the constraints suit the strips.
