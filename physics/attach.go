@@ -205,12 +205,12 @@ func (g *graph) measure(b *body) {
 }
 
 // reshape weighs a body again, and brings its constraints up to date.
-func (w *World) reshape(id int32) {
-	b := w.body(id)
+func (d *dynamics) reshape(id int32) {
+	b := d.body(id)
 	if b.kind == Static {
 		return // no shape of it depends on the others, and it may have thousands
 	}
-	w.unfileAll(b)
-	w.weigh(id)
-	w.disturb(id)
+	d.unfileAll(b)
+	d.weigh(id)
+	d.disturb(id)
 }

@@ -151,7 +151,7 @@ func (w *World) Add(def BodyDef) (Body, error) {
 	*b = body{pose: pose, from: pose, row: solver.None, generation: b.generation + 1, tag: def.Tag}
 	w.apply(id, &settings)
 	w.tags.count(def.Tag, id, 1)
-	w.copier.changed.Add(id)
+	w.unpublished.Add(id)
 	w.attachShapes(id, def.Shapes, 0)
 	w.weigh(id)
 	if def.Asleep && def.Kind == Dynamic && !w.config.NoSleep && !def.NoSleep {

@@ -8,9 +8,30 @@ package physics
 // until the step plans a new one, which files everything.
 
 import (
+	"github.com/framerail/framerail/physics/internal/ids"
 	"github.com/framerail/framerail/physics/internal/solver"
+	"github.com/framerail/framerail/stage"
 	"github.com/framerail/framerail/stage/geom"
 )
+
+// dynamics is the graph with all that is awake in it, and keeps the solver in step with the two.
+type dynamics struct {
+	graph
+	counters
+
+	solver   solver.Solver
+	strips   []strip // one for each of the solver's
+	layout   layout
+	awakeSet ids.Set // dynamic bodies
+	moving   ids.Set // kinematic bodies
+	dormant  ids.Set // bodies added asleep since the last step
+
+	pending     Events  // for the next step to report
+	unpublished ids.Set // bodies that have changed since the last snapshot; one with a row need not be here
+
+	island               []int32 // scratch
+	fileTask, unfileTask func(stage.Chunk)
+}
 
 // A strip holds the work of one task, and what the task leaves for the step to collect.
 type strip struct {
@@ -34,53 +55,53 @@ type strip struct {
 }
 
 // serial returns the spanning strip. It also takes the pairs in which no body has a row.
-func (w *World) serial() *strip { return &w.strips[len(w.strips)-1] }
+func (d *dynamics) serial() *strip { return &d.strips[len(d.strips)-1] }
 
-func (w *World) home(c *connection) int {
-	a, b := w.body(c.bodies[0]).row, w.body(c.bodies[1]).row
+func (d *dynamics) home(c *connection) int {
+	a, b := d.body(c.bodies[0]).row, d.body(c.bodies[1]).row
 	if a == solver.None && b == solver.None {
-		return w.solver.Strips()
+		return d.solver.Strips()
 	}
-	return w.solver.Home(a, b)
+	return d.solver.Home(a, b)
 }
 
-func (w *World) giveRow(id int32, strip int) {
-	b := w.bodies.edit(id)
-	if b.row = w.solver.AddRow(strip, id); b.row == solver.None {
-		w.layout.broken = true
+func (d *dynamics) giveRow(id int32, strip int) {
+	b := d.bodies.edit(id)
+	if b.row = d.solver.AddRow(strip, id); b.row == solver.None {
+		d.layout.broken = true
 	}
-	w.writeRow(b)
+	d.writeRow(b)
 }
 
 // writeRow copies a body to its row, if it has one.
-func (w *World) writeRow(b *body) {
+func (d *dynamics) writeRow(b *body) {
 	if b.row == solver.None {
 		return
 	}
-	s, inverse := &w.solver, b.inverse()
+	s, inverse := &d.solver, b.inverse()
 	s.Pose[b.row], s.Inverse[b.row] = b.pose, inverse
 	s.SetLock(b.row, b.lock&^noRotation)
 	s.Vel[b.row] = solver.Row{Linear: b.velocity, Angular: b.spin}
 	s.Drag[b.row] = solver.Row{Linear: geom.V(b.damping, b.damping), Angular: b.spinDamping}
 	s.Accel[b.row] = solver.Row{
-		Linear:  w.config.Gravity.Scale(b.gravityScale).Add(b.force.Scale(inverse.Mass)).Limit(maxAcceleration),
+		Linear:  d.config.Gravity.Scale(b.gravityScale).Add(b.force.Scale(inverse.Mass)).Limit(maxAcceleration),
 		Angular: clamp(b.torque*inverse.Inertia, maxAcceleration),
 	}
 }
 
 const maxAcceleration = 1e7
 
-func (w *World) writeGhost(row int32, b *body) {
-	w.solver.Pose[row], w.solver.Vel[row] = b.pose, solver.Row{Linear: b.velocity, Angular: b.spin}
+func (d *dynamics) writeGhost(row int32, b *body) {
+	d.solver.Pose[row], d.solver.Vel[row] = b.pose, solver.Row{Linear: b.velocity, Angular: b.spin}
 }
 
-func (w *World) refreshGhosts(strip int) {
-	lo, hi := w.solver.Rows(strip)
-	for i, owner := range w.solver.Owner[lo:hi] {
+func (d *dynamics) refreshGhosts(strip int) {
+	lo, hi := d.solver.Rows(strip)
+	for i, owner := range d.solver.Owner[lo:hi] {
 		if owner < solver.None {
 			// A static body's ghosts are made anew if it is moved.
-			if b := w.body(solver.Ghost(owner)); b.kind == Kinematic {
-				w.writeGhost(lo+int32(i), b)
+			if b := d.body(solver.Ghost(owner)); b.kind == Kinematic {
+				d.writeGhost(lo+int32(i), b)
 			}
 		}
 	}
@@ -88,10 +109,10 @@ func (w *World) refreshGhosts(strip int) {
 
 // rowsFor returns the rows for one constraint, making a ghost if it needs one.
 // It fails if a dynamic body has no row or the strip is full.
-func (w *World) rowsFor(c *connection, strip int) (a, b int32, ok bool) {
+func (d *dynamics) rowsFor(c *connection, strip int) (a, b int32, ok bool) {
 	var rows [2]int32
 	for side, id := range c.bodies {
-		if rows[side] = w.body(id).row; rows[side] == solver.None && w.body(id).kind == Dynamic {
+		if rows[side] = d.body(id).row; rows[side] == solver.None && d.body(id).kind == Dynamic {
 			return 0, 0, false
 		}
 	}
@@ -99,20 +120,20 @@ func (w *World) rowsFor(c *connection, strip int) (a, b int32, ok bool) {
 		if rows[side] != solver.None {
 			continue
 		}
-		if rows[side] = w.solver.AddRow(strip, solver.Ghost(id)); rows[side] == solver.None {
+		if rows[side] = d.solver.AddRow(strip, solver.Ghost(id)); rows[side] == solver.None {
 			return 0, 0, false
 		}
-		w.writeGhost(rows[side], w.body(id))
+		d.writeGhost(rows[side], d.body(id))
 	}
 	return rows[0], rows[1], true
 }
 
-func (w *World) attachContact(id int32) bool {
-	p := w.pair(id)
-	a, b, ok := w.rowsFor(&p.connection, int(p.strip))
+func (d *dynamics) attachContact(id int32) bool {
+	p := d.pair(id)
+	a, b, ok := d.rowsFor(&p.connection, int(p.strip))
 	if ok {
-		p.slot = w.solver.AddContact(w.contactKind(p), int(p.strip), a, b)
-		w.loadContact(id)
+		p.slot = d.solver.AddContact(d.contactKind(p), int(p.strip), a, b)
+		d.loadContact(id)
 	}
 	return ok
 }
@@ -123,15 +144,15 @@ func (g *graph) contactKind(p *pair) solver.Kind {
 }
 
 // loadContact fills the lane that a pair has been given.
-func (w *World) loadContact(id int32) {
-	p := w.pair(id)
-	w.solver.SetContactImpulses(p.slot, p.warm)
-	w.solver.SetManifold(&p.slot, w.manifolds.items, id)
+func (d *dynamics) loadContact(id int32) {
+	p := d.pair(id)
+	d.solver.SetContactImpulses(p.slot, p.warm)
+	d.solver.SetManifold(&p.slot, d.manifolds.items, id)
 }
 
-func (w *World) contactImpulses(p *pair) solver.ContactImpulses {
+func (d *dynamics) contactImpulses(p *pair) solver.ContactImpulses {
 	if p.slot.Used() {
-		return w.solver.ContactImpulses(p.slot)
+		return d.solver.ContactImpulses(p.slot)
 	}
 	return p.warm
 }
@@ -148,74 +169,74 @@ func (g *graph) needsWatch(p *pair) bool {
 }
 
 // filePair files a pair, if it should be and is not.
-func (w *World) filePair(id int32) {
-	p := w.pair(id)
-	if p.strip != unfiled || !w.needsWatch(p) {
+func (d *dynamics) filePair(id int32) {
+	p := d.pair(id)
+	if p.strip != unfiled || !d.needsWatch(p) {
 		return
 	}
-	w.pairs.log.Mark(id)
-	w.layout.pairs.Add(id)
-	if !w.layout.broken {
-		w.park(p)
-		w.layout.broken = !w.filePairIn(w.home(&p.connection), id)
+	d.pairs.log.Mark(id)
+	d.layout.pairs.Add(id)
+	if !d.layout.broken {
+		d.park(p)
+		d.layout.broken = !d.filePairIn(d.home(&p.connection), id)
 	}
 }
 
 // park readies a pair's bodies for its watch.
-func (w *World) park(p *pair) {
+func (d *dynamics) park(p *pair) {
 	for _, id := range p.bodies {
-		if w.body(id).row == solver.None {
-			b := w.bodies.edit(id)
-			b.parked = w.solver.Park(id, b.parked, b.pose)
+		if d.body(id).row == solver.None {
+			b := d.bodies.edit(id)
+			b.parked = d.solver.Park(id, b.parked, b.pose)
 		}
 	}
 }
 
 // filePairIn touches only the pair and its strip. It fails if the strip is full.
-func (w *World) filePairIn(strip int, id int32) bool {
-	w.watch(strip, id)
-	p := w.pair(id)
-	return !p.solid() || !w.ready(&p.connection) || w.attachContact(id)
+func (d *dynamics) filePairIn(strip int, id int32) bool {
+	d.watch(strip, id)
+	p := d.pair(id)
+	return !p.solid() || !d.ready(&p.connection) || d.attachContact(id)
 }
 
-func (w *World) watch(strip int, id int32) {
-	p := w.pair(id)
+func (d *dynamics) watch(strip int, id int32) {
+	p := d.pair(id)
 	var rows [2]int32
 	for side, body := range p.bodies {
-		if rows[side] = w.body(body).row; rows[side] == solver.None {
-			rows[side] = w.solver.Parked(body, w.body(body).parked)
+		if rows[side] = d.body(body).row; rows[side] == solver.None {
+			rows[side] = d.solver.Parked(body, d.body(body).parked)
 		}
 	}
-	p.strip, p.watch = uint8(strip), w.strips[strip].watches.Add(id, rows[0], rows[1], w.shape(p.shapes[1]).reach)
+	p.strip, p.watch = uint8(strip), d.strips[strip].watches.Add(id, rows[0], rows[1], d.shape(p.shapes[1]).reach)
 }
 
-func (w *World) unfilePair(id int32) {
-	p := w.pair(id)
+func (d *dynamics) unfilePair(id int32) {
+	p := d.pair(id)
 	if p.strip == unfiled {
 		return
 	}
-	if w.pairs.log.Mark(id); p.slot.Used() {
-		p.warm = w.solver.ContactImpulses(p.slot)
-		w.solver.RemoveContact(&p.slot)
+	if d.pairs.log.Mark(id); p.slot.Used() {
+		p.warm = d.solver.ContactImpulses(p.slot)
+		d.solver.RemoveContact(&p.slot)
 	}
-	w.pairs.edit(w.strips[p.strip].watches.Remove(&w.solver, p.watch)).watch = p.watch
+	d.pairs.edit(d.strips[p.strip].watches.Remove(&d.solver, p.watch)).watch = p.watch
 	p.strip = unfiled
 }
 
-func (w *World) fileAll(b *body) {
-	for id := range walk(b.joints, w.jointEdge) {
-		w.fileJoint(id)
+func (d *dynamics) fileAll(b *body) {
+	for id := range walk(b.joints, d.jointEdge) {
+		d.fileJoint(id)
 	}
-	for id := range walk(b.pairs, w.pairEdge) {
-		w.filePair(id)
+	for id := range walk(b.pairs, d.pairEdge) {
+		d.filePair(id)
 	}
 }
 
-func (w *World) unfileAll(b *body) {
-	for id := range walk(b.joints, w.jointEdge) {
-		w.unfileJoint(id)
+func (d *dynamics) unfileAll(b *body) {
+	for id := range walk(b.joints, d.jointEdge) {
+		d.unfileJoint(id)
 	}
-	for id := range walk(b.pairs, w.pairEdge) {
-		w.unfilePair(id)
+	for id := range walk(b.pairs, d.pairEdge) {
+		d.unfilePair(id)
 	}
 }

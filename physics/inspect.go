@@ -61,17 +61,17 @@ func (w *World) Manifolds(manifolds []Manifold, h Body) ([]Manifold, error) {
 	return manifolds, nil
 }
 
-func (w *World) describeManifold(id int32) Manifold {
-	p, stored := w.pair(id), w.manifold(id)
-	a, b, impulses := w.body(p.bodies[0]), w.body(p.bodies[1]), w.contactImpulses(p)
-	m := Manifold{A: w.part(w.shape(p.shapes[0])), B: w.part(w.shape(p.shapes[1])), Normal: a.from.Rot.Apply(stored.Normal)}
-	m.Friction = m.Normal.Perp().Scale(-impulses[2] * w.perSecond())
+func (d *dynamics) describeManifold(id int32) Manifold {
+	p, stored := d.pair(id), d.manifold(id)
+	a, b, impulses := d.body(p.bodies[0]), d.body(p.bodies[1]), d.contactImpulses(p)
+	m := Manifold{A: d.part(d.shape(p.shapes[0])), B: d.part(d.shape(p.shapes[1])), Normal: a.from.Rot.Apply(stored.Normal)}
+	m.Friction = m.Normal.Perp().Scale(-impulses[2] * d.perSecond())
 	for i, gap := range stored.Gaps {
 		if gap >= maxLength {
 			break
 		}
 		onA, onB := a.from.Apply(stored.Points[i].OnA), b.from.Apply(stored.Points[i].OnB)
-		m.Points[i], m.Count = ManifoldPoint{onB, gap + onB.Sub(onA).Dot(m.Normal), impulses[i] * w.perSecond()}, i+1
+		m.Points[i], m.Count = ManifoldPoint{onB, gap + onB.Sub(onA).Dot(m.Normal), impulses[i] * d.perSecond()}, i+1
 	}
 	return m
 }

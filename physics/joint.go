@@ -192,13 +192,13 @@ func (w *World) AddJoint(def JointDef) (Joint, error) {
 	return j.handle(id), nil
 }
 
-func (w *World) breakPairsBetween(a, b int32) {
-	if w.body(b).pairs.count < w.body(a).pairs.count {
+func (d *dynamics) breakPairsBetween(a, b int32) {
+	if d.body(b).pairs.count < d.body(a).pairs.count {
 		a, b = b, a
 	}
-	for id, other := range walk(w.body(a).pairs, w.pairEdge) {
-		if other == b && !w.pair(id).sensor() {
-			w.breakPair(id)
+	for id, other := range walk(d.body(a).pairs, d.pairEdge) {
+		if other == b && !d.pair(id).sensor() {
+			d.breakPair(id)
 		}
 	}
 }

@@ -69,114 +69,114 @@ func (l *layout) stripAt(p geom.Vec) int {
 }
 
 // layoutWorn reports whether a new layout would repay its cost.
-func (w *World) layoutWorn() bool {
+func (d *dynamics) layoutWorn() bool {
 	const minAge = 16
-	l, load, strips := &w.layout, w.solver.Census(), w.solver.Strips()
-	if w.steps == l.step+1 {
+	l, load, strips := &d.layout, d.solver.Census(), d.solver.Strips()
+	if d.steps == l.step+1 {
 		l.load = load
 	}
-	watched := w.watched()
-	if l.peak, l.watched = max(l.peak, load.Constraints), max(l.watched, watched); w.steps < l.step+minAge {
+	watched := d.watched()
+	if l.peak, l.watched = max(l.peak, load.Constraints), max(l.watched, watched); d.steps < l.step+minAge {
 		return false
 	}
 	excess := func(load solver.Census) int { return load.Busiest*strips - load.Constraints }
-	return stripsFor(w.awake) != strips && (4*w.awake > 5*l.bodies || 4*w.awake < 3*l.bodies) ||
+	return stripsFor(d.awake) != strips && (4*d.awake > 5*l.bodies || 4*d.awake < 3*l.bodies) ||
 		load.Spanning > l.load.Spanning+load.Constraints/50+16 ||
 		excess(load) > excess(l.load)+load.Constraints/2+256 ||
 		load.Constraints+64 < l.peak*2/3 || watched+256 < l.watched/4
 }
 
-func (w *World) watched() (pairs int) {
-	for i := range w.strips {
-		pairs += len(w.strips[i].watches.Owners)
+func (d *dynamics) watched() (pairs int) {
+	for i := range d.strips {
+		pairs += len(d.strips[i].watches.Owners)
 	}
 	return pairs
 }
 
 // plan makes a new layout, and files everything in it. It visits only what is awake.
-func (w *World) plan(par stage.Parallel) {
-	w.unfileEverything(par)
-	l := &w.layout
-	l.broken, l.step, l.bodies, l.peak = false, w.steps, w.awake, 0
-	w.sortBodies()
-	w.cutStrips(stripsFor(w.awake))
+func (d *dynamics) plan(par stage.Parallel) {
+	d.unfileEverything(par)
+	l := &d.layout
+	l.broken, l.step, l.bodies, l.peak = false, d.steps, d.awake, 0
+	d.sortBodies()
+	d.cutStrips(stripsFor(d.awake))
 	for id := range l.joints.All() {
-		st := &w.strips[w.home(&w.joint(id).connection)]
+		st := &d.strips[d.home(&d.joint(id).connection)]
 		st.dealtJoints = append(st.dealtJoints, id)
 	}
 	for id := range l.pairs.All() {
-		p := w.pair(id)
+		p := d.pair(id)
 		var home int
-		if a, b := p.bodies[0], p.bodies[1]; w.awakeSet.Has(a) && w.awakeSet.Has(b) { // the usual case needs no body
-			home = w.solver.Between(int(l.demands[a].strip), int(l.demands[b].strip))
+		if a, b := p.bodies[0], p.bodies[1]; d.awakeSet.Has(a) && d.awakeSet.Has(b) { // the usual case needs no body
+			home = d.solver.Between(int(l.demands[a].strip), int(l.demands[b].strip))
 		} else {
-			home = w.home(&p.connection)
-			w.park(p)
+			home = d.home(&p.connection)
+			d.park(p)
 		}
-		w.strips[home].dealtPairs = append(w.strips[home].dealtPairs, id)
+		d.strips[home].dealtPairs = append(d.strips[home].dealtPairs, id)
 	}
-	w.eachStrip(par, w.tasks.file)
-	l.watched = w.watched()
+	d.eachStrip(par, d.fileTask)
+	l.watched = d.watched()
 }
 
 // fileStrip files what a plan has dealt to a strip, which has been given the rows for it.
-func (w *World) fileStrip(c stage.Chunk) {
+func (d *dynamics) fileStrip(c stage.Chunk) {
 	const ahead = 8
-	st := &w.strips[c.Index]
-	w.solver.Reserve(c.Index, len(st.dealtPairs))
+	st := &d.strips[c.Index]
+	d.solver.Reserve(c.Index, len(st.dealtPairs))
 	for i, id := range st.dealtJoints {
-		next := w.joint(st.dealtJoints[min(i+ahead, len(st.dealtJoints)-1)])
+		next := d.joint(st.dealtJoints[min(i+ahead, len(st.dealtJoints)-1)])
 		cache.Fetch(next, &next.def.AnchorB)
 		cache.Fetch(&next.def.Stiffness, &next.warm)
-		w.fileJointIn(c.Index, id)
+		d.fileJointIn(c.Index, id)
 	}
 	for i, id := range st.dealtPairs {
 		next := st.dealtPairs[min(i+ahead, len(st.dealtPairs)-1)]
-		cache.Fetch(w.pair(next), w.manifold(next))
-		w.filePairIn(c.Index, id)
+		cache.Fetch(d.pair(next), d.manifold(next))
+		d.filePairIn(c.Index, id)
 	}
 	st.dealtJoints, st.dealtPairs = st.dealtJoints[:0], st.dealtPairs[:0]
 }
 
 // unfileEverything saves the impulses that are in the solver, and leaves in the layout's sets what is to be filed again.
-func (w *World) unfileEverything(par stage.Parallel) {
-	l := &w.layout
-	w.pairs.log.MarkAll(l.pairs)
-	if len(w.strips) > 0 {
-		w.eachStrip(par, w.tasks.unfile)
+func (d *dynamics) unfileEverything(par stage.Parallel) {
+	l := &d.layout
+	d.pairs.log.MarkAll(l.pairs)
+	if len(d.strips) > 0 {
+		d.eachStrip(par, d.unfileTask)
 	}
 	for id := range l.pairs.All() {
-		if p := w.pair(id); p.shapes[0] == 0 || !w.awakeSet.Has(p.bodies[0]) && !w.needsWatch(p) {
+		if p := d.pair(id); p.shapes[0] == 0 || !d.awakeSet.Has(p.bodies[0]) && !d.needsWatch(p) {
 			l.pairs.Remove(id)
 		}
 	}
 	for id := range l.joints.All() {
-		j := w.joints.edit(id)
+		j := d.joints.edit(id)
 		for place := range j.slots {
-			j.warm[place] = w.linkImpulses(j, place)
+			j.warm[place] = d.linkImpulses(j, place)
 		}
-		if j.slots, j.strip = [maxLinks]solver.Slot{}, unfiled; !j.alive || !w.ready(&j.connection) {
+		if j.slots, j.strip = [maxLinks]solver.Slot{}, unfiled; !j.alive || !d.ready(&j.connection) {
 			l.joints.Remove(id)
 		}
 	}
 }
 
-func (w *World) unfileStrip(c stage.Chunk) {
+func (d *dynamics) unfileStrip(c stage.Chunk) {
 	const ahead = 16
-	pairs := w.strips[c.Index].watches.Owners
+	pairs := d.strips[c.Index].watches.Owners
 	for i, id := range pairs {
-		next := w.pair(pairs[min(i+ahead, len(pairs)-1)])
+		next := d.pair(pairs[min(i+ahead, len(pairs)-1)])
 		cache.Fetch(next, next)
-		p := w.pair(id)
-		p.warm, p.slot, p.strip = w.contactImpulses(p), solver.Slot{}, unfiled
+		p := d.pair(id)
+		p.warm, p.slot, p.strip = d.contactImpulses(p), solver.Slot{}, unfiled
 	}
 }
 
-func (w *World) sortBodies() {
-	l, bounds := &w.layout, broad.Nothing
+func (d *dynamics) sortBodies() {
+	l, bounds := &d.layout, broad.Nothing
 	l.order = l.order[:0]
-	for id := range w.awakeSet.All() {
-		at := w.body(id).pose.Pos
+	for id := range d.awakeSet.All() {
+		at := d.body(id).pose.Pos
 		l.order, bounds = append(l.order, uint64(id)), bounds.Union(geom.Rect{Min: at, Max: at})
 	}
 	if l.axis = geom.V(1, 0); bounds.Size().Y > 1.1*bounds.Size().X {
@@ -184,7 +184,7 @@ func (w *World) sortBodies() {
 	}
 	for i, id := range l.order {
 		// The bits of floats that are not negative sort as the floats do.
-		l.order[i] |= uint64(math.Float32bits(w.body(int32(id)).pose.Pos.Sub(bounds.Min).Dot(l.axis))) << 32
+		l.order[i] |= uint64(math.Float32bits(d.body(int32(id)).pose.Pos.Sub(bounds.Min).Dot(l.axis))) << 32
 	}
 	l.sortOrder()
 }
@@ -216,35 +216,35 @@ type demand struct {
 }
 
 // charge adds a pair or a joint to the demands of its bodies.
-func (w *World) charge(c *connection, weight, constraints int32) {
+func (d *dynamics) charge(c *connection, weight, constraints int32) {
 	for side, id := range c.bodies {
-		d := &w.layout.demands[id]
-		if d.weight += weight + 2*constraints; constraints > 0 && !w.awakeSet.Has(c.bodies[1-side]) {
-			d.ghosts += constraints
+		need := &d.layout.demands[id]
+		if need.weight += weight + 2*constraints; constraints > 0 && !d.awakeSet.Has(c.bodies[1-side]) {
+			need.ghosts += constraints
 		}
 	}
 }
 
 // measureDemands returns the total weight.
-func (w *World) measureDemands() (total int) {
-	l := &w.layout
-	l.demands = slices.Grow(l.demands[:0], len(w.bodies.items))[:len(w.bodies.items)]
+func (d *dynamics) measureDemands() (total int) {
+	l := &d.layout
+	l.demands = slices.Grow(l.demands[:0], len(d.bodies.items))[:len(d.bodies.items)]
 	for _, key := range l.order {
 		l.demands[int32(key)] = demand{weight: 6}
 	}
 	for id := range l.pairs.All() {
-		if p := w.pair(id); p.solid() {
-			w.charge(&p.connection, 1, 1)
+		if p := d.pair(id); p.solid() {
+			d.charge(&p.connection, 1, 1)
 		} else {
-			w.charge(&p.connection, 1, 0)
+			d.charge(&p.connection, 1, 0)
 		}
 	}
 	for id := range l.joints.All() {
-		j := w.joint(id)
+		j := d.joint(id)
 		for _, kind := range j.def.linkKinds() {
-			w.charge(&j.connection, 0, int32(min(kind, 1)))
+			d.charge(&j.connection, 0, int32(min(kind, 1)))
 			if kind > solver.Pin { // it takes twice as long
-				w.charge(&j.connection, 2, 0)
+				d.charge(&j.connection, 2, 0)
 			}
 		}
 	}
@@ -255,16 +255,16 @@ func (w *World) measureDemands() (total int) {
 }
 
 // cutStrips divides the sorted bodies into strips of equal weight, and gives them rows.
-func (w *World) cutStrips(strips int) {
-	l, total, sum := &w.layout, w.measureDemands(), 0
+func (d *dynamics) cutStrips(strips int) {
+	l, total, sum := &d.layout, d.measureDemands(), 0
 	l.cuts, l.rows = l.cuts[:0], append(l.rows[:0], 0)
 	for _, key := range l.order {
 		if sum >= total*len(l.rows)/strips {
-			l.cuts, l.rows = append(l.cuts, w.body(int32(key)).pose.Pos.Dot(l.axis)), append(l.rows, 0)
+			l.cuts, l.rows = append(l.cuts, d.body(int32(key)).pose.Pos.Dot(l.axis)), append(l.rows, 0)
 		}
-		d := &l.demands[int32(key)]
-		sum, d.strip = sum+int(d.weight), int32(len(l.rows)-1)
-		l.rows[d.strip] += 1 + int(d.ghosts)
+		need := &l.demands[int32(key)]
+		sum, need.strip = sum+int(need.weight), int32(len(l.rows)-1)
+		l.rows[need.strip] += 1 + int(need.ghosts)
 	}
 	for len(l.rows) < strips {
 		l.rows = append(l.rows, 0)
@@ -272,22 +272,22 @@ func (w *World) cutStrips(strips int) {
 	for i := range l.rows {
 		l.rows[i] += l.rows[i] + spareRows
 	}
-	w.solver.Reset(l.rows)
-	w.resizeStrips(strips + 1)
+	d.solver.Reset(l.rows)
+	d.resizeStrips(strips + 1)
 	// In order of id, the processor would prefetch bodies that other threads are writing.
 	for i, key := range l.order {
-		next := w.body(int32(l.order[min(i+fetchAhead, len(l.order)-1)]))
+		next := d.body(int32(l.order[min(i+fetchAhead, len(l.order)-1)]))
 		cache.Fetch(&next.row, &next.mass)
-		w.giveRow(int32(key), int(l.demands[int32(key)].strip))
+		d.giveRow(int32(key), int(l.demands[int32(key)].strip))
 	}
 }
 
-func (w *World) resizeStrips(n int) {
-	for i := range w.strips {
-		w.pending.take(&w.strips[i].events)
+func (d *dynamics) resizeStrips(n int) {
+	for i := range d.strips {
+		d.pending.take(&d.strips[i].events)
 	}
-	solver.Resize(&w.strips, n)
-	for i := range w.strips {
-		w.strips[i].watches.Reset()
+	solver.Resize(&d.strips, n)
+	for i := range d.strips {
+		d.strips[i].watches.Reset()
 	}
 }

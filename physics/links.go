@@ -117,42 +117,42 @@ func (g *graph) describeLink(j *joint, place int, kind solver.Kind) solver.Link 
 }
 
 // fileJoint files a joint, if it should be and is not.
-func (w *World) fileJoint(id int32) {
-	j := w.joint(id)
-	if j.strip != unfiled || !w.ready(&j.connection) {
+func (d *dynamics) fileJoint(id int32) {
+	j := d.joint(id)
+	if j.strip != unfiled || !d.ready(&j.connection) {
 		return
 	}
-	w.joints.log.Mark(id)
-	w.layout.joints.Add(id)
-	w.layout.broken = w.layout.broken || !w.fileJointIn(w.home(&j.connection), id)
+	d.joints.log.Mark(id)
+	d.layout.joints.Add(id)
+	d.layout.broken = d.layout.broken || !d.fileJointIn(d.home(&j.connection), id)
 }
 
 // fileJointIn touches only the joint and its strip. It fails if the strip is full.
-func (w *World) fileJointIn(strip int, id int32) bool {
-	j := w.joint(id)
+func (d *dynamics) fileJointIn(strip int, id int32) bool {
+	j := d.joint(id)
 	j.strip = uint8(strip)
 	for place, kind := range j.def.linkKinds() {
 		if kind == 0 {
 			j.warm[place] = solver.LinkImpulses{}
 			continue
 		}
-		a, b, ok := w.rowsFor(&j.connection, strip)
+		a, b, ok := d.rowsFor(&j.connection, strip)
 		if !ok {
 			return false
 		}
-		link := w.describeLink(j, place, kind)
-		j.slots[place] = w.solver.AddLink(kind, strip, a, b)
-		w.solver.SetLink(j.slots[place], &link, &j.warm[place])
+		link := d.describeLink(j, place, kind)
+		j.slots[place] = d.solver.AddLink(kind, strip, a, b)
+		d.solver.SetLink(j.slots[place], &link, &j.warm[place])
 	}
 	return true
 }
 
-func (w *World) unfileJoint(id int32) {
-	j := w.joints.edit(id)
+func (d *dynamics) unfileJoint(id int32) {
+	j := d.joints.edit(id)
 	for place := range j.slots {
 		if slot := &j.slots[place]; slot.Used() {
-			j.warm[place], _ = w.solver.LinkState(*slot)
-			w.solver.RemoveLink(slot)
+			j.warm[place], _ = d.solver.LinkState(*slot)
+			d.solver.RemoveLink(slot)
 		}
 	}
 	j.strip = unfiled
@@ -173,36 +173,36 @@ func (g *graph) anchors(j *joint) (onA, onB geom.Vec) {
 }
 
 // perSecond turns the impulse of a substep into a force.
-func (w *World) perSecond() float32 {
-	if w.steps == 0 {
+func (d *dynamics) perSecond() float32 {
+	if d.steps == 0 {
 		return 0
 	}
-	return float32(w.substeps()) / w.dt
+	return float32(d.substeps()) / d.dt
 }
 
-func (w *World) linkImpulses(j *joint, place int) solver.LinkImpulses {
+func (d *dynamics) linkImpulses(j *joint, place int) solver.LinkImpulses {
 	if !j.slots[place].Used() {
 		return j.warm[place]
 	}
-	last, _ := w.solver.LinkState(j.slots[place])
+	last, _ := d.solver.LinkState(j.slots[place])
 	return last
 }
 
 // jointLoad turns the impulses of the last substep into a force and a torque.
-func (w *World) jointLoad(j *joint) (force geom.Vec, torque float32) {
+func (d *dynamics) jointLoad(j *joint) (force geom.Vec, torque float32) {
 	for place, kind := range j.def.linkKinds() {
-		last := w.linkImpulses(j, place)
+		last := d.linkImpulses(j, place)
 		switch total := last.Spring + last.Motor + last.Lower - last.Upper; kind {
 		case solver.Slide:
-			force = force.Add(w.body(j.bodies[0]).pose.Rot.Apply(j.def.direction(place)).Scale(total))
+			force = force.Add(d.body(j.bodies[0]).pose.Rot.Apply(j.def.direction(place)).Scale(total))
 		case solver.Length:
-			onA, onB := w.anchors(j)
+			onA, onB := d.anchors(j)
 			force = force.Add(onB.Sub(onA).Unit().Scale(total))
 		case solver.Pin, solver.Hinge, solver.Tow, solver.Angle:
 			force, torque = force.Add(last.Linear).Add(last.LinearMotor), torque+total
 		}
 	}
-	return force.Scale(w.perSecond()), torque * w.perSecond()
+	return force.Scale(d.perSecond()), torque * d.perSecond()
 }
 
 // reportOverloads looks at the joints that have a MaxLoad, and that the step solved.

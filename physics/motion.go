@@ -56,27 +56,27 @@ func (w *World) MoveTo(h Body, to geom.Transform, seconds float32) error {
 		return c.result("MoveTo")
 	}
 	w.setMotion(id, to.Pos.Sub(b.pose.Pos).Scale(1/seconds), b.pose.Rot.Inverse().Mul(to.Rot).Radians()/seconds)
-	if b.awake {
+	if !b.still() {
 		b.eta, w.aiming = seconds, true
 	}
 	return nil
 }
 
 // aim slows each body that would pass its target in this step, and stops those that have arrived.
-func (w *World) aim() {
-	w.aiming = false
-	for id := range w.moving.All() {
-		switch b := w.body(id); {
+func (d *dynamics) aim() {
+	d.aiming = false
+	for id := range d.moving.All() {
+		switch b := d.body(id); {
 		case b.eta == 0:
 			continue
 		case b.eta < 0:
 			b.velocity, b.spin, b.eta = geom.Vec{}, 0, 0
-		case b.eta < w.dt*1.001:
-			b.velocity, b.spin, b.eta = b.velocity.Scale(b.eta/w.dt), b.spin*(b.eta/w.dt), -1
+		case b.eta < d.dt*1.001:
+			b.velocity, b.spin, b.eta = b.velocity.Scale(b.eta/d.dt), b.spin*(b.eta/d.dt), -1
 		default:
-			b.eta -= w.dt
+			b.eta -= d.dt
 		}
-		w.aiming = true
+		d.aiming = true
 	}
 }
 
@@ -102,20 +102,20 @@ func (w *World) SetSpin(h Body, spin float32) error {
 	return w.drive("SetSpin", id, b.velocity, spin)
 }
 
-func (w *World) drive(op string, id int32, velocity geom.Vec, spin float32) error {
-	b := w.body(id)
+func (d *dynamics) drive(op string, id int32, velocity geom.Vec, spin float32) error {
+	b := d.body(id)
 	if velocity == b.velocity && spin == b.spin && b.eta == 0 {
 		return nil
 	}
 	var c checker
 	if c.that(b.kind != Static, staticMoves); c.err == nil {
-		w.setMotion(id, velocity, spin)
+		d.setMotion(id, velocity, spin)
 	}
 	return c.result(op)
 }
 
-func (w *World) setMotion(id int32, velocity geom.Vec, spin float32) {
-	b := w.bodies.edit(id)
+func (d *dynamics) setMotion(id int32, velocity geom.Vec, spin float32) {
+	b := d.bodies.edit(id)
 	if b.eta = 0; b.kind == Dynamic {
 		if b.lock&noRotation != 0 {
 			spin = 0
@@ -127,9 +127,9 @@ func (w *World) setMotion(id int32, velocity geom.Vec, spin float32) {
 			velocity.Y = 0
 		}
 	}
-	b.velocity, b.spin = velocity.Limit(w.config.MaxSpeed), clamp(spin, maxSpin)
-	w.wake(id)
-	w.writeRow(b)
+	b.velocity, b.spin = velocity.Limit(d.config.MaxSpeed), clamp(spin, maxSpin)
+	d.wake(id)
+	d.writeRow(b)
 }
 
 // maxSpin only keeps the numbers finite: a step has a lower limit for a body that is not round.
@@ -170,11 +170,11 @@ func (w *World) push(op string, h Body, p push) error {
 }
 
 // scaleForces multiplies every force and torque that waits for the next step.
-func (w *World) scaleForces(by float32) {
-	for id := range w.awakeSet.All() {
-		if b := w.body(id); b.forced {
+func (d *dynamics) scaleForces(by float32) {
+	for id := range d.awakeSet.All() {
+		if b := d.body(id); b.forced {
 			b.force, b.torque = b.force.Scale(by), b.torque*by
-			w.writeRow(b)
+			d.writeRow(b)
 		}
 	}
 }

@@ -168,18 +168,18 @@ func restrain(row *solver.Row, linear, angular float32) {
 }
 
 // calm forgets the impulses on a body. Constraints that cannot all be met would otherwise raise them without end.
-func (w *World) calm(b *body) {
-	for id := range walk(b.pairs, w.pairEdge) {
-		if p := w.pair(id); p.slot.Used() {
-			w.solver.SetContactImpulses(p.slot, solver.ContactImpulses{})
+func (d *dynamics) calm(b *body) {
+	for id := range walk(b.pairs, d.pairEdge) {
+		if p := d.pair(id); p.slot.Used() {
+			d.solver.SetContactImpulses(p.slot, solver.ContactImpulses{})
 		}
 	}
-	for id := range walk(b.joints, w.jointEdge) {
-		j := w.joint(id)
+	for id := range walk(b.joints, d.jointEdge) {
+		j := d.joint(id)
 		for place, kind := range j.def.linkKinds() {
 			if j.slots[place].Used() {
-				link := w.describeLink(j, place, kind)
-				w.solver.SetLink(j.slots[place], &link, &solver.LinkImpulses{})
+				link := d.describeLink(j, place, kind)
+				d.solver.SetLink(j.slots[place], &link, &solver.LinkImpulses{})
 			}
 		}
 	}

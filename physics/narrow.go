@@ -199,32 +199,32 @@ func (w *World) meet(st *strip, id int32, separation, budget float32) (pairState
 	return touching, budget
 }
 
-func (w *World) touchChanged(st *strip, id int32) {
-	p := w.pair(id)
-	w.report(&st.events, id, p.state == touching)
+func (d *dynamics) touchChanged(st *strip, id int32) {
+	p := d.pair(id)
+	d.report(&st.events, id, p.state == touching)
 	switch {
 	case p.solid():
-		if p.warm = (solver.ContactImpulses{}); !w.attachContact(id) {
+		if p.warm = (solver.ContactImpulses{}); !d.attachContact(id) {
 			st.unsettled = append(st.unsettled, id)
 		}
 	case p.slot.Used():
-		w.solver.RemoveContact(&p.slot)
+		d.solver.RemoveContact(&p.slot)
 	}
 }
 
 // storeManifold fixes m to the two bodies. If the pair was touching, each old
 // point's impulse goes to the nearest new point.
-func (w *World) storeManifold(id int32, m *collide.Manifold, pivotA geom.Vec, pose geom.Transform, wasTouching bool) {
+func (d *dynamics) storeManifold(id int32, m *collide.Manifold, pivotA geom.Vec, pose geom.Transform, wasTouching bool) {
 	if m.Count == 1 {
 		m.Points[1], m.Gaps[1] = m.Points[0], maxLength
 	}
-	out := w.manifold(id)
+	out := d.manifold(id)
 	first, second := m.Points[0].Sub(pivotA), m.Points[1].Sub(pivotA)
 	if wasTouching {
 		along, middle := second.Sub(first), first.Add(second).Scale(0.5)
 		to0, to1 := out.Points[0].OnA.Sub(middle).Dot(along) > 0, out.Points[1].OnA.Sub(middle).Dot(along) > 0
 		if to0 || !to1 && out.Gaps[1] < maxLength {
-			w.moveImpulses(w.pair(id), [2]bool{to0, to1})
+			d.moveImpulses(d.pair(id), [2]bool{to0, to1})
 		}
 	}
 	out.Normal, out.Gaps[0], out.Gaps[1] = m.Normal, m.Gaps[0], m.Gaps[1]
@@ -232,11 +232,11 @@ func (w *World) storeManifold(id int32, m *collide.Manifold, pivotA geom.Vec, po
 	out.Points[1] = solver.Point{OnA: second, OnB: pose.Local(second)}
 }
 
-func (w *World) moveImpulses(p *pair, toSecond [2]bool) {
+func (d *dynamics) moveImpulses(p *pair, toSecond [2]bool) {
 	if !p.slot.Used() {
 		return
 	}
-	old := w.solver.ContactImpulses(p.slot)
+	old := d.solver.ContactImpulses(p.slot)
 	moved := solver.ContactImpulses{2: old[2], 3: old[3]}
 	for i, second := range toSecond {
 		if second {
@@ -245,42 +245,42 @@ func (w *World) moveImpulses(p *pair, toSecond [2]bool) {
 			moved[0] += old[i]
 		}
 	}
-	w.solver.SetContactImpulses(p.slot, moved)
+	d.solver.SetContactImpulses(p.slot, moved)
 }
 
 // settlePairs does what the strips could not do in parallel.
-func (w *World) settlePairs() {
-	for i := range w.strips {
-		st := &w.strips[i]
+func (d *dynamics) settlePairs() {
+	for i := range d.strips {
+		st := &d.strips[i]
 		for _, id := range st.changed {
-			w.pairs.log.Mark(id)
+			d.pairs.log.Mark(id)
 		}
 		for _, id := range st.measured {
-			w.manifolds.log.Mark(id)
+			d.manifolds.log.Mark(id)
 		}
 		for _, id := range st.parted {
-			p := w.pair(id)
-			cache.Fetch(&w.body(p.bodies[0]).pairs, &w.body(p.bodies[1]).pairs)
-			cache.Fetch(w.pair(p.next[0].owner()), w.pair(p.next[1].owner()))
-			cache.Fetch(w.pair(p.prev[0].owner()), w.pair(p.prev[1].owner()))
+			p := d.pair(id)
+			cache.Fetch(&d.body(p.bodies[0]).pairs, &d.body(p.bodies[1]).pairs)
+			cache.Fetch(d.pair(p.next[0].owner()), d.pair(p.next[1].owner()))
+			cache.Fetch(d.pair(p.prev[0].owner()), d.pair(p.prev[1].owner()))
 		}
 		for _, id := range st.parted {
-			w.dropPair(id)
+			d.dropPair(id)
 		}
 		for _, id := range st.unsettled {
-			p := w.pair(id)
-			if p.solid() && !p.slot.Used() && !w.leftAsleep(p.bodies[0], p.bodies[1]) {
-				w.wake(p.bodies[0])
-				w.wake(p.bodies[1])
-				w.unfilePair(id)
-				w.filePair(id)
-			} else if !w.needsWatch(p) {
-				w.unfilePair(id)
+			p := d.pair(id)
+			if p.solid() && !p.slot.Used() && !d.leftAsleep(p.bodies[0], p.bodies[1]) {
+				d.wake(p.bodies[0])
+				d.wake(p.bodies[1])
+				d.unfilePair(id)
+				d.filePair(id)
+			} else if !d.needsWatch(p) {
+				d.unfilePair(id)
 			}
 		}
 		st.parted, st.unsettled = st.parted[:0], st.unsettled[:0]
 		st.changed, st.measured = st.changed[:0], st.measured[:0]
 	}
-	w.bodies.log.MarkAll(w.dormant)
-	w.dormant = w.dormant[:0]
+	d.bodies.log.MarkAll(d.dormant)
+	d.dormant = d.dormant[:0]
 }

@@ -62,14 +62,14 @@ func (w *World) DropThrough(h Body) error {
 	return err
 }
 
-func (w *World) drop(id int32) {
-	w.wake(id)
-	for pairID := range walk(w.body(id).pairs, w.pairEdge) {
-		if p := w.pair(pairID); p.solid() && p.bodies[1] == id && w.shape(p.shapes[0]).hull.OneSided {
-			w.report(&w.pending, pairID, false)
-			w.unfilePair(pairID)
-			w.pairs.edit(pairID).state = dropping
-			w.filePair(pairID)
+func (d *dynamics) drop(id int32) {
+	d.wake(id)
+	for pairID := range walk(d.body(id).pairs, d.pairEdge) {
+		if p := d.pair(pairID); p.solid() && p.bodies[1] == id && d.shape(p.shapes[0]).hull.OneSided {
+			d.report(&d.pending, pairID, false)
+			d.unfilePair(pairID)
+			d.pairs.edit(pairID).state = dropping
+			d.filePair(pairID)
 		}
 	}
 }

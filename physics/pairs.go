@@ -250,36 +250,36 @@ func (g *graph) newPair(shapes [2]int32) pair {
 	return pair{connection: connection{bodies: [2]int32{a.body, b.body}}, shapes: shapes, strip: unfiled, method: method, stale: true}
 }
 
-func (w *World) addPair(shapes [2]int32) {
-	id, p := w.pairs.take()
-	w.manifolds.reach(id, solver.Manifold{})
-	*p = w.newPair(shapes)
+func (d *dynamics) addPair(shapes [2]int32) {
+	id, p := d.pairs.take()
+	d.manifolds.reach(id, solver.Manifold{})
+	*p = d.newPair(shapes)
 	for side, body := range p.bodies {
-		w.bodies.edit(body).pairs.insert(edgeOf(id, side), w.editPairEdge)
+		d.bodies.edit(body).pairs.insert(edgeOf(id, side), d.editPairEdge)
 	}
-	w.filePair(id)
+	d.filePair(id)
 }
 
-func (w *World) dropPair(id int32) {
-	w.unfilePair(id)
-	p := w.pair(id)
+func (d *dynamics) dropPair(id int32) {
+	d.unfilePair(id)
+	p := d.pair(id)
 	for side, body := range p.bodies {
-		w.bodies.edit(body).pairs.remove(edgeOf(id, side), w.editPairEdge)
+		d.bodies.edit(body).pairs.remove(edgeOf(id, side), d.editPairEdge)
 	}
 	*p = pair{strip: unfiled}
-	w.pairs.release(id)
+	d.pairs.release(id)
 }
 
 // breakPair drops a pair that may be touching.
-func (w *World) breakPair(id int32) {
-	was := *w.pair(id)
+func (d *dynamics) breakPair(id int32) {
+	was := *d.pair(id)
 	if was.state == touching {
-		w.report(&w.pending, id, false)
+		d.report(&d.pending, id, false)
 	}
-	w.dropPair(id)
+	d.dropPair(id)
 	if was.solid() {
-		w.wake(was.bodies[0])
-		w.wake(was.bodies[1])
+		d.wake(was.bodies[0])
+		d.wake(was.bodies[1])
 	}
 }
 

@@ -44,17 +44,17 @@ type impact struct {
 	count  int        // of points that strike in this step; the sooner is first
 }
 
-func (w *World) impact(id int32) (i impact) {
-	p, m := w.pair(id), w.manifold(id)
-	i.a, i.b = w.body(p.bodies[0]), w.body(p.bodies[1])
+func (d *dynamics) impact(id int32) (i impact) {
+	p, m := d.pair(id), d.manifold(id)
+	i.a, i.b = d.body(p.bodies[0]), d.body(p.bodies[1])
 	i.normal = i.a.pose.Rot.Apply(m.Normal)
-	i.lag = float32(w.config.Gravity.Dot(i.normal) * (i.a.weight() - i.b.weight()) * w.dt / float32(2*w.substeps()))
+	i.lag = float32(d.config.Gravity.Dot(i.normal) * (i.a.weight() - i.b.weight()) * d.dt / float32(2*d.substeps()))
 	// The solver would stop, without a bounce, whatever could close by the end of the substep after the last.
-	horizon, gain := w.dt+w.dt/float32(w.substeps()), float32(max(i.lag, 0)*float32(2*w.substeps()+2))
+	horizon, gain := d.dt+d.dt/float32(d.substeps()), float32(max(i.lag, 0)*float32(2*d.substeps()+2))
 	var waits [2]float32
 	for k, gap := range m.Gaps {
 		point := i.b.pose.Apply(m.Points[k].OnB)
-		if speed := i.closing(point, i.normal); speed > w.config.BounceSpeed && (speed+gain)*horizon > gap {
+		if speed := i.closing(point, i.normal); speed > d.config.BounceSpeed && (speed+gain)*horizon > gap {
 			i.points[i.count], i.speeds[i.count], waits[i.count] = point, speed+i.lag, gap/speed
 			i.count++
 		}
@@ -140,19 +140,19 @@ func (w *World) relayImpacts() {
 	w.relayed = queue
 }
 
-func (w *World) bounce(id int32, i *impact) {
-	m, tangent := w.manifold(id), i.normal.Perp()
+func (d *dynamics) bounce(id int32, i *impact) {
+	m, tangent := d.manifold(id), i.normal.Perp()
 	push, at := i.stop()
 	push = float32(max(push, 0) * (1 + m.Restitution))
 	i.exchange(at, i.normal.Scale(push))
 	slip := (i.closing(at, tangent) - m.Conveyor) / i.response(at, at, tangent)
 	i.exchange(at, tangent.Scale(clamp(slip, m.Friction*push)))
-	w.writeRow(i.a)
-	w.writeRow(i.b)
-	if speed := i.speeds[0] - i.lag; speed > w.config.HitSpeed {
-		p := w.pair(id)
-		hit := Hit{Contact{w.part(w.shape(p.shapes[0])), w.part(w.shape(p.shapes[1])), at, i.normal, speed}}
-		w.serial().events.Hits = append(w.serial().events.Hits, hit)
+	d.writeRow(i.a)
+	d.writeRow(i.b)
+	if speed := i.speeds[0] - i.lag; speed > d.config.HitSpeed {
+		p := d.pair(id)
+		hit := Hit{Contact{d.part(d.shape(p.shapes[0])), d.part(d.shape(p.shapes[1])), at, i.normal, speed}}
+		d.serial().events.Hits = append(d.serial().events.Hits, hit)
 	}
 }
 

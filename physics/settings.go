@@ -109,7 +109,7 @@ func (w *World) Configure(h Body, s Settings) error {
 	if c.err != nil {
 		return c.result("Configure")
 	}
-	remade := s.Kind != b.kind || s.Disabled != b.disabled
+	remade, eta := s.Kind != b.kind || s.Disabled != b.disabled, b.eta
 	if remade {
 		w.withdraw(id)
 	}
@@ -125,7 +125,9 @@ func (w *World) Configure(h Body, s Settings) error {
 		}
 		w.refit()
 	}
-	w.setMotion(id, b.velocity, b.spin)
+	if w.setMotion(id, b.velocity, b.spin); b.kind == Kinematic && eta != 0 {
+		b.eta, w.aiming = eta, true
+	}
 	w.disturb(id)
 	return nil
 }

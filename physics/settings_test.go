@@ -107,7 +107,11 @@ func TestAKinematicBodyStopsAtItsTarget(t *testing.T) {
 		r := newRig(t, space)
 		lift := r.add(physics.BodyDef{Kind: physics.Kinematic, Angle: 3}, solids["box"])
 		r.ok(r.MoveTo(lift, geom.At(geom.V(0.3, 0.4), -3), seconds))
-		r.run(40)
+		for _, disabled := range []bool{true, false} { // which only delays it
+			r.configure(lift, func(s *physics.Settings) { s.Disabled = disabled })
+			r.run(20)
+		}
+		r.run(20)
 		state := r.state(lift)
 		r.near("the distance from the target", state.Transform.Pos.Sub(geom.V(0.3, 0.4)).Len(), 0, 1e-4)
 		r.near("the angle", state.Transform.Rot.Radians(), -3, 1e-4)

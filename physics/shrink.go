@@ -71,6 +71,7 @@ func (w *World) shrink() {
 	pending.take(&w.pending)
 	w.events, w.pending = Events{}, pending
 	w.solver, w.strips, w.scratch, w.copier = solver.Solver{}, nil, scratch{}, copier{}
+	w.island, w.unpublished = nil, nil
 	w.layout.order, w.layout.sorted, w.layout.demands = nil, nil, nil
 	w.history = ids.History{}
 	w.beginEpoch()

@@ -32,87 +32,87 @@ func (g *graph) neighbours(b *body, yield func(int32)) {
 func (b *body) still() bool { return b.velocity == geom.Vec{} && b.spin == 0 }
 
 // wake wakes a dynamic body's island, or starts a kinematic body that has a velocity.
-func (w *World) wake(id int32) {
-	b := w.bodies.edit(id)
+func (d *dynamics) wake(id int32) {
+	b := d.bodies.edit(id)
 	if b.rest = 0; b.awake || b.kind == Static || b.disabled || b.kind == Kinematic && b.still() {
 		return
 	}
-	b.awake, w.island = true, append(w.island[:0], id)
-	for i := 0; i < len(w.island); i++ {
-		w.neighbours(w.body(w.island[i]), func(id int32) {
-			if b := w.body(id); b.kind == Dynamic && !b.awake && !b.disabled {
-				b.awake, b.rest, w.island = true, 0, append(w.island, id)
+	b.awake, d.island = true, append(d.island[:0], id)
+	for i := 0; i < len(d.island); i++ {
+		d.neighbours(d.body(d.island[i]), func(id int32) {
+			if b := d.body(id); b.kind == Dynamic && !b.awake && !b.disabled {
+				b.awake, b.rest, d.island = true, 0, append(d.island, id)
 			}
 		})
 	}
-	if len(w.island) > w.awake+spareRows { // the strips would run out of rows anyway
-		w.layout.broken = true
+	if len(d.island) > d.awake+spareRows { // the strips would run out of rows anyway
+		d.layout.broken = true
 	}
-	for _, id := range w.island {
-		b := w.bodies.edit(id)
+	for _, id := range d.island {
+		b := d.bodies.edit(id)
 		if b.kind == Kinematic {
-			w.moving.Add(id)
+			d.moving.Add(id)
 			continue
 		}
-		w.awake++
-		w.awakeSet.Add(id)
-		if w.unfileAll(b); !w.layout.broken {
-			w.giveRow(id, w.layout.stripAt(b.pose.Pos))
+		d.awake++
+		d.awakeSet.Add(id)
+		if d.unfileAll(b); !d.layout.broken {
+			d.giveRow(id, d.layout.stripAt(b.pose.Pos))
 		}
 	}
-	for _, id := range w.island {
-		w.fileAll(w.body(id))
+	for _, id := range d.island {
+		d.fileAll(d.body(id))
 	}
 }
 
 // leftAsleep reports whether two bodies that have met stay asleep, since one has just been added so.
-func (w *World) leftAsleep(a, b int32) bool {
-	return (w.dormant.Has(a) || w.dormant.Has(b)) && !w.body(a).awake && !w.body(b).awake
+func (d *dynamics) leftAsleep(a, b int32) bool {
+	return (d.dormant.Has(a) || d.dormant.Has(b)) && !d.body(a).awake && !d.body(b).awake
 }
 
 // disturb follows a change to a body's place or shapes, made while it was
 // unfiled. It wakes what the body held, and has every pair looked at again.
-func (w *World) disturb(id int32) {
-	b := w.body(id)
-	w.writeRow(b)
-	w.copier.changed.Add(id)
-	for pairID := range walk(b.pairs, w.pairEdge) {
-		w.pairs.edit(pairID).stale = true
+func (d *dynamics) disturb(id int32) {
+	b := d.body(id)
+	d.writeRow(b)
+	d.unpublished.Add(id)
+	for pairID := range walk(b.pairs, d.pairEdge) {
+		d.pairs.edit(pairID).stale = true
 	}
-	w.wake(id)
-	w.neighbours(b, w.wake)
-	w.fileAll(b)
+	d.wake(id)
+	d.neighbours(b, d.wake)
+	d.fileAll(b)
 }
 
 // deactivate stops simulating a body, which must be unfiled if it is dynamic.
-func (w *World) deactivate(id int32) {
-	b := w.bodies.edit(id)
+func (d *dynamics) deactivate(id int32) {
+	b := d.bodies.edit(id)
 	switch {
 	case !b.awake:
 	case b.kind == Kinematic:
-		w.moving.Remove(id)
+		d.moving.Remove(id)
 	default:
-		w.awakeSet.Remove(id)
-		if w.awake--; b.row != solver.None {
-			w.solver.RemoveRow(b.row)
+		d.awakeSet.Remove(id)
+		if d.awake--; b.row != solver.None {
+			d.solver.RemoveRow(b.row)
 		}
 	}
-	w.copier.changed.Add(id)
+	d.unpublished.Add(id)
 	b.awake, b.row, b.velocity, b.spin, b.from, b.turn = false, solver.None, geom.Vec{}, 0, b.pose, 0
 	b.fast, b.pressed, b.eta = false, false, 0
 }
 
 // sleep puts to sleep each island in which every body has rested.
-func (w *World) sleep() {
-	if w.config.NoSleep || w.steps%sleepEvery != 0 {
+func (d *dynamics) sleep() {
+	if d.config.NoSleep || d.steps%sleepEvery != 0 {
 		return
 	}
-	round := w.visits
-	for strip := range w.solver.Strips() {
-		lo, hi := w.solver.Rows(strip)
-		for row := lo; row < hi && w.strips[strip].sleepy > 0; row++ {
-			if id := w.solver.Owner[row]; id > 0 && w.body(id).visit <= round && w.findRested(id, round) {
-				w.sleepIsland()
+	round := d.visits
+	for strip := range d.solver.Strips() {
+		lo, hi := d.solver.Rows(strip)
+		for row := lo; row < hi && d.strips[strip].sleepy > 0; row++ {
+			if id := d.solver.Owner[row]; id > 0 && d.body(id).visit <= round && d.findRested(id, round) {
+				d.sleepIsland()
 			}
 		}
 	}
@@ -120,30 +120,30 @@ func (w *World) sleep() {
 
 // findRested gathers a body's island, and reports whether it may sleep. It gives up
 // at a body that has not rested, or at one that an earlier search of this round gave up on.
-func (w *World) findRested(id int32, round uint64) bool {
-	if w.body(id).rest < restTime {
+func (d *dynamics) findRested(id int32, round uint64) bool {
+	if d.body(id).rest < restTime {
 		return false
 	}
-	w.visits++
-	w.body(id).visit, w.island = w.visits, append(w.island[:0], id)
+	d.visits++
+	d.body(id).visit, d.island = d.visits, append(d.island[:0], id)
 	rested, supported := true, false
-	for i := 0; i < len(w.island) && rested; i++ {
-		w.neighbours(w.body(w.island[i]), func(id int32) {
-			switch b := w.body(id); {
+	for i := 0; i < len(d.island) && rested; i++ {
+		d.neighbours(d.body(d.island[i]), func(id int32) {
+			switch b := d.body(id); {
 			case !b.awake:
 				supported = true
-			case b.visit == w.visits:
+			case b.visit == d.visits:
 			case b.kind == Kinematic || b.rest < restTime || b.visit > round:
 				rested = false
 			default:
-				b.visit, w.island = w.visits, append(w.island, id)
+				b.visit, d.island = d.visits, append(d.island, id)
 			}
 		})
 	}
 	// However slowly gravity or a motor moves an island, it has not stopped.
-	return rested && !slices.ContainsFunc(w.island, func(id int32) bool {
-		b := w.body(id)
-		return !supported && b.gravityScale != 0 && w.config.Gravity != geom.Vec{} || w.motorRuns(b)
+	return rested && !slices.ContainsFunc(d.island, func(id int32) bool {
+		b := d.body(id)
+		return !supported && b.gravityScale != 0 && d.config.Gravity != geom.Vec{} || d.motorRuns(b)
 	})
 }
 
@@ -169,12 +169,12 @@ func (g *graph) motorRuns(b *body) bool {
 	return false
 }
 
-func (w *World) sleepIsland() {
-	for _, id := range w.island {
-		w.unfileAll(w.body(id))
-		w.deactivate(id)
+func (d *dynamics) sleepIsland() {
+	for _, id := range d.island {
+		d.unfileAll(d.body(id))
+		d.deactivate(id)
 	}
-	for _, id := range w.island {
-		w.fileAll(w.body(id)) // pairs with bodies that are still awake
+	for _, id := range d.island {
+		d.fileAll(d.body(id)) // pairs with bodies that are still awake
 	}
 }

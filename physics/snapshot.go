@@ -46,7 +46,6 @@ const mirrorsKept = 6
 
 // A copier brings snapshots up to date. It works on a set's words, 64 bodies at a time.
 type copier struct {
-	changed ids.Set  // bodies, since the last snapshot; one with a row need not be here
 	mirrors []mirror // the latest first
 	states  []State
 	starts  []int32 // the place in states of each word's first body
@@ -62,17 +61,17 @@ func (w *World) fillSnapshot(par stage.Parallel, snapshot *Snapshot) {
 	snapshot.Bodies = snapshot.Bodies[:n]
 	c.states = snapshot.Bodies
 	m := c.mirrorOf(&c.states[:1][0])
-	if c.changed.AddAll(w.moving); w.layout.broken { // then some awake bodies have no row
-		c.changed.AddAll(w.awakeSet)
+	if w.unpublished.AddAll(w.moving); w.layout.broken { // then some awake bodies have no row
+		w.unpublished.AddAll(w.awakeSet)
 	}
 	for i := range c.mirrors {
-		c.mirrors[i].stale.AddAll(c.changed)
+		c.mirrors[i].stale.AddAll(w.unpublished)
 	}
 	c.findStale(m, w.bodies.used)
 	const grain = 16
 	stage.For(par, len(c.words), grain, w.tasks.copyStale)
 	w.eachStrip(par, w.tasks.copyRows)
-	clear(c.changed)
+	clear(w.unpublished)
 	clear(m.stale)
 }
 

@@ -148,8 +148,8 @@ func (b *body) travel() float32 {
 }
 
 // land ends a flight, and reports whether it was cut short.
-func (w *World) land(f *flight) bool {
-	b, share := w.body(f.body), float32(f.fraction*f.fallen)
+func (d *dynamics) land(f *flight) bool {
+	b, share := d.body(f.body), float32(f.fraction*f.fallen)
 	if b.pressed = false; share == 1 {
 		return false
 	}
@@ -158,14 +158,14 @@ func (w *World) land(f *flight) bool {
 		b.velocity, b.spin = b.velocity.Scale(0.5), b.spin/2
 	} else if square := b.velocity.LenSq(); !f.carried && square > 0 {
 		// It has not fallen as far as its speed says, and a bounce would keep the difference.
-		gain := float32(2 * b.gravityScale * w.config.Gravity.Dot(f.stop.Pos.Sub(b.pose.Pos)))
+		gain := float32(2 * b.gravityScale * d.config.Gravity.Dot(f.stop.Pos.Sub(b.pose.Pos)))
 		b.velocity = b.velocity.Scale(float32(math.Sqrt(float64(min(max(1+gain/square, 0), 2)))))
 	}
 	if b.pose.Pos, b.slack = f.stop.Pos, -1; !b.round {
 		b.wound -= float64(float32(b.turn * (1 - share)))
 		b.pose.Rot, b.turn = f.stop.Rot, b.turn*share
 	}
-	w.writeRow(b)
+	d.writeRow(b)
 	return true
 }
 

@@ -29,25 +29,17 @@ type Config struct {
 // call the methods that only read; a method that changes the world must be
 // alone. A method that returns an error has changed nothing.
 type World struct {
-	graph
+	dynamics
 	broadPhase
-	counters
 
-	solver   solver.Solver
-	strips   []strip // one for each of the solver's
-	layout   layout
-	awakeSet ids.Set // dynamic bodies
-	moving   ids.Set // kinematic bodies
-	dormant  ids.Set // bodies added asleep since the last step
-	gauged   ids.Set // joints that have a MaxLoad
-
-	events, pending Events // of the last step, and for the next to report
+	gauged ids.Set // joints that have a MaxLoad
+	events Events  // of the last step
 
 	history ids.History
 	copied  atomic.Bool // in this epoch
 
 	rule   ContactRule
-	tasks  struct{ seek, unfile, file, collide, hits, finish, shoot, cross, copyStale, copyRows func(stage.Chunk) }
+	tasks  struct{ seek, collide, hits, finish, shoot, cross, copyStale, copyRows func(stage.Chunk) }
 	copier copier
 	scratch
 }
@@ -66,12 +58,12 @@ type counters struct {
 
 // scratch is kept only to spare allocations.
 type scratch struct {
-	seekers         []seeker
-	hulls           []stagedHull
-	island, relayed []int32
-	bullets         []flight
-	fastSensors     []int32    // bodies
-	courses         broad.Tree // of those, or of the bullets
+	seekers     []seeker
+	hulls       []stagedHull
+	relayed     []int32
+	bullets     []flight
+	fastSensors []int32    // bodies
+	courses     broad.Tree // of those, or of the bullets
 }
 
 // NewWorld returns an empty world.
@@ -83,7 +75,8 @@ func NewWorld(config Config) (*World, error) {
 	config.MaxSpeed = cmp.Or(config.MaxSpeed, 1000)
 	config.BounceSpeed = cmp.Or(config.BounceSpeed, 1)
 	config.HitSpeed = cmp.Or(config.HitSpeed, 1)
-	w := &World{counters: counters{config: config}}
+	w := new(World)
+	w.config = config
 	w.wire()
 	w.manifolds.reach(0, solver.Manifold{})
 	w.dynamic.thinnest = maxNumber
@@ -109,7 +102,7 @@ func (w *World) wire() {
 	w.tags.bodies, w.indexes = map[uint64]tagged{}, map[int32]partIndex{}
 	w.tasks.seek, w.tasks.collide, w.tasks.hits = w.seekPairs, w.collideStrip, w.reportHits
 	w.tasks.finish, w.tasks.shoot, w.tasks.cross = w.finishStrip, w.sweepBullets, w.crossStrip
-	w.tasks.unfile, w.tasks.file = w.unfileStrip, w.fileStrip
+	w.unfileTask, w.fileTask = w.unfileStrip, w.fileStrip
 	w.tasks.copyStale, w.tasks.copyRows = w.copyStale, w.copyRows
 }
 
@@ -155,13 +148,13 @@ func (w *World) step(par stage.Parallel, dt float32, keepForces bool) error {
 	return nil
 }
 
-func (w *World) substeps() int {
-	return cmp.Or(w.config.Substeps, min(max(int(float32(w.dt*240)+0.9), 2), 16))
+func (d *dynamics) substeps() int {
+	return cmp.Or(d.config.Substeps, min(max(int(float32(d.dt*240)+0.9), 2), 16))
 }
 
 // eachStrip runs a task for every strip. The spanning one is too small to share out.
-func (w *World) eachStrip(par stage.Parallel, task func(stage.Chunk)) {
-	n := w.solver.Strips()
+func (d *dynamics) eachStrip(par stage.Parallel, task func(stage.Chunk)) {
+	n := d.solver.Strips()
 	if n == 1 {
 		par = nil
 	}
