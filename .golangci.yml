@@ -140,7 +140,7 @@ linters:
             - github.com/framerail/framerail/ai
             - github.com/framerail/framerail/render
         remote:
-          files: ["**/pipeline/remote/**"]
+          files: ["**/pipeline/{remote,netplay}/**"]
           list-mode: lax
           deny: *module
           allow:
