@@ -45,7 +45,7 @@ func (s *session) measure(p *pipeline.Pipeline) (*measurement, error) {
 	var server *live.Server
 	if s.Live != "" && !inBrowser {
 		page := live.New(m.meter)
-		if s.prog.Live != nil {
+		if page.Control(p); s.prog.Live != nil {
 			s.prog.Live(page)
 		}
 		var err error

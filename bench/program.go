@@ -46,13 +46,13 @@ type Program struct {
 	// Without it, arguments other than flags are refused.
 	Prepare func(*Settings) error
 
-	// Build adds inboxes and stages. --check calls it several times, so it must
+	// Build adds inboxes and stages. --check and the debugger call it several times, so it must
 	// make new state each time. p.Replaying is already set.
 	Build func(p *pipeline.Pipeline) error
 
 	// Run, if set, stands in for p.Run(ctx), on the goroutine that called Main. A
 	// program with a window runs its main-thread loop here. p must have stopped when
-	// it returns. --check does not call it.
+	// it returns. --check and the debugger do not call it.
 	Run func(ctx context.Context, p *pipeline.Pipeline) error
 
 	// Live, if set, is called after Build under --live, to add to the page.
@@ -137,6 +137,9 @@ func (prog Program) Execute(ctx context.Context, settings Settings) (err error) 
 	}
 	if s.Check {
 		return s.check(ctx)
+	}
+	if s.Debugging() && !inBrowser {
+		return s.debug(ctx)
 	}
 	return s.run(ctx)
 }

@@ -31,6 +31,8 @@ type Settings struct {
 	Paced, Unchecked        bool
 	Check                   bool
 
+	Debug, Ask string
+
 	Save, Load, Resume string
 	From               uint64
 
@@ -64,6 +66,8 @@ func (s *Settings) AddFlags(flags *flag.FlagSet) {
 	f.BoolVar(&s.Unchecked, "unchecked", s.Unchecked, "with --replay, carry on where changed code gives other results")
 	f.Uint64Var(&s.From, "from", s.From, "with --replay, start at frame `N`")
 	f.BoolVar(&s.Check, "check", s.Check, "run one input under many schedules, and name the first stage to differ")
+	f.StringVar(&s.Debug, "debug", s.Debug, "with --replay, serve the debugger's page at `address`; port 0 is any")
+	f.StringVar(&s.Ask, "ask", s.Ask, "with --replay, answer a `question` in JSON, such as 'who 900 players[3].Score'")
 
 	f.StringVar(&s.Save, "save", s.Save, "when the run ends cleanly, write a checkpoint to `file`")
 	f.StringVar(&s.Load, "load", s.Load, "start from the checkpoint in `file`")
@@ -96,6 +100,9 @@ func (s *Settings) Measuring() bool {
 	return s.Bench || s.JSON || s.HTML+s.Trace+s.CSV+s.Spikes+s.Live+s.Options.Output != ""
 }
 
+// Debugging reports whether the debugger is to run the program, which should then open no window and no sound device.
+func (s *Settings) Debugging() bool { return s.Debug+s.Ask != "" }
+
 // UsageError is a mistake on the command line. [Program.Main] exits with status 2 for it.
 type UsageError struct{ error }
 
@@ -126,6 +133,11 @@ func (s *Settings) Validate() error {
 	refuse(s.Resume != "" && s.Record+s.Replay+s.Load != "", "--resume replays and records one journal, so leave out --record, --replay and --load")
 	refuse(s.Load != "" && s.Replay != "", "a replay follows its journal, so leave out --load; --from starts it in the middle")
 	refuse(s.Check && (s.Save+s.Load+s.Resume != "" || s.From > 0), "--check starts each of its runs at frame 0, and saves none")
+	refuse(s.Debugging() && s.Replay == "", "--debug and --ask need --replay; make a journal with --record")
+	refuse(s.Debugging() && (s.Check || s.Measuring() || s.Record+s.Save+s.Profile != "" || s.Paced || s.Duration > 0 || s.From > 0),
+		"--debug and --ask move about in the journal, so they cannot be used with flags that check, measure, record, save, pace or start a run")
+	refuse(s.Debug != "" && s.Ask != "", "give --debug for the page or --ask for one answer, but not both")
+	refuse(inBrowser && s.Debugging(), "--debug and --ask do not work in a browser; download the journal, and open it in a native build")
 	refuse(s.Save == "-", "--save needs a file")
 	refuse(s.Check && (s.Record != "" || s.Measuring() || s.Paced || s.Unchecked || s.Duration > 0),
 		"--check makes several runs of its own, which cannot be recorded, measured or paced; limit them with --frames")

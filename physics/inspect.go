@@ -175,3 +175,12 @@ func (w *World) Guides(view geom.Rect, draw func(Guide)) {
 		}
 	}
 }
+
+// Inspect returns what the debugger shows of the world: the state of each body, by its index.
+func (w *World) Inspect() any {
+	bodies := make(map[uint32]State, w.Len())
+	for body := range w.Bodies() {
+		bodies[body.Body.Index] = body
+	}
+	return bodies
+}

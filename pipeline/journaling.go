@@ -20,6 +20,7 @@ type journaling struct {
 	recorder  *recorder   // nil unless recording
 	replayer  *replayer   // nil unless replaying
 	inspector *inspection // nil except under Check
+	gathered  func()      // nil except under a debugger
 	errs      []error     // that did not stop the run, for its end
 }
 
@@ -60,7 +61,9 @@ func (j *journaling) follow() error {
 	if j.plan == j.p.plan {
 		return nil
 	}
-	j.plan, j.inputs = j.p.plan, nil
+	if j.plan, j.inputs = j.p.plan, nil; j.replayer != nil {
+		j.replayer.plan = nil // it holds the results that are about to be replaced
+	}
 	err := j.hasher.list(j.p, j.inspector)
 	if j.recorder != nil || j.replayer != nil {
 		err = join(err, j.listInputs())
@@ -96,6 +99,9 @@ func (j *journaling) afterGather(number uint64) {
 	}
 	if j.inspector != nil {
 		j.inspector.probe.look(number, "")
+	}
+	if j.gathered != nil {
+		j.gathered()
 	}
 }
 

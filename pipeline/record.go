@@ -97,8 +97,9 @@ type recorder struct {
 	RecordOptions
 	p       *Pipeline
 	path    string
-	lenient bool           // with Events, hash what cannot be recorded instead of refusing it
-	extends *journal.Index // set if it goes on with an existing file
+	lenient bool                 // with Events, hash what cannot be recorded instead of refusing it
+	extends *journal.Index       // set if it goes on with an existing file
+	elapsed func() time.Duration // set if its frames keep the times of another journal's
 
 	writer    *journal.Writer
 	plan      *plan // that the channels are those of
@@ -212,7 +213,11 @@ func (r *recorder) writeInputs(frame uint64) {
 		}
 		r.writer.SetHeader(header)
 	}
-	r.writer.BeginFrame(r.frameStart - r.began)
+	elapsed := r.frameStart - r.began
+	if r.elapsed != nil {
+		elapsed = r.elapsed()
+	}
+	r.writer.BeginFrame(elapsed)
 	r.appendInputs(frame, false)
 	_ = r.writer.EndInputs() // EndFrame returns the same failure.
 }

@@ -3,6 +3,7 @@ package render
 import (
 	"errors"
 	"fmt"
+	"image"
 	"io"
 	"math"
 	"time"
@@ -27,6 +28,7 @@ type View struct {
 	feed     *Feed
 	renderer Renderer
 	pictures int
+	last     *image.RGBA
 	due      int64         // with a Rate: the next picture is that of time due/Rate
 	latest   time.Duration // of the lists in the last Tick
 }
@@ -80,6 +82,7 @@ func (v *View) show(f *stage.Frame, s *Scene, at time.Duration) error {
 	if err != nil {
 		return err
 	}
+	v.last = img
 	for _, sink := range v.sinks {
 		if err := sink.Show(Picture{img, v.pictures, at}); err != nil {
 			return err
@@ -88,6 +91,9 @@ func (v *View) show(f *stage.Frame, s *Scene, at time.Duration) error {
 	v.pictures++
 	return nil
 }
+
+// Picture returns the last picture, or nil, for the debugger. The next Tick draws over it.
+func (v *View) Picture() *image.RGBA { return v.last }
 
 // Close closes the sinks that can be closed.
 func (v *View) Close() (err error) {

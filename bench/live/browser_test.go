@@ -108,6 +108,8 @@ func TestInABrowser(t *testing.T) {
 	t.Run("the live and saved pages", func(t *testing.T) { checkPages(browser{t, ctx}) })
 	t.Run("finding a cause", func(t *testing.T) { checkSavedPage(browser{t, ctx}) })
 	t.Run("following a program", func(t *testing.T) { checkLivePage(browser{t, ctx}) })
+	t.Run("pausing a program", func(t *testing.T) { checkControls(browser{t, ctx}) })
+	t.Run("the debugger", func(t *testing.T) { checkDebugger(browser{t, ctx}) })
 	t.Run("the inspector", func(t *testing.T) { checkInspector(browser{t, ctx}) })
 }
 

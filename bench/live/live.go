@@ -49,7 +49,8 @@ type Page struct {
 
 // New returns a Page that shows source.
 func New(source Source) *Page {
-	p := &Page{source: source, routes: http.NewServeMux(), token: rand.Text()}
+	p := newPage()
+	p.source = source
 	serve := func(path, mediaType string, write func(*report.Run, io.Writer) error) {
 		p.routes.HandleFunc("GET /"+path, func(w http.ResponseWriter, _ *http.Request) { send(w, mediaType, source.Report(), write) })
 	}
@@ -60,6 +61,17 @@ func New(source Source) *Page {
 	serve("frames.csv", "text/csv", (*report.Run).WriteCSV)
 	p.routes.HandleFunc("GET /page.json", p.update)
 	p.routes.HandleFunc("POST /trace.json", convertToTrace)
+	return p
+}
+
+func newPage() *Page { return &Page{routes: http.NewServeMux(), token: rand.Text()} }
+
+// NewTool is for package debugger. It returns a Page with the guards and nothing of a run, whose document write makes.
+func NewTool(write func(w io.Writer, token string) error) *Page {
+	p := newPage()
+	p.routes.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
+		send(w, "text/html", nil, func(_ *report.Run, w io.Writer) error { return write(w, p.token) })
+	})
 	return p
 }
 

@@ -28,6 +28,7 @@ type Panel struct {
 	//	show(node, ...children)          // sets a node's children, and keeps focus and selection
 	//	onUpdate(callback)               // calls back with each new run, once a second
 	//	ask(url, options)                // fetch, which a program that has restarted refuses
+	//	post(url, value)                 // ask that sends JSON, and throws the text of a refusal
 	Script string
 
 	Style string // CSS
@@ -64,10 +65,13 @@ func asset(names ...string) string {
 var (
 	pageTemplate = sync.OnceValue(func() *template.Template { return template.Must(template.New("").Parse(asset("page.html"))) })
 	pageStyle    = sync.OnceValue(func() string { return asset("uplot/uPlot.min.css", "page.css") })
-	pageScript   = sync.OnceValue(func() string {
+	sharedScript = sync.OnceValue(func() string {
 		return "/* uPlot\n" + asset("uplot/LICENSE") + "*/\n" + asset("uplot/uPlot.iife.min.js",
-			"dom.js", "format.js", "zoom.js", // which know nothing of a run
-			"charts.js", "timeline.js", "graph.js", "summary.js", "spikes.js", "save.js", "live.js", "page.js")
+			"dom.js", "format.js", "zoom.js", "ask.js", // which know nothing of a run
+			"charts.js", "timeline.js")
+	})
+	pageScript = sync.OnceValue(func() string {
+		return sharedScript() + asset("graph.js", "summary.js", "spikes.js", "save.js", "live.js", "page.js")
 	})
 )
 
@@ -78,6 +82,20 @@ func (r *Run) writePage(w io.Writer, token string, panels []Panel) error {
 		script := fmt.Sprintf("addPanel(%s, function (panel) {\n%s\n});", title, strings.ReplaceAll(panel.Script, "\r\n", "\n"))
 		style, scripts = style+"\n"+panel.Style, append(scripts, template.JS(script))
 	}
+	return writeDocument(w, Tool{Title: r.Name, Token: token, Body: asset("report.html"), Style: style}, scripts, r.pageData())
+}
+
+// Tool is for package debugger: another page, with the report's style and the scripts
+// that draw its charts and timelines. Its form may change in any version.
+type Tool struct{ Title, Token, Body, Style, Script string }
+
+// WriteToolPage is for package debugger. Only the Title is taken as text.
+func WriteToolPage(w io.Writer, t Tool) error {
+	t.Style = pageStyle() + t.Style
+	return writeDocument(w, t, []template.JS{template.JS(sharedScript() + strings.ReplaceAll(t.Script, "\r\n", "\n"))}, nil)
+}
+
+func writeDocument(w io.Writer, t Tool, scripts []template.JS, data any) error {
 	// Only these scripts may run, so a name could do no harm even if it got in as markup.
 	policy := "default-src 'none'; style-src 'unsafe-inline'; img-src data:; connect-src 'self'; base-uri 'none'; form-action 'none'; script-src"
 	for _, script := range scripts {
@@ -85,7 +103,7 @@ func (r *Run) writePage(w io.Writer, token string, panels []Panel) error {
 		policy += " 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 	}
 	return pageTemplate().Execute(w, map[string]any{
-		"Title": text.Plain(r.Name), "Policy": policy, "Style": template.CSS(style), "Scripts": scripts,
-		"Data": r.pageData(), "Token": token,
+		"Title": text.Plain(t.Title), "Policy": policy, "Style": template.CSS(t.Style), "Scripts": scripts,
+		"Body": template.HTML(t.Body), "Data": data, "Token": t.Token,
 	})
 }

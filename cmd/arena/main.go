@@ -57,7 +57,7 @@ func main() {
 }
 
 func (a *arena) prepare(s *bench.Settings) error {
-	a.headless = a.headless || s.Check
+	a.headless = a.headless || s.Check || s.Debugging()
 	switch {
 	case flag.NArg() > 0:
 		return bench.Usagef("%q is not a flag, and arena takes nothing else", flag.Arg(0))

@@ -131,7 +131,9 @@ func (w *World) runHandlers(t *pool.Thread) {
 
 // handleFor notes whose handlers run from now on, or with nil that none do.
 func (w *World) handleFor(s *Stage) {
-	if last := w.inHandler.Swap(s); last != nil && w.Probe.Ticked != nil {
+	if last := w.inHandler.Swap(s); last != nil && w.Probe.Handled != nil {
+		w.Probe.Handled(last)
+	} else if last != nil && w.Probe.Ticked != nil {
 		w.Probe.Ticked(last)
 	}
 	w.Trace.handleFor(s)
@@ -141,6 +143,11 @@ func (w *World) handleFor(s *Stage) {
 type place struct{ event, handler int }
 
 func (t *topic) handle(events untyped.Slice) {
+	for _, h := range t.handlers {
+		if read := h.stage.world.Probe.Read; read != nil && !h.stage.off.Load() {
+			read(h.stage, h.key, events, true)
+		}
+	}
 	for at := (place{}); at.event < events.Len; {
 		t.handleFrom(&at, events)
 	}

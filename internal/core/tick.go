@@ -141,6 +141,9 @@ func (s *Stage) tick(at, delta time.Duration, first bool) {
 func (s *Stage) endTick(failure *Fault) {
 	frame, keep := s.frame.Number, failure == nil
 	for _, in := range s.readers {
+		if s.timed && s.world.Probe.Read != nil {
+			s.world.Probe.Read(s, in.key, in.Events, false)
+		}
 		in.withdraw()
 	}
 	for _, out := range s.writers {

@@ -19,12 +19,16 @@ import (
 	"github.com/framerail/framerail/internal/untyped"
 )
 
-// Probe is how the checker looks inside a frame. The zero Probe does nothing.
+// Probe is how the checker and the debugger look inside a frame. The zero Probe does nothing.
 type Probe struct {
 	Emitted   func(by *Stream, events untyped.Slice) // on the emitting goroutine
 	Ticked    func(*Stage)                           // after each synchronous Tick, and each stage's run of handlers
 	Blank     bool                                   // snapshots lose their old contents
 	RunsFixed bool                                   // a replay runs the stages that have LandAfter
+
+	// These need Ticked to be set.
+	Handled func(*Stage)                                                      // takes Ticked's place after a run of handlers
+	Read    func(by *Stage, key TopicKey, events untyped.Slice, handled bool) // for each batch that a synchronous stage gets
 }
 
 // World is what the stages of one pipeline share. Unless it says otherwise, a

@@ -78,7 +78,10 @@ func (w *World) UnmarshalBinary(data []byte) error {
 }
 
 // storeSet is the stores as a pipeline's state.
-type storeSet struct{ byName map[string]anyStore }
+type storeSet struct {
+	byName map[string]anyStore
+	world  *World `framerail:"-"`
+}
 
 // Hash leaves the stores out. Each may hold anything, and its owner says whether it is compared.
 func (*storeSet) Hash() uint64 { return 0 }

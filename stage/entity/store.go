@@ -19,6 +19,7 @@ type Store[T any] struct {
 type anyStore interface {
 	Delete(ID) bool
 	trim()
+	inspect(ID) any
 	storeState
 }
 

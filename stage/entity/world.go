@@ -48,7 +48,8 @@ type World struct {
 
 // NewWorld returns a world with no entities.
 func NewWorld() *World {
-	w := &World{saved: storeSet{map[string]anyStore{}}}
+	w := &World{}
+	w.saved = storeSet{map[string]anyStore{}, w}
 	w.init()
 	return w
 }

@@ -12,9 +12,9 @@ import (
 	_ "embed"
 	"encoding/json"
 	"net/http"
-	"net/netip"
 	"time"
 
+	"github.com/framerail/framerail/bench/internal/local"
 	"github.com/framerail/framerail/bench/live"
 	"github.com/framerail/framerail/stage/entity"
 	"github.com/framerail/framerail/stage/entity/console"
@@ -58,18 +58,8 @@ type answer struct {
 type listed struct{ ID, Name string }
 
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if from, err := netip.ParseAddrPort(r.RemoteAddr); err != nil || !from.Addr().IsLoopback() {
-		http.Error(w, "The inspector has no login, so it answers only this machine. From another, use an SSH tunnel.", http.StatusForbidden)
-		return
-	}
-	// No form can send this type, which keeps out a browser too old to say where a request comes from.
-	if r.Header.Get("Content-Type") != "application/json" {
-		http.Error(w, "Send the request as application/json.", http.StatusUnsupportedMediaType)
-		return
-	}
 	var q question
-	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, entity.MaxActionText)).Decode(&q); err != nil {
-		http.Error(w, "The request must be JSON of at most 64 KiB, with Entity, Action and Params: "+err.Error(), http.StatusBadRequest)
+	if !local.Read(w, r, entity.MaxActionText, &q) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), patience)

@@ -15,14 +15,10 @@ const newest = {};
 async function query(kind, question) {
   const turn = (newest[kind] = {});
   try {
-    const response = await ask(`entities/${kind}`, {
-      method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(question),
-    });
-    if (!response.ok) throw new Error(await response.text());
-    const answer = await response.json();
+    const answer = await (await post(`entities/${kind}`, question)).json();
     return newest[kind] === turn ? answer : null;
   } catch (failure) {
-    say(el("p", { class: "bad" }, failure instanceof TypeError ? "The program does not answer. Has it ended?" : failure.message));
+    say(el("p", { class: "bad" }, failure.message));
     return null;
   }
 }

@@ -3,7 +3,7 @@
 class Chart {
   period = 0;
 
-  constructor(id, { x, series }) {
+  constructor(id, { x, y, series }) {
     this.node = byId(id);
     const readout = el("div", { class: "readout", hidden: "" });
     const axis = (own) => ({
@@ -17,8 +17,8 @@ class Chart {
         dataIdx: ({ cursor }) => this.indexNear(cursor.left, cursor.top),
       },
       // Without a range the time axis would be left out, and with it the room for the label of 0.
-      scales: { x: { time: false, range: (_, low, high) => this.xRange(low, high) }, y: { range: (_, low, high) => [0, this.top(high)] } },
-      axes: [axis({ size: 26, ...x }), axis({ size: 62, values: (_, ticks) => ticks.map((t) => duration(t, true)) })],
+      scales: { x: { time: false, range: (_, low, high) => this.xRange(low, high) }, y: { range: (_, low, high) => this.yRange(low, high) } },
+      axes: [axis({ size: 26, ...x }), axis({ size: 62, values: (_, ticks) => ticks.map((t) => duration(t, true)), ...y })],
       series: [{}, ...series],
       hooks: {
         draw: [() => this.decorate()],
@@ -36,6 +36,8 @@ class Chart {
   indexNear(left) { return this.plot.data[0].length > 0 ? this.plot.posToIdx(left) : null; }
 
   size() { return { width: this.node.clientWidth, height: 220 }; }
+
+  yRange(low, high) { return [0, this.top(high)]; }
 
   // The deadline is in view unless it would flatten the data.
   top(high) { return 1.08 * (high * 4 > this.period ? Math.max(high, this.period) : high) || 1.08 * this.period || 1e6; }

@@ -1,11 +1,4 @@
 
-const liveToken = document.body.dataset.live;
-
-// ask is fetch for the program that served this page. Another at the same address refuses it.
-function ask(url, options) {
-  return fetch(url, { ...options, headers: { ...options?.headers, "Framerail-Token": liveToken } });
-}
-
 const framesIn = (points) => points.reduce((sum, p) => sum + (p.others ?? 0) + 1, 0);
 
 // Follower keeps a live page's data up to date. The page gathers the series itself, so that detail which the program

@@ -37,9 +37,7 @@ async function traceFile() {
 async function saveFromScreen(name) {
   const write = { "report.html": reportFile, "run.json": runFile, "frames.csv": csvFile, "trace.json": traceFile }[name];
   try {
-    const url = URL.createObjectURL(new Blob([await write()]));
-    el("a", { href: url, download: name }).click();
-    setTimeout(() => URL.revokeObjectURL(url), 60_000);
+    download(name, new Blob([await write()]));
     show("notice");
   } catch (failure) {
     show("notice", failure.message);

@@ -1,0 +1,245 @@
+package debugger
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"math/big"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unsafe"
+
+	"github.com/framerail/framerail/internal/core"
+	"github.com/framerail/framerail/internal/suggest"
+)
+
+// A Hit is a step in which a condition came true.
+type Hit struct {
+	At       Position `json:"at"`
+	Stage    string   `json:"stage"`
+	Handlers bool     `json:"handlers,omitempty"` // its handlers did it, and not its Tick
+
+	// Either a value changed,
+	Path   string `json:"path,omitempty"`
+	Before *Value `json:"before,omitempty"`
+	After  *Value `json:"after,omitempty"`
+	// or an event was emitted.
+	Topic string `json:"topic,omitempty"`
+	Event *Value `json:"event,omitempty"`
+}
+
+// Next returns the first step after a position in which a condition comes true, or nil. A condition is one of:
+//
+//	players[3].Score          the value changes, or any part of it does
+//	players[3].Score >= 100   the comparison turns true; also ==, !=, <, <= and >
+//	event Bid                 an event is emitted on the topic
+//	event Bid alice           the same, and its JSON holds the text
+//
+// It looks after every step, so it also finds a change that a later stage of the frame undoes.
+func (s *Session) Next(ctx context.Context, from Position, condition string) (hit *Hit, err error) {
+	c, err := s.parseCondition(ctx, from, condition)
+	if err != nil {
+		return nil, err
+	}
+	frames := Range{from.Frame, s.whole().Last}
+	err = s.each(ctx, frames, func(r *replay, frame uint64) (bool, error) {
+		hits, err := c.run(r, frame)
+		if i := slices.IndexFunc(hits, func(h *Hit) bool { return h.At.compare(from) > 0 }); i >= 0 {
+			hit = hits[i]
+		}
+		return hit != nil, err
+	}, through(ctx, frames))
+	return c.answer(hit, err)
+}
+
+// Previous returns the last step up to and including a position in which a condition came true, or nil. With a
+// path alone, that tells which stage last changed the value. Conditions are those of [Session.Next].
+func (s *Session) Previous(ctx context.Context, from Position, condition string) (*Hit, error) {
+	return s.previous(ctx, from, condition, 0)
+}
+
+// previous takes a hit at the position itself unless closest is -1.
+func (s *Session) previous(ctx context.Context, from Position, condition string, closest int) (hit *Hit, err error) {
+	c, err := s.parseCondition(ctx, from, condition)
+	if err != nil {
+		return nil, err
+	}
+	// Frames only run forward, so it tries ever earlier windows.
+	first, window := s.whole().First, Range{First: from.Frame + 1}
+	for length := uint64(16); hit == nil && err == nil && window.First > first; length *= 4 {
+		window = s.windowBefore(window.First, length)
+		err = s.each(ctx, window, func(r *replay, frame uint64) (bool, error) {
+			hits, err := c.run(r, frame)
+			for _, h := range hits {
+				if h.At.compare(from) <= closest {
+					hit = h
+				}
+			}
+			return false, err
+		}, func(frame uint64) { reportProgress(ctx, from.Frame-window.Last+frame-window.First, from.Frame-first+1) })
+		length = min(length, 1<<32)
+	}
+	return c.answer(hit, err)
+}
+
+// windowBefore returns up to length frames before end. It stops at a keyframe, which costs nothing to reach.
+func (s *Session) windowBefore(end, length uint64) Range {
+	k, _ := s.index.Find(end - 1)
+	return Range{max(end-min(end, length), k.Frame, s.whole().First), end - 1}
+}
+
+func (p Position) compare(q Position) int {
+	step := func(p Position) int { return cmp.Or(p.Step, math.MaxInt) }
+	return cmp.Or(cmp.Compare(p.Frame, q.Frame), cmp.Compare(step(p), step(q)))
+}
+
+type condition struct {
+	watch
+	operator, operand string // empty if any change will do
+
+	topic, text string // for an event
+	topics      []string
+	topicsOf    []*core.Stage
+}
+
+var comparison = regexp.MustCompile(`^(==|!=|<=|>=|<|>|=)\s*(\S.*)$`)
+
+func (s *Session) parseCondition(ctx context.Context, from Position, text string) (c *condition, err error) {
+	if err := s.mustHave(from.Frame); err != nil {
+		return nil, err
+	}
+	c = new(condition)
+	if word, rest := cutWord(text); word == "event" && rest != "" && !comparison.MatchString(rest) {
+		c.topic, c.text = cutWord(rest)
+		return c, nil
+	}
+	var rest string
+	if c.path, rest, err = s.parsePath(ctx, from.Frame, text); err != nil || rest == "" {
+		return c, err
+	}
+	parts := comparison.FindStringSubmatch(rest)
+	if parts == nil {
+		return nil, fmt.Errorf(`debugger: %q is not a comparison, such as > 100 or == "text"`, rest)
+	}
+	c.operator, c.operand = parts[1], parts[2]
+	if unquoted, err := strconv.Unquote(c.operand); err == nil {
+		c.operand = unquoted
+	}
+	if _, err := strconv.ParseFloat(c.operand, 64); err != nil && strings.ContainsAny(c.operator, "<>") {
+		return nil, fmt.Errorf("debugger: %s needs a number, and %q is none", c.operator, c.operand)
+	}
+	return c, nil
+}
+
+// parsePath also knows the states of the groups that are loaded at a frame.
+func (s *Session) parsePath(ctx context.Context, frame uint64, text string) (p path, rest string, err error) {
+	if p, rest, err = parsePath(text, s.knownStates()); err == nil {
+		return p, rest, nil
+	} else if _, err := s.Look(ctx, Position{Frame: frame}); err != nil {
+		return nil, "", err
+	}
+	return parsePath(text, s.knownStates())
+}
+
+func cutWord(text string) (word, rest string) {
+	text = strings.TrimSpace(text)
+	if i := strings.IndexAny(text, " \t\u00a0"); i >= 0 {
+		return text[:i], strings.TrimSpace(text[i:])
+	}
+	return text, ""
+}
+
+func (c *condition) holds(v *Value) bool {
+	x, isNumber := v.Float()
+	operand, err := strconv.ParseFloat(c.operand, 64)
+	if v.kindOf() == float && err == nil && v.typ.Bits() == 32 { // so that it equals what is shown
+		operand = float64(float32(operand))
+	}
+	order := cmp.Compare(x, operand)
+	if whole, ok := new(big.Int).SetString(c.operand, 10); ok && (v.kindOf() == signed || v.kindOf() == unsigned) {
+		exact, _ := new(big.Int).SetString(v.scalar(), 10) // a float64 cannot tell large IDs apart
+		order = exact.Cmp(whole)
+	}
+	numeric := isNumber && err == nil && !math.IsNaN(x) && !math.IsNaN(operand)
+	equal := numeric && order == 0 || !numeric && v.kindOf() < list && v.label() == c.operand
+	switch c.operator {
+	case "==", "=":
+		return equal
+	case "!=":
+		return v != nil && !equal
+	}
+	return numeric && (order < 0 && c.operator[0] == '<' || order > 0 && c.operator[0] == '>' || order == 0 && len(c.operator) == 2)
+}
+
+// run runs a frame, and returns its hits in order.
+func (c *condition) run(r *replay, frame uint64) (hits []*Hit, err error) {
+	world := r.World()
+	var turns []turn
+	hitAt := func(step int) *Hit {
+		hit := &Hit{At: Position{frame, step}, Stage: turns[step-1].stage, Handlers: turns[step-1].handlers}
+		hits = append(hits, hit)
+		return hit
+	}
+	var before *Value
+	if c.topic == "" {
+		before = c.read(world)
+	}
+	_, err = r.run(func(s *core.Stage, handlers bool) {
+		if turns = append(turns, turnOf(s, handlers)); c.topic != "" {
+			return
+		}
+		after := c.read(world)
+		if !same(before, after) && (c.operator == "" || c.holds(after) && !c.holds(before)) {
+			hit := hitAt(len(turns))
+			hit.Path, hit.Before, hit.After = c.path.String(), before, after
+		}
+		before = after
+	})
+	if err != nil || c.topic == "" {
+		return hits, err
+	}
+	c.noteTopics(world)
+	emissions(world, turns, func(step int, about core.About, first unsafe.Pointer, count int) {
+		if !slices.Contains(topicNames(about.Topic), c.topic) {
+			return
+		}
+		events := captureEvents(about.Type, first, count).parts
+		if i := slices.IndexFunc(events, func(e Value) bool { return bytes.Contains(e.appendJSON(nil), []byte(c.text)) }); i >= 0 {
+			hit := hitAt(step)
+			hit.Topic, hit.Event = about.Topic.String(), &events[i]
+		}
+	})
+	slices.SortStableFunc(hits, func(a, b *Hit) int { return a.At.compare(b.At) })
+	return hits, nil
+}
+
+// topicNames returns what a topic may be called: in full, by its type with or without the package, or by its name.
+func topicNames(key core.TopicKey) []string {
+	return []string{key.String(), key.Type.String(), key.Type.Name(), key.Name}
+}
+
+func (c *condition) noteTopics(w *core.World) {
+	if !slices.Equal(c.topicsOf, w.Stages) {
+		c.topicsOf = slices.Clone(w.Stages)
+		for _, source := range sources(w) {
+			c.topics = append(c.topics, topicNames(source.About().Topic)...)
+		}
+	}
+}
+
+// answer tells a condition that was never met from one that names nothing.
+func (c *condition) answer(hit *Hit, err error) (*Hit, error) {
+	switch {
+	case err != nil:
+		return nil, err
+	case hit != nil:
+		return hit, nil
+	case c.topic != "" && !slices.Contains(c.topics, c.topic):
+		return nil, fmt.Errorf("debugger: nothing in the simulation emits on a topic %q%s", c.topic, suggest.Hint(c.topic, slices.Values(c.topics)))
+	}
+	return nil, c.mistake()
+}

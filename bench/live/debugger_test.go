@@ -1,0 +1,235 @@
+//go:build !race
+
+package live_test
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"flag"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/framerail/framerail/bench"
+	"github.com/framerail/framerail/bench/internal/fixture"
+	"github.com/framerail/framerail/bench/live"
+	"github.com/framerail/framerail/pipeline"
+	"github.com/framerail/framerail/stage"
+)
+
+type prize struct{ Text string }
+
+// contest has a large state, a late frame, and a bonus in frame 150. A cheat takes a point in frame 0.
+func contest(cheat bool) bench.Program {
+	return bench.Program{Name: "contest", Config: pipeline.Config{Rate: 60, Pace: pipeline.Free}, Flags: flag.NewFlagSet("", 0), Stdout: io.Discard, Build: func(p *pipeline.Pipeline) error {
+		game := &struct {
+			Score, Bonus int
+			Notes        map[string]string
+			Cells        []int32
+		}{Notes: map[string]string{fixture.Markup: fixture.Markup}, Cells: make([]int32, 100_000)}
+		p.Add("count", stage.New(func(s *stage.Setup) stage.Func {
+			s.State("game", game)
+			prizes := stage.Write[prize](s)
+			return func(f *stage.Frame) error {
+				if game.Score++; f.Number == 150 {
+					prizes.Emit(prize{fixture.Markup})
+				} else if f.Number == 40 && !p.Replaying() {
+					time.Sleep(90 * time.Millisecond)
+				} else if f.Number == 0 && cheat {
+					game.Cells[77_777]++
+				}
+				return nil
+			}
+		}), stage.Mutates(game))
+		p.Add("award", stage.New(func(s *stage.Setup) stage.Func {
+			prizes := stage.Read[prize](s)
+			return func(*stage.Frame) error {
+				game.Bonus += 5 * len(prizes.Events())
+				return nil
+			}
+		}), stage.Mutates(game), stage.Stateless(), stage.After("count"))
+		return nil
+	}}
+}
+
+// serveDebugger runs the program's own command line, and returns the address that it prints.
+func serveDebugger(t *testing.T, prog bench.Program, journal string) string {
+	ctx, stop := context.WithCancel(t.Context())
+	said, stderr := io.Pipe()
+	ended := make(chan int)
+	prog.Stderr = stderr
+	go func() {
+		status := prog.Parse(ctx, []string{"--replay", journal, "--debug", "0"})
+		_ = stderr.Close()
+		ended <- status
+	}()
+	t.Cleanup(func() {
+		if stop(); <-ended != 0 {
+			t.Error("the debugger failed")
+		}
+	})
+	line, _ := bufio.NewReader(said).ReadString('\n')
+	go func() { _, _ = io.Copy(io.Discard, said) }()
+	url, found := strings.CutPrefix(strings.TrimSpace(line), "debugger: ")
+	if !found || !strings.HasPrefix(url, "http://127.0.0.1:") {
+		t.Fatalf("it printed %q", line)
+	}
+	return url
+}
+
+func recordContest(t *testing.T) string {
+	journal := filepath.Join(t.TempDir(), "run.journal")
+	if contest(false).Parse(t.Context(), []string{"--frames", "300", "--record", journal}) != 0 {
+		t.Fatal("the recording failed")
+	}
+	return journal
+}
+
+func (b browser) enter(selector, text, event string) {
+	b.Helper()
+	b.until(`Object.assign(document.querySelector(%q), {value: %q}).dispatchEvent(new Event(%q))`, selector, text, event)
+}
+
+func checkDebugger(b browser) {
+	journal := recordContest(b.T)
+	b.do(chromedp.Navigate(serveDebugger(b.T, contest(false), journal) + "#200"))
+	const score = `#state [data-key="count:game.Score"]`
+	b.click(`#state .twist`)
+	b.shows(score+".changed", "201 was 200")
+	b.click("#frame-back")
+	b.shows(score, "200 was 199")
+	b.click("#step-back")
+	b.shows("#where", "after award")
+	b.until(`!document.querySelector(%q)`, score+".changed")
+	b.click("#step-back")
+	b.shows(score+".changed", "200 was 199")
+
+	b.click(`#state [data-key="count:game.Bonus"] .name`)
+	b.click("#who")
+	b.shows("#said", "award changed count:game.Bonus from 0 to 5 in frame 150")
+	b.shows("#events", "award read 1 × live_test.prize")
+	b.until(`location.hash === "#150:3"`)
+	b.click("#plot-it")
+	b.shows("#plot-path", "count:game.Bonus")
+	b.photograph("debugger")
+	middle := evaluate[[2]float64](b, `(({x, y, width}) => [x + width / 3, y + 20])(plot.plot.over.getBoundingClientRect())`)
+	b.do(chromedp.MouseClickXY(middle[0], middle[1]))
+	b.until(`Math.abs(seen.at.frame - 100) <= 1`)
+	b.enter("#condition", "game.Score >= 250", "input")
+	b.click("#next")
+	b.shows("#said", "from 249 to 250 in frame 249")
+	b.enter("#condition", "game.Scor", "input")
+	b.click("#next")
+	b.shows("#said.bad", `did you mean "Score"`)
+
+	b.enter("#search", "notes", "input")
+	b.shows("#state", "count:game.Notes")
+	b.enter("#search", "game.Cells[54321]", "input")
+	b.click(`#state [data-key="count:game.Cells[54321]"] .name`)
+	b.shows("#state .pager", "54,301 to 54,400 of 100,000")
+	b.until(`!document.querySelector("main :is(img, script)")`)
+
+	b.enter("#scrub", "280", "input")
+	b.click("#play")
+	b.shows("#where", "end of frame 299")
+	b.shows("#play", "Play")
+
+	b.click("#find-late")
+	b.until(`([...document.querySelectorAll("#spikes button")].find((b) => b.firstChild.textContent === "frame 40").click(), true)`)
+	b.shows("#timed", "Frame 40 took")
+	b.shows("#timeline", "frame 40")
+	b.shows("#where", "end of frame 40")
+
+	b.until(`download = (name, blob) => { window.saved = name + " " + (blob.size > 100) }`)
+	b.enter("#cut-first", "100", "input")
+	b.enter("#cut-last", "120", "input")
+	b.click("#cut")
+	b.until(`saved === "frames-100-120.journal true"`)
+	b.click("#find-divergence")
+	b.shows("#summary", "Every frame comes out as it was recorded")
+	b.photograph("debugger-late")
+
+	b.do(chromedp.Navigate(serveDebugger(b.T, contest(true), journal)))
+	b.shows("#failure", "diverged in frame 0")
+	b.click("#find-divergence")
+	b.shows(`#sides .picked[data-key="count:game.Cells[77777]"]`, "7777701")
+	b.photograph("debugger-sides")
+}
+
+func TestTheDebuggerRefusesOtherSitesAndWritesNoFiles(t *testing.T) {
+	url := serveDebugger(t, contest(false), recordContest(t))
+	for _, c := range []struct {
+		header, value, question string
+		want                    int
+	}{
+		{"Accept", "*/*", "info", http.StatusOK},
+		{"Origin", "http://elsewhere.example", "info", http.StatusForbidden},
+		{"Content-Type", "text/plain", "info", http.StatusUnsupportedMediaType},
+		{"Framerail-Token", "stale", "info", http.StatusPreconditionFailed},
+		{"Accept", "*/*", " CUT 1-2 " + filepath.ToSlash(filepath.Join(t.TempDir(), "cut")), http.StatusUnprocessableEntity},
+	} {
+		r, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, url+"ask", strings.NewReader(`{"question":"`+c.question+`"}`))
+		r.Header.Set("Content-Type", "application/json")
+		r.Header.Set(c.header, c.value)
+		response, err := http.DefaultClient.Do(r)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _ = response.Body.Close(); response.StatusCode != c.want {
+			t.Errorf("%+v gave %s", c, response.Status)
+		}
+	}
+}
+
+func TestAskPrintsJSON(t *testing.T) {
+	var out bytes.Buffer
+	prog := contest(false)
+	prog.Stdout = &out
+	status := prog.Parse(t.Context(), []string{"--replay", recordContest(t), "--ask", "who end game.Bonus"})
+	if want := `{"at":{"frame":150,"step":3},"stage":"award","path":"count:game.Bonus","before":0,"after":5}` + "\n"; status != 0 || out.String() != want {
+		t.Errorf("status %d, and %s", status, &out)
+	}
+}
+
+func checkControls(b browser) {
+	p := pipeline.New(pipeline.Config{Rate: 200})
+	page := live.New(bench.NewMeter(p, bench.Options{}))
+	page.Control(p)
+	server, ended := httptest.NewServer(page), make(chan error, 1)
+	defer server.Close()
+	if err := contest(false).Build(p); err != nil {
+		b.Fatal(err)
+	}
+	p.Pause()
+	go func() { ended <- p.Run(b.Context()) }()
+	b.do(chromedp.Navigate(server.URL))
+	b.click("#program-step")
+	b.shows("#program-frames", "1 frame so far")
+	b.until(`download = async (name, blob) => { window.saved = name + (await blob.text()).slice(1, 4) }`)
+	b.click("#program-checkpoint")
+	b.until(`saved === "frame-1.checkpointFRC"`)
+	b.click("#program-resume")
+	b.until(`data.run.frames + data.run.warmup > 5`)
+	b.click("#program-pause")
+	b.shows("#program-said", "paused")
+	b.photograph("controls")
+	var first, second pipeline.Checkpoint
+	err := p.Save(&first)
+	time.Sleep(50 * time.Millisecond)
+	if err = errors.Join(err, p.Save(&second)); second.Frame() > first.Frame()+1 {
+		b.Errorf("it ran from frame %d to %d while paused", first.Frame(), second.Frame())
+	}
+	p.Stop()
+	if err := errors.Join(err, <-ended); err != nil {
+		b.Error(err)
+	}
+	b.do(chromedp.Navigate("about:blank"))
+}
