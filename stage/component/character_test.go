@@ -87,7 +87,7 @@ func TestNavigatorsArriveAtAnySpeedAndRate(t *testing.T) {
 		}
 		goal := ai.Center(to).Add(geom.V(0.45, -0.45))
 		for _, rate := range []int{10, 60} {
-			for _, m := range []Movable{{Speed: 3}, {Speed: 20}, {Speed: 200}, {Speed: 10, Acceleration: 4}} {
+			for _, m := range []Movable{{Speed: 3}, {Speed: 20}, {Speed: 60}, {Speed: 200}, {Speed: 10, Acceleration: 4}} {
 				r, start := newRig(t, Config{}), ai.Center(from)
 				for cell, cost := range grid.Cells() {
 					if cost == ai.Blocked {
@@ -103,6 +103,16 @@ func TestNavigatorsArriveAtAnySpeedAndRate(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestANavigatorFreesItselfFromASeamBetweenTiles(t *testing.T) {
+	r, grid := newRig(t, Config{}), ai.NewGrid(10, 3)
+	grid.Fill(image.Rect(0, 2, 10, 3), ai.Blocked)
+	r.spawn("", Body{Kind: physics.Static, Position: geom.V(5.5, 2.48), Shapes: []physics.Shape{physics.Box(1, 1)}})
+	e := r.spawn("", Body{Position: geom.V(6.4, 1.599), FixedRotation: true, Shapes: []physics.Shape{physics.Box(0.8, 0.8)}}, Movable{Speed: 60}, Navigator{Grid: grid})
+	r.do(e, "GoTo(0.5, 1.5)")
+	r.run(120)
+	r.wantAt(e, 0.5, 1.5, 0.25)
 }
 
 func TestANavigatorFindsANewWayWhenItIsBlocked(t *testing.T) {

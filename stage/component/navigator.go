@@ -98,7 +98,7 @@ func (s *Scene) plan(e entity.ID, n *navigator, goal geom.Vec) error {
 			n.radius = min(max(box.Max.X-at.X, at.X-box.Min.X, box.Max.Y-at.Y, at.Y-box.Min.Y)/n.cellSize, widest)
 		}
 	}
-	n.grid.SmoothWide(&n.path, n.radius+float32(n.reach()/2))
+	n.grid.SmoothWide(&n.path, n.clearance())
 	// A body cannot stand on a goal that is close to a wall, so that moves toward the middle of its cell.
 	middle, tries := ai.Center(to).Scale(n.cellSize).Add(n.origin), float32(8)
 	for ; tries > 0 && !n.grid.Fits(n.inCells(goal), n.inCells(goal), n.radius); tries-- {
@@ -111,6 +111,9 @@ func (s *Scene) plan(e entity.ID, n *navigator, goal geom.Vec) error {
 
 // reach is how near to a turn counts as there, in cells: half of the room that a corridor leaves.
 func (n *navigator) reach() float32 { return (0.5 - n.radius) / 2 }
+
+// clearance is more than the radius, since a body that grazes a wall can catch on a seam between its tiles.
+func (n *navigator) clearance() float32 { return n.radius + float32(n.reach()/2) }
 
 func (n *navigator) headFor(next int) { n.next, n.nearest, n.stalled = next, math.MaxFloat32, 0 }
 
@@ -127,7 +130,7 @@ func (n *navigator) advance(at geom.Vec) (arrived bool) {
 	for ; n.next < len(n.path.Points); n.headFor(n.next + 1) {
 		// Near a turn it goes on as soon as the way is clear.
 		distance := n.point(n.next).Sub(at).Len()
-		if distance > n.reach() && (distance > 1 || !n.grid.Fits(at, n.point(n.next+1), n.radius)) {
+		if distance > n.reach() && (distance > 1 || !n.grid.Fits(at, n.point(n.next+1), n.clearance())) {
 			return false
 		}
 	}

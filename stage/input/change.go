@@ -12,7 +12,7 @@ type Switch struct {
 	On      bool
 }
 
-// Assign is an event that gives a gamepad to a player. At first player 0 has them all.
+// Assign is an event that gives a gamepad to a player. At first each has the pad of their own number.
 type Assign struct{ Pad, Player uint8 }
 
 // Rebind is an event that replaces one player's keys for an action.

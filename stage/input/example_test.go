@@ -13,12 +13,12 @@ func ExampleAssign() {
 		input.Bind("jump", input.KeyUp).For(1),
 	}})
 	if err == nil {
-		_, err = keys.Assign(input.Assign{Pad: 1, Player: 1})
+		_, err = keys.Assign(input.Assign{Pad: 2, Player: 1})
 	}
 	if err != nil {
 		log.Fatal(err)
 	}
-	for _, a := range keys.Update([]input.Event{{Kind: input.Press, Key: input.PadA, Pad: 1}, {Kind: input.Press, Key: input.KeyW}}) {
+	for _, a := range keys.Update([]input.Event{{Kind: input.Press, Key: input.PadA, Pad: 2}, {Kind: input.Press, Key: input.KeyW}}) {
 		fmt.Println("player", a.Player, a.Name)
 	}
 	// Output:

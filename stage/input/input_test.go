@@ -94,10 +94,11 @@ func TestStartsAndEndsAlternate(t *testing.T) {
 		m, running := newMapper(t), map[string]bool{}
 		follow := func(actions []input.Action, err error) {
 			for _, a := range actions {
-				if err != nil || running[a.Name] == a.Start {
+				whose := fmt.Sprint(a.Name, a.Player)
+				if err != nil || running[whose] == a.Start {
 					t.Fatalf("%+v twice, or %v", a, err)
 				}
-				running[a.Name] = a.Start
+				running[whose] = a.Start
 			}
 		}
 		for range 40 {

@@ -87,6 +87,9 @@ type playerAction struct {
 // NewMapper returns a mapper for the given contexts, which it copies.
 func NewMapper(contexts ...Context) (*Mapper, error) {
 	m := &Mapper{}
+	for pad := range m.owners {
+		m.owners[pad] = uint8(pad)
+	}
 	var mistakes []error
 	for _, c := range contexts {
 		if _, err := m.context(c.Name); err == nil {

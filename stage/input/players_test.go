@@ -58,10 +58,14 @@ func expect(t *testing.T, actions []input.Action, want string) {
 	}
 }
 
+func TestASecondPadActsWhileTheFirstHoldsTheSameButton(t *testing.T) {
+	expect(t, twoPlayers().Update([]input.Event{press(input.PadA), onPad(1, press(input.PadA))}), "+fire0@0 +fire1@1")
+}
+
 func TestPlayersActApart(t *testing.T) {
 	m := twoPlayers()
-	expect(t, m.Update([]input.Event{onPad(3, press(input.PadA)), press(input.KeyEnter), release(input.KeyEnter)}), "+fire0@3 +fire1 -fire1")
-	expect(t, must(m.Assign(input.Assign{Pad: 3, Player: 1})), "-fire0@3")
+	expect(t, m.Update([]input.Event{onPad(3, press(input.PadA)), press(input.KeyEnter), release(input.KeyEnter)}), "+fire3@3 +fire1 -fire1")
+	expect(t, must(m.Assign(input.Assign{Pad: 3, Player: 1})), "-fire3@3")
 	expect(t, m.Update([]input.Event{
 		onPad(3, release(input.PadA)), press(input.PadA), onPad(3, press(input.PadA)), release(input.PadA), {Kind: input.Disconnect, Pad: 3},
 	}), "+fire0@0 +fire1@3 -fire0@0 -fire1@3")
