@@ -30,6 +30,7 @@ type Stage struct {
 	steps  []stage.Func
 	// The mixer's time runs on when a checkpoint takes the frames' time elsewhere, so it is theirs plus shift.
 	shift, end time.Duration
+	recent     recentPlays
 	given      uint64 // a digest of the commands so far
 }
 
@@ -59,9 +60,25 @@ func Map[T any, C Command](s *Stage, toCommand func(T) (C, bool), topic ...stage
 func newRule[T any, C Command](s *Stage, toCommand func(T) (C, bool), topic ...stage.Topic) rule {
 	return func(setup *stage.Setup) stage.Func {
 		in := stage.Read[T](setup, topic...)
+		toPlay, plays := any(toCommand).(func(T) (Play, bool))
+		var withdrawn *stage.Reader[T]
+		if plays {
+			withdrawn = stage.ReadWithdrawn[T](setup, topic...)
+		}
 		return func(f *stage.Frame) error {
+			for i := 0; plays && i < len(withdrawn.Events()); i++ {
+				play, played := toPlay(withdrawn.Events()[i])
+				if stop, found := s.recent.cut(play); played && found {
+					if err := s.give(f.Time+s.shift, stop); err != nil {
+						return err
+					}
+				}
+			}
 			for _, event := range in.Events() {
 				if command, ok := toCommand(event); ok {
+					if play, is := any(&command).(*Play); is {
+						*play = s.recent.name(*play)
+					}
 					if err := s.give(f.Time+s.shift, command); err != nil {
 						return fmt.Errorf("%T event: %w", *new(T), err)
 					}
@@ -112,7 +129,7 @@ func (s *Stage) Init(setup *stage.Setup) error {
 
 // Tick gives the frame's commands to the mixer, and lets the output run to the end of the frame.
 func (s *Stage) Tick(f *stage.Frame) error {
-	if f.Jumped() {
+	if f.Jumped() || f.Time+2*f.Delta+s.shift <= s.end { // a guest may end on an earlier frame than it has shown
 		s.shift = s.end - f.Time
 	}
 	s.end = f.Time + f.Delta + s.shift

@@ -177,10 +177,10 @@ func (o *observation) begin(number uint64, at slot) {
 	case o.detailed && at.period != 0:
 		o.trace.Clock.Sync()
 	case o.detailed:
-		now := o.trace.Clock.Refresh()
+		now := o.trace.Clock.Refresh() - r.RollbackCost
 		r.Due, r.Start = now, now
 	case at.period == 0:
-		now := clock.Now()
+		now := clock.Now() - r.RollbackCost
 		r.Due, r.Start = now, now
 	}
 }
@@ -190,7 +190,7 @@ func (o *observation) waitedFor(s *core.Stage) {
 	if o.detailed {
 		now = o.trace.Clock.Now // which the gather's end is on
 	}
-	o.record.BacklogWait, o.record.BacklogStage = now()-o.record.Start, s.Index
+	o.record.BacklogWait, o.record.BacklogStage = now()-o.record.Start-o.record.RollbackCost, s.Index
 }
 
 func (o *observation) stamp(phase *time.Duration) {

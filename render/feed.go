@@ -53,6 +53,7 @@ type Feed struct {
 	resizes   *stage.Reader[Resize]
 	backdrops *stage.Reader[Backdrop]
 	motion    Motion
+	easings   []easing // by list; nil until the first rollback
 }
 
 // NewFeed declares, in Init, that a stage reads the lists and events of a view.

@@ -57,7 +57,7 @@ func (v *View) Tick(f *stage.Frame) error {
 	if err != nil {
 		return err
 	}
-	if v.config.Rate == 0 {
+	if v.feed.Ease(f); v.config.Rate == 0 {
 		return v.show(f, &m.To, f.Time)
 	}
 	if m.Time < v.latest { // a checkpoint has been restored

@@ -14,6 +14,7 @@ const (
 	WakeUp     Cause = "wakeup"     // thread 0 woke after the deadline
 	Backlog    Cause = "backlog"    // an async stage had to catch up
 	Journal    Cause = "journal"    // the disk that the run is recorded on had to catch up
+	Rollback   Cause = "rollback"   // a netplay guest ran frames again
 	Gather     Cause = "gather"     // taking in events, and handing them to async stages and the journal
 	FastPath   Cause = "fastpath"   // handlers and inline stages
 	Queue      Cause = "queue"      // stages that could run had no free thread
@@ -27,6 +28,7 @@ var causeNames = map[Cause]string{
 	WakeUp:     "late wake-up",
 	Backlog:    "async backlog",
 	Journal:    "journal's disk",
+	Rollback:   "rollback",
 	Gather:     "gather",
 	FastPath:   "fast paths",
 	Queue:      "queue wait",

@@ -46,11 +46,24 @@ type Run struct {
 	Samples []Frame `json:"samples,omitempty"` // drawn at random, in frame order
 	Recent  []Frame `json:"recent,omitempty"`  // the last frames, if they were asked for
 
+	// Netplay is set if the run was a guest's.
+	Netplay *Netplay `json:"netplay,omitempty"`
+
 	// Rooms is set if the run sums up many pipelines. Frames are then numbered across them all.
 	Rooms *Rooms `json:"rooms,omitempty"`
 
 	// Baseline is the same work on time.Ticker and errgroup, if that was run too.
 	Baseline *Run `json:"baseline,omitempty"`
+}
+
+// Netplay describes a guest's link, and the frames that began by running others unseen.
+type Netplay struct {
+	RoundTrip time.Duration `json:"roundTrip"` // the mean
+	Rollbacks uint64        `json:"rollbacks"`
+	Depth     float64       `json:"depth"` // the mean of those, in frames
+	MaxDepth  int           `json:"maxDepth"`
+	Cost      time.Duration `json:"cost"` // likewise
+	MaxCost   time.Duration `json:"maxCost"`
 }
 
 // Rooms describes the pipelines that one meter covers.

@@ -154,6 +154,10 @@ func (r *Run) writeTotals(p *text.Page) {
 	if r.Period() > 0 {
 		fact(p, "Missed", "%s", r.describeMissed(p))
 	}
+	if n := r.Netplay; n != nil {
+		fact(p, "Netplay", "round trip %s; %s rollbacks of %.1f frames in %s (at most %d, and %s)",
+			text.Duration(n.RoundTrip), text.Number(n.Rollbacks), n.Depth, text.Duration(n.Cost), n.MaxDepth, text.Duration(n.MaxCost))
+	}
 	if r.Slip > 0 {
 		fact(p, "Slip", "%s of clock time was not made up", text.Duration(r.Slip))
 	}

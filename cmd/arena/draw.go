@@ -5,11 +5,10 @@ import (
 	"image"
 	"math"
 	"strconv"
-	"strings"
 
+	"github.com/framerail/framerail/pipeline/netplay"
 	"github.com/framerail/framerail/render"
 	"github.com/framerail/framerail/stage"
-	"github.com/framerail/framerail/stage/entity"
 	"github.com/framerail/framerail/stage/geom"
 	"github.com/framerail/framerail/stage/input"
 )
@@ -19,6 +18,9 @@ const (
 	waveSpeed    = 24 // of a blast's ring
 	longestTrail = 3  // metres behind a bot
 )
+
+// The first of each kind's IDs, by which a view eases things to where a rollback has put them.
+const playerIDs, botIDs, crateIDs = 1, 1 + maxPlayers, 1 + maxPlayers + maxBots
 
 var (
 	firstSize = image.Pt(1280, 720)
@@ -30,7 +32,7 @@ var (
 // painter is the stage that records the arena, as seen from above one player.
 type painter struct {
 	art     *art
-	me      entity.Origin
+	me      func() netplay.Player
 	matches *stage.View[Match]
 	events  *stage.Reader[input.Event]
 	list    *render.Recorder
@@ -62,7 +64,7 @@ func (p *painter) Tick(f *stage.Frame) error {
 	if m == nil {
 		return nil
 	}
-	l, hero := p.list.Begin(), m.hero(p.me)
+	l, hero := p.list.Begin(), m.hero(p.me())
 	if m.Course != p.course {
 		p.course, p.targets, p.door, p.eye = m.Course, m.Course.targets(), m.Course.box("D"), hero.At.Pos
 		drawScenery(&p.scenery, m.Course)
@@ -81,6 +83,7 @@ func (p *painter) Tick(f *stage.Frame) error {
 	p.drawDoor(l, m)
 	p.drawCrowd(l, m, camera.Visible(p.picture))
 	for i := range m.Players {
+		l.SetID(playerIDs + uint32(m.Players[i].Seat))
 		p.drawPlayer(l, &m.Players[i], &m.Players[i] == hero)
 	}
 	return nil
@@ -104,15 +107,17 @@ func (p *painter) follow(hero *Player) render.Camera {
 func (p *painter) drawCrowd(l *render.List, m *Match, seen geom.Rect) {
 	seen = geom.Rect{Min: seen.Min.Sub(square(longestTrail)), Max: seen.Max.Add(square(longestTrail))}
 	l.SetLayer(shadowLayer)
-	for _, at := range m.Crates {
+	for i, at := range m.Crates {
 		if seen.Contains(at.Pos) {
+			l.SetID(crateIDs + uint32(i))
 			l.Box(geom.Transform{Pos: at.Pos.Add(sunlight), Rot: at.Rot}, square(crateSide/2), render.Fill(render.Fade(ink, 0.6)))
 		}
 	}
 	l.SetLayer(glowLayer)
 	l.SetBlend(render.Add)
-	for _, bot := range m.Bots {
+	for i, bot := range m.Bots {
 		if seen.Contains(bot.At.Pos) {
+			l.SetID(botIDs + uint32(i))
 			p.drawTrail(l, bot, 0.55, teamColors[bot.Team])
 		}
 	}
@@ -120,11 +125,13 @@ func (p *painter) drawCrowd(l *render.List, m *Match, seen geom.Rect) {
 	l.SetBlend(render.Alpha)
 	for i, at := range m.Crates {
 		if seen.Contains(at.Pos) {
+			l.SetID(crateIDs + uint32(i))
 			l.Sprite(p.art.crates[i%len(p.art.crates)], at, square(1), render.White)
 		}
 	}
-	for _, bot := range m.Bots {
+	for i, bot := range m.Bots {
 		if seen.Contains(bot.At.Pos) {
+			l.SetID(botIDs + uint32(i))
 			l.Sprite(p.art.craft, bot.At, square(1), teamColors[bot.Team])
 		}
 	}
@@ -153,8 +160,8 @@ func (p *painter) drawPlayer(l *render.List, player *Player, isHero bool) {
 		l.Circle(at, 1+radius, render.Stroke(render.Fade(ice, left), 0.1+float32(0.6*left)))
 	}
 	if !isHero {
-		_, name, _ := strings.Cut(string(player.Who), ".")
-		l.Text(at.Sub(geom.V(0, 2.2)), cmp.Or(name, "host"), render.TextStyle{Font: p.art.font, Size: 0.7, Align: render.Center}, color)
+		name := cmp.Or(player.Name, "player "+strconv.Itoa(int(player.Seat)+1))
+		l.Text(at.Sub(geom.V(0, 2.2)), name, render.TextStyle{Font: p.art.font, Size: 0.7, Align: render.Center}, color)
 	}
 	if way := player.Way; isHero && !player.Home {
 		tip, side := at.Add(way.Scale(2.2)), way.Perp().Scale(0.35)

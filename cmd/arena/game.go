@@ -134,7 +134,7 @@ func (g *game) spawnRacers(bots int, random *rand.Rand) error {
 			return err
 		}
 	}
-	return errors.Join(g.connectControls(), g.join(entity.Here))
+	return g.join(hostSeat, "")
 }
 
 func (g *game) spawnRacer(name string, r racer, shape physics.Shape, engine component.Movable) (entity.ID, error) {
@@ -156,7 +156,7 @@ func (g *game) register() (err error) {
 		h.Name = "arena"
 		err = errors.Join(err, g.scene.Entities().Register(h))
 	}
-	return errors.Join(err, g.scene.Entities().Register(entity.Handler{Name: "controls", Func: g.control}))
+	return err
 }
 
 // on connects an entity to registered handlers.
@@ -168,7 +168,7 @@ func (g *game) on(e entity.ID, actions ...string) (err error) {
 	return err
 }
 
-func (g *game) cue(s sound, at geom.Vec) { g.cues = append(g.cues, Cue{s, at, 1}) }
+func (g *game) cue(s sound, at geom.Vec) { g.cues = append(g.cues, Cue{Sound: s, At: at, Strength: 1}) }
 
 func shuffled(spots []geom.Vec, random *rand.Rand) []geom.Vec {
 	random.Shuffle(len(spots), func(i, j int) { spots[i], spots[j] = spots[j], spots[i] })

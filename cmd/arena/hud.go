@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/framerail/framerail/pipeline/netplay"
 	"github.com/framerail/framerail/render"
 	"github.com/framerail/framerail/stage"
-	"github.com/framerail/framerail/stage/entity"
 	"github.com/framerail/framerail/stage/geom"
 )
 
@@ -20,7 +20,7 @@ var glass = render.Fill(render.Fade(ink, 0.88))
 // hud is the stage that records the standings, the banners and the players' dots on the minimap.
 type hud struct {
 	pen
-	me      entity.Origin
+	me      func() netplay.Player
 	matches *stage.View[Match]
 	menus   *stage.Reader[Menu]
 	list    *render.Recorder
@@ -46,7 +46,7 @@ func (h *hud) Tick(*stage.Frame) error {
 		h.banner("Waiting for the server", "", ice)
 		return nil
 	}
-	hero := m.hero(h.me)
+	hero := m.hero(h.me())
 	h.drawStandings(m, hero)
 	if len(h.menus.Events()) == 0 {
 		h.drawBanner(m, hero)
@@ -109,7 +109,7 @@ func (h *pen) caption(y float32, text string, color render.Color) {
 func (h *hud) drawHint(m *Match, hero *Player) {
 	hint := ""
 	switch {
-	case hero.Who != h.me:
+	case hero.Seat != h.me():
 		hint = "Spectating"
 	case hero.Autopilot || m.Phase == countdown:
 		hint = "Arrows or drag to drive, Space or tap to blast"

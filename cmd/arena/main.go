@@ -46,11 +46,11 @@ func main() {
 	flag.BoolVar(&a.console, "console", false, "run commands such as Exec(door, Unlock) from standard input")
 	flag.BoolVar(&a.inspector, "inspector", false, "add the entity inspector to the --live page")
 	flag.StringVar(&a.quickSave, "quick-save", "arena.save", "the `file` that F5 saves the game to, and F9 loads it from")
-	a.network.addFlags()
+	a.network.Register(flag.CommandLine)
 	bench.Program{
 		Name:     "arena",
 		About:    "Touch the three beacons, then race to the star. Arrows or WASD drive, Space blasts,\nP pauses, F5 saves, F9 loads, Tab hides the timeline, and Escape quits.",
-		Recorded: []string{"bots", "crates", "serve", "join", "spectate", "name"},
+		Recorded: []string{"bots", "crates"},
 		Outputs:  []string{"png", "gif", "wav"},
 		Prepare:  a.prepare, Build: a.build, Run: a.run, Live: a.live,
 	}.Main()
@@ -58,6 +58,9 @@ func main() {
 
 func (a *arena) prepare(s *bench.Settings) error {
 	a.headless = a.headless || s.Check || s.Debugging()
+	if err := a.connect(s); err != nil {
+		return err
+	}
 	switch {
 	case flag.NArg() > 0:
 		return bench.Usagef("%q is not a flag, and arena takes nothing else", flag.Arg(0))
@@ -76,12 +79,7 @@ func (a *arena) prepare(s *bench.Settings) error {
 		s.Config.Pace = pipeline.Free // nobody is waiting on the clock
 	}
 	a.title = !a.headless && s.Config.Frames == 0 && !s.Measuring() && !a.console && !a.network.isUsed() && s.Replay == ""
-	if a.network.isUsed() {
-		a.quickSave = ""
-	}
-	err := a.network.prepare(s.Replay != "")
-	s.Flags["name"] = a.network.name // a guest's is made up, and a replay must have the same
-	return err
+	return nil
 }
 
 func (a *arena) live(page *live.Page) {

@@ -106,8 +106,8 @@ func TestMistakesOnTheCommandLine(t *testing.T) {
 		"--inspector":                  "needs --live",
 		"--serve :0 --join :0":         "choose one",
 		"--serve :0 --tls-cert a.pem":  "need each other",
-		"--name ada":                   "need --join",
-		"--join :0 --replay a.journal": "give the --credentials",
+		"--name ada":                   "need --serve, --join",
+		"--join :0 --replay a.journal": "use no network",
 		"fast":                         `"fast" is not a flag`,
 	} {
 		if p := start(t, strings.Fields(args)...); p.status() != 2 || !strings.Contains(p.printed(), want) {

@@ -3,12 +3,12 @@ package main
 import (
 	"time"
 
-	"github.com/framerail/framerail/stage/entity"
+	"github.com/framerail/framerail/pipeline/netplay"
 	"github.com/framerail/framerail/stage/geom"
 )
 
 // Match is the snapshot from which all is drawn. It and [Cue] are the whole of
-// what the picture and the sound know of the game, so they work in another process.
+// what the picture and the sound know of the game.
 type Match struct {
 	Course   course
 	Round    int
@@ -44,7 +44,8 @@ type Craft struct {
 // Player is a racer that a person may drive.
 type Player struct {
 	Craft
-	Who        entity.Origin
+	Seat       netplay.Player
+	Name       string
 	Autopilot  bool
 	Has        [beacons]bool
 	Way        geom.Vec // along the best route
@@ -55,9 +56,9 @@ type Player struct {
 }
 
 // hero returns the player whom a process shows: its own or, for a spectator, the first.
-func (m *Match) hero(me entity.Origin) *Player {
+func (m *Match) hero(me netplay.Player) *Player {
 	for i := range m.Players {
-		if m.Players[i].Who == me {
+		if m.Players[i].Seat == me {
 			return &m.Players[i]
 		}
 	}
@@ -69,4 +70,12 @@ type Cue struct {
 	Sound    sound
 	At       geom.Vec
 	Strength float32 // from 0 to 1
+	Frame    uint64
+}
+
+// MatchKey has a rollback take a cue for the same one if it has moved only a little. It also names the cue's voice.
+func (c Cue) MatchKey() uint64 {
+	const cell = 2 // metres
+	x, y := uint8(int32(min(max(c.At.X/cell, 0), 1e6))), uint8(int32(min(max(c.At.Y/cell, 0), 1e6)))
+	return (c.Frame+1)<<24 | uint64(c.Sound)<<16 | uint64(x)<<8 | uint64(y)
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/framerail/framerail/pipeline"
-	"github.com/framerail/framerail/pipeline/remote"
 	"github.com/framerail/framerail/stage"
 	"github.com/framerail/framerail/stage/component"
 	"github.com/framerail/framerail/stage/input"
@@ -20,7 +19,8 @@ const (
 // Menu is the event by which a phase asks, in each frame, for its panel to be shown.
 type Menu struct{ Phase string }
 
-// addPhases adds the three, and returns the one to play in. A game that others share cannot be paused.
+// addPhases adds the three, and returns the one to play in. A game that others share cannot be paused,
+// since its simulation gets no keys.
 func (a *arena) addPhases(p *pipeline.Pipeline, scene *component.Scene) *pipeline.Group {
 	phases := p.Phases("game")
 	game, first, rest := phases.Group(playing), phases.Group(title), phases.Group(paused)
@@ -29,11 +29,8 @@ func (a *arena) addPhases(p *pipeline.Pipeline, scene *component.Scene) *pipelin
 		pipeline.ShareTopic[Match](g)
 		pipeline.ShareTopic[Cue](g)
 		pipeline.ShareTopic[Menu](g)
-		pipeline.ShareTopic[remote.Status](g)
 	}
-	if !a.network.isUsed() {
-		game.Add("keys", leadsTo(paused, pressed(input.KeyP, input.PadStart)))
-	}
+	game.Add("keys", leadsTo(paused, pressed(input.KeyP, input.PadStart)))
 	first.Add("keys", leadsTo(playing, begins))
 	first.Add("panel", asksFor(title))
 	rest.Add("keys", leadsTo(playing, pressed(input.KeyP, input.PadStart, input.KeyEnter)))

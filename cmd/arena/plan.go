@@ -4,6 +4,7 @@ import (
 	"github.com/framerail/framerail/audio"
 	"github.com/framerail/framerail/physics"
 	"github.com/framerail/framerail/pipeline"
+	"github.com/framerail/framerail/pipeline/netplay"
 	"github.com/framerail/framerail/render"
 	"github.com/framerail/framerail/stage"
 	"github.com/framerail/framerail/stage/component"
@@ -13,7 +14,7 @@ import (
 	"github.com/framerail/framerail/stage/script/lua"
 )
 
-// build adds every stage. A client has the same ones as a server, less the simulation.
+// build adds every stage. A guest has the same ones as its host.
 func (a *arena) build(p *pipeline.Pipeline) error {
 	art, err := newArt()
 	if err != nil {
@@ -28,14 +29,12 @@ func (a *arena) build(p *pipeline.Pipeline) error {
 		return err
 	}
 	a.commands = console.New(p)
-	if a.network.isClient() {
-		scene.AddTo(p, "")
-		a.network.visit(p, scene.Entities())
-		a.addShow(p, scene, art, bank, stage.After("scene"))
-	} else {
-		a.addGame(p, scene)
-		a.addShow(p, scene, art, bank, stage.After("game"))
+	session, err := a.network.session(p)
+	if err != nil {
+		return err
 	}
+	a.addGame(p, scene)
+	a.addShow(p, session, scene, art, bank)
 	return nil
 }
 
@@ -60,15 +59,13 @@ func (a *arena) addGame(p *pipeline.Pipeline, scene *component.Scene) {
 	playing.Add("bots", stage.New(g.steerBots))
 	scene.AddTo(playing, "")
 	playing.Add("referee", &referee{game: g})
-	if a.network.serve != "" {
-		a.network.host(p, g)
-	}
 }
 
 // addShow adds the sound and the picture. Once the Match is there, these stages run side by side.
-func (a *arena) addShow(p *pipeline.Pipeline, scene *component.Scene, art *art, bank *audio.Bank, informed stage.Option) {
-	me, mixer := a.network.me(), audio.Config{Bank: bank, Voices: 48, Falloff: audio.Falloff{Near: 6, Far: 40}}
-	local := stage.Presentation()
+func (a *arena) addShow(p *pipeline.Pipeline, session *netplay.Session[Controls], scene *component.Scene, art *art, bank *audio.Bank) {
+	me, mixer := session.Player, audio.Config{Bank: bank, Voices: 48, Falloff: audio.Falloff{Near: 6, Far: 40}}
+	local, informed := stage.Presentation(), stage.After("game")
+	p.Add("controls", readKeys(session), local)
 	p.Add("cues", playCues(me, art), informed, local)
 	p.Add("audio", audio.NewStage(mixer, a.speakers()), stage.After("cues"))
 	p.Add("effects", scene.Drawing("effects"))

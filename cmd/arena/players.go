@@ -1,16 +1,17 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/framerail/framerail/physics"
+	"github.com/framerail/framerail/pipeline/netplay"
+	"github.com/framerail/framerail/stage"
 	"github.com/framerail/framerail/stage/component"
 	"github.com/framerail/framerail/stage/entity"
 	"github.com/framerail/framerail/stage/geom"
-	"github.com/framerail/framerail/stage/input"
 )
 
 const (
@@ -18,80 +19,88 @@ const (
 	blastSpeed    = 26
 	rechargeTime  = 1500 * time.Millisecond
 	autopilotPace = 9
+	hostSeat      = 0
 )
 
 // player is the part of a racer that belongs to a person, here or in another process.
 type player struct {
-	who     entity.Origin
+	seat    netplay.Player
+	name    string
+	held    Controls
 	entity  entity.ID
 	blasted time.Duration
 }
 
-// controls turns the keys of each process into actions on the server's entity of the same name.
-var controls = component.InputMapper{Where: entity.Server, Bindings: []component.Binding{
-	component.Hold("WalkForward", input.KeyW, input.KeyUp, input.PadUp),
-	component.Hold("WalkBackward", input.KeyS, input.KeyDown, input.PadDown),
-	component.Hold("WalkLeft", input.KeyA, input.KeyLeft, input.PadLeft),
-	component.Hold("WalkRight", input.KeyD, input.KeyRight, input.PadRight),
-	component.Tap("Blast", input.KeySpace, input.PadA),
-}}
+// seatPlayers is the stage that gives each player a racer, and drives that as they say.
+func (g *game) seatPlayers(s *stage.Setup) stage.Func {
+	s.Apply(g.scene.Mutates(), stage.Stateless())
+	presence, inputs := stage.Read[netplay.Presence](s), stage.Read[netplay.Input[Controls]](s)
+	return func(*stage.Frame) (err error) {
+		for _, e := range presence.Events() {
+			switch p := g.player(e.Player); {
+			case e.Change == netplay.Joined && p == nil:
+				err = errors.Join(err, g.join(e.Player, e.Name))
+			case e.Change == netplay.Joined:
+				p.name = e.Name
+			case e.Change == netplay.Left && p != nil:
+				g.scene.Entities().Remove(p.entity)
+			}
+		}
+		for _, in := range inputs.Events() {
+			if p := g.player(in.Player); p != nil && p.held != in.Value {
+				err = errors.Join(err, g.control(p, in.Value))
+			}
+		}
+		return err
+	}
+}
 
-func (g *game) connectControls() error {
-	e, err := g.scene.Entities().Find("controls")
-	err = errors.Join(err, g.scene.Entities().Grant(e, entity.Anyone))
-	for _, action := range []string{"WalkForward", "WalkBackward", "WalkLeft", "WalkRight", "Blast"} {
-		_, failure := g.scene.Entities().Connect(e, entity.Handler{Action: action, Name: "controls"})
-		err = errors.Join(err, failure)
+// control turns a change in what a player holds into actions of their racer.
+func (g *game) control(p *player, held Controls) (err error) {
+	changed := p.held ^ held
+	p.held, g.racers.Get(p.entity).pace = held, 0 // the autopilot lets go
+	for i, b := range bindings {
+		switch down := held>>i&1 != 0; {
+		case changed>>i&1 == 0, b.action == "Blast" && !down:
+		case b.action == "Blast":
+			err = errors.Join(err, g.blast(p))
+		case down:
+			err = errors.Join(err, g.exec(p.entity, b.action, "start"))
+		default:
+			err = errors.Join(err, g.exec(p.entity, b.action, "stop"))
+		}
 	}
 	return err
 }
 
-// control passes one of those actions on to the racer of whoever sent it.
-func (g *game) control(c *entity.Call) error {
-	p := g.player(c.From)
-	if p == nil {
-		return c.Refuse()
-	}
-	g.racers.Get(p.entity).pace = 0 // the autopilot lets go
-	_, err := c.Exec(p.entity, c.Action)
-	return err
-}
-
-func (g *game) player(who entity.Origin) *player {
-	if i := slices.IndexFunc(g.players, func(p player) bool { return p.who == who }); i >= 0 {
+func (g *game) player(seat netplay.Player) *player {
+	if i := slices.IndexFunc(g.players, func(p player) bool { return p.seat == seat }); i >= 0 {
 		return &g.players[i]
 	}
 	return nil
 }
 
-// join gives a person a racer, which is on autopilot until their first key. With no seat left, they watch.
-func (g *game) join(who entity.Origin) error {
-	if g.player(who) != nil {
+// join gives a person a racer, which is on autopilot until their first key.
+// The host's is the entity "player", and the others are "player2" and so on.
+func (g *game) join(seat netplay.Player, name string) error {
+	if g.player(seat) != nil {
 		return nil
 	}
-	seat := slices.IndexFunc(g.grid, func(spot geom.Vec) bool {
-		return !slices.ContainsFunc(g.players, func(p player) bool { return g.racers.Get(p.entity).start == spot })
-	})
-	if seat < 0 {
-		return nil
+	entityName := "player"
+	if seat != hostSeat {
+		entityName += strconv.Itoa(int(seat) + 1)
 	}
 	r := racer{Craft: Craft{Team: uint8(seat)}, start: g.grid[seat], pace: autopilotPace}
-	e, err := g.spawnRacer(cmp.Or(string(who), "player"), r, physics.Circle(0.48).WithDensity(5), component.Movable{Speed: playerSpeed, Acceleration: 55})
+	e, err := g.spawnRacer(entityName, r, physics.Circle(0.48).WithDensity(5), component.Movable{Speed: playerSpeed, Acceleration: 55})
 	if err != nil {
 		return err
 	}
-	g.players = append(g.players, player{who: who, entity: e, blasted: -rechargeTime})
+	g.players = append(g.players, player{seat: seat, name: name, entity: e, blasted: -rechargeTime})
 	return g.on(e, "Blast")
 }
 
 func (g *game) blastAction(c *entity.Call) error {
 	return g.blast(&g.players[slices.IndexFunc(g.players, func(p player) bool { return p.entity == c.Entity })])
-}
-
-func (g *game) leave(who entity.Origin) {
-	if p := g.player(who); p != nil {
-		g.scene.Entities().Remove(p.entity)
-	}
 }
 
 // blast throws back all that is near a player, if it has recharged.

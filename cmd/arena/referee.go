@@ -53,10 +53,13 @@ func (r *referee) Init(s *stage.Setup) error {
 
 func (r *referee) Tick(f *stage.Frame) error {
 	// The host always has a racer, even after the console has removed it.
-	err := errors.Join(r.join(entity.Here), r.keepTime(f))
+	err := errors.Join(r.join(hostSeat, ""), r.keepTime(f))
 	r.swingDoor(f)
 	f.For(r.racers.Len(), 256, r.racerChunk)
 	r.hearKnocks()
+	for i := range r.cues {
+		r.cues[i].Frame = f.Number
+	}
 	r.out.EmitAll(r.cues)
 	r.cues = r.cues[:0]
 	r.describe(f)
@@ -120,7 +123,7 @@ func (r *referee) hearKnocks() {
 		ear, heard := r.racers.Get(p.entity).At.Pos, 0
 		for _, hit := range r.hits.Events() {
 			if heard < mostKnocks && hit.Point.Sub(ear).LenSq() < earshot*earshot {
-				r.cues = append(r.cues, Cue{knock, hit.Point, min(hit.Speed/20, 1)})
+				r.cues = append(r.cues, Cue{Sound: knock, At: hit.Point, Strength: min(hit.Speed/20, 1)})
 				heard++
 			}
 		}
@@ -149,7 +152,7 @@ func (r *referee) describe(f *stage.Frame) {
 			racer.time = now - r.started
 		}
 		m.Players = append(m.Players, Player{
-			Craft: racer.Craft, Who: p.who, Autopilot: racer.pace > 0, Has: racer.has, Way: r.way(racer),
+			Craft: racer.Craft, Seat: p.seat, Name: p.name, Autopilot: racer.pace > 0, Has: racer.has, Way: r.way(racer),
 			Rank: r.rank(racer), Home: racer.place != 0, Time: racer.time, SinceBlast: now - p.blasted,
 		})
 	}

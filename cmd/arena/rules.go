@@ -79,7 +79,7 @@ func (g *game) collect(c *entity.Call) error {
 	return nil
 }
 
-// finish counts a racer home if it has every beacon. The winner and each player get fireworks, in every process.
+// finish counts a racer home if it has every beacon. The winner and each player get fireworks.
 func (g *game) finish(c *entity.Call) error {
 	r := g.racers.Get(c.Entity)
 	if r.place != 0 || !g.underWay() || slices.Contains(r.has[:], false) {
@@ -94,7 +94,7 @@ func (g *game) finish(c *entity.Call) error {
 	if err != nil {
 		return err
 	}
-	_, err = g.scene.Entities().Exec(entity.Local|entity.Peers, sky, withPoint("Celebrate", g.course.reach(), g.targets[beacons]))
+	_, err = g.scene.Entities().Exec(entity.Local, sky, withPoint("Celebrate", g.course.reach(), g.targets[beacons]))
 	errs := []error{err, g.exec(g.referee, "Won")}
 	if !slices.ContainsFunc(g.players, func(p player) bool { return g.racers.Get(p.entity).place == 0 }) {
 		errs = append(errs, g.exec(g.referee, "AllHome"))

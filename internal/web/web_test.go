@@ -55,6 +55,7 @@ func TestInABrowser(t *testing.T) {
 	b.run("other names are refused", func(b browser) { checkHosts(b, page) })
 	b.run("the published folder", checkPublished)
 	b.run("sound starts at the first click", checkSound)
+	b.run("a match against a native host", checkNetplay)
 	b.run("the arena", checkArena)
 	b.run("a hidden tab", func(b browser) { checkHiddenTab(b, page) }) // last, since the tab stays hidden
 }

@@ -126,6 +126,7 @@ func (w *Window) setup(s *stage.Setup) stage.Func {
 		if err != nil {
 			return err
 		}
+		feed.Ease(f)
 		next := w.shots.draft()
 		switch {
 		case w.config.Interpolate:

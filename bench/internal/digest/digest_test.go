@@ -71,7 +71,8 @@ func (s *script) frame(x extra) {
 	s.next++
 	r.Start = max(r.Due, r.End) + us + x.wake
 	r.BacklogWait, r.BacklogStage, r.JournalWait = x.backlog, planner, x.journal
-	r.Gathered = r.Start + x.backlog + 5*us + x.gather
+	r.Rollback, r.RollbackCost = int(x.rollback/ms), x.rollback
+	r.Gathered = r.Start + x.rollback + x.backlog + 5*us + x.gather
 	tick := func(stage, thread int, start, took time.Duration) time.Duration {
 		r.Stages[stage] = pipeline.StageTime{Ran: true, Thread: thread, Number: r.Number, Start: start, End: start + took + x.stages[stage]}
 		return r.Stages[stage].End

@@ -115,7 +115,8 @@ func (s *store) grow(spans int) {
 func (s *store) fill(f *frame, r *pipeline.Record, outside Interference) {
 	f.set(r, outside)
 	if r.Barrier == 0 { // only the frame was timed
-		f.Gathered, f.Posted, f.Barrier = r.Start+r.BacklogWait, r.Start+r.BacklogWait, r.End-r.JournalWait
+		began := r.Start + r.RollbackCost + r.BacklogWait
+		f.Gathered, f.Posted, f.Barrier = began, began, r.End-r.JournalWait
 	}
 	for i := range r.Spans {
 		from := &r.Spans[i]

@@ -15,6 +15,7 @@ const (
 	behind
 	backlog
 	journal
+	rollback
 	wakeUp // from here to work, the collector and the OS can stretch a part
 	gather
 	fastPath
@@ -27,7 +28,7 @@ const (
 
 var causes = [causeCount]report.Cause{
 	behind: report.Behind, backlog: report.Backlog, journal: report.Journal, wakeUp: report.WakeUp, gather: report.Gather,
-	fastPath: report.FastPath, queue: report.Queue, work: report.Work, gc: report.GC, preemption: report.Preemption,
+	fastPath: report.FastPath, queue: report.Queue, work: report.Work, gc: report.GC, preemption: report.Preemption, rollback: report.Rollback,
 }
 
 // parts is a frame's latency, by cause.
@@ -90,7 +91,8 @@ func (j *judge) split(f *frame) {
 		wakeUp:   f.Start - f.Due - f.behind,
 		backlog:  f.BacklogWait,
 		journal:  f.JournalWait,
-		gather:   f.Gathered - f.Start - f.BacklogWait + f.End - f.Barrier - f.JournalWait,
+		rollback: f.RollbackCost,
+		gather:   f.Gathered - f.Start - f.RollbackCost - f.BacklogWait + f.End - f.Barrier - f.JournalWait,
 		fastPath: f.Posted - f.Gathered,
 		work:     chain,
 		queue:    f.Barrier - f.Posted - chain,

@@ -17,6 +17,7 @@ type totals struct {
 	buckets                      buckets
 	causes                       map[blame]report.Tally
 	series                       series
+	netplay                      report.Netplay // with sums in place of its means
 }
 
 func newTotals(options Options) totals {
@@ -39,6 +40,10 @@ func (t *totals) count(f *frame, p point, zone string) {
 	p.latency, p.lateness = f.End-f.Due, f.Start-f.Due
 	t.frames++
 	t.slip += f.Slip
+	if n := &t.netplay; f.RoundTrip > 0 || f.Rollback > 0 {
+		n.RoundTrip, n.Depth, n.Cost = n.RoundTrip+f.RoundTrip, n.Depth+float64(f.Rollback), n.Cost+f.RollbackCost
+		n.Rollbacks, n.MaxDepth, n.MaxCost = n.Rollbacks+uint64(min(f.Rollback, 1)), max(n.MaxDepth, f.Rollback), max(n.MaxCost, f.RollbackCost)
+	}
 	t.latency.add(p.latency)
 	t.lateness.add(p.lateness)
 	t.frameTime.add(f.End - f.Start)
@@ -59,6 +64,11 @@ func (t *totals) count(f *frame, p point, zone string) {
 func (t *totals) fill(run *report.Run, plan pipeline.Plan) {
 	run.Frames, run.Missed, run.WarmupMissed, run.Slip = t.frames, t.missed, t.warmupMissed, t.slip
 	run.Latency, run.Lateness, run.FrameTime = t.latency.distribution(), t.lateness.distribution(), t.frameTime.distribution()
+	if n := t.netplay; n != (report.Netplay{}) {
+		each := max(n.Rollbacks, 1)
+		n.RoundTrip, n.Depth, n.Cost = n.RoundTrip/time.Duration(t.frames), n.Depth/float64(each), n.Cost/time.Duration(each)
+		run.Netplay = &n
+	}
 	run.Histogram = t.buckets.report()
 	for why, tally := range t.causes {
 		tally.Blame = why.report(plan)

@@ -39,7 +39,7 @@ const themeColour = (name) => getComputedStyle(document.documentElement).getProp
 const stageColours = ["#4168dd", "#14b0a2", "#ee9231", "#8350d8", "#c9367b", "#62b342", "#2fa9dc", "#d1a517", "#5a5fc4", "#a9532f"];
 const stageColour = (index) => stageColours[index % stageColours.length];
 const causeColours = {
-  behind: "#98a2b3", wakeup: "#e0b820", backlog: "#8350d8", journal: "#a9532f", gather: "#2fa9dc",
+  behind: "#98a2b3", wakeup: "#e0b820", backlog: "#8350d8", journal: "#a9532f", rollback: "#d6409f", gather: "#2fa9dc",
   fastpath: "#14b0a2", queue: "#ee9231", work: "#4168dd", gc: "#c9367b", preemption: "#5d6679",
 };
 const causeColour = (cause) => (Object.hasOwn(causeColours, cause) ? causeColours[cause] : causeColours.behind);

@@ -41,6 +41,8 @@ function drawSummary() {
   const latency = (key) => tile(`Latency ${percentiles[key]}`, duration(run.latency[key]), period > 0 && run.latency[key] > period);
   show("tiles", ["p50", "p99", "p999", "max"].map(latency),
     period > 0 && tile("Start lateness p99", duration(run.lateness.p99)),
+    run.netplay && [tile("Round trip", duration(run.netplay.roundTrip)),
+      tile(`Rollback depth (at most ${run.netplay.maxDepth})`, run.netplay.depth.toFixed(1)), tile("Rollback cost", duration(run.netplay.cost))],
     tile("Allocations a frame", (run.process.allocations / (run.frames || 1)).toFixed(2)),
     tile("Use of one CPU", `${(100 * run.process.cpu / (run.elapsed || 1)).toFixed(1)}%`));
 
