@@ -89,7 +89,11 @@ func (r *rig) exec(name, action string) {
 	r.step(2)
 }
 
-func (r *rig) press(key input.Key) { r.check(r.keys.Post(input.Event{Kind: input.Press, Key: key})) }
+// press also runs the frame that reads the key. The next has it as the player's input.
+func (r *rig) press(key input.Key) {
+	r.check(r.keys.Post(input.Event{Kind: input.Press, Key: key}))
+	r.step(1)
+}
 
 func TestARound(t *testing.T) {
 	r := newRig(t, 12, 60)

@@ -47,9 +47,9 @@ func testPlan() pipeline.Plan {
 
 // extra is what a made-up frame takes beyond the usual, in which physics takes 6 ms of the 10.
 type extra struct {
-	wake, backlog, gather, handlers, queue, journal time.Duration
-	stages                                          [4]time.Duration
-	outside                                         Interference
+	wake, backlog, gather, handlers, queue, journal, rollback time.Duration
+	stages                                                    [4]time.Duration
+	outside                                                   Interference
 }
 
 type script struct {
@@ -113,6 +113,7 @@ func TestEachCauseIsNamed(t *testing.T) {
 		"backlog":                  {extra{backlog: late}, report.Backlog, "planner"},
 		"gather":                   {extra{gather: late}, report.Gather, ""},
 		"journal":                  {extra{journal: late}, report.Journal, ""},
+		"rollback":                 {extra{rollback: late}, report.Rollback, ""},
 		"handlers":                 {extra{handlers: late}, report.FastPath, "audio"},
 		"inline":                   {extra{stages: slow(inputStage, late)}, report.FastPath, "input"},
 		"queue":                    {extra{queue: late}, report.Queue, ""},
