@@ -274,8 +274,15 @@ func TestEveryoneEndsAtTheHostsLastFrame(t *testing.T) {
 	m := newTable(t, 7, pipeline.Config{Frames: 200}, netplay.HostOptions{})
 	g := m.join(netplay.DialOptions{Conditions: rough})
 	g.playAtRandom(1, 0, 1000)
+	counting := newGame(pipeline.Config{Frames: 200})
+	link, err := m.Dial(m.host.session.Invite(), netplay.DialOptions{Conditions: rough})
+	if err != nil {
+		t.Fatal(err)
+	}
+	counting.session = netplay.Join[pad](counting.p, link)
+	counting.playAtRandom(2, 0, 1000)
 	m.run(5 * time.Second)
-	if agree(t, m.host, g); !errors.Is(g.p.Step(), pipeline.ErrStopped) {
+	if agree(t, m.host, g, counting); !errors.Is(g.p.Step(), pipeline.ErrStopped) {
 		t.Error("the guest runs on")
 	}
 }

@@ -36,7 +36,7 @@ const (
 	maxDatagram = 1000 // fits any path that QUIC runs on, inside WebTransport too
 	maxToHost   = 8 << 10
 	maxToGuest  = pipeline.MaxCheckpointSize / 4
-	maxChanges  = 4 * MaxPlayers // in one frame
+	maxChanges  = 8 * MaxPlayers // in one frame
 )
 
 const (
