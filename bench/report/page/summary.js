@@ -42,7 +42,7 @@ function drawSummary() {
   show("tiles", ["p50", "p99", "p999", "max"].map(latency),
     period > 0 && tile("Start lateness p99", duration(run.lateness.p99)),
     run.netplay && [tile("Round trip", duration(run.netplay.roundTrip)),
-      tile(`Rollback depth (at most ${run.netplay.maxDepth})`, run.netplay.depth.toFixed(1)), tile("Rollback cost", duration(run.netplay.cost))],
+      tile("Rollback depth", `${run.netplay.depth.toFixed(1)} frames`), tile("Rollback cost", duration(run.netplay.cost))],
     tile("Allocations a frame", (run.process.allocations / (run.frames || 1)).toFixed(2)),
     tile("Use of one CPU", `${(100 * run.process.cpu / (run.elapsed || 1)).toFixed(1)}%`));
 
