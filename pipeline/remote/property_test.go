@@ -171,7 +171,7 @@ type network struct {
 }
 
 func (n *network) startBroker(port int) {
-	n.broker = plainBroker(n.t, &server.Options{Port: port, MaxPayload: 512 << n.random.IntN(8)})
+	n.broker = plainBroker(n.t, &server.Options{Port: port, MaxPayload: 2048 << n.random.IntN(6)})
 	for _, subject := range n.lossy {
 		must(n.t, n.broker.GlobalAccount().AddWeightedMappings(subject, server.NewMapDest(subject, 99)))
 	}
@@ -218,7 +218,7 @@ func (n *network) disturb() {
 
 // runPlan returns each frame's RunHash and events. With a network, the stages that are away run as units.
 func runPlan(t *testing.T, seed uint64, plan []mixer, n *network) (history []string) {
-	p := rig.Pipeline(t, pipeline.Config{Seed: seed, Threads: 1 + int(seed%2), Watchdog: rig.Patience})
+	p := rig.Pipeline(t, pipeline.Config{Seed: seed, Threads: 1 + int(seed%3), Watchdog: rig.Patience})
 	p.HashRun()
 	var s *remote.Server
 	if n != nil {

@@ -76,7 +76,9 @@ func (g *Group) assemble(name string, piece wire.Piece) []byte {
 	if s != nil {
 		s.busy, limit = true, max(limit, g.Limits.BatchBytes)
 		if piece.ID == s.nextID() {
-			s.heard()
+			if s.heard(); piece.From > int64(s.pieces.Has(piece.ID)) {
+				s.askAgain(s.accepted + 1)
+			}
 			joined, err := s.pieces.Add(piece, limit, &g.spare)
 			if err != nil {
 				s.take(0, Batch{}, 0, err)

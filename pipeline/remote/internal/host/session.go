@@ -38,8 +38,8 @@ type session struct {
 	pieces   wire.Assembler // of the next
 	queued   atomic.Int64   // bytes that wait for a frame
 
-	events, bytes, chatter, repairs, complaints transport.Allowance
-	fund                                        repairFund
+	events, bytes, chatter, repairs, reminders, complaints transport.Allowance
+	fund                                                   repairFund
 }
 
 // newSession carries over the allowances of an earlier one, which may be nil.
@@ -143,10 +143,18 @@ func (s *session) repair(h *transport.History, taken uint64, has int) {
 // due reports whether a batch is the next of the peer's stream, and has room. One
 // that is not is ignored: a repeat has been dealt with, and the rest will come again.
 func (s *session) due(seq uint64) bool {
-	if s.busy = true; seq > s.accepted+1 && s.repairs.Spend(1, repairsPerSecond, clock.Now()) {
-		s.pong(seq)
+	if s.busy = true; seq > s.accepted+1 {
+		s.askAgain(seq)
 	}
 	return seq == s.accepted+1 && s.queued.Load() < maxWaiting
+}
+
+// askAgain tells the peer at once that something before the end of a batch is missing.
+func (s *session) askAgain(seq uint64) {
+	const often = 20 // a second; the allowance for its own repairs is apart
+	if s.reminders.Spend(1, often, clock.Now()) {
+		s.pong(seq)
+	}
 }
 
 // take accepts or refuses the next batch. Either way it is never taken again.

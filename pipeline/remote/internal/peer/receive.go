@@ -84,7 +84,9 @@ func (p *Peer) assemble(piece wire.Piece) []byte {
 	into := &p.pieces
 	for i := range p.streams {
 		if s := &p.streams[i]; piece.ID == s.nextID() {
-			into = &s.pieces
+			if into = &s.pieces; piece.From > int64(s.partial()) {
+				p.askForRepair()
+			}
 		}
 	}
 	joined, _ := into.Add(piece, wire.MaxBatch, &p.spare) // no server sends more
