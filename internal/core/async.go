@@ -100,7 +100,8 @@ func (a *async) dispatch(frame uint64) {
 
 // trails reports whether a replay runs the stage's ticks only once the journal says that they have
 // landed. With LandAfter that is known beforehand, so they run as usual, and only their results are fed.
-func (a *async) trails() bool { return a.stage.Fed && a.stage.LandAfter == 0 }
+// A proxy's cannot, since a replay has no other process.
+func (a *async) trails() bool { return a.stage.Fed && (a.stage.LandAfter == 0 || a.stage.Proxy != nil) }
 
 // offer hands over a tick that is due, as the backlog policy says.
 func (a *async) offer(j *job, frame uint64) {
