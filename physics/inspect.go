@@ -2,6 +2,7 @@ package physics
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/framerail/framerail/physics/internal/collide"
 	"github.com/framerail/framerail/stage/geom"
@@ -183,4 +184,13 @@ func (w *World) Inspect() any {
 		bodies[body.Body.Index] = body
 	}
 	return bodies
+}
+
+// InspectPart returns one entry of Inspect, or nil, without making the others.
+func (w *World) InspectPart(index string) any {
+	id, err := strconv.ParseInt(index, 10, 32)
+	if err != nil || id < 1 || int(id) >= len(w.bodies.items) || !w.bodies.used.Has(int32(id)) {
+		return nil
+	}
+	return w.body(int32(id)).state(int32(id))
 }

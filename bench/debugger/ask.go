@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,7 +40,8 @@ var forms = map[string]string{
 //	plot FIRST-LAST PATH      see Plot; sample in place of plot is the quick kind
 //	late                      see Late
 //	divergence                see Divergence
-//	compare FILE [FILE]       see Compare; one file is compared with the journal
+//	compare FILE [FILE]       see Compare; one file is compared with the journal,
+//	                          and a directory is netplay's evidence of a desync
 //	cut FIRST-LAST FILE       see Cut
 func (s *Session) Ask(ctx context.Context, question string) (any, error) {
 	verb, rest := cutWord(question)
@@ -78,7 +81,9 @@ func (s *Session) Ask(ctx context.Context, question string) (any, error) {
 		if quoted, err := strconv.QuotedPrefix(rest); err == nil {
 			where, tail = quoted, strings.TrimSpace(rest[len(quoted):])
 		}
-		if tail == "" {
+		if info, err := os.Stat(unquote(where)); err == nil && info.IsDir() && tail == "" {
+			return s.Compare(ctx, filepath.Join(unquote(where), "guest.save"), filepath.Join(unquote(where), "host.save"))
+		} else if tail == "" {
 			return s.Compare(ctx, s.path, unquote(where))
 		}
 		return s.Compare(ctx, unquote(where), unquote(tail))

@@ -24,7 +24,11 @@ const (
 	maxRepeats = 4 // how often one copy shows what several pointers lead to
 )
 
-type inspectable interface{ Inspect() any }
+type (
+	inspectable interface{ Inspect() any }
+	// A search reads one path after each step, which should not cost a whole Inspect.
+	partlyInspectable interface{ InspectPart(name string) any }
+)
 
 // A shape is what is worth working out once about a type.
 type shape struct {
@@ -277,6 +281,11 @@ func compareKeys(a, b string) int {
 // partOf is Value.Part for the program's own memory. It returns an invalid value if there is no such part.
 func partOf(v reflect.Value, name string) reflect.Value {
 	for depth, indirect := 0, true; indirect && depth < maxDepth; depth++ {
+		if v.Kind() == reflect.Struct {
+			if large, ok := v.Addr().Interface().(partlyInspectable); ok {
+				return addressable(reflect.ValueOf(large.InspectPart(name)))
+			}
+		}
 		v, indirect = behind(v)
 	}
 	switch v.Kind() {

@@ -152,13 +152,14 @@ func TestCompareTwoPeers(t *testing.T) {
 			}
 		}
 	}
-	ours := game{}.record(t, saveAs("ours"))
-	theirs := game{bugIn: func(frame uint64) bool { return frame == 123 }}.record(t, saveAs("theirs"))
+	ours := game{}.record(t, saveAs("guest.save"))
+	theirs := game{bugIn: func(frame uint64) bool { return frame == 123 }}.record(t, saveAs("host.save"))
 	s := game{}.open(t, ours)
 	const difference = `"differences":[{"path":"scores:table.players[1].Score","first":200,"second":199}`
-	expect(t, s, fmt.Sprintf("compare %q %q", filepath.Join(dir, "ours"), filepath.Join(dir, "theirs")), difference)
-	expect(t, s, fmt.Sprintf("compare %q", filepath.Join(dir, "theirs")), difference)
-	expect(t, s, fmt.Sprintf("compare %q", filepath.Join(dir, "ours")), "null")
+	expect(t, s, fmt.Sprintf("compare %q %q", filepath.Join(dir, "guest.save"), filepath.Join(dir, "host.save")), difference)
+	expect(t, s, fmt.Sprintf("compare %q", filepath.Join(dir, "host.save")), difference)
+	expect(t, s, fmt.Sprintf("compare %q", filepath.Join(dir, "guest.save")), "null")
+	expect(t, s, fmt.Sprintf("compare %q", dir), difference)
 	expect(t, s, fmt.Sprintf("compare %q", theirs), `{"frame":123,`)
 	expect(t, s, "state 5 table.players[0].Score", "6")
 }
@@ -266,11 +267,22 @@ func TestReadyMadePartsAreReadable(t *testing.T) {
 			return nil
 		}), stage.Presentation())
 		p.Add("view", render.NewView(render.ViewConfig{Lists: []string{"main"}, Width: 8, Height: 4}))
-		return errors.Join(err, entity.NewStore[player](world).Set(door, player{Score: 7}))
+		players := entity.NewStore[player](world)
+		p.Add("owner", stage.New(func(s *stage.Setup) stage.Func {
+			s.State("players", players)
+			return nil
+		}))
+		return errors.Join(err, players.Set(door, player{Score: 7}))
 	})
 	expect(t, s, `state 3 stores.door["debugger_test.player"].Score`, "7")
 	expect(t, s, "state 3 world", `"Spin":2`)
-	expect(t, s, "who 3 world", `"stage":"physics"`)
+	expect(t, s, "who 3 world[1].Transform", `"stage":"physics"`)
+	expect(t, s, "state 3 players", `{"door":{"Score":7,`)
+	expect(t, s, "plot 3-3 players.door.Score", `"value":7`)
+	expect(t, s, "state 3 world[1].Spin", "2")
+	expect(t, s, "who 3 world[2]", `has no "2"`)
+	expect(t, s, `plot 3-3 stores.door["debugger_test.player"].Score`, `"value":7`)
+	expect(t, s, "who 3 stores.dor", `did you mean "door"`)
 	if picture, err := s.Picture(t.Context(), 3); err != nil || picture == nil || picture.Rect.Dx() != 8 {
 		t.Errorf("the picture is %v, with the error %v", picture, err)
 	}

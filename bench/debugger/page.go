@@ -30,8 +30,9 @@ type Meter func(p *pipeline.Pipeline, warmup int) live.Source
 
 const (
 	largestRequest = 1 << 20
-	shownEvents    = 50 // of a batch
-	warmFrames     = 8  // run before one that is timed
+	shownEvents    = 50  // of a batch
+	eventRoom      = 400 // characters
+	warmFrames     = 8   // run before one that is timed
 )
 
 type server struct {
@@ -125,7 +126,7 @@ func showBatches(batches []Batch) []shownBatch {
 	for i, b := range batches {
 		shown[i] = shownBatch{Topic: b.Topic, From: b.From, Count: b.Events.Len()}
 		for j := range min(b.Events.Len(), shownEvents) {
-			shown[i].Events = append(shown[i].Events, b.Events.parts[j].String())
+			shown[i].Events = append(shown[i].Events, b.Events.parts[j].short(eventRoom))
 		}
 	}
 	return shown

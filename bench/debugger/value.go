@@ -159,8 +159,10 @@ func (v *Value) label() string {
 }
 
 // String returns the value in short, for a person to read.
-func (v *Value) String() string {
-	const room = 100
+func (v *Value) String() string { return v.short(100) }
+
+// short starts no more parts once it has filled the room.
+func (v *Value) short(room int) string {
 	out := []rune(string(v.appendShort(nil, room)))
 	if len(out) > 2*room {
 		out = append(out[:2*room], '…')

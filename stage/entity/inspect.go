@@ -1,5 +1,7 @@
 package entity
 
+import "strings"
+
 // Inspect returns what the debugger shows of the world: each entity's components, by its name or else its ID.
 func (w *World) Inspect() any {
 	entities := make(map[string]inspected, w.Len())
@@ -7,6 +9,39 @@ func (w *World) Inspect() any {
 		entities[w.Name(e)] = inspected{w, e}
 	}
 	return entities
+}
+
+// InspectPart returns one entry of Inspect, or nil, without making the others.
+func (w *World) InspectPart(name string) any {
+	if e := w.inspectedID(name); w.Alive(e) {
+		return inspected{w, e}
+	}
+	return nil
+}
+
+// inspectedID is Find without the cost of an error.
+func (w *World) inspectedID(name string) ID {
+	if number, isID := strings.CutPrefix(name, "#"); isID {
+		return parseID(number)
+	}
+	return w.byName[string(appendFolded(nil, name))]
+}
+
+// Inspect returns what the debugger shows of the store: each component, by its entity's name or else its ID.
+func (s *Store[T]) Inspect() any {
+	components := make(map[string]*T, len(s.values))
+	for i, e := range s.entities {
+		components[s.world.Name(e)] = &s.values[i]
+	}
+	return components
+}
+
+// InspectPart returns one entry of Inspect, or nil, without making the others.
+func (s *Store[T]) InspectPart(name string) any {
+	if s.world == nil {
+		return nil
+	}
+	return s.inspect(s.world.inspectedID(name))
 }
 
 type inspected struct {

@@ -31,14 +31,14 @@ const sides = new Tree(byId("sides"), {
   cells: (row) => [valueCell(row, row.first), valueCell(row, row.second)],
   pick: (row) => { byId("condition").value = row.path; },
   reload: latest(async () => sides.draw(await (await post("compared", sides.request())).json(),
-    el("div", { class: "row" }, el("span"), sides.names.map((name) => el("b", { title: name }, name))))),
+    el("div", { class: "row names" }, el("span"), sides.names.map((name) => el("b", { title: name }, name))))),
 });
 
 const compare = (text, agreement) => job("Comparing", async (signal) => {
   const found = await question(text, signal), first = found?.differences[0]?.path;
-  show("summary", found?.summary ?? agreement);
+  show("summary", found?.summary ?? agreement, first && "\nOnly what differs is listed.");
   say("", first ? `The first field that differs is ${first}.` : found ? `Frame ${number(found.frame)} differs.` : agreement);
-  if (first) sides.change({ names: found.names, open: {}, picked: first, reveal: first });
+  if (first) sides.change({ names: found.names, changedOnly: true, open: {}, picked: first, reveal: first });
   else show("sides");
   if (first) byId("condition").value = first;
   if (found) go(found.frame);
