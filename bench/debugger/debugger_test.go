@@ -99,9 +99,10 @@ func TestAnyWalkSeesTheSameState(t *testing.T) {
 func TestHistoryLeavesOutWhatARestoreUndid(t *testing.T) {
 	var c pipeline.Checkpoint
 	path := game{}.record(t, func(p *pipeline.Pipeline, step int) {
-		if step == 60 {
+		switch step {
+		case 60:
 			must(t, p.Save(&c))
-		} else if step == 100 {
+		case 100:
 			must(t, p.Restore(&c))
 		}
 	})
@@ -215,7 +216,7 @@ func TestALongSearchReportsAndCanBeCancelled(t *testing.T) {
 	expect(t, s, "state 5 table.players[0].Score", "6")
 }
 
-func recordAndOpen(t *testing.T, frames uint64, build func(*pipeline.Pipeline) error) *debugger.Session {
+func recordAndOpen(t testing.TB, frames uint64, build func(*pipeline.Pipeline) error) *debugger.Session {
 	path, config := filepath.Join(t.TempDir(), "run.journal"), config
 	config.Frames = frames
 	p := pipeline.New(config)
@@ -285,5 +286,25 @@ func TestReadyMadePartsAreReadable(t *testing.T) {
 	expect(t, s, "who 3 stores.dor", `did you mean "door"`)
 	if picture, err := s.Picture(t.Context(), 3); err != nil || picture == nil || picture.Rect.Dx() != 8 {
 		t.Errorf("the picture is %v, with the error %v", picture, err)
+	}
+}
+
+func BenchmarkStepBackInALargeState(b *testing.B) {
+	s := recordAndOpen(b, frames, func(p *pipeline.Pipeline) error {
+		p.Add("drift", stage.New(func(s *stage.Setup) stage.Func {
+			motes := make([]struct{ X, Y, Speed, Age float32 }, 100_000)
+			s.State("motes", &motes)
+			return func(*stage.Frame) error {
+				for i := range motes {
+					motes[i].Age++
+				}
+				return nil
+			}
+		}))
+		return nil
+	})
+	for i := uint64(0); b.Loop(); i++ {
+		_, err := s.Look(b.Context(), debugger.Position{Frame: frames - 1 - i%frames})
+		must(b, err)
 	}
 }

@@ -48,7 +48,7 @@ type game struct {
 }
 
 func (g *game) build(p *pipeline.Pipeline) error {
-	t := &table{players: []player{{name: "ann"}, {name: "bob"}}, offers: map[string]int{}}
+	t := &table{players: []player{{name: "ann"}, {name: "bob"}}, offers: map[string]int{}, scratch: []int{1}}
 	t.self, g.table, g.bids = t, t, pipeline.NewInbox[bid](p, "bids")
 	p.Add("scores", stage.New(func(s *stage.Setup) stage.Func {
 		s.State("table", t)
@@ -108,7 +108,7 @@ func (g game) record(t *testing.T, between func(p *pipeline.Pipeline, step int))
 	return path
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
