@@ -32,9 +32,9 @@ type game struct {
 	standings
 
 	// These follow from the course.
-	surveyed course
-	targets  [beacons + 1]geom.Vec
-	routes   [beacons + 1]*ai.FlowField
+	surveyed course                     `framerail:"-"`
+	targets  [beacons + 1]geom.Vec      `framerail:"-"`
+	routes   [beacons + 1]*ai.FlowField `framerail:"-"`
 }
 
 // standings is what a game remembers outside the scene. With it, a saved game of any size loads.
