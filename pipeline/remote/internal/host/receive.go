@@ -213,12 +213,12 @@ func (g *Group) greet(name string, hello *wire.Message) {
 	welcome.Ticks, welcome.Reads, welcome.Writes = g.ticks.Last, g.Reads, g.Writes
 	s := g.newSession(name, &welcome, earlier)
 	g.sessions[name], g.resync = s, true
-	server.conn.Post(s.subject, s.welcome)
 	joined := wire.Status{Peer: name, Change: wire.Joined}
 	if g.unit != nil {
 		joined.Count = g.unit.joined()
 	}
 	server.Report(joined)
+	server.conn.Post(s.subject, s.welcome) // last, so that frames know of a peer once it knows that it has joined
 }
 
 func (g *Group) checkHello(name string, hello *wire.Message) error {
