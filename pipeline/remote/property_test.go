@@ -78,7 +78,7 @@ func randomPlan(random *rand.Rand, saved bool) (plan []mixer) {
 		if random.IntN(4) == 0 {
 			m.options = append(m.options, stage.Every(2+random.IntN(2)))
 		} else {
-			m.timer = !m.async && !(failures && m.away) && random.IntN(2) == 0
+			m.timer = !m.async && (!failures || !m.away) && random.IntN(2) == 0
 		}
 		if failures && random.IntN(2) == 0 {
 			m.failsIn, m.options = 6*(1+random.Uint64N(3)), append(m.options, stage.OnFailure([]stage.Failure{stage.SkipFrame, stage.DisableStage}[random.IntN(2)]))
