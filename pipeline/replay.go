@@ -212,7 +212,7 @@ func (f *feeder) feed(r *replayer, batch journal.Batch) (err error) {
 }
 
 func (r *replayer) compareAndAdvance(failures []error) error {
-	if r.next.Finished && !r.Unchecked {
+	if r.next.Finished && !r.Unchecked && !r.unheeded {
 		if divergence := r.compare(r.next); divergence != nil && r.resumes {
 			r.p.config.Logger.Warn("the recovered run differs from the recorded one, and goes on as this program has it", "how", divergence)
 			r.Unchecked = true

@@ -14,6 +14,7 @@ type seeker struct {
 	index       *journal.Index // nil until the first seek
 	beginning   Checkpoint     // from before frame 0
 	noBeginning error          // why that could not be saved
+	unheeded    bool           // results are matched with the journal's, but for now not compared
 	resumes     bool           // the run goes live at the journal's end
 	from        *Checkpoint    // for the checker: where to start, in place of a keyframe
 }

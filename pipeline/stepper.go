@@ -15,7 +15,7 @@ func init() {
 	core.ProbeOf = func(pipeline any) *core.Probe { return &pipeline.(*Pipeline).world.Probe }
 	core.StepperOf = func(pipeline any) (_ core.Stepper, err error) {
 		r := pipeline.(*Pipeline).journal.replayer
-		if r.Unchecked = true; r.index == nil {
+		if r.unheeded = true; r.index == nil {
 			r.index, err = journal.ReadIndex(r.path)
 		}
 		return &stepper{p: r.p, r: r}, err
@@ -104,9 +104,9 @@ func (s *stepper) Run(shown bool, gathered func()) (outcome, err error) {
 			defer p.world.Hide(false)
 		}
 		p.world.Stopping.Store(false)
-		r.Unchecked, p.journal.gathered = false, gathered
+		r.unheeded, p.journal.gathered = false, gathered
 		outcome = p.frame(slot{})
-		r.Unchecked, p.journal.gathered = true, nil
+		r.unheeded, p.journal.gathered = true, nil
 		if p.number == number {
 			return outcome
 		}

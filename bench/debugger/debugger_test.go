@@ -142,6 +142,14 @@ func TestDivergenceShowsBothSides(t *testing.T) {
 	expect(t, s, "state 1 table.players[1].Score", "-1")
 }
 
+func TestADivergenceIsSeenAfterASeek(t *testing.T) {
+	s := game{bugIn: func(frame uint64) bool { return frame == 200 }}.open(t, game{}.record(t, nil))
+	expect(t, s, "frame 200", "diverged in frame 200")
+	cut := filepath.Join(t.TempDir(), "cut.journal")
+	must(t, game{}.open(t, game{}.record(t, nil)).Cut(t.Context(), debugger.Range{First: 190, Last: 210}, cut))
+	expect(t, game{bugIn: func(frame uint64) bool { return frame == 200 }}.open(t, cut), "divergence", `{"frame":200,`)
+}
+
 func TestCompareTwoPeers(t *testing.T) {
 	dir := t.TempDir()
 	saveAs := func(name string) func(*pipeline.Pipeline, int) {

@@ -175,7 +175,7 @@ func (m *emitter) age(dt float32) {
 	}
 	m.particles = m.particles[:living]
 	if room := cap(m.particles); m.usage.Note(living) && m.usage.Review(room, unsafe.Sizeof(particle{})) < room {
-		m.particles = append([]particle(nil), m.particles...)
+		m.particles = append([]particle{}, m.particles...) // not nil: that is hashed, and a restore changes when this happens
 	}
 }
 
