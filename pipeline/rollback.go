@@ -209,7 +209,8 @@ func (m *match) Load(checkpoint []byte, jump bool) error {
 	err := m.Rewind(false)
 	if err != nil {
 		return err
-	} else if jump {
+	}
+	if jump {
 		err, m.shown = restore(), c.Frame()
 		m.net.Forget()
 	} else {

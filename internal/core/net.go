@@ -97,7 +97,9 @@ func (n *Net) Follow() (shared []Source) {
 		} else if s.Feeds() {
 			s.Fed, shared = n.guest, append(shared, s.Sources()...)
 		}
-		s.always = s.always && !(n.guest && (s.Presentation || s.Outside()))
+		if n.guest && (s.Presentation || s.Outside()) {
+			s.always = false // it may be absent
+		}
 		for _, out := range s.writers {
 			out.out.local, out.early.local = s.Presentation, s.Presentation
 		}

@@ -167,7 +167,8 @@ func (g *guest) runTo(want uint64, show bool) error {
 	}
 	for e.Number() < want && !e.Stopping() {
 		f := rollback.Frame{Hidden: !show || e.Number() < want-1}
-		start, err := g.now(), error(nil)
+		start := g.now()
+		var err error
 		if e.Number() == g.confirmed && len(g.queue) > 0 {
 			err = g.confirm(f)
 		} else {

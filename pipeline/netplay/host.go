@@ -153,7 +153,8 @@ func (h *host) Tick() error {
 		return failure
 	}
 
-	r, err := &h.next, error(nil)
+	r := &h.next
+	var err error
 	if r.outside, err = h.engine.AppendOutside(r.outside[:0]); err != nil {
 		return err
 	}

@@ -38,7 +38,8 @@ func TestAViewEasesACorrection(t *testing.T) {
 	view := render.ViewConfig{Lists: []string{"dot"}, Width: 128, Height: 2, Camera: render.Camera{Span: geom.V(128, 2)}}
 	g.p.Add("view", render.NewView(view, sinkFunc(func(p render.Picture) error {
 		x := 0
-		for ; x < 128 && p.Image.RGBAAt(x, 0).R < 128; x++ {
+		for x < 128 && p.Image.RGBAAt(x, 0).R < 128 {
+			x++
 		}
 		actual, drawn = append(actual, g.board.Crafts[0].At), append(drawn, x-12)
 		return nil
