@@ -75,14 +75,17 @@ func (d *Digest) replan(plan *pipeline.Plan) {
 // translate returns the record with the digest's indexes.
 func (p *places) translate(r *pipeline.Record, all *pipeline.Plan) *pipeline.Record {
 	to := &p.record
-	stages, inboxes, spans := to.Stages[:0], to.Inboxes[:0], append(to.Spans[:0], r.Spans...)
+	stages, inboxes, spans := to.Stages[:0], to.Inboxes[:0], to.Spans[:0]
 	if *to = *r; r.BacklogStage >= 0 {
 		to.BacklogStage = p.stages[r.BacklogStage]
 	}
 	if r.Barrier == 0 { // only the frame was timed
 		return to
 	}
-	to.Stages, to.Inboxes, to.Spans = append(stages, make([]pipeline.StageTime, len(all.Stages))...), append(inboxes, make([]pipeline.InboxTime, len(all.Inboxes))...), spans
+	to.Stages, to.Inboxes, to.Spans = stages, inboxes, spans
+	to.Stages = append(to.Stages, make([]pipeline.StageTime, len(all.Stages))...)
+	to.Inboxes = append(to.Inboxes, make([]pipeline.InboxTime, len(all.Inboxes))...)
+	to.Spans = append(to.Spans, r.Spans...)
 	for i, t := range r.Stages {
 		to.Stages[p.stages[i]] = t
 	}
