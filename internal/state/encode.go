@@ -227,6 +227,9 @@ func (e *encoder) selfSaved(n *Type, p unsafe.Pointer) {
 
 func (e *encoder) reference(n *Type, p unsafe.Pointer, path uint64, shared bool) {
 	target := *(*unsafe.Pointer)(p)
+	if e.mode == hashing && n.class == slice && (*sliceHeader)(p).len == 0 {
+		target = nil // when an empty slice gives back its memory is no part of a run
+	}
 	if target == nil || shared && (e.mode == showing || e.mode == hashing) {
 		e.flag(target != nil)
 		return

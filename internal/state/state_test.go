@@ -306,6 +306,14 @@ func TestOwnCopiesSlicesAndMapsButNotWhatPointersPointTo(t *testing.T) {
 	}
 }
 
+func TestHashesIgnoreWhetherAnEmptySliceHasMemory(t *testing.T) {
+	type sample struct{ Items []int }
+	trimmed, empty, full := Hash(&sample{}), Hash(&sample{make([]int, 0, 8)}), Hash(&sample{[]int{0}})
+	if trimmed != empty || empty == full {
+		t.Errorf("nil, empty and one item hash to %x, %x and %x", trimmed, empty, full)
+	}
+}
+
 func TestHashesIgnoreANaNsPayload(t *testing.T) {
 	type sample struct {
 		ID     int32
