@@ -13,6 +13,7 @@ import (
 
 	"github.com/framerail/framerail/ai"
 	"github.com/framerail/framerail/ai/aitest"
+	"github.com/framerail/framerail/internal/alloctest"
 )
 
 func weigh(g *ai.Grid, share float64, seed uint64) *ai.Grid {
@@ -179,7 +180,7 @@ func TestSteadyUseDoesNotAllocate(t *testing.T) {
 		for range 100 {
 			frame()
 		}
-		if n := testing.AllocsPerRun(20, frame); n != 0 {
+		if n := alloctest.PerRun(20, frame); n != 0 {
 			t.Errorf("%v allocations a frame", n)
 		}
 	})

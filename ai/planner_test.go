@@ -10,6 +10,7 @@ import (
 
 	"github.com/framerail/framerail/ai"
 	"github.com/framerail/framerail/ai/aitest"
+	"github.com/framerail/framerail/internal/alloctest"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage"
 )
@@ -230,7 +231,7 @@ func TestPlannerFrameDoesNotAllocate(t *testing.T) {
 	for range 10 {
 		step()
 	}
-	if n := testing.AllocsPerRun(20, step); n != 0 {
+	if n := alloctest.PerRun(20, step); n != 0 {
 		t.Errorf("%v allocations a frame", n)
 	}
 }

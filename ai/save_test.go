@@ -10,6 +10,7 @@ import (
 
 	"github.com/framerail/framerail/ai"
 	"github.com/framerail/framerail/ai/aitest"
+	"github.com/framerail/framerail/internal/alloctest"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage"
 )
@@ -86,7 +87,7 @@ func TestSavingAChangingGridAllocatesNothing(t *testing.T) {
 	for range 400 {
 		frame()
 	}
-	if allocs := testing.AllocsPerRun(50, frame); allocs != 0 {
+	if allocs := alloctest.PerRun(50, frame); allocs != 0 {
 		t.Errorf("%v allocations", allocs)
 	}
 }

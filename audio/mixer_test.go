@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/framerail/framerail/audio"
+	"github.com/framerail/framerail/internal/alloctest"
 	"github.com/framerail/framerail/internal/simd/simdtest"
 	"github.com/framerail/framerail/stage/geom"
 )
@@ -221,7 +222,7 @@ func TestCommandsAndMixingDoNotAllocate(t *testing.T) {
 	for _, quality := range []audio.Quality{audio.Linear, audio.High} {
 		r, out := newRig(t, audio.Config{Voices: 8, Quality: quality}), make([]float32, 960)
 		sound, x := r.add(44100, 1, noise(5, 9000)), float32(0)
-		allocs := testing.AllocsPerRun(40, func() {
+		allocs := alloctest.PerRun(40, func() {
 			x++
 			err := errors.Join(r.Do(audio.Play{Sound: sound, Voice: audio.Voice(x), Bus: 1}),
 				r.Do(audio.Move{Voice: audio.Voice(x), Position: geom.V(x, 0)}), r.Do(audio.SetBus{Bus: 1, Cutoff: 100 * x}))

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/framerail/framerail/audio"
+	"github.com/framerail/framerail/internal/alloctest"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage"
 	"github.com/framerail/framerail/stage/geom"
@@ -249,7 +250,7 @@ func busyPipeline(t testing.TB, output audio.Output, frames int) (step func()) {
 
 func TestStageDoesNotAllocate(t *testing.T) {
 	step := busyPipeline(t, audio.WAVFile(filepath.Join(t.TempDir(), "out.wav")), 3000)
-	if allocs := testing.AllocsPerRun(50, step); allocs != 0 {
+	if allocs := alloctest.PerRun(50, step); allocs != 0 {
 		t.Errorf("%v allocations in a frame", allocs)
 	}
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/framerail/framerail/bench"
 	"github.com/framerail/framerail/bench/report"
+	"github.com/framerail/framerail/internal/alloctest"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage"
 )
@@ -86,7 +87,7 @@ func TestAMeasuredFrameAllocatesNothing(t *testing.T) {
 		for range 20 {
 			step()
 		}
-		if allocations := testing.AllocsPerRun(2000, step); allocations != 0 {
+		if allocations := alloctest.PerRun(2000, step); allocations != 0 {
 			t.Errorf("at detail %d a frame makes %v allocations", detail, allocations)
 		}
 		if err := p.Close(); err != nil || len(meter.Report().Spikes) != 8 {

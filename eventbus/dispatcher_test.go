@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"go.uber.org/atomic"
+
+	"github.com/framerail/framerail/internal/alloctest"
 )
 
 func TestDispatchGoesByType(t *testing.T) {
@@ -108,7 +110,7 @@ func TestDispatchNeitherAllocatesNorLocks(t *testing.T) {
 	hit, _ := NewNamed("hit", map[string]int{"damage": 3})
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if n := testing.AllocsPerRun(100, func() {
+	if n := alloctest.PerRun(100, func() {
 		Dispatch(&d, [8]int{1})
 		Dispatch(&d, hit)
 		Dispatch(&d, "unheard")

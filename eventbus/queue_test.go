@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"pgregory.net/rapid"
+
+	"github.com/framerail/framerail/internal/alloctest"
 )
 
 // queue lets one test drive both kinds.
@@ -232,7 +234,7 @@ func TestQueueForgetsPoppedPointers(t *testing.T) {
 func TestQueueDoesNotAllocate(t *testing.T) {
 	forEachKind(t, func(t *testing.T, kind string) {
 		q, batch := newQueue[string](kind, 8), make([]string, 4)
-		if n := testing.AllocsPerRun(100, func() {
+		if n := alloctest.PerRun(100, func() {
 			q.push("a")
 			q.pushBatch(batch)
 			q.PopBatch(batch)

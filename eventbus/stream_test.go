@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"strings"
 	"testing"
+
+	"github.com/framerail/framerail/internal/alloctest"
 )
 
 func TestStreamLayout(t *testing.T) {
@@ -49,7 +51,7 @@ func TestStreamNamesTheDamagedRecord(t *testing.T) {
 func TestStreamDoesNotAllocate(t *testing.T) {
 	var s Stream
 	payload := make([]byte, 32)
-	if n := testing.AllocsPerRun(10, func() {
+	if n := alloctest.PerRun(10, func() {
 		s.Reset()
 		for range 100 {
 			s.Append(1, payload)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/framerail/framerail/internal/alloctest"
 	"github.com/framerail/framerail/physics"
 	"github.com/framerail/framerail/stage"
 )
@@ -93,5 +94,5 @@ func TestSavingIntoARingDoesNotAllocate(t *testing.T) {
 	for range 20 {
 		round()
 	}
-	r.expect(testing.AllocsPerRun(10, round) == 0, "saving and restoring allocate")
+	r.expect(alloctest.PerRun(10, round) == 0, "saving and restoring allocate")
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/framerail/framerail/internal/alloctest"
 	"github.com/framerail/framerail/internal/codec"
 	"github.com/framerail/framerail/physics"
 	"github.com/framerail/framerail/physics/scenes"
@@ -157,7 +158,7 @@ func TestSteadyFrameDoesNotAllocate(t *testing.T) {
 	p.Add("physics", physics.NewStage(w))
 	r.frames(p, 30)
 	parts, box := make([]physics.Part, 0, 64), physics.BodyDef{Position: geom.V(0, 99), Shapes: []physics.Shape{solids["polygon"]}}
-	allocs := testing.AllocsPerRun(30, func() {
+	allocs := alloctest.PerRun(30, func() {
 		r.frames(p, 1)
 		body, _ := w.Add(box)
 		r.ok(w.ApplyForce(body, geom.V(1, 0)))

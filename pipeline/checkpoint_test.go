@@ -15,6 +15,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/framerail/framerail/internal/alloctest"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage"
 )
@@ -181,7 +182,7 @@ func TestSavingIntoARingAllocatesNothing(t *testing.T) {
 	for range 50 {
 		round()
 	}
-	same(t, "allocations", testing.AllocsPerRun(100, round), 0.0)
+	same(t, "allocations", alloctest.PerRun(100, round), 0.0)
 }
 
 type moody struct{ Cross bool }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/framerail/framerail/eventbus"
+	"github.com/framerail/framerail/internal/alloctest"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage"
 )
@@ -202,7 +203,7 @@ func TestASteadyFrameAllocatesNothing(t *testing.T) {
 		for range 50 {
 			frame()
 		}
-		same(t, "allocations", testing.AllocsPerRun(50, frame), 0)
+		same(t, "allocations", alloctest.PerRun(50, frame), 0)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/framerail/framerail/eventbus/journal"
+	"github.com/framerail/framerail/internal/alloctest"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage"
 )
@@ -54,7 +55,7 @@ func TestRecordingAllocatesNothing(t *testing.T) {
 	for range 20 {
 		frame()
 	}
-	if allocs := testing.AllocsPerRun(100, frame); allocs != 0 {
+	if allocs := alloctest.PerRun(100, frame); allocs != 0 {
 		t.Errorf("%v allocations a frame", allocs)
 	}
 }

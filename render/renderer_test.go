@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/framerail/framerail/internal/alloctest"
 	"github.com/framerail/framerail/internal/codec"
 	"github.com/framerail/framerail/internal/simd/simdtest"
 	"github.com/framerail/framerail/render"
@@ -246,7 +247,7 @@ func TestASteadyFrameAllocatesNothing(t *testing.T) {
 		l.TextBytes(render.TextStyle{}.Measure("Gro\u0308ße"), strconv.AppendInt(score[:0], 12345, 10), render.TextStyle{}, red)
 		must(r.Draw(nil, motion.At(0.5)))
 	}
-	if allocations := testing.AllocsPerRun(3, frame); allocations != 0 {
+	if allocations := alloctest.PerRun(3, frame); allocations != 0 {
 		t.Errorf("a frame makes %v allocations", allocations)
 	}
 }

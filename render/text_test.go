@@ -13,6 +13,7 @@ import (
 	"golang.org/x/image/font/opentype"
 	"golang.org/x/image/math/fixed"
 
+	"github.com/framerail/framerail/internal/alloctest"
 	"github.com/framerail/framerail/render"
 	"github.com/framerail/framerail/stage/geom"
 )
@@ -96,14 +97,14 @@ func TestWrappedTextBreaksAsIfTypedSo(t *testing.T) {
 func TestTextAllocatesNothingOnceWarm(t *testing.T) {
 	style := render.TextStyle{Font: must(render.ParseFont(gomono.TTF)).WithFallback(nil), Wrap: 90, Language: "de"}
 	var l render.List
-	if allocations := testing.AllocsPerRun(20, func() {
+	if allocations := alloctest.PerRun(20, func() {
 		l.Reset()
 		l.Text(style.Measure("Größe\n42"), "שלום (42) and a line that wraps", style, red)
 	}); allocations != 0 {
 		t.Errorf("unchanged text makes %v allocations", allocations)
 	}
 	frame := int64(0)
-	if allocations := testing.AllocsPerRun(2000, func() {
+	if allocations := alloctest.PerRun(2000, func() {
 		var digits [20]byte
 		frame++
 		l.Reset()

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/framerail/framerail/internal/alloctest"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/render"
 	"github.com/framerail/framerail/stage"
@@ -219,7 +220,7 @@ func TestASteadyViewAllocatesNothing(t *testing.T) {
 	for range 40 {
 		step()
 	}
-	if allocations := testing.AllocsPerRun(20, step); allocations != 0 {
+	if allocations := alloctest.PerRun(20, step); allocations != 0 {
 		t.Errorf("a frame makes %v allocations", allocations)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/framerail/framerail/ai/behave"
+	"github.com/framerail/framerail/internal/alloctest"
 	"github.com/framerail/framerail/stage"
 )
 
@@ -124,7 +125,7 @@ func TestRunnerGivesEachAgentItsOwnProgress(t *testing.T) {
 			t.Fatalf("bot %d counted %d", i, b.turn)
 		}
 	}
-	if n := testing.AllocsPerRun(5, func() { runner.Run(nil, bots, time.Second) }); n != 0 {
+	if n := alloctest.PerRun(5, func() { runner.Run(nil, bots, time.Second) }); n != 0 {
 		t.Errorf("%v allocations a frame", n)
 	}
 }

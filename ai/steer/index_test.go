@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/framerail/framerail/ai/steer"
+	"github.com/framerail/framerail/internal/alloctest"
 	"github.com/framerail/framerail/stage"
 	"github.com/framerail/framerail/stage/geom"
 )
@@ -102,7 +103,7 @@ func TestFlockingIsTheSameInParallelAndDoesNotAllocate(t *testing.T) {
 	if !slices.Equal(serial, parallel) {
 		t.Error("the flocks differ")
 	}
-	if n := testing.AllocsPerRun(5, func() { flock(nil, x, serial) }); n != 0 {
+	if n := alloctest.PerRun(5, func() { flock(nil, x, serial) }); n != 0 {
 		t.Errorf("%v allocations a frame", n)
 	}
 }

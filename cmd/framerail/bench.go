@@ -5,6 +5,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -150,6 +151,7 @@ func (b *benchCommand) run(cmd *cobra.Command, args []string) error {
 	if err := b.settle(cmd, w); err != nil {
 		return err
 	}
+	slog.SetLogLoggerLevel(slog.LevelWarn) // a workload always ends with events in flight
 	if cmd.Flags().Changed("rooms") || w.Rooms > 0 {
 		if cmd.Flags().Changed("rooms") {
 			w.Rooms = b.rooms

@@ -12,6 +12,7 @@ import (
 	"unsafe"
 	"weak"
 
+	"github.com/framerail/framerail/internal/alloctest"
 	"github.com/framerail/framerail/internal/state"
 )
 
@@ -339,7 +340,7 @@ func TestSteadyUseDoesNotAllocate(t *testing.T) {
 	w := NewWheel[int](time.Millisecond)
 	w.Every(3*time.Millisecond, 0)
 	idle, now := w.After(time.Hour, 0), time.Duration(0)
-	if n := testing.AllocsPerRun(8, func() { // several runs, so that a stray allocation by the runtime rounds away
+	if n := alloctest.PerRun(8, func() { // several runs, so that a stray allocation by the runtime rounds away
 		for range scaled(5000, 500) {
 			w.After(20*time.Millisecond, 1)
 			w.After(time.Minute, 2).Stop()

@@ -15,6 +15,8 @@ import (
 	"unsafe"
 
 	"pgregory.net/rapid"
+
+	"github.com/framerail/framerail/internal/alloctest"
 )
 
 type padded struct {
@@ -298,7 +300,7 @@ func TestAppendAllocatesNothing(t *testing.T) {
 	}
 	values, c := []event{{"a", [][]padded{{{A: 1}}, {}}, &padded{}, time.Now()}, {}}, must(Of[event]())
 	var encoded []byte
-	if allocs := testing.AllocsPerRun(10, func() { encoded = must(c.Append(encoded[:0], values)) }); allocs != 0 {
+	if allocs := alloctest.PerRun(10, func() { encoded = must(c.Append(encoded[:0], values)) }); allocs != 0 {
 		t.Errorf("%v allocations", allocs)
 	}
 }

@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 	"unsafe"
+
+	"github.com/framerail/framerail/internal/alloctest"
 )
 
 type unit struct {
@@ -203,7 +205,7 @@ func TestWarmSavesAllocateNothing(t *testing.T) {
 	round()
 	round()
 	round()
-	if allocs := testing.AllocsPerRun(20, round); allocs > 0 {
+	if allocs := alloctest.PerRun(20, round); allocs > 0 {
 		t.Errorf("%v allocations", allocs)
 	}
 }
@@ -307,8 +309,11 @@ func TestOwnCopiesSlicesAndMapsButNotWhatPointersPointTo(t *testing.T) {
 }
 
 func TestHashesIgnoreWhetherAnEmptySliceHasMemory(t *testing.T) {
-	type sample struct{ Items []int }
-	trimmed, empty, full := Hash(&sample{}), Hash(&sample{make([]int, 0, 8)}), Hash(&sample{[]int{0}})
+	type sample struct {
+		Items []int
+		Index []int `framerail:"unhashed"`
+	}
+	trimmed, empty, full := Hash(&sample{}), Hash(&sample{Items: make([]int, 0, 8)}), Hash(&sample{Items: []int{0}})
 	if trimmed != empty || empty == full {
 		t.Errorf("nil, empty and one item hash to %x, %x and %x", trimmed, empty, full)
 	}

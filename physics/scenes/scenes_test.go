@@ -3,6 +3,7 @@ package scenes_test
 import (
 	"testing"
 
+	"github.com/framerail/framerail/internal/alloctest"
 	"github.com/framerail/framerail/physics"
 	"github.com/framerail/framerail/physics/scenes"
 	"github.com/framerail/framerail/stage/geom"
@@ -59,7 +60,7 @@ func TestSteadyStepDoesNotAllocate(t *testing.T) {
 		settle int
 	}{"pyramid": {scenes.Pyramid(33), 50}, "joint grid": {scenes.JointGrid(24), 200}, "tumbler": {scenes.Tumbler(12), 1500}} {
 		w := run(t, c.scene, c.settle)
-		if allocs := testing.AllocsPerRun(100, func() { _ = w.Step(nil, scenes.Dt) }); allocs != 0 {
+		if allocs := alloctest.PerRun(100, func() { _ = w.Step(nil, scenes.Dt) }); allocs != 0 {
 			t.Errorf("%s: %v allocations a step", name, allocs)
 		}
 	}

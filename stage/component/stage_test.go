@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/framerail/framerail/internal/alloctest"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/render"
 	"github.com/framerail/framerail/stage/entity"
@@ -82,7 +83,7 @@ func TestASteadyFrameAllocatesNothing(t *testing.T) {
 	for range 100 {
 		frame()
 	}
-	if allocs := testing.AllocsPerRun(20, frame); allocs != 0 {
+	if allocs := alloctest.PerRun(20, frame); allocs != 0 {
 		t.Errorf("%v allocations a frame", allocs)
 	}
 }

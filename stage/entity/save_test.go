@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/framerail/framerail/internal/alloctest"
 	"github.com/framerail/framerail/stage/entity"
 )
 
@@ -136,7 +137,7 @@ func TestSavingAWarmWorldAllocatesNothing(t *testing.T) {
 		w.Remove(w.Spawn())
 		saved.CopyFrom(w.World)
 	}
-	if allocs := testing.AllocsPerRun(50, frame); allocs != 0 {
+	if allocs := alloctest.PerRun(50, frame); allocs != 0 {
 		t.Errorf("%v allocations", allocs)
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/framerail/framerail/internal/alloctest"
 )
 
 func connect(t testing.TB, w *World, e ID, action string, handle func(*Call) error) Connection {
@@ -311,7 +313,7 @@ func TestExecAllocatesNothing(t *testing.T) {
 		connect(t, w, w.Spawn(), "Walk", walk)
 	}
 	action := Do("walk", "1")
-	allocs := testing.AllocsPerRun(8, func() { // several runs, so that a stray allocation by the runtime rounds away
+	allocs := alloctest.PerRun(8, func() { // several runs, so that a stray allocation by the runtime rounds away
 		for e := range w.All() {
 			must(w.Exec(Local|Server, e, action))
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/framerail/framerail/internal/alloctest"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage"
 	"github.com/framerail/framerail/stage/geom"
@@ -215,7 +216,7 @@ func TestTheStageTakesChangesAndDoesNotAllocate(t *testing.T) {
 	for range 5 {
 		step()
 	}
-	if allocs := testing.AllocsPerRun(20, step); allocs != 0 || !slices.Equal(held, []bool{false, true, false, true}) {
+	if allocs := alloctest.PerRun(20, step); allocs != 0 || !slices.Equal(held, []bool{false, true, false, true}) {
 		t.Errorf("%v allocations; held %v", allocs, held)
 	}
 }

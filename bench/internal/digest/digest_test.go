@@ -12,6 +12,7 @@ import (
 	hdr "github.com/HdrHistogram/hdrhistogram-go"
 
 	"github.com/framerail/framerail/bench/report"
+	"github.com/framerail/framerail/internal/alloctest"
 	"github.com/framerail/framerail/pipeline"
 )
 
@@ -300,7 +301,7 @@ func TestALongRunKeepsItsSpikeInBoundedMemory(t *testing.T) {
 			s.usual(1)
 			scripts = append(scripts, s)
 		}
-		allocations = testing.AllocsPerRun(1, func() {
+		allocations = alloctest.PerRun(1, func() {
 			s, scripts = scripts[0], scripts[1:]
 			s.usual(spikeAt - 1)
 			s.frame(extra{wake: 4 * ms})

@@ -114,9 +114,12 @@ func startBrowser(t *testing.T) *browser {
 	})
 	site := httptest.NewServer(mux)
 	t.Cleanup(site.Close)
-	chromium := exec.CommandContext(t.Context(), path, "--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--no-first-run",
+	chromium := exec.CommandContext(t.Context(), path, "--headless", "--disable-gpu", "--disable-dev-shm-usage", "--no-first-run",
 		"--disable-background-networking", "--disable-crash-reporter", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 		"--user-data-dir="+t.TempDir(), site.URL+"/page.html")
+	if os.Geteuid() == 0 { // or it will not start
+		chromium.Args = append(chromium.Args, "--no-sandbox")
+	}
 	chromium.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	chromium.Cancel = func() error { return syscall.Kill(-chromium.Process.Pid, syscall.SIGKILL) }
 	if err := chromium.Start(); err != nil {
@@ -247,7 +250,7 @@ func checkRefusals(t *testing.T, b *browser) {
 func checkSessions(t *testing.T, b *browser) {
 	g := newGame(t, remote.Config{Broker: sockets, Timeout: 2 * time.Second})
 	link := rig.NewLink(t, g.server.Broker().WebSocketURL())
-	b.want(t, g, "null", `window.a = await enter(%s)`, login(link.URL(), "game.plain.a"))
+	b.want(t, g, "null", `window.a = await enter(%s); await until(() => a.all("Sample")[0])`, login(link.URL(), "game.plain.a"))
 	link.Frozen.Store(true)
 	rig.Steps(t, g.Pipeline, 1500)
 	link.Cut()

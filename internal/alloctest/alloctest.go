@@ -1,0 +1,18 @@
+// Package alloctest counts allocations for tests.
+package alloctest
+
+import (
+	"runtime/debug"
+	"slices"
+	"testing"
+)
+
+// PerRun is testing.AllocsPerRun. Under the race detector it runs f as often but counts
+// nothing, since there a sync.Pool drops items at random.
+func PerRun(runs int, f func()) float64 {
+	count := testing.AllocsPerRun(runs, f)
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return 0
+	}
+	return count
+}
