@@ -91,7 +91,8 @@ func (s *Setup) Rand() *rand.Rand { return s.stage().Rand() }
 // alone, and one tagged `framerail:"shared"` is kept by reference.
 //
 // If the state has a method Hash() uint64, that is its hash. If it has CanSave() error,
-// each Save asks that first.
+// each Save asks that first. If it has CheckLoaded() error, that is called once all the state
+// of a written checkpoint is in place, and an error refuses the checkpoint.
 func (s *Setup) State(name string, state any) {
 	declared := s.stage()
 	if !isPointer(state) {

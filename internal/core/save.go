@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/framerail/framerail/internal/state"
 	"github.com/framerail/framerail/internal/untyped"
@@ -29,6 +30,13 @@ func (s *Stage) Declare(name string, pointer any) {
 	}
 	s.States, s.declared = append(s.States, State{name, pointer, true}), true
 	s.roots = append(s.roots, state.RootOf(s.Name+": "+name, pointer))
+	if checked, ok := pointer.(interface{ CheckLoaded() error }); ok {
+		s.checkLastRoot(func(time.Duration) error { return checked.CheckLoaded() })
+	}
+}
+
+func (s *Stage) checkLastRoot(check func(now time.Duration) error) {
+	s.loadChecks = append(s.loadChecks, loadCheck{s.roots[len(s.roots)-1].Name, check})
 }
 
 // Saved reports whether the stage goes back with a restore.

@@ -5,16 +5,16 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 	"unsafe"
 
 	"go.uber.org/atomic"
 
-	"github.com/framerail/framerail/eventbus/timer"
 	"github.com/framerail/framerail/internal/state"
 	"github.com/framerail/framerail/internal/untyped"
 )
 
-const recordPart, timersPart = "progress", "timers of "
+const recordPart = "progress"
 
 // eachPart names the stage's events and snapshots.
 func (c *savedStage) eachPart(events func(string, *untyped.Elem, *untyped.Slice), snap func(string, StampedType, **snapshot)) {
@@ -70,9 +70,10 @@ func (c *Saved) Source() (source state.Source) {
 // SameWorld reports whether w saved it.
 func (c *Saved) SameWorld(w *World) bool { return c.world == w }
 
-// Load reads a document for the given stages, which need not be linked yet, and changes
-// nothing. It returns what differs between the document and the program. The async
-// stages must be held. Roots whose whole names are in brackets are the caller's.
+// Load reads a document for the given stages, which need not be linked yet, and writes their
+// state. Restore must follow, for the rest; after an error nothing has changed. It returns what differs
+// between the document and the program. The async stages must be held.
+// Roots whose whole names are in brackets are the caller's.
 func (w *World) Load(doc *state.Document, stages []*Stage, scope state.Scope, frame uint64) (_ *Saved, notes []string, err error) {
 	unclaimed, known := map[string]bool{}, 0
 	for _, name := range doc.Names() {
@@ -126,7 +127,9 @@ func (w *World) Load(doc *state.Document, stages []*Stage, scope state.Scope, fr
 			notes = append(notes, fmt.Sprintf("%.200s was saved, but is not in this program", name))
 		}
 	}
-	c.Image = loaded.Image
+	if err := c.commit(loaded, roots); err != nil {
+		return nil, nil, err
+	}
 	return c, append(notes, loaded.Notes...), nil
 }
 
@@ -150,9 +153,6 @@ func (c *Saved) loadRecords(doc *state.Document) error {
 		if s.async == nil || !s.Saved() {
 			record.Ticks = nil
 		}
-		if err := saved.checkTimers(doc, c.Frame); err != nil {
-			return fmt.Errorf("the timers of stage %q: %w", s.Name, err)
-		}
 		if record.Progress.Skipped < 0 || len(record.Ticks) > s.queueSize() {
 			return fmt.Errorf("stage %q was saved with an impossible backlog", s.Name)
 		}
@@ -170,21 +170,36 @@ func (c *Saved) loadRecords(doc *state.Document) error {
 	return nil
 }
 
-// checkTimers loads each of the stage's wheels without its events, since thread 0 will trust their links.
-func (c *savedStage) checkTimers(doc *state.Document, frame uint64) error {
-	s := c.stage
-	for _, root := range s.Roots() {
-		if !strings.HasPrefix(root.Name, s.Name+" ("+timersPart) {
-			continue
-		}
-		var wheel timer.Wheel[struct{}]
-		loaded, err := doc.Load([]state.Root{state.RootOf(root.Name, &wheel)}, nil)
-		if err == nil && len(loaded.Missing) == 0 {
-			loaded.Restore()
-			err = wheel.Check(s.world.delta, s.world.TimeOf(frame-c.record.Progress.Paused))
+// A loadCheck judges a root that has been loaded from untrusted bytes. now is the stage's own clock.
+type loadCheck struct {
+	root  string
+	check func(now time.Duration) error
+}
+
+// commit writes the loaded state in place, where checks can follow its pointers. If
+// one fails, it puts back what was there.
+func (c *Saved) commit(loaded *state.Loaded, roots []state.Root) (err error) {
+	var before state.Image
+	if slices.ContainsFunc(c.stages, func(saved savedStage) bool { return len(saved.stage.loadChecks) > 0 }) {
+		before.Save(roots)
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("its state cannot be checked: %v", cause)
 		}
 		if err != nil {
-			return err
+			before.Undo()
+		}
+	}()
+	loaded.Restore()
+	for _, saved := range c.stages {
+		for _, l := range saved.stage.loadChecks {
+			if !saved.stage.Saved() || slices.Contains(loaded.Missing, l.root) {
+				continue
+			}
+			if err := l.check(c.world.TimeOf(c.Frame - saved.record.Progress.Paused)); err != nil {
+				return fmt.Errorf("%s: %w", l.root, err)
+			}
 		}
 	}
 	return nil

@@ -25,12 +25,12 @@ type Stamped[T any] struct {
 }
 
 // StampedType is the type of a Stamped.
-type StampedType struct{ reflect.Type }
+type StampedType struct{ Type reflect.Type }
 
 // StampedOf returns the type in which snapshots of T are kept.
 func StampedOf[T any]() StampedType { return StampedType{reflect.TypeFor[Stamped[T]]()} }
 
-func (t StampedType) value() reflect.StructField { return t.Field(2) }
+func (t StampedType) value() reflect.StructField { return t.Type.Field(2) }
 
 type snapshot struct {
 	stamped unsafe.Pointer

@@ -112,9 +112,10 @@ type Stage struct {
 	context context.Context
 	cancel  context.CancelFunc
 
-	roots    []state.Root // what a checkpoint holds of it
-	carried  []carrier
-	declared bool // it has called Setup.State
+	roots      []state.Root // what a checkpoint holds of it
+	loadChecks []loadCheck
+	carried    []carrier
+	declared   bool // it has called Setup.State
 
 	linkedIn               uint64 // a frame
 	ready, linked, leaving bool

@@ -24,7 +24,8 @@ type TimerSet[T any] struct {
 func Timers[T any](s *Stage, name string) *TimerSet[T] {
 	t := &TimerSet[T]{timedOutlet: newOutlet(s, untyped.ElemOf[T](), name), wheel: timer.NewWheel[numbered[T]](s.world.delta)}
 	s.timers = append(s.timers, t)
-	s.Keep(timersPart+t.key.String(), t.wheel)
+	s.Keep("timers of "+t.key.String(), t.wheel)
+	s.checkLastRoot(func(now time.Duration) error { return t.wheel.Check(s.world.delta, now) })
 	return t
 }
 

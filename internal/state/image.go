@@ -189,6 +189,18 @@ func (m *Image) flush() {
 // and while the image is being written as a Document.
 func (m *Image) Restore() {
 	m.findStrays()
+	m.writeBack()
+}
+
+// Undo is Restore when no user code has run since Save, so that each slice can have its own array back.
+func (m *Image) Undo() {
+	for i := range m.blocks {
+		m.blocks[i].target = m.blocks[i].addr
+	}
+	m.writeBack()
+}
+
+func (m *Image) writeBack() {
 	for i := range m.blocks {
 		b := &m.blocks[i]
 		if b.count < 0 {
