@@ -6,115 +6,88 @@ package live_test
 
 import (
 	"context"
-	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
+	"net/http/httputil"
+	"net/url"
 	"path/filepath"
+	"sync"
 	"testing"
-	"time"
 
-	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/chromedp"
+	"go.uber.org/atomic"
 
 	"github.com/framerail/framerail/bench"
 	"github.com/framerail/framerail/bench/internal/fixture"
 	"github.com/framerail/framerail/bench/live"
+	"github.com/framerail/framerail/internal/browsertest"
 	"github.com/framerail/framerail/internal/output"
 )
 
-type browser struct {
-	*testing.T
-	ctx context.Context
-}
-
-func startBrowser(t *testing.T) context.Context {
-	path, err := exec.LookPath("chromium")
-	if err != nil {
-		t.Skip(err)
-	}
-	ctx, stop := context.WithTimeout(context.Background(), 3*time.Minute)
-	t.Cleanup(stop)
-	ctx, stop = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(path), chromedp.WSURLReadTimeout(time.Minute), chromedp.WindowSize(1320, 1600))...)
-	t.Cleanup(stop)
-	ctx, stop = chromedp.NewContext(ctx)
-	t.Cleanup(stop)
-	return ctx
-}
-
-func (b browser) do(step chromedp.Action[chromedp.Void]) {
-	b.Helper()
-	if err := chromedp.Do(b.ctx, step); err != nil {
-		b.Fatal(err)
-	}
-}
-
-// until asks from outside the page, which may load again meanwhile.
-func (b browser) until(format string, args ...any) {
-	b.Helper()
-	condition := "Boolean(" + fmt.Sprintf(format, args...) + ")"
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
-		if holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](condition)); holds {
-			return
-		} else if time.Now().After(deadline) {
-			b.Fatalf("it never came true (%v) that %s", err, condition)
-		}
-	}
-}
-
-func (b browser) shows(selector, text string) {
-	b.Helper()
-	b.until(`document.querySelector(%q)?.textContent.includes(%q)`, selector, text)
-}
-
-func (b browser) click(selector string) {
-	b.Helper()
-	b.until(`(document.querySelector(%q).click(), true)`, selector)
-}
-
-func evaluate[T any](b browser, format string, args ...any) T {
-	b.Helper()
-	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](fmt.Sprintf(format, args...)))
-	if err != nil {
-		b.Fatal(err)
-	}
-	return value
-}
-
-// photograph saves the page in both themes under go test -artifacts, for a person to look at.
-func (b browser) photograph(name string) {
-	if flag.Lookup("test.artifacts").Value.String() != "true" {
-		return
-	}
-	for _, theme := range []string{"dark", "light"} {
-		features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: theme}}
-		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features})
-		picture, badShot := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
-		if err := errors.Join(err, badShot, os.WriteFile(filepath.Join(b.ArtifactDir(), name+"-"+theme+".png"), picture, 0o600)); err != nil {
-			b.Error(err)
-		}
-	}
-}
+type browser = browsertest.Browser
 
 // The pages share one browser, and the inspector's tests this package, since starting
 // Chromium and linking its driver are most of their time.
 func TestInABrowser(t *testing.T) {
-	ctx := startBrowser(t)
-	t.Run("the live and saved pages", func(t *testing.T) { checkPages(browser{t, ctx}) })
-	t.Run("finding a cause", func(t *testing.T) { checkSavedPage(browser{t, ctx}) })
-	t.Run("following a program", func(t *testing.T) { checkLivePage(browser{t, ctx}) })
-	t.Run("pausing a program", func(t *testing.T) { checkControls(browser{t, ctx}) })
-	t.Run("the debugger", func(t *testing.T) { checkDebugger(browser{t, ctx}) })
-	t.Run("the inspector", func(t *testing.T) { checkInspector(browser{t, ctx}) })
+	b := browsertest.Start(t, 1320, 1600)
+	b.Run("the live and saved pages", checkPages)
+	b.Run("finding a cause", checkSavedPage)
+	b.Run("following a program", checkLivePage)
+	b.Run("pausing a program", checkControls)
+	b.Run("the debugger", checkDebugger)
+	b.Run("the inspector", checkInspector)
+}
+
+// A port is an address at which one program after another serves its page. Were the real port closed and
+// opened again, another process could take it in between.
+type port struct {
+	browser
+	url    string
+	target atomic.Pointer[url.URL]
+}
+
+func newPort(b browser) *port {
+	p := &port{browser: b}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		target := p.target.Load()
+		if target == nil {
+			panic(http.ErrAbortHandler)
+		}
+		proxy := httputil.NewSingleHostReverseProxy(target)
+		proxy.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
+		proxy.ServeHTTP(w, r)
+	}))
+	b.Cleanup(server.Close)
+	p.url = server.URL + "/"
+	return p
+}
+
+// serve returns a function that ends the program.
+func (p *port) serve(page *live.Page) (end func()) {
+	server, err := page.Listen("0")
+	if err != nil {
+		p.Fatal(err)
+	}
+	p.target.Store(&url.URL{Scheme: "http", Host: server.Addr().String()})
+	ctx, cancel := context.WithCancel(p.Context())
+	var serving sync.WaitGroup
+	serving.Go(func() {
+		if err := server.Serve(ctx); err != nil {
+			p.Error(err)
+		}
+	})
+	end = func() {
+		p.target.Store(nil)
+		cancel()
+		serving.Wait()
+	}
+	p.Cleanup(end)
+	return end
 }
 
 func checkPages(b browser) {
-	t, p := b.T, fixture.Pipeline(0)
+	p := fixture.Pipeline(0)
 	defer p.Close()
 	meter := bench.NewMeter(p, bench.Options{Name: fixture.Markup, Warmup: bench.NoWarmup, Spikes: 40})
 	page := live.New(meter)
@@ -128,96 +101,93 @@ func checkPages(b browser) {
 	defer server.Close()
 
 	// The live page starts with nothing, and follows the run.
-	b.do(chromedp.Navigate(server.URL + "/under/"))
-	b.shows("#verdict", "No frame")
-	b.shows("#answer", "kicked")
-	b.until(`[...document.querySelectorAll(".u-over")].every((plot) => plot.offsetTop + plot.offsetHeight <= plot.parentNode.offsetHeight - 10)`) // room for the label of 0
+	b.Navigate(server.URL + "/under/")
+	b.Shows("#verdict", "No frame")
+	b.Shows("#answer", "kicked")
+	b.Until(`[...document.querySelectorAll(".u-over")].every((plot) => plot.offsetTop + plot.offsetHeight <= plot.parentNode.offsetHeight - 10)`) // room for the label of 0
 	for range 30 {
 		if err := p.Step(); err != nil {
-			t.Fatal(err)
+			b.Fatal(err)
 		}
 	}
-	b.shows("#frames", "30 frames")
-	b.shows("#stages", fixture.Formula)
-	b.until(`!window.harmed && !document.querySelector("img")`)
+	b.Shows("#frames", "30 frames")
+	b.Shows("#stages", fixture.Formula)
+	b.Until(`!window.harmed && !document.querySelector("img")`)
 
-	saved := filepath.Join(t.TempDir(), "report.html")
+	saved := filepath.Join(b.TempDir(), "report.html")
 	if err := output.Write(saved, meter.Report().WriteHTML); err != nil {
-		t.Fatal(err)
+		b.Fatal(err)
 	}
-	b.do(chromedp.Navigate("file://" + saved))
+	b.Navigate("file://" + saved)
 	for _, place := range []string{"#name", "#stages", "#graph", "#inboxes", "#spike svg"} {
-		b.shows(place, fixture.Markup)
+		b.Shows(place, fixture.Markup)
 	}
-	b.shows("#spike svg", fixture.Zone)
-	b.until(`[...document.querySelectorAll("canvas")].filter((c) => c.getContext("2d").getImageData(0, 0, c.width, c.height).data.some(Boolean)).length == 2`)
-	b.until(`([...document.querySelectorAll("#spikes button")].find((b) => b.textContent.endsWith("#%d")).click(), true)`, fixture.SlowFrame)
-	b.shows("#spike .heading", fmt.Sprintf("Frame %d took", fixture.SlowFrame))
-	b.click("#spike input")
-	b.shows("#spike svg", fmt.Sprint("frame ", fixture.SlowFrame+1))
-	b.click("#stages th:nth-child(6) button")
-	b.shows("#stages th[aria-sort]", "max")
-	b.until(`!window.harmed && !document.querySelector("img") && performance.getEntriesByType("resource").length == 0`)
+	b.Shows("#spike svg", fixture.Zone)
+	b.Until(`[...document.querySelectorAll("canvas")].filter((c) => c.getContext("2d").getImageData(0, 0, c.width, c.height).data.some(Boolean)).length == 2`)
+	b.ClickOn("#spikes button", fmt.Sprintf("#%d$", fixture.SlowFrame))
+	b.Shows("#spike .heading", fmt.Sprintf("Frame %d took", fixture.SlowFrame))
+	b.Click("#spike input")
+	b.Shows("#spike svg", fmt.Sprint("frame ", fixture.SlowFrame+1))
+	b.Click("#stages th:nth-child(6) button")
+	b.Shows("#stages th[aria-sort]", "max")
+	b.Until(`!window.harmed && !document.querySelector("img") && performance.getEntriesByType("resource").length == 0`)
 }
 
 func checkInspector(b browser) {
-	page, said := game(b.T, true)
-	server, end := b.serve(page, "0")
+	page, said := game(b, true)
+	port := newPort(b)
+	end := port.serve(page)
 	otherSite := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, `<html><body><script>
 			const send = (options) => fetch("%sentities/exec", {method: "POST", body: '{"Entity": "door", "Action": "Say"}', ...options});
 			Promise.allSettled([send({mode: "no-cors"}), send({headers: {"Content-Type": "application/json"}})]).then(() => document.body.id = "tried");
-		</script>.`, server.URL())
+		</script>.`, port.url)
 	}))
 	defer otherSite.Close()
 
-	click := func(selector chromedp.CSS) { b.do(chromedp.Click(selector)) }
-	enter := func(selector chromedp.CSS, keys string) { b.do(chromedp.SendKeys(selector, keys)) }
-
-	b.do(chromedp.Navigate(otherSite.URL))
-	b.until(`document.body.id == "tried"`)
-	b.do(chromedp.Navigate(server.URL()))
-	b.shows(".inspector", "The first 200 of 302")
-	b.shows(".inspector", markup)
-	click("#pause") // a redraw of the report above could move a button from under a click
-	click("#panels a")
-	b.until(`document.querySelector("section:target .inspector")`)
-	enter(".find input", "DOO")
-	b.shows(".inspector", "1 found")
-	click(".names button")
-	enter(`[data-action=Say] input`, "<b>")
-	click(`[data-action=Say] [type=button]`)
-	enter(`[data-action=Say] input:nth-child(2)`, "a, b\r")
-	b.shows(".inspector", "Mouth: <b>+a, b")
-	enter(`[data-action=Burst] input`, "many")
-	click(`[data-action=Burst] [type=submit]`)
-	b.shows(".inspector", `Emitter: parameter 1 is "many"`)
-	b.shows(".outcome .bad", "Burst(many) on door: failed")
-	b.photograph("inspector")
-	b.until(`document.querySelector("[data-action=Burst] input").value = " 3"`)
-	click(`[data-action=Burst] [type=submit]`)
-	b.shows(".outcome", "Burst(3) on door: ran 1 handler")
-	enter(`[data-action=Unlock] input`, "silver\r")
-	b.shows(".outcome", "no transition matches; still locked")
-	click(`[data-action=Remove] [type=submit]`)
-	b.shows(".inspector", "It has been removed.")
-	b.shows(".inspector", "0 found")
+	b.Navigate(otherSite.URL)
+	b.Until(`document.body.id == "tried"`)
+	b.Navigate(port.url)
+	b.Shows(".inspector", "The first 200 of 302")
+	b.Shows(".inspector", markup)
+	b.Click("#pause") // or the page would load again when the program restarts
+	b.Click("#panels a")
+	b.Until(`document.querySelector("section:target .inspector")`)
+	b.Type(".find input", "DOO")
+	b.Shows(".inspector", "1 found")
+	b.ClickOn(".names button", "^door")
+	b.Type(`[data-action=Say] input`, "<b>")
+	b.Click(`[data-action=Say] [type=button]`)
+	b.Type(`[data-action=Say] input:nth-child(2)`, "a, b\r")
+	b.Shows(".inspector", "Mouth: <b>+a, b")
+	b.Type(`[data-action=Burst] input`, "many")
+	b.Click(`[data-action=Burst] [type=submit]`)
+	b.Shows(".inspector", `Emitter: parameter 1 is "many"`)
+	b.Shows(".outcome .bad", "Burst(many) on door: failed")
+	b.Photograph("inspector")
+	b.Type(`[data-action=Burst] input`, " 3")
+	b.Click(`[data-action=Burst] [type=submit]`)
+	b.Shows(".outcome", "Burst(3) on door: ran 1 handler")
+	b.Type(`[data-action=Unlock] input`, "silver\r")
+	b.Shows(".outcome", "no transition matches; still locked")
+	b.Click(`[data-action=Remove] [type=submit]`)
+	b.Shows(".inspector", "It has been removed.")
+	b.Shows(".inspector", "0 found")
 	if said.Load() != 1 {
 		b.Errorf("Say ran %d times, so the other site got through", said.Load())
 	}
 
 	// In a program that has restarted, the entity that is picked may be another.
-	b.until(`(document.querySelector(".find input").value = "", true)`)
-	enter(".find input", "img")
-	b.shows(".inspector", "1 found")
-	click(".names button")
-	b.until(`document.querySelector("[data-action=Remove]")`)
+	b.Type(".find input", "<") // one key, so that no question is still on its way when the program ends
+	b.Shows(".inspector", "1 found")
+	b.ClickOn(".names button", "img")
+	b.Until(`document.querySelector("[data-action=Remove]")`)
 	end()
-	restarted, _ := game(b.T, true)
-	b.serve(restarted, server.Addr().String())
-	click(`[data-action=Remove] [type=submit]`)
-	b.shows(".outcome .bad", "The program has restarted")
-	b.shows("#status", "restarted")
-	click("#pause")
-	b.until(`/of 302.*Pick an entity/.test(document.querySelector(".inspector").textContent)`)
+	restarted, _ := game(b, true)
+	port.serve(restarted)
+	b.Click(`[data-action=Remove] [type=submit]`)
+	b.Shows(".outcome .bad", "The program has restarted")
+	b.Shows("#status", "restarted")
+	b.Click("#pause")
+	b.Until(`/of 302.*Pick an entity/.test(document.querySelector(".inspector").textContent)`)
 }

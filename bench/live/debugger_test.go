@@ -16,8 +16,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
-
 	"github.com/framerail/framerail/bench"
 	"github.com/framerail/framerail/bench/internal/fixture"
 	"github.com/framerail/framerail/bench/live"
@@ -61,7 +59,7 @@ func contest(cheat bool) bench.Program {
 }
 
 // serveDebugger runs the program's own command line, and returns the address that it prints.
-func serveDebugger(t *testing.T, prog bench.Program, journal string) string {
+func serveDebugger(t testing.TB, prog bench.Program, journal string) string {
 	ctx, stop := context.WithCancel(t.Context())
 	said, stderr := io.Pipe()
 	ended := make(chan int)
@@ -85,7 +83,7 @@ func serveDebugger(t *testing.T, prog bench.Program, journal string) string {
 	return url
 }
 
-func recordContest(t *testing.T) string {
+func recordContest(t testing.TB) string {
 	journal := filepath.Join(t.TempDir(), "run.journal")
 	if contest(false).Parse(t.Context(), []string{"--frames", "300", "--record", journal}) != 0 {
 		t.Fatal("the recording failed")
@@ -93,75 +91,69 @@ func recordContest(t *testing.T) string {
 	return journal
 }
 
-func (b browser) enter(selector, text, event string) {
-	b.Helper()
-	b.until(`Object.assign(document.querySelector(%q), {value: %q}).dispatchEvent(new Event(%q))`, selector, text, event)
-}
-
 func checkDebugger(b browser) {
-	journal := recordContest(b.T)
-	b.do(chromedp.Navigate(serveDebugger(b.T, contest(false), journal) + "#200"))
+	journal := recordContest(b)
+	b.Navigate(serveDebugger(b, contest(false), journal) + "#200")
 	const score = `#state [data-key="count:game.Score"]`
-	b.click(`#state .twist`)
-	b.shows(score+".changed", "201 was 200")
-	b.click("#frame-back")
-	b.shows(score, "200 was 199")
-	b.click("#step-back")
-	b.shows("#where", "after award")
-	b.until(`!document.querySelector(%q)`, score+".changed")
-	b.click("#step-back")
-	b.shows(score+".changed", "200 was 199")
+	b.Click(`#state .twist`)
+	b.Shows(score+".changed", "201 was 200")
+	b.Click("#frame-back")
+	b.Shows(score, "200 was 199")
+	b.Click("#step-back")
+	b.Shows("#where", "after award")
+	b.Until(`!document.querySelector(%q)`, score+".changed")
+	b.Click("#step-back")
+	b.Shows(score+".changed", "200 was 199")
 
-	b.click(`#state [data-key="count:game.Bonus"] .name`)
-	b.click("#who")
-	b.shows("#said", "award changed count:game.Bonus from 0 to 5 in frame 150")
-	b.shows("#events", "award read 1 × live_test.prize")
-	b.until(`location.hash === "#150:3"`)
-	b.click("#plot-it")
-	b.shows("#plot-path", "count:game.Bonus")
-	b.photograph("debugger")
-	middle := evaluate[[2]float64](b, `(({x, y, width}) => [x + width / 3, y + 20])(plot.plot.over.getBoundingClientRect())`)
-	b.do(chromedp.MouseClickXY(middle[0], middle[1]))
-	b.until(`Math.abs(seen.at.frame - 100) <= 1`)
-	b.enter("#condition", "game.Score >= 250", "input")
-	b.click("#next")
-	b.shows("#said", "from 249 to 250 in frame 249")
-	b.enter("#condition", "game.Scor", "input")
-	b.click("#next")
-	b.shows("#said.bad", `did you mean "Score"`)
+	b.Click(`#state [data-key="count:game.Bonus"] .name`)
+	b.Click("#who")
+	b.Shows("#said", "award changed count:game.Bonus from 0 to 5 in frame 150")
+	b.Shows("#events", "award read 1 × live_test.prize")
+	b.Until(`location.hash === "#150:3"`)
+	b.Click("#plot-it")
+	b.Shows("#plot-path", "count:game.Bonus")
+	b.Photograph("debugger")
+	b.ClickAt(b.Locate(`(({x, y}) => [x + plot.plot.valToPos(100, "x"), y + 20])(plot.plot.over.getBoundingClientRect())`))
+	b.Shows("#where", "end of frame 100")
+	b.Type("#condition", "game.Score >= 250")
+	b.Click("#next")
+	b.Shows("#said", "from 249 to 250 in frame 249")
+	b.Type("#condition", "game.Scor")
+	b.Click("#next")
+	b.Shows("#said.bad", `did you mean "Score"`)
 
-	b.enter("#search", "notes", "input")
-	b.shows("#state", "count:game.Notes")
-	b.enter("#search", "game.Cells[54321]", "input")
-	b.click(`#state [data-key="count:game.Cells[54321]"] .name`)
-	b.shows("#state .pager", "54,301 to 54,400 of 100,000")
-	b.until(`!document.querySelector("main :is(img, script)")`)
+	b.Type("#search", "notes")
+	b.Shows("#state", "count:game.Notes")
+	b.Type("#search", "game.Cells[54321]")
+	b.Click(`#state [data-key="count:game.Cells[54321]"] .name`)
+	b.Shows("#state .pager", "54,301 to 54,400 of 100,000")
+	b.Until(`!document.querySelector("main :is(img, script)")`)
 
-	b.enter("#scrub", "280", "input")
-	b.click("#play")
-	b.shows("#where", "end of frame 299")
-	b.shows("#play", "Play")
+	b.Do(`Object.assign(byId("scrub"), {value: 280}).dispatchEvent(new Event("input"))`)
+	b.Click("#play")
+	b.Shows("#where", "end of frame 299")
+	b.Shows("#play", "Play")
 
-	b.click("#find-late")
-	b.until(`([...document.querySelectorAll("#spikes button")].find((b) => b.firstChild.textContent === "frame 40").click(), true)`)
-	b.shows("#timed", "Frame 40 took")
-	b.shows("#timeline", "frame 40")
-	b.shows("#where", "end of frame 40")
+	b.Click("#find-late")
+	b.ClickOn("#spikes button span", "^frame 40$")
+	b.Shows("#timed", "Frame 40 took")
+	b.Shows("#timeline", "frame 40")
+	b.Shows("#where", "end of frame 40")
 
-	b.until(`download = (name, blob) => { window.saved = name + " " + (blob.size > 100) }`)
-	b.enter("#cut-first", "100", "input")
-	b.enter("#cut-last", "120", "input")
-	b.click("#cut")
-	b.until(`saved === "frames-100-120.journal true"`)
-	b.click("#find-divergence")
-	b.shows("#summary", "Every frame comes out as it was recorded")
-	b.photograph("debugger-late")
+	b.Do(`download = (name, blob) => { window.saved = name + " " + (blob.size > 100) }`)
+	b.Type("#cut-first", "100")
+	b.Type("#cut-last", "120")
+	b.Click("#cut")
+	b.Until(`window.saved === "frames-100-120.journal true"`)
+	b.Click("#find-divergence")
+	b.Shows("#summary", "Every frame comes out as it was recorded")
+	b.Photograph("debugger-late")
 
-	b.do(chromedp.Navigate(serveDebugger(b.T, contest(true), journal)))
-	b.shows("#failure", "diverged in frame 0")
-	b.click("#find-divergence")
-	b.shows(`#sides .picked[data-key="count:game.Cells[77777]"]`, "7777701")
-	b.photograph("debugger-sides")
+	b.Navigate(serveDebugger(b, contest(true), journal))
+	b.Shows("#failure", "diverged in frame 0")
+	b.Click("#find-divergence")
+	b.Shows(`#sides .picked[data-key="count:game.Cells[77777]"]`, "7777701")
+	b.Photograph("debugger-sides")
 }
 
 func TestTheDebuggerRefusesOtherSitesAndWritesNoFiles(t *testing.T) {
@@ -210,17 +202,18 @@ func checkControls(b browser) {
 	}
 	p.Pause()
 	go func() { ended <- p.Run(b.Context()) }()
-	b.do(chromedp.Navigate(server.URL))
-	b.click("#program-step")
-	b.shows("#program-frames", "1 frame so far")
-	b.until(`download = async (name, blob) => { window.saved = name + (await blob.text()).slice(1, 4) }`)
-	b.click("#program-checkpoint")
-	b.until(`saved === "frame-1.checkpointFRC"`)
-	b.click("#program-resume")
-	b.until(`data.run.frames + data.run.warmup > 5`)
-	b.click("#program-pause")
-	b.shows("#program-said", "paused")
-	b.photograph("controls")
+	b.Navigate(server.URL)
+	b.Click("#program-step")
+	b.Shows("#program-frames", "1 frame so far")
+	b.Do(`download = async (name, blob) => { window.saved = name + (await blob.text()).slice(1, 4) }`)
+	b.Click("#program-checkpoint")
+	b.Until(`window.saved === "frame-1.checkpointFRC"`)
+	b.Click("#program-resume")
+	b.Shows("#program-said", "running")
+	b.Until(`data.run.frames + data.run.warmup > 5`)
+	b.Click("#program-pause")
+	b.Shows("#program-said", "paused")
+	b.Photograph("controls")
 	var first, second pipeline.Checkpoint
 	err := p.Save(&first)
 	time.Sleep(50 * time.Millisecond)
@@ -231,5 +224,5 @@ func checkControls(b browser) {
 	if err := errors.Join(err, <-ended); err != nil {
 		b.Error(err)
 	}
-	b.do(chromedp.Navigate("about:blank"))
+	b.Navigate("about:blank")
 }

@@ -20,7 +20,7 @@ import (
 const markup = `<img src=x onerror="document.title='run'">`
 
 // game runs a pipeline in which the entity "door" counts the times that it is told to Say.
-func game(t *testing.T, inspected bool) (page *live.Page, said *atomic.Int32) {
+func game(t testing.TB, inspected bool) (page *live.Page, said *atomic.Int32) {
 	scene, said := component.NewScene(component.Config{}), new(atomic.Int32)
 	if _, err := scene.Spawn(markup, component.Place{}); err != nil {
 		t.Fatal(err)

@@ -3,7 +3,6 @@
 package live_test
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,11 +12,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/chromedp/chromedp"
-
 	"github.com/framerail/framerail/bench/internal/fixture"
 	"github.com/framerail/framerail/bench/live"
 	"github.com/framerail/framerail/bench/report"
+	"github.com/framerail/framerail/internal/browsertest"
 	"github.com/framerail/framerail/internal/output"
 )
 
@@ -75,7 +73,7 @@ func madeUpSpike(number uint64, latency time.Duration) report.Spike {
 	}}
 }
 
-// program is a Source that the test changes. Holding its lock stops it from answering.
+// program is a Source that the test changes.
 type program struct {
 	sync.Mutex
 	run *report.Run
@@ -93,83 +91,61 @@ func (p *program) set(run *report.Run) {
 	p.run = run
 }
 
-func (b browser) serve(page *live.Page, address string) (server *live.Server, end func()) {
-	server, err := page.Listen(address)
-	if err != nil {
-		b.Fatal(err)
-	}
-	ctx, cancel := context.WithCancel(b.Context())
-	var serving sync.WaitGroup
-	serving.Go(func() {
-		if err := server.Serve(ctx); err != nil {
-			b.Error(err)
-		}
-	})
-	b.Cleanup(serving.Wait)
-	return server, func() { cancel(); serving.Wait() }
-}
-
-func (b browser) open(run *report.Run) {
+func open(b browser, run *report.Run) {
 	path := filepath.Join(b.TempDir(), "report.html")
 	if err := output.Write(path, run.WriteHTML); err != nil {
 		b.Fatal(err)
 	}
-	b.do(chromedp.Navigate("file://" + path))
+	b.Navigate("file://" + path)
 }
 
 // clickFrame clicks a few pixels from a frame's point on the chart.
-func (b browser) clickFrame(number int) {
-	at := evaluate[[2]float64](b, `{
+func clickFrame(b browser, number int) {
+	b.ClickAt(b.Locate(`{
 		const [x, y] = seriesChart.position(data.run.series[%d]), box = seriesChart.plot.over.getBoundingClientRect();
 		[box.left + x + 4, box.top + y + 3]
-	}`, number)
-	b.do(chromedp.MouseEvent(chromedp.MouseMoved, at[0], at[1]))
-	b.do(chromedp.MouseClickXY(at[0], at[1]))
+	}`, number))
 }
 
 // drag starts within an element, and ends so far to the right and below.
-func (b browser) drag(selector string, right, below float64) {
-	at := evaluate[[2]float64](b, `{ const box = document.querySelector(%q).getBoundingClientRect(); [box.left + 200, box.top + 60] }`, selector)
-	b.do(chromedp.MouseEvent(chromedp.MouseMoved, at[0], at[1]))
-	b.do(chromedp.MouseEvent(chromedp.MousePressed, at[0], at[1], chromedp.ButtonLeft, chromedp.ClickCount(1)))
-	b.do(chromedp.MouseEvent(chromedp.MouseMoved, at[0]+right/2, at[1], chromedp.ButtonLeft))
-	b.do(chromedp.MouseEvent(chromedp.MouseMoved, at[0]+right, at[1]+below, chromedp.ButtonLeft))
-	b.do(chromedp.MouseEvent(chromedp.MouseReleased, at[0]+right, at[1]+below, chromedp.ButtonLeft, chromedp.ClickCount(1)))
+func drag(b browser, selector string, right, below float64) {
+	at := b.Locate(`{ const box = document.querySelector(%q).getBoundingClientRect(); [box.left + 200, box.top + 60] }`, selector)
+	b.Drag(at, browsertest.Point{at[0] + right/2, at[1]}, browsertest.Point{at[0] + right, at[1] + below})
 }
 
 // save clicks a link, and returns the file that the page makes for it.
-func (b browser) save(name string) string {
-	b.until(`(window.saved = null, URL.createObjectURL = (blob) => (blob.text().then((text) => window.saved = text), "#"), true)`)
-	b.click(fmt.Sprintf("[href=%q]", name))
-	b.until(`window.saved`)
-	return evaluate[string](b, `window.saved`)
+func save(b browser, name string) string {
+	b.Do(`window.saved = null, download = async (_, blob) => { window.saved = await blob.text() }`)
+	b.Click(fmt.Sprintf("[href=%q]", name))
+	b.Until(`window.saved`)
+	return browsertest.Eval[string](b, `window.saved`)
 }
 
 func checkSavedPage(b browser) {
 	run := madeUp(3000, 500, 1500)
 	run.Baseline = &report.Run{Name: "time.Ticker", Curve: []report.Percentile{{Latency: 4 * ms}, {Latency: 9 * ms}, {Latency: 30 * ms}}}
-	b.open(run)
-	b.shows("#verdict", "2 of 25 frames missed it")
-	b.shows("#curve-note", "time.Ticker")
+	open(b, run)
+	b.Shows("#verdict", "2 of 25 frames missed it")
+	b.Shows("#curve-note", "time.Ticker")
 
 	// Every spike opens a timeline, or says why not.
-	b.clickFrame(1500)
-	b.shows("#spike .heading", "Frame 1500 took")
-	b.until(`seriesChart.chosen.number == 1500`)
-	b.shows("#series .readout", "frame 1500 · 39.0 ms")
-	b.clickFrame(501)
-	b.shows("#spike .excuse", "still behind after frame 500")
-	b.clickFrame(2000)
-	b.shows("#spike .excuse", "Frame 2000 took 15.0 ms")
-	b.shows("#spike .excuse", "no timeline")
-	b.shows("#spike .heading", "Frame 1500 took")
+	clickFrame(b, 1500)
+	b.Shows("#spike .heading", "Frame 1500 took")
+	b.Until(`seriesChart.chosen.number == 1500`)
+	b.Shows("#series .readout", "frame 1500 · 39.0 ms")
+	clickFrame(b, 501)
+	b.Shows("#spike .excuse", "still behind after frame 500")
+	clickFrame(b, 2000)
+	b.Shows("#spike .excuse", "Frame 2000 took 15.0 ms")
+	b.Shows("#spike .excuse", "no timeline")
+	b.Shows("#spike .heading", "Frame 1500 took")
 
 	// The legend and the timeline agree, and every stage and zone has a label that no other covers.
-	b.shows("#spike .legend", "late wake-up 2.00 ms")
-	b.shows("#timeline", "late wake-up · 2.00 ms")
-	b.shows("#timeline", "OS preemption · 1.00 ms")
+	b.Shows("#spike .legend", "late wake-up 2.00 ms")
+	b.Shows("#timeline", "late wake-up · 2.00 ms")
+	b.Shows("#timeline", "OS preemption · 1.00 ms")
 	for _, picture := range []string{"#timeline", "#graph"} {
-		b.until(`(() => {
+		b.Until(`(() => {
 			const labels = [...document.querySelectorAll("%s text")], boxes = labels.map((label) => label.getBoundingClientRect());
 			const overlap = (a, b) => a.left < b.right - 1 && b.left < a.right - 1 && a.top < b.bottom - 3 && b.top < a.bottom - 3;
 			const names = data.run.stages.map((s) => s.name).concat(%[1]q == "#timeline" ? ["outer", "sort", "pack"] : []);
@@ -178,48 +154,49 @@ func checkSavedPage(b browser) {
 		})()`, picture)
 	}
 	const dependencies = "layer 0, stage 0 · layer 1, stage 1 · layer 2, stage 2 · layer 2, stage 15"
-	b.shows("#stages", dependencies)
-	b.until(`(document.querySelector('.node[data-key="63"]').focus({preventScroll: true}), true)`)
-	b.do(chromedp.KeyEvent("\r"))
-	b.shows("#links", "waits for "+dependencies)
-	b.until(`document.querySelectorAll(".edge.lit").length == 4`)
+	b.Shows("#stages", dependencies)
+	b.Focus(`.node[data-key="63"]`)
+	b.Press("\r")
+	b.Shows("#links", "waits for "+dependencies)
+	b.Until(`document.querySelectorAll(".edge.lit").length == 4`)
 
 	// A drag may end anywhere, and there is a way back.
 	for _, picture := range []string{"#timeline", "#series"} {
-		b.drag(picture, 150, 500)
-		b.until(`!document.querySelector("%s .unzoom").hidden && !document.querySelector(".band:not([hidden])")`, picture)
+		drag(b, picture, 150, 500)
+		b.Until(`!document.querySelector("%s .unzoom").hidden && !document.querySelector(".band:not([hidden])")`, picture)
 	}
-	b.until(`Math.abs((seriesChart.zoom.range[1] - seriesChart.zoom.range[0]) / 2999e7 * seriesChart.plot.over.clientWidth - 150) < 2`)
-	b.photograph("report")
-	b.click("#timeline .unzoom")
-	b.shows("#timeline", "late wake-up")
-	b.click("#series .unzoom")
-	b.until(`seriesChart.plot.scales.x.max == 2999e7`)
-	b.do(chromedp.KeyEvent("+"))
-	b.until(`seriesChart.plot.scales.x.max == 2999e7 * 3/4`)
+	b.Until(`Math.abs((seriesChart.zoom.range[1] - seriesChart.zoom.range[0]) / 2999e7 * seriesChart.plot.over.clientWidth - 150) < 2`)
+	b.Photograph("report")
+	b.Click("#timeline .unzoom")
+	b.Shows("#timeline", "late wake-up")
+	b.Click("#series .unzoom")
+	b.Until(`seriesChart.plot.scales.x.max == 2999e7`)
+	b.Press("+")
+	b.Until(`seriesChart.plot.scales.x.max == 2999e7 * 3/4`)
 
-	b.until(`(byId("stages").scrollTop = 300) && byId("stages").scrollTop == 300`)
-	b.click("#stages th:nth-child(4) button")
-	b.until(`byId("stages").scrollTop == 0`)
+	b.Until(`(byId("stages").scrollTop = 300) && byId("stages").scrollTop == 300`)
+	b.Click("#stages th:nth-child(4) button")
+	b.Until(`byId("stages").scrollTop == 0`)
 
 	run = madeUp(1)
 	run.Causes, run.Failure = nil, "stage \"x\" failed in frame 29: "+fixture.Markup
-	b.open(run)
-	b.shows("#verdict.late", "The run failed."+run.Failure)
-	b.until(`seriesChart.plot.scales.x.max == 1e7`)
-	b.photograph("failed")
+	open(b, run)
+	b.Shows("#verdict.late", "The run failed."+run.Failure)
+	b.Until(`seriesChart.plot.scales.x.max == 1e7`)
+	b.Photograph("failed")
 }
 
 func checkLivePage(b browser) {
 	source := &program{run: madeUp(3000, 500, 1500)}
-	server, end := b.serve(live.New(source), "0")
-	b.do(chromedp.Navigate(server.URL()))
+	port := newPort(b)
+	end := port.serve(live.New(source))
+	b.Navigate(port.url)
 
 	// What the reader has picked, zoomed, focused and selected outlasts updates, even once the program has let go of it.
-	b.until(`(document.querySelector("#spikes [data-key='1500']").focus(), true)`)
-	b.do(chromedp.KeyEvent("\r"))
-	b.until(`(spikeView.timeline.zoom.set([0, 5e6]), seriesChart.zoom.set([1e9, 1.1e9]), getSelection().selectAllChildren(byId("verdict")), true)`)
-	selected := evaluate[string](b, `getSelection().toString()`)
+	b.Focus(`#spikes [data-key="1500"]`)
+	b.Press("\r")
+	b.Do(`spikeView.timeline.zoom.set([0, 5e6]), seriesChart.zoom.set([1e9, 1.1e9]), getSelection().selectAllChildren(byId("verdict"))`)
+	selected := browsertest.Eval[string](b, `getSelection().toString()`)
 	later := madeUp(4000, 3500, 500)
 	for i := range 2000 { // as the program merges its series
 		later.Series[i] = slices.MaxFunc(later.Series[2*i:2*i+2], func(a, b report.Point) int { return int(a.Latency - b.Latency) })
@@ -227,18 +204,19 @@ func checkLivePage(b browser) {
 	}
 	later.Series = later.Series[:2000]
 	source.set(later)
-	b.shows("#footer", "4,000 frames")
-	b.shows("#spike .heading", "Frame 1500 took")
-	b.until(`document.activeElement.dataset.key == 1500 && spikeView.timeline.zoom.range[1] == 5e6 && getSelection().toString() == %q`, selected)
-	b.until(`seriesChart.plot.scales.x.max == 1.1e9 && data.run.series[105].frame == 105 && framesIn(data.run.series) == 4000`)
+	b.Shows("#footer", "4,000 frames")
+	b.Shows("#spike .heading", "Frame 1500 took")
+	b.Until(`document.activeElement.dataset.key == 1500 && spikeView.timeline.zoom.range[1] == 5e6 && getSelection().toString() == %q`, selected)
+	b.Until(`seriesChart.plot.scales.x.max == 1.1e9 && data.run.series[105].frame == 105 && framesIn(data.run.series) == 4000`)
 
 	// A paused page saves the run on screen, as the program would have.
 	source.set(madeUp(100, 50))
-	b.do(chromedp.Reload())
-	b.click("#pause")
+	b.Navigate(port.url)
+	b.Do(`Follower.silence = 1e8`) // a slow machine is not to pass for a silent program
+	b.Click("#pause")
 	paused := source.Report()
 	source.set(madeUp(200, 150))
-	saved, err := report.Read(strings.NewReader(b.save("run.json")))
+	saved, err := report.Read(strings.NewReader(save(b, "run.json")))
 	if err != nil || !reflect.DeepEqual(saved, paused) {
 		b.Errorf("the JSON is not the paused run: %v", err)
 	}
@@ -246,37 +224,38 @@ func checkLivePage(b browser) {
 		"frames.csv": func(w *strings.Builder) error { return paused.WriteCSV(w) },
 		"trace.json": func(w *strings.Builder) error { return paused.WriteTrace(w) },
 	} {
-		if want := new(strings.Builder); write(want) != nil || b.save(name) != want.String() {
+		if want := new(strings.Builder); write(want) != nil || save(b, name) != want.String() {
 			b.Errorf("%s is not the paused run's", name)
 		}
 	}
-	b.click("#pause")
+	b.Click("#pause")
+	b.Shows("#footer", "200 frames")
 
-	b.until(`Follower.silence = 1100`)
-	source.Lock()
-	b.shows("#status.bad", "does not answer")
-	source.Unlock()
-	b.shows("#footer", "200 frames")
+	b.Do(`Follower.silence = 1`) // less than the program waits before it answers
+	b.Shows("#status.bad", "does not answer")
+	b.Do(`Follower.silence = 1e8`)
+	source.set(madeUp(250, 150))
+	b.Shows("#footer", "250 frames") // so no question with the short alarm is open
 
 	// The page learns how the run ended, and can still save it.
 	failed := madeUp(300, 150)
 	failed.Failure = fixture.Markup
 	source.set(failed)
 	end()
-	b.until(`/has failed|does not answer/.test(byId("status").textContent)`) // the latter if the end fell between two requests
-	b.photograph("ended")
-	footer, path := evaluate[string](b, `byId("footer").textContent`), filepath.Join(b.TempDir(), "saved.html")
-	if err := os.WriteFile(path, []byte(b.save("report.html")), 0o600); err != nil {
+	b.Until(`/has failed|does not answer/.test(byId("status").textContent)`) // the latter if the end fell between two requests
+	b.Photograph("ended")
+	footer, path := browsertest.Eval[string](b, `byId("footer").textContent`), filepath.Join(b.TempDir(), "saved.html")
+	if err := os.WriteFile(path, []byte(save(b, "report.html")), 0o600); err != nil {
 		b.Fatal(err)
 	}
 
 	next := madeUp(50, 10)
 	next.Name = "another program"
-	b.serve(live.New(&program{run: next}), server.Addr().String())
-	b.until(`document.title.includes("another program") && byId("spike").textContent.includes("Frame 10 took")`)
+	port.serve(live.New(&program{run: next}))
+	b.Until(`document.title.includes("another program") && byId("spike").textContent.includes("Frame 10 took")`)
 
-	b.do(chromedp.Navigate("file://" + path))
-	b.shows("#footer", footer)
-	b.shows("#spike .heading", "Frame 150 took")
-	b.until(`byId("live").hidden && !window.harmed && document.querySelectorAll("canvas").length == 2`)
+	b.Navigate("file://" + path)
+	b.Shows("#footer", footer)
+	b.Shows("#spike .heading", "Frame 150 took")
+	b.Until(`byId("live").hidden && !window.harmed && document.querySelectorAll("canvas").length == 2`)
 }

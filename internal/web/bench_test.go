@@ -16,10 +16,10 @@ func BenchmarkArena(b *testing.B) {
 	page := startBrowser(b)
 	address := serve(b, web.Program{Package: arena})
 	for b.Loop() {
-		page.navigate(address + "?headless&frames=900&warmup=240&json")
-		page.shows("The program has ended.")
+		page.Navigate(address + "?headless&frames=900&warmup=240&json")
+		page.Shows("#console", "The program has ended.")
 	}
-	output := page.text()
+	output := printed(page)
 	run, err := report.Read(strings.NewReader(output[strings.Index(output, "{") : strings.LastIndex(output, "}")+1]))
 	if err != nil {
 		b.Fatal(err)

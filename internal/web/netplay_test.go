@@ -19,8 +19,8 @@ import (
 func checkNetplay(b browser) {
 	page := serve(b, web.Program{Package: "./testdata/guest"})
 	playInBrowser(b, page+"?")
-	b.send("Security.setIgnoreCertificateErrors", params{"ignore": true})
-	defer b.send("Security.setIgnoreCertificateErrors", params{"ignore": false})
+	b.Send("Security.setIgnoreCertificateErrors", params{"ignore": true})
+	defer b.Send("Security.setIgnoreCertificateErrors", params{"ignore": false})
 	playInBrowser(b, page+"?websocket=true&")
 }
 
@@ -42,13 +42,13 @@ func playInBrowser(b browser, page string) {
 	ended := make(chan error, 1)
 	go func() { ended <- p.Run(b.Context()) }()
 
-	b.navigate(page + "join=" + url.QueryEscape(invite))
-	b.shows("it has ended: ")
+	b.Navigate(page + "join=" + url.QueryEscape(invite))
+	b.Shows("#console", "it has ended: ")
 	p.Stop()
 	if err := <-ended; err != nil {
 		b.Fatal(err)
 	}
-	if want := fmt.Sprintf("state %016x, 0 desyncs", p.RunHash()); !strings.Contains(b.text(), want) {
-		b.Errorf("the page shows %q, and not %q", b.text(), want)
+	if want := fmt.Sprintf("state %016x, 0 desyncs", p.RunHash()); !strings.Contains(printed(b), want) {
+		b.Errorf("the page shows %q, and not %q", printed(b), want)
 	}
 }

@@ -3,8 +3,7 @@
 package web_test
 
 import (
-	"github.com/chromedp/chromedp"
-
+	"github.com/framerail/framerail/internal/browsertest"
 	"github.com/framerail/framerail/internal/web"
 )
 
@@ -19,13 +18,13 @@ const eavesdrop = `{
 }`
 
 func checkSound(b browser) {
-	b.send("Page.addScriptToEvaluateOnNewDocument", params{"source": eavesdrop})
-	b.navigate(serve(b, web.Program{Package: "./testdata/hum"}))
-	b.shows("a second has passed")
-	if loudest := eval[float64](b, "loudest"); loudest != 0 {
+	b.Send("Page.addScriptToEvaluateOnNewDocument", params{"source": eavesdrop})
+	b.Navigate(serve(b, web.Program{Package: "./testdata/hum"}))
+	b.Shows("#console", "a second has passed")
+	if loudest := browsertest.Eval[float64](b, "loudest"); loudest != 0 {
 		b.Errorf("the browser took sound of %v before any click, so this shows nothing", loudest)
 	}
-	b.do(chromedp.MouseClickXY(400, 400))
-	b.until("loudest > 0.3")
-	b.stop()
+	b.ClickAt(b.Locate("[400, 400]"))
+	b.Until("loudest > 0.3")
+	interrupt(b)
 }

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/framerail/framerail/eventbus/journal"
+	"github.com/framerail/framerail/internal/browsertest"
 	"github.com/framerail/framerail/internal/web"
 	"github.com/framerail/framerail/stage/input"
 )
@@ -50,59 +51,59 @@ func serve(t testing.TB, program web.Program) string {
 func TestInABrowser(t *testing.T) {
 	b := startBrowser(t)
 	page := serve(t, probe)
-	b.run("files", func(b browser) { checkFiles(b, page) })
-	b.run("every pace yields", func(b browser) { checkPaces(b, page) })
-	b.run("other names are refused", func(b browser) { checkHosts(b, page) })
-	b.run("the published folder", checkPublished)
-	b.run("sound starts at the first click", checkSound)
-	b.run("a match against a native host", checkNetplay)
-	b.run("the arena", checkArena)
-	b.run("a hidden tab", func(b browser) { checkHiddenTab(b, page) }) // last, since the tab stays hidden
+	b.Run("files", func(b browser) { checkFiles(b, page) })
+	b.Run("every pace yields", func(b browser) { checkPaces(b, page) })
+	b.Run("other names are refused", func(b browser) { checkHosts(b, page) })
+	b.Run("the published folder", checkPublished)
+	b.Run("sound starts at the first click", checkSound)
+	b.Run("a match against a native host", checkNetplay)
+	b.Run("the arena", checkArena)
+	b.Run("a hidden tab", func(b browser) { checkHiddenTab(b, page) }) // last, since the tab stays hidden
 }
 
 func checkFiles(b browser, page string) {
-	b.navigate(page + "?frames=3&say=" + url.QueryEscape(markup))
-	b.shows("The program has ended.")
+	b.Navigate(page + "?frames=3&say=" + url.QueryEscape(markup))
+	b.Shows("#console", "The program has ended.")
 	want := markup + "\n" + `asset "level one" of 1; last "", missing true` + "\n" + `wrote "ab3\x00", taken true` + "\nstate "
-	if got := b.text(); !strings.Contains(got, want) || eval[bool](b, `"harmed" in window`) {
+	if got := printed(b); !strings.Contains(got, want) || browsertest.Eval[bool](b, `"harmed" in window`) {
 		b.Errorf("the page says:\n%s\nwant:\n%s", got, want)
 	}
-	b.photograph("console.png")
+	b.Photograph("console")
 
-	b.navigate(page + "?frames=3&html=report.html")
-	b.shows(`last "0ab3\x00"`)
-	b.shows("The program has ended.")
-	if report, _ := os.ReadFile(b.download("report.html")); !strings.Contains(string(report), "<title>probe") {
+	b.Navigate(page + "?frames=3&html=report.html")
+	b.Shows("#console", `last "0ab3\x00"`)
+	b.Shows("#console", "The program has ended.")
+	if report, _ := os.ReadFile(download(b, "report.html")); !strings.Contains(string(report), "<title>probe") {
 		b.Errorf("the report holds %.80q", report)
 	}
 
-	b.navigate(page + "?frame=3")
-	b.shows(`did you mean "frames"?`)
-	b.shows("exit status 2")
+	b.Navigate(page + "?frame=3")
+	b.Shows("#console", `did you mean "frames"?`)
+	b.Shows("#console", "exit status 2")
 }
 
 // A pace that did not yield would freeze the page, and with it the Stop button.
 func checkPaces(b browser, page string) {
 	for _, pace := range []string{"timed", "free", "spaced"} {
-		b.navigate(page + "?pace=" + pace)
-		b.until("window.frame > 10")
-		b.stop()
+		b.Navigate(page + "?pace=" + pace)
+		b.Until("window.frame > 10")
+		interrupt(b)
 	}
 }
 
 func checkHiddenTab(b browser, page string) {
-	b.navigate(page)
-	b.until("window.frame > 10")
-	eval[bool](b, `(document.onfreeze = () => (window.left = frame)), (document.onresume = () => (window.back = performance.now())), true`)
-	b.send("Page.setWebLifecycleState", params{"state": "frozen"})
+	b.Navigate(page)
+	b.Until("window.frame > 10")
+	b.Do(`(document.onfreeze = () => (window.left = frame)), (document.onresume = () => (window.back = performance.now()))`)
+	b.Send("Page.setWebLifecycleState", params{"state": "frozen"})
 	time.Sleep(2 * time.Second)
-	b.send("Page.setWebLifecycleState", params{"state": "active"})
-	b.until("frame > left + 3")
+	b.Send("Page.setWebLifecycleState", params{"state": "active"})
+	b.Until("frame > left + 3")
 	// Load can only lower this. Catching up on all that was missed would make it 200.
-	if ahead := eval[float64](b, "frame - left - (performance.now() - back) / 10"); ahead > 50 {
+	if ahead := browsertest.Eval[float64](b, "frame - left - (performance.now() - back) / 10"); ahead > 50 {
 		b.Errorf("the pipeline ran %.0f frames more than were due", ahead)
 	}
-	b.stop()
+	interrupt(b)
 }
 
 func checkHosts(t testing.TB, page string) {
@@ -134,39 +135,36 @@ func checkPublished(b browser) {
 	}
 	host := httptest.NewServer(http.FileServer(http.Dir(dir)))
 	defer host.Close()
-	b.navigate(host.URL + "/game/?from=elsewhere")
-	b.shows(markup + "\n" + `asset "level one"`)
-	b.shows("The program has ended.")
+	b.Navigate(host.URL + "/game/?from=elsewhere")
+	b.Shows("#console", markup+"\n"+`asset "level one"`)
+	b.Shows("#console", "The program has ended.")
 
 	if err := os.Remove(filepath.Join(dir, "game", "files", "testdata", "probe", "assets", "a #1.txt")); err != nil {
 		b.Fatal(err)
 	}
-	b.send("Network.clearBrowserCache", nil)
-	b.navigate(host.URL + "/game/")
-	b.shows("%231.txt: 404")
+	b.Send("Network.clearBrowserCache", nil)
+	b.Navigate(host.URL + "/game/")
+	b.Shows("#console", "%231.txt: 404")
 }
 
 func checkArena(b browser) {
-	b.navigate(serve(b, web.Program{Package: arena, Args: []string{"--bots=20", "--crates=60"}}) + "?record=run.journal")
-	b.send("Emulation.setTouchEmulationEnabled", params{"enabled": true, "maxTouchPoints": 2})
-	b.until(`document.querySelector("#files a")`) // the journal, so frames have begun
-	refresh := func() {
-		eval[bool](b, `new Promise((done) => { let n = 8; (function wait() { n-- ? requestAnimationFrame(wait) : done(true) })() })`)
-	}
+	b.Navigate(serve(b, web.Program{Package: arena, Args: []string{"--bots=20", "--crates=60"}}) + "?record=run.journal")
+	b.Send("Emulation.setTouchEmulationEnabled", params{"enabled": true, "maxTouchPoints": 2})
+	b.Until(`document.querySelector("#files a")`) // the journal, so frames have begun
 	for _, kind := range []string{"keyDown", "keyUp"} {
-		b.send("Input.dispatchKeyEvent", params{"type": kind, "code": "ArrowLeft", "key": "ArrowLeft"})
-		refresh()
+		b.Send("Input.dispatchKeyEvent", params{"type": kind, "code": "ArrowLeft", "key": "ArrowLeft"})
+		b.Frames(8)
 	}
-	b.send("Input.dispatchTouchEvent", params{"type": "touchStart", "touchPoints": []params{{"x": 200, "y": 300}}})
-	refresh()
-	b.send("Input.dispatchTouchEvent", params{"type": "touchMove", "touchPoints": []params{{"x": 200, "y": 250}}})
-	refresh()
-	b.photograph("arena.png")
-	b.send("Input.dispatchTouchEvent", params{"type": "touchEnd", "touchPoints": []params{}})
-	refresh()
-	b.stop()
+	b.Send("Input.dispatchTouchEvent", params{"type": "touchStart", "touchPoints": []params{{"x": 200, "y": 300}}})
+	b.Frames(8)
+	b.Send("Input.dispatchTouchEvent", params{"type": "touchMove", "touchPoints": []params{{"x": 200, "y": 250}}})
+	b.Frames(8)
+	b.Photograph("arena")
+	b.Send("Input.dispatchTouchEvent", params{"type": "touchEnd", "touchPoints": []params{}})
+	b.Frames(8)
+	interrupt(b)
 
-	saved, state := b.download("run.journal"), regexp.MustCompile(`state \w+`).FindString(b.text())
+	saved, state := download(b, "run.journal"), regexp.MustCompile(`state \w+`).FindString(printed(b))
 	out, err := exec.CommandContext(b.Context(), "go", "run", arena, "--headless", "--replay", saved).CombinedOutput()
 	if err != nil || state == "" || !strings.Contains(string(out), state) {
 		b.Errorf("the browser ended in %q, and the replay gave %v:\n%s", state, err, out)

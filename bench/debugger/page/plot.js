@@ -46,6 +46,7 @@ class ValuePlot extends Chart {
       const plot = await question(`${verb} ${first}-${last} ${path}`, signal);
       Object.assign(this, { path, points: plot.points });
       byId("plot-section").hidden = false;
+      this.plot.setSize(this.size()); // it had no width while it was hidden
       byId("plot-exact").hidden = !plot.sampled;
       show("plot-path", plot.path);
       show("plot-note", `${plot.sampled ? "sampled at keyframes, so a short peak may be missing" : "every frame"} · click to go there, drag to zoom`);

@@ -29,7 +29,7 @@ function csvFile() {
 }
 
 async function traceFile() {
-  const response = await ask("trace.json", { method: "POST", body: runFile(), signal: AbortSignal.timeout(10_000) }).catch(() => null);
+  const response = await ask("trace.json", { method: "POST", body: runFile(), signal: AbortSignal.timeout(3 * Follower.silence) }).catch(() => null);
   if (!response?.ok) throw new Error("Only the program can write a trace. Save the JSON, and run: framerail report run.json --trace trace.json");
   return response.blob();
 }
