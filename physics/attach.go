@@ -46,7 +46,10 @@ type stagedHull struct {
 
 const dynamicChain = "a dynamic body cannot have a chain; make it Static or Kinematic, or use polygons"
 
-func (w *World) stageShape(s *Shape, kind Kind) error {
+// staging holds the hulls that are about to be attached.
+type staging []stagedHull
+
+func (hulls *staging) add(s *Shape, kind Kind) error {
 	var c checker
 	c.within("Density", s.Density, 0, maxLength)
 	s.material().check(&c)
@@ -57,35 +60,35 @@ func (w *World) stageShape(s *Shape, kind Kind) error {
 	}
 	if !s.isChain() {
 		hull, err := s.hull()
-		w.hulls = append(w.hulls, stagedHull{hull, s.material(), true})
+		*hulls = append(*hulls, stagedHull{hull, s.material(), true})
 		return err
 	}
 	links, err := s.links()
-	w.hulls = append(w.hulls, links...)
+	*hulls = append(*hulls, links...)
 	return err
 }
 
 // attachShapes gives a body the staged hulls, which came from defs. They are numbered from the given number.
-func (w *World) attachShapes(bodyID int32, defs []Shape, number int32) {
-	b, index, parts := w.bodies.edit(bodyID), int32(-1), w.indexes[bodyID]
-	for i := range w.hulls {
-		staged := &w.hulls[i]
+func (sp *space) attachShapes(bodyID int32, hulls staging, defs []Shape, number int32) {
+	b, index, parts := sp.bodies.edit(bodyID), int32(-1), sp.indexes[bodyID]
+	for i := range hulls {
+		staged := &hulls[i]
 		if staged.first {
 			index++
 		}
 		def := &defs[index]
-		id, s := w.shapes.take()
+		id, s := sp.shapes.take()
 		*s = shape{
 			body: bodyID, filter: def.Filter, sensor: def.Sensor, decided: def.Decide, material: staged.material, density: def.Density,
 			hull: staged.Hull, number: number + index, bare: staged.Count == 2 && staged.Radius == 0 && !staged.OneSided,
 		}
-		if w.link(b, id); parts != nil {
+		if sp.link(b, id); parts != nil {
 			parts[s.number] = id
 		}
-		w.index(id)
+		sp.index(id)
 	}
 	b.nextShape, b.slack = max(b.nextShape, number+index+1), 0
-	w.refit()
+	sp.refit()
 }
 
 // link puts a shape first in its body's list.
@@ -109,34 +112,34 @@ func (s *shape) fit(b *body) {
 }
 
 // index puts a shape in the broad phase, unless its body is disabled.
-func (w *World) index(id int32) {
-	s := w.shapes.edit(id)
-	b := w.body(s.body)
+func (sp *space) index(id int32) {
+	s := sp.shapes.edit(id)
+	b := sp.body(s.body)
 	s.fit(b)
 	box := b.loosen(s.hull.Bounds(b.origin()))
-	if *w.boxes.edit(id) = box; !b.disabled {
-		w.layer(s).Insert(id, box)
-		w.layer(s).note(s)
+	if *sp.boxes.edit(id) = box; !b.disabled {
+		sp.layer(s).Insert(id, box)
+		sp.layer(s).note(s)
 	}
 }
 
-func (w *World) unindex(id int32) {
-	if s := w.shape(id); !w.body(s.body).disabled {
-		w.layer(s).Remove(id)
+func (sp *space) unindex(id int32) {
+	if s := sp.shape(id); !sp.body(s.body).disabled {
+		sp.layer(s).Remove(id)
 	}
 }
 
 // dropShape removes a shape that has no pairs.
-func (w *World) dropShape(id int32) {
-	s := w.shape(id)
-	if b := w.bodies.edit(s.body); b.shapes == id {
+func (sp *space) dropShape(id int32) {
+	s := sp.shape(id)
+	if b := sp.bodies.edit(s.body); b.shapes == id {
 		b.shapes = s.next
 	} else {
-		w.shapes.edit(s.previous).next, w.shapes.edit(s.next).previous = s.next, s.previous
+		sp.shapes.edit(s.previous).next, sp.shapes.edit(s.next).previous = s.next, s.previous
 	}
-	w.unindex(id)
+	sp.unindex(id)
 	s.body = 0
-	w.shapes.release(id)
+	sp.shapes.release(id)
 }
 
 // massOfShapes sums the solid shapes of a body.

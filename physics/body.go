@@ -139,7 +139,7 @@ func (w *World) Add(def BodyDef) (Body, error) {
 	settings := def.settings()
 	err := def.check(&settings)
 	for i := 0; i < len(def.Shapes) && err == nil; i++ {
-		if err = w.stageShape(&def.Shapes[i], def.Kind); err != nil {
+		if err = w.hulls.add(&def.Shapes[i], def.Kind); err != nil {
 			err = fmt.Errorf("shape %d: %w", i, err)
 		}
 	}
@@ -152,7 +152,7 @@ func (w *World) Add(def BodyDef) (Body, error) {
 	w.apply(id, &settings)
 	w.tags.count(def.Tag, id, 1)
 	w.unpublished.Add(id)
-	w.attachShapes(id, def.Shapes, 0)
+	w.attachShapes(id, w.hulls, def.Shapes, 0)
 	w.weigh(id)
 	if def.Asleep && def.Kind == Dynamic && !w.config.NoSleep && !def.NoSleep {
 		w.dormant.Add(id)

@@ -51,12 +51,12 @@ func roomIn(box, tight geom.Rect) float32 {
 	return min(tight.Min.X-box.Min.X, tight.Min.Y-box.Min.Y, box.Max.X-tight.Max.X, box.Max.Y-tight.Max.Y) - collide.Margin/2
 }
 
-func (w *World) moveBoxes(st *strip) {
+func (sp *space) moveBoxes(st *strip) {
 	for _, m := range st.boxes {
-		if w.boxes.log.Mark(m.shape); m.dynamic {
-			w.dynamic.Move(m.shape, m.box)
+		if sp.boxes.log.Mark(m.shape); m.dynamic {
+			sp.dynamic.Move(m.shape, m.box)
 		} else {
-			w.fixed.Move(m.shape, m.box)
+			sp.fixed.Move(m.shape, m.box)
 		}
 	}
 	st.boxes = st.boxes[:0]

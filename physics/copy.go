@@ -49,7 +49,7 @@ func (w *World) CopyFrom(src *World) {
 	w.pending.reset()
 	w.pending.add(&src.pending)
 	w.counters = src.counters
-	w.copier.distrust()
+	w.publisher.distrust()
 }
 
 // epochSteps is the least length of an epoch. A longer one would copy more that had not changed, and a shorter one

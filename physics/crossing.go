@@ -9,20 +9,20 @@ import (
 	"github.com/framerail/framerail/stage"
 )
 
-func (w *World) findCrossings(par stage.Parallel) {
-	for i := range w.strips {
-		for _, id := range w.strips[i].fast {
-			if b := w.body(id); w.hasSensor(b) {
+func (in *integrator) findCrossings(par stage.Parallel) {
+	for i := range in.strips {
+		for _, id := range in.strips[i].fast {
+			if b := in.body(id); in.hasSensor(b) {
 				c := b.course()
-				w.courses.Insert(int32(len(w.fastSensors)), c.bounds(b))
-				w.fastSensors = append(w.fastSensors, id)
+				in.courses.Insert(int32(len(in.fastSensors)), c.bounds(b))
+				in.fastSensors = append(in.fastSensors, id)
 			}
 		}
 	}
-	w.courses.Refit()
-	w.eachStrip(par, w.tasks.cross)
-	w.courses.Empty()
-	w.fastSensors = w.fastSensors[:0]
+	in.courses.Refit()
+	in.eachStrip(par, in.crossTask)
+	in.courses.Empty()
+	in.fastSensors = in.fastSensors[:0]
 }
 
 func (g *graph) hasSensor(b *body) bool {
@@ -34,26 +34,26 @@ func (g *graph) hasSensor(b *body) bool {
 	return false
 }
 
-func (w *World) crossStrip(chunk stage.Chunk) {
-	st := &w.strips[chunk.Index]
+func (in *integrator) crossStrip(chunk stage.Chunk) {
+	st := &in.strips[chunk.Index]
 	for _, id := range st.fast {
-		b := w.body(id)
-		c, senses := b.course(), w.hasSensor(b)
-		for _, l := range [...]*layer{&w.fixed, &w.dynamic} {
+		b := in.body(id)
+		c, senses := b.course(), in.hasSensor(b)
+		for _, l := range [...]*layer{&in.fixed, &in.dynamic} {
 			if !senses && !l.sensors {
 				continue
 			}
 			l.Query(c.bounds(b), func(id int32) bool {
-				if target := w.shape(id); (senses || target.sensor) && !w.body(target.body).fast {
-					w.reportCrossing(b, target, st)
+				if target := in.shape(id); (senses || target.sensor) && !in.body(target.body).fast {
+					in.reportCrossing(b, target, st)
 				}
 				return true
 			})
 		}
-		w.courses.Query(c.bounds(b), func(i int32) bool {
-			for _, target := range w.shapesOf(w.body(w.fastSensors[i])) {
+		in.courses.Query(c.bounds(b), func(i int32) bool {
+			for _, target := range in.shapesOf(in.body(in.fastSensors[i])) {
 				if target.sensor {
-					w.reportCrossing(b, target, st)
+					in.reportCrossing(b, target, st)
 				}
 			}
 			return true

@@ -138,19 +138,19 @@ func (g *graph) report(events *Events, id int32, touching bool) {
 }
 
 // reportHits runs before bodies move, while they are where the manifolds were found.
-func (w *World) reportHits(c stage.Chunk) {
-	st := &w.strips[c.Index]
-	st.hits = w.solver.Hits(c.Index, w.config.HitSpeed, st.hits[:0])
+func (d *dynamics) reportHits(c stage.Chunk) {
+	st := &d.strips[c.Index]
+	st.hits = d.solver.Hits(c.Index, d.config.HitSpeed, st.hits[:0])
 	for _, hit := range st.hits {
-		cache.Fetch(w.pair(hit.Manifold), w.manifold(hit.Manifold))
+		cache.Fetch(d.pair(hit.Manifold), d.manifold(hit.Manifold))
 	}
 	for _, hit := range st.hits {
-		p := w.pair(hit.Manifold)
-		w.fetchBodies(p)
-		cache.Fetch(w.shape(p.shapes[0]), w.shape(p.shapes[1]))
+		p := d.pair(hit.Manifold)
+		d.fetchBodies(p)
+		cache.Fetch(d.shape(p.shapes[0]), d.shape(p.shapes[1]))
 	}
 	for _, hit := range st.hits {
-		contact := w.contact(hit.Manifold, hit.Point)
+		contact := d.contact(hit.Manifold, hit.Point)
 		contact.Speed = hit.Speed
 		st.events.Hits = append(st.events.Hits, Hit{contact})
 	}

@@ -8,7 +8,7 @@ import (
 
 // Audit checks the world's bookkeeping against brute force, just after a step.
 func (w *World) Audit() error {
-	if err := w.findPairs(nil); err != nil {
+	if err := w.finder.find(nil); err != nil {
 		return err
 	}
 	paired := map[[2]int32]bool{}

@@ -25,12 +25,13 @@ type dynamics struct {
 	awakeSet ids.Set // dynamic bodies
 	moving   ids.Set // kinematic bodies
 	dormant  ids.Set // bodies added asleep since the last step
+	gauged   ids.Set // joints that have a MaxLoad
 
 	pending     Events  // for the next step to report
 	unpublished ids.Set // bodies that have changed since the last snapshot; one with a row need not be here
 
-	island               []int32 // scratch
-	fileTask, unfileTask func(stage.Chunk)
+	island                         []int32 // scratch
+	fileTask, unfileTask, hitsTask func(stage.Chunk)
 }
 
 // A strip holds the work of one task, and what the task leaves for the step to collect.

@@ -237,24 +237,24 @@ func (w *World) RemoveJoint(h Joint) error {
 	return err
 }
 
-func (w *World) dropJoint(id int32) {
-	w.unfileJoint(id)
-	j := w.joint(id)
+func (sp *space) dropJoint(id int32) {
+	sp.unfileJoint(id)
+	j := sp.joint(id)
 	for side, body := range j.bodies {
-		w.bodies.edit(body).joints.remove(edgeOf(id, side), w.editJointEdge)
-		w.body(body).joined = w.body(body).joints.count > 0
+		sp.bodies.edit(body).joints.remove(edgeOf(id, side), sp.editJointEdge)
+		sp.body(body).joined = sp.body(body).joints.count > 0
 	}
 	j.alive = false
-	w.gauged.Remove(id)
-	w.joints.release(id)
-	w.wake(j.bodies[0])
-	w.wake(j.bodies[1])
-	mover := w.body(j.bodies[0])
+	sp.gauged.Remove(id)
+	sp.joints.release(id)
+	sp.wake(j.bodies[0])
+	sp.wake(j.bodies[1])
+	mover := sp.body(j.bodies[0])
 	if mover.kind != Dynamic {
-		mover = w.body(j.bodies[1])
+		mover = sp.body(j.bodies[1])
 	}
-	for s := mover.shapes; s != 0 && !j.def.Collide; s = w.shape(s).next {
-		w.forgetPairs(s)
+	for s := mover.shapes; s != 0 && !j.def.Collide; s = sp.shape(s).next {
+		sp.forgetPairs(s)
 	}
 }
 
@@ -286,8 +286,8 @@ func (w *World) SetTarget(h Joint, point geom.Vec) error {
 	})
 }
 
-func (w *World) tune(op string, h Joint, change func(JointDef) JointDef) error {
-	id, j, err := w.findJoint(op, h)
+func (sp *space) tune(op string, h Joint, change func(JointDef) JointDef) error {
+	id, j, err := sp.findJoint(op, h)
 	if err != nil {
 		return err
 	}
@@ -295,11 +295,11 @@ func (w *World) tune(op string, h Joint, change func(JointDef) JointDef) error {
 	if c := def.check(); c.err != nil || def == j.def {
 		return c.result(op)
 	}
-	w.wake(j.bodies[0])
-	w.wake(j.bodies[1])
-	w.unfileJoint(id)
+	sp.wake(j.bodies[0])
+	sp.wake(j.bodies[1])
+	sp.unfileJoint(id)
 	j.def = def
-	w.fileJoint(id)
+	sp.fileJoint(id)
 	return nil
 }
 

@@ -206,14 +206,14 @@ func (d *dynamics) jointLoad(j *joint) (force geom.Vec, torque float32) {
 }
 
 // reportOverloads looks at the joints that have a MaxLoad, and that the step solved.
-func (w *World) reportOverloads() {
-	events := &w.serial().events
-	for id := range w.gauged.All() {
-		j := w.joint(id)
+func (d *dynamics) reportOverloads() {
+	events := &d.serial().events
+	for id := range d.gauged.All() {
+		j := d.joint(id)
 		if j.strip == unfiled {
 			continue
 		}
-		force, torque := w.jointLoad(j)
+		force, torque := d.jointLoad(j)
 		load, most := Load{force.Len(), max(torque, -torque)}, j.def.MaxLoad
 		if most.Force > 0 && load.Force > most.Force || most.Torque > 0 && load.Torque > most.Torque {
 			events.Overloads = append(events.Overloads, Overload{j.handle(id), load})

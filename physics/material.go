@@ -53,11 +53,11 @@ type ContactRule func(Contact, Material) (Material, bool)
 // [Shape.Decide]. A material that no shape could have is ignored. The rule is not saved or copied with the world.
 func (w *World) SetContactRule(rule ContactRule) { w.rule = rule }
 
-func (w *World) decides(a, b *shape) bool { return (a.decided || b.decided) && w.rule != nil }
+func (sp *space) decides(a, b *shape) bool { return (a.decided || b.decided) && sp.rule != nil }
 
-func (w *World) decide(c Contact, a, b *shape) (Material, bool) {
+func (sp *space) decide(c Contact, a, b *shape) (Material, bool) {
 	usual := mix(a, b)
-	material, solid := w.rule(c, usual)
+	material, solid := sp.rule(c, usual)
 	var check checker
 	if material.check(&check); check.err != nil {
 		return usual, solid

@@ -27,19 +27,19 @@ func (w *World) SetTransform(h Body, to geom.Transform) error {
 	return nil
 }
 
-func (w *World) place(id int32, to geom.Transform) {
-	b := w.bodies.edit(id)
-	w.unfileAll(b)
+func (sp *space) place(id int32, to geom.Transform) {
+	b := sp.bodies.edit(id)
+	sp.unfileAll(b)
 	b.wound += float64(b.pose.Rot.Inverse().Mul(to.Rot).Radians())
 	to.Rot = collide.Turn(to.Rot, 0) // which restores its length
 	b.pose = geom.Transform{Pos: to.Apply(b.center), Rot: to.Rot}
 	b.from, b.turn = b.pose, 0
 	if !b.disabled {
-		w.rebox(b, w.serial())
-		w.moveBoxes(w.serial())
-		w.refit()
+		sp.rebox(b, sp.serial())
+		sp.moveBoxes(sp.serial())
+		sp.refit()
 	}
-	w.disturb(id)
+	sp.disturb(id)
 }
 
 // MoveTo gives a kinematic body the velocity that takes it to a place in so many seconds, turning the short way. It
@@ -146,12 +146,12 @@ type push struct {
 	instant bool
 }
 
-func (w *World) push(op string, h Body, p push) error {
+func (sp *space) push(op string, h Body, p push) error {
 	var c checker
 	c.vector("the vector", p.linear)
 	c.number("the amount", p.angular)
 	c.position("the point", p.point)
-	id, b, err := w.checked(op, h, &c)
+	id, b, err := sp.checked(op, h, &c)
 	if err != nil || b.kind != Dynamic || b.disabled || p.linear == (geom.Vec{}) && p.angular == 0 {
 		return err
 	}
@@ -160,12 +160,12 @@ func (w *World) push(op string, h Body, p push) error {
 	}
 	if p.instant {
 		inverse := b.inverse()
-		w.setMotion(id, b.velocity.Add(p.linear.Scale(inverse.Mass)), b.spin+float32(p.angular*inverse.Inertia))
+		sp.setMotion(id, b.velocity.Add(p.linear.Scale(inverse.Mass)), b.spin+float32(p.angular*inverse.Inertia))
 		return nil
 	}
 	b.force, b.torque, b.forced = b.force.Add(p.linear), b.torque+p.angular, true
-	w.wake(id)
-	w.writeRow(b)
+	sp.wake(id)
+	sp.writeRow(b)
 	return nil
 }
 

@@ -9,12 +9,23 @@ package physics
 import (
 	"math"
 
+	"github.com/framerail/framerail/physics/internal/broad"
 	"github.com/framerail/framerail/physics/internal/cache"
 	"github.com/framerail/framerail/physics/internal/collide"
 	"github.com/framerail/framerail/physics/internal/solver"
 	"github.com/framerail/framerail/stage"
 	"github.com/framerail/framerail/stage/geom"
 )
+
+// An integrator moves the bodies by what the solver found, and stops the fast ones at what they strike.
+type integrator struct {
+	*space
+	bullets     []flight
+	fastSensors []int32    // bodies
+	courses     broad.Tree // of those, or of the bullets
+
+	finishTask, shootTask, crossTask func(stage.Chunk)
+}
 
 // maxTurn is the most that a body turns in a step, beyond which its contacts would be nonsense. A round body has no limit.
 const maxTurn = math.Pi / 2
@@ -26,64 +37,64 @@ func (b *body) topSpin(dt float32) float32 {
 	return maxTurn / dt
 }
 
-func (w *World) moveBodies(par stage.Parallel) {
-	w.moveKinematic()
-	w.eachStrip(par, w.tasks.finish)
-	w.bullets = w.bullets[:0]
-	for i := range w.strips {
-		st := &w.strips[i]
-		w.moveBoxes(st)
+func (in *integrator) moveBodies(par stage.Parallel) {
+	in.moveKinematic()
+	in.eachStrip(par, in.finishTask)
+	in.bullets = in.bullets[:0]
+	for i := range in.strips {
+		st := &in.strips[i]
+		in.moveBoxes(st)
 		for _, id := range st.wild {
-			w.calm(w.body(id))
+			in.calm(in.body(id))
 		}
 		st.wild = st.wild[:0]
-		w.bullets, st.bullets = append(w.bullets, st.bullets...), st.bullets[:0]
+		in.bullets, st.bullets = append(in.bullets, st.bullets...), st.bullets[:0]
 	}
-	w.refit()
-	for id := range w.moving.All() {
-		w.plough(w.body(id))
+	in.refit()
+	for id := range in.moving.All() {
+		in.plough(in.body(id))
 	}
-	if len(w.bullets) > 0 {
-		w.moveBullets(par)
+	if len(in.bullets) > 0 {
+		in.moveBullets(par)
 	}
-	if w.hasSensors() {
-		w.findCrossings(par)
+	if in.hasSensors() {
+		in.findCrossings(par)
 	}
 }
 
-func (w *World) moveKinematic() {
-	for id := range w.moving.All() {
-		b := w.body(id)
+func (in *integrator) moveKinematic() {
+	for id := range in.moving.All() {
+		b := in.body(id)
 		if b.still() {
-			w.deactivate(id)
+			in.deactivate(id)
 			continue
 		}
-		b.spin = clamp(b.spin, b.topSpin(w.dt))
-		b.from, b.turn = b.pose, b.spin*w.dt
+		b.spin = clamp(b.spin, b.topSpin(in.dt))
+		b.from, b.turn = b.pose, b.spin*in.dt
 		b.wound += float64(b.turn)
-		b.pose = geom.Transform{Pos: b.pose.Pos.Add(b.velocity.Scale(w.dt)), Rot: collide.Turn(b.pose.Rot, b.turn)}
-		if row := w.solver.Parked(id, b.parked); row != solver.None {
-			w.solver.Pose[row] = b.pose
+		b.pose = geom.Transform{Pos: b.pose.Pos.Add(b.velocity.Scale(in.dt)), Rot: collide.Turn(b.pose.Rot, b.turn)}
+		if row := in.solver.Parked(id, b.parked); row != solver.None {
+			in.solver.Pose[row] = b.pose
 		}
-		if b.fast = w.hasSensors() && b.travel() > b.thickness/2; b.fast {
-			w.serial().fast = append(w.serial().fast, id)
+		if b.fast = in.hasSensors() && b.travel() > b.thickness/2; b.fast {
+			in.serial().fast = append(in.serial().fast, id)
 		}
-		w.rebox(b, w.serial())
+		in.rebox(b, in.serial())
 	}
-	w.moveBoxes(w.serial())
-	w.refit()
+	in.moveBoxes(in.serial())
+	in.refit()
 }
 
 // finishStrip applies what the solver found to the strip's bodies, a batch at a
 // time so that they stay in the cache from one loop to the next.
-func (w *World) finishStrip(c stage.Chunk) {
-	st := &w.strips[c.Index]
+func (in *integrator) finishStrip(c stage.Chunk) {
+	st := &in.strips[c.Index]
 	st.sleepy = 0
-	for lo, hi := w.solver.Rows(c.Index); lo < hi; lo += finishBatch {
+	for lo, hi := in.solver.Rows(c.Index); lo < hi; lo += finishBatch {
 		var room [finishBatch]int32
-		lively := w.moveRows(c.Index, lo, min(lo+finishBatch, hi), room[:0])
+		lively := in.moveRows(c.Index, lo, min(lo+finishBatch, hi), room[:0])
 		for _, id := range lively {
-			w.finishLively(st, id)
+			in.finishLively(st, id)
 		}
 	}
 }
@@ -91,71 +102,71 @@ func (w *World) finishStrip(c stage.Chunk) {
 const finishBatch, fetchAhead = 64, 16
 
 // moveRows does what every body needs, and appends to lively those that need more.
-func (w *World) moveRows(index int, lo, hi int32, lively []int32) []int32 {
-	s, st := &w.solver, &w.strips[index]
-	topSpeed, topMove, topSpin := w.config.MaxSpeed, w.config.MaxSpeed*w.dt, maxTurn/w.dt
+func (in *integrator) moveRows(index int, lo, hi int32, lively []int32) []int32 {
+	s, st := &in.solver, &in.strips[index]
+	topSpeed, topMove, topSpin := in.config.MaxSpeed, in.config.MaxSpeed*in.dt, maxTurn/in.dt
 	_, end := s.Rows(index)
 	later := s.Owner[lo:end]
 	vels, moves, poses := s.Vel[lo:hi], s.Moved[lo:hi], s.Pose[lo:hi]
 	for i, id := range s.Owner[lo:hi] {
 		if i+fetchAhead < len(later) {
-			ahead := w.body(max(later[i+fetchAhead], 0))
+			ahead := in.body(max(later[i+fetchAhead], 0))
 			cache.Fetch(&ahead.pose, &ahead.tag)
 		}
 		if id < 0 {
 			continue
 		}
-		b, vel, moved, from := w.body(id), &vels[i], &moves[i], poses[i]
+		b, vel, moved, from := in.body(id), &vels[i], &moves[i], poses[i]
 		distance, turn, speed := moved.Linear.Len(), collide.Abs(moved.Angular), vel.Linear.LenSq()
 		if sane := speed <= topSpeed*topSpeed && vel.Angular*vel.Angular <= topSpin*topSpin && distance <= topMove && turn <= maxTurn; !sane {
-			if tame := speed <= 4*topSpeed*topSpeed && collide.Abs(vel.Angular) <= 8*b.topSpin(w.dt); !tame {
+			if tame := speed <= 4*topSpeed*topSpeed && collide.Abs(vel.Angular) <= 8*b.topSpin(in.dt); !tame {
 				st.wild = append(st.wild, id)
 			}
-			restrain(vel, topSpeed, b.topSpin(w.dt))
-			restrain(moved, topMove, b.topSpin(w.dt)*w.dt)
+			restrain(vel, topSpeed, b.topSpin(in.dt))
+			restrain(moved, topMove, b.topSpin(in.dt)*in.dt)
 			distance, turn = moved.Linear.Len(), collide.Abs(moved.Angular)
 		}
 		pose := geom.Transform{Pos: from.Pos.Add(moved.Linear), Rot: collide.Turn(from.Rot, moved.Angular)}
 		b.pose, poses[i], b.from = pose, pose, from
 		b.velocity, b.spin, b.turn = vel.Linear, vel.Angular, moved.Angular
 		b.wound += float64(moved.Angular)
-		if distance+float32(turn*b.extent) > b.restSpeed*w.dt || speed > b.restSpeed*b.restSpeed {
+		if distance+float32(turn*b.extent) > b.restSpeed*in.dt || speed > b.restSpeed*b.restSpeed {
 			b.rest = 0
-		} else if b.rest += w.dt; b.rest >= restTime {
+		} else if b.rest += in.dt; b.rest >= restTime {
 			st.sleepy++
 		}
 		travel := distance + float32(turn*b.reach)
 		if b.slack, b.fast = b.slack-travel, travel > b.thickness/2; b.slack < 0 || b.fast || b.pressed || b.forced {
 			if lively = append(lively, id); b.shapes != 0 {
-				cache.Fetch(w.shape(b.shapes), &w.shape(b.shapes).hull.Vertices)
-				cache.Fetch(w.box(b.shapes), w.box(b.shapes))
+				cache.Fetch(in.shape(b.shapes), &in.shape(b.shapes).hull.Vertices)
+				cache.Fetch(in.box(b.shapes), in.box(b.shapes))
 			}
 		}
 	}
 	return lively
 }
 
-func (w *World) finishLively(st *strip, id int32) {
-	b := w.body(id)
+func (in *integrator) finishLively(st *strip, id int32) {
+	b := in.body(id)
 	if b.fast && b.shoots {
 		st.bullets = append(st.bullets, b.flight(id))
 	} else if b.fast || b.pressed {
 		f := b.flight(id)
-		w.sweepLayer(&f, &w.fixed, false)
-		w.keepOut(&f)
-		w.land(&f)
+		in.sweepLayer(&f, &in.fixed, false)
+		in.keepOut(&f)
+		in.land(&f)
 	}
-	if b.fast && w.hasSensors() {
+	if b.fast && in.hasSensors() {
 		st.fast = append(st.fast, id)
 	}
-	if b.forced && w.keepForces {
+	if b.forced && in.keepForces {
 		b.rest = 0
 	} else if b.forced {
 		b.force, b.torque, b.forced = geom.Vec{}, 0, false
-		w.writeRow(b)
+		in.writeRow(b)
 	}
 	if b.slack < 0 {
-		w.rebox(b, st)
+		in.rebox(b, st)
 	}
 }
 

@@ -100,7 +100,7 @@ type slider struct {
 	moved     geom.Vec // kept apart from start, so that small moves add up far from the origin
 	clock     float32  // the seconds for which the obstacles have moved
 	up        geom.Vec // zero if there is no such thing as a floor
-	world     *World
+	world     *space
 	own       *shape // of a character, the one that a ContactRule is told of
 }
 

@@ -13,26 +13,26 @@ import (
 
 // character is what Move needs of its body.
 type character struct {
-	world             *World
+	world             *space
 	id                int32
 	handle            Body
 	velocity, gravity geom.Vec
 	mass, restitution float32
 }
 
-func (w *World) solidShapes(id int32) iter.Seq[*shape] {
+func (g *graph) solidShapes(id int32) iter.Seq[*shape] {
 	return func(yield func(*shape) bool) {
-		for i := w.body(id).shapes; i != 0; i = w.shape(i).next {
-			if s := w.shape(i); !s.sensor && !yield(s) {
+		for i := g.body(id).shapes; i != 0; i = g.shape(i).next {
+			if s := g.shape(i); !s.sensor && !yield(s) {
 				return
 			}
 		}
 	}
 }
 
-func (w *World) solidHulls(id int32) iter.Seq[*collide.Hull] {
+func (g *graph) solidHulls(id int32) iter.Seq[*collide.Hull] {
 	return func(yield func(*collide.Hull) bool) {
-		for s := range w.solidShapes(id) {
+		for s := range g.solidShapes(id) {
 			if !yield(&s.hull) {
 				return
 			}
@@ -41,11 +41,11 @@ func (w *World) solidHulls(id int32) iter.Seq[*collide.Hull] {
 }
 
 // character describes a body, and gives a slider its place and hulls.
-func (w *World) character(id int32, l *slider) character {
-	b := w.body(id)
-	c := character{world: w, id: id, handle: b.handle(id), velocity: b.velocity, gravity: w.config.Gravity.Scale(b.gravityScale)}
-	l.world, l.start = w, b.origin()
-	for s := range w.solidShapes(id) {
+func (sp *space) character(id int32, l *slider) character {
+	b := sp.body(id)
+	c := character{world: sp, id: id, handle: b.handle(id), velocity: b.velocity, gravity: sp.config.Gravity.Scale(b.gravityScale)}
+	l.world, l.start = sp, b.origin()
+	for s := range sp.solidShapes(id) {
 		if l.hulls = append(l.hulls, s.hull); l.own == nil || s.decided {
 			l.own = s
 		}
@@ -68,29 +68,29 @@ func (c *character) meets(other *shape) bool {
 }
 
 // surround gives a slider the shapes within reach, in an order that does not depend on the trees' history.
-func (w *World) surround(l *slider, reach float32, meets func(*shape) bool) {
+func (sp *space) surround(l *slider, reach float32, meets func(*shape) bool) {
 	box := l.bounds()
 	visit := func(id int32) bool {
-		s := w.shape(id)
+		s := sp.shape(id)
 		if !meets(s) {
 			return true
 		}
-		b := w.body(s.body)
-		o := obstacle{part: w.part(s), id: id, hull: &s.hull, at: b.origin(), velocity: b.velocity, mass: b.mass, restitution: s.material.Restitution}
+		b := sp.body(s.body)
+		o := obstacle{part: sp.part(s), id: id, hull: &s.hull, at: b.origin(), velocity: b.velocity, mass: b.mass, restitution: s.material.Restitution}
 		if b.spin != 0 {
 			center := o.at.Local(box.Center())
 			normal, distance := s.hull.Distance(center)
 			nearest := o.at.Apply(center.Sub(normal.Scale(distance)))
 			o.velocity = o.velocity.Add(nearest.Sub(b.pose.Pos).Perp().Scale(b.spin))
 		}
-		sibling := func(id int32) bool { return id != 0 && w.shape(id).number == s.number }
-		o.conveyor, o.decided = s.material.Conveyor, l.own != nil && w.decides(s, l.own)
+		sibling := func(id int32) bool { return id != 0 && sp.shape(id).number == s.number }
+		o.conveyor, o.decided = s.material.Conveyor, l.own != nil && sp.decides(s, l.own)
 		o.platform = s.hull.OneSided && !sibling(s.next) && (b.shapes == id || !sibling(s.previous))
 		l.obstacles = append(l.obstacles, o)
 		return true
 	}
-	w.fixed.Query(box.Grow(reach), visit)
-	w.dynamic.Query(box.Grow(reach), visit)
+	sp.fixed.Query(box.Grow(reach), visit)
+	sp.dynamic.Query(box.Grow(reach), visit)
 	slices.SortFunc(l.obstacles, func(a, b obstacle) int { return cmp.Compare(a.id, b.id) })
 }
 
@@ -103,8 +103,8 @@ func (l *slider) vetoed(o *obstacle, m *collide.Manifold) bool {
 }
 
 // yield returns the speed that a unit impulse gives a point of a body, along a direction.
-func (w *World) yield(h Body, point, direction geom.Vec) float32 {
-	b := w.body(w.lookUp(h))
+func (g *graph) yield(h Body, point, direction geom.Vec) float32 {
+	b := g.body(g.lookUp(h))
 	inverse, arm := b.inverse(), point.Sub(b.pose.Pos).Cross(direction)
 	return inverse.Mass + float32(inverse.Inertia*arm*arm)
 }
@@ -119,10 +119,10 @@ func (w *World) Track(h Body) (at geom.Vec, teleports uint8, found bool) {
 }
 
 // carry puts a character further along its way.
-func (w *World) carry(id int32, to geom.Transform) error {
+func (sp *space) carry(id int32, to geom.Transform) error {
 	var c checker
 	if c.transform(to); c.err == nil {
-		w.place(id, to)
+		sp.place(id, to)
 	}
 	return c.result("Move")
 }

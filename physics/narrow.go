@@ -18,13 +18,26 @@ import (
 	"github.com/framerail/framerail/stage/geom"
 )
 
+// A narrowPhase finds where the shapes of each pair touch.
+type narrowPhase struct {
+	*space
+	relayed     []int32 // pairs
+	collideTask func(stage.Chunk)
+}
+
+func (np *narrowPhase) collide(par stage.Parallel) {
+	np.eachStrip(par, np.collideTask)
+	np.settlePairs()
+	np.relayImpacts()
+}
+
 // collideStrip computes a manifold again only when its watch is due. A pile at
 // rest, or one that moves as a whole, thus needs no collision tests.
-func (w *World) collideStrip(c stage.Chunk) {
-	st := &w.strips[c.Index]
-	w.refreshGhosts(c.Index)
+func (np *narrowPhase) collideStrip(c stage.Chunk) {
+	st := &np.strips[c.Index]
+	np.refreshGhosts(c.Index)
 	due := st.due[:0]
-	for word, lanes := range st.watches.Due(&w.solver) {
+	for word, lanes := range st.watches.Due(&np.solver) {
 		for ; lanes != 0; lanes &= lanes - 1 {
 			due = append(due, int32(16*word+bits.TrailingZeros16(lanes)))
 		}
@@ -34,13 +47,13 @@ func (w *World) collideStrip(c stage.Chunk) {
 	}
 	n := narrowBatch{ahead: due[min(len(due), collide.BatchSize):]}
 	for watches := range slices.Chunk(due, len(n.pairs)) {
-		w.sortBatch(st, &n, watches)
+		np.sortBatch(st, &n, watches)
 		for method, count := range n.counts {
 			if count > 0 {
-				w.collideBatch(st, &n, collide.Method(method))
+				np.collideBatch(st, &n, collide.Method(method))
 			}
 		}
-		w.reportBatch(st)
+		np.reportBatch(st)
 	}
 }
 
@@ -60,17 +73,17 @@ type duePair struct {
 }
 
 // sortBatch has no branches, so its cache misses overlap.
-func (w *World) sortBatch(st *strip, n *narrowBatch, watches []int32) {
+func (np *narrowPhase) sortBatch(st *strip, n *narrowBatch, watches []int32) {
 	var methods [collide.BatchSize]collide.Method
 	for i, watch := range watches {
 		d := &n.pairs[i]
 		d.watch, d.pair = watch, st.watches.Owners[watch]
-		d.shapes, methods[i] = w.pair(d.pair).shapes, w.pair(d.pair).method
+		d.shapes, methods[i] = np.pair(d.pair).shapes, np.pair(d.pair).method
 	}
 	var fetched float32
 	for i := range watches {
 		d := &n.pairs[i]
-		a, b := w.shape(d.shapes[0]), w.shape(d.shapes[1])
+		a, b := np.shape(d.shapes[0]), np.shape(d.shapes[1])
 		fetched += a.reach + b.reach + a.hull.Vertices[0].X + b.hull.Vertices[0].X
 	}
 	st.fetched, n.counts = fetched, [len(n.counts)]uint8{}
@@ -80,34 +93,34 @@ func (w *World) sortBatch(st *strip, n *narrowBatch, watches []int32) {
 	}
 }
 
-func (w *World) collideBatch(st *strip, n *narrowBatch, method collide.Method) {
+func (np *narrowPhase) collideBatch(st *strip, n *narrowBatch, method collide.Method) {
 	due, together := n.byMethod[method][:n.counts[method]], method != sensing && method != collide.Single
 	for _, i := range due {
 		d := &n.pairs[i%collide.BatchSize]
 		d.pose = st.watches.Seen(int(d.watch))
-		d.rel = geom.Transform{Pos: d.pose.Apply(w.shape(d.shapes[1]).pivot.Neg()).Add(w.shape(d.shapes[0]).pivot), Rot: d.pose.Rot}
+		d.rel = geom.Transform{Pos: d.pose.Apply(np.shape(d.shapes[1]).pivot.Neg()).Add(np.shape(d.shapes[0]).pivot), Rot: d.pose.Rot}
 		if together {
 			n.hulls.Add(d.shapes[0]*shapeBytes, d.shapes[1]*shapeBytes, d.rel)
 		}
 	}
-	n.hulls.Collide(method, &w.shape(0).hull)
+	n.hulls.Collide(method, &np.shape(0).hull)
 	var m collide.Manifold
 	for at, i := range due {
 		d := &n.pairs[i%collide.BatchSize]
 		if len(n.ahead) > 0 {
 			id := st.watches.Owners[n.ahead[0]]
-			cache.Fetch(w.pair(id), w.manifold(id))
+			cache.Fetch(np.pair(id), np.manifold(id))
 			n.ahead = n.ahead[1:]
 		}
 		switch {
 		case together:
 			n.hulls.Result(at, &m)
 		case method == sensing:
-			collide.Separate(&w.shape(d.shapes[0]).hull, &w.shape(d.shapes[1]).hull, d.rel, &m)
+			collide.Separate(&np.shape(d.shapes[0]).hull, &np.shape(d.shapes[1]).hull, d.rel, &m)
 		default:
-			collide.Collide(&w.shape(d.shapes[0]).hull, &w.shape(d.shapes[1]).hull, d.rel, &m)
+			collide.Collide(&np.shape(d.shapes[0]).hull, &np.shape(d.shapes[1]).hull, d.rel, &m)
 		}
-		st.watches.Allow(int(d.watch), w.updatePair(st, d, &m))
+		st.watches.Allow(int(d.watch), np.updatePair(st, d, &m))
 	}
 }
 
@@ -117,47 +130,47 @@ func (g *graph) fetchBodies(p *pair) {
 	}
 }
 
-func (w *World) reportBatch(st *strip) {
+func (np *narrowPhase) reportBatch(st *strip) {
 	for _, id := range st.flipped {
-		w.touchChanged(st, id)
+		np.touchChanged(st, id)
 	}
 	st.flipped = st.flipped[:0]
 }
 
 // updatePair brings a pair up to date, and returns how far it may now drift.
-func (w *World) updatePair(st *strip, d *duePair, m *collide.Manifold) (budget float32) {
-	id, p, a, b := d.pair, w.pair(d.pair), w.shape(d.shapes[0]), w.shape(d.shapes[1])
+func (np *narrowPhase) updatePair(st *strip, d *duePair, m *collide.Manifold) (budget float32) {
+	id, p, a, b := d.pair, np.pair(d.pair), np.shape(d.shapes[0]), np.shape(d.shapes[1])
 	was, now := p.state, apart
 	switch budget = min(a.tolerance, b.tolerance); {
 	case p.sensor():
 		if budget = collide.Abs(m.Separation) / 2; m.Separation < 0 {
 			now = touching
 		}
-	case a.hull.OneSided && was != touching && w.passes(p, d.rel, m):
+	case a.hull.OneSided && was != touching && np.passes(p, d.rel, m):
 		now = max(was, passing)
 	case m.Count == 0:
 		budget += max(m.Separation-collide.Margin, 0)
 	default:
-		w.storeManifold(id, m, a.pivot, d.pose, was == touching)
+		np.storeManifold(id, m, a.pivot, d.pose, was == touching)
 		st.measured = append(st.measured, id)
 		if a.hull.Radius+b.hull.Radius > 0 { // a round shape's contact point is not fixed to it, and an old one would drive it along
 			budget = 0
 		}
-		now, budget = w.meet(st, id, m.Separation, budget)
+		now, budget = np.meet(st, id, m.Separation, budget)
 	}
 	if now != was || p.stale {
 		p.state, p.stale, st.changed = now, false, append(st.changed, id)
 		if (now == touching) != (was == touching) {
 			st.flipped = append(st.flipped, id)
-			w.fetchBodies(p)
+			np.fetchBodies(p)
 			if p.slot.Used() {
-				w.solver.FetchContact(p.slot)
+				np.solver.FetchContact(p.slot)
 			}
 		}
 	}
-	if now != touching && !w.box(d.shapes[0]).Overlaps(*w.box(d.shapes[1])) {
+	if now != touching && !np.box(d.shapes[0]).Overlaps(*np.box(d.shapes[1])) {
 		st.parted = append(st.parted, id)
-	} else if st == w.serial() {
+	} else if st == np.serial() {
 		st.unsettled = append(st.unsettled, id)
 	}
 	return budget
@@ -167,32 +180,32 @@ func (w *World) updatePair(st *strip, d *duePair, m *collide.Manifold) (budget f
 const everyStep = -1
 
 // meet decides a pair whose manifold has just been stored.
-func (w *World) meet(st *strip, id int32, separation, budget float32) (pairState, float32) {
-	p := w.pair(id)
-	a, b := w.shape(p.shapes[0]), w.shape(p.shapes[1])
-	if w.decides(a, b) {
-		material, solid := w.decide(w.contact(id, w.nearerPoint(id)), a, b)
+func (np *narrowPhase) meet(st *strip, id int32, separation, budget float32) (pairState, float32) {
+	p := np.pair(id)
+	a, b := np.shape(p.shapes[0]), np.shape(p.shapes[1])
+	if np.decides(a, b) {
+		material, solid := np.decide(np.contact(id, np.nearerPoint(id)), a, b)
 		if budget = everyStep; !solid {
 			return apart, budget
 		}
-		if material.coat(w.manifold(id), a, b); p.slot.Used() {
-			w.solver.SetManifold(&p.slot, w.manifolds.items, id)
+		if material.coat(np.manifold(id), a, b); p.slot.Used() {
+			np.solver.SetManifold(&p.slot, np.manifolds.items, id)
 			st.changed = append(st.changed, id)
 		}
 	} else if p.state != touching {
-		mix(a, b).coat(w.manifold(id), a, b)
+		mix(a, b).coat(np.manifold(id), a, b)
 	}
 	if a.kind != b.kind {
 		if a.kind == Dynamic {
 			b = a
 		}
 		// A slow body moves less than half its thickness, so from here its middle could reach the wall.
-		if body := w.body(b.body); separation < -b.thickness/4 && body.row != solver.None {
+		if body := np.body(b.body); separation < -b.thickness/4 && body.row != solver.None {
 			body.pressed, budget = true, everyStep
 		}
 	}
-	if w.manifold(id).Restitution >= leastRelayed && w.relays(id) {
-		if budget = everyStep; w.impact(id).count > 0 {
+	if np.manifold(id).Restitution >= leastRelayed && np.relays(id) {
+		if budget = everyStep; np.impact(id).count > 0 {
 			st.impacts = append(st.impacts, id)
 		}
 	}

@@ -42,7 +42,6 @@ func (l *layer) copyFrom(src *layer, fork ids.Fork) {
 // A broadPhase finds the shapes that are near each other.
 type broadPhase struct {
 	fixed, dynamic layer
-	pairRoom       atomic.Int64 // how many more pairs the search may find
 }
 
 func (bp *broadPhase) hasSensors() bool { return bp.fixed.sensors || bp.dynamic.sensors }
@@ -91,6 +90,14 @@ const (
 	dropping // through one that it stood on
 )
 
+// A pairFinder makes a pair of each two shapes that have come near each other.
+type pairFinder struct {
+	*space
+	seekers  []seeker
+	room     atomic.Int64 // how many more pairs the search may find
+	seekTask func(stage.Chunk)
+}
+
 // A seeker is one task's search for pairs.
 type seeker struct {
 	broad.Search
@@ -103,53 +110,53 @@ const seekGrain = 16 // leaves
 const maxPairs = 1 << 24
 
 // mostPairs keeps the memory of a crowd in proportion to the shapes in it.
-func (w *World) mostPairs() int {
-	return cmp.Or(w.config.MaxPairs, min(1<<18+32*w.shapes.len(), maxPairs))
+func (sp *space) mostPairs() int {
+	return cmp.Or(sp.config.MaxPairs, min(1<<18+32*sp.shapes.len(), maxPairs))
 }
 
-// findPairs changes nothing if it fails.
-func (w *World) findPairs(par stage.Parallel) error {
-	leaves := w.dynamic.Changed() + w.fixed.Changed()
+// find changes nothing if it fails.
+func (pf *pairFinder) find(par stage.Parallel) error {
+	leaves := pf.dynamic.Changed() + pf.fixed.Changed()
 	chunks := (leaves + seekGrain - 1) / seekGrain
-	for len(w.seekers) < chunks {
-		w.seekers = append(w.seekers, seeker{})
+	for len(pf.seekers) < chunks {
+		pf.seekers = append(pf.seekers, seeker{})
 	}
 	if chunks < 4 {
 		par = nil
 	}
-	w.pairRoom.Store(int64(w.mostPairs() - w.pairs.len()))
-	stage.For(par, leaves, seekGrain, w.tasks.seek)
-	if w.pairRoom.Load() < 0 {
-		return fmt.Errorf("physics: Step: more than %d pairs of shapes are near each other; spread the bodies out, keep them apart with a Filter, or raise Config.MaxPairs", w.mostPairs())
+	pf.room.Store(int64(pf.mostPairs() - pf.pairs.len()))
+	stage.For(par, leaves, seekGrain, pf.seekTask)
+	if pf.room.Load() < 0 {
+		return fmt.Errorf("physics: Step: more than %d pairs of shapes are near each other; spread the bodies out, keep them apart with a Filter, or raise Config.MaxPairs", pf.mostPairs())
 	}
-	pairs := w.mostPairs() - int(w.pairRoom.Load())
-	w.pairs.reserve(pairs + 1)
-	w.manifolds.reserve(pairs + 1)
+	pairs := pf.mostPairs() - int(pf.room.Load())
+	pf.pairs.reserve(pairs + 1)
+	pf.manifolds.reserve(pairs + 1)
 	for i := range chunks {
-		met := w.seekers[i].Met
+		met := pf.seekers[i].Met
 		for _, shapes := range met {
-			cache.Fetch(&w.body(w.shape(shapes[0]).body).pairs, &w.body(w.shape(shapes[1]).body).pairs)
+			cache.Fetch(&pf.body(pf.shape(shapes[0]).body).pairs, &pf.body(pf.shape(shapes[1]).body).pairs)
 		}
 		for _, shapes := range met {
-			w.addPair(shapes)
+			pf.addPair(shapes)
 		}
 	}
-	w.fixed.Settle()
-	w.dynamic.Settle()
+	pf.fixed.Settle()
+	pf.dynamic.Settle()
 	return nil
 }
 
-// seekPairs only reads the world, but for pairRoom.
-func (w *World) seekPairs(c stage.Chunk) {
-	search := &w.seekers[c.Index].Search
+// seekPairs only reads the world, but for room.
+func (pf *pairFinder) seekPairs(c stage.Chunk) {
+	search := &pf.seekers[c.Index].Search
 	search.Met = search.Met[:0]
-	room, kept := w.pairRoom.Load(), 0
+	room, kept := pf.room.Load(), 0
 	for i := c.Lo; i < c.Hi && int64(kept) <= room; i++ {
-		own, other, leaf := &w.dynamic, &w.fixed, i
+		own, other, leaf := &pf.dynamic, &pf.fixed, i
 		if i >= own.Changed() {
 			own, other, leaf = other, own, i-own.Changed()
 		}
-		dynamic := own == &w.dynamic
+		dynamic := own == &pf.dynamic
 		if own.mayMeet(&own.summary) && (dynamic || own.sensors && own.kinematic) {
 			search.Within(&own.Tree, leaf)
 		}
@@ -157,11 +164,11 @@ func (w *World) seekPairs(c stage.Chunk) {
 			search.Across(&own.Tree, leaf, &other.Tree, dynamic)
 		}
 		if len(search.Met)-kept >= sifted || i == c.Hi-1 {
-			search.Met = w.sift(search.Met, kept)
+			search.Met = pf.sift(search.Met, kept)
 			kept = len(search.Met)
 		}
 	}
-	w.pairRoom.Sub(int64(len(search.Met)))
+	pf.room.Sub(int64(len(search.Met)))
 }
 
 func (g *graph) mayPair(a, b *shape) bool {

@@ -19,10 +19,10 @@ func (w *World) AddShape(h Body, s Shape) (int, error) {
 		return 0, err
 	}
 	w.hulls = w.hulls[:0]
-	if err := w.stageShape(&s, b.kind); err != nil {
+	if err := w.hulls.add(&s, b.kind); err != nil {
 		return 0, fmt.Errorf("physics: AddShape: %w", err)
 	}
-	w.attachShapes(id, []Shape{s}, b.nextShape)
+	w.attachShapes(id, w.hulls, []Shape{s}, b.nextShape)
 	w.reshape(id)
 	return int(b.nextShape - 1), nil
 }
@@ -34,11 +34,11 @@ func (w *World) SetShape(part Part, s Shape) error {
 		return err
 	}
 	w.hulls = w.hulls[:0]
-	if err := w.stageShape(&s, w.body(id).kind); err != nil {
+	if err := w.hulls.add(&s, w.body(id).kind); err != nil {
 		return fmt.Errorf("physics: SetShape: %w", err)
 	}
 	w.changePart(first, w.dropShape)
-	w.attachShapes(id, []Shape{s}, int32(part.Shape))
+	w.attachShapes(id, w.hulls, []Shape{s}, int32(part.Shape))
 	w.reshape(id)
 	return nil
 }
@@ -70,19 +70,19 @@ func (w *World) SetFilter(part Part, filter Filter) error {
 }
 
 // forgetPairs makes the next step seek all of a shape's pairs, as if it were new.
-func (w *World) forgetPairs(id int32) {
-	if s := w.shape(id); !w.body(s.body).disabled {
-		w.layer(s).Forget(id)
-		w.layer(s).note(s)
+func (sp *space) forgetPairs(id int32) {
+	if s := sp.shape(id); !sp.body(s.body).disabled {
+		sp.layer(s).Forget(id)
+		sp.layer(s).note(s)
 	}
 }
 
 // changePart ends all a part's pairs, and then calls change for each of its hulls.
-func (w *World) changePart(first int32, change func(shape int32)) {
-	for id := range w.pairsOf(first) {
-		w.breakPair(id)
+func (sp *space) changePart(first int32, change func(shape int32)) {
+	for id := range sp.pairsOf(first) {
+		sp.breakPair(id)
 	}
-	for id := range w.hullsOf(first) {
+	for id := range sp.hullsOf(first) {
 		change(id)
 	}
 }

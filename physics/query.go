@@ -46,25 +46,25 @@ type RayHit struct {
 }
 
 // castRay reports each hit to found, which returns how far to go on looking.
-func (w *World) castRay(op string, from, to geom.Vec, q Query, found func(RayHit) float32) error {
+func (sp *space) castRay(op string, from, to geom.Vec, q Query, found func(RayHit) float32) error {
 	var c checker
 	c.position("the start", from)
 	if c.position("the end", to); c.err != nil {
 		return c.result(op)
 	}
-	ray, sieve := broad.Ray{Origin: from, Delta: to.Sub(from), Limit: 1}, w.sieve(q)
+	ray, sieve := broad.Ray{Origin: from, Delta: to.Sub(from), Limit: 1}, sp.sieve(q)
 	visit := func(id int32) {
-		s := w.shape(id)
+		s := sp.shape(id)
 		if !sieve.passes(s) {
 			return
 		}
-		at := w.body(s.body).origin()
+		at := sp.body(s.body).origin()
 		if t, normal, ok := s.hull.Ray(at.Local(from), at.Rot.Inverse().Apply(ray.Delta), ray.Limit); ok {
-			ray.Limit = found(RayHit{true, w.part(s), from.Lerp(to, t), at.Rot.Apply(normal), t})
+			ray.Limit = found(RayHit{true, sp.part(s), from.Lerp(to, t), at.Rot.Apply(normal), t})
 		}
 	}
-	w.fixed.Cast(&ray, visit)
-	w.dynamic.Cast(&ray, visit)
+	sp.fixed.Cast(&ray, visit)
+	sp.dynamic.Cast(&ray, visit)
 	return nil
 }
 
@@ -126,16 +126,16 @@ func queryHull(op string, s *Shape, at geom.Transform, move geom.Vec) (collide.H
 }
 
 // search appends the parts near box that pass the test, by body and shape, each once.
-func (w *World) search(parts []Part, box geom.Rect, q Query, test func(int32, *shape, geom.Transform) bool) []Part {
-	start, sieve := len(parts), w.sieve(q)
+func (sp *space) search(parts []Part, box geom.Rect, q Query, test func(int32, *shape, geom.Transform) bool) []Part {
+	start, sieve := len(parts), sp.sieve(q)
 	visit := func(id int32) bool {
-		if s := w.shape(id); sieve.passes(s) && test(id, s, w.body(s.body).origin()) {
-			parts = append(parts, w.part(s))
+		if s := sp.shape(id); sieve.passes(s) && test(id, s, sp.body(s.body).origin()) {
+			parts = append(parts, sp.part(s))
 		}
 		return true
 	}
-	w.fixed.Query(box, visit)
-	w.dynamic.Query(box, visit)
+	sp.fixed.Query(box, visit)
+	sp.dynamic.Query(box, visit)
 	return sortParts(parts, start)
 }
 

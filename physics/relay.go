@@ -112,32 +112,32 @@ func (i *impact) exchange(at, impulse geom.Vec) {
 }
 
 // relayImpacts starts from the impacts that the strips found, and follows them breadth first.
-func (w *World) relayImpacts() {
-	queue := w.relayed[:0]
-	for i := range w.strips {
-		st := &w.strips[i]
+func (np *narrowPhase) relayImpacts() {
+	queue := np.relayed[:0]
+	for i := range np.strips {
+		st := &np.strips[i]
 		queue, st.impacts = append(queue, st.impacts...), st.impacts[:0]
 	}
 	longest := 16*len(queue) + 1<<16 // which bounds a crowd, where each body touches very many
 	for done, left := 0, relaysPerImpact*len(queue); done < len(queue) && left > 0; done++ {
-		i := w.impact(queue[done])
-		if i.count == 0 || !w.ready(&w.pair(queue[done]).connection) {
+		i := np.impact(queue[done])
+		if i.count == 0 || !np.ready(&np.pair(queue[done]).connection) {
 			continue
 		}
 		left--
-		w.bounce(queue[done], &i)
+		np.bounce(queue[done], &i)
 		for _, b := range [...]*body{i.a, i.b} {
 			if b.kind != Dynamic || len(queue) > longest {
 				continue
 			}
-			for id := range walk(b.pairs, w.pairEdge) {
-				if w.pair(id).solid() && w.relays(id) {
+			for id := range walk(b.pairs, np.pairEdge) {
+				if np.pair(id).solid() && np.relays(id) {
 					queue = append(queue, id)
 				}
 			}
 		}
 	}
-	w.relayed = queue
+	np.relayed = queue
 }
 
 func (d *dynamics) bounce(id int32, i *impact) {

@@ -120,9 +120,9 @@ func (w *World) MarshalBinary() ([]byte, error) {
 	}
 	saved.Events.add(&w.events) // an empty slice is written otherwise than a nil one, so these are copied
 	saved.Pending.add(&w.pending)
-	w.saveBodies(&saved)
-	w.saveConstraints(&saved)
-	w.saveOrder(&saved.Order)
+	saved.takeBodies(&w.dynamics)
+	saved.takeConstraints(&w.dynamics)
+	saved.Order.take(&w.space)
 	return saved.marshal()
 }
 
@@ -135,26 +135,26 @@ func (saved *savedWorld) marshal() ([]byte, error) {
 	return append(binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(content)), content...), nil
 }
 
-func (w *World) saveBodies(saved *savedWorld) {
-	saved.Bodies, saved.Shapes = make([]savedBody, len(w.bodies.items)), make([]savedShape, w.shapes.end)
+func (saved *savedWorld) takeBodies(d *dynamics) {
+	saved.Bodies, saved.Shapes = make([]savedBody, len(d.bodies.items)), make([]savedShape, d.shapes.end)
 	for id := range int32(len(saved.Bodies)) {
-		b := w.body(id)
-		if saved.Bodies[id].Generation = b.generation; !w.bodies.used.Has(id) {
+		b := d.body(id)
+		if saved.Bodies[id].Generation = b.generation; !d.bodies.used.Has(id) {
 			continue
 		}
 		saved.Bodies[id] = savedBody{
-			true, b.awake, w.dormant.Has(id), b.forced, b.teleports, b.generation, b.tag, w.settings(id), b.pose, b.from,
+			true, b.awake, d.dormant.Has(id), b.forced, b.teleports, b.generation, b.tag, d.settings(id), b.pose, b.from,
 			b.center, b.velocity, b.force, b.spin, b.turn, b.torque, b.slack, b.rest, b.eta, b.wound, b.nextShape,
 		}
-		for id, s := range w.shapesOf(b) {
-			saved.Shapes[id] = savedShape{s.body, s.number, s.sensor, s.decided, s.bare, s.filter, s.material, s.density, s.hull, *w.box(id)}
+		for id, s := range d.shapesOf(b) {
+			saved.Shapes[id] = savedShape{s.body, s.number, s.sensor, s.decided, s.bare, s.filter, s.material, s.density, s.hull, *d.box(id)}
 			saved.ShapeList = append(saved.ShapeList, id)
 		}
-		for joint := range walk(b.joints, w.jointEdge) {
-			saved.JointList = append(saved.JointList, edgeOf(joint, w.joint(joint).sideOf(id)))
+		for joint := range walk(b.joints, d.jointEdge) {
+			saved.JointList = append(saved.JointList, edgeOf(joint, d.joint(joint).sideOf(id)))
 		}
-		for pair := range walk(b.pairs, w.pairEdge) {
-			saved.PairList = append(saved.PairList, edgeOf(pair, w.pair(pair).sideOf(id)))
+		for pair := range walk(b.pairs, d.pairEdge) {
+			saved.PairList = append(saved.PairList, edgeOf(pair, d.pair(pair).sideOf(id)))
 		}
 	}
 	slices.Reverse(saved.ShapeList)
@@ -162,46 +162,46 @@ func (w *World) saveBodies(saved *savedWorld) {
 	slices.Reverse(saved.PairList)
 }
 
-func (w *World) saveConstraints(saved *savedWorld) {
-	saved.Joints, saved.Pairs = make([]savedJoint, len(w.joints.items)), make([]savedPair, w.pairs.end)
+func (saved *savedWorld) takeConstraints(d *dynamics) {
+	saved.Joints, saved.Pairs = make([]savedJoint, len(d.joints.items)), make([]savedPair, d.pairs.end)
 	for id := range saved.Joints {
-		j := w.joint(int32(id))
+		j := d.joint(int32(id))
 		if saved.Joints[id].Generation = j.generation; j.alive {
 			saved.Joints[id] = savedJoint{Alive: true, Generation: j.generation, Def: j.def, Reference: j.reference, Wound: j.wound}
 			for place := range j.slots {
-				saved.Joints[id].Impulses[place] = w.linkImpulses(j, place)
+				saved.Joints[id].Impulses[place] = d.linkImpulses(j, place)
 			}
 		}
 	}
-	for id := range w.pairs.used.All() {
-		p, to := w.pair(id), &saved.Pairs[id]
+	for id := range d.pairs.used.All() {
+		p, to := d.pair(id), &saved.Pairs[id]
 		if to.Shapes, to.State, to.Stale = p.shapes, p.state, p.stale; p.solid() {
-			to.Impulses, to.Manifold = w.contactImpulses(p), *w.manifold(id)
+			to.Impulses, to.Manifold = d.contactImpulses(p), *d.manifold(id)
 		}
 	}
 }
 
-func (w *World) saveOrder(order *savedOrder) {
+func (order *savedOrder) take(sp *space) {
 	*order = savedOrder{
-		Method: method, Tides: w.tides,
-		Trees: [2]broad.Saved{w.fixed.Save(), w.dynamic.Save()}, Summaries: [2]summary{w.fixed.summary, w.dynamic.summary},
+		Method: method, Tides: sp.tides,
+		Trees: [2]broad.Saved{sp.fixed.Save(), sp.dynamic.Save()}, Summaries: [2]summary{sp.fixed.summary, sp.dynamic.summary},
 	}
-	if order.Layout.broken = w.layout.broken; w.layout.broken {
+	if order.Layout.broken = sp.layout.broken; sp.layout.broken {
 		return
 	}
-	order.Layout, order.Cuts, order.Solver = w.layout.layoutState, append(order.Cuts, w.layout.cuts...), w.solver.Save()
-	for i := range w.strips {
-		order.Watches = append(order.Watches, w.strips[i].watches.Save())
+	order.Layout, order.Cuts, order.Solver = sp.layout.layoutState, append(order.Cuts, sp.layout.cuts...), sp.solver.Save()
+	for i := range sp.strips {
+		order.Watches = append(order.Watches, sp.strips[i].watches.Save())
 	}
-	order.ContactLanes, order.LinkLanes = make([]int32, w.pairs.end), make([]savedLanes, w.joints.end)
-	for id := range w.pairs.used.All() {
-		order.ContactLanes[id] = w.pair(id).slot.Lane()
+	order.ContactLanes, order.LinkLanes = make([]int32, sp.pairs.end), make([]savedLanes, sp.joints.end)
+	for id := range sp.pairs.used.All() {
+		order.ContactLanes[id] = sp.pair(id).slot.Lane()
 	}
-	for id := range w.joints.used.All() {
-		for place, slot := range w.joint(id).slots {
+	for id := range sp.joints.used.All() {
+		for place, slot := range sp.joint(id).slots {
 			if to := &order.LinkLanes[id]; slot.Used() {
 				to.Lanes[place] = slot.Lane()
-				_, to.Angles[place] = w.solver.LinkState(slot)
+				_, to.Angles[place] = sp.solver.LinkState(slot)
 			}
 		}
 	}

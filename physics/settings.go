@@ -133,17 +133,17 @@ func (w *World) Configure(h Body, s Settings) error {
 }
 
 // withdraw takes a body out of the simulation, but for its velocity and its place in the graph.
-func (w *World) withdraw(id int32) {
-	b := w.body(id)
+func (sp *space) withdraw(id int32) {
+	b := sp.body(id)
 	for b.pairs.first != 0 {
-		w.breakPair(b.pairs.first.owner())
+		sp.breakPair(b.pairs.first.owner())
 	}
-	w.neighbours(b, w.wake)
-	w.unfileAll(b)
-	for shape := range w.shapesOf(b) {
-		w.unindex(shape)
+	sp.neighbours(b, sp.wake)
+	sp.unfileAll(b)
+	for shape := range sp.shapesOf(b) {
+		sp.unindex(shape)
 	}
 	velocity, spin := b.velocity, b.spin
-	w.deactivate(id)
+	sp.deactivate(id)
 	b.velocity, b.spin, b.force, b.torque, b.forced = velocity, spin, geom.Vec{}, 0, false
 }

@@ -70,7 +70,8 @@ func (w *World) shrink() {
 	var pending Events
 	pending.take(&w.pending)
 	w.events, w.pending = Events{}, pending
-	w.solver, w.strips, w.scratch, w.copier = solver.Solver{}, nil, scratch{}, copier{}
+	w.solver, w.strips = solver.Solver{}, nil
+	w.phases.reset(&w.space)
 	w.island, w.unpublished = nil, nil
 	w.layout.order, w.layout.sorted, w.layout.demands = nil, nil, nil
 	w.history = ids.History{}

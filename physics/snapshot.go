@@ -44,49 +44,52 @@ type mirror struct {
 // mirrorsKept is enough for a few async readers. A snapshot beyond those is copied whole.
 const mirrorsKept = 6
 
-// A copier brings snapshots up to date. It works on a set's words, 64 bodies at a time.
-type copier struct {
+// A publisher brings snapshots up to date. It works on a set's words, 64 bodies at a time.
+type publisher struct {
+	*dynamics
 	mirrors []mirror // the latest first
 	states  []State
 	starts  []int32 // the place in states of each word's first body
 	words   []int32 // those with stale bodies
+
+	staleTask, rowsTask func(stage.Chunk)
 }
 
-func (w *World) fillSnapshot(par stage.Parallel, snapshot *Snapshot) {
-	c, n := &w.copier, w.bodies.len()
+func (p *publisher) fill(par stage.Parallel, snapshot *Snapshot) {
+	n := p.bodies.len()
 	if room := cap(snapshot.Bodies); room <= n || room > shrinkBy*n+leastBurst {
-		c.forget(snapshot.Bodies)
+		p.forget(snapshot.Bodies)
 		snapshot.Bodies = make([]State, n+n/4+1)
 	}
 	snapshot.Bodies = snapshot.Bodies[:n]
-	c.states = snapshot.Bodies
-	m := c.mirrorOf(&c.states[:1][0])
-	if w.unpublished.AddAll(w.moving); w.layout.broken { // then some awake bodies have no row
-		w.unpublished.AddAll(w.awakeSet)
+	p.states = snapshot.Bodies
+	m := p.mirrorOf(&p.states[:1][0])
+	if p.unpublished.AddAll(p.moving); p.layout.broken { // then some awake bodies have no row
+		p.unpublished.AddAll(p.awakeSet)
 	}
-	for i := range c.mirrors {
-		c.mirrors[i].stale.AddAll(w.unpublished)
+	for i := range p.mirrors {
+		p.mirrors[i].stale.AddAll(p.unpublished)
 	}
-	c.findStale(m, w.bodies.used)
+	p.findStale(m, p.bodies.used)
 	const grain = 16
-	stage.For(par, len(c.words), grain, w.tasks.copyStale)
-	w.eachStrip(par, w.tasks.copyRows)
-	clear(w.unpublished)
+	stage.For(par, len(p.words), grain, p.staleTask)
+	p.eachStrip(par, p.rowsTask)
+	clear(p.unpublished)
 	clear(m.stale)
 }
 
 // findStale places the bodies, and adds to the stale ones those whose place has changed.
-func (c *copier) findStale(m *mirror, alive ids.Set) {
+func (p *publisher) findStale(m *mirror, alive ids.Set) {
 	m.held.Reach(len(alive))
 	m.stale.Reach(len(alive))
-	c.starts, c.words = c.starts[:0], c.words[:0]
+	p.starts, p.words = p.starts[:0], p.words[:0]
 	var start, oldStart int
 	for word, present := range alive {
 		if present != m.held[word] || start != oldStart {
 			m.stale[word] = present
 		}
-		if c.starts = append(c.starts, int32(start)); m.stale[word] != 0 {
-			c.words = append(c.words, int32(word))
+		if p.starts = append(p.starts, int32(start)); m.stale[word] != 0 {
+			p.words = append(p.words, int32(word))
 		}
 		start, oldStart = start+bits.OnesCount64(present), oldStart+bits.OnesCount64(m.held[word])
 	}
@@ -94,49 +97,49 @@ func (c *copier) findStale(m *mirror, alive ids.Set) {
 }
 
 // distrust has every snapshot copied whole, since a restore may have written to them too.
-func (c *copier) distrust() {
-	for i := range c.mirrors {
-		c.mirrors[i].held = c.mirrors[i].held[:0]
+func (p *publisher) distrust() {
+	for i := range p.mirrors {
+		p.mirrors[i].held = p.mirrors[i].held[:0]
 	}
 }
 
 // forget drops the mirror of an outgrown snapshot, which would keep its memory.
-func (c *copier) forget(states []State) {
-	c.mirrors = slices.DeleteFunc(c.mirrors, func(m mirror) bool { return cap(states) > 0 && m.of == &states[:1][0] })
+func (p *publisher) forget(states []State) {
+	p.mirrors = slices.DeleteFunc(p.mirrors, func(m mirror) bool { return cap(states) > 0 && m.of == &states[:1][0] })
 }
 
 // mirrorOf finds or starts a snapshot's mirror, and puts it first.
-func (c *copier) mirrorOf(first *State) *mirror {
-	at := slices.IndexFunc(c.mirrors, func(m mirror) bool { return m.of == first })
+func (p *publisher) mirrorOf(first *State) *mirror {
+	at := slices.IndexFunc(p.mirrors, func(m mirror) bool { return m.of == first })
 	if at < 0 {
-		at = min(len(c.mirrors), mirrorsKept-1)
-		c.mirrors = append(c.mirrors[:at], mirror{of: first})
+		at = min(len(p.mirrors), mirrorsKept-1)
+		p.mirrors = append(p.mirrors[:at], mirror{of: first})
 	}
 	for ; at > 0; at-- {
-		c.mirrors[at], c.mirrors[at-1] = c.mirrors[at-1], c.mirrors[at]
+		p.mirrors[at], p.mirrors[at-1] = p.mirrors[at-1], p.mirrors[at]
 	}
-	return &c.mirrors[0]
+	return &p.mirrors[0]
 }
 
-func (w *World) copyState(id int32) {
-	before := w.bodies.used[id>>6] & (1<<(id&63) - 1)
-	w.body(id).describe(id, &w.copier.states[int(w.copier.starts[id>>6])+bits.OnesCount64(before)])
+func (p *publisher) copyState(id int32) {
+	before := p.bodies.used[id>>6] & (1<<(id&63) - 1)
+	p.body(id).describe(id, &p.states[int(p.starts[id>>6])+bits.OnesCount64(before)])
 }
 
-func (w *World) copyStale(c stage.Chunk) {
-	for _, word := range w.copier.words[c.Lo:c.Hi] {
-		for stale := w.copier.mirrors[0].stale[word] & w.bodies.used[word]; stale != 0; stale &= stale - 1 {
-			w.copyState(word<<6 + int32(bits.TrailingZeros64(stale)))
+func (p *publisher) copyStale(c stage.Chunk) {
+	for _, word := range p.words[c.Lo:c.Hi] {
+		for stale := p.mirrors[0].stale[word] & p.bodies.used[word]; stale != 0; stale &= stale - 1 {
+			p.copyState(word<<6 + int32(bits.TrailingZeros64(stale)))
 		}
 	}
 }
 
 // copyRows goes by strip, so that a body is most likely read by the thread that has just moved it.
-func (w *World) copyRows(c stage.Chunk) {
-	lo, hi := w.solver.Rows(c.Index)
-	for _, id := range w.solver.Owner[lo:hi] {
+func (p *publisher) copyRows(c stage.Chunk) {
+	lo, hi := p.solver.Rows(c.Index)
+	for _, id := range p.solver.Owner[lo:hi] {
 		if id > 0 {
-			w.copyState(id)
+			p.copyState(id)
 		}
 	}
 }

@@ -112,6 +112,6 @@ func (s *Stage) Tick(f *stage.Frame) error {
 		s.enters.EmitAll(events.Enters)
 		s.overloads.EmitAll(events.Overloads)
 	}
-	s.world.fillSnapshot(f, s.snapshots.Next())
+	s.world.publisher.fill(f, s.snapshots.Next())
 	return nil
 }

@@ -55,46 +55,46 @@ func (c *course) past(b, other *body) collide.Sweep {
 func (b *body) flies() bool { return b.fast && b.shoots && b.kind == Dynamic }
 
 // keepOut sweeps a body again if it has been carried, since that may have taken it into something static.
-func (w *World) keepOut(f *flight) {
+func (in *integrator) keepOut(f *flight) {
 	if f.carried {
 		f.to, f.turn, f.fallen, f.fraction = f.stop, f.turn*f.fraction, f.fraction, 1
-		w.sweepLayer(f, &w.fixed, true)
+		in.sweepLayer(f, &in.fixed, true)
 		f.carried = true
 	}
 }
 
 // sweepLayer shortens a flight to the first shape of the layer that it strikes. It only reads the world.
-func (w *World) sweepLayer(f *flight, l *layer, staticOnly bool) {
-	b := w.body(f.body)
+func (in *integrator) sweepLayer(f *flight, l *layer, staticOnly bool) {
+	b := in.body(f.body)
 	var sweep collide.Sweep
 	var sweptPast int32
 	l.Query(f.bounds(b), func(id int32) bool {
-		target := w.shape(id)
-		if target.sensor || staticOnly && target.kind != Static || target.kind == Dynamic && w.body(target.body).flies() {
+		target := in.shape(id)
+		if target.sensor || staticOnly && target.kind != Static || target.kind == Dynamic && in.body(target.body).flies() {
 			return true
 		}
 		if target.body != sweptPast {
-			sweep, sweptPast = f.past(b, w.body(target.body)), target.body
+			sweep, sweptPast = f.past(b, in.body(target.body)), target.body
 		}
-		w.strike(f, id, &sweep)
+		in.strike(f, id, &sweep)
 		return true
 	})
 }
 
 // strike shortens a flight if it meets a solid target, given its sweep past the target's body.
-func (w *World) strike(f *flight, targetID int32, sweep *collide.Sweep) {
-	target := w.shape(targetID)
-	b, other := w.body(f.body), w.body(target.body)
+func (in *integrator) strike(f *flight, targetID int32, sweep *collide.Sweep) {
+	target := in.shape(targetID)
+	b, other := in.body(f.body), in.body(target.body)
 	slow := sweep.Move.Len()+float32(collide.Abs(sweep.Turn)*b.reach) <= b.solidThickness/2
 	if slow && (!b.pressed || target.kind == Dynamic) || target.hull.Clears(sweep, b.extent) {
 		return
 	}
-	for id, s := range w.shapesOf(b) {
-		if s.sensor || !w.mayPair(s, target) {
+	for id, s := range in.shapesOf(b) {
+		if s.sensor || !in.mayPair(s, target) {
 			continue
 		}
 		t := collide.Impact(&target.hull, &s.hull, s.thickness, sweep, f.fraction)
-		if sooner := t < f.fraction; !sooner || target.hull.OneSided && w.isPassing(targetID, id) || w.decides(target, s) && !w.ruleStops(target, s, sweep.At(t)) {
+		if sooner := t < f.fraction; !sooner || target.hull.OneSided && in.isPassing(targetID, id) || in.decides(target, s) && !in.ruleStops(target, s, sweep.At(t)) {
 			continue
 		}
 		f.fraction, f.jammed, f.carried = t, t == 0 && other.still(), !other.still()
@@ -108,37 +108,37 @@ func (w *World) strike(f *flight, targetID int32, sweep *collide.Sweep) {
 }
 
 // ruleStops asks the contact rule about a shape that strikes a target, given its place in the target's frame.
-func (w *World) ruleStops(target, s *shape, at geom.Transform) bool {
+func (in *integrator) ruleStops(target, s *shape, at geom.Transform) bool {
 	var m collide.Manifold
 	collide.Separate(&target.hull, &s.hull, at, &m)
-	a, b := w.body(target.body), w.body(s.body)
-	c := Contact{A: w.part(target), B: w.part(s), Point: a.origin().Apply(m.Points[0]), Normal: a.pose.Rot.Apply(m.Normal)}
+	a, b := in.body(target.body), in.body(s.body)
+	c := Contact{A: in.part(target), B: in.part(s), Point: a.origin().Apply(m.Points[0]), Normal: a.pose.Rot.Apply(m.Normal)}
 	c.Speed = a.velocityAt(c.Point).Sub(b.velocity).Dot(c.Normal)
-	_, solid := w.decide(c, target, s)
+	_, solid := in.decide(c, target, s)
 	return solid
 }
 
 // plough makes a fast kinematic body push along the dynamic ones that it would have skipped.
-func (w *World) plough(k *body) {
+func (in *integrator) plough(k *body) {
 	travel := k.travel()
-	for bladeID, blade := range w.shapesOf(k) {
-		if blade.sensor || travel <= (blade.thickness+w.dynamic.thinnest)/2 {
+	for bladeID, blade := range in.shapesOf(k) {
+		if blade.sensor || travel <= (blade.thickness+in.dynamic.thinnest)/2 {
 			continue
 		}
-		w.dynamic.Query(w.box(bladeID).Union(blade.hull.Bounds(k.from)), func(id int32) bool {
-			b := w.body(w.shape(id).body)
-			f := b.flight(w.shape(id).body)
+		in.dynamic.Query(in.box(bladeID).Union(blade.hull.Bounds(k.from)), func(id int32) bool {
+			b := in.body(in.shape(id).body)
+			f := b.flight(in.shape(id).body)
 			sweep := f.past(b, k)
-			if w.strike(&f, bladeID, &sweep); f.fraction < 1 {
-				w.keepOut(&f)
-				w.wake(f.body)
-				w.land(&f)
-				w.rebox(b, w.serial())
+			if in.strike(&f, bladeID, &sweep); f.fraction < 1 {
+				in.keepOut(&f)
+				in.wake(f.body)
+				in.land(&f)
+				in.rebox(b, in.serial())
 			}
 			return true
 		})
-		w.moveBoxes(w.serial())
-		w.refit()
+		in.moveBoxes(in.serial())
+		in.refit()
 	}
 }
 
@@ -169,54 +169,54 @@ func (d *dynamics) land(f *flight) bool {
 	return true
 }
 
-func (w *World) sweepBullets(c stage.Chunk) {
+func (in *integrator) sweepBullets(c stage.Chunk) {
 	for i := c.Lo; i < c.Hi; i++ {
-		f := &w.bullets[i]
-		w.sweepLayer(f, &w.fixed, false)
-		w.sweepLayer(f, &w.dynamic, false)
-		b := w.body(f.body)
-		w.courses.Query(f.bounds(b), func(j int32) bool {
-			if other := w.body(w.bullets[j].body); other != b {
+		f := &in.bullets[i]
+		in.sweepLayer(f, &in.fixed, false)
+		in.sweepLayer(f, &in.dynamic, false)
+		b := in.body(f.body)
+		in.courses.Query(f.bounds(b), func(j int32) bool {
+			if other := in.body(in.bullets[j].body); other != b {
 				sweep := f.past(b, other)
-				for id, target := range w.shapesOf(other) {
+				for id, target := range in.shapesOf(other) {
 					if !target.sensor {
-						w.strike(f, id, &sweep)
+						in.strike(f, id, &sweep)
 					}
 				}
 			}
 			return true
 		})
-		w.keepOut(f)
+		in.keepOut(f)
 	}
 }
 
 // indexBullets lets bullets find each other by their courses, unless their filters keep them all apart.
-func (w *World) indexBullets() {
+func (in *integrator) indexBullets() {
 	var all summary
-	for i := range w.bullets {
-		for _, s := range w.shapesOf(w.body(w.bullets[i].body)) {
+	for i := range in.bullets {
+		for _, s := range in.shapesOf(in.body(in.bullets[i].body)) {
 			all.note(s)
 		}
 	}
-	for i := 0; i < len(w.bullets) && all.mayMeet(&all); i++ {
-		w.courses.Insert(int32(i), w.bullets[i].bounds(w.body(w.bullets[i].body)))
+	for i := 0; i < len(in.bullets) && all.mayMeet(&all); i++ {
+		in.courses.Insert(int32(i), in.bullets[i].bounds(in.body(in.bullets[i].body)))
 	}
-	w.courses.Refit()
+	in.courses.Refit()
 }
 
-func (w *World) moveBullets(par stage.Parallel) {
+func (in *integrator) moveBullets(par stage.Parallel) {
 	const grain = 32
-	if len(w.bullets) < 4*grain {
+	if len(in.bullets) < 4*grain {
 		par = nil
 	}
-	w.indexBullets()
-	stage.For(par, len(w.bullets), grain, w.tasks.shoot)
-	w.courses.Empty()
-	for i := range w.bullets {
-		if f := &w.bullets[i]; w.land(f) {
-			w.rebox(w.body(f.body), w.serial())
+	in.indexBullets()
+	stage.For(par, len(in.bullets), grain, in.shootTask)
+	in.courses.Empty()
+	for i := range in.bullets {
+		if f := &in.bullets[i]; in.land(f) {
+			in.rebox(in.body(f.body), in.serial())
 		}
 	}
-	w.moveBoxes(w.serial())
-	w.refit()
+	in.moveBoxes(in.serial())
+	in.refit()
 }

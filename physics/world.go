@@ -6,7 +6,6 @@ import (
 
 	"go.uber.org/atomic"
 
-	"github.com/framerail/framerail/physics/internal/broad"
 	"github.com/framerail/framerail/physics/internal/collide"
 	"github.com/framerail/framerail/physics/internal/ids"
 	"github.com/framerail/framerail/physics/internal/solver"
@@ -29,19 +28,28 @@ type Config struct {
 // call the methods that only read; a method that changes the world must be
 // alone. A method that returns an error has changed nothing.
 type World struct {
-	dynamics
-	broadPhase
-
-	gauged ids.Set // joints that have a MaxLoad
-	events Events  // of the last step
+	space
+	phases
+	events Events // of the last step
 
 	history ids.History
 	copied  atomic.Bool // in this epoch
+}
 
-	rule   ContactRule
-	tasks  struct{ seek, collide, hits, finish, shoot, cross, copyStale, copyRows func(stage.Chunk) }
-	copier copier
-	scratch
+// A space is all that is in a world, indexed for the solver and for searches.
+type space struct {
+	dynamics
+	broadPhase
+	rule ContactRule
+}
+
+// phases are what works on a space. They keep only buffers and hints, so none is saved or copied.
+type phases struct {
+	finder     pairFinder
+	narrow     narrowPhase
+	integrator integrator
+	publisher  publisher
+	hulls      staging
 }
 
 // counters are the plain values of a world.
@@ -54,16 +62,6 @@ type counters struct {
 	keepForces    bool
 	aiming        bool // some body may have a target
 	tides         [5]tide
-}
-
-// scratch is kept only to spare allocations.
-type scratch struct {
-	seekers     []seeker
-	hulls       []stagedHull
-	relayed     []int32
-	bullets     []flight
-	fastSensors []int32    // bodies
-	courses     broad.Tree // of those, or of the bullets
 }
 
 // NewWorld returns an empty world.
@@ -100,10 +98,19 @@ func (w *World) wire() {
 		return
 	}
 	w.tags.bodies, w.indexes = map[uint64]tagged{}, map[int32]partIndex{}
-	w.tasks.seek, w.tasks.collide, w.tasks.hits = w.seekPairs, w.collideStrip, w.reportHits
-	w.tasks.finish, w.tasks.shoot, w.tasks.cross = w.finishStrip, w.sweepBullets, w.crossStrip
-	w.unfileTask, w.fileTask = w.unfileStrip, w.fileStrip
-	w.tasks.copyStale, w.tasks.copyRows = w.copyStale, w.copyRows
+	w.unfileTask, w.fileTask, w.hitsTask = w.unfileStrip, w.fileStrip, w.reportHits
+	w.phases.reset(&w.space)
+}
+
+// reset drops the buffers. The tasks are made here so that a step allocates none.
+func (ph *phases) reset(sp *space) {
+	pf, np, in, p := &ph.finder, &ph.narrow, &ph.integrator, &ph.publisher
+	*ph = phases{
+		finder:     pairFinder{space: sp, seekTask: pf.seekPairs},
+		narrow:     narrowPhase{space: sp, collideTask: np.collideStrip},
+		integrator: integrator{space: sp, finishTask: in.finishStrip, shootTask: in.sweepBullets, crossTask: in.crossStrip},
+		publisher:  publisher{dynamics: &sp.dynamics, staleTask: p.copyStale, rowsTask: p.copyRows},
+	}
 }
 
 // Step advances the world by dt seconds, on par's threads or serially if it is
@@ -116,7 +123,7 @@ func (w *World) step(par stage.Parallel, dt float32, keepForces bool) error {
 	if c.within("the duration in seconds", dt, 1e-6, 1); c.err != nil {
 		return c.result("Step")
 	}
-	if err := w.findPairs(par); err != nil {
+	if err := w.finder.find(par); err != nil {
 		return err
 	}
 	w.dt, w.keepForces = dt, keepForces
@@ -131,18 +138,16 @@ func (w *World) step(par stage.Parallel, dt float32, keepForces bool) error {
 	if w.layout.broken || w.layoutWorn() {
 		w.plan(par)
 	}
-	w.eachStrip(par, w.tasks.collide)
-	w.settlePairs()
-	w.relayImpacts()
+	w.narrow.collide(par)
 	if w.layout.broken {
 		w.plan(par)
 	}
 	w.solver.Step(par, w.manifolds.items, solver.Settings{
 		Duration: dt, Substeps: w.substeps(), BounceSpeed: w.config.BounceSpeed, Margin: collide.Margin,
 	})
-	w.eachStrip(par, w.tasks.hits)
+	w.eachStrip(par, w.hitsTask)
 	w.reportOverloads()
-	w.moveBodies(par)
+	w.integrator.moveBodies(par)
 	w.sleep()
 	w.publishEvents()
 	return nil
