@@ -10,10 +10,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"path/filepath"
-	"sync"
 	"testing"
 
 	"go.uber.org/atomic"
@@ -39,51 +36,36 @@ func TestInABrowser(t *testing.T) {
 	b.Run("the inspector", checkInspector)
 }
 
-// A port is an address at which one program after another serves its page. Were the real port closed and
+// A port is an address at which one program after another serves its page. Were a real port closed and
 // opened again, another process could take it in between.
 type port struct {
 	browser
-	url    string
-	target atomic.Pointer[url.URL]
+	url     string
+	handler atomic.Pointer[http.HandlerFunc] // nil between two programs
 }
 
 func newPort(b browser) *port {
 	p := &port{browser: b}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		target := p.target.Load()
-		if target == nil {
+		handler := p.handler.Load()
+		if handler == nil {
 			panic(http.ErrAbortHandler)
 		}
-		proxy := httputil.NewSingleHostReverseProxy(target)
-		proxy.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
-		proxy.ServeHTTP(w, r)
+		handler.ServeHTTP(w, r)
 	}))
 	b.Cleanup(server.Close)
 	p.url = server.URL + "/"
 	return p
 }
 
-// serve returns a function that ends the program.
+// serve returns a function that ends the program. As with Server.Serve, that cancels the requests in progress.
 func (p *port) serve(page *live.Page) (end func()) {
-	server, err := page.Listen("0")
-	if err != nil {
-		p.Fatal(err)
-	}
-	p.target.Store(&url.URL{Scheme: "http", Host: server.Addr().String()})
 	ctx, cancel := context.WithCancel(p.Context())
-	var serving sync.WaitGroup
-	serving.Go(func() {
-		if err := server.Serve(ctx); err != nil {
-			p.Error(err)
-		}
-	})
-	end = func() {
-		p.target.Store(nil)
+	p.handler.Store(new(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { page.ServeHTTP(w, r.WithContext(ctx)) })))
+	return func() {
+		p.handler.Store(nil)
 		cancel()
-		serving.Wait()
 	}
-	p.Cleanup(end)
-	return end
 }
 
 func checkPages(b browser) {
