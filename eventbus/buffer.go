@@ -32,7 +32,7 @@ func (b *Buffer[T]) Events(frame uint64) []T {
 	return *untyped.As[T](&events)
 }
 
-// Expire lets go of the events of frames before the given one, and of their
-// memory unless it is little. A producer that opens every frame has no need of
+// Expire releases the events of frames before the given one, and of their
+// memory unless it is small. A producer that opens every frame has no need of
 // it. Call it between frames.
 func (b *Buffer[T]) Expire(before uint64) { b.buffer.Expire(before) }

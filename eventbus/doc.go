@@ -1,4 +1,4 @@
-// Package eventbus holds the parts that carry events. The pipeline runs on them,
+// Package eventbus provides the queues and buffers that carry events. The pipeline runs on them,
 // and each also works alone.
 //
 //   - [SPSC] and [MPSC] are bounded lock-free queues with one consumer. Move

@@ -14,10 +14,12 @@ import (
 // ErrUnsaveable is wrapped by the error that says why a plan cannot be saved.
 var ErrUnsaveable = errors.New("pipeline: the plan cannot be saved")
 
-// A Checkpoint is a pipeline between two frames: its stages' declared state, and all that
-// the pipeline holds for them. The zero Checkpoint is empty. Saving into one again reuses
-// its memory. One goroutine may write it out while another restores it, but nothing else
-// may be done to it while it is being saved or read into.
+// A Checkpoint is a copy of a pipeline between two frames: the state that its stages declare, and
+// their pending events, timers and random sources. The zero Checkpoint is empty, and saving into
+// one again reuses its memory.
+//
+// One goroutine may serialize a Checkpoint while another restores it. Nothing else may use it
+// during Save, ReadFile or UnmarshalBinary.
 type Checkpoint struct {
 	head   head
 	digest xxhash.Digest
@@ -93,10 +95,10 @@ func (p *Pipeline) save(c *Checkpoint) error {
 
 // Restore takes the pipeline to c, which this or another pipeline that the same code built
 // has saved. The same inputs then give the same frames as they did before. State is written
-// in place, so pointers taken in Init stay good. After an error nothing has changed.
+// in place, so pointers taken in Init stay valid. After an error nothing has changed.
 //
 // If the program has gained or lost fields or stages since, the rest is restored, and what
-// differs is logged. Restore may be called as Save may. It waits for the Tick in progress
+// differs is logged. Call Restore under the same rules as Save. It waits for the Tick in progress
 // of each async stage that is saved.
 func (p *Pipeline) Restore(c *Checkpoint) error {
 	return exclusively(p, "Restore", (*Pipeline).restoreByHand, c)

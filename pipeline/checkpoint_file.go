@@ -15,7 +15,7 @@ import (
 	"github.com/framerail/framerail/internal/state"
 )
 
-// MaxCheckpointSize is the most bytes that a written checkpoint may take.
+// MaxCheckpointSize is the largest size of a serialized checkpoint, in bytes.
 const MaxCheckpointSize = 1 << 30
 
 // The bytes are specified in docs/checkpoint-format.md.
@@ -31,8 +31,9 @@ var ErrNotCheckpoint = errors.New("not a Framerail checkpoint")
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// MarshalBinary returns the written form, which another process can restore. It fails, naming
-// the field, on a function or an interface's type that has not been given to stage.Register.
+// MarshalBinary serializes the checkpoint, so that another process can restore it. If the state
+// holds a function, or a type in an interface, that has not been given to [stage.Register], the
+// error names the field.
 func (c *Checkpoint) MarshalBinary() ([]byte, error) {
 	doc, err := c.document()
 	if err != nil {
@@ -79,7 +80,7 @@ func checkHead(data []byte) (int, error) {
 	return 0, errors.New("the checkpoint is damaged: its head is impossible")
 }
 
-// UnmarshalBinary reads the written form, which may be untrusted. After an error c is unchanged.
+// UnmarshalBinary reads a serialized checkpoint, which may be untrusted. After an error c is unchanged.
 func (c *Checkpoint) UnmarshalBinary(data []byte) error {
 	_, err := checkHead(data)
 	if err == nil {
@@ -135,7 +136,8 @@ func (c *Checkpoint) loadHead() error {
 	return c.digest.UnmarshalBinary(h.Hash)
 }
 
-// WriteFile writes the checkpoint to a file, which is whole or as it was even if the process is killed.
+// WriteFile writes the checkpoint to a file atomically: if the process is killed, the file is the
+// old one or the new.
 func (c *Checkpoint) WriteFile(path string) error {
 	data, err := c.MarshalBinary()
 	if err != nil {
@@ -147,7 +149,7 @@ func (c *Checkpoint) WriteFile(path string) error {
 	})
 }
 
-// ReadFile is UnmarshalBinary for a file. It reads no more than the checkpoint's head accounts for.
+// ReadFile is UnmarshalBinary for a file. It reads no more bytes than the file's header declares.
 func (c *Checkpoint) ReadFile(path string) error {
 	file, err := os.Open(path)
 	if err != nil {

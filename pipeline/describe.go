@@ -50,7 +50,7 @@ type InboxPlan struct {
 }
 
 // Plan describes the pipeline. If that has not started, Plan starts it without
-// running a frame, as thread 0, and returns its mistakes. After the start, any
+// running a frame, as thread 0, and returns any configuration errors. After the start, any
 // goroutine may call it.
 func (p *Pipeline) Plan() (Plan, error) {
 	if !p.started.Load() {

@@ -53,7 +53,7 @@ type part struct {
 func (p *Pipeline) scope() *Group { return &p.top }
 func (g *Group) scope() *Group    { return g }
 
-// Add adds a stage under a name of its own. It panics once the pipeline has started.
+// Add adds a stage under a unique name. It panics once the pipeline has started.
 func (p *Pipeline) Add(name string, s stage.Stage, opts ...stage.Option) { p.top.Add(name, s, opts...) }
 
 // Group adds a group. After, Before, Every, Disabled and stage.Substeps apply to it as

@@ -16,16 +16,16 @@ import (
 	"github.com/framerail/framerail/internal/state"
 )
 
-// HashRun has the pipeline hash, after each frame, the events of its timers and synchronous
-// stages and their state, Presentation apart. Record and Replay imply it. It panics once the
-// pipeline has started.
+// HashRun turns on [Pipeline.RunHash]. After each frame the pipeline then hashes the events of its
+// timers, and the events and state of its synchronous stages other than Presentation ones. Record
+// and Replay imply it. It panics once the pipeline has started.
 func (p *Pipeline) HashRun() {
 	p.mustBeBuilding("HashRun")
 	p.journaled()
 }
 
-// RunHash returns the hash of all the frames so far, or 0 without HashRun. Two runs with
-// one hash did the same. A checkpoint holds it. Call it after Run, or between Steps.
+// RunHash returns the hash of all the frames so far, or 0 without HashRun. Two runs with the same
+// hash had the same events and state. Checkpoints include it. Call it after Run, or between Steps.
 func (p *Pipeline) RunHash() uint64 {
 	if p.journal == nil {
 		return 0

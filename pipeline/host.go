@@ -101,10 +101,10 @@ func (p *Pipeline) unpacedFrame() error {
 	return err
 }
 
-// Advance runs the frames that the elapsed time is worth, and returns how many.
-// It is for a host that measures its own loop, such as a window's. While the
-// host's rate matches the pipeline's, jitter does not change that number. It
-// follows Pause and the time scale, and catches up no more than Config.CatchUp.
+// Advance runs as many frames as fit in the elapsed time, carries the remainder over, and returns
+// how many ran. It is for a program that times its own loop, such as a window's. While that loop's
+// rate matches the pipeline's, jitter does not change the number of frames in a call. Advance obeys
+// Pause and the time scale, and catches up by Config.CatchUp at most.
 func (p *Pipeline) Advance(elapsed time.Duration) (frames int, err error) {
 	if p.world.Stopping.Load() {
 		return 0, ErrStopped
@@ -163,9 +163,9 @@ func (a *accumulator) add(frames, limit float64) (due int, dropped float64) {
 	return int(whole - dropped), dropped
 }
 
-// StepBefore is a late start: it waits, and then runs one frame so that it ends
-// just before the given time, going by the cost of the last frames. Input that
-// arrives during the wait is in the frame, which is the lag that it saves.
+// StepBefore waits, and then runs one frame so that it ends just before the given time, judging by
+// how long recent frames took. Input that arrives during the wait is included in the frame, which
+// shortens input lag.
 func (p *Pipeline) StepBefore(present time.Time) error {
 	const safety = 200 * time.Microsecond
 	h := &p.host

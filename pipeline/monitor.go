@@ -12,7 +12,7 @@ import (
 	"github.com/framerail/framerail/internal/core"
 )
 
-// ErrHung is the cause in the StageError of a stage that was given up on.
+// ErrHung is the cause in the [StageError] of a stage that did not return in time, and was abandoned.
 var ErrHung = errors.New("it hung")
 
 // After a cancel, a frame gets this long to end before the stages' context is cancelled.

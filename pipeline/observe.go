@@ -47,7 +47,7 @@ type Record struct {
 
 	// The rest is set at StageTimes only.
 	Gathered     time.Duration
-	Posted       time.Duration // the fast paths are done
+	Posted       time.Duration // handlers and inline stages are done
 	Barrier      time.Duration // the stages are done
 	Stages       []StageTime   // by index into the plan
 	Inboxes      []InboxTime   // in the order made
@@ -55,7 +55,7 @@ type Record struct {
 	DroppedSpans int
 }
 
-// StageTime is a stage's Tick in one frame. For an async stage it is the last Tick that landed in it.
+// StageTime is a stage's Tick in one frame. For an async stage it is the last Tick whose output was delivered in it.
 type StageTime struct {
 	Ran        bool
 	Thread     int    // -1 for an async stage
@@ -80,8 +80,8 @@ type InboxTime struct {
 //	Zone       string // the name given to Frame.Zone
 type Span = core.Span
 
-// Observe has thread 0 call observer after each frame, with a Record that is
-// valid until it returns. With no observer, nothing is timed. It panics once the
+// Observe registers a function that thread 0 calls after each frame, with the frame's timings. The
+// Record is valid until it returns. With no observer, nothing is timed. Observe panics once the
 // pipeline has started.
 func (p *Pipeline) Observe(detail Detail, observer func(*Record)) {
 	p.mustBeBuilding("Observe")

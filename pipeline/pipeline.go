@@ -50,8 +50,8 @@ const (
 	closed
 )
 
-// Pipeline is a set of stages and the threads that run them. Build it on one
-// goroutine. Methods that any goroutine may call say so.
+// Pipeline is a set of stages and the schedule on which they run. Build it on one goroutine.
+// Methods that are safe for concurrent use say "Any goroutine may call it".
 type Pipeline struct {
 	config            Config
 	world             *core.World
@@ -93,8 +93,8 @@ type Pipeline struct {
 	done          chan struct{} // closed when the pipeline is
 }
 
-// New returns a pipeline with no stages. Mistakes, in config or later, are
-// returned together by the first Run or Step.
+// New returns a pipeline with no stages. The first Run or Step returns all configuration errors
+// together: those in config, and those of later calls such as Add.
 func New(config Config) *Pipeline {
 	p := &Pipeline{config: config, done: make(chan struct{})}
 	p.top = Group{p: p, part: &part{mistakes: p.config.settle()}}

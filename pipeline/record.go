@@ -26,9 +26,9 @@ type RecordOptions struct {
 	Events bool
 	// Flags go into the journal's header: the program's own settings, by name.
 	Flags map[string]string
-	// To, if not nil, gets the journal in place of a file, from another goroutine. The path then only names it.
+	// To, if not nil, receives the journal in place of a file, from another goroutine. The path then only names it.
 	To io.Writer
-	// Keep, if not 0, has the file hold only about that much of the end of the run, as
+	// Keep, if not 0, trims the file to about that much of the end of the run, as
 	// for a crash report. It needs a plan that can be saved.
 	Keep time.Duration
 	// NoKeyframes leaves out the checkpoints that let a replay start in the middle.
@@ -38,8 +38,8 @@ type RecordOptions struct {
 	StopOnError bool
 }
 
-// Record has the run written to a journal at path: all that enters each frame from outside,
-// hashes of what the frame made of it, and keyframes if the plan can be saved. The first Run
+// Record writes the run to a journal at path: all that enters each frame from outside,
+// hashes of the frame's results, and keyframes if the plan can be saved. The first Run
 // or Step reports a type that cannot be recorded, or a file that cannot be created. If the
 // disk falls far behind, frames wait for it.
 //
@@ -53,7 +53,7 @@ func (p *Pipeline) Record(path string, options RecordOptions) {
 }
 
 // StartRecording is Record for a pipeline that is running. The journal starts with a
-// checkpoint, so the plan must be one that can be saved. It may be called as Save may.
+// checkpoint, so the plan must be one that can be saved. Call it under the same rules as Save.
 func (p *Pipeline) StartRecording(path string, options RecordOptions) error {
 	return p.exclusively("StartRecording", func() error {
 		if p.journal != nil && p.journal.recorder != nil {
@@ -76,7 +76,7 @@ func (p *Pipeline) StartRecording(path string, options RecordOptions) error {
 }
 
 // StopRecording ends the journal after the current frame, and returns once that is on the
-// disk. The run goes on meanwhile. It may be called as Save may.
+// disk. The run goes on meanwhile. Call it under the same rules as Save.
 func (p *Pipeline) StopRecording() error {
 	var finish func() error
 	err := p.exclusively("StopRecording", func() error {

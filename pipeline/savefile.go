@@ -9,14 +9,17 @@ import (
 	"github.com/framerail/framerail/internal/untyped"
 )
 
-// SaveFile is the event by which a stage or an inbox has the pipeline saved, after the
-// frame, to a file. The file is written beside the frames. A replay ignores it.
+// SaveFile is an event that saves the pipeline to a file. A stage emits it, or an inbox posts it.
+// The state is copied after the frame and written in the background, and a [FileDone] reports the
+// result. A replay ignores it.
 type SaveFile struct{ Path string }
 
-// LoadFile is the event that has a file read beside the frames, and then restored between two.
+// LoadFile is an event that loads a saved game. The file is read in the background, and restored
+// between two later frames. A [FileDone] reports the result.
 type LoadFile struct{ Path string }
 
-// FileDone is the event that tells how a [SaveFile] or a [LoadFile] ended. It is an input.
+// FileDone is the event that reports the result of a [SaveFile] or a [LoadFile]. A journal records
+// it as an input.
 type FileDone struct {
 	Path   string
 	Loaded bool   // it answers a LoadFile

@@ -121,7 +121,7 @@ func (r *replayer) runUntil(done func() bool) error {
 	return nil
 }
 
-// Recover is Record for a program that must outlive its crashes. If the journal exists, the
+// Recover is Record with crash recovery. If the journal exists, the
 // first Run or Step goes to its last keyframe and replays the frames since, and the run then goes
 // on from there, live, at the end of the same file. Posts made meanwhile wait. A journal has all
 // but the last 0.4 s at most of a run that was killed. The plan must be one that can be saved.

@@ -29,7 +29,7 @@ type StageStats struct {
 	Enabled       bool
 	Failures      uint64
 	Overruns      uint64 // Ticks over the Budget
-	Backlog       int    // ticks that an async stage has yet to start
+	Backlog       int    // ticks queued for an async stage
 	DroppedTicks  uint64
 	DroppedEvents uint64 // by Drop, while disabled, after a failure, or still waiting at the end
 }

@@ -1,6 +1,7 @@
-// Package stage is the contract between a pipeline and the code that it runs.
+// Package stage is the API for writing stages: the pieces of code that a pipeline runs in every frame.
 //
-// A [Stage] declares in Init what it reads and writes, and works in Tick:
+// A [Stage] has two parts. Init runs once and declares what the stage reads and writes. Tick runs
+// in every frame. [New] makes a stage from a closure:
 //
 //	stage.New(func(s *stage.Setup) stage.Func {
 //		shots, hits := stage.Read[Shot](s), stage.Write[Hit](s)
@@ -12,21 +13,29 @@
 //		}
 //	})
 //
-// Stages share data in three ways:
+// # Sharing data
 //
-//   - Events ([Read], [Write], [On]) are plain values, and each reader gets each one once.
-//   - Snapshots ([Publish], [Latest]) are state, of which readers see the newest.
-//   - Anything else is named with [Uses] and [Mutates], and stages that conflict run in turn.
+// Stages run in parallel, so they must declare what they share. There are three ways:
 //
-// A stage sees another's events and snapshots in the same frame if it must run
-// after that stage, and otherwise in the next. Timing never decides this, so a
-// run gives the same result on any number of threads.
+//   - Events ([Read], [Write], [On]) are plain Go values. Each reader gets each event once.
+//   - Snapshots ([Publish], [Latest]) are copies of a stage's state. Readers see the newest.
+//   - Shared memory is declared with [Uses] and [Mutates]. Stages that conflict run one after
+//     another.
 //
-// Batches and snapshots are read-only, and borrowed until Tick returns. An event
-// is copied with its slices and maps, so the sender may reuse them and a reader may
-// keep them. What its pointers point to is shared, and must not change once emitted.
-// The tag `framerail:"shared"` leaves a field out of the copy.
+// A stage that runs [After] another sees its events and snapshots in the same frame. Any other
+// stage sees them in the next frame. Timing never decides this, so a run gives the same result on
+// any number of threads.
 //
-// A stage that declares what it keeps, with [Setup.State] or [Stateless], can be
-// saved and taken back to an earlier frame.
+// # Ownership
+//
+// The slice from [Reader.Events] and the snapshot from [View.Get] are read-only, and valid until
+// Tick returns. An event is copied together with its slices and maps, so the sender may reuse them
+// and a reader may keep them. Data behind a pointer is not copied, and must not change once the
+// event is emitted. The same goes for a field tagged `framerail:"shared"`.
+//
+// # Saving
+//
+// Pass [Setup.State] a pointer to each variable that the stage carries from one frame to the next,
+// or add the stage with [Stateless] if there are none. The pipeline can then be saved, restored,
+// debugged and played online.
 package stage

@@ -9,8 +9,8 @@ import (
 	"github.com/framerail/framerail/internal/untyped"
 )
 
-// Topic keeps apart two uses of one type, such as the contacts of two physics
-// worlds. Each declaration takes at most one, and without it uses Topic("").
+// Topic separates two uses of one event type, such as the contacts of two physics worlds. [Read],
+// [Write] and the other declarations take at most one. The default is Topic("").
 type Topic string
 
 // declare returns the stage being set up and the name of the topic.
@@ -28,7 +28,7 @@ func declare(s *Setup, topic []Topic) (*core.Stage, string) {
 // noCopy has go vet report a copy of a port, which the pipeline would know nothing of. It takes no room.
 type noCopy [0]sync.Mutex
 
-// Reader gives a stage its batch of one topic.
+// Reader gives a stage the events of one topic. [Read] returns one.
 type Reader[T any] struct {
 	_    [0]*T // forbids a conversion to a Reader of another type
 	_    noCopy
@@ -41,21 +41,22 @@ func Read[T any](s *Setup, topic ...Topic) *Reader[T] {
 	return (*Reader[T])(unsafe.Pointer(declared.Read(untyped.ElemOf[T](), name)))
 }
 
-// ReadKept is [Read] for events that a stage cannot do without, such as changes to
-// its state. When [Drop] skips a tick, they go to the front of the next batch.
+// ReadKept is [Read] for events that an async stage must not miss, such as changes to its state.
+// When [Drop] skips a tick, these events are carried over to the next one.
 func ReadKept[T any](s *Setup, topic ...Topic) *Reader[T] {
 	r := Read[T](s, topic...)
 	r.core.Kept = true
 	return r
 }
 
-// Events returns this Tick's batch, which is read-only and valid until Tick
-// returns. It holds, in order: timed events; the last frame's events that the
-// stage has not had, async results among them; network inboxes; input inboxes;
-// handlers' output; this frame's events from earlier stages.
+// Events returns the events for this Tick. The slice is read-only, and valid until Tick returns.
+//
+// They are ordered by source: timers and triggers; the previous frame's events that the stage has
+// not seen yet, including async results; network inboxes; input inboxes; handlers; and stages that
+// ran before this one in this frame.
 func (r *Reader[T]) Events() []T { return *untyped.As[T](&r.core.Events) }
 
-// Writer appends to a stream that only its stage owns.
+// Writer emits events on one topic. [Write] returns one, and only that stage may use it.
 type Writer[T any] struct {
 	_    [0]*T
 	_    noCopy
@@ -68,7 +69,8 @@ func Write[T any](s *Setup, topic ...Topic) *Writer[T] {
 	return (*Writer[T])(unsafe.Pointer(declared.Write(untyped.ElemOf[T](), name)))
 }
 
-// Emit publishes a copy of the event, and of its slices and maps. Inside For, use [Writer.In].
+// Emit sends a copy of the event, and of its slices and maps, to the topic's readers. Inside
+// [Frame.For], emit through [Writer.In].
 func (w *Writer[T]) Emit(event T) {
 	// A plain append stores the length before the event. With several writers in turn,
 	// that took up to three times as long on AMD's Zen 3, depending on the code's address.
@@ -119,9 +121,9 @@ func (w *Writer[T]) In(c Chunk) *Writer[T] {
 	return (*Writer[T])(unsafe.Pointer(w.core.In(c.Index)))
 }
 
-// On declares a fast path: handle is called on thread 0 for each gathered event
-// of type T, before any Tick. What it emits reaches every Tick in this frame,
-// and handlers in the next.
+// On registers a handler, which is called for each event of type T at the start of a frame.
+// Handlers run one at a time on thread 0, before any Tick. What they emit reaches every Tick in the
+// same frame, and other handlers in the next.
 func On[T any](s *Setup, handle func(*Frame, T) error, topic ...Topic) {
 	declared, name := declare(s, topic)
 	if handle == nil {

@@ -8,8 +8,8 @@ import (
 	"github.com/framerail/framerail/internal/core"
 )
 
-// Frame is what a Tick or a handler is told of the current frame. A zero Frame
-// works outside a pipeline, and runs loops serially.
+// Frame describes the current frame to a Tick or a handler. A zero Frame can be used outside a
+// pipeline, where it runs loops serially.
 type Frame struct {
 	Number uint64        // from 0; only a restore makes it skip or go back
 	Time   time.Duration // simulated: Number/Rate, with no accumulated rounding
@@ -29,20 +29,20 @@ var (
 
 func (f *Frame) core() *core.Frame { return (*core.Frame)(unsafe.Pointer(f)) }
 
-// Context returns a context that is cancelled when the stage has had its last Tick,
-// or when a cancelled run has waited long enough for it.
+// Context returns a context that is cancelled after the stage's last Tick, or when the run has been
+// cancelled and its grace period for this stage is over.
 func (f *Frame) Context() context.Context { return f.stage.Context() }
 
-// Stop makes this frame the last, unless the Tick goes on to fail. From an async
-// stage, the last frame is the one in which this Tick's output lands.
+// Stop ends the run after this frame, unless the Tick then fails. From an async stage, it ends the
+// run after the frame in which this Tick's output is delivered.
 func (f *Frame) Stop() { f.stage.Stop() }
 
-// Jumped tells a [Presentation] stage that a checkpoint has been restored since the
-// last Tick in which it asked. In the simulation it is always false.
+// Jumped tells a [Presentation] stage whether a checkpoint has been restored since the last Tick
+// that called Jumped. For any other stage it is always false.
 func (f *Frame) Jumped() bool { return f.stage.Jumped() }
 
-// Zone starts a named span on the timeline: defer f.Zone("sort").End(). It does
-// nothing unless the pipeline is observed, nor in a chunk or an async stage.
+// Zone times part of a Tick, for the timeline in reports: defer f.Zone("sort").End(). It does
+// nothing if the pipeline has no observer, inside a chunk, or in an async stage.
 func (f *Frame) Zone(name string) Zone { return Zone(core.BeginZone(f.stage, name)) }
 
 // Zone is a span that has been started.

@@ -10,7 +10,7 @@ import (
 // An Option says where, when or how a stage runs. Give it to Add or to [Setup.Apply].
 type Option func(*core.Options)
 
-// MaxBacklog is the most that [Limit] and [LandAfter] take.
+// MaxBacklog is the largest argument of [Limit] and [LandAfter].
 const MaxBacklog = 1 << 20
 
 // checked applies set, or records a mistake for the plan to report.
@@ -31,14 +31,16 @@ func Before(names ...string) Option {
 	return func(o *core.Options) { o.Before = append(o.Before, names...) }
 }
 
-// Uses declares that the stage reads shared state, given as pointers to
-// anything. It runs in plan order with every stage that mutates the same.
+// Uses declares that the stage reads the memory that these pointers point to. It never overlaps a
+// stage that [Mutates] the same memory: the two run in plan order, which is the order added unless
+// dependencies say otherwise.
 func Uses(state ...any) Option {
 	return pointers("Uses", state, func(o *core.Options) { o.Uses = append(o.Uses, state...) })
 }
 
-// Mutates declares that the stage needs shared state to itself. It runs in plan
-// order with every stage that uses or mutates the same.
+// Mutates declares that the stage changes the memory that these pointers point to. It never
+// overlaps a stage that [Uses] or mutates the same memory: the two run in plan order. A pointer to
+// a struct covers its fields, but not what their slices and pointers lead to.
 func Mutates(state ...any) Option {
 	return pointers("Mutates", state, func(o *core.Options) { o.Mutates = append(o.Mutates, state...) })
 }
@@ -52,11 +54,12 @@ func pointers(option string, state []any, set Option) Option {
 	return set
 }
 
-// Inline puts the stage on the fast path: thread 0 runs it before any other kind of stage.
+// Inline runs the stage on thread 0, after the handlers and before all other stages, which see its
+// events in the same frame. Keep it short, since nothing runs in parallel with it.
 func Inline() Option { return func(o *core.Options) { o.Inline = true } }
 
-// Main runs the stage on thread 0 only, which Run then keeps on one OS thread.
-// It is for OpenGL and the like.
+// Main runs the stage on thread 0 only, and has Run keep that on one OS thread. Use it for
+// libraries that need the main thread, such as OpenGL.
 func Main() Option { return func(o *core.Options) { o.Main = true } }
 
 // External marks a synchronous stage that talks to the world outside the
@@ -65,13 +68,13 @@ func Main() Option { return func(o *core.Options) { o.Main = true } }
 // timers, nor mutate shared state.
 func External() Option { return func(o *core.Options) { o.External = true } }
 
-// Stateless declares that the stage keeps nothing of its own between Ticks. A pipeline
-// can be saved once each stage of its simulation has this, or calls [Setup.State].
+// Stateless declares that the stage has no state of its own between Ticks. A pipeline can be saved
+// once every simulation stage is Stateless or calls [Setup.State].
 func Stateless() Option { return func(o *core.Options) { o.Stateless = true } }
 
-// Presentation marks a stage that shows the simulation and is no part of it, such as a
-// view, a mixer or a menu. It is outside checkpoints and the run's hash. It may read and
-// Use the simulation, but should reach it only through an inbox.
+// Presentation marks a stage that shows the simulation without being part of it, such as a view, a
+// mixer or a menu. Checkpoints and the run's hash leave it out. It may read the simulation's
+// events, snapshots and memory, but should affect it only by posting to an inbox.
 func Presentation() Option { return func(o *core.Options) { o.Presentation = true } }
 
 // Substeps runs a group's stages in turn, n times in each frame, each time with
@@ -81,8 +84,8 @@ func Substeps(n int) Option {
 	return checked(n >= 1 && n <= most, func(o *core.Options) { o.Substeps = n }, "has Substeps(%d), but that must be from 1 to %d", n, most)
 }
 
-// Every ticks the stage only in frames whose Number is a multiple of frames.
-// Each Tick gets the batches of the frames that it covers, and their summed Delta.
+// Every runs the stage only in frames whose Number is a multiple of frames. Each Tick gets the
+// events of all the frames since the last, and the sum of their Delta.
 func Every(frames int) Option {
 	return checked(frames >= 1, func(o *core.Options) { o.Every = frames }, "has Every(%d), but that must be at least 1", frames)
 }
@@ -92,56 +95,56 @@ func Budget(d time.Duration) Option {
 	return checked(d > 0, func(o *core.Options) { o.Budget = d }, "has Budget(%v), but that must be positive", d)
 }
 
-// Backlog says what an async stage does with ticks that come while it is busy.
+// Backlog says what an async stage does with the ticks that queue up while it is busy.
 type Backlog uint8
 
 // The backlog policies.
 const (
-	Conserve = Backlog(core.Conserve) // every tick in turn
-	Drop     = Backlog(core.Drop)     // the newest tick only; the rest are counted
-	Combine  = Backlog(core.Combine)  // all queued ticks as one
+	Conserve = Backlog(core.Conserve) // run every tick, in order
+	Drop     = Backlog(core.Drop)     // run only the newest, and count the rest as dropped
+	Combine  = Backlog(core.Combine)  // run one Tick with the events of all of them
 )
 
-// Async runs the stage on a goroutine of its own, and frames do not wait for
-// it. It gets its batch and snapshots after the barrier, and each Tick's output
-// lands whole in a later frame. It may not have dependencies, shared state,
-// handlers or timers.
+// Async runs the stage on a goroutine of its own, so that frames do not wait for it. At the end of
+// each frame a tick is queued for it, with that frame's events and the newest snapshots. All the
+// output of one Tick is delivered together, at the start of a later frame.
+//
+// An async stage cannot have dependencies, shared memory, handlers or timers.
 func Async(backlog Backlog) Option {
 	return checked(backlog <= Combine, func(o *core.Options) {
 		o.Async, o.Backlog = true, core.Backlog(backlog)
 	}, "has Async(%d), which is not Conserve, Drop or Combine", backlog)
 }
 
-// Limit sets how many ticks an async stage may have waiting, 256 by default. At
-// the limit, Conserve and Combine make the next frame wait.
+// Limit sets how many ticks may be queued for an async stage, 256 by default. At the limit the next
+// frame waits. Under [Drop], only ticks with events from [ReadKept] count.
 func Limit(ticks int) Option {
 	return checked(ticks >= 1 && ticks <= MaxBacklog, func(o *core.Options) { o.Limit = ticks }, "has Limit(%d), but that must be from 1 to %d", ticks, MaxBacklog)
 }
 
-// LandAfter makes each result of an async stage land exactly the given number
-// of frames after its tick was handed over, and that frame waits if it must.
-// Under Drop and Combine the stage counts as busy until then. So a slow job is
-// deterministic without a journal.
+// LandAfter delivers each result of an async stage exactly the given number of frames after its
+// tick was queued. If the result is not ready, that frame waits. Under [Drop] and [Combine] the
+// stage counts as busy until then. This makes a slow job deterministic without a journal.
 func LandAfter(frames int) Option {
 	return checked(frames >= 1 && frames <= MaxBacklog, func(o *core.Options) { o.LandAfter = frames }, "has LandAfter(%d), but that must be from 1 to %d", frames, MaxBacklog)
 }
 
-// Failure says what follows an error or a panic in a stage. In each case the
-// stages that run after it are skipped in that frame, and the failure is logged.
+// Failure says what happens after a stage returns an error or panics. Under every policy the
+// failure is logged, and the stages that depend on it are skipped for that frame.
 type Failure uint8
 
 // The failure policies.
 const (
-	// StopPipeline, the default, makes the frame the last, and Run returns the error.
+	// StopPipeline, the default, ends the run after this frame. Run returns the error.
 	StopPipeline = Failure(core.StopPipeline)
-	// SkipFrame discards what the stage put out in this frame, and carries on.
-	// Skipped stages get this frame's events in their next Tick.
+	// SkipFrame discards the stage's output for this frame, and carries on. The skipped stages get
+	// this frame's events in their next Tick.
 	SkipFrame = Failure(core.SkipFrame)
 	// DisableStage is SkipFrame, after which the stage is disabled.
 	DisableStage = Failure(core.DisableStage)
 )
 
-// OnFailure chooses what the stage's failure does.
+// OnFailure sets the stage's [Failure] policy.
 func OnFailure(policy Failure) Option {
 	return checked(policy <= DisableStage, func(o *core.Options) {
 		o.OnFailure = core.Failure(policy)

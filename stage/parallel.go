@@ -8,12 +8,12 @@ type Chunk = struct {
 	Lo, Hi int // it holds the items from Lo to Hi-1
 }
 
-// For calls body for each chunk of grain items out of n, on as many threads as
-// pays, and returns when all are done. Chunk i starts at i×grain whatever the
-// thread count. A panic in a chunk is the stage's panic.
+// For is a parallel loop over n items. It splits them into chunks of grain items, calls body for
+// each on the idle threads, and returns when all are done. Chunk i starts at i×grain on any number
+// of threads. A panic in a chunk fails the stage.
 //
-// For does not nest. In an async stage, chunks run serially. Build body in
-// Init, and a frame allocates nothing.
+// Calls of For cannot be nested. In an async stage, chunks run serially. To avoid an allocation in
+// every frame, create body once, in Init.
 func (f *Frame) For(n, grain int, body func(Chunk)) { core.For(f.core(), n, grain, body) }
 
 // Parallel runs a loop in chunks. A *Frame is one. Libraries take a Parallel,
@@ -37,9 +37,9 @@ type Loop = struct {
 	Body     func(Chunk)
 }
 
-// Chain runs the loops in turn, with the same results as a For for each. It is faster for
-// many short loops, since whichever thread finishes one starts the next. A loop of one
-// chunk is a serial step. Each Loop is read as it starts, so an earlier one may change it.
+// Chain runs the loops one after another, with the same results as calling [Frame.For] for each. It
+// is faster for many short loops, because whichever thread finishes one starts the next. A loop of
+// one chunk is a serial step. Each Loop is read when it starts, so an earlier one may change it.
 func (f *Frame) Chain(loops []Loop) { core.Chain(f.core(), loops) }
 
 // Chain runs the loops on p, or serially if p is nil.

@@ -7,7 +7,7 @@ import (
 	"github.com/framerail/framerail/internal/core"
 )
 
-// Publisher shares a stage's state with stages that may run at the same time.
+// Publisher publishes snapshots: copies of a stage's state that other stages can read while it runs.
 type Publisher[T any] struct {
 	_    [0]*T
 	_    noCopy
@@ -20,9 +20,11 @@ func Publish[T any](s *Setup, topic ...Topic) *Publisher[T] {
 	return (*Publisher[T])(unsafe.Pointer(declared.Publish(core.StampedOf[T](), name)))
 }
 
-// Next returns this frame's snapshot, to fill before Tick returns. It is one
-// that nobody reads any more, with its old contents, so set every field and
-// reuse its slices. A Tick that does not call Next publishes nothing.
+// Next returns the snapshot to fill in this Tick. A Tick that does not call Next publishes nothing.
+//
+// The snapshot is a recycled one, with its old contents. Set every field, and copy into its slices
+// and maps. Do not assign it a slice or a map that the stage goes on changing: readers would see
+// that change.
 func (p *Publisher[T]) Next() *T { return (*T)(p.core.Next()) }
 
 // View reads another stage's snapshots. They are read-only, and valid until Tick returns.

@@ -19,7 +19,7 @@ type Stage interface {
 	Tick(*Frame) error
 }
 
-// Func is a Stage that declares nothing.
+// Func is a Tick function. By itself it is a Stage that declares nothing.
 type Func func(*Frame) error
 
 // Init does nothing.
@@ -33,8 +33,8 @@ func (fn Func) Tick(f *Frame) error {
 	return fn(f)
 }
 
-// New returns a Stage whose Init calls build, and whose Tick is what build
-// returned. A nil Func makes a stage with fast paths only.
+// New returns a Stage that calls build as its Init, and the function that build returns as its
+// Tick. A stage that has only handlers may return nil.
 func New(build func(*Setup) Func) Stage {
 	if build == nil {
 		return nil // which the plan refuses, by name
@@ -52,20 +52,20 @@ func (c *closure) Init(s *Setup) error {
 	return nil
 }
 
-// Setup takes a stage's declarations. It panics if it is used after Init.
+// Setup is what Init declares a stage's events, state and options with. It panics if it is used after Init.
 type Setup core.Setup
 
 func (s *Setup) stage() *core.Stage { return core.Declaring((*core.Setup)(s)) }
 
-// Apply adds options, as if they were given to Add. A stage that applies
-// [Async] here has had its Init run on thread 0.
+// Apply adds options, as if they were given to Add. If [Async] is applied here, Init has already
+// begun on thread 0 and not on the stage's own goroutine.
 func (s *Setup) Apply(opts ...Option) { core.Apply(&s.stage().Options, opts) }
 
 // Fail makes Init fail with err, unless that is nil. It is for stages made by [New].
 func (s *Setup) Fail(err error) { s.stage().FailInit(err) }
 
-// Cleanup has f called when the pipeline closes, even if Init goes on to fail.
-// Cleanups run after the stage's Close, last first.
+// Cleanup registers f to be called when the pipeline closes, even if Init fails. Cleanups run after
+// the stage's Close, in reverse order.
 func (s *Setup) Cleanup(f func() error) { s.stage().Cleanup(f) }
 
 // Name returns the name that the stage was added under.
@@ -85,14 +85,17 @@ func (s *Setup) Logger() *slog.Logger { return s.stage().Logger() }
 // pipeline's seed and the stage's name. Chunks of a For must not share it.
 func (s *Setup) Rand() *rand.Rand { return s.stage().Rand() }
 
-// State declares what the stage keeps between Ticks, so that it is hashed, saved and
-// restored. It takes a pointer to plain data, or to a type that saves itself with
-// CopyFrom, MarshalBinary and UnmarshalBinary. A field tagged `framerail:"-"` is left
-// alone, and one tagged `framerail:"shared"` is kept by reference.
+// State declares data that the stage carries from one Tick to the next, so that it is hashed, saved
+// and restored. Pass a pointer to plain data, or to a type with the methods CopyFrom, MarshalBinary
+// and UnmarshalBinary. A field tagged `framerail:"-"` is skipped, and one tagged
+// `framerail:"shared"` is saved by reference.
 //
-// If the state has a method Hash() uint64, that is its hash. If it has CanSave() error,
-// each Save asks that first. If it has CheckLoaded() error, that is called once all the state
-// of a written checkpoint is in place, and an error refuses the checkpoint.
+// The state may also have these methods:
+//
+//   - Hash() uint64 replaces the default hash.
+//   - CanSave() error is called before each Save, which fails with its error.
+//   - CheckLoaded() error is called once a serialized checkpoint is in place. An error rejects the
+//     checkpoint.
 func (s *Setup) State(name string, state any) {
 	declared := s.stage()
 	if !isPointer(state) {
@@ -102,15 +105,15 @@ func (s *Setup) State(name string, state any) {
 	declared.Declare(name, state)
 }
 
-// Register lets a written checkpoint hold the value's type in an interface. A function or a
-// pointer is also kept by this name, and not by its contents. Call it from an init function.
-// It panics if the name has been given to something else.
+// Register names a type, so that a serialized checkpoint can hold its values in an interface, as
+// gob.RegisterName does. If value is a function or a pointer, it is itself saved by this name, and
+// not by its contents. Call Register from an init function. It panics if the name is in use for
+// something else.
 func Register(name string, value any) { state.Register(name, value) }
 
-// Hash offers state to replay and to the checker, which compare it after each frame,
-// without having it saved. state is a pointer to plain data, or a func() uint64 that
-// hashes it. It stands in for the hash of a State with the same name, and costs nothing
-// unless a run is compared.
+// Hash declares state that a replay and the checker compare after each frame, but that is not
+// saved. Pass a pointer to plain data, or a func() uint64 that returns a hash. It replaces the hash
+// of a State of the same name. It costs nothing in a run that is not hashed.
 func (s *Setup) Hash(name string, state any) {
 	declared := s.stage()
 	if _, isFunc := state.(func() uint64); !isFunc && !isPointer(state) {

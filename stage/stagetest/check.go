@@ -16,7 +16,7 @@ import (
 // and the event, snapshot or state that differ.
 //
 // If the stage declares State or Stateless, it is also saved at many frames and restored
-// into a new one, which finds what it keeps and has not declared. An async or external
+// into a new one, which finds undeclared state. An async or external
 // stage is checked as if it were an ordinary one.
 func (h *Harness) Check(fresh func() stage.Stage) {
 	h.t.Helper()

@@ -1,5 +1,5 @@
 // Package stagetest drives one stage on a fake clock: feed it events, step, and
-// read what it put out.
+// read what it emitted.
 //
 //	h := stagetest.New(t, pipeline.Config{}, &Combat{})
 //	shots := stagetest.Feed[Shot](h)

@@ -8,7 +8,7 @@ import (
 	"github.com/framerail/framerail/stage"
 )
 
-// Emitted returns the events of one topic that the stage put out during the last
+// Emitted returns the events of one topic that the stage emitted during the last
 // Step, Steps or Advance. Within a frame, those of its timers and triggers come
 // first, then its handlers', then its Tick's. The slice is the caller's.
 func Emitted[T any](h *Harness, topic ...stage.Topic) []T {
