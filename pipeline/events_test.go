@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -241,5 +242,53 @@ func TestEmitIsInlined(t *testing.T) {
 	said, err := exec.Command("go", "build", "-gcflags=-m", "-o", os.DevNull, "../examples/hello").CombinedOutput()
 	if err != nil || !regexp.MustCompile(`main\.go.* inlining call to stage\.\(\*Writer\[go\.shape.*\.Emit`).Match(said) {
 		t.Errorf("the compiler ended with %v, and said:\n%s", err, said)
+	}
+}
+
+func TestEventsEmittedInInitOutliveAFailedFirstTick(t *testing.T) {
+	for name, kind := range map[string]stage.Option{"synchronous": stage.Stateless(), "async": stage.Async(stage.Conserve), "handler": stage.Inline()} {
+		p, got, failed := open(t, pipeline.Config{Logger: new(logBook).logger()}), []int(nil), false
+		p.Add("level", stage.New(func(s *stage.Setup) stage.Func {
+			out := stage.Write[int](s)
+			out.Emit(7)
+			failOnce := func(*stage.Frame) error {
+				if failed {
+					return nil
+				}
+				failed = true
+				out.Emit(8)
+				return errors.New("not ready")
+			}
+			if name == "handler" {
+				stage.On(s, func(f *stage.Frame, _ string) error { return failOnce(f) })
+			}
+			return failOnce
+		}), kind, stage.OnFailure(stage.SkipFrame))
+		p.Add("reader", collect(&got))
+		if name == "handler" {
+			must(t, pipeline.NewInbox[string](p, "words").Post("go"))
+		}
+		eventually(t, name+": Init's event", func() bool { steps(t, p, 2); return len(got) > 0 })
+		same(t, name, got, []int{7})
+	}
+}
+
+func TestAResumedRunDoesNotSendInitsEventsAgain(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "run.journal")
+	for run := range 2 {
+		p, got := open(t, pipeline.Config{}), []int(nil)
+		p.Add("level", stage.New(func(s *stage.Setup) stage.Func {
+			stage.Write[int](s).Emit(7)
+			return nil
+		}), stage.External(), stage.Stateless())
+		p.Add("reader", stage.New(func(s *stage.Setup) stage.Func {
+			in := stage.Read[int](s)
+			s.State("got", &got)
+			return func(*stage.Frame) error { got = append(got, in.Events()...); return nil }
+		}), stage.After("level"))
+		p.Recover(path, pipeline.RecordOptions{})
+		steps(t, p, 3)
+		must(t, p.Close())
+		same(t, fmt.Sprint("the events after run ", run), got, []int{7})
 	}
 }

@@ -106,6 +106,9 @@ func (w *World) blockLaterIf(s *Stage, failed bool) {
 
 // replay stands in for the Tick of an External stage, whose output has been fed.
 func (s *Stage) replay() {
+	for _, w := range s.writers {
+		w.Events.Len = 0 // the journal has what Init emitted, so a resumed run must not send it again
+	}
 	for _, p := range s.publishers {
 		p.arrive(s.world.Number)
 	}

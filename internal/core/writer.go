@@ -23,6 +23,7 @@ type Writer struct {
 	order    *Writer        // gets tag for each event, if handlers need to know which writer got it
 	tag      uint16
 	base     int       // the frame's events from before this Tick
+	adopted  int       // Init's events, which follow those
 	inner    []*Reader // under sub-steps: the group's readers
 	readLate bool
 	out      *Stream
@@ -176,19 +177,24 @@ func (w *Writer) end(to *Stream, frame uint64, keep bool) {
 
 // adopt makes Emit append to batch. Events emitted in Init go first.
 func (w *Writer) adopt(batch untyped.Slice) {
-	if w.base = batch.Len; w.unsent() {
+	if w.base, w.adopted = batch.Len, w.Events.Len; w.unsent() {
 		batch = w.elem().Append(batch, w.Events.Slice)
 	}
 	w.Events.Slice = batch
 }
 
+// yield ends what adopt began. Without keep, Init's events wait for a Tick that succeeds.
 func (w *Writer) yield(keep bool) untyped.Slice {
 	batch := w.Events.Slice
-	w.Events.Slice = untyped.Slice{}
-	if !keep {
-		return w.elem().Truncate(batch, w.base)
+	if w.Events.Slice = (untyped.Slice{}); keep {
+		return batch
 	}
-	return batch
+	if w.adopted > 0 && w.initSent {
+		w.initSent = false
+	} else if w.adopted > 0 {
+		w.Events.Slice = w.elem().Append(untyped.Slice{}, w.elem().Part(batch, w.base, w.base+w.adopted))
+	}
+	return w.elem().Truncate(batch, w.base)
 }
 
 func (w *Writer) newParcel() outParcel { return &result{writer: w} }
