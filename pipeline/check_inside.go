@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -196,9 +197,9 @@ func (in *inspection) takeSample() {
 // plainFields hashes the plain fields of the simulation's stages, and of what they share.
 func plainFields(p *Pipeline) map[string]uint64 {
 	fields := map[string]uint64{}
-	add := func(path string, v reflect.Value) {
+	add := func(name string, v reflect.Value) {
 		if c := state.TypeOf(v.Type()).Plain(); c != nil {
-			fields[path], _ = c.Hash(v.Addr().UnsafePointer(), 1) // one that cannot be hashed never differs
+			fields[name], _ = c.Hash(v.Addr().UnsafePointer(), 1) // one that cannot be hashed never differs
 		}
 	}
 	for _, s := range p.plan.stages {
@@ -207,7 +208,9 @@ func plainFields(p *Pipeline) map[string]uint64 {
 			if v.Kind() != reflect.Pointer || !s.Saved() || s.Outside() {
 				continue
 			}
-			if v = v.Elem(); v.Kind() != reflect.Struct {
+			if v = v.Elem(); readyMade(v.Type()) {
+				continue
+			} else if v.Kind() != reflect.Struct {
 				add(fmt.Sprintf("a %v of stage %q", v.Type(), s.Name), v)
 				continue
 			}
@@ -219,22 +222,27 @@ func plainFields(p *Pipeline) map[string]uint64 {
 	return fields
 }
 
+// readyMade reports whether a type is one of this module's, whose scratch fields differ after any restore.
+func readyMade(t reflect.Type) bool {
+	module := path.Dir(reflect.TypeFor[Pipeline]().PkgPath())
+	return strings.HasPrefix(t.PkgPath(), module+"/") && !strings.HasSuffix(t.PkgPath(), "_test")
+}
+
 // restored notes what a restore into a new pipeline has left different.
 func (in *inspection) restored() {
 	if in == nil || in.trial.from == nil {
 		return
 	}
 	var paths []string
-	for path, hash := range plainFields(in.p) {
-		if was, ok := in.trial.from.fields[path]; ok && was != hash {
-			paths = append(paths, path)
+	for name, hash := range plainFields(in.p) {
+		if was, ok := in.trial.from.fields[name]; ok && was != hash {
+			paths = append(paths, name)
 		}
 	}
 	const most = 8
-	if slices.Sort(paths); paths == nil {
-		in.trial.from.forgotten = " If it is a variable that a closure holds, `framerail vet` names it."
-	} else {
-		in.trial.from.forgotten = " These were not restored: " + strings.Join(paths[:min(len(paths), most)], ", ") + "."
+	in.trial.from.forgotten = " If it is a variable that a closure holds, `framerail vet` names it."
+	if slices.Sort(paths); paths != nil {
+		in.trial.from.forgotten += " These were not restored: " + strings.Join(paths[:min(len(paths), most)], ", ") + "."
 	}
 }
 

@@ -369,3 +369,38 @@ func TestEventsSaveAndLoadFiles(t *testing.T) {
 	_, err := os.Stat(path)
 	same(t, "the replay saved nothing", errors.Is(err, os.ErrNotExist), true)
 }
+
+func TestASnapshotThatInitMadeIsPublishedOnceWhereverARunIsRestored(t *testing.T) {
+	type level struct{ Number int }
+	build := func() (*pipeline.Pipeline, *int) {
+		p, seen := open(t, pipeline.Config{}), new(int)
+		p.Add("levels", stage.New(func(s *stage.Setup) stage.Func {
+			out := stage.Publish[level](s)
+			out.Next().Number = 1
+			return func(f *stage.Frame) error {
+				if f.Number == 2 {
+					out.Next().Number = 2
+				}
+				return nil
+			}
+		}), stage.Stateless())
+		p.Add("game", stage.New(func(s *stage.Setup) stage.Func {
+			in := stage.Latest[level](s)
+			s.State("seen", seen)
+			return func(*stage.Frame) error { *seen = *seen*10 + in.Get().Number; return nil }
+		}), stage.After("levels"))
+		return p, seen
+	}
+	var saved [5]pipeline.Checkpoint
+	first, seenFirst := build()
+	for i := range saved {
+		must(t, errors.Join(first.Save(&saved[i]), first.Step()))
+	}
+	for i := range saved {
+		fresh, seen := build()
+		must(t, errors.Join(first.Restore(&saved[i]), fresh.Restore(&saved[i])))
+		steps(t, first, len(saved)-i)
+		steps(t, fresh, len(saved)-i)
+		same(t, fmt.Sprint("the levels seen from frame ", i), []int{*seenFirst, *seen}, []int{11222, 11222})
+	}
+}

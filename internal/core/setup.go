@@ -71,6 +71,9 @@ func (s *Stage) init() {
 			w.keepInitEvents()
 		}
 	}
+	for _, p := range s.publishers {
+		p.keepInitSnapshot()
+	}
 }
 
 // FailInit records an error that makes Init fail.

@@ -105,6 +105,9 @@ type Publisher struct {
 	next    *snapshot
 	takes   int
 
+	fromInit *snapshot // holds a reference
+	initSent bool
+
 	arriving  *snapshot // holds a reference
 	arrivedIn uint64    // a frame, plus one
 }
@@ -133,10 +136,20 @@ func (s *Stage) Published(yield func(TopicKey) bool) {
 
 // Next returns the snapshot that this Tick publishes.
 func (p *Publisher) Next() unsafe.Pointer {
-	if p.next == nil {
+	if p.next == nil && p.fromInit != nil && !p.initSent && p.fromInit.refs.Load() == 1 {
+		p.next, p.fromInit = p.fromInit, nil // the first Tick goes on where Init left off
+	} else if p.next == nil {
 		p.next = p.take(p.stage.world.Probe.Blank)
 	}
 	return p.next.value
+}
+
+// keepInitSnapshot lets a restore decide whether the snapshot that Init made has yet to be published.
+func (p *Publisher) keepInitSnapshot() {
+	if p.next != nil {
+		p.fromInit, p.next = p.next, nil
+		p.stage.Keep("has published Init's "+p.key.String(), &p.initSent)
+	}
 }
 
 // take returns a snapshot with one reference.
@@ -178,12 +191,18 @@ func newSnapshot(stamped StampedType, home *atomic.Pointer[snapshot]) *snapshot 
 // yield returns the Tick's snapshot, if it made one, with its reference.
 func (p *Publisher) yield(keep bool) *snapshot {
 	s := p.next
-	p.next = nil
+	if p.next = nil; s == nil && !p.initSent {
+		s = p.fromInit
+		s.count(1)
+	}
 	if s == nil || !keep {
 		s.count(-1)
 		return nil
 	}
-	*s.number, *s.time = p.stage.frame.Number, p.stage.frame.Time
+	if f := &p.stage.frame; *s.number != f.Number || *s.time != f.Time { // Init's may have readers from before a restore
+		*s.number, *s.time = f.Number, f.Time
+	}
+	p.initSent = true
 	return s
 }
 

@@ -110,6 +110,7 @@ func (s *Stage) replay() {
 		w.Events.Len = 0 // the journal has what Init emitted, so a resumed run must not send it again
 	}
 	for _, p := range s.publishers {
+		p.initSent = true
 		p.arrive(s.world.Number)
 	}
 	s.applyOutcomes(s.world.Number)
