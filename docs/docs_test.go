@@ -5,15 +5,18 @@ import (
 	"os"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
 
 var (
-	repository = os.DirFS("..")
-	snippet    = regexp.MustCompile("(?s)```go\n(.*?)```")
-	code       = regexp.MustCompile("(?s)```.*?```|`[^`]*`")
-	link       = regexp.MustCompile(`\]\(([^)#:]+)(?:#[^)]*)?\)`)
+	repository  = os.DirFS("..")
+	snippet     = regexp.MustCompile("(?s)```go\n(.*?)```")
+	code        = regexp.MustCompile("(?s)```.*?```|`[^`]*`")
+	link        = regexp.MustCompile(`\]\(([^)#:]*)(?:#([^)]*))?\)`)
+	heading     = regexp.MustCompile(`(?m)^#+ (.*)$`)
+	punctuation = regexp.MustCompile(`[^\pL\pN _-]`)
 )
 
 // read returns the files with a suffix, by path.
@@ -54,12 +57,26 @@ func TestEverySnippetIsCompiledSomewhere(t *testing.T) {
 	}
 }
 
+// anchors returns the names by which a page's headings are linked to, as GitHub makes them.
+func anchors(page string) (names []string) {
+	for _, match := range heading.FindAllStringSubmatch(page, -1) {
+		names = append(names, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
+	}
+	return names
+}
+
 func TestLinksLeadSomewhereAndTheREADMEListsEveryPage(t *testing.T) {
 	pages := read(t, ".md")
 	for page, text := range pages {
 		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(text, ""), -1) {
-			if _, err := fs.Stat(repository, path.Join(path.Dir(page), match[1])); err != nil {
+			target, anchor := page, match[2]
+			if match[1] != "" {
+				target = path.Join(path.Dir(page), match[1])
+			}
+			if _, err := fs.Stat(repository, target); err != nil {
 				t.Errorf("%s: %v", page, err)
+			} else if anchor != "" && !slices.Contains(anchors(pages[target]), anchor) {
+				t.Errorf("%s links to %s#%s, which has no such heading", page, target, anchor)
 			}
 		}
 		if strings.HasPrefix(page, "docs/") && !strings.Contains(pages["README.md"], "("+page+")") {

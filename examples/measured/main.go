@@ -27,7 +27,7 @@ func weather(gusts *pipeline.Inbox[Gust]) stage.Stage {
 
 func leaves(s *stage.Setup) stage.Func {
 	positions := make([]float32, 100_000)
-	s.Hash("positions", &positions)
+	s.State("positions", &positions)
 	gusts := stage.Read[Gust](s)
 	blow := func(c stage.Chunk) {
 		for i := c.Lo; i < c.Hi; i++ {
@@ -46,7 +46,7 @@ func leaves(s *stage.Setup) stage.Func {
 func main() {
 	bench.Main(pipeline.Config{Rate: 120}, func(p *pipeline.Pipeline) error {
 		gusts := pipeline.NewInbox[Gust](p, "gusts")
-		p.Add("weather", weather(gusts))
+		p.Add("weather", weather(gusts), stage.Stateless())
 		p.Add("leaves", stage.New(leaves))
 		return nil
 	})
