@@ -170,6 +170,12 @@ func (in *outsideInput) normalize(frame uint64) {
 // controlCount is how many of the inputs, which come first, belong to no plan.
 const controlCount = 3
 
+// presents reports whether an async stage only shows the run, so that a journal leaves its output out and a replay
+// runs it. In a plan that can be saved, nothing of a Presentation stage reaches the simulation except by an inbox.
+func (j *journaling) presents(s *core.Stage) bool {
+	return s.Async && s.Presentation && s.Proxy == nil && j.plan.unsaveable == nil && j.inspector == nil
+}
+
 // listInputs lists all that can differ between two runs: controls, inboxes, and then
 // the output of async and External stages in plan order.
 func (j *journaling) listInputs() error {
@@ -192,6 +198,12 @@ func (j *journaling) listInputs() error {
 	}
 	for _, s := range p.plan.stages {
 		if !s.Outside() || j.inspector.runs(s) {
+			continue
+		}
+		if j.replayer != nil {
+			s.Fed = !j.presents(s)
+		}
+		if j.presents(s) {
 			continue
 		}
 		first := len(j.inputs)

@@ -1,11 +1,13 @@
 package pipeline
 
 import (
+	"slices"
 	"time"
 
 	"go.uber.org/atomic"
 
 	"github.com/framerail/framerail/internal/clock"
+	"github.com/framerail/framerail/internal/core"
 )
 
 const (
@@ -23,8 +25,35 @@ type keyframes struct {
 	cost  atomic.Duration // of the last
 	never atomic.Bool     // the state cannot be written
 
-	work time.Duration // of the frames since the last
-	last time.Duration
+	work     time.Duration // that a seek would need for the frames since the last
+	last     time.Duration
+	presents bool // the plan has Presentation stages inside the frame
+}
+
+// follow takes up a plan.
+func (k *keyframes) follow(p *Pipeline) {
+	if k.presents = slices.ContainsFunc(p.plan.stages, func(s *core.Stage) bool { return s.Presentation && !s.Async }); k.presents {
+		p.world.TimeTicks()
+	}
+}
+
+// simulated estimates how long the last frame would have taken without its Presentation stages, as in a seek.
+func (k *keyframes) simulated(p *Pipeline, took time.Duration) time.Duration {
+	if !k.presents {
+		return took
+	}
+	var simulating, presenting time.Duration
+	for _, s := range p.plan.stages {
+		if t := &s.Timing; t.Frame+1 != p.number || s.Async {
+			continue
+		} else if s.Presentation {
+			presenting += t.End - t.Start
+		} else {
+			simulating += t.End - t.Start
+		}
+	}
+	// The two may have run one after the other, or side by side.
+	return min(max(took-presenting, simulating), took)
 }
 
 func (r *recorder) considerKeyframe() {
@@ -33,7 +62,7 @@ func (r *recorder) considerKeyframe() {
 		return
 	}
 	now := clock.Now()
-	k.work += now - r.frameStart
+	k.work += k.simulated(p, now-r.frameStart)
 	since := now - k.last
 	due := k.work >= keyframeWork && since >= keyframeRarity*k.cost.Load() || r.Keep > 0 && since >= r.Keep/4
 	if due && !k.busy.Load() {
@@ -62,7 +91,7 @@ func (r *recorder) keyframe(jump bool) {
 		defer k.busy.Store(false)
 		start := clock.Now()
 		data, err := c.MarshalBinary()
-		k.cost.Store(saving + (clock.Now()-start)*3/2) // compressing it is still to come
+		k.cost.Store(saving + (clock.Now()-start)*2) // compressing it is still to come
 		k.spare.Store(c)
 		if err != nil && !jump && r.Keep == 0 {
 			k.never.Store(true)

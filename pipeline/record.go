@@ -171,7 +171,9 @@ var thisBuild = sync.OnceValue(func() string {
 // header describes the present plan, whose channels it takes up.
 func (r *recorder) header() (journal.Header, error) {
 	j := r.p.journal
-	r.plan, r.channels = j.plan, nil
+	if r.plan, r.channels = j.plan, nil; !r.NoKeyframes && j.plan.unsaveable == nil {
+		r.keyframes.follow(r.p)
+	}
 	for _, in := range j.inputs {
 		r.channels = append(r.channels, in.channel)
 	}

@@ -29,7 +29,8 @@ type ReplayOptions struct {
 // Replay feeds the run from the journal at path, with the recorded seed. Posts
 // to inboxes are ignored, and what async and External stages gave the recorded
 // run arrives in the same frames. Those stages do not tick, except that an async
-// one that is saved may, to keep its state right.
+// one that is saved may, to keep its state right. In a plan that can be saved,
+// async Presentation stages are not recorded, and run as usual.
 //
 // The run ends with the journal. If a stage's events or state differ from what
 // was recorded, it ends there with a [*Divergence]. A journal that was cut short

@@ -85,7 +85,7 @@ func (r *replayer) match() error {
 		ours := j.inputs[i].channel
 		if index, found := unclaimed.claim(ours); found {
 			r.inputs[index] = r.feederOf(&j.inputs[i], &recorded[index])
-		} else if ours.Role != journal.RoleControl {
+		} else if n := r.plan.named[ours.Source]; ours.Role != journal.RoleControl && (n == nil || !n.Presentation) {
 			r.warn("the journal has nothing from this source, so it stays silent", "source", ours.Source, "topic", ours.Topic)
 		}
 	}
@@ -95,7 +95,7 @@ func (r *replayer) match() error {
 	for i, c := range recorded {
 		n := r.plan.named[c.Source]
 		switch {
-		case r.controls[i] != nil || r.inputs[i] != nil || n != nil && j.inspector.runs(n.Stage):
+		case r.controls[i] != nil || r.inputs[i] != nil || n != nil && (j.inspector.runs(n.Stage) || j.presents(n.Stage)):
 		case c.Role == journal.RoleControl && c.Topic != core.LandedTopic.String():
 			r.inputs[i] = &feeder{channel: &recorded[i]}
 		case c.Role == journal.RoleInbox || c.Role == journal.RoleAsync:

@@ -125,6 +125,7 @@ func (r *replayer) runUntil(done func() bool) error {
 // first Run or Step goes to its last keyframe and replays the frames since, and the run then goes
 // on from there, live, at the end of the same file. Posts made meanwhile wait. A journal has all
 // but the last 0.4 s at most of a run that was killed. The plan must be one that can be saved.
+// While another process writes the journal, the error wraps journal.ErrBusy and the file is left alone.
 //
 // Recover panics once the pipeline has started.
 func (p *Pipeline) Recover(path string, options RecordOptions) {
@@ -135,7 +136,10 @@ func (p *Pipeline) Recover(path string, options RecordOptions) {
 	p.recovers = true
 	// One that was killed before its header was whole holds nothing.
 	r, err := journal.Open(path)
-	if info, statErr := os.Stat(path); errors.Is(err, fs.ErrNotExist) || errors.Is(err, journal.ErrCut) || statErr == nil && info.Size() == 0 {
+	if errors.Is(err, fs.ErrNotExist) {
+		p.journal.recorder.Overwrite = false // another process may yet create it
+		return
+	} else if info, statErr := os.Stat(path); errors.Is(err, journal.ErrCut) || statErr == nil && info.Size() == 0 {
 		p.journal.recorder.Overwrite = true
 		return
 	} else if err == nil {

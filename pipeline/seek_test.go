@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -220,4 +221,61 @@ func TestARecoveredPlannerAnswersEachRequestOnce(t *testing.T) {
 			same(t, "the answers", answers, upTo(max(len(answers), 30)))
 		})
 	}
+}
+
+func TestASecondWriterLeavesTheJournalAlone(t *testing.T) {
+	for _, keep := range []time.Duration{0, 100 * time.Millisecond} {
+		synctest.Test(t, func(t *testing.T) {
+			path, first := filepath.Join(t.TempDir(), "run.journal"), heavyFarm(t)
+			first.Recover(path, pipeline.RecordOptions{Keep: keep})
+			first.play(t, 0, 60)
+			time.Sleep(time.Second) // with Keep, the file has been replaced by now
+			resumed, overwriting := heavyFarm(t), heavyFarm(t)
+			resumed.Recover(path, pipeline.RecordOptions{})
+			overwriting.Record(path, pipeline.RecordOptions{Overwrite: true})
+			for _, second := range []*farm{resumed, overwriting} {
+				same(t, "the second is refused", errors.Is(second.Step(), journal.ErrBusy), true)
+			}
+			stale, err := journal.ReadIndex(path)
+			must(t, err)
+			first.play(t, 60, 70)
+			must(t, first.Close())
+			_, err = journal.Extend(path, stale, journal.Header{})
+			same(t, "an index from before the last frames is refused", errors.Is(err, journal.ErrBusy), true)
+
+			next := heavyFarm(t)
+			next.Recover(path, pipeline.RecordOptions{})
+			must(t, next.Save(new(pipeline.Checkpoint)))
+			same(t, "the run", next.summary(), first.summary())
+		})
+	}
+}
+
+func TestPresentationEarnsNoKeyframesAndIsNotRecorded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		path := filepath.Join(t.TempDir(), "run.journal")
+		run := func(prepare func(*pipeline.Pipeline)) (seen []int) {
+			p := open(t, pipeline.Config{Threads: 1})
+			prepare(p)
+			p.Add("work", do(func() { time.Sleep(time.Millisecond) }), stage.Stateless())
+			p.Add("draw", do(func() { time.Sleep(9 * time.Millisecond) }), stage.Presentation())
+			p.Add("map", stage.New(func(s *stage.Setup) stage.Func {
+				out := stage.Write[int](s)
+				return func(f *stage.Frame) error { out.Emit(int(f.Number)); return nil }
+			}), stage.Presentation(), stage.Async(stage.Conserve), stage.LandAfter(2))
+			p.Add("screen", collect(&seen), stage.Presentation())
+			steps(t, p, 200)
+			must(t, p.Close())
+			return seen
+		}
+		live := run(func(p *pipeline.Pipeline) { p.Record(path, pipeline.RecordOptions{}) })
+		same(t, "what the replay shows", run(func(p *pipeline.Pipeline) { p.Replay(path, pipeline.ReplayOptions{}) }), live)
+		index, err := journal.ReadIndex(path)
+		must(t, err)
+		r, err := journal.Open(path)
+		must(t, err)
+		defer r.Close()
+		recorded := slices.ContainsFunc(r.Header().Channels, func(c journal.Channel) bool { return c.Source == "map" })
+		same(t, "events shown, keyframes, and whether the map is recorded", []any{len(live), len(index.Keyframes), recorded}, []any{198, 2, false})
+	})
 }

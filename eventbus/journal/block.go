@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
 )
 
 // Format is the version of the file format that this package writes.
@@ -59,11 +60,32 @@ type outgoing struct {
 	rawSize, checksum uint32
 }
 
-func (b *outgoing) compress(raw []byte) {
-	size := blockHeadSize + s2.MaxEncodedLen(len(raw))
-	b.bytes = slices.Grow(b.bytes[:0], size)[:size]
-	stored := s2.Encode(b.bytes[blockHeadSize:], raw)
-	b.bytes, b.rawSize, b.checksum = b.bytes[:blockHeadSize+len(stored)], uint32(len(raw)), checksum(stored)
+// Frames are compressed with S2, which keeps up with any producer. State is most of an ordinary journal
+// and comes seldom, so it is worth Zstandard, and a coder of its own that no idle journal has to keep.
+func compressState(dst, raw []byte) []byte {
+	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(1<<20), // Only a wrong option fails.
+		zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithLowerEncoderMem(true))
+	return encoder.EncodeAll(raw, dst)
+}
+
+// decompressState fails if dst has too little room.
+func decompressState(dst, stored []byte) ([]byte, error) {
+	decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxJSONSize), zstd.WithDecodeAllCapLimit(true))
+	defer decoder.Close()
+	return decoder.DecodeAll(stored, dst)
+}
+
+// maxStoredSize is more than either compressor can make of so many bytes.
+func maxStoredSize(rawSize int) int { return s2.MaxEncodedLen(rawSize) + rawSize/1024 + 64 }
+
+func (b *outgoing) compress(kind blockKind, raw []byte) {
+	b.bytes = slices.Grow(b.bytes[:0], blockHeadSize+maxStoredSize(len(raw)))[:blockHeadSize]
+	if kind == stateBlock {
+		b.bytes = compressState(b.bytes, raw)
+	} else {
+		b.bytes = b.bytes[:blockHeadSize+len(s2.Encode(b.bytes[blockHeadSize:cap(b.bytes)], raw))]
+	}
+	b.rawSize, b.checksum = uint32(len(raw)), checksum(b.bytes[blockHeadSize:])
 }
 
 // A blockWriter numbers blocks and writes them.
@@ -92,7 +114,7 @@ func (w *blockWriter) write(kind blockKind, b *outgoing) error {
 
 func (w *blockWriter) writeRaw(kind blockKind, raw []byte) error {
 	var b outgoing
-	b.compress(raw)
+	b.compress(kind, raw)
 	return w.write(kind, &b)
 }
 
@@ -122,14 +144,17 @@ func (b *incoming) decompress() error {
 	if b.checksum != checksum(stored) {
 		return damagedAt(b.offset, "a block fails its checksum")
 	}
-	if size, err := s2.DecodedLen(stored); err != nil || size != int(b.rawSize) {
-		return damagedAt(b.offset, "a block has the wrong size")
+	var err error
+	if b.raw = b.raw[:0]; b.kind == stateBlock {
+		b.raw, err = decompressState(slices.Grow(b.raw, int(b.rawSize)), stored)
+	} else if size, _ := s2.DecodedLen(stored); size == int(b.rawSize) {
+		b.raw, err = s2.Decode(slices.Grow(b.raw, size), stored)
 	}
-	raw, err := s2.Decode(slices.Grow(b.raw[:0], int(b.rawSize)), stored)
 	if err != nil {
 		return damagedAt(b.offset, "a block does not decompress")
+	} else if len(b.raw) != int(b.rawSize) {
+		return damagedAt(b.offset, "a block has the wrong size")
 	}
-	b.raw = raw
 	return nil
 }
 
@@ -197,7 +222,7 @@ func (r *blockReader) readHead(b *incoming) (storedSize int64, err error) {
 		return 0, r.damaged("a block's head fails its checksum")
 	case field(1) != r.sequence:
 		return 0, r.damaged("a block is missing or out of order")
-	case b.rawSize > limit || storedSize > int64(s2.MaxEncodedLen(int(b.rawSize))):
+	case b.rawSize > limit || storedSize > int64(maxStoredSize(int(b.rawSize))):
 		return 0, r.damaged("a block is too large")
 	}
 	return storedSize, nil

@@ -87,7 +87,8 @@ type Index struct {
 	// Elapsed is that of the last frame.
 	Elapsed time.Duration
 
-	end place // after the last whole block that is not the ending
+	end  place       // after the last whole block that is not the ending
+	file os.FileInfo // as it was before it was read
 }
 
 // Find returns the last keyframe from which frames lead to the given one with no jump. The
@@ -137,7 +138,7 @@ func (r *Reader) scan() (*Index, error) {
 		return nil, err
 	}
 	blocks, header := &r.blocks.blockReader, place{int64(preambleSize), 0}
-	x := &Index{end: place{blocks.offset, blocks.sequence}}
+	x := &Index{end: place{blocks.offset, blocks.sequence}, file: info}
 	var block incoming
 	var k Keyframe
 	for owed := 0; ; { // bytes of the last keyframe
@@ -202,29 +203,3 @@ func (r *Reader) Seek(k Keyframe) error {
 	return r.err
 }
 
-// Extend reopens a journal to go on after its last whole frame, with a new header. It drops
-// the ending, or what a kill has left of a block. Call Keyframe first, with a jump.
-func Extend(path string, index *Index, header Header) (*Writer, error) {
-	description, err := describe(header)
-	if err != nil {
-		return nil, err
-	}
-	file, err := os.OpenFile(path, os.O_RDWR, 0)
-	if err != nil {
-		return nil, fmt.Errorf("journal: %w", err)
-	}
-	blocks := blockWriter{out: file}
-	if err = errors.Join(file.Truncate(index.end.offset), blocks.writePreamble()); err == nil {
-		blocks.sequence = index.end.sequence
-		blocks.offset, err = file.Seek(0, io.SeekEnd)
-	}
-	var w *Writer
-	if err == nil {
-		w, err = startAt(blocks, header.Channels, description)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("journal: %w", errors.Join(err, file.Close()))
-	}
-	w.file, w.path, w.frames, w.elapsed = file, path, index.Frames, index.Elapsed.Microseconds()
-	return w, nil
-}

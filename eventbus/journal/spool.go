@@ -58,7 +58,7 @@ func (p *packer) pack() error {
 	for _, batch := range batches {
 		p.transposer.toColumns(batch)
 	}
-	p.block.compress(raw)
+	p.block.compress(framesBlock, raw)
 	return nil
 }
 

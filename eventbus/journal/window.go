@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 	"time"
 )
@@ -55,28 +56,25 @@ func (w *Writer) slide(newest windowStart) error {
 // dropBefore copies the rest of the file to a new one, which then takes its place.
 func (w *Writer) dropBefore(start windowStart) error {
 	partial := w.path + ".partial"
-	blocks, err := copyFrom(partial, w.path, start, w.window.starts)
+	to, _, err := openLocked(partial, os.O_CREATE|os.O_TRUNC)
 	if err != nil {
-		return errors.Join(err, os.Remove(partial))
+		return err
 	}
-	// Windows cannot replace a file that is open.
-	if err = w.file.Close(); err == nil {
-		err = os.Rename(partial, w.path)
+	blocks, err := copyFrom(to, w.path, start, w.window.starts)
+	if err = errors.Join(err, to.Sync()); err != nil {
+		return errors.Join(err, closeLocked(to), os.Remove(partial))
 	}
-	if w.file = nil; err == nil {
-		w.file, err = os.OpenFile(w.path, os.O_WRONLY|os.O_APPEND, 0)
+	if runtime.GOOS != "windows" {
+		err = errors.Join(os.Rename(partial, w.path), closeLocked(w.file))
+	} else if err = errors.Join(closeLocked(w.file), closeLocked(to), os.Rename(partial, w.path)); err == nil { // it cannot rename open files
+		to, _, err = openLocked(w.path, os.O_APPEND)
 	}
-	w.blocks, w.blocks.out, w.window.first = blocks, w.file, start.elapsed
+	w.file, w.blocks, w.blocks.out, w.window.first = to, blocks, to, start.elapsed
 	return err
 }
 
 // copyFrom numbers the blocks anew, and moves the starts with them.
-func copyFrom(toPath, fromPath string, start windowStart, starts []windowStart) (blocks blockWriter, err error) {
-	to, err := os.Create(toPath)
-	if err != nil {
-		return blocks, err
-	}
-	defer func() { err = errors.Join(err, to.Sync(), to.Close()) }()
+func copyFrom(to io.Writer, fromPath string, start windowStart, starts []windowStart) (blocks blockWriter, err error) {
 	from, err := os.Open(fromPath)
 	if err != nil {
 		return blocks, err

@@ -13,7 +13,6 @@ package journal
 import (
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -62,35 +61,6 @@ const (
 	inResults
 	closed
 )
-
-// Create starts a journal in a new file. Unless overwrite is set, an existing
-// file is left alone and the error wraps fs.ErrExist.
-func Create(path string, header Header, overwrite bool) (*Writer, error) {
-	description, err := describe(header)
-	if err != nil {
-		return nil, err
-	}
-	flags := os.O_WRONLY | os.O_CREATE | os.O_EXCL
-	if overwrite {
-		flags = os.O_WRONLY | os.O_CREATE | os.O_TRUNC
-	}
-	file, err := os.OpenFile(path, flags, 0o666)
-	if errors.Is(err, os.ErrExist) {
-		return nil, fmt.Errorf("journal: %w; choose another name, or ask to overwrite it", err)
-	} else if err != nil {
-		return nil, fmt.Errorf("journal: %w", err)
-	}
-	w, err := start(file, header.Channels, description)
-	if err != nil {
-		err = errors.Join(err, file.Close())
-		if !overwrite { // What is left holds nothing, and would stand in the way of the next try.
-			err = errors.Join(err, os.Remove(path))
-		}
-		return nil, err
-	}
-	w.file, w.path = file, path
-	return w, nil
-}
 
 // NewWriter starts a journal on out. The channels must come from NewChannel.
 func NewWriter(out io.Writer, header Header) (*Writer, error) {
@@ -315,7 +285,7 @@ func (w *Writer) Close(ending Ending) error {
 		if info, err := w.file.Stat(); err == nil && info.Mode().IsRegular() {
 			w.fail(w.file.Sync())
 		}
-		w.fail(w.file.Close())
+		w.fail(closeLocked(w.file))
 	}
 	return w.failure.Load()
 }

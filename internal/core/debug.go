@@ -22,3 +22,10 @@ var (
 	ProbeOf   func(pipeline any) *Probe           // of one that has not started
 	StepperOf func(pipeline any) (Stepper, error) // of a replay that has
 )
+
+// TimeTicks has the stages of the present plan keep their Timing, even if nobody listens.
+func (w *World) TimeTicks() {
+	for _, s := range w.Stages {
+		s.timed = true
+	}
+}
