@@ -127,8 +127,8 @@ values:
 
 // decode overwrites the leading brief values of the count at p, and returns how many.
 func (b *briefPlan) decode(d *decoder, p unsafe.Pointer, count, valueSize int) (done int) {
-	in, kept, steps := unsafe.Pointer(unsafe.SliceData(d.src)), unsafe.Pointer(unsafe.SliceData(d.chunk)), b.steps
-	lastIn, lastKept := len(d.src)-b.room, 8*len(d.chunk)-b.room
+	in, kept, steps := unsafe.Pointer(unsafe.SliceData(d.Src)), unsafe.Pointer(unsafe.SliceData(d.chunk)), b.steps
+	lastIn, lastKept := len(d.Src)-b.room, 8*len(d.chunk)-b.room
 	read, used, claimed := 0, 0, 0
 values:
 	for ; done < count && read <= lastIn && used <= lastKept; done++ {
@@ -175,6 +175,6 @@ values:
 		}
 		read, claimed = at, claimed+claims
 	}
-	d.src, d.chunk, d.unclaimed = d.src[read:], d.chunk[used/8:], max(d.unclaimed-claimed, 0)
+	d.Src, d.chunk, d.unclaimed = d.Src[read:], d.chunk[used/8:], max(d.unclaimed-claimed, 0)
 	return done
 }

@@ -77,17 +77,17 @@ func (c *Codec) Append(dst []byte, p unsafe.Pointer, n int) ([]byte, error) {
 // Decode overwrites the n values at p from the start of src, and returns the
 // rest of src. The values share no memory with src or with what p held before.
 func (c *Codec) Decode(p unsafe.Pointer, n int, src []byte) (rest []byte, err error) {
-	d := decoder{cursor: cursor{src: src}, unclaimed: len(src)}
+	d := decoder{cursor: cursor{Cursor: Cursor{Src: src}}, unclaimed: len(src)}
 	if d.claim(uint64(n), c.root.minSize) {
 		if c.root.omits {
 			reflect.SliceAt(c.Type(), p, n).Clear()
 		}
 		d.values(c.root, p, n)
 	}
-	if d.err != nil {
-		return nil, fmt.Errorf("%v: %w", c.Type(), d.err)
+	if d.Err != nil {
+		return nil, fmt.Errorf("%v: %w", c.Type(), d.Err)
 	}
-	return d.src, nil
+	return d.Src, nil
 }
 
 var scratchBuffers = sync.Pool{New: func() any { return new([]byte) }}

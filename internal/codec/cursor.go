@@ -6,43 +6,57 @@ import (
 	"time"
 )
 
-// A cursor reads untrusted bytes. After its first error it reads only zeros.
-type cursor struct {
-	src   []byte
-	depth int
-	err   error
+// A Cursor reads untrusted bytes. After its first error it reads only zeros.
+type Cursor struct {
+	Src []byte // what is left
+	Err error
 }
 
-func (c *cursor) fail(format string, args ...any) {
-	if c.err == nil {
-		c.err = fmt.Errorf("%w: %s", ErrMalformed, fmt.Sprintf(format, args...))
+// Fail ends the reading with an [ErrMalformed], and Refuse with any error. The first stands.
+func (c *Cursor) Fail(format string, args ...any) {
+	c.Refuse(fmt.Errorf("%w: %s", ErrMalformed, fmt.Sprintf(format, args...)))
+}
+
+// Refuse ends the reading with err, unless it has ended already.
+func (c *Cursor) Refuse(err error) {
+	if c.Src = nil; c.Err == nil {
+		c.Err = err
 	}
-	c.src = nil
 }
 
 // take returns the next n bytes, or nil if there are fewer.
-func (c *cursor) take(n uint64) []byte {
-	if n > uint64(len(c.src)) {
-		c.fail("it ends in the middle of a value")
+func (c *Cursor) take(n uint64) []byte {
+	if n > uint64(len(c.Src)) {
+		c.Fail("it ends in the middle of a value")
 		return nil
 	}
-	taken := c.src[:n]
-	c.src = c.src[n:]
+	taken := c.Src[:n:n]
+	c.Src = c.Src[n:]
 	return taken
 }
 
-func (c *cursor) uvarint() uint64 {
-	if src := c.src; len(src) > 0 && src[0] < 0x80 {
-		c.src = src[1:]
+// Uvarint reads a number of varying size.
+func (c *Cursor) Uvarint() uint64 {
+	if src := c.Src; len(src) > 0 && src[0] < 0x80 {
+		c.Src = src[1:]
 		return uint64(src[0])
 	}
-	value, size := binary.Uvarint(c.src)
+	value, size := binary.Uvarint(c.Src)
 	if size <= 0 {
-		c.fail("a length is cut short or too large")
+		c.Fail("a number is cut short or too large")
 		return 0
 	}
-	c.src = c.src[size:]
+	c.Src = c.Src[size:]
 	return value
+}
+
+// Text reads bytes that follow their number.
+func (c *Cursor) Text() []byte { return c.take(c.Uvarint()) }
+
+// A cursor reads a codec's values.
+type cursor struct {
+	Cursor
+	depth int
 }
 
 // unsigned reads a little-endian number of up to 8 bytes.
@@ -55,24 +69,22 @@ func (c *cursor) unsigned(width int) uint64 {
 func (c *cursor) flag() bool {
 	value := c.unsigned(1)
 	if value > 1 {
-		c.fail("a flag is neither 0 nor 1")
+		c.Fail("a flag is neither 0 nor 1")
 	}
 	return value == 1
 }
 
 func (c *cursor) empty() {
 	if c.unsigned(1) != 0 {
-		c.fail("an empty value is not 0")
+		c.Fail("an empty value is not 0")
 	}
 }
 
-func (c *cursor) text() []byte { return c.take(c.uvarint()) }
-
 func (c *cursor) time() time.Time {
 	seconds, nanoseconds, offset := int64(c.unsigned(8)), int64(c.unsigned(4)), int32(c.unsigned(4))
-	zone := c.text()
+	zone := c.Text()
 	if nanoseconds >= int64(time.Second) {
-		c.fail("a time has %d nanoseconds", nanoseconds)
+		c.Fail("a time has %d nanoseconds", nanoseconds)
 	}
 	return inZone(time.Unix(seconds, nanoseconds), string(zone), int(offset))
 }
@@ -80,7 +92,7 @@ func (c *cursor) time() time.Time {
 // descend enters a pointer, slice or map. If it succeeds, the caller decrements depth.
 func (c *cursor) descend() bool {
 	if c.depth == MaxDepth {
-		c.fail("a value is nested more than %d deep", MaxDepth)
+		c.Fail("a value is nested more than %d deep", MaxDepth)
 		return false
 	}
 	c.depth++

@@ -32,11 +32,11 @@ func (d *decoder) plain(size int) unsafe.Pointer {
 }
 
 func (d *decoder) renewChunk(words int) {
-	d.chunk = make([]uint64, max(words, min(chunkWords, words+len(d.src)/8)))
+	d.chunk = make([]uint64, max(words, min(chunkWords, words+len(d.Src)/8)))
 }
 
 func (d *decoder) string() string {
-	text := d.text()
+	text := d.Text()
 	if len(text) == 0 {
 		return ""
 	}
@@ -47,7 +47,7 @@ func (d *decoder) string() string {
 
 func (d *decoder) claim(count uint64, minSize int) bool {
 	if over, size := bits.Mul64(count, uint64(minSize)); over > 0 || size > uint64(d.unclaimed) {
-		d.fail("%d values cannot fit in what is left", count)
+		d.Fail("%d values cannot fit in what is left", count)
 		return false
 	}
 	d.unclaimed -= int(count) * minSize
@@ -56,14 +56,14 @@ func (d *decoder) claim(count uint64, minSize int) bool {
 
 func (d *decoder) values(n *node, p unsafe.Pointer, count int) {
 	if n.packing != nil {
-		if src := d.run(count*n.minSize, n.packing.bools, n.minSize); d.err == nil {
+		if src := d.run(count*n.minSize, n.packing.bools, n.minSize); d.Err == nil {
 			n.unpack(p, count, src)
 		}
 		return
 	}
-	for i, general := 0, 0; i < count && d.err == nil; i++ {
+	for i, general := 0, 0; i < count && d.Err == nil; i++ {
 		if n.brief != nil && i >= general {
-			if len(d.src) >= n.brief.room && 8*len(d.chunk) < n.brief.room {
+			if len(d.Src) >= n.brief.room && 8*len(d.chunk) < n.brief.room {
 				d.renewChunk((n.brief.room + 7) / 8)
 			}
 			done := n.brief.decode(d, unsafe.Add(p, i*n.size), count-i, n.size)
@@ -78,8 +78,8 @@ func (d *decoder) values(n *node, p unsafe.Pointer, count int) {
 			o := &n.ops[j]
 			switch o.code {
 			case opBytes:
-				if len(o.bools) == 0 && o.size <= len(d.src) {
-					d.src = d.src[copy(bytesAt(unsafe.Add(value, o.offset), o.size), d.src):]
+				if len(o.bools) == 0 && o.size <= len(d.Src) {
+					d.Src = d.Src[copy(bytesAt(unsafe.Add(value, o.offset), o.size), d.Src):]
 				} else {
 					copy(bytesAt(unsafe.Add(value, o.offset), o.size), d.run(o.size, o.bools, o.size))
 				}
@@ -97,7 +97,7 @@ func (d *decoder) values(n *node, p unsafe.Pointer, count int) {
 }
 
 func (d *decoder) denseSlice(elemSize int) sliceHeader {
-	header := d.uvarint()
+	header := d.Uvarint()
 	if header == 0 || !d.claim(header-1, elemSize) {
 		return sliceHeader{}
 	}
@@ -111,7 +111,7 @@ func (d *decoder) denseSlice(elemSize int) sliceHeader {
 func (d *decoder) run(size int, bools []int, stride int) []byte {
 	src := d.take(uint64(size))
 	if !validBools(src, bools, stride) {
-		d.fail("a bool is neither 0 nor 1")
+		d.Fail("a bool is neither 0 nor 1")
 		return nil
 	}
 	return src
@@ -132,14 +132,14 @@ func (d *decoder) composite(o *op, p unsafe.Pointer) {
 		}
 	case opSlice:
 		*(*sliceHeader)(p) = sliceHeader{}
-		if length := d.uvarint(); length > 0 {
+		if length := d.Uvarint(); length > 0 {
 			if data := d.fresh(o.elem, length-1); data != nil {
 				*(*sliceHeader)(p) = sliceHeader{data, int(length - 1), int(length - 1)}
 			}
 		}
 	case opMap:
 		*(*unsafe.Pointer)(p) = nil
-		if length := d.uvarint(); length > 0 {
+		if length := d.Uvarint(); length > 0 {
 			d.entries(o, p, length-1)
 		}
 	}
@@ -172,7 +172,7 @@ func (d *decoder) entries(o *op, p unsafe.Pointer, count uint64) {
 	m := reflect.MakeMapWithSize(o.typ, int(count))
 	s := o.scratch.Get().(*mapScratch)
 	defer s.release(o.scratch)
-	for i := uint64(0); i < count && d.err == nil; i++ {
+	for i := uint64(0); i < count && d.Err == nil; i++ {
 		d.values(o.key, s.key.Addr().UnsafePointer(), 1)
 		d.values(o.elem, s.elem.Addr().UnsafePointer(), 1)
 		m.SetMapIndex(s.key, s.elem)
@@ -182,7 +182,7 @@ func (d *decoder) entries(o *op, p unsafe.Pointer, count uint64) {
 }
 
 func (d *decoder) unmarshal(o *op, p unsafe.Pointer) {
-	data := d.text()
+	data := d.Text()
 	value := reflect.NewAt(o.typ, p)
 	value.Elem().SetZero()
 	var err error
@@ -191,8 +191,8 @@ func (d *decoder) unmarshal(o *op, p unsafe.Pointer) {
 	} else {
 		err = value.Interface().(binaryMethods).UnmarshalBinary(data)
 	}
-	if err != nil && d.err == nil {
-		d.err, d.src = &UnmarshalError{o.typ, err}, nil
+	if err != nil && d.Err == nil {
+		d.Err, d.Src = &UnmarshalError{o.typ, err}, nil
 	}
 }
 

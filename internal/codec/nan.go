@@ -120,18 +120,18 @@ func (c *Codec) AppendCanonical(dst []byte, p unsafe.Pointer, n int) ([]byte, er
 // Canonicalize makes every NaN alike in the encoding of n values.
 func (c *Codec) Canonicalize(data []byte, n int) {
 	if c.floats != nil {
-		c.canonicalize(&cursor{src: data}, 0, uint64(n))
+		c.canonicalize(&cursor{Cursor: Cursor{Src: data}}, 0, uint64(n))
 	}
 }
 
 func (c *Codec) canonicalize(in *cursor, index int, count uint64) {
-	if m := &c.floats[index]; m.size > 0 && count <= uint64(len(in.src)) {
+	if m := &c.floats[index]; m.size > 0 && count <= uint64(len(in.Src)) {
 		if data := in.take(count * uint64(m.size)); data != nil {
 			m.scan(data, int(count), true)
 		}
 		return
 	}
-	for t := &c.layout.Types[index]; count > 0 && in.err == nil; count-- {
+	for t := &c.layout.Types[index]; count > 0 && in.Err == nil; count-- {
 		switch t.Kind {
 		case Struct:
 			for _, field := range t.Fields {
@@ -144,13 +144,13 @@ func (c *Codec) canonicalize(in *cursor, index int, count uint64) {
 		case Pointer, Slice, Map:
 			c.canonicalizeItems(in, t)
 		default:
-			in.text()
+			in.Text()
 		}
 	}
 }
 
 func (c *Codec) canonicalizeItems(in *cursor, t *Type) {
-	head := in.uvarint()
+	head := in.Uvarint()
 	if head == 0 || !in.descend() {
 		return
 	}
@@ -160,7 +160,7 @@ func (c *Codec) canonicalizeItems(in *cursor, t *Type) {
 	case Slice:
 		c.canonicalize(in, t.Elem, head-1)
 	default:
-		for ; head > 1 && in.err == nil; head-- {
+		for ; head > 1 && in.Err == nil; head-- {
 			c.canonicalize(in, t.Key, 1)
 			c.canonicalize(in, t.Elem, 1)
 		}

@@ -19,13 +19,13 @@ const maxJSONSize = 256 << 20
 // numbers are [real, imaginary], and floats that are not finite are the strings
 // "NaN", "+Inf" and "-Inf".
 func (l *Layout) AppendJSON(dst, src []byte) (out, rest []byte, err error) {
-	w := jsonWriter{cursor: cursor{src: src}, layout: l, out: dst}
+	w := jsonWriter{cursor: cursor{Cursor: Cursor{Src: src}}, layout: l, out: dst}
 	w.limit = len(dst) + int(min(1<<20+512*int64(len(src)), maxJSONSize))
 	w.value(0)
-	if w.err != nil {
-		return dst, nil, w.err
+	if w.Err != nil {
+		return dst, nil, w.Err
 	}
-	return w.out, w.src, nil
+	return w.out, w.Src, nil
 }
 
 type jsonWriter struct {
@@ -62,16 +62,16 @@ func (w *jsonWriter) base64(data []byte) {
 
 func (w *jsonWriter) value(index int) {
 	if len(w.out) > w.limit {
-		w.fail("a value is too large to show as JSON")
+		w.Fail("a value is too large to show as JSON")
 		return
 	}
 	switch t := &w.layout.Types[index]; t.Kind {
 	case Bool:
 		w.out = strconv.AppendBool(w.out, w.flag())
 	case String, Text:
-		w.quote(string(w.text()))
+		w.quote(string(w.Text()))
 	case Binary:
-		w.base64(w.text())
+		w.base64(w.Text())
 	case Time:
 		w.quote(w.time().Format(time.RFC3339Nano))
 	case Array:
@@ -98,7 +98,7 @@ func (w *jsonWriter) value(index int) {
 // list ends with the input, since every item reads at least one byte.
 func (w *jsonWriter) list(opening, closing string, count uint64, item func(uint64)) {
 	w.put(opening)
-	for i := uint64(0); i < count && w.err == nil; i++ {
+	for i := uint64(0); i < count && w.Err == nil; i++ {
 		if i > 0 {
 			w.put(",")
 		}
@@ -108,14 +108,14 @@ func (w *jsonWriter) list(opening, closing string, count uint64, item func(uint6
 }
 
 func (w *jsonWriter) reference(t *Type) {
-	header := w.uvarint()
+	header := w.Uvarint()
 	if header == 0 || !w.descend() {
 		w.put("null")
 		return
 	}
 	switch length := header - 1; {
 	case t.Kind == Pointer && length > 0:
-		w.fail("a flag is neither 0 nor 1")
+		w.Fail("a flag is neither 0 nor 1")
 	case t.Kind == Pointer:
 		w.value(t.Elem)
 	case w.layout.isBytes(t):

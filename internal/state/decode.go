@@ -44,20 +44,20 @@ func (d *Document) Load(roots []Root, scope Scope) (_ *Loaded, err error) {
 	if missing != nil {
 		r.untouched = Scope{Anchor(missing)}
 	}
-	for i := 0; i < len(r.queue) && r.err == nil; i++ {
+	for i := 0; i < len(r.queue) && r.Err == nil; i++ {
 		r.object(r.queue[i])
 	}
-	return &r.Loaded, r.err
+	return &r.Loaded, r.Err
 }
 
 // Convert decodes count values that package codec wrote with another layout of the
 // type, matching fields by name. It returns the rest of src, and what differed.
 func (n *Type) Convert(first unsafe.Pointer, count int, layout *codec.Layout, src []byte) (rest []byte, notes []string, err error) {
 	r := newDecoder(layout, len(src))
-	r.src, r.field = src, n.typ.String()
+	r.Src, r.field = src, n.typ.String()
 	defer r.recover(&err)
 	r.values(n, first, count, 0)
-	return r.src, r.Notes, r.err
+	return r.Src, r.Notes, r.Err
 }
 
 // pending is an object that has an address, and has yet to be read.
@@ -118,7 +118,7 @@ func (r *decoder) note(format string, args ...any) {
 }
 
 func (r *decoder) misfit(n *Type, stored *codec.Type) {
-	r.refuse(fmt.Errorf("%s is %v in this program, but was saved as %.40s", r.where(), n.typ, stored.Kind))
+	r.Refuse(fmt.Errorf("%s is %v in this program, but was saved as %.40s", r.where(), n.typ, stored.Kind))
 }
 
 func (r *decoder) make(n *Type, count int) unsafe.Pointer {
@@ -131,7 +131,7 @@ func (r *decoder) make(n *Type, count int) unsafe.Pointer {
 
 func (r *decoder) object(o pending) {
 	at, rec := r.objects[o.id], &r.doc.records[o.id]
-	r.src, r.owner, r.field, r.current = rec.data, nil, o.from, -1
+	r.Src, r.owner, r.field, r.current = rec.data, nil, o.from, -1
 	switch {
 	case at.count < 0 && r.layout.Types[rec.typ].Kind != codec.Map:
 		r.misfit(at.typ, &r.layout.Types[rec.typ])
@@ -150,8 +150,8 @@ func (r *decoder) object(o pending) {
 	default:
 		r.values(at.typ, at.addr, 1, rec.typ)
 	}
-	if len(r.src) > 0 {
-		r.fail("bytes follow a value")
+	if len(r.Src) > 0 {
+		r.Fail("bytes follow a value")
 	}
 }
 
@@ -186,9 +186,9 @@ func (r *decoder) identical(n *Type, index int) bool {
 
 func (r *decoder) values(n *Type, first unsafe.Pointer, count, index int) {
 	if n.flat != nil && r.identical(n, index) {
-		rest, err := n.flat.Decode(first, count, r.src)
-		if r.src = rest; err != nil {
-			r.refuse(err)
+		rest, err := n.flat.Decode(first, count, r.Src)
+		if r.Src = rest; err != nil {
+			r.Refuse(err)
 		}
 		return
 	}
@@ -216,9 +216,9 @@ func (r *decoder) value(n *Type, p unsafe.Pointer, index int) {
 	case t.Kind == kindDynamic && n.class == dynamic:
 		r.dynamic(n, p)
 	case t.Kind == kindAbsent:
-		r.uvarint()
+		r.Uvarint()
 	case t.Kind == codec.Pointer && n.class == pointer:
-		if *(*unsafe.Pointer)(p) = nil; r.uvarint() != 0 {
+		if *(*unsafe.Pointer)(p) = nil; r.Uvarint() != 0 {
 			*(*unsafe.Pointer)(p) = r.make(n.elem, 1)
 			r.values(n.elem, *(*unsafe.Pointer)(p), 1, t.Elem)
 		}
@@ -237,21 +237,21 @@ func (r *decoder) unmarshal(n *Type, p unsafe.Pointer, t *codec.Type) {
 	var err error
 	value := n.value(p).Addr().Interface()
 	if m, ok := value.(encoding.BinaryUnmarshaler); ok && t.Kind == codec.Binary {
-		err = m.UnmarshalBinary(r.text())
+		err = m.UnmarshalBinary(r.Text())
 	} else if m, ok := value.(encoding.TextUnmarshaler); ok && t.Kind == codec.Text {
-		err = m.UnmarshalText(r.text())
+		err = m.UnmarshalText(r.Text())
 	} else {
 		r.misfit(n, t)
 	}
 	if err != nil {
-		r.refuse(fmt.Errorf("%s: %w", r.where(), err))
+		r.Refuse(fmt.Errorf("%s: %w", r.where(), err))
 	}
 }
 
 func (r *decoder) fields(n *Type, p unsafe.Pointer, index int) {
 	stored, owner, name := r.layout.Types[index].Fields, r.owner, r.field
 	for i, f := range r.match(n, index) {
-		if r.err != nil {
+		if r.Err != nil {
 			return
 		} else if f == nil {
 			r.skip(stored[i].Type)
@@ -261,7 +261,7 @@ func (r *decoder) fields(n *Type, p unsafe.Pointer, index int) {
 		r.values(f.typ, unsafe.Add(p, f.offset), 1, stored[i].Type)
 	}
 	if r.owner, r.field = owner, name; len(stored) == 0 {
-		r.uvarint()
+		r.Uvarint()
 	}
 }
 
@@ -299,11 +299,11 @@ func (r *decoder) array(n *Type, p unsafe.Pointer, t *codec.Type) {
 		r.note("%s has %d items in this program, but was saved with %d", r.where(), n.typ.Len(), t.Len)
 	}
 	r.values(n.elem, p, min(t.Len, n.typ.Len()), t.Elem)
-	for i := n.typ.Len(); i < t.Len && r.err == nil; i++ {
+	for i := n.typ.Len(); i < t.Len && r.Err == nil; i++ {
 		r.skip(t.Elem)
 	}
 	if t.Len == 0 {
-		r.uvarint()
+		r.Uvarint()
 	}
 }
 
@@ -315,7 +315,7 @@ func (r *decoder) list(n *Type, p unsafe.Pointer, t *codec.Type) {
 	}
 	var anchor place
 	if t.Kind == kindList {
-		anchor, _ = r.scope.place(r.uvarint())
+		anchor, _ = r.scope.place(r.Uvarint())
 	}
 	parent := r.current
 	defer func() { r.current = parent }()
@@ -339,24 +339,24 @@ func (r *decoder) apart(n *Type, index int) reflect.Value {
 
 func (r *decoder) entries(n *Type, table unsafe.Pointer, count int, t *codec.Type) {
 	into := n.value(unsafe.Pointer(&table))
-	for i := 0; i < count && r.err == nil; i++ {
+	for i := 0; i < count && r.Err == nil; i++ {
 		into.SetMapIndex(r.apart(n.key, t.Key), r.apart(n.elem, t.Elem))
 	}
 }
 
 func (r *decoder) dynamic(n *Type, p unsafe.Pointer) {
-	name := string(r.text())
+	name := string(r.Text())
 	if n.value(p).SetZero(); name == "" {
 		return
 	}
-	held, index := r.scope.typeNamed(name), r.uvarint()
+	held, index := r.scope.typeNamed(name), r.Uvarint()
 	switch {
 	case index >= uint64(len(r.layout.Types)):
-		r.fail("a value has no type")
+		r.Fail("a value has no type")
 	case held == nil:
-		r.refuse(fmt.Errorf("%s holds a %.200s, which has not been registered; call stage.Register with one", r.where(), name))
+		r.Refuse(fmt.Errorf("%s holds a %.200s, which has not been registered; call stage.Register with one", r.where(), name))
 	case !held.typ.Implements(n.typ):
-		r.refuse(fmt.Errorf("%s holds a %v, which is no longer a %v", r.where(), held.typ, n.typ))
+		r.Refuse(fmt.Errorf("%s holds a %v, which is no longer a %v", r.where(), held.typ, n.typ))
 	default:
 		n.value(p).Set(r.apart(held, int(index)))
 	}
@@ -364,21 +364,21 @@ func (r *decoder) dynamic(n *Type, p unsafe.Pointer) {
 
 // reference returns the address of the object that a pointer, a map or a function refers to.
 func (r *decoder) reference(n *Type) unsafe.Pointer {
-	id := r.uvarint()
+	id := r.Uvarint()
 	if id > uint64(len(r.objects)) {
-		r.fail("a reference leads nowhere")
+		r.Fail("a reference leads nowhere")
 	}
-	if id == 0 || r.err != nil {
+	if id == 0 || r.Err != nil {
 		return nil
 	}
 	at, want := &r.objects[id-1], n.target(nil)
 	if at.typ == nil {
 		*at = r.place(int(id-1), n, want)
 	}
-	if r.err == nil && (at.typ.typ != want.typ.typ || at.count != want.count) {
-		r.refuse(fmt.Errorf("%s is %v in this program, but refers to a %v", r.where(), n.typ, at.typ.typ))
+	if r.Err == nil && (at.typ.typ != want.typ.typ || at.count != want.count) {
+		r.Refuse(fmt.Errorf("%s is %v in this program, but refers to a %v", r.where(), n.typ, at.typ.typ))
 	}
-	if r.err != nil {
+	if r.Err != nil {
 		return nil
 	}
 	return at.addr
@@ -393,9 +393,9 @@ func (r *decoder) place(id int, n *Type, want place) place {
 			found, ok = registeredPlace(rec.label)
 		}
 		if !ok && rec.label != "" {
-			r.refuse(fmt.Errorf("%s refers to %.200q, which has not been registered; call stage.Register with that name", r.where(), rec.label))
+			r.Refuse(fmt.Errorf("%s refers to %.200q, which has not been registered; call stage.Register with that name", r.where(), rec.label))
 		} else if !ok {
-			r.refuse(fmt.Errorf("%s refers to a shared %v that this program did not set up in the same place", r.where(), n.typ))
+			r.Refuse(fmt.Errorf("%s refers to a shared %v that this program did not set up in the same place", r.where(), n.typ))
 		}
 		return found
 	}
@@ -444,6 +444,6 @@ func (r *decoder) number(n *Type, p unsafe.Pointer, index int) {
 		v.SetFloat(x)
 	}
 	if r.note("%s is %v in this program, but was saved as %s", r.where(), n.typ, t.Kind); err != nil {
-		r.refuse(fmt.Errorf("%s was saved as %s, which does not fit this program's %v", r.where(), text, n.typ))
+		r.Refuse(fmt.Errorf("%s was saved as %s, which does not fit this program's %v", r.where(), text, n.typ))
 	}
 }

@@ -186,31 +186,31 @@ func Parse(data []byte) (*Document, error) {
 	if !ok {
 		return nil, fmt.Errorf("%w: it is not saved state", codec.ErrMalformed)
 	}
-	c, d := cursor{src: rest}, &Document{size: len(data)}
-	if layout := c.text(); len(layout) > maxLayoutSize || json.Unmarshal(layout, &d.layout) != nil {
-		c.fail("its layout cannot be read")
+	c, d := codec.Cursor{Src: rest}, &Document{size: len(data)}
+	if layout := c.Text(); len(layout) > maxLayoutSize || json.Unmarshal(layout, &d.layout) != nil {
+		c.Fail("its layout cannot be read")
 	}
 	missing := func(index int) bool { return index < 0 || index >= len(d.layout.Types) }
 	for _, t := range d.layout.Types {
 		if t.Len < 0 || missing(t.Key) || missing(t.Elem) || slices.ContainsFunc(t.Fields, func(f codec.Field) bool { return missing(f.Type) }) {
-			c.fail("its layout has a length or an index out of range")
+			c.Fail("its layout has a length or an index out of range")
 		}
 	}
-	roots, count := c.uvarint(), c.uvarint()
-	if roots > count || count > uint64(len(c.src))/4 {
-		c.fail("it cannot hold %d values", count)
+	roots, count := c.Uvarint(), c.Uvarint()
+	if roots > count || count > uint64(len(c.Src))/4 {
+		c.Fail("it cannot hold %d values", count)
 	}
-	for d.roots = int(roots); c.err == nil && uint64(len(d.records)) < count; {
-		r := record{int(min(c.uvarint(), maxLayoutSize)), c.uvarint(), string(c.text()), c.text()}
+	for d.roots = int(roots); c.Err == nil && uint64(len(d.records)) < count; {
+		r := record{int(min(c.Uvarint(), maxLayoutSize)), c.Uvarint(), string(c.Text()), c.Text()}
 		if d.records = append(d.records, r); missing(r.typ) {
-			c.fail("a value has no type")
+			c.Fail("a value has no type")
 		}
 	}
-	if len(c.src) > 0 {
-		c.fail("bytes follow its end")
+	if len(c.Src) > 0 {
+		c.Fail("bytes follow its end")
 	}
-	if c.err != nil {
-		return nil, c.err
+	if c.Err != nil {
+		return nil, c.Err
 	}
 	return d, nil
 }
@@ -267,49 +267,17 @@ func ownRoot[T any](value *T) Root {
 	return Root{"value", TypeOf(reflect.TypeFor[T]()).byFields(), unsafe.Pointer(value)}
 }
 
-// A cursor reads untrusted bytes. After its first error it reads only zeros.
+// A cursor reads a Document's values.
 type cursor struct {
-	src   []byte
+	codec.Cursor
 	depth int
-	err   error
-}
-
-func (c *cursor) fail(format string, args ...any) {
-	c.refuse(fmt.Errorf("%w: %s", codec.ErrMalformed, fmt.Sprintf(format, args...)))
-}
-
-func (c *cursor) refuse(err error) {
-	if c.src = nil; c.err == nil {
-		c.err = err
-	}
-}
-
-func (c *cursor) uvarint() uint64 {
-	value, size := binary.Uvarint(c.src)
-	if size <= 0 {
-		c.fail("a number is cut short or too large")
-		return 0
-	}
-	c.src = c.src[size:]
-	return value
-}
-
-func (c *cursor) text() []byte {
-	n := c.uvarint()
-	if n > uint64(len(c.src)) {
-		c.fail("it ends in the middle of a value")
-		return nil
-	}
-	text := c.src[:n:n]
-	c.src = c.src[n:]
-	return text
 }
 
 // length reads the head of a slice or a map. Each item takes a byte at least.
 func (c *cursor) length() (n int, isNil bool) {
-	head := c.uvarint()
-	if head > uint64(len(c.src))+1 {
-		c.fail("%d values cannot fit in what is left", head-1)
+	head := c.Uvarint()
+	if head > uint64(len(c.Src))+1 {
+		c.Fail("%d values cannot fit in what is left", head-1)
 		return 0, true
 	}
 	return int(head) - 1, head == 0
@@ -317,11 +285,11 @@ func (c *cursor) length() (n int, isNil bool) {
 
 // descend enters a value. If it succeeds, the caller decrements depth.
 func (c *cursor) descend() bool {
-	if c.err == nil && c.depth >= 4*codec.MaxDepth {
-		c.fail("a value is nested too deep")
+	if c.Err == nil && c.depth >= 4*codec.MaxDepth {
+		c.Fail("a value is nested too deep")
 	}
-	if c.err == nil {
+	if c.Err == nil {
 		c.depth++
 	}
-	return c.err == nil
+	return c.Err == nil
 }

@@ -19,8 +19,8 @@ const maxJSONSize = 1 << 30
 // {"$same": n}, and one that is kept by name is {"$shared": name}.
 func (d *Document) AppendJSON(out []byte, root int) ([]byte, error) {
 	w := jsonWriter{doc: d, out: out, limit: len(out) + int(min(1<<20+512*int64(d.size), maxJSONSize))}
-	if w.object(root); w.err != nil {
-		return out, w.err
+	if w.object(root); w.Err != nil {
+		return out, w.Err
 	}
 	return w.out, nil
 }
@@ -57,10 +57,10 @@ func (w *jsonWriter) object(id int) {
 		if w.shown == nil {
 			w.shown = map[int]int{}
 		}
-		rest := w.src
-		w.shown[id], w.src = len(w.shown), rec.data
-		if w.value(rec.typ); w.err == nil {
-			w.src = rest
+		rest := w.Src
+		w.shown[id], w.Src = len(w.shown), rec.data
+		if w.value(rec.typ); w.Err == nil {
+			w.Src = rest
 		}
 	}
 }
@@ -69,7 +69,7 @@ func (w *jsonWriter) value(index int) {
 	if w.skipping {
 		w.out = w.out[:0]
 	} else if len(w.out) > w.limit {
-		w.fail("a value is too large to show as JSON")
+		w.Fail("a value is too large to show as JSON")
 	}
 	if !w.descend() {
 		return
@@ -86,7 +86,7 @@ func (w *jsonWriter) value(index int) {
 		w.items("[", "]", t.Len, func(int) { w.value(t.Elem) })
 		w.filler(t.Len)
 	case codec.Binary:
-		w.binary(w.text())
+		w.binary(w.Text())
 	case kindDynamic:
 		w.dynamic()
 	case kindRef, kindAbsent, codec.Pointer:
@@ -102,14 +102,14 @@ func (w *jsonWriter) value(index int) {
 // filler reads the byte that stands for an empty struct or array.
 func (w *jsonWriter) filler(items int) {
 	if items == 0 {
-		w.uvarint()
+		w.Uvarint()
 	}
 }
 
 // items ends with the input, since every item reads at least one byte.
 func (w *jsonWriter) items(opening, closing string, count int, item func(int)) {
 	w.put(opening)
-	for i := 0; i < count && w.err == nil; i++ {
+	for i := 0; i < count && w.Err == nil; i++ {
 		if i > 0 {
 			w.put(",")
 		}
@@ -122,9 +122,9 @@ func (w *jsonWriter) scalar(t *codec.Type) {
 	layout := codec.Layout{Types: []codec.Type{{Kind: t.Kind}}}
 	err := layout.Validate()
 	if err != nil {
-		w.fail("%v", err)
-	} else if w.out, w.src, err = layout.AppendJSON(w.out, w.src); err != nil {
-		w.refuse(err)
+		w.Fail("%v", err)
+	} else if w.out, w.Src, err = layout.AppendJSON(w.out, w.Src); err != nil {
+		w.Refuse(err)
 	}
 }
 
@@ -134,7 +134,7 @@ func (w *jsonWriter) binary(data []byte) {
 	if at := bytes.Index(data[:min(len(data), longestPrefix+len(documentMagic))], []byte(documentMagic)); at >= 0 && !w.skipping {
 		if doc, err := Parse(data[at:]); err == nil && doc.roots == 1 {
 			inner := jsonWriter{cursor: cursor{depth: w.depth}, doc: doc, out: w.out, limit: w.limit}
-			if inner.object(0); inner.err == nil {
+			if inner.object(0); inner.Err == nil {
 				w.out = inner.out
 				return
 			}
@@ -144,23 +144,23 @@ func (w *jsonWriter) binary(data []byte) {
 }
 
 func (w *jsonWriter) dynamic() {
-	if len(w.text()) == 0 {
+	if len(w.Text()) == 0 {
 		w.put("null")
-	} else if index := w.uvarint(); index < uint64(len(w.doc.layout.Types)) {
+	} else if index := w.Uvarint(); index < uint64(len(w.doc.layout.Types)) {
 		w.value(int(index))
 	} else {
-		w.fail("a value has no type")
+		w.Fail("a value has no type")
 	}
 }
 
 func (w *jsonWriter) reference(t *codec.Type) {
-	switch id := w.uvarint(); {
+	switch id := w.Uvarint(); {
 	case id == 0 || t.Kind == kindAbsent:
 		w.put("null")
 	case t.Kind == codec.Pointer:
 		w.value(t.Elem)
 	case id > uint64(len(w.doc.records)):
-		w.fail("a reference leads nowhere")
+		w.Fail("a reference leads nowhere")
 	case !w.skipping:
 		w.object(int(id - 1))
 	}
@@ -169,7 +169,7 @@ func (w *jsonWriter) reference(t *codec.Type) {
 func (w *jsonWriter) collection(t *codec.Type) {
 	count, isNil := w.length()
 	if !isNil && t.Kind == kindList {
-		w.uvarint()
+		w.Uvarint()
 	}
 	switch key := string(w.doc.layout.Types[t.Key].Kind); {
 	case isNil:
