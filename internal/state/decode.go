@@ -82,7 +82,9 @@ type decoder struct {
 	objects   []place // by record
 	queue     []pending
 	current   int // the block that is being filled, or -1
+	size      int
 	allowance uintptr
+	arrays    map[uint64]place // that views share
 	same      map[typePair]bool
 	matches   map[typePair][]*field
 	owner     *Type
@@ -91,8 +93,8 @@ type decoder struct {
 
 func newDecoder(layout *codec.Layout, size int) *decoder {
 	return &decoder{
-		layout: layout, doc: &Document{layout: *layout}, current: -1, allowance: baseAllowance + allowancePerByte*uintptr(size),
-		same: map[typePair]bool{}, matches: map[typePair][]*field{},
+		layout: layout, doc: &Document{layout: *layout}, current: -1, size: size, allowance: baseAllowance + allowancePerByte*uintptr(size),
+		same: map[typePair]bool{}, matches: map[typePair][]*field{}, arrays: map[uint64]place{},
 	}
 }
 
@@ -313,19 +315,18 @@ func (r *decoder) list(n *Type, p unsafe.Pointer, t *codec.Type) {
 	if *s = (sliceHeader{}); isNil {
 		return
 	}
-	var anchor place
-	if t.Kind == kindList {
-		anchor, _ = r.scope.place(r.Uvarint())
-	}
-	parent := r.current
+	inPlace, parent := false, r.current
 	defer func() { r.current = parent }()
-	if anchor.typ != n.elem || anchor.count < count {
-		*s, r.current = sliceHeader{r.make(n.elem, count), count, count}, -1
-		r.values(n.elem, s.data, count, t.Elem)
-		return
+	if t.Kind == kindList {
+		*s, inPlace = r.listMemory(n.elem, count)
+	} else {
+		*s = sliceHeader{r.make(n.elem, count), count, count}
 	}
-	*s = sliceHeader{anchor.addr, count, anchor.count}
-	r.values(n.elem, r.shadow(r.sliceBlock(n, p, parent), n.elem.hasSelf), count, t.Elem)
+	if r.current = -1; inPlace {
+		r.values(n.elem, r.shadow(r.sliceBlock(n, p, parent), n.elem.hasSelf), s.len, t.Elem)
+	} else {
+		r.values(n.elem, s.data, s.len, t.Elem)
+	}
 }
 
 // apart reads a value into new memory, which is no part of the current block.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -139,7 +138,7 @@ func (s Source) Write() (*Document, error) {
 	e := newEncoder(writing)
 	defer e.release()
 	if e.scope, e.shadows = s.Scope.joined(), map[place]*block{}; s.Local {
-		e.mode, e.found, e.inPlace = crossing, newAnchors(), s.InPlace
+		e.mode, e.inPlace = crossing, s.InPlace
 	}
 	var roots []Root
 	for _, m := range s.Images {
@@ -149,14 +148,14 @@ func (s Source) Write() (*Document, error) {
 		}
 	}
 	roots = append(roots, s.Roots...)
-	if e.run(roots); e.err != nil {
-		return nil, e.err
+	if err := e.write(roots, func() { e.found = newAnchors() }); err != nil {
+		return nil, err
 	}
 	d := e.document(len(roots))
 	if s.Local {
 		d.scope = Scope{e.found}
 	}
-	return d, e.checkOverlaps(roots)
+	return d, nil
 }
 
 // Show returns values as a Document to look at or to compare, but not to load.
@@ -228,9 +227,8 @@ func Marshal[T any](value *T) ([]byte, error) {
 	root := ownRoot(value)
 	e := newEncoder(writing)
 	defer e.release()
-	e.ids[place{root.Addr, TypeOf(root.Type.typ), 1}] = 0 // so that parts can point back to it
-	e.run([]Root{root})
-	if err := errors.Join(e.err, e.checkOverlaps([]Root{root})); err != nil {
+	knowRoot := func() { e.ids[place{root.Addr, TypeOf(root.Type.typ), 1}] = 0 } // so that parts can point back to it
+	if err := e.write([]Root{root}, knowRoot); err != nil {
 		return nil, err
 	}
 	return e.document(1).Append(nil), nil

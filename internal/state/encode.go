@@ -2,9 +2,7 @@ package state
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -37,14 +35,6 @@ type object struct {
 	data     [2]int // in out
 }
 
-// extent is memory that was written.
-type extent struct {
-	start, end uintptr
-	from       string
-	anchored   bool
-	isSlice    bool
-}
-
 // An encoder keeps the first error, after which its output is meaningless.
 type encoder struct {
 	mode    mode
@@ -63,6 +53,7 @@ type encoder struct {
 	inPlace bool
 	found   *Anchors // what anchoring finds, or crossing keeps by reference
 	extents []extent
+	views   map[uintptr]view // by the address of a slice
 	layout  describer
 }
 
@@ -249,18 +240,16 @@ func (e *encoder) reference(n *Type, p unsafe.Pointer, path uint64, shared bool)
 
 func (e *encoder) list(n *Type, s *sliceHeader, path uint64, shared bool) {
 	e.uvarint(uint64(s.len) + 1)
-	var anchor uint64
-	switch at := (place{s.data, n.elem, 0}); {
+	switch placed := !shared && s.cap > 0 && n.elem.size > 0; {
 	case shared && e.mode == anchoring:
 		return
-	case shared || s.cap == 0 || n.elem.size == 0:
-	case e.mode == anchoring:
-		e.found.add(path, at, s.cap)
-	case e.loads():
-		anchor = e.scope.id(at)
-		e.extents = append(e.extents, extent{uintptr(s.data), uintptr(s.data) + uintptr(s.len)*n.elem.size, e.where(), anchor != 0, true})
+	case placed && e.mode == anchoring:
+		e.found.add(path, place{s.data, n.elem, 0}, s.cap)
+	case placed && e.loads():
+		e.listPlace(n.elem, s)
+	default:
+		e.uvarint(0)
 	}
-	e.uvarint(anchor)
 	e.values(n.elem, e.readable(place{s.data, n.elem, s.len}), s.len, path)
 }
 
@@ -323,7 +312,7 @@ func (e *encoder) locate(o *object, n *Type, shared bool) {
 		e.found.add(o.anchor, o.place, o.count)
 	}
 	if o.external = shared && o.anchor != 0; !o.external && n.class == pointer {
-		e.extents = append(e.extents, extent{uintptr(o.addr), uintptr(o.addr) + o.typ.size, o.from, o.anchor != 0, false})
+		e.extents = append(e.extents, extent{uintptr(o.addr), uintptr(o.addr) + o.typ.size, o.from, o.anchor, nil})
 	}
 }
 
@@ -362,25 +351,6 @@ func (e *encoder) entries(at place, path uint64) {
 		e.out = append(e.out, written[key.from:key.to]...)
 		e.values(t.elem, t.elem.at(values, key.entry), 1, mix(path, xxhash.Sum64(written[key.from:key.to])))
 	}
-}
-
-// checkOverlaps refuses a pointer into the middle of something else, since the
-// two would load as separate values. Anchors load in place, and so may overlap.
-func (e *encoder) checkOverlaps(roots []Root) error {
-	for _, r := range roots {
-		e.extents = append(e.extents, extent{uintptr(r.Addr), uintptr(r.Addr) + r.Type.size, r.Name, true, false})
-	}
-	slices.SortFunc(e.extents, func(a, b extent) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(b.end, a.end)) })
-	var outer extent
-	for _, x := range e.extents {
-		if x.start < outer.end && x.start < x.end && (!x.anchored || !outer.anchored) && !x.isSlice {
-			return errors.New(x.from + " points into the middle of " + outer.from + "; keep an index instead")
-		}
-		if x.end > outer.end {
-			outer = x
-		}
-	}
-	return nil
 }
 
 // Hash returns the hash of count values. It depends on no address and no map's order.

@@ -10,7 +10,6 @@ package state
 import (
 	"bytes"
 	"reflect"
-	"slices"
 	"unsafe"
 
 	"github.com/cespare/xxhash/v2"
@@ -52,6 +51,7 @@ type block struct {
 	parent        int // the block that holds a slice's header, at offset; or -1
 	offset        uintptr
 	target        unsafe.Pointer // where Restore is putting it
+	pinned        bool           // it shares memory with another block, so that must be its own address
 }
 
 type piece struct {
@@ -207,7 +207,7 @@ func (m *Image) writeBack() {
 			m.restoreMap(b)
 			continue
 		}
-		if b.parent >= 0 && (b.target == nil || m.blocks[b.parent].target != m.blocks[b.parent].addr) {
+		if b.parent >= 0 && !b.pinned && (b.target == nil || m.blocks[b.parent].target != m.blocks[b.parent].addr) {
 			b.target = b.typ.make(b.count)
 			*(*sliceHeader)(unsafe.Add(m.blocks[b.parent].target, b.offset)) = sliceHeader{b.target, b.count, b.count}
 		}
@@ -238,31 +238,13 @@ func (m *Image) findStrays() {
 	if len(m.live) == 0 {
 		return
 	}
-	pointed := m.pointedTo()
+	m.pinShared()
 	for i := range m.blocks {
-		if b := &m.blocks[i]; b.target == nil {
-			_, swapped := m.live[b.addr] // with another part of the state
-			next, _ := slices.BinarySearch(pointed, uintptr(b.addr))
-			if swapped || next < len(pointed) && pointed[next] < uintptr(b.addr)+uintptr(b.count)*b.typ.size {
-				b.target = b.addr
-			}
+		b := &m.blocks[i]
+		if _, swapped := m.live[b.addr]; swapped || b.pinned { // swapped with another part of the state
+			b.target = b.addr
 		}
 	}
-}
-
-// pointedTo returns the addresses that saved pointers hold, in order.
-func (m *Image) pointedTo() (addresses []uintptr) {
-	for i := range m.blocks {
-		if b := &m.blocks[i]; !b.isSlice && !b.root && b.count > 0 {
-			addresses = append(addresses, uintptr(b.addr))
-		}
-	}
-	slices.Sort(addresses)
-	return addresses
-}
-
-func overlap(a unsafe.Pointer, aSize uintptr, b unsafe.Pointer, bSize uintptr) bool {
-	return a == b || uintptr(a) < uintptr(b)+bSize && uintptr(b) < uintptr(a)+aSize
 }
 
 func (m *Image) restoreMap(b *block) {

@@ -169,7 +169,7 @@ func (w *jsonWriter) reference(t *codec.Type) {
 func (w *jsonWriter) collection(t *codec.Type) {
 	count, isNil := w.length()
 	if !isNil && t.Kind == kindList {
-		w.Uvarint()
+		w.listPlace()
 	}
 	switch key := string(w.doc.layout.Types[t.Key].Kind); {
 	case isNil:

@@ -359,12 +359,18 @@ func FuzzUnmarshal(f *testing.F) {
 		g := newGame()
 		g.play(moves * 15)
 		f.Add(must(Marshal(g)))
+		b := newBoard()
+		b.play(1, moves*15)
+		f.Add(must(Marshal(b)))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		g := newGame()
 		before := Hash(g)
 		if Unmarshal(data, g) != nil && Hash(g) != before {
 			t.Error("a failed load changed the value")
+		}
+		if b := newBoard(); Unmarshal(data, b) == nil {
+			show(b) // it must only stay within its memory
 		}
 		if doc, err := Parse(data); err == nil && doc.roots > 0 {
 			_, _ = doc.AppendJSON(nil, 0) // it must only not crash
