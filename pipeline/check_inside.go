@@ -1,7 +1,7 @@
 package pipeline
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -12,10 +12,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/framerail/framerail/internal/codec"
 	"github.com/framerail/framerail/internal/core"
 	"github.com/framerail/framerail/internal/state"
-	"github.com/framerail/framerail/internal/untyped"
 )
 
 // An inspection is the checker's eyes inside one run. The methods of a nil one do nothing.
@@ -29,10 +27,11 @@ type inspection struct {
 	calls  map[*core.Stage]uint64 // the hash of each stage's calls of Enable and Disable
 
 	// Only in the first run.
-	compared map[string]bool // the stages that have had a result
-	lent     []lentEvents
-	samples  []*sample
-	jumped   bool
+	compared  map[string]bool // the stages that have had a result
+	lent      []lentEvents
+	published map[*result]lentSnapshot
+	samples   []*sample
+	jumped    bool
 }
 
 func (in *inspection) attach(p *Pipeline) {
@@ -42,7 +41,7 @@ func (in *inspection) attach(p *Pipeline) {
 	in.p, in.calls, in.compared, p.journal.inspector, p.inspector = p, map[*core.Stage]uint64{}, map[string]bool{}, in, in
 	p.world.Probe = core.Probe{Blank: true, RunsFixed: true}
 	if in.first {
-		p.world.Probe.Emitted = in.noteLent
+		p.world.Probe.Emitted, in.published = in.noteLent, map[*result]lentSnapshot{}
 	}
 	if in.probe != nil {
 		in.probe.attach(p, in.trial)
@@ -99,7 +98,7 @@ func (in *inspection) afterFrame(number uint64) error {
 	}
 	in.jumped = in.jumped || number+1 != in.frames
 	in.takeSample()
-	return in.checkLent(number)
+	return cmp.Or(in.checkLent(number), in.checkSnapshots(number))
 }
 
 // report follows the first run.
@@ -125,46 +124,6 @@ func (in *inspection) report() error {
 	if err := in.p.plan.unsaveable; err != nil {
 		logger.Info("the check does not try restores", "why", err)
 	}
-	return nil
-}
-
-// lentEvents is events that point to memory of their sender's, as they were when emitted.
-type lentEvents struct {
-	about   core.About
-	frame   uint64
-	events  reflect.Value
-	codec   *codec.Codec
-	encoded []byte
-}
-
-// What an event points to is watched for this many frames, if it is not too large.
-const lentFrames, maxLentBytes, maxLent = 4, 64 << 10, 4096
-
-func (in *inspection) noteLent(by *core.Stream, events untyped.Slice) {
-	about := by.About()
-	c, err := codec.For(about.Type)
-	if by.Stage.Async || err != nil || state.TypeOf(about.Type).Plain() != nil || about.Plumbing() || len(in.lent) == maxLent {
-		return
-	}
-	if encoded, err := c.Append(nil, events.First, events.Len); err == nil && len(encoded) <= maxLentBytes {
-		copied := reflect.MakeSlice(reflect.SliceOf(about.Type), events.Len, events.Len)
-		reflect.Copy(copied, reflect.SliceAt(about.Type, events.First, events.Len))
-		in.lent = append(in.lent, lentEvents{about, in.p.world.Number, copied, c, encoded})
-	}
-}
-
-func (in *inspection) checkLent(frame uint64) error {
-	for _, l := range in.lent {
-		now, err := l.codec.Append(nil, l.events.UnsafePointer(), l.events.Len())
-		if err != nil || bytes.Equal(now, l.encoded) {
-			continue
-		}
-		d := &Divergence{Frame: frame, Stage: l.about.Owner, Topic: l.about.Topic.String(), lent: true}
-		d.setEvents(l.codec.Layout(), l.encoded, now)
-		d.hints = []string{"What a reader sees then depends on when it runs. Emit a copy, or a value in place of the pointer."}
-		return d
-	}
-	in.lent = slices.DeleteFunc(in.lent, func(l lentEvents) bool { return frame-l.frame >= lentFrames })
 	return nil
 }
 

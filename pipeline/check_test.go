@@ -224,6 +224,12 @@ func TestCheckSeesAllThatAFrameMakes(t *testing.T) {
 				return func(frame int) { mine.Score = frame; out.Emit(mine) }
 			}))
 		},
+		`"scores" diverged in frame 1|snapshot []int was changed after it was published`: func(p *pipeline.Pipeline, _ int) {
+			p.Add("scores", making(func(s *stage.Setup) func(int) {
+				out, mine := stage.Publish[[]int](s), []int{0}
+				return func(frame int) { mine[0] = frame; *out.Next() = mine }
+			}))
+		},
 		"with a pause. Look for the wall clock": func(p *pipeline.Pipeline, _ int) {
 			p.Add("uptime", making(func(s *stage.Setup) func(int) {
 				out, start := stage.Write[int](s), time.Now()

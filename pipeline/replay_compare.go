@@ -34,13 +34,15 @@ type Divergence struct {
 
 	hints []string
 	calls bool // of Enable and Disable
-	lent  bool // an event has changed since it was emitted
+	lent  bool // an event or a snapshot has changed since it was sent
 }
 
 func (d *Divergence) Error() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "pipeline: stage %q diverged in frame %d: ", d.Stage, d.Frame)
 	switch {
+	case d.lent && d.Topic == "":
+		text.WriteString("its " + d.State + " was changed after it was published")
 	case d.lent:
 		fmt.Fprintf(&text, "what its event on topic %s points to was changed after it was emitted", d.Topic)
 	case d.calls:
@@ -61,7 +63,7 @@ func (d *Divergence) Error() string {
 		first, second := excerpts(cmp.Or(field.First, "(none)"), cmp.Or(field.Second, "(none)"))
 		fmt.Fprintf(&text, "\n  %s: %s, then %s", d.Path, first, second)
 		fallthrough
-	case !d.calls:
+	case !d.calls && (!d.lent || d.Topic != ""):
 		fmt.Fprintf(&text, "\n  recorded: %s\n  replayed: %s", recorded, replayed)
 	}
 	if len(d.Others) > 0 {
