@@ -15,6 +15,7 @@ import (
 
 	"github.com/framerail/framerail/internal/output"
 	"github.com/framerail/framerail/internal/text"
+	"github.com/framerail/framerail/internal/text/tomlerr"
 )
 
 // maxFileSize is far more than any bindings need.
@@ -93,9 +94,8 @@ func readBindings(r io.Reader) (all []Rebind, err error) {
 	}
 	var file map[string]any
 	if err := toml.Unmarshal(data, &file); err != nil {
-		if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := bad.Position()
-			err = fmt.Errorf(`line %d: %w (a binding looks like jump = ["Space", "PadA"])`, line, err)
+		if line, cause, ok := tomlerr.Explain(data, err); ok {
+			err = fmt.Errorf(`line %d: %s (a binding looks like jump = ["Space", "PadA"])`, line, cause)
 		}
 		return nil, err
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/framerail/framerail/internal/suggest"
 	"github.com/framerail/framerail/internal/text"
+	"github.com/framerail/framerail/internal/text/tomlerr"
 )
 
 // document is a TOML file that knows each key's line, and gathers all its mistakes.
@@ -43,12 +44,11 @@ type table struct {
 func parse(name string, source []byte) (*table, error) {
 	root := &table{doc: &document{name: name, lines: map[string]int{}}}
 	if err := toml.Unmarshal(source, &root.values); err != nil {
-		syntax := new(toml.DecodeError)
-		if !errors.As(err, &syntax) {
+		line, cause, ok := tomlerr.Explain(source, err)
+		if !ok {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
-		line, _ := syntax.Position()
-		return nil, fmt.Errorf("%s:%d: %s%s", name, line, strings.TrimPrefix(syntax.Error(), "toml: "), quoteHint(source, line))
+		return nil, fmt.Errorf("%s:%d: %s%s", name, line, cause, quoteHint(source, line))
 	}
 	root.doc.findLines(source)
 	return root, nil
