@@ -1,4 +1,4 @@
-// Async runs a job that takes several frames, without holding any up.
+// Async runs a job that takes several frames, without delaying any.
 package main
 
 import (

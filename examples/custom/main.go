@@ -1,4 +1,4 @@
-// Custom is a stage as a type of its own, with a fast path, shared state and a Close.
+// Custom writes a stage as a type, with a handler, shared memory and a Close method.
 package main
 
 import (
@@ -16,7 +16,7 @@ type Join struct{ Name string }
 // World is shared by the stages that name it in Uses or Mutates.
 type World struct{ Health []float64 }
 
-// Lobby admits players on the fast path, and heals them in its Tick.
+// Lobby admits players in a handler, and heals them in its Tick.
 type Lobby struct{ world *World }
 
 // Init declares what the stage touches.

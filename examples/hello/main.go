@@ -10,7 +10,7 @@ import (
 	"github.com/framerail/framerail/stage"
 )
 
-// Shot comes from outside the frame.
+// Shot comes from another goroutine, through an inbox.
 type Shot struct{ Target string }
 
 // Hit goes from one stage to another.

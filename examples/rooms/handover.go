@@ -33,7 +33,7 @@ func save(p *pipeline.Pipeline, path string) error {
 	return c.WriteFile(path)
 }
 
-// adopt plays on the matches that other servers have left.
+// adopt resumes the matches that other servers have left.
 func (s *server) adopt(ctx context.Context) {
 	files, err := os.ReadDir(s.handover)
 	if err != nil {

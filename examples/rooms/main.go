@@ -1,6 +1,6 @@
 // Rooms is a match server. Its lobby opens a pipeline for each match, and one meter covers
 // them all. On Ctrl-C or SIGTERM it drains: no match begins, and those in play may finish.
-// With --handover it saves them instead, and another server that has the same folder plays them on.
+// With --handover it saves them instead, and another server that has the same folder resumes them.
 //
 //	go run ./examples/rooms --live 8080
 //	go run ./examples/rooms --matches 500
@@ -15,10 +15,9 @@ import (
 	"os"
 	"os/signal"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
-
-	"go.uber.org/atomic"
 
 	"github.com/framerail/framerail/bench"
 	"github.com/framerail/framerail/bench/live"
@@ -53,7 +52,7 @@ func (s *server) play(ctx context.Context, name string, p *pipeline.Pipeline) {
 		if err := p.Run(ctx); err != nil {
 			log.Printf("%s: %v", name, err) // the other matches go on
 		} else if ctx.Err() == nil {
-			s.finished.Inc()
+			s.finished.Add(1)
 			s.frames.Add(p.Stats().Frames)
 		}
 	})

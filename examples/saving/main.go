@@ -16,7 +16,7 @@ import (
 // Harvest is a timer's event.
 type Harvest struct{ Sacks int }
 
-// Barn is all that the farm keeps between Ticks.
+// Barn is the farm stage's state.
 type Barn struct {
 	Sacks  int
 	Yields []int

@@ -1,5 +1,5 @@
 // Snapshots shows the two ways to draw: after the simulation, for the least lag,
-// and beside it from the last frame's snapshot, for the most frames.
+// and in parallel with it from the last frame's snapshot, for the highest frame rate.
 package main
 
 import (
