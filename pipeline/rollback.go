@@ -7,12 +7,14 @@ package pipeline
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
 	"github.com/framerail/framerail/internal/clock"
 	"github.com/framerail/framerail/internal/core"
 	"github.com/framerail/framerail/internal/rollback"
+	"github.com/framerail/framerail/internal/untyped"
 )
 
 func init() {
@@ -131,6 +133,10 @@ func (m *match) Jumped() (jumped bool) {
 }
 
 func (m *match) Report(r rollback.Report) { m.nudge, m.p.watch.record.RoundTrip = r.Nudge, r.RoundTrip }
+
+func (m *match) Preview(event reflect.Type, to untyped.Slice) untyped.Slice {
+	return m.p.world.Preview(core.TopicKey{Type: event}, to)
+}
 
 func (m *match) Run(f rollback.Frame) error {
 	p, n := m.p, m.net

@@ -3,8 +3,6 @@ package main
 import (
 	"slices"
 
-	"github.com/framerail/framerail/pipeline/netplay"
-	"github.com/framerail/framerail/stage"
 	"github.com/framerail/framerail/stage/input"
 )
 
@@ -22,35 +20,17 @@ var bindings = [...]struct {
 	{"Blast", []input.Key{input.KeySpace, input.PadA}},
 }
 
-func controlOf(key input.Key) (c Controls) {
-	for i, b := range bindings {
-		if slices.Contains(b.keys, key) {
-			c |= 1 << i
+// readKeys returns the function that turns each frame's input into what this process's player holds.
+func readKeys() func([]input.Event) Controls {
+	var keys input.State
+	return func(events []input.Event) (held Controls) {
+		keys.Update(events)
+		for i, b := range bindings {
+			// A key that is let go in the frame of its press still counts in that.
+			if slices.ContainsFunc(b.keys, func(key input.Key) bool { return keys.Held(key) || keys.Pressed(key) }) {
+				held |= 1 << i
+			}
 		}
+		return held
 	}
-	return c
-}
-
-// readKeys returns the stage that tells the session what this process's player holds.
-func readKeys(session *netplay.Session[Controls]) stage.Stage {
-	return stage.New(func(s *stage.Setup) stage.Func {
-		events := stage.Read[input.Event](s)
-		var down []input.Key
-		return func(*stage.Frame) error {
-			var held Controls // a key that is let go in the frame of its press still counts in that
-			for _, e := range events.Events() {
-				if e.Kind == input.Press || e.Kind == input.Release {
-					down = slices.DeleteFunc(down, func(key input.Key) bool { return key == e.Key })
-				}
-				if e.Kind == input.Press {
-					down, held = append(down, e.Key), held|controlOf(e.Key)
-				}
-			}
-			for _, key := range down {
-				held |= controlOf(key)
-			}
-			session.Set(held)
-			return nil
-		}
-	})
 }

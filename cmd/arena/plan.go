@@ -33,6 +33,7 @@ func (a *arena) build(p *pipeline.Pipeline) error {
 	if err != nil {
 		return err
 	}
+	netplay.Sample(session, readKeys())
 	a.addGame(p, scene)
 	a.addShow(p, session, scene, art, bank)
 	return nil
@@ -65,7 +66,6 @@ func (a *arena) addGame(p *pipeline.Pipeline, scene *component.Scene) {
 func (a *arena) addShow(p *pipeline.Pipeline, session *netplay.Session[Controls], scene *component.Scene, art *art, bank *audio.Bank) {
 	me, mixer := session.Player, audio.Config{Bank: bank, Voices: 48, Falloff: audio.Falloff{Near: 6, Far: 40}}
 	local, informed := stage.Presentation(), stage.After("game")
-	p.Add("controls", readKeys(session), local)
 	p.Add("cues", playCues(me, art), informed, local)
 	p.Add("audio", audio.NewStage(mixer, a.speakers()), stage.After("cues"))
 	p.Add("effects", scene.Drawing("effects"))

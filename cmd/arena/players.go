@@ -40,7 +40,7 @@ func (g *game) seatPlayers(s *stage.Setup) stage.Func {
 			switch p := g.player(e.Player); {
 			case e.Change == netplay.Joined && p == nil:
 				err = errors.Join(err, g.join(e.Player, e.Name))
-			case e.Change == netplay.Joined:
+			case p != nil && (e.Change == netplay.Joined || e.Change == netplay.Returned):
 				p.name = e.Name
 			case e.Change == netplay.Left && p != nil:
 				g.scene.Entities().Remove(p.entity)

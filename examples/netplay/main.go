@@ -40,31 +40,27 @@ func run(ctx context.Context, net *netplay.Flags) error {
 	if err != nil {
 		return err
 	}
+	var keys input.State
+	netplay.Sample(session, func(events []input.Event) puck.Stick {
+		keys.Update(events)
+		return stick(&keys)
+	})
 	game := new(puck.Game)
 	p.Add("game", game)
-	p.Add("keys", steer(session), stage.Presentation())
 	p.Add("draw", draw(game), stage.Presentation(), stage.Uses(game))
 	view := render.ViewConfig{Lists: []string{"rink"}, Width: 960, Height: 540, Background: render.Hex(0x0d1320)}
 	return window.New(p, window.Config{Title: "Puck", View: view}, stage.After("draw")).Run(ctx)
 }
 
-// steer tells the session what the arrows hold.
-func steer(session *netplay.Session[puck.Stick]) stage.Stage {
-	return stage.New(func(s *stage.Setup) stage.Func {
-		events, held := stage.Read[input.Event](s), map[input.Key]int8{}
-		return func(*stage.Frame) error {
-			for _, e := range events.Events() {
-				switch e.Kind {
-				case input.Press:
-					held[e.Key] = 1
-				case input.Release:
-					held[e.Key] = 0
-				}
-			}
-			session.Set(puck.Stick{X: held[input.KeyRight] - held[input.KeyLeft], Y: held[input.KeyDown] - held[input.KeyUp]})
-			return nil
+// stick is what the arrows hold.
+func stick(keys *input.State) puck.Stick {
+	held := func(key input.Key) int8 {
+		if keys.Held(key) {
+			return 1
 		}
-	})
+		return 0
+	}
+	return puck.Stick{X: held(input.KeyRight) - held(input.KeyLeft), Y: held(input.KeyDown) - held(input.KeyUp)}
 }
 
 func draw(game *puck.Game) stage.Stage {

@@ -63,6 +63,11 @@ type Inbox struct {
 	_         park.Pad
 	oldest    time.Duration
 	out       *Stream
+
+	// Once an inbox has been previewed, frames get its events only by way of early.
+	previewed bool
+	early     untyped.Slice
+	earlyLen  atomic.Int32
 }
 
 // Queue is the side of an Inbox that takes posts.
@@ -151,7 +156,7 @@ func (in *Inbox) stamp() {
 // Len returns the number of queued events. Any goroutine may call it.
 func (in *Inbox) Len() int {
 	if q := in.queue.Load(); q != nil {
-		return q.len()
+		return q.len() + int(in.earlyLen.Load())
 	}
 	return 0
 }
@@ -173,12 +178,40 @@ func (in *Inbox) gather(frame uint64) {
 	}
 	in.oldest = in.firstPost.Swap(0)
 	buffer := &in.out.buffer
-	batch := buffer.Elem.Grow(buffer.Open(frame), n)
-	batch.Len = n
-	batch.Len = in.queue.Load().pop(batch)
-	buffer.Seal(frame, batch)
+	if in.previewed {
+		buffer.Seal(frame, buffer.Elem.Append(buffer.Open(frame), in.early))
+		in.early = buffer.Elem.Truncate(in.early, 0)
+		in.earlyLen.Store(0)
+	} else {
+		buffer.Seal(frame, in.pop(buffer.Open(frame), n))
+	}
 	in.Gathers.Inc() // also the fence between making room and looking for waiters
 	in.PassOnRoom()
+}
+
+// pop fills an empty batch with at most n events.
+func (in *Inbox) pop(batch untyped.Slice, n int) untyped.Slice {
+	batch = in.out.buffer.Elem.Grow(batch, n)
+	batch.Len = n
+	batch.Len = in.queue.Load().pop(batch)
+	return batch
+}
+
+// Preview fixes which of the input inboxes' events of one topic the next frame gathers, and appends
+// those to a slice. It gives each event once. From the first call on, it must precede each frame.
+func (w *World) Preview(key TopicKey, to untyped.Slice) untyped.Slice {
+	for _, gatherer := range w.inboxes {
+		in, ok := gatherer.(*Inbox)
+		if !ok || in.spec.Network || in.spec.Topic != key.Name || in.out.buffer.Elem.Type != key.Type {
+			continue
+		}
+		if in.previewed = true; in.early.Len == 0 && in.Len() > 0 {
+			in.early = in.pop(in.early, in.Len())
+			in.earlyLen.Store(int32(in.early.Len))
+			to = in.out.buffer.Elem.Append(to, in.early)
+		}
+	}
+	return to
 }
 
 // PassOnRoom wakes one goroutine that waits for room.

@@ -2,7 +2,12 @@
 // that neither has to export it. The pipeline runs frames; a session says which, and on what.
 package rollback
 
-import "time"
+import (
+	"reflect"
+	"time"
+
+	"github.com/framerail/framerail/internal/untyped"
+)
 
 // Role is a process's part in a match.
 type Role uint8
@@ -53,6 +58,8 @@ type Engine interface {
 	Number() uint64
 	// Shown returns the frame after the last one that Presentation stages saw.
 	Shown() uint64
+	// Preview appends the events of a type that input inboxes will give the next frame that is shown.
+	Preview(event reflect.Type, to untyped.Slice) untyped.Slice
 	// Run runs a frame. Before the first of some guessed frames, it saves the simulation.
 	Run(Frame) error
 	// Rewind takes back the guessed frames. With wrong, Presentation stages are told of a correction.

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"crypto/x509"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -36,8 +34,8 @@ type DialOptions struct {
 	OnDesync func(Desync) // if not nil, it is called beside the frames
 
 	Conditions Conditions
-	WebSocket  bool           // do not try UDP first
-	Roots      *x509.CertPool // for a host with its own certificate; nil is the system's, as it always is in a browser
+	WebSocket  bool   // do not try UDP first
+	Roots      []byte // PEM, for a host with its own certificate; nil is the system's, as it always is in a browser
 }
 
 // A Connection has been let into a match. Give it to [Join], or else close it.
@@ -115,19 +113,19 @@ func printable(text string) string {
 	}, text)
 }
 
-// An invitation is written framerail://address/secret/fingerprint, which no shell needs quoted.
-// Without a fingerprint, the certificate is checked as a web site's is.
+// An invitation is written framerail://address/secret/key, which no shell needs quoted.
+// Without a key, the certificate is checked as a web site's is.
 type invitation struct {
 	address, secret string
-	fingerprint     []byte
+	key             *hostKey
 }
 
 const inviteScheme = "framerail"
 
 func (i invitation) String() string {
 	text := inviteScheme + "://" + i.address + "/" + url.PathEscape(i.secret)
-	if i.fingerprint != nil {
-		text += "/" + base64.RawURLEncoding.EncodeToString(i.fingerprint)
+	if i.key != nil {
+		text += "/" + base64.RawURLEncoding.EncodeToString(i.key[:])
 	}
 	return text
 }
@@ -138,12 +136,12 @@ func parseInvite(text string) (i invitation, err error) {
 	if err != nil || u.Scheme != inviteScheme || u.Hostname() == "" || u.Port() == "" {
 		return i, errors.New("netplay: that is not an invite; give the whole URL that the host printed, which begins with " + inviteScheme + "://")
 	}
-	secret, fingerprint, pinned := strings.Cut(strings.Trim(u.EscapedPath(), "/"), "/")
+	secret, encoded, pinned := strings.Cut(strings.Trim(u.EscapedPath(), "/"), "/")
 	i.address = u.Host
-	if i.secret, err = url.PathUnescape(secret); err == nil && pinned {
-		i.fingerprint, err = base64.RawURLEncoding.DecodeString(fingerprint)
+	if key, err := base64.RawURLEncoding.DecodeString(encoded); err == nil && len(key) == len(hostKey{}) {
+		i.key = (*hostKey)(key)
 	}
-	if err != nil || i.secret == "" || pinned && len(i.fingerprint) != sha256.Size {
+	if i.secret, err = url.PathUnescape(secret); err != nil || i.secret == "" || pinned && i.key == nil {
 		return i, errors.New("netplay: the invite was cut short or changed; copy the whole of it")
 	}
 	return i, nil

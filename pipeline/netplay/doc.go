@@ -3,8 +3,8 @@
 //
 // Every process runs the same stages. The host fixes each frame's inputs and never waits.
 // A guest runs ahead on guesses, and where one was wrong goes back and runs those frames again.
-// The game reads [Input] and [Presence] events, and a Presentation stage says what its own
-// player holds with [Session.Set]:
+// The game reads [Input] and [Presence] events, and [Sample] or [Session.Set] says what this
+// machine's player holds:
 //
 //	var net netplay.Flags // --serve, --join, --spectate and --net
 //	net.Register(flag.CommandLine)

@@ -2,7 +2,6 @@ package netplay
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"flag"
 	"fmt"
@@ -80,16 +79,8 @@ func Open[T any](ctx context.Context, p *pipeline.Pipeline, f *Flags) (*Session[
 	} else if c != nil {
 		return Join[T](p, c), nil
 	}
-	listening := ListenOptions{Public: f.Public, Conditions: f.Net}
-	if f.Certificate != "" {
-		certificate, err := tls.LoadX509KeyPair(f.Certificate, f.Key)
-		if err != nil {
-			return nil, fmt.Errorf("netplay: %w", err)
-		}
-		listening.Certificate = &certificate
-	}
-	l, err := Listen(f.Serve, listening)
-	if err != nil {
+	l, err := Listen(f.Serve, ListenOptions{Public: f.Public, Certificate: f.Certificate, Key: f.Key, Conditions: f.Net})
+	if err != nil || !canHost {
 		return nil, err
 	}
 	options, output := f.HostOptions, f.Output

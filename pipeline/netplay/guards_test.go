@@ -181,7 +181,7 @@ func FuzzMessageToGuest(f *testing.F) {
 }
 
 func FuzzInviteAndConditions(f *testing.F) {
-	f.Add(invitation{"[::1]:4000", "a/b", make([]byte, 32)}.String())
+	f.Add(invitation{"[::1]:4000", "a/b", new(hostKey)}.String())
 	f.Add("lag=100ms, Jitter = 20ms,loss=0.5%")
 	f.Fuzz(func(t *testing.T, text string) {
 		if i, err := parseInvite(text); err == nil && !strings.Contains(i.address, "%") {

@@ -29,6 +29,8 @@ const (
 	maxBehind    = 10 * time.Second // beyond it, the host's state is quicker than its frames
 	showEvery    = 4                // ticks, while waiting
 	ownKept      = 4 * (rollback.MaxWindow + 1)
+	// A change of input is sent in this many ticks running, since the host does not wait for a lost one.
+	repeats = 3
 )
 
 // Join makes the pipeline a guest, on a connection that it takes over. The pipeline must have the
@@ -66,6 +68,7 @@ type guest struct {
 
 	inputs         [ownKept][]byte
 	ownFrom, ownTo uint64
+	owed, quiet    int // datagrams that a change is still to go in, and ticks since the last
 
 	window     int
 	pace       pace
@@ -86,6 +89,7 @@ func (g *guest) Tick() error {
 	if rate := g.connection.welcome.Rate; rate != g.p.Config().Rate {
 		return fmt.Errorf("netplay: the host runs at %v Hz, and this program at %v", rate, g.p.Config().Rate)
 	}
+	g.sample()
 	if err := g.listen(now); err != nil {
 		return err
 	}
@@ -97,7 +101,9 @@ func (g *guest) Tick() error {
 	if err := g.fixOwn(want); err != nil {
 		return err
 	}
-	g.sendInput(now)
+	if g.inputIsDue(now) {
+		g.sendInput(now)
+	}
 	if !g.started {
 		return nil
 	}
@@ -220,15 +226,24 @@ func (g *guest) fixOwn(want uint64) error {
 	}
 	input, err := g.own()
 	for ; g.ownTo < want+uint64(g.pace.delay); g.ownTo++ {
+		if !bytes.Equal(input, g.ownInput(g.ownTo-1)) {
+			g.owed = repeats
+		}
 		g.inputs[g.ownTo%ownKept] = input
 	}
 	return err
 }
 
+// inputIsDue reports whether this tick sends a datagram. One with no news only keeps time. It goes
+// just after one of the host's, so that it shares a packet with the transport's acknowledgement.
+func (g *guest) inputIsDue(now time.Duration) bool {
+	g.quiet++
+	answering := g.heard == now && g.quiet > g.quietFrames()+1
+	return g.link != nil && (g.owed > 0 || answering || g.quiet > 3*g.quietFrames() || g.pace.read.n < paceSamples/4)
+}
+
 func (g *guest) sendInput(now time.Duration) {
-	if g.link == nil {
-		return
-	}
+	g.owed, g.quiet = max(g.owed-1, 0), 0
 	for first := max(g.known(), g.ownFrom, g.ownTo-min(g.ownTo, ownKept)); ; first += (g.ownTo - first + 1) / 2 {
 		m := stampOf(now).append(appendNumbers(append(g.scratch[:0], kindInput), g.epoch, g.known()))
 		m = appendNumbers(m, first)

@@ -54,7 +54,6 @@ func Host[T any](p *pipeline.Pipeline, l *Listener, options HostOptions) *Sessio
 	if !options.Dedicated {
 		s.status.Player, s.published.Player = 0, 0
 		h.places[0] = place{taken: true, name: options.Name}
-		h.note(0, Joined)
 	}
 	s.engine, s.invite = rollback.Attach(p, rollback.Host, 0, h), l.open(h)
 	return s
@@ -76,7 +75,7 @@ type host struct {
 	seats  roster
 	next   record // the changes of the frame to come
 	events []Presence
-	begun  bool
+	begun  bool   // its seats are those of the simulation
 	number uint64 // of the frame after the last that ran
 
 	// The last frames. A guest that lacks more of them than fit a datagram gets those reliably.
@@ -132,10 +131,11 @@ func (h *host) Tick() error {
 	before := len(h.peers)
 	h.peers = slices.DeleteFunc(h.peers, func(g *peer) bool { return g.gone })
 	h.takeArrivals(now, before-len(h.peers))
-	if h.engine.Jumped() || number != h.number {
+	if h.engine.Jumped() || number != h.number || !h.begun {
 		h.followJump(number)
 	}
 	h.begun, h.saved = true, nil
+	h.sample()
 	for _, g := range h.peers {
 		h.listen(g, now)
 	}
@@ -149,7 +149,7 @@ func (h *host) Tick() error {
 	h.post(h.seats, h.events)
 	failure := h.engine.Run(rollback.Frame{})
 	if h.engine.Number() != number+1 { // it did not run, or an observer has restored the pipeline
-		h.next.changes = h.next.changes[:0]
+		h.next.changes, h.begun = h.next.changes[:0], false
 		return failure
 	}
 
@@ -161,28 +161,42 @@ func (h *host) Tick() error {
 	r.hash, r.last, h.number = uint16(h.engine.Hash()), h.engine.Stopping(), number+1
 	h.records[number%maxUnreceived] = r.append(h.records[number%maxUnreceived][:0])
 	h.results[number%keptResults] = append(h.results[number%keptResults][:0], h.engine.Results()...)
+	news := len(r.changes) > 0 || len(r.outside) > 0 || r.last
 	r.changes = r.changes[:0]
 	now = h.now()
 	for _, g := range h.peers {
-		h.sendFrames(g, now, false)
+		if news || h.number-g.sentTo >= uint64(h.quietFrames()) || h.number-g.received == maxUnreceived {
+			h.sendFrames(g, now, false)
+		}
 	}
 	h.status.Confirmed = h.number
 	h.publish()
 	return failure
 }
 
-// followJump follows a restore. The state may be from before some players came, so each is announced again.
+// followJump follows the start or a restore, whose state may have other players than the match has.
 func (h *host) followJump(number uint64) {
 	h.number = number
 	for _, g := range h.peers {
 		if g.epoch > 0 {
-			g.asked, g.healing, g.nextState, g.received, g.inputs, g.inputsTo = true, false, 0, number, g.inputs[:0], 0
+			g.asked, g.healing, g.nextState, g.received, g.sentTo, g.inputs, g.inputsTo = true, false, 0, number, number, g.inputs[:0], 0
 		}
 	}
-	for player, place := range h.places {
-		if place.taken && h.begun {
-			h.note(Player(player), Joined)
+	var seated []Presence
+	for i, place := range h.places {
+		if is := (Presence{Player(i), Joined, place.name}); place.taken {
+			if place.peer == nil && is.Player != h.status.Player {
+				is.Change = Dropped
+			}
+			seated = append(seated, is)
 		}
+	}
+	h.seats = h.seats[:0]
+	for _, was := range h.census {
+		h.seats.apply([]change{{player: was.Player, data: h.zero}}, h.zero, nil)
+	}
+	for _, e := range h.census.changesTo(seated) {
+		h.next.changes = append(h.next.changes, change{e.Player, e.Change, []byte(e.Name)})
 	}
 }
 
@@ -301,7 +315,7 @@ func (m *member) inputLayout() uint64 {
 
 // Close implements rollback.Session.
 func (h *host) Close(failure error) {
-	h.listener.shut(h)
+	defer h.listener.shut(h)
 	h.doorMu.Lock()
 	h.shut = true
 	h.doorMu.Unlock()

@@ -5,16 +5,11 @@ package netplay
 import (
 	"cmp"
 	"context"
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
-	"crypto/sha256"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"log/slog"
-	random "math/rand/v2"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"strconv"
@@ -30,10 +25,8 @@ import (
 )
 
 const (
-	// Browsers take a certificate by its fingerprint only if it lasts less than 14 days.
-	certificateLife = 13 * 24 * time.Hour
-	maxStrangers    = 1024 // QUIC connections that have not been let into a match
-	maxWebSockets   = 8192
+	maxStrangers  = 1024 // QUIC connections that have not been let into a match
+	maxWebSockets = 8192
 )
 
 // Listen listens on a UDP port, for QUIC and WebTransport, and on the same TCP port, for WebSocket.
@@ -47,21 +40,18 @@ func Listen(address string, options ListenOptions) (_ *Listener, err error) {
 	if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil {
 		return nil, fmt.Errorf("netplay: %q is no address to listen on; write :4000 for this machine alone, or 0.0.0.0:4000 for others too", strings.TrimPrefix(address, ":"))
 	}
-	var fingerprint []byte
-	if options.Certificate == nil {
-		if options.Certificate, err = newCertificate(); err != nil {
-			return nil, fmt.Errorf("netplay: %w", err)
-		}
-		sum := sha256.Sum256(options.Certificate.Certificate[0])
-		fingerprint = sum[:]
+	id, err := newIdentity(options)
+	if err != nil {
+		return nil, fmt.Errorf("netplay: %w", err)
 	}
 	udp, tcp, err := listenOnBoth(cmp.Or(host, "127.0.0.1"), port)
 	if err != nil {
 		return nil, fmt.Errorf("netplay: %w", err)
 	}
 	s := &server{conditions: options.Conditions, strangers: make(chan struct{}, maxStrangers)}
-	s.Listener = newListener(realMachine, publicAddress(options.Public, host, tcp.Addr().(*net.TCPAddr)), fingerprint)
-	if err := s.start(udp, tcp, &tls.Config{MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{*options.Certificate}}); err != nil {
+	s.Listener = newListener(realMachine, publicAddress(options.Public, host, tcp.Addr().(*net.TCPAddr)), id.key)
+	certificate := func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return id.certificate(time.Now()), nil }
+	if err := s.start(udp, tcp, &tls.Config{MinVersion: tls.VersionTLS13, GetCertificate: certificate}); err != nil {
 		return nil, fmt.Errorf("netplay: %w", errors.Join(err, udp.Close(), tcp.Close()))
 	}
 	return s.Listener, nil
@@ -99,17 +89,6 @@ func publicAddress(public, asked string, at *net.TCPAddr) string {
 		}
 	}
 	return net.JoinHostPort(cmp.Or(strings.Trim(public, "[]"), host), strconv.Itoa(at.Port))
-}
-
-func newCertificate() (*tls.Certificate, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return nil, err
-	}
-	template := &x509.Certificate{NotBefore: time.Now().Add(-12 * time.Hour), NotAfter: time.Now().Add(certificateLife), KeyUsage: x509.KeyUsageDigitalSignature}
-	template.Subject.CommonName = "Framerail host"
-	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	return &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
 }
 
 // A server turns connections of the three transports into links.
@@ -217,7 +196,7 @@ func (s *server) serveWebSocket(w http.ResponseWriter, r *http.Request) {
 
 // serve returns once the connection has ended.
 func (s *server) serve(own socket, greeted func()) {
-	l := newLink(hostRoom, s.conditions, random.Uint64())
+	l := newLink(hostRoom, s.conditions, rand.Uint64())
 	p := newPump(s.ctx, own, l, maxToHost)
 	defer p.await()
 	hello, err := p.read()

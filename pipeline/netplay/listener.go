@@ -2,7 +2,6 @@ package netplay
 
 import (
 	"crypto/sha256"
-	"crypto/tls"
 	"fmt"
 	"sync"
 )
@@ -12,24 +11,46 @@ type ListenOptions struct {
 	// Public is the host, or host:port, that invites name, if guests do not reach the listener
 	// at its own address: as behind a router, or under the name in a certificate.
 	Public string
-	// Certificate is the operator's own. With nil one is made, and invites carry its fingerprint.
-	Certificate *tls.Certificate
-	Conditions  Conditions // of every guest's link
+	// Certificate and Key are the operator's own, as PEM files, which are read again when they change.
+	// With neither, the listener makes a key, and invites carry its public half. With Key alone it
+	// keeps that key in the file, so that an invite with a fixed Secret outlasts the process.
+	Certificate, Key string
+	Conditions       Conditions // of every guest's link
 }
 
 // A Listener takes the guests of any number of matches, on one port. Any goroutine may use it.
 type Listener struct {
-	machine     *machine
-	address     string
-	fingerprint []byte
-	close       func() error
+	machine *machine
+	address string
+	key     *hostKey
+	close   func() error
 
 	mu      sync.Mutex
 	matches map[[sha256.Size]byte]*host // by a hash, so that the time of a search tells nothing of a secret
+	ended   Status                      // the counts of those that are over
 }
 
-func newListener(on *machine, address string, fingerprint []byte) *Listener {
-	return &Listener{machine: on, address: address, fingerprint: fingerprint, matches: map[[sha256.Size]byte]*host{}, close: func() error { return nil }}
+func newListener(on *machine, address string, key *hostKey) *Listener {
+	return &Listener{machine: on, address: address, key: key, matches: map[[sha256.Size]byte]*host{}, close: func() error { return nil }}
+}
+
+// Status adds up the matches and players that it has, and the counts of all that it has had.
+func (l *Listener) Status() Status {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	sum := l.ended
+	sum.Player, sum.Matches = Nobody, len(l.matches)
+	for _, h := range l.matches {
+		s := h.lastStatus()
+		sum.Players += s.Players
+		sum.addCounts(s)
+	}
+	return sum
+}
+
+func (s *Status) addCounts(of Status) {
+	s.Desyncs, s.Refused, s.Late = s.Desyncs+of.Desyncs, s.Refused+of.Refused, s.Late+of.Late
+	s.Sent, s.Received = s.Sent+of.Sent, s.Received+of.Received
 }
 
 // Close stops listening, and cuts the links that are left. Close the matches' pipelines first, so that their guests end well.
@@ -44,13 +65,14 @@ func (l *Listener) open(h *host) string {
 		panic("netplay: two matches on one listener have the same Secret")
 	}
 	l.matches[key] = h
-	return invitation{l.address, h.Secret, l.fingerprint}.String()
+	return invitation{l.address, h.Secret, l.key}.String()
 }
 
 func (l *Listener) shut(h *host) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	delete(l.matches, sha256.Sum256([]byte(h.Secret)))
+	l.ended.addCounts(h.status)
 }
 
 // greet answers the first message of a link, and reports whether that is let in.

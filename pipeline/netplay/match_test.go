@@ -330,3 +330,81 @@ func TestInputThatIsNotValidIsLetGo(t *testing.T) {
 		t.Errorf("%+v", m.host.board)
 	}
 }
+
+func TestARestoreTellsTheSimulationWhoIsThere(t *testing.T) {
+	m := newTable(t, 9, pipeline.Config{}, netplay.HostOptions{Name: "host"})
+	ada, bo := m.join(netplay.DialOptions{Name: "ada"}), m.join(netplay.DialOptions{Name: "bo"})
+	m.run(time.Second)
+	var c pipeline.Checkpoint
+	if err := m.host.p.Save(&c); err != nil {
+		t.Fatal(err)
+	}
+	saved := m.host.changes()
+	first, second := min(ada.session.Player(), bo.session.Player()), max(ada.session.Player(), bo.session.Player())
+	left := m.host.board.Log[2].Name
+	ada.p.Stop()
+	bo.p.Stop()
+	m.run(time.Second)
+	cy := m.join(netplay.DialOptions{Name: "cy"})
+	m.run(time.Second)
+	if err := m.host.p.Restore(&c); err != nil {
+		t.Fatal(err)
+	}
+	m.run(time.Second)
+	m.finish(cy)
+	if got, want := m.host.changes(), saved+fmt.Sprintf("%d %s left; %d cy returned; ", second, left, first); got != want {
+		t.Errorf("the simulation was told %q, and not %q", got, want)
+	}
+
+	alone := newGame(pipeline.Config{})
+	defer alone.p.Close()
+	netplay.Solo[pad](alone.p)
+	data, err := c.MarshalBinary()
+	var written pipeline.Checkpoint
+	if err := errors.Join(err, written.UnmarshalBinary(data), alone.p.Restore(&written), alone.p.Step()); err != nil {
+		t.Fatal(err)
+	}
+	if crafts := alone.board.Crafts; !crafts[0].Here || crafts[1].Here || crafts[2].Here {
+		t.Errorf("a saved match, played alone, was told %q", alone.changes())
+	}
+}
+
+// A sampled key is in the input of the frame that it enters, wherever that is run.
+func TestASampledKeyActsInItsOwnFrame(t *testing.T) {
+	m := newTable(t, 10, pipeline.Config{}, netplay.HostOptions{})
+	guest, alone := m.join(netplay.DialOptions{Conditions: rough}), newGame(pipeline.Config{})
+	defer alone.p.Close()
+	alone.session = netplay.Solo[pad](alone.p)
+	var seen [3]int
+	for i, g := range []*game{m.host, guest, alone} {
+		keys, down := pipeline.NewInbox[bool](g.p, "keys"), false
+		netplay.Sample(g.session, func(events []bool) pad {
+			for _, down = range events {
+			}
+			return pad{Fire: down}
+		})
+		g.p.Add("fingers", stage.New(func(s *stage.Setup) stage.Func {
+			events := stage.Read[bool](s)
+			return func(f *stage.Frame) error {
+				for _, down := range events.Events() {
+					if seen[i]++; g.board.Crafts[g.session.Player()].Firing != down {
+						t.Errorf("game %d: the key of frame %d has done nothing", i, f.Number)
+					}
+				}
+				if f.Number < 120 || f.Number%10 > 0 {
+					return nil
+				}
+				return keys.Post(f.Number%20 == 0)
+			}
+		}), stage.Presentation(), stage.After("rules"))
+	}
+	m.run(5 * time.Second)
+	for range 300 {
+		if err := alone.p.Step(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if m.finish(guest); slices.Min(seen[:]) < 17 {
+		t.Errorf("stages saw %v keys", seen)
+	}
+}

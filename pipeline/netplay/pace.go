@@ -68,7 +68,7 @@ func (p *pace) step(now, period time.Duration, shown uint64, spectating bool) (f
 	// One frame more than nine inputs in ten need, so that the next datagram can stand in for a lost one.
 	ahead := p.read.quantile(0.9) + 1 - float64(p.delay)
 	if spectating {
-		ahead = p.known.quantile(0.1) - 2
+		ahead = p.known.quantile(0.1) - 1 - float64(quietFor)/float64(period)
 	}
 	behind := float64(now)/float64(period) + ahead - float64(shown)
 	settled := p.settled

@@ -15,7 +15,7 @@ const (
 	stateInterval = time.Second     // a guest gets the state no more often
 	maxUnreceived = 64              // frames
 	maxEarly      = 2 * rollback.MaxWindow
-	maxPerTick    = 16 // messages that are read; a guest sends one a tick
+	maxPerTick    = 16 // messages that are read; a guest sends one a tick at most
 )
 
 // A peer is a guest, as its host knows it.
@@ -32,6 +32,7 @@ type peer struct {
 	healing   bool
 	desync    uint64 // the frame, if it is healing
 	nextState time.Duration
+	sentTo    uint64 // the frame after the last that was sent
 	received  uint64 // it has the frames before this, or will get them reliably
 
 	held     []byte
@@ -130,21 +131,24 @@ func (h *host) readInput(g *peer, c *cursor, at time.Duration) {
 		case !h.valid(input):
 			h.status.Refused++
 			g.expect(first, h.zero)
-		default:
-			g.expect(first, input)
+		case g.expect(first, input) && first < h.number:
+			h.status.Late++
 		}
 		g.inputsTo = frame
 	}
 }
 
-func (g *peer) expect(frame uint64, input []byte) {
+// expect reports whether the input is a change.
+func (g *peer) expect(frame uint64, input []byte) bool {
 	last := g.held
 	if n := len(g.inputs); n > 0 {
 		last = g.inputs[n-1].input
 	}
-	if !bytes.Equal(input, last) {
-		g.inputs = append(g.inputs, timedInput{frame, bytes.Clone(input)})
+	if bytes.Equal(input, last) {
+		return false
 	}
+	g.inputs = append(g.inputs, timedInput{frame, bytes.Clone(input)})
+	return last != nil
 }
 
 // inputFor returns what the player holds in a frame. An input that comes late holds from when it comes.
@@ -176,7 +180,7 @@ func (h *host) sendFrames(g *peer, now time.Duration, reliably bool) {
 	if reliably = reliably || len(m) > maxDatagram || count == maxUnreceived; reliably {
 		g.received = h.number
 	}
-	h.scratch, h.status.Sent = m, h.status.Sent+uint64(len(m))
+	h.scratch, h.status.Sent, g.sentTo = m, h.status.Sent+uint64(len(m)), h.number
 	g.send(outgoing{data: bytes.Clone(m), reliable: reliably}, now)
 }
 

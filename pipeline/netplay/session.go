@@ -12,7 +12,9 @@ import (
 	"github.com/framerail/framerail/internal/codec"
 	"github.com/framerail/framerail/internal/core"
 	"github.com/framerail/framerail/internal/rollback"
+	"github.com/framerail/framerail/internal/untyped"
 	"github.com/framerail/framerail/pipeline"
+	"github.com/framerail/framerail/stage"
 )
 
 // Limits of a match.
@@ -52,7 +54,7 @@ type Change uint8
 const (
 	Joined   Change = iota + 1
 	Dropped         // the link is lost, and the seat is kept for a while
-	Returned        // to that seat
+	Returned        // to that seat; or the host has restored a state in which it was another's
 	Left
 )
 
@@ -67,6 +69,7 @@ func (c Change) String() string {
 type Status struct {
 	Player  Player
 	Players int // with a seat
+	Matches int // of a Listener
 
 	// On a guest.
 	Waiting   bool // it has no state yet, or has guessed as far as it may
@@ -79,6 +82,7 @@ type Status struct {
 
 	Desyncs        uint64
 	Refused        uint64 // on a host: guests' messages that were too many, too early or invalid
+	Late           uint64 // on a host: changes of a player's input that came after their frame
 	Sent, Received uint64 // bytes, without the transport's own
 }
 
@@ -89,13 +93,30 @@ type Session[T any] struct {
 	held T
 }
 
-// Set says what this process's player holds from now on. Others guess that it stays the same,
+// Set says what this process's player holds from the next frame on. Others guess that it stays the same,
 // so T should be the state of the controls, and not a list of what has changed.
 func (s *Session[T]) Set(value T) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.held = value
 	s.input, s.inputErr = s.codec.Append(s.input[:0], unsafe.Pointer(&s.held), 1)
+}
+
+// Sample has the session ask what its player holds just before each frame, so that a key acts
+// in the very frame that it enters. read gets that frame's events from the input inboxes, which
+// is where a window posts. It runs between frames. Sample panics once the pipeline has started.
+func Sample[E, T any](s *Session[T], read func(events []E) T) {
+	// With a Presentation stage to read them, the events count as this machine's own.
+	s.p.Add("(controls)", stage.New(func(setup *stage.Setup) stage.Func {
+		stage.On(setup, func(*stage.Frame, E) error { return nil })
+		return nil
+	}), stage.Presentation())
+	var events untyped.Slice
+	s.sample = func() {
+		events.Len = 0
+		events = s.engine.Preview(reflect.TypeFor[E](), events)
+		s.Set(read(*untyped.As[E](&events)))
+	}
 }
 
 // Player returns this process's seat, which a guest has from its first frame.
@@ -105,11 +126,7 @@ func (s *Session[T]) Player() Player { return s.Status().Player }
 func (s *Session[T]) Invite() string { return s.invite }
 
 // Status returns the status as of the last tick.
-func (s *Session[T]) Status() Status {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.published
-}
+func (s *Session[T]) Status() Status { return s.lastStatus() }
 
 // member is what hosts and guests have in common. Apart from what mu guards, it belongs to thread 0.
 type member struct {
@@ -121,6 +138,8 @@ type member struct {
 	invite string
 	status Status
 	onEnd  func()
+	census census
+	sample func() // it begins each tick
 
 	codec *codec.Codec
 	zero  []byte                   // the encoding of the zero input
@@ -140,7 +159,8 @@ func newSession[T any](p *pipeline.Pipeline, on *machine) *Session[T] {
 	core.Global[Input[T]]()
 	config := p.Config()
 	m := &member{machine: on, p: p, logger: config.Logger, period: time.Duration(float64(time.Second) / config.Rate)}
-	m.status.Player, m.published.Player = Nobody, Nobody
+	m.status.Player, m.published.Player, m.sample = Nobody, Nobody, func() {}
+	p.Add(seatsStage, stage.New(m.census.keep))
 	s := &Session[T]{member: m}
 	var err error
 	if m.codec, err = codec.For(reflect.TypeFor[T]()); err != nil {
@@ -223,6 +243,12 @@ func (m *member) own() ([]byte, error) {
 	return m.last, nil
 }
 
+func (m *member) lastStatus() Status {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.published
+}
+
 func (m *member) publish() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -237,6 +263,9 @@ func (m *member) end() {
 
 // frames returns a span of time in frames, and at least 1.
 func (m *member) frames(d time.Duration) int { return max(int((d+m.period/2)/m.period), 1) }
+
+// quietFrames returns how many frames may pass with no message, when there is no news.
+func (m *member) quietFrames() int { return m.frames(quietFor) }
 
 // Solo returns a session for one player, in seat 0, with no network. It is also how any
 // peer's journal is replayed. Like [Host] and [Join], it panics once the pipeline has started.
@@ -253,14 +282,11 @@ type solo struct {
 }
 
 func (s *solo) Tick() (err error) {
-	var changes []Presence
-	if s.engine.Number() == 0 { // a later frame's state has the player in it
-		changes = []Presence{{Change: Joined}}
-	}
+	s.sample()
 	if s.seats[0], err = s.own(); err != nil {
 		return err
 	}
-	s.post(s.seats, changes)
+	s.post(s.seats, s.census.changesTo([]Presence{{Change: Joined}}))
 	s.publish()
 	return s.engine.Run(rollback.Frame{})
 }

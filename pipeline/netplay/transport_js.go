@@ -2,12 +2,16 @@ package netplay
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"io"
 	"syscall/js"
+	"time"
 
 	"github.com/coder/websocket"
 )
+
+const canHost = false
 
 // Listen fails, since a page cannot listen.
 func Listen(string, ListenOptions) (*Listener, error) {
@@ -23,8 +27,13 @@ func dialUDP(ctx context.Context, c *Connection) (s socket, err error) {
 		return s, errors.New("this page has no WebTransport, which needs https or localhost")
 	}
 	options := map[string]any{}
-	if c.invite.fingerprint != nil {
-		options["serverCertificateHashes"] = []any{map[string]any{"algorithm": "sha-256", "value": toJS(c.invite.fingerprint)}}
+	if key := c.invite.key; key != nil {
+		var hashes []any
+		for _, skew := range []time.Duration{-week, 0, week} { // the host's clock may be in another week
+			sum := sha256.Sum256(key.certificate(time.Now().Add(skew)))
+			hashes = append(hashes, map[string]any{"algorithm": "sha-256", "value": toJS(sum[:])})
+		}
+		options["serverCertificateHashes"] = hashes
 	}
 	var transport js.Value
 	if err = catch(func() { transport = class.New("https://"+c.invite.address+urlPath, options) }); err != nil {

@@ -3,10 +3,9 @@
 package netplay
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"net"
 	"net/http"
@@ -15,6 +14,9 @@ import (
 	"github.com/coder/websocket"
 	"github.com/quic-go/quic-go"
 )
+
+// canHost is a constant, so that a page does not download what only a host needs.
+const canHost = true
 
 const quicProtocol = "framerail-netplay"
 
@@ -26,16 +28,20 @@ func quicConfig() *quic.Config {
 	}
 }
 
-var errFingerprint = errors.New("its certificate is not the one in the invite; a host that has started again has a new invite")
+var errOtherKey = errors.New("its key is not the one in the invite; a host that has started again has a new invite")
 
 func (c *Connection) tlsConfig() *tls.Config {
-	config := &tls.Config{MinVersion: tls.VersionTLS13, RootCAs: c.options.Roots}
+	config := &tls.Config{MinVersion: tls.VersionTLS13}
+	if c.options.Roots != nil {
+		config.RootCAs = x509.NewCertPool()
+		config.RootCAs.AppendCertsFromPEM(c.options.Roots)
+	}
 	config.ServerName, _, _ = net.SplitHostPort(c.invite.address) // the invite has been parsed
-	if pinned := c.invite.fingerprint; pinned != nil {
-		config.InsecureSkipVerify = true // the fingerprint stands in for the chain
+	if pinned := c.invite.key; pinned != nil {
+		config.InsecureSkipVerify = true // the key stands in for the chain
 		config.VerifyConnection = func(state tls.ConnectionState) error {
-			if sum := sha256.Sum256(state.PeerCertificates[0].Raw); !bytes.Equal(sum[:], pinned) {
-				return errFingerprint
+			if key := keyOf(state.PeerCertificates[0].PublicKey); key == nil || *key != *pinned {
+				return errOtherKey
 			}
 			return nil
 		}

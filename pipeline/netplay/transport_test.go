@@ -3,8 +3,6 @@
 package netplay_test
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -139,14 +137,13 @@ func TestMatchesOnOnePort(t *testing.T) {
 func TestWhoIsLetIn(t *testing.T) {
 	web := httptest.NewUnstartedServer(nil)
 	web.StartTLS()
-	certificate, roots := web.TLS.Certificates[0], x509.NewCertPool()
-	roots.AddCert(web.Certificate())
 	web.Close()
+	files, roots := netplay.WriteCertificate(t, t.TempDir(), web.TLS.Certificates[0])
 
-	open := func(certificate *tls.Certificate) string {
+	open := func(options netplay.ListenOptions) string {
 		host := newGame(pipeline.Config{})
 		t.Cleanup(func() { _ = host.p.Close() })
-		return netplay.Host[pad](host.p, listen(t, netplay.ListenOptions{Certificate: certificate}), netplay.HostOptions{
+		return netplay.Host[pad](host.p, listen(t, options), netplay.HostOptions{
 			Secret: "open/sesame", Settings: map[string]string{"map": "docks"},
 			Admit: func(a netplay.Applicant) error {
 				if a.Token == "forged" {
@@ -156,7 +153,7 @@ func TestWhoIsLetIn(t *testing.T) {
 			},
 		}).Invite()
 	}
-	pinned, other, own := open(nil), open(nil), open(&certificate)
+	pinned, other, own := open(netplay.ListenOptions{}), open(netplay.ListenOptions{}), open(files)
 	cut := strings.LastIndex(pinned, "/")
 	for _, c := range []struct {
 		invite  string

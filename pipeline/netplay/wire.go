@@ -15,7 +15,8 @@ package netplay
 //	a record      uint16 of the run's hash, changes<<2 | outside<<1 | last, changes, [bytes from outside]
 //	a change      uint8 player, uint8 Change or 0, bytes of the name or the input
 //
-// Each side sends all that the other may lack, every tick, so a lost message needs no resend.
+// Each datagram has all that the other side may lack, so a lost one needs no resend. One goes at
+// once when there is news, and otherwise only now and then, since packets are most of a host's work.
 // An epoch counts a guest's states, so that frames are never taken for those of another.
 
 import (
@@ -37,6 +38,8 @@ const (
 	maxToHost   = 8 << 10
 	maxToGuest  = pipeline.MaxCheckpointSize / 4
 	maxChanges  = 8 * MaxPlayers // in one frame
+
+	quietFor = 50 * time.Millisecond // between a host's datagrams that have no news
 )
 
 const (
@@ -95,8 +98,10 @@ func parseJSON(message []byte, kind byte, into any) error {
 
 // The options are constants, so neither can fail.
 var (
-	packer = sync.OnceValue(func() *zstd.Encoder {
-		e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithLowerEncoderMem(true))
+	packer = sync.OnceValue(func() (e *zstd.Encoder) {
+		if canHost {
+			e, _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithLowerEncoderMem(true))
+		}
 		return e
 	})
 	unpacker = sync.OnceValue(func() *zstd.Decoder {
