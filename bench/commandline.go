@@ -60,6 +60,11 @@ func (c *commandLine) parse(args []string) (answered bool, err error) {
 	case c.shell != "":
 		return true, c.complete()
 	}
+	for _, f := range c.own {
+		if c.settings.Check && isNetwork(f) && f.Value.String() != f.DefValue {
+			return false, Usagef("--check uses no network, so leave out --%s; to check a match, record it and add --replay", f.Name)
+		}
+	}
 	for _, name := range c.Outputs {
 		c.settings.outputs = append(c.settings.outputs, cli.File{Role: "--" + name, Path: c.all.Lookup(name).Value.String()})
 	}

@@ -26,6 +26,12 @@ func isScalar(f *flag.Flag) bool {
 	return slices.Contains([]string{"bool", "int", "int64", "uint", "uint64", "float64", "duration"}, kindOf(f))
 }
 
+// isNetwork reports whether a flag is netplay's. A journal holds all that comes of those.
+func isNetwork(f *flag.Flag) bool {
+	_, is := f.Value.(interface{ IsNetworkFlag() })
+	return is
+}
+
 // save returns the program's flags as a journal holds them.
 func (c *commandLine) save() map[string]string {
 	saved := map[string]string{}
@@ -33,7 +39,7 @@ func (c *commandLine) save() map[string]string {
 		switch {
 		case c.restorable(f):
 			saved[f.Name] = f.Value.String()
-		case c.Recorded == nil && !slices.Contains(c.Outputs, f.Name):
+		case c.Recorded == nil && !slices.Contains(c.Outputs, f.Name) && !isNetwork(f):
 			// Enough to notice a change, and too little to find a password from.
 			saved[f.Name] = fmt.Sprintf("(text %03x)", crc32.ChecksumIEEE([]byte(f.Value.String()))>>20)
 		}

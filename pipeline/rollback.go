@@ -74,9 +74,6 @@ func (m *match) start() error {
 	if m == nil || m.role == rollback.Solo || m.p.replays {
 		return nil
 	}
-	if err := m.p.plan.unsaveable; err != nil {
-		return fmt.Errorf("pipeline: netplay needs a plan that can be saved: %w", err)
-	}
 	m.net, m.shown = m.p.world.StartNet(m.role == rollback.Guest), m.p.number
 	return m.follow()
 }
@@ -153,7 +150,7 @@ func (m *match) Run(f rollback.Frame) error {
 		m.guessed = true
 	}
 	number := p.number
-	n.Guessed, n.Hidden, n.Again, m.outside.fed = f.Guessed, f.Hidden, number < m.shown, f.Outside
+	n.Guessed, n.Hidden, n.Again, m.outside.fed = f.Guessed, f.Hidden, m.guest() && number < m.shown, f.Outside
 	defer func() { n.Guessed, n.Hidden = false, false }()
 	if f.Hidden {
 		watching := p.watch.on

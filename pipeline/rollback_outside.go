@@ -14,6 +14,7 @@ import (
 
 	"github.com/framerail/framerail/internal/codec"
 	"github.com/framerail/framerail/internal/core"
+	"github.com/framerail/framerail/internal/untyped"
 )
 
 // outside is the sources that a host shares.
@@ -37,7 +38,7 @@ func (m *match) follow() error {
 	}
 	o.plan, o.sources = p.plan, nil
 	if p.plan.unsaveable != nil {
-		return fmt.Errorf("pipeline: netplay needs a plan that can be saved: %w", p.plan.unsaveable)
+		return fmt.Errorf("%w\nnetplay needs a plan that can be saved", p.plan.unsaveable)
 	}
 	controls := [controlCount]core.Source{p.changes.switches, p.changes.landings, p.files.results}
 	for _, source := range append(controls[:], m.net.Follow()...) {
@@ -98,6 +99,28 @@ func (m *match) afterGather(frame uint64) {
 func (m *match) afterFrame(frame uint64) {
 	if m != nil && m.net != nil {
 		m.net.End(frame)
+	}
+	if m.guest() && !m.net.Hidden {
+		m.refuseFiles(frame)
+	}
+}
+
+// refuseFiles answers a guest's Presentation stages. The host answers the simulation, which runs there too.
+func (m *match) refuseFiles(frame uint64) {
+	refuse := func(path string, load bool) {
+		done := FileDone{Path: path, Loaded: load, Error: "pipeline: in a match, only the host can save or load"}
+		m.p.config.Logger.Error("a checkpoint file was not saved or loaded", "path", path, "load", load, "error", done.Error)
+		m.net.Tell(fileTopic, untyped.Of([]FileDone{done}))
+	}
+	for _, source := range m.p.files.saves {
+		for _, save := range core.LocalEventsIn[SaveFile](source, frame) {
+			refuse(save.Path, false)
+		}
+	}
+	for _, source := range m.p.files.loads {
+		for _, load := range core.LocalEventsIn[LoadFile](source, frame) {
+			refuse(load.Path, true)
+		}
 	}
 }
 

@@ -3,6 +3,7 @@
 package prom
 
 import (
+	"math"
 	"strconv"
 	"strings"
 
@@ -24,6 +25,7 @@ type collector struct {
 	frames, missed, slip, threads, latency, lateness        *prometheus.Desc
 	stage, wait, failures, overruns, ticks, events, backlog *prometheus.Desc
 	inbox, input                                            *prometheus.Desc
+	rollbacks, rolledBack, rollbackCost                     *prometheus.Desc
 	open, opened, roomMissed, roomWorst                     *prometheus.Desc
 }
 
@@ -55,6 +57,9 @@ func NewCollector(source Source) prometheus.Collector {
 	c.backlog = describe("stage_backlog", "Ticks that an async stage has yet to start.", "stage")
 	c.inbox = describe("inbox_events_total", "Events gathered from an inbox.", "inbox")
 	c.input = describe("input_latency_seconds", "Time from a batch's first post to the output.", "inbox")
+	c.rollbacks = describe("rollbacks_total", "Frames that a netplay guest began by running others again.")
+	c.rolledBack = describe("rolled_back_frames_total", "Frames that it ran again.")
+	c.rollbackCost = describe("rollback_seconds_total", "Time that those took.")
 	c.open = describe("rooms", "Pipelines that are open.")
 	c.opened = describe("rooms_opened_total", "Pipelines that have been opened.")
 	c.roomMissed = describe("worst_room_missed_deadlines", "Frames that each of the worst rooms has missed.", "rank")
@@ -109,6 +114,11 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 			counter(c.ticks, float64(s.DroppedTicks), name)
 			gauge(c.backlog, float64(s.Backlog), name)
 		}
+	}
+	if n := run.Netplay; n != nil {
+		counter(c.rollbacks, float64(n.Rollbacks))
+		counter(c.rolledBack, math.Round(n.Depth*float64(n.Rollbacks)))
+		counter(c.rollbackCost, n.Cost.Seconds()*float64(n.Rollbacks))
 	}
 	if run.Rooms != nil {
 		counter(c.opened, float64(run.Rooms.Opened))

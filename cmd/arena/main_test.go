@@ -33,7 +33,11 @@ func TestHeadlessIsTheSameOnAnyThreads(t *testing.T) {
 	file := func(threads, kind string) string { return filepath.Join(folder, threads+"."+kind) }
 	var first string
 	for _, threads := range counts {
-		state := start(t, "--headless", "--frames", frames, "--threads", threads, "--png", file(threads, "png"), "--wav", file(threads, "wav")).state()
+		run := start(t, "--headless", "--frames", frames, "--threads", threads, "--png", file(threads, "png"), "--wav", file(threads, "wav"))
+		state := run.state()
+		if strings.Contains(run.printed(), "events") {
+			t.Errorf("the run did not end cleanly:\n%s", run.printed())
+		}
 		if first == "" {
 			first = state
 		}
@@ -107,7 +111,8 @@ func TestMistakesOnTheCommandLine(t *testing.T) {
 		"--serve :0 --join :0":         "choose one",
 		"--serve :0 --tls-cert a.pem":  "need each other",
 		"--name ada":                   "need --serve, --join",
-		"--join :0 --replay a.journal": "use no network",
+		"--join :0 --replay a.journal": "uses no network",
+		"--join :0 --check":            "uses no network",
 		"fast":                         `"fast" is not a flag`,
 	} {
 		if p := start(t, strings.Fields(args)...); p.status() != 2 || !strings.Contains(p.printed(), want) {

@@ -29,13 +29,13 @@ func (a *arena) connect(s *bench.Settings) error {
 		return bench.Usagef("%v", err)
 	case !n.isUsed():
 		return nil
-	case s.Replay != "" || s.Check:
-		return bench.Usagef("--replay and --check use no network, so leave out --serve, --join and --spectate")
+	case s.Replay != "":
+		return bench.Usagef("--replay uses no network, so leave out --serve, --join and --spectate")
 	case n.isGuest() && (a.console || a.inspector):
 		return bench.Usagef("a guest can send only its keys, so --console and --inspector are the host's")
 	}
 	s.Hash, a.quickSave = true, ""
-	n.HostOptions = netplay.HostOptions{Players: maxPlayers, Settings: map[string]string{"bots": strconv.Itoa(a.bots), "crates": strconv.Itoa(a.crates)}}
+	n.HostOptions = netplay.HostOptions{Players: maxPlayers, Settings: a.settings()}
 	host, err := n.Dial(context.Background())
 	if host == nil {
 		return err
@@ -48,6 +48,11 @@ func (a *arena) connect(s *bench.Settings) error {
 		}
 	}
 	return nil
+}
+
+// settings are the flags that a guest takes from its host.
+func (a *arena) settings() map[string]string {
+	return map[string]string{"bots": strconv.Itoa(a.bots), "crates": strconv.Itoa(a.crates)}
 }
 
 func (n *network) session(p *pipeline.Pipeline) (*netplay.Session[Controls], error) {

@@ -31,7 +31,7 @@ func playsInRealTime(t *testing.T) {
 
 // process is the program, running.
 type process struct {
-	t      *testing.T
+	t      testing.TB
 	cmd    *exec.Cmd
 	stdin  io.Writer
 	exited chan struct{}
@@ -40,12 +40,12 @@ type process struct {
 	output strings.Builder
 }
 
-func start(t *testing.T, args ...string) *process {
+func start(t testing.TB, args ...string) *process {
 	t.Helper()
 	return startCommand(t, exec.Command(os.Args[0], args...))
 }
 
-func startCommand(t *testing.T, cmd *exec.Cmd) *process {
+func startCommand(t testing.TB, cmd *exec.Cmd) *process {
 	t.Helper()
 	p := &process{t: t, cmd: cmd, exited: make(chan struct{})}
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(cmd.Environ(), asProgram+"=1", "GORACE=atexit_sleep_ms=0"), p, p
@@ -146,7 +146,7 @@ func (p *process) awaitCrossing(name string) {
 	})
 }
 
-func until(t *testing.T, what string, holds func() bool) {
+func until(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {

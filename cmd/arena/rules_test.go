@@ -89,7 +89,7 @@ func (r *rig) exec(name, action string) {
 	r.step(2)
 }
 
-// press also runs the frame that reads the key. The next has it as the player's input.
+// press also runs the frame that reads the key.
 func (r *rig) press(key input.Key) {
 	r.check(r.keys.Post(input.Event{Kind: input.Press, Key: key}))
 	r.step(1)
@@ -122,6 +122,18 @@ func TestARound(t *testing.T) {
 		if crate.Pos.Sub(crates[i].Pos).Len() > 0.2 {
 			t.Errorf("crate %d was at %v, and is put back at %v", i, crates[i].Pos, crate.Pos)
 		}
+	}
+}
+
+func TestAKeyActsInTheFrameThatReadsIt(t *testing.T) {
+	r := newRig(t, 0, 0)
+	r.exec("referee", "SetState(Racing)")
+	r.press(input.KeyRight) // the autopilot lets go
+	r.check(r.keys.Post(input.Event{Kind: input.Release, Key: input.KeyRight}))
+	r.step(60)
+	before := r.match.Players[0].At.Pos
+	if r.press(input.KeyRight); r.match.Players[0].At.Pos.X < before.X+0.005 {
+		t.Errorf("the craft went from %v to %v", before, r.match.Players[0].At.Pos)
 	}
 }
 

@@ -3,6 +3,7 @@ package core
 import (
 	"context"
 	"log/slog"
+	"slices"
 )
 
 // discard counts events that the stage will never get. It logs the first, and
@@ -79,8 +80,23 @@ func (w *World) DiscardPending(frame uint64) {
 		a.landAll(frame)
 	}
 	for _, s := range w.Stages {
-		s.discardUndelivered(frame, "the run ended; end it with Drain to deliver them first", true)
+		if !s.declared || !s.awaitsOnlyStages(frame) {
+			s.discardUndelivered(frame, "the run ended; end it with Drain to deliver them first", true)
+		}
 	}
+}
+
+// awaitsOnlyStages reports whether all the events on their way to the stage are from the Ticks of others. For
+// a stage that declares its state, those are state as well: a checkpoint has them, and a world in motion always has some.
+func (s *Stage) awaitsOnlyStages(frame uint64) bool {
+	for _, in := range s.readers {
+		if in.own.count() > 0 || slices.ContainsFunc(in.audience.segments, func(part segment) bool {
+			return part.stream.about.Kind != TickOutput && part.events(frame).Len > 0
+		}) {
+			return false
+		}
+	}
+	return s.async == nil && len(s.handlers) == 0
 }
 
 // gatherInbox also counts the posts that nothing reads.

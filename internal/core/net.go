@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/framerail/framerail/internal/rollback"
+	"github.com/framerail/framerail/internal/untyped"
 )
 
 // Net is a world's part in a match. It belongs to thread 0.
@@ -146,18 +147,32 @@ func (n *Net) divert(e entry, frame uint64) {
 	e.gather(frame)
 	w, out := n.world, e.Stream()
 	posts := out.buffer.Open(frame)
-	for _, l := range n.ledgers {
-		if l.topic == out.topic && e.way == diverted {
-			l.late.Slice = l.topic.elem.Append(l.late.Slice, posts)
-		}
-	}
-	if e.way == hosts {
+	if e.way == diverted {
+		n.Tell(out.topic.key, posts)
+	} else {
 		if total := w.Unread.Add(uint64(posts.Len)); total >= 10*w.unreadLog {
 			w.unreadLog = total
 			w.Logger.Warn("posts were discarded, since a guest reaches the simulation only by its player's input", "inbox", out.about.Owner, "total", total)
 		}
 	}
 	out.buffer.Seal(frame, out.buffer.Elem.Truncate(posts, 0))
+}
+
+// Tell gives events to the Presentation stages alone, in the next frame that is shown.
+func (n *Net) Tell(key TopicKey, events untyped.Slice) {
+	for _, l := range n.ledgers {
+		if l.topic.key == key {
+			l.late.Slice = l.topic.elem.Append(l.late.Slice, events)
+		}
+	}
+}
+
+// LocalEventsIn is EventsIn, but gives none for a stream that every peer has alike.
+func LocalEventsIn[T any](s *Stream, frame uint64) []T {
+	if !s.local {
+		return nil
+	}
+	return EventsIn[T](s, frame)
 }
 
 func (n *Net) gather(frame uint64) {

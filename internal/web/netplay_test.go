@@ -14,7 +14,7 @@ import (
 	"github.com/framerail/framerail/stage"
 )
 
-// A browser takes the host's certificate by its fingerprint only for WebTransport. So the first
+// A browser takes the host's certificate by its hash only for WebTransport. So the first
 // match can use nothing else, and for the second it is told to trust any, as it would a real one.
 func checkNetplay(b browser) {
 	page := serve(b, web.Program{Package: "./testdata/guest"})

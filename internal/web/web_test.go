@@ -8,22 +8,16 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/framerail/framerail/eventbus/journal"
 	"github.com/framerail/framerail/internal/browsertest"
 	"github.com/framerail/framerail/internal/web"
-	"github.com/framerail/framerail/stage/input"
 )
 
 var probe = web.Program{Package: "./testdata/probe", Files: []string{"testdata/probe/assets/"}}
-
-const arena = "../../cmd/arena"
 
 const markup = `</script><img src=x onerror="harmed=1">`
 
@@ -49,6 +43,7 @@ func serve(t testing.TB, program web.Program) string {
 
 // The cases share one browser, since starting it is much of their time.
 func TestInABrowser(t *testing.T) {
+	t.Parallel()
 	b := startBrowser(t)
 	page := serve(t, probe)
 	b.Run("files", func(b browser) { checkFiles(b, page) })
@@ -57,7 +52,6 @@ func TestInABrowser(t *testing.T) {
 	b.Run("the published folder", checkPublished)
 	b.Run("sound starts at the first click", checkSound)
 	b.Run("a match against a native host", checkNetplay)
-	b.Run("the arena", checkArena)
 	b.Run("a hidden tab", func(b browser) { checkHiddenTab(b, page) }) // last, since the tab stays hidden
 }
 
@@ -76,6 +70,18 @@ func checkFiles(b browser, page string) {
 	if report, _ := os.ReadFile(download(b, "report.html")); !strings.Contains(string(report), "<title>probe") {
 		b.Errorf("the report holds %.80q", report)
 	}
+
+	// Two more file systems on one database stand for two tabs.
+	b.Do(`(async () => {
+		const [one, other] = (window.tabs = [new Files(), new Files()]);
+		await Promise.all(tabs.map((files) => files.load("tabs")));
+		one.put("/old", new Uint8Array(1), true);
+		await one.save();
+		one.put("/slot", new Uint8Array(3), true);
+		one.remove("/old");
+		await one.save();
+	})()`)
+	b.Until(`tabs[1].list().join() === "/slot,0,0,0"`)
 
 	b.Navigate(page + "?frame=3")
 	b.Shows("#console", `did you mean "frames"?`)
@@ -145,53 +151,6 @@ func checkPublished(b browser) {
 	b.Send("Network.clearBrowserCache", nil)
 	b.Navigate(host.URL + "/game/")
 	b.Shows("#console", "%231.txt: 404")
-}
-
-func checkArena(b browser) {
-	b.Navigate(serve(b, web.Program{Package: arena, Args: []string{"--bots=20", "--crates=60"}}) + "?record=run.journal")
-	b.Send("Emulation.setTouchEmulationEnabled", params{"enabled": true, "maxTouchPoints": 2})
-	b.Until(`document.querySelector("#files a")`) // the journal, so frames have begun
-	for _, kind := range []string{"keyDown", "keyUp"} {
-		b.Send("Input.dispatchKeyEvent", params{"type": kind, "code": "ArrowLeft", "key": "ArrowLeft"})
-		b.Frames(8)
-	}
-	b.Send("Input.dispatchTouchEvent", params{"type": "touchStart", "touchPoints": []params{{"x": 200, "y": 300}}})
-	b.Frames(8)
-	b.Send("Input.dispatchTouchEvent", params{"type": "touchMove", "touchPoints": []params{{"x": 200, "y": 250}}})
-	b.Frames(8)
-	b.Photograph("arena")
-	b.Send("Input.dispatchTouchEvent", params{"type": "touchEnd", "touchPoints": []params{}})
-	b.Frames(8)
-	interrupt(b)
-
-	saved, state := download(b, "run.journal"), regexp.MustCompile(`state \w+`).FindString(printed(b))
-	out, err := exec.CommandContext(b.Context(), "go", "run", arena, "--headless", "--replay", saved).CombinedOutput()
-	if err != nil || state == "" || !strings.Contains(string(out), state) {
-		b.Errorf("the browser ended in %q, and the replay gave %v:\n%s", state, err, out)
-	}
-	if got := presses(b, saved); got != "input:Left thumbstick:PadUp " {
-		b.Errorf("the journal has the presses %q", got)
-	}
-}
-
-// presses lists the keys that went down in a journal, each with its inbox.
-func presses(t testing.TB, path string) (list string) {
-	r, err := journal.Open(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer r.Close()
-	for frame, err := r.Next(); err == nil; frame, err = r.Next() {
-		for _, batch := range frame.Inputs {
-			events, _ := journal.Decode[input.Event](r, nil, batch) // other types give none
-			for _, e := range events {
-				if e.Kind == input.Press {
-					list += r.Header().Channels[batch.Channel].Source + ":" + e.Key.String() + " "
-				}
-			}
-		}
-	}
-	return list
 }
 
 func TestMistakesAreExplained(t *testing.T) {

@@ -30,6 +30,10 @@ func (k *hostKey) certificate(at time.Time) []byte {
 		Type  asn1.ObjectIdentifier
 		Value string
 	}
+	type extension struct {
+		ID    asn1.ObjectIdentifier
+		Value []byte
+	}
 	type name struct {
 		Attributes []attribute `asn1:"set"`
 	}
@@ -46,6 +50,7 @@ func (k *hostKey) certificate(at time.Time) []byte {
 				Algorithm algorithm
 				Point     asn1.BitString
 			}
+			Extensions []extension `asn1:"explicit,tag:3"` // Chromium needs at least one
 		}
 		Algorithm algorithm
 		Signature asn1.BitString
@@ -57,7 +62,8 @@ func (k *hostKey) certificate(at time.Time) []byte {
 	b.Validity.From, b.Validity.To, b.Subject = start.Add(-clockSlack), start.Add(week+clockSlack), b.Issuer
 	b.Key.Algorithm = algorithm{asn1.ObjectIdentifier{1, 2, 840, 10045, 2, 1}, asn1.ObjectIdentifier{1, 2, 840, 10045, 3, 1, 7}} // ecPublicKey, P-256
 	b.Key.Point = bits(append([]byte{4}, k[:]...)...)
-	c.Algorithm, c.Signature = b.Algorithm, bits(0x30, 6, 2, 1, 1, 2, 1, 1) // r = s = 1
+	b.Extensions = []extension{{asn1.ObjectIdentifier{2, 5, 29, 15}, []byte{3, 2, 7, 0x80}}} // keyUsage: digitalSignature
+	c.Algorithm, c.Signature = b.Algorithm, bits(0x30, 6, 2, 1, 1, 2, 1, 1)                  // r = s = 1
 
 	der, _ := asn1.Marshal(c) // These types always marshal.
 	return der

@@ -55,7 +55,7 @@ func TestAnInviteOutlastsItsCertificates(t *testing.T) {
 		}
 	}
 	// A page and its host may have been built by different releases of Go.
-	if got := fmt.Sprintf("%.8x", sha256.Sum256(new(hostKey).certificate(time.Unix(1e9, 0)))); got != "635194f3daad7ebe" {
+	if got := fmt.Sprintf("%.8x", sha256.Sum256(new(hostKey).certificate(time.Unix(1e9, 0)))); got != "5b78d82d34416ce4" {
 		t.Errorf("the certificate's bytes have changed, to %s", got)
 	}
 }

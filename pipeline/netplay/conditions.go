@@ -23,6 +23,9 @@ func (c Conditions) String() string {
 	return fmt.Sprintf("lag=%v,jitter=%v,loss=%.6g%%", c.Lag, c.Jitter, c.Loss*100)
 }
 
+// IsNetworkFlag tells package bench that a replay need not repeat the flag.
+func (*Conditions) IsNetworkFlag() {}
+
 // Set implements flag.Value.
 func (c *Conditions) Set(text string) error {
 	var read Conditions

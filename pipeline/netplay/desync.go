@@ -80,7 +80,7 @@ func (g *guest) explain(hostResults, hosts []byte) {
 		if err != nil {
 			g.logger.Warn("the evidence of a desync is not whole", "error", err)
 		}
-		g.logger.Error("desync: "+d.String(), "evidence", d.Evidence)
+		g.logger.Error("desync: "+d.String()+"; --check and framerail vet find the cause", "evidence", d.Evidence)
 		if options.OnDesync != nil {
 			options.OnDesync(d)
 		}

@@ -29,15 +29,22 @@ type Flags struct {
 
 // Register defines --serve, --join, --spectate, --name, --public, --tls-cert, --tls-key and --net.
 func (f *Flags) Register(set *flag.FlagSet) {
-	set.StringVar(&f.Serve, "serve", "", "host a match at `address`, and print its invite; :4000 is on loopback, and 0.0.0.0:4000 is open to others")
-	set.StringVar(&f.Join, "join", "", "play in the match of an invite's `URL`")
-	set.StringVar(&f.Spectate, "spectate", "", "watch the match of an invite's `URL`")
-	set.StringVar(&f.Name, "name", "", "in a match, your `name`")
-	set.StringVar(&f.Public, "public", "", "with --serve, the `host` that the invite names, such as your router's address")
-	set.StringVar(&f.Certificate, "tls-cert", "", "with --serve, a certificate of your own, as a PEM `file`")
-	set.StringVar(&f.Key, "tls-key", "", "with --tls-cert, its private key, as a PEM `file`")
+	set.Var((*setting)(&f.Serve), "serve", "host a match at `address`, and print its invite; :4000 is on loopback, and 0.0.0.0:4000 is open to others")
+	set.Var((*setting)(&f.Join), "join", "play in the match of an invite's `URL`")
+	set.Var((*setting)(&f.Spectate), "spectate", "watch the match of an invite's `URL`")
+	set.Var((*setting)(&f.Name), "name", "in a match, your `name`")
+	set.Var((*setting)(&f.Public), "public", "with --serve, the `host` that the invite names, such as your router's address")
+	set.Var((*setting)(&f.Certificate), "tls-cert", "with --serve, a certificate of your own, as a PEM `file`")
+	set.Var((*setting)(&f.Key), "tls-key", "with --tls-cert, its private key, as a PEM `file`")
 	set.Var(&f.Net, "net", "in a match, make the link worse by `conditions` such as lag=100ms,jitter=20ms,loss=5%")
 }
+
+// A setting is a text flag that package bench knows to be about the network, so that a replay need not repeat it.
+type setting string
+
+func (s *setting) String() string        { return string(*s) }
+func (s *setting) Set(text string) error { *s = setting(text); return nil }
+func (*setting) IsNetworkFlag()          {}
 
 // Check reports flags that do not go together.
 func (f *Flags) Check() error {

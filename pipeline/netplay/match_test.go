@@ -356,6 +356,10 @@ func TestARestoreTellsTheSimulationWhoIsThere(t *testing.T) {
 		t.Errorf("the simulation was told %q, and not %q", got, want)
 	}
 
+	if got := fmt.Sprint(cy.session.Seated()); got != "[{0 joined host} {1 returned cy}]" {
+		t.Errorf("the seats are %s", got)
+	}
+
 	alone := newGame(pipeline.Config{})
 	defer alone.p.Close()
 	netplay.Solo[pad](alone.p)

@@ -3,6 +3,7 @@ package netplay_test
 import (
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -172,5 +173,36 @@ func TestAnotherProgramIsRefused(t *testing.T) {
 		if err := m.Run(time.Second); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("the error is %v, and lacks %q", err, want)
 		}
+	}
+}
+
+func TestOnlyTheHostSavesAndLoads(t *testing.T) {
+	m := newTable(t, 4, pipeline.Config{}, netplay.HostOptions{})
+	guest := m.join(netplay.DialOptions{Conditions: rough})
+	path := filepath.Join(t.TempDir(), "save")
+	var heard [2]string
+	for i, g := range []*game{m.host, guest} {
+		g.p.Add("menu", stage.New(func(s *stage.Setup) stage.Func {
+			saves, loads, results := stage.Write[pipeline.SaveFile](s), stage.Write[pipeline.LoadFile](s), stage.Read[pipeline.FileDone](s)
+			return func(*stage.Frame) error {
+				for _, done := range results.Events() {
+					heard[i] += fmt.Sprintf("%v %.20q; ", done.Loaded, done.Error)
+				}
+				if g.ticks == 60 {
+					saves.Emit(pipeline.SaveFile{Path: path})
+				} else if g.ticks == 600 {
+					loads.Emit(pipeline.LoadFile{Path: path})
+				}
+				return nil
+			}
+		}), stage.Presentation(), stage.After("show"))
+	}
+	eventually(t, "the load", func() bool { m.run(time.Second / 10); return m.host.jumps > 0 })
+	before := len(m.host.confirmed)
+	m.host.session.Set(pad{Fire: true})
+	m.run(2 * time.Second)
+	m.finish(guest)
+	if heard[0] != `false ""; true ""; ` || strings.Count(heard[1], "in a match") != 2 || len(m.host.confirmed) != before+1 || len(m.host.read) != 1 {
+		t.Errorf("the menus heard %q, and after the load the host saw the shots %v", heard, m.host.read)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"math"
 	"reflect"
+	"slices"
 	"sync"
 	"time"
 	"unsafe"
@@ -87,7 +88,7 @@ type Status struct {
 }
 
 // Session is a pipeline's part in a match, in which each player holds a T. It ends with
-// the pipeline. Any goroutine may call its methods.
+// the pipeline. Any goroutine may call its methods, but for Seated.
 type Session[T any] struct {
 	*member
 	held T
@@ -121,6 +122,10 @@ func Sample[E, T any](s *Session[T], read func(events []E) T) {
 
 // Player returns this process's seat, which a guest has from its first frame.
 func (s *Session[T]) Player() Player { return s.Status().Player }
+
+// Seated returns the last [Presence] event of each player with a seat, as of the frame in progress. Only a Tick
+// may call it. It is the same on every peer, so a phase or a group that was not there to read the events can use it.
+func (s *Session[T]) Seated() []Presence { return slices.Clip(s.census) }
 
 // Invite returns the URL by which guests reach a host's match. Whoever has it may join.
 func (s *Session[T]) Invite() string { return s.invite }

@@ -1,6 +1,7 @@
 package netplay_test
 
 import (
+	"math"
 	"slices"
 	"testing"
 	"time"
@@ -46,7 +47,7 @@ func TestAViewEasesACorrection(t *testing.T) {
 	})), stage.After("draw"))
 	m.run(5 * time.Second)
 	leap := func(places []int) (most int) {
-		for i := len(places) - 160; i < len(places); i++ { // the second move
+		for i := 30; i < len(places); i++ {
 			most = max(most, places[i]-places[i-1], places[i-1]-places[i])
 		}
 		return most
@@ -97,5 +98,58 @@ func TestASoundThatNeverHappenedIsCut(t *testing.T) {
 	m.run(4 * time.Second)
 	if loud == 0 || loud > 2*48000/5 {
 		t.Errorf("the sound of two seconds lasted %d samples", loud/2)
+	}
+}
+
+// The host turns a needle across the angle at which radians wrap round, and stops it.
+func TestAViewEasesATurn(t *testing.T) {
+	for name, draw := range map[string]func(*render.List, geom.Transform){
+		"box": func(l *render.List, at geom.Transform) { l.Box(at, geom.V(20, 1), render.Fill(render.White)) },
+		"line": func(l *render.List, at geom.Transform) {
+			l.Capsule(at.Pos, at.Apply(geom.V(20, 0)), 1, render.Fill(render.White))
+		},
+		"polygon": func(l *render.List, at geom.Transform) {
+			l.Polygon([]geom.Vec{at.Apply(geom.V(0, -1)), at.Apply(geom.V(20, -1)), at.Apply(geom.V(20, 1)), at.Apply(geom.V(0, 1))}, render.Fill(render.White))
+		},
+	} {
+		m := newTable(t, 1, pipeline.Config{}, netplay.HostOptions{})
+		g := m.join(netplay.DialOptions{Conditions: netplay.Conditions{Lag: 200 * time.Millisecond}})
+		m.host.steer = func(f *stage.Frame) {
+			if m.host.session.Set(pad{}); f.Number > 100 && f.Number <= 140 {
+				m.host.session.Set(pad{Move: 1})
+			}
+		}
+		angle := func() float32 { return 2.5 + float32(g.board.Crafts[0].At)/50 }
+		g.p.Add("draw", stage.New(func(s *stage.Setup) stage.Func {
+			list := render.Record(s, "needle")
+			return func(*stage.Frame) error {
+				l := list.Begin()
+				l.SetID(1)
+				l.Box(geom.At(geom.Vec{}, 0), geom.V(1, 1), render.Fill(render.White)) // a part that does not turn
+				draw(l, geom.At(geom.Vec{}, angle()))
+				return nil
+			}
+		}), stage.Presentation(), stage.After("rules"))
+		var actual, drawn []float64
+		view := render.ViewConfig{Lists: []string{"needle"}, Width: 96, Height: 96, Camera: render.Camera{Span: geom.V(96, 96)}}
+		g.p.Add("view", render.NewView(view, sinkFunc(func(p render.Picture) error {
+			var sum geom.Vec // of what is lit on the left
+			for i := range 44 * 96 {
+				x, y := i%44, i/44
+				sum = sum.Add(geom.V(47.5-float32(x), 47.5-float32(y)).Scale(float32(p.Image.RGBAAt(x, y).R)))
+			}
+			actual, drawn = append(actual, float64(angle())-math.Pi), append(drawn, math.Atan2(float64(sum.Y), float64(sum.X)))
+			return nil
+		})), stage.After("draw"))
+		m.run(4 * time.Second)
+		leap := func(angles []float64) (most float64) {
+			for i := 30; i < len(angles); i++ {
+				most = max(most, math.Abs(angles[i]-angles[i-1]))
+			}
+			return most
+		}
+		if last := len(drawn) - 1; leap(actual) < 0.25 || leap(drawn) > 0.1 || math.Abs(drawn[last]-actual[last]) > 0.02 {
+			t.Errorf("the %s turned\n%.2f\nand was drawn at\n%.2f", name, actual, drawn)
+		}
 	}
 }

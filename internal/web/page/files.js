@@ -9,6 +9,7 @@ class Files {
   #changed = new Set(); // paths that the database does not yet agree with
   #count = 2; // of descriptors and of inodes
   #database;
+  #tabs; // tells other tabs of the same page which paths have been stored
   cwd = "/";
   onchange = () => {};
 
@@ -48,10 +49,22 @@ class Files {
     const opening = indexedDB.open(name);
     opening.onupgradeneeded = () => opening.result.createObjectStore("files", { keyPath: "path" });
     this.#database = await Files.#result(opening);
+    this.#tabs = new BroadcastChannel(name);
+    this.#tabs.onmessage = ({ data: paths }) => paths.forEach((path) => this.#refresh(path));
     for (const { path, data } of await Files.#result(this.#database.transaction("files").objectStore("files").getAll())) {
       this.put(path, data, true);
     }
     this.#changed.clear();
+  }
+
+  // #refresh takes up what another tab has stored, unless this one has changed the file since.
+  async #refresh(path) {
+    const stored = await Files.#result(this.#database.transaction("files").objectStore("files").get(path));
+    if (this.#changed.has(path) || [...this.#open.values()].some((file) => file.writable && file.node === this.#nodes.get(path))) return;
+    if (stored) this.put(path, stored.data, true);
+    else if (Files.#lasts(path, this.#nodes.get(path))) this.remove(path);
+    this.#changed.delete(path);
+    this.onchange();
   }
 
   // save brings the database up to date in one transaction, so a rename is all or nothing.
@@ -74,6 +87,7 @@ class Files {
         reject(Files.#error("ENOSPC"));
       };
     });
+    this.#tabs.postMessage(paths);
   }
 
   // calls returns the functions for Go, which sends standard output and error to print.

@@ -37,7 +37,6 @@ type track struct {
 	at, offset geom.Vec
 	// Its last velocity may hold a jump, so the one from before that is kept too.
 	velocity, steady geom.Vec
-	moving           bool // the velocities are known
 }
 
 // Follow takes the next drawing, keeps a part of each offset, and reports whether any is left.
@@ -120,15 +119,15 @@ func shorterWay(radians float32) float32 {
 }
 
 func (t *track) move(by geom.Vec, elapsed float32, corrected bool) {
-	if corrected && t.moving {
+	if corrected {
 		if t.velocity.Scale(elapsed).Sub(by).LenSq() < t.steady.Scale(elapsed).Sub(by).LenSq() {
 			t.steady = t.velocity
 		}
 		t.offset = t.offset.Add(t.steady.Scale(elapsed).Sub(by))
 	}
 	if elapsed > 0 {
-		if t.velocity = by.Scale(1 / elapsed); !corrected || !t.moving {
-			t.steady, t.moving = t.velocity, true
+		if t.velocity = by.Scale(1 / elapsed); !corrected {
+			t.steady = t.velocity
 		}
 	}
 }
