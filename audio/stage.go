@@ -41,12 +41,14 @@ type rule func(*stage.Setup) stage.Func
 // may want. A mistake in the config is reported with those of the pipeline's plan.
 func NewStage(config Config, output Output) *Stage {
 	if output == nil {
-		output = Sink(func([]float32) error { return nil })
+		output = discard()
 	}
 	s := &Stage{output: output}
 	s.mixer, s.err = NewMixer(config)
 	return s
 }
+
+func discard() Output { return Sink(func([]float32) error { return nil }) }
 
 // Map adds a row to the stage's table of sounds: each event of type T gives the command that toCommand returns,
 // unless it returns false. The stage that emits T need know nothing of sound. Call it before the pipeline starts.
@@ -111,7 +113,9 @@ func (s *Stage) Init(setup *stage.Setup) error {
 			s.steps = append(s.steps, declare(setup))
 		}
 	}
-	setup.Apply(stage.Presentation())
+	if setup.Apply(stage.Presentation()); setup.Debugging() {
+		s.output = discard()
+	}
 	s.logger = setup.Logger()
 	// The commands decide the sound and, unlike the samples, do not depend on the output or its timing.
 	setup.Hash("commands", &s.given)

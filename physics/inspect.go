@@ -2,7 +2,6 @@ package physics
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/framerail/framerail/physics/internal/collide"
 	"github.com/framerail/framerail/stage/geom"
@@ -175,22 +174,4 @@ func (w *World) Guides(view geom.Rect, draw func(Guide)) {
 			}
 		}
 	}
-}
-
-// Inspect returns what the debugger shows of the world: the state of each body, by its index.
-func (w *World) Inspect() any {
-	bodies := make(map[uint32]State, w.Len())
-	for body := range w.Bodies() {
-		bodies[body.Body.Index] = body
-	}
-	return bodies
-}
-
-// InspectPart returns one entry of Inspect, or nil, without making the others.
-func (w *World) InspectPart(index string) any {
-	id, err := strconv.ParseInt(index, 10, 32)
-	if err != nil || id < 1 || int(id) >= len(w.bodies.items) || !w.bodies.used.Has(int32(id)) {
-		return nil
-	}
-	return w.body(int32(id)).state(int32(id))
 }

@@ -58,7 +58,7 @@ func (p *Pipeline) frame(at slot) error {
 	p.plan.inline.RunAll(leader)
 	watch.stamp(&watch.record.Posted)
 
-	if p.pool.Serial() {
+	if p.pool.Serial() || p.journal.inOrder() {
 		p.plan.pooled.RunAll(leader)
 	} else {
 		p.pool.RunFrame()
@@ -76,7 +76,7 @@ func (p *Pipeline) frame(at slot) error {
 		p.collectChanges(number)
 	}
 	if p.journal != nil && !w.Guessing() {
-		failures = p.journal.afterFrame(number, failures)
+		failures = p.journal.afterFrame(number, at, failures)
 	}
 	if len(p.files.saves)+len(p.files.loads) > 0 && !w.Following() {
 		p.startFileJobs(number)

@@ -105,8 +105,11 @@ func (j *journaling) afterGather(number uint64) {
 	}
 }
 
+// inOrder reports whether the frame's stages must run one at a time, for a debugger to look between them.
+func (j *journaling) inOrder() bool { return j != nil && j.gathered != nil }
+
 // afterFrame comes after the barrier, also when a stage has failed. It adds to the failures.
-func (j *journaling) afterFrame(number uint64, failures []error) []error {
+func (j *journaling) afterFrame(number uint64, at slot, failures []error) []error {
 	errs := [...]error{j.hasher.hashFrame(number, j.p.pool.Leader()), nil, nil, nil}
 	if report := j.p.world.Hashed; report != nil && errs[0] == nil {
 		for _, r := range j.hasher.results {
@@ -114,7 +117,7 @@ func (j *journaling) afterFrame(number uint64, failures []error) []error {
 		}
 	}
 	if errs[0] == nil && j.recorder != nil && j.recorder.writer != nil {
-		errs[1] = j.recorder.writeResults(number, failures)
+		errs[1] = j.recorder.writeResults(number, at, failures)
 	}
 	if errs[0] == nil && j.inspector != nil {
 		errs[2] = j.inspector.afterFrame(number)

@@ -22,12 +22,24 @@ const (
 type keyframes struct {
 	spare atomic.Pointer[Checkpoint]
 	busy  atomic.Bool     // one is on its way to the disk
-	cost  atomic.Duration // of the last
+	cost  atomic.Duration // of making one
 	never atomic.Bool     // the state cannot be written
+
+	costs [3]time.Duration // of the last few; the journal's goroutine's
 
 	work     time.Duration // that a seek would need for the frames since the last
 	last     time.Duration
 	presents bool // the plan has Presentation stages inside the frame
+}
+
+// noteCost goes by the least of the last few, since one that was preempted, or the first with
+// its cold caches, would otherwise leave a long stretch of the journal slow to reach.
+func (k *keyframes) noteCost(cost time.Duration) {
+	if k.costs[0] == 0 {
+		k.costs = [...]time.Duration{cost / 4, cost, cost}
+	}
+	k.costs = [...]time.Duration{cost, k.costs[0], k.costs[1]}
+	k.cost.Store(slices.Min(k.costs[:]))
 }
 
 // follow takes up a plan.
@@ -91,7 +103,7 @@ func (r *recorder) keyframe(jump bool) {
 		defer k.busy.Store(false)
 		start := clock.Now()
 		data, err := c.MarshalBinary()
-		k.cost.Store(saving + (clock.Now()-start)*2) // compressing it is still to come
+		k.noteCost(saving + (clock.Now()-start)*2) // compressing it is still to come
 		k.spare.Store(c)
 		if err != nil && !jump && r.Keep == 0 {
 			k.never.Store(true)

@@ -97,9 +97,10 @@ type recorder struct {
 	RecordOptions
 	p       *Pipeline
 	path    string
-	lenient bool                 // with Events, hash what cannot be recorded instead of refusing it
-	extends *journal.Index       // set if it goes on with an existing file
-	elapsed func() time.Duration // set if its frames keep the times of another journal's
+	lenient bool           // with Events, hash what cannot be recorded instead of refusing it
+	extends *journal.Index // set if it goes on with an existing file
+	copies  *replayer      // set if its frames keep the times of another journal's, less
+	origin  time.Duration
 
 	writer    *journal.Writer
 	plan      *plan // that the channels are those of
@@ -108,6 +109,7 @@ type recorder struct {
 
 	began       time.Duration
 	frameStart  time.Duration
+	frameEnd    time.Duration
 	waited      time.Duration
 	nextWarning time.Duration
 	failure     error // of the run
@@ -216,8 +218,8 @@ func (r *recorder) writeInputs(frame uint64) {
 		r.writer.SetHeader(header)
 	}
 	elapsed := r.frameStart - r.began
-	if r.elapsed != nil {
-		elapsed = r.elapsed()
+	if r.copies != nil {
+		elapsed = r.copies.next.Elapsed - r.origin
 	}
 	r.writer.BeginFrame(elapsed)
 	r.appendInputs(frame, false)
@@ -238,7 +240,7 @@ func (r *recorder) appendInputs(frame uint64, late bool) {
 	}
 }
 
-func (r *recorder) writeResults(frame uint64, failures []error) error {
+func (r *recorder) writeResults(frame uint64, at slot, failures []error) error {
 	if r.failure = join(failures...); r.broken == nil {
 		j := r.p.journal
 		r.appendInputs(frame, true)
@@ -249,7 +251,7 @@ func (r *recorder) writeResults(frame uint64, failures []error) error {
 				r.writer.AppendUnsafe(channel, unsafe.Pointer(&result.hash), 1)
 			}
 		}
-		if err := r.writer.EndFrame(); err != nil {
+		if err := r.endFrame(at); err != nil {
 			r.fail(frame, err)
 		} else if failures == nil {
 			r.considerKeyframe()
@@ -260,6 +262,23 @@ func (r *recorder) writeResults(frame uint64, failures []error) error {
 		return r.broken
 	}
 	return nil
+}
+
+// endFrame notes a frame that took more than its period. Time spent behind the frame before does not count, nor does a pause.
+func (r *recorder) endFrame(at slot) error {
+	began, period := r.frameStart, r.p.world.TimeOf(1)
+	if at.period != 0 {
+		began, period = max(at.due, r.frameEnd), at.period
+	}
+	r.frameEnd = clock.Now()
+	took := r.frameEnd - began
+	if r.copies != nil {
+		took, period = r.copies.next.Late, 0
+	}
+	if took > period {
+		return r.writer.EndLateFrame(took)
+	}
+	return r.writer.EndFrame()
 }
 
 func (r *recorder) fail(frame uint64, err error) {

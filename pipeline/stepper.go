@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
-	"time"
 
 	"github.com/framerail/framerail/eventbus/journal"
 	"github.com/framerail/framerail/internal/core"
@@ -123,10 +122,9 @@ func (s *stepper) Restore(checkpoint any) error {
 }
 
 func (s *stepper) Record(path string, flags map[string]string) error {
-	origin := s.r.next.Elapsed
 	if err := s.p.StartRecording(path, RecordOptions{Flags: flags, StopOnError: true}); err != nil {
 		return err
 	}
-	s.p.journal.recorder.elapsed = func() time.Duration { return s.r.next.Elapsed - origin }
+	s.p.journal.recorder.copies, s.p.journal.recorder.origin = s.r, s.r.next.Elapsed
 	return nil
 }

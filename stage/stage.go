@@ -81,6 +81,10 @@ func (s *Setup) Context() context.Context { return s.stage().Context() }
 // Logger returns the pipeline's logger, with the stage's name attached.
 func (s *Setup) Logger() *slog.Logger { return s.stage().Logger() }
 
+// Debugging reports whether the debugger is running a Presentation stage, which should then open no device and
+// write no file. It is false for any other stage, since the simulation must not be able to tell.
+func (s *Setup) Debugging() bool { return s.stage().World().Probe.Debugging && s.stage().Presentation }
+
 // Rand returns the stage's own random source, which depends only on the
 // pipeline's seed and the stage's name. Chunks of a For must not share it.
 func (s *Setup) Rand() *rand.Rand { return s.stage().Rand() }

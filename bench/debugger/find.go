@@ -207,7 +207,7 @@ func (c *condition) run(r *replay, frame uint64) (hits []*Hit, err error) {
 		if !slices.Contains(topicNames(about.Topic), c.topic) {
 			return
 		}
-		events := captureEvents(about.Type, first, count).parts
+		events := captureBatch(about, first, count).parts
 		if i := slices.IndexFunc(events, func(e Value) bool { return bytes.Contains(e.appendJSON(nil), []byte(c.text)) }); i >= 0 {
 			hit := hitAt(step)
 			hit.Topic, hit.Event = about.Topic.String(), &events[i]

@@ -3,7 +3,6 @@ package debugger
 import (
 	"context"
 	"fmt"
-	"image"
 	"reflect"
 	"slices"
 	"strings"
@@ -31,11 +30,12 @@ type Step struct {
 	Emitted []Batch `json:"emitted,omitempty"`
 }
 
-// A Batch is some events on one topic.
+// A Batch is some events on one topic, or a snapshot that was published.
 type Batch struct {
-	Topic  string `json:"topic"`
-	From   string `json:"from,omitempty"` // of an input: its inbox or stage
-	Events *Value `json:"events"`
+	Topic    string `json:"topic"`
+	Snapshot bool   `json:"snapshot,omitempty"`
+	From     string `json:"from,omitempty"` // of an input: its inbox or stage
+	Events   *Value `json:"events"`
 }
 
 // A Moment is the run at a Position. It never changes.
@@ -111,7 +111,7 @@ func (m *Moment) fill(r *replay) error {
 		m.Failure = outcome.Error()
 	}
 	emissions(world, turns, func(step int, about core.About, first unsafe.Pointer, count int) {
-		batch := Batch{Topic: about.Topic.String(), Events: captureEvents(about.Type, first, count)}
+		batch := Batch{Topic: about.Topic.String(), Snapshot: about.Kind == core.Snapshot, Events: captureBatch(about, first, count)}
 		if step == 1 {
 			batch.From = sourceName(about)
 		}
@@ -143,6 +143,13 @@ func captureEvents(t reflect.Type, first unsafe.Pointer, count int) *Value {
 	return capture(addressable(reflect.SliceAt(t, first, count)))
 }
 
+func captureBatch(about core.About, first unsafe.Pointer, count int) *Value {
+	if about.Kind == core.Snapshot {
+		return captureEvents(about.Topic.Type, reflect.NewAt(about.Type, first).Elem().FieldByName("Value").Addr().UnsafePointer(), 1)
+	}
+	return captureEvents(about.Type, first, count)
+}
+
 // sources lists all that can emit events to the simulation.
 func sources(w *core.World) (all []core.Source) {
 	simulation := slices.DeleteFunc(slices.Clone(w.Stages), func(s *core.Stage) bool { return s.Presentation })
@@ -155,7 +162,7 @@ func sources(w *core.World) (all []core.Source) {
 	}
 	return slices.DeleteFunc(all, func(source core.Source) bool {
 		about := source.About()
-		return about.Plumbing() || about.Kind == core.Snapshot || about.Topic == core.LandedTopic
+		return about.Plumbing() || about.Topic == core.LandedTopic
 	})
 }
 
@@ -168,7 +175,7 @@ func emissions(w *core.World, turns []turn, visit func(step int, about core.Abou
 		}
 		about, step := source.About(), 1
 		for i, t := range turns {
-			if t == (turn{about.Owner, false}) && about.Kind == core.TickOutput || t == (turn{about.Owner, true}) && about.Kind == core.HandlerOutput {
+			if t.stage == about.Owner && (t.handlers && about.Kind == core.HandlerOutput || !t.handlers && (about.Kind == core.TickOutput || about.Kind == core.Snapshot)) {
 				step = i + 1
 			}
 		}
@@ -218,35 +225,4 @@ func (m *Moment) Search(text string, limit int) (paths []string, more bool) {
 	}
 	visit(m.After)
 	return paths, more
-}
-
-type drawing interface{ Picture() *image.RGBA }
-
-// Picture returns what the program's last view draws in a frame, or nil if it has none. What Presentation
-// stages build up over many frames, such as particles, starts again just before it.
-func (s *Session) Picture(ctx context.Context, frame uint64) (picture *image.RGBA, err error) {
-	if err := s.mustHave(frame); err != nil {
-		return nil, err
-	}
-	first := frame
-	if frame > 0 && s.has(frame-1) { // a view may draw what the frame before has recorded
-		first--
-	}
-	err = s.with(ctx, first, true, func(r *replay) error {
-		for at := first; at <= frame; at++ {
-			if err := r.Seek(at, true, ctx.Err); err != nil {
-				return err
-			} else if _, err := r.Run(true, nil); err != nil {
-				return err
-			}
-		}
-		for _, stage := range r.World().Stages {
-			if view, ok := stage.Value().(drawing); ok && !stage.Async && view.Picture() != nil {
-				picture = new(*view.Picture())
-				picture.Pix = slices.Clone(picture.Pix)
-			}
-		}
-		return nil
-	})
-	return picture, err
 }

@@ -16,6 +16,7 @@ import (
 
 	"go.uber.org/atomic"
 
+	"github.com/framerail/framerail/bench/internal/assets"
 	"github.com/framerail/framerail/bench/internal/local"
 	"github.com/framerail/framerail/bench/live"
 	"github.com/framerail/framerail/bench/report"
@@ -23,7 +24,7 @@ import (
 )
 
 //go:embed page
-var assets embed.FS
+var files embed.FS
 
 // A Meter starts measuring a pipeline, leaving out its first warmup frames. bench.NewMeter can make one.
 type Meter func(p *pipeline.Pipeline, warmup int) live.Source
@@ -45,8 +46,8 @@ type server struct {
 func (s *Session) Page(meter Meter) *live.Page {
 	page := live.NewTool(func(w io.Writer, token string) error {
 		return report.WriteToolPage(w, report.Tool{
-			Title: filepath.Base(s.path), Token: token, Body: asset("page.html"), Style: asset("page.css"),
-			Script: asset("job.js", "tree.js", "steps.js", "plot.js", "tools.js", "page.js"),
+			Title: filepath.Base(s.path), Token: token, Body: assets.Join(files, "page.html"), Style: assets.Join(files, "page.css"),
+			Script: assets.Join(files, "job.js", "tree.js", "steps.js", "plot.js", "tools.js", "page.js"),
 		})
 	})
 	h := &server{Session: s, meter: meter}
@@ -57,18 +58,6 @@ func (s *Session) Page(meter Meter) *live.Page {
 	route(page, "timeline", h.timeline)
 	route(page, "cut", h.cut)
 	return page
-}
-
-func asset(names ...string) string {
-	var all strings.Builder
-	for _, name := range names {
-		content, err := assets.ReadFile("page/" + name)
-		if err != nil {
-			panic(err)
-		}
-		all.Write(content)
-	}
-	return all.String()
 }
 
 // route adds a handler, which must write nothing if it fails.
@@ -115,16 +104,17 @@ func (s *server) ask(ctx context.Context, w http.ResponseWriter, q struct{ Quest
 }
 
 type shownBatch struct {
-	Topic  string   `json:"topic"`
-	From   string   `json:"from"`
-	Count  int      `json:"count"`
-	Events []string `json:"events"`
+	Topic    string   `json:"topic"`
+	Snapshot bool     `json:"snapshot"`
+	From     string   `json:"from"`
+	Count    int      `json:"count"`
+	Events   []string `json:"events"`
 }
 
 func showBatches(batches []Batch) []shownBatch {
 	shown := make([]shownBatch, len(batches))
 	for i, b := range batches {
-		shown[i] = shownBatch{Topic: b.Topic, From: b.From, Count: b.Events.Len()}
+		shown[i] = shownBatch{Topic: b.Topic, Snapshot: b.Snapshot, From: b.From, Count: b.Events.Len()}
 		for j := range min(b.Events.Len(), shownEvents) {
 			shown[i].Events = append(shown[i].Events, b.Events.parts[j].short(eventRoom))
 		}

@@ -19,21 +19,19 @@ import (
 func roots(w *core.World) iter.Seq2[string, reflect.Value] {
 	return func(yield func(string, reflect.Value) bool) {
 		for _, s := range w.Stages {
-			for i, offered := range s.States {
-				v := reflect.ValueOf(offered.Value)
-				if s.Presentation || s.Outside() || v.Kind() != reflect.Pointer ||
-					slices.ContainsFunc(s.States[:i], func(o core.State) bool {
-						return o.Name == offered.Name && reflect.TypeOf(o.Value).Kind() == reflect.Pointer
-					}) {
-					continue
-				}
-				if !yield(s.Name+":"+offered.Name, v.Elem()) {
+			if !inSimulation(s) {
+				continue
+			}
+			for name, pointer := range s.Visible {
+				if !yield(s.Name+":"+name, pointer.Elem()) {
 					return
 				}
 			}
 		}
 	}
 }
+
+func inSimulation(s *core.Stage) bool { return !s.Presentation && !s.Outside() }
 
 func captureAll(w *core.World) *Value {
 	all := &Value{kind: record}
@@ -128,11 +126,12 @@ type watch struct {
 
 func (w *watch) read(world *core.World) *Value {
 	var v reflect.Value
-	stage, _, _ := strings.Cut(w.path[0], ":")
 	for _, s := range world.Stages {
-		for _, offered := range s.States {
-			if root := reflect.ValueOf(offered.Value); strings.HasPrefix(s.Name, stage) && root.Kind() == reflect.Pointer && s.Name+":"+offered.Name == w.path[0] {
-				v = root.Elem()
+		if wanted, ok := strings.CutPrefix(w.path[0], s.Name); ok && strings.HasPrefix(wanted, ":") && inSimulation(s) {
+			for name, pointer := range s.Visible {
+				if name == wanted[1:] {
+					v = pointer.Elem()
+				}
 			}
 		}
 	}

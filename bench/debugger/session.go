@@ -26,12 +26,14 @@ type Session struct {
 	config pipeline.Config
 	build  func(*pipeline.Pipeline) error
 	header *journal.Header
+	format int
 	index  *journal.Index
 	ranges []Range
 
 	mu     sync.Mutex
 	open   *replay  // nil until it is needed
 	states []string // of every plan seen so far
+	leadIn uint64   // before a picture, in the last plan seen
 	closed bool
 	recent *Moment
 }
@@ -82,7 +84,7 @@ func (s *Session) readIndex() (err error) {
 	if err != nil {
 		return fmt.Errorf("debugger: %s has no frames: %w", s.path, err)
 	}
-	s.header = r.Header()
+	s.header, s.format = r.Header(), r.Format()
 	start := journal.Keyframe{Frame: first.Number, Position: first.Position}
 	for _, k := range append(slices.Clip(s.index.Keyframes), journal.Keyframe{Position: s.index.Frames, Jump: true}) {
 		if !k.Jump {
@@ -149,8 +151,8 @@ type replay struct {
 	read    func(by *core.Stage, key core.TopicKey, events untyped.Slice, handled bool)
 }
 
-// start opens a journal in place of the open one. Unless attach is given, it runs on
-// one thread, so that nothing else runs while the state is looked at.
+// start opens a journal in place of the open one. With attach it is for timing, and
+// runs as the program does. Otherwise its frames can be looked into.
 func (s *Session) start(path string, attach func(*pipeline.Pipeline)) (_ *replay, err error) {
 	if s.closed {
 		return nil, errors.New("debugger: the session is closed")
@@ -158,10 +160,11 @@ func (s *Session) start(path string, attach func(*pipeline.Pipeline)) (_ *replay
 	_ = s.drop() // how a pipeline ends that was stopped in mid-run is of no interest
 	config := s.config
 	if attach == nil {
-		config.Threads, config.Pin = 1, pipeline.PinNever
+		config.Pin = pipeline.PinNever
 	}
 	r := &replay{p: pipeline.New(config)}
 	r.p.Replay(path, pipeline.ReplayOptions{})
+	core.ProbeOf(r.p).Debugging = true
 	if err = s.build(r.p); err == nil && attach != nil {
 		attach(r.p)
 	} else if err == nil {
@@ -214,6 +217,7 @@ func (s *Session) with(ctx context.Context, frame uint64, remember bool, work fu
 		for name := range roots(r.World()) {
 			s.know(name)
 		}
+		s.leadIn = leadInOf(r.World())
 		err = work(r)
 	}
 	r.spent = r.spent || err != nil && ctx.Err() == nil

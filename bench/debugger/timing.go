@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -13,25 +14,26 @@ import (
 	"github.com/framerail/framerail/pipeline"
 )
 
-// A LateFrame is one after which the recorded run fell behind.
+// A LateFrame is one that took longer than its period when it was recorded.
 type LateFrame struct {
 	Frame uint64 `json:"frame"`
-	// Took is the time from its start to that of the next, which is all that a journal knows. A pause counts too.
+	// Took is the time to its end, from its deadline or from the end of the frame before if that was later.
 	Took time.Duration `json:"took"`
 }
 
-// Late returns the worst limit frames of those that took more than one and a quarter periods when recorded, worst first.
+// Late returns the worst limit of the late frames, worst first.
 func (s *Session) Late(ctx context.Context, limit int) ([]LateFrame, error) {
-	allowed := time.Duration(1.25 * float64(time.Second) / s.header.Rate)
+	if s.format == 1 {
+		return nil, fmt.Errorf("debugger: %s is of format 1, which does not say how long frames took", s.path)
+	}
 	late := []LateFrame{}
-	var last *journal.Frame
 	err := readFrames(ctx, s.path, func(_ *journal.Header, f *journal.Frame) bool {
-		if last != nil && f.Number != last.Number+1 { // a restore has dropped these from the history
-			late = slices.DeleteFunc(late, func(l LateFrame) bool { return l.Frame >= f.Number })
-		} else if last != nil && f.Elapsed-last.Elapsed > allowed {
-			late = append(late, LateFrame{last.Number, f.Elapsed - last.Elapsed})
+		for len(late) > 0 && late[len(late)-1].Frame >= f.Number { // a restore has dropped it from the history
+			late = late[:len(late)-1]
 		}
-		last = &journal.Frame{Number: f.Number, Elapsed: f.Elapsed}
+		if f.Late > 0 {
+			late = append(late, LateFrame{f.Number, f.Late})
+		}
 		return true
 	})
 	slices.SortStableFunc(late, func(a, b LateFrame) int { return cmp.Compare(b.Took, a.Took) })
@@ -56,7 +58,7 @@ func readFrames(ctx context.Context, path string, visit func(*journal.Header, *j
 	return ctx.Err()
 }
 
-// Rerun runs some frames in a new pipeline, with all its threads and its Presentation stages, to time
+// Rerun runs some frames in a new pipeline, with its Presentation stages, to time
 // them. attach gets the pipeline before it starts, and its observers see only those frames.
 func (s *Session) Rerun(ctx context.Context, frames Range, attach func(*pipeline.Pipeline)) error {
 	return s.rerun(ctx, frames, attach, func(*replay) error { return nil })

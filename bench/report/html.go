@@ -11,11 +11,12 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/framerail/framerail/bench/internal/assets"
 	"github.com/framerail/framerail/internal/text"
 )
 
 //go:embed page
-var assets embed.FS
+var files embed.FS
 
 // Panel is a section that a program adds to a live page.
 type Panel struct {
@@ -49,29 +50,18 @@ func (r *Run) WriteLiveData(w io.Writer) error {
 	return json.NewEncoder(w).Encode(r.pageData())
 }
 
-func asset(names ...string) string {
-	var all strings.Builder
-	for _, name := range names {
-		content, err := assets.ReadFile("page/" + name)
-		if err != nil {
-			panic(err)
-		}
-		all.Write(content)
-	}
-	// A browser hashes a script after it has made its line ends alike.
-	return strings.ReplaceAll(all.String(), "\r\n", "\n")
-}
-
 var (
-	pageTemplate = sync.OnceValue(func() *template.Template { return template.Must(template.New("").Parse(asset("page.html"))) })
-	pageStyle    = sync.OnceValue(func() string { return asset("uplot/uPlot.min.css", "page.css") })
+	pageTemplate = sync.OnceValue(func() *template.Template {
+		return template.Must(template.New("").Parse(assets.Join(files, "page.html")))
+	})
+	pageStyle    = sync.OnceValue(func() string { return assets.Join(files, "uplot/uPlot.min.css", "page.css") })
 	sharedScript = sync.OnceValue(func() string {
-		return "/* uPlot\n" + asset("uplot/LICENSE") + "*/\n" + asset("uplot/uPlot.iife.min.js",
+		return "/* uPlot\n" + assets.Join(files, "uplot/LICENSE") + "*/\n" + assets.Join(files, "uplot/uPlot.iife.min.js",
 			"dom.js", "format.js", "zoom.js", "ask.js", // which know nothing of a run
 			"charts.js", "timeline.js")
 	})
 	pageScript = sync.OnceValue(func() string {
-		return sharedScript() + asset("graph.js", "summary.js", "spikes.js", "save.js", "live.js", "page.js")
+		return sharedScript() + assets.Join(files, "graph.js", "summary.js", "spikes.js", "save.js", "live.js", "page.js")
 	})
 )
 
@@ -82,7 +72,7 @@ func (r *Run) writePage(w io.Writer, token string, panels []Panel) error {
 		script := fmt.Sprintf("addPanel(%s, function (panel) {\n%s\n});", title, strings.ReplaceAll(panel.Script, "\r\n", "\n"))
 		style, scripts = style+"\n"+panel.Style, append(scripts, template.JS(script))
 	}
-	return writeDocument(w, Tool{Title: r.Name, Token: token, Body: asset("report.html"), Style: style}, scripts, r.pageData())
+	return writeDocument(w, Tool{Title: r.Name, Token: token, Body: assets.Join(files, "report.html"), Style: style}, scripts, r.pageData())
 }
 
 // Tool is for package debugger: another page, with the report's style and the scripts
@@ -92,7 +82,7 @@ type Tool struct{ Title, Token, Body, Style, Script string }
 // WriteToolPage is for package debugger. Only the Title is taken as text.
 func WriteToolPage(w io.Writer, t Tool) error {
 	t.Style = pageStyle() + t.Style
-	return writeDocument(w, t, []template.JS{template.JS(sharedScript() + strings.ReplaceAll(t.Script, "\r\n", "\n"))}, nil)
+	return writeDocument(w, t, []template.JS{template.JS(sharedScript() + t.Script)}, nil)
 }
 
 func writeDocument(w io.Writer, t Tool, scripts []template.JS, data any) error {

@@ -202,4 +202,3 @@ func (r *Reader) Seek(k Keyframe) error {
 	}
 	return r.err
 }
-

@@ -22,6 +22,8 @@ type Frame struct {
 	Elapsed  time.Duration // on the wall clock, since the run began
 	Inputs   []Batch
 	Results  []Batch
+	// Late is how long the frame took if that was more than its period, and otherwise 0. Format 1 does not have it.
+	Late time.Duration
 	// Finished is false if the journal stops after this frame's inputs.
 	Finished bool
 	// NewHeader is set if the reader's Header has changed since the frame before, as it does with the plan.
@@ -160,10 +162,10 @@ func (r *Reader) Next() (*Frame, error) {
 	}
 	r.frames, r.number, r.fresh = r.frames+1, r.number+1, false
 	f := &r.frame
-	f.Results, f.Finished = f.Results[:0], false
+	f.Results, f.Late, f.Finished = f.Results[:0], 0, false
 	err := r.refill()
 	if err == nil && !r.unused { // otherwise the run was killed in this frame, and later resumed
-		f.Results, err = r.section(f.Results)
+		err = r.readResults()
 		f.Finished = err == nil
 	}
 	if err != nil {
@@ -197,7 +199,7 @@ func (r *Reader) readInputs() (err error) {
 	}
 	f.Number, f.Position = r.number, r.frames
 	f.Elapsed += time.Duration(step) * time.Microsecond
-	f.Inputs, err = r.section(f.Inputs)
+	f.Inputs, err = r.section(f.Inputs, len(r.header.Channels))
 	return err
 }
 
@@ -260,8 +262,25 @@ func (r *Reader) readEnding(text []byte) error {
 	return io.EOF
 }
 
-func (r *Reader) section(batches []Batch) ([]Batch, error) {
-	batches, rest, ok := r.rest.batches(batches[:0], len(r.header.Channels))
+func (r *Reader) readResults() (err error) {
+	f, lateChannel := &r.frame, len(r.header.Channels)
+	f.Results, err = r.section(f.Results, lateChannel+1)
+	if last := len(f.Results) - 1; last >= 0 && f.Results[last].Channel == lateChannel {
+		if took, ok := f.Results[last].Hash(); ok && took <= math.MaxInt64 {
+			f.Results, f.Late = f.Results[:last], time.Duration(took)
+		}
+	}
+	for _, batch := range f.Results {
+		if batch.Channel == lateChannel {
+			f.Results = nil
+			return damagedAt(r.current.end, "the block before holds a malformed batch")
+		}
+	}
+	return err
+}
+
+func (r *Reader) section(batches []Batch, channels int) ([]Batch, error) {
+	batches, rest, ok := r.rest.batches(batches[:0], channels)
 	if r.rest = rest; !ok {
 		return nil, damagedAt(r.current.end, "the block before holds a malformed batch")
 	}

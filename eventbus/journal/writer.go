@@ -224,6 +224,15 @@ func (w *Writer) EndFrame() error {
 	return w.failure.Load()
 }
 
+// EndLateFrame is EndFrame for a frame that took longer than its period.
+func (w *Writer) EndLateFrame(took time.Duration) error {
+	if w.expect(w.phase == inResults, "EndLateFrame") {
+		w.open = append(binary.AppendUvarint(w.open, uint64(len(w.channels))+1), 1, 8, 0, 0, 0) // a batch of one uint64
+		w.open = binary.LittleEndian.AppendUint64(w.open, uint64(max(took, 0)))
+	}
+	return w.EndFrame()
+}
+
 // Waited returns how long EndInputs and EndFrame have waited for the disk in all.
 func (w *Writer) Waited() time.Duration { return w.waited }
 

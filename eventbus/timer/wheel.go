@@ -100,6 +100,9 @@ func (w *Wheel[T]) Pending() []Pending[T] {
 	return pending
 }
 
+// Inspect returns what the debugger shows of the wheel, which is Pending.
+func (w *Wheel[T]) Inspect() any { return w.Pending() }
+
 // Advance moves the time to now, though never backwards, and calls fire for
 // everything that is due: by due time, then in the order of creation.
 //

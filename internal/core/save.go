@@ -18,6 +18,7 @@ func (s *Stage) Keep(what string, pointer any) {
 		name = s.partName(what + ", " + strconv.Itoa(n))
 	}
 	s.roots = append(s.roots, state.RootOf(name, pointer))
+	s.kept = append(s.kept, State{name[len(s.Name)+1:], pointer, true})
 }
 
 func (s *Stage) partName(what string) string { return s.Name + " (" + what + ")" }

@@ -113,6 +113,7 @@ type Stage struct {
 	cancel  context.CancelFunc
 
 	roots      []state.Root // what a checkpoint holds of it
+	kept       []State      // the roots that are not its own
 	loadChecks []loadCheck
 	carried    []carrier
 	declared   bool // it has called Setup.State

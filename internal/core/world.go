@@ -24,6 +24,7 @@ type Probe struct {
 	Emitted   func(by *Stream, events untyped.Slice) // on the emitting goroutine
 	Ticked    func(*Stage)                           // after each synchronous Tick, and each stage's run of handlers
 	Blank     bool                                   // snapshots lose their old contents
+	Debugging bool                                   // stages leave devices alone
 	RunsFixed bool                                   // a replay runs the stages that have LandAfter
 
 	// These need Ticked to be set.

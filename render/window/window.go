@@ -82,8 +82,31 @@ type shot struct {
 func New(p *pipeline.Pipeline, c Config, opts ...stage.Option) *Window {
 	c.View.Width, c.View.Height = cmp.Or(c.View.Width, 1280), cmp.Or(c.View.Height, 720)
 	w := &Window{config: c, pipeline: p, inbox: input.NewInbox(p), shots: newMailbox[shot]()}
-	p.Add("window", stage.New(w.setup), opts...)
+	p.Add("window", &windowStage{window: w}, opts...)
 	return w
+}
+
+type windowStage struct {
+	stage.Func
+	window   *Window
+	renderer render.Renderer
+}
+
+func (s *windowStage) Init(setup *stage.Setup) error {
+	s.Func = s.window.setup(setup)
+	return nil
+}
+
+// Picture returns the last Tick's picture, or nil, for the debugger. That opens no window, and so takes the display's part.
+func (s *windowStage) Picture() *image.RGBA {
+	newest, _ := s.window.shots.receive()
+	if !newest.made {
+		return nil
+	} else if !s.window.config.drawsLists() {
+		return &newest.image
+	}
+	picture, _ := s.renderer.Draw(nil, &newest.motion.To) // nil if it cannot be drawn
+	return picture
 }
 
 // Inbox returns the input inbox, for events of the program's own.

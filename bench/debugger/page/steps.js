@@ -1,6 +1,6 @@
 
 const stepName = (step) => step.stage + (step.handlers ? " (handlers)" : "");
-const eventsIn = (batches) => batches.reduce((sum, batch) => sum + batch.count, 0);
+const eventsIn = (batches) => batches.reduce((sum, batch) => sum + (batch.snapshot ? 0 : batch.count), 0);
 
 // drawSteps lists a frame's steps, and the events of the chosen one or of all.
 function drawSteps({ at, steps }, choose) {
@@ -9,7 +9,7 @@ function drawSteps({ at, steps }, choose) {
     [[eventsIn(step.read), "read"], [eventsIn(step.emitted), "emitted"]].filter(([n]) => n > 0).map(([n, verb]) => `${number(n)} ${verb}`).join(", "))));
 
   const batch = (step, verb) => (b) => el("details", { open: "" },
-    el("summary", null, `${b.from || step.stage} ${verb} ${number(b.count)} × `, el("b", null, b.topic)),
+    el("summary", null, `${b.from || step.stage} ${b.snapshot ? "published" : `${verb} ${number(b.count)} ×`} `, el("b", null, b.topic)),
     el("ul", null, b.events.map((text) => el("li", null, text)), b.count > b.events.length && el("li", { class: "note" }, `and ${number(b.count - b.events.length)} more`)));
   const chosen = at.step > 0 ? [steps[at.step - 1]] : steps;
   const batches = chosen.flatMap((step) => [...(at.step > 0 ? step.read.map(batch(step, "read")) : []), ...step.emitted.map(batch(step, "emitted"))]);
