@@ -1,8 +1,10 @@
 package pipeline
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"math/bits"
 	"slices"
 
@@ -23,14 +25,14 @@ func init() {
 
 const (
 	rememberedFrames = 24
-	longestSeek      = 512 // frames between two chances to cancel
+	longestSeek      = 16 // frames between two chances to cancel
 )
 
 // stepper implements core.Stepper.
 type stepper struct {
 	p          *Pipeline
 	r          *replayer
-	remembered []*Checkpoint // the most recently used last
+	remembered []*Checkpoint // in the order of their frames
 }
 
 func (s *stepper) World() *core.World { return s.p.world }
@@ -39,20 +41,22 @@ func (s *stepper) Number() uint64     { return s.p.number }
 func (s *stepper) Seek(frame uint64, remember bool, cancelled func() error) error {
 	return s.p.exclusively("Seek", func() error {
 		at, err := s.approach(frame)
-		for err == nil {
+		if err == nil {
+			err = s.r.seek(at)
+		}
+		for began := at; err == nil; {
 			// Checkpoints lie 1, 2, 4 and so on before the frame, so a walk backward runs each frame only a few times.
-			if left := frame - at; left > 0 && remember {
-				at = min(frame-1<<bits.Len64(left-1)>>1, at+longestSeek)
-			} else {
-				at = min(frame, at+longestSeek)
+			stop, left := cancelled(), frame-at
+			if remember && (left&(left-1) == 0 || stop != nil || at == began) {
+				s.remember(frame)
 			}
-			if err = s.r.seek(at); err == nil && remember {
-				s.remember()
+			if left == 0 {
+				return nil
+			} else if stop != nil {
+				return stop
 			}
-			if err != nil || at == frame {
-				break
-			}
-			err = cancelled()
+			at = min(frame-1<<bits.Len64(left-1)>>1, at+longestSeek)
+			err = s.r.seek(at)
 		}
 		return err
 	})
@@ -74,21 +78,38 @@ func (s *stepper) approach(frame uint64) (uint64, error) {
 	if best == nil {
 		return nearest, nil
 	}
-	s.remembered = append(slices.DeleteFunc(s.remembered, func(c *Checkpoint) bool { return c == best }), best)
 	return nearest, s.r.jump(k, best)
 }
 
-func (s *stepper) remember() {
-	if slices.ContainsFunc(s.remembered, func(c *Checkpoint) bool { return c.Frame() == s.p.number }) {
+// remember saves the present frame, on the way to another.
+func (s *stepper) remember(goal uint64) {
+	byFrame := func(c *Checkpoint, frame uint64) int { return cmp.Compare(c.Frame(), frame) }
+	if _, known := slices.BinarySearchFunc(s.remembered, s.p.number, byFrame); known {
 		return
 	}
 	c := new(Checkpoint)
 	if len(s.remembered) == rememberedFrames {
-		c, s.remembered = s.remembered[0], s.remembered[1:]
+		i := s.leastUseful(goal)
+		c = s.remembered[i]
+		s.remembered = slices.Delete(s.remembered, i, i+1)
 	}
 	if s.p.save(c) == nil { // or else seeking is only slower
-		s.remembered = append(s.remembered, c)
+		i, _ := slices.BinarySearchFunc(s.remembered, c.Frame(), byFrame)
+		s.remembered = slices.Insert(s.remembered, i, c)
 	}
+}
+
+// leastUseful returns the checkpoint that would leave the smallest gap, for its distance from a frame.
+func (s *stepper) leastUseful(frame uint64) (index int) {
+	least, before := math.Inf(1), 0.0
+	for i, c := range s.remembered {
+		at, after := float64(c.Frame()), float64(s.remembered[min(i+1, len(s.remembered)-1)].Frame())
+		if use := (after - before) / (math.Abs(at-float64(frame)) + 1); use < least {
+			index, least = i, use
+		}
+		before = at
+	}
+	return index
 }
 
 func (s *stepper) Run(shown bool, gathered func()) (outcome, err error) {

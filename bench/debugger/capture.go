@@ -34,6 +34,7 @@ type (
 type shape struct {
 	inspects, savesItself, isText bool
 	fields                        []field
+	flat                          *flatLayout
 }
 
 type field struct {
@@ -57,6 +58,7 @@ func shapeOf(t reflect.Type) *shape {
 			}
 		}
 	}
+	s.flat = flatLayoutOf(t, s)
 	shapes.Store(t, s)
 	return s
 }
@@ -70,7 +72,7 @@ func addressable(v reflect.Value) reflect.Value {
 	return held
 }
 
-func (f field) of(v reflect.Value) reflect.Value {
+func (f *field) of(v reflect.Value) reflect.Value {
 	if f.IsExported() {
 		return v.Field(f.Index[0])
 	}
@@ -125,6 +127,7 @@ func written(v reflect.Value) (plain any) {
 type copier struct {
 	followed map[target]int // how often; more than maxRepeats while it is being copied
 	depth    int
+	frozen   bool // what it reads is a copy already
 }
 
 type target struct {
@@ -169,7 +172,7 @@ func (c *copier) copy(into *Value, v reflect.Value) {
 	}
 	if inner, ok := behind(v); ok {
 		c.copy(into, inner)
-	} else if !c.copyScalar(into, v) {
+	} else if !c.copyScalar(into, v) && !c.copyFlat(into, v) {
 		c.copyParts(into, v)
 	}
 }
@@ -214,7 +217,8 @@ func (c *copier) copyParts(into *Value, v reflect.Value) {
 	case reflect.Struct:
 		fields := shapeOf(v.Type()).fields
 		into.parts = make([]Value, len(fields))
-		for i, f := range fields {
+		for i := range fields {
+			f := &fields[i]
 			if into.parts[i].name = f.Name; f.shared && !f.of(v).IsZero() {
 				into.parts[i].setText(omitted, "(shared "+f.Type.String()+")")
 			} else {
@@ -249,10 +253,18 @@ func (c *copier) copyParts(into *Value, v reflect.Value) {
 func (v *Value) hashParts() {
 	for i := range v.parts {
 		part := &v.parts[i]
-		if v.bits = maphash.Comparable(seed, [3]uint64{v.bits, part.bits, uint64(part.kind)}); part.name != "" {
-			v.bits ^= maphash.String(seed, part.name)
+		if v.bits = mix(mix(v.bits, uint64(part.kind)), part.bits); part.name != "" {
+			v.bits = mix(v.bits, maphash.String(seed, part.name))
 		}
 	}
+}
+
+// mix adds a word to a hash, by the finalizer of SplitMix64.
+func mix(hash, word uint64) uint64 {
+	x := (hash + 0x9e3779b97f4a7c15) ^ word
+	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>27) * 0x94d049bb133111eb
+	return x ^ x>>31
 }
 
 func keyName(key reflect.Value) string {

@@ -40,7 +40,7 @@ func (c *Comparison) list() {
 // A journal has the recorded state only in its keyframes, so the two sides are those of the next keyframe.
 func (s *Session) Divergence(ctx context.Context) (*Comparison, error) {
 	// It holds the pipeline throughout, since a seek to a keyframe would hide a difference that is not hashed yet.
-	s.mu.Lock()
+	s.lock()
 	defer s.mu.Unlock()
 	r, err := s.start(s.path, nil)
 	if err != nil {
@@ -118,7 +118,7 @@ func (s *Session) Compare(ctx context.Context, first, second string) (*Compariso
 		}
 		next = c.Frame + 1
 	}
-	s.mu.Lock()
+	s.lock()
 	defer s.mu.Unlock()
 	for i, side := range []**Value{&c.First, &c.Second} {
 		var err error

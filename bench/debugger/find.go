@@ -207,10 +207,13 @@ func (c *condition) run(r *replay, frame uint64) (hits []*Hit, err error) {
 		if !slices.Contains(topicNames(about.Topic), c.topic) {
 			return
 		}
-		events := captureBatch(about, first, count).parts
-		if i := slices.IndexFunc(events, func(e Value) bool { return bytes.Contains(e.appendJSON(nil), []byte(c.text)) }); i >= 0 {
-			hit := hitAt(step)
-			hit.Topic, hit.Event = about.Topic.String(), &events[i]
+		events := captureBatch(about, first, count)
+		for i := range events.Len() {
+			if event := events.at(i); c.text == "" || bytes.Contains(event.appendJSON(nil), []byte(c.text)) {
+				hit := hitAt(step)
+				hit.Topic, hit.Event = about.Topic.String(), event
+				break
+			}
 		}
 	})
 	slices.SortStableFunc(hits, func(a, b *Hit) int { return a.At.compare(b.At) })

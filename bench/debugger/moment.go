@@ -54,13 +54,13 @@ func (s *Session) Look(ctx context.Context, at Position) (*Moment, error) {
 	if err := s.mustHave(at.Frame); err != nil {
 		return nil, err
 	}
-	s.mu.Lock()
+	s.lock()
 	m := s.recent
 	s.mu.Unlock()
 	if m != nil && m.At == at {
 		return m, nil
 	}
-	m = &Moment{At: at}
+	m = s.begin(at, m)
 	err := s.with(ctx, at.Frame, true, func(r *replay) error {
 		if err := m.fill(r); err != nil || m.After == nil {
 			return err
@@ -79,9 +79,27 @@ func (s *Session) Look(ctx context.Context, at Position) (*Moment, error) {
 	return m, nil
 }
 
+// begin returns a Moment with the state that it shares with the last one, which halves the cost of a step
+// by a frame. A keyframe between the two may hold another state than changed code comes to.
+func (s *Session) begin(at Position, last *Moment) *Moment {
+	m := &Moment{At: at}
+	if last == nil || at.Step != 0 || last.At.Step != 0 {
+		return m
+	}
+	later := max(at.Frame, last.At.Frame)
+	if k, found := s.index.Find(later); found && k.Frame == later {
+		return m
+	} else if at.Frame == last.At.Frame+1 {
+		m.Before = last.After
+	} else if at.Frame+1 == last.At.Frame {
+		m.After = last.Before
+	}
+	return m
+}
+
 func (m *Moment) fill(r *replay) error {
 	world := r.World()
-	if m.At.Step <= 1 {
+	if m.At.Step <= 1 && m.Before == nil {
 		m.Before = captureAll(world)
 	}
 	unclaimed := map[turn][]Batch{}
@@ -104,7 +122,7 @@ func (m *Moment) fill(r *replay) error {
 	if err != nil {
 		return err
 	}
-	if m.At.Step == 0 {
+	if m.At.Step == 0 && m.After == nil {
 		m.After = captureAll(world)
 	}
 	if outcome != nil {
@@ -209,8 +227,8 @@ func (m *Moment) Search(text string, limit int) (paths []string, more bool) {
 	var at path
 	var visit func(*Value)
 	visit = func(v *Value) {
-		for i := 0; i < len(v.parts) && !more; i++ {
-			part := &v.parts[i]
+		for i := 0; i < v.Len() && !more; i++ {
+			part := v.at(i)
 			found := holds(part.name) || part.kind < list && holds(part.label())
 			if !found && part.Len() == 0 {
 				continue

@@ -55,6 +55,7 @@ func (s *Session) Page(meter Meter) *live.Page {
 	route(page, "look", h.look)
 	route(page, "compared", h.showCompared)
 	route(page, "picture", h.picture)
+	route(page, "idle", h.idle)
 	route(page, "timeline", h.timeline)
 	route(page, "cut", h.cut)
 	return page
@@ -116,7 +117,7 @@ func showBatches(batches []Batch) []shownBatch {
 	for i, b := range batches {
 		shown[i] = shownBatch{Topic: b.Topic, Snapshot: b.Snapshot, From: b.From, Count: b.Events.Len()}
 		for j := range min(b.Events.Len(), shownEvents) {
-			shown[i].Events = append(shown[i].Events, b.Events.parts[j].short(eventRoom))
+			shown[i].Events = append(shown[i].Events, b.Events.at(j).short(eventRoom))
 		}
 	}
 	return shown
@@ -162,6 +163,12 @@ func (s *server) picture(ctx context.Context, w http.ResponseWriter, at Position
 	for y := range picture.Rect.Dy() {
 		_, _ = w.Write(picture.Pix[y*picture.Stride:][:4*picture.Rect.Dx()]) // a client that has gone needs no answer
 	}
+	return nil
+}
+
+func (s *server) idle(_ context.Context, w http.ResponseWriter, at Position) error {
+	s.prefetch(at.Frame)
+	w.WriteHeader(http.StatusNoContent)
 	return nil
 }
 

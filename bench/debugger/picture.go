@@ -20,9 +20,13 @@ func (s *Session) Picture(ctx context.Context, frame uint64) (picture *image.RGB
 	if err := s.mustHave(frame); err != nil {
 		return nil, err
 	}
-	s.mu.Lock()
-	first, leadIn := frame, s.leadIn
+	s.lock()
+	first, leadIn := frame, max(s.leadIn, 1)
+	blank := s.leadIn == 0 && s.recent != nil && s.recent.At.Frame == frame // a plan that has not been seen may draw
 	s.mu.Unlock()
+	if blank {
+		return nil, nil
+	}
 	for first > 0 && frame-first < leadIn && s.has(first-1) {
 		first--
 	}
@@ -63,8 +67,12 @@ func screenOf(w *core.World) *core.Stage {
 	return nil
 }
 
-// leadInOf returns how many frames must run before a picture, so that the slowest Presentation stage has its part in it.
+// leadInOf returns how many frames must run before a picture, so that the slowest Presentation stage has
+// its part in it. That is 0 only if nothing draws.
 func leadInOf(w *core.World) uint64 {
+	if screenOf(w) == nil {
+		return 0
+	}
 	frames := 1 // a view may draw what the frame before has recorded
 	for _, s := range w.Stages {
 		if s.Presentation {

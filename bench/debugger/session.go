@@ -14,6 +14,8 @@ import (
 	"slices"
 	"sync"
 
+	"go.uber.org/atomic"
+
 	"github.com/framerail/framerail/eventbus/journal"
 	"github.com/framerail/framerail/internal/core"
 	"github.com/framerail/framerail/internal/untyped"
@@ -30,12 +32,13 @@ type Session struct {
 	index  *journal.Index
 	ranges []Range
 
-	mu     sync.Mutex
-	open   *replay  // nil until it is needed
-	states []string // of every plan seen so far
-	leadIn uint64   // before a picture, in the last plan seen
-	closed bool
-	recent *Moment
+	waiting atomic.Int32 // for mu
+	mu      sync.Mutex
+	open    *replay  // nil until it is needed
+	states  []string // of every plan seen so far
+	leadIn  uint64   // before a picture, in any plan seen so far
+	closed  bool
+	recent  *Moment
 }
 
 // A Range is the frames from First to Last, both included.
@@ -125,7 +128,7 @@ func (s *Session) mustHave(frames ...uint64) error {
 
 // Close closes the pipeline.
 func (s *Session) Close() error {
-	s.mu.Lock()
+	s.lock()
 	defer s.mu.Unlock()
 	s.closed = true
 	return s.drop()
@@ -202,7 +205,7 @@ func (r *replay) probe(probe *core.Probe) {
 
 // with calls work with the pipeline just before a frame.
 func (s *Session) with(ctx context.Context, frame uint64, remember bool, work func(*replay) error) (err error) {
-	s.mu.Lock()
+	s.lock()
 	defer s.mu.Unlock()
 	if err := ctx.Err(); err != nil {
 		return err
@@ -217,11 +220,40 @@ func (s *Session) with(ctx context.Context, frame uint64, remember bool, work fu
 		for name := range roots(r.World()) {
 			s.know(name)
 		}
-		s.leadIn = leadInOf(r.World())
 		err = work(r)
+		s.leadIn = max(s.leadIn, leadInOf(r.World()))
 	}
 	r.spent = r.spent || err != nil && ctx.Err() == nil
 	return err
+}
+
+func (s *Session) lock() {
+	s.waiting.Inc()
+	defer s.waiting.Dec()
+	s.mu.Lock()
+}
+
+// prefetchedFrames is how many steps back a prefetch looks ahead.
+const prefetchedFrames = 8
+
+// prefetch uses idle time to make the frames before the given one quick to reach, even if a keyframe lies
+// between. It gives way to any question, and keeps what it has done so far.
+func (s *Session) prefetch(frame uint64) {
+	if !s.mu.TryLock() {
+		return
+	}
+	defer s.mu.Unlock()
+	goal, r := frame-min(frame, s.leadIn+prefetchedFrames), s.open
+	if r == nil || r.spent || !r.saveable || !s.has(goal) {
+		return
+	}
+	err := r.Seek(goal, true, func() error {
+		if s.waiting.Load() > 0 {
+			return context.Canceled
+		}
+		return nil
+	})
+	r.spent = err != nil && !errors.Is(err, context.Canceled) // the question that meets the same error reports it
 }
 
 func (s *Session) know(state string) {
@@ -231,7 +263,7 @@ func (s *Session) know(state string) {
 }
 
 func (s *Session) knownStates() []string {
-	s.mu.Lock()
+	s.lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.states)
 }

@@ -68,7 +68,7 @@ func (s *Session) rerun(ctx context.Context, frames Range, attach func(*pipeline
 	if err := s.mustHaveRange(frames); err != nil {
 		return err
 	}
-	s.mu.Lock()
+	s.lock()
 	defer s.mu.Unlock()
 	r, err := s.start(s.path, attach)
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"math"
 	"reflect"
 	"strconv"
+	"unsafe"
 )
 
 type kind uint8
@@ -28,9 +29,11 @@ const (
 type Value struct {
 	name  string // in its parent, if that is a record
 	text  string
-	typ   reflect.Type // of a number
+	typ   reflect.Type // of a number, of a flat record, or of a flat list's elements
 	bits  uint64       // a scalar, or else a hash of the text or of the parts
 	parts []Value
+	flat  unsafe.Pointer // in place of parts, and
+	count int            // their number
 	kind  kind
 }
 
@@ -64,12 +67,21 @@ func (v *Value) Len() int {
 	if v == nil {
 		return 0
 	}
-	return len(v.parts)
+	return max(len(v.parts), v.count)
+}
+
+func (v *Value) at(i int) *Value {
+	if v.flat != nil {
+		return v.flatPart(i)
+	}
+	return &v.parts[i]
 }
 
 func (v *Value) nameOf(i int) string {
 	if v.kind == list {
 		return strconv.Itoa(i)
+	} else if v.flat != nil {
+		return shapeOf(v.typ).fields[i].Name
 	}
 	return v.parts[i].name
 }
@@ -77,14 +89,14 @@ func (v *Value) nameOf(i int) string {
 // Part returns a field, an element or the value of a key, or nil.
 func (v *Value) Part(name string) *Value {
 	if v.kindOf() == list {
-		if i, err := strconv.Atoi(name); err == nil && i >= 0 && i < len(v.parts) {
-			return &v.parts[i]
+		if i, err := strconv.Atoi(name); err == nil && i >= 0 && i < v.Len() {
+			return v.at(i)
 		}
 		return nil
 	}
 	for i := range v.Len() {
-		if v.parts[i].name == name {
-			return &v.parts[i]
+		if v.nameOf(i) == name {
+			return v.at(i)
 		}
 	}
 	return nil
@@ -100,17 +112,17 @@ type pair struct {
 func pairs(a, b *Value) iter.Seq[pair] {
 	return func(yield func(pair) bool) {
 		aligned := 0
-		for aligned < min(a.Len(), b.Len()) && a.kind == b.kind && a.parts[aligned].name == b.parts[aligned].name {
+		for aligned < min(a.Len(), b.Len()) && a.kind == b.kind && (a.kind == list || a.nameOf(aligned) == b.nameOf(aligned)) {
 			aligned++
 		}
 		rest := map[string]*Value{}
 		for i := aligned; i < a.Len(); i++ {
-			rest[a.nameOf(i)] = &a.parts[i]
+			rest[a.nameOf(i)] = a.at(i)
 		}
 		for i := range b.Len() {
-			p := pair{name: b.nameOf(i), b: &b.parts[i]}
+			p := pair{name: b.nameOf(i), b: b.at(i)}
 			if i < aligned {
-				p.a = &a.parts[i]
+				p.a = a.at(i)
 			} else {
 				p.a = rest[p.name]
 				delete(rest, p.name)
@@ -120,7 +132,7 @@ func pairs(a, b *Value) iter.Seq[pair] {
 			}
 		}
 		for i := aligned; i < a.Len(); i++ {
-			if name := a.nameOf(i); rest[name] != nil && !yield(pair{name: name, a: &a.parts[i]}) {
+			if name := a.nameOf(i); rest[name] != nil && !yield(pair{name: name, a: a.at(i)}) {
 				return
 			}
 		}
@@ -179,7 +191,7 @@ func (v *Value) appendShort(out []byte, room int) []byte {
 	}
 	brackets := map[kind]string{list: "[]", record: "{}"}[v.kind]
 	out = append(out, brackets[0])
-	for i := range v.parts {
+	for i := range v.Len() {
 		if i > 0 {
 			out = append(out, ", "...)
 		}
@@ -188,9 +200,9 @@ func (v *Value) appendShort(out []byte, room int) []byte {
 			break
 		}
 		if v.kind == record {
-			out = append(append(out, v.parts[i].name...), ": "...)
+			out = append(append(out, v.nameOf(i)...), ": "...)
 		}
-		out = v.parts[i].appendShort(out, room)
+		out = v.at(i).appendShort(out, room)
 	}
 	return append(out, brackets[1])
 }
@@ -210,14 +222,14 @@ func (v *Value) appendJSON(out []byte) []byte {
 	}
 	brackets := map[kind]string{list: "[]", record: "{}"}[v.kind]
 	out = append(out, brackets[0])
-	for i := range v.parts {
+	for i := range v.Len() {
 		if i > 0 {
 			out = append(out, ',')
 		}
 		if v.kind == record {
-			out = append(appendQuoted(out, v.parts[i].name), ':')
+			out = append(appendQuoted(out, v.nameOf(i)), ':')
 		}
-		out = v.parts[i].appendJSON(out)
+		out = v.at(i).appendJSON(out)
 	}
 	return append(out, brackets[1])
 }

@@ -1,6 +1,6 @@
 
 let info, plot, seen; // seen is the moment on the screen
-let wanted = { frame: 0, step: 0 }, playing = null, draws = true, pictured = null;
+let wanted = { frame: 0, step: 0 }, stepsOwed = 0, playing = null, pictured = null;
 
 // nearestFrame skips the frames that the journal lacks, in the direction of travel.
 function nearestFrame(frame, backward) {
@@ -14,14 +14,19 @@ function clock(frame) {
 }
 
 const loadPicture = latest(async () => {
-  if (!draws || pictured === seen.at.frame) return;
-  pictured = seen.at.frame;
-  draws = await drawPicture(pictured) || !byId("picture-section").hidden || pictured < info.frames[0].first + 2;
+  const { frame } = seen.at;
+  if (pictured === frame) return;
+  pictured = frame;
+  await drawPicture(frame);
+  if (!playing && wanted.frame === frame) post("idle", { frame }).catch(() => {}); // the next question reports a failure
 });
 
 const look = latest(async () => {
   const asked = wanted;
-  seen = await (await post("look", { at: asked, tree: state.request() })).json();
+  seen = await post("look", { at: asked, tree: state.request() }).then((response) => response.json(), (error) => {
+    if (seen && wanted === asked) wanted = seen.at; // so that steps go on from what is shown
+    throw error;
+  });
   const { frame, step } = seen.at;
   if (wanted === asked) wanted = seen.at;
   state.draw(seen.tree);
@@ -32,6 +37,7 @@ const look = latest(async () => {
   plot.mark(frame);
   if (!playing) history.replaceState(null, "", `#${frame}${step > 0 ? `:${step}` : ""}`);
   loadPicture();
+  if (stepsOwed !== 0 && wanted === seen.at) stepBy(0);
 });
 
 const state = new Tree(byId("state"), {
@@ -42,16 +48,22 @@ const state = new Tree(byId("state"), {
 // go takes a step of -1 for the frame's last.
 function go(frame, step = 0) {
   const nearest = nearestFrame(frame, frame < wanted.frame);
+  stepsOwed = 0;
   wanted = { frame: nearest, step: nearest === frame ? step : 0 };
   byId("scrub").value = byId("frame").value = nearest;
   look();
 }
 
-// stepBy goes from the moment on the screen, since only there is the number of steps known.
-function stepBy(by) {
+// stepBy goes from the moment on the screen, since only there is the number of steps known. Steps that
+// are asked for while another moment is on its way are owed until it has come.
+function stepBy(more) {
+  stepsOwed += more;
+  if (wanted !== seen?.at || stepsOwed === 0) return;
+  const by = Math.sign(stepsOwed), owed = stepsOwed - by;
   const { frame, step } = seen.at, to = (step || seen.steps.length + (by < 0 ? 1 : 0)) + by, other = nearestFrame(frame + by, by < 0);
   if (to >= 1 && to <= seen.steps.length) go(frame, to);
   else if (other !== frame) go(other, by);
+  stepsOwed = wanted === seen.at ? 0 : owed;
 }
 
 function play(on) {

@@ -18,10 +18,9 @@ function drawSteps({ at, steps }, choose) {
 
 async function drawPicture(frame) {
   const response = await post("picture", { frame });
-  if (response.status === 204) return false;
+  if (response.status === 204) return void (byId("picture-section").hidden = true);
   const pixels = new ImageData(new Uint8ClampedArray(await response.arrayBuffer()), Number(response.headers.get("Framerail-Width")));
   Object.assign(byId("picture"), { width: pixels.width, height: pixels.height }).getContext("2d").putImageData(pixels, 0, 0);
   show("picture-note", `of frame ${number(frame)}`);
   byId("picture-section").hidden = false;
-  return true;
 }
