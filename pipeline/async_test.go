@@ -60,6 +60,7 @@ func TestBacklogPolicies(t *testing.T) {
 		steps(t, p, 3)
 		want.stats.Name, want.stats.Enabled = "slow", true
 		same(t, "counters", p.Stats().Stages[1], want.stats)
+		close(g.proceed)
 		must(t, p.Close())
 		same(t, "the ticks that followed", g.rest(), want.ticks)
 	}
@@ -81,6 +82,7 @@ func TestAFullBacklogHoldsUpTheFrameAndIsNamed(t *testing.T) {
 		g.proceed <- struct{}{}
 		must(t, <-done)
 		same(t, "the cause at the limit", cause, 1)
+		close(g.proceed)
 		must(t, p.Close())
 		for _, tick := range g.rest() {
 			events = append(events, tick.Events...)

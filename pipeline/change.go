@@ -2,10 +2,14 @@ package pipeline
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"reflect"
 	"slices"
 	"strings"
+
+	"go.uber.org/atomic"
 
 	"github.com/framerail/framerail/internal/core"
 	"github.com/framerail/framerail/stage"
@@ -39,7 +43,8 @@ type Change struct {
 }
 
 // Changed is the event that tells of a [Change], in the first frame that it affects.
-// Name is a full one there. A phase that gives way to another is told of as disabled.
+// Name is a full one there. A phase is told of as enabled when it starts to run, also in the
+// first frame, and as disabled when it gives way to another.
 type Changed struct {
 	Change
 	Error string // why it and the others of its frame were refused; empty if they took effect
@@ -87,7 +92,8 @@ type recipe struct {
 	name    string // in full
 	scope   *Group
 	options []stage.Option
-	build   func(g *Group, arg string) error
+	build   func(g *Group, arg *json.Decoder) error
+	vetted  atomic.Bool // a load of it has been checked for loose ends
 }
 
 // Define adds a recipe, which a [Load] runs later to build a group in the scope. build, and
@@ -104,13 +110,10 @@ func Define[Arg any](in Scope, name string, build func(g *Group, arg Arg) error,
 	case slices.ContainsFunc(g.part.recipes, func(r *recipe) bool { return r.name == g.full(name) }):
 		g.refuse("recipe", name, "is defined twice")
 	}
-	g.part.recipes = append(g.part.recipes, &recipe{g.full(name), g, opts, func(g *Group, text string) error {
+	g.part.recipes = append(g.part.recipes, &recipe{name: g.full(name), scope: g, options: opts, build: func(g *Group, text *json.Decoder) error {
 		var arg Arg
-
-		if text != "" {
-			if err := json.Unmarshal([]byte(text), &arg); err != nil {
-				return fmt.Errorf("its argument %.100s is not a %T: %w", text, arg, err)
-			}
+		if err := text.Decode(&arg); err != nil && !errors.Is(err, io.EOF) {
+			return fmt.Errorf("its argument %.100s is not a %T: %w", g.part.load.Arg, arg, err)
 		}
 		return build(g, arg)
 	}})

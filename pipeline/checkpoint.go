@@ -182,7 +182,7 @@ func (c *changes) rewind(p *Pipeline, h *head) {
 	c.switches.Forget()
 	c.landings.Forget()
 	p.files.results.Forget()
-	c.attention.Store(len(c.queue) > 0)
+	c.attention.Store(len(c.queue) > 0 || h.Frame == 0)
 }
 
 // planOf returns the plan with just the checkpoint's loads, and the loading of those that were missing.
@@ -203,7 +203,7 @@ func (p *Pipeline) planOf(c *Checkpoint) (_ *plan, added *loading, _ error) {
 			missing = append(missing, load)
 		}
 	}
-	added = p.startLoading(missing, kept, c.head.Seed, nil, nil)
+	added = p.startLoading(missing, kept, c.head.Seed, nil)
 	if <-added.done; added.err != nil {
 		return nil, added, added.err
 	}

@@ -198,7 +198,7 @@ func keeping(pointer any) stage.Stage {
 func TestSaveSaysWhatStandsInItsWay(t *testing.T) {
 	var shared struct{ A, B int }
 	for want, add := range map[string]func(*pipeline.Pipeline){
-		`do not say what they keep: "a", "g/b"`: func(p *pipeline.Pipeline) { p.Add("a", numbers()); p.Group("g").Add("b", numbers()) },
+		`do not declare their state: "a", "g/b"`: func(p *pipeline.Pipeline) { p.Add("a", numbers()); p.Group("g").Add("b", numbers()) },
 		`"menu" is Presentation, but the simulation reads its int`: func(p *pipeline.Pipeline) {
 			p.Add("menu", numbers(), stage.Presentation())
 			p.Add("game", collect(new([]int)), stage.Stateless())

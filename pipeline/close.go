@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -152,8 +151,7 @@ func (p *Pipeline) closeStages() (err error) {
 			in.Close()
 		}
 	}
-	loadings := slices.Collect(maps.Values(p.changes.loadings))
-	for _, l := range loadings {
+	for _, l := range p.changes.loadings {
 		p.abandon(l)
 	}
 	stages := slices.DeleteFunc(slices.Clone(p.added), func(s *core.Stage) bool { return s == p.monitor.inInit })
@@ -163,7 +161,7 @@ func (p *Pipeline) closeStages() (err error) {
 		p.world.DiscardPending(p.number)
 	}
 	p.cancelContext()
-	errs = append(errs, p.journal.close(), p.files.close(), p.awaitRetiring(loadings))
+	errs = append(errs, p.journal.close(), p.files.close(), p.awaitRetiring())
 	// Deferred calls come last first, and all run even if one calls runtime.Goexit.
 	for _, s := range stages {
 		if slices.Contains(hung, s) {

@@ -6,8 +6,8 @@ func (p *Pipeline) ShuffleSchedule(seed uint64) { p.shuffle = seed }
 // AwaitLoads starts the loads that the next frame would, and returns once they can land in it.
 func (p *Pipeline) AwaitLoads() {
 	for _, r := range p.changes.queue {
-		if l := p.loadingOf(r); l != nil {
-			<-l.done
+		if r.has(OpLoad) || p.changes.loadings[r.ID] != nil {
+			<-p.loadingOf(r).done
 			p.changes.attention.Store(true)
 		}
 	}

@@ -45,6 +45,7 @@ type part struct {
 	mistakes []error
 	sealed   bool               // nothing more can be added
 	cancel   context.CancelFunc // of a load
+	recipe   *recipe            // likewise
 
 	anchors   *state.Anchors
 	typeError error // why its state can never be saved
@@ -61,7 +62,8 @@ func (p *Pipeline) Add(name string, s stage.Stage, opts ...stage.Option) { p.top
 func (p *Pipeline) Group(name string, opts ...stage.Option) *Group { return p.top.Group(name, opts...) }
 
 // Phases adds a group of groups, of which exactly one runs: the first that is added,
-// until a [Change] enables another. It panics once the pipeline has started.
+// until a [Change] enables another. It has no topics of its own, so what a phase shares
+// is shared with the pipeline. It panics once the pipeline has started.
 func (p *Pipeline) Phases(name string, opts ...stage.Option) *Group {
 	return p.top.Phases(name, opts...)
 }
@@ -156,7 +158,7 @@ func (g *Group) Group(name string, opts ...stage.Option) *Group {
 func (g *Group) child(part *part, name string, opts []stage.Option) *Group {
 	inner := &Group{p: g.p, part: part, parent: g, options: g.inherited()}
 	core.Apply(&inner.options, opts)
-	inner.core = &core.Group{Name: g.full(name), Parent: g.core, Disabled: inner.options.Disabled}
+	inner.core = &core.Group{Name: g.full(name), Parent: g.core, Phase: g.phases, Disabled: inner.options.Disabled}
 	if name == "" || strings.Contains(name, "/") {
 		inner.options.Mistakes = append(inner.options.Mistakes, `needs a name, with no "/" in it`)
 	}
@@ -173,7 +175,7 @@ func (g *Group) child(part *part, name string, opts []stage.Option) *Group {
 // Phases adds a group of phases inside this one: see [Pipeline.Phases].
 func (g *Group) Phases(name string, opts ...stage.Option) *Group {
 	inner := g.Group(name, opts...)
-	inner.phases = true
+	inner.phases, inner.core.SharesAll = true, true
 	return inner
 }
 
@@ -190,6 +192,13 @@ func ShareTopic[T any](g *Group, topics ...stage.Topic) {
 	for _, topic := range topics {
 		g.core.Shared[core.TopicKey{Type: reflect.TypeFor[T](), Name: string(topic)}] = true
 	}
+}
+
+// ShareAllTopics leaves the group no topics of its own: its stages hear, draw and play as
+// they would in the scope around it. That suits a phase. Groups inside it still have their own.
+func (g *Group) ShareAllTopics() {
+	g.mustBeBuilding("ShareAllTopics")
+	g.core.SharesAll = true
 }
 
 // lookUp returns the full name that a name means inside g: that of the innermost scope which has it.
@@ -217,13 +226,17 @@ func (p *part) initStages(init func(*core.Stage) error, stopped func() bool) (fa
 	return failures
 }
 
+func (p *part) checkTypes() {
+	for i := 0; i < len(p.stages) && p.typeError == nil; i++ {
+		p.typeError = p.stages[i].CheckTypes()
+	}
+}
+
 // anchor notes where the part's state is now, so that a checkpoint from elsewhere loads in place.
 func (p *part) anchor(known state.Scope) {
 	var roots []state.Root
 	for _, s := range p.stages {
-		if roots = append(roots, s.Roots()...); p.typeError == nil {
-			p.typeError = s.CheckTypes()
-		}
+		roots = append(roots, s.Roots()...)
 	}
 	if p.typeError != nil || slices.ContainsFunc(p.stages, (*core.Stage).Silent) {
 		roots = nil // no checkpoint will ever hold it

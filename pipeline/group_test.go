@@ -4,17 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
-	"go.uber.org/atomic"
-
-	"github.com/framerail/framerail/eventbus"
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage"
 )
@@ -95,12 +89,13 @@ func TestExactlyOnePhaseRunsInEveryFrame(t *testing.T) {
 	game := h.Phases("game")
 	must(t, errors.Join(phase(game.Group("menu"), "m"), phase(game.Group("paused"), "p")))
 	pipeline.Define(game, "level", phase)
-	same(t, "pausing", h.change(pipeline.Enable("game/paused")), "disable game/menu;enable game/paused;")
+	same(t, "pausing", h.change(pipeline.Enable("game/paused")), "enable game/menu;disable game/menu;enable game/paused;")
 	same(t, "loading", h.change(pipeline.Load("game/level", "1"), pipeline.Enable("game/level")), "load game/level;disable game/paused;enable game/level;")
 	same(t, "swapping", h.change(pipeline.Unload("game/level"), pipeline.Load("game/level", "2").As("next"), pipeline.Enable("game/next")), "unload game/level;load game/next;enable game/next;")
 	mentions(t, h.change(pipeline.Disable("game/next")), "is a phase")
-	same(t, "leaving", h.change(pipeline.Unload("game/next")), "unload game/next;enable game/menu;")
-	same(t, "frames", ran, "mpp112222m")
+	same(t, "restarting", h.change(pipeline.Unload("game/next"), pipeline.Load("game/level", "3").As("next")), "unload game/next;load game/next;enable game/next;")
+	same(t, "leaving, twice over", h.change(pipeline.Unload("game/next"), pipeline.Unload("game/next")), "unload game/next;unload game/next;enable game/menu;")
+	same(t, "frames", ran, "mpp11222233m")
 }
 
 func TestSubstepsShareTheFrameAndPassEventsOn(t *testing.T) {
@@ -158,157 +153,46 @@ func TestAFailedSubstepEndsThoseOfItsFrame(t *testing.T) {
 	}
 }
 
-type counted struct {
-	stage.Func
-	init   func(*stage.Setup) error
-	closed *atomic.Int64
-}
-
-func (c counted) Init(s *stage.Setup) error { return c.init(s) }
-
-func (c counted) Close() error {
-	c.closed.Inc()
-	return nil
-}
-
-func TestABadChangeLeavesThePlanAsItWas(t *testing.T) {
+func TestChangesFromTimersAndInboxesUseTheNamesOfTheirGroup(t *testing.T) {
 	h := newStagehand(t, pipeline.Config{})
-	var opened, closed atomic.Int64
-	pipeline.Define(h, "level", func(g *pipeline.Group, fault string) error {
-		g.Add("good", counted{init: func(*stage.Setup) error { opened.Inc(); return nil }, closed: &closed})
-		g.Add("bad", stage.New(func(s *stage.Setup) stage.Func {
-			switch fault {
-			case "init":
-				s.Fail(errors.New("no such map"))
-			case "exit":
-				runtime.Goexit()
-			case "cycle":
-				s.Apply(stage.After("told"), stage.Before("told"))
-			case "main":
-				s.Apply(stage.Main())
-			}
+	var inbox *pipeline.Inbox[pipeline.Change]
+	for _, name := range []string{"left", "right"} {
+		phases := h.Phases(name)
+		phases.Group("splash").Add("timer", stage.New(func(s *stage.Setup) stage.Func {
+			stage.Timers[pipeline.Change](s).After(time.Millisecond, pipeline.Enable("menu"))
 			return nil
 		}))
-		if fault == "panic" {
-			panic("out of luck")
-		}
-		return nil
-	})
-	before, err := h.Plan()
-	must(t, err)
-	for want, change := range map[string]pipeline.Change{
-		`did you mean "level"`: pipeline.Load("lewel", ""), "is not a string": pipeline.Load("level", 3), "not plain": pipeline.Load("level", struct{ n int }{1}),
-		"no such map": pipeline.Load("level", "init"), "Goexit": pipeline.Load("level", "exit"), "cycle": pipeline.Load("level", "cycle"),
-		"is Main": pipeline.Load("level", "main"), "out of luck": pipeline.Load("level", "panic"), "name of another": pipeline.Load("level", "").As("told"),
-		"no load made": pipeline.Unload("told"), `did you mean "told"`: pipeline.Enable("tolled"), "has no Op": {},
-	} {
-		mentions(t, h.change(pipeline.Disable("told"), change), want, "disable told")
+		inbox = pipeline.NewInbox[pipeline.Change](phases.Group("menu"), "back")
 	}
-	after, err := h.Plan()
-	must(t, errors.Join(err, h.Close()))
-	same(t, "the plan", after.Stages, before.Stages)
-	same(t, "stages closed", closed.Load(), opened.Load())
+	steps(t, h.Pipeline, 2)
+	must(t, inbox.Post(pipeline.Enable("splash")))
+	same(t, "answers", h.change(), "disable left/splash;enable left/menu;disable right/splash;enable right/menu;disable right/menu;enable right/splash;")
 }
 
-func TestASlowLoadMakesNoFrameLateAndLaterChangesKeepTheirOrder(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		h := newStagehand(t, pipeline.Config{Frames: 120})
-		var closed atomic.Int64
-		pipeline.Define(h, "level", func(g *pipeline.Group, wait time.Duration) error {
-			g.Add("slow", counted{closed: &closed, init: func(s *stage.Setup) error {
-				select {
-				case <-time.After(wait):
-				case <-s.Context().Done():
-				}
-				return nil
-			}})
-			return nil
-		})
-		h.Add("other", numbers())
-		result := background(t, h.Pipeline)
-		for _, change := range []pipeline.Change{pipeline.Load("level", time.Second), pipeline.Unload("level"), pipeline.Disable("other"), pipeline.Load("level", time.Hour)} {
-			must(t, h.changes.Post(change))
-			time.Sleep(100 * time.Millisecond)
-		}
-		must(t, result())
-		same(t, "what happened", fmt.Sprint(h.told[0].Op, h.told[1].Op, h.told[2].Op, len(h.told), h.Stats().Missed, closed.Load()), "disable load unload 3 0 2")
-	})
-}
-
-func TestLoadsRecordReplayAndRestore(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "run.journal")
-	build := func() (*stagehand, *[]string, *atomic.Pointer[pipeline.Inbox[int]]) {
-		h, got, inbox := newStagehand(t, pipeline.Config{}), new([]string), new(atomic.Pointer[pipeline.Inbox[int]])
-		h.Add("reader", stage.New(func(s *stage.Setup) stage.Func {
-			s.State("got", got)
-			in := stage.Read[string](s)
-			return do(func() { *got = append(*got, in.Events()...) })
-		}), stage.After("shop"))
-		pipeline.Define(h, "shop", func(g *pipeline.Group, factor int) error {
-			inbox.Store(pipeline.NewInbox[int](g, "door"))
-			pipeline.Define(g, "annex", addExchange)
-			return addExchange(g, factor)
-		})
-		h.HashRun()
-		return h, got, inbox
+func TestAPhaseSharesWithThePipelineAndAForgottenShareIsLogged(t *testing.T) {
+	var log logBook
+	h := newStagehand(t, pipeline.Config{Logger: log.logger()})
+	h.Add("keys", numbers())
+	h.Add("speaker", collect(new([]int)))
+	game, heard := h.Phases("game"), []int{}
+	menu, idle := game.Group("menu"), game.Group("idle")
+	pipeline.ShareTopic[int](menu)
+	idle.ShareAllTopics()
+	menu.Add("ears", collect(&heard), stage.After("keys"))
+	idle.Add("ears", collect(&heard), stage.After("keys"))
+	pipeline.Define(game, "deaf", func(g *pipeline.Group, _ int) error { g.Add("ears", collect(&heard)); return nil })
+	pipeline.Define(game, "mute", func(g *pipeline.Group, _ int) error { g.Add("voice", numbers()); return nil })
+	h.change(pipeline.Enable("game/idle"))
+	same(t, "what the phases heard, and the log", []any{heard, log.String()}, []any{[]int{0, 1}, ""})
+	for _, s := range h.Stats().Stages {
+		same(t, "events dropped by "+s.Name, s.DroppedEvents, 0)
 	}
-	h, got, inbox := build()
-	h.Record(path, pipeline.RecordOptions{})
-	var c pipeline.Checkpoint
-	h.change(pipeline.Load("shop", 2))
-	must(t, inbox.Load().Post(500))
-	h.change(pipeline.Load("shop/annex", 3))
-	must(t, h.Save(&c))
-	saved := slices.Clone(*got)
-	same(t, "unloading", h.change(pipeline.Unload("shop")), "unload shop;")
-	same(t, "a post to its inbox", inbox.Load().Post(1), eventbus.ErrClosed)
-	must(t, h.Restore(&c))
-	same(t, "restored", *got, saved)
-	must(t, errors.Join(inbox.Load().Post(700), h.Step(), h.Close()))
-	mentions(t, *got, "shop=1000/2", "shop=1400/2", "shop/annex=12/1")
-
-	again, replayed, _ := build()
-	again.Replay(path, pipeline.ReplayOptions{})
-	must(t, again.Run(t.Context()))
-	same(t, "the replay", []any{*replayed, again.RunHash()}, []any{*got, h.RunHash()})
-	_, err := pipeline.Check(t.Context(), func() (*pipeline.Pipeline, error) { h, _, _ := build(); return h.Pipeline, nil }, pipeline.CheckOptions{Journal: path, Repeats: 2})
-	must(t, err)
-}
-
-func TestUnloadedGroupsLeaveNothingBehind(t *testing.T) {
-	h := newStagehand(t, pipeline.Config{Threads: 2, Pace: pipeline.Free})
-	var closed atomic.Int64
-	pipeline.Define(h, "level", func(g *pipeline.Group, _ int) error {
-		pipeline.NewInbox[int](g, "door")
-		g.Add("clock", counted{closed: &closed, init: func(s *stage.Setup) error {
-			s.State("map", new([1000]int))
-			stage.Timers[int](s).Every(time.Millisecond, 1)
-			stage.Publish[ledger](s)
-			return nil
-		}})
-		g.Add("job", reading(func(*stage.Frame, []int) {}), stage.Async(stage.Drop), stage.Stateless())
-		return nil
-	})
-	loads := int64(0)
-	measure := func(n int) (heap uint64, goroutines int) {
-		for range n {
-			loads++
-			name := fmt.Sprint("level ", loads)
-			h.change(pipeline.Load("level", 0).As(name))
-			if h.change(pipeline.Unload(name)); loads%50 == 0 { // Go keeps the memory of as many goroutines as it ever had
-				eventually(t, "the closes", func() bool { return closed.Load() == loads && !someStackHas("closeParts") })
-			}
-		}
-		runtime.GC()
-		var m runtime.MemStats
-		runtime.ReadMemStats(&m)
-		return m.HeapAlloc, runtime.NumGoroutine()
+	for range 2 {
+		h.change(pipeline.Load("game/deaf", 0), pipeline.Load("game/mute", 0))
+		h.change(pipeline.Unload("game/deaf"), pipeline.Unload("game/mute"))
 	}
-	heap, goroutines := measure(100)
-	later, laterGoroutines := measure(sized(10_000, 500))
-	if later > heap+96<<10 || laterGoroutines > goroutines+2 {
-		t.Errorf("from %d bytes and %d goroutines to %d and %d", heap, goroutines, later, laterGoroutines)
-	}
+	mentions(t, log.String(), `stage=game/deaf/ears reads="int in game/deaf" from=keys`, `stage=game/mute/voice writes="int in game/mute"`)
+	same(t, "lines in the log", strings.Count(log.String(), "\n"), 2)
 }
 
 func ExampleShareTopic() {

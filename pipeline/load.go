@@ -1,15 +1,18 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
+	"github.com/framerail/framerail/internal/codec"
 	"github.com/framerail/framerail/internal/core"
 	"github.com/framerail/framerail/internal/suggest"
 )
@@ -20,12 +23,27 @@ type loading struct {
 	cancels   []context.CancelFunc // one for each part
 	abandoned bool
 	done      chan struct{}
-	parts     []*part // set, like err, once done is closed
+	parts     []*part // set, like err and draft, once done is closed
 	err       error
+	draft     draft
+}
 
-	// The plan that follows is made beside the frames too. It holds if no other change comes first.
+// A draft is the plan that follows from a request. It is made beside the frames, and
+// holds if no other change comes first.
+type draft struct {
 	from, next *plan
 	gone       []*part
+	err        error
+}
+
+// draftFrom returns the draft for the plan that runs now. The loading has ended well, or is nil.
+func (l *loading) draftFrom(now *plan, list []Change) draft {
+	if l == nil {
+		return now.after(list, nil)
+	} else if l.draft.from != now {
+		l.draft = now.after(list, l.parts)
+	}
+	return l.draft
 }
 
 // newContext returns the context of a part's stages, which ends with the part.
@@ -39,19 +57,12 @@ func (l *loading) newContext(parent context.Context, of *part) (ctx context.Cont
 	return ctx
 }
 
-func (l *loading) finished() bool {
-	select {
-	case <-l.done:
-		return true
-	default:
-		return false
-	}
-}
-
-// startLoading builds the loads on a goroutine of its own. A load may use a recipe of the given parts, or of an earlier load.
-func (p *Pipeline) startLoading(loads []Change, known []*part, seed uint64, from *plan, request []Change) *loading {
-	l := &loading{from: from, done: make(chan struct{}), err: errors.New("a recipe or an Init called runtime.Goexit")}
-	known = slices.Clone(known)
+// startLoading builds the loads among the changes, on a goroutine of its own. A load may use a recipe
+// of the known parts, or of an earlier load. Given a plan, it also drafts the one that follows.
+func (p *Pipeline) startLoading(list []Change, known []*part, seed uint64, from *plan) *loading {
+	l := &loading{done: make(chan struct{}), err: errors.New("a recipe or an Init called runtime.Goexit")}
+	// The argument in a journal or a checkpoint may be an older program's.
+	closings, strict := slices.Clone(p.retiring.pending()), from != nil && !p.world.Following()
 	go func() {
 		defer p.world.Idle.Unpark()
 		defer p.changes.attention.Store(true)
@@ -61,24 +72,36 @@ func (p *Pipeline) startLoading(loads []Change, known []*part, seed uint64, from
 				l.err = fmt.Errorf("a recipe panicked: %v\n%s", cause, debug.Stack())
 			}
 		}()
-		var err error
-		for i := 0; i < len(loads) && err == nil; i++ {
-			next := &part{load: loads[i]}
-			ctx := l.newContext(p.world.Context, next)
-			l.parts = append(l.parts, next)
-			if err = next.build(ctx, known, seed); err != nil {
-				err = fmt.Errorf("loading %q: %w", loads[i].Name, err)
+		for _, change := range list {
+			if change.Op != OpLoad {
+				continue
 			}
-			known = append(known, next)
+			next := &part{load: change}
+			ctx := l.newContext(p.world.Context, next)
+			for _, c := range closings { // they may hold a port or a file that it needs
+				c.await(ctx, c.began+p.config.Watchdog)
+			}
+			l.parts = append(l.parts, next)
+			if err := next.build(ctx, known, seed, strict); err != nil {
+				l.err = fmt.Errorf("loading %q: %w", change.Name, err)
+				return
+			}
+			known = append(slices.Clip(known), next)
 		}
-		if l.err = err; err == nil && from != nil {
-			l.next, l.gone, _ = from.after(request, l.parts) // thread 0 finds any mistakes again
+		if from != nil {
+			l.draft = from.after(list, l.parts)
 		}
+		for _, part := range l.parts {
+			if l.draft.next != nil && !part.recipe.vetted.Swap(true) {
+				p.warnOfLooseEnds(l.draft.next, part)
+			}
+		}
+		l.err = nil
 	}()
 	return l
 }
 
-func (p *part) build(ctx context.Context, known []*part, seed uint64) error {
+func (p *part) build(ctx context.Context, known []*part, seed uint64, strict bool) error {
 	defer func() { p.sealed = true }()
 	r := findRecipe(known, p.load.Recipe)
 	if r == nil {
@@ -93,9 +116,18 @@ func (p *part) build(ctx context.Context, known []*part, seed uint64) error {
 	if p.load.mistake != "" {
 		return errors.New(p.load.mistake)
 	}
-	g := r.scope.child(p, strings.TrimPrefix(p.load.Name, r.scope.Name()+"/"), r.options)
-	g.core.Disabled = g.core.Disabled || r.scope.phases
-	if err := r.build(g, p.load.Arg); err != nil {
+	name := p.load.Name
+	if r.scope.core != nil {
+		name = strings.TrimPrefix(name, r.scope.Name()+"/")
+	}
+	g, arg := r.scope.child(p, name, r.options), json.NewDecoder(strings.NewReader(p.load.Arg))
+	if p.recipe, g.core.Disabled = r, g.core.Disabled || r.scope.phases; strict {
+		arg.DisallowUnknownFields()
+	}
+	if err := cmp.Or(ctx.Err(), join(p.mistakes...)); err != nil {
+		return err
+	}
+	if err := r.build(g, arg); err != nil {
 		return err
 	}
 	stopped := func() bool { return ctx.Err() != nil }
@@ -103,87 +135,46 @@ func (p *part) build(ctx context.Context, known []*part, seed uint64) error {
 	if err := join(slices.Concat(failures, p.check(), []error{ctx.Err()})...); err != nil {
 		return err
 	}
+	p.checkTypes()
 	p.anchor(scopeOf(known))
 	return nil
 }
 
-// retiring is the goroutines that close parts beside the frames.
-type retiring struct {
-	running sync.WaitGroup
-	mu      sync.Mutex
-	errs    []error
-}
-
-// abandon cancels a loading, and closes what it has made.
-func (p *Pipeline) abandon(l *loading) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.abandoned = true
-	for _, cancel := range l.cancels {
-		cancel()
+// unfit returns why a run that is hashed, recorded or shared could not go on with the draft, or nil.
+// The load then fails, where otherwise the run would.
+func (p *Pipeline) unfit(d draft, loaded []*part) error {
+	j := p.journal
+	if j == nil || d.err != nil {
+		return nil
 	}
-	p.retiring.running.Go(func() {
-		<-l.done
-		p.closeParts(l.parts)
-	})
-}
-
-// retire closes parts that have left the plan.
-func (p *Pipeline) retire(parts []*part) {
-	for _, part := range parts {
-		for _, s := range part.stages {
-			s.BeginDrain()
+	shared := p.match != nil && p.match.net != nil
+	if d.next.unsaveable != nil && (shared || p.recovers || j.recorder != nil && j.recorder.Keep > 0) {
+		return fmt.Errorf("netplay, Recover and RecordOptions.Keep need a plan that can be saved: %w", d.next.unsaveable)
+	}
+	var mistakes []error
+	encodes := func(owner string, t reflect.Type) {
+		if _, err := codec.For(t); err != nil {
+			mistakes = append(mistakes, fmt.Errorf("the %v of %q cannot be recorded: %w", t, owner, err))
 		}
 	}
-	if len(parts) > 0 {
-		p.retiring.running.Go(func() { p.closeParts(parts) })
-	}
-}
-
-func (p *Pipeline) closeParts(parts []*part) {
-	var stages, hung []*core.Stage
-	for _, part := range parts {
-		defer part.cancel()
+	for _, part := range loaded {
 		for _, in := range part.inboxes {
-			in.Close()
+			if about := in.Stream().About(); j.recorder != nil || shared && d.next.simulationReads(core.TopicOf(in)) {
+				encodes(about.Owner, about.Type)
+			}
 		}
-		stages = append(stages, part.stages...)
-	}
-	report := func(s *core.Stage, err error) {
-		if err != nil {
-			s.Logger().Error("stage failed as it was unloaded", "error", err)
-			p.retiring.mu.Lock()
-			defer p.retiring.mu.Unlock()
-			if len(p.retiring.errs) < suggestedMistakes {
-				p.retiring.errs = append(p.retiring.errs, err)
+		for _, s := range part.stages {
+			for _, key := range s.Writes {
+				if s.Outside() && (j.recorder != nil || shared && d.next.simulationReads(key)) {
+					encodes(s.Name, key.Type)
+				}
+			}
+			for _, offered := range s.States {
+				if t := reflect.TypeOf(offered.Value); !offered.Saved && !s.Outside() && !s.Presentation && t.Kind() == reflect.Pointer {
+					encodes(s.Name, t.Elem())
+				}
 			}
 		}
 	}
-	for _, s := range stages {
-		if !s.Drain(p.config.Watchdog, p.config.Watchdog) {
-			hung = append(hung, s)
-			report(s, p.hangError([]*core.Stage{s}))
-		}
-	}
-	// Deferred calls come last first, and all run even if one calls runtime.Goexit.
-	for _, s := range stages {
-		if slices.Contains(hung, s) {
-			defer s.Abandon()
-		} else {
-			defer func() { report(s, s.Close()) }()
-		}
-	}
-}
-
-// awaitRetiring follows the abandoning of every loading. It gives up on one whose Init hangs.
-func (p *Pipeline) awaitRetiring(loadings []*loading) error {
-	for _, l := range loadings {
-		select {
-		case <-l.done:
-		case <-time.After(p.config.Watchdog):
-			return fmt.Errorf("pipeline: a group that was loading was left running: %w", ErrHung)
-		}
-	}
-	p.retiring.running.Wait()
-	return join(p.retiring.errs...)
+	return join(mistakes...)
 }

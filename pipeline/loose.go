@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -10,47 +9,72 @@ import (
 	"github.com/framerail/framerail/internal/suggest"
 )
 
-// warnOfLooseEnds logs the topics that were probably meant to be joined. Each is
-// allowed, since a stage may read what only some programs write.
-func (p *Pipeline) warnOfLooseEnds() {
-	read, writers := map[core.TopicKey]bool{changeTopic: true, saveTopic: true, loadTopic: true}, map[core.TopicKey]string{}
+// warnOfLooseEnds logs a part's topics that were probably meant to be joined to others. Each is
+// allowed, since a stage may read what only some programs write. Any goroutine may call it.
+func (p *Pipeline) warnOfLooseEnds(plan *plan, of *part) {
+	readers, writers := map[core.TopicKey]string{changeTopic: "", saveTopic: "", loadTopic: ""}, map[core.TopicKey]string{}
 	var written []core.TopicKey
-	note := func(key core.TopicKey, by string) {
-		if _, known := writers[key]; !known {
-			writers[key], written = by, append(written, key)
+	note := func(name string, keys ...core.TopicKey) {
+		for _, key := range keys {
+			if _, known := writers[key]; !known {
+				writers[key], written = name, append(written, key)
+			}
 		}
 	}
-	for _, in := range p.plan.inboxes {
-		note(in.Stream().About().Topic, in.Stream().About().Owner)
+	for _, in := range plan.inboxes {
+		note(in.Stream().About().Owner, core.TopicOf(in))
 	}
-	for _, s := range p.plan.stages {
-		for _, key := range s.Reads {
-			read[key] = true
+	for _, n := range plan.nodes {
+		for _, key := range n.Reads {
+			readers[key] = n.Name
 		}
-		for _, key := range s.Writes {
-			note(key, s.Name)
-		}
+		note(n.Name, n.Writes...)
 	}
-	for _, in := range p.plan.inboxes {
+	unread := func(key core.TopicKey) bool { _, known := readers[key]; return !known }
+	for _, in := range of.inboxes {
 		// A recipe's stages may read it later.
-		if _, isInbox := in.(*core.Inbox); isInbox && in.Stream().About().Owner != rollback.PresenceInbox && !read[in.Stream().About().Topic] && len(p.top.part.recipes) == 0 {
+		if _, isInbox := in.(*core.Inbox); isInbox && in.Stream().About().Owner != rollback.PresenceInbox && unread(core.TopicOf(in)) && len(of.recipes) == 0 && of.recipe == nil {
 			p.config.Logger.Warn("nothing reads this inbox's topic, so its posts will be discarded; an inbox's name is not its topic, which pipeline.Topic sets",
-				"inbox", in.Stream().About().Owner, "topic", in.Stream().About().Topic)
+				"inbox", in.Stream().About().Owner, "topic", core.TopicOf(in))
 		}
 	}
 	warned := 0
-	for _, s := range p.plan.stages {
+	warn := func(s *core.Stage, message string, args ...any) {
+		warned++
+		s.Logger().Warn(message, args...)
+	}
+	for _, s := range of.stages {
 		for _, key := range s.Reads {
-			if _, known := writers[key]; known || warned == suggestedMistakes || p.world.Follow != nil || key == changedTopic || key == fileTopic {
+			if _, known := writers[key]; known || warned >= suggestedMistakes || p.world.Follow != nil || key == changedTopic || key == fileTopic {
 				continue
 			}
-			if i := slices.IndexFunc(written, func(other core.TopicKey) bool { return !read[other] && near(key, other) }); i >= 0 {
-				warned++
-				s.Logger().Warn("nothing writes a topic that this stage reads, and nothing reads one like it",
-					"reads", key, "unread", written[i], "from", writers[written[i]])
+			if outer, found := around(key, writers); found {
+				warn(s, "this stage will get no events on a topic, since the writer is outside its group; call pipeline.ShareTopic on the group", "reads", key, "from", outer)
+			} else if i := slices.IndexFunc(written, func(other core.TopicKey) bool { return unread(other) && near(key, other) && !inside(other, key) }); i >= 0 {
+				warn(s, "this stage reads a topic that nothing writes; did you mean the similar one that nothing reads?", "reads", key, "unread", written[i], "from", writers[written[i]])
+			}
+		}
+		for _, key := range s.Writes {
+			if outer, found := around(key, readers); found && unread(key) && warned < suggestedMistakes {
+				warn(s, "this stage's events on a topic will reach no one, since the reader is outside its group; call pipeline.ShareTopic on the group", "writes", key, "to", outer)
 			}
 		}
 	}
+}
+
+// around returns who has the same topic as key in the nearest scope around its own.
+func around(key core.TopicKey, owners map[core.TopicKey]string) (owner string, found bool) {
+	for key.Scope != "" && !found {
+		key.Scope = key.Scope[:max(strings.LastIndexByte(key.Scope, '/'), 0)]
+		owner, found = owners[key]
+	}
+	return owner, found
+}
+
+// inside reports whether a is b's topic as a group inside b's scope has it.
+func inside(a, b core.TopicKey) bool {
+	_, found := around(a, map[core.TopicKey]string{b: ""})
+	return found
 }
 
 // near reports whether two topics differ in one way only: by name, by group, by a
@@ -64,79 +88,4 @@ func near(a, b core.TopicKey) bool {
 		return name[strings.IndexByte(name, '.')+1:]
 	}
 	return a.Name == b.Name && a.Scope == b.Scope && bare(a) == bare(b)
-}
-
-// findUnsaveable returns why the linked plan cannot be saved, or nil.
-func (p *plan) findUnsaveable() error {
-	var silent []string
-	var reasons []error
-	presents := false
-	for _, s := range p.stages {
-		if s.Silent() {
-			silent = append(silent, fmt.Sprintf("%q", s.Name))
-		}
-		if presents = presents || s.Presentation && len(s.Mutates) > 0; s.Saved() || !s.Presentation && !s.Async {
-			continue
-		}
-		key, leaks := s.Leak()
-		if !leaks && s.Presentation && slices.Contains(s.Writes, changeTopic) {
-			key, leaks = changeTopic, true
-		}
-		if leaks && s.Presentation {
-			reasons = append(reasons, fmt.Errorf("stage %q is Presentation, but the simulation reads its %v; post that to an inbox instead", s.Name, key))
-		} else if leaks {
-			reasons = append(reasons, fmt.Errorf("stage %q is Async and declares neither State nor Stateless, but the simulation reads its %v", s.Name, key))
-		}
-	}
-	if len(silent) > 0 {
-		const most = 20
-		if more := len(silent) - most; more > 0 {
-			silent = append(silent[:most], fmt.Sprintf("and %d more", more))
-		}
-		reasons = append(reasons, fmt.Errorf("these stages do not say what they keep: %s; give each Setup.State, stage.Stateless or stage.Presentation", strings.Join(silent, ", ")))
-	}
-	for _, part := range p.parts {
-		reasons = append(reasons, part.typeError)
-	}
-	if presents {
-		reasons = append(reasons, p.presentationMutates()...)
-	}
-	if err := join(reasons...); err != nil {
-		return fmt.Errorf("%w: %w", ErrUnsaveable, err)
-	}
-	return nil
-}
-
-func (p *plan) presentationMutates() (reasons []error) {
-	owned := func(s *core.Stage) (pointers []any) {
-		for _, declared := range s.States {
-			if declared.Saved {
-				pointers = append(pointers, declared.Value)
-			}
-		}
-		return slices.Concat(pointers, s.Uses, s.Mutates)
-	}
-	var all []any
-	for _, s := range p.stages {
-		all = append(all, owned(s)...)
-	}
-	regions, owners := regionsOf(slices.Values(all)), map[*region]*core.Stage{}
-	for _, s := range p.stages {
-		for _, pointer := range owned(s) {
-			for _, r := range regions[pointer].inner {
-				if s.Saved() {
-					owners[r] = s
-				}
-			}
-		}
-	}
-	for _, s := range p.stages {
-		for _, pointer := range s.Mutates {
-			inner := regions[pointer].inner
-			if i := slices.IndexFunc(inner, func(r *region) bool { return owners[r] != nil }); s.Presentation && i >= 0 {
-				reasons = append(reasons, fmt.Errorf("stage %q is Presentation, but Mutates a %T that stage %q has in the simulation", s.Name, pointer, owners[inner[i]].Name))
-			}
-		}
-	}
-	return reasons
 }

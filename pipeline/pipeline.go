@@ -142,6 +142,7 @@ func (p *Pipeline) compile(own *part) error {
 	if w.Context.Err() != nil {
 		return cmp.Or(join(append(own.mistakes, slices.DeleteFunc(failures, gaveWay)...)...), ErrStopped)
 	}
+	own.checkTypes()
 	plan, mistakes := newPlan([]*part{own})
 	if err := join(slices.Concat(failures, own.check(), mistakes)...); err != nil {
 		return err
@@ -152,7 +153,8 @@ func (p *Pipeline) compile(own *part) error {
 	own.anchor(nil)
 	p.watch.prepare(p)
 	p.link(plan, 0)
-	p.warnOfLooseEnds()
+	p.warnOfLooseEnds(plan, own)
+	p.changes.attention.Store(slices.ContainsFunc(own.groups, func(g *Group) bool { return g.phases })) // to tell of the first phases
 	if p.recovers && plan.unsaveable != nil {
 		return plan.unsaveable
 	}

@@ -31,6 +31,7 @@ type plan struct {
 	hasMain    bool
 	waiters    []int // the tasks whose stages sleep in every frame
 	unsaveable error
+	simulated  map[core.TopicKey]bool // made when simulationReads first needs it
 }
 
 // A node is a stage in a plan.
@@ -75,6 +76,7 @@ func newPlan(parts []*part) (*plan, []error) {
 	}
 	c.orderConflicts()
 	c.findAncestors()
+	c.unsaveable = c.findUnsaveable()
 	return c.plan, nil
 }
 

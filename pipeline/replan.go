@@ -7,14 +7,12 @@ package pipeline
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"go.uber.org/atomic"
 
 	"github.com/framerail/framerail/internal/core"
-	"github.com/framerail/framerail/internal/suggest"
 	"github.com/framerail/framerail/internal/untyped"
 )
 
@@ -46,7 +44,7 @@ type changes struct {
 
 func (c *changes) init(w *core.World) {
 	c.switches, c.landings = core.NewControls[core.Switch](w, "(switches)"), core.NewControls[landing](w, "(loads)")
-	c.notices = core.NewNotices[Changed](w, changedTopic)
+	c.notices, c.loadings = core.NewNotices[Changed](w, changedTopic), map[uint64]*loading{}
 }
 
 func (c *changes) pending() bool { return c.attention.Load() || c.switches.Waiting() }
@@ -55,20 +53,31 @@ func (c *changes) pending() bool { return c.attention.Load() || c.switches.Waiti
 func (p *Pipeline) collectChanges(frame uint64) {
 	var list []Change
 	for _, source := range p.changes.sources {
-		for _, change := range core.EventsIn[Change](source, frame) {
+		for i, change := range core.EventsIn[Change](source, frame) {
 			scope := &p.top
-			if s := source.Stage; s != nil {
-				scope = p.plan.nodes[s.Index].home
+			if g := p.world.Origin(source, i); g != nil {
+				scope = p.plan.groups[g.Name]
 			}
 			list = append(list, p.inFull(scope, change, list))
 		}
 	}
 	if c := &p.changes; list != nil {
 		c.requests++
-		c.queue = append(c.queue, request{c.requests, list})
+		r := request{c.requests, list}
+		if len(c.queue) == 0 && r.has(OpUnload) && !r.has(OpLoad) && !p.world.Guessing() {
+			p.loadingOf(r) // so that the next plan is drafted between the two frames
+		}
+		c.queue = append(c.queue, r)
 		c.attention.Store(true)
 	}
 }
+
+func (r request) has(op Op) bool {
+	return slices.ContainsFunc(r.Changes, func(c Change) bool { return c.Op == op })
+}
+
+// replans reports whether a request loads or unloads, which a guessed frame must not.
+func (r request) replans() bool { return r.has(OpLoad) || r.has(OpUnload) }
 
 // inFull gives a change the names that it means in the scope.
 func (p *Pipeline) inFull(scope *Group, c Change, earlier []Change) Change {
@@ -93,7 +102,9 @@ func (p *Pipeline) inFull(scope *Group, c Change, earlier []Change) Change {
 // applyChanges comes before a frame's gather. In a replay the controls have been fed.
 func (p *Pipeline) applyChanges(frame uint64) error {
 	c, replaying := &p.changes, p.world.Following()
-	c.attention.Store(false)
+	if c.attention.Store(false); frame == 0 {
+		p.announceFirstPhases(frame, p.top.part)
+	}
 	for _, s := range c.switches.Take(frame, replaying) {
 		change := Disable(s.Stage)
 		if s.On {
@@ -102,8 +113,16 @@ func (p *Pipeline) applyChanges(frame uint64) error {
 		p.commit(frame, []Change{change}, nil)
 	}
 	for _, r := range c.queue {
-		if l := c.loadings[r.ID]; l != nil && l.finished() && !replaying {
-			_ = c.landings.Post(landing{r.ID, errorText(l.err)}) // there is room for the whole queue
+		if l := c.loadings[r.ID]; l == nil || !isClosed(l.done) || !r.has(OpLoad) {
+			continue
+		} else if replaying {
+			c.attention.Store(p.world.Resuming) // it may land in the first live frame
+		} else {
+			err := l.err
+			if err == nil {
+				err = p.unfit(l.draftFrom(p.plan, r.Changes), l.parts)
+			}
+			_ = c.landings.Post(landing{r.ID, errorText(err)}) // there is room for the whole queue
 		}
 	}
 	landed := c.landings.Take(frame, replaying)
@@ -139,11 +158,15 @@ func (p *Pipeline) advance(frame uint64, r request, earlier []request, landed []
 	if slices.ContainsFunc(earlier, r.overlaps) || p.world.Guessing() && r.replans() {
 		return false, nil
 	}
-	l := p.loadingOf(r)
-	if l == nil {
-		p.commit(frame, r.Changes, nil)
+	if !r.has(OpLoad) {
+		l := c.loadings[r.ID]
+		if delete(c.loadings, r.ID); l != nil && !isClosed(l.done) {
+			l = nil // it is quicker to draft the plan here than to wait
+		}
+		p.commit(frame, r.Changes, l)
 		return true, nil
 	}
+	l := p.loadingOf(r)
 	i := slices.IndexFunc(landed, func(l landing) bool { return l.Request == r.ID })
 	if i < 0 {
 		return false, nil
@@ -160,15 +183,11 @@ func (p *Pipeline) advance(frame uint64, r request, earlier []request, landed []
 	return true, nil
 }
 
-// loadingOf returns the request's loading, which it starts if need be, or nil if it has no loads.
+// loadingOf returns the request's loading, which it starts if need be.
 func (p *Pipeline) loadingOf(r request) *loading {
-	c, isLoad := &p.changes, func(c Change) bool { return c.Op == OpLoad }
-	if c.loadings[r.ID] == nil && slices.ContainsFunc(r.Changes, isLoad) {
-		if c.loadings == nil {
-			c.loadings = map[uint64]*loading{}
-		}
-		loads := slices.DeleteFunc(slices.Clone(r.Changes), func(c Change) bool { return !isLoad(c) })
-		c.loadings[r.ID] = p.startLoading(loads, p.plan.parts, p.world.Seed, p.plan, r.Changes)
+	c := &p.changes
+	if c.loadings[r.ID] == nil {
+		c.loadings[r.ID] = p.startLoading(r.Changes, p.plan.parts, p.world.Seed, p.plan)
 	}
 	return c.loadings[r.ID]
 }
@@ -193,138 +212,75 @@ func (p *Pipeline) announce(frame uint64, list []Change, refusal error) {
 
 // commit makes all the changes, or none, and reports which.
 func (p *Pipeline) commit(frame uint64, list []Change, l *loading) bool {
-	var loaded, gone []*part
-	var next *plan
-	var err error
+	var loaded []*part
 	if l != nil {
 		loaded = l.parts
 	}
-	if l != nil && l.from == p.plan && l.next != nil {
-		next, gone = l.next, l.gone
-	} else {
-		next, gone, err = p.plan.after(list, loaded)
+	d := l.draftFrom(p.plan, list)
+	if d.err == nil {
+		d.err = d.next.checkSwitches(list)
 	}
-	if err == nil {
-		err = next.checkSwitches(list)
-	}
-	if err != nil {
-		p.announce(frame, list, err)
+	if d.err != nil {
+		p.announce(frame, list, d.err)
 		return false
 	}
-	if next != p.plan {
-		p.link(next, frame)
-		p.retire(gone)
+	if d.next != p.plan {
+		p.link(d.next, frame)
+		p.retire(d.gone)
 	}
 	for _, change := range list {
 		if change.Op == OpLoad || change.Op == OpUnload {
 			p.announce(frame, []Change{change}, nil)
 		}
 	}
+	for _, part := range loaded {
+		p.announceFirstPhases(frame, part)
+	}
 	for _, change := range list {
 		if change.Op == OpEnable || change.Op == OpDisable {
 			p.flip(frame, change)
 		}
 	}
-	for _, part := range slices.Concat(gone, loaded) {
-		p.keepOnePhase(frame, part.groups[0].parent)
+	for _, part := range slices.Concat(d.gone, loaded) {
+		p.keepOnePhase(frame, part.groups[0])
 	}
 	return true
 }
 
-// after returns the plan with the loads and unloads made, and the parts that leave it. Any goroutine may call it.
-func (p *plan) after(list []Change, loaded []*part) (_ *plan, gone []*part, _ error) {
-	parts := p.parts
+// after drafts the plan with the loads and unloads made. Any goroutine may call it.
+func (p *plan) after(list []Change, loaded []*part) draft {
+	d, parts := draft{from: p}, p.parts
 	for _, change := range list {
 		if change.Op != OpUnload {
 			continue
 		}
-		if !slices.ContainsFunc(parts[1:], func(part *part) bool { return part.load.Name == change.Name }) {
-			return nil, nil, fmt.Errorf("%q cannot be unloaded, since no load made a group of that name", change.Name)
+		// Two stages may well ask for the same unload in one frame.
+		if !slices.ContainsFunc(p.parts[1:], func(part *part) bool { return part.load.Name == change.Name }) {
+			d.err = fmt.Errorf("%q cannot be unloaded, since no load made a group of that name", change.Name)
+			return d
 		}
 		parts = slices.DeleteFunc(slices.Clone(parts), func(part *part) bool {
 			leaves := part.load.Op != 0 && within(part.load.Name, change.Name)
 			if leaves {
-				gone = append(gone, part)
+				d.gone = append(d.gone, part)
 			}
 			return leaves
 		})
 	}
-	if len(gone)+len(loaded) == 0 {
-		return p, nil, nil
+	if len(d.gone)+len(loaded) == 0 {
+		d.next = p
+		return d
 	}
 	parts = slices.Concat(parts, loaded)
 	for _, part := range loaded {
 		if !slices.Contains(parts, part.groups[0].parent.part) {
-			return nil, nil, fmt.Errorf("%q cannot be loaded, since the group that defines its recipe has been unloaded", part.load.Name)
+			d.err = fmt.Errorf("%q cannot be loaded, since the group that defines its recipe has been unloaded", part.load.Name)
+			return d
 		}
 	}
 	next, mistakes := newPlan(parts)
-	return next, gone, join(mistakes...)
-}
-
-func (p *plan) checkSwitches(list []Change) error {
-	for _, change := range list {
-		g := p.groups[change.Name]
-		switch {
-		case change.Op == OpLoad || change.Op == OpUnload:
-		case change.Op != OpEnable && change.Op != OpDisable:
-			return fmt.Errorf("a Change to %q has no Op; make it with Load, Unload, Enable or Disable", change.Name)
-		case g == nil && p.named[change.Name] == nil:
-			names := slices.AppendSeq(slices.Collect(maps.Keys(p.named)), maps.Keys(p.groups))
-			return fmt.Errorf("there is no stage or group %q%s", change.Name, suggest.Hint(change.Name, slices.Values(names)))
-		case g != nil && g.parent.phases && change.Op == OpDisable:
-			return fmt.Errorf("%q is a phase, so it cannot be disabled; enable another", change.Name)
-		}
-	}
-	return nil
-}
-
-// flip enables or disables something, and tells of it if that is a change.
-func (p *Pipeline) flip(frame uint64, change Change) {
-	on := change.Op == OpEnable
-	if n := p.plan.named[change.Name]; n != nil {
-		if n.SetEnabled(on) {
-			p.announce(frame, []Change{change}, nil)
-		}
-		return
-	}
-	g := p.plan.groups[change.Name]
-	if g.core.Disabled != on {
-		return
-	}
-	if on && g.parent.phases {
-		for _, other := range p.plan.children(g.parent) {
-			p.flip(frame, Disable(other.Name()))
-		}
-	}
-	g.core.Disabled = !on
-	for _, s := range p.plan.stages {
-		if s.Group.Within(g.core) {
-			s.Refresh()
-		}
-	}
-	p.announce(frame, []Change{change}, nil)
-}
-
-func (p *plan) children(parent *Group) (children []*Group) {
-	for _, part := range p.parts {
-		for _, g := range part.groups {
-			if g.parent == parent {
-				children = append(children, g)
-			}
-		}
-	}
-	return children
-}
-
-// keepOnePhase starts the first of a group's phases if none runs.
-func (p *Pipeline) keepOnePhase(frame uint64, g *Group) {
-	if !g.phases {
-		return
-	}
-	if phases := p.plan.children(g); len(phases) > 0 && !slices.ContainsFunc(phases, func(phase *Group) bool { return !phase.core.Disabled }) {
-		p.flip(frame, Enable(phases[0].Name()))
-	}
+	d.next, d.err = next, join(mistakes...)
+	return d
 }
 
 // link makes a plan the one that runs, from the given frame.
@@ -337,7 +293,6 @@ func (p *Pipeline) link(next *plan, frame uint64) {
 	p.world.Link(core.Wiring{Stages: next.stages, Inboxes: next.inboxes, Sees: next.sees}, frame)
 	p.changes.sources = p.world.Listen(changeTopic)
 	p.files.saves, p.files.loads = p.world.Listen(saveTopic), p.world.Listen(loadTopic)
-	next.unsaveable = next.findUnsaveable()
 	p.watch.fit(next)
 	if p.pool == nil {
 		return

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 	"time"
 
 	"github.com/framerail/framerail/internal/clock"
@@ -248,9 +247,4 @@ func (m *match) takeSwitches() {
 		}
 		return n != nil && n.Presentation || m.guest()
 	})
-}
-
-// replans reports whether a request loads or unloads, which a guessed frame must not.
-func (r request) replans() bool {
-	return slices.ContainsFunc(r.Changes, func(c Change) bool { return c.Op == OpLoad || c.Op == OpUnload })
 }

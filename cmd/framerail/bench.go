@@ -151,7 +151,6 @@ func (b *benchCommand) run(cmd *cobra.Command, args []string) error {
 	if err := b.settle(cmd, w); err != nil {
 		return err
 	}
-	slog.SetLogLoggerLevel(slog.LevelWarn) // a workload always ends with events in flight
 	if cmd.Flags().Changed("rooms") || w.Rooms > 0 {
 		if cmd.Flags().Changed("rooms") {
 			w.Rooms = b.rooms
@@ -181,6 +180,8 @@ func (b *benchCommand) settle(cmd *cobra.Command, w workload.Workload) error {
 		return bench.Usagef("--rate is %v, but must be from %v to %.0f; for frames back to back use --pace free", b.rate, pipeline.MinRate, pipeline.MaxRate)
 	}
 	s.Config.Rate, s.Config.Pace = cmp.Or(b.rate, b.recordedRate, w.Config.Rate), w.Config.Pace
+	// A workload always ends with events in flight, which the pipeline logs at Info.
+	s.Config.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	s.Flags = map[string]string{"workload": cmp.Or(b.scenarioFile, w.Name)}
 	if given("pace") || given("rate") && w.Config.Pace == pipeline.Free {
 		s.Config.Pace = b.pace

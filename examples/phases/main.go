@@ -5,19 +5,21 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"slices"
 
 	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage"
 )
 
-// menu starts level 3 the first time that it runs, and ends the game the second.
+// menu starts level 3 the first time that it is entered, and ends the game the second.
 func menu(s *stage.Setup) stage.Func {
 	changes, told := stage.Write[pipeline.Change](s), stage.Read[pipeline.Changed](s)
 	return func(f *stage.Frame) error {
-		if f.Number == 0 {
+		entered := slices.Contains(told.Events(), pipeline.Changed{Change: pipeline.Enable("game/menu")})
+		if entered && f.Number == 0 {
 			changes.Emit(pipeline.Load("level", 3))
 			changes.Emit(pipeline.Enable("level"))
-		} else if len(told.Events()) > 0 {
+		} else if entered {
 			f.Stop()
 		}
 		return nil

@@ -3,6 +3,7 @@ package main
 func Example() {
 	main()
 	// Output:
+	// enable game/menu
 	// load game/level
 	// disable game/menu
 	// enable game/level

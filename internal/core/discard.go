@@ -7,9 +7,9 @@ import (
 )
 
 // discard counts events that the stage will never get. It logs the first, and
-// then each time that their number has grown tenfold.
+// then each time that their number has grown tenfold. A phase that is not running is owed none.
 func (s *Stage) discard(events int, why string, asked bool) {
-	if events == 0 || s.Presentation && s.async == nil && s.world.hidden || s.guessing() {
+	if events == 0 || asked && s.idle.Load() || s.Presentation && s.async == nil && s.world.hidden || s.guessing() {
 		return
 	}
 	total := s.Counts.DroppedEvents.Add(uint64(events))
@@ -23,7 +23,7 @@ func (s *Stage) discard(events int, why string, asked bool) {
 // logDiscard warns, unless the program asked for the loss.
 func (s *Stage) logDiscard(message string, events int, why string, asked bool) {
 	level := slog.LevelWarn
-	if s.Presentation || asked && s.idle.Load() { // as a phase is, most of the time
+	if s.Presentation || s.leaving { // an unloaded group nearly always has some on their way
 		level = slog.LevelDebug
 	} else if asked {
 		level = slog.LevelInfo
@@ -64,7 +64,7 @@ func (s *Stage) undelivered(frame uint64) int {
 }
 
 func (s *Stage) discardUndelivered(frame uint64, why string, asked bool) {
-	if events := s.undelivered(frame); events > 0 {
+	if events := s.undelivered(frame); events > 0 && !s.idle.Load() {
 		s.Counts.DroppedEvents.Add(uint64(events))
 		s.logDiscard("events were not delivered", events, why, asked)
 	}

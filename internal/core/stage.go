@@ -96,7 +96,7 @@ type Stage struct {
 	loop       *loop
 	async      *async
 
-	idle        atomic.Bool // one of its groups is disabled
+	idle        atomic.Bool // it is in a phase that is not running
 	stopAsked   atomic.Bool
 	blockedIn   uint64 // a frame, plus one, in which it or a stage before it failed
 	failure     *Fault
@@ -161,8 +161,8 @@ func (s *Stage) SetEnabled(on bool) (changed bool) {
 
 // Refresh follows a change to whether one of the stage's groups is enabled.
 func (s *Stage) Refresh() {
-	s.idle.Store(!s.Group.Enabled())
-	s.off.Store(cmp.Or(s.Asks, s).progress.Disabled || s.idle.Load() || s.Presentation && s.world.hidden)
+	s.idle.Store(s.Group.idle())
+	s.off.Store(cmp.Or(s.Asks, s).progress.Disabled || !s.Group.Enabled() || s.Presentation && s.world.hidden)
 	if s.asker != nil {
 		s.asker.Refresh()
 	}
@@ -218,34 +218,4 @@ func (j *jumpCount) tell(frame uint64) bool {
 		j.toldIn = 0
 	}
 	return j.toldIn != 0
-}
-
-// Group is a scope for names and topics.
-type Group struct {
-	Name     string // with those of the groups around it
-	Parent   *Group
-	Shared   map[TopicKey]bool // the topics that are the parent's
-	Disabled bool
-}
-
-// Enabled reports whether g, which may be nil, and the groups around it are enabled.
-func (g *Group) Enabled() bool { return g == nil || !g.Disabled && g.Parent.Enabled() }
-
-// Within reports whether g is other, or inside it. Everything is within nil.
-func (g *Group) Within(other *Group) bool {
-	return other == nil || g != nil && (g == other || g.Parent.Within(other))
-}
-
-// resolve returns the topic that a key without a scope means inside g.
-func (g *Group) resolve(key TopicKey) TopicKey {
-	if _, global := globalTopics.Load(key.Type); global {
-		return key
-	}
-	for g != nil && g.Shared[key] {
-		g = g.Parent
-	}
-	if g != nil {
-		key.Scope = g.Name
-	}
-	return key
 }

@@ -43,8 +43,8 @@ type link struct {
 //
 // The first Run or Step connects, and returns any refusal. A replay does not connect.
 //
-// A group that is loaded joins beside the frames, and a refusal fails the load. The server's goodbye
-// is then only a status, and unloading the group leaves the server.
+// A group that is loaded joins beside the frames, and a refusal fails the load. However its session
+// ends, the pipeline goes on: the last [LinkStatus] is [Ended]. Unloading the group leaves the server.
 func Join(in pipeline.Scope, at Endpoint, role Role) {
 	l := &link{place: placeOf(in), at: at, snapshots: map[*port]wire.Section{}}
 	var mistake error
@@ -92,7 +92,7 @@ func (l *link) declare(s *core.Stage, inbox string) {
 }
 
 func (l *link) start(ctx context.Context) (err error) {
-	if l.world.Replaying && !l.world.Resuming {
+	if l.pipeline.Replaying() {
 		return nil
 	}
 	if l.peer, err = l.at.peer(l.world.Logger, l.world.Idle.Unpark); err != nil {
@@ -122,10 +122,12 @@ func closePeer(p *peer.Peer) {
 	}
 }
 
-func (l *link) waiting() bool { return l.peer != nil && !l.over && l.peer.Waiting() }
+func (l *link) waiting() bool {
+	return l.peer != nil && !l.over && (l.damage != nil || l.peer.Waiting())
+}
 
 func (l *link) gather() {
-	if l.peer == nil { // a pipeline also gathers as it closes
+	if l.peer == nil || l.over { // a pipeline also gathers as it closes
 		return
 	}
 	if len(l.snapshots) == 0 { // or publish was skipped, and still needs their memory
@@ -151,6 +153,11 @@ func (l *link) gather() {
 			return nil
 		}))
 	}
+	if end := cmp.Or(l.damage, l.ended); l.loaded && end != nil {
+		status := Status{Peer: l.peer.Server, Change: Ended, Detail: end.Error()}
+		*(*LinkStatus)(l.statuses.Feed(0, 1)), l.over = LinkStatus(status), true
+		status.log(l.peer.Log)
+	}
 }
 
 // publish is a stage because only a stage can publish snapshots, stop the run or fail it.
@@ -159,20 +166,20 @@ func (l *link) publish(f *stage.Frame) error {
 		l.damage = cmp.Or(l.damage, in.deliver(section, 0, ""))
 	}
 	clear(l.snapshots)
-	if l.damage != nil {
+	if l.loaded {
+		return nil // the gather tells of its end
+	} else if l.damage != nil {
 		return l.damage
 	}
 	if l.over = l.ended != nil; !errors.Is(l.ended, peer.ErrGoodbye) {
 		return l.ended
 	}
-	if !l.loaded {
-		f.Stop()
-	}
+	f.Stop()
 	return nil
 }
 
 func (l *link) send(f *stage.Frame) error {
-	if !slices.ContainsFunc(l.up, func(out *port) bool { _, n := out.from.Batch(f.Number); return n > 0 }) {
+	if l.over || !slices.ContainsFunc(l.up, func(out *port) bool { _, n := out.from.Batch(f.Number); return n > 0 }) {
 		return nil
 	}
 	return l.peer.Send(f.Number, func(batch []byte, index []int) (_ []byte, err error) {

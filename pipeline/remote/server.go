@@ -159,7 +159,7 @@ func (s *Server) Admit(role Role) {
 }
 
 func (s *Server) start(ctx context.Context) (err error) {
-	if s.world.Replaying && !s.world.Resuming {
+	if s.pipeline.Replaying() {
 		s.config.URL = ""
 		return nil
 	}

@@ -21,6 +21,7 @@ const (
 	Late     Change = wire.Late     // a unit missed its deadline, or a client has fallen behind the ticks
 	CaughtUp Change = wire.CaughtUp // one that was late is so no longer
 	Dropped  Change = wire.Dropped  // a unit under stage.Drop skipped ticks
+	Ended    Change = "ended"       // the last status of a link in a loaded group; Detail says why
 )
 
 // Status is the event that tells a server's stages of a change. A client's
@@ -56,7 +57,7 @@ func (s Status) String() string {
 func (s Status) log(logger *slog.Logger) {
 	level := slog.LevelWarn
 	switch s.Change {
-	case Joined, Left:
+	case Joined, Left, Ended:
 		level = slog.LevelInfo
 	case CaughtUp, Dropped:
 		level = slog.LevelDebug
