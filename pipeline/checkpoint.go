@@ -41,6 +41,7 @@ type head struct {
 	Enabled  []groupSwitch
 	Queue    []request
 	Requests uint64
+	Files    []FileDone // the SaveFile and LoadFile events that have had no answer
 }
 
 type groupSwitch struct {
@@ -76,7 +77,7 @@ func (p *Pipeline) save(c *Checkpoint) error {
 	h := &c.head
 	*h = head{
 		Frame: p.number, Rate: p.config.Rate, Seed: p.world.Seed, Loads: h.Loads[:0], Enabled: h.Enabled[:0],
-		Queue: append(h.Queue[:0], p.changes.queue...), Requests: p.changes.requests,
+		Queue: append(h.Queue[:0], p.changes.queue...), Requests: p.changes.requests, Files: append(h.Files[:0], p.files.unanswered...),
 	}
 	c.doc, c.scope = nil, c.scope[:0]
 	for _, part := range p.plan.parts {
@@ -159,6 +160,9 @@ func (p *Pipeline) restore(c *Checkpoint) error {
 	}
 	saved.Image.Spread = p.copier.spreader(p)
 	p.world.Restore(saved, p.number)
+	if p.world.Replaying { // live, the jobs in progress are still this process's own
+		p.files.unanswered = slices.Clone(c.head.Files)
+	}
 	if p.changes.restart(p, &c.head); p.match != nil {
 		p.match.jumped = true
 	}

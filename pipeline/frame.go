@@ -78,7 +78,7 @@ func (p *Pipeline) frame(at slot) error {
 	if p.journal != nil && !w.Guessing() {
 		failures = p.journal.afterFrame(number, at, failures)
 	}
-	if len(p.files.saves)+len(p.files.loads) > 0 && !w.Following() {
+	if len(p.files.saves)+len(p.files.loads) > 0 && !p.match.guest() {
 		p.startFileJobs(number)
 	}
 	var err error

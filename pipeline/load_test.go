@@ -227,3 +227,31 @@ func TestALoadWaitsForTheClosesBeforeItButNotForEver(t *testing.T) {
 		}
 	})
 }
+
+func TestARecoveredRunAnswersTheSaveAndLandsTheLoadThatWereInProgress(t *testing.T) {
+	dir := t.TempDir()
+	life := func(live func(*stagehand)) (done []pipeline.FileDone) {
+		h := newStagehand(t, pipeline.Config{})
+		h.Recover(filepath.Join(dir, "run.journal"), pipeline.RecordOptions{})
+		h.Add("done", collect(&done), stage.Stateless())
+		h.Add("saver", stage.New(func(s *stage.Setup) stage.Func {
+			saves := stage.Write[pipeline.SaveFile](s)
+			return func(f *stage.Frame) error {
+				if f.Number == 0 {
+					saves.Emit(pipeline.SaveFile{Path: filepath.Join(dir, "game")})
+				}
+				return nil
+			}
+		}), stage.Stateless())
+		pipeline.Define(h, "level", addExchange)
+		live(h)
+		must(t, h.Close())
+		return done
+	}
+	life(func(h *stagehand) { must(t, errors.Join(h.changes.Post(pipeline.Load("level", 1)), h.Step())) })
+	life(func(h *stagehand) { _, err := h.Plan(); must(t, err) }) // it adds only a keyframe
+	done := life(func(h *stagehand) { same(t, "answers", h.change(), "load level;") })
+	if len(done) != 1 || done[0].Error == "" {
+		t.Errorf("the save's answers are %v", done)
+	}
+}

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/framerail/framerail/internal/core"
@@ -41,6 +42,7 @@ type files struct {
 	saves, loads []*core.Stream
 	results      *core.Controls[FileDone]
 	notices      *core.Stream
+	unanswered   []FileDone // the jobs that no frame has heard the end of
 
 	last    chan struct{} // closed when the newest job has ended
 	mu      sync.Mutex
@@ -58,6 +60,19 @@ func (f *files) init(w *core.World) {
 func (f *files) deliver(frame uint64, replaying bool) {
 	if results := f.results.Take(frame, replaying); len(results) > 0 {
 		f.notices.Add(frame, untyped.Of(results))
+		for _, r := range results {
+			if i := slices.Index(f.unanswered, FileDone{Path: r.Path, Loaded: r.Loaded}); i >= 0 {
+				f.unanswered = slices.Delete(f.unanswered, i, i+1)
+			}
+		}
+	}
+}
+
+// failUnanswered follows a recovery, so that no stage waits for a job of the process that ended.
+func (f *files) failUnanswered() {
+	for _, job := range f.unanswered {
+		job.Error = "pipeline: the run ended before this was known to be done, and has been recovered"
+		_ = f.results.Post(job) // there are fewer than it has room for
 	}
 }
 
@@ -77,6 +92,9 @@ func (p *Pipeline) startFileJobs(frame uint64) {
 
 func (p *Pipeline) startFileJob(result FileDone, now, beside func(*Checkpoint) error) {
 	f := &p.files
+	if f.unanswered = append(f.unanswered, result); p.world.Replaying {
+		return
+	}
 	c, err := f.take()
 	if err == nil && now != nil {
 		err = now(c)

@@ -176,6 +176,7 @@ func (j *journaling) catchUp() (err error) {
 	}
 	p.config.Logger.Info("the run was recovered from its journal", "path", r.path, "frame", p.number)
 	p.world.GoLive()
+	p.files.failUnanswered()
 	j.replayer, j.recorder.extends = nil, r.index
 	return join(r.reader.Close(), j.recorder.start())
 }
