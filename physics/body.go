@@ -101,7 +101,8 @@ type body struct {
 	nextShape            int32   // the number that the next shape gets
 	parked               int32   // its last place among the solver's parked poses
 	eta                  float32 // seconds until it reaches its target; 0 without one, and negative once it has
-	visit                uint64  // the last search for an island that reached it
+	brace                float32 // an inertia that it has instead of its own, under great tension; or 0
+	visit                int32   // its place in dynamics.island, if a search for rested islands has put it there
 }
 
 func (b *body) origin() geom.Transform { return b.originAt(b.pose) }
@@ -128,7 +129,7 @@ func (b *body) inverse() (inverse solver.Inverse) {
 		inverse.Mass = 1 / b.mass
 	}
 	if b.inertia > 0 {
-		inverse.Inertia = 1 / b.inertia
+		inverse.Inertia = 1 / max(b.inertia, b.brace)
 	}
 	return inverse
 }
@@ -196,6 +197,7 @@ func (w *World) Remove(h Body) error {
 	delete(w.indexes, id)
 	w.deactivate(id)
 	w.dormant.Remove(id)
+	w.braced.Remove(id)
 	w.tags.count(b.tag, id, -1)
 	w.bodies.release(id)
 	w.refit()

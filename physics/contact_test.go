@@ -260,3 +260,36 @@ func TestChangingATileWakesOnlyWhatItTouches(t *testing.T) {
 	r.expect(r.pos(falls).Y < 0 && !r.state(sleeps).Awake, "one is at %v, and the other is %+v", r.pos(falls), r.state(sleeps))
 	r.near("the height on the new tile", r.pos(rises).Y, 0.7, 0.02)
 }
+
+func TestBodiesThatCloseFastDoNotSinkIntoEachOther(t *testing.T) {
+	for name, shape := range solids {
+		for phase := range 8 {
+			r := newRig(t, space)
+			a := r.add(thrown(0, -3-float32(phase)/40, 0, 6), shape)
+			r.add(thrown(0, 3, 0, -6), shape)
+			for range 40 {
+				r.run(1)
+				manifolds, err := r.Manifolds(nil, a)
+				r.ok(err)
+				for _, m := range manifolds {
+					r.expect(min(m.Points[0].Gap, m.Points[1].Gap) > -0.025, "%s: they overlap by %v", name, m.Points)
+				}
+			}
+			r.expect(len(r.log.Begins) == 1 && len(r.log.Hits) > 0, "%s: the begins are %v and the hits %v", name, r.log.Begins, r.log.Hits)
+			r.near(name+": the speed of the hit", r.log.Hits[0].Speed, 12, 0.01)
+			r.near(name+": the speed of the contact", r.log.Begins[0].Speed, 12, 0.01)
+		}
+	}
+}
+
+func TestBodiesThatPassCloseByAreNotDeflected(t *testing.T) {
+	for name, shape := range solids {
+		for phase := range 8 {
+			r := newRig(t, space)
+			a := r.add(thrown(-4-float32(phase)/10, 0, 25, 0), shape)
+			r.add(thrown(4, 1.03, -25, 0), shape)
+			r.run(30)
+			r.expect(r.state(a).Velocity == geom.V(25, 0), "%s: it goes on at %v", name, r.state(a).Velocity)
+		}
+	}
+}

@@ -34,6 +34,7 @@ func (w *World) CopyFrom(src *World) {
 	w.awakeSet.CopyFrom(src.awakeSet, bodies)
 	w.moving.CopyFrom(src.moving, bodies)
 	w.dormant.CopyFrom(src.dormant, bodies)
+	w.braced.CopyFrom(src.braced, bodies)
 	w.gauged.CopyFrom(src.gauged, joints)
 	w.layout.copyFrom(&src.layout, pairs, joints)
 	w.fixed.copyFrom(&src.fixed, fork)

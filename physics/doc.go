@@ -20,10 +20,11 @@
 //
 //	pairs.go     finds the shapes that have come near each other
 //	layout.go    deals the awake bodies into strips, when the old strips are worn
-//	narrow.go    finds where shapes touch
+//	narrow.go    finds where shapes touch; anticipate.go, where they are about to
 //	relay.go     passes impacts along among bouncy bodies
 //	(solver)     turns forces, contacts and joints into motion
 //	move.go      moves the bodies; sweep.go stops fast ones at what they strike
 //	crossing.go  finds the sensors that fast ones went right through
+//	brace.go     steadies the links of chains under great tension
 //	sleep.go     rests the islands that have stopped
 package physics

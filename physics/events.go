@@ -29,7 +29,7 @@ func (c Contact) flipped() Contact {
 }
 
 type (
-	// ContactBegin reports that two solid shapes have come within 2 cm.
+	// ContactBegin reports that two solid shapes have come within 2 cm, or were on course to overlap in this step.
 	ContactBegin struct{ Contact }
 	// ContactEnd follows each ContactBegin when the shapes part, or one is
 	// removed. Its handles may be stale, but they keep their tags.
@@ -137,9 +137,10 @@ func (g *graph) report(events *Events, id int32, touching bool) {
 	}
 }
 
-// reportHits runs before bodies move, while they are where the manifolds were found.
+// reportHits runs before bodies move, while they are where the manifolds were found. It also finds what to brace.
 func (d *dynamics) reportHits(c stage.Chunk) {
 	st := &d.strips[c.Index]
+	st.strained = d.solver.Strained(c.Index, slowSwing, st.strained[:0])
 	st.hits = d.solver.Hits(c.Index, d.config.HitSpeed, st.hits[:0])
 	for _, hit := range st.hits {
 		cache.Fetch(d.pair(hit.Manifold), d.manifold(hit.Manifold))

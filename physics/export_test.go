@@ -65,7 +65,7 @@ func (w *World) SameAs(src *World) error {
 		"bodies": {w.bodies.items, src.bodies.items}, "shapes": {w.shapes.items, src.shapes.items},
 		"pairs": {w.pairs.items, src.pairs.items}, "joints": {w.joints.items, src.joints.items},
 		"boxes": {w.boxes.items, src.boxes.items}, "manifolds": {w.manifolds.items, src.manifolds.items},
-		"tags": {w.tags.bodies, src.tags.bodies}, "masses": {w.masses, src.masses},
+		"tags": {w.tags.bodies, src.tags.bodies}, "braced": {w.braced, src.braced}, "masses": {w.masses, src.masses},
 		"awake": {w.awakeSet, src.awakeSet}, "moving": {w.moving, src.moving}, "dormant": {w.dormant, src.dormant},
 		"filed pairs": {w.layout.pairs, src.layout.pairs}, "filed joints": {w.layout.joints, src.layout.joints},
 	} {

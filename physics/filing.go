@@ -25,6 +25,7 @@ type dynamics struct {
 	awakeSet ids.Set // dynamic bodies
 	moving   ids.Set // kinematic bodies
 	dormant  ids.Set // bodies added asleep since the last step
+	braced   ids.Set // bodies that have a brace
 	gauged   ids.Set // joints that have a MaxLoad
 
 	pending     Events  // for the next step to report
@@ -44,6 +45,7 @@ type strip struct {
 	impacts                 []int32 // pairs to relay
 	fast                    []int32 // bodies that may have crossed a sensor
 	wild                    []int32 // bodies that went far past a limit
+	strained                []int32 // bodies under great tension
 	flipped                 []int32 // pairs that have just begun or ceased to touch
 	due                     []int32 // watches
 	boxes                   []movedBox

@@ -294,3 +294,29 @@ func TestAJointReportsTooMuchLoad(t *testing.T) {
 	r.near("the force", got[0].Load.Force, 20, 0.1)
 	r.near("the torque", got[0].Load.Torque, 20, 0.1)
 }
+
+func TestAChainUnderAGreatLoadSettlesAndIsLightAgainWithoutIt(t *testing.T) {
+	for _, ratio := range []float32{1000, 10000} {
+		r := newRig(t, earth)
+		last, along := r.add(fixed(0, 0)), geom.Angle(-1.5).Apply(geom.V(0.5, 0))
+		var links []physics.Body
+		for i := range 21 {
+			shape := physics.Box(0.5, 0.1).WithFilter(physics.Filter{Group: -1})
+			if i == 20 {
+				shape.Density = ratio
+			}
+			link := r.add(physics.BodyDef{Position: along.Scale(float32(i) + 0.5), Angle: -1.5, NoSleep: true}, shape)
+			r.join(physics.Revolute(last, link, along.Scale(float32(i))))
+			last, links = link, append(links, link)
+		}
+		r.run(600)
+		for _, link := range links[:20] {
+			r.near("a link's spin", r.state(link).Spin, 0, 1)
+		}
+		r.ok(r.Remove(last))
+		r.run(600)
+		before := r.state(links[10]).Spin
+		r.ok(r.ApplyAngularImpulse(links[10], r.mass(links[10]).Inertia))
+		r.near("the spin from a unit twist", r.state(links[10]).Spin-before, 1, 0.01)
+	}
+}

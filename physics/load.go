@@ -92,11 +92,14 @@ func (l *loader) loadBodies() {
 		l.that(!s.Awake || s.Settings.Kind != Static && !s.Settings.Disabled, "a static or disabled body is awake")
 		*l.bodies.claim(id) = body{
 			generation: s.Generation, tag: s.Tag, teleports: s.Teleports, row: solver.None, awake: s.Awake,
-			pose: s.Pose, center: s.Center, velocity: s.Velocity, spin: s.Spin, wound: s.Wound, rest: s.Rest, eta: s.ETA,
+			pose: s.Pose, center: s.Center, velocity: s.Velocity, spin: s.Spin, wound: s.Wound, rest: s.Rest, eta: s.ETA, brace: s.Brace,
 			force: s.Force, torque: s.Torque, forced: s.Forced, nextShape: s.NextShape,
 		}
 		l.apply(id, &s.Settings)
 		l.tags.count(s.Tag, id, 1)
+		if l.amount("a brace", s.Brace); s.Brace > 0 {
+			l.braced.Add(id)
+		}
 		if s.Dormant {
 			l.dormant.Add(id)
 		}

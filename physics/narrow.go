@@ -98,7 +98,7 @@ func (np *narrowPhase) collideBatch(st *strip, n *narrowBatch, method collide.Me
 	for _, i := range due {
 		d := &n.pairs[i%collide.BatchSize]
 		d.pose = st.watches.Seen(int(d.watch))
-		d.rel = geom.Transform{Pos: d.pose.Apply(np.shape(d.shapes[1]).pivot.Neg()).Add(np.shape(d.shapes[0]).pivot), Rot: d.pose.Rot}
+		d.rel = origins(d.pose, np.shape(d.shapes[0]), np.shape(d.shapes[1]))
 		if together {
 			n.hulls.Add(d.shapes[0]*shapeBytes, d.shapes[1]*shapeBytes, d.rel)
 		}
@@ -141,6 +141,10 @@ func (np *narrowPhase) reportBatch(st *strip) {
 func (np *narrowPhase) updatePair(st *strip, d *duePair, m *collide.Manifold) (budget float32) {
 	id, p, a, b := d.pair, np.pair(d.pair), np.shape(d.shapes[0]), np.shape(d.shapes[1])
 	was, now := p.state, apart
+	var closing float32
+	if m.Count == 0 && a.kind|b.kind == Dynamic && !p.sensor() && max(a.material.Restitution, b.material.Restitution) < leastRelayed {
+		closing = np.anticipate(st, d, m)
+	}
 	switch budget = min(a.tolerance, b.tolerance); {
 	case p.sensor():
 		if budget = collide.Abs(m.Separation) / 2; m.Separation < 0 {
@@ -149,7 +153,7 @@ func (np *narrowPhase) updatePair(st *strip, d *duePair, m *collide.Manifold) (b
 	case a.hull.OneSided && was != touching && np.passes(p, d.rel, m):
 		now = max(was, passing)
 	case m.Count == 0:
-		budget += max(m.Separation-collide.Margin, 0)
+		budget += max(m.Separation-collide.Margin-closing, 0)
 	default:
 		np.storeManifold(id, m, a.pivot, d.pose, was == touching)
 		st.measured = append(st.measured, id)

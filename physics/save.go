@@ -54,7 +54,7 @@ type savedBody struct {
 	Pose, From                    geom.Transform // of Center
 	Center, Velocity, Force       geom.Vec
 	Spin, Turn, Torque            float32
-	Slack, Rest, ETA              float32
+	Slack, Rest, ETA, Brace       float32
 	Wound                         float64
 	NextShape                     int32
 }
@@ -144,7 +144,7 @@ func (saved *savedWorld) takeBodies(d *dynamics) {
 		}
 		saved.Bodies[id] = savedBody{
 			true, b.awake, d.dormant.Has(id), b.forced, b.teleports, b.generation, b.tag, d.settings(id), b.pose, b.from,
-			b.center, b.velocity, b.force, b.spin, b.turn, b.torque, b.slack, b.rest, b.eta, b.wound, b.nextShape,
+			b.center, b.velocity, b.force, b.spin, b.turn, b.torque, b.slack, b.rest, b.eta, b.brace, b.wound, b.nextShape,
 		}
 		for id, s := range d.shapesOf(b) {
 			saved.Shapes[id] = savedShape{s.body, s.number, s.sensor, s.decided, s.bare, s.filter, s.material, s.density, s.hull, *d.box(id)}

@@ -107,41 +107,52 @@ func (d *dynamics) sleep() {
 	if d.config.NoSleep || d.steps%sleepEvery != 0 {
 		return
 	}
-	round := d.visits
+	d.island = d.island[:0]
 	for strip := range d.solver.Strips() {
 		lo, hi := d.solver.Rows(strip)
 		for row := lo; row < hi && d.strips[strip].sleepy > 0; row++ {
-			if id := d.solver.Owner[row]; id > 0 && d.body(id).visit <= round && d.findRested(id, round) {
-				d.sleepIsland()
+			if id, start := d.solver.Owner[row], len(d.island); id > 0 && d.findRested(id) {
+				d.sleepIsland(d.island[start:])
 			}
 		}
 	}
 }
 
-// findRested gathers a body's island, and reports whether it may sleep. It gives up
+// visited reports whether a search of this round has reached a body.
+func (d *dynamics) visited(id int32) bool {
+	at := d.body(id).visit
+	return int(at) < len(d.island) && d.island[at] == id
+}
+
+func (d *dynamics) visit(id int32) {
+	d.body(id).visit, d.island = int32(len(d.island)), append(d.island, id)
+}
+
+// findRested appends a body's island to d.island, and reports whether it may sleep. It gives up
 // at a body that has not rested, or at one that an earlier search of this round gave up on.
-func (d *dynamics) findRested(id int32, round uint64) bool {
-	if d.body(id).rest < restTime {
+func (d *dynamics) findRested(id int32) bool {
+	if d.body(id).rest < restTime || d.visited(id) {
 		return false
 	}
-	d.visits++
-	d.body(id).visit, d.island = d.visits, append(d.island[:0], id)
+	start := len(d.island)
+	d.visit(id)
 	rested, supported := true, false
-	for i := 0; i < len(d.island) && rested; i++ {
+	for i := start; i < len(d.island) && rested; i++ {
 		d.neighbours(d.body(d.island[i]), func(id int32) {
 			switch b := d.body(id); {
 			case !b.awake:
 				supported = true
-			case b.visit == d.visits:
-			case b.kind == Kinematic || b.rest < restTime || b.visit > round:
+			case d.visited(id):
+				rested = rested && int(b.visit) >= start
+			case b.kind == Kinematic || b.rest < restTime:
 				rested = false
 			default:
-				b.visit, d.island = d.visits, append(d.island, id)
+				d.visit(id)
 			}
 		})
 	}
 	// However slowly gravity or a motor moves an island, it has not stopped.
-	return rested && !slices.ContainsFunc(d.island, func(id int32) bool {
+	return rested && !slices.ContainsFunc(d.island[start:], func(id int32) bool {
 		b := d.body(id)
 		return !supported && b.gravityScale != 0 && d.config.Gravity != geom.Vec{} || d.motorRuns(b)
 	})
@@ -169,12 +180,12 @@ func (g *graph) motorRuns(b *body) bool {
 	return false
 }
 
-func (d *dynamics) sleepIsland() {
-	for _, id := range d.island {
+func (d *dynamics) sleepIsland(island []int32) {
+	for _, id := range island {
 		d.unfileAll(d.body(id))
 		d.deactivate(id)
 	}
-	for _, id := range d.island {
+	for _, id := range island {
 		d.fileAll(d.body(id)) // pairs with bodies that are still awake
 	}
 }

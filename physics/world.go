@@ -54,14 +54,14 @@ type phases struct {
 
 // counters are the plain values of a world.
 type counters struct {
-	config        Config
-	awake         int // dynamic bodies
-	steps, visits uint64
-	epochStep     uint64 // when the epoch began
-	dt            float32
-	keepForces    bool
-	aiming        bool // some body may have a target
-	tides         [5]tide
+	config     Config
+	awake      int // dynamic bodies
+	steps      uint64
+	epochStep  uint64 // when the epoch began
+	dt         float32
+	keepForces bool
+	aiming     bool // some body may have a target
+	tides      [5]tide
 }
 
 // NewWorld returns an empty world.
@@ -148,6 +148,7 @@ func (w *World) step(par stage.Parallel, dt float32, keepForces bool) error {
 	w.eachStrip(par, w.hitsTask)
 	w.reportOverloads()
 	w.integrator.moveBodies(par)
+	w.brace()
 	w.sleep()
 	w.publishEvents()
 	return nil

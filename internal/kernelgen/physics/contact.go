@@ -115,8 +115,7 @@ func (s stopping) solvePoints(v relative, wall bool) (relative, float) {
 func pushContacts(p *pass, walls bool) {
 	vel, s := p.array("vel"), p.contactStopping(true)
 	p.each(func() {
-		v, total := s.solvePoints(p.gather(vel), walls)
-		p.set("peak", total.Max(p.get("peak")))
+		v, _ := s.solvePoints(p.gather(vel), walls)
 		p.scatter(vel, v)
 	})
 }
@@ -128,6 +127,7 @@ func relaxContacts(p *pass, walls bool) {
 			p.setAt("gap", i, opened.Add(p.at("startGap", i)))
 		}
 		v, total := s.solvePoints(p.gather(vel), walls)
+		p.set("peak", total.Max(p.get("peak")))
 		direction, arm, old := tangent(p.vec("normal")), p.arms("slideArms"), p.get("slideImpulse")
 		grip := total.Mul(p.get("friction"))
 		held := old.Sub(v.along(direction, arm).Sub(p.get("conveyor")).Mul(p.get("slideMass"))).Clamp(grip.Neg(), grip)
@@ -157,10 +157,8 @@ func resistRolling(p *pass) {
 	})
 }
 
-// pressed reports whether a contact did anything in the step. Peak covers every pass but the last.
-func (p *pass) pressed() lanes.M {
-	return p.get("peak").Add(p.at("impulse", 0)).Add(p.at("impulse", 1)).Gt(p.F(0))
-}
+// pressed reports whether a contact stopped anything in the step.
+func (p *pass) pressed() lanes.M { return p.get("peak").Gt(p.F(0)) }
 
 // bounceContacts keeps its impulses out of the warm start, since a bounce does not repeat.
 func bounceContacts(p *pass) {

@@ -30,7 +30,10 @@ func (p *pass) controlImpulse() float {
 // returns the impulse that they add. All share a direction, so each needs only the speed that the last one left.
 func (p *pass) solveControl(soft bool, speed, mass, response, springScale float) float {
 	h, position, sum := p.tuning("h"), p.get("position"), p.F(0)
-	s := stopping{p, soft, p.tuning("invH"), p.get("rigidRate"), p.get("rigidScale"), p.F(-1e12)}
+	// A limit gives only if the joint has been made soft: a spring as stiff as a light body allows would yield to a heavy
+	// one. A rigid limit cannot ring, so it can also take back an error twice as fast.
+	rigid, rate := p.get("rigidOmega").Gt(p.tuning("jointOmega")), p.get("rigidRate")
+	s := stopping{p, soft, p.tuning("invH"), lanes.Select(rigid, rate.Add(rate), rate), lanes.Select(rigid, p.F(1), p.get("rigidScale")), p.F(-1e12)}
 	apply := func(field string, i int, total float, backward bool) {
 		change := total.Sub(p.at(field, i))
 		if p.setAt(field, i, total); backward {
@@ -50,7 +53,7 @@ func (p *pass) solveControl(soft bool, speed, mass, response, springScale float)
 		spring = spring.Sub(mass.Mul(speed).Mul(p.get("locked")))
 	}
 	apply("springImpulse", 0, spring, false)
-	// A limit is a spring, which a strong motor would drive through. So the motor aims no farther than the limits.
+	// The motor aims no farther than the limits, or a strong one would fight them.
 	below, above := position.Sub(p.at("limit", 0)), p.at("limit", 1).Sub(position)
 	room := func(gap float) float { return gap.Max(p.F(0)).Mul(s.invH) }
 	aim := p.get("motorSpeed").Clamp(room(below).Neg(), room(above))

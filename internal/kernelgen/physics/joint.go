@@ -160,3 +160,20 @@ func solveTows(p *pass, soft bool) {
 		p.scatter(vel, p.pinned(v, "motorImpulse", within(motor, "motorForce")))
 	})
 }
+
+// findStrained compares squares, to spare the roots.
+func findStrained(file *lanes.File, kind, plural string) {
+	p := &pass{Kernel: file.Kernel("findStrained"+plural, "sets a bit for each "+kind+" whose impulse would turn a body about it faster than rate.")}
+	strained := p.Mem("strained", "[]uint16")
+	p.declareConstraints(kind)
+	rate := p.Float("rate")
+	p.EachPadded(p.count, func() {
+		load := p.vec("impulse").dot(p.vec("impulse"))
+		exceeds := func(side int, lever vec) lanes.M {
+			invMass, invInertia, square := p.at("invMass", side), p.at("invInertia", side), lever.dot(lever)
+			both, most := invMass.Mul(invInertia), invMass.Add(invInertia.Mul(square)).Mul(rate)
+			return load.Mul(square).Mul(both).Mul(both).Gt(most.Mul(most))
+		}
+		strained.StoreBit(exceeds(0, p.vec("fromA")).Or(exceeds(1, p.vec("fromB"))))
+	})
+}

@@ -26,6 +26,8 @@ func main() {
 	jointKernels(solver)
 	checkWatches(solver)
 	findHits(solver)
+	findStrained(solver, "pin", "Pins")
+	findStrained(solver, "hinge", "Hinges")
 	solver.MustWrite(solverDir)
 
 	collide := lanes.NewFile("collide")

@@ -38,7 +38,7 @@ type contactWork struct {
 	arms0, arms1 [2]floats // each point's levers about A and B
 	gap, mass    [2]floats // of each point
 	coupling     floats    // the speed at one point from a unit impulse at the other
-	peak         floats    // the greatest impulse in any push pass
+	peak         floats    // the greatest impulse in any relax pass
 
 	startGap                      [2]floats
 	slideArms                     [2]floats

@@ -1521,11 +1521,13 @@ l2:
 	RET
 
 // func pushContactsAVX2(blocks *byte, n int, shared *byte)
-TEXT ·pushContactsAVX2(SB), $192-24
+TEXT ·pushContactsAVX2(SB), $224-24
 	LEAQ         63(SP), R14
 	ANDQ         $-64, R14
 	MOVQ         blocks+0(FP), R12
 	MOVQ         n+8(FP), R10
+	VMOVUPS      constants<>+192(SB), Y15
+	VMOVUPS      constants<>+0(SB), Y14
 	MOVQ         shared+16(FP), AX
 	MOVQ         (AX), R13
 	VBROADCASTSS 44(AX), Y0
@@ -1636,126 +1638,122 @@ l1:
 	VMOVUPS      576(AX), Y8
 	VMOVUPS      1088(AX), Y9
 	VMOVUPS      1216(AX), Y10
-	VMOVUPS      constants<>+192(SB), Y11
-	VCMPPS       $+1, Y9, Y11, Y12
-	VMOVUPS      32(R14), Y13
-	VBLENDVPS    Y12, (R14), Y13, Y14
-	VMULPS       Y14, Y9, Y9
+	VCMPPS       $+1, Y9, Y15, Y11
+	VMOVUPS      32(R14), Y12
+	VBLENDVPS    Y11, (R14), Y12, Y13
+	VMULPS       Y13, Y9, Y9
 	VMAXPS       96(R14), Y9, Y9
-	VMOVUPS      64(R14), Y14
-	VBLENDVPS    Y12, constants<>+0(SB), Y14, Y12
-	VMULPS       Y12, Y10, Y15
+	VMOVUPS      64(R14), Y13
+	VBLENDVPS    Y11, Y14, Y13, Y11
+	VMOVUPS      Y7, 128(R14)
+	VMULPS       Y11, Y10, Y7
 	VMULPS       Y9, Y10, Y9
 	VSUBPS       Y9, Y8, Y9
-	VMULPS       Y12, Y9, Y9
-	VMULPS       Y5, Y15, Y5
+	VMULPS       Y11, Y9, Y9
+	VMULPS       Y5, Y7, Y5
 	VSUBPS       Y5, Y9, Y5
-	VMAXPS       Y11, Y5, Y5
-	VSUBPS       Y8, Y5, Y8
+	VMAXPS       Y15, Y5, Y5
+	VSUBPS       Y8, Y5, Y7
 	VMOVUPS      Y5, 576(AX)
-	VMOVUPS      640(AX), Y9
-	VMOVUPS      1152(AX), Y10
-	VMOVUPS      1280(AX), Y12
-	VCMPPS       $+1, Y10, Y11, Y15
-	VBLENDVPS    Y15, (R14), Y13, Y13
-	VMULPS       Y13, Y10, Y10
-	VMAXPS       96(R14), Y10, Y10
-	VBLENDVPS    Y15, constants<>+0(SB), Y14, Y13
-	VMULPS       Y13, Y12, Y14
-	VMULPS       Y10, Y12, Y10
-	VSUBPS       Y10, Y9, Y10
-	VMULPS       Y13, Y10, Y10
-	VMOVUPS      1344(AX), Y12
-	VMULPS       Y12, Y8, Y12
-	VADDPS       Y12, Y0, Y0
-	VMULPS       Y0, Y14, Y0
-	VSUBPS       Y0, Y10, Y0
-	VMAXPS       Y11, Y0, Y0
-	VSUBPS       Y9, Y0, Y9
+	VMOVUPS      640(AX), Y5
+	VMOVUPS      1152(AX), Y8
+	VMOVUPS      1280(AX), Y9
+	VCMPPS       $+1, Y8, Y15, Y10
+	VBLENDVPS    Y10, (R14), Y12, Y11
+	VMULPS       Y11, Y8, Y8
+	VMAXPS       96(R14), Y8, Y8
+	VBLENDVPS    Y10, Y14, Y13, Y10
+	VMULPS       Y10, Y9, Y11
+	VMULPS       Y8, Y9, Y8
+	VSUBPS       Y8, Y5, Y8
+	VMULPS       Y10, Y8, Y8
+	VMOVUPS      1344(AX), Y9
+	VMULPS       Y9, Y7, Y9
+	VADDPS       Y9, Y0, Y0
+	VMULPS       Y0, Y11, Y0
+	VSUBPS       Y0, Y8, Y0
+	VMAXPS       Y15, Y0, Y0
+	VSUBPS       Y5, Y0, Y5
 	VMOVUPS      Y0, 640(AX)
-	VMOVUPS      704(AX), Y10
-	VMOVUPS      768(AX), Y12
-	VADDPS       Y9, Y8, Y13
-	VMULPS       Y13, Y10, Y10
-	VMULPS       Y13, Y12, Y12
-	VMOVUPS      832(AX), Y13
-	VMOVUPS      896(AX), Y14
-	VMULPS       Y8, Y13, Y13
-	VMULPS       Y8, Y14, Y8
-	VMOVUPS      960(AX), Y14
-	VMOVUPS      1024(AX), Y15
-	VMULPS       Y9, Y14, Y14
-	VMULPS       Y9, Y15, Y9
-	VADDPS       Y14, Y13, Y13
-	VADDPS       Y9, Y8, Y8
-	VMOVUPS      128(AX), Y9
-	VMULPS       Y9, Y10, Y14
-	VMULPS       Y9, Y12, Y9
-	VSUBPS       Y14, Y3, Y3
-	VSUBPS       Y9, Y1, Y1
-	VMOVUPS      192(AX), Y9
-	VMULPS       Y9, Y10, Y10
-	VMULPS       Y9, Y12, Y9
-	VADDPS       Y10, Y6, Y6
-	VADDPS       Y9, Y2, Y2
-	VMOVUPS      256(AX), Y9
-	VMULPS       Y9, Y13, Y9
-	VSUBPS       Y9, Y4, Y4
-	VMOVUPS      320(AX), Y9
+	VMOVUPS      704(AX), Y0
+	VMOVUPS      768(AX), Y8
+	VADDPS       Y5, Y7, Y9
+	VMULPS       Y9, Y0, Y0
 	VMULPS       Y9, Y8, Y8
-	VADDPS       Y8, Y7, Y7
-	VADDPS       Y0, Y5, Y0
-	VMOVUPS      1408(AX), Y5
-	VMAXPS       Y5, Y0, Y0
-	VMOVUPS      Y0, 1408(AX)
-	VUNPCKLPS    Y1, Y3, Y0
+	VMOVUPS      832(AX), Y9
+	VMOVUPS      896(AX), Y10
+	VMULPS       Y7, Y9, Y9
+	VMULPS       Y7, Y10, Y7
+	VMOVUPS      960(AX), Y10
+	VMOVUPS      1024(AX), Y11
+	VMULPS       Y5, Y10, Y10
+	VMULPS       Y5, Y11, Y5
+	VADDPS       Y10, Y9, Y9
+	VADDPS       Y5, Y7, Y5
+	VMOVUPS      128(AX), Y7
+	VMULPS       Y7, Y0, Y10
+	VMULPS       Y7, Y8, Y7
+	VSUBPS       Y10, Y3, Y3
+	VSUBPS       Y7, Y1, Y1
+	VMOVUPS      192(AX), Y7
+	VMULPS       Y7, Y0, Y0
+	VMULPS       Y7, Y8, Y7
+	VADDPS       Y0, Y6, Y0
+	VADDPS       Y7, Y2, Y2
+	VMOVUPS      256(AX), Y6
+	VMULPS       Y6, Y9, Y6
+	VSUBPS       Y6, Y4, Y4
+	VMOVUPS      320(AX), Y6
+	VMULPS       Y6, Y5, Y5
+	VADDPS       128(R14), Y5, Y5
+	VUNPCKLPS    Y1, Y3, Y6
 	VUNPCKHPS    Y1, Y3, Y1
-	VUNPCKLPS    Y11, Y4, Y3
-	VUNPCKHPS    Y11, Y4, Y4
-	VSHUFPS      $+68, Y3, Y0, Y5
-	VSHUFPS      $+238, Y3, Y0, Y0
-	VSHUFPS      $+68, Y4, Y1, Y3
+	VUNPCKLPS    Y15, Y4, Y3
+	VUNPCKHPS    Y15, Y4, Y4
+	VSHUFPS      $+68, Y3, Y6, Y7
+	VSHUFPS      $+238, Y3, Y6, Y3
+	VSHUFPS      $+68, Y4, Y1, Y6
 	VSHUFPS      $+238, Y4, Y1, Y1
 	MOVLQSX      (AX), BX
-	VMOVUPS      X5, (R13)(BX*1)
+	VMOVUPS      X7, (R13)(BX*1)
 	MOVLQSX      4(AX), BX
-	VMOVUPS      X0, (R13)(BX*1)
-	MOVLQSX      8(AX), BX
 	VMOVUPS      X3, (R13)(BX*1)
+	MOVLQSX      8(AX), BX
+	VMOVUPS      X6, (R13)(BX*1)
 	MOVLQSX      12(AX), BX
 	VMOVUPS      X1, (R13)(BX*1)
 	MOVLQSX      16(AX), BX
-	VEXTRACTF128 $+1, Y5, (R13)(BX*1)
+	VEXTRACTF128 $+1, Y7, (R13)(BX*1)
 	MOVLQSX      20(AX), BX
-	VEXTRACTF128 $+1, Y0, (R13)(BX*1)
-	MOVLQSX      24(AX), BX
 	VEXTRACTF128 $+1, Y3, (R13)(BX*1)
+	MOVLQSX      24(AX), BX
+	VEXTRACTF128 $+1, Y6, (R13)(BX*1)
 	MOVLQSX      28(AX), BX
 	VEXTRACTF128 $+1, Y1, (R13)(BX*1)
-	VUNPCKLPS    Y2, Y6, Y0
-	VUNPCKHPS    Y2, Y6, Y1
-	VUNPCKLPS    Y11, Y7, Y2
-	VUNPCKHPS    Y11, Y7, Y3
-	VSHUFPS      $+68, Y2, Y0, Y4
-	VSHUFPS      $+238, Y2, Y0, Y0
-	VSHUFPS      $+68, Y3, Y1, Y2
-	VSHUFPS      $+238, Y3, Y1, Y1
+	VUNPCKLPS    Y2, Y0, Y1
+	VUNPCKHPS    Y2, Y0, Y0
+	VUNPCKLPS    Y15, Y5, Y2
+	VUNPCKHPS    Y15, Y5, Y3
+	VSHUFPS      $+68, Y2, Y1, Y4
+	VSHUFPS      $+238, Y2, Y1, Y1
+	VSHUFPS      $+68, Y3, Y0, Y2
+	VSHUFPS      $+238, Y3, Y0, Y0
 	MOVLQSX      64(AX), BX
 	VMOVUPS      X4, (R13)(BX*1)
 	MOVLQSX      68(AX), BX
-	VMOVUPS      X0, (R13)(BX*1)
+	VMOVUPS      X1, (R13)(BX*1)
 	MOVLQSX      72(AX), BX
 	VMOVUPS      X2, (R13)(BX*1)
 	MOVLQSX      76(AX), BX
-	VMOVUPS      X1, (R13)(BX*1)
+	VMOVUPS      X0, (R13)(BX*1)
 	MOVLQSX      80(AX), BX
 	VEXTRACTF128 $+1, Y4, (R13)(BX*1)
 	MOVLQSX      84(AX), BX
-	VEXTRACTF128 $+1, Y0, (R13)(BX*1)
+	VEXTRACTF128 $+1, Y1, (R13)(BX*1)
 	MOVLQSX      88(AX), BX
 	VEXTRACTF128 $+1, Y2, (R13)(BX*1)
 	MOVLQSX      92(AX), AX
-	VEXTRACTF128 $+1, Y1, (R13)(AX*1)
+	VEXTRACTF128 $+1, Y0, (R13)(AX*1)
 	ADDQ         $+8, R11
 	CMPQ         R11, R10
 	JLT          l1
@@ -1942,144 +1940,140 @@ l1:
 	VMAXPS        Z31, Z5, Z5
 	VSUBPS        Z8, Z5, Z8
 	VMOVUPS       Z5, 576(AX)
-	VMOVUPS       640(AX), Z9
-	VMOVUPS       1152(AX), Z10
-	VMOVUPS       1280(AX), Z11
-	VCMPPS        $+1, Z10, Z31, K1
-	VPMOVM2D      K1, Z12
-	VPTESTMD      Z12, Z12, K1
-	VBLENDMPS     Z29, Z28, K1, Z13
-	VMULPS        Z13, Z10, Z10
-	VMAXPS        Z26, Z10, Z10
-	VPTESTMD      Z12, Z12, K1
-	VBLENDMPS     Z30, Z27, K1, Z12
-	VMULPS        Z12, Z11, Z13
-	VMULPS        Z10, Z11, Z10
-	VSUBPS        Z10, Z9, Z10
-	VMULPS        Z12, Z10, Z10
-	VMOVUPS       1344(AX), Z11
-	VMULPS        Z11, Z8, Z11
-	VADDPS        Z11, Z0, Z0
-	VMULPS        Z0, Z13, Z0
-	VSUBPS        Z0, Z10, Z0
+	VMOVUPS       640(AX), Z5
+	VMOVUPS       1152(AX), Z9
+	VMOVUPS       1280(AX), Z10
+	VCMPPS        $+1, Z9, Z31, K1
+	VPMOVM2D      K1, Z11
+	VPTESTMD      Z11, Z11, K1
+	VBLENDMPS     Z29, Z28, K1, Z12
+	VMULPS        Z12, Z9, Z9
+	VMAXPS        Z26, Z9, Z9
+	VPTESTMD      Z11, Z11, K1
+	VBLENDMPS     Z30, Z27, K1, Z11
+	VMULPS        Z11, Z10, Z12
+	VMULPS        Z9, Z10, Z9
+	VSUBPS        Z9, Z5, Z9
+	VMULPS        Z11, Z9, Z9
+	VMOVUPS       1344(AX), Z10
+	VMULPS        Z10, Z8, Z10
+	VADDPS        Z10, Z0, Z0
+	VMULPS        Z0, Z12, Z0
+	VSUBPS        Z0, Z9, Z0
 	VMAXPS        Z31, Z0, Z0
-	VSUBPS        Z9, Z0, Z9
+	VSUBPS        Z5, Z0, Z5
 	VMOVUPS       Z0, 640(AX)
-	VMOVUPS       704(AX), Z10
-	VMOVUPS       768(AX), Z11
-	VADDPS        Z9, Z8, Z12
-	VMULPS        Z12, Z10, Z10
-	VMULPS        Z12, Z11, Z11
-	VMOVUPS       832(AX), Z12
-	VMOVUPS       896(AX), Z13
-	VMULPS        Z8, Z12, Z12
-	VMULPS        Z8, Z13, Z8
-	VMOVUPS       960(AX), Z13
-	VMOVUPS       1024(AX), Z14
-	VMULPS        Z9, Z13, Z13
-	VMULPS        Z9, Z14, Z9
-	VADDPS        Z13, Z12, Z12
-	VADDPS        Z9, Z8, Z8
-	VMOVUPS       128(AX), Z9
-	VMULPS        Z9, Z10, Z13
-	VMULPS        Z9, Z11, Z9
-	VSUBPS        Z13, Z3, Z3
-	VSUBPS        Z9, Z1, Z1
-	VMOVUPS       192(AX), Z9
-	VMULPS        Z9, Z10, Z10
-	VMULPS        Z9, Z11, Z9
-	VADDPS        Z10, Z6, Z6
-	VADDPS        Z9, Z2, Z2
-	VMOVUPS       256(AX), Z9
-	VMULPS        Z9, Z12, Z9
-	VSUBPS        Z9, Z4, Z4
-	VMOVUPS       320(AX), Z9
-	VMULPS        Z9, Z8, Z8
-	VADDPS        Z8, Z7, Z7
-	VADDPS        Z0, Z5, Z0
-	VMOVUPS       1408(AX), Z5
-	VMAXPS        Z5, Z0, Z0
-	VMOVUPS       Z0, 1408(AX)
-	VUNPCKLPS     Z1, Z3, Z0
+	VMOVUPS       704(AX), Z0
+	VMOVUPS       768(AX), Z9
+	VADDPS        Z5, Z8, Z10
+	VMULPS        Z10, Z0, Z0
+	VMULPS        Z10, Z9, Z9
+	VMOVUPS       832(AX), Z10
+	VMOVUPS       896(AX), Z11
+	VMULPS        Z8, Z10, Z10
+	VMULPS        Z8, Z11, Z8
+	VMOVUPS       960(AX), Z11
+	VMOVUPS       1024(AX), Z12
+	VMULPS        Z5, Z11, Z11
+	VMULPS        Z5, Z12, Z5
+	VADDPS        Z11, Z10, Z10
+	VADDPS        Z5, Z8, Z5
+	VMOVUPS       128(AX), Z8
+	VMULPS        Z8, Z0, Z11
+	VMULPS        Z8, Z9, Z8
+	VSUBPS        Z11, Z3, Z3
+	VSUBPS        Z8, Z1, Z1
+	VMOVUPS       192(AX), Z8
+	VMULPS        Z8, Z0, Z0
+	VMULPS        Z8, Z9, Z8
+	VADDPS        Z0, Z6, Z0
+	VADDPS        Z8, Z2, Z2
+	VMOVUPS       256(AX), Z6
+	VMULPS        Z6, Z10, Z6
+	VSUBPS        Z6, Z4, Z4
+	VMOVUPS       320(AX), Z6
+	VMULPS        Z6, Z5, Z5
+	VADDPS        Z5, Z7, Z5
+	VUNPCKLPS     Z1, Z3, Z6
 	VUNPCKHPS     Z1, Z3, Z1
 	VUNPCKLPS     Z31, Z4, Z3
 	VUNPCKHPS     Z31, Z4, Z4
-	VSHUFPS       $+68, Z3, Z0, Z5
-	VSHUFPS       $+238, Z3, Z0, Z0
-	VSHUFPS       $+68, Z4, Z1, Z3
+	VSHUFPS       $+68, Z3, Z6, Z7
+	VSHUFPS       $+238, Z3, Z6, Z3
+	VSHUFPS       $+68, Z4, Z1, Z6
 	VSHUFPS       $+238, Z4, Z1, Z1
 	MOVLQSX       (AX), BX
-	VMOVUPS       X5, (R13)(BX*1)
+	VMOVUPS       X7, (R13)(BX*1)
 	MOVLQSX       4(AX), BX
-	VMOVUPS       X0, (R13)(BX*1)
-	MOVLQSX       8(AX), BX
 	VMOVUPS       X3, (R13)(BX*1)
+	MOVLQSX       8(AX), BX
+	VMOVUPS       X6, (R13)(BX*1)
 	MOVLQSX       12(AX), BX
 	VMOVUPS       X1, (R13)(BX*1)
 	MOVLQSX       16(AX), BX
-	VEXTRACTF32X4 $+1, Z5, (R13)(BX*1)
+	VEXTRACTF32X4 $+1, Z7, (R13)(BX*1)
 	MOVLQSX       20(AX), BX
-	VEXTRACTF32X4 $+1, Z0, (R13)(BX*1)
-	MOVLQSX       24(AX), BX
 	VEXTRACTF32X4 $+1, Z3, (R13)(BX*1)
+	MOVLQSX       24(AX), BX
+	VEXTRACTF32X4 $+1, Z6, (R13)(BX*1)
 	MOVLQSX       28(AX), BX
 	VEXTRACTF32X4 $+1, Z1, (R13)(BX*1)
 	MOVLQSX       32(AX), BX
-	VEXTRACTF32X4 $+2, Z5, (R13)(BX*1)
+	VEXTRACTF32X4 $+2, Z7, (R13)(BX*1)
 	MOVLQSX       36(AX), BX
-	VEXTRACTF32X4 $+2, Z0, (R13)(BX*1)
-	MOVLQSX       40(AX), BX
 	VEXTRACTF32X4 $+2, Z3, (R13)(BX*1)
+	MOVLQSX       40(AX), BX
+	VEXTRACTF32X4 $+2, Z6, (R13)(BX*1)
 	MOVLQSX       44(AX), BX
 	VEXTRACTF32X4 $+2, Z1, (R13)(BX*1)
 	MOVLQSX       48(AX), BX
-	VEXTRACTF32X4 $+3, Z5, (R13)(BX*1)
+	VEXTRACTF32X4 $+3, Z7, (R13)(BX*1)
 	MOVLQSX       52(AX), BX
-	VEXTRACTF32X4 $+3, Z0, (R13)(BX*1)
-	MOVLQSX       56(AX), BX
 	VEXTRACTF32X4 $+3, Z3, (R13)(BX*1)
+	MOVLQSX       56(AX), BX
+	VEXTRACTF32X4 $+3, Z6, (R13)(BX*1)
 	MOVLQSX       60(AX), BX
 	VEXTRACTF32X4 $+3, Z1, (R13)(BX*1)
-	VUNPCKLPS     Z2, Z6, Z0
-	VUNPCKHPS     Z2, Z6, Z1
-	VUNPCKLPS     Z31, Z7, Z2
-	VUNPCKHPS     Z31, Z7, Z3
-	VSHUFPS       $+68, Z2, Z0, Z4
-	VSHUFPS       $+238, Z2, Z0, Z0
-	VSHUFPS       $+68, Z3, Z1, Z2
-	VSHUFPS       $+238, Z3, Z1, Z1
+	VUNPCKLPS     Z2, Z0, Z1
+	VUNPCKHPS     Z2, Z0, Z0
+	VUNPCKLPS     Z31, Z5, Z2
+	VUNPCKHPS     Z31, Z5, Z3
+	VSHUFPS       $+68, Z2, Z1, Z4
+	VSHUFPS       $+238, Z2, Z1, Z1
+	VSHUFPS       $+68, Z3, Z0, Z2
+	VSHUFPS       $+238, Z3, Z0, Z0
 	MOVLQSX       64(AX), BX
 	VMOVUPS       X4, (R13)(BX*1)
 	MOVLQSX       68(AX), BX
-	VMOVUPS       X0, (R13)(BX*1)
+	VMOVUPS       X1, (R13)(BX*1)
 	MOVLQSX       72(AX), BX
 	VMOVUPS       X2, (R13)(BX*1)
 	MOVLQSX       76(AX), BX
-	VMOVUPS       X1, (R13)(BX*1)
+	VMOVUPS       X0, (R13)(BX*1)
 	MOVLQSX       80(AX), BX
 	VEXTRACTF32X4 $+1, Z4, (R13)(BX*1)
 	MOVLQSX       84(AX), BX
-	VEXTRACTF32X4 $+1, Z0, (R13)(BX*1)
+	VEXTRACTF32X4 $+1, Z1, (R13)(BX*1)
 	MOVLQSX       88(AX), BX
 	VEXTRACTF32X4 $+1, Z2, (R13)(BX*1)
 	MOVLQSX       92(AX), BX
-	VEXTRACTF32X4 $+1, Z1, (R13)(BX*1)
+	VEXTRACTF32X4 $+1, Z0, (R13)(BX*1)
 	MOVLQSX       96(AX), BX
 	VEXTRACTF32X4 $+2, Z4, (R13)(BX*1)
 	MOVLQSX       100(AX), BX
-	VEXTRACTF32X4 $+2, Z0, (R13)(BX*1)
+	VEXTRACTF32X4 $+2, Z1, (R13)(BX*1)
 	MOVLQSX       104(AX), BX
 	VEXTRACTF32X4 $+2, Z2, (R13)(BX*1)
 	MOVLQSX       108(AX), BX
-	VEXTRACTF32X4 $+2, Z1, (R13)(BX*1)
+	VEXTRACTF32X4 $+2, Z0, (R13)(BX*1)
 	MOVLQSX       112(AX), BX
 	VEXTRACTF32X4 $+3, Z4, (R13)(BX*1)
 	MOVLQSX       116(AX), BX
-	VEXTRACTF32X4 $+3, Z0, (R13)(BX*1)
+	VEXTRACTF32X4 $+3, Z1, (R13)(BX*1)
 	MOVLQSX       120(AX), BX
 	VEXTRACTF32X4 $+3, Z2, (R13)(BX*1)
 	MOVLQSX       124(AX), AX
-	VEXTRACTF32X4 $+3, Z1, (R13)(AX*1)
+	VEXTRACTF32X4 $+3, Z0, (R13)(AX*1)
 	ADDQ          $+16, R11
 	CMPQ          R11, R10
 	JLT           l1
@@ -2300,103 +2294,99 @@ l1:
 	VMAXPS       Y4, Y5, Y4
 	VSUBPS       Y8, Y4, Y5
 	VMOVUPS      Y4, 576(AX)
-	VMOVUPS      640(AX), Y7
-	VMOVUPS      1344(AX), Y8
-	VMULPS       Y8, Y5, Y8
-	VADDPS       Y8, Y0, Y0
-	VMULPS       Y0, Y15, Y8
-	VSUBPS       Y8, Y6, Y6
+	VMOVUPS      640(AX), Y4
+	VMOVUPS      1344(AX), Y7
+	VMULPS       Y7, Y5, Y7
+	VADDPS       Y7, Y0, Y0
+	VMULPS       Y0, Y15, Y7
+	VSUBPS       Y7, Y6, Y6
 	VMAXPS       Y11, Y6, Y6
 	VMULPS       Y0, Y2, Y0
 	VSUBPS       Y0, Y13, Y0
 	VMAXPS       Y11, Y0, Y0
 	VMAXPS       Y0, Y6, Y0
-	VSUBPS       Y7, Y0, Y2
+	VSUBPS       Y4, Y0, Y2
 	VMOVUPS      Y0, 640(AX)
-	VMOVUPS      704(AX), Y6
-	VMOVUPS      768(AX), Y7
-	VADDPS       Y2, Y5, Y8
-	VMULPS       Y8, Y6, Y6
-	VMULPS       Y8, Y7, Y7
-	VMOVUPS      832(AX), Y8
-	VMOVUPS      896(AX), Y9
-	VMULPS       Y5, Y8, Y8
-	VMULPS       Y5, Y9, Y5
-	VMOVUPS      960(AX), Y9
-	VMOVUPS      1024(AX), Y10
-	VMULPS       Y2, Y9, Y9
-	VMULPS       Y2, Y10, Y2
-	VADDPS       Y9, Y8, Y8
-	VADDPS       Y2, Y5, Y2
-	VMOVUPS      128(AX), Y5
-	VMULPS       Y5, Y6, Y9
-	VMULPS       Y5, Y7, Y5
-	VSUBPS       Y9, Y3, Y3
-	VSUBPS       Y5, Y1, Y1
-	VMOVUPS      192(AX), Y5
+	VMOVUPS      704(AX), Y0
+	VMOVUPS      768(AX), Y4
+	VADDPS       Y2, Y5, Y6
+	VMULPS       Y6, Y0, Y0
+	VMULPS       Y6, Y4, Y4
+	VMOVUPS      832(AX), Y6
+	VMOVUPS      896(AX), Y7
 	VMULPS       Y5, Y6, Y6
 	VMULPS       Y5, Y7, Y5
-	VADDPS       224(R14), Y6, Y6
-	VADDPS       192(R14), Y5, Y5
-	VMOVUPS      256(AX), Y7
-	VMULPS       Y7, Y8, Y7
-	VMOVUPS      160(R14), Y8
-	VSUBPS       Y7, Y8, Y7
-	VMOVUPS      320(AX), Y8
-	VMULPS       Y8, Y2, Y2
+	VMOVUPS      960(AX), Y7
+	VMOVUPS      1024(AX), Y8
+	VMULPS       Y2, Y7, Y7
+	VMULPS       Y2, Y8, Y2
+	VADDPS       Y7, Y6, Y6
+	VADDPS       Y2, Y5, Y2
+	VMOVUPS      128(AX), Y5
+	VMULPS       Y5, Y0, Y7
+	VMULPS       Y5, Y4, Y5
+	VSUBPS       Y7, Y3, Y3
+	VSUBPS       Y5, Y1, Y1
+	VMOVUPS      192(AX), Y5
+	VMULPS       Y5, Y0, Y0
+	VMULPS       Y5, Y4, Y4
+	VADDPS       224(R14), Y0, Y0
+	VADDPS       192(R14), Y4, Y4
+	VMOVUPS      256(AX), Y5
+	VMULPS       Y5, Y6, Y5
+	VMOVUPS      160(R14), Y6
+	VSUBPS       Y5, Y6, Y5
+	VMOVUPS      320(AX), Y6
+	VMULPS       Y6, Y2, Y2
 	VADDPS       128(R14), Y2, Y2
-	VADDPS       Y0, Y4, Y0
-	VMOVUPS      1408(AX), Y4
-	VMAXPS       Y4, Y0, Y0
-	VMOVUPS      Y0, 1408(AX)
-	VUNPCKLPS    Y1, Y3, Y0
+	VUNPCKLPS    Y1, Y3, Y6
 	VUNPCKHPS    Y1, Y3, Y1
-	VUNPCKLPS    Y11, Y7, Y3
-	VUNPCKHPS    Y11, Y7, Y4
-	VSHUFPS      $+68, Y3, Y0, Y7
-	VSHUFPS      $+238, Y3, Y0, Y0
-	VSHUFPS      $+68, Y4, Y1, Y3
-	VSHUFPS      $+238, Y4, Y1, Y1
+	VUNPCKLPS    Y11, Y5, Y3
+	VUNPCKHPS    Y11, Y5, Y5
+	VSHUFPS      $+68, Y3, Y6, Y7
+	VSHUFPS      $+238, Y3, Y6, Y3
+	VSHUFPS      $+68, Y5, Y1, Y6
+	VSHUFPS      $+238, Y5, Y1, Y1
 	MOVLQSX      (AX), BX
 	VMOVUPS      X7, (R13)(BX*1)
 	MOVLQSX      4(AX), BX
-	VMOVUPS      X0, (R13)(BX*1)
-	MOVLQSX      8(AX), BX
 	VMOVUPS      X3, (R13)(BX*1)
+	MOVLQSX      8(AX), BX
+	VMOVUPS      X6, (R13)(BX*1)
 	MOVLQSX      12(AX), BX
 	VMOVUPS      X1, (R13)(BX*1)
 	MOVLQSX      16(AX), BX
 	VEXTRACTF128 $+1, Y7, (R13)(BX*1)
 	MOVLQSX      20(AX), BX
-	VEXTRACTF128 $+1, Y0, (R13)(BX*1)
-	MOVLQSX      24(AX), BX
 	VEXTRACTF128 $+1, Y3, (R13)(BX*1)
+	MOVLQSX      24(AX), BX
+	VEXTRACTF128 $+1, Y6, (R13)(BX*1)
 	MOVLQSX      28(AX), BX
 	VEXTRACTF128 $+1, Y1, (R13)(BX*1)
-	VUNPCKLPS    Y5, Y6, Y0
-	VUNPCKHPS    Y5, Y6, Y1
+	VUNPCKLPS    Y4, Y0, Y1
+	VUNPCKHPS    Y4, Y0, Y0
 	VUNPCKLPS    Y11, Y2, Y3
 	VUNPCKHPS    Y11, Y2, Y2
-	VSHUFPS      $+68, Y3, Y0, Y4
-	VSHUFPS      $+238, Y3, Y0, Y0
-	VSHUFPS      $+68, Y2, Y1, Y3
-	VSHUFPS      $+238, Y2, Y1, Y1
+	VSHUFPS      $+68, Y3, Y1, Y4
+	VSHUFPS      $+238, Y3, Y1, Y1
+	VSHUFPS      $+68, Y2, Y0, Y3
+	VSHUFPS      $+238, Y2, Y0, Y0
 	MOVLQSX      64(AX), BX
 	VMOVUPS      X4, (R13)(BX*1)
 	MOVLQSX      68(AX), BX
-	VMOVUPS      X0, (R13)(BX*1)
+	VMOVUPS      X1, (R13)(BX*1)
 	MOVLQSX      72(AX), BX
 	VMOVUPS      X3, (R13)(BX*1)
 	MOVLQSX      76(AX), BX
-	VMOVUPS      X1, (R13)(BX*1)
+	VMOVUPS      X0, (R13)(BX*1)
 	MOVLQSX      80(AX), BX
 	VEXTRACTF128 $+1, Y4, (R13)(BX*1)
 	MOVLQSX      84(AX), BX
-	VEXTRACTF128 $+1, Y0, (R13)(BX*1)
+	VEXTRACTF128 $+1, Y1, (R13)(BX*1)
 	MOVLQSX      88(AX), BX
 	VEXTRACTF128 $+1, Y3, (R13)(BX*1)
 	MOVLQSX      92(AX), AX
-	VEXTRACTF128 $+1, Y1, (R13)(AX*1)
+	VEXTRACTF128 $+1, Y0, (R13)(AX*1)
 	ADDQ         $+8, R11
 	CMPQ         R11, R9
 	JLT          l1
@@ -2661,134 +2651,130 @@ l1:
 	VMAXPS        Z5, Z8, Z5
 	VSUBPS        Z12, Z5, Z8
 	VMOVUPS       Z5, 576(AX)
-	VMOVUPS       640(AX), Z9
-	VMOVUPS       1344(AX), Z10
-	VMULPS        Z10, Z8, Z10
-	VADDPS        Z10, Z0, Z0
-	VMULPS        Z0, Z18, Z10
-	VSUBPS        Z10, Z16, Z10
-	VMAXPS        Z31, Z10, Z10
+	VMOVUPS       640(AX), Z5
+	VMOVUPS       1344(AX), Z9
+	VMULPS        Z9, Z8, Z9
+	VADDPS        Z9, Z0, Z0
+	VMULPS        Z0, Z18, Z9
+	VSUBPS        Z9, Z16, Z9
+	VMAXPS        Z31, Z9, Z9
 	VMULPS        Z0, Z15, Z0
 	VSUBPS        Z0, Z14, Z0
 	VMAXPS        Z31, Z0, Z0
-	VMAXPS        Z0, Z10, Z0
-	VSUBPS        Z9, Z0, Z9
+	VMAXPS        Z0, Z9, Z0
+	VSUBPS        Z5, Z0, Z5
 	VMOVUPS       Z0, 640(AX)
-	VMOVUPS       704(AX), Z10
-	VMOVUPS       768(AX), Z11
-	VADDPS        Z9, Z8, Z12
-	VMULPS        Z12, Z10, Z10
-	VMULPS        Z12, Z11, Z11
-	VMOVUPS       832(AX), Z12
-	VMOVUPS       896(AX), Z13
-	VMULPS        Z8, Z12, Z12
-	VMULPS        Z8, Z13, Z8
-	VMOVUPS       960(AX), Z13
-	VMOVUPS       1024(AX), Z14
-	VMULPS        Z9, Z13, Z13
-	VMULPS        Z9, Z14, Z9
-	VADDPS        Z13, Z12, Z12
-	VADDPS        Z9, Z8, Z8
-	VMOVUPS       128(AX), Z9
-	VMULPS        Z9, Z10, Z13
-	VMULPS        Z9, Z11, Z9
-	VSUBPS        Z13, Z3, Z3
-	VSUBPS        Z9, Z1, Z1
-	VMOVUPS       192(AX), Z9
-	VMULPS        Z9, Z10, Z10
-	VMULPS        Z9, Z11, Z9
-	VADDPS        Z10, Z6, Z6
-	VADDPS        Z9, Z2, Z2
-	VMOVUPS       256(AX), Z9
-	VMULPS        Z9, Z12, Z9
-	VSUBPS        Z9, Z4, Z4
-	VMOVUPS       320(AX), Z9
-	VMULPS        Z9, Z8, Z8
-	VADDPS        Z8, Z7, Z7
-	VADDPS        Z0, Z5, Z0
-	VMOVUPS       1408(AX), Z5
-	VMAXPS        Z5, Z0, Z0
-	VMOVUPS       Z0, 1408(AX)
-	VUNPCKLPS     Z1, Z3, Z0
+	VMOVUPS       704(AX), Z0
+	VMOVUPS       768(AX), Z9
+	VADDPS        Z5, Z8, Z10
+	VMULPS        Z10, Z0, Z0
+	VMULPS        Z10, Z9, Z9
+	VMOVUPS       832(AX), Z10
+	VMOVUPS       896(AX), Z11
+	VMULPS        Z8, Z10, Z10
+	VMULPS        Z8, Z11, Z8
+	VMOVUPS       960(AX), Z11
+	VMOVUPS       1024(AX), Z12
+	VMULPS        Z5, Z11, Z11
+	VMULPS        Z5, Z12, Z5
+	VADDPS        Z11, Z10, Z10
+	VADDPS        Z5, Z8, Z5
+	VMOVUPS       128(AX), Z8
+	VMULPS        Z8, Z0, Z11
+	VMULPS        Z8, Z9, Z8
+	VSUBPS        Z11, Z3, Z3
+	VSUBPS        Z8, Z1, Z1
+	VMOVUPS       192(AX), Z8
+	VMULPS        Z8, Z0, Z0
+	VMULPS        Z8, Z9, Z8
+	VADDPS        Z0, Z6, Z0
+	VADDPS        Z8, Z2, Z2
+	VMOVUPS       256(AX), Z6
+	VMULPS        Z6, Z10, Z6
+	VSUBPS        Z6, Z4, Z4
+	VMOVUPS       320(AX), Z6
+	VMULPS        Z6, Z5, Z5
+	VADDPS        Z5, Z7, Z5
+	VUNPCKLPS     Z1, Z3, Z6
 	VUNPCKHPS     Z1, Z3, Z1
 	VUNPCKLPS     Z31, Z4, Z3
 	VUNPCKHPS     Z31, Z4, Z4
-	VSHUFPS       $+68, Z3, Z0, Z5
-	VSHUFPS       $+238, Z3, Z0, Z0
-	VSHUFPS       $+68, Z4, Z1, Z3
+	VSHUFPS       $+68, Z3, Z6, Z7
+	VSHUFPS       $+238, Z3, Z6, Z3
+	VSHUFPS       $+68, Z4, Z1, Z6
 	VSHUFPS       $+238, Z4, Z1, Z1
 	MOVLQSX       (AX), BX
-	VMOVUPS       X5, (R13)(BX*1)
+	VMOVUPS       X7, (R13)(BX*1)
 	MOVLQSX       4(AX), BX
-	VMOVUPS       X0, (R13)(BX*1)
-	MOVLQSX       8(AX), BX
 	VMOVUPS       X3, (R13)(BX*1)
+	MOVLQSX       8(AX), BX
+	VMOVUPS       X6, (R13)(BX*1)
 	MOVLQSX       12(AX), BX
 	VMOVUPS       X1, (R13)(BX*1)
 	MOVLQSX       16(AX), BX
-	VEXTRACTF32X4 $+1, Z5, (R13)(BX*1)
+	VEXTRACTF32X4 $+1, Z7, (R13)(BX*1)
 	MOVLQSX       20(AX), BX
-	VEXTRACTF32X4 $+1, Z0, (R13)(BX*1)
-	MOVLQSX       24(AX), BX
 	VEXTRACTF32X4 $+1, Z3, (R13)(BX*1)
+	MOVLQSX       24(AX), BX
+	VEXTRACTF32X4 $+1, Z6, (R13)(BX*1)
 	MOVLQSX       28(AX), BX
 	VEXTRACTF32X4 $+1, Z1, (R13)(BX*1)
 	MOVLQSX       32(AX), BX
-	VEXTRACTF32X4 $+2, Z5, (R13)(BX*1)
+	VEXTRACTF32X4 $+2, Z7, (R13)(BX*1)
 	MOVLQSX       36(AX), BX
-	VEXTRACTF32X4 $+2, Z0, (R13)(BX*1)
-	MOVLQSX       40(AX), BX
 	VEXTRACTF32X4 $+2, Z3, (R13)(BX*1)
+	MOVLQSX       40(AX), BX
+	VEXTRACTF32X4 $+2, Z6, (R13)(BX*1)
 	MOVLQSX       44(AX), BX
 	VEXTRACTF32X4 $+2, Z1, (R13)(BX*1)
 	MOVLQSX       48(AX), BX
-	VEXTRACTF32X4 $+3, Z5, (R13)(BX*1)
+	VEXTRACTF32X4 $+3, Z7, (R13)(BX*1)
 	MOVLQSX       52(AX), BX
-	VEXTRACTF32X4 $+3, Z0, (R13)(BX*1)
-	MOVLQSX       56(AX), BX
 	VEXTRACTF32X4 $+3, Z3, (R13)(BX*1)
+	MOVLQSX       56(AX), BX
+	VEXTRACTF32X4 $+3, Z6, (R13)(BX*1)
 	MOVLQSX       60(AX), BX
 	VEXTRACTF32X4 $+3, Z1, (R13)(BX*1)
-	VUNPCKLPS     Z2, Z6, Z0
-	VUNPCKHPS     Z2, Z6, Z1
-	VUNPCKLPS     Z31, Z7, Z2
-	VUNPCKHPS     Z31, Z7, Z3
-	VSHUFPS       $+68, Z2, Z0, Z4
-	VSHUFPS       $+238, Z2, Z0, Z0
-	VSHUFPS       $+68, Z3, Z1, Z2
-	VSHUFPS       $+238, Z3, Z1, Z1
+	VUNPCKLPS     Z2, Z0, Z1
+	VUNPCKHPS     Z2, Z0, Z0
+	VUNPCKLPS     Z31, Z5, Z2
+	VUNPCKHPS     Z31, Z5, Z3
+	VSHUFPS       $+68, Z2, Z1, Z4
+	VSHUFPS       $+238, Z2, Z1, Z1
+	VSHUFPS       $+68, Z3, Z0, Z2
+	VSHUFPS       $+238, Z3, Z0, Z0
 	MOVLQSX       64(AX), BX
 	VMOVUPS       X4, (R13)(BX*1)
 	MOVLQSX       68(AX), BX
-	VMOVUPS       X0, (R13)(BX*1)
+	VMOVUPS       X1, (R13)(BX*1)
 	MOVLQSX       72(AX), BX
 	VMOVUPS       X2, (R13)(BX*1)
 	MOVLQSX       76(AX), BX
-	VMOVUPS       X1, (R13)(BX*1)
+	VMOVUPS       X0, (R13)(BX*1)
 	MOVLQSX       80(AX), BX
 	VEXTRACTF32X4 $+1, Z4, (R13)(BX*1)
 	MOVLQSX       84(AX), BX
-	VEXTRACTF32X4 $+1, Z0, (R13)(BX*1)
+	VEXTRACTF32X4 $+1, Z1, (R13)(BX*1)
 	MOVLQSX       88(AX), BX
 	VEXTRACTF32X4 $+1, Z2, (R13)(BX*1)
 	MOVLQSX       92(AX), BX
-	VEXTRACTF32X4 $+1, Z1, (R13)(BX*1)
+	VEXTRACTF32X4 $+1, Z0, (R13)(BX*1)
 	MOVLQSX       96(AX), BX
 	VEXTRACTF32X4 $+2, Z4, (R13)(BX*1)
 	MOVLQSX       100(AX), BX
-	VEXTRACTF32X4 $+2, Z0, (R13)(BX*1)
+	VEXTRACTF32X4 $+2, Z1, (R13)(BX*1)
 	MOVLQSX       104(AX), BX
 	VEXTRACTF32X4 $+2, Z2, (R13)(BX*1)
 	MOVLQSX       108(AX), BX
-	VEXTRACTF32X4 $+2, Z1, (R13)(BX*1)
+	VEXTRACTF32X4 $+2, Z0, (R13)(BX*1)
 	MOVLQSX       112(AX), BX
 	VEXTRACTF32X4 $+3, Z4, (R13)(BX*1)
 	MOVLQSX       116(AX), BX
-	VEXTRACTF32X4 $+3, Z0, (R13)(BX*1)
+	VEXTRACTF32X4 $+3, Z1, (R13)(BX*1)
 	MOVLQSX       120(AX), BX
 	VEXTRACTF32X4 $+3, Z2, (R13)(BX*1)
 	MOVLQSX       124(AX), AX
-	VEXTRACTF32X4 $+3, Z1, (R13)(AX*1)
+	VEXTRACTF32X4 $+3, Z0, (R13)(AX*1)
 	ADDQ          $+16, R11
 	CMPQ          R11, R9
 	JLT           l1
@@ -3840,6 +3826,9 @@ l1:
 	VMULPS       Y9, Y8, Y8
 	VADDPS       Y8, Y7, Y7
 	VADDPS       Y0, Y5, Y0
+	VMOVUPS      1408(AX), Y5
+	VMAXPS       Y5, Y0, Y5
+	VMOVUPS      Y5, 1408(AX)
 	VMOVUPS      704(AX), Y5
 	VMOVUPS      768(AX), Y8
 	VPXOR        constants<>+128(SB), Y5, Y5
@@ -4264,6 +4253,9 @@ l1:
 	VMULPS        Z9, Z8, Z8
 	VADDPS        Z8, Z7, Z7
 	VADDPS        Z0, Z5, Z0
+	VMOVUPS       1408(AX), Z5
+	VMAXPS        Z5, Z0, Z5
+	VMOVUPS       Z5, 1408(AX)
 	VMOVUPS       704(AX), Z5
 	VMOVUPS       768(AX), Z8
 	VPXORD        Z30, Z5, Z5
@@ -4671,6 +4663,9 @@ l1:
 	VMULPS       Y9, Y8, Y8
 	VADDPS       Y8, Y7, Y7
 	VADDPS       Y0, Y5, Y0
+	VMOVUPS      1408(AX), Y5
+	VMAXPS       Y5, Y0, Y5
+	VMOVUPS      Y5, 1408(AX)
 	VMOVUPS      704(AX), Y5
 	VMOVUPS      768(AX), Y8
 	VPXOR        constants<>+128(SB), Y5, Y5
@@ -5127,6 +5122,9 @@ l1:
 	VMULPS        Z9, Z8, Z8
 	VADDPS        Z8, Z7, Z7
 	VADDPS        Z0, Z5, Z0
+	VMOVUPS       1408(AX), Z5
+	VMAXPS        Z5, Z0, Z5
+	VMOVUPS       Z5, 1408(AX)
 	VMOVUPS       704(AX), Z5
 	VMOVUPS       768(AX), Z8
 	VPXORD        Z30, Z5, Z5
@@ -5309,10 +5307,6 @@ l1:
 	VMOVUPS      2048(AX), Y0
 	VCMPPS       $+1, Y0, Y15, Y1
 	VMOVUPS      1408(AX), Y2
-	VMOVUPS      576(AX), Y3
-	VADDPS       Y3, Y2, Y2
-	VMOVUPS      640(AX), Y3
-	VADDPS       Y3, Y2, Y2
 	VCMPPS       $+1, Y2, Y15, Y2
 	VPAND        Y2, Y1, Y1
 	VMOVUPS      1920(AX), Y2
@@ -5598,10 +5592,6 @@ l1:
 	VCMPPS        $+1, Z0, Z31, K1
 	VPMOVM2D      K1, Z1
 	VMOVUPS       1408(AX), Z2
-	VMOVUPS       576(AX), Z3
-	VADDPS        Z3, Z2, Z2
-	VMOVUPS       640(AX), Z3
-	VADDPS        Z3, Z2, Z2
 	VCMPPS        $+1, Z2, Z31, K1
 	VPMOVM2D      K1, Z2
 	VPANDD        Z2, Z1, Z1
@@ -9474,12 +9464,18 @@ l1:
 	VPAND        Y8, Y6, Y6
 	VBROADCASTSS 40(R10), Y8
 	VMOVUPS      3136(AX), Y9
-	VBROADCASTSS 44(R10), Y12
+	VMOVUPS      640(AX), Y12
+	VBROADCASTSS 64(R10), Y15
+	VCMPPS       $+1, Y12, Y15, Y12
 	VMOVUPS      2368(AX), Y15
 	VMOVUPS      Y0, 128(R14)
-	VMOVUPS      2432(AX), Y0
+	VBROADCASTSS 44(R10), Y0
 	VMOVUPS      Y5, 160(R14)
-	VMOVUPS      896(AX), Y5
+	VADDPS       Y15, Y15, Y5
+	VBLENDVPS    Y12, Y5, Y15, Y5
+	VMOVUPS      2432(AX), Y15
+	VBLENDVPS    Y12, Y2, Y15, Y12
+	VMOVUPS      896(AX), Y15
 	VMOVUPS      Y10, 192(R14)
 	VMOVUPS      1472(AX), Y10
 	VSUBPS       Y10, Y9, Y10
@@ -9488,82 +9484,82 @@ l1:
 	VMULPS       Y11, Y10, Y10
 	VADDPS       Y10, Y3, Y10
 	VMULPS       Y10, Y6, Y10
-	VSUBPS       Y10, Y5, Y5
-	VMULPS       Y1, Y5, Y1
-	VMOVUPS      1536(AX), Y5
-	VMULPS       Y8, Y5, Y5
-	VPXOR        constants<>+128(SB), Y5, Y10
-	VMAXPS       Y10, Y1, Y1
-	VMINPS       Y5, Y1, Y1
-	VMOVUPS      896(AX), Y5
-	VSUBPS       Y5, Y1, Y5
-	VMOVUPS      Y1, 896(AX)
-	VADDPS       Y5, Y14, Y1
-	VMULPS       Y13, Y5, Y5
-	VADDPS       Y5, Y3, Y3
-	VMOVUPS      1152(AX), Y5
-	VSUBPS       Y5, Y9, Y5
-	VMOVUPS      1216(AX), Y10
-	VSUBPS       Y9, Y10, Y9
-	VMOVUPS      1600(AX), Y10
-	VMAXPS       Y14, Y5, Y11
-	VMULPS       Y12, Y11, Y11
-	VPXOR        constants<>+128(SB), Y11, Y11
-	VMOVUPS      Y7, 256(R14)
-	VMAXPS       Y14, Y9, Y7
-	VMULPS       Y12, Y7, Y7
-	VMAXPS       Y11, Y10, Y10
-	VMINPS       Y7, Y10, Y7
-	VMOVUPS      960(AX), Y10
-	VSUBPS       Y7, Y3, Y7
-	VMULPS       Y7, Y6, Y7
-	VSUBPS       Y7, Y10, Y7
-	VMOVUPS      1664(AX), Y10
+	VSUBPS       Y10, Y15, Y10
+	VMULPS       Y1, Y10, Y1
+	VMOVUPS      1536(AX), Y10
 	VMULPS       Y8, Y10, Y10
 	VPXOR        constants<>+128(SB), Y10, Y11
-	VMAXPS       Y11, Y7, Y7
-	VMINPS       Y10, Y7, Y7
-	VMOVUPS      960(AX), Y10
-	VSUBPS       Y10, Y7, Y10
+	VMAXPS       Y11, Y1, Y1
+	VMINPS       Y10, Y1, Y1
+	VMOVUPS      896(AX), Y10
+	VSUBPS       Y10, Y1, Y10
+	VMOVUPS      Y1, 896(AX)
+	VADDPS       Y10, Y14, Y1
+	VMULPS       Y13, Y10, Y10
+	VADDPS       Y10, Y3, Y3
+	VMOVUPS      1152(AX), Y10
+	VSUBPS       Y10, Y9, Y10
+	VMOVUPS      1216(AX), Y11
+	VSUBPS       Y9, Y11, Y9
+	VMOVUPS      1600(AX), Y11
+	VMAXPS       Y14, Y10, Y15
+	VMULPS       Y0, Y15, Y15
+	VPXOR        constants<>+128(SB), Y15, Y15
+	VMOVUPS      Y7, 256(R14)
+	VMAXPS       Y14, Y9, Y7
+	VMULPS       Y0, Y7, Y7
+	VMAXPS       Y15, Y11, Y11
+	VMINPS       Y7, Y11, Y7
+	VMOVUPS      960(AX), Y11
+	VSUBPS       Y7, Y3, Y7
+	VMULPS       Y7, Y6, Y7
+	VSUBPS       Y7, Y11, Y7
+	VMOVUPS      1664(AX), Y11
+	VMULPS       Y8, Y11, Y11
+	VPXOR        constants<>+128(SB), Y11, Y15
+	VMAXPS       Y15, Y7, Y7
+	VMINPS       Y11, Y7, Y7
+	VMOVUPS      960(AX), Y11
+	VSUBPS       Y11, Y7, Y11
 	VMOVUPS      Y7, 960(AX)
-	VADDPS       Y10, Y1, Y1
-	VMULPS       Y13, Y10, Y7
+	VADDPS       Y11, Y1, Y1
+	VMULPS       Y13, Y11, Y7
 	VADDPS       Y7, Y3, Y3
 	VMOVUPS      1728(AX), Y7
 	VMULPS       Y8, Y7, Y7
-	VMINPS       Y7, Y5, Y5
+	VMINPS       Y7, Y10, Y8
 	VMINPS       Y7, Y9, Y7
-	VMOVUPS      1024(AX), Y8
-	VCMPPS       $+1, Y5, Y14, Y9
-	VBLENDVPS    Y9, Y12, Y15, Y10
-	VMULPS       Y10, Y5, Y5
-	VMAXPS       constants<>+1600(SB), Y5, Y5
-	VBLENDVPS    Y9, Y2, Y0, Y9
-	VMULPS       Y9, Y6, Y10
-	VMULPS       Y5, Y6, Y5
-	VSUBPS       Y5, Y8, Y5
-	VMULPS       Y9, Y5, Y5
-	VMULPS       Y3, Y10, Y8
-	VSUBPS       Y8, Y5, Y5
-	VMAXPS       Y14, Y5, Y5
-	VMOVUPS      1024(AX), Y8
-	VSUBPS       Y8, Y5, Y8
-	VMOVUPS      Y5, 1024(AX)
-	VADDPS       Y8, Y1, Y1
-	VMULPS       Y13, Y8, Y5
-	VADDPS       Y5, Y3, Y3
-	VMOVUPS      1088(AX), Y5
-	VCMPPS       $+1, Y7, Y14, Y8
-	VBLENDVPS    Y8, Y12, Y15, Y9
-	VMULPS       Y9, Y7, Y7
-	VMAXPS       constants<>+1600(SB), Y7, Y7
-	VBLENDVPS    Y8, Y2, Y0, Y0
-	VMULPS       Y0, Y6, Y2
-	VMULPS       Y7, Y6, Y6
-	VSUBPS       Y6, Y5, Y5
-	VMULPS       Y0, Y5, Y0
-	VPXOR        constants<>+128(SB), Y3, Y3
-	VMULPS       Y3, Y2, Y2
+	VMOVUPS      1024(AX), Y9
+	VCMPPS       $+1, Y8, Y14, Y10
+	VBLENDVPS    Y10, Y0, Y5, Y11
+	VMULPS       Y11, Y8, Y8
+	VMAXPS       constants<>+1600(SB), Y8, Y8
+	VBLENDVPS    Y10, Y2, Y12, Y10
+	VMULPS       Y10, Y6, Y11
+	VMULPS       Y8, Y6, Y8
+	VSUBPS       Y8, Y9, Y8
+	VMULPS       Y10, Y8, Y8
+	VMULPS       Y3, Y11, Y9
+	VSUBPS       Y9, Y8, Y8
+	VMAXPS       Y14, Y8, Y8
+	VMOVUPS      1024(AX), Y9
+	VSUBPS       Y9, Y8, Y9
+	VMOVUPS      Y8, 1024(AX)
+	VADDPS       Y9, Y1, Y1
+	VMULPS       Y13, Y9, Y8
+	VADDPS       Y8, Y3, Y3
+	VMOVUPS      1088(AX), Y8
+	VCMPPS       $+1, Y7, Y14, Y9
+	VBLENDVPS    Y9, Y0, Y5, Y0
+	VMULPS       Y0, Y7, Y0
+	VMAXPS       constants<>+1600(SB), Y0, Y0
+	VBLENDVPS    Y9, Y2, Y12, Y2
+	VMULPS       Y2, Y6, Y5
+	VMULPS       Y0, Y6, Y0
+	VSUBPS       Y0, Y8, Y0
+	VMULPS       Y2, Y0, Y0
+	VPXOR        constants<>+128(SB), Y3, Y2
+	VMULPS       Y2, Y5, Y2
 	VSUBPS       Y2, Y0, Y0
 	VMAXPS       Y14, Y0, Y0
 	VMOVUPS      1088(AX), Y2
@@ -9933,9 +9929,18 @@ l1:
 	VPANDD        Z14, Z9, Z9
 	VBROADCASTSS  40(R10), Z14
 	VMOVUPS       3136(AX), Z15
-	VBROADCASTSS  44(R10), Z16
+	VMOVUPS       640(AX), Z16
+	VBROADCASTSS  64(R10), Z17
+	VCMPPS        $+1, Z16, Z17, K1
+	VPMOVM2D      K1, Z16
 	VMOVUPS       2368(AX), Z17
-	VMOVUPS       2432(AX), Z18
+	VBROADCASTSS  44(R10), Z18
+	VADDPS        Z17, Z17, Z19
+	VPTESTMD      Z16, Z16, K1
+	VBLENDMPS     Z19, Z17, K1, Z17
+	VMOVUPS       2432(AX), Z19
+	VPTESTMD      Z16, Z16, K1
+	VBLENDMPS     Z29, Z19, K1, Z16
 	VMOVUPS       896(AX), Z19
 	VMOVUPS       1472(AX), Z20
 	VSUBPS        Z20, Z15, Z20
@@ -9962,10 +9967,10 @@ l1:
 	VSUBPS        Z15, Z20, Z15
 	VMOVUPS       1600(AX), Z20
 	VMAXPS        Z31, Z19, Z21
-	VMULPS        Z16, Z21, Z21
+	VMULPS        Z18, Z21, Z21
 	VPXORD        Z30, Z21, Z21
 	VMAXPS        Z31, Z15, Z22
-	VMULPS        Z16, Z22, Z22
+	VMULPS        Z18, Z22, Z22
 	VMAXPS        Z21, Z20, Z20
 	VMINPS        Z22, Z20, Z20
 	VMOVUPS       960(AX), Z21
@@ -9991,11 +9996,11 @@ l1:
 	VCMPPS        $+1, Z19, Z31, K1
 	VPMOVM2D      K1, Z20
 	VPTESTMD      Z20, Z20, K1
-	VBLENDMPS     Z16, Z17, K1, Z21
+	VBLENDMPS     Z18, Z17, K1, Z21
 	VMULPS        Z21, Z19, Z19
 	VMAXPS        Z27, Z19, Z19
 	VPTESTMD      Z20, Z20, K1
-	VBLENDMPS     Z29, Z18, K1, Z20
+	VBLENDMPS     Z29, Z16, K1, Z20
 	VMULPS        Z20, Z9, Z21
 	VMULPS        Z19, Z9, Z19
 	VSUBPS        Z19, Z15, Z15
@@ -10013,11 +10018,11 @@ l1:
 	VCMPPS        $+1, Z14, Z31, K1
 	VPMOVM2D      K1, Z15
 	VPTESTMD      Z15, Z15, K1
-	VBLENDMPS     Z16, Z17, K1, Z16
-	VMULPS        Z16, Z14, Z14
+	VBLENDMPS     Z18, Z17, K1, Z17
+	VMULPS        Z17, Z14, Z14
 	VMAXPS        Z27, Z14, Z14
 	VPTESTMD      Z15, Z15, K1
-	VBLENDMPS     Z29, Z18, K1, Z15
+	VBLENDMPS     Z29, Z16, K1, Z15
 	VMULPS        Z15, Z9, Z16
 	VMULPS        Z14, Z9, Z9
 	VSUBPS        Z9, Z13, Z9
@@ -15444,9 +15449,15 @@ l1:
 	VMOVUPS      2816(AX), Y9
 	VBROADCASTSS 40(R10), Y10
 	VMOVUPS      2688(AX), Y11
-	VBROADCASTSS 44(R10), Y12
+	VMOVUPS      640(AX), Y12
+	VBROADCASTSS 64(R10), Y13
+	VCMPPS       $+1, Y12, Y13, Y12
 	VMOVUPS      2496(AX), Y13
-	VMOVUPS      2560(AX), Y14
+	VBROADCASTSS 44(R10), Y14
+	VADDPS       Y13, Y13, Y15
+	VBLENDVPS    Y12, Y15, Y13, Y13
+	VMOVUPS      2560(AX), Y15
+	VBLENDVPS    Y12, constants<>+0(SB), Y15, Y12
 	VMOVUPS      768(AX), Y15
 	VMOVUPS      Y7, (R14)
 	VMOVUPS      1344(AX), Y7
@@ -15475,11 +15486,11 @@ l1:
 	VSUBPS       Y11, Y9, Y9
 	VMOVUPS      1472(AX), Y11
 	VMAXPS       constants<>+192(SB), Y7, Y15
-	VMULPS       Y12, Y15, Y15
+	VMULPS       Y14, Y15, Y15
 	VPXOR        constants<>+128(SB), Y15, Y15
 	VMOVUPS      Y2, 64(R14)
 	VMAXPS       constants<>+192(SB), Y9, Y2
-	VMULPS       Y12, Y2, Y2
+	VMULPS       Y14, Y2, Y2
 	VMAXPS       Y15, Y11, Y11
 	VMINPS       Y2, Y11, Y2
 	VMOVUPS      832(AX), Y11
@@ -15504,10 +15515,10 @@ l1:
 	VMOVUPS      896(AX), Y9
 	VMOVUPS      constants<>+192(SB), Y10
 	VCMPPS       $+1, Y7, Y10, Y11
-	VBLENDVPS    Y11, Y12, Y13, Y15
+	VBLENDVPS    Y11, Y14, Y13, Y15
 	VMULPS       Y15, Y7, Y7
 	VMAXPS       constants<>+1600(SB), Y7, Y7
-	VBLENDVPS    Y11, constants<>+0(SB), Y14, Y11
+	VBLENDVPS    Y11, constants<>+0(SB), Y12, Y11
 	VMULPS       Y11, Y5, Y15
 	VMULPS       Y7, Y5, Y7
 	VSUBPS       Y7, Y9, Y7
@@ -15523,10 +15534,10 @@ l1:
 	VADDPS       Y7, Y0, Y0
 	VMOVUPS      960(AX), Y7
 	VCMPPS       $+1, Y4, Y10, Y8
-	VBLENDVPS    Y8, Y12, Y13, Y9
+	VBLENDVPS    Y8, Y14, Y13, Y9
 	VMULPS       Y9, Y4, Y4
 	VMAXPS       constants<>+1600(SB), Y4, Y4
-	VBLENDVPS    Y8, constants<>+0(SB), Y14, Y8
+	VBLENDVPS    Y8, constants<>+0(SB), Y12, Y8
 	VMULPS       Y8, Y5, Y9
 	VMULPS       Y4, Y5, Y4
 	VSUBPS       Y4, Y7, Y4
@@ -15627,9 +15638,9 @@ TEXT ·pushAxesAVX512(SB), $0-24
 	MOVQ    n+8(FP), R9
 	MOVQ    shared+16(FP), R10
 	VMOVUPS constants<>+192(SB), Z31
-	VMOVUPS constants<>+1600(SB), Z29
+	VMOVUPS constants<>+0(SB), Z29
+	VMOVUPS constants<>+1600(SB), Z28
 	VMOVUPS constants<>+128(SB), Z30
-	VMOVUPS constants<>+0(SB), Z28
 	MOVQ    (R10), R13
 	MOVQ    $+0, R11
 	CMPQ    R11, R9
@@ -15795,9 +15806,18 @@ l1:
 	VMOVUPS       2816(AX), Z9
 	VBROADCASTSS  40(R10), Z10
 	VMOVUPS       2688(AX), Z11
-	VBROADCASTSS  44(R10), Z12
+	VMOVUPS       640(AX), Z12
+	VBROADCASTSS  64(R10), Z13
+	VCMPPS        $+1, Z12, Z13, K1
+	VPMOVM2D      K1, Z12
 	VMOVUPS       2496(AX), Z13
-	VMOVUPS       2560(AX), Z14
+	VBROADCASTSS  44(R10), Z14
+	VADDPS        Z13, Z13, Z15
+	VPTESTMD      Z12, Z12, K1
+	VBLENDMPS     Z15, Z13, K1, Z13
+	VMOVUPS       2560(AX), Z15
+	VPTESTMD      Z12, Z12, K1
+	VBLENDMPS     Z29, Z15, K1, Z12
 	VMOVUPS       768(AX), Z15
 	VMOVUPS       1344(AX), Z16
 	VSUBPS        Z16, Z11, Z16
@@ -15824,10 +15844,10 @@ l1:
 	VSUBPS        Z11, Z16, Z11
 	VMOVUPS       1472(AX), Z16
 	VMAXPS        Z31, Z15, Z17
-	VMULPS        Z12, Z17, Z17
+	VMULPS        Z14, Z17, Z17
 	VPXORD        Z30, Z17, Z17
 	VMAXPS        Z31, Z11, Z18
-	VMULPS        Z12, Z18, Z18
+	VMULPS        Z14, Z18, Z18
 	VMAXPS        Z17, Z16, Z16
 	VMINPS        Z18, Z16, Z16
 	VMOVUPS       832(AX), Z17
@@ -15853,11 +15873,11 @@ l1:
 	VCMPPS        $+1, Z15, Z31, K1
 	VPMOVM2D      K1, Z16
 	VPTESTMD      Z16, Z16, K1
-	VBLENDMPS     Z12, Z13, K1, Z17
+	VBLENDMPS     Z14, Z13, K1, Z17
 	VMULPS        Z17, Z15, Z15
-	VMAXPS        Z29, Z15, Z15
+	VMAXPS        Z28, Z15, Z15
 	VPTESTMD      Z16, Z16, K1
-	VBLENDMPS     Z28, Z14, K1, Z16
+	VBLENDMPS     Z29, Z12, K1, Z16
 	VMULPS        Z16, Z5, Z17
 	VMULPS        Z15, Z5, Z15
 	VSUBPS        Z15, Z11, Z11
@@ -15875,11 +15895,11 @@ l1:
 	VCMPPS        $+1, Z10, Z31, K1
 	VPMOVM2D      K1, Z11
 	VPTESTMD      Z11, Z11, K1
-	VBLENDMPS     Z12, Z13, K1, Z12
-	VMULPS        Z12, Z10, Z10
-	VMAXPS        Z29, Z10, Z10
+	VBLENDMPS     Z14, Z13, K1, Z13
+	VMULPS        Z13, Z10, Z10
+	VMAXPS        Z28, Z10, Z10
 	VPTESTMD      Z11, Z11, K1
-	VBLENDMPS     Z28, Z14, K1, Z11
+	VBLENDMPS     Z29, Z12, K1, Z11
 	VMULPS        Z11, Z5, Z12
 	VMULPS        Z10, Z5, Z5
 	VSUBPS        Z5, Z8, Z5
@@ -17753,10 +17773,6 @@ l1:
 	VMINPS    Y1, Y0, Y0
 	VCMPPS    $+1, Y14, Y0, Y0
 	VMOVUPS   1408(AX), Y1
-	VMOVUPS   576(AX), Y2
-	VADDPS    Y2, Y1, Y1
-	VMOVUPS   640(AX), Y2
-	VADDPS    Y2, Y1, Y1
 	VCMPPS    $+1, Y1, Y15, Y1
 	VPAND     Y1, Y0, Y0
 	MOVQ      R13, AX
@@ -17797,13 +17813,293 @@ l1:
 	VCMPPS   $+1, Z30, Z0, K1
 	VPMOVM2D K1, Z0
 	VMOVUPS  1408(AX), Z1
-	VMOVUPS  576(AX), Z2
-	VADDPS   Z2, Z1, Z1
-	VMOVUPS  640(AX), Z2
-	VADDPS   Z2, Z1, Z1
 	VCMPPS   $+1, Z1, Z31, K1
 	VPMOVM2D K1, Z1
 	VPANDD   Z1, Z0, Z0
+	MOVQ     R13, AX
+	SHRQ     $+3, AX
+	VPTESTMD Z0, Z0, K1
+	KMOVW    K1, (R12)(AX*1)
+	ADDQ     $+16, R13
+	CMPQ     R13, R10
+	JLT      l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func findStrainedPinsAVX2(strained *byte, blocks *byte, n int, rate float32)
+TEXT ·findStrainedPinsAVX2(SB), $0-28
+	MOVQ         strained+0(FP), R12
+	MOVQ         blocks+8(FP), R11
+	MOVQ         n+16(FP), R10
+	VBROADCASTSS rate+24(FP), Y15
+	MOVQ         $+0, R13
+	CMPQ         R13, R10
+	JGE          l2
+
+l1:
+	MOVQ      R13, AX
+	MOVQ      R13, BX
+	SHRQ      $+4, AX
+	ANDQ      $+15, BX
+	IMUL3Q    $+1984, AX, AX
+	ADDQ      R11, AX
+	LEAQ      (AX)(BX*4), AX
+	VMOVUPS   768(AX), Y0
+	VMOVUPS   832(AX), Y1
+	VMOVUPS   768(AX), Y2
+	VMOVUPS   832(AX), Y3
+	VMULPS    Y2, Y0, Y0
+	VMULPS    Y3, Y1, Y1
+	VADDPS    Y1, Y0, Y0
+	VMOVUPS   1408(AX), Y1
+	VMOVUPS   1472(AX), Y2
+	VMOVUPS   128(AX), Y3
+	VMOVUPS   256(AX), Y4
+	VMULPS    Y1, Y1, Y1
+	VMULPS    Y2, Y2, Y2
+	VADDPS    Y2, Y1, Y1
+	VMULPS    Y4, Y3, Y2
+	VMULPS    Y1, Y4, Y4
+	VADDPS    Y4, Y3, Y3
+	VMULPS    Y15, Y3, Y3
+	VMULPS    Y1, Y0, Y1
+	VMULPS    Y2, Y1, Y1
+	VMULPS    Y2, Y1, Y1
+	VMULPS    Y3, Y3, Y2
+	VCMPPS    $+1, Y1, Y2, Y1
+	VMOVUPS   1536(AX), Y2
+	VMOVUPS   1600(AX), Y3
+	VMOVUPS   192(AX), Y4
+	VMOVUPS   320(AX), Y5
+	VMULPS    Y2, Y2, Y2
+	VMULPS    Y3, Y3, Y3
+	VADDPS    Y3, Y2, Y2
+	VMULPS    Y5, Y4, Y3
+	VMULPS    Y2, Y5, Y5
+	VADDPS    Y5, Y4, Y4
+	VMULPS    Y15, Y4, Y4
+	VMULPS    Y2, Y0, Y0
+	VMULPS    Y3, Y0, Y0
+	VMULPS    Y3, Y0, Y0
+	VMULPS    Y4, Y4, Y2
+	VCMPPS    $+1, Y0, Y2, Y0
+	VPOR      Y0, Y1, Y0
+	MOVQ      R13, AX
+	SHRQ      $+3, AX
+	VMOVMSKPS Y0, BX
+	MOVB      BX, (R12)(AX*1)
+	ADDQ      $+8, R13
+	CMPQ      R13, R10
+	JLT       l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func findStrainedPinsAVX512(strained *byte, blocks *byte, n int, rate float32)
+TEXT ·findStrainedPinsAVX512(SB), $0-28
+	MOVQ         strained+0(FP), R12
+	MOVQ         blocks+8(FP), R11
+	MOVQ         n+16(FP), R10
+	VBROADCASTSS rate+24(FP), Z31
+	MOVQ         $+0, R13
+	CMPQ         R13, R10
+	JGE          l2
+
+l1:
+	MOVQ     R13, AX
+	MOVQ     R13, BX
+	SHRQ     $+4, AX
+	ANDQ     $+15, BX
+	IMUL3Q   $+1984, AX, AX
+	ADDQ     R11, AX
+	LEAQ     (AX)(BX*4), AX
+	VMOVUPS  768(AX), Z0
+	VMOVUPS  832(AX), Z1
+	VMOVUPS  768(AX), Z2
+	VMOVUPS  832(AX), Z3
+	VMULPS   Z2, Z0, Z0
+	VMULPS   Z3, Z1, Z1
+	VADDPS   Z1, Z0, Z0
+	VMOVUPS  1408(AX), Z1
+	VMOVUPS  1472(AX), Z2
+	VMOVUPS  128(AX), Z3
+	VMOVUPS  256(AX), Z4
+	VMULPS   Z1, Z1, Z1
+	VMULPS   Z2, Z2, Z2
+	VADDPS   Z2, Z1, Z1
+	VMULPS   Z4, Z3, Z2
+	VMULPS   Z1, Z4, Z4
+	VADDPS   Z4, Z3, Z3
+	VMULPS   Z31, Z3, Z3
+	VMULPS   Z1, Z0, Z1
+	VMULPS   Z2, Z1, Z1
+	VMULPS   Z2, Z1, Z1
+	VMULPS   Z3, Z3, Z2
+	VCMPPS   $+1, Z1, Z2, K1
+	VPMOVM2D K1, Z1
+	VMOVUPS  1536(AX), Z2
+	VMOVUPS  1600(AX), Z3
+	VMOVUPS  192(AX), Z4
+	VMOVUPS  320(AX), Z5
+	VMULPS   Z2, Z2, Z2
+	VMULPS   Z3, Z3, Z3
+	VADDPS   Z3, Z2, Z2
+	VMULPS   Z5, Z4, Z3
+	VMULPS   Z2, Z5, Z5
+	VADDPS   Z5, Z4, Z4
+	VMULPS   Z31, Z4, Z4
+	VMULPS   Z2, Z0, Z0
+	VMULPS   Z3, Z0, Z0
+	VMULPS   Z3, Z0, Z0
+	VMULPS   Z4, Z4, Z2
+	VCMPPS   $+1, Z0, Z2, K1
+	VPMOVM2D K1, Z0
+	VPORD    Z0, Z1, Z0
+	MOVQ     R13, AX
+	SHRQ     $+3, AX
+	VPTESTMD Z0, Z0, K1
+	KMOVW    K1, (R12)(AX*1)
+	ADDQ     $+16, R13
+	CMPQ     R13, R10
+	JLT      l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func findStrainedHingesAVX2(strained *byte, blocks *byte, n int, rate float32)
+TEXT ·findStrainedHingesAVX2(SB), $0-28
+	MOVQ         strained+0(FP), R12
+	MOVQ         blocks+8(FP), R11
+	MOVQ         n+16(FP), R10
+	VBROADCASTSS rate+24(FP), Y15
+	MOVQ         $+0, R13
+	CMPQ         R13, R10
+	JGE          l2
+
+l1:
+	MOVQ      R13, AX
+	MOVQ      R13, BX
+	SHRQ      $+4, AX
+	ANDQ      $+15, BX
+	IMUL3Q    $+3328, AX, AX
+	ADDQ      R11, AX
+	LEAQ      (AX)(BX*4), AX
+	VMOVUPS   768(AX), Y0
+	VMOVUPS   832(AX), Y1
+	VMOVUPS   768(AX), Y2
+	VMOVUPS   832(AX), Y3
+	VMULPS    Y2, Y0, Y0
+	VMULPS    Y3, Y1, Y1
+	VADDPS    Y1, Y0, Y0
+	VMOVUPS   2496(AX), Y1
+	VMOVUPS   2560(AX), Y2
+	VMOVUPS   128(AX), Y3
+	VMOVUPS   256(AX), Y4
+	VMULPS    Y1, Y1, Y1
+	VMULPS    Y2, Y2, Y2
+	VADDPS    Y2, Y1, Y1
+	VMULPS    Y4, Y3, Y2
+	VMULPS    Y1, Y4, Y4
+	VADDPS    Y4, Y3, Y3
+	VMULPS    Y15, Y3, Y3
+	VMULPS    Y1, Y0, Y1
+	VMULPS    Y2, Y1, Y1
+	VMULPS    Y2, Y1, Y1
+	VMULPS    Y3, Y3, Y2
+	VCMPPS    $+1, Y1, Y2, Y1
+	VMOVUPS   2624(AX), Y2
+	VMOVUPS   2688(AX), Y3
+	VMOVUPS   192(AX), Y4
+	VMOVUPS   320(AX), Y5
+	VMULPS    Y2, Y2, Y2
+	VMULPS    Y3, Y3, Y3
+	VADDPS    Y3, Y2, Y2
+	VMULPS    Y5, Y4, Y3
+	VMULPS    Y2, Y5, Y5
+	VADDPS    Y5, Y4, Y4
+	VMULPS    Y15, Y4, Y4
+	VMULPS    Y2, Y0, Y0
+	VMULPS    Y3, Y0, Y0
+	VMULPS    Y3, Y0, Y0
+	VMULPS    Y4, Y4, Y2
+	VCMPPS    $+1, Y0, Y2, Y0
+	VPOR      Y0, Y1, Y0
+	MOVQ      R13, AX
+	SHRQ      $+3, AX
+	VMOVMSKPS Y0, BX
+	MOVB      BX, (R12)(AX*1)
+	ADDQ      $+8, R13
+	CMPQ      R13, R10
+	JLT       l1
+
+l2:
+	VZEROUPPER
+	RET
+
+// func findStrainedHingesAVX512(strained *byte, blocks *byte, n int, rate float32)
+TEXT ·findStrainedHingesAVX512(SB), $0-28
+	MOVQ         strained+0(FP), R12
+	MOVQ         blocks+8(FP), R11
+	MOVQ         n+16(FP), R10
+	VBROADCASTSS rate+24(FP), Z31
+	MOVQ         $+0, R13
+	CMPQ         R13, R10
+	JGE          l2
+
+l1:
+	MOVQ     R13, AX
+	MOVQ     R13, BX
+	SHRQ     $+4, AX
+	ANDQ     $+15, BX
+	IMUL3Q   $+3328, AX, AX
+	ADDQ     R11, AX
+	LEAQ     (AX)(BX*4), AX
+	VMOVUPS  768(AX), Z0
+	VMOVUPS  832(AX), Z1
+	VMOVUPS  768(AX), Z2
+	VMOVUPS  832(AX), Z3
+	VMULPS   Z2, Z0, Z0
+	VMULPS   Z3, Z1, Z1
+	VADDPS   Z1, Z0, Z0
+	VMOVUPS  2496(AX), Z1
+	VMOVUPS  2560(AX), Z2
+	VMOVUPS  128(AX), Z3
+	VMOVUPS  256(AX), Z4
+	VMULPS   Z1, Z1, Z1
+	VMULPS   Z2, Z2, Z2
+	VADDPS   Z2, Z1, Z1
+	VMULPS   Z4, Z3, Z2
+	VMULPS   Z1, Z4, Z4
+	VADDPS   Z4, Z3, Z3
+	VMULPS   Z31, Z3, Z3
+	VMULPS   Z1, Z0, Z1
+	VMULPS   Z2, Z1, Z1
+	VMULPS   Z2, Z1, Z1
+	VMULPS   Z3, Z3, Z2
+	VCMPPS   $+1, Z1, Z2, K1
+	VPMOVM2D K1, Z1
+	VMOVUPS  2624(AX), Z2
+	VMOVUPS  2688(AX), Z3
+	VMOVUPS  192(AX), Z4
+	VMOVUPS  320(AX), Z5
+	VMULPS   Z2, Z2, Z2
+	VMULPS   Z3, Z3, Z3
+	VADDPS   Z3, Z2, Z2
+	VMULPS   Z5, Z4, Z3
+	VMULPS   Z2, Z5, Z5
+	VADDPS   Z5, Z4, Z4
+	VMULPS   Z31, Z4, Z4
+	VMULPS   Z2, Z0, Z0
+	VMULPS   Z3, Z0, Z0
+	VMULPS   Z3, Z0, Z0
+	VMULPS   Z4, Z4, Z2
+	VCMPPS   $+1, Z0, Z2, K1
+	VPMOVM2D K1, Z0
+	VPORD    Z0, Z1, Z0
 	MOVQ     R13, AX
 	SHRQ     $+3, AX
 	VPTESTMD Z0, Z0, K1

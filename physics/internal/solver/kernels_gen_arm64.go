@@ -316,3 +316,29 @@ func findHits(hits []uint16, blocks []block[contact, contactWork], n int, speed 
 
 //go:noescape
 func findHitsNEON(hits *byte, blocks *byte, n int, speed float32)
+
+// findStrainedPins sets a bit for each pin whose impulse would turn a body about it faster than rate.
+func findStrainedPins(strained []uint16, blocks []block[pin, pinWork], n int, rate float32) {
+	switch simd.Active() {
+	case simd.NEON:
+		findStrainedPinsNEON((*byte)(unsafe.Pointer(unsafe.SliceData(strained))), (*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, rate)
+	default:
+		findStrainedPinsGo((*byte)(unsafe.Pointer(unsafe.SliceData(strained))), (*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, rate)
+	}
+}
+
+//go:noescape
+func findStrainedPinsNEON(strained *byte, blocks *byte, n int, rate float32)
+
+// findStrainedHinges sets a bit for each hinge whose impulse would turn a body about it faster than rate.
+func findStrainedHinges(strained []uint16, blocks []block[hinge, hingeWork], n int, rate float32) {
+	switch simd.Active() {
+	case simd.NEON:
+		findStrainedHingesNEON((*byte)(unsafe.Pointer(unsafe.SliceData(strained))), (*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, rate)
+	default:
+		findStrainedHingesGo((*byte)(unsafe.Pointer(unsafe.SliceData(strained))), (*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, rate)
+	}
+}
+
+//go:noescape
+func findStrainedHingesNEON(strained *byte, blocks *byte, n int, rate float32)

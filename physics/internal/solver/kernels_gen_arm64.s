@@ -668,64 +668,59 @@ l1:
 	WORD  $0x4ea5d501 // fsub v1.4s, v8.4s, v5.4s
 	FMOVQ F8, 576(R0)
 	FMOVQ 640(R0), F5
-	FMOVQ 1152(R0), F10
-	FMOVQ 1280(R0), F11
-	WORD  $0x6ebfe54c // fcmgt v12.4s, v10.4s, v31.4s
-	WORD  $0x4eac1d8d // orr v13.16b, v12.16b, v12.16b
-	WORD  $0x6e7b1f8d // bsl v13.16b, v28.16b, v27.16b
-	WORD  $0x6e2ddd4a // fmul v10.4s, v10.4s, v13.4s
-	WORD  $0x6ebee54d // fcmgt v13.4s, v10.4s, v30.4s
-	WORD  $0x6e7e1d4d // bsl v13.16b, v10.16b, v30.16b
-	WORD  $0x6e7a1fac // bsl v12.16b, v29.16b, v26.16b
-	WORD  $0x6e2cdd6a // fmul v10.4s, v11.4s, v12.4s
-	WORD  $0x6e2ddd6b // fmul v11.4s, v11.4s, v13.4s
-	WORD  $0x4eabd4ab // fsub v11.4s, v5.4s, v11.4s
-	WORD  $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
-	FMOVQ 1344(R0), F12
-	WORD  $0x6e2cdc2c // fmul v12.4s, v1.4s, v12.4s
-	WORD  $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
-	WORD  $0x6e20dd40 // fmul v0.4s, v10.4s, v0.4s
-	WORD  $0x4ea0d560 // fsub v0.4s, v11.4s, v0.4s
-	WORD  $0x6ebfe40a // fcmgt v10.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c0a // bsl v10.16b, v0.16b, v31.16b
-	WORD  $0x4ea5d540 // fsub v0.4s, v10.4s, v5.4s
-	FMOVQ F10, 640(R0)
+	FMOVQ 1152(R0), F8
+	FMOVQ 1280(R0), F10
+	WORD  $0x6ebfe50b // fcmgt v11.4s, v8.4s, v31.4s
+	WORD  $0x4eab1d6c // orr v12.16b, v11.16b, v11.16b
+	WORD  $0x6e7b1f8c // bsl v12.16b, v28.16b, v27.16b
+	WORD  $0x6e2cdd08 // fmul v8.4s, v8.4s, v12.4s
+	WORD  $0x6ebee50c // fcmgt v12.4s, v8.4s, v30.4s
+	WORD  $0x6e7e1d0c // bsl v12.16b, v8.16b, v30.16b
+	WORD  $0x6e7a1fab // bsl v11.16b, v29.16b, v26.16b
+	WORD  $0x6e2bdd48 // fmul v8.4s, v10.4s, v11.4s
+	WORD  $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
+	WORD  $0x4eaad4aa // fsub v10.4s, v5.4s, v10.4s
+	WORD  $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
+	FMOVQ 1344(R0), F11
+	WORD  $0x6e2bdc2b // fmul v11.4s, v1.4s, v11.4s
+	WORD  $0x4e2bd400 // fadd v0.4s, v0.4s, v11.4s
+	WORD  $0x6e20dd00 // fmul v0.4s, v8.4s, v0.4s
+	WORD  $0x4ea0d540 // fsub v0.4s, v10.4s, v0.4s
+	WORD  $0x6ebfe408 // fcmgt v8.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c08 // bsl v8.16b, v0.16b, v31.16b
+	WORD  $0x4ea5d500 // fsub v0.4s, v8.4s, v5.4s
+	FMOVQ F8, 640(R0)
 	FMOVQ 704(R0), F5
-	FMOVQ 768(R0), F11
-	WORD  $0x4e20d42c // fadd v12.4s, v1.4s, v0.4s
-	WORD  $0x6e2cdca5 // fmul v5.4s, v5.4s, v12.4s
-	WORD  $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
-	FMOVQ 832(R0), F12
-	FMOVQ 896(R0), F13
-	WORD  $0x6e21dd8c // fmul v12.4s, v12.4s, v1.4s
-	WORD  $0x6e21dda1 // fmul v1.4s, v13.4s, v1.4s
-	FMOVQ 960(R0), F13
-	FMOVQ 1024(R0), F14
-	WORD  $0x6e20ddad // fmul v13.4s, v13.4s, v0.4s
-	WORD  $0x6e20ddc0 // fmul v0.4s, v14.4s, v0.4s
-	WORD  $0x4e2dd58c // fadd v12.4s, v12.4s, v13.4s
+	FMOVQ 768(R0), F8
+	WORD  $0x4e20d42a // fadd v10.4s, v1.4s, v0.4s
+	WORD  $0x6e2adca5 // fmul v5.4s, v5.4s, v10.4s
+	WORD  $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
+	FMOVQ 832(R0), F10
+	FMOVQ 896(R0), F11
+	WORD  $0x6e21dd4a // fmul v10.4s, v10.4s, v1.4s
+	WORD  $0x6e21dd61 // fmul v1.4s, v11.4s, v1.4s
+	FMOVQ 960(R0), F11
+	FMOVQ 1024(R0), F12
+	WORD  $0x6e20dd6b // fmul v11.4s, v11.4s, v0.4s
+	WORD  $0x6e20dd80 // fmul v0.4s, v12.4s, v0.4s
+	WORD  $0x4e2bd54a // fadd v10.4s, v10.4s, v11.4s
 	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
 	FMOVQ 128(R0), F1
-	WORD  $0x6e21dcad // fmul v13.4s, v5.4s, v1.4s
-	WORD  $0x6e21dd61 // fmul v1.4s, v11.4s, v1.4s
-	WORD  $0x4eadd4c6 // fsub v6.4s, v6.4s, v13.4s
+	WORD  $0x6e21dcab // fmul v11.4s, v5.4s, v1.4s
+	WORD  $0x6e21dd01 // fmul v1.4s, v8.4s, v1.4s
+	WORD  $0x4eabd4c6 // fsub v6.4s, v6.4s, v11.4s
 	WORD  $0x4ea1d481 // fsub v1.4s, v4.4s, v1.4s
 	FMOVQ 192(R0), F4
 	WORD  $0x6e24dca5 // fmul v5.4s, v5.4s, v4.4s
-	WORD  $0x6e24dd64 // fmul v4.4s, v11.4s, v4.4s
+	WORD  $0x6e24dd04 // fmul v4.4s, v8.4s, v4.4s
 	WORD  $0x4e25d525 // fadd v5.4s, v9.4s, v5.4s
 	WORD  $0x4e24d4e4 // fadd v4.4s, v7.4s, v4.4s
 	FMOVQ 256(R0), F7
-	WORD  $0x6e27dd87 // fmul v7.4s, v12.4s, v7.4s
+	WORD  $0x6e27dd47 // fmul v7.4s, v10.4s, v7.4s
 	WORD  $0x4ea7d442 // fsub v2.4s, v2.4s, v7.4s
 	FMOVQ 320(R0), F7
 	WORD  $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
 	WORD  $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
-	WORD  $0x4e2ad503 // fadd v3.4s, v8.4s, v10.4s
-	FMOVQ 1408(R0), F7
-	WORD  $0x6ea7e468 // fcmgt v8.4s, v3.4s, v7.4s
-	WORD  $0x6e671c68 // bsl v8.16b, v3.16b, v7.16b
-	FMOVQ F8, 1408(R0)
 	WORD  $0x4e8138c3 // zip1 v3.4s, v6.4s, v1.4s
 	WORD  $0x4e9f3847 // zip1 v7.4s, v2.4s, v31.4s
 	WORD  $0x4ec73868 // zip1 v8.2d, v3.2d, v7.2d
@@ -971,90 +966,85 @@ l1:
 	WORD  $0x6e651d61 // bsl v1.16b, v11.16b, v5.16b
 	WORD  $0x4eadd425 // fsub v5.4s, v1.4s, v13.4s
 	FMOVQ F1, 576(R0)
-	FMOVQ 640(R0), F8
-	FMOVQ 1344(R0), F10
-	WORD  $0x6e2adcaa // fmul v10.4s, v5.4s, v10.4s
-	WORD  $0x4e2ad400 // fadd v0.4s, v0.4s, v10.4s
-	WORD  $0x6e20de2a // fmul v10.4s, v17.4s, v0.4s
-	WORD  $0x4eaad60a // fsub v10.4s, v16.4s, v10.4s
-	WORD  $0x6ebfe54b // fcmgt v11.4s, v10.4s, v31.4s
-	WORD  $0x6e7f1d4b // bsl v11.16b, v10.16b, v31.16b
+	FMOVQ 640(R0), F1
+	FMOVQ 1344(R0), F8
+	WORD  $0x6e28dca8 // fmul v8.4s, v5.4s, v8.4s
+	WORD  $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD  $0x6e20de28 // fmul v8.4s, v17.4s, v0.4s
+	WORD  $0x4ea8d608 // fsub v8.4s, v16.4s, v8.4s
+	WORD  $0x6ebfe50a // fcmgt v10.4s, v8.4s, v31.4s
+	WORD  $0x6e7f1d0a // bsl v10.16b, v8.16b, v31.16b
 	WORD  $0x6e20dde0 // fmul v0.4s, v15.4s, v0.4s
 	WORD  $0x4ea0d5c0 // fsub v0.4s, v14.4s, v0.4s
-	WORD  $0x6ebfe40a // fcmgt v10.4s, v0.4s, v31.4s
-	WORD  $0x6e7f1c0a // bsl v10.16b, v0.16b, v31.16b
-	WORD  $0x6eaae560 // fcmgt v0.4s, v11.4s, v10.4s
-	WORD  $0x6e6a1d60 // bsl v0.16b, v11.16b, v10.16b
-	WORD  $0x4ea8d408 // fsub v8.4s, v0.4s, v8.4s
+	WORD  $0x6ebfe408 // fcmgt v8.4s, v0.4s, v31.4s
+	WORD  $0x6e7f1c08 // bsl v8.16b, v0.16b, v31.16b
+	WORD  $0x6ea8e540 // fcmgt v0.4s, v10.4s, v8.4s
+	WORD  $0x6e681d40 // bsl v0.16b, v10.16b, v8.16b
+	WORD  $0x4ea1d401 // fsub v1.4s, v0.4s, v1.4s
 	FMOVQ F0, 640(R0)
-	FMOVQ 704(R0), F10
-	FMOVQ 768(R0), F11
-	WORD  $0x4e28d4ac // fadd v12.4s, v5.4s, v8.4s
-	WORD  $0x6e2cdd4a // fmul v10.4s, v10.4s, v12.4s
-	WORD  $0x6e2cdd6b // fmul v11.4s, v11.4s, v12.4s
-	FMOVQ 832(R0), F12
-	FMOVQ 896(R0), F13
-	WORD  $0x6e25dd8c // fmul v12.4s, v12.4s, v5.4s
-	WORD  $0x6e25dda5 // fmul v5.4s, v13.4s, v5.4s
-	FMOVQ 960(R0), F13
-	FMOVQ 1024(R0), F14
-	WORD  $0x6e28ddad // fmul v13.4s, v13.4s, v8.4s
-	WORD  $0x6e28ddc8 // fmul v8.4s, v14.4s, v8.4s
-	WORD  $0x4e2dd58c // fadd v12.4s, v12.4s, v13.4s
-	WORD  $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
-	FMOVQ 128(R0), F8
-	WORD  $0x6e28dd4d // fmul v13.4s, v10.4s, v8.4s
-	WORD  $0x6e28dd68 // fmul v8.4s, v11.4s, v8.4s
-	WORD  $0x4eadd4c6 // fsub v6.4s, v6.4s, v13.4s
-	WORD  $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
-	FMOVQ 192(R0), F8
-	WORD  $0x6e28dd4a // fmul v10.4s, v10.4s, v8.4s
-	WORD  $0x6e28dd68 // fmul v8.4s, v11.4s, v8.4s
-	WORD  $0x4e2ad529 // fadd v9.4s, v9.4s, v10.4s
-	WORD  $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
-	FMOVQ 256(R0), F8
-	WORD  $0x6e28dd88 // fmul v8.4s, v12.4s, v8.4s
-	WORD  $0x4ea8d442 // fsub v2.4s, v2.4s, v8.4s
-	FMOVQ 320(R0), F8
-	WORD  $0x6e28dca5 // fmul v5.4s, v5.4s, v8.4s
-	WORD  $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
-	WORD  $0x4e20d420 // fadd v0.4s, v1.4s, v0.4s
-	FMOVQ 1408(R0), F1
-	WORD  $0x6ea1e405 // fcmgt v5.4s, v0.4s, v1.4s
-	WORD  $0x6e611c05 // bsl v5.16b, v0.16b, v1.16b
-	FMOVQ F5, 1408(R0)
-	WORD  $0x4e8438c0 // zip1 v0.4s, v6.4s, v4.4s
-	WORD  $0x4e9f3841 // zip1 v1.4s, v2.4s, v31.4s
-	WORD  $0x4ec13805 // zip1 v5.2d, v0.2d, v1.2d
-	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
-	WORD  $0x4e8478c1 // zip2 v1.4s, v6.4s, v4.4s
+	FMOVQ 704(R0), F0
+	FMOVQ 768(R0), F8
+	WORD  $0x4e21d4aa // fadd v10.4s, v5.4s, v1.4s
+	WORD  $0x6e2adc00 // fmul v0.4s, v0.4s, v10.4s
+	WORD  $0x6e2add08 // fmul v8.4s, v8.4s, v10.4s
+	FMOVQ 832(R0), F10
+	FMOVQ 896(R0), F11
+	WORD  $0x6e25dd4a // fmul v10.4s, v10.4s, v5.4s
+	WORD  $0x6e25dd65 // fmul v5.4s, v11.4s, v5.4s
+	FMOVQ 960(R0), F11
+	FMOVQ 1024(R0), F12
+	WORD  $0x6e21dd6b // fmul v11.4s, v11.4s, v1.4s
+	WORD  $0x6e21dd81 // fmul v1.4s, v12.4s, v1.4s
+	WORD  $0x4e2bd54a // fadd v10.4s, v10.4s, v11.4s
+	WORD  $0x4e21d4a1 // fadd v1.4s, v5.4s, v1.4s
+	FMOVQ 128(R0), F5
+	WORD  $0x6e25dc0b // fmul v11.4s, v0.4s, v5.4s
+	WORD  $0x6e25dd05 // fmul v5.4s, v8.4s, v5.4s
+	WORD  $0x4eabd4c6 // fsub v6.4s, v6.4s, v11.4s
+	WORD  $0x4ea5d484 // fsub v4.4s, v4.4s, v5.4s
+	FMOVQ 192(R0), F5
+	WORD  $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
+	WORD  $0x6e25dd05 // fmul v5.4s, v8.4s, v5.4s
+	WORD  $0x4e20d520 // fadd v0.4s, v9.4s, v0.4s
+	WORD  $0x4e25d4e5 // fadd v5.4s, v7.4s, v5.4s
+	FMOVQ 256(R0), F7
+	WORD  $0x6e27dd47 // fmul v7.4s, v10.4s, v7.4s
+	WORD  $0x4ea7d442 // fsub v2.4s, v2.4s, v7.4s
+	FMOVQ 320(R0), F7
+	WORD  $0x6e27dc21 // fmul v1.4s, v1.4s, v7.4s
+	WORD  $0x4e21d461 // fadd v1.4s, v3.4s, v1.4s
+	WORD  $0x4e8438c3 // zip1 v3.4s, v6.4s, v4.4s
+	WORD  $0x4e9f3847 // zip1 v7.4s, v2.4s, v31.4s
+	WORD  $0x4ec73868 // zip1 v8.2d, v3.2d, v7.2d
+	WORD  $0x4ec77863 // zip2 v3.2d, v3.2d, v7.2d
+	WORD  $0x4e8478c4 // zip2 v4.4s, v6.4s, v4.4s
 	WORD  $0x4e9f7842 // zip2 v2.4s, v2.4s, v31.4s
-	WORD  $0x4ec23824 // zip1 v4.2d, v1.2d, v2.2d
-	WORD  $0x4ec27821 // zip2 v1.2d, v1.2d, v2.2d
+	WORD  $0x4ec23886 // zip1 v6.2d, v4.2d, v2.2d
+	WORD  $0x4ec27882 // zip2 v2.2d, v4.2d, v2.2d
 	MOVW  0(R0), R1
-	WORD  $0x3ca16b25 // str q5, [x25, x1]
+	WORD  $0x3ca16b28 // str q8, [x25, x1]
 	MOVW  4(R0), R1
-	WORD  $0x3ca16b20 // str q0, [x25, x1]
+	WORD  $0x3ca16b23 // str q3, [x25, x1]
 	MOVW  8(R0), R1
-	WORD  $0x3ca16b24 // str q4, [x25, x1]
+	WORD  $0x3ca16b26 // str q6, [x25, x1]
 	MOVW  12(R0), R1
-	WORD  $0x3ca16b21 // str q1, [x25, x1]
-	WORD  $0x4e873920 // zip1 v0.4s, v9.4s, v7.4s
-	WORD  $0x4e9f3861 // zip1 v1.4s, v3.4s, v31.4s
-	WORD  $0x4ec13802 // zip1 v2.2d, v0.2d, v1.2d
-	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
-	WORD  $0x4e877921 // zip2 v1.4s, v9.4s, v7.4s
-	WORD  $0x4e9f7863 // zip2 v3.4s, v3.4s, v31.4s
-	WORD  $0x4ec33824 // zip1 v4.2d, v1.2d, v3.2d
-	WORD  $0x4ec37821 // zip2 v1.2d, v1.2d, v3.2d
-	MOVW  64(R0), R1
 	WORD  $0x3ca16b22 // str q2, [x25, x1]
-	MOVW  68(R0), R1
-	WORD  $0x3ca16b20 // str q0, [x25, x1]
-	MOVW  72(R0), R1
+	WORD  $0x4e853802 // zip1 v2.4s, v0.4s, v5.4s
+	WORD  $0x4e9f3823 // zip1 v3.4s, v1.4s, v31.4s
+	WORD  $0x4ec33844 // zip1 v4.2d, v2.2d, v3.2d
+	WORD  $0x4ec37842 // zip2 v2.2d, v2.2d, v3.2d
+	WORD  $0x4e857800 // zip2 v0.4s, v0.4s, v5.4s
+	WORD  $0x4e9f7821 // zip2 v1.4s, v1.4s, v31.4s
+	WORD  $0x4ec13803 // zip1 v3.2d, v0.2d, v1.2d
+	WORD  $0x4ec17800 // zip2 v0.2d, v0.2d, v1.2d
+	MOVW  64(R0), R1
 	WORD  $0x3ca16b24 // str q4, [x25, x1]
+	MOVW  68(R0), R1
+	WORD  $0x3ca16b22 // str q2, [x25, x1]
+	MOVW  72(R0), R1
+	WORD  $0x3ca16b23 // str q3, [x25, x1]
 	MOVW  76(R0), R0
-	WORD  $0x3ca06b21 // str q1, [x25, x0]
+	WORD  $0x3ca06b20 // str q0, [x25, x0]
 	ADD   $4, R24
 	CMP   R21, R24
 	BLT   l1
@@ -1512,6 +1502,10 @@ l1:
 	WORD  $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
 	WORD  $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
 	WORD  $0x4e2ad503 // fadd v3.4s, v8.4s, v10.4s
+	FMOVQ 1408(R0), F7
+	WORD  $0x6ea7e468 // fcmgt v8.4s, v3.4s, v7.4s
+	WORD  $0x6e671c68 // bsl v8.16b, v3.16b, v7.16b
+	FMOVQ F8, 1408(R0)
 	FMOVQ 704(R0), F7
 	FMOVQ 768(R0), F8
 	WORD  $0x6e3e1ce7 // eor v7.16b, v7.16b, v30.16b
@@ -1842,6 +1836,10 @@ l1:
 	WORD  $0x6e27dc00 // fmul v0.4s, v0.4s, v7.4s
 	WORD  $0x4e20d460 // fadd v0.4s, v3.4s, v0.4s
 	WORD  $0x4e2ad4a3 // fadd v3.4s, v5.4s, v10.4s
+	FMOVQ 1408(R0), F5
+	WORD  $0x6ea5e467 // fcmgt v7.4s, v3.4s, v5.4s
+	WORD  $0x6e651c67 // bsl v7.16b, v3.16b, v5.16b
+	FMOVQ F7, 1408(R0)
 	FMOVQ 704(R0), F5
 	FMOVQ 768(R0), F7
 	WORD  $0x6e3e1ca5 // eor v5.16b, v5.16b, v30.16b
@@ -1969,10 +1967,6 @@ l1:
 	FMOVQ 2048(R0), F0
 	WORD  $0x6ebfe401 // fcmgt v1.4s, v0.4s, v31.4s
 	FMOVQ 1408(R0), F2
-	FMOVQ 576(R0), F3
-	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	FMOVQ 640(R0), F3
-	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
 	WORD  $0x6ebfe442 // fcmgt v2.4s, v2.4s, v31.4s
 	WORD  $0x4e221c21 // and v1.16b, v1.16b, v2.16b
 	FMOVQ 1920(R0), F2
@@ -3396,16 +3390,16 @@ l2:
 // func pushHingesNEON(blocks *byte, n int, shared *byte)
 TEXT ·pushHingesNEON(SB), $0-24
 	MOVD  $constants<>(SB), R26
-	MOVD  blocks+0(FP), R23
+	MOVD  blocks+0(FP), R22
 	MOVD  n+8(FP), R21
-	MOVD  shared+16(FP), R22
+	MOVD  shared+16(FP), R23
 	FMOVQ 32(R26), F30
 	FMOVQ 384(R26), F26
 	FMOVQ 0(R26), F29
 	FMOVQ 16(R26), F27
 	FMOVQ 48(R26), F31
 	FMOVQ 400(R26), F28
-	MOVD  0(R22), R25
+	MOVD  0(R23), R25
 	MOVD  $0, R24
 	CMP   R21, R24
 	BGE   l2
@@ -3413,7 +3407,7 @@ TEXT ·pushHingesNEON(SB), $0-24
 l1:
 	MOVD  $208, R0
 	MUL   R0, R24, R0
-	ADD   R0, R23, R0
+	ADD   R0, R22, R0
 	PRFM  9984(R0), PLDL1KEEP
 	PRFM  10048(R0), PLDL1KEEP
 	PRFM  10112(R0), PLDL1KEEP
@@ -3430,7 +3424,7 @@ l1:
 	LSR   $4, R24, R0
 	MOVD  $3328, R1
 	MUL   R1, R0, R0
-	ADD   R23, R0
+	ADD   R22, R0
 	AND   $15, R24, R1
 	ADD   R1<<2, R0, R0
 	MOVW  0(R0), R1
@@ -3563,87 +3557,95 @@ l1:
 	WORD  $0x6ebbe5e8 // fcmgt v8.4s, v15.4s, v27.4s
 	WORD  $0x6e2fffac // fdiv v12.4s, v29.4s, v15.4s
 	WORD  $0x4e2c1d08 // and v8.16b, v8.16b, v12.16b
-	MOVD  $40(R22), R1
+	MOVD  $40(R23), R1
 	WORD  $0x4d40c82c // ld1r {v12.4s}, [x1]
 	FMOVQ 3136(R0), F14
-	MOVD  $44(R22), R1
-	WORD  $0x4d40c830 // ld1r {v16.4s}, [x1]
+	FMOVQ 640(R0), F16
+	MOVD  $64(R23), R1
+	WORD  $0x4d40c831 // ld1r {v17.4s}, [x1]
+	WORD  $0x6eb1e610 // fcmgt v16.4s, v16.4s, v17.4s
 	FMOVQ 2368(R0), F17
-	FMOVQ 2432(R0), F18
-	FMOVQ 896(R0), F19
-	FMOVQ 1472(R0), F20
-	WORD  $0x4eb4d5d4 // fsub v20.4s, v14.4s, v20.4s
-	FMOVQ 3200(R0), F21
-	WORD  $0x6e35de94 // fmul v20.4s, v20.4s, v21.4s
-	WORD  $0x4e34d4b4 // fadd v20.4s, v5.4s, v20.4s
-	WORD  $0x6e34dd14 // fmul v20.4s, v8.4s, v20.4s
-	WORD  $0x4eb4d673 // fsub v19.4s, v19.4s, v20.4s
-	WORD  $0x6e2dde6d // fmul v13.4s, v19.4s, v13.4s
-	FMOVQ 1536(R0), F19
-	WORD  $0x6e2cde73 // fmul v19.4s, v19.4s, v12.4s
-	WORD  $0x6e3e1e74 // eor v20.16b, v19.16b, v30.16b
-	WORD  $0x6eb4e5b5 // fcmgt v21.4s, v13.4s, v20.4s
-	WORD  $0x6e741db5 // bsl v21.16b, v13.16b, v20.16b
-	WORD  $0x6eb5e66d // fcmgt v13.4s, v19.4s, v21.4s
-	WORD  $0x6e731ead // bsl v13.16b, v21.16b, v19.16b
-	FMOVQ 896(R0), F19
-	WORD  $0x4eb3d5b3 // fsub v19.4s, v13.4s, v19.4s
-	FMOVQ F13, 896(R0)
-	WORD  $0x4e33d7ed // fadd v13.4s, v31.4s, v19.4s
-	WORD  $0x6e2fde73 // fmul v19.4s, v19.4s, v15.4s
-	WORD  $0x4e33d4a5 // fadd v5.4s, v5.4s, v19.4s
-	FMOVQ 1152(R0), F19
+	MOVD  $44(R23), R1
+	WORD  $0x4d40c832 // ld1r {v18.4s}, [x1]
+	WORD  $0x4e31d633 // fadd v19.4s, v17.4s, v17.4s
+	WORD  $0x4eb01e14 // orr v20.16b, v16.16b, v16.16b
+	WORD  $0x6e711e74 // bsl v20.16b, v19.16b, v17.16b
+	FMOVQ 2432(R0), F17
+	WORD  $0x6e711fb0 // bsl v16.16b, v29.16b, v17.16b
+	FMOVQ 896(R0), F17
+	FMOVQ 1472(R0), F19
 	WORD  $0x4eb3d5d3 // fsub v19.4s, v14.4s, v19.4s
-	FMOVQ 1216(R0), F20
-	WORD  $0x4eaed68e // fsub v14.4s, v20.4s, v14.4s
-	FMOVQ 1600(R0), F20
-	WORD  $0x6ebfe675 // fcmgt v21.4s, v19.4s, v31.4s
-	WORD  $0x6e7f1e75 // bsl v21.16b, v19.16b, v31.16b
-	WORD  $0x6e30deb5 // fmul v21.4s, v21.4s, v16.4s
+	FMOVQ 3200(R0), F21
+	WORD  $0x6e35de73 // fmul v19.4s, v19.4s, v21.4s
+	WORD  $0x4e33d4b3 // fadd v19.4s, v5.4s, v19.4s
+	WORD  $0x6e33dd13 // fmul v19.4s, v8.4s, v19.4s
+	WORD  $0x4eb3d631 // fsub v17.4s, v17.4s, v19.4s
+	WORD  $0x6e2dde2d // fmul v13.4s, v17.4s, v13.4s
+	FMOVQ 1536(R0), F17
+	WORD  $0x6e2cde31 // fmul v17.4s, v17.4s, v12.4s
+	WORD  $0x6e3e1e33 // eor v19.16b, v17.16b, v30.16b
+	WORD  $0x6eb3e5b5 // fcmgt v21.4s, v13.4s, v19.4s
+	WORD  $0x6e731db5 // bsl v21.16b, v13.16b, v19.16b
+	WORD  $0x6eb5e62d // fcmgt v13.4s, v17.4s, v21.4s
+	WORD  $0x6e711ead // bsl v13.16b, v21.16b, v17.16b
+	FMOVQ 896(R0), F17
+	WORD  $0x4eb1d5b1 // fsub v17.4s, v13.4s, v17.4s
+	FMOVQ F13, 896(R0)
+	WORD  $0x4e31d7ed // fadd v13.4s, v31.4s, v17.4s
+	WORD  $0x6e2fde31 // fmul v17.4s, v17.4s, v15.4s
+	WORD  $0x4e31d4a5 // fadd v5.4s, v5.4s, v17.4s
+	FMOVQ 1152(R0), F17
+	WORD  $0x4eb1d5d1 // fsub v17.4s, v14.4s, v17.4s
+	FMOVQ 1216(R0), F19
+	WORD  $0x4eaed66e // fsub v14.4s, v19.4s, v14.4s
+	FMOVQ 1600(R0), F19
+	WORD  $0x6ebfe635 // fcmgt v21.4s, v17.4s, v31.4s
+	WORD  $0x6e7f1e35 // bsl v21.16b, v17.16b, v31.16b
+	WORD  $0x6e32deb5 // fmul v21.4s, v21.4s, v18.4s
 	WORD  $0x6e3e1eb5 // eor v21.16b, v21.16b, v30.16b
 	WORD  $0x6ebfe5d6 // fcmgt v22.4s, v14.4s, v31.4s
 	WORD  $0x6e7f1dd6 // bsl v22.16b, v14.16b, v31.16b
-	WORD  $0x6e30ded6 // fmul v22.4s, v22.4s, v16.4s
-	WORD  $0x6eb5e697 // fcmgt v23.4s, v20.4s, v21.4s
-	WORD  $0x6e751e97 // bsl v23.16b, v20.16b, v21.16b
-	WORD  $0x6eb7e6d4 // fcmgt v20.4s, v22.4s, v23.4s
-	WORD  $0x6e761ef4 // bsl v20.16b, v23.16b, v22.16b
+	WORD  $0x6e32ded6 // fmul v22.4s, v22.4s, v18.4s
+	WORD  $0x6eb5e677 // fcmgt v23.4s, v19.4s, v21.4s
+	WORD  $0x6e751e77 // bsl v23.16b, v19.16b, v21.16b
+	WORD  $0x6eb7e6d3 // fcmgt v19.4s, v22.4s, v23.4s
+	WORD  $0x6e761ef3 // bsl v19.16b, v23.16b, v22.16b
 	FMOVQ 960(R0), F21
-	WORD  $0x4eb4d4b4 // fsub v20.4s, v5.4s, v20.4s
-	WORD  $0x6e34dd14 // fmul v20.4s, v8.4s, v20.4s
-	WORD  $0x4eb4d6b4 // fsub v20.4s, v21.4s, v20.4s
+	WORD  $0x4eb3d4b3 // fsub v19.4s, v5.4s, v19.4s
+	WORD  $0x6e33dd13 // fmul v19.4s, v8.4s, v19.4s
+	WORD  $0x4eb3d6b3 // fsub v19.4s, v21.4s, v19.4s
 	FMOVQ 1664(R0), F21
 	WORD  $0x6e2cdeb5 // fmul v21.4s, v21.4s, v12.4s
 	WORD  $0x6e3e1eb6 // eor v22.16b, v21.16b, v30.16b
-	WORD  $0x6eb6e697 // fcmgt v23.4s, v20.4s, v22.4s
-	WORD  $0x6e761e97 // bsl v23.16b, v20.16b, v22.16b
-	WORD  $0x6eb7e6b4 // fcmgt v20.4s, v21.4s, v23.4s
-	WORD  $0x6e751ef4 // bsl v20.16b, v23.16b, v21.16b
+	WORD  $0x6eb6e677 // fcmgt v23.4s, v19.4s, v22.4s
+	WORD  $0x6e761e77 // bsl v23.16b, v19.16b, v22.16b
+	WORD  $0x6eb7e6b3 // fcmgt v19.4s, v21.4s, v23.4s
+	WORD  $0x6e751ef3 // bsl v19.16b, v23.16b, v21.16b
 	FMOVQ 960(R0), F21
-	WORD  $0x4eb5d695 // fsub v21.4s, v20.4s, v21.4s
-	FMOVQ F20, 960(R0)
+	WORD  $0x4eb5d675 // fsub v21.4s, v19.4s, v21.4s
+	FMOVQ F19, 960(R0)
 	WORD  $0x4e35d5ad // fadd v13.4s, v13.4s, v21.4s
-	WORD  $0x6e2fdeb4 // fmul v20.4s, v21.4s, v15.4s
-	WORD  $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
-	FMOVQ 1728(R0), F20
-	WORD  $0x6e2cde8c // fmul v12.4s, v20.4s, v12.4s
-	WORD  $0x6eb3e594 // fcmgt v20.4s, v12.4s, v19.4s
-	WORD  $0x6e6c1e74 // bsl v20.16b, v19.16b, v12.16b
-	WORD  $0x6eaee593 // fcmgt v19.4s, v12.4s, v14.4s
-	WORD  $0x6e6c1dd3 // bsl v19.16b, v14.16b, v12.16b
+	WORD  $0x6e2fdeb3 // fmul v19.4s, v21.4s, v15.4s
+	WORD  $0x4e33d4a5 // fadd v5.4s, v5.4s, v19.4s
+	FMOVQ 1728(R0), F19
+	WORD  $0x6e2cde6c // fmul v12.4s, v19.4s, v12.4s
+	WORD  $0x6eb1e593 // fcmgt v19.4s, v12.4s, v17.4s
+	WORD  $0x6e6c1e33 // bsl v19.16b, v17.16b, v12.16b
+	WORD  $0x6eaee591 // fcmgt v17.4s, v12.4s, v14.4s
+	WORD  $0x6e6c1dd1 // bsl v17.16b, v14.16b, v12.16b
 	FMOVQ 1024(R0), F12
-	WORD  $0x6ebfe68e // fcmgt v14.4s, v20.4s, v31.4s
+	WORD  $0x6ebfe66e // fcmgt v14.4s, v19.4s, v31.4s
 	WORD  $0x4eae1dd5 // orr v21.16b, v14.16b, v14.16b
-	WORD  $0x6e711e15 // bsl v21.16b, v16.16b, v17.16b
-	WORD  $0x6e35de94 // fmul v20.4s, v20.4s, v21.4s
-	WORD  $0x6ebce695 // fcmgt v21.4s, v20.4s, v28.4s
-	WORD  $0x6e7c1e95 // bsl v21.16b, v20.16b, v28.16b
-	WORD  $0x6e721fae // bsl v14.16b, v29.16b, v18.16b
-	WORD  $0x6e2edd14 // fmul v20.4s, v8.4s, v14.4s
+	WORD  $0x6e741e55 // bsl v21.16b, v18.16b, v20.16b
+	WORD  $0x6e35de73 // fmul v19.4s, v19.4s, v21.4s
+	WORD  $0x6ebce675 // fcmgt v21.4s, v19.4s, v28.4s
+	WORD  $0x6e7c1e75 // bsl v21.16b, v19.16b, v28.16b
+	WORD  $0x6e701fae // bsl v14.16b, v29.16b, v16.16b
+	WORD  $0x6e2edd13 // fmul v19.4s, v8.4s, v14.4s
 	WORD  $0x6e35dd15 // fmul v21.4s, v8.4s, v21.4s
 	WORD  $0x4eb5d58c // fsub v12.4s, v12.4s, v21.4s
 	WORD  $0x6e2edd8c // fmul v12.4s, v12.4s, v14.4s
-	WORD  $0x6e25de8e // fmul v14.4s, v20.4s, v5.4s
+	WORD  $0x6e25de6e // fmul v14.4s, v19.4s, v5.4s
 	WORD  $0x4eaed58c // fsub v12.4s, v12.4s, v14.4s
 	WORD  $0x6ebfe58e // fcmgt v14.4s, v12.4s, v31.4s
 	WORD  $0x6e7f1d8e // bsl v14.16b, v12.16b, v31.16b
@@ -3654,15 +3656,15 @@ l1:
 	WORD  $0x6e2fdd8c // fmul v12.4s, v12.4s, v15.4s
 	WORD  $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
 	FMOVQ 1088(R0), F12
-	WORD  $0x6ebfe66e // fcmgt v14.4s, v19.4s, v31.4s
+	WORD  $0x6ebfe62e // fcmgt v14.4s, v17.4s, v31.4s
 	WORD  $0x4eae1dcf // orr v15.16b, v14.16b, v14.16b
-	WORD  $0x6e711e0f // bsl v15.16b, v16.16b, v17.16b
-	WORD  $0x6e2fde6f // fmul v15.4s, v19.4s, v15.4s
-	WORD  $0x6ebce5f0 // fcmgt v16.4s, v15.4s, v28.4s
-	WORD  $0x6e7c1df0 // bsl v16.16b, v15.16b, v28.16b
-	WORD  $0x6e721fae // bsl v14.16b, v29.16b, v18.16b
+	WORD  $0x6e741e4f // bsl v15.16b, v18.16b, v20.16b
+	WORD  $0x6e2fde2f // fmul v15.4s, v17.4s, v15.4s
+	WORD  $0x6ebce5f1 // fcmgt v17.4s, v15.4s, v28.4s
+	WORD  $0x6e7c1df1 // bsl v17.16b, v15.16b, v28.16b
+	WORD  $0x6e701fae // bsl v14.16b, v29.16b, v16.16b
 	WORD  $0x6e2edd0f // fmul v15.4s, v8.4s, v14.4s
-	WORD  $0x6e30dd08 // fmul v8.4s, v8.4s, v16.4s
+	WORD  $0x6e31dd08 // fmul v8.4s, v8.4s, v17.4s
 	WORD  $0x4ea8d588 // fsub v8.4s, v12.4s, v8.4s
 	WORD  $0x6e2edd08 // fmul v8.4s, v8.4s, v14.4s
 	WORD  $0x6e3e1ca5 // eor v5.16b, v5.16b, v30.16b
@@ -5687,14 +5689,14 @@ l2:
 // func pushAxesNEON(blocks *byte, n int, shared *byte)
 TEXT ·pushAxesNEON(SB), $0-24
 	MOVD  $constants<>(SB), R26
-	MOVD  blocks+0(FP), R23
+	MOVD  blocks+0(FP), R22
 	MOVD  n+8(FP), R21
-	MOVD  shared+16(FP), R22
+	MOVD  shared+16(FP), R23
 	FMOVQ 48(R26), F31
+	FMOVQ 0(R26), F28
 	FMOVQ 400(R26), F29
 	FMOVQ 32(R26), F30
-	FMOVQ 0(R26), F28
-	MOVD  0(R22), R25
+	MOVD  0(R23), R25
 	MOVD  $0, R24
 	CMP   R21, R24
 	BGE   l2
@@ -5702,7 +5704,7 @@ TEXT ·pushAxesNEON(SB), $0-24
 l1:
 	MOVD  $212, R0
 	MUL   R0, R24, R0
-	ADD   R0, R23, R0
+	ADD   R0, R22, R0
 	PRFM  10176(R0), PLDL1KEEP
 	PRFM  10240(R0), PLDL1KEEP
 	PRFM  10304(R0), PLDL1KEEP
@@ -5720,7 +5722,7 @@ l1:
 	LSR   $4, R24, R0
 	MOVD  $3392, R1
 	MUL   R1, R0, R0
-	ADD   R23, R0
+	ADD   R22, R0
 	AND   $15, R24, R1
 	ADD   R1<<2, R0, R0
 	MOVW  0(R0), R1
@@ -5771,87 +5773,95 @@ l1:
 	FMOVQ 3328(R0), F1
 	FMOVQ 3264(R0), F5
 	FMOVQ 2816(R0), F8
-	MOVD  $40(R22), R1
+	MOVD  $40(R23), R1
 	WORD  $0x4d40c82a // ld1r {v10.4s}, [x1]
 	FMOVQ 2688(R0), F11
-	MOVD  $44(R22), R1
-	WORD  $0x4d40c82c // ld1r {v12.4s}, [x1]
+	FMOVQ 640(R0), F12
+	MOVD  $64(R23), R1
+	WORD  $0x4d40c82d // ld1r {v13.4s}, [x1]
+	WORD  $0x6eade58c // fcmgt v12.4s, v12.4s, v13.4s
 	FMOVQ 2496(R0), F13
-	FMOVQ 2560(R0), F14
-	FMOVQ 768(R0), F15
-	FMOVQ 1344(R0), F16
-	WORD  $0x4eb0d570 // fsub v16.4s, v11.4s, v16.4s
-	FMOVQ 2752(R0), F17
-	WORD  $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
-	WORD  $0x4e30d410 // fadd v16.4s, v0.4s, v16.4s
-	WORD  $0x6e30dc30 // fmul v16.4s, v1.4s, v16.4s
-	WORD  $0x4eb0d5ef // fsub v15.4s, v15.4s, v16.4s
-	WORD  $0x6e28dde8 // fmul v8.4s, v15.4s, v8.4s
-	FMOVQ 1408(R0), F15
-	WORD  $0x6e2addef // fmul v15.4s, v15.4s, v10.4s
-	WORD  $0x6e3e1df0 // eor v16.16b, v15.16b, v30.16b
-	WORD  $0x6eb0e511 // fcmgt v17.4s, v8.4s, v16.4s
-	WORD  $0x6e701d11 // bsl v17.16b, v8.16b, v16.16b
-	WORD  $0x6eb1e5e8 // fcmgt v8.4s, v15.4s, v17.4s
-	WORD  $0x6e6f1e28 // bsl v8.16b, v17.16b, v15.16b
-	FMOVQ 768(R0), F15
-	WORD  $0x4eafd50f // fsub v15.4s, v8.4s, v15.4s
-	FMOVQ F8, 768(R0)
-	WORD  $0x4e2fd7e8 // fadd v8.4s, v31.4s, v15.4s
-	WORD  $0x6e25ddef // fmul v15.4s, v15.4s, v5.4s
-	WORD  $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
-	FMOVQ 1024(R0), F15
+	MOVD  $44(R23), R1
+	WORD  $0x4d40c82e // ld1r {v14.4s}, [x1]
+	WORD  $0x4e2dd5af // fadd v15.4s, v13.4s, v13.4s
+	WORD  $0x4eac1d90 // orr v16.16b, v12.16b, v12.16b
+	WORD  $0x6e6d1df0 // bsl v16.16b, v15.16b, v13.16b
+	FMOVQ 2560(R0), F13
+	WORD  $0x6e6d1f8c // bsl v12.16b, v28.16b, v13.16b
+	FMOVQ 768(R0), F13
+	FMOVQ 1344(R0), F15
 	WORD  $0x4eafd56f // fsub v15.4s, v11.4s, v15.4s
-	FMOVQ 1088(R0), F16
-	WORD  $0x4eabd60b // fsub v11.4s, v16.4s, v11.4s
-	FMOVQ 1472(R0), F16
-	WORD  $0x6ebfe5f1 // fcmgt v17.4s, v15.4s, v31.4s
-	WORD  $0x6e7f1df1 // bsl v17.16b, v15.16b, v31.16b
-	WORD  $0x6e2cde31 // fmul v17.4s, v17.4s, v12.4s
+	FMOVQ 2752(R0), F17
+	WORD  $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
+	WORD  $0x4e2fd40f // fadd v15.4s, v0.4s, v15.4s
+	WORD  $0x6e2fdc2f // fmul v15.4s, v1.4s, v15.4s
+	WORD  $0x4eafd5ad // fsub v13.4s, v13.4s, v15.4s
+	WORD  $0x6e28dda8 // fmul v8.4s, v13.4s, v8.4s
+	FMOVQ 1408(R0), F13
+	WORD  $0x6e2addad // fmul v13.4s, v13.4s, v10.4s
+	WORD  $0x6e3e1daf // eor v15.16b, v13.16b, v30.16b
+	WORD  $0x6eafe511 // fcmgt v17.4s, v8.4s, v15.4s
+	WORD  $0x6e6f1d11 // bsl v17.16b, v8.16b, v15.16b
+	WORD  $0x6eb1e5a8 // fcmgt v8.4s, v13.4s, v17.4s
+	WORD  $0x6e6d1e28 // bsl v8.16b, v17.16b, v13.16b
+	FMOVQ 768(R0), F13
+	WORD  $0x4eadd50d // fsub v13.4s, v8.4s, v13.4s
+	FMOVQ F8, 768(R0)
+	WORD  $0x4e2dd7e8 // fadd v8.4s, v31.4s, v13.4s
+	WORD  $0x6e25ddad // fmul v13.4s, v13.4s, v5.4s
+	WORD  $0x4e2dd400 // fadd v0.4s, v0.4s, v13.4s
+	FMOVQ 1024(R0), F13
+	WORD  $0x4eadd56d // fsub v13.4s, v11.4s, v13.4s
+	FMOVQ 1088(R0), F15
+	WORD  $0x4eabd5eb // fsub v11.4s, v15.4s, v11.4s
+	FMOVQ 1472(R0), F15
+	WORD  $0x6ebfe5b1 // fcmgt v17.4s, v13.4s, v31.4s
+	WORD  $0x6e7f1db1 // bsl v17.16b, v13.16b, v31.16b
+	WORD  $0x6e2ede31 // fmul v17.4s, v17.4s, v14.4s
 	WORD  $0x6e3e1e31 // eor v17.16b, v17.16b, v30.16b
 	WORD  $0x6ebfe572 // fcmgt v18.4s, v11.4s, v31.4s
 	WORD  $0x6e7f1d72 // bsl v18.16b, v11.16b, v31.16b
-	WORD  $0x6e2cde52 // fmul v18.4s, v18.4s, v12.4s
-	WORD  $0x6eb1e613 // fcmgt v19.4s, v16.4s, v17.4s
-	WORD  $0x6e711e13 // bsl v19.16b, v16.16b, v17.16b
-	WORD  $0x6eb3e650 // fcmgt v16.4s, v18.4s, v19.4s
-	WORD  $0x6e721e70 // bsl v16.16b, v19.16b, v18.16b
+	WORD  $0x6e2ede52 // fmul v18.4s, v18.4s, v14.4s
+	WORD  $0x6eb1e5f3 // fcmgt v19.4s, v15.4s, v17.4s
+	WORD  $0x6e711df3 // bsl v19.16b, v15.16b, v17.16b
+	WORD  $0x6eb3e64f // fcmgt v15.4s, v18.4s, v19.4s
+	WORD  $0x6e721e6f // bsl v15.16b, v19.16b, v18.16b
 	FMOVQ 832(R0), F17
-	WORD  $0x4eb0d410 // fsub v16.4s, v0.4s, v16.4s
-	WORD  $0x6e30dc30 // fmul v16.4s, v1.4s, v16.4s
-	WORD  $0x4eb0d630 // fsub v16.4s, v17.4s, v16.4s
+	WORD  $0x4eafd40f // fsub v15.4s, v0.4s, v15.4s
+	WORD  $0x6e2fdc2f // fmul v15.4s, v1.4s, v15.4s
+	WORD  $0x4eafd62f // fsub v15.4s, v17.4s, v15.4s
 	FMOVQ 1536(R0), F17
 	WORD  $0x6e2ade31 // fmul v17.4s, v17.4s, v10.4s
 	WORD  $0x6e3e1e32 // eor v18.16b, v17.16b, v30.16b
-	WORD  $0x6eb2e613 // fcmgt v19.4s, v16.4s, v18.4s
-	WORD  $0x6e721e13 // bsl v19.16b, v16.16b, v18.16b
-	WORD  $0x6eb3e630 // fcmgt v16.4s, v17.4s, v19.4s
-	WORD  $0x6e711e70 // bsl v16.16b, v19.16b, v17.16b
+	WORD  $0x6eb2e5f3 // fcmgt v19.4s, v15.4s, v18.4s
+	WORD  $0x6e721df3 // bsl v19.16b, v15.16b, v18.16b
+	WORD  $0x6eb3e62f // fcmgt v15.4s, v17.4s, v19.4s
+	WORD  $0x6e711e6f // bsl v15.16b, v19.16b, v17.16b
 	FMOVQ 832(R0), F17
-	WORD  $0x4eb1d611 // fsub v17.4s, v16.4s, v17.4s
-	FMOVQ F16, 832(R0)
+	WORD  $0x4eb1d5f1 // fsub v17.4s, v15.4s, v17.4s
+	FMOVQ F15, 832(R0)
 	WORD  $0x4e31d508 // fadd v8.4s, v8.4s, v17.4s
-	WORD  $0x6e25de30 // fmul v16.4s, v17.4s, v5.4s
-	WORD  $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
-	FMOVQ 1600(R0), F16
-	WORD  $0x6e2ade0a // fmul v10.4s, v16.4s, v10.4s
-	WORD  $0x6eafe550 // fcmgt v16.4s, v10.4s, v15.4s
-	WORD  $0x6e6a1df0 // bsl v16.16b, v15.16b, v10.16b
-	WORD  $0x6eabe54f // fcmgt v15.4s, v10.4s, v11.4s
-	WORD  $0x6e6a1d6f // bsl v15.16b, v11.16b, v10.16b
+	WORD  $0x6e25de2f // fmul v15.4s, v17.4s, v5.4s
+	WORD  $0x4e2fd400 // fadd v0.4s, v0.4s, v15.4s
+	FMOVQ 1600(R0), F15
+	WORD  $0x6e2addea // fmul v10.4s, v15.4s, v10.4s
+	WORD  $0x6eade54f // fcmgt v15.4s, v10.4s, v13.4s
+	WORD  $0x6e6a1daf // bsl v15.16b, v13.16b, v10.16b
+	WORD  $0x6eabe54d // fcmgt v13.4s, v10.4s, v11.4s
+	WORD  $0x6e6a1d6d // bsl v13.16b, v11.16b, v10.16b
 	FMOVQ 896(R0), F10
-	WORD  $0x6ebfe60b // fcmgt v11.4s, v16.4s, v31.4s
+	WORD  $0x6ebfe5eb // fcmgt v11.4s, v15.4s, v31.4s
 	WORD  $0x4eab1d71 // orr v17.16b, v11.16b, v11.16b
-	WORD  $0x6e6d1d91 // bsl v17.16b, v12.16b, v13.16b
-	WORD  $0x6e31de10 // fmul v16.4s, v16.4s, v17.4s
-	WORD  $0x6ebde611 // fcmgt v17.4s, v16.4s, v29.4s
-	WORD  $0x6e7d1e11 // bsl v17.16b, v16.16b, v29.16b
-	WORD  $0x6e6e1f8b // bsl v11.16b, v28.16b, v14.16b
-	WORD  $0x6e2bdc30 // fmul v16.4s, v1.4s, v11.4s
+	WORD  $0x6e701dd1 // bsl v17.16b, v14.16b, v16.16b
+	WORD  $0x6e31ddef // fmul v15.4s, v15.4s, v17.4s
+	WORD  $0x6ebde5f1 // fcmgt v17.4s, v15.4s, v29.4s
+	WORD  $0x6e7d1df1 // bsl v17.16b, v15.16b, v29.16b
+	WORD  $0x6e6c1f8b // bsl v11.16b, v28.16b, v12.16b
+	WORD  $0x6e2bdc2f // fmul v15.4s, v1.4s, v11.4s
 	WORD  $0x6e31dc31 // fmul v17.4s, v1.4s, v17.4s
 	WORD  $0x4eb1d54a // fsub v10.4s, v10.4s, v17.4s
 	WORD  $0x6e2bdd4a // fmul v10.4s, v10.4s, v11.4s
-	WORD  $0x6e20de0b // fmul v11.4s, v16.4s, v0.4s
+	WORD  $0x6e20ddeb // fmul v11.4s, v15.4s, v0.4s
 	WORD  $0x4eabd54a // fsub v10.4s, v10.4s, v11.4s
 	WORD  $0x6ebfe54b // fcmgt v11.4s, v10.4s, v31.4s
 	WORD  $0x6e7f1d4b // bsl v11.16b, v10.16b, v31.16b
@@ -5862,15 +5872,15 @@ l1:
 	WORD  $0x6e25dd45 // fmul v5.4s, v10.4s, v5.4s
 	WORD  $0x4e25d400 // fadd v0.4s, v0.4s, v5.4s
 	FMOVQ 960(R0), F5
-	WORD  $0x6ebfe5ea // fcmgt v10.4s, v15.4s, v31.4s
+	WORD  $0x6ebfe5aa // fcmgt v10.4s, v13.4s, v31.4s
 	WORD  $0x4eaa1d4b // orr v11.16b, v10.16b, v10.16b
-	WORD  $0x6e6d1d8b // bsl v11.16b, v12.16b, v13.16b
-	WORD  $0x6e2bddeb // fmul v11.4s, v15.4s, v11.4s
-	WORD  $0x6ebde56c // fcmgt v12.4s, v11.4s, v29.4s
-	WORD  $0x6e7d1d6c // bsl v12.16b, v11.16b, v29.16b
-	WORD  $0x6e6e1f8a // bsl v10.16b, v28.16b, v14.16b
+	WORD  $0x6e701dcb // bsl v11.16b, v14.16b, v16.16b
+	WORD  $0x6e2bddab // fmul v11.4s, v13.4s, v11.4s
+	WORD  $0x6ebde56d // fcmgt v13.4s, v11.4s, v29.4s
+	WORD  $0x6e7d1d6d // bsl v13.16b, v11.16b, v29.16b
+	WORD  $0x6e6c1f8a // bsl v10.16b, v28.16b, v12.16b
 	WORD  $0x6e2adc2b // fmul v11.4s, v1.4s, v10.4s
-	WORD  $0x6e2cdc21 // fmul v1.4s, v1.4s, v12.4s
+	WORD  $0x6e2ddc21 // fmul v1.4s, v1.4s, v13.4s
 	WORD  $0x4ea1d4a1 // fsub v1.4s, v5.4s, v1.4s
 	WORD  $0x6e2adc21 // fmul v1.4s, v1.4s, v10.4s
 	WORD  $0x6e3e1c00 // eor v0.16b, v0.16b, v30.16b
@@ -6634,12 +6644,160 @@ l1:
 	WORD  $0x6e611c02 // bsl v2.16b, v0.16b, v1.16b
 	WORD  $0x6ea2e7a0 // fcmgt v0.4s, v29.4s, v2.4s
 	FMOVQ 1408(R0), F1
-	FMOVQ 576(R0), F2
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	FMOVQ 640(R0), F2
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
 	WORD  $0x6ebfe421 // fcmgt v1.4s, v1.4s, v31.4s
 	WORD  $0x4e211c00 // and v0.16b, v0.16b, v1.16b
+	LSR   $3, R25, R0
+	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	AND   $4, R25, R1
+	WORD  $0x4eb1b800 // addv s0, v0.4s
+	WORD  $0x4e042c02 // smov x2, v0.s[0]
+	LSL   R1, R2, R1
+	MOVBU (R24)(R0), R2
+	ORR   R2, R1, R1
+	MOVB  R1, (R24)(R0)
+	ADD   $4, R25
+	CMP   R22, R25
+	BLT   l1
+
+l2:
+	RET
+
+// func findStrainedPinsNEON(strained *byte, blocks *byte, n int, rate float32)
+TEXT ·findStrainedPinsNEON(SB), $0-28
+	MOVD  $constants<>(SB), R26
+	MOVD  strained+0(FP), R24
+	MOVD  blocks+8(FP), R23
+	MOVD  n+16(FP), R22
+	FMOVQ 432(R26), F30
+	FMOVS rate+24(FP), F0
+	WORD  $0x4e04041f // dup v31.4s, v0.s[0]
+	MOVD  $0, R25
+	CMP   R22, R25
+	BGE   l2
+
+l1:
+	LSR   $4, R25, R0
+	MOVD  $1984, R1
+	MUL   R1, R0, R0
+	ADD   R23, R0
+	AND   $15, R25, R1
+	ADD   R1<<2, R0, R0
+	FMOVQ 768(R0), F0
+	FMOVQ 832(R0), F1
+	FMOVQ 768(R0), F2
+	FMOVQ 832(R0), F3
+	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVQ 1408(R0), F1
+	FMOVQ 1472(R0), F2
+	FMOVQ 128(R0), F3
+	FMOVQ 256(R0), F4
+	WORD  $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
+	WORD  $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x6e24dc62 // fmul v2.4s, v3.4s, v4.4s
+	WORD  $0x6e21dc84 // fmul v4.4s, v4.4s, v1.4s
+	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD  $0x6e3fdc63 // fmul v3.4s, v3.4s, v31.4s
+	WORD  $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
+	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD  $0x6e23dc62 // fmul v2.4s, v3.4s, v3.4s
+	WORD  $0x6ea2e421 // fcmgt v1.4s, v1.4s, v2.4s
+	FMOVQ 1536(R0), F2
+	FMOVQ 1600(R0), F3
+	FMOVQ 192(R0), F4
+	FMOVQ 320(R0), F5
+	WORD  $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
+	WORD  $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD  $0x6e25dc83 // fmul v3.4s, v4.4s, v5.4s
+	WORD  $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x6e3fdc84 // fmul v4.4s, v4.4s, v31.4s
+	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	WORD  $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	WORD  $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	WORD  $0x6e24dc82 // fmul v2.4s, v4.4s, v4.4s
+	WORD  $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	LSR   $3, R25, R0
+	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	AND   $4, R25, R1
+	WORD  $0x4eb1b800 // addv s0, v0.4s
+	WORD  $0x4e042c02 // smov x2, v0.s[0]
+	LSL   R1, R2, R1
+	MOVBU (R24)(R0), R2
+	ORR   R2, R1, R1
+	MOVB  R1, (R24)(R0)
+	ADD   $4, R25
+	CMP   R22, R25
+	BLT   l1
+
+l2:
+	RET
+
+// func findStrainedHingesNEON(strained *byte, blocks *byte, n int, rate float32)
+TEXT ·findStrainedHingesNEON(SB), $0-28
+	MOVD  $constants<>(SB), R26
+	MOVD  strained+0(FP), R24
+	MOVD  blocks+8(FP), R23
+	MOVD  n+16(FP), R22
+	FMOVQ 432(R26), F30
+	FMOVS rate+24(FP), F0
+	WORD  $0x4e04041f // dup v31.4s, v0.s[0]
+	MOVD  $0, R25
+	CMP   R22, R25
+	BGE   l2
+
+l1:
+	LSR   $4, R25, R0
+	MOVD  $3328, R1
+	MUL   R1, R0, R0
+	ADD   R23, R0
+	AND   $15, R25, R1
+	ADD   R1<<2, R0, R0
+	FMOVQ 768(R0), F0
+	FMOVQ 832(R0), F1
+	FMOVQ 768(R0), F2
+	FMOVQ 832(R0), F3
+	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
+	FMOVQ 2496(R0), F1
+	FMOVQ 2560(R0), F2
+	FMOVQ 128(R0), F3
+	FMOVQ 256(R0), F4
+	WORD  $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
+	WORD  $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x6e24dc62 // fmul v2.4s, v3.4s, v4.4s
+	WORD  $0x6e21dc84 // fmul v4.4s, v4.4s, v1.4s
+	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD  $0x6e3fdc63 // fmul v3.4s, v3.4s, v31.4s
+	WORD  $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
+	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD  $0x6e23dc62 // fmul v2.4s, v3.4s, v3.4s
+	WORD  $0x6ea2e421 // fcmgt v1.4s, v1.4s, v2.4s
+	FMOVQ 2624(R0), F2
+	FMOVQ 2688(R0), F3
+	FMOVQ 192(R0), F4
+	FMOVQ 320(R0), F5
+	WORD  $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
+	WORD  $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD  $0x6e25dc83 // fmul v3.4s, v4.4s, v5.4s
+	WORD  $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
+	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD  $0x6e3fdc84 // fmul v4.4s, v4.4s, v31.4s
+	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
+	WORD  $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	WORD  $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
+	WORD  $0x6e24dc82 // fmul v2.4s, v4.4s, v4.4s
+	WORD  $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
+	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
 	LSR   $3, R25, R0
 	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
 	AND   $4, R25, R1

@@ -125,3 +125,13 @@ func checkWatches(due []uint16, blocks []watch, n int, poses []pose) {
 func findHits(hits []uint16, blocks []block[contact, contactWork], n int, speed float32) {
 	findHitsGo((*byte)(unsafe.Pointer(unsafe.SliceData(hits))), (*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, speed)
 }
+
+// findStrainedPins sets a bit for each pin whose impulse would turn a body about it faster than rate.
+func findStrainedPins(strained []uint16, blocks []block[pin, pinWork], n int, rate float32) {
+	findStrainedPinsGo((*byte)(unsafe.Pointer(unsafe.SliceData(strained))), (*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, rate)
+}
+
+// findStrainedHinges sets a bit for each hinge whose impulse would turn a body about it faster than rate.
+func findStrainedHinges(strained []uint16, blocks []block[hinge, hingeWork], n int, rate float32) {
+	findStrainedHingesGo((*byte)(unsafe.Pointer(unsafe.SliceData(strained))), (*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, rate)
+}

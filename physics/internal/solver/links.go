@@ -2,6 +2,7 @@ package solver
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/framerail/framerail/stage/geom"
 )
@@ -126,6 +127,32 @@ func (s *Solver) LinkState(slot Slot) (last LinkImpulses, angle float32) {
 	}
 	last.Spring, last.Motor, last.Lower, last.Upper = c.springImpulse[lane], c.motorImpulse[lane], c.limitImpulse[0][lane], c.limitImpulse[1][lane]
 	return last, c.angle[lane]
+}
+
+// Strained appends the bodies of each pin or hinge whose tension, in the last step, swung one of them about it too
+// fast. Swing is the square of the most radians of that oscillation in a substep.
+func (s *Solver) Strained(strip int, swing float32, bodies []int32) []int32 {
+	st, rate := &s.strips[strip], swing*s.shared.invH
+	bodies = st.pins.strained(findStrainedPins, s, &st.hits, rate, bodies)
+	return st.hinges.strained(findStrainedHinges, s, &st.hits, rate, bodies)
+}
+
+func (p *pool[Data, Work]) strained(kernel func([]uint16, []block[Data, Work], int, float32), s *Solver, found *[]uint16, rate float32, bodies []int32) []int32 {
+	if p.count == 0 {
+		return bodies
+	}
+	zeroed(found, int32(len(p.blocks)))
+	kernel(*found, p.blocks, p.lanes(), rate)
+	for i, lanes := range *found {
+		for ; lanes != 0; lanes &= lanes - 1 {
+			for side := range 2 {
+				if body := s.Owner[p.blocks[i].rows[side][bits.TrailingZeros16(lanes)%width]/rowBytes]; body > 0 {
+					bodies = append(bodies, body)
+				}
+			}
+		}
+	}
+	return bodies
 }
 
 func setVec(field *[2]floats, lane int, v geom.Vec) { field[0][lane], field[1][lane] = v.X, v.Y }

@@ -113,3 +113,9 @@ func (w *Watches) Seen(at int) geom.Transform {
 func (w *Watches) Allow(at int, budget float32) {
 	w.blocks[uint(at)/width].budget[uint(at)%width] = budget
 }
+
+// Rows returns the rows that a watch follows. That of a parked body is beyond [Solver.Vel].
+func (w *Watches) Rows(at int) (a, b int32) {
+	rows, lane := &w.blocks[uint(at)/width].rows, uint(at)%width
+	return rows[0][lane] / rowBytes, rows[1][lane] / rowBytes
+}
