@@ -19,7 +19,7 @@
 // A step goes through the files in this order:
 //
 //	pairs.go     finds the shapes that have come near each other
-//	layout.go    deals the awake bodies into strips, when the old strips are worn
+//	plan.go      deals the awake bodies into strips, when the old strips are worn
 //	narrow.go    finds where shapes touch; anticipate.go, where they are about to
 //	relay.go     passes impacts along among bouncy bodies
 //	(solver)     turns forces, contacts and joints into motion

@@ -31,8 +31,8 @@ type dynamics struct {
 	pending     Events  // for the next step to report
 	unpublished ids.Set // bodies that have changed since the last snapshot; one with a row need not be here
 
-	island                         []int32 // scratch
-	fileTask, unfileTask, hitsTask func(stage.Chunk)
+	island   []int32 // scratch
+	hitsTask func(stage.Chunk)
 }
 
 // A strip holds the work of one task, and what the task leaves for the step to collect.
@@ -180,14 +180,14 @@ func (d *dynamics) filePair(id int32) {
 	d.pairs.log.Mark(id)
 	d.layout.pairs.Add(id)
 	if !d.layout.broken {
-		d.park(p)
+		d.park(p.bodies)
 		d.layout.broken = !d.filePairIn(d.home(&p.connection), id)
 	}
 }
 
 // park readies a pair's bodies for its watch.
-func (d *dynamics) park(p *pair) {
-	for _, id := range p.bodies {
+func (d *dynamics) park(bodies [2]int32) {
+	for _, id := range bodies {
 		if d.body(id).row == solver.None {
 			b := d.bodies.edit(id)
 			b.parked = d.solver.Park(id, b.parked, b.pose)

@@ -6,6 +6,7 @@ package physics
 import (
 	"math/bits"
 
+	"github.com/framerail/framerail/physics/internal/cache"
 	"github.com/framerail/framerail/physics/internal/ids"
 	"github.com/framerail/framerail/physics/internal/solver"
 	"github.com/framerail/framerail/stage/geom"
@@ -50,6 +51,13 @@ func (t *table[T]) reach(id int32, blank T) {
 func (t *table[T]) reserve(n int) {
 	if n > cap(t.items) {
 		t.items = append(make([]T, 0, n+n/2+1), t.items...)
+	}
+}
+
+// warm is reserve for room that is not needed yet.
+func (t *table[T]) warm(n int) {
+	if n > cap(t.items) {
+		t.items = append(cache.Warm[T](n + n/2)[:0], t.items...)
 	}
 }
 

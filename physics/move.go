@@ -24,6 +24,10 @@ type integrator struct {
 	fastSensors []int32    // bodies
 	courses     broad.Tree // of those, or of the bullets
 
+	clearings    []clearing // by row
+	fixedVersion uint64     // of the static and kinematic shapes, in the last step
+	fixedStill   bool       // they have not changed since
+
 	finishTask, shootTask, crossTask func(stage.Chunk)
 }
 
@@ -39,6 +43,8 @@ func (b *body) topSpin(dt float32) float32 {
 
 func (in *integrator) moveBodies(par stage.Parallel) {
 	in.moveKinematic()
+	in.fixedStill, in.fixedVersion = in.fixedVersion == in.fixed.Version(), in.fixed.Version()
+	solver.Resize(&in.clearings, len(in.solver.Owner))
 	in.eachStrip(par, in.finishTask)
 	in.bullets = in.bullets[:0]
 	for i := range in.strips {
@@ -150,7 +156,7 @@ func (in *integrator) finishLively(st *strip, id int32) {
 	b := in.body(id)
 	if b.fast && b.shoots {
 		st.bullets = append(st.bullets, b.flight(id))
-	} else if b.fast || b.pressed {
+	} else if b.pressed || b.fast && !in.inClearing(b) {
 		f := b.flight(id)
 		in.sweepLayer(&f, &in.fixed, false)
 		in.keepOut(&f)
@@ -168,6 +174,32 @@ func (in *integrator) finishLively(st *strip, id int32) {
 	if b.slack < 0 {
 		in.rebox(b, st)
 	}
+}
+
+// A clearing is a box that no static or kinematic shape was near. It spares a falling body a search in most steps.
+type clearing struct {
+	box     geom.Rect
+	version uint64
+}
+
+// inClearing reports whether a body's last step is sure to have met no such shape.
+func (in *integrator) inClearing(b *body) bool {
+	const stepsAhead = 6
+	c, known := b.course(), &in.clearings[b.row]
+	box := c.bounds(b)
+	if known.version == in.fixedVersion && known.box.Contains(box.Min) && known.box.Contains(box.Max) {
+		return true
+	}
+	if !in.fixedStill {
+		return false
+	}
+	ahead := c.to.Pos.Sub(c.from.Pos).Scale(stepsAhead)
+	box = box.Union(geom.Rect{Min: box.Min.Add(ahead), Max: box.Max.Add(ahead)}).Grow(b.extent)
+	open := in.fixed.Query(box, func(int32) bool { return false })
+	if open {
+		*known = clearing{box, in.fixedVersion}
+	}
+	return open
 }
 
 // restrain limits a row, and stops it if the arithmetic has overflowed.

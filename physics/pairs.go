@@ -130,6 +130,7 @@ func (pf *pairFinder) find(par stage.Parallel) error {
 		return fmt.Errorf("physics: Step: more than %d pairs of shapes are near each other; spread the bodies out, keep them apart with a Filter, or raise Config.MaxPairs", pf.mostPairs())
 	}
 	pairs := pf.mostPairs() - int(pf.room.Load())
+	pf.expectHeap()
 	pf.pairs.reserve(pairs + 1)
 	pf.manifolds.reserve(pairs + 1)
 	for i := range chunks {
@@ -144,6 +145,17 @@ func (pf *pairFinder) find(par stage.Parallel) error {
 	pf.fixed.Settle()
 	pf.dynamic.Settle()
 	return nil
+}
+
+// expectHeap takes the memory for a heap of the dynamic shapes when they are added, which is mostly while a level
+// loads, so that the step in which they land need not. A small world grows quickly anyway, and a vast one is never one heap.
+func (pf *pairFinder) expectHeap() {
+	const least, most, pairsEach, contactsEach = 2048, 1 << 14, 4, 3
+	if shapes := min(pf.dynamic.Len(), most); shapes >= least {
+		pf.pairs.warm(pairsEach * shapes)
+		pf.manifolds.warm(pairsEach * shapes)
+		pf.solver.Reserve(contactsEach * shapes)
+	}
 }
 
 // seekPairs only reads the world, but for room.

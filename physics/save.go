@@ -26,9 +26,10 @@ const (
 )
 
 type savedWorld struct {
-	Config Config
-	Steps  uint64
-	Dt     float32
+	Config    Config
+	Steps     uint64
+	Dt        float32
+	SleepStep uint64
 
 	// These are by id. An item that is not in use has at most a generation.
 	Bodies []savedBody
@@ -115,7 +116,7 @@ func (w *World) MarshalBinary() ([]byte, error) {
 		return nil, errors.New("physics: MarshalBinary: the world is a zero World; make it with NewWorld")
 	}
 	saved := savedWorld{
-		Config: w.config, Steps: w.steps, Dt: w.dt,
+		Config: w.config, Steps: w.steps, Dt: w.dt, SleepStep: w.sleepStep,
 		BodyGeneration: w.bodies.blank.generation, JointGeneration: w.joints.blank.generation,
 	}
 	saved.Events.add(&w.events) // an empty slice is written otherwise than a nil one, so these are copied

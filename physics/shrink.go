@@ -48,7 +48,7 @@ func (w *World) shrinkDue() (due bool) {
 
 // shrink lets go of every buffer, and moves what must be kept to smaller ones.
 func (w *World) shrink() {
-	w.unfileEverything(nil)
+	w.planner.unfileEverything(nil)
 	// A reused id must not repeat a generation, or a stale handle would work again.
 	for i := range w.bodies.items {
 		w.bodies.blank.generation = max(w.bodies.blank.generation, w.bodies.items[i].generation)
@@ -73,8 +73,7 @@ func (w *World) shrink() {
 	w.solver, w.strips = solver.Solver{}, nil
 	w.phases.reset(&w.space)
 	w.island, w.unpublished = nil, nil
-	w.layout.order, w.layout.sorted, w.layout.demands = nil, nil, nil
 	w.history = ids.History{}
 	w.beginEpoch()
-	w.plan(nil)
+	w.planner.plan(nil)
 }

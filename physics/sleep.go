@@ -15,6 +15,8 @@ const (
 	restSpeed  = 0.05 // m/s, at a body's farthest point, by default
 	restTime   = 0.5  // seconds
 	sleepEvery = 8    // steps between searches
+
+	longestSleepWait = 32 // steps, after a long search
 )
 
 // neighbours yields the bodies that b touches or is joined to.
@@ -56,7 +58,8 @@ func (d *dynamics) wake(id int32) {
 		}
 		d.awake++
 		d.awakeSet.Add(id)
-		if d.unfileAll(b); !d.layout.broken {
+		if !d.layout.broken { // or else the plan unfiles everything
+			d.unfileAll(b)
 			d.giveRow(id, d.layout.stripAt(b.pose.Pos))
 		}
 	}
@@ -104,7 +107,7 @@ func (d *dynamics) deactivate(id int32) {
 
 // sleep puts to sleep each island in which every body has rested.
 func (d *dynamics) sleep() {
-	if d.config.NoSleep || d.steps%sleepEvery != 0 {
+	if d.config.NoSleep || d.steps%sleepEvery != 0 || d.steps < d.sleepStep {
 		return
 	}
 	d.island = d.island[:0]
@@ -116,6 +119,9 @@ func (d *dynamics) sleep() {
 			}
 		}
 	}
+	// A great heap that is stirred at one end would be searched in vain each time.
+	const searchedPerStep = 64
+	d.sleepStep = d.steps + uint64(min(len(d.island)/searchedPerStep, longestSleepWait))
 }
 
 // visited reports whether a search of this round has reached a body.

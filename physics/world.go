@@ -46,6 +46,7 @@ type space struct {
 // phases are what works on a space. They keep only buffers and hints, so none is saved or copied.
 type phases struct {
 	finder     pairFinder
+	planner    planner
 	narrow     narrowPhase
 	integrator integrator
 	publisher  publisher
@@ -57,6 +58,7 @@ type counters struct {
 	config     Config
 	awake      int // dynamic bodies
 	steps      uint64
+	sleepStep  uint64 // before which no island is searched for
 	epochStep  uint64 // when the epoch began
 	dt         float32
 	keepForces bool
@@ -79,7 +81,7 @@ func NewWorld(config Config) (*World, error) {
 	w.manifolds.reach(0, solver.Manifold{})
 	w.dynamic.thinnest = maxNumber
 	w.beginEpoch()
-	w.plan(nil)
+	w.planner.plan(nil)
 	return w, nil
 }
 
@@ -98,15 +100,16 @@ func (w *World) wire() {
 		return
 	}
 	w.tags.bodies, w.indexes = map[uint64]tagged{}, map[int32]partIndex{}
-	w.unfileTask, w.fileTask, w.hitsTask = w.unfileStrip, w.fileStrip, w.reportHits
+	w.hitsTask = w.reportHits
 	w.phases.reset(&w.space)
 }
 
 // reset drops the buffers. The tasks are made here so that a step allocates none.
 func (ph *phases) reset(sp *space) {
-	pf, np, in, p := &ph.finder, &ph.narrow, &ph.integrator, &ph.publisher
+	pf, pl, np, in, p := &ph.finder, &ph.planner, &ph.narrow, &ph.integrator, &ph.publisher
 	*ph = phases{
 		finder:     pairFinder{space: sp, seekTask: pf.seekPairs},
+		planner:    planner{dynamics: &sp.dynamics, unfileTask: pl.unfileShare, rowsTask: pl.giveRows, fileTask: pl.fileStrip},
 		narrow:     narrowPhase{space: sp, collideTask: np.collideStrip},
 		integrator: integrator{space: sp, finishTask: in.finishStrip, shootTask: in.sweepBullets, crossTask: in.crossStrip},
 		publisher:  publisher{dynamics: &sp.dynamics, staleTask: p.copyStale, rowsTask: p.copyRows},
@@ -136,11 +139,11 @@ func (w *World) step(par stage.Parallel, dt float32, keepForces bool) error {
 		w.aim()
 	}
 	if w.layout.broken || w.layoutWorn() {
-		w.plan(par)
+		w.planner.plan(par)
 	}
 	w.narrow.collide(par)
 	if w.layout.broken {
-		w.plan(par)
+		w.planner.plan(par)
 	}
 	w.solver.Step(par, w.manifolds.items, solver.Settings{
 		Duration: dt, Substeps: w.substeps(), BounceSpeed: w.config.BounceSpeed, Margin: collide.Margin,

@@ -19,5 +19,6 @@ func (t *Tree) CopyFrom(src *Tree, fork ids.Fork) {
 	ids.Copy(&t.nodes, src.nodes, t.nodeLog.CopyFrom(&src.nodeLog, fork))
 	ids.Copy(&t.places, src.places, t.placeLog.CopyFrom(&src.placeLog, fork))
 	t.spare, t.changed = append(t.spare[:0], src.spare...), append(t.changed[:0], src.changed...)
+	t.version++
 	t.root, t.count, t.changes, t.size, t.built = src.root, src.count, src.changes, src.size, src.built
 }

@@ -70,6 +70,7 @@ func (t *Tree) far(leaf *node, box geom.Rect) bool {
 
 // Refit brings the nodes up to date with the changes since the last call.
 func (t *Tree) Refit() {
+	t.version += uint64(len(t.stale))
 	for done := 0; done < len(t.stale); { // the list grows as parents turn stale
 		n := t.edit(t.stale[done])
 		done++

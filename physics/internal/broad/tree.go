@@ -52,7 +52,14 @@ type Tree struct {
 	entries     []entry
 
 	nodeLog, placeLog ids.Log
+	version           uint64
 }
+
+// Len returns the number of items.
+func (t *Tree) Len() int { return t.count }
+
+// Version differs after any change to a refitted tree's items, until [Tree.Shrink].
+func (t *Tree) Version() uint64 { return t.version }
 
 func (b *boxes) get(lane int32) geom.Rect {
 	lane &= fanout - 1

@@ -6,3 +6,10 @@ import "unsafe"
 
 // Fetch starts to load the cache lines at a and b, and does not wait for them.
 func Fetch[A, B any](a *A, b *B) { fetch(unsafe.Pointer(a), unsafe.Pointer(b)) }
+
+// Warm is make, but has the operating system supply the pages now. Otherwise a later step would stall at each one.
+func Warm[T any](n int) []T {
+	items := make([]T, n)
+	clear(items)
+	return items
+}

@@ -2,7 +2,6 @@ package solver
 
 import (
 	"math/bits"
-	"slices"
 
 	"github.com/framerail/framerail/physics/internal/cache"
 	"github.com/framerail/framerail/stage/geom"
@@ -45,10 +44,30 @@ func (s *Solver) contactAt(slot Slot) (*contact, int) {
 	return s.strips[slot.strip].contacts[slot.kind-Contact].at(slot)
 }
 
-// Reserve makes room for so many contacts in a strip.
-func (s *Solver) Reserve(strip, contacts int) {
-	p := &s.strips[strip].contacts[0]
-	p.blocks = slices.Grow(p.blocks, contacts/width)
+// Reserve readies the memory for so many contacts, from the next [Solver.ShareContacts] on.
+func (s *Solver) Reserve(contacts int) {
+	if blocks := contacts / width; blocks > len(s.slab) {
+		s.slab = cache.Warm[block[contact, contactWork]](blocks + blocks/2)
+	}
+}
+
+// ShareContacts divides the memory for contacts among strips that are empty, given how many each expects. The strips'
+// needs shift from one layout to the next far more than their sum does. One that outgrows its share allocates.
+func (s *Solver) ShareContacts(expected []int) {
+	const partlyFilled = 8 * width // about a block of each colour
+	var total int
+	for _, n := range expected {
+		total += n + partlyFilled*min(n, 1)
+	}
+	s.Reserve(total)
+	strips, start := s.strips[:cap(s.strips)], 0 // a copy may bring back those beyond the end
+	for i := range strips {
+		end := start
+		if i < len(expected) && expected[i] > 0 {
+			end += int(int64(len(s.slab)) * int64(expected[i]+partlyFilled) / int64(total))
+		}
+		strips[i].contacts[0].blocks, start = s.slab[start:start:end], end
+	}
 }
 
 // AddContact adds a Contact, a Mover or a Wall.

@@ -149,10 +149,15 @@ type Watch struct {
 // Save returns the watches in order.
 func (w *Watches) Save() []Watch {
 	saved := make([]Watch, len(w.Owners))
-	for at, owner := range w.Owners {
-		saved[at] = Watch{owner, w.Seen(at), w.blocks[at/width].budget[at%width]}
+	for at := range saved {
+		saved[at] = w.Memory(at)
 	}
 	return saved
+}
+
+// Memory returns one watch.
+func (w *Watches) Memory(at int) Watch {
+	return Watch{w.Owners[at], w.Seen(at), w.blocks[at/width].budget[at%width]}
 }
 
 // Resume gives a new watch the memory of a saved one.

@@ -73,7 +73,8 @@ type Solver struct {
 	free    []Row // the velocity without this substep's constraints
 	stripOf []uint8
 	colours [][roles]uint32
-	strips  []strip // the last has the constraints that span strips, and no bodies
+	slab    []block[contact, contactWork] // from which the strips take their blocks of the kind Contact
+	strips  []strip                       // the last has the constraints that span strips, and no bodies
 
 	shared shared
 	loops  []stage.Loop

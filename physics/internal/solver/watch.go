@@ -1,6 +1,10 @@
 package solver
 
-import "github.com/framerail/framerail/stage/geom"
+import (
+	"slices"
+
+	"github.com/framerail/framerail/stage/geom"
+)
 
 // Watches tell when two bodies have drifted, one as seen from the other, by
 // more than a budget. They are numbered densely. The zero value is empty.
@@ -62,6 +66,11 @@ func (w *Watches) CopyFrom(src *Watches) {
 
 // Reset drops every watch.
 func (w *Watches) Reset() { w.blocks, w.Owners = w.blocks[:0], w.Owners[:0] }
+
+// Reserve makes room for so many more watches.
+func (w *Watches) Reserve(n int) {
+	w.blocks, w.Owners = slices.Grow(w.blocks, n/width+1), slices.Grow(w.Owners, n)
+}
 
 // Add starts a watch, which is due at once, and returns its number. Reach is how
 // far from B's centre of mass drift is measured.
