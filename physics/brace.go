@@ -36,11 +36,11 @@ func (d *dynamics) brace() {
 func (d *dynamics) braceFor(b *body) (inertia float32) {
 	for e := b.joints.first; e != 0; e = d.jointEdge(e).next[e.side()] {
 		j := d.joint(e.owner())
-		anchor := j.def.AnchorA
-		if e.side() == 1 {
-			anchor = j.def.AnchorB
+		anchor, impulse := j.def.AnchorB, d.linkImpulses(j, 0).Linear
+		if e.side() == 0 {
+			anchor, impulse = j.def.AnchorA, impulse.Neg()
 		}
-		inertia += float32(d.linkImpulses(j, 0).Linear.Len() * anchor.Sub(b.center).Len())
+		inertia += impulse.Dot(b.pose.Rot.Apply(anchor.Sub(b.center)))
 	}
 	if inertia /= float32(d.perSecond() * slowSwing); inertia < maxNumber {
 		return inertia
@@ -50,6 +50,9 @@ func (d *dynamics) braceFor(b *body) (inertia float32) {
 
 func (d *dynamics) setBrace(id int32, inertia float32) {
 	b := d.bodies.edit(id)
+	if old := max(b.inertia, b.brace); inertia > old { // or it would gain energy
+		b.spin *= old / inertia
+	}
 	if b.brace = inertia; inertia > b.inertia {
 		d.braced.Add(id)
 	} else {

@@ -68,7 +68,7 @@ func TestRagDollsKeepToTheirLimits(t *testing.T) {
 			worst = max(worst, limit.Lower-position, position-limit.Upper)
 		}
 	}
-	r.near("the most degrees past a limit", worst*180/math.Pi, 0, 12)
+	r.near("the most degrees past a limit", worst*180/math.Pi, 0, 9)
 }
 
 func TestALoadedNetDoesNotJitter(t *testing.T) {

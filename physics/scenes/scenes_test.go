@@ -9,7 +9,7 @@ import (
 	"github.com/framerail/framerail/stage/geom"
 )
 
-func run(t *testing.T, scene scenes.Scene, steps int) *physics.World {
+func run(t testing.TB, scene scenes.Scene, steps int) *physics.World {
 	w, err := scene.World()
 	for i := 0; i < steps && err == nil; i++ {
 		err = w.Step(nil, scenes.Dt)

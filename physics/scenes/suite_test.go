@@ -1,6 +1,7 @@
 package scenes_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -105,6 +106,28 @@ func BenchmarkQuality(b *testing.B) {
 			b.ReportMetric(float64(mean/samples*1e3), "mm-mean")
 			b.ReportMetric(float64(worst.gap*1e3), "mm-gap")
 			b.ReportMetric(float64(worst.pastLimit*57.3), "deg-limit")
+		})
+	}
+}
+
+// BenchmarkDrift reports how far any box of the pyramids ends from where it began.
+func BenchmarkDrift(b *testing.B) {
+	for _, benchmark := range scenes.Suite {
+		if !strings.Contains(benchmark.Name, "pyramid") {
+			continue
+		}
+		b.Run(benchmark.Name, func(b *testing.B) {
+			var sideways, down float32
+			for b.Loop() {
+				scene := benchmark.Scene()
+				for body := range run(b, scene, benchmark.Steps).Bodies() {
+					moved := body.Transform.Pos.Sub(scene.Bodies[body.Body.Tag-1].Position)
+					sideways, down = max(sideways, moved.X, -moved.X), max(down, moved.Y, -moved.Y)
+				}
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(float64(sideways*1e3), "mm-sideways")
+			b.ReportMetric(float64(down*1e3), "mm-down")
 		})
 	}
 }

@@ -161,19 +161,17 @@ func solveTows(p *pass, soft bool) {
 	})
 }
 
-// findStrained compares squares, to spare the roots.
+// findStrained looks only at the part of an impulse that pulls away from a body's centre.
 func findStrained(file *lanes.File, kind, plural string) {
-	p := &pass{Kernel: file.Kernel("findStrained"+plural, "sets a bit for each "+kind+" whose impulse would turn a body about it faster than rate.")}
+	p := &pass{Kernel: file.Kernel("findStrained"+plural, "sets a bit for each "+kind+" whose tension, times its lever, is more than rate times a body's inertia about it.")}
 	strained := p.Mem("strained", "[]uint16")
 	p.declareConstraints(kind)
 	rate := p.Float("rate")
 	p.EachPadded(p.count, func() {
-		load := p.vec("impulse").dot(p.vec("impulse"))
-		exceeds := func(side int, lever vec) lanes.M {
-			invMass, invInertia, square := p.at("invMass", side), p.at("invInertia", side), lever.dot(lever)
-			both, most := invMass.Mul(invInertia), invMass.Add(invInertia.Mul(square)).Mul(rate)
-			return load.Mul(square).Mul(both).Mul(both).Gt(most.Mul(most))
+		exceeds := func(side int, impulse, lever vec) lanes.M {
+			invMass, invInertia := p.at("invMass", side), p.at("invInertia", side)
+			return impulse.dot(lever).Mul(invMass).Mul(invInertia).Gt(invMass.Add(invInertia.Mul(lever.dot(lever))).Mul(rate))
 		}
-		strained.StoreBit(exceeds(0, p.vec("fromA")).Or(exceeds(1, p.vec("fromB"))))
+		strained.StoreBit(exceeds(0, p.vec("impulse").neg(), p.vec("fromA")).Or(exceeds(1, p.vec("impulse"), p.vec("fromB"))))
 	})
 }

@@ -317,7 +317,7 @@ func findHits(hits []uint16, blocks []block[contact, contactWork], n int, speed 
 //go:noescape
 func findHitsNEON(hits *byte, blocks *byte, n int, speed float32)
 
-// findStrainedPins sets a bit for each pin whose impulse would turn a body about it faster than rate.
+// findStrainedPins sets a bit for each pin whose tension, times its lever, is more than rate times a body's inertia about it.
 func findStrainedPins(strained []uint16, blocks []block[pin, pinWork], n int, rate float32) {
 	switch simd.Active() {
 	case simd.NEON:
@@ -330,7 +330,7 @@ func findStrainedPins(strained []uint16, blocks []block[pin, pinWork], n int, ra
 //go:noescape
 func findStrainedPinsNEON(strained *byte, blocks *byte, n int, rate float32)
 
-// findStrainedHinges sets a bit for each hinge whose impulse would turn a body about it faster than rate.
+// findStrainedHinges sets a bit for each hinge whose tension, times its lever, is more than rate times a body's inertia about it.
 func findStrainedHinges(strained []uint16, blocks []block[hinge, hingeWork], n int, rate float32) {
 	switch simd.Active() {
 	case simd.NEON:

@@ -6668,9 +6668,10 @@ TEXT ·findStrainedPinsNEON(SB), $0-28
 	MOVD  strained+0(FP), R24
 	MOVD  blocks+8(FP), R23
 	MOVD  n+16(FP), R22
-	FMOVQ 432(R26), F30
+	FMOVQ 32(R26), F31
+	FMOVQ 432(R26), F29
 	FMOVS rate+24(FP), F0
-	WORD  $0x4e04041f // dup v31.4s, v0.s[0]
+	WORD  $0x4e04041e // dup v30.4s, v0.s[0]
 	MOVD  $0, R25
 	CMP   R22, R25
 	BGE   l2
@@ -6684,46 +6685,45 @@ l1:
 	ADD   R1<<2, R0, R0
 	FMOVQ 768(R0), F0
 	FMOVQ 832(R0), F1
-	FMOVQ 768(R0), F2
-	FMOVQ 832(R0), F3
+	WORD  $0x6e3f1c00 // eor v0.16b, v0.16b, v31.16b
+	WORD  $0x6e3f1c21 // eor v1.16b, v1.16b, v31.16b
+	FMOVQ 1408(R0), F2
+	FMOVQ 1472(R0), F3
+	FMOVQ 128(R0), F4
+	FMOVQ 256(R0), F5
 	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
 	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
 	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ 1408(R0), F1
-	FMOVQ 1472(R0), F2
-	FMOVQ 128(R0), F3
-	FMOVQ 256(R0), F4
-	WORD  $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
-	WORD  $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD  $0x6e24dc62 // fmul v2.4s, v3.4s, v4.4s
-	WORD  $0x6e21dc84 // fmul v4.4s, v4.4s, v1.4s
-	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	WORD  $0x6e3fdc63 // fmul v3.4s, v3.4s, v31.4s
-	WORD  $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
-	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD  $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD  $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
+	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
 	WORD  $0x6e23dc62 // fmul v2.4s, v3.4s, v3.4s
-	WORD  $0x6ea2e421 // fcmgt v1.4s, v1.4s, v2.4s
-	FMOVQ 1536(R0), F2
-	FMOVQ 1600(R0), F3
-	FMOVQ 192(R0), F4
-	FMOVQ 320(R0), F5
-	WORD  $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
-	WORD  $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
+	WORD  $0x4e21d481 // fadd v1.4s, v4.4s, v1.4s
+	WORD  $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD  $0x6ea1e400 // fcmgt v0.4s, v0.4s, v1.4s
+	FMOVQ 768(R0), F1
+	FMOVQ 832(R0), F2
+	FMOVQ 1536(R0), F3
+	FMOVQ 1600(R0), F4
+	FMOVQ 192(R0), F5
+	FMOVQ 320(R0), F6
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD  $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
+	WORD  $0x6e23dc62 // fmul v2.4s, v3.4s, v3.4s
+	WORD  $0x6e24dc83 // fmul v3.4s, v4.4s, v4.4s
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	WORD  $0x6e25dc83 // fmul v3.4s, v4.4s, v5.4s
-	WORD  $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD  $0x6e3fdc84 // fmul v4.4s, v4.4s, v31.4s
-	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	WORD  $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
-	WORD  $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
-	WORD  $0x6e24dc82 // fmul v2.4s, v4.4s, v4.4s
-	WORD  $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
+	WORD  $0x4e22d4a2 // fadd v2.4s, v5.4s, v2.4s
+	WORD  $0x6e3edc42 // fmul v2.4s, v2.4s, v30.4s
+	WORD  $0x6ea2e421 // fcmgt v1.4s, v1.4s, v2.4s
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	LSR   $3, R25, R0
-	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	WORD  $0x4e3d1c00 // and v0.16b, v0.16b, v29.16b
 	AND   $4, R25, R1
 	WORD  $0x4eb1b800 // addv s0, v0.4s
 	WORD  $0x4e042c02 // smov x2, v0.s[0]
@@ -6744,9 +6744,10 @@ TEXT ·findStrainedHingesNEON(SB), $0-28
 	MOVD  strained+0(FP), R24
 	MOVD  blocks+8(FP), R23
 	MOVD  n+16(FP), R22
-	FMOVQ 432(R26), F30
+	FMOVQ 32(R26), F31
+	FMOVQ 432(R26), F29
 	FMOVS rate+24(FP), F0
-	WORD  $0x4e04041f // dup v31.4s, v0.s[0]
+	WORD  $0x4e04041e // dup v30.4s, v0.s[0]
 	MOVD  $0, R25
 	CMP   R22, R25
 	BGE   l2
@@ -6760,46 +6761,45 @@ l1:
 	ADD   R1<<2, R0, R0
 	FMOVQ 768(R0), F0
 	FMOVQ 832(R0), F1
-	FMOVQ 768(R0), F2
-	FMOVQ 832(R0), F3
+	WORD  $0x6e3f1c00 // eor v0.16b, v0.16b, v31.16b
+	WORD  $0x6e3f1c21 // eor v1.16b, v1.16b, v31.16b
+	FMOVQ 2496(R0), F2
+	FMOVQ 2560(R0), F3
+	FMOVQ 128(R0), F4
+	FMOVQ 256(R0), F5
 	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
 	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
 	WORD  $0x4e21d400 // fadd v0.4s, v0.4s, v1.4s
-	FMOVQ 2496(R0), F1
-	FMOVQ 2560(R0), F2
-	FMOVQ 128(R0), F3
-	FMOVQ 256(R0), F4
-	WORD  $0x6e21dc21 // fmul v1.4s, v1.4s, v1.4s
-	WORD  $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
-	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
-	WORD  $0x6e24dc62 // fmul v2.4s, v3.4s, v4.4s
-	WORD  $0x6e21dc84 // fmul v4.4s, v4.4s, v1.4s
-	WORD  $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
-	WORD  $0x6e3fdc63 // fmul v3.4s, v3.4s, v31.4s
-	WORD  $0x6e21dc01 // fmul v1.4s, v0.4s, v1.4s
-	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
-	WORD  $0x6e22dc21 // fmul v1.4s, v1.4s, v2.4s
+	WORD  $0x6e24dc00 // fmul v0.4s, v0.4s, v4.4s
+	WORD  $0x6e25dc00 // fmul v0.4s, v0.4s, v5.4s
+	WORD  $0x6e22dc41 // fmul v1.4s, v2.4s, v2.4s
 	WORD  $0x6e23dc62 // fmul v2.4s, v3.4s, v3.4s
-	WORD  $0x6ea2e421 // fcmgt v1.4s, v1.4s, v2.4s
-	FMOVQ 2624(R0), F2
-	FMOVQ 2688(R0), F3
-	FMOVQ 192(R0), F4
-	FMOVQ 320(R0), F5
-	WORD  $0x6e22dc42 // fmul v2.4s, v2.4s, v2.4s
-	WORD  $0x6e23dc63 // fmul v3.4s, v3.4s, v3.4s
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x6e21dca1 // fmul v1.4s, v5.4s, v1.4s
+	WORD  $0x4e21d481 // fadd v1.4s, v4.4s, v1.4s
+	WORD  $0x6e3edc21 // fmul v1.4s, v1.4s, v30.4s
+	WORD  $0x6ea1e400 // fcmgt v0.4s, v0.4s, v1.4s
+	FMOVQ 768(R0), F1
+	FMOVQ 832(R0), F2
+	FMOVQ 2624(R0), F3
+	FMOVQ 2688(R0), F4
+	FMOVQ 192(R0), F5
+	FMOVQ 320(R0), F6
+	WORD  $0x6e23dc21 // fmul v1.4s, v1.4s, v3.4s
+	WORD  $0x6e24dc42 // fmul v2.4s, v2.4s, v4.4s
+	WORD  $0x4e22d421 // fadd v1.4s, v1.4s, v2.4s
+	WORD  $0x6e25dc21 // fmul v1.4s, v1.4s, v5.4s
+	WORD  $0x6e26dc21 // fmul v1.4s, v1.4s, v6.4s
+	WORD  $0x6e23dc62 // fmul v2.4s, v3.4s, v3.4s
+	WORD  $0x6e24dc83 // fmul v3.4s, v4.4s, v4.4s
 	WORD  $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
-	WORD  $0x6e25dc83 // fmul v3.4s, v4.4s, v5.4s
-	WORD  $0x6e22dca5 // fmul v5.4s, v5.4s, v2.4s
-	WORD  $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
-	WORD  $0x6e3fdc84 // fmul v4.4s, v4.4s, v31.4s
-	WORD  $0x6e22dc00 // fmul v0.4s, v0.4s, v2.4s
-	WORD  $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
-	WORD  $0x6e23dc00 // fmul v0.4s, v0.4s, v3.4s
-	WORD  $0x6e24dc82 // fmul v2.4s, v4.4s, v4.4s
-	WORD  $0x6ea2e400 // fcmgt v0.4s, v0.4s, v2.4s
-	WORD  $0x4ea01c20 // orr v0.16b, v1.16b, v0.16b
+	WORD  $0x6e22dcc2 // fmul v2.4s, v6.4s, v2.4s
+	WORD  $0x4e22d4a2 // fadd v2.4s, v5.4s, v2.4s
+	WORD  $0x6e3edc42 // fmul v2.4s, v2.4s, v30.4s
+	WORD  $0x6ea2e421 // fcmgt v1.4s, v1.4s, v2.4s
+	WORD  $0x4ea11c00 // orr v0.16b, v0.16b, v1.16b
 	LSR   $3, R25, R0
-	WORD  $0x4e3e1c00 // and v0.16b, v0.16b, v30.16b
+	WORD  $0x4e3d1c00 // and v0.16b, v0.16b, v29.16b
 	AND   $4, R25, R1
 	WORD  $0x4eb1b800 // addv s0, v0.4s
 	WORD  $0x4e042c02 // smov x2, v0.s[0]

@@ -126,12 +126,12 @@ func findHits(hits []uint16, blocks []block[contact, contactWork], n int, speed 
 	findHitsGo((*byte)(unsafe.Pointer(unsafe.SliceData(hits))), (*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, speed)
 }
 
-// findStrainedPins sets a bit for each pin whose impulse would turn a body about it faster than rate.
+// findStrainedPins sets a bit for each pin whose tension, times its lever, is more than rate times a body's inertia about it.
 func findStrainedPins(strained []uint16, blocks []block[pin, pinWork], n int, rate float32) {
 	findStrainedPinsGo((*byte)(unsafe.Pointer(unsafe.SliceData(strained))), (*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, rate)
 }
 
-// findStrainedHinges sets a bit for each hinge whose impulse would turn a body about it faster than rate.
+// findStrainedHinges sets a bit for each hinge whose tension, times its lever, is more than rate times a body's inertia about it.
 func findStrainedHinges(strained []uint16, blocks []block[hinge, hingeWork], n int, rate float32) {
 	findStrainedHingesGo((*byte)(unsafe.Pointer(unsafe.SliceData(strained))), (*byte)(unsafe.Pointer(unsafe.SliceData(blocks))), n, rate)
 }

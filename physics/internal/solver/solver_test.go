@@ -158,3 +158,21 @@ func TestACrowdSharesBlocksButNoBlockHasABodyTwice(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryFormFindsTheSameStrainedBodies(t *testing.T) {
+	var want []int32
+	simdtest.Each(t, func(t *testing.T) {
+		s, manifolds := tangle()
+		s.Step(nil, manifolds, Settings{Duration: 1. / 60, Substeps: 4, Margin: 1})
+		var strained, none []int32
+		for strip := range s.Strips() + 1 {
+			strained, none = s.Strained(strip, 1e-3, strained), s.Strained(strip, 1e6, none)
+		}
+		if want == nil {
+			want = strained
+		}
+		if len(strained) < 10 || len(none) > 0 || !slices.Equal(strained, want) {
+			t.Errorf("got %v and %v, want %v and none", strained, none, want)
+		}
+	})
+}
