@@ -7,14 +7,12 @@ package stress_test
 import (
 	"bufio"
 	"context"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
 	"math/rand/v2"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -96,21 +94,15 @@ func (c *child) run(text string) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	c.meter, c.status.Members = bench.NewRooms(bench.Options{}), make([]member, max(c.Rooms, 2*len(c.Invites)))
-
-	// A server that is started again must have the same certificate, and this one is built in.
-	web := httptest.NewTLSServer(nil)
-	web.Close()
 	if c.Invites == nil {
-		listener, err := c.serve(ctx, netplay.ListenOptions{Certificate: &web.TLS.Certificates[0]})
+		listener, err := c.serve(ctx, netplay.ListenOptions{Key: filepath.Join(c.Dir, "key.pem")})
 		if err != nil {
 			return err
 		}
 		defer listener.Close()
 	}
-	roots := x509.NewCertPool()
-	roots.AddCert(web.Certificate())
 	for i := range 2 * len(c.Invites) {
-		c.start(i, func() error { return c.play(ctx, i, roots) })
+		c.start(i, func() error { return c.play(ctx, i) })
 	}
 	var err error
 	for lines := bufio.NewScanner(os.Stdin); err == nil && lines.Scan(); {
@@ -208,8 +200,8 @@ func (c *child) serve(ctx context.Context, options netplay.ListenOptions) (*netp
 }
 
 // play is one of a room's two guests. One has a bad link, and the other uses WebSocket in every other life.
-func (c *child) play(ctx context.Context, i int, roots *x509.CertPool) error {
-	options := netplay.DialOptions{Key: fmt.Sprint("key", i), Roots: roots, Evidence: c.Dir, Patience: time.Hour, WebSocket: i%2 == 0 && c.Life%2 == 1}
+func (c *child) play(ctx context.Context, i int) error {
+	options := netplay.DialOptions{Key: fmt.Sprint("key", i), Evidence: c.Dir, Patience: time.Hour, WebSocket: i%2 == 0 && c.Life%2 == 1}
 	if i%2 == 1 {
 		options.Conditions = netplay.Conditions{Lag: 40 * time.Millisecond, Jitter: 10 * time.Millisecond, Loss: 0.05}
 	}
