@@ -6,7 +6,7 @@ import (
 )
 
 // CopyFrom makes w exactly what src is: the same calls then give the same bits, and src's handles work in w. So it
-// both saves a world and restores it. W may be a zero World, and keeps its own contact rule.
+// both saves a world and restores it. W may be a zero World, and keeps its own contact rule, if it has one.
 //
 // When one is a recent copy of the other, only what has changed since is copied, and nothing is allocated.
 // It only reads src.
@@ -17,6 +17,11 @@ func (w *World) CopyFrom(src *World) {
 	w.wire()
 	src.copied.Store(true)
 	w.copied.Store(true)
+	// No log has the steps of awake bodies. Where they are few, the solver's rows list them in less time than a set.
+	fewAwake := !src.layout.broken && src.awake < src.bodies.len()/8
+	if !fewAwake {
+		w.bodies.log.MarkAll(src.awakeSet)
+	}
 	fork := w.history.CopyFrom(&src.history)
 	bodies := w.bodies.log.CopyFrom(&src.bodies.log, fork)
 	pairs := w.pairs.log.CopyFrom(&src.pairs.log, fork)
@@ -24,6 +29,9 @@ func (w *World) CopyFrom(src *World) {
 
 	w.tags.follow(&src.tags, &w.bodies, &src.bodies, bodies)
 	w.bodies.copyFrom(&src.bodies, bodies)
+	if fewAwake {
+		w.copyAwake(&src.dynamics)
+	}
 	w.pairs.copyFrom(&src.pairs, pairs)
 	w.joints.copyFrom(&src.joints, joints)
 	w.shapes.copyFrom(&src.shapes, w.shapes.log.CopyFrom(&src.shapes.log, fork))
@@ -49,8 +57,21 @@ func (w *World) CopyFrom(src *World) {
 	w.events.add(&src.events)
 	w.pending.reset()
 	w.pending.add(&src.pending)
-	w.counters = src.counters
-	w.publisher.distrust()
+	if w.counters = src.counters; w.rule == nil && w.ruled {
+		w.rule = src.rule
+	}
+	w.publisher.restored(bodies)
+}
+
+func (d *dynamics) copyAwake(src *dynamics) {
+	for strip := range src.solver.Strips() {
+		lo, hi := src.solver.Rows(strip)
+		for _, id := range src.solver.Owner[lo:hi] {
+			if id > 0 {
+				*d.body(id) = *src.body(id)
+			}
+		}
+	}
 }
 
 // epochSteps is the least length of an epoch. A longer one would copy more that had not changed, and a shorter one
@@ -73,6 +94,5 @@ func (w *World) beginEpoch() {
 	}
 	w.fixed.Begin(&w.history)
 	w.dynamic.Begin(&w.history)
-	w.bodies.log.MarkAll(w.awakeSet)
 	w.bodies.log.MarkAll(w.moving)
 }

@@ -45,6 +45,9 @@ func TestGoingBackNeverChangesABit(t *testing.T) {
 			steps = 90
 		}
 		c, dice := newChaos(t, uint64(seed), size), newChaos(t, 99, 0)
+		for i := range seed % 2 * 10 * min(size, 60) { // so that few of the bodies are awake
+			c.add(fixed(float32(i), 100), physics.Circle(0.2))
+		}
 		var ring [8]physics.World
 		var first physics.World
 		first.CopyFrom(c.World)

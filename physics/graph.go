@@ -1,7 +1,8 @@
 package physics
 
 // Invariant: whatever changes an item of a store marks it in the store's log, or a copy of the world would miss the
-// change. Bodies that are awake stay marked. Logs are written only serially.
+// change. Awake bodies need no mark: every copy takes the dynamic ones, and the kinematic stay marked.
+// Logs are written only serially.
 
 import (
 	"math/bits"

@@ -52,20 +52,18 @@ func (t *tags) follow(src *tags, ours, theirs *store[body], changes ids.Changes)
 	if t.version == src.version {
 		return
 	}
-	tagOf := func(bodies *store[body], id int) uint64 {
-		if bodies.used.Has(int32(id)) {
+	tagOf := func(bodies *store[body], id int32) uint64 {
+		if bodies.used.Has(id) {
 			return bodies.items[id].tag
 		}
 		return 0
 	}
-	changes.Runs(max(len(ours.items), len(theirs.items)), func(lo, hi int) {
-		for id := lo; id < hi; id++ {
-			if from, to := tagOf(ours, id), tagOf(theirs, id); from != to {
-				t.count(from, int32(id), -1)
-				t.count(to, int32(id), 1)
-			}
+	for id := range changes.Each(max(len(ours.items), len(theirs.items))) {
+		if from, to := tagOf(ours, id), tagOf(theirs, id); from != to {
+			t.count(from, id, -1)
+			t.count(to, id, 1)
 		}
-	})
+	}
 	t.version = src.version
 }
 

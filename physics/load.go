@@ -60,7 +60,7 @@ func (saved *savedWorld) load() (*World, error) {
 	}
 	l := loader{World: w, saved: saved}
 	l.within("the last step's duration", saved.Dt, 0, 1)
-	w.sleepStep = min(saved.SleepStep, saved.Steps+longestSleepWait)
+	w.ruled, w.sleepStep = saved.Ruled, min(saved.SleepStep, saved.Steps+longestSleepWait)
 	w.steps, w.epochStep, w.dt, w.events, w.pending, w.layout.broken = saved.Steps, saved.Steps, saved.Dt, saved.Events, saved.Pending, true
 	for _, step := range []func(){l.loadBodies, l.loadShapes, l.weighBodies, l.loadJoints, l.loadPairs, l.loadTrees, l.loadRows, l.loadWatches, l.loadLanes} {
 		if l.err == nil {

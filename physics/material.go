@@ -50,8 +50,9 @@ func (m Material) coat(manifold *solver.Manifold, a, b *shape) {
 type ContactRule func(Contact, Material) (Material, bool)
 
 // SetContactRule has the rule decide, in every step, each contact of an awake body in which a shape has
-// [Shape.Decide]. A material that no shape could have is ignored. The rule is not saved or copied with the world.
-func (w *World) SetContactRule(rule ContactRule) { w.rule = rule }
+// [Shape.Decide]. A material that no shape could have is ignored. A function cannot be serialized, so a world that is loaded
+// from one with a rule refuses to step until this has been called.
+func (w *World) SetContactRule(rule ContactRule) { w.rule, w.ruled = rule, rule != nil }
 
 func (sp *space) decides(a, b *shape) bool { return (a.decided || b.decided) && sp.rule != nil }
 

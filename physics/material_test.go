@@ -108,3 +108,24 @@ func TestVisitorsJointsAndGuides(t *testing.T) {
 	r.Guides(geom.Rect{Min: geom.V(-5, -5), Max: geom.V(5, 5)}, func(g physics.Guide) { lines[g.Joint]++ })
 	r.expect(lines[rod] == 3 && lines[rope] == 2 && lines[physics.Joint{}] == 3, "the lines are %v", lines)
 }
+
+func TestAWorldNeverGoesOnWithoutItsContactRule(t *testing.T) {
+	r, ghostly := newRig(t, earth), physics.Box(1, 1)
+	ghostly.Decide = true
+	r.floor()
+	r.add(at(0, 0.5), ghostly)
+	rule := func(_ physics.Contact, m physics.Material) (physics.Material, bool) { return m, false }
+	r.SetContactRule(rule)
+	var copied, loaded physics.World
+	copied.CopyFrom(r.World)
+	data, err := r.MarshalBinary()
+	r.ok(err)
+	r.ok(loaded.UnmarshalBinary(data))
+	r.expect(loaded.Step(nil, dt) != nil, "the loaded world stepped without a rule")
+	loaded.SetContactRule(rule)
+	r.run(1)
+	for _, w := range []*physics.World{&copied, &loaded} {
+		r.ok(w.Step(nil, dt))
+		r.expect(w.Hash() == r.Hash(), "a world went another way")
+	}
+}

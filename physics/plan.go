@@ -218,7 +218,7 @@ func (pl *planner) cutStrips(strips int) {
 	pl.resizeStrips(strips + 1)
 }
 
-// giveRows needs no log, since awake bodies stay marked. It goes in the sorted order: in that of ids, the processor
+// giveRows needs no log, since every copy takes the awake bodies. It goes in the sorted order: in that of ids, the processor
 // would prefetch bodies that other threads are writing.
 func (pl *planner) giveRows(c stage.Chunk) {
 	order := pl.order[pl.starts[c.Index]:pl.starts[c.Index+1]]

@@ -28,6 +28,7 @@ const (
 type savedWorld struct {
 	Config    Config
 	Steps     uint64
+	Ruled     bool
 	Dt        float32
 	SleepStep uint64
 
@@ -116,7 +117,7 @@ func (w *World) MarshalBinary() ([]byte, error) {
 		return nil, errors.New("physics: MarshalBinary: the world is a zero World; make it with NewWorld")
 	}
 	saved := savedWorld{
-		Config: w.config, Steps: w.steps, Dt: w.dt, SleepStep: w.sleepStep,
+		Config: w.config, Steps: w.steps, Dt: w.dt, Ruled: w.ruled, SleepStep: w.sleepStep,
 		BodyGeneration: w.bodies.blank.generation, JointGeneration: w.joints.blank.generation,
 	}
 	saved.Events.add(&w.events) // an empty slice is written otherwise than a nil one, so these are copied

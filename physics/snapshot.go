@@ -96,10 +96,14 @@ func (p *publisher) findStale(m *mirror, alive ids.Set) {
 	m.held = append(m.held[:0], alive...)
 }
 
-// distrust has every snapshot copied whole, since a restore may have written to them too.
-func (p *publisher) distrust() {
-	for i := range p.mirrors {
-		p.mirrors[i].held = p.mirrors[i].held[:0]
+// restored notes the bodies that a restore has changed. It writes to no snapshot, so each still holds what its mirror says.
+func (p *publisher) restored(bodies ids.Changes) {
+	if len(p.mirrors) == 0 || bodies.All() {
+		p.mirrors = p.mirrors[:0]
+		return
+	}
+	for id := range bodies.Each(len(p.bodies.items)) {
+		p.unpublished.Add(id)
 	}
 }
 

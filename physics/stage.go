@@ -2,6 +2,7 @@ package physics
 
 import (
 	"errors"
+	"log/slog"
 	"math"
 
 	"github.com/framerail/framerail/stage"
@@ -14,6 +15,7 @@ type (
 	Joined struct{ Joint Joint }
 	// Rejected reports a command that changed nothing. It does not fail the
 	// stage, since a command may come from a stranger, or race with a removal.
+	// The stage logs the first, and then each time that their number has grown tenfold.
 	Rejected struct {
 		Command Command
 		Reason  string
@@ -33,18 +35,20 @@ type Stage struct {
 	// Private says that no other stage touches the world, which lets this one be Async.
 	Private bool
 
-	world     *World
-	rate      float64
-	commands  *stage.Reader[Command]
-	spawned   *stage.Writer[Spawned]
-	joined    *stage.Writer[Joined]
-	rejected  *stage.Writer[Rejected]
-	begins    *stage.Writer[ContactBegin]
-	ends      *stage.Writer[ContactEnd]
-	hits      *stage.Writer[Hit]
-	enters    *stage.Writer[SensorEnter]
-	exits     *stage.Writer[SensorExit]
-	overloads *stage.Writer[Overload]
+	world              *World
+	rate               float64
+	log                *slog.Logger
+	rejections, logged int `framerail:"-"` // so far, and when one was last logged
+	commands           *stage.Reader[Command]
+	spawned            *stage.Writer[Spawned]
+	joined             *stage.Writer[Joined]
+	rejected           *stage.Writer[Rejected]
+	begins             *stage.Writer[ContactBegin]
+	ends               *stage.Writer[ContactEnd]
+	hits               *stage.Writer[Hit]
+	enters             *stage.Writer[SensorEnter]
+	exits              *stage.Writer[SensorExit]
+	overloads          *stage.Writer[Overload]
 
 	snapshots *stage.Publisher[Snapshot]
 }
@@ -72,7 +76,7 @@ func (s *Stage) Init(setup *stage.Setup) error {
 	s.exits = stage.Write[SensorExit](setup, s.Topic)
 	s.overloads = stage.Write[Overload](setup, s.Topic)
 	s.snapshots = stage.Publish[Snapshot](setup, s.Topic)
-	s.rate = setup.Rate()
+	s.rate, s.log = setup.Rate(), setup.Logger()
 	return nil
 }
 
@@ -85,7 +89,7 @@ func (s *Stage) Tick(f *stage.Frame) error {
 	for i := range commands {
 		switch body, joint, err := s.world.Do(&commands[i]); {
 		case err != nil:
-			s.rejected.Emit(Rejected{commands[i], err.Error(), errors.Is(err, ErrStale)})
+			s.reject(Rejected{commands[i], err.Error(), errors.Is(err, ErrStale)})
 		case body != Body{}:
 			s.spawned.Emit(Spawned{body})
 		case joint != Joint{}:
@@ -114,4 +118,12 @@ func (s *Stage) Tick(f *stage.Frame) error {
 	}
 	s.world.publisher.fill(f, s.snapshots.Next())
 	return nil
+}
+
+func (s *Stage) reject(r Rejected) {
+	s.rejected.Emit(r)
+	if s.rejections++; s.rejections >= 10*s.logged {
+		s.logged = s.rejections
+		s.log.Warn("a command was rejected", "reason", r.Reason, "total", s.rejections)
+	}
 }

@@ -1,7 +1,9 @@
 package physics_test
 
 import (
+	"log/slog"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/framerail/framerail/internal/alloctest"
@@ -74,6 +76,40 @@ func TestSnapshotsFollowEveryChange(t *testing.T) {
 		}
 		c.frames(p, 1)
 	}
+}
+
+func TestSnapshotsFollowEveryRestore(t *testing.T) {
+	c := newChaos(t, 8, 150)
+	p := newPipeline(c.rig, pipeline.Config{Threads: 1})
+	p.Add("physics", physics.NewStage(c.World))
+	inspect(p, func(s *physics.Snapshot) {
+		c.expect(slices.Equal(s.Bodies, slices.Collect(c.Bodies())), "the snapshot differs from the world")
+	}, stage.After("physics"), stage.Stateless())
+	var saved pipeline.Checkpoint
+	for round := 0; round < 30 && !t.Failed(); round++ {
+		c.frames(p, 1+round%9)
+		c.ok(p.Save(&saved))
+		bodies, joints := slices.Clone(c.bodies), slices.Clone(c.joints)
+		for range round % 13 {
+			c.change()
+			c.frames(p, 1)
+		}
+		c.ok(p.Restore(&saved))
+		c.bodies, c.joints = bodies, joints
+	}
+}
+
+func TestRejectedCommandsAreLoggedSparingly(t *testing.T) {
+	var log strings.Builder
+	r := newRig(t, earth)
+	p := newPipeline(r, pipeline.Config{Logger: slog.New(slog.NewTextHandler(&log, nil))})
+	p.Add("orders", stage.New(func(s *stage.Setup) stage.Func {
+		out := stage.Write[physics.Command](s)
+		return func(*stage.Frame) error { out.Emit(physics.Wake(physics.Tagged(7))); return nil }
+	}))
+	p.Add("physics", physics.NewStage(r.World), stage.After("orders"))
+	r.frames(p, 120)
+	r.expect(strings.Count(log.String(), "no body has tag 7") == 3, "the log is %s", &log)
 }
 
 func TestStageObeysCommandsAndReportsEvents(t *testing.T) {

@@ -62,6 +62,7 @@ type counters struct {
 	epochStep  uint64 // when the epoch began
 	dt         float32
 	keepForces bool
+	ruled      bool // it has been given a contact rule, here or before it was saved
 	aiming     bool // some body may have a target
 	tides      [5]tide
 }
@@ -123,6 +124,7 @@ func (w *World) Step(par stage.Parallel, dt float32) error { return w.step(par, 
 // step is Step, except that with keepForces they also act in the next step.
 func (w *World) step(par stage.Parallel, dt float32, keepForces bool) error {
 	var c checker
+	c.that(!w.ruled || w.rule != nil, "the world was saved with a contact rule, and this one has none; call SetContactRule")
 	if c.within("the duration in seconds", dt, 1e-6, 1); c.err != nil {
 		return c.result("Step")
 	}

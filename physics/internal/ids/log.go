@@ -5,6 +5,7 @@ package ids
 // Nothing here is simulation state: it decides how much is copied, never what the copy holds.
 
 import (
+	"iter"
 	"math/bits"
 	"slices"
 
@@ -123,7 +124,7 @@ func (l *Log) Begin(h *History) {
 	clear(l.groups[l.slot])
 }
 
-// Changes are the ids at which two slices may differ.
+// Changes are the ids at which two slices may differ, from least to greatest.
 type Changes struct {
 	all   bool
 	words []word
@@ -172,43 +173,46 @@ func (l *Log) copyGroup(src *Log, f Fork, group int) {
 	}
 }
 
-// manyRuns is how many stretches of a word take as long to copy as all of it.
-const manyRuns = 6
+// All reports whether the two have no history in common, so that any id may differ.
+func (c Changes) All() bool { return c.all }
 
-// Runs calls visit for stretches that together hold each changed id below n.
-func (c Changes) Runs(n int, visit func(lo, hi int)) {
-	if c.all {
-		visit(0, n)
-	}
-	var lo, hi int
-	for _, w := range c.words {
-		ids := w.ids
-		if bits.OnesCount64(ids&^(ids<<1)) > manyRuns {
-			ids = 1<<64 - 1
+// Each yields the changed ids below n.
+func (c Changes) Each(n int) iter.Seq[int32] {
+	return func(yield func(int32) bool) {
+		for id := 0; c.all && id < n && yield(int32(id)); {
+			id++
 		}
-		for ids != 0 {
-			first := bits.TrailingZeros64(ids)
-			start := w.index<<6 + first
-			if start > hi {
-				if lo < min(hi, n) {
-					visit(lo, min(hi, n))
+		for _, w := range c.words {
+			for ids := w.below(n); ids != 0; ids &= ids - 1 {
+				if !yield(int32(w.index<<6 + bits.TrailingZeros64(ids))) {
+					return
 				}
-				lo = start
 			}
-			hi = start + bits.TrailingZeros64(^(ids >> first))
-			ids &= ids + 1<<first
 		}
-	}
-	if lo < min(hi, n) {
-		visit(lo, min(hi, n))
 	}
 }
 
+func (w word) below(n int) uint64 { return w.ids & (1<<max(n-w.index<<6, 0) - 1) }
+
 // Copy makes dst equal to src.
 func Copy[T any](dst *[]T, src []T, c Changes) {
+	const dense = 56 // changes in a word, from which it is faster to copy all of it
 	shared := resize(dst, src)
-	to := *dst
-	c.Runs(shared, func(lo, hi int) { copy(to[lo:hi], src[lo:hi]) })
+	to, src := (*dst)[:shared], src[:shared]
+	if c.all {
+		copy(to, src)
+	}
+	for _, w := range c.words {
+		ids, first := w.below(shared), w.index<<6
+		if bits.OnesCount64(ids) >= dense {
+			copy(to[first:min(first+64, shared)], src[first:])
+			continue
+		}
+		for ; ids != 0; ids &= ids - 1 {
+			id := first + bits.TrailingZeros64(ids)
+			to[id] = src[id]
+		}
+	}
 }
 
 // CopyFrom makes s equal to src, given the changes to the items that its ids name.
@@ -218,9 +222,10 @@ func (s *Set) CopyFrom(src Set, c Changes) {
 		copy(*s, src)
 	}
 	for _, w := range c.words {
-		if w.index < shared {
-			(*s)[w.index] = src[w.index]
+		if w.index >= shared {
+			break
 		}
+		(*s)[w.index] = src[w.index]
 	}
 }
 

@@ -17,7 +17,9 @@ func (t *tracked) copyFrom(src *tracked) (copied int) {
 	changes := t.log.CopyFrom(&src.log, t.history.CopyFrom(&src.history))
 	Copy(&t.items, src.items, changes)
 	t.odd.CopyFrom(src.odd, changes)
-	changes.Runs(len(src.items), func(lo, hi int) { copied += hi - lo })
+	for range changes.Each(len(src.items)) {
+		copied++
+	}
 	return copied
 }
 
