@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,7 +40,7 @@ var forms = map[string]string{
 //	late                      see Late
 //	divergence                see Divergence
 //	compare FILE [FILE]       see Compare; one file is compared with the journal,
-//	                          and a directory is netplay's evidence of a desync
+//	                          and for a directory see Desync
 //	cut FIRST-LAST FILE       see Cut
 func (s *Session) Ask(ctx context.Context, question string) (any, error) {
 	verb, rest := cutWord(question)
@@ -82,7 +81,7 @@ func (s *Session) Ask(ctx context.Context, question string) (any, error) {
 			where, tail = quoted, strings.TrimSpace(rest[len(quoted):])
 		}
 		if info, err := os.Stat(unquote(where)); err == nil && info.IsDir() && tail == "" {
-			return s.Compare(ctx, filepath.Join(unquote(where), "guest.save"), filepath.Join(unquote(where), "host.save"))
+			return s.Desync(ctx, unquote(where))
 		} else if tail == "" {
 			return s.Compare(ctx, s.path, unquote(where))
 		}

@@ -33,7 +33,7 @@ type Comparison struct {
 }
 
 func (c *Comparison) list() {
-	c.Differences, c.More = firstDifferences(c.First, c.Second, listedDifferences)
+	c.Differences, c.More = firstDifferences("", c.First, c.Second, listedDifferences)
 }
 
 // Divergence replays the journal from its start, and returns the first frame that comes out differently, or nil.

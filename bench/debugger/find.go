@@ -13,6 +13,7 @@ import (
 	"strings"
 	"unsafe"
 
+	"github.com/framerail/framerail/eventbus/journal"
 	"github.com/framerail/framerail/internal/core"
 	"github.com/framerail/framerail/internal/suggest"
 )
@@ -135,11 +136,25 @@ func (s *Session) parseCondition(ctx context.Context, from Position, text string
 	return c, nil
 }
 
-// parsePath also knows the states of the groups that are loaded at a frame.
+// parsePath also knows the states of groups that are loaded only for a part of the run.
 func (s *Session) parsePath(ctx context.Context, frame uint64, text string) (p path, rest string, err error) {
 	if p, rest, err = parsePath(text, s.knownStates()); err == nil {
 		return p, rest, nil
 	} else if _, err := s.Look(ctx, Position{Frame: frame}); err != nil {
+		return nil, "", err
+	}
+	if p, rest, err = parsePath(text, s.knownStates()); err == nil || s.index.Headers == 1 {
+		return p, rest, err
+	}
+	var last *journal.Header
+	err = readFrames(ctx, s.path, func(h *journal.Header, _ *journal.Frame) bool {
+		if h != last {
+			s.knowRecorded(h)
+		}
+		last = h
+		return true
+	})
+	if err != nil {
 		return nil, "", err
 	}
 	return parsePath(text, s.knownStates())

@@ -217,7 +217,7 @@ func (m *Moment) Value(path string) (*Value, error) {
 
 // Changes returns the first limit values that the step or the frame changed, and whether there are more.
 func (m *Moment) Changes(limit int) ([]Difference, bool) {
-	return firstDifferences(m.Before, m.After, limit)
+	return firstDifferences("", m.Before, m.After, limit)
 }
 
 // Search returns the paths of the first limit values whose name or text holds the given text, in either case.

@@ -119,9 +119,10 @@ func parseWholePath(text string, states []string) (path, error) {
 
 // A watch reads one path from the program's memory.
 type watch struct {
-	path    path
-	existed bool
-	missing error // why the path led nowhere, when it first did
+	path     path
+	existed  bool
+	unloaded bool  // the state has been missing as a whole
+	missing  error // why the path led nowhere, when it first did
 }
 
 func (w *watch) read(world *core.World) *Value {
@@ -134,6 +135,10 @@ func (w *watch) read(world *core.World) *Value {
 				}
 			}
 		}
+	}
+	if !v.IsValid() {
+		w.unloaded = true
+		return nil
 	}
 	for i, name := range w.path[1:] {
 		parent := v
@@ -149,6 +154,8 @@ func (w *watch) read(world *core.World) *Value {
 func (w *watch) mistake() error {
 	if w.existed {
 		return nil
+	} else if w.missing == nil && w.unloaded {
+		return fmt.Errorf("debugger: in these frames no stage of the simulation has the state %s", w.path[0])
 	}
 	return w.missing
 }

@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"time"
 
 	"go.uber.org/atomic"
 
@@ -262,6 +263,16 @@ func (s *Session) know(state string) {
 	}
 }
 
+func (s *Session) knowRecorded(h *journal.Header) {
+	s.lock()
+	defer s.mu.Unlock()
+	for _, channel := range h.Channels {
+		if channel.Role == journal.RoleState {
+			s.know(channel.Source + ":" + channel.Topic)
+		}
+	}
+}
+
 func (s *Session) knownStates() []string {
 	s.lock()
 	defer s.mu.Unlock()
@@ -277,8 +288,11 @@ func (r *replay) run(stepped func(s *core.Stage, handlers bool)) (outcome, err e
 	return r.Run(false, func() { stepped(nil, false) })
 }
 
-// stretch is how many frames long work runs without giving way.
-const stretch = 128
+// Long work gives way, reports and can be cancelled after so many frames, or so much time.
+const (
+	stretchFrames = 128
+	stretchTime   = 50 * time.Millisecond
+)
 
 // each calls work before each frame of a range, which must run it, until that reports that it is done.
 func (s *Session) each(ctx context.Context, frames Range, work func(r *replay, frame uint64) (done bool, err error), progress func(frame uint64)) (err error) {
@@ -289,10 +303,14 @@ func (s *Session) each(ctx context.Context, frames Range, work func(r *replay, f
 		}
 		progress(frame)
 		err = s.with(ctx, frame, false, func(r *replay) (err error) {
-			for last := min(frame+stretch-1, frames.Last); frame <= last && s.has(frame) && !done && err == nil; frame++ {
+			began := time.Now()
+			for last := min(frame+stretchFrames-1, frames.Last); frame <= last && s.has(frame) && !done && err == nil; frame++ {
 				// Where the recorded run was restored, the next frame in the journal is not the next in its history.
 				if err = r.Seek(frame, false, ctx.Err); err == nil {
 					done, err = work(r, frame)
+				}
+				if time.Since(began) > stretchTime {
+					last = frame
 				}
 			}
 			return err

@@ -263,9 +263,9 @@ func differences(path string, a, b *Value, yield func(Difference) bool) bool {
 }
 
 // firstDifferences returns at most limit of them, and whether there are more.
-func firstDifferences(a, b *Value, limit int) (found []Difference, more bool) {
+func firstDifferences(path string, a, b *Value, limit int) (found []Difference, more bool) {
 	found = []Difference{}
-	differences("", a, b, func(d Difference) bool {
+	differences(path, a, b, func(d Difference) bool {
 		if more = len(found) == limit; !more {
 			found = append(found, d)
 		}

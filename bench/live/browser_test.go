@@ -33,6 +33,7 @@ func TestInABrowser(t *testing.T) {
 	b.Run("following a program", checkLivePage)
 	b.Run("pausing a program", checkControls)
 	b.Run("the debugger", checkDebugger)
+	b.Run("cancelling a search", checkCancel)
 	b.Run("the inspector", checkInspector)
 }
 

@@ -13,8 +13,11 @@ import (
 	"net/http/httptest"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
+
+	"go.uber.org/atomic"
 
 	"github.com/framerail/framerail/bench"
 	"github.com/framerail/framerail/bench/internal/fixture"
@@ -104,6 +107,8 @@ func checkDebugger(b browser) {
 	b.Until(`!document.querySelector(%q)`, score+".changed")
 	b.Click("#step-back")
 	b.Shows(score+".changed", "200 was 199")
+	b.Do(`for (let i = 0; i < 6; i++) byId("step-back").click()`) // faster than the program answers
+	b.Until(`location.hash === "#197:2"`)
 
 	b.Click(`#state [data-key="count:game.Bonus"] .name`)
 	b.Click("#who")
@@ -154,6 +159,43 @@ func checkDebugger(b browser) {
 	b.Click("#find-divergence")
 	b.Shows(`#sides .picked[data-key="count:game.Cells[77777]"]`, "7777701")
 	b.Photograph("debugger-sides")
+}
+
+// checkCancel holds a search in frame 200, so that it lasts for as long as the test needs.
+func checkCancel(b browser) {
+	var holding atomic.Bool
+	release := make(chan struct{})
+	letGo := sync.OnceFunc(func() { close(release) })
+	defer letGo()
+	prog := contest(false)
+	build := prog.Build
+	prog.Build = func(p *pipeline.Pipeline) error {
+		p.Add("hold", stage.Func(func(f *stage.Frame) error {
+			if f.Number == 200 && holding.Swap(false) {
+				<-release
+			}
+			return nil
+		}), stage.Stateless())
+		return build(p)
+	}
+	b.Navigate(serveDebugger(b, prog, recordContest(b)))
+	b.Shows("#where", "end of frame 0")
+	holding.Store(true)
+	b.Type("#condition", "game.Score > 290\r")
+	b.Await(func() error {
+		if holding.Load() {
+			return errors.New("the search never reached frame 200")
+		}
+		return nil
+	})
+	b.Until(`byId("progress").checkVisibility() && byId("cancel").checkVisibility()`)
+	b.Photograph("debugger-search")
+	b.Click("#cancel")
+	b.Until(`byId("said").textContent === "Cancelled." && byId("progress").hidden && byId("cancel").hidden`)
+	letGo()
+	b.Click("#frame-on")
+	b.Shows("#where", "end of frame 1")
+	b.Shows("#said", "Cancelled.")
 }
 
 func TestTheDebuggerRefusesOtherSitesAndWritesNoFiles(t *testing.T) {

@@ -86,6 +86,8 @@ type Index struct {
 	Frames uint64
 	// Elapsed is that of the last frame.
 	Elapsed time.Duration
+	// Headers is how many there are. Each change of the plan adds one.
+	Headers int
 
 	end  place       // after the last whole block that is not the ending
 	file os.FileInfo // as it was before it was read
@@ -138,7 +140,7 @@ func (r *Reader) scan() (*Index, error) {
 		return nil, err
 	}
 	blocks, header := &r.blocks.blockReader, place{int64(preambleSize), 0}
-	x := &Index{end: place{blocks.offset, blocks.sequence}, file: info}
+	x := &Index{end: place{blocks.offset, blocks.sequence}, Headers: 1, file: info}
 	var block incoming
 	var k Keyframe
 	for owed := 0; ; { // bytes of the last keyframe
@@ -161,7 +163,7 @@ func (r *Reader) scan() (*Index, error) {
 				x.Keyframes = append(x.Keyframes, k)
 			}
 		case block.kind == headerBlock:
-			header = at
+			header, x.Headers = at, x.Headers+1
 		}
 		next := place{block.end, block.sequence + 1}
 		if err == nil {
