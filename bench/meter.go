@@ -107,6 +107,7 @@ func (m *Meter) start(plan pipeline.Plan, config pipeline.Config) error {
 		default:
 		}
 	}
+	options.Stats = m.stats
 	d := digest.New(plan, options)
 	m.warmup, m.warmBy, m.probe = options.Warmup, clock.Never, newProbe(m.p, plan.Threads)
 	if m.options.Warmup == 0 && m.options.Duration > 0 {
@@ -229,14 +230,5 @@ func (m *Meter) report(detail bool) *report.Run {
 		run.Elapsed, run.Process = to.at-from.at, host.Between(from.used, to.used)
 	}
 	d.Fill(&run, detail)
-	named := make(map[string]*report.Stage, len(run.Stages))
-	for i := range run.Stages {
-		named[run.Stages[i].Name] = &run.Stages[i]
-	}
-	for _, s := range m.stats().Stages {
-		into := cmp.Or(named[s.Name], new(report.Stage)) // the plan may have changed since the last frame
-		into.Failures, into.Overruns, into.Backlog = s.Failures, s.Overruns, s.Backlog
-		into.DroppedTicks, into.DroppedEvents = s.DroppedTicks, s.DroppedEvents
-	}
 	return &run
 }

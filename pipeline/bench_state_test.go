@@ -54,37 +54,52 @@ func BenchmarkCheckpoint(b *testing.B) {
 	}
 }
 
-// BenchmarkSwap reports how much longer the frame takes in which one group of ten stages replaces another, among 600.
+// BenchmarkSwap reports by how much the median frame is held up when a group of 10 stages joins or leaves a
+// plan, at 250 Hz.
 func BenchmarkSwap(b *testing.B) {
-	p := pipeline.New(pipeline.Config{Pace: pipeline.Free})
-	defer p.Close()
-	fill := func(in pipeline.Scope, n int) {
-		for i := range n {
-			var opts []stage.Option
-			if i%10 > 0 {
-				opts = append(opts, stage.After(strconv.Itoa(i-1)))
+	load, unload := pipeline.Load("level", 10), pipeline.Unload("level")
+	cycle := [][]pipeline.Change{{load}, {unload, load}, {unload}}
+	for _, size := range []int{60, 600, 6000} {
+		b.Run(strconv.Itoa(size), func(b *testing.B) {
+			p := pipeline.New(pipeline.Config{Rate: 250})
+			fill := func(in pipeline.Scope, n int) error {
+				for i := range n {
+					opts := []stage.Option{stage.Stateless()}
+					if i%10 > 0 {
+						opts = append(opts, stage.After(strconv.Itoa(i-1)))
+					}
+					in.Add(strconv.Itoa(i), relay(i), opts...)
+				}
+				return nil
 			}
-			in.Add(strconv.Itoa(i), relay(i), append(opts, stage.Stateless())...)
-		}
+			check(b, fill(p, size-10))
+			pipeline.Define(p, "level", func(g *pipeline.Group, n int) error { return fill(g, n) }, stage.After("9"))
+			changes, changed := pipeline.NewInbox[pipeline.Change](p, "changes"), false
+			p.Add("changed", reading(func(_ *stage.Frame, told []pipeline.Changed) { changed = len(told) > 0 }), stage.Stateless())
+			// A request costs the frame that makes it, the next, and the one that it takes effect in.
+			var usual, slowest time.Duration
+			var extra [3][]time.Duration
+			done, calm := 0, 0
+			p.Observe(pipeline.FrameTimes, func(r *pipeline.Record) {
+				slowest, calm = max(slowest, r.End-r.Start), calm+1
+				if changed {
+					extra[done%3], calm = append(extra[done%3], slowest-usual), -3
+					if done++; done == 3*b.N {
+						p.Stop()
+					}
+				} else if calm == 0 || r.Number == 0 {
+					_, err := changes.PostAll(cycle[done%3])
+					check(b, err)
+					usual, slowest = r.End-r.Start, 0
+				}
+			})
+			check(b, p.Run(b.Context()))
+			for i, unit := range []string{"µs/load", "µs/swap", "µs/unload"} {
+				slices.Sort(extra[i])
+				b.ReportMetric(float64(extra[i][b.N/2].Nanoseconds())/1e3, unit)
+			}
+		})
 	}
-	fill(p, 590)
-	pipeline.Define(p, "level", func(g *pipeline.Group, n int) error { fill(g, n); return nil }, stage.After("9"))
-	changes := pipeline.NewInbox[pipeline.Change](p, "changes")
-	timed := func() time.Duration {
-		p.AwaitLoads()
-		start := pipeline.Clock()
-		check(b, p.Step())
-		return pipeline.Clock() - start
-	}
-	check(b, changes.Post(pipeline.Load("level", 10)), p.Step())
-	var extra []time.Duration
-	for timed(); b.Loop(); {
-		check(b, changes.Post(pipeline.Unload("level")), changes.Post(pipeline.Load("level", 10)))
-		usual := timed()
-		extra = append(extra, timed()-usual)
-	}
-	slices.Sort(extra)
-	b.ReportMetric(float64(extra[len(extra)/2].Nanoseconds())/1e3, "µs/swap")
 }
 
 // BenchmarkGroups reports the time for each Tick of four stages that pass an event on, 16 times a frame.

@@ -42,7 +42,7 @@ func (p *Pipeline) frame(at slot) error {
 			w.Stop()
 			return err
 		}
-		number = p.number // a replay may have jumped
+		number, watch.record.Number = p.number, p.number // a replay may have jumped
 	}
 	release.Store(&p.begun, number+1)
 	p.monitor.stir(p)

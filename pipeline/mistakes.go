@@ -113,6 +113,11 @@ func (p *part) check() []error {
 func (c *planChecker) linkDependencies() {
 	for _, n := range c.nodes {
 		c.linkOptions(n.home, &n.Options, []*node{n}, n.Name)
+		for i := 0; n.CheckBeside != nil && i < len(c.nodes); i++ {
+			if err := n.CheckBeside(c.nodes[i].Stage); err != nil {
+				c.mistakes = append(c.mistakes, err)
+			}
+		}
 		if n.Sends {
 			for _, other := range c.nodes {
 				if !other.Sends && !other.Async {

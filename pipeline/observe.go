@@ -32,6 +32,8 @@ type Record struct {
 
 	// Plan is set in the first frame of a new plan. Indexes refer to it from then on.
 	Plan *Plan
+	// Unloaded has the last counters of the stages that have left with that change.
+	Unloaded []StageStats
 
 	// The frame began by waiting this long for an async stage: an index into the plan, or -1.
 	BacklogWait  time.Duration
@@ -126,7 +128,8 @@ func (o *observation) close() {
 
 type observation struct {
 	on, detailed bool
-	replanned    bool // since the observers last heard of the plan
+	replanned    bool         // since the observers last heard of the plan
+	unloaded     []StageStats // likewise
 	calling      relaxed.Bool
 	observers    []func(*Record)
 	runs         []runObserver
@@ -233,8 +236,8 @@ func (o *observation) end(p *Pipeline, end time.Duration, missed bool) {
 		}
 		r.Spans, r.DroppedSpans = p.world.Trace.Take(r.Spans[:0])
 	}
-	if r.Plan = nil; o.replanned {
-		r.Plan, o.replanned = new(p.describe()), false
+	if r.Plan, r.Unloaded = nil, nil; o.replanned {
+		r.Plan, r.Unloaded, o.unloaded, o.replanned = new(p.describe()), o.unloaded, nil, false
 	}
 	for _, observer := range o.observers {
 		o.call(observer)

@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"go.uber.org/atomic"
+
+	"github.com/framerail/framerail/internal/core"
 )
 
 type tally struct {
@@ -42,17 +44,21 @@ func (p *Pipeline) Stats() Stats {
 	stats := Stats{Frames: p.begun.Load(), Missed: p.tally.missed.Load(), Slip: p.tally.slip.Load(), Threads: p.threads, Unread: p.world.Unread.Load()}
 	stats.CPUs, stats.Room = p.pool.Placement()
 	for _, s := range p.world.Current() {
-		stats.Stages = append(stats.Stages, StageStats{
-			Name:          s.Name,
-			Enabled:       s.Enabled(),
-			Failures:      s.Counts.Failures.Load(),
-			Overruns:      s.Counts.Overruns.Load(),
-			Backlog:       s.Waiting(),
-			DroppedTicks:  s.Counts.DroppedTicks.Load(),
-			DroppedEvents: s.Counts.DroppedEvents.Load(),
-		})
+		stats.Stages = append(stats.Stages, statsOf(s))
 	}
 	return stats
+}
+
+func statsOf(s *core.Stage) StageStats {
+	return StageStats{
+		Name:          s.Name,
+		Enabled:       s.Enabled(),
+		Failures:      s.Counts.Failures.Load(),
+		Overruns:      s.Counts.Overruns.Load(),
+		Backlog:       s.Waiting(),
+		DroppedTicks:  s.Counts.DroppedTicks.Load(),
+		DroppedEvents: s.Counts.DroppedEvents.Load(),
+	}
 }
 
 // ThreadUsage returns totals of how long the worker that has one of the pipeline's threads

@@ -73,7 +73,9 @@ func (p *Pipeline) abandon(l *loading) {
 func (p *Pipeline) retire(parts []*part) {
 	for _, part := range parts {
 		for _, s := range part.stages {
-			s.BeginDrain()
+			if s.BeginDrain(); p.watch.on {
+				p.watch.unloaded = append(p.watch.unloaded, statsOf(s))
+			}
 		}
 	}
 	if len(parts) > 0 {

@@ -24,7 +24,7 @@ type collector struct {
 
 	frames, missed, slip, threads, latency, lateness        *prometheus.Desc
 	stage, wait, failures, overruns, ticks, events, backlog *prometheus.Desc
-	inbox, input                                            *prometheus.Desc
+	group, inbox, input                                     *prometheus.Desc
 	rollbacks, rolledBack, rollbackCost                     *prometheus.Desc
 	open, opened, roomMissed, roomWorst                     *prometheus.Desc
 }
@@ -49,6 +49,7 @@ func NewCollector(source Source) prometheus.Collector {
 	c.latency = describe("frame_latency_seconds", "Time from a frame's deadline to its end.")
 	c.lateness = describe("start_lateness_seconds", "Time from a frame's deadline to its start.")
 	c.stage = describe("stage_seconds", "A stage's time in one frame.", "stage")
+	c.group = describe("group_seconds", "The time of a group's synchronous stages in one frame, summed.", "group")
 	c.wait = describe("stage_wait_seconds", "Time from when a stage could start to when it did.", "stage")
 	c.failures = describe("stage_failures_total", "A stage's errors and panics.", "stage")
 	c.overruns = describe("stage_overruns_total", "Ticks over the stage's budget.", "stage")
@@ -129,8 +130,19 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 			gauge(c.roomWorst, room.Worst.Seconds(), strconv.Itoa(i+1))
 		}
 	}
+	for _, g := range run.Groups {
+		summary(c.group, g.Wall, valid(g.Name))
+	}
+	// An inbox of a remote link is listed once for each of its topics.
+	events, timed := map[string]uint64{}, map[string]report.Distribution{}
 	for _, in := range run.Inboxes {
-		counter(c.inbox, float64(in.Events), valid(in.Name))
-		summary(c.input, in.Latency, valid(in.Name))
+		name := valid(in.Name)
+		if events[name] += in.Events; in.Latency.Count >= timed[name].Count {
+			timed[name] = in.Latency
+		}
+	}
+	for name, n := range events {
+		counter(c.inbox, float64(n), name)
+		summary(c.input, timed[name], name)
 	}
 }

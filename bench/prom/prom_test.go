@@ -15,6 +15,7 @@ import (
 	"github.com/framerail/framerail/bench"
 	"github.com/framerail/framerail/bench/internal/fixture"
 	"github.com/framerail/framerail/bench/prom"
+	"github.com/framerail/framerail/bench/report"
 	"github.com/framerail/framerail/pipeline"
 )
 
@@ -76,6 +77,28 @@ framerail_rooms_opened_total{pipeline="matches"} 100
 		t.Errorf("%v: %v", err, problems)
 	}
 }
+
+func TestAGroupIsOneSeriesAndAnInboxIsOneForAllItsTopics(t *testing.T) {
+	run := fixed{
+		Groups:  []report.Group{{Name: "level", Wall: report.Distribution{Count: 1}}},
+		Inboxes: []report.Inbox{{Name: "link", Topic: "a", Events: 2}, {Name: "link", Topic: "b", Events: 3}},
+	}
+	const want = `
+# HELP framerail_inbox_events_total Events gathered from an inbox.
+# TYPE framerail_inbox_events_total counter
+framerail_inbox_events_total{inbox="link",pipeline=""} 5
+`
+	if err := testutil.CollectAndCompare(prom.NewCollector(&run), strings.NewReader(want), "framerail_inbox_events_total"); err != nil {
+		t.Error(err)
+	}
+	if n := testutil.CollectAndCount(prom.NewCollector(&run), "framerail_group_seconds"); n != 1 {
+		t.Errorf("the group has %d series", n)
+	}
+}
+
+type fixed report.Run
+
+func (f *fixed) Summary() *report.Run { return (*report.Run)(f) }
 
 func ExampleNewCollector() {
 	p := pipeline.New(pipeline.Config{})

@@ -38,6 +38,7 @@ type Run struct {
 	Histogram []Bucket     `json:"histogram,omitempty"`
 	Blocks    []Block      `json:"blocks,omitempty"`
 	Stages    []Stage      `json:"stages,omitempty"` // in plan order
+	Groups    []Group      `json:"groups,omitempty"` // each after the one that holds it
 	Inboxes   []Inbox      `json:"inboxes,omitempty"`
 	Causes    []Tally      `json:"causes,omitempty"` // of missed deadlines, most frequent first
 
@@ -159,6 +160,15 @@ type Stage struct {
 	DroppedTicks  uint64 `json:"droppedTicks,omitempty"`
 	DroppedEvents uint64 `json:"droppedEvents,omitempty"`
 	Backlog       int    `json:"backlog,omitempty"`
+}
+
+// Group is a group of stages, and their times together.
+type Group struct {
+	Name     string       `json:"name"` // in full
+	Phases   bool         `json:"phases,omitempty"`
+	Substeps int          `json:"substeps"`
+	Recipe   string       `json:"recipe,omitempty"` // if it was loaded
+	Wall     Distribution `json:"wall"`             // the sum of its synchronous stages' Wall, in the frames in which any ran
 }
 
 // Inbox is an inbox and its input-to-output latency.

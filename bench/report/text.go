@@ -4,16 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/framerail/framerail/internal/text"
 	"github.com/framerail/framerail/pipeline"
 )
-
-// A larger plan is shown by its slowest stages.
-const maxStageRows = 16
 
 // WriteText writes the latency table, and why deadlines were missed. It uses
 // colour if w is a terminal and NO_COLOR is not set.
@@ -99,33 +95,6 @@ func (r *Run) frameRows(p *text.Page) [][]string {
 		cells(p, "", "  start lateness", r.Lateness, r.Period()),
 		cells(p, "", "  frame time", r.FrameTime, r.Period()),
 	}
-}
-
-func (r *Run) stageRows(p *text.Page) (rows [][]string) {
-	stages := slices.DeleteFunc(slices.Clone(r.Stages), func(s Stage) bool { return s.Wall.Count == 0 })
-	hidden := len(stages) - maxStageRows
-	if hidden > 0 {
-		slices.SortStableFunc(stages, func(a, b Stage) int { return cmp.Compare(b.Wall.P99, a.Wall.P99) })
-		stages = stages[:maxStageRows]
-	}
-	for _, s := range stages {
-		label := text.Plain(s.Name)
-		if s.Kind != "sync" {
-			label += " (" + text.Plain(s.Kind) + ")"
-		}
-		rows = append(rows, cells(p, "", label, s.Wall, s.Budget))
-		if s.Summed.Count > 0 && s.Summed.Mean() > s.Wall.Mean()+s.Wall.Mean()/20 {
-			rows = append(rows, cells(p, text.Faint, "  summed over threads", s.Summed, 0))
-		}
-		// Every stage waits a little. It is worth a row where it shapes the frame.
-		if hidden <= 0 && s.Wait.P50 > r.FrameTime.P50/5 {
-			rows = append(rows, cells(p, text.Faint, "  waiting for a thread", s.Wait, 0))
-		}
-	}
-	if hidden > 0 {
-		rows = append(rows, []string{p.In(text.Faint, "and "+text.Count(hidden, "faster stage"))})
-	}
-	return rows
 }
 
 func (r *Run) inboxRows(p *text.Page) (rows [][]string) {

@@ -32,13 +32,17 @@ type tracer struct {
 	events []event
 	quoted map[string]string // names, as JSON
 	blames map[uint64]Blame
+	groups map[string][]Group // by a group's name: it and those around it, outermost first
 }
 
 // WriteTrace writes the run's timelines as Chrome trace JSON, which
 // https://ui.perfetto.dev opens: the recent frames, or else the samples, and the
 // spikes with the frames around them.
 func (r *Run) WriteTrace(w io.Writer) error {
-	t := tracer{run: r, out: bufio.NewWriterSize(w, 64<<10), quoted: map[string]string{}, blames: map[uint64]Blame{}}
+	t := tracer{run: r, out: bufio.NewWriterSize(w, 64<<10), quoted: map[string]string{}, blames: map[uint64]Blame{}, groups: map[string][]Group{}}
+	for _, g := range r.Groups {
+		t.groups[g.Name] = append(slices.Clip(t.groups[g.Name[:max(strings.LastIndexByte(g.Name, '/'), 0)]]), g)
+	}
 	shown := *r
 	if len(r.Recent) > 0 {
 		shown.Samples = nil
@@ -159,6 +163,7 @@ func (t *tracer) frame(f *Frame, lastEnd time.Duration) {
 	t.slice(t.threadLane(0), "phase", "fast paths", f.Gathered, f.Posted, t.handlerTimes(f))
 	t.slice(t.threadLane(0), "phase", "settle", f.Barrier, f.End, "")
 
+	t.groupSlices(f)
 	busyUntil := f.Posted // thread 0
 	for _, tick := range f.Ticks {
 		lane := t.threadLane(tick.Thread)
@@ -167,7 +172,9 @@ func (t *tracer) frame(f *Frame, lastEnd time.Duration) {
 		} else if tick.Thread == 0 {
 			busyUntil = max(busyUntil, tick.End)
 		}
-		t.slice(lane, "stage", t.run.Stages[tick.Stage].Name, tick.Start, tick.End, number+t.timeArg("queue_wait_us", tick.Start-tick.Ready))
+		if _, stepped := t.groupsOf(tick); !stepped {
+			t.slice(lane, "stage", t.run.Stages[tick.Stage].Name, tick.Start, tick.End, number+t.timeArg("queue_wait_us", tick.Start-tick.Ready))
+		}
 	}
 	for _, span := range f.Spans {
 		name := t.run.Stages[span.Stage].Name
@@ -181,6 +188,49 @@ func (t *tracer) frame(f *Frame, lastEnd time.Duration) {
 		}
 	}
 	t.slice(t.threadLane(0), "wait", "barrier", busyUntil, f.Barrier, "")
+}
+
+// groupsOf returns the groups around a Tick, down to the first that has sub-steps.
+func (t *tracer) groupsOf(tick Tick) (groups []Group, stepped bool) {
+	groups = t.groups[t.run.Stages[tick.Stage].Group]
+	if i := slices.IndexFunc(groups, func(g Group) bool { return g.Substeps > 1 }); i >= 0 {
+		return groups[:i+1], true
+	}
+	return groups, false
+}
+
+// groupSlices puts a slice around each run of one group's Ticks on a thread. Under sub-steps the
+// stages take turns many times, so they have a total there but no slices of their own.
+func (t *tracer) groupSlices(f *Frame) {
+	if len(t.groups) == 0 {
+		return
+	}
+	ticks := slices.DeleteFunc(slices.Clone(f.Ticks), func(tick Tick) bool { return tick.Thread < 0 || tick.End == tick.Start })
+	slices.SortFunc(ticks, func(a, b Tick) int { return cmp.Or(a.Thread-b.Thread, cmp.Compare(a.Start, b.Start)) })
+	var open []int // indexes into t.events, outermost first
+	for i, tick := range ticks {
+		groups, stepped := t.groupsOf(tick)
+		// No slice may reach out of that of the fast paths.
+		if i > 0 && (ticks[i-1].Thread != tick.Thread || ticks[i-1].Start < f.Posted && tick.Start >= f.Posted) {
+			open = open[:0]
+		}
+		end := tick.End
+		for j := 0; stepped && j < len(f.Spans); j++ {
+			if span := &f.Spans[j]; span.Stage == tick.Stage && span.Thread == tick.Thread {
+				end = max(end, span.End)
+			}
+		}
+		for depth, g := range groups {
+			if depth == len(open) || t.events[open[depth]].name != g.Name {
+				open, t.events = append(open[:depth], len(t.events)), append(t.events, event{g.Name, "group", "X", t.threadLane(tick.Thread), tick.Start, end, ""})
+			}
+			t.events[open[depth]].end = max(t.events[open[depth]].end, end)
+		}
+		if open = open[:len(groups)]; stepped {
+			e := &t.events[open[len(open)-1]]
+			e.args = strings.TrimPrefix(e.args+","+t.timeArg(t.run.Stages[tick.Stage].Name+"_us", tick.End-tick.Start), ",")
+		}
+	}
 }
 
 // handlerTimes returns each stage's time in handlers. They take turns event by

@@ -15,6 +15,9 @@ import (
 
 // Remote is a stage's part in trading with other processes. Init sets it.
 type Remote struct {
+	// CheckBeside, if set, returns why the stage cannot be in one plan with another. Any goroutine may call it.
+	CheckBeside func(other *Stage) error
+
 	// Sends has it run after every synchronous stage that does not, whichever of them have failed.
 	Sends bool
 	// Asks is set by AskFor, and asker is its converse.

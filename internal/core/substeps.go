@@ -60,6 +60,18 @@ func (s *Stage) runRounds(t *pool.Thread) {
 	s.endRounds()
 }
 
+// lineUp puts the timings of the frame's sub-steps end to end, as if each stage had had one Tick.
+func (s *Stage) lineUp() {
+	at := s.Timing.Start
+	for i := range s.rounds {
+		if t := &s.rounds[i].Stage.Timing; s.rounds[i].Index == 0 && t.Ran && t.Frame == s.world.Number {
+			late := max(at-t.Start, 0)
+			t.Start, t.End = t.Start+late, t.End+late
+			at = t.End
+		}
+	}
+}
+
 // ticking returns the stage whose Tick is in progress in s's turn.
 func (s *Stage) ticking() *Stage {
 	for i := range s.rounds {
@@ -70,9 +82,12 @@ func (s *Stage) ticking() *Stage {
 	return s
 }
 
-// endRounds follows a failure in a sub-step. The rest do not run, and the stages
+// endRounds follows the last sub-step. After one that fails the rest do not run, and the stages
 // that have had no turn hold their events, as any do that run after a failure.
 func (s *Stage) endRounds() {
+	if s.world.Trace != nil {
+		s.lineUp()
+	}
 	if !s.world.anyFailed.Load() {
 		return
 	}

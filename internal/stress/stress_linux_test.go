@@ -274,12 +274,12 @@ func TestRoomsOutliveKillsStallsAndFullDisks(test *testing.T) {
 	t.restartPlayers(false)
 	t.progress(t.server, t.players)
 	count := 0
-	for end := time.Now().Add(*lasting); count < len(mishaps) || time.Now().Before(end); count++ {
+	for start := time.Now(); count < len(mishaps) || time.Since(start) < *lasting; count++ {
 		next := count
 		if count >= len(mishaps) {
 			next = t.random.IntN(len(mishaps))
 		}
-		t.Log(mishaps[next].name)
+		t.Logf("%.1f s: %s", time.Since(start).Seconds(), mishaps[next].name)
 		mishaps[next].happen(t)
 		t.progress(t.server, t.players)
 	}

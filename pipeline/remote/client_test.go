@@ -260,6 +260,11 @@ func TestMistakesAreNamedBeforeAnythingListens(t *testing.T) {
 		`the name "*"`:                       admit(remote.Role{Name: "*"}),
 		`the name ">"`:                       func(_ *pipeline.Pipeline, s *remote.Server) { s.Add(">", echo(nil), patient) },
 		"its stage is nil":                   func(_ *pipeline.Pipeline, s *remote.Server) { s.Add("u", nil, patient) },
+		`unit "u" shares a *[2]int with stage "local"`: func(p *pipeline.Pipeline, s *remote.Server) {
+			world := new([2]int)
+			s.Add("u", echo(nil), patient, stage.Mutates(world))
+			p.Add("local", stage.Func(nil), stage.Uses(&world[1]))
+		},
 		`stage "alarms" would never get them`: func(p *pipeline.Pipeline, s *remote.Server) {
 			s.Add("u", versatile(), patient)
 			rig.Watch[Alarm](p, "alarms")

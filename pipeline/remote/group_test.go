@@ -100,3 +100,27 @@ func TestSessionsOpenAndEndInsideLoadedGroups(t *testing.T) {
 	}
 	must(t, errors.Join(hosting.Close(), <-served))
 }
+
+func TestALoadedClientOutlivesASessionThatIsTakenAwayAndJoinsAgain(t *testing.T) {
+	hosting, role := rig.Pipeline(t, pipeline.Config{}), remote.Role{Name: "players"}
+	server := rig.Server(hosting, remote.Config{})
+	server.Admit(role)
+	rig.Start(t, hosting)
+	join := func(g *pipeline.Group, id string) error {
+		g.ShareAllTopics()
+		remote.Join(g, rig.At(server.URL(), "game.players."+id), role)
+		return nil
+	}
+	first, second := newLobby(t, join), newLobby(t, join)
+	statuses, ticks := rig.Watch[remote.LinkStatus](first.Pipeline, "statuses"), rig.Watch[remote.Tick](first.Pipeline, "ticks")
+	refusals := []string{first.change(t, pipeline.Load("session", "alice"), hosting), second.change(t, pipeline.Load("session", "alice"), hosting)}
+	rig.Until(t, "the end", func() bool { return len(changes(statuses, remote.Ended)) > 0 }, hosting, first.Pipeline)
+	rig.Steps(t, first.Pipeline, 3)
+	if all := statuses.All(); len(changes(statuses, remote.Ended)) != 1 || all[len(all)-1].Change != remote.Ended || !strings.Contains(all[len(all)-1].Detail, "refused") {
+		t.Errorf("got %v", all)
+	}
+	refusals = append(refusals, first.change(t, pipeline.Unload("session"), hosting), first.change(t, pipeline.Load("session", "alice"), hosting))
+	if rig.Until(t, "a tick", ticks.AtLeast(len(ticks.All())+1), hosting, first.Pipeline); slices.Max(refusals) != "" {
+		t.Errorf("got %q", refusals)
+	}
+}

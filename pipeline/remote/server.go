@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
-	"sync"
 	"time"
 
 	"go.uber.org/atomic"
@@ -83,7 +82,6 @@ func NewServer(in pipeline.Scope, config Config) *Server {
 	}
 	s.addOwn("(server "+config.Name+")", s.init)
 	if !s.loaded {
-		s.pipeline.ObserveRun(func(pipeline.Plan) error { return s.checkTimers() }, func() {})
 		s.pipeline.ObserveRun(func(pipeline.Plan) error { return s.start(s.world.Context) }, func() {})
 	}
 	return s
@@ -105,18 +103,15 @@ func (s *Server) init(setup *stage.Setup) stage.Func {
 		s.frameStart = clock.Now()
 		s.host.Gather(report)
 	}, s.host.Waiting)
-	if !s.loaded {
-		return func(*stage.Frame) error { return s.host.Err() }
+	if s.loaded { // this stage's Init comes after those of the units and roles
+		s.addOwn("(open "+s.config.Name+")", func(setup *stage.Setup) stage.Func {
+			if len(s.mistakes) == 0 {
+				setup.Fail(s.start(setup.Context()))
+			}
+			return nil
+		})
 	}
-	// This stage's Init comes after those of the units and roles. The plan is known from the first Tick on.
-	s.addOwn("(open "+s.config.Name+")", func(setup *stage.Setup) stage.Func {
-		if len(s.mistakes) == 0 {
-			setup.Fail(s.start(setup.Context()))
-		}
-		return nil
-	})
-	checkTimers := sync.OnceValue(s.checkTimers)
-	return func(*stage.Frame) error { return cmp.Or(s.host.Err(), checkTimers()) }
+	return func(*stage.Frame) error { return s.host.Err() }
 }
 
 // Admit lets clients of a role join. After each frame's other stages, the role

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"reflect"
 	"slices"
 	"time"
 
@@ -109,7 +110,7 @@ func (p *standIn) declare(setup *stage.Setup) {
 	p.seat.Terms.Stage = p.stage.Name
 	setup.Cleanup(p.waiter.endWith(setup.Context()))
 	setup.Cleanup(p.drain)
-	if p.stage.Proxy = new(core.Proxy); p.options.Async {
+	if p.stage.Proxy, p.stage.CheckBeside = new(core.Proxy), p.checkPlan; p.options.Async {
 		p.down.read(p.stage)
 	} else if p.asker.AskFor(p.stage); !p.options.External && !p.options.Presentation {
 		p.stage.StandIn(p.hashes)
@@ -127,14 +128,33 @@ func (p *standIn) declare(setup *stage.Setup) {
 	}
 }
 
-// checkTimers refuses a plan in which a stage expects timed events that stay inside a unit.
-func (s *Server) checkTimers() error {
-	for _, unit := range s.units {
-		for _, key := range unit.hashes.Timers {
-			for _, other := range s.world.Stages {
-				if other != unit.stage && other != unit.asker && slices.Contains(other.Reads, unit.stage.Resolve(key)) {
-					return fmt.Errorf("remote: unit %q reads its own timers of %v, so they stay in its process, and stage %q would never get them; have the unit emit an event on another topic", unit.seat.ID, key, other.Name)
-				}
+// checkPlan refuses a plan in which a stage expects what stays in the unit's process: its timed events, or its memory.
+func (p *standIn) checkPlan(other *core.Stage) error {
+	if other == p.stage || other == p.asker {
+		return nil
+	}
+	for _, key := range p.hashes.Timers {
+		if slices.Contains(other.Reads, p.stage.Resolve(key)) {
+			return fmt.Errorf("remote: unit %q reads its own timers of %v, so they stay in its process, and stage %q would never get them; have the unit emit an event on another topic", p.seat.ID, key, other.Name)
+		}
+	}
+	uses, mutates := other.Uses, other.Mutates
+	if i := slices.IndexFunc(p.server.units, func(unit *standIn) bool { return unit.stage == other }); i >= 0 {
+		uses, mutates = p.server.units[i].options.Uses, p.server.units[i].options.Mutates
+	}
+	if pointer := cmp.Or(shared(p.options.Mutates, uses), shared(p.options.Mutates, mutates), shared(p.options.Uses, mutates)); pointer != nil {
+		return fmt.Errorf("remote: unit %q shares a %T with stage %q, but Uses and Mutates reach no other process; share it by events or a snapshot", p.seat.ID, pointer, other.Name)
+	}
+	return nil
+}
+
+// shared returns one of ours that points to memory that one of theirs does too, or nil.
+func shared(ours, theirs []any) any {
+	for _, a := range ours {
+		for _, b := range theirs {
+			x, y := reflect.ValueOf(a), reflect.ValueOf(b)
+			if a == b || x.Pointer() < y.Pointer()+y.Type().Elem().Size() && y.Pointer() < x.Pointer()+x.Type().Elem().Size() {
+				return a
 			}
 		}
 	}

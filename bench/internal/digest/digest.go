@@ -36,6 +36,8 @@ type Options struct {
 	SpikesOnly bool
 	// Kept is called when a missed frame has been kept with the frames after it.
 	Kept func()
+	// Stats, if not nil, gives the stages' counters.
+	Stats func() pipeline.Stats
 }
 
 // Interference is what the world outside did during a frame.
@@ -52,6 +54,7 @@ type Usage struct{ Ran, Waited time.Duration }
 type Digest struct {
 	plan    pipeline.Plan
 	places  *places // nil until the plan changes
+	names   names
 	options Options
 	store   store
 	ring    []*frame
@@ -64,6 +67,8 @@ type Digest struct {
 	lastEnd   time.Duration
 	totals
 	stages      stageTimes
+	groups      groupTimes
+	holders     [][]int // by stage: its groups
 	inputs      inputs
 	judge       judge
 	frameBlocks blocks
@@ -81,8 +86,10 @@ func New(plan pipeline.Plan, options Options) *Digest {
 		samples = 4
 	}
 	options.Recent = min(options.Recent, recentTicks/max(len(plan.Stages), 1))
+	const ownNames = 8
 	d := &Digest{
 		plan: plan, options: options,
+		names:  names{keep: ownNames, kept: map[string][]string{}, stats: options.Stats},
 		store:  newStore(plan),
 		totals: newTotals(options),
 		inputs: newInputs(plan, options),
@@ -95,7 +102,7 @@ func New(plan pipeline.Plan, options Options) *Digest {
 	d.ring = d.store.frames(max(options.Around+1, options.Recent) + maxLag)
 	d.spikes = newSpikes(&d.store, options)
 	if !options.SpikesOnly {
-		d.stages = newStageTimes(plan, options)
+		d.stages, d.holders = newStageTimes(plan, options), d.groups.follow(plan, !options.Lean)
 		d.frameBlocks, d.stageBlocks = newBlocks(1, options), newBlocks(len(plan.Stages), options)
 		d.samples = d.store.frames(samples)
 	}
@@ -105,7 +112,7 @@ func New(plan pipeline.Plan, options Options) *Digest {
 // Add takes in the next frame.
 func (d *Digest) Add(r *pipeline.Record, outside Interference) {
 	if r.Plan != nil {
-		d.replan(r.Plan)
+		d.replan(new(d.names.follow(*r.Plan, r.Unloaded)))
 	}
 	if d.places != nil {
 		r = d.places.translate(r, &d.plan)
@@ -186,6 +193,7 @@ func (d *Digest) count(f *frame, why verdict) {
 		return
 	}
 	d.stages.add(f)
+	d.groups.add(f.Stages, d.holders)
 	if row := d.frameBlocks.next(d.random); row != nil {
 		row[0] = float32(f.End - f.Due)
 	}

@@ -34,14 +34,22 @@ func (d *Digest) Fill(run *report.Run, detail bool) {
 		}
 	})
 	run.Stages = slices.Grow(run.Stages, len(plan.Stages))
+	counts, _, backlogs := d.names.counts()
+	fillGroups(run, &d.groups, d.piece)
 	for i, s := range plan.Stages {
-		stage := report.Stage{Name: s.Name, Group: s.Group, Kind: s.Kind, After: s.After, Reads: s.Reads, Writes: s.Writes, Every: s.Every, Budget: s.Budget}
+		stage := describe(s)
+		counts[s.Name].addTo(&stage)
+		stage.Backlog = backlogs[s.Name]
 		d.piece(func() { d.stages.fill(&stage, i) })
 		run.Stages = append(run.Stages, stage)
 	}
 	if sampled.fillStages(run); order != nil {
 		reorder(run, order)
 	}
+}
+
+func describe(s pipeline.StagePlan) report.Stage {
+	return report.Stage{Name: s.Name, Group: s.Group, Kind: s.Kind, After: s.After, Reads: s.Reads, Writes: s.Writes, Every: s.Every, Budget: s.Budget}
 }
 
 func (d *Digest) fillDetail(run *report.Run) {

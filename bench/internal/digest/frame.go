@@ -41,7 +41,7 @@ func (f *frame) copy(from *frame) {
 func (f *frame) set(r *pipeline.Record, outside Interference) {
 	stages, inboxes := f.Stages[:0], f.Inboxes[:0]
 	f.Record = *r
-	f.Stages, f.Inboxes, f.Spans, f.Plan = stages, inboxes, nil, nil
+	f.Stages, f.Inboxes, f.Spans, f.Plan, f.Unloaded = stages, inboxes, nil, nil, nil
 	f.Stages, f.Inboxes = append(f.Stages, r.Stages...), append(f.Inboxes, r.Inboxes...)
 	f.outside.GC, f.outside.Assists, f.outside.Threads = outside.GC, outside.Assists, append(f.outside.Threads[:0], outside.Threads...)
 	f.spans = f.spans[:0]

@@ -65,6 +65,8 @@ func (d *Digest) replan(plan *pipeline.Plan) {
 	d.plan, d.store.plan = all, all
 	d.judge.replan(all.Stages, slices.Clone(p.stages))
 	if d.stages != nil {
+		all.Groups = plan.Groups
+		d.holders = d.groups.follow(all, false)
 		d.stages = append(d.stages, newStageTimes(pipeline.Plan{Stages: all.Stages[len(d.stages):]}, Options{Lean: true})...)
 		for i := range d.stages {
 			d.stages[i].plan, d.stages[i].pooled = &all.Stages[i], pooled(&all.Stages[i])

@@ -30,6 +30,7 @@ type Rooms struct {
 	totals
 	plan      pipeline.Plan // the stages of all rooms
 	wall      []histogram   // by stage
+	groups    groupTimes
 	inputs    inputs
 	spikes    []report.Spike
 	maxSpikes int
@@ -46,7 +47,7 @@ type Rooms struct {
 // Room is one pipeline's part in a Rooms.
 type Room struct {
 	all     *Rooms
-	stats   func() pipeline.Stats
+	names   names
 	warmup  uint64
 	store   store
 	frame   *frame
@@ -54,9 +55,7 @@ type Room struct {
 	lastEnd time.Duration
 	stages  []int // by the room's own index: that in all
 	inboxes []int
-
-	collecting sync.Mutex            // taken before all.mu
-	collected  []pipeline.StageStats // the counters that were not zero
+	holders [][]int
 
 	about  report.Room
 	causes map[blame]uint64
@@ -70,7 +69,7 @@ func NewRooms(options Options) *Rooms {
 
 // Open adds a room, whose first frames are left out.
 func (all *Rooms) Open(name string, plan pipeline.Plan, warmup uint64, stats func() pipeline.Stats) *Room {
-	r := &Room{all: all, stats: stats, warmup: warmup, about: report.Room{Name: name}}
+	r := &Room{all: all, names: names{stats: stats}, warmup: warmup, about: report.Room{Name: name}}
 	r.follow(plan)
 	all.mu.Lock()
 	defer all.mu.Unlock()
@@ -92,7 +91,7 @@ func (r *Room) follow(plan pipeline.Plan) {
 	for _, in := range plan.Inboxes {
 		r.inboxes = append(r.inboxes, all.inboxLike(report.Inbox{Name: in.Name, Topic: in.Topic, Network: in.Network}))
 	}
-	all.plan.Threads = max(all.plan.Threads, plan.Threads)
+	all.plan.Threads, r.holders = max(all.plan.Threads, plan.Threads), all.groups.follow(plan, false)
 }
 
 // stageLike returns the index of the stage with s's name, and adds it if there is none.
@@ -108,7 +107,7 @@ func (all *Rooms) stageLike(s pipeline.StagePlan, earlier []int) int {
 		s.After[i] = earlier[before]
 	}
 	all.plan.Stages, all.wall = append(all.plan.Stages, s), append(all.wall, newHistogram(medium, true))
-	all.counts = append(all.counts, report.Stage{Name: s.Name, Kind: s.Kind, After: s.After, Reads: s.Reads, Writes: s.Writes, Every: s.Every, Budget: s.Budget})
+	all.counts = append(all.counts, describe(s))
 	return len(all.wall) - 1
 }
 
@@ -137,7 +136,7 @@ func (all *Rooms) inboxLike(in report.Inbox) int {
 // Add takes in the room's next frame, and reports whether it counts.
 func (r *Room) Add(record *pipeline.Record, outside Interference) (counts bool) {
 	if record.Plan != nil {
-		r.follow(*record.Plan)
+		r.follow(r.names.follow(*record.Plan, record.Unloaded))
 	}
 	f, all := r.frame, r.all
 	if r.store.tooSmallFor(len(record.Spans)) {
@@ -185,6 +184,7 @@ func (r *Room) count(f *frame, why verdict) {
 			all.wall[r.stages[i]].add(wall(t))
 		}
 	}
+	all.groups.add(f.Stages, r.holders)
 	for i, taken := range f.Inboxes {
 		in := &all.inputs[r.inboxes[i]]
 		if in.about.Events += uint64(taken.Events); taken.Oldest != 0 {
@@ -232,7 +232,7 @@ func (r *Room) keepIfSpike(f *frame, why verdict) {
 // Close takes the room out, and returns how many are left.
 func (r *Room) Close() (open int) {
 	all := r.all
-	r.collect(nil)
+	r.collect(new([maxNames]int))
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	delete(all.open, r)
@@ -240,42 +240,18 @@ func (r *Room) Close() (open int) {
 	return len(all.open)
 }
 
-// collect adds what the room's counters have gained to the totals, which so never fall when
-// a stage is unloaded. It adds the backlogs to the given list, by stage.
+// collect adds what the room's counters have gained to the totals, and its backlogs to the given list, by stage.
 func (r *Room) collect(backlogs *[maxNames]int) {
-	r.collecting.Lock()
-	defer r.collecting.Unlock()
-	all, stats := r.all, r.stats().Stages
+	now, before, waiting := r.names.counts()
+	all := r.all
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	last := r.collected
-	r.collected = nil
-	for _, now := range stats {
-		i := all.stageNamed(now.Name)
-		if i < 0 || now == (pipeline.StageStats{Name: now.Name, Enabled: now.Enabled}) {
-			continue
-		}
-		var was pipeline.StageStats
-		if j := slices.IndexFunc(last, func(s pipeline.StageStats) bool { return s.Name == now.Name }); j >= 0 {
-			was = last[j]
-		}
-		into := &all.counts[i]
-		into.Failures += gain(was.Failures, now.Failures)
-		into.Overruns += gain(was.Overruns, now.Overruns)
-		into.DroppedTicks += gain(was.DroppedTicks, now.DroppedTicks)
-		into.DroppedEvents += gain(was.DroppedEvents, now.DroppedEvents)
-		if r.collected = append(r.collected, now); backlogs != nil {
-			backlogs[i] += now.Backlog
+	for name, c := range now {
+		if i := all.stageNamed(name); i >= 0 {
+			c.join(before[name], func(a, b uint64) uint64 { return a - b }).addTo(&all.counts[i])
+			backlogs[i] += waiting[name]
 		}
 	}
-}
-
-// gain allows for a counter that has started again, with a stage that was loaded again.
-func gain(was, now uint64) uint64 {
-	if now < was {
-		return now
-	}
-	return now - was
 }
 
 // rankRoom puts r among the worst rooms, if it belongs there.
@@ -327,6 +303,7 @@ func (all *Rooms) Fill(run *report.Run, detail bool) {
 	if detail {
 		run.Series = reportSeries(series, plan)
 	}
+	fillGroups(run, &all.groups, piece)
 	for i := range run.Stages {
 		piece(func() { run.Stages[i].Wall, run.Stages[i].Backlog = all.wall[i].distribution(), backlogs[i] })
 	}
