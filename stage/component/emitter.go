@@ -60,6 +60,17 @@ type particle struct {
 
 // Attach implements [Component].
 func (m Emitter) Attach(s *Scene, e entity.ID) error {
+	if err := m.check(); err != nil {
+		return err
+	}
+	m.Max, m.Life, m.Size, m.Spread = cmp.Or(m.Max, 4096), cmp.Or(m.Life, time.Second), cmp.Or(m.Size, 0.2), cmp.Or(m.Spread, 2*math.Pi)
+	if m.Colors = slices.Clone(m.Colors); len(m.Colors) == 0 {
+		m.Colors = []render.Color{render.White}
+	}
+	return attach(s, s.emitters, e, emitter{Emitter: m, off: m.Off, hidden: m.Hidden})
+}
+
+func (m *Emitter) check() error {
 	if err := checkAmounts("Rate Speed Spread Drag Size Life", m.Rate, m.Speed, m.Spread, m.Drag, m.Size, float32(m.Life.Seconds())); err != nil {
 		return err
 	}
@@ -69,11 +80,7 @@ func (m Emitter) Attach(s *Scene, e entity.ID) error {
 	if !m.Gravity.Finite() || !geom.Finite(m.Direction) {
 		return errors.New("its Gravity and Direction must be finite")
 	}
-	m.Max, m.Life, m.Size, m.Spread = cmp.Or(m.Max, 4096), cmp.Or(m.Life, time.Second), cmp.Or(m.Size, 0.2), cmp.Or(m.Spread, 2*math.Pi)
-	if m.Colors = slices.Clone(m.Colors); len(m.Colors) == 0 {
-		m.Colors = []render.Color{render.White}
-	}
-	return attach(s, s.emitters, e, emitter{Emitter: m, off: m.Off, hidden: m.Hidden})
+	return nil
 }
 
 // Detach implements [Component].
@@ -88,8 +95,8 @@ func (s *Scene) Particles(e entity.ID) int {
 }
 
 func (s *Scene) defineEmitters() {
-	k := Define[emitter](s, "Emitter")
-	s.emitters, k.update = k.Store, s.updateEmitters
+	k := builtIn[emitter](s, "Emitter")
+	s.emitters, k.update = k.values, s.updateEmitters
 	k.On("Emit(start|stop)", func(m *emitter, c *entity.Call) error {
 		on, err := needSwitch(c)
 		if err == nil {

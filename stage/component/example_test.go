@@ -20,8 +20,8 @@ func ExampleDefine() {
 	fuses := component.Define[fuse](scene, "Fuse")
 	fuses.On("Light", func(f *fuse, _ *entity.Call) error { f.Lit = true; return nil })
 	fuses.OnUpdate(func(_ stage.Parallel, seconds float32) error {
-		for i := range fuses.Values() {
-			if f := &fuses.Values()[i]; f.Lit {
+		for _, f := range fuses.All() {
+			if f.Lit {
 				f.Left = max(f.Left-seconds, 0)
 			}
 		}

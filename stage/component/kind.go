@@ -2,6 +2,7 @@ package component
 
 import (
 	"fmt"
+	"iter"
 	"math"
 	"math/bits"
 	"slices"
@@ -13,12 +14,17 @@ import (
 
 // Kind is one type of component: the T that it keeps for each entity, its actions,
 // and its work in each frame. The scene saves, restores and hashes every Kind's
-// values, so keep T plain data. The built-in components are made the same way.
+// values, so keep T plain data. If *T has a method CheckLoaded() error, it can refuse a
+// value from a file or another machine.
+//
+// A pointer to a component is valid until the Kind next gains or loses one. It never comes to mean another entity's.
 type Kind[T any] struct {
-	*entity.Store[T]
-	// Release, if set, gets each component that has been detached or replaced. Use it in place of OnDelete.
+	// Release, if set, gets each component that has been detached or replaced.
 	Release func(entity.ID, T)
 
+	values    *entity.Store[T]
+	visit     func(entity.ID, *T) // of the For under way
+	visitTask func(stage.Chunk)
 	*kind
 }
 
@@ -28,6 +34,7 @@ type kind struct {
 	scene    *Scene
 	name     string
 	store    any
+	saved    any // the same, as a pipeline's state, which a checkpoint writes to
 	handlers []entity.Handler
 	update   func(stage.Parallel)
 	hash     func() uint64 // for a common kind whose values the codec would have to walk field by field
@@ -35,19 +42,51 @@ type kind struct {
 
 // Define adds a type of component to a scene, before that starts. The name labels its
 // handlers and its state. It panics if the name is taken.
-func Define[T any](s *Scene, name string) *Kind[T] {
+func Define[T any](s *Scene, name string) *Kind[T] { return define(s, name, entity.NewSparseStore[T]) }
+
+// builtIn is Define with a packed store, which is safe because no pointer to a built-in component leaves the package.
+func builtIn[T any](s *Scene, name string) *Kind[T] { return define(s, name, entity.NewStore[T]) }
+
+func define[T any](s *Scene, name string, newStore func(*entity.World) *entity.Store[T]) *Kind[T] {
 	if name == "" || slices.ContainsFunc(s.kinds, func(k *kind) bool { return k.name == name }) {
 		panic(fmt.Sprintf("component: %q cannot name a new kind of component (it is empty or taken)", name))
 	}
-	k := &Kind[T]{Store: entity.NewStore[T](s.world), kind: &kind{scene: s, name: name}}
-	k.OnDelete = func(e entity.ID, value T) {
+	k := &Kind[T]{values: newStore(s.world), kind: &kind{scene: s, name: name}}
+	k.values.OnDelete = func(e entity.ID, value T) {
 		s.world.DisconnectNamed(e, name)
 		if k.Release != nil {
 			k.Release(e, value)
 		}
 	}
-	k.store, s.kinds = k.Store, append(s.kinds, k.kind)
+	k.store, k.saved, s.kinds = k.values, k.values, append(s.kinds, k.kind)
 	return k
+}
+
+// Get returns an entity's component, or nil.
+func (k *Kind[T]) Get(e entity.ID) *T { return k.values.Get(e) }
+
+// Delete takes the component from an entity, with its handlers, and reports whether it had one.
+func (k *Kind[T]) Delete(e entity.ID) bool { return k.values.Delete(e) }
+
+// Len returns the number of components.
+func (k *Kind[T]) Len() int { return k.values.Len() }
+
+// All yields each entity with its component, in the order attached. The loop may run any action.
+func (k *Kind[T]) All() iter.Seq2[entity.ID, *T] { return k.values.All() }
+
+// For calls visit for each component on par's threads, about grain at a time. It must change only that component.
+func (k *Kind[T]) For(par stage.Parallel, grain int, visit func(entity.ID, *T)) {
+	if k.visit = visit; k.visitTask == nil {
+		k.visitTask = func(c stage.Chunk) {
+			values := k.values.Values()[c.Lo:c.Hi]
+			for i, e := range k.values.Entities()[c.Lo:c.Hi] {
+				if e != 0 {
+					k.visit(e, &values[i])
+				}
+			}
+		}
+	}
+	stage.For(par, len(k.values.Entities()), grain, k.visitTask)
 }
 
 // On adds an action that any originator may run, once it has reached the entity.
@@ -87,7 +126,7 @@ func (k *Kind[T]) OnUpdate(update func(par stage.Parallel, seconds float32) erro
 }
 
 // Attach gives an entity the component, in place of any that it has, and connects its actions.
-func (k *Kind[T]) Attach(e entity.ID, value T) error { return attach(k.scene, k.Store, e, value) }
+func (k *Kind[T]) Attach(e entity.ID, value T) error { return attach(k.scene, k.values, e, value) }
 
 // onVisibility adds the actions that every visible thing has.
 func (k *Kind[T]) onVisibility(hidden func(*T) *bool) {

@@ -14,8 +14,8 @@ import (
 const logicName = "Logic" // of its handlers
 
 func (s *Scene) defineMachines() {
-	k := Define[machine](s, logicName)
-	s.machines = k.Store
+	k := builtIn[machine](s, logicName)
+	s.machines = k.values
 	k.update = s.updateMachines
 	s.onInput = k.register("", s.takeInput).Func
 	k.On("GetState", func(m *machine, c *entity.Call) error { c.Return(m.now().name); return nil })

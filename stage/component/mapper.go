@@ -104,8 +104,8 @@ func parseOptional(text string) (entity.Action, error) {
 func (InputMapper) Detach(s *Scene, e entity.ID) { s.mappers.Delete(e) }
 
 func (s *Scene) defineMappers() {
-	k := Define[*mapper](s, "InputMapper")
-	s.mappers = k.Store
+	k := builtIn[*mapper](s, "InputMapper")
+	s.mappers = k.values
 	k.Release = func(_ entity.ID, m *mapper) { s.redirect(m, m.target, false) }
 	k.OnTrusted("Control(entity)", func(m **mapper, c *entity.Call) (err error) {
 		target := c.Entity
@@ -129,7 +129,10 @@ func (s *Scene) Input(events []input.Event) {
 	visit(s, s.mappers, func(_ int, _ entity.ID, held **mapper) {
 		m := *held
 		for _, action := range m.keys.Update(events) {
-			i, _ := strconv.Atoi(action.Name)
+			i, err := strconv.Atoi(action.Name)
+			if err != nil || i < 0 || i >= len(m.bindings) { // as a damaged checkpoint may have it
+				continue
+			}
 			b := &m.bindings[i]
 			if b.down = action.Start; b.down {
 				s.press(m, b)

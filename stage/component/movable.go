@@ -131,8 +131,8 @@ func (s *Scene) Velocity(e entity.ID) geom.Vec {
 }
 
 func (s *Scene) defineMovers() {
-	k := Define[mover](s, "Movable")
-	s.movers, s.characters, k.update = k.Store, Define[physics.Mover](s, "Character").Store, s.updateMovers
+	k := builtIn[mover](s, "Movable")
+	s.movers, s.characters, k.update = k.values, builtIn[physics.Mover](s, "Character").values, s.updateMovers
 	k.Release = func(e entity.ID, _ mover) { s.characters.Delete(e) }
 	for direction, name := range [...]string{forward: "WalkForward", backward: "WalkBackward", left: "WalkLeft", right: "WalkRight"} {
 		k.On(name+"(start|stop|distance)", func(m *mover, c *entity.Call) error { return m.walk(direction, c) })

@@ -55,8 +55,8 @@ func (n Navigator) Attach(s *Scene, e entity.ID) error {
 func (Navigator) Detach(s *Scene, e entity.ID) { s.navigators.Delete(e) }
 
 func (s *Scene) defineNavigators() {
-	k := Define[navigator](s, "Navigator")
-	s.navigators, s.finders, k.update = k.Store, map[*ai.Grid]*ai.Pathfinder{}, s.updateNavigators
+	k := builtIn[navigator](s, "Navigator")
+	s.navigators, s.finders, k.update = k.values, map[*ai.Grid]*ai.Pathfinder{}, s.updateNavigators
 	k.Release = func(e entity.ID, n navigator) { s.halt(e, &n) }
 	k.On("GoTo(x|entity, y)", func(n *navigator, c *entity.Call) error {
 		goal, err := s.goalParam(c)

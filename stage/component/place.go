@@ -81,9 +81,9 @@ func (b Body) Attach(s *Scene, e entity.ID) error {
 func (Body) Detach(s *Scene, e entity.ID) { s.places.Delete(e) }
 
 func (s *Scene) definePlaces() {
-	k := Define[place](s, "Place")
-	s.places = k.Store
-	k.hash = hashOf(k.Store, func(p *place) uint64 {
+	k := builtIn[place](s, "Place")
+	s.places = k.values
+	k.hash = hashOf(k.values, func(p *place) uint64 {
 		return mixFlag(mixVec(mixVec(uint64(p.body.Index), p.at.Pos), geom.V(p.at.Rot.Cos, p.at.Rot.Sin)), p.ghost)
 	})
 	k.Release = func(_ entity.ID, p place) {

@@ -20,6 +20,8 @@ type memory struct {
 	tagNames []string      // by bit
 	looks    uint64        // how often triggers have looked
 	sounds   []audio.Play
+
+	scene *Scene `framerail:"-"`
 }
 
 // CopyFrom makes s the same as src: its entities, components and physics world. Both must have
@@ -68,17 +70,27 @@ func (s *Scene) UnmarshalBinary(data []byte) error {
 	if s.world == nil || in.Physics != nil && s.config.Physics == nil {
 		return errors.New("component: make the scene with NewScene before loading it, with a physics world if the saved one had one")
 	}
-	var loaded Scene
-	loaded.CopyFrom(s)
-	if err := loaded.world.UnmarshalBinary(in.Entities); err != nil {
+	var before Scene
+	before.CopyFrom(s)
+	err := s.load(&in)
+	if err != nil {
+		s.CopyFrom(&before)
+	}
+	return err
+}
+
+func (s *Scene) load(in *writtenScene) error {
+	if err := s.world.UnmarshalBinary(in.Entities); err != nil {
 		return err
 	}
 	if in.Physics != nil {
-		if err := loaded.config.Physics.UnmarshalBinary(in.Physics); err != nil {
+		if err := s.config.Physics.UnmarshalBinary(in.Physics); err != nil {
 			return err
 		}
 	}
-	loaded.memory = in.Memory
-	s.CopyFrom(&loaded)
+	state.Copy(&s.memory, &in.Memory)
+	if err := s.memory.CheckLoaded(); err != nil {
+		return fmt.Errorf("component: %w", err)
+	}
 	return nil
 }

@@ -30,8 +30,8 @@ func (p Speaker) Attach(s *Scene, e entity.ID) error {
 func (Speaker) Detach(s *Scene, e entity.ID) { s.speakers.Delete(e) }
 
 func (s *Scene) defineSpeakers() {
-	k := Define[Speaker](s, "Speaker")
-	s.speakers = k.Store
+	k := builtIn[Speaker](s, "Speaker")
+	s.speakers = k.values
 	k.On("PlaySound(name, volume)", func(_ *Speaker, c *entity.Call) error {
 		volume, err := c.Float(1, 1)
 		if err != nil {

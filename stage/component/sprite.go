@@ -42,15 +42,22 @@ type sprite struct {
 
 // Attach implements [Component].
 func (p Sprite) Attach(s *Scene, e entity.ID) error {
+	if err := p.check(); err != nil {
+		return err
+	}
+	p.Frames, p.FrameTime = slices.Clone(p.Frames), cmp.Or(p.FrameTime, 100*time.Millisecond)
+	p.Size, p.Tint = cmp.Or(p.Size, geom.V(1, 1)), cmp.Or(p.Tint, render.White)
+	return attach(s, s.sprites, e, sprite{p, p.Tint, p.Hidden, s.now})
+}
+
+func (p *Sprite) check() error {
 	switch {
 	case (p.Image == nil) == (len(p.Frames) == 0) || slices.Contains(p.Frames, nil):
 		return errors.New("it needs either an Image or Frames, none of them nil")
 	case !p.Size.Finite() || !p.Offset.Finite() || p.FrameTime < 0:
 		return errors.New("its Size and Offset must be finite, and its FrameTime 0 or more")
 	}
-	p.Frames, p.FrameTime = slices.Clone(p.Frames), cmp.Or(p.FrameTime, 100*time.Millisecond)
-	p.Size, p.Tint = cmp.Or(p.Size, geom.V(1, 1)), cmp.Or(p.Tint, render.White)
-	return attach(s, s.sprites, e, sprite{p, p.Tint, p.Hidden, s.now})
+	return nil
 }
 
 // Detach implements [Component].
@@ -63,9 +70,9 @@ func (s *Scene) Visible(e entity.ID) bool {
 }
 
 func (s *Scene) defineSprites() {
-	k := Define[sprite](s, "Sprite")
-	s.sprites = k.Store
-	k.hash = hashOf(k.Store, func(p *sprite) uint64 {
+	k := builtIn[sprite](s, "Sprite")
+	s.sprites = k.values
+	k.hash = hashOf(k.values, func(p *sprite) uint64 {
 		return mixFlag(mix(uint64(p.born), uint64(binary.LittleEndian.Uint32([]byte{p.tint.R, p.tint.G, p.tint.B, p.tint.A}))), p.hidden)
 	})
 	k.onVisibility(func(p *sprite) *bool { return &p.hidden })

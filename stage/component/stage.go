@@ -80,7 +80,7 @@ func (s *Scene) Init(setup *stage.Setup) error {
 	setup.State("scene", &s.memory)
 	for _, k := range s.kinds {
 		// One step further from a root than the assets are, so that those are reached first.
-		if setup.State(k.name, &k.store); k.hash != nil {
+		if setup.State(k.name, &k.saved); k.hash != nil {
 			setup.Hash(k.name, k.hash)
 		}
 	}

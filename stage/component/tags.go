@@ -16,7 +16,7 @@ type Tags []string
 
 type tagSet uint64
 
-func (s *Scene) defineTags() { s.tags = Define[tagSet](s, "Tags").Store }
+func (s *Scene) defineTags() { s.tags = builtIn[tagSet](s, "Tags").values }
 
 // Attach implements [Component].
 func (t Tags) Attach(s *Scene, e entity.ID) error {

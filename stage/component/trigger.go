@@ -125,9 +125,9 @@ func (s *Scene) checkZone(z Zone) error {
 }
 
 func (s *Scene) defineTriggers() {
-	k := Define[trigger](s, "Trigger")
-	s.triggers, s.senseTask, k.update = k.Store, s.sense, s.updateTriggers
-	k.hash = hashOf(k.Store, func(t *trigger) (sum uint64) {
+	k := builtIn[trigger](s, "Trigger")
+	s.triggers, s.senseTask, k.update = k.values, s.sense, s.updateTriggers
+	k.hash = hashOf(k.values, func(t *trigger) (sum uint64) {
 		for _, e := range t.inside {
 			sum = mix(sum, uint64(e))
 		}

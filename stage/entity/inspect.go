@@ -30,8 +30,8 @@ func (w *World) inspectedID(name string) ID {
 // Inspect returns what the debugger shows of the store: each component, by its entity's name or else its ID.
 func (s *Store[T]) Inspect() any {
 	components := make(map[string]*T, len(s.values))
-	for i, e := range s.entities {
-		components[s.world.Name(e)] = &s.values[i]
+	for e, component := range s.All() {
+		components[s.world.Name(e)] = component
 	}
 	return components
 }

@@ -1,6 +1,7 @@
 package entity_test
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/framerail/framerail/internal/alloctest"
+	"github.com/framerail/framerail/pipeline"
 	"github.com/framerail/framerail/stage/entity"
 )
 
@@ -171,4 +173,94 @@ func FuzzLoadWorld(f *testing.F) {
 		}
 		w.live(1, 50)
 	})
+}
+
+func TestAStalePointerIntoASparseStoreChangesNoEntity(t *testing.T) {
+	w, rng := entity.NewWorld(), rand.New(rand.NewPCG(1, 2))
+	store := entity.NewSparseStore[entity.ID](w)
+	var living []entity.ID
+	kept := map[*entity.ID]entity.ID{}
+	for step := range 3000 {
+		if len(living) == 0 || rng.IntN(100) < 70-step/60 {
+			e := w.Spawn()
+			_ = store.Set(e, e) // it is alive
+			living, kept[store.Get(e)] = append(living, e), e
+		} else {
+			i := rng.IntN(len(living))
+			kept[store.Get(living[i])] = living[i]
+			w.Remove(living[i])
+			living = slices.Delete(living, i, i+1)
+		}
+		if step%50 != 0 {
+			continue
+		}
+		for pointer, e := range kept {
+			*pointer = e
+		}
+		var seen []entity.ID
+		for e, value := range store.All() {
+			if seen = append(seen, e); *value != e {
+				t.Fatalf("step %d: a pointer from %v changed %v", step, *value, e)
+			}
+		}
+		if !slices.Equal(seen, living) || store.Len() != len(living) || len(store.Values()) > 2*len(living)+33 {
+			t.Fatalf("step %d: got %v in %d places, want %v", step, seen, len(store.Values()), living)
+		}
+	}
+}
+
+func TestALoopOverASparseStoreMaySetAndDelete(t *testing.T) {
+	w := entity.NewWorld()
+	store := entity.NewSparseStore[int](w)
+	var all []entity.ID
+	for i := range 300 {
+		all = append(all, w.Spawn())
+		_ = store.Set(all[i], i) // it is alive
+	}
+	var seen []int
+	for e, value := range store.All() {
+		seen = append(seen, *value)
+		for _, next := range all[*value+1 : *value+10] {
+			store.Delete(next)
+		}
+		_ = store.Set(w.Spawn(), -1)
+		*store.Get(e) = -2
+	}
+	if len(seen) != 30 || seen[29] != 290 || store.Len() != 60 {
+		t.Errorf("it saw %v, and left %d", seen, store.Len())
+	}
+	data, err := w.MarshalBinary()
+	loaded := entity.NewWorld()
+	other := entity.NewSparseStore[int](loaded)
+	if err := errors.Join(err, loaded.UnmarshalBinary(data)); err != nil || other.Len() != 60 || !slices.Equal(other.Entities(), store.Entities()) {
+		t.Errorf("the loaded store has %v, with %v", other.Entities(), err)
+	}
+}
+
+func TestAStoreMadeAfterTheStartIsLoadedToo(t *testing.T) {
+	start := func() (*entity.World, *pipeline.Pipeline) {
+		w, p := entity.NewWorld(), pipeline.New(pipeline.Config{})
+		t.Cleanup(func() { p.Close() })
+		entity.NewStore[int](w) // which makes the type known to checkpoints
+		p.Add("entities", entity.NewStage(w))
+		if err := p.Step(); err != nil {
+			t.Fatal(err)
+		}
+		return w, p
+	}
+	w, p := start()
+	e, store := w.Spawn(), entity.NewSparseStore[int](w)
+	var saved, read pipeline.Checkpoint
+	if err := errors.Join(store.Set(e, 1), p.Save(&saved), store.Set(e, 2)); err != nil {
+		t.Fatal(err)
+	}
+	data, err := saved.MarshalBinary()
+	if err := errors.Join(err, read.UnmarshalBinary(data), p.Restore(&read), p.Step()); err != nil || *store.Get(e) != 1 {
+		t.Errorf("the store holds %v, with %v", store.Values(), err)
+	}
+	other, q := start()
+	err = q.Restore(&read)
+	if values := entity.NewSparseStore[int](other).Values(); err != nil || !slices.Equal(values, []int{1}) {
+		t.Errorf("a store made after the load holds %v, with %v", values, err)
+	}
 }

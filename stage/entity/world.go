@@ -49,7 +49,7 @@ type World struct {
 // NewWorld returns a world with no entities.
 func NewWorld() *World {
 	w := &World{}
-	w.saved = storeSet{map[string]anyStore{}, w}
+	w.saved = storeSet{byName: map[string]anyStore{}, world: w}
 	w.init()
 	return w
 }

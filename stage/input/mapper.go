@@ -218,3 +218,20 @@ func (m *Mapper) eachAction(visit func(c *liveContext, a *liveAction, player uin
 		}
 	}
 }
+
+// CheckLoaded refuses a deserialized mapper that names a player or a key that there cannot be.
+func (m *Mapper) CheckLoaded() error {
+	if slices.Max(m.owners[:]) >= MaxPlayers {
+		return errors.New("input: a gamepad belongs to a player that there cannot be")
+	}
+	for _, c := range m.contexts {
+		for _, a := range c.actions {
+			for _, p := range a.players {
+				if err := (&Binding{Action: a.name, Keys: p.keys}).check(c.name); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
