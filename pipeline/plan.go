@@ -23,10 +23,12 @@ type plan struct {
 	groups  map[string]*Group
 	named   map[string]*node
 
-	inline *core.Runner
-	pooled *core.Runner // the other synchronous stages
-	tasks  []pool.Task  // by index in pooled
-	asyncs int
+	inline  *core.Runner
+	pooled  *core.Runner // the other synchronous stages
+	tasks   []pool.Task  // by index in pooled
+	graph   pool.Draft
+	threads int
+	asyncs  int
 
 	hasMain    bool
 	waiters    []int // the tasks whose stages sleep in every frame
@@ -41,6 +43,7 @@ type node struct {
 	rank      int // in the order added
 	index     int // in plan order
 	needs     []*node
+	direct    []*core.Stage // the same, as stages
 	ancestors bitset
 	loop      *loop // its sub-steps, or nil
 	task      int32
@@ -188,26 +191,36 @@ func (p *plan) sees(reader, writer *core.Stage) bool {
 	return writer.Inline && writer.Index < reader.Index || p.nodes[reader.Index].ancestors.has(writer.Index)
 }
 
-// adopt writes the plan into its stages, and makes the tasks.
-func (p *plan) adopt(threads int) {
-	p.inline, p.pooled = new(core.Runner), new(core.Runner)
+// adopt writes the plan into its stages.
+func (p *plan) adopt() {
+	for i, n := range p.nodes {
+		if n.Index, n.Needs = i, n.direct; n.loop != nil {
+			if n.Loop = n.loop.members[0].Stage; n.Loop == n.Stage {
+				n.SetSteps(n.loop.steps())
+			} else {
+				n.SetSteps(nil)
+			}
+		}
+	}
+}
+
+// schedule makes the tasks of a plan that follows another, which is nil at the start. It changes no stage.
+func (p *plan) schedule(threads int, old *plan) {
+	p.threads, p.inline, p.pooled = threads, new(core.Runner), new(core.Runner)
 	p.stages, p.tasks = make([]*core.Stage, len(p.nodes)), make([]pool.Task, 0, len(p.nodes))
 	var edges []int32
+	var direct []*core.Stage
 	for i, n := range p.nodes {
-		p.stages[i], n.Index, n.Needs, n.Loop = n.Stage, i, n.Needs[:0], nil
+		first := len(direct)
 		for _, before := range n.needs {
-			n.Needs = append(n.Needs, before.Stage)
+			direct = append(direct, before.Stage)
 		}
-		p.hasMain = p.hasMain || n.Main
-		if n.SetSteps(nil); n.loop != nil {
-			first := n.loop.members[0]
-			if n.Loop = first.Stage; n != first {
-				if n.task = first.task; n.Main && !n.Inline {
-					p.tasks[n.task].Main = true
-				}
-				continue
+		p.stages[i], n.direct, p.hasMain = n.Stage, slices.Clip(direct[first:]), p.hasMain || n.Main
+		if n.loop != nil && n != n.loop.members[0] {
+			if n.task = n.loop.members[0].task; n.Main && !n.Inline {
+				p.tasks[n.task].Main = true
 			}
-			n.SetSteps(n.loop.steps())
+			continue
 		}
 		switch {
 		case n.Async:
@@ -232,6 +245,9 @@ func (p *plan) adopt(threads int) {
 	// others then stay free for work, or asleep.
 	for _, task := range p.waiters {
 		p.tasks[task].Main = p.tasks[task].Main || len(p.waiters) > threads
+	}
+	if old != nil {
+		p.graph = pool.NewDraft(p.tasks, p.pooled, threads, old.tasks)
 	}
 }
 

@@ -160,8 +160,8 @@ func (p *Pipeline) advance(frame uint64, r request, earlier []request, landed []
 	}
 	if !r.has(OpLoad) {
 		l := c.loadings[r.ID]
-		if delete(c.loadings, r.ID); l != nil && !isClosed(l.done) {
-			l = nil // it is quicker to draft the plan here than to wait
+		if delete(c.loadings, r.ID); l != nil {
+			<-l.done
 		}
 		p.commit(frame, r.Changes, l)
 		return true, nil
@@ -279,7 +279,9 @@ func (p *plan) after(list []Change, loaded []*part) draft {
 		}
 	}
 	next, mistakes := newPlan(parts)
-	d.next, d.err = next, join(mistakes...)
+	if d.next, d.err = next, join(mistakes...); d.err == nil {
+		next.schedule(p.threads, p)
+	}
 	return d
 }
 
@@ -288,7 +290,10 @@ func (p *Pipeline) link(next *plan, frame uint64) {
 	old := p.plan
 	p.planMu.Lock()
 	defer p.planMu.Unlock()
-	next.adopt(p.threads)
+	if next.threads == 0 { // no draft has done it
+		next.schedule(p.threads, old)
+	}
+	next.adopt()
 	p.plan = next
 	p.world.Link(core.Wiring{Stages: next.stages, Inboxes: next.inboxes, Sees: next.sees}, frame)
 	p.changes.sources = p.world.Listen(changeTopic)
@@ -297,7 +302,7 @@ func (p *Pipeline) link(next *plan, frame uint64) {
 	if p.pool == nil {
 		return
 	}
-	p.pool.Replace(next.tasks, next.pooled)
+	p.pool.Replace(next.graph)
 	p.pool.SetBackground(next.asyncs)
 	p.added = p.added[:0]
 	for _, part := range next.parts {

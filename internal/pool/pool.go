@@ -98,10 +98,15 @@ func New(c Config) *Pool {
 
 // Replace changes the tasks, between two frames. A helper that lags behind keeps
 // the old graph, in which it can claim nothing.
-func (p *Pool) Replace(tasks []Task, runner Runner) {
-	old := p.graph
-	p.graph = newGraph(tasks, runner, p.size, p.epoch)
-	p.tuner.inherit(p, old)
+func (p *Pool) Replace(d Draft) {
+	old, g := p.graph, d.graph
+	for i, before := range d.was {
+		if publish(&g.tickets[i].state, doneIn(p.epoch)); before >= 0 {
+			g.samples[i], g.costs[i] = old.samples[before], old.costs[before]
+		}
+	}
+	p.graph = g
+	p.tuner.reconsider(p)
 }
 
 // SetBackground changes Config.Background.

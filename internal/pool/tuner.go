@@ -105,19 +105,8 @@ func (u *tuner) start(p *Pool, c Config) {
 	u.decide(p)
 }
 
-// inherit carries the costs over to a new graph.
-func (u *tuner) inherit(p *Pool, old *graph) {
-	was := make(map[any]int, len(old.tasks))
-	for i, task := range old.tasks {
-		was[task.Key] = i
-	}
-	delete(was, nil)
-	g := p.graph
-	for i, task := range g.tasks {
-		if before, ok := was[task.Key]; ok {
-			g.samples[i], g.costs[i] = old.samples[before], old.costs[before]
-		}
-	}
+// reconsider follows a change of graph.
+func (u *tuner) reconsider(p *Pool) {
 	u.dealtWidth, u.trial.left = 0, 0
 	u.decide(p)
 	p.Resample()
